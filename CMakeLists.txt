@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.22)
+project(troupe VERSION 0.1.0 LANGUAGES C)
+
+option(TROUPE_TESTS "Build the tests, which need Criterion" OFF)
+option(TROUPE_SANITIZE "Build with ASan and UBSan" OFF)
+option(TROUPE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# CMake's own release flags would turn assertions off.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE TROUPE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${TROUPE_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+# Each process loads only the libraries that it calls.
+add_link_options(LINKER:--as-needed)
+if(TROUPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET msgpack json-c libsodium libutf8proc)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libczmq libzmq)
+pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+
+# A library of this folder's C files, less main.c, that may call only the libraries named after it.
+function(troupe_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# A program from this folder's main.c, at this path under the build or install prefix.
+function(troupe_program path)
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH folder)
+  add_executable(${name}_main main.c)
+  set_target_properties(${name}_main PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  target_link_libraries(${name}_main PRIVATE ${ARGN})
+  target_link_options(${name}_main PRIVATE LINKER:--gc-sections)
+  install(TARGETS ${name}_main DESTINATION ${folder})
+endfunction()
+
+# Every folder below this one that has a CMakeLists.txt.
+function(troupe_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(store)
+add_subdirectory(actors)
+add_subdirectory(tools)
+if(TROUPE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,2 @@
+add_subdirectory(base)
+troupe_library(proto base)

@@ -1,0 +1,1 @@
+troupe_library(base PkgConfig::BASE PkgConfig::ZMQ m)

@@ -1,0 +1,58 @@
+#include "proto/base/arena.h"
+
+#include <msgpack.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { CHUNK_SIZE = 8 * KIB };
+
+arena_t *arena_new(void)
+{
+    return mem_check(msgpack_zone_new(CHUNK_SIZE));
+}
+
+void arena_destroy(arena_t **self_p)
+{
+    msgpack_zone_free(*self_p);
+    *self_p = NULL;
+}
+
+void arena_clear(arena_t *self)
+{
+    msgpack_zone_clear(self);
+}
+
+void *arena_alloc(arena_t *self, size_t size)
+{
+    return memset(mem_check(msgpack_zone_malloc(self, size)), 0, size);
+}
+
+char *arena_copy(arena_t *self, const void *data, size_t size)
+{
+    char *copy = mem_check(msgpack_zone_malloc(self, size + 1));
+    if (size)
+        memcpy(copy, data, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *arena_strdup(arena_t *self, const char *text)
+{
+    return text ? arena_copy(self, text, strlen(text)) : NULL;
+}
+
+char *arena_printf(arena_t *self, const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int size = vasprintf(&text, format, args);
+    va_end(args);
+    return arena_adopt(self, mem_check(size < 0 ? NULL : text), free);
+}
+
+void *arena_adopt(arena_t *self, void *object, void (*release)(void *))
+{
+    mem_check(msgpack_zone_push_finalizer(self, release, object) ? self : NULL);
+    return object;
+}

@@ -1,0 +1,27 @@
+/* Memory that is freed all at once. A function that takes an arena returns values that live in it,
+ * so that most code frees nothing. */
+#pragma once
+
+#include "proto/base/mem.h"
+
+typedef struct msgpack_zone arena_t;
+
+NEVER_NULL arena_t *arena_new(void);
+void arena_destroy(arena_t **self_p);
+
+/* Frees everything in the arena, which stays usable. */
+void arena_clear(arena_t *self);
+
+/* Zeroed. */
+NEVER_NULL void *arena_alloc(arena_t *self, size_t size);
+
+/* A copy of `size` bytes, with a NUL after them. */
+NEVER_NULL char *arena_copy(arena_t *self, const void *data, size_t size);
+
+/* NULL for NULL. */
+char *arena_strdup(arena_t *self, const char *text);
+
+NEVER_NULL PRINTF_LIKE(2) char *arena_printf(arena_t *self, const char *format, ...);
+
+/* Calls release(object) when the arena is cleared. Returns `object`. */
+void *arena_adopt(arena_t *self, void *object, void (*release)(void *));

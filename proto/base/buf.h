@@ -1,0 +1,36 @@
+/* Bytes that grow. A zeroed buf_t is empty, and the bytes always have a NUL after them. */
+#pragma once
+
+#include "proto/base/arena.h"
+
+typedef struct {
+    char *data; /* NULL until something is added; see buf_text */
+    size_t size;
+    size_t room;
+} buf_t;
+
+/* Bytes that somebody else owns. */
+typedef struct {
+    const char *data;
+    size_t size;
+} bytes_t;
+
+void buf_add(buf_t *self, const void *data, size_t size);
+void buf_puts(buf_t *self, const char *text);
+void buf_putc(buf_t *self, char byte);
+PRINTF_LIKE(2) void buf_printf(buf_t *self, const char *format, ...);
+
+/* Keeps the first `size` bytes. */
+void buf_truncate(buf_t *self, size_t size);
+
+/* Removes the first `size` bytes. */
+void buf_consume(buf_t *self, size_t size);
+
+/* The bytes as a string, borrowed until the next change. */
+NEVER_NULL const char *buf_text(const buf_t *self);
+
+/* Hands the bytes to the arena, and leaves the buffer empty. */
+NEVER_NULL char *buf_finish(buf_t *self, arena_t *arena);
+
+/* Leaves the buffer empty. */
+void buf_free(buf_t *self);

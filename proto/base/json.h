@@ -1,0 +1,58 @@
+/* JSON: read through json-c, with its faults mended, and written straight into a buffer.
+ * JSON null is a NULL json_object, and every getter takes NULL or a value of the wrong type. */
+#pragma once
+
+#include "proto/base/buf.h"
+#include "proto/base/err.h"
+
+#include <json-c/json_object.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { JSON_DEPTH_MAX = 256 };
+
+/* Parses one whole value, which the arena owns. An error names the line and the cause. */
+int json_parse(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err);
+
+/* The same for a file that a person wrote: comments, trailing commas and a BOM are no mistakes. */
+int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object **value,
+                     err_t *err);
+
+/* The object that `text` holds, or NULL if it is NULL or holds anything else. */
+json_object *json_parse_object(arena_t *arena, const char *text);
+
+bool json_is(json_object *value, json_type type);
+
+json_object *json_get(json_object *object, const char *key);
+
+/* The member if it has that type, and otherwise NULL, `fallback` or false. A string may hold a NUL:
+ * json_bytes gives all of it. */
+const char *json_str(json_object *object, const char *key);
+bytes_t json_bytes(json_object *object, const char *key);
+int64_t json_int(json_object *object, const char *key, int64_t fallback);
+bool json_flag(json_object *object, const char *key);
+
+/* 0 and NULL for what is no array. */
+size_t json_count(json_object *array);
+json_object *json_at(json_object *array, size_t index);
+
+/* Writers. What they append is UTF-8 on one line, whatever a reader takes for a line's end. */
+void json_put(buf_t *out, json_object *value);
+void json_put_bytes(buf_t *out, const char *data, size_t size);
+void json_put_str(buf_t *out, const char *text); /* null for NULL */
+void json_put_real(buf_t *out, double value);
+
+/* Appends a comma, unless `out` is empty or ends where an object, an array or a value opens. */
+void json_put_comma(buf_t *out);
+
+/* Appends a comma if one is due, and "key": */
+void json_put_key(buf_t *out, const char *key);
+
+/* Appends JSON from a template, in which ' stands for " and
+ *   %s  a string, quoted (null for NULL)      %j  JSON text, as it is
+ *   %o  a json_object *                       %i  an int64_t
+ *   %b  a bool                                %f  a double
+ * as in json_format(out, "{'role':%s,'index':%i}", role, index). */
+void json_format(buf_t *out, const char *template, ...);
+
+NEVER_NULL char *json_text(arena_t *arena, json_object *value);

@@ -1,0 +1,7 @@
+/* A process's own log: timed lines on stderr. It is for faults, and holds no user's text or key. */
+#pragma once
+
+#include "proto/base/mem.h"
+
+/* If stderr is a file that has grown past its bound, it starts over. */
+PRINTF_LIKE(1) void log_line(const char *format, ...);

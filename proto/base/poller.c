@@ -1,0 +1,82 @@
+#include "proto/base/poller.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { READY_COUNT_MAX = 256 };
+
+typedef struct {
+    poller_fn *on_ready;
+    void *context;
+    uint32_t generation; /* tells a descriptor from an earlier one with its number */
+} watch_t;
+
+struct poller {
+    int epoll;
+    watch_t *watches; /* by descriptor */
+    size_t count;
+};
+
+poller_t *poller_new(void)
+{
+    poller_t *self = mem_alloc(sizeof *self);
+    self->epoll = epoll_create1(EPOLL_CLOEXEC);
+    assert(self->epoll >= 0);
+    return self;
+}
+
+void poller_destroy(poller_t **self_p)
+{
+    poller_t *self = *self_p;
+    if (!self)
+        return;
+    close(self->epoll);
+    free(self->watches);
+    free(self);
+    *self_p = NULL;
+}
+
+int poller_watch(poller_t *self, int fd, uint32_t events, poller_fn *on_ready, void *context)
+{
+    assert(fd >= 0);
+    if ((size_t)fd >= self->count) {
+        size_t count = 2 * (size_t)fd + 1;
+        self->watches = mem_check(reallocarray(self->watches, count, sizeof *self->watches));
+        memset(self->watches + self->count, 0, (count - self->count) * sizeof *self->watches);
+        self->count = count;
+    }
+    watch_t *watch = &self->watches[fd];
+    struct epoll_event event = {events, {.u64 = (uint64_t)watch->generation << 32 | (uint32_t)fd}};
+    if (epoll_ctl(self->epoll, watch->on_ready ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, &event) != 0)
+        return -1;
+    watch->on_ready = on_ready;
+    watch->context = context;
+    return 0;
+}
+
+void poller_forget(poller_t *self, int fd)
+{
+    if (fd < 0 || (size_t)fd >= self->count || !self->watches[fd].on_ready)
+        return;
+    epoll_ctl(self->epoll, EPOLL_CTL_DEL, fd, NULL);
+    self->watches[fd] = (watch_t){.generation = self->watches[fd].generation + 1};
+}
+
+int poller_fd(const poller_t *self)
+{
+    return self->epoll;
+}
+
+void poller_run(poller_t *self)
+{
+    struct epoll_event ready[READY_COUNT_MAX];
+    int count = epoll_wait(self->epoll, ready, READY_COUNT_MAX, 0);
+    for (int i = 0; i < count; i++) {
+        int fd = (int)(uint32_t)ready[i].data.u64;
+        watch_t watch = self->watches[fd];
+        if (watch.generation == ready[i].data.u64 >> 32)
+            watch.on_ready(watch.context, fd, ready[i].events);
+    }
+}

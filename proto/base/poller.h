@@ -1,0 +1,25 @@
+/* Calls back when descriptors are ready. It never waits: its owner polls poller_fd. */
+#pragma once
+
+#include "proto/base/mem.h"
+
+#include <stdint.h>
+#include <sys/epoll.h>
+
+typedef struct poller poller_t;
+typedef void poller_fn(void *context, int fd, uint32_t events);
+
+NEVER_NULL poller_t *poller_new(void);
+void poller_destroy(poller_t **self_p);
+
+/* Watches `fd` for EPOLLIN, EPOLLOUT or both, in place of any earlier watch. -1 and errno for what
+ * cannot be watched, such as a regular file. */
+int poller_watch(poller_t *self, int fd, uint32_t events, poller_fn *on_ready, void *context);
+
+/* Call it before closing `fd`. Any callback may, and -1 is ignored. */
+void poller_forget(poller_t *self, int fd);
+
+/* Readable while poller_run has something to do. */
+int poller_fd(const poller_t *self);
+
+void poller_run(poller_t *self);

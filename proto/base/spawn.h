@@ -1,0 +1,47 @@
+/* Child processes that inherit nothing by accident: no descriptor, no signal setting and no
+ * terminal. Each is the leader of a session of its own. */
+#pragma once
+
+#include "proto/base/buf.h"
+#include "proto/base/err.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { SPAWN_FD_COUNT = 4 };
+
+typedef struct {
+    const char *const *argv; /* a bare name is looked up on this process's PATH */
+    const char *const *env;  /* NULL for this process's own */
+    const char *cwd;         /* NULL for this process's own */
+    /* What the child gets as 0, 1, 2 and 3. A 0 stands for /dev/null, or for no 3. */
+    int fds[SPAWN_FD_COUNT];
+    const sigset_t *blocked; /* NULL for none */
+} spawn_t;
+
+/* The child's pid, or -1. */
+pid_t spawn_start(const spawn_t *spawn, err_t *err);
+
+typedef struct {
+    const char *const *argv;
+    const char *const *env;
+    const char *cwd;
+    bytes_t input;
+    int64_t timeout_ms;
+    size_t output_max;
+    /* If set, asked with the output so far whenever some comes, and at least every 100 ms. It may
+     * consume from `output`, and ends the program by returning false. */
+    bool (*go_on)(void *context, buf_t *output);
+    void *context;
+} capture_t;
+
+typedef struct {
+    bytes_t output;
+    const char *errors; /* the start of its stderr, as text */
+    int exit;           /* 128 and the number if a signal ended it */
+    bool cut;           /* it was ended for output_max, or by go_on */
+} captured_t;
+
+/* Runs a program to its end, and blocks meanwhile. -1 if it cannot start or runs out of time. */
+int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, err_t *err);

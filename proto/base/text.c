@@ -1,0 +1,148 @@
+#include "proto/base/text.h"
+
+#include <assert.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#define SPACES " \t\n\v\f\r"
+#define ELLIPSIS "…"
+
+bool text_equal(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
+bool text_starts(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends(const char *text, const char *suffix)
+{
+    size_t size = strlen(text);
+    size_t suffix_size = strlen(suffix);
+    return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+}
+
+bool text_is_blank(const char *text)
+{
+    return !text || !text[strspn(text, SPACES)];
+}
+
+/* The size of the character at `data`, or 0 if none starts there. */
+static size_t decode(const char *data, size_t size, int32_t *point)
+{
+    utf8proc_ssize_t used =
+        utf8proc_iterate((const utf8proc_uint8_t *)data, (utf8proc_ssize_t)size, point);
+    return used > 0 && *point ? (size_t)used : 0;
+}
+
+static size_t valid_size(const char *data, size_t size)
+{
+    size_t at = 0;
+    while (at < size) {
+        int32_t point = 0;
+        size_t used = (signed char)data[at] > 0 ? 1 : decode(data + at, size - at, &point);
+        if (!used)
+            break;
+        at += used;
+    }
+    return at;
+}
+
+bool text_is_valid(const char *data, size_t size)
+{
+    return valid_size(data, size) == size;
+}
+
+void text_repair(buf_t *out, const char *data, size_t size)
+{
+    for (size_t at = 0; at < size; at++) {
+        size_t valid = valid_size(data + at, size - at);
+        buf_add(out, data + at, valid);
+        at += valid;
+        if (at < size)
+            buf_puts(out, "\uFFFD");
+    }
+}
+
+char *text_repaired(arena_t *arena, const char *data, size_t size)
+{
+    buf_t out = {0};
+    text_repair(&out, data, size);
+    return buf_finish(&out, arena);
+}
+
+/* Overrides of direction count too: they can make a command read as another. */
+static bool is_control(int32_t point)
+{
+    if (point == '\n' || point == '\t')
+        return false;
+    return utf8proc_category(point) == UTF8PROC_CATEGORY_CC ||
+           (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+void text_escape(buf_t *out, const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        int32_t point = 0;
+        size_t used = decode(text, (size_t)(end - text), &point);
+        if (used && !is_control(point))
+            buf_add(out, text, used);
+        else if (used > 1)
+            buf_printf(out, "\\u%04x", (unsigned)point);
+        else if (!text_starts(text, "\r\n"))
+            buf_printf(out, "\\x%02x", (unsigned char)*text);
+        text += used ? used : 1;
+    }
+}
+
+char *text_escaped(arena_t *arena, const char *text)
+{
+    buf_t out = {0};
+    text_escape(&out, text);
+    return buf_finish(&out, arena);
+}
+
+size_t text_floor(const char *text, size_t at)
+{
+    for (int back = 0; back < 3 && at > 0 && (text[at] & 0xc0) == 0x80; back++)
+        at--;
+    return at;
+}
+
+char *text_line(arena_t *arena, const char *text, size_t size_max)
+{
+    assert(size_max > strlen(ELLIPSIS));
+    buf_t line = {0};
+    for (text += strspn(text, SPACES); *text && line.size <= size_max;) {
+        size_t word = strcspn(text, SPACES);
+        if (line.size)
+            buf_putc(&line, ' ');
+        buf_add(&line, text, word > size_max ? size_max + 1 : word);
+        text += word + strspn(text + word, SPACES);
+    }
+    if (line.size > size_max) {
+        buf_truncate(&line, text_floor(line.data, size_max - strlen(ELLIPSIS)));
+        buf_puts(&line, ELLIPSIS);
+    }
+    return buf_finish(&line, arena);
+}
+
+char *text_replace(arena_t *arena, const char *text, const char *old, const char *new)
+{
+    assert(*old);
+    buf_t out = {0};
+    for (const char *found; (found = strstr(text, old)); text = found + strlen(old)) {
+        buf_add(&out, text, (size_t)(found - text));
+        buf_puts(&out, new);
+    }
+    buf_puts(&out, text);
+    return buf_finish(&out, arena);
+}
+
+const char *text_redact(arena_t *arena, const char *text, const char *secret)
+{
+    bool found = secret && strlen(secret) >= 12 && strstr(text, secret);
+    return found ? text_replace(arena, text, secret, "[redacted]") : text;
+}

@@ -1,0 +1,40 @@
+/* Text in troupe is UTF-8 with no NUL in it. Bytes from outside become text through text_repair,
+ * and text reaches a terminal through text_escape. */
+#pragma once
+
+#include "proto/base/buf.h"
+
+#include <stdbool.h>
+
+/* Either may be NULL, which equals only NULL. */
+bool text_equal(const char *one, const char *other);
+
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+
+/* True for NULL, "" and white space. */
+bool text_is_blank(const char *text);
+
+/* True if text_repair would change nothing. */
+bool text_is_valid(const char *data, size_t size);
+
+/* Appends the bytes, with U+FFFD for each NUL and each byte that is not UTF-8. */
+void text_repair(buf_t *out, const char *data, size_t size);
+NEVER_NULL char *text_repaired(arena_t *arena, const char *data, size_t size);
+
+/* Appends the text with control characters, but for newline and tab, spelt out as \x1b is. */
+void text_escape(buf_t *out, const char *text);
+NEVER_NULL char *text_escaped(arena_t *arena, const char *text);
+
+/* The nearest start of a character at or before `at`, where text[at] must be readable. */
+size_t text_floor(const char *text, size_t at);
+
+/* The text on one line, its white space folded, cut with "…" to at most `size_max` bytes. */
+NEVER_NULL char *text_line(arena_t *arena, const char *text, size_t size_max);
+
+/* The text with `new` for every `old`, which is not empty. */
+NEVER_NULL char *text_replace(arena_t *arena, const char *text, const char *old, const char *new);
+
+/* The text without a secret, which may be NULL. One of under 12 bytes is a placeholder, such as a
+ * local server takes, and is left. */
+NEVER_NULL const char *text_redact(arena_t *arena, const char *text, const char *secret);

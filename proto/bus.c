@@ -1,0 +1,178 @@
+#include "proto/bus.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/hash.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+
+enum {
+    /* A batch shares one commit, and its bounds cap the wait of its first message. */
+    BATCH_COUNT_MAX = 512,
+    BATCH_SIZE_MAX = 8 * MIB,
+    RECONNECT_FIRST_MS = 2,
+    RECONNECT_MAX_MS = 100,
+    LINGER_MS = 200,
+    QUEUE_COUNT_MAX = 100000,
+};
+
+struct bus {
+    peer_t *peer;
+    poller_t *poller;
+    zsock_t *socket;
+    zsock_t *monitor;
+    char *role;
+    bool connected;
+    zmq_pollitem_t ready[3];
+};
+
+enum { READY_SOCKET, READY_MONITOR, READY_POLLER };
+
+void bus_init(void)
+{
+    zsys_handler_set(NULL);
+    zsys_set_logstream(stderr);
+    zsys_set_linger(LINGER_MS);
+    zsys_set_sndhwm(QUEUE_COUNT_MAX);
+    zsys_set_rcvhwm(QUEUE_COUNT_MAX);
+}
+
+char *bus_new_instance(arena_t *arena)
+{
+    return arena_printf(arena, "%011" PRIx64 "%s", (uint64_t)clock_wall_ms(),
+                        hash_random_id(arena, 5));
+}
+
+static void read_clocks(peer_t *peer)
+{
+    peer->alarms.now_ms = clock_steady_ms();
+    peer->wall_ms = clock_wall_ms();
+}
+
+bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err)
+{
+    bus_init();
+    arena_t *arena = arena_new();
+    if (!role)
+        name = arena_printf(arena, "%s-%s", name, hash_random_id(arena, 8));
+    bus_t *self = mem_alloc(sizeof *self);
+    self->peer = peer_new(name, bus_new_instance(arena), (int64_t)randombytes_random() << 16);
+    self->peer->patient = role;
+    self->poller = poller_new();
+    self->role = mem_strdup(role);
+    read_clocks(self->peer);
+
+    self->socket = mem_check(zsock_new(ZMQ_DEALER));
+    zsock_set_identity(self->socket, arena_printf(arena, "%s/%s", name, self->peer->instance));
+    /* Nothing waits in the socket for a broker that is away: by its return it could be stale. */
+    zsock_set_immediate(self->socket, 1);
+    zsock_set_sndtimeo(self->socket, 0);
+    zsock_set_rcvtimeo(self->socket, 0);
+    zsock_set_reconnect_ivl(self->socket, RECONNECT_FIRST_MS);
+    zsock_set_reconnect_ivl_max(self->socket, RECONNECT_MAX_MS);
+
+    const char *monitor = arena_printf(arena, "inproc://monitor-%s", self->peer->instance);
+    zmq_socket_monitor(zsock_resolve(self->socket), monitor,
+                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED);
+    self->monitor = mem_check(zsock_new(ZMQ_PAIR));
+    zsock_set_rcvtimeo(self->monitor, 0);
+    if (zsock_connect(self->monitor, "%s", monitor) != 0 ||
+        zsock_connect(self->socket, "%s", endpoint) != 0) {
+        err_errno(err, "cannot connect to %s", endpoint);
+        bus_close(&self);
+    }
+    arena_destroy(&arena);
+    return self;
+}
+
+void bus_close(bus_t **self_p)
+{
+    bus_t *self = *self_p;
+    if (!self)
+        return;
+    zmq_socket_monitor(zsock_resolve(self->socket), NULL, 0);
+    zsock_destroy(&self->monitor);
+    zsock_destroy(&self->socket);
+    poller_destroy(&self->poller);
+    peer_destroy(&self->peer);
+    free(self->role);
+    free(self);
+    *self_p = NULL;
+}
+
+peer_t *bus_peer(bus_t *self)
+{
+    return self->peer;
+}
+
+poller_t *bus_poller(bus_t *self)
+{
+    return self->poller;
+}
+
+bool bus_is_connected(const bus_t *self)
+{
+    return self->connected;
+}
+
+void bus_wait(bus_t *self)
+{
+    self->ready[READY_SOCKET] = (zmq_pollitem_t){zsock_resolve(self->socket), 0, ZMQ_POLLIN, 0};
+    self->ready[READY_MONITOR] = (zmq_pollitem_t){zsock_resolve(self->monitor), 0, ZMQ_POLLIN, 0};
+    self->ready[READY_POLLER] = (zmq_pollitem_t){NULL, poller_fd(self->poller), ZMQ_POLLIN, 0};
+    read_clocks(self->peer);
+    int64_t wait_ms = alarms_wait_ms(&self->peer->alarms);
+    zmq_poll(self->ready, ARRAY_COUNT(self->ready), wait_ms > INT_MAX ? INT_MAX : wait_ms);
+}
+
+static void read_monitor(bus_t *self)
+{
+    for (zmsg_t *frames; (frames = zmsg_recv(self->monitor)); zmsg_destroy(&frames)) {
+        uint16_t event = 0;
+        memcpy(&event, zframe_data(zmsg_first(frames)), sizeof event);
+        self->connected = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
+        if (!self->connected)
+            continue;
+        /* Sent at once, since it tells nothing that a failed commit could take back. The event can
+         * come a moment before the socket takes messages. */
+        zmsg_t *hello = peer_hello(self->peer, self->role, getpid());
+        zsock_set_sndtimeo(self->socket, RECONNECT_MAX_MS);
+        zmsg_send(&hello, self->socket);
+        zsock_set_sndtimeo(self->socket, 0);
+        zmsg_destroy(&hello);
+    }
+}
+
+static void read_messages(bus_t *self)
+{
+    size_t size = 0;
+    for (int count = 0; count < BATCH_COUNT_MAX && size < BATCH_SIZE_MAX; count++) {
+        zmsg_t *frames = zmsg_recv(self->socket);
+        if (!frames)
+            return;
+        size += zmsg_content_size(frames);
+        peer_receive(self->peer, frames);
+        zmsg_destroy(&frames);
+    }
+}
+
+void bus_dispatch(bus_t *self)
+{
+    arena_clear(self->peer->scratch);
+    read_clocks(self->peer);
+    if (self->ready[READY_MONITOR].revents)
+        read_monitor(self);
+    if (self->ready[READY_SOCKET].revents)
+        read_messages(self);
+    if (self->ready[READY_POLLER].revents)
+        poller_run(self->poller);
+    alarms_ring(&self->peer->alarms);
+}
+
+void bus_flush(bus_t *self)
+{
+    /* While there is no connection all is dropped, and so a hello is the first on the next one. */
+    for (zmsg_t *frames; (frames = peer_take(self->peer)); zmsg_destroy(&frames))
+        if (self->connected)
+            zmsg_send(&frames, self->socket);
+}

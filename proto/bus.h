@@ -1,0 +1,36 @@
+/* A peer on the real bus: its socket, its reconnections, its clocks and the wait for all of them.
+ * An owner's loop is bus_wait, bus_dispatch, whatever must come before sending, and bus_flush. */
+#pragma once
+
+#include "proto/base/poller.h"
+#include "proto/peer.h"
+
+typedef struct bus bus_t;
+
+/* Sets ZeroMQ up to leave stdout and signals alone. bus_open calls it. */
+void bus_init(void);
+
+/* A new id for this start of a process. */
+NEVER_NULL char *bus_new_instance(arena_t *arena);
+
+/* Starts to connect, and goes on trying for as long as it is open. A client has no `role`, and
+ * gets a name of its own that starts with `name`. */
+bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err);
+
+/* Waits a moment for what was flushed to leave. */
+void bus_close(bus_t **self_p);
+
+/* Both last as long as the bus. */
+NEVER_NULL peer_t *bus_peer(bus_t *self);
+NEVER_NULL poller_t *bus_poller(bus_t *self);
+
+bool bus_is_connected(const bus_t *self);
+
+/* Sleeps until a message, a watched descriptor or an alarm needs attention. */
+void bus_wait(bus_t *self);
+
+/* Clears the scratch arena, and then serves a bounded batch of what needs attention. */
+void bus_dispatch(bus_t *self);
+
+/* Sends the peer's outbox. What cannot be sent now is dropped: requests are repeated. */
+void bus_flush(bus_t *self);

@@ -1,0 +1,35 @@
+/* A message as it travels: a header frame, a body frame and, if it has secrets, a private frame. */
+#pragma once
+
+#include "proto/types.h"
+
+#include <czmq.h>
+
+typedef struct {
+    int64_t v;
+    const char *to;
+    const char *from;
+    const char *type;
+    int64_t id; /* of a request */
+    int64_t re; /* of the request that this answers */
+} header_t;
+
+typedef struct {
+    header_t header;
+    msg_t msg;
+    secrets_t secrets;
+} envelope_t;
+
+/* The caller owns the frames. `v` and `type` are filled in; `secrets` may be NULL. */
+NEVER_NULL zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets);
+
+/* Reads the first frame alone. On a wrong version it fails with the header filled in. */
+int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t *err);
+
+/* Reads all the frames. If only the body is at fault, it fails with the header filled in. */
+int envelope_open(arena_t *arena, zmsg_t *frames, envelope_t *envelope, err_t *err);
+
+bytes_t envelope_bytes(zframe_t *frame);
+
+/* Letters, digits and - _ . only, within NAME_SIZE_MAX: safe in a path, a key and an identity. */
+bool name_is_valid(const char *name);

@@ -1,0 +1,90 @@
+#include "proto/follower.h"
+
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+static void on_reply(void *context, const envelope_t *in);
+
+static void ask(follower_t *self, bool wait)
+{
+    msg_t msg = {MSG_FOLLOW, .follow = *self->query};
+    msg.follow.after = self->cursor;
+    msg.follow.wait = wait;
+    peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
+}
+
+/* Previews overlap the log. A follow that starts in mid-reply takes the log from where it is. */
+static bool is_news(follower_t *self, event_t *piece)
+{
+    if (!text_equal(self->message, piece->text.message)) {
+        mem_assign(&self->message, piece->text.message);
+        self->text_size = self->thought_size = 0;
+    }
+    int64_t *have = piece->type == EVENT_TEXT ? &self->text_size : &self->thought_size;
+    if (piece->seq && piece->text.offset > *have)
+        *have = piece->text.offset;
+    if (!event_continues(piece, *have))
+        return false;
+    *have += (int64_t)strlen(piece->text.text);
+    return true;
+}
+
+static void deliver(follower_t *self, const event_list_t *events)
+{
+    for (size_t i = 0; i < events->count && self->query; i++) {
+        event_t event = events->items[i];
+        if (event.seq)
+            self->cursor = event.seq;
+        if (event.type && (!self->query->live || !event_is_piece(&event) || is_news(self, &event)))
+            self->ops->on_event(self->context, &event);
+    }
+}
+
+static void on_page(follower_t *self, const page_msg_t *page)
+{
+    if (page->after != self->cursor) {
+        ask(self, false);
+        return;
+    }
+    deliver(self, &page->events);
+    if (!self->query)
+        return;
+    self->cursor = page->next;
+    if (page->more || self->query->wait)
+        ask(self, !page->more);
+    else
+        follower_stop(self);
+    if (!page->more && self->ops->on_head)
+        self->ops->on_head(self->context, page->state.id ? &page->state : NULL);
+}
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    follower_t *self = context;
+    if (in->msg.type == MSG_PREVIEW) {
+        deliver(self, &in->msg.preview.events);
+    } else if (in->msg.type == MSG_PAGE) {
+        on_page(self, &in->msg.page);
+    } else if (in->msg.type == MSG_REFUSED) {
+        follower_stop(self);
+        self->ops->on_refused(self->context, &in->msg.refused);
+    }
+}
+
+void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
+                    const follower_ops_t *ops, void *context)
+{
+    follow_msg_t *copy = record_clone(kind_msg.variants[MSG_FOLLOW], query);
+    follower_stop(self);
+    *self = (follower_t){
+        .cursor = copy->after, .query = copy, .peer = peer, .ops = ops, .context = context};
+    ask(self, false);
+}
+
+void follower_stop(follower_t *self)
+{
+    request_cancel(&self->request);
+    free(self->query);
+    free(self->message);
+    *self = (follower_t){.cursor = self->cursor};
+}

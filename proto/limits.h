@@ -1,0 +1,34 @@
+/* The bounds that more than one process must agree on. docs/reference.md gives them to users. */
+#pragma once
+
+#include "proto/base/mem.h"
+
+enum {
+    /* Changes only when old peers cannot go on. */
+    WIRE_VERSION = 1,
+
+    /* A prompt with its attachments, an image from a tool, a model's reply. */
+    CONTENT_SIZE_MAX = 32 * MIB,
+    /* Room for that content in base64, or escaped as JSON, and for what travels with it. */
+    FRAME_SIZE_MAX = 8 * CONTENT_SIZE_MAX,
+
+    /* A tool's text, to the model and the log; a command's output on disk. */
+    RESULT_SIZE_MAX = 50 * KIB,
+    OUTPUT_SIZE_MAX = 64 * MIB,
+
+    NAME_SIZE_MAX = 100,
+    QUEUED_COUNT_MAX = 1000,
+    REPLY_CALL_COUNT_MAX = 256,
+
+    /* With no `message.ended` between them. One more fails the turn. */
+    INTERRUPTION_COUNT_MAX = 4,
+    MODEL_TRY_COUNT_MAX = 8,
+
+    /* After a stop: from TERM to KILL, and until started calls are given up as unknown. */
+    KILL_GRACE_MS = 2000,
+    ENDING_GRACE_MS = 4000,
+
+    /* A process that misses this many probes in a row counts as dead. */
+    PROBE_EVERY_MS = 2500,
+    PROBE_MISS_COUNT_MAX = 4,
+};

@@ -1,0 +1,82 @@
+/* One party on the bus, without the socket: it turns frames into calls, holds what is to be sent
+ * until its owner lets it go, and repeats each request until that is answered. It does no I/O and
+ * reads no clock, so the simulation can drive it as well as proto/bus.h can. */
+#pragma once
+
+#include "proto/base/alarm.h"
+#include "proto/envelope.h"
+
+#include <sys/queue.h>
+
+typedef struct peer peer_t;
+
+/* `in` and all that it points to last until the peer's scratch arena is cleared. */
+typedef void receive_fn(void *context, const envelope_t *in);
+
+/* A request in flight, inside its owner. A zeroed one is closed. Cancel it before its memory goes.
+ */
+typedef struct request {
+    peer_t *peer; /* NULL once it is closed */
+    int64_t id;
+    char *to;
+    zmsg_t *frames;
+    int64_t wait_ms;
+    int unsaved_count;
+    alarm_t alarm;
+    receive_fn *on_reply;
+    void *context;
+    TAILQ_ENTRY(request) link;
+} request_t;
+
+struct peer {
+    char *name;
+    char *instance;   /* sorts after that of every earlier start */
+    arena_t *scratch; /* for one batch of messages */
+    alarms_t alarms;  /* its now_ms is the steady clock */
+    int64_t wall_ms;
+
+    /* A reply that says `unsaved` brings a repeat, for ever if this is set and else a few times. */
+    bool patient;
+    bool superseded;
+    err_t mismatch; /* set while the broker speaks another version */
+
+    /* Gets every message but a reply and a ping. May be NULL. */
+    receive_fn *on_message;
+    void *context;
+
+    zlistx_t *outbox;
+    zhashx_t *requests_by_id;
+    TAILQ_HEAD(, request) requests;
+    int64_t last_id;
+};
+
+/* Request ids start after `first_id`. It should be random, so that a reply meant for an earlier
+ * instance of this name matches none of them. */
+NEVER_NULL peer_t *peer_new(const char *name, const char *instance, int64_t first_id);
+void peer_destroy(peer_t **self_p);
+
+/* Sends once, with no reply expected. */
+void peer_tell(peer_t *self, const char *to, const msg_t *msg);
+
+/* Sends until it is answered, in place of what `request` was asking. The request is closed before
+ * `on_reply`, which may be NULL, is called; a preview leaves it open. `secrets` may be NULL. */
+void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg,
+              const secrets_t *secrets, receive_fn *on_reply, void *context);
+
+/* These do nothing if `asked` is no request. */
+void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets);
+void peer_done(peer_t *self, const header_t *asked);
+PRINTF_LIKE(4)
+void peer_refuse(peer_t *self, const header_t *asked, refusal_t code, const char *format, ...);
+
+void request_cancel(request_t *self);
+bool request_is_open(const request_t *self);
+
+/* Shorthand for alarm_set on this peer's clock. */
+void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context);
+
+/* For the owner, who keeps the frames that it hands over, and owns those that it gets: the hello
+ * for a new connection, and the next of the outbox or NULL. */
+void peer_receive(peer_t *self, zmsg_t *frames);
+NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
+zmsg_t *peer_take(peer_t *self);

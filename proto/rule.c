@@ -1,0 +1,83 @@
+#include "proto/rule.h"
+
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+#include <string.h>
+
+static bytes_t tool_part(const char *rule)
+{
+    return (bytes_t){rule, strcspn(rule, "(")};
+}
+
+static bytes_t pattern_part(const char *rule)
+{
+    const char *start = strchr(rule, '(');
+    return start && text_ends(rule, ")") ? (bytes_t){start + 1, strlen(start) - 2} : (bytes_t){0};
+}
+
+/* After a mismatch only the latest star need take more, so the time is at most a product. */
+static bool matches(bytes_t pattern, const char *text)
+{
+    const char *at = pattern.data;
+    const char *end = pattern.data + pattern.size;
+    const char *after_star = NULL;
+    const char *star_end = NULL;
+    while (*text) {
+        bool escaped = end - at > 1 && at[0] == '\\' && at[1] == '*';
+        if (at < end && *at == '*') {
+            after_star = ++at;
+            star_end = text;
+        } else if (at < end && at[escaped] == *text) {
+            at += 1 + escaped;
+            text++;
+        } else if (after_star) {
+            at = after_star;
+            text = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    while (at < end && *at == '*')
+        at++;
+    return at == end;
+}
+
+bool rule_covers(const char *rule, const char *tool)
+{
+    bytes_t named = tool_part(rule);
+    return matches(named, tool) || (text_equal(tool, "write") && matches(named, "edit")) ||
+           (text_equal(tool, "grep") && matches(named, "read"));
+}
+
+bool rule_has_pattern(const char *rule)
+{
+    return pattern_part(rule).data;
+}
+
+bool rule_matches(const char *rule, const char *tool, const char *subject)
+{
+    bytes_t pattern = pattern_part(rule);
+    return rule_covers(rule, tool) && (!pattern.data || matches(pattern, subject));
+}
+
+char *rule_exact(arena_t *arena, const char *tool, const char *subject)
+{
+    return arena_printf(arena, "%s(%s)", tool, text_replace(arena, subject, "*", "\\*"));
+}
+
+int rule_check(arena_t *arena, const char *rule, err_t *err)
+{
+    bytes_t named = tool_part(rule);
+    if (!named.size || (rule[named.size] && !pattern_part(rule).size))
+        return err_set(err, "\"%s\" is no rule; write TOOL or TOOL(PATTERN), such as %s", rule,
+                       "bash(git status*)");
+    str_list_t tools = tool_names(arena);
+    LIST_EACH (tool, &tools)
+        if (matches(named, *tool))
+            return 0;
+    if (text_starts(rule, "mcp__"))
+        return 0;
+    return err_set(err, "the rule \"%s\" names no tool; the tools are %s and mcp__SERVER__TOOL",
+                   rule, str_list_join(&tools, ", ", arena));
+}

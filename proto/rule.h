@@ -1,0 +1,19 @@
+/* A permission rule: TOOL or TOOL(PATTERN). In both parts * matches anything; in the pattern, \*
+ * is a star. */
+#pragma once
+
+#include "proto/types.h"
+
+/* Fails, saying how to write one, for what is no rule or names no tool. */
+int rule_check(arena_t *arena, const char *rule, err_t *err);
+
+/* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
+bool rule_covers(const char *rule, const char *tool);
+
+/* Whether it covers the tool, and its pattern, if it has one, matches all of the subject. */
+bool rule_matches(const char *rule, const char *tool, const char *subject);
+
+bool rule_has_pattern(const char *rule);
+
+/* The rule that matches this subject alone. */
+NEVER_NULL char *rule_exact(arena_t *arena, const char *tool, const char *subject);

@@ -1,0 +1,152 @@
+/* The questions that can be asked of a session's state. The fold itself is in fold.c. */
+#include "proto/session.h"
+
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+turn_t *session_current(const session_t *self)
+{
+    return self->turns.count ? self->turns.items : NULL;
+}
+
+turn_t *session_turn(const session_t *self, int64_t turn)
+{
+    LIST_EACH (open, &self->turns)
+        if (open->turn == turn)
+            return open;
+    return NULL;
+}
+
+call_t *session_call(const session_t *self, const char *call)
+{
+    LIST_EACH (open, &self->calls)
+        if (text_equal(open->call, call))
+            return open;
+    return NULL;
+}
+
+call_t *session_request(const session_t *self, const char *request)
+{
+    LIST_EACH (open, &self->calls)
+        if (open->phase == CALL_ASKING && text_equal(open->request, request))
+            return open;
+    return NULL;
+}
+
+background_t *session_task(const session_t *self, const char *task)
+{
+    LIST_EACH (running, &self->background)
+        if (running->task && text_equal(running->task, task))
+            return running;
+    return NULL;
+}
+
+background_t *session_background(const session_t *self, const char *call)
+{
+    LIST_EACH (running, &self->background)
+        if (text_equal(running->call, call))
+            return running;
+    return NULL;
+}
+
+bool session_is_held(const session_t *self)
+{
+    return self->run.instance;
+}
+
+bool session_is_ending(const session_t *self)
+{
+    return self->run.ending.status;
+}
+
+bool session_is_waiting(const session_t *self)
+{
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_ASKING)
+            return true;
+    return false;
+}
+
+bool session_is_claimable(const session_t *self)
+{
+    return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
+           !session_is_waiting(self);
+}
+
+bool session_call_is_due(const session_t *self, const call_t *call)
+{
+    for (const call_t *other = self->calls.items; other < call; other++)
+        if (!tool_only_reads(other->name) || !tool_only_reads(call->name))
+            return false;
+    return true;
+}
+
+bool session_needs(const session_t *self, role_t role)
+{
+    const turn_t *turn = session_current(self);
+    if ((role == ROLE_COORDINATOR && turn) || (role == ROLE_FILES && turn && turn->prepare) ||
+        (role == ROLE_SHELL && self->background.count))
+        return true;
+    LIST_EACH (call, &self->calls) {
+        if (!session_call_is_due(self, call))
+            break;
+        if (tool_owner(call->name) == role)
+            return true;
+    }
+    return false;
+}
+
+const char *session_status(const session_t *self)
+{
+    if (!self->turns.count)
+        return "idle";
+    if (session_is_waiting(self))
+        return "waiting";
+    return self->run.started ? "running" : "queued";
+}
+
+size_t session_task_count(const session_t *self)
+{
+    size_t count = 0;
+    LIST_EACH (running, &self->background)
+        count += running->task != NULL;
+    return count;
+}
+
+char *session_message(const session_t *self, arena_t *arena)
+{
+    return arena_printf(arena, "m%" PRId64, self->position);
+}
+
+static char *with_initial(arena_t *arena, char initial, const char *id)
+{
+    return arena_printf(arena, "%c%s", initial, *id ? id + 1 : id);
+}
+
+char *session_task_of_call(arena_t *arena, const char *call)
+{
+    return with_initial(arena, 't', call);
+}
+
+char *session_call_of_task(arena_t *arena, const char *task)
+{
+    return with_initial(arena, 'c', task);
+}
+
+bool event_is_piece(const event_t *event)
+{
+    return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;
+}
+
+bool event_continues(event_t *piece, int64_t have)
+{
+    int64_t overlap = have - piece->text.offset;
+    if (overlap < 0 || overlap >= (int64_t)strlen(piece->text.text))
+        return false;
+    piece->text.text += overlap;
+    piece->text.offset = have;
+    return true;
+}

@@ -1,0 +1,53 @@
+/* The fold: what a session's events add up to, and what may happen next. It is pure. The registry
+ * runs it over each event that it appends, and every other process decides from the result. */
+#pragma once
+
+#include "proto/types.h"
+
+/* Why this event cannot come next, or NULL if it can. */
+const char *session_objection(const session_t *self, const event_t *event);
+
+/* Folds in an event that has no objection. The state borrows its strings, and grows in the arena.
+ */
+void session_apply(session_t *self, const event_t *event, arena_t *arena);
+
+/* The turn that runs, or is next to; NULL if none is open. */
+turn_t *session_current(const session_t *self);
+
+/* NULL unless it is open or running. */
+turn_t *session_turn(const session_t *self, int64_t turn);
+call_t *session_call(const session_t *self, const char *call);
+call_t *session_request(const session_t *self, const char *request);
+background_t *session_task(const session_t *self, const char *task);
+background_t *session_background(const session_t *self, const char *call);
+
+bool session_is_held(const session_t *self);
+bool session_is_ending(const session_t *self);
+bool session_is_waiting(const session_t *self);
+
+/* An executor may claim the current turn, once the time `run.until` has come. */
+bool session_is_claimable(const session_t *self);
+
+/* The call's time has come: reads run side by side, and any other call runs alone, in order. */
+bool session_call_is_due(const session_t *self, const call_t *call);
+
+/* Whether an actor of this role has anything to do, or to wait for, in this session. */
+bool session_needs(const session_t *self, role_t role);
+
+/* "idle", "queued", "running" or "waiting". */
+const char *session_status(const session_t *self);
+
+size_t session_task_count(const session_t *self);
+
+/* The id of the reply that may be streaming now. Each attempt has its own. */
+NEVER_NULL char *session_message(const session_t *self, arena_t *arena);
+
+/* The id of the task that a call starts, and the other way round. */
+NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);
+NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
+
+bool event_is_piece(const event_t *event);
+
+/* Cuts from a piece what a reader with `have` bytes of its text has already. False if nothing is
+ * left, or if it would leave a gap. */
+bool event_continues(event_t *piece, int64_t have);

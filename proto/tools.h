@@ -1,0 +1,30 @@
+/* The model's tools: one table says how each is described, what input it takes and who runs it. */
+#pragma once
+
+#include "proto/base/json.h"
+#include "proto/types.h"
+
+str_list_t tool_names(arena_t *arena);
+
+/* ROLE_REGISTRY for a tool that has no effect on the machine, and for an unknown one. */
+role_t tool_owner(const char *name);
+
+/* True if it changes nothing, so that it may run beside others and be run again. */
+bool tool_only_reads(const char *name);
+
+/* Fails, in words for the model, for an unknown tool or an input that does not fit its schema. */
+int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err);
+
+/* The `tools` of a `context` event. */
+NEVER_NULL char *tool_catalog(arena_t *arena, bool unattended);
+
+/* What a call is about, on one line: its command, path or pattern. "" if there is no such thing. */
+NEVER_NULL const char *tool_subject(arena_t *arena, const char *name, json_object *input);
+
+enum { BASH_TIMEOUT_S = 120, READ_LINE_COUNT = 2000 };
+
+/* What the model is told of a call whose effect may or may not have happened. */
+#define OUTCOME_UNKNOWN                                                                            \
+    "This call was interrupted, and its outcome is unknown: it may have had all, some or none of " \
+    "its effect. Check before you repeat it."
+#define OUTCOME_CANCELLED "This call was cancelled before it started, and had no effect."

@@ -1,0 +1,41 @@
+#include "proto/watcher.h"
+
+static void on_reply(void *context, const envelope_t *in);
+
+static void ask(watcher_t *self)
+{
+    peer_ask(self->peer, &self->request, NAME_REGISTRY, &(msg_t){MSG_WATCH, .watch = self->query},
+             NULL, on_reply, self);
+}
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    watcher_t *self = context;
+    if (in->msg.type != MSG_CHANGES) {
+        ask(self);
+        return;
+    }
+    const changes_msg_t *changes = &in->msg.changes;
+    self->query.since = (maybe_t){true, changes->since};
+    self->query.after = changes->next;
+    LIST_EACH (work, &changes->work)
+        self->ops->on_work(self->context, work);
+    ask(self);
+    if (changes->more || self->caught_up)
+        return;
+    self->caught_up = true;
+    if (self->ops->on_caught_up)
+        self->ops->on_caught_up(self->context);
+}
+
+void watcher_start(watcher_t *self, peer_t *peer, role_t role, const watcher_ops_t *ops,
+                   void *context)
+{
+    *self = (watcher_t){.peer = peer, .query = {.role = role}, .ops = ops, .context = context};
+    ask(self);
+}
+
+void watcher_stop(watcher_t *self)
+{
+    request_cancel(&self->request);
+}

@@ -1,0 +1,1 @@
+troupe_library(store proto PkgConfig::LMDB)

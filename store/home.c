@@ -1,0 +1,159 @@
+#include "store/home.h"
+
+#include "proto/base/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* The value of a variable, unless it is unset or empty. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* The XDG rule: a relative path in the variable is ignored. */
+static const char *xdg_folder(arena_t *arena, const char *name, const char *fallback)
+{
+    const char *value = variable(name);
+    if (value && *value == '/')
+        return arena_printf(arena, "%s/troupe", value);
+    return variable("HOME") ? arena_printf(arena, "%s/%s/troupe", variable("HOME"), fallback)
+                            : NULL;
+}
+
+static const char *absolute(arena_t *arena, const char *path, err_t *err)
+{
+    const char *here = *path == '/' ? "" : file_real_folder(arena, ".", err);
+    return here && *here ? arena_printf(arena, "%s/%s", here, path) : (here ? path : NULL);
+}
+
+int home_find(arena_t *arena, home_t *home, err_t *err)
+{
+    const char *folder = variable("TROUPE_HOME");
+    const char *config_folder = folder;
+    if (!folder) {
+        folder = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
+        config_folder = xdg_folder(arena, "XDG_CONFIG_HOME", ".config");
+    }
+    if (!folder || !config_folder)
+        return err_set(err, "HOME is not set; set it, or set TROUPE_HOME to a folder for troupe");
+    return home_from_arguments(arena, home, folder,
+                               arena_printf(arena, "%s/config.json", config_folder), err);
+}
+
+int home_from_arguments(arena_t *arena, home_t *home, const char *folder, const char *config,
+                        err_t *err)
+{
+    /* readlink, since realpath fails once an upgrade has replaced the program. */
+    char program[PATH_MAX] = {0};
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return err_errno(err, "cannot find this program's own path in /proc");
+    const char *beside = file_parent(arena, program);
+    bool in_libexec = strcmp(basename(beside), "troupe") == 0;
+    *home = (home_t){
+        .folder = absolute(arena, folder, err),
+        .config = absolute(arena, config, err),
+        .libexec = in_libexec
+                       ? beside
+                       : arena_printf(arena, "%s/libexec/troupe", file_parent(arena, beside)),
+    };
+    return home->folder && home->config ? 0 : -1;
+}
+
+static char *inside(arena_t *arena, const home_t *home, const char *folder, const char *name)
+{
+    return arena_printf(arena, "%s/%s%s%s", home->folder, folder, name ? "/" : "",
+                        name ? name : "");
+}
+
+int home_make(arena_t *arena, const home_t *home, err_t *err)
+{
+    static const char *const folders[] = {"state", "run", "logs", "vault", "keepers", "output"};
+    for (size_t i = 0; i < ARRAY_COUNT(folders); i++)
+        if (file_make_folder(inside(arena, home, folders[i], NULL), 0700, err) != 0)
+            return err_wrap(err, "cannot keep troupe's state (TROUPE_HOME chooses where)");
+    /* Whoever can reach the socket can run commands as this user. */
+    const char *run = inside(arena, home, "run", NULL);
+    return chmod(run, 0700) == 0 ? 0 : err_errno(err, "cannot close %s to other users", run);
+}
+
+char *home_store(arena_t *arena, const home_t *home, const char *name)
+{
+    return inside(arena, home, "state", name);
+}
+
+char *home_lock(arena_t *arena, const home_t *home, const char *name)
+{
+    return arena_printf(arena, "%s/lock", home_store(arena, home, name));
+}
+
+char *home_log(arena_t *arena, const home_t *home, const char *name)
+{
+    return inside(arena, home, "logs", arena_printf(arena, "%s.log", name));
+}
+
+char *home_program(arena_t *arena, const home_t *home, const char *role)
+{
+    return arena_printf(arena, "%s/%s", home->libexec, role);
+}
+
+char *home_vault(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "vault", NULL);
+}
+
+char *home_keepers(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "keepers", NULL);
+}
+
+char *home_output(arena_t *arena, const home_t *home, const char *session)
+{
+    return inside(arena, home, "output", session);
+}
+
+char *home_start_lock(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "run", "start.lock");
+}
+
+char *home_down_mark(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "run", "down");
+}
+
+static bool fits_a_socket(const char *path)
+{
+    return strlen(path) < sizeof((struct sockaddr_un){0}).sun_path;
+}
+
+static void close_adopted(void *fd)
+{
+    file_close(fd);
+}
+
+char *home_endpoint(arena_t *arena, const home_t *home, const char *socket)
+{
+    const char *path = inside(arena, home, "run", socket);
+    if (fits_a_socket(path))
+        return arena_printf(arena, "ipc://%s", path);
+    int *fd = arena_adopt(arena, arena_alloc(arena, sizeof *fd), close_adopted);
+    *fd = open(inside(arena, home, "run", NULL), O_PATH | O_CLOEXEC);
+    return arena_printf(arena, "ipc:///proc/self/fd/%d/%s", *fd, socket);
+}
+
+char *home_public_endpoint(arena_t *arena, const home_t *home, int64_t broker_pid)
+{
+    const char *path = inside(arena, home, "run", SOCKET_BUS);
+    /* Every program of the host works in the home folder. */
+    return fits_a_socket(path)
+               ? arena_printf(arena, "ipc://%s", path)
+               : arena_printf(arena, "ipc:///proc/%" PRId64 "/cwd/run/" SOCKET_BUS, broker_pid);
+}

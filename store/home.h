@@ -1,0 +1,47 @@
+/* Where one host keeps everything. docs/architecture.md lists what is in the folder. */
+#pragma once
+
+#include "proto/base/arena.h"
+#include "proto/base/err.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const char *folder;  /* absolute; it may not exist yet */
+    const char *config;  /* the file, which may not exist */
+    const char *libexec; /* the host's programs, found from this program's own path */
+} home_t;
+
+/* Finds the home from the environment, and makes nothing. */
+int home_find(arena_t *arena, home_t *home, err_t *err);
+
+/* The same for a program of the host, from the paths that it was given. */
+int home_from_arguments(arena_t *arena, home_t *home, const char *folder, const char *config,
+                        err_t *err);
+
+/* Makes the folders, each closed to other users. */
+int home_make(arena_t *arena, const home_t *home, err_t *err);
+
+NEVER_NULL char *home_store(arena_t *arena, const home_t *home, const char *name);
+NEVER_NULL char *home_lock(arena_t *arena, const home_t *home, const char *name);
+NEVER_NULL char *home_log(arena_t *arena, const home_t *home, const char *name);
+NEVER_NULL char *home_program(arena_t *arena, const home_t *home, const char *role);
+NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
+NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
+
+/* The folder for the whole output of a session's commands. */
+NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);
+
+/* Held while the host is started or brought down; and the mark that `down` leaves. */
+NEVER_NULL char *home_start_lock(arena_t *arena, const home_t *home);
+NEVER_NULL char *home_down_mark(arena_t *arena, const home_t *home);
+
+#define SOCKET_BUS "bus"
+#define SOCKET_TAP "tap"
+
+/* The ipc:// address of a socket, for this process and as long as the arena lasts. A home too deep
+ * for a socket's path is reached through a descriptor. */
+NEVER_NULL char *home_endpoint(arena_t *arena, const home_t *home, const char *socket);
+
+/* The address for other programs, good for as long as the broker with this pid lives. */
+NEVER_NULL char *home_public_endpoint(arena_t *arena, const home_t *home, int64_t broker_pid);

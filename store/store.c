@@ -1,0 +1,319 @@
+/* A row's value is the msgpack of a record, and then eight bytes of SipHash over key and value,
+ * since LMDB notices no change to either. The row `meta` holds the format and the identity. */
+#include "store/store.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <lmdb.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum {
+    SUM_SIZE = crypto_shorthash_BYTES,
+    NUMBER_DIGITS = 14,
+    LOCK_FILE_SIZE = 8 * KIB,
+    /* The map is only addresses. It is kept this far ahead of the data, more than a batch writes.
+     */
+    HEADROOM_SIZE = 512 * MIB,
+};
+
+#define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
+PRIVATE_RECORD(meta, META_FIELDS);
+
+struct store {
+    arena_t *arena;
+    const char *folder;
+    const char *identity;
+    MDB_env *env;
+    MDB_dbi dbi;
+    MDB_txn *txn; /* begun by the first use after a commit */
+    int failure;
+    bool dirty;
+    size_t bytes_read;
+};
+
+static size_t used_size(store_t *self, size_t *map_size)
+{
+    MDB_envinfo info;
+    MDB_stat stat;
+    mdb_env_info(self->env, &info);
+    mdb_env_stat(self->env, &stat);
+    *map_size = info.me_mapsize;
+    return (info.me_last_pgno + 1) * stat.ms_psize;
+}
+
+/* Notes the first failure of a transaction. True if `code` is none. */
+static bool check(store_t *self, int code)
+{
+    if (code != MDB_SUCCESS && code != MDB_NOTFOUND && !self->failure)
+        self->failure = code;
+    return code == MDB_SUCCESS;
+}
+
+static bool begin(store_t *self)
+{
+    if (self->txn || self->failure)
+        return !self->failure;
+    /* An outside reader, such as mdb_dump, that was killed would pin every page freed since. */
+    mdb_reader_check(self->env, NULL);
+    size_t map_size = 0;
+    size_t used = used_size(self, &map_size);
+    if (map_size < used + HEADROOM_SIZE &&
+        !check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
+        return false;
+    return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
+}
+
+static MDB_val as_val(const char *text)
+{
+    return (MDB_val){strlen(text), (void *)text};
+}
+
+static void checksum(unsigned char *sum, const char *key, const void *data, size_t size)
+{
+    unsigned char seed[crypto_shorthash_KEYBYTES] = {0};
+    crypto_shorthash(sum, (const unsigned char *)key, strlen(key), seed);
+    memcpy(seed, sum, SUM_SIZE);
+    crypto_shorthash(sum, data, size, seed);
+}
+
+/* No row has a key that LMDB would not take, so such a key is missing and spoils nothing. */
+static bool can_look_for(store_t *self, const MDB_val *key)
+{
+    return key->mv_size <= (size_t)mdb_env_get_maxkeysize(self->env) && begin(self);
+}
+
+row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena)
+{
+    memset(value, 0, kind->size);
+    MDB_val name = as_val(key);
+    MDB_val data;
+    if (!can_look_for(self, &name) || !check(self, mdb_get(self->txn, self->dbi, &name, &data)))
+        return ROW_MISSING;
+    if (data.mv_size <= SUM_SIZE)
+        return ROW_DAMAGED;
+    self->bytes_read += data.mv_size;
+
+    bytes_t bytes = {data.mv_data, data.mv_size - SUM_SIZE};
+    unsigned char sum[SUM_SIZE];
+    checksum(sum, key, bytes.data, bytes.size);
+    err_t ignored;
+    if (memcmp(sum, bytes.data + bytes.size, SUM_SIZE) == 0 &&
+        record_decode(arena, bytes, kind, value, &ignored) == 0)
+        return ROW_FOUND;
+    memset(value, 0, kind->size);
+    return ROW_DAMAGED;
+}
+
+void store_put(store_t *self, const char *key, const kind_t *kind, const void *value)
+{
+    self->dirty = true;
+    if (!begin(self))
+        return;
+    buf_t bytes = {0};
+    record_encode(&bytes, kind, value);
+    unsigned char sum[SUM_SIZE];
+    checksum(sum, key, bytes.data, bytes.size);
+    buf_add(&bytes, sum, SUM_SIZE);
+    MDB_val name = as_val(key);
+    check(self, mdb_put(self->txn, self->dbi, &name, &(MDB_val){bytes.size, bytes.data}, 0));
+    buf_free(&bytes);
+}
+
+void store_delete(store_t *self, const char *key)
+{
+    MDB_val name = as_val(key);
+    if (can_look_for(self, &name) && check(self, mdb_del(self->txn, self->dbi, &name, NULL)))
+        self->dirty = true;
+}
+
+static const char *seek(store_t *self, const char *prefix, const char *from, bool forward,
+                        arena_t *arena)
+{
+    MDB_val key = as_val(from);
+    MDB_cursor *cursor = NULL;
+    if (!can_look_for(self, &key) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
+        return NULL;
+    MDB_val data;
+    int code = mdb_cursor_get(cursor, &key, &data, MDB_SET_RANGE);
+    if (!forward)
+        code = mdb_cursor_get(cursor, &key, &data, code == MDB_SUCCESS ? MDB_PREV : MDB_LAST);
+    const char *found = check(self, code) ? arena_copy(arena, key.mv_data, key.mv_size) : NULL;
+    mdb_cursor_close(cursor);
+    return found && text_starts(found, prefix) ? found : NULL;
+}
+
+const char *store_next(store_t *self, const char *prefix, const char *key, arena_t *arena)
+{
+    /* Keys are text, so none lies between a key and that key with a byte 1 added. */
+    return seek(self, prefix, key ? arena_printf(arena, "%s\1", key) : prefix, true, arena);
+}
+
+const char *store_previous(store_t *self, const char *prefix, const char *key, arena_t *arena)
+{
+    return seek(self, prefix, key ? key : arena_printf(arena, "%s\377", prefix), false, arena);
+}
+
+char *store_key(arena_t *arena, const char *prefix, int64_t number)
+{
+    return arena_printf(arena, "%s%0*" PRIx64, prefix, NUMBER_DIGITS,
+                        (uint64_t)(number > 0 ? number : 0));
+}
+
+int64_t store_key_number(const char *key)
+{
+    size_t size = strlen(key);
+    return size < NUMBER_DIGITS ? 0 : strtoll(key + size - NUMBER_DIGITS, NULL, 16);
+}
+
+size_t store_bytes_read(const store_t *self)
+{
+    return self->bytes_read;
+}
+
+bool store_is_dirty(const store_t *self)
+{
+    return self->dirty;
+}
+
+const char *store_identity(const store_t *self)
+{
+    return self->identity;
+}
+
+static int explain(const store_t *self, int code, err_t *err)
+{
+    /* LMDB reports a short write as EIO, whatever cut it short. */
+    struct statvfs disk;
+    if (code == EIO && statvfs(self->folder, &disk) == 0 && disk.f_bavail * disk.f_bsize < MIB)
+        code = ENOSPC;
+    if (code == ENOSPC || code == EDQUOT) {
+        err_set(err, "the disk of %s is full; free some space and it will go on", self->folder);
+    } else if (code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND) {
+        err_set(err, "the store in %s is damaged (%s)", self->folder, mdb_strerror(code));
+        code = EBADMSG;
+    } else {
+        err_set(err, "cannot use the store in %s: %s", self->folder, mdb_strerror(code));
+    }
+    err->number = code;
+    return -1;
+}
+
+int store_commit(store_t *self, err_t *err)
+{
+    if (self->txn && self->dirty && !self->failure)
+        check(self, mdb_txn_commit(self->txn));
+    else if (self->txn)
+        mdb_txn_abort(self->txn);
+    int failure = self->failure;
+    self->txn = NULL;
+    self->dirty = false;
+    self->failure = 0;
+    return failure ? explain(self, failure, err) : 0;
+}
+
+static const char *data_path(arena_t *arena, const char *folder)
+{
+    return arena_printf(arena, "%s/data.mdb", folder);
+}
+
+static int open_environment(store_t *self)
+{
+    /* LMDB maps its lock file, and so a new one on a full disk would raise SIGBUS. */
+    const char *lock = arena_printf(self->arena, "%s/lock.mdb", self->folder);
+    int fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int code = fd < 0 ? errno : posix_fallocate(fd, 0, LOCK_FILE_SIZE);
+    file_close(&fd);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_create(&self->env);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_open(self->env, self->folder, MDB_NORDAHEAD, 0600);
+    if (code != MDB_SUCCESS)
+        return code;
+
+    /* A file that was cut short would open, and raise SIGBUS when a lost page is read. */
+    struct stat info;
+    size_t map_size = 0;
+    if (stat(data_path(self->arena, self->folder), &info) != 0)
+        return errno;
+    if ((size_t)info.st_size < used_size(self, &map_size))
+        return MDB_CORRUPTED;
+    if (begin(self))
+        check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi));
+    return self->failure;
+}
+
+/* The mark is made after the first commit. With it, a store that has no `meta` was emptied. */
+static int read_meta(store_t *self, int64_t format, err_t *err)
+{
+    const char *mark = arena_printf(self->arena, "%s/created", self->folder);
+    meta_t meta;
+    row_t row = store_get(self, "meta", &kind_meta, &meta, self->arena);
+    if (row == ROW_DAMAGED || (row == ROW_MISSING && file_exists(mark)))
+        return explain(self, MDB_CORRUPTED, err);
+    if (meta.format > format)
+        return err_set(err,
+                       "the store in %s has format %" PRId64 ", and this build reads up to %" PRId64
+                       "; upgrade troupe",
+                       self->folder, meta.format, format);
+    if (row == ROW_MISSING) {
+        meta = (meta_t){format, hash_random_id(self->arena, 26)};
+        store_put(self, "meta", &kind_meta, &meta);
+    }
+    self->identity = meta.identity;
+    if (store_commit(self, err) != 0)
+        return -1;
+    if (row == ROW_FOUND)
+        return 0;
+    int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    file_close(&fd);
+    return file_sync_entry(mark, err) == 0 ? file_sync_entry(self->folder, err) : -1;
+}
+
+store_t *store_open(const char *folder, int64_t format, err_t *err)
+{
+    store_t *self = mem_alloc(sizeof *self);
+    self->arena = arena_new();
+    self->folder = arena_strdup(self->arena, folder);
+    int code = open_environment(self);
+    if ((code ? explain(self, code, err) : read_meta(self, format, err)) != 0)
+        store_close(&self);
+    return self;
+}
+
+void store_close(store_t **self_p)
+{
+    store_t *self = *self_p;
+    if (!self)
+        return;
+    if (self->txn)
+        mdb_txn_abort(self->txn);
+    if (self->env)
+        mdb_env_close(self->env);
+    arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+int store_set_aside(const char *folder, err_t *err)
+{
+    arena_t *arena = arena_new();
+    const char *data = data_path(arena, folder);
+    const char *aside = arena_printf(arena, "%s/damaged-%" PRId64 ".mdb", folder, clock_wall_ms());
+    remove(arena_printf(arena, "%s/created", folder));
+    int result = rename(data, aside) == 0 || errno == ENOENT
+                     ? 0
+                     : err_errno(err, "cannot set %s aside", data);
+    arena_destroy(&arena);
+    return result;
+}

@@ -1,0 +1,49 @@
+/* One actor's durable state: records under text keys, in an LMDB of its own. One process, one
+ * thread. All reads and writes between two commits are one transaction.
+ *
+ * A write cannot fail by itself: a failure spoils the transaction, and store_commit reports it. */
+#pragma once
+
+#include "proto/schema.h"
+
+typedef struct store store_t;
+
+typedef enum { ROW_MISSING, ROW_FOUND, ROW_DAMAGED } row_t;
+
+/* Opens or creates the store in `folder`. The caller holds that folder's lock. It fails, leaving
+ * the store untouched, for a newer format, and with err->number EBADMSG for a damaged one. */
+store_t *store_open(const char *folder, int64_t format, err_t *err);
+
+/* Drops what was not committed. */
+void store_close(store_t **self_p);
+
+/* Renames a store's data, never deleting it, so that the next open makes a new one. */
+int store_set_aside(const char *folder, err_t *err);
+
+/* Random, and given to each store when it is made. */
+const char *store_identity(const store_t *self);
+
+/* Fills `value` in the arena. Unless it is found, `value` is zeroed. */
+row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena);
+void store_put(store_t *self, const char *key, const kind_t *kind, const void *value);
+void store_delete(store_t *self, const char *key);
+
+/* The first key after `key`, or the last one before it, among those that start with `prefix`.
+ * NULL if there is none. A NULL `key` starts from that end. */
+const char *store_next(store_t *self, const char *prefix, const char *key, arena_t *arena);
+const char *store_previous(store_t *self, const char *prefix, const char *key, arena_t *arena);
+
+#define STORE_EACH(key, self, prefix, arena)                                                       \
+    for (const char *key = NULL; (key = store_next(self, prefix, key, arena));)
+
+/* A key that sorts by its number, and the number of such a key. */
+NEVER_NULL char *store_key(arena_t *arena, const char *prefix, int64_t number);
+int64_t store_key_number(const char *key);
+
+/* How many bytes store_get has read, ever: the difference bounds a page. */
+size_t store_bytes_read(const store_t *self);
+
+bool store_is_dirty(const store_t *self);
+
+/* Returns once all the writes are on disk, or fails with none of them made. */
+int store_commit(store_t *self, err_t *err);

@@ -1,0 +1,46 @@
+#include "store/vault.h"
+
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+
+#include <unistd.h>
+
+static const char *path_of(arena_t *arena, const home_t *home, const char *name)
+{
+    return arena_printf(arena, "%s/%s", home_vault(arena, home), name);
+}
+
+const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
+                      const secrets_t *secrets, err_t *err)
+{
+    buf_t bytes = {0};
+    record_encode(&bytes, &kind_secrets, secrets);
+    size_t size = bytes.size;
+    buf_puts(&bytes, salt);
+    const char *name = hash_bytes(arena, bytes.data, bytes.size);
+    const char *path = path_of(arena, home, name);
+    bool saved = file_exists(path) || file_save(path, (bytes_t){bytes.data, size}, err) == 0;
+    buf_free(&bytes);
+    return saved ? name : NULL;
+}
+
+int vault_get(arena_t *arena, const home_t *home, const char *name, secrets_t *secrets, err_t *err)
+{
+    bytes_t bytes;
+    if (!name)
+        return err_set(err, "the prompt's environment is gone; send the prompt again");
+    if (file_read(arena, path_of(arena, home, name), FRAME_SIZE_MAX, &bytes, err) != 0 ||
+        record_decode(arena, bytes, &kind_secrets, secrets, err) != 0)
+        return err_wrap(err, "the prompt's environment is lost, so send the prompt again");
+    return 0;
+}
+
+str_list_t vault_names(arena_t *arena, const home_t *home)
+{
+    return file_list(arena, home_vault(arena, home));
+}
+
+void vault_delete(arena_t *arena, const home_t *home, const char *name)
+{
+    unlink(path_of(arena, home, name));
+}

@@ -1,0 +1,1 @@
+troupe_library(support store PkgConfig::CRITERION)

@@ -1,0 +1,76 @@
+#include "tests/support/support.h"
+
+#include "proto/base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+static arena_t *arena;
+static const char *folder;
+static pid_t owner;
+
+static void clean_up(void)
+{
+    if (folder && getpid() == owner)
+        file_remove_tree(folder);
+    arena_destroy(&arena);
+}
+
+arena_t *test_arena(void)
+{
+    if (!arena) {
+        arena = arena_new();
+        owner = getpid();
+        atexit(clean_up);
+    }
+    return arena;
+}
+
+char *test_path(const char *name)
+{
+    if (!folder) {
+        err_t err;
+        const char *made = mkdtemp(arena_strdup(test_arena(), "/tmp/troupe-test-XXXXXX"));
+        cr_assert_not_null(made);
+        folder = file_real_folder(arena, made, &err);
+    }
+    return arena_printf(arena, "%s%s%s", folder, *name ? "/" : "", name);
+}
+
+void test_write_bytes(const char *name, const void *data, size_t size)
+{
+    const char *path = test_path(name);
+    err_t err;
+    cr_assert_eq(file_make_folder(file_parent(arena, path), 0755, &err), 0, "%s", err.text);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    cr_assert(fd >= 0 && file_write_fd(fd, data, size) == 0, "cannot write %s", path);
+    close(fd);
+}
+
+void test_write(const char *name, const char *text)
+{
+    test_write_bytes(name, text, strlen(text));
+}
+
+const char *test_read(const char *name)
+{
+    const char *path = test_path(name);
+    bytes_t content;
+    err_t err;
+    return file_read(arena, path, SIZE_MAX - 1, &content, &err) == 0 ? content.data : "";
+}
+
+/* SplitMix64. */
+uint64_t test_random(uint64_t *seed, uint64_t bound)
+{
+    uint64_t bits = *seed += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) % bound;
+}
+
+void test_assert_has(const char *text, const char *part, bool wanted, const char *file, int line)
+{
+    cr_assert(text && (strstr(text, part) != NULL) == wanted, "%s:%d: \"%s\" is %s: %.3000s", file,
+              line, part, wanted ? "missing from" : "in", text ? text : "(null)");
+}

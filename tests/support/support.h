@@ -1,0 +1,34 @@
+/* What most tests need. Criterion runs each test in a process of its own, so these are per test. */
+#pragma once
+
+#include "proto/base/buf.h"
+#include "proto/base/clock.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Freed when the test ends. */
+NEVER_NULL arena_t *test_arena(void);
+
+/* A real path inside a folder that is empty when the test starts and removed when it ends. */
+NEVER_NULL char *test_path(const char *name);
+
+/* Files in that folder. Writing makes the folders above; a missing file reads as "". */
+void test_write(const char *name, const char *text);
+void test_write_bytes(const char *name, const void *data, size_t size);
+NEVER_NULL const char *test_read(const char *name);
+
+/* A number below `bound`, from a sequence that depends on the seed alone. */
+uint64_t test_random(uint64_t *seed, uint64_t bound);
+
+enum { EVENTUALLY_MS = 30000 };
+
+/* Waits for a condition, and fails the test if it never comes. */
+#define EVENTUALLY(condition)                                                                      \
+    for (int64_t deadline_ms = clock_steady_ms() + EVENTUALLY_MS; !(condition); usleep(5000))      \
+    cr_assert_lt(clock_steady_ms(), deadline_ms, "timed out waiting for %s", #condition)
+
+void test_assert_has(const char *text, const char *part, bool wanted, const char *file, int line);
+#define ASSERT_HAS(text, part) test_assert_has(text, part, true, __FILE__, __LINE__)
+#define ASSERT_LACKS(text, part) test_assert_has(text, part, false, __FILE__, __LINE__)
