@@ -1,0 +1,9 @@
+/* A tool's text as the model and the log get it. */
+#pragma once
+
+#include "proto/types.h"
+
+/* Text of at most `size_max` bytes from the two ends of some bytes, `total` in all, with a note
+ * between that names the file that has the rest. The ends may overlap, and may be any bytes. */
+NEVER_NULL char *clip_ends(arena_t *arena, bytes_t head, bytes_t tail, int64_t total,
+                           const char *path, size_t size_max);

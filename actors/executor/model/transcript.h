@@ -1,0 +1,26 @@
+/* A session's conversation, as a pure function of its events and in no provider's form. */
+#pragma once
+
+#include "proto/types.h"
+
+typedef struct transcript transcript_t;
+
+NEVER_NULL transcript_t *transcript_new(void);
+void transcript_destroy(transcript_t **self_p);
+
+/* Takes each logged event of the session in order, from the first, and copies what it needs. */
+void transcript_apply(transcript_t *self, const event_t *event);
+
+/* About how much memory it holds. */
+size_t transcript_size(const transcript_t *self);
+
+/* The latest `context`, and the latest instructions; NULL if there are none. Borrowed, as the next
+ * two are, until the next event. */
+const context_event_t *transcript_context(const transcript_t *self);
+const char *transcript_instructions(const transcript_t *self);
+
+/* The text of the prompt of the turn that started last; NULL before any. */
+const char *transcript_prompt(const transcript_t *self);
+
+/* If that turn is a shell prompt whose call has finished, the result; otherwise NULL. */
+const tool_finished_event_t *transcript_shell_result(const transcript_t *self);

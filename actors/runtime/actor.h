@@ -1,0 +1,59 @@
+/* The one loop. An actor is a behaviour_t; the runtime hands it all that is waiting inside one
+ * transaction, commits if anything was written, and only then sends. This part does no I/O but
+ * for the store, so that the simulation runs it as it is; actor_main adds the real world. */
+#pragma once
+
+#include "proto/base/poller.h"
+#include "proto/peer.h"
+#include "store/home.h"
+#include "store/store.h"
+
+typedef struct actor actor_t;
+
+typedef struct {
+    const char *role;
+    int64_t format; /* of its store */
+    /* Its store is the only copy. Any other's is set aside when it is damaged. */
+    bool irreplaceable;
+
+    /* Returns the state that every other function gets, or NULL. */
+    void *(*start)(actor_t *actor, err_t *err);
+    void (*destroy)(void *state);
+
+    /* A request with no handler is refused, and any other message is ignored. */
+    receive_fn *handlers[MSG_COUNT];
+
+    /* Optional, after each batch: with NULL once its writes are on disk, which is the time for
+     * effects that depend on them. Otherwise all that the batch wrote and sent is gone, and its
+     * requests have been refused as `unsaved`. If it writes, it is called again. */
+    void (*settle)(void *state, const err_t *failure);
+
+    /* Optional, after each batch once `leaving` is set: true if the process may exit now. */
+    bool (*can_leave)(void *state);
+} behaviour_t;
+
+struct actor {
+    peer_t *peer;
+    arena_t *scratch; /* the peer's: cleared before each batch */
+    poller_t *poller;
+    store_t *store;
+    const home_t *home;
+    bool host_start; /* it was started with the host, and replaces nobody */
+    bool leaving;    /* it has been asked to restart or stop */
+
+    const behaviour_t *behaviour;
+    void *state;
+    LIST_OF(header_t) asked; /* the requests of this batch */
+};
+
+/* Starts the behaviour on an actor whose peer, poller, store and home are set. */
+int actor_start(actor_t *self, const behaviour_t *behaviour, err_t *err);
+void actor_stop(actor_t *self);
+
+/* Ends a batch: commits, and settles. Only after it may the peer's outbox be sent. */
+void actor_commit(actor_t *self);
+
+bool actor_is_done(const actor_t *self);
+
+/* All of an actor's main(). */
+int actor_main(int argc, char **argv, const behaviour_t *behaviour);

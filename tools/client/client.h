@@ -1,0 +1,40 @@
+/* A client's connection to the host: a peer on the bus, and the loop that drives it. */
+#pragma once
+
+#include "proto/bus.h"
+#include "store/home.h"
+
+typedef struct client client_t;
+
+typedef enum {
+    CLIENT_OBSERVES, /* never starts the host */
+    CLIENT_STARTS,   /* starts it now, and again whenever it dies but not after `down` */
+} client_style_t;
+
+client_t *client_open(const home_t *home, client_style_t style, err_t *err);
+void client_close(client_t **self_p);
+
+/* For requests with callbacks, alarms, followers and descriptors of the caller's own. */
+NEVER_NULL peer_t *client_peer(client_t *self);
+NEVER_NULL poller_t *client_poller(client_t *self);
+
+/* Sends what is waiting, sleeps until something happens, and serves it. It fails if the host speaks
+ * another version, or its registry cannot start. */
+int client_step(client_t *self, err_t *err);
+
+enum { CLIENT_PATIENCE_MS = 30000 };
+
+typedef struct {
+    const char *to; /* NULL for the registry */
+    msg_t msg;
+    const secrets_t *secrets;
+    int64_t patience_ms; /* 0 for CLIENT_PATIENCE_MS, and -1 for no limit */
+} question_t;
+
+/* Steps until the reply has come, and puts it in the arena. A refusal fails with its reason, and
+ * is left in `reply`; silence fails with err->number ETIMEDOUT. */
+int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply,
+               err_t *err);
+
+/* Steps until every actor that the supervisor wants has answered. */
+int client_await_host(client_t *self, err_t *err);

@@ -1,0 +1,24 @@
+/* Starting, stopping and replacing the host's processes. All of it is locks and signals, so it
+ * works on a host that is wedged or of another version. */
+#pragma once
+
+#include "proto/base/list.h"
+#include "store/home.h"
+
+#include <sys/types.h>
+
+/* Whether the supervisor or the broker is running. */
+bool host_is_running(arena_t *arena, const home_t *home);
+
+/* Returns the supervisor's pid, after starting one if there is none. Without `after_down`, a host
+ * that `down` stopped stays so, and it returns 0. */
+pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err);
+
+/* Returns once none of the host's processes is left, keepers included. */
+int host_down(arena_t *arena, const home_t *home, err_t *err);
+
+/* The names of the processes that are running, in the order in which to restart them. */
+str_list_t host_names(arena_t *arena, const home_t *home);
+
+/* Lets one process finish what must not be cut, and returns once its successor is running. */
+int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *err);
