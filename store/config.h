@@ -1,0 +1,61 @@
+/* The user's config.json, read whole and checked. docs/config.md describes each key. */
+#pragma once
+
+#include "proto/types.h"
+
+enum { EXECUTOR_COUNT_DEFAULT = 2, EXECUTOR_COUNT_MAX = 64 };
+
+/* In these three, what the file leaves out is zero. */
+
+typedef struct {
+    const char *name;
+    api_t api;
+    const char *base_url;
+    const char *key_env;
+    const char *key_command;
+    int64_t stall_ms;
+} config_provider_t;
+
+typedef struct {
+    const char *name; /* PROVIDER/NAME */
+    int64_t context;
+    int64_t output_max;
+    price_t price;
+} config_model_t;
+
+/* A plugin, an MCP server or a hosted agent. */
+typedef struct {
+    const char *name;
+    const char *command; /* NULL only for a server with a `url` */
+    str_list_t args;
+    str_list_t env;    /* NAME=value */
+    str_list_t events; /* of a plugin: the types that it hears, or none for all */
+    const char *url;   /* of a server */
+} config_program_t;
+
+typedef LIST_OF(config_program_t) config_program_list_t;
+
+typedef struct {
+    const char *path;
+    const char *model;
+    session_mode_t mode;
+    int64_t executors;
+    bool resume;
+    LIST_OF(config_provider_t) providers;
+    LIST_OF(config_model_t) models;
+    rules_t permissions;
+    config_program_list_t servers;
+    config_program_list_t agents;
+    config_program_list_t plugins;
+    str_list_t warnings; /* each names the file */
+} config_t;
+
+/* A missing file, or one with nothing but comments, gives the defaults; so does a failure. An error
+ * names the file and the line or key, and quotes no value that could be a secret. */
+int config_read(arena_t *arena, const char *path, config_t *config, err_t *err);
+
+/* Whether it has the form PROVIDER/NAME. */
+bool config_is_model_name(const char *name);
+
+/* Whether it starts with http:// or https://, has a host, and has no space or control byte. */
+bool config_is_url(const char *url);

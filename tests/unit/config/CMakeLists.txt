@@ -1,0 +1,1 @@
+troupe_tests(config_test store)

@@ -1,0 +1,164 @@
+#include "proto/base/text.h"
+#include "store/config.h"
+#include "tests/support/support.h"
+
+TestSuite(config, .timeout = 30);
+
+static const char sample[] =
+    "{\n"
+    "  \"model\": \"local/qwen\", \"mode\": \"edit\", \"executors\": 3, \"resume\": false,\n"
+    "  \"providers\": {\"local\": {\"api\": \"openai-chat\", \"base_url\": \"http://l/v1\",\n"
+    "                            \"key_env\": \"LOCAL_KEY\", \"stall\": 1.5}},\n"
+    "  \"models\": {\"local/qwen\": {\"context\": 32768,\n"
+    "             \"price\": {\"input\": 3, \"output\": 15, \"cached\": 0.3}}},\n"
+    "  \"permissions\": {\"allow\": [\"bash(git *)\"], \"ask\": [], \"deny\": [\"read(*.env)\"]},\n"
+    "  \"mcpServers\": {\"docs\": {\"command\": \"d\"}, \"web\": {\"url\": \"http://w/mcp\"}},\n"
+    "  \"agents\": {\"mine\": {\"command\": \"my-agent\", \"args\": [\"acp\"], \"env\": {}}},\n"
+    "  \"plugins\": {\"notify\": {\"command\": \"sh\", \"args\": [\"-c\", \"\"],\n"
+    "              \"env\": {\"A\": \"b=c\"}, \"events\": [\"turn.ended\"]}}\n"
+    "}\n";
+
+static int try(const char *data, size_t size, config_t *config, err_t *err)
+{
+    test_write_bytes("config.json", data, size);
+    return config_read(test_arena(), test_path("config.json"), config, err);
+}
+
+static config_t accepted(const char *text)
+{
+    config_t config;
+    err_t err;
+    cr_assert_eq(try(text, strlen(text), &config, &err), 0, "%s: %s", text, err.text);
+    return config;
+}
+
+/* The error for a file in which ' stands for ". */
+static const char *refused(const char *template)
+{
+    const char *text = text_replace(test_arena(), template, "'", "\"");
+    config_t config;
+    err_t err;
+    cr_assert_eq(try(text, strlen(text), &config, &err), -1, "%s was accepted", text);
+    cr_assert_eq(config.executors, EXECUTOR_COUNT_DEFAULT);
+    ASSERT_HAS(err.text, test_path("config.json"));
+    return arena_strdup(test_arena(), err.text);
+}
+
+Test(config, every_key_is_read)
+{
+    config_t config = accepted(sample);
+    cr_assert_eq(config.warnings.count, 0);
+    cr_assert_str_eq(config.model, "local/qwen");
+    cr_assert(config.mode == MODE_EDIT && config.executors == 3 && !config.resume);
+    const config_provider_t *provider = config.providers.items;
+    cr_assert(provider->api == API_CHAT && provider->stall_ms == 1500);
+    cr_assert_str_eq(provider->key_env, "LOCAL_KEY");
+    const config_model_t *model = config.models.items;
+    cr_assert(model->context == 32768 && model->price.cached.value == 0.3);
+    cr_assert(!model->price.cache_write.known);
+    cr_assert_str_eq(config.permissions.deny.items[0], "read(*.env)");
+    cr_assert_str_eq(config.servers.items[1].url, "http://w/mcp");
+    cr_assert_str_eq(config.agents.items[0].args.items[0], "acp");
+    const config_program_t *plugin = config.plugins.items;
+    cr_assert_str_eq(plugin->name, "notify");
+    cr_assert_str_eq(str_list_join(&plugin->args, "|", test_arena()), "-c|");
+    cr_assert_str_eq(plugin->env.items[0], "A=b=c");
+    cr_assert_str_eq(plugin->events.items[0], "turn.ended");
+}
+
+Test(config, a_missing_empty_or_comment_only_file_is_the_defaults)
+{
+    config_t config;
+    err_t err;
+    cr_assert_eq(config_read(test_arena(), test_path("none/config.json"), &config, &err), 0);
+    cr_assert(config.executors == 2 && config.resume && config.mode == MODE_ASK);
+    const char *texts[] = {"", " \r\n", "\uFEFF", "// {\"a\"", "/* a */\n", "{\"mode\": null}"};
+    for (size_t i = 0; i < ARRAY_COUNT(texts); i++)
+        cr_assert_eq(accepted(texts[i]).mode, MODE_ASK);
+}
+
+Test(config, comments_trailing_commas_crlf_and_a_bom_are_no_mistakes)
+{
+    const char *text = "\uFEFF// top\r\n{\r\n/* a */ \"executors\": 5, // b\r\n}\r\n// end";
+    cr_assert_eq(accepted(text).executors, 5);
+}
+
+Test(config, a_mistake_names_its_line_or_key_and_what_is_right)
+{
+    static const char *const cases[][2] = {
+        {"{\n\n'mode': ?\n}", "line 3"},
+        {"{'mode': 'ask'}\n{}", "line 2"},
+        {"{'mode': 'ask'", "line 1"},
+        {"[]", "one JSON object"},
+        {"{'mode': 'sideways'}", "\"mode\" must be plan, ask, edit or auto"},
+        {"{'model': 'qwen'}", "PROVIDER/NAME"},
+        {"{'executors': '2'}", "from 1 to 64"},
+        {"{'executors': 0}", "from 1 to 64"},
+        {"{'executors': 65}", "from 1 to 64"},
+        {"{'executors': 1.5}", "from 1 to 64"},
+        {"{'executors': NaN}", "from 1 to 64"},
+        {"{'resume': 'false'}", "true or false"},
+        {"{'providers': []}", "\"providers\" must be an object"},
+        {"{'providers': {'a/b': {}}}", "the name \"a/b\""},
+        {"{'providers': {'a': {'base_url': 'localhost'}}}", "providers.a.base_url"},
+        {"{'providers': {'a': {'stall': 0}}}", "providers.a.stall"},
+        {"{'models': {'a/b': {'price': {'input': -1, 'output': 1}}}}", "models.a/b.price.input"},
+        {"{'models': {'a/b': {'price': {'input': 1}}}}", "both"},
+        {"{'permissions': {'deny': 'bash'}}", "a list of strings"},
+        {"{'permissions': {'deny': ['bash\\u0000x']}}", "a list of strings"},
+        {"{'permissions': {'deny': ['Bash(rm *)']}}", "names no tool"},
+        {"{'plugins': {'../up': {'command': 'x'}}}", "the name \"../up\""},
+        {"{'plugins': {'p': {}}}", "\"plugins.p\" needs a \"command\""},
+        {"{'plugins': {'p': {'command': 'x', 'events': []}}}", "leave it out"},
+        {"{'agents': {'a': {'command': 'x', 'env': {'N': 1}}}}", "agents.a.env.N"},
+        {"{'mcpServers': {'s': {'command': 'x', 'url': 'http://h'}}}", "not both"},
+        {"{'permissions': {'deny': ['read(caf\xe9)']}}", "not UTF-8"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++)
+        ASSERT_HAS(refused(cases[i][0]), cases[i][1]);
+}
+
+Test(config, a_key_in_the_wrong_place_is_not_echoed)
+{
+    ASSERT_LACKS(refused("{'providers': {'a': {'key_env': 'sk-secret'}}}"), "secret");
+    ASSERT_LACKS(refused("{'providers': {'a': {'base_url': 'u:secret@h'}}}"), "secret");
+    ASSERT_LACKS(refused("{'agents': {'a': {'env': ['K=secret']}}}"), "secret");
+    config_t config = accepted("{\"providers\": {\"a\": {\"api_key\": \"secret\"}}}");
+    ASSERT_HAS(config.warnings.items[0], "key_env");
+    ASSERT_LACKS(config.warnings.items[0], "secret");
+}
+
+Test(config, utf16_is_named_as_the_cause)
+{
+    static const char text[] = "\xff\xfe{\0}\0";
+    config_t config;
+    err_t err;
+    cr_assert_eq(try(text, sizeof text - 1, &config, &err), -1);
+    ASSERT_HAS(err.text, "UTF-16");
+}
+
+Test(config, an_unknown_key_or_event_is_a_warning_with_the_near_one)
+{
+    config_t config = accepted("{\"$schema\": \"x\", \"premissions\": {}, \"plugins\": {\"p\": "
+                               "{\"command\": \"x\", \"arg\": [], \"events\": [\"turn.end\"]}}}");
+    cr_assert_eq(config.warnings.count, 3);
+    ASSERT_HAS(config.warnings.items[0], "did you mean permissions?");
+    ASSERT_HAS(config.warnings.items[1], "\"plugins.p.arg\"");
+    ASSERT_HAS(config.warnings.items[2], "did you mean turn.ended?");
+}
+
+Test(config, a_damaged_file_is_read_or_refused_by_name)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        char *text = arena_strdup(test_arena(), sample);
+        text[test_random(&seed, sizeof sample - 1)] = "{}[]\":,0-x\\/ \n"[test_random(&seed, 15)];
+        config_t config;
+        err_t err;
+        if (try(text, sizeof sample - 1, &config, &err) != 0)
+            ASSERT_HAS(err.text, "config.json: ");
+        cr_assert(config.executors >= 1 && config.executors <= EXECUTOR_COUNT_MAX);
+        LIST_EACH (plugin, &config.plugins)
+            cr_assert_not_null(plugin->command, "round %d", round);
+    }
+}
