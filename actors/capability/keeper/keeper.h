@@ -1,0 +1,60 @@
+/* Commands under keepers, as an actor sees them. This is all the contact that its handlers have
+ * with processes and files, so a simulation can stand in for it. Each command has an id, which is
+ * safe as a file's name and belongs to one owner. */
+#pragma once
+
+#include "proto/base/alarm.h"
+#include "proto/base/buf.h"
+#include "proto/base/list.h"
+#include "proto/base/poller.h"
+#include "store/claim.h"
+
+typedef struct keepers keepers_t;
+
+/* Something may have changed for a command that was started or inspected, and not removed. It is
+ * called from the poller or an alarm, and never from inside a function of this header. */
+typedef void keeper_fn(void *context, const char *id);
+
+keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, const char *owner,
+                        keeper_fn *on_change, void *context, err_t *err);
+
+/* The commands go on. */
+void keepers_close(keepers_t **self_p);
+
+/* Claims are not synced, so the lack of one proves something only within a boot. */
+NEVER_NULL const char *keepers_boot(const keepers_t *self);
+
+/* The ids of all the owner's claims. */
+str_list_t keepers_list(keepers_t *self, arena_t *arena);
+
+typedef struct {
+    str_list_t argv; /* a bare name is looked for on the PATH of `env`, then on DEFAULT_PATH */
+    str_list_t env;
+    const char *folder;
+    bytes_t input;
+    const char *output; /* the file for stdout and stderr; it is not made if there are none */
+    int64_t limit_ms;   /* 0 for none */
+} command_t;
+
+/* Starts the command unless one has begun under this id, here or in an earlier instance. */
+int keeper_start(keepers_t *self, const char *id, const command_t *command, err_t *err);
+
+/* How it stands. It is CLAIM_BLANK only if nothing has begun and nothing is about to; `child` may
+ * still be 0 while it is CLAIM_RUNNING. What a killed keeper has left is killed first. */
+claim_t keeper_inspect(keepers_t *self, const char *id);
+
+/* TERM to its whole tree, and KILL after KILL_GRACE_MS. A repeat does nothing. */
+void keeper_stop(keepers_t *self, const char *id);
+
+/* Deletes its claim, as soon as its keeper has gone. */
+void keeper_remove(keepers_t *self, const char *id);
+
+/* Part of a command's output. A missing file is an empty one. */
+typedef struct {
+    bytes_t bytes; /* with a NUL after them */
+    int64_t file_size;
+} excerpt_t;
+
+/* At most `size_max` bytes from `offset`, which counts from the end if it is negative. */
+excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max);
+void keeper_remove_output(const char *path);

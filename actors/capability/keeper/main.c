@@ -1,0 +1,289 @@
+/* The keeper: holds one command and all its descendants, so that they outlive every actor. It saves
+ * their output, enforces the time limit, and records the outcome in its claim. SIGTERM ends the
+ * whole tree. It stays until nothing of the tree is left. */
+#include "actors/capability/keeper/orders.h"
+#include "actors/capability/keeper/spill.h"
+#include "proto/base/clock.h"
+#include "store/claim.h"
+#include "store/process.h"
+#include "store/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    KILL_EVERY_MS = 50,
+    /* What outlives this many is another user's, or is stuck in the kernel. */
+    KILL_COUNT_MAX = 20,
+    USUAL_FILE_COUNT = 1024,
+};
+
+typedef struct {
+    claim_t claim;
+    spill_t spill;
+    const char *bell;
+    int output;     /* the pipe; -1 after its end */
+    int64_t due_ms; /* of the time limit, or once `ending`, of the next SIGKILL; 0 for never */
+    bool ending;
+    int kill_count;
+} keeper_t;
+
+/* The values of all the orders of one name, and then NULL. The caller frees the array. */
+static char **orders(const char *name)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **values = calloc(count + 1, sizeof *values);
+    if (!values)
+        abort();
+    for (char **entry = environ, **value = values; *entry; entry++)
+        if (strncmp(*entry, name, strlen(name)) == 0)
+            *value++ = *entry + strlen(name);
+    return values;
+}
+
+static const char *order(const char *name)
+{
+    char **values = orders(name);
+    const char *value = *values ? *values : "";
+    free(values);
+    return value;
+}
+
+/* Nobody may be listening. An actor that comes later reads the record for itself. */
+static void announce(const keeper_t *self)
+{
+    claim_write(CLAIM_FD, &self->claim);
+    int fd = open(self->bell, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0) {
+        (void)!write(fd, &self->claim.keeper, sizeof self->claim.keeper);
+        close(fd);
+    }
+}
+
+/* Gives the errno, or 0. The program is looked for on the command's PATH, then the default one. */
+static int spawn(pid_t *pid, int output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+
+    /* sigfillset would leave out libc's own two signals, which would stay ignored. */
+    sigset_t all;
+    sigset_t none;
+    memset(&all, 0xff, sizeof all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    /* A group of its own, so that its `kill 0` spares the keeper. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETPGROUP);
+
+    char **argv = orders(ORDER_ARGUMENT);
+    char **env = orders(ORDER_VARIABLE);
+    char *fallback[] = {"PATH=" DEFAULT_PATH, NULL};
+    char **searches[] = {env, fallback};
+    char **own = environ;
+    int error = ENOENT;
+    for (size_t i = 0; *argv && i < ARRAY_COUNT(searches); i++) {
+        environ = searches[i];
+        error = posix_spawnp(pid, *argv, &actions, &attributes, argv, env);
+        if (!error)
+            break;
+    }
+    environ = own;
+    free(argv);
+    free(env);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+/* The host's processes are stricter with their files, and may open more, than programs expect. */
+static void restore_defaults(void)
+{
+    umask(022);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > USUAL_FILE_COUNT)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){USUAL_FILE_COUNT, files.rlim_max});
+}
+
+static bool fail_to_start(keeper_t *self, ending_t ending, int error)
+{
+    self->claim.ending = (int32_t)ending;
+    self->claim.code = error;
+    return false;
+}
+
+static bool start(keeper_t *self)
+{
+    int ends[2];
+    if (chdir(order(ORDER_FOLDER)) != 0)
+        return fail_to_start(self, ENDING_NO_FOLDER, errno);
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_to_start(self, ENDING_NO_PROGRAM, errno);
+    restore_defaults();
+    int error = spawn(&self->claim.child, ends[1]);
+    if (error)
+        return fail_to_start(self, ENDING_NO_PROGRAM, error);
+    close(ends[1]);
+    self->output = ends[0];
+    fcntl(self->output, F_SETFL, O_NONBLOCK);
+
+    int64_t limit_ms = strtoll(order(ORDER_LIMIT), NULL, 10);
+    self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
+    announce(self);
+    return true;
+}
+
+/* Gives how many bytes it moved. */
+static ssize_t save_some(keeper_t *self)
+{
+    char block[64 * KIB];
+    ssize_t size = read(self->output, block, sizeof block);
+    if (size > 0)
+        spill_add(&self->spill, block, (size_t)size);
+    if (size == 0) {
+        close(self->output);
+        self->output = -1;
+    }
+    return size;
+}
+
+/* Saves what is in the pipe now, and not what a descendant goes on writing. */
+static void conclude(keeper_t *self, claim_phase_t phase)
+{
+    int waiting = 0;
+    ioctl(self->output, FIONREAD, &waiting);
+    for (ssize_t size = 0; waiting > 0 && (size = save_some(self)) > 0;)
+        waiting -= (int)size;
+    self->claim.output_size = self->spill.total;
+    self->claim.output_error = self->spill.error;
+    self->claim.phase = (int32_t)phase;
+}
+
+static void begin_ending(keeper_t *self, cut_t cut)
+{
+    /* The user's stop counts for more than a time limit, since it must wake nobody. */
+    if (self->claim.phase == CLAIM_RUNNING) {
+        self->claim.cut = (int32_t)cut;
+        claim_write(CLAIM_FD, &self->claim);
+    }
+    if (self->ending)
+        return;
+    self->ending = true;
+    self->due_ms = clock_steady_ms() + KILL_GRACE_MS;
+    tree_signal(self->claim.keeper, SIGTERM);
+    tree_signal(self->claim.keeper, SIGCONT);
+}
+
+static void on_due(keeper_t *self)
+{
+    if (!self->ending) {
+        begin_ending(self, CUT_TIMED_OUT);
+        return;
+    }
+    tree_signal(self->claim.keeper, SIGKILL);
+    self->kill_count++;
+    self->due_ms = clock_steady_ms() + KILL_EVERY_MS;
+}
+
+/* False once no descendant is left. A command that is being ended has its outcome only then. */
+static bool reap(keeper_t *self)
+{
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid == self->claim.child && !self->claim.ending) {
+            self->claim.ending = WIFEXITED(status) ? ENDING_EXITED : ENDING_SIGNALLED;
+            self->claim.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+        }
+    }
+    if (pid == 0 && self->claim.ending && self->claim.phase == CLAIM_RUNNING && !self->ending) {
+        conclude(self, CLAIM_STRAYS);
+        self->due_ms = 0;
+        announce(self);
+    }
+    return pid == 0;
+}
+
+static int wait_ms(const keeper_t *self)
+{
+    if (!self->due_ms)
+        return -1;
+    int64_t left_ms = self->due_ms - clock_steady_ms();
+    return left_ms < 0 ? 0 : (int)(left_ms < INT_MAX ? left_ms : INT_MAX);
+}
+
+static void keep(keeper_t *self, int signals)
+{
+    while (self->kill_count < KILL_COUNT_MAX) {
+        struct pollfd ready[] = {{self->output, POLLIN, 0}, {signals, POLLIN, 0}};
+        poll(ready, ARRAY_COUNT(ready), wait_ms(self));
+        if (ready[0].revents)
+            save_some(self);
+        struct signalfd_siginfo signal = {0};
+        if (ready[1].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
+            return;
+        if (signal.ssi_signo == SIGTERM)
+            begin_ending(self, CUT_STOPPED);
+        if (wait_ms(self) == 0)
+            on_due(self);
+    }
+}
+
+/* Blocks them all, so that neither a full disk nor a bell with no listener can kill the keeper. */
+static int take_signals(void)
+{
+    sigset_t set;
+    sigfillset(&set);
+    sigprocmask(SIG_SETMASK, &set, NULL);
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGTERM);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+int main(void)
+{
+    keeper_t self = {
+        .claim = claim_read(CLAIM_FD),
+        .spill.path = order(ORDER_OUTPUT),
+        .bell = order(ORDER_BELL),
+        .output = -1,
+    };
+    if (!self.claim.format || self.claim.phase != CLAIM_BLANK || getsid(0) != getpid()) {
+        fputs("keeper: only troupe's host can start this program\n", stderr);
+        return EXIT_FAILURE;
+    }
+    int signals = take_signals();
+    self.claim.keeper = getpid();
+    self.claim.keeper_born = tree_born(getpid());
+    self.claim.phase = CLAIM_RUNNING;
+    /* A blank claim is taken as proof that the command has not run. */
+    if (signals < 0 || fcntl(CLAIM_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+        prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || claim_write(CLAIM_FD, &self.claim) != 0)
+        return EXIT_FAILURE;
+
+    if (start(&self))
+        keep(&self, signals);
+    conclude(&self, CLAIM_OVER);
+    return claim_write(CLAIM_FD, &self.claim) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,14 @@
+/* What a keeper is told as it starts. It all comes as its environment, where a name may repeat, so
+ * that the command's own variables cannot affect the keeper, `ps` shows no secret, and a `pkill -f`
+ * that is meant for the command does not match it. Its stdin is the command's. */
+#pragma once
+
+#define ORDER_ARGUMENT "argument=" /* the command's, in order */
+#define ORDER_VARIABLE "variable=" /* NAME=value */
+#define ORDER_FOLDER "folder="
+#define ORDER_OUTPUT "output=" /* a file, made when there is something to put in it */
+#define ORDER_LIMIT "limit="   /* in milliseconds; 0 for none */
+#define ORDER_BELL "bell="     /* a FIFO, to which it writes its pid when its record has changed */
+
+/* The claim, already locked. */
+enum { CLAIM_FD = 3 };

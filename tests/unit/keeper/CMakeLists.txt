@@ -1,0 +1,2 @@
+troupe_tests(keeper_test keeper)
+add_dependencies(keeper_test keeper_main)

@@ -1,0 +1,346 @@
+/* The real keeper, through its library. Closing and opening that stands for an actor's crash. */
+#include "actors/capability/keeper/keeper.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "proto/limits.h"
+#include "store/process.h"
+#include "tests/support/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define UNTIL_GO "until [ -e go ]; do sleep 0.02; done"
+/* Ignores TERM, in a session of its own. */
+#define STUBBORN "setsid sh -c 'trap \"\" TERM; echo $$ > stubborn; exec sleep 99' &"
+
+static home_t home;
+static poller_t *poller;
+static alarms_t alarms;
+static keepers_t *keepers;
+static claim_t told; /* how the command stood when its owner was last told of a change */
+static err_t err;
+
+static void on_change(void *context, const char *id)
+{
+    (void)context;
+    told = keeper_inspect(keepers, id);
+}
+
+static void reopen(void)
+{
+    keepers_close(&keepers);
+    keepers = keepers_open(&home, poller, &alarms, "test", on_change, NULL, &err);
+    cr_assert_not_null(keepers, "%s", err.text);
+}
+
+static void set_up(void)
+{
+    home = (home_t){.folder = test_path("home"), .libexec = BUILD_FOLDER "/libexec/troupe"};
+    cr_assert_eq(home_make(test_arena(), &home, &err), 0);
+    poller = poller_new();
+    reopen();
+}
+
+static void tear_down(void)
+{
+    keepers_close(&keepers);
+    keepers_end_all(test_arena(), &home, &err);
+    poller_destroy(&poller);
+    alarms_free(&alarms);
+}
+
+TestSuite(keeper, .init = set_up, .fini = tear_down, .timeout = 60);
+
+static command_t bash(const char *script)
+{
+    command_t command = {.folder = test_path(""), .output = test_path("out/put")};
+    const char *argv[] = {"bash", "--norc", "-c", script};
+    for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
+        *LIST_PUSH(test_arena(), &command.argv) = argv[i];
+    *LIST_PUSH(test_arena(), &command.env) = "PATH=" DEFAULT_PATH;
+    return command;
+}
+
+static void start(const char *id, command_t command)
+{
+    cr_assert_eq(keeper_start(keepers, id, &command, &err), 0, "%s", err.text);
+}
+
+static claim_t run_loop(void)
+{
+    alarms.now_ms = clock_steady_ms();
+    poller_run(poller);
+    alarms_ring(&alarms);
+    return told;
+}
+
+static claim_t told_of(claim_phase_t phase)
+{
+    EVENTUALLY(run_loop().phase == (int32_t)phase);
+    return told;
+}
+
+static claim_t run(command_t command)
+{
+    start("a", command);
+    return told_of(CLAIM_OVER);
+}
+
+static pid_t pid_in(const char *name)
+{
+    EVENTUALLY(text_ends(test_read(name), "\n"));
+    return (pid_t)strtol(test_read(name), NULL, 10);
+}
+
+static char state_of(pid_t pid)
+{
+    bytes_t stat;
+    const char *path = arena_printf(test_arena(), "/proc/%d/stat", pid);
+    if (file_read(test_arena(), path, KIB, &stat, &err) != 0 || !stat.size)
+        return 'Z';
+    return strrchr(stat.data, ')')[2];
+}
+
+static bool is_gone(pid_t pid)
+{
+    return state_of(pid) == 'Z';
+}
+
+Test(keeper, records_the_exit_status_and_both_streams_in_order)
+{
+    claim_t claim = run(bash("echo one; echo two >&2; echo three > /dev/stdout; exit 3"));
+    cr_assert(claim.ending == ENDING_EXITED && claim.code == 3 && !claim.cut);
+    cr_assert_str_eq(test_read("out/put"), "one\ntwo\nthree\n");
+    cr_assert_eq(claim.output_size, 14);
+}
+
+Test(keeper, outlives_a_command_that_kills_its_own_group)
+{
+    claim_t claim = run(bash("kill -9 0"));
+    cr_assert(claim.ending == ENDING_SIGNALLED && claim.code == SIGKILL && !claim.cut);
+}
+
+Test(keeper, g8_runs_a_command_once_however_often_it_is_started)
+{
+    command_t command = bash("echo x >> runs; " UNTIL_GO "; exit 7");
+    for (int i = 0; i < 20; i++) {
+        reopen();
+        start("a", command);
+    }
+    test_write("go", "");
+    cr_assert_eq(told_of(CLAIM_OVER).code, 7);
+    reopen();
+    start("a", command);
+    cr_assert_eq(keeper_inspect(keepers, "a").code, 7);
+    cr_assert_str_eq(test_read("runs"), "x\n");
+}
+
+Test(keeper, g8_a_claim_whose_keeper_never_began_is_free_to_use)
+{
+    test_write("home/keepers/test.a", "");
+    cr_assert_eq(keeper_inspect(keepers, "a").phase, CLAIM_BLANK);
+    cr_assert_eq(run(bash("exit 4")).code, 4);
+}
+
+Test(keeper, g8_a_claim_that_makes_no_sense_is_lost_and_not_run)
+{
+    test_write("home/keepers/test.a", "nonsense");
+    start("a", bash("touch ran"));
+    claim_t claim = keeper_inspect(keepers, "a");
+    cr_assert(claim.phase == CLAIM_OVER && claim.ending == ENDING_LOST);
+    cr_assert_not(file_exists(test_path("ran")));
+}
+
+Test(keeper, g18_a_killed_keeper_is_lost_and_what_it_left_is_killed)
+{
+    start("a", bash(STUBBORN " set -m; (sleep 99 & echo $! > orphan); echo $$ > shell; sleep 99"));
+    pid_t pids[] = {pid_in("stubborn"), pid_in("orphan"), pid_in("shell")};
+    kill(keeper_inspect(keepers, "a").keeper, SIGKILL);
+    claim_t claim = told_of(CLAIM_OVER);
+    cr_assert(claim.ending == ENDING_LOST && !claim.cut);
+    for (size_t i = 0; i < ARRAY_COUNT(pids); i++)
+        EVENTUALLY(is_gone(pids[i]));
+}
+
+Test(keeper, kills_nothing_for_a_claim_whose_pid_now_means_another_process)
+{
+    start("a", bash("echo $$ > shell; sleep 99"));
+    pid_t shell = pid_in("shell");
+    claim_t live = keeper_inspect(keepers, "a");
+    claim_t stale[] = {live, live, live};
+    stale[0].keeper_born--;
+    stale[1].init_born++;
+    stale[2].boot[0] = 'x';
+    for (size_t i = 0; i < ARRAY_COUNT(stale); i++) {
+        test_write_bytes("home/keepers/test.b", &stale[i], sizeof *stale);
+        cr_assert_eq(keeper_inspect(keepers, "b").phase, CLAIM_OVER);
+        cr_assert_not(is_gone(shell));
+    }
+}
+
+Test(keeper, f15_the_command_ends_with_its_shell_and_the_keeper_stays_for_the_rest)
+{
+    start("a", bash("(" UNTIL_GO "; seq 100000; touch drained) & seq 30000"));
+    claim_t claim = told_of(CLAIM_STRAYS);
+    cr_assert(claim.ending == ENDING_EXITED && claim.code == 0);
+    cr_assert(text_ends(test_read("out/put"), "\n30000\n"));
+    test_write("go", "");
+    told_of(CLAIM_OVER);
+    cr_assert(file_exists(test_path("drained")));
+}
+
+Test(keeper, stopping_strays_leaves_the_commands_own_outcome)
+{
+    start("a", bash("sleep 99 & echo $! > stray; exit 2"));
+    told_of(CLAIM_STRAYS);
+    keeper_stop(keepers, "a");
+    claim_t claim = told_of(CLAIM_OVER);
+    cr_assert(claim.code == 2 && !claim.cut && is_gone(pid_in("stray")));
+}
+
+Test(keeper, g6_f19_a_stop_brings_term_and_then_kill_to_the_whole_tree)
+{
+    start("a", bash(STUBBORN "setsid sh -c 'trap \"touch termed; exit\" TERM; echo $$ > suspended; "
+                             "kill -STOP $$' & sleep 99"));
+    pid_t stubborn = pid_in("stubborn");
+    EVENTUALLY(state_of(pid_in("suspended")) == 'T');
+    reopen();
+    keeper_stop(keepers, "a");
+    cr_assert_eq(told_of(CLAIM_OVER).cut, CUT_STOPPED);
+    cr_assert(is_gone(stubborn) && file_exists(test_path("termed")));
+}
+
+Test(keeper, g6_a_stop_reaches_a_keeper_that_has_only_just_started)
+{
+    start("a", bash("sleep 99"));
+    keeper_stop(keepers, "a");
+    cr_assert_eq(told_of(CLAIM_OVER).cut, CUT_STOPPED);
+}
+
+Test(keeper, g19_the_time_limit_holds_with_no_actor)
+{
+    command_t command = bash("echo $$ > shell; sleep 99");
+    command.limit_ms = 1000;
+    start("a", command);
+    keepers_close(&keepers);
+    EVENTUALLY(is_gone(pid_in("shell")));
+    reopen();
+    EVENTUALLY(keeper_inspect(keepers, "a").phase == CLAIM_OVER);
+    cr_assert_eq(keeper_inspect(keepers, "a").cut, CUT_TIMED_OUT);
+}
+
+Test(keeper, f17_past_the_cap_it_keeps_head_and_tail_and_says_what_it_dropped)
+{
+    enum { LINE_COUNT = 15000000 };
+    claim_t claim = run(bash("echo first; yes 🙂 | head -n 15000000; echo last"));
+    cr_assert_eq(claim.output_size, LINE_COUNT * sizeof "🙂" + strlen("first\nlast\n"));
+    const char *kept = test_read("out/put");
+    size_t size = strlen(kept);
+    cr_assert(size <= OUTPUT_SIZE_MAX && text_is_valid(kept, size));
+    cr_assert(text_starts(kept, "first\n🙂\n") && text_ends(kept, "🙂\nlast\n"));
+
+    const char *note = strchr(kept, '[');
+    cr_assert_not_null(note);
+    size_t note_size = (size_t)(strchr(note, ']') - note) + strlen("\n]\n");
+    cr_assert_eq(strtoll(note + 1, NULL, 10), claim.output_size - (int64_t)(size - note_size));
+}
+
+Test(keeper, output_that_cannot_be_saved_does_not_stop_the_command)
+{
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){KIB, before.rlim_max});
+    start("a", bash("seq 100000 && exit 5"));
+    setrlimit(RLIMIT_FSIZE, &before);
+    claim_t claim = told_of(CLAIM_OVER);
+    cr_assert(claim.code == 5 && claim.output_error == EFBIG);
+    cr_assert_eq(strlen(test_read("out/put")), KIB);
+}
+
+Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
+{
+    umask(077);
+    signal(SIGPIPE, SIG_IGN);
+    setenv("OF_THE_HOST", "1", 1);
+    cr_assert_geq(open("/dev/null", O_RDONLY), 0);
+    command_t command = bash("cat; ls /proc/$$/fd; umask; echo \"${OF_THE_HOST-none} $A\"; "
+                             "grep -E '^Sig(Ign|Blk)' /proc/self/status; true 2>&- </dev/tty");
+    *LIST_PUSH(test_arena(), &command.env) = "A=two\nlines";
+    cr_assert_eq(run(command).code, 1);
+    cr_assert(text_starts(test_read("out/put"),
+                          "0\n1\n2\n0022\nnone two\nlines\n"
+                          "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"),
+              "%s", test_read("out/put"));
+}
+
+Test(keeper, neither_the_command_nor_its_variables_are_the_keepers_own)
+{
+    command_t command = bash("tr '\\0' '\\n' < /proc/$PPID/cmdline; "
+                             "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
+    *LIST_PUSH(test_arena(), &command.env) = "LD_LIBRARY_PATH=/nowhere";
+    run(command);
+    cr_assert_str_eq(test_read("out/put"), BUILD_FOLDER "/libexec/troupe/keeper\na\n0\n");
+}
+
+Test(keeper, finds_a_program_that_the_commands_path_lacks_and_gives_it_its_input)
+{
+    command_t command = bash("read -r line; echo \"$line $PATH\"");
+    command.env.items[0] = "PATH=/nowhere";
+    command.input = (bytes_t){"hello\n", 6};
+    run(command);
+    cr_assert_str_eq(test_read("out/put"), "hello /nowhere\n");
+}
+
+Test(keeper, says_why_a_command_could_not_start)
+{
+    command_t command = bash("true");
+    command.argv.items[0] = "no-such-program";
+    claim_t claim = run(command);
+    cr_assert(claim.ending == ENDING_NO_PROGRAM && claim.code == ENOENT);
+
+    command.folder = test_path("gone");
+    start("b", command);
+    EVENTUALLY(run_loop().ending == ENDING_NO_FOLDER);
+}
+
+Test(keeper, a_claim_is_removed_only_when_its_keeper_has_gone_and_owners_see_only_their_own)
+{
+    test_write("home/keepers/other.b", "");
+    start("a", bash(UNTIL_GO));
+    pid_t keeper = told_of(CLAIM_RUNNING).keeper;
+    keeper_remove(keepers, "a");
+    str_list_t ids = keepers_list(keepers, test_arena());
+    cr_assert(ids.count == 1 && text_equal(ids.items[0], "a"));
+    test_write("go", "");
+    EVENTUALLY((run_loop(), !keepers_list(keepers, test_arena()).count));
+    cr_assert(kill(keeper, 0) != 0, "the keeper was left as a zombie");
+}
+
+Test(keeper, g19_down_ends_live_suspended_and_killed_keepers_as_stopped)
+{
+    const char *ids[] = {"live", "suspended", "killed"};
+    const int signals[] = {0, SIGSTOP, SIGKILL};
+    pid_t shells[ARRAY_COUNT(ids)];
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++) {
+        start(ids[i],
+              bash(arena_printf(test_arena(), "trap '' TERM; echo $$ > %s; sleep 99", ids[i])));
+        shells[i] = pid_in(ids[i]);
+    }
+    start("done", bash("exit 3"));
+    EVENTUALLY(keeper_inspect(keepers, "done").phase == CLAIM_OVER);
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+        kill(keeper_inspect(keepers, ids[i]).keeper, signals[i]);
+    keepers_close(&keepers);
+
+    cr_assert_eq(keepers_end_all(test_arena(), &home, &err), 0, "%s", err.text);
+    reopen();
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++) {
+        claim_t claim = keeper_inspect(keepers, ids[i]);
+        cr_assert(is_gone(shells[i]) && is_gone(claim.keeper), "%s", ids[i]);
+        cr_assert(claim.phase == CLAIM_OVER && claim.cut == CUT_STOPPED, "%s", ids[i]);
+    }
+    cr_assert_not(keeper_inspect(keepers, "done").cut);
+}
