@@ -61,6 +61,35 @@ bool rule_matches(const char *rule, const char *tool, const char *subject)
     return rule_covers(rule, tool) && (!pattern.data || matches(pattern, subject));
 }
 
+/* Whether the two agree from their starts, up to a star or the end of the text. */
+static bool starts_agree(bytes_t pattern, const char *text)
+{
+    const char *end = pattern.data + pattern.size;
+    for (const char *at = pattern.data; *text && (at == end || *at != '*'); at++, text++) {
+        at += end - at > 1 && at[0] == '\\' && at[1] == '*';
+        if (at == end || *at != *text)
+            return false;
+    }
+    return true;
+}
+
+/* The same from their ends, where an escaped star is taken for any. */
+static bool ends_agree(bytes_t pattern, const char *text)
+{
+    size_t left = pattern.size;
+    for (size_t size = strlen(text); size && (!left || pattern.data[left - 1] != '*');)
+        if (!left || pattern.data[--left] != text[--size])
+            return false;
+    return true;
+}
+
+bool rule_may_match(const char *rule, const char *tool, const char *start, const char *end)
+{
+    bytes_t pattern = pattern_part(rule);
+    return rule_covers(rule, tool) &&
+           (!pattern.data || (starts_agree(pattern, start) && ends_agree(pattern, end)));
+}
+
 char *rule_exact(arena_t *arena, const char *tool, const char *subject)
 {
     return arena_printf(arena, "%s(%s)", tool, text_replace(arena, subject, "*", "\\*"));

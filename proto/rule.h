@@ -13,6 +13,9 @@ bool rule_covers(const char *rule, const char *tool);
 /* Whether it covers the tool, and its pattern, if it has one, matches all of the subject. */
 bool rule_matches(const char *rule, const char *tool, const char *subject);
 
+/* Whether it might match a subject of which only the start and the end are known. */
+bool rule_may_match(const char *rule, const char *tool, const char *start, const char *end);
+
 bool rule_has_pattern(const char *rule);
 
 /* The rule that matches this subject alone. */
