@@ -33,6 +33,29 @@ static inline bool policy_allows_all(const policy_t *self)
     return self->mode == MODE_AUTO && !self->rules.ask.count && !self->rules.deny.count;
 }
 
+/* Where a path leads. */
+typedef struct {
+    const char *real; /* absolute, with no link or .. in it; it need not exist */
+    const char *name; /* text, for rules and people: relative to the workspace if it is inside */
+    bool inside;
+} place_t;
+
+/* Follows a path, which may be relative to the workspace or start with ~/, as far as it exists. */
+int policy_locate(arena_t *arena, const policy_t *self, const char *path, place_t *place,
+                  err_t *err);
+
+/* The place of a path that is real already. It borrows the path. */
+place_t policy_place(arena_t *arena, const policy_t *self, const char *real);
+
+/* Judges a call of read, write, edit, glob or grep. The `detail` is left to the caller. */
+void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, const place_t *place,
+                       verdict_t *verdict);
+
+/* Whether a glob or grep that was allowed for `searched` may show a file that it found there: not
+ * if reading that is denied, or is asked by a rule that the search itself did not meet. */
+bool policy_shows(arena_t *arena, const policy_t *self, const char *tool, const place_t *searched,
+                  const place_t *found);
+
 /* Judges each command in a bash command line, and each redirection as an edit. */
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict);

@@ -1,0 +1,190 @@
+/* The policy for a command line: each part is judged, and the strictest answer wins.
+ *
+ * A deny or ask rule is tried on every spelling of a command, and an allow rule only on those that
+ * leave nothing out. A part is in doubt when a rule might apply to what is known only at run time.
+ * That is asked, unless the user has allowed those very words. */
+#include "actors/capability/policy/line.h"
+#include "actors/capability/policy/ruling.h"
+#include "proto/base/text.h"
+#include "proto/rule.h"
+
+#include <string.h>
+
+typedef struct {
+    arena_t *arena;
+    const policy_t *policy;
+    const char *line_rule; /* the exact rule for the whole line */
+    verdict_t *verdict;
+} trial_t;
+
+/* Whether a deny or ask rule might match a subject that has holes. */
+static bool may_be_barred(const trial_t *self, const char *tool, const char *subject)
+{
+    const char *start = arena_copy(self->arena, subject, strcspn(subject, HOLE));
+    const char *end = strrchr(subject, *HOLE) + 1;
+    end += strspn(end, " "); /* the word before may come to nothing */
+    const str_list_t *lists[] = {&self->policy->rules.deny, &self->policy->rules.ask};
+    for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
+        LIST_EACH (rule, lists[i])
+            if (rule_may_match(*rule, tool, start, end))
+                return true;
+    return false;
+}
+
+/* The ruling on a subject of which nothing is known. The mode alone lets a command read. */
+static ruling_t rule_on_anything(const trial_t *self, const char *tool)
+{
+    bool is_free = self->policy->mode == MODE_AUTO || text_equal(tool, "read");
+    str_list_t hole = LIST_ONE(&(str_t){HOLE});
+    ruling_t ruling =
+        ruling_make(self->policy, tool, &hole, is_free ? DECISION_ALLOW : DECISION_ASK);
+    if (ruling.decision == DECISION_ALLOW && may_be_barred(self, tool, HOLE))
+        return (ruling_t){DECISION_ASK, NULL};
+    return ruling;
+}
+
+/* What no rule asks for is free once the user has allowed these very words, or this very line. */
+static void apply(const trial_t *self, ruling_t ruling, const char *act, const char *grant)
+{
+    const str_list_t *allow = &self->policy->rules.allow;
+    if (ruling.decision == DECISION_ASK && !ruling.rule &&
+        (str_list_has(allow, grant) || str_list_has(allow, self->line_rule)))
+        return;
+    ruling_apply(self->arena, ruling, text_replace(self->arena, act, HOLE, "…"), grant,
+                 self->verdict);
+}
+
+/* As written; without quotes and assignments; and without the program's folder too. */
+static str_list_t spell(arena_t *arena, const part_t *command)
+{
+    str_list_t spellings = {0};
+    *LIST_PUSH(arena, &spellings) = command->source;
+    if (!command->words.count)
+        return spellings;
+    const char *path = command->words.items[0].text;
+    const char *program = words_program(command->words);
+    const char *text = words_text(arena, command->words);
+    const char *rest = words_source(arena, words_after(command->words, 1));
+    *LIST_PUSH(arena, &spellings) = text;
+    *LIST_PUSH(arena, &spellings) = text + (program - path);
+    *LIST_PUSH(arena, &spellings) = arena_printf(arena, "%s%s%s", program, *rest ? " " : "", rest);
+    return spellings;
+}
+
+/* True if taking the quotes off leaves the same command, with the same words. */
+static bool is_plain(const part_t *command)
+{
+    LIST_EACH (word, &command->words)
+        if (!*word->text || strchr(word->text, ' '))
+            return false;
+    return command->words.count && !command->assigns;
+}
+
+/* "sudo apt *" speaks for the apt that it names; "sudo *" speaks for sudo alone. */
+static bool is_allowed_by_wrapper(const trial_t *self, const part_t *part)
+{
+    LIST_EACH (rule, &self->policy->rules.allow)
+        if (part->wrapper && rule_matches(*rule, "bash", part->wrapper) &&
+            !rule_matches(*rule, "bash", part->wrapper_alone))
+            return true;
+    return false;
+}
+
+static bool is_allowed(const trial_t *self, const part_t *command, str_list_t spellings)
+{
+    spellings.count = is_plain(command) ? 2 : 1;
+    return self->policy->mode == MODE_AUTO || is_allowed_by_wrapper(self, command) ||
+           ruling_find(&self->policy->rules.allow, "bash", &spellings);
+}
+
+static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
+{
+    LIST_EACH (subject, spellings)
+        if (!word_is_known(*subject) && may_be_barred(self, "bash", *subject))
+            return true;
+    return false;
+}
+
+static const char *grant_for(const trial_t *self, const part_t *part)
+{
+    return rule_exact(self->arena, "bash", part->wrapper ? part->wrapper : part->source);
+}
+
+static void judge_command(const trial_t *self, const part_t *command)
+{
+    str_list_t spellings = spell(self->arena, command);
+    ruling_t ruling = ruling_make(self->policy, "bash", &spellings, DECISION_ALLOW);
+    if (ruling.decision == DECISION_ALLOW &&
+        (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
+        ruling = (ruling_t){DECISION_ASK, NULL};
+    apply(self, ruling, command->source, grant_for(self, command));
+}
+
+static void judge_redirection(const trial_t *self, const part_t *part)
+{
+    bool reads = part->kind == PART_INPUT;
+    const char *tool = reads ? "read" : "write";
+    place_t place;
+    err_t ignored;
+    if (!part->path || policy_locate(self->arena, self->policy, part->path, &place, &ignored)) {
+        apply(self, rule_on_anything(self, tool), part->source, self->line_rule);
+        return;
+    }
+    ruling_t ruling = ruling_on_path(self->arena, self->policy, tool, &place);
+    if (ruling.rule || !reads)
+        apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
+              rule_exact(self->arena, "edit", place.name));
+}
+
+/* True if the script is free whatever it holds, so that it need not be parsed. */
+static bool is_free_unread(const trial_t *self, const char *script)
+{
+    return rule_on_anything(self, "bash").decision == DECISION_ALLOW &&
+           (!strchr(script, '>') || rule_on_anything(self, "write").decision == DECISION_ALLOW) &&
+           (!strchr(script, '<') || rule_on_anything(self, "read").decision == DECISION_ALLOW);
+}
+
+static void judge_part(const trial_t *self, const part_t *part)
+{
+    if (part->kind == PART_COMMAND)
+        judge_command(self, part);
+    else if (part->kind != PART_OPAQUE)
+        judge_redirection(self, part);
+    else if (!is_free_unread(self, part->source))
+        apply(self, (ruling_t){DECISION_ASK, NULL}, part->source,
+              part->wrapper ? grant_for(self, part) : self->line_rule);
+}
+
+/* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". */
+static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision,
+                        const char *line)
+{
+    LIST_EACH (rule, rules)
+        if (rule_matches(*rule, "bash", strpbrk(*rule, "|&;<>") ? line : HOLE))
+            apply(self, (ruling_t){decision, *rule}, line, self->line_rule);
+}
+
+static void judge_parts(const trial_t *self, const char *line)
+{
+    part_list_t parts = line_parts(self->arena, line, self->policy->workspace, self->policy->home);
+    bool runs_something = false;
+    LIST_EACH (part, &parts) {
+        judge_part(self, part);
+        runs_something |= part->kind == PART_COMMAND || part->kind == PART_OPAQUE;
+    }
+    /* Even so it is a command, for the mode. */
+    if (!runs_something)
+        judge_command(self, &(part_t){.source = line});
+}
+
+void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
+                          verdict_t *verdict)
+{
+    *verdict = (verdict_t){.detail = command};
+    const trial_t trial = {arena, self, rule_exact(arena, "bash", command), verdict};
+    judge_whole(&trial, &self->rules.deny, DECISION_DENY, command);
+    judge_whole(&trial, &self->rules.ask, DECISION_ASK, command);
+    if (verdict->decision != DECISION_DENY && !is_free_unread(&trial, command))
+        judge_parts(&trial, command);
+    ruling_sum_up(arena, "bash", command, verdict);
+}

@@ -1,0 +1,30 @@
+/* A bash command line, taken apart into the things that rules are about. */
+#pragma once
+
+#include "actors/capability/policy/word.h"
+
+typedef enum {
+    PART_COMMAND,
+    PART_OUTPUT, /* a redirection to a file */
+    PART_INPUT,
+    PART_OPAQUE, /* a script that could not be read, and so might hold any of these */
+} part_kind_t;
+
+typedef struct {
+    part_kind_t kind;
+    const char *source; /* as written; a command's has its assignments */
+    words_t words;      /* of a command, after its assignments */
+    bool assigns;
+    const char *path; /* of a redirection: absolute, or NULL if it is known only at run time */
+    bool drifts;      /* that path is relative, in a loop or a function */
+
+    /* For what a wrapper runs: the source of the outermost wrapper, and the same with a HOLE in
+     * place of this part. */
+    const char *wrapper;
+    const char *wrapper_alone;
+} part_t;
+
+typedef LIST_OF(part_t) part_list_t;
+
+/* The parts of a line that starts in `folder`. `home` may be NULL. */
+part_list_t line_parts(arena_t *arena, const char *line, const char *folder, const char *home);

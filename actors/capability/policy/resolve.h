@@ -1,0 +1,19 @@
+/* Paths made absolute and rid of "." and "..", also where they do not exist. */
+#pragma once
+
+#include "proto/base/arena.h"
+#include "proto/base/err.h"
+
+/* As the kernel sees `path` from the folder `base`: through every link, a dangling one too. NULL
+ * for a loop of links or a path that is too long. */
+char *resolve_real(arena_t *arena, const char *base, const char *path, err_t *err);
+
+/* As `cd` sees it, for which ".." undoes the name before it, link or not. */
+char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err);
+
+/* The path with `home` for a leading ~ or ~/. Otherwise, or if `home` is NULL, the path itself. */
+NEVER_NULL const char *resolve_tilde(arena_t *arena, const char *home, const char *path);
+
+/* What is left of a real path below a real folder: "." for the folder, and NULL if it is outside.
+ */
+const char *resolve_below(const char *folder, const char *path);

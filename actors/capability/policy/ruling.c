@@ -1,0 +1,64 @@
+#include "actors/capability/policy/ruling.h"
+
+#include "proto/base/text.h"
+#include "proto/rule.h"
+
+enum { LINE_SIZE_MAX = 300 };
+
+const char *ruling_find(const str_list_t *rules, const char *tool, const str_list_t *spellings)
+{
+    LIST_EACH (rule, rules)
+        LIST_EACH (subject, spellings)
+            if (rule_matches(*rule, tool, *subject))
+                return *rule;
+    return NULL;
+}
+
+ruling_t ruling_make(const policy_t *policy, const char *tool, const str_list_t *spellings,
+                     decision_t by_mode)
+{
+    const ruling_t ranked[] = {
+        {DECISION_DENY, ruling_find(&policy->rules.deny, tool, spellings)},
+        {DECISION_ASK, ruling_find(&policy->rules.ask, tool, spellings)},
+        {DECISION_ALLOW, ruling_find(&policy->rules.allow, tool, spellings)},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(ranked); i++)
+        if (ranked[i].rule)
+            return ranked[i];
+    return (ruling_t){by_mode, NULL};
+}
+
+static const char *denial(arena_t *arena, const char *rule, const char *act)
+{
+    const char *cause = rule ? arena_printf(arena, "the user's rule %s", rule)
+                             : "mode plan, in which no file may be changed";
+    return arena_printf(arena,
+                        "Nothing was done: \"%s\" is denied by %s. Do not work around this; go on "
+                        "without it, or tell the user what you need.",
+                        text_line(arena, act, LINE_SIZE_MAX), cause);
+}
+
+void ruling_apply(arena_t *arena, ruling_t ruling, const char *act, const char *grant,
+                  verdict_t *verdict)
+{
+    if (ruling.decision == DECISION_ALLOW || verdict->decision == DECISION_DENY)
+        return;
+    verdict->decision = ruling.decision;
+    if (ruling.decision == DECISION_DENY)
+        verdict->reason = denial(arena, ruling.rule, act);
+    else if (ruling.rule) /* no allow rule could beat it */
+        verdict->reason = arena_printf(arena, "the rule %s asks every time", ruling.rule);
+    else
+        str_list_add(&verdict->rules, grant, arena);
+}
+
+void ruling_sum_up(arena_t *arena, const char *tool, const char *subject, verdict_t *verdict)
+{
+    if (verdict->decision != DECISION_ASK)
+        return;
+    verdict->summary =
+        arena_printf(arena, "%s: %s", tool, text_line(arena, subject, LINE_SIZE_MAX));
+    if (verdict->reason)
+        verdict->summary = arena_printf(arena, "%s (%s)", verdict->summary,
+                                        text_line(arena, verdict->reason, LINE_SIZE_MAX));
+}

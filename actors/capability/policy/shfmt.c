@@ -1,0 +1,25 @@
+#include "actors/capability/policy/shfmt.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/log.h"
+#include "proto/base/spawn.h"
+
+#include <string.h>
+
+json_object *shfmt_parse(arena_t *arena, const char *script)
+{
+    const capture_t capture = {
+        .argv = (const char *[]){"shfmt", "--to-json", "-ln", "bash", NULL},
+        .cwd = "/",
+        .input = {script, strlen(script)},
+        .timeout_ms = 10 * SECOND_MS,
+        .output_max = 16 * MIB,
+    };
+    captured_t parsed;
+    err_t err;
+    if (spawn_capture(arena, &capture, &parsed, &err) != 0) {
+        log_line("%s, so rules cannot be applied to a command", err.text);
+        return NULL;
+    }
+    return parsed.exit || parsed.cut ? NULL : json_parse_object(arena, parsed.output.data);
+}

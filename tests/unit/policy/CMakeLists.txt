@@ -1,0 +1,1 @@
+troupe_tests(policy_test policy)

@@ -1,0 +1,21 @@
+#include "tests/unit/policy/fixture.h"
+
+policy_t fixture_policy(session_mode_t mode, const char *const *rules)
+{
+    test_write("work/sub/kept", "");
+    test_write("home/kept", "");
+    policy_t policy = {mode, .workspace = test_path("work"), .output = test_path("output"),
+                       .home = test_path("home")};
+    for (; *rules; rules++) {
+        str_list_t *list = **rules == '+'   ? &policy.rules.allow
+                           : **rules == '?' ? &policy.rules.ask
+                                            : &policy.rules.deny;
+        str_list_add(list, *rules + 1, test_arena());
+    }
+    return policy;
+}
+
+void fixture_link(const char *name, const char *target)
+{
+    cr_assert_eq(symlink(target, test_path(name)), 0);
+}

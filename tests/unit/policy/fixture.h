@@ -1,0 +1,11 @@
+/* A policy for the workspace "work" in the test's folder, beside "home" and "output". */
+#pragma once
+
+#include "actors/capability/policy/policy.h"
+#include "tests/support/support.h"
+
+/* Each rule comes after a sign: + to allow, ? to ask or - to deny. */
+#define POLICY(mode, ...) fixture_policy(mode, (const char *[]){__VA_ARGS__, NULL})
+policy_t fixture_policy(session_mode_t mode, const char *const *rules);
+
+void fixture_link(const char *name, const char *target);
