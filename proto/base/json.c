@@ -9,7 +9,6 @@
 #include <json-c/json_tokener.h>
 #include <limits.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -270,10 +269,8 @@ void json_put(buf_t *out, json_object *value)
     }
 }
 
-void json_format(buf_t *out, const char *template, ...)
+void json_vformat(buf_t *out, const char *template, va_list args)
 {
-    va_list args;
-    va_start(args, template);
     for (const char *at = template; *at; at++) {
         if (*at != '%') {
             buf_add(out, *at == '\'' ? "\"" : at, 1);
@@ -300,6 +297,13 @@ void json_format(buf_t *out, const char *template, ...)
             json_put_real(out, va_arg(args, double));
         }
     }
+}
+
+void json_format(buf_t *out, const char *template, ...)
+{
+    va_list args;
+    va_start(args, template);
+    json_vformat(out, template, args);
     va_end(args);
 }
 

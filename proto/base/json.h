@@ -6,6 +6,7 @@
 #include "proto/base/err.h"
 
 #include <json-c/json_object.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -54,5 +55,6 @@ void json_put_key(buf_t *out, const char *key);
  *   %b  a bool                                %f  a double
  * as in json_format(out, "{'role':%s,'index':%i}", role, index). */
 void json_format(buf_t *out, const char *template, ...);
+void json_vformat(buf_t *out, const char *template, va_list args);
 
 NEVER_NULL char *json_text(arena_t *arena, json_object *value);
