@@ -1,0 +1,132 @@
+/* mock-model SCRIPT [JOURNAL]: a scripted stand-in for a model, for the demo and the tests.
+ *
+ * It serves Chat Completions, Messages and Responses on loopback, prints its URL, and dies with its
+ * parent. It takes any key, and needs none under the path /keyless. Each request adds a line to the
+ * journal, {"path", "connection", "headers", "body", "refusal"}, before it is answered, and so does
+ * a client that hangs up on a reply: {"abandoned": true}. */
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "tools/mock-model/script.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+typedef struct {
+    script_t script;
+    int journal;
+} mock_t;
+
+static const api_t *route(const request_t *request)
+{
+    static const api_t *const apis[] = {&api_chat, &api_messages, &api_responses};
+    for (size_t i = 0; i < ARRAY_COUNT(apis); i++)
+        if (text_equal(request->method, "POST") && text_ends(request->path, apis[i]->path))
+            return apis[i];
+    return NULL;
+}
+
+static bool has_key(const api_t *api, const request_t *request)
+{
+    const char *value = json_str(request->headers, api->key_header);
+    return value && text_starts(value, api->key_prefix) &&
+           !text_is_blank(value + strlen(api->key_prefix));
+}
+
+static int check_body(const api_t *api, const request_t *request, exchange_t *exchange, err_t *err)
+{
+    if (api->version_header && !json_str(request->headers, api->version_header))
+        return err_set(err, "the header %s is required", api->version_header);
+    if (!text_is_valid(request->body.data, request->body.size) || !exchange->body)
+        return err_set(err, "the body is not JSON in UTF-8");
+    if (text_is_blank(json_str(exchange->body, "model")))
+        return err_set(err, "model is required");
+    if (!json_flag(exchange->body, "stream"))
+        return err_set(err, "this scripted model only streams");
+    if (api->check(exchange, err) != 0 || api_check_answered(exchange, err) != 0)
+        return -1;
+    return exchange->first_prompt ? 0 : err_set(err, "there is no user message");
+}
+
+/* The status of a refusal, or 0. */
+static int64_t judge(const api_t *api, const request_t *request, exchange_t *exchange, err_t *err)
+{
+    if (!api) {
+        err_set(err, "no route for %s %s", request->method, request->path);
+        return 404;
+    }
+    if (!has_key(api, request) && !text_starts(request->path, "/keyless/")) {
+        err_set(err, "no API key was given");
+        return 401;
+    }
+    return check_body(api, request, exchange, err) == 0 ? 0 : 400;
+}
+
+static void record(const mock_t *self, const char *line)
+{
+    if (file_write_fd(self->journal, line, strlen(line)) != 0)
+        perror("mock-model: cannot write the journal");
+}
+
+static void respond(void *context, const request_t *request, response_t *response)
+{
+    mock_t *self = context;
+    exchange_t exchange = {.arena = request->arena};
+    err_t err;
+    json_parse(request->arena, request->body.data, request->body.size, &exchange.body, &err);
+    /* Before the checks, which take cache marks out of the body. */
+    buf_t line = {0};
+    json_format(&line, "{'path':%s,'connection':%i,'headers':%o,'body':%o", request->path,
+                request->connection, request->headers, exchange.body);
+
+    const api_t *api = route(request);
+    int64_t refusal = judge(api, request, &exchange, &err);
+    if (!refusal && script_refresh(&self->script, &err) != 0)
+        refusal = 400;
+    json_format(&line, ",'refusal':%s}\n", refusal ? err.text : NULL);
+    record(self, buf_finish(&line, request->arena));
+    if (refusal)
+        script_refuse(response, refusal, err.text);
+    else
+        script_respond(&self->script, api, &exchange, response);
+}
+
+static void abandoned(void *context)
+{
+    record(context, "{\"abandoned\":true}\n");
+}
+
+static void allow_many_connections(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || argc > 3 || *argv[1] == '-') {
+        fputs("usage: mock-model SCRIPT [JOURNAL]\n"
+              "Serves scripted replies in place of a model, and prints its URL.\n",
+              stderr);
+        return 2;
+    }
+    /* A parent that is gone already shows when the URL cannot be printed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    allow_many_connections();
+
+    static mock_t self;
+    const char *journal = argc > 2 ? argv[2] : "/dev/null";
+    self.script.path = argv[1];
+    self.journal = open(journal, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    err_t err;
+    if (self.journal < 0)
+        err_errno(&err, "cannot write %s", journal);
+    else if (script_refresh(&self.script, &err) == 0)
+        server_run(&(service_t){respond, abandoned, &self}, &err);
+    fprintf(stderr, "mock-model: %s\n", err.text);
+    return 1;
+}
