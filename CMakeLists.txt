@@ -50,6 +50,7 @@ function(troupe_program path)
   target_link_libraries(${name}_main PRIVATE ${ARGN})
   target_link_options(${name}_main PRIVATE LINKER:--gc-sections)
   install(TARGETS ${name}_main DESTINATION ${folder})
+  set_property(GLOBAL APPEND PROPERTY TROUPE_PROGRAMS ${name}_main)
 endfunction()
 
 # Every folder below this one that has a CMakeLists.txt.

@@ -1,1 +1,2 @@
-troupe_library(support store PkgConfig::CRITERION)
+troupe_library(support store mock PkgConfig::CRITERION)
+add_dependencies(support warden mock-model_main)

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static arena_t *arena;
 static const char *folder;
@@ -26,15 +27,25 @@ arena_t *test_arena(void)
     return arena;
 }
 
-char *test_path(const char *name)
+char *test_outside(const char *name)
 {
     if (!folder) {
-        err_t err;
-        const char *made = mkdtemp(arena_strdup(test_arena(), "/tmp/troupe-test-XXXXXX"));
+        const char *temporary = getenv("TMPDIR");
+        const char *made = mkdtemp(
+            arena_printf(test_arena(), "%s/troupe-test-XXXXXX", temporary ? temporary : "/tmp"));
         cr_assert_not_null(made);
+        err_t err;
         folder = file_real_folder(arena, made, &err);
+        cr_assert_eq(mkdir(test_outside("work"), 0700), 0);
     }
     return arena_printf(arena, "%s%s%s", folder, *name ? "/" : "", name);
+}
+
+char *test_path(const char *name)
+{
+    if (*name == '/')
+        return arena_printf(test_arena(), "%s", name);
+    return test_outside(arena_printf(test_arena(), "work%s%s", *name ? "/" : "", name));
 }
 
 void test_write_bytes(const char *name, const void *data, size_t size)
@@ -60,6 +71,19 @@ const char *test_read(const char *name)
     return file_read(arena, path, SIZE_MAX - 1, &content, &err) == 0 ? content.data : "";
 }
 
+bool test_exists(const char *name)
+{
+    return file_exists(test_path(name));
+}
+
+size_t test_count(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text += strlen(part))
+        count++;
+    return count;
+}
+
 /* SplitMix64. */
 uint64_t test_random(uint64_t *seed, uint64_t bound)
 {
@@ -73,4 +97,10 @@ void test_assert_has(const char *text, const char *part, bool wanted, const char
 {
     cr_assert(text && (strstr(text, part) != NULL) == wanted, "%s:%d: \"%s\" is %s: %.3000s", file,
               line, part, wanted ? "missing from" : "in", text ? text : "(null)");
+}
+
+void test_assert_text(const char *text, const char *wanted, const char *file, int line)
+{
+    cr_assert(text && strcmp(text, wanted) == 0, "%s:%d: wanted \"%.3000s\", but got \"%.3000s\"",
+              file, line, wanted, text ? text : "(null)");
 }

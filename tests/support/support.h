@@ -11,13 +11,21 @@
 /* Freed when the test ends. */
 NEVER_NULL arena_t *test_arena(void);
 
-/* A real path inside a folder that is empty when the test starts and removed when it ends. */
+/* A real path inside a folder that is empty when the test starts and removed when it ends.
+ * An absolute path stays as it is. */
 NEVER_NULL char *test_path(const char *name);
+
+/* A path beside that folder, which is removed with it. */
+NEVER_NULL char *test_outside(const char *name);
 
 /* Files in that folder. Writing makes the folders above; a missing file reads as "". */
 void test_write(const char *name, const char *text);
 void test_write_bytes(const char *name, const void *data, size_t size);
 NEVER_NULL const char *test_read(const char *name);
+bool test_exists(const char *name);
+
+/* How often `part` occurs in the text. */
+size_t test_count(const char *text, const char *part);
 
 /* A number below `bound`, from a sequence that depends on the seed alone. */
 uint64_t test_random(uint64_t *seed, uint64_t bound);
@@ -32,3 +40,7 @@ enum { EVENTUALLY_MS = 30000 };
 void test_assert_has(const char *text, const char *part, bool wanted, const char *file, int line);
 #define ASSERT_HAS(text, part) test_assert_has(text, part, true, __FILE__, __LINE__)
 #define ASSERT_LACKS(text, part) test_assert_has(text, part, false, __FILE__, __LINE__)
+
+/* Like cr_assert_str_eq, but it shows both strings when they differ. */
+void test_assert_text(const char *text, const char *wanted, const char *file, int line);
+#define ASSERT_TEXT(text, wanted) test_assert_text(text, wanted, __FILE__, __LINE__)

@@ -1,0 +1,5 @@
+troupe_tests(e2e_test)
+
+# So that building the tests builds all that they run.
+get_property(programs GLOBAL PROPERTY TROUPE_PROGRAMS)
+add_dependencies(e2e_test ${programs})

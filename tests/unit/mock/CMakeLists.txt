@@ -1,0 +1,1 @@
+troupe_tests(mock_test PkgConfig::CURL)
