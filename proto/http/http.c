@@ -1,0 +1,245 @@
+/* libcurl's multi interface on our poller and alarms. Its callbacks only take notes, and owners are
+ * told once it has returned, so that they may start and destroy exchanges as they please. */
+#include "proto/http/http.h"
+
+#include <assert.h>
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256 };
+
+struct http {
+    poller_t *poller;
+    alarms_t *alarms;
+    CURLM *multi; /* NULL until the first exchange: setting up TLS costs time and memory */
+    alarm_t timer;
+    TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
+};
+
+struct exchange {
+    http_t *http;
+    CURL *easy;
+    struct curl_slist *headers;
+    const exchange_ops_t *ops;
+    void *context;
+
+    buf_t data;
+    bool ended;
+    CURLcode result;
+    char error[CURL_ERROR_SIZE];
+
+    bool has_news;
+    TAILQ_ENTRY(exchange) link;
+};
+
+static void set_news(exchange_t *self, bool has_news)
+{
+    if (has_news && !self->has_news)
+        TAILQ_INSERT_TAIL(&self->http->news, self, link);
+    if (!has_news && self->has_news)
+        TAILQ_REMOVE(&self->http->news, self, link);
+    self->has_news = has_news;
+}
+
+static bool is_lasting(CURLcode result)
+{
+    return result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_URL_MALFORMAT ||
+           result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+}
+
+static void tell_owner(exchange_t *self)
+{
+    set_news(self, false);
+    bytes_t data = {self->data.data, self->data.size};
+    bool hangs_up = data.size && !self->ops->on_data(self->context, data);
+    buf_free(&self->data);
+    if (!hangs_up && !self->ended)
+        return;
+
+    curl_multi_remove_handle(self->http->multi, self->easy);
+    if (hangs_up || self->result == CURLE_OK)
+        self->ops->on_end(self->context, NULL, false);
+    else
+        self->ops->on_end(self->context,
+                          *self->error ? self->error : curl_easy_strerror(self->result),
+                          is_lasting(self->result));
+}
+
+static void act(http_t *self, curl_socket_t fd, int events)
+{
+    int count = 0;
+    curl_multi_socket_action(self->multi, fd, events, &count);
+    for (const CURLMsg *done; (done = curl_multi_info_read(self->multi, &count));) {
+        void *owner = NULL;
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
+        exchange_t *exchange = owner;
+        exchange->ended = true;
+        exchange->result = done->data.result;
+        set_news(exchange, true);
+    }
+    while (!TAILQ_EMPTY(&self->news))
+        tell_owner(TAILQ_FIRST(&self->news));
+}
+
+static void on_ready(void *context, int fd, uint32_t events)
+{
+    act(context, fd,
+        (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+            (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+            (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
+}
+
+static void on_timer(void *context)
+{
+    act(context, CURL_SOCKET_TIMEOUT, 0);
+}
+
+/* A socket that cannot be watched runs into a time limit. To fail here would end every exchange. */
+static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *unused)
+{
+    (void)easy, (void)unused;
+    http_t *self = context;
+    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
+    if (events)
+        poller_watch(self->poller, fd, events, on_ready, self);
+    else
+        poller_forget(self->poller, fd);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long delay_ms, void *context)
+{
+    (void)multi;
+    http_t *self = context;
+    if (delay_ms < 0)
+        alarm_cancel(&self->timer);
+    else
+        alarm_set(&self->timer, self->alarms, delay_ms, on_timer, self);
+    return 0;
+}
+
+static size_t keep_data(char *data, size_t size, size_t count, void *context)
+{
+    exchange_t *self = context;
+    buf_add(&self->data, data, size * count);
+    set_news(self, true);
+    return size * count;
+}
+
+static void start_curl(http_t *self)
+{
+    CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT);
+    assert(result == CURLE_OK);
+    self->multi = mem_check(curl_multi_init());
+    curl_multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
+    curl_multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
+    curl_multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTION_COUNT_MAX);
+}
+
+http_t *http_new(poller_t *poller, alarms_t *alarms)
+{
+    http_t *self = mem_alloc(sizeof *self);
+    self->poller = poller;
+    self->alarms = alarms;
+    TAILQ_INIT(&self->news);
+    return self;
+}
+
+void http_destroy(http_t **self_p)
+{
+    http_t *self = *self_p;
+    if (!self)
+        return;
+    if (self->multi) {
+        curl_multi_cleanup(self->multi);
+        curl_global_cleanup();
+    }
+    alarm_cancel(&self->timer);
+    free(self);
+    *self_p = NULL;
+}
+
+/* Redirects stay off, as they are by default: one would carry a key to another host. */
+static void set_route(CURL *easy, const http_request_t *request)
+{
+    curl_easy_setopt(easy, CURLOPT_URL, request->url);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    /* For NULL, curl would look in the environment. */
+    curl_easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, request->no_proxy ? request->no_proxy : "");
+    if (request->ca_file) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, request->ca_file);
+    }
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    /* Or hanging up would block the loop until a slow name lookup has ended. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+}
+
+static void set_content(exchange_t *self, const http_request_t *request)
+{
+    /* Or a large body would wait a second for a go-ahead that few servers give. */
+    self->headers = mem_check(curl_slist_append(NULL, "Expect:"));
+    LIST_EACH (header, &request->headers)
+        mem_check(curl_slist_append(self->headers, *header));
+    curl_easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
+    curl_easy_setopt(self->easy, CURLOPT_USERAGENT, "troupe/" TROUPE_VERSION);
+    curl_easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
+    if (request->method && !request->body.size)
+        return;
+    curl_easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    curl_easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
+                     request->body.size ? request->body.data : "");
+}
+
+exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
+                           void *context)
+{
+    if (!http->multi)
+        start_curl(http);
+    exchange_t *self = mem_alloc(sizeof *self);
+    *self = (exchange_t){
+        .http = http, .easy = mem_check(curl_easy_init()), .ops = ops, .context = context};
+    set_route(self->easy, request);
+    set_content(self, request);
+    curl_easy_setopt(self->easy, CURLOPT_PRIVATE, self);
+    curl_easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
+    curl_easy_setopt(self->easy, CURLOPT_WRITEFUNCTION, keep_data);
+    curl_easy_setopt(self->easy, CURLOPT_WRITEDATA, self);
+    CURLMcode result = curl_multi_add_handle(http->multi, self->easy);
+    assert(result == CURLM_OK);
+    return self;
+}
+
+void exchange_destroy(exchange_t **self_p)
+{
+    exchange_t *self = *self_p;
+    if (!self)
+        return;
+    curl_multi_remove_handle(self->http->multi, self->easy);
+    curl_easy_cleanup(self->easy);
+    curl_slist_free_all(self->headers);
+    set_news(self, false);
+    buf_free(&self->data);
+    free(self);
+    *self_p = NULL;
+}
+
+int exchange_status(const exchange_t *self)
+{
+    long status = 0;
+    curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
+    return status >= 200 ? (int)status : 0;
+}
+
+const char *exchange_header(const exchange_t *self, const char *name)
+{
+    struct curl_header *header = NULL;
+    CURLHcode result = curl_easy_header(self->easy, name, 0, CURLH_HEADER, -1, &header);
+    return result == CURLHE_OK ? header->value : NULL;
+}
