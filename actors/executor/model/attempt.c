@@ -1,0 +1,342 @@
+/* Sends the request, feeds the stream to its dialect, and decides how the attempt ended. */
+#include "actors/executor/model/attempt.h"
+
+#include "actors/executor/model/dialect.h"
+#include "actors/executor/model/failure.h"
+#include "actors/executor/model/surrogate.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/sse.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STALL_MS = 300 * SECOND_MS,
+    /* From the closing event to the end of the body, which keeps the connection fit for reuse. */
+    LINGER_MS = 100,
+    PAGE_SIZE_MAX = 64 * KIB,
+};
+
+static const dialect_t *const dialects[] = {
+    [API_CHAT] = &dialect_chat,
+    [API_RESPONSES] = &dialect_responses,
+    [API_ANTHROPIC] = &dialect_messages,
+};
+
+struct attempt {
+    arena_t *arena;
+    arena_t *scratch; /* for one event */
+    const attempt_ops_t *ops;
+    void *context;
+    const dialect_t *dialect;
+    settings_t *settings;
+    failure_scene_t scene;
+    const char *proxy;
+
+    exchange_t *exchange;
+    alarms_t *alarms;
+    alarm_t deadline;
+
+    buf_t page; /* the start of the body, until that proves to be a stream */
+    bool is_stream;
+    sse_t sse;
+    surrogate_t surrogate;
+    reply_t reply;
+    attempt_end_t end;
+};
+
+#define FAIL(self, is_transient, ...)                                                              \
+    ((self)->end = (attempt_end_t){.failure = arena_printf((self)->arena, __VA_ARGS__),            \
+                                   .transient = (is_transient)})
+
+static int64_t stall_ms(const attempt_t *self)
+{
+    return self->settings->stall_ms > 0 ? self->settings->stall_ms : STALL_MS;
+}
+
+static bool has_error_status(const attempt_t *self)
+{
+    return self->exchange && exchange_status(self->exchange) >= 300;
+}
+
+/* The end. */
+
+static void conclude(attempt_t *self)
+{
+    if (self->end.failure) {
+        const char *text = text_repaired(self->arena, self->end.failure, strlen(self->end.failure));
+        text = text_redact(self->arena, text, self->scene.key);
+        self->end.failure = text_redact(self->arena, text, self->proxy);
+    } else {
+        self->end.events = reply_events(&self->reply, self->settings);
+    }
+    alarm_cancel(&self->deadline);
+    exchange_destroy(&self->exchange);
+    self->ops->on_end(self->context, &self->end);
+}
+
+static bool is_decided(const attempt_t *self)
+{
+    return self->end.failure || self->reply.ended;
+}
+
+static bytes_t page_of(const attempt_t *self)
+{
+    return (bytes_t){buf_text(&self->page), self->page.size};
+}
+
+/* By what came, and not by its content type, which servers get wrong in both directions. */
+static bool is_page(const attempt_t *self)
+{
+    static const char *const starts[] = {":", "data:", "event:", "id:", "retry:"};
+    const char *text = buf_text(&self->page);
+    text += strspn(text, "\uFEFF \r\n");
+    for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
+        if (text_starts(text, starts[i]) || text_starts(starts[i], text))
+            return false;
+    return true;
+}
+
+static void explain_early_end(attempt_t *self, const char *failure, bool lasting)
+{
+    const failure_scene_t *scene = &self->scene;
+    if (has_error_status(self))
+        self->end = failure_of_error(self->arena, scene, page_of(self));
+    else if (failure && !exchange_status(self->exchange))
+        FAIL(self, !lasting,
+             "%s gave no answer at %s: %s; check that the server is running, and the base URL",
+             scene->model, scene->url, failure);
+    else if (failure)
+        FAIL(self, !lasting, "the reply of %s was cut off: %s", scene->model, failure);
+    else if (is_page(self))
+        self->end = failure_of_page(self->arena, scene, page_of(self));
+    else if (!self->reply.may_end)
+        FAIL(self, true, "the reply of %s was cut off: the stream ended before its closing event",
+             scene->model);
+}
+
+static void on_end(void *context, const char *failure, bool lasting)
+{
+    attempt_t *self = context;
+    if (!is_decided(self))
+        explain_early_end(self, failure, lasting);
+    conclude(self);
+}
+
+static void on_deadline(void *context)
+{
+    attempt_t *self = context;
+    if (!is_decided(self) && has_error_status(self))
+        self->end = failure_of_error(self->arena, &self->scene, page_of(self));
+    if (!is_decided(self))
+        FAIL(self, true,
+             "%s stalled: its reply made no progress for %g s; if it needs longer, raise the "
+             "provider's \"stall\" in the config",
+             self->scene.model, (double)stall_ms(self) / SECOND_MS);
+    conclude(self);
+}
+
+/* The stream. */
+
+static bool tells_of_error(json_object *event)
+{
+    json_object *error = json_get(event, "error");
+    return json_is(error, json_type_object) || !text_is_blank(json_str(event, "error")) ||
+           text_equal(json_str(event, "type"), "error") ||
+           text_equal(json_str(event, "object"), "error");
+}
+
+/* Data that is not even meant as JSON is a keep-alive. To skip broken JSON would lose text. */
+static void read_event(attempt_t *self)
+{
+    bytes_t data = surrogate_mend(&self->surrogate, self->scratch, &self->sse.data);
+    const char *start = data.data + strspn(data.data, " \t\n");
+    json_object *event = NULL;
+    err_t err;
+    if (text_equal(self->sse.name.data, "error"))
+        self->reply.failed = true;
+    else if (self->dialect->last_data && text_starts(start, self->dialect->last_data))
+        self->reply.ended = true;
+    else if (*start != '{')
+        return;
+    else if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
+        FAIL(self, !strstr(err.text, "limit"), "%s sent an event that cannot be read: %s",
+             self->scene.model, err.text);
+    else if (tells_of_error(event))
+        self->reply.failed = true;
+    else
+        self->dialect->read(&self->reply, event);
+
+    if (self->reply.failed)
+        self->end = failure_of_error(self->arena, &self->scene, data);
+}
+
+static void read_events(attempt_t *self, bytes_t data)
+{
+    for (sse_result_t result; !is_decided(self) && (result = sse_next(&self->sse, &data));) {
+        if (result == SSE_TOO_LARGE) {
+            self->reply.size += CONTENT_SIZE_MAX + 1;
+        } else {
+            self->is_stream = true;
+            buf_free(&self->page);
+            read_event(self);
+            arena_clear(self->scratch);
+        }
+        const char *limit = reply_excess(&self->reply);
+        if (limit)
+            FAIL(self, false, "the reply of %s is past the limit of %s; ask for less at a time",
+                 self->scene.model, limit);
+    }
+}
+
+static bool on_data(void *context, bytes_t data)
+{
+    attempt_t *self = context;
+    const reply_t *reply = &self->reply;
+    if (reply->ended)
+        return true;
+    if (!self->is_stream && self->page.size < PAGE_SIZE_MAX)
+        buf_add(&self->page, data.data, data.size);
+    bool has_seen_enough = self->page.size >= PAGE_SIZE_MAX;
+    if (has_error_status(self) || (has_seen_enough && is_page(self)))
+        return !has_seen_enough;
+
+    size_t size = reply->size;
+    size_t shown_size = reply->text.size + reply->thought.size;
+    read_events(self, data);
+    if (reply->ended || reply->size != size)
+        alarm_set(&self->deadline, self->alarms, reply->ended ? LINGER_MS : stall_ms(self),
+                  on_deadline, self);
+    if (reply->text.size + reply->thought.size > shown_size)
+        self->ops->on_progress(self->context);
+    return !self->end.failure;
+}
+
+/* The request. */
+
+static const char *endpoint(arena_t *arena, const char *base_url, const dialect_t *dialect)
+{
+    size_t size = strcspn(base_url, "?");
+    const char *base = arena_copy(arena, base_url, size);
+    return arena_printf(arena, "%s%s%s%s", base,
+                        text_ends(base, dialect->version) ? "" : dialect->version, dialect->path,
+                        base_url + size);
+}
+
+/* Without the user, password and query, which may be secrets. */
+static const char *shown_url(arena_t *arena, const char *url)
+{
+    const char *host = strstr(url, "://");
+    host = host ? host + strlen("://") : url;
+    const char *at = memrchr(host, '@', strcspn(host, "?"));
+    const char *rest = at ? at + 1 : host;
+    return arena_printf(arena, "%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?"), rest);
+}
+
+static int check_key(const attempt_t *self, err_t *err)
+{
+    for (const char *at = self->scene.key; at && *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            return err_set(err,
+                           "the key for %s holds a line break or another control character; set "
+                           "it again without that",
+                           self->scene.model);
+    return 0;
+}
+
+static str_list_t headers_of(const attempt_t *self)
+{
+    arena_t *arena = self->scratch;
+    str_list_t headers = {0};
+    *LIST_PUSH(arena, &headers) = "Content-Type: application/json";
+    *LIST_PUSH(arena, &headers) = "Accept: text/event-stream";
+    if (self->scene.key)
+        *LIST_PUSH(arena, &headers) =
+            arena_printf(arena, "%s%s", self->dialect->key_header, self->scene.key);
+    if (self->dialect->header)
+        *LIST_PUSH(arena, &headers) = self->dialect->header;
+    return headers;
+}
+
+static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
+{
+    static const exchange_ops_t ops = {on_data, on_end};
+    const secrets_t *secrets = input->secrets;
+    const char *slash = strchr(self->settings->model, '/');
+    question_t question = {.session = input->session,
+                           .name = slash ? slash + 1 : self->settings->model,
+                           .base_url = secrets->base_url,
+                           .settings = self->settings};
+    if (check_key(self, err) != 0 ||
+        conversation_prepare(self->scratch, transcript_conversation(input->transcript),
+                             self->settings, &self->dialect->demands, &question.conversation,
+                             err) != 0)
+        return -1;
+
+    buf_t body = {0};
+    self->dialect->write(&body, &question);
+    http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
+                              .headers = headers_of(self),
+                              .body = {body.data, body.size},
+                              .proxy = secrets->proxy,
+                              .no_proxy = secrets->no_proxy,
+                              .ca_file = secrets->ca_file};
+    self->scene.url = shown_url(self->arena, request.url);
+    self->scene.exchange = self->exchange = exchange_start(http, &request, &ops, self);
+    buf_free(&body);
+    return 0;
+}
+
+attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *input,
+                         const attempt_ops_t *ops, void *context)
+{
+    assert(input->settings->model && input->settings->api && input->secrets->base_url);
+    attempt_t *self = mem_alloc(sizeof *self);
+    self->reply.arena = self->arena = arena_new();
+    self->scratch = arena_new();
+    self->ops = ops;
+    self->context = context;
+    self->alarms = alarms;
+    self->settings = record_clone(&kind_settings, input->settings);
+    self->dialect = dialects[self->settings->api];
+    self->scene.model = self->settings->model;
+    if (!text_is_blank(input->secrets->key))
+        self->scene.key = arena_strdup(self->arena, input->secrets->key);
+    self->proxy = arena_strdup(self->arena, input->secrets->proxy);
+
+    err_t err;
+    if (send_request(self, http, input, &err) != 0)
+        FAIL(self, false, "%s", err.text);
+    arena_clear(self->scratch);
+    alarm_set(&self->deadline, alarms, self->exchange ? stall_ms(self) : 0, on_deadline, self);
+    return self;
+}
+
+void attempt_destroy(attempt_t **self_p)
+{
+    attempt_t *self = *self_p;
+    if (!self)
+        return;
+    alarm_cancel(&self->deadline);
+    exchange_destroy(&self->exchange);
+    reply_free(&self->reply);
+    sse_free(&self->sse);
+    buf_free(&self->page);
+    free(self->settings);
+    arena_destroy(&self->scratch);
+    arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+const buf_t *attempt_text(const attempt_t *self)
+{
+    return &self->reply.text;
+}
+
+const buf_t *attempt_thought(const attempt_t *self)
+{
+    return &self->reply.thought;
+}

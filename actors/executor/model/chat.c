@@ -1,0 +1,321 @@
+/* OpenAI's Chat Completions, as the many servers that imitate it speak it. */
+#include "actors/executor/model/dialect.h"
+
+#include "proto/base/text.h"
+
+#include <string.h>
+
+/* The request. */
+
+static void put_images(buf_t *out, const attachment_list_t *images)
+{
+    LIST_EACH (image, images) {
+        json_put_comma(out);
+        json_format(out, "{'type':'image_url','image_url':{'url':");
+        dialect_put_image_url(out, image);
+        buf_puts(out, "}}");
+    }
+}
+
+static void put_prompt(buf_t *out, const entry_t *prompt)
+{
+    if (!prompt->images.count) {
+        json_format(out, "{'role':'user','content':%s}", prompt->text);
+        return;
+    }
+    json_format(out, "{'role':'user','content':[");
+    if (prompt->text)
+        json_format(out, "{'type':'text','text':%s}", prompt->text);
+    put_images(out, &prompt->images);
+    buf_puts(out, "]}");
+}
+
+/* A member that lists the parts of one kind, unless there are none. */
+static void put_parts(buf_t *out, const entry_t *reply, part_kind_t kind, const char *key)
+{
+    bool is_open = false;
+    LIST_EACH (part, &reply->replay.parts) {
+        if (part->kind != kind)
+            continue;
+        if (!is_open)
+            json_format(out, ",%s:[", key);
+        is_open = true;
+        part_open(out, part);
+        if (kind == PART_CALL) {
+            const use_t *use = &reply->uses.items[part->call];
+            json_put_comma(out);
+            json_format(out, "'id':%s,'type':'function','function':{'name':%s,'arguments':%s}",
+                        use->id, use->name, use->input);
+        }
+        buf_putc(out, '}');
+    }
+    if (is_open)
+        buf_putc(out, ']');
+}
+
+static void put_reply(buf_t *out, const entry_t *reply, const question_t *question)
+{
+    json_format(out, "{'role':'assistant','content':%s", reply->text);
+    /* DeepSeek refuses a message without the member, even one that another model made. */
+    if (reply->thought)
+        json_format(out, ",%s:%s", reply->replay.thought_key, reply->thought);
+    else if (text_starts(question->name, "deepseek"))
+        json_format(out, ",'reasoning_content':''");
+    put_parts(out, reply, PART_REASONING, "reasoning_details");
+    put_parts(out, reply, PART_CALL, "tool_calls");
+    buf_putc(out, '}');
+}
+
+/* A tool message holds only text, so images follow as the user's. */
+static void put_results(buf_t *out, const entry_t *reply)
+{
+    LIST_EACH (use, &reply->uses)
+        json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", use->id, use->output);
+    LIST_EACH (use, &reply->uses) {
+        if (!use->images.count)
+            continue;
+        json_format(out,
+                    ",{'role':'user','content':[{'type':'text','text':'From this tool call:'},"
+                    "{'type':'text','text':%s}",
+                    use->id);
+        put_images(out, &use->images);
+        buf_puts(out, "]}");
+    }
+}
+
+/* Only for servers that are known to take these: others refuse what they do not know. */
+static void put_caching(buf_t *out, const question_t *question)
+{
+    bool is_openrouter = text_starts(question->settings->model, "openrouter/") ||
+                         strstr(question->base_url, "//openrouter.ai/");
+    if (is_openrouter && strstr(question->name, "anthropic/"))
+        json_format(out, ",'cache_control':{'type':'ephemeral'}");
+    if (strstr(question->base_url, "//api.openai.com/"))
+        json_format(out, ",'prompt_cache_key':%s", question->session);
+}
+
+static void write_request(buf_t *out, const question_t *question)
+{
+    const conversation_t *conversation = &question->conversation;
+    json_format(out, "{'model':%s,'stream':true,'stream_options':{'include_usage':true}",
+                question->name);
+    put_caching(out, question);
+    if (conversation->tools.count) {
+        json_format(out, ",'tools':[");
+        LIST_EACH (tool, &conversation->tools) {
+            json_put_comma(out);
+            json_format(out,
+                        "{'type':'function','function':{'name':%s,'description':%s,"
+                        "'parameters':%j}}",
+                        tool->name, tool->description, tool->parameters);
+        }
+        buf_putc(out, ']');
+    }
+    json_format(out, ",'messages':[");
+    if (conversation->system)
+        json_format(out, "{'role':'system','content':%s}", conversation->system);
+    LIST_EACH (entry, &conversation->entries) {
+        json_put_comma(out);
+        if (entry->is_reply)
+            put_reply(out, entry, question);
+        else
+            put_prompt(out, entry);
+        put_results(out, entry);
+    }
+    buf_puts(out, "]}");
+}
+
+/* Calls, which come in fragments that may lack an index or an id, or repeat another call's. */
+
+typedef struct {
+    int64_t index;
+    const char *id; /* these two are NULL rather than blank */
+    const char *name;
+    bytes_t arguments;
+} fragment_t;
+
+static const char *unless_blank(const char *text)
+{
+    return text_is_blank(text) ? NULL : text;
+}
+
+static void follow_nesting(nesting_t *self, bytes_t json)
+{
+    for (size_t i = 0; i < json.size && !self->closed; i++) {
+        char byte = json.data[i];
+        if (self->escaped)
+            self->escaped = false;
+        else if (self->in_string && byte == '\\')
+            self->escaped = true;
+        else if (byte == '"')
+            self->in_string = !self->in_string;
+        else if (!self->in_string && byte == '{')
+            self->depth++;
+        else if (!self->in_string && byte == '}')
+            self->closed = --self->depth == 0;
+    }
+}
+
+static bool differ(const char *one, const char *other)
+{
+    return one && other && strcmp(one, other) != 0;
+}
+
+/* The latest call that the fragment does not contradict. */
+static block_t *find_call(const reply_t *reply, const fragment_t *fragment)
+{
+    for (size_t i = reply->blocks.count; i-- > 0;) {
+        block_t *call = &reply->blocks.items[i];
+        bool other_index = fragment->index != NO_INDEX && fragment->index != call->index;
+        if (call->kind != PART_CALL || other_index || differ(call->id, fragment->id))
+            continue;
+        bool is_new_id = fragment->id && !call->id && call->nesting.closed && fragment->name;
+        return is_new_id || differ(call->name, fragment->name) ? NULL : call;
+    }
+    return NULL;
+}
+
+/* Where the arguments go; NULL if they only repeat, under its id, those of a whole call. */
+static block_t *place_fragment(reply_t *reply, const fragment_t *fragment)
+{
+    block_t *call = find_call(reply, fragment);
+    if (!call)
+        return reply_open(reply, PART_CALL, fragment->index);
+    call->named_again |= call->nesting.closed && fragment->name;
+    if (!call->named_again || !fragment->arguments.size || *fragment->arguments.data != '{')
+        return call;
+    if (fragment->id && text_equal(call->body.data, fragment->arguments.data))
+        return NULL;
+    const char *name = call->name;
+    call = reply_open(reply, PART_CALL, fragment->index);
+    call->name = name;
+    return call;
+}
+
+static void read_fragment(reply_t *reply, json_object *json)
+{
+    json_object *function = json_get(json, "function");
+    fragment_t fragment = {json_int(json, "index", NO_INDEX), unless_blank(json_str(json, "id")),
+                           unless_blank(json_str(function, "name")),
+                           json_bytes(function, "arguments")};
+    buf_t written = {0};
+    if (!fragment.arguments.data && json_get(function, "arguments")) {
+        json_put(&written, json_get(function, "arguments"));
+        fragment.arguments = (bytes_t){written.data, written.size};
+    }
+    bool is_empty = !fragment.id && !fragment.name && !fragment.arguments.size;
+    block_t *call = is_empty ? find_call(reply, &fragment) : place_fragment(reply, &fragment);
+    if (call) {
+        reply_name_call(reply, call, fragment.id, fragment.name);
+        reply_add(reply, &call->body, fragment.arguments);
+        follow_nesting(&call->nesting, fragment.arguments);
+    }
+    buf_free(&written);
+
+    /* Gemini's signature of its thought. */
+    if (call && json_get(json, "extra_content")) {
+        json_object *item = mem_check(json_object_new_object());
+        json_object_object_add(item, "extra_content",
+                               json_object_get(json_get(json, "extra_content")));
+        reply_keep_item(reply, call, item);
+        json_object_put(item);
+    }
+}
+
+/* Reasoning. */
+
+static bool continues_detail(const block_t *block, json_object *detail)
+{
+    return block && block->body_key && !block->signature.size &&
+           block->index == json_int(detail, "index", NO_INDEX) &&
+           text_equal(json_str(block->item, "type"), json_str(detail, "type"));
+}
+
+/* One of OpenRouter's. A readable one comes in fragments, and its signature is for their sum. */
+static void read_detail(reply_t *reply, json_object *detail, bool is_shown)
+{
+    const char *type = json_str(detail, "type");
+    const char *key = text_equal(type, "reasoning.text")      ? "text"
+                      : text_equal(type, "reasoning.summary") ? "summary"
+                                                              : NULL;
+    block_t *block = reply_find(reply, PART_REASONING, NO_INDEX);
+    if (!continues_detail(block, detail)) {
+        block = reply_open(reply, PART_REASONING, json_int(detail, "index", NO_INDEX));
+        block->body_key = key;
+        reply_keep_item(reply, block, detail);
+    }
+    if (!key)
+        return;
+    reply_add(reply, &block->body, json_bytes(detail, key));
+    reply_add(reply, &block->signature, json_bytes(detail, "signature"));
+    if (!is_shown)
+        reply_add_thought(reply, json_bytes(detail, key));
+}
+
+static void read_reasoning(reply_t *reply, json_object *delta)
+{
+    const char *key =
+        json_bytes(delta, "reasoning_content").size ? "reasoning_content" : "reasoning";
+    bytes_t thought = json_bytes(delta, key);
+    reply_add_thought(reply, thought);
+    if (thought.size)
+        reply->thought_key = key;
+
+    json_object *details = json_get(delta, "reasoning_details");
+    for (size_t i = 0; i < json_count(details) && !reply_excess(reply); i++)
+        if (json_str(json_at(details, i), "type"))
+            read_detail(reply, json_at(details, i), thought.size);
+    /* The details hold the thought too. */
+    if (reply->thought_key && reply_find(reply, PART_REASONING, NO_INDEX))
+        reply->thought_key = NULL;
+}
+
+/* The rest of a chunk. */
+
+static void read_delta(reply_t *reply, json_object *delta)
+{
+    read_reasoning(reply, delta);
+    reply_add_text(reply, json_bytes(delta, "content"));
+    json_object *parts = json_get(delta, "content");
+    for (size_t i = 0; i < json_count(parts); i++)
+        reply_add_text(reply, json_bytes(json_at(parts, i), "text"));
+    if (json_bytes(delta, "refusal").size) {
+        reply_add_text(reply, json_bytes(delta, "refusal"));
+        reply->finish = FINISH_REFUSAL;
+    }
+    json_object *calls = json_get(delta, "tool_calls");
+    for (size_t i = 0; i < json_count(calls) && !reply_excess(reply); i++)
+        read_fragment(reply, json_at(calls, i));
+}
+
+/* Whether there are calls to run is for the content to say, whatever the reason. */
+static void read_finish(reply_t *reply, const char *reason)
+{
+    if (text_equal(reason, "length"))
+        reply->finish = FINISH_LENGTH;
+    if (text_equal(reason, "content_filter"))
+        reply->finish = FINISH_REFUSAL;
+    reply->failed |=
+        text_equal(reason, "error") || text_equal(reason, "insufficient_system_resource");
+    /* Not every server sends [DONE]. */
+    reply->may_end |= !text_is_blank(reason);
+}
+
+static void read_chunk(reply_t *reply, json_object *chunk)
+{
+    json_object *choice = json_at(json_get(chunk, "choices"), 0);
+    read_delta(reply, json_get(choice, "delta"));
+    read_finish(reply, json_str(choice, "finish_reason"));
+    dialect_read_usage(reply, json_get(chunk, "usage"), "prompt_tokens", "prompt_tokens_details",
+                       "completion_tokens");
+}
+
+const dialect_t dialect_chat = {
+    .version = "",
+    .path = "/chat/completions",
+    .key_header = "Authorization: Bearer ",
+    .demands = {.id_size_max = 40, .reasoning_ends = true},
+    .write = write_request,
+    .read = read_chunk,
+    .last_data = "[DONE]",
+};

@@ -1,0 +1,151 @@
+#include "actors/executor/model/conversation.h"
+
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+#define OUR_ID_PREFIX "troupe_"
+#define NO_TEXT "(empty message)"
+#define NO_OUTPUT "(no output)"
+
+enum { TOOL_NAME_SIZE_MAX = 64 };
+
+typedef struct {
+    arena_t *arena;
+    const settings_t *settings;
+    const demands_t *demands;
+} preparer_t;
+
+static bool is_plain(const char *text)
+{
+    return *text && !text[strspn(text, PLAIN)];
+}
+
+/* A model may call a tool by any name, but an API takes back only a legal one. */
+static const char *legal_name(arena_t *arena, const char *name)
+{
+    if (is_plain(name) && strlen(name) <= TOOL_NAME_SIZE_MAX)
+        return name;
+    char *legal = arena_printf(arena, "%.*s", TOOL_NAME_SIZE_MAX, *name ? name : "_");
+    for (char *at = legal; *(at += strspn(at, PLAIN));)
+        *at = '_';
+    return legal;
+}
+
+/* A server takes back ids as long as its own, to which its reasoning may refer. One that looks like
+ * ours, as a model may imitate it, could clash with a later one. */
+static const char *legal_id(const preparer_t *self, const use_t *use, bool is_own)
+{
+    bool legal = !text_is_blank(use->id) && !text_starts(use->id, OUR_ID_PREFIX) &&
+                 (is_own || strlen(use->id) <= self->demands->id_size_max) &&
+                 (!self->demands->plain_ids || is_plain(use->id));
+    return legal ? use->id
+                 : arena_printf(self->arena, OUR_ID_PREFIX "%.16s",
+                                hash_text(self->arena, use->call));
+}
+
+static use_t prepare_use(const preparer_t *self, use_t use, bool is_own)
+{
+    use.id = legal_id(self, &use, is_own);
+    use.name = legal_name(self->arena, use.name);
+    if (!use.output) {
+        use.output = OUTCOME_UNKNOWN;
+        use.failed = true;
+    } else if (text_is_blank(use.output)) {
+        use.output = NO_OUTPUT;
+    }
+    return use;
+}
+
+static bool replay_fits(const preparer_t *self, const entry_t *reply)
+{
+    size_t call_count = 0;
+    LIST_EACH (part, &reply->replay.parts)
+        call_count += part->kind == PART_CALL;
+    return reply->replay.api == self->settings->api && call_count == reply->uses.count;
+}
+
+/* The text and then the calls, with nothing opaque. */
+static replay_t plain_replay(arena_t *arena, const entry_t *reply)
+{
+    replay_t plain = {0};
+    *LIST_PUSH(arena, &plain.parts) =
+        (part_t){.kind = PART_TEXT, .text = {reply->text, strlen(reply->text)}};
+    for (size_t i = 0; i < reply->uses.count; i++)
+        *LIST_PUSH(arena, &plain.parts) = (part_t){.kind = PART_CALL, .call = i};
+    return plain;
+}
+
+static bool is_blank_text(const part_t *part)
+{
+    for (size_t i = 0; i < part->text.size; i++)
+        if (!isspace((unsigned char)part->text.data[i]))
+            return false;
+    return part->kind == PART_TEXT;
+}
+
+/* None, if the reply has neither text nor calls. */
+static part_list_t prepare_parts(const preparer_t *self, const part_list_t *parts)
+{
+    part_list_t kept = {0};
+    size_t spoken_count = 0;
+    LIST_EACH (part, parts) {
+        if (is_blank_text(part))
+            continue;
+        *LIST_PUSH(self->arena, &kept) = *part;
+        if (part->kind != PART_REASONING)
+            spoken_count = kept.count;
+    }
+    if (!spoken_count || !self->demands->reasoning_ends)
+        kept.count = spoken_count;
+    return kept;
+}
+
+static entry_t prepare_reply(const preparer_t *self, const entry_t *reply, bool is_recent)
+{
+    bool is_own = text_equal(reply->model, self->settings->model);
+    entry_t out = {.is_reply = true, .text = text_is_blank(reply->text) ? NULL : reply->text};
+    if (is_own && is_recent && replay_fits(self, reply)) {
+        out.replay = reply->replay;
+        out.thought = reply->thought;
+    } else {
+        out.replay = plain_replay(self->arena, reply);
+    }
+    out.replay.parts = prepare_parts(self, &out.replay.parts);
+    LIST_EACH (use, &reply->uses)
+        *LIST_PUSH(self->arena, &out.uses) = prepare_use(self, *use, is_own);
+    return out;
+}
+
+static entry_t prepare_prompt(entry_t prompt)
+{
+    if (text_is_blank(prompt.text))
+        prompt.text = prompt.images.count ? NULL : NO_TEXT;
+    return prompt;
+}
+
+/* Two of the user's entries in a row stay two: to merge them would change what was sent before. */
+int conversation_prepare(arena_t *arena, const conversation_t *self, const settings_t *settings,
+                         const demands_t *demands, conversation_t *out, err_t *err)
+{
+    const preparer_t preparer = {arena, settings, demands};
+    *out = (conversation_t){.system = text_is_blank(self->system) ? NULL : self->system,
+                            .tools = self->tools};
+    bool awaits_reply = false;
+    for (size_t i = 0; i < self->entries.count; i++) {
+        const entry_t *raw = &self->entries.items[i];
+        entry_t entry = raw->is_reply ? prepare_reply(&preparer, raw, i >= self->replay_from)
+                                      : prepare_prompt(*raw);
+        if (entry.is_reply && !entry.replay.parts.count)
+            continue;
+        *LIST_PUSH(arena, &out->entries) = entry;
+        awaits_reply = !entry.is_reply || entry.uses.count;
+    }
+    if (!awaits_reply)
+        return err_set(err, "the conversation holds nothing for the model to answer; prompt again");
+    return 0;
+}

@@ -1,0 +1,59 @@
+/* What a request is written from. The transcript holds a conversation as it happened, and
+ * conversation_prepare is the one place that makes of it one that no API refuses. */
+#pragma once
+
+#include "actors/executor/model/replay.h"
+#include "actors/executor/model/transcript.h"
+
+/* A tool call with its result. */
+typedef struct {
+    const char *call;
+    const char *id; /* the provider's; NULL if it gave none, or one that it had used before */
+    const char *name;
+    const char *input;
+    const char *output; /* NULL until it has finished */
+    attachment_list_t images;
+    bool failed;
+} use_t;
+
+/* What the user said, or one reply. */
+typedef struct {
+    bool is_reply;
+    const char *text;
+    attachment_list_t images; /* the user's; all the rest is a reply's */
+    const char *model;
+    const char *thought; /* only if the replay has a key for it */
+    replay_t replay;
+    LIST_OF(use_t) uses;
+} entry_t;
+
+typedef struct {
+    const char *name;
+    const char *description;
+    const char *parameters; /* JSON */
+} offer_t;
+
+typedef struct {
+    const char *system;
+    LIST_OF(offer_t) tools;
+    LIST_OF(entry_t) entries;
+    size_t replay_from; /* the first entry since the model or the context last changed */
+} conversation_t;
+
+/* What an API demands of a conversation. */
+typedef struct {
+    size_t id_size_max;
+    bool plain_ids;      /* letters, digits, - and _ only */
+    bool reasoning_ends; /* a reply may end in reasoning */
+} demands_t;
+
+NEVER_NULL const conversation_t *transcript_conversation(const transcript_t *self);
+
+/* Fills `out`, which borrows from `self`. In it:
+ *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
+ *  - every use has a legal name, an output, and a legal id that no other has;
+ *  - every reply has parts that say something, and no reasoning but this model's own;
+ *  - the last word is not the model's.
+ * An entry comes out the same whatever is appended, until the model or the context changes. */
+int conversation_prepare(arena_t *arena, const conversation_t *self, const settings_t *settings,
+                         const demands_t *demands, conversation_t *out, err_t *err);

@@ -1,0 +1,29 @@
+#include "actors/executor/model/dialect.h"
+
+#include "proto/base/text.h"
+
+void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply, json_object *event)
+{
+    while (readers->type && !text_equal(readers->type, type))
+        readers++;
+    if (readers->type)
+        readers->read(reply, event);
+}
+
+void dialect_put_image_url(buf_t *out, const attachment_t *image)
+{
+    buf_t url = {0};
+    buf_printf(&url, "data:%s;base64,", image->type);
+    buf_puts(&url, image->data);
+    json_put_bytes(out, url.data, url.size);
+    buf_free(&url);
+}
+
+void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, const char *details,
+                        const char *output)
+{
+    reply_count(&reply->usage.input, usage, input);
+    reply_count(&reply->usage.output, usage, output);
+    reply_count(&reply->usage.cached, json_get(usage, details), "cached_tokens");
+    reply_count(&reply->usage.cache_write, json_get(usage, details), "cache_write_tokens");
+}

@@ -1,0 +1,47 @@
+/* What differs between the model APIs. Each has a file that defines its row. */
+#pragma once
+
+#include "actors/executor/model/conversation.h"
+#include "actors/executor/model/reply.h"
+
+typedef struct {
+    const char *session;
+    const char *name; /* the model's, without its provider */
+    const char *base_url;
+    const settings_t *settings;
+    conversation_t conversation; /* prepared */
+} question_t;
+
+typedef struct {
+    const char *version; /* goes before the path, unless the base URL ends in it */
+    const char *path;
+    const char *key_header; /* up to the key */
+    const char *header;     /* one more, or NULL */
+    demands_t demands;
+
+    /* Writes the body, with the conversation last. */
+    void (*write)(buf_t *out, const question_t *question);
+
+    /* Reads the data of one event, which it may change. */
+    void (*read)(reply_t *reply, json_object *event);
+    const char *last_data; /* ends the stream, and is no JSON; or NULL */
+} dialect_t;
+
+extern const dialect_t dialect_chat, dialect_responses, dialect_messages;
+
+/* For an API whose events have a `type`. The last row has none. */
+typedef struct {
+    const char *type;
+    void (*read)(reply_t *reply, json_object *event);
+} reader_t;
+
+/* Ignores an event of a type that has no row. */
+void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply,
+                      json_object *event);
+
+/* Appends the image as a data: URL, in quotes. */
+void dialect_put_image_url(buf_t *out, const attachment_t *image);
+
+/* Reads usage as OpenAI gives it, where the input includes what was cached. */
+void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, const char *details,
+                        const char *output);

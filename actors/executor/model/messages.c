@@ -1,0 +1,260 @@
+/* Anthropic's Messages. */
+#include "actors/executor/model/dialect.h"
+
+#include "proto/base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUDGET_MIN = 1024, BUDGET_MAX = 16000, IMAGE_SIZE_MAX = 5 * MIB };
+
+typedef enum { THINKING_NONE, THINKING_BUDGET, THINKING_ADAPTIVE } thinking_t;
+
+typedef struct {
+    int since;          /* a version of Claude, in tenths */
+    int64_t output_max; /* unless the settings know better */
+    thinking_t thinking;
+} generation_t;
+
+static const generation_t generations[] = {
+    {46, 64000, THINKING_ADAPTIVE}, {37, 32000, THINKING_BUDGET}, {35, 8192, THINKING_NONE},
+    {1, 4096, THINKING_NONE},       {0, 16000, THINKING_NONE},
+};
+
+/* The request. */
+
+/* 45 for claude-opus-4-5 or claude-4.5-opus, 40 for claude-opus-4-20250514; 0 if it is no Claude,
+ * or names no version. */
+static long version_of(const char *name)
+{
+    const char *claude = strstr(name, "claude");
+    const char *digits = claude ? strpbrk(claude, "0123456789") : NULL;
+    char *end = NULL;
+    long major = digits ? strtol(digits, &end, 10) : 0;
+    if (!major || major > 99)
+        return 0;
+    bool has_minor = (*end == '-' || *end == '.') && isdigit((unsigned char)end[1]) &&
+                     !isdigit((unsigned char)end[2]);
+    return 10 * major + (has_minor ? end[1] - '0' : 0);
+}
+
+static void put_limits(buf_t *out, const question_t *question)
+{
+    const generation_t *generation = generations;
+    while (generation->since > version_of(question->name))
+        generation++;
+    int64_t known = question->settings->output_max;
+    int64_t output_max = known > 0 ? known : generation->output_max;
+    int64_t budget = output_max / 2 < BUDGET_MAX ? output_max / 2 : BUDGET_MAX;
+
+    json_format(out, ",'max_tokens':%i", output_max);
+    if (generation->thinking == THINKING_ADAPTIVE)
+        json_format(out, ",'thinking':{'type':'adaptive','display':'summarized'}");
+    if (generation->thinking == THINKING_BUDGET && budget >= BUDGET_MIN)
+        json_format(out, ",'thinking':{'type':'enabled','budget_tokens':%i}", budget);
+}
+
+/* An image that is refused would be so in every later request too. */
+static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
+{
+    buf_putc(out, '[');
+    if (text)
+        json_format(out, "{'type':'text','text':%s}", text);
+    LIST_EACH (image, images) {
+        json_put_comma(out);
+        if (strlen(image->data) > IMAGE_SIZE_MAX)
+            json_format(out,
+                        "{'type':'text','text':'(An image is left out here: it is past the "
+                        "limit of %i MiB in base64.)'}",
+                        (int64_t)(IMAGE_SIZE_MAX / MIB));
+        else
+            json_format(out,
+                        "{'type':'image','source':{'type':'base64','media_type':%s,'data':%s}}",
+                        image->type, image->data);
+    }
+    buf_putc(out, ']');
+}
+
+static void put_prompt(buf_t *out, const entry_t *prompt)
+{
+    json_format(out, "{'role':'user','content':");
+    put_content(out, prompt->text, &prompt->images);
+    buf_putc(out, '}');
+}
+
+static void put_reply(buf_t *out, const entry_t *reply)
+{
+    json_format(out, "{'role':'assistant','content':[");
+    LIST_EACH (part, &reply->replay.parts) {
+        part_open(out, part);
+        if (part->kind == PART_TEXT) {
+            json_put_comma(out);
+            json_format(out, "'type':'text','text':");
+            json_put_bytes(out, part->text.data, part->text.size);
+        } else if (part->kind == PART_CALL) {
+            const use_t *use = &reply->uses.items[part->call];
+            json_put_comma(out);
+            json_format(out, "'type':'tool_use','id':%s,'name':%s,'input':%j", use->id, use->name,
+                        use->input);
+        }
+        buf_putc(out, '}');
+    }
+    buf_puts(out, "]}");
+}
+
+static void put_results(buf_t *out, const entry_t *reply)
+{
+    json_format(out, ",{'role':'user','content':[");
+    LIST_EACH (use, &reply->uses) {
+        json_put_comma(out);
+        json_format(out, "{'type':'tool_result','tool_use_id':%s,'is_error':%b,'content':", use->id,
+                    use->failed);
+        if (use->images.count)
+            put_content(out, use->output, &use->images);
+        else
+            json_put_str(out, use->output);
+        buf_putc(out, '}');
+    }
+    buf_puts(out, "]}");
+}
+
+/* The cache mark at the top follows the last block by itself, so no message is ever rewritten.
+ * That on the system prompt lets a new session use what another has cached. */
+static void write_request(buf_t *out, const question_t *question)
+{
+    const conversation_t *conversation = &question->conversation;
+    json_format(out, "{'model':%s,'stream':true,'cache_control':{'type':'ephemeral'}",
+                question->name);
+    put_limits(out, question);
+    if (conversation->tools.count) {
+        json_format(out, ",'tools':[");
+        LIST_EACH (tool, &conversation->tools) {
+            json_put_comma(out);
+            json_format(out, "{'name':%s,'description':%s,'input_schema':%j}", tool->name,
+                        tool->description, tool->parameters);
+        }
+        buf_putc(out, ']');
+    }
+    if (conversation->system)
+        json_format(out,
+                    ",'system':[{'type':'text','text':%s,'cache_control':{'type':'ephemeral'}}]",
+                    conversation->system);
+    json_format(out, ",'messages':[");
+    LIST_EACH (entry, &conversation->entries) {
+        json_put_comma(out);
+        if (entry->is_reply)
+            put_reply(out, entry);
+        else
+            put_prompt(out, entry);
+        if (entry->uses.count)
+            put_results(out, entry);
+    }
+    buf_puts(out, "]}");
+}
+
+/* The stream. */
+
+/* Each count replaces the earlier one. Here `input_tokens` leaves out what was cached. */
+static void read_usage(reply_t *reply, json_object *json)
+{
+    usage_t *usage = &reply->usage;
+    int64_t uncached = usage->input - usage->cached - usage->cache_write;
+    reply_count(&uncached, json, "input_tokens");
+    reply_count(&usage->output, json, "output_tokens");
+    reply_count(&usage->cached, json, "cache_read_input_tokens");
+    reply_count(&usage->cache_write, json, "cache_creation_input_tokens");
+    usage->input = uncached + usage->cached + usage->cache_write;
+}
+
+static void on_message_start(reply_t *reply, json_object *event)
+{
+    read_usage(reply, json_get(json_get(event, "message"), "usage"));
+}
+
+static void add_thinking(reply_t *reply, block_t *block, json_object *from)
+{
+    reply_add_thought(reply, json_bytes(from, "thinking"));
+    if (!block)
+        return;
+    reply_add(reply, &block->body, json_bytes(from, "thinking"));
+    reply_add(reply, &block->signature, json_bytes(from, "signature"));
+}
+
+static void on_block_start(reply_t *reply, json_object *event)
+{
+    json_object *content = json_get(event, "content_block");
+    const char *type = json_str(content, "type");
+    int64_t index = json_int(event, "index", NO_INDEX);
+    if (text_equal(type, "text")) {
+        reply_open(reply, PART_TEXT, index);
+        reply_add_text(reply, json_bytes(content, "text"));
+    } else if (text_equal(type, "tool_use")) {
+        block_t *call = reply_open(reply, PART_CALL, index);
+        reply_name_call(reply, call, json_str(content, "id"), json_str(content, "name"));
+        /* Imitators give all of the input here. */
+        const char *input = json_text(reply->arena, json_get(content, "input"));
+        if (*input == '{' && !text_equal(input, "{}"))
+            reply_add(reply, &call->body, (bytes_t){input, strlen(input)});
+    } else if (text_equal(type, "redacted_thinking")) {
+        reply_keep_item(reply, reply_open(reply, PART_REASONING, index), content);
+    } else if (text_equal(type, "thinking")) {
+        block_t *block = reply_open(reply, PART_REASONING, index);
+        block->body_key = "thinking";
+        block->needs_signature = true;
+        reply_keep_item(reply, block, content);
+        add_thinking(reply, block, content);
+    }
+}
+
+static void on_block_delta(reply_t *reply, json_object *event)
+{
+    json_object *delta = json_get(event, "delta");
+    const char *type = json_str(delta, "type");
+    int64_t index = json_int(event, "index", NO_INDEX);
+    if (text_equal(type, "text_delta")) {
+        reply_add_text(reply, json_bytes(delta, "text"));
+    } else if (text_equal(type, "thinking_delta") || text_equal(type, "signature_delta")) {
+        add_thinking(reply, reply_find(reply, PART_REASONING, index), delta);
+    } else if (text_equal(type, "input_json_delta")) {
+        block_t *call = reply_find(reply, PART_CALL, index);
+        if (call)
+            reply_add(reply, &call->body, json_bytes(delta, "partial_json"));
+    }
+}
+
+static void on_message_delta(reply_t *reply, json_object *event)
+{
+    const char *reason = json_str(json_get(event, "delta"), "stop_reason");
+    if (text_equal(reason, "max_tokens") || text_equal(reason, "model_context_window_exceeded"))
+        reply->finish = FINISH_LENGTH;
+    if (text_equal(reason, "refusal"))
+        reply->finish = FINISH_REFUSAL;
+    read_usage(reply, json_get(event, "usage"));
+}
+
+static void on_message_stop(reply_t *reply, json_object *event)
+{
+    (void)event;
+    reply->ended = true;
+}
+
+static void read_event(reply_t *reply, json_object *event)
+{
+    static const reader_t readers[] = {
+        {"content_block_delta", on_block_delta}, {"content_block_start", on_block_start},
+        {"message_start", on_message_start},     {"message_delta", on_message_delta},
+        {"message_stop", on_message_stop},       {0},
+    };
+    dialect_dispatch(readers, json_str(event, "type"), reply, event);
+}
+
+const dialect_t dialect_messages = {
+    .version = "/v1",
+    .path = "/messages",
+    .key_header = "x-api-key: ",
+    .header = "anthropic-version: 2023-06-01",
+    .demands = {.id_size_max = 64, .plain_ids = true},
+    .write = write_request,
+    .read = read_event,
+};

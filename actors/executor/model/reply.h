@@ -1,0 +1,83 @@
+/* A reply as it streams in, in no API's form. Each API reads its events into one of these. */
+#pragma once
+
+#include "actors/executor/model/replay.h"
+#include "proto/base/json.h"
+
+enum { NO_INDEX = -1 };
+
+/* How far a text has come through a JSON object. */
+typedef struct {
+    int depth;
+    bool in_string;
+    bool escaped;
+    bool closed;
+} nesting_t;
+
+/* A part of the reply in the making. */
+typedef struct {
+    part_kind_t kind;
+    int64_t index; /* the server's number for it */
+    bool done;
+
+    json_object *item;    /* what is opaque in it; reasoning that has none is not kept */
+    buf_t body;           /* a call's arguments; or of reasoning, the text for the item's... */
+    const char *body_key; /* ...member of this name */
+    buf_t signature;      /* for its member "signature" */
+    bool needs_signature; /* without one it is not kept */
+
+    size_t text_size;
+
+    const char *id; /* these are a call's */
+    const char *name;
+    nesting_t nesting;
+    bool named_again;
+} block_t;
+
+typedef struct {
+    arena_t *arena;
+    buf_t text;
+    buf_t thought;
+    const char *thought_key; /* under which the thought must go back, if it must */
+    LIST_OF(block_t) blocks;
+    size_t call_count;
+    size_t size; /* of all that came; it grows with real progress alone */
+
+    usage_t usage;
+    finish_t finish;
+    bool may_end; /* it is whole if the stream ends here */
+    bool ended;   /* its closing event came */
+    bool failed;  /* the event just read tells of an error */
+} reply_t;
+
+/* The address goes stale with the next block. */
+NEVER_NULL block_t *reply_open(reply_t *self, part_kind_t kind, int64_t index);
+
+/* The latest block of this kind and number that is not done; for NO_INDEX, of any number. */
+block_t *reply_find(const reply_t *self, part_kind_t kind, int64_t index);
+
+/* The last block, if it is of this kind. */
+block_t *reply_last(const reply_t *self, part_kind_t kind);
+
+void reply_add_text(reply_t *self, bytes_t text);
+void reply_add_thought(reply_t *self, bytes_t text);
+
+/* Appends to a block's body or signature. */
+void reply_add(reply_t *self, buf_t *to, bytes_t more);
+
+/* Gives a call the id and the name that it still lacks. Either may be NULL or empty. */
+void reply_name_call(reply_t *self, block_t *call, const char *id, const char *name);
+
+/* The item, which must be an object, now lasts as long as the reply. */
+void reply_keep_item(reply_t *self, block_t *block, json_object *item);
+
+/* Takes a count of tokens from the object, if it has one. */
+void reply_count(int64_t *count, json_object *usage, const char *key);
+
+/* The limit that it has passed, in words; otherwise NULL. */
+const char *reply_excess(const reply_t *self);
+
+/* The events of attempt_end_t. They last as long as the reply. */
+event_list_t reply_events(reply_t *self, const settings_t *settings);
+
+void reply_free(reply_t *self);

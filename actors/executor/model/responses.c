@@ -1,0 +1,286 @@
+/* OpenAI's Responses, with nothing stored at the provider. */
+#include "actors/executor/model/dialect.h"
+
+#include "proto/base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The request. */
+
+/* A model that does not reason refuses both of these. One that we do not know is asked for its
+ * reasoning, should it have any, and is left to its own effort. */
+static void put_reasoning(buf_t *out, const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    name = slash ? slash + 1 : name;
+    long gpt = text_starts(name, "gpt-") ? strtol(name + strlen("gpt-"), NULL, 10) : 0;
+    if ((gpt > 0 && gpt < 5) || text_starts(name, "chatgpt") || (gpt && strstr(name, "-chat")))
+        return;
+    json_format(out, ",'include':['reasoning.encrypted_content']");
+    if (gpt || (name[0] == 'o' && isdigit((unsigned char)name[1])) || text_starts(name, "codex"))
+        json_format(out, ",'reasoning':{'effort':%s,'summary':'auto'}",
+                    strstr(name, "-pro") ? "high" : "medium");
+}
+
+static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
+{
+    if (!images->count) {
+        json_put_str(out, text);
+        return;
+    }
+    buf_putc(out, '[');
+    if (text)
+        json_format(out, "{'type':'input_text','text':%s}", text);
+    LIST_EACH (image, images) {
+        json_put_comma(out);
+        json_format(out, "{'type':'input_image','detail':'auto','image_url':");
+        dialect_put_image_url(out, image);
+        buf_putc(out, '}');
+    }
+    buf_putc(out, ']');
+}
+
+static void put_prompt(buf_t *out, const entry_t *prompt)
+{
+    json_put_comma(out);
+    json_format(out, "{'role':'user','content':");
+    put_content(out, prompt->text, &prompt->images);
+    buf_putc(out, '}');
+}
+
+static void put_reply(buf_t *out, const entry_t *reply)
+{
+    LIST_EACH (part, &reply->replay.parts) {
+        part_open(out, part);
+        if (part->kind == PART_TEXT) {
+            json_put_comma(out);
+            json_format(out, "'type':'message','role':'assistant',"
+                             "'content':[{'type':'output_text','text':");
+            json_put_bytes(out, part->text.data, part->text.size);
+            json_format(out, ",'annotations':[]}]");
+        } else if (part->kind == PART_CALL) {
+            const use_t *use = &reply->uses.items[part->call];
+            json_put_comma(out);
+            json_format(out, "'type':'function_call','call_id':%s,'name':%s,'arguments':%s",
+                        use->id, use->name, use->input);
+        }
+        buf_putc(out, '}');
+    }
+    LIST_EACH (use, &reply->uses) {
+        json_format(out, ",{'type':'function_call_output','call_id':%s,'output':", use->id);
+        put_content(out, use->output, &use->images);
+        buf_putc(out, '}');
+    }
+}
+
+static void write_request(buf_t *out, const question_t *question)
+{
+    const conversation_t *conversation = &question->conversation;
+    json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s",
+                question->name, question->session);
+    put_reasoning(out, question->name);
+    if (conversation->tools.count) {
+        json_format(out, ",'tools':[");
+        /* Unless `strict` is false, the server makes optional parameters required. */
+        LIST_EACH (tool, &conversation->tools) {
+            json_put_comma(out);
+            json_format(out,
+                        "{'type':'function','name':%s,'description':%s,'parameters':%j,"
+                        "'strict':false}",
+                        tool->name, tool->description, tool->parameters);
+        }
+        buf_putc(out, ']');
+    }
+    if (conversation->system)
+        json_format(out, ",'instructions':%s", conversation->system);
+    json_format(out, ",'input':[");
+    LIST_EACH (entry, &conversation->entries) {
+        if (entry->is_reply)
+            put_reply(out, entry);
+        else
+            put_prompt(out, entry);
+    }
+    buf_puts(out, "]}");
+}
+
+/* The stream. Deltas show the way, and a finished item has the last word. */
+
+static bool kind_of(json_object *item, part_kind_t *kind)
+{
+    static const char *const types[] = {
+        [PART_REASONING] = "reasoning", [PART_TEXT] = "message", [PART_CALL] = "function_call"};
+    for (*kind = 0; *kind < ARRAY_COUNT(types); ++*kind)
+        if (text_equal(json_str(item, "type"), types[*kind]))
+            return true;
+    return false;
+}
+
+static int64_t index_of(json_object *event)
+{
+    return json_int(event, "output_index", NO_INDEX);
+}
+
+static void on_item_added(reply_t *reply, json_object *event)
+{
+    json_object *item = json_get(event, "item");
+    part_kind_t kind;
+    if (!kind_of(item, &kind))
+        return;
+    block_t *block = reply_open(reply, kind, index_of(event));
+    reply_name_call(reply, block, json_str(item, "call_id"), json_str(item, "name"));
+}
+
+static void on_text(reply_t *reply, json_object *event)
+{
+    reply_add_text(reply, json_bytes(event, "delta"));
+}
+
+static void on_refusal(reply_t *reply, json_object *event)
+{
+    on_text(reply, event);
+    reply->finish = FINISH_REFUSAL;
+}
+
+static void on_thought(reply_t *reply, json_object *event)
+{
+    reply_add_thought(reply, json_bytes(event, "delta"));
+}
+
+static void on_summary_added(reply_t *reply, json_object *event)
+{
+    (void)event;
+    if (reply->thought.size && reply->thought.data[reply->thought.size - 1] != '\n')
+        reply_add_thought(reply, (bytes_t){"\n\n", 2});
+}
+
+static void on_arguments(reply_t *reply, json_object *event)
+{
+    block_t *call = reply_find(reply, PART_CALL, index_of(event));
+    if (call)
+        reply_add(reply, &call->body, json_bytes(event, "delta"));
+}
+
+static bool keeps_reasoning(const reply_t *reply)
+{
+    LIST_EACH (block, &reply->blocks)
+        if (block->kind == PART_REASONING && block->item)
+            return true;
+    return false;
+}
+
+/* Keeps the members that put_reply does not write itself. An id ties an item to the reasoning
+ * before it, and must not go back without that. */
+static void keep_rest(reply_t *reply, block_t *block, json_object *item)
+{
+    static const char *const written[] = {"type",    "role", "content",
+                                          "call_id", "name", "arguments"};
+    for (size_t i = 0; i < ARRAY_COUNT(written); i++)
+        json_object_object_del(item, written[i]);
+    if (!keeps_reasoning(reply)) {
+        json_object_object_del(item, "id");
+        json_object_object_del(item, "status");
+    }
+    if (json_object_object_length(item))
+        reply_keep_item(reply, block, item);
+}
+
+static void finish_call(reply_t *reply, block_t *call, json_object *item)
+{
+    reply_name_call(reply, call, json_str(item, "call_id"), json_str(item, "name"));
+    bytes_t arguments = json_bytes(item, "arguments");
+    if (arguments.size) {
+        reply->size -= call->body.size;
+        buf_truncate(&call->body, 0);
+        reply_add(reply, &call->body, arguments);
+    }
+    keep_rest(reply, call, item);
+}
+
+static void finish_text(reply_t *reply, block_t *block, json_object *item)
+{
+    json_object *content = json_get(item, "content");
+    if (!block->text_size && block == reply_last(reply, PART_TEXT))
+        for (size_t i = 0; i < json_count(content); i++)
+            reply_add_text(reply, json_bytes(json_at(content, i), "text"));
+    keep_rest(reply, block, item);
+}
+
+static void finish_item(reply_t *reply, json_object *item, int64_t index)
+{
+    part_kind_t kind;
+    if (!kind_of(item, &kind))
+        return;
+    block_t *block = reply_find(reply, kind, index);
+    if (!block && kind == PART_TEXT) /* deltas may have come for an item that was never added */
+        block = reply_find(reply, kind, NO_INDEX);
+    if (!block)
+        block = reply_open(reply, kind, index);
+    block->done = true;
+    if (kind == PART_CALL)
+        finish_call(reply, block, item);
+    else if (kind == PART_TEXT)
+        finish_text(reply, block, item);
+    /* With only an id, reasoning would refer to something that the provider has not stored. */
+    else if (json_bytes(item, "encrypted_content").size || json_count(json_get(item, "content")))
+        reply_keep_item(reply, block, item);
+}
+
+static void on_item_done(reply_t *reply, json_object *event)
+{
+    finish_item(reply, json_get(event, "item"), index_of(event));
+}
+
+static void on_completed(reply_t *reply, json_object *event)
+{
+    json_object *response = json_get(event, "response");
+    json_object *output = reply->blocks.count ? NULL : json_get(response, "output");
+    for (size_t i = 0; i < json_count(output) && !reply_excess(reply); i++)
+        finish_item(reply, json_at(output, i), (int64_t)i);
+    dialect_read_usage(reply, json_get(response, "usage"), "input_tokens", "input_tokens_details",
+                       "output_tokens");
+    reply->ended = true;
+}
+
+static void on_incomplete(reply_t *reply, json_object *event)
+{
+    json_object *details = json_get(json_get(event, "response"), "incomplete_details");
+    bool filtered = text_equal(json_str(details, "reason"), "content_filter");
+    reply->finish = filtered ? FINISH_REFUSAL : FINISH_LENGTH;
+    on_completed(reply, event);
+}
+
+static void on_failed(reply_t *reply, json_object *event)
+{
+    (void)event;
+    reply->failed = true;
+}
+
+static void read_event(reply_t *reply, json_object *event)
+{
+    static const reader_t readers[] = {
+        {"response.output_text.delta", on_text},
+        {"response.refusal.delta", on_refusal},
+        {"response.reasoning_summary_part.added", on_summary_added},
+        {"response.reasoning_summary_text.delta", on_thought},
+        {"response.reasoning_text.delta", on_thought},
+        {"response.function_call_arguments.delta", on_arguments},
+        {"response.output_item.added", on_item_added},
+        {"response.output_item.done", on_item_done},
+        {"response.completed", on_completed},
+        {"response.incomplete", on_incomplete},
+        {"response.failed", on_failed},
+        {0},
+    };
+    dialect_dispatch(readers, json_str(event, "type"), reply, event);
+}
+
+const dialect_t dialect_responses = {
+    .version = "",
+    .path = "/responses",
+    .key_header = "Authorization: Bearer ",
+    .demands = {.id_size_max = 64},
+    .write = write_request,
+    .read = read_event,
+};

@@ -1,0 +1,300 @@
+/* One row for each type of event that adds to the conversation. It expects no order of them, since
+ * a damaged log may lack any one. */
+#include "actors/executor/model/conversation.h"
+
+#include "proto/base/json.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct transcript {
+    arena_t *arena;
+    size_t size; /* of the strings in the arena */
+    conversation_t conversation;
+    context_event_t context;
+    const char *instructions;
+    const char *model; /* of the last reply */
+    map_t *ids;        /* those that providers have given to calls */
+
+    LIST_OF(event_t *) queued; /* prompts */
+    event_t *prompt;
+    event_t *shell_result;
+
+    char *message; /* the reply under way, which counts only if it ends */
+    buf_t text;
+    buf_t thought;
+};
+
+static const char *keep(transcript_t *self, const char *text)
+{
+    self->size += text ? strlen(text) : 0;
+    return arena_strdup(self->arena, text);
+}
+
+static void hold(event_t **slot, event_t *event)
+{
+    free(*slot);
+    *slot = event;
+}
+
+static entry_t *last_entry(const transcript_t *self)
+{
+    const conversation_t *conversation = &self->conversation;
+    return conversation->entries.count
+               ? &conversation->entries.items[conversation->entries.count - 1]
+               : NULL;
+}
+
+/* Takes `text`, puts the attached files after it, and keeps the images. */
+static const char *keep_content(transcript_t *self, buf_t *text,
+                                const attachment_list_t *attachments, attachment_list_t *images)
+{
+    LIST_EACH (one, attachments) {
+        if (one->type && one->data) {
+            *LIST_PUSH(self->arena, images) =
+                (attachment_t){.type = keep(self, one->type), .data = keep(self, one->data)};
+        } else if (one->text) {
+            buf_puts(text, text->size ? "\n\n<file name=" : "<file name=");
+            json_put_str(text, one->name ? one->name : "");
+            buf_printf(text, ">\n%s%s</file>", one->text, text_ends(one->text, "\n") ? "" : "\n");
+        }
+    }
+    const char *kept = keep(self, buf_text(text));
+    buf_free(text);
+    return kept;
+}
+
+static void add_user_entry(transcript_t *self, buf_t *text)
+{
+    entry_t *entry = LIST_PUSH(self->arena, &self->conversation.entries);
+    entry->text = keep_content(self, text, &self->prompt->prompt.attachments, &entry->images);
+}
+
+/* The caller owns the result, which is NULL if that turn's prompt is not queued. */
+static event_t *dequeue(transcript_t *self, int64_t turn)
+{
+    LIST_EACH (queued, &self->queued) {
+        event_t *prompt = *queued;
+        if (prompt->turn == turn) {
+            list_drop(self->queued.items, &self->queued.count, queued, sizeof(event_t *));
+            return prompt;
+        }
+    }
+    return NULL;
+}
+
+static bool is_shell_turn(const transcript_t *self)
+{
+    return self->prompt && self->prompt->prompt.shell;
+}
+
+/* Drops the pieces of any reply but this one. */
+static void turn_to_message(transcript_t *self, const char *message)
+{
+    if (text_equal(self->message, message))
+        return;
+    mem_assign(&self->message, message);
+    buf_free(&self->text);
+    buf_free(&self->thought);
+}
+
+static void on_prompt(transcript_t *self, const event_t *event)
+{
+    *LIST_PUSH(self->arena, &self->queued) = record_clone(&kind_event, event);
+}
+
+static void on_prepared(transcript_t *self, const event_t *event)
+{
+    if (event->turn_prepared.instructions)
+        self->instructions = keep(self, event->turn_prepared.instructions);
+}
+
+static void on_started(transcript_t *self, const event_t *event)
+{
+    hold(&self->prompt, dequeue(self, event->turn));
+    hold(&self->shell_result, NULL);
+    if (!self->prompt || is_shell_turn(self))
+        return;
+    buf_t text = {0};
+    buf_puts(&text, self->prompt->prompt.text);
+    add_user_entry(self, &text);
+}
+
+static void on_ended(transcript_t *self, const event_t *event)
+{
+    event_t *never_started = dequeue(self, event->turn);
+    if (!never_started)
+        turn_to_message(self, NULL);
+    free(never_started);
+}
+
+static void on_context(transcript_t *self, const event_t *event)
+{
+    const context_event_t *context = &event->context;
+    if (text_equal(context->system, self->context.system) &&
+        text_equal(context->tools, self->context.tools))
+        return;
+    self->context = (context_event_t){keep(self, context->system), keep(self, context->tools)};
+    conversation_t *conversation = &self->conversation;
+    conversation->system = self->context.system;
+    conversation->replay_from = conversation->entries.count;
+    conversation->tools.count = 0;
+
+    arena_t *scratch = arena_new();
+    json_object *tools = NULL;
+    err_t ignored;
+    json_parse(scratch, context->tools, strlen(context->tools), &tools, &ignored);
+    for (size_t i = 0; i < json_count(tools); i++) {
+        json_object *tool = json_at(tools, i);
+        *LIST_PUSH(self->arena, &conversation->tools) = (offer_t){
+            keep(self, json_str(tool, "name")),
+            keep(self, json_str(tool, "description")),
+            keep(self, json_text(scratch, json_get(tool, "parameters"))),
+        };
+    }
+    arena_destroy(&scratch);
+}
+
+static void on_piece(transcript_t *self, const event_t *event)
+{
+    turn_to_message(self, event->text.message);
+    buf_puts(event->type == EVENT_TEXT ? &self->text : &self->thought, event->text.text);
+}
+
+static void on_message_ended(transcript_t *self, const event_t *event)
+{
+    const message_ended_event_t *ended = &event->message_ended;
+    turn_to_message(self, ended->message);
+    if (!text_equal(self->model, ended->model)) {
+        self->model = keep(self, ended->model);
+        self->conversation.replay_from = self->conversation.entries.count;
+    }
+    entry_t reply = {.is_reply = true, .model = self->model};
+    reply.text = keep(self, buf_text(&self->text));
+    reply.replay = replay_decode(self->arena, ended->replay, reply.text);
+    reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
+    self->size += ended->replay ? strlen(ended->replay) : 0;
+    *LIST_PUSH(self->arena, &self->conversation.entries) = reply;
+    turn_to_message(self, NULL);
+}
+
+static void on_called(transcript_t *self, const event_t *event)
+{
+    const tool_called_event_t *called = &event->tool_called;
+    entry_t *reply = last_entry(self);
+    if (is_shell_turn(self) || !called->call || !reply || !reply->is_reply)
+        return;
+    bool is_new_id = called->model_id && !map_get(self->ids, called->model_id);
+    if (is_new_id)
+        map_put(self->ids, called->model_id, self);
+    *LIST_PUSH(self->arena, &reply->uses) = (use_t){
+        .call = keep(self, called->call),
+        .id = is_new_id ? keep(self, called->model_id) : NULL,
+        .name = keep(self, called->name),
+        .input = keep(self, called->input),
+    };
+}
+
+static void on_shell_finished(transcript_t *self, const event_t *event)
+{
+    hold(&self->shell_result, record_clone(&kind_event, event));
+    const char *output = event->tool_finished.output;
+    buf_t text = {0};
+    buf_printf(&text, "The user ran this command:\n<command>\n%s\n</command>\n",
+               self->prompt->prompt.text);
+    if (text_is_blank(output))
+        buf_puts(&text, "It printed nothing.");
+    else
+        buf_printf(&text, "<output>\n%s%s</output>", output, text_ends(output, "\n") ? "" : "\n");
+    add_user_entry(self, &text);
+}
+
+static void on_finished(transcript_t *self, const event_t *event)
+{
+    const tool_finished_event_t *finished = &event->tool_finished;
+    entry_t *reply = last_entry(self);
+    if (is_shell_turn(self)) {
+        on_shell_finished(self, event);
+    } else if (reply) {
+        LIST_EACH (use, &reply->uses) {
+            if (use->output || !text_equal(use->call, finished->call))
+                continue;
+            buf_t text = {0};
+            buf_puts(&text, finished->output);
+            use->output = keep_content(self, &text, &finished->attachments, &use->images);
+            use->failed = finished->status != RESULT_OK;
+        }
+    }
+}
+
+static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
+    [EVENT_PROMPT] = on_prompt,        [EVENT_TURN_PREPARED] = on_prepared,
+    [EVENT_TURN_STARTED] = on_started, [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_CONTEXT] = on_context,      [EVENT_TEXT] = on_piece,
+    [EVENT_THOUGHT] = on_piece,        [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_TOOL_CALLED] = on_called,   [EVENT_TOOL_FINISHED] = on_finished,
+};
+
+transcript_t *transcript_new(void)
+{
+    transcript_t *self = mem_alloc(sizeof *self);
+    self->arena = arena_new();
+    self->ids = map_new();
+    return self;
+}
+
+void transcript_destroy(transcript_t **self_p)
+{
+    transcript_t *self = *self_p;
+    if (!self)
+        return;
+    LIST_EACH (queued, &self->queued)
+        free(*queued);
+    free(self->prompt);
+    free(self->shell_result);
+    turn_to_message(self, NULL);
+    map_destroy(&self->ids, NULL);
+    arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+void transcript_apply(transcript_t *self, const event_t *event)
+{
+    if (rows[event->type])
+        rows[event->type](self, event);
+}
+
+size_t transcript_size(const transcript_t *self)
+{
+    size_t entry_size = sizeof(entry_t) + sizeof(use_t);
+    return sizeof *self + self->size + self->conversation.entries.room * entry_size +
+           self->text.room + self->thought.room;
+}
+
+const conversation_t *transcript_conversation(const transcript_t *self)
+{
+    return &self->conversation;
+}
+
+const context_event_t *transcript_context(const transcript_t *self)
+{
+    return self->context.system ? &self->context : NULL;
+}
+
+const char *transcript_instructions(const transcript_t *self)
+{
+    return self->instructions;
+}
+
+const char *transcript_prompt(const transcript_t *self)
+{
+    return self->prompt ? self->prompt->prompt.text : NULL;
+}
+
+const tool_finished_event_t *transcript_shell_result(const transcript_t *self)
+{
+    return self->shell_result ? &self->shell_result->tool_finished : NULL;
+}
