@@ -2,13 +2,30 @@
 
 #include <sodium.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { DIGEST_SIZE = 16, HEX_SIZE = 2 * DIGEST_SIZE + 1 };
 
 char *hash_bytes(arena_t *arena, const void *data, size_t size)
 {
-    unsigned char digest[16];
+    unsigned char digest[DIGEST_SIZE];
     crypto_generichash(digest, sizeof digest, data, size, NULL, 0);
-    size_t hex_size = 2 * sizeof digest + 1;
-    return sodium_bin2hex(arena_alloc(arena, hex_size), hex_size, digest, sizeof digest);
+    return sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, digest, sizeof digest);
+}
+
+char *hash_file(arena_t *arena, int fd, size_t size_max)
+{
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, DIGEST_SIZE);
+    unsigned char block[32 * KIB];
+    ssize_t size = 0;
+    for (size_t at = 0; at <= size_max && (size = pread(fd, block, sizeof block, (off_t)at)) > 0;
+         at += (size_t)size)
+        crypto_generichash_update(&state, block, (size_t)size);
+    unsigned char digest[DIGEST_SIZE];
+    crypto_generichash_final(&state, digest, sizeof digest);
+    return size ? NULL
+                : sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, digest, sizeof digest);
 }
 
 char *hash_text(arena_t *arena, const char *text)
