@@ -2,6 +2,7 @@
 
 #include "proto/base/file.h"
 
+#include <criterion/hooks.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,6 +10,25 @@
 static arena_t *arena;
 static const char *folder;
 static pid_t owner;
+
+/* Criterion's runner leaks the timers that it loses. Tests run in other processes, and are checked.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+static bool is_runner;
+
+ReportHook(PRE_ALL)(struct criterion_test_set *tests)
+{
+    (void)tests;
+    is_runner = true;
+}
+
+int __lsan_is_turned_off(void)
+{
+    return is_runner;
+}
+#endif
 
 static void clean_up(void)
 {
