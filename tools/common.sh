@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What quickstart, test and lint share: the Debian packages that each needs, and how to build.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+cores=$(nproc)
+
+# PACKAGE:PROGRAM is not needed where that program is on the PATH, wherever it came from.
+declare -A packages=(
+  [product]="gcc:cc libc6-dev make:make cmake:cmake pkg-config:pkg-config
+             libzmq3-dev libczmq-dev libmsgpack-dev liblmdb-dev libjson-c-dev libcurl4-openssl-dev
+             libsodium-dev libutf8proc-dev libedit-dev
+             ca-certificates git:git ripgrep:rg shfmt:shfmt diffutils:diff"
+  [criterion]="libcriterion-dev ninja-build:ninja"
+  [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm"
+  [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck"
+)
+
+say() { echo "${0##*/}: $*" >&2; }
+die() { say "$@"; exit 1; }
+has() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
+
+# Shows a command's output only if it fails, and leaves it none of the caller's input.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || { echo "$output" >&2; return 1; }
+}
+
+is_installed() {
+  if [[ $1 == *:* ]]; then
+    has "${1#*:}"
+  else
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+  fi
+}
+
+# install_packages GROUP...
+install_packages() {
+  local group entry missing=() as_root=()
+  for group; do
+    for entry in ${packages[$group]}; do
+      is_installed "$entry" || missing+=("${entry%:*}")
+    done
+  done
+  ((${#missing[@]})) || return 0
+  if ! has apt-get; then
+    say "there is no apt here; going on in the hope that you have the likes of: ${missing[*]}"
+    return 0
+  fi
+  if ((EUID != 0)); then
+    has sudo || die "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  # One broken source fails the update, though the others may have all that we need.
+  quietly "${apt[@]}" update || true
+  quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+    die "cannot install ${missing[*]}"
+}
+
+# configure FOLDER [CMAKE OPTION...], and build likewise
+configure() {
+  quietly cmake -S "$root" -B "$root/$1" "${@:2}" || die "cannot configure $root/$1"
+}
+
+build() {
+  say "building in $root/$1"
+  configure "$@"
+  quietly cmake --build "$root/$1" --parallel "$cores" || die "cannot build $root/$1"
+}
