@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUDGET_MIN = 1024, BUDGET_MAX = 16000, IMAGE_SIZE_MAX = 5 * MIB };
+enum { BUDGET_MIN = 1024, BUDGET_MAX = 16000, IMAGE_SIZE_MAX = 10 * MIB };
 
 typedef enum { THINKING_NONE, THINKING_BUDGET, THINKING_ADAPTIVE } thinking_t;
 
