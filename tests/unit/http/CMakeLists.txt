@@ -1,0 +1,1 @@
+troupe_tests(http_test http)

@@ -1,0 +1,159 @@
+/* The real libcurl, against the scripted model. */
+#include "proto/http/http.h"
+#include "tests/support/model.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <stdlib.h>
+
+typedef struct fetch {
+    exchange_t *exchange;
+    bool hangs_up;
+    struct fetch *victim; /* destroyed at the first data */
+    buf_t data;
+    int status;
+    const char *tag; /* its header X-Tag */
+    const char *failure;
+    bool lasting;
+} fetch_t;
+
+static poller_t *poller;
+static alarms_t alarms;
+static http_t *http;
+
+static void set_up(void)
+{
+    alarms.now_ms = clock_steady_ms();
+    http = http_new(poller = poller_new(), &alarms);
+}
+
+static void tear_down(void)
+{
+    http_destroy(&http);
+    poller_destroy(&poller);
+    alarms_free(&alarms);
+}
+
+TestSuite(http, .timeout = 120, .init = set_up, .fini = tear_down);
+
+static bool on_data(void *context, bytes_t data)
+{
+    fetch_t *self = context;
+    buf_add(&self->data, data.data, data.size);
+    if (self->victim)
+        exchange_destroy(&self->victim->exchange);
+    return !self->hangs_up;
+}
+
+static void on_end(void *context, const char *failure, bool lasting)
+{
+    fetch_t *self = context;
+    self->status = exchange_status(self->exchange);
+    self->tag = arena_strdup(test_arena(), exchange_header(self->exchange, "x-tag"));
+    self->failure = arena_strdup(test_arena(), failure);
+    self->lasting = lasting;
+    arena_adopt(test_arena(), self->data.data, free);
+    exchange_destroy(&self->exchange);
+}
+
+static fetch_t *start(const char *url, const char *prompt)
+{
+    static const exchange_ops_t ops = {on_data, on_end};
+    const char *body =
+        test_json("{'model':'m','stream':true,'messages':[{'role':'user','content':%s}]}", prompt);
+    fetch_t *self = arena_alloc(test_arena(), sizeof *self);
+    const http_request_t request = {.url = url ? url : model_url("/keyless/v1/chat/completions"),
+                                    .body = {body, strlen(body)}};
+    self->exchange = exchange_start(http, &request, &ops, self);
+    return self;
+}
+
+static fetch_t *finish(fetch_t *self)
+{
+    while (self->exchange) {
+        poll(&(struct pollfd){poller_fd(poller), POLLIN, 0}, 1, (int)alarms_wait_ms(&alarms));
+        alarms.now_ms = clock_steady_ms();
+        poller_run(poller);
+        alarms_ring(&alarms);
+    }
+    return self;
+}
+
+/* The URL of a port that is ours, and on which nothing listens. */
+static const char *deaf_url(void)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    cr_assert(bind(fd, (void *)&address, size) == 0 &&
+              getsockname(fd, (void *)&address, &size) == 0);
+    return arena_printf(test_arena(), "http://127.0.0.1:%d", ntohs(address.sin_port));
+}
+
+Test(http, exchanges_in_a_row_share_a_connection_and_a_large_body_waits_for_no_go_ahead)
+{
+    MODEL_SCRIPT("[{'raw':'Hello','status':201,'headers':{'X-Tag':'red'}}]");
+    const char *large = memset(arena_alloc(test_arena(), 2 * MIB + 1), 'a', 2 * MIB);
+    for (int i = 0; i < 3; i++) {
+        const fetch_t *fetch = finish(start(NULL, large));
+        cr_assert(fetch->status == 201 && !fetch->failure);
+        ASSERT_TEXT(buf_text(&fetch->data), "Hello");
+        ASSERT_TEXT(fetch->tag, "red");
+    }
+    ASSERT_TEXT(pluck(model_requests(), NULL, "connection"), "1 1 1");
+    ASSERT_TEXT(pluck(model_requests(), NULL, "headers.expect"), "null null null");
+}
+
+Test(http, many_run_at_once_and_one_may_end_another)
+{
+    MODEL_SCRIPT("{'stuck':[{'wait':'never'}],'':[{'raw':'Hello','split':1}]}");
+    fetch_t *stuck = start(NULL, "stuck");
+    fetch_t *fetches[100];
+    for (size_t i = 0; i < ARRAY_COUNT(fetches); i++)
+        fetches[i] = start(NULL, "go");
+    for (size_t i = 0; i < ARRAY_COUNT(fetches); i++)
+        ASSERT_TEXT(buf_text(&finish(fetches[i])->data), "Hello");
+
+    fetch_t *last = start(NULL, "go");
+    last->victim = stuck;
+    finish(last);
+    EVENTUALLY(model_abandoned_count() == 1);
+}
+
+Test(http, to_hang_up_is_no_failure_but_to_be_cut_off_is)
+{
+    MODEL_SCRIPT("[[{'text':'Half','hang':true},{'text':'Half','cut':true}]]");
+    fetch_t *fetch = start(NULL, "go");
+    fetch->hangs_up = true;
+    cr_assert_null(finish(fetch)->failure);
+    EVENTUALLY(model_abandoned_count() == 1);
+
+    fetch = finish(start(NULL, "go"));
+    cr_assert(fetch->failure && !fetch->lasting);
+    ASSERT_HAS(buf_text(&fetch->data), "Half");
+}
+
+Test(http, a_redirect_is_not_followed)
+{
+    MODEL_SCRIPT("[{'status':307,'headers':{'location':%s}}]", model_url("/elsewhere"));
+    cr_assert_eq(finish(start(NULL, "go"))->status, 307);
+    cr_assert_eq(model_request_count(), 1);
+}
+
+Test(http, a_proxy_in_the_environment_is_ignored)
+{
+    setenv("http_proxy", deaf_url(), 1);
+    unsetenv("no_proxy");
+    unsetenv("NO_PROXY");
+    cr_assert_eq(finish(start(NULL, "go"))->status, 200);
+}
+
+Test(http, a_refused_connection_may_pass_but_another_protocol_never_works)
+{
+    const fetch_t *fetch = finish(start(deaf_url(), "go"));
+    cr_assert(fetch->failure && !fetch->lasting && !fetch->status);
+
+    test_write("page", "text");
+    fetch = finish(start(arena_printf(test_arena(), "file://%s", test_path("page")), "go"));
+    cr_assert(fetch->failure && fetch->lasting && !fetch->data.size);
+}
