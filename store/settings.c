@@ -1,0 +1,73 @@
+#include "store/settings.h"
+
+#include "proto/base/text.h"
+#include "store/models.h"
+#include "store/provider.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static str_list_t environment_less_keys(arena_t *arena, const config_t *config)
+{
+    str_list_t keys = provider_key_variables(arena, config);
+    str_list_t env = {0};
+    for (char **entry = environ; entry && *entry; entry++) {
+        size_t size = strcspn(*entry, "=");
+        if ((*entry)[size] && !str_list_has(&keys, arena_copy(arena, *entry, size)))
+            *LIST_PUSH(arena, &env) = *entry;
+    }
+    return env;
+}
+
+/* The first value, among variables that end with NULL, that is not empty. */
+static const char *first_set(const char *const *names)
+{
+    for (; *names; names++) {
+        const char *value = getenv(*names);
+        if (value && *value)
+            return value;
+    }
+    return NULL;
+}
+
+/* The variables that curl reads, in its order. The executor has neither them nor this folder. */
+static void add_route(arena_t *arena, secrets_t *secrets)
+{
+    static const char *const https[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
+                                        NULL};
+    static const char *const http[] = {"http_proxy", "all_proxy", "ALL_PROXY", NULL};
+    static const char *const exempt[] = {"no_proxy", "NO_PROXY", NULL};
+    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", NULL};
+    secrets->proxy = first_set(text_starts(secrets->base_url, "https:") ? https : http);
+    secrets->no_proxy = first_set(exempt);
+    secrets->ca_file = first_set(authorities);
+    char *real = secrets->ca_file ? realpath(secrets->ca_file, NULL) : NULL;
+    if (real)
+        secrets->ca_file = arena_adopt(arena, real, free);
+}
+
+int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
+                  secrets_t *secrets, err_t *err)
+{
+    *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
+    *secrets = (secrets_t){.env = environment_less_keys(arena, config)};
+    if (!model)
+        model = models_default(arena, config, err);
+    const provider_t *provider = model ? provider_of(arena, config, model, err) : NULL;
+    const char *key = NULL;
+    if (!provider || provider_key(provider, arena, config, &key, err) != 0)
+        return -1;
+
+    config_model_t known = models_describe(config, model);
+    settings->model = model;
+    settings->api = provider->api;
+    settings->stall_ms = provider->stall_ms;
+    settings->context = known.context;
+    settings->output_max = known.output_max;
+    settings->price = known.price;
+    secrets->base_url = provider->base_url;
+    secrets->key = key;
+    add_route(arena, secrets);
+    return 0;
+}

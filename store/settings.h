@@ -1,0 +1,9 @@
+/* What the config and this process's environment mean for one prompt. */
+#pragma once
+
+#include "store/config.h"
+
+/* For this model, or with NULL the default one. If the model cannot be used it fails with the way
+ * out, and leaves all that a prompt with no model needs: the rules and the environment. */
+int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
+                  secrets_t *secrets, err_t *err);
