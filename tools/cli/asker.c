@@ -1,0 +1,202 @@
+#include "tools/cli/asker.h"
+
+#include "proto/base/number.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "tools/cli/output.h"
+
+#include <termios.h>
+
+#define SPACES " \t\r\n"
+
+/* A terminal gives a line at a time, and none is longer. */
+enum { LINE_SIZE_MAX = 4 * KIB };
+
+static void stop_reading(asker_t *self)
+{
+    poller_forget(client_poller(self->client), STDIN_FILENO);
+    self->reading = false;
+}
+
+void asker_stop(asker_t *self)
+{
+    if (self->reading)
+        say_to_terminal(STYLE_PLAIN, "\n");
+    stop_reading(self);
+    request_cancel(&self->request);
+    free(self->state);
+    free(self->opened);
+    self->state = NULL;
+    self->opened = NULL;
+}
+
+static void withdraw(asker_t *self)
+{
+    if (self->reading)
+        say_to_terminal(STYLE_NOTE, "(settled elsewhere)");
+    asker_stop(self);
+}
+
+static void give_up(asker_t *self)
+{
+    self->on_no_answer(self->context, self->state);
+}
+
+static void show_detail(const request_opened_event_t *opened, bool is_diff)
+{
+    for (const char *line = opened->detail; *line;) {
+        int size = (int)strcspn(line, "\n");
+        int shown = size - (size && text_starts(line + size - 1, "\r\n") && is_diff);
+        say_to_terminal(is_diff ? style_of_diff(line) : STYLE_PLAIN, "    %.*s\n", shown, line);
+        line += size + (line[size] != '\0');
+    }
+}
+
+static void show_request(const asker_t *self)
+{
+    const request_opened_event_t *opened = &self->opened->request_opened;
+    bool is_question = opened->kind == REQUEST_QUESTION;
+    if (is_question) {
+        say_to_terminal(STYLE_NOTE, "%s\n", opened->detail ? opened->detail : opened->summary);
+        for (size_t i = 0; i < opened->options.count; i++)
+            say_to_terminal(STYLE_PLAIN, "  %zu  %s\n", i + 1, opened->options.items[i]);
+        return;
+    }
+    say_to_terminal(STYLE_NOTE, "Permission needed: %s\n", opened->summary);
+    if (opened->detail && !text_ends(opened->summary, opened->detail))
+        show_detail(opened, !text_equal(self->call->name, "bash"));
+    say_to_terminal(STYLE_PLAIN, "  y         allow it once\n");
+    LIST_EACH (rule, &opened->rules)
+        say_to_terminal(STYLE_PLAIN, "  %s %s\n",
+                        rule == opened->rules.items ? "a         always allow"
+                                                    : "                   and",
+                        *rule);
+    say_to_terminal(STYLE_PLAIN, "  n         deny it, and stop the turn\n"
+                                 "  n REASON  deny it, and tell the model why\n");
+}
+
+/* False if the line is no answer to a permission. */
+static bool read_verdict(char *line, answer_msg_t *answer)
+{
+    static const char *const words[][2] = {
+        {"y", ANSWER_ALLOW},  {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
+        {"a", ANSWER_ALWAYS}, {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
+        {"no", ANSWER_DENY},  {"deny", ANSWER_DENY},
+    };
+    size_t size = strcspn(line, SPACES ",");
+    const char *rest = line + size + strspn(line + size, SPACES ",");
+    line[size] = '\0';
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        if (strcasecmp(line, words[i][0]) == 0)
+            answer->answer = words[i][1];
+    answer->text = *rest ? rest : NULL;
+    /* "a bit risky" and "yes, but..." grant nothing. */
+    return answer->answer && (!answer->text || text_equal(answer->answer, ANSWER_DENY));
+}
+
+static bool read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
+{
+    if (opened->kind == REQUEST_PERMISSION)
+        return read_verdict(line, answer);
+    int64_t number = 0;
+    bool is_option = number_parse(line, 1, (int64_t)opened->options.count, &number);
+    answer->answer = is_option ? opened->options.items[number - 1] : line;
+    return *line;
+}
+
+static void invite(asker_t *self);
+
+static void on_answered(void *context, const envelope_t *in)
+{
+    asker_t *self = context;
+    if (in->msg.type != MSG_REFUSED)
+        return;
+    say(STYLE_BAD, "troupe: %s", in->msg.refused.reason);
+    invite(self);
+}
+
+static void on_input(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    asker_t *self = context;
+    peer_t *peer = client_peer(self->client);
+    char typed[LINE_SIZE_MAX];
+    ssize_t size = read(fd, typed, sizeof typed);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    stop_reading(self);
+    if (size <= 0) {
+        say_to_terminal(STYLE_PLAIN, "\n");
+        give_up(self);
+        return;
+    }
+    char *line = text_line(peer->scratch, text_repaired(peer->scratch, typed, (size_t)size),
+                           3 * LINE_SIZE_MAX);
+    msg_t msg = {MSG_ANSWER,
+                 .answer = {.session = self->state->id, .request = self->call->request}};
+    if (read_answer(&self->opened->request_opened, line, &msg.answer))
+        peer_ask(peer, &self->request, NAME_REGISTRY, &msg, NULL, on_answered, self);
+    else
+        invite(self);
+}
+
+static void invite(asker_t *self)
+{
+    const request_opened_event_t *opened = &self->opened->request_opened;
+    const char *choices = opened->rules.count ? "Allow? [y/a/n] " : "Allow? [y/n] ";
+    say_to_terminal(STYLE_BOLD, "%s", opened->kind == REQUEST_QUESTION ? "Answer: " : choices);
+    self->reading =
+        poller_watch(client_poller(self->client), STDIN_FILENO, EPOLLIN, on_input, self) == 0;
+    if (!self->reading)
+        give_up(self);
+}
+
+static void on_fetched(void *context, const envelope_t *in)
+{
+    asker_t *self = context;
+    const event_list_t *events = &in->msg.page.events;
+    if (in->msg.type != MSG_PAGE || !events->count || events->items->seq != self->call->opened ||
+        events->items->type != EVENT_REQUEST_OPENED) {
+        give_up(self);
+        return;
+    }
+    self->opened = record_clone(&kind_event, events->items);
+    /* What was typed before the question showed is no answer to it. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    show_request(self);
+    invite(self);
+}
+
+/* The state has a request's summary. Its command or diff is in the log. */
+static void fetch(asker_t *self, const session_t *state)
+{
+    self->state = record_clone(&kind_session, state);
+    self->call = self->state->calls.items;
+    while (self->call->phase != CALL_ASKING)
+        self->call++;
+    const char *type = enum_name(&kind_event_type, EVENT_REQUEST_OPENED);
+    follow_msg_t query = {
+        .session = state->id, .after = self->call->opened - 1, .types = LIST_ONE(&type)};
+    peer_ask(client_peer(self->client), &self->request, NAME_REGISTRY,
+             &(msg_t){MSG_FOLLOW, .follow = query}, NULL, on_fetched, self);
+}
+
+void asker_update(asker_t *self, const session_t *state)
+{
+    if (self->state && session_request(state, self->call->request))
+        return;
+    withdraw(self);
+    if (!session_is_waiting(state))
+        return;
+    if (isatty(STDIN_FILENO))
+        fetch(self, state);
+    else
+        self->on_no_answer(self->context, state);
+}
+
+void asker_hear(asker_t *self, const event_t *event)
+{
+    if (self->state && event->type == EVENT_REQUEST_CLOSED &&
+        text_equal(event->request_closed.request, self->call->request))
+        withdraw(self);
+}

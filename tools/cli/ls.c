@@ -1,0 +1,230 @@
+/* troupe ls and troupe show: sessions, and one session with its turns. */
+#include "proto/base/file.h"
+#include "proto/base/json.h"
+#include "proto/session.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/output.h"
+#include "tools/cli/table.h"
+#include "tools/cli/words.h"
+
+#include <inttypes.h>
+
+static struct {
+    bool json;
+    bool here;
+    bool waiting;
+} given;
+
+static turn_status_t last_status(const session_t *session)
+{
+    const turn_t *open = session_turn(session, session->turn_count);
+    if (!open)
+        return session->last.status;
+    return open == session_current(session) && session->run.started ? TURN_RUNNING : TURN_QUEUED;
+}
+
+static void put_member(buf_t *out, const char *key, const kind_t *kind, const void *value)
+{
+    json_put_key(out, key);
+    record_put_json(out, kind, value);
+}
+
+/* The members that `ls` and `show` have in common, after the object's opening. */
+static void put_summary(buf_t *out, const session_t *session)
+{
+    json_format(out,
+                "{'id':%s,'name':%s,'title':%s,'cwd':%s,'status':%s,'updated':%i,'revision':%i",
+                session->id, session->name, session->title ? session->title : "", session->cwd,
+                session_status(session), session->updated, session->revision);
+    json_format(out, ",'tasks':%i", (int64_t)session_task_count(session));
+    put_member(out, "cost", &kind_dollars, &session->cost);
+    json_format(out, ",'parent':null,'branch':null,'last_turn':");
+    json_format(out, session->turn_count ? "{'turn':%i,'status':%s}" : "null", session->turn_count,
+                enum_name(&kind_turn_status, last_status(session)));
+    json_format(out, ",'requests':[");
+    LIST_EACH (call, &session->calls) {
+        if (call->phase != CALL_ASKING)
+            continue;
+        json_put_comma(out);
+        json_format(out, "{'request':%s,'kind':%s,'summary':%s}", call->request,
+                    enum_name(&kind_request_kind, call->kind), call->summary);
+    }
+    buf_putc(out, ']');
+}
+
+/* An idle session whose last turn went wrong says so. */
+static const char *status_of(arena_t *arena, const session_t *session)
+{
+    const char *status = session_status(session);
+    if (!session->turns.count && session->last.status > TURN_COMPLETED)
+        status = enum_name(&kind_turn_status, session->last.status);
+    size_t tasks = session_task_count(session);
+    return tasks ? arena_printf(arena, "%s, %zu task%s", status, tasks, tasks > 1 ? "s" : "")
+                 : status;
+}
+
+static void list_session(table_t *table, const session_t *session)
+{
+    arena_t *arena = table->arena;
+    if (given.json) {
+        json_put_comma(out_buffer());
+        put_summary(out_buffer(), session);
+        buf_putc(out_buffer(), '}');
+        return;
+    }
+    if (!table->rows.count)
+        TABLE_ROW(table, "ID", "NAME", "STATUS", "UPDATED", "COST", "FOLDER", "TITLE");
+    TABLE_ROW(table, session->id, session->name, status_of(arena, session),
+              words_age(arena, session->updated), words_cost(arena, session->cost),
+              session->cwd[1] ? basename(session->cwd) : session->cwd, session->title);
+}
+
+static int run_ls(cli_t *cli)
+{
+    list_sessions_msg_t query = {.waiting = given.waiting};
+    if (given.here && !(query.cwd = file_real_folder(cli->arena, ".", &cli->err)))
+        return -1;
+    session_list_t sessions = {0};
+    do {
+        msg_t page;
+        if (cli_ask(cli, (msg_t){MSG_LIST_SESSIONS, .list_sessions = query}, &page) != 0)
+            return -1;
+        LIST_EACH (session, &page.sessions.sessions)
+            *LIST_PUSH(cli->arena, &sessions) = *session;
+        LIST_EACH (damage, &page.sessions.damaged)
+            say_warning(*damage);
+        query.before = page.sessions.next;
+    } while (query.before);
+
+    table_t table = {.arena = cli->arena};
+    buf_puts(out_buffer(), given.json ? "[" : "");
+    LIST_EACH (session, &sessions)
+        list_session(&table, session);
+    buf_puts(out_buffer(), given.json ? "]\n" : "");
+    table_print(&table);
+    if (!given.json && !sessions.count)
+        say(STYLE_DIM, given.here || given.waiting
+                           ? "No such sessions"
+                           : "No sessions yet; `troupe run PROMPT` starts one");
+    return EXIT_SUCCESS;
+}
+
+const command_t command_ls = {
+    .name = "ls",
+    .summary = "List the sessions, latest first",
+    .example = "troupe ls --waiting",
+    .options =
+        (const option_t[]){
+            {"here", 0, NULL, option_flag, &given.here, "Only those of this folder"},
+            {"waiting", 0, NULL, option_flag, &given.waiting, "Only those that need an answer"},
+            {"json", 0, NULL, option_flag, &given.json, "Print a JSON array"},
+            {0},
+        },
+    .run = run_ls,
+};
+
+static int read_turns(cli_t *cli, const session_t *session, turn_row_list_t *turns)
+{
+    list_turns_msg_t query = {.session = session->id};
+    do {
+        msg_t page;
+        if (cli_ask(cli, (msg_t){MSG_LIST_TURNS, .list_turns = query}, &page) != 0)
+            return -1;
+        LIST_EACH (turn, &page.turns.turns)
+            *LIST_PUSH(cli->arena, turns) = *turn;
+        query.after = page.turns.next;
+    } while (query.after);
+    return 0;
+}
+
+static const turn_row_t *last_failure(const turn_row_list_t *turns)
+{
+    for (size_t i = turns->count; i-- > 0;)
+        if (turns->items[i].status == TURN_FAILED && turns->items[i].message)
+            return &turns->items[i];
+    return NULL;
+}
+
+static void show_json(const session_t *session, const turn_row_list_t *turns)
+{
+    buf_t *out = out_buffer();
+    const turn_row_t *failure = last_failure(turns);
+    put_summary(out, session);
+    json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
+                session->root, session->model, enum_name(&kind_session_mode, session->mode),
+                session->context);
+    put_member(out, "usage", &kind_usage, &session->usage);
+    put_member(out, "allow", &kind_str_list, &session->allow);
+    put_member(out, "deny", &kind_str_list, &session->deny);
+    put_member(out, "turns", &kind_turn_row_list, turns);
+    json_format(out, ",'last_error':%s}\n", failure ? failure->message : NULL);
+}
+
+static void show_facts(arena_t *arena, const session_t *session, const turn_row_t *failure)
+{
+    table_t table = {.arena = arena, .whole = true};
+    TABLE_ROW(&table, "Session", session->id);
+    if (session->name)
+        TABLE_ROW(&table, "Name", session->name);
+    TABLE_ROW(&table, "Title", session->title);
+    TABLE_ROW(&table, "Status", status_of(arena, session));
+    TABLE_ROW(&table, "Folder", session->cwd);
+    TABLE_ROW(&table, "Model", session->model);
+    TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
+    LIST_EACH (rule, &session->allow)
+        TABLE_ROW(&table, "Allow", *rule);
+    LIST_EACH (rule, &session->deny)
+        TABLE_ROW(&table, "Deny", *rule);
+    TABLE_ROW(&table, "Used", words_usage(arena, &session->usage, session->cost));
+    TABLE_ROW(&table, "Context", words_tokens(arena, session->context));
+    TABLE_ROW(&table, "Updated", words_time(arena, session->updated, "%F %T"));
+    LIST_EACH (call, &session->calls)
+        if (call->phase == CALL_ASKING)
+            TABLE_ROW(&table, "Request",
+                      arena_printf(arena, "%s: %s", call->request, call->summary));
+    if (failure)
+        TABLE_ROW(&table, "Last error",
+                  arena_printf(arena, "turn %" PRId64 ": %s", failure->turn, failure->message));
+    table_print(&table);
+}
+
+static void show_turns(arena_t *arena, const turn_row_list_t *turns)
+{
+    table_t table = {.arena = arena};
+    TABLE_ROW(&table, "TURN", "STATUS", "COST", "PROMPT");
+    LIST_EACH (turn, turns)
+        TABLE_ROW(&table, arena_printf(arena, "%" PRId64, turn->turn),
+                  enum_name(&kind_turn_status, turn->status), words_cost(arena, turn->cost),
+                  turn->prompt);
+    buf_putc(out_buffer(), '\n');
+    table_print(&table);
+}
+
+static int run_show(cli_t *cli)
+{
+    const session_t *session = cli_session(cli);
+    turn_row_list_t turns = {0};
+    if (!session || read_turns(cli, session, &turns) != 0)
+        return -1;
+    if (given.json) {
+        show_json(session, &turns);
+    } else {
+        show_facts(cli->arena, session, last_failure(&turns));
+        show_turns(cli->arena, &turns);
+    }
+    return EXIT_SUCCESS;
+}
+
+const command_t command_show = {
+    .name = "show",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Show a session, with its turns and its last error",
+    .example = "troupe show fix --json | jq .cost",
+    .options =
+        (const option_t[]){
+            {"json", 0, NULL, option_flag, &given.json, "Print a JSON object"},
+            {0},
+        },
+    .run = run_show,
+};

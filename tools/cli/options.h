@@ -1,0 +1,37 @@
+/* A command's options: one table says how each is read, where it goes and what the help says. */
+#pragma once
+
+#include "proto/base/err.h"
+#include "proto/base/list.h"
+
+/* Checks a value and puts it in `slot`. An error says what the value must be. */
+typedef int option_fn(arena_t *arena, const char *value, void *slot, err_t *err);
+
+typedef struct {
+    const char *name; /* NULL after the last */
+    char letter;
+    const char *value; /* its name in the help; NULL if it takes none */
+    option_fn *read;
+    void *slot;
+    const char *help;
+} option_t;
+
+/* The readers, and the types of their slots. */
+option_fn option_flag;      /* bool */
+option_fn option_text;      /* const char *: repaired, and not blank */
+option_fn option_path;      /* const char *: as it was given */
+option_fn option_paths;     /* str_list_t */
+option_fn option_rules;     /* str_list_t */
+option_fn option_model;     /* const char * */
+option_fn option_mode;      /* session_mode_t */
+option_fn option_seq;       /* int64_t, from 0 */
+option_fn option_turn;      /* int64_t, from 1 */
+option_fn option_executors; /* int64_t */
+option_fn option_duration;  /* maybe_t, in milliseconds */
+
+/* Fills the slots, and gives the other words, which may come before, among and after the options.
+ * argv[0] is skipped. Every command has --help, at which the reading ends. */
+int options_parse(arena_t *arena, const option_t *options, int argc, char **argv,
+                  str_list_t *operands, bool *help, err_t *err);
+
+void options_print(arena_t *arena, const option_t *options);

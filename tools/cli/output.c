@@ -1,0 +1,142 @@
+#include "tools/cli/output.h"
+
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "tools/cli/signals.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { STALL_MS = 250 };
+
+static buf_t results;
+static int failure; /* the errno of the first write that failed */
+
+buf_t *out_buffer(void)
+{
+    return &results;
+}
+
+bool out_is_terminal(void)
+{
+    return isatty(STDOUT_FILENO);
+}
+
+size_t out_columns(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return SIZE_MAX;
+    return size.ws_col ? size.ws_col : 80;
+}
+
+void out_text(const char *text)
+{
+    (out_is_terminal() ? text_escape : buf_puts)(&results, text);
+}
+
+void out_json(const kind_t *kind, const void *value)
+{
+    record_put_json(&results, kind, value);
+    buf_putc(&results, '\n');
+}
+
+/* A reader that has stopped reading may hold the program up, but not past Ctrl-C or a timeout. */
+static bool await_room(int fd)
+{
+    struct pollfd fds[] = {{fd, POLLOUT, 0}, {signals_fd(), POLLIN, 0}};
+    TEMP_FAILURE_RETRY(poll(fds, ARRAY_COUNT(fds), -1));
+    return fds[0].revents || poll(fds, 1, STALL_MS) > 0;
+}
+
+/* 0, or the errno. A pipe with room takes PIPE_BUF bytes without blocking. */
+static int write_all(int fd, const buf_t *bytes)
+{
+    for (size_t at = 0; at < bytes->size;) {
+        if (!await_room(fd))
+            return EINTR;
+        ssize_t written = write(fd, bytes->data + at, MIN(bytes->size - at, PIPE_BUF));
+        if (written < 0 && errno != EAGAIN && errno != EINTR)
+            return errno;
+        at += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+int out_flush(err_t *err)
+{
+    if (!failure)
+        failure = write_all(STDOUT_FILENO, &results);
+    buf_free(&results);
+    /* After a signal the command has more to do than to print, and an exit code that says so. */
+    if (!failure || signals_exit_code())
+        return 0;
+    errno = failure;
+    return err_errno(err, "cannot write to stdout");
+}
+
+style_t style_of_diff(const char *line)
+{
+    if (*line == '+')
+        return STYLE_GOOD;
+    return *line == '-' ? STYLE_BAD : STYLE_DIM;
+}
+
+static void put(int fd, style_t style, const char *text, const char *end)
+{
+    static const char *const codes[] = {[STYLE_BOLD] = "1",
+                                        [STYLE_DIM] = "2",
+                                        [STYLE_GOOD] = "32",
+                                        [STYLE_BAD] = "31",
+                                        [STYLE_NOTE] = "33"};
+    bool styled = style && isatty(fd) && text_is_blank(getenv("NO_COLOR")) &&
+                  !text_equal(getenv("TERM"), "dumb");
+    buf_t line = {0};
+    if (styled)
+        buf_printf(&line, "\033[%sm", codes[style]);
+    text_escape(&line, text);
+    buf_printf(&line, "%s%s", styled ? "\033[m" : "", end);
+    err_t reported_later;
+    out_flush(&reported_later);
+    write_all(fd, &line);
+    buf_free(&line);
+}
+
+__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list args)
+{
+    char *text = NULL;
+    return mem_check(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+void say(style_t style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = formatted(format, args);
+    va_end(args);
+    put(STDERR_FILENO, style, text, "\n");
+    free(text);
+}
+
+void say_warning(const char *text)
+{
+    say(STYLE_NOTE, "troupe: warning: %s", text);
+}
+
+void say_to_terminal(style_t style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = formatted(format, args);
+    va_end(args);
+    put(STDERR_FILENO, style, text, "");
+    if (!isatty(STDERR_FILENO))
+        put(STDIN_FILENO, style, text, "");
+    free(text);
+}

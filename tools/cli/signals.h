@@ -1,0 +1,21 @@
+/* Ctrl-C and --timeout, which are SIGINT and SIGALRM. Each ends the program at once, with its exit
+ * code, until a command that has something to undo catches it. */
+#pragma once
+
+#include "proto/base/err.h"
+#include "proto/base/poller.h"
+
+void signals_init(void);
+
+/* `ms` is more than 0. */
+void signals_time_out_after(int64_t ms);
+
+/* From now on SIGINT, and the other one, call back instead: once, from the poller. */
+int signals_catch(poller_t *poller, int other, void (*on_signal)(void *context), void *context,
+                  err_t *err);
+
+/* EXIT_INTERRUPTED or EXIT_TIMED_OUT for a signal that was caught, or else 0. */
+int signals_exit_code(void);
+
+/* Readable for good once one has been caught; -1 before signals_catch. */
+int signals_fd(void);

@@ -1,0 +1,95 @@
+#include "tools/client/draft.h"
+
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "store/settings.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { KEY_SIZE = 24 };
+
+static int too_large(const char *what, err_t *err)
+{
+    return err_set(err,
+                   "%s takes the prompt over the limit of %d MiB; name the file in the prompt "
+                   "instead, and the model will read what it needs",
+                   what, CONTENT_SIZE_MAX / MIB);
+}
+
+static int take_room(draft_t *self, size_t size, const char *what, err_t *err)
+{
+    if (size > CONTENT_SIZE_MAX - self->size)
+        return too_large(what, err);
+    self->size += size;
+    return 0;
+}
+
+int draft_set_text(draft_t *self, arena_t *arena, bytes_t text, err_t *err)
+{
+    self->prompt.text = text_repaired(arena, text.data, text.size);
+    return take_room(self, strlen(self->prompt.text), "the text", err);
+}
+
+int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t content, err_t *err)
+{
+    attachment_t attachment = {.name = text_repaired(arena, name, strlen(name)),
+                               .type = file_image_type(content)};
+    if (attachment.type)
+        attachment.data = hash_base64(arena, content.data, content.size);
+    else
+        attachment.text = text_repaired(arena, content.data, content.size);
+    if (take_room(self, attachment.type ? content.size : strlen(attachment.text), name, err) != 0)
+        return -1;
+    *LIST_PUSH(arena, &self->prompt.attachments) = attachment;
+    return 0;
+}
+
+int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *content, err_t *err)
+{
+    size_t room = CONTENT_SIZE_MAX - self->size;
+    int result = path ? file_read(arena, path, room, content, err)
+                      : file_read_fd(arena, STDIN_FILENO, "stdin", room, content, err);
+    return result != 0 && err->number == EFBIG ? too_large(path ? path : "stdin", err) : result;
+}
+
+/* `own_model` is the session's, if it has one. */
+static int complete(draft_t *self, arena_t *arena, const config_t *config, const char *own_model,
+                    err_t *err)
+{
+    prompt_msg_t *prompt = &self->prompt;
+    const char *model = prompt->setup.model ? prompt->setup.model : own_model;
+    /* A shell prompt does without a model, unless it is to become the session's. */
+    if (settings_make(arena, config, model, &prompt->settings, &self->secrets, err) != 0 &&
+        (!prompt->shell || prompt->setup.model))
+        return -1;
+    if (!own_model)
+        prompt->setup.model = prompt->settings.model;
+    if (!prompt->key)
+        prompt->key = hash_random_id(arena, KEY_SIZE);
+    prompt->default_mode = config->mode;
+    LIST_EACH (plugin, &config->plugins)
+        *LIST_PUSH(arena, &prompt->plugins) = plugin->name;
+    return 0;
+}
+
+int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, const char *folder,
+                     err_t *err)
+{
+    setup_t *setup = &self->prompt.setup;
+    setup->cwd = file_real_folder(arena, folder, err);
+    if (!setup->cwd)
+        return -1;
+    setup->root = file_repository_root(arena, setup->cwd);
+    return complete(self, arena, config, NULL, err);
+}
+
+int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
+                      const session_t *session, err_t *err)
+{
+    self->prompt.session = session->id;
+    self->prompt.prepare = !file_real_folder(arena, session->cwd, err);
+    return complete(self, arena, config, session->model, err);
+}

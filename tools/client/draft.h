@@ -1,0 +1,26 @@
+/* A prompt as a client puts it together: text and attachments within their limit, and then all
+ * that the config and this process's environment add. */
+#pragma once
+
+#include "store/config.h"
+
+/* Start from a zeroed one. The caller sets the user's own choices in `prompt`: its key, origin and
+ * flags, and the name, model, mode and rules of its `setup`. */
+typedef struct {
+    prompt_msg_t prompt;
+    secrets_t secrets;
+    size_t size; /* of the text and the attachments */
+} draft_t;
+
+/* Each of these repairs what is not text, and fails past CONTENT_SIZE_MAX. */
+int draft_set_text(draft_t *self, arena_t *arena, bytes_t text, err_t *err);
+int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t content, err_t *err);
+
+/* Reads a file, or with NULL stdin, but no further than the room that is left. */
+int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *content, err_t *err);
+
+/* Addresses it to a new session in this folder, or to one that exists. */
+int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, const char *folder,
+                     err_t *err);
+int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
+                      const session_t *session, err_t *err);
