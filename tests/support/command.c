@@ -18,7 +18,7 @@ typedef struct {
     buf_t text;
 } stream_t;
 
-typedef struct {
+typedef struct child {
     command_t shown; /* first, so that each can stand for the other */
     const char *line;
     pid_t warden;
@@ -26,9 +26,10 @@ typedef struct {
     bool is_terminal;
     stream_t out;
     stream_t err;
+    struct child *earlier;
 } child_t;
 
-static LIST_OF(child_t *) children;
+static child_t *latest;
 static str_list_t environment;
 
 static void apply(str_list_t *variables, const char *change)
@@ -136,7 +137,8 @@ command_t *command_start(const launch_t *launch)
             close(spawn.fds[i]);
     self->report = report[0];
     cr_assert_eq(read(self->report, &self->shown.pid, sizeof(int)), sizeof(int));
-    *LIST_PUSH(arena, &children) = self;
+    self->earlier = latest;
+    latest = self;
     return &self->shown;
 }
 
@@ -159,9 +161,9 @@ static const char *drain(stream_t *stream, bool is_over)
 /* Zombies would slow every search of /proc. */
 static void reap_wardens(void)
 {
-    LIST_EACH (child, &children)
-        if ((*child)->warden && waitpid((*child)->warden, NULL, WNOHANG) != 0)
-            (*child)->warden = 0;
+    for (child_t *child = latest; child; child = child->earlier)
+        if (child->warden && waitpid(child->warden, NULL, WNOHANG) != 0)
+            child->warden = 0;
 }
 
 static command_t *update(child_t *self, int patience_ms)
@@ -239,8 +241,8 @@ void command_close_input(command_t *self)
 
 bool command_is_warden(pid_t pid)
 {
-    LIST_EACH (child, &children)
-        if ((*child)->warden == pid)
+    for (child_t *child = latest; child; child = child->earlier)
+        if (child->warden == pid)
             return true;
     return false;
 }
@@ -248,9 +250,9 @@ bool command_is_warden(pid_t pid)
 const char *command_all_errors(void)
 {
     buf_t all = {0};
-    LIST_EACH (child, &children) {
-        const command_t *command = command_poll(&(*child)->shown);
-        buf_puts(&all, (*child)->is_terminal ? command->out : command->err);
+    for (child_t *child = latest; child; child = child->earlier) {
+        const command_t *command = command_poll(&child->shown);
+        buf_puts(&all, child->is_terminal ? command->out : command->err);
     }
     return buf_finish(&all, test_arena());
 }

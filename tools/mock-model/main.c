@@ -22,8 +22,8 @@ typedef struct {
 
 static const api_t *route(const request_t *request)
 {
-    static const api_t *const apis[] = {&api_chat, &api_messages, &api_responses};
-    for (size_t i = 0; i < ARRAY_COUNT(apis); i++)
+    static const api_t *const apis[] = {&api_chat, &api_messages, &api_responses, NULL};
+    for (size_t i = 0; apis[i]; i++)
         if (text_equal(request->method, "POST") && text_ends(request->path, apis[i]->path))
             return apis[i];
     return NULL;
