@@ -17,6 +17,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE TROUPE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     $<$<BOOL:${TROUPE_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+# The codecs read every list through one type.
+add_compile_options(-fno-strict-aliasing)
 # Each process loads only the libraries that it calls.
 add_link_options(LINKER:--as-needed)
 if(TROUPE_SANITIZE)
@@ -64,6 +66,7 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(store)
+add_subdirectory(broker)
 add_subdirectory(actors)
 add_subdirectory(tools)
 if(TROUPE_TESTS)

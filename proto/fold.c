@@ -44,6 +44,12 @@ static const char *if_between_calls(const session_t *self, const event_t *event)
     return self->calls.count ? "calls still lack their results" : if_held(self, event);
 }
 
+static const char *if_stoppable(const session_t *self, const event_t *event)
+{
+    const char *task = event->stop.task;
+    return !task || session_task(self, task) ? NULL : "the task is not running";
+}
+
 static const char *if_unprepared(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
@@ -201,10 +207,17 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     const stop_event_t *stop = &event->stop;
-    self->halted |= !stop->task;
+    if (stop->task) {
+        session_task(self, stop->task)->doomed = true;
+        return;
+    }
+    self->halted = true;
+    /* A wake-up that is still queued would revive what the user has just stopped. */
+    LIST_EACH (turn, &self->turns)
+        turn->stopped |= (turn->turn >= stop->first && turn->turn <= stop->last) ||
+                         (turn->woken && (turn != self->turns.items || !self->run.started));
     LIST_EACH (running, &self->background)
-        running->doomed |=
-            stop->task ? text_equal(running->task, stop->task) : running->turn <= stop->tasks;
+        running->doomed |= stop->tasks && running->turn <= stop->last;
 }
 
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
@@ -414,7 +427,7 @@ static const struct {
     [EVENT_SETTINGS] = {NULL, on_settings},
     [EVENT_RULES_GRANTED] = {NULL, on_granted},
     [EVENT_PROMPT] = {if_next_turn, on_prompt},
-    [EVENT_STOP] = {NULL, on_stop},
+    [EVENT_STOP] = {if_stoppable, on_stop},
     [EVENT_TURN_PREPARED] = {if_unprepared, on_prepared},
     [EVENT_TURN_STARTED] = {if_claimable, on_claimed},
     [EVENT_TURN_RESUMED] = {if_claimable, on_claimed},

@@ -67,6 +67,17 @@ zmsg_t *peer_take(peer_t *self)
     return zlistx_detach(self->outbox, NULL);
 }
 
+size_t peer_outbox_count(const peer_t *self)
+{
+    return zlistx_size(self->outbox);
+}
+
+void peer_unsend(peer_t *self, size_t kept_count)
+{
+    while (zlistx_size(self->outbox) > kept_count && zlistx_last(self->outbox))
+        zlistx_delete(self->outbox, zlistx_cursor(self->outbox));
+}
+
 void peer_tell(peer_t *self, const char *to, const msg_t *msg)
 {
     zlistx_add_end(self->outbox,
@@ -154,6 +165,7 @@ static void repeat_requests(peer_t *self, const char *to)
     TAILQ_FOREACH (request, &self->requests, link) {
         if (!to || text_equal(request->to, to)) {
             request->wait_ms = REPEAT_FIRST_MS;
+            request->unreachable = false;
             transmit(request);
         }
     }
@@ -162,7 +174,10 @@ static void repeat_requests(peer_t *self, const char *to)
 static void on_reply(peer_t *self, const envelope_t *in)
 {
     request_t *request = zhashx_lookup(self->requests_by_id, &in->header.re);
-    if (!request || in->msg.type == MSG_UNREACHABLE)
+    if (!request)
+        return;
+    request->unreachable = in->msg.type == MSG_UNREACHABLE;
+    if (request->unreachable)
         return;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_UNSAVED &&
         (self->patient || ++request->unsaved_count < UNSAVED_COUNT_MAX)) {

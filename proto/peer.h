@@ -22,6 +22,8 @@ typedef struct request {
     zmsg_t *frames;
     int64_t wait_ms;
     int unsaved_count;
+    bool
+        unreachable; /* the broker could not deliver it, and its receiver has not been back since */
     alarm_t alarm;
     receive_fn *on_reply;
     void *context;
@@ -80,3 +82,7 @@ void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, 
 void peer_receive(peer_t *self, zmsg_t *frames);
 NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
 zmsg_t *peer_take(peer_t *self);
+
+/* Drops all of the outbox but its first `kept_count` messages. */
+size_t peer_outbox_count(const peer_t *self);
+void peer_unsend(peer_t *self, size_t kept_count);

@@ -3,7 +3,7 @@
  *
  *   PROGRAM HOME CONFIG NAME [--host-start] [--set-aside]
  *   holds state/NAME/lock for as long as it lives;
- *   answers SIGNAL_PROBE, from its main loop, with SIGNAL_ALIVE to the sender;
+ *   answers a SIGNAL_PROBE from sigqueue, in its main loop, with SIGNAL_ALIVE to the sender;
  *   on SIGTERM finishes what must not be cut, and exits 0. */
 #pragma once
 

@@ -11,12 +11,15 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 enum {
     SUM_SIZE = crypto_shorthash_BYTES,
@@ -50,6 +53,19 @@ static size_t used_size(store_t *self, size_t *map_size)
     mdb_env_stat(self->env, &stat);
     *map_size = info.me_mapsize;
     return (info.me_last_pgno + 1) * stat.ms_psize;
+}
+
+static int data_fd(store_t *self)
+{
+    int fd = -1;
+    mdb_env_get_fd(self->env, &fd);
+    return fd;
+}
+
+static size_t file_size(store_t *self)
+{
+    struct stat info;
+    return fstat(data_fd(self), &info) == 0 ? (size_t)info.st_size : 0;
 }
 
 /* Notes the first failure of a transaction. True if `code` is none. */
@@ -219,12 +235,50 @@ int store_commit(store_t *self, err_t *err)
     self->txn = NULL;
     self->dirty = false;
     self->failure = 0;
-    return failure ? explain(self, failure, err) : 0;
+    if (!failure)
+        return 0;
+    explain(self, failure, err);
+    /* What a large batch wrote before it failed would keep the disk full. */
+    size_t map_size = 0;
+    size_t used = used_size(self, &map_size);
+    if (file_size(self) > used && ftruncate(data_fd(self), (off_t)used) != 0)
+        err_wrap(err, "cannot give back the room that a failed write took");
+    return -1;
 }
 
-static const char *data_path(arena_t *arena, const char *folder)
+static sigjmp_buf lost_page;
+
+static void on_lost_page(int signal)
 {
-    return arena_printf(arena, "%s/data.mdb", folder);
+    siglongjmp(lost_page, signal);
+}
+
+static bool reads_through(store_t *self)
+{
+    MDB_cursor *cursor = NULL;
+    MDB_val key;
+    MDB_val data;
+    int code = mdb_cursor_open(self->txn, self->dbi, &cursor);
+    while (code == MDB_SUCCESS && (code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT)) == 0)
+        if (data.mv_size)
+            (void)((const volatile char *)data.mv_data)[data.mv_size - 1];
+    return code == MDB_NOTFOUND; /* the cursor goes with its transaction */
+}
+
+/* A file that has lost its end opens, and raises SIGBUS later. A sound one can be short too, if its
+ * last pages were freed before they were ever written; only reading it all tells which this is. */
+static bool is_cut_short(store_t *self)
+{
+    size_t map_size = 0;
+    if (file_size(self) >= used_size(self, &map_size))
+        return false;
+    struct sigaction usual;
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_lost_page}, &usual);
+    volatile bool sound = false;
+    if (sigsetjmp(lost_page, true) == 0)
+        sound = file_size(self) % (size_t)getpagesize() == 0 && reads_through(self);
+    sigaction(SIGBUS, &usual, NULL);
+    return !sound;
 }
 
 static int open_environment(store_t *self)
@@ -241,15 +295,9 @@ static int open_environment(store_t *self)
     if (code != MDB_SUCCESS)
         return code;
 
-    /* A file that was cut short would open, and raise SIGBUS when a lost page is read. */
-    struct stat info;
-    size_t map_size = 0;
-    if (stat(data_path(self->arena, self->folder), &info) != 0)
-        return errno;
-    if ((size_t)info.st_size < used_size(self, &map_size))
+    if (begin(self) && check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi)) &&
+        is_cut_short(self))
         return MDB_CORRUPTED;
-    if (begin(self))
-        check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi));
     return self->failure;
 }
 
@@ -308,7 +356,7 @@ void store_close(store_t **self_p)
 int store_set_aside(const char *folder, err_t *err)
 {
     arena_t *arena = arena_new();
-    const char *data = data_path(arena, folder);
+    const char *data = arena_printf(arena, "%s/data.mdb", folder);
     const char *aside = arena_printf(arena, "%s/damaged-%" PRId64 ".mdb", folder, clock_wall_ms());
     remove(arena_printf(arena, "%s/created", folder));
     int result = rename(data, aside) == 0 || errno == ENOENT
