@@ -5,7 +5,7 @@
 
 #include "proto/base/poller.h"
 #include "proto/peer.h"
-#include "store/home.h"
+#include "store/process.h"
 #include "store/store.h"
 
 typedef struct actor actor_t;
@@ -38,8 +38,9 @@ struct actor {
     poller_t *poller;
     store_t *store;
     const home_t *home;
-    bool host_start; /* it was started with the host, and replaces nobody */
-    bool leaving;    /* it has been asked to restart or stop */
+    process_t *process; /* NULL in the simulation */
+    bool host_start;    /* it was started with the host, and replaces nobody */
+    bool leaving;       /* it has been asked to restart or stop */
 
     const behaviour_t *behaviour;
     void *state;

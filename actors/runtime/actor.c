@@ -1,0 +1,68 @@
+#include "actors/runtime/actor.h"
+
+#include "proto/base/log.h"
+
+static void on_message(void *context, const envelope_t *in)
+{
+    actor_t *self = context;
+    receive_fn *handler = self->behaviour->handlers[in->msg.type];
+    if (!handler) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s takes no message of type `%s`",
+                    self->peer->name, in->header.type);
+        return;
+    }
+    if (in->header.id)
+        *LIST_PUSH(self->scratch, &self->asked) = in->header;
+    handler(self->state, in);
+}
+
+int actor_start(actor_t *self, const behaviour_t *behaviour, err_t *err)
+{
+    self->behaviour = behaviour;
+    self->scratch = self->peer->scratch;
+    self->peer->on_message = on_message;
+    self->peer->context = self;
+    self->state = behaviour->start(self, err);
+    if (!self->state)
+        return -1;
+    actor_commit(self);
+    return 0;
+}
+
+void actor_stop(actor_t *self)
+{
+    if (self->state)
+        self->behaviour->destroy(self->state);
+    self->state = NULL;
+}
+
+/* A peer must never hear of state that the disk does not have. */
+static void take_back(actor_t *self, size_t kept_count, const err_t *failure)
+{
+    peer_unsend(self->peer, kept_count);
+    LIST_EACH (asked, &self->asked)
+        peer_refuse(self->peer, asked, REFUSAL_UNSAVED, "nothing was saved: %s", failure->text);
+}
+
+void actor_commit(actor_t *self)
+{
+    size_t kept_count = 0;
+    do {
+        err_t failure;
+        bool failed = store_commit(self->store, &failure) != 0;
+        if (failed) {
+            log_line("%s", failure.text);
+            take_back(self, kept_count, &failure);
+        }
+        self->asked.count = self->asked.room = 0;
+        kept_count = peer_outbox_count(self->peer);
+        if (self->behaviour->settle)
+            self->behaviour->settle(self->state, failed ? &failure : NULL);
+    } while (store_is_dirty(self->store));
+}
+
+bool actor_is_done(const actor_t *self)
+{
+    return self->leaving &&
+           (!self->behaviour->can_leave || self->behaviour->can_leave(self->state));
+}
