@@ -1,0 +1,2 @@
+troupe_library(broker proto)
+troupe_program(libexec/troupe/broker broker store)

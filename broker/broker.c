@@ -1,0 +1,298 @@
+#include "broker/broker.h"
+
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/bus.h"
+
+enum { BATCH_COUNT_MAX = 256, TAP_QUEUE_COUNT_MAX = 10000, SWEEP_COUNT_MIN = 64 };
+
+/* A name, and the connection of its latest instance. */
+typedef struct {
+    char *name;
+    zframe_t *identity; /* NAME/INSTANCE, from our own peers */
+    member_t *member;   /* an actor's hello; NULL for a client */
+} route_t;
+
+struct broker {
+    zsock_t *router;
+    zsock_t *tap;
+    bool tapped;
+    map_t *routes;
+    size_t sweep_count; /* how many routes there may be before the dead ones are looked for */
+    char *instance;
+    arena_t *scratch;
+};
+
+typedef enum { SENT, CLOGGED, GONE } delivery_t;
+
+static bool send_frame(zsock_t *socket, zframe_t *frame, bool more)
+{
+    return zframe_send(&frame, socket, ZFRAME_REUSE | ZFRAME_DONTWAIT | (more ? ZFRAME_MORE : 0)) ==
+           0;
+}
+
+static delivery_t deliver(broker_t *self, zframe_t *identity, zmsg_t *frames)
+{
+    if (!send_frame(self->router, identity, true))
+        return errno == EAGAIN ? CLOGGED : GONE;
+    size_t left = zmsg_size(frames);
+    for (zframe_t *frame = zmsg_first(frames); frame; frame = zmsg_next(frames))
+        send_frame(self->router, frame, --left > 0);
+    return SENT;
+}
+
+/* The header and the body, and never the private frame. */
+static void copy_to_tap(broker_t *self, zmsg_t *frames)
+{
+    if (self->tapped && send_frame(self->tap, zmsg_first(frames), true))
+        send_frame(self->tap, zmsg_next(frames), false);
+}
+
+static delivery_t say(broker_t *self, zframe_t *identity, const char *to, int64_t re,
+                      const msg_t *msg)
+{
+    zmsg_t *frames = envelope_pack((header_t){.to = to, .from = NAME_BROKER, .re = re}, msg, NULL);
+    delivery_t delivery = deliver(self, identity, frames);
+    if (delivery == SENT && msg->type != MSG_PING)
+        copy_to_tap(self, frames);
+    zmsg_destroy(&frames);
+    return delivery;
+}
+
+static void route_free(void *object)
+{
+    route_t *route = object;
+    zframe_destroy(&route->identity);
+    free(route->member);
+    free(route->name);
+    free(route);
+}
+
+static void broadcast(broker_t *self, const route_t *about, const msg_t *msg)
+{
+    MAP_EACH (route_t, route, self->routes, self->scratch)
+        if (route != about)
+            say(self, route->identity, route->name, 0, msg);
+}
+
+static void forget(broker_t *self, route_t *route)
+{
+    map_remove(self->routes, route->name);
+    if (route->member)
+        broadcast(self, route, &(msg_t){MSG_LEFT, .left = {route->name}});
+    route_free(route);
+}
+
+/* ZeroMQ does not say who has left. It only fails to send to them. */
+static bool is_gone(broker_t *self, const route_t *route)
+{
+    return say(self, route->identity, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
+}
+
+static void sweep(broker_t *self, bool clients_too)
+{
+    MAP_EACH (route_t, route, self->routes, self->scratch)
+        if ((route->member || clients_too) && is_gone(self, route))
+            forget(self, route);
+    if (clients_too)
+        self->sweep_count = 2 * map_count(self->routes) + SWEEP_COUNT_MIN;
+}
+
+/* "" for a peer that names no instance, which therefore supersedes nobody. */
+static const char *instance_of(broker_t *self, zframe_t *identity, const char *name)
+{
+    bytes_t bytes = envelope_bytes(identity);
+    const char *text = text_repaired(self->scratch, bytes.data, bytes.size);
+    return text_starts(text, name) && text[strlen(name)] == '/' ? text + strlen(name) + 1 : "";
+}
+
+/* The route of a sender, or NULL if a later instance has its name. */
+static route_t *admit(broker_t *self, zframe_t *identity, const char *name)
+{
+    route_t *route = map_get(self->routes, name);
+    if (route && zframe_eq(route->identity, identity))
+        return route;
+    const msg_t superseded = {.type = MSG_SUPERSEDED};
+    if (route) {
+        /* An earlier instance that finds the name free may have it: the clock may have stepped. */
+        if (strcmp(instance_of(self, identity, name), instance_of(self, route->identity, name)) <=
+                0 &&
+            !is_gone(self, route)) {
+            say(self, identity, name, 0, &superseded);
+            return NULL;
+        }
+        say(self, route->identity, name, 0, &superseded);
+        map_remove(self->routes, name);
+        route_free(route);
+    }
+    if (map_count(self->routes) >= self->sweep_count)
+        sweep(self, true);
+    route = mem_alloc(sizeof *route);
+    *route = (route_t){mem_strdup(name), mem_check(zframe_dup(identity)), NULL};
+    map_put(self->routes, name, route);
+    return route;
+}
+
+static int compare_members(const void *one, const void *other)
+{
+    return strverscmp(((const member_t *)one)->name, ((const member_t *)other)->name);
+}
+
+static msg_t welcome(broker_t *self)
+{
+    member_list_t actors = {0};
+    *LIST_PUSH(self->scratch, &actors) =
+        (member_t){NAME_BROKER, NAME_BROKER, getpid(), self->instance};
+    MAP_EACH (route_t, route, self->routes, self->scratch)
+        if (route->member)
+            *LIST_PUSH(self->scratch, &actors) = *route->member;
+    qsort(actors.items, actors.count, sizeof *actors.items, compare_members);
+    return (msg_t){MSG_WELCOME, .welcome = {actors}};
+}
+
+static void on_hello(broker_t *self, route_t *route, const hello_msg_t *hello)
+{
+    if (!hello->role)
+        return;
+    member_t member = {route->name, hello->role, hello->pid,
+                       instance_of(self, route->identity, route->name)};
+    free(route->member);
+    route->member = record_clone(&kind_member, &member);
+    broadcast(self, route, &(msg_t){MSG_ARRIVED, .arrived = {member}});
+}
+
+static msg_t refusal(refusal_t code, const char *reason)
+{
+    return (msg_t){MSG_REFUSED, .refused = {code, reason}};
+}
+
+/* The reply to a message for the broker itself. It may forget the route. */
+static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
+{
+    envelope_t in;
+    err_t err;
+    if (envelope_open(self->scratch, frames, &in, &err) != 0)
+        return refusal(REFUSAL_INVALID, arena_strdup(self->scratch, err.text));
+    switch (in.msg.type) {
+    case MSG_HELLO:
+        on_hello(self, route, &in.msg.hello);
+        return welcome(self);
+    case MSG_ROSTER:
+        sweep(self, false);
+        return welcome(self);
+    case MSG_PING:
+        return (msg_t){MSG_PONG, .pong = {self->instance}};
+    default:
+        return refusal(REFUSAL_INVALID, "the broker takes only `hello`, `roster` and `ping`");
+    }
+}
+
+static msg_t forward(broker_t *self, const header_t *header, zmsg_t *frames)
+{
+    route_t *to = map_get(self->routes, header->to);
+    delivery_t delivery = to ? deliver(self, to->identity, frames) : GONE;
+    if (to && delivery == GONE)
+        forget(self, to);
+    if (delivery == SENT || !header->id)
+        return (msg_t){0};
+    return (msg_t){MSG_UNREACHABLE, .unreachable = {header->to}};
+}
+
+static void receive(broker_t *self, zframe_t *identity, zmsg_t *frames)
+{
+    header_t header;
+    err_t err;
+    msg_t reply;
+    route_t *from = NULL;
+    if (envelope_open_header(self->scratch, frames, &header, &err) != 0) {
+        bool other_version = header.v && header.v != WIRE_VERSION;
+        reply = refusal(other_version ? REFUSAL_VERSION : REFUSAL_INVALID, err.text);
+    } else if (text_equal(header.from, NAME_BROKER) ||
+               !(from = admit(self, identity, header.from))) {
+        reply = refusal(REFUSAL_STALE, "another peer has this name; choose another");
+    } else {
+        copy_to_tap(self, frames);
+        reply = text_equal(header.to, NAME_BROKER) ? answer(self, from, frames)
+                                                   : forward(self, &header, frames);
+    }
+    if (reply.type)
+        say(self, identity, name_is_valid(header.from) ? header.from : "unknown", header.id,
+            &reply);
+}
+
+static void read_router(broker_t *self)
+{
+    for (int count = 0; count < BATCH_COUNT_MAX; count++) {
+        zmsg_t *frames = zmsg_recv(self->router);
+        if (!frames)
+            return;
+        zframe_t *identity = zmsg_pop(frames);
+        receive(self, identity, frames);
+        zframe_destroy(&identity);
+        zmsg_destroy(&frames);
+        arena_clear(self->scratch);
+    }
+}
+
+/* XPUB tells of the first subscription and of the end of the last: no tap, no copies. */
+static void read_tap(broker_t *self)
+{
+    for (zframe_t *frame; (frame = zframe_recv(self->tap)); zframe_destroy(&frame))
+        if (zframe_size(frame) == 1)
+            self->tapped = *zframe_data(frame);
+}
+
+void broker_serve(broker_t *self, int fd)
+{
+    zmq_pollitem_t ready[] = {
+        {zsock_resolve(self->tap), 0, ZMQ_POLLIN, 0},
+        {zsock_resolve(self->router), 0, ZMQ_POLLIN, 0},
+        {NULL, fd, ZMQ_POLLIN, 0},
+    };
+    do {
+        zmq_poll(ready, ARRAY_COUNT(ready), -1);
+        if (ready[0].revents)
+            read_tap(self);
+        if (ready[1].revents)
+            read_router(self);
+    } while (!ready[2].revents);
+}
+
+broker_t *broker_open(const char *bus_endpoint, const char *tap_endpoint, err_t *err)
+{
+    bus_init();
+    broker_t *self = mem_alloc(sizeof *self);
+    self->scratch = arena_new();
+    self->routes = map_new();
+    self->sweep_count = SWEEP_COUNT_MIN;
+    self->instance = mem_strdup(bus_new_instance(self->scratch));
+
+    self->router = mem_check(zsock_new(ZMQ_ROUTER));
+    zsock_set_router_mandatory(self->router, 1);
+    zsock_set_router_handover(self->router, 1);
+    zsock_set_maxmsgsize(self->router, FRAME_SIZE_MAX);
+    zsock_set_rcvtimeo(self->router, 0);
+    self->tap = mem_check(zsock_new(ZMQ_XPUB));
+    zsock_set_sndhwm(self->tap, TAP_QUEUE_COUNT_MAX);
+    zsock_set_rcvtimeo(self->tap, 0);
+    if (zsock_bind(self->tap, "%s", tap_endpoint) != 0 ||
+        zsock_bind(self->router, "%s", bus_endpoint) != 0) {
+        err_errno(err, "cannot listen at %s", bus_endpoint);
+        broker_close(&self);
+    }
+    return self;
+}
+
+void broker_close(broker_t **self_p)
+{
+    broker_t *self = *self_p;
+    if (!self)
+        return;
+    zsock_destroy(&self->router);
+    zsock_destroy(&self->tap);
+    map_destroy(&self->routes, route_free);
+    arena_destroy(&self->scratch);
+    free(self->instance);
+    free(self);
+    *self_p = NULL;
+}

@@ -1,0 +1,21 @@
+#include "broker/broker.h"
+#include "store/process.h"
+
+int main(int argc, char **argv)
+{
+    err_t err;
+    process_t process;
+    if (process_start(&process, argc, argv, &err) != 0)
+        return process_end(&process, &err);
+    broker_t *broker = broker_open(home_endpoint(process.arena, &process.home, SOCKET_BUS),
+                                   home_endpoint(process.arena, &process.home, SOCKET_TAP), &err);
+    if (!broker)
+        return process_end(&process, &err);
+
+    while (!process.terminated) {
+        broker_serve(broker, process.signals);
+        process_read_signals(&process, process.signals, 0);
+    }
+    broker_close(&broker);
+    return process_end(&process, NULL);
+}
