@@ -1,0 +1,199 @@
+#include "actors/supervisor/child.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/log.h"
+#include "store/lock.h"
+
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+enum {
+    YOUNG_MS = 1000,
+    BACK_OFF_FIRST_MS = 50,
+    BACK_OFF_MAX_MS = 5000,
+    TROUBLE_FAILURE_COUNT = 2,
+    SET_ASIDE_CRASH_COUNT = 3,
+};
+
+#define HISTORY_FIELDS(F) F(int64, restarts, ALWAYS)
+PRIVATE_RECORD(history, HISTORY_FIELDS);
+
+static void on_ended(void *context, int fd, uint32_t events);
+static void start(child_t *self, const char *option);
+
+int64_t history_count(actor_t *actor, const char *name, bool again)
+{
+    const char *key = arena_printf(actor->scratch, HISTORY_PREFIX "%s", name);
+    history_t history;
+    store_get(actor->store, key, &kind_history, &history, actor->scratch);
+    history.restarts += again;
+    if (again)
+        store_put(actor->store, key, &kind_history, &history);
+    return history.restarts;
+}
+
+static int64_t age_ms(const child_t *self)
+{
+    return self->actor->peer->alarms.now_ms - self->started_ms;
+}
+
+static pid_t holder(const child_t *self)
+{
+    return lock_holder(home_lock(self->actor->scratch, self->actor->home, self->name));
+}
+
+static void restart(void *context)
+{
+    child_t *self = context;
+    bool suspect = self->crashes == SET_ASIDE_CRASH_COUNT;
+    start(self, suspect ? OPTION_SET_ASIDE : NULL);
+}
+
+static void back_off(child_t *self, const char *trouble)
+{
+    mem_assign(&self->trouble, trouble);
+    int64_t wait_ms = BACK_OFF_FIRST_MS;
+    for (int i = 0; i < self->failures && wait_ms < BACK_OFF_MAX_MS; i++)
+        wait_ms *= 2;
+    self->failures++;
+    peer_after(self->actor->peer, &self->back_off,
+               wait_ms < BACK_OFF_MAX_MS ? wait_ms : BACK_OFF_MAX_MS, restart, self);
+}
+
+static bool watch(child_t *self, pid_t pid)
+{
+    self->pidfd = pid > 0 ? pidfd_open(pid, 0) : -1;
+    if (self->pidfd < 0)
+        return false;
+    self->pid = pid;
+    self->misses = 0;
+    self->started_ms = self->actor->peer->alarms.now_ms;
+    poller_watch(self->actor->poller, self->pidfd, EPOLLIN, on_ended, self);
+    return true;
+}
+
+static void start(child_t *self, const char *option)
+{
+    actor_t *actor = self->actor;
+    err_t err = {.text = "cannot watch its process"};
+    if (watch(self, holder(self)) || self->retired ||
+        watch(self,
+              process_spawn(actor->scratch, actor->home, self->role, self->name, option, &err)))
+        return;
+    log_line("%s", err.text);
+    back_off(self, err.text);
+}
+
+static bool is_crash(const siginfo_t *end)
+{
+    return end->si_code != CLD_EXITED &&
+           (end->si_status == SIGSEGV || end->si_status == SIGBUS || end->si_status == SIGABRT);
+}
+
+static const char *explain(const child_t *self, const siginfo_t *end)
+{
+    arena_t *arena = self->actor->scratch;
+    const home_t *home = self->actor->home;
+    const char *words = process_last_words(arena, home, self->name);
+    if (end->si_code == CLD_EXITED)
+        return *words ? words : arena_printf(arena, "it exits with status %d", end->si_status);
+    return arena_printf(arena, "it keeps crashing (%s), and %s may be damaged; see %s",
+                        strsignal(end->si_status), home_store(arena, home, self->name),
+                        home_log(arena, home, self->name));
+}
+
+static void on_ended(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    child_t *self = context;
+    /* The end of an adopted process is not ours to see, and is taken for a kill. */
+    siginfo_t end = {0};
+    bool known = waitid(P_PIDFD, (id_t)fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid;
+    poller_forget(self->actor->poller, fd);
+    file_close(&self->pidfd);
+    self->pid = 0;
+    if (self->retired)
+        return;
+
+    self->restarts = history_count(self->actor, self->name, true);
+    bool failed = known && end.si_status != (end.si_code == CLD_EXITED ? 0 : SIGKILL);
+    /* One that lost the race for its lock has not failed: the winner is adopted. */
+    if (failed && age_ms(self) < YOUNG_MS && !holder(self)) {
+        self->crashes = is_crash(&end) ? self->crashes + 1 : 0;
+        back_off(self, explain(self, &end));
+    } else {
+        self->failures = self->crashes = 0;
+        start(self, NULL);
+    }
+}
+
+child_t *child_new(actor_t *actor, const char *role, const char *name, const char *option)
+{
+    child_t *self = mem_alloc(sizeof *self);
+    *self = (child_t){.actor = actor, .name = mem_strdup(name), .role = role, .pidfd = -1};
+    self->restarts = history_count(actor, name, false);
+    start(self, option);
+    return self;
+}
+
+void child_free(void *object)
+{
+    child_t *self = object;
+    alarm_cancel(&self->back_off);
+    poller_forget(self->actor->poller, self->pidfd);
+    file_close(&self->pidfd);
+    free(self->trouble);
+    free(self->name);
+    free(self);
+}
+
+void child_retire(child_t *self)
+{
+    self->retired = true;
+    alarm_cancel(&self->back_off);
+    if (self->pid)
+        pidfd_send_signal(self->pidfd, SIGTERM, NULL, 0);
+}
+
+void child_reinstate(child_t *self)
+{
+    bool idle = self->retired && !self->pid;
+    self->retired = false;
+    if (idle)
+        start(self, NULL);
+}
+
+/* Misses are counted, not timed: while this process is suspended it sends none, and so counts none.
+ */
+void child_probe(child_t *self)
+{
+    if (!self->pid)
+        return;
+    if (self->misses++ < PROBE_MISS_COUNT_MAX) {
+        sigqueue(self->pid, SIGNAL_PROBE, (union sigval){0});
+        return;
+    }
+    log_line("%s has been silent for %d s, and is killed", self->name,
+             (int)(PROBE_MISS_COUNT_MAX * PROBE_EVERY_MS / SECOND_MS));
+    pidfd_send_signal(self->pidfd, SIGKILL, NULL, 0);
+}
+
+void child_abort_start(child_t *self)
+{
+    if (self->pid && holder(self) != self->pid) {
+        pidfd_send_signal(self->pidfd, SIGKILL, NULL, 0);
+        waitid(P_PIDFD, (id_t)self->pidfd, &(siginfo_t){0}, WEXITED);
+    }
+}
+
+health_t child_health(const child_t *self)
+{
+    bool troubled =
+        self->failures >= TROUBLE_FAILURE_COUNT && (!self->pid || age_ms(self) < YOUNG_MS);
+    return (health_t){
+        .name = self->name,
+        .restarts = {true, self->restarts},
+        .trouble = troubled ? self->trouble : NULL,
+    };
+}

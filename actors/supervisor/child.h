@@ -1,0 +1,45 @@
+/* One name that should have a process: it adopts the holder of the name's lock or starts one, and
+ * does so again whenever that ends. */
+#pragma once
+
+#include "actors/runtime/actor.h"
+
+typedef struct {
+    actor_t *actor;
+    char *name;
+    const char *role;
+    pid_t pid; /* 0 between two processes */
+    int pidfd;
+    int64_t started_ms;
+    int64_t restarts;
+    int failures; /* in a row, each within a second of starting */
+    int crashes;  /* how many of those, in a row, were faults of memory or assertions */
+    int misses;   /* probes since it last answered */
+    bool retired; /* it is not replaced */
+    char *trouble;
+    alarm_t back_off;
+} child_t;
+
+/* `option` is for the first process alone, and may be NULL. */
+NEVER_NULL child_t *child_new(actor_t *actor, const char *role, const char *name,
+                              const char *option);
+
+/* Leaves the process running. */
+void child_free(void *object);
+
+/* Asks the process to leave, for good. */
+void child_retire(child_t *self);
+void child_reinstate(child_t *self);
+
+/* Call it every PROBE_EVERY_MS. A process that has missed too many is killed. */
+void child_probe(child_t *self);
+
+/* Ends a process that has not taken its lock yet, which nobody else could find. */
+void child_abort_start(child_t *self);
+
+health_t child_health(const child_t *self);
+
+#define HISTORY_PREFIX "history/"
+
+/* How often a name has been restarted, after counting one more if `again`. */
+int64_t history_count(actor_t *actor, const char *name, bool again);

@@ -1,0 +1,207 @@
+/* The supervisor: starts the others, and replaces one that exits or hangs. It probes with signals,
+ * so that a stuck broker gets nobody else killed. When it ends, they go on. */
+#include "actors/supervisor/child.h"
+#include "proto/base/file.h"
+#include "proto/base/log.h"
+#include "proto/base/map.h"
+#include "store/config.h"
+#include "store/lock.h"
+
+#include <inttypes.h>
+
+/* The broker is first, since all the others wait for it. A new actor is one more row. */
+static const char *const roles[] = {
+    NAME_BROKER, NAME_REGISTRY, NAME_COORDINATOR, NAME_FILES, NAME_SHELL, NAME_PLUGINS,
+};
+
+/* What `scale` asked for, which holds until `down`. */
+#define WANTED_FIELDS(F) F(int64, executors, ALWAYS)
+PRIVATE_RECORD(wanted, WANTED_FIELDS);
+
+typedef struct {
+    actor_t *actor;
+    map_t *children;
+    int64_t restarts;
+    alarm_t probing;
+    map_t *scalers; /* who waits for the answer to a `scale` */
+} supervisor_t;
+
+typedef struct {
+    char *from;
+    int64_t id;
+} scaler_t;
+
+static int ready_fd = -1;
+
+static void want(supervisor_t *self, const char *role, const char *name, const char *option)
+{
+    child_t *child = map_get(self->children, name);
+    if (child)
+        child_reinstate(child);
+    else
+        map_put(self->children, name, child_new(self->actor, role, name, option));
+}
+
+static void scale(supervisor_t *self, int64_t count)
+{
+    actor_t *actor = self->actor;
+    for (int64_t number = 1; number <= EXECUTOR_COUNT_MAX; number++) {
+        const char *name = arena_printf(actor->scratch, NAME_EXECUTOR "-%" PRId64, number);
+        /* One too many may be left from an earlier supervisor, and is adopted to be retired. */
+        if (number <= count || lock_holder(home_lock(actor->scratch, actor->home, name)))
+            want(self, NAME_EXECUTOR, name, NULL);
+        child_t *child = map_get(self->children, name);
+        if (child && number > count)
+            child_retire(child);
+    }
+}
+
+static void scaler_free(void *object)
+{
+    scaler_t *scaler = object;
+    free(scaler->from);
+    free(scaler);
+}
+
+static void on_scale(void *state, const envelope_t *in)
+{
+    supervisor_t *self = state;
+    wanted_t wanted = {in->msg.scale.executors};
+    if (wanted.executors < 1 || wanted.executors > EXECUTOR_COUNT_MAX) {
+        peer_refuse(self->actor->peer, &in->header, REFUSAL_INVALID, "a host has 1 to %d executors",
+                    EXECUTOR_COUNT_MAX);
+        return;
+    }
+    scaler_t *scaler = map_get(self->scalers, in->header.from);
+    if (scaler && scaler->id == in->header.id)
+        return; /* a repeat must not undo what another has asked for since */
+    if (!scaler)
+        map_put(self->scalers, in->header.from, scaler = mem_alloc(sizeof *scaler));
+    mem_assign(&scaler->from, in->header.from);
+    scaler->id = in->header.id;
+    store_put(self->actor->store, "wanted", &kind_wanted, &wanted);
+    scale(self, wanted.executors);
+}
+
+static void settle(void *state, const err_t *failure)
+{
+    supervisor_t *self = state;
+    arena_t *scratch = self->actor->scratch;
+    MAP_EACH (child_t, child, self->children, scratch)
+        if (child->retired && child->pid && !failure)
+            return;
+    MAP_EACH (scaler_t, scaler, self->scalers, scratch) {
+        if (!failure)
+            peer_done(self->actor->peer, &(header_t){.from = scaler->from, .id = scaler->id});
+        map_remove(self->scalers, scaler->from);
+        scaler_free(scaler);
+    }
+}
+
+static void on_checkup(void *state, const envelope_t *in)
+{
+    supervisor_t *self = state;
+    arena_t *scratch = self->actor->scratch;
+    health_list_t rows = {0};
+    *LIST_PUSH(scratch, &rows) =
+        (health_t){.name = NAME_SUPERVISOR, .restarts = {true, self->restarts}};
+    MAP_EACH (child_t, child, self->children, scratch)
+        if (!child->retired)
+            *LIST_PUSH(scratch, &rows) = child_health(child);
+    peer_reply(self->actor->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {rows}}, NULL);
+}
+
+static void probe(void *context)
+{
+    supervisor_t *self = context;
+    MAP_EACH (child_t, child, self->children, self->actor->scratch)
+        child_probe(child);
+    peer_after(self->actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
+}
+
+static void on_alive(void *context, pid_t pid)
+{
+    supervisor_t *self = context;
+    MAP_EACH (child_t, child, self->children, self->actor->scratch)
+        if (child->pid == pid)
+            child->misses = 0;
+}
+
+static int64_t wanted_executors(actor_t *actor)
+{
+    wanted_t wanted;
+    if (store_get(actor->store, "wanted", &kind_wanted, &wanted, actor->scratch) == ROW_FOUND)
+        return wanted.executors;
+    config_t config;
+    err_t err;
+    if (config_read(actor->scratch, actor->home->config, &config, &err) == 0)
+        return config.executors;
+    log_line("%s", err.text);
+    return EXECUTOR_COUNT_DEFAULT;
+}
+
+static void *start(actor_t *actor, err_t *err)
+{
+    (void)err;
+    supervisor_t *self = mem_alloc(sizeof *self);
+    *self = (supervisor_t){.actor = actor, .children = map_new(), .scalers = map_new()};
+    actor->process->on_alive = on_alive;
+    actor->process->context = self;
+    if (actor->host_start) {
+        store_delete(actor->store, "wanted");
+        STORE_EACH (key, actor->store, HISTORY_PREFIX, actor->scratch)
+            store_delete(actor->store, key);
+    }
+    self->restarts = history_count(actor, NAME_SUPERVISOR, !actor->host_start);
+
+    bool cold = !lock_holder(home_lock(actor->scratch, actor->home, NAME_REGISTRY));
+    for (size_t i = 0; i < ARRAY_COUNT(roles); i++)
+        want(self, roles[i], roles[i], cold ? OPTION_HOST_START : NULL);
+    scale(self, wanted_executors(actor));
+    peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
+
+    file_write_fd(ready_fd, "", 1);
+    file_close(&ready_fd);
+    return self;
+}
+
+static void destroy(void *state)
+{
+    supervisor_t *self = state;
+    actor_t *actor = self->actor;
+    if (file_exists(home_down_mark(actor->scratch, actor->home)))
+        MAP_EACH (child_t, child, self->children, actor->scratch)
+            child_abort_start(child);
+    alarm_cancel(&self->probing);
+    map_destroy(&self->children, child_free);
+    map_destroy(&self->scalers, scaler_free);
+    free(self);
+}
+
+/* Goes on in a child, so that whoever kills a client's process tree does not find the host in it.
+ * The parent exits once the child has started, with 0 if that went well. */
+static void detach(void)
+{
+    int ready[2];
+    pid_t pid = pipe2(ready, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid < 0)
+        exit(EXIT_FAILURE);
+    close(ready[pid ? 1 : 0]);
+    if (pid)
+        _exit(read(ready[0], &(char){0}, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+    ready_fd = ready[1];
+}
+
+int main(int argc, char **argv)
+{
+    static const behaviour_t behaviour = {
+        .role = NAME_SUPERVISOR,
+        .format = 1,
+        .start = start,
+        .destroy = destroy,
+        .handlers = {[MSG_SCALE] = on_scale, [MSG_CHECKUP] = on_checkup},
+        .settle = settle,
+    };
+    detach();
+    return actor_main(argc, argv, &behaviour);
+}
