@@ -1,0 +1,280 @@
+#include "actors/registry/catalog.h"
+
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+#include <inttypes.h>
+
+enum { PROMPT_START_SIZE = 200 };
+
+#define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
+PRIVATE_RECORD(entry, ENTRY_FIELDS);
+
+#define REQUEST_ROW_FIELDS(F) F(int64, opened, REQUIRED) F(int64, closed, OPTIONAL)
+PRIVATE_RECORD(request_row, REQUEST_ROW_FIELDS);
+
+int64_t catalog_last_seq(registry_t *self)
+{
+    const char *last = store_previous(self->store, PREFIX_LOG, NULL, self->scratch);
+    return last ? store_key_number(last) : 0;
+}
+
+char *catalog_prefix(registry_t *self, const char *table, const char *name)
+{
+    return arena_printf(self->scratch, "%s/%s/", table, name);
+}
+
+char *catalog_hashed(registry_t *self, const char *table, const char *text)
+{
+    return arena_printf(self->scratch, "%s/%s", table, hash_text(self->scratch, text));
+}
+
+static char *numbered(registry_t *self, const char *table, const char *name, int64_t number)
+{
+    return store_key(self->scratch, catalog_prefix(self, table, name), number);
+}
+
+static char *task_key(registry_t *self, const char *session, const char *task)
+{
+    return numbered(self, "task", session, *task ? strtoll(task + 1, NULL, 10) : 0);
+}
+
+static char *request_key(registry_t *self, const char *session, const char *request)
+{
+    return arena_printf(self->scratch, "request/%s/%s", session, request);
+}
+
+static char *entry_key(registry_t *self, const char *id)
+{
+    return arena_printf(self->scratch, PREFIX_SESSION "%s", id);
+}
+
+const char *catalog_text(registry_t *self, const char *key)
+{
+    str_t text;
+    store_get(self->store, key, &kind_str, &text, self->scratch);
+    return text;
+}
+
+const char *catalog_marked(registry_t *self, const char *key)
+{
+    const char *id = catalog_text(self, key);
+    return id ? id : catalog_event(self, store_key_number(key), NULL).session;
+}
+
+event_t catalog_event(registry_t *self, int64_t seq, const char *session)
+{
+    event_t event;
+    const char *key = store_key(self->scratch, PREFIX_LOG, seq);
+    if (store_get(self->store, key, &kind_event, &event, self->scratch) == ROW_FOUND)
+        return event;
+    const char *text = arena_printf(
+        self->scratch,
+        "event %" PRId64 " is damaged in %s; restore that folder from a backup, or go on in a new "
+        "session",
+        seq, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
+    return (event_t){EVENT_DAMAGED, .seq = seq, .session = session, .damaged = {text}};
+}
+
+bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings)
+{
+    event_t event = catalog_event(self, seq, NULL);
+    *settings = event.type == EVENT_SETTINGS ? event.settings.settings : (settings_t){0};
+    return event.type == EVENT_SETTINGS;
+}
+
+static row_t refold(registry_t *self, const char *id, session_t *session)
+{
+    *session = (session_t){0};
+    const char *prefix = catalog_prefix(self, "of", id);
+    STORE_EACH (key, self->store, prefix, self->scratch) {
+        event_t event = catalog_event(self, store_key_number(key), id);
+        if (session_objection(session, &event) || event.seq <= session->revision)
+            return ROW_DAMAGED;
+        session_apply(session, &event, self->scratch);
+    }
+    return session->id ? ROW_FOUND : ROW_DAMAGED;
+}
+
+row_t catalog_session(registry_t *self, const char *id, session_t *session)
+{
+    entry_t entry;
+    row_t row = store_get(self->store, entry_key(self, id), &kind_entry, &entry, self->scratch);
+    *session = entry.session;
+    return row == ROW_DAMAGED ? refold(self, id, session) : row;
+}
+
+char *catalog_damage(registry_t *self, const char *id)
+{
+    return arena_printf(self->scratch,
+                        "session %s is damaged in %s; restore that folder from a backup, or go on "
+                        "in a new session",
+                        id, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
+}
+
+bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
+                          session_t *session)
+{
+    row_t row = catalog_session(self, id, session);
+    if (row == ROW_DAMAGED)
+        peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "%s", catalog_damage(self, id));
+    else if (row == ROW_MISSING)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
+                    "there is no session \"%.100s\"; `troupe ls` lists them", id);
+    return row == ROW_FOUND;
+}
+
+static void index_turn(registry_t *self, const event_t *event)
+{
+    const char *key = numbered(self, "turn", event->session, event->turn);
+    turn_row_t row;
+    store_get(self->store, key, &kind_turn_row, &row, self->scratch);
+    row.turn = event->turn;
+    row.status = event->type == EVENT_PROMPT ? TURN_QUEUED : TURN_RUNNING;
+    if (event->type == EVENT_PROMPT)
+        row.prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE);
+    if (event->type == EVENT_TURN_ENDED) {
+        const turn_ended_event_t *end = &event->turn_ended;
+        row = (turn_row_t){row.turn, end->status, end->reason, end->message, row.prompt, end->cost};
+    }
+    store_put(self->store, key, &kind_turn_row, &row);
+}
+
+static void index_task(registry_t *self, const event_t *event)
+{
+    bool starts = event->type == EVENT_TASK_STARTED;
+    const char *task = starts ? event->task_started.task : event->task_ended.task;
+    const char *key = task_key(self, event->session, task);
+    task_row_t row;
+    store_get(self->store, key, &kind_task_row, &row, self->scratch);
+    if (starts)
+        row = (task_row_t){
+            task, event->task_started.command, event->task_started.pid, TASK_RUNNING, {0}};
+    else
+        row = (task_row_t){task, row.command ? row.command : "", row.pid, event->task_ended.status,
+                           event->task_ended.exit};
+    store_put(self->store, key, &kind_task_row, &row);
+}
+
+static void index_request(registry_t *self, const event_t *event)
+{
+    bool opens = event->type == EVENT_REQUEST_OPENED;
+    const char *key =
+        request_key(self, event->session,
+                    opens ? event->request_opened.request : event->request_closed.request);
+    request_row_t row;
+    store_get(self->store, key, &kind_request_row, &row, self->scratch);
+    *(opens ? &row.opened : &row.closed) = event->seq;
+    store_put(self->store, key, &kind_request_row, &row);
+}
+
+static void index_event(registry_t *self, const event_t *event, const session_t *session)
+{
+    switch (event->type) {
+    case EVENT_SESSION_CREATED:
+        if (session->name)
+            store_put(self->store, catalog_hashed(self, "name", session->name), &kind_str,
+                      &session->id);
+        break;
+    case EVENT_PROMPT:
+        if (!text_equal(event->prompt.origin, ORIGIN_TASK))
+            store_put(self->store, catalog_hashed(self, "folder", session->cwd), &kind_str,
+                      &session->id);
+        index_turn(self, event);
+        break;
+    case EVENT_TURN_STARTED:
+    case EVENT_TURN_ENDED:
+        index_turn(self, event);
+        break;
+    case EVENT_TASK_STARTED:
+    case EVENT_TASK_ENDED:
+        index_task(self, event);
+        break;
+    case EVENT_REQUEST_OPENED:
+    case EVENT_REQUEST_CLOSED:
+        index_request(self, event);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Moves the session's one row for a role to the end of due/ or done/. */
+static void mark(registry_t *self, entry_t *entry, role_t role)
+{
+    const char *name = enum_name(&kind_role, role);
+    const char *within = arena_printf(self->scratch, "/%s/", name);
+    LIST_EACH (old, &entry->marks) {
+        if (strstr(*old, within)) {
+            store_delete(self->store, *old);
+            LIST_DROP(&entry->marks, old);
+            break;
+        }
+    }
+    const session_t *session = &entry->session;
+    const char *key =
+        numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision);
+    store_put(self->store, key, &kind_str, &session->id);
+    *LIST_PUSH(self->scratch, &entry->marks) = key;
+}
+
+void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
+                    int64_t earlier_revision, unsigned roles)
+{
+    store_t *store = self->store;
+    LIST_EACH (event, events) {
+        assert(event->seq == self->head + 1);
+        self->head = event->seq;
+        store_put(store, store_key(self->scratch, PREFIX_LOG, event->seq), &kind_event, event);
+        store_put(store, numbered(self, "of", session->id, event->seq), &kind_flag, &(bool){true});
+        index_event(self, event, session);
+    }
+    store_delete(store, store_key(self->scratch, PREFIX_RECENT, earlier_revision));
+    store_put(store, store_key(self->scratch, PREFIX_RECENT, session->revision), &kind_str,
+              &session->id);
+
+    const char *key = entry_key(self, session->id);
+    entry_t entry;
+    store_get(store, key, &kind_entry, &entry, self->scratch);
+    entry.session = *session;
+    for (role_t role = 1; role < kind_role.count; role++)
+        if (roles & 1U << role)
+            mark(self, &entry, role);
+    store_put(store, key, &kind_entry, &entry);
+}
+
+bool catalog_closed_request(registry_t *self, const char *session, const char *request,
+                            event_t *opened, event_t *closed)
+{
+    request_row_t row;
+    store_get(self->store, request_key(self, session, request), &kind_request_row, &row,
+              self->scratch);
+    *opened = catalog_event(self, row.opened, session);
+    *closed = catalog_event(self, row.closed, session);
+    return opened->type == EVENT_REQUEST_OPENED && closed->type == EVENT_REQUEST_CLOSED;
+}
+
+bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,
+                       const char *task, task_row_t *row)
+{
+    store_get(self->store, task_key(self, session, task), &kind_task_row, row, self->scratch);
+    bool found = text_equal(row->task, task);
+    if (!found && in)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, "this session has no task \"%.100s\"",
+                    task);
+    return found;
+}
+
+str_list_t catalog_granted(registry_t *self, const char *root)
+{
+    str_list_t rules;
+    store_get(self->store, catalog_hashed(self, "granted", root), &kind_str_list, &rules,
+              self->scratch);
+    return rules;
+}
+
+void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules)
+{
+    store_put(self->store, catalog_hashed(self, "granted", root), &kind_str_list, rules);
+}

@@ -1,0 +1,64 @@
+/* The registry's rows. N is a number in store_key's form, and # a hash. All but the log and the
+ * last four follow from the log.
+ *
+ *   log/N              the event with seq N
+ *   of/SESSION/N       nothing: the session has the event N
+ *   session/SESSION    its fold, and the N of its row for each role
+ *   recent/N           the session whose revision is N
+ *   due/ROLE/N         the session whose work for that role last changed at N, and is not over
+ *   done/ROLE/N        the same, where it is over
+ *   name/#  folder/#   the session of that name; the one last prompted in that folder
+ *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
+ *   key/#              the receipt of the prompt with that key
+ *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
+ *   granted/#          the `always` rules of a repository or folder
+ *   plugins            where each plugin starts */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+#define PREFIX_LOG "log/"
+#define PREFIX_SESSION "session/"
+#define PREFIX_RECENT "recent/"
+
+int64_t catalog_last_seq(registry_t *self);
+
+/* TABLE/NAME/ and TABLE/# */
+NEVER_NULL char *catalog_prefix(registry_t *self, const char *table, const char *name);
+NEVER_NULL char *catalog_hashed(registry_t *self, const char *table, const char *text);
+
+/* A row that holds one string. NULL if it is missing or damaged. */
+const char *catalog_text(registry_t *self, const char *key);
+
+/* The session that a row of recent/, due/ or done/ names, or NULL. */
+const char *catalog_marked(registry_t *self, const char *key);
+
+/* An event that cannot be read comes as one of type `damaged`. */
+event_t catalog_event(registry_t *self, int64_t seq, const char *session);
+
+/* False if they are damaged. */
+bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings);
+
+/* A damaged row is folded again from the log, and counts as damaged only if that fails too. */
+row_t catalog_session(registry_t *self, const char *id, session_t *session);
+
+/* The same for a request, which it refuses unless the session is found. */
+bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
+                          session_t *session);
+NEVER_NULL char *catalog_damage(registry_t *self, const char *id);
+
+/* Writes the events, the state that they lead to and all that follows from them. `roles` has a bit
+ * for each role whose work has changed. */
+void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
+                    int64_t earlier_revision, unsigned roles);
+
+/* The two events of a request that has been closed; false if there is none. */
+bool catalog_closed_request(registry_t *self, const char *session, const char *request,
+                            event_t *opened, event_t *closed);
+
+/* False if there is no such task, and then it refuses the request, unless that is NULL. */
+bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,
+                       const char *task, task_row_t *row);
+
+str_list_t catalog_granted(registry_t *self, const char *root);
+void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules);

@@ -1,0 +1,171 @@
+/* What must never be seen half done: all that an event entails is added in the same change. */
+#include "actors/registry/catalog.h"
+#include "actors/registry/change.h"
+#include "actors/registry/secrets.h"
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+#include <inttypes.h>
+
+enum { SUMMARY_SIZE_MAX = 500 };
+
+static int64_t current_turn(const change_t *self)
+{
+    return session_current(&self->session)->turn;
+}
+
+void change_finish_call(change_t *self, const char *call, result_t status, const char *output)
+{
+    change_add(self,
+               (event_t){EVENT_TOOL_FINISHED, .turn = current_turn(self),
+                         .tool_finished = {.call = call, .status = status, .output = output}});
+}
+
+const char *change_open_request(change_t *self, event_t event)
+{
+    arena_t *scratch = self->registry->scratch;
+    event.request_opened.request = arena_printf(scratch, "r%" PRId64, change_next_seq(self));
+    event.request_opened.summary =
+        text_line(scratch, event.request_opened.summary, SUMMARY_SIZE_MAX);
+    const char *objection = change_try(self, event);
+    if (!objection && session_is_held(&self->session))
+        change_add(self, (event_t){EVENT_TURN_RELEASED, .turn = event.turn,
+                                   .turn_released = {.reason = REASON_REQUEST}});
+    return objection;
+}
+
+static void add_end(change_t *self, outcome_t end)
+{
+    run_t run = end.turn == current_turn(self) ? self->session.run : (run_t){0};
+    change_add(self,
+               (event_t){EVENT_TURN_ENDED, .turn = end.turn,
+                         .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
+}
+
+void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message)
+{
+    int64_t turn = current_turn(self);
+    const call_list_t *calls = &self->session.calls;
+    for (size_t i = 0; i < calls->count;) {
+        call_t call = calls->items[i];
+        if (call.phase == CALL_ASKING)
+            change_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = turn,
+                                       .request_closed = {.request = call.request}});
+        if (call.phase == CALL_STARTED)
+            i++;
+        else
+            change_finish_call(self, call.call, RESULT_CANCELLED, OUTCOME_CANCELLED);
+    }
+    if (calls->count)
+        change_add(self,
+                   (event_t){EVENT_TURN_ENDING, .turn = turn,
+                             .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
+    else
+        add_end(self, (outcome_t){turn, status, reason, message});
+}
+
+/* The tools that need nothing but the log. */
+
+static void run_plan(change_t *self, const char *call, json_object *input)
+{
+    (void)input;
+    change_add(self, (event_t){EVENT_TOOL_STARTED, .turn = current_turn(self),
+                               .tool_started = {call, NAME_REGISTRY}});
+    change_finish_call(self, call, RESULT_OK, "The user can see the plan.");
+}
+
+static void run_ask(change_t *self, const char *call, json_object *input)
+{
+    if (session_current(&self->session)->unattended) {
+        change_finish_call(
+            self, call, RESULT_DENIED,
+            "Nobody is there to answer. Decide for yourself, and say what you chose.");
+        return;
+    }
+    const char *question = json_str(input, "question");
+    event_t event = {
+        EVENT_REQUEST_OPENED, .turn = current_turn(self),
+        .request_opened = {
+            .kind = REQUEST_QUESTION, .call = call, .summary = question, .detail = question}};
+    json_object *options = json_get(input, "options");
+    for (size_t i = 0; i < json_count(options); i++)
+        *LIST_PUSH(self->registry->scratch, &event.request_opened.options) =
+            json_object_get_string(json_at(options, i));
+    const char *objection = change_open_request(self, event);
+    assert(!objection);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(change_t *self, const char *call, json_object *input);
+} own_tools[] = {{"plan", run_plan}, {"ask", run_ask}};
+
+static bool run_own_call(change_t *self)
+{
+    /* None of them only reads, so one is due only when it is first. */
+    if (!self->session.calls.count || self->session.calls.items->phase != CALL_NEW)
+        return false;
+    call_t call = *self->session.calls.items;
+    for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
+        if (!text_equal(own_tools[i].name, call.name))
+            continue;
+        event_t called = change_event(self, call.seq);
+        if (called.type == EVENT_DAMAGED)
+            change_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
+        else
+            own_tools[i].run(self, call.call,
+                             json_parse_object(self->registry->scratch, called.tool_called.input));
+        return true;
+    }
+    return false;
+}
+
+static bool end_stopped_turn(change_t *self)
+{
+    LIST_EACH (turn, &self->session.turns) {
+        if (!turn->stopped)
+            continue;
+        if (turn == session_current(&self->session))
+            change_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+        else
+            add_end(self, (outcome_t){turn->turn, TURN_STOPPED, REASON_USER, NULL});
+        return true;
+    }
+    return false;
+}
+
+void change_conclude(change_t *self)
+{
+    const session_t *session = &self->session;
+    for (bool more = true; more;) {
+        if (!session_is_ending(session))
+            more = end_stopped_turn(self) || run_own_call(self);
+        else if ((more = !session->calls.count))
+            add_end(self, session->run.ending);
+    }
+}
+
+void change_sync_granted(change_t *self)
+{
+    str_list_t rules = catalog_granted(self->registry, self->session.root);
+    if (!str_list_equal(&rules, &self->session.granted))
+        change_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {rules}});
+}
+
+int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,
+                     const char *secrets)
+{
+    const session_t *session = &self->session;
+    settings_t latest;
+    if (!catalog_settings(self->registry, session->settings, &latest) ||
+        !record_equal(&kind_settings, &latest, settings))
+        change_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
+
+    /* The folder of a turn that has to wait may be gone by the time that it starts. */
+    prompt.prepare =
+        !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
+    int64_t turn = session->turn_count + 1;
+    change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
+    secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);
+    return turn;
+}

@@ -1,0 +1,152 @@
+#include "actors/registry/drafts.h"
+
+#include "actors/registry/catalog.h"
+#include "actors/registry/change.h"
+#include "actors/registry/followers.h"
+
+enum { SAVE_DELAY_MS = 200 };
+
+typedef struct {
+    int64_t offset;
+    buf_t text;
+} strand_t;
+
+/* Every change to a session takes its draft along, so one that exists is still valid. */
+typedef struct {
+    char *session;
+    char *message;
+    int64_t turn;
+    int64_t epoch;
+    int64_t position;
+    int64_t time;
+    strand_t thought;
+    strand_t text;
+} draft_t;
+
+static void draft_free(void *object)
+{
+    draft_t *draft = object;
+    buf_free(&draft->thought.text);
+    buf_free(&draft->text.text);
+    free(draft->message);
+    free(draft->session);
+    free(draft);
+}
+
+static void on_due(void *context)
+{
+    drafts_save(context);
+}
+
+static void save_soon(registry_t *self)
+{
+    if (!alarm_is_set(&self->drafts_due))
+        peer_after(self->peer, &self->drafts_due, SAVE_DELAY_MS, on_due, self);
+}
+
+static draft_t *draft_new(registry_t *self, const char *id)
+{
+    session_t session;
+    if (catalog_session(self, id, &session) != ROW_FOUND || !session_is_held(&session) ||
+        session.calls.count)
+        return NULL;
+    draft_t *draft = mem_alloc(sizeof *draft);
+    *draft = (draft_t){
+        .session = mem_strdup(id),
+        .message = mem_strdup(session_message(&session, self->scratch)),
+        .turn = session_current(&session)->turn,
+        .epoch = session.epoch,
+        .position = session.position,
+        .thought.offset = session.run.thought_size,
+        .text.offset = session.run.text_size,
+    };
+    map_put(self->drafts, id, draft);
+    save_soon(self);
+    return draft;
+}
+
+void on_pieces(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const pieces_msg_t *pieces = &in->msg.pieces;
+    draft_t *draft = map_get(self->drafts, pieces->session);
+    if (!draft)
+        draft = draft_new(self, pieces->session);
+    if (!draft || draft->epoch != pieces->epoch || draft->position != pieces->position)
+        return;
+    LIST_EACH (piece, &pieces->events) {
+        strand_t *strand = piece->type == EVENT_TEXT ? &draft->text : &draft->thought;
+        if (event_is_piece(piece) &&
+            event_continues(piece, strand->offset + (int64_t)strand->text.size))
+            buf_puts(&strand->text, piece->text.text);
+    }
+    draft->time = self->peer->wall_ms;
+    followers_stir(self, draft->session);
+}
+
+static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *draft,
+                      event_type_t type)
+{
+    arena_t *scratch = self->scratch;
+    const strand_t *strand = type == EVENT_TEXT ? &draft->text : &draft->thought;
+    if (strand->text.size)
+        *LIST_PUSH(scratch, pieces) = (event_t){
+            type,
+            .time = draft->time,
+            .session = arena_strdup(scratch, draft->session),
+            .turn = draft->turn,
+            .text = {arena_strdup(scratch, draft->message), strand->offset,
+                     arena_copy(scratch, strand->text.data, strand->text.size)},
+        };
+}
+
+event_list_t drafts_pieces(registry_t *self, const char *session)
+{
+    event_list_t pieces = {0};
+    const draft_t *draft = map_get(self->drafts, session);
+    if (draft) {
+        add_piece(self, &pieces, draft, EVENT_THOUGHT);
+        add_piece(self, &pieces, draft, EVENT_TEXT);
+    }
+    return pieces;
+}
+
+void drafts_drop(registry_t *self, const char *session)
+{
+    draft_t *draft = map_get(self->drafts, session);
+    if (draft) {
+        map_remove(self->drafts, session);
+        draft_free(draft);
+    }
+}
+
+void drafts_save(registry_t *self)
+{
+    if (!registry_has_room(self, NULL)) {
+        if (map_count(self->drafts))
+            save_soon(self);
+        return;
+    }
+    MAP_EACH (draft_t, draft, self->drafts, self->scratch) {
+        const char *id = arena_strdup(self->scratch, draft->session);
+        session_t session;
+        change_t change;
+        if (catalog_session(self, id, &session) == ROW_FOUND) {
+            change_begin(&change, self, &session);
+            change_save(&change);
+        }
+        drafts_drop(self, id);
+    }
+}
+
+void drafts_destroy(registry_t *self)
+{
+    alarm_cancel(&self->drafts_due);
+    map_destroy(&self->drafts, draft_free);
+}
+
+void drafts_forget(registry_t *self)
+{
+    MAP_EACH (draft_t, draft, self->drafts, self->scratch)
+        drafts_drop(self, arena_strdup(self->scratch, draft->session));
+}

@@ -1,0 +1,21 @@
+/* The pieces of replies that have come and are not in the log yet. They are previewed at once, and
+ * logged together a moment later or before the session's next event: no sync for each token. If
+ * they are lost, their executor sees that the log lacks them, and sends them again. */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+receive_fn on_pieces;
+
+/* A session's draft as at most two events, in the scratch arena. */
+event_list_t drafts_pieces(registry_t *self, const char *session);
+
+void drafts_drop(registry_t *self, const char *session);
+
+/* Logs them all. */
+void drafts_save(registry_t *self);
+
+void drafts_destroy(registry_t *self);
+
+/* After a failed commit, since a draft may continue what that would have written. */
+void drafts_forget(registry_t *self);

@@ -1,0 +1,202 @@
+#include "actors/registry/followers.h"
+
+#include "actors/registry/catalog.h"
+#include "actors/registry/drafts.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+enum {
+    PAGE_COUNT_MAX = 1000,
+    PAGE_SIZE_MAX = MIB,
+    /* A follower that lives repeats its request well within this. */
+    CREDIT_LIFE_MS = 60000,
+};
+
+#define WHOLE_HOST ""
+
+typedef struct credit {
+    asker_t asker;
+    follow_msg_t *query;
+    int64_t renewed_ms;
+    int64_t scanned;  /* up to here the log has nothing for it */
+    int64_t shown[2]; /* how far its previews have gone, in the thought and in the text */
+    TAILQ_ENTRY(credit) link;
+} credit_t;
+
+typedef struct {
+    char *session;
+    bool stirred;
+    TAILQ_HEAD(, credit) credits;
+} audience_t;
+
+static bool is_wanted(const follow_msg_t *query, const event_t *event)
+{
+    return !query->types.count || event->type == EVENT_DAMAGED ||
+           (event->type && str_list_has(&query->types, enum_name(&kind_event_type, event->type)));
+}
+
+static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t from)
+{
+    page_msg_t page = {.after = query->after, .next = from};
+    const char *prefix = query->session ? catalog_prefix(self, "of", query->session) : PREFIX_LOG;
+    const char *key = store_key(self->scratch, prefix, from);
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    for (int count = 0; (key = store_next(self->store, prefix, key, self->scratch)); count++) {
+        page.more = count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit;
+        if (page.more)
+            break;
+        page.next = store_key_number(key);
+        event_t event = catalog_event(self, page.next, query->session);
+        if (event.type && is_wanted(query, &event))
+            *LIST_PUSH(self->scratch, &page.events) = event;
+    }
+    return page;
+}
+
+static void send_page(registry_t *self, const header_t *asked, const follow_msg_t *query,
+                      page_msg_t page)
+{
+    if (query->session && !page.more &&
+        catalog_session(self, query->session, &page.state) != ROW_FOUND)
+        page.state = (session_t){0};
+    peer_reply(self->peer, asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
+}
+
+static void preview(registry_t *self, credit_t *credit, const event_list_t *draft)
+{
+    event_list_t news = {0};
+    LIST_EACH (whole, draft) {
+        event_t piece = *whole;
+        int64_t *shown = &credit->shown[piece.type == EVENT_TEXT];
+        if (!is_wanted(credit->query, &piece) ||
+            (*shown > piece.text.offset && !event_continues(&piece, *shown)))
+            continue;
+        *shown = piece.text.offset + (int64_t)strlen(piece.text.text);
+        *LIST_PUSH(self->scratch, &news) = piece;
+    }
+    header_t asked = asker_header(&credit->asker);
+    if (news.count)
+        peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {news}}, NULL);
+}
+
+static void credit_drop(audience_t *audience, credit_t *credit)
+{
+    TAILQ_REMOVE(&audience->credits, credit, link);
+    free(credit->asker.from);
+    free(credit->query);
+    free(credit);
+}
+
+static void audience_free(void *object)
+{
+    audience_t *audience = object;
+    for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
+        next = TAILQ_NEXT(credit, link);
+        credit_drop(audience, credit);
+    }
+    free(audience->session);
+    free(audience);
+}
+
+/* Drops the credits that a page has spent or that are too old, and the audience with the last. */
+static void serve(registry_t *self, audience_t *audience)
+{
+    audience->stirred = false;
+    event_list_t draft = drafts_pieces(self, audience->session);
+    for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
+        next = TAILQ_NEXT(credit, link);
+        page_msg_t page = read_page(self, credit->query, credit->scanned);
+        header_t asked = asker_header(&credit->asker);
+        bool spent = page.events.count || page.more;
+        if (spent)
+            send_page(self, &asked, credit->query, page);
+        else if (credit->query->live)
+            preview(self, credit, &draft);
+        credit->scanned = page.next;
+        if (spent || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
+            credit_drop(audience, credit);
+    }
+    if (TAILQ_EMPTY(&audience->credits)) {
+        map_remove(self->audiences, audience->session);
+        audience_free(audience);
+    }
+}
+
+static void stir(registry_t *self, const char *session)
+{
+    audience_t *audience = map_get(self->audiences, session);
+    if (audience && !audience->stirred) {
+        audience->stirred = true;
+        *LIST_PUSH(self->scratch, &self->stirred) = arena_strdup(self->scratch, session);
+    }
+}
+
+void followers_stir(registry_t *self, const char *session)
+{
+    stir(self, session);
+    stir(self, WHOLE_HOST);
+}
+
+void followers_serve(registry_t *self)
+{
+    LIST_EACH (session, &self->stirred)
+        serve(self, map_get(self->audiences, *session));
+    self->stirred = (str_list_t){0};
+}
+
+static void on_due(void *context)
+{
+    registry_t *self = context;
+    MAP_EACH (audience_t, audience, self->audiences, self->scratch)
+        stir(self, audience->session);
+    if (map_count(self->audiences))
+        peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
+}
+
+/* It is served after the commit, so that its cursor never passes what may be taken back. */
+static void keep_credit(registry_t *self, const envelope_t *in)
+{
+    const follow_msg_t *query = &in->msg.follow;
+    const char *session = query->session ? query->session : WHOLE_HOST;
+    audience_t *audience = map_get(self->audiences, session);
+    if (!audience) {
+        audience = mem_alloc(sizeof *audience);
+        audience->session = mem_strdup(session);
+        TAILQ_INIT(&audience->credits);
+        map_put(self->audiences, session, audience);
+    }
+    credit_t *credit;
+    TAILQ_FOREACH (credit, &audience->credits, link)
+        if (credit->asker.id == in->header.id && text_equal(credit->asker.from, in->header.from))
+            break;
+    if (!credit) {
+        credit = mem_alloc(sizeof *credit);
+        asker_set(&credit->asker, &in->header);
+        credit->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
+        credit->scanned = query->after;
+        TAILQ_INSERT_TAIL(&audience->credits, credit, link);
+    }
+    credit->renewed_ms = self->peer->alarms.now_ms;
+    credit->shown[0] = credit->shown[1] = 0;
+    stir(self, session);
+    if (!alarm_is_set(&self->audiences_due))
+        peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
+}
+
+void on_follow(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const follow_msg_t *query = &in->msg.follow;
+    if (query->session && !catalog_need_session(self, in, query->session, &(session_t){0}))
+        return;
+    if (query->wait)
+        keep_credit(self, in);
+    else
+        send_page(self, &in->header, query, read_page(self, query, query->after));
+}
+
+void followers_destroy(registry_t *self)
+{
+    alarm_cancel(&self->audiences_due);
+    map_destroy(&self->audiences, audience_free);
+}

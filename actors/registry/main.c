@@ -1,0 +1,6 @@
+#include "actors/registry/registry.h"
+
+int main(int argc, char **argv)
+{
+    return actor_main(argc, argv, &registry_behaviour);
+}

@@ -1,0 +1,110 @@
+/* Questions that change nothing. Each answer is one bounded page. */
+#include "actors/registry/catalog.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
+
+/* The id that a user means, or NULL if that is in doubt and the request has been refused. */
+static const char *resolve(registry_t *self, const envelope_t *in, const char *given)
+{
+    const char *prefix = arena_printf(self->scratch, PREFIX_SESSION "%s", given);
+    const char *first = *given ? store_next(self->store, prefix, NULL, self->scratch) : NULL;
+    if (text_equal(first, prefix))
+        return given;
+    const char *named = catalog_text(self, catalog_hashed(self, "name", given));
+    if (named || !first)
+        return named ? named : given;
+    if (!store_next(self->store, prefix, first, self->scratch))
+        return first + strlen(PREFIX_SESSION);
+    peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                "the ids of several sessions start with \"%s\"; give more of it", given);
+    return NULL;
+}
+
+static const char *latest_in(registry_t *self, const envelope_t *in, const char *cwd)
+{
+    const char *id = catalog_text(self, catalog_hashed(self, "folder", cwd));
+    if (!id)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
+                    "there is no session in %s; start one with `troupe run`, or see `troupe ls`",
+                    cwd);
+    return id;
+}
+
+void on_find(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const find_msg_t *find = &in->msg.find;
+    const char *id = find->session ? resolve(self, in, find->session)
+                                   : latest_in(self, in, find->cwd ? find->cwd : "");
+    msg_t found = {.type = MSG_FOUND};
+    if (id && catalog_need_session(self, in, id, &found.found.session))
+        peer_reply(self->peer, &in->header, &found, NULL);
+}
+
+void on_list_sessions(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const list_sessions_msg_t *query = &in->msg.list_sessions;
+    sessions_msg_t page = {0};
+    const char *key = query->before ? store_key(self->scratch, PREFIX_RECENT, query->before) : NULL;
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    while (!page.next && (key = store_previous(self->store, PREFIX_RECENT, key, self->scratch))) {
+        const char *id = catalog_marked(self, key);
+        session_t session;
+        if (!id || catalog_session(self, id, &session) != ROW_FOUND)
+            *LIST_PUSH(self->scratch, &page.damaged) = catalog_damage(self, id ? id : key);
+        else if ((!query->cwd || text_equal(query->cwd, session.cwd)) &&
+                 (!query->waiting || session_is_waiting(&session)))
+            *LIST_PUSH(self->scratch, &page.sessions) = session;
+        if (page.sessions.count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
+            page.next = store_key_number(key);
+    }
+    peer_reply(self->peer, &in->header, &(msg_t){MSG_SESSIONS, .sessions = page}, NULL);
+}
+
+/* Fills a list with a session's rows in a table, and gives the `next` of that page. */
+static int64_t read_rows(registry_t *self, const char *prefix, int64_t after, const kind_t *kind,
+                         any_list_t *rows)
+{
+    const char *key = store_key(self->scratch, prefix, after);
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    while ((key = store_next(self->store, prefix, key, self->scratch))) {
+        rows->items = list_grow(self->scratch, rows->items, rows->count, &rows->room, kind->size);
+        rows->count += store_get(self->store, key, kind, rows->items + rows->count * kind->size,
+                                 self->scratch) == ROW_FOUND;
+        if (rows->count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
+            return store_key_number(key);
+    }
+    return 0;
+}
+
+void on_list_turns(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const list_turns_msg_t *query = &in->msg.list_turns;
+    if (!catalog_need_session(self, in, query->session, &(session_t){0}))
+        return;
+    msg_t reply = {.type = MSG_TURNS};
+    reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
+                                 &kind_turn_row, (any_list_t *)&reply.turns.turns);
+    peer_reply(self->peer, &in->header, &reply, NULL);
+}
+
+void on_list_tasks(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const list_tasks_msg_t *query = &in->msg.list_tasks;
+    if (!catalog_need_session(self, in, query->session, &(session_t){0}))
+        return;
+    msg_t reply = {.type = MSG_TASKS};
+    if (!query->task)
+        reply.tasks.next =
+            read_rows(self, catalog_prefix(self, "task", query->session), query->after,
+                      &kind_task_row, (any_list_t *)&reply.tasks.tasks);
+    else if (!catalog_need_task(self, in, query->session, query->task,
+                                LIST_PUSH(self->scratch, &reply.tasks.tasks)))
+        return;
+    peer_reply(self->peer, &in->header, &reply, NULL);
+}

@@ -1,0 +1,139 @@
+#include "actors/registry/registry.h"
+
+#include "actors/registry/catalog.h"
+#include "actors/registry/drafts.h"
+#include "actors/registry/followers.h"
+#include "actors/registry/secrets.h"
+#include "actors/registry/watchers.h"
+#include "proto/base/file.h"
+
+enum { RESERVE_SIZE = MIB };
+
+void asker_set(asker_t *self, const header_t *header)
+{
+    mem_assign(&self->from, header->from);
+    self->id = header->id;
+}
+
+header_t asker_header(const asker_t *self)
+{
+    return (header_t){.from = self->from, .id = self->id};
+}
+
+static const char *reserve_path(registry_t *self)
+{
+    return arena_printf(self->scratch, "%s/reserve",
+                        home_store(self->scratch, self->actor->home, NAME_REGISTRY));
+}
+
+/* It takes twice the room for a moment, or spending the reserve would count as room to make it. */
+static bool make_reserve(registry_t *self)
+{
+    int fd = open(reserve_path(self), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool made =
+        fd >= 0 &&
+        (lseek(fd, 0, SEEK_END) == RESERVE_SIZE ||
+         (posix_fallocate(fd, 0, 2 * RESERVE_SIZE) == 0 && ftruncate(fd, RESERVE_SIZE) == 0));
+    file_close(&fd);
+    if (!made)
+        unlink(reserve_path(self));
+    return made;
+}
+
+bool registry_has_room(registry_t *self, const envelope_t *in)
+{
+    self->full = self->full && !make_reserve(self);
+    if (self->full && in)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNSAVED, "nothing was saved: %s",
+                    self->fullness.text);
+    return !self->full;
+}
+
+static void on_checkup(void *state, const envelope_t *in)
+{
+    registry_t *self = state;
+    health_t row = {.name = NAME_REGISTRY};
+    if (!registry_has_room(self, NULL))
+        row.trouble = self->fullness.text;
+    peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {LIST_ONE(&row)}}, NULL);
+}
+
+static void settle(void *state, const err_t *failure)
+{
+    registry_t *self = state;
+    if (failure) {
+        self->full = true;
+        self->fullness = *failure;
+        unlink(reserve_path(self));
+        self->head = catalog_last_seq(self);
+        drafts_forget(self);
+        secrets_sweep_soon(self);
+    }
+    followers_serve(self);
+    watchers_serve(self);
+    if (self->sweep_now || self->actor->leaving)
+        secrets_sweep(self);
+    if (self->actor->leaving)
+        drafts_save(self);
+}
+
+static void *start(actor_t *actor, err_t *err)
+{
+    (void)err;
+    registry_t *self = mem_alloc(sizeof *self);
+    *self = (registry_t){
+        .actor = actor,
+        .peer = actor->peer,
+        .store = actor->store,
+        .scratch = actor->scratch,
+        .drafts = map_new(),
+        .audiences = map_new(),
+        .watchers = map_new(),
+    };
+    self->head = self->head_at_start = catalog_last_seq(self);
+    make_reserve(self);
+    secrets_sweep_soon(self);
+    return self;
+}
+
+static void destroy(void *state)
+{
+    registry_t *self = state;
+    drafts_destroy(self);
+    followers_destroy(self);
+    watchers_destroy(self);
+    alarm_cancel(&self->sweep_due);
+    free(self);
+}
+
+const behaviour_t registry_behaviour = {
+    .role = NAME_REGISTRY,
+    .format = 1,
+    .irreplaceable = true,
+    .start = start,
+    .destroy = destroy,
+    .handlers =
+        {
+            [MSG_CHECKUP] = on_checkup,
+            [MSG_PROMPT] = on_prompt,
+            [MSG_FIND] = on_find,
+            [MSG_LIST_SESSIONS] = on_list_sessions,
+            [MSG_LIST_TURNS] = on_list_turns,
+            [MSG_LIST_TASKS] = on_list_tasks,
+            [MSG_LIST_GRANTED] = on_list_granted,
+            [MSG_FOLLOW] = on_follow,
+            [MSG_STOP] = on_stop,
+            [MSG_KILL_TASK] = on_kill_task,
+            [MSG_ANSWER] = on_answer,
+            [MSG_WATCH] = on_watch,
+            [MSG_CLAIM] = on_claim,
+            [MSG_PIECES] = on_pieces,
+            [MSG_STEP] = on_step,
+            [MSG_REPORT] = on_report,
+            [MSG_REVOKE] = on_revoke,
+            [MSG_EXPIRE] = on_expire,
+            [MSG_ENLIST] = on_enlist,
+            [MSG_WATCH_PLUGINS] = on_watch,
+        },
+    .settle = settle,
+};

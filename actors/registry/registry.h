@@ -1,0 +1,59 @@
+/* The registry says what is true of every session, and is the only writer of the log.
+ *
+ * All that it knows is in its store, so a batch that fails to commit leaves nothing to undo. In
+ * memory it has only what its peers send again: their credits, and the last moment of each reply.
+ */
+#pragma once
+
+#include "actors/runtime/actor.h"
+#include "proto/base/map.h"
+
+extern const behaviour_t registry_behaviour;
+
+typedef struct {
+    actor_t *actor;
+    peer_t *peer;
+    store_t *store;
+    arena_t *scratch;
+    int64_t head;          /* the seq of the last event */
+    int64_t head_at_start; /* of this instance */
+
+    map_t *drafts; /* by session */
+    alarm_t drafts_due;
+
+    map_t *audiences; /* the followers that wait, by session */
+    alarm_t audiences_due;
+    str_list_t stirred; /* the sessions with news in this batch */
+    map_t *watchers;    /* those that wait, by name */
+
+    alarm_t sweep_due;
+    bool sweep_now;
+    bool full; /* the disk has refused a write, and the reserve has been spent */
+    err_t fullness;
+} registry_t;
+
+/* A request that is answered later. */
+typedef struct {
+    char *from;
+    int64_t id;
+} asker_t;
+
+void asker_set(asker_t *self, const header_t *header);
+header_t asker_header(const asker_t *self);
+
+/* Refuses the request if the disk is full. Stops do not ask: the reserve is for them. */
+bool registry_has_room(registry_t *self, const envelope_t *in);
+
+/* The handlers, by file. */
+
+/* prompts.c */
+receive_fn on_prompt;
+
+/* control.c */
+receive_fn on_stop, on_kill_task, on_answer, on_list_granted;
+
+/* turns.c */
+receive_fn on_claim, on_step, on_report, on_revoke, on_expire;
+
+/* queries.c */
+receive_fn on_find, on_list_sessions, on_list_turns, on_list_tasks;

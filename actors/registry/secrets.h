@@ -1,0 +1,19 @@
+/* Which of the vault's files are still needed, and the deletion of the rest. */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+/* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
+void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name);
+
+/* Lets go of what these events, which lead to this state, have made needless. */
+void secrets_release(registry_t *self, const event_list_t *events, const session_t *session);
+
+enum { SECRETS_OF_WAKE_UP = 0 };
+
+/* The file of a turn, or NULL. `like`, unless it is NULL, gets the turn that it came with. */
+const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like);
+
+/* Deletes the files that nothing holds. Only after a commit, since a batch can be taken back. */
+void secrets_sweep(registry_t *self);
+void secrets_sweep_soon(registry_t *self);

@@ -1,0 +1,163 @@
+#include "actors/registry/watchers.h"
+
+#include "actors/registry/catalog.h"
+#include "actors/registry/secrets.h"
+#include "proto/base/log.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "proto/tools.h"
+
+enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
+
+typedef struct {
+    asker_t asker;
+    msg_t *query;   /* a `watch` or a `watch_plugins` */
+    int64_t looked; /* the head when it was last found to have no news; -1 to look again */
+} waiter_t;
+
+static void add_calls(registry_t *self, work_t *work, role_t role)
+{
+    const session_t *session = &work->session;
+    const turn_t *turn = session_current(session);
+    /* Without its settings a call cannot be judged. Its turn fails when it is next claimed. */
+    if (!turn || !catalog_settings(self, turn->settings, &work->settings))
+        return;
+    work->secrets = secrets_name(self, session->id, turn->turn, NULL);
+    LIST_EACH (call, &session->calls) {
+        if (!session_call_is_due(session, call))
+            break;
+        if (tool_owner(call->name) != role)
+            continue;
+        event_t called = catalog_event(self, call->seq, session->id);
+        if (called.type == EVENT_TOOL_CALLED)
+            *LIST_PUSH(self->scratch, &work->called) = called;
+    }
+}
+
+static void add_work(registry_t *self, work_list_t *list, const char *key, role_t role)
+{
+    const char *id = catalog_marked(self, key);
+    work_t work = {0};
+    if (!id || catalog_session(self, id, &work.session) != ROW_FOUND) {
+        log_line("%s", catalog_damage(self, id ? id : key));
+        return;
+    }
+    if (role != ROLE_COORDINATOR)
+        add_calls(self, &work, role);
+    else if (work.session.turns.count)
+        work.session.turns.count = 1; /* it has no use for the queue, which may be long */
+    *LIST_PUSH(self->scratch, list) = work;
+}
+
+static const char *next_mark(registry_t *self, const char *table, role_t role, int64_t after)
+{
+    const char *prefix = catalog_prefix(self, table, enum_name(&kind_role, role));
+    return store_next(self->store, prefix, store_key(self->scratch, prefix, after), self->scratch);
+}
+
+/* Work that was over before the watcher began is no news to it, however much of that there is. */
+static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
+{
+    changes_msg_t changes = {.since = query->since.known ? query->since.value : self->head,
+                             .next = query->after};
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    for (;;) {
+        int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
+        const char *due = next_mark(self, "due", query->role, changes.next);
+        const char *done = next_mark(self, "done", query->role, done_after);
+        const char *key =
+            !due || (done && store_key_number(done) < store_key_number(due)) ? done : due;
+        changes.more = key && (changes.work.count == PAGE_COUNT_MAX ||
+                               store_bytes_read(self->store) > size_limit);
+        if (!key || changes.more)
+            return changes;
+        changes.next = store_key_number(key);
+        add_work(self, &changes.work, key, query->role);
+    }
+}
+
+static plugin_row_list_t read_plugins(registry_t *self)
+{
+    plugin_row_list_t rows;
+    store_get(self->store, "plugins", &kind_plugin_row_list, &rows, self->scratch);
+    return rows;
+}
+
+/* Of type MSG_UNKNOWN if there is none. */
+static msg_t news_for(registry_t *self, const msg_t *query)
+{
+    if (query->type == MSG_WATCH_PLUGINS) {
+        plugin_row_list_t rows = read_plugins(self);
+        bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
+        return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
+    }
+    changes_msg_t changes = read_changes(self, &query->watch);
+    bool none = query->watch.since.known && changes.next == query->watch.after;
+    return (msg_t){none ? MSG_UNKNOWN : MSG_CHANGES, .changes = changes};
+}
+
+static void waiter_free(void *object)
+{
+    waiter_t *waiter = object;
+    free(waiter->asker.from);
+    free(waiter->query);
+    free(waiter);
+}
+
+void watchers_serve(registry_t *self)
+{
+    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch) {
+        if (waiter->looked == self->head)
+            continue;
+        waiter->looked = self->head;
+        msg_t news = news_for(self, waiter->query);
+        if (!news.type)
+            continue;
+        header_t asked = asker_header(&waiter->asker);
+        peer_reply(self->peer, &asked, &news, NULL);
+        map_remove(self->watchers, asked.from);
+        waiter_free(waiter);
+    }
+}
+
+void on_watch(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    waiter_t *waiter = map_get(self->watchers, in->header.from);
+    if (!waiter)
+        map_put(self->watchers, in->header.from, waiter = mem_alloc(sizeof *waiter));
+    asker_set(&waiter->asker, &in->header);
+    free(waiter->query);
+    waiter->query = record_clone(&kind_msg, &in->msg);
+    waiter->looked = -1;
+}
+
+void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
+{
+    plugin_row_list_t old = read_plugins(self);
+    plugin_row_list_t rows = {0};
+    LIST_EACH (name, names) {
+        plugin_row_t *row = LIST_PUSH(self->scratch, &rows);
+        *row = (plugin_row_t){*name, after};
+        LIST_EACH (known, &old)
+            if (text_equal(known->name, *name))
+                row->after = known->after;
+    }
+    if (record_equal(&kind_plugin_row_list, &old, &rows))
+        return;
+    store_put(self->store, "plugins", &kind_plugin_row_list, &rows);
+    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch)
+        waiter->looked = -1;
+}
+
+void on_enlist(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    watchers_enlist(self, &in->msg.enlist.plugins, self->head_at_start);
+    peer_done(self->peer, &in->header);
+}
+
+void watchers_destroy(registry_t *self)
+{
+    map_destroy(&self->watchers, waiter_free);
+}

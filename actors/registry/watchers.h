@@ -1,0 +1,16 @@
+/* The work of the other actors, as of the log's head: sessions for a role, and the host's plugins.
+ */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+receive_fn on_watch; /* and `watch_plugins` */
+receive_fn on_enlist;
+
+/* Makes these the host's plugins. One that is new hears what comes after this seq. */
+void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after);
+
+/* After a commit: answers those for whom there is news. */
+void watchers_serve(registry_t *self);
+
+void watchers_destroy(registry_t *self);
