@@ -1,0 +1,2 @@
+troupe_library(coordinator runtime)
+troupe_program(libexec/troupe/coordinator coordinator runtime_main)

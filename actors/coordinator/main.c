@@ -1,0 +1,6 @@
+#include "actors/coordinator/coordinator.h"
+
+int main(int argc, char **argv)
+{
+    return actor_main(argc, argv, &coordinator_behaviour);
+}
