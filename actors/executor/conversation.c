@@ -1,0 +1,370 @@
+#include "actors/executor/conversation.h"
+
+#include "actors/executor/system_prompt.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "proto/tools.h"
+
+#include <inttypes.h>
+
+enum { BACK_OFF_FIRST_MS = 500, PIECES_CHECK_MS = 1000, SUMMARY_SIZE_MAX = 300 };
+
+static void hold_clear(hold_t *hold)
+{
+    request_cancel(&hold->claim);
+    request_cancel(&hold->step);
+    alarm_cancel(&hold->sending);
+    alarm_cancel(&hold->checking);
+    attempt_destroy(&hold->attempt);
+    free(hold->claimed);
+    free(hold->secrets);
+    free(hold->state);
+    *hold = (hold_t){0};
+}
+
+static void let_go(conversation_t *self)
+{
+    hold_clear(&self->hold);
+    follower_stop(&self->follower);
+    self->on_idle(self->context, self);
+}
+
+/* Steps. */
+
+static event_t failure_of(const char *message)
+{
+    return (event_t){
+        EVENT_TURN_ENDED,
+        .turn_ended = {.status = TURN_FAILED, .reason = REASON_ERROR, .message = message}};
+}
+
+static void step_with(conversation_t *self, event_t event);
+
+/* The reply matters only if it is bad: the step itself comes back in the log. */
+static void on_stepped(void *context, const envelope_t *in)
+{
+    conversation_t *self = context;
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_INVALID)
+        step_with(self,
+                  failure_of(arena_printf(self->actor->scratch, "the reply could not be logged: %s",
+                                          in->msg.refused.reason)));
+}
+
+static void step(conversation_t *self, event_list_t events)
+{
+    hold_t *hold = &self->hold;
+    hold->position = hold->state->position;
+    msg_t msg = {MSG_STEP, .step = {self->session, hold->claimed->epoch, hold->position, events}};
+    peer_ask(self->actor->peer, &hold->step, NAME_REGISTRY, &msg, NULL, on_stepped, self);
+}
+
+static void step_with(conversation_t *self, event_t event)
+{
+    step(self, (event_list_t)LIST_ONE(&event));
+}
+
+/* Pieces. */
+
+static extent_t logged(const hold_t *hold)
+{
+    return (extent_t){hold->state->run.thought_size, hold->state->run.text_size};
+}
+
+static void add_piece(conversation_t *self, event_list_t *pieces, event_type_t type,
+                      const buf_t *all, int64_t *from)
+{
+    arena_t *scratch = self->actor->scratch;
+    if ((int64_t)all->size > *from)
+        *LIST_PUSH(scratch, pieces) = (event_t){
+            type, .text = {session_message(self->hold.state, scratch), *from, all->data + *from}};
+    *from = (int64_t)all->size;
+}
+
+/* What the attempt has after an extent, which it moves to the end. */
+static event_list_t pieces_after(conversation_t *self, extent_t *from)
+{
+    event_list_t pieces = {0};
+    add_piece(self, &pieces, EVENT_THOUGHT, attempt_thought(self->hold.attempt), &from->thought);
+    add_piece(self, &pieces, EVENT_TEXT, attempt_text(self->hold.attempt), &from->text);
+    return pieces;
+}
+
+static void check_pieces(void *context);
+
+static void send_pieces(void *context)
+{
+    conversation_t *self = context;
+    hold_t *hold = &self->hold;
+    event_list_t pieces = pieces_after(self, &hold->sent);
+    if (!pieces.count)
+        return;
+    peer_tell(self->actor->peer, NAME_REGISTRY,
+              &(msg_t){MSG_PIECES,
+                       .pieces = {self->session, hold->claimed->epoch, hold->position, pieces}});
+    if (!alarm_is_set(&hold->checking)) {
+        hold->expected = hold->sent;
+        peer_after(self->actor->peer, &hold->checking, PIECES_CHECK_MS, check_pieces, self);
+    }
+}
+
+void conversation_resend(conversation_t *self)
+{
+    if (!self->hold.attempt)
+        return;
+    self->hold.sent = logged(&self->hold);
+    send_pieces(self);
+}
+
+static bool falls_short(extent_t one, extent_t other)
+{
+    return one.thought < other.thought || one.text < other.text;
+}
+
+static void check_pieces(void *context)
+{
+    conversation_t *self = context;
+    hold_t *hold = &self->hold;
+    if (falls_short(logged(hold), hold->expected)) {
+        conversation_resend(self);
+    } else if (falls_short(logged(hold), hold->sent)) {
+        hold->expected = hold->sent;
+        peer_after(self->actor->peer, &hold->checking, PIECES_CHECK_MS, check_pieces, self);
+    }
+}
+
+/* At the end of this batch, so that one message carries all that it brings. */
+static void on_progress(void *context)
+{
+    conversation_t *self = context;
+    peer_after(self->actor->peer, &self->hold.sending, 0, send_pieces, self);
+}
+
+/* The end of an attempt. */
+
+static void add_notice(conversation_t *self, event_list_t *events, const char *text)
+{
+    *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
+}
+
+static void add_reply(conversation_t *self, event_list_t *events, const event_list_t *reply)
+{
+    arena_t *scratch = self->actor->scratch;
+    LIST_EACH (event, reply)
+        *LIST_PUSH(scratch, events) = *event;
+    message_ended_event_t *ended = &events->items[events->count - reply->count].message_ended;
+    ended->message = session_message(self->hold.state, scratch);
+    finish_t finish = ended->finish;
+    if (reply->count > 1)
+        return;
+    if (finish == FINISH_LENGTH)
+        add_notice(self, events,
+                   "The reply was cut at the model's limit on output; prompt it to go on.");
+    else if (finish == FINISH_REFUSAL)
+        add_notice(self, events, "The model or its provider refused to go on with this reply.");
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}};
+}
+
+static void add_failure(conversation_t *self, event_list_t *events, const attempt_end_t *end)
+{
+    arena_t *scratch = self->actor->scratch;
+    int64_t tries = self->hold.state->run.failures + 1;
+    if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
+        *LIST_PUSH(scratch, events) = failure_of(
+            end->transient
+                ? arena_printf(scratch, "%s (gave up after %" PRId64 " tries)", end->failure, tries)
+                : end->failure);
+        return;
+    }
+    /* Up to a quarter less, so that turns that failed together do not all come back together. */
+    int64_t now_ms = self->actor->peer->wall_ms;
+    int64_t wait_ms = (int64_t)BACK_OFF_FIRST_MS << (tries - 1);
+    wait_ms -= wait_ms * ((now_ms + (unsigned char)*self->session) % 26) / 100;
+    if (end->retry_after_ms.known)
+        wait_ms = end->retry_after_ms.value;
+    add_notice(self, events,
+               arena_printf(scratch,
+                            "The model request failed; retrying in %.1f s (try %" PRId64
+                            " of %d): %s",
+                            (double)wait_ms / SECOND_MS, tries + 1, MODEL_TRY_COUNT_MAX,
+                            text_line(scratch, end->failure, SUMMARY_SIZE_MAX)));
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms}};
+}
+
+static void on_attempt_end(void *context, const attempt_end_t *end)
+{
+    conversation_t *self = context;
+    hold_t *hold = &self->hold;
+    extent_t from = logged(hold);
+    event_list_t events = pieces_after(self, &from);
+    if (end->failure)
+        add_failure(self, &events, end);
+    else
+        add_reply(self, &events, &end->events);
+    step(self, events);
+    alarm_cancel(&hold->sending);
+    alarm_cancel(&hold->checking);
+    attempt_destroy(&hold->attempt);
+}
+
+/* What is next. */
+
+static void run_shell_prompt(conversation_t *self)
+{
+    arena_t *scratch = self->actor->scratch;
+    const tool_finished_event_t *result = transcript_shell_result(self->transcript);
+    if (!result) {
+        buf_t input = {0};
+        json_format(&input, "{'command':%s}", transcript_prompt(self->transcript));
+        step_with(self,
+                  (event_t){EVENT_TOOL_CALLED,
+                            .tool_called = {.name = "bash", .input = buf_finish(&input, scratch)}});
+    } else if (result->status == RESULT_OK) {
+        step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+    } else if (result->status == RESULT_ERROR && result->exit.known) {
+        step_with(self, failure_of(arena_printf(scratch, "the command exited with status %" PRId64,
+                                                result->exit.value)));
+    } else {
+        step_with(self,
+                  failure_of(arena_printf(scratch, "the command's result is \"%s\": %s",
+                                          enum_name(&kind_result, result->status),
+                                          text_line(scratch, result->output, SUMMARY_SIZE_MAX))));
+    }
+}
+
+static void ask_model(conversation_t *self, const turn_t *turn)
+{
+    static const attempt_ops_t ops = {on_progress, on_attempt_end};
+    arena_t *scratch = self->actor->scratch;
+    hold_t *hold = &self->hold;
+    const settings_t *settings = &hold->claimed->settings;
+    if (!settings->model || !settings->api || !hold->secrets->base_url) {
+        step_with(
+            self,
+            failure_of("the prompt came with no model; choose one with --model or TROUPE_MODEL"));
+        return;
+    }
+    context_event_t wanted = {
+        system_prompt(scratch, hold->state, transcript_instructions(self->transcript)),
+        tool_catalog(scratch, turn->unattended)};
+    const context_event_t *have = transcript_context(self->transcript);
+    if (!have || !text_equal(have->system, wanted.system) ||
+        !text_equal(have->tools, wanted.tools)) {
+        step_with(self, (event_t){EVENT_CONTEXT, .context = wanted});
+        return;
+    }
+    hold->position = hold->state->position;
+    hold->sent = (extent_t){0};
+    attempt_input_t input = {self->session, self->transcript, settings, hold->secrets};
+    hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
+}
+
+void conversation_advance(conversation_t *self)
+{
+    const hold_t *hold = &self->hold;
+    const session_t *state = hold->state;
+    if (!hold->claimed || !state || state->epoch < hold->claimed->epoch)
+        return;
+    if (state->epoch > hold->claimed->epoch) {
+        let_go(self);
+        return;
+    }
+    /* It has acted and waits to see that in the log, or the transcript is ahead of the state. */
+    if (state->position == hold->position || state->revision != self->follower.cursor)
+        return;
+    const turn_t *turn = session_current(state);
+    if (self->damage)
+        step_with(self, failure_of(self->damage));
+    else if (self->actor->leaving)
+        step_with(self,
+                  (event_t){EVENT_TURN_RELEASED, .turn_released = {.reason = REASON_RESTART}});
+    else if (turn->prepare || state->calls.count)
+        return;
+    else if (turn->shell)
+        run_shell_prompt(self);
+    else
+        ask_model(self, turn);
+}
+
+/* The log. */
+
+static void on_event(void *context, const event_t *event)
+{
+    conversation_t *self = context;
+    if (event->type == EVENT_DAMAGED)
+        mem_assign(&self->damage, event->damaged.text);
+    if (!self->damage)
+        transcript_apply(self->transcript, event);
+}
+
+static void on_head(void *context, const session_t *state)
+{
+    conversation_t *self = context;
+    if (!state) {
+        let_go(self);
+        return;
+    }
+    free(self->hold.state);
+    self->hold.state = record_clone(&kind_session, state);
+    conversation_advance(self);
+}
+
+static void on_follow_refused(void *context, const refused_msg_t *refusal)
+{
+    (void)refusal;
+    let_go(context);
+}
+
+static void on_claimed(void *context, const envelope_t *in)
+{
+    conversation_t *self = context;
+    if (in->msg.type != MSG_CLAIMED) {
+        let_go(self);
+        return;
+    }
+    self->hold.claimed = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
+    self->hold.secrets = record_clone(&kind_secrets, &in->secrets);
+    conversation_advance(self);
+}
+
+void conversation_take(conversation_t *self, const offer_msg_t *offer)
+{
+    static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
+    if (conversation_is_busy(self) && offer->epoch <= self->offered_epoch)
+        return;
+    hold_clear(&self->hold);
+    self->offered_epoch = offer->epoch;
+    peer_t *peer = self->actor->peer;
+    msg_t claim = {MSG_CLAIM, .claim = {self->session, offer->turn, offer->epoch, peer->instance}};
+    peer_ask(peer, &self->hold.claim, NAME_REGISTRY, &claim, NULL, on_claimed, self);
+    follow_msg_t query = {.session = self->session, .after = self->follower.cursor, .wait = true};
+    follower_start(&self->follower, peer, &query, &ops, self);
+}
+
+bool conversation_is_busy(const conversation_t *self)
+{
+    return self->hold.claimed || request_is_open(&self->hold.claim);
+}
+
+conversation_t *conversation_new(actor_t *actor, http_t *http, const char *session)
+{
+    conversation_t *self = mem_alloc(sizeof *self);
+    *self = (conversation_t){.actor = actor,
+                             .http = http,
+                             .session = mem_strdup(session),
+                             .transcript = transcript_new()};
+    return self;
+}
+
+void conversation_free(void *object)
+{
+    conversation_t *self = object;
+    hold_clear(&self->hold);
+    follower_stop(&self->follower);
+    transcript_destroy(&self->transcript);
+    free(self->damage);
+    free(self->session);
+    free(self);
+}
