@@ -1,0 +1,207 @@
+#include "tools/client/client.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "tools/client/host.h"
+
+#include <sys/pidfd.h>
+
+enum { REVIVE_EVERY_MS = 250, REVIVE_FAILURE_COUNT_MAX = 8, CHECK_EVERY_MS = 500 };
+
+struct client {
+    arena_t *arena;
+    const home_t *home;
+    bus_t *bus;
+    peer_t *peer;
+
+    int supervisor; /* a pidfd, or -1 */
+    int revive_failures;
+    alarm_t reviving;
+
+    alarm_t checking;
+    request_t checkup;
+    err_t failure; /* why waiting is of no use */
+};
+
+static void revive(void *context);
+
+static void on_supervisor_ended(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    client_t *self = context;
+    poller_forget(bus_poller(self->bus), fd);
+    file_close(&self->supervisor);
+    revive(self);
+}
+
+static void watch_supervisor(client_t *self, pid_t pid)
+{
+    self->supervisor = pid > 0 ? pidfd_open(pid, 0) : -1;
+    if (self->supervisor >= 0)
+        poller_watch(bus_poller(self->bus), self->supervisor, EPOLLIN, on_supervisor_ended, self);
+    else
+        peer_after(self->peer, &self->reviving, REVIVE_EVERY_MS, revive, self);
+}
+
+static void revive(void *context)
+{
+    client_t *self = context;
+    err_t err;
+    pid_t pid = host_start(self->peer->scratch, self->home, false, &err);
+    self->revive_failures = pid < 0 ? self->revive_failures + 1 : 0;
+    if (self->revive_failures > REVIVE_FAILURE_COUNT_MAX)
+        self->failure = err;
+    watch_supervisor(self, pid);
+}
+
+static bool is_unreachable(const client_t *self, const char *name)
+{
+    const request_t *request;
+    TAILQ_FOREACH (request, &self->peer->requests, link)
+        if (request->unreachable && (!name || text_equal(request->to, name)))
+            return true;
+    return false;
+}
+
+static void on_health(void *context, const envelope_t *in)
+{
+    client_t *self = context;
+    if (in->msg.type != MSG_HEALTH)
+        return;
+    LIST_EACH (row, &in->msg.health.rows)
+        if (row->trouble && is_unreachable(self, row->name))
+            err_set(&self->failure, "the host's %s cannot start: %s", row->name, row->trouble);
+}
+
+/* Whoever is away is usually back in a moment. If not, the supervisor may know that it is no use.
+ */
+static void check(void *context)
+{
+    client_t *self = context;
+    if (is_unreachable(self, NULL))
+        peer_ask(self->peer, &self->checkup, NAME_SUPERVISOR, &(msg_t){.type = MSG_CHECKUP}, NULL,
+                 on_health, self);
+}
+
+client_t *client_open(const home_t *home, client_style_t style, err_t *err)
+{
+    client_t *self = mem_alloc(sizeof *self);
+    *self = (client_t){.arena = arena_new(), .home = home, .supervisor = -1};
+    pid_t pid = style == CLIENT_STARTS ? host_start(self->arena, home, true, err) : 0;
+    if (pid >= 0)
+        self->bus = bus_open(home_endpoint(self->arena, home, SOCKET_BUS), "client", NULL, err);
+    if (!self->bus) {
+        client_close(&self);
+        return NULL;
+    }
+    self->peer = bus_peer(self->bus);
+    if (style == CLIENT_STARTS)
+        watch_supervisor(self, pid);
+    return self;
+}
+
+void client_close(client_t **self_p)
+{
+    client_t *self = *self_p;
+    if (!self)
+        return;
+    bus_close(&self->bus);
+    file_close(&self->supervisor);
+    arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+peer_t *client_peer(client_t *self)
+{
+    return self->peer;
+}
+
+poller_t *client_poller(client_t *self)
+{
+    return bus_poller(self->bus);
+}
+
+int client_step(client_t *self, err_t *err)
+{
+    if (!alarm_is_set(&self->checking) && is_unreachable(self, NULL))
+        peer_after(self->peer, &self->checking, CHECK_EVERY_MS, check, self);
+    bus_flush(self->bus);
+    bus_wait(self->bus);
+    bus_dispatch(self->bus);
+    if (*self->peer->mismatch.text)
+        return err_set(err, "%s", self->peer->mismatch.text);
+    if (!*self->failure.text)
+        return 0;
+    *err = self->failure;
+    self->failure = (err_t){0};
+    return -1;
+}
+
+typedef struct {
+    arena_t *arena;
+    msg_t *reply;
+    bool late;
+} asking_t;
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    asking_t *asking = context;
+    *asking->reply = *(msg_t *)arena_adopt(asking->arena, record_clone(&kind_msg, &in->msg), free);
+}
+
+static void on_late(void *context)
+{
+    ((asking_t *)context)->late = true;
+}
+
+static int explain_silence(client_t *self, const char *name, int64_t patience_ms, err_t *err)
+{
+    if (!bus_is_connected(self->bus))
+        name = NAME_BROKER;
+    err_set(
+        err,
+        "the host's %s gave no answer in %g s; see `troupe status` and %s, or try `troupe down`",
+        name, (double)patience_ms / SECOND_MS, home_log(self->peer->scratch, self->home, name));
+    err->number = ETIMEDOUT;
+    return -1;
+}
+
+int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply, err_t *err)
+{
+    const char *to = question->to ? question->to : NAME_REGISTRY;
+    int64_t patience_ms = question->patience_ms ? question->patience_ms : CLIENT_PATIENCE_MS;
+    asking_t asking = {arena, reply, false};
+    request_t request = {0};
+    alarm_t deadline = {0};
+    /* The caller may have been away from the loop for long, and its clock with it. */
+    self->peer->alarms.now_ms = clock_steady_ms();
+    peer_ask(self->peer, &request, to, &question->msg, question->secrets, on_reply, &asking);
+    *reply = (msg_t){0};
+    if (patience_ms > 0)
+        peer_after(self->peer, &deadline, patience_ms, on_late, &asking);
+
+    int result = 0;
+    while (result == 0 && !reply->type)
+        result = asking.late ? explain_silence(self, to, patience_ms, err) : client_step(self, err);
+    alarm_cancel(&deadline);
+    request_cancel(&request);
+    if (reply->type == MSG_REFUSED)
+        return err_set(err, "%s", reply->refused.reason);
+    return result;
+}
+
+int client_await_host(client_t *self, err_t *err)
+{
+    arena_t *arena = arena_new();
+    msg_t health;
+    int result = client_ask(
+        self, arena, &(question_t){.to = NAME_SUPERVISOR, .msg.type = MSG_CHECKUP}, &health, err);
+    for (size_t i = 0; result == 0 && i < health.health.rows.count; i++) {
+        question_t ping = {.to = health.health.rows.items[i].name, .msg.type = MSG_PING};
+        result = client_ask(self, arena, &ping, &(msg_t){0}, err);
+    }
+    arena_destroy(&arena);
+    return result;
+}

@@ -1,0 +1,193 @@
+#include "tools/client/host.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "proto/types.h"
+#include "store/claim.h"
+#include "store/lock.h"
+#include "store/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    START_LOCK_PATIENCE_MS = 30000,
+    START_PATIENCE_MS = 15000,
+    /* How long a process has to leave by itself: at `down`, and at `restart` unless it is an
+     * executor, which may wait for a model. */
+    DOWN_GRACE_MS = 500,
+    RESTART_GRACE_MS = 10000,
+    KILL_PATIENCE_MS = 5000,
+    SUCCESSOR_RETRY_US = 2000,
+};
+
+static pid_t holder(arena_t *arena, const home_t *home, const char *name)
+{
+    return lock_holder(home_lock(arena, home, name));
+}
+
+/* A handle on the process that has a name, which no reuse of its pid can confuse; or -1. */
+static int handle_of(arena_t *arena, const home_t *home, const char *name)
+{
+    pid_t pid = holder(arena, home, name);
+    return pid ? pidfd_open(pid, 0) : -1;
+}
+
+static bool ends_within(int handle, int patience_ms)
+{
+    struct pollfd end = {.fd = handle, .events = POLLIN};
+    return handle < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, patience_ms)) > 0;
+}
+
+static void ask_to_leave(int handle)
+{
+    pidfd_send_signal(handle, SIGTERM, NULL, 0);
+    pidfd_send_signal(handle, SIGCONT, NULL, 0);
+}
+
+/* Waits for the process, kills it after the grace (never, for -1), and closes the handle. */
+static int see_out(int handle, const char *name, int grace_ms, err_t *err)
+{
+    if (!ends_within(handle, grace_ms))
+        pidfd_send_signal(handle, SIGKILL, NULL, 0);
+    bool ended = ends_within(handle, KILL_PATIENCE_MS);
+    file_close(&handle);
+    return ended ? 0 : err_set(err, "%s does not end even when killed; is its disk stuck?", name);
+}
+
+bool host_is_running(arena_t *arena, const home_t *home)
+{
+    return holder(arena, home, NAME_SUPERVISOR) || holder(arena, home, NAME_BROKER);
+}
+
+static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, err_t *err)
+{
+    pid_t starter = process_spawn(arena, home, NAME_SUPERVISOR, NAME_SUPERVISOR,
+                                  afresh ? OPTION_HOST_START : NULL, err);
+    if (starter < 0)
+        return err_wrap(err, "cannot start the host; is troupe installed whole?");
+    if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_PATIENCE_MS, err) != 0)
+        return -1;
+    waitpid(starter, NULL, 0);
+    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+    if (pid)
+        return pid;
+    const char *words = process_last_words(arena, home, NAME_SUPERVISOR);
+    return err_set(err, "cannot start the host: %s",
+                   *words ? words : "its supervisor ended with no word; is the disk full?");
+}
+
+pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err)
+{
+    const char *mark = home_down_mark(arena, home);
+    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+    if (file_exists(mark) ? !after_down : pid > 0)
+        return file_exists(mark) ? 0 : pid;
+    /* A follower must not bring back a home that has been deleted. */
+    if (!after_down && !file_exists(home->folder))
+        return 0;
+
+    int lock = home_make(arena, home, err) == 0
+                   ? lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err)
+                   : -1;
+    if (lock < 0)
+        return -1;
+    bool was_down = after_down && unlink(mark) == 0;
+    pid = holder(arena, home, NAME_SUPERVISOR);
+    if (!pid && !file_exists(mark))
+        pid = start_supervisor(
+            arena, home, was_down || !file_exists(home_lock(arena, home, NAME_SUPERVISOR)), err);
+    close(lock);
+    return pid;
+}
+
+/* The supervisor first, so that the others are started by the new one. Then the executors, while
+ * the registry and the broker that they need to finish their steps are still those that they know.
+ */
+static int restart_rank(const char *name)
+{
+    if (text_equal(name, NAME_SUPERVISOR))
+        return 0;
+    if (text_starts(name, NAME_EXECUTOR))
+        return 1;
+    return text_equal(name, NAME_BROKER) ? 3 : 2;
+}
+
+str_list_t host_names(arena_t *arena, const home_t *home)
+{
+    str_list_t all = file_list(arena, home_store(arena, home, NULL));
+    str_list_t names = {0};
+    for (int rank = 0; rank <= restart_rank(NAME_BROKER); rank++)
+        LIST_EACH (name, &all)
+            if (restart_rank(*name) == rank && holder(arena, home, *name))
+                *LIST_PUSH(arena, &names) = *name;
+    return names;
+}
+
+static int end_actors(arena_t *arena, const home_t *home, err_t *err)
+{
+    int supervisor = handle_of(arena, home, NAME_SUPERVISOR);
+    ask_to_leave(supervisor);
+    int result = see_out(supervisor, NAME_SUPERVISOR, DOWN_GRACE_MS, err);
+
+    str_list_t names = host_names(arena, home);
+    int *handles = arena_alloc(arena, names.count * sizeof *handles);
+    for (size_t i = 0; i < names.count; i++) {
+        handles[i] = handle_of(arena, home, names.items[i]);
+        /* An executor would wait for its models, and has nothing that is not safe to cut. */
+        if (text_starts(names.items[i], NAME_EXECUTOR))
+            pidfd_send_signal(handles[i], SIGKILL, NULL, 0);
+        ask_to_leave(handles[i]);
+    }
+    int64_t deadline_ms = clock_steady_ms() + DOWN_GRACE_MS;
+    for (size_t i = 0; i < names.count; i++) {
+        int64_t left_ms = deadline_ms - clock_steady_ms();
+        if (see_out(handles[i], names.items[i], left_ms > 0 ? (int)left_ms : 0, err) != 0)
+            result = -1;
+    }
+    return result;
+}
+
+int host_down(arena_t *arena, const home_t *home, err_t *err)
+{
+    if (!file_exists(home_store(arena, home, NULL)))
+        return 0;
+    int lock = home_make(arena, home, err) == 0
+                   ? lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err)
+                   : -1;
+    if (lock < 0)
+        return -1;
+    int mark = open(home_down_mark(arena, home), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    file_close(&mark);
+    int result = end_actors(arena, home, err);
+    if (keepers_end_all(arena, home, err) != 0)
+        result = -1;
+    close(lock);
+    return result;
+}
+
+int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *err)
+{
+    pid_t old = holder(arena, home, name);
+    int handle = handle_of(arena, home, name);
+    ask_to_leave(handle);
+    if (see_out(handle, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
+        return -1;
+
+    for (int64_t deadline_ms = clock_steady_ms() + START_PATIENCE_MS;
+         clock_steady_ms() < deadline_ms; usleep(SUCCESSOR_RETRY_US)) {
+        pid_t supervisor = host_start(arena, home, false, err);
+        if (supervisor <= 0)
+            return supervisor ? -1 : err_set(err, "the host was brought down meanwhile");
+        pid_t successor = holder(arena, home, name);
+        if (successor && successor != old)
+            return 0;
+    }
+    return err_set(err, "%s has not come back: %s", name, process_last_words(arena, home, name));
+}
