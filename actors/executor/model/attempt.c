@@ -148,26 +148,31 @@ static bool tells_of_error(json_object *event)
            text_equal(json_str(event, "object"), "error");
 }
 
-/* Data that is not even meant as JSON is a keep-alive. To skip broken JSON would lose text. */
-static void read_event(attempt_t *self)
+/* To skip broken JSON would lose text. It may be whole next time, unless it is past a limit. */
+static void read_json(attempt_t *self, bytes_t data)
 {
-    bytes_t data = surrogate_mend(&self->surrogate, self->scratch, &self->sse.data);
-    const char *start = data.data + strspn(data.data, " \t\n");
     json_object *event = NULL;
     err_t err;
-    if (text_equal(self->sse.name.data, "error"))
-        self->reply.failed = true;
-    else if (self->dialect->last_data && text_starts(start, self->dialect->last_data))
-        self->reply.ended = true;
-    else if (*start != '{')
-        return;
-    else if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
+    if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
         FAIL(self, !strstr(err.text, "limit"), "%s sent an event that cannot be read: %s",
              self->scene.model, err.text);
     else if (tells_of_error(event))
         self->reply.failed = true;
     else
         self->dialect->read(&self->reply, event);
+}
+
+/* Data that is not even meant as JSON is a keep-alive. */
+static void read_event(attempt_t *self)
+{
+    bytes_t data = surrogate_mend(&self->surrogate, self->scratch, &self->sse.data);
+    const char *start = data.data + strspn(data.data, " \t\n");
+    if (text_equal(self->sse.name.data, "error"))
+        self->reply.failed = true;
+    else if (*start == '{')
+        read_json(self, data);
+    else if (self->dialect->last_data && text_starts(start, self->dialect->last_data))
+        self->reply.ended = true;
 
     if (self->reply.failed)
         self->end = failure_of_error(self->arena, &self->scene, data);
@@ -270,9 +275,8 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
                            .base_url = secrets->base_url,
                            .settings = self->settings};
     if (check_key(self, err) != 0 ||
-        conversation_prepare(self->scratch, transcript_conversation(input->transcript),
-                             self->settings, &self->dialect->demands, &question.conversation,
-                             err) != 0)
+        history_prepare(self->scratch, transcript_history(input->transcript), self->settings,
+                        &self->dialect->demands, &question.history, err) != 0)
         return -1;
 
     buf_t body = {0};

@@ -96,13 +96,13 @@ static void put_caching(buf_t *out, const question_t *question)
 
 static void write_request(buf_t *out, const question_t *question)
 {
-    const conversation_t *conversation = &question->conversation;
+    const history_t *history = &question->history;
     json_format(out, "{'model':%s,'stream':true,'stream_options':{'include_usage':true}",
                 question->name);
     put_caching(out, question);
-    if (conversation->tools.count) {
+    if (history->tools.count) {
         json_format(out, ",'tools':[");
-        LIST_EACH (tool, &conversation->tools) {
+        LIST_EACH (tool, &history->tools) {
             json_put_comma(out);
             json_format(out,
                         "{'type':'function','function':{'name':%s,'description':%s,"
@@ -112,9 +112,9 @@ static void write_request(buf_t *out, const question_t *question)
         buf_putc(out, ']');
     }
     json_format(out, ",'messages':[");
-    if (conversation->system)
-        json_format(out, "{'role':'system','content':%s}", conversation->system);
-    LIST_EACH (entry, &conversation->entries) {
+    if (history->system)
+        json_format(out, "{'role':'system','content':%s}", history->system);
+    LIST_EACH (entry, &history->entries) {
         json_put_comma(out);
         if (entry->is_reply)
             put_reply(out, entry, question);

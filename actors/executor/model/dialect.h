@@ -1,7 +1,7 @@
 /* What differs between the model APIs. Each has a file that defines its row. */
 #pragma once
 
-#include "actors/executor/model/conversation.h"
+#include "actors/executor/model/history.h"
 #include "actors/executor/model/reply.h"
 
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
     const char *name; /* the model's, without its provider */
     const char *base_url;
     const settings_t *settings;
-    conversation_t conversation; /* prepared */
+    history_t history; /* prepared */
 } question_t;
 
 typedef struct {

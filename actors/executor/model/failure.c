@@ -79,11 +79,13 @@ static json_object *find_error(json_object *body)
 {
     if (json_count(body))
         body = json_at(body, 0);
-    json_object *holders[] = {body, json_get(body, "response"),
-                              json_at(json_get(body, "choices"), 0)};
-    for (size_t i = 0; i < ARRAY_COUNT(holders); i++)
-        if (json_is(json_get(holders[i], "error"), json_type_object))
-            return json_get(holders[i], "error");
+    json_object *error = json_get(body, "error");
+    if (!error)
+        error = json_get(json_get(body, "response"), "error");
+    if (!error)
+        error = json_get(json_at(json_get(body, "choices"), 0), "error");
+    if (json_is(error, json_type_object))
+        return error;
     return json_is(body, json_type_object) ? body : NULL;
 }
 

@@ -12,8 +12,8 @@ enum { BUDGET_MIN = 1024, BUDGET_MAX = 16000, IMAGE_SIZE_MAX = 10 * MIB };
 typedef enum { THINKING_NONE, THINKING_BUDGET, THINKING_ADAPTIVE } thinking_t;
 
 typedef struct {
-    int since;          /* a version of Claude, in tenths */
-    int64_t output_max; /* unless the settings know better */
+    int since;      /* a version of Claude, in tenths */
+    int output_max; /* unless the settings know better */
     thinking_t thinking;
 } generation_t;
 
@@ -123,25 +123,25 @@ static void put_results(buf_t *out, const entry_t *reply)
  * That on the system prompt lets a new session use what another has cached. */
 static void write_request(buf_t *out, const question_t *question)
 {
-    const conversation_t *conversation = &question->conversation;
+    const history_t *history = &question->history;
     json_format(out, "{'model':%s,'stream':true,'cache_control':{'type':'ephemeral'}",
                 question->name);
     put_limits(out, question);
-    if (conversation->tools.count) {
+    if (history->tools.count) {
         json_format(out, ",'tools':[");
-        LIST_EACH (tool, &conversation->tools) {
+        LIST_EACH (tool, &history->tools) {
             json_put_comma(out);
             json_format(out, "{'name':%s,'description':%s,'input_schema':%j}", tool->name,
                         tool->description, tool->parameters);
         }
         buf_putc(out, ']');
     }
-    if (conversation->system)
+    if (history->system)
         json_format(out,
                     ",'system':[{'type':'text','text':%s,'cache_control':{'type':'ephemeral'}}]",
-                    conversation->system);
+                    history->system);
     json_format(out, ",'messages':[");
-    LIST_EACH (entry, &conversation->entries) {
+    LIST_EACH (entry, &history->entries) {
         json_put_comma(out);
         if (entry->is_reply)
             put_reply(out, entry);

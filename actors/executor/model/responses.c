@@ -77,14 +77,14 @@ static void put_reply(buf_t *out, const entry_t *reply)
 
 static void write_request(buf_t *out, const question_t *question)
 {
-    const conversation_t *conversation = &question->conversation;
+    const history_t *history = &question->history;
     json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s",
                 question->name, question->session);
     put_reasoning(out, question->name);
-    if (conversation->tools.count) {
+    if (history->tools.count) {
         json_format(out, ",'tools':[");
         /* Unless `strict` is false, the server makes optional parameters required. */
-        LIST_EACH (tool, &conversation->tools) {
+        LIST_EACH (tool, &history->tools) {
             json_put_comma(out);
             json_format(out,
                         "{'type':'function','name':%s,'description':%s,'parameters':%j,"
@@ -93,10 +93,10 @@ static void write_request(buf_t *out, const question_t *question)
         }
         buf_putc(out, ']');
     }
-    if (conversation->system)
-        json_format(out, ",'instructions':%s", conversation->system);
+    if (history->system)
+        json_format(out, ",'instructions':%s", history->system);
     json_format(out, ",'input':[");
-    LIST_EACH (entry, &conversation->entries) {
+    LIST_EACH (entry, &history->entries) {
         if (entry->is_reply)
             put_reply(out, entry);
         else

@@ -1,6 +1,6 @@
 /* One row for each type of event that adds to the conversation. It expects no order of them, since
  * a damaged log may lack any one. */
-#include "actors/executor/model/conversation.h"
+#include "actors/executor/model/history.h"
 
 #include "proto/base/json.h"
 #include "proto/base/map.h"
@@ -9,16 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct {
+    event_t *prompt;
+} queued_t;
+
 struct transcript {
     arena_t *arena;
     size_t size; /* of the strings in the arena */
-    conversation_t conversation;
+    history_t history;
     context_event_t context;
     const char *instructions;
     const char *model; /* of the last reply */
     map_t *ids;        /* those that providers have given to calls */
 
-    LIST_OF(event_t *) queued; /* prompts */
+    LIST_OF(queued_t) queued;
     event_t *prompt;
     event_t *shell_result;
 
@@ -41,10 +45,8 @@ static void hold(event_t **slot, event_t *event)
 
 static entry_t *last_entry(const transcript_t *self)
 {
-    const conversation_t *conversation = &self->conversation;
-    return conversation->entries.count
-               ? &conversation->entries.items[conversation->entries.count - 1]
-               : NULL;
+    const history_t *history = &self->history;
+    return history->entries.count ? &history->entries.items[history->entries.count - 1] : NULL;
 }
 
 /* Takes `text`, puts the attached files after it, and keeps the images. */
@@ -68,7 +70,7 @@ static const char *keep_content(transcript_t *self, buf_t *text,
 
 static void add_user_entry(transcript_t *self, buf_t *text)
 {
-    entry_t *entry = LIST_PUSH(self->arena, &self->conversation.entries);
+    entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
     entry->text = keep_content(self, text, &self->prompt->prompt.attachments, &entry->images);
 }
 
@@ -76,9 +78,9 @@ static void add_user_entry(transcript_t *self, buf_t *text)
 static event_t *dequeue(transcript_t *self, int64_t turn)
 {
     LIST_EACH (queued, &self->queued) {
-        event_t *prompt = *queued;
+        event_t *prompt = queued->prompt;
         if (prompt->turn == turn) {
-            list_drop(self->queued.items, &self->queued.count, queued, sizeof(event_t *));
+            LIST_DROP(&self->queued, queued);
             return prompt;
         }
     }
@@ -102,7 +104,7 @@ static void turn_to_message(transcript_t *self, const char *message)
 
 static void on_prompt(transcript_t *self, const event_t *event)
 {
-    *LIST_PUSH(self->arena, &self->queued) = record_clone(&kind_event, event);
+    LIST_PUSH(self->arena, &self->queued)->prompt = record_clone(&kind_event, event);
 }
 
 static void on_prepared(transcript_t *self, const event_t *event)
@@ -137,10 +139,10 @@ static void on_context(transcript_t *self, const event_t *event)
         text_equal(context->tools, self->context.tools))
         return;
     self->context = (context_event_t){keep(self, context->system), keep(self, context->tools)};
-    conversation_t *conversation = &self->conversation;
-    conversation->system = self->context.system;
-    conversation->replay_from = conversation->entries.count;
-    conversation->tools.count = 0;
+    history_t *history = &self->history;
+    history->system = self->context.system;
+    history->replay_from = history->entries.count;
+    history->tools.count = 0;
 
     arena_t *scratch = arena_new();
     json_object *tools = NULL;
@@ -148,7 +150,7 @@ static void on_context(transcript_t *self, const event_t *event)
     json_parse(scratch, context->tools, strlen(context->tools), &tools, &ignored);
     for (size_t i = 0; i < json_count(tools); i++) {
         json_object *tool = json_at(tools, i);
-        *LIST_PUSH(self->arena, &conversation->tools) = (offer_t){
+        *LIST_PUSH(self->arena, &history->tools) = (offer_t){
             keep(self, json_str(tool, "name")),
             keep(self, json_str(tool, "description")),
             keep(self, json_text(scratch, json_get(tool, "parameters"))),
@@ -169,14 +171,14 @@ static void on_message_ended(transcript_t *self, const event_t *event)
     turn_to_message(self, ended->message);
     if (!text_equal(self->model, ended->model)) {
         self->model = keep(self, ended->model);
-        self->conversation.replay_from = self->conversation.entries.count;
+        self->history.replay_from = self->history.entries.count;
     }
     entry_t reply = {.is_reply = true, .model = self->model};
     reply.text = keep(self, buf_text(&self->text));
     reply.replay = replay_decode(self->arena, ended->replay, reply.text);
     reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
     self->size += ended->replay ? strlen(ended->replay) : 0;
-    *LIST_PUSH(self->arena, &self->conversation.entries) = reply;
+    *LIST_PUSH(self->arena, &self->history.entries) = reply;
     turn_to_message(self, NULL);
 }
 
@@ -251,7 +253,7 @@ void transcript_destroy(transcript_t **self_p)
     if (!self)
         return;
     LIST_EACH (queued, &self->queued)
-        free(*queued);
+        free(queued->prompt);
     free(self->prompt);
     free(self->shell_result);
     turn_to_message(self, NULL);
@@ -270,13 +272,13 @@ void transcript_apply(transcript_t *self, const event_t *event)
 size_t transcript_size(const transcript_t *self)
 {
     size_t entry_size = sizeof(entry_t) + sizeof(use_t);
-    return sizeof *self + self->size + self->conversation.entries.room * entry_size +
-           self->text.room + self->thought.room;
+    return sizeof *self + self->size + self->history.entries.room * entry_size + self->text.room +
+           self->thought.room;
 }
 
-const conversation_t *transcript_conversation(const transcript_t *self)
+const history_t *transcript_history(const transcript_t *self)
 {
-    return &self->conversation;
+    return &self->history;
 }
 
 const context_event_t *transcript_context(const transcript_t *self)

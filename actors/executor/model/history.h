@@ -1,5 +1,5 @@
 /* What a request is written from. The transcript holds a conversation as it happened, and
- * conversation_prepare is the one place that makes of it one that no API refuses. */
+ * history_prepare is the one place that makes of it one that no API refuses. */
 #pragma once
 
 #include "actors/executor/model/replay.h"
@@ -38,7 +38,7 @@ typedef struct {
     LIST_OF(offer_t) tools;
     LIST_OF(entry_t) entries;
     size_t replay_from; /* the first entry since the model or the context last changed */
-} conversation_t;
+} history_t;
 
 /* What an API demands of a conversation. */
 typedef struct {
@@ -47,7 +47,7 @@ typedef struct {
     bool reasoning_ends; /* a reply may end in reasoning */
 } demands_t;
 
-NEVER_NULL const conversation_t *transcript_conversation(const transcript_t *self);
+NEVER_NULL const history_t *transcript_history(const transcript_t *self);
 
 /* Fills `out`, which borrows from `self`. In it:
  *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
@@ -55,5 +55,5 @@ NEVER_NULL const conversation_t *transcript_conversation(const transcript_t *sel
  *  - every reply has parts that say something, and no reasoning but this model's own;
  *  - the last word is not the model's.
  * An entry comes out the same whatever is appended, until the model or the context changes. */
-int conversation_prepare(arena_t *arena, const conversation_t *self, const settings_t *settings,
-                         const demands_t *demands, conversation_t *out, err_t *err);
+int history_prepare(arena_t *arena, const history_t *self, const settings_t *settings,
+                    const demands_t *demands, history_t *out, err_t *err);

@@ -1,4 +1,4 @@
-#include "actors/executor/model/conversation.h"
+#include "actors/executor/model/history.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
@@ -129,12 +129,12 @@ static entry_t prepare_prompt(entry_t prompt)
 }
 
 /* Two of the user's entries in a row stay two: to merge them would change what was sent before. */
-int conversation_prepare(arena_t *arena, const conversation_t *self, const settings_t *settings,
-                         const demands_t *demands, conversation_t *out, err_t *err)
+int history_prepare(arena_t *arena, const history_t *self, const settings_t *settings,
+                    const demands_t *demands, history_t *out, err_t *err)
 {
     const preparer_t preparer = {arena, settings, demands};
-    *out = (conversation_t){.system = text_is_blank(self->system) ? NULL : self->system,
-                            .tools = self->tools};
+    *out = (history_t){.system = text_is_blank(self->system) ? NULL : self->system,
+                       .tools = self->tools};
     bool awaits_reply = false;
     for (size_t i = 0; i < self->entries.count; i++) {
         const entry_t *raw = &self->entries.items[i];
