@@ -96,6 +96,12 @@ bool test_exists(const char *name)
     return file_exists(test_path(name));
 }
 
+pid_t test_await_pid(const char *name)
+{
+    EVENTUALLY(strchr(test_read(name), '\n'));
+    return (pid_t)strtol(test_read(name), NULL, 10);
+}
+
 size_t test_count(const char *text, const char *part)
 {
     size_t count = 0;

@@ -24,6 +24,9 @@ void test_write_bytes(const char *name, const void *data, size_t size);
 NEVER_NULL const char *test_read(const char *name);
 bool test_exists(const char *name);
 
+/* Waits until a command has written a line to this file, as `echo $$ > file` does, and reads it. */
+pid_t test_await_pid(const char *name);
+
 /* How often `part` occurs in the text. */
 size_t test_count(const char *text, const char *part);
 

@@ -206,39 +206,38 @@ static void add_orders(str_list_t *orders, const char *name, const str_list_t *v
         *LIST_PUSH(arena, orders) = arena_printf(arena, "%s%s", name, *value);
 }
 
-static const char **orders_for(keepers_t *self, const command_t *command)
+static const char **orders_for(keepers_t *self, const errand_t *errand)
 {
     arena_t *arena = self->scratch;
     str_list_t orders = {0};
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_FOLDER "%s", command->folder);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s", command->output);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, command->limit_ms);
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_FOLDER "%s", errand->folder);
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s", errand->output);
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
     *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_BELL "%s", self->bell_path);
-    add_orders(&orders, ORDER_ARGUMENT, &command->argv, arena);
-    add_orders(&orders, ORDER_VARIABLE, &command->env, arena);
+    add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
+    add_orders(&orders, ORDER_VARIABLE, &errand->env, arena);
     return str_list_vector(&orders, arena);
 }
 
-static pid_t spawn_keeper(keepers_t *self, const char *id, const command_t *command, int claim_fd,
+static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
                           err_t *err)
 {
     spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = orders_for(self, command),
+                     .env = orders_for(self, errand),
                      .fds[CLAIM_FD] = claim_fd};
-    if (!command->input.size)
+    if (!errand->input.size)
         return spawn_start(&spawn, err);
 
     /* A file in memory: it needs no feeding, and no room on the disk. */
     int input = spawn.fds[STDIN_FILENO] = memfd_create("input", MFD_CLOEXEC);
-    bool ready = input >= 0 &&
-                 file_write_fd(input, command->input.data, command->input.size) == 0 &&
+    bool ready = input >= 0 && file_write_fd(input, errand->input.data, errand->input.size) == 0 &&
                  lseek(input, 0, SEEK_SET) == 0;
     pid_t pid = ready ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
     file_close(&input);
     return pid;
 }
 
-int keeper_start(keepers_t *self, const char *id, const command_t *command, err_t *err)
+int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
 {
     arena_clear(self->scratch);
     const char *path = claim_path(self, id);
@@ -250,7 +249,7 @@ int keeper_start(keepers_t *self, const char *id, const command_t *command, err_
         keeper_inspect(self, id);
         return 0;
     }
-    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, command, fd, err)
+    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, errand, fd, err)
                                                    : err_errno(err, "cannot write %s", path);
     if (pid > 0) {
         watch_t *watch = watch_for(self, id);

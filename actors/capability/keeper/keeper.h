@@ -3,11 +3,9 @@
  * safe as a file's name and belongs to one owner. */
 #pragma once
 
+#include "actors/capability/keeper/errand.h"
 #include "proto/base/alarm.h"
-#include "proto/base/buf.h"
-#include "proto/base/list.h"
 #include "proto/base/poller.h"
-#include "store/claim.h"
 
 typedef struct keepers keepers_t;
 
@@ -27,17 +25,8 @@ NEVER_NULL const char *keepers_boot(const keepers_t *self);
 /* The ids of all the owner's claims. */
 str_list_t keepers_list(keepers_t *self, arena_t *arena);
 
-typedef struct {
-    str_list_t argv; /* a bare name is looked for on the PATH of `env`, then on DEFAULT_PATH */
-    str_list_t env;
-    const char *folder;
-    bytes_t input;
-    const char *output; /* the file for stdout and stderr; it is not made if there are none */
-    int64_t limit_ms;   /* 0 for none */
-} command_t;
-
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */
-int keeper_start(keepers_t *self, const char *id, const command_t *command, err_t *err);
+int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err);
 
 /* How it stands. It is CLAIM_BLANK only if nothing has begun and nothing is about to; `child` may
  * still be 0 while it is CLAIM_RUNNING. What a killed keeper has left is killed first. */

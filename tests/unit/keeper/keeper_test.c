@@ -54,19 +54,19 @@ static void tear_down(void)
 
 TestSuite(keeper, .init = set_up, .fini = tear_down, .timeout = 60);
 
-static command_t bash(const char *script)
+static errand_t bash(const char *script)
 {
-    command_t command = {.folder = test_path(""), .output = test_path("out/put")};
+    errand_t errand = {.folder = test_path(""), .output = test_path("out/put")};
     const char *argv[] = {"bash", "--norc", "-c", script};
     for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
-        *LIST_PUSH(test_arena(), &command.argv) = argv[i];
-    *LIST_PUSH(test_arena(), &command.env) = "PATH=" DEFAULT_PATH;
-    return command;
+        *LIST_PUSH(test_arena(), &errand.argv) = argv[i];
+    *LIST_PUSH(test_arena(), &errand.env) = "PATH=" DEFAULT_PATH;
+    return errand;
 }
 
-static void start(const char *id, command_t command)
+static void start(const char *id, errand_t errand)
 {
-    cr_assert_eq(keeper_start(keepers, id, &command, &err), 0, "%s", err.text);
+    cr_assert_eq(keeper_start(keepers, id, &errand, &err), 0, "%s", err.text);
 }
 
 static claim_t run_loop(void)
@@ -83,16 +83,10 @@ static claim_t told_of(claim_phase_t phase)
     return told;
 }
 
-static claim_t run(command_t command)
+static claim_t run(errand_t errand)
 {
-    start("a", command);
+    start("a", errand);
     return told_of(CLAIM_OVER);
-}
-
-static pid_t pid_in(const char *name)
-{
-    EVENTUALLY(text_ends(test_read(name), "\n"));
-    return (pid_t)strtol(test_read(name), NULL, 10);
 }
 
 static char state_of(pid_t pid)
@@ -125,15 +119,15 @@ Test(keeper, outlives_a_command_that_kills_its_own_group)
 
 Test(keeper, g8_runs_a_command_once_however_often_it_is_started)
 {
-    command_t command = bash("echo x >> runs; " UNTIL_GO "; exit 7");
+    errand_t errand = bash("echo x >> runs; " UNTIL_GO "; exit 7");
     for (int i = 0; i < 20; i++) {
         reopen();
-        start("a", command);
+        start("a", errand);
     }
     test_write("go", "");
     cr_assert_eq(told_of(CLAIM_OVER).code, 7);
     reopen();
-    start("a", command);
+    start("a", errand);
     cr_assert_eq(keeper_inspect(keepers, "a").code, 7);
     cr_assert_str_eq(test_read("runs"), "x\n");
 }
@@ -157,7 +151,7 @@ Test(keeper, g8_a_claim_that_makes_no_sense_is_lost_and_not_run)
 Test(keeper, g18_a_killed_keeper_is_lost_and_what_it_left_is_killed)
 {
     start("a", bash(STUBBORN " set -m; (sleep 99 & echo $! > orphan); echo $$ > shell; sleep 99"));
-    pid_t pids[] = {pid_in("stubborn"), pid_in("orphan"), pid_in("shell")};
+    pid_t pids[] = {test_await_pid("stubborn"), test_await_pid("orphan"), test_await_pid("shell")};
     kill(keeper_inspect(keepers, "a").keeper, SIGKILL);
     claim_t claim = told_of(CLAIM_OVER);
     cr_assert(claim.ending == ENDING_LOST && !claim.cut);
@@ -168,7 +162,7 @@ Test(keeper, g18_a_killed_keeper_is_lost_and_what_it_left_is_killed)
 Test(keeper, kills_nothing_for_a_claim_whose_pid_now_means_another_process)
 {
     start("a", bash("echo $$ > shell; sleep 99"));
-    pid_t shell = pid_in("shell");
+    pid_t shell = test_await_pid("shell");
     claim_t live = keeper_inspect(keepers, "a");
     claim_t stale[] = {live, live, live};
     stale[0].keeper_born--;
@@ -198,15 +192,15 @@ Test(keeper, stopping_strays_leaves_the_commands_own_outcome)
     told_of(CLAIM_STRAYS);
     keeper_stop(keepers, "a");
     claim_t claim = told_of(CLAIM_OVER);
-    cr_assert(claim.code == 2 && !claim.cut && is_gone(pid_in("stray")));
+    cr_assert(claim.code == 2 && !claim.cut && is_gone(test_await_pid("stray")));
 }
 
 Test(keeper, g6_f19_a_stop_brings_term_and_then_kill_to_the_whole_tree)
 {
     start("a", bash(STUBBORN "setsid sh -c 'trap \"touch termed; exit\" TERM; echo $$ > suspended; "
                              "kill -STOP $$' & sleep 99"));
-    pid_t stubborn = pid_in("stubborn");
-    EVENTUALLY(state_of(pid_in("suspended")) == 'T');
+    pid_t stubborn = test_await_pid("stubborn");
+    EVENTUALLY(state_of(test_await_pid("suspended")) == 'T');
     reopen();
     keeper_stop(keepers, "a");
     cr_assert_eq(told_of(CLAIM_OVER).cut, CUT_STOPPED);
@@ -222,11 +216,11 @@ Test(keeper, g6_a_stop_reaches_a_keeper_that_has_only_just_started)
 
 Test(keeper, g19_the_time_limit_holds_with_no_actor)
 {
-    command_t command = bash("echo $$ > shell; sleep 99");
-    command.limit_ms = 1000;
-    start("a", command);
+    errand_t errand = bash("echo $$ > shell; sleep 99");
+    errand.limit_ms = 1000;
+    start("a", errand);
     keepers_close(&keepers);
-    EVENTUALLY(is_gone(pid_in("shell")));
+    EVENTUALLY(is_gone(test_await_pid("shell")));
     reopen();
     EVENTUALLY(keeper_inspect(keepers, "a").phase == CLAIM_OVER);
     cr_assert_eq(keeper_inspect(keepers, "a").cut, CUT_TIMED_OUT);
@@ -266,10 +260,10 @@ Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
     signal(SIGPIPE, SIG_IGN);
     setenv("OF_THE_HOST", "1", 1);
     cr_assert_geq(open("/dev/null", O_RDONLY), 0);
-    command_t command = bash("cat; ls /proc/$$/fd; umask; echo \"${OF_THE_HOST-none} $A\"; "
-                             "grep -E '^Sig(Ign|Blk)' /proc/self/status; true 2>&- </dev/tty");
-    *LIST_PUSH(test_arena(), &command.env) = "A=two\nlines";
-    cr_assert_eq(run(command).code, 1);
+    errand_t errand = bash("cat; ls /proc/$$/fd; umask; echo \"${OF_THE_HOST-none} $A\"; "
+                           "grep -E '^Sig(Ign|Blk)' /proc/self/status; true 2>&- </dev/tty");
+    *LIST_PUSH(test_arena(), &errand.env) = "A=two\nlines";
+    cr_assert_eq(run(errand).code, 1);
     cr_assert(text_starts(test_read("out/put"),
                           "0\n1\n2\n0022\nnone two\nlines\n"
                           "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"),
@@ -278,31 +272,31 @@ Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
 
 Test(keeper, neither_the_command_nor_its_variables_are_the_keepers_own)
 {
-    command_t command = bash("tr '\\0' '\\n' < /proc/$PPID/cmdline; "
-                             "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
-    *LIST_PUSH(test_arena(), &command.env) = "LD_LIBRARY_PATH=/nowhere";
-    run(command);
+    errand_t errand = bash("tr '\\0' '\\n' < /proc/$PPID/cmdline; "
+                           "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
+    *LIST_PUSH(test_arena(), &errand.env) = "LD_LIBRARY_PATH=/nowhere";
+    run(errand);
     cr_assert_str_eq(test_read("out/put"), BUILD_FOLDER "/libexec/troupe/keeper\na\n0\n");
 }
 
 Test(keeper, finds_a_program_that_the_commands_path_lacks_and_gives_it_its_input)
 {
-    command_t command = bash("read -r line; echo \"$line $PATH\"");
-    command.env.items[0] = "PATH=/nowhere";
-    command.input = (bytes_t){"hello\n", 6};
-    run(command);
+    errand_t errand = bash("read -r line; echo \"$line $PATH\"");
+    errand.env.items[0] = "PATH=/nowhere";
+    errand.input = (bytes_t){"hello\n", 6};
+    run(errand);
     cr_assert_str_eq(test_read("out/put"), "hello /nowhere\n");
 }
 
 Test(keeper, says_why_a_command_could_not_start)
 {
-    command_t command = bash("true");
-    command.argv.items[0] = "no-such-program";
-    claim_t claim = run(command);
+    errand_t errand = bash("true");
+    errand.argv.items[0] = "no-such-program";
+    claim_t claim = run(errand);
     cr_assert(claim.ending == ENDING_NO_PROGRAM && claim.code == ENOENT);
 
-    command.folder = test_path("gone");
-    start("b", command);
+    errand.folder = test_path("gone");
+    start("b", errand);
     EVENTUALLY(run_loop().ending == ENDING_NO_FOLDER);
 }
 
@@ -327,7 +321,7 @@ Test(keeper, g19_down_ends_live_suspended_and_killed_keepers_as_stopped)
     for (size_t i = 0; i < ARRAY_COUNT(ids); i++) {
         start(ids[i],
               bash(arena_printf(test_arena(), "trap '' TERM; echo $$ > %s; sleep 99", ids[i])));
-        shells[i] = pid_in(ids[i]);
+        shells[i] = test_await_pid(ids[i]);
     }
     start("done", bash("exit 3"));
     EVENTUALLY(keeper_inspect(keepers, "done").phase == CLAIM_OVER);
