@@ -1,0 +1,134 @@
+/* What outlives its call: tasks, and the strays that a command leaves with `&`. The log says which
+ * there are and which are doomed; their claims say which have ended. */
+#include "actors/capability/shell/parts.h"
+#include "proto/base/log.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "store/vault.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    char *id;
+    char *session;
+    background_t *logged;
+    char *key;  /* the model's, to keep out of the log */
+    bool ended; /* and the log has yet to say so */
+    request_t report;
+} entry_t;
+
+void background_free(void *object)
+{
+    entry_t *entry = object;
+    request_cancel(&entry->report);
+    free(entry->id);
+    free(entry->session);
+    free(entry->logged);
+    free(entry->key);
+    free(entry);
+}
+
+static void on_reported(void *context, const envelope_t *in)
+{
+    const entry_t *entry = context;
+    /* Stale means that an earlier report got through, and the watch is about to say so. */
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
+        log_line("the end of %s was refused: %s", entry->id, in->msg.refused.reason);
+}
+
+static task_status_t status_of(const claim_t *claim)
+{
+    if (claim->cut == CUT_STOPPED)
+        return TASK_KILLED;
+    return claim->ending == ENDING_LOST && !claim->cut ? TASK_LOST : TASK_EXITED;
+}
+
+static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *claim)
+{
+    arena_t *arena = self->actor->scratch;
+    const char *task = entry->logged->task;
+    const char *output = output_tail(arena, output_path(self, entry->session, task), entry->key);
+    output = output_with_losses(arena, output, claim);
+    if (claim->cut == CUT_TIMED_OUT)
+        output = output_with_remark(arena, output, "The task timed out and was killed.");
+    return (event_t){
+        EVENT_TASK_ENDED,
+        .turn = entry->logged->turn,
+        .task_ended = {task, status_of(claim), errand_exit(claim), output,
+                       claim->phase == CLAIM_STRAYS},
+    };
+}
+
+static void review(shell_t *self, entry_t *entry)
+{
+    const background_t *logged = entry->logged;
+    claim_t claim = {0};
+    if (text_equal(logged->ledger, keepers_boot(self->keepers)))
+        claim = keeper_inspect(self->keepers, entry->id);
+    bool alive = claim.phase == CLAIM_RUNNING || claim.phase == CLAIM_STRAYS;
+    if (alive && logged->doomed)
+        keeper_stop(self->keepers, entry->id);
+
+    entry->ended = logged->task ? claim.phase != CLAIM_RUNNING : !alive;
+    if (!entry->ended || request_is_open(&entry->report))
+        return;
+    event_t event = logged->task ? task_end(self, entry, &claim)
+                                 : (event_t){EVENT_STRAYS_ENDED, .strays_ended = {logged->call}};
+    peer_ask(self->actor->peer, &entry->report, NAME_REGISTRY,
+             &(msg_t){MSG_REPORT, .report = {entry->session, LIST_ONE(&event)}}, NULL, on_reported,
+             entry);
+}
+
+void background_review(shell_t *self, const char *id)
+{
+    entry_t *entry = map_get(self->background, id);
+    if (entry)
+        review(self, entry);
+}
+
+static entry_t *entry_new(shell_t *self, const char *id, const work_t *work)
+{
+    entry_t *entry = mem_alloc(sizeof *entry);
+    *entry = (entry_t){.id = mem_strdup(id), .session = mem_strdup(work->session.id)};
+    const job_t *job = capability_job(self->capability, id);
+    secrets_t secrets;
+    err_t err;
+    if (job)
+        entry->key = mem_strdup(job->secrets.key);
+    else if (vault_get(self->actor->scratch, self->actor->home, work->secrets, &secrets, &err) == 0)
+        entry->key = mem_strdup(secrets.key);
+    map_put(self->background, id, entry);
+    return entry;
+}
+
+static void update(shell_t *self, const work_t *work, const background_t *logged)
+{
+    const char *id = shell_id(self, work->session.id, logged->call);
+    entry_t *entry = map_get(self->background, id);
+    if (!entry)
+        entry = entry_new(self, id, work);
+    bool changed = !entry->logged || !record_equal(&kind_background, entry->logged, logged);
+    if (changed) {
+        request_cancel(&entry->report);
+        free(entry->logged);
+        entry->logged = record_clone(&kind_background, logged);
+    }
+    if (changed || entry->ended)
+        review(self, entry);
+}
+
+void background_reconcile(shell_t *self, const work_t *work)
+{
+    const session_t *session = &work->session;
+    MAP_EACH (entry_t, entry, self->background, self->actor->scratch) {
+        if (!text_equal(entry->session, session->id) ||
+            session_background(session, entry->logged->call))
+            continue;
+        if (!session_call(session, entry->logged->call))
+            bash_discard(self, entry->id);
+        map_remove(self->background, entry->id);
+        background_free(entry);
+    }
+    LIST_EACH (logged, &session->background)
+        update(self, work, logged);
+}

@@ -1,0 +1,187 @@
+/* A call of `bash`. Each step follows from its claim as that stands, so starting a command,
+ * adopting one and finding that one has ended are the same code. */
+#include "actors/capability/shell/parts.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "proto/tools.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    /* The kernel takes no argument of 128 KiB. */
+    ARGUMENT_SIZE_MAX = 120 * KIB,
+    TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
+    /* Of keepers that die before they have begun. */
+    START_COUNT_MAX = 3,
+};
+
+/* Nobody is there to type. An editor that changes nothing makes git take its default message, or
+ * give up if there is none. */
+static const char *const unattended[] = {
+    "EDITOR=true",
+    "VISUAL=true",
+    "GIT_EDITOR=true",
+    "GIT_SEQUENCE_EDITOR=true",
+    "PAGER=cat",
+    "GIT_PAGER=cat",
+    "MANPAGER=cat",
+    "GCM_INTERACTIVE=never",
+    "GIT_TERMINAL_PROMPT=0",
+};
+
+typedef struct {
+    errand_t errand;
+    const char *task; /* if it is to run in the background */
+    int start_count;
+    bool finished;
+} bash_t;
+
+static int64_t limit_ms(const job_t *job, bool background)
+{
+    double seconds = json_object_get_double(json_get(job->input, "timeout"));
+    if (seconds > 0)
+        return (int64_t)ceil(fmin(seconds, TIMEOUT_MAX_S) * SECOND_MS);
+    return background || job->typed ? 0 : BASH_TIMEOUT_S * SECOND_MS;
+}
+
+static void set_script(errand_t *errand, const char *script, arena_t *arena)
+{
+    size_t size = strlen(script);
+    if (size > ARGUMENT_SIZE_MAX) {
+        errand->input = (bytes_t){script, size};
+        script = "eval -- \"$(</dev/stdin)\" </dev/null";
+    }
+    /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
+    const char *argv[] = {"bash", "--norc", "-c", "--", script};
+    for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
+        *LIST_PUSH(arena, &errand->argv) = argv[i];
+}
+
+static void set_environment(errand_t *errand, const job_t *job)
+{
+    errand_default(errand, arena_printf(job->arena, "PWD=%s", errand->folder), job->arena);
+    for (size_t i = 0; i < ARRAY_COUNT(unattended); i++)
+        errand_default(errand, unattended[i], job->arena);
+    LIST_EACH (variable, &job->secrets.env)
+        errand_default(errand, *variable, job->arena);
+}
+
+void bash_run(shell_t *self, job_t *job)
+{
+    bash_t *bash = job->own = arena_alloc(job->arena, sizeof *bash);
+    if (json_flag(job->input, "background"))
+        bash->task = session_task_of_call(job->arena, job->call);
+    const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
+    bash->errand = (errand_t){
+        .folder = job->policy.workspace,
+        .output = arena_strdup(job->arena, output),
+        .limit_ms = limit_ms(job, bash->task),
+    };
+    set_script(&bash->errand, json_str(job->input, "command"), job->arena);
+    set_environment(&bash->errand, job);
+    bash_review(self, job);
+}
+
+/* False if the job has its result instead. */
+static bool begin(shell_t *self, job_t *job)
+{
+    bash_t *bash = job->own;
+    if (job->cancelled) {
+        job_finish_with(job, RESULT_CANCELLED, OUTCOME_CANCELLED);
+        return false;
+    }
+    err_t err;
+    if (++bash->start_count > START_COUNT_MAX)
+        err_set(&err, "the program %s keeps failing; install troupe again",
+                home_program(job->arena, self->actor->home, "keeper"));
+    else if (keeper_start(self->keepers, job->id, &bash->errand, &err) == 0)
+        return true;
+    job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
+    return false;
+}
+
+static void announce_task(job_t *job, const claim_t *claim)
+{
+    const bash_t *bash = job->own;
+    event_t started = {
+        EVENT_TASK_STARTED,
+        .task_started = {bash->task, job->call, json_str(job->input, "command"), claim->child},
+    };
+    const char *output = arena_printf(
+        job->arena,
+        "Started task %s (pid %d). You get a message when it ends; until then task_output shows "
+        "what it has printed, and task_kill ends it.",
+        bash->task, claim->child);
+    job_finish(job, &started, (tool_finished_event_t){.status = RESULT_OK, .output = output});
+}
+
+static result_t status_of(const claim_t *claim)
+{
+    if (claim->cut == CUT_STOPPED)
+        return RESULT_CANCELLED;
+    if (claim->ending == ENDING_LOST && !claim->cut)
+        return RESULT_UNKNOWN;
+    return errand_succeeded(claim) ? RESULT_OK : RESULT_ERROR;
+}
+
+static const char *result_text(const job_t *job, const claim_t *claim)
+{
+    const errand_t *errand = &((const bash_t *)job->own)->errand;
+    arena_t *arena = job->arena;
+    const char *outcome =
+        arena_printf(arena, "The command %s.", errand_outcome(errand, claim, arena));
+    if (errand_failed_to_start(claim))
+        return outcome;
+
+    const char *text = output_clipped(arena, errand->output, claim->output_size, job->secrets.key);
+    text = output_with_losses(arena, text, claim);
+    if (status_of(claim) == RESULT_UNKNOWN)
+        return output_with_remark(arena, text, OUTCOME_UNKNOWN);
+    return errand_succeeded(claim) || job->typed ? text : output_with_remark(arena, text, outcome);
+}
+
+/* True once the job has its result. */
+static bool step(shell_t *self, job_t *job)
+{
+    const bash_t *bash = job->own;
+    claim_t claim = keeper_inspect(self->keepers, job->id);
+    if (claim.phase == CLAIM_BLANK)
+        return !begin(self, job);
+    if (job->cancelled)
+        keeper_stop(self->keepers, job->id);
+
+    if (bash->task && claim.child && !job->cancelled && claim.cut != CUT_STOPPED)
+        announce_task(job, &claim);
+    else if (errand_has_ended(&claim))
+        job_finish(job, NULL,
+                   (tool_finished_event_t){
+                       .status = status_of(&claim),
+                       .output = result_text(job, &claim),
+                       .exit = errand_exit(&claim),
+                       .strays = claim.phase == CLAIM_STRAYS,
+                   });
+    else
+        return false;
+    return true;
+}
+
+void bash_review(shell_t *self, job_t *job)
+{
+    bash_t *bash = job->own;
+    if (!bash->finished)
+        bash->finished = step(self, job);
+}
+
+void bash_discard(shell_t *self, const char *id)
+{
+    arena_t *arena = self->actor->scratch;
+    if (keeper_inspect(self->keepers, id).phase != CLAIM_OVER)
+        keeper_stop(self->keepers, id);
+    /* The output first: the claim is what leads a later instance to it. */
+    const char *dot = strrchr(id, '.');
+    if (dot)
+        output_tidy(arena, output_path(self, arena_copy(arena, id, (size_t)(dot - id)), dot + 1));
+    keeper_remove(self->keepers, id);
+}

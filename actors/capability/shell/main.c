@@ -1,0 +1,6 @@
+#include "actors/capability/shell/shell.h"
+
+int main(int argc, char **argv)
+{
+    return actor_main(argc, argv, &shell_behaviour);
+}

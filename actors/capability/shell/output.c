@@ -1,0 +1,110 @@
+/* A command's output file, as text for a result, for a task's end, and in pages for a client. */
+#include "actors/capability/core/clip.h"
+#include "actors/capability/keeper/spill.h"
+#include "actors/capability/shell/parts.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+#include <string.h>
+
+enum {
+    /* Leaves room in a result for the remarks. */
+    TEXT_SIZE_MAX = RESULT_SIZE_MAX - 512,
+    TAIL_SIZE = 2 * KIB,
+    PAGE_SIZE = MIB,
+};
+
+const char *output_path(shell_t *self, const char *session, const char *name)
+{
+    arena_t *arena = self->actor->scratch;
+    return arena_printf(arena, "%s/%s", home_output(arena, self->actor->home, session), name);
+}
+
+static bytes_t presentable(arena_t *arena, bytes_t raw, const char *key)
+{
+    const char *text = text_redact(arena, text_repaired(arena, raw.data, raw.size), key);
+    return (bytes_t){text, strlen(text)};
+}
+
+/* Reads more than is kept, here and below, so that no cut falls inside the key. */
+static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
+{
+    *head = keeper_read_output(arena, path, 0, TEXT_SIZE_MAX);
+    return head->file_size <= TEXT_SIZE_MAX &&
+           presentable(arena, head->bytes, NULL).size <= TEXT_SIZE_MAX;
+}
+
+const char *output_clipped(arena_t *arena, const char *path, int64_t total, const char *key)
+{
+    excerpt_t head;
+    if (read_head(arena, path, &head))
+        return presentable(arena, head.bytes, key).data;
+    excerpt_t tail = keeper_read_output(arena, path, -TEXT_SIZE_MAX, TEXT_SIZE_MAX);
+    return clip_ends(arena, presentable(arena, head.bytes, key),
+                     presentable(arena, tail.bytes, key),
+                     total > tail.file_size ? total : tail.file_size, path, TEXT_SIZE_MAX);
+}
+
+void output_tidy(arena_t *arena, const char *path)
+{
+    excerpt_t head;
+    if (read_head(arena, path, &head))
+        keeper_remove_output(path);
+}
+
+const char *output_tail(arena_t *arena, const char *path, const char *key)
+{
+    excerpt_t raw = keeper_read_output(arena, path, -2 * TAIL_SIZE, 2 * TAIL_SIZE);
+    bytes_t text = presentable(arena, raw.bytes, key);
+    if (text.size <= TAIL_SIZE)
+        return text.data;
+    return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - TAIL_SIZE));
+}
+
+const char *output_with_remark(arena_t *arena, const char *text, const char *remark)
+{
+    return arena_printf(arena, "%s%s[%s]", text, !*text || text_ends(text, "\n") ? "" : "\n",
+                        remark);
+}
+
+const char *output_with_losses(arena_t *arena, const char *text, const claim_t *claim)
+{
+    if (!claim->output_error)
+        return text;
+    return output_with_remark(
+        arena, text,
+        arena_printf(arena, "Some output could not be saved: %s.", strerror(claim->output_error)));
+}
+
+/* The size without a last character that lacks its end. */
+static size_t whole_size(bytes_t bytes)
+{
+    size_t last = bytes.size ? text_floor(bytes.data, bytes.size - 1) : 0;
+    bool leads = (bytes.data[last] & 0xc0) == 0xc0;
+    return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
+}
+
+void output_on_read(void *state, const envelope_t *in)
+{
+    shell_t *self = state;
+    arena_t *arena = self->actor->scratch;
+    const read_output_msg_t *asked = &in->msg.read_output;
+    if (!name_is_valid(asked->session) || !name_is_valid(asked->task) || *asked->task != 't' ||
+        asked->offset < 0) {
+        peer_refuse(self->actor->peer, &in->header, REFUSAL_INVALID,
+                    "`read_output` takes a session's id, a task's id and an offset from 0");
+        return;
+    }
+    /* What follows the head moves as the command goes on, so all of it is one page, the last. */
+    bool last = asked->offset > SPILL_HEAD_SIZE - PAGE_SIZE;
+    excerpt_t page = keeper_read_output(arena, output_path(self, asked->session, asked->task),
+                                        asked->offset, last ? OUTPUT_SIZE_MAX : PAGE_SIZE);
+    const char *id = shell_id(self, asked->session, session_call_of_task(arena, asked->task));
+    if (asked->offset + (int64_t)page.bytes.size < page.file_size || map_get(self->background, id))
+        page.bytes.size = whole_size(page.bytes);
+
+    int64_t next = asked->offset + (int64_t)page.bytes.size;
+    output_msg_t output = {text_repaired(arena, page.bytes.data, page.bytes.size),
+                           next > SPILL_HEAD_SIZE ? OUTPUT_SIZE_MAX : next};
+    peer_reply(self->actor->peer, &in->header, &(msg_t){MSG_OUTPUT, .output = output}, NULL);
+}

@@ -1,0 +1,57 @@
+/* What the files of the shell share. A command has one id, SESSION.CALL, and its claim lasts while
+ * the log has it as a call, as an entry of the session's `background`, or as both. */
+#pragma once
+
+#include "actors/capability/core/capability.h"
+#include "actors/capability/keeper/keeper.h"
+#include "proto/base/map.h"
+
+typedef struct {
+    actor_t *actor;
+    capability_t *capability;
+    keepers_t *keepers;
+    map_t *background; /* by id */
+} shell_t;
+
+/* bash.c: a call of `bash`, up to its result. */
+void bash_run(shell_t *self, job_t *job);
+void bash_review(shell_t *self, job_t *job);
+
+/* For a command that the log is done with: ends what is left of it, and deletes its claim. */
+void bash_discard(shell_t *self, const char *id);
+
+/* background.c: tasks and strays, from their call's result to their own end. */
+void background_reconcile(shell_t *self, const work_t *work);
+void background_review(shell_t *self, const char *id);
+void background_free(void *object);
+
+/* task_tools.c: calls of `task_output` and `task_kill`. */
+void task_tool_run(shell_t *self, job_t *job);
+void task_tool_cancel(job_t *job);
+void task_tools_reconcile(shell_t *self, const session_t *session);
+
+/* output.c: what commands have printed. `name` is a call's id, or for a task the task's. */
+NEVER_NULL const char *output_path(shell_t *self, const char *session, const char *name);
+
+/* Text that fits a result, without the key: all of it, or else its ends. `total` is how
+ * much was printed, if that is known. */
+NEVER_NULL const char *output_clipped(arena_t *arena, const char *path, int64_t total,
+                                      const char *key);
+NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const char *key);
+
+/* Deletes the file, unless a result that was clipped points to it. */
+void output_tidy(arena_t *arena, const char *path);
+
+/* The text, and on a line of its own a remark in brackets. */
+NEVER_NULL const char *output_with_remark(arena_t *arena, const char *text, const char *remark);
+
+/* Adds the remark that some could not be saved, if that is so. */
+NEVER_NULL const char *output_with_losses(arena_t *arena, const char *text, const claim_t *claim);
+
+/* Answers `read_output`. */
+void output_on_read(void *state, const envelope_t *in);
+
+static inline const char *shell_id(shell_t *self, const char *session, const char *call)
+{
+    return arena_printf(self->actor->scratch, "%s.%s", session, call);
+}

@@ -1,0 +1,107 @@
+#include "actors/capability/shell/shell.h"
+
+#include "actors/capability/shell/parts.h"
+#include "proto/base/text.h"
+
+#include <stdlib.h>
+
+static bool is_bash(const job_t *job)
+{
+    return text_equal(job->name, "bash");
+}
+
+static void judge(job_t *job, verdict_t *verdict)
+{
+    if (is_bash(job))
+        policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
+}
+
+static void run(void *state, job_t *job)
+{
+    (is_bash(job) ? bash_run : task_tool_run)(state, job);
+}
+
+static void cancel(void *state, job_t *job)
+{
+    if (is_bash(job))
+        bash_review(state, job);
+    else
+        task_tool_cancel(job);
+}
+
+static void drop(void *state, job_t *job)
+{
+    shell_t *self = state;
+    if (is_bash(job) && !map_get(self->background, job->id))
+        bash_discard(self, job->id);
+}
+
+static void on_work(void *state, const work_t *work)
+{
+    background_reconcile(state, work);
+    task_tools_reconcile(state, &work->session);
+}
+
+/* The call with this id, if it has been run here. One from another boot never is. */
+static job_t *running_job(shell_t *self, const char *id)
+{
+    job_t *job = capability_job(self->capability, id);
+    return job && job->own && is_bash(job) ? job : NULL;
+}
+
+static void on_caught_up(void *state)
+{
+    shell_t *self = state;
+    str_list_t ids = keepers_list(self->keepers, self->actor->scratch);
+    LIST_EACH (id, &ids)
+        if (!running_job(self, *id) && !map_get(self->background, *id))
+            bash_discard(self, *id);
+}
+
+static void on_keeper_change(void *state, const char *id)
+{
+    job_t *job = running_job(state, id);
+    if (job)
+        bash_review(state, job);
+    background_review(state, id);
+}
+
+static void destroy(void *state)
+{
+    shell_t *self = state;
+    capability_destroy(&self->capability);
+    map_destroy(&self->background, background_free);
+    keepers_close(&self->keepers);
+    free(self);
+}
+
+static void *start(actor_t *actor, err_t *err)
+{
+    static const capability_ops_t ops = {
+        .role = ROLE_SHELL,
+        .judge = judge,
+        .run = run,
+        .cancel = cancel,
+        .drop = drop,
+        .on_work = on_work,
+        .on_caught_up = on_caught_up,
+    };
+    shell_t *self = mem_alloc(sizeof *self);
+    *self = (shell_t){.actor = actor, .background = map_new()};
+    self->keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms, NAME_SHELL,
+                                 on_keeper_change, self, err);
+    if (!self->keepers) {
+        destroy(self);
+        return NULL;
+    }
+    self->capability = capability_new(actor, &ops, self, keepers_boot(self->keepers));
+    return self;
+}
+
+const behaviour_t shell_behaviour = {
+    .role = NAME_SHELL,
+    .format = 1,
+    .start = start,
+    .destroy = destroy,
+    .handlers[MSG_READ_OUTPUT] = output_on_read,
+};

@@ -1,0 +1,127 @@
+/* `task_output` and `task_kill`. The registry knows the tasks, and a kill is an event in its log,
+ * which background.c obeys: so both calls can safely be run again after a crash. */
+#include "actors/capability/shell/parts.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    shell_t *shell;
+    job_t *job;
+    const char *task; /* as the model wrote it */
+    bool kills;
+    request_t request;
+} inquiry_t;
+
+static void ask(inquiry_t *self, const msg_t *msg, receive_fn *on_reply)
+{
+    peer_ask(self->shell->actor->peer, &self->request, NAME_REGISTRY, msg, NULL, on_reply, self);
+}
+
+static void finish_unknown(job_t *job, const char *task)
+{
+    job_finish_with(job, RESULT_ERROR,
+                    "This session has no task \"%s\". Give the id that bash returned, such as t3.",
+                    text_line(job->arena, task, NAME_SIZE_MAX));
+}
+
+static const char *state_of(arena_t *arena, const task_row_t *row)
+{
+    if (row->status == TASK_RUNNING)
+        return arena_printf(arena, "Task %s is running (pid %" PRId64 ").", row->task, row->pid);
+    if (row->status == TASK_EXITED && row->exit.known)
+        return arena_printf(arena, "Task %s has exited with status %" PRId64 ".", row->task,
+                            row->exit.value);
+    return arena_printf(arena, "Task %s was %s.", row->task,
+                        row->status == TASK_LOST ? "lost, and how it ended is unknown" : "killed");
+}
+
+static void finish(inquiry_t *self, const task_row_t *row)
+{
+    job_t *job = self->job;
+    const char *state = state_of(job->arena, row);
+    if (self->kills) {
+        job_finish_with(job, RESULT_OK, "%s", state);
+        return;
+    }
+    const char *path = output_path(self->shell, job->session, row->task);
+    const char *output = output_clipped(job->arena, path, 0, job->secrets.key);
+    job_finish_with(job, RESULT_OK, "%s %s%s", state,
+                    *output ? "Its output:\n" : "It has printed nothing.", output);
+}
+
+static void on_listed(void *context, const envelope_t *in)
+{
+    inquiry_t *self = context;
+    const task_row_t *row = NULL;
+    if (in->msg.type == MSG_TASKS && in->msg.tasks.tasks.count)
+        row = in->msg.tasks.tasks.items;
+
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_UNKNOWN)
+        job_finish_with(self->job, RESULT_ERROR, "%s", in->msg.refused.reason);
+    else if (!row || !text_equal(row->task, self->task))
+        finish_unknown(self->job, self->task);
+    /* A kill returns once the task is gone, so that the next call finds its port or lock free. */
+    else if (!self->kills || row->status != TASK_RUNNING)
+        finish(self, row);
+}
+
+static void list(inquiry_t *self)
+{
+    ask(self, &(msg_t){MSG_LIST_TASKS, .list_tasks = {self->job->session, self->task, 0}},
+        on_listed);
+}
+
+static void on_doomed(void *context, const envelope_t *in)
+{
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_UNKNOWN &&
+        in->msg.refused.code != REFUSAL_STALE)
+        on_listed(context, in);
+    else
+        list(context);
+}
+
+static void inquiry_free(void *object)
+{
+    inquiry_t *self = object;
+    request_cancel(&self->request);
+    free(self);
+}
+
+void task_tool_run(shell_t *self, job_t *job)
+{
+    inquiry_t *inquiry = mem_alloc(sizeof *inquiry);
+    *inquiry = (inquiry_t){.shell = self,
+                           .job = job,
+                           .task = json_str(job->input, "task"),
+                           .kills = text_equal(job->name, "task_kill")};
+    job->own = arena_adopt(job->arena, inquiry, inquiry_free);
+    if (job->cancelled)
+        task_tool_cancel(job);
+    else if (!name_is_valid(inquiry->task))
+        finish_unknown(job, inquiry->task);
+    else if (inquiry->kills)
+        ask(inquiry, &(msg_t){MSG_KILL_TASK, .kill_task = {job->session, inquiry->task}},
+            on_doomed);
+    else
+        list(inquiry);
+}
+
+void task_tool_cancel(job_t *job)
+{
+    job_finish_with(job, RESULT_CANCELLED, "This call was stopped before it finished.");
+}
+
+void task_tools_reconcile(shell_t *self, const session_t *session)
+{
+    LIST_EACH (call, &session->calls) {
+        if (!text_equal(call->name, "task_kill"))
+            continue;
+        const job_t *job =
+            capability_job(self->capability, shell_id(self, session->id, call->call));
+        inquiry_t *inquiry = job ? job->own : NULL;
+        if (inquiry && name_is_valid(inquiry->task) && !session_task(session, inquiry->task))
+            list(inquiry);
+    }
+}
