@@ -1,0 +1,46 @@
+#include "actors/capability/plugins/catalog.h"
+
+#include "proto/base/text.h"
+
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_ino == other->st_ino && one->st_size == other->st_size &&
+           one->st_ctim.tv_sec == other->st_ctim.tv_sec &&
+           one->st_ctim.tv_nsec == other->st_ctim.tv_nsec;
+}
+
+void catalog_refresh(catalog_t *self)
+{
+    struct stat now;
+    if (stat(self->path, &now) != 0)
+        now = (struct stat){0};
+    if (self->looked && is_same_file(&now, &self->seen) && !*self->trouble.text)
+        return;
+    self->looked = true;
+    self->seen = now;
+
+    arena_t *arena = arena_new();
+    config_t config;
+    if (config_read(arena, self->path, &config, &self->trouble) != 0) {
+        arena_destroy(&arena);
+        return;
+    }
+    arena_destroy(&self->arena);
+    self->arena = arena;
+    self->plugins = config.plugins;
+    self->trouble = (err_t){0};
+    self->revision++;
+}
+
+const config_program_t *catalog_find(const catalog_t *self, const char *name)
+{
+    LIST_EACH (plugin, &self->plugins)
+        if (text_equal(plugin->name, name))
+            return plugin;
+    return NULL;
+}
+
+void catalog_free(catalog_t *self)
+{
+    arena_destroy(&self->arena);
+}

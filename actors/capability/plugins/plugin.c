@@ -1,0 +1,326 @@
+#include "actors/capability/plugins/plugin.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/follower.h"
+#include "store/process.h"
+
+#include <inttypes.h>
+
+enum {
+    RUN_LIMIT_MS = 60 * SECOND_MS,
+    BACK_OFF_FIRST_MS = 250,
+    BACK_OFF_MAX_MS = 30 * SECOND_MS,
+    /* With this much waiting the follow pauses, and the log holds the rest. */
+    BACKLOG_SIZE_MAX = 256 * KIB,
+    LAST_WORDS_SIZE = 200,
+    NONCE_SIZE = 8,
+};
+
+/* `since` is the `after` of its row, which differs once it has been removed and added again. */
+#define CURSOR_FIELDS(F) F(int64, since, ALWAYS) F(int64, heard, ALWAYS)
+PRIVATE_RECORD(cursor, CURSOR_FIELDS);
+
+typedef struct waiting {
+    STAILQ_ENTRY(waiting) link;
+    int64_t seq;
+    event_type_t type;
+    buf_t line;
+} waiting_t;
+
+struct plugin {
+    stage_t *stage;
+    plugin_row_t *row;
+    int64_t heard;    /* it is done with all up to this seq */
+    int64_t revision; /* of the catalog, when its follow began */
+    follower_t follower;
+    STAILQ_HEAD(, waiting) backlog;
+    size_t backlog_size;
+
+    char *run; /* the id of a keeper, NAME@SEQ.NONCE; NULL between runs */
+    int failure_count;
+    alarm_t back_off;
+    char *trouble;
+};
+
+static arena_t *scratch(const plugin_t *self)
+{
+    return self->stage->actor->scratch;
+}
+
+/* NULL from when it leaves the config until the next prompt tells the registry. */
+static const config_program_t *program_of(const plugin_t *self)
+{
+    return catalog_find(&self->stage->catalog, self->row->name);
+}
+
+static bool wants(const plugin_t *self, event_type_t type)
+{
+    const config_program_t *program = program_of(self);
+    return !program || !program->events.count ||
+           str_list_has(&program->events, enum_name(&kind_event_type, type));
+}
+
+/* Failures. */
+
+static void on_backed_off(void *context)
+{
+    /* The batch that this causes ends in plugin_advance. */
+    (void)context;
+}
+
+static void back_off(plugin_t *self)
+{
+    int64_t delay_ms = BACK_OFF_FIRST_MS;
+    for (int i = 0; i < self->failure_count && delay_ms < BACK_OFF_MAX_MS; i++)
+        delay_ms *= 2;
+    self->failure_count++;
+    peer_after(self->stage->actor->peer, &self->back_off,
+               delay_ms < BACK_OFF_MAX_MS ? delay_ms : BACK_OFF_MAX_MS, on_backed_off, NULL);
+}
+
+static void fail(plugin_t *self, const char *why)
+{
+    mem_assign(&self->trouble, text_repaired(scratch(self), why, strlen(why)));
+    back_off(self);
+}
+
+static void recover(plugin_t *self)
+{
+    self->failure_count = 0;
+    mem_assign(&self->trouble, NULL);
+}
+
+/* The follow. */
+
+static void drop_first(plugin_t *self)
+{
+    waiting_t *first = STAILQ_FIRST(&self->backlog);
+    STAILQ_REMOVE_HEAD(&self->backlog, link);
+    self->backlog_size -= first->line.size;
+    buf_free(&first->line);
+    free(first);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    plugin_t *self = context;
+    if (event->type == EVENT_PROMPT)
+        catalog_refresh(&self->stage->catalog);
+    if (wants(self, event->type)) {
+        waiting_t *waiting = mem_alloc(sizeof *waiting);
+        *waiting = (waiting_t){.seq = event->seq, .type = event->type};
+        record_put_json(&waiting->line, &kind_event, event);
+        buf_putc(&waiting->line, '\n');
+        STAILQ_INSERT_TAIL(&self->backlog, waiting, link);
+        self->backlog_size += waiting->line.size;
+    }
+    /* The rest of a page that was chosen by an earlier config may lack what this one wants. */
+    if (self->backlog_size >= BACKLOG_SIZE_MAX || self->revision != self->stage->catalog.revision)
+        follower_stop(&self->follower);
+}
+
+static void on_refused(void *context, const refused_msg_t *refusal)
+{
+    fail(context, refusal->reason);
+}
+
+static void follow(plugin_t *self)
+{
+    static const follower_ops_t ops = {.on_event = on_event, .on_refused = on_refused};
+    const config_program_t *program = program_of(self);
+    follow_msg_t query = {.after = self->follower.cursor, .wait = true};
+    if (program && program->events.count) {
+        /* Prompts too, since each is a time to see whether its `events` have been changed. */
+        str_list_add(&query.types, enum_name(&kind_event_type, EVENT_PROMPT), scratch(self));
+        LIST_EACH (type, &program->events)
+            str_list_add(&query.types, *type, scratch(self));
+    }
+    follower_start(&self->follower, self->stage->actor->peer, &query, &ops, self);
+}
+
+/* Runs. */
+
+static const char *cursor_key(const plugin_t *self)
+{
+    return arena_printf(scratch(self), CURSOR_PREFIX "%s", self->row->name);
+}
+
+static errand_t errand_of(const plugin_t *self, const config_program_t *program)
+{
+    arena_t *arena = scratch(self);
+    const home_t *home = self->stage->actor->home;
+    errand_t errand = {
+        .folder = home->folder,
+        .output = home_log(arena, home, arena_printf(arena, "plugin-%s", self->row->name)),
+        .limit_ms = RUN_LIMIT_MS,
+    };
+    *LIST_PUSH(arena, &errand.argv) = program ? program->command : self->row->name;
+    if (program) {
+        LIST_EACH (argument, &program->args)
+            *LIST_PUSH(arena, &errand.argv) = *argument;
+        LIST_EACH (variable, &program->env)
+            errand_default(&errand, *variable, arena);
+    }
+    if (getenv("HOME"))
+        errand_default(&errand, arena_printf(arena, "HOME=%s", getenv("HOME")), arena);
+    errand_default(&errand, "PATH=" DEFAULT_PATH, arena);
+    return errand;
+}
+
+static void start_run(plugin_t *self, const config_program_t *program, const waiting_t *event)
+{
+    arena_t *arena = scratch(self);
+    errand_t errand = errand_of(self, program);
+    errand.input = (bytes_t){event->line.data, event->line.size};
+    keeper_remove_output(errand.output);
+    /* Each try has its own id, since the keeper of an earlier one may be staying for strays. */
+    const char *id = arena_printf(arena, "%s@%" PRId64 ".%s", self->row->name, event->seq,
+                                  hash_random_id(arena, NONCE_SIZE));
+    err_t err;
+    if (keeper_start(self->stage->keepers, id, &errand, &err) == 0)
+        mem_assign(&self->run, id);
+    else
+        fail(self, err.text);
+}
+
+static int64_t seq_of_run(const char *id)
+{
+    return strtoll(strrchr(id, '@') + 1, NULL, 10);
+}
+
+static void move_cursor(plugin_t *self, int64_t seq)
+{
+    if (seq <= self->heard)
+        return;
+    self->heard = seq;
+    store_put(self->stage->actor->store, cursor_key(self), &kind_cursor,
+              &(cursor_t){self->row->after, seq});
+}
+
+static const char *failure_text(const plugin_t *self, const claim_t *claim)
+{
+    arena_t *arena = scratch(self);
+    errand_t errand = errand_of(self, program_of(self));
+    bytes_t said =
+        keeper_read_output(arena, errand.output, -LAST_WORDS_SIZE, LAST_WORDS_SIZE).bytes;
+    const char *words =
+        text_line(arena, text_repaired(arena, said.data, said.size), 2 * LAST_WORDS_SIZE);
+    return arena_printf(arena, "on event %" PRId64 " it %s%s%s", seq_of_run(self->run),
+                        errand_outcome(&errand, claim, arena), *words ? ": " : "", words);
+}
+
+void plugin_review(plugin_t *self)
+{
+    claim_t claim = keeper_inspect(self->stage->keepers, self->run);
+    if (claim.phase == CLAIM_RUNNING)
+        return;
+    if (errand_succeeded(&claim)) {
+        move_cursor(self, seq_of_run(self->run));
+        recover(self);
+    } else {
+        fail(self, failure_text(self, &claim));
+    }
+    keeper_remove(self->stage->keepers, self->run);
+    mem_assign(&self->run, NULL);
+}
+
+static const waiting_t *next_event(plugin_t *self)
+{
+    const waiting_t *first = NULL;
+    while ((first = STAILQ_FIRST(&self->backlog)) &&
+           (first->seq <= self->heard || !wants(self, first->type))) {
+        drop_first(self);
+        recover(self);
+    }
+    return first;
+}
+
+void plugin_advance(plugin_t *self)
+{
+    catalog_t *catalog = &self->stage->catalog;
+    if (!self->run && !alarm_is_set(&self->back_off) && next_event(self))
+        catalog_refresh(catalog);
+    if (self->revision != catalog->revision) {
+        /* The change may be the cure. */
+        self->revision = catalog->revision;
+        alarm_cancel(&self->back_off);
+        follower_stop(&self->follower);
+    }
+    if (alarm_is_set(&self->back_off))
+        return;
+
+    const waiting_t *event = self->run ? NULL : next_event(self);
+    const config_program_t *program = program_of(self);
+    if (event && program) {
+        start_run(self, program, event);
+    } else if (event) {
+        mem_assign(&self->trouble, NULL);
+        back_off(self);
+    }
+    if (!self->follower.query && self->backlog_size < BACKLOG_SIZE_MAX / 2)
+        follow(self);
+}
+
+/* Its life. */
+
+static void adopt_runs(plugin_t *self)
+{
+    keepers_t *keepers = self->stage->keepers;
+    const char *prefix = arena_printf(scratch(self), "%s@", self->row->name);
+    str_list_t ids = keepers_list(keepers, scratch(self));
+    LIST_EACH (id, &ids) {
+        if (!text_starts(*id, prefix))
+            continue;
+        claim_t claim = keeper_inspect(keepers, *id);
+        if (claim.phase == CLAIM_RUNNING)
+            mem_assign(&self->run, *id);
+        else if (errand_succeeded(&claim))
+            move_cursor(self, seq_of_run(*id));
+    }
+}
+
+plugin_t *plugin_new(stage_t *stage, const plugin_row_t *row)
+{
+    plugin_t *self = mem_alloc(sizeof *self);
+    *self =
+        (plugin_t){.stage = stage, .row = record_clone(&kind_plugin_row, row), .heard = row->after};
+    STAILQ_INIT(&self->backlog);
+    cursor_t cursor;
+    row_t found =
+        store_get(stage->actor->store, cursor_key(self), &kind_cursor, &cursor, scratch(self));
+    if (found == ROW_FOUND && cursor.since == row->after)
+        self->heard = cursor.heard;
+    adopt_runs(self);
+    self->follower.cursor = self->heard;
+    return self;
+}
+
+void plugin_free(void *object)
+{
+    plugin_t *self = object;
+    follower_stop(&self->follower);
+    alarm_cancel(&self->back_off);
+    while (!STAILQ_EMPTY(&self->backlog))
+        drop_first(self);
+    free(self->row);
+    free(self->run);
+    free(self->trouble);
+    free(self);
+}
+
+const plugin_row_t *plugin_row(const plugin_t *self)
+{
+    return self->row;
+}
+
+bool plugin_runs(const plugin_t *self, const char *id)
+{
+    return text_equal(self->run, id);
+}
+
+const char *plugin_trouble(const plugin_t *self)
+{
+    return self->trouble;
+}
