@@ -228,10 +228,13 @@ static void advance(duty_t *duty)
         duty->judged = duty->phase;
         duty->finished = false;
         duty->verdict = (verdict_t){.decision = DECISION_ALLOW};
-        if (policy_allows_all(&job->policy))
+        if (policy_allows_all(&job->policy)) {
             obey_verdict(duty);
-        else
-            job_offload(job, judge, on_judged);
+            return;
+        }
+        if (duty->capability->ops->before_judge)
+            duty->capability->ops->before_judge(duty->capability->owner, job);
+        job_offload(job, judge, on_judged);
     }
 }
 

@@ -29,6 +29,9 @@ typedef struct {
 typedef struct {
     role_t role;
 
+    /* Optional, on the loop: fetches into job->own what `judge` needs from the store. */
+    void (*before_judge)(void *self, job_t *job);
+
     /* On a worker thread, so it may block. It is skipped when policy_allows_all. */
     void (*judge)(job_t *job, verdict_t *verdict);
 
