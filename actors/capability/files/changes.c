@@ -1,0 +1,246 @@
+#include "actors/capability/files/changes.h"
+
+#include "actors/capability/files/ledger.h"
+#include "actors/capability/files/proposal.h"
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+typedef enum {
+    STEP_WORKING,  /* on a worker, or over */
+    STEP_QUEUED,   /* for its file */
+    STEP_RECORDED, /* in the batch that is about to be committed */
+} step_t;
+
+/* It lives in its job's arena. */
+typedef struct change {
+    changes_t *changes;
+    job_t *job;
+    step_t step;
+    bool dropped;
+    bool failed;
+    err_t err;
+
+    place_t place;
+    char file[40]; /* a hash that is the same for every name of one file */
+    const char *journal;
+    const seen_t *seen;
+    proposal_t proposal;
+    entry_t entry;
+    TAILQ_ENTRY(change) link;
+} change_t;
+
+struct changes {
+    actor_t *actor;
+    TAILQ_HEAD(, change) all; /* oldest first */
+    map_t *busy;              /* by file, the change that has it */
+};
+
+static void release_file(change_t *change)
+{
+    if (map_get(change->changes->busy, change->file) == change)
+        map_remove(change->changes->busy, change->file);
+}
+
+static void finish(change_t *change, result_t status, const char *output)
+{
+    change->step = STEP_WORKING;
+    release_file(change);
+    job_finish(change->job, NULL,
+               (tool_finished_event_t){.status = status,
+                                       .output = output,
+                                       .diff = status == RESULT_OK ? change->entry.diff : NULL});
+}
+
+/* Only now is it certain that no worker is at the file: a job can be dropped before that.
+ * The arena still has all that it was given before the change. */
+static void on_job_freed(void *object)
+{
+    change_t *change = object;
+    const actor_t *actor = change->changes->actor;
+    release_file(change);
+    TAILQ_REMOVE(&change->changes->all, change, link);
+    if (change->dropped)
+        ledger_delete(actor->store, change->job->id, actor->scratch);
+}
+
+static void locate(job_t *job)
+{
+    change_t *change = job->own;
+    if ((change->failed = regular_locate(job, &change->place, &change->err) != 0))
+        return;
+    struct stat info;
+    bool has_more_names = stat(change->place.real, &info) == 0 && info.st_nlink > 1;
+    const char *identity =
+        has_more_names
+            ? arena_printf(job->arena, "%ju:%ju", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino)
+            : change->place.real;
+    snprintf(change->file, sizeof change->file, "%s", hash_text(job->arena, identity));
+}
+
+static void on_located(void *owner, job_t *job)
+{
+    (void)owner;
+    change_t *change = job->own;
+    if (change->failed)
+        finish(change, RESULT_ERROR, change->err.text);
+    else
+        change->step = STEP_QUEUED;
+}
+
+static void propose(job_t *job)
+{
+    change_t *change = job->own;
+    const place_t *place = &change->place;
+    proposal_t *proposal = &change->proposal;
+    if ((change->failed = proposal_make(job, place, change->seen, proposal, &change->err) != 0))
+        return;
+    const char *diff = proposal_diff(job->arena, place, proposal, RESULT_SIZE_MAX);
+    change->entry = (entry_t){
+        .replacement =
+            {
+                .path = place->real,
+                .draft = arena_printf(job->arena, "%s/.troupe-%s",
+                                      file_parent(job->arena, place->real), job->id),
+                .journal = change->journal,
+                .stamp = proposal->stamp,
+                .before = proposal->before_hash,
+                .after = hash_bytes(job->arena, proposal->after.data, proposal->after.size),
+            },
+        .session = job->session,
+        .known = proposal->known,
+        .output = proposal->output,
+        .diff = diff ? text_redact(job->arena, diff, job->secrets.key) : NULL,
+    };
+}
+
+static void on_proposed(void *owner, job_t *job)
+{
+    (void)owner;
+    change_t *change = job->own;
+    const replacement_t *replacement = &change->entry.replacement;
+    if (change->failed) {
+        finish(change, RESULT_ERROR, change->err.text);
+    } else if (job->cancelled) {
+        finish(change, RESULT_CANCELLED, OUTCOME_CANCELLED);
+    } else if (text_equal(replacement->before, replacement->after)) {
+        finish(change, RESULT_OK, "The file has this content already.");
+    } else {
+        ledger_put(change->changes->actor->store, job->id, &change->entry, job->arena);
+        change->step = STEP_RECORDED;
+    }
+}
+
+/* Once begun it runs to its end, stop or no stop. */
+static void replace(job_t *job)
+{
+    change_t *change = job->own;
+    change->entry.fate =
+        replace_file(job->arena, &change->entry.replacement, change->proposal.before,
+                     change->proposal.after, &change->err);
+}
+
+static void fail_unchanged(change_t *change, const err_t *cause)
+{
+    finish(
+        change, RESULT_ERROR,
+        arena_printf(change->job->arena, "%s is unchanged: %s", change->place.name, cause->text));
+}
+
+static void on_replaced(void *owner, job_t *job)
+{
+    (void)owner;
+    change_t *change = job->own;
+    ledger_put(change->changes->actor->store, job->id, &change->entry, job->arena);
+    if (change->entry.fate == FATE_DONE)
+        finish(change, RESULT_OK, change->entry.output);
+    else if (change->entry.fate == FATE_UNDONE)
+        fail_unchanged(change, &change->err);
+    else
+        finish(change, RESULT_UNKNOWN,
+               arena_printf(job->arena, "%s: %s. " OUTCOME_UNKNOWN, change->place.name,
+                            change->err.text));
+}
+
+static void try_to_begin(changes_t *self, change_t *change)
+{
+    if (change->job->cancelled) {
+        finish(change, RESULT_CANCELLED, OUTCOME_CANCELLED);
+    } else if (!map_get(self->busy, change->file)) {
+        map_put(self->busy, change->file, change);
+        change->step = STEP_WORKING;
+        change->seen = seen_load(self->actor->store, change->job);
+        job_offload(change->job, propose, on_proposed);
+    }
+}
+
+void changes_settle(changes_t *self, const err_t *failure)
+{
+    change_t *change = NULL;
+    TAILQ_FOREACH (change, &self->all, link) {
+        if (change->step != STEP_RECORDED)
+            continue;
+        change->step = STEP_WORKING;
+        if (failure)
+            fail_unchanged(change, failure);
+        else
+            job_offload(change->job, replace, on_replaced);
+    }
+    TAILQ_FOREACH (change, &self->all, link)
+        if (change->step == STEP_QUEUED)
+            try_to_begin(self, change);
+}
+
+void changes_run(changes_t *self, job_t *job)
+{
+    change_t *change = arena_alloc(job->arena, sizeof *change);
+    change->changes = self;
+    change->job = job;
+    change->journal = arena_printf(job->arena, "%s/journal-%s",
+                                   home_store(job->arena, self->actor->home, NAME_FILES), job->id);
+    TAILQ_INSERT_TAIL(&self->all, change, link);
+    job->own = arena_adopt(job->arena, change, on_job_freed);
+
+    ledger_get(self->actor->store, job->id, &change->entry, job->arena);
+    if (change->entry.fate == FATE_DONE)
+        finish(change, RESULT_OK, change->entry.output);
+    else if (change->entry.fate == FATE_UNKNOWN)
+        finish(change, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
+    else
+        job_offload(job, locate, on_located);
+}
+
+void changes_drop(job_t *job)
+{
+    change_t *change = job->own;
+    change->dropped = true;
+}
+
+void changes_forget_orphans(changes_t *self, capability_t *capability)
+{
+    str_list_t ids = ledger_ids(self->actor->store, self->actor->scratch);
+    LIST_EACH (id, &ids)
+        if (!capability_job(capability, *id))
+            ledger_delete(self->actor->store, *id, self->actor->scratch);
+}
+
+changes_t *changes_new(actor_t *actor)
+{
+    changes_t *self = mem_alloc(sizeof *self);
+    self->actor = actor;
+    self->busy = map_new();
+    TAILQ_INIT(&self->all);
+    str_list_t ids = ledger_ids(actor->store, actor->scratch);
+    LIST_EACH (id, &ids)
+        ledger_get(actor->store, *id, &(entry_t){0}, actor->scratch);
+    return self;
+}
+
+void changes_destroy(changes_t **self_p)
+{
+    map_destroy(&(*self_p)->busy, NULL);
+    free(*self_p);
+    *self_p = NULL;
+}

@@ -1,0 +1,19 @@
+/* What the edit tool makes of a file's bytes. It touches no file. */
+#pragma once
+
+#include "proto/base/buf.h"
+#include "proto/base/err.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    bytes_t old; /* not empty */
+    bytes_t new;
+    bool all;
+    bool may_quote; /* an error may show the file's text */
+    size_t size_max;
+} edit_t;
+
+/* Every byte outside the matches stays. A newline in `old` also matches CRLF, and one in `new` ends
+ * as the lines around it do. Returns how many places it changed, or -1. */
+long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *result, err_t *err);

@@ -1,0 +1,50 @@
+#include "actors/capability/files/ledger.h"
+
+#include "actors/capability/files/seen.h"
+
+#define PREFIX "change/"
+
+FIELDS_FUNCTION(replacement, replacement_t, REPLACEMENT_FIELDS(AS_FIELD))
+static const kind_t kind_replacement = RECORD_KIND(replacement, replacement_t);
+
+FIELDS_FUNCTION(entry, entry_t, ENTRY_FIELDS(AS_FIELD))
+static const kind_t kind_entry = RECORD_KIND(entry, entry_t);
+
+static const char *key_of(arena_t *arena, const char *id)
+{
+    return arena_printf(arena, PREFIX "%s", id);
+}
+
+void ledger_put(store_t *store, const char *id, const entry_t *entry, arena_t *arena)
+{
+    if (entry->fate == FATE_UNDONE)
+        ledger_delete(store, id, arena);
+    else
+        store_put(store, key_of(arena, id), &kind_entry, entry);
+    if (entry->fate == FATE_DONE && entry->known)
+        seen_note(store, entry->session, entry->replacement.path, entry->replacement.after, arena);
+}
+
+void ledger_get(store_t *store, const char *id, entry_t *entry, arena_t *arena)
+{
+    row_t row = store_get(store, key_of(arena, id), &kind_entry, entry, arena);
+    if (row != ROW_FOUND) {
+        entry->fate = row == ROW_MISSING ? FATE_UNDONE : FATE_UNKNOWN;
+    } else if (entry->fate == FATE_OPEN) {
+        entry->fate = replace_recover(arena, &entry->replacement);
+        ledger_put(store, id, entry, arena);
+    }
+}
+
+void ledger_delete(store_t *store, const char *id, arena_t *arena)
+{
+    store_delete(store, key_of(arena, id));
+}
+
+str_list_t ledger_ids(store_t *store, arena_t *arena)
+{
+    str_list_t ids = {0};
+    STORE_EACH (key, store, PREFIX, arena)
+        *LIST_PUSH(arena, &ids) = key + strlen(PREFIX);
+    return ids;
+}

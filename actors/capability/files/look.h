@@ -1,0 +1,18 @@
+/* The tools that change nothing. They run on a worker, and give up when the job is cancelled. */
+#pragma once
+
+#include "actors/capability/files/regular.h"
+
+/* Their text leaves this much of RESULT_SIZE_MAX for a closing note, so it is never clipped. */
+enum { LOOK_SIZE_MAX = RESULT_SIZE_MAX - KIB };
+
+typedef struct {
+    place_t place; /* given: where the call's path leads */
+    tool_finished_event_t result;
+    const char *hash; /* of the file, if the session has now seen it */
+} look_t;
+
+/* An error is in words for the model. */
+typedef int look_fn(const job_t *job, look_t *look, err_t *err);
+
+look_fn look_read, look_glob, look_grep;

@@ -1,0 +1,6 @@
+#include "actors/capability/files/files.h"
+
+int main(int argc, char **argv)
+{
+    return actor_main(argc, argv, &files_behaviour);
+}

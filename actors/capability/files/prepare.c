@@ -1,0 +1,108 @@
+#include "actors/capability/files/prepare.h"
+
+#include "actors/capability/files/instructions.h"
+#include "actors/runtime/worker.h"
+#include "proto/base/file.h"
+#include "proto/base/log.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+struct preparer {
+    peer_t *peer;
+    worker_t *worker;
+    map_t *underway; /* by SESSION.TURN, until the registry has answered */
+};
+
+/* It lives in its own arena. */
+typedef struct {
+    arena_t *arena;
+    preparer_t *preparer;
+    const char *id;
+    const char *session;
+    const char *cwd;
+    const char *root; /* NULL if the session has had its instructions */
+    event_t event;
+    request_t report;
+} preparation_t;
+
+static void preparation_free(void *object)
+{
+    preparation_t *self = object;
+    request_cancel(&self->report);
+    map_remove(self->preparer->underway, self->id);
+    arena_destroy(&(arena_t *){self->arena});
+}
+
+static void inspect(void *context)
+{
+    preparation_t *self = context;
+    err_t err;
+    if (file_real_folder(self->arena, self->cwd, &err)) {
+        self->event.type = EVENT_TURN_PREPARED;
+        if (self->root)
+            self->event.turn_prepared.instructions =
+                instructions_gather(self->arena, self->root, self->cwd);
+        return;
+    }
+    self->event.type = EVENT_TURN_ENDING;
+    self->event.turn_ending = (turn_ending_event_t){
+        TURN_FAILED, REASON_ERROR,
+        arena_printf(self->arena, "%s; put it back, or start a new session in another folder",
+                     err.text)};
+}
+
+static void on_reported(void *context, const envelope_t *in)
+{
+    preparation_t *self = context;
+    /* Stale means that the turn was stopped, or prepared by an earlier instance. */
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
+        log_line("the preparation of %s was refused: %s", self->id, in->msg.refused.reason);
+    preparation_free(self);
+}
+
+static void on_inspected(void *context)
+{
+    preparation_t *self = context;
+    msg_t msg = {MSG_REPORT, .report = {self->session, LIST_ONE(&self->event)}};
+    peer_ask(self->preparer->peer, &self->report, NAME_REGISTRY, &msg, NULL, on_reported, self);
+}
+
+void preparer_consider(preparer_t *self, const session_t *session)
+{
+    const turn_t *turn = session_current(session);
+    if (!turn || !turn->prepare || session_is_ending(session))
+        return;
+    const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64, session->id, turn->turn);
+    if (map_get(self->underway, id))
+        return;
+    arena_t *arena = arena_new();
+    preparation_t *preparation = arena_alloc(arena, sizeof *preparation);
+    *preparation = (preparation_t){
+        .arena = arena,
+        .preparer = self,
+        .id = arena_strdup(arena, id),
+        .session = arena_strdup(arena, session->id),
+        .cwd = arena_strdup(arena, session->cwd),
+        .root = session->instructed ? NULL : arena_strdup(arena, session->root),
+        .event.turn = turn->turn,
+    };
+    map_put(self->underway, id, preparation);
+    worker_run(self->worker, inspect, on_inspected, preparation);
+}
+
+preparer_t *preparer_new(actor_t *actor)
+{
+    preparer_t *self = mem_alloc(sizeof *self);
+    *self = (preparer_t){actor->peer, worker_new(actor), map_new()};
+    return self;
+}
+
+void preparer_destroy(preparer_t **self_p)
+{
+    preparer_t *self = *self_p;
+    worker_destroy(&self->worker);
+    map_destroy(&self->underway, preparation_free);
+    free(self);
+    *self_p = NULL;
+}

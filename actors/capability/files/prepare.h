@@ -1,0 +1,13 @@
+/* A turn's preparation: its folder must still be there, and a session's first turn gets the
+ * instructions that the repository has for agents. */
+#pragma once
+
+#include "actors/runtime/actor.h"
+
+typedef struct preparer preparer_t;
+
+NEVER_NULL preparer_t *preparer_new(actor_t *actor);
+void preparer_destroy(preparer_t **self_p);
+
+/* Prepares the session's current turn, if it waits for that. */
+void preparer_consider(preparer_t *self, const session_t *session);

@@ -1,0 +1,22 @@
+/* What a call of write or edit would make of a file as it is now. Nothing here changes it. */
+#pragma once
+
+#include "actors/capability/files/regular.h"
+#include "actors/capability/files/seen.h"
+
+typedef struct {
+    bytes_t before; /* empty for a new file */
+    bytes_t after;
+    const char *before_hash; /* NULL for a new file */
+    int64_t stamp;           /* 0 for a new file */
+    bool known;              /* the session will know all of the result */
+    const char *output;      /* for the model, once it is done */
+} proposal_t;
+
+/* An error is in words for the model. */
+int proposal_make(const job_t *job, const place_t *place, const seen_t *seen, proposal_t *self,
+                  err_t *err);
+
+/* A unified diff, as text, cut at a line to about `size_max`. NULL if none can be made. */
+const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t *self,
+                          size_t size_max);

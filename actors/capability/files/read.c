@@ -1,0 +1,153 @@
+/* The read tool. A file passes through a block at a time, so its size does not matter. */
+#include "actors/capability/files/look.h"
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/tools.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+/* Even if every byte of a line has to be repaired, it fits in a result. */
+enum { BLOCK_SIZE = 32 * KIB, LINE_SIZE_MAX = 16 * KIB };
+_Static_assert(3 * LINE_SIZE_MAX + 100 < LOOK_SIZE_MAX, "a read must get past any line");
+
+typedef struct {
+    int64_t first;
+    int64_t limit;
+    int64_t number;   /* of the line being read */
+    buf_t line;       /* its start, if it is wanted */
+    size_t line_size; /* all of it so far */
+    buf_t out;
+    bool has_crlf;
+    bool full; /* there is a line `number`, and no room for it */
+} page_t;
+
+static void end_line(page_t *self)
+{
+    if (self->number >= self->first) {
+        size_t before = self->out.size;
+        size_t size = self->line.size;
+        if (size > LINE_SIZE_MAX)
+            size = text_floor(self->line.data, LINE_SIZE_MAX);
+        buf_printf(&self->out, "%" PRId64 "\t", self->number);
+        text_repair(&self->out, buf_text(&self->line), size);
+        if (self->line.size > LINE_SIZE_MAX)
+            buf_printf(&self->out, "… [this line has %zu more bytes]", self->line_size - size);
+        buf_putc(&self->out, '\n');
+        if ((self->full = self->out.size > LOOK_SIZE_MAX))
+            buf_truncate(&self->out, before);
+    }
+    self->number += !self->full;
+    self->line_size = 0;
+    buf_truncate(&self->line, 0);
+}
+
+static void drop_carriage_return(page_t *self)
+{
+    size_t size = self->line.size;
+    if (size && size == self->line_size && self->line.data[size - 1] == '\r') {
+        buf_truncate(&self->line, size - 1);
+        self->has_crlf = true;
+    }
+}
+
+static void take_block(page_t *self, bytes_t block)
+{
+    for (const char *at = block.data, *end = at + block.size; at < end && !self->full;) {
+        if ((self->full = self->number - self->first >= self->limit))
+            return;
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t size = (size_t)((newline ? newline : end) - at);
+        if (self->number >= self->first)
+            buf_add(&self->line, at, MIN(size, LINE_SIZE_MAX + 1 - self->line.size));
+        self->line_size += size;
+        if (!newline)
+            return;
+        drop_carriage_return(self);
+        end_line(self);
+        at = newline + 1;
+    }
+}
+
+static int fill(page_t *page, const job_t *job, int fd)
+{
+    char block[BLOCK_SIZE];
+    for (bool is_first = true; !page->full && !job->cancelled; is_first = false) {
+        ssize_t size = read(fd, block, sizeof block);
+        if (size == 0 && page->line_size)
+            end_line(page);
+        if (size <= 0)
+            return (int)size;
+        bytes_t bytes = {block, (size_t)size};
+        take_block(page, is_first ? regular_unmarked(bytes) : bytes);
+    }
+    return 0;
+}
+
+static int read_text(const job_t *job, look_t *look, int fd, err_t *err)
+{
+    int64_t limit = json_int(job->input, "limit", 0);
+    page_t page = {.first = MAX(json_int(job->input, "offset", 1), 1),
+                   .limit = limit > 0 ? limit : READ_LINE_COUNT,
+                   .number = 1};
+    int result = fill(&page, job, fd) ? err_errno(err, "Cannot read %s", look->place.name) : 0;
+    if (result == 0 && !page.out.size && page.first > 1)
+        result = err_set(err, "The offset %" PRId64 " is past the end: %s has %" PRId64 " lines.",
+                         page.first, look->place.name, page.number - 1);
+    if (!page.out.size)
+        buf_puts(&page.out, "[The file is empty.]");
+    if (page.has_crlf)
+        buf_puts(&page.out, "[Lines here end in CRLF, which edit keeps.]\n");
+    if (page.full)
+        buf_printf(&page.out, "[There is more. Go on with offset %" PRId64 ".]\n", page.number);
+    look->result.output = buf_finish(&page.out, job->arena);
+    buf_free(&page.line);
+    return result;
+}
+
+static int read_image(const job_t *job, look_t *look, int fd, const char *type, err_t *err)
+{
+    bytes_t image;
+    if (file_read_fd(job->arena, fd, look->place.name, CONTENT_SIZE_MAX, &image, err) != 0)
+        return -1;
+    *LIST_PUSH(job->arena, &look->result.attachments) = (attachment_t){
+        look->place.name, type, .data = hash_base64(job->arena, image.data, image.size)};
+    look->result.output =
+        arena_printf(job->arena, "%s: %s, %zu bytes.", look->place.name, type, image.size);
+    return 0;
+}
+
+static int read_open(const job_t *job, look_t *look, int fd, int64_t size, err_t *err)
+{
+    char start[8 * KIB];
+    ssize_t start_size = pread(fd, start, sizeof start, 0);
+    if (start_size < 0)
+        return err_errno(err, "Cannot read %s", look->place.name);
+    const char *type = file_image_type((bytes_t){start, (size_t)start_size});
+    if (type && size > CONTENT_SIZE_MAX)
+        return err_set(err, "The image %s is over the limit of %d MiB. Make a smaller copy.",
+                       look->place.name, CONTENT_SIZE_MAX / MIB);
+
+    /* First, so that a change made meanwhile counts as not seen. */
+    const char *hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
+    if (!type && memchr(start, '\0', (size_t)start_size)) {
+        look->hash = hash; /* there is no more to be seen of it */
+        return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
+                       look->place.name, size);
+    }
+    int result = type ? read_image(job, look, fd, type, err) : read_text(job, look, fd, err);
+    look->hash = result == 0 ? hash : NULL;
+    return result;
+}
+
+int look_read(const job_t *job, look_t *look, err_t *err)
+{
+    struct stat info;
+    int fd = regular_open(&look->place, &info, err);
+    if (fd < 0)
+        return -1;
+    int result = read_open(job, look, fd, info.st_size, err);
+    close(fd);
+    return result;
+}

@@ -1,0 +1,26 @@
+/* Reaching the file that a call names, without ever waiting on a FIFO or waking a device. */
+#pragma once
+
+#include "actors/capability/core/capability.h"
+
+#include <sys/stat.h>
+
+/* The largest file that write and edit handle. Any size can be read. */
+enum { CHANGED_SIZE_MAX = 128 * MIB };
+
+/* Where the call's `path` leads; with none, to the workspace. */
+int regular_locate(const job_t *job, place_t *place, err_t *err);
+
+/* Opens a regular file for reading and returns its descriptor. Anything else is an error, whose
+ * number is ENOENT if nothing is there. */
+int regular_open(const place_t *place, struct stat *info, err_t *err);
+
+/* Reads all of a regular file, if it is within CHANGED_SIZE_MAX. */
+int regular_load(arena_t *arena, const place_t *place, struct stat *info, bytes_t *content,
+                 err_t *err);
+
+/* Changes whenever the file, or anything about it, does. Never 0. */
+int64_t regular_stamp(const struct stat *info);
+
+/* The bytes without a leading byte order mark. */
+bytes_t regular_unmarked(bytes_t content);

@@ -1,0 +1,193 @@
+#include "actors/capability/files/replace.h"
+
+#include "actors/capability/files/regular.h"
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/param.h>
+#include <sys/xattr.h>
+
+/* The journal is a folder with these two files. The second is there only once both are whole. */
+#define JOURNAL_BEFORE "%s/before"
+#define JOURNAL_AFTER "%s/after"
+
+static int64_t stamp_now(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0 ? regular_stamp(&info) : 0;
+}
+
+static int check_untouched(const replacement_t *self, err_t *err)
+{
+    return stamp_now(self->path) == self->stamp
+               ? 0
+               : err_set(err, "something else changed it meanwhile; read it, and try again");
+}
+
+static int make_folders(arena_t *arena, const char *folder, err_t *err)
+{
+    if (file_exists(folder))
+        return 0;
+    if (make_folders(arena, file_parent(arena, folder), err) != 0 ||
+        file_make_folder(folder, 0777, err) != 0)
+        return -1;
+    return file_sync_entry(folder, err);
+}
+
+/* Access control lists are among them. */
+static bool copy_attributes(arena_t *arena, const char *path, int fd)
+{
+    char *names = arena_alloc(arena, XATTR_LIST_MAX);
+    char *value = arena_alloc(arena, XATTR_SIZE_MAX);
+    ssize_t total = listxattr(path, names, XATTR_LIST_MAX);
+    for (const char *name = names; name < names + MAX(total, 0); name += strlen(name) + 1) {
+        ssize_t size = getxattr(path, name, value, XATTR_SIZE_MAX);
+        if (size < 0 || fsetxattr(fd, name, value, (size_t)size, 0) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool take_likeness(arena_t *arena, const char *path, const struct stat *info, int fd)
+{
+    return fchown(fd, info->st_uid, info->st_gid) == 0 && copy_attributes(arena, path, fd) &&
+           fchmod(fd, info->st_mode & ALLPERMS) == 0;
+}
+
+/* `info` is NULL for a new file. */
+static int rename_draft(arena_t *arena, const replacement_t *self, const struct stat *info,
+                        bytes_t after, err_t *err)
+{
+    int fd = open(self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info ? 0600 : 0666);
+    if (fd < 0)
+        return err_errno(err, "cannot write in its folder");
+    bool is_ready = file_write_fd(fd, after.data, after.size) == 0 &&
+                    (!info || take_likeness(arena, self->path, info, fd)) && fsync(fd) == 0;
+    int result = is_ready ? check_untouched(self, err) : err_errno(err, "cannot write it");
+    if (result == 0 && rename(self->draft, self->path) != 0)
+        result = err_errno(err, "cannot replace it");
+    if (result != 0)
+        unlink(self->draft);
+    close(fd);
+    return result;
+}
+
+static int overwrite(const char *path, bytes_t content, err_t *err)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_written = fd >= 0 && file_write_fd(fd, content.data, content.size) == 0 &&
+                      ftruncate(fd, (off_t)content.size) == 0 && fsync(fd) == 0;
+    int result = is_written ? 0 : err_errno(err, "cannot write it");
+    file_close(&fd);
+    return result;
+}
+
+static bool holds(arena_t *arena, const char *path, const char *hash)
+{
+    struct stat info;
+    err_t ignored;
+    int fd = regular_open(&(place_t){path, path, false}, &info, &ignored);
+    const char *now = fd < 0 ? NULL : hash_file(arena, fd, CHANGED_SIZE_MAX);
+    file_close(&fd);
+    return text_equal(now, hash);
+}
+
+static fate_t replace_in_place(arena_t *arena, const replacement_t *self, bytes_t before,
+                               bytes_t after, err_t *err)
+{
+    fate_t fate = FATE_UNDONE;
+    if (file_make_folder(self->journal, 0700, err) == 0 &&
+        file_sync_entry(self->journal, err) == 0 &&
+        file_save(arena_printf(arena, JOURNAL_BEFORE, self->journal), before, err) == 0 &&
+        file_save(arena_printf(arena, JOURNAL_AFTER, self->journal), after, err) == 0 &&
+        check_untouched(self, err) == 0) {
+        err_t ignored;
+        if (overwrite(self->path, after, err) == 0)
+            fate = FATE_DONE;
+        else if (overwrite(self->path, before, &ignored) != 0 &&
+                 !holds(arena, self->path, self->before))
+            fate = FATE_UNKNOWN;
+    }
+    file_remove_tree(self->journal);
+    return fate;
+}
+
+/* As with a folder that is closed, another user's file, or one that is a mount. */
+static bool forbids_only_a_draft(int number)
+{
+    return number == EACCES || number == EPERM || number == EROFS || number == EBUSY ||
+           number == EINVAL || number == ENOTSUP;
+}
+
+fate_t replace_file(arena_t *arena, const replacement_t *self, bytes_t before, bytes_t after,
+                    err_t *err)
+{
+    struct stat info;
+    bool exists = self->stamp && lstat(self->path, &info) == 0;
+    if (exists && info.st_nlink > 1)
+        return replace_in_place(arena, self, before, after, err);
+    if (make_folders(arena, file_parent(arena, self->path), err) != 0)
+        return FATE_UNDONE;
+    if (rename_draft(arena, self, exists ? &info : NULL, after, err) == 0)
+        return file_sync_entry(self->path, err) == 0 ? FATE_DONE : FATE_UNKNOWN;
+    return exists && forbids_only_a_draft(err->number)
+               ? replace_in_place(arena, self, before, after, err)
+               : FATE_UNDONE;
+}
+
+/* True if an overwrite that was cut could have left this, so that it holds nobody else's work. */
+static bool is_torn(bytes_t now, bytes_t before, bytes_t after)
+{
+    if (now.size < before.size || now.size > MAX(before.size, after.size))
+        return false;
+    for (size_t at = 0; at < now.size; at++)
+        if (now.data[at] != (at < before.size ? before.data[at] : '\0') &&
+            (at >= after.size || now.data[at] != after.data[at]))
+            return false;
+    return true;
+}
+
+/* FATE_OPEN if the journal does not settle it. */
+static fate_t mend(arena_t *arena, const replacement_t *self)
+{
+    bytes_t before;
+    bytes_t after;
+    bytes_t now;
+    struct stat info;
+    err_t err;
+    if (file_read(arena, arena_printf(arena, JOURNAL_AFTER, self->journal), CHANGED_SIZE_MAX,
+                  &after, &err) != 0 ||
+        file_read(arena, arena_printf(arena, JOURNAL_BEFORE, self->journal), CHANGED_SIZE_MAX,
+                  &before, &err) != 0 ||
+        regular_load(arena, &(place_t){self->path, self->path, false}, &info, &now, &err) != 0)
+        return FATE_OPEN;
+    if (holds(arena, self->path, self->before))
+        return FATE_UNDONE;
+    if (!is_torn(now, before, after) && !holds(arena, self->path, self->after))
+        return FATE_OPEN;
+    if (overwrite(self->path, after, &err) == 0)
+        return FATE_DONE;
+    return overwrite(self->path, before, &err) == 0 ? FATE_UNDONE : FATE_UNKNOWN;
+}
+
+fate_t replace_recover(arena_t *arena, const replacement_t *self)
+{
+    /* The rename would have taken it. */
+    if (unlink(self->draft) == 0)
+        return FATE_UNDONE;
+    fate_t fate = mend(arena, self);
+    file_remove_tree(self->journal);
+    if (fate != FATE_OPEN)
+        return fate;
+
+    err_t ignored;
+    if (holds(arena, self->path, self->after))
+        return file_sync_entry(self->path, &ignored) == 0 ? FATE_DONE : FATE_UNKNOWN;
+    /* The old content alone proves nothing: somebody may have put it back. */
+    bool is_untouched = stamp_now(self->path) == self->stamp;
+    return is_untouched && holds(arena, self->path, self->before) ? FATE_UNDONE : FATE_UNKNOWN;
+}

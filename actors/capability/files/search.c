@@ -1,0 +1,174 @@
+/* The glob and grep tools. Both run ripgrep, sift what it prints as it comes, and end it once the
+ * result is full. */
+#include "actors/capability/files/look.h"
+#include "actors/capability/files/wildcard.h"
+#include "actors/capability/policy/resolve.h"
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/spawn.h"
+#include "proto/base/text.h"
+
+enum { SEARCH_TIMEOUT_S = 120, PATTERN_SIZE_MAX = 64 * KIB };
+
+typedef struct {
+    const job_t *job;
+    const place_t *searched;
+    const char *folder; /* where ripgrep runs: the place searched, or the one above a file */
+    const wildcard_t *wildcard; /* NULL for grep */
+    arena_t *scratch;           /* for one finding */
+    buf_t out;
+    bool full;
+} search_t;
+
+/* `path` is relative to the folder. For grep, `line` is NUMBER:TEXT. */
+static void take(search_t *self, const char *path, bytes_t line)
+{
+    arena_clear(self->scratch);
+    if (self->wildcard && !wildcard_matches(self->scratch, self->wildcard, path))
+        return;
+    const policy_t *policy = &self->job->policy;
+    const char *folder = text_equal(self->folder, "/") ? "" : self->folder;
+    place_t found =
+        policy_place(self->scratch, policy, arena_printf(self->scratch, "%s/%s", folder, path));
+    if (!policy_shows(self->scratch, policy, self->job->name, self->searched, &found))
+        return;
+
+    size_t before = self->out.size;
+    buf_puts(&self->out, text_replace(self->scratch, found.name, "\n", "\\n"));
+    if (line.size) {
+        buf_putc(&self->out, ':');
+        text_repair(&self->out, line.data, line.size - (line.data[line.size - 1] == '\r'));
+    }
+    buf_putc(&self->out, '\n');
+    if ((self->full = self->out.size > LOOK_SIZE_MAX))
+        buf_truncate(&self->out, before);
+}
+
+/* ripgrep's remarks on binary files come between the findings, on lines that have no NUL. */
+static const char *skip_remarks(const char *path)
+{
+    for (const char *next; (next = strstr(path, "\n./"));)
+        path = next + 1;
+    return path;
+}
+
+/* A finding is ./PATH and a NUL, and for grep the rest of a line. */
+static bool sift(void *context, buf_t *output)
+{
+    search_t *self = context;
+    const char *start = buf_text(output);
+    const char *end = start + output->size;
+    const char *at = start;
+    for (const char *nul; !self->full && (nul = memchr(at, '\0', (size_t)(end - at)));) {
+        const char *last = self->wildcard ? nul : memchr(nul, '\n', (size_t)(end - nul));
+        if (!last)
+            break;
+        const char *path = self->wildcard ? at : skip_remarks(at);
+        take(self, text_starts(path, "./") ? path + 2 : path,
+             (bytes_t){nul + 1, self->wildcard ? 0 : (size_t)(last - nul - 1)});
+        at = last + 1;
+    }
+    buf_consume(output, (size_t)(at - start));
+    return !self->full && !self->job->cancelled;
+}
+
+static const char **arguments(const search_t *self, const char *const *own, const char *target)
+{
+    static const char *const common[] = {"rg",     "--no-config", "--no-messages", "--hidden",
+                                         "--null", "--sort=path", "--glob=!.git"};
+    arena_t *arena = self->job->arena;
+    str_list_t argv = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(common); i++)
+        *LIST_PUSH(arena, &argv) = common[i];
+    /* Within a repository this would bring in the .gitignore files above it, which git does not. */
+    const char *root = file_repository_root(arena, self->folder);
+    if (!file_exists(arena_printf(arena, "%s/.git", root)))
+        *LIST_PUSH(arena, &argv) = "--no-require-git";
+    while (*own)
+        *LIST_PUSH(arena, &argv) = *own++;
+    *LIST_PUSH(arena, &argv) = arena_printf(arena, "./%s", target);
+    return str_list_vector(&argv, arena);
+}
+
+static int search(search_t *self, const char *const *own, const char *target, look_t *look,
+                  err_t *err)
+{
+    const job_t *job = self->job;
+    const capture_t capture = {
+        .argv = arguments(self, own, target),
+        /* The user's own environment leads to their global ignore file. */
+        .env = job->secrets.env.count ? str_list_vector(&job->secrets.env, job->arena) : NULL,
+        .cwd = self->folder,
+        .timeout_ms = SEARCH_TIMEOUT_S * SECOND_MS,
+        .output_max = MIB,
+        .go_on = sift,
+        .context = self,
+    };
+    captured_t ran;
+    self->scratch = arena_new();
+    int result = spawn_capture(job->arena, &capture, &ran, err);
+    arena_destroy(&self->scratch);
+
+    if (result != 0)
+        err_wrap(err, "The search, which needs ripgrep, failed");
+    else if (!ran.cut && ran.exit > 1 && !self->out.size && !text_is_blank(ran.errors))
+        result = err_set(err, "The search failed: %s", ran.errors);
+    else if (ran.cut)
+        buf_puts(&self->out, "[There is more. Narrow the pattern or the path.]\n");
+    else if (!self->out.size && *target && ran.output.size)
+        buf_puts(&self->out, "It matches, but it is a binary file.");
+    else if (!self->out.size)
+        buf_puts(&self->out, "Nothing matches.");
+    if (!ran.cut && ran.exit > 1)
+        buf_puts(&self->out, "\n[Some files could not be searched.]\n");
+    look->result.output = buf_finish(&self->out, job->arena);
+    return result;
+}
+
+/* The pattern from the folder down. The folder is what was judged, so it may not lead elsewhere. */
+static const char *relative_pattern(const job_t *job, const char *folder)
+{
+    const char *pattern = json_str(job->input, "pattern");
+    if (*pattern != '/')
+        return text_starts(pattern, "../") || text_starts(pattern, "~/") ? NULL : pattern;
+    const char *below = resolve_below(folder, pattern);
+    return below ? arena_printf(job->arena, "./%s", below) : NULL;
+}
+
+int look_glob(const job_t *job, look_t *look, err_t *err)
+{
+    const char *folder = file_real_folder(job->arena, look->place.real, err);
+    if (!folder)
+        return -1;
+    const char *pattern = relative_pattern(job, folder);
+    if (!pattern)
+        return err_set(err, "The pattern leads out of %s. Give the folder to look in as `path`.",
+                       folder);
+    wildcard_t wildcard;
+    if (wildcard_parse(job->arena, pattern, &wildcard, err) != 0)
+        return -1;
+    search_t self = {job, &look->place, folder, &wildcard, .out = {0}};
+    return search(&self, (const char *[]){"--files", NULL}, "", look, err);
+}
+
+int look_grep(const job_t *job, look_t *look, err_t *err)
+{
+    const char *pattern = json_str(job->input, "pattern");
+    if (strlen(pattern) > PATTERN_SIZE_MAX)
+        return err_set(err, "The pattern is over the limit of %d KiB.", PATTERN_SIZE_MAX / KIB);
+    search_t self = {job, &look->place,
+                     .folder = file_real_folder(job->arena, look->place.real, err)};
+    const char *target = "";
+    if (!self.folder) {
+        struct stat info;
+        int fd = regular_open(&look->place, &info, err);
+        if (fd < 0)
+            return -1;
+        close(fd);
+        self.folder = file_parent(job->arena, look->place.real);
+        target = strrchr(look->place.real, '/') + 1;
+    }
+    const char *own[] = {"--line-number",         "--with-filename", "--crlf", "--max-columns=1000",
+                         "--max-columns-preview", "--regexp",        pattern,  NULL};
+    return search(&self, own, target, look, err);
+}

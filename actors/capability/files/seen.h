@@ -1,0 +1,18 @@
+/* What each session last saw of each file, so that a write cannot destroy what it never read. */
+#pragma once
+
+#include "actors/capability/core/capability.h"
+
+/* One session's, copied out of the store for a worker. */
+typedef struct seen seen_t;
+
+typedef enum { SEEN_NEVER, SEEN_OTHERWISE, SEEN_AS_IT_IS } sight_t;
+
+void seen_note(store_t *store, const char *session, const char *path, const char *hash,
+               arena_t *arena);
+
+/* It lives in the job's arena. */
+NEVER_NULL seen_t *seen_load(store_t *store, const job_t *job);
+
+/* How the session has seen a file whose content now has this hash. `self` may be NULL. */
+sight_t seen_sight(const seen_t *self, const char *path, const char *hash, arena_t *arena);
