@@ -86,5 +86,5 @@ void follower_stop(follower_t *self)
     request_cancel(&self->request);
     free(self->query);
     free(self->message);
-    *self = (follower_t){.cursor = self->cursor};
+    *self = (follower_t){.cursor = self->cursor, .ops = self->ops, .context = self->context};
 }
