@@ -1,0 +1,1 @@
+troupe_tests(tap_test tap)
