@@ -200,8 +200,10 @@ HOST_TEST(turns, a_turn_has_the_environment_and_folder_of_its_own_client)
 
 HOST_TEST(turns, with_no_terminal_a_request_stays_open_and_run_says_how_to_answer)
 {
-    MODEL_SCRIPT("[{'bash':'echo x >> runs'}]");
+    MODEL_SCRIPT("[{'bash':%s}]", "cd .\necho x >> runs");
     command_t *run = ASSERT_EXIT(TROUPE("run", "--name", "asks", "go"), 3);
+    ASSERT_HAS(run->err, "\n    cd .\n    echo x >> runs\n");
+    ASSERT_HAS(TROUPE_OK("show"), "  cd .\n");
     json_object *shown = host_show("asks");
     const char *request = dig_text(shown, "requests.0.request");
     ASSERT_HAS(run->err,

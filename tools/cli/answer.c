@@ -2,9 +2,7 @@
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/settings.h"
-#include "tools/cli/cli.h"
-#include "tools/cli/output.h"
-#include "tools/cli/words.h"
+#include "tools/cli/request.h"
 
 #include <inttypes.h>
 
@@ -12,14 +10,11 @@ static const char *given_request;
 
 static const char *only_request(cli_t *cli, const session_t *session)
 {
-    str_list_t open = {0};
-    LIST_EACH (call, &session->calls)
-        if (call->phase == CALL_ASKING)
-            *LIST_PUSH(cli->arena, &open) = call->request;
+    call_list_t open = request_calls(cli->arena, session);
     if (open.count == 1)
-        return open.items[0];
+        return open.items->request;
     if (open.count)
-        words_report_requests(session);
+        request_report(cli, session);
     err_set(&cli->err, "session %s has %s; name one with --request", session->id,
             open.count ? "several open requests" : "no open request");
     return NULL;

@@ -3,7 +3,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
-#include "tools/cli/output.h"
+#include "tools/cli/request.h"
 
 #include <termios.h>
 
@@ -42,29 +42,17 @@ static void give_up(asker_t *self)
     self->on_no_answer(self->context, self->state);
 }
 
-static void show_detail(const request_opened_event_t *opened, bool is_diff)
-{
-    for (const char *line = opened->detail; *line;) {
-        int size = (int)strcspn(line, "\n");
-        int shown = size - (size && text_starts(line + size - 1, "\r\n") && is_diff);
-        say_to_terminal(is_diff ? style_of_diff(line) : STYLE_PLAIN, "    %.*s\n", shown, line);
-        line += size + (line[size] != '\0');
-    }
-}
-
-static void show_request(const asker_t *self)
+static void show_request(const asker_t *self, arena_t *arena)
 {
     const request_opened_event_t *opened = &self->opened->request_opened;
     bool is_question = opened->kind == REQUEST_QUESTION;
-    if (is_question) {
-        say_to_terminal(STYLE_NOTE, "%s\n", opened->detail ? opened->detail : opened->summary);
-        for (size_t i = 0; i < opened->options.count; i++)
-            say_to_terminal(STYLE_PLAIN, "  %zu  %s\n", i + 1, opened->options.items[i]);
+    say_to_terminal(STYLE_NOTE, "%s%s\n",
+                    is_question ? "" : "Permission needed: ", opened->summary);
+    str_list_t lines = request_lines(arena, opened);
+    LIST_EACH (line, &lines)
+        say_to_terminal(request_style(self->call, *line), "    %s\n", *line);
+    if (is_question)
         return;
-    }
-    say_to_terminal(STYLE_NOTE, "Permission needed: %s\n", opened->summary);
-    if (opened->detail && !text_ends(opened->summary, opened->detail))
-        show_detail(opened, !text_equal(self->call->name, "bash"));
     say_to_terminal(STYLE_PLAIN, "  y         allow it once\n");
     LIST_EACH (rule, &opened->rules)
         say_to_terminal(STYLE_PLAIN, "  %s %s\n",
@@ -154,31 +142,25 @@ static void invite(asker_t *self)
 static void on_fetched(void *context, const envelope_t *in)
 {
     asker_t *self = context;
-    const event_list_t *events = &in->msg.page.events;
-    if (in->msg.type != MSG_PAGE || !events->count || events->items->seq != self->call->opened ||
-        events->items->type != EVENT_REQUEST_OPENED) {
+    const event_t *opened = request_in_reply(&in->msg, self->call);
+    if (!opened) {
         give_up(self);
         return;
     }
-    self->opened = record_clone(&kind_event, events->items);
+    self->opened = record_clone(&kind_event, opened);
     /* What was typed before the question showed is no answer to it. */
     tcflush(STDIN_FILENO, TCIFLUSH);
-    show_request(self);
+    show_request(self, client_peer(self->client)->scratch);
     invite(self);
 }
 
-/* The state has a request's summary. Its command or diff is in the log. */
 static void fetch(asker_t *self, const session_t *state)
 {
+    peer_t *peer = client_peer(self->client);
     self->state = record_clone(&kind_session, state);
-    self->call = self->state->calls.items;
-    while (self->call->phase != CALL_ASKING)
-        self->call++;
-    const char *type = enum_name(&kind_event_type, EVENT_REQUEST_OPENED);
-    follow_msg_t query = {
-        .session = state->id, .after = self->call->opened - 1, .types = LIST_ONE(&type)};
-    peer_ask(client_peer(self->client), &self->request, NAME_REGISTRY,
-             &(msg_t){MSG_FOLLOW, .follow = query}, NULL, on_fetched, self);
+    self->call = session_call(self->state, request_calls(peer->scratch, state).items->call);
+    msg_t query = request_query(peer->scratch, state, self->call);
+    peer_ask(peer, &self->request, NAME_REGISTRY, &query, NULL, on_fetched, self);
 }
 
 void asker_update(asker_t *self, const session_t *state)

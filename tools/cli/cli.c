@@ -4,6 +4,7 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "tools/cli/output.h"
+#include "tools/cli/signals.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -38,7 +39,10 @@ int cli_connect(cli_t *cli)
 
 int cli_step(cli_t *cli)
 {
-    return out_flush(&cli->err) == 0 ? client_step(cli->client, &cli->err) : -1;
+    /* A signal that was caught must be acted on, whatever has become of stdout. */
+    if (out_flush(&cli->err) != 0 && !signals_exit_code())
+        return -1;
+    return client_step(cli->client, &cli->err);
 }
 
 int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)

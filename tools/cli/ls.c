@@ -2,8 +2,7 @@
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/session.h"
-#include "tools/cli/cli.h"
-#include "tools/cli/output.h"
+#include "tools/cli/request.h"
 #include "tools/cli/table.h"
 #include "tools/cli/words.h"
 
@@ -160,8 +159,20 @@ static void show_json(const session_t *session, const turn_row_list_t *turns)
     json_format(out, ",'last_error':%s}\n", failure ? failure->message : NULL);
 }
 
-static void show_facts(arena_t *arena, const session_t *session, const turn_row_t *failure)
+static void add_requests(cli_t *cli, table_t *table, const session_t *session)
 {
+    call_list_t calls = request_calls(cli->arena, session);
+    LIST_EACH (call, &calls) {
+        TABLE_ROW(table, arena_printf(cli->arena, "Request %s", call->request), call->summary);
+        str_list_t lines = request_fetch_lines(cli, session, call);
+        LIST_EACH (line, &lines)
+            TABLE_ROW(table, "", *line);
+    }
+}
+
+static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *failure)
+{
+    arena_t *arena = cli->arena;
     table_t table = {.arena = arena, .whole = true};
     TABLE_ROW(&table, "Session", session->id);
     if (session->name)
@@ -178,10 +189,7 @@ static void show_facts(arena_t *arena, const session_t *session, const turn_row_
     TABLE_ROW(&table, "Used", words_usage(arena, &session->usage, session->cost));
     TABLE_ROW(&table, "Context", words_tokens(arena, session->context));
     TABLE_ROW(&table, "Updated", words_time(arena, session->updated, "%F %T"));
-    LIST_EACH (call, &session->calls)
-        if (call->phase == CALL_ASKING)
-            TABLE_ROW(&table, "Request",
-                      arena_printf(arena, "%s: %s", call->request, call->summary));
+    add_requests(cli, &table, session);
     if (failure)
         TABLE_ROW(&table, "Last error",
                   arena_printf(arena, "turn %" PRId64 ": %s", failure->turn, failure->message));
@@ -209,7 +217,7 @@ static int run_show(cli_t *cli)
     if (given.json) {
         show_json(session, &turns);
     } else {
-        show_facts(cli->arena, session, last_failure(&turns));
+        show_facts(cli, session, last_failure(&turns));
         show_turns(cli->arena, &turns);
     }
     return EXIT_SUCCESS;

@@ -128,7 +128,7 @@ int main(int argc, char **argv)
     cli_t cli = {.arena = arena_new()};
     int code = dispatch(&cli, argc, argv);
     if (out_flush(&cli.err) != 0)
-        code = -1;
+        code = signals_exit_code() ? signals_exit_code() : -1;
     /* A reader such as `head` leaves on purpose, and needs no telling. */
     if (code < 0 && cli.err.number != EPIPE)
         say(STYLE_BAD, "troupe: %s", cli.err.text);

@@ -74,11 +74,8 @@ int out_flush(err_t *err)
     if (!failure)
         failure = write_all(STDOUT_FILENO, &results);
     buf_free(&results);
-    /* After a signal the command has more to do than to print, and an exit code that says so. */
-    if (!failure || signals_exit_code())
-        return 0;
     errno = failure;
-    return err_errno(err, "cannot write to stdout");
+    return failure ? err_errno(err, "cannot write to stdout") : 0;
 }
 
 style_t style_of_diff(const char *line)

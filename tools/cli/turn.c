@@ -3,7 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/session.h"
 #include "tools/cli/asker.h"
-#include "tools/cli/output.h"
+#include "tools/cli/request.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/view.h"
 #include "tools/cli/words.h"
@@ -30,6 +30,7 @@ typedef struct {
     bool told_blocked;
     bool over;
     int code;
+    const session_t *waiting; /* its state, if this ends with requests left open */
 } following_t;
 
 static void finish(following_t *self, int code)
@@ -96,8 +97,8 @@ static void on_event(void *context, const event_t *event)
 static void on_no_answer(void *context, const session_t *state)
 {
     following_t *self = context;
-    view_end_reply(&self->view);
-    finish(self, words_report_requests(state));
+    self->waiting = arena_adopt(self->cli->arena, record_clone(&kind_session, state), free);
+    finish(self, EXIT_WAITING);
 }
 
 static void tell_place(following_t *self, const session_t *state)
@@ -108,7 +109,9 @@ static void tell_place(following_t *self, const session_t *state)
         self->told_queued = true;
     }
     if (self->unattended && session_is_waiting(state) && !self->told_blocked) {
-        words_report_requests(state);
+        say(STYLE_NOTE,
+            "Turn %" PRId64 " waits for `troupe answer %s`; `troupe show` says what for", current,
+            state->id);
         self->told_blocked = true;
     }
 }
@@ -177,5 +180,5 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     request_cancel(&self.request);
     alarm_cancel(&self.patience);
     view_free(&self.view);
-    return exit_code(&self);
+    return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
 }

@@ -50,17 +50,13 @@ static void on_reply_over(view_t *self, arena_t *arena, const event_t *event)
     view_end_reply(self);
 }
 
+/* Escaped before they are split, since a CR counts as a control byte only with no LF after it. */
 static str_list_t lines_of(arena_t *arena, const char *text)
 {
-    str_list_t lines = {0};
-    while (*text) {
-        size_t size = strcspn(text, "\n");
-        size_t kept = size > LINE_SIZE_MAX ? text_floor(text, LINE_SIZE_MAX) : size;
-        kept -= kept && text[kept - 1] == '\r';
-        *LIST_PUSH(arena, &lines) =
-            arena_printf(arena, "%.*s%s", (int)kept, text, size > LINE_SIZE_MAX ? "…" : "");
-        text += size + (text[size] != '\0');
-    }
+    str_list_t lines = words_lines(arena, text_escaped(arena, text));
+    LIST_EACH (line, &lines)
+        if (strlen(*line) > LINE_SIZE_MAX)
+            *line = arena_printf(arena, "%.*s…", (int)text_floor(*line, LINE_SIZE_MAX), *line);
     return lines;
 }
 
@@ -95,15 +91,20 @@ static void show_plan(json_object *entries)
     }
 }
 
+/* A call that has no result yet. */
+typedef struct open_call {
+    bool only_reads;
+    bool diff_seen; /* when the user was asked */
+    char title[LINE_SIZE_MAX + 1];
+} open_call_t;
+
 /* A reply's calls come all at once. Each gets its title when its time comes, so that its outcome
- * stands right under it. */
-static void show_title(view_t *self, const char *call)
+ * stands right under it: for reads, which run side by side, that is at their end. */
+static void show_title(view_t *self, const open_call_t *call)
 {
-    const char *title = map_get(self->titles, call);
-    if (title && !text_equal(self->shown, call)) {
-        say(STYLE_BOLD, "• %s", title);
-        mem_assign(&self->shown, call);
-    }
+    if (call != self->shown)
+        say(STYLE_BOLD, "• %s", call->title);
+    self->shown = call;
 }
 
 static void on_called(view_t *self, arena_t *arena, const event_t *event)
@@ -115,42 +116,50 @@ static void on_called(view_t *self, arena_t *arena, const event_t *event)
     if (text_equal(called->name, "plan") && tool_check(arena, "plan", input, &(err_t){0}) == 0) {
         say(STYLE_BOLD, "• plan");
         show_plan(json_get(input, "entries"));
-        mem_assign(&self->shown, NULL);
+        self->shown = NULL;
         return;
     }
-    const char *title =
-        arena_printf(arena, "%s %s", called->name, tool_subject(arena, called->name, input));
-    map_put(self->titles, called->call, mem_strdup(text_line(arena, title, LINE_SIZE_MAX)));
-    if (map_count(self->titles) == 1)
-        show_title(self, called->call);
+    const char *command = json_str(input, "command");
+    const char *subject = command ? text_replace(arena, command, "\n", " ⏎ ")
+                                  : tool_subject(arena, called->name, input);
+    open_call_t *call = mem_alloc(sizeof *call);
+    call->only_reads = tool_only_reads(called->name);
+    snprintf(call->title, sizeof call->title, "%s",
+             text_line(arena, arena_printf(arena, "%s %s", called->name, subject), LINE_SIZE_MAX));
+    map_put(self->calls, called->call, call);
 }
 
 static void on_started(view_t *self, arena_t *arena, const event_t *event)
 {
     (void)arena;
-    if (!self->shown)
-        show_title(self, event->tool_started.call);
+    const open_call_t *call = map_get(self->calls, event->tool_started.call);
+    if (call && !call->only_reads)
+        show_title(self, call);
 }
 
 static void on_request(view_t *self, arena_t *arena, const event_t *event)
 {
     (void)arena;
-    if (!self->shown)
-        show_title(self, event->request_opened.call);
+    open_call_t *call = map_get(self->calls, event->request_opened.call);
+    if (call && !call->only_reads) {
+        show_title(self, call);
+        call->diff_seen = isatty(STDIN_FILENO);
+    }
 }
 
-static void show_result(arena_t *arena, const char *title, const tool_finished_event_t *finished)
+static void show_result(arena_t *arena, const open_call_t *call,
+                        const tool_finished_event_t *finished)
 {
     bool is_ok = finished->status == RESULT_OK;
-    if (is_ok && tool_only_reads(arena_copy(arena, title, strcspn(title, " ")))) {
-        size_t count = lines_of(arena, finished->output).count;
+    if (is_ok && call->only_reads) {
+        size_t count = words_lines(arena, finished->output).count;
         say(STYLE_GOOD, "  ✓ ok, %zu line%s", count, count == 1 ? "" : "s");
         return;
     }
-    if (is_ok && finished->diff)
-        show_diff(arena, finished->diff);
-    else
+    if (!is_ok || !finished->diff)
         show_tail(arena, finished->output);
+    else if (!call->diff_seen)
+        show_diff(arena, finished->diff);
     say(is_ok ? STYLE_GOOD : STYLE_BAD, "  %s %s", is_ok ? "✓" : "✗",
         words_result(arena, finished));
 }
@@ -158,13 +167,13 @@ static void show_result(arena_t *arena, const char *title, const tool_finished_e
 static void on_finished(view_t *self, arena_t *arena, const event_t *event)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
-    char *title = map_get(self->titles, finished->call);
-    if (title) {
-        show_title(self, finished->call);
-        show_result(arena, title, finished);
-        map_remove(self->titles, finished->call);
-        mem_assign(&self->shown, NULL);
-        free(title);
+    open_call_t *call = map_get(self->calls, finished->call);
+    if (call) {
+        show_title(self, call);
+        show_result(arena, call, finished);
+        map_remove(self->calls, finished->call);
+        self->shown = NULL;
+        free(call);
     } else if (self->shell) {
         print_text(self, finished->output);
         view_end_reply(self);
@@ -220,8 +229,8 @@ void view_show(view_t *self, const event_t *event)
         out_json(&kind_event, event);
     if (!rows[event->type].show || (self->json && !rows[event->type].is_news))
         return;
-    if (!self->titles)
-        self->titles = map_new();
+    if (!self->calls)
+        self->calls = map_new();
     arena_t *arena = arena_new();
     rows[event->type].show(self, arena, event);
     arena_destroy(&arena);
@@ -229,6 +238,5 @@ void view_show(view_t *self, const event_t *event)
 
 void view_free(view_t *self)
 {
-    map_destroy(&self->titles, free);
-    mem_assign(&self->shown, NULL);
+    map_destroy(&self->calls, free);
 }

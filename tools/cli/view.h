@@ -11,8 +11,8 @@ typedef struct {
 
     bool mid_line; /* of a reply, on stdout */
     bool thinking;
-    map_t *titles; /* of the calls that have no result yet */
-    char *shown;   /* the one among them whose title is the last line on stderr */
+    map_t *calls;                  /* those that have no result yet */
+    const struct open_call *shown; /* the one whose title is the latest */
 } view_t;
 
 void view_show(view_t *self, const event_t *event);

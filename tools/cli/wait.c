@@ -1,7 +1,7 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/output.h"
+#include "tools/cli/request.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/words.h"
 
@@ -31,7 +31,7 @@ static int run_wait(cli_t *cli)
     }
     if (!session)
         return -1;
-    return session->turns.count ? words_report_requests(session) : words_report_end(&session->last);
+    return session->turns.count ? request_report(cli, session) : words_report_end(&session->last);
 }
 
 const command_t command_wait = {

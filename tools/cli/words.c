@@ -63,6 +63,17 @@ const char *words_time(arena_t *arena, int64_t time_ms, const char *format)
     return arena_copy(arena, text, strftime(text, sizeof text, format, &local));
 }
 
+str_list_t words_lines(arena_t *arena, const char *text)
+{
+    str_list_t lines = {0};
+    while (*text) {
+        size_t size = strcspn(text, "\n");
+        *LIST_PUSH(arena, &lines) = arena_copy(arena, text, size);
+        text += size + (text[size] != '\0');
+    }
+    return lines;
+}
+
 const char *words_result(arena_t *arena, const tool_finished_event_t *finished)
 {
     const char *status = enum_name(&kind_result, finished->status);
@@ -87,23 +98,4 @@ int words_report_end(const outcome_t *outcome)
         return EXIT_SUCCESS;
     say(STYLE_NOTE, outcome->reason == REASON_BUDGET ? "Out of budget" : "Interrupted");
     return outcome->reason == REASON_BUDGET ? EXIT_BUDGET : EXIT_STOPPED;
-}
-
-int words_report_requests(const session_t *session)
-{
-    size_t count = 0;
-    LIST_EACH (call, &session->calls)
-        count += call->phase == CALL_ASKING;
-    LIST_EACH (call, &session->calls) {
-        if (call->phase != CALL_ASKING)
-            continue;
-        bool is_question = call->kind == REQUEST_QUESTION;
-        say(STYLE_NOTE, "Waiting for %s: %s", is_question ? "an answer" : "permission",
-            call->summary);
-        say(STYLE_PLAIN, "  troupe answer %s %s%s%s", session->id,
-            is_question ? "ANSWER" : "allow|always|deny", count > 1 ? " --request " : "",
-            count > 1 ? call->request : "");
-    }
-    say(STYLE_PLAIN, "  troupe wait %s", session->id);
-    return EXIT_WAITING;
 }

@@ -17,6 +17,9 @@ NEVER_NULL const char *words_age(arena_t *arena, int64_t time_ms);
 /* Local time, in a format of strftime. */
 NEVER_NULL const char *words_time(arena_t *arena, int64_t time_ms, const char *format);
 
+/* Each without its newline. */
+str_list_t words_lines(arena_t *arena, const char *text);
+
 /* A call's status, with its exit code unless that is 0. */
 NEVER_NULL const char *words_result(arena_t *arena, const tool_finished_event_t *finished);
 
@@ -25,6 +28,3 @@ NEVER_NULL const char *words_interruption(const turn_interrupted_event_t *interr
 
 /* Says on stderr why a turn did not complete, and gives the exit code for how it ended. */
 int words_report_end(const outcome_t *outcome);
-
-/* Says on stderr how to answer each open request, and gives EXIT_WAITING. */
-int words_report_requests(const session_t *session);

@@ -1,0 +1,71 @@
+#include "tools/cli/request.h"
+
+#include "proto/base/text.h"
+#include "tools/cli/words.h"
+
+call_list_t request_calls(arena_t *arena, const session_t *session)
+{
+    call_list_t calls = {0};
+    LIST_EACH (call, &session->calls)
+        if (call->phase == CALL_ASKING)
+            *LIST_PUSH(arena, &calls) = *call;
+    return calls;
+}
+
+msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
+{
+    msg_t query = {MSG_FOLLOW, .follow = {.session = session->id, .after = call->opened - 1}};
+    *LIST_PUSH(arena, &query.follow.types) = enum_name(&kind_event_type, EVENT_REQUEST_OPENED);
+    return query;
+}
+
+const event_t *request_in_reply(const msg_t *reply, const call_t *call)
+{
+    const event_t *first =
+        reply->type == MSG_PAGE && reply->page.events.count ? reply->page.events.items : NULL;
+    return first && first->seq == call->opened && first->type == EVENT_REQUEST_OPENED ? first
+                                                                                      : NULL;
+}
+
+str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened)
+{
+    str_list_t lines = {0};
+    if (opened->detail && !text_ends(opened->summary, opened->detail))
+        lines = words_lines(arena, text_escaped(arena, opened->detail));
+    for (size_t i = 0; opened->kind == REQUEST_QUESTION && i < opened->options.count; i++)
+        *LIST_PUSH(arena, &lines) = arena_printf(arena, "%zu  %s", i + 1, opened->options.items[i]);
+    return lines;
+}
+
+str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_t *call)
+{
+    msg_t reply;
+    const event_t *event = cli_ask(cli, request_query(cli->arena, session, call), &reply) == 0
+                               ? request_in_reply(&reply, call)
+                               : NULL;
+    return event ? request_lines(cli->arena, &event->request_opened) : (str_list_t){0};
+}
+
+style_t request_style(const call_t *call, const char *line)
+{
+    bool is_diff = text_equal(call->name, "edit") || text_equal(call->name, "write");
+    return is_diff ? style_of_diff(line) : STYLE_PLAIN;
+}
+
+int request_report(cli_t *cli, const session_t *session)
+{
+    call_list_t calls = request_calls(cli->arena, session);
+    LIST_EACH (call, &calls) {
+        bool is_question = call->kind == REQUEST_QUESTION;
+        say(STYLE_NOTE, "Waiting for %s: %s", is_question ? "an answer" : "permission",
+            call->summary);
+        str_list_t lines = request_fetch_lines(cli, session, call);
+        LIST_EACH (line, &lines)
+            say(request_style(call, *line), "    %s", *line);
+        say(STYLE_PLAIN, "  troupe answer %s %s%s%s", session->id,
+            is_question ? "TEXT" : "allow|always|deny", calls.count > 1 ? " --request " : "",
+            calls.count > 1 ? call->request : "");
+    }
+    say(STYLE_PLAIN, "  troupe wait %s", session->id);
+    return EXIT_WAITING;
+}
