@@ -108,10 +108,11 @@ Test(http, many_run_at_once_and_one_may_end_another)
 {
     MODEL_SCRIPT("{'stuck':[{'wait':'never'}],'':[{'raw':'Hello','split':1}]}");
     fetch_t *stuck = start(NULL, "stuck");
-    fetch_t *fetches[100];
-    for (size_t i = 0; i < ARRAY_COUNT(fetches); i++)
+    enum { FETCH_COUNT = 100 };
+    fetch_t *fetches[FETCH_COUNT];
+    for (size_t i = 0; i < FETCH_COUNT; i++)
         fetches[i] = start(NULL, "go");
-    for (size_t i = 0; i < ARRAY_COUNT(fetches); i++)
+    for (size_t i = 0; i < FETCH_COUNT; i++)
         ASSERT_TEXT(buf_text(&finish(fetches[i])->data), "Hello");
 
     fetch_t *last = start(NULL, "go");

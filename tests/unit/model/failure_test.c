@@ -33,6 +33,7 @@ Test(failure, the_body_counts_before_the_status)
         {402, false, ERROR("'code':402,'message':'Pay'"), "add credit"},
         {400, false, ERROR("'code':'context_length_exceeded'"), "start a new session"},
         {500, false, ERROR("'message':'It exceeds the available context size'"), "new session"},
+        {400, false, ERROR("'code':'invalid_encrypted_content'"), "with another model"},
         {413, false, "", "start a new session"},
         {401, false, ERROR("'message':'Revoked'"), "Revoked; check the provider's key"},
         {400, false, "[" ERROR("'message':'API key not valid'") "]", "check the provider's key"},

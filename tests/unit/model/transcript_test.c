@@ -45,7 +45,7 @@ Test(transcript, results_go_in_call_order_directly_after_the_calls_f5)
         ANSWER("{'calls':[{'name':'read','id':'one'},{'name':'glob','id':'two'}]}");
         talk.open_calls.count = 1;
         const char *second = talk.open_calls.items[1];
-        LOG(EVENT_TOOL_FINISHED, .tool_finished = {second, RESULT_OK, "second result"});
+        LOG(EVENT_TOOL_FINISHED, .tool_finished = {second, RESULT_OK, .output = "second result"});
         talk_finish(RESULT_CANCELLED, "first result");
         talk_prompt("go on");
         ASSERT_IN_ORDER(request_text(), "\"one\"", "\"two\"", "\"one\"", "first result", "\"two\"",
@@ -194,9 +194,9 @@ Test(transcript, a_shell_prompt_is_told_as_what_the_user_ran)
         ANSWER("'Hi'");
         LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {.text = "make test", .shell = true});
         LOG(.type = EVENT_TURN_STARTED);
-        LOG(EVENT_TOOL_CALLED, .tool_called = {"c", "bash", "{}"});
+        LOG(EVENT_TOOL_CALLED, .tool_called = {"c", "bash", .input = "{}"});
         cr_assert_null(transcript_shell_result(talk.transcript));
-        LOG(EVENT_TOOL_FINISHED, .tool_finished = {"c", RESULT_ERROR, "1 failed"});
+        LOG(EVENT_TOOL_FINISHED, .tool_finished = {"c", RESULT_ERROR, .output = "1 failed"});
         cr_assert_eq(transcript_shell_result(talk.transcript)->status, RESULT_ERROR);
 
         talk_prompt("why?");
@@ -215,10 +215,10 @@ Test(transcript, images_and_files_go_in_each_apis_form)
     attachment_t items[] = {{.type = "image/png", .data = "QUJD"},
                             {.name = "a.c", .text = "int a;"}};
     EACH_API (api) {
-        LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"", LIST_ONE(items)});
+        LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"", .attachments = LIST_ONE(items)});
         LOG(.type = EVENT_TURN_STARTED);
         cr_assert_eq(json_count(dig(messages(), "-1.content")), 1);
-        LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", {items, 2, 0}});
+        LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", .attachments = {items, 2, 0}});
         LOG(.type = EVENT_TURN_STARTED);
         ASSERT_TEXT(dig_text(messages(), "-1.content.0.text"),
                     "see\n\n<file name=\"a.c\">\nint a;\n</file>");
@@ -236,7 +236,7 @@ Test(transcript, an_image_past_anthropics_limit_does_not_block_the_session)
     char *data = memset(arena_alloc(test_arena(), 10 * MIB + 2), 'A', 10 * MIB + 1);
     attachment_t image = {.type = "image/png", .data = data};
     talk_begin(API_ANTHROPIC);
-    LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", LIST_ONE(&image)});
+    LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", .attachments = LIST_ONE(&image)});
     LOG(.type = EVENT_TURN_STARTED);
     ASSERT_HAS(dig_text(messages(), "-1.content.1.text"), "limit of 10 MiB");
     cr_assert_gt(transcript_size(talk.transcript), 10 * MIB);
