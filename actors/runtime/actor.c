@@ -59,6 +59,8 @@ void actor_commit(actor_t *self)
         if (self->behaviour->settle)
             self->behaviour->settle(self->state, failed ? &failure : NULL);
     } while (store_is_dirty(self->store));
+    if (self->send)
+        self->send(self->link);
 }
 
 bool actor_is_done(const actor_t *self)

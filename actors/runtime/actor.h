@@ -41,6 +41,9 @@ struct actor {
     process_t *process; /* NULL in the simulation */
     bool host_start;    /* it was started with the host, and replaces nobody */
     bool leaving;       /* it has been asked to restart or stop */
+    /* Takes all of the peer's outbox. With none, that is left for the owner. */
+    void (*send)(void *link);
+    void *link;
 
     const behaviour_t *behaviour;
     void *state;
@@ -51,7 +54,7 @@ struct actor {
 int actor_start(actor_t *self, const behaviour_t *behaviour, err_t *err);
 void actor_stop(actor_t *self);
 
-/* Ends a batch: commits, and settles. Only after it may the peer's outbox be sent. */
+/* Ends a batch: commits, settles, and only then sends. */
 void actor_commit(actor_t *self);
 
 bool actor_is_done(const actor_t *self);

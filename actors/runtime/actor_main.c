@@ -24,6 +24,11 @@ static store_t *open_store(const process_t *process, const behaviour_t *behaviou
     return store_set_aside(folder, err) == 0 ? store_open(folder, behaviour->format, err) : NULL;
 }
 
+static void send_outbox(void *bus)
+{
+    bus_flush(bus);
+}
+
 static int serve(actor_t *actor, bus_t *bus, err_t *err)
 {
     bool mismatched = false;
@@ -32,7 +37,6 @@ static int serve(actor_t *actor, bus_t *bus, err_t *err)
         bus_dispatch(bus);
         actor->leaving = actor->process->terminated;
         actor_commit(actor);
-        bus_flush(bus);
         if (actor->peer->superseded)
             return err_set(err, "a later instance has taken the name %s", actor->peer->name);
         /* It stays: in an upgrade, the broker's turn comes last. */
@@ -60,6 +64,8 @@ int actor_main(int argc, char **argv, const behaviour_t *behaviour)
     if (bus) {
         actor.peer = bus_peer(bus);
         actor.poller = bus_poller(bus);
+        actor.send = send_outbox;
+        actor.link = bus;
         poller_watch(actor.poller, process.signals, EPOLLIN, process_read_signals, &process);
         if (actor_start(&actor, behaviour, &err) == 0)
             result = serve(&actor, bus, &err);
