@@ -1,0 +1,177 @@
+/* proto/http/http.h, with a Chat Completions model behind it that refuses a broken transcript. */
+#include "tests/sim/sim.h"
+
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/http/http.h"
+
+struct http {
+    alarms_t *alarms;
+};
+
+struct exchange {
+    alarms_t *alarms;
+    alarm_t next;
+    int status;
+    str_list_t chunks;
+    const exchange_ops_t *ops;
+    void *context;
+};
+
+static LIST_OF(sim_reply_t) replies;
+
+const sim_reply_t *model_reply(const char *text)
+{
+    size_t number = *text == '#' ? strtoul(text + 1, NULL, 10) : replies.count;
+    return number < replies.count ? &replies.items[number] : NULL;
+}
+
+void model_reset(void)
+{
+    memset(&replies, 0, sizeof replies);
+}
+
+/* Gives the number of replies since the last prompt. */
+static int check_transcript(json_object *messages)
+{
+    str_list_t open = {0};
+    int step = 0;
+    const char *role = NULL;
+    for (size_t i = 0; i < json_count(messages); i++) {
+        json_object *message = json_at(messages, i);
+        role = json_str(message, "role");
+        if (text_equal(role, "tool")) {
+            DEMAND(open.count && text_equal(*open.items, json_str(message, "tool_call_id")),
+                   "G4: a result answers no call");
+            LIST_DROP(&open, open.items);
+            continue;
+        }
+        DEMAND(!open.count, "G4: a call went to the model without its result");
+        step = text_equal(role, "assistant") ? step + 1 : 0;
+        const char *content = json_str(message, "content");
+        DEMAND(!step || text_equal(model_reply(content)->text, content),
+               "G9: a cut reply went back to the model");
+        json_object *calls = json_get(message, "tool_calls");
+        for (size_t j = 0; j < json_count(calls); j++)
+            *LIST_PUSH(world.arena, &open) = json_str(json_at(calls, j), "id");
+    }
+    DEMAND(!open.count && !text_equal(role, "assistant"), "G4: the transcript ends with the model");
+    return step;
+}
+
+static void add_delta(exchange_t *self, const char *template, const char *one, const char *other)
+{
+    buf_t chunk = {0};
+    json_format(&chunk, "data: {'choices':[{'index':0,'delta':");
+    json_format(&chunk, template, one, other);
+    buf_puts(&chunk, "}]}\n\n");
+    *LIST_PUSH(world.arena, &self->chunks) = buf_finish(&chunk, world.arena);
+}
+
+static void add_call(exchange_t *self, bool may_start_tasks)
+{
+    static const char *const calls[][2] = {
+        {"bash", "{\"command\":\"work\",\"background\":true}"},
+        {"bash", "{\"command\":\"work\"}"},
+        {"bash", "{\"command\":\"more work\"}"},
+        {"bash", "{\"command\":\"other work\"}"},
+        {"ask", "{\"question\":\"Which?\"}"},
+        {"plan", "{\"entries\":[]}"},
+        {"nonsense", "{\"cut"},
+    };
+    const char *const *call =
+        calls[!may_start_tasks + roll((int64_t)ARRAY_COUNT(calls) - !may_start_tasks)];
+    const char *template = arena_printf(world.arena,
+                                        "{'tool_calls':[{'index':%zu,'id':'call_%zu_%zu','function'"
+                                        ":{'name':%%s,'arguments':%%s}}]}",
+                                        self->chunks.count, replies.count, self->chunks.count);
+    add_delta(self, template, call[0], call[1]);
+}
+
+static void compose(exchange_t *self, bytes_t body)
+{
+    arena_t *arena = arena_new();
+    json_object *request = NULL;
+    err_t err;
+    DEMAND(json_parse(arena, body.data, body.size, &request, &err) == 0, "%s", err.text);
+    json_object *messages = json_get(request, "messages");
+    int step = check_transcript(messages);
+    size_t length = json_count(messages);
+    arena_destroy(&arena);
+
+    if (chance(30))
+        add_delta(self, "{'reasoning':%s}", "hmm ", NULL);
+    buf_t text = {0};
+    for (int64_t count = 1 + roll(6); count > 0; count--) {
+        const char *piece =
+            text.size ? "größe " : arena_printf(world.arena, "#%zu ", replies.count);
+        buf_puts(&text, piece);
+        add_delta(self, "{'content':%s}", piece, NULL);
+    }
+    *LIST_PUSH(world.arena, &replies) =
+        (sim_reply_t){world.running->instance, oracle_head(), buf_finish(&text, world.arena)};
+    /* Tasks cause turns, which could cause tasks for ever. */
+    for (int64_t count = step < 2 ? roll(3) : 0; count > 0; count--)
+        add_call(self, length < 16);
+    if (!world.stormy || chance(95))
+        *LIST_PUSH(world.arena, &self->chunks) =
+            "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}]}\n\ndata: "
+            "[DONE]\n\n";
+}
+
+static void send_next(void *context)
+{
+    exchange_t *self = context;
+    const char *chunk = self->chunks.count ? *self->chunks.items : NULL;
+    if (!chunk || !self->ops->on_data(self->context, (bytes_t){chunk, strlen(chunk)})) {
+        self->ops->on_end(self->context, NULL, false);
+        return;
+    }
+    LIST_DROP(&self->chunks, self->chunks.items);
+    alarm_set(&self->next, self->alarms, roll(120), send_next, self);
+}
+
+http_t *http_new(poller_t *poller, alarms_t *alarms)
+{
+    (void)poller;
+    http_t *self = arena_alloc(world.arena, sizeof *self);
+    self->alarms = alarms;
+    return self;
+}
+
+void http_destroy(http_t **self_p)
+{
+    *self_p = NULL;
+}
+
+exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
+                           void *context)
+{
+    exchange_t *self = arena_alloc(world.arena, sizeof *self);
+    *self = (exchange_t){.alarms = http->alarms,
+                         .status = world.stormy && chance(5) ? 429 : 200,
+                         .ops = ops,
+                         .context = context};
+    if (self->status == 200)
+        compose(self, request->body);
+    alarm_set(&self->next, self->alarms, roll(100), send_next, self);
+    return self;
+}
+
+void exchange_destroy(exchange_t **self_p)
+{
+    if (*self_p)
+        alarm_cancel(&(*self_p)->next);
+    *self_p = NULL;
+}
+
+int exchange_status(const exchange_t *self)
+{
+    return self->status;
+}
+
+const char *exchange_header(const exchange_t *self, const char *name)
+{
+    return self->status == 200 && strcasecmp(name, "content-type") == 0 ? "text/event-stream"
+                                                                        : NULL;
+}

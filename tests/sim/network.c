@@ -1,0 +1,120 @@
+/* Worse than the real broker: in a storm it also repeats and reorders, and it passes on what an
+ * instance sends after a later one has taken its name. */
+#include "tests/sim/sim.h"
+
+#include "proto/base/text.h"
+
+typedef struct {
+    const char *to;
+    const char *from_instance;
+    zmsg_t *frames; /* NULL once it is delivered or lost */
+} packet_t;
+
+static LIST_OF(packet_t *) packets;
+
+static void trace_packet(const packet_t *packet)
+{
+    envelope_t in;
+    err_t err;
+    if (!world.tracing || envelope_open(world.arena, packet->frames, &in, &err) != 0)
+        return;
+    buf_t body = {0};
+    record_put_json(&body, &kind_msg, &in.msg);
+    trace("%s %s > %s: %s %.300s", in.header.from, packet->from_instance, packet->to,
+          in.header.type, buf_text(&body));
+    buf_free(&body);
+}
+
+static void arrive(void *context)
+{
+    packet_t *packet = context;
+    node_t *to = node_named(packet->to);
+    if (to && packet->frames) {
+        trace_packet(packet);
+        zlistx_add_end(to->inbox, packet->frames);
+        packet->frames = NULL;
+    }
+    zmsg_destroy(&packet->frames);
+}
+
+static void launch(const char *to, const char *from_instance, zmsg_t *frames)
+{
+    packet_t *packet = arena_alloc(world.arena, sizeof *packet);
+    *packet = (packet_t){arena_strdup(world.arena, to), from_instance, frames};
+    *LIST_PUSH(world.arena, &packets) = packet;
+    world_after(world.stormy && chance(5) ? roll(chance(20) ? 5000 : 100) : roll(2), arrive,
+                packet);
+}
+
+static void transmit(const char *to, const char *from_instance, zmsg_t *frames)
+{
+    if (world.stormy && chance(2)) {
+        tally.dropped++;
+        zmsg_destroy(&frames);
+        return;
+    }
+    if (world.stormy && chance(4)) {
+        tally.repeated++;
+        launch(to, from_instance, zmsg_dup(frames));
+    }
+    launch(to, from_instance, frames);
+}
+
+static member_t member_of(const node_t *node)
+{
+    return (member_t){node->name, node->behaviour->role, 0, node->instance};
+}
+
+static zmsg_t *welcome(const char *to, int64_t re)
+{
+    msg_t msg = {.type = MSG_WELCOME};
+    for (const node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
+        if (node->alive && node->behaviour && !node->zombie)
+            *LIST_PUSH(world.arena, &msg.welcome.actors) = member_of(node);
+    return envelope_pack((header_t){.to = to, .from = NAME_BROKER, .re = re}, &msg, NULL);
+}
+
+void network_join(node_t *node)
+{
+    transmit(node->name, "", welcome(node->name, 0));
+    for (const node_t *other = world.nodes;
+         node->behaviour && other < world.nodes + SIM_NODE_COUNT_MAX; other++)
+        if (other->alive && other != node && !other->zombie)
+            transmit(other->name, "",
+                     envelope_pack((header_t){.to = other->name, .from = NAME_BROKER},
+                                   &(msg_t){MSG_ARRIVED, .arrived = {member_of(node)}}, NULL));
+}
+
+void network_send(void *link)
+{
+    node_t *node = link;
+    for (zmsg_t *frames; (frames = peer_take(node->actor.peer));) {
+        header_t header;
+        err_t err;
+        DEMAND(envelope_open_header(node->actor.peer->scratch, frames, &header, &err) == 0, "%s",
+               err.text);
+        if (!text_equal(header.to, NAME_BROKER)) {
+            transmit(header.to, node->instance, frames);
+            continue;
+        }
+        DEMAND(text_equal(header.type, "roster"), "the broker was sent %s", header.type);
+        transmit(node->name, "", welcome(node->name, header.id));
+        zmsg_destroy(&frames);
+    }
+}
+
+void network_lose_all(void)
+{
+    LIST_EACH (packet, &packets)
+        zmsg_destroy(&(*packet)->frames);
+    memset(&packets, 0, sizeof packets);
+}
+
+void network_restart_broker(void)
+{
+    trace("the broker restarts");
+    network_lose_all();
+    for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
+        if (node->alive && !node->zombie)
+            network_join(node);
+}

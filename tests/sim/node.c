@@ -1,0 +1,267 @@
+#include "tests/sim/sim.h"
+
+#include "actors/capability/policy/policy.h"
+#include "actors/runtime/worker.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "proto/rule.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+
+#define EPOCH_MS INT64_C(1800000000000)
+
+typedef struct {
+    alarm_fn *call;
+    void *context;
+} errand_t;
+
+typedef struct {
+    const char *name;
+    const behaviour_t *behaviour;
+} succession_t;
+
+static jmp_buf crash_point;
+
+int __real_store_commit(store_t *self, err_t *err);
+int __wrap_store_commit(store_t *self, err_t *err);
+char *__wrap_hash_random_id(arena_t *arena, size_t size);
+void __wrap_log_line(const char *format, ...);
+void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
+                                 verdict_t *verdict);
+
+int __wrap_store_commit(store_t *self, err_t *err)
+{
+    node_t *node = world.running;
+    commit_fate_t fate = node && store_is_dirty(self) ? node->fate : COMMIT_SOUND;
+    if (fate)
+        node->fate = COMMIT_SOUND;
+    if (fate == CRASH_BEFORE_COMMIT) {
+        tally.crashes_before_commit++;
+        longjmp(crash_point, 1);
+    }
+    if (fate == COMMIT_FAILS) {
+        /* LMDB refuses a key this long, which spoils the transaction as a full disk does. */
+        tally.failed_commits++;
+        store_put(self, arena_printf(world.arena, "%600d", 0), &kind_flag, &(bool){true});
+    }
+    int result = __real_store_commit(self, err);
+    if (node && text_equal(node->name, NAME_REGISTRY))
+        oracle_read(self);
+    if (fate == CRASH_AFTER_COMMIT) {
+        tally.crashes_after_commit++;
+        longjmp(crash_point, 1);
+    }
+    return result;
+}
+
+char *__wrap_hash_random_id(arena_t *arena, size_t size)
+{
+    char *id = arena_alloc(arena, size + 1);
+    for (size_t i = 0; i < size; i++)
+        id[i] = (char)('a' + roll(26));
+    return id;
+}
+
+/* An actor logs only faults, and of those the simulation causes just one kind. */
+void __wrap_log_line(const char *format, ...)
+{
+    char text[KIB];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    DEMAND(strstr(text, "MDB_BAD_VALSIZE"), "%s logged: %s", world.running->name, text);
+}
+
+/* Without the shell parser, which is a process: all is asked that no `always` has allowed. */
+void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
+                                 verdict_t *verdict)
+{
+    const char *rule = rule_exact(arena, "bash", command);
+    *verdict = (verdict_t){.decision = str_list_has(&self->rules.allow, rule) ? DECISION_ALLOW
+                                                                              : DECISION_ASK,
+                           .summary = command};
+    *LIST_PUSH(arena, &verdict->rules) = rule;
+}
+
+/* Workers: the work is done at once, and the loop hears of it a little later. */
+
+struct worker {
+    node_t *node;
+    const char *instance;
+};
+
+typedef struct {
+    worker_t worker;
+    errand_t errand;
+} work_done_t;
+
+worker_t *worker_new(actor_t *actor)
+{
+    worker_t *self = arena_alloc(world.arena, sizeof *self);
+    *self = (worker_t){actor->link, ((node_t *)actor->link)->instance};
+    return self;
+}
+
+void worker_destroy(worker_t **self_p)
+{
+    *self_p = NULL;
+}
+
+static void on_work_done(void *context)
+{
+    const work_done_t *done = context;
+    if (done->worker.node->instance == done->worker.instance)
+        node_post(done->worker.node, done->errand.call, done->errand.context);
+}
+
+void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
+{
+    work(context);
+    work_done_t *later = arena_alloc(world.arena, sizeof *later);
+    *later = (work_done_t){*self, {done, context}};
+    world_after(roll(20), on_work_done, later);
+}
+
+/* Nodes. */
+
+node_t *node_named(const char *name)
+{
+    for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
+        if (node->alive && !node->zombie && text_equal(node->name, name))
+            return node;
+    return NULL;
+}
+
+static void set_clocks(node_t *node)
+{
+    node->actor.peer->alarms.now_ms = world.alarms.now_ms;
+    node->actor.peer->wall_ms = EPOCH_MS + world.alarms.now_ms;
+}
+
+static void open_actor(node_t *node)
+{
+    /* An executor's store is its own for each instance, since a zombie holds no lock on the name.
+     */
+    bool is_executor = text_starts(node->name, NAME_EXECUTOR);
+    const char *folder =
+        home_store(world.arena, &world.home, is_executor ? node->instance : node->name);
+    err_t err;
+    DEMAND(file_make_folder(folder, 0700, &err) == 0 &&
+               (node->actor.store = store_open(folder, node->behaviour->format, &err)),
+           "%s", err.text);
+    node->actor.poller = poller_new();
+    node_t *outer = world.running;
+    world.running = node;
+    DEMAND(actor_start(&node->actor, node->behaviour, &err) == 0, "%s", err.text);
+    world.running = outer;
+}
+
+node_t *node_start(const char *name, const behaviour_t *behaviour)
+{
+    node_t *node = world.nodes;
+    while (node->alive)
+        node++;
+    const char *instance = arena_printf(world.arena, "i%08" PRId64, ++world.serial);
+    *node = (node_t){
+        .actor = {.peer = peer_new(name, instance, world.serial << 20),
+                  .home = &world.home,
+                  .send = network_send,
+                  .link = node},
+        .behaviour = behaviour,
+        .name = name,
+        .instance = instance,
+        .alive = true,
+        .inbox = zlistx_new(),
+        .errands = zlistx_new(),
+    };
+    trace("%s starts as %s", name, instance);
+    zlistx_set_destructor(node->inbox, (zlistx_destructor_fn *)zmsg_destroy);
+    node->actor.peer->patient = true;
+    set_clocks(node);
+    network_join(node);
+    if (behaviour)
+        open_actor(node);
+    return node;
+}
+
+void node_free(node_t *node)
+{
+    if (!node->alive)
+        return;
+    node->alive = false;
+    actor_stop(&node->actor);
+    store_close(&node->actor.store);
+    poller_destroy(&node->actor.poller);
+    peer_destroy(&node->actor.peer);
+    zlistx_destroy(&node->inbox);
+    zlistx_destroy(&node->errands);
+    *node = (node_t){0};
+}
+
+static void succeed(void *context)
+{
+    const succession_t *succession = context;
+    node_start(succession->name, succession->behaviour);
+}
+
+void node_crash(node_t *node)
+{
+    trace("%s %s ends", node->name, node->instance);
+    succession_t *succession = arena_alloc(world.arena, sizeof *succession);
+    *succession = (succession_t){node->name, node->behaviour};
+    if (!node->zombie)
+        world_after(chance(90) ? 1 + roll(50) : roll(6000), succeed, succession);
+    node_free(node);
+}
+
+void node_post(node_t *node, alarm_fn *call, void *context)
+{
+    errand_t *errand = arena_alloc(world.arena, sizeof *errand);
+    *errand = (errand_t){call, context};
+    zlistx_add_end(node->errands, errand);
+}
+
+int64_t node_wait_ms(node_t *node)
+{
+    if (!node->alive || node->frozen)
+        return -1;
+    if (zlistx_size(node->inbox) || zlistx_size(node->errands) ||
+        peer_outbox_count(node->actor.peer))
+        return 0;
+    set_clocks(node);
+    return alarms_wait_ms(&node->actor.peer->alarms);
+}
+
+static void dispatch(node_t *node)
+{
+    peer_t *peer = node->actor.peer;
+    arena_clear(peer->scratch);
+    set_clocks(node);
+    for (int64_t count = 1 + roll(8); count > 0 && zlistx_size(node->inbox); count--) {
+        zmsg_t *frames = zlistx_detach(node->inbox, NULL);
+        peer_receive(peer, frames);
+        zmsg_destroy(&frames);
+    }
+    for (errand_t *errand; (errand = zlistx_detach(node->errands, NULL));)
+        errand->call(errand->context);
+    alarms_ring(&peer->alarms);
+}
+
+void node_run_batch(node_t *node)
+{
+    world.running = node;
+    if (setjmp(crash_point) == 0) {
+        dispatch(node);
+        if (node->behaviour)
+            actor_commit(&node->actor);
+        else
+            network_send(node);
+        if (node->behaviour && actor_is_done(&node->actor))
+            node_crash(node);
+    } else {
+        node_crash(world.running);
+    }
+    world.running = NULL;
+}

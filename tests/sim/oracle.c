@@ -1,0 +1,346 @@
+/* The guarantees, checked on each event as it reaches the disk. It keeps its own account of each
+ * session, and does not use the fold, which is one of the things on trial. */
+#include "tests/sim/sim.h"
+
+#include "proto/base/text.h"
+
+#include <inttypes.h>
+
+enum { TURN_COUNT_MAX = 64, CALL_COUNT_MAX = 512 };
+
+typedef struct {
+    bool woken, started, stopped, ended;
+} turn_account_t;
+
+typedef struct {
+    int64_t turn;
+    int boot;
+    bool asking, asked, allowed, started, finished, is_task, task_ended;
+} call_account_t;
+
+typedef struct {
+    event_list_t events;
+    turn_account_t turns[TURN_COUNT_MAX];
+    call_account_t calls[CALL_COUNT_MAX];
+    int64_t turn_count;
+    int64_t running;    /* the turn that has started and not ended */
+    const char *holder; /* its executor's instance */
+    int64_t claimed;    /* the seq of that claim */
+    bool ending;
+    bool halted;
+    int interruptions;
+    int open_tasks;
+    call_account_t *asker;
+    const char *text;
+} account_t;
+
+static map_t *accounts;
+static int64_t head;
+
+static call_account_t *call_of(account_t *account, const char *id)
+{
+    long number = strtol(id + 1, NULL, 10);
+    DEMAND(number > 0 && number < CALL_COUNT_MAX, "there is a call or task named %s", id);
+    return &account->calls[number];
+}
+
+static sim_effect_t effect_of(const event_t *event, const char *id)
+{
+    return keepers_effect(arena_printf(world.arena, "%s.c%s", event->session, id + 1));
+}
+
+static const event_t *previous(const account_t *account)
+{
+    return &account->events.items[account->events.count - 1];
+}
+
+static void on_prompt(account_t *account, const event_t *event)
+{
+    DEMAND(event->turn == ++account->turn_count && event->turn < TURN_COUNT_MAX,
+           "G2: turns are not numbered in order");
+    bool woken = text_equal(event->prompt.origin, ORIGIN_TASK);
+    account->turns[event->turn].woken = woken;
+    tally.wake_ups += woken;
+    DEMAND(!woken || !account->halted, "G10: a task woke a session that the user had stopped");
+    DEMAND(!woken || previous(account)->type == EVENT_TASK_ENDED ||
+               previous(account)->type == EVENT_SETTINGS,
+           "G17: a wake-up came with no task's end");
+    account->halted = false;
+    LIST_EACH (earlier, &account->events)
+        DEMAND(earlier->type != EVENT_PROMPT ||
+                   !text_equal(earlier->prompt.text, event->prompt.text) ||
+                   text_equal(event->prompt.origin, ORIGIN_ANSWER),
+               "G1: \"%s\" was accepted twice", event->prompt.text);
+}
+
+static void on_stop(account_t *account, const event_t *event)
+{
+    account->halted = true;
+    for (int64_t turn = 1; turn <= account->turn_count; turn++)
+        account->turns[turn].stopped |=
+            (turn >= event->stop.first && turn <= event->stop.last) ||
+            (account->turns[turn].woken && !account->turns[turn].started);
+    if (account->turns[account->running].stopped)
+        account->holder = NULL;
+}
+
+static void on_claimed(account_t *account, const event_t *event)
+{
+    turn_account_t *turn = &account->turns[event->turn];
+    DEMAND(!account->holder, "G2: a turn was claimed while one was held");
+    DEMAND(!turn->stopped && !account->ending, "G10: a stopped turn was revived");
+    DEMAND(turn->started == (event->type == EVENT_TURN_RESUMED),
+           "G9: a turn started twice, or never");
+    for (int64_t earlier = 1; earlier < event->turn; earlier++)
+        DEMAND(account->turns[earlier].ended, "G2: a turn ran before an earlier one had ended");
+    turn->started = true;
+    account->running = event->turn;
+    account->holder = event->turn_started.instance;
+    account->claimed = event->seq;
+}
+
+static void on_let_go(account_t *account, const event_t *event)
+{
+    DEMAND(account->holder, "G9, G11: a turn that nobody held was cut or released");
+    account->holder = NULL;
+    if (event->type == EVENT_TURN_RELEASED) {
+        tally.retries += event->turn_released.reason == REASON_RETRY;
+        return;
+    }
+    tally.interrupted++;
+    account->ending = !event->turn_interrupted.resumes;
+    DEMAND(++account->interruptions <= INTERRUPTION_COUNT_MAX || account->ending,
+           "G12: a turn goes on past the ceiling");
+}
+
+static void on_ended(account_t *account, const event_t *event)
+{
+    turn_account_t *turn = &account->turns[event->turn];
+    const turn_ended_event_t *end = &event->turn_ended;
+    turn->ended = true;
+    for (const call_account_t *call = account->calls; call < account->calls + CALL_COUNT_MAX;
+         call++)
+        DEMAND(call->turn != event->turn || call->finished,
+               "G4: a turn ended with a call that has no result");
+    DEMAND(end->status != TURN_STOPPED || turn->stopped,
+           "G10: a turn that nobody stopped ended as stopped");
+    DEMAND(end->status != TURN_COMPLETED || account->holder,
+           "G15: a turn was completed by nobody's executor");
+    DEMAND(end->status != TURN_FAILED ||
+               (end->reason == REASON_RESTART
+                    ? account->ending
+                    : strstr(end->message, "gave up after") || strstr(end->message, "the command")),
+           "a turn failed: %s", end->message);
+    tally.completed += end->status == TURN_COMPLETED;
+    tally.stopped += end->status == TURN_STOPPED;
+    if (event->turn == account->running) {
+        account->running = account->interruptions = 0;
+        account->holder = NULL;
+        account->ending = false;
+    }
+}
+
+static void on_text(account_t *account, const event_t *event)
+{
+    const char *before = event->text.offset ? account->text : "";
+    DEMAND((int64_t)strlen(before) == event->text.offset, "the pieces of a reply do not join");
+    account->text = arena_printf(world.arena, "%s%s", before, event->text.text);
+    const sim_reply_t *reply = model_reply(account->text);
+    DEMAND(reply && text_starts(reply->text, account->text), "G15: no reply began \"%s\"",
+           account->text);
+    DEMAND(text_equal(reply->instance, account->holder) && reply->asked_after >= account->claimed,
+           "G15: a reply from an earlier epoch was logged");
+}
+
+static void on_message_ended(account_t *account, const event_t *event)
+{
+    (void)event;
+    const sim_reply_t *reply = account->text ? model_reply(account->text) : NULL;
+    DEMAND(account->holder && reply && text_equal(reply->text, account->text),
+           "G9, G15: a reply ended that is not whole");
+    account->text = NULL;
+    account->interruptions = 0;
+}
+
+static void on_called(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->tool_called.call);
+    DEMAND(account->holder && !call->turn, "G15: a call was made twice, or by nobody's executor");
+    call->turn = event->turn;
+}
+
+static void on_opened(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->request_opened.call);
+    DEMAND(!call->asked, "G11: a call was asked about twice");
+    call->asked = call->asking = true;
+    account->asker = call;
+}
+
+static void on_closed(account_t *account, const event_t *event)
+{
+    const char *answer = event->request_closed.answer;
+    DEMAND(account->asker->asking, "G11: a request was closed twice");
+    DEMAND(answer || account->turns[event->turn].stopped || account->ending,
+           "G11: a request was withdrawn for no cause");
+    account->asker->asking = false;
+    account->asker->allowed = answer && !text_equal(answer, ANSWER_DENY);
+}
+
+static void on_started(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->tool_started.call);
+    DEMAND(!call->started && !call->finished, "G8: a call was started twice");
+    DEMAND(!account->turns[event->turn].stopped && call->asked == call->allowed,
+           "G10: a stopped or declined call was started");
+    call->started = true;
+    call->boot = text_starts(event->tool_started.ledger, "boot-")
+                     ? (int)strtol(event->tool_started.ledger + 5, NULL, 10)
+                     : -1;
+}
+
+static void on_finished(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->tool_finished.call);
+    sim_effect_t effect = effect_of(event, event->tool_finished.call);
+    result_t status = event->tool_finished.status;
+    bool cut = account->turns[event->turn].stopped || account->ending;
+    DEMAND(!call->finished, "G4: a call got two results");
+    call->finished = true;
+    if (!call->started || call->boot < 0)
+        return;
+    tally.unknown += status == RESULT_UNKNOWN;
+    if (status == RESULT_UNKNOWN)
+        DEMAND(effect.lost || call->boot != world.boot || cut,
+               "G8: a result that could be known is unknown");
+    else if (status == RESULT_OK)
+        DEMAND(effect.starts == 1 && (!effect.running || call->is_task),
+               "G8: a result was made up");
+    else
+        DEMAND(status == RESULT_CANCELLED && cut && !effect.running,
+               "G8: a command's result is wrong: %s", event->tool_finished.output);
+}
+
+static void on_task_started(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->task_started.task);
+    DEMAND(!call->is_task && effect_of(event, event->task_started.task).starts == 1,
+           "G17: a task started twice, or never");
+    call->is_task = true;
+    account->open_tasks++;
+}
+
+static void on_task_ended(account_t *account, const event_t *event)
+{
+    call_account_t *call = call_of(account, event->task_ended.task);
+    sim_effect_t effect = effect_of(event, event->task_ended.task);
+    DEMAND(call->is_task && !call->task_ended && !effect.running,
+           "G17: a task ended twice, or while it ran");
+    DEMAND(event->task_ended.status != TASK_LOST || effect.lost,
+           "G18: a task that was not lost is said to be");
+    call->task_ended = true;
+    account->open_tasks--;
+}
+
+static void judge(const event_t *event)
+{
+    static void (*const checks[EVENT_COUNT])(account_t *, const event_t *) = {
+        [EVENT_PROMPT] = on_prompt,
+        [EVENT_STOP] = on_stop,
+        [EVENT_TURN_STARTED] = on_claimed,
+        [EVENT_TURN_RESUMED] = on_claimed,
+        [EVENT_TURN_RELEASED] = on_let_go,
+        [EVENT_TURN_INTERRUPTED] = on_let_go,
+        [EVENT_TURN_ENDED] = on_ended,
+        [EVENT_TEXT] = on_text,
+        [EVENT_MESSAGE_ENDED] = on_message_ended,
+        [EVENT_TOOL_CALLED] = on_called,
+        [EVENT_REQUEST_OPENED] = on_opened,
+        [EVENT_REQUEST_CLOSED] = on_closed,
+        [EVENT_TOOL_STARTED] = on_started,
+        [EVENT_TOOL_FINISHED] = on_finished,
+        [EVENT_TASK_STARTED] = on_task_started,
+        [EVENT_TASK_ENDED] = on_task_ended,
+    };
+    account_t *account = map_get(accounts, event->session);
+    if (!account) {
+        DEMAND(map_count(accounts) < SESSION_COUNT, "G1: a repeated prompt made a second session");
+        map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
+    }
+    DEMAND(!account->turns[event->turn].ended || event->type == EVENT_TASK_ENDED,
+           "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
+    if (checks[event->type])
+        checks[event->type](account, event);
+    *LIST_PUSH(world.arena, &account->events) = *event;
+}
+
+/* A wake-up is in the same commit as its task's end, so here it is either there or missing. */
+static void check_wake_up(const event_t *last)
+{
+    const account_t *account = map_get(accounts, last->session);
+    bool was_stopped = false;
+    LIST_EACH (event, &account->events)
+        was_stopped |= event->type == EVENT_STOP || event->type == EVENT_TURN_ENDING;
+    DEMAND(last->type != EVENT_TASK_ENDED || was_stopped, "G17: a task's end woke nobody");
+}
+
+void oracle_read(store_t *store)
+{
+    event_t event = {0};
+    for (event_t next; store_get(store, store_key(world.arena, "log/", head + 1), &kind_event,
+                                 &next, world.arena) == ROW_FOUND;
+         event = next) {
+        DEMAND(next.seq == ++head, "seq does not count the log");
+        if (world.tracing) {
+            buf_t line = {0};
+            record_put_json(&line, &kind_event, &next);
+            trace("LOG %.300s", buf_finish(&line, world.arena));
+        }
+        judge(&next);
+    }
+    if (event.type)
+        check_wake_up(&event);
+}
+
+void oracle_check_effect(const char *id)
+{
+    const char *dot = strchr(id, '.');
+    account_t *account = map_get(accounts, arena_copy(world.arena, id, (size_t)(dot - id)));
+    DEMAND(account && call_of(account, dot + 1)->started,
+           "G8: %s took effect before its start was on disk", id);
+}
+
+const event_list_t *oracle_events(const char *session)
+{
+    static const event_list_t none;
+    const account_t *account = map_get(accounts, session);
+    return account ? &account->events : &none;
+}
+
+int64_t oracle_head(void)
+{
+    return head;
+}
+
+bool oracle_is_at_rest(void)
+{
+    MAP_EACH (account_t, account, accounts, world.arena) {
+        for (int64_t turn = 1; turn <= account->turn_count; turn++)
+            if (!account->turns[turn].ended)
+                return false;
+        if (account->open_tasks)
+            return false;
+    }
+    return true;
+}
+
+void oracle_start(void)
+{
+    accounts = map_new();
+    head = 0;
+}
+
+void oracle_stop(void)
+{
+    map_destroy(&accounts, NULL);
+}

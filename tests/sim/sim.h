@@ -1,0 +1,150 @@
+/* A whole host in one process: the real handlers of the registry, the coordinator, two executors
+ * and the capabilities, on real LMDB, over a simulated network, clock, model and keepers. A seed
+ * decides everything that happens, so a failure is replayed by its seed.
+ *
+ *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
+ *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
+ *   model.c    stands in for proto/http             keepers.c   stands in for the keepers
+ *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees */
+#pragma once
+
+#include "actors/runtime/actor.h"
+#include "proto/base/map.h"
+
+enum { SESSION_COUNT = 3, SIM_NODE_COUNT_MAX = 64 };
+
+typedef enum { COMMIT_SOUND, CRASH_BEFORE_COMMIT, CRASH_AFTER_COMMIT, COMMIT_FAILS } commit_fate_t;
+
+/* One process. A dead one's slot is used again. */
+typedef struct {
+    actor_t actor;
+    const behaviour_t *behaviour; /* NULL for the user */
+    const char *name;
+    const char *instance;
+    bool alive;
+    bool frozen;
+    bool zombie;        /* a later instance has its name, and it has not been told */
+    commit_fate_t fate; /* of its next commit that writes */
+    zlistx_t *inbox;
+    zlistx_t *errands; /* callbacks from its edges, for its next batch */
+} node_t;
+
+typedef struct {
+    uint64_t seed;
+    uint64_t random;
+    bool tracing;
+    arena_t *arena;
+    home_t home;
+    alarms_t alarms; /* its now_ms is the world's clock */
+    map_t *pending;  /* what world_after has promised */
+    bool stormy;     /* faults are happening */
+    int boot;
+    int64_t serial;
+    node_t nodes[SIM_NODE_COUNT_MAX];
+    node_t *running;
+} world_t;
+
+extern world_t world;
+
+/* How often each thing happened, over all schedules: proof that the simulation reaches it. */
+#define TALLIES(X)                                                                                 \
+    X(crashes_before_commit)                                                                       \
+    X(crashes_after_commit)                                                                        \
+    X(failed_commits) X(reboots) X(zombies) X(gentle_restarts) X(dropped) X(repeated) X(completed) \
+        X(stopped) X(interrupted) X(answered) X(commands) X(unknown) X(wake_ups) X(retries)        \
+            X(previews)
+#define AS_TALLY(name) long name;
+typedef struct {
+    TALLIES(AS_TALLY)
+} tally_t;
+extern tally_t tally;
+
+/* world.c */
+
+/* Runs one schedule to its end, or fails the test. Gives the simulated time that it took. */
+int64_t sim_run(uint64_t seed, bool tracing);
+
+int64_t roll(int64_t bound);
+bool chance(int percent);
+void world_after(int64_t delay_ms, alarm_fn *ring, void *context);
+PRINTF_LIKE(1) void trace(const char *format, ...);
+PRINTF_LIKE(1) _Noreturn void violated(const char *format, ...);
+#define DEMAND(condition, ...) ((condition) ? (void)0 : violated(__VA_ARGS__))
+
+/* node.c */
+
+node_t *node_start(const char *name, const behaviour_t *behaviour);
+
+/* The living, latest instance of a name, or NULL. */
+node_t *node_named(const char *name);
+
+/* Loses all that is not committed. Unless it is a zombie, a successor starts after a moment. */
+void node_crash(node_t *node);
+void node_free(node_t *node);
+
+/* Calls back in the node's next batch, if that instance lives to have one. */
+void node_post(node_t *node, alarm_fn *call, void *context);
+
+/* How long until it has something to do; -1 for never. */
+int64_t node_wait_ms(node_t *node);
+void node_run_batch(node_t *node);
+
+/* network.c */
+
+void network_join(node_t *node);
+void network_send(void *link);
+void network_lose_all(void);
+void network_restart_broker(void);
+
+/* faults.c */
+
+void faults_begin(void);
+
+/* model.c */
+
+typedef struct {
+    const char *instance; /* that asked */
+    int64_t asked_after;  /* the log's head then */
+    const char *text;
+} sim_reply_t;
+
+/* The reply whose text starts this way, or NULL. */
+const sim_reply_t *model_reply(const char *text);
+void model_reset(void);
+
+/* keepers.c */
+
+typedef struct {
+    int starts;
+    bool lost; /* its keeper was killed, or the machine went down */
+    bool running;
+} sim_effect_t;
+
+sim_effect_t keepers_effect(const char *id);
+void keepers_kill_one(void);
+void keepers_reboot(void);
+bool keepers_are_gone(void);
+void keepers_reset(void);
+
+/* user.c */
+
+void user_start(void);
+bool user_is_done(void);
+void user_stop(void);
+
+/* oracle.c */
+
+void oracle_start(void);
+
+/* After each commit of the registry: reads and judges what is new in its log. */
+void oracle_read(store_t *store);
+
+int64_t oracle_head(void);
+
+/* The saved events of a session, and whether it has anything open. */
+const event_list_t *oracle_events(const char *session);
+bool oracle_is_at_rest(void);
+
+/* A command is about to start under this id. */
+void oracle_check_effect(const char *id);
+void oracle_stop(void);

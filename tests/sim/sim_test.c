@@ -1,0 +1,54 @@
+/* SIM_SCHEDULES=N runs more than the usual number. SIM_SEED=N replays one, with a trace. */
+#include "tests/sim/sim.h"
+#include "tests/support/support.h"
+
+enum { SCHEDULE_COUNT = 2000, SHARE_COUNT = 2 };
+
+static uint64_t setting(const char *name, uint64_t fallback)
+{
+    return getenv(name) ? strtoull(getenv(name), NULL, 10) : fallback;
+}
+
+/* In shares, so that they run side by side. */
+static void run_share(uint64_t share)
+{
+    if (getenv("SIM_SEED")) {
+        if (share == 0)
+            sim_run(setting("SIM_SEED", 0), true);
+        return;
+    }
+    for (uint64_t seed = share; seed < setting("SIM_SCHEDULES", SCHEDULE_COUNT);
+         seed += SHARE_COUNT)
+        sim_run(seed, false);
+
+#define ASSERT_REACHED(name)                                                                       \
+    cr_log_info(#name ": %ld", tally.name);                                                        \
+    cr_expect_gt(tally.name, 0, "no schedule had any " #name);
+    TALLIES(ASSERT_REACHED)
+}
+
+/* No time limit of their own, since the number of schedules has none; each schedule has one. */
+Test(sim, the_guarantees_hold_in_the_even_schedules)
+{
+    run_share(0);
+}
+
+Test(sim, the_guarantees_hold_in_the_odd_schedules)
+{
+    run_share(1);
+}
+
+Test(sim, a_seed_replays_its_schedule, .timeout = 120)
+{
+    tally_t tallies[2];
+    int64_t ends_ms[2];
+    for (int round = 0; round < 2; round++) {
+        tally = (tally_t){0};
+        ends_ms[round] = 0;
+        for (uint64_t seed = 0; seed < 10; seed++)
+            ends_ms[round] += sim_run(seed, false);
+        tallies[round] = tally;
+    }
+    cr_assert_eq(ends_ms[0], ends_ms[1]);
+    cr_assert_arr_eq(&tallies[0], &tallies[1], sizeof tally);
+}

@@ -1,0 +1,252 @@
+/* A user of several sessions, who checks that what is acknowledged is on disk (G1) and that what a
+ * follower is given is the log, with no gap and nothing twice (G3, G21). */
+#include "tests/sim/sim.h"
+
+#include "proto/base/text.h"
+#include "proto/follower.h"
+#include "proto/session.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    int number;
+    const char *id; /* NULL until its first prompt is accepted */
+    int prompts_sent;
+    int prompts_due;
+    const char *text; /* of the prompt in flight */
+    int64_t turn;     /* of the last one accepted */
+    request_t prompting;
+    request_t answering;
+    request_t stopping;
+    const char *answered;
+    int64_t stopped_through;
+    alarm_t next_prompt;
+    alarm_t next_act;
+
+    follower_t follower;
+    session_t *state;
+    size_t seen; /* how many of the session's events the follower has passed */
+    const char *message;
+    buf_t shown;
+} tab_t;
+
+static peer_t *peer;
+static tab_t tabs[SESSION_COUNT];
+
+static const event_t *saved(const tab_t *tab, event_type_t type,
+                            bool (*is_it)(const tab_t *, const event_t *))
+{
+    const event_t *found = NULL;
+    LIST_EACH (event, oracle_events(tab->id)) {
+        if (event->type == type && is_it(tab, event)) {
+            DEMAND(!found, "G1: a repeat was applied twice, at seq %" PRId64, event->seq);
+            found = event;
+        }
+    }
+    return found;
+}
+
+/* Following. */
+
+static void on_piece(tab_t *tab, const event_t *piece)
+{
+    tally.previews += !piece->seq;
+    if (!text_equal(tab->message, piece->text.message))
+        buf_truncate(&tab->shown, 0);
+    tab->message = arena_strdup(world.arena, piece->text.message);
+    DEMAND(piece->text.offset == (int64_t)tab->shown.size, "G21: a follower got a gap or a repeat");
+    buf_puts(&tab->shown, piece->text.text);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    tab_t *tab = context;
+    if (event->type == EVENT_TEXT)
+        on_piece(tab, event);
+    if (event_is_piece(event))
+        return;
+    const event_list_t *log = oracle_events(tab->id);
+    while (tab->seen < log->count && event_is_piece(&log->items[tab->seen]))
+        tab->seen++;
+    DEMAND(tab->seen < log->count && record_equal(&kind_event, event, &log->items[tab->seen]),
+           "G1: a follower heard of seq %" PRId64 ", which is not the next on disk", event->seq);
+    tab->seen++;
+    if (event->type == EVENT_MESSAGE_ENDED) {
+        const sim_reply_t *reply = model_reply(buf_text(&tab->shown));
+        DEMAND(reply && text_equal(reply->text, buf_text(&tab->shown)),
+               "G21: a follower did not get all of a reply");
+    }
+}
+
+static void act(void *context);
+
+static void on_head(void *context, const session_t *state)
+{
+    tab_t *tab = context;
+    free(tab->state);
+    tab->state = record_clone(&kind_session, state);
+    if (!alarm_is_set(&tab->next_act))
+        peer_after(peer, &tab->next_act, roll(400), act, tab);
+}
+
+static void on_follow_refused(void *context, const refused_msg_t *refusal)
+{
+    (void)context;
+    violated("G1: an acknowledged session cannot be followed: %s", refusal->reason);
+}
+
+static void attach(tab_t *tab)
+{
+    static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
+    tab->seen = 0;
+    tab->message = NULL;
+    follower_start(&tab->follower, peer,
+                   &(follow_msg_t){.session = tab->id, .wait = true, .live = true}, &ops, tab);
+}
+
+/* Answering and stopping. */
+
+static bool closes_answered(const tab_t *tab, const event_t *event)
+{
+    return text_equal(event->request_closed.request, tab->answered);
+}
+
+static void on_answered(void *context, const envelope_t *in)
+{
+    tab_t *tab = context;
+    const event_t *closed = saved(tab, EVENT_REQUEST_CLOSED, closes_answered);
+    DEMAND(closed, "G11: request %s is gone, and was never closed", tab->answered);
+    DEMAND((in->msg.type == MSG_DONE) == (closed->request_closed.answer != NULL),
+           "G1: the answer to %s got `%s`", tab->answered, in->header.type);
+    tally.answered++;
+    peer_after(peer, &tab->next_act, roll(400), act, tab);
+}
+
+static void on_stopped(void *context, const envelope_t *in)
+{
+    tab_t *tab = context;
+    DEMAND(in->msg.type == MSG_DONE, "a stop was refused");
+    bool settled = false;
+    LIST_EACH (event, oracle_events(tab->id)) {
+        settled |= event->type == EVENT_TURN_ENDED && event->turn == tab->stopped_through;
+        settled |= event->type == EVENT_STOP && event->stop.last >= tab->stopped_through;
+    }
+    DEMAND(settled, "G1: an acknowledged stop is not on disk");
+}
+
+static secrets_t secrets(void)
+{
+    return (secrets_t){.base_url = "http://model/v1", .key = "key"};
+}
+
+static settings_t settings(const tab_t *tab)
+{
+    return (settings_t){.model = "sim/model",
+                        .api = API_CHAT,
+                        .no_resume = tab->number == 0 && world.seed % 4 == 0};
+}
+
+static void answer(tab_t *tab, const call_t *call)
+{
+    static const char *const answers[] = {ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALWAYS,
+                                          ANSWER_DENY};
+    tab->answered = arena_strdup(world.arena, call->request);
+    msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, answers[roll(ARRAY_COUNT(answers))],
+                                        chance(50) ? "because" : NULL, settings(tab)}};
+    secrets_t private = secrets();
+    peer_ask(peer, &tab->answering, NAME_REGISTRY, &msg, &private, on_answered, tab);
+}
+
+static void act(void *context)
+{
+    tab_t *tab = context;
+    const session_t *state = tab->state;
+    if (state->turns.count && !request_is_open(&tab->stopping) && chance(3)) {
+        tab->stopped_through = state->turn_count;
+        msg_t stop = {MSG_STOP, .stop = {tab->id, 1, state->turn_count, chance(50)}};
+        peer_ask(peer, &tab->stopping, NAME_REGISTRY, &stop, NULL, on_stopped, tab);
+    }
+    LIST_EACH (call, &state->calls)
+        if (call->phase == CALL_ASKING && !request_is_open(&tab->answering) &&
+            !text_equal(call->request, tab->answered))
+            answer(tab, call);
+    if (chance(2))
+        attach(tab);
+}
+
+/* Prompting. */
+
+static void prompt(void *context);
+
+static bool is_prompt_in_flight(const tab_t *tab, const event_t *event)
+{
+    return text_equal(event->prompt.text, tab->text);
+}
+
+static void on_accepted(void *context, const envelope_t *in)
+{
+    tab_t *tab = context;
+    const accepted_msg_t *accepted = &in->msg.accepted;
+    DEMAND(in->msg.type == MSG_ACCEPTED, "a prompt was refused: %s", in->msg.refused.reason);
+    bool is_first = !tab->id;
+    if (is_first)
+        tab->id = arena_strdup(world.arena, accepted->session);
+    const event_t *event = saved(tab, EVENT_PROMPT, is_prompt_in_flight);
+    DEMAND(event && event->turn == accepted->turn && accepted->turn > tab->turn,
+           "G1: \"%s\" was acknowledged as turn %" PRId64 ", and is not on disk as that", tab->text,
+           accepted->turn);
+    tab->turn = accepted->turn;
+    if (is_first)
+        attach(tab);
+    if (tab->prompts_sent < tab->prompts_due)
+        peer_after(peer, &tab->next_prompt, roll(2500), prompt, tab);
+}
+
+static void prompt(void *context)
+{
+    tab_t *tab = context;
+    tab->text = arena_printf(world.arena, "job %d.%d", tab->number, ++tab->prompts_sent);
+    msg_t msg = {MSG_PROMPT,
+                 .prompt = {
+                     .key = tab->text,
+                     .session = tab->id,
+                     .setup = {.cwd = world.home.folder, .mode = chance(60) ? MODE_AUTO : MODE_ASK},
+                     .settings = settings(tab),
+                     .text = tab->text,
+                     .shell = chance(10),
+                     .unattended = chance(10),
+                 }};
+    secrets_t private = secrets();
+    peer_ask(peer, &tab->prompting, NAME_REGISTRY, &msg, &private, on_accepted, tab);
+}
+
+void user_start(void)
+{
+    peer = node_start("user", NULL)->actor.peer;
+    for (int i = 0; i < SESSION_COUNT; i++) {
+        tabs[i] = (tab_t){.number = i, .prompts_due = 1 + (int)roll(3)};
+        peer_after(peer, &tabs[i].next_prompt, roll(1000), prompt, &tabs[i]);
+    }
+}
+
+bool user_is_done(void)
+{
+    for (const tab_t *tab = tabs; tab < tabs + SESSION_COUNT; tab++) {
+        if (tab->prompts_sent < tab->prompts_due || request_is_open(&tab->prompting) ||
+            request_is_open(&tab->answering) || request_is_open(&tab->stopping))
+            return false;
+        const event_list_t *log = oracle_events(tab->id);
+        if (tab->follower.cursor != log->items[log->count - 1].seq)
+            return false;
+    }
+    return true;
+}
+
+void user_stop(void)
+{
+    for (tab_t *tab = tabs; tab < tabs + SESSION_COUNT; tab++) {
+        follower_stop(&tab->follower);
+        buf_free(&tab->shown);
+        free(tab->state);
+    }
+}

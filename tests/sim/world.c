@@ -1,0 +1,172 @@
+#include "tests/sim/sim.h"
+
+#include "actors/capability/files/files.h"
+#include "actors/capability/shell/shell.h"
+#include "actors/coordinator/coordinator.h"
+#include "actors/executor/executor.h"
+#include "actors/registry/registry.h"
+#include "proto/base/file.h"
+#include "store/vault.h"
+#include "tests/support/support.h"
+
+#include <inttypes.h>
+
+/* Simulated time for all to be finished, and a bound on batches against a loop that takes none. */
+enum { DEADLINE_MS = 900000, BATCH_COUNT_MAX = 200000 };
+
+world_t world;
+tally_t tally;
+
+typedef struct {
+    alarm_t alarm;
+    char key[24];
+    alarm_fn *ring;
+    void *context;
+} promise_t;
+
+int64_t roll(int64_t bound)
+{
+    return (int64_t)test_random(&world.random, (uint64_t)bound);
+}
+
+bool chance(int percent)
+{
+    return roll(100) < percent;
+}
+
+static void promise_free(void *object)
+{
+    promise_t *promise = object;
+    alarm_cancel(&promise->alarm);
+    map_remove(world.pending, promise->key);
+    free(promise);
+}
+
+static void keep_promise(void *context)
+{
+    promise_t promise = *(promise_t *)context;
+    promise_free(context);
+    promise.ring(promise.context);
+}
+
+void world_after(int64_t delay_ms, alarm_fn *ring, void *context)
+{
+    promise_t *promise = mem_alloc(sizeof *promise);
+    *promise = (promise_t){.ring = ring, .context = context};
+    snprintf(promise->key, sizeof promise->key, "%" PRId64, ++world.serial);
+    map_put(world.pending, promise->key, promise);
+    alarm_set(&promise->alarm, &world.alarms, delay_ms, keep_promise, promise);
+}
+
+void trace(const char *format, ...)
+{
+    if (!world.tracing)
+        return;
+    va_list args;
+    va_start(args, format);
+    fprintf(stderr, "%7" PRId64 " ", world.alarms.now_ms);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+    va_end(args);
+}
+
+void violated(const char *format, ...)
+{
+    char text[KIB];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    file_remove_tree(world.home.folder);
+    cr_assert_fail("at %" PRId64 " ms: %s\nreplay it with SIM_SEED=%" PRIu64, world.alarms.now_ms,
+                   text, world.seed);
+    abort();
+}
+
+/* A failed assertion in an actor needs its seed too. */
+static void on_abort(int signal)
+{
+    (void)signal;
+    dprintf(STDERR_FILENO, "replay it with SIM_SEED=%" PRIu64 "\n",
+            world.seed); // NOLINT: it is dying
+}
+
+/* Runs one batch of one node that has something to do, or else moves the clock to when one will. */
+static void step(void)
+{
+    node_t *ready[SIM_NODE_COUNT_MAX];
+    int64_t ready_count = 0;
+    int64_t wait_ms = alarms_wait_ms(&world.alarms);
+    for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++) {
+        int64_t node_ms = node_wait_ms(node);
+        if (node_ms == 0)
+            ready[ready_count++] = node;
+        if (node_ms >= 0 && (wait_ms < 0 || node_ms < wait_ms))
+            wait_ms = node_ms;
+    }
+    DEMAND(wait_ms >= 0, "nothing is due, and yet not all is finished");
+    if (ready_count) {
+        node_run_batch(ready[roll(ready_count)]);
+    } else {
+        world.alarms.now_ms += wait_ms;
+        alarms_ring(&world.alarms);
+    }
+}
+
+static bool is_finished(void)
+{
+    return !world.stormy && user_is_done() && oracle_is_at_rest() && keepers_are_gone() &&
+           !vault_names(world.arena, &world.home).count;
+}
+
+static void begin(uint64_t seed, bool tracing)
+{
+    world = (world_t){.seed = seed,
+                      .random = seed,
+                      .tracing = tracing,
+                      .arena = arena_new(),
+                      .pending = map_new()};
+    /* In memory, so that a sync costs nothing. A crash is a transaction that is never committed. */
+    world.home.folder = mkdtemp(arena_strdup(world.arena, "/dev/shm/troupe-sim-XXXXXX"));
+    err_t err;
+    cr_assert(world.home.folder && home_make(world.arena, &world.home, &err) == 0);
+    signal(SIGABRT, on_abort);
+    oracle_start();
+    node_start(NAME_REGISTRY, &registry_behaviour);
+    node_start(NAME_COORDINATOR, &coordinator_behaviour);
+    node_start(NAME_EXECUTOR "-1", &executor_behaviour);
+    node_start(NAME_EXECUTOR "-2", &executor_behaviour);
+    node_start(NAME_FILES, &files_behaviour);
+    node_start(NAME_SHELL, &shell_behaviour);
+    user_start();
+    faults_begin();
+}
+
+static void end(void)
+{
+    user_stop();
+    for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
+        node_free(node);
+    network_lose_all();
+    keepers_reset();
+    model_reset();
+    oracle_stop();
+    map_destroy(&world.pending, promise_free);
+    alarms_free(&world.alarms);
+    file_remove_tree(world.home.folder);
+    arena_destroy(&world.arena);
+}
+
+int64_t sim_run(uint64_t seed, bool tracing)
+{
+    begin(seed, tracing);
+    for (int count = 0; !is_finished(); count++) {
+        DEMAND(world.alarms.now_ms < DEADLINE_MS && count < BATCH_COUNT_MAX,
+               "the faults have stopped, and it does not finish: user %d, log %d, keepers %d",
+               user_is_done(), oracle_is_at_rest(), keepers_are_gone());
+        step();
+    }
+    int64_t took_ms = world.alarms.now_ms;
+    end();
+    return took_ms;
+}
