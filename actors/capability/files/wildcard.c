@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-enum { PATTERN_SIZE_MAX = 4 * KIB, CHOICE_COUNT_MAX = 256 };
+enum { PATTERN_SIZE_MAX = KIB, CHOICE_COUNT_MAX = 256 };
 
 static str_list_t split(arena_t *arena, const char *path)
 {

@@ -23,9 +23,9 @@ static bool may_be_barred(const trial_t *self, const char *tool, const char *sub
     const char *start = arena_copy(self->arena, subject, strcspn(subject, HOLE));
     const char *end = strrchr(subject, *HOLE) + 1;
     end += strspn(end, " "); /* the word before may come to nothing */
-    const str_list_t *lists[] = {&self->policy->rules.deny, &self->policy->rules.ask};
+    const str_list_t lists[] = {self->policy->rules.deny, self->policy->rules.ask};
     for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
-        LIST_EACH (rule, lists[i])
+        LIST_EACH (rule, &lists[i])
             if (rule_may_match(*rule, tool, start, end))
                 return true;
     return false;
@@ -105,11 +105,6 @@ static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
     return false;
 }
 
-static const char *grant_for(const trial_t *self, const part_t *part)
-{
-    return rule_exact(self->arena, "bash", part->wrapper ? part->wrapper : part->source);
-}
-
 static void judge_command(const trial_t *self, const part_t *command)
 {
     str_list_t spellings = spell(self->arena, command);
@@ -117,7 +112,8 @@ static void judge_command(const trial_t *self, const part_t *command)
     if (ruling.decision == DECISION_ALLOW &&
         (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
         ruling = (ruling_t){DECISION_ASK, NULL};
-    apply(self, ruling, command->source, grant_for(self, command));
+    const char *granted = command->wrapper ? command->wrapper : command->source;
+    apply(self, ruling, command->source, rule_exact(self->arena, "bash", granted));
 }
 
 static void judge_redirection(const trial_t *self, const part_t *part)
@@ -151,8 +147,7 @@ static void judge_part(const trial_t *self, const part_t *part)
     else if (part->kind != PART_OPAQUE)
         judge_redirection(self, part);
     else if (!is_free_unread(self, part->source))
-        apply(self, (ruling_t){DECISION_ASK, NULL}, part->source,
-              part->wrapper ? grant_for(self, part) : self->line_rule);
+        apply(self, (ruling_t){DECISION_ASK, NULL}, part->source, self->line_rule);
 }
 
 /* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". */

@@ -49,7 +49,7 @@ static access_t access_of(arena_t *arena, const policy_t *self, const char *tool
     if (tool_only_reads(tool))
         return place->inside || below(arena, self->output, place) ? READ_INSIDE : READ_OUTSIDE;
     /* Its hooks and its config name programs that git will run. */
-    bool in_git = strstr(arena_printf(arena, "%s/", place->real), "/.git/");
+    bool in_git = strstr(arena_printf(arena, "/%s/", place->name), "/.git/");
     return place->inside && !in_git ? EDIT_INSIDE : EDIT_GUARDED;
 }
 

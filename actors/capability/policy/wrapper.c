@@ -68,6 +68,7 @@ typedef struct {
     const wrapper_t *wrapper;
     wrapped_t found;
     bool idle;
+    bool has_script; /* from an option, after which nothing more is read */
     bool dash_c;
     bool dash_s;
 } reading_t;
@@ -90,8 +91,10 @@ static bool note_option(reading_t *self, const char *option, const char *value)
     self->found.elsewhere |= is_among(self->wrapper->moving, option);
     self->dash_c |= text_equal(option, "-c");
     self->dash_s |= text_equal(option, "-s");
-    if (is_among(self->wrapper->scripted, option))
+    if (is_among(self->wrapper->scripted, option)) {
         self->found.script = value;
+        self->has_script = true;
+    }
     return is_among(self->wrapper->valued, option);
 }
 
@@ -120,7 +123,7 @@ static void read_own_words(arena_t *arena, reading_t *self, words_t words)
         bool is_assignment = wrapper->runs == RUNS_COMMAND && strchr(word, '=');
         if (*word == '-' || (*word == '+' && wrapper->runs == RUNS_SHELL)) {
             bool takes_next = read_options(arena, self, word, next);
-            if (self->found.script)
+            if (self->has_script)
                 return;
             *at += takes_next;
         } else if (!is_assignment && operands++ == wrapper->operands) {
@@ -180,7 +183,7 @@ static wrapped_list_t open_wrapper(arena_t *arena, const wrapper_t *wrapper, wor
         found.script = rest.items[0].text;
     else if (wrapper->runs == RUNS_FED && rest.count)
         found.command = fill_in(arena, rest, true);
-    else if (wrapper->runs == RUNS_COMMAND && !found.script)
+    else if (wrapper->runs == RUNS_COMMAND && !reading.has_script)
         found.command = rest;
 
     wrapped_list_t all = {0};

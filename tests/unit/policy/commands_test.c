@@ -162,6 +162,10 @@ Test(commands, always_adds_one_exact_rule_for_each_part_that_was_asked)
     cr_expect_str_eq(verdict.summary, "bash: git log | wc -l > sub/../n; ls *.c; ls *.c");
     policy.rules.allow = verdict.rules;
     EXPECT(policy, ASK, "ls a.c", "wc -l a");
+
+    policy = POLICY(MODE_AUTO, "-bash(rm *)");
+    policy.rules.allow = judge(&policy, "echo ls | sh").rules;
+    EXPECT(policy, ASK, "echo rm a | sh");
 }
 
 Test(commands, a_denial_names_the_command_and_the_rule)
