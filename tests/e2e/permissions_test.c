@@ -1,0 +1,171 @@
+/* Modes, rules, requests and their answers, through the whole host. */
+#include "tests/support/host.h"
+
+#define WRITE_A "{'name':'write','input':{'path':'a','content':'text\\n'}}"
+
+/* "asked", or else the status of the one call, which is given as JSON. */
+static const char *outcome(const char *mode, const char *call)
+{
+    MODEL_SCRIPT("[{'calls':[%j]}]", call);
+    command_t *run = TROUPE("run", "--json", "--mode", mode, "go");
+    if (run->exit == 3)
+        return "asked";
+    return pluck(parse_lines(ASSERT_EXIT(run, 0)->out), "tool.finished", "status");
+}
+
+static const char *bash(const char *command)
+{
+    return test_json("{'name':'bash','input':{'command':%s}}", command);
+}
+
+static const char *on_path(const char *tool, const char *path)
+{
+    return test_json("{'name':%s,'input':{'path':%s,'content':'x','pattern':'x'}}", tool, path);
+}
+
+/* Starts a session of this name, and gives the request that it waits on. */
+static json_object *ask(const char *name)
+{
+    ASSERT_EXIT(TROUPE("run", "--name", name, "go"), 3);
+    return host_await(name, "request.opened", 1);
+}
+
+HOST_TEST(permissions, each_mode_frees_asks_and_denies_as_its_row_says)
+{
+    static const char *const rows[][2] = {{"plan", "ok denied asked asked denied"},
+                                          {"ask", "ok asked asked asked asked"},
+                                          {"edit", "ok ok asked asked asked"},
+                                          {"auto", "ok ok ok ok ok"}};
+    test_write("near", "x");
+    test_write(test_outside("far"), "x");
+    for (size_t i = 0; i < ARRAY_COUNT(rows); i++) {
+        const char *mode = rows[i][0];
+        const char *calls[] = {on_path("read", "near"), on_path("write", mode), bash("true"),
+                               on_path("read", "../far"), on_path("write", ".git/hook")};
+        str_list_t got = {0};
+        for (size_t call = 0; call < ARRAY_COUNT(calls); call++)
+            *LIST_PUSH(test_arena(), &got) = outcome(mode, calls[call]);
+        ASSERT_TEXT(str_list_join(&got, " ", test_arena()), rows[i][1]);
+    }
+    ASSERT_TEXT(SH("ls"), "auto\nedit\nnear\n");
+}
+
+/* F24, F25 */
+HOST_TEST(permissions, each_part_of_a_command_line_is_judged)
+{
+    HOST_CONFIG("{'permissions':{'allow':['bash(echo *)'],'deny':['bash(rm *)']}}");
+    test_write("a", "kept");
+
+    ASSERT_TEXT(outcome("edit", bash("echo $(rm a)")), "denied");
+    ASSERT_HAS(model_heard(-1, "tool"), "bash(rm *)");
+    ASSERT_TEXT(outcome("edit", bash("echo hi; touch b")), "asked");
+    ASSERT_TEXT(outcome("edit", bash("echo x > \"$HOME/out\"")), "asked");
+    ASSERT_TEXT(outcome("edit", bash("echo \"a; rm a\" > c 2>&1")), "ok");
+
+    ASSERT_TEXT(SH("ls"), "a\nc\n");
+}
+
+/* F26 */
+HOST_TEST(permissions, rules_and_requests_use_the_resolved_path)
+{
+    HOST_CONFIG("{'permissions':{'allow':['edit(out/**)'],'deny':['read(*.env)']}}");
+    test_write(".env", "x=secret\n");
+    SH("mkdir out ../elsewhere; ln -s ../elsewhere vendor");
+
+    ASSERT_TEXT(outcome("ask", on_path("write", "out/a")), "ok");
+    ASSERT_TEXT(outcome("ask", on_path("write", "out/../a")), "asked");
+    ASSERT_TEXT(outcome("edit", on_path("write", "vendor/a")), "asked");
+    ASSERT_HAS(dig_text(TROUPE_JSON("show", "--json"), "requests.0.summary"),
+               test_outside("elsewhere/a"));
+    ASSERT_TEXT(outcome("auto", on_path("read", "out/../.env")), "denied");
+    ASSERT_TEXT(outcome("auto", on_path("grep", ".")), "ok");
+    ASSERT_TEXT(model_heard(-1, "tool"), "out/a:1:x\n");
+}
+
+HOST_TEST(permissions, the_rules_of_a_session_stay_with_it_alone)
+{
+    MODEL_SCRIPT("[{'bash':'echo 1'}, 'ok', {'calls':[" WRITE_A "]}]");
+    TROUPE_OK("run", "--name", "job", "--allow", "bash(echo *)", "--deny", "edit(a)", "one");
+    TROUPE_OK("run", "-s", "job", "--mode", "auto", "two");
+    ASSERT_TEXT(pluck(host_events("job"), "tool.finished", "status"), "ok denied");
+    ask("other");
+}
+
+HOST_TEST(permissions, a_request_shows_the_diff_and_allow_grants_that_call_alone)
+{
+    MODEL_SCRIPT("[{'calls':[" WRITE_A "]}]");
+    json_object *request = ask("job");
+    ASSERT_HAS(dig_text(request, "detail"), "+++ b/a\n@@ -0,0 +1 @@\n+text\n");
+    ASSERT_TEXT(dig_text(request, "rule"), "edit(a)");
+    cr_assert_not(test_exists("a"));
+
+    TROUPE_OK("answer", "job", "allow");
+
+    TROUPE_OK("wait", "job");
+    ASSERT_TEXT(test_read("a"), "text\n");
+    SH("rm a");
+    ask("again");
+}
+
+/* F23 */
+HOST_TEST(permissions, an_allowed_write_spares_a_file_that_appeared_while_it_waited)
+{
+    MODEL_SCRIPT("[{'calls':[" WRITE_A "]}]");
+    ask("job");
+    test_write("a", "the user's");
+    TROUPE_OK("answer", "job", "allow");
+    TROUPE_OK("wait", "job");
+    ASSERT_TEXT(pluck(host_events("job"), "tool.finished", "status"), "error");
+    ASSERT_TEXT(test_read("a"), "the user's");
+}
+
+HOST_TEST(permissions, deny_stops_the_turn_unless_it_has_text_for_the_model)
+{
+    MODEL_SCRIPT("[{'calls':[" WRITE_A "]}]");
+    ask("bare");
+    TROUPE_OK("answer", "bare", "deny");
+    ASSERT_EXIT(TROUPE("wait", "bare"), 4);
+    cr_assert_eq(model_request_count(), 1);
+
+    ask("told");
+    TROUPE_OK("answer", "told", "deny", "call it b");
+    TROUPE_OK("wait", "told");
+    ASSERT_HAS(model_heard(-1, "tool"), "call it b");
+    cr_assert_not(test_exists("a"));
+}
+
+HOST_TEST(permissions, always_frees_the_line_in_this_repository_until_its_rule_is_removed)
+{
+    SH("git init -q; mkdir sub ../elsewhere");
+    MODEL_SCRIPT("[{'bash':'echo $HOME * | wc -l > n'}]");
+    ask("first");
+    TROUPE_OK("answer", "first", "always");
+    TROUPE_OK("wait", "first");
+
+    TROUPE_OK("run", "go", .cwd = "sub");
+    ASSERT_TEXT(test_read("sub/n"), "1\n");
+    ASSERT_EXIT(TROUPE("run", "go", .cwd = test_outside("elsewhere")), 3);
+    ASSERT_HAS(TROUPE_OK("rules"), "bash(echo $HOME \\*)");
+
+    TROUPE_OK("rules", "--rm", "bash(wc -l)");
+    ASSERT_TEXT(dig_text(ask("last"), "rules"), "[\"bash(wc -l)\"]");
+}
+
+HOST_TEST(permissions, an_ask_rule_asks_in_any_mode_and_after_always)
+{
+    HOST_CONFIG("{'mode':'auto','permissions':{'ask':['bash(touch *)']}}");
+    MODEL_SCRIPT("[{'bash':'touch a'}]");
+    ASSERT_HAS(dig_text(ask("first"), "summary"), "asks every time");
+    TROUPE_OK("answer", "first", "always");
+    TROUPE_OK("wait", "first");
+    cr_assert(test_exists("a"));
+    ask("second");
+}
+
+HOST_TEST(permissions, unattended_denies_what_would_be_asked_and_goes_on)
+{
+    MODEL_SCRIPT("[{'calls':[" WRITE_A "]}, 'Could not.']");
+    ASSERT_TEXT(TROUPE_OK("run", "--unattended", "--name", "job", "go"), "Could not.\n");
+    ASSERT_TEXT(pluck(host_events("job"), "tool.finished", "status"), "denied");
+    cr_assert_not(test_exists("a"));
+}
