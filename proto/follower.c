@@ -35,7 +35,7 @@ static void deliver(follower_t *self, const event_list_t *events)
         event_t event = events->items[i];
         if (event.seq)
             self->cursor = event.seq;
-        if (event.type && (!self->query->live || !event_is_piece(&event) || is_news(self, &event)))
+        if (!self->query->live || !event_is_piece(&event) || is_news(self, &event))
             self->ops->on_event(self->context, &event);
     }
 }

@@ -58,10 +58,11 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
     const msgpack_object_array *array = &object->via.array;
     /* Grown as items prove valid: a byte of junk must not cost the size of a record. */
     for (size_t i = 0; i < array->size; i++) {
-        list->items = list_grow(arena, list->items, i, &list->room, item->size);
-        list->count = i + 1;
-        if (decode(arena, &array->ptr[i], item, list->items + i * item->size, err) != 0)
+        list->items = list_grow(arena, list->items, list->count, &list->room, item->size);
+        char *value = list->items + list->count * item->size;
+        if (decode(arena, &array->ptr[i], item, value, err) != 0)
             return err_wrap(err, "item %zu", i);
+        list->count += item->shape != SHAPE_UNION || record_variant(item, value);
     }
     return 0;
 }
@@ -95,7 +96,7 @@ static int decode_record(arena_t *arena, const msgpack_object *object, const kin
             return err_set(err, "`%s` is missing", field->name);
         if (!member || decode(arena, member, field->kind, value + field->offset, err) == 0)
             continue;
-        /* A union of a type from a later release keeps its common fields, so it can be skipped. */
+        /* A union of a type from a later release is no mistake, and a list leaves it out. */
         bool is_tag = kind->shape == SHAPE_UNION && field->offset == 0;
         if (!is_tag || member->type != MSGPACK_OBJECT_STR)
             return err_wrap(err, "`%s`", field->name);
