@@ -1,0 +1,73 @@
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "tests/support/support.h"
+
+TestSuite(json, .timeout = 60);
+
+typedef int parse_fn(arena_t *, const char *, size_t, json_object **, err_t *);
+
+/* The value written out again, or the error. */
+static const char *through(parse_fn *parse, const char *text)
+{
+    json_object *value = NULL;
+    err_t err;
+    return parse(test_arena(), text, strlen(text), &value, &err) == 0
+               ? json_text(test_arena(), value)
+               : arena_strdup(test_arena(), err.text);
+}
+
+Test(json, every_surrogate_pair_survives_and_an_escaped_backslash_starts_none)
+{
+    cr_assert_str_eq(through(json_parse, "\"\\ud876\\udc00\\ud83d\\ude42\""), "\"\U0002D800🙂\"");
+    cr_assert_str_eq(through(json_parse, "\"\\\\ud83d\\\\ude42\""), "\"\\\\ud83d\\\\ude42\"");
+    cr_assert_str_eq(through(json_parse, "\"\\ud83d!\""), "\"\uFFFD!\"");
+}
+
+Test(json, what_is_written_is_json_on_one_line_whatever_was_let_in)
+{
+    cr_assert_str_eq(through(json_parse, "[NaN, 0.1, 12, null, \"\u2028\u2029\\u0000\377\"]"),
+                     "[null,0.1,12,null,\"\\u2028\\u2029\\u0000\uFFFD\"]");
+}
+
+Test(json, a_mistake_is_named_with_its_line)
+{
+    ASSERT_HAS(through(json_parse, "{\n\n\"a\": ?}"), "line 3");
+    ASSERT_HAS(through(json_parse, "{} junk"), "line 1");
+    ASSERT_HAS(through(json_parse_loose, "{}\n{}"), "line 2");
+    ASSERT_HAS(through(json_parse, "{\"a\":"), "line 1");
+}
+
+Test(json, a_file_may_have_a_bom_comments_and_trailing_commas)
+{
+    cr_assert_str_eq(through(json_parse_loose, "\uFEFF{ /* a */\r\n\"a\": [1,], } // end"),
+                     "{\"a\":[1]}");
+}
+
+Test(json, nesting_works_up_to_its_limit_and_is_refused_past_it)
+{
+    for (int depth = JSON_DEPTH_MAX; depth <= JSON_DEPTH_MAX + 1; depth++) {
+        buf_t text = {0};
+        for (int i = 0; i <= 2 * depth; i++)
+            buf_putc(&text, (char)(i < depth ? '[' : i == depth ? '1' : ']'));
+        ASSERT_HAS(through(json_parse, text.data),
+                   depth == JSON_DEPTH_MAX ? text.data : "limit of 256");
+        buf_free(&text);
+    }
+}
+
+Test(json, any_text_comes_back_from_its_string)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 3000; round++) {
+        char raw[16];
+        for (size_t i = 0; i < sizeof raw; i++)
+            raw[i] = (char)(test_random(&seed, 2) ? (uint64_t) "\\u\"d8'%"[test_random(&seed, 7)]
+                                                  : test_random(&seed, 256));
+        const char *text = text_repaired(test_arena(), raw, sizeof raw);
+        buf_t out = {0};
+        json_format(&out, "{'text':%s}", text);
+        cr_assert_str_eq(json_str(json_parse_object(test_arena(), out.data), "text"), text,
+                         "round %d", round);
+        buf_free(&out);
+    }
+}

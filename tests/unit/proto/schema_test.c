@@ -1,0 +1,188 @@
+#include "proto/base/json.h"
+#include "proto/envelope.h"
+#include "tests/support/support.h"
+
+TestSuite(schema, .timeout = 120);
+
+static const char *random_text(uint64_t *seed)
+{
+    static const char *const parts[] = {"a",    "größe",  "\"",   "\\", "\n",
+                                        "\033", "\u2028", "🙂", " "};
+    buf_t text = {0};
+    for (uint64_t count = test_random(seed, 12); count > 0; count--)
+        buf_puts(&text, parts[test_random(seed, ARRAY_COUNT(parts))]);
+    return buf_finish(&text, test_arena());
+}
+
+/* Fills a zeroed value of any kind, from its description alone. */
+static void invent(uint64_t *seed, const kind_t *kind, char *value)
+{
+    int64_t number = (int64_t)test_random(seed, UINT64_C(2) << test_random(seed, 52)) - 40;
+    any_list_t *list = (any_list_t *)value;
+    switch (kind->shape) {
+    case SHAPE_STR:
+        *(str_t *)value = random_text(seed);
+        break;
+    case SHAPE_JSONTEXT:
+        *(str_t *)value = "{\"a\":[1]}";
+        break;
+    case SHAPE_INT64:
+        *(int64_t *)value = number;
+        break;
+    case SHAPE_FLAG:
+        *(bool *)value = number & 1;
+        break;
+    case SHAPE_MAYBE:
+        *(maybe_t *)value = (maybe_t){true, number};
+        break;
+    case SHAPE_DOLLARS:
+        *(dollars_t *)value = (dollars_t){true, (double)number / 8};
+        break;
+    case SHAPE_ENUM:
+        *(unsigned *)value = 1 + (unsigned)test_random(seed, kind->count - 1);
+        break;
+    case SHAPE_LIST:
+        list->count = test_random(seed, 3);
+        list->items = arena_alloc(test_arena(), list->count * kind->item->size);
+        for (size_t i = 0; i < list->count; i++)
+            invent(seed, kind->item, list->items + i * kind->item->size);
+        break;
+    case SHAPE_RECORD:
+    case SHAPE_UNION:
+        for (const field_t *field = kind->fields(); field->name; field++)
+            if (field->presence == REQUIRED || test_random(seed, 2))
+                invent(seed, field->kind, value + field->offset);
+        if (record_variant(kind, value))
+            invent(seed, record_variant(kind, value), value + kind->variant_offset);
+    }
+}
+
+static msg_t any_message(uint64_t *seed)
+{
+    msg_t msg;
+    memset(&msg, 0, sizeof msg);
+    msg.type = 1 + (unsigned)test_random(seed, MSG_COUNT - 1);
+    invent(seed, &kind_msg, (char *)&msg);
+    return msg;
+}
+
+static char *as_json(const kind_t *kind, const void *value)
+{
+    buf_t text = {0};
+    record_put_json(&text, kind, value);
+    return buf_finish(&text, test_arena());
+}
+
+#define BYTES(literal) ((bytes_t){literal, sizeof(literal) - 1})
+
+static const char *refusal_of(bytes_t bytes, const kind_t *kind)
+{
+    err_t err;
+    cr_assert_eq(
+        record_decode(test_arena(), bytes, kind, arena_alloc(test_arena(), kind->size), &err), -1);
+    return arena_strdup(test_arena(), err.text);
+}
+
+Test(schema, every_message_comes_out_as_it_went_in_on_the_wire_in_a_clone_and_as_json)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 3000; round++) {
+        msg_t sent = any_message(&seed);
+        const char *json = as_json(&kind_msg, &sent);
+        cr_assert_not_null(json_parse_object(test_arena(), json), "round %d: %s", round, json);
+
+        zmsg_t *frames = envelope_pack((header_t){.to = "a", .from = "b", .id = 7}, &sent, NULL);
+        envelope_t got;
+        err_t err;
+        arena_t *arena = arena_new();
+        cr_assert_eq(envelope_open(arena, frames, &got, &err), 0, "round %d: %s", round, err.text);
+        msg_t *clone = record_clone(&kind_msg, &got.msg);
+        zmsg_destroy(&frames);
+        arena_destroy(&arena);
+        cr_assert_eq(clone->type, sent.type);
+        cr_assert_str_eq(as_json(&kind_msg, clone), json, "round %d", round);
+        free(clone);
+    }
+}
+
+Test(schema, garbled_bytes_are_refused_or_give_a_value_that_can_be_sent_again)
+{
+    uint64_t seed = 2;
+    int refused = 0;
+    for (int round = 0; round < 5000; round++) {
+        msg_t msg = any_message(&seed);
+        const kind_t *kind = kind_msg.variants[msg.type];
+        buf_t bytes = {0};
+        record_encode(&bytes, kind, &msg.refused);
+        bytes.data[test_random(&seed, bytes.size)] = (char)test_random(&seed, 256);
+        err_t err;
+        if (record_decode(test_arena(), (bytes_t){bytes.data, bytes.size}, kind, &msg.refused,
+                          &err) != 0) {
+            refused++;
+            cr_assert_str_not_empty(err.text);
+        } else {
+            buf_truncate(&bytes, 0);
+            record_encode(&bytes, kind, &msg.refused);
+            cr_assert_eq(record_decode(test_arena(), (bytes_t){bytes.data, bytes.size}, kind,
+                                       &msg.refused, &err),
+                         0, "round %d: %s", round, err.text);
+        }
+        buf_free(&bytes);
+    }
+    cr_assert_gt(refused, 0);
+}
+
+Test(schema, a_count_that_the_bytes_do_not_hold_is_refused_before_anything_is_allocated)
+{
+    ASSERT_HAS(refusal_of(BYTES("\xdd\xff\xff\xff\xff"), &kind_str_list), "whole msgpack value");
+    ASSERT_HAS(refusal_of(BYTES("\xdf\x7f\xff\xff\xff"), &kind_usage), "whole msgpack value");
+    ASSERT_HAS(refusal_of(BYTES("\xdb\xff\xff\xff\xff"), &kind_str), "whole msgpack value");
+    ASSERT_HAS(refusal_of(BYTES("\x80\x80"), &kind_usage), "whole msgpack value");
+    ASSERT_HAS(refusal_of(BYTES(""), &kind_usage), "whole msgpack value");
+}
+
+Test(schema, a_refusal_names_the_field_and_what_it_should_be)
+{
+    cr_assert_str_eq(refusal_of(BYTES("\x81\xa4mode\xa3top"), &kind_setup),
+                     "`mode`: it must be plan, ask, edit or auto");
+    cr_assert_str_eq(refusal_of(BYTES("\x81\xa4"
+                                      "deny\x92\xa1x\x01"),
+                                &kind_setup),
+                     "`deny`: item 1: it must be a string");
+    cr_assert_str_eq(refusal_of(BYTES("\x81\xa4name\xa2x\0"), &kind_setup),
+                     "`name`: it must not hold a NUL");
+    cr_assert_str_eq(refusal_of(BYTES("\x80"), &kind_plugin_row), "`name` is missing");
+}
+
+Test(schema, keys_and_events_of_a_later_release_are_passed_over)
+{
+    event_t event;
+    err_t err;
+    bytes_t bytes = BYTES("\x83\xa3new\x91\x01\xa3seq\x09\xa4type\xa5later");
+    cr_assert_eq(record_decode(test_arena(), bytes, &kind_event, &event, &err), 0, "%s", err.text);
+    cr_assert(event.type == EVENT_UNKNOWN && event.seq == 9);
+}
+
+Test(schema, an_event_in_json_has_its_input_as_a_value_and_null_for_what_is_unknown)
+{
+    event_t called = {EVENT_TOOL_CALLED, .seq = 3, .turn = 1,
+                      .tool_called = {.call = "c1", .name = "read", .input = "{\"path\":\"a\"}"}};
+    cr_assert_str_eq(as_json(&kind_event, &called),
+                     "{\"type\":\"tool.called\",\"seq\":3,\"turn\":1,\"call\":\"c1\",\"name\":"
+                     "\"read\",\"input\":{\"path\":\"a\"}}");
+    cr_assert_str_eq(
+        as_json(&kind_event, &(event_t){EVENT_REQUEST_CLOSED, .request_closed = {.request = "r1"}}),
+        "{\"type\":\"request.closed\",\"request\":\"r1\",\"answer\":null}");
+}
+
+Test(schema, G16_another_version_is_refused_with_both_named)
+{
+    zmsg_t *frames = zmsg_new();
+    zmsg_addmem(frames, "\x81\xa1v\x07", 4);
+    header_t header;
+    err_t err;
+    cr_assert_eq(envelope_open_header(test_arena(), frames, &header, &err), -1);
+    ASSERT_HAS(err.text, "version 7");
+    ASSERT_HAS(err.text, "version 1");
+    zmsg_destroy(&frames);
+}

@@ -1,0 +1,1 @@
+troupe_tests(store_test)
