@@ -20,6 +20,7 @@ typedef struct credit {
     int64_t renewed_ms;
     int64_t scanned;  /* up to here the log has nothing for it */
     int64_t shown[2]; /* how far its previews have gone, in the thought and in the text */
+    bool warned;
     TAILQ_ENTRY(credit) link;
 } credit_t;
 
@@ -142,6 +143,30 @@ void followers_serve(registry_t *self)
     LIST_EACH (session, &self->stirred)
         serve(self, map_get(self->audiences, *session));
     self->stirred = (str_list_t){0};
+}
+
+static void warn(registry_t *self, credit_t *credit, const char *text)
+{
+    event_t notice = {EVENT_NOTICE, .time = self->peer->wall_ms, .session = credit->query->session,
+                      .notice = {text}};
+    session_t session;
+    if (credit->warned || !credit->query->live || !notice.session ||
+        !is_wanted(credit->query, &notice) ||
+        catalog_session(self, notice.session, &session) != ROW_FOUND || !session_current(&session))
+        return;
+    notice.turn = session_current(&session)->turn;
+    header_t asked = asker_header(&credit->asker);
+    peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice)}}, NULL);
+    credit->warned = true;
+}
+
+void followers_warn(registry_t *self, const char *text)
+{
+    MAP_EACH (audience_t, audience, self->audiences, self->scratch) {
+        credit_t *credit;
+        TAILQ_FOREACH (credit, &audience->credits, link)
+            warn(self, credit, text);
+    }
 }
 
 static void on_due(void *context)

@@ -12,4 +12,7 @@ void followers_stir(registry_t *self, const char *session);
 /* After a commit: gives the followers of those sessions their pages or previews. */
 void followers_serve(registry_t *self);
 
+/* Shows a notice that cannot be logged, once, to those who follow an open turn live. */
+void followers_warn(registry_t *self, const char *text);
+
 void followers_destroy(registry_t *self);

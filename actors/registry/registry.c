@@ -70,6 +70,8 @@ static void settle(void *state, const err_t *failure)
         secrets_sweep_soon(self);
     }
     followers_serve(self);
+    if (failure || !registry_has_room(self, NULL))
+        followers_warn(self, self->fullness.text);
     watchers_serve(self);
     if (self->sweep_now || self->actor->leaving)
         secrets_sweep(self);
