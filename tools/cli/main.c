@@ -26,7 +26,8 @@
     ROW(status)                                                                                    \
     ROW(restart)                                                                                   \
     ROW(scale)                                                                                     \
-    ROW(tap)
+    ROW(tap)                                                                                       \
+    ROW(demo)
 
 #define AS_DECLARATION(name) extern const command_t command_##name;
 #define AS_ADDRESS(name) &command_##name,
