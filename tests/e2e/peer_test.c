@@ -1,0 +1,188 @@
+/* Other programs on the test's own bus: of another version, with bad frames, or under an actor's
+ * name. */
+#include "proto/bus.h"
+#include "tests/e2e/scene.h"
+
+enum { OTHER_VERSION = 99 };
+
+static zsock_t *new_socket(int type)
+{
+    bus_init();
+    zsock_t *socket = zsock_new(type);
+    zsock_set_rcvtimeo(socket, EVENTUALLY_MS);
+    return socket;
+}
+
+static const char *endpoint(void)
+{
+    return home_endpoint(test_arena(), host_home(), SOCKET_BUS);
+}
+
+static zsock_t *join(const char *name)
+{
+    zsock_t *socket = new_socket(ZMQ_DEALER);
+    zsock_set_identity(socket,
+                       arena_printf(test_arena(), "%s/%s", name, bus_new_instance(test_arena())));
+    cr_assert_eq(zsock_connect(socket, "%s", endpoint()), 0);
+    return socket;
+}
+
+static zmsg_t *request(const char *from, const char *to, const msg_t *msg)
+{
+    return envelope_pack((header_t){.to = to, .from = from, .id = 1}, msg, NULL);
+}
+
+static zmsg_t *in_another_version(zmsg_t *frames)
+{
+    zframe_t *header = zmsg_first(frames);
+    char *key = memmem(zframe_data(header), zframe_size(header), "\xa1v", 2);
+    cr_assert(key && key[2] == WIRE_VERSION);
+    key[2] = OTHER_VERSION;
+    return frames;
+}
+
+/* Sends the frames, and gives the first answer or refusal that comes. */
+static msg_t exchange(zsock_t *socket, zmsg_t *frames)
+{
+    cr_assert_eq(zmsg_send(&frames, socket), 0);
+    envelope_t in;
+    do {
+        err_t err;
+        cr_assert_not_null(frames = zmsg_recv(socket), "no answer came");
+        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s", err.text);
+        zmsg_destroy(&frames);
+    } while (!in.header.re && in.msg.type != MSG_REFUSED);
+    return in.msg;
+}
+
+static const char *refusal(msg_t reply, refusal_t code)
+{
+    cr_assert_eq(reply.type, MSG_REFUSED);
+    cr_assert_eq(reply.refused.code, code, "%s", reply.refused.reason);
+    return reply.refused.reason;
+}
+
+static void assert_names_both_versions(const char *text)
+{
+    ASSERT_HAS(text, arena_printf(test_arena(), "version %d", OTHER_VERSION));
+    ASSERT_HAS(text, arena_printf(test_arena(), "version %d", WIRE_VERSION));
+}
+
+/* G16 */
+HOST_TEST(peer, of_another_version_is_refused_with_both_named_and_displaces_nobody)
+{
+    const char *session = scene_in_command();
+    const char *pids = host_pids_except(NULL);
+    const char *name = host_busy_executor();
+    zsock_t *socket = join(name);
+
+    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid()}};
+    msg_t reply = exchange(socket, in_another_version(request(name, NAME_BROKER, &hello)));
+    zsock_destroy(&socket);
+
+    assert_names_both_versions(refusal(reply, REFUSAL_VERSION));
+    scene_finish_command(session);
+    cr_assert_eq(scene_interruptions(session), 0);
+    ASSERT_TEXT(host_pids_except(NULL), pids);
+}
+
+static void refuse_as_another_version(zsock_t *router)
+{
+    zmsg_t *frames = zmsg_recv(router);
+    if (!frames)
+        return;
+    const msg_t refused = {MSG_REFUSED, .refused = {REFUSAL_VERSION, "another version"}};
+    zmsg_t *reply = in_another_version(request(NAME_BROKER, "unknown", &refused));
+    zmsg_push(reply, zmsg_pop(frames));
+    zmsg_send(&reply, router);
+    zmsg_destroy(&reply);
+    zmsg_destroy(&frames);
+}
+
+/* G16, F4. The test binds in the broker's place, which also leaves `restart` no bus to use. */
+HOST_TEST(peer, that_meets_a_host_of_another_version_names_both_and_can_restart_it)
+{
+    const char *session = scene_in_command();
+    zsock_t *router = new_socket(ZMQ_ROUTER);
+    zsock_set_rcvtimeo(router, 5);
+    cr_assert_eq(zsock_bind(router, "%s", endpoint()), 0);
+
+    command_t *ls = TROUPE_START("ls");
+    while (command_poll(ls)->exit < 0)
+        refuse_as_another_version(router);
+    zsock_destroy(&router);
+
+    assert_names_both_versions(ASSERT_EXIT(ls, 1)->err);
+    TROUPE_OK("restart");
+    scene_finish_command(session);
+}
+
+static zmsg_t *with_frame(zmsg_t *frames, bool is_header, const void *data, size_t size)
+{
+    zframe_reset(is_header ? zmsg_first(frames) : zmsg_last(frames), data, size);
+    return frames;
+}
+
+HOST_TEST(peer, that_sends_malformed_frames_is_told_so_and_disturbs_nothing)
+{
+    /* Empty, not msgpack, not a map, cut short, and claiming four billion members. */
+    static const char *const faults[] = {"", "\xc1", "\x07", "\x81\xa5se", "\xdf\xff\xff\xff\xff"};
+    const char *session = scene_in_command();
+    const char *pids = host_pids_except(NULL);
+    json_object *actors = host_actors();
+    const msg_t ping = {.type = MSG_PING};
+    zsock_t *socket = join("script");
+
+    for (size_t i = 0; i < ARRAY_COUNT(faults); i++) {
+        size_t size = strlen(faults[i]);
+        zmsg_t *frames = with_frame(request("script", NAME_REGISTRY, &ping), true, faults[i], size);
+        ASSERT_HAS(refusal(exchange(socket, frames), REFUSAL_INVALID), "header");
+        for (size_t to = 0; to < json_count(actors); to++) {
+            frames = request("script", json_str(json_at(actors, to), "name"), &ping);
+            frames = with_frame(frames, false, faults[i], size);
+            ASSERT_HAS(refusal(exchange(socket, frames), REFUSAL_INVALID), "body");
+        }
+    }
+    zsock_destroy(&socket);
+
+    scene_finish_command(session);
+    ASSERT_TEXT(host_pids_except(NULL), pids);
+}
+
+/* G15 */
+HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one_exits)
+{
+    const char *session = scene_in_command();
+    const char *name = host_busy_executor();
+    pid_t old = host_pid(name);
+    zsock_t *socket = join(name);
+
+    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid()}};
+    cr_assert_eq(exchange(socket, request(name, NAME_BROKER, &hello)).type, MSG_WELCOME);
+
+    EVENTUALLY(!pid_is_alive(old));
+    zsock_destroy(&socket);
+    scene_finish_command(session);
+    cr_assert_eq(scene_interruptions(session), 1);
+}
+
+/* G15 */
+HOST_TEST(peer, that_writes_from_an_earlier_epoch_cannot_end_the_turn)
+{
+    const char *session = scene_in_stream();
+    const char *name = host_busy_executor();
+    zsock_t *socket = join("script");
+    const msg_t find = {MSG_FIND, .find.session = session};
+    session_t held = exchange(socket, request("script", NAME_REGISTRY, &find)).found.session;
+    zsock_destroy(&socket);
+    host_crash(name);
+    host_await(session, "text", 2);
+
+    event_t end = {.type = EVENT_TURN_ENDED, .turn = 1, .turn_ended.status = TURN_COMPLETED};
+    const msg_t step = {MSG_STEP, .step = {session, held.epoch, held.position, LIST_ONE(&end)}};
+    socket = join(name);
+    refusal(exchange(socket, request(name, NAME_REGISTRY, &step)), REFUSAL_STALE);
+    zsock_destroy(&socket);
+
+    ASSERT_TEXT(scene_endings(session), "");
+}
