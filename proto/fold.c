@@ -18,6 +18,12 @@ static const char *never(const session_t *self, const event_t *event)
     return "it is no event of the log";
 }
 
+static const char *if_idle(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->turns.count ? "a turn is open" : NULL;
+}
+
 static const char *if_next_turn(const session_t *self, const event_t *event)
 {
     return event->turn == self->turn_count + 1 ? NULL : "it is not for the next turn";
@@ -183,6 +189,12 @@ static void on_granted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->granted = event->rules_granted.rules;
+}
+
+static void on_servers(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->servers = event->servers_given.hash;
 }
 
 static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
@@ -426,6 +438,7 @@ static const struct {
     [EVENT_SESSION_UPDATED] = {NULL, on_updated},
     [EVENT_SETTINGS] = {NULL, on_settings},
     [EVENT_RULES_GRANTED] = {NULL, on_granted},
+    [EVENT_SERVERS_GIVEN] = {if_idle, on_servers},
     [EVENT_PROMPT] = {if_next_turn, on_prompt},
     [EVENT_STOP] = {if_stoppable, on_stop},
     [EVENT_TURN_PREPARED] = {if_unprepared, on_prepared},

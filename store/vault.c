@@ -10,16 +10,26 @@ static const char *path_of(arena_t *arena, const home_t *home, const char *name)
     return arena_printf(arena, "%s/%s", home_vault(arena, home), name);
 }
 
-const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
-                      const secrets_t *secrets, err_t *err)
+const char *vault_name(arena_t *arena, const char *salt, const secrets_t *secrets)
 {
     buf_t bytes = {0};
     record_encode(&bytes, &kind_secrets, secrets);
-    size_t size = bytes.size;
     buf_puts(&bytes, salt);
     const char *name = hash_bytes(arena, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return name;
+}
+
+const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
+                      const secrets_t *secrets, err_t *err)
+{
+    const char *name = vault_name(arena, salt, secrets);
     const char *path = path_of(arena, home, name);
-    bool saved = file_exists(path) || file_save(path, (bytes_t){bytes.data, size}, err) == 0;
+    if (file_exists(path))
+        return name;
+    buf_t bytes = {0};
+    record_encode(&bytes, &kind_secrets, secrets);
+    bool saved = file_save(path, (bytes_t){bytes.data, bytes.size}, err) == 0;
     buf_free(&bytes);
     return saved ? name : NULL;
 }

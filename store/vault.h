@@ -10,6 +10,9 @@
 const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
                       const secrets_t *secrets, err_t *err);
 
+/* The name that vault_put would give. */
+NEVER_NULL const char *vault_name(arena_t *arena, const char *salt, const secrets_t *secrets);
+
 int vault_get(arena_t *arena, const home_t *home, const char *name, secrets_t *secrets, err_t *err);
 
 str_list_t vault_names(arena_t *arena, const home_t *home);

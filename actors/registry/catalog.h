@@ -1,5 +1,5 @@
 /* The registry's rows. N is a number in store_key's form, and # a hash. All but the log and the
- * last four follow from the log.
+ * last five follow from the log.
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
@@ -11,6 +11,7 @@
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
  *   key/#              the receipt of the prompt with that key
  *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
+ *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder
  *   plugins            where each plugin starts */
 #pragma once

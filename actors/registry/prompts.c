@@ -1,11 +1,11 @@
 /* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/secrets.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
-#include "store/vault.h"
 
 enum { SESSION_ID_SIZE = 12 };
 
@@ -133,14 +133,9 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
                     QUEUED_COUNT_MAX);
         return false;
     }
-    err_t err;
-    const char *secrets = vault_put(self->scratch, self->actor->home, store_identity(self->store),
-                                    &in->secrets, &err);
-    if (!secrets) {
-        peer_refuse(self->peer, &in->header, REFUSAL_UNSAVED, "nothing was saved: %s%s", err.text,
-                    err.number == ENOSPC ? "; the disk is full, so free some space" : "");
+    const char *secrets = secrets_save(self, in, &in->secrets);
+    if (!secrets)
         return false;
-    }
 
     update(&change, &prompt->setup);
     prompt_event_t event = {

@@ -1,5 +1,6 @@
 #include "actors/registry/registry.h"
 
+#include "actors/registry/attendance.h"
 #include "actors/registry/catalog.h"
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
@@ -75,6 +76,7 @@ static void settle(void *state, const err_t *failure)
     watchers_serve(self);
     if (self->sweep_now || self->actor->leaving)
         secrets_sweep(self);
+    attendance_review(self->attendance);
     if (self->actor->leaving)
         drafts_save(self);
 }
@@ -93,6 +95,7 @@ static void *start(actor_t *actor, err_t *err)
         .watchers = map_new(),
     };
     self->head = self->head_at_start = catalog_last_seq(self);
+    self->attendance = attendance_new(self);
     make_reserve(self);
     secrets_sweep_soon(self);
     return self;
@@ -104,6 +107,7 @@ static void destroy(void *state)
     drafts_destroy(self);
     followers_destroy(self);
     watchers_destroy(self);
+    attendance_destroy(&self->attendance);
     alarm_cancel(&self->sweep_due);
     free(self);
 }
@@ -118,6 +122,10 @@ const behaviour_t registry_behaviour = {
         {
             [MSG_CHECKUP] = on_checkup,
             [MSG_PROMPT] = on_prompt,
+            [MSG_WELCOME] = on_welcome,
+            [MSG_ATTACH] = on_attach,
+            [MSG_DETACH] = on_detach,
+            [MSG_AWAIT_VACANCY] = on_await_vacancy,
             [MSG_FIND] = on_find,
             [MSG_LIST_SESSIONS] = on_list_sessions,
             [MSG_LIST_TURNS] = on_list_turns,

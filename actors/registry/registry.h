@@ -1,14 +1,16 @@
 /* The registry says what is true of every session, and is the only writer of the log.
  *
  * All that it knows is in its store, so a batch that fails to commit leaves nothing to undo. In
- * memory it has only what its peers send again: their credits, and the last moment of each reply.
- */
+ * memory it has only what its peers send again: their credits, who is attached, and the last
+ * moment of each reply. */
 #pragma once
 
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
 
 extern const behaviour_t registry_behaviour;
+
+typedef struct attendance attendance_t;
 
 typedef struct {
     actor_t *actor;
@@ -25,6 +27,7 @@ typedef struct {
     alarm_t audiences_due;
     str_list_t stirred; /* the sessions with news in this batch */
     map_t *watchers;    /* those that wait, by name */
+    attendance_t *attendance;
 
     alarm_t sweep_due;
     bool sweep_now;

@@ -15,6 +15,41 @@ static const char *key_of(registry_t *self, const char *session, int64_t turn)
     return store_key(self->scratch, catalog_prefix(self, "secret", session), turn);
 }
 
+const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets)
+{
+    err_t err;
+    const char *name =
+        vault_put(self->scratch, self->actor->home, store_identity(self->store), secrets, &err);
+    if (!name)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNSAVED, "nothing was saved: %s%s", err.text,
+                    err.number == ENOSPC ? "; the disk is full, so free some space" : "");
+    return name;
+}
+
+/* Changes, and gives, the number of sessions that have this list. Lists are counted, since they
+ * last as long as their sessions, and a sweep must not visit all of those. */
+static int64_t count_users(registry_t *self, const char *name, int64_t more)
+{
+    const char *key = arena_printf(self->scratch, "list/%s", name);
+    int64_t count = 0;
+    if (store_get(self->store, key, &kind_int64, &count, self->scratch) == ROW_DAMAGED)
+        return INT64_MAX;
+    count += more;
+    if (more && count > 0)
+        store_put(self->store, key, &kind_int64, &count);
+    else if (more)
+        store_delete(self->store, key);
+    return count;
+}
+
+void secrets_swap_list(registry_t *self, const char *old, const char *new)
+{
+    if (new)
+        count_users(self, new, 1);
+    if (old && count_users(self, old, -1) <= 0)
+        secrets_sweep_soon(self);
+}
+
 void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name)
 {
     hold_t hold = {name, *turn};
@@ -57,7 +92,7 @@ void secrets_sweep(registry_t *self)
     }
     str_list_t names = vault_names(self->scratch, self->actor->home);
     LIST_EACH (name, &names)
-        if (!map_get(held, *name))
+        if (!map_get(held, *name) && !count_users(self, *name, 0))
             vault_delete(self->scratch, self->actor->home, *name);
     map_destroy(&held, NULL);
 }

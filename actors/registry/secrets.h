@@ -3,6 +3,13 @@
 
 #include "actors/registry/registry.h"
 
+/* The name of their file; or NULL, and the request has been refused. Something must then hold it.
+ */
+const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
+
+/* A session has another list of MCP servers than it had. Either name may be NULL. */
+void secrets_swap_list(registry_t *self, const char *old, const char *new);
+
 /* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
 void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name);
 

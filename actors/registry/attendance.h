@@ -1,0 +1,14 @@
+/* Which clients are attached to which sessions, and the list of MCP servers that they share. Who is
+ * attached is known only in memory: clients say so again whenever they reconnect, and are pinged
+ * before their word is held against anybody. */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+receive_fn on_attach, on_detach, on_await_vacancy, on_welcome;
+
+NEVER_NULL attendance_t *attendance_new(registry_t *registry);
+void attendance_destroy(attendance_t **self_p);
+
+/* After each batch: forgets the clients that are gone, and answers those who waited to know. */
+void attendance_review(attendance_t *self);

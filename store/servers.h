@@ -1,0 +1,15 @@
+/* Lists of MCP servers, as the config and clients give them. */
+#pragma once
+
+#include "proto/types.h"
+
+enum { SERVER_COUNT_MAX = 100 };
+
+/* An error names the server and the cause, and quotes no value. */
+int servers_check(arena_t *arena, const server_list_t *servers, err_t *err);
+
+/* The one spelling of a checked list: servers, variables and headers by name, and of a variable
+ * that is given twice, the last. It borrows from the list. */
+server_list_t servers_normalised(arena_t *arena, const server_list_t *servers);
+
+str_list_t servers_names(arena_t *arena, const server_list_t *servers);
