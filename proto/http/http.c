@@ -221,6 +221,8 @@ void exchange_destroy(exchange_t **self_p)
     exchange_t *self = *self_p;
     if (!self)
         return;
+    /* It may have stalled on a dead connection, which HTTP/2 would keep for the next try. */
+    curl_easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
     curl_multi_remove_handle(self->http->multi, self->easy);
     curl_easy_cleanup(self->easy);
     curl_slist_free_all(self->headers);
