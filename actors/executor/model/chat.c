@@ -100,17 +100,9 @@ static void write_request(buf_t *out, const question_t *question)
     json_format(out, "{'model':%s,'stream':true,'stream_options':{'include_usage':true}",
                 question->name);
     put_caching(out, question);
-    if (history->tools.count) {
-        json_format(out, ",'tools':[");
-        LIST_EACH (tool, &history->tools) {
-            json_put_comma(out);
-            json_format(out,
-                        "{'type':'function','function':{'name':%s,'description':%s,"
-                        "'parameters':%j}}",
-                        tool->name, tool->description, tool->parameters);
-        }
-        buf_putc(out, ']');
-    }
+    dialect_put_tools(
+        out, history,
+        "{'type':'function','function':{'name':%s,'description':%s,'parameters':%j}}");
     json_format(out, ",'messages':[");
     if (history->system)
         json_format(out, "{'role':'system','content':%s}", history->system);

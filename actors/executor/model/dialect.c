@@ -10,6 +10,18 @@ void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply,
         readers->read(reply, event);
 }
 
+void dialect_put_tools(buf_t *out, const history_t *history, const char *template)
+{
+    if (!history->tools.count)
+        return;
+    json_format(out, ",'tools':[");
+    LIST_EACH (tool, &history->tools) {
+        json_put_comma(out);
+        json_format(out, template, tool->name, tool->description, tool->parameters);
+    }
+    buf_putc(out, ']');
+}
+
 void dialect_put_image_url(buf_t *out, const attachment_t *image)
 {
     buf_t url = {0};

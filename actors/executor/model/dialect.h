@@ -39,6 +39,10 @@ typedef struct {
 void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply,
                       json_object *event);
 
+/* Appends the member "tools", if there are any. The json_format template gets each one's name,
+ * description and parameters. */
+void dialect_put_tools(buf_t *out, const history_t *history, const char *template);
+
 /* Appends the image as a data: URL, in quotes. */
 void dialect_put_image_url(buf_t *out, const attachment_t *image);
 

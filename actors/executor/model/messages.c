@@ -127,15 +127,7 @@ static void write_request(buf_t *out, const question_t *question)
     json_format(out, "{'model':%s,'stream':true,'cache_control':{'type':'ephemeral'}",
                 question->name);
     put_limits(out, question);
-    if (history->tools.count) {
-        json_format(out, ",'tools':[");
-        LIST_EACH (tool, &history->tools) {
-            json_put_comma(out);
-            json_format(out, "{'name':%s,'description':%s,'input_schema':%j}", tool->name,
-                        tool->description, tool->parameters);
-        }
-        buf_putc(out, ']');
-    }
+    dialect_put_tools(out, history, "{'name':%s,'description':%s,'input_schema':%j}");
     if (history->system)
         json_format(out,
                     ",'system':[{'type':'text','text':%s,'cache_control':{'type':'ephemeral'}}]",

@@ -81,18 +81,10 @@ static void write_request(buf_t *out, const question_t *question)
     json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s",
                 question->name, question->session);
     put_reasoning(out, question->name);
-    if (history->tools.count) {
-        json_format(out, ",'tools':[");
-        /* Unless `strict` is false, the server makes optional parameters required. */
-        LIST_EACH (tool, &history->tools) {
-            json_put_comma(out);
-            json_format(out,
-                        "{'type':'function','name':%s,'description':%s,'parameters':%j,"
-                        "'strict':false}",
-                        tool->name, tool->description, tool->parameters);
-        }
-        buf_putc(out, ']');
-    }
+    /* Unless `strict` is false, the server makes optional parameters required. */
+    dialect_put_tools(
+        out, history,
+        "{'type':'function','name':%s,'description':%s,'parameters':%j,'strict':false}");
     if (history->system)
         json_format(out, ",'instructions':%s", history->system);
     json_format(out, ",'input':[");
