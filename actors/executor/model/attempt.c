@@ -105,9 +105,10 @@ static void explain_early_end(attempt_t *self, const char *failure, bool lasting
     if (has_error_status(self))
         self->end = failure_of_error(self->arena, scene, page_of(self));
     else if (failure && !exchange_status(self->exchange))
-        FAIL(self, !lasting,
-             "%s gave no answer at %s: %s; check that the server is running, and the base URL",
-             scene->model, scene->url, failure);
+        FAIL(self, !lasting, "%s gave no answer at %s: %s; check the base URL, and %s",
+             scene->model, scene->url, failure,
+             lasting ? "that SSL_CERT_FILE names any private certificate authority"
+                     : "that the server is running");
     else if (failure)
         FAIL(self, !lasting, "the reply of %s was cut off: %s", scene->model, failure);
     else if (is_page(self))

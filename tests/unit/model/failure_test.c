@@ -135,6 +135,10 @@ Test(failure, no_answer_names_the_url_and_no_failure_holds_a_secret)
     ASSERT_FAILS(true, "no answer at http://model.invalid/v1/chat/completions: cannot connect");
     ASSERT_LACKS(talk.end.failure, "hunter2");
 
+    talk_ask();
+    wire_end("self-signed certificate", true);
+    ASSERT_FAILS(false, "SSL_CERT_FILE");
+
     for (int size = 980; size < 1000; size++) {
         talk_refuse(401, "{}",
                     arena_printf(test_arena(), ERROR("'message':'%0*d" TALK_KEY "'"), size, 0));
