@@ -83,8 +83,8 @@ void violated(const char *format, ...)
     abort();
 }
 
-/* A failed assertion in an actor needs its seed too. */
-static void on_abort(int signal)
+/* A crash or a failed assertion in an actor needs its seed too. */
+static void on_crash(int signal)
 {
     (void)signal;
     dprintf(STDERR_FILENO, "replay it with SIM_SEED=%" PRIu64 "\n",
@@ -130,7 +130,9 @@ static void begin(uint64_t seed, bool tracing)
     world.home.folder = mkdtemp(arena_strdup(world.arena, "/dev/shm/troupe-sim-XXXXXX"));
     err_t err;
     cr_assert(world.home.folder && home_make(world.arena, &world.home, &err) == 0);
-    signal(SIGABRT, on_abort);
+    struct sigaction once = {.sa_handler = on_crash, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGABRT, &once, NULL);
+    sigaction(SIGSEGV, &once, NULL);
     oracle_start();
     node_start(NAME_REGISTRY, &registry_behaviour);
     node_start(NAME_COORDINATOR, &coordinator_behaviour);
