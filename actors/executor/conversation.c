@@ -257,6 +257,7 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     }
     hold->position = hold->state->position;
     hold->sent = (extent_t){0};
+    assert(!hold->attempt);
     attempt_input_t input = {self->session, self->transcript, settings, hold->secrets};
     hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
 }
