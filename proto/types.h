@@ -38,7 +38,8 @@ typedef enum {
     F(int64,      seq,     OPTIONAL) \
     F(int64,      time,    OPTIONAL) \
     F(str,        session, OPTIONAL) \
-    F(int64,      turn,    OPTIONAL)
+    F(int64,      turn,    OPTIONAL) \
+    F(flag,       copied,  OPTIONAL) /* from another session, where it has been heard and paid for */
 
 typedef struct {
     EVENT_COMMON_FIELDS(AS_MEMBER)

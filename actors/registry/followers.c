@@ -32,6 +32,8 @@ typedef struct {
 
 static bool is_wanted(const follow_msg_t *query, const event_t *event)
 {
+    if (event->copied && !query->session)
+        return false;
     return !query->types.count || event->type == EVENT_DAMAGED ||
            (event->type && str_list_has(&query->types, enum_name(&kind_event_type, event->type)));
 }
