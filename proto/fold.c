@@ -24,9 +24,16 @@ static const char *if_idle(const session_t *self, const event_t *event)
     return self->turns.count ? "a turn is open" : NULL;
 }
 
+static const char *if_kept(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->deleted ? "the session has been deleted" : NULL;
+}
+
 static const char *if_next_turn(const session_t *self, const event_t *event)
 {
-    return event->turn == self->turn_count + 1 ? NULL : "it is not for the next turn";
+    return event->turn == self->turn_count + 1 ? if_kept(self, event)
+                                               : "it is not for the next turn";
 }
 
 static const char *if_current(const session_t *self, const event_t *event)
@@ -177,6 +184,16 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
         self->mode = updated->mode;
     add_all(&self->allow, &updated->allow, arena);
     add_all(&self->deny, &updated->deny, arena);
+}
+
+static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->deleted = self->halted = true;
+    LIST_EACH (turn, &self->turns)
+        turn->stopped = true;
+    LIST_EACH (running, &self->background)
+        running->doomed = true;
 }
 
 static void on_settings(session_t *self, const event_t *event, arena_t *arena)
@@ -436,6 +453,7 @@ static const struct {
     [EVENT_UNKNOWN] = {never, NULL},
     [EVENT_SESSION_CREATED] = {NULL, on_created},
     [EVENT_SESSION_UPDATED] = {NULL, on_updated},
+    [EVENT_SESSION_DELETED] = {if_kept, on_deleted},
     [EVENT_SETTINGS] = {NULL, on_settings},
     [EVENT_RULES_GRANTED] = {NULL, on_granted},
     [EVENT_SERVERS_GIVEN] = {if_idle, on_servers},
