@@ -76,11 +76,20 @@ static int rename_draft(arena_t *arena, const replacement_t *self, const struct 
     return result;
 }
 
+/* A write clears the set-id bits. Only the file's owner can put them back. */
+static int restore_mode(int fd, const struct stat *info)
+{
+    bool has_lost_bits = info->st_mode & (S_ISUID | S_ISGID) && info->st_uid == geteuid();
+    return has_lost_bits ? fchmod(fd, info->st_mode & ALLPERMS) : 0;
+}
+
 static int overwrite(const char *path, bytes_t content, err_t *err)
 {
+    struct stat info;
     int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_written = fd >= 0 && file_write_fd(fd, content.data, content.size) == 0 &&
-                      ftruncate(fd, (off_t)content.size) == 0 && fsync(fd) == 0;
+    bool is_written =
+        fd >= 0 && fstat(fd, &info) == 0 && file_write_fd(fd, content.data, content.size) == 0 &&
+        ftruncate(fd, (off_t)content.size) == 0 && restore_mode(fd, &info) == 0 && fsync(fd) == 0;
     int result = is_written ? 0 : err_errno(err, "cannot write it");
     file_close(&fd);
     return result;
