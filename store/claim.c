@@ -77,12 +77,12 @@ bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t patience_ms)
     if (self->phase == CLAIM_BLANK || self->phase == CLAIM_OVER)
         return true;
     int64_t deadline_ms = clock_steady_ms() + patience_ms;
-    bool left = may_have_survivors(self) && tree_signal(self->keeper, SIGKILL);
+    bool left = may_have_survivors(self) && tree_kill(self->keeper);
     if (left && self->phase == CLAIM_RUNNING && !self->cut)
         self->cut = (int32_t)cut;
     while (left && clock_steady_ms() < deadline_ms) {
         usleep(RETRY_US);
-        left = tree_signal(self->keeper, SIGKILL);
+        left = tree_kill(self->keeper);
     }
     self->phase = CLAIM_OVER;
     claim_write(fd, self);

@@ -22,6 +22,7 @@ enum {
 typedef struct {
     const char *path;
     bool asked;
+    int64_t forced_ms; /* when, or 0 */
     bool done;
 } target_t;
 
@@ -30,7 +31,7 @@ static void force(int fd, claim_t *claim)
     if (claim->keeper <= 1 || tree_born(claim->keeper) != claim->keeper_born)
         return;
     /* The tree first, while its orphans can still be told by their parent. */
-    tree_signal(claim->keeper, SIGKILL);
+    tree_kill(claim->keeper);
     kill(claim->keeper, SIGKILL);
     if (claim->phase == CLAIM_RUNNING && !claim->cut) {
         claim->cut = CUT_STOPPED;
@@ -59,8 +60,12 @@ static bool press(target_t *target, bool by_force)
     if (target->done) {
         await_exit(&claim);
         clean = claim_settle(fd, &claim, CUT_STOPPED, PATIENCE_MS);
+    } else if (target->forced_ms) {
+        clean = clock_steady_ms() < target->forced_ms + PATIENCE_MS;
+        target->done = !clean;
     } else if (by_force) {
         force(fd, &claim);
+        target->forced_ms = clock_steady_ms();
     } else if (claim.keeper && !target->asked) {
         claim_stop(&claim);
         target->asked = true;
@@ -85,10 +90,7 @@ int keepers_end_all(arena_t *arena, const home_t *home, err_t *err)
         LIST_EACH (target, &targets) {
             if (!target->done && !press(target, waited_ms >= FORCE_AFTER_MS))
                 survivor = target->path;
-            if (!target->done && waited_ms >= FORCE_AFTER_MS + PATIENCE_MS)
-                survivor = target->path;
-            else
-                waiting |= !target->done;
+            waiting |= !target->done;
         }
         if (waiting)
             usleep(RETRY_US);

@@ -105,7 +105,7 @@ static void mark_members(entry_t *entries, size_t count, pid_t leader)
     }
 }
 
-size_t tree_signal(pid_t leader, int number)
+static size_t signal_all(pid_t leader, pid_t spared_group, int number)
 {
     size_t count = 0;
     entry_t *entries = leader > 1 ? read_all(&count) : NULL;
@@ -118,13 +118,24 @@ size_t tree_signal(pid_t leader, int number)
     size_t alive = 0;
     pid_t signalled = 0;
     for (const entry_t *entry = entries; entry < entries + count; entry++) {
-        if (!entry->member || entry->pid == leader)
+        if (!entry->member || entry->pid == leader || entry->group == spared_group)
             continue;
         alive += !entry->dead;
         pid_t target = entry->group > 1 && entry->group != leader ? -entry->group : entry->pid;
-        if (target != signalled)
-            kill(signalled = target, number);
+        if (target != signalled && kill(target, number) == 0 && number == SIGTERM)
+            kill(target, SIGCONT);
+        signalled = target;
     }
     free(entries);
     return alive;
+}
+
+void tree_terminate(pid_t leader, pid_t spared_group)
+{
+    signal_all(leader, spared_group, SIGTERM);
+}
+
+size_t tree_kill(pid_t leader)
+{
+    return signal_all(leader, 0, SIGKILL);
 }

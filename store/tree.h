@@ -9,5 +9,10 @@
 /* When a process started, which tells it from a later one with its pid. 0 if there is none. */
 int64_t tree_born(pid_t pid);
 
-/* Signals all the tree but its leader, who may be dead. Gives how many of them were alive. */
-size_t tree_signal(pid_t leader, int number);
+/* These leave out the leader, who may be dead, and read all of /proc. */
+
+/* SIGTERM, and SIGCONT so that it is heard, to all but one group, which may be 0. */
+void tree_terminate(pid_t leader, pid_t spared_group);
+
+/* SIGKILL. Gives how many were alive. */
+size_t tree_kill(pid_t leader);

@@ -25,19 +25,25 @@
 #include <unistd.h>
 
 enum {
+    SEARCH_AFTER_MS = 100,
     KILL_EVERY_MS = 50,
     /* What outlives this many is another user's, or is stuck in the kernel. */
     KILL_COUNT_MAX = 20,
     USUAL_FILE_COUNT = 1024,
 };
 
+/* Ending a tree. Most are one process group, and are gone before the search of /proc, which would
+ * take long if hundreds of keepers did it at once. */
+typedef enum { STEP_NONE, STEP_SEARCH, STEP_KILL } step_t;
+
 typedef struct {
     claim_t claim;
     spill_t spill;
     const char *bell;
     int output;     /* the pipe; -1 after its end */
-    int64_t due_ms; /* of the time limit, or once `ending`, of the next SIGKILL; 0 for never */
-    bool ending;
+    int64_t due_ms; /* of the time limit, or else of `next_step`; 0 for never */
+    step_t next_step;
+    pid_t terminated_group;
     int kill_count;
 } keeper_t;
 
@@ -186,23 +192,32 @@ static void begin_ending(keeper_t *self, cut_t cut)
         self->claim.cut = (int32_t)cut;
         claim_write(CLAIM_FD, &self->claim);
     }
-    if (self->ending)
+    if (self->next_step)
         return;
-    self->ending = true;
-    self->due_ms = clock_steady_ms() + KILL_GRACE_MS;
-    tree_signal(self->claim.keeper, SIGTERM);
-    tree_signal(self->claim.keeper, SIGCONT);
+    /* Only while a child is in the group is its id sure not to be a stranger's. */
+    pid_t group = self->claim.child;
+    if (waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
+        kill(-group, SIGTERM);
+        kill(-group, SIGCONT);
+        self->terminated_group = group;
+    }
+    self->next_step = STEP_SEARCH;
+    self->due_ms = clock_steady_ms() + SEARCH_AFTER_MS;
 }
 
 static void on_due(keeper_t *self)
 {
-    if (!self->ending) {
+    if (self->next_step == STEP_NONE) {
         begin_ending(self, CUT_TIMED_OUT);
-        return;
+    } else if (self->next_step == STEP_SEARCH) {
+        tree_terminate(self->claim.keeper, self->terminated_group);
+        self->next_step = STEP_KILL;
+        self->due_ms += KILL_GRACE_MS;
+    } else {
+        tree_kill(self->claim.keeper);
+        self->kill_count++;
+        self->due_ms = clock_steady_ms() + KILL_EVERY_MS;
     }
-    tree_signal(self->claim.keeper, SIGKILL);
-    self->kill_count++;
-    self->due_ms = clock_steady_ms() + KILL_EVERY_MS;
 }
 
 /* False once no descendant is left. A command that is being ended has its outcome only then. */
@@ -216,7 +231,7 @@ static bool reap(keeper_t *self)
             self->claim.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
         }
     }
-    if (pid == 0 && self->claim.ending && self->claim.phase == CLAIM_RUNNING && !self->ending) {
+    if (pid == 0 && self->claim.ending && self->claim.phase == CLAIM_RUNNING && !self->next_step) {
         conclude(self, CLAIM_STRAYS);
         self->due_ms = 0;
         announce(self);

@@ -207,6 +207,17 @@ Test(keeper, g6_f19_a_stop_brings_term_and_then_kill_to_the_whole_tree)
     cr_assert(is_gone(stubborn) && file_exists(test_path("termed")));
 }
 
+Test(keeper, g6_term_comes_once_so_that_a_command_can_clean_up)
+{
+    start("a", bash("trap 'echo x >> terms' TERM; echo $$ > shell; while :; do sleep 0.02; done"));
+    test_await_pid("shell");
+    keeper_stop(keepers, "a");
+    reopen();
+    keeper_stop(keepers, "a");
+    cr_assert_eq(told_of(CLAIM_OVER).code, SIGKILL);
+    cr_assert_str_eq(test_read("terms"), "x\n");
+}
+
 Test(keeper, g6_a_stop_reaches_a_keeper_that_has_only_just_started)
 {
     start("a", bash("sleep 99"));
