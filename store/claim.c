@@ -57,8 +57,9 @@ bool claim_is_held(int fd)
 void claim_stop(const claim_t *self)
 {
     if (self->keeper > 1 && tree_born(self->keeper) == self->keeper_born) {
-        kill(self->keeper, SIGTERM);
+        /* In this order: a SIGCONT that finds it exiting hangs LeakSanitizer, in such a build. */
         kill(self->keeper, SIGCONT);
+        kill(self->keeper, SIGTERM);
     }
 }
 
