@@ -138,7 +138,7 @@ void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
     plugin_row_list_t rows = {0};
     LIST_EACH (name, names) {
         plugin_row_t *row = LIST_PUSH(self->scratch, &rows);
-        *row = (plugin_row_t){*name, after};
+        *row = (plugin_row_t){*name, after, store_identity(self->store)};
         LIST_EACH (known, &old)
             if (text_equal(known->name, *name))
                 row->after = known->after;

@@ -75,6 +75,20 @@ HOST_TEST(plugins, one_hears_only_what_comes_while_it_is_in_the_config)
     ASSERT_TEXT(heard("turn"), "2 4");
 }
 
+HOST_TEST(plugins, one_hears_a_new_log_from_its_start)
+{
+    configure(EAR, "turn.ended");
+    run_first_turn();
+    run_turn();
+    await_heard(2);
+    EVENTUALLY(claim_count() == 0);
+    TROUPE_OK("down");
+    file_remove_tree(host_path("state/registry"));
+    run_first_turn();
+    await_heard(3);
+    ASSERT_TEXT(heard("turn"), "1 2 1");
+}
+
 HOST_TEST(plugins, a_change_of_its_types_counts_from_the_next_prompt)
 {
     configure(EAR, "task.ended");

@@ -18,8 +18,8 @@ enum {
     NONCE_SIZE = 8,
 };
 
-/* `since` is the `after` of its row, which differs once it has been removed and added again. */
-#define CURSOR_FIELDS(F) F(int64, since, ALWAYS) F(int64, heard, ALWAYS)
+/* The row differs once the plugin has been removed and added again, or the log is a new one. */
+#define CURSOR_FIELDS(F) F(plugin_row, row, OPTIONAL) F(int64, heard, ALWAYS)
 PRIVATE_RECORD(cursor, CURSOR_FIELDS);
 
 typedef struct waiting {
@@ -196,7 +196,7 @@ static void move_cursor(plugin_t *self, int64_t seq)
         return;
     self->heard = seq;
     store_put(self->stage->actor->store, cursor_key(self), &kind_cursor,
-              &(cursor_t){self->row->after, seq});
+              &(cursor_t){*self->row, seq});
 }
 
 static const char *failure_text(const plugin_t *self, const claim_t *claim)
@@ -290,7 +290,7 @@ plugin_t *plugin_new(stage_t *stage, const plugin_row_t *row)
     cursor_t cursor;
     row_t found =
         store_get(stage->actor->store, cursor_key(self), &kind_cursor, &cursor, scratch(self));
-    if (found == ROW_FOUND && cursor.since == row->after)
+    if (found == ROW_FOUND && record_equal(&kind_plugin_row, &cursor.row, row))
         self->heard = cursor.heard;
     adopt_runs(self);
     self->follower.cursor = self->heard;
