@@ -166,6 +166,7 @@ HOST_TEST(cli, a_shell_prompt_needs_neither_a_model_nor_its_key)
 {
     HOST_CONFIG("{'providers':{'openai':{'key_command':'false'}}}");
     ASSERT_TEXT(TROUPE_OK("run", "--shell", "echo", "$((6 * 7))"), "42\n");
+    ASSERT_TEXT(TROUPE_OK("run", "--shell", "printf 'no newline'"), "no newline");
     command_t *failed = ASSERT_EXIT(TROUPE("run", "-c", "--shell", "echo no; exit 3"), 1);
     ASSERT_HAS(failed->out, "no\n");
     assert_refused(TROUPE("run", "-c", "hi"), 1, "key_command");

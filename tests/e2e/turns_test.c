@@ -68,7 +68,7 @@ HOST_TEST(turns, a_repeated_key_is_the_same_prompt_and_shows_the_same_turn)
 /* G2, G3 */
 HOST_TEST(turns, queued_prompts_run_in_order_and_each_client_sees_just_its_own)
 {
-    const char *id = PROMPT("--shell", SH_AWAIT("go") "; echo A | tee -a order");
+    const char *id = PROMPT("--shell", (SH_AWAIT("go") "; echo A | tee -a order"));
     command_t *second = TROUPE_START("run", "-c", "--json", "--shell", "echo B >> order; false");
     AWAIT_ERR(second, "Queued behind turn 1");
     command_t *third = TROUPE_START("run", "-c", "--shell", "echo C | tee -a order");
@@ -162,10 +162,18 @@ HOST_TEST(turns, a_timeout_stops_the_turn_even_while_nobody_reads_stdout)
     cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
     fcntl(ends[1], F_SETPIPE_SZ, 4 * KIB);
     MODEL_SCRIPT("[{'text':%s,'hang':true}]", arena_printf(test_arena(), "%0100000d", 0));
-    TROUPE_OK("run", "--name", "slow", "--shell", "true");
+    command_t *run =
+        TROUPE_START("run", "--name", "slow", "--timeout", "1h", "go", .output_fd = ends[1]);
+    char first;
+    cr_assert_eq(read(ends[0], &first, 1), 1);
 
-    ASSERT_EXIT(TROUPE("run", "-c", "--timeout", "2s", "go", .output_fd = ends[1]), 124);
-    ASSERT_TEXT(pluck(host_events("slow"), "turn.ended", "status"), "completed stopped");
+    kill(run->pid, SIGALRM); /* the hour is up */
+    ASSERT_EXIT(run, 124);
+    ASSERT_TEXT(pluck(host_events("slow"), "turn.ended", "status"), "stopped");
+
+    /* The clock itself, which may run out before there is a turn to stop. */
+    ASSERT_EXIT(TROUPE("run", "-c", "--timeout", "0.3s", "--shell", "sleep 987"), 124);
+    ASSERT_EXIT(TROUPE("wait"), 4);
 }
 
 HOST_TEST(turns, a_closed_pipe_or_terminal_stops_nothing)

@@ -70,6 +70,8 @@ static void on_stopped(void *context, const envelope_t *in)
 static void stop(void *context)
 {
     following_t *self = context;
+    if (self->over)
+        return;
     self->stopping = true;
     asker_stop(&self->asker);
     peer_after(self->peer, &self->patience, STOP_PATIENCE_MS, on_impatient, self);

@@ -176,6 +176,7 @@ static void on_finished(view_t *self, arena_t *arena, const event_t *event)
         free(call);
     } else if (self->shell) {
         print_text(self, finished->output);
+        self->mid_line &= out_is_terminal(); /* a pipe gets just what the command printed */
         view_end_reply(self);
     }
 }
