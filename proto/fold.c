@@ -69,6 +69,45 @@ static const char *if_unprepared(const session_t *self, const event_t *event)
     return turn && turn->prepare ? if_going_on(self, event) : "no turn waits to be prepared";
 }
 
+static const char *if_unmade(const session_t *self, const event_t *event)
+{
+    return event->copied || session_awaits_worktree(self) ? if_going_on(self, event)
+                                                          : "no worktree waits to be made";
+}
+
+static const char *if_unsaved(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    if (!event->copied && (!turn || !turn->unsaved || session_awaits_worktree(self)))
+        return "no turn waits for a restore point";
+    return if_going_on(self, event);
+}
+
+static const char *if_at_rest(const session_t *self, const event_t *event)
+{
+    if (self->chore.key)
+        return "a rewind or a merge is under way";
+    return self->deleted ? if_kept(self, event) : if_idle(self, event);
+}
+
+static const char *if_rewinding(const session_t *self, const event_t *event)
+{
+    bool ends = !self->chore.merge && text_equal(self->chore.key, event->rewind_ended.key);
+    return ends || event->copied ? NULL : "that rewind is not under way";
+}
+
+static const char *if_merging(const session_t *self, const event_t *event)
+{
+    bool ends = self->chore.merge && text_equal(self->chore.key, event->merge_ended.key);
+    return ends || event->copied ? NULL : "that merge is not under way";
+}
+
+static const char *if_clearable(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
+}
+
 static const char *if_claimable(const session_t *self, const event_t *event)
 {
     if (!session_is_claimable(self))
@@ -169,6 +208,7 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .root = created->root,
         .model = created->model,
         .mode = created->mode,
+        .worktree = created->worktree,
         .created = event->time,
     };
     add_all(&self->allow, &created->allow, arena);
@@ -224,10 +264,13 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .shell = prompt->shell,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
+        .unsaved = prompt->versioned,
         .woken = text_equal(prompt->origin, ORIGIN_TASK),
     };
     if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
         self->halted = false;
+    if (prompt->versioned && !self->versioned && !event->copied)
+        self->versioned = event->turn;
     if (!self->title && !text_is_blank(prompt->text))
         self->title = text_line(arena, prompt->text, TITLE_SIZE_MAX);
 }
@@ -254,6 +297,60 @@ static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
     (void)event, (void)arena;
     session_current(self)->prepare = false;
     self->instructed = true;
+}
+
+/* A copy has its source's conversation, and no hold on its source's files: so of the events about
+ * the workspace, only the turns that a rewind left out mean anything in one. */
+
+static void on_worktree(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (!event->copied)
+        self->worktree.base = event->worktree_made.base;
+}
+
+static void on_saved(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    session_current(self)->unsaved = false;
+}
+
+static void on_chore(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (event->copied)
+        return;
+    self->chore = (chore_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
+    self->chore.merge = event->type == EVENT_MERGE_STARTED;
+    self->chore.key = self->chore.merge ? event->merge_started.key : event->rewind_started.key;
+    if (!self->chore.merge)
+        self->chore.goal = event->rewind_started.goal;
+}
+
+static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const rewind_ended_event_t *ended = &event->rewind_ended;
+    /* One that failed half way can be undone as well. */
+    if (!event->copied && (!ended->failure || ended->saved)) {
+        self->undo =
+            (goal_t){ended->saved, self->chore.goal.chat && !ended->failure, self->rewound};
+        self->undo_last = self->chore.last;
+    }
+    self->rewound = ended->rewound;
+    self->chore = (chore_t){0};
+}
+
+static void on_merged(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->chore = (chore_t){0};
+}
+
+static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->versioned = 0;
 }
 
 /* What the holder sent for the position before this one no longer counts. */
@@ -460,6 +557,13 @@ static const struct {
     [EVENT_PROMPT] = {if_next_turn, on_prompt},
     [EVENT_STOP] = {if_stoppable, on_stop},
     [EVENT_TURN_PREPARED] = {if_unprepared, on_prepared},
+    [EVENT_WORKTREE_MADE] = {if_unmade, on_worktree},
+    [EVENT_TURN_SAVED] = {if_unsaved, on_saved},
+    [EVENT_REWIND_STARTED] = {if_at_rest, on_chore},
+    [EVENT_REWIND_ENDED] = {if_rewinding, on_rewound},
+    [EVENT_MERGE_STARTED] = {if_at_rest, on_chore},
+    [EVENT_MERGE_ENDED] = {if_merging, on_merged},
+    [EVENT_WORKSPACE_CLEARED] = {if_clearable, on_cleared},
     [EVENT_TURN_STARTED] = {if_claimable, on_claimed},
     [EVENT_TURN_RESUMED] = {if_claimable, on_claimed},
     [EVENT_TURN_RELEASED] = {if_held, on_released},

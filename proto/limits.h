@@ -18,6 +18,7 @@ enum {
 
     NAME_SIZE_MAX = 100,
     QUEUED_COUNT_MAX = 1000,
+    REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,
 
     /* With no `message.ended` between them. One more fails the turn. */

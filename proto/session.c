@@ -73,7 +73,36 @@ bool session_is_waiting(const session_t *self)
 bool session_is_claimable(const session_t *self)
 {
     return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
-           !session_is_waiting(self);
+           !session_is_waiting(self) && !self->chore.key;
+}
+
+bool session_awaits_worktree(const session_t *self)
+{
+    return self->turns.count && self->worktree.branch && !self->worktree.base;
+}
+
+bool session_is_clearable(const session_t *self)
+{
+    return self->deleted && self->versioned && !self->turns.count && !self->background.count &&
+           !self->chore.key;
+}
+
+const char *session_top(const session_t *self)
+{
+    return self->worktree.folder ? self->worktree.folder : self->root;
+}
+
+const char *session_origin(const session_t *self)
+{
+    return self->worktree.origin ? self->worktree.origin : self->cwd;
+}
+
+bool ranges_hold(const range_list_t *ranges, int64_t turn)
+{
+    LIST_EACH (range, ranges)
+        if (turn >= range->first && turn <= range->last)
+            return true;
+    return false;
 }
 
 bool session_call_is_due(const session_t *self, const call_t *call)
@@ -87,6 +116,11 @@ bool session_call_is_due(const session_t *self, const call_t *call)
 bool session_needs(const session_t *self, role_t role)
 {
     const turn_t *turn = session_current(self);
+    /* It follows each turn to its end, to know who is writing in which folder. */
+    if (role == ROLE_WORKSPACE)
+        return self->chore.key || (self->versioned && (self->run.started || self->deleted));
+    if (session_awaits_worktree(self))
+        return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && turn) || (role == ROLE_FILES && turn && turn->prepare) ||
         (role == ROLE_SHELL && self->background.count))
         return true;

@@ -28,6 +28,20 @@ bool session_is_waiting(const session_t *self);
 /* An executor may claim the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
 
+/* Its folder is still to be made, so nothing else can be done for its turn. */
+bool session_awaits_worktree(const session_t *self);
+
+/* It has been deleted and nothing of it runs, but its restore points or its worktree are left. */
+bool session_is_clearable(const session_t *self);
+
+/* The top of the checkout that it works in: its worktree, or else its root. */
+NEVER_NULL const char *session_top(const session_t *self);
+
+/* The folder in which the user knows it: where it was asked for. */
+NEVER_NULL const char *session_origin(const session_t *self);
+
+bool ranges_hold(const range_list_t *ranges, int64_t turn);
+
 /* The call's time has come: reads run side by side, and any other call runs alone, in order. */
 bool session_call_is_due(const session_t *self, const call_t *call);
 

@@ -47,7 +47,7 @@ static unsigned concerned(const session_t *session, const event_t *event)
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||
                       event->type == EVENT_TOOL_FINISHED || event->type == EVENT_TURN_PREPARED ||
                       (event->type == EVENT_MESSAGE_ENDED && !session->run.interruptions);
-    return is_routine ? roles & ~(1U << ROLE_COORDINATOR) : roles;
+    return is_routine ? roles & ~(1U << ROLE_COORDINATOR | 1U << ROLE_WORKSPACE) : roles;
 }
 
 const char *change_try(change_t *self, event_t event)
