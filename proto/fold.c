@@ -47,6 +47,26 @@ static const char *if_going_on(const session_t *self, const event_t *event)
     return session_is_ending(self) ? "its turn is ending" : if_current(self, event);
 }
 
+static const char *if_promptable(const session_t *self, const event_t *event)
+{
+    if (!event->prompt.steer)
+        return if_next_turn(self, event);
+    const turn_t *turn = session_current(self);
+    return self->run.started && !turn->shell && !turn->compact ? if_going_on(self, event)
+                                                               : "no turn can be steered";
+}
+
+static const char *if_unpaused(const session_t *self, const event_t *event)
+{
+    return self->paused ? "the session is paused" : if_going_on(self, event);
+}
+
+static const char *if_paused(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->paused ? NULL : "the session is not paused";
+}
+
 static const char *if_held(const session_t *self, const event_t *event)
 {
     return session_is_held(self) ? if_current(self, event) : "no executor holds the turn";
@@ -142,16 +162,20 @@ static const char *if_new_call(const session_t *self, const event_t *event)
 
 static const char *if_askable(const session_t *self, const event_t *event)
 {
+    if (event->request_opened.agent)
+        return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
     const call_t *call = session_call(self, event->request_opened.call);
     if (!call || call->phase != CALL_NEW || !session_call_is_due(self, call))
         return "the call is not waiting to be judged";
-    return if_going_on(self, event);
+    return if_unpaused(self, event);
 }
 
 static const char *if_asking(const session_t *self, const event_t *event)
 {
-    return session_request(self, event->request_closed.request) ? if_current(self, event)
-                                                                : "the request is not open";
+    const call_t *call = session_request(self, event->request_closed.request);
+    if (!call)
+        return "the request is not open";
+    return call->agent ? NULL : if_current(self, event);
 }
 
 static const char *if_startable(const session_t *self, const event_t *event)
@@ -160,7 +184,7 @@ static const char *if_startable(const session_t *self, const event_t *event)
     if (!call || call->phase == CALL_STARTED || call->phase == CALL_ASKING ||
         !session_call_is_due(self, call))
         return "the call is not waiting to start";
-    return if_going_on(self, event);
+    return if_unpaused(self, event);
 }
 
 static const char *if_finishable(const session_t *self, const event_t *event)
@@ -190,6 +214,19 @@ static const char *if_strays_run(const session_t *self, const event_t *event)
     return running && !running->task ? NULL : "the call left nothing running";
 }
 
+static const char *if_new_agent(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_call(self, event->agent_started.call);
+    if (!call || call->phase != CALL_STARTED || session_agent(self, event->agent_started.agent))
+        return "its call is not running";
+    return if_going_on(self, event);
+}
+
+static const char *if_agent_works(const session_t *self, const event_t *event)
+{
+    return session_agent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
+}
+
 /* What an event changes. */
 
 static void add_all(str_list_t *list, const str_list_t *more, arena_t *arena)
@@ -210,6 +247,8 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .mode = created->mode,
         .worktree = created->worktree,
         .created = event->time,
+        .budget = created->budget,
+        .parent = created->parent,
     };
     add_all(&self->allow, &created->allow, arena);
     add_all(&self->deny, &created->deny, arena);
@@ -224,12 +263,27 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
         self->mode = updated->mode;
     add_all(&self->allow, &updated->allow, arena);
     add_all(&self->deny, &updated->deny, arena);
+    if (updated->budget.cost.known)
+        self->budget.cost = updated->budget.cost;
+    if (updated->budget.time_ms.known)
+        self->budget.time_ms = updated->budget.time_ms;
+}
+
+static void on_paused(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->paused = event->type == EVENT_SESSION_PAUSED;
+    self->pause_ends = self->paused ? event->session_paused.until : 0;
+    self->unpauses += !self->paused;
 }
 
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
     self->deleted = self->halted = true;
+    self->pause_ends = 0;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed = true;
     LIST_EACH (turn, &self->turns)
         turn->stopped = true;
     LIST_EACH (running, &self->background)
@@ -257,20 +311,23 @@ static void on_servers(session_t *self, const event_t *event, arena_t *arena)
 static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
 {
     const prompt_event_t *prompt = &event->prompt;
+    if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
+        self->halted = false;
+    self->run.steered |= prompt->steer;
+    if (prompt->steer)
+        return;
     self->turn_count = event->turn;
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
         .shell = prompt->shell,
+        .compact = prompt->compact,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
         .unsaved = prompt->versioned,
-        .woken = text_equal(prompt->origin, ORIGIN_TASK),
+        .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
+                 (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
     };
-    if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
-        self->halted = false;
-    if (prompt->versioned && !self->versioned && !event->copied)
-        self->versioned = event->turn;
     if (!self->title && !text_is_blank(prompt->text))
         self->title = text_line(arena, prompt->text, TITLE_SIZE_MAX);
 }
@@ -290,6 +347,8 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
                          (turn->woken && (turn != self->turns.items || !self->run.started));
     LIST_EACH (running, &self->background)
         running->doomed |= stop->tasks && running->turn <= stop->last;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed |= agent->turn >= stop->first && agent->turn <= stop->last;
 }
 
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
@@ -374,6 +433,7 @@ static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
     self->run.instance = event->turn_started.instance;
     self->run.started = true;
     self->run.until = 0;
+    self->run.since = event->time;
     self->epoch++;
     advance(self);
 }
@@ -406,6 +466,8 @@ static void on_ending(session_t *self, const event_t *event, arena_t *arena)
     let_go(self);
     self->run.ending = (outcome_t){event->turn, ending->status, ending->reason, ending->message};
     self->run.until = event->time + ENDING_GRACE_MS;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed |= !agent->background;
     doom_strays(self, event->turn, ending->status);
 }
 
@@ -430,6 +492,27 @@ static void on_context(session_t *self, const event_t *event, arena_t *arena)
     advance(self);
 }
 
+static void on_steered(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+    self->run.steered = false;
+}
+
+static void on_checked(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+    self->run.cleared = self->position;
+}
+
+static void on_overflowed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+    self->run.overflows++;
+}
+
 static void on_piece(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
@@ -443,27 +526,81 @@ static int64_t add_tokens(int64_t sum, int64_t more)
     return more > 0 && more <= INT32_MAX ? sum + more : sum;
 }
 
-static void tally(int64_t *replies, usage_t *usage, dollars_t *cost,
-                  const message_ended_event_t *ended)
+static void add_usage(usage_t *sum, const usage_t *more)
 {
-    usage->input = add_tokens(usage->input, ended->usage.input);
-    usage->output = add_tokens(usage->output, ended->usage.output);
-    usage->cached = add_tokens(usage->cached, ended->usage.cached);
-    usage->cache_write = add_tokens(usage->cache_write, ended->usage.cache_write);
-    bool known = ended->cost.known && (cost->known || !*replies);
-    *cost = (dollars_t){known, known ? cost->value + ended->cost.value : 0};
+    sum->input = add_tokens(sum->input, more->input);
+    sum->output = add_tokens(sum->output, more->output);
+    sum->cached = add_tokens(sum->cached, more->cached);
+    sum->cache_write = add_tokens(sum->cache_write, more->cache_write);
+}
+
+static void add_cost(int64_t *replies, dollars_t *sum, dollars_t more)
+{
+    bool known = more.known && (sum->known || !*replies);
+    *sum = (dollars_t){known, known ? sum->value + more.value : 0};
     ++*replies;
+}
+
+static void spend(session_t *self, dollars_t cost)
+{
+    if (cost.known)
+        self->spent = (dollars_t){true, self->spent.value + cost.value};
+}
+
+/* A copy has been paid for in the session that it comes from. */
+static void on_replied(session_t *self, const event_t *event, const usage_t *usage, dollars_t cost)
+{
+    advance(self);
+    self->run.interruptions = self->run.failures = self->run.overflows = 0;
+    self->run.compacted = event->type == EVENT_COMPACTED;
+    add_usage(&self->run.usage, usage);
+    add_cost(&self->run.replies, &self->run.cost, cost);
+    if (event->copied)
+        return;
+    add_usage(&self->usage, usage);
+    add_cost(&self->replies, &self->cost, cost);
+    spend(self, cost);
 }
 
 static void on_message_ended(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     const message_ended_event_t *ended = &event->message_ended;
-    advance(self);
-    self->run.interruptions = self->run.failures = 0;
+    on_replied(self, event, &ended->usage, ended->cost);
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
-    tally(&self->run.replies, &self->run.usage, &self->run.cost, ended);
-    tally(&self->replies, &self->usage, &self->cost, ended);
+}
+
+static void on_compacted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    on_replied(self, event, &event->compacted.usage, event->compacted.cost);
+    self->context = 0;
+    self->instructed = false;
+}
+
+static void on_agent_started(session_t *self, const event_t *event, arena_t *arena)
+{
+    const agent_started_event_t *started = &event->agent_started;
+    *LIST_PUSH(arena, &self->agents) =
+        (agent_t){started->agent, started->call, event->turn, started->background, false};
+}
+
+static void on_agent_spent(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const agent_spent_event_t *spent = &event->agent_spent;
+    if (event->copied)
+        return;
+    if (spent->cost.known || spent->unpriced)
+        add_cost(&self->replies, &self->cost, spent->unpriced ? (dollars_t){0} : spent->cost);
+    spend(self, spent->cost);
+    self->active_ms += spent->active_ms;
+}
+
+static void on_agent_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    LIST_DROP(&self->agents, session_agent(self, event->agent_ended.agent));
 }
 
 static void on_called(session_t *self, const event_t *event, arena_t *arena)
@@ -480,12 +617,15 @@ static void on_called(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_opened(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)arena;
-    call_t *call = session_call(self, event->request_opened.call);
+    const request_opened_event_t *opened = &event->request_opened;
+    call_t *call =
+        opened->agent ? LIST_PUSH(arena, &self->relayed) : session_call(self, opened->call);
+    if (opened->agent)
+        *call = (call_t){.call = opened->call, .name = "agent", .agent = opened->agent};
     call->phase = CALL_ASKING;
-    call->request = event->request_opened.request;
-    call->kind = event->request_opened.kind;
-    call->summary = event->request_opened.summary;
+    call->request = opened->request;
+    call->kind = opened->kind;
+    call->summary = opened->summary;
     call->opened = event->seq;
 }
 
@@ -495,6 +635,10 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     const char *answer = event->request_closed.answer;
     call_t *call = session_request(self, event->request_closed.request);
+    if (call->agent) {
+        LIST_DROP(&self->relayed, call);
+        return;
+    }
     bool allowed = text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS);
     *call = (call_t){.call = call->call,
                      .name = call->name,
@@ -554,7 +698,9 @@ static const struct {
     [EVENT_SETTINGS] = {NULL, on_settings},
     [EVENT_RULES_GRANTED] = {NULL, on_granted},
     [EVENT_SERVERS_GIVEN] = {if_idle, on_servers},
-    [EVENT_PROMPT] = {if_next_turn, on_prompt},
+    [EVENT_SESSION_PAUSED] = {if_kept, on_paused},
+    [EVENT_SESSION_UNPAUSED] = {if_paused, on_paused},
+    [EVENT_PROMPT] = {if_promptable, on_prompt},
     [EVENT_STOP] = {if_stoppable, on_stop},
     [EVENT_TURN_PREPARED] = {if_unprepared, on_prepared},
     [EVENT_WORKTREE_MADE] = {if_unmade, on_worktree},
@@ -570,7 +716,11 @@ static const struct {
     [EVENT_TURN_INTERRUPTED] = {if_held, on_interrupted},
     [EVENT_TURN_ENDING] = {if_going_on, on_ending},
     [EVENT_TURN_ENDED] = {if_endable, on_ended},
+    [EVENT_TURN_STEERED] = {if_between_calls, on_steered},
+    [EVENT_BUDGET_CHECKED] = {if_between_calls, on_checked},
     [EVENT_CONTEXT] = {if_between_calls, on_context},
+    [EVENT_OVERFLOWED] = {if_between_calls, on_overflowed},
+    [EVENT_COMPACTED] = {if_between_calls, on_compacted},
     [EVENT_TEXT] = {if_continuing, on_piece},
     [EVENT_THOUGHT] = {if_continuing, on_piece},
     [EVENT_MESSAGE_ENDED] = {if_between_calls, on_message_ended},
@@ -582,6 +732,9 @@ static const struct {
     [EVENT_STRAYS_ENDED] = {if_strays_run, on_strays_ended},
     [EVENT_TASK_STARTED] = {if_new_task, on_task_started},
     [EVENT_TASK_ENDED] = {if_task_runs, on_task_ended},
+    [EVENT_AGENT_STARTED] = {if_new_agent, on_agent_started},
+    [EVENT_AGENT_SPENT] = {NULL, on_agent_spent},
+    [EVENT_AGENT_ENDED] = {if_agent_works, on_agent_ended},
     [EVENT_NOTICE] = {if_current, NULL},
     [EVENT_DAMAGED] = {never, NULL},
 };
@@ -593,9 +746,24 @@ const char *session_objection(const session_t *self, const event_t *event)
     return rows[event->type].check ? rows[event->type].check(self, event) : NULL;
 }
 
+/* Time counts up to each sign that the turn's holder is at work. So a wait for a person, and the
+ * time for which the host was away, are left out, as is the step that a crash or a stop cut. */
+static void count_time(session_t *self, const event_t *event)
+{
+    bool is_sign = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
+                   event->type == EVENT_COMPACTED || event->type == EVENT_TURN_RELEASED ||
+                   (event->type == EVENT_TURN_ENDED && event->turn_ended.status == TURN_COMPLETED);
+    if (!is_sign || !session_is_held(self) || event->copied)
+        return;
+    if (event->time > self->run.since)
+        self->active_ms += event->time - self->run.since;
+    self->run.since = event->time;
+}
+
 void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
     assert(!session_objection(self, event) && event->seq > self->revision);
+    count_time(self, event);
     if (rows[event->type].apply)
         rows[event->type].apply(self, event, arena);
     self->revision = event->seq;

@@ -21,6 +21,10 @@ enum {
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,
 
+    /* Subagents: how many a session has at work, and how many levels of them there are. */
+    AGENT_COUNT_MAX = 16,
+    AGENT_DEPTH_MAX = 2,
+
     /* With no `message.ended` between them. One more fails the turn. */
     INTERRUPTION_COUNT_MAX = 4,
     MODEL_TRY_COUNT_MAX = 8,

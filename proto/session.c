@@ -33,6 +33,17 @@ call_t *session_request(const session_t *self, const char *request)
     LIST_EACH (open, &self->calls)
         if (open->phase == CALL_ASKING && text_equal(open->request, request))
             return open;
+    LIST_EACH (open, &self->relayed)
+        if (text_equal(open->request, request))
+            return open;
+    return NULL;
+}
+
+agent_t *session_agent(const session_t *self, const char *agent)
+{
+    LIST_EACH (working, &self->agents)
+        if (text_equal(working->agent, agent))
+            return working;
     return NULL;
 }
 
@@ -62,7 +73,7 @@ bool session_is_ending(const session_t *self)
     return self->run.ending.status;
 }
 
-bool session_is_waiting(const session_t *self)
+static bool is_asking(const session_t *self)
 {
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_ASKING)
@@ -70,10 +81,29 @@ bool session_is_waiting(const session_t *self)
     return false;
 }
 
+call_list_t session_requests(const session_t *self, arena_t *arena)
+{
+    call_list_t asking = {0};
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_ASKING)
+            *LIST_PUSH(arena, &asking) = *call;
+    LIST_EACH (call, &self->relayed)
+        *LIST_PUSH(arena, &asking) = *call;
+    return asking;
+}
+
+bool session_is_waiting(const session_t *self)
+{
+    return self->relayed.count || is_asking(self);
+}
+
 bool session_is_claimable(const session_t *self)
 {
+    LIST_EACH (agent, &self->agents)
+        if (!agent->background)
+            return false;
     return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
-           !session_is_waiting(self) && !self->chore.key;
+           !is_asking(self) && !self->paused && !self->chore.key;
 }
 
 bool session_awaits_worktree(const session_t *self)
@@ -108,7 +138,7 @@ bool ranges_hold(const range_list_t *ranges, int64_t turn)
 bool session_call_is_due(const session_t *self, const call_t *call)
 {
     for (const call_t *other = self->calls.items; other < call; other++)
-        if (!tool_only_reads(other->name) || !tool_only_reads(call->name))
+        if (!tool_runs_beside(call->name, other->name))
             return false;
     return true;
 }
@@ -121,7 +151,8 @@ bool session_needs(const session_t *self, role_t role)
         return self->chore.key || (self->versioned && (self->run.started || self->deleted));
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
-    if ((role == ROLE_COORDINATOR && turn) || (role == ROLE_FILES && turn && turn->prepare) ||
+    if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
+        (role == ROLE_FILES && turn && turn->prepare) ||
         (role == ROLE_SHELL && self->background.count))
         return true;
     LIST_EACH (call, &self->calls) {
@@ -135,10 +166,12 @@ bool session_needs(const session_t *self, role_t role)
 
 const char *session_status(const session_t *self)
 {
-    if (!self->turns.count)
-        return "idle";
+    if (self->paused)
+        return "paused";
     if (session_is_waiting(self))
         return "waiting";
+    if (!self->turns.count)
+        return "idle";
     return self->run.started ? "running" : "queued";
 }
 

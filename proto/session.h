@@ -17,12 +17,16 @@ turn_t *session_current(const session_t *self);
 /* NULL unless it is open or running. */
 turn_t *session_turn(const session_t *self, int64_t turn);
 call_t *session_call(const session_t *self, const char *call);
-call_t *session_request(const session_t *self, const char *request);
+call_t *session_request(const session_t *self, const char *request); /* a subagent's too */
+agent_t *session_agent(const session_t *self, const char *agent);
 background_t *session_task(const session_t *self, const char *task);
 background_t *session_background(const session_t *self, const char *call);
 
 bool session_is_held(const session_t *self);
 bool session_is_ending(const session_t *self);
+
+/* The calls that wait for an answer, its subagents' too; and whether there are any. */
+call_list_t session_requests(const session_t *self, arena_t *arena);
 bool session_is_waiting(const session_t *self);
 
 /* An executor may claim the current turn, once the time `run.until` has come. */
@@ -42,13 +46,14 @@ NEVER_NULL const char *session_origin(const session_t *self);
 
 bool ranges_hold(const range_list_t *ranges, int64_t turn);
 
-/* The call's time has come: reads run side by side, and any other call runs alone, in order. */
+/* The call's time has come: reads run side by side, as subagents do, and any other call runs
+ * alone, in order. */
 bool session_call_is_due(const session_t *self, const call_t *call);
 
 /* Whether an actor of this role has anything to do, or to wait for, in this session. */
 bool session_needs(const session_t *self, role_t role);
 
-/* "idle", "queued", "running" or "waiting". */
+/* "idle", "queued", "running", "waiting" or "paused". */
 const char *session_status(const session_t *self);
 
 size_t session_task_count(const session_t *self);

@@ -24,6 +24,7 @@ typedef struct {
     const char *name;
     role_t owner;
     bool only_reads;
+    bool side_by_side; /* with others of its own kind */
     bool needs_a_person;
     const char *description;
     param_t params[PARAM_COUNT_MAX + 1]; /* the first is its subject */
@@ -191,6 +192,19 @@ static const tool_t tools[] = {
         .params = {{"entries", &entries, REQUIRED, "The steps, in order."}},
     },
     {
+        .name = "agent",
+        .owner = ROLE_REGISTRY,
+        .side_by_side = true,
+        .description =
+            "Gives a job to a subagent, which has your tools and folder but none of this "
+            "conversation, and returns its last reply. Use it for a search or a separate part "
+            "whose details would fill your context. Several in one reply run side by side, so "
+            "keep them out of each other's files.",
+        .params = {{"prompt", &phrase, REQUIRED, "The whole job, and what to report back."},
+                   {"background", &flag, OPTIONAL,
+                    "Return at once. You get its reply as a message when it ends."}},
+    },
+    {
         .name = "ask",
         .owner = ROLE_REGISTRY,
         .needs_a_person = true,
@@ -227,6 +241,13 @@ bool tool_only_reads(const char *name)
 {
     const tool_t *tool = find(name);
     return tool && tool->only_reads;
+}
+
+bool tool_runs_beside(const char *name, const char *other)
+{
+    const tool_t *tool = find(name);
+    return tool && (tool->only_reads ? tool_only_reads(other)
+                                     : tool->side_by_side && text_equal(name, other));
 }
 
 int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)

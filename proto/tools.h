@@ -12,6 +12,8 @@ role_t tool_owner(const char *name);
 /* True if it changes nothing, so that it may run beside others and be run again. */
 bool tool_only_reads(const char *name);
 
+bool tool_runs_beside(const char *name, const char *other);
+
 /* Fails, in words for the model, for an unknown tool or an input that does not fit its schema. */
 int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err);
 

@@ -85,10 +85,13 @@ typedef struct {
 /* kind_msg describes a body, which has no `type`: that travels in the header. */
 extern const kind_t kind_msg_type, kind_msg;
 
-/* The names that mean something to the host, as an `origin` and as an answer to a permission. */
+/* The names that mean something to the host, as an `origin`, a prompt or an answer to a permission.
+ */
 #define ORIGIN_USER "user"
 #define ORIGIN_TASK "task"
 #define ORIGIN_ANSWER "answer"
+#define ORIGIN_AGENT "agent"
+#define COMPACT_PROMPT "/compact"
 #define ANSWER_ALLOW "allow"
 #define ANSWER_ALWAYS "always"
 #define ANSWER_DENY "deny"

@@ -31,7 +31,7 @@ typedef struct {
     request_t ping;
 } executor_t;
 
-/* A session's current turn. */
+/* A session's current turn, and its pause. */
 typedef struct ticket {
     coordinator_t *coordinator;
     session_t *session;
@@ -40,6 +40,8 @@ typedef struct ticket {
     bool queued;
     request_t request;
     alarm_t alarm;
+    request_t unpausing;
+    alarm_t pause_end;
     TAILQ_ENTRY(ticket) link;
 } ticket_t;
 
@@ -107,6 +109,8 @@ static void unseat(ticket_t *ticket)
     ticket->seat = NULL;
     request_cancel(&ticket->request);
     alarm_cancel(&ticket->alarm);
+    request_cancel(&ticket->unpausing);
+    alarm_cancel(&ticket->pause_end);
 }
 
 static void enqueue(void *context)
@@ -140,6 +144,15 @@ static void expire(void *context)
     ask_registry(ticket, &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}});
 }
 
+static void unpause(void *context)
+{
+    ticket_t *ticket = context;
+    const session_t *session = ticket->session;
+    peer_ask(ticket->coordinator->peer, &ticket->unpausing, NAME_REGISTRY,
+             &(msg_t){MSG_UNPAUSE, .unpause = {session->id, session->pause_ends}}, NULL, NULL,
+             NULL);
+}
+
 static void revoke_if_dead(ticket_t *ticket)
 {
     const session_t *session = ticket->session;
@@ -152,6 +165,9 @@ static void revoke_if_dead(ticket_t *ticket)
 static void plan(coordinator_t *self, ticket_t *ticket)
 {
     const session_t *session = ticket->session;
+    if (session->pause_ends)
+        peer_after(self->peer, &ticket->pause_end, session->pause_ends - self->peer->wall_ms,
+                   unpause, ticket);
     int64_t wait_ms = session->run.until - self->peer->wall_ms;
     if (session_is_claimable(session) && wait_ms <= 0) {
         enqueue(ticket);
@@ -176,8 +192,10 @@ static void on_work(void *context, const work_t *work)
 {
     coordinator_t *self = context;
     ticket_t *ticket = map_get(self->tickets, work->session.id);
-    /* One that waits for a person is only a few rows on disk. */
-    if (!session_current(&work->session) || session_is_waiting(&work->session)) {
+    /* One that waits for a person or a subagent is only a few rows on disk. */
+    const session_t *session = &work->session;
+    if (!session_is_held(session) && !session_is_ending(session) &&
+        !session_is_claimable(session) && !session->pause_ends) {
         if (ticket)
             ticket_free(ticket);
         return;

@@ -1,6 +1,7 @@
 /* The coordinator decides which executor runs which turn, and when. It owns the clocks: leases,
- * retries and the deadline of a stop. All that it knows comes again from its watch and from the
- * broker, and all that it asks of the registry names an epoch, so it can be wrong but not harmful.
+ * retries, pauses and the deadline of a stop. All that it knows comes again from its watch and from
+ * the broker, and all that it asks of the registry names an epoch, so it can be wrong but not
+ * harmful.
  */
 #pragma once
 

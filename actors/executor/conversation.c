@@ -1,5 +1,6 @@
 #include "actors/executor/conversation.h"
 
+#include "actors/executor/compaction.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -85,6 +86,8 @@ static void add_piece(conversation_t *self, event_list_t *pieces, event_type_t t
 static event_list_t pieces_after(conversation_t *self, extent_t *from)
 {
     event_list_t pieces = {0};
+    if (self->hold.summarising)
+        return pieces;
     add_piece(self, &pieces, EVENT_THOUGHT, attempt_thought(self->hold.attempt), &from->thought);
     add_piece(self, &pieces, EVENT_TEXT, attempt_text(self->hold.attempt), &from->text);
     return pieces;
@@ -166,6 +169,15 @@ static void add_reply(conversation_t *self, event_list_t *events, const event_li
         (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}};
 }
 
+static void add_overflow(conversation_t *self, event_list_t *events, const attempt_end_t *end)
+{
+    arena_t *scratch = self->actor->scratch;
+    const char *cause = compaction_is_hopeless(self->transcript, self->hold.state);
+    *LIST_PUSH(scratch, events) =
+        cause ? failure_of(arena_printf(scratch, "%s: %s", cause, end->failure))
+              : (event_t){.type = EVENT_OVERFLOWED};
+}
+
 static void add_failure(conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
@@ -193,14 +205,34 @@ static void add_failure(conversation_t *self, event_list_t *events, const attemp
         (event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms}};
 }
 
+static void add_summary(conversation_t *self, event_list_t *events,
+                        const message_ended_event_t *ended)
+{
+    arena_t *scratch = self->actor->scratch;
+    const char *summary = buf_text(attempt_text(self->hold.attempt));
+    if (text_is_blank(summary) || ended->finish == FINISH_REFUSAL) {
+        *LIST_PUSH(scratch, events) =
+            failure_of("the model gave no summary of the conversation, which "
+                       "stays as it was; try again, or with another model");
+        return;
+    }
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
+    add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
+}
+
 static void on_attempt_end(void *context, const attempt_end_t *end)
 {
     conversation_t *self = context;
     hold_t *hold = &self->hold;
     extent_t from = logged(hold);
     event_list_t events = pieces_after(self, &from);
-    if (end->failure)
+    if (end->overflow)
+        add_overflow(self, &events, end);
+    else if (end->failure)
         add_failure(self, &events, end);
+    else if (hold->summarising)
+        add_summary(self, &events, &end->events.items->message_ended);
     else
         add_reply(self, &events, &end->events);
     step(self, events);
@@ -234,9 +266,25 @@ static void run_shell_prompt(conversation_t *self)
     }
 }
 
-static void ask_model(conversation_t *self, const turn_t *turn)
+static void start_attempt(conversation_t *self)
 {
     static const attempt_ops_t ops = {on_progress, on_attempt_end};
+    hold_t *hold = &self->hold;
+    assert(!hold->attempt);
+    hold->position = hold->state->position;
+    hold->sent = (extent_t){0};
+    const settings_t *settings = &hold->claimed->settings;
+    transcript_t *request =
+        hold->summarising ? compaction_request(self->transcript, hold->state, settings) : NULL;
+    attempt_input_t input = {self->session, request ? request : self->transcript, settings,
+                             hold->secrets};
+    hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
+    transcript_destroy(&request);
+}
+
+static void ask_model(conversation_t *self, const turn_t *turn)
+{
+
     arena_t *scratch = self->actor->scratch;
     hold_t *hold = &self->hold;
     const settings_t *settings = &hold->claimed->settings;
@@ -255,11 +303,15 @@ static void ask_model(conversation_t *self, const turn_t *turn)
         step_with(self, (event_t){EVENT_CONTEXT, .context = wanted});
         return;
     }
-    hold->position = hold->state->position;
-    hold->sent = (extent_t){0};
-    assert(!hold->attempt);
-    attempt_input_t input = {self->session, self->transcript, settings, hold->secrets};
-    hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
+    const session_t *state = hold->state;
+    hold->summarising = compaction_is_due(self->transcript, state, settings);
+    if (turn->compact && !hold->summarising)
+        step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+    else if (state->run.cleared != state->position &&
+             (state->parent || !record_is_empty(&kind_budget, &state->budget)))
+        step_with(self, (event_t){.type = EVENT_BUDGET_CHECKED});
+    else
+        start_attempt(self);
 }
 
 void conversation_advance(conversation_t *self)
@@ -278,13 +330,16 @@ void conversation_advance(conversation_t *self)
     const turn_t *turn = session_current(state);
     if (self->damage)
         step_with(self, failure_of(self->damage));
-    else if (self->actor->leaving)
-        step_with(self,
-                  (event_t){EVENT_TURN_RELEASED, .turn_released = {.reason = REASON_RESTART}});
+    else if (self->actor->leaving || state->paused)
+        step_with(self, (event_t){EVENT_TURN_RELEASED,
+                                  .turn_released = {.reason = state->paused ? REASON_PAUSE
+                                                                            : REASON_RESTART}});
     else if (turn->prepare || state->calls.count)
         return;
     else if (turn->shell)
         run_shell_prompt(self);
+    else if (state->run.steered)
+        step_with(self, (event_t){.type = EVENT_TURN_STEERED});
     else
         ask_model(self, turn);
 }

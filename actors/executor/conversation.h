@@ -19,6 +19,7 @@ typedef struct {
     int64_t position; /* the last at which it has acted */
     request_t step;
     attempt_t *attempt;
+    bool summarising;  /* the attempt is for a summary, whose text is no reply */
     extent_t sent;     /* of the attempt's pieces */
     extent_t expected; /* what the log should have of them by the next check */
     alarm_t sending;

@@ -77,6 +77,16 @@ event_t catalog_event(registry_t *self, int64_t seq, const char *session)
     return (event_t){EVENT_DAMAGED, .seq = seq, .session = session, .damaged = {text}};
 }
 
+bool catalog_event_before(registry_t *self, const char *session, event_t *event)
+{
+    const char *prefix = catalog_prefix(self, "of", session);
+    const char *from = event->seq ? store_key(self->scratch, prefix, event->seq) : NULL;
+    const char *key = store_previous(self->store, prefix, from, self->scratch);
+    if (key)
+        *event = catalog_event(self, store_key_number(key), session);
+    return key;
+}
+
 bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings)
 {
     event_t event = catalog_event(self, seq, NULL);
@@ -178,10 +188,12 @@ static void index_event(registry_t *self, const event_t *event, const session_t 
                       &session->id);
         break;
     case EVENT_PROMPT:
-        if (!text_equal(event->prompt.origin, ORIGIN_TASK))
+        if (!session->parent && !text_equal(event->prompt.origin, ORIGIN_TASK) &&
+            !text_equal(event->prompt.origin, ORIGIN_AGENT))
             store_put(self->store, catalog_hashed(self, "folder", session->cwd), &kind_str,
                       &session->id);
-        index_turn(self, event);
+        if (!event->prompt.steer)
+            index_turn(self, event);
         break;
     case EVENT_TURN_STARTED:
     case EVENT_TURN_ENDED:

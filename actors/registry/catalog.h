@@ -18,6 +18,8 @@
 
 #include "actors/registry/registry.h"
 
+enum { SESSION_ID_SIZE = 12 };
+
 #define PREFIX_LOG "log/"
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
@@ -36,6 +38,10 @@ const char *catalog_marked(registry_t *self, const char *key);
 
 /* An event that cannot be read comes as one of type `damaged`. */
 event_t catalog_event(registry_t *self, int64_t seq, const char *session);
+
+/* Steps back through a session's events, from the last if `event` is zeroed. False past the first.
+ */
+bool catalog_event_before(registry_t *self, const char *session, event_t *event);
 
 /* False if they are damaged. */
 bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings);

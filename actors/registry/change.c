@@ -2,13 +2,13 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/drafts.h"
+#include "actors/registry/family.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/secrets.h"
 
 void change_begin(change_t *self, registry_t *registry, const session_t *session)
 {
-    *self = (change_t){
-        .registry = registry, .session = *session, .earlier_revision = session->revision};
+    *self = (change_t){.registry = registry, .session = *session, .earlier = *session};
     if (!session->id)
         return;
     event_list_t pieces = drafts_pieces(registry, session->id);
@@ -22,6 +22,7 @@ bool change_open(change_t *self, registry_t *registry, const envelope_t *in, con
     if (!catalog_need_session(registry, in, id, &session))
         return false;
     bool stops = in->msg.type == MSG_STOP || in->msg.type == MSG_KILL_TASK ||
+                 in->msg.type == MSG_PAUSE ||
                  (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
     LIST_EACH (running, &session.background)
         stops |= running->doomed && in->msg.type == MSG_REPORT;
@@ -45,7 +46,8 @@ static unsigned concerned(const session_t *session, const event_t *event)
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||
-                      event->type == EVENT_TOOL_FINISHED || event->type == EVENT_TURN_PREPARED ||
+                      event->type == EVENT_TOOL_FINISHED || event->type == EVENT_BUDGET_CHECKED ||
+                      event->type == EVENT_TURN_PREPARED ||
                       (event->type == EVENT_MESSAGE_ENDED && !session->run.interruptions);
     return is_routine ? roles & ~(1U << ROLE_COORDINATOR | 1U << ROLE_WORKSPACE) : roles;
 }
@@ -86,7 +88,8 @@ void change_save(change_t *self)
     drafts_drop(registry, self->session.id);
     if (!self->events.count)
         return;
-    catalog_append(registry, &self->events, &self->session, self->earlier_revision, self->roles);
+    catalog_append(registry, &self->events, &self->session, self->earlier.revision, self->roles);
     secrets_release(registry, &self->events, &self->session);
     followers_stir(registry, self->session.id);
+    family_follow_up(self);
 }

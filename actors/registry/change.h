@@ -9,8 +9,8 @@ typedef struct {
     registry_t *registry;
     session_t session; /* with the events so far */
     event_list_t events;
-    int64_t earlier_revision;
-    unsigned roles; /* a bit for each whose work has changed */
+    session_t earlier; /* its numbers alone: the lists are shared, and change */
+    unsigned roles;    /* a bit for each whose work has changed */
 } change_t;
 
 /* Starts with the session's draft, if it has one. If the session cannot be changed it refuses the
@@ -42,7 +42,13 @@ void change_conclude(change_t *self);
 /* Ends the current turn: at once, or when its started calls have their results. */
 void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message);
 
+/* False if it would change nothing. */
+bool change_stop(change_t *self, stop_event_t stop);
+
 void change_finish_call(change_t *self, const char *call, result_t status, const char *output);
+
+/* Lets the executor go, if one holds the turn. */
+void change_release(change_t *self, reason_t reason);
 
 /* Opens a request under a new id, and lets the executor go. */
 const char *change_open_request(change_t *self, event_t event);
@@ -50,9 +56,14 @@ const char *change_open_request(change_t *self, event_t event);
 /* Logs the `always` rules of the session's root, if they are not those that it has. */
 void change_sync_granted(change_t *self);
 
-/* Queues a prompt under these settings, and with this file of the vault. Gives its turn. */
+/* Queues a prompt under these settings, and with this file of the vault. Gives its turn. A
+ * steer joins the running turn instead, if there is one that it can. */
 int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,
                      const char *secrets);
+
+/* Queues a prompt of the host's own, like the last one that went to the model, unless the user has
+ * stopped the session. */
+void change_wake(change_t *self, const char *origin, const char *text);
 
 /* prompts.c: a prompt whose repeats are known by `key`. It answers or refuses the request. */
 void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt);

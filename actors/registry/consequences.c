@@ -1,6 +1,7 @@
 /* What must never be seen half done: all that an event entails is added in the same change. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/family.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
 #include "proto/tools.h"
@@ -21,6 +22,13 @@ void change_finish_call(change_t *self, const char *call, result_t status, const
                          .tool_finished = {.call = call, .status = status, .output = output}});
 }
 
+void change_release(change_t *self, reason_t reason)
+{
+    if (session_is_held(&self->session))
+        change_add(self, (event_t){EVENT_TURN_RELEASED, .turn = current_turn(self),
+                                   .turn_released = {.reason = reason}});
+}
+
 const char *change_open_request(change_t *self, event_t event)
 {
     arena_t *scratch = self->registry->scratch;
@@ -28,9 +36,8 @@ const char *change_open_request(change_t *self, event_t event)
     event.request_opened.summary =
         text_line(scratch, event.request_opened.summary, SUMMARY_SIZE_MAX);
     const char *objection = change_try(self, event);
-    if (!objection && session_is_held(&self->session))
-        change_add(self, (event_t){EVENT_TURN_RELEASED, .turn = event.turn,
-                                   .turn_released = {.reason = REASON_REQUEST}});
+    if (!objection)
+        change_release(self, REASON_REQUEST);
     return objection;
 }
 
@@ -62,6 +69,30 @@ void change_end_turn(change_t *self, turn_status_t status, reason_t reason, cons
                              .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
     else
         add_end(self, (outcome_t){turn, status, reason, message});
+}
+
+/* A stop that would change nothing is a repeat, and is not logged. */
+static bool has_effect(const session_t *session, const stop_event_t *stop)
+{
+    LIST_EACH (turn, &session->turns)
+        if (!turn->stopped && turn->turn >= stop->first && turn->turn <= stop->last)
+            return true;
+    LIST_EACH (agent, &session->agents)
+        if (!agent->doomed && agent->turn >= stop->first && agent->turn <= stop->last)
+            return true;
+    LIST_EACH (running, &session->background) {
+        if (stop->tasks && !running->doomed && running->turn <= stop->last)
+            return true;
+        if (running->task && !session->halted && stop->last >= session->turn_count)
+            return true;
+    }
+    return false;
+}
+
+bool change_stop(change_t *self, stop_event_t stop)
+{
+    return has_effect(&self->session, &stop) &&
+           !change_try(self, (event_t){EVENT_STOP, .stop = stop});
 }
 
 /* The tools that need nothing but the log. */
@@ -98,14 +129,18 @@ static void run_ask(change_t *self, const char *call, json_object *input)
 static const struct {
     const char *name;
     void (*run)(change_t *self, const char *call, json_object *input);
-} own_tools[] = {{"plan", run_plan}, {"ask", run_ask}};
+} own_tools[] = {{"plan", run_plan}, {"ask", run_ask}, {"agent", family_run_agent}};
 
 static bool run_own_call(change_t *self)
 {
-    /* None of them only reads, so one is due only when it is first. */
-    if (!self->session.calls.count || self->session.calls.items->phase != CALL_NEW)
+    const session_t *session = &self->session;
+    const call_t *next = NULL;
+    LIST_EACH (open, &session->calls)
+        if (!next && open->phase == CALL_NEW)
+            next = open;
+    if (!next || session->paused || !session_call_is_due(session, next))
         return false;
-    call_t call = *self->session.calls.items;
+    call_t call = *next;
     for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
         if (!text_equal(own_tools[i].name, call.name))
             continue;
@@ -156,6 +191,12 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
                      const char *secrets)
 {
     const session_t *session = &self->session;
+    event_t steer = {EVENT_PROMPT, .turn = session->turns.count ? current_turn(self) : 0,
+                     .prompt = prompt};
+    if (prompt.steer && !change_try(self, steer))
+        return steer.turn;
+    prompt.steer = false;
+
     settings_t latest;
     if (!catalog_settings(self->registry, session->settings, &latest) ||
         !record_equal(&kind_settings, &latest, settings))
@@ -168,4 +209,16 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
     change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
     secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);
     return turn;
+}
+
+void change_wake(change_t *self, const char *origin, const char *text)
+{
+    turn_t like;
+    settings_t settings;
+    const char *secrets = secrets_name(self->registry, self->session.id, SECRETS_OF_WAKE_UP, &like);
+    if (secrets && !self->session.halted &&
+        catalog_settings(self->registry, like.settings, &settings))
+        change_queue(
+            self, (prompt_event_t){.text = text, .origin = origin, .unattended = like.unattended},
+            &settings, secrets);
 }

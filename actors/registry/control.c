@@ -1,22 +1,11 @@
-/* What a user does to work that is under way: stops, answers, and the rules that `always` makes. */
+/* What a user does to work that is under way: stops, pauses, answers, and the rules that `always`
+ * makes. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "proto/base/text.h"
 
-/* A stop that would change nothing is a repeat, and is not logged. */
-static bool has_effect(const session_t *session, const stop_msg_t *stop)
-{
-    LIST_EACH (turn, &session->turns)
-        if (!turn->stopped && turn->turn >= stop->first && turn->turn <= stop->last)
-            return true;
-    LIST_EACH (running, &session->background) {
-        if (stop->tasks && !running->doomed && running->turn <= stop->last)
-            return true;
-        if (running->task && !session->halted && stop->last >= session->turn_count)
-            return true;
-    }
-    return false;
-}
+/* A longer pause has no end. */
+#define PAUSE_MS_MAX (INT64_C(1) << 48)
 
 void on_stop(void *context, const envelope_t *in)
 {
@@ -25,11 +14,8 @@ void on_stop(void *context, const envelope_t *in)
     change_t change;
     if (!change_open(&change, self, in, stop->session))
         return;
-    if (has_effect(&change.session, stop)) {
-        change_add(&change,
-                   (event_t){EVENT_STOP, .stop = {stop->first, stop->last, stop->tasks, NULL}});
+    if (change_stop(&change, (stop_event_t){stop->first, stop->last, stop->tasks, NULL}))
         change_save(&change);
-    }
     peer_done(self->peer, &in->header);
 }
 
@@ -48,6 +34,34 @@ void on_kill_task(void *context, const envelope_t *in)
         change_add(&change, (event_t){EVENT_STOP, .stop = {.task = kill->task}});
         change_save(&change);
     }
+    peer_done(self->peer, &in->header);
+}
+
+void on_pause(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const pause_msg_t *pause = &in->msg.pause;
+    change_t change;
+    if (!change_open(&change, self, in, pause->session))
+        return;
+    int64_t for_ms = pause->for_ms < PAUSE_MS_MAX ? pause->for_ms : 0;
+    int64_t until = for_ms > 0 ? self->peer->wall_ms + for_ms : 0;
+    if (!change.session.paused || until != change.session.pause_ends)
+        change_try(&change, (event_t){EVENT_SESSION_PAUSED, .session_paused = {until}});
+    change_save(&change);
+    peer_done(self->peer, &in->header);
+}
+
+void on_unpause(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const unpause_msg_t *unpause = &in->msg.unpause;
+    change_t change;
+    if (!change_open(&change, self, in, unpause->session))
+        return;
+    if (!unpause->until || unpause->until == change.session.pause_ends)
+        change_try(&change, (event_t){.type = EVENT_SESSION_UNPAUSED});
+    change_save(&change);
     peer_done(self->peer, &in->header);
 }
 
@@ -72,7 +86,7 @@ static void deny(change_t *change, const call_t *call, const char *text)
                                            "The user declined this call, and said: %s", text)
                             : "The user declined this call.");
     if (!text)
-        change_add(change, (event_t){EVENT_STOP, .stop = {.first = turn, .last = turn}});
+        change_stop(change, (stop_event_t){.first = turn, .last = turn});
 }
 
 /* The option and what was typed beside it. */
@@ -164,6 +178,11 @@ void on_answer(void *context, const envelope_t *in)
     if (!change_open(&change, self, in, answer.session))
         return;
     const call_t *call = session_request(&change.session, answer.request);
+    if (call && call->agent) {
+        if (!change_open(&change, self, in, call->agent))
+            return;
+        call = session_request(&change.session, answer.request);
+    }
     if (call)
         answer_open(&change, in, &answer, *call);
     else

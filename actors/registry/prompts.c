@@ -7,8 +7,6 @@
 #include "proto/base/text.h"
 #include "proto/rule.h"
 
-enum { SESSION_ID_SIZE = 12 };
-
 #define RECEIPT_FIELDS(F)                                                                          \
     F(str, digest, REQUIRED)                                                                       \
     F(str, session, REQUIRED) F(int64, turn, REQUIRED) F(int64, after, ALWAYS)
@@ -51,6 +49,8 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
     LIST_EACH (attachment, &prompt->attachments)
         if (!attachment->text && !(attachment->type && attachment->data))
             return err_set(err, "an attachment needs `text`, or `type` and `data`");
+    if (prompt->shell + prompt->steer + prompt->compact > 1)
+        return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
     if (!is_label(arena, setup->name) || !is_label(arena, prompt->origin))
         return err_set(err, "a name or an origin is one line of 1 to %d bytes", NAME_SIZE_MAX);
     if (!prompt->session && (!setup->cwd || *setup->cwd != '/'))
@@ -91,7 +91,7 @@ static bool create(registry_t *self, const envelope_t *in, const prompt_msg_t *p
                          .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
                          .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
                                              setup->name, setup->model, mode ? mode : MODE_ASK,
-                                             setup->allow, setup->deny}});
+                                             setup->allow, setup->deny, setup->budget}});
     return true;
 }
 
@@ -113,8 +113,10 @@ static void update(change_t *change, const setup_t *setup)
         .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
         .allow = lacking(scratch, &setup->allow, &session->allow),
         .deny = lacking(scratch, &setup->deny, &session->deny),
+        .budget = setup->budget,
     };
-    if (news.model || news.mode || news.allow.count || news.deny.count)
+    if (news.model || news.mode || news.allow.count || news.deny.count ||
+        !record_is_empty(&kind_budget, &news.budget))
         change_add(change, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
 }
 
@@ -133,6 +135,15 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
                     QUEUED_COUNT_MAX);
         return false;
     }
+    const price_t *price = &prompt->settings.price;
+    if ((prompt->setup.budget.cost.known || change.session.budget.cost.known) && !prompt->shell &&
+        !(price->input.known && price->output.known)) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "a limit on cost cannot be kept, since the price of %.200s is unknown; give it "
+                    "under \"models\" in the config",
+                    prompt->settings.model ? prompt->settings.model : "the model");
+        return false;
+    }
     const char *secrets = secrets_save(self, in, &in->secrets);
     if (!secrets)
         return false;
@@ -143,6 +154,8 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .attachments = prompt->attachments,
         .origin = prompt->origin ? prompt->origin : ORIGIN_USER,
         .shell = prompt->shell,
+        .steer = prompt->steer,
+        .compact = prompt->compact,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
     };

@@ -53,7 +53,7 @@ bool registry_has_room(registry_t *self, const envelope_t *in);
 receive_fn on_prompt;
 
 /* control.c */
-receive_fn on_stop, on_kill_task, on_answer, on_list_granted;
+receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
 
 /* turns.c */
 receive_fn on_claim, on_step, on_report, on_revoke, on_expire;

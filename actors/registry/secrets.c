@@ -63,9 +63,9 @@ void secrets_release(registry_t *self, const event_list_t *events, const session
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
             store_delete(self->store, key_of(self, session->id, event->turn));
-        else if (event->type != EVENT_TASK_ENDED)
+        else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;
-        if (!session->turns.count && !session_task_count(session))
+        if (!session->turns.count && !session_task_count(session) && !session->agents.count)
             store_delete(self->store, key_of(self, session->id, SECRETS_OF_WAKE_UP));
         secrets_sweep_soon(self);
     }

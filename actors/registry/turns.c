@@ -1,6 +1,7 @@
 /* What the other actors tell of a turn. Nothing is taken on trust: a holder must name the session's
  * epoch and position, and each event must pass the fold. A repeat fails both, and so is harmless.
  */
+#include "actors/registry/budget.h"
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/secrets.h"
@@ -123,6 +124,11 @@ static const char *add_step_event(change_t *change, event_t event)
         return change_try(change, event);
     case EVENT_TOOL_CALLED:
         return add_call(change, event);
+    case EVENT_BUDGET_CHECKED:
+        return budget_check(change, event);
+    case EVENT_TURN_STEERED:
+    case EVENT_OVERFLOWED:
+    case EVENT_COMPACTED:
     case EVENT_CONTEXT:
     case EVENT_NOTICE:
     case EVENT_TURN_RELEASED:
@@ -130,6 +136,8 @@ static const char *add_step_event(change_t *change, event_t event)
     case EVENT_TURN_ENDED:
         if (event.turn_ended.status < TURN_COMPLETED)
             return "that is no way for a turn to end";
+        if (event.turn_ended.status == TURN_COMPLETED && session->run.steered)
+            return NULL; /* a steer came as the model was finishing */
         change_end_turn(change, event.turn_ended.status, event.turn_ended.reason,
                         event.turn_ended.message);
         return NULL;
@@ -162,11 +170,6 @@ void on_step(void *context, const envelope_t *in)
 static void wake(change_t *change, const task_ended_event_t *ended)
 {
     registry_t *self = change->registry;
-    turn_t like;
-    settings_t settings;
-    const char *secrets = secrets_name(self, change->session.id, SECRETS_OF_WAKE_UP, &like);
-    if (!secrets || !catalog_settings(self, like.settings, &settings))
-        return;
     task_row_t row;
     catalog_need_task(self, NULL, change->session.id, ended->task, &row);
 
@@ -181,17 +184,13 @@ static void wake(change_t *change, const task_ended_event_t *ended)
         buf_puts(&text, "has ended.");
     if (!text_is_blank(ended->output))
         buf_printf(&text, " The end of its output:\n%s", ended->output);
-    prompt_event_t prompt = {.text = buf_finish(&text, self->scratch),
-                             .origin = ORIGIN_TASK,
-                             .unattended = like.unattended};
-    change_queue(change, prompt, &settings, secrets);
+    change_wake(change, ORIGIN_TASK, buf_finish(&text, self->scratch));
 }
 
 static const char *end_task(change_t *change, event_t event)
 {
     const background_t *running = session_task(&change->session, event.task_ended.task);
-    bool wakes = running && !running->doomed && event.task_ended.status != TASK_KILLED &&
-                 !change->session.halted;
+    bool wakes = running && !running->doomed && event.task_ended.status != TASK_KILLED;
     event.turn = running ? running->turn : 0;
     const char *objection = change_try(change, event);
     if (wakes && !objection)
@@ -221,6 +220,7 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_NOTICE:
         return change_try(change, event);
     case EVENT_REQUEST_OPENED:
+        event.request_opened.agent = NULL;
         return change_open_request(change, event);
     case EVENT_TASK_ENDED:
         return end_task(change, event);

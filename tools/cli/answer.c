@@ -10,7 +10,7 @@ static const char *given_request;
 
 static const char *only_request(cli_t *cli, const session_t *session)
 {
-    call_list_t open = request_calls(cli->arena, session);
+    call_list_t open = session_requests(session, cli->arena);
     if (open.count == 1)
         return open.items->request;
     if (open.count)

@@ -158,7 +158,8 @@ static void fetch(asker_t *self, const session_t *state)
 {
     peer_t *peer = client_peer(self->client);
     self->state = record_clone(&kind_session, state);
-    self->call = session_call(self->state, request_calls(peer->scratch, state).items->call);
+    self->call =
+        session_request(self->state, session_requests(state, peer->scratch).items->request);
     msg_t query = request_query(peer->scratch, state, self->call);
     peer_ask(peer, &self->request, NAME_REGISTRY, &query, NULL, on_fetched, self);
 }

@@ -120,7 +120,7 @@ const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     static const event_type_t types[] = {EVENT_TURN_ENDED, EVENT_TASK_ENDED, EVENT_STRAYS_ENDED,
-                                         EVENT_REQUEST_OPENED};
+                                         EVENT_AGENT_ENDED, EVENT_REQUEST_OPENED};
     follow_msg_t query = {.session = session->id, .after = session->revision, .wait = true};
     for (size_t i = 0; i < ARRAY_COUNT(types); i++)
         *LIST_PUSH(cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);

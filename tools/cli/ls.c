@@ -1,6 +1,8 @@
 /* troupe ls and troupe show: sessions, and one session with its turns. */
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/json.h"
+#include "proto/base/text.h"
 #include "proto/session.h"
 #include "tools/cli/request.h"
 #include "tools/cli/table.h"
@@ -29,7 +31,7 @@ static void put_member(buf_t *out, const char *key, const kind_t *kind, const vo
 }
 
 /* The members that `ls` and `show` have in common, after the object's opening. */
-static void put_summary(buf_t *out, const session_t *session)
+static void put_summary(buf_t *out, arena_t *arena, const session_t *session)
 {
     json_format(out,
                 "{'id':%s,'name':%s,'title':%s,'cwd':%s,'status':%s,'updated':%i,'revision':%i",
@@ -37,13 +39,13 @@ static void put_summary(buf_t *out, const session_t *session)
                 session_status(session), session->updated, session->revision);
     json_format(out, ",'tasks':%i", (int64_t)session_task_count(session));
     put_member(out, "cost", &kind_dollars, &session->cost);
-    json_format(out, ",'parent':null,'branch':null,'last_turn':");
+    json_format(out, ",'parent':%s", session->parent);
+    json_format(out, ",'branch':null,'last_turn':");
     json_format(out, session->turn_count ? "{'turn':%i,'status':%s}" : "null", session->turn_count,
                 enum_name(&kind_turn_status, last_status(session)));
     json_format(out, ",'requests':[");
-    LIST_EACH (call, &session->calls) {
-        if (call->phase != CALL_ASKING)
-            continue;
+    call_list_t requests = session_requests(session, arena);
+    LIST_EACH (call, &requests) {
         json_put_comma(out);
         json_format(out, "{'request':%s,'kind':%s,'summary':%s}", call->request,
                     enum_name(&kind_request_kind, call->kind), call->summary);
@@ -55,7 +57,7 @@ static void put_summary(buf_t *out, const session_t *session)
 static const char *status_of(arena_t *arena, const session_t *session)
 {
     const char *status = session_status(session);
-    if (!session->turns.count && session->last.status > TURN_COMPLETED)
+    if (text_equal(status, "idle") && session->last.status > TURN_COMPLETED)
         status = enum_name(&kind_turn_status, session->last.status);
     size_t tasks = session_task_count(session);
     return tasks ? arena_printf(arena, "%s, %zu task%s", status, tasks, tasks > 1 ? "s" : "")
@@ -67,7 +69,7 @@ static void list_session(table_t *table, const session_t *session)
     arena_t *arena = table->arena;
     if (given.json) {
         json_put_comma(out_buffer());
-        put_summary(out_buffer(), session);
+        put_summary(out_buffer(), arena, session);
         buf_putc(out_buffer(), '}');
         return;
     }
@@ -144,15 +146,20 @@ static const turn_row_t *last_failure(const turn_row_list_t *turns)
     return NULL;
 }
 
-static void show_json(const session_t *session, const turn_row_list_t *turns)
+static void show_json(arena_t *arena, const session_t *session, const turn_row_list_t *turns)
 {
     buf_t *out = out_buffer();
     const turn_row_t *failure = last_failure(turns);
-    put_summary(out, session);
+    put_summary(out, arena, session);
     json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
                 session->root, session->model, enum_name(&kind_session_mode, session->mode),
                 session->context);
     put_member(out, "usage", &kind_usage, &session->usage);
+    put_member(out, "max_cost", &kind_dollars, &session->budget.cost);
+    put_member(out, "max_time_ms", &kind_maybe, &session->budget.time_ms);
+    put_member(out, "paused_until", &kind_maybe,
+               &(maybe_t){session->pause_ends, session->pause_ends});
+    put_member(out, "active_ms", &kind_int64, &session->active_ms);
     put_member(out, "allow", &kind_str_list, &session->allow);
     put_member(out, "deny", &kind_str_list, &session->deny);
     put_member(out, "turns", &kind_turn_row_list, turns);
@@ -161,7 +168,7 @@ static void show_json(const session_t *session, const turn_row_list_t *turns)
 
 static void add_requests(cli_t *cli, table_t *table, const session_t *session)
 {
-    call_list_t calls = request_calls(cli->arena, session);
+    call_list_t calls = session_requests(session, cli->arena);
     LIST_EACH (call, &calls) {
         TABLE_ROW(table, arena_printf(cli->arena, "Request %s", call->request), call->summary);
         str_list_t lines = request_fetch_lines(cli, session, call);
@@ -179,6 +186,10 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Name", session->name);
     TABLE_ROW(&table, "Title", session->title);
     TABLE_ROW(&table, "Status", status_of(arena, session));
+    if (session->pause_ends)
+        TABLE_ROW(&table, "Paused until", words_time(arena, session->pause_ends, "%F %T"));
+    if (session->parent)
+        TABLE_ROW(&table, "Subagent of", session->parent);
     TABLE_ROW(&table, "Folder", session->cwd);
     TABLE_ROW(&table, "Model", session->model);
     TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
@@ -187,6 +198,13 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     LIST_EACH (rule, &session->deny)
         TABLE_ROW(&table, "Deny", *rule);
     TABLE_ROW(&table, "Used", words_usage(arena, &session->usage, session->cost));
+    if (session->budget.cost.known)
+        TABLE_ROW(&table, "Cost limit", words_cost(arena, session->budget.cost));
+    if (session->budget.time_ms.known)
+        TABLE_ROW(&table, "Time limit",
+                  arena_printf(arena, "%g s, of which %g s are used",
+                               (double)session->budget.time_ms.value / SECOND_MS,
+                               (double)session->active_ms / SECOND_MS));
     TABLE_ROW(&table, "Context", words_tokens(arena, session->context));
     TABLE_ROW(&table, "Updated", words_time(arena, session->updated, "%F %T"));
     add_requests(cli, &table, session);
@@ -215,7 +233,7 @@ static int run_show(cli_t *cli)
     if (!session || read_turns(cli, session, &turns) != 0)
         return -1;
     if (given.json) {
-        show_json(session, &turns);
+        show_json(cli->arena, session, &turns);
     } else {
         show_facts(cli, session, last_failure(&turns));
         show_turns(cli->arena, &turns);

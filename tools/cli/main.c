@@ -15,6 +15,9 @@
     ROW(wait)                                                                                      \
     ROW(answer)                                                                                    \
     ROW(stop)                                                                                      \
+    ROW(pause)                                                                                     \
+    ROW(unpause)                                                                                   \
+    ROW(compact)                                                                                   \
     ROW(ls)                                                                                        \
     ROW(show)                                                                                      \
     ROW(log)                                                                                       \

@@ -8,6 +8,7 @@
 #include "tools/cli/table.h"
 
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 int option_flag(arena_t *arena, const char *value, void *slot, err_t *err)
@@ -83,6 +84,18 @@ int option_duration(arena_t *arena, const char *value, void *slot, err_t *err)
     maybe_t *ms = slot;
     ms->known = number_parse_duration(value, &ms->value);
     return must_be(ms->known, value, DURATION_FORMS, err);
+}
+
+int option_dollars(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    (void)arena;
+    const char *digits = value + (*value == '$');
+    char *end = NULL;
+    dollars_t *dollars = slot;
+    dollars->value = strtod(digits, &end);
+    dollars->known =
+        end > digits && !*end && !digits[strspn(digits, "0123456789.")] && dollars->value < 1e12;
+    return must_be(dollars->known, value, "US dollars, such as 5 or 0.25", err);
 }
 
 typedef LIST_OF(option_t) option_list_t;

@@ -1,16 +1,8 @@
 #include "tools/cli/request.h"
 
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "tools/cli/words.h"
-
-call_list_t request_calls(arena_t *arena, const session_t *session)
-{
-    call_list_t calls = {0};
-    LIST_EACH (call, &session->calls)
-        if (call->phase == CALL_ASKING)
-            *LIST_PUSH(arena, &calls) = *call;
-    return calls;
-}
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
 {
@@ -54,7 +46,7 @@ style_t request_style(const call_t *call, const char *line)
 
 int request_report(cli_t *cli, const session_t *session)
 {
-    call_list_t calls = request_calls(cli->arena, session);
+    call_list_t calls = session_requests(session, cli->arena);
     LIST_EACH (call, &calls) {
         bool is_question = call->kind == REQUEST_QUESTION;
         say(STYLE_NOTE, "Waiting for %s: %s", is_question ? "an answer" : "permission",

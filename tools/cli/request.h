@@ -4,9 +4,6 @@
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 
-/* The calls that wait for an answer. */
-call_list_t request_calls(arena_t *arena, const session_t *session);
-
 /* The question to the registry for a call's `request.opened`; and that event in its reply, or NULL.
  */
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call);

@@ -24,6 +24,8 @@ static const char *conflict(void)
         return "-s and -c each choose a session; give one of them";
     if (prompt->setup.name && (given.session || given.latest))
         return "--name is for a new session, and does not go with -s or -c";
+    if (prompt->shell && prompt->steer)
+        return "--steer is for the model, and does not go with --shell";
     if (prompt->shell && given.files.count)
         return "--shell takes no attachment";
     if (given.timeout_ms.known && given.detach)
@@ -123,6 +125,11 @@ static const option_t options[] = {
     {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},
     {"allow", 0, "RULE", option_rules, &PROMPT.setup.allow, "Allow unasked, as in 'bash(make *)'"},
     {"deny", 0, "RULE", option_rules, &PROMPT.setup.deny, "Always deny, as in 'read(*.env)'"},
+    {"max-cost", 0, "USD", option_dollars, &PROMPT.setup.budget.cost,
+     "All that the session may spend"},
+    {"max-time", 0, "DUR", option_duration, &PROMPT.setup.budget.time_ms,
+     "How long it may work in all"},
+    {"steer", 0, NULL, option_flag, &PROMPT.steer, "Join the running turn at its next step"},
     {"file", 'f', "FILE", option_paths, &given.files, "Attach a file or an image"},
     {"shell", 0, NULL, option_flag, &PROMPT.shell, "Run the prompt as a command, with no model"},
     {"detach", 0, NULL, option_flag, &given.detach, "Print the session's id, and return at once"},
@@ -139,10 +146,11 @@ const command_t command_run = {
     .operands = "PROMPT...",
     .operand_max = OPERANDS_ANY,
     .summary = "Send a prompt, and follow its turn",
-    .details = "A word - stands for stdin. The model, mode and rules stay with the session.\n"
-               "Ctrl-C stops the turn; closing the terminal does not.\n"
-               "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
-               "124 timed out, 130 Ctrl-C.",
+    .details =
+        "A word - stands for stdin. The model, mode, rules and limits stay with the session.\n"
+        "Ctrl-C stops the turn; closing the terminal does not.\n"
+        "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
+        "5 out of budget, 124 timed out, 130 Ctrl-C.",
     .example = "git diff | troupe run --mode plan \"review this change:\" -",
     .options = options,
     .run = run,

@@ -28,6 +28,7 @@ typedef struct {
     bool stopping;
     bool told_queued;
     bool told_blocked;
+    bool told_paused;
     bool over;
     int code;
     const session_t *waiting; /* its state, if this ends with requests left open */
@@ -110,6 +111,9 @@ static void tell_place(following_t *self, const session_t *state)
         say(STYLE_DIM, "Queued behind turn %" PRId64, current);
         self->told_queued = true;
     }
+    if (state->paused && !self->told_paused)
+        say(STYLE_NOTE, "Paused; `troupe unpause %s` lets it go on", state->id);
+    self->told_paused = state->paused;
     if (self->unattended && session_is_waiting(state) && !self->told_blocked) {
         say(STYLE_NOTE,
             "Turn %" PRId64 " waits for `troupe answer %s`; `troupe show` says what for", current,

@@ -31,7 +31,8 @@ static int run_wait(cli_t *cli)
     }
     if (!session)
         return -1;
-    return session->turns.count ? request_report(cli, session) : words_report_end(&session->last);
+    return session_is_waiting(session) ? request_report(cli, session)
+                                       : words_report_end(&session->last);
 }
 
 const command_t command_wait = {
@@ -55,6 +56,9 @@ static bool has_stopped(const session_t *state, const void *context)
     const stop_msg_t *stop = context;
     LIST_EACH (open, &state->turns)
         if (open->turn >= stop->first && open->turn <= stop->last)
+            return false;
+    LIST_EACH (agent, &state->agents)
+        if (agent->turn >= stop->first && agent->turn <= stop->last)
             return false;
     LIST_EACH (running, &state->background)
         if (stop->tasks && running->turn <= stop->last)

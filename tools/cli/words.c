@@ -96,6 +96,9 @@ int words_report_end(const outcome_t *outcome)
     }
     if (outcome->status != TURN_STOPPED)
         return EXIT_SUCCESS;
-    say(STYLE_NOTE, outcome->reason == REASON_BUDGET ? "Out of budget" : "Interrupted");
+    if (outcome->reason == REASON_BUDGET)
+        say(STYLE_NOTE, "Out of budget: %s", outcome->message ? outcome->message : "raise it");
+    else
+        say(STYLE_NOTE, "Interrupted");
     return outcome->reason == REASON_BUDGET ? EXIT_BUDGET : EXIT_STOPPED;
 }

@@ -1,7 +1,7 @@
 #include "actors/capability/core/capability.h"
 
-#include "actors/capability/core/clip.h"
 #include "actors/runtime/worker.h"
+#include "proto/base/clip.h"
 #include "proto/base/file.h"
 #include "proto/base/log.h"
 #include "proto/base/map.h"
@@ -24,7 +24,9 @@ typedef struct duty {
 
     call_phase_t phase;  /* as the log has it */
     call_phase_t judged; /* the phase in which it was last judged */
-    bool foreign;        /* it started under another ledger */
+    int64_t unpauses;    /* of its session, as of then */
+    bool paused;
+    bool foreign; /* it started under another ledger */
     bool ran;
     bool finished;
     bool dropped;
@@ -224,7 +226,7 @@ static void advance(duty_t *duty)
         duty->capability->ops->run(duty->capability->owner, job);
     } else if (duty->lacking) {
         job_finish_with(job, RESULT_ERROR, "%s", duty->lacking);
-    } else if (duty->judged != duty->phase) {
+    } else if (duty->judged != duty->phase && !duty->paused) {
         duty->judged = duty->phase;
         duty->finished = false;
         duty->verdict = (verdict_t){.decision = DECISION_ALLOW};
@@ -295,6 +297,11 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
 
 static void update(capability_t *self, duty_t *duty, const work_t *work, const call_t *call)
 {
+    /* A pause may have come between a verdict and the log, and so it is judged again. */
+    if (duty->unpauses != work->session.unpauses && call->phase != CALL_STARTED)
+        duty->phase = duty->judged = call_phase_none;
+    duty->unpauses = work->session.unpauses;
+    duty->paused = work->session.paused;
     if (duty->phase != call->phase && !duty->work)
         read_policy(&duty->job, work);
     duty->phase = call->phase;

@@ -1,7 +1,7 @@
 /* A command's output file, as text for a result, for a task's end, and in pages for a client. */
-#include "actors/capability/core/clip.h"
 #include "actors/capability/keeper/spill.h"
 #include "actors/capability/shell/parts.h"
+#include "proto/base/clip.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 

@@ -11,6 +11,7 @@ typedef struct {
      * and the way out. It never holds the key. */
     const char *failure;
     bool transient;         /* the same request may work later */
+    bool overflow;          /* a shorter conversation may work */
     maybe_t retry_after_ms; /* when, if the provider said */
 
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,

@@ -232,6 +232,7 @@ attempt_end_t failure_of_error(arena_t *arena, const failure_scene_t *scene, byt
         text_equal(advice, "true") || (cause == CAUSE_PASSING && !text_equal(advice, "false"));
     return (attempt_end_t){.failure = buf_finish(&text, arena),
                            .transient = transient,
+                           .overflow = cause == CAUSE_OVERFLOW,
                            .retry_after_ms = transient ? wait : (maybe_t){0}};
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     const char *system;
     LIST_OF(offer_t) tools;
     LIST_OF(entry_t) entries;
+    size_t past_count;  /* the entries but for what the user has said in this turn since a reply */
     size_t replay_from; /* the first entry since the model or the context last changed */
 } history_t;
 

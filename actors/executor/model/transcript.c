@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { REPEATED_PROMPT_SIZE_MAX = 4 * KIB };
+
 typedef struct {
     event_t *prompt;
 } queued_t;
@@ -24,6 +26,7 @@ struct transcript {
 
     LIST_OF(queued_t) queued;
     event_t *prompt;
+    size_t turn_start; /* its first entry */
     event_t *shell_result;
 
     char *message; /* the reply under way, which counts only if it ends */
@@ -68,10 +71,17 @@ static const char *keep_content(transcript_t *self, buf_t *text,
     return kept;
 }
 
-static void add_user_entry(transcript_t *self, buf_t *text)
+static void add_user_entry(transcript_t *self, buf_t *text, const event_t *prompt)
 {
     entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
-    entry->text = keep_content(self, text, &self->prompt->prompt.attachments, &entry->images);
+    entry->text = keep_content(self, text, &prompt->prompt.attachments, &entry->images);
+}
+
+static void add_prompt(transcript_t *self, const event_t *prompt)
+{
+    buf_t text = {0};
+    buf_puts(&text, prompt->prompt.text);
+    add_user_entry(self, &text, prompt);
 }
 
 /* The caller owns the result, which is NULL if that turn's prompt is not queued. */
@@ -117,19 +127,27 @@ static void on_started(transcript_t *self, const event_t *event)
 {
     hold(&self->prompt, dequeue(self, event->turn));
     hold(&self->shell_result, NULL);
-    if (!self->prompt || is_shell_turn(self))
-        return;
-    buf_t text = {0};
-    buf_puts(&text, self->prompt->prompt.text);
-    add_user_entry(self, &text);
+    self->history.past_count = self->turn_start = self->history.entries.count;
+    if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact)
+        add_prompt(self, self->prompt);
 }
 
+static void on_steered(transcript_t *self, const event_t *event)
+{
+    for (event_t *steer; (steer = dequeue(self, event->turn)); free(steer))
+        add_prompt(self, steer);
+}
+
+/* Steers that a failed turn never got to stay, as its prompt does. What was stopped goes. */
 static void on_ended(transcript_t *self, const event_t *event)
 {
-    event_t *never_started = dequeue(self, event->turn);
-    if (!never_started)
+    bool ran = self->prompt && self->prompt->turn == event->turn;
+    if (ran)
         turn_to_message(self, NULL);
-    free(never_started);
+    if (ran && event->turn_ended.reason != REASON_USER)
+        on_steered(self, event);
+    for (event_t *unheard; (unheard = dequeue(self, event->turn));)
+        free(unheard);
 }
 
 static void on_context(transcript_t *self, const event_t *event)
@@ -179,6 +197,7 @@ static void on_message_ended(transcript_t *self, const event_t *event)
     reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
     self->size += ended->replay ? strlen(ended->replay) : 0;
     *LIST_PUSH(self->arena, &self->history.entries) = reply;
+    self->history.past_count = self->history.entries.count;
     turn_to_message(self, NULL);
 }
 
@@ -210,7 +229,7 @@ static void on_shell_finished(transcript_t *self, const event_t *event)
         buf_puts(&text, "It printed nothing.");
     else
         buf_printf(&text, "<output>\n%s%s</output>", output, text_ends(output, "\n") ? "" : "\n");
-    add_user_entry(self, &text);
+    add_user_entry(self, &text, self->prompt);
 }
 
 static void on_finished(transcript_t *self, const event_t *event)
@@ -231,12 +250,58 @@ static void on_finished(transcript_t *self, const event_t *event)
     }
 }
 
+static void add_summary(transcript_t *self, const char *summary, bool in_mid_turn)
+{
+    buf_t text = {0};
+    buf_printf(
+        &text,
+        "The conversation so far has been replaced by this summary:\n<summary>\n%s\n</summary>",
+        summary);
+    const char *prompt = transcript_prompt(self);
+    if (in_mid_turn && strlen(prompt) <= REPEATED_PROMPT_SIZE_MAX)
+        buf_printf(&text, "\nYou are in the middle of this request:\n<request>\n%s\n</request>",
+                   prompt);
+    if (in_mid_turn)
+        buf_puts(&text, "\nGo on from where the summary ends.");
+    add_user_entry(self, &text, &(event_t){0});
+}
+
+/* It starts over in a new arena, so that a long session's memory does not grow with its log. */
+static void on_compacted(transcript_t *self, const event_t *event)
+{
+    transcript_t old = *self;
+    self->arena = arena_new();
+    self->size = 0;
+    self->history = (history_t){0};
+    self->context = (context_event_t){0};
+    self->model = NULL;
+    self->instructions = keep(self, old.instructions);
+    memset(&self->queued, 0, sizeof self->queued);
+    LIST_EACH (queued, &old.queued)
+        *LIST_PUSH(self->arena, &self->queued) = *queued;
+    if (old.context.system)
+        on_context(self, &(event_t){.context = old.context});
+
+    size_t past_count = old.history.past_count;
+    bool in_mid_turn =
+        self->prompt && !self->prompt->prompt.compact && past_count > self->turn_start;
+    add_summary(self, event->compacted.summary, in_mid_turn);
+    self->history.past_count = self->turn_start = 1;
+    for (size_t i = past_count; i < old.history.entries.count; i++) {
+        const entry_t *unanswered = &old.history.entries.items[i];
+        add_prompt(self, &(event_t){.prompt = {.text = unanswered->text,
+                                               .attachments = unanswered->images}});
+    }
+    arena_destroy(&old.arena);
+}
+
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
     [EVENT_PROMPT] = on_prompt,        [EVENT_TURN_PREPARED] = on_prepared,
     [EVENT_TURN_STARTED] = on_started, [EVENT_TURN_ENDED] = on_ended,
     [EVENT_CONTEXT] = on_context,      [EVENT_TEXT] = on_piece,
     [EVENT_THOUGHT] = on_piece,        [EVENT_MESSAGE_ENDED] = on_message_ended,
     [EVENT_TOOL_CALLED] = on_called,   [EVENT_TOOL_FINISHED] = on_finished,
+    [EVENT_TURN_STEERED] = on_steered, [EVENT_COMPACTED] = on_compacted,
 };
 
 transcript_t *transcript_new(void)

@@ -1,4 +1,4 @@
-#include "actors/capability/core/clip.h"
+#include "proto/base/clip.h"
 
 #include "proto/base/text.h"
 

@@ -1,7 +1,9 @@
 /* A tool's text as the model and the log get it. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/base/buf.h"
+
+#include <stdint.h>
 
 /* Text of at most `size_max` bytes from the two ends of some bytes, `total` in all, with a note
  * between that names the file that has the rest. The ends may overlap, and may be any bytes. */
