@@ -47,12 +47,14 @@ typedef struct {
 extern world_t world;
 
 /* How often each thing happened, over all schedules: proof that the simulation reaches it. */
-#define TALLIES(X)                                                                                 \
-    X(crashes_before_commit)                                                                       \
-    X(crashes_after_commit)                                                                        \
-    X(failed_commits) X(reboots) X(zombies) X(gentle_restarts) X(dropped) X(repeated) X(completed) \
-        X(stopped) X(interrupted) X(answered) X(commands) X(unknown) X(wake_ups) X(retries)        \
-            X(previews)
+/* clang-format off */
+#define TALLIES(X) \
+    X(crashes_before_commit) X(crashes_after_commit) X(failed_commits) X(reboots) \
+    X(zombies) X(gentle_restarts) X(dropped) X(repeated) \
+    X(completed) X(stopped) X(interrupted) X(answered) \
+    X(commands) X(unknown) X(wake_ups) X(retries) \
+    X(previews)
+/* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
     TALLIES(AS_TALLY)
