@@ -135,6 +135,13 @@ bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id
     return row == ROW_FOUND;
 }
 
+static void index_folder(registry_t *self, const session_t *session)
+{
+    if (!session->parent)
+        store_put(self->store, catalog_hashed(self, "folder", session->cwd), &kind_str,
+                  &session->id);
+}
+
 static void index_turn(registry_t *self, const event_t *event)
 {
     const char *key = numbered(self, "turn", event->session, event->turn);
@@ -186,12 +193,12 @@ static void index_event(registry_t *self, const event_t *event, const session_t 
         if (session->name)
             store_put(self->store, catalog_hashed(self, "name", session->name), &kind_str,
                       &session->id);
+        index_folder(self, session);
         break;
     case EVENT_PROMPT:
-        if (!session->parent && !text_equal(event->prompt.origin, ORIGIN_TASK) &&
+        if (!text_equal(event->prompt.origin, ORIGIN_TASK) &&
             !text_equal(event->prompt.origin, ORIGIN_AGENT))
-            store_put(self->store, catalog_hashed(self, "folder", session->cwd), &kind_str,
-                      &session->id);
+            index_folder(self, session);
         if (!event->prompt.steer)
             index_turn(self, event);
         break;

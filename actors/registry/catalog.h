@@ -7,9 +7,9 @@
  *   recent/N           the session whose revision is N
  *   due/ROLE/N         the session whose work for that role last changed at N, and is not over
  *   done/ROLE/N        the same, where it is over
- *   name/#  folder/#   the session of that name; the one last prompted in that folder
+ *   name/#  folder/#   the session of that name; the one last made or prompted in that folder
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
- *   key/#              the receipt of the prompt with that key
+ *   key/#  made/#      the receipt of the prompt with that key; the session made with it
  *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
  *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder

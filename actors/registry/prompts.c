@@ -2,10 +2,10 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/secrets.h"
+#include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
 
 #define RECEIPT_FIELDS(F)                                                                          \
     F(str, digest, REQUIRED)                                                                       \
@@ -22,23 +22,8 @@ static size_t content_size(const prompt_msg_t *prompt)
     return size;
 }
 
-static bool is_label(arena_t *arena, const char *text)
-{
-    return !text || (!text_is_blank(text) && strlen(text) <= NAME_SIZE_MAX &&
-                     !strpbrk(text, "\n\t") && text_equal(text, text_escaped(arena, text)));
-}
-
-static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
-{
-    LIST_EACH (rule, rules)
-        if (rule_check(arena, *rule, err) != 0)
-            return -1;
-    return 0;
-}
-
 static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 {
-    const setup_t *setup = &prompt->setup;
     if (content_size(prompt) > CONTENT_SIZE_MAX)
         return err_set(err,
                        "the prompt and its attachments are over the limit of %d MiB; name "
@@ -51,11 +36,9 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
             return err_set(err, "an attachment needs `text`, or `type` and `data`");
     if (prompt->shell + prompt->steer + prompt->compact > 1)
         return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
-    if (!is_label(arena, setup->name) || !is_label(arena, prompt->origin))
-        return err_set(err, "a name or an origin is one line of 1 to %d bytes", NAME_SIZE_MAX);
-    if (!prompt->session && (!setup->cwd || *setup->cwd != '/'))
-        return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
-    return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
+    if (setup_check_label(arena, prompt->origin, err) != 0)
+        return -1;
+    return setup_check(arena, &prompt->setup, !prompt->session, err);
 }
 
 /* Of what makes it the same prompt. Settings may differ, since a repeat reads the config again. */
@@ -71,62 +54,13 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
     return digest;
 }
 
-static bool create(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt,
-                   change_t *change)
-{
-    const setup_t *setup = &prompt->setup;
-    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name))) {
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "there is a session named \"%s\" already; go on with it through -s, or choose "
-                    "another name",
-                    setup->name);
-        return false;
-    }
-    if (!registry_has_room(self, in))
-        return false;
-    session_mode_t mode = setup->mode ? setup->mode : prompt->default_mode;
-    change_begin(change, self, &(session_t){0});
-    change_add(change,
-               (event_t){EVENT_SESSION_CREATED,
-                         .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
-                         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
-                                             setup->name, setup->model, mode ? mode : MODE_ASK,
-                                             setup->allow, setup->deny, setup->budget}});
-    return true;
-}
-
-static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had)
-{
-    str_list_t rules = {0};
-    LIST_EACH (rule, wanted)
-        if (!str_list_has(had, *rule))
-            str_list_add(&rules, *rule, arena);
-    return rules;
-}
-
-static void update(change_t *change, const setup_t *setup)
-{
-    const session_t *session = &change->session;
-    arena_t *scratch = change->registry->scratch;
-    session_updated_event_t news = {
-        .model = text_equal(setup->model, session->model) ? NULL : setup->model,
-        .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
-        .allow = lacking(scratch, &setup->allow, &session->allow),
-        .deny = lacking(scratch, &setup->deny, &session->deny),
-        .budget = setup->budget,
-    };
-    if (news.model || news.mode || news.allow.count || news.deny.count ||
-        !record_is_empty(&kind_budget, &news.budget))
-        change_add(change, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
-}
-
 /* Fills the receipt, or refuses the request. */
 static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt,
                   receipt_t *receipt)
 {
     change_t change;
     if (prompt->session ? !change_open(&change, self, in, prompt->session)
-                        : !create(self, in, prompt, &change))
+                        : !setup_create(&change, self, in, &prompt->setup, prompt->default_mode))
         return false;
     if (change.session.turns.count > QUEUED_COUNT_MAX) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
@@ -148,7 +82,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
     if (!secrets)
         return false;
 
-    update(&change, &prompt->setup);
+    setup_update(&change, &prompt->setup);
     prompt_event_t event = {
         .text = text_repaired(self->scratch, prompt->text, strlen(prompt->text)),
         .attachments = prompt->attachments,

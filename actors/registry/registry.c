@@ -5,6 +5,7 @@
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/secrets.h"
+#include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/file.h"
 
@@ -121,6 +122,8 @@ const behaviour_t registry_behaviour = {
     .handlers =
         {
             [MSG_CHECKUP] = on_checkup,
+            [MSG_CREATE] = on_create,
+            [MSG_UPDATE] = on_update,
             [MSG_PROMPT] = on_prompt,
             [MSG_WELCOME] = on_welcome,
             [MSG_ATTACH] = on_attach,

@@ -1,0 +1,124 @@
+#include "actors/registry/setup.h"
+
+#include "actors/registry/catalog.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/rule.h"
+
+int setup_check_label(arena_t *arena, const char *text, err_t *err)
+{
+    if (text && (text_is_blank(text) || strlen(text) > NAME_SIZE_MAX || strpbrk(text, "\n\t") ||
+                 !text_equal(text, text_escaped(arena, text))))
+        return err_set(err, "a name or an origin is one line of 1 to %d bytes", NAME_SIZE_MAX);
+    return 0;
+}
+
+static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
+{
+    LIST_EACH (rule, rules)
+        if (rule_check(arena, *rule, err) != 0)
+            return -1;
+    return 0;
+}
+
+int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
+{
+    if (setup_check_label(arena, setup->name, err) != 0)
+        return -1;
+    if (is_new && (!setup->cwd || *setup->cwd != '/'))
+        return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
+    return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
+}
+
+bool setup_create(change_t *change, registry_t *self, const envelope_t *in, const setup_t *setup,
+                  session_mode_t default_mode)
+{
+    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name))) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "there is a session named \"%s\" already; go on with it through -s, or choose "
+                    "another name",
+                    setup->name);
+        return false;
+    }
+    if (!registry_has_room(self, in))
+        return false;
+    session_mode_t mode = setup->mode ? setup->mode : default_mode;
+    change_begin(change, self, &(session_t){0});
+    change_add(change,
+               (event_t){EVENT_SESSION_CREATED,
+                         .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
+                         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
+                                             setup->name, setup->model, mode ? mode : MODE_ASK,
+                                             setup->allow, setup->deny, setup->budget}});
+    return true;
+}
+
+static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had)
+{
+    str_list_t rules = {0};
+    LIST_EACH (rule, wanted)
+        if (!str_list_has(had, *rule))
+            str_list_add(&rules, *rule, arena);
+    return rules;
+}
+
+void setup_update(change_t *change, const setup_t *setup)
+{
+    const session_t *session = &change->session;
+    arena_t *scratch = change->registry->scratch;
+    session_updated_event_t news = {
+        .model = text_equal(setup->model, session->model) ? NULL : setup->model,
+        .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
+        .allow = lacking(scratch, &setup->allow, &session->allow),
+        .deny = lacking(scratch, &setup->deny, &session->deny),
+        .budget = setup->budget,
+    };
+    if (news.model || news.mode || news.allow.count || news.deny.count ||
+        !record_is_empty(&kind_budget, &news.budget))
+        change_add(change, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
+}
+
+static bool is_acceptable(registry_t *self, const envelope_t *in, const setup_t *setup)
+{
+    err_t err;
+    if (setup_check(self->scratch, setup, in->msg.type == MSG_CREATE, &err) == 0)
+        return true;
+    peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
+    return false;
+}
+
+static void reply_with(registry_t *self, const envelope_t *in, const session_t *session)
+{
+    peer_reply(self->peer, &in->header, &(msg_t){MSG_FOUND, .found = {*session}}, NULL);
+}
+
+void on_create(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const create_msg_t *create = &in->msg.create;
+    const char *key = catalog_hashed(self, "made", create->key);
+    const char *made = catalog_text(self, key);
+    change_t change;
+    if (made) {
+        if (catalog_need_session(self, in, made, &change.session))
+            reply_with(self, in, &change.session);
+    } else if (is_acceptable(self, in, &create->setup) &&
+               setup_create(&change, self, in, &create->setup, MODE_ASK)) {
+        change_save(&change);
+        store_put(self->store, key, &kind_str, &change.session.id);
+        reply_with(self, in, &change.session);
+    }
+}
+
+void on_update(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const update_msg_t *update = &in->msg.update;
+    change_t change;
+    if (!is_acceptable(self, in, &update->setup) ||
+        !change_open(&change, self, in, update->session))
+        return;
+    setup_update(&change, &update->setup);
+    change_save(&change);
+    reply_with(self, in, &change.session);
+}
