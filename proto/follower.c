@@ -61,7 +61,9 @@ static void on_page(follower_t *self, const page_msg_t *page)
 static void on_reply(void *context, const envelope_t *in)
 {
     follower_t *self = context;
-    if (in->msg.type == MSG_PREVIEW) {
+    if (self->held) {
+        request_cancel(&self->request);
+    } else if (in->msg.type == MSG_PREVIEW) {
         deliver(self, &in->msg.preview.events);
     } else if (in->msg.type == MSG_PAGE) {
         on_page(self, &in->msg.page);
@@ -79,6 +81,14 @@ void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
     *self = (follower_t){
         .cursor = copy->after, .query = copy, .peer = peer, .ops = ops, .context = context};
     ask(self, false);
+}
+
+void follower_hold(follower_t *self, bool held)
+{
+    bool resumes = self->held && !held;
+    self->held = held;
+    if (resumes && self->query && !request_is_open(&self->request))
+        ask(self, false);
 }
 
 void follower_stop(follower_t *self)

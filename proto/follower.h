@@ -21,6 +21,7 @@ typedef struct {
     follow_msg_t *query;
     peer_t *peer;
     request_t request;
+    bool held;
     const follower_ops_t *ops;
     void *context;
     char *message; /* the reply whose pieces have been given, and how much of them */
@@ -31,6 +32,10 @@ typedef struct {
 /* The first page comes at once, even if it is empty. Without query->wait it ends at the head. */
 void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
                     const follower_ops_t *ops, void *context);
+
+/* While it is held it gives nothing and grants no credit; let go, it goes on where it was. A hold
+ * in which nothing comes costs nothing. Not for on_event to call. */
+void follower_hold(follower_t *self, bool held);
 
 /* `cursor` stays, after the last event given. */
 void follower_stop(follower_t *self);

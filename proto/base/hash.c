@@ -49,3 +49,13 @@ char *hash_base64(arena_t *arena, const void *data, size_t size)
     return sodium_bin2base64(arena_alloc(arena, text_size), text_size, data, size,
                              sodium_base64_VARIANT_ORIGINAL);
 }
+
+bytes_t hash_unbase64(arena_t *arena, bytes_t text)
+{
+    size_t size = text.size / 4 * 3 + 2;
+    unsigned char *data = arena_alloc(arena, size + 1);
+    if (!text.data || sodium_base642bin(data, size, text.data, text.size, "= \r\n", &size, NULL,
+                                        sodium_base64_VARIANT_ORIGINAL_NO_PADDING) != 0)
+        return (bytes_t){0};
+    return (bytes_t){(char *)data, size};
+}

@@ -14,3 +14,6 @@ char *hash_file(arena_t *arena, int fd, size_t size_max);
 NEVER_NULL char *hash_random_id(arena_t *arena, size_t size);
 
 NEVER_NULL char *hash_base64(arena_t *arena, const void *data, size_t size);
+
+/* The reverse. Its `data` is NULL unless the text is base64; white space and padding may vary. */
+bytes_t hash_unbase64(arena_t *arena, bytes_t text);

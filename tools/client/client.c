@@ -113,6 +113,24 @@ void client_close(client_t **self_p)
     *self_p = NULL;
 }
 
+bool client_has_host(const client_t *self)
+{
+    return self->supervisor >= 0;
+}
+
+int client_wake_host(client_t *self, err_t *err)
+{
+    if (client_has_host(self))
+        return 0;
+    pid_t pid = host_start(self->peer->scratch, self->home, true, err);
+    self->peer->alarms.now_ms = clock_steady_ms();
+    if (pid < 0)
+        return -1;
+    alarm_cancel(&self->reviving);
+    watch_supervisor(self, pid);
+    return 0;
+}
+
 peer_t *client_peer(client_t *self)
 {
     return self->peer;
@@ -137,6 +155,11 @@ int client_step(client_t *self, err_t *err)
     *err = self->failure;
     self->failure = (err_t){0};
     return -1;
+}
+
+void client_flush(client_t *self)
+{
+    bus_flush(self->bus);
 }
 
 typedef struct {

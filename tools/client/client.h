@@ -14,6 +14,12 @@ typedef enum {
 client_t *client_open(const home_t *home, client_style_t style, err_t *err);
 void client_close(client_t **self_p);
 
+/* For a client that stays long: starts the host if `down` has stopped it meanwhile. */
+int client_wake_host(client_t *self, err_t *err);
+
+/* False from the moment that the supervisor is seen to end, until there is another. */
+bool client_has_host(const client_t *self);
+
 /* For requests with callbacks, alarms, followers and descriptors of the caller's own. */
 NEVER_NULL peer_t *client_peer(client_t *self);
 NEVER_NULL poller_t *client_poller(client_t *self);
@@ -21,6 +27,9 @@ NEVER_NULL poller_t *client_poller(client_t *self);
 /* Sends what is waiting, sleeps until something happens, and serves it. It fails if the host speaks
  * another version, or its registry cannot start. */
 int client_step(client_t *self, err_t *err);
+
+/* Sends what is waiting, for a client that will step no more. */
+void client_flush(client_t *self);
 
 enum { CLIENT_PATIENCE_MS = 30000 };
 
