@@ -30,6 +30,7 @@
     ROW(restart)                                                                                   \
     ROW(scale)                                                                                     \
     ROW(tap)                                                                                       \
+    ROW(acp)                                                                                       \
     ROW(demo)
 
 #define AS_DECLARATION(name) extern const command_t command_##name;

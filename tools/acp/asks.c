@@ -1,0 +1,250 @@
+#include "tools/acp/asks.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "store/settings.h"
+#include "tools/acp/card.h"
+
+#include <inttypes.h>
+
+/* A request of ours that the editor has not responded to. A question is kept after it has been
+ * withdrawn, since what the user may still type into it becomes a prompt. */
+typedef struct {
+    int64_t id;
+    char *session;
+    char *request;
+    request_kind_t kind;
+    bool withdrawn;
+} ask_t;
+
+static const char *key_of(editor_t *editor, int64_t id)
+{
+    return arena_printf(editor->scratch, "%" PRId64, id);
+}
+
+void asks_forget(void *object)
+{
+    ask_t *ask = object;
+    free(ask->session);
+    free(ask->request);
+    free(ask);
+}
+
+/* Asking. */
+
+static int64_t remember(pane_t *pane, const request_opened_event_t *opened)
+{
+    ask_t *ask = mem_alloc(sizeof *ask);
+    *ask = (ask_t){++pane->editor->serial, mem_strdup(pane->id), mem_strdup(opened->request),
+                   opened->kind, false};
+    map_put(pane->editor->asks, key_of(pane->editor, ask->id), ask);
+    return ask->id;
+}
+
+static void put_option(buf_t *out, const char *answer, const char *name, const char *kind)
+{
+    json_put_comma(out);
+    json_format(out, "{'optionId':%s,'name':%s,'kind':%s}", answer, name, kind);
+}
+
+static void ask_permission(pane_t *pane, const card_t *card)
+{
+    arena_t *arena = card->arena;
+    const str_list_t *rules = &card->opened->rules;
+    buf_t call = {0};
+    card_put(&call, card, pane->state->cwd);
+    buf_t options = {0};
+    put_option(&options, ANSWER_ALLOW, "Allow", "allow_once");
+    if (rules->count)
+        put_option(&options, ANSWER_ALWAYS,
+                   arena_printf(arena, "Always allow %s", str_list_join(rules, ", ", arena)),
+                   "allow_always");
+    put_option(&options, ANSWER_DENY, "Deny, and stop", "reject_once");
+    jsonrpc_put_request(pane->editor->out, remember(pane, card->opened),
+                        "session/request_permission",
+                        "{'sessionId':%s,'toolCall':{'toolCallId':%s%j},'options':[%j]}", pane->id,
+                        card->call, buf_finish(&call, arena), buf_finish(&options, arena));
+}
+
+static const char *question_of(const card_t *card)
+{
+    return card->opened->detail ? card->opened->detail : card->opened->summary;
+}
+
+static void ask_in_form(pane_t *pane, const card_t *card)
+{
+    buf_t fields = {0};
+    json_format(&fields, "'properties':{'answer':{'type':'string','title':'Answer'");
+    if (card->opened->options.count) {
+        json_put_key(&fields, "enum");
+        record_put_json(&fields, &kind_str_list, &card->opened->options);
+        json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
+    } else {
+        json_format(&fields, "}},'required':['answer']");
+    }
+    jsonrpc_put_request(pane->editor->out, remember(pane, card->opened), "elicitation/create",
+                        "{'sessionId':%s,'toolCallId':%s,'mode':'form','message':%s,"
+                        "'requestedSchema':{'type':'object',%j}}",
+                        pane->id, card->call, question_of(card), buf_finish(&fields, card->arena));
+}
+
+static void ask_in_words(pane_t *pane, const card_t *card)
+{
+    buf_t text = {0};
+    buf_printf(&text, "%s\n", question_of(card));
+    LIST_EACH (option, &card->opened->options)
+        buf_printf(&text, "\n- %s", *option);
+    buf_printf(&text, "\n\n*To answer, run* `troupe answer %s TEXT`", pane->id);
+    editor_remark(pane->editor, pane->id, buf_finish(&text, card->arena));
+}
+
+static bool is_pending(pane_t *pane, const char *request)
+{
+    MAP_EACH (ask_t, ask, pane->editor->asks, pane->editor->scratch)
+        if (!ask->withdrawn && text_equal(ask->session, pane->id) &&
+            text_equal(ask->request, request))
+            return true;
+    return false;
+}
+
+void asks_reconcile(pane_t *pane, const session_t *state)
+{
+    asks_withdraw(pane, state);
+    LIST_EACH (call, &state->calls) {
+        card_t *card = call->request ? map_get(pane->feed->cards, call->call) : NULL;
+        if (!card || !card->opened || card->asked)
+            continue;
+        card->asked = true;
+        if (is_pending(pane, call->request))
+            continue;
+        if (call->kind == REQUEST_PERMISSION)
+            ask_permission(pane, card);
+        else
+            (pane->editor->shows_forms ? ask_in_form : ask_in_words)(pane, card);
+    }
+}
+
+void asks_withdraw(pane_t *pane, const session_t *state)
+{
+    editor_t *editor = pane->editor;
+    MAP_EACH (ask_t, ask, editor->asks, editor->scratch) {
+        if (ask->withdrawn || !text_equal(ask->session, pane->id) ||
+            (state && session_request(state, ask->request)))
+            continue;
+        jsonrpc_put_notification(editor->out, "$/cancel_request", "{'requestId':%i}", ask->id);
+        ask->withdrawn = true;
+        if (ask->kind == REQUEST_PERMISSION) {
+            map_remove(editor->asks, key_of(editor, ask->id));
+            asks_forget(ask);
+        }
+    }
+}
+
+/* Answering. */
+
+static const char *verdict_in(json_object *result)
+{
+    json_object *outcome = json_get(result, "outcome");
+    const char *option = json_str(outcome, "optionId");
+    bool is_verdict = text_equal(option, ANSWER_ALLOW) || text_equal(option, ANSWER_ALWAYS) ||
+                      text_equal(option, ANSWER_DENY);
+    return is_verdict && text_equal(json_str(outcome, "outcome"), "selected") ? option : NULL;
+}
+
+static const char *field_in(json_object *result, const char *name)
+{
+    const char *text = json_str(json_get(result, "content"), name);
+    return text_equal(json_str(result, "action"), "accept") && !text_is_blank(text) ? text : NULL;
+}
+
+static answer_msg_t answer_in(const ask_t *ask, json_object *result)
+{
+    if (ask->kind == REQUEST_PERMISSION)
+        return (answer_msg_t){.answer = verdict_in(result)};
+    const char *chosen = field_in(result, "answer");
+    const char *typed = field_in(result, "text");
+    return (answer_msg_t){.answer = chosen ? chosen : typed, .text = chosen ? typed : NULL};
+}
+
+static void on_answered(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    op_drop(op);
+}
+
+/* An answer that lost to another client's is no mishap: by now the request is closed. */
+static void tell_unanswered(op_t *op)
+{
+    const answer_msg_t *answer = op->own;
+    if (op->pane->feed && session_request(op->pane->state, answer->request))
+        editor_notice(op->editor, op->pane->id,
+                      arena_printf(op->arena,
+                                   "That answer had no effect; `troupe show %s` says what is open",
+                                   op->pane->id));
+}
+
+static void send_verdict(op_t *op)
+{
+    op->undo = tell_unanswered;
+    op_ask(op, &(msg_t){MSG_ANSWER, .answer = *(answer_msg_t *)op->own}, NULL, on_answered);
+}
+
+/* It may turn out to be late, and so brings what a prompt needs. */
+static void send_words(op_t *op, const msg_t *reply)
+{
+    msg_t msg = {MSG_ANSWER, .answer = *(answer_msg_t *)op->own};
+    const session_t *session = &reply->found.session;
+    secrets_t secrets = {0};
+    config_t config;
+    err_t err;
+    if ((editor_config(op->editor, op->arena, &config, &err) != 0 ||
+         settings_make(op->arena, &config, session->model, &msg.answer.settings, &secrets, &err)) &&
+        !session_request(session, msg.answer.request)) {
+        editor_notice(op->editor, session->id, err.text);
+        op_drop(op);
+        return;
+    }
+    op->editor->peer->alarms.now_ms = clock_steady_ms();
+    op_ask(op, &msg, &secrets, on_answered);
+}
+
+static void find_session(op_t *op)
+{
+    op->undo = tell_unanswered;
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, send_words);
+}
+
+/* The form is gone from the editor, and the question would seem to be so too. */
+static void repeat_in_words(editor_t *editor, const ask_t *ask)
+{
+    pane_t *pane = map_get(editor->panes, ask->session);
+    const call_t *call = pane && pane->feed ? session_request(pane->state, ask->request) : NULL;
+    const card_t *card = call ? map_get(pane->feed->cards, call->call) : NULL;
+    if (card && card->opened)
+        ask_in_words(pane, card);
+}
+
+void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p)
+{
+    const char *key = key_of(editor, response->number);
+    ask_t *ask = map_get(editor->asks, key);
+    if (!ask)
+        return;
+    map_remove(editor->asks, key);
+    arena_adopt(*arena_p, ask, asks_forget);
+
+    answer_msg_t *answer = arena_alloc(*arena_p, sizeof *answer);
+    *answer = answer_in(ask, response->result);
+    answer->session = ask->session;
+    answer->request = ask->request;
+    if (answer->answer) {
+        op_t *op =
+            op_new(editor, arena_p, ask->kind == REQUEST_QUESTION ? find_session : send_verdict);
+        op->own = answer;
+        op_start(op, ask->session);
+    } else if (ask->kind == REQUEST_QUESTION &&
+               !text_equal(json_str(response->result, "action"), "cancel")) {
+        repeat_in_words(editor, ask);
+    }
+}

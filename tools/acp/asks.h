@@ -1,0 +1,17 @@
+/* A session's open requests, put to the editor. The log decides what is open. Only a clear answer
+ * goes to the host: after any other response the request stays open for somebody else. */
+#pragma once
+
+#include "tools/acp/pane.h"
+
+/* Asks what is open in this state and has not been asked, and withdraws what is not open. */
+void asks_reconcile(pane_t *pane, const session_t *state);
+
+/* Withdraws what is not open in this state; with NULL, all of the pane's. */
+void asks_withdraw(pane_t *pane, const session_t *state);
+
+/* It may take the arena over. */
+void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p);
+
+/* Frees one of the editor's `asks`. */
+void asks_forget(void *ask);

@@ -1,0 +1,203 @@
+#include "tools/acp/card.h"
+
+#include "proto/base/text.h"
+#include "proto/tools.h"
+#include "tools/acp/blocks.h"
+#include "tools/acp/hunks.h"
+
+typedef struct {
+    const char *name;
+    const char *kind;
+    const char *verb;     /* before the subject, in the title; NULL for the tool's name */
+    const char *new_text; /* for an edit, the parameter that has it */
+} look_t;
+
+static const look_t *look_of(const card_t *self)
+{
+    static const look_t other = {.kind = "other"};
+    static const look_t looks[] = {
+        {"bash", "execute", "", NULL},
+        {"read", "read", "Read ", NULL},
+        {"write", "edit", "Write ", "content"},
+        {"edit", "edit", "Edit ", "new"},
+        {"glob", "search", "Find ", NULL},
+        {"grep", "search", "Search for ", NULL},
+        {"ask", "other", "Ask: ", NULL},
+        {"task_output", "read", "Read task ", NULL},
+        {"task_kill", "execute", "End task ", NULL},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(looks); i++)
+        if (text_equal(looks[i].name, self->name))
+            return &looks[i];
+    return &other;
+}
+
+static const char *title_of(const card_t *self)
+{
+    const char *verb = look_of(self)->verb;
+    const char *subject = tool_subject(self->arena, self->name, self->input);
+    return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
+}
+
+/* NULL for a tool that is not about a file or folder here. */
+static const char *path_of(const card_t *self, const char *cwd)
+{
+    const char *path = tool_owner(self->name) == ROLE_FILES ? json_str(self->input, "path") : NULL;
+    return path && *path ? blocks_absolute(self->arena, cwd, path) : NULL;
+}
+
+/* Editors take text for Markdown, which a command and its output are not. */
+static void put_verbatim(buf_t *out, const char *text)
+{
+    size_t ticks = 2;
+    for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
+        ticks = strspn(at, "`") > ticks ? strspn(at, "`") : ticks;
+    buf_t fence = {0};
+    while (fence.size <= ticks)
+        buf_putc(&fence, '`');
+    buf_t block = {0};
+    buf_printf(&block, "%s\n%s%s%s", fence.data, text, text_ends(text, "\n") ? "" : "\n",
+               fence.data);
+    json_put_comma(out);
+    json_format(out, "{'type':'content','content':{'type':'text','text':%s}}", block.data);
+    buf_free(&block);
+    buf_free(&fence);
+}
+
+/* From the host's diff, which knows what was there; until there is one, from the model's input. */
+static void put_change(buf_t *out, const card_t *self, const char *path, const char *diff)
+{
+    hunk_list_t hunks = diff ? hunks_parse(self->arena, diff) : (hunk_list_t){0};
+    hunk_t asked = {json_str(self->input, "old"), json_str(self->input, look_of(self)->new_text)};
+    if (!hunks.count && asked.new)
+        hunks = (hunk_list_t)LIST_ONE(&asked);
+    LIST_EACH (hunk, &hunks) {
+        json_put_comma(out);
+        json_format(out, "{'type':'diff','path':%s,'oldText':%s,'newText':%s}", path, hunk->old,
+                    hunk->new);
+    }
+    if (diff && hunks.items != &asked && *hunks_remark(diff))
+        put_verbatim(out, hunks_remark(diff));
+}
+
+void card_put(buf_t *out, const card_t *self, const char *cwd)
+{
+    const look_t *look = look_of(self);
+    const char *path = path_of(self, cwd);
+    const char *detail = self->opened ? self->opened->detail : NULL;
+    int64_t line = json_int(self->input, "offset", 0);
+    json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%o",
+                title_of(self), self->name, look->kind, self->input);
+    if (path)
+        json_format(out,
+                    line > 0 && line <= INT32_MAX ? ",'locations':[{'path':%s,'line':%i}]"
+                                                  : ",'locations':[{'path':%s}]",
+                    path, line);
+    json_format(out, ",'content':[");
+    if (path && look->new_text)
+        put_change(out, self, path, detail);
+    else if (detail && !text_equal(detail, title_of(self)))
+        put_verbatim(out, detail);
+    buf_putc(out, ']');
+}
+
+static buf_t *open_update(feed_t *feed, const char *kind, const char *call)
+{
+    buf_t *out = editor_open_update(feed->pane->editor, feed->pane->id, kind);
+    json_format(out, ",'toolCallId':%s", call);
+    return out;
+}
+
+static void show_plan(feed_t *feed, json_object *entries)
+{
+    buf_t *out = editor_open_update(feed->pane->editor, feed->pane->id, "plan");
+    json_format(out, ",'entries':[");
+    for (size_t i = 0; i < json_count(entries); i++) {
+        json_object *entry = json_at(entries, i);
+        json_put_comma(out);
+        json_format(out, "{'content':%s,'priority':'medium','status':%s}",
+                    json_str(entry, "content"), json_str(entry, "status"));
+    }
+    buf_putc(out, ']');
+    editor_close_update(feed->pane->editor);
+}
+
+void card_on_called(feed_t *feed, const event_t *event)
+{
+    const tool_called_event_t *called = &event->tool_called;
+    if (!called->call || map_get(feed->cards, called->call))
+        return;
+    arena_t *arena = arena_new();
+    card_t *self = arena_alloc(arena, sizeof *self);
+    *self = (card_t){.arena = arena,
+                     .call = arena_strdup(arena, called->call),
+                     .name = arena_strdup(arena, called->name),
+                     .input = json_parse_object(arena, called->input)};
+    if (text_equal(self->name, "plan") &&
+        tool_check(arena, "plan", self->input, &(err_t){0}) == 0) {
+        show_plan(feed, json_get(self->input, "entries"));
+        card_free(self);
+        return;
+    }
+    map_put(feed->cards, self->call, self);
+    card_put(open_update(feed, "tool_call", self->call), self, feed->pane->state->cwd);
+    editor_close_update(feed->pane->editor);
+}
+
+void card_on_request(feed_t *feed, const event_t *event)
+{
+    card_t *self = map_get(feed->cards, event->request_opened.call);
+    if (!self)
+        return;
+    const event_t *copy = arena_adopt(self->arena, record_clone(&kind_event, event), free);
+    self->opened = &copy->request_opened;
+    self->asked = false;
+}
+
+void card_on_started(feed_t *feed, const event_t *event)
+{
+    if (map_get(feed->cards, event->tool_started.call))
+        editor_update(feed->pane->editor, feed->pane->id, "tool_call_update",
+                      ",'toolCallId':%s,'status':'in_progress'", event->tool_started.call);
+}
+
+static void put_result(buf_t *out, const card_t *self, const tool_finished_event_t *finished,
+                       const char *cwd)
+{
+    const char *path = path_of(self, cwd);
+    if (finished->status == RESULT_OK && path && look_of(self)->new_text)
+        put_change(out, self, path, finished->diff);
+    else if (*finished->output)
+        put_verbatim(out, finished->output);
+    LIST_EACH (attachment, &finished->attachments) {
+        json_put_comma(out);
+        json_format(out, "{'type':'content','content':");
+        blocks_put_attachment(out, attachment, cwd, self->arena);
+        buf_putc(out, '}');
+    }
+}
+
+void card_on_finished(feed_t *feed, const event_t *event)
+{
+    const tool_finished_event_t *finished = &event->tool_finished;
+    card_t *self = map_get(feed->cards, finished->call);
+    if (!self)
+        return;
+    buf_t *out = open_update(feed, "tool_call_update", self->call);
+    json_format(out, ",'status':%s,'content':[",
+                finished->status == RESULT_OK ? "completed" : "failed");
+    put_result(out, self, finished, feed->pane->state->cwd);
+    json_format(out,
+                finished->exit.known ? "],'rawOutput':{'status':%s,'exit':%i}"
+                                     : "],'rawOutput':{'status':%s}",
+                enum_name(&kind_result, finished->status), finished->exit.value);
+    editor_close_update(feed->pane->editor);
+    map_remove(feed->cards, self->call);
+    card_free(self);
+}
+
+void card_free(void *object)
+{
+    arena_t *arena = ((card_t *)object)->arena;
+    arena_destroy(&arena);
+}

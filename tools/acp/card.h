@@ -1,0 +1,24 @@
+/* A tool call as an editor shows it, from its `tool.called` to its result. */
+#pragma once
+
+#include "tools/acp/pane.h"
+
+typedef struct {
+    arena_t *arena;
+    const char *call;
+    const char *name;
+    json_object *input;
+    const request_opened_event_t *opened; /* its request, if it has had one */
+    bool asked;                           /* the editor has been given that request */
+} card_t;
+
+/* Rows of the feed's table. */
+void card_on_called(feed_t *feed, const event_t *event);
+void card_on_request(feed_t *feed, const event_t *event);
+void card_on_started(feed_t *feed, const event_t *event);
+void card_on_finished(feed_t *feed, const event_t *event);
+
+/* Appends all the fields of a call that has not started, each after a comma, but for its id. */
+void card_put(buf_t *out, const card_t *self, const char *cwd);
+
+void card_free(void *self);

@@ -1,0 +1,153 @@
+#include "tools/acp/choices.h"
+
+#include "proto/base/text.h"
+#include "store/models.h"
+#include "store/provider.h"
+#include "tools/acp/methods.h"
+
+static const struct {
+    const char *name;
+    const char *description;
+} modes[] = {
+    [MODE_PLAN] = {"Plan", "Changes no file, and asks before commands"},
+    [MODE_ASK] = {"Ask", "Asks before edits and commands"},
+    [MODE_EDIT] = {"Edit", "Edits the workspace freely, and asks before commands"},
+    [MODE_AUTO] = {"Auto", "Asks only where a rule says so"},
+};
+
+static const char *mode_name(session_mode_t mode)
+{
+    return enum_name(&kind_session_mode, mode);
+}
+
+/* The two lists differ only in what they call a mode's id. */
+static const char *mode_list(arena_t *arena, const char *key)
+{
+    buf_t out = {0};
+    for (session_mode_t mode = 1; mode < ARRAY_COUNT(modes); mode++) {
+        json_put_comma(&out);
+        json_format(&out, "{%s:%s,'name':%s,'description':%s}", key, mode_name(mode),
+                    modes[mode].name, modes[mode].description);
+    }
+    return buf_finish(&out, arena);
+}
+
+static void put_model_option(buf_t *out, str_list_t names, const char *chosen, arena_t *arena)
+{
+    str_list_add(&names, chosen, arena);
+    json_format(out,
+                ",{'id':'model','name':'Model','category':'model','type':'select',"
+                "'currentValue':%s,'options':[",
+                chosen);
+    LIST_EACH (name, &names) {
+        json_put_comma(out);
+        json_format(out, "{'value':%s,'name':%s}", *name, **name ? *name : "None chosen");
+    }
+    buf_puts(out, "]}");
+}
+
+/* The options as JSON, which the pane then counts as told. A session has no model of its own until
+ * its first prompt. */
+static const char *options_of(pane_t *pane)
+{
+    arena_t *arena = pane->editor->scratch;
+    config_t config = editor_lenient_config(pane->editor);
+    const char *model = pane->state->model;
+    if (!model)
+        model = models_default(arena, &config, &(err_t){0});
+    pane->mode = pane->state->mode;
+    mem_assign(&pane->model, model);
+    pane->context_size = model ? models_describe(&config, model).context : 0;
+
+    buf_t out = {0};
+    json_format(&out,
+                "[{'id':'mode','name':'Mode','category':'mode','type':'select','currentValue':%s,"
+                "'options':[%j]}",
+                mode_name(pane->mode), mode_list(arena, "value"));
+    str_list_t names = models_at_hand(arena, &config);
+    if (model || names.count)
+        put_model_option(&out, names, model ? model : "", arena);
+    buf_putc(&out, ']');
+    return buf_finish(&out, arena);
+}
+
+void choices_reply(pane_t *pane, op_t *op, bool with_id)
+{
+    arena_t *arena = pane->editor->scratch;
+    const char *options = options_of(pane);
+    op_reply(op, "{%j'modes':{'currentModeId':%s,'availableModes':[%j]},'configOptions':%j}",
+             with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", pane->id) : "",
+             mode_name(pane->mode), mode_list(arena, "id"), options);
+}
+
+void choices_tell(pane_t *pane)
+{
+    const session_t *state = pane->state;
+    if (state->mode != pane->mode)
+        editor_update(pane->editor, pane->id, "current_mode_update", ",'currentModeId':%s",
+                      mode_name(state->mode));
+    if (state->mode != pane->mode || (state->model && !text_equal(state->model, pane->model)))
+        editor_update(pane->editor, pane->id, "config_option_update", ",'configOptions':%j",
+                      options_of(pane));
+}
+
+static int choose_mode(op_t *op, const char *value, setup_t *setup, err_t *err)
+{
+    setup->mode = enum_value(&kind_session_mode, value);
+    if (!setup->mode)
+        return err_set(err, "\"%.100s\" is no mode; use %s", value,
+                       enum_choices(op->arena, &kind_session_mode));
+    return 0;
+}
+
+static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)
+{
+    config_t config;
+    setup->model = value;
+    if (!config_is_model_name(value))
+        return err_set(err, "\"%.100s\" is no model; use PROVIDER/NAME", value);
+    if (editor_config(op->editor, op->arena, &config, err) != 0)
+        return -1;
+    return provider_of(op->arena, &config, value, err) ? 0 : -1;
+}
+
+static void choose(op_t *op, const char *option, const char *value, op_reply_fn *then)
+{
+    msg_t msg = {MSG_UPDATE, .update = {.session = op->pane->id}};
+    err_t err;
+    int result;
+    if (text_equal(option, "mode"))
+        result = choose_mode(op, value, &msg.update.setup, &err);
+    else if (text_equal(option, "model"))
+        result = choose_model(op, value, &msg.update.setup, &err);
+    else
+        result = err_set(&err, "\"%.100s\" is no option; use mode or model", option);
+    if (result == 0)
+        op_ask(op, &msg, NULL, then);
+    else
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+}
+
+static void on_mode_set(op_t *op, const msg_t *reply)
+{
+    pane_learn(op->pane, &reply->found.session);
+    op_reply(op, "{}");
+}
+
+void method_set_mode(op_t *op)
+{
+    if (method_has_session(op))
+        choose(op, "mode", json_str(op->params, "modeId"), on_mode_set);
+}
+
+static void on_option_set(op_t *op, const msg_t *reply)
+{
+    pane_learn(op->pane, &reply->found.session);
+    op_reply(op, "{'configOptions':%j}", options_of(op->pane));
+}
+
+void method_set_config_option(op_t *op)
+{
+    if (method_has_session(op))
+        choose(op, json_str(op->params, "configId"), json_str(op->params, "value"), on_option_set);
+}

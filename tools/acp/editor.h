@@ -1,0 +1,54 @@
+/* One connection of an editor's: what it can do, and all that is under way on it. */
+#pragma once
+
+#include "proto/base/map.h"
+#include "store/config.h"
+#include "tools/acp/link.h"
+#include "tools/client/client.h"
+
+/* Besides JSON-RPC's own. -32000 would tell the editor to log in. */
+enum { ACP_CANCELLED = -32800, ACP_NOT_FOUND = -32002 };
+
+typedef struct {
+    client_t *client;
+    peer_t *peer;
+    arena_t *scratch; /* for one turn of the loop */
+    const home_t *home;
+    bool detach_on_close;
+
+    link_t *link;
+    buf_t *out;
+    bool congested;
+
+    bool shows_forms;
+    bool shows_notices;
+    bool knows_troupe; /* it wants our own notifications */
+
+    map_t *panes; /* by session */
+    map_t *ops;
+    map_t *asks;    /* by id */
+    int64_t serial; /* names each op and ask */
+    char *warned;   /* the config's warnings, as last printed */
+} editor_t;
+
+/* Reads the config, and prints its warnings to stderr if they are new. */
+int editor_config(editor_t *self, arena_t *arena, config_t *config, err_t *err);
+
+/* The same where a mistake in it gives the defaults, and can wait for the prompt to be told. */
+config_t editor_lenient_config(editor_t *self);
+
+/* A `session/update` of this kind. The caller appends its other fields, each after a comma. */
+NEVER_NULL buf_t *editor_open_update(editor_t *self, const char *session, const char *kind);
+void editor_close_update(editor_t *self);
+
+/* The same from a template for json_format. */
+void editor_update(editor_t *self, const char *session, const char *kind, const char *fields, ...);
+
+/* A remark of troupe's own, as a message by itself in the conversation. */
+void editor_remark(editor_t *self, const char *session, const char *text);
+
+/* As a notice where the editor shows those, and otherwise as a remark. */
+void editor_notice(editor_t *self, const char *session, const char *text);
+
+/* In ISO 8601, as ACP has times. */
+NEVER_NULL const char *editor_time(arena_t *arena, int64_t time_ms);

@@ -1,0 +1,236 @@
+#include "tools/acp/feed.h"
+
+#include "proto/base/text.h"
+#include "tools/acp/blocks.h"
+#include "tools/acp/card.h"
+
+#include <inttypes.h>
+
+/* Of the prompts that are kept back. One that does not fit is shown where it was sent. */
+enum { QUEUED_SIZE_MAX = 8 * MIB };
+
+typedef void show_fn(feed_t *self, const event_t *event);
+
+feed_t *feed_new(pane_t *pane)
+{
+    feed_t *self = mem_alloc(sizeof *self);
+    *self = (feed_t){.pane = pane, .cards = map_new(), .queued = map_new()};
+    return self;
+}
+
+void feed_destroy(feed_t **self_p)
+{
+    feed_t *self = *self_p;
+    if (!self)
+        return;
+    follower_stop(&self->follower);
+    map_destroy(&self->cards, card_free);
+    map_destroy(&self->queued, free);
+    free(self);
+    *self_p = NULL;
+}
+
+static arena_t *scratch_of(const feed_t *self)
+{
+    return self->pane->editor->scratch;
+}
+
+static void remark(feed_t *self, const char *text)
+{
+    editor_remark(self->pane->editor, self->pane->id, text);
+}
+
+static void show_text(feed_t *self, const char *kind, const char *message, const char *text)
+{
+    editor_update(self->pane->editor, self->pane->id, kind,
+                  ",'messageId':%s,'content':{'type':'text','text':%s}", message, text);
+}
+
+/* The editor has shown that prompt itself, and hears how its turn ends from the response. */
+static bool is_own(feed_t *self, int64_t turn)
+{
+    return !self->replaying && pane_prompt(self->pane, turn);
+}
+
+/* Prompts. */
+
+static void show_prompt(feed_t *self, const event_t *event)
+{
+    static const char kind[] = "user_message_chunk";
+    const prompt_event_t *prompt = &event->prompt;
+    pane_t *pane = self->pane;
+    arena_t *scratch = scratch_of(self);
+    const char *message = arena_printf(scratch, "p%" PRId64, event->seq);
+    if (!text_equal(prompt->origin, ORIGIN_USER))
+        show_text(self, kind, message, arena_printf(scratch, "[from %s]\n", prompt->origin));
+    if (prompt->shell)
+        show_text(self, kind, message, "!");
+    if (*prompt->text)
+        show_text(self, kind, message, prompt->text);
+    LIST_EACH (attachment, &prompt->attachments) {
+        buf_t *out = editor_open_update(pane->editor, pane->id, kind);
+        json_format(out, ",'messageId':%s,'content':", message);
+        blocks_put_attachment(out, attachment, pane->state->cwd, scratch);
+        editor_close_update(pane->editor);
+    }
+}
+
+static size_t size_of(const prompt_event_t *prompt)
+{
+    size_t size = strlen(prompt->text);
+    LIST_EACH (attachment, &prompt->attachments)
+        size += strlen(attachment->text ? attachment->text : attachment->data);
+    return size;
+}
+
+static const char *key_of(const feed_t *self, int64_t turn)
+{
+    return arena_printf(scratch_of(self), "%" PRId64, turn);
+}
+
+static void on_prompt(feed_t *self, const event_t *event)
+{
+    size_t size = size_of(&event->prompt);
+    const char *key = key_of(self, event->turn);
+    if (event->turn != self->turn && is_own(self, event->turn))
+        return;
+    if (event->turn == self->turn || map_get(self->queued, key) ||
+        size > QUEUED_SIZE_MAX - self->queued_size) {
+        show_prompt(self, event);
+        return;
+    }
+    map_put(self->queued, key, record_clone(&kind_event, event));
+    self->queued_size += size;
+}
+
+/* False if none was kept back for this turn. */
+static bool show_queued(feed_t *self, int64_t turn)
+{
+    const char *key = key_of(self, turn);
+    event_t *event = map_get(self->queued, key);
+    if (!event)
+        return false;
+    show_prompt(self, event);
+    self->queued_size -= size_of(&event->prompt);
+    map_remove(self->queued, key);
+    free(event);
+    return true;
+}
+
+/* Turns. */
+
+void feed_tell_status(feed_t *self, int64_t turn, turn_status_t status, reason_t reason)
+{
+    editor_t *editor = self->pane->editor;
+    if (editor->knows_troupe && !self->replaying)
+        jsonrpc_put_notification(editor->out, "_troupe/turn/status",
+                                 reason ? "{'sessionId':%s,'turn':%i,'status':%s,'reason':%s}"
+                                        : "{'sessionId':%s,'turn':%i,'status':%s}",
+                                 self->pane->id, turn, enum_name(&kind_turn_status, status),
+                                 enum_name(&kind_reason, reason));
+}
+
+static void on_started(feed_t *self, const event_t *event)
+{
+    self->turn = event->turn;
+    self->finish = finish_none;
+    feed_tell_status(self, event->turn, TURN_RUNNING, reason_none);
+}
+
+static void on_interrupted(feed_t *self, const event_t *event)
+{
+    remark(self, event->turn_interrupted.resumes ? "*Server restarted; continuing*"
+                                                 : "*Server restarted*");
+}
+
+static void label_end(feed_t *self, const event_t *event)
+{
+    const turn_ended_event_t *ended = &event->turn_ended;
+    bool was_unseen = show_queued(self, event->turn);
+    if (ended->status == TURN_FAILED && !is_own(self, event->turn))
+        remark(self, arena_printf(scratch_of(self), "*The turn failed:* %s",
+                                  ended->message ? ended->message : "no cause was recorded"));
+    else if (ended->status == TURN_STOPPED && ended->reason == REASON_BUDGET)
+        remark(self, "*Out of budget*");
+    else if (ended->status == TURN_STOPPED && event->turn == self->turn)
+        remark(self, "*Interrupted*");
+    else if (ended->status == TURN_STOPPED && was_unseen)
+        remark(self, "*Stopped before it started*");
+}
+
+static void on_ended(feed_t *self, const event_t *event)
+{
+    const turn_ended_event_t *ended = &event->turn_ended;
+    label_end(self, event);
+    feed_tell_status(self, event->turn, ended->status, ended->reason);
+    prompt_t *prompt = pane_prompt(self->pane, event->turn);
+    if (prompt && !prompt->end) {
+        outcome_t end = {event->turn, ended->status, ended->reason, ended->message};
+        prompt->end = record_clone(&kind_outcome, &end);
+        prompt->finish = self->finish;
+        self->has_ends = true;
+    }
+}
+
+/* Replies. Each attempt at one is a message with an id of its own. */
+
+static void on_text(feed_t *self, const event_t *event)
+{
+    show_text(self, "agent_message_chunk", event->text.message, event->text.text);
+}
+
+static void on_thought(feed_t *self, const event_t *event)
+{
+    const char *message = arena_printf(scratch_of(self), "%s-thought", event->text.message);
+    show_text(self, "agent_thought_chunk", message, event->text.text);
+}
+
+static void on_message_ended(feed_t *self, const event_t *event)
+{
+    self->finish = event->message_ended.finish;
+}
+
+static void on_settings(feed_t *self, const event_t *event)
+{
+    if (event->settings.settings.model)
+        self->pane->context_size = event->settings.settings.context;
+}
+
+static void on_notice(feed_t *self, const event_t *event)
+{
+    editor_notice(self->pane->editor, self->pane->id,
+                  event->type == EVENT_NOTICE ? event->notice.text : event->damaged.text);
+}
+
+/* What has no row is either of no interest, or is told from the state at the head. */
+static show_fn *const rows[EVENT_COUNT] = {
+    [EVENT_SETTINGS] = on_settings,
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_TURN_STARTED] = on_started,
+    [EVENT_TURN_INTERRUPTED] = on_interrupted,
+    [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_TEXT] = on_text,
+    [EVENT_THOUGHT] = on_thought,
+    [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_TOOL_CALLED] = card_on_called,
+    [EVENT_REQUEST_OPENED] = card_on_request,
+    [EVENT_TOOL_STARTED] = card_on_started,
+    [EVENT_TOOL_FINISHED] = card_on_finished,
+    [EVENT_NOTICE] = on_notice,
+    [EVENT_DAMAGED] = on_notice,
+};
+
+/* A prompt is answered at the head, after the usage that the state there gives; or sooner, if more
+ * is to be shown, which its editor would take for part of that turn. */
+void feed_show(feed_t *self, const event_t *event)
+{
+    if (!rows[event->type])
+        return;
+    if (self->has_ends && !self->replaying) {
+        self->has_ends = false;
+        pane_answer_prompts(self->pane, NULL);
+    }
+    if (event->type != EVENT_PROMPT && event->type != EVENT_TURN_ENDED && map_count(self->queued))
+        show_queued(self, event->turn);
+    rows[event->type](self, event);
+}

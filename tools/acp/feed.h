@@ -1,0 +1,27 @@
+/* A session's events as the updates that an editor shows. History and the live turn come by this
+ * one path, so a replay shows what was live. */
+#pragma once
+
+#include "proto/follower.h"
+#include "tools/acp/op.h"
+
+typedef struct {
+    pane_t *pane;
+    follower_t follower;
+    bool replaying;
+    bool has_ends; /* it has shown the end of a turn whose prompt is not yet answered */
+
+    map_t *cards;  /* the calls that have no result yet */
+    map_t *queued; /* by turn, the prompts that are shown when it starts */
+    size_t queued_size;
+    int64_t turn;    /* the latest that has started */
+    finish_t finish; /* of its latest reply */
+} feed_t;
+
+NEVER_NULL feed_t *feed_new(pane_t *pane);
+void feed_destroy(feed_t **self_p);
+
+void feed_show(feed_t *self, const event_t *event);
+
+/* `_troupe/turn/status`, if the editor has asked for it. */
+void feed_tell_status(feed_t *self, int64_t turn, turn_status_t status, reason_t reason);

@@ -1,0 +1,117 @@
+#include "tools/acp/methods.h"
+
+#include "proto/base/text.h"
+
+#include <json-c/json_util.h>
+
+enum { PARAM_COUNT_MAX = 3 };
+
+typedef struct {
+    const char *name;
+    json_type type; /* json_type_null for any */
+    presence_t presence;
+} param_t;
+
+typedef struct {
+    const char *name;
+    op_fn *run;
+    param_t params[PARAM_COUNT_MAX + 1];
+} method_t;
+
+static void method_initialize(op_t *op)
+{
+    editor_t *editor = op->editor;
+    json_object *can = json_get(op->params, "clientCapabilities");
+    editor->shows_forms = json_is(json_get(json_get(can, "elicitation"), "form"), json_type_object);
+    editor->shows_notices =
+        json_is(json_get(json_get(can, "session"), "notices"), json_type_object);
+    editor->knows_troupe = json_flag(json_get(can, "_meta"), "troupe");
+    op_reply(op,
+             "{'protocolVersion':1,'agentInfo':{'name':'troupe','version':%s},'authMethods':[],"
+             "'agentCapabilities':{'loadSession':true,"
+             "'promptCapabilities':{'image':true,'embeddedContext':true},"
+             "'mcpCapabilities':{'http':true,'sse':false},"
+             "'sessionCapabilities':{'list':{},'resume':{},'close':{}},'_meta':{'troupe':true}}}",
+             TROUPE_VERSION);
+}
+
+/* clang-format off */
+#define STRING(name) {name, json_type_string, REQUIRED}
+/* A method that starts with it waits for that session's earlier ones. */
+#define SESSION STRING("sessionId")
+#define SERVERS {"mcpServers", json_type_array, OPTIONAL}
+
+static const method_t methods[] = {
+    {"initialize",       method_initialize,     {{"protocolVersion", json_type_int, REQUIRED}}},
+    {"$/cancel_request", method_cancel_request, {{"requestId", json_type_null, REQUIRED}}},
+    {"session/new",      method_new,            {STRING("cwd"), SERVERS}},
+    {"session/load",     method_load,           {SESSION, STRING("cwd"), SERVERS}},
+    {"session/resume",   method_resume,         {SESSION, STRING("cwd"), SERVERS}},
+    {"session/close",    method_close,          {SESSION}},
+    {"session/list",     method_list,           {{"cwd", json_type_string, OPTIONAL},
+                                                 {"cursor", json_type_string, OPTIONAL}}},
+    {"session/prompt",   method_prompt,         {SESSION, {"prompt", json_type_array, REQUIRED}}},
+    {"session/cancel",   method_cancel,         {SESSION}},
+    {"session/set_mode", method_set_mode,       {SESSION, STRING("modeId")}},
+    {"session/set_config_option", method_set_config_option,
+                                                {SESSION, STRING("configId"), STRING("value")}},
+};
+/* clang-format on */
+
+static const method_t *find(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(methods); i++)
+        if (text_equal(methods[i].name, name))
+            return &methods[i];
+    return NULL;
+}
+
+static int check_params(const method_t *method, json_object *params, err_t *err)
+{
+    if (json_is(params, json_type_array))
+        return err_set(err, "the params of %s are an object", method->name);
+    for (const param_t *param = method->params; param->name; param++) {
+        json_object *value = json_get(params, param->name);
+        bytes_t text = json_bytes(params, param->name);
+        if (!value && param->presence == REQUIRED)
+            return err_set(err, "%s needs \"%s\"", method->name, param->name);
+        if (value && param->type != json_type_null && !json_is(value, param->type))
+            return err_set(err, "\"%s\" of %s must be of type %s", param->name, method->name,
+                           json_type_to_name(param->type));
+        if (text.data && strlen(text.data) != text.size)
+            return err_set(err, "\"%s\" of %s must have no NUL", param->name, method->name);
+    }
+    return 0;
+}
+
+void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **arena_p)
+{
+    const method_t *method = find(message->method);
+    if (!method && message->kind == JSONRPC_NOTIFICATION)
+        return;
+    op_t *op = op_new(editor, arena_p, method ? method->run : NULL);
+    op->id = message->kind == JSONRPC_REQUEST ? message->id : NULL;
+    op->params = message->params;
+
+    err_t err;
+    const char *session = method && text_equal(method->params->name, "sessionId")
+                              ? json_str(op->params, "sessionId")
+                              : NULL;
+    if (!method)
+        op_fail(op, JSONRPC_UNKNOWN_METHOD, "there is no method \"%.100s\"", message->method);
+    else if (check_params(method, op->params, &err) != 0)
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+    else if (session && !name_is_valid(session))
+        op_fail(op, ACP_NOT_FOUND, "there is no session \"%.100s\"", session);
+    else
+        op_start(op, session);
+}
+
+bool method_has_session(op_t *op)
+{
+    if (op->pane->feed)
+        return true;
+    op_fail(op, ACP_NOT_FOUND, "session %s is not open here; load or resume it first",
+            op->pane->id);
+    return false;
+}

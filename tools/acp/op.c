@@ -1,0 +1,116 @@
+#include "tools/acp/op.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "tools/acp/pane.h"
+
+#include <inttypes.h>
+
+op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run)
+{
+    arena_t *arena = *arena_p;
+    *arena_p = NULL;
+    op_t *self = arena_alloc(arena, sizeof *self);
+    *self = (op_t){.editor = editor, .arena = arena, .run = run, .may_be_cancelled = true};
+    self->key = arena_printf(arena, "%" PRId64, ++editor->serial);
+    map_put(editor->ops, self->key, self);
+    return self;
+}
+
+void op_start(op_t *self, const char *session)
+{
+    if (session) {
+        pane_enqueue(pane_of(self->editor, session), self);
+        return;
+    }
+    op_fn *run = self->run;
+    self->run = NULL;
+    self->may_be_cancelled = false;
+    run(self);
+}
+
+static int code_of(refusal_t refusal)
+{
+    if (refusal == REFUSAL_UNKNOWN)
+        return ACP_NOT_FOUND;
+    return refusal == REFUSAL_INVALID ? JSONRPC_INVALID_PARAMS : JSONRPC_INTERNAL_ERROR;
+}
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    op_t *self = context;
+    alarm_cancel(&self->patience);
+    if (in->msg.type == MSG_REFUSED)
+        op_fail(self, code_of(in->msg.refused.code), "%s", in->msg.refused.reason);
+    else
+        self->then(self, &in->msg);
+}
+
+static void on_impatient(void *context)
+{
+    op_fail(context, JSONRPC_INTERNAL_ERROR,
+            "the host gave no answer in %d s, and may yet do this; see `troupe status`",
+            (int)(CLIENT_PATIENCE_MS / SECOND_MS));
+}
+
+void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
+{
+    peer_t *peer = self->editor->peer;
+    err_t err;
+    if (client_wake_host(self->editor->client, &err) != 0) {
+        op_fail(self, JSONRPC_INTERNAL_ERROR, "%s", err.text);
+        return;
+    }
+    self->then = then;
+    peer_ask(peer, &self->request, NAME_REGISTRY, msg, secrets, on_reply, self);
+    peer_after(peer, &self->patience, CLIENT_PATIENCE_MS, on_impatient, self);
+}
+
+void op_reply(op_t *self, const char *result, ...)
+{
+    buf_t text = {0};
+    va_list args;
+    va_start(args, result);
+    json_vformat(&text, result, args);
+    va_end(args);
+    if (self->id)
+        jsonrpc_put_result(self->editor->out, self->id, "%j", buf_text(&text));
+    buf_free(&text);
+    op_drop(self);
+}
+
+void op_fail(op_t *self, int code, const char *format, ...)
+{
+    char text[2 * sizeof(err_t)];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (self->undo)
+        self->undo(self);
+    if (self->id)
+        jsonrpc_put_error(self->editor->out, self->id, code, text);
+    else
+        fprintf(stderr, "troupe: %s\n", text_escaped(self->arena, text));
+    op_drop(self);
+}
+
+void op_drop(void *object)
+{
+    op_t *self = object;
+    request_cancel(&self->request);
+    alarm_cancel(&self->patience);
+    map_remove(self->editor->ops, self->key);
+    if (self->pane)
+        pane_dequeue(self->pane, self);
+    arena_t *arena = self->arena;
+    arena_destroy(&arena);
+}
+
+op_t *op_find(editor_t *editor, const char *id)
+{
+    MAP_EACH (op_t, op, editor->ops, editor->scratch)
+        if (text_equal(op->id, id))
+            return op;
+    return NULL;
+}

@@ -1,0 +1,47 @@
+/* Something that the editor has asked for, from its line to its answer. It goes from step to step,
+ * and each step ends in one call of op_ask, op_reply, op_fail or op_drop, or hands it to a pane.
+ * The ops of one session run one at a time, in the order sent. */
+#pragma once
+
+#include "tools/acp/editor.h"
+
+typedef struct op op_t;
+typedef struct pane pane_t;
+typedef void op_fn(op_t *op);
+typedef void op_reply_fn(op_t *op, const msg_t *reply);
+
+struct op {
+    editor_t *editor;
+    pane_t *pane;   /* NULL if it is about no session */
+    arena_t *arena; /* lasts as long as the op */
+    const char *id; /* NULL if nobody awaits an answer */
+    json_object *params;
+    void *own;   /* for its method's use */
+    op_fn *undo; /* optional: called if it fails */
+    bool may_be_cancelled;
+    int64_t seen_turn; /* the session's current one as the op arrived, or 0 */
+
+    const char *key;
+    op_fn *run; /* NULL once it has begun */
+    op_reply_fn *then;
+    request_t request;
+    alarm_t patience;
+    TAILQ_ENTRY(op) link;
+};
+
+/* Takes the arena over. The caller fills in what it has, and then calls op_start. */
+NEVER_NULL op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run);
+
+/* Runs it now, or with a session when its turn has come. */
+void op_start(op_t *self, const char *session);
+
+/* Asks the registry. A refusal, or a silence of CLIENT_PATIENCE_MS, fails the op. */
+void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
+
+/* Each of these frees it. `result` is a template for json_format. */
+void op_reply(op_t *self, const char *result, ...);
+PRINTF_LIKE(3) void op_fail(op_t *self, int code, const char *format, ...);
+void op_drop(void *self);
+
+/* The op that answers this id, or NULL. */
+op_t *op_find(editor_t *editor, const char *id);

@@ -1,0 +1,70 @@
+/* The answer to a `session/prompt`, which is how its turn ended. */
+#include "proto/session.h"
+#include "tools/acp/pane.h"
+
+void pane_await(pane_t *self, const char *id, int64_t turn)
+{
+    prompt_t *prompt = mem_alloc(sizeof *prompt);
+    *prompt = (prompt_t){.id = mem_strdup(id), .turn = turn};
+    TAILQ_INSERT_TAIL(&self->prompts, prompt, link);
+}
+
+prompt_t *pane_prompt(pane_t *self, int64_t turn)
+{
+    prompt_t *prompt;
+    TAILQ_FOREACH (prompt, &self->prompts, link)
+        if (prompt->turn == turn)
+            break;
+    return prompt;
+}
+
+static const char *stop_reason(const prompt_t *prompt, const outcome_t *end)
+{
+    if (prompt->cancelled)
+        return "cancelled";
+    if (end->status == TURN_STOPPED)
+        return end->reason == REASON_BUDGET ? "max_turn_requests" : "cancelled";
+    if (end->status == TURN_FAILED)
+        return NULL;
+    if (prompt->finish == FINISH_REFUSAL)
+        return "refusal";
+    return prompt->finish == FINISH_LENGTH ? "max_tokens" : "end_turn";
+}
+
+static void answer(pane_t *self, prompt_t *prompt, const outcome_t *end)
+{
+    buf_t *out = self->editor->out;
+    const char *reason = stop_reason(prompt, end);
+    if (prompt->id && reason)
+        jsonrpc_put_result(out, prompt->id, "{'stopReason':%s}", reason);
+    else if (prompt->id)
+        jsonrpc_put_error(out, prompt->id, JSONRPC_INTERNAL_ERROR,
+                          end->message ? end->message : "the turn failed");
+    TAILQ_REMOVE(&self->prompts, prompt, link);
+    free(prompt->end);
+    free(prompt->id);
+    free(prompt);
+}
+
+void pane_answer_prompts(pane_t *self, const session_t *state)
+{
+    static const outcome_t unreadable = {.status = TURN_FAILED,
+                                         .message = "the turn is over, but its end cannot be read"};
+    for (prompt_t *prompt = TAILQ_FIRST(&self->prompts), *next; prompt; prompt = next) {
+        next = TAILQ_NEXT(prompt, link);
+        if (prompt->end)
+            answer(self, prompt, prompt->end);
+        else if (state && prompt->turn <= state->turn_count &&
+                 (!state->turns.count || prompt->turn < session_current(state)->turn))
+            answer(self, prompt, &unreadable);
+    }
+}
+
+void pane_fail_prompts(pane_t *self, const char *reason)
+{
+    outcome_t end = {.status = reason ? TURN_FAILED : TURN_STOPPED, .message = reason};
+    for (prompt_t *prompt = TAILQ_FIRST(&self->prompts), *next; prompt; prompt = next) {
+        next = TAILQ_NEXT(prompt, link);
+        answer(self, prompt, &end);
+    }
+}

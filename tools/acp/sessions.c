@@ -1,0 +1,164 @@
+/* Making, opening and listing sessions. */
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/number.h"
+#include "proto/base/text.h"
+#include "tools/acp/methods.h"
+
+#include <inttypes.h>
+
+enum { KEY_SIZE = 24 };
+
+/* What new, load and resume have in common. */
+typedef struct {
+    const char *cwd; /* the real path, if there is such a folder */
+    err_t unreal;
+    secrets_t list;
+    void (*open)(pane_t *pane, op_t *op);
+} opening_t;
+
+static const char *real_or_given(arena_t *arena, const char *cwd, err_t *unreal)
+{
+    const char *real = file_real_folder(arena, cwd, unreal);
+    return real ? real : cwd;
+}
+
+static bool has_absolute_cwd(op_t *op)
+{
+    const char *cwd = json_str(op->params, "cwd");
+    if (!cwd || *cwd == '/')
+        return true;
+    op_fail(op, JSONRPC_INVALID_PARAMS, "\"cwd\" must be an absolute path, not \"%.500s\"", cwd);
+    return false;
+}
+
+/* NULL if the op has failed. */
+static opening_t *begin(op_t *op, void (*open)(pane_t *pane, op_t *op))
+{
+    opening_t *opening = op->own = arena_alloc(op->arena, sizeof *opening);
+    err_t err;
+    if (!has_absolute_cwd(op))
+        return NULL;
+    if (hold_read_servers(op->arena, json_get(op->params, "mcpServers"), &opening->list, &err)) {
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+        return NULL;
+    }
+    opening->cwd = real_or_given(op->arena, json_str(op->params, "cwd"), &opening->unreal);
+    opening->open = open;
+    return opening;
+}
+
+static void undo(op_t *op)
+{
+    pane_revert(op->pane);
+}
+
+static void on_held(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    opening_t *opening = op->own;
+    hold_keep(&op->pane->hold, &opening->list);
+    opening->open(op->pane, op);
+}
+
+static void hold(op_t *op, const session_t *session)
+{
+    opening_t *opening = op->own;
+    pane_learn(op->pane, session);
+    op->undo = undo;
+    hold_take(&op->pane->hold, op, &opening->list, on_held);
+}
+
+static void on_created(op_t *op, const msg_t *reply)
+{
+    pane_enqueue(pane_of(op->editor, reply->found.session.id), op);
+    hold(op, &reply->found.session);
+}
+
+void method_new(op_t *op)
+{
+    const opening_t *opening = begin(op, pane_resume);
+    if (!opening)
+        return;
+    if (*opening->unreal.text) {
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", opening->unreal.text);
+        return;
+    }
+    setup_t setup = {.cwd = opening->cwd,
+                     .root = file_repository_root(op->arena, opening->cwd),
+                     .mode = editor_lenient_config(op->editor).mode};
+    op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, KEY_SIZE), setup}}, NULL,
+           on_created);
+}
+
+static void on_found(op_t *op, const msg_t *reply)
+{
+    const opening_t *opening = op->own;
+    const session_t *session = &reply->found.session;
+    if (!text_equal(session->id, op->pane->id))
+        op_fail(op, ACP_NOT_FOUND, "there is no session \"%s\"; give the whole id, as in %s",
+                op->pane->id, session->id);
+    else if (!text_equal(real_or_given(op->arena, session->cwd, &(err_t){0}), opening->cwd))
+        op_fail(op, JSONRPC_INVALID_PARAMS, "session %s works in %s, not in %s; open that folder",
+                session->id, session->cwd, opening->cwd);
+    else
+        hold(op, session);
+}
+
+static void reopen(op_t *op, void (*open)(pane_t *pane, op_t *op))
+{
+    if (!begin(op, open))
+        return;
+    op->may_be_cancelled = true;
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, on_found);
+}
+
+void method_load(op_t *op)
+{
+    reopen(op, pane_load);
+}
+
+void method_resume(op_t *op)
+{
+    reopen(op, pane_resume);
+}
+
+static void put_session(buf_t *out, const session_t *session, arena_t *arena)
+{
+    json_put_comma(out);
+    json_format(out, "{'sessionId':%s,'cwd':%s,'title':%s,'updatedAt':%s}", session->id,
+                session->cwd, session->name ? session->name : session->title,
+                editor_time(arena, session->updated));
+}
+
+static void on_listed(op_t *op, const msg_t *reply)
+{
+    const sessions_msg_t *page = &reply->sessions;
+    msg_t *query = op->own;
+    if (!page->sessions.count && page->next) {
+        query->list_sessions.before = page->next;
+        op_ask(op, query, NULL, on_listed);
+        return;
+    }
+    buf_t rows = {0};
+    LIST_EACH (session, &page->sessions)
+        put_session(&rows, session, op->arena);
+    op_reply(op, page->next ? "{'sessions':[%j],'nextCursor':%s}" : "{'sessions':[%j]}",
+             buf_finish(&rows, op->arena), arena_printf(op->arena, "%" PRId64, page->next));
+}
+
+void method_list(op_t *op)
+{
+    const char *cwd = json_str(op->params, "cwd");
+    const char *cursor = json_str(op->params, "cursor");
+    msg_t *query = op->own = arena_alloc(op->arena, sizeof *query);
+    query->type = MSG_LIST_SESSIONS;
+    if (!has_absolute_cwd(op))
+        return;
+    if (cursor && !number_parse(cursor, 1, INT64_MAX / 2, &query->list_sessions.before)) {
+        op_fail(op, JSONRPC_INVALID_PARAMS, "\"cursor\" must be a page's \"nextCursor\"");
+        return;
+    }
+    query->list_sessions.cwd = cwd ? real_or_given(op->arena, cwd, &(err_t){0}) : NULL;
+    op_ask(op, query, NULL, on_listed);
+}

@@ -1,0 +1,179 @@
+/* Starting turns, and the three ways to stop them. */
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "tools/acp/blocks.h"
+#include "tools/acp/methods.h"
+
+static void end_prompting(op_t *op)
+{
+    op->pane->prompting = false;
+    pane_pace(op->pane);
+}
+
+static void on_accepted(op_t *op, const msg_t *reply)
+{
+    if (!method_has_session(op))
+        return;
+    pane_await(op->pane, op->id, reply->accepted.turn);
+    end_prompting(op);
+    op_drop(op);
+}
+
+void method_prompt(op_t *op)
+{
+    pane_t *pane = op->pane;
+    draft_t draft = {0};
+    config_t config;
+    err_t err;
+    if (!method_has_session(op))
+        return;
+    if (blocks_read(op->arena, json_get(op->params, "prompt"), &draft, &err) != 0) {
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+        return;
+    }
+    if (editor_config(op->editor, op->arena, &config, &err) != 0 ||
+        draft_for_session(&draft, op->arena, &config, pane->state, &err) != 0) {
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", err.text);
+        return;
+    }
+    op->editor->peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
+    pane->prompting = true;
+    pane_pace(pane);
+    op->undo = end_prompting;
+    op_ask(op, &(msg_t){MSG_PROMPT, .prompt = draft.prompt}, &draft.secrets, on_accepted);
+}
+
+/* Stops. Ops run in order, so every prompt that was sent before one has its turn by then. */
+
+typedef struct {
+    LIST_OF(stop_msg_t) ranges; /* earliest first */
+    op_fn *then;
+} stopping_t;
+
+static void begin_stopping(op_t *op, op_fn *then)
+{
+    stopping_t *stopping = op->own = arena_alloc(op->arena, sizeof *stopping);
+    stopping->then = then;
+}
+
+static void add_turn(op_t *op, int64_t turn)
+{
+    stopping_t *stopping = op->own;
+    size_t count = stopping->ranges.count;
+    stop_msg_t *last = count ? &stopping->ranges.items[count - 1] : NULL;
+    if (last && turn >= last->first && turn <= last->last + 1)
+        last->last += turn > last->last;
+    else
+        *LIST_PUSH(op->arena, &stopping->ranges) = (stop_msg_t){op->pane->id, turn, turn, false};
+}
+
+/* All of this connection's, or the one that answers this id. */
+static void add_prompts(op_t *op, const char *id)
+{
+    prompt_t *prompt;
+    TAILQ_FOREACH (prompt, &op->pane->prompts, link) {
+        if (!id || text_equal(prompt->id, id)) {
+            prompt->cancelled = true;
+            add_turn(op, prompt->turn);
+        }
+    }
+}
+
+/* The latest first, or the end of one turn would start the next. */
+static void stop_next(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    stopping_t *stopping = op->own;
+    if (stopping->ranges.count)
+        op_ask(op, &(msg_t){MSG_STOP, .stop = stopping->ranges.items[--stopping->ranges.count]},
+               NULL, stop_next);
+    else
+        stopping->then(op);
+}
+
+static void reply_done(op_t *op)
+{
+    op_reply(op, "{}");
+}
+
+static void tell_unstopped(op_t *op)
+{
+    editor_notice(op->editor, op->pane->id,
+                  arena_printf(op->arena,
+                               "The turn may not have stopped; `troupe stop %s` makes sure",
+                               op->pane->id));
+    pane_fail_prompts(op->pane, NULL);
+}
+
+/* The running turn is the one that the editor saw as it asked, so a repeat hits no later one. */
+void method_cancel(op_t *op)
+{
+    begin_stopping(op, reply_done);
+    if (op->seen_turn && op->pane->feed)
+        add_turn(op, op->seen_turn);
+    add_prompts(op, NULL);
+    op->undo = tell_unstopped;
+    stop_next(op, NULL);
+}
+
+static void on_released(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    reply_done(op);
+}
+
+/* A host that is down holds nothing, and is not started just to be told so. */
+static void finish_close(op_t *op)
+{
+    bool is_held = op->pane->feed && client_has_host(op->editor->client);
+    pane_t *pane = op->pane;
+    if (is_held)
+        hold_give_back(&pane->hold, op, on_released);
+    pane_close(pane);
+    if (!is_held)
+        reply_done(op);
+}
+
+void method_close(op_t *op)
+{
+    begin_stopping(op, finish_close);
+    if (!op->editor->detach_on_close)
+        add_prompts(op, NULL);
+    stop_next(op, NULL);
+}
+
+static void cancel_prompt(op_t *op)
+{
+    const char *id = op->own;
+    begin_stopping(op, reply_done);
+    add_prompts(op, id);
+    stop_next(op, NULL);
+}
+
+static const char *session_awaiting(editor_t *editor, const char *id)
+{
+    const prompt_t *prompt;
+    MAP_EACH (pane_t, pane, editor->panes, editor->scratch)
+        TAILQ_FOREACH (prompt, &pane->prompts, link)
+            if (text_equal(prompt->id, id))
+                return pane->id;
+    return NULL;
+}
+
+void method_cancel_request(op_t *op)
+{
+    char *id = json_text(op->arena, json_get(op->params, "requestId"));
+    op_t *target = op_find(op->editor, id);
+    const char *session =
+        target && target->pane ? target->pane->id : session_awaiting(op->editor, id);
+    if (target && target->may_be_cancelled) {
+        op_fail(target, ACP_CANCELLED, "cancelled");
+        reply_done(op);
+    } else if (session) {
+        op->own = id;
+        op->run = cancel_prompt;
+        op_start(op, session);
+    } else {
+        reply_done(op);
+    }
+}
