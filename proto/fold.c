@@ -508,9 +508,10 @@ static void on_checked(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_overflowed(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    (void)arena;
     advance(self);
-    self->run.overflows++;
+    self->run.overflowed = true;
+    self->run.overflows += event->overflowed.summarising;
 }
 
 static void on_piece(session_t *self, const event_t *event, arena_t *arena)
@@ -552,6 +553,7 @@ static void on_replied(session_t *self, const event_t *event, const usage_t *usa
 {
     advance(self);
     self->run.interruptions = self->run.failures = self->run.overflows = 0;
+    self->run.overflowed = false;
     self->run.compacted = event->type == EVENT_COMPACTED;
     add_usage(&self->run.usage, usage);
     add_cost(&self->run.replies, &self->run.cost, cost);

@@ -69,7 +69,7 @@ bool compaction_is_due(const transcript_t *transcript, const session_t *state,
 {
     if (state->run.compacted || !transcript_history(transcript)->past_count)
         return false;
-    return session_current(state)->compact || state->run.overflows ||
+    return session_current(state)->compact || state->run.overflowed ||
            (settings->context > 0 && is_nearly_full(transcript, state, settings->context));
 }
 
@@ -127,7 +127,7 @@ transcript_t *compaction_request(const transcript_t *transcript, const session_t
     if (settings->context > 0 && room > (size_t)settings->context * TOKEN_SIZE_MIN)
         room = (size_t)settings->context * TOKEN_SIZE_MIN;
     for (int64_t i = 0; i < state->run.overflows; i++)
-        room = i ? room / 4 : room / 3 * 2;
+        room /= 3;
 
     buf_t text = {0};
     buf_puts(&text, "<record>");

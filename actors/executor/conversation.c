@@ -175,7 +175,7 @@ static void add_overflow(conversation_t *self, event_list_t *events, const attem
     const char *cause = compaction_is_hopeless(self->transcript, self->hold.state);
     *LIST_PUSH(scratch, events) =
         cause ? failure_of(arena_printf(scratch, "%s: %s", cause, end->failure))
-              : (event_t){.type = EVENT_OVERFLOWED};
+              : (event_t){EVENT_OVERFLOWED, .overflowed = {self->hold.summarising}};
 }
 
 static void add_failure(conversation_t *self, event_list_t *events, const attempt_end_t *end)

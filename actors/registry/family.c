@@ -6,7 +6,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 
-enum { JOB_TURN = 1, REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
+enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 
 /* False if it has been purged or is damaged. */
 static bool open_relative(change_t *relative, const change_t *change, const char *id)
@@ -113,7 +113,7 @@ static void stop_job(const change_t *saved, const char *agent)
     change_t child;
     if (!open_relative(&child, saved, agent))
         return;
-    if (change_stop(&child, (stop_event_t){JOB_TURN, JOB_TURN, true, NULL}))
+    if (change_stop(&child, (stop_event_t){1, child.session.turn_count, true, NULL}))
         change_save(&child);
 }
 
@@ -141,11 +141,11 @@ static const char *last_reply(registry_t *registry, const char *session)
                      REPLY_SIZE_MAX);
 }
 
-static const char *account_of(registry_t *registry, const event_t *end)
+static const char *account_of(registry_t *registry, const session_t *child)
 {
-    const turn_ended_event_t *ended = &end->turn_ended;
+    const outcome_t *ended = &child->last;
     if (ended->status == TURN_COMPLETED)
-        return last_reply(registry, end->session);
+        return last_reply(registry, child->id);
     return arena_printf(
         registry->scratch,
         "The subagent %s before it had finished, and may have done part of the job: %s",
@@ -153,15 +153,11 @@ static const char *account_of(registry_t *registry, const event_t *end)
         ended->message ? ended->message : "the user stopped it.");
 }
 
-static void end_agent(change_t *parent, const event_t *end)
+static void end_agent(change_t *parent, agent_t agent, const session_t *child)
 {
-    const agent_t *working = session_agent(&parent->session, end->session);
-    if (!working)
-        return;
-    agent_t agent = *working;
-    const turn_ended_event_t *ended = &end->turn_ended;
+    const outcome_t *ended = &child->last;
     bool by_user = ended->reason == REASON_USER;
-    const char *account = account_of(parent->registry, end);
+    const char *account = account_of(parent->registry, child);
     bool awaited = !agent.background && session_call(&parent->session, agent.call);
     change_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
                                  .agent_ended = {agent.agent, ended->status}});
@@ -212,23 +208,23 @@ static void charge(change_t *parent, const change_t *saved)
 static void tell_parent(const change_t *saved)
 {
     change_t parent;
-    const event_t *end = NULL;
-    if (!open_relative(&parent, saved, saved->session.parent))
+    const session_t *child = &saved->session;
+    if (!open_relative(&parent, saved, child->parent))
         return;
     size_t draft_count = parent.events.count;
     charge(&parent, saved);
-    LIST_EACH (event, &saved->events) {
+    LIST_EACH (event, &saved->events)
         if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
             relay(&parent, *event);
-        else if (event->type == EVENT_TURN_ENDED && event->turn == JOB_TURN)
-            end = event;
-    }
-    if (end)
-        end_agent(&parent, end);
+    /* Its tasks are not waited for, since one may be a server that never ends. */
+    const agent_t *agent = session_agent(&parent.session, child->id);
+    bool ends = agent && !child->turns.count && !child->agents.count;
+    if (ends)
+        end_agent(&parent, *agent, child);
     if (parent.events.count > draft_count)
         change_save(&parent);
-    if (end)
-        stop_job(saved, saved->session.id);
+    if (ends)
+        stop_job(saved, child->id);
 }
 
 void family_follow_up(const change_t *saved)

@@ -1,4 +1,5 @@
-/* Subagents. Each is a session of its own, whose first turn is the job. What one session's change
+/* Subagents. Each is a session of its own, whose job lasts until it has no turn and no
+ * subagent left. What one session's change
  * means for its parent or its subagents is saved in the same transaction, so the two never differ.
  */
 #pragma once
