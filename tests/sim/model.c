@@ -68,10 +68,12 @@ static void add_delta(exchange_t *self, const char *template, const char *one, c
     *LIST_PUSH(world.arena, &self->chunks) = buf_finish(&chunk, world.arena);
 }
 
-static void add_call(exchange_t *self, bool may_start_tasks)
+static void add_call(exchange_t *self, bool may_branch)
 {
     static const char *const calls[][2] = {
         {"bash", "{\"command\":\"work\",\"background\":true}"},
+        {"agent", "{\"prompt\":\"help\",\"background\":true}"},
+        {"agent", "{\"prompt\":\"help\"}"},
         {"bash", "{\"command\":\"work\"}"},
         {"bash", "{\"command\":\"more work\"}"},
         {"bash", "{\"command\":\"other work\"}"},
@@ -79,8 +81,8 @@ static void add_call(exchange_t *self, bool may_start_tasks)
         {"plan", "{\"entries\":[]}"},
         {"nonsense", "{\"cut"},
     };
-    const char *const *call =
-        calls[!may_start_tasks + roll((int64_t)ARRAY_COUNT(calls) - !may_start_tasks)];
+    int64_t first = may_branch ? 0 : 3;
+    const char *const *call = calls[first + roll((int64_t)ARRAY_COUNT(calls) - first)];
     const char *template = arena_printf(world.arena,
                                         "{'tool_calls':[{'index':%zu,'id':'call_%zu_%zu','function'"
                                         ":{'name':%%s,'arguments':%%s}}]}",
@@ -96,7 +98,7 @@ static void compose(exchange_t *self, bytes_t body)
     DEMAND(json_parse(arena, body.data, body.size, &request, &err) == 0, "%s", err.text);
     json_object *messages = json_get(request, "messages");
     int step = check_transcript(messages);
-    size_t length = json_count(messages);
+    bool has_tools = json_get(request, "tools");
     arena_destroy(&arena);
 
     if (chance(30))
@@ -110,12 +112,14 @@ static void compose(exchange_t *self, bytes_t body)
     }
     *LIST_PUSH(world.arena, &replies) =
         (sim_reply_t){world.running->instance, oracle_head(), buf_finish(&text, world.arena)};
-    /* Tasks cause turns, which could cause tasks for ever. */
-    for (int64_t count = step < 2 ? roll(3) : 0; count > 0; count--)
-        add_call(self, length < 16);
+    /* Tasks and subagents cause turns, which could cause more of them for ever. */
+    for (int64_t count = has_tools && step < 2 ? roll(3) : 0; count > 0; count--)
+        add_call(self, replies.count < 12);
     if (!world.stormy || chance(95))
         *LIST_PUSH(world.arena, &self->chunks) =
-            "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}]}\n\ndata: "
+            "data: "
+            "{\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}],\"usage\":{"
+            "\"prompt_tokens\":1}}\n\ndata: "
             "[DONE]\n\n";
 }
 
@@ -152,7 +156,11 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
                          .status = world.stormy && chance(5) ? 429 : 200,
                          .ops = ops,
                          .context = context};
-    if (self->status == 200)
+    if (self->status == 200 && chance(4)) {
+        self->status = 400;
+        *LIST_PUSH(world.arena, &self->chunks) =
+            "{\"error\":{\"code\":\"context_length_exceeded\"}}";
+    } else if (self->status == 200)
         compose(self, request->body);
     alarm_set(&self->next, self->alarms, roll(100), send_next, self);
     return self;

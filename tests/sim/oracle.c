@@ -18,7 +18,8 @@ typedef struct {
     bool asking, asked, allowed, started, finished, is_task, task_ended;
 } call_account_t;
 
-typedef struct {
+typedef struct account {
+    struct account *root; /* itself, unless it is a subagent */
     event_list_t events;
     turn_account_t turns[TURN_COUNT_MAX];
     call_account_t calls[CALL_COUNT_MAX];
@@ -28,6 +29,12 @@ typedef struct {
     int64_t claimed;    /* the seq of that claim */
     bool ending;
     bool halted;
+    bool paused;
+    bool steered;
+    double dollars_left; /* of a root; 0 if it has no limit */
+    int64_t exhausted;   /* the seq at which none were left */
+    int64_t checked;     /* the seq of the last `budget.checked` */
+    int open_agents;
     int interruptions;
     int open_tasks;
     call_account_t *asker;
@@ -36,6 +43,7 @@ typedef struct {
 
 static map_t *accounts;
 static int64_t head;
+static int root_count;
 
 static call_account_t *call_of(account_t *account, const char *id)
 {
@@ -54,23 +62,75 @@ static const event_t *previous(const account_t *account)
     return &account->events.items[account->events.count - 1];
 }
 
+static void on_created(account_t *account, const event_t *event)
+{
+    const char *parent = event->session_created.parent;
+    account->root = parent ? ((account_t *)map_get(accounts, parent))->root : account;
+    account->dollars_left = event->session_created.budget.cost.value;
+    tally.subagents += parent != NULL;
+    DEMAND(parent || ++root_count <= SESSION_COUNT, "G1: a repeated prompt made a second session");
+}
+
+static void on_paused(account_t *account, const event_t *event)
+{
+    account->paused = event->type == EVENT_SESSION_PAUSED;
+    tally.pauses += account->paused;
+}
+
 static void on_prompt(account_t *account, const event_t *event)
 {
-    DEMAND(event->turn == ++account->turn_count && event->turn < TURN_COUNT_MAX,
-           "G2: turns are not numbered in order");
-    bool woken = text_equal(event->prompt.origin, ORIGIN_TASK);
-    account->turns[event->turn].woken = woken;
-    tally.wake_ups += woken;
-    DEMAND(!woken || !account->halted, "G10: a task woke a session that the user had stopped");
-    DEMAND(!woken || previous(account)->type == EVENT_TASK_ENDED ||
-               previous(account)->type == EVENT_SETTINGS,
-           "G17: a wake-up came with no task's end");
-    account->halted = false;
+    const char *origin = event->prompt.origin;
+    bool by_user = text_equal(origin, ORIGIN_USER) || text_equal(origin, ORIGIN_ANSWER);
     LIST_EACH (earlier, &account->events)
         DEMAND(earlier->type != EVENT_PROMPT ||
                    !text_equal(earlier->prompt.text, event->prompt.text) ||
-                   text_equal(event->prompt.origin, ORIGIN_ANSWER),
+                   text_equal(origin, ORIGIN_ANSWER),
                "G1: \"%s\" was accepted twice", event->prompt.text);
+    account->halted &= !by_user;
+    if (event->prompt.steer) {
+        DEMAND(event->turn == account->running, "G2: a steer joined a turn that is not running");
+        account->steered = true;
+        tally.steers++;
+        return;
+    }
+    DEMAND(event->turn == ++account->turn_count && event->turn < TURN_COUNT_MAX,
+           "G2: turns are not numbered in order");
+    if (by_user || event->turn == 1)
+        return;
+    account->turns[event->turn].woken = true;
+    tally.wake_ups++;
+    event_type_t cause = previous(account)->type;
+    DEMAND(!account->halted, "G10: a session that the user had stopped was woken");
+    DEMAND(cause == EVENT_TASK_ENDED || cause == EVENT_AGENT_ENDED || cause == EVENT_SETTINGS,
+           "G17: a wake-up came with no cause");
+}
+
+static void on_steered(account_t *account, const event_t *event)
+{
+    (void)event;
+    account->steered = false;
+}
+
+static void on_checked(account_t *account, const event_t *event)
+{
+    account->checked = event->seq;
+}
+
+/* Each reply costs a dollar. */
+static void pay(account_t *account, const event_t *event)
+{
+    account_t *root = account->root;
+    DEMAND(!root->exhausted || (account->checked && account->checked < root->exhausted),
+           "G30: a request was made with the budget spent");
+    account->checked = account->interruptions = 0;
+    tally.compactions += event->type == EVENT_COMPACTED;
+    if (root->dollars_left > 0 && --root->dollars_left <= 0)
+        root->exhausted = event->seq;
+}
+
+static void on_agent(account_t *account, const event_t *event)
+{
+    account->open_agents += event->type == EVENT_AGENT_STARTED ? 1 : -1;
 }
 
 static void on_stop(account_t *account, const event_t *event)
@@ -88,6 +148,7 @@ static void on_claimed(account_t *account, const event_t *event)
 {
     turn_account_t *turn = &account->turns[event->turn];
     DEMAND(!account->holder, "G2: a turn was claimed while one was held");
+    DEMAND(!account->paused, "G29: a paused session ran a turn");
     DEMAND(!turn->stopped && !account->ending, "G10: a stopped turn was revived");
     DEMAND(turn->started == (event->type == EVENT_TURN_RESUMED),
            "G9: a turn started twice, or never");
@@ -122,21 +183,25 @@ static void on_ended(account_t *account, const event_t *event)
          call++)
         DEMAND(call->turn != event->turn || call->finished,
                "G4: a turn ended with a call that has no result");
-    DEMAND(end->status != TURN_STOPPED || turn->stopped,
+    DEMAND(end->status != TURN_COMPLETED || !account->steered, "G2: a steer was never heard");
+    tally.out_of_budget += end->reason == REASON_BUDGET;
+    DEMAND(end->status != TURN_STOPPED ||
+               (end->reason == REASON_BUDGET ? account->root->exhausted > 0 : turn->stopped),
            "G10: a turn that nobody stopped ended as stopped");
     DEMAND(end->status != TURN_COMPLETED || account->holder,
            "G15: a turn was completed by nobody's executor");
     DEMAND(end->status != TURN_FAILED ||
                (end->reason == REASON_RESTART
                     ? account->ending
-                    : strstr(end->message, "gave up after") || strstr(end->message, "the command")),
+                    : strstr(end->message, "gave up after") ||
+                          strstr(end->message, "the command") || strstr(end->message, "too long")),
            "a turn failed: %s", end->message);
     tally.completed += end->status == TURN_COMPLETED;
     tally.stopped += end->status == TURN_STOPPED;
     if (event->turn == account->running) {
         account->running = account->interruptions = 0;
         account->holder = NULL;
-        account->ending = false;
+        account->ending = account->steered = false;
     }
 }
 
@@ -154,12 +219,11 @@ static void on_text(account_t *account, const event_t *event)
 
 static void on_message_ended(account_t *account, const event_t *event)
 {
-    (void)event;
     const sim_reply_t *reply = account->text ? model_reply(account->text) : NULL;
     DEMAND(account->holder && reply && text_equal(reply->text, account->text),
            "G9, G15: a reply ended that is not whole");
     account->text = NULL;
-    account->interruptions = 0;
+    pay(account, event);
 }
 
 static void on_called(account_t *account, const event_t *event)
@@ -190,6 +254,7 @@ static void on_closed(account_t *account, const event_t *event)
 static void on_started(account_t *account, const event_t *event)
 {
     call_account_t *call = call_of(account, event->tool_started.call);
+    DEMAND(!account->paused, "G29: a paused session started a call");
     DEMAND(!call->started && !call->finished, "G8: a call was started twice");
     DEMAND(!account->turns[event->turn].stopped && call->asked == call->allowed,
            "G10: a stopped or declined call was started");
@@ -245,6 +310,14 @@ static void on_task_ended(account_t *account, const event_t *event)
 static void judge(const event_t *event)
 {
     static void (*const checks[EVENT_COUNT])(account_t *, const event_t *) = {
+        [EVENT_SESSION_CREATED] = on_created,
+        [EVENT_SESSION_PAUSED] = on_paused,
+        [EVENT_SESSION_UNPAUSED] = on_paused,
+        [EVENT_TURN_STEERED] = on_steered,
+        [EVENT_BUDGET_CHECKED] = on_checked,
+        [EVENT_COMPACTED] = pay,
+        [EVENT_AGENT_STARTED] = on_agent,
+        [EVENT_AGENT_ENDED] = on_agent,
         [EVENT_PROMPT] = on_prompt,
         [EVENT_STOP] = on_stop,
         [EVENT_TURN_STARTED] = on_claimed,
@@ -263,13 +336,11 @@ static void judge(const event_t *event)
         [EVENT_TASK_ENDED] = on_task_ended,
     };
     account_t *account = map_get(accounts, event->session);
-    if (!account) {
-        DEMAND(map_count(accounts) < SESSION_COUNT, "G1: a repeated prompt made a second session");
+    if (!account)
         map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
-    }
     DEMAND(!account->turns[event->turn].ended || event->type == EVENT_TASK_ENDED,
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
-    if (checks[event->type])
+    if (checks[event->type] && !event->copied)
         checks[event->type](account, event);
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
@@ -282,6 +353,25 @@ static void check_wake_up(const event_t *last)
     LIST_EACH (event, &account->events)
         was_stopped |= event->type == EVENT_STOP || event->type == EVENT_TURN_ENDING;
     DEMAND(last->type != EVENT_TASK_ENDED || was_stopped, "G17: a task's end woke nobody");
+}
+
+/* The stop of a turn reaches its subagents in the same commit. */
+static void check_subagent(const account_t *account)
+{
+    const turn_account_t *job = &account->turns[1];
+    if (account == account->root || job->ended || job->stopped)
+        return;
+    const event_t *created = account->events.items;
+    const account_t *parent = map_get(accounts, created->session_created.parent);
+    int64_t turn = 0;
+    LIST_EACH (event, &parent->events) {
+        if (event->type == EVENT_AGENT_STARTED &&
+            text_equal(event->agent_started.agent, created->session))
+            turn = event->turn;
+        DEMAND(!turn || event->type != EVENT_STOP || turn < event->stop.first ||
+                   turn > event->stop.last,
+               "G10: a subagent outlives the stop of its turn");
+    }
 }
 
 void oracle_read(store_t *store)
@@ -300,6 +390,8 @@ void oracle_read(store_t *store)
     }
     if (event.type)
         check_wake_up(&event);
+    MAP_EACH (account_t, account, accounts, world.arena)
+        check_subagent(account);
 }
 
 void oracle_check_effect(const char *id)
@@ -328,7 +420,7 @@ bool oracle_is_at_rest(void)
         for (int64_t turn = 1; turn <= account->turn_count; turn++)
             if (!account->turns[turn].ended)
                 return false;
-        if (account->open_tasks)
+        if (account->open_tasks || account->open_agents)
             return false;
     }
     return true;
@@ -337,7 +429,7 @@ bool oracle_is_at_rest(void)
 void oracle_start(void)
 {
     accounts = map_new();
-    head = 0;
+    head = root_count = 0;
 }
 
 void oracle_stop(void)

@@ -53,7 +53,8 @@ extern world_t world;
     X(zombies) X(gentle_restarts) X(dropped) X(repeated) \
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
-    X(previews)
+    X(previews) X(steers) X(pauses) \
+    X(subagents) X(compactions) X(out_of_budget)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {

@@ -18,7 +18,9 @@ typedef struct {
     request_t prompting;
     request_t answering;
     request_t stopping;
-    const char *answered;
+    request_t pausing;
+    str_list_t answers;   /* the requests that it has answered */
+    const char *answered; /* the last of them */
     int64_t stopped_through;
     alarm_t next_prompt;
     alarm_t next_act;
@@ -63,7 +65,7 @@ static void on_event(void *context, const event_t *event)
     tab_t *tab = context;
     if (event->type == EVENT_TEXT)
         on_piece(tab, event);
-    if (event_is_piece(event))
+    if (event_is_piece(event) || !event->seq)
         return;
     const event_list_t *log = oracle_events(tab->id);
     while (tab->seen < log->count && event_is_piece(&log->items[tab->seen]))
@@ -143,6 +145,7 @@ static settings_t settings(const tab_t *tab)
 {
     return (settings_t){.model = "sim/model",
                         .api = API_CHAT,
+                        .price = {{true, 1e6}, {true, 0}, {0}, {0}},
                         .no_resume = tab->number == 0 && world.seed % 4 == 0};
 }
 
@@ -151,6 +154,7 @@ static void answer(tab_t *tab, const call_t *call)
     static const char *const answers[] = {ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALWAYS,
                                           ANSWER_DENY};
     tab->answered = arena_strdup(world.arena, call->request);
+    str_list_add(&tab->answers, tab->answered, world.arena);
     msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, answers[roll(ARRAY_COUNT(answers))],
                                         chance(50) ? "because" : NULL, settings(tab)}};
     secrets_t private = secrets();
@@ -166,10 +170,16 @@ static void act(void *context)
         msg_t stop = {MSG_STOP, .stop = {tab->id, 1, state->turn_count, chance(50)}};
         peer_ask(peer, &tab->stopping, NAME_REGISTRY, &stop, NULL, on_stopped, tab);
     }
-    LIST_EACH (call, &state->calls)
-        if (call->phase == CALL_ASKING && !request_is_open(&tab->answering) &&
-            !text_equal(call->request, tab->answered))
+    call_list_t requests = session_requests(state, world.arena);
+    LIST_EACH (call, &requests)
+        if (!request_is_open(&tab->answering) && !str_list_has(&tab->answers, call->request))
             answer(tab, call);
+    if (state->turns.count && chance(state->paused ? 20 : 3)) {
+        msg_t pause = {MSG_PAUSE, .pause = {tab->id, 1 + roll(3000)}};
+        msg_t unpause = {MSG_UNPAUSE, .unpause = {.session = tab->id}};
+        peer_ask(peer, &tab->pausing, NAME_REGISTRY, state->paused ? &unpause : &pause, NULL, NULL,
+                 NULL);
+    }
     if (chance(2))
         attach(tab);
 }
@@ -192,10 +202,12 @@ static void on_accepted(void *context, const envelope_t *in)
     if (is_first)
         tab->id = arena_strdup(world.arena, accepted->session);
     const event_t *event = saved(tab, EVENT_PROMPT, is_prompt_in_flight);
-    DEMAND(event && event->turn == accepted->turn && accepted->turn > tab->turn,
+    DEMAND(event && event->turn == accepted->turn &&
+               accepted->turn >= (event->prompt.steer ? 1 : tab->turn + 1),
            "G1: \"%s\" was acknowledged as turn %" PRId64 ", and is not on disk as that", tab->text,
            accepted->turn);
-    tab->turn = accepted->turn;
+    if (!event->prompt.steer)
+        tab->turn = accepted->turn;
     if (is_first)
         attach(tab);
     if (tab->prompts_sent < tab->prompts_due)
@@ -216,6 +228,10 @@ static void prompt(void *context)
                      .shell = chance(10),
                      .unattended = chance(10),
                  }};
+    msg.prompt.steer = !msg.prompt.shell && chance(25);
+    msg.prompt.compact = !msg.prompt.shell && !msg.prompt.steer && chance(10);
+    if (tab->number == 1 && !tab->id)
+        msg.prompt.setup.budget.cost = (dollars_t){true, (double)(1 + roll(8))};
     secrets_t private = secrets();
     peer_ask(peer, &tab->prompting, NAME_REGISTRY, &msg, &private, on_accepted, tab);
 }

@@ -1,0 +1,87 @@
+/* Summaries in place of a conversation. The request for one starts with <record>, and the request
+ * after one with <summary>, which is how the scripts here tell them apart. */
+#include "tests/support/host.h"
+
+#define OVERFLOW "{'status':400,'code':'context_length_exceeded','text':'too many tokens'}"
+#define TWO_CALLS                                                                                  \
+    "{'calls':[{'name':'bash','input':{'command':'echo "                                           \
+    "ONE'}},{'name':'bash','input':{'command':'echo TWO'}}]"
+
+HOST_TEST(compaction, F39_compact_replaces_what_is_sent_and_the_log_stays_whole)
+{
+    test_write("AGENTS.md", "Old rule");
+    MODEL_SCRIPT("{'<record>':['THE GIST'],'<summary>':['Fine'],'':[" TWO_CALLS "}]}");
+    TROUPE_OK("run", "--mode", "auto", "--name", "long", "EARLY");
+    ASSERT_TEXT(TROUPE_OK("compact", "long"), "");
+    ASSERT_HAS(model_heard(-1, "user"), "EARLY");
+    ASSERT_HAS(model_heard(-1, "user"), "TWO");
+    test_write("AGENTS.md", "New rule");
+    host_crash_all();
+
+    ASSERT_TEXT(TROUPE_OK("run", "-s", "long", "LATE"), "Fine\n");
+    ASSERT_TEXT(pluck(dig(model_body(-1), "messages"), NULL, "role"), "system user user");
+    ASSERT_HAS(model_heard(-1, "user"), "THE GIST\n</summary>|LATE");
+    ASSERT_HAS(model_heard(-1, "system"), "New rule");
+    ASSERT_TEXT(pluck(host_events("long"), "tool.finished", "output"), "ONE\n TWO\n");
+}
+
+HOST_TEST(compaction, F39_it_happens_in_mid_turn_before_the_context_is_full_and_the_turn_goes_on)
+{
+    HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':50000}}}");
+    MODEL_SCRIPT("{'<record>':['THE GIST'],'<summary>':['Finished'],'':[" TWO_CALLS
+                 ",'usage':{'input':45000}}]}");
+    ASSERT_TEXT(TROUPE_OK("run", "THE JOB"), "Finished\n");
+    cr_assert_eq(model_request_count(), 3);
+    ASSERT_TEXT(pluck(dig(model_body(-1), "messages"), NULL, "role"), "system user");
+    ASSERT_HAS(model_heard(-1, "user"), "<request>\nTHE JOB");
+}
+
+HOST_TEST(compaction, an_overflow_brings_one_and_the_new_prompt_is_kept_as_it_is)
+{
+    MODEL_SCRIPT("{'[…]':['THE GIST'],'<record>':[" OVERFLOW
+                 "],'<summary>':['Fits'],'':['Hello'," OVERFLOW "]}");
+    TROUPE_OK("run", "EARLY");
+    ASSERT_TEXT(TROUPE_OK("run", "-c", "LATE"), "Fits\n");
+    ASSERT_LACKS(model_heard(2, "user"), "LATE");
+    ASSERT_HAS(model_heard(2, "user"), "EARLY");
+    cr_assert_lt(strlen(model_heard(3, "user")), strlen(model_heard(2, "user")));
+    ASSERT_HAS(model_heard(4, "user"), "</summary>|LATE");
+}
+
+HOST_TEST(compaction, F40_with_nothing_to_summarise_an_overflow_fails_at_once)
+{
+    MODEL_SCRIPT("[" OVERFLOW "]");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "work"), 1)->err, "too long by themselves");
+    cr_assert_eq(model_request_count(), 1);
+}
+
+HOST_TEST(compaction, F40_a_summary_that_overflows_too_is_tried_a_few_times_and_a_crash_adds_none)
+{
+    MODEL_SCRIPT("{'[…]':[{'hang':true}],'<record>':[" OVERFLOW "],'':['Hello'," OVERFLOW "]}");
+    TROUPE_OK("run", "--name", "long", "EARLY");
+    PROMPT("-s", "long", "LATE");
+    model_body(3);
+    MODEL_SCRIPT("[" OVERFLOW "]");
+    host_crash_all();
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", "long"), 1)->err, "even the request for a summary");
+    cr_assert_eq(model_request_count(), 7);
+}
+
+HOST_TEST(compaction, F40_a_conversation_that_overflows_after_its_summary_is_not_summarised_again)
+{
+    MODEL_SCRIPT("{'<record>':['THE GIST'],'<summary>':[" OVERFLOW "],'':['Hello'," OVERFLOW "]}");
+    TROUPE_OK("run", "EARLY");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "LATE"), 1)->err, "too long by themselves");
+    cr_assert_eq(model_request_count(), 4);
+}
+
+HOST_TEST(compaction, a_failure_or_a_blank_summary_loses_nothing)
+{
+    MODEL_SCRIPT("{'<record>':[[{'status':401,'text':'revoked'},' ']],'':['Hello','Still here']}");
+    TROUPE_OK("run", "EARLY");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("compact"), 1)->err, "revoked");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("compact"), 1)->err, "no summary");
+    ASSERT_TEXT(TROUPE_OK("run", "-c", "LATE"), "Still here\n");
+    ASSERT_TEXT(model_heard(-1, "user"), "EARLY|LATE");
+}
