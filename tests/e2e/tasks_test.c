@@ -58,6 +58,29 @@ HOST_TEST(tasks, g17_one_that_ends_at_once_is_still_a_task)
     ASSERT_TEXT(dig_text(assert_end(id, "exited", "user task"), "output"), "quick\n");
 }
 
+HOST_TEST(tasks, g8_g17_each_starts_and_ends_once_wherever_the_shell_is_killed)
+{
+    enum { COUNT = 60 };
+    buf_t calls = {0};
+    for (int i = 0; i < COUNT; i++) {
+        json_put_comma(&calls);
+        json_format(&calls, "{'name':'bash','input':{'command':%s,'background':true}}",
+                    i % 2 ? "echo x >> runs" : "echo x >> runs; sleep 0.05 &");
+    }
+    MODEL_SCRIPT("[{'calls':[%j]}]", buf_finish(&calls, test_arena()));
+    const char *id = PROMPT("--mode", "auto", "work");
+    for (size_t runs = 0; runs < COUNT; runs = test_count(test_read("runs"), "x")) {
+        EVENTUALLY(test_count(test_read("runs"), "x") > runs && host_pid("shell"));
+        host_kill("shell");
+    }
+    host_await(id, "task.ended", COUNT);
+    EVENTUALLY(claim_count() == 0);
+    json_object *events = host_events(id);
+    cr_assert_eq(count_of(where(events, "status", "exited"), "task.ended"), COUNT);
+    cr_assert_eq(count_of(where(events, "origin", "task"), "prompt"), COUNT);
+    cr_assert_eq(test_count(test_read("runs"), "x"), COUNT);
+}
+
 HOST_TEST(tasks, g17_an_end_while_no_actor_runs_is_logged_later_without_the_key)
 {
     test_write("secret", MODEL_KEY);

@@ -35,7 +35,7 @@ claim_t keeper_inspect(keepers_t *self, const char *id);
 /* TERM to its whole tree, and KILL after KILL_GRACE_MS. A repeat does nothing. */
 void keeper_stop(keepers_t *self, const char *id);
 
-/* Deletes its claim, as soon as its keeper has gone. */
+/* Deletes its claim, as soon as its keeper has gone. The id must not be used again. */
 void keeper_remove(keepers_t *self, const char *id);
 
 /* Part of a command's output. A missing file is an empty one. */
