@@ -738,6 +738,7 @@ static const struct {
     [EVENT_AGENT_SPENT] = {NULL, on_agent_spent},
     [EVENT_AGENT_ENDED] = {if_agent_works, on_agent_ended},
     [EVENT_NOTICE] = {if_current, NULL},
+    [EVENT_TOOL_PRINTED] = {never, NULL},
     [EVENT_DAMAGED] = {never, NULL},
 };
 

@@ -4,6 +4,7 @@
 #include "actors/registry/drafts.h"
 #include "actors/registry/family.h"
 #include "actors/registry/followers.h"
+#include "actors/registry/glimpses.h"
 #include "actors/registry/secrets.h"
 
 void change_begin(change_t *self, registry_t *registry, const session_t *session)
@@ -90,6 +91,7 @@ void change_save(change_t *self)
         return;
     catalog_append(registry, &self->events, &self->session, self->earlier.revision, self->roles);
     secrets_release(registry, &self->events, &self->session);
+    glimpses_review(registry, &self->session);
     followers_stir(registry, self->session.id);
     family_follow_up(self);
 }

@@ -2,6 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/drafts.h"
+#include "actors/registry/glimpses.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 
@@ -10,6 +11,8 @@ enum {
     PAGE_SIZE_MAX = MIB,
     /* A follower that lives repeats its request well within this. */
     CREDIT_LIFE_MS = 60000,
+    /* They add nothing to the log, so after these an empty page spends the credit. */
+    CREDIT_GLIMPSE_COUNT_MAX = 16,
 };
 
 #define WHOLE_HOST ""
@@ -20,6 +23,8 @@ typedef struct credit {
     int64_t renewed_ms;
     int64_t scanned;  /* up to here the log has nothing for it */
     int64_t shown[2]; /* how far its previews have gone, in the thought and in the text */
+    int64_t printed;  /* the offset of its latest glimpse */
+    int glimpse_count;
     bool warned;
     TAILQ_ENTRY(credit) link;
 } credit_t;
@@ -77,6 +82,14 @@ static void preview(registry_t *self, credit_t *credit, const event_list_t *draf
         *shown = piece.text.offset + (int64_t)strlen(piece.text.text);
         *LIST_PUSH(self->scratch, &news) = piece;
     }
+    const event_t *glimpse = credit->query->printed && credit->query->session
+                                 ? glimpses_latest(self, credit->query->session)
+                                 : NULL;
+    if (glimpse && glimpse->tool_printed.offset != credit->printed) {
+        credit->printed = glimpse->tool_printed.offset;
+        credit->glimpse_count++;
+        *LIST_PUSH(self->scratch, &news) = *glimpse;
+    }
     header_t asked = asker_header(&credit->asker);
     if (news.count)
         peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {news}}, NULL);
@@ -110,7 +123,8 @@ static void serve(registry_t *self, audience_t *audience)
         next = TAILQ_NEXT(credit, link);
         page_msg_t page = read_page(self, credit->query, credit->scanned);
         header_t asked = asker_header(&credit->asker);
-        bool spent = page.events.count || page.more;
+        bool spent =
+            page.events.count || page.more || credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
         if (spent)
             send_page(self, &asked, credit->query, page);
         else if (credit->query->live)
@@ -204,7 +218,7 @@ static void keep_credit(registry_t *self, const envelope_t *in)
         TAILQ_INSERT_TAIL(&audience->credits, credit, link);
     }
     credit->renewed_ms = self->peer->alarms.now_ms;
-    credit->shown[0] = credit->shown[1] = 0;
+    credit->shown[0] = credit->shown[1] = credit->printed = 0;
     stir(self, session);
     if (!alarm_is_set(&self->audiences_due))
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);

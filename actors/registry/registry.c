@@ -4,6 +4,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
+#include "actors/registry/glimpses.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
@@ -92,6 +93,7 @@ static void *start(actor_t *actor, err_t *err)
         .store = actor->store,
         .scratch = actor->scratch,
         .drafts = map_new(),
+        .glimpses = map_new(),
         .audiences = map_new(),
         .watchers = map_new(),
     };
@@ -106,6 +108,7 @@ static void destroy(void *state)
 {
     registry_t *self = state;
     drafts_destroy(self);
+    map_destroy(&self->glimpses, free);
     followers_destroy(self);
     watchers_destroy(self);
     attendance_destroy(&self->attendance);
@@ -143,6 +146,7 @@ const behaviour_t registry_behaviour = {
             [MSG_WATCH] = on_watch,
             [MSG_CLAIM] = on_claim,
             [MSG_PIECES] = on_pieces,
+            [MSG_GLIMPSE] = on_glimpse,
             [MSG_STEP] = on_step,
             [MSG_REPORT] = on_report,
             [MSG_REVOKE] = on_revoke,

@@ -22,6 +22,7 @@ typedef struct {
 
     map_t *drafts; /* by session */
     alarm_t drafts_due;
+    map_t *glimpses; /* by session */
 
     map_t *audiences; /* the followers that wait, by session */
     alarm_t audiences_due;

@@ -81,6 +81,8 @@ void bash_run(shell_t *self, job_t *job)
     };
     set_script(&bash->errand, json_str(job->input, "command"), job->arena);
     set_environment(&bash->errand, job);
+    if (!bash->task)
+        glimpses_start(self, job, bash->errand.output);
     bash_review(self, job);
 }
 

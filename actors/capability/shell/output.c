@@ -11,6 +11,7 @@ enum {
     /* Leaves room in a result for the remarks. */
     TEXT_SIZE_MAX = RESULT_SIZE_MAX - 512,
     TAIL_SIZE = 2 * KIB,
+    GLIMPSE_SIZE = 8 * KIB,
     PAGE_SIZE = MIB,
 };
 
@@ -52,13 +53,18 @@ void output_tidy(arena_t *arena, const char *path)
         keeper_remove_output(path);
 }
 
+static const char *last_of(arena_t *arena, bytes_t raw, const char *key, size_t size_max)
+{
+    bytes_t text = presentable(arena, raw, key);
+    if (text.size <= size_max)
+        return text.data;
+    return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - size_max));
+}
+
 const char *output_tail(arena_t *arena, const char *path, const char *key)
 {
     excerpt_t raw = keeper_read_output(arena, path, -2 * TAIL_SIZE, 2 * TAIL_SIZE);
-    bytes_t text = presentable(arena, raw.bytes, key);
-    if (text.size <= TAIL_SIZE)
-        return text.data;
-    return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - TAIL_SIZE));
+    return last_of(arena, raw.bytes, key, TAIL_SIZE);
 }
 
 const char *output_with_remark(arena_t *arena, const char *text, const char *remark)
@@ -82,6 +88,27 @@ static size_t whole_size(bytes_t bytes)
     size_t last = bytes.size ? text_floor(bytes.data, bytes.size - 1) : 0;
     bool leads = (bytes.data[last] & 0xc0) == 0xc0;
     return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
+}
+
+/* The size without an end that may be the start of the key, whose rest is yet to be printed. */
+static size_t safe_size(bytes_t bytes, const char *key)
+{
+    size_t key_size = key ? strlen(key) : 0;
+    for (size_t size = key_size < bytes.size ? key_size : bytes.size; size > 0; size--)
+        if (memcmp(bytes.data + bytes.size - size, key, size) == 0)
+            return size == key_size ? bytes.size : bytes.size - size;
+    return bytes.size;
+}
+
+const char *output_glimpse(arena_t *arena, const char *path, const char *key, int64_t *size)
+{
+    excerpt_t raw = keeper_read_output(arena, path, -2 * GLIMPSE_SIZE, 2 * GLIMPSE_SIZE);
+    if (raw.file_size == *size)
+        return NULL;
+    *size = raw.file_size;
+    raw.bytes.size = whole_size(raw.bytes);
+    raw.bytes.size = safe_size(raw.bytes, key);
+    return last_of(arena, raw.bytes, key, GLIMPSE_SIZE);
 }
 
 void output_on_read(void *state, const envelope_t *in)

@@ -20,6 +20,10 @@ void bash_review(shell_t *self, job_t *job);
 /* For a command that the log is done with: ends what is left of it, and deletes its claim. */
 void bash_discard(shell_t *self, const char *id);
 
+/* glimpse.c: a command's output while its call runs. The first look comes so late that a short
+ * command has none, and they end with the job. */
+void glimpses_start(shell_t *self, job_t *job, const char *path);
+
 /* background.c: tasks and strays, from their call's result to their own end. */
 void background_reconcile(shell_t *self, const work_t *work);
 void background_review(shell_t *self, const char *id);
@@ -38,6 +42,10 @@ NEVER_NULL const char *output_path(shell_t *self, const char *session, const cha
 NEVER_NULL const char *output_clipped(arena_t *arena, const char *path, int64_t total,
                                       const char *key);
 NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const char *key);
+
+/* The end of what a running command has printed, unless the file's size is still `*size`: then
+ * NULL. */
+const char *output_glimpse(arena_t *arena, const char *path, const char *key, int64_t *size);
 
 /* Deletes the file, unless a result that was clipped points to it. */
 void output_tidy(arena_t *arena, const char *path);
