@@ -108,21 +108,27 @@ static bool is_pending(pane_t *pane, const char *request)
     return false;
 }
 
+static void ask_about(pane_t *pane, const call_t *call)
+{
+    card_t *card = card_asking(pane->feed, call);
+    if (!card || card->asked)
+        return;
+    card->asked = true;
+    if (is_pending(pane, call->request))
+        return;
+    if (call->kind == REQUEST_PERMISSION)
+        ask_permission(pane, card);
+    else
+        (pane->editor->shows_forms ? ask_in_form : ask_in_words)(pane, card);
+}
+
 void asks_reconcile(pane_t *pane, const session_t *state)
 {
     asks_withdraw(pane, state);
-    LIST_EACH (call, &state->calls) {
-        card_t *card = call->request ? map_get(pane->feed->cards, call->call) : NULL;
-        if (!card || !card->opened || card->asked)
-            continue;
-        card->asked = true;
-        if (is_pending(pane, call->request))
-            continue;
-        if (call->kind == REQUEST_PERMISSION)
-            ask_permission(pane, card);
-        else
-            (pane->editor->shows_forms ? ask_in_form : ask_in_words)(pane, card);
-    }
+    LIST_EACH (call, &state->calls)
+        ask_about(pane, call);
+    LIST_EACH (call, &state->relayed)
+        ask_about(pane, call);
 }
 
 void asks_withdraw(pane_t *pane, const session_t *state)
@@ -220,8 +226,8 @@ static void repeat_in_words(editor_t *editor, const ask_t *ask)
 {
     pane_t *pane = map_get(editor->panes, ask->session);
     const call_t *call = pane && pane->feed ? session_request(pane->state, ask->request) : NULL;
-    const card_t *card = call ? map_get(pane->feed->cards, call->call) : NULL;
-    if (card && card->opened)
+    const card_t *card = call ? card_asking(pane->feed, call) : NULL;
+    if (card)
         ask_in_words(pane, card);
 }
 

@@ -25,6 +25,7 @@ static const look_t *look_of(const card_t *self)
         {"ask", "other", "Ask: ", NULL},
         {"task_output", "read", "Read task ", NULL},
         {"task_kill", "execute", "End task ", NULL},
+        {"agent", "think", "Subagent: ", NULL},
     };
     for (size_t i = 0; i < ARRAY_COUNT(looks); i++)
         if (text_equal(looks[i].name, self->name))
@@ -34,6 +35,8 @@ static const look_t *look_of(const card_t *self)
 
 static const char *title_of(const card_t *self)
 {
+    if (self->opened && self->opened->agent)
+        return arena_printf(self->arena, "Subagent: %s", self->opened->summary);
     const char *verb = look_of(self)->verb;
     const char *subject = tool_subject(self->arena, self->name, self->input);
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
@@ -122,36 +125,75 @@ static void show_plan(feed_t *feed, json_object *entries)
     editor_close_update(feed->pane->editor);
 }
 
-void card_on_called(feed_t *feed, const event_t *event)
+static card_t *card_new(const char *call, const char *name, const char *input)
 {
-    const tool_called_event_t *called = &event->tool_called;
-    if (!called->call || map_get(feed->cards, called->call))
-        return;
     arena_t *arena = arena_new();
     card_t *self = arena_alloc(arena, sizeof *self);
     *self = (card_t){.arena = arena,
-                     .call = arena_strdup(arena, called->call),
-                     .name = arena_strdup(arena, called->name),
-                     .input = json_parse_object(arena, called->input)};
-    if (text_equal(self->name, "plan") &&
-        tool_check(arena, "plan", self->input, &(err_t){0}) == 0) {
-        show_plan(feed, json_get(self->input, "entries"));
-        card_free(self);
-        return;
-    }
+                     .call = arena_strdup(arena, call),
+                     .name = arena_strdup(arena, name),
+                     .input = json_parse_object(arena, input)};
+    return self;
+}
+
+static void show(feed_t *feed, card_t *self)
+{
     map_put(feed->cards, self->call, self);
     card_put(open_update(feed, "tool_call", self->call), self, feed->pane->state->cwd);
     editor_close_update(feed->pane->editor);
 }
 
+void card_on_called(feed_t *feed, const event_t *event)
+{
+    const tool_called_event_t *called = &event->tool_called;
+    if (!called->call || map_get(feed->cards, called->call))
+        return;
+    card_t *self = card_new(called->call, called->name, called->input);
+    if (text_equal(self->name, "plan") &&
+        tool_check(self->arena, "plan", self->input, &(err_t){0}) == 0) {
+        show_plan(feed, json_get(self->input, "entries"));
+        card_free(self);
+        return;
+    }
+    show(feed, self);
+}
+
+/* A subagent's call is in another session's log, so here its request stands for it. */
 void card_on_request(feed_t *feed, const event_t *event)
 {
-    card_t *self = map_get(feed->cards, event->request_opened.call);
+    const request_opened_event_t *opened = &event->request_opened;
+    card_t *self = map_get(feed->cards, opened->agent ? opened->request : opened->call);
+    bool is_new = !self && opened->agent;
+    if (is_new)
+        self = card_new(opened->request, "agent", "{}");
     if (!self)
         return;
     const event_t *copy = arena_adopt(self->arena, record_clone(&kind_event, event), free);
     self->opened = &copy->request_opened;
     self->asked = false;
+    if (is_new)
+        show(feed, self);
+}
+
+void card_on_answer(feed_t *feed, const event_t *event)
+{
+    const request_closed_event_t *closed = &event->request_closed;
+    card_t *self = map_get(feed->cards, closed->request);
+    if (!self)
+        return;
+    bool is_granted = closed->answer && !text_equal(closed->answer, ANSWER_DENY);
+    editor_update(feed->pane->editor, feed->pane->id, "tool_call_update",
+                  ",'toolCallId':%s,'status':%s", self->call, is_granted ? "completed" : "failed");
+    map_remove(feed->cards, self->call);
+    card_free(self);
+}
+
+card_t *card_asking(feed_t *feed, const call_t *call)
+{
+    card_t *self = call && call->request
+                       ? map_get(feed->cards, call->agent ? call->request : call->call)
+                       : NULL;
+    return self && self->opened ? self : NULL;
 }
 
 void card_on_started(feed_t *feed, const event_t *event)
@@ -159,6 +201,20 @@ void card_on_started(feed_t *feed, const event_t *event)
     if (map_get(feed->cards, event->tool_started.call))
         editor_update(feed->pane->editor, feed->pane->id, "tool_call_update",
                       ",'toolCallId':%s,'status':'in_progress'", event->tool_started.call);
+}
+
+void card_on_printed(feed_t *feed, const event_t *event)
+{
+    const tool_printed_event_t *printed = &event->tool_printed;
+    card_t *self = map_get(feed->cards, printed->call);
+    if (!self || printed->offset == self->printed)
+        return;
+    self->printed = printed->offset;
+    buf_t *out = open_update(feed, "tool_call_update", self->call);
+    json_format(out, ",'content':[");
+    put_verbatim(out, printed->text);
+    buf_putc(out, ']');
+    editor_close_update(feed->pane->editor);
 }
 
 static void put_result(buf_t *out, const card_t *self, const tool_finished_event_t *finished,

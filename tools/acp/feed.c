@@ -88,21 +88,6 @@ static const char *key_of(const feed_t *self, int64_t turn)
     return arena_printf(scratch_of(self), "%" PRId64, turn);
 }
 
-static void on_prompt(feed_t *self, const event_t *event)
-{
-    size_t size = size_of(&event->prompt);
-    const char *key = key_of(self, event->turn);
-    if (event->turn != self->turn && is_own(self, event->turn))
-        return;
-    if (event->turn == self->turn || map_get(self->queued, key) ||
-        size > QUEUED_SIZE_MAX - self->queued_size) {
-        show_prompt(self, event);
-        return;
-    }
-    map_put(self->queued, key, record_clone(&kind_event, event));
-    self->queued_size += size;
-}
-
 /* False if none was kept back for this turn. */
 static bool show_queued(feed_t *self, int64_t turn)
 {
@@ -115,6 +100,21 @@ static bool show_queued(feed_t *self, int64_t turn)
     map_remove(self->queued, key);
     free(event);
     return true;
+}
+
+static void on_prompt(feed_t *self, const event_t *event)
+{
+    size_t size = size_of(&event->prompt);
+    if (event->prompt.steer)
+        show_queued(self, event->turn);
+    else if (is_own(self, event->turn))
+        return;
+    if (event->prompt.steer || size > QUEUED_SIZE_MAX - self->queued_size) {
+        show_prompt(self, event);
+    } else {
+        map_put(self->queued, key_of(self, event->turn), record_clone(&kind_event, event));
+        self->queued_size += size;
+    }
 }
 
 /* Turns. */
@@ -190,6 +190,12 @@ static void on_message_ended(feed_t *self, const event_t *event)
     self->finish = event->message_ended.finish;
 }
 
+static void on_compacted(feed_t *self, const event_t *event)
+{
+    (void)event;
+    remark(self, "*From here on the model has a summary in place of the conversation so far*");
+}
+
 static void on_settings(feed_t *self, const event_t *event)
 {
     if (event->settings.settings.model)
@@ -209,12 +215,15 @@ static show_fn *const rows[EVENT_COUNT] = {
     [EVENT_TURN_STARTED] = on_started,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_COMPACTED] = on_compacted,
     [EVENT_TEXT] = on_text,
     [EVENT_THOUGHT] = on_thought,
     [EVENT_MESSAGE_ENDED] = on_message_ended,
     [EVENT_TOOL_CALLED] = card_on_called,
     [EVENT_REQUEST_OPENED] = card_on_request,
+    [EVENT_REQUEST_CLOSED] = card_on_answer,
     [EVENT_TOOL_STARTED] = card_on_started,
+    [EVENT_TOOL_PRINTED] = card_on_printed,
     [EVENT_TOOL_FINISHED] = card_on_finished,
     [EVENT_NOTICE] = on_notice,
     [EVENT_DAMAGED] = on_notice,

@@ -171,7 +171,8 @@ static feed_t *follow(pane_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     feed_t *feed = feed_new(self);
-    follow_msg_t query = {.session = self->id, .after = after, .wait = true, .live = true};
+    follow_msg_t query = {
+        .session = self->id, .after = after, .wait = true, .live = true, .printed = true};
     follower_start(&feed->follower, self->editor->peer, &query, &ops, feed);
     return feed;
 }
@@ -185,6 +186,15 @@ void pane_pace(pane_t *self)
         follower_hold(&self->replay->follower, congested);
 }
 
+/* Calls that are under way are not history, and a request is shown with its call. */
+static int64_t end_of_history(const session_t *state)
+{
+    int64_t seq = state->calls.count ? state->calls.items->seq - 1 : state->revision;
+    LIST_EACH (call, &state->relayed)
+        seq = call->opened <= seq ? call->opened - 1 : seq;
+    return seq;
+}
+
 void pane_resume(pane_t *self, op_t *op)
 {
     const session_t *state = self->state;
@@ -193,8 +203,7 @@ void pane_resume(pane_t *self, op_t *op)
         return;
     self->titled = state->title;
     self->replies = state->replies;
-    /* Calls that are under way are not history, and a request is shown with its call. */
-    self->feed = follow(self, state->calls.count ? state->calls.items->seq - 1 : state->revision);
+    self->feed = follow(self, end_of_history(state));
     self->feed->turn = state->run.started ? session_current(state)->turn : 0;
     announce_running(self, state);
     pane_pace(self);
