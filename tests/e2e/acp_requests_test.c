@@ -1,0 +1,158 @@
+/* Permissions and questions in editors (G11, G21, G23, G24, G25). */
+#include "tests/e2e/scene.h"
+#include "tests/support/acp.h"
+
+#define PERMISSION "session/request_permission"
+#define FORMS "{'elicitation':{'form':{}}}"
+#define QUESTION                                                                                   \
+    "{'calls':[{'name':'ask','input':{'question':'Colour?','options':['teal','red']}}]}"
+
+HOST_TEST(acp_requests, a_request_shows_the_diff_and_always_adds_its_rule)
+{
+    test_write("a", "one\n");
+    MODEL_SCRIPT("[{'calls':[{'name':'edit','input':{'path':'a','old':'one','new':'1'}}]}]");
+    acp_t *acp = acp_open("{}");
+    int64_t turn = acp_prompt(acp, acp_new(acp), "work");
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    ASSERT_TEXT(dig_text(request, "params.toolCall.content"),
+                test_json("[{'type':'diff','path':%s,'oldText':%s,'newText':%s}]", test_path("a"),
+                          "one\n", "1\n"));
+    ASSERT_TEXT(pluck(dig(request, "params.options"), NULL, "kind"),
+                "allow_once allow_always reject_once");
+
+    acp_choose(acp, request, "always");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    ASSERT_TEXT(test_read("a"), "1\n");
+    ASSERT_HAS(TROUPE_OK("rules"), "edit(");
+    cr_assert_eq(json_count(acp_received(acp, "$/cancel_request")), 0);
+}
+
+HOST_TEST(acp_requests, a_request_shows_the_whole_command_and_a_denial_stops_the_turn)
+{
+    MODEL_SCRIPT("[{'bash':%s}]", "touch a\ntouch b");
+    acp_t *acp = acp_open("{}");
+    int64_t turn = acp_prompt(acp, acp_new(acp), "work");
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    ASSERT_HAS(dig_text(request, "params.toolCall.content.0.content.text"), "touch a\ntouch b");
+    acp_choose(acp, request, "deny");
+    ASSERT_TEXT(acp_outcome(acp, turn), "cancelled");
+    cr_assert_not(test_exists("a"));
+}
+
+HOST_TEST(acp_requests, the_first_answer_wins_and_is_withdrawn_from_the_others_g23)
+{
+    MODEL_SCRIPT("[" SLOW_CALL "]");
+    acp_t *first = acp_open("{}");
+    const char *id = acp_new(first);
+    int64_t turn = acp_prompt(first, id, "work");
+    json_object *request = acp_await(first, PERMISSION, 1);
+
+    acp_t *second = acp_open("{}");
+    ACP_CALL(second, "session/resume", "{'sessionId':%s,'cwd':%s}", id, test_path(""));
+    acp_choose(second, acp_await(second, PERMISSION, 1), "allow");
+    ASSERT_TEXT(dig_text(acp_await(first, "$/cancel_request", 1), "params.requestId"),
+                dig_text(request, "id"));
+    acp_choose(first, request, "deny");
+    acp_load(first, id);
+
+    scene_release();
+    ASSERT_TEXT(acp_outcome(first, turn), "end_turn");
+    ASSERT_TEXT(test_read("runs"), "x\n");
+    cr_assert_eq(json_count(acp_received(first, PERMISSION)), 1);
+}
+
+HOST_TEST(acp_requests, what_is_no_answer_leaves_it_open_and_a_load_asks_again_g24)
+{
+    static const char *const results[] = {
+        "{'outcome':{'outcome':'cancelled'}}",
+        "{'outcome':{'outcome':'cancelled','optionId':'allow'}}",
+        "{'outcome':{'outcome':'selected','optionId':'yes'}}",
+        "null,'error':{'code':-32601,'message':'no'}",
+        "7",
+    };
+    MODEL_SCRIPT("[{'bash':'touch ran'}]");
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    int64_t turn = acp_prompt(acp, id, "work");
+    for (size_t i = 0; i < ARRAY_COUNT(results); i++) {
+        acp_answer(acp, acp_await(acp, PERMISSION, i + 1), results[i]);
+        acp_load(acp, id);
+        ASSERT_TEXT(dig_text(host_show(id), "status"), "waiting");
+    }
+    TROUPE_OK("answer", id, "allow");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+}
+
+HOST_TEST(acp_requests, a_request_is_asked_once_through_a_crash_and_a_second_load_g11)
+{
+    MODEL_SCRIPT("[{'bash':'touch ran'}]");
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    int64_t turn = acp_prompt(acp, id, "work");
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    acp_load(acp, id);
+    host_crash_all();
+    acp_choose(acp, request, "allow");
+
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    cr_assert(test_exists("ran"));
+    cr_assert_eq(json_count(acp_received(acp, PERMISSION)), 1);
+}
+
+HOST_TEST(acp_requests, a_subagents_request_is_put_to_its_parents_editor)
+{
+    MODEL_SCRIPT("{'job':[{'bash':'touch ran'}], "
+                 "'':[{'calls':[{'name':'agent','input':{'prompt':'job'}}]}]}");
+    acp_t *first = acp_open("{}");
+    const char *id = acp_new(first);
+    int64_t turn = acp_prompt(first, id, "work");
+    ASSERT_HAS(dig_text(acp_await(first, PERMISSION, 1), "params.toolCall.title"), "touch ran");
+
+    acp_t *second = acp_open("{}");
+    ACP_CALL(second, "session/resume", "{'sessionId':%s,'cwd':%s}", id, test_path(""));
+    acp_choose(second, acp_await(second, PERMISSION, 1), "allow");
+    ASSERT_TEXT(acp_outcome(first, turn), "end_turn");
+    cr_assert(test_exists("ran"));
+    cr_assert_eq(test_count(acp_story(first), "completed"), 2);
+}
+
+HOST_TEST(acp_requests, a_question_is_a_form_where_the_editor_has_them_and_else_text_g24)
+{
+    MODEL_SCRIPT("[" QUESTION "]");
+    acp_t *plain = acp_open("{}");
+    const char *id = acp_new(plain);
+    int64_t turn = acp_prompt(plain, id, "paint");
+    ACP_AWAIT_TEXT(plain, arena_printf(test_arena(), "troupe answer %s", id));
+    ASSERT_HAS(acp_story(plain), "Colour?- teal- red");
+
+    acp_t *acp = acp_open(FORMS);
+    acp_load(acp, id);
+    acp_answer(acp, acp_await(acp, "elicitation/create", 1), "{'action':'decline'}");
+    ACP_AWAIT_TEXT(acp, "troupe answer");
+    acp_load(acp, id);
+    json_object *form = acp_await(acp, "elicitation/create", 2);
+    ASSERT_TEXT(dig_text(form, "params.requestedSchema.properties.answer.enum.1"), "red");
+    acp_answer(acp, form, "{'action':'accept','content':{'text':'mauve'}}");
+
+    ASSERT_TEXT(acp_outcome(plain, turn), "end_turn");
+    ASSERT_HAS(model_heard(-1, "tool"), "mauve");
+    cr_assert_eq(json_count(acp_received(plain, "elicitation/create")), 0);
+}
+
+HOST_TEST(acp_requests, a_late_answer_to_a_question_becomes_one_prompt_with_all_of_it_g25)
+{
+    MODEL_SCRIPT("[" QUESTION ", 'Teal then', 'Red then']");
+    acp_t *acp = acp_open(FORMS);
+    const char *id = acp_new(acp);
+    int64_t turn = acp_prompt(acp, id, "paint");
+    json_object *form = acp_await(acp, "elicitation/create", 1);
+    TROUPE_OK("answer", id, "teal");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    acp_await(acp, "$/cancel_request", 1);
+
+    for (int i = 0; i < 2; i++)
+        acp_answer(acp, form, "{'action':'accept','content':{'answer':'red','text':'but dark'}}");
+    ACP_AWAIT_TEXT(acp, "Red then");
+    ASSERT_HAS(acp_story(acp), "user:[from answer]You asked: Colour?My answer: redbut dark");
+    cr_assert_eq(count_of(host_events(id), "prompt"), 2);
+}
