@@ -11,6 +11,7 @@ typedef struct {
     bytes_t input;
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     int64_t limit_ms;   /* 0 for none */
+    bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
 } errand_t;
 
 /* Adds NAME=value, borrowed, unless that name is set already. */

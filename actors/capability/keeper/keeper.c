@@ -3,6 +3,7 @@
 #include "actors/capability/keeper/keeper.h"
 
 #include "actors/capability/keeper/orders.h"
+#include "actors/capability/keeper/relay.h"
 #include "actors/capability/keeper/spill.h"
 #include "proto/base/file.h"
 #include "proto/base/map.h"
@@ -54,6 +55,11 @@ typedef struct {
 static const char *claim_path(keepers_t *self, const char *id)
 {
     return arena_printf(self->scratch, "%s/%s%s", self->folder, self->prefix, id);
+}
+
+char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id)
+{
+    return arena_printf(arena, "%s/.%s%s", self->folder, self->prefix, id);
 }
 
 static watch_t *watch_for(keepers_t *self, const char *id)
@@ -157,8 +163,10 @@ static void conclude(keepers_t *self, const char *id, const char *path)
     watch_t *watch = map_get(self->watches, id);
     if (!watch || (!watch->removed && (watch->pidfd >= 0 || alarm_is_set(&watch->alarm))))
         return;
-    if (watch->removed)
+    if (watch->removed) {
+        file_remove_tree(keeper_stream_folder(self, self->scratch, id));
         unlink(path);
+    }
     reap(watch);
     watch_destroy(watch);
 }
@@ -206,12 +214,17 @@ static void add_orders(str_list_t *orders, const char *name, const str_list_t *v
         *LIST_PUSH(arena, orders) = arena_printf(arena, "%s%s", name, *value);
 }
 
-static const char **orders_for(keepers_t *self, const errand_t *errand)
+static const char **orders_for(keepers_t *self, const errand_t *errand, const char *stream)
 {
     arena_t *arena = self->scratch;
     str_list_t orders = {0};
     *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_FOLDER "%s", errand->folder);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s", errand->output);
+    if (errand->streams) {
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_STREAM "%s", stream);
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s/" STREAM_ERRORS, stream);
+    } else {
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s", errand->output);
+    }
     *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
     *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_BELL "%s", self->bell_path);
     add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
@@ -222,8 +235,12 @@ static const char **orders_for(keepers_t *self, const errand_t *errand)
 static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
                           err_t *err)
 {
+    const char *stream = keeper_stream_folder(self, self->scratch, id);
+    if (errand->streams &&
+        file_make_folder(arena_printf(self->scratch, "%s/" STREAM_FRAMES, stream), 0700, err) != 0)
+        return -1;
     spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = orders_for(self, errand),
+                     .env = orders_for(self, errand, stream),
                      .fds[CLAIM_FD] = claim_fd};
     if (!errand->input.size)
         return spawn_start(&spawn, err);

@@ -47,3 +47,22 @@ typedef struct {
 /* At most `size_max` bytes from `offset`, which counts from the end if it is negative. */
 excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max);
 void keeper_remove_output(const char *path);
+
+/* A command that `streams`. New output counts as a change. */
+
+/* Gives it a frame, whole and once: one whose number is not above the last is ignored. Numbers
+ * start above 0, and may have gaps. */
+int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err);
+
+/* Its stdout, in which every byte keeps its offset. */
+excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
+                         size_t size_max);
+
+/* Frees what lies before this offset. A command that gets too far ahead of it is made to wait. */
+int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err);
+
+/* The end of its stderr. */
+excerpt_t keeper_last_words(keepers_t *self, arena_t *arena, const char *id, size_t size_max);
+
+/* Where those are. It goes with the claim. */
+NEVER_NULL char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id);

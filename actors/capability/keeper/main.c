@@ -2,6 +2,7 @@
  * their output, enforces the time limit, and records the outcome in its claim. SIGTERM ends the
  * whole tree. It stays until nothing of the tree is left. */
 #include "actors/capability/keeper/orders.h"
+#include "actors/capability/keeper/relay.h"
 #include "actors/capability/keeper/spill.h"
 #include "proto/base/clock.h"
 #include "store/claim.h"
@@ -25,21 +26,26 @@
 #include <unistd.h>
 
 enum {
+    HANG_UP_GRACE_MS = 500,
+    RETRY_MS = 100,
     SEARCH_AFTER_MS = 100,
     KILL_EVERY_MS = 50,
     /* What outlives this many is another user's, or is stuck in the kernel. */
     KILL_COUNT_MAX = 20,
+    STDIO_COUNT = 3,
     USUAL_FILE_COUNT = 1024,
 };
 
 /* Ending a tree. Most are one process group, and are gone before the search of /proc, which would
  * take long if hundreds of keepers did it at once. */
-typedef enum { STEP_NONE, STEP_SEARCH, STEP_KILL } step_t;
+typedef enum { STEP_NONE, STEP_TERMINATE, STEP_SEARCH, STEP_KILL } step_t;
 
 typedef struct {
     claim_t claim;
     spill_t spill;
+    relay_t relay;
     const char *bell;
+    bool unheard;   /* the bell was too full to be rung */
     int output;     /* the pipe; -1 after its end */
     int64_t due_ms; /* of the time limit, or else of `next_step`; 0 for never */
     step_t next_step;
@@ -71,23 +77,27 @@ static const char *order(const char *name)
 }
 
 /* Nobody may be listening. An actor that comes later reads the record for itself. */
-static void announce(const keeper_t *self)
+static void ring(keeper_t *self)
+{
+    int fd = open(self->bell, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    self->unheard = fd >= 0 && write(fd, &self->claim.keeper, sizeof self->claim.keeper) < 0;
+    if (fd >= 0)
+        close(fd);
+}
+
+static void announce(keeper_t *self)
 {
     claim_write(CLAIM_FD, &self->claim);
-    int fd = open(self->bell, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0) {
-        (void)!write(fd, &self->claim.keeper, sizeof self->claim.keeper);
-        close(fd);
-    }
+    ring(self);
 }
 
 /* Gives the errno, or 0. The program is looked for on the command's PATH, then the default one. */
-static int spawn(pid_t *pid, int output)
+static int spawn(pid_t *pid, const int stdio[STDIO_COUNT])
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    for (int fd = 0; fd < STDIO_COUNT; fd++)
+        posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
 
     /* sigfillset would leave out libc's own two signals, which would stay ignored. */
     sigset_t all;
@@ -145,11 +155,17 @@ static bool start(keeper_t *self)
         return fail_to_start(self, ENDING_NO_FOLDER, errno);
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
+    int stdio[STDIO_COUNT] = {STDIN_FILENO, ends[1], ends[1]};
+    const char *stream = order(ORDER_STREAM);
+    if (*stream && relay_open(&self->relay, stream, stdio) != 0)
+        return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     restore_defaults();
-    int error = spawn(&self->claim.child, ends[1]);
+    int error = spawn(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
-    close(ends[1]);
+    for (int fd = *stream ? STDIN_FILENO : STDERR_FILENO; fd < STDIO_COUNT; fd++)
+        close(stdio[fd]);
+    relay_heed(&self->relay);
     self->output = ends[0];
     fcntl(self->output, F_SETFL, O_NONBLOCK);
 
@@ -180,20 +196,14 @@ static void conclude(keeper_t *self, claim_phase_t phase)
     ioctl(self->output, FIONREAD, &waiting);
     for (ssize_t size = 0; waiting > 0 && (size = save_some(self)) > 0;)
         waiting -= (int)size;
+    relay_drain(&self->relay);
     self->claim.output_size = self->spill.total;
     self->claim.output_error = self->spill.error;
     self->claim.phase = (int32_t)phase;
 }
 
-static void begin_ending(keeper_t *self, cut_t cut)
+static void terminate(keeper_t *self)
 {
-    /* The user's stop counts for more than a time limit, since it must wake nobody. */
-    if (self->claim.phase == CLAIM_RUNNING) {
-        self->claim.cut = (int32_t)cut;
-        claim_write(CLAIM_FD, &self->claim);
-    }
-    if (self->next_step)
-        return;
     /* Only while a child is in the group is its id sure not to be a stranger's. */
     pid_t group = self->claim.child;
     if (waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
@@ -205,10 +215,31 @@ static void begin_ending(keeper_t *self, cut_t cut)
     self->due_ms = clock_steady_ms() + SEARCH_AFTER_MS;
 }
 
+static void begin_ending(keeper_t *self, cut_t cut)
+{
+    /* The user's stop counts for more than a time limit, since it must wake nobody. */
+    if (self->claim.phase == CLAIM_RUNNING) {
+        self->claim.cut = (int32_t)cut;
+        claim_write(CLAIM_FD, &self->claim);
+    }
+    if (self->next_step)
+        return;
+    if (self->relay.input < 0) {
+        terminate(self);
+        return;
+    }
+    /* The end of its input is how a server is asked to leave. */
+    relay_hang_up(&self->relay);
+    self->next_step = STEP_TERMINATE;
+    self->due_ms = clock_steady_ms() + HANG_UP_GRACE_MS;
+}
+
 static void on_due(keeper_t *self)
 {
     if (self->next_step == STEP_NONE) {
         begin_ending(self, CUT_TIMED_OUT);
+    } else if (self->next_step == STEP_TERMINATE) {
+        terminate(self);
     } else if (self->next_step == STEP_SEARCH) {
         tree_terminate(self->claim.keeper, self->terminated_group);
         self->next_step = STEP_KILL;
@@ -250,13 +281,19 @@ static int wait_ms(const keeper_t *self)
 static void keep(keeper_t *self, int signals)
 {
     while (self->kill_count < KILL_COUNT_MAX) {
-        struct pollfd ready[] = {{self->output, POLLIN, 0}, {signals, POLLIN, 0}};
-        poll(ready, ARRAY_COUNT(ready), wait_ms(self));
+        struct pollfd ready[4] = {{self->output, POLLIN, 0}, {signals, POLLIN, 0}};
+        relay_poll(&self->relay, ready + 2);
+        bool retries = self->unheard || self->relay.held_size;
+        poll(ready, ARRAY_COUNT(ready), retries ? RETRY_MS : wait_ms(self));
         if (ready[0].revents)
             save_some(self);
         struct signalfd_siginfo signal = {0};
         if (ready[1].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
             return;
+        if (signal.ssi_signo == SIGNAL_STREAM)
+            relay_heed(&self->relay);
+        if (relay_pump(&self->relay) || self->unheard)
+            ring(self);
         if (signal.ssi_signo == SIGTERM)
             begin_ending(self, CUT_STOPPED);
         if (wait_ms(self) == 0)
@@ -273,6 +310,7 @@ static int take_signals(void)
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGNAL_STREAM);
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
@@ -281,6 +319,7 @@ int main(void)
     keeper_t self = {
         .claim = claim_read(CLAIM_FD),
         .spill.path = order(ORDER_OUTPUT),
+        .relay = RELAY_NONE,
         .bell = order(ORDER_BELL),
         .output = -1,
     };

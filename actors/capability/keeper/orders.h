@@ -7,8 +7,9 @@
 #define ORDER_VARIABLE "variable=" /* NAME=value */
 #define ORDER_FOLDER "folder="
 #define ORDER_OUTPUT "output=" /* a file, made when there is something to put in it */
+#define ORDER_STREAM "stream=" /* the folder of a protocol stream, if the command speaks one */
 #define ORDER_LIMIT "limit="   /* in milliseconds; 0 for none */
-#define ORDER_BELL "bell="     /* a FIFO, to which it writes its pid when its record has changed */
+#define ORDER_BELL "bell="     /* a FIFO, to which it writes its pid when there is news */
 
 /* The claim, already locked. */
 enum { CLAIM_FD = 3 };
