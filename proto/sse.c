@@ -23,6 +23,12 @@ static bool take_field(bytes_t *line, const char *field)
     return true;
 }
 
+static void set_field(buf_t *field, bytes_t value)
+{
+    buf_truncate(field, 0);
+    buf_add(field, value.data, value.size);
+}
+
 static void start_event(sse_t *self)
 {
     buf_truncate(&self->name, 0);
@@ -47,8 +53,11 @@ static void end_line(sse_t *self)
         buf_add(&self->data, line.data, line.size);
         self->has_data = true;
     } else if (take_field(&line, "event")) {
-        buf_truncate(&self->name, 0);
-        buf_add(&self->name, line.data, line.size);
+        set_field(&self->name, line);
+    } else if (take_field(&line, "id")) {
+        set_field(&self->id, line);
+    } else if (take_field(&line, "retry")) {
+        set_field(&self->retry, line);
     }
     buf_truncate(&self->line, 0);
 }
@@ -82,6 +91,8 @@ void sse_free(sse_t *self)
 {
     buf_free(&self->name);
     buf_free(&self->data);
+    buf_free(&self->id);
+    buf_free(&self->retry);
     buf_free(&self->line);
     *self = (sse_t){0};
 }

@@ -9,6 +9,8 @@
 typedef struct {
     buf_t name; /* these two are the event, after SSE_EVENT and until the next call */
     buf_t data;
+    buf_t id; /* the latest of each that the stream has given, as of that event */
+    buf_t retry;
 
     buf_t line;
     bool has_data;

@@ -174,6 +174,9 @@ static void set_route(CURL *easy, const http_request_t *request)
         curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, request->ca_file);
     }
+    /* curl repeats a request whose connection had been used before, and ends with no reply. */
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->once);
+    curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->once);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);

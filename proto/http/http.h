@@ -18,6 +18,7 @@ typedef struct {
     const char *proxy; /* these three may be NULL; the environment is never read */
     const char *no_proxy;
     const char *ca_file;
+    bool once; /* it must not be repeated, and so gets a connection of its own */
 } http_request_t;
 
 /* None is called from within exchange_start, and only on_end may destroy the exchange. */
