@@ -128,6 +128,12 @@ static const char *if_clearable(const session_t *self, const event_t *event)
     return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
 }
 
+static const char *if_unlisted(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->unlisted ? if_going_on(self, event) : "no turn waits for its tools";
+}
+
 static const char *if_claimable(const session_t *self, const event_t *event)
 {
     if (!session_is_claimable(self))
@@ -305,7 +311,8 @@ static void on_granted(session_t *self, const event_t *event, arena_t *arena)
 static void on_servers(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    self->servers = event->servers_given.hash;
+    if (!event->copied)
+        self->servers = event->servers_given.hash;
 }
 
 static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
@@ -325,6 +332,8 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
         .unsaved = prompt->versioned,
+        .servers = prompt->servers,
+        .unlisted = prompt->servers,
         .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
                  (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
     };
@@ -410,6 +419,13 @@ static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
     self->versioned = 0;
+}
+
+static void on_listed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    session_current(self)->unlisted = false;
+    self->listed = event->tools_listed.hash;
 }
 
 /* What the holder sent for the position before this one no longer counts. */
@@ -712,6 +728,7 @@ static const struct {
     [EVENT_MERGE_STARTED] = {if_at_rest, on_chore},
     [EVENT_MERGE_ENDED] = {if_merging, on_merged},
     [EVENT_WORKSPACE_CLEARED] = {if_clearable, on_cleared},
+    [EVENT_TOOLS_LISTED] = {if_unlisted, on_listed},
     [EVENT_TURN_STARTED] = {if_claimable, on_claimed},
     [EVENT_TURN_RESUMED] = {if_claimable, on_claimed},
     [EVENT_TURN_RELEASED] = {if_held, on_released},

@@ -105,7 +105,7 @@ int rule_check(arena_t *arena, const char *rule, err_t *err)
     LIST_EACH (tool, &tools)
         if (matches(named, *tool))
             return 0;
-    if (text_starts(rule, "mcp__"))
+    if (text_starts(rule, TOOL_MCP_PREFIX))
         return 0;
     return err_set(err, "the rule \"%s\" names no tool; the tools are %s and mcp__SERVER__TOOL",
                    rule, str_list_join(&tools, ", ", arena));

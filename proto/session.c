@@ -153,6 +153,7 @@ bool session_needs(const session_t *self, role_t role)
         return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
         (role == ROLE_FILES && turn && turn->prepare) ||
+        (role == ROLE_MCP && turn && turn->servers) ||
         (role == ROLE_SHELL && self->background.count))
         return true;
     LIST_EACH (call, &self->calls) {

@@ -231,8 +231,16 @@ str_list_t tool_names(arena_t *arena)
     return names;
 }
 
+static bool is_mcp(const char *name)
+{
+    return text_starts(name, TOOL_MCP_PREFIX) && strlen(name) <= TOOL_NAME_SIZE_MAX &&
+           !name[strspn(name, TOOL_NAME_BYTES)];
+}
+
 role_t tool_owner(const char *name)
 {
+    if (is_mcp(name))
+        return ROLE_MCP;
     const tool_t *tool = find(name);
     return tool ? tool->owner : ROLE_REGISTRY;
 }
@@ -252,6 +260,8 @@ bool tool_runs_beside(const char *name, const char *other)
 
 int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
 {
+    if (is_mcp(name))
+        return 0; /* its server is the judge of that */
     const tool_t *tool = find(name);
     if (!tool) {
         str_list_t names = tool_names(arena);
@@ -301,9 +311,18 @@ char *tool_catalog(arena_t *arena, bool unattended)
     return buf_finish(&out, arena);
 }
 
+const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other)
+{
+    if (!other || !text_starts(other, "[{"))
+        return one;
+    return arena_printf(arena, "%.*s,%s", (int)strlen(one) - 1, one, other + 1);
+}
+
 const char *tool_subject(arena_t *arena, const char *name, json_object *input)
 {
     const tool_t *tool = find(name);
     const char *subject = tool ? json_str(input, tool->params[0].name) : NULL;
+    if (is_mcp(name) && input && json_object_object_length(input))
+        subject = json_text(arena, input);
     return subject ? text_line(arena, subject, SUBJECT_SIZE_MAX) : "";
 }

@@ -4,6 +4,13 @@
 #include "proto/base/json.h"
 #include "proto/types.h"
 
+/* The tools of MCP servers are not in the table. Their names start so. */
+#define TOOL_MCP_PREFIX "mcp__"
+
+/* What every model API takes in a tool's name. */
+#define TOOL_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+enum { TOOL_NAME_SIZE_MAX = 64 };
+
 str_list_t tool_names(arena_t *arena);
 
 /* ROLE_REGISTRY for a tool that has no effect on the machine, and for an unknown one. */
@@ -20,7 +27,11 @@ int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
 /* The `tools` of a `context` event. */
 NEVER_NULL char *tool_catalog(arena_t *arena, bool unattended);
 
-/* What a call is about, on one line: its command, path or pattern. "" if there is no such thing. */
+/* The tools of a catalog, and then those of another, which may be NULL. */
+NEVER_NULL const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other);
+
+/* What a call is about, on one line: its command, path, pattern or input. "" if there is no such
+ * thing. */
 NEVER_NULL const char *tool_subject(arena_t *arena, const char *name, json_object *input);
 
 enum { BASH_TIMEOUT_S = 120, READ_LINE_COUNT = 2000 };

@@ -225,19 +225,34 @@ static int read_events(reader_t *self, const char *key, json_object *value, void
     return 0;
 }
 
-static int read_env(reader_t *self, const char *key, json_object *value, void *slot)
+/* As a list of names and values with `joint` between, whose first byte no name may have. */
+static int read_pairs(reader_t *self, const char *key, json_object *value, void *slot,
+                      const char *joint)
 {
     if (!json_is(value, json_type_object))
         return must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
     json_object_object_foreach (value, name, member) {
-        if (!*name || strchr(name, '='))
-            return must_be(self, key, "an object whose names are not empty and have no \"=\"");
+        if (!*name || strchr(name, *joint))
+            return must_be(self, key,
+                           arena_printf(self->arena,
+                                        "an object whose names are not empty and have no \"%c\"",
+                                        *joint));
         if (!string_of(member))
             return must_be(self, key_inside(self, key, name), "a string, in quotes");
         *LIST_PUSH(self->arena, (str_list_t *)slot) =
-            arena_printf(self->arena, "%s=%s", name, string_of(member));
+            arena_printf(self->arena, "%s%s%s", name, joint, string_of(member));
     }
     return 0;
+}
+
+static int read_env(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, "=");
+}
+
+static int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, ": ");
 }
 
 /* Objects. A member that is null counts as left out. */
@@ -358,43 +373,53 @@ static int read_providers(reader_t *self, const char *key, json_object *value, v
     return read_section(self, key, value, slot, section);
 }
 
-/* `extra` is the key that this kind of program has beyond those of all. */
+#define PROGRAM_ROWS                                                                               \
+    {"command", read_command, offsetof(config_program_t, command)},                                \
+        {"args", read_strings, offsetof(config_program_t, args)},                                  \
+    {                                                                                              \
+        "env", read_env, offsetof(config_program_t, env)                                           \
+    }
+
 static int read_programs(reader_t *self, const char *key, json_object *value, void *slot,
-                         row_t extra)
+                         const row_t *rows, const char *needed)
 {
-    const row_t rows[] = {
-        {"command", read_command, offsetof(config_program_t, command)},
-        {"args", read_strings, offsetof(config_program_t, args)},
-        {"env", read_env, offsetof(config_program_t, env)},
-        extra,
-        {0},
-    };
     section_t section = {rows, sizeof(config_program_t), PLAIN_NAMES};
     if (read_section(self, key, value, slot, section) != 0)
         return -1;
     LIST_EACH (program, (config_program_list_t *)slot)
         if (!program->command == !program->url)
-            return err_set(self->err, "\"%s\" needs a \"command\"%s",
-                           key_inside(self, key, program->name),
-                           extra.read == read_url ? " or a \"url\", but not both" : "");
+            return err_set(self->err, "\"%s\" needs %s", key_inside(self, key, program->name),
+                           needed);
     return 0;
 }
 
 static int read_servers(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    row_t url = {"url", read_url, offsetof(config_program_t, url)};
-    return read_programs(self, key, value, slot, url);
+    static const row_t rows[] = {
+        PROGRAM_ROWS,
+        {"url", read_url, offsetof(config_program_t, url)},
+        {"headers", read_headers, offsetof(config_program_t, headers)},
+        {"timeout", read_duration, offsetof(config_program_t, limit_ms)},
+        {"type", read_nothing, 0}, /* other programs want it, and entries are copied from them */
+        {0},
+    };
+    return read_programs(self, key, value, slot, rows, "a \"command\" or a \"url\", but not both");
 }
 
 static int read_agents(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    return read_programs(self, key, value, slot, (row_t){0});
+    static const row_t rows[] = {PROGRAM_ROWS, {0}};
+    return read_programs(self, key, value, slot, rows, "a \"command\"");
 }
 
 static int read_plugins(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    row_t events = {"events", read_events, offsetof(config_program_t, events)};
-    return read_programs(self, key, value, slot, events);
+    static const row_t rows[] = {
+        PROGRAM_ROWS,
+        {"events", read_events, offsetof(config_program_t, events)},
+        {0},
+    };
+    return read_programs(self, key, value, slot, rows, "a \"command\"");
 }
 
 static const row_t top_rows[] = {

@@ -28,9 +28,11 @@ typedef struct {
     const char *name;
     const char *command; /* NULL only for a server with a `url` */
     str_list_t args;
-    str_list_t env;    /* NAME=value */
-    str_list_t events; /* of a plugin: the types that it hears, or none for all */
-    const char *url;   /* of a server */
+    str_list_t env;     /* NAME=value */
+    str_list_t events;  /* of a plugin: the types that it hears, or none for all */
+    const char *url;    /* this and the rest, of a server */
+    str_list_t headers; /* Name: value */
+    int64_t limit_ms;
 } config_program_t;
 
 typedef LIST_OF(config_program_t) config_program_list_t;

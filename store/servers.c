@@ -2,18 +2,71 @@
 
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "store/config.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+static size_t variable_size(const char *text)
+{
+    size_t size = 0;
+    while (text[size] == '_' || (size ? isalnum : isalpha)((unsigned char)text[size]))
+        size++;
+    return size;
+}
+
+/* Any other $ stays, since a password may have one. */
+static const char *expanded(arena_t *arena, const char *pair, const char *joint)
+{
+    const char *value = pair + strcspn(pair, joint) + 1;
+    buf_t out = {0};
+    buf_add(&out, pair, (size_t)(value - pair));
+    for (const char *at = value; *at;) {
+        bool braced = text_starts(at, "${");
+        const char *name = at + 1 + braced;
+        size_t size = *at == '$' ? variable_size(name) : 0;
+        if (!size || !(braced ? name[size] == '}' : at == value || at[-1] == ' ')) {
+            buf_putc(&out, *at++);
+            continue;
+        }
+        const char *found = getenv(arena_copy(arena, name, size));
+        buf_puts(&out, found ? found : "");
+        at = name + size + braced;
+    }
+    return buf_finish(&out, arena);
+}
+
+server_list_t servers_of_config(arena_t *arena, const config_t *config)
+{
+    server_list_t servers = {0};
+    LIST_EACH (entry, &config->servers) {
+        server_t *server = LIST_PUSH(arena, &servers);
+        *server = (server_t){.name = entry->name,
+                             .command = entry->command,
+                             .args = entry->args,
+                             .url = entry->url,
+                             .limit_ms = entry->limit_ms};
+        LIST_EACH (variable, &entry->env)
+            *LIST_PUSH(arena, &server->env) = expanded(arena, *variable, "=");
+        LIST_EACH (header, &entry->headers)
+            *LIST_PUSH(arena, &server->headers) = expanded(arena, *header, ":");
+    }
+    return servers;
+}
+
+size_t servers_header_name_size(const char *text)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) ||
+           (text[size] && strchr("!#$%&'*+-.^_`|~", text[size])))
+        size++;
+    return size;
+}
+
 static bool is_header(const char *header)
 {
-    const char *at = header;
-    while (isalnum((unsigned char)*at) || (*at && strchr("!#$%&'*+-.^_`|~", *at)))
-        at++;
-    return at > header && *at == ':' && !strpbrk(at, "\r\n");
+    size_t size = servers_header_name_size(header);
+    return size && header[size] == ':' && !strpbrk(header, "\r\n");
 }
 
 static const char *flaw_of(const server_t *server)

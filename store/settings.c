@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "store/models.h"
 #include "store/provider.h"
+#include "store/servers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,27 +22,34 @@ static str_list_t environment_less_keys(arena_t *arena, const config_t *config)
 }
 
 /* The first value, among variables that end with NULL, that is not empty. */
-static const char *first_set(const char *const *names)
+static const char *first_set(const str_list_t *env, const char *const *names)
 {
     for (; *names; names++) {
-        const char *value = getenv(*names);
-        if (value && *value)
-            return value;
+        LIST_EACH (variable, env) {
+            const char *rest = text_starts(*variable, *names) ? *variable + strlen(*names) : "";
+            if (rest[0] == '=' && rest[1])
+                return rest + 1;
+        }
     }
     return NULL;
+}
+
+const char *settings_proxy(const str_list_t *env, const char *url)
+{
+    static const char *const https[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
+                                        NULL};
+    static const char *const http[] = {"http_proxy", "all_proxy", "ALL_PROXY", NULL};
+    return first_set(env, text_starts(url, "https:") ? https : http);
 }
 
 /* The variables that curl reads, in its order. The executor has neither them nor this folder. */
 static void add_route(arena_t *arena, secrets_t *secrets)
 {
-    static const char *const https[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
-                                        NULL};
-    static const char *const http[] = {"http_proxy", "all_proxy", "ALL_PROXY", NULL};
     static const char *const exempt[] = {"no_proxy", "NO_PROXY", NULL};
     static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", NULL};
-    secrets->proxy = first_set(text_starts(secrets->base_url, "https:") ? https : http);
-    secrets->no_proxy = first_set(exempt);
-    secrets->ca_file = first_set(authorities);
+    secrets->proxy = settings_proxy(&secrets->env, secrets->base_url);
+    secrets->no_proxy = first_set(&secrets->env, exempt);
+    secrets->ca_file = first_set(&secrets->env, authorities);
     char *real = secrets->ca_file ? realpath(secrets->ca_file, NULL) : NULL;
     if (real)
         secrets->ca_file = arena_adopt(arena, real, free);
@@ -69,5 +77,8 @@ int settings_make(arena_t *arena, const config_t *config, const char *model, set
     secrets->base_url = provider->base_url;
     secrets->key = key;
     add_route(arena, secrets);
-    return 0;
+    secrets->servers = servers_of_config(arena, config);
+    settings->servers = secrets->servers.count;
+    return servers_check(arena, &secrets->servers, err) == 0 ? 0
+                                                             : err_wrap(err, "%s", config->path);
 }

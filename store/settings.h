@@ -7,3 +7,6 @@
  * out, and leaves all that a prompt with no model needs: the rules and the environment. */
 int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
                   secrets_t *secrets, err_t *err);
+
+/* The proxy that an environment names for this URL, or NULL. */
+const char *settings_proxy(const str_list_t *env, const char *url);

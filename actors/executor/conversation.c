@@ -296,7 +296,8 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     }
     context_event_t wanted = {
         system_prompt(scratch, hold->state, transcript_instructions(self->transcript)),
-        tool_catalog(scratch, turn->unattended)};
+        tool_catalogs_joined(scratch, tool_catalog(scratch, turn->unattended),
+                             turn->servers ? transcript_listed(self->transcript) : NULL)};
     const context_event_t *have = transcript_context(self->transcript);
     if (!have || !text_equal(have->system, wanted.system) ||
         !text_equal(have->tools, wanted.tools)) {
@@ -334,7 +335,7 @@ void conversation_advance(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
                                                                             : REASON_RESTART}});
-    else if (turn->prepare || state->calls.count)
+    else if (turn->prepare || turn->unlisted || state->calls.count)
         return;
     else if (turn->shell)
         run_shell_prompt(self);

@@ -135,7 +135,6 @@ static void replace(attendance_t *self, const petition_t *petition)
     const char *hash = hash_of(registry, petition->list);
     if (hash && !secrets_save(registry, &in, petition->list))
         return;
-    secrets_swap_list(registry, change.session.servers, hash);
     str_list_t names = servers_names(registry->scratch, &petition->list->servers);
     change_add(&change, (event_t){EVENT_SERVERS_GIVEN, .servers_given = {hash, names}});
     change_save(&change);

@@ -43,12 +43,14 @@ static unsigned concerned(const session_t *session, const event_t *event)
 {
     if (event_is_piece(event) || event->type == EVENT_NOTICE || event->type == EVENT_CONTEXT)
         return 0;
+    if (event->type == EVENT_SERVERS_GIVEN)
+        return 1U << ROLE_MCP; /* the servers of the last list may be running */
     unsigned roles = 0;
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||
                       event->type == EVENT_TOOL_FINISHED || event->type == EVENT_BUDGET_CHECKED ||
-                      event->type == EVENT_TURN_PREPARED ||
+                      event->type == EVENT_TURN_PREPARED || event->type == EVENT_TOOLS_LISTED ||
                       (event->type == EVENT_MESSAGE_ENDED && !session->run.interruptions);
     return is_routine ? roles & ~(1U << ROLE_COORDINATOR | 1U << ROLE_WORKSPACE) : roles;
 }
@@ -92,6 +94,7 @@ void change_save(change_t *self)
     catalog_append(registry, &self->events, &self->session, self->earlier.revision, self->roles);
     secrets_release(registry, &self->events, &self->session);
     glimpses_review(registry, &self->session);
+    secrets_count_list(registry, &self->earlier, &self->session);
     followers_stir(registry, self->session.id);
     family_follow_up(self);
 }

@@ -205,6 +205,7 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
     /* The folder of a turn that has to wait may be gone by the time that it starts. */
     prompt.prepare =
         !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
+    prompt.servers = !prompt.shell && (settings->servers || session->servers);
     int64_t turn = session->turn_count + 1;
     change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
     secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);

@@ -5,6 +5,8 @@
 #include "proto/base/clip.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "store/servers.h"
+#include "store/vault.h"
 
 enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 
@@ -74,6 +76,17 @@ static const char *job_of(const change_t *saved, const char *call)
     return NULL;
 }
 
+static void hand_down_servers(change_t *child, const char *hash)
+{
+    registry_t *registry = child->registry;
+    secrets_t list;
+    err_t ignored; /* the parent's turn has told of it */
+    if (hash && vault_get(registry->scratch, registry->actor->home, hash, &list, &ignored) == 0)
+        change_add(child, (event_t){EVENT_SERVERS_GIVEN,
+                                    .servers_given = {
+                                        hash, servers_names(registry->scratch, &list.servers)}});
+}
+
 static void begin_agent(const change_t *saved, const agent_started_event_t *started)
 {
     registry_t *registry = saved->registry;
@@ -92,6 +105,7 @@ static void begin_agent(const change_t *saved, const agent_started_event_t *star
                                                      .allow = parent->allow,
                                                      .deny = parent->deny,
                                                      .parent = parent->id}});
+    hand_down_servers(&child, parent->servers);
     const char *job = job_of(saved, started->call);
     prompt_event_t prompt = {
         .text = job ? job : "", .origin = ORIGIN_AGENT, .unattended = turn->unattended};

@@ -1,6 +1,7 @@
 #include "actors/registry/secrets.h"
 
 #include "actors/registry/catalog.h"
+#include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/vault.h"
 
@@ -42,8 +43,12 @@ static int64_t count_users(registry_t *self, const char *name, int64_t more)
     return count;
 }
 
-void secrets_swap_list(registry_t *self, const char *old, const char *new)
+void secrets_count_list(registry_t *self, const session_t *earlier, const session_t *session)
 {
+    const char *old = earlier->deleted ? NULL : earlier->servers;
+    const char *new = session->deleted ? NULL : session->servers;
+    if (text_equal(old, new))
+        return;
     if (new)
         count_users(self, new, 1);
     if (old && count_users(self, old, -1) <= 0)

@@ -7,8 +7,8 @@
  */
 const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
 
-/* A session has another list of MCP servers than it had. Either name may be NULL. */
-void secrets_swap_list(registry_t *self, const char *old, const char *new);
+/* Keeps the file of the MCP servers that a session has now, in place of the one that it had. */
+void secrets_count_list(registry_t *self, const session_t *earlier, const session_t *session);
 
 /* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
 void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name);

@@ -69,7 +69,9 @@ void on_claim(void *context, const envelope_t *in)
                              .turn_started = {in->header.from, claim->instance}});
         change_save(&change);
     }
-    secrets.env = (str_list_t){0}; /* an executor runs no command, and may be on another machine */
+    /* An executor runs no command or server, and may be on another machine. */
+    secrets.env = (str_list_t){0};
+    secrets.servers = (server_list_t){0};
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_CLAIMED, .claimed = {claim->epoch + 1, settings}}, &secrets);
 }
@@ -213,6 +215,7 @@ static const char *add_report_event(change_t *change, event_t event)
 {
     switch (event.type) {
     case EVENT_TURN_PREPARED:
+    case EVENT_TOOLS_LISTED:
     case EVENT_TOOL_STARTED:
     case EVENT_TOOL_FINISHED:
     case EVENT_TASK_STARTED:

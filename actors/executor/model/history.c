@@ -7,12 +7,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 #define OUR_ID_PREFIX "troupe_"
 #define NO_TEXT "(empty message)"
 #define NO_OUTPUT "(no output)"
-
-enum { TOOL_NAME_SIZE_MAX = 64 };
 
 typedef struct {
     arena_t *arena;
@@ -22,7 +19,7 @@ typedef struct {
 
 static bool is_plain(const char *text)
 {
-    return *text && !text[strspn(text, PLAIN)];
+    return *text && !text[strspn(text, TOOL_NAME_BYTES)];
 }
 
 /* A model may call a tool by any name, but an API takes back only a legal one. */
@@ -31,7 +28,7 @@ static const char *legal_name(arena_t *arena, const char *name)
     if (is_plain(name) && strlen(name) <= TOOL_NAME_SIZE_MAX)
         return name;
     char *legal = arena_printf(arena, "%.*s", TOOL_NAME_SIZE_MAX, *name ? name : "_");
-    for (char *at = legal; *(at += strspn(at, PLAIN));)
+    for (char *at = legal; *(at += strspn(at, TOOL_NAME_BYTES));)
         *at = '_';
     return legal;
 }

@@ -21,6 +21,7 @@ struct transcript {
     history_t history;
     context_event_t context;
     const char *instructions;
+    const char *listed;
     const char *model; /* of the last reply */
     map_t *ids;        /* those that providers have given to calls */
 
@@ -121,6 +122,12 @@ static void on_prepared(transcript_t *self, const event_t *event)
 {
     if (event->turn_prepared.instructions)
         self->instructions = keep(self, event->turn_prepared.instructions);
+}
+
+static void on_listed(transcript_t *self, const event_t *event)
+{
+    if (event->tools_listed.tools)
+        self->listed = keep(self, event->tools_listed.tools);
 }
 
 static void on_started(transcript_t *self, const event_t *event)
@@ -296,12 +303,19 @@ static void on_compacted(transcript_t *self, const event_t *event)
 }
 
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
-    [EVENT_PROMPT] = on_prompt,        [EVENT_TURN_PREPARED] = on_prepared,
-    [EVENT_TURN_STARTED] = on_started, [EVENT_TURN_ENDED] = on_ended,
-    [EVENT_CONTEXT] = on_context,      [EVENT_TEXT] = on_piece,
-    [EVENT_THOUGHT] = on_piece,        [EVENT_MESSAGE_ENDED] = on_message_ended,
-    [EVENT_TOOL_CALLED] = on_called,   [EVENT_TOOL_FINISHED] = on_finished,
-    [EVENT_TURN_STEERED] = on_steered, [EVENT_COMPACTED] = on_compacted,
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_TURN_PREPARED] = on_prepared,
+    [EVENT_TOOLS_LISTED] = on_listed,
+    [EVENT_TURN_STARTED] = on_started,
+    [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_CONTEXT] = on_context,
+    [EVENT_TEXT] = on_piece,
+    [EVENT_THOUGHT] = on_piece,
+    [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_TOOL_CALLED] = on_called,
+    [EVENT_TOOL_FINISHED] = on_finished,
+    [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_COMPACTED] = on_compacted,
 };
 
 transcript_t *transcript_new(void)
@@ -354,6 +368,11 @@ const context_event_t *transcript_context(const transcript_t *self)
 const char *transcript_instructions(const transcript_t *self)
 {
     return self->instructions;
+}
+
+const char *transcript_listed(const transcript_t *self)
+{
+    return self->listed;
 }
 
 const char *transcript_prompt(const transcript_t *self)

@@ -15,9 +15,12 @@ void transcript_apply(transcript_t *self, const event_t *event);
 size_t transcript_size(const transcript_t *self);
 
 /* The latest `context`, and the latest instructions; NULL if there are none. Borrowed, as the next
- * two are, until the next event. */
+ * three are, until the next event. */
 const context_event_t *transcript_context(const transcript_t *self);
 const char *transcript_instructions(const transcript_t *self);
+
+/* The tools that MCP servers last listed, or NULL. */
+const char *transcript_listed(const transcript_t *self);
 
 /* The text of the prompt of the turn that started last; NULL before any. */
 const char *transcript_prompt(const transcript_t *self);

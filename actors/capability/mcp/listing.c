@@ -1,0 +1,172 @@
+/* The step in which a turn gets its tools. Each turn asks its servers again, so a list that has
+ * changed needs no notification, and a server that has gone is found out. */
+#include "actors/capability/mcp/parts.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/hash.h"
+#include "proto/base/log.h"
+#include "proto/base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    PATIENCE_MS = 9800, /* so that the turn goes on within 10 s */
+    /* For a server whose last list will do, and for one that has been waited for in vain. */
+    SHORT_PATIENCE_MS = 2000,
+    GRUDGE_S = 600,
+};
+
+/* It is the same server in any session, whatever the prompt's environment. */
+static const char *laggard_key(mcp_t *mcp, const server_t *server)
+{
+    buf_t bytes = {0};
+    record_encode(&bytes, &kind_server, server);
+    const char *key = hash_bytes(mcp->actor->scratch, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return key;
+}
+
+static int64_t patience_for(crew_t *crew, const seat_t *seat, const link_t *link)
+{
+    if (!link_is_listing(link))
+        return 0;
+    if (link->tools)
+        return SHORT_PATIENCE_MS;
+    if (!map_get(crew->mcp->laggards, laggard_key(crew->mcp, link->server)))
+        return PATIENCE_MS;
+    return seat->renewed ? SHORT_PATIENCE_MS : 0;
+}
+
+static void forgive_all(void *context)
+{
+    mcp_t *mcp = context;
+    map_destroy(&mcp->laggards, NULL);
+    mcp->laggards = map_new();
+}
+
+static void note_laggard(mcp_t *mcp, const link_t *link)
+{
+    map_put(mcp->laggards, laggard_key(mcp, link->server), mcp);
+    if (!alarm_is_set(&mcp->grudge))
+        peer_after(mcp->actor->peer, &mcp->grudge, GRUDGE_S * SECOND_MS, forgive_all, mcp);
+}
+
+/* One that fails as it starts has no crew yet, and that is about to look at it anyway. */
+void listing_on_change(link_t *link)
+{
+    crew_t *crew = link->owner;
+    if (!crew)
+        return;
+    if (link->tools)
+        map_remove(crew->mcp->laggards, laggard_key(crew->mcp, link->server));
+    crew_stir(crew);
+}
+
+static void add_notice(arena_t *arena, event_list_t *events, const char *text)
+{
+    *LIST_PUSH(arena, events) = (event_t){EVENT_NOTICE, .notice = {text}};
+}
+
+/* Failures are told in each turn, and `flaws` only with a list that is new. */
+static void gather(crew_t *crew, seat_t *seat, buf_t *tools, event_list_t *failures,
+                   event_list_t *flaws)
+{
+    arena_t *scratch = crew->mcp->actor->scratch;
+    const link_t *link = crew_link(crew, seat);
+    const char *name = text_line(scratch, seat->server.name, NAME_SIZE_MAX);
+    if (!link->failure && !link->tools)
+        note_laggard(crew->mcp, link);
+    if (link->failure || !link->tools) {
+        const char *cause = link->failure ? link->failure
+                                          : arena_printf(scratch, "failed to answer in time%s",
+                                                         stdio_last_words(link, scratch));
+        add_notice(scratch, failures,
+                   arena_printf(scratch, "This turn goes without the MCP server \"%s\", which %s",
+                                name, cause));
+        return;
+    }
+    toolbox_put(link->tools, tools);
+    if (link->tools->complaints.count)
+        add_notice(scratch, flaws,
+                   arena_printf(scratch, "Of the tools of the MCP server \"%s\", left out: %s.",
+                                name, str_list_join(&link->tools->complaints, "; ", scratch)));
+}
+
+static void on_reported(void *context, const envelope_t *in)
+{
+    const crew_t *crew = context;
+    /* Stale means that the turn was stopped, or has its tools from an earlier instance. */
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
+        log_line("the tools of %s were refused: %s", crew->session, in->msg.refused.reason);
+}
+
+static void report(crew_t *crew)
+{
+    struct shift *shift = &crew->shift;
+    arena_t *scratch = crew->mcp->actor->scratch;
+    event_list_t events = {0};
+    event_list_t flaws = {0};
+    if (shift->trouble)
+        add_notice(scratch, &events,
+                   arena_printf(scratch, "This turn lacks MCP servers: %s.", shift->trouble));
+    buf_t tools = {0};
+    buf_putc(&tools, '[');
+    LIST_EACH (seat, &shift->seats)
+        gather(crew, seat, &tools, &events, &flaws);
+    buf_putc(&tools, ']');
+
+    tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size)};
+    record_encode(&tools, &kind_event_list, &flaws);
+    listed.hash = hash_bytes(scratch, tools.data, tools.size);
+    buf_free(&tools);
+    if (text_equal(listed.hash, shift->known)) {
+        listed.tools = NULL;
+        flaws.count = 0;
+    }
+    LIST_EACH (flaw, &flaws)
+        *LIST_PUSH(scratch, &events) = *flaw;
+    *LIST_PUSH(scratch, &events) = (event_t){EVENT_TOOLS_LISTED, .tools_listed = listed};
+    LIST_EACH (event, &events)
+        event->turn = shift->turn;
+    peer_ask(crew->mcp->actor->peer, &shift->report, NAME_REGISTRY,
+             &(msg_t){MSG_REPORT, .report = {crew->session, events}}, NULL, on_reported, crew);
+}
+
+static void on_due(void *context)
+{
+    crew_stir(context);
+}
+
+void listing_review(crew_t *crew)
+{
+    struct shift *shift = &crew->shift;
+    peer_t *peer = crew->mcp->actor->peer;
+    if (!shift->listing || shift->listed)
+        return;
+    int64_t patience_ms = 0;
+    LIST_EACH (seat, &shift->seats) {
+        int64_t its_ms = patience_for(crew, seat, crew_link(crew, seat));
+        patience_ms = its_ms > patience_ms ? its_ms : patience_ms;
+    }
+    int64_t left_ms = shift->listing_since_ms + patience_ms - peer->alarms.now_ms;
+    if (left_ms > 0) {
+        peer_after(peer, &shift->patience, left_ms, on_due, crew);
+        return;
+    }
+    alarm_cancel(&shift->patience);
+    shift->listed = true;
+    report(crew);
+}
+
+void listing_begin(crew_t *crew, const char *known)
+{
+    struct shift *shift = &crew->shift;
+    if (shift->listing)
+        return;
+    shift->listing = true;
+    shift->known = arena_strdup(shift->arena, known);
+    shift->listing_since_ms = crew->mcp->actor->peer->alarms.now_ms;
+    LIST_EACH (seat, &shift->seats)
+        link_refresh(crew_link(crew, seat));
+    crew_stir(crew);
+}

@@ -1,0 +1,6 @@
+#include "actors/capability/mcp/mcp.h"
+
+int main(int argc, char **argv)
+{
+    return actor_main(argc, argv, &mcp_behaviour);
+}

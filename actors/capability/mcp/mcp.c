@@ -1,0 +1,100 @@
+#include "actors/capability/mcp/mcp.h"
+
+#include "actors/capability/mcp/parts.h"
+#include "actors/capability/policy/ruling.h"
+
+#include <stdlib.h>
+
+static void before_judge(void *state, job_t *job)
+{
+    job->own = arena_strdup(job->arena, call_objection(state, job));
+}
+
+/* What a server says of its own tools, such as that one only reads, counts for nothing. */
+static void judge(job_t *job, verdict_t *verdict)
+{
+    if (job->own) {
+        *verdict = (verdict_t){.decision = DECISION_FAIL, .reason = job->own};
+        return;
+    }
+    str_t input = json_text(job->arena, job->input);
+    decision_t by_mode = job->policy.mode == MODE_AUTO ? DECISION_ALLOW : DECISION_ASK;
+    ruling_t ruling = ruling_make(&job->policy, job->name, &(str_list_t)LIST_ONE(&input), by_mode);
+    ruling_apply(job->arena, ruling, job->name, job->name, verdict);
+    ruling_sum_up(job->arena, job->name, input, verdict);
+    verdict->detail = input;
+}
+
+static void on_work(void *state, const work_t *work)
+{
+    crew_consider(state, work);
+}
+
+static void on_caught_up(void *state)
+{
+    mcp_t *self = state;
+    calls_on_caught_up(self);
+    crews_on_caught_up(self);
+    links_listen(self->links);
+}
+
+static void settle(void *state, const err_t *failure)
+{
+    links_settle(((mcp_t *)state)->links, failure);
+}
+
+/* A call over HTTP has no keeper to hold it. */
+static bool can_leave(void *state)
+{
+    mcp_t *self = state;
+    MAP_EACH (crew_t, crew, self->crews, self->actor->scratch)
+        if (call_link(crew) && call_link(crew)->row.remote)
+            return false;
+    return true;
+}
+
+static void destroy(void *state)
+{
+    mcp_t *self = state;
+    map_destroy(&self->crews, crew_free);
+    capability_destroy(&self->capability);
+    links_close(&self->links);
+    alarm_cancel(&self->grudge);
+    map_destroy(&self->laggards, NULL);
+    free(self);
+}
+
+static void *start(actor_t *actor, err_t *err)
+{
+    static const link_ops_t link_ops = {listing_on_change, call_on_answer, call_on_progress,
+                                        call_on_resumable};
+    static const capability_ops_t ops = {
+        .role = ROLE_MCP,
+        .before_judge = before_judge,
+        .judge = judge,
+        .run = call_run,
+        .cancel = call_cancel,
+        .on_work = on_work,
+        .on_caught_up = on_caught_up,
+    };
+    mcp_t *self = mem_alloc(sizeof *self);
+    *self = (mcp_t){.actor = actor, .crews = map_new(), .laggards = map_new()};
+    TAILQ_INIT(&self->deserted);
+    self->links = links_open(actor, &link_ops, err);
+    if (!self->links) {
+        destroy(self);
+        return NULL;
+    }
+    crews_adopt(self);
+    self->capability = capability_new(actor, &ops, self, store_identity(actor->store));
+    return self;
+}
+
+const behaviour_t mcp_behaviour = {
+    .role = NAME_MCP,
+    .format = 1,
+    .start = start,
+    .destroy = destroy,
+    .settle = settle,
+    .can_leave = can_leave,
+};

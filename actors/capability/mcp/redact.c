@@ -1,0 +1,67 @@
+#include "actors/capability/mcp/redact.h"
+
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500 };
+
+static int longest_first(const void *one, const void *other)
+{
+    size_t size = strlen(*(const str_t *)one);
+    size_t other_size = strlen(*(const str_t *)other);
+    return (size < other_size) - (size > other_size);
+}
+
+/* With the parts that a server may quote by themselves: a header's token, and a URL's query. */
+static str_list_t secrets_of(arena_t *arena, const server_t *server)
+{
+    str_list_t secrets = {0};
+    if (!server)
+        return secrets;
+    LIST_EACH (variable, &server->env)
+        *LIST_PUSH(arena, &secrets) = strchr(*variable, '=') + 1;
+    LIST_EACH (header, &server->headers) {
+        const char *value = strchr(*header, ':') + 1;
+        value += strspn(value, " \t");
+        *LIST_PUSH(arena, &secrets) = value;
+        if (strchr(value, ' '))
+            *LIST_PUSH(arena, &secrets) = strrchr(value, ' ') + 1;
+    }
+    if (server->url) {
+        *LIST_PUSH(arena, &secrets) = server->url;
+        const char *path = strpbrk(strstr(server->url, "//") + 2, "/?");
+        for (const char *at = path; at; at = strchr(at + 1, '='))
+            *LIST_PUSH(arena, &secrets) = arena_copy(arena, at + 1, strcspn(at + 1, "&"));
+    }
+    if (secrets.count)
+        qsort(secrets.items, secrets.count, sizeof *secrets.items, longest_first);
+    return secrets;
+}
+
+const char *redact_content(arena_t *arena, const server_t *server, const char *text)
+{
+    str_list_t secrets = secrets_of(arena, server);
+    LIST_EACH (secret, &secrets)
+        if (**secret != '/' || !file_exists(*secret))
+            text = text_redact(arena, text, *secret);
+    return text;
+}
+
+const char *redact_trouble(arena_t *arena, const server_t *server, bytes_t bytes)
+{
+    const char *text = text_repaired(arena, bytes.data, bytes.size);
+    str_list_t secrets = secrets_of(arena, server);
+    LIST_EACH (secret, &secrets)
+        if (strlen(*secret) > WORD_SIZE_MAX && strstr(text, *secret))
+            text = text_replace(arena, text, *secret, "[redacted]");
+    return text;
+}
+
+const char *redact_line(arena_t *arena, const server_t *server, const char *text)
+{
+    return text_line(arena, redact_trouble(arena, server, (bytes_t){text, strlen(text)}),
+                     LINE_SIZE_MAX);
+}

@@ -1,0 +1,15 @@
+/* What a server says, less what it was told in confidence: the values of its `env` and headers, and
+ * its URL. `server` may be NULL. */
+#pragma once
+
+#include "proto/types.h"
+
+/* For results and descriptions, which the model must be able to use: a short value is as likely to
+ * be an ordinary word, and the path of an existing file is no secret. */
+NEVER_NULL const char *redact_content(arena_t *arena, const server_t *server, const char *text);
+
+/* For errors and noise, which may be any bytes. */
+NEVER_NULL const char *redact_trouble(arena_t *arena, const server_t *server, bytes_t bytes);
+
+/* The same on one line of a bounded length. */
+NEVER_NULL const char *redact_line(arena_t *arena, const server_t *server, const char *text);
