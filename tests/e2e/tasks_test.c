@@ -52,6 +52,17 @@ HOST_TEST(tasks, g17_one_keeps_its_pid_across_crashes_and_its_end_wakes_the_sess
     ASSERT_TEXT(test_read("runs"), "x\n");
 }
 
+HOST_TEST(tasks, output_that_holds_the_key_reaches_the_user_and_not_the_tap)
+{
+    test_write("secret", MODEL_KEY);
+    const char *id = start_task("cat secret");
+    host_await(id, "turn.ended", 2);
+    command_t *tap = TROUPE_START("tap", "--json");
+    EVENTUALLY(strcmp(TROUPE_OK("tasks", id, "--output", "t1"), MODEL_KEY) == 0 &&
+               strstr(command_poll(tap)->out, "\"type\":\"output\""));
+    ASSERT_LACKS(tap->out, MODEL_KEY);
+}
+
 HOST_TEST(tasks, g17_one_that_ends_at_once_is_still_a_task)
 {
     const char *id = start_task("echo quick");

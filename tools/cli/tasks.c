@@ -47,14 +47,16 @@ static int print_tasks(arena_t *arena, const task_row_list_t *rows)
 
 static int print_output(cli_t *cli, const session_t *session)
 {
+    secrets_t page = {0};
     question_t question = {.to = NAME_SHELL,
+                           .told = &page,
                            .msg = {MSG_READ_OUTPUT, .read_output = {session->id, given.output, 0}}};
     arena_t *arena = arena_new();
     msg_t reply;
     int result;
     while ((result = client_ask(cli->client, arena, &question, &reply, &cli->err)) == 0 &&
-           *reply.output.text) {
-        out_text(reply.output.text);
+           page.output && *page.output) {
+        out_text(page.output);
         question.msg.read_output.offset = reply.output.next;
         arena_clear(arena);
         if (out_flush(&cli->err) != 0)

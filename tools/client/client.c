@@ -165,6 +165,7 @@ void client_flush(client_t *self)
 typedef struct {
     arena_t *arena;
     msg_t *reply;
+    secrets_t *told;
     bool late;
 } asking_t;
 
@@ -172,6 +173,9 @@ static void on_reply(void *context, const envelope_t *in)
 {
     asking_t *asking = context;
     *asking->reply = *(msg_t *)arena_adopt(asking->arena, record_clone(&kind_msg, &in->msg), free);
+    if (asking->told)
+        *asking->told = *(secrets_t *)arena_adopt(asking->arena,
+                                                  record_clone(&kind_secrets, &in->secrets), free);
 }
 
 static void on_late(void *context)
@@ -195,7 +199,7 @@ int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t
 {
     const char *to = question->to ? question->to : NAME_REGISTRY;
     int64_t patience_ms = question->patience_ms ? question->patience_ms : CLIENT_PATIENCE_MS;
-    asking_t asking = {arena, reply, false};
+    asking_t asking = {arena, reply, question->told, false};
     request_t request = {0};
     alarm_t deadline = {0};
     /* The caller may have been away from the loop for long, and its clock with it. */

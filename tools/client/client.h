@@ -37,6 +37,7 @@ typedef struct {
     const char *to; /* NULL for the registry */
     msg_t msg;
     const secrets_t *secrets;
+    secrets_t *told;     /* optional: gets the private part of the reply */
     int64_t patience_ms; /* 0 for CLIENT_PATIENCE_MS, and -1 for no limit */
 } question_t;
 
