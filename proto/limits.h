@@ -1,4 +1,4 @@
-/* The bounds that more than one process must agree on. docs/reference.md gives them to users. */
+/* The bounds that more than one process must agree on. */
 #pragma once
 
 #include "proto/base/mem.h"
