@@ -30,6 +30,13 @@ static const char *if_kept(const session_t *self, const event_t *event)
     return self->deleted ? "the session has been deleted" : NULL;
 }
 
+static const char *if_output_spent(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return session_output_is_spent(self) ? NULL
+                                         : "the session's output is not waiting to be cleared";
+}
+
 static const char *if_next_turn(const session_t *self, const event_t *event)
 {
     return event->turn == self->turn_count + 1 ? if_kept(self, event)
@@ -283,6 +290,12 @@ static void on_paused(session_t *self, const event_t *event, arena_t *arena)
     self->unpauses += !self->paused;
 }
 
+static void on_copied(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->model = event->session_copied.model;
+}
+
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
@@ -294,6 +307,12 @@ static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
         turn->stopped = true;
     LIST_EACH (running, &self->background)
         running->doomed = true;
+}
+
+static void on_files_cleared(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->cleared = true;
 }
 
 static void on_settings(session_t *self, const event_t *event, arena_t *arena)
@@ -712,7 +731,9 @@ static const struct {
     [EVENT_UNKNOWN] = {never, NULL},
     [EVENT_SESSION_CREATED] = {NULL, on_created},
     [EVENT_SESSION_UPDATED] = {NULL, on_updated},
+    [EVENT_SESSION_COPIED] = {if_idle, on_copied},
     [EVENT_SESSION_DELETED] = {if_kept, on_deleted},
+    [EVENT_FILES_CLEARED] = {if_output_spent, on_files_cleared},
     [EVENT_SETTINGS] = {NULL, on_settings},
     [EVENT_RULES_GRANTED] = {NULL, on_granted},
     [EVENT_SERVERS_GIVEN] = {if_idle, on_servers},

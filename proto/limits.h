@@ -16,6 +16,7 @@ enum {
     RESULT_SIZE_MAX = 50 * KIB,
     OUTPUT_SIZE_MAX = 64 * MIB,
 
+    RANDOM_KEY_SIZE = 24, /* of those that clients make up, to tell a repeat */
     NAME_SIZE_MAX = 100,
     QUEUED_COUNT_MAX = 1000,
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */

@@ -104,6 +104,11 @@ int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value
 /* Appends a value as JSON on one line. */
 void record_put_json(buf_t *out, const kind_t *kind, const void *value);
 
+/* Fills `value` from JSON that nobody has checked, by the rules of record_decode. */
+struct json_object;
+int record_from_json(arena_t *arena, struct json_object *json, const kind_t *kind, void *value,
+                     err_t *err);
+
 /* A deep copy in one block, which the caller frees. */
 NEVER_NULL void *record_clone(const kind_t *kind, const void *value);
 
@@ -115,6 +120,11 @@ unsigned enum_value(const kind_t *kind, const char *name);
 
 /* The enum's names, as "a, b or c". */
 NEVER_NULL char *enum_choices(arena_t *arena, const kind_t *kind);
+
+/* For the readers: record_decode, once the bytes have been unpacked. */
+struct msgpack_object;
+int record_from_object(arena_t *arena, const struct msgpack_object *object, const kind_t *kind,
+                       void *value, err_t *err);
 
 /* For the walkers: a list of any kind, and the fields that a union's enum picks, or NULL. */
 typedef LIST_OF(char) any_list_t;

@@ -134,6 +134,13 @@ static int decode(arena_t *arena, const msgpack_object *object, const kind_t *ki
     }
 }
 
+int record_from_object(arena_t *arena, const msgpack_object *object, const kind_t *kind,
+                       void *value, err_t *err)
+{
+    memset(value, 0, kind->size);
+    return decode(arena, object, kind, value, err);
+}
+
 int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err)
 {
     memset(value, 0, kind->size);

@@ -97,6 +97,11 @@ bool session_is_waiting(const session_t *self)
     return self->relayed.count || is_asking(self);
 }
 
+bool session_output_is_spent(const session_t *self)
+{
+    return self->deleted && !self->cleared && !self->turns.count && !self->background.count;
+}
+
 bool session_is_claimable(const session_t *self)
 {
     LIST_EACH (agent, &self->agents)
@@ -156,6 +161,8 @@ bool session_needs(const session_t *self, role_t role)
         (role == ROLE_MCP && turn && turn->servers) ||
         (role == ROLE_SHELL && self->background.count))
         return true;
+    if (role == ROLE_FILES && session_output_is_spent(self))
+        return true;
     LIST_EACH (call, &self->calls) {
         if (!session_call_is_due(self, call))
             break;
@@ -187,6 +194,11 @@ size_t session_task_count(const session_t *self)
 char *session_message(const session_t *self, arena_t *arena)
 {
     return arena_printf(arena, "m%" PRId64, self->position);
+}
+
+char *session_next_call(const session_t *self, arena_t *arena)
+{
+    return arena_printf(arena, "c%" PRId64, self->call_count + 1);
 }
 
 static char *with_initial(arena_t *arena, char initial, const char *id)

@@ -29,6 +29,9 @@ bool session_is_ending(const session_t *self);
 call_list_t session_requests(const session_t *self, arena_t *arena);
 bool session_is_waiting(const session_t *self);
 
+/* It has been deleted, nothing runs that could write its output, and that has yet to go. */
+bool session_output_is_spent(const session_t *self);
+
 /* An executor may claim the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
 
@@ -60,6 +63,8 @@ size_t session_task_count(const session_t *self);
 
 /* The id of the reply that may be streaming now. Each attempt has its own. */
 NEVER_NULL char *session_message(const session_t *self, arena_t *arena);
+
+NEVER_NULL char *session_next_call(const session_t *self, arena_t *arena);
 
 /* The id of the task that a call starts, and the other way round. */
 NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);

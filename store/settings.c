@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static str_list_t environment_less_keys(arena_t *arena, const config_t *config)
+str_list_t settings_environment(arena_t *arena, const config_t *config)
 {
     str_list_t keys = provider_key_variables(arena, config);
     str_list_t env = {0};
@@ -59,7 +59,7 @@ int settings_make(arena_t *arena, const config_t *config, const char *model, set
                   secrets_t *secrets, err_t *err)
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
-    *secrets = (secrets_t){.env = environment_less_keys(arena, config)};
+    *secrets = (secrets_t){.env = settings_environment(arena, config)};
     if (!model)
         model = models_default(arena, config, err);
     const provider_t *provider = model ? provider_of(arena, config, model, err) : NULL;

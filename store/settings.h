@@ -3,6 +3,9 @@
 
 #include "store/config.h"
 
+/* This process's environment, less the model keys. */
+str_list_t settings_environment(arena_t *arena, const config_t *config);
+
 /* For this model, or with NULL the default one. If the model cannot be used it fails with the way
  * out, and leaves all that a prompt with no model needs: the rules and the environment. */
 int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,

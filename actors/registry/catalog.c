@@ -17,7 +17,10 @@ PRIVATE_RECORD(request_row, REQUEST_ROW_FIELDS);
 int64_t catalog_last_seq(registry_t *self)
 {
     const char *last = store_previous(self->store, PREFIX_LOG, NULL, self->scratch);
-    return last ? store_key_number(last) : 0;
+    int64_t logged = last ? store_key_number(last) : 0;
+    int64_t purged = 0;
+    store_get(self->store, KEY_HEAD, &kind_int64, &purged, self->scratch);
+    return logged > purged ? logged : purged;
 }
 
 char *catalog_prefix(registry_t *self, const char *table, const char *name)
@@ -123,6 +126,11 @@ char *catalog_damage(registry_t *self, const char *id)
                         id, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
 }
 
+static bool finishes_work(msg_type_t type)
+{
+    return type == MSG_REPORT || type == MSG_EXPIRE;
+}
+
 bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
                           session_t *session)
 {
@@ -132,14 +140,81 @@ bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id
     else if (row == ROW_MISSING)
         peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
                     "there is no session \"%.100s\"; `troupe ls` lists them", id);
-    return row == ROW_FOUND;
+    else if (session->deleted && !finishes_work(in->msg.type))
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, SESSION_DELETED, id);
+    else
+        return true;
+    return false;
 }
 
-static void index_folder(registry_t *self, const session_t *session)
+static const char *next_kept(registry_t *self, const char *prefix, const char *key)
 {
-    if (!session->parent)
-        store_put(self->store, catalog_hashed(self, "folder", session->cwd), &kind_str,
-                  &session->id);
+    while ((key = store_next(self->store, prefix, key, self->scratch)) &&
+           catalog_is_gone(self, key + strlen(PREFIX_SESSION)))
+        continue;
+    return key;
+}
+
+const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *given)
+{
+    const char *prefix = entry_key(self, given);
+    const char *first = *given ? next_kept(self, prefix, NULL) : NULL;
+    if (text_equal(first, prefix))
+        return given;
+    const char *named = catalog_text(self, catalog_hashed(self, "name", given));
+    if (named || !first)
+        return named ? named : given;
+    if (!next_kept(self, prefix, first))
+        return first + strlen(PREFIX_SESSION);
+    peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                "the ids of several sessions start with \"%s\"; give more of it", given);
+    return NULL;
+}
+
+static const char *folder_prefix(registry_t *self, const char *cwd)
+{
+    return catalog_prefix(self, "folder", hash_text(self->scratch, cwd));
+}
+
+const char *catalog_latest(registry_t *self, const char *cwd)
+{
+    const char *prefix = folder_prefix(self, cwd);
+    /* A session whose own row was damaged has left its marks behind. */
+    for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
+        const char *id = catalog_marked(self, key);
+        session_t session;
+        if (id && catalog_session(self, id, &session) != ROW_MISSING && !session.deleted)
+            return id;
+    }
+    return NULL;
+}
+
+str_list_t catalog_marks(registry_t *self, const char *id)
+{
+    entry_t entry;
+    store_get(self->store, entry_key(self, id), &kind_entry, &entry, self->scratch);
+    return entry.marks;
+}
+
+bool catalog_is_gone(registry_t *self, const char *id)
+{
+    const char *key = arena_printf(self->scratch, PREFIX_GONE "%s", id);
+    return store_get(self->store, key, &kind_flag, &(bool){false}, self->scratch) != ROW_MISSING;
+}
+
+static const char *owner_key(registry_t *self, const char *session, const char *key)
+{
+    return arena_printf(self->scratch, "owns/%s/%s", session, key);
+}
+
+void catalog_own(registry_t *self, const char *session, const char *key)
+{
+    store_put(self->store, owner_key(self, session, key), &kind_flag, &(bool){true});
+}
+
+void catalog_disown(registry_t *self, const char *session, const char *key)
+{
+    store_delete(self->store, owner_key(self, session, key));
 }
 
 static void index_turn(registry_t *self, const event_t *event)
@@ -186,19 +261,10 @@ static void index_request(registry_t *self, const event_t *event)
     store_put(self->store, key, &kind_request_row, &row);
 }
 
-static void index_event(registry_t *self, const event_t *event, const session_t *session)
+static void index_event(registry_t *self, const event_t *event)
 {
     switch (event->type) {
-    case EVENT_SESSION_CREATED:
-        if (session->name)
-            store_put(self->store, catalog_hashed(self, "name", session->name), &kind_str,
-                      &session->id);
-        index_folder(self, session);
-        break;
     case EVENT_PROMPT:
-        if (!text_equal(event->prompt.origin, ORIGIN_TASK) &&
-            !text_equal(event->prompt.origin, ORIGIN_AGENT))
-            index_folder(self, session);
         if (!event->prompt.steer)
             index_turn(self, event);
         break;
@@ -219,48 +285,97 @@ static void index_event(registry_t *self, const event_t *event, const session_t 
     }
 }
 
-/* Moves the session's one row for a role to the end of due/ or done/. */
-static void mark(registry_t *self, entry_t *entry, role_t role)
+static const char *put_event(registry_t *self, const event_t *event)
 {
-    const char *name = enum_name(&kind_role, role);
-    const char *within = arena_printf(self->scratch, "/%s/", name);
+    assert(event->seq == self->head + 1);
+    self->head = event->seq;
+    const char *key = store_key(self->scratch, PREFIX_LOG, event->seq);
+    store_put(self->store, key, &kind_event, event);
+    return key;
+}
+
+void catalog_log(registry_t *self, const event_list_t *events)
+{
+    LIST_EACH (event, events) {
+        put_event(self, event);
+        store_put(self->store, numbered(self, "of", event->session, event->seq), &kind_flag,
+                  &(bool){true});
+        index_event(self, event);
+    }
+}
+
+void catalog_announce(registry_t *self, event_t event)
+{
+    event.seq = self->head + 1;
+    event.time = self->peer->wall_ms;
+    catalog_own(self, event.session, put_event(self, &event));
+}
+
+/* Puts `key` in place of the session's one row whose key has `part` in it. */
+static void move_mark(registry_t *self, entry_t *entry, const char *part, const char *key)
+{
     LIST_EACH (old, &entry->marks) {
-        if (strstr(*old, within)) {
+        if (strstr(*old, part)) {
             store_delete(self->store, *old);
             LIST_DROP(&entry->marks, old);
             break;
         }
     }
-    const session_t *session = &entry->session;
-    const char *key =
-        numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision);
-    store_put(self->store, key, &kind_str, &session->id);
+    store_put(self->store, key, &kind_str, &entry->session.id);
     *LIST_PUSH(self->scratch, &entry->marks) = key;
+}
+
+/* Moves the session's one row for a role to the end of due/ or done/. */
+static void mark(registry_t *self, entry_t *entry, role_t role)
+{
+    const char *name = enum_name(&kind_role, role);
+    const session_t *session = &entry->session;
+    move_mark(
+        self, entry, arena_printf(self->scratch, "/%s/", name),
+        numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision));
+}
+
+static void put_owned(registry_t *self, const char *key, const char *session)
+{
+    store_put(self->store, key, &kind_str, &session);
+    catalog_own(self, session, key);
+}
+
+/* The rows by which a user finds the session. */
+static void index_session(registry_t *self, entry_t *entry, const event_t *event)
+{
+    const session_t *session = &entry->session;
+    bool is_new = event->type == EVENT_SESSION_CREATED || event->type == EVENT_SESSION_COPIED;
+    if (is_new && session->name)
+        put_owned(self, catalog_hashed(self, "name", session->name), session->id);
+    if (is_new && session->parent)
+        put_owned(self, arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
+                  session->id);
+    bool is_prompted = event->type == EVENT_PROMPT &&
+                       !text_equal(event->prompt.origin, ORIGIN_TASK) &&
+                       !text_equal(event->prompt.origin, ORIGIN_AGENT);
+    if ((is_new || is_prompted) && !session->parent)
+        move_mark(self, entry, "folder/",
+                  store_key(self->scratch, folder_prefix(self, session->cwd), event->seq));
 }
 
 void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
                     int64_t earlier_revision, unsigned roles)
 {
     store_t *store = self->store;
-    LIST_EACH (event, events) {
-        assert(event->seq == self->head + 1);
-        self->head = event->seq;
-        store_put(store, store_key(self->scratch, PREFIX_LOG, event->seq), &kind_event, event);
-        store_put(store, numbered(self, "of", session->id, event->seq), &kind_flag, &(bool){true});
-        index_event(self, event, session);
-    }
+    catalog_log(self, events);
     store_delete(store, store_key(self->scratch, PREFIX_RECENT, earlier_revision));
-    store_put(store, store_key(self->scratch, PREFIX_RECENT, session->revision), &kind_str,
-              &session->id);
+    if (!session->deleted)
+        store_put(store, store_key(self->scratch, PREFIX_RECENT, session->revision), &kind_str,
+                  &session->id);
 
-    const char *key = entry_key(self, session->id);
-    entry_t entry;
-    store_get(store, key, &kind_entry, &entry, self->scratch);
-    entry.session = *session;
+    entry_t entry = {*session, catalog_marks(self, session->id)};
+    LIST_EACH (event, events)
+        index_session(self, &entry, event);
     for (role_t role = 1; role < kind_role.count; role++)
         if (roles & 1U << role)
             mark(self, &entry, role);
-    store_put(store, key, &kind_entry, &entry);
+    store_put(store, entry_key(self, session->id), &kind_entry, &entry);
 }
 
 bool catalog_closed_request(registry_t *self, const char *session, const char *request,

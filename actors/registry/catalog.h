@@ -1,5 +1,5 @@
-/* The registry's rows. N is a number in store_key's form, and # a hash. All but the log and the
- * last five follow from the log.
+/* The registry's rows. N is a number in store_key's form, and # a hash. Those before `key` follow
+ * from the log.
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
@@ -7,9 +7,16 @@
  *   recent/N           the session whose revision is N
  *   due/ROLE/N         the session whose work for that role last changed at N, and is not over
  *   done/ROLE/N        the same, where it is over
- *   name/#  folder/#   the session of that name; the one last made or prompted in that folder
+ *   name/#             the session of that name
+ *   folder/#/N         the session in that folder that was last made or prompted at N
+ *   child/SESSION/ID   the session's subagent ID
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
- *   key/#  made/#      the receipt of the prompt with that key; the session made with it
+ *   key/#              the receipt of the prompt, fork or import with that key
+ *   made/#             the session that was made, empty, with that key
+ *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
+ *   copy/SESSION       a fork or an import that is not whole, and so has no session/ row
+ *   gone/SESSION       nothing: it has been deleted or given up, and its rows are to be purged
+ *   head               the last seq that had been given at the latest purge
  *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
  *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder
@@ -23,6 +30,11 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_LOG "log/"
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
+#define PREFIX_COPY "copy/"
+#define PREFIX_GONE "gone/"
+#define KEY_HEAD "head"
+
+#define SESSION_DELETED "session %s has been deleted"
 
 int64_t catalog_last_seq(registry_t *self);
 
@@ -49,10 +61,34 @@ bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings);
 /* A damaged row is folded again from the log, and counts as damaged only if that fails too. */
 row_t catalog_session(registry_t *self, const char *id, session_t *session);
 
-/* The same for a request, which it refuses unless the session is found. */
+/* The same for a request, which it refuses unless the session is found. A deleted one is found only
+ * by the actors that have work in it to finish. */
 bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
                           session_t *session);
 NEVER_NULL char *catalog_damage(registry_t *self, const char *id);
+
+/* The id that a user means by an id, a prefix or a name. NULL if that is in doubt, and the request
+ * has been refused. */
+const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *given);
+
+/* The session that was last prompted in this folder, or NULL. */
+const char *catalog_latest(registry_t *self, const char *cwd);
+
+/* The keys of a session's rows in due/, done/ and folder/. */
+str_list_t catalog_marks(registry_t *self, const char *id);
+
+/* It has been deleted or given up, and not all of its rows have been purged yet. */
+bool catalog_is_gone(registry_t *self, const char *id);
+
+/* The row with this key is to go when the session does; or no longer. */
+void catalog_own(registry_t *self, const char *session, const char *key);
+void catalog_disown(registry_t *self, const char *session, const char *key);
+
+/* Writes events and their indexes, but nothing by which their session could be found. */
+void catalog_log(registry_t *self, const event_list_t *events);
+
+/* Writes an event for those who follow the whole host, and not for the session's own followers. */
+void catalog_announce(registry_t *self, event_t event);
 
 /* Writes the events, the state that they lead to and all that follows from them. `roles` has a bit
  * for each role whose work has changed. */

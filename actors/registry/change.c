@@ -5,6 +5,7 @@
 #include "actors/registry/family.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/glimpses.h"
+#include "actors/registry/purger.h"
 #include "actors/registry/secrets.h"
 
 void change_begin(change_t *self, registry_t *registry, const session_t *session)
@@ -22,7 +23,7 @@ bool change_open(change_t *self, registry_t *registry, const envelope_t *in, con
     session_t session;
     if (!catalog_need_session(registry, in, id, &session))
         return false;
-    bool stops = in->msg.type == MSG_STOP || in->msg.type == MSG_KILL_TASK ||
+    bool stops = in->msg.type == MSG_STOP || in->msg.type == MSG_KILL_TASK || session.deleted ||
                  in->msg.type == MSG_PAUSE ||
                  (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
     LIST_EACH (running, &session.background)
@@ -61,7 +62,9 @@ const char *change_try(change_t *self, event_t event)
     if (objection)
         return objection;
     event.seq = change_next_seq(self);
-    event.time = self->registry->peer->wall_ms;
+    event.copied |= self->copying;
+    if (!self->copying || !event.time)
+        event.time = self->registry->peer->wall_ms;
     if (self->session.id)
         event.session = self->session.id;
     self->roles |= concerned(&self->session, &event);
@@ -96,5 +99,7 @@ void change_save(change_t *self)
     glimpses_review(registry, &self->session);
     secrets_count_list(registry, &self->earlier, &self->session);
     followers_stir(registry, self->session.id);
+    if (self->session.deleted)
+        purger_wake(registry->purger);
     family_follow_up(self);
 }

@@ -11,6 +11,7 @@ typedef struct {
     event_list_t events;
     session_t earlier; /* its numbers alone: the lists are shared, and change */
     unsigned roles;    /* a bit for each whose work has changed */
+    bool copying;      /* its events are marked as copies, and those that have a time keep it */
 } change_t;
 
 /* Starts with the session's draft, if it has one. If the session cannot be changed it refuses the

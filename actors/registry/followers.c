@@ -119,6 +119,7 @@ static void serve(registry_t *self, audience_t *audience)
 {
     audience->stirred = false;
     event_list_t draft = drafts_pieces(self, audience->session);
+    bool gone = catalog_is_gone(self, audience->session);
     for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
         next = TAILQ_NEXT(credit, link);
         page_msg_t page = read_page(self, credit->query, credit->scanned);
@@ -127,10 +128,12 @@ static void serve(registry_t *self, audience_t *audience)
             page.events.count || page.more || credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
         if (spent)
             send_page(self, &asked, credit->query, page);
+        else if (gone)
+            peer_refuse(self->peer, &asked, REFUSAL_UNKNOWN, SESSION_DELETED, audience->session);
         else if (credit->query->live)
             preview(self, credit, &draft);
         credit->scanned = page.next;
-        if (spent || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
+        if (spent || gone || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
             credit_drop(audience, credit);
     }
     if (TAILQ_EMPTY(&audience->credits)) {

@@ -1,16 +1,12 @@
 /* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/receipt.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-
-#define RECEIPT_FIELDS(F)                                                                          \
-    F(str, digest, REQUIRED)                                                                       \
-    F(str, session, REQUIRED) F(int64, turn, REQUIRED) F(int64, after, ALWAYS)
-PRIVATE_RECORD(receipt, RECEIPT_FIELDS);
 
 static size_t content_size(const prompt_msg_t *prompt)
 {
@@ -107,23 +103,15 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    const char *key = catalog_hashed(self, "key", prompt->key);
-    const char *digest = digest_of(self->scratch, prompt);
-    receipt_t receipt;
-    row_t row = store_get(self->store, key, &kind_receipt, &receipt, self->scratch);
-    if (row == ROW_MISSING) {
+    receipt_t receipt = {.digest = digest_of(self->scratch, prompt)};
+    if (!receipt_look_up(self, in, prompt->key, &receipt))
+        return;
+    if (!receipt.session) {
         if (!queue(self, in, prompt, &receipt))
             return;
-        receipt.digest = digest;
-        store_put(self->store, key, &kind_receipt, &receipt);
+        receipt_put(self, prompt->key, &receipt);
         if (in->msg.type == MSG_PROMPT)
             watchers_enlist(self, &prompt->plugins, receipt.after);
-    } else if (!text_equal(receipt.digest, digest)) {
-        peer_refuse(self->peer, &in->header, row == ROW_DAMAGED ? REFUSAL_DAMAGED : REFUSAL_INVALID,
-                    "the key \"%.100s\" has been used for %s; use a new key for a new prompt",
-                    prompt->key,
-                    row == ROW_DAMAGED ? "a prompt whose receipt is damaged" : "another prompt");
-        return;
     }
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},

@@ -5,26 +5,9 @@
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
 
-/* The id that a user means, or NULL if that is in doubt and the request has been refused. */
-static const char *resolve(registry_t *self, const envelope_t *in, const char *given)
-{
-    const char *prefix = arena_printf(self->scratch, PREFIX_SESSION "%s", given);
-    const char *first = *given ? store_next(self->store, prefix, NULL, self->scratch) : NULL;
-    if (text_equal(first, prefix))
-        return given;
-    const char *named = catalog_text(self, catalog_hashed(self, "name", given));
-    if (named || !first)
-        return named ? named : given;
-    if (!store_next(self->store, prefix, first, self->scratch))
-        return first + strlen(PREFIX_SESSION);
-    peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                "the ids of several sessions start with \"%s\"; give more of it", given);
-    return NULL;
-}
-
 static const char *latest_in(registry_t *self, const envelope_t *in, const char *cwd)
 {
-    const char *id = catalog_text(self, catalog_hashed(self, "folder", cwd));
+    const char *id = catalog_latest(self, cwd);
     if (!id)
         peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
                     "there is no session in %s; start one with `troupe run`, or see `troupe ls`",
@@ -36,7 +19,7 @@ void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const find_msg_t *find = &in->msg.find;
-    const char *id = find->session ? resolve(self, in, find->session)
+    const char *id = find->session ? catalog_resolve(self, in, find->session)
                                    : latest_in(self, in, find->cwd ? find->cwd : "");
     msg_t found = {.type = MSG_FOUND};
     if (id && catalog_need_session(self, in, id, &found.found.session))

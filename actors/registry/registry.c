@@ -5,6 +5,7 @@
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/glimpses.h"
+#include "actors/registry/purger.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
@@ -70,6 +71,7 @@ static void settle(void *state, const err_t *failure)
         unlink(reserve_path(self));
         self->head = catalog_last_seq(self);
         drafts_forget(self);
+        purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
     followers_serve(self);
@@ -99,6 +101,7 @@ static void *start(actor_t *actor, err_t *err)
     };
     self->head = self->head_at_start = catalog_last_seq(self);
     self->attendance = attendance_new(self);
+    self->purger = purger_new(self);
     make_reserve(self);
     secrets_sweep_soon(self);
     return self;
@@ -112,6 +115,7 @@ static void destroy(void *state)
     followers_destroy(self);
     watchers_destroy(self);
     attendance_destroy(&self->attendance);
+    purger_destroy(&self->purger);
     alarm_cancel(&self->sweep_due);
     free(self);
 }
@@ -143,6 +147,11 @@ const behaviour_t registry_behaviour = {
             [MSG_PAUSE] = on_pause,
             [MSG_UNPAUSE] = on_unpause,
             [MSG_ANSWER] = on_answer,
+            [MSG_FORK] = on_fork,
+            [MSG_IMPORT] = on_import,
+            [MSG_ABANDON] = on_abandon,
+            [MSG_DELETE_SESSION] = on_delete_session,
+            [MSG_PURGE] = on_purge,
             [MSG_WATCH] = on_watch,
             [MSG_CLAIM] = on_claim,
             [MSG_PIECES] = on_pieces,

@@ -8,9 +8,12 @@
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
 
+#include <limits.h>
+
 extern const behaviour_t registry_behaviour;
 
 typedef struct attendance attendance_t;
+typedef struct purger purger_t;
 
 typedef struct {
     actor_t *actor;
@@ -26,9 +29,11 @@ typedef struct {
 
     map_t *audiences; /* the followers that wait, by session */
     alarm_t audiences_due;
-    str_list_t stirred; /* the sessions with news in this batch */
-    map_t *watchers;    /* those that wait, by name */
+    str_list_t stirred;                           /* the sessions with news in this batch */
+    map_t *watchers;                              /* those that wait, by name */
+    int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
     attendance_t *attendance;
+    purger_t *purger;
 
     alarm_t sweep_due;
     bool sweep_now;
@@ -58,6 +63,12 @@ receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_grant
 
 /* turns.c */
 receive_fn on_claim, on_step, on_report, on_revoke, on_expire;
+
+/* copies.c */
+receive_fn on_fork, on_import, on_abandon;
+
+/* deletion.c */
+receive_fn on_delete_session;
 
 /* queries.c */
 receive_fn on_find, on_list_sessions, on_list_turns, on_list_tasks;

@@ -106,6 +106,7 @@ void on_create(void *context, const envelope_t *in)
                setup_create(&change, self, in, &create->setup, MODE_ASK)) {
         change_save(&change);
         store_put(self->store, key, &kind_str, &change.session.id);
+        catalog_own(self, change.session.id, key);
         reply_with(self, in, &change.session);
     }
 }

@@ -90,7 +90,7 @@ static const char *add_call(change_t *change, event_t event)
         called->fault = arena_strdup(scratch, err.text);
     called->input = input ? json_text(scratch, input) : "{}";
     called->name = text_line(scratch, called->name, NAME_SIZE_MAX);
-    called->call = arena_printf(scratch, "c%" PRId64, change->session.call_count + 1);
+    called->call = session_next_call(&change->session, scratch);
     return change_try(change, event);
 }
 
@@ -220,6 +220,7 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_TOOL_FINISHED:
     case EVENT_TASK_STARTED:
     case EVENT_STRAYS_ENDED:
+    case EVENT_FILES_CLEARED:
     case EVENT_NOTICE:
         return change_try(change, event);
     case EVENT_REQUEST_OPENED:

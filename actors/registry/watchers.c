@@ -76,7 +76,7 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     }
 }
 
-static plugin_row_list_t read_plugins(registry_t *self)
+plugin_row_list_t watchers_plugins(registry_t *self)
 {
     plugin_row_list_t rows;
     store_get(self->store, "plugins", &kind_plugin_row_list, &rows, self->scratch);
@@ -87,7 +87,7 @@ static plugin_row_list_t read_plugins(registry_t *self)
 static msg_t news_for(registry_t *self, const msg_t *query)
 {
     if (query->type == MSG_WATCH_PLUGINS) {
-        plugin_row_list_t rows = read_plugins(self);
+        plugin_row_list_t rows = watchers_plugins(self);
         bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
         return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
     }
@@ -130,11 +130,15 @@ void on_watch(void *context, const envelope_t *in)
     free(waiter->query);
     waiter->query = record_clone(&kind_msg, &in->msg);
     waiter->looked = -1;
+    const watch_msg_t *watch = &in->msg.watch;
+    if (in->msg.type == MSG_WATCH)
+        self->watched[watch->role] =
+            watch->after > watch->since.value ? watch->after : watch->since.value;
 }
 
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
 {
-    plugin_row_list_t old = read_plugins(self);
+    plugin_row_list_t old = watchers_plugins(self);
     plugin_row_list_t rows = {0};
     LIST_EACH (name, names) {
         plugin_row_t *row = LIST_PUSH(self->scratch, &rows);

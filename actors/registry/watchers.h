@@ -7,6 +7,8 @@
 receive_fn on_watch; /* and `watch_plugins` */
 receive_fn on_enlist;
 
+plugin_row_list_t watchers_plugins(registry_t *self);
+
 /* Makes these the host's plugins. One that is new hears what comes after this seq. */
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after);
 

@@ -94,6 +94,18 @@ HOST_TEST(full_disk, still_lets_a_turn_be_stopped)
     ASSERT_EXIT(run, 4);
 }
 
+HOST_TEST(full_disk, still_lets_a_session_be_deleted_and_purged)
+{
+    command_t *run = run_into_a_full_disk();
+    AWAIT_ERR(run, "is full");
+
+    TROUPE_OK("rm", "--force", "talk");
+
+    ASSERT_EXIT(run, 4);
+    ASSERT_TEXT(TROUPE_OK("ls", "--json"), "[]\n");
+    EVENTUALLY(json_count(host_events("--all")) == 0);
+}
+
 HOST_TEST(full_disk, does_not_keep_a_crashed_host_from_coming_back_to_be_read)
 {
     put_home_on_a_small_disk();
@@ -165,6 +177,23 @@ HOST_TEST(damage, to_one_session_is_named_and_the_others_list_and_recover)
     ASSERT_HAS(ls->err, "damaged");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", damaged, "more"), 1)->err, "damaged");
     scene_run_another();
+}
+
+HOST_TEST(damage, to_a_session_does_not_keep_it_from_being_deleted_with_its_name_and_its_task)
+{
+    MODEL_SCRIPT("[{'calls':[{'name':'bash','input':{'command':'echo $$ > pid; exec sleep 99',"
+                 "'background':true}}]}]");
+    TROUPE_OK("run", "--mode", "auto", "--name", "MARKED", "go");
+    pid_t task = test_await_pid("pid");
+    host_crash_all();
+    damage_records("MARKED");
+
+    TROUPE_OK("rm", "MARKED");
+
+    ASSERT_TEXT(ASSERT_EXIT(TROUPE("ls", "--json"), 0)->err, "");
+    EVENTUALLY(kill(task, 0) != 0);
+    EVENTUALLY(!*TROUPE("log", "--all")->out);
+    TROUPE_OK("run", "--shell", "--name", "MARKED", "true");
 }
 
 HOST_TEST(damage, to_one_event_is_shown_in_its_place_and_never_reaches_the_model)

@@ -4,7 +4,7 @@
 
 #include <json-c/json_util.h>
 
-enum { PARAM_COUNT_MAX = 3 };
+enum { PARAM_COUNT_MAX = 5 };
 
 typedef struct {
     const char *name;
@@ -31,7 +31,8 @@ static void method_initialize(op_t *op)
              "'agentCapabilities':{'loadSession':true,"
              "'promptCapabilities':{'image':true,'embeddedContext':true},"
              "'mcpCapabilities':{'http':true,'sse':false},"
-             "'sessionCapabilities':{'list':{},'resume':{},'close':{}},'_meta':{'troupe':true}}}",
+             "'sessionCapabilities':{'list':{},'resume':{},'close':{},'fork':{},'delete':{}},'_"
+             "meta':{'troupe':true}}}",
              TROUPE_VERSION);
 }
 
@@ -48,6 +49,8 @@ static const method_t methods[] = {
     {"session/load",     method_load,           {SESSION, STRING("cwd"), SERVERS}},
     {"session/resume",   method_resume,         {SESSION, STRING("cwd"), SERVERS}},
     {"session/close",    method_close,          {SESSION}},
+    {"session/fork",     method_fork,           {SESSION, STRING("cwd"), SERVERS}},
+    {"session/delete",   method_delete,         {SESSION}},
     {"session/list",     method_list,           {{"cwd", json_type_string, OPTIONAL},
                                                  {"cursor", json_type_string, OPTIONAL}}},
     {"session/prompt",   method_prompt,         {SESSION, {"prompt", json_type_array, REQUIRED}}},
@@ -55,6 +58,11 @@ static const method_t methods[] = {
     {"session/set_mode", method_set_mode,       {SESSION, STRING("modeId")}},
     {"session/set_config_option", method_set_config_option,
                                                 {SESSION, STRING("configId"), STRING("value")}},
+    {"_troupe/session/turns",  method_turns,    {SESSION, {"cursor", json_type_string, OPTIONAL}}},
+    {"_troupe/session/rewind", method_rewind,   {SESSION, {"turn", json_type_int, REQUIRED},
+                                                 {"revision", json_type_int, OPTIONAL},
+                                                 {"files", json_type_boolean, OPTIONAL},
+                                                 {"chat", json_type_boolean, OPTIONAL}}},
 };
 /* clang-format on */
 
@@ -101,6 +109,8 @@ void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **aren
         op_fail(op, JSONRPC_UNKNOWN_METHOD, "there is no method \"%.100s\"", message->method);
     else if (check_params(method, op->params, &err) != 0)
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+    else if (session && !name_is_valid(session) && method->run == method_delete)
+        op_reply(op, "{}");
     else if (session && !name_is_valid(session))
         op_fail(op, ACP_NOT_FOUND, "there is no session \"%.100s\"", session);
     else

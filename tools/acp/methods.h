@@ -13,6 +13,14 @@ bool method_has_session(op_t *op);
 /* sessions.c */
 op_fn method_new, method_load, method_resume, method_list;
 
+/* The two ends of an op that makes a session and opens it. The first takes `own` for itself, and
+ * gives the real folder, or NULL if the op has failed. The second is for a `found`. */
+const char *method_begin_new(op_t *op);
+op_reply_fn method_open_new;
+
+/* history.c */
+op_fn method_fork, method_delete, method_turns, method_rewind;
+
 /* turns.c */
 op_fn method_prompt, method_cancel, method_close, method_cancel_request;
 

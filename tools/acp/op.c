@@ -40,7 +40,7 @@ static void on_reply(void *context, const envelope_t *in)
 {
     op_t *self = context;
     alarm_cancel(&self->patience);
-    if (in->msg.type == MSG_REFUSED)
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != self->harmless)
         op_fail(self, code_of(in->msg.refused.code), "%s", in->msg.refused.reason);
     else
         self->then(self, &in->msg);
@@ -55,6 +55,12 @@ static void on_impatient(void *context)
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
 {
+    op_ask_of(self, NAME_REGISTRY, msg, secrets, then);
+}
+
+void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
+               op_reply_fn *then)
+{
     peer_t *peer = self->editor->peer;
     err_t err;
     if (client_wake_host(self->editor->client, &err) != 0) {
@@ -62,7 +68,7 @@ void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn 
         return;
     }
     self->then = then;
-    peer_ask(peer, &self->request, NAME_REGISTRY, msg, secrets, on_reply, self);
+    peer_ask(peer, &self->request, to, msg, secrets, on_reply, self);
     peer_after(peer, &self->patience, CLIENT_PATIENCE_MS, on_impatient, self);
 }
 

@@ -19,7 +19,8 @@ struct op {
     void *own;   /* for its method's use */
     op_fn *undo; /* optional: called if it fails */
     bool may_be_cancelled;
-    int64_t seen_turn; /* the session's current one as the op arrived, or 0 */
+    refusal_t harmless; /* a refusal with this code is a reply like any other */
+    int64_t seen_turn;  /* the session's current one as the op arrived, or 0 */
 
     const char *key;
     op_fn *run; /* NULL once it has begun */
@@ -37,6 +38,10 @@ void op_start(op_t *self, const char *session);
 
 /* Asks the registry. A refusal, or a silence of CLIENT_PATIENCE_MS, fails the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
+
+/* The same of another actor. */
+void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
+               op_reply_fn *then);
 
 /* Each of these frees it. `result` is a template for json_format. */
 void op_reply(op_t *self, const char *result, ...);

@@ -198,7 +198,7 @@ static int64_t end_of_history(const session_t *state)
 void pane_resume(pane_t *self, op_t *op)
 {
     const session_t *state = self->state;
-    choices_reply(self, op, !json_get(op->params, "sessionId"));
+    choices_reply(self, op, !text_equal(json_str(op->params, "sessionId"), self->id));
     if (self->feed)
         return;
     self->titled = state->title;

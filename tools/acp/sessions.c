@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-enum { KEY_SIZE = 24 };
-
 /* What new, load and resume have in common. */
 typedef struct {
     const char *cwd; /* the real path, if there is such a folder */
@@ -69,26 +67,32 @@ static void hold(op_t *op, const session_t *session)
     hold_take(&op->pane->hold, op, &opening->list, on_held);
 }
 
-static void on_created(op_t *op, const msg_t *reply)
+void method_open_new(op_t *op, const msg_t *reply)
 {
     pane_enqueue(pane_of(op->editor, reply->found.session.id), op);
     hold(op, &reply->found.session);
 }
 
-void method_new(op_t *op)
+const char *method_begin_new(op_t *op)
 {
     const opening_t *opening = begin(op, pane_resume);
-    if (!opening)
-        return;
-    if (*opening->unreal.text) {
+    if (opening && *opening->unreal.text) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", opening->unreal.text);
-        return;
+        return NULL;
     }
-    setup_t setup = {.cwd = opening->cwd,
-                     .root = file_repository_root(op->arena, opening->cwd),
+    return opening ? opening->cwd : NULL;
+}
+
+void method_new(op_t *op)
+{
+    const char *cwd = method_begin_new(op);
+    if (!cwd)
+        return;
+    setup_t setup = {.cwd = cwd,
+                     .root = file_repository_root(op->arena, cwd),
                      .mode = editor_lenient_config(op->editor).mode};
-    op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, KEY_SIZE), setup}}, NULL,
-           on_created);
+    op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, RANDOM_KEY_SIZE), setup}},
+           NULL, method_open_new);
 }
 
 static void on_found(op_t *op, const msg_t *reply)

@@ -3,6 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "store/settings.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 
@@ -51,6 +52,16 @@ int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
     if (cli_connect(cli) != 0)
         return -1;
     return client_ask(cli->client, cli->arena, &(question_t){.msg = msg}, reply ? reply : &unread,
+                      &cli->err);
+}
+
+int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply)
+{
+    config_t config;
+    if (config_read(cli->arena, cli->home.config, &config, &cli->err) != 0 || cli_connect(cli) != 0)
+        return -1;
+    secrets_t secrets = {.env = settings_environment(cli->arena, &config)};
+    return client_ask(cli->client, cli->arena, &(question_t){to, msg, &secrets, -1}, reply,
                       &cli->err);
 }
 

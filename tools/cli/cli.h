@@ -60,6 +60,10 @@ int cli_step(cli_t *cli);
 /* Asks the registry. The reply lives in cli->arena, and may be NULL if it is of no interest. */
 int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
 
+/* The same of this actor, for what takes git: with this process's environment, and no time limit.
+ */
+int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply);
+
 /* The session with this id, prefix or name; with NULL, the latest in `folder`. */
 const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
 

@@ -22,6 +22,11 @@
     ROW(show)                                                                                      \
     ROW(log)                                                                                       \
     ROW(tasks)                                                                                     \
+    ROW(fork)                                                                                      \
+    ROW(export)                                                                                    \
+    ROW(import)                                                                                    \
+    ROW(rm)                                                                                        \
+    ROW(gc)                                                                                        \
     ROW(models)                                                                                    \
     ROW(rules)                                                                                     \
     ROW(up)                                                                                        \

@@ -66,6 +66,13 @@ int option_seq(arena_t *arena, const char *value, void *slot, err_t *err)
     return must_be(number_parse(value, 0, INT64_C(1) << 53, slot), value, "an event's seq", err);
 }
 
+int option_revision(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    maybe_t *revision = slot;
+    revision->known = true;
+    return option_seq(arena, value, &revision->value, err);
+}
+
 int option_turn(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     (void)arena;

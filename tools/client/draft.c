@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KEY_SIZE = 24 };
-
 static int too_large(const char *what, err_t *err)
 {
     return err_set(err,
@@ -68,7 +66,7 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
     if (!own_model)
         prompt->setup.model = prompt->settings.model;
     if (!prompt->key)
-        prompt->key = hash_random_id(arena, KEY_SIZE);
+        prompt->key = hash_random_id(arena, RANDOM_KEY_SIZE);
     prompt->default_mode = config->mode;
     LIST_EACH (plugin, &config->plugins)
         *LIST_PUSH(arena, &prompt->plugins) = plugin->name;

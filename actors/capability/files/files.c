@@ -6,6 +6,7 @@
 #include "actors/capability/files/proposal.h"
 #include "actors/capability/files/seen.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "proto/tools.h"
 
 #include <sys/stat.h>
@@ -101,6 +102,8 @@ static void drop(void *context, job_t *job)
 static void on_work(void *context, const work_t *work)
 {
     const files_t *self = context;
+    if (session_output_is_spent(&work->session))
+        seen_forget(self->actor->store, work->session.id, self->actor->scratch);
     preparer_consider(self->preparer, &work->session);
 }
 

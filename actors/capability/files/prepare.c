@@ -10,6 +10,7 @@
 
 struct preparer {
     peer_t *peer;
+    const home_t *home;
     worker_t *worker;
     map_t *underway; /* by SESSION.TURN, until the registry has answered */
 };
@@ -52,6 +53,13 @@ static void inspect(void *context)
                      err.text)};
 }
 
+static void clear(void *context)
+{
+    preparation_t *self = context;
+    file_remove_tree(home_output(self->arena, self->preparer->home, self->session));
+    self->event.type = EVENT_FILES_CLEARED;
+}
+
 static void on_reported(void *context, const envelope_t *in)
 {
     preparation_t *self = context;
@@ -68,14 +76,12 @@ static void on_inspected(void *context)
     peer_ask(self->preparer->peer, &self->report, NAME_REGISTRY, &msg, NULL, on_reported, self);
 }
 
-void preparer_consider(preparer_t *self, const session_t *session)
+/* NULL if it is under way already. */
+static preparation_t *preparation_new(preparer_t *self, const session_t *session, int64_t turn)
 {
-    const turn_t *turn = session_current(session);
-    if (!turn || !turn->prepare || session_is_ending(session))
-        return;
-    const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64, session->id, turn->turn);
+    const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64, session->id, turn);
     if (map_get(self->underway, id))
-        return;
+        return NULL;
     arena_t *arena = arena_new();
     preparation_t *preparation = arena_alloc(arena, sizeof *preparation);
     *preparation = (preparation_t){
@@ -85,16 +91,27 @@ void preparer_consider(preparer_t *self, const session_t *session)
         .session = arena_strdup(arena, session->id),
         .cwd = arena_strdup(arena, session->cwd),
         .root = session->instructed ? NULL : arena_strdup(arena, session->root),
-        .event.turn = turn->turn,
+        .event.turn = turn,
     };
     map_put(self->underway, id, preparation);
-    worker_run(self->worker, inspect, on_inspected, preparation);
+    return preparation;
+}
+
+void preparer_consider(preparer_t *self, const session_t *session)
+{
+    const turn_t *turn = session_current(session);
+    bool prepares = turn && turn->prepare && !session_is_ending(session);
+    if (!prepares && !session_output_is_spent(session))
+        return;
+    preparation_t *preparation = preparation_new(self, session, prepares ? turn->turn : 0);
+    if (preparation)
+        worker_run(self->worker, prepares ? inspect : clear, on_inspected, preparation);
 }
 
 preparer_t *preparer_new(actor_t *actor)
 {
     preparer_t *self = mem_alloc(sizeof *self);
-    *self = (preparer_t){actor->peer, worker_new(actor), map_new()};
+    *self = (preparer_t){actor->peer, actor->home, worker_new(actor), map_new()};
     return self;
 }
 

@@ -29,6 +29,13 @@ void seen_note(store_t *store, const char *session, const char *path, const char
         store_put(store, key, &kind_str, &hash);
 }
 
+void seen_forget(store_t *store, const char *session, arena_t *arena)
+{
+    const char *prefix = prefix_of(arena, session);
+    STORE_EACH (key, store, prefix, arena)
+        store_delete(store, key);
+}
+
 seen_t *seen_load(store_t *store, const job_t *job)
 {
     seen_t *self = arena_alloc(job->arena, sizeof *self);

@@ -11,6 +11,8 @@ typedef enum { SEEN_NEVER, SEEN_OTHERWISE, SEEN_AS_IT_IS } sight_t;
 void seen_note(store_t *store, const char *session, const char *path, const char *hash,
                arena_t *arena);
 
+void seen_forget(store_t *store, const char *session, arena_t *arena);
+
 /* It lives in the job's arena. */
 NEVER_NULL seen_t *seen_load(store_t *store, const job_t *job);
 

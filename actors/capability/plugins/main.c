@@ -112,6 +112,19 @@ static void on_checkup(void *state, const envelope_t *in)
     peer_reply(actor->peer, &in->header, &msg, NULL);
 }
 
+static void on_list_cursors(void *state, const envelope_t *in)
+{
+    plugins_t *self = state;
+    actor_t *actor = self->stage.actor;
+    msg_t msg = {.type = MSG_PLUGINS};
+    MAP_EACH (plugin_t, plugin, self->plugins, actor->scratch) {
+        plugin_row_t *row = LIST_PUSH(actor->scratch, &msg.plugins.plugins);
+        *row = *plugin_row(plugin);
+        row->after = plugin_passed(plugin);
+    }
+    peer_reply(actor->peer, &in->header, &msg, NULL);
+}
+
 /* If a cursor could not be saved, the one in memory serves: the worst that follows is a repeat. */
 static void settle(void *state, const err_t *failure)
 {
@@ -165,6 +178,7 @@ int main(int argc, char **argv)
         .start = start,
         .destroy = destroy,
         .handlers[MSG_CHECKUP] = on_checkup,
+        .handlers[MSG_LIST_CURSORS] = on_list_cursors,
         .settle = settle,
     };
     return actor_main(argc, argv, &behaviour);

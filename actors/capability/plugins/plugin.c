@@ -320,6 +320,15 @@ bool plugin_runs(const plugin_t *self, const char *id)
     return text_equal(self->run, id);
 }
 
+int64_t plugin_passed(plugin_t *self)
+{
+    if (!STAILQ_EMPTY(&self->backlog))
+        return STAILQ_FIRST(&self->backlog)->seq - 1;
+    /* A follow that waits does not hear of the events that it skips, but a new one does. */
+    follower_stop(&self->follower);
+    return self->follower.cursor;
+}
+
 const char *plugin_trouble(const plugin_t *self)
 {
     return self->trouble;

@@ -34,5 +34,8 @@ void plugin_review(plugin_t *self);
  * the one before. */
 void plugin_advance(plugin_t *self);
 
+/* The seq up to which it needs no event of the log. Asking brings that up to date for next time. */
+int64_t plugin_passed(plugin_t *self);
+
 /* Why it is failing, or NULL. */
 const char *plugin_trouble(const plugin_t *self);

@@ -105,6 +105,77 @@ Test(schema, every_message_comes_out_as_it_went_in_on_the_wire_in_a_clone_and_as
     }
 }
 
+static int from_json(const char *text, const kind_t *kind, void *value, err_t *err)
+{
+    json_object *json = NULL;
+    if (json_parse(test_arena(), text, strlen(text), &json, err) != 0)
+        return -1;
+    return record_from_json(test_arena(), json, kind, value, err);
+}
+
+static event_t any_event(uint64_t *seed)
+{
+    event_t event;
+    memset(&event, 0, sizeof event);
+    invent(seed, &kind_event, (char *)&event);
+    return event;
+}
+
+Test(schema, every_event_comes_back_from_its_json)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 3000; round++) {
+        event_t sent = any_event(&seed);
+        const char *json = as_json(&kind_event, &sent);
+        event_t got;
+        err_t err;
+        cr_assert_eq(from_json(json, &kind_event, &got, &err), 0, "%s: %s", json, err.text);
+        cr_assert_str_eq(as_json(&kind_event, &got), json, "round %d", round);
+    }
+}
+
+Test(schema, garbled_json_is_refused_or_gives_an_event_that_can_be_stored)
+{
+    static const char marks[] = "\"{}[],:0-.etn\\";
+    uint64_t seed = 4;
+    int refused = 0;
+    for (int round = 0; round < 5000; round++) {
+        event_t event = any_event(&seed);
+        char *json = as_json(&kind_event, &event);
+        json[test_random(&seed, strlen(json))] = marks[test_random(&seed, strlen(marks))];
+        err_t err;
+        if (from_json(json, &kind_event, &event, &err) != 0) {
+            refused++;
+        } else if (event.type) {
+            buf_t bytes = {0};
+            record_encode(&bytes, &kind_event, &event);
+            cr_assert_eq(record_decode(test_arena(), (bytes_t){bytes.data, bytes.size}, &kind_event,
+                                       &event, &err),
+                         0, "%s: %s", json, err.text);
+            buf_free(&bytes);
+        }
+    }
+    cr_assert(refused > 1000 && refused < 4900, "%d were refused", refused);
+}
+
+Test(schema, json_of_the_wrong_shape_is_refused_with_the_field_named)
+{
+    static const char *const cases[][2] = {
+        {"[]", "it must be a map"},
+        {"{}", "`type` is missing"},
+        {"{\"type\":\"notice\",\"text\":[1]}", "`text`: it must be a string"},
+        {"{\"type\":\"notice\",\"text\":\"\\u0000\"}", "`text`: it must not hold a NUL"},
+        {"{\"type\":\"stop\",\"seq\":1.5}", "`seq`: it must be an integer"},
+        {"{\"type\":\"stop\",\"seq\":99999999999999999999}", "`seq`: it must be an integer"},
+        {"{\"type\":\"rules.granted\",\"rules\":[\"a\",null]}", "`rules`: item 1"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        err_t err;
+        cr_assert_eq(from_json(cases[i][0], &kind_event, &(event_t){0}, &err), -1);
+        ASSERT_HAS(err.text, cases[i][1]);
+    }
+}
+
 Test(schema, garbled_bytes_are_refused_or_give_a_value_that_can_be_sent_again)
 {
     uint64_t seed = 2;

@@ -1,0 +1,161 @@
+/* G31: forks. */
+#include "tests/e2e/life.h"
+
+#define TASK "{'calls':[{'name':'bash','input':{'command':'sleep 99','background':true}}]}"
+#define SUBAGENT "{'calls':[{'name':'agent','input':{'prompt':'CHILD'}}]}"
+
+static const char *two_turns(void)
+{
+    TROUPE_OK("run", "--name", "source", "ALPHA");
+    TROUPE_OK("run", "-s", "source", "BRAVO");
+    return dig_text(host_show("source"), "id");
+}
+
+static const char *refusal(command_t *command)
+{
+    ASSERT_TEXT(ASSERT_EXIT(command, 1)->out, "");
+    return command->err;
+}
+
+HOST_TEST(fork, G31_it_has_the_turns_up_to_one_and_outlives_its_source)
+{
+    const char *source = two_turns();
+    const char *fork = NEW_ID("fork", "source", "--turn", "1", "--idempotency-key", "k");
+
+    TROUPE_OK("rm", source);
+    life_await_purge();
+    host_crash_all();
+
+    TROUPE_OK("run", "-c", "CHARLIE");
+    ASSERT_TEXT(model_heard(-1, "user"), "ALPHA|CHARLIE");
+    ASSERT_TEXT(scene_endings(fork), "1 completed, 2 completed");
+    ASSERT_TEXT(NEW_ID("fork", source, "--turn", "1", "--idempotency-key", "k"), fork);
+}
+
+HOST_TEST(fork, G31_a_stale_revision_or_a_turn_that_has_not_ended_is_refused)
+{
+    TROUPE_OK("run", "--name", "old", "ALPHA");
+    const char *revision = dig_text(host_show("old"), "revision");
+    TROUPE_OK("run", "-s", "old", "BRAVO");
+    const char *busy = scene_in_stream();
+
+    ASSERT_HAS(refusal(TROUPE("fork", "old", "--revision", revision)), "is at revision");
+    ASSERT_HAS(refusal(TROUPE("fork", "old", "--turn", "3")), "has no turn 3");
+    ASSERT_HAS(refusal(TROUPE("fork", busy)), "has not ended");
+    cr_assert_eq(life_session_count(), 2);
+}
+
+HOST_TEST(fork, G31_a_key_gives_the_same_session_and_never_that_of_another_source_or_a_prompt)
+{
+    two_turns();
+    const char *other = PROMPT("--idempotency-key", "prompted", "other");
+    const char *fork = NEW_ID("fork", "source", "--idempotency-key", "k");
+    TROUPE_OK("run", "-s", "source", "CHARLIE");
+
+    ASSERT_TEXT(NEW_ID("fork", "source", "--idempotency-key", "k"), fork);
+    ASSERT_HAS(refusal(TROUPE("fork", other, "--idempotency-key", "k")), "has been used");
+    ASSERT_HAS(refusal(TROUPE("fork", "source", "--turn", "1", "--idempotency-key", "k")), "used");
+    ASSERT_HAS(refusal(TROUPE("fork", "source", "--idempotency-key", "prompted")), "has been used");
+    ASSERT_HAS(refusal(TROUPE("run", "--idempotency-key", "k", "hello")), "has been used");
+
+    TROUPE_OK("rm", fork);
+    const char *again = NEW_ID("fork", "source", "--idempotency-key", "k");
+    life_await_purge();
+    cr_assert_str_neq(again, fork);
+    ASSERT_TEXT(NEW_ID("fork", "source", "--idempotency-key", "k"), again);
+}
+
+HOST_TEST(fork, the_prompts_that_were_queued_behind_its_last_turn_are_left_out)
+{
+    const char *source = scene_in_command();
+    PROMPT("-s", source, "QUEUED");
+    PROMPT("-s", source, "STOPPED");
+    TROUPE_OK("stop", source, "--turn", "3");
+    PROMPT("-s", source, "--steer", "STEER");
+    ASSERT_HAS(refusal(TROUPE("fork", source, "--turn", "3")), "turn 1 of session");
+    scene_release();
+    TROUPE("wait", source);
+
+    const char *first = NEW_ID("fork", source, "--turn", "1");
+    const char *all = NEW_ID("fork", source);
+
+    TROUPE_OK("run", "-s", first, "OWN");
+    ASSERT_TEXT(model_heard(-1, "user"), "work|STEER|OWN");
+    ASSERT_TEXT(life_conversation(all), life_conversation(source));
+    ASSERT_TEXT(test_read("runs"), "x\n");
+}
+
+HOST_TEST(fork, a_compaction_comes_out_the_same)
+{
+    MODEL_SCRIPT("{'<record>':['THE GIST'],'':[]}");
+    two_turns();
+    TROUPE_OK("compact", "source");
+
+    const char *conversation = life_conversation(NEW_ID("fork", "source"));
+
+    ASSERT_HAS(conversation, "THE GIST");
+    ASSERT_TEXT(conversation, life_conversation("source"));
+}
+
+HOST_TEST(fork, it_keeps_mode_and_rules_and_has_nothing_running_open_or_paused)
+{
+    MODEL_SCRIPT("{'ROOT':[" TASK "," SUBAGENT
+                 ",'Over',{'hang':true}],'CHILD':[{'bash':'touch a'}]}");
+    const char *source = PROMPT("--mode", "edit", "--allow", "bash(sleep *)", "ROOT");
+    ASSERT_EXIT(TROUPE("wait", source), 3);
+    TROUPE_OK("answer", source, "allow");
+    ASSERT_EXIT(TROUPE("wait", source), 0);
+    PROMPT("-s", source, "OPEN");
+    TROUPE_OK("pause", source);
+
+    const char *fork = NEW_ID("fork", source);
+
+    json_object *shown = host_show(fork);
+    ASSERT_TEXT(dig_text(shown, "status"), "idle");
+    ASSERT_TEXT(dig_text(shown, "mode"), "edit");
+    ASSERT_TEXT(dig_text(shown, "tasks"), "0");
+    ASSERT_TEXT(dig_text(shown, "requests"), "[]");
+    ASSERT_TEXT(pluck(host_events(fork), "session.created", "allow.0"), "bash(sleep *)");
+    ASSERT_TEXT(pluck(host_events(fork), "tool.finished", "status"), "ok ok");
+    cr_assert_eq(life_session_count(), 3);
+    TROUPE_OK("rm", fork);
+    ASSERT_TEXT(dig_text(host_show(source), "tasks"), "1");
+}
+
+HOST_TEST(fork, G31_plugins_and_budgets_do_not_see_its_copied_events)
+{
+    HOST_CONFIG("{'models':{'openai/mock':{'price':{'input':1000000,'output':0}}},"
+                "'plugins':{'ear':{'command':'sh','args':['-c','cat >> heard'],"
+                "'events':['session.created','turn.ended']}}}");
+    MODEL_SCRIPT("[{'text':'Dear','usage':{'input':5}}]");
+    const char *source = PROMPT("--max-cost", "2", "ALPHA");
+    TROUPE("wait", source);
+    ASSERT_EXIT(TROUPE("run", "-s", source, "BRAVO"), 5);
+
+    const char *fork = NEW_ID("fork", source);
+
+    TROUPE_OK("run", "-s", fork, "CHARLIE");
+    EVENTUALLY(test_count(test_read(host_path("heard")), "\n") >= 5);
+    json_object *heard = where(parse_lines(test_read(host_path("heard"))), "session", fork);
+    ASSERT_TEXT(pluck(heard, NULL, "type"), "session.created turn.ended");
+    ASSERT_TEXT(pluck(heard, "turn.ended", "turn"), "3");
+}
+
+HOST_TEST(fork, G31_a_long_one_is_whole_or_unseen_at_a_crash_and_then_goes_on)
+{
+    const char *source = NEW_ID("import", "-", .input = life_long_export(10000));
+    size_t size = life_store_size();
+    command_t *fork = TROUPE_START("fork", source);
+    EVENTUALLY(life_store_size() > size + MIB);
+    kill(fork->pid, SIGSTOP);
+
+    host_crash_all();
+
+    json_object *sessions = TROUPE_JSON("ls", "--json");
+    ASSERT_TEXT(dig_text(sessions, "0.last_turn.turn"), "10000");
+    kill(fork->pid, SIGCONT);
+    const char *id = life_id(ASSERT_EXIT(fork, 0)->out);
+    cr_assert_eq(life_session_count(), 2);
+    ASSERT_TEXT(dig_text(TROUPE_JSON("ls", "--json"), "0.id"), id);
+    cr_assert_eq(test_count(TROUPE_OK("export", id), "\"turn.ended\""), 10000);
+}

@@ -1,0 +1,142 @@
+/* Deleting sessions, and the purge that follows (F33). */
+#include "proto/base/file.h"
+#include "tests/e2e/life.h"
+
+#include <stdlib.h>
+
+#define CALL(name, input) "{'calls':[{'name':'" name "','input':{" input "}}]}"
+#define TASK CALL("bash", "'command':'echo $$ | tee pid; exec sleep 99','background':true")
+
+static size_t count_in(const char *folder)
+{
+    return file_list(test_arena(), host_path(folder)).count;
+}
+
+static void await_empty_log(void)
+{
+    EVENTUALLY(json_count(host_events("--all")) == 0);
+}
+
+HOST_TEST(rm, it_hides_the_session_at_once_and_frees_its_name_and_its_keys)
+{
+    const char *kept = PROMPT("kept");
+    TROUPE_OK("run", "--name", "gone", "--idempotency-key", "k", "hello");
+    const char *id = dig_text(host_show("gone"), "id");
+    host_signal("files", SIGSTOP);
+
+    TROUPE_OK("rm", "gone");
+
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), kept);
+    ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json"), "id"), kept);
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", id, "more"), 1)->err, "has been deleted");
+    ASSERT_EXIT(TROUPE("log", id), 1);
+    ASSERT_EXIT(TROUPE("rm", id), 1);
+    const char *next = PROMPT("--name", "gone", "--idempotency-key", "k", "other");
+    host_crash("files");
+    life_await_purge();
+    ASSERT_TEXT(dig_text(host_show("gone"), "id"), next);
+    ASSERT_TEXT(PROMPT("--idempotency-key", "k", "other"), next);
+}
+
+HOST_TEST(rm, nothing_of_the_session_or_its_subagents_is_left_and_no_seq_is_given_again)
+{
+    test_write("notes", "text");
+    MODEL_SCRIPT("{'ROOT':[" CALL("read", "'path':'notes'") "," CALL(
+        "agent", "'prompt':'CHILD'") "," TASK "],"
+                                     "'CHILD':[{'bash':'seq 100000'}]}");
+    TROUPE_OK("run", "--mode", "auto", "--name", "root", "ROOT");
+    long last = strtol(dig_text(host_events("--all"), "-1.seq"), NULL, 10);
+    EVENTUALLY(count_in("output") == 2);
+
+    TROUPE_OK("rm", "--force", "root");
+
+    cr_assert_eq(life_session_count(), 0);
+    await_empty_log();
+    cr_assert_eq(count_in("output"), 0);
+    ASSERT_TEXT(life_tables(), "head meta");
+    cr_assert_eq(count_in("vault"), 0);
+    ASSERT_LACKS(SH("mdb_dump -p \"$TROUPE_HOME/state/files\""), "seen/");
+    cr_assert_gt(strtol(dig_text(host_events(PROMPT("next")), "0.seq"), NULL, 10), last);
+}
+
+HOST_TEST(rm, an_open_turn_or_a_task_takes_force_which_ends_their_processes_first)
+{
+    MODEL_SCRIPT("[" TASK ",'Started',{'bash':'echo $$ > busy; exec sleep 99'}]");
+    TROUPE_OK("run", "--mode", "auto", "--name", "talk", "go");
+    pid_t task = test_await_pid("pid");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "talk"), 1)->err, "a task running");
+    command_t *run = TROUPE_START("run", "-s", "talk", "more");
+    pid_t command = test_await_pid("busy");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "talk"), 1)->err, "--force");
+    cr_assert(kill(task, 0) == 0 && kill(command, 0) == 0);
+
+    TROUPE_OK("rm", "talk", "--force");
+
+    cr_assert(kill(task, 0) != 0 && kill(command, 0) != 0);
+    ASSERT_EXIT(run, 4);
+}
+
+HOST_TEST(rm, it_ends_what_a_command_left_running_and_tells_the_followers)
+{
+    TROUPE_OK("run", "--shell", "--name", "talk", "sleep 99 > /dev/null 2>&1 & echo $! > pid");
+    command_t *follower = TROUPE_START("log", "talk", "--follow");
+    AWAIT_OUT(follower, "turn.ended");
+
+    TROUPE_OK("rm", "talk");
+
+    cr_assert_neq(kill(test_await_pid("pid"), 0), 0);
+    ASSERT_HAS(ASSERT_EXIT(follower, 1)->err, "has been deleted");
+}
+
+HOST_TEST(rm, G20_its_events_stay_until_each_plugin_has_heard_them_through_a_crash)
+{
+    HOST_CONFIG("{'plugins':{'slow':{'command':'sh','args':['-c','test -e open && cat >> heard'],"
+                "'events':['turn.ended','session.deleted']},"
+                "'deaf':{'command':'true','events':['task.ended']}}}");
+    TROUPE_OK("run", "--name", "talk", "hello");
+
+    TROUPE_OK("rm", "talk");
+
+    EVENTUALLY(strstr(TROUPE("gc")->err, "the plugin slow"));
+    host_crash_all();
+    test_write(host_path("open"), "");
+    await_empty_log();
+    ASSERT_TEXT(pluck(parse_lines(test_read(host_path("heard"))), NULL, "type"),
+                "turn.ended session.deleted");
+}
+
+HOST_TEST(rm, a_purge_that_a_crash_cuts_goes_on)
+{
+    const char *id = NEW_ID("import", "-", .input = life_long_export(5000));
+    TROUPE_OK("rm", id);
+    EVENTUALLY(strstr(TROUPE("log", id)->err, "there is no session"));
+
+    host_crash_all();
+
+    await_empty_log();
+    life_await_purge();
+    ASSERT_TEXT(life_tables(), "head meta");
+}
+
+HOST_TEST(rm, F33_the_store_stops_growing)
+{
+    const char *saved = life_long_export(1000);
+    size_t early = 0;
+    for (int round = 1; round <= 8; round++) {
+        TROUPE_OK("rm", NEW_ID("import", "-", .input = saved));
+        life_await_purge();
+        early = round == 2 ? life_store_size() : early;
+    }
+    cr_assert_lt(life_store_size(), early + early / 4);
+}
+
+HOST_TEST(gc, it_removes_the_output_of_no_session_and_says_so)
+{
+    TROUPE_OK("run", "--shell", "seq 100000");
+    test_write(host_path("output/leftbehind/c1"), "output");
+
+    ASSERT_TEXT(TROUPE_OK("gc"), "Folders of output removed: 1\n");
+
+    cr_assert_eq(count_in("output"), 1);
+    ASSERT_TEXT(TROUPE_OK("gc"), "Nothing to reclaim\n");
+}

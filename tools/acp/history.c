@@ -1,0 +1,197 @@
+/* A session's past: listing its turns, forking it, rewinding it, and deleting it. None of these
+ * needs the session to be open. */
+#include "proto/base/file.h"
+#include "proto/base/number.h"
+#include "proto/base/text.h"
+#include "store/settings.h"
+#include "tools/acp/methods.h"
+
+#include <inttypes.h>
+
+/* The same at each step of an op, and no other op's. */
+static const char *key_of(const op_t *op)
+{
+    return arena_printf(op->arena, "%s %s", op->editor->peer->instance, op->key);
+}
+
+static json_object *own_meta(const op_t *op)
+{
+    return json_get(json_get(op->params, "_meta"), "troupe");
+}
+
+static void find(op_t *op, const char *id, op_reply_fn *then)
+{
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = id}}, NULL, then);
+}
+
+/* Not by its name or the start of its id, which a user may give but an editor never means. */
+static bool is_found(const op_t *op, const msg_t *reply)
+{
+    return reply->type == MSG_FOUND && text_equal(reply->found.session.id, op->pane->id);
+}
+
+/* Turns. The revision is read first, so that it is never later than the list that it vouches for.
+ */
+
+static void on_turns(op_t *op, const msg_t *reply)
+{
+    const int64_t *revision = op->own;
+    buf_t rows = {0};
+    LIST_EACH (row, &reply->turns.turns) {
+        json_put_comma(&rows);
+        json_format(&rows, "{'turn':%i,'status':%s,'prompt':%s}", row->turn,
+                    enum_name(&kind_turn_status, row->status), row->prompt);
+    }
+    op_reply(op,
+             reply->turns.next ? "{'turns':[%j],'revision':%i,'nextCursor':%s}"
+                               : "{'turns':[%j],'revision':%i}",
+             buf_finish(&rows, op->arena), *revision,
+             arena_printf(op->arena, "%" PRId64, reply->turns.next));
+}
+
+static void list_turns(op_t *op, const msg_t *reply)
+{
+    int64_t *revision = op->own = arena_alloc(op->arena, sizeof *revision);
+    *revision = reply->found.session.revision;
+    msg_t query = {MSG_LIST_TURNS, .list_turns = {.session = op->pane->id}};
+    const char *cursor = json_str(op->params, "cursor");
+    if (cursor && !number_parse(cursor, 1, INT32_MAX, &query.list_turns.after))
+        op_fail(op, JSONRPC_INVALID_PARAMS, "\"cursor\" must be a page's \"nextCursor\"");
+    else
+        op_ask(op, &query, NULL, on_turns);
+}
+
+void method_turns(op_t *op)
+{
+    find(op, op->pane->id, list_turns);
+}
+
+/* Forks and rewinds. */
+
+#define PLACE_FIELDS(F) F(maybe, turn, OPTIONAL) F(maybe, revision, OPTIONAL) F(str, key, OPTIONAL)
+PRIVATE_RECORD(place, PLACE_FIELDS);
+
+/* False if the op has failed. */
+static bool read_place(op_t *op, json_object *json, place_t *place)
+{
+    err_t err;
+    *place = (place_t){0};
+    if (json && record_from_json(op->arena, json, &kind_place, place, &err) != 0)
+        op_fail(op, JSONRPC_INVALID_PARAMS, "cannot tell where to go back to: %s", err.text);
+    else if (place->turn.known && place->turn.value < 1)
+        op_fail(op, JSONRPC_INVALID_PARAMS, "\"turn\" counts from 1");
+    else
+        return true;
+    return false;
+}
+
+static void on_copied(op_t *op, const msg_t *reply);
+
+static void copy_more(op_t *op)
+{
+    place_t place;
+    if (!read_place(op, own_meta(op), &place))
+        return;
+    const char *cwd = file_real_folder(op->arena, json_str(op->params, "cwd"), &(err_t){0});
+    fork_msg_t fork = {place.key ? place.key : key_of(op),
+                       op->pane->id,
+                       place.turn.value,
+                       place.revision,
+                       cwd,
+                       cwd ? file_repository_root(op->arena, cwd) : NULL};
+    op_ask(op, &(msg_t){MSG_FORK, .fork = fork}, NULL, on_copied);
+}
+
+static void on_copied(op_t *op, const msg_t *reply)
+{
+    if (!reply->copied.session) {
+        copy_more(op);
+        return;
+    }
+    pane_dequeue(op->pane, op);
+    op->pane = NULL;
+    find(op, reply->copied.session, method_open_new);
+}
+
+void method_fork(op_t *op)
+{
+    if (method_begin_new(op))
+        copy_more(op);
+}
+
+static void on_rewound(op_t *op, const msg_t *reply)
+{
+    const goal_t *goal = &reply->rewound.goal;
+    op_reply(op, "{'files':%b,'chat':%b}", goal->tree != NULL, goal->chat);
+}
+
+/* The environment that git is to have. */
+static secrets_t environment(op_t *op)
+{
+    config_t config = editor_lenient_config(op->editor);
+    return (secrets_t){.env = settings_environment(op->arena, &config)};
+}
+
+/* Of `files` and `chat`, one that is left out is true unless the other is given as true. */
+static bool wants(const op_t *op, const char *part, const char *other)
+{
+    return json_get(op->params, part) ? json_flag(op->params, part) : !json_flag(op->params, other);
+}
+
+void method_rewind(op_t *op)
+{
+    place_t place;
+    if (!read_place(op, op->params, &place))
+        return;
+    bool files = wants(op, "files", "chat");
+    bool chat = wants(op, "chat", "files");
+    if (!files && !chat) {
+        op_fail(op, JSONRPC_INVALID_PARAMS,
+                "with neither \"files\" nor \"chat\" there is nothing to rewind");
+        return;
+    }
+    rewind_msg_t rewind = {.key = key_of(op),
+                           .session = op->pane->id,
+                           .turn = place.turn.value,
+                           .files = !chat,
+                           .chat = !files,
+                           .revision = place.revision};
+    secrets_t secrets = environment(op);
+    op_ask(op, &(msg_t){MSG_REWIND, .rewind = rewind}, &secrets, on_rewound);
+}
+
+/* Deleting, which succeeds for a session that is not there. */
+
+static void on_deleted(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    pane_close(op->pane);
+    op_reply(op, "{}");
+}
+
+static void delete_now(op_t *op, const msg_t *reply)
+{
+    (void)reply;
+    delete_session_msg_t deletion = {op->pane->id, json_flag(own_meta(op), "force")};
+    op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL, on_deleted);
+}
+
+static void check_merged(op_t *op, const msg_t *reply)
+{
+    const session_t *session = &reply->found.session;
+    if (!is_found(op, reply)) {
+        on_deleted(op, reply);
+    } else if (session->worktree.branch && !json_flag(own_meta(op), "force")) {
+        secrets_t secrets = environment(op);
+        op_ask_of(op, NAME_WORKSPACE, &(msg_t){MSG_CHECK_MERGED, .check_merged = {*session}},
+                  &secrets, delete_now);
+    } else {
+        delete_now(op, reply);
+    }
+}
+
+void method_delete(op_t *op)
+{
+    op->harmless = REFUSAL_UNKNOWN;
+    find(op, op->pane->id, check_merged);
+}
