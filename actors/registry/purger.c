@@ -90,7 +90,6 @@ static const char *release(purger_t *self, const char *id)
     LIST_EACH (mark, &marks)
         store_delete(registry->store, *mark);
     store_delete(registry->store, arena_printf(registry->scratch, PREFIX_SESSION "%s", id));
-    secrets_swap_list(registry, session.servers, NULL);
     return NULL;
 }
 
