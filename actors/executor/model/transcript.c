@@ -283,6 +283,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->context = (context_event_t){0};
     self->model = NULL;
     self->instructions = keep(self, old.instructions);
+    self->listed = keep(self, old.listed);
     memset(&self->queued, 0, sizeof self->queued);
     LIST_EACH (queued, &old.queued)
         *LIST_PUSH(self->arena, &self->queued) = *queued;
