@@ -1,8 +1,8 @@
 /* The three model clients against @copilotkit/aimock, whose authors read the APIs for themselves.
  * `npm ci --ignore-scripts` in this folder installs it; tools/test does so. */
+#include "tests/interop/node.h"
 #include "tests/support/host.h"
 
-#define FOLDER SOURCE_FOLDER "/tests/interop"
 #define LISTENING "listening on "
 
 /* In pieces of three UTF-16 units, so that some cut a character in two. Its CommonJS build, since

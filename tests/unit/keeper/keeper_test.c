@@ -349,3 +349,83 @@ Test(keeper, g19_down_ends_live_suspended_and_killed_keepers_as_stopped)
     }
     cr_assert_not(keeper_inspect(keepers, "done").cut);
 }
+
+/* Streams. */
+
+static void start_stream(const char *script)
+{
+    errand_t errand = bash(script);
+    errand.streams = true;
+    start("a", errand);
+}
+
+static void send_frame(int64_t number, const char *text)
+{
+    cr_assert_eq(keeper_send(keepers, "a", number, (bytes_t){text, strlen(text)}, &err), 0, "%s",
+                 err.text);
+}
+
+static excerpt_t received(int64_t offset, size_t size_max)
+{
+    return keeper_receive(keepers, test_arena(), "a", offset, size_max);
+}
+
+Test(keeper, g8_a_stream_gets_each_frame_once_and_in_order)
+{
+    start_stream("echo aside >&2; cat");
+    send_frame(2, "two ");
+    send_frame(10, "ten ");
+    reopen();
+    send_frame(10, "ten ");
+    EVENTUALLY(strstr(received(0, KIB).bytes.data, "ten"));
+    send_frame(10, "ten again ");
+    send_frame(3, "late ");
+    send_frame(11, "eleven");
+    keeper_stop(keepers, "a");
+    claim_t claim = told_of(CLAIM_OVER);
+    cr_assert(claim.ending == ENDING_EXITED && claim.code == 0, "the end of its input ends it");
+    ASSERT_TEXT(received(0, KIB).bytes.data, "two ten eleven");
+    ASSERT_TEXT(keeper_last_words(keepers, test_arena(), "a", KIB).bytes.data, "aside\n");
+
+    keeper_remove(keepers, "a");
+    cr_assert_not(file_exists(keeper_stream_folder(keepers, test_arena(), "a")));
+}
+
+Test(keeper, a_stream_carries_a_frame_larger_than_its_pipes_and_tells_of_output)
+{
+    enum { SIZE = 3 * MIB };
+    start_stream(UNTIL_GO "; cat");
+    send_frame(1, arena_printf(test_arena(), "%*s", SIZE, "end"));
+    EVENTUALLY(run_loop().child);
+    told = (claim_t){0};
+    test_write("go", "");
+    told_of(CLAIM_RUNNING);
+    EVENTUALLY(received(0, 0).file_size == SIZE);
+    ASSERT_TEXT(received(SIZE - 4, KIB).bytes.data, " end");
+}
+
+Test(keeper, a_stream_is_never_cut_and_waits_for_a_reader_who_frees_what_it_has_read)
+{
+    enum { WINDOW = 2 * CONTENT_SIZE_MAX, SIZE = WINDOW + 8 * MIB };
+    start_stream(arena_printf(test_arena(), "head -c %d /dev/zero; echo end", SIZE));
+    EVENTUALLY(received(0, 0).file_size >= WINDOW);
+    send_frame(1, "so that the keeper runs again");
+    cr_assert_lt(received(0, 0).file_size, WINDOW + MIB);
+
+    cr_assert_eq(keeper_release(keepers, "a", WINDOW, &err), 0);
+    told_of(CLAIM_OVER);
+    ASSERT_TEXT(received(SIZE, KIB).bytes.data, "end\n");
+    struct stat file;
+    const char *folder = keeper_stream_folder(keepers, test_arena(), "a");
+    cr_assert_eq(stat(arena_printf(test_arena(), "%s/out", folder), &file), 0);
+    cr_assert_lt(file.st_blocks * 512, WINDOW / 2);
+}
+
+Test(keeper, a_stream_that_ignores_the_end_of_its_input_gets_term_and_then_kill)
+{
+    start_stream("trap 'echo term' TERM; echo ready; cat; echo end; while :; do sleep 0.02; done");
+    EVENTUALLY(received(0, 0).file_size);
+    keeper_stop(keepers, "a");
+    cr_assert_eq(told_of(CLAIM_OVER).code, SIGKILL);
+    ASSERT_HAS(received(0, KIB).bytes.data, "ready\nend\nterm\n");
+}

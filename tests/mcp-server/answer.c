@@ -1,0 +1,92 @@
+#include "tests/mcp-server/answer.h"
+
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "proto/limits.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MODERN "2026-07-28"
+
+enum { UNSUPPORTED_VERSION = -32022 };
+
+void mock_record(const mock_t *self, const char *template, ...)
+{
+    buf_t line = {0};
+    va_list args;
+    va_start(args, template);
+    json_vformat(&line, template, args);
+    va_end(args);
+    buf_putc(&line, '\n');
+    buf_t path = {0};
+    buf_printf(&path, "%s.jsonl", self->name);
+    int fd = open(path.data, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    file_write_fd(fd, line.data, line.size);
+    file_close(&fd);
+    buf_free(&path);
+    buf_free(&line);
+}
+
+static void list(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
+{
+    bytes_t pages;
+    err_t err;
+    const char *cursor = json_str(request->params, "cursor");
+    if (file_read(arena, arena_printf(arena, "%s.tools", self->name), CONTENT_SIZE_MAX, &pages,
+                  &err) == 0)
+        jsonrpc_put_result(
+            out, request->id, "%o",
+            json_get(json_parse_object(arena, pages.data), cursor ? cursor : "first"));
+    else
+        jsonrpc_put_result(out, request->id,
+                           "{'tools':[{'name':'echo','inputSchema':{'type':'object','properties':"
+                           "{'text':{'type':'string','x-mcp-header':'Text'}}}}]}");
+}
+
+static void call(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
+{
+    json_object *arguments = json_get(request->params, "arguments");
+    const char *state = json_str(arguments, "state");
+    const char *answer = json_text(arena, json_get(arguments, "answer"));
+    if (json_str(arguments, "exit")) {
+        fprintf(stderr, "%s\n", json_str(arguments, "exit"));
+        _exit(3);
+    } else if (*answer == '{') {
+        json_format(out, "{'jsonrpc':'2.0','id':%j,%j\n", request->id, answer + 1);
+    } else if (state && !text_equal(state, json_str(request->params, "requestState"))) {
+        jsonrpc_put_result(out, request->id, "{'resultType':'input_required','requestState':%s}",
+                           state);
+    } else {
+        const char *variable = json_str(arguments, "variable");
+        const char *said = variable ? getenv(variable) : json_str(arguments, "text");
+        buf_t text = {0};
+        buf_printf(&text, "%s/%s says %s", self->name, json_str(request->params, "name"),
+                   said ? said : "nothing");
+        for (int64_t left = json_int(arguments, "padding", 0); left > 0; left--)
+            buf_putc(&text, '.');
+        jsonrpc_put_result(out, request->id, "{'content':[{'type':'text','text':%s}]}",
+                           buf_finish(&text, arena));
+    }
+}
+
+void mock_answer(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
+{
+    bool modern = str_list_has(&self->traits, "modern");
+    const char *version =
+        json_str(json_get(request->params, "_meta"), "io.modelcontextprotocol/protocolVersion");
+    if (modern && !text_equal(version, MODERN))
+        jsonrpc_put_error(out, request->id, UNSUPPORTED_VERSION, "only " MODERN " is spoken here");
+    else if (text_equal(request->method, modern ? "server/discover" : "initialize"))
+        jsonrpc_put_result(out, request->id, "{%j,'capabilities':{'tools':{}}}",
+                           modern ? "\"supportedVersions\":[\"" MODERN "\"]"
+                                  : "\"protocolVersion\":\"2025-06-18\"");
+    else if (text_equal(request->method, "tools/list"))
+        list(self, request, out, arena);
+    else if (text_equal(request->method, "tools/call"))
+        call(self, request, out, arena);
+    else
+        jsonrpc_put_error(out, request->id, JSONRPC_UNKNOWN_METHOD, "no such method");
+}

@@ -1,0 +1,1 @@
+troupe_tests(mcp_test mcp)
