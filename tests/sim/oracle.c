@@ -42,6 +42,7 @@ typedef struct account {
 } account_t;
 
 static map_t *accounts;
+static bool purging;
 static int64_t head;
 static int root_count;
 
@@ -68,7 +69,9 @@ static void on_created(account_t *account, const event_t *event)
     account->root = parent ? ((account_t *)map_get(accounts, parent))->root : account;
     account->dollars_left = event->session_created.budget.cost.value;
     tally.subagents += parent != NULL;
-    DEMAND(parent || ++root_count <= SESSION_COUNT, "G1: a repeated prompt made a second session");
+    bool is_fork = account->events.count; /* announced after its copied events */
+    DEMAND(parent || is_fork || ++root_count <= SESSION_COUNT,
+           "G1: a repeated prompt made a second session");
 }
 
 static void on_paused(account_t *account, const event_t *event)
@@ -359,7 +362,7 @@ static void check_wake_up(const event_t *last)
 static void check_subagent(const account_t *account)
 {
     const turn_account_t *job = &account->turns[1];
-    if (account == account->root || job->ended || job->stopped)
+    if (!account->root || account == account->root || job->ended || job->stopped)
         return;
     const event_t *created = account->events.items;
     const account_t *parent = map_get(accounts, created->session_created.parent);
@@ -388,6 +391,7 @@ void oracle_read(store_t *store)
         }
         judge(&next);
     }
+    purging = store_next(store, "gone/", NULL, world.arena);
     if (event.type)
         check_wake_up(&event);
     MAP_EACH (account_t, account, accounts, world.arena)
@@ -423,7 +427,7 @@ bool oracle_is_at_rest(void)
         if (account->open_tasks || account->open_agents)
             return false;
     }
-    return true;
+    return !purging;
 }
 
 void oracle_start(void)

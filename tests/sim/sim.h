@@ -5,7 +5,8 @@
  *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
  *   model.c    stands in for proto/http             keepers.c   stands in for the keepers
- *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees */
+ *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
+ *   forks.c    forks, and their deletion */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -54,7 +55,7 @@ extern world_t world;
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) \
-    X(subagents) X(compactions) X(out_of_budget)
+    X(subagents) X(compactions) X(out_of_budget) X(forks)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -134,6 +135,11 @@ void keepers_reset(void);
 void user_start(void);
 bool user_is_done(void);
 void user_stop(void);
+
+/* forks.c */
+
+void forks_make(peer_t *peer, const session_t *source);
+bool forks_are_done(void);
 
 /* oracle.c */
 

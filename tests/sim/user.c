@@ -180,6 +180,8 @@ static void act(void *context)
         peer_ask(peer, &tab->pausing, NAME_REGISTRY, state->paused ? &unpause : &pause, NULL, NULL,
                  NULL);
     }
+    if (world.stormy && chance(5))
+        forks_make(peer, state);
     if (chance(2))
         attach(tab);
 }
@@ -255,7 +257,7 @@ bool user_is_done(void)
         if (tab->follower.cursor != log->items[log->count - 1].seq)
             return false;
     }
-    return true;
+    return forks_are_done();
 }
 
 void user_stop(void)
