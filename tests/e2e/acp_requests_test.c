@@ -83,6 +83,23 @@ HOST_TEST(acp_requests, what_is_no_answer_leaves_it_open_and_a_load_asks_again_g
     ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
 }
 
+HOST_TEST(acp_requests, an_editor_that_leaves_leaves_its_request_and_its_queue_g24)
+{
+    MODEL_SCRIPT("[{'text':'Next','bash':'touch ran'}]");
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    acp_prompt(acp, id, "work");
+    acp_await(acp, PERMISSION, 1);
+    acp_prompt(acp, id, "more");
+    acp_load(acp, id);
+    command_close_input(acp->command);
+    ASSERT_EXIT(acp->command, 0);
+
+    TROUPE_OK("answer", id, "allow");
+    TROUPE_OK("wait", id);
+    ASSERT_TEXT(scene_endings(id), "1 completed, 2 completed");
+}
+
 HOST_TEST(acp_requests, a_request_is_asked_once_through_a_crash_and_a_second_load_g11)
 {
     MODEL_SCRIPT("[{'bash':'touch ran'}]");

@@ -56,6 +56,29 @@ HOST_TEST(acp_turns, one_session_does_not_wait_for_another)
     ASSERT_TEXT(acp_outcome(acp, slow), "end_turn");
 }
 
+HOST_TEST(acp_turns, a_slow_key_command_holds_up_only_its_own_prompt)
+{
+    const char *command =
+        arena_printf(test_arena(), "cd '%s'; echo x >> asked; " SH_AWAIT("go") "; echo " MODEL_KEY,
+                     test_path(""));
+    HOST_CONFIG("{'providers':{'own':{'api':'openai-chat','base_url':%s,'key_command':%s}}}",
+                model_url("/v1"), command);
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    ACP_CALL(acp, "session/set_config_option",
+             "{'sessionId':%s,'configId':'model','value':'own/mock'}", id);
+    int64_t dropped = acp_prompt(acp, id, "dropped");
+    EVENTUALLY(test_exists("asked"));
+    acp_notify(acp, "$/cancel_request", "{'requestId':%i}", dropped);
+    ASSERT_HAS(acp_outcome(acp, dropped), "-32800");
+    int64_t slow = acp_prompt(acp, id, "slow");
+
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, acp_new(acp), "other")), "end_turn");
+    scene_release();
+    ASSERT_TEXT(acp_outcome(acp, slow), "end_turn");
+    ASSERT_TEXT(pluck(host_events(id), "prompt", "text"), "slow");
+}
+
 HOST_TEST(acp_turns, calls_have_kinds_locations_and_diffs_and_a_plan_is_a_plan)
 {
     HOST_CONFIG("{'mode':'auto'}");

@@ -1,1 +1,1 @@
-troupe_library(acp client)
+troupe_library(acp client Threads::Threads)

@@ -1,6 +1,5 @@
 #include "tools/acp/asks.h"
 
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/settings.h"
@@ -173,52 +172,61 @@ static answer_msg_t answer_in(const ask_t *ask, json_object *result)
     return (answer_msg_t){.answer = chosen ? chosen : typed, .text = chosen ? typed : NULL};
 }
 
+typedef struct {
+    answer_msg_t answer;
+    secrets_t secrets;
+    config_t config;
+    const char *model;
+    bool is_late;
+    int result;
+    err_t err;
+} answering_t;
+
 static void on_answered(op_t *op, const msg_t *reply)
 {
     (void)reply;
     op_drop(op);
 }
 
-/* An answer that lost to another client's is no mishap: by now the request is closed. */
 static void tell_unanswered(op_t *op)
 {
-    const answer_msg_t *answer = op->own;
-    if (op->pane->feed && session_request(op->pane->state, answer->request))
+    if (op->pane->feed)
         editor_notice(op->editor, op->pane->id,
-                      arena_printf(op->arena,
+                      arena_printf(op->editor->scratch,
                                    "That answer had no effect; `troupe show %s` says what is open",
                                    op->pane->id));
 }
 
-static void send_verdict(op_t *op)
+static void send_answer(op_t *op)
 {
-    op->undo = tell_unanswered;
-    op_ask(op, &(msg_t){MSG_ANSWER, .answer = *(answer_msg_t *)op->own}, NULL, on_answered);
+    const answering_t *self = op->own;
+    if (self->is_late && self->result != 0)
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
+    else
+        op_ask(op, &(msg_t){MSG_ANSWER, .answer = self->answer}, &self->secrets, on_answered);
+}
+
+static void make_settings(op_t *op)
+{
+    answering_t *self = op->own;
+    if (self->result == 0)
+        self->result = settings_make(op->arena, &self->config, self->model, &self->answer.settings,
+                                     &self->secrets, &self->err);
+}
+
+static void on_found(op_t *op, const msg_t *reply)
+{
+    answering_t *self = op->own;
+    self->model = arena_strdup(op->arena, reply->found.session.model);
+    self->is_late = !session_request(&reply->found.session, self->answer.request);
+    self->result = editor_config(op->editor, op->arena, &self->config, &self->err);
+    op_offload(op, make_settings, send_answer);
 }
 
 /* It may turn out to be late, and so brings what a prompt needs. */
-static void send_words(op_t *op, const msg_t *reply)
+static void answer_question(op_t *op)
 {
-    msg_t msg = {MSG_ANSWER, .answer = *(answer_msg_t *)op->own};
-    const session_t *session = &reply->found.session;
-    secrets_t secrets = {0};
-    config_t config;
-    err_t err;
-    if ((editor_config(op->editor, op->arena, &config, &err) != 0 ||
-         settings_make(op->arena, &config, session->model, &msg.answer.settings, &secrets, &err)) &&
-        !session_request(session, msg.answer.request)) {
-        editor_notice(op->editor, session->id, err.text);
-        op_drop(op);
-        return;
-    }
-    op->editor->peer->alarms.now_ms = clock_steady_ms();
-    op_ask(op, &msg, &secrets, on_answered);
-}
-
-static void find_session(op_t *op)
-{
-    op->undo = tell_unanswered;
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, send_words);
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, on_found);
 }
 
 /* The form is gone from the editor, and the question would seem to be so too. */
@@ -240,14 +248,16 @@ void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **are
     map_remove(editor->asks, key);
     arena_adopt(*arena_p, ask, asks_forget);
 
-    answer_msg_t *answer = arena_alloc(*arena_p, sizeof *answer);
-    *answer = answer_in(ask, response->result);
-    answer->session = ask->session;
-    answer->request = ask->request;
-    if (answer->answer) {
+    answer_msg_t answer = answer_in(ask, response->result);
+    answer.session = ask->session;
+    answer.request = ask->request;
+    if (answer.answer) {
         op_t *op =
-            op_new(editor, arena_p, ask->kind == REQUEST_QUESTION ? find_session : send_verdict);
-        op->own = answer;
+            op_new(editor, arena_p, ask->kind == REQUEST_QUESTION ? answer_question : send_answer);
+        answering_t *answering = op->own = arena_alloc(op->arena, sizeof *answering);
+        answering->answer = answer;
+        op->undo = tell_unanswered;
+        op->harmless = REFUSAL_STALE; /* it lost to another client's answer, or to a stop */
         op_start(op, ask->session);
     } else if (ask->kind == REQUEST_QUESTION &&
                !text_equal(json_str(response->result, "action"), "cancel")) {

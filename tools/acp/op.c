@@ -1,10 +1,12 @@
 #include "tools/acp/op.h"
 
 #include "proto/base/clock.h"
+#include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "tools/acp/pane.h"
 
 #include <inttypes.h>
+#include <sys/eventfd.h>
 
 op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run)
 {
@@ -72,6 +74,45 @@ void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *se
     peer_after(peer, &self->patience, CLIENT_PATIENCE_MS, on_impatient, self);
 }
 
+static void op_free(op_t *self)
+{
+    arena_t *arena = self->arena;
+    arena_destroy(&arena);
+}
+
+static void *on_thread(void *context)
+{
+    op_t *self = context;
+    self->work(self);
+    eventfd_write(self->bell, 1);
+    return NULL;
+}
+
+static void on_bell(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    op_t *self = context;
+    pthread_join(self->thread, NULL);
+    poller_forget(client_poller(self->editor->client), fd);
+    close(fd);
+    self->work = NULL;
+    (self->done ? self->done : op_free)(self);
+}
+
+void op_offload(op_t *self, op_fn *work, op_fn *done)
+{
+    self->work = work;
+    self->done = done;
+    self->bell = eventfd(0, EFD_CLOEXEC);
+    if (self->bell >= 0 && pthread_create(&self->thread, NULL, on_thread, self) == 0) {
+        poller_watch(client_poller(self->editor->client), self->bell, EPOLLIN, on_bell, self);
+        return;
+    }
+    file_close(&self->bell);
+    self->work = NULL;
+    op_fail(self, JSONRPC_INTERNAL_ERROR, "cannot start a thread; try again");
+}
+
 void op_reply(op_t *self, const char *result, ...)
 {
     buf_t text = {0};
@@ -97,7 +138,7 @@ void op_fail(op_t *self, int code, const char *format, ...)
     if (self->id)
         jsonrpc_put_error(self->editor->out, self->id, code, text);
     else
-        fprintf(stderr, "troupe: %s\n", text_escaped(self->arena, text));
+        fprintf(stderr, "troupe: %s\n", text_escaped(self->editor->scratch, text));
     op_drop(self);
 }
 
@@ -109,8 +150,9 @@ void op_drop(void *object)
     map_remove(self->editor->ops, self->key);
     if (self->pane)
         pane_dequeue(self->pane, self);
-    arena_t *arena = self->arena;
-    arena_destroy(&arena);
+    self->done = NULL;
+    if (!self->work)
+        op_free(self);
 }
 
 op_t *op_find(editor_t *editor, const char *id)

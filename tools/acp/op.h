@@ -1,9 +1,11 @@
 /* Something that the editor has asked for, from its line to its answer. It goes from step to step,
- * and each step ends in one call of op_ask, op_reply, op_fail or op_drop, or hands it to a pane.
+ * and each step ends in one call of the functions below, or hands it to a pane.
  * The ops of one session run one at a time, in the order sent. */
 #pragma once
 
 #include "tools/acp/editor.h"
+
+#include <pthread.h>
 
 typedef struct op op_t;
 typedef struct pane pane_t;
@@ -28,6 +30,11 @@ struct op {
     request_t request;
     alarm_t patience;
     TAILQ_ENTRY(op) link;
+
+    op_fn *work; /* set while a thread has it */
+    op_fn *done; /* NULL if it has been dropped meanwhile */
+    pthread_t thread;
+    int bell;
 };
 
 /* Takes the arena over. The caller fills in what it has, and then calls op_start. */
@@ -42,6 +49,10 @@ void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn 
 /* The same of another actor. */
 void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
                op_reply_fn *then);
+
+/* For what may take long, such as a key_command: calls `work` on a thread, where it may touch only
+ * the op's arena, and then `done` on the loop. */
+void op_offload(op_t *self, op_fn *work, op_fn *done);
 
 /* Each of these frees it. `result` is a template for json_format. */
 void op_reply(op_t *self, const char *result, ...);

@@ -195,10 +195,9 @@ static int64_t end_of_history(const session_t *state)
     return seq;
 }
 
-void pane_resume(pane_t *self, op_t *op)
+void pane_resume(pane_t *self)
 {
     const session_t *state = self->state;
-    choices_reply(self, op, !text_equal(json_str(op->params, "sessionId"), self->id));
     if (self->feed)
         return;
     self->titled = state->title;
@@ -209,9 +208,8 @@ void pane_resume(pane_t *self, op_t *op)
     pane_pace(self);
 }
 
-void pane_load(pane_t *self, op_t *op)
+void pane_load(pane_t *self)
 {
-    assert(op == TAILQ_FIRST(&self->ops));
     self->replay = follow(self, 0);
     self->replay->replaying = true;
     pane_pace(self);

@@ -48,9 +48,11 @@ void pane_dequeue(pane_t *self, op_t *op);
 /* Takes the state unless it has a later one, and tells the editor what has changed. */
 void pane_learn(pane_t *self, const session_t *state);
 
-/* Each answers the op with the session's modes and options: at once, or after its history. */
-void pane_resume(pane_t *self, op_t *op);
-void pane_load(pane_t *self, op_t *op);
+/* Opens it from now on, unless it is open. */
+void pane_resume(pane_t *self);
+
+/* Opens it anew from its first event, and at the head answers the op that is running. */
+void pane_load(pane_t *self);
 
 /* For an op that was to open it, and has failed: all is as it was before. */
 void pane_revert(pane_t *self);

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ typedef struct {
     const char *cwd; /* the real path, if there is such a folder */
     err_t unreal;
     secrets_t list;
-    void (*open)(pane_t *pane, op_t *op);
+    op_fn *open;
 } opening_t;
 
 static const char *real_or_given(arena_t *arena, const char *cwd, err_t *unreal)
@@ -31,7 +32,7 @@ static bool has_absolute_cwd(op_t *op)
 }
 
 /* NULL if the op has failed. */
-static opening_t *begin(op_t *op, void (*open)(pane_t *pane, op_t *op))
+static opening_t *begin(op_t *op, op_fn *open)
 {
     opening_t *opening = op->own = arena_alloc(op->arena, sizeof *opening);
     err_t err;
@@ -56,7 +57,7 @@ static void on_held(op_t *op, const msg_t *reply)
     (void)reply;
     opening_t *opening = op->own;
     hold_keep(&op->pane->hold, &opening->list);
-    opening->open(op->pane, op);
+    opening->open(op);
 }
 
 static void hold(op_t *op, const session_t *session)
@@ -67,6 +68,13 @@ static void hold(op_t *op, const session_t *session)
     hold_take(&op->pane->hold, op, &opening->list, on_held);
 }
 
+static void open_new(op_t *op)
+{
+    pane_t *pane = op->pane;
+    choices_reply(pane, op, true);
+    pane_resume(pane);
+}
+
 void method_open_new(op_t *op, const msg_t *reply)
 {
     pane_enqueue(pane_of(op->editor, reply->found.session.id), op);
@@ -75,7 +83,7 @@ void method_open_new(op_t *op, const msg_t *reply)
 
 const char *method_begin_new(op_t *op)
 {
-    const opening_t *opening = begin(op, pane_resume);
+    const opening_t *opening = begin(op, open_new);
     if (opening && *opening->unreal.text) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", opening->unreal.text);
         return NULL;
@@ -109,7 +117,7 @@ static void on_found(op_t *op, const msg_t *reply)
         hold(op, session);
 }
 
-static void reopen(op_t *op, void (*open)(pane_t *pane, op_t *op))
+static void reopen(op_t *op, op_fn *open)
 {
     if (!begin(op, open))
         return;
@@ -117,14 +125,26 @@ static void reopen(op_t *op, void (*open)(pane_t *pane, op_t *op))
     op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, on_found);
 }
 
+static void open_with_history(op_t *op)
+{
+    pane_load(op->pane);
+}
+
+static void open_from_now(op_t *op)
+{
+    pane_t *pane = op->pane;
+    choices_reply(pane, op, false);
+    pane_resume(pane);
+}
+
 void method_load(op_t *op)
 {
-    reopen(op, pane_load);
+    reopen(op, open_with_history);
 }
 
 void method_resume(op_t *op)
 {
-    reopen(op, pane_resume);
+    reopen(op, open_from_now);
 }
 
 static void put_session(buf_t *out, const session_t *session, arena_t *arena)

@@ -1,5 +1,4 @@
 /* Starting turns, and the three ways to stop them. */
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/methods.h"
@@ -19,28 +18,61 @@ static void on_accepted(op_t *op, const msg_t *reply)
     op_drop(op);
 }
 
+typedef struct {
+    draft_t draft;
+    config_t config;
+    session_t *session;
+    int result;
+    err_t err;
+} drafting_t;
+
+static void address(op_t *op)
+{
+    drafting_t *self = op->own;
+    self->result =
+        draft_for_session(&self->draft, op->arena, &self->config, self->session, &self->err);
+}
+
+static void send_prompt(op_t *op)
+{
+    const drafting_t *self = op->own;
+    if (self->result != 0) {
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
+        return;
+    }
+    op->may_be_cancelled = false;
+    op->pane->prompting = true;
+    pane_pace(op->pane);
+    op->undo = end_prompting;
+    op_ask(op, &(msg_t){MSG_PROMPT, .prompt = self->draft.prompt}, &self->draft.secrets,
+           on_accepted);
+}
+
+static bool has_key_command(const config_t *config)
+{
+    LIST_EACH (provider, &config->providers)
+        if (provider->key_command)
+            return true;
+    return false;
+}
+
 void method_prompt(op_t *op)
 {
-    pane_t *pane = op->pane;
-    draft_t draft = {0};
-    config_t config;
-    err_t err;
+    drafting_t *self = op->own = arena_alloc(op->arena, sizeof *self);
     if (!method_has_session(op))
         return;
-    if (blocks_read(op->arena, json_get(op->params, "prompt"), &draft, &err) != 0) {
-        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
-        return;
+    self->session = arena_adopt(op->arena, record_clone(&kind_session, op->pane->state), free);
+    if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
+    } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
+    } else if (has_key_command(&self->config)) {
+        op->may_be_cancelled = true;
+        op_offload(op, address, send_prompt);
+    } else {
+        address(op);
+        send_prompt(op);
     }
-    if (editor_config(op->editor, op->arena, &config, &err) != 0 ||
-        draft_for_session(&draft, op->arena, &config, pane->state, &err) != 0) {
-        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", err.text);
-        return;
-    }
-    op->editor->peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
-    pane->prompting = true;
-    pane_pace(pane);
-    op->undo = end_prompting;
-    op_ask(op, &(msg_t){MSG_PROMPT, .prompt = draft.prompt}, &draft.secrets, on_accepted);
 }
 
 /* Stops. Ops run in order, so every prompt that was sent before one has its turn by then. */
