@@ -21,6 +21,7 @@ enum {
     QUEUED_COUNT_MAX = 1000,
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,
+    DUE_CALL_COUNT_MAX = 32, /* of those, side by side */
 
     /* Subagents: how many a session has at work, and how many levels of them there are. */
     AGENT_COUNT_MAX = 16,

@@ -2,6 +2,7 @@
 #include "proto/session.h"
 
 #include "proto/base/text.h"
+#include "proto/limits.h"
 #include "proto/tools.h"
 
 #include <inttypes.h>
@@ -142,6 +143,9 @@ bool ranges_hold(const range_list_t *ranges, int64_t turn)
 
 bool session_call_is_due(const session_t *self, const call_t *call)
 {
+    /* Each event looks at all that are due, and each change sends them all to their capability. */
+    if (call - self->calls.items >= DUE_CALL_COUNT_MAX)
+        return false;
     for (const call_t *other = self->calls.items; other < call; other++)
         if (!tool_runs_beside(call->name, other->name))
             return false;

@@ -1,3 +1,4 @@
+#include "proto/limits.h"
 #include "proto/session.h"
 #include "tests/support/support.h"
 
@@ -199,4 +200,17 @@ Test(fold, whatever_it_lets_in_the_state_stays_sound_and_storing_it_changes_noth
         ended += kept.last.turn;
     }
     cr_assert_gt(ended, 40);
+}
+
+Test(fold, only_so_many_reads_run_side_by_side_and_the_next_starts_when_one_ends)
+{
+    session_t session = running_session();
+    for (int i = 0; i <= DUE_CALL_COUNT_MAX; i++)
+        add(&session, called(arena_printf(test_arena(), "c%d", i), "read"));
+    const char *last = session.calls.items[DUE_CALL_COUNT_MAX].call;
+
+    add(&session, started(session.calls.items[DUE_CALL_COUNT_MAX - 1].call));
+    cr_assert_not_null(try_event(&session, started(last)));
+    add(&session, finished("c3"));
+    add(&session, started(last));
 }
