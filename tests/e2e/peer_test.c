@@ -186,3 +186,23 @@ HOST_TEST(peer, that_writes_from_an_earlier_epoch_cannot_end_the_turn)
 
     ASSERT_TEXT(scene_endings(session), "");
 }
+
+HOST_TEST(peer, that_fills_a_queue_is_refused_at_the_limit_also_while_no_turn_runs)
+{
+    const char *session = PROMPT("first");
+    TROUPE_OK("wait", session);
+    TROUPE_OK("pause", session);
+    zsock_t *socket = join("script");
+    for (int count = 1; count <= QUEUED_COUNT_MAX; count++) {
+        const char *key = arena_printf(test_arena(), "%d", count);
+        const msg_t prompt = {MSG_PROMPT, .prompt = {.key = key, .session = session, .text = key}};
+        cr_assert_eq(exchange(socket, request("script", NAME_REGISTRY, &prompt)).type,
+                     MSG_ACCEPTED);
+    }
+    zsock_destroy(&socket);
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--detach", "-s", session, "more"), 1)->err, "1000");
+    TROUPE_OK("stop", session);
+    ASSERT_TEXT(dig_text(host_show(session), "last_turn"),
+                "{\"turn\":1001,\"status\":\"stopped\"}");
+}
