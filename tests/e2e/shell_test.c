@@ -95,6 +95,18 @@ HOST_TEST(shell, long_output_is_cut_to_its_ends_and_stays_whole_in_the_file_that
     ASSERT_TEXT(test_read(path), SH("seq 100000"));
 }
 
+HOST_TEST(shell, output_of_just_the_limit_is_whole_and_a_remark_does_not_take_it_past)
+{
+    const char *command = arena_printf(test_arena(), "printf %%0%dd 7", RESULT_SIZE_MAX);
+    ASSERT_TEXT(dig_text(result_of(start_bash(command)), "output"), SH(command));
+
+    command = arena_printf(test_arena(), "%s; exit 3", command);
+    const char *output = dig_text(result_of(start_bash(command)), "output");
+    cr_assert_leq(strlen(output), RESULT_SIZE_MAX);
+    ASSERT_HAS(output, "is left out");
+    ASSERT_HAS(output, "007\n[The command exited");
+}
+
 HOST_TEST(shell, f18_raw_bytes_that_grow_past_the_limit_as_text_keep_their_file)
 {
     const char *id = start_bash("head -c 30000 /dev/zero; printf '\\377 end'");

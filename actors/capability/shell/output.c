@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    /* Leaves room in a result for the remarks. */
+    /* Leaves room in a clipped result for the remarks. */
     TEXT_SIZE_MAX = RESULT_SIZE_MAX - 512,
     TAIL_SIZE = 2 * KIB,
     GLIMPSE_SIZE = 8 * KIB,
@@ -30,9 +30,9 @@ static bytes_t presentable(arena_t *arena, bytes_t raw, const char *key)
 /* Reads more than is kept, here and below, so that no cut falls inside the key. */
 static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
 {
-    *head = keeper_read_output(arena, path, 0, TEXT_SIZE_MAX);
-    return head->file_size <= TEXT_SIZE_MAX &&
-           presentable(arena, head->bytes, NULL).size <= TEXT_SIZE_MAX;
+    *head = keeper_read_output(arena, path, 0, RESULT_SIZE_MAX);
+    return head->file_size <= RESULT_SIZE_MAX &&
+           presentable(arena, head->bytes, NULL).size <= RESULT_SIZE_MAX;
 }
 
 const char *output_clipped(arena_t *arena, const char *path, int64_t total, const char *key)
