@@ -77,8 +77,11 @@ HOST_TEST(full_disk, holds_a_turn_up_and_says_so_and_loses_none_of_the_reply)
     command_t *run = run_into_a_full_disk();
 
     AWAIT_ERR(run, "is full");
+    command_t *wait = TROUPE_START("wait", "talk");
+    AWAIT_ERR(wait, "is full");
     ASSERT_TEXT(scene_endings("talk"), "");
     make_room();
+    ASSERT_EXIT(wait, 0);
 
     ASSERT_TEXT(ASSERT_EXIT(run, 0)->out, arena_printf(test_arena(), "first%s\n", large_text()));
     cr_assert_eq(model_request_count(), 1);

@@ -98,7 +98,9 @@ typedef struct {
 
 static void on_event(void *context, const event_t *event)
 {
-    (void)context, (void)event;
+    (void)context;
+    if (event->type == EVENT_NOTICE)
+        say(STYLE_NOTE, "%s", event->notice.text);
 }
 
 static void on_head(void *context, const session_t *state)
@@ -130,9 +132,12 @@ const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_
                            const void *context, int64_t patience_ms)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_TURN_ENDED, EVENT_TASK_ENDED, EVENT_STRAYS_ENDED,
-                                         EVENT_AGENT_ENDED, EVENT_REQUEST_OPENED};
-    follow_msg_t query = {.session = session->id, .after = session->revision, .wait = true};
+    static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_TASK_ENDED,
+                                         EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
+                                         EVENT_REQUEST_OPENED, EVENT_NOTICE};
+    /* Live, since the notice of a full disk cannot be logged. */
+    follow_msg_t query = {
+        .session = session->id, .after = session->revision, .wait = true, .live = true};
     for (size_t i = 0; i < ARRAY_COUNT(types); i++)
         *LIST_PUSH(cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
 
