@@ -145,12 +145,25 @@ HOST_TEST(turns, ctrl_c_stops_its_own_turn_and_no_other)
     ASSERT_TEXT(pluck(host_events("one"), "turn.ended", "status"), "stopped stopped completed");
 }
 
-HOST_TEST(turns, ctrl_c_returns_though_the_host_is_down_and_says_what_is_in_doubt)
+/* G10 */
+HOST_TEST(turns, ctrl_c_stops_the_turn_though_the_host_is_down)
+{
+    MODEL_SCRIPT("[{'text':'Well','hang':true}]");
+    command_t *run = TROUPE_START("run", "--name", "talk", "go");
+    AWAIT_OUT(run, "Well");
+    TROUPE_OK("down");
+    kill(run->pid, SIGINT);
+    ASSERT_HAS(ASSERT_EXIT(run, 130)->err, "Interrupted");
+    ASSERT_TEXT(pluck(host_events("talk"), "turn.ended", "reason"), "user");
+}
+
+HOST_TEST(turns, ctrl_c_returns_though_the_host_is_wedged_and_says_what_is_in_doubt)
 {
     MODEL_SCRIPT("[{'text':'Well','hang':true}]");
     command_t *run = TROUPE_START("run", "go");
     AWAIT_OUT(run, "Well");
-    TROUPE_OK("down");
+    host_signal("supervisor", SIGSTOP);
+    host_signal("registry", SIGSTOP);
     kill(run->pid, SIGINT);
     ASSERT_HAS(ASSERT_EXIT(run, 130)->err, "troupe stop");
     ASSERT_TEXT(run->out, "Well\n");

@@ -75,6 +75,11 @@ static void stop(void *context)
         return;
     self->stopping = true;
     asker_stop(&self->asker);
+    /* A stop that is not in the log is none: the turn would go on at the next start. */
+    if (!client_has_host(self->cli->client))
+        say(STYLE_DIM, "Starting the host, to stop the turn");
+    if (client_wake_host(self->cli->client, &self->cli->err) != 0)
+        say_warning(self->cli->err.text);
     peer_after(self->peer, &self->patience, STOP_PATIENCE_MS, on_impatient, self);
     msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
     if (self->session)
