@@ -98,6 +98,15 @@ bool session_is_waiting(const session_t *self)
     return self->relayed.count || is_asking(self);
 }
 
+bool session_turn_is_waiting(const session_t *self, int64_t turn)
+{
+    LIST_EACH (agent, &self->agents)
+        LIST_EACH (call, &self->relayed)
+            if (agent->turn == turn && text_equal(agent->call, call->call))
+                return true;
+    return is_asking(self) && self->turns.items->turn == turn;
+}
+
 bool session_output_is_spent(const session_t *self)
 {
     return self->deleted && !self->cleared && !self->turns.count && !self->background.count;

@@ -29,6 +29,9 @@ bool session_is_ending(const session_t *self);
 call_list_t session_requests(const session_t *self, arena_t *arena);
 bool session_is_waiting(const session_t *self);
 
+/* Whether any of those is of this open turn, or of a subagent that it started. */
+bool session_turn_is_waiting(const session_t *self, int64_t turn);
+
 /* It has been deleted, nothing runs that could write its output, and that has yet to go. */
 bool session_output_is_spent(const session_t *self);
 

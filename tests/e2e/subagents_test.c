@@ -138,3 +138,15 @@ HOST_TEST(subagents, their_number_is_bounded_and_a_failure_is_a_result)
     ASSERT_HAS(model_heard(-1, "tool"), "no such key");
     ASSERT_HAS(model_heard(-1, "tool"), "which is the limit");
 }
+
+HOST_TEST(subagents, a_request_from_the_background_does_not_cut_a_later_run_short)
+{
+    MODEL_SCRIPT("{'JOB':[{'bash':'true'}],'':[%j, 'Started', 'Next']}",
+                 test_json(CALLS(BACKGROUND_AGENT("JOB"))));
+    const char *id = PROMPT("ROOT");
+    host_await(id, "request.opened", 1);
+
+    command_t *run = ASSERT_EXIT(TROUPE("run", "-s", id, "more"), 0);
+    ASSERT_TEXT(run->out, "Next\n");
+    ASSERT_EXIT(TROUPE("wait", id), 3);
+}

@@ -231,8 +231,7 @@ HOST_TEST(turns, with_no_terminal_a_request_stays_open_and_run_says_how_to_answe
                arena_printf(test_arena(), "troupe answer %s allow", dig_text(shown, "id")));
     ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json", "--waiting"), NULL, "status"), "waiting");
     ASSERT_EXIT(TROUPE("wait"), 3);
-    ASSERT_EXIT(TROUPE("run", "-c", "behind it"), 3);
-    command_t *patient = TROUPE_START("run", "-c", "--unattended", "behind both");
+    command_t *patient = TROUPE_START("run", "-c", "behind it");
     AWAIT_ERR(patient, "troupe answer");
 
     ASSERT_EXIT(TROUPE("answer", "asks", "maybe"), 2);

@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 enum { STOP_PATIENCE_MS = ENDING_GRACE_MS + 2000 };
 
@@ -109,6 +110,13 @@ static void on_no_answer(void *context, const session_t *state)
     finish(self, EXIT_WAITING);
 }
 
+/* A person can answer for any turn. A script is told to only if the request is its own turn's. */
+static bool takes_requests(const following_t *self, const session_t *state)
+{
+    return !self->unattended &&
+           (isatty(STDIN_FILENO) || session_turn_is_waiting(state, self->turn));
+}
+
 static void tell_place(following_t *self, const session_t *state)
 {
     int64_t current = session_current(state)->turn;
@@ -119,9 +127,8 @@ static void tell_place(following_t *self, const session_t *state)
     if (state->paused && !self->told_paused)
         say(STYLE_NOTE, "Paused; `troupe unpause %s` lets it go on", state->id);
     self->told_paused = state->paused;
-    if (self->unattended && session_is_waiting(state) && !self->told_blocked) {
-        say(STYLE_NOTE,
-            "Turn %" PRId64 " waits for `troupe answer %s`; `troupe show` says what for", current,
+    if (!takes_requests(self, state) && session_is_waiting(state) && !self->told_blocked) {
+        say(STYLE_NOTE, "Other work waits for `troupe answer %s`; `troupe show` says what for",
             state->id);
         self->told_blocked = true;
     }
@@ -135,7 +142,7 @@ static void on_head(void *context, const session_t *state)
         finish(self, err_set(&self->cli->err, "the turn is over, but its end cannot be read"));
     } else if (!self->stopping) {
         tell_place(self, state);
-        if (!self->unattended)
+        if (takes_requests(self, state))
             asker_update(&self->asker, state);
     }
 }
