@@ -787,17 +787,16 @@ const char *session_objection(const session_t *self, const event_t *event)
     return rows[event->type].check ? rows[event->type].check(self, event) : NULL;
 }
 
-/* Time counts up to each sign that the turn's holder is at work. So a wait for a person, and the
- * time for which the host was away, are left out, as is the step that a crash or a stop cut. */
+/* Time counts while a turn is held, so a wait for a person is left out. What the holder logs shows
+ * that it was at work all along. A hold that ends may have outlasted its host. */
 static void count_time(session_t *self, const event_t *event)
 {
-    bool is_sign = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
-                   event->type == EVENT_COMPACTED || event->type == EVENT_TURN_RELEASED ||
-                   (event->type == EVENT_TURN_ENDED && event->turn_ended.status == TURN_COMPLETED);
-    if (!is_sign || !session_is_held(self) || event->copied)
+    bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
+                  event->type == EVENT_COMPACTED || event_may_end_hold(event);
+    if (!counts || !session_is_held(self) || event->copied)
         return;
-    if (event->time > self->run.since)
-        self->active_ms += event->time - self->run.since;
+    int64_t worked_ms = event->time - self->run.since - event->away_ms;
+    self->active_ms += worked_ms > 0 ? worked_ms : 0;
     self->run.since = event->time;
 }
 

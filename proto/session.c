@@ -234,6 +234,12 @@ bool event_is_piece(const event_t *event)
     return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;
 }
 
+bool event_may_end_hold(const event_t *event)
+{
+    return event->type == EVENT_TURN_RELEASED || event->type == EVENT_TURN_INTERRUPTED ||
+           event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_ENDED;
+}
+
 bool event_continues(event_t *piece, int64_t have)
 {
     int64_t overlap = have - piece->text.offset;

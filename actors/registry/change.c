@@ -65,6 +65,9 @@ const char *change_try(change_t *self, event_t event)
     event.copied |= self->copying;
     if (!self->copying || !event.time)
         event.time = self->registry->peer->wall_ms;
+    if (!event.copied && session_is_held(&self->session) && event_may_end_hold(&event))
+        event.away_ms =
+            uptime_away_ms(&self->registry->uptime, (span_t){self->session.run.since, event.time});
     if (self->session.id)
         event.session = self->session.id;
     self->roles |= concerned(&self->session, &event);

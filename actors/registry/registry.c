@@ -74,6 +74,9 @@ static void settle(void *state, const err_t *failure)
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
+    /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
+    if (map_count(self->audiences))
+        uptime_note(&self->uptime, self->peer->wall_ms);
     followers_serve(self);
     if (failure || !registry_has_room(self, NULL))
         followers_warn(self, self->fullness.text);
@@ -102,6 +105,9 @@ static void *start(actor_t *actor, err_t *err)
     self->head = self->head_at_start = catalog_last_seq(self);
     self->attendance = attendance_new(self);
     self->purger = purger_new(self);
+    const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
+    uptime_open(&self->uptime, arena_printf(self->scratch, "%s/uptime", folder),
+                self->peer->wall_ms);
     make_reserve(self);
     secrets_sweep_soon(self);
     return self;
@@ -117,6 +123,7 @@ static void destroy(void *state)
     attendance_destroy(&self->attendance);
     purger_destroy(&self->purger);
     alarm_cancel(&self->sweep_due);
+    uptime_close(&self->uptime);
     free(self);
 }
 

@@ -5,6 +5,7 @@
  * moment of each reply. */
 #pragma once
 
+#include "actors/registry/uptime.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     arena_t *scratch;
     int64_t head;          /* the seq of the last event */
     int64_t head_at_start; /* of this instance */
+    uptime_t uptime;
 
     map_t *drafts; /* by session */
     alarm_t drafts_due;

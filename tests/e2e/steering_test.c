@@ -1,4 +1,5 @@
 /* Steers, pauses and budgets. */
+#include "proto/base/clock.h"
 #include "tests/support/host.h"
 
 #define GATED "echo x >> runs; " SH_AWAIT("go")
@@ -137,21 +138,59 @@ HOST_TEST(budget, G30_time_counts_while_a_command_runs)
     cr_assert(model_request_count() == 1 && !test_exists("second"));
 }
 
+/* A session whose command has used up its time, and still runs. */
+static const char *overrun(void)
+{
+    MODEL_SCRIPT("[{'bash':'sleep 1.2; " GATED "'}]");
+    const char *id = PROMPT("--mode", "auto", "--max-time", "1", "work");
+    EVENTUALLY(test_exists("runs"));
+    return id;
+}
+
+HOST_TEST(budget, G30_time_counts_up_to_a_stop)
+{
+    const char *id = overrun();
+    TROUPE_OK("stop", id);
+    ASSERT_EXIT(TROUPE("run", "-s", id, "more"), 5);
+}
+
+HOST_TEST(budget, G30_time_counts_up_to_the_crash_of_an_executor)
+{
+    const char *id = overrun();
+    host_crash(host_busy_executor());
+    test_write("go", "");
+    ASSERT_EXIT(TROUPE("wait", id), 5);
+}
+
+HOST_TEST(budget, G30_time_counts_up_to_the_crash_of_the_whole_host)
+{
+    const char *id = overrun();
+    TROUPE_OK("ls"); /* the registry's last sign of life */
+    host_crash_all();
+    test_write("go", "");
+    ASSERT_EXIT(TROUPE("wait", id), 5);
+}
+
+/* Lets a second pass, and gives how much did. */
+static int64_t idle_ms(void)
+{
+    int64_t start_ms = clock_wall_ms();
+    SH("sleep 1");
+    return clock_wall_ms() - start_ms;
+}
+
 HOST_TEST(budget, G30_time_does_not_count_while_a_person_is_waited_for_or_the_host_is_away)
 {
     MODEL_SCRIPT("[{'bash':'true'}, [{'text':'Hm','hang':true}, 'Done']]");
     ASSERT_EXIT(TROUPE("run", "--name", "t", "--max-time", "1h", "work"), 3);
-    int64_t before_ms = json_int(host_show("t"), "active_ms", -1);
-    TROUPE_OK("down");
+    int64_t left_out_ms = idle_ms();
     TROUPE_OK("answer", "t", "allow");
-    ASSERT_TEXT(dig_text(host_await("t", "text", 1), "text"), "Hm");
-    int64_t resumed_ms = json_int(host_await("t", "turn.resumed", 1), "time", 0);
-    int64_t checked_ms = json_int(host_await("t", "budget.checked", 2), "time", 0);
+    host_await("t", "text", 1);
     TROUPE_OK("down");
+    left_out_ms += idle_ms();
 
     ASSERT_EXIT(TROUPE("wait", "t"), 0);
-    int64_t last_stretch_ms = json_int(host_await("t", "turn.ended", 1), "time", 0) -
-                              json_int(host_await("t", "turn.resumed", 2), "time", 0);
-    cr_assert_eq(json_int(host_show("t"), "active_ms", -1),
-                 before_ms + checked_ms - resumed_ms + last_stretch_ms);
+    int64_t whole_ms = json_int(host_await("t", "turn.ended", 1), "time", 0) -
+                       json_int(host_await("t", "turn.started", 1), "time", 0);
+    cr_assert_leq(json_int(host_show("t"), "active_ms", INT64_MAX), whole_ms - left_out_ms);
 }
