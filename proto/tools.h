@@ -40,4 +40,7 @@ enum { BASH_TIMEOUT_S = 120, READ_LINE_COUNT = 2000 };
 #define OUTCOME_UNKNOWN                                                                            \
     "This call was interrupted, and its outcome is unknown: it may have had all, some or none of " \
     "its effect. Check before you repeat it."
+#define OUTCOME_UNATTENDED                                                                         \
+    "This call needs the user's permission, and nobody is there to give it. "                      \
+    "Go on without it if you can, and say at the end what was left undone."
 #define OUTCOME_CANCELLED "This call was cancelled before it started, and had no effect."

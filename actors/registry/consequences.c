@@ -4,6 +4,7 @@
 #include "actors/registry/family.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
+#include "proto/rule.h"
 #include "proto/tools.h"
 
 #include <inttypes.h>
@@ -105,6 +106,14 @@ static void run_plan(change_t *self, const char *call, json_object *input)
     change_finish_call(self, call, RESULT_OK, "The user can see the plan.");
 }
 
+static void open_own_request(change_t *self, request_opened_event_t opened)
+{
+    const char *objection =
+        change_open_request(self, (event_t){EVENT_REQUEST_OPENED, .turn = current_turn(self),
+                                            .request_opened = opened});
+    assert(!objection);
+}
+
 static void run_ask(change_t *self, const char *call, json_object *input)
 {
     if (session_current(&self->session)->unattended) {
@@ -114,16 +123,13 @@ static void run_ask(change_t *self, const char *call, json_object *input)
         return;
     }
     const char *question = json_str(input, "question");
-    event_t event = {
-        EVENT_REQUEST_OPENED, .turn = current_turn(self),
-        .request_opened = {
-            .kind = REQUEST_QUESTION, .call = call, .summary = question, .detail = question}};
+    request_opened_event_t opened = {
+        .kind = REQUEST_QUESTION, .call = call, .summary = question, .detail = question};
     json_object *options = json_get(input, "options");
     for (size_t i = 0; i < json_count(options); i++)
-        *LIST_PUSH(self->registry->scratch, &event.request_opened.options) =
+        *LIST_PUSH(self->registry->scratch, &opened.options) =
             json_object_get_string(json_at(options, i));
-    const char *objection = change_open_request(self, event);
-    assert(!objection);
+    open_own_request(self, opened);
 }
 
 static const struct {
@@ -131,12 +137,55 @@ static const struct {
     void (*run)(change_t *self, const char *call, json_object *input);
 } own_tools[] = {{"plan", run_plan}, {"ask", run_ask}, {"agent", family_run_agent}};
 
+static const char *rule_for(const str_list_t *rules, const char *tool, const char *subject)
+{
+    LIST_EACH (rule, rules)
+        if (rule_matches(*rule, tool, subject))
+            return *rule;
+    return NULL;
+}
+
+/* They are free in every mode, so only a rule can stop one. True if it is denied, or is now asked.
+ */
+static bool is_barred(change_t *self, call_t call, json_object *input)
+{
+    arena_t *scratch = self->registry->scratch;
+    const turn_t *turn = session_current(&self->session);
+    settings_t settings;
+    catalog_settings(self->registry, turn->settings, &settings);
+    const char *subject = tool_subject(scratch, call.name, input);
+    const char *denying = rule_for(&self->session.deny, call.name, subject);
+    if (!denying)
+        denying = rule_for(&settings.rules.deny, call.name, subject);
+    bool asks = call.phase == CALL_NEW && !text_equal(call.name, "ask") &&
+                rule_for(&settings.rules.ask, call.name, subject);
+
+    static str_t options[] = {ANSWER_ALLOW, ANSWER_ALWAYS, ANSWER_DENY};
+    if (denying)
+        change_finish_call(
+            self, call.call, RESULT_DENIED,
+            arena_printf(
+                scratch,
+                "Nothing was done: this is denied by the user's rule %s. Go on without it.",
+                denying));
+    else if (asks && turn->unattended)
+        change_finish_call(self, call.call, RESULT_DENIED, OUTCOME_UNATTENDED);
+    else if (asks)
+        open_own_request(self, (request_opened_event_t){
+                                   .kind = REQUEST_PERMISSION,
+                                   .call = call.call,
+                                   .summary = arena_printf(scratch, "%s: %s", call.name, subject),
+                                   .options = {.items = options, .count = ARRAY_COUNT(options)},
+                               });
+    return denying || asks;
+}
+
 static bool run_own_call(change_t *self)
 {
     const session_t *session = &self->session;
     const call_t *next = NULL;
     LIST_EACH (open, &session->calls)
-        if (!next && open->phase == CALL_NEW)
+        if (!next && (open->phase == CALL_NEW || open->phase == CALL_ALLOWED))
             next = open;
     if (!next || session->paused || !session_call_is_due(session, next))
         return false;
@@ -145,11 +194,13 @@ static bool run_own_call(change_t *self)
         if (!text_equal(own_tools[i].name, call.name))
             continue;
         event_t called = change_event(self, call.seq);
-        if (called.type == EVENT_DAMAGED)
+        if (called.type == EVENT_DAMAGED) {
             change_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
-        else
-            own_tools[i].run(self, call.call,
-                             json_parse_object(self->registry->scratch, called.tool_called.input));
+            return true;
+        }
+        json_object *input = json_parse_object(self->registry->scratch, called.tool_called.input);
+        if (!is_barred(self, call, input))
+            own_tools[i].run(self, call.call, input);
         return true;
     }
     return false;

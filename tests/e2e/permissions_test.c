@@ -169,3 +169,25 @@ HOST_TEST(permissions, unattended_denies_what_would_be_asked_and_goes_on)
     ASSERT_TEXT(pluck(host_events("job"), "tool.finished", "status"), "denied");
     cr_assert_not(test_exists("a"));
 }
+
+HOST_TEST(permissions, a_rule_denies_or_asks_a_tool_that_every_mode_leaves_free)
+{
+    static const char *const calls[] = {
+        "{'name':'agent','input':{'prompt':'job'}}",
+        "{'name':'plan','input':{'entries':[]}}",
+        "{'name':'task_kill','input':{'task':'t1'}}",
+    };
+    HOST_CONFIG("{'permissions':{'deny':['agent','plan','task_kill(t1)']}}");
+    for (size_t i = 0; i < ARRAY_COUNT(calls); i++)
+        ASSERT_TEXT(outcome("auto", test_json(calls[i])), "denied");
+
+    HOST_CONFIG("{'permissions':{'ask':['agent','plan','task_kill']}}");
+    for (size_t i = 0; i < ARRAY_COUNT(calls); i++)
+        ASSERT_TEXT(outcome("auto", test_json(calls[i])), "asked");
+    ASSERT_LACKS(pluck(host_events("--all"), NULL, "type"), "agent.started");
+
+    const char *planner = dig_text(TROUPE_JSON("ls", "--json"), "1.id");
+    TROUPE_OK("answer", planner, "allow");
+    TROUPE_OK("wait", planner);
+    ASSERT_TEXT(pluck(host_events(planner), "tool.finished", "status"), "ok");
+}

@@ -186,9 +186,7 @@ static void obey_verdict(duty_t *duty)
         job_finish_with(job, decision == DECISION_DENY ? RESULT_DENIED : RESULT_ERROR, "%s",
                         duty->verdict.reason);
     else if (duty->unattended)
-        job_finish_with(job, RESULT_DENIED,
-                        "This call needs the user's permission, and nobody is there to give it. "
-                        "Go on without it if you can, and say at the end what was left undone.");
+        job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED);
     else
         open_request(duty);
 }

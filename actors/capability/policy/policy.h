@@ -59,3 +59,7 @@ bool policy_shows(arena_t *arena, const policy_t *self, const char *tool, const 
 /* Judges each command in a bash command line, and each redirection as an edit. */
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict);
+
+/* Judges a call that every mode leaves free, so that only a rule can ask or deny it. */
+void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
+                       verdict_t *verdict);

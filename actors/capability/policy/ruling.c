@@ -62,3 +62,12 @@ void ruling_sum_up(arena_t *arena, const char *tool, const char *subject, verdic
         verdict->summary = arena_printf(arena, "%s (%s)", verdict->summary,
                                         text_line(arena, verdict->reason, LINE_SIZE_MAX));
 }
+
+void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
+                       verdict_t *verdict)
+{
+    *verdict = (verdict_t){0};
+    ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), DECISION_ALLOW),
+                 arena_printf(arena, "%s %s", tool, subject), NULL, verdict);
+    ruling_sum_up(arena, tool, subject, verdict);
+}

@@ -14,6 +14,9 @@ static void judge(job_t *job, verdict_t *verdict)
 {
     if (is_bash(job))
         policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
+    else
+        policy_judge_free(job->arena, &job->policy, job->name, json_str(job->input, "task"),
+                          verdict);
 }
 
 static void run(void *state, job_t *job)
