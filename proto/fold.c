@@ -760,6 +760,7 @@ static const struct {
     [EVENT_BUDGET_CHECKED] = {if_between_calls, on_checked},
     [EVENT_CONTEXT] = {if_between_calls, on_context},
     [EVENT_OVERFLOWED] = {if_between_calls, on_overflowed},
+    [EVENT_IMAGES_DROPPED] = {if_between_calls, NULL},
     [EVENT_COMPACTED] = {if_between_calls, on_compacted},
     [EVENT_TEXT] = {if_continuing, on_piece},
     [EVENT_THOUGHT] = {if_continuing, on_piece},

@@ -178,11 +178,22 @@ static void add_overflow(conversation_t *self, event_list_t *events, const attem
               : (event_t){EVENT_OVERFLOWED, .overflowed = {self->hold.summarising}};
 }
 
+/* They would be sent again with every later request, and have each refused. */
+static void drop_images(conversation_t *self, event_list_t *events)
+{
+    *LIST_PUSH(self->actor->scratch, events) = (event_t){.type = EVENT_IMAGES_DROPPED};
+    add_notice(self, events,
+               "The model may not take images, so those so far are left out from now on. Prompt "
+               "again to go on without them.");
+}
+
 static void add_failure(conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
     int64_t tries = self->hold.state->run.failures + 1;
     if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
+        if (end->picky && !self->hold.summarising && transcript_has_images(self->transcript))
+            drop_images(self, events);
         *LIST_PUSH(scratch, events) = failure_of(
             end->transient
                 ? arena_printf(scratch, "%s (gave up after %" PRId64 " tries)", end->failure, tries)

@@ -137,6 +137,7 @@ static adapt_fn *const adapters[EVENT_COUNT] = {
     [EVENT_REWIND_ENDED] = adapt_rewind,
     [EVENT_CONTEXT] = as_it_is,
     [EVENT_OVERFLOWED] = as_it_is,
+    [EVENT_IMAGES_DROPPED] = as_it_is,
     [EVENT_COMPACTED] = adapt_summary,
     [EVENT_TEXT] = adapt_piece,
     [EVENT_THOUGHT] = adapt_piece,

@@ -130,6 +130,7 @@ static const char *add_step_event(change_t *change, event_t event)
         return budget_check(change, event);
     case EVENT_TURN_STEERED:
     case EVENT_OVERFLOWED:
+    case EVENT_IMAGES_DROPPED:
     case EVENT_COMPACTED:
     case EVENT_CONTEXT:
     case EVENT_NOTICE:

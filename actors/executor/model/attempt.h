@@ -12,6 +12,7 @@ typedef struct {
     const char *failure;
     bool transient;         /* the same request may work later */
     bool overflow;          /* a shorter conversation may work */
+    bool picky;             /* one without images may work, if this had any */
     maybe_t retry_after_ms; /* when, if the provider said */
 
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,

@@ -233,6 +233,8 @@ attempt_end_t failure_of_error(arena_t *arena, const failure_scene_t *scene, byt
     return (attempt_end_t){.failure = buf_finish(&text, arena),
                            .transient = transient,
                            .overflow = cause == CAUSE_OVERFLOW,
+                           /* Some servers say so with a 404 or a 500. */
+                           .picky = cause == CAUSE_REFUSED || strcasestr(words, "image"),
                            .retry_after_ms = transient ? wait : (maybe_t){0}};
 }
 

@@ -303,6 +303,26 @@ static void on_compacted(transcript_t *self, const event_t *event)
     arena_destroy(&old.arena);
 }
 
+static void drop_images(transcript_t *self, const char **text, attachment_list_t *images)
+{
+    if (!images->count)
+        return;
+    *images = (attachment_list_t){0};
+    *text = arena_printf(self->arena, "%s\n[An image was here, which the model refused.]", *text);
+    self->size += strlen(*text);
+}
+
+static void on_images_dropped(transcript_t *self, const event_t *event)
+{
+    (void)event;
+    LIST_EACH (entry, &self->history.entries) {
+        drop_images(self, &entry->text, &entry->images);
+        LIST_EACH (use, &entry->uses)
+            drop_images(self, &use->output, &use->images);
+    }
+    self->history.replay_from = self->history.entries.count;
+}
+
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
     [EVENT_PROMPT] = on_prompt,
     [EVENT_TURN_PREPARED] = on_prepared,
@@ -317,6 +337,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
     [EVENT_TOOL_FINISHED] = on_finished,
     [EVENT_TURN_STEERED] = on_steered,
     [EVENT_COMPACTED] = on_compacted,
+    [EVENT_IMAGES_DROPPED] = on_images_dropped,
 };
 
 transcript_t *transcript_new(void)
@@ -354,6 +375,17 @@ size_t transcript_size(const transcript_t *self)
     size_t entry_size = sizeof(entry_t) + sizeof(use_t);
     return sizeof *self + self->size + self->history.entries.room * entry_size + self->text.room +
            self->thought.room;
+}
+
+bool transcript_has_images(const transcript_t *self)
+{
+    size_t count = 0;
+    LIST_EACH (entry, &self->history.entries) {
+        count += entry->images.count;
+        LIST_EACH (use, &entry->uses)
+            count += use->images.count;
+    }
+    return count;
 }
 
 const history_t *transcript_history(const transcript_t *self)

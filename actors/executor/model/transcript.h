@@ -14,6 +14,8 @@ void transcript_apply(transcript_t *self, const event_t *event);
 /* About how much memory it holds. */
 size_t transcript_size(const transcript_t *self);
 
+bool transcript_has_images(const transcript_t *self);
+
 /* The latest `context`, and the latest instructions; NULL if there are none. Borrowed, as the next
  * three are, until the next event. */
 const context_event_t *transcript_context(const transcript_t *self);
