@@ -117,6 +117,23 @@ HOST_TEST(peer, that_meets_a_host_of_another_version_names_both_and_can_restart_
     scene_finish_command(session);
 }
 
+/* F4 */
+HOST_TEST(peer, that_meets_a_host_of_another_version_can_bring_it_down)
+{
+    scene_in_command();
+    zsock_t *router = new_socket(ZMQ_ROUTER);
+    zsock_set_rcvtimeo(router, 5);
+    cr_assert_eq(zsock_bind(router, "%s", endpoint()), 0);
+
+    command_t *down = TROUPE_START("down");
+    while (command_poll(down)->exit < 0)
+        refuse_as_another_version(router);
+    zsock_destroy(&router);
+
+    ASSERT_EXIT(down, 0);
+    cr_assert_eq(host_process_count(NULL), 0);
+}
+
 static zmsg_t *with_frame(zmsg_t *frames, bool is_header, const void *data, size_t size)
 {
     zframe_reset(is_header ? zmsg_first(frames) : zmsg_last(frames), data, size);
