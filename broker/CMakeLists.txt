@@ -1,2 +1,2 @@
-troupe_library(broker proto)
-troupe_program(libexec/troupe/broker broker store)
+troupe_library(broker store)
+troupe_program(libexec/troupe/broker broker)

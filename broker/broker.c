@@ -1,20 +1,34 @@
 #include "broker/broker.h"
 
+#include "broker/door.h"
+#include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/bus.h"
 
-enum { BATCH_COUNT_MAX = 256, TAP_QUEUE_COUNT_MAX = 10000, SWEEP_COUNT_MIN = 64 };
+enum {
+    BATCH_COUNT_MAX = 256,
+    TAP_QUEUE_COUNT_MAX = 10000,
+    SWEEP_COUNT_MIN = 64,
+    DOOR_RETRY_MS = 1000
+};
+
+typedef struct {
+    zframe_t *identity; /* NAME/INSTANCE, from our own peers */
+    bool remote;        /* it came by the door */
+} connection_t;
 
 /* A name, and the connection of its latest instance. */
 typedef struct {
     char *name;
-    zframe_t *identity; /* NAME/INSTANCE, from our own peers */
-    member_t *member;   /* an actor's hello; NULL for a client */
+    connection_t connection;
+    member_t *member; /* an actor's hello; NULL for a client */
 } route_t;
 
 struct broker {
     zsock_t *router;
+    door_t *door;
+    int64_t door_retry_ms;
     zsock_t *tap;
     bool tapped;
     map_t *routes;
@@ -23,7 +37,7 @@ struct broker {
     arena_t *scratch;
 };
 
-typedef enum { SENT, CLOGGED, GONE } delivery_t;
+typedef enum { SENT, CLOGGED, WITHHELD, GONE } delivery_t;
 
 static bool send_frame(zsock_t *socket, zframe_t *frame, bool more)
 {
@@ -31,14 +45,27 @@ static bool send_frame(zsock_t *socket, zframe_t *frame, bool more)
            0;
 }
 
-static delivery_t deliver(broker_t *self, zframe_t *identity, zmsg_t *frames)
+static delivery_t send_frames(zsock_t *router, zframe_t *identity, zmsg_t *frames)
 {
-    if (!send_frame(self->router, identity, true))
+    if (!send_frame(router, identity, true))
         return errno == EAGAIN ? CLOGGED : GONE;
     size_t left = zmsg_size(frames);
     for (zframe_t *frame = zmsg_first(frames); frame; frame = zmsg_next(frames))
-        send_frame(self->router, frame, --left > 0);
+        send_frame(router, frame, --left > 0);
     return SENT;
+}
+
+static delivery_t deliver(broker_t *self, connection_t to, zmsg_t *frames)
+{
+    if (!to.remote)
+        return send_frames(self->router, to.identity, frames);
+    if (!door_socket(self->door))
+        return GONE;
+    zmsg_t *allowed = door_censor(self->door, frames);
+    delivery_t delivery =
+        allowed ? send_frames(door_socket(self->door), to.identity, allowed) : WITHHELD;
+    zmsg_destroy(&allowed);
+    return delivery;
 }
 
 /* The header and the body, and never the private frame. */
@@ -48,11 +75,11 @@ static void copy_to_tap(broker_t *self, zmsg_t *frames)
         send_frame(self->tap, zmsg_next(frames), false);
 }
 
-static delivery_t say(broker_t *self, zframe_t *identity, const char *to, int64_t re,
+static delivery_t say(broker_t *self, connection_t connection, const char *to, int64_t re,
                       const msg_t *msg)
 {
     zmsg_t *frames = envelope_pack((header_t){.to = to, .from = NAME_BROKER, .re = re}, msg, NULL);
-    delivery_t delivery = deliver(self, identity, frames);
+    delivery_t delivery = deliver(self, connection, frames);
     if (delivery == SENT && msg->type != MSG_PING)
         copy_to_tap(self, frames);
     zmsg_destroy(&frames);
@@ -62,7 +89,7 @@ static delivery_t say(broker_t *self, zframe_t *identity, const char *to, int64_
 static void route_free(void *object)
 {
     route_t *route = object;
-    zframe_destroy(&route->identity);
+    zframe_destroy(&route->connection.identity);
     free(route->member);
     free(route->name);
     free(route);
@@ -72,7 +99,7 @@ static void broadcast(broker_t *self, const route_t *about, const msg_t *msg)
 {
     MAP_EACH (route_t, route, self->routes, self->scratch)
         if (route != about)
-            say(self, route->identity, route->name, 0, msg);
+            say(self, route->connection, route->name, 0, msg);
 }
 
 static void forget(broker_t *self, route_t *route)
@@ -86,7 +113,7 @@ static void forget(broker_t *self, route_t *route)
 /* ZeroMQ does not say who has left. It only fails to send to them. */
 static bool is_gone(broker_t *self, const route_t *route)
 {
-    return say(self, route->identity, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
+    return say(self, route->connection, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
 }
 
 static void sweep(broker_t *self, bool clients_too)
@@ -99,36 +126,47 @@ static void sweep(broker_t *self, bool clients_too)
 }
 
 /* "" for a peer that names no instance, which therefore supersedes nobody. */
-static const char *instance_of(broker_t *self, zframe_t *identity, const char *name)
+static const char *instance_of(broker_t *self, connection_t connection, const char *name)
 {
-    bytes_t bytes = envelope_bytes(identity);
+    bytes_t bytes = envelope_bytes(connection.identity);
     const char *text = text_repaired(self->scratch, bytes.data, bytes.size);
-    return text_starts(text, name) && text[strlen(name)] == '/' ? text + strlen(name) + 1 : "";
+    if (!text_starts(text, name) || text[strlen(name)] != '/')
+        return "";
+    text += strlen(name) + 1;
+    return arena_copy(self->scratch, text, strcspn(text, "/"));
+}
+
+/* An earlier instance that finds the name free may have it: the clock may have stepped. So may a
+ * remote peer, which otherwise displaces nobody on this machine. */
+static bool displaces(broker_t *self, connection_t newcomer, const route_t *route)
+{
+    bool is_later = strcmp(instance_of(self, newcomer, route->name),
+                           instance_of(self, route->connection, route->name)) > 0;
+    return (is_later && (!newcomer.remote || route->connection.remote)) || is_gone(self, route);
 }
 
 /* The route of a sender, or NULL if a later instance has its name. */
-static route_t *admit(broker_t *self, zframe_t *identity, const char *name)
+static route_t *admit(broker_t *self, connection_t connection, const char *name)
 {
     route_t *route = map_get(self->routes, name);
-    if (route && zframe_eq(route->identity, identity))
+    if (route && route->connection.remote == connection.remote &&
+        zframe_eq(route->connection.identity, connection.identity))
         return route;
     const msg_t superseded = {.type = MSG_SUPERSEDED};
     if (route) {
-        /* An earlier instance that finds the name free may have it: the clock may have stepped. */
-        if (strcmp(instance_of(self, identity, name), instance_of(self, route->identity, name)) <=
-                0 &&
-            !is_gone(self, route)) {
-            say(self, identity, name, 0, &superseded);
+        if (!displaces(self, connection, route)) {
+            say(self, connection, name, 0, &superseded);
             return NULL;
         }
-        say(self, route->identity, name, 0, &superseded);
+        say(self, route->connection, name, 0, &superseded);
         map_remove(self->routes, name);
         route_free(route);
     }
     if (map_count(self->routes) >= self->sweep_count)
         sweep(self, true);
     route = mem_alloc(sizeof *route);
-    *route = (route_t){mem_strdup(name), mem_check(zframe_dup(identity)), NULL};
+    connection.identity = mem_check(zframe_dup(connection.identity));
+    *route = (route_t){mem_strdup(name), connection, NULL};
     map_put(self->routes, name, route);
     return route;
 }
@@ -142,7 +180,7 @@ static msg_t welcome(broker_t *self)
 {
     member_list_t actors = {0};
     *LIST_PUSH(self->scratch, &actors) =
-        (member_t){NAME_BROKER, NAME_BROKER, getpid(), self->instance};
+        (member_t){NAME_BROKER, NAME_BROKER, getpid(), self->instance, 0};
     MAP_EACH (route_t, route, self->routes, self->scratch)
         if (route->member)
             *LIST_PUSH(self->scratch, &actors) = *route->member;
@@ -154,8 +192,8 @@ static void on_hello(broker_t *self, route_t *route, const hello_msg_t *hello)
 {
     if (!hello->role)
         return;
-    member_t member = {route->name, hello->role, hello->pid,
-                       instance_of(self, route->identity, route->name)};
+    member_t member = {route->name, hello->role, route->connection.remote ? 0 : hello->pid,
+                       instance_of(self, route->connection, route->name), hello->capacity};
     free(route->member);
     route->member = record_clone(&kind_member, &member);
     broadcast(self, route, &(msg_t){MSG_ARRIVED, .arrived = {member}});
@@ -164,6 +202,21 @@ static void on_hello(broker_t *self, route_t *route, const hello_msg_t *hello)
 static msg_t refusal(refusal_t code, const char *reason)
 {
     return (msg_t){MSG_REFUSED, .refused = {code, reason}};
+}
+
+static const char *reopen_door(broker_t *self)
+{
+    door_reopen(self->door);
+    self->door_retry_ms = clock_steady_ms() + DOOR_RETRY_MS;
+    return door_trouble(self->door);
+}
+
+static msg_t health(broker_t *self)
+{
+    msg_t msg = {.type = MSG_HEALTH};
+    *LIST_PUSH(self->scratch, &msg.health.rows) =
+        (health_t){.name = NAME_BROKER, .trouble = door_trouble(self->door)};
+    return msg;
 }
 
 /* The reply to a message for the broker itself. It may forget the route. */
@@ -182,15 +235,20 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
         return welcome(self);
     case MSG_PING:
         return (msg_t){MSG_PONG, .pong = {self->instance}};
+    case MSG_CHECKUP:
+        return health(self);
+    case MSG_REOPEN:
+        return reopen_door(self) ? refusal(REFUSAL_INVALID, door_trouble(self->door))
+                                 : (msg_t){.type = MSG_DONE};
     default:
-        return refusal(REFUSAL_INVALID, "the broker takes only `hello`, `roster` and `ping`");
+        return refusal(REFUSAL_INVALID, "the broker takes no message of that type");
     }
 }
 
 static msg_t forward(broker_t *self, const header_t *header, zmsg_t *frames)
 {
     route_t *to = map_get(self->routes, header->to);
-    delivery_t delivery = to ? deliver(self, to->identity, frames) : GONE;
+    delivery_t delivery = to ? deliver(self, to->connection, frames) : GONE;
     if (to && delivery == GONE)
         forget(self, to);
     if (delivery == SENT || !header->id)
@@ -198,36 +256,45 @@ static msg_t forward(broker_t *self, const header_t *header, zmsg_t *frames)
     return (msg_t){MSG_UNREACHABLE, .unreachable = {header->to}};
 }
 
-static void receive(broker_t *self, zframe_t *identity, zmsg_t *frames)
+/* The reply, if any, to a message with a sound header. */
+static msg_t serve(broker_t *self, connection_t connection, const header_t *header, zmsg_t *frames)
+{
+    msg_t objection = connection.remote ? door_objection(self->door, header, frames) : (msg_t){0};
+    if (objection.type)
+        return objection;
+    route_t *from =
+        text_equal(header->from, NAME_BROKER) ? NULL : admit(self, connection, header->from);
+    if (!from)
+        return refusal(REFUSAL_STALE, "another peer has this name; choose another");
+    copy_to_tap(self, frames);
+    return text_equal(header->to, NAME_BROKER) ? answer(self, from, frames)
+                                               : forward(self, header, frames);
+}
+
+static void receive(broker_t *self, connection_t connection, zmsg_t *frames)
 {
     header_t header;
     err_t err;
     msg_t reply;
-    route_t *from = NULL;
     if (envelope_open_header(self->scratch, frames, &header, &err) != 0) {
         bool other_version = header.v && header.v != WIRE_VERSION;
         reply = refusal(other_version ? REFUSAL_VERSION : REFUSAL_INVALID, err.text);
-    } else if (text_equal(header.from, NAME_BROKER) ||
-               !(from = admit(self, identity, header.from))) {
-        reply = refusal(REFUSAL_STALE, "another peer has this name; choose another");
     } else {
-        copy_to_tap(self, frames);
-        reply = text_equal(header.to, NAME_BROKER) ? answer(self, from, frames)
-                                                   : forward(self, &header, frames);
+        reply = serve(self, connection, &header, frames);
     }
     if (reply.type)
-        say(self, identity, name_is_valid(header.from) ? header.from : "unknown", header.id,
+        say(self, connection, name_is_valid(header.from) ? header.from : "unknown", header.id,
             &reply);
 }
 
-static void read_router(broker_t *self)
+static void read_router(broker_t *self, zsock_t *router)
 {
     for (int count = 0; count < BATCH_COUNT_MAX; count++) {
-        zmsg_t *frames = zmsg_recv(self->router);
+        zmsg_t *frames = zmsg_recv(router);
         if (!frames)
             return;
         zframe_t *identity = zmsg_pop(frames);
-        receive(self, identity, frames);
+        receive(self, (connection_t){identity, router != self->router}, frames);
         zframe_destroy(&identity);
         zmsg_destroy(&frames);
         arena_clear(self->scratch);
@@ -244,22 +311,33 @@ static void read_tap(broker_t *self)
 
 void broker_serve(broker_t *self, int fd)
 {
+    enum { READY_FD, READY_TAP, READY_ROUTER, READY_DOOR };
     zmq_pollitem_t ready[] = {
-        {zsock_resolve(self->tap), 0, ZMQ_POLLIN, 0},
-        {zsock_resolve(self->router), 0, ZMQ_POLLIN, 0},
-        {NULL, fd, ZMQ_POLLIN, 0},
+        [READY_FD] = {NULL, fd, ZMQ_POLLIN, 0},
+        [READY_TAP] = {zsock_resolve(self->tap), 0, ZMQ_POLLIN, 0},
+        [READY_ROUTER] = {zsock_resolve(self->router), 0, ZMQ_POLLIN, 0},
+        [READY_DOOR] = {NULL, 0, ZMQ_POLLIN, 0},
     };
     do {
-        zmq_poll(ready, ARRAY_COUNT(ready), -1);
-        if (ready[0].revents)
+        /* At boot, the door's address may come up after the host. */
+        if (door_trouble(self->door) && clock_steady_ms() >= self->door_retry_ms)
+            reopen_door(self);
+        arena_clear(self->scratch);
+        zsock_t *door = door_socket(self->door);
+        ready[READY_DOOR].socket = door ? zsock_resolve(door) : NULL;
+        zmq_poll(ready, READY_DOOR + (door != NULL), door_trouble(self->door) ? DOOR_RETRY_MS : -1);
+        if (ready[READY_TAP].revents)
             read_tap(self);
-        if (ready[1].revents)
-            read_router(self);
-    } while (!ready[2].revents);
+        if (door && ready[READY_DOOR].revents)
+            read_router(self, door); /* first, since a local peer may have it replaced */
+        if (ready[READY_ROUTER].revents)
+            read_router(self, self->router);
+    } while (!ready[READY_FD].revents);
 }
 
-broker_t *broker_open(const char *bus_endpoint, const char *tap_endpoint, err_t *err)
+broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err)
 {
+    const char *bus_endpoint = home_endpoint(arena, home, SOCKET_BUS);
     bus_init();
     broker_t *self = mem_alloc(sizeof *self);
     self->scratch = arena_new();
@@ -267,15 +345,13 @@ broker_t *broker_open(const char *bus_endpoint, const char *tap_endpoint, err_t 
     self->sweep_count = SWEEP_COUNT_MIN;
     self->instance = mem_strdup(bus_new_instance(self->scratch));
 
-    self->router = mem_check(zsock_new(ZMQ_ROUTER));
-    zsock_set_router_mandatory(self->router, 1);
-    zsock_set_router_handover(self->router, 1);
-    zsock_set_maxmsgsize(self->router, FRAME_SIZE_MAX);
-    zsock_set_rcvtimeo(self->router, 0);
+    self->door = door_new(home, self->scratch);
+    reopen_door(self);
+    self->router = bus_new_router();
     self->tap = mem_check(zsock_new(ZMQ_XPUB));
     zsock_set_sndhwm(self->tap, TAP_QUEUE_COUNT_MAX);
     zsock_set_rcvtimeo(self->tap, 0);
-    if (zsock_bind(self->tap, "%s", tap_endpoint) != 0 ||
+    if (zsock_bind(self->tap, "%s", home_endpoint(arena, home, SOCKET_TAP)) != 0 ||
         zsock_bind(self->router, "%s", bus_endpoint) != 0) {
         err_errno(err, "cannot listen at %s", bus_endpoint);
         broker_close(&self);
@@ -288,6 +364,7 @@ void broker_close(broker_t **self_p)
     broker_t *self = *self_p;
     if (!self)
         return;
+    door_destroy(&self->door);
     zsock_destroy(&self->router);
     zsock_destroy(&self->tap);
     map_destroy(&self->routes, route_free);

@@ -7,8 +7,7 @@ int main(int argc, char **argv)
     process_t process;
     if (process_start(&process, argc, argv, &err) != 0)
         return process_end(&process, &err);
-    broker_t *broker = broker_open(home_endpoint(process.arena, &process.home, SOCKET_BUS),
-                                   home_endpoint(process.arena, &process.home, SOCKET_TAP), &err);
+    broker_t *broker = broker_open(process.arena, &process.home, &err);
     if (!broker)
         return process_end(&process, &err);
 

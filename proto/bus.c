@@ -2,6 +2,8 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
+#include "proto/base/number.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -14,6 +16,16 @@ enum {
     RECONNECT_MAX_MS = 100,
     LINGER_MS = 200,
     QUEUE_COUNT_MAX = 100000,
+
+    /* Half a lease, so that TCP's own back-off cannot make a short partition a long one. */
+    TCP_SILENCE_S = 5,
+    TCP_CONNECT_MS = 2000,
+    TCP_RECONNECT_MAX_MS = 500,
+    /* A broker that dies in a handshake looks like one with another key, but not time after time.
+     */
+    HANG_UP_COUNT_MAX = 4,
+    ZAP_DENIED = 400,
+    IDENTITY_SECRET_SIZE = 26,
 };
 
 struct bus {
@@ -23,6 +35,8 @@ struct bus {
     zsock_t *monitor;
     char *role;
     bool connected;
+    bool proven;       /* a handshake has worked */
+    int hang_up_count; /* in handshakes, until then */
     zmq_pollitem_t ready[3];
 };
 
@@ -49,7 +63,62 @@ static void read_clocks(peer_t *peer)
     peer->wall_ms = clock_wall_ms();
 }
 
+zsock_t *bus_new_router(void)
+{
+    zsock_t *router = mem_check(zsock_new(ZMQ_ROUTER));
+    zsock_set_router_mandatory(router, 1);
+    zsock_set_router_handover(router, 1);
+    zsock_set_maxmsgsize(router, FRAME_SIZE_MAX);
+    zsock_set_rcvtimeo(router, 0);
+    return router;
+}
+
+int bus_check_tcp(const char *endpoint, err_t *err)
+{
+    const char *port = strrchr(endpoint, ':');
+    if (!text_starts(endpoint, "tcp://") || port <= endpoint + strlen("tcp://") ||
+        !number_parse(port + 1, 1, UINT16_MAX, &(int64_t){0}))
+        return err_set(err, "the address must be tcp://ADDRESS:PORT, not \"%s\"", endpoint);
+    return 0;
+}
+
+/* The kernel does the watching. ZeroMQ's own heartbeats can abort a process that reads slowly. */
+void bus_tune_tcp(zsock_t *socket, const char *endpoint)
+{
+    zsock_set_ipv6(socket, text_starts(endpoint, "tcp://["));
+    zsock_set_tcp_keepalive(socket, 1);
+    zsock_set_tcp_keepalive_idle(socket, TCP_SILENCE_S);
+    zsock_set_tcp_keepalive_intvl(socket, 1);
+    zsock_set_tcp_maxrt(socket, TCP_SILENCE_S * SECOND_MS);
+    zsock_set_connect_timeout(socket, TCP_CONNECT_MS);
+    zsock_set_handshake_ivl(socket, TCP_SILENCE_S * SECOND_MS);
+    zsock_set_reconnect_ivl(socket, RECONNECT_MAX_MS);
+    zsock_set_reconnect_ivl_max(socket, TCP_RECONNECT_MAX_MS);
+}
+
+static void secure(zsock_t *socket, const char *endpoint, const curve_t *curve)
+{
+    bus_tune_tcp(socket, endpoint);
+    zsock_set_curve_publickey_bin(socket, curve->own.public.bytes);
+    zsock_set_curve_secretkey_bin(socket, curve->own.secret.bytes);
+    zsock_set_curve_serverkey_bin(socket, curve->host.bytes);
+}
+
+/* Whoever connects with an identity gets its mail, whatever their key. So a remote one has a part
+ * that only the broker sees. */
+static const char *identity_of(arena_t *arena, const peer_t *peer, bool remote)
+{
+    return arena_printf(arena, "%s/%s%s%s", peer->name, peer->instance, remote ? "/" : "",
+                        remote ? hash_random_id(arena, IDENTITY_SECRET_SIZE) : "");
+}
+
 bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err)
+{
+    return bus_open_remote(endpoint, name, role, NULL, err);
+}
+
+bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
+                       const curve_t *curve, err_t *err)
 {
     bus_init();
     arena_t *arena = arena_new();
@@ -63,17 +132,22 @@ bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t 
     read_clocks(self->peer);
 
     self->socket = mem_check(zsock_new(ZMQ_DEALER));
-    zsock_set_identity(self->socket, arena_printf(arena, "%s/%s", name, self->peer->instance));
+    zsock_set_identity(self->socket, identity_of(arena, self->peer, curve));
     /* Nothing waits in the socket for a broker that is away: by its return it could be stale. */
     zsock_set_immediate(self->socket, 1);
     zsock_set_sndtimeo(self->socket, 0);
     zsock_set_rcvtimeo(self->socket, 0);
     zsock_set_reconnect_ivl(self->socket, RECONNECT_FIRST_MS);
     zsock_set_reconnect_ivl_max(self->socket, RECONNECT_MAX_MS);
+    if (curve)
+        secure(self->socket, endpoint, curve);
 
     const char *monitor = arena_printf(arena, "inproc://monitor-%s", self->peer->instance);
+    int failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                   ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
     zmq_socket_monitor(zsock_resolve(self->socket), monitor,
-                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED);
+                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
+                           (curve ? failures : 0));
     self->monitor = mem_check(zsock_new(ZMQ_PAIR));
     zsock_set_rcvtimeo(self->monitor, 0);
     if (zsock_connect(self->monitor, "%s", monitor) != 0 ||
@@ -125,12 +199,30 @@ void bus_wait(bus_t *self)
     zmq_poll(self->ready, ARRAY_COUNT(self->ready), wait_ms > INT_MAX ? INT_MAX : wait_ms);
 }
 
+/* ZeroMQ does not try again after either of the first two. */
+static void on_handshake_failed(bus_t *self, uint16_t event, uint32_t status)
+{
+    err_t *denial = &self->peer->denial;
+    if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && status == ZAP_DENIED)
+        err_set(denial, "the host does not allow this key; see `troupe remote ls` there");
+    else if (event != ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL ||
+             (!self->proven && ++self->hang_up_count == HANG_UP_COUNT_MAX))
+        err_set(denial, "what answers there is no troupe host with this host key; check the "
+                        "address and the key against `troupe remote ls` on the host");
+}
+
 static void read_monitor(bus_t *self)
 {
     for (zmsg_t *frames; (frames = zmsg_recv(self->monitor)); zmsg_destroy(&frames)) {
         uint16_t event = 0;
+        uint32_t value = 0;
         memcpy(&event, zframe_data(zmsg_first(frames)), sizeof event);
+        memcpy(&value, zframe_data(zmsg_first(frames)) + sizeof event, sizeof value);
         self->connected = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
+        self->proven |= self->connected;
+        self->peer->welcomed = false;
+        if (!self->connected && event != ZMQ_EVENT_DISCONNECTED)
+            on_handshake_failed(self, event, value);
         if (!self->connected)
             continue;
         /* Sent at once, since it tells nothing that a failed commit could take back. The event can

@@ -7,6 +7,22 @@
 
 typedef struct bus bus_t;
 
+enum { CURVE_KEY_SIZE = 32 };
+
+typedef struct {
+    unsigned char bytes[CURVE_KEY_SIZE];
+} curve_key_t;
+
+typedef struct {
+    curve_key_t public;
+    curve_key_t secret;
+} key_pair_t;
+
+typedef struct {
+    key_pair_t own;
+    curve_key_t host;
+} curve_t;
+
 /* Sets ZeroMQ up to leave stdout and signals alone. bus_open calls it. */
 void bus_init(void);
 
@@ -16,6 +32,19 @@ NEVER_NULL char *bus_new_instance(arena_t *arena);
 /* Starts to connect, and goes on trying for as long as it is open. A client has no `role`, and
  * gets a name of its own that starts with `name`. */
 bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err);
+
+/* The same over TCP. If either end turns the other's key away, the peer's `denial` says so. */
+bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
+                       const curve_t *curve, err_t *err);
+
+/* Fails unless it is tcp://ADDRESS:PORT. */
+int bus_check_tcp(const char *endpoint, err_t *err);
+
+/* For either end, before it binds or connects: a dead connection is given up within seconds. */
+void bus_tune_tcp(zsock_t *socket, const char *endpoint);
+
+/* The broker's end, which never waits, and says when it cannot send. */
+NEVER_NULL zsock_t *bus_new_router(void);
 
 /* Waits a moment for what was flushed to leave. */
 void bus_close(bus_t **self_p);

@@ -1,5 +1,8 @@
 #include "proto/envelope.h"
 
+#include "proto/base/number.h"
+#include "proto/base/text.h"
+
 #include <inttypes.h>
 
 enum { HEADER_SIZE_MAX = 4 * KIB };
@@ -47,6 +50,26 @@ bool name_is_valid(const char *name)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
     size_t size = name ? strspn(name, allowed) : 0;
     return size && size <= NAME_SIZE_MAX && !name[size] && name[0] != '.';
+}
+
+bool name_is_reserved(const char *name)
+{
+    static const char numbered[] = NAME_EXECUTOR "-";
+    return enum_value(&kind_role, name) || text_equal(name, NAME_BROKER) ||
+           text_equal(name, NAME_SUPERVISOR) || text_equal(name, NAME_PLUGINS) ||
+           text_starts(name, NAME_CLIENT "-") ||
+           (text_starts(name, numbered) &&
+            number_parse(name + strlen(numbered), 0, INT64_MAX, &(int64_t){0}));
+}
+
+int name_check_guest(const char *name, err_t *err)
+{
+    if (!name_is_valid(name))
+        return err_set(err, "a name is 1 to %d letters, digits, dots, dashes or underscores",
+                       NAME_SIZE_MAX);
+    if (name_is_reserved(name))
+        return err_set(err, "the host keeps the name %s for itself; choose another", name);
+    return 0;
 }
 
 int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t *err)

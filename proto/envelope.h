@@ -33,3 +33,9 @@ bytes_t envelope_bytes(zframe_t *frame);
 
 /* Letters, digits and - _ . only, within NAME_SIZE_MAX: safe in a path, a key and an identity. */
 bool name_is_valid(const char *name);
+
+/* Whether the host may give this name to one of its own processes, or to a client. */
+bool name_is_reserved(const char *name);
+
+/* For an executor that joins by itself: the name must be valid and not reserved. */
+int name_check_guest(const char *name, err_t *err);

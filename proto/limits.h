@@ -23,6 +23,10 @@ enum {
     REPLY_CALL_COUNT_MAX = 256,
     DUE_CALL_COUNT_MAX = 32, /* of those, side by side */
 
+    /* How many turns an executor says that it can run at once. */
+    EXECUTOR_CAPACITY_DEFAULT = 1000,
+    EXECUTOR_CAPACITY_MAX = 100000,
+
     /* Subagents: how many a session has at work, and how many levels of them there are. */
     AGENT_COUNT_MAX = 16,
     AGENT_DEPTH_MAX = 2,

@@ -87,7 +87,7 @@ void peer_tell(peer_t *self, const char *to, const msg_t *msg)
 zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid)
 {
     return envelope_pack((header_t){.to = NAME_BROKER, .from = self->name},
-                         &(msg_t){MSG_HELLO, .hello = {role, pid}}, NULL);
+                         &(msg_t){MSG_HELLO, .hello = {role, pid, self->capacity}}, NULL);
 }
 
 void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets)
@@ -174,7 +174,9 @@ static void repeat_requests(peer_t *self, const char *to)
 static void on_reply(peer_t *self, const envelope_t *in)
 {
     request_t *request = zhashx_lookup(self->requests_by_id, &in->header.re);
-    if (!request)
+    /* Ids can be guessed, and a remote peer must not answer in another's place. */
+    if (!request ||
+        !(text_equal(in->header.from, request->to) || text_equal(in->header.from, NAME_BROKER)))
         return;
     request->unreachable = in->msg.type == MSG_UNREACHABLE;
     if (request->unreachable)
@@ -197,11 +199,14 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
 {
     if (msg->type == MSG_WELCOME) {
         self->mismatch = (err_t){0};
+        self->welcomed = true;
         repeat_requests(self, NULL);
     } else if (msg->type == MSG_ARRIVED) {
         repeat_requests(self, msg->arrived.actor.name);
     } else if (msg->type == MSG_SUPERSEDED) {
         self->superseded = true;
+    } else if (msg->type == MSG_REFUSED && msg->refused.code == REFUSAL_DENIED) {
+        err_set(&self->denial, "%s", msg->refused.reason);
     }
 }
 

@@ -39,7 +39,10 @@ struct peer {
 
     /* A reply that says `unsaved` brings a repeat, for ever if this is set and else a few times. */
     bool patient;
+    int64_t capacity; /* for an executor's hello */
+    bool welcomed;    /* on this connection */
     bool superseded;
+    err_t denial;   /* set for good once a host has turned this peer's key away */
     err_t mismatch; /* set while the broker speaks another version */
 
     /* Gets every message but a reply and a ping. May be NULL. */

@@ -98,6 +98,7 @@ extern const kind_t kind_msg_type, kind_msg;
 #define ANSWER_DENY "deny"
 
 /* The roles of the host's processes, which are also their names, but for the executors. */
+#define NAME_CLIENT "client" /* how the name of each of troupe's clients starts */
 #define NAME_BROKER "broker"
 #define NAME_SUPERVISOR "supervisor"
 #define NAME_PLUGINS "plugins"

@@ -166,6 +166,11 @@ static int read_executors(reader_t *self, const char *key, json_object *value, v
     return read_count(self, key, value, slot, EXECUTOR_COUNT_MAX);
 }
 
+static int read_capacity(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_count(self, key, value, slot, EXECUTOR_CAPACITY_MAX);
+}
+
 static int read_tokens(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_count(self, key, value, slot, INT32_MAX);
@@ -426,6 +431,7 @@ static const row_t top_rows[] = {
     {"model", read_model_name, offsetof(config_t, model)},
     {"mode", read_mode, offsetof(config_t, mode)},
     {"executors", read_executors, offsetof(config_t, executors)},
+    {"executor_capacity", read_capacity, offsetof(config_t, executor_capacity)},
     {"resume", read_flag, offsetof(config_t, resume)},
     {"providers", read_providers, offsetof(config_t, providers)},
     {"models", read_models, offsetof(config_t, models)},

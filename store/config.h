@@ -42,6 +42,7 @@ typedef struct {
     const char *model;
     session_mode_t mode;
     int64_t executors;
+    int64_t executor_capacity;
     bool resume;
     LIST_OF(config_provider_t) providers;
     LIST_OF(config_model_t) models;

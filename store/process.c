@@ -36,7 +36,7 @@ static int read_arguments(process_t *self, int argc, char **argv, err_t *err)
                                err);
 }
 
-int process_start(process_t *self, int argc, char **argv, err_t *err)
+void process_start_homeless(process_t *self)
 {
     *self = (process_t){.arena = arena_new(), .signals = -1};
     umask(077);
@@ -48,7 +48,11 @@ int process_start(process_t *self, int argc, char **argv, err_t *err)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
 
+int process_start(process_t *self, int argc, char **argv, err_t *err)
+{
+    process_start_homeless(self);
     if (read_arguments(self, argc, argv, err) != 0)
         return -1;
     if (chdir(self->home.folder) != 0)
@@ -68,6 +72,7 @@ void process_read_signals(void *context, int fd, uint32_t events)
     process_t *self = context;
     for (struct signalfd_siginfo info; read(fd, &info, sizeof info) == sizeof info;) {
         pid_t sender = (pid_t)info.ssi_pid;
+        self->hurried |= self->terminated && info.ssi_signo == SIGINT;
         if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT)
             self->terminated = true;
         /* Only a queued probe is answered: the answer would kill a shell that ran `kill -USR1`. */

@@ -16,6 +16,7 @@
 #define SIGNAL_ALIVE SIGRTMIN /* queued, so that none is lost among many */
 
 #define OPTION_HOST_START "--host-start" /* no registry was running before this start */
+#define OPTION_CONNECT "--connect"       /* first, for an executor that is no part of a home */
 #define OPTION_SET_ASIDE "--set-aside"   /* it keeps crashing, so its store is suspect */
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     bool set_aside;
     int signals; /* readable when process_read_signals has something to do */
     bool terminated;
+    bool hurried; /* by a Ctrl-C after that */
     /* Optional: a process has answered this one's probe. */
     void (*on_alive)(void *context, pid_t pid);
     void *context;
@@ -33,6 +35,9 @@ typedef struct {
 
 /* Reads the arguments, takes the lock and moves into the home. Call it before any thread starts. */
 int process_start(process_t *self, int argc, char **argv, err_t *err);
+
+/* Only the part of that which needs no home: the signals and the limits. */
+void process_start_homeless(process_t *self);
 
 /* Has the form of a poller_fn, with the process as its context. */
 void process_read_signals(void *context, int fd, uint32_t events);

@@ -6,7 +6,6 @@
 #include "proto/watcher.h"
 
 enum {
-    LOAD_MAX = 1000,
     /* How much busier than the idlest an executor may be, and still get a transcript that it has.
      */
     AFFINITY_SLACK = 2,
@@ -25,7 +24,8 @@ typedef struct {
     bool leaving;
     bool silent; /* it has ignored an offer or a ping, and gets no turn until it answers one */
     bool heard;  /* since the last tick */
-    int load;    /* turns that it holds or has been offered */
+    int64_t capacity;
+    int load; /* turns that it holds or has been offered */
     int held;
     int suspects;
     request_t ping;
@@ -60,7 +60,8 @@ static executor_t *executor_named(coordinator_t *self, const char *name)
     executor_t *executor = map_get(self->executors, name);
     if (!executor) {
         executor = mem_alloc(sizeof *executor);
-        *executor = (executor_t){.coordinator = self, .name = mem_strdup(name)};
+        *executor = (executor_t){
+            .coordinator = self, .name = mem_strdup(name), .capacity = EXECUTOR_CAPACITY_DEFAULT};
         map_put(self->executors, name, executor);
     }
     return executor;
@@ -232,6 +233,7 @@ static void meet(coordinator_t *self, const member_t *member)
         return;
     executor_t *executor = executor_named(self, member->name);
     executor->connected = true;
+    executor->capacity = member->capacity > 0 ? member->capacity : EXECUTOR_CAPACITY_DEFAULT;
     if (text_equal(executor->instance, member->instance))
         return;
     mem_assign(&executor->instance, member->instance);
@@ -274,7 +276,7 @@ static void on_pong(void *context, const envelope_t *in)
     if (in->msg.type != MSG_PONG)
         return;
     meet(executor->coordinator,
-         &(member_t){executor->name, NAME_EXECUTOR, 0, in->msg.pong.instance});
+         &(member_t){executor->name, NAME_EXECUTOR, 0, in->msg.pong.instance, executor->capacity});
     executor->heard = true;
     executor->silent = false;
 }
@@ -348,13 +350,18 @@ static void offer(coordinator_t *self, ticket_t *ticket, executor_t *executor)
     peer_after(self->peer, &ticket->alarm, OFFER_PATIENCE_MS, on_offer_lapsed, ticket);
 }
 
+static bool is_on_duty(const executor_t *executor)
+{
+    return executor->connected && !executor->leaving && !executor->silent;
+}
+
 static executor_t *choose(executor_t **executors, const ticket_t *ticket)
 {
     executor_t *best = NULL;
     int best_load = 0;
     for (executor_t *executor; (executor = *executors); executors++) {
-        if (!executor->connected || executor->leaving || executor->silent ||
-            executor->load >= LOAD_MAX || (executor->suspects && is_suspect(ticket)))
+        if (!is_on_duty(executor) || executor->load >= executor->capacity ||
+            (executor->suspects && is_suspect(ticket)))
             continue;
         bool knows_it = text_equal(executor->name, ticket->session->executor);
         int load = executor->load - (knows_it ? AFFINITY_SLACK : 0);
@@ -385,6 +392,26 @@ static void settle(void *state, const err_t *failure)
         peer_after(self->peer, &self->tick, PROBE_EVERY_MS, on_tick, self);
 }
 
+/* Why turns wait for an executor, or NULL if none has to. */
+static const char *congestion(coordinator_t *self)
+{
+    size_t waiting = 0, on_duty = 0;
+    const ticket_t *ticket;
+    TAILQ_FOREACH (ticket, &self->queue, link)
+        waiting++;
+    MAP_EACH (executor_t, executor, self->executors, self->peer->scratch) {
+        if (is_on_duty(executor) && executor->load < executor->capacity)
+            return NULL;
+        on_duty += is_on_duty(executor);
+    }
+    if (!waiting)
+        return NULL;
+    return arena_printf(self->peer->scratch, "%zu %s, since %s", waiting,
+                        waiting == 1 ? "turn waits" : "turns wait",
+                        on_duty ? "every executor is full; `troupe scale` adds more"
+                                : "no executor is taking any");
+}
+
 static void on_checkup(void *state, const envelope_t *in)
 {
     coordinator_t *self = state;
@@ -394,6 +421,8 @@ static void on_checkup(void *state, const envelope_t *in)
     MAP_EACH (executor_t, executor, self->executors, self->peer->scratch)
         *LIST_PUSH(self->peer->scratch, &rows) =
             (health_t){.name = executor->name, .turns = {true, executor->held}};
+    *LIST_PUSH(self->peer->scratch, &rows) =
+        (health_t){.name = NAME_COORDINATOR, .trouble = congestion(self)};
     peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {rows}}, NULL);
 }
 

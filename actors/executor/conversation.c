@@ -387,6 +387,7 @@ static void on_follow_refused(void *context, const refused_msg_t *refusal)
 
 static void on_claimed(void *context, const envelope_t *in)
 {
+    static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
     conversation_t *self = context;
     if (in->msg.type != MSG_CLAIMED) {
         let_go(self);
@@ -394,21 +395,21 @@ static void on_claimed(void *context, const envelope_t *in)
     }
     self->hold.claimed = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
     self->hold.secrets = record_clone(&kind_secrets, &in->secrets);
-    conversation_advance(self);
+    follow_msg_t query = {
+        .session = self->session, .after = self->follower.cursor, .wait = true, .holder = true};
+    follower_start(&self->follower, self->actor->peer, &query, &ops, self);
 }
 
 void conversation_take(conversation_t *self, const offer_msg_t *offer)
 {
-    static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
     if (conversation_is_busy(self) && offer->epoch <= self->offered_epoch)
         return;
     hold_clear(&self->hold);
+    follower_stop(&self->follower);
     self->offered_epoch = offer->epoch;
     peer_t *peer = self->actor->peer;
     msg_t claim = {MSG_CLAIM, .claim = {self->session, offer->turn, offer->epoch, peer->instance}};
     peer_ask(peer, &self->hold.claim, NAME_REGISTRY, &claim, NULL, on_claimed, self);
-    follow_msg_t query = {.session = self->session, .after = self->follower.cursor, .wait = true};
-    follower_start(&self->follower, peer, &query, &ops, self);
 }
 
 bool conversation_is_busy(const conversation_t *self)

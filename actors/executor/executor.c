@@ -3,6 +3,7 @@
 #include "actors/executor/conversation.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "store/config.h"
 
 /* Transcripts are kept after their turns, so that the next turn reads only what is new. */
 enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };
@@ -96,6 +97,11 @@ static bool can_leave(void *state)
 static void *start(actor_t *actor, err_t *err)
 {
     (void)err;
+    /* The supervisor reports a broken config, which must not keep an executor from starting. */
+    config_t config;
+    if (actor->process && actor->home &&
+        config_read(actor->scratch, actor->home->config, &config, &(err_t){0}) == 0)
+        actor->peer->capacity = config.executor_capacity;
     executor_t *self = mem_alloc(sizeof *self);
     *self = (executor_t){
         .actor = actor,

@@ -3,6 +3,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/followers.h"
+#include "proto/base/text.h"
 
 enum { SAVE_DELAY_MS = 200 };
 
@@ -14,6 +15,7 @@ typedef struct {
 /* Every change to a session takes its draft along, so one that exists is still valid. */
 typedef struct {
     char *session;
+    char *executor;
     char *message;
     int64_t turn;
     int64_t epoch;
@@ -29,6 +31,7 @@ static void draft_free(void *object)
     buf_free(&draft->thought.text);
     buf_free(&draft->text.text);
     free(draft->message);
+    free(draft->executor);
     free(draft->session);
     free(draft);
 }
@@ -53,6 +56,7 @@ static draft_t *draft_new(registry_t *self, const char *id)
     draft_t *draft = mem_alloc(sizeof *draft);
     *draft = (draft_t){
         .session = mem_strdup(id),
+        .executor = mem_strdup(session.executor),
         .message = mem_strdup(session_message(&session, self->scratch)),
         .turn = session_current(&session)->turn,
         .epoch = session.epoch,
@@ -72,7 +76,8 @@ void on_pieces(void *context, const envelope_t *in)
     draft_t *draft = map_get(self->drafts, pieces->session);
     if (!draft)
         draft = draft_new(self, pieces->session);
-    if (!draft || draft->epoch != pieces->epoch || draft->position != pieces->position)
+    if (!draft || draft->epoch != pieces->epoch || draft->position != pieces->position ||
+        !text_equal(draft->executor, in->header.from))
         return;
     LIST_EACH (piece, &pieces->events) {
         strand_t *strand = piece->type == EVENT_TEXT ? &draft->text : &draft->thought;

@@ -231,9 +231,12 @@ void on_follow(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const follow_msg_t *query = &in->msg.follow;
-    if (query->session && !catalog_need_session(self, in, query->session, &(session_t){0}))
+    session_t session = {0};
+    if (query->session && !catalog_need_session(self, in, query->session, &session))
         return;
-    if (query->wait)
+    if (query->holder && !text_equal(session.executor, in->header.from))
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE, "that session is not this executor's");
+    else if (query->wait)
         keep_credit(self, in);
     else
         send_page(self, &in->header, query, read_page(self, query, query->after));

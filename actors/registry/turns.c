@@ -44,8 +44,9 @@ void on_claim(void *context, const envelope_t *in)
         return;
     const session_t *session = &change.session;
     const turn_t *turn = session_current(session);
-    bool repeats =
-        session->epoch == claim->epoch + 1 && text_equal(session->run.instance, claim->instance);
+    bool repeats = session->epoch == claim->epoch + 1 &&
+                   text_equal(session->executor, in->header.from) &&
+                   text_equal(session->run.instance, claim->instance);
     if (!turn || turn->turn != claim->turn ||
         !(repeats || (session->epoch == claim->epoch && session_is_claimable(session)))) {
         conclude(&change, in, "that turn is not to be had in that epoch");
@@ -155,7 +156,8 @@ void on_step(void *context, const envelope_t *in)
     change_t change;
     if (!change_open(&change, context, in, step->session))
         return;
-    if (change.session.epoch != step->epoch || change.session.position != step->position) {
+    if (change.session.epoch != step->epoch || change.session.position != step->position ||
+        !text_equal(change.session.executor, in->header.from)) {
         conclude(&change, in, "the turn has moved on from that epoch and position");
         return;
     }

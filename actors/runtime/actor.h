@@ -3,8 +3,7 @@
  * for the store, so that the simulation runs it as it is; actor_main adds the real world. */
 #pragma once
 
-#include "proto/base/poller.h"
-#include "proto/peer.h"
+#include "proto/bus.h"
 #include "store/process.h"
 #include "store/store.h"
 
@@ -37,7 +36,7 @@ struct actor {
     arena_t *scratch; /* the peer's: cleared before each batch */
     poller_t *poller;
     store_t *store;
-    const home_t *home;
+    const home_t *home; /* NULL in an executor that has joined by itself */
     process_t *process; /* NULL in the simulation */
     bool host_start;    /* it was started with the host, and replaces nobody */
     bool leaving;       /* it has been asked to restart or stop */
@@ -58,6 +57,11 @@ void actor_stop(actor_t *self);
 void actor_commit(actor_t *self);
 
 bool actor_is_done(const actor_t *self);
+
+/* The parts of actor_main, for an actor whose store and process are set: its start on the real bus,
+ * and one round of the loop, which fails once a later instance has its name. */
+int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_t *err);
+int actor_serve_batch(actor_t *self, err_t *err);
 
 /* All of an actor's main(). */
 int actor_main(int argc, char **argv, const behaviour_t *behaviour);

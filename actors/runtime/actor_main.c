@@ -1,7 +1,6 @@
 /* An actor as a process: its lock, its store, its socket and its signals. */
 #include "actors/runtime/actor.h"
 #include "proto/base/log.h"
-#include "proto/bus.h"
 
 static store_t *open_store(const process_t *process, const behaviour_t *behaviour, err_t *err)
 {
@@ -29,16 +28,34 @@ static void send_outbox(void *bus)
     bus_flush(bus);
 }
 
-static int serve(actor_t *actor, bus_t *bus, err_t *err)
+int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_t *err)
+{
+    self->peer = bus_peer(bus);
+    self->poller = bus_poller(bus);
+    self->send = send_outbox;
+    self->link = bus;
+    poller_watch(self->poller, self->process->signals, EPOLLIN, process_read_signals,
+                 self->process);
+    return actor_start(self, behaviour, err);
+}
+
+int actor_serve_batch(actor_t *self, err_t *err)
+{
+    bus_wait(self->link);
+    bus_dispatch(self->link);
+    self->leaving = self->process->terminated;
+    actor_commit(self);
+    if (self->peer->superseded)
+        return err_set(err, "a later instance has taken the name %s", self->peer->name);
+    return 0;
+}
+
+static int serve(actor_t *actor, err_t *err)
 {
     bool mismatched = false;
     while (!actor_is_done(actor)) {
-        bus_wait(bus);
-        bus_dispatch(bus);
-        actor->leaving = actor->process->terminated;
-        actor_commit(actor);
-        if (actor->peer->superseded)
-            return err_set(err, "a later instance has taken the name %s", actor->peer->name);
+        if (actor_serve_batch(actor, err) != 0)
+            return -1;
         /* It stays: in an upgrade, the broker's turn comes last. */
         if (*actor->peer->mismatch.text && !mismatched)
             log_line("%s", actor->peer->mismatch.text);
@@ -61,15 +78,8 @@ int actor_main(int argc, char **argv, const behaviour_t *behaviour)
     if (actor.store)
         bus = bus_open(home_endpoint(process.arena, &process.home, SOCKET_BUS), process.name,
                        behaviour->role, &err);
-    if (bus) {
-        actor.peer = bus_peer(bus);
-        actor.poller = bus_poller(bus);
-        actor.send = send_outbox;
-        actor.link = bus;
-        poller_watch(actor.poller, process.signals, EPOLLIN, process_read_signals, &process);
-        if (actor_start(&actor, behaviour, &err) == 0)
-            result = serve(&actor, bus, &err);
-    }
+    if (bus && actor_start_on(&actor, bus, behaviour, &err) == 0)
+        result = serve(&actor, &err);
     actor_stop(&actor);
     bus_close(&bus);
     store_close(&actor.store);

@@ -76,7 +76,7 @@ HOST_TEST(peer, of_another_version_is_refused_with_both_named_and_displaces_nobo
     const char *name = host_busy_executor();
     zsock_t *socket = join(name);
 
-    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid()}};
+    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
     msg_t reply = exchange(socket, in_another_version(request(name, NAME_BROKER, &hello)));
     zsock_destroy(&socket);
 
@@ -134,6 +134,20 @@ HOST_TEST(peer, that_meets_a_host_of_another_version_can_bring_it_down)
     cr_assert_eq(host_process_count(NULL), 0);
 }
 
+/* G16 */
+HOST_TEST(peer, that_is_an_executor_and_meets_a_host_of_another_version_names_both_and_exits)
+{
+    const char *other = arena_printf(test_arena(), "ipc://%s", test_outside("other"));
+    zsock_t *router = new_socket(ZMQ_ROUTER);
+    cr_assert_eq(zsock_bind(router, "%s", other), 0);
+
+    command_t *executor = TROUPE_START("executor", "--connect", other);
+    refuse_as_another_version(router);
+
+    assert_names_both_versions(ASSERT_EXIT(executor, 1)->err);
+    zsock_destroy(&router);
+}
+
 static zmsg_t *with_frame(zmsg_t *frames, bool is_header, const void *data, size_t size)
 {
     zframe_reset(is_header ? zmsg_first(frames) : zmsg_last(frames), data, size);
@@ -174,7 +188,7 @@ HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one
     pid_t old = host_pid(name);
     zsock_t *socket = join(name);
 
-    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid()}};
+    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
     cr_assert_eq(exchange(socket, request(name, NAME_BROKER, &hello)).type, MSG_WELCOME);
 
     EVENTUALLY(!pid_is_alive(old));

@@ -62,7 +62,7 @@ static void transmit(const char *to, const char *from_instance, zmsg_t *frames)
 
 static member_t member_of(const node_t *node)
 {
-    return (member_t){node->name, node->behaviour->role, 0, node->instance};
+    return (member_t){node->name, node->behaviour->role, 0, node->instance, 0};
 }
 
 static zmsg_t *welcome(const char *to, int64_t re)

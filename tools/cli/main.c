@@ -34,6 +34,8 @@
     ROW(status)                                                                                    \
     ROW(restart)                                                                                   \
     ROW(scale)                                                                                     \
+    ROW(executor)                                                                                  \
+    ROW(remote)                                                                                    \
     ROW(tap)                                                                                       \
     ROW(acp)                                                                                       \
     ROW(demo)

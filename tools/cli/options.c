@@ -79,10 +79,20 @@ int option_turn(arena_t *arena, const char *value, void *slot, err_t *err)
     return must_be(number_parse(value, 1, INT32_MAX, slot), value, "a turn's number, from 1", err);
 }
 
+static int read_count(arena_t *arena, const char *value, int max, int64_t *count, err_t *err)
+{
+    return must_be(number_parse(value, 1, max, count), value,
+                   arena_printf(arena, "a number from 1 to %d", max), err);
+}
+
 int option_executors(arena_t *arena, const char *value, void *slot, err_t *err)
 {
-    return must_be(number_parse(value, 1, EXECUTOR_COUNT_MAX, slot), value,
-                   arena_printf(arena, "a number from 1 to %d", EXECUTOR_COUNT_MAX), err);
+    return read_count(arena, value, EXECUTOR_COUNT_MAX, slot, err);
+}
+
+int option_capacity(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    return read_count(arena, value, EXECUTOR_CAPACITY_MAX, slot, err);
 }
 
 int option_duration(arena_t *arena, const char *value, void *slot, err_t *err)

@@ -10,9 +10,9 @@
 
 enum { ROSTER_PATIENCE_MS = 3000, CHECKUP_PATIENCE_MS = 500 };
 
-enum { OF_SUPERVISOR, OF_COORDINATOR, OF_REGISTRY, OF_PLUGINS, CHECKUP_COUNT };
+enum { OF_SUPERVISOR, OF_COORDINATOR, OF_REGISTRY, OF_PLUGINS, OF_BROKER, CHECKUP_COUNT };
 static const char *const witnesses[CHECKUP_COUNT] = {NAME_SUPERVISOR, NAME_COORDINATOR,
-                                                     NAME_REGISTRY, NAME_PLUGINS};
+                                                     NAME_REGISTRY, NAME_PLUGINS, NAME_BROKER};
 
 typedef struct {
     arena_t *arena;
@@ -114,15 +114,23 @@ static health_t health_of(const status_t *self, const member_t *actor)
     };
 }
 
+/* One on another machine has none that would mean anything here. */
+static maybe_t pid_of(const member_t *actor)
+{
+    return (maybe_t){actor->pid > 0, actor->pid};
+}
+
 static void print_json(const status_t *self, const char *endpoint)
 {
     buf_t *out = out_buffer();
     json_format(out, "{'endpoint':%s,'actors':[", endpoint);
     LIST_EACH (actor, &self->actors) {
         health_t health = health_of(self, actor);
+        maybe_t pid = pid_of(actor);
         json_put_comma(out);
-        json_format(out, "{'name':%s,'role':%s,'pid':%i,'instance':%s,'restarts':", actor->name,
-                    actor->role, actor->pid, actor->instance);
+        json_format(out, "{'name':%s,'role':%s,'pid':", actor->name, actor->role);
+        record_put_json(out, &kind_maybe, &pid);
+        json_format(out, ",'instance':%s,'restarts':", actor->instance);
         record_put_json(out, &kind_maybe, &health.restarts);
         json_put_key(out, "turns");
         record_put_json(out, &kind_maybe, &health.turns);
@@ -139,7 +147,7 @@ static void print_table(const status_t *self, arena_t *arena)
     TABLE_ROW(&table, "NAME", "PID", "RESTARTS", "TURNS");
     LIST_EACH (actor, &self->actors) {
         health_t health = health_of(self, actor);
-        TABLE_ROW(&table, actor->name, words_number(arena, (maybe_t){true, actor->pid}),
+        TABLE_ROW(&table, actor->name, words_number(arena, pid_of(actor)),
                   words_number(arena, health.restarts),
                   text_equal(actor->role, NAME_EXECUTOR) ? words_number(arena, health.turns) : "");
     }

@@ -90,7 +90,7 @@ client_t *client_open(const home_t *home, client_style_t style, err_t *err)
     *self = (client_t){.arena = arena_new(), .home = home, .supervisor = -1};
     pid_t pid = style == CLIENT_STARTS ? host_start(self->arena, home, true, err) : 0;
     if (pid >= 0)
-        self->bus = bus_open(home_endpoint(self->arena, home, SOCKET_BUS), "client", NULL, err);
+        self->bus = bus_open(home_endpoint(self->arena, home, SOCKET_BUS), NAME_CLIENT, NULL, err);
     if (!self->bus) {
         client_close(&self);
         return NULL;
