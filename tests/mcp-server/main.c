@@ -186,7 +186,7 @@ int main(int argc, char **argv)
 
     err_t err;
     if (str_list_has(&mock.traits, "http"))
-        server_run(&(service_t){respond, on_abandoned, NULL}, &err);
+        server_run(&(service_t){respond, on_abandoned, NULL}, 0, &err);
     else
         serve_stdio(arena);
     if (stubborn)

@@ -1,10 +1,11 @@
-/* mock-model SCRIPT [JOURNAL]: a scripted stand-in for a model, for the demo and the tests.
+/* mock-model SCRIPT [JOURNAL [PORT]]: a scripted stand-in for a model, for the demo and the tests.
  *
  * It serves Chat Completions, Messages and Responses on loopback, prints its URL, and dies with its
  * parent. It takes any key, and needs none under the path /keyless. Each request adds a line to the
  * journal, {"path", "connection", "headers", "body", "refusal"}, before it is answered, and so does
  * a client that hangs up on a reply: {"abandoned": true}. */
 #include "proto/base/file.h"
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "tools/mock-model/script.h"
 
@@ -108,8 +109,10 @@ static void allow_many_connections(void)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2 || argc > 3 || *argv[1] == '-') {
-        fputs("usage: mock-model SCRIPT [JOURNAL]\n"
+    int64_t port = 0;
+    if (argc < 2 || argc > 4 || *argv[1] == '-' ||
+        (argc == 4 && !number_parse(argv[3], 1, UINT16_MAX, &port))) {
+        fputs("usage: mock-model SCRIPT [JOURNAL [PORT]]\n"
               "Serves scripted replies in place of a model, and prints its URL.\n",
               stderr);
         return 2;
@@ -126,7 +129,7 @@ int main(int argc, char **argv)
     if (self.journal < 0)
         err_errno(&err, "cannot write %s", journal);
     else if (script_refresh(&self.script, &err) == 0)
-        server_run(&(service_t){respond, abandoned, &self}, &err);
+        server_run(&(service_t){respond, abandoned, &self}, (uint16_t)port, &err);
     fprintf(stderr, "mock-model: %s\n", err.text);
     return 1;
 }

@@ -39,5 +39,5 @@ typedef struct {
     void *context;
 } service_t;
 
-/* Prints the server's URL on stdout, and returns only if it cannot serve. */
-int server_run(const service_t *service, err_t *err);
+/* Prints the server's URL on stdout, and returns only if it cannot serve. Port 0 is any. */
+int server_run(const service_t *service, uint16_t port, err_t *err);
