@@ -1,0 +1,38 @@
+/* The systemd units as they are installed, and the signals with which they drive the host. */
+#include "tests/e2e/scene.h"
+
+#define HOST_UNIT "lib/systemd/user/troupe.service"
+#define POOL_UNIT "lib/systemd/system/troupe-executor@.service"
+
+HOST_TEST(service, the_installed_units_are_sound_and_name_the_installed_program)
+{
+    SH("cmake --install \"$0\" --prefix \"$PWD\"", BUILD_FOLDER);
+    ASSERT_HAS(test_read(HOST_UNIT), test_path("bin/troupe"));
+    ASSERT_HAS(test_read(POOL_UNIT), test_path("bin/troupe"));
+
+    /* It only warns of a setting that it does not know. */
+    ASSERT_TEXT(SH("XDG_RUNTIME_DIR=$TMPDIR systemd-analyze verify --user " HOST_UNIT " 2>&1"), "");
+    ASSERT_TEXT(SH("systemd-analyze verify " POOL_UNIT " 2>&1"), "");
+}
+
+HOST_TEST(service, a_restart_leaves_the_host_and_its_commands_running_and_a_stop_ends_them)
+{
+    const char *unit = test_read(SOURCE_FOLDER "/tools/systemd/troupe.service.in");
+    ASSERT_HAS(unit, "\nKillMode=process\n");
+    ASSERT_HAS(unit, "\nRestartKillSignal=SIGHUP\n");
+    command_t *service = TROUPE_START("up", "--foreground");
+    AWAIT_ERR(service, "is up");
+    const char *session = scene_in_command();
+    const char *pids = host_pids_except(NULL);
+
+    kill(service->pid, SIGHUP);
+    command_wait(service);
+    service = TROUPE_START("up", "--foreground");
+    AWAIT_ERR(service, "is up");
+
+    ASSERT_TEXT(host_pids_except(NULL), pids);
+    scene_finish_command(session);
+    kill(service->pid, SIGTERM);
+    ASSERT_EXIT(service, 0);
+    cr_assert_eq(host_process_count(NULL), 0);
+}
