@@ -11,8 +11,10 @@ declare -A packages=(
              libsodium-dev libutf8proc-dev libedit-dev
              ca-certificates git:git ripgrep:rg shfmt:shfmt diffutils:diff"
   [criterion]="libcriterion-dev ninja-build:ninja"
-  [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm"
-  [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck"
+  [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm
+          python3-zmq python3-msgpack systemd:systemd-analyze"
+  [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
+          python3-mypy python3-flake8 python3-zmq python3-msgpack"
 )
 
 say() { echo "${0##*/}: $*" >&2; }
