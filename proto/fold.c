@@ -98,14 +98,14 @@ static const char *if_unprepared(const session_t *self, const event_t *event)
 
 static const char *if_unmade(const session_t *self, const event_t *event)
 {
-    return event->copied || session_awaits_worktree(self) ? if_going_on(self, event)
-                                                          : "no worktree waits to be made";
+    return session_awaits_worktree(self) ? if_going_on(self, event)
+                                         : "no worktree waits to be made";
 }
 
 static const char *if_unsaved(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
-    if (!event->copied && (!turn || !turn->unsaved || session_awaits_worktree(self)))
+    if (!turn || !turn->unsaved || session_awaits_worktree(self))
         return "no turn waits for a restore point";
     return if_going_on(self, event);
 }
@@ -126,7 +126,7 @@ static const char *if_rewinding(const session_t *self, const event_t *event)
 static const char *if_merging(const session_t *self, const event_t *event)
 {
     bool ends = self->chore.merge && text_equal(self->chore.key, event->merge_ended.key);
-    return ends || event->copied ? NULL : "that merge is not under way";
+    return ends ? NULL : "that merge is not under way";
 }
 
 static const char *if_clearable(const session_t *self, const event_t *event)
@@ -350,12 +350,14 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .compact = prompt->compact,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
-        .unsaved = prompt->versioned,
+        .unsaved = prompt->versioned && !self->parent,
         .servers = prompt->servers,
         .unlisted = prompt->servers,
         .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
                  (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
     };
+    if (prompt->versioned && !self->versioned && !event->copied)
+        self->versioned = event->turn;
     if (!self->title && !text_is_blank(prompt->text))
         self->title = text_line(arena, prompt->text, TITLE_SIZE_MAX);
 }
@@ -386,14 +388,10 @@ static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
     self->instructed = true;
 }
 
-/* A copy has its source's conversation, and no hold on its source's files: so of the events about
- * the workspace, only the turns that a rewind left out mean anything in one. */
-
 static void on_worktree(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    if (!event->copied)
-        self->worktree.base = event->worktree_made.base;
+    self->worktree.base = event->worktree_made.base;
 }
 
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
@@ -405,8 +403,6 @@ static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 static void on_chore(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    if (event->copied)
-        return;
     self->chore = (chore_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
     self->chore.merge = event->type == EVENT_MERGE_STARTED;
     self->chore.key = self->chore.merge ? event->merge_started.key : event->rewind_started.key;
@@ -418,7 +414,7 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     const rewind_ended_event_t *ended = &event->rewind_ended;
-    /* One that failed half way can be undone as well. */
+    /* One that failed half way can be undone as well. A copy has no hold on its source's files. */
     if (!event->copied && (!ended->failure || ended->saved)) {
         self->undo =
             (goal_t){ended->saved, self->chore.goal.chat && !ended->failure, self->rewound};

@@ -123,7 +123,7 @@ bool session_is_claimable(const session_t *self)
 
 bool session_awaits_worktree(const session_t *self)
 {
-    return self->turns.count && self->worktree.branch && !self->worktree.base;
+    return self->versioned && self->turns.count && self->worktree.branch && !self->worktree.base;
 }
 
 bool session_is_clearable(const session_t *self)
@@ -140,6 +140,11 @@ const char *session_top(const session_t *self)
 const char *session_origin(const session_t *self)
 {
     return self->worktree.origin ? self->worktree.origin : self->cwd;
+}
+
+char *session_branch(arena_t *arena, const char *name)
+{
+    return arena_printf(arena, "troupe/%s", name);
 }
 
 bool ranges_hold(const range_list_t *ranges, int64_t turn)
@@ -166,7 +171,8 @@ bool session_needs(const session_t *self, role_t role)
     const turn_t *turn = session_current(self);
     /* It follows each turn to its end, to know who is writing in which folder. */
     if (role == ROLE_WORKSPACE)
-        return self->chore.key || (self->versioned && (self->run.started || self->deleted));
+        return self->chore.key ||
+               (self->versioned && (self->run.started || self->agents.count || self->deleted));
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||

@@ -50,6 +50,9 @@ NEVER_NULL const char *session_top(const session_t *self);
 /* The folder in which the user knows it: where it was asked for. */
 NEVER_NULL const char *session_origin(const session_t *self);
 
+/* The branch of a worktree session with this name, or else id. */
+NEVER_NULL char *session_branch(arena_t *arena, const char *name);
+
 bool ranges_hold(const range_list_t *ranges, int64_t turn);
 
 /* The call's time has come: reads run side by side, as subagents do, and any other call runs

@@ -119,6 +119,12 @@ char *home_output(arena_t *arena, const home_t *home, const char *session)
     return inside(arena, home, "output", session);
 }
 
+char *home_worktree(arena_t *arena, const home_t *home, const char *session)
+{
+    const char *real = file_real_folder(arena, home->folder, &(err_t){0});
+    return inside(arena, real ? &(home_t){.folder = real} : home, "worktrees", session);
+}
+
 char *home_start_lock(arena_t *arena, const home_t *home)
 {
     return inside(arena, home, "run", "start.lock");

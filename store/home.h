@@ -32,6 +32,9 @@ NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
 /* The folder for the whole output of a session's commands. */
 NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);
 
+/* Where a session has its worktree. It is a real path. */
+NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *session);
+
 /* Held while the host is started or brought down; and the mark that `down` leaves. */
 NEVER_NULL char *home_start_lock(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_down_mark(arena_t *arena, const home_t *home);

@@ -346,7 +346,7 @@ void conversation_advance(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
                                                                             : REASON_RESTART}});
-    else if (turn->prepare || turn->unlisted || state->calls.count)
+    else if (turn->prepare || turn->unsaved || turn->unlisted || state->calls.count)
         return;
     else if (turn->shell)
         run_shell_prompt(self);
@@ -358,12 +358,35 @@ void conversation_advance(conversation_t *self)
 
 /* The log. */
 
+/* What stands before the conversation is logged only when it changes, and so outlasts its turn. */
+static bool is_rewound(const conversation_t *self, const event_t *event)
+{
+    return self->rewound && ranges_hold(self->rewound, event->turn) &&
+           event->type != EVENT_TURN_PREPARED && event->type != EVENT_TOOLS_LISTED &&
+           event->type != EVENT_CONTEXT;
+}
+
+static void follow(conversation_t *self, int64_t after);
+
+/* Reads the log again, if the transcript was made with other turns left out than these. */
+static bool starts_over(conversation_t *self, const range_list_t *rewound)
+{
+    if (self->rewound ? record_equal(&kind_range_list, self->rewound, rewound) : !rewound->count)
+        return false;
+    free(self->rewound);
+    self->rewound = record_clone(&kind_range_list, rewound);
+    transcript_destroy(&self->transcript);
+    self->transcript = transcript_new();
+    follow(self, 0);
+    return true;
+}
+
 static void on_event(void *context, const event_t *event)
 {
     conversation_t *self = context;
     if (event->type == EVENT_DAMAGED)
         mem_assign(&self->damage, event->damaged.text);
-    if (!self->damage)
+    if (!self->damage && !is_rewound(self, event))
         transcript_apply(self->transcript, event);
 }
 
@@ -374,6 +397,9 @@ static void on_head(void *context, const session_t *state)
         let_go(self);
         return;
     }
+    /* A rewind comes only between turns, so with an attempt under way this turn has been lost. */
+    if (!self->hold.attempt && starts_over(self, &state->rewound))
+        return;
     free(self->hold.state);
     self->hold.state = record_clone(&kind_session, state);
     conversation_advance(self);
@@ -385,9 +411,15 @@ static void on_follow_refused(void *context, const refused_msg_t *refusal)
     let_go(context);
 }
 
-static void on_claimed(void *context, const envelope_t *in)
+static void follow(conversation_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
+    follow_msg_t query = {.session = self->session, .after = after, .wait = true, .holder = true};
+    follower_start(&self->follower, self->actor->peer, &query, &ops, self);
+}
+
+static void on_claimed(void *context, const envelope_t *in)
+{
     conversation_t *self = context;
     if (in->msg.type != MSG_CLAIMED) {
         let_go(self);
@@ -395,9 +427,7 @@ static void on_claimed(void *context, const envelope_t *in)
     }
     self->hold.claimed = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
     self->hold.secrets = record_clone(&kind_secrets, &in->secrets);
-    follow_msg_t query = {
-        .session = self->session, .after = self->follower.cursor, .wait = true, .holder = true};
-    follower_start(&self->follower, self->actor->peer, &query, &ops, self);
+    follow(self, self->follower.cursor);
 }
 
 void conversation_take(conversation_t *self, const offer_msg_t *offer)
@@ -433,6 +463,7 @@ void conversation_free(void *object)
     hold_clear(&self->hold);
     follower_stop(&self->follower);
     transcript_destroy(&self->transcript);
+    free(self->rewound);
     free(self->damage);
     free(self->session);
     free(self);

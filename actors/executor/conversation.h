@@ -31,7 +31,8 @@ typedef struct conversation {
     http_t *http;
     char *session;
     transcript_t *transcript;
-    char *damage; /* what the log said of an event that it could not read */
+    range_list_t *rewound; /* the turns that it leaves out; NULL for none */
+    char *damage;          /* what the log said of an event that it could not read */
     follower_t follower;
     int64_t offered_epoch; /* the latest */
     hold_t hold;

@@ -1,5 +1,6 @@
 #include "actors/registry/catalog.h"
 
+#include "actors/registry/points.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
@@ -228,7 +229,8 @@ static void index_turn(registry_t *self, const event_t *event)
         row.prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE);
     if (event->type == EVENT_TURN_ENDED) {
         const turn_ended_event_t *end = &event->turn_ended;
-        row = (turn_row_t){row.turn, end->status, end->reason, end->message, row.prompt, end->cost};
+        row = (turn_row_t){row.turn,   end->status, end->reason, end->message,
+                           row.prompt, end->cost,   false};
     }
     store_put(self->store, key, &kind_turn_row, &row);
 }
@@ -249,16 +251,21 @@ static void index_task(registry_t *self, const event_t *event)
     store_put(self->store, key, &kind_task_row, &row);
 }
 
-static void index_request(registry_t *self, const event_t *event)
+static void index_request(registry_t *self, const event_t *event, const char *request, bool opens)
 {
-    bool opens = event->type == EVENT_REQUEST_OPENED;
-    const char *key =
-        request_key(self, event->session,
-                    opens ? event->request_opened.request : event->request_closed.request);
+    const char *key = request_key(self, event->session, request);
     request_row_t row;
     store_get(self->store, key, &kind_request_row, &row, self->scratch);
     *(opens ? &row.opened : &row.closed) = event->seq;
     store_put(self->store, key, &kind_request_row, &row);
+}
+
+/* A rewind or a merge has a row among the requests, under its key: the first field of its events.
+ */
+static void index_chore(registry_t *self, const event_t *event, bool starts)
+{
+    if (!event->copied)
+        index_request(self, event, hash_text(self->scratch, event->merge_started.key), starts);
 }
 
 static void index_event(registry_t *self, const event_t *event)
@@ -277,8 +284,24 @@ static void index_event(registry_t *self, const event_t *event)
         index_task(self, event);
         break;
     case EVENT_REQUEST_OPENED:
+        index_request(self, event, event->request_opened.request, true);
+        break;
     case EVENT_REQUEST_CLOSED:
-        index_request(self, event);
+        index_request(self, event, event->request_closed.request, false);
+        break;
+    case EVENT_REWIND_STARTED:
+    case EVENT_MERGE_STARTED:
+        index_chore(self, event, true);
+        break;
+    case EVENT_REWIND_ENDED:
+        points_index(self, event);
+        index_chore(self, event, false);
+        break;
+    case EVENT_MERGE_ENDED:
+        index_chore(self, event, false);
+        break;
+    case EVENT_TURN_SAVED:
+        points_index(self, event);
         break;
     default:
         break;
@@ -335,6 +358,12 @@ static void mark(registry_t *self, entry_t *entry, role_t role)
         numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision));
 }
 
+static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
+{
+    const char *prefix = folder_prefix(self, folder);
+    move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
+}
+
 static void put_owned(registry_t *self, const char *key, const char *session)
 {
     store_put(self->store, key, &kind_str, &session);
@@ -354,9 +383,11 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
     bool is_prompted = event->type == EVENT_PROMPT &&
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);
-    if ((is_new || is_prompted) && !session->parent)
-        move_mark(self, entry, "folder/",
-                  store_key(self->scratch, folder_prefix(self, session->cwd), event->seq));
+    if (!(is_new || is_prompted) || session->parent)
+        return;
+    mark_folder(self, entry, session->cwd, event->seq);
+    if (session->worktree.origin)
+        mark_folder(self, entry, session->worktree.origin, event->seq);
 }
 
 void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
@@ -387,6 +418,17 @@ bool catalog_closed_request(registry_t *self, const char *session, const char *r
     *opened = catalog_event(self, row.opened, session);
     *closed = catalog_event(self, row.closed, session);
     return opened->type == EVENT_REQUEST_OPENED && closed->type == EVENT_REQUEST_CLOSED;
+}
+
+bool catalog_chore(registry_t *self, const char *session, const char *key, event_t *started,
+                   event_t *ended)
+{
+    request_row_t row;
+    store_get(self->store, request_key(self, session, hash_text(self->scratch, key)),
+              &kind_request_row, &row, self->scratch);
+    *started = row.opened ? catalog_event(self, row.opened, session) : (event_t){0};
+    *ended = row.closed ? catalog_event(self, row.closed, session) : (event_t){0};
+    return row.opened;
 }
 
 bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,

@@ -11,6 +11,7 @@
  *   folder/#/N         the session in that folder that was last made or prompted at N
  *   child/SESSION/ID   the session's subagent ID
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
+ *   point/SESSION/N    the restore point before turn N/2, or for an odd N after it
  *   key/#              the receipt of the prompt, fork or import with that key
  *   made/#             the session that was made, empty, with that key
  *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
@@ -98,6 +99,10 @@ void catalog_append(registry_t *self, const event_list_t *events, const session_
 /* The two events of a request that has been closed; false if there is none. */
 bool catalog_closed_request(registry_t *self, const char *session, const char *request,
                             event_t *opened, event_t *closed);
+
+/* Likewise for the rewind or merge with this key. `ended` is zeroed while it is under way. */
+bool catalog_chore(registry_t *self, const char *session, const char *key, event_t *started,
+                   event_t *ended);
 
 /* False if there is no such task, and then it refuses the request, unless that is NULL. */
 bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,

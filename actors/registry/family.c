@@ -97,18 +97,23 @@ static void begin_agent(const change_t *saved, const agent_started_event_t *star
 
     change_t child;
     change_begin(&child, registry, &(session_t){0});
-    change_add(&child, (event_t){EVENT_SESSION_CREATED, .session = started->agent,
-                                 .session_created = {.cwd = parent->cwd,
-                                                     .root = parent->root,
-                                                     .model = settings.model,
-                                                     .mode = parent->mode,
-                                                     .allow = parent->allow,
-                                                     .deny = parent->deny,
-                                                     .parent = parent->id}});
+    change_add(&child,
+               (event_t){EVENT_SESSION_CREATED, .session = started->agent,
+                         .session_created = {.cwd = parent->cwd,
+                                             .root = parent->root,
+                                             .model = settings.model,
+                                             .mode = parent->mode,
+                                             .allow = parent->allow,
+                                             .deny = parent->deny,
+                                             .parent = parent->id,
+                                             .worktree = {.folder = parent->worktree.folder,
+                                                          .origin = parent->worktree.origin}}});
     hand_down_servers(&child, parent->servers);
     const char *job = job_of(saved, started->call);
-    prompt_event_t prompt = {
-        .text = job ? job : "", .origin = ORIGIN_AGENT, .unattended = turn->unattended};
+    prompt_event_t prompt = {.text = job ? job : "",
+                             .origin = ORIGIN_AGENT,
+                             .unattended = turn->unattended,
+                             .versioned = parent->versioned};
     change_queue(&child, prompt, &settings, secrets_name(registry, parent->id, turn->turn, NULL));
     change_save(&child);
 }

@@ -88,6 +88,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .compact = prompt->compact,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
+        .versioned = prompt->versioned,
     };
     receipt->session = change.session.id;
     receipt->after = self->head;

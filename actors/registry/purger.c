@@ -25,7 +25,7 @@ struct purger {
 };
 
 /* The tables whose keys go on with a session's id. */
-static const char *const tables[] = {"owns", "secret", "turn", "task", "request", "of"};
+static const char *const tables[] = {"owns", "secret", "turn", "point", "task", "request", "of"};
 
 static void on_cursors(void *context, const envelope_t *in)
 {

@@ -38,7 +38,8 @@ void on_list_sessions(void *context, const envelope_t *in)
         session_t session;
         if (!id || catalog_session(self, id, &session) != ROW_FOUND)
             *LIST_PUSH(self->scratch, &page.damaged) = catalog_damage(self, id ? id : key);
-        else if ((!query->cwd || text_equal(query->cwd, session.cwd)) &&
+        else if ((!query->cwd || text_equal(query->cwd, session.cwd) ||
+                  text_equal(query->cwd, session_origin(&session))) &&
                  (!query->waiting || session_is_waiting(&session)))
             *LIST_PUSH(self->scratch, &page.sessions) = session;
         if (page.sessions.count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
@@ -67,11 +68,14 @@ void on_list_turns(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const list_turns_msg_t *query = &in->msg.list_turns;
-    if (!catalog_need_session(self, in, query->session, &(session_t){0}))
+    session_t session;
+    if (!catalog_need_session(self, in, query->session, &session))
         return;
     msg_t reply = {.type = MSG_TURNS};
     reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
                                  &kind_turn_row, (any_list_t *)&reply.turns.turns);
+    LIST_EACH (row, &reply.turns.turns)
+        row->rewound = ranges_hold(&session.rewound, row->turn);
     peer_reply(self->peer, &in->header, &reply, NULL);
 }
 

@@ -2,9 +2,11 @@
 
 #include "actors/registry/attendance.h"
 #include "actors/registry/catalog.h"
+#include "actors/registry/chores.h"
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/glimpses.h"
+#include "actors/registry/points.h"
 #include "actors/registry/purger.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
@@ -81,6 +83,7 @@ static void settle(void *state, const err_t *failure)
     if (failure || !registry_has_room(self, NULL))
         followers_warn(self, self->fullness.text);
     watchers_serve(self);
+    chores_serve(self);
     if (self->sweep_now || self->actor->leaving)
         secrets_sweep(self);
     attendance_review(self->attendance);
@@ -101,6 +104,7 @@ static void *start(actor_t *actor, err_t *err)
         .glimpses = map_new(),
         .audiences = map_new(),
         .watchers = map_new(),
+        .chores = map_new(),
     };
     self->head = self->head_at_start = catalog_last_seq(self);
     self->attendance = attendance_new(self);
@@ -120,6 +124,7 @@ static void destroy(void *state)
     map_destroy(&self->glimpses, free);
     followers_destroy(self);
     watchers_destroy(self);
+    chores_destroy(self);
     attendance_destroy(&self->attendance);
     purger_destroy(&self->purger);
     alarm_cancel(&self->sweep_due);
@@ -159,6 +164,9 @@ const behaviour_t registry_behaviour = {
             [MSG_ABANDON] = on_abandon,
             [MSG_DELETE_SESSION] = on_delete_session,
             [MSG_PURGE] = on_purge,
+            [MSG_REWIND] = on_rewind,
+            [MSG_MERGE] = on_merge,
+            [MSG_FIND_POINTS] = on_find_points,
             [MSG_WATCH] = on_watch,
             [MSG_CLAIM] = on_claim,
             [MSG_PIECES] = on_pieces,

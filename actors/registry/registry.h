@@ -34,6 +34,7 @@ typedef struct {
     str_list_t stirred;                           /* the sessions with news in this batch */
     map_t *watchers;                              /* those that wait, by name */
     int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
+    map_t *chores;                                /* who waits for a rewind or a merge to end */
     attendance_t *attendance;
     purger_t *purger;
 

@@ -68,6 +68,8 @@ void secrets_release(registry_t *self, const event_list_t *events, const session
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
             store_delete(self->store, key_of(self, session->id, event->turn));
+        else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED)
+            store_delete(self->store, key_of(self, session->id, SECRETS_OF_CHORE));
         else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;
         if (!session->turns.count && !session_task_count(session) && !session->agents.count)

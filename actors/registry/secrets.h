@@ -16,7 +16,8 @@ void secrets_hold(registry_t *self, const char *session, const turn_t *turn, con
 /* Lets go of what these events, which lead to this state, have made needless. */
 void secrets_release(registry_t *self, const event_list_t *events, const session_t *session);
 
-enum { SECRETS_OF_WAKE_UP = 0 };
+/* In place of a turn's number. */
+enum { SECRETS_OF_WAKE_UP = 0, SECRETS_OF_CHORE = INT32_MAX };
 
 /* The file of a turn, or NULL. `like`, unless it is NULL, gets the turn that it came with. */
 const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like);

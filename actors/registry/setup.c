@@ -27,7 +27,23 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
         return -1;
     if (is_new && (!setup->cwd || *setup->cwd != '/'))
         return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
+    if (is_new && setup->worktree && !(setup->root && text_starts(setup->cwd, setup->root)))
+        return err_set(err,
+                       "a worktree needs the repository that holds the folder in `setup.root`");
     return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
+}
+
+/* To the same place in a checkout of its own, which its first turn makes. */
+static void move_to_worktree(registry_t *self, const char *id, session_created_event_t *created)
+{
+    const char *folder = home_worktree(self->scratch, self->actor->home, id);
+    created->worktree = (worktree_t){
+        .branch = session_branch(self->scratch, created->name ? created->name : id),
+        .folder = folder,
+        .origin = created->cwd,
+    };
+    created->cwd =
+        arena_printf(self->scratch, "%s%s", folder, created->cwd + strlen(created->root));
 }
 
 bool setup_create(change_t *change, registry_t *self, const envelope_t *in, const setup_t *setup,
@@ -43,13 +59,15 @@ bool setup_create(change_t *change, registry_t *self, const envelope_t *in, cons
     if (!registry_has_room(self, in))
         return false;
     session_mode_t mode = setup->mode ? setup->mode : default_mode;
+    event_t event = {EVENT_SESSION_CREATED,
+                     .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
+                     .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
+                                         setup->name, setup->model, mode ? mode : MODE_ASK,
+                                         setup->allow, setup->deny, setup->budget}};
+    if (setup->worktree)
+        move_to_worktree(self, event.session, &event.session_created);
     change_begin(change, self, &(session_t){0});
-    change_add(change,
-               (event_t){EVENT_SESSION_CREATED,
-                         .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
-                         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
-                                             setup->name, setup->model, mode ? mode : MODE_ASK,
-                                             setup->allow, setup->deny, setup->budget}});
+    change_add(change, event);
     return true;
 }
 

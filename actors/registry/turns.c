@@ -4,6 +4,7 @@
 #include "actors/registry/budget.h"
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/chores.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
 #include "proto/tools.h"
@@ -207,8 +208,10 @@ static const char *end_task(change_t *change, event_t event)
  */
 static const char *fail_preparation(change_t *change, const event_t *event)
 {
-    const char *objection = session_objection(
-        &change->session, &(event_t){.type = EVENT_TURN_PREPARED, .turn = event->turn});
+    event_t awaited = {.type = session_awaits_worktree(&change->session) ? EVENT_WORKTREE_MADE
+                                                                         : EVENT_TURN_PREPARED,
+                       .turn = event->turn};
+    const char *objection = session_objection(&change->session, &awaited);
     if (!objection)
         change_end_turn(change, TURN_FAILED, REASON_ERROR, event->turn_ending.message);
     return objection;
@@ -224,6 +227,10 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_TASK_STARTED:
     case EVENT_STRAYS_ENDED:
     case EVENT_FILES_CLEARED:
+    case EVENT_WORKTREE_MADE:
+    case EVENT_TURN_SAVED:
+    case EVENT_MERGE_ENDED:
+    case EVENT_WORKSPACE_CLEARED:
     case EVENT_NOTICE:
         return change_try(change, event);
     case EVENT_REQUEST_OPENED:
@@ -231,6 +238,8 @@ static const char *add_report_event(change_t *change, event_t event)
         return change_open_request(change, event);
     case EVENT_TASK_ENDED:
         return end_task(change, event);
+    case EVENT_REWIND_ENDED:
+        return chores_end_rewind(change, event);
     case EVENT_TURN_ENDING:
         return fail_preparation(change, &event);
     default:

@@ -107,7 +107,11 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
         err_errno(err, "cannot run %s", capture->argv[0]);
         goto out;
     }
-    spawn_t spawn = {capture->argv, capture->env, capture->cwd, {input, output[1], errors}, NULL};
+    spawn_t spawn = {capture->argv,
+                     capture->env,
+                     capture->cwd,
+                     {input, output[1], errors, capture->inherited},
+                     NULL};
     pid_t pid = spawn_start(&spawn, err);
     file_close(&output[1]);
     if (pid < 0)

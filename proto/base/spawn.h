@@ -34,6 +34,7 @@ typedef struct {
      * consume from `output`, and ends the program by returning false. */
     bool (*go_on)(void *context, buf_t *output);
     void *context;
+    int inherited; /* a descriptor that it gets as 3, or 0 */
 } capture_t;
 
 typedef struct {

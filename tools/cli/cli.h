@@ -25,6 +25,7 @@ typedef struct {
     str_list_t operands;
     home_t home;
     client_t *client; /* NULL until cli_connect */
+    secrets_t told;   /* the private part of the last reply to cli_ask_git */
     err_t err;
 } cli_t;
 
@@ -60,8 +61,7 @@ int cli_step(cli_t *cli);
 /* Asks the registry. The reply lives in cli->arena, and may be NULL if it is of no interest. */
 int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
 
-/* The same of this actor, for what takes git: with this process's environment, and no time limit.
- */
+/* The same of any actor, for what takes git: with this process's environment and no time limit. */
 int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply);
 
 /* The session with this id, prefix or name; with NULL, the latest in `folder`. */

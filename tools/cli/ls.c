@@ -40,7 +40,7 @@ static void put_summary(buf_t *out, arena_t *arena, const session_t *session)
     json_format(out, ",'tasks':%i", (int64_t)session_task_count(session));
     put_member(out, "cost", &kind_dollars, &session->cost);
     json_format(out, ",'parent':%s", session->parent);
-    json_format(out, ",'branch':null,'last_turn':");
+    json_format(out, ",'branch':%s,'last_turn':", session->worktree.branch);
     json_format(out, session->turn_count ? "{'turn':%i,'status':%s}" : "null", session->turn_count,
                 enum_name(&kind_turn_status, last_status(session)));
     json_format(out, ",'requests':[");
@@ -73,11 +73,12 @@ static void list_session(table_t *table, const session_t *session)
         buf_putc(out_buffer(), '}');
         return;
     }
+    const char *folder = session_origin(session);
     if (!table->rows.count)
         TABLE_ROW(table, "ID", "NAME", "STATUS", "UPDATED", "COST", "FOLDER", "TITLE");
     TABLE_ROW(table, session->id, session->name, status_of(arena, session),
               words_age(arena, session->updated), words_cost(arena, session->cost),
-              session->cwd[1] ? basename(session->cwd) : session->cwd, session->title);
+              folder[1] ? basename(folder) : folder, session->title);
 }
 
 static int run_ls(cli_t *cli)
@@ -162,6 +163,7 @@ static void show_json(arena_t *arena, const session_t *session, const turn_row_l
     put_member(out, "active_ms", &kind_int64, &session->active_ms);
     put_member(out, "allow", &kind_str_list, &session->allow);
     put_member(out, "deny", &kind_str_list, &session->deny);
+    json_format(out, ",'base':%s", session->worktree.base);
     put_member(out, "turns", &kind_turn_row_list, turns);
     json_format(out, ",'last_error':%s}\n", failure ? failure->message : NULL);
 }
@@ -191,6 +193,10 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     if (session->parent)
         TABLE_ROW(&table, "Subagent of", session->parent);
     TABLE_ROW(&table, "Folder", session->cwd);
+    if (session->worktree.branch)
+        TABLE_ROW(&table, "Branch", session->worktree.branch);
+    if (session->worktree.base)
+        TABLE_ROW(&table, "Base", session->worktree.base);
     TABLE_ROW(&table, "Model", session->model);
     TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
     LIST_EACH (rule, &session->allow)
@@ -220,8 +226,8 @@ static void show_turns(arena_t *arena, const turn_row_list_t *turns)
     TABLE_ROW(&table, "TURN", "STATUS", "COST", "PROMPT");
     LIST_EACH (turn, turns)
         TABLE_ROW(&table, arena_printf(arena, "%" PRId64, turn->turn),
-                  enum_name(&kind_turn_status, turn->status), words_cost(arena, turn->cost),
-                  turn->prompt);
+                  turn->rewound ? "rewound" : enum_name(&kind_turn_status, turn->status),
+                  words_cost(arena, turn->cost), turn->prompt);
     buf_putc(out_buffer(), '\n');
     table_print(&table);
 }

@@ -18,6 +18,9 @@
     ROW(pause)                                                                                     \
     ROW(unpause)                                                                                   \
     ROW(compact)                                                                                   \
+    ROW(diff)                                                                                      \
+    ROW(rewind)                                                                                    \
+    ROW(merge)                                                                                     \
     ROW(ls)                                                                                        \
     ROW(show)                                                                                      \
     ROW(log)                                                                                       \

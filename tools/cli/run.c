@@ -2,6 +2,7 @@
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/turn.h"
@@ -26,6 +27,8 @@ static const char *conflict(void)
         return "--name is for a new session, and does not go with -s or -c";
     if (prompt->shell && prompt->steer)
         return "--steer is for the model, and does not go with --shell";
+    if (prompt->setup.worktree && (given.session || given.latest))
+        return "--worktree is for a new session, and does not go with -s or -c";
     if (prompt->shell && given.files.count)
         return "--shell takes no attachment";
     if (given.timeout_ms.known && given.detach)
@@ -64,6 +67,13 @@ static int read_files(cli_t *cli, draft_t *draft)
     return 0;
 }
 
+/* The turn would find the same, but only once the session exists and has taken its name. */
+static int check_worktree(cli_t *cli, const setup_t *setup)
+{
+    msg_t check = {MSG_CHECK_WORKTREE, .check_worktree = {setup->root, setup->name}};
+    return cli_ask_git(cli, NAME_WORKSPACE, check, &(msg_t){0});
+}
+
 static int address(cli_t *cli, draft_t *draft)
 {
     const char *folder = given.folder ? given.folder : ".";
@@ -76,7 +86,9 @@ static int address(cli_t *cli, draft_t *draft)
     const session_t *session = cli_find(cli, given.session, folder);
     if (!session)
         return -1;
-    if (given.folder && !text_equal(file_real_folder(cli->arena, folder, &cli->err), session->cwd))
+    const char *real = file_real_folder(cli->arena, folder, &cli->err);
+    if (given.folder && !text_equal(real, session->cwd) &&
+        !text_equal(real, session_origin(session)))
         return err_set(&cli->err, "session %s works in %s, not in %s; leave out --cwd", session->id,
                        session->cwd, folder);
     return draft_for_session(draft, cli->arena, &config, session, &cli->err);
@@ -108,7 +120,10 @@ static int run(cli_t *cli)
         return -1;
     if (text_is_blank(draft->prompt.text) && !given.files.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
-    if (address(cli, draft) != 0 || cli_connect(cli) != 0)
+    /* A repeat would find its own branch in the way. */
+    bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
+    if (address(cli, draft) != 0 || cli_connect(cli) != 0 ||
+        (checks && check_worktree(cli, &draft->prompt.setup) != 0))
         return -1;
     return given.detach ? detach(cli, draft) : turn_follow(cli, draft, given.json);
 }
@@ -120,6 +135,8 @@ static const option_t options[] = {
     {"continue", 'c', NULL, option_flag, &given.latest, "Go on with the latest in this folder"},
     {"name", 0, "NAME", option_text, &PROMPT.setup.name, "A name for the new session"},
     {"cwd", 0, "DIR", option_path, &given.folder, "The folder to work in"},
+    {"worktree", 0, NULL, option_flag, &PROMPT.setup.worktree,
+     "Work on a branch and checkout of its own"},
     {"model", 'm', "MODEL", option_model, &PROMPT.setup.model,
      "PROVIDER/NAME; see `troupe models`"},
     {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},

@@ -3,6 +3,7 @@
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "store/settings.h"
 
 #include <errno.h>
@@ -53,6 +54,11 @@ int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *c
     return result != 0 && err->number == EFBIG ? too_large(path ? path : "stdin", err) : result;
 }
 
+static bool is_checkout(arena_t *arena, const char *folder)
+{
+    return file_exists(arena_printf(arena, "%s/.git", folder));
+}
+
 /* `own_model` is the session's, if it has one. */
 static int complete(draft_t *self, arena_t *arena, const config_t *config, const char *own_model,
                     err_t *err)
@@ -81,6 +87,7 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
     if (!setup->cwd)
         return -1;
     setup->root = file_repository_root(arena, setup->cwd);
+    self->prompt.versioned = is_checkout(arena, setup->root);
     return complete(self, arena, config, NULL, err);
 }
 
@@ -89,5 +96,6 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
 {
     self->prompt.session = session->id;
     self->prompt.prepare = !file_real_folder(arena, session->cwd, err);
+    self->prompt.versioned = is_checkout(arena, session_top(session));
     return complete(self, arena, config, session->model, err);
 }

@@ -90,7 +90,7 @@ static preparation_t *preparation_new(preparer_t *self, const session_t *session
         .id = arena_strdup(arena, id),
         .session = arena_strdup(arena, session->id),
         .cwd = arena_strdup(arena, session->cwd),
-        .root = session->instructed ? NULL : arena_strdup(arena, session->root),
+        .root = session->instructed ? NULL : arena_strdup(arena, session_top(session)),
         .event.turn = turn,
     };
     map_put(self->underway, id, preparation);

@@ -1,0 +1,2 @@
+troupe_library(workspace runtime)
+troupe_program(libexec/troupe/workspace workspace runtime_main)

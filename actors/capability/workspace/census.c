@@ -1,0 +1,71 @@
+#include "actors/capability/workspace/census.h"
+
+#include "proto/base/file.h"
+
+static void on_page(void *context, const envelope_t *in);
+
+static void ask(census_t *self, int64_t before)
+{
+    peer_ask(self->peer, &self->request, NAME_REGISTRY,
+             &(msg_t){MSG_LIST_SESSIONS, .list_sessions.before = before}, NULL, on_page, self);
+}
+
+static void count(census_t *self, const session_t *session)
+{
+    map_put(self->ids, session->id, self);
+    for (const char *folder = session->cwd; strlen(folder) > 1 && !map_get(self->folders, folder);
+         folder = file_parent(self->peer->scratch, folder))
+        map_put(self->folders, folder, self);
+}
+
+static void on_page(void *context, const envelope_t *in)
+{
+    census_t *self = context;
+    const sessions_msg_t *page = in->msg.type == MSG_SESSIONS ? &in->msg.sessions : NULL;
+    self->complete &= page && !page->damaged.count;
+    if (!self->complete) {
+        self->done(self->context);
+        return;
+    }
+    /* The list is by revision, so one that moves meanwhile passes the pages still to come. After
+     * them it starts over, down to where the round before began. */
+    bool reached = !page->next;
+    LIST_EACH (session, &page->sessions) {
+        count(self, session);
+        self->newest = session->revision > self->newest ? session->revision : self->newest;
+        reached |= session->revision <= self->floor;
+    }
+    self->page_count++;
+    if (!reached) {
+        ask(self, page->next);
+    } else if (self->page_count > 1) {
+        self->floor = self->newest;
+        self->page_count = 0;
+        ask(self, 0);
+    } else {
+        self->done(self->context);
+    }
+}
+
+void census_start(census_t *self, peer_t *peer, void (*done)(void *context), void *context)
+{
+    *self = (census_t){.complete = true,
+                       .ids = map_new(),
+                       .folders = map_new(),
+                       .peer = peer,
+                       .done = done,
+                       .context = context};
+    ask(self, 0);
+}
+
+void census_stop(census_t *self)
+{
+    request_cancel(&self->request);
+    map_destroy(&self->ids, NULL);
+    map_destroy(&self->folders, NULL);
+}
+
+bool census_has_folder(const census_t *self, const char *folder)
+{
+    return !self->complete || map_get(self->folders, folder);
+}

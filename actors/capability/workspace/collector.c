@@ -1,0 +1,113 @@
+#include "actors/capability/workspace/collector.h"
+
+#include "actors/capability/workspace/census.h"
+#include "actors/capability/workspace/estate.h"
+#include "proto/base/text.h"
+
+/* One request's collection. It lives in its own arena. */
+typedef struct round {
+    arena_t *arena;
+    header_t asked;
+    const str_list_t *env;
+    str_list_t owners; /* listed before the census, which so has each that is not an orphan */
+    census_t census;
+    collected_msg_t result;
+    TAILQ_ENTRY(round) link;
+} round_t;
+
+struct collector {
+    actor_t *actor;
+    errands_t *errands;
+    TAILQ_HEAD(, round) rounds; /* the first is under way */
+};
+
+static void begin(collector_t *self);
+static void go_on(void *context);
+
+static void drop_first(collector_t *self)
+{
+    round_t *round = TAILQ_FIRST(&self->rounds);
+    TAILQ_REMOVE(&self->rounds, round, link);
+    census_stop(&round->census);
+    arena_destroy(&(arena_t *){round->arena});
+}
+
+static void on_cleared(void *context, errand_t *errand)
+{
+    collector_t *self = context;
+    round_t *round = TAILQ_FIRST(&self->rounds);
+    if (errand->failed)
+        *LIST_PUSH(round->arena, &round->result.kept) =
+            arena_strdup(round->arena, errand->err.text);
+    round->result.count += !errand->failed && !errand->in_use;
+    errand_free(errand);
+    go_on(self);
+}
+
+static void go_on(void *context)
+{
+    collector_t *self = context;
+    round_t *round = TAILQ_FIRST(&self->rounds);
+    const census_t *census = &round->census;
+    while (census->complete && round->owners.count) {
+        const char *id = round->owners.items[--round->owners.count];
+        session_t orphan;
+        if (map_get(census->ids, id) ||
+            !estate_read(self->actor->scratch, self->actor->home, id, &orphan))
+            continue;
+        errand_t *errand = errand_new(self->errands, orphan.root, round->env, &orphan, NULL);
+        errand->in_use =
+            orphan.worktree.branch && census_has_folder(census, orphan.worktree.folder);
+        errand_start(errand, estate_clear, on_cleared, self);
+        return;
+    }
+    if (!census->complete)
+        *LIST_PUSH(round->arena, &round->result.kept) =
+            "all restore points and worktrees, since a session is damaged; `troupe ls` names it";
+    peer_reply(self->actor->peer, &round->asked,
+               &(msg_t){MSG_COLLECTED, .collected = round->result}, NULL);
+    drop_first(self);
+    if (!TAILQ_EMPTY(&self->rounds))
+        begin(self);
+}
+
+static void begin(collector_t *self)
+{
+    round_t *round = TAILQ_FIRST(&self->rounds);
+    round->owners = estate_owners(round->arena, self->actor->home);
+    census_start(&round->census, self->actor->peer, go_on, self);
+}
+
+void collector_ask(collector_t *self, const envelope_t *in)
+{
+    round_t *round;
+    TAILQ_FOREACH (round, &self->rounds, link)
+        if (round->asked.id == in->header.id && text_equal(round->asked.from, in->header.from))
+            return;
+    arena_t *arena = arena_new();
+    round = arena_alloc(arena, sizeof *round);
+    *round = (round_t){
+        .arena = arena,
+        .asked = {.from = arena_strdup(arena, in->header.from), .id = in->header.id},
+        .env = arena_adopt(arena, record_clone(&kind_str_list, &in->secrets.env), free),
+    };
+    TAILQ_INSERT_TAIL(&self->rounds, round, link);
+    if (TAILQ_FIRST(&self->rounds) == round)
+        begin(self);
+}
+
+collector_t *collector_new(actor_t *actor, errands_t *errands)
+{
+    collector_t *self = mem_alloc(sizeof *self);
+    *self = (collector_t){.actor = actor, .errands = errands};
+    TAILQ_INIT(&self->rounds);
+    return self;
+}
+
+void collector_destroy(collector_t **self_p)
+{
+    while (!TAILQ_EMPTY(&(*self_p)->rounds))
+        drop_first(*self_p);
+    free(*self_p);
+    *self_p = NULL;
+}

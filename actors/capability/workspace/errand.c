@@ -1,0 +1,139 @@
+#include "actors/capability/workspace/errand.h"
+
+#include "actors/runtime/worker.h"
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/hash.h"
+#include "proto/base/map.h"
+
+#include <sys/file.h>
+
+enum { LOCK_PATIENCE_MS = 120 * SECOND_MS, LOCK_POLL_US = 20000 };
+
+/* The errands of one checkout, of which a worker has the first. */
+typedef TAILQ_HEAD(, errand) line_t;
+
+struct errands {
+    actor_t *actor;
+    worker_t *worker;
+    map_t *lines; /* by private folder */
+};
+
+char *errand_shadow(arena_t *arena, const home_t *home, const char *checkout)
+{
+    return arena_printf(arena, "%s/shadows/%s", home_store(arena, home, NAME_WORKSPACE),
+                        hash_text(arena, checkout));
+}
+
+static const void *copy_of(arena_t *arena, const kind_t *kind, const void *value)
+{
+    return value ? arena_adopt(arena, record_clone(kind, value), free) : NULL;
+}
+
+errand_t *errand_new(errands_t *errands, const char *checkout, const str_list_t *env,
+                     const session_t *session, const msg_t *request)
+{
+    arena_t *arena = arena_new();
+    errand_t *self = arena_alloc(arena, sizeof *self);
+    self->arena = arena;
+    self->errands = errands;
+    self->home = errands->actor->home;
+    self->session = copy_of(arena, &kind_session, session);
+    self->request = copy_of(arena, &kind_msg, request);
+    self->git = git_new(arena, copy_of(arena, &kind_str_list, env), arena_strdup(arena, checkout),
+                        &self->err);
+    self->shadow = errand_shadow(arena, self->home, checkout);
+    return self;
+}
+
+void errand_free(errand_t *self)
+{
+    arena_destroy(&(arena_t *){self->arena});
+}
+
+/* A flock, since that lasts for as long as any process has the descriptor. */
+static int await_lock(errand_t *self, int fd)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;; usleep(LOCK_POLL_US)) {
+        if (self->cancelled)
+            return err_set(&self->err, "it was stopped");
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return 0;
+        if (clock_steady_ms() > deadline_ms)
+            return err_set(&self->err, "a git from before a restart is still running in %s; end it",
+                           self->git.folder);
+    }
+}
+
+static void on_worker(void *context)
+{
+    errand_t *self = context;
+    self->failed = true;
+    if (file_make_folder(self->shadow, 0700, &self->err) != 0)
+        return;
+    int fd = self->git.lock = open(self->shadow, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        err_errno(&self->err, "cannot open %s", self->shadow);
+    else
+        self->failed = await_lock(self, fd) != 0 || self->work(self) != 0;
+    file_close(&fd);
+}
+
+static void on_worked(void *context)
+{
+    errand_t *self = context;
+    errands_t *errands = self->errands;
+    line_t *line = map_get(errands->lines, self->shadow);
+    TAILQ_REMOVE(line, self, link);
+    if (TAILQ_EMPTY(line)) {
+        map_remove(errands->lines, self->shadow);
+        free(line);
+    } else {
+        worker_run(errands->worker, on_worker, on_worked, TAILQ_FIRST(line));
+    }
+    self->done(self->context, self);
+}
+
+void errand_start(errand_t *self, int (*work)(errand_t *self),
+                  void (*done)(void *context, errand_t *self), void *context)
+{
+    self->work = work;
+    self->done = done;
+    self->context = context;
+    line_t *line = map_get(self->errands->lines, self->shadow);
+    if (!line) {
+        map_put(self->errands->lines, self->shadow, line = mem_alloc(sizeof *line));
+        TAILQ_INIT(line);
+    }
+    TAILQ_INSERT_TAIL(line, self, link);
+    if (TAILQ_FIRST(line) == self)
+        worker_run(self->errands->worker, on_worker, on_worked, self);
+}
+
+errands_t *errands_new(actor_t *actor)
+{
+    errands_t *self = mem_alloc(sizeof *self);
+    *self = (errands_t){actor, worker_new(actor), map_new()};
+    return self;
+}
+
+static void line_free(void *object)
+{
+    line_t *line = object;
+    for (errand_t *errand = TAILQ_FIRST(line), *next; errand; errand = next) {
+        next = TAILQ_NEXT(errand, link);
+        errand_free(errand);
+    }
+    free(line);
+}
+
+void errands_destroy(errands_t **self_p)
+{
+    errands_t *self = *self_p;
+    MAP_EACH (line_t, line, self->lines, self->actor->scratch)
+        TAILQ_FIRST(line)->cancelled = true;
+    worker_destroy(&self->worker);
+    map_destroy(&self->lines, line_free);
+    free(self);
+    *self_p = NULL;
+}

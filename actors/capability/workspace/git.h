@@ -1,0 +1,57 @@
+/* The user's own git, kept to one folder: nothing in the user's environment can point it elsewhere,
+ * and it runs no hook and leaves no daemon. All of this blocks, and is for a worker thread. */
+#pragma once
+
+#include "proto/base/list.h"
+#include "proto/base/spawn.h"
+
+#include <stdatomic.h>
+
+/* A value: a copy with other members is another way to run git. */
+typedef struct {
+    arena_t *arena;
+    err_t *err; /* where each failure goes */
+    const char *program;
+    str_list_t env;
+    const char *folder; /* the top of a checkout */
+    const char *config; /* one more NAME=value, or NULL */
+    bytes_t input;
+    int lock; /* a descriptor that git inherits, and so holds for as long as it runs; or 0 */
+    const atomic_bool *cancelled; /* NULL where git must not be cut */
+} git_t;
+
+/* With an empty `env` it takes this process's own. */
+git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *err);
+
+git_t git_in(const git_t *self, const char *folder);
+git_t git_with(const git_t *self, const char *variable, const char *value);
+git_t git_fed(const git_t *self, bytes_t input);
+
+#define GIT_ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Fails only if git could not be run to its end, or to `output_max` bytes. */
+int git_run(const git_t *self, const char *const *args, size_t output_max, captured_t *result);
+
+/* Fills the error with what git said. */
+int git_failed(const git_t *self, const char *command, const captured_t *result);
+
+/* What git printed, less the last newline; NULL unless it exits with 0. */
+const char *git_text(const git_t *self, const char *const *args);
+#define GIT(self, ...) git_text(self, GIT_ARGS(__VA_ARGS__))
+
+/* Appends the names that git printed, each with a NUL after it. */
+int git_names(const git_t *self, str_list_t *names, const char *const *args);
+#define GIT_NAMES(self, names, ...) git_names(self, names, GIT_ARGS(__VA_ARGS__))
+
+/* Names in that form, and back. */
+bytes_t git_pack(arena_t *arena, const str_list_t *names);
+void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *names);
+
+/* The id of what a name stands for, or NULL. */
+const char *git_resolve(const git_t *self, const char *name);
+
+/* The absolute form of a path in the folder. */
+NEVER_NULL const char *git_path(const git_t *self, const char *path);
+
+/* Each session has refs of its own, outside those that git lists as branches or walks for a log. */
+NEVER_NULL const char *git_ref(const git_t *self, const char *session, const char *name);

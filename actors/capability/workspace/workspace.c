@@ -1,0 +1,117 @@
+#include "actors/capability/workspace/workspace.h"
+
+#include "actors/capability/workspace/collector.h"
+#include "actors/capability/workspace/tenants.h"
+#include "actors/capability/workspace/work.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+typedef struct {
+    peer_t *peer;
+    errands_t *errands;
+    tenants_t *tenants;
+    collector_t *collector;
+    map_t *questions; /* those that are being answered, so that a repeat starts nothing */
+} workspace_t;
+
+/* It lives in its errand's arena. */
+typedef struct {
+    workspace_t *workspace;
+    const char *name;
+    header_t asked;
+} question_t;
+
+static void on_answered(void *context, errand_t *errand)
+{
+    const question_t *question = context;
+    workspace_t *self = question->workspace;
+    const char *failure = errand->err.text;
+    if (errand->failed)
+        peer_refuse(self->peer, &question->asked, REFUSAL_INVALID, "%s",
+                    text_repaired(errand->arena, failure, strlen(failure)));
+    else
+        peer_reply(self->peer, &question->asked, &errand->reply, &errand->told);
+    map_remove(self->questions, question->name);
+    errand_free(errand);
+}
+
+static void answer(workspace_t *self, const envelope_t *in, const char *checkout,
+                   const session_t *session, int (*work)(errand_t *errand))
+{
+    const char *name =
+        arena_printf(self->peer->scratch, "%s %" PRId64, in->header.from, in->header.id);
+    if (map_get(self->questions, name))
+        return;
+    errand_t *errand = errand_new(self->errands, checkout, &in->secrets.env, session, &in->msg);
+    errand->reply.type = MSG_DONE;
+    question_t *question = arena_alloc(errand->arena, sizeof *question);
+    *question = (question_t){
+        self,
+        arena_strdup(errand->arena, name),
+        {.from = arena_strdup(errand->arena, in->header.from), .id = in->header.id},
+    };
+    map_put(self->questions, name, question);
+    errand_start(errand, work, on_answered, question);
+}
+
+static void on_diff(void *state, const envelope_t *in)
+{
+    answer(state, in, session_top(&in->msg.diff.session), NULL, work_diff);
+}
+
+static void on_check_worktree(void *state, const envelope_t *in)
+{
+    answer(state, in, in->msg.check_worktree.root, NULL, work_check_worktree);
+}
+
+static void on_check_merged(void *state, const envelope_t *in)
+{
+    workspace_t *self = state;
+    const session_t *session = &in->msg.check_merged.session;
+    if (session->worktree.branch && session->worktree.base)
+        answer(self, in, session->root, session, work_check_merged);
+    else
+        peer_done(self->peer, &in->header);
+}
+
+static void on_collect(void *state, const envelope_t *in)
+{
+    collector_ask(((workspace_t *)state)->collector, in);
+}
+
+static void *start(actor_t *actor, err_t *err)
+{
+    (void)err;
+    umask(022); /* for the user's files; its own are made with their modes */
+    workspace_t *self = mem_alloc(sizeof *self);
+    *self =
+        (workspace_t){.peer = actor->peer, .errands = errands_new(actor), .questions = map_new()};
+    self->tenants = tenants_new(actor, self->errands);
+    self->collector = collector_new(actor, self->errands);
+    return self;
+}
+
+static void destroy(void *state)
+{
+    workspace_t *self = state;
+    tenants_destroy(&self->tenants);
+    collector_destroy(&self->collector);
+    errands_destroy(&self->errands);
+    map_destroy(&self->questions, NULL);
+    free(self);
+}
+
+const behaviour_t workspace_behaviour = {
+    .role = NAME_WORKSPACE,
+    .format = 1,
+    .start = start,
+    .destroy = destroy,
+    .handlers =
+        {
+            [MSG_DIFF] = on_diff,
+            [MSG_CHECK_WORKTREE] = on_check_worktree,
+            [MSG_CHECK_MERGED] = on_check_merged,
+            [MSG_COLLECT] = on_collect,
+        },
+};

@@ -1,0 +1,189 @@
+/* G34: rewinds, of the files and of the conversation. */
+#include "tests/e2e/repo.h"
+
+#define ODD_FILES                                                                                  \
+    "git config core.autocrlf true && git config core.fileMode false && "                          \
+    "git config core.protectNTFS false && git config core.safecrlf false && echo '* text=auto "    \
+    "ident' > .gitattributes && "                                                                  \
+    "printf 'a\\r\\nb\\n$Id$\\n' > mixed && printf 'unix\\n' > lf && printf '\\0\\1\\377' > bin "  \
+    "&& "                                                                                          \
+    "echo 1 > 'a b\n\"c\"' && echo 2 > ./-rf && echo 3 > ':(top)*' && echo 4 > 'git~1' && "        \
+    "echo 5 > $(printf 'caf\\351') && : > empty && ln -s lf link && ln -s nowhere dangling && "    \
+    "echo 6 > run && chmod 755 run && echo 7 > secret && chmod 600 secret && echo 8 > sealed && "  \
+    "chmod 444 sealed && mkdir -p deep/er linked && echo 9 > deep/er/f && echo 10 > linked/f && "  \
+    "echo 11 > plain"
+
+#define HAVOC                                                                                      \
+    "rm -f ./-rf :* a\\ * caf* git~1 bin link dangling empty sealed plain; echo x >> mixed; "      \
+    "echo x >> lf; chmod 644 run; echo x > secret; chmod 640 secret .gitattributes; "              \
+    "rm -r deep linked; echo x > deep; echo x > link; ln -s ../outside linked; "                   \
+    "mkdir -p plain/sub; echo x > plain/sub/f"
+
+HOST_TEST(rewind, g34_odd_names_links_modes_and_bytes_come_back_exactly)
+{
+    repo_make(ODD_FILES);
+    test_write("../outside/f", "not its business\n");
+    const char *before = repo_files();
+    const char *id = repo_session(HAVOC);
+    const char *after = repo_files();
+
+    TROUPE_OK("rewind", id);
+    ASSERT_TEXT(repo_files(), before);
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(repo_files(), after);
+    ASSERT_TEXT(test_read("../outside/f"), "not its business\n");
+}
+
+HOST_TEST(rewind, g34_a_preview_and_a_refusal_change_nothing)
+{
+    repo_make("echo old > notes");
+    const char *id = PROMPT("--shell", "echo new > notes; " SH_AWAIT("../go"));
+    ASSERT_REFUSED(TROUPE("rewind", id), "turn 1 has not ended");
+    test_write("../go", "");
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+    const char *revision = dig_text(host_show(id), "revision");
+
+    ASSERT_HAS(TROUPE_OK("rewind", id, "--dry-run"), "notes | 2 +-");
+    ASSERT_REFUSED(TROUPE("rewind", id, "--revision", "1"), "revision");
+    ASSERT_REFUSED(TROUPE("rewind", id, "--undo"), "no rewind to undo");
+    ASSERT_REFUSED(TROUPE("rewind", id, "--turn", "2"), "no turn 2");
+    ASSERT_EXIT(TROUPE("rewind", id, "--files", "--chat"), 2);
+
+    ASSERT_TEXT(test_read("notes"), "new\n");
+    TROUPE_OK("rewind", id, "--revision", revision);
+    ASSERT_TEXT(test_read("notes"), "old\n");
+    ASSERT_REFUSED(TROUPE("rewind", id), "no turn left");
+}
+
+HOST_TEST(rewind, g34_the_users_edits_and_ignored_files_have_a_way_back)
+{
+    repo_make("echo old > a && echo old > conf && echo old > cache && echo .env > .gitignore");
+    test_write(".env", "secret\n");
+    const char *id =
+        repo_session("git rm -q conf cache; printf 'conf\\ncache\\nout\\n' > .gitignore; "
+                     "echo built > out");
+    SH("echo mine > a; echo mine > new; echo mine > conf; mkdir cache; echo mine > cache/.x");
+    const char *mine = repo_files();
+
+    TROUPE_OK("rewind", id);
+    ASSERT_TEXT(SH("cat a conf cache .env out; ls"),
+                "old\nold\nold\nsecret\nbuilt\na\ncache\nconf\nout\n");
+    test_write("a", "mine again\n");
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(repo_files(), mine);
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(test_read("a"), "mine again\n");
+}
+
+HOST_TEST(rewind, g34_a_repository_in_the_way_is_not_removed)
+{
+    repo_make("echo old > lib");
+    const char *id = repo_session("rm lib; git init -q lib; echo x > lib/f");
+
+    ASSERT_REFUSED(TROUPE("rewind", id), "repository at lib is in the way");
+
+    cr_assert(test_exists("lib/f") && test_exists("lib/.git"));
+    ASSERT_LACKS(TROUPE_OK("show", id), "rewound");
+}
+
+static const char *heard_with(const char *id, const char *prompt)
+{
+    TROUPE_OK("run", "-s", id, prompt);
+    return model_heard(-1, "user");
+}
+
+HOST_TEST(rewind, g34_the_model_hears_no_turn_that_is_rewound_but_keeps_its_instructions)
+{
+    test_write("AGENTS.md", "Mind the gap.\n");
+    const char *id = PROMPT("1");
+    ASSERT_TEXT(heard_with(id, "2"), "1|2");
+
+    TROUPE_OK("rewind", id, "--chat");
+    ASSERT_TEXT(heard_with(id, "3"), "1|3");
+    ASSERT_TEXT(heard_with(id, "4"), "1|3|4");
+    TROUPE_OK("rewind", id, "--chat", "--turn", "1");
+    host_crash_all();
+    ASSERT_TEXT(heard_with(id, "5"), "5");
+    ASSERT_HAS(model_heard(-1, "system"), "Mind the gap.");
+    cr_assert_eq(test_count(TROUPE_OK("show", id), "rewound"), 4);
+
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(heard_with(id, "6"), "1|3|4|6");
+}
+
+HOST_TEST(rewind, g34_the_files_alone_leave_the_conversation)
+{
+    repo_make("echo old > a");
+    MODEL_SCRIPT("[{'bash':'echo new > a'}]");
+    const char *id = PROMPT("--mode", "auto", "1");
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+
+    TROUPE_OK("rewind", id, "--files");
+
+    ASSERT_TEXT(test_read("a"), "old\n");
+    ASSERT_TEXT(heard_with(id, "2"), "1|2");
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", id, "--turn", "1")), "-old|+new");
+}
+
+HOST_TEST(rewind, g34_it_completes_once_wherever_the_actor_is_killed)
+{
+    repo_make("echo old > a && echo b > b && chmod 600 b");
+    const char *before = repo_files();
+    const char *id = repo_session("echo new > a; rm b; mkdir d; echo c > d/c");
+    const char *after = repo_files();
+    int step = 0;
+    for (; !step || repo_killed(); step++) {
+        TROUPE_OK("rewind", id, .env = {repo_path_killing(step)});
+
+        ASSERT_TEXT(repo_files(), before);
+        TROUPE_OK("rewind", id, "--undo");
+        ASSERT_TEXT(repo_files(), after);
+    }
+    cr_assert_gt(step, 2);
+    cr_assert_eq(test_count(TROUPE_OK("log", id), "rewind.started"), 2 * (size_t)step);
+}
+
+/* Its git stops just before it would write the files. */
+static command_t *start_slow_rewind(const char *id)
+{
+    const char *path =
+        repo_path_with("case \"$*\" in *'read-tree -m'*) : > ~/at; " SH_AWAIT("~/go") ";; esac");
+    command_t *rewind = TROUPE_START("rewind", id, .env = {path});
+    EVENTUALLY(test_exists(test_outside("at")));
+    return rewind;
+}
+
+HOST_TEST(rewind, g34_a_prompt_waits_for_it_across_a_crash_of_every_actor)
+{
+    repo_make("echo old > a");
+    const char *id = repo_session("echo new > a");
+    command_t *rewind = start_slow_rewind(id);
+
+    PROMPT("-s", id, "--shell", "cp a ../seen");
+    ASSERT_REFUSED(TROUPE("rewind", id, "--chat"), "has not ended");
+    host_crash_all();
+    ASSERT_TEXT(dig_text(host_show(id), "status"), "queued");
+    test_write(test_outside("go"), "");
+
+    ASSERT_EXIT(rewind, 0);
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+    ASSERT_TEXT(test_read("../seen"), "old\n");
+    cr_assert_eq(test_count(TROUPE_OK("log", id), "rewind.started"), 1);
+}
+
+HOST_TEST(rewind, g34_what_the_user_edits_before_it_is_completed_has_a_way_back)
+{
+    repo_make("echo old > a && echo old > b && echo old > c && echo old > d");
+    const char *id = repo_session("echo new | tee a b c");
+    start_slow_rewind(id);
+    host_wipe();
+
+    /* As if git had written one file and begun another, and the user had then worked on. */
+    SH("echo old > a; : > b; echo mine | tee c d");
+    test_write(test_outside("go"), "");
+    host_await(id, "rewind.ended", 1);
+
+    ASSERT_TEXT(SH("cat a b c d"), "old\nold\nold\nmine\n");
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(SH("cat a b c"), "new\nnew\nmine\n");
+}

@@ -1,0 +1,134 @@
+/* G35: sessions in worktrees, and merges. */
+#include "tests/e2e/repo.h"
+
+#define COMMIT "git add . && git -c user.name=T -c user.email=t@example.invalid commit -qm more"
+
+static const char *folder_of(const char *session)
+{
+    return dig_text(host_show(session), "cwd");
+}
+
+static void work_aside(const char *name, const char *command)
+{
+    TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
+}
+
+HOST_TEST(worktree, g35_it_has_its_own_branch_and_base_and_belongs_to_its_first_folder)
+{
+    repo_make("mkdir sub && echo base > sub/a && echo 'Mind the gap.' > AGENTS.md");
+    test_write("AGENTS.md", "Not committed.\n");
+    MODEL_SCRIPT("[{'bash':'touch one'}]");
+    ASSERT_EXIT(TROUPE("run", "--worktree", "--name", "fix", "go", .cwd = "sub"), 3);
+    TROUPE_OK("answer", "fix", "always");
+    ASSERT_EXIT(TROUPE("wait", "fix"), 0);
+    host_crash_all();
+
+    ASSERT_TEXT(TROUPE_OK("run", "-c", "--shell", "git branch --show-current; ls", .cwd = "sub"),
+                "troupe/fix\na\none\n");
+
+    ASSERT_TEXT(dig_text(host_show("fix"), "branch"), "troupe/fix");
+    ASSERT_HAS(SH("git rev-parse HEAD"), dig_text(host_show("fix"), "base"));
+    ASSERT_HAS(model_heard(0, "system"), "Mind the gap.");
+    ASSERT_HAS(TROUPE_OK("rules"), "touch");
+    ASSERT_HAS(TROUPE_OK("ls", "--here", .cwd = "sub"), "fix");
+    ASSERT_HAS(TROUPE_OK("diff", "fix"), "sub/one");
+    ASSERT_TEXT(SH("ls sub"), "a\n");
+}
+
+HOST_TEST(worktree, g35_a_name_that_cannot_be_its_branch_is_refused)
+{
+    SH("git init -qb main");
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "hi"), "no commit yet");
+    repo_make("echo a > a");
+    SH("git branch troupe/taken");
+
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "--name", "a b", "hi"), "allows no branch");
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "--name", "taken", "hi"), "exists already");
+    ASSERT_TEXT(TROUPE_OK("ls", "--json"), "[]\n");
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "--name", "taken", "--idempotency-key", "k", "hi"),
+                   "exists already");
+    ASSERT_REFUSED(TROUPE("merge", "taken"), "no worktree");
+    cr_assert_eq(model_request_count(), 0);
+}
+
+HOST_TEST(worktree, g35_it_is_made_once_wherever_the_actor_is_killed)
+{
+    repo_make("echo base > a");
+    size_t count = 0;
+    for (int step = 0; !step || repo_killed(); step++, count++)
+        ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--idempotency-key",
+                              arena_printf(test_arena(), "%d", step), "--shell", "cat a",
+                              .env = {repo_path_killing(step)}),
+                    "base\n");
+    cr_assert_eq(test_count(SH("git worktree list"), "[troupe/"), count);
+    cr_assert_eq(test_count(SH("git branch"), "troupe/"), count);
+}
+
+HOST_TEST(worktree, g35_a_merge_commits_and_merges_and_leaves_other_work_alone)
+{
+    repo_make("echo base | tee a gone mine > /dev/null");
+    work_aside("one", "echo one >> a; rm gone");
+    work_aside("two", "echo two > b");
+    test_write("mine", "not committed\n");
+
+    ASSERT_HAS(TROUPE_OK("merge", "one"), "Merged troupe/one into main");
+    TROUPE_OK("merge", "two");
+    ASSERT_HAS(TROUPE_OK("merge", "two"), "already");
+
+    ASSERT_TEXT(SH("cat a b; git status --porcelain; git branch --no-merged"),
+                "base\none\ntwo\n M mine\n");
+    cr_assert(!test_exists("gone"));
+    ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("two")), "");
+    repo_turn("two", "echo more >> b");
+    TROUPE_OK("merge", "two");
+    ASSERT_TEXT(test_read("b"), "two\nmore\n");
+}
+
+static void assert_merge_changes_nothing(const char *session, const char *reason)
+{
+    const char *files = repo_files();
+    const char *look = "git status --porcelain; git log --all --oneline";
+    const char *here = SH(look);
+    const char *there = SH(look, .cwd = folder_of(session));
+
+    ASSERT_REFUSED(TROUPE("merge", session), reason);
+
+    ASSERT_TEXT(repo_files(), files);
+    ASSERT_TEXT(SH(look), here);
+    ASSERT_TEXT(SH(look, .cwd = folder_of(session)), there);
+}
+
+HOST_TEST(worktree, g35_a_conflict_or_a_file_in_the_way_changes_nothing)
+{
+    repo_make("echo base > a");
+    work_aside("fix", "echo theirs | tee a new");
+
+    test_write("new", "mine\n");
+    assert_merge_changes_nothing("fix", "in the way");
+    SH("rm new; echo ours > a");
+    assert_merge_changes_nothing("fix", "in the way");
+    SH(COMMIT);
+    assert_merge_changes_nothing("fix", "conflict in a;");
+
+    repo_turn("fix",
+              COMMIT " && git -c user.name=T -c user.email=t@example.invalid merge -qX ours main");
+    TROUPE_OK("merge", "fix");
+    ASSERT_TEXT(SH("cat a new"), "theirs\ntheirs\n");
+}
+
+HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
+{
+    repo_make("echo base > a");
+    work_aside("fix", "true");
+    for (int step = 0; !step || repo_killed(); step++) {
+        SH("echo x >> a", .cwd = folder_of("fix"));
+        SH("echo y >> b && " COMMIT);
+
+        ASSERT_HAS(TROUPE_OK("merge", "fix", .env = {repo_path_killing(step)}), "main");
+
+        cr_assert_eq(test_count(test_read("a"), "x"), (size_t)step + 1);
+        ASSERT_TEXT(SH("git rev-list --count main; git status --porcelain; git branch --no-merged"),
+                    arena_printf(test_arena(), "%d\n", 3 * step + 4));
+        ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("fix")), "");
+    }
+}
