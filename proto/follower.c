@@ -76,10 +76,9 @@ static void on_reply(void *context, const envelope_t *in)
 void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
                     const follower_ops_t *ops, void *context)
 {
-    follow_msg_t *copy = record_clone(kind_msg.variants[MSG_FOLLOW], query);
     follower_stop(self);
-    *self = (follower_t){
-        .cursor = copy->after, .query = copy, .peer = peer, .ops = ops, .context = context};
+    *self = (follower_t){.cursor = query->after, .peer = peer, .ops = ops, .context = context};
+    self->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
     ask(self, false);
 }
 

@@ -153,11 +153,12 @@ static void add_notice(conversation_t *self, event_list_t *events, const char *t
 static void add_reply(conversation_t *self, event_list_t *events, const event_list_t *reply)
 {
     arena_t *scratch = self->actor->scratch;
-    LIST_EACH (event, reply)
-        *LIST_PUSH(scratch, events) = *event;
-    message_ended_event_t *ended = &events->items[events->count - reply->count].message_ended;
-    ended->message = session_message(self->hold.state, scratch);
-    finish_t finish = ended->finish;
+    event_t ended = reply->items[0];
+    ended.message_ended.message = session_message(self->hold.state, scratch);
+    *LIST_PUSH(scratch, events) = ended;
+    for (size_t i = 1; i < reply->count; i++)
+        *LIST_PUSH(scratch, events) = reply->items[i];
+    finish_t finish = ended.message_ended.finish;
     if (reply->count > 1)
         return;
     if (finish == FINISH_LENGTH)

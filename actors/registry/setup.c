@@ -63,7 +63,7 @@ bool setup_create(change_t *change, registry_t *self, const envelope_t *in, cons
                      .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
                      .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
                                          setup->name, setup->model, mode ? mode : MODE_ASK,
-                                         setup->allow, setup->deny, setup->budget}};
+                                         setup->allow, setup->deny, .budget = setup->budget}};
     if (setup->worktree)
         move_to_worktree(self, event.session, &event.session_created);
     change_begin(change, self, &(session_t){0});

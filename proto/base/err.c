@@ -47,7 +47,8 @@ int(err_wrap)(err_t *self, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int result = fill(self, self->text, format, args);
+    err_t earlier = *self;
+    int result = fill(self, earlier.text, format, args);
     va_end(args);
     return result;
 }

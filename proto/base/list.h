@@ -23,8 +23,8 @@ typedef LIST_OF(str_t) str_list_t;
 
 /* Appends a zeroed item and gives its address. Earlier addresses go stale. */
 #define LIST_PUSH(arena, list)                                                                     \
-    ((list)->items =                                                                               \
-         list_grow(arena, (list)->items, (list)->count, &(list)->room, sizeof *(list)->items),     \
+    ((list)->items = list_grow(arena, (list)->items, (list)->count, &(list)->room,                 \
+                               sizeof(__typeof__(*(list)->items))),                                \
      &(list)->items[(list)->count++])
 
 /* Takes out the item at this address, and keeps the order of the rest. */

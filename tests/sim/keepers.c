@@ -49,7 +49,7 @@ static void end_with(sim_command_t *command, ending_t ending, int code)
         return;
     trace("command %s ends", command->id);
     command->effect.running = false;
-    command->claim.ending = ending;
+    command->claim.ending = (int32_t)ending;
     command->claim.code = code;
     command->claim.phase = command->removed ? CLAIM_BLANK : CLAIM_OVER;
     notify(command);

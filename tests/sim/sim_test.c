@@ -6,7 +6,8 @@ enum { SCHEDULE_COUNT = 2000, SHARE_COUNT = 2 };
 
 static uint64_t setting(const char *name, uint64_t fallback)
 {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : fallback;
+    const char *value = getenv(name);
+    return value ? strtoull(value, NULL, 10) : fallback;
 }
 
 /* In shares, so that they run side by side. */
