@@ -48,6 +48,12 @@ static void on_offer(void *state, const envelope_t *in)
 {
     executor_t *self = state;
     const offer_msg_t *offer = &in->msg.offer;
+    /* For a later epoch it drops the turn that it holds, so that must be the log's word. */
+    if (!text_equal(in->header.from, NAME_COORDINATOR)) {
+        peer_refuse(self->actor->peer, &in->header, REFUSAL_INVALID,
+                    "only the coordinator offers turns");
+        return;
+    }
     if (self->actor->leaving) {
         peer_refuse(self->actor->peer, &in->header, REFUSAL_STALE, "this executor is leaving");
         return;

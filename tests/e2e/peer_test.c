@@ -237,3 +237,16 @@ HOST_TEST(peer, that_fills_a_queue_is_refused_at_the_limit_also_while_no_turn_ru
     ASSERT_TEXT(dig_text(host_show(session), "last_turn"),
                 "{\"turn\":1001,\"status\":\"stopped\"}");
 }
+
+HOST_TEST(peer, that_offers_a_turn_to_its_holder_does_not_make_it_drop_the_turn)
+{
+    const char *session = scene_in_stream();
+    const msg_t offer = {MSG_OFFER, .offer = {session, 1, 99}};
+    zsock_t *socket = join("script");
+    refusal(exchange(socket, request("script", host_busy_executor(), &offer)), REFUSAL_INVALID);
+    zsock_destroy(&socket);
+
+    scene_release();
+    TROUPE_OK("wait", session);
+    cr_assert_eq(model_request_count(), 1);
+}
