@@ -14,6 +14,8 @@ enum {
      * the ping unread. One that is still connected then holds on, however silent. */
     PATIENCE_MS = 2500,
     ROLL_CALL_EVERY_MS = 2000,
+    /* A request that has not been repeated for this long has been given up. */
+    LAPSE_MS = 40000,
 };
 
 struct attendance {
@@ -168,13 +170,12 @@ static void withdraw(attendance_t *self, const char *key)
     }
 }
 
-/* NULL for a repeat. */
 static petition_t *lodge(attendance_t *self, const envelope_t *in, const session_t *session)
 {
     const char *key = key_of(self, in, session->id);
     petition_t *petition = map_get(self->petitions, key);
     if (petition && petition->asker.id == in->header.id)
-        return NULL;
+        return petition;
     withdraw(self, key);
     petition = mem_alloc(sizeof *petition);
     *petition = (petition_t){.key = mem_strdup(key),
@@ -222,6 +223,10 @@ static void on_roll_call(void *context)
 static void consider(attendance_t *self, petition_t *petition)
 {
     peer_t *peer = self->registry->peer;
+    if (!petition->list && !alarm_is_set(&petition->patience)) {
+        withdraw(self, petition->key);
+        return;
+    }
     tenancy_t tenancy = tenancy_for(self, petition);
     if (tenancy == UNCERTAIN || (tenancy == HELD && !petition->list)) {
         if (!alarm_is_set(&self->roll_call))
@@ -266,12 +271,16 @@ void on_attach(void *context, const envelope_t *in)
         return;
     }
     secrets_t list = {.servers = servers_normalised(registry->scratch, &in->secrets.servers)};
+    /* The session's own list, whose file is put back if it has been lost. */
+    if (session.servers && text_equal(hash_of(registry, &list), session.servers) &&
+        !secrets_save(registry, in, &list))
+        return;
     if (answer_at_once(self, &in->header, &session, &list)) {
         withdraw(self, key_of(self, in, session.id));
         return;
     }
     petition_t *petition = lodge(self, in, &session);
-    if (petition) {
+    if (!petition->list) {
         petition->list = record_clone(&kind_secrets, &list);
         peer_after(registry->peer, &petition->patience, PATIENCE_MS, stir, self);
     }
@@ -296,8 +305,10 @@ void on_await_vacancy(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
     session_t session;
-    if (catalog_need_session(registry, in, in->msg.await_vacancy.session, &session))
-        lodge(registry->attendance, in, &session);
+    if (!catalog_need_session(registry, in, in->msg.await_vacancy.session, &session))
+        return;
+    petition_t *petition = lodge(registry->attendance, in, &session);
+    peer_after(registry->peer, &petition->patience, LAPSE_MS, stir, registry->attendance);
 }
 
 static void doubt(attendance_t *self)

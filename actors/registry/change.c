@@ -44,9 +44,9 @@ static unsigned concerned(const session_t *session, const event_t *event)
 {
     if (event_is_piece(event) || event->type == EVENT_NOTICE || event->type == EVENT_CONTEXT)
         return 0;
-    if (event->type == EVENT_SERVERS_GIVEN)
-        return 1U << ROLE_MCP; /* the servers of the last list may be running */
-    unsigned roles = 0;
+    /* Servers go on running between turns. */
+    bool disowns = event->type == EVENT_SERVERS_GIVEN || event->type == EVENT_SESSION_DELETED;
+    unsigned roles = disowns && session->turn_count ? 1U << ROLE_MCP : 0;
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||

@@ -141,3 +141,13 @@ HOST_TEST(mcp_crash, F30_few_servers_of_finished_sessions_stay_and_none_after_a_
     EVENTUALLY(
         !*SH("ls -A \"$0\" | grep 'mcp[.]' || true", home_keepers(test_arena(), host_home())));
 }
+
+HOST_TEST(mcp_crash, deleting_a_session_ends_its_servers)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    TROUPE_OK("rm", mcp_turn());
+    EVENTUALLY(mcp_count("docs", "end") == 1);
+
+    TROUPE_OK("rm", "--force", in_slow_call(""));
+    EVENTUALLY(mcp_count("docs", "end") == 2);
+}

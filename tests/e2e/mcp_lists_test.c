@@ -151,7 +151,7 @@ HOST_TEST(mcp_lists, a_list_stays_with_its_session_on_top_of_the_config)
     client_close(&client);
 }
 
-HOST_TEST(mcp_lists, the_file_of_a_list_goes_with_its_last_session)
+HOST_TEST(mcp_lists, the_file_of_a_list_is_put_back_if_lost_and_goes_with_its_last_session)
 {
     const char *ids[] = {mcp_turn(), mcp_turn()};
     const char *vault = home_vault(test_arena(), host_home());
@@ -161,7 +161,11 @@ HOST_TEST(mcp_lists, the_file_of_a_list_goes_with_its_last_session)
     ASSERT_TEXT(attach(client, ids[0], ""), "");
     EVENTUALLY(file_list(test_arena(), vault).count == 1);
     ASSERT_TEXT(offered(ids[1]), "mcp__a__echo");
-    ASSERT_TEXT(attach(client, ids[1], ""), "");
+
+    SH("rm \"$0\"/*", vault);
+    ASSERT_TEXT(attach(client, ids[1], "a"), "");
+    ASSERT_TEXT(offered(ids[1]), "mcp__a__echo");
+    TROUPE_OK("rm", ids[1]);
     EVENTUALLY(file_list(test_arena(), vault).count == 0);
     client_close(&client);
 }

@@ -227,6 +227,10 @@ void crew_consider(mcp_t *mcp, const work_t *work)
         return;
     crew_t *self = crew_for(mcp, session->id);
     call_reconcile(self, session);
+    if (session->deleted && !number) {
+        dismiss(self);
+        return;
+    }
     keep_list(self, session->servers);
     if (number != self->shift.turn) {
         end_shift(self);
