@@ -63,9 +63,11 @@ static const char *if_promptable(const session_t *self, const event_t *event)
                                                                : "no turn can be steered";
 }
 
+/* A hosted agent cannot be held in mid-turn, and what it does must still be logged. */
 static const char *if_unpaused(const session_t *self, const event_t *event)
 {
-    return self->paused ? "the session is paused" : if_going_on(self, event);
+    return self->paused && !session_is_relayed(self) ? "the session is paused"
+                                                     : if_going_on(self, event);
 }
 
 static const char *if_paused(const session_t *self, const event_t *event)
@@ -76,12 +78,14 @@ static const char *if_paused(const session_t *self, const event_t *event)
 
 static const char *if_held(const session_t *self, const event_t *event)
 {
-    return session_is_held(self) ? if_current(self, event) : "no executor holds the turn";
+    return session_is_held(self) || session_is_relayed(self) ? if_current(self, event)
+                                                             : "no executor holds the turn";
 }
 
 static const char *if_between_calls(const session_t *self, const event_t *event)
 {
-    return self->calls.count ? "calls still lack their results" : if_held(self, event);
+    return self->calls.count && !session_is_hosted(self) ? "calls still lack their results"
+                                                         : if_held(self, event);
 }
 
 static const char *if_stoppable(const session_t *self, const event_t *event)
@@ -143,7 +147,7 @@ static const char *if_unlisted(const session_t *self, const event_t *event)
 
 static const char *if_claimable(const session_t *self, const event_t *event)
 {
-    if (!session_is_claimable(self))
+    if (!session_may_go_on(self))
         return "the turn cannot be claimed now";
     if (self->run.started != (event->type == EVENT_TURN_RESUMED))
         return "a turn starts once, and then resumes";
@@ -178,7 +182,10 @@ static const char *if_askable(const session_t *self, const event_t *event)
     if (event->request_opened.agent)
         return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
     const call_t *call = session_call(self, event->request_opened.call);
-    if (!call || call->phase != CALL_NEW || !session_call_is_due(self, call))
+    /* Some hosted agents say that a call is in progress before they ask. */
+    bool may_ask =
+        call && (session_is_hosted(self) ? call->phase != CALL_ASKING : call->phase == CALL_NEW);
+    if (!may_ask || !session_call_is_due(self, call))
         return "the call is not waiting to be judged";
     return if_unpaused(self, event);
 }
@@ -257,6 +264,7 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .cwd = created->cwd,
         .root = created->root,
         .model = created->model,
+        .agent = created->agent,
         .mode = created->mode,
         .worktree = created->worktree,
         .created = event->time,
@@ -346,6 +354,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
+        .prompt = event->seq,
         .shell = prompt->shell,
         .compact = prompt->compact,
         .unattended = prompt->unattended,
@@ -461,12 +470,18 @@ static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->executor = event->turn_started.executor;
-    self->run.instance = event->turn_started.instance;
+    self->run.instance = session_is_hosted(self) ? NULL : event->turn_started.instance;
     self->run.started = true;
     self->run.until = 0;
     self->run.since = event->time;
     self->epoch++;
     advance(self);
+}
+
+static void on_hosting(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->hosting = event->type == EVENT_HOSTING_STARTED && !event->copied;
 }
 
 static void on_released(session_t *self, const event_t *event, arena_t *arena)
@@ -599,6 +614,11 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
 {
     (void)arena;
     const message_ended_event_t *ended = &event->message_ended;
+    /* A hosted agent gives its usage and cost for a whole turn, with the last reply. */
+    if (self->agent && !ended->finish) {
+        advance(self);
+        return;
+    }
     on_replied(self, event, &ended->usage, ended->cost);
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
@@ -676,7 +696,10 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
     *call = (call_t){.call = call->call,
                      .name = call->name,
                      .seq = call->seq,
-                     .phase = allowed ? CALL_ALLOWED : CALL_NEW};
+                     .ledger = call->ledger,
+                     .phase = call->ledger ? CALL_STARTED
+                              : allowed    ? CALL_ALLOWED
+                                           : CALL_NEW};
 }
 
 static void on_started(session_t *self, const event_t *event, arena_t *arena)
@@ -746,6 +769,8 @@ static const struct {
     [EVENT_MERGE_ENDED] = {if_merging, on_merged},
     [EVENT_WORKSPACE_CLEARED] = {if_clearable, on_cleared},
     [EVENT_TOOLS_LISTED] = {if_unlisted, on_listed},
+    [EVENT_HOSTING_STARTED] = {NULL, on_hosting},
+    [EVENT_HOSTING_ENDED] = {NULL, on_hosting},
     [EVENT_TURN_STARTED] = {if_claimable, on_claimed},
     [EVENT_TURN_RESUMED] = {if_claimable, on_claimed},
     [EVENT_TURN_RELEASED] = {if_held, on_released},

@@ -112,13 +112,28 @@ bool session_output_is_spent(const session_t *self)
     return self->deleted && !self->cleared && !self->turns.count && !self->background.count;
 }
 
-bool session_is_claimable(const session_t *self)
+bool session_may_go_on(const session_t *self)
 {
     LIST_EACH (agent, &self->agents)
         if (!agent->background)
             return false;
     return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
            !is_asking(self) && !self->paused && !self->chore.key;
+}
+
+bool session_is_claimable(const session_t *self)
+{
+    return session_may_go_on(self) && !session_is_hosted(self);
+}
+
+bool session_is_hosted(const session_t *self)
+{
+    return self->agent && self->turns.count && !self->turns.items->shell;
+}
+
+bool session_is_relayed(const session_t *self)
+{
+    return session_is_hosted(self) && self->run.started;
 }
 
 bool session_awaits_worktree(const session_t *self)
@@ -157,6 +172,8 @@ bool ranges_hold(const range_list_t *ranges, int64_t turn)
 
 bool session_call_is_due(const session_t *self, const call_t *call)
 {
+    if (session_is_hosted(self))
+        return true;
     /* Each event looks at all that are due, and each change sends them all to their capability. */
     if (call - self->calls.items >= DUE_CALL_COUNT_MAX)
         return false;
@@ -166,9 +183,16 @@ bool session_call_is_due(const session_t *self, const call_t *call)
     return true;
 }
 
+role_t session_call_owner(const session_t *self, const call_t *call)
+{
+    return session_is_hosted(self) ? ROLE_AGENTS : tool_owner(call->name);
+}
+
 bool session_needs(const session_t *self, role_t role)
 {
     const turn_t *turn = session_current(self);
+    if (role == ROLE_AGENTS)
+        return self->hosting || session_is_hosted(self);
     /* It follows each turn to its end, to know who is writing in which folder. */
     if (role == ROLE_WORKSPACE)
         return self->chore.key ||
@@ -185,7 +209,7 @@ bool session_needs(const session_t *self, role_t role)
     LIST_EACH (call, &self->calls) {
         if (!session_call_is_due(self, call))
             break;
-        if (tool_owner(call->name) == role)
+        if (session_call_owner(self, call) == role)
             return true;
     }
     return false;

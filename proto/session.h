@@ -35,6 +35,14 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn);
 /* It has been deleted, nothing runs that could write its output, and that has yet to go. */
 bool session_output_is_spent(const session_t *self);
 
+/* Nobody holds the current turn, and nothing keeps it waiting but the time `run.until`. */
+bool session_may_go_on(const session_t *self);
+
+/* The current turn is for an outside agent; and it has started. No executor ever holds such a turn:
+ * it is bound to the agent's keeper, so no request releases it and no actor's death cuts it. */
+bool session_is_hosted(const session_t *self);
+bool session_is_relayed(const session_t *self);
+
 /* An executor may claim the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
 
@@ -58,6 +66,8 @@ bool ranges_hold(const range_list_t *ranges, int64_t turn);
 /* The call's time has come: reads run side by side, as subagents do, and any other call runs
  * alone, in order. */
 bool session_call_is_due(const session_t *self, const call_t *call);
+
+role_t session_call_owner(const session_t *self, const call_t *call);
 
 /* Whether an actor of this role has anything to do, or to wait for, in this session. */
 bool session_needs(const session_t *self, role_t role);

@@ -107,5 +107,6 @@ extern const kind_t kind_msg_type, kind_msg;
 #define NAME_COORDINATOR "coordinator"
 #define NAME_FILES "files"
 #define NAME_SHELL "shell"
+#define NAME_AGENTS "agents"
 #define NAME_MCP "mcp"
 #define NAME_WORKSPACE "workspace"

@@ -417,6 +417,17 @@ static int read_agents(reader_t *self, const char *key, json_object *value, void
     return read_programs(self, key, value, slot, rows, "a \"command\"");
 }
 
+static int read_hosting(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"start", read_duration, offsetof(config_hosting_t, start_ms)},
+        {"idle", read_duration, offsetof(config_hosting_t, idle_ms)},
+        {"ignore_rules", read_flag, offsetof(config_hosting_t, ignore_rules)},
+        {0},
+    };
+    return read_object(self, key, value, slot, rows);
+}
+
 static int read_plugins(reader_t *self, const char *key, json_object *value, void *slot)
 {
     static const row_t rows[] = {
@@ -438,6 +449,7 @@ static const row_t top_rows[] = {
     {"permissions", read_permissions, offsetof(config_t, permissions)},
     {"mcpServers", read_servers, offsetof(config_t, servers)},
     {"agents", read_agents, offsetof(config_t, agents)},
+    {"hosting", read_hosting, offsetof(config_t, hosting)},
     {"plugins", read_plugins, offsetof(config_t, plugins)},
     {"$schema", read_nothing, 0},
     {0},
@@ -476,4 +488,9 @@ int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
         return 0;
     *config = defaults;
     return err_wrap(err, "%s", path);
+}
+
+session_mode_t config_mode_for(const config_t *config, const char *agent)
+{
+    return agent && config->mode == MODE_EDIT ? MODE_ASK : config->mode;
 }

@@ -38,6 +38,12 @@ typedef struct {
 typedef LIST_OF(config_program_t) config_program_list_t;
 
 typedef struct {
+    int64_t start_ms;
+    int64_t idle_ms;
+    bool ignore_rules;
+} config_hosting_t;
+
+typedef struct {
     const char *path;
     const char *model;
     session_mode_t mode;
@@ -49,9 +55,13 @@ typedef struct {
     rules_t permissions;
     config_program_list_t servers;
     config_program_list_t agents;
+    config_hosting_t hosting;
     config_program_list_t plugins;
     str_list_t warnings; /* each names the file */
 } config_t;
+
+/* The mode of a new session. An agent cannot be held to `edit`, so it gets the stricter `ask`. */
+session_mode_t config_mode_for(const config_t *config, const char *agent);
 
 /* A missing file, or one with nothing but comments, gives the defaults; so does a failure. An error
  * names the file and the line or key, and quotes no value that could be a secret. */

@@ -36,21 +36,25 @@ static const char *expanded(arena_t *arena, const char *pair, const char *joint)
     return buf_finish(&out, arena);
 }
 
+server_t servers_of_entry(arena_t *arena, const config_program_t *entry)
+{
+    server_t server = {.name = entry->name,
+                       .command = entry->command,
+                       .args = entry->args,
+                       .url = entry->url,
+                       .limit_ms = entry->limit_ms};
+    LIST_EACH (variable, &entry->env)
+        *LIST_PUSH(arena, &server.env) = expanded(arena, *variable, "=");
+    LIST_EACH (header, &entry->headers)
+        *LIST_PUSH(arena, &server.headers) = expanded(arena, *header, ":");
+    return server;
+}
+
 server_list_t servers_of_config(arena_t *arena, const config_t *config)
 {
     server_list_t servers = {0};
-    LIST_EACH (entry, &config->servers) {
-        server_t *server = LIST_PUSH(arena, &servers);
-        *server = (server_t){.name = entry->name,
-                             .command = entry->command,
-                             .args = entry->args,
-                             .url = entry->url,
-                             .limit_ms = entry->limit_ms};
-        LIST_EACH (variable, &entry->env)
-            *LIST_PUSH(arena, &server->env) = expanded(arena, *variable, "=");
-        LIST_EACH (header, &entry->headers)
-            *LIST_PUSH(arena, &server->headers) = expanded(arena, *header, ":");
-    }
+    LIST_EACH (entry, &config->servers)
+        *LIST_PUSH(arena, &servers) = servers_of_entry(arena, entry);
     return servers;
 }
 

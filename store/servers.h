@@ -8,6 +8,7 @@ enum { SERVER_COUNT_MAX = 100 };
 /* The config's. In the values of their `env` and headers, ${NAME}, and $NAME at the start of a
  * word, come from this process's environment. */
 server_list_t servers_of_config(arena_t *arena, const config_t *config);
+server_t servers_of_entry(arena_t *arena, const config_program_t *entry);
 
 /* An error names the server and the cause, and quotes no value. */
 int servers_check(arena_t *arena, const server_list_t *servers, err_t *err);

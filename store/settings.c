@@ -1,6 +1,7 @@
 #include "store/settings.h"
 
 #include "proto/base/text.h"
+#include "store/agents.h"
 #include "store/models.h"
 #include "store/provider.h"
 #include "store/servers.h"
@@ -55,11 +56,26 @@ static void add_route(arena_t *arena, secrets_t *secrets)
         secrets->ca_file = arena_adopt(arena, real, free);
 }
 
-int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
-                  secrets_t *secrets, err_t *err)
+static void start_with(arena_t *arena, const config_t *config, settings_t *settings,
+                       secrets_t *secrets)
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
     *secrets = (secrets_t){.env = settings_environment(arena, config)};
+}
+
+static int add_servers(arena_t *arena, const config_t *config, settings_t *settings,
+                       secrets_t *secrets, err_t *err)
+{
+    secrets->servers = servers_of_config(arena, config);
+    settings->servers = secrets->servers.count;
+    return servers_check(arena, &secrets->servers, err) == 0 ? 0
+                                                             : err_wrap(err, "%s", config->path);
+}
+
+int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
+                  secrets_t *secrets, err_t *err)
+{
+    start_with(arena, config, settings, secrets);
     if (!model)
         model = models_default(arena, config, err);
     const provider_t *provider = model ? provider_of(arena, config, model, err) : NULL;
@@ -77,8 +93,16 @@ int settings_make(arena_t *arena, const config_t *config, const char *model, set
     secrets->base_url = provider->base_url;
     secrets->key = key;
     add_route(arena, secrets);
-    secrets->servers = servers_of_config(arena, config);
-    settings->servers = secrets->servers.count;
-    return servers_check(arena, &secrets->servers, err) == 0 ? 0
-                                                             : err_wrap(err, "%s", config->path);
+    return add_servers(arena, config, settings, secrets, err);
+}
+
+int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
+                       settings_t *settings, secrets_t *secrets, err_t *err)
+{
+    start_with(arena, config, settings, secrets);
+    if (agents_find(arena, config, agent, &secrets->agent, err) != 0)
+        return -1;
+    settings->start_ms = config->hosting.start_ms;
+    settings->idle_ms = config->hosting.idle_ms;
+    return add_servers(arena, config, settings, secrets, err);
 }

@@ -11,5 +11,9 @@ str_list_t settings_environment(arena_t *arena, const config_t *config);
 int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
                   secrets_t *secrets, err_t *err);
 
+/* The same for a hosted agent, which gets no model and no key. */
+int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
+                       settings_t *settings, secrets_t *secrets, err_t *err);
+
 /* The proxy that an environment names for this URL, or NULL. */
 const char *settings_proxy(const str_list_t *env, const char *url);

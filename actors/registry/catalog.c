@@ -129,7 +129,7 @@ char *catalog_damage(registry_t *self, const char *id)
 
 static bool finishes_work(msg_type_t type)
 {
-    return type == MSG_REPORT || type == MSG_EXPIRE;
+    return type == MSG_REPORT || type == MSG_RELAY || type == MSG_EXPIRE;
 }
 
 bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,

@@ -21,6 +21,7 @@
  *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
  *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder
+ *   bookmark/SESSION/  where `agents` stands with its hosted agent
  *   plugins            where each plugin starts */
 #pragma once
 

@@ -40,8 +40,12 @@ void change_save(change_t *self);
 
 void change_conclude(change_t *self);
 
-/* Ends the current turn: at once, or when its started calls have their results. */
+/* Ends the current turn: at once, or when its started calls have their results and its hosted agent
+ * has stopped. */
 void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message);
+
+/* Ends it now, without those: as it was going to end, or else like this.  */
+void change_close_turn(change_t *self, outcome_t end);
 
 /* False if it would change nothing. */
 bool change_stop(change_t *self, stop_event_t stop);

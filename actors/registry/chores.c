@@ -166,6 +166,11 @@ static int aim(change_t *change, const rewind_msg_t *rewind, rewind_started_even
         return -1;
 
     goal->chat = rewind->chat || !rewind->files;
+    if (goal->chat && session->agent)
+        return err_set(err,
+                       "the hosted agent %s keeps its own conversation, which troupe cannot "
+                       "rewind; use --files",
+                       session->agent);
     if (goal->chat)
         goal->rewound = joined(self->scratch, &session->rewound, turn, session->turn_count);
     if (goal->chat && ranges_hold(&session->rewound, turn) &&

@@ -50,26 +50,42 @@ static void add_end(change_t *self, outcome_t end)
                          .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
 }
 
-void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message)
+static void cancel_unstarted_calls(change_t *self)
 {
-    int64_t turn = current_turn(self);
     const call_list_t *calls = &self->session.calls;
     for (size_t i = 0; i < calls->count;) {
         call_t call = calls->items[i];
         if (call.phase == CALL_ASKING)
-            change_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = turn,
+            change_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = current_turn(self),
                                        .request_closed = {.request = call.request}});
-        if (call.phase == CALL_STARTED)
+        /* A hosted agent does not say when each call starts. */
+        if (call.phase == CALL_STARTED ||
+            (session_is_hosted(&self->session) && call.phase != CALL_ASKING))
             i++;
         else
             change_finish_call(self, call.call, RESULT_CANCELLED, OUTCOME_CANCELLED);
     }
-    if (calls->count)
+}
+
+void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message)
+{
+    int64_t turn = current_turn(self);
+    cancel_unstarted_calls(self);
+    if (self->session.calls.count || session_is_relayed(&self->session))
         change_add(self,
                    (event_t){EVENT_TURN_ENDING, .turn = turn,
                              .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
     else
         add_end(self, (outcome_t){turn, status, reason, message});
+}
+
+void change_close_turn(change_t *self, outcome_t end)
+{
+    const session_t *session = &self->session;
+    cancel_unstarted_calls(self);
+    while (session->calls.count)
+        change_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
+    add_end(self, session_is_ending(session) ? session->run.ending : end);
 }
 
 /* A stop that would change nothing is a repeat, and is not logged. */
@@ -187,7 +203,8 @@ static bool run_own_call(change_t *self)
     LIST_EACH (open, &session->calls)
         if (!next && (open->phase == CALL_NEW || open->phase == CALL_ALLOWED))
             next = open;
-    if (!next || session->paused || !session_call_is_due(session, next))
+    if (!next || session->paused || session_is_hosted(session) ||
+        !session_call_is_due(session, next))
         return false;
     call_t call = *next;
     for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
@@ -226,7 +243,7 @@ void change_conclude(change_t *self)
     for (bool more = true; more;) {
         if (!session_is_ending(session))
             more = end_stopped_turn(self) || run_own_call(self);
-        else if ((more = !session->calls.count))
+        else if ((more = !session->calls.count && !session_is_relayed(session)))
             add_end(self, session->run.ending);
     }
 }
@@ -256,7 +273,7 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
     /* The folder of a turn that has to wait may be gone by the time that it starts. */
     prompt.prepare =
         !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
-    prompt.servers = !prompt.shell && (settings->servers || session->servers);
+    prompt.servers = !prompt.shell && !session->agent && (settings->servers || session->servers);
     prompt.versioned =
         !prompt.compact && (prompt.versioned || session->versioned || session->worktree.folder);
     int64_t turn = session->turn_count + 1;

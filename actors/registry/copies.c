@@ -60,7 +60,12 @@ static void give_up(registry_t *self, const receipt_t *receipt)
 static bool may_fork(registry_t *self, const envelope_t *in, const session_t *source, int64_t ended)
 {
     const fork_msg_t *fork = &in->msg.fork;
-    if (fork->revision.known && fork->revision.value != source->revision)
+    if (source->agent)
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "the hosted agent %s keeps its own conversation, which troupe cannot fork; "
+                    "start a new session",
+                    source->agent);
+    else if (fork->revision.known && fork->revision.value != source->revision)
         peer_refuse(self->peer, &in->header, REFUSAL_STALE,
                     "session %s is at revision %" PRId64 ", not %" PRId64
                     "; see what it has done since with `troupe show`, and try again",
@@ -161,12 +166,14 @@ static int begin_import(registry_t *self, const import_msg_t *import, copy_t *co
     if (import->after)
         return err_set(err,
                        "the import was given up, since no more of it came for long; try again");
-    if (setup_check(self->scratch, &(setup_t){.cwd = setup->cwd}, true, err) != 0)
+    if (setup_check(self->scratch, &(setup_t){.cwd = setup->cwd, .agent = setup->agent}, true,
+                    err) != 0)
         return -1;
     copy_begin(copy, self,
                (session_created_event_t){.cwd = setup->cwd,
                                          .root = setup->root ? setup->root : setup->cwd,
                                          .name = setup->name,
+                                         .agent = setup->agent,
                                          .mode = setup->mode ? setup->mode : MODE_ASK});
     if (import->lines.count &&
         setup_check_label(self->scratch, import->lines.items->event.session, err) == 0)

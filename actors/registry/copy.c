@@ -212,13 +212,10 @@ void copy_save(copy_t *self)
 
 static void fail_open_turn(change_t *change)
 {
-    const call_list_t *calls = &change->session.calls;
-    for (size_t i = calls->count; i-- > 0;)
-        if (calls->items[i].phase == CALL_STARTED)
-            change_finish_call(change, calls->items[i].call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
-    change_end_turn(
-        change, TURN_FAILED, REASON_ERROR,
-        "this turn had not ended when its session was exported; send a prompt to go on");
+    static const char why[] =
+        "this turn had not ended when its session was exported; send a prompt to go on";
+    int64_t turn = session_current(&change->session)->turn;
+    change_close_turn(change, (outcome_t){turn, TURN_FAILED, REASON_ERROR, why});
 }
 
 void copy_finish(copy_t *self, const char *model)

@@ -1,6 +1,7 @@
 /* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/hosting.h"
 #include "actors/registry/receipt.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
@@ -57,6 +58,8 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
     change_t change;
     if (prompt->session ? !change_open(&change, self, in, prompt->session)
                         : !setup_create(&change, self, in, &prompt->setup, prompt->default_mode))
+        return false;
+    if (!hosting_allows(self, in, &change.session, &prompt->setup, prompt))
         return false;
     if (change.session.turns.count - change.session.run.started >= QUEUED_COUNT_MAX) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,

@@ -6,6 +6,7 @@
 #include "actors/registry/drafts.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/glimpses.h"
+#include "actors/registry/hosting.h"
 #include "actors/registry/points.h"
 #include "actors/registry/purger.h"
 #include "actors/registry/secrets.h"
@@ -173,6 +174,7 @@ const behaviour_t registry_behaviour = {
             [MSG_GLIMPSE] = on_glimpse,
             [MSG_STEP] = on_step,
             [MSG_REPORT] = on_report,
+            [MSG_RELAY] = on_relay,
             [MSG_REVOKE] = on_revoke,
             [MSG_EXPIRE] = on_expire,
             [MSG_ENLIST] = on_enlist,

@@ -1,6 +1,7 @@
 #include "actors/registry/setup.h"
 
 #include "actors/registry/catalog.h"
+#include "actors/registry/hosting.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
@@ -23,7 +24,8 @@ static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
 
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
 {
-    if (setup_check_label(arena, setup->name, err) != 0)
+    if (setup_check_label(arena, setup->name, err) != 0 ||
+        setup_check_label(arena, setup->agent, err) != 0)
         return -1;
     if (is_new && (!setup->cwd || *setup->cwd != '/'))
         return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
@@ -59,11 +61,11 @@ bool setup_create(change_t *change, registry_t *self, const envelope_t *in, cons
     if (!registry_has_room(self, in))
         return false;
     session_mode_t mode = setup->mode ? setup->mode : default_mode;
-    event_t event = {EVENT_SESSION_CREATED,
-                     .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
-                     .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd,
-                                         setup->name, setup->model, mode ? mode : MODE_ASK,
-                                         setup->allow, setup->deny, .budget = setup->budget}};
+    event_t event = {
+        EVENT_SESSION_CREATED, .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
+        .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd, setup->name,
+                            setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
+                            .budget = setup->budget, .agent = setup->agent}};
     if (setup->worktree)
         move_to_worktree(self, event.session, &event.session_created);
     change_begin(change, self, &(session_t){0});
@@ -121,7 +123,8 @@ void on_create(void *context, const envelope_t *in)
         if (catalog_need_session(self, in, made, &change.session))
             reply_with(self, in, &change.session);
     } else if (is_acceptable(self, in, &create->setup) &&
-               setup_create(&change, self, in, &create->setup, MODE_ASK)) {
+               setup_create(&change, self, in, &create->setup, MODE_ASK) &&
+               hosting_allows(self, in, &change.session, &create->setup, NULL)) {
         change_save(&change);
         store_put(self->store, key, &kind_str, &change.session.id);
         catalog_own(self, change.session.id, key);
@@ -135,7 +138,8 @@ void on_update(void *context, const envelope_t *in)
     const update_msg_t *update = &in->msg.update;
     change_t change;
     if (!is_acceptable(self, in, &update->setup) ||
-        !change_open(&change, self, in, update->session))
+        !change_open(&change, self, in, update->session) ||
+        !hosting_allows(self, in, &change.session, &update->setup, NULL))
         return;
     setup_update(&change, &update->setup);
     change_save(&change);

@@ -74,6 +74,7 @@ void on_claim(void *context, const envelope_t *in)
     /* An executor runs no command or server, and may be on another machine. */
     secrets.env = (str_list_t){0};
     secrets.servers = (server_list_t){0};
+    secrets.agent = (server_t){0};
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_CLAIMED, .claimed = {claim->epoch + 1, settings}}, &secrets);
 }
@@ -300,7 +301,7 @@ void on_expire(void *context, const envelope_t *in)
         return;
     const session_t *session = &change.session;
     bool ending = session_is_ending(session) && session->run.ending.turn == in->msg.expire.turn;
-    while (ending && session->calls.count)
-        change_finish_call(&change, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
+    if (ending)
+        change_close_turn(&change, session->run.ending);
     conclude(&change, in, ending ? NULL : "that turn is not ending");
 }

@@ -1,6 +1,7 @@
 #include "actors/registry/watchers.h"
 
 #include "actors/registry/catalog.h"
+#include "actors/registry/hosting.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
@@ -28,7 +29,7 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     LIST_EACH (call, &session->calls) {
         if (!session_call_is_due(session, call))
             break;
-        if (tool_owner(call->name) != role)
+        if (role == ROLE_AGENTS || session_call_owner(session, call) != role)
             continue;
         event_t called = catalog_event(self, call->seq, session->id);
         if (called.type == EVENT_TOOL_CALLED)
@@ -36,19 +37,27 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     }
 }
 
+work_t watchers_work(registry_t *self, const session_t *session, role_t role)
+{
+    work_t work = {.session = *session};
+    if (role != ROLE_COORDINATOR)
+        add_calls(self, &work, role);
+    if (role == ROLE_AGENTS)
+        hosting_add_work(self, &work);
+    if ((role == ROLE_COORDINATOR || role == ROLE_AGENTS) && session->turns.count)
+        work.session.turns.count = 1; /* they have no use for the queue, which may be long */
+    return work;
+}
+
 static void add_work(registry_t *self, work_list_t *list, const char *key, role_t role)
 {
     const char *id = catalog_marked(self, key);
-    work_t work = {0};
-    if (!id || catalog_session(self, id, &work.session) != ROW_FOUND) {
+    session_t session;
+    if (!id || catalog_session(self, id, &session) != ROW_FOUND) {
         log_line("%s", catalog_damage(self, id ? id : key));
         return;
     }
-    if (role != ROLE_COORDINATOR)
-        add_calls(self, &work, role);
-    else if (work.session.turns.count)
-        work.session.turns.count = 1; /* it has no use for the queue, which may be long */
-    *LIST_PUSH(self->scratch, list) = work;
+    *LIST_PUSH(self->scratch, list) = watchers_work(self, &session, role);
 }
 
 static const char *next_mark(registry_t *self, const char *table, role_t role, int64_t after)

@@ -15,4 +15,7 @@ void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after);
 /* After a commit: answers those for whom there is news. */
 void watchers_serve(registry_t *self);
 
+/* The session as a watcher of this role gets it. */
+work_t watchers_work(registry_t *self, const session_t *session, role_t role);
+
 void watchers_destroy(registry_t *self);

@@ -11,8 +11,8 @@
 
 /* The broker is first, since all the others wait for it. A new actor is one more row. */
 static const char *const roles[] = {
-    NAME_BROKER, NAME_REGISTRY,  NAME_COORDINATOR, NAME_FILES,
-    NAME_SHELL,  NAME_WORKSPACE, NAME_MCP,         NAME_PLUGINS,
+    NAME_BROKER,    NAME_REGISTRY, NAME_COORDINATOR, NAME_FILES,   NAME_SHELL,
+    NAME_WORKSPACE, NAME_MCP,      NAME_AGENTS,      NAME_PLUGINS,
 };
 
 /* What `scale` asked for, which holds until `down`. */

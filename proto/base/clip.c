@@ -1,5 +1,6 @@
 #include "proto/base/clip.h"
 
+#include "proto/base/file.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>
@@ -30,4 +31,17 @@ char *clip_ends(arena_t *arena, bytes_t head, bytes_t tail, int64_t total, const
     while ((*end & 0xc0) == 0x80)
         end++;
     return arena_printf(arena, "%s%s%s", start, note, end);
+}
+
+const char *clip_saving(arena_t *arena, const char *text, const char *folder, const char *name,
+                        size_t size_max)
+{
+    bytes_t all = {text, strlen(text)};
+    if (all.size <= size_max)
+        return text;
+    const char *path = arena_printf(arena, "%s/%s.txt", folder, name);
+    err_t err;
+    if (file_make_folder(folder, 0700, &err) != 0 || file_save(path, all, &err) != 0)
+        path = NULL;
+    return clip_ends(arena, all, all, (int64_t)all.size, path, size_max);
 }

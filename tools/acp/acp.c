@@ -68,13 +68,15 @@ static void say_farewell(editor_t *self)
     alarm_cancel(&deadline);
 }
 
-int acp_serve(client_t *client, const home_t *home, bool detach_on_close, err_t *err)
+int acp_serve(client_t *client, const home_t *home, const char *agent, bool detach_on_close,
+              err_t *err)
 {
     editor_t self = {
         .client = client,
         .peer = client_peer(client),
         .scratch = client_peer(client)->scratch,
         .home = home,
+        .agent = agent,
         .detach_on_close = detach_on_close,
         .panes = map_new(),
         .ops = map_new(),

@@ -11,5 +11,6 @@
 
 #include "tools/client/client.h"
 
-/* Serves until stdin ends or stdout is closed. */
-int acp_serve(client_t *client, const home_t *home, bool detach_on_close, err_t *err);
+/* Serves until stdin ends or stdout is closed. New sessions host `agent`, unless that is NULL. */
+int acp_serve(client_t *client, const home_t *home, const char *agent, bool detach_on_close,
+              err_t *err);

@@ -37,6 +37,8 @@ static const char *title_of(const card_t *self)
 {
     if (self->opened && self->opened->agent)
         return arena_printf(self->arena, "Subagent: %s", self->opened->summary);
+    if (self->title)
+        return self->title;
     const char *verb = look_of(self)->verb;
     const char *subject = tool_subject(self->arena, self->name, self->input);
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
@@ -45,7 +47,8 @@ static const char *title_of(const card_t *self)
 /* NULL for a tool that is not about a file or folder here. */
 static const char *path_of(const card_t *self, const char *cwd)
 {
-    const char *path = tool_owner(self->name) == ROLE_FILES ? json_str(self->input, "path") : NULL;
+    const char *path =
+        !self->title && tool_owner(self->name) == ROLE_FILES ? json_str(self->input, "path") : NULL;
     return path && *path ? blocks_absolute(self->arena, cwd, path) : NULL;
 }
 
@@ -90,7 +93,7 @@ void card_put(buf_t *out, const card_t *self, const char *cwd)
     const char *detail = self->opened ? self->opened->detail : NULL;
     int64_t line = json_int(self->input, "offset", 0);
     json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%o",
-                title_of(self), self->name, look->kind, self->input);
+                title_of(self), self->name, self->title ? self->name : look->kind, self->input);
     if (path)
         json_format(out,
                     line > 0 && line <= INT32_MAX ? ",'locations':[{'path':%s,'line':%i}]"
@@ -149,6 +152,7 @@ void card_on_called(feed_t *feed, const event_t *event)
     if (!called->call || map_get(feed->cards, called->call))
         return;
     card_t *self = card_new(called->call, called->name, called->input);
+    self->title = arena_strdup(self->arena, called->title);
     if (text_equal(self->name, "plan") &&
         tool_check(self->arena, "plan", self->input, &(err_t){0}) == 0) {
         show_plan(feed, json_get(self->input, "entries"));
@@ -223,6 +227,8 @@ static void put_result(buf_t *out, const card_t *self, const tool_finished_event
     const char *path = path_of(self, cwd);
     if (finished->status == RESULT_OK && path && look_of(self)->new_text)
         put_change(out, self, path, finished->diff);
+    else if (finished->diff)
+        put_verbatim(out, finished->diff);
     else if (*finished->output)
         put_verbatim(out, finished->output);
     LIST_EACH (attachment, &finished->attachments) {

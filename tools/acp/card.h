@@ -7,6 +7,7 @@ typedef struct {
     arena_t *arena;
     const char *call;
     const char *name;
+    const char *title; /* of a hosted agent's call, whose `name` is its kind */
     json_object *input;
     const request_opened_event_t *opened; /* its request, if it has had one */
     bool asked;                           /* the editor has been given that request */

@@ -21,15 +21,17 @@ static const char *mode_name(session_mode_t mode)
 }
 
 /* The two lists differ only in what they call a mode's id. */
-static const char *mode_list(arena_t *arena, const char *key)
+static const char *mode_list(const pane_t *pane, const char *key)
 {
     buf_t out = {0};
     for (session_mode_t mode = 1; mode < ARRAY_COUNT(modes); mode++) {
+        if (pane->state->agent && mode != MODE_ASK && mode != MODE_AUTO)
+            continue;
         json_put_comma(&out);
         json_format(&out, "{%s:%s,'name':%s,'description':%s}", key, mode_name(mode),
                     modes[mode].name, modes[mode].description);
     }
-    return buf_finish(&out, arena);
+    return buf_finish(&out, pane->editor->scratch);
 }
 
 static void put_model_option(buf_t *out, str_list_t names, const char *chosen, arena_t *arena)
@@ -53,7 +55,7 @@ static const char *options_of(pane_t *pane)
     arena_t *arena = pane->editor->scratch;
     config_t config = editor_lenient_config(pane->editor);
     const char *model = pane->state->model;
-    if (!model)
+    if (!model && !pane->state->agent)
         model = models_default(arena, &config, &(err_t){0});
     pane->mode = pane->state->mode;
     mem_assign(&pane->model, model);
@@ -63,9 +65,9 @@ static const char *options_of(pane_t *pane)
     json_format(&out,
                 "[{'id':'mode','name':'Mode','category':'mode','type':'select','currentValue':%s,"
                 "'options':[%j]}",
-                mode_name(pane->mode), mode_list(arena, "value"));
+                mode_name(pane->mode), mode_list(pane, "value"));
     str_list_t names = models_at_hand(arena, &config);
-    if (model || names.count)
+    if (!pane->state->agent && (model || names.count))
         put_model_option(&out, names, model ? model : "", arena);
     buf_putc(&out, ']');
     return buf_finish(&out, arena);
@@ -77,7 +79,7 @@ void choices_reply(pane_t *pane, op_t *op, bool with_id)
     const char *options = options_of(pane);
     op_reply(op, "{%j'modes':{'currentModeId':%s,'availableModes':[%j]},'configOptions':%j}",
              with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", pane->id) : "",
-             mode_name(pane->mode), mode_list(arena, "id"), options);
+             mode_name(pane->mode), mode_list(pane, "id"), options);
 }
 
 void choices_tell(pane_t *pane)

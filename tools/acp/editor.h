@@ -14,6 +14,7 @@ typedef struct {
     peer_t *peer;
     arena_t *scratch; /* for one turn of the loop */
     const home_t *home;
+    const char *agent; /* that new sessions host, or NULL */
     bool detach_on_close;
 
     link_t *link;

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "store/agents.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
 
@@ -96,9 +97,18 @@ void method_new(op_t *op)
     const char *cwd = method_begin_new(op);
     if (!cwd)
         return;
+    const char *agent = op->editor->agent;
+    config_t config = editor_lenient_config(op->editor);
+    err_t err;
+    if (agent && (editor_config(op->editor, op->arena, &config, &err) != 0 ||
+                  agents_find(op->arena, &config, agent, &(server_t){0}, &err) != 0)) {
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", err.text);
+        return;
+    }
     setup_t setup = {.cwd = cwd,
+                     .agent = agent,
                      .root = file_repository_root(op->arena, cwd),
-                     .mode = editor_lenient_config(op->editor).mode};
+                     .mode = config_mode_for(&config, agent)};
     op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, RANDOM_KEY_SIZE), setup}},
            NULL, method_open_new);
 }

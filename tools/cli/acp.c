@@ -2,13 +2,14 @@
 #include "tools/acp/acp.h"
 #include "tools/cli/cli.h"
 
+static const char *given_agent;
 static bool given_detach;
 
 static int run(cli_t *cli)
 {
     if (cli_connect(cli) != 0)
         return -1;
-    return acp_serve(cli->client, &cli->home, given_detach, &cli->err);
+    return acp_serve(cli->client, &cli->home, given_agent, given_detach, &cli->err);
 }
 
 const command_t command_acp = {
@@ -18,6 +19,7 @@ const command_t command_acp = {
     .example = "troupe acp --detach-on-close",
     .options =
         (const option_t[]){
+            {"agent", 0, "NAME", option_text, &given_agent, "New sessions host this outside agent"},
             {"detach-on-close", 0, NULL, option_flag, &given_detach,
              "Closing a session in the editor stops nothing"},
             {0},

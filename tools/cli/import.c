@@ -34,7 +34,8 @@ static int choose_folder(import_t *self, const session_created_event_t *created)
         return -1;
     setup->root = file_repository_root(cli->arena, setup->cwd);
     setup->name = arena_strdup(cli->arena, created->name);
-    setup->mode = self->config.mode;
+    setup->agent = arena_strdup(cli->arena, created->agent);
+    setup->mode = config_mode_for(&self->config, setup->agent);
     return 0;
 }
 

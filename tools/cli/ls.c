@@ -39,7 +39,7 @@ static void put_summary(buf_t *out, arena_t *arena, const session_t *session)
                 session_status(session), session->updated, session->revision);
     json_format(out, ",'tasks':%i", (int64_t)session_task_count(session));
     put_member(out, "cost", &kind_dollars, &session->cost);
-    json_format(out, ",'parent':%s", session->parent);
+    json_format(out, ",'agent':%s,'parent':%s", session->agent, session->parent);
     json_format(out, ",'branch':%s,'last_turn':", session->worktree.branch);
     json_format(out, session->turn_count ? "{'turn':%i,'status':%s}" : "null", session->turn_count,
                 enum_name(&kind_turn_status, last_status(session)));
@@ -76,9 +76,12 @@ static void list_session(table_t *table, const session_t *session)
     const char *folder = session_origin(session);
     if (!table->rows.count)
         TABLE_ROW(table, "ID", "NAME", "STATUS", "UPDATED", "COST", "FOLDER", "TITLE");
+    const char *title = session->title ? session->title : "";
     TABLE_ROW(table, session->id, session->name, status_of(arena, session),
               words_age(arena, session->updated), words_cost(arena, session->cost),
-              folder[1] ? basename(folder) : folder, session->title);
+              folder[1] ? basename(folder) : folder,
+              session->agent ? arena_printf(arena, "[%s] %s", session->agent, title)
+                             : session->title);
 }
 
 static int run_ls(cli_t *cli)
@@ -197,7 +200,8 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Branch", session->worktree.branch);
     if (session->worktree.base)
         TABLE_ROW(&table, "Base", session->worktree.base);
-    TABLE_ROW(&table, "Model", session->model);
+    TABLE_ROW(&table, session->agent ? "Agent" : "Model",
+              session->agent ? session->agent : session->model);
     TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
     LIST_EACH (rule, &session->allow)
         TABLE_ROW(&table, "Allow", *rule);

@@ -139,6 +139,8 @@ static const option_t options[] = {
      "Work on a branch and checkout of its own"},
     {"model", 'm', "MODEL", option_model, &PROMPT.setup.model,
      "PROVIDER/NAME; see `troupe models`"},
+    {"agent", 0, "NAME", option_text, &PROMPT.setup.agent,
+     "Host claude, codex, gemini, opencode..."},
     {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},
     {"allow", 0, "RULE", option_rules, &PROMPT.setup.allow, "Allow unasked, as in 'bash(make *)'"},
     {"deny", 0, "RULE", option_rules, &PROMPT.setup.deny, "Always deny, as in 'read(*.env)'"},

@@ -120,10 +120,11 @@ static void on_called(view_t *self, arena_t *arena, const event_t *event)
         return;
     }
     const char *command = json_str(input, "command");
-    const char *subject = command ? text_replace(arena, command, "\n", " ⏎ ")
-                                  : tool_subject(arena, called->name, input);
+    const char *subject = called->title ? called->title
+                          : command     ? text_replace(arena, command, "\n", " ⏎ ")
+                                        : tool_subject(arena, called->name, input);
     open_call_t *call = mem_alloc(sizeof *call);
-    call->only_reads = tool_only_reads(called->name);
+    call->only_reads = !called->title && tool_only_reads(called->name);
     snprintf(call->title, sizeof call->title, "%s",
              text_line(arena, arena_printf(arena, "%s %s", called->name, subject), LINE_SIZE_MAX));
     map_put(self->calls, called->call, call);

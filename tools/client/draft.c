@@ -60,8 +60,8 @@ static bool is_checkout(arena_t *arena, const char *folder)
 }
 
 /* `own_model` is the session's, if it has one. */
-static int complete(draft_t *self, arena_t *arena, const config_t *config, const char *own_model,
-                    err_t *err)
+static int add_model(draft_t *self, arena_t *arena, const config_t *config, const char *own_model,
+                     err_t *err)
 {
     prompt_msg_t *prompt = &self->prompt;
     const char *model = prompt->setup.model ? prompt->setup.model : own_model;
@@ -71,9 +71,33 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
         return -1;
     if (!own_model)
         prompt->setup.model = prompt->settings.model;
+    return 0;
+}
+
+static int add_agent(draft_t *self, arena_t *arena, const config_t *config, const char *agent,
+                     err_t *err)
+{
+    prompt_msg_t *prompt = &self->prompt;
+    if (settings_for_agent(arena, config, agent, &prompt->settings, &self->secrets, err) != 0 &&
+        (!prompt->shell || prompt->setup.agent))
+        return -1;
+    if (config->hosting.ignore_rules && !prompt->shell)
+        prompt->settings.rules = (rules_t){0};
+    return 0;
+}
+
+/* `session` is zeroed for a new one. */
+static int complete(draft_t *self, arena_t *arena, const config_t *config, const session_t *session,
+                    err_t *err)
+{
+    prompt_msg_t *prompt = &self->prompt;
+    const char *agent = prompt->setup.agent ? prompt->setup.agent : session->agent;
+    if (agent ? add_agent(self, arena, config, agent, err)
+              : add_model(self, arena, config, session->model, err))
+        return -1;
     if (!prompt->key)
         prompt->key = hash_random_id(arena, RANDOM_KEY_SIZE);
-    prompt->default_mode = config->mode;
+    prompt->default_mode = config_mode_for(config, agent);
     LIST_EACH (plugin, &config->plugins)
         *LIST_PUSH(arena, &prompt->plugins) = plugin->name;
     return 0;
@@ -88,7 +112,7 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
         return -1;
     setup->root = file_repository_root(arena, setup->cwd);
     self->prompt.versioned = is_checkout(arena, setup->root);
-    return complete(self, arena, config, NULL, err);
+    return complete(self, arena, config, &(session_t){0}, err);
 }
 
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
@@ -97,5 +121,5 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
     self->prompt.session = session->id;
     self->prompt.prepare = !file_real_folder(arena, session->cwd, err);
     self->prompt.versioned = is_checkout(arena, session_top(session));
-    return complete(self, arena, config, session->model, err);
+    return complete(self, arena, config, session, err);
 }

@@ -83,18 +83,6 @@ static const char *presentable(const job_t *job, const char *text)
     return text ? text_redact(job->arena, text, job->secrets.key) : NULL;
 }
 
-static const char *clipped(const job_t *job, const char *text)
-{
-    bytes_t all = {text, strlen(text)};
-    if (all.size <= RESULT_SIZE_MAX)
-        return text;
-    const char *path = arena_printf(job->arena, "%s/%s.txt", job->policy.output, job->call);
-    err_t err;
-    if (file_make_folder(job->policy.output, 0700, &err) != 0 || file_save(path, all, &err) != 0)
-        path = NULL;
-    return clip_ends(job->arena, all, all, (int64_t)all.size, path, RESULT_SIZE_MAX);
-}
-
 void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
 {
     duty_t *duty = (duty_t *)job;
@@ -102,7 +90,8 @@ void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
         return;
     duty->finished = true;
     result.call = job->call;
-    result.output = clipped(job, presentable(job, result.output ? result.output : ""));
+    result.output = clip_saving(job->arena, presentable(job, result.output ? result.output : ""),
+                                job->policy.output, job->call, RESULT_SIZE_MAX);
     result.diff = presentable(job, result.diff);
     event_t events[] = {before ? *before : (event_t){0},
                         {EVENT_TOOL_FINISHED, .tool_finished = result}};

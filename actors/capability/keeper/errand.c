@@ -15,6 +15,21 @@ void errand_default(errand_t *self, const char *variable, arena_t *arena)
     *LIST_PUSH(arena, &self->env) = variable;
 }
 
+errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
+                          const str_list_t *env)
+{
+    errand_t errand = {.folder = folder, .streams = true};
+    *LIST_PUSH(arena, &errand.argv) = server->command;
+    LIST_EACH (argument, &server->args)
+        *LIST_PUSH(arena, &errand.argv) = *argument;
+    LIST_EACH (variable, &server->env)
+        errand_default(&errand, *variable, arena);
+    errand_default(&errand, arena_printf(arena, "PWD=%s", folder), arena);
+    LIST_EACH (variable, env)
+        errand_default(&errand, *variable, arena);
+    return errand;
+}
+
 bool errand_has_ended(const claim_t *claim)
 {
     return claim->phase == CLAIM_STRAYS || claim->phase == CLAIM_OVER;

@@ -1,7 +1,7 @@
 /* What a keeper is to run, and what became of it. Nothing here touches the machine. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/types.h"
 #include "store/claim.h"
 
 typedef struct {
@@ -13,6 +13,10 @@ typedef struct {
     int64_t limit_ms;   /* 0 for none */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
 } errand_t;
+
+/* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */
+errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
+                          const str_list_t *env);
 
 /* Adds NAME=value, borrowed, unless that name is set already. */
 void errand_default(errand_t *self, const char *variable, arena_t *arena);

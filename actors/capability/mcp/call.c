@@ -2,10 +2,10 @@
  * no effect, and one with a row is never given a new id. A session has one call at a time. */
 #include "actors/capability/mcp/parts.h"
 
+#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/content.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/names.h"
-#include "actors/capability/mcp/redact.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session.h"

@@ -1,6 +1,6 @@
 #include "actors/capability/mcp/content.h"
 
-#include "actors/capability/mcp/redact.h"
+#include "actors/capability/core/redact.h"
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"

@@ -2,7 +2,7 @@
  *
  * `initialize` comes first, and `server/discover` only if that is refused. The specification has it
  * the other way round, which needs a wait to tell a legacy server that ignores the probe. */
-#include "actors/capability/mcp/redact.h"
+#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"

@@ -1,5 +1,5 @@
 /* A server that is a command: it runs under a keeper, which holds both of its streams. */
-#include "actors/capability/mcp/redact.h"
+#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
@@ -8,9 +8,6 @@ enum {
     READ_SIZE_MAX = 256 * KIB, /* in one batch */
     RELEASE_SIZE_MIN = MIB,
     NOISE_COUNT_MAX = 10,
-    /* More is read than shown, so that the cut cannot leave a piece of a secret. */
-    LAST_WORDS_READ_SIZE = 64 * KIB,
-    LAST_WORDS_SIZE_MAX = 600,
 };
 
 typedef struct {
@@ -23,32 +20,16 @@ typedef struct {
 
 static errand_t errand_of(const link_t *link, arena_t *arena)
 {
-    errand_t errand = {.folder = link->cwd, .streams = true};
-    *LIST_PUSH(arena, &errand.argv) = link->server->command;
-    LIST_EACH (argument, &link->server->args)
-        *LIST_PUSH(arena, &errand.argv) = *argument;
-    LIST_EACH (variable, &link->server->env)
-        errand_default(&errand, *variable, arena);
-    errand_default(&errand, arena_printf(arena, "PWD=%s", link->cwd), arena);
-    LIST_EACH (variable, &link->secrets->env)
-        errand_default(&errand, *variable, arena);
-    return errand;
+    return errand_of_server(arena, link->server, link->cwd, &link->secrets->env);
 }
 
 const char *stdio_last_words(const link_t *link, arena_t *arena)
 {
     if (link->row.remote || !link->server)
         return "";
-    excerpt_t end =
-        keeper_last_words(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE);
-    const char *text = redact_trouble(arena, link->server, end.bytes);
-    if (text_is_blank(text))
-        return "";
-    size_t size = strlen(text);
-    if (size > LAST_WORDS_SIZE_MAX)
-        text += text_floor(text, size - LAST_WORDS_SIZE_MAX);
-    return arena_printf(arena, "; its stderr ends with: %s",
-                        text_line(arena, text, 2 * (size_t)LAST_WORDS_SIZE_MAX));
+    return redact_last_words(
+        arena, link->server,
+        keeper_last_words(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE).bytes);
 }
 
 static void on_ended(link_t *link, const claim_t *claim)

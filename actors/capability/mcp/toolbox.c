@@ -1,7 +1,7 @@
 #include "actors/capability/mcp/toolbox.h"
 
+#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/names.h"
-#include "actors/capability/mcp/redact.h"
 #include "proto/base/text.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* What a server says, less what it was told in confidence: the values of its `env` and headers, and
- * its URL. `server` may be NULL. */
+/* What a server or an agent says, less what it was told in confidence: the values of its `env` and
+ * headers, and its URL. `server` may be NULL. */
 #pragma once
 
 #include "proto/types.h"
@@ -13,3 +13,9 @@ NEVER_NULL const char *redact_trouble(arena_t *arena, const server_t *server, by
 
 /* The same on one line of a bounded length. */
 NEVER_NULL const char *redact_line(arena_t *arena, const server_t *server, const char *text);
+
+/* More is read than shown, so that the cut cannot leave a piece of a secret. */
+enum { LAST_WORDS_READ_SIZE = 64 * KIB };
+
+/* From the end of its stderr, what to add to a sentence about its failure; "" for nothing. */
+NEVER_NULL const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end);

@@ -1,4 +1,4 @@
-#include "actors/capability/mcp/redact.h"
+#include "actors/capability/core/redact.h"
 
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500 };
+enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500, LAST_WORDS_SIZE_MAX = 600 };
 
 static int longest_first(const void *one, const void *other)
 {
@@ -64,4 +64,16 @@ const char *redact_line(arena_t *arena, const server_t *server, const char *text
 {
     return text_line(arena, redact_trouble(arena, server, (bytes_t){text, strlen(text)}),
                      LINE_SIZE_MAX);
+}
+
+const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end)
+{
+    const char *text = redact_trouble(arena, server, end);
+    if (text_is_blank(text))
+        return "";
+    size_t size = strlen(text);
+    if (size > LAST_WORDS_SIZE_MAX)
+        text += text_floor(text, size - LAST_WORDS_SIZE_MAX);
+    return arena_printf(arena, "; its stderr ends with: %s",
+                        text_line(arena, text, 2 * (size_t)LAST_WORDS_SIZE_MAX));
 }

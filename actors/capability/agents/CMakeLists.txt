@@ -1,0 +1,2 @@
+troupe_library(agents capability keeper)
+troupe_program(libexec/troupe/agents agents runtime_main)

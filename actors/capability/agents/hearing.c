@@ -1,0 +1,154 @@
+/* What an agent writes, line by line. Outside a turn, as in the replay of a `session/load`, its
+ * updates are dropped and its requests are declined. */
+#include "actors/capability/agents/step.h"
+#include "actors/capability/core/redact.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+
+#include <string.h>
+
+enum { JUNK_COUNT_MAX = 1000, JUNK_SIZE_MAX = 200 };
+
+static const char *words_of(step_t *self, json_object *block)
+{
+    const char *text = step_text(self, block, "text");
+    const char *uri = step_text(self, block, "uri");
+    if (!text)
+        text = step_text(self, json_get(block, "resource"), "text");
+    return text ? text : uri ? uri : "";
+}
+
+static void on_chunk(step_t *self, json_object *update, event_type_t type)
+{
+    if (session_is_ending(&self->session))
+        return;
+    /* Some agents give a reply's thought an id of its own, so only the text's tells replies apart.
+     */
+    const char *id = type == EVENT_TEXT ? json_str(update, "messageId") : NULL;
+    if (id) {
+        id = hash_text(self->arena, id);
+        if (self->session.run.text_size && self->mark.message &&
+            !text_equal(id, self->mark.message))
+            step_end_message(self);
+        self->mark.message = id;
+    } else if (type == EVENT_THOUGHT && self->session.run.text_size) {
+        step_end_message(self);
+    }
+    step_say(self, type, words_of(self, json_get(update, "content")));
+}
+
+static void on_text(step_t *self, json_object *update)
+{
+    on_chunk(self, update, EVENT_TEXT);
+}
+
+static void on_thought(step_t *self, json_object *update)
+{
+    on_chunk(self, update, EVENT_THOUGHT);
+}
+
+static void on_call(step_t *self, json_object *update)
+{
+    calls_on_update(self, update, true);
+}
+
+static void on_call_update(step_t *self, json_object *update)
+{
+    calls_on_update(self, update, false);
+}
+
+/* The amount is the whole conversation's, or for some agents that of one process. */
+static void on_usage(step_t *self, json_object *update)
+{
+    enum { DOLLARS_MAX = 1000000 };
+    json_object *cost = json_get(update, "cost");
+    json_object *given = json_get(cost, "amount");
+    double amount = json_object_get_double(given);
+    if (!(json_is(given, json_type_double) || json_is(given, json_type_int)) ||
+        !text_equal(json_str(cost, "currency"), "USD") || !(amount >= 0 && amount < DOLLARS_MAX))
+        return;
+    double before = amount >= self->mark.cost.value ? self->mark.cost.value : 0;
+    self->mark.unbilled = (dollars_t){true, self->mark.unbilled.value + amount - before};
+    self->mark.cost = (dollars_t){true, amount};
+}
+
+static const struct {
+    const char *kind;
+    void (*take)(step_t *self, json_object *update);
+    bool at_any_time;
+} updates[] = {
+    {"agent_message_chunk", on_text, false}, {"agent_thought_chunk", on_thought, false},
+    {"tool_call", on_call, false},           {"tool_call_update", on_call_update, false},
+    {"plan", calls_on_plan, false},          {"usage_update", on_usage, true},
+};
+
+static void on_notification(step_t *self, const jsonrpc_t *message)
+{
+    json_object *params = message->params;
+    if (text_equal(message->method, "$/cancel_request"))
+        calls_on_withdrawal(self, json_text(self->arena, json_get(params, "requestId")));
+    if (!text_equal(message->method, "session/update") ||
+        !text_equal(json_str(params, "sessionId"), self->mark.conversation))
+        return;
+    json_object *update = json_get(params, "update");
+    for (size_t i = 0; i < ARRAY_COUNT(updates); i++)
+        if (text_equal(updates[i].kind, json_str(update, "sessionUpdate")) &&
+            (updates[i].at_any_time || step_is_in_turn(self)))
+            updates[i].take(self, update);
+}
+
+static void refuse(step_t *self, const char *id, int64_t code, const char *why)
+{
+    buf_t line = {0};
+    jsonrpc_put_error(&line, id, code, why);
+    step_post_text(self, &line);
+}
+
+/* A banner or a stray log line does no harm, but nothing else is no agent. */
+static void on_junk(step_t *self, bytes_t line)
+{
+    hosted_process_t *process = &self->mark.process;
+    if (!process->junk) {
+        process->junk =
+            text_line(self->arena, redact_trouble(self->arena, self->program, line), JUNK_SIZE_MAX);
+        if (step_is_in_turn(self))
+            step_notice(self, "Skipping what the agent prints that is not ACP, such as: %s",
+                        process->junk);
+    }
+    if (++process->junk_count > JUNK_COUNT_MAX)
+        life_give_up(self,
+                     "keeps printing what is not ACP, such as \"%s\"; its command must "
+                     "start it in ACP mode, with its logs on stderr",
+                     process->junk);
+}
+
+static void take(step_t *self, bytes_t line)
+{
+    jsonrpc_t message = jsonrpc_parse(line.data, line.size, self->arena);
+    if (message.kind != JSONRPC_MALFORMED)
+        self->mark.process.junk_count = 0;
+    if (message.kind == JSONRPC_MALFORMED)
+        on_junk(self, line);
+    else if (message.kind == JSONRPC_NOTIFICATION)
+        on_notification(self, &message);
+    else if (message.kind == JSONRPC_RESPONSE)
+        life_on_response(self, &message);
+    else if (text_equal(message.method, "session/request_permission"))
+        calls_on_request(self, &message);
+    else
+        refuse(self, message.id, JSONRPC_UNKNOWN_METHOD, "troupe does not offer that method");
+}
+
+void hearing_take(step_t *self, bytes_t lines)
+{
+    hosted_process_t *process = &self->mark.process;
+    const char *end;
+    while (lines.size && !self->ended && process->phase != PHASE_CLOSING &&
+           (end = memchr(lines.data, '\n', lines.size))) {
+        size_t size = (size_t)(end - lines.data);
+        if (strspn(lines.data, " \t\r") < size)
+            take(self, (bytes_t){lines.data, size});
+        process->offset += (int64_t)size + 1;
+        lines = (bytes_t){end + 1, lines.size - size - 1};
+    }
+}
