@@ -58,11 +58,11 @@ static unsigned concerned(const session_t *session, const event_t *event)
 
 const char *change_try(change_t *self, event_t event)
 {
+    event.copied |= self->copying;
     const char *objection = session_objection(&self->session, &event);
     if (objection)
         return objection;
     event.seq = change_next_seq(self);
-    event.copied |= self->copying;
     if (!self->copying || !event.time)
         event.time = self->registry->peer->wall_ms;
     if (!event.copied && session_is_held(&self->session) && event_may_end_hold(&event))

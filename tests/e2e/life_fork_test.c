@@ -1,5 +1,6 @@
 /* G31: forks. */
 #include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
 
 #define TASK "{'calls':[{'name':'bash','input':{'command':'sleep 99','background':true}}]}"
 #define SUBAGENT "{'calls':[{'name':'agent','input':{'prompt':'CHILD'}}]}"
@@ -9,12 +10,6 @@ static const char *two_turns(void)
     TROUPE_OK("run", "--name", "source", "ALPHA");
     TROUPE_OK("run", "-s", "source", "BRAVO");
     return dig_text(host_show("source"), "id");
-}
-
-static const char *refusal(command_t *command)
-{
-    ASSERT_TEXT(ASSERT_EXIT(command, 1)->out, "");
-    return command->err;
 }
 
 HOST_TEST(fork, G31_it_has_the_turns_up_to_one_and_outlives_its_source)
@@ -39,9 +34,9 @@ HOST_TEST(fork, G31_a_stale_revision_or_a_turn_that_has_not_ended_is_refused)
     TROUPE_OK("run", "-s", "old", "BRAVO");
     const char *busy = scene_in_stream();
 
-    ASSERT_HAS(refusal(TROUPE("fork", "old", "--revision", revision)), "is at revision");
-    ASSERT_HAS(refusal(TROUPE("fork", "old", "--turn", "3")), "has no turn 3");
-    ASSERT_HAS(refusal(TROUPE("fork", busy)), "has not ended");
+    ASSERT_REFUSED(TROUPE("fork", "old", "--revision", revision), "is at revision");
+    ASSERT_REFUSED(TROUPE("fork", "old", "--turn", "3"), "has no turn 3");
+    ASSERT_REFUSED(TROUPE("fork", busy), "has not ended");
     cr_assert_eq(life_session_count(), 2);
 }
 
@@ -53,10 +48,10 @@ HOST_TEST(fork, G31_a_key_gives_the_same_session_and_never_that_of_another_sourc
     TROUPE_OK("run", "-s", "source", "CHARLIE");
 
     ASSERT_TEXT(NEW_ID("fork", "source", "--idempotency-key", "k"), fork);
-    ASSERT_HAS(refusal(TROUPE("fork", other, "--idempotency-key", "k")), "has been used");
-    ASSERT_HAS(refusal(TROUPE("fork", "source", "--turn", "1", "--idempotency-key", "k")), "used");
-    ASSERT_HAS(refusal(TROUPE("fork", "source", "--idempotency-key", "prompted")), "has been used");
-    ASSERT_HAS(refusal(TROUPE("run", "--idempotency-key", "k", "hello")), "has been used");
+    ASSERT_REFUSED(TROUPE("fork", other, "--idempotency-key", "k"), "has been used");
+    ASSERT_REFUSED(TROUPE("fork", "source", "--turn", "1", "--idempotency-key", "k"), "used");
+    ASSERT_REFUSED(TROUPE("fork", "source", "--idempotency-key", "prompted"), "has been used");
+    ASSERT_REFUSED(TROUPE("run", "--idempotency-key", "k", "hello"), "has been used");
 
     TROUPE_OK("rm", fork);
     const char *again = NEW_ID("fork", "source", "--idempotency-key", "k");
@@ -72,7 +67,7 @@ HOST_TEST(fork, the_prompts_that_were_queued_behind_its_last_turn_are_left_out)
     PROMPT("-s", source, "STOPPED");
     TROUPE_OK("stop", source, "--turn", "3");
     PROMPT("-s", source, "--steer", "STEER");
-    ASSERT_HAS(refusal(TROUPE("fork", source, "--turn", "3")), "turn 1 of session");
+    ASSERT_REFUSED(TROUPE("fork", source, "--turn", "3"), "turn 1 of session");
     scene_release();
     TROUPE("wait", source);
 
@@ -158,4 +153,36 @@ HOST_TEST(fork, G31_a_long_one_is_whole_or_unseen_at_a_crash_and_then_goes_on)
     cr_assert_eq(life_session_count(), 2);
     ASSERT_TEXT(dig_text(TROUPE_JSON("ls", "--json"), "0.id"), id);
     cr_assert_eq(test_count(TROUPE_OK("export", id), "\"turn.ended\""), 10000);
+}
+
+HOST_TEST(fork, what_was_rewound_stays_out_of_it_and_out_of_an_import)
+{
+    repo_make("echo old > a");
+    two_turns();
+    TROUPE_OK("rewind", "source");
+
+    const char *fork = NEW_ID("fork", "source");
+    const char *copy = NEW_ID("import", "-", .input = TROUPE_OK("export", "source"));
+    const char *earlier = NEW_ID("fork", "source", "--turn", "2");
+
+    ASSERT_EXIT(TROUPE("rewind", fork, "--undo"), 1);
+    const char *conversation = life_conversation("source");
+    ASSERT_LACKS(conversation, "BRAVO");
+    ASSERT_TEXT(life_conversation(fork), conversation);
+    ASSERT_TEXT(life_conversation(copy), conversation);
+    ASSERT_HAS(life_conversation(earlier), "BRAVO");
+}
+
+HOST_TEST(fork, G31_that_of_a_worktree_session_outlives_the_worktree)
+{
+    repo_make("echo old > a");
+    TROUPE_OK("run", "--worktree", "--name", "side", "--shell", "echo new > a");
+    const char *fork = NEW_ID("fork", "side");
+    const char *copy = NEW_ID("import", "-", .input = TROUPE_OK("export", "side"));
+
+    TROUPE_OK("rm", "--force", "side");
+    life_await_purge();
+
+    ASSERT_TEXT(TROUPE_OK("run", "-s", fork, "--shell", "cat a"), "old\n");
+    ASSERT_TEXT(TROUPE_OK("run", "-s", copy, "--shell", "cat a"), "old\n");
 }
