@@ -1,6 +1,7 @@
 /* Deleting sessions, and the purge that follows (F33). */
 #include "proto/base/file.h"
 #include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
 
 #include <stdlib.h>
 
@@ -103,6 +104,23 @@ HOST_TEST(rm, G20_its_events_stay_until_each_plugin_has_heard_them_through_a_cra
     await_empty_log();
     ASSERT_TEXT(pluck(parse_lines(test_read(host_path("heard"))), NULL, "type"),
                 "turn.ended session.deleted");
+}
+
+HOST_TEST(rm, G35_unmerged_work_takes_force_and_then_the_worktree_and_its_branch_go)
+{
+    repo_make("echo old > a");
+    const char *state = repo_state();
+    TROUPE_OK("run", "--worktree", "--name", "side", "--shell", "echo new > a");
+    const char *folder = dig_text(host_show("side"), "cwd");
+    ASSERT_REFUSED(TROUPE("rm", "side"), "--force");
+
+    TROUPE_OK("rm", "side", "--force");
+    host_crash_all();
+
+    life_await_purge();
+    cr_assert_not(file_exists(folder));
+    ASSERT_TEXT(repo_state(), state);
+    ASSERT_TEXT(life_tables(), "head meta");
 }
 
 HOST_TEST(rm, a_purge_that_a_crash_cuts_goes_on)

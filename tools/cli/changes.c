@@ -13,7 +13,7 @@ static struct {
     int64_t turn;
     bool stat;
     rewind_msg_t rewind;
-} given = {.rewind.revision.value = -1};
+} given;
 
 static int print_diff(cli_t *cli, diff_msg_t diff)
 {
@@ -86,7 +86,6 @@ static int run_rewind(cli_t *cli)
         return -1;
     rewind->session = session->id;
     rewind->key = hash_random_id(cli->arena, KEY_SIZE);
-    rewind->revision.known = rewind->revision.value >= 0;
     msg_t reply;
     if (cli_ask_git(cli, NAME_REGISTRY, (msg_t){MSG_REWIND, .rewind = *rewind}, &reply) != 0)
         return -1;
@@ -116,7 +115,7 @@ const command_t command_rewind = {
             {"turn", 0, "N", option_turn, &REWIND.turn, "This turn, and not the last"},
             {"files", 0, NULL, option_flag, &REWIND.files, "Only the files"},
             {"chat", 0, NULL, option_flag, &REWIND.chat, "Only the conversation"},
-            {"revision", 0, "N", option_seq, &REWIND.revision.value,
+            {"revision", 0, "N", option_revision, &REWIND.revision,
              "Only if the session has not moved on from this"},
             {"dry-run", 0, NULL, option_flag, &REWIND.dry_run, "Say what it would change"},
             {"undo", 0, NULL, option_flag, &REWIND.undo, "Take the last rewind back"},

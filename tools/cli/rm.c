@@ -131,10 +131,21 @@ static int remove_orphaned_output(cli_t *cli, bool *any)
     return 0;
 }
 
+static int collect_workspaces(cli_t *cli, bool *any)
+{
+    msg_t reply;
+    if (cli_ask_git(cli, NAME_WORKSPACE, (msg_t){.type = MSG_COLLECT}, &reply) != 0)
+        return -1;
+    report(reply.collected.count, "Restore points, worktrees and branches removed", any);
+    report_kept(&reply.collected.kept);
+    return 0;
+}
+
 static int run_gc(cli_t *cli)
 {
     bool any = false;
-    if (purge(cli, &any) != 0 || remove_orphaned_output(cli, &any) != 0)
+    if (purge(cli, &any) != 0 || remove_orphaned_output(cli, &any) != 0 ||
+        collect_workspaces(cli, &any) != 0)
         return -1;
     if (!any)
         buf_puts(out_buffer(), "Nothing to reclaim\n");
