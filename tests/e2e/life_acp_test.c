@@ -1,5 +1,6 @@
 /* G31 over ACP: turns, forks, rewinds and deletion. */
 #include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
 #include "tests/support/acp.h"
 
 static json_object *turns(acp_t *acp, const char *session, const char *cursor)
@@ -81,4 +82,35 @@ HOST_TEST(acp_history, deleting_takes_the_whole_id_spares_a_running_turn_and_may
     ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), busy);
     ASSERT_HAS(acp_outcome(acp, acp_prompt(acp, id, "more")), "-32002");
     ACP_AWAIT_TEXT(other, "has been deleted");
+}
+
+HOST_TEST(acp_history, G31_a_rewind_heeds_its_revision_and_takes_back_what_it_is_asked_to)
+{
+    repo_make("echo old > a");
+    const char *id = repo_session("echo new > a");
+    acp_t *acp = acp_open("{}");
+    acp_load(acp, id);
+    const char *method = "_troupe/session/rewind";
+
+    ASSERT_HAS(
+        acp_outcome(acp, acp_send(acp, method, "{'sessionId':%s,'turn':1,'revision':1}", id)),
+        "revision");
+    ACP_CALL(acp, method, "{'sessionId':%s,'turn':1,'files':false}", id);
+    ASSERT_TEXT(test_read("a"), "new\n");
+    ASSERT_TEXT(dig_text(turns(acp, id, NULL), "turns.0.rewound"), "true");
+    json_object *response = ACP_CALL(acp, method, "{'sessionId':%s,'turn':1,'files':true}", id);
+
+    ASSERT_TEXT(dig_text(response, "result"), test_json("{'files':true,'chat':false}"));
+    ASSERT_TEXT(test_read("a"), "old\n");
+    ACP_AWAIT_TEXT(acp, "Rewound");
+}
+
+HOST_TEST(acp_history, G35_deleting_spares_unmerged_work)
+{
+    repo_make("echo old > a");
+    TROUPE_OK("run", "--worktree", "--name", "side", "--shell", "echo new > a");
+
+    ASSERT_HAS(delete_session(acp_open("{}"), dig_text(host_show("side"), "id")), "merge");
+
+    cr_assert_eq(life_session_count(), 1);
 }

@@ -190,6 +190,15 @@ static void on_message_ended(feed_t *self, const event_t *event)
     self->finish = event->message_ended.finish;
 }
 
+/* An editor cannot be told to drop what it has shown. */
+static void on_rewound(feed_t *self, const event_t *event)
+{
+    const range_list_t *rewound = &event->rewind_ended.rewound;
+    if (!event->rewind_ended.failure)
+        remark(self, rewound->count ? "*Rewound: the model no longer sees some of the turns above*"
+                                    : "*Rewound: the model sees all of the turns above*");
+}
+
 static void on_compacted(feed_t *self, const event_t *event)
 {
     (void)event;
@@ -216,6 +225,7 @@ static show_fn *const rows[EVENT_COUNT] = {
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_COMPACTED] = on_compacted,
+    [EVENT_REWIND_ENDED] = on_rewound,
     [EVENT_TEXT] = on_text,
     [EVENT_THOUGHT] = on_thought,
     [EVENT_MESSAGE_ENDED] = on_message_ended,
