@@ -14,4 +14,4 @@ void asks_withdraw(pane_t *pane, const session_t *state);
 void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p);
 
 /* Frees one of the editor's `asks`. */
-void asks_forget(void *ask);
+void asks_forget(void *object);

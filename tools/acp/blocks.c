@@ -27,7 +27,8 @@ static const char *path_of(arena_t *arena, const char *uri)
     for (const char *at = uri + strlen(FILE_SCHEME); *at; at++) {
         bool is_escape =
             *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
-        buf_putc(&path, is_escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+        long byte = is_escape ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : (unsigned char)*at;
+        buf_putc(&path, (char)byte);
         at += is_escape ? 2 : 0;
     }
     const char *text = text_repaired(arena, path.data, path.size);

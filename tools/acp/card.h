@@ -28,4 +28,4 @@ card_t *card_asking(feed_t *feed, const call_t *call);
 /* Appends all the fields of a call that has not started, each after a comma, but for its id. */
 void card_put(buf_t *out, const card_t *self, const char *cwd);
 
-void card_free(void *self);
+void card_free(void *object);

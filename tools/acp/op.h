@@ -57,7 +57,7 @@ void op_offload(op_t *self, op_fn *work, op_fn *done);
 /* Each of these frees it. `result` is a template for json_format. */
 void op_reply(op_t *self, const char *result, ...);
 PRINTF_LIKE(3) void op_fail(op_t *self, int code, const char *format, ...);
-void op_drop(void *self);
+void op_drop(void *object);
 
 /* The op that answers this id, or NULL. */
 op_t *op_find(editor_t *editor, const char *id);

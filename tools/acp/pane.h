@@ -40,7 +40,7 @@ struct pane {
 
 /* Makes one if there is none. */
 NEVER_NULL pane_t *pane_of(editor_t *editor, const char *session);
-void pane_free(void *self);
+void pane_free(void *object);
 
 void pane_enqueue(pane_t *self, op_t *op);
 void pane_dequeue(pane_t *self, op_t *op);
