@@ -27,7 +27,7 @@ static void listen_for_far(void)
 
 static command_t *start_executor(const char *key_file, const char *name)
 {
-    return FAR_START("executor", "--connect", ENDPOINT, "--key", key_file, "--host-key", host_key,
+    return FAR_START("executor", "--connect", (ENDPOINT), "--key", key_file, "--host-key", host_key,
                      "--name", name, .env = {"TROUPE_HOME=/nonexistent", "OPENAI_API_KEY"});
 }
 
