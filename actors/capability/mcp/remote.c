@@ -73,7 +73,9 @@ static void post_free(void *object)
 
 static bool is_token(const char *text)
 {
-    for (const char *at = text; at && *at; at++)
+    if (!text)
+        return false;
+    for (const char *at = text; *at; at++)
         if ((unsigned char)*at < ' ')
             return false;
     return !text_is_blank(text) && strlen(text) <= TOKEN_SIZE_MAX;
