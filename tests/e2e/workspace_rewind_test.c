@@ -132,15 +132,14 @@ HOST_TEST(rewind, g34_it_completes_once_wherever_the_actor_is_killed)
     const char *id = repo_session("echo new > a; rm b; mkdir d; echo c > d/c");
     const char *after = repo_files();
     int step = 0;
+    /* Each but the first takes back the one before it, and so needs what that has saved. */
     for (; !step || repo_killed(); step++) {
-        TROUPE_OK("rewind", id, .env = {repo_path_killing(step)});
+        TROUPE_OK("rewind", id, step ? "--undo" : NULL, .env = {repo_path_killing(step)});
 
-        ASSERT_TEXT(repo_files(), before);
-        TROUPE_OK("rewind", id, "--undo");
-        ASSERT_TEXT(repo_files(), after);
+        ASSERT_TEXT(repo_files(), step % 2 ? after : before);
     }
     cr_assert_gt(step, 2);
-    cr_assert_eq(test_count(TROUPE_OK("log", id), "rewind.started"), 2 * (size_t)step);
+    cr_assert_eq(test_count(TROUPE_OK("log", id), "rewind.started"), (size_t)step);
 }
 
 /* Its git stops just before it would write the files. */

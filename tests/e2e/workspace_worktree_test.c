@@ -1,4 +1,5 @@
 /* G35: sessions in worktrees, and merges. */
+#include "proto/base/text.h"
 #include "tests/e2e/repo.h"
 
 #define COMMIT "git add . && git -c user.name=T -c user.email=t@example.invalid commit -qm more"
@@ -131,4 +132,85 @@ HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
                     arena_printf(test_arena(), "%d\n", 3 * step + 4));
         ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("fix")), "");
     }
+}
+
+/* The worktrees and refs that are not the user's. */
+static const char *leftovers(void)
+{
+    return SH("git worktree list | sed 1d; git for-each-ref | grep troupe/; true");
+}
+
+HOST_TEST(worktree, g35_rm_takes_all_of_it_but_no_unmerged_work_unasked)
+{
+    repo_make("echo base > a");
+    work_aside("loose", "echo x > x");
+    work_aside("committed", "echo y > y; " COMMIT);
+    const char *plain = repo_session("true");
+    const char *folder = folder_of("loose");
+
+    ASSERT_REFUSED(TROUPE("rm", "loose"), "not merged");
+    ASSERT_REFUSED(TROUPE("rm", "committed"), "not merged");
+    TROUPE_OK("merge", "loose");
+    host_signal("workspace", SIGSTOP);
+    TROUPE_OK("rm", "committed", "--force");
+    TROUPE_OK("rm", plain);
+    host_crash_all();
+    TROUPE_OK("rm", "loose");
+
+    EVENTUALLY(!*leftovers());
+    cr_assert(!test_exists(folder) && test_exists("x") && !test_exists("y"));
+}
+
+HOST_TEST(worktree, g35_rm_spares_a_branch_that_was_there_before_the_session)
+{
+    repo_make("echo base > a");
+    SH("git branch troupe/taken");
+    ASSERT_EXIT(TROUPE("run", "--worktree", "--name", "taken", "--idempotency-key", "k", "hi"), 1);
+
+    TROUPE_OK("rm", "taken", "--force");
+
+    EVENTUALLY(!*SH("ls \"$TROUPE_HOME/state/workspace/sessions\""));
+    ASSERT_HAS(SH("git branch"), "troupe/taken");
+}
+
+HOST_TEST(worktree, g35_gc_takes_no_worktree_that_is_in_use_or_has_unmerged_work)
+{
+    repo_make("echo base > a");
+    work_aside("live", "true");
+    work_aside("owner", "true");
+    const char *folder = folder_of("owner");
+    TROUPE_OK("run", "--name", "guest", "--cwd", folder, "--shell", "true");
+    TROUPE_OK("rm", "owner");
+
+    TROUPE_OK("gc");
+    repo_turn("guest", "echo x > x");
+    TROUPE_OK("rm", "guest");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged");
+    SH("rm x", .cwd = folder);
+    command_t *beside = TROUPE_START("gc");
+    TROUPE_OK("gc");
+    ASSERT_EXIT(beside, 0);
+
+    cr_assert(!test_exists(folder));
+    ASSERT_TEXT(SH("git branch --format='%(refname:short)'"), "main\ntroupe/live\n");
+    repo_turn("live", "cat a");
+    TROUPE_OK("rewind", "live", "--turn", "1");
+}
+
+HOST_TEST(worktree, g35_a_fork_has_no_hold_on_its_sources_files)
+{
+    repo_make("echo base > a");
+    work_aside("source", "echo new > a");
+    const char *fork = text_line(test_arena(), TROUPE_OK("fork", "source"), KIB);
+
+    ASSERT_REFUSED(TROUPE("rewind", fork), "--chat");
+    ASSERT_REFUSED(TROUPE("merge", fork), "no worktree");
+    repo_turn(fork, "echo forked > a");
+    ASSERT_REFUSED(TROUPE("rewind", fork, "--turn", "1"), "copied from");
+    TROUPE_OK("rewind", fork);
+    TROUPE_OK("rm", fork);
+    TROUPE_OK("gc");
+
+    ASSERT_TEXT(test_read("a"), "base\n");
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", "source")), "-base|+new");
 }

@@ -214,3 +214,75 @@ Test(fold, only_so_many_reads_run_side_by_side_and_the_next_starts_when_one_ends
     add(&session, finished("c3"));
     add(&session, started(last));
 }
+
+static event_t versioned_prompt(int64_t turn)
+{
+    event_t event = prompt(turn, ORIGIN_USER);
+    event.prompt.versioned = event.prompt.prepare = true;
+    return event;
+}
+
+static const event_t first_end = {EVENT_TURN_ENDED, .turn = 1,
+                                  .turn_ended = {.status = TURN_COMPLETED}};
+
+Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
+{
+    session_t session = {0};
+    add(&session, (event_t){EVENT_SESSION_CREATED,
+                            .session_created = {.cwd = "/t", .worktree = {"troupe/x", "/t"}}});
+    add(&session, versioned_prompt(1));
+    cr_assert(!session_needs(&session, ROLE_WORKSPACE));
+    add(&session, claim);
+    event_t saved = {EVENT_TURN_SAVED, .turn = 1, .turn_saved.tree = "a1"};
+    event_t made = {EVENT_WORKTREE_MADE, .turn = 1, .worktree_made.base = "b2"};
+    cr_assert(session_needs(&session, ROLE_WORKSPACE) && !session_needs(&session, ROLE_FILES));
+    cr_assert_not_null(try_event(&session, saved));
+
+    add(&session, made);
+    add(&session, saved);
+
+    cr_assert(session_needs(&session, ROLE_FILES) && !session_current(&session)->unsaved);
+    cr_assert_str_eq(session.worktree.base, "b2");
+    cr_assert(try_event(&session, made) && try_event(&session, saved));
+}
+
+Test(fold, G34_nothing_runs_between_the_two_events_of_a_rewind)
+{
+    session_t session = running_session();
+    event_t start = {EVENT_REWIND_STARTED, .rewind_started = {"k", 1, {"a1", true, {0}}}};
+    event_t end = {
+        EVENT_REWIND_ENDED,
+        .rewind_ended = {.key = "k", .saved = "c3", .rewound = LIST_ONE((&(range_t){1, 1}))}};
+    cr_assert_not_null(try_event(&session, start));
+    add(&session, first_end);
+    add(&session, start);
+    cr_assert(try_event(&session, start) &&
+              try_event(&session, (event_t){EVENT_MERGE_ENDED, .merge_ended.key = "k"}));
+    add(&session, prompt(2, ORIGIN_USER));
+    cr_assert(!session_is_claimable(&session) && session_needs(&session, ROLE_WORKSPACE));
+
+    add(&session, end);
+
+    cr_assert_not_null(try_event(&session, end));
+    cr_assert(session_is_claimable(&session));
+    cr_assert(ranges_hold(&session.rewound, 1) && !ranges_hold(&session.rewound, 2));
+    cr_assert(session.undo.chat && !session.undo.rewound.count && session.undo_last == 1);
+    cr_assert_str_eq(session.undo.tree, "c3");
+}
+
+Test(fold, G35_a_deleted_session_is_cleared_away_once_nothing_of_it_runs)
+{
+    session_t session = running_session();
+    add(&session, first_end);
+    add(&session, versioned_prompt(2));
+    event_t cleared = {.type = EVENT_WORKSPACE_CLEARED};
+    cr_assert_not_null(try_event(&session, cleared));
+    add(&session, (event_t){.type = EVENT_SESSION_DELETED});
+    cr_assert_not_null(try_event(&session, cleared));
+    add(&session, (event_t){EVENT_TURN_ENDED, .turn = 2, .turn_ended = {.status = TURN_STOPPED}});
+    cr_assert(session_needs(&session, ROLE_WORKSPACE));
+
+    add(&session, cleared);
+
+    cr_assert(!session_needs(&session, ROLE_WORKSPACE));
+}
