@@ -1,4 +1,4 @@
-/* One row for each type of event: when it may come, and what it changes. */
+/* The fold's second half: what each type of event changes, once objection.c has let it in. */
 #include "proto/base/text.h"
 #include "proto/session.h"
 
@@ -6,248 +6,6 @@
 #include <string.h>
 
 enum { TITLE_SIZE_MAX = 80 };
-
-typedef const char *check_fn(const session_t *self, const event_t *event);
-typedef void apply_fn(session_t *self, const event_t *event, arena_t *arena);
-
-/* When an event may come. Each check gives the objection, or NULL. */
-
-static const char *never(const session_t *self, const event_t *event)
-{
-    (void)self, (void)event;
-    return "it is no event of the log";
-}
-
-static const char *if_idle(const session_t *self, const event_t *event)
-{
-    (void)event;
-    return self->turns.count ? "a turn is open" : NULL;
-}
-
-static const char *if_kept(const session_t *self, const event_t *event)
-{
-    (void)event;
-    return self->deleted ? "the session has been deleted" : NULL;
-}
-
-static const char *if_output_spent(const session_t *self, const event_t *event)
-{
-    (void)event;
-    return session_output_is_spent(self) ? NULL
-                                         : "the session's output is not waiting to be cleared";
-}
-
-static const char *if_next_turn(const session_t *self, const event_t *event)
-{
-    return event->turn == self->turn_count + 1 ? if_kept(self, event)
-                                               : "it is not for the next turn";
-}
-
-static const char *if_current(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_current(self);
-    return turn && turn->turn == event->turn ? NULL : "its turn is not the current one";
-}
-
-static const char *if_going_on(const session_t *self, const event_t *event)
-{
-    return session_is_ending(self) ? "its turn is ending" : if_current(self, event);
-}
-
-static const char *if_promptable(const session_t *self, const event_t *event)
-{
-    if (!event->prompt.steer)
-        return if_next_turn(self, event);
-    const turn_t *turn = session_current(self);
-    return self->run.started && !turn->shell && !turn->compact ? if_going_on(self, event)
-                                                               : "no turn can be steered";
-}
-
-/* A hosted agent cannot be held in mid-turn, and what it does must still be logged. */
-static const char *if_unpaused(const session_t *self, const event_t *event)
-{
-    return self->paused && !session_is_relayed(self) ? "the session is paused"
-                                                     : if_going_on(self, event);
-}
-
-static const char *if_paused(const session_t *self, const event_t *event)
-{
-    (void)event;
-    return self->paused ? NULL : "the session is not paused";
-}
-
-static const char *if_held(const session_t *self, const event_t *event)
-{
-    return session_is_held(self) || session_is_relayed(self) ? if_current(self, event)
-                                                             : "no executor holds the turn";
-}
-
-static const char *if_between_calls(const session_t *self, const event_t *event)
-{
-    return self->calls.count && !session_is_hosted(self) ? "calls still lack their results"
-                                                         : if_held(self, event);
-}
-
-static const char *if_stoppable(const session_t *self, const event_t *event)
-{
-    const char *task = event->stop.task;
-    return !task || session_task(self, task) ? NULL : "the task is not running";
-}
-
-static const char *if_unprepared(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_current(self);
-    return turn && turn->prepare ? if_going_on(self, event) : "no turn waits to be prepared";
-}
-
-static const char *if_unmade(const session_t *self, const event_t *event)
-{
-    return session_awaits_worktree(self) ? if_going_on(self, event)
-                                         : "no worktree waits to be made";
-}
-
-static const char *if_unsaved(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_current(self);
-    if (!turn || !turn->unsaved || session_awaits_worktree(self))
-        return "no turn waits for a restore point";
-    return if_going_on(self, event);
-}
-
-static const char *if_at_rest(const session_t *self, const event_t *event)
-{
-    if (self->chore.key)
-        return "a rewind or a merge is under way";
-    return self->deleted ? if_kept(self, event) : if_idle(self, event);
-}
-
-static const char *if_rewinding(const session_t *self, const event_t *event)
-{
-    bool ends = !self->chore.merge && text_equal(self->chore.key, event->rewind_ended.key);
-    return ends || event->copied ? NULL : "that rewind is not under way";
-}
-
-static const char *if_merging(const session_t *self, const event_t *event)
-{
-    bool ends = self->chore.merge && text_equal(self->chore.key, event->merge_ended.key);
-    return ends ? NULL : "that merge is not under way";
-}
-
-static const char *if_clearable(const session_t *self, const event_t *event)
-{
-    (void)event;
-    return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
-}
-
-static const char *if_unlisted(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_current(self);
-    return turn && turn->unlisted ? if_going_on(self, event) : "no turn waits for its tools";
-}
-
-static const char *if_claimable(const session_t *self, const event_t *event)
-{
-    if (!session_may_go_on(self))
-        return "the turn cannot be claimed now";
-    if (self->run.started != (event->type == EVENT_TURN_RESUMED))
-        return "a turn starts once, and then resumes";
-    return if_current(self, event);
-}
-
-static const char *if_endable(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_turn(self, event->turn);
-    if (!turn || event->turn_ended.status < TURN_COMPLETED)
-        return "it ends no open turn";
-    return turn == session_current(self) && self->calls.count ? "calls still lack their results"
-                                                              : NULL;
-}
-
-static const char *if_continuing(const session_t *self, const event_t *event)
-{
-    int64_t have = event->type == EVENT_TEXT ? self->run.text_size : self->run.thought_size;
-    return event->text.offset == have ? if_between_calls(self, event)
-                                      : "it does not continue the reply";
-}
-
-static const char *if_new_call(const session_t *self, const event_t *event)
-{
-    if (!event->tool_called.call || session_call(self, event->tool_called.call))
-        return "the call has no id of its own";
-    return if_held(self, event);
-}
-
-static const char *if_askable(const session_t *self, const event_t *event)
-{
-    if (event->request_opened.agent)
-        return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
-    const call_t *call = session_call(self, event->request_opened.call);
-    /* Some hosted agents say that a call is in progress before they ask. */
-    bool may_ask =
-        call && (session_is_hosted(self) ? call->phase != CALL_ASKING : call->phase == CALL_NEW);
-    if (!may_ask || !session_call_is_due(self, call))
-        return "the call is not waiting to be judged";
-    return if_unpaused(self, event);
-}
-
-static const char *if_asking(const session_t *self, const event_t *event)
-{
-    const call_t *call = session_request(self, event->request_closed.request);
-    if (!call)
-        return "the request is not open";
-    return call->agent ? NULL : if_current(self, event);
-}
-
-static const char *if_startable(const session_t *self, const event_t *event)
-{
-    const call_t *call = session_call(self, event->tool_started.call);
-    if (!call || call->phase == CALL_STARTED || call->phase == CALL_ASKING ||
-        !session_call_is_due(self, call))
-        return "the call is not waiting to start";
-    return if_unpaused(self, event);
-}
-
-static const char *if_finishable(const session_t *self, const event_t *event)
-{
-    const call_t *call = session_call(self, event->tool_finished.call);
-    return call && call->phase != CALL_ASKING ? if_current(self, event)
-                                              : "the call is not waiting for its result";
-}
-
-static const char *if_new_task(const session_t *self, const event_t *event)
-{
-    const call_t *call = session_call(self, event->task_started.call);
-    if (!call || call->phase != CALL_STARTED || session_background(self, call->call))
-        return "its call is not running";
-    return if_current(self, event);
-}
-
-static const char *if_task_runs(const session_t *self, const event_t *event)
-{
-    bool ends = event->task_ended.status != TASK_RUNNING;
-    return ends && session_task(self, event->task_ended.task) ? NULL : "it ends no running task";
-}
-
-static const char *if_strays_run(const session_t *self, const event_t *event)
-{
-    const background_t *running = session_background(self, event->strays_ended.call);
-    return running && !running->task ? NULL : "the call left nothing running";
-}
-
-static const char *if_new_agent(const session_t *self, const event_t *event)
-{
-    const call_t *call = session_call(self, event->agent_started.call);
-    if (!call || call->phase != CALL_STARTED || session_agent(self, event->agent_started.agent))
-        return "its call is not running";
-    return if_going_on(self, event);
-}
-
-static const char *if_agent_works(const session_t *self, const event_t *event)
-{
-    return session_agent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
-}
-
-/* What an event changes. */
 
 static void add_all(str_list_t *list, const str_list_t *more, arena_t *arena)
 {
@@ -743,71 +501,57 @@ static void on_strays_ended(session_t *self, const event_t *event, arena_t *aren
     LIST_DROP(&self->background, session_background(self, event->strays_ended.call));
 }
 
-static const struct {
-    check_fn *check; /* NULL: at any time */
-    apply_fn *apply; /* NULL: it changes only the revision */
-} rows[EVENT_COUNT] = {
-    [EVENT_UNKNOWN] = {never, NULL},
-    [EVENT_SESSION_CREATED] = {NULL, on_created},
-    [EVENT_SESSION_UPDATED] = {NULL, on_updated},
-    [EVENT_SESSION_COPIED] = {if_idle, on_copied},
-    [EVENT_SESSION_DELETED] = {if_kept, on_deleted},
-    [EVENT_FILES_CLEARED] = {if_output_spent, on_files_cleared},
-    [EVENT_SETTINGS] = {NULL, on_settings},
-    [EVENT_RULES_GRANTED] = {NULL, on_granted},
-    [EVENT_SERVERS_GIVEN] = {if_idle, on_servers},
-    [EVENT_SESSION_PAUSED] = {if_kept, on_paused},
-    [EVENT_SESSION_UNPAUSED] = {if_paused, on_paused},
-    [EVENT_PROMPT] = {if_promptable, on_prompt},
-    [EVENT_STOP] = {if_stoppable, on_stop},
-    [EVENT_TURN_PREPARED] = {if_unprepared, on_prepared},
-    [EVENT_WORKTREE_MADE] = {if_unmade, on_worktree},
-    [EVENT_TURN_SAVED] = {if_unsaved, on_saved},
-    [EVENT_REWIND_STARTED] = {if_at_rest, on_chore},
-    [EVENT_REWIND_ENDED] = {if_rewinding, on_rewound},
-    [EVENT_MERGE_STARTED] = {if_at_rest, on_chore},
-    [EVENT_MERGE_ENDED] = {if_merging, on_merged},
-    [EVENT_WORKSPACE_CLEARED] = {if_clearable, on_cleared},
-    [EVENT_TOOLS_LISTED] = {if_unlisted, on_listed},
-    [EVENT_HOSTING_STARTED] = {NULL, on_hosting},
-    [EVENT_HOSTING_ENDED] = {NULL, on_hosting},
-    [EVENT_TURN_STARTED] = {if_claimable, on_claimed},
-    [EVENT_TURN_RESUMED] = {if_claimable, on_claimed},
-    [EVENT_TURN_RELEASED] = {if_held, on_released},
-    [EVENT_TURN_INTERRUPTED] = {if_held, on_interrupted},
-    [EVENT_TURN_ENDING] = {if_going_on, on_ending},
-    [EVENT_TURN_ENDED] = {if_endable, on_ended},
-    [EVENT_TURN_STEERED] = {if_between_calls, on_steered},
-    [EVENT_BUDGET_CHECKED] = {if_between_calls, on_checked},
-    [EVENT_CONTEXT] = {if_between_calls, on_context},
-    [EVENT_OVERFLOWED] = {if_between_calls, on_overflowed},
-    [EVENT_IMAGES_DROPPED] = {if_between_calls, NULL},
-    [EVENT_COMPACTED] = {if_between_calls, on_compacted},
-    [EVENT_TEXT] = {if_continuing, on_piece},
-    [EVENT_THOUGHT] = {if_continuing, on_piece},
-    [EVENT_MESSAGE_ENDED] = {if_between_calls, on_message_ended},
-    [EVENT_TOOL_CALLED] = {if_new_call, on_called},
-    [EVENT_REQUEST_OPENED] = {if_askable, on_opened},
-    [EVENT_REQUEST_CLOSED] = {if_asking, on_closed},
-    [EVENT_TOOL_STARTED] = {if_startable, on_started},
-    [EVENT_TOOL_FINISHED] = {if_finishable, on_finished},
-    [EVENT_STRAYS_ENDED] = {if_strays_run, on_strays_ended},
-    [EVENT_TASK_STARTED] = {if_new_task, on_task_started},
-    [EVENT_TASK_ENDED] = {if_task_runs, on_task_ended},
-    [EVENT_AGENT_STARTED] = {if_new_agent, on_agent_started},
-    [EVENT_AGENT_SPENT] = {NULL, on_agent_spent},
-    [EVENT_AGENT_ENDED] = {if_agent_works, on_agent_ended},
-    [EVENT_NOTICE] = {if_current, NULL},
-    [EVENT_TOOL_PRINTED] = {never, NULL},
-    [EVENT_DAMAGED] = {never, NULL},
+/* One with no row changes only the revision. */
+static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event, arena_t *arena) = {
+    [EVENT_SESSION_CREATED] = on_created,
+    [EVENT_SESSION_UPDATED] = on_updated,
+    [EVENT_SESSION_COPIED] = on_copied,
+    [EVENT_SESSION_DELETED] = on_deleted,
+    [EVENT_FILES_CLEARED] = on_files_cleared,
+    [EVENT_SETTINGS] = on_settings,
+    [EVENT_RULES_GRANTED] = on_granted,
+    [EVENT_SERVERS_GIVEN] = on_servers,
+    [EVENT_SESSION_PAUSED] = on_paused,
+    [EVENT_SESSION_UNPAUSED] = on_paused,
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_STOP] = on_stop,
+    [EVENT_TURN_PREPARED] = on_prepared,
+    [EVENT_WORKTREE_MADE] = on_worktree,
+    [EVENT_TURN_SAVED] = on_saved,
+    [EVENT_REWIND_STARTED] = on_chore,
+    [EVENT_REWIND_ENDED] = on_rewound,
+    [EVENT_MERGE_STARTED] = on_chore,
+    [EVENT_MERGE_ENDED] = on_merged,
+    [EVENT_WORKSPACE_CLEARED] = on_cleared,
+    [EVENT_TOOLS_LISTED] = on_listed,
+    [EVENT_HOSTING_STARTED] = on_hosting,
+    [EVENT_HOSTING_ENDED] = on_hosting,
+    [EVENT_TURN_STARTED] = on_claimed,
+    [EVENT_TURN_RESUMED] = on_claimed,
+    [EVENT_TURN_RELEASED] = on_released,
+    [EVENT_TURN_INTERRUPTED] = on_interrupted,
+    [EVENT_TURN_ENDING] = on_ending,
+    [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_BUDGET_CHECKED] = on_checked,
+    [EVENT_CONTEXT] = on_context,
+    [EVENT_OVERFLOWED] = on_overflowed,
+    [EVENT_COMPACTED] = on_compacted,
+    [EVENT_TEXT] = on_piece,
+    [EVENT_THOUGHT] = on_piece,
+    [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_TOOL_CALLED] = on_called,
+    [EVENT_REQUEST_OPENED] = on_opened,
+    [EVENT_REQUEST_CLOSED] = on_closed,
+    [EVENT_TOOL_STARTED] = on_started,
+    [EVENT_TOOL_FINISHED] = on_finished,
+    [EVENT_STRAYS_ENDED] = on_strays_ended,
+    [EVENT_TASK_STARTED] = on_task_started,
+    [EVENT_TASK_ENDED] = on_task_ended,
+    [EVENT_AGENT_STARTED] = on_agent_started,
+    [EVENT_AGENT_SPENT] = on_agent_spent,
+    [EVENT_AGENT_ENDED] = on_agent_ended,
 };
-
-const char *session_objection(const session_t *self, const event_t *event)
-{
-    if ((self->id == NULL) != (event->type == EVENT_SESSION_CREATED))
-        return "a session is created once, before all else";
-    return rows[event->type].check ? rows[event->type].check(self, event) : NULL;
-}
 
 /* Time counts while a turn is held, so a wait for a person is left out. What the holder logs shows
  * that it was at work all along. A hold that ends may have outlasted its host. */
@@ -826,8 +570,8 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
     assert(!session_objection(self, event) && event->seq > self->revision);
     count_time(self, event);
-    if (rows[event->type].apply)
-        rows[event->type].apply(self, event, arena);
+    if (effects[event->type])
+        effects[event->type](self, event, arena);
     self->revision = event->seq;
     self->updated = event->time;
 }

@@ -1,4 +1,4 @@
-/* The questions that can be asked of a session's state. The fold itself is in fold.c. */
+/* The questions that can be asked of a session's state. The fold is in objection.c and fold.c. */
 #include "proto/session.h"
 
 #include "proto/base/text.h"
