@@ -8,6 +8,8 @@ enum {
     /* The slow timer. What makes recovery quick is the repeat when somebody comes back. */
     REPEAT_FIRST_MS = 1000,
     REPEAT_MAX_MS = 16000,
+    /* A large request takes a while to arrive, and a repeat of it would only be in its way. */
+    SIZE_PER_MS = 4 * KIB,
     UNSAVED_REPEAT_MS = 200,
     UNSAVED_COUNT_MAX = 3,
 };
@@ -117,7 +119,9 @@ static void transmit(void *context)
 {
     request_t *request = context;
     zlistx_add_end(request->peer->outbox, mem_check(zmsg_dup(request->frames)));
-    peer_after(request->peer, &request->alarm, request->wait_ms, transmit, request);
+    peer_after(request->peer, &request->alarm,
+               request->wait_ms + (int64_t)zmsg_content_size(request->frames) / SIZE_PER_MS,
+               transmit, request);
     if (request->wait_ms < REPEAT_MAX_MS)
         request->wait_ms *= 2;
 }
