@@ -99,7 +99,9 @@ const char *content_diff(step_t *step, json_object *update)
 const char *content_input(step_t *step, json_object *update)
 {
     json_object *input = json_get(update, "rawInput");
-    if (!json_is(input, json_type_object) || !json_object_object_length(input))
+    /* opencode gives a command's folder before the model has written the command. */
+    if (!json_is(input, json_type_object) ||
+        json_object_object_length(input) == (json_get(input, "cwd") != NULL))
         return NULL;
     const char *text = json_presentable(step, input);
     /* Taking out a secret may have broken it. */

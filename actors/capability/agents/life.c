@@ -198,6 +198,7 @@ static void on_error(step_t *self, const jsonrpc_t *response)
     bool is_starting = process->phase == PHASE_GREETING || process->phase == PHASE_OPENING;
     /* Many programs use that code for any error at all, so the agent's own words stay. */
     if (response->code == ACP_LOGIN_NEEDED) {
+        process->explained = true;
         life_give_up(self, "needs a login (%s); %s", reason,
                      agents_how_to_log_in(self->arena, self->session.agent, process->login));
     } else if (process->phase == PHASE_OPENING && self->mark.conversation) {
@@ -260,7 +261,7 @@ static void on_gone(step_t *self, const sight_t *sight)
     if (was.failure || sight->trouble) {
         fail_turn(self,
                   arena_printf(self->arena, "%s%s", was.failure ? was.failure : sight->trouble,
-                               sight->last_words));
+                               was.explained ? "" : sight->last_words));
         return;
     }
     if (was.phase == PHASE_CLOSING)
