@@ -2,6 +2,14 @@
 
 #define RECORD_PATH test_outside("agent.jsonl")
 
+const char *hosted_steps(const char *const *steps)
+{
+    str_list_t list = {0};
+    for (; *steps; steps++)
+        *LIST_PUSH(test_arena(), &list) = test_json(*steps);
+    return test_json("[%j]", str_list_join(&list, ",", test_arena()));
+}
+
 void hosted_config(const char *traits, const char *more)
 {
     HOST_CONFIG("{%j'agents':{'mine':{'command':%s,'args':[%s,%s],'env':{'TOKEN':'$MY_TOKEN'}}}}",

@@ -7,13 +7,13 @@
 #define RESUMES "'offers':{'sessionCapabilities':{'resume':{}}}"
 #define LOADS "'offers':{'loadSession':true}"
 
-/* Steps of a prompt. */
-#define STEPS(steps) test_json("[" steps "]")
-#define SLOW_STEPS STEPS("{'say':'before;'},{'wait':'go'},{'say':'after;'}")
-#define CALL(id, fields)                                                                           \
-    "{'update':{'sessionUpdate':'tool_call','toolCallId':'" id "'," fields "}},"
+/* A prompt made of steps, each a template for test_json. */
+NEVER_NULL const char *hosted_steps(const char *const *steps);
+#define STEPS(...) hosted_steps((const char *[]){__VA_ARGS__, NULL})
+#define SLOW_STEPS STEPS("{'say':'before;'}", "{'wait':'go'}", "{'say':'after;'}")
+#define CALL(id, fields) "{'update':{'sessionUpdate':'tool_call','toolCallId':'" id "'," fields "}}"
 #define UPDATE(id, fields)                                                                         \
-    "{'update':{'sessionUpdate':'tool_call_update','toolCallId':'" id "'," fields "}},"
+    "{'update':{'sessionUpdate':'tool_call_update','toolCallId':'" id "'," fields "}}"
 
 /* Writes the config. Both are members of an object, as templates for test_json: the agent's traits,
  * and more for the config, each with a comma after it. */

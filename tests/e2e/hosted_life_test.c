@@ -3,7 +3,7 @@
 
 #define RUN(...) TROUPE("run", "--agent", "mine", "--name", "it", __VA_ARGS__)
 #define SLOW_CALL_STEPS                                                                            \
-    STEPS(CALL("a", "'title':'a','status':'in_progress'") "{'say':'before;'},{'wait':'go'}")
+    STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'say':'before;'}", "{'wait':'go'}")
 
 /* G37 */
 HOST_TEST(hosted_life, no_crash_of_the_host_cuts_a_turn_or_repeats_a_message)
@@ -28,8 +28,8 @@ HOST_TEST(hosted_life,
 {
     enum { TURN_COUNT = 12 };
     hosted_config("", "'mode':'auto',");
-    const char *steps = STEPS("{'say':'ab','times':500},{'ask':'x'},{'answers':1}," UPDATE(
-        "x", "'status':'completed'") "{'say':'.'}");
+    const char *steps = STEPS("{'say':'ab','times':500}", "{'ask':'x'}", "{'answers':1}",
+                              UPDATE("x", "'status':'completed'"), "{'say':'.'}");
     for (int i = 0; i < TURN_COUNT; i++) {
         PROMPT(i ? "-s" : "--name", "it", "--agent", "mine", steps);
         host_kill(i % 3 == 2 ? "registry" : "agents");
@@ -48,7 +48,7 @@ HOST_TEST(hosted_life,
 HOST_TEST(hosted_life, a_request_outlives_a_crash_and_an_answer_waits_for_the_actor)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN(STEPS("{'ask':'deploy'},{'answers':1}")), 3);
+    ASSERT_EXIT(RUN(STEPS("{'ask':'deploy'}", "{'answers':1}")), 3);
     const char *request = dig_text(host_show("it"), "requests.0.request");
     host_crash_all();
     TROUPE_OK("up");
@@ -65,7 +65,8 @@ HOST_TEST(hosted_life, a_stop_cancels_the_prompt_its_requests_and_its_calls_and_
 {
     hosted_config("", "");
     ASSERT_EXIT(
-        RUN(STEPS(CALL("a", "'title':'a','status':'in_progress'") "{'ask':'b'},{'wait':'go'}")), 3);
+        RUN(STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'ask':'b'}", "{'wait':'go'}")),
+        3);
     TROUPE_OK("stop", "it");
 
     ASSERT_TEXT(pluck(hosted_heard(), "response", "result.outcome.outcome"), "cancelled");
@@ -132,8 +133,8 @@ HOST_TEST(hosted_life,
           a_dead_agent_loses_its_requests_and_the_user_is_told_once_the_next_has_reopened)
 {
     hosted_config(RESUMES ",'session/resume':[{'wait':'go'}]", "");
-    ASSERT_EXIT(RUN(STEPS("{'say':'before;'}," CALL(
-                    "a", "'title':'a','status':'in_progress'") "{'ask':'b'},{'answers':1}")),
+    ASSERT_EXIT(RUN(STEPS("{'say':'before;'}", CALL("a", "'title':'a','status':'in_progress'"),
+                          "{'ask':'b'}", "{'answers':1}")),
                 3);
     kill(hosted_pid(), SIGKILL);
 
@@ -294,9 +295,9 @@ HOST_TEST(hosted_failure, a_hang_at_the_start_is_given_up)
 /* G12, G38 */
 HOST_TEST(hosted_failure, a_crash_loop_ends_at_the_ceiling)
 {
-    assert_fails(RESUMES ",'session/prompt':[{'say':'x'}," CALL(
-                     "a", "'title':'a','status':'completed'") "{'die':9}]",
-                 "", "5 times");
+    const char *steps =
+        STEPS("{'say':'x'}", CALL("a", "'title':'a','status':'completed'"), "{'die':9}");
+    assert_fails(test_json(RESUMES ",'session/prompt':%j", steps), "", "5 times");
     ASSERT_TEXT(hosted_logged("turn.interrupted", "resumes"), "true true true true false");
 }
 

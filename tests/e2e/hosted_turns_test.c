@@ -4,8 +4,8 @@
 
 #define RUN(...) TROUPE("run", "--agent", "mine", "--name", "it", __VA_ARGS__)
 #define ASKS                                                                                       \
-    STEPS("{'ask':'deploy'},{'answers':1}," UPDATE("deploy",                                       \
-                                                   "'status':'completed'") "{'say':'done'}")
+    STEPS("{'ask':'deploy'}", "{'answers':1}", UPDATE("deploy", "'status':'completed'"),           \
+          "{'say':'done'}")
 
 /* G2, G36 */
 HOST_TEST(hosted, prompts_sent_while_the_agent_starts_run_in_order_in_one_process)
@@ -42,29 +42,23 @@ HOST_TEST(hosted, each_call_gets_one_result_in_whatever_order_its_updates_come)
 {
     hosted_config("", "");
     command_t *run = RUN(STEPS(
-        "{'say':'first'}," CALL("a", "'title':'bash','kind':'execute','status':'pending','rawInput'"
-                                     ":{}")
-            CALL("b", "'title':'Read x','kind':'read','status':'in_progress'") UPDATE(
-                "a",
-                "'title':'touch ran','status':'in_progress','rawInput':{'command':'touch "
-                "ran'}") "{'say':'between'}," UPDATE("a", "'content':[{'type':'content','content':{"
-                                                          "'type':'text','text':'out'}}]")
-                UPDATE("b", "'status':'failed','rawOutput':'missing'") UPDATE(
-                    "a", "'status':'completed'") UPDATE("a", "'title':'again','status':'completed'")
-                    UPDATE("nameless", "'status':'completed'") UPDATE(
-                        "c", "'title':'Edit "
-                             "y','kind':'edit','status':'completed','content':[{'type':'diff','"
-                             "path':'y','oldText':'1\\n2\\n3\\n','newText':'1\\nb\\n3\\n'}]")
-                        CALL(
-                            "d",
-                            "'title':'left open','status':'in_progress'") "{'update':{'"
-                                                                          "sessionUpdate':'plan','"
-                                                                          "entries':[{'content':'"
-                                                                          "rest','status':'pending'"
-                                                                          ",'priority':'low'}]}},"
-                                                                          "{'update':{'"
-                                                                          "sessionUpdate':'unheard_"
-                                                                          "of'}},{'say':'last'}"));
+        "{'say':'first'}",
+        CALL("a", "'title':'bash','kind':'execute','status':'pending','rawInput':{'cwd':'/'}"),
+        CALL("b", "'title':'Read x','kind':'read','status':'in_progress'"),
+        UPDATE("a",
+               "'title':'touch ran','status':'in_progress','rawInput':{'command':'touch ran'}"),
+        "{'say':'between'}",
+        UPDATE("a", "'content':[{'type':'content','content':{'type':'text','text':'out'}}]"),
+        UPDATE("b", "'status':'failed','rawOutput':'missing'"), UPDATE("a", "'status':'completed'"),
+        UPDATE("a", "'title':'again','status':'completed'"),
+        UPDATE("nameless", "'status':'completed'"),
+        UPDATE("c", "'title':'Edit "
+                    "y','kind':'edit','status':'completed','content':[{'type':'diff','path':'y','"
+                    "oldText':'1\\n2\\n3\\n','newText':'1\\nb\\n3\\n'}]"),
+        CALL("d", "'title':'left open','status':'in_progress'"),
+        "{'update':{'sessionUpdate':'plan','entries':[{'content':'rest','status':'pending','"
+        "priority':'low'}]}}",
+        "{'update':{'sessionUpdate':'unheard_of'}}", "{'say':'last'}"));
 
     ASSERT_TEXT(ASSERT_EXIT(run, 0)->out, "first\nbetween\nlast\n");
     ASSERT_HAS(run->err, "execute touch ran");
@@ -85,16 +79,17 @@ HOST_TEST(hosted, each_call_gets_one_result_in_whatever_order_its_updates_come)
 }
 
 #define COST(amount)                                                                               \
-    "{'update':{'sessionUpdate':'usage_update','cost':{'amount':" amount ",'currency':'USD'}}},"
+    "{'update':{'sessionUpdate':'usage_update','cost':{'amount':" amount ",'currency':'USD'}}}"
 
 HOST_TEST(hosted, usage_is_logged_and_a_cost_that_adds_up_is_split_by_turn)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN(STEPS("{'say':'a'}," CALL("a", "'title':'t','status':'completed'")
-                              COST("0.5") "{'result':{'stopReason':'end_turn','usage':{'"
-                                          "inputTokens':7,'outputTokens':3}}}")),
-                0);
-    TROUPE_OK("run", "-s", "it", STEPS(COST("0.75") "{'say':'b'}"));
+    ASSERT_EXIT(
+        RUN(STEPS(
+            "{'say':'a'}", CALL("a", "'title':'t','status':'completed'"), COST("0.5"),
+            "{'result':{'stopReason':'end_turn','usage':{'inputTokens':7,'outputTokens':3}}}")),
+        0);
+    TROUPE_OK("run", "-s", "it", STEPS(COST("0.75"), "{'say':'b'}"));
     ASSERT_TEXT(hosted_logged("turn.ended", "cost"), "0.5 0.25");
     ASSERT_TEXT(hosted_logged("turn.ended", "usage.input"), "7 0");
     ASSERT_TEXT(dig_text(host_show("it"), "cost"), "0.75");
@@ -146,22 +141,11 @@ HOST_TEST(hosted, each_answer_picks_the_agents_option)
 HOST_TEST(hosted, requests_are_open_side_by_side_and_one_that_the_agent_drops_is_withdrawn)
 {
     hosted_config("", "");
-    PROMPT(
-        "--agent", "mine", "--name", "it",
-        STEPS(CALL("a", "'title':'a','status':'in_progress'") "{'ask':'a'},{'ask':'b'},{'ask':'c'}"
-                                                              "," UPDATE("c", "'status':'failed'") "{'answers':2}," UPDATE(
-                                                                  "b",
-                                                                  "'status':'completed'") "{'"
-                                                                                          "answers'"
-                                                                                          ":3}"
-                                                                                          "," UPDATE(
-                                                                                              "a",
-                                                                                              "'sta"
-                                                                                              "tus'"
-                                                                                              ":'"
-                                                                                              "comp"
-                                                                                              "lete"
-                                                                                              "d'") "{}"));
+    PROMPT("--agent", "mine", "--name", "it",
+           STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'ask':'a'}", "{'ask':'b'}",
+                 "{'ask':'c'}", UPDATE("c", "'status':'failed'"), "{'answers':2}",
+                 UPDATE("b", "'status':'completed'"), "{'answers':3}",
+                 UPDATE("a", "'status':'completed'")));
     host_await("it", "tool.finished", 1);
     json_object *requests = json_get(host_show("it"), "requests");
     ASSERT_TEXT(pluck(requests, NULL, "summary"), "a b");

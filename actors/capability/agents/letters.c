@@ -41,11 +41,11 @@ static const char *servers_of(arena_t *arena, const work_t *work, const secrets_
     secrets_t given = {0};
     if (process->servers && vault_get(arena, home, process->servers, &given, &(err_t){0}) != 0)
         given = (secrets_t){0};
-    const server_list_t *lists[] = {&given.servers, &secrets->servers};
+    const server_list_t lists[] = {given.servers, secrets->servers};
     str_list_t names = {0};
     buf_t out = {0};
     for (size_t i = 0; i < ARRAY_COUNT(lists); i++) {
-        LIST_EACH (server, lists[i]) {
+        LIST_EACH (server, &lists[i]) {
             if (!str_list_has(&names, server->name) && (!server->url || process->speaks_http))
                 put_server(&out, server, arena);
             str_list_add(&names, server->name, arena);

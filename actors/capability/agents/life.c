@@ -385,15 +385,15 @@ static void advance_turn(step_t *self, const sight_t *sight)
     const session_t *session = &self->session;
     const turn_t *turn = session_current(session);
     hosted_process_t *process = &self->mark.process;
+    bool may_begin =
+        !session->paused && !turn->prepare && !turn->unsaved && !session_awaits_worktree(session);
     if (session_is_ending(session))
         step_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
     else if (sight->lacking)
         step_end_turn(self, TURN_FAILED, REASON_ERROR, sight->lacking);
-    else if (session->paused || turn->prepare || turn->unsaved || session_awaits_worktree(session))
-        return;
-    else if (!process->phase)
+    else if (may_begin && !process->phase)
         launch(self, sight);
-    else if (process->phase != PHASE_READY || !sight->drained || sight->has_exited)
+    else if (!may_begin || process->phase != PHASE_READY || !sight->drained || sight->has_exited)
         return;
     else if (!text_equal(process->servers, session->servers) && can_reopen(&self->mark))
         process->phase = PHASE_CLOSING; /* it takes MCP servers only as it opens a conversation */

@@ -88,7 +88,9 @@ void step_end_turn(step_t *self, turn_status_t status, reason_t reason, const ch
     if (!session_is_relayed(&self->session))
         return;
     calls_abandon(self);
-    step_emit(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {status, reason, message}});
+    step_emit(self,
+              (event_t){EVENT_TURN_ENDED,
+                        .turn_ended = {.status = status, .reason = reason, .message = message}});
     self->ended = true;
 }
 
