@@ -109,6 +109,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     if (prompt->steer)
         return;
     self->turn_count = event->turn;
+    self->served |= prompt->servers;
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
