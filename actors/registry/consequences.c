@@ -274,8 +274,9 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
     prompt.prepare =
         !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
     prompt.servers = !prompt.shell && !session->agent && (settings->servers || session->servers);
-    prompt.versioned =
-        !prompt.compact && (prompt.versioned || session->versioned || session->worktree.folder);
+    bool lacks_worktree = session->worktree.branch && !session->worktree.base;
+    prompt.versioned = (!prompt.compact || lacks_worktree) &&
+                       (prompt.versioned || session->versioned || session->worktree.folder);
     int64_t turn = session->turn_count + 1;
     change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
     secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);

@@ -11,7 +11,8 @@ static int64_t gap_ms;
 static node_t *any_actor(void)
 {
     static const char *const names[] = {NAME_REGISTRY,      NAME_COORDINATOR, NAME_EXECUTOR "-1",
-                                        NAME_EXECUTOR "-2", NAME_SHELL,       NAME_FILES};
+                                        NAME_EXECUTOR "-2", NAME_SHELL,       NAME_FILES,
+                                        NAME_WORKSPACE};
     return node_named(names[roll(ARRAY_COUNT(names))]);
 }
 

@@ -32,7 +32,7 @@ void model_reset(void)
 }
 
 /* Gives the number of replies since the last prompt. */
-static int check_transcript(json_object *messages)
+static int check_transcript(json_object *messages, str_list_t *heard)
 {
     str_list_t open = {0};
     int step = 0;
@@ -51,6 +51,8 @@ static int check_transcript(json_object *messages)
         const char *content = json_str(message, "content");
         DEMAND(!step || text_equal(model_reply(content)->text, content),
                "G9: a cut reply went back to the model");
+        if (step)
+            *LIST_PUSH(world.arena, heard) = model_reply(content)->text;
         json_object *calls = json_get(message, "tool_calls");
         for (size_t j = 0; j < json_count(calls); j++)
             *LIST_PUSH(world.arena, &open) = json_str(json_at(calls, j), "id");
@@ -97,7 +99,8 @@ static void compose(exchange_t *self, bytes_t body)
     err_t err;
     DEMAND(json_parse(arena, body.data, body.size, &request, &err) == 0, "%s", err.text);
     json_object *messages = json_get(request, "messages");
-    int step = check_transcript(messages);
+    str_list_t heard = {0};
+    int step = check_transcript(messages, &heard);
     bool has_tools = json_get(request, "tools");
     arena_destroy(&arena);
 
@@ -110,8 +113,8 @@ static void compose(exchange_t *self, bytes_t body)
         buf_puts(&text, piece);
         add_delta(self, "{'content':%s}", piece, NULL);
     }
-    *LIST_PUSH(world.arena, &replies) =
-        (sim_reply_t){world.running->instance, oracle_head(), buf_finish(&text, world.arena)};
+    *LIST_PUSH(world.arena, &replies) = (sim_reply_t){world.running->instance, oracle_head(),
+                                                      buf_finish(&text, world.arena), heard};
     /* Tasks and subagents cause turns, which could cause more of them for ever. */
     for (int64_t count = has_tools && step < 2 ? roll(3) : 0; count > 0; count--)
         add_call(self, replies.count < 12);

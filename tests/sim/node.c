@@ -63,7 +63,8 @@ char *__wrap_hash_random_id(arena_t *arena, size_t size)
     return id;
 }
 
-/* An actor logs only faults, and of those the simulation causes just one kind. */
+/* An actor logs only faults, and of those the simulation causes two: a failed commit, and a report
+ * that comes after its session has been purged. */
 void __wrap_log_line(const char *format, ...)
 {
     char text[KIB];
@@ -71,7 +72,8 @@ void __wrap_log_line(const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    DEMAND(strstr(text, "MDB_BAD_VALSIZE"), "%s logged: %s", world.running->name, text);
+    DEMAND(strstr(text, "MDB_BAD_VALSIZE") || strstr(text, "there is no session"), "%s logged: %s",
+           world.running->name, text);
 }
 
 /* Without the shell parser, which is a process: all is asked that no `always` has allowed. */

@@ -345,6 +345,8 @@ static void judge(const event_t *event)
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
     if (checks[event->type] && !event->copied)
         checks[event->type](account, event);
+    if (!event->copied)
+        workspace_judge(&account->events, event);
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
 

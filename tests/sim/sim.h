@@ -6,7 +6,7 @@
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
  *   model.c    stands in for proto/http             keepers.c   stands in for the keepers
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
- *   forks.c    forks, and their deletion */
+ *   forks.c    forks, and their deletion            workspace.c stands in for git */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -55,7 +55,7 @@ extern world_t world;
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) \
-    X(subagents) X(compactions) X(out_of_budget) X(forks)
+    X(subagents) X(compactions) X(rewinds) X(merges) X(out_of_budget) X(forks)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -110,6 +110,7 @@ typedef struct {
     const char *instance; /* that asked */
     int64_t asked_after;  /* the log's head then */
     const char *text;
+    str_list_t heard; /* the earlier replies that its request held */
 } sim_reply_t;
 
 /* The reply whose text starts this way, or NULL. */
@@ -140,6 +141,20 @@ void user_stop(void);
 
 void forks_make(peer_t *peer, const session_t *source);
 bool forks_are_done(void);
+
+/* workspace.c */
+
+/* The name of the session that works in a repository. */
+#define VERSIONED_NAME "versioned"
+
+extern const behaviour_t workspace_stand_in;
+
+/* The user rewinds or merges, unless an earlier request is unanswered. */
+void workspace_ask(peer_t *peer, const session_t *state);
+bool workspace_is_done(void);
+
+/* Judges an event by its session's log so far. */
+void workspace_judge(const event_list_t *log, const event_t *event);
 
 /* oracle.c */
 

@@ -182,6 +182,8 @@ static void act(void *context)
     }
     if (world.stormy && chance(5))
         forks_make(peer, state);
+    if (world.stormy && chance(state->turns.count ? 3 : 40))
+        workspace_ask(peer, state);
     if (chance(2))
         attach(tab);
 }
@@ -232,6 +234,12 @@ static void prompt(void *context)
                  }};
     msg.prompt.steer = !msg.prompt.shell && chance(25);
     msg.prompt.compact = !msg.prompt.shell && !msg.prompt.steer && chance(10);
+    msg.prompt.versioned = tab->number == 2;
+    if (msg.prompt.versioned && !tab->id) {
+        msg.prompt.setup.name = VERSIONED_NAME;
+        msg.prompt.setup.root = world.home.folder;
+        msg.prompt.setup.worktree = chance(30);
+    }
     if (tab->number == 1 && !tab->id)
         msg.prompt.setup.budget.cost = (dollars_t){true, (double)(1 + roll(8))};
     secrets_t private = secrets();
@@ -257,7 +265,7 @@ bool user_is_done(void)
         if (tab->follower.cursor != log->items[log->count - 1].seq)
             return false;
     }
-    return forks_are_done();
+    return forks_are_done() && workspace_is_done();
 }
 
 void user_stop(void)

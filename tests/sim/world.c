@@ -140,6 +140,7 @@ static void begin(uint64_t seed, bool tracing)
     node_start(NAME_EXECUTOR "-2", &executor_behaviour);
     node_start(NAME_FILES, &files_behaviour);
     node_start(NAME_SHELL, &shell_behaviour);
+    node_start(NAME_WORKSPACE, &workspace_stand_in);
     user_start();
     faults_begin();
 }
