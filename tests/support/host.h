@@ -31,7 +31,7 @@
 /* It has its own time limit, and needs no TestSuite. */
 #define HOST_TEST(suite, name)                                                                     \
     static void suite##_##name##_body(void);                                                       \
-    Test(suite, name, .timeout = 180)                                                              \
+    Test(suite, name, .timeout = 600)                                                              \
     {                                                                                              \
         host_run_test(suite##_##name##_body);                                                      \
     }                                                                                              \

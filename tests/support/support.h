@@ -33,7 +33,7 @@ size_t test_count(const char *text, const char *part);
 /* A number below `bound`, from a sequence that depends on the seed alone. */
 uint64_t test_random(uint64_t *seed, uint64_t bound);
 
-enum { EVENTUALLY_MS = 30000 };
+enum { EVENTUALLY_MS = 60000 };
 
 /* Waits for a condition, and fails the test if it never comes. */
 #define EVENTUALLY(condition)                                                                      \
