@@ -128,7 +128,8 @@ bool session_is_claimable(const session_t *self)
 
 bool session_is_hosted(const session_t *self)
 {
-    return self->agent && self->turns.count && !self->turns.items->shell;
+    const turn_t *turn = session_current(self);
+    return self->agent && turn && !turn->shell;
 }
 
 bool session_is_relayed(const session_t *self)

@@ -129,7 +129,7 @@ HOST_TEST(points, outside_a_repository_a_turn_waits_for_nothing_and_the_commands
 HOST_TEST(points, g33_a_failure_is_one_notice_and_the_turn_goes_on)
 {
     repo_make("echo old > a");
-    const char *id = PROMPT("--shell", "echo new > a; " SH_AWAIT("../go"),
+    const char *id = PROMPT("--shell", ("echo new > a; " SH_AWAIT("../go")),
                             .env = {repo_path_with("echo 'out of order' >&2; exit 1")});
     EVENTUALLY(!strcmp(test_read("a"), "new\n"));
     host_crash_all();

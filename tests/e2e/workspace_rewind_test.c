@@ -37,7 +37,7 @@ HOST_TEST(rewind, g34_odd_names_links_modes_and_bytes_come_back_exactly)
 HOST_TEST(rewind, g34_a_preview_and_a_refusal_change_nothing)
 {
     repo_make("echo old > notes");
-    const char *id = PROMPT("--shell", "echo new > notes; " SH_AWAIT("../go"));
+    const char *id = PROMPT("--shell", ("echo new > notes; " SH_AWAIT("../go")));
     ASSERT_REFUSED(TROUPE("rewind", id), "turn 1 has not ended");
     test_write("../go", "");
     ASSERT_EXIT(TROUPE("wait", id), 0);
