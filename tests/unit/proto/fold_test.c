@@ -229,7 +229,8 @@ Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
 {
     session_t session = {0};
     add(&session, (event_t){EVENT_SESSION_CREATED,
-                            .session_created = {.cwd = "/t", .worktree = {"troupe/x", "/t"}}});
+                            .session_created = {
+                                .cwd = "/t", .worktree = {.branch = "troupe/x", .folder = "/t"}}});
     add(&session, versioned_prompt(1));
     cr_assert(!session_needs(&session, ROLE_WORKSPACE));
     add(&session, claim);
