@@ -388,7 +388,7 @@ Test(keeper, g8_a_stream_gets_each_frame_once_and_in_order)
     ASSERT_TEXT(keeper_last_words(keepers, test_arena(), "a", KIB).bytes.data, "aside\n");
 
     keeper_remove(keepers, "a");
-    cr_assert_not(file_exists(keeper_stream_folder(keepers, test_arena(), "a")));
+    EVENTUALLY((run_loop(), !file_exists(keeper_stream_folder(keepers, test_arena(), "a"))));
 }
 
 Test(keeper, a_stream_carries_a_frame_larger_than_its_pipes_and_tells_of_output)
