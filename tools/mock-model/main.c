@@ -10,11 +10,8 @@
 #include "tools/mock-model/script.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 
 typedef struct {
     script_t script;
@@ -100,13 +97,6 @@ static void abandoned(void *context)
     record(context, "{\"abandoned\":true}\n");
 }
 
-static void allow_many_connections(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
 int main(int argc, char **argv)
 {
     int64_t port = 0;
@@ -117,10 +107,6 @@ int main(int argc, char **argv)
               stderr);
         return 2;
     }
-    /* A parent that is gone already shows when the URL cannot be printed. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    allow_many_connections();
-
     static mock_t self;
     const char *journal = argc > 2 ? argv[2] : "/dev/null";
     self.script.path = argv[1];

@@ -11,9 +11,12 @@
 #include <inttypes.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { HEAD_SIZE_MAX = 64 * KIB, CHUNK_SIZE_MAX = 64 * KIB, FILE_CHECK_MS = 5 };
@@ -150,6 +153,24 @@ static void queue_chunk(connection_t *self, size_t end)
     self->body_sent += size;
 }
 
+static bool transmit(connection_t *self);
+
+/* By the clock, so that a late piece does not delay the rest. A failure to send shows when the
+ * connection is next read. */
+static void drip(void *context)
+{
+    connection_t *self = context;
+    response_t *response = &self->response;
+    buf_truncate(&response->body, self->body_sent = 0);
+    response->drip(&response->body);
+    queue_chunk(self, response->body.size);
+    transmit(self);
+    alarms_t *alarms = &self->server->alarms;
+    int64_t due_ms = self->pause.due_ms + response->drip_ms;
+
+    alarm_set(&self->pause, alarms, due_ms - alarms->now_ms, drip, self);
+}
+
 /* Takes the response one step on, once all before it is written. False to hang up. */
 static bool advance(connection_t *self)
 {
@@ -168,6 +189,10 @@ static bool advance(connection_t *self)
         queue_chunk(self, end);
     } else if (pause) {
         sit_out(self, pause);
+    } else if (response->drip) {
+        watch(self, EPOLLIN);
+        alarm_set(&self->pause, &self->server->alarms, self->request.connection % response->drip_ms,
+                  drip, self);
     } else if (response->then == THEN_END) {
         queue_chunk(self, end); /* the empty one */
         self->phase = FLUSHING;
@@ -206,8 +231,9 @@ static void on_ready(void *context, int fd, uint32_t events)
     } else if (((events & ~(uint32_t)EPOLLOUT) && !receive(self)) || !transmit(self)) {
         bool all_sent =
             self->body_sent == self->response.body.size && self->response.then == THEN_END;
-        if (self->phase == RESPONDING && !all_sent)
-            self->server->service->abandoned(self->server->service->context);
+        const service_t *service = self->server->service;
+        if (self->phase == RESPONDING && !all_sent && service->abandoned)
+            service->abandoned(service->context);
         hang_up(self);
     }
 }
@@ -226,8 +252,18 @@ static void on_connection(void *context, int listener, uint32_t events)
     }
 }
 
+static void allow_many_connections(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 int server_run(const service_t *service, uint16_t port, err_t *err)
 {
+    /* A parent that is gone already shows when the URL cannot be printed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    allow_many_connections();
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;

@@ -30,14 +30,18 @@ typedef struct {
     LIST_OF(pause_t) pauses;
     size_t split; /* the most bytes of the body in one write; 0 for any number */
     then_t then;
+    /* Optional: after the body, appends more at this pace, until the client hangs up. */
+    void (*drip)(buf_t *out);
+    int64_t drip_ms;
 } response_t;
 
 typedef struct {
     void (*respond)(void *context, const request_t *request, response_t *response);
-    /* The client has hung up before the response's end. */
+    /* The client has hung up before the response's end. Optional. */
     void (*abandoned)(void *context);
     void *context;
 } service_t;
 
-/* Prints the server's URL on stdout, and returns only if it cannot serve. Port 0 is any. */
+/* Prints the server's URL on stdout, and returns only if it cannot serve. Port 0 is any. The
+ * process is made to die with its parent. */
 int server_run(const service_t *service, uint16_t port, err_t *err);

@@ -1,0 +1,47 @@
+/* What the kernel says that processes use, and the statistics of many timings. */
+#pragma once
+
+#include "proto/base/list.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    const char *name;
+    double cpu_ms;  /* of all its threads */
+    double pss_mb;  /* with the pages of files that it has mapped */
+    double peak_mb; /* of its resident set */
+    double descriptors;
+    double written_kb; /* to the disk */
+} reading_t;
+
+typedef struct {
+    double at_ms;
+    LIST_OF(reading_t) processes;
+} gauge_t;
+
+reading_t gauge_process(const char *name, pid_t pid);
+
+/* Of each process of the host. */
+gauge_t gauge_host(void);
+
+/* The sum over the processes whose names start like this. */
+reading_t gauge_sum(const gauge_t *self, const char *prefix);
+
+/* The CPU time that those have used between two readings, and that as a percentage of a core. */
+double gauge_cpu_ms(const gauge_t *before, const gauge_t *after, const char *prefix);
+double gauge_load(const gauge_t *before, const gauge_t *after, const char *prefix);
+
+/* Of the registry's store. */
+double gauge_commits(void);
+double gauge_stored_kb(void);
+
+typedef LIST_OF(double) samples_t;
+
+void samples_add(samples_t *self, double value);
+
+/* The value that this percentage of them do not exceed. It sorts them. */
+double samples_percentile(samples_t *self, double percent);
+double samples_median(samples_t *self);
+
+/* The median time of some calls, in milliseconds. */
+double samples_time(int count, void (*act)(void *context), void *context);

@@ -1,0 +1,72 @@
+/* load FOLDER [--tenth | --smoke] [SCENARIO...]: the program behind tools/bench.
+ *
+ * It runs hosts of its own in FOLDER, which must be empty and in no repository. With --smoke each
+ * scenario runs once at a tiny size, and no bound is checked. */
+#include "proto/base/text.h"
+#include "tools/load/scenario.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const scenario_t *const scenarios[] = {
+    &scenario_basics,  &scenario_streams,  &scenario_stored,    &scenario_long,
+    &scenario_waiting, &scenario_audience, &scenario_endurance,
+};
+
+static int usage(void)
+{
+    fputs("usage: tools/bench [--tenth] [SCENARIO...]\nThe scenarios are:", stderr);
+    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++)
+        fprintf(stderr, " %s", scenarios[i]->name);
+    fputc('\n', stderr);
+    return EXIT_USAGE;
+}
+
+static bool choose(const char *name, bool *chosen)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++)
+        if (text_equal(name, scenarios[i]->name))
+            return chosen[i] = true;
+    return false;
+}
+
+static void measure(const scenario_t *scenario, column_t column, int64_t size)
+{
+    report_column(column);
+    FIGURE(scenario->unit, (double)size);
+    scenario->run(size);
+    rig_clear();
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && text_equal(argv[1], MODEL_ARGUMENT))
+        return model_main();
+    bool chosen[ARRAY_COUNT(scenarios)] = {0};
+    bool all = true, tenth = false, smoke = false;
+    for (int i = 2; i < argc; i++) {
+        if (text_equal(argv[i], "--tenth"))
+            tenth = true;
+        else if (text_equal(argv[i], "--smoke"))
+            smoke = true;
+        else if (choose(argv[i], chosen))
+            all = false;
+        else
+            return usage();
+    }
+    if (argc < 2)
+        return usage();
+
+    rig_open(argv[1], smoke);
+    report_heading();
+    bool met = true;
+    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++) {
+        const scenario_t *scenario = scenarios[i];
+        if (!all && !chosen[i])
+            continue;
+        measure(scenario, COLUMN_TENTH, smoke ? scenario->smoke_size : scenario->size / 10);
+        if (!tenth && !smoke)
+            measure(scenario, COLUMN_FULL, scenario->size);
+        met &= report_print(scenario->name, !smoke);
+    }
+    return met ? EXIT_SUCCESS : EXIT_FAILURE;
+}
