@@ -26,16 +26,24 @@ static const built_in_t *built_in_named(const char *name)
     return NULL;
 }
 
+str_list_t agents_names(arena_t *arena, const config_t *config)
+{
+    str_list_t names = {0};
+    LIST_EACH (entry, &config->agents)
+        str_list_add(&names, entry->name, arena);
+    for (size_t i = 0; i < ARRAY_COUNT(built_ins); i++)
+        str_list_add(&names, built_ins[i].name, arena);
+    return names;
+}
+
 int agents_find(arena_t *arena, const config_t *config, const char *name, server_t *program,
                 err_t *err)
 {
-    str_list_t names = {0};
     LIST_EACH (entry, &config->agents) {
         if (text_equal(entry->name, name)) {
             *program = servers_of_entry(arena, entry);
             return 0;
         }
-        str_list_add(&names, entry->name, arena);
     }
     const built_in_t *built_in = built_in_named(name);
     if (built_in) {
@@ -44,8 +52,7 @@ int agents_find(arena_t *arena, const config_t *config, const char *name, server
             *LIST_PUSH(arena, &program->args) = built_in->argument;
         return 0;
     }
-    for (size_t i = 0; i < ARRAY_COUNT(built_ins); i++)
-        str_list_add(&names, built_ins[i].name, arena);
+    str_list_t names = agents_names(arena, config);
     return err_set(
         err, "there is no agent \"%.100s\"; choose one of %s, or add it under \"agents\" in %s",
         name, str_list_join(&names, ", ", arena), config->path);

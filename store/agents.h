@@ -5,6 +5,9 @@
 
 enum { AGENT_START_MS_DEFAULT = 30 * 1000, AGENT_IDLE_MS_DEFAULT = 10 * 60 * 1000 };
 
+/* The config's, and then the built-in ones. */
+str_list_t agents_names(arena_t *arena, const config_t *config);
+
 /* The config's entry of this name, or else the built-in one. Its `env` is as for a server. */
 int agents_find(arena_t *arena, const config_t *config, const char *name, server_t *program,
                 err_t *err);

@@ -111,6 +111,33 @@ size_t text_floor(const char *text, size_t at)
     return at;
 }
 
+static size_t measure(const char *text, size_t columns_max, size_t *columns)
+{
+    size_t size = 0;
+    for (*columns = 0; text[size];) {
+        int32_t point = 0;
+        utf8proc_ssize_t used = utf8proc_iterate((const utf8proc_uint8_t *)text + size, -1, &point);
+        size_t width = (size_t)utf8proc_charwidth(point);
+        if (used <= 0 || *columns + width > columns_max)
+            break;
+        *columns += width;
+        size += (size_t)used;
+    }
+    return size;
+}
+
+size_t text_width(const char *text)
+{
+    size_t columns = 0;
+    measure(text, SIZE_MAX, &columns);
+    return columns;
+}
+
+size_t text_fit(const char *text, size_t columns_max)
+{
+    return measure(text, columns_max, &(size_t){0});
+}
+
 char *text_line(arena_t *arena, const char *text, size_t size_max)
 {
     assert(size_max > strlen(ELLIPSIS));

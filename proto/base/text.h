@@ -29,6 +29,10 @@ NEVER_NULL char *text_escaped(arena_t *arena, const char *text);
 /* The nearest start of a character at or before `at`, where text[at] must be readable. */
 size_t text_floor(const char *text, size_t at);
 
+/* How many columns of a terminal the text fills; and how many of its bytes fit in `columns_max`. */
+size_t text_width(const char *text);
+size_t text_fit(const char *text, size_t columns_max);
+
 /* The text on one line, its white space folded, cut with "…" to at most `size_max` bytes. */
 NEVER_NULL char *text_line(arena_t *arena, const char *text, size_t size_max);
 

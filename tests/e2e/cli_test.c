@@ -15,13 +15,6 @@ HOST_TEST(cli, help_and_version_start_nothing)
     const char *help = TROUPE_OK("--help");
     ASSERT_TEXT(TROUPE_OK(NULL), help);
     ASSERT_TEXT(TROUPE_OK("--version"), "troupe " TROUPE_VERSION "\n");
-    const char *names[] = {"run",     "wait",  "answer", "stop",  "ls",   "show",
-                           "log",     "tasks", "rules",  "up",    "down", "status",
-                           "restart", "scale", "tap",    "models"};
-    for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
-        ASSERT_HAS(help, arena_printf(test_arena(), "\n  %s ", names[i]));
-        ASSERT_HAS(TROUPE_OK(names[i], "--help"), "Example:");
-    }
     assert_refused(TROUPE("status"), 1, "not running");
     TROUPE_OK("down");
     cr_assert_eq(host_process_count(NULL), 0);

@@ -1,5 +1,5 @@
 /* What every command of `troupe` is made of. A command is a file that defines a command_t, and a
- * row in main.c. */
+ * row in commands.c. */
 #pragma once
 
 #include "proto/follower.h"
@@ -40,6 +40,7 @@ struct command {
     const char *details; /* optional lines for its own help */
     const char *example;
     const option_t *options; /* may be NULL */
+    bool needs_no_home;
     /* The exit code; or -1 with cli->err, which main prints. */
     int (*run)(cli_t *cli);
 };

@@ -5,7 +5,6 @@
 #include "proto/base/typo.h"
 #include "proto/rule.h"
 #include "store/config.h"
-#include "tools/cli/table.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -115,9 +114,7 @@ int option_dollars(arena_t *arena, const char *value, void *slot, err_t *err)
     return must_be(dollars->known, value, "US dollars, such as 5 or 0.25", err);
 }
 
-typedef LIST_OF(option_t) option_list_t;
-
-static option_list_t with_help(arena_t *arena, const option_t *options, bool *help)
+option_list_t options_with_help(arena_t *arena, const option_t *options, bool *help)
 {
     option_list_t all = {0};
     for (; options && options->name; options++)
@@ -144,11 +141,18 @@ static int explain(arena_t *arena, const option_list_t *all, const char *word, e
     if (option)
         return err_set(err, option->value ? "--%s needs a value" : "--%s takes no value",
                        option->name);
+    const char *typed = arena_copy(arena, word, strcspn(word, "="));
     str_list_t names = {0};
-    LIST_EACH (known, all)
-        *LIST_PUSH(arena, &names) = arena_printf(arena, "--%s", known->name);
-    const char *hint =
-        optopt ? "" : typo_hint(arena, arena_copy(arena, word, strcspn(word, "=")), &names);
+    str_list_t longer = {0};
+    LIST_EACH (known, all) {
+        const char *name = arena_printf(arena, "--%s", known->name);
+        *LIST_PUSH(arena, &names) = name;
+        if (text_starts(name, typed))
+            *LIST_PUSH(arena, &longer) = name;
+    }
+    if (longer.count > 1)
+        return err_set(err, "%s could be %s", typed, str_list_join(&longer, " or ", arena));
+    const char *hint = typo_hint(arena, typed, &names);
     return err_set(err, "there is no option %s%s", text_line(arena, word, NAME_SIZE_MAX),
                    *hint ? hint : "; if it is meant as text, put -- before it");
 }
@@ -156,7 +160,7 @@ static int explain(arena_t *arena, const option_list_t *all, const char *word, e
 int options_parse(arena_t *arena, const option_t *options, int argc, char **argv,
                   str_list_t *operands, bool *help, err_t *err)
 {
-    option_list_t all = with_help(arena, options, help);
+    option_list_t all = options_with_help(arena, options, help);
     struct option *longs = arena_alloc(arena, (all.count + 1) * sizeof *longs);
     const char *letters = "-:"; /* operands in their order, and no messages of getopt's own */
     for (size_t i = 0; i < all.count; i++) {
@@ -183,18 +187,4 @@ int options_parse(arena_t *arena, const option_t *options, int argc, char **argv
     while (optind < argc)
         *LIST_PUSH(arena, operands) = argv[optind++];
     return 0;
-}
-
-void options_print(arena_t *arena, const option_t *options)
-{
-    option_list_t all = with_help(arena, options, NULL);
-    table_t table = {.arena = arena, .indent = 2, .whole = true};
-    LIST_EACH (option, &all) {
-        const char *letter = option->letter ? arena_printf(arena, "-%c,", option->letter) : "";
-        TABLE_ROW(&table,
-                  arena_printf(arena, "%-3s --%s %s", letter, option->name,
-                               option->value ? option->value : ""),
-                  option->help);
-    }
-    table_print(&table);
 }

@@ -37,4 +37,7 @@ option_fn option_duration;  /* maybe_t, in milliseconds */
 int options_parse(arena_t *arena, const option_t *options, int argc, char **argv,
                   str_list_t *operands, bool *help, err_t *err);
 
-void options_print(arena_t *arena, const option_t *options);
+typedef LIST_OF(option_t) option_list_t;
+
+/* The options, and then --help, whose slot may be NULL. */
+option_list_t options_with_help(arena_t *arena, const option_t *options, bool *help);

@@ -85,7 +85,7 @@ style_t style_of_diff(const char *line)
     return *line == '-' ? STYLE_BAD : STYLE_DIM;
 }
 
-static void put(int fd, style_t style, const char *text, const char *end)
+static void add_styled(buf_t *out, int fd, style_t style, const char *text)
 {
     static const char *const codes[] = {[STYLE_BOLD] = "1",
                                         [STYLE_DIM] = "2",
@@ -94,11 +94,22 @@ static void put(int fd, style_t style, const char *text, const char *end)
                                         [STYLE_NOTE] = "33"};
     bool styled = style && isatty(fd) && text_is_blank(getenv("NO_COLOR")) &&
                   !text_equal(getenv("TERM"), "dumb");
-    buf_t line = {0};
     if (styled)
-        buf_printf(&line, "\033[%sm", codes[style]);
-    text_escape(&line, text);
-    buf_printf(&line, "%s%s", styled ? "\033[m" : "", end);
+        buf_printf(out, "\033[%sm", codes[style]);
+    text_escape(out, text);
+    buf_puts(out, styled ? "\033[m" : "");
+}
+
+void out_styled(style_t style, const char *text)
+{
+    add_styled(&results, STDOUT_FILENO, style, text);
+}
+
+static void put(int fd, style_t style, const char *text, const char *end)
+{
+    buf_t line = {0};
+    add_styled(&line, fd, style, text);
+    buf_puts(&line, end);
     err_t reported_later;
     out_flush(&reported_later);
     write_all(fd, &line);

@@ -25,6 +25,9 @@ size_t out_columns(void);
 /* They show only at a terminal, and not with NO_COLOR. */
 typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_BAD, STYLE_NOTE } style_t;
 
+/* Adds text to the results, escaped. */
+void out_styled(style_t style, const char *text);
+
 /* For a line of a unified diff. */
 style_t style_of_diff(const char *line);
 

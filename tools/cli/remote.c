@@ -2,6 +2,7 @@
  * keys. Each change is a file in the home, which a running broker is then asked to read again. */
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "proto/base/typo.h"
 #include "store/keys.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
@@ -151,14 +152,17 @@ static const struct {
 static int run(cli_t *cli)
 {
     const char *name = cli->operands.items[0];
+    str_list_t names = {0};
     for (size_t i = 0; i < ARRAY_COUNT(actions); i++) {
+        *LIST_PUSH(cli->arena, &names) = actions[i].name;
         if (!text_equal(actions[i].name, name))
             continue;
         if (cli->operands.count != 1 + actions[i].word_count)
             return cli_usage(cli, "`%s` takes %s", name, actions[i].words);
         return actions[i].run(cli, cli->operands.items + 1);
     }
-    return cli_usage(cli, "\"%s\" is none of listen, off, key, allow, revoke and ls", name);
+    return cli_usage(cli, "\"%s\" is none of %s%s", name, str_list_join(&names, ", ", cli->arena),
+                     typo_hint(cli->arena, name, &names));
 }
 
 const command_t command_remote = {

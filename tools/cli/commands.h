@@ -1,0 +1,18 @@
+/* Every command, in the order of the help. The manual page and the completions come from it too. */
+#pragma once
+
+#include "tools/cli/cli.h"
+
+typedef struct {
+    const char *heading; /* a row is a heading or a command, and the last is neither */
+    const command_t *command;
+} command_row_t;
+
+extern const command_row_t command_rows[];
+
+#define COMMANDS_EACH(row)                                                                         \
+    for (const command_row_t *row = command_rows; row->heading || row->command; row++)
+
+/* NULL if there is none of that name; and the second then says so, with what was probably meant. */
+const command_t *commands_find(const char *name);
+const command_t *commands_need(arena_t *arena, const char *name);
