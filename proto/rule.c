@@ -46,8 +46,8 @@ static bool matches(bytes_t pattern, const char *text)
 bool rule_covers(const char *rule, const char *tool)
 {
     bytes_t named = tool_part(rule);
-    return matches(named, tool) || (text_equal(tool, "write") && matches(named, "edit")) ||
-           (text_equal(tool, "grep") && matches(named, "read"));
+    const char *other = tool_named(tool)->ruled_as;
+    return matches(named, tool) || (other && matches(named, other));
 }
 
 bool rule_has_pattern(const char *rule)

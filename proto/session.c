@@ -186,7 +186,7 @@ bool session_call_is_due(const session_t *self, const call_t *call)
 
 role_t session_call_owner(const session_t *self, const call_t *call)
 {
-    return session_is_hosted(self) ? ROLE_AGENTS : tool_owner(call->name);
+    return session_is_hosted(self) ? ROLE_AGENTS : tool_named(call->name)->owner;
 }
 
 bool session_needs(const session_t *self, role_t role)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PARAM_COUNT_MAX = 4, SUBJECT_SIZE_MAX = 200 };
+enum { SUBJECT_SIZE_MAX = 200 };
 
 /* What a parameter may be: its JSON schema, the same in words, and the test for it. */
 typedef struct {
@@ -13,22 +13,12 @@ typedef struct {
     bool (*fits)(json_object *value);
 } form_t;
 
-typedef struct {
+typedef struct param {
     const char *name;
     const form_t *form;
     presence_t presence;
     const char *description;
 } param_t;
-
-typedef struct {
-    const char *name;
-    role_t owner;
-    bool only_reads;
-    bool side_by_side; /* with others of its own kind */
-    bool needs_a_person;
-    const char *description;
-    param_t params[PARAM_COUNT_MAX + 1]; /* the first is its subject */
-} tool_t;
 
 static bool is_text(json_object *value)
 {
@@ -97,130 +87,42 @@ static const form_t entries = {
     "'required':['content','status']}",
     "an array of {content, status}, where status is pending, in_progress or completed", is_entries};
 
-#define PATH_PARAM                                                                                 \
+#define PARAMS(...)                                                                                \
+    .params = (const param_t[])                                                                    \
     {                                                                                              \
-        "path", &phrase, REQUIRED, "Absolute, or relative to the working folder."                  \
-    }
-#define TASK_PARAM                                                                                 \
-    {                                                                                              \
-        "task", &phrase, REQUIRED, "The id that bash gave, such as t3."                            \
+        __VA_ARGS__,                                                                               \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
     }
 
 static const tool_t tools[] = {
-    {
-        .name = "bash",
-        .owner = ROLE_SHELL,
-        .description =
-            "Runs a command with bash and returns its output, stdout and stderr together, and "
-            "its exit status. Each call is a new shell in the working folder: cd and variables do "
-            "not carry over. There is no terminal and stdin is empty, so use non-interactive "
-            "flags. Long output is cut in the middle, and the result names a file with all of it. "
-            "To read, search or change files, use read, glob, grep, edit and write instead.",
-        .params = {{"command", &phrase, REQUIRED, "The command line."},
-                   {"timeout", &seconds, OPTIONAL,
-                    "Seconds after which it is killed. Default 120; none in the background."},
-                   {"background", &flag, OPTIONAL,
-                    "For servers and long jobs: returns a task id at once. You get a message "
-                    "when the task ends, so do not poll or sleep for it."}},
-    },
-    {
-        .name = "read",
-        .owner = ROLE_FILES,
-        .only_reads = true,
-        .description = "Reads a text file, giving each line after its number and a tab, or shows "
-                       "you a PNG, JPEG, GIF or WebP image. A long file is given in part, with the "
-                       "offset to go on from. Ask for several files in one reply.",
-        .params = {PATH_PARAM,
-                   {"offset", &count, OPTIONAL, "The first line to give, counting from 1."},
-                   {"limit", &count, OPTIONAL, "How many lines. Default 2000."}},
-    },
-    {
-        .name = "write",
-        .owner = ROLE_FILES,
-        .description = "Creates a file, and any folders above it, or replaces all of a file. To "
-                       "replace one you must have read it since it last changed. For part of a "
-                       "file, use edit.",
-        .params = {PATH_PARAM, {"content", &text, REQUIRED, "All of the file."}},
-    },
-    {
-        .name = "edit",
-        .owner = ROLE_FILES,
-        .description = "Replaces text in a file. `old` must match exactly, white space included, "
-                       "and in one place only: add neighbouring lines until it does. Leave out the "
-                       "line numbers that read shows. Several edits in one reply apply in order.",
-        .params = {PATH_PARAM,
-                   {"old", &text, REQUIRED, "The text that is there now."},
-                   {"new", &text, REQUIRED, "The text to put in its place."},
-                   {"all", &flag, OPTIONAL, "Replace every match."}},
-    },
-    {
-        .name = "glob",
-        .owner = ROLE_FILES,
-        .only_reads = true,
-        .description = "Lists the files whose paths match a glob, less those that git ignores.",
-        .params = {{"pattern", &phrase, REQUIRED, "Such as **/*.c or src/*.{ts,tsx}."},
-                   {"path", &folder, OPTIONAL, "The folder to look in. Default: the working one."}},
-    },
-    {
-        .name = "grep",
-        .owner = ROLE_FILES,
-        .only_reads = true,
-        .description = "Searches files, less those that git ignores, and gives each matching line "
-                       "as path:line:text.",
-        .params = {{"pattern", &phrase, REQUIRED,
-                    "A regular expression in ripgrep's syntax. Start with (?i) to ignore case."},
-                   {"path", &folder, OPTIONAL, "A file or folder. Default: the working folder."}},
-    },
-    {
-        .name = "task_output",
-        .owner = ROLE_SHELL,
-        .only_reads = true,
-        .description = "Gives the state of a background command and its output so far.",
-        .params = {TASK_PARAM},
-    },
-    {
-        .name = "task_kill",
-        .owner = ROLE_SHELL,
-        .description = "Ends a background command and all that it started.",
-        .params = {TASK_PARAM},
-    },
-    {
-        .name = "plan",
-        .owner = ROLE_REGISTRY,
-        .description = "Shows the user your plan for a job of several steps. Send the whole list "
-                       "each time, keep one entry in_progress, and skip it for simple jobs.",
-        .params = {{"entries", &entries, REQUIRED, "The steps, in order."}},
-    },
-    {
-        .name = "agent",
-        .owner = ROLE_REGISTRY,
-        .side_by_side = true,
-        .description =
-            "Gives a job to a subagent, which has your tools and folder but none of this "
-            "conversation, and returns its last reply. Use it for a search or a separate part "
-            "whose details would fill your context. Several in one reply run side by side, so "
-            "keep them out of each other's files.",
-        .params = {{"prompt", &phrase, REQUIRED, "The whole job, and what to report back."},
-                   {"background", &flag, OPTIONAL,
-                    "Return at once. You get its reply as a message when it ends."}},
-    },
-    {
-        .name = "ask",
-        .owner = ROLE_REGISTRY,
-        .needs_a_person = true,
-        .description = "Asks the user a question and waits for the answer, which may take hours. "
-                       "Use it only for a decision that is theirs and that you cannot look up.",
-        .params = {{"question", &phrase, REQUIRED, "One question, complete in itself."},
-                   {"options", &phrases, OPTIONAL, "Likely answers. The user may give another."}},
-    },
+#define TOOL(name, owner, ...) {#name, owner, __VA_ARGS__},
+#include "proto/tools.def"
 };
 
-static const tool_t *find(const char *name)
+int tool_index(const char *name)
 {
     for (size_t i = 0; i < ARRAY_COUNT(tools); i++)
         if (text_equal(tools[i].name, name))
-            return &tools[i];
-    return NULL;
+            return (int)i;
+    return -1;
+}
+
+static bool is_mcp(const char *name)
+{
+    return text_starts(name, TOOL_MCP_PREFIX) && strlen(name) <= TOOL_NAME_SIZE_MAX &&
+           !name[strspn(name, TOOL_NAME_BYTES)];
+}
+
+const tool_t *tool_named(const char *name)
+{
+    static const tool_t unknown = {.owner = ROLE_REGISTRY};
+    static const tool_t served = {.owner = ROLE_MCP};
+    int index = tool_index(name);
+    if (index >= 0)
+        return &tools[index];
+    return is_mcp(name) ? &served : &unknown;
 }
 
 str_list_t tool_names(arena_t *arena)
@@ -231,39 +133,25 @@ str_list_t tool_names(arena_t *arena)
     return names;
 }
 
-static bool is_mcp(const char *name)
-{
-    return text_starts(name, TOOL_MCP_PREFIX) && strlen(name) <= TOOL_NAME_SIZE_MAX &&
-           !name[strspn(name, TOOL_NAME_BYTES)];
-}
-
-role_t tool_owner(const char *name)
-{
-    if (is_mcp(name))
-        return ROLE_MCP;
-    const tool_t *tool = find(name);
-    return tool ? tool->owner : ROLE_REGISTRY;
-}
-
 bool tool_only_reads(const char *name)
 {
-    const tool_t *tool = find(name);
-    return tool && tool->only_reads;
+    act_t act = tool_named(name)->act;
+    return act == ACT_READ || act == ACT_SEARCH;
 }
 
 bool tool_runs_beside(const char *name, const char *other)
 {
-    const tool_t *tool = find(name);
-    return tool && (tool->only_reads ? tool_only_reads(other)
-                                     : tool->side_by_side && text_equal(name, other));
+    if (tool_only_reads(name))
+        return tool_only_reads(other);
+    return tool_named(name)->side_by_side && text_equal(name, other);
 }
 
 int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
 {
     if (is_mcp(name))
         return 0; /* its server is the judge of that */
-    const tool_t *tool = find(name);
-    if (!tool) {
+    const tool_t *tool = tool_named(name);
+    if (!tool->name) {
         str_list_t names = tool_names(arena);
         return err_set(err, "There is no tool named \"%s\". The tools are: %s.",
                        text_line(arena, name, NAME_SIZE_MAX), str_list_join(&names, ", ", arena));
@@ -318,10 +206,15 @@ const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *ot
     return arena_printf(arena, "%.*s,%s", (int)strlen(one) - 1, one, other + 1);
 }
 
+const char *tool_first_param(const char *name, json_object *input)
+{
+    const tool_t *tool = tool_named(name);
+    return tool->name ? json_str(input, tool->params[0].name) : NULL;
+}
+
 const char *tool_subject(arena_t *arena, const char *name, json_object *input)
 {
-    const tool_t *tool = find(name);
-    const char *subject = tool ? json_str(input, tool->params[0].name) : NULL;
+    const char *subject = tool_first_param(name, input);
     if (is_mcp(name) && input && json_object_object_length(input))
         subject = json_text(arena, input);
     return subject ? text_line(arena, subject, SUBJECT_SIZE_MAX) : "";

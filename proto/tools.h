@@ -1,4 +1,5 @@
-/* The model's tools: one table says how each is described, what input it takes and who runs it. */
+/* The model's tools. One table, tools.def, says how each is described, what input it takes, who
+ * runs it and how it is shown. */
 #pragma once
 
 #include "proto/base/json.h"
@@ -11,10 +12,30 @@
 #define TOOL_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { TOOL_NAME_SIZE_MAX = 64 };
 
-str_list_t tool_names(arena_t *arena);
+/* What sort of thing a tool does, as ACP sorts them. One that reads or searches must change
+ * nothing. */
+typedef enum { ACT_OTHER, ACT_READ, ACT_SEARCH, ACT_EDIT, ACT_EXECUTE, ACT_THINK } act_t;
 
-/* ROLE_REGISTRY for a tool that has no effect on the machine, and for an unknown one. */
-role_t tool_owner(const char *name);
+typedef struct {
+    const char *name;
+    role_t owner; /* the registry, if it has no effect on the machine */
+    act_t act;
+    const char *title;    /* what an editor shows before the subject; NULL for the name alone */
+    const char *ruled_as; /* another tool, whose rules cover this one too */
+    const char *new_text; /* of an edit: the parameter that has it */
+    bool side_by_side;    /* with others of its own name */
+    bool needs_a_person;
+    const char *description;
+    const struct param *params; /* the first is its subject */
+} tool_t;
+
+/* The place of a tool's row in the table, or -1. */
+int tool_index(const char *name);
+
+/* For an MCP server's tool, or an unknown one, a row that has nothing but its owner. */
+NEVER_NULL const tool_t *tool_named(const char *name);
+
+str_list_t tool_names(arena_t *arena);
 
 /* True if it changes nothing, so that it may run beside others and be run again. */
 bool tool_only_reads(const char *name);
@@ -29,6 +50,9 @@ NEVER_NULL char *tool_catalog(arena_t *arena, bool unattended);
 
 /* The tools of a catalog, and then those of another, which may be NULL. */
 NEVER_NULL const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other);
+
+/* The first parameter of a call, if its tool has a row and that is a string; otherwise NULL. */
+const char *tool_first_param(const char *name, json_object *input);
 
 /* What a call is about, on one line: its command, path, pattern or input. "" if there is no such
  * thing. */

@@ -5,33 +5,10 @@
 #include "tools/acp/blocks.h"
 #include "tools/acp/hunks.h"
 
-typedef struct {
-    const char *name;
-    const char *kind;
-    const char *verb;     /* before the subject, in the title; NULL for the tool's name */
-    const char *new_text; /* for an edit, the parameter that has it */
-} look_t;
-
-static const look_t *look_of(const card_t *self)
-{
-    static const look_t other = {.kind = "other"};
-    static const look_t looks[] = {
-        {"bash", "execute", "", NULL},
-        {"read", "read", "Read ", NULL},
-        {"write", "edit", "Write ", "content"},
-        {"edit", "edit", "Edit ", "new"},
-        {"glob", "search", "Find ", NULL},
-        {"grep", "search", "Search for ", NULL},
-        {"ask", "other", "Ask: ", NULL},
-        {"task_output", "read", "Read task ", NULL},
-        {"task_kill", "execute", "End task ", NULL},
-        {"agent", "think", "Subagent: ", NULL},
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(looks); i++)
-        if (text_equal(looks[i].name, self->name))
-            return &looks[i];
-    return &other;
-}
+static const char *const kinds[] = {
+    [ACT_OTHER] = "other", [ACT_READ] = "read",       [ACT_SEARCH] = "search",
+    [ACT_EDIT] = "edit",   [ACT_EXECUTE] = "execute", [ACT_THINK] = "think",
+};
 
 static const char *title_of(const card_t *self)
 {
@@ -39,7 +16,7 @@ static const char *title_of(const card_t *self)
         return arena_printf(self->arena, "Subagent: %s", self->opened->summary);
     if (self->title)
         return self->title;
-    const char *verb = look_of(self)->verb;
+    const char *verb = tool_named(self->name)->title;
     const char *subject = tool_subject(self->arena, self->name, self->input);
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
 }
@@ -47,8 +24,9 @@ static const char *title_of(const card_t *self)
 /* NULL for a tool that is not about a file or folder here. */
 static const char *path_of(const card_t *self, const char *cwd)
 {
-    const char *path =
-        !self->title && tool_owner(self->name) == ROLE_FILES ? json_str(self->input, "path") : NULL;
+    const char *path = !self->title && tool_named(self->name)->owner == ROLE_FILES
+                           ? json_str(self->input, "path")
+                           : NULL;
     return path && *path ? blocks_absolute(self->arena, cwd, path) : NULL;
 }
 
@@ -74,7 +52,8 @@ static void put_verbatim(buf_t *out, const char *text)
 static void put_change(buf_t *out, const card_t *self, const char *path, const char *diff)
 {
     hunk_list_t hunks = diff ? hunks_parse(self->arena, diff) : (hunk_list_t){0};
-    hunk_t asked = {json_str(self->input, "old"), json_str(self->input, look_of(self)->new_text)};
+    hunk_t asked = {json_str(self->input, "old"),
+                    json_str(self->input, tool_named(self->name)->new_text)};
     if (!hunks.count && asked.new)
         hunks = (hunk_list_t)LIST_ONE(&asked);
     LIST_EACH (hunk, &hunks) {
@@ -88,19 +67,20 @@ static void put_change(buf_t *out, const card_t *self, const char *path, const c
 
 void card_put(buf_t *out, const card_t *self, const char *cwd)
 {
-    const look_t *look = look_of(self);
+    const tool_t *tool = tool_named(self->name);
     const char *path = path_of(self, cwd);
     const char *detail = self->opened ? self->opened->detail : NULL;
     int64_t line = json_int(self->input, "offset", 0);
     json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%o",
-                title_of(self), self->name, self->title ? self->name : look->kind, self->input);
+                title_of(self), self->name, self->title ? self->name : kinds[tool->act],
+                self->input);
     if (path)
         json_format(out,
                     line > 0 && line <= INT32_MAX ? ",'locations':[{'path':%s,'line':%i}]"
                                                   : ",'locations':[{'path':%s}]",
                     path, line);
     json_format(out, ",'content':[");
-    if (path && look->new_text)
+    if (path && tool->new_text)
         put_change(out, self, path, detail);
     else if (detail && !text_equal(detail, title_of(self)))
         put_verbatim(out, detail);
@@ -225,7 +205,7 @@ static void put_result(buf_t *out, const card_t *self, const tool_finished_event
                        const char *cwd)
 {
     const char *path = path_of(self, cwd);
-    if (finished->status == RESULT_OK && path && look_of(self)->new_text)
+    if (finished->status == RESULT_OK && path && tool_named(self->name)->new_text)
         put_change(out, self, path, finished->diff);
     else if (finished->diff)
         put_verbatim(out, finished->diff);

@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "proto/tools.h"
 #include "tools/cli/words.h"
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
@@ -40,8 +41,7 @@ str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_
 
 style_t request_style(const call_t *call, const char *line)
 {
-    bool is_diff = text_equal(call->name, "edit") || text_equal(call->name, "write");
-    return is_diff ? style_of_diff(line) : STYLE_PLAIN;
+    return tool_named(call->name)->act == ACT_EDIT ? style_of_diff(line) : STYLE_PLAIN;
 }
 
 int request_report(cli_t *cli, const session_t *session)

@@ -1,1 +1,1 @@
-troupe_library(capability runtime)
+troupe_library(capability runtime policy)

@@ -17,6 +17,7 @@ enum { DETAIL_SIZE_MAX = MIB };
 typedef struct duty {
     job_t job;
     capability_t *capability;
+    const tool_ops_t *tool;
     struct duty *next; /* of its session */
     int64_t turn;
     bool unattended;
@@ -183,7 +184,10 @@ static void obey_verdict(duty_t *duty)
 static void judge(job_t *job)
 {
     duty_t *duty = (duty_t *)job;
-    duty->capability->ops->judge(job, &duty->verdict);
+    if (duty->tool->judge)
+        duty->tool->judge(job, &duty->verdict);
+    else
+        policy_judge_other(job->arena, &job->policy, job->name, job->input, &duty->verdict);
 }
 
 static void on_judged(void *owner, job_t *job)
@@ -210,7 +214,7 @@ static void advance(duty_t *duty)
         duty->ran = true;
         duty->finished = false;
         job->cancelled = job->cancelled || duty->lacking;
-        duty->capability->ops->run(duty->capability->owner, job);
+        duty->tool->run(duty->capability->owner, job);
     } else if (duty->lacking) {
         job_finish_with(job, RESULT_ERROR, "%s", duty->lacking);
     } else if (duty->judged != duty->phase && !duty->paused) {
@@ -221,8 +225,8 @@ static void advance(duty_t *duty)
             obey_verdict(duty);
             return;
         }
-        if (duty->capability->ops->before_judge)
-            duty->capability->ops->before_judge(duty->capability->owner, job);
+        if (duty->tool->before_judge)
+            duty->tool->before_judge(duty->capability->owner, job);
         job_offload(job, judge, on_judged);
     }
 }
@@ -251,6 +255,7 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
 {
     const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
+    int row = tool_index(called->name);
     arena_t *arena = arena_new();
     duty_t *duty = mem_alloc(sizeof *duty);
     *duty = (duty_t){
@@ -267,10 +272,12 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
                 .typed = turn->shell,
             },
         .capability = self,
+        .tool = row < 0 ? self->ops->unlisted : self->ops->tools[row],
         .next = map_get(self->sessions, session->id),
         .turn = turn->turn,
         .unattended = turn->unattended,
     };
+    assert(duty->tool);
     err_t err;
     if (vault_get(arena, self->actor->home, work->secrets, &duty->job.secrets, &err) != 0)
         duty->lacking = arena_strdup(arena, err.text);
@@ -294,8 +301,8 @@ static void update(capability_t *self, duty_t *duty, const work_t *work, const c
     duty->phase = call->phase;
     duty->foreign = !text_equal(call->ledger, self->ledger);
     bool stops = session_is_ending(&work->session) && !atomic_exchange(&duty->job.cancelled, true);
-    if (stops && duty->ran && !duty->finished && self->ops->cancel)
-        self->ops->cancel(self->owner, &duty->job);
+    if (stops && duty->ran && !duty->finished && duty->tool->cancel)
+        duty->tool->cancel(self->owner, &duty->job);
     advance(duty);
 }
 
@@ -304,8 +311,8 @@ static void drop(capability_t *self, duty_t *duty)
     duty->dropped = true;
     duty->job.cancelled = true;
     request_cancel(&duty->report);
-    if (duty->ran && self->ops->drop)
-        self->ops->drop(self->owner, &duty->job);
+    if (duty->ran && duty->tool->drop)
+        duty->tool->drop(self->owner, &duty->job);
     if (!duty->work)
         duty_free(duty);
 }

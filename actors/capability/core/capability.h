@@ -26,13 +26,13 @@ typedef struct {
     void *own;             /* for the capability's use */
 } job_t;
 
+/* What a tool does. A tool of proto/tools.def has these as NAME_tool. */
 typedef struct {
-    role_t role;
-
     /* Optional, on the loop: fetches into job->own what `judge` needs from the store. */
     void (*before_judge)(void *self, job_t *job);
 
-    /* On a worker thread, so it may block. It is skipped when policy_allows_all. */
+    /* On a worker thread, so it may block. It is skipped when policy_allows_all. With none, a call
+     * is asked in every mode but `auto`, unless a rule decides it. */
     void (*judge)(job_t *job, verdict_t *verdict);
 
     /* The log says that the call has started, under this capability's ledger. An earlier instance
@@ -46,6 +46,22 @@ typedef struct {
     /* The log has the result of a job that was run, from here or from the registry: what the ledger
      * holds on it can go. Not called when the actor stops. Optional. */
     void (*drop)(void *self, job_t *job);
+} tool_ops_t;
+
+#define TOOL(name, ...) extern const tool_ops_t name##_tool;
+#include "proto/tools.def"
+
+/* An entry of capability_ops_t.tools. Only its owner links a tool, and fails to if it is missing.
+ */
+#define TOOL_IF_OF(role, name, owner) (owner) == (role) ? &name##_tool : NULL,
+
+typedef struct {
+    role_t role;
+
+    /* An entry for each row of proto/tools.def; and what runs a tool of this role that has no row.
+     */
+    const tool_ops_t *const *tools;
+    const tool_ops_t *unlisted;
 
     /* Optional: each state that the watch gives, before its jobs are updated. */
     void (*on_work)(void *self, const work_t *work);

@@ -1,2 +1,2 @@
-troupe_library(files capability policy)
+troupe_library(files capability)
 troupe_program(libexec/troupe/files files runtime_main)

@@ -1,7 +1,6 @@
 #include "actors/capability/files/changes.h"
 
 #include "actors/capability/files/ledger.h"
-#include "actors/capability/files/proposal.h"
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
@@ -18,6 +17,7 @@ typedef enum {
 typedef struct change {
     changes_t *changes;
     job_t *job;
+    propose_fn *tool;
     step_t step;
     bool dropped;
     bool failed;
@@ -95,7 +95,8 @@ static void propose(job_t *job)
     change_t *change = job->own;
     const place_t *place = &change->place;
     proposal_t *proposal = &change->proposal;
-    if ((change->failed = proposal_make(job, place, change->seen, proposal, &change->err) != 0))
+    if ((change->failed =
+             proposal_make(job, change->tool, place, change->seen, proposal, &change->err) != 0))
         return;
     const char *diff = proposal_diff(job->arena, place, proposal, RESULT_SIZE_MAX);
     change->entry = (entry_t){
@@ -193,11 +194,12 @@ void changes_settle(changes_t *self, const err_t *failure)
             try_to_begin(self, change);
 }
 
-void changes_run(changes_t *self, job_t *job)
+void changes_run(changes_t *self, job_t *job, propose_fn *tool)
 {
     change_t *change = arena_alloc(job->arena, sizeof *change);
     change->changes = self;
     change->job = job;
+    change->tool = tool;
     change->journal = arena_printf(job->arena, "%s/journal-%s",
                                    home_store(job->arena, self->actor->home, NAME_FILES), job->id);
     TAILQ_INSERT_TAIL(&self->all, change, link);
@@ -212,8 +214,9 @@ void changes_run(changes_t *self, job_t *job)
         job_offload(job, locate, on_located);
 }
 
-void changes_drop(job_t *job)
+void changes_drop(void *state, job_t *job)
 {
+    (void)state;
     change_t *change = job->own;
     change->dropped = true;
 }

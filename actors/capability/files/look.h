@@ -15,4 +15,6 @@ typedef struct {
 /* An error is in words for the model. */
 typedef int look_fn(const job_t *job, look_t *look, err_t *err);
 
-look_fn look_read, look_glob, look_grep;
+/* For tool_ops_t: the call is judged by its `path`, and then done by `tool`. */
+void look_judge(job_t *job, verdict_t *verdict);
+void look_run(job_t *job, look_fn *tool);

@@ -1,6 +1,5 @@
 #include "actors/capability/files/proposal.h"
 
-#include "actors/capability/files/edit.h"
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/spawn.h"
@@ -24,63 +23,15 @@ static int load(const job_t *job, const place_t *place, proposal_t *self, err_t 
     return 0;
 }
 
-static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
-{
-    self->after = content;
-    self->known = true;
-    self->output = arena_printf(job->arena, "%s %s: %zu bytes.", self->stamp ? "Wrote" : "Created",
-                                place->name, content.size);
-    return 0;
-}
-
-static int propose_write(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
-                         err_t *err)
-{
-    if (sight == SEEN_NEVER)
-        return err_set(err, "It exists, and you have not read it. Read it first, or use edit.");
-    if (sight == SEEN_OTHERWISE)
-        return err_set(err, "It has changed since you read it. Read it again first.");
-    return propose_whole(job, place, json_bytes(job->input, "content"), self);
-}
-
-static int propose_edit(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
-                        err_t *err)
-{
-    verdict_t reading;
-    policy_judge_path(job->arena, &job->policy, "read", place, &reading);
-    const edit_t edit = {
-        .old = json_bytes(job->input, "old"),
-        .new = json_bytes(job->input, "new"),
-        .all = json_flag(job->input, "all"),
-        .may_quote = reading.decision == DECISION_ALLOW,
-        .size_max = CHANGED_SIZE_MAX,
-    };
-    if (!edit.old.size && !self->before.size)
-        return propose_whole(job, place, edit.new, self);
-    if (!self->stamp)
-        return err_set(err, "There is no such file. To create one, use write.");
-    if (!edit.old.size)
-        return err_set(err, "`old` is empty. Quote the text to replace, or use write.");
-    if (edit.old.size == edit.new.size && memcmp(edit.old.data, edit.new.data, edit.old.size) == 0)
-        return err_set(err, "`old` and `new` are the same.");
-
-    long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
-    self->known = sight == SEEN_AS_IT_IS;
-    self->output = arena_printf(job->arena, "Edited %s in %ld place%s.", place->name, count,
-                                count == 1 ? "" : "s");
-    return count < 0 ? -1 : 0;
-}
-
-int proposal_make(const job_t *job, const place_t *place, const seen_t *seen, proposal_t *self,
-                  err_t *err)
+int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, const seen_t *seen,
+                  proposal_t *self, err_t *err)
 {
     *self = (proposal_t){.before = {"", 0}};
     int result = load(job, place, self, err);
     if (result == 0) {
         sight_t sight = self->stamp ? seen_sight(seen, place->real, self->before_hash, job->arena)
                                     : SEEN_AS_IT_IS;
-        result = text_equal(job->name, "write") ? propose_write(job, place, sight, self, err)
-                                                : propose_edit(job, place, sight, self, err);
+        result = propose(job, place, sight, self, err);
     }
     return result == 0 ? 0 : err_wrap(err, "%s is unchanged", place->name);
 }
@@ -113,4 +64,18 @@ const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t
     return arena_printf(
         arena, "%s\n[The rest of the diff is too long to show.]\n",
         text_repaired(arena, diff.output.data, last ? (size_t)(last - diff.output.data) : 0));
+}
+
+void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, verdict_t *verdict)
+{
+    place_t place;
+    regular_judge(job, &place, verdict);
+    if (verdict->decision != DECISION_ASK)
+        return;
+    proposal_t proposal;
+    err_t err;
+    if (proposal_make(job, propose, &place, seen, &proposal, &err) == 0)
+        verdict->detail = proposal_diff(job->arena, &place, &proposal, MIB);
+    else
+        *verdict = (verdict_t){DECISION_FAIL, .reason = arena_strdup(job->arena, err.text)};
 }

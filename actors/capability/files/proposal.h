@@ -1,22 +1,30 @@
-/* What a call of write or edit would make of a file as it is now. Nothing here changes it. */
+/* What a call would make of a file as it is now. Nothing here changes it. */
 #pragma once
 
 #include "actors/capability/files/regular.h"
 #include "actors/capability/files/seen.h"
 
 typedef struct {
-    bytes_t before; /* empty for a new file */
-    bytes_t after;
+    bytes_t before;          /* empty for a new file */
     const char *before_hash; /* NULL for a new file */
     int64_t stamp;           /* 0 for a new file */
-    bool known;              /* the session will know all of the result */
-    const char *output;      /* for the model, once it is done */
+    bytes_t after;
+    bool known;         /* the session will know all of the result */
+    const char *output; /* for the model, once it is done */
 } proposal_t;
 
-/* An error is in words for the model. */
-int proposal_make(const job_t *job, const place_t *place, const seen_t *seen, proposal_t *self,
-                  err_t *err);
+/* A tool that changes a file: given the first three fields, it fills in the rest. An error is in
+ * words for the model. */
+typedef int propose_fn(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
+                       err_t *err);
+
+int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, const seen_t *seen,
+                  proposal_t *self, err_t *err);
 
 /* A unified diff, as text, cut at a line to about `size_max`. NULL if none can be made. */
 const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t *self,
                           size_t size_max);
+
+/* Judges the call by its `path`. One that is asked shows its diff, and fails if it could not work.
+ */
+void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, verdict_t *verdict);

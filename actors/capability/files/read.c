@@ -141,7 +141,7 @@ static int read_open(const job_t *job, look_t *look, int fd, int64_t size, err_t
     return result;
 }
 
-int look_read(const job_t *job, look_t *look, err_t *err)
+static int look_read(const job_t *job, look_t *look, err_t *err)
 {
     struct stat info;
     int fd = regular_open(&look->place, &info, err);
@@ -151,3 +151,11 @@ int look_read(const job_t *job, look_t *look, err_t *err)
     close(fd);
     return result;
 }
+
+static void run(void *state, job_t *job)
+{
+    (void)state;
+    look_run(job, look_read);
+}
+
+const tool_ops_t read_tool = {.judge = look_judge, .run = run};

@@ -20,6 +20,15 @@ static int check_kind(const place_t *place, const struct stat *info, err_t *err)
     return err_set(err, "%s is a pipe, a socket or a device, not a regular file.", place->name);
 }
 
+void regular_judge(const job_t *job, place_t *place, verdict_t *verdict)
+{
+    err_t err;
+    if (regular_locate(job, place, &err) == 0)
+        policy_judge_path(job->arena, &job->policy, job->name, place, verdict);
+    else
+        *verdict = (verdict_t){DECISION_FAIL, .reason = arena_strdup(job->arena, err.text)};
+}
+
 int regular_open(const place_t *place, struct stat *info, err_t *err)
 {
     if (stat(place->real, info) != 0)

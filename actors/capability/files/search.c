@@ -135,7 +135,7 @@ static const char *relative_pattern(const job_t *job, const char *folder)
     return below ? arena_printf(job->arena, "./%s", below) : NULL;
 }
 
-int look_glob(const job_t *job, look_t *look, err_t *err)
+static int look_glob(const job_t *job, look_t *look, err_t *err)
 {
     const char *folder = file_real_folder(job->arena, look->place.real, err);
     if (!folder)
@@ -151,7 +151,15 @@ int look_glob(const job_t *job, look_t *look, err_t *err)
     return search(&self, (const char *[]){"--files", NULL}, "", look, err);
 }
 
-int look_grep(const job_t *job, look_t *look, err_t *err)
+static void run_glob(void *state, job_t *job)
+{
+    (void)state;
+    look_run(job, look_glob);
+}
+
+const tool_ops_t glob_tool = {.judge = look_judge, .run = run_glob};
+
+static int look_grep(const job_t *job, look_t *look, err_t *err)
 {
     const char *pattern = json_str(job->input, "pattern");
     if (strlen(pattern) > PATTERN_SIZE_MAX)
@@ -172,3 +180,11 @@ int look_grep(const job_t *job, look_t *look, err_t *err)
                          "--max-columns-preview", "--regexp",        pattern,  NULL};
     return search(&self, own, target, look, err);
 }
+
+static void run_grep(void *state, job_t *job)
+{
+    (void)state;
+    look_run(job, look_grep);
+}
+
+const tool_ops_t grep_tool = {.judge = look_judge, .run = run_grep};

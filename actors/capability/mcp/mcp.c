@@ -1,7 +1,6 @@
 #include "actors/capability/mcp/mcp.h"
 
 #include "actors/capability/mcp/parts.h"
-#include "actors/capability/policy/ruling.h"
 
 #include <stdlib.h>
 
@@ -13,16 +12,10 @@ static void before_judge(void *state, job_t *job)
 /* What a server says of its own tools, such as that one only reads, counts for nothing. */
 static void judge(job_t *job, verdict_t *verdict)
 {
-    if (job->own) {
+    if (job->own)
         *verdict = (verdict_t){.decision = DECISION_FAIL, .reason = job->own};
-        return;
-    }
-    str_t input = json_text(job->arena, job->input);
-    decision_t by_mode = job->policy.mode == MODE_AUTO ? DECISION_ALLOW : DECISION_ASK;
-    ruling_t ruling = ruling_make(&job->policy, job->name, &(str_list_t)LIST_ONE(&input), by_mode);
-    ruling_apply(job->arena, ruling, job->name, job->name, verdict);
-    ruling_sum_up(job->arena, job->name, input, verdict);
-    verdict->detail = input;
+    else
+        policy_judge_other(job->arena, &job->policy, job->name, job->input, verdict);
 }
 
 static void on_work(void *state, const work_t *work)
@@ -68,12 +61,11 @@ static void *start(actor_t *actor, err_t *err)
 {
     static const link_ops_t link_ops = {listing_on_change, call_on_answer, call_on_progress,
                                         call_on_resumable};
+    static const tool_ops_t any_tool = {
+        .before_judge = before_judge, .judge = judge, .run = call_run, .cancel = call_cancel};
     static const capability_ops_t ops = {
         .role = ROLE_MCP,
-        .before_judge = before_judge,
-        .judge = judge,
-        .run = call_run,
-        .cancel = call_cancel,
+        .unlisted = &any_tool,
         .on_work = on_work,
         .on_caught_up = on_caught_up,
     };

@@ -2,6 +2,7 @@
  * system and on the shell parser, and may run on any thread. */
 #pragma once
 
+#include "proto/base/json.h"
 #include "proto/types.h"
 
 typedef struct {
@@ -63,3 +64,8 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
 /* Judges a call that every mode leaves free, so that only a rule can ask or deny it. */
 void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
                        verdict_t *verdict);
+
+/* Judges a call of which nothing more is known: every mode but `auto` asks. A rule's pattern is
+ * matched against its first parameter, or for an MCP server's tool against all of its input. */
+void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
+                        verdict_t *verdict);

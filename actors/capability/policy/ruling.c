@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/rule.h"
+#include "proto/tools.h"
 
 enum { LINE_SIZE_MAX = 300 };
 
@@ -69,5 +70,18 @@ void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, c
     *verdict = (verdict_t){0};
     ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), DECISION_ALLOW),
                  arena_printf(arena, "%s %s", tool, subject), NULL, verdict);
+    ruling_sum_up(arena, tool, subject, verdict);
+}
+
+void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
+                        verdict_t *verdict)
+{
+    *verdict = (verdict_t){.detail = json_text(arena, input)};
+    str_t subject = tool_first_param(tool, input);
+    if (!subject)
+        subject = verdict->detail;
+    decision_t by_mode = self->mode == MODE_AUTO ? DECISION_ALLOW : DECISION_ASK;
+    ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), by_mode), tool,
+                 tool, verdict);
     ruling_sum_up(arena, tool, subject, verdict);
 }

@@ -1,2 +1,2 @@
-troupe_library(shell capability keeper policy)
+troupe_library(shell capability keeper)
 troupe_program(libexec/troupe/shell shell runtime_main)

@@ -68,8 +68,14 @@ static void set_environment(errand_t *errand, const job_t *job)
         errand_default(errand, *variable, job->arena);
 }
 
-void bash_run(shell_t *self, job_t *job)
+static void judge(job_t *job, verdict_t *verdict)
 {
+    policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
+}
+
+static void run(void *state, job_t *job)
+{
+    shell_t *self = state;
     bash_t *bash = job->own = arena_alloc(job->arena, sizeof *bash);
     if (json_flag(job->input, "background"))
         bash->task = session_task_of_call(job->arena, job->call);
@@ -187,3 +193,17 @@ void bash_discard(shell_t *self, const char *id)
         output_tidy(arena, output_path(self, arena_copy(arena, id, (size_t)(dot - id)), dot + 1));
     keeper_remove(self->keepers, id);
 }
+
+static void cancel(void *state, job_t *job)
+{
+    bash_review(state, job);
+}
+
+static void drop(void *state, job_t *job)
+{
+    shell_t *self = state;
+    if (!map_get(self->background, job->id))
+        bash_discard(self, job->id);
+}
+
+const tool_ops_t bash_tool = {.judge = judge, .run = run, .cancel = cancel, .drop = drop};

@@ -14,7 +14,6 @@ typedef struct {
 } shell_t;
 
 /* bash.c: a call of `bash`, up to its result. */
-void bash_run(shell_t *self, job_t *job);
 void bash_review(shell_t *self, job_t *job);
 
 /* For a command that the log is done with: ends what is left of it, and deletes its claim. */
@@ -30,8 +29,6 @@ void background_review(shell_t *self, const char *id);
 void background_free(void *object);
 
 /* task_tools.c: calls of `task_output` and `task_kill`. */
-void task_tool_run(shell_t *self, job_t *job);
-void task_tool_cancel(job_t *job);
 void task_tools_reconcile(shell_t *self, const session_t *session);
 
 /* output.c: what commands have printed. `name` is a call's id, or for a task the task's. */

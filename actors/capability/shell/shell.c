@@ -5,39 +5,10 @@
 
 #include <stdlib.h>
 
-static bool is_bash(const job_t *job)
-{
-    return text_equal(job->name, "bash");
-}
-
-static void judge(job_t *job, verdict_t *verdict)
-{
-    if (is_bash(job))
-        policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
-    else
-        policy_judge_free(job->arena, &job->policy, job->name, json_str(job->input, "task"),
-                          verdict);
-}
-
-static void run(void *state, job_t *job)
-{
-    (is_bash(job) ? bash_run : task_tool_run)(state, job);
-}
-
-static void cancel(void *state, job_t *job)
-{
-    if (is_bash(job))
-        bash_review(state, job);
-    else
-        task_tool_cancel(job);
-}
-
-static void drop(void *state, job_t *job)
-{
-    shell_t *self = state;
-    if (is_bash(job) && !map_get(self->background, job->id))
-        bash_discard(self, job->id);
-}
+static const tool_ops_t *const tools[] = {
+#define TOOL(name, owner, ...) TOOL_IF_OF(ROLE_SHELL, name, owner)
+#include "proto/tools.def"
+};
 
 static void on_work(void *state, const work_t *work)
 {
@@ -49,7 +20,7 @@ static void on_work(void *state, const work_t *work)
 static job_t *running_job(shell_t *self, const char *id)
 {
     job_t *job = capability_job(self->capability, id);
-    return job && job->own && is_bash(job) ? job : NULL;
+    return job && job->own && text_equal(job->name, "bash") ? job : NULL;
 }
 
 static void on_caught_up(void *state)
@@ -82,10 +53,7 @@ static void *start(actor_t *actor, err_t *err)
 {
     static const capability_ops_t ops = {
         .role = ROLE_SHELL,
-        .judge = judge,
-        .run = run,
-        .cancel = cancel,
-        .drop = drop,
+        .tools = tools,
         .on_work = on_work,
         .on_caught_up = on_caught_up,
     };

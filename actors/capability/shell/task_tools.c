@@ -89,16 +89,27 @@ static void inquiry_free(void *object)
     free(self);
 }
 
-void task_tool_run(shell_t *self, job_t *job)
+static void judge(job_t *job, verdict_t *verdict)
+{
+    policy_judge_free(job->arena, &job->policy, job->name, json_str(job->input, "task"), verdict);
+}
+
+static void cancel(void *state, job_t *job)
+{
+    (void)state;
+    job_finish_with(job, RESULT_CANCELLED, "This call was stopped before it finished.");
+}
+
+static void run(void *state, job_t *job)
 {
     inquiry_t *inquiry = mem_alloc(sizeof *inquiry);
-    *inquiry = (inquiry_t){.shell = self,
+    *inquiry = (inquiry_t){.shell = state,
                            .job = job,
                            .task = json_str(job->input, "task"),
                            .kills = text_equal(job->name, "task_kill")};
     job->own = arena_adopt(job->arena, inquiry, inquiry_free);
     if (job->cancelled)
-        task_tool_cancel(job);
+        cancel(state, job);
     else if (!name_is_valid(inquiry->task))
         finish_unknown(job, inquiry->task);
     else if (inquiry->kills)
@@ -108,10 +119,8 @@ void task_tool_run(shell_t *self, job_t *job)
         list(inquiry);
 }
 
-void task_tool_cancel(job_t *job)
-{
-    job_finish_with(job, RESULT_CANCELLED, "This call was stopped before it finished.");
-}
+const tool_ops_t task_output_tool = {.judge = judge, .run = run, .cancel = cancel};
+const tool_ops_t task_kill_tool = {.judge = judge, .run = run, .cancel = cancel};
 
 void task_tools_reconcile(shell_t *self, const session_t *session)
 {

@@ -64,7 +64,7 @@ Test(toolbox, names_are_legal_and_distinct_and_tell_their_server)
         const char *server = random_name(&seed);
         const char *tool = random_name(&seed);
         const char *name = name_of_tool(arena, server, tool);
-        cr_assert_eq(tool_owner(name), ROLE_MCP, "%s is not legal", name);
+        cr_assert_eq(tool_named(name)->owner, ROLE_MCP, "%s is not legal", name);
         cr_assert_eq(text_starts(name, name_prefix(arena, tool)), text_equal(server, tool));
         char *pair = arena_printf(arena, "%s|%s", server, tool);
         const char *earlier = map_get(seen, name);

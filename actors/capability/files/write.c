@@ -1,0 +1,84 @@
+/* The write and edit tools. Each only says what the file should become: changes.h makes it so. */
+#include "actors/capability/files/edit.h"
+#include "actors/capability/files/parts.h"
+
+#include <string.h>
+
+static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
+{
+    self->after = content;
+    self->known = true;
+    self->output = arena_printf(job->arena, "%s %s: %zu bytes.", self->stamp ? "Wrote" : "Created",
+                                place->name, content.size);
+    return 0;
+}
+
+static int propose_write(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
+                         err_t *err)
+{
+    if (sight == SEEN_NEVER)
+        return err_set(err, "It exists, and you have not read it. Read it first, or use edit.");
+    if (sight == SEEN_OTHERWISE)
+        return err_set(err, "It has changed since you read it. Read it again first.");
+    return propose_whole(job, place, json_bytes(job->input, "content"), self);
+}
+
+/* The store belongs to the loop, so what the judge needs of it is fetched beforehand. */
+static void fetch_seen(void *state, job_t *job)
+{
+    const files_t *files = state;
+    job->own = seen_load(files->actor->store, job);
+}
+
+static void judge_write(job_t *job, verdict_t *verdict)
+{
+    proposal_judge(job, propose_write, job->own, verdict);
+}
+
+static void run_write(void *state, job_t *job)
+{
+    changes_run(((files_t *)state)->changes, job, propose_write);
+}
+
+const tool_ops_t write_tool = {
+    .before_judge = fetch_seen, .judge = judge_write, .run = run_write, .drop = changes_drop};
+
+static int propose_edit(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
+                        err_t *err)
+{
+    verdict_t reading;
+    policy_judge_path(job->arena, &job->policy, "read", place, &reading);
+    const edit_t edit = {
+        .old = json_bytes(job->input, "old"),
+        .new = json_bytes(job->input, "new"),
+        .all = json_flag(job->input, "all"),
+        .may_quote = reading.decision == DECISION_ALLOW,
+        .size_max = CHANGED_SIZE_MAX,
+    };
+    if (!edit.old.size && !self->before.size)
+        return propose_whole(job, place, edit.new, self);
+    if (!self->stamp)
+        return err_set(err, "There is no such file. To create one, use write.");
+    if (!edit.old.size)
+        return err_set(err, "`old` is empty. Quote the text to replace, or use write.");
+    if (edit.old.size == edit.new.size && memcmp(edit.old.data, edit.new.data, edit.old.size) == 0)
+        return err_set(err, "`old` and `new` are the same.");
+
+    long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
+    self->known = sight == SEEN_AS_IT_IS;
+    self->output = arena_printf(job->arena, "Edited %s in %ld place%s.", place->name, count,
+                                count == 1 ? "" : "s");
+    return count < 0 ? -1 : 0;
+}
+
+static void judge_edit(job_t *job, verdict_t *verdict)
+{
+    proposal_judge(job, propose_edit, NULL, verdict);
+}
+
+static void run_edit(void *state, job_t *job)
+{
+    changes_run(((files_t *)state)->changes, job, propose_edit);
+}
+
+const tool_ops_t edit_tool = {.judge = judge_edit, .run = run_edit, .drop = changes_drop};
