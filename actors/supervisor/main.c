@@ -9,12 +9,6 @@
 
 #include <inttypes.h>
 
-/* The broker is first, since all the others wait for it. A new actor is one more row. */
-static const char *const roles[] = {
-    NAME_BROKER,    NAME_REGISTRY, NAME_COORDINATOR, NAME_FILES,   NAME_SHELL,
-    NAME_WORKSPACE, NAME_MCP,      NAME_AGENTS,      NAME_PLUGINS,
-};
-
 /* What `scale` asked for, which holds until `down`. */
 #define WANTED_FIELDS(F) F(int64, executors, ALWAYS)
 PRIVATE_RECORD(wanted, WANTED_FIELDS);
@@ -156,8 +150,12 @@ static void *start(actor_t *actor, err_t *err)
     self->restarts = history_count(actor, NAME_SUPERVISOR, !actor->host_start);
 
     bool cold = !lock_holder(home_lock(actor->scratch, actor->home, NAME_REGISTRY));
-    for (size_t i = 0; i < ARRAY_COUNT(roles); i++)
-        want(self, roles[i], roles[i], cold ? OPTION_HOST_START : NULL);
+    const char *option = cold ? OPTION_HOST_START : NULL;
+    /* The broker is first, since all the others wait for it. */
+    want(self, NAME_BROKER, NAME_BROKER, option);
+    for (role_t role = ROLE_REGISTRY; role < kind_role.count; role++)
+        want(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
+    want(self, NAME_PLUGINS, NAME_PLUGINS, option);
     scale(self, wanted_executors(actor));
     peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
 
