@@ -1,4 +1,4 @@
-/* The descriptions of the types in types.h, made from the same three files. */
+/* The descriptions of the types in types.h, made from the same files. */
 #include "proto/types.h"
 
 _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enum as unsigned");
@@ -11,7 +11,7 @@ _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enu
      .variants = name##_variants, .variant_offset = offsetof(name##_t, member)}
 
 #define FIELD AS_FIELD
-#define VALUE(constant, name) [constant] = (name),
+#define VALUE(constant, name, ...) [constant] = (name),
 #define ENUM(name, ...) \
     static const char *const name##_names[] = {__VA_ARGS__}; \
     const kind_t kind_##name = ENUM_KIND(name##_names);
@@ -22,6 +22,7 @@ _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enu
 #define EVENT(NAME, member, name, ...) \
     FIELDS_FUNCTION(member##_event, member##_event_t, __VA_ARGS__)
 #define MESSAGE(NAME, member, ...) FIELDS_FUNCTION(member##_msg, member##_msg_t, __VA_ARGS__)
+#include "proto/apis.def"
 #include "proto/records.def"
 #include "proto/events.def"
 #include "proto/messages.def"

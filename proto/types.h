@@ -1,4 +1,4 @@
-/* The C types of everything that is said, made from records.def, events.def and messages.def:
+/* The C types of everything that is said, made from {apis,records,events,messages}.def:
  *
  *   ENUM(x, ...)          x_t, and kind_x
  *   RECORD(x, ...)        x_t and x_list_t, and their kinds
@@ -11,7 +11,7 @@
 
 /* clang-format off */
 #define FIELD AS_MEMBER
-#define VALUE(constant, name) constant,
+#define VALUE(constant, name, ...) constant,
 #define ENUM(name, ...) \
     typedef enum { name##_none, __VA_ARGS__ } name##_t; \
     extern const kind_t kind_##name;
@@ -19,6 +19,7 @@
     typedef struct { __VA_ARGS__ } name##_t; \
     typedef LIST_OF(name##_t) name##_list_t; \
     extern const kind_t kind_##name, kind_##name##_list;
+#include "proto/apis.def"
 #include "proto/records.def"
 
 #define EVENT(NAME, member, name, ...) typedef struct { __VA_ARGS__ } member##_event_t;

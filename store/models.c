@@ -60,10 +60,11 @@ const char *models_default(arena_t *arena, const config_t *config, err_t *err)
     LIST_EACH (provider, &providers)
         if (provider->default_model && provider_has_key(provider))
             return provider->default_model;
+    str_list_t variables = provider_key_variables(arena, &(config_t){0});
     err_set(err,
-            "no model is set up; set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENROUTER_API_KEY, or "
-            "name a model such as ollama/qwen3 with --model, TROUPE_MODEL or \"model\" in %s",
-            config->path);
+            "no model is set up; set %s, or name a model such as ollama/qwen3 with --model, "
+            "TROUPE_MODEL or \"model\" in %s",
+            str_list_join(&variables, " or ", arena), config->path);
     return NULL;
 }
 

@@ -47,35 +47,30 @@ static const char *ollama_url(arena_t *arena, const char *value)
                         host, has_port ? "" : ":11434", path);
 }
 
-static const struct {
-    provider_t provider;
-    const char *url_env;
-    const char *(*read_url)(arena_t *arena, const char *value);
-} built_in[] = {
-    {{.name = "openai",
-      .api = API_RESPONSES,
-      .base_url = "https://api.openai.com/v1",
-      .key_env = "OPENAI_API_KEY",
-      .default_model = "openai/gpt-6.1-sol"},
-     "OPENAI_BASE_URL",
-     plain_url},
-    {{.name = "anthropic",
-      .api = API_ANTHROPIC,
-      .base_url = "https://api.anthropic.com",
-      .key_env = "ANTHROPIC_API_KEY",
-      .default_model = "anthropic/claude-sonnet-5-5"},
-     "ANTHROPIC_BASE_URL",
-     plain_url},
-    {{.name = "ollama", .api = API_CHAT, .base_url = "http://127.0.0.1:11434/v1"},
-     "OLLAMA_HOST",
-     ollama_url},
-    {{.name = "openrouter",
-      .api = API_CHAT,
-      .base_url = "https://openrouter.ai/api/v1",
-      .key_env = "OPENROUTER_API_KEY",
-      .default_model = "openrouter/anthropic/claude-sonnet-5.5"},
-     NULL,
-     NULL},
+/* A new provider of a known API is one more row. */
+static const provider_t built_in[] = {
+    {.name = "openai",
+     .api = API_RESPONSES,
+     .base_url = "https://api.openai.com/v1",
+     .url_env = "OPENAI_BASE_URL",
+     .key_env = "OPENAI_API_KEY",
+     .default_model = "openai/gpt-6.1-sol"},
+    {.name = "anthropic",
+     .api = API_ANTHROPIC,
+     .base_url = "https://api.anthropic.com",
+     .url_env = "ANTHROPIC_BASE_URL",
+     .key_env = "ANTHROPIC_API_KEY",
+     .default_model = "anthropic/claude-sonnet-5-5"},
+    {.name = "ollama",
+     .api = API_CHAT,
+     .base_url = "http://127.0.0.1:11434/v1",
+     .url_env = "OLLAMA_HOST",
+     .read_url = ollama_url},
+    {.name = "openrouter",
+     .api = API_CHAT,
+     .base_url = "https://openrouter.ai/api/v1",
+     .key_env = "OPENROUTER_API_KEY",
+     .default_model = "openrouter/anthropic/claude-sonnet-5.5"},
 };
 
 /* Another server may want no key, and few but OpenAI's own speak Responses. */
@@ -115,11 +110,14 @@ provider_list_t provider_all(arena_t *arena, const config_t *config)
     provider_list_t all = {0};
     for (size_t i = 0; i < ARRAY_COUNT(built_in); i++) {
         provider_t *provider = LIST_PUSH(arena, &all);
-        *provider = built_in[i].provider;
+        *provider = built_in[i];
         provider->needs_key = provider->key_env;
-        const char *url = built_in[i].url_env ? getenv(built_in[i].url_env) : NULL;
+        const char *url = provider->url_env ? getenv(provider->url_env) : NULL;
         if (url && !text_is_blank(url))
-            move_to(provider, built_in[i].read_url(arena, url), built_in[i].url_env);
+            move_to(provider, (provider->read_url ? provider->read_url : plain_url)(arena, url),
+                    provider->url_env);
+        else
+            provider->url_env = NULL;
     }
     LIST_EACH (given, &config->providers) {
         provider_t *provider = find(&all, given->name);
@@ -226,8 +224,8 @@ str_list_t provider_key_variables(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
     for (size_t i = 0; i < ARRAY_COUNT(built_in); i++)
-        if (built_in[i].provider.key_env)
-            str_list_add(&names, built_in[i].provider.key_env, arena);
+        if (built_in[i].key_env)
+            str_list_add(&names, built_in[i].key_env, arena);
     LIST_EACH (given, &config->providers)
         if (given->key_env)
             str_list_add(&names, given->key_env, arena);

@@ -9,6 +9,7 @@ typedef struct {
     api_t api;
     const char *base_url; /* NULL if the config left it out */
     const char *url_env;  /* the variable that gave it, if one did */
+    const char *(*read_url)(arena_t *arena, const char *value); /* of that; NULL for a plain URL */
     const char *key_env;
     const char *key_command;
     bool needs_key;

@@ -19,12 +19,6 @@ enum {
     PAGE_SIZE_MAX = 64 * KIB,
 };
 
-static const dialect_t *const dialects[] = {
-    [API_CHAT] = &dialect_chat,
-    [API_RESPONSES] = &dialect_responses,
-    [API_ANTHROPIC] = &dialect_messages,
-};
-
 struct attempt {
     arena_t *arena;
     arena_t *scratch; /* for one event */
@@ -305,7 +299,7 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     self->context = context;
     self->alarms = alarms;
     self->settings = record_clone(&kind_settings, input->settings);
-    self->dialect = dialects[self->settings->api];
+    self->dialect = dialect_of(self->settings->api);
     self->scene.model = self->settings->model;
     if (!text_is_blank(input->secrets->key))
         self->scene.key = arena_strdup(self->arena, input->secrets->key);

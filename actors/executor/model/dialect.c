@@ -2,6 +2,20 @@
 
 #include "proto/base/text.h"
 
+#define ENUM(name, ...) __VA_ARGS__
+#define VALUE(api, name, file) extern const dialect_t dialect_##file;
+#include "proto/apis.def"
+#undef VALUE
+
+const dialect_t *dialect_of(api_t api)
+{
+    static const dialect_t *const dialects[] = {
+#define VALUE(api, name, file) [api] = &dialect_##file,
+#include "proto/apis.def"
+    };
+    return dialects[api];
+}
+
 void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply, json_object *event)
 {
     while (readers->type && !text_equal(readers->type, type))

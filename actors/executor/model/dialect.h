@@ -1,4 +1,5 @@
-/* What differs between the model APIs. Each has a file that defines its row. */
+/* What differs between the model APIs. Each row of proto/apis.def has a file that defines
+ * dialect_NAME. */
 #pragma once
 
 #include "actors/executor/model/history.h"
@@ -27,7 +28,7 @@ typedef struct {
     const char *last_data; /* ends the stream, and is no JSON; or NULL */
 } dialect_t;
 
-extern const dialect_t dialect_chat, dialect_responses, dialect_messages;
+NEVER_NULL const dialect_t *dialect_of(api_t api);
 
 /* For an API whose events have a `type`. The last row has none. */
 typedef struct {
