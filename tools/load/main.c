@@ -1,7 +1,8 @@
-/* load FOLDER [--tenth | --smoke] [SCENARIO...]: the program behind tools/bench.
+/* load FOLDER [--tenth | --smoke] [--size=N] [SCENARIO...]: the program behind tools/bench.
  *
  * It runs hosts of its own in FOLDER, which must be empty and in no repository. With --smoke each
  * scenario runs once at a tiny size, and no bound is checked. */
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "tools/load/scenario.h"
 
@@ -14,7 +15,7 @@ static const scenario_t *const scenarios[] = {
 
 static int usage(void)
 {
-    fputs("usage: tools/bench [--tenth] [SCENARIO...]\nThe scenarios are:", stderr);
+    fputs("usage: tools/bench [--tenth] [--size=N] [SCENARIO...]\nThe scenarios are:", stderr);
     for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++)
         fprintf(stderr, " %s", scenarios[i]->name);
     fputc('\n', stderr);
@@ -43,11 +44,15 @@ int main(int argc, char **argv)
         return model_main();
     bool chosen[ARRAY_COUNT(scenarios)] = {0};
     bool all = true, tenth = false, smoke = false;
+    int64_t size = 0;
     for (int i = 2; i < argc; i++) {
         if (text_equal(argv[i], "--tenth"))
             tenth = true;
         else if (text_equal(argv[i], "--smoke"))
             smoke = true;
+        else if (text_starts(argv[i], "--size=") &&
+                 number_parse(strchr(argv[i], '=') + 1, 10, INT32_MAX, &size))
+            continue;
         else if (choose(argv[i], chosen))
             all = false;
         else
@@ -63,9 +68,10 @@ int main(int argc, char **argv)
         const scenario_t *scenario = scenarios[i];
         if (!all && !chosen[i])
             continue;
-        measure(scenario, COLUMN_TENTH, smoke ? scenario->smoke_size : scenario->size / 10);
+        int64_t full = size ? size : scenario->size;
+        measure(scenario, COLUMN_TENTH, smoke ? scenario->smoke_size : full / 10);
         if (!tenth && !smoke)
-            measure(scenario, COLUMN_FULL, scenario->size);
+            measure(scenario, COLUMN_FULL, full);
         met &= report_print(scenario->name, !smoke);
     }
     return met ? EXIT_SUCCESS : EXIT_FAILURE;
