@@ -4,6 +4,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/bundle.h"
 #include "proto/bus.h"
 
 enum {
@@ -23,6 +24,7 @@ typedef struct {
     char *name;
     connection_t connection;
     member_t *member; /* an actor's hello; NULL for a client */
+    bool takes_bundles;
 } route_t;
 
 struct broker {
@@ -166,7 +168,7 @@ static route_t *admit(broker_t *self, connection_t connection, const char *name)
         sweep(self, true);
     route = mem_alloc(sizeof *route);
     connection.identity = mem_check(zframe_dup(connection.identity));
-    *route = (route_t){mem_strdup(name), connection, NULL};
+    *route = (route_t){mem_strdup(name), connection, NULL, false};
     map_put(self->routes, name, route);
     return route;
 }
@@ -185,11 +187,12 @@ static msg_t welcome(broker_t *self)
         if (route->member)
             *LIST_PUSH(self->scratch, &actors) = *route->member;
     qsort(actors.items, actors.count, sizeof *actors.items, compare_members);
-    return (msg_t){MSG_WELCOME, .welcome = {actors}};
+    return (msg_t){MSG_WELCOME, .welcome = {actors, .bundles = true}};
 }
 
 static void on_hello(broker_t *self, route_t *route, const hello_msg_t *hello)
 {
+    route->takes_bundles = hello->bundles && !route->connection.remote;
     if (!hello->role)
         return;
     member_t member = {route->name, hello->role, route->connection.remote ? 0 : hello->pid,
@@ -256,6 +259,26 @@ static msg_t forward(broker_t *self, const header_t *header, zmsg_t *frames)
     return (msg_t){MSG_UNREACHABLE, .unreachable = {header->to}};
 }
 
+/* Whole if it can be; and otherwise each of its messages fares as it would have alone. */
+static void forward_bundle(broker_t *self, connection_t connection, const header_t *header,
+                           zmsg_t *frames)
+{
+    const route_t *to = map_get(self->routes, header->to);
+    if (to && to->takes_bundles && !self->tapped && deliver(self, to->connection, frames) == SENT)
+        return;
+    bundle_t bundle = bundle_open(self->scratch, frames);
+    for (zmsg_t *one; (one = bundle_next(&bundle)); zmsg_destroy(&one)) {
+        header_t inner;
+        err_t err;
+        if (envelope_open_header(self->scratch, one, &inner, &err) != 0)
+            continue;
+        copy_to_tap(self, one);
+        msg_t reply = forward(self, &inner, one);
+        if (reply.type)
+            say(self, connection, header->from, inner.id, &reply);
+    }
+}
+
 /* The reply, if any, to a message with a sound header. */
 static msg_t serve(broker_t *self, connection_t connection, const header_t *header, zmsg_t *frames)
 {
@@ -266,6 +289,10 @@ static msg_t serve(broker_t *self, connection_t connection, const header_t *head
         text_equal(header->from, NAME_BROKER) ? NULL : admit(self, connection, header->from);
     if (!from)
         return refusal(REFUSAL_STALE, "another peer has this name; choose another");
+    if (text_equal(header->type, BUNDLE_TYPE)) {
+        forward_bundle(self, connection, header, frames);
+        return (msg_t){0};
+    }
     copy_to_tap(self, frames);
     return text_equal(header->to, NAME_BROKER) ? answer(self, from, frames)
                                                : forward(self, header, frames);

@@ -2,6 +2,7 @@
 
 #include "proto/base/log.h"
 #include "proto/base/text.h"
+#include "proto/bundle.h"
 #include "store/keys.h"
 
 enum { BIND_TRY_COUNT = 50, BIND_RETRY_US = 10000 };
@@ -74,6 +75,20 @@ static bool is_an_executors(door_t *self, zmsg_t *frames, const header_t *header
     return type == MSG_HELLO ? text_equal(in.msg.hello.role, NAME_EXECUTOR) : in.msg.follow.holder;
 }
 
+static bool is_an_executors_bundle(door_t *self, zmsg_t *frames, const header_t *header)
+{
+    bool passes = true;
+    bundle_t bundle = bundle_open(self->scratch, frames);
+    for (zmsg_t *one; passes && (one = bundle_next(&bundle)); zmsg_destroy(&one)) {
+        header_t inner;
+        err_t err;
+        passes = envelope_open_header(self->scratch, one, &inner, &err) == 0 &&
+                 text_equal(inner.from, header->from) && text_equal(inner.to, header->to) &&
+                 is_an_executors(self, one, &inner);
+    }
+    return passes;
+}
+
 msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
 {
     const char *reason = NULL;
@@ -82,7 +97,8 @@ msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
                               "the host does not allow this key to be \"%s\"; a key that `troupe "
                               "remote ls` there lists as NAME may be NAME or NAME.ANYTHING",
                               header->from);
-    else if (!is_an_executors(self, frames, header))
+    else if (text_equal(header->type, BUNDLE_TYPE) ? !is_an_executors_bundle(self, frames, header)
+                                                   : !is_an_executors(self, frames, header))
         reason = "a remote peer may send only what an executor does";
     return reason ? (msg_t){MSG_REFUSED, .refused = {REFUSAL_DENIED, reason}} : (msg_t){0};
 }
@@ -96,7 +112,7 @@ zmsg_t *door_censor(door_t *self, zmsg_t *frames)
         return NULL;
     msg_type_t type = passing(outward, in.header.from, in.header.type);
     if (type == MSG_WELCOME)
-        return envelope_pack(in.header, &(msg_t){.type = MSG_WELCOME}, NULL);
+        return envelope_pack(in.header, &(msg_t){MSG_WELCOME, .welcome.bundles = true}, NULL);
     if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames, &in, &err) != 0 ||
                                 !text_equal(in.msg.arrived.actor.name, NAME_REGISTRY)))
         return NULL;

@@ -4,6 +4,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "proto/bundle.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -238,12 +239,12 @@ static void read_monitor(bus_t *self)
 static void read_messages(bus_t *self)
 {
     size_t size = 0;
-    for (int count = 0; count < BATCH_COUNT_MAX && size < BATCH_SIZE_MAX; count++) {
+    for (size_t count = 0; count < BATCH_COUNT_MAX && size < BATCH_SIZE_MAX;) {
         zmsg_t *frames = zmsg_recv(self->socket);
         if (!frames)
             return;
         size += zmsg_content_size(frames);
-        peer_receive(self->peer, frames);
+        count += peer_receive(self->peer, frames);
         zmsg_destroy(&frames);
     }
 }
@@ -263,6 +264,8 @@ void bus_dispatch(bus_t *self)
 
 void bus_flush(bus_t *self)
 {
+    if (self->peer->welcomed && self->peer->may_bundle)
+        bundle_outbox(self->peer->outbox, self->peer->scratch);
     /* While there is no connection all is dropped, and so a hello is the first on the next one. */
     for (zmsg_t *frames; (frames = peer_take(self->peer)); zmsg_destroy(&frames))
         if (self->connected)

@@ -39,6 +39,17 @@ zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secret
     return frames;
 }
 
+zmsg_t *envelope_pack_bytes(header_t header, bytes_t body)
+{
+    header.v = WIRE_VERSION;
+    zmsg_t *frames = mem_check(zmsg_new());
+    buf_t bytes = {0};
+    add_frame(frames, &bytes, &kind_header, &header);
+    zmsg_addmem(frames, body.data, body.size);
+    buf_free(&bytes);
+    return frames;
+}
+
 bytes_t envelope_bytes(zframe_t *frame)
 {
     return frame ? (bytes_t){(const char *)zframe_data(frame), zframe_size(frame)} : (bytes_t){0};

@@ -23,6 +23,9 @@ typedef struct {
 /* The caller owns the frames. `v` and `type` are filled in; `secrets` may be NULL. */
 NEVER_NULL zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets);
 
+/* The same for a `type` that is no record. */
+NEVER_NULL zmsg_t *envelope_pack_bytes(header_t header, bytes_t body);
+
 /* Reads the first frame alone. On a wrong version it fails with the header filled in. */
 int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t *err);
 

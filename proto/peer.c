@@ -1,6 +1,7 @@
 #include "proto/peer.h"
 
 #include "proto/base/text.h"
+#include "proto/bundle.h"
 
 #include <stdarg.h>
 
@@ -89,7 +90,7 @@ void peer_tell(peer_t *self, const char *to, const msg_t *msg)
 zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid)
 {
     return envelope_pack((header_t){.to = NAME_BROKER, .from = self->name},
-                         &(msg_t){MSG_HELLO, .hello = {role, pid, self->capacity}}, NULL);
+                         &(msg_t){MSG_HELLO, .hello = {role, pid, self->capacity, true}}, NULL);
 }
 
 void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets)
@@ -204,6 +205,7 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
     if (msg->type == MSG_WELCOME) {
         self->mismatch = (err_t){0};
         self->welcomed = true;
+        self->may_bundle = msg->welcome.bundles;
         repeat_requests(self, NULL);
     } else if (msg->type == MSG_ARRIVED) {
         repeat_requests(self, msg->arrived.actor.name);
@@ -214,7 +216,8 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
     }
 }
 
-void peer_receive(peer_t *self, zmsg_t *frames)
+/* False for a bundle. */
+static bool receive(peer_t *self, zmsg_t *frames)
 {
     envelope_t *in = arena_alloc(self->scratch, sizeof *in);
     err_t err;
@@ -222,9 +225,11 @@ void peer_receive(peer_t *self, zmsg_t *frames)
         /* The broker passes on only its own version, so another is the broker's. */
         if (in->header.v != WIRE_VERSION)
             self->mismatch = err;
+        else if (text_equal(in->header.type, BUNDLE_TYPE))
+            return false;
         else if (name_is_valid(in->header.from))
             peer_refuse(self, &in->header, REFUSAL_INVALID, "%s", err.text);
-        return;
+        return true;
     }
     if (in->header.re) {
         on_reply(self, in);
@@ -236,4 +241,16 @@ void peer_receive(peer_t *self, zmsg_t *frames)
         if (self->on_message)
             self->on_message(self->context, in);
     }
+    return true;
+}
+
+size_t peer_receive(peer_t *self, zmsg_t *frames)
+{
+    if (receive(self, frames))
+        return 1;
+    size_t count = 0;
+    bundle_t bundle = bundle_open(self->scratch, frames);
+    for (zmsg_t *one; (one = bundle_next(&bundle)); zmsg_destroy(&one))
+        count += receive(self, one);
+    return count;
 }

@@ -8,8 +8,15 @@
 #include "proto/tools.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-enum { BACK_OFF_FIRST_MS = 500, PIECES_CHECK_MS = 1000, SUMMARY_SIZE_MAX = 300 };
+enum {
+    BACK_OFF_FIRST_MS = 500,
+    PIECES_CHECK_MS = 2000,
+    SUMMARY_SIZE_MAX = 300,
+    REPLIES_PER_BEAT_MS = 20,
+    BEAT_MAX_MS = 8,
+};
 
 static void hold_clear(hold_t *hold)
 {
@@ -136,11 +143,16 @@ static void check_pieces(void *context)
     }
 }
 
-/* At the end of this batch, so that one message carries all that it brings. */
+/* At the end of this batch, so that one message carries all that it brings. With many replies under
+ * way it is at the next beat, so that the rest of the host wakes once for all of them. */
 static void on_progress(void *context)
 {
     conversation_t *self = context;
-    peer_after(self->actor->peer, &self->hold.sending, 0, send_pieces, self);
+    peer_t *peer = self->actor->peer;
+    int64_t beat_ms = MIN((int64_t)http_count(self->http) / REPLIES_PER_BEAT_MS, BEAT_MAX_MS);
+    if (!alarm_is_set(&self->hold.sending))
+        peer_after(peer, &self->hold.sending, beat_ms ? beat_ms - peer->alarms.now_ms % beat_ms : 0,
+                   send_pieces, self);
 }
 
 /* The end of an attempt. */

@@ -5,7 +5,15 @@
 #include "actors/registry/followers.h"
 #include "proto/base/text.h"
 
-enum { SAVE_DELAY_MS = 200 };
+#include <sys/param.h>
+
+enum {
+    SAVE_DELAY_MS = 200,
+    /* However many replies stream, logging them takes a bounded share of the time, in slices so
+     * short that no preview waits long behind one. */
+    SLICE_COUNT_MAX = 25,
+    SLICE_EVERY_MS = 25,
+};
 
 typedef struct {
     int64_t offset;
@@ -13,7 +21,7 @@ typedef struct {
 } strand_t;
 
 /* Every change to a session takes its draft along, so one that exists is still valid. */
-typedef struct {
+typedef struct draft {
     char *session;
     char *executor;
     char *message;
@@ -23,6 +31,8 @@ typedef struct {
     int64_t time;
     strand_t thought;
     strand_t text;
+    int64_t due_ms;
+    TAILQ_ENTRY(draft) link;
 } draft_t;
 
 static void draft_free(void *object)
@@ -36,15 +46,12 @@ static void draft_free(void *object)
     free(draft);
 }
 
-static void on_due(void *context)
-{
-    drafts_save(context);
-}
+static void on_due(void *context);
 
-static void save_soon(registry_t *self)
+static void save_after(registry_t *self, int64_t delay_ms)
 {
     if (!alarm_is_set(&self->drafts_due))
-        peer_after(self->peer, &self->drafts_due, SAVE_DELAY_MS, on_due, self);
+        peer_after(self->peer, &self->drafts_due, delay_ms, on_due, self);
 }
 
 static draft_t *draft_new(registry_t *self, const char *id)
@@ -63,9 +70,11 @@ static draft_t *draft_new(registry_t *self, const char *id)
         .position = session.position,
         .thought.offset = session.run.thought_size,
         .text.offset = session.run.text_size,
+        .due_ms = self->peer->alarms.now_ms + SAVE_DELAY_MS,
     };
     map_put(self->drafts, id, draft);
-    save_soon(self);
+    TAILQ_INSERT_TAIL(&self->draft_queue, draft, link);
+    save_after(self, SAVE_DELAY_MS);
     return draft;
 }
 
@@ -86,7 +95,7 @@ void on_pieces(void *context, const envelope_t *in)
             buf_puts(&strand->text, piece->text.text);
     }
     draft->time = self->peer->wall_ms;
-    followers_stir(self, draft->session);
+    followers_stir_live(self, draft->session);
 }
 
 static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *draft,
@@ -121,27 +130,46 @@ void drafts_drop(registry_t *self, const char *session)
     draft_t *draft = map_get(self->drafts, session);
     if (draft) {
         map_remove(self->drafts, session);
+        TAILQ_REMOVE(&self->draft_queue, draft, link);
         draft_free(draft);
+    }
+}
+
+static void save_oldest(registry_t *self)
+{
+    const char *id = arena_strdup(self->scratch, TAILQ_FIRST(&self->draft_queue)->session);
+    session_t session;
+    change_t change;
+    if (catalog_session(self, id, &session) == ROW_FOUND) {
+        change_begin(&change, self, &session);
+        change_save(&change);
+    }
+    drafts_drop(self, id);
+}
+
+/* A draft that is nearly due goes along, so that replies come to share their commits. */
+static void on_due(void *context)
+{
+    registry_t *self = context;
+    if (!registry_has_room(self, NULL)) {
+        if (map_count(self->drafts))
+            save_after(self, SAVE_DELAY_MS);
+        return;
+    }
+    for (int count = 0; map_count(self->drafts); count++) {
+        int64_t wait_ms = TAILQ_FIRST(&self->draft_queue)->due_ms - self->peer->alarms.now_ms;
+        if (count == SLICE_COUNT_MAX || wait_ms > SAVE_DELAY_MS / 2) {
+            save_after(self, MAX(wait_ms, SLICE_EVERY_MS));
+            return;
+        }
+        save_oldest(self);
     }
 }
 
 void drafts_save(registry_t *self)
 {
-    if (!registry_has_room(self, NULL)) {
-        if (map_count(self->drafts))
-            save_soon(self);
-        return;
-    }
-    MAP_EACH (draft_t, draft, self->drafts, self->scratch) {
-        const char *id = arena_strdup(self->scratch, draft->session);
-        session_t session;
-        change_t change;
-        if (catalog_session(self, id, &session) == ROW_FOUND) {
-            change_begin(&change, self, &session);
-            change_save(&change);
-        }
-        drafts_drop(self, id);
-    }
+    while (map_count(self->drafts) && registry_has_room(self, NULL))
+        save_oldest(self);
 }
 
 void drafts_destroy(registry_t *self)

@@ -32,6 +32,7 @@ typedef struct credit {
 typedef struct {
     char *session;
     bool stirred;
+    bool has_news; /* but for pieces */
     TAILQ_HEAD(, credit) credits;
 } audience_t;
 
@@ -117,7 +118,7 @@ static void audience_free(void *object)
 /* Drops the credits that a page has spent or that are too old, and the audience with the last. */
 static void serve(registry_t *self, audience_t *audience)
 {
-    audience->stirred = false;
+    audience->has_news = false;
     event_list_t draft = drafts_pieces(self, audience->session);
     bool gone = catalog_is_gone(self, audience->session);
     for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
@@ -142,25 +143,47 @@ static void serve(registry_t *self, audience_t *audience)
     }
 }
 
-static void stir(registry_t *self, const char *session)
+static void serve_previews(registry_t *self, audience_t *audience)
+{
+    event_list_t draft = drafts_pieces(self, audience->session);
+    credit_t *credit;
+    TAILQ_FOREACH (credit, &audience->credits, link)
+        if (credit->query->live)
+            preview(self, credit, &draft);
+}
+
+static void stir(registry_t *self, const char *session, bool has_news)
 {
     audience_t *audience = map_get(self->audiences, session);
-    if (audience && !audience->stirred) {
-        audience->stirred = true;
+    if (!audience)
+        return;
+    if (!audience->stirred)
         *LIST_PUSH(self->scratch, &self->stirred) = arena_strdup(self->scratch, session);
-    }
+    audience->stirred = true;
+    audience->has_news |= has_news;
 }
 
 void followers_stir(registry_t *self, const char *session)
 {
-    stir(self, session);
-    stir(self, WHOLE_HOST);
+    stir(self, session, true);
+    stir(self, WHOLE_HOST, true);
+}
+
+void followers_stir_live(registry_t *self, const char *session)
+{
+    stir(self, session, false);
 }
 
 void followers_serve(registry_t *self)
 {
-    LIST_EACH (session, &self->stirred)
-        serve(self, map_get(self->audiences, *session));
+    LIST_EACH (session, &self->stirred) {
+        audience_t *audience = map_get(self->audiences, *session);
+        audience->stirred = false;
+        if (audience->has_news)
+            serve(self, audience);
+        else
+            serve_previews(self, audience);
+    }
     self->stirred = (str_list_t){0};
 }
 
@@ -192,7 +215,7 @@ static void on_due(void *context)
 {
     registry_t *self = context;
     MAP_EACH (audience_t, audience, self->audiences, self->scratch)
-        stir(self, audience->session);
+        stir(self, audience->session, true);
     if (map_count(self->audiences))
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
 }
@@ -222,7 +245,7 @@ static void keep_credit(registry_t *self, const envelope_t *in)
     }
     credit->renewed_ms = self->peer->alarms.now_ms;
     credit->shown[0] = credit->shown[1] = credit->printed = 0;
-    stir(self, session);
+    stir(self, session, true);
     if (!alarm_is_set(&self->audiences_due))
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
 }

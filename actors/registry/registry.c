@@ -107,6 +107,7 @@ static void *start(actor_t *actor, err_t *err)
         .watchers = map_new(),
         .chores = map_new(),
     };
+    TAILQ_INIT(&self->draft_queue);
     self->head = self->head_at_start = catalog_last_seq(self);
     self->attendance = attendance_new(self);
     self->purger = purger_new(self);

@@ -25,7 +25,8 @@ typedef struct {
     int64_t head_at_start; /* of this instance */
     uptime_t uptime;
 
-    map_t *drafts; /* by session */
+    map_t *drafts;                   /* by session */
+    TAILQ_HEAD(, draft) draft_queue; /* the oldest first */
     alarm_t drafts_due;
     map_t *glimpses; /* by session */
 

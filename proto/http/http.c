@@ -14,6 +14,7 @@ struct http {
     alarms_t *alarms;
     CURLM *multi; /* NULL until the first exchange: setting up TLS costs time and memory */
     alarm_t timer;
+    size_t count;
     TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
 };
 
@@ -162,6 +163,11 @@ void http_destroy(http_t **self_p)
     *self_p = NULL;
 }
 
+size_t http_count(const http_t *self)
+{
+    return self->count;
+}
+
 /* Redirects stay off, as they are by default: one would carry a key to another host. */
 static void set_route(CURL *easy, const http_request_t *request)
 {
@@ -216,6 +222,7 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
     curl_easy_setopt(self->easy, CURLOPT_WRITEDATA, self);
     CURLMcode result = curl_multi_add_handle(http->multi, self->easy);
     assert(result == CURLM_OK);
+    http->count++;
     return self;
 }
 
@@ -227,6 +234,7 @@ void exchange_destroy(exchange_t **self_p)
     /* It may have stalled on a dead connection, which HTTP/2 would keep for the next try. */
     curl_easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
     curl_multi_remove_handle(self->http->multi, self->easy);
+    self->http->count--;
     curl_easy_cleanup(self->easy);
     curl_slist_free_all(self->headers);
     set_news(self, false);

@@ -34,6 +34,9 @@ NEVER_NULL http_t *http_new(poller_t *poller, alarms_t *alarms);
 /* Its exchanges must have been destroyed. */
 void http_destroy(http_t **self_p);
 
+/* Of its exchanges. */
+size_t http_count(const http_t *self);
+
 /* Copies the request. */
 NEVER_NULL exchange_t *exchange_start(http_t *http, const http_request_t *request,
                                       const exchange_ops_t *ops, void *context);
