@@ -172,14 +172,14 @@ const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *
     return NULL;
 }
 
-static const char *folder_prefix(registry_t *self, const char *cwd)
+const char *catalog_folder_prefix(registry_t *self, const char *cwd)
 {
     return catalog_prefix(self, "folder", hash_text(self->scratch, cwd));
 }
 
 const char *catalog_latest(registry_t *self, const char *cwd)
 {
-    const char *prefix = folder_prefix(self, cwd);
+    const char *prefix = catalog_folder_prefix(self, cwd);
     /* A session whose own row was damaged has left its marks behind. */
     for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
         const char *id = catalog_marked(self, key);
@@ -360,7 +360,7 @@ static void mark(registry_t *self, entry_t *entry, role_t role)
 
 static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
 {
-    const char *prefix = folder_prefix(self, folder);
+    const char *prefix = catalog_folder_prefix(self, folder);
     move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
 }
 

@@ -44,6 +44,9 @@ int64_t catalog_last_seq(registry_t *self);
 NEVER_NULL char *catalog_prefix(registry_t *self, const char *table, const char *name);
 NEVER_NULL char *catalog_hashed(registry_t *self, const char *table, const char *text);
 
+/* folder/#/ */
+NEVER_NULL const char *catalog_folder_prefix(registry_t *self, const char *cwd);
+
 /* A row that holds one string. NULL if it is missing or damaged. */
 const char *catalog_text(registry_t *self, const char *key);
 

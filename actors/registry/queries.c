@@ -1,6 +1,5 @@
 /* Questions that change nothing. Each answer is one bounded page. */
 #include "actors/registry/catalog.h"
-#include "proto/base/text.h"
 #include "proto/session.h"
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
@@ -24,28 +23,6 @@ void on_find(void *context, const envelope_t *in)
     msg_t found = {.type = MSG_FOUND};
     if (id && catalog_need_session(self, in, id, &found.found.session))
         peer_reply(self->peer, &in->header, &found, NULL);
-}
-
-void on_list_sessions(void *context, const envelope_t *in)
-{
-    registry_t *self = context;
-    const list_sessions_msg_t *query = &in->msg.list_sessions;
-    sessions_msg_t page = {0};
-    const char *key = query->before ? store_key(self->scratch, PREFIX_RECENT, query->before) : NULL;
-    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
-    while (!page.next && (key = store_previous(self->store, PREFIX_RECENT, key, self->scratch))) {
-        const char *id = catalog_marked(self, key);
-        session_t session;
-        if (!id || catalog_session(self, id, &session) != ROW_FOUND)
-            *LIST_PUSH(self->scratch, &page.damaged) = catalog_damage(self, id ? id : key);
-        else if ((!query->cwd || text_equal(query->cwd, session.cwd) ||
-                  text_equal(query->cwd, session_origin(&session))) &&
-                 (!query->waiting || session_is_waiting(&session)))
-            *LIST_PUSH(self->scratch, &page.sessions) = session;
-        if (page.sessions.count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
-            page.next = store_key_number(key);
-    }
-    peer_reply(self->peer, &in->header, &(msg_t){MSG_SESSIONS, .sessions = page}, NULL);
 }
 
 /* Fills a list with a session's rows in a table, and gives the `next` of that page. */

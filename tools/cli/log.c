@@ -7,6 +7,14 @@
 #include "tools/cli/words.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
+
+enum {
+    TYPE_WIDTH = sizeof "session.created" - 1,
+    TEXT_WIDTH_MIN = 40,
+    NARROW_INDENT = 8,
+    WIDE_CHARACTER = 2
+};
 
 static struct {
     follow_msg_t query;
@@ -17,9 +25,12 @@ static struct {
 typedef struct {
     cli_t *cli;
     follower_t follower;
-    int indent;      /* of an entry's further lines */
+    size_t screen; /* the terminal's width, or SIZE_MAX */
+    size_t column;
+    size_t indent;   /* of an entry's further lines */
     size_t newlines; /* held back, until more text shows that they do not end the entry */
     char *reply;     /* names the pieces that the open entry joins */
+    char *day;       /* of the latest entry */
     bool open;
     int code;
 } printer_t;
@@ -64,6 +75,14 @@ static const char *describe_context(arena_t *arena, const event_t *event)
 {
     return arena_printf(arena, "%zu bytes of system prompt, %zu of tools",
                         strlen(event->context.system), strlen(event->context.tools));
+}
+
+static const char *describe_settings(arena_t *arena, const event_t *event)
+{
+    const settings_t *settings = &event->settings.settings;
+    const rules_t *rules = &settings->rules;
+    return arena_printf(arena, "%s, %zu rules", settings->model ? settings->model : "no model",
+                        rules->allow.count + rules->ask.count + rules->deny.count);
 }
 
 static const char *describe_piece(arena_t *arena, const event_t *event)
@@ -132,6 +151,7 @@ static const char *describe_notice(arena_t *arena, const event_t *event)
 static describe_fn *const describers[EVENT_COUNT] = {
     [EVENT_PROMPT] = describe_prompt,
     [EVENT_CONTEXT] = describe_context,
+    [EVENT_SETTINGS] = describe_settings,
     [EVENT_TEXT] = describe_piece,
     [EVENT_THOUGHT] = describe_piece,
     [EVENT_MESSAGE_ENDED] = describe_reply_end,
@@ -145,6 +165,22 @@ static describe_fn *const describers[EVENT_COUNT] = {
     [EVENT_DAMAGED] = describe_notice,
 };
 
+static style_t style_of(const event_t *event)
+{
+    static const style_t styles[EVENT_COUNT] = {
+        [EVENT_PROMPT] = STYLE_BOLD,           [EVENT_REQUEST_OPENED] = STYLE_NOTE,
+        [EVENT_TURN_INTERRUPTED] = STYLE_NOTE, [EVENT_NOTICE] = STYLE_NOTE,
+        [EVENT_DAMAGED] = STYLE_BAD,
+    };
+    if (event->type == EVENT_TURN_ENDED && event->turn_ended.status == TURN_STOPPED)
+        return STYLE_NOTE;
+    if (event->type == EVENT_TURN_ENDED)
+        return event->turn_ended.status == TURN_FAILED ? STYLE_BAD : STYLE_GOOD;
+    if (event->type == EVENT_TOOL_FINISHED && event->tool_finished.status != RESULT_OK)
+        return STYLE_BAD;
+    return styles[event->type];
+}
+
 /* Entries: a heading, and text whose further lines are indented, so that none can pass for one. */
 
 static void close_entry(printer_t *self)
@@ -156,31 +192,73 @@ static void close_entry(printer_t *self)
     mem_assign(&self->reply, NULL);
 }
 
+/* An entry has only its time, so a line says when the day has changed. */
+static void mark_day(printer_t *self, arena_t *arena, const event_t *event)
+{
+    const char *day = words_time(arena, event->time, "%F, %A\n");
+    if (event->time && out_is_terminal() && !text_equal(day, self->day))
+        out_styled(STYLE_DIM, day);
+    mem_assign(&self->day, day);
+}
+
 static void open_entry(printer_t *self, arena_t *arena, const event_t *event)
 {
-    buf_t *out = out_buffer();
     close_entry(self);
-    size_t start = out->size;
-    buf_printf(out, "%6" PRId64 "  %s  ", event->seq, words_time(arena, event->time, "%T"));
-    if (given.all)
-        buf_printf(out, "%s  ", event->session ? event->session : "-");
-    buf_printf(out, "%3s  ", event->turn ? arena_printf(arena, "#%" PRId64, event->turn) : "");
-    self->indent = (int)(out->size - start) + 2;
-    buf_printf(out, "%-16s  ", enum_name(&kind_event_type, event->type));
+    mark_day(self, arena, event);
+    const char *session =
+        given.all ? arena_printf(arena, "%s  ", event->session ? event->session : "-") : "";
+    const char *turn = event->turn ? arena_printf(arena, "#%" PRId64, event->turn) : "";
+    const char *place = arena_printf(arena, "%6" PRId64 " %s %s%3s  ", event->seq,
+                                     words_time(arena, event->time, "%T"), session, turn);
+    const char *type = enum_name(&kind_event_type, event->type);
+    out_styled(STYLE_DIM, place);
+    out_styled(style_of(event), type);
+    self->column = strlen(place) + strlen(type);
+    self->indent = strlen(place) + MAX(strlen(type), TYPE_WIDTH) + 1;
+    /* Where that leaves too little room, the text goes below. */
+    if (self->indent + TEXT_WIDTH_MIN > self->screen) {
+        self->indent = NARROW_INDENT;
+        self->newlines = 1;
+    }
     self->open = true;
 }
 
-static void add_text(printer_t *self, arena_t *arena, const char *text)
+static size_t room_left(const printer_t *self)
+{
+    return self->screen - MIN(self->column, self->screen);
+}
+
+/* The word has no newline or tab. */
+static void add_word(printer_t *self, arena_t *arena, style_t style, const char *word)
 {
     buf_t *out = out_buffer();
-    for (const char *at = text_escaped(arena, text); *at; at++) {
-        if (*at == '\n') {
-            self->newlines++;
-            continue;
+    while (*word) {
+        bool overflows = word[text_fit(word, room_left(self))];
+        if (overflows && self->column > self->indent && !self->newlines) {
+            self->newlines = 1;
+            word += *word == ' ';
         }
-        for (; self->newlines; self->newlines--)
-            buf_printf(out, "\n%*s", self->newlines == 1 ? self->indent : 0, "");
-        buf_putc(out, *at);
+        for (; self->newlines; self->newlines--, self->column = 0)
+            buf_putc(out, '\n');
+        for (; self->column < self->indent; self->column++)
+            buf_putc(out, ' ');
+        const char *part =
+            arena_copy(arena, word, text_fit(word, MAX(room_left(self), WIDE_CHARACTER)));
+        out_styled(style, part);
+        self->column += text_width(part);
+        word += strlen(part);
+    }
+}
+
+static void add_text(printer_t *self, arena_t *arena, style_t style, const char *text)
+{
+    text = text_replace(arena, text_escaped(arena, text), "\t", "    ");
+    for (size_t size = 0; *text; text += size) {
+        size = *text == '\n' ? 1 : 1 + strcspn(text + 1, self->screen == SIZE_MAX ? "\n" : " \n");
+        if (*text == '\n')
+            self->newlines++;
+        else
+            add_word(self, arena, style, arena_copy(arena, text, size));
     }
 }
 
@@ -192,7 +270,9 @@ static void print_entry(printer_t *self, arena_t *arena, const event_t *event)
     if (!reply || !text_equal(reply, self->reply))
         open_entry(self, arena, event);
     describe_fn *describe = describers[event->type] ? describers[event->type] : describe_fields;
-    add_text(self, arena, describe(arena, event));
+    bool is_detail = !describers[event->type] || event->type == EVENT_CONTEXT ||
+                     event->type == EVENT_SETTINGS || event->type == EVENT_THOUGHT;
+    add_text(self, arena, is_detail ? STYLE_DIM : STYLE_PLAIN, describe(arena, event));
     mem_assign(&self->reply, reply);
     if (!reply)
         close_entry(self);
@@ -225,7 +305,7 @@ static int run(cli_t *cli)
         return -1;
     given.query.session = session ? session->id : NULL;
 
-    printer_t self = {.cli = cli};
+    printer_t self = {.cli = cli, .screen = out_columns()};
     follower_start(&self.follower, client_peer(cli->client), &given.query, &ops, &self);
     while (self.follower.query) {
         if (cli_step(cli) != 0) {
@@ -234,6 +314,7 @@ static int run(cli_t *cli)
         }
     }
     close_entry(&self);
+    free(self.day);
     return self.code;
 }
 

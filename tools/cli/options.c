@@ -84,6 +84,11 @@ static int read_count(arena_t *arena, const char *value, int max, int64_t *count
                    arena_printf(arena, "a number from 1 to %d", max), err);
 }
 
+int option_count(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    return read_count(arena, value, INT32_MAX, slot, err);
+}
+
 int option_executors(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     return read_count(arena, value, EXECUTOR_COUNT_MAX, slot, err);

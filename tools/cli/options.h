@@ -27,6 +27,7 @@ option_fn option_mode;      /* session_mode_t */
 option_fn option_seq;       /* int64_t, from 0 */
 option_fn option_revision;  /* maybe_t */
 option_fn option_turn;      /* int64_t, from 1 */
+option_fn option_count;     /* int64_t, from 1 */
 option_fn option_executors; /* int64_t */
 option_fn option_capacity;  /* int64_t */
 option_fn option_dollars;   /* dollars_t */

@@ -141,22 +141,38 @@ static void print_json(const status_t *self, const char *endpoint)
     buf_puts(out, "}\n");
 }
 
+static bool is_troubled(const status_t *self, const char *name)
+{
+    LIST_EACH (row, &self->troubles)
+        if (text_equal(row->name, name))
+            return true;
+    return false;
+}
+
 static void print_table(const status_t *self, arena_t *arena)
 {
-    table_t table = {.arena = arena};
-    TABLE_ROW(&table, "NAME", "PID", "RESTARTS", "TURNS");
+    static const column_t columns[] = {
+        {.heading = "NAME"},      {.heading = "STATE"},
+        {"PID", .right = true},   {"RESTARTS", .right = true, .spare = 1},
+        {"TURNS", .right = true}, {0}};
+    table_t table = {.arena = arena, .columns = columns};
     LIST_EACH (actor, &self->actors) {
         health_t health = health_of(self, actor);
-        TABLE_ROW(&table, actor->name, words_number(arena, pid_of(actor)),
-                  words_number(arena, health.restarts),
+        bool troubled = is_troubled(self, actor->name);
+        TABLE_ROW(&table, actor->name, troubled ? "trouble" : "ok",
+                  words_number(arena, pid_of(actor)), words_number(arena, health.restarts),
                   text_equal(actor->role, NAME_EXECUTOR) ? words_number(arena, health.turns) : "");
+        table_style(&table, 1, troubled ? STYLE_BAD : STYLE_GOOD);
     }
     table_print(&table);
 
     table = (table_t){.arena = arena, .indent = 2, .whole = true};
-    LIST_EACH (row, &self->troubles)
+    if (self->troubles.count)
+        table_heading(&table, "Trouble:");
+    LIST_EACH (row, &self->troubles) {
         TABLE_ROW(&table, row->name, row->trouble);
-    buf_puts(out_buffer(), self->troubles.count ? "\nTrouble:\n" : "");
+        table_style(&table, 0, STYLE_BAD);
+    }
     table_print(&table);
 }
 
