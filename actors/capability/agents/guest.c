@@ -1,10 +1,10 @@
 #include "actors/capability/agents/guest.h"
 
 #include "actors/capability/agents/letters.h"
-#include "actors/capability/core/redact.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
 #include "store/agents.h"
+#include "store/redact.h"
 #include "store/vault.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* What an agent writes, line by line. Outside a turn, as in the replay of a `session/load`, its
  * updates are dropped and its requests are declined. */
 #include "actors/capability/agents/step.h"
-#include "actors/capability/core/redact.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <string.h>
 

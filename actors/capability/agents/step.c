@@ -1,7 +1,7 @@
 #include "actors/capability/agents/step.h"
 
-#include "actors/capability/core/redact.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <stdio.h>
 #include <stdlib.h>

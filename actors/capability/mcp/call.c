@@ -2,7 +2,6 @@
  * no effect, and one with a row is never given a new id. A session has one call at a time. */
 #include "actors/capability/mcp/parts.h"
 
-#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/content.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/names.h"
@@ -10,6 +9,7 @@
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/tools.h"
+#include "store/redact.h"
 
 #define PREFIX_CALL "call/"
 #define MAY_HAVE_ACTED "It may have had some of its effect; check before you repeat it."

@@ -1,9 +1,9 @@
 #include "actors/capability/mcp/content.h"
 
-#include "actors/capability/core/redact.h"
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <string.h>
 

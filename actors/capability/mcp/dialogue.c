@@ -2,10 +2,10 @@
  *
  * `initialize` comes first, and `server/discover` only if that is refused. The specification has it
  * the other way round, which needs a wait to tell a legacy server that ignores the probe. */
-#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #define VERSION_LEGACY "2025-11-25"
 #define VERSION_MODERN "2026-07-28"

@@ -1,12 +1,12 @@
 /* A server at a URL, over streamable HTTP: each message is a POST, and the answer to a request is
  * its body, or an event of the stream that it opens. */
-#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/sse.h"
+#include "store/redact.h"
 #include "store/settings.h"
 
 #include <strings.h>

@@ -1,8 +1,8 @@
 /* A server that is a command: it runs under a keeper, which holds both of its streams. */
-#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 enum {
     READ_SIZE_MAX = 256 * KIB, /* in one batch */

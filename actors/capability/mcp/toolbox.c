@@ -1,8 +1,8 @@
 #include "actors/capability/mcp/toolbox.h"
 
-#include "actors/capability/core/redact.h"
 #include "actors/capability/mcp/names.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "actors/capability/core/redact.h"
+#include "store/redact.h"
 
 #include "proto/base/file.h"
 #include "proto/base/text.h"
