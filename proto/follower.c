@@ -5,12 +5,39 @@
 
 static void on_reply(void *context, const envelope_t *in);
 
-static void ask(follower_t *self, bool wait)
+static msg_t question(const follower_t *self, bool wait)
 {
     msg_t msg = {MSG_FOLLOW, .follow = *self->query};
     msg.follow.after = self->cursor;
     msg.follow.wait = wait;
+    return msg;
+}
+
+static void ask(follower_t *self, bool wait)
+{
+    msg_t msg = question(self, wait);
+    alarm_cancel(&self->asking);
     peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
+}
+
+static void ask_for_news(void *context)
+{
+    ask(context, true);
+}
+
+/* At the head it asks only once the batch is over, since the owner may have seen enough by then. */
+static void go_on(follower_t *self, const page_msg_t *page)
+{
+    if (page->open) {
+        msg_t msg = question(self, true);
+        request_amend(&self->request, &msg);
+    } else if (page->more) {
+        ask(self, false);
+    } else if (self->query->wait) {
+        peer_after(self->peer, &self->asking, 0, ask_for_news, self);
+    } else {
+        follower_stop(self);
+    }
 }
 
 /* Previews overlap the log. A follow that starts in mid-reply takes the log from where it is. */
@@ -50,10 +77,7 @@ static void on_page(follower_t *self, const page_msg_t *page)
     if (!self->query)
         return;
     self->cursor = page->next;
-    if (page->more || self->query->wait)
-        ask(self, !page->more);
-    else
-        follower_stop(self);
+    go_on(self, page);
     if (!page->more && self->ops->on_head)
         self->ops->on_head(self->context, page->state.id ? &page->state : NULL);
 }
@@ -90,9 +114,15 @@ void follower_hold(follower_t *self, bool held)
         ask(self, false);
 }
 
+bool follower_is_running(const follower_t *self)
+{
+    return self->query;
+}
+
 void follower_stop(follower_t *self)
 {
     request_cancel(&self->request);
+    alarm_cancel(&self->asking);
     free(self->query);
     free(self->message);
     *self = (follower_t){.cursor = self->cursor, .ops = self->ops, .context = self->context};

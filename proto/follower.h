@@ -21,6 +21,7 @@ typedef struct {
     follow_msg_t *query;
     peer_t *peer;
     request_t request;
+    alarm_t asking;
     bool held;
     const follower_ops_t *ops;
     void *context;
@@ -29,13 +30,17 @@ typedef struct {
     int64_t thought_size;
 } follower_t;
 
-/* The first page comes at once, even if it is empty. Without query->wait it ends at the head. */
+/* The first page comes at once, even if it is empty. Without query->wait it ends at the head.
+ * query->standing saves a message for each page, and is for one that stays: the registry goes on
+ * sending a few to one that has left. */
 void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
                     const follower_ops_t *ops, void *context);
 
 /* While it is held it gives nothing and grants no credit; let go, it goes on where it was. A hold
  * in which nothing comes costs nothing. Not for on_event to call. */
 void follower_hold(follower_t *self, bool held);
+
+bool follower_is_running(const follower_t *self);
 
 /* `cursor` stays, after the last event given. */
 void follower_stop(follower_t *self);

@@ -146,6 +146,15 @@ void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg
     transmit(request);
 }
 
+void request_amend(request_t *self, const msg_t *msg)
+{
+    header_t header = {.to = self->to, .from = self->peer->name, .id = self->id};
+    zmsg_destroy(&self->frames);
+    self->frames = envelope_pack(header, msg, NULL);
+    self->wait_ms = REPEAT_FIRST_MS;
+    peer_after(self->peer, &self->alarm, self->wait_ms, transmit, self);
+}
+
 void request_cancel(request_t *self)
 {
     if (!self->peer)
@@ -176,6 +185,12 @@ static void repeat_requests(peer_t *self, const char *to)
     }
 }
 
+static bool leaves_open(const msg_t *reply)
+{
+    return reply->type == MSG_PREVIEW || (reply->type == MSG_PAGE && reply->page.open) ||
+           (reply->type == MSG_CHANGES && reply->changes.open);
+}
+
 static void on_reply(peer_t *self, const envelope_t *in)
 {
     request_t *request = zhashx_lookup(self->requests_by_id, &in->header.re);
@@ -194,7 +209,7 @@ static void on_reply(peer_t *self, const envelope_t *in)
     }
     receive_fn *callback = request->on_reply;
     void *context = request->context;
-    if (in->msg.type != MSG_PREVIEW)
+    if (!leaves_open(&in->msg))
         request_cancel(request);
     if (callback)
         callback(context, in);

@@ -65,9 +65,14 @@ void peer_destroy(peer_t **self_p);
 void peer_tell(peer_t *self, const char *to, const msg_t *msg);
 
 /* Sends until it is answered, in place of what `request` was asking. The request is closed before
- * `on_reply`, which may be NULL, is called; a preview leaves it open. `secrets` may be NULL. */
+ * `on_reply`, which may be NULL, is called; a preview or an open page leaves it open. `secrets` may
+ * be NULL. */
 void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg,
               const secrets_t *secrets, receive_fn *on_reply, void *context);
+
+/* Sends nothing now. Later repeats of this open request say `msg`, and start from the first wait.
+ */
+void request_amend(request_t *self, const msg_t *msg);
 
 /* These do nothing if `asked` is no request. */
 void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets);

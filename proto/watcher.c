@@ -11,16 +11,20 @@ static void ask(watcher_t *self)
 static void on_reply(void *context, const envelope_t *in)
 {
     watcher_t *self = context;
-    if (in->msg.type != MSG_CHANGES) {
+    const changes_msg_t *changes = &in->msg.changes;
+    if (in->msg.type != MSG_CHANGES ||
+        (changes->after.known && changes->after.value != self->query.after)) {
         ask(self);
         return;
     }
-    const changes_msg_t *changes = &in->msg.changes;
     self->query.since = (maybe_t){true, changes->since};
     self->query.after = changes->next;
     LIST_EACH (work, &changes->work)
         self->ops->on_work(self->context, work);
-    ask(self);
+    if (changes->open)
+        request_amend(&self->request, &(msg_t){MSG_WATCH, .watch = self->query});
+    else
+        ask(self);
     if (changes->more || self->caught_up)
         return;
     self->caught_up = true;
@@ -31,7 +35,8 @@ static void on_reply(void *context, const envelope_t *in)
 void watcher_start(watcher_t *self, peer_t *peer, role_t role, const watcher_ops_t *ops,
                    void *context)
 {
-    *self = (watcher_t){.peer = peer, .query = {.role = role}, .ops = ops, .context = context};
+    *self = (watcher_t){
+        .peer = peer, .query = {.role = role, .standing = true}, .ops = ops, .context = context};
     ask(self);
 }
 

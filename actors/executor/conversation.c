@@ -418,16 +418,23 @@ static void on_head(void *context, const session_t *state)
     conversation_advance(self);
 }
 
+/* An early follow is refused if it overtakes its claim. */
 static void on_follow_refused(void *context, const refused_msg_t *refusal)
 {
     (void)refusal;
-    let_go(context);
+    conversation_t *self = context;
+    if (!self->hold.follows_early)
+        let_go(self);
+    else if (self->hold.claimed)
+        follow(self, self->follower.cursor);
 }
 
 static void follow(conversation_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
-    follow_msg_t query = {.session = self->session, .after = after, .wait = true, .holder = true};
+    follow_msg_t query = {
+        .session = self->session, .after = after, .wait = true, .standing = true, .holder = true};
+    self->hold.follows_early = !self->hold.claimed;
     follower_start(&self->follower, self->actor->peer, &query, &ops, self);
 }
 
@@ -440,19 +447,23 @@ static void on_claimed(void *context, const envelope_t *in)
     }
     self->hold.claimed = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
     self->hold.secrets = record_clone(&kind_secrets, &in->secrets);
-    follow(self, self->follower.cursor);
+    if (follower_is_running(&self->follower))
+        conversation_advance(self);
+    else
+        follow(self, self->follower.cursor);
 }
 
-void conversation_take(conversation_t *self, const offer_msg_t *offer)
+bool conversation_take(conversation_t *self, const offer_msg_t *offer)
 {
     if (conversation_is_busy(self) && offer->epoch <= self->offered_epoch)
-        return;
+        return false;
     hold_clear(&self->hold);
-    follower_stop(&self->follower);
     self->offered_epoch = offer->epoch;
     peer_t *peer = self->actor->peer;
     msg_t claim = {MSG_CLAIM, .claim = {self->session, offer->turn, offer->epoch, peer->instance}};
     peer_ask(peer, &self->hold.claim, NAME_REGISTRY, &claim, NULL, on_claimed, self);
+    follow(self, self->follower.cursor);
+    return true;
 }
 
 bool conversation_is_busy(const conversation_t *self)

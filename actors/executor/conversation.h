@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     request_t claim;
     claimed_msg_t *claimed; /* NULL until the claim is granted */
+    bool follows_early;     /* it asked for the log along with the claim */
     secrets_t *secrets;
     session_t *state; /* as of the last page that reached the head */
     int64_t position; /* the last at which it has acted */
@@ -47,8 +48,8 @@ typedef struct conversation {
 NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, const char *session);
 void conversation_free(void *object);
 
-/* Claims the turn, unless the offer is stale or a repeat. */
-void conversation_take(conversation_t *self, const offer_msg_t *offer);
+/* Claims the turn. False if the offer is stale or a repeat. */
+bool conversation_take(conversation_t *self, const offer_msg_t *offer);
 
 bool conversation_is_busy(const conversation_t *self);
 

@@ -66,8 +66,8 @@ static void on_offer(void *state, const envelope_t *in)
         map_put(self->conversations, offer->session, conversation);
     }
     leave_idle_list(self, conversation);
-    conversation_take(conversation, offer);
-    peer_done(self->actor->peer, &in->header);
+    if (!conversation_take(conversation, offer))
+        peer_done(self->actor->peer, &in->header);
 }
 
 static void on_reunion(void *state, const envelope_t *in)

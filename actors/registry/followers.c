@@ -26,6 +26,7 @@ typedef struct credit {
     int64_t printed;  /* the offset of its latest glimpse */
     int glimpse_count;
     bool warned;
+    spending_t spending;
     TAILQ_ENTRY(credit) link;
 } credit_t;
 
@@ -62,13 +63,33 @@ static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t
     return page;
 }
 
-static void send_page(registry_t *self, const header_t *asked, const follow_msg_t *query,
-                      page_msg_t page)
+static void add_state(registry_t *self, const follow_msg_t *query, page_msg_t *page)
 {
-    if (query->session && !page.more &&
-        catalog_session(self, query->session, &page.state) != ROW_FOUND)
-        page.state = (session_t){0};
-    peer_reply(self->peer, asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
+    if (query->session && !page->more &&
+        catalog_session(self, query->session, &page->state) != ROW_FOUND)
+        page->state = (session_t){0};
+}
+
+/* A holder has no use for more once it has lost the turn. */
+static bool may_stand(const credit_t *credit, const page_msg_t *page)
+{
+    const follow_msg_t *query = credit->query;
+    return query->standing && !page->more && !credit->glimpse_count && !page->state.deleted &&
+           (!query->holder || (session_is_held(&page->state) &&
+                               text_equal(page->state.executor, credit->asker.from)));
+}
+
+/* False if that has spent the credit. */
+static bool send_page(registry_t *self, credit_t *credit, page_msg_t page, size_t bytes_read)
+{
+    add_state(self, credit->query, &page);
+    page.open = may_stand(credit, &page) && spending_add(&credit->spending, self, bytes_read);
+    header_t asked = asker_header(&credit->asker);
+    peer_reply(self->peer, &asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
+    credit->query->after = page.next;
+    credit->query->wait = true;
+    credit->shown[0] = credit->shown[1] = 0;
+    return page.open;
 }
 
 static void preview(registry_t *self, credit_t *credit, const event_list_t *draft)
@@ -123,15 +144,15 @@ static void serve(registry_t *self, audience_t *audience)
     bool gone = catalog_is_gone(self, audience->session);
     for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
         next = TAILQ_NEXT(credit, link);
+        size_t bytes_read = store_bytes_read(self->store);
         page_msg_t page = read_page(self, credit->query, credit->scanned);
         header_t asked = asker_header(&credit->asker);
-        bool spent =
-            page.events.count || page.more || credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
-        if (spent)
-            send_page(self, &asked, credit->query, page);
-        else if (gone)
+        bool is_due = page.events.count || page.more || !credit->query->wait ||
+                      credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
+        bool spent = is_due && !send_page(self, credit, page, bytes_read);
+        if (!spent && gone)
             peer_refuse(self->peer, &asked, REFUSAL_UNKNOWN, SESSION_DELETED, audience->session);
-        else if (credit->query->live)
+        else if (!spent && credit->query->live)
             preview(self, credit, &draft);
         credit->scanned = page.next;
         if (spent || gone || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
@@ -239,10 +260,13 @@ static void keep_credit(registry_t *self, const envelope_t *in)
     if (!credit) {
         credit = mem_alloc(sizeof *credit);
         asker_set(&credit->asker, &in->header);
-        credit->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
-        credit->scanned = query->after;
         TAILQ_INSERT_TAIL(&audience->credits, credit, link);
     }
+    /* A repeat that has not seen the last page gets that again. */
+    if (!credit->query || credit->query->after != query->after)
+        credit->scanned = query->after;
+    free(credit->query);
+    credit->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
     credit->renewed_ms = self->peer->alarms.now_ms;
     credit->shown[0] = credit->shown[1] = credit->printed = 0;
     stir(self, session, true);
@@ -257,12 +281,15 @@ void on_follow(void *context, const envelope_t *in)
     session_t session = {0};
     if (query->session && !catalog_need_session(self, in, query->session, &session))
         return;
-    if (query->holder && !text_equal(session.executor, in->header.from))
+    if (query->holder && !text_equal(session.executor, in->header.from)) {
         peer_refuse(self->peer, &in->header, REFUSAL_STALE, "that session is not this executor's");
-    else if (query->wait)
+    } else if (query->wait || query->standing) {
         keep_credit(self, in);
-    else
-        send_page(self, &in->header, query, read_page(self, query, query->after));
+    } else {
+        msg_t reply = {MSG_PAGE, .page = read_page(self, query, query->after)};
+        add_state(self, query, &reply.page);
+        peer_reply(self->peer, &in->header, &reply, NULL);
+    }
 }
 
 void followers_destroy(registry_t *self)

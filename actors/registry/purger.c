@@ -177,6 +177,7 @@ void purger_add(purger_t *self, const char *session)
 
 void purger_wake(purger_t *self)
 {
+    self->registry->recalling = true;
     if (alarm_is_set(&self->due) && self->delay_ms == DELAY_FIRST_MS)
         return;
     self->delay_ms = DELAY_FIRST_MS;

@@ -14,7 +14,12 @@
 #include "actors/registry/watchers.h"
 #include "proto/base/file.h"
 
-enum { RESERVE_SIZE = MIB };
+enum {
+    RESERVE_SIZE = MIB,
+    /* All that can pile up for a reader that has stalled, but for one last page. */
+    STANDING_COUNT_MAX = 32,
+    STANDING_SIZE_MAX = 128 * KIB,
+};
 
 void asker_set(asker_t *self, const header_t *header)
 {
@@ -25,6 +30,12 @@ void asker_set(asker_t *self, const header_t *header)
 header_t asker_header(const asker_t *self)
 {
     return (header_t){.from = self->from, .id = self->id};
+}
+
+bool spending_add(spending_t *self, const registry_t *registry, size_t bytes_read)
+{
+    self->size += store_bytes_read(registry->store) - bytes_read;
+    return ++self->count < STANDING_COUNT_MAX && self->size < STANDING_SIZE_MAX;
 }
 
 static const char *reserve_path(registry_t *self)
@@ -80,10 +91,10 @@ static void settle(void *state, const err_t *failure)
     /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
     if (map_count(self->audiences))
         uptime_note(&self->uptime, self->peer->wall_ms);
+    watchers_serve(self); /* first, since the turn waits for them */
     followers_serve(self);
     if (failure || !registry_has_room(self, NULL))
         followers_warn(self, self->fullness.text);
-    watchers_serve(self);
     chores_serve(self);
     if (self->sweep_now || self->actor->leaving)
         secrets_sweep(self);

@@ -35,6 +35,7 @@ typedef struct {
     str_list_t stirred;                           /* the sessions with news in this batch */
     map_t *watchers;                              /* those that wait, by name */
     int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
+    bool recalling;                               /* each of them is to say how far it has got */
     map_t *chores;                                /* who waits for a rewind or a merge to end */
     attendance_t *attendance;
     purger_t *purger;
@@ -53,6 +54,16 @@ typedef struct {
 
 void asker_set(asker_t *self, const header_t *header);
 header_t asker_header(const asker_t *self);
+
+/* What a standing credit has carried. */
+typedef struct {
+    int count;
+    size_t size;
+} spending_t;
+
+/* Counts a page, all of which has been read since `bytes_read`. False if it is the credit's last.
+ */
+bool spending_add(spending_t *self, const registry_t *registry, size_t bytes_read);
 
 /* Refuses the request if the disk is full. Stops do not ask: the reserve is for them. */
 bool registry_has_room(registry_t *self, const envelope_t *in);

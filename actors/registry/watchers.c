@@ -14,6 +14,7 @@ typedef struct {
     asker_t asker;
     msg_t *query;   /* a `watch` or a `watch_plugins` */
     int64_t looked; /* the head when it was last found to have no news; -1 to look again */
+    spending_t spending;
 } waiter_t;
 
 static void add_calls(registry_t *self, work_t *work, role_t role)
@@ -70,7 +71,8 @@ static const char *next_mark(registry_t *self, const char *table, role_t role, i
 static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
 {
     changes_msg_t changes = {.since = query->since.known ? query->since.value : self->head,
-                             .next = query->after};
+                             .next = query->after,
+                             .after = {true, query->after}};
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (;;) {
         int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
@@ -95,16 +97,24 @@ plugin_row_list_t watchers_plugins(registry_t *self)
 }
 
 /* Of type MSG_UNKNOWN if there is none. */
-static msg_t news_for(registry_t *self, const msg_t *query)
+static msg_t news_for(registry_t *self, waiter_t *waiter)
 {
+    msg_t *query = waiter->query;
     if (query->type == MSG_WATCH_PLUGINS) {
         plugin_row_list_t rows = watchers_plugins(self);
         bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
         return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
     }
-    changes_msg_t changes = read_changes(self, &query->watch);
-    bool none = query->watch.since.known && changes.next == query->watch.after;
-    return (msg_t){none ? MSG_UNKNOWN : MSG_CHANGES, .changes = changes};
+    watch_msg_t *watch = &query->watch;
+    size_t bytes_read = store_bytes_read(self->store);
+    changes_msg_t changes = read_changes(self, watch);
+    bool is_recalled = self->recalling && waiter->spending.count;
+    if (watch->since.known && changes.next == watch->after && !is_recalled)
+        return (msg_t){0};
+    changes.open = watch->standing && watch->since.known && !changes.more && !self->recalling &&
+                   spending_add(&waiter->spending, self, bytes_read);
+    watch->after = changes.next;
+    return (msg_t){MSG_CHANGES, .changes = changes};
 }
 
 static void waiter_free(void *object)
@@ -118,17 +128,20 @@ static void waiter_free(void *object)
 void watchers_serve(registry_t *self)
 {
     MAP_EACH (waiter_t, waiter, self->watchers, self->scratch) {
-        if (waiter->looked == self->head)
+        if (waiter->looked == self->head && !self->recalling)
             continue;
         waiter->looked = self->head;
-        msg_t news = news_for(self, waiter->query);
+        msg_t news = news_for(self, waiter);
         if (!news.type)
             continue;
         header_t asked = asker_header(&waiter->asker);
         peer_reply(self->peer, &asked, &news, NULL);
+        if (news.type == MSG_CHANGES && news.changes.open)
+            continue;
         map_remove(self->watchers, asked.from);
         waiter_free(waiter);
     }
+    self->recalling = false;
 }
 
 void on_watch(void *context, const envelope_t *in)
@@ -141,6 +154,7 @@ void on_watch(void *context, const envelope_t *in)
     free(waiter->query);
     waiter->query = record_clone(&kind_msg, &in->msg);
     waiter->looked = -1;
+    waiter->spending = (spending_t){0};
     const watch_msg_t *watch = &in->msg.watch;
     if (in->msg.type == MSG_WATCH)
         self->watched[watch->role] =

@@ -102,8 +102,10 @@ static void attach(tab_t *tab)
     static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
     tab->seen = 0;
     tab->message = NULL;
-    follower_start(&tab->follower, peer,
-                   &(follow_msg_t){.session = tab->id, .wait = true, .live = true}, &ops, tab);
+    follower_start(
+        &tab->follower, peer,
+        &(follow_msg_t){.session = tab->id, .wait = true, .live = true, .standing = chance(50)},
+        &ops, tab);
 }
 
 /* Answering and stopping. */

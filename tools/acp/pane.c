@@ -171,8 +171,12 @@ static feed_t *follow(pane_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     feed_t *feed = feed_new(self);
-    follow_msg_t query = {
-        .session = self->id, .after = after, .wait = true, .live = true, .printed = true};
+    follow_msg_t query = {.session = self->id,
+                          .after = after,
+                          .wait = true,
+                          .live = true,
+                          .printed = true,
+                          .standing = true};
     follower_start(&feed->follower, self->editor->peer, &query, &ops, feed);
     return feed;
 }
