@@ -2,7 +2,6 @@
 
 #include <msgpack.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 enum { CHUNK_SIZE = 8 * KIB };
 
@@ -43,12 +42,11 @@ char *arena_strdup(arena_t *self, const char *text)
 
 char *arena_printf(arena_t *self, const char *format, ...)
 {
-    char *text = NULL;
     va_list args;
     va_start(args, format);
-    int size = vasprintf(&text, format, args);
+    char *text = mem_vprintf(format, args);
     va_end(args);
-    return arena_adopt(self, mem_check(size < 0 ? NULL : text), free);
+    return arena_adopt(self, text, free);
 }
 
 void *arena_adopt(arena_t *self, void *object, void (*release)(void *))

@@ -29,3 +29,9 @@ void mem_assign(char **slot, const char *text)
     free(*slot);
     *slot = copy;
 }
+
+char *mem_vprintf(const char *format, va_list args)
+{
+    char *text = NULL;
+    return mem_check(vasprintf(&text, format, args) < 0 ? NULL : text);
+}

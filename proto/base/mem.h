@@ -1,6 +1,7 @@
 /* Heap memory that is never NULL. A process that runs out of it aborts, which troupe survives. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof *(array))
@@ -20,3 +21,7 @@ char *mem_strdup(const char *text);
 
 /* Frees *slot and puts a copy of `text`, which may be NULL, in its place. */
 void mem_assign(char **slot, const char *text);
+
+/* Text that the caller frees. */
+NEVER_NULL __attribute__((format(printf, 1, 0))) char *mem_vprintf(const char *format,
+                                                                   va_list args);

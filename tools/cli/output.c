@@ -85,6 +85,11 @@ style_t style_of_diff(const char *line)
     return *line == '-' ? STYLE_BAD : STYLE_DIM;
 }
 
+bool out_has_styles(int fd)
+{
+    return isatty(fd) && text_is_blank(getenv("NO_COLOR")) && !text_equal(getenv("TERM"), "dumb");
+}
+
 static void add_styled(buf_t *out, int fd, style_t style, const char *text)
 {
     static const char *const codes[] = {[STYLE_BOLD] = "1",
@@ -92,8 +97,7 @@ static void add_styled(buf_t *out, int fd, style_t style, const char *text)
                                         [STYLE_GOOD] = "32",
                                         [STYLE_BAD] = "31",
                                         [STYLE_NOTE] = "33"};
-    bool styled = style && isatty(fd) && text_is_blank(getenv("NO_COLOR")) &&
-                  !text_equal(getenv("TERM"), "dumb");
+    bool styled = style && out_has_styles(fd);
     if (styled)
         buf_printf(out, "\033[%sm", codes[style]);
     text_escape(out, text);
@@ -116,17 +120,11 @@ static void put(int fd, style_t style, const char *text, const char *end)
     buf_free(&line);
 }
 
-__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list args)
-{
-    char *text = NULL;
-    return mem_check(vasprintf(&text, format, args) < 0 ? NULL : text);
-}
-
 void say(style_t style, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = formatted(format, args);
+    char *text = mem_vprintf(format, args);
     va_end(args);
     put(STDERR_FILENO, style, text, "\n");
     free(text);
@@ -141,7 +139,7 @@ void say_to_terminal(style_t style, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = formatted(format, args);
+    char *text = mem_vprintf(format, args);
     va_end(args);
     put(STDERR_FILENO, style, text, "");
     if (!isatty(STDERR_FILENO))

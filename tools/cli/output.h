@@ -24,6 +24,7 @@ size_t out_columns(void);
 
 /* They show only at a terminal, and not with NO_COLOR. */
 typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_BAD, STYLE_NOTE } style_t;
+bool out_has_styles(int fd);
 
 /* Adds text to the results, escaped. */
 void out_styled(style_t style, const char *text);
