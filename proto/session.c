@@ -227,6 +227,17 @@ const char *session_status(const session_t *self)
     return self->run.started ? "running" : "queued";
 }
 
+const char *session_mode_meaning(session_mode_t mode)
+{
+    static const char *const meanings[] = {
+        [MODE_PLAN] = "Changes no file, and asks before commands",
+        [MODE_ASK] = "Asks before edits and commands",
+        [MODE_EDIT] = "Edits the workspace freely, and asks before commands",
+        [MODE_AUTO] = "Asks only where a rule says so",
+    };
+    return meanings[mode];
+}
+
 size_t session_task_count(const session_t *self)
 {
     size_t count = 0;

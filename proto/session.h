@@ -75,6 +75,9 @@ bool session_needs(const session_t *self, role_t role);
 /* "idle", "queued", "running", "waiting" or "paused". */
 const char *session_status(const session_t *self);
 
+/* What a mode allows, in words for the user. */
+NEVER_NULL const char *session_mode_meaning(session_mode_t mode);
+
 size_t session_task_count(const session_t *self);
 
 /* The id of the reply that may be streaming now. Each attempt has its own. */

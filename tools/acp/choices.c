@@ -1,19 +1,13 @@
 #include "tools/acp/choices.h"
 
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "store/models.h"
 #include "store/provider.h"
 #include "tools/acp/methods.h"
 
-static const struct {
-    const char *name;
-    const char *description;
-} modes[] = {
-    [MODE_PLAN] = {"Plan", "Changes no file, and asks before commands"},
-    [MODE_ASK] = {"Ask", "Asks before edits and commands"},
-    [MODE_EDIT] = {"Edit", "Edits the workspace freely, and asks before commands"},
-    [MODE_AUTO] = {"Auto", "Asks only where a rule says so"},
-};
+static const char *const modes[] = {
+    [MODE_PLAN] = "Plan", [MODE_ASK] = "Ask", [MODE_EDIT] = "Edit", [MODE_AUTO] = "Auto"};
 
 static const char *mode_name(session_mode_t mode)
 {
@@ -28,8 +22,8 @@ static const char *mode_list(const pane_t *pane, const char *key)
         if (pane->state->agent && mode != MODE_ASK && mode != MODE_AUTO)
             continue;
         json_put_comma(&out);
-        json_format(&out, "{%s:%s,'name':%s,'description':%s}", key, mode_name(mode),
-                    modes[mode].name, modes[mode].description);
+        json_format(&out, "{%s:%s,'name':%s,'description':%s}", key, mode_name(mode), modes[mode],
+                    session_mode_meaning(mode));
     }
     return buf_finish(&out, pane->editor->scratch);
 }
