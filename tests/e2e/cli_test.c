@@ -12,8 +12,7 @@ static void assert_refused(command_t *command, int code, const char *cause)
 
 HOST_TEST(cli, help_and_version_start_nothing)
 {
-    const char *help = TROUPE_OK("--help");
-    ASSERT_TEXT(TROUPE_OK(NULL), help);
+    ASSERT_HAS(TROUPE_OK("--help"), "troupe [OPTIONS]");
     ASSERT_TEXT(TROUPE_OK("--version"), "troupe " TROUPE_VERSION "\n");
     assert_refused(TROUPE("status"), 1, "not running");
     TROUPE_OK("down");
@@ -28,6 +27,9 @@ HOST_TEST(cli, wrong_usage_exits_2_with_the_cause_and_starts_nothing)
     } cases[] = {
         {{"stauts"}, "did you mean status?"},
         {{"fix the test"}, "troupe run"},
+        {{"--json"}, "is for `troupe run`"},
+        {{"--mode", "auto", "run", "hi"}, "a command goes first"},
+        {{"-c", "--name", "x"}, "--name is for a new session"},
         {{"run"}, "empty"},
         {{"run", " ", "-"}, "empty"},
         {{"run", "--detatch", "hi"}, "did you mean --detach?"},

@@ -1,13 +1,10 @@
 #include "tools/cli/asker.h"
 
-#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "tools/cli/request.h"
 
 #include <termios.h>
-
-#define SPACES " \t\r\n"
 
 /* A terminal gives a line at a time, and none is longer. */
 enum { LINE_SIZE_MAX = 4 * KIB };
@@ -63,35 +60,6 @@ static void show_request(const asker_t *self, arena_t *arena)
                                  "  n REASON  deny it, and tell the model why\n");
 }
 
-/* False if the line is no answer to a permission. */
-static bool read_verdict(char *line, answer_msg_t *answer)
-{
-    static const char *const words[][2] = {
-        {"y", ANSWER_ALLOW},  {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
-        {"a", ANSWER_ALWAYS}, {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
-        {"no", ANSWER_DENY},  {"deny", ANSWER_DENY},
-    };
-    size_t size = strcspn(line, SPACES ",");
-    const char *rest = line + size + strspn(line + size, SPACES ",");
-    line[size] = '\0';
-    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
-        if (strcasecmp(line, words[i][0]) == 0)
-            answer->answer = words[i][1];
-    answer->text = *rest ? rest : NULL;
-    /* "a bit risky" and "yes, but..." grant nothing. */
-    return answer->answer && (!answer->text || text_equal(answer->answer, ANSWER_DENY));
-}
-
-static bool read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
-{
-    if (opened->kind == REQUEST_PERMISSION)
-        return read_verdict(line, answer);
-    int64_t number = 0;
-    bool is_option = number_parse(line, 1, (int64_t)opened->options.count, &number);
-    answer->answer = is_option ? opened->options.items[number - 1] : line;
-    return *line;
-}
-
 static void invite(asker_t *self);
 
 static void on_answered(void *context, const envelope_t *in)
@@ -122,7 +90,7 @@ static void on_input(void *context, int fd, uint32_t events)
                            3 * LINE_SIZE_MAX);
     msg_t msg = {MSG_ANSWER,
                  .answer = {.session = self->state->id, .request = self->call->request}};
-    if (read_answer(&self->opened->request_opened, line, &msg.answer))
+    if (request_read_answer(&self->opened->request_opened, line, &msg.answer))
         peer_ask(peer, &self->request, NAME_REGISTRY, &msg, NULL, on_answered, self);
     else
         invite(self);

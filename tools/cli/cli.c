@@ -22,6 +22,18 @@ int cli_usage(cli_t *cli, const char *format, ...)
     return EXIT_USAGE;
 }
 
+int cli_finish(cli_t *cli, int code)
+{
+    if (out_flush(&cli->err) != 0)
+        code = signals_exit_code() ? signals_exit_code() : -1;
+    /* A reader such as `head` leaves on purpose, and needs no telling. */
+    if (code < 0 && cli->err.number != EPIPE)
+        say(STYLE_BAD, "troupe: %s", cli->err.text);
+    client_close(&cli->client);
+    arena_destroy(&cli->arena);
+    return code < 0 ? EXIT_FAILURE : code;
+}
+
 int cli_config(cli_t *cli, config_t *config)
 {
     if (config_read(cli->arena, cli->home.config, config, &cli->err) != 0)

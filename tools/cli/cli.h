@@ -22,6 +22,7 @@ typedef struct command command_t;
 typedef struct {
     arena_t *arena; /* lasts as long as the command */
     const command_t *command;
+    char **arguments; /* all that came after its name, and then NULL */
     str_list_t operands;
     home_t home;
     client_t *client; /* NULL until cli_connect */
@@ -44,6 +45,10 @@ struct command {
     /* The exit code; or -1 with cli->err, which main prints. */
     int (*run)(cli_t *cli);
 };
+
+/* Ends a program whose command gave this code: reports a failure, frees, and gives the exit code.
+ */
+int cli_finish(cli_t *cli, int code);
 
 /* The rest fail with -1 or NULL, and cli->err. */
 

@@ -7,6 +7,8 @@
 /* Each is defined as command_NAME. */
 #define COMMANDS(HEADING, ROW)                                                                     \
     HEADING("Work")                                                                                \
+    ROW(chat)                                                                                      \
+    ROW(attach)                                                                                    \
     ROW(run)                                                                                       \
     ROW(wait)                                                                                      \
     ROW(answer)                                                                                    \

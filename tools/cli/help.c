@@ -23,7 +23,8 @@ const char *help_option(arena_t *arena, const option_t *option)
 int help_overview(arena_t *arena)
 {
     buf_puts(out_buffer(), "troupe is " HELP_PURPOSE ".\n\n"
-                           "Usage: troupe COMMAND [OPTIONS]\n");
+                           "Usage: troupe COMMAND [OPTIONS]\n"
+                           "       troupe [OPTIONS]    the same as `troupe chat`\n");
     table_t table = {.arena = arena, .indent = 2, .whole = true};
     COMMANDS_EACH (row) {
         if (row->command)

@@ -5,13 +5,13 @@
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 static int run_command(cli_t *cli, int argc, char **argv)
 {
     const command_t *command = cli->command;
     bool help = false;
+    cli->arguments = argv + 1;
     if (options_parse(cli->arena, command->options, argc, argv, &cli->operands, &help, &cli->err))
         return cli_usage(cli, "%s", cli->err.text);
     if (help)
@@ -28,16 +28,15 @@ static int run_command(cli_t *cli, int argc, char **argv)
 
 static int dispatch(cli_t *cli, int argc, char **argv)
 {
-    const char *word = argc > 1 ? argv[1] : "help";
+    const char *word = argc > 1 ? argv[1] : "-";
     if (text_equal(word, "--version") || text_equal(word, "-V")) {
         buf_puts(out_buffer(), "troupe " TROUPE_VERSION "\n");
         return EXIT_SUCCESS;
     }
-    if (argc < 2)
-        return help_overview(cli->arena);
     bool help = text_equal(word, "--help") || text_equal(word, "-h");
-    cli->command = commands_need(cli->arena, help ? "help" : word);
-    return cli->command ? run_command(cli, argc - 1, argv + 1) : EXIT_USAGE;
+    int named = help || *word != '-';
+    cli->command = commands_need(cli->arena, help ? "help" : named ? word : "chat");
+    return cli->command ? run_command(cli, argc - named, argv + named) : EXIT_USAGE;
 }
 
 /* A socket must not take the number of one that is closed. Using it still fails. */
@@ -53,13 +52,5 @@ int main(int argc, char **argv)
     hold_standard_descriptors();
     signals_init();
     cli_t cli = {.arena = arena_new()};
-    int code = dispatch(&cli, argc, argv);
-    if (out_flush(&cli.err) != 0)
-        code = signals_exit_code() ? signals_exit_code() : -1;
-    /* A reader such as `head` leaves on purpose, and needs no telling. */
-    if (code < 0 && cli.err.number != EPIPE)
-        say(STYLE_BAD, "troupe: %s", cli.err.text);
-    client_close(&cli.client);
-    arena_destroy(&cli.arena);
-    return code < 0 ? EXIT_FAILURE : code;
+    return cli_finish(&cli, dispatch(&cli, argc, argv));
 }

@@ -1,9 +1,12 @@
 #include "tools/cli/request.h"
 
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/tools.h"
 #include "tools/cli/words.h"
+
+#define SPACES " \t\r\n"
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
 {
@@ -42,6 +45,35 @@ str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_
 style_t request_style(const call_t *call, const char *line)
 {
     return tool_named(call->name)->act == ACT_EDIT ? style_of_diff(line) : STYLE_PLAIN;
+}
+
+/* False if the line is no answer to a permission. */
+static bool read_verdict(char *line, answer_msg_t *answer)
+{
+    static const char *const words[][2] = {
+        {"y", ANSWER_ALLOW},  {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
+        {"a", ANSWER_ALWAYS}, {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
+        {"no", ANSWER_DENY},  {"deny", ANSWER_DENY},
+    };
+    size_t size = strcspn(line, SPACES ",");
+    const char *rest = line + size + strspn(line + size, SPACES ",");
+    line[size] = '\0';
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        if (strcasecmp(line, words[i][0]) == 0)
+            answer->answer = words[i][1];
+    answer->text = *rest ? rest : NULL;
+    /* "a bit risky" and "yes, but..." grant nothing. */
+    return answer->answer && (!answer->text || text_equal(answer->answer, ANSWER_DENY));
+}
+
+bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
+{
+    if (opened->kind == REQUEST_PERMISSION)
+        return read_verdict(line, answer);
+    int64_t number = 0;
+    bool is_option = number_parse(line, 1, (int64_t)opened->options.count, &number);
+    answer->answer = is_option ? opened->options.items[number - 1] : line;
+    return *line;
 }
 
 int request_report(cli_t *cli, const session_t *session)

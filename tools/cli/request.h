@@ -17,5 +17,8 @@ str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_
 
 style_t request_style(const call_t *call, const char *line);
 
+/* Reads what a person typed, which it may cut up and borrow. False if that is no answer. */
+bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer);
+
 /* Shows each on stderr, with how to answer it, and gives EXIT_WAITING. */
 int request_report(cli_t *cli, const session_t *session);

@@ -1,4 +1,5 @@
-/* troupe run: turns the command line into a prompt, and sends it. */
+#include "tools/cli/run.h"
+
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -7,33 +8,24 @@
 #include "tools/cli/signals.h"
 #include "tools/cli/turn.h"
 
-static struct {
-    draft_t draft;
-    const char *session;
-    bool latest;
-    const char *folder;
-    str_list_t files;
-    bool detach;
-    bool json;
-    maybe_t timeout_ms;
-} given;
+run_given_t run_given;
 
-static const char *conflict(void)
+const char *run_conflict(void)
 {
-    const prompt_msg_t *prompt = &given.draft.prompt;
-    if (given.session && given.latest)
+    const prompt_msg_t *prompt = &run_given.draft.prompt;
+    if (run_given.session && run_given.latest)
         return "-s and -c each choose a session; give one of them";
-    if (prompt->setup.name && (given.session || given.latest))
+    if (prompt->setup.name && (run_given.session || run_given.latest))
         return "--name is for a new session, and does not go with -s or -c";
     if (prompt->shell && prompt->steer)
         return "--steer is for the model, and does not go with --shell";
-    if (prompt->setup.worktree && (given.session || given.latest))
+    if (prompt->setup.worktree && (run_given.session || run_given.latest))
         return "--worktree is for a new session, and does not go with -s or -c";
-    if (prompt->shell && given.files.count)
+    if (prompt->shell && run_given.files.count)
         return "--shell takes no attachment";
-    if (given.timeout_ms.known && given.detach)
+    if (run_given.timeout_ms.known && run_given.detach)
         return "--timeout needs a client that stays, and does not go with --detach";
-    if (given.timeout_ms.known && !given.timeout_ms.value)
+    if (run_given.timeout_ms.known && !run_given.timeout_ms.value)
         return "--timeout must be more than 0";
     return NULL;
 }
@@ -57,41 +49,51 @@ static int read_text(cli_t *cli, draft_t *draft)
     return result;
 }
 
-static int read_files(cli_t *cli, draft_t *draft)
+int run_read_files(cli_t *cli)
 {
+    draft_t *draft = &run_given.draft;
     bytes_t content;
-    LIST_EACH (path, &given.files)
+    LIST_EACH (path, &run_given.files)
         if (draft_read(draft, cli->arena, *path, &content, &cli->err) != 0 ||
             draft_attach(draft, cli->arena, *path, content, &cli->err) != 0)
             return -1;
     return 0;
 }
 
-/* The turn would find the same, but only once the session exists and has taken its name. */
-static int check_worktree(cli_t *cli, const setup_t *setup)
+int run_check_worktree(cli_t *cli)
 {
+    const setup_t *setup = &run_given.draft.prompt.setup;
     msg_t check = {MSG_CHECK_WORKTREE, .check_worktree = {setup->root, setup->name}};
     return cli_ask_git(cli, NAME_WORKSPACE, check, &(msg_t){0});
 }
 
+const char *run_folder(void)
+{
+    return run_given.folder ? run_given.folder : ".";
+}
+
+const session_t *run_find_session(cli_t *cli)
+{
+    const session_t *session = cli_find(cli, run_given.session, run_folder());
+    if (!session || !run_given.folder)
+        return session;
+    const char *real = file_real_folder(cli->arena, run_given.folder, &cli->err);
+    if (text_equal(real, session->cwd) || text_equal(real, session_origin(session)))
+        return session;
+    err_set(&cli->err, "session %s works in %s, not in %s; leave out --cwd", session->id,
+            session->cwd, run_given.folder);
+    return NULL;
+}
+
 static int address(cli_t *cli, draft_t *draft)
 {
-    const char *folder = given.folder ? given.folder : ".";
     config_t config;
     if (cli_config(cli, &config) != 0)
         return -1;
-    if (!given.session && !given.latest)
-        return draft_for_folder(draft, cli->arena, &config, folder, &cli->err);
-
-    const session_t *session = cli_find(cli, given.session, folder);
-    if (!session)
-        return -1;
-    const char *real = file_real_folder(cli->arena, folder, &cli->err);
-    if (given.folder && !text_equal(real, session->cwd) &&
-        !text_equal(real, session_origin(session)))
-        return err_set(&cli->err, "session %s works in %s, not in %s; leave out --cwd", session->id,
-                       session->cwd, folder);
-    return draft_for_session(draft, cli->arena, &config, session, &cli->err);
+    if (!run_given.session && !run_given.latest)
+        return draft_for_folder(draft, cli->arena, &config, run_folder(), &cli->err);
+    const session_t *session = run_find_session(cli);
+    return session ? draft_for_session(draft, cli->arena, &config, session, &cli->err) : -1;
 }
 
 static int detach(cli_t *cli, const draft_t *draft)
@@ -101,7 +103,7 @@ static int detach(cli_t *cli, const draft_t *draft)
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
         return -1;
-    if (given.json)
+    if (run_given.json)
         json_format(out_buffer(), "{'session':%s,'turn':%i}\n", reply.accepted.session,
                     reply.accepted.turn);
     else
@@ -111,30 +113,30 @@ static int detach(cli_t *cli, const draft_t *draft)
 
 static int run(cli_t *cli)
 {
-    draft_t *draft = &given.draft;
-    if (conflict())
-        return cli_usage(cli, "%s", conflict());
-    if (given.timeout_ms.known)
-        signals_time_out_after(given.timeout_ms.value);
-    if (read_text(cli, draft) != 0 || read_files(cli, draft) != 0)
+    draft_t *draft = &run_given.draft;
+    if (run_conflict())
+        return cli_usage(cli, "%s", run_conflict());
+    if (run_given.timeout_ms.known)
+        signals_time_out_after(run_given.timeout_ms.value);
+    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0)
         return -1;
-    if (text_is_blank(draft->prompt.text) && !given.files.count)
+    if (text_is_blank(draft->prompt.text) && !run_given.files.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
     /* A repeat would find its own branch in the way. */
     bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
     if (address(cli, draft) != 0 || cli_connect(cli) != 0 ||
-        (checks && check_worktree(cli, &draft->prompt.setup) != 0))
+        (checks && run_check_worktree(cli) != 0))
         return -1;
-    return given.detach ? detach(cli, draft) : turn_follow(cli, draft, given.json);
+    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, run_given.json);
 }
 
-#define PROMPT given.draft.prompt
+#define PROMPT run_given.draft.prompt
 
-static const option_t options[] = {
-    {"session", 's', "ID", option_text, &given.session, "Go on with this session"},
-    {"continue", 'c', NULL, option_flag, &given.latest, "Go on with the latest in this folder"},
+const option_t run_options[] = {
+    {"session", 's', "ID", option_text, &run_given.session, "Go on with this session"},
+    {"continue", 'c', NULL, option_flag, &run_given.latest, "Go on with the latest in this folder"},
     {"name", 0, "NAME", option_text, &PROMPT.setup.name, "A name for the new session"},
-    {"cwd", 0, "DIR", option_path, &given.folder, "The folder to work in"},
+    {"cwd", 0, "DIR", option_path, &run_given.folder, "The folder to work in"},
     {"worktree", 0, NULL, option_flag, &PROMPT.setup.worktree,
      "Work on a branch and checkout of its own"},
     {"model", 'm', "MODEL", option_model, &PROMPT.setup.model,
@@ -149,12 +151,14 @@ static const option_t options[] = {
     {"max-time", 0, "DUR", option_duration, &PROMPT.setup.budget.time_ms,
      "How long it may work in all"},
     {"steer", 0, NULL, option_flag, &PROMPT.steer, "Join the running turn at its next step"},
-    {"file", 'f', "FILE", option_paths, &given.files, "Attach a file or an image"},
+    {"file", 'f', "FILE", option_paths, &run_given.files, "Attach a file or an image"},
     {"shell", 0, NULL, option_flag, &PROMPT.shell, "Run the prompt as a command, with no model"},
-    {"detach", 0, NULL, option_flag, &given.detach, "Print the session's id, and return at once"},
-    {"json", 0, NULL, option_flag, &given.json, "Print the turn's events, one a line"},
+    {"detach", 0, NULL, option_flag, &run_given.detach,
+     "Print the session's id, and return at once"},
+    {"json", 0, NULL, option_flag, &run_given.json, "Print the turn's events, one a line"},
     {"unattended", 0, NULL, option_flag, &PROMPT.unattended, "Deny what would be asked, and go on"},
-    {"timeout", 0, "DUR", option_duration, &given.timeout_ms, "Stop the turn after 90, 10m, 2h..."},
+    {"timeout", 0, "DUR", option_duration, &run_given.timeout_ms,
+     "Stop the turn after 90, 10m, 2h..."},
     {"idempotency-key", 0, "KEY", option_text, &PROMPT.key, "A repeat with it is the same prompt"},
     {"origin", 0, "NAME", option_text, &PROMPT.origin, "Who wrote the prompt, if no person did"},
     {0},
@@ -171,6 +175,6 @@ const command_t command_run = {
         "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
         "5 out of budget, 124 timed out, 130 Ctrl-C.",
     .example = "git diff | troupe run --mode plan \"review this change:\" -",
-    .options = options,
+    .options = run_options,
     .run = run,
 };

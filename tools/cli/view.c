@@ -80,15 +80,32 @@ static void show_diff(arena_t *arena, const char *diff)
         say(STYLE_DIM, "    … %zu lines", lines.count - DIFF_LINE_COUNT);
 }
 
-static void show_plan(json_object *entries)
+bool view_is_plan(arena_t *arena, const tool_called_event_t *called, json_object *input)
 {
-    for (size_t i = 0; i < json_count(entries); i++) {
-        const char *status = json_str(json_at(entries, i), "status");
-        const char *content = json_str(json_at(entries, i), "content");
-        const char *mark = text_equal(status, "in_progress") ? ">" : " ";
-        if (content)
-            say(STYLE_PLAIN, "  [%s] %s", text_equal(status, "completed") ? "x" : mark, content);
-    }
+    return text_equal(called->name, "plan") && tool_check(arena, "plan", input, &(err_t){0}) == 0;
+}
+
+const char *view_plan_entry(arena_t *arena, json_object *entry)
+{
+    const char *status = json_str(entry, "status");
+    const char *mark = text_equal(status, "in_progress") ? ">" : " ";
+    return arena_printf(arena, "[%s] %s", text_equal(status, "completed") ? "x" : mark,
+                        json_str(entry, "content"));
+}
+
+const char *view_subject(arena_t *arena, const tool_called_event_t *called, json_object *input)
+{
+    const char *command = json_str(input, "command");
+    const char *subject = called->title ? called->title
+                          : command     ? text_replace(arena, command, "\n", " ⏎ ")
+                                        : tool_subject(arena, called->name, input);
+    return text_line(arena, subject, LINE_SIZE_MAX);
+}
+
+static void show_plan(arena_t *arena, json_object *entries)
+{
+    for (size_t i = 0; i < json_count(entries); i++)
+        say(STYLE_PLAIN, "  %s", view_plan_entry(arena, json_at(entries, i)));
 }
 
 /* A call that has no result yet. */
@@ -113,16 +130,13 @@ static void on_called(view_t *self, arena_t *arena, const event_t *event)
     if (self->shell || !called->call)
         return;
     json_object *input = json_parse_object(arena, called->input);
-    if (text_equal(called->name, "plan") && tool_check(arena, "plan", input, &(err_t){0}) == 0) {
+    if (view_is_plan(arena, called, input)) {
         say(STYLE_BOLD, "• plan");
-        show_plan(json_get(input, "entries"));
+        show_plan(arena, json_get(input, "entries"));
         self->shown = NULL;
         return;
     }
-    const char *command = json_str(input, "command");
-    const char *subject = called->title ? called->title
-                          : command     ? text_replace(arena, command, "\n", " ⏎ ")
-                                        : tool_subject(arena, called->name, input);
+    const char *subject = view_subject(arena, called, input);
     open_call_t *call = mem_alloc(sizeof *call);
     call->only_reads = !called->title && tool_only_reads(called->name);
     snprintf(call->title, sizeof call->title, "%s",
@@ -153,8 +167,8 @@ static void show_result(arena_t *arena, const open_call_t *call,
 {
     bool is_ok = finished->status == RESULT_OK;
     if (is_ok && call->only_reads) {
-        size_t count = words_lines(arena, finished->output).count;
-        say(STYLE_GOOD, "  ✓ ok, %zu line%s", count, count == 1 ? "" : "s");
+        say(STYLE_GOOD, "  ✓ ok, %s",
+            words_count(arena, words_lines(arena, finished->output).count, "line"));
         return;
     }
     if (!is_ok || !finished->diff)

@@ -41,6 +41,11 @@ const char *words_usage(arena_t *arena, const usage_t *usage, dollars_t cost)
     return buf_finish(&text, arena);
 }
 
+const char *words_count(arena_t *arena, size_t count, const char *noun)
+{
+    return arena_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 const char *words_age(arena_t *arena, int64_t time_ms)
 {
     static const struct {

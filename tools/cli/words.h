@@ -11,6 +11,9 @@ const char *words_cost(arena_t *arena, dollars_t cost);
 /* "12.3k tokens in (8k cached), 950 out, $0.04" */
 NEVER_NULL const char *words_usage(arena_t *arena, const usage_t *usage, dollars_t cost);
 
+/* "1 line", "2 lines" */
+NEVER_NULL const char *words_count(arena_t *arena, size_t count, const char *noun);
+
 /* "5m ago" */
 NEVER_NULL const char *words_age(arena_t *arena, int64_t time_ms);
 

@@ -1,0 +1,19 @@
+/* Tool calls. Each is a live line until it has its result, and then a line of the past, with the
+ * end of its output or its diff. */
+#pragma once
+
+#include "proto/types.h"
+#include "tools/chat/page.h"
+
+#include <sys/queue.h>
+
+/* Those that have no result yet, in order. A zeroed one is empty. */
+typedef SLIST_HEAD(cards, card) cards_t;
+
+/* Any event. With `is_shell` the user gave the command, and gets all of its output. */
+void cards_hear(cards_t *self, const event_t *event, bool is_shell, page_t *past);
+
+/* But for a call that waits for an answer, which has its request in its place. */
+void cards_draw(const cards_t *self, page_t *live, int64_t now_ms);
+
+void cards_free(cards_t *self);

@@ -1,0 +1,312 @@
+#include "tools/chat/chat.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "store/models.h"
+#include "tools/chat/mention.h"
+#include "tools/cli/output.h"
+
+#include <stdarg.h>
+
+const char *chat_folder(const chat_t *self)
+{
+    return self->state ? self->state->cwd : self->folder;
+}
+
+session_mode_t chat_mode(const chat_t *self)
+{
+    session_mode_t mode = self->state ? self->state->mode : self->setup->mode;
+    return mode ? mode : self->default_mode;
+}
+
+const char *chat_agent(const chat_t *self)
+{
+    return self->state ? self->state->agent : self->setup->agent;
+}
+
+const turn_t *chat_current(const chat_t *self)
+{
+    return self->state ? session_current(self->state) : NULL;
+}
+
+bool chat_is_busy(const chat_t *self)
+{
+    bool is_behind = self->state ? self->state->revision < self->awaited : !!self->follower.query;
+    return is_behind || request_is_open(&self->request) || self->errand.pid;
+}
+
+void chat_refuse(chat_t *self, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = mem_vprintf(format, args);
+    va_end(args);
+    self->is_refused = true;
+    if (self->screen.kind)
+        page_say(transcript_aside(&self->transcript), LOOK_RED, 0, "%s", text);
+    else if (screen_settle(&self->screen, &(err_t){0}) == 0)
+        say(STYLE_BAD, "troupe: %s", text);
+    free(text);
+}
+
+int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err)
+{
+    if (config_read(arena, self->cli->home.config, config, err) != 0)
+        return -1;
+    const char *warnings = str_list_join(&config->warnings, "\n", arena);
+    if (*warnings && !text_equal(warnings, self->warnings)) {
+        if (self->screen.kind)
+            page_say(transcript_aside(&self->transcript), LOOK_YELLOW, 0, "%s", warnings);
+        else
+            say_warning(warnings);
+    }
+    mem_assign(&self->warnings, warnings);
+    return 0;
+}
+
+/* What the status line says of the config. A mistake in it is told when a prompt needs it. */
+static void look_up_defaults(chat_t *self)
+{
+    arena_t *arena = self->peer->scratch;
+    config_t config;
+    config_read(arena, self->cli->home.config, &config, &(err_t){0});
+    const char *model = self->state ? self->state->model : self->setup->model;
+    if (!model && !chat_agent(self))
+        model = models_default(arena, &config, &(err_t){0});
+    mem_assign(&self->model, model);
+    self->context_size = model ? models_describe(&config, model).context : 0;
+    self->default_mode = config_mode_for(&config, chat_agent(self));
+}
+
+static void set_setup(chat_t *self, setup_t setup)
+{
+    setup_t *old = self->setup;
+    self->setup = record_clone(&kind_setup, &setup);
+    free(old);
+}
+
+/* Following. */
+
+static void on_event(void *context, const event_t *event)
+{
+    chat_t *self = context;
+    dialog_hear(&self->dialog, event, &self->screen.past);
+    transcript_hear(&self->transcript, event);
+}
+
+static void on_head(void *context, const session_t *state)
+{
+    chat_t *self = context;
+    if (!state)
+        return;
+    free(self->state);
+    self->state = record_clone(&kind_session, state);
+    if (state->model && !text_equal(state->model, self->model))
+        look_up_defaults(self);
+}
+
+static void on_unfollowed(void *context, const refused_msg_t *refusal)
+{
+    chat_t *self = context;
+    chat_renew(self);
+    chat_refuse(self, "%s\nThe next prompt starts a new session.", refusal->reason);
+}
+
+static void follow(chat_t *self, const char *session)
+{
+    static const follower_ops_t ops = {on_event, on_head, on_unfollowed};
+    follow_msg_t query = {.session = session, .wait = true, .live = true, .printed = true};
+    follower_start(&self->follower, self->peer, &query, &ops, self);
+}
+
+void chat_renew(chat_t *self)
+{
+    follower_stop(&self->follower);
+    transcript_end(&self->transcript);
+    dialog_free(&self->dialog);
+    setup_t setup = *self->setup;
+    if (self->state) {
+        setup.name = NULL;
+        setup.model = self->state->model;
+        setup.mode = self->state->mode;
+        setup.agent = self->state->agent;
+        setup.allow = self->state->allow;
+        setup.deny = self->state->deny;
+        setup.budget = self->state->budget;
+    }
+    set_setup(self, setup);
+    free(self->state);
+    self->state = NULL;
+    self->awaited = self->turn = self->stopped = 0;
+    look_up_defaults(self);
+}
+
+/* Asking. */
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    chat_t *self = context;
+    const msg_t *reply = &in->msg;
+    if (reply->type == MSG_REFUSED) {
+        chat_refuse(self, "%s", reply->refused.reason);
+        self->dialog.is_answered = false;
+        self->stopped = 0;
+    } else if (reply->type == MSG_FOUND) {
+        self->awaited = reply->found.session.revision;
+    } else if (reply->type == MSG_ACCEPTED) {
+        if (!self->follower.query)
+            follow(self, reply->accepted.session);
+        self->awaited = reply->accepted.after + 1;
+        self->turn = reply->accepted.turn;
+        self->given.prompt.attachments = (attachment_list_t){0};
+        self->given.prompt.key = NULL;
+        self->given.size = 0;
+    }
+}
+
+static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
+{
+    err_t err;
+    self->peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
+    if (client_wake_host(self->cli->client, &err) != 0)
+        chat_refuse(self, "%s", err.text);
+    else
+        peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, secrets, on_reply, self);
+}
+
+static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
+{
+    config_t config;
+    if (chat_config(self, arena, &config, err) != 0)
+        return -1;
+    draft->prompt.setup = self->state ? (setup_t){0} : *self->setup;
+    return self->state ? draft_for_session(draft, arena, &config, self->state, err)
+                       : draft_for_folder(draft, arena, &config, self->folder, err);
+}
+
+void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
+{
+    arena_t *arena = arena_new();
+    draft_t draft = self->given;
+    prompt_msg_t *prompt = &draft.prompt;
+    prompt->compact = flags.compact;
+    prompt->shell = !flags.compact && (flags.shell || prompt->shell);
+    bool is_talk = !prompt->shell && !prompt->compact;
+    prompt->steer = is_talk && !chat_agent(self) && chat_current(self);
+    prompt->attachments = (attachment_list_t){0};
+    LIST_EACH (attachment, &self->given.prompt.attachments)
+        if (is_talk)
+            *LIST_PUSH(arena, &prompt->attachments) = *attachment;
+
+    err_t err;
+    if (draft_set_text(&draft, arena, (bytes_t){text, strlen(text)}, &err) != 0 ||
+        (is_talk && mention_attach(&draft, arena, chat_folder(self), &self->screen.past, &err)) ||
+        address(self, arena, &draft, &err) != 0)
+        chat_refuse(self, "%s", err.text);
+    else
+        ask(self, (msg_t){MSG_PROMPT, .prompt = *prompt}, &draft.secrets);
+    arena_destroy(&arena);
+    look_up_defaults(self);
+}
+
+void chat_answer(chat_t *self, answer_msg_t answer)
+{
+    answer.session = self->state->id;
+    ask(self, (msg_t){MSG_ANSWER, .answer = answer}, NULL);
+    self->dialog.is_answered = request_is_open(&self->request);
+}
+
+void chat_update(chat_t *self, const setup_t *setup)
+{
+    if (self->state) {
+        ask(self, (msg_t){MSG_UPDATE, .update = {self->state->id, *setup}}, NULL);
+        return;
+    }
+    setup_t changed = *self->setup;
+    changed.model = setup->model ? setup->model : changed.model;
+    changed.mode = setup->mode ? setup->mode : changed.mode;
+    set_setup(self, changed);
+    look_up_defaults(self);
+    transcript_hear(&self->transcript, &(event_t){EVENT_SESSION_UPDATED,
+                                                  .session_updated = {setup->model, setup->mode}});
+}
+
+bool chat_stop(chat_t *self)
+{
+    const turn_t *current = chat_current(self);
+    if (!current || current->turn == self->stopped)
+        return false;
+    self->stopped = current->turn;
+    ask(self, (msg_t){MSG_STOP, .stop = {self->state->id, current->turn, current->turn}}, NULL);
+    return true;
+}
+
+void chat_give_up(chat_t *self)
+{
+    if (request_is_open(&self->request))
+        chat_refuse(self, "The host has not answered, and may or may not have done that. "
+                          "`troupe status` shows what is wrong.");
+    request_cancel(&self->request);
+    errand_stop(&self->errand);
+    self->dialog.is_answered = false;
+    self->awaited = self->stopped = 0;
+    /* With no state to go on from, a prompt would start another session unnoticed. */
+    if (self->follower.query && !self->state) {
+        follower_stop(&self->follower);
+        chat_leave(self, EXIT_INTERRUPTED);
+    }
+}
+
+void chat_leave(chat_t *self, int code)
+{
+    self->is_over = true;
+    self->code = code;
+}
+
+static void on_overdue(void *context)
+{
+    chat_give_up(context);
+}
+
+static void on_timeout(void *context)
+{
+    chat_t *self = context;
+    chat_give_up(self);
+    chat_stop(self);
+    chat_refuse(self, "timed out");
+    chat_leave(self, EXIT_TIMED_OUT);
+    peer_after(self->peer, &self->timeout, ENDING_GRACE_MS, on_overdue, self);
+}
+
+void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session)
+{
+    *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
+    screen_open(&self->screen);
+    self->transcript.past = &self->screen.past;
+    self->errand = (errand_t){.poller = client_poller(cli->client), .past = &self->screen.past};
+    self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
+    set_setup(self, given->draft.prompt.setup);
+    look_up_defaults(self);
+    self->peer->alarms.now_ms = clock_steady_ms();
+    if (given->timeout_ms.known)
+        peer_after(self->peer, &self->timeout, given->timeout_ms.value, on_timeout, self);
+    if (session)
+        follow(self, session->id);
+}
+
+void chat_close(chat_t *self)
+{
+    alarm_cancel(&self->timeout);
+    request_cancel(&self->request);
+    follower_stop(&self->follower);
+    errand_stop(&self->errand);
+    transcript_end(&self->transcript);
+    dialog_free(&self->dialog);
+    screen_close(&self->screen);
+    free(self->setup);
+    free(self->folder);
+    free(self->state);
+    free(self->model);
+    free(self->warnings);
+}

@@ -1,0 +1,81 @@
+/* The interactive session's side of the host: it follows one session, and sends what the user asks
+ * for. Nothing here waits. While chat_is_busy, the user's next line must. */
+#pragma once
+
+#include "tools/chat/dialog.h"
+#include "tools/chat/errand.h"
+#include "tools/chat/screen.h"
+#include "tools/chat/transcript.h"
+#include "tools/cli/run.h"
+
+typedef struct {
+    cli_t *cli;
+    peer_t *peer;
+    screen_t screen;
+    transcript_t transcript;
+    dialog_t dialog;
+    errand_t errand;
+
+    /* The command line's. Its attachments and key are for the first prompt alone. */
+    draft_t given;
+
+    /* A session is made by its first prompt: until then there are only these. */
+    setup_t *setup;
+    char *folder;
+
+    session_t *state; /* at the log's head; NULL if there is no session yet */
+    follower_t follower;
+    char *model; /* the one that the next prompt would have, and its context; or NULL and 0 */
+    int64_t context_size;
+    session_mode_t default_mode;
+    char *warnings; /* the config's, as they were last shown */
+
+    request_t request;
+    int64_t awaited; /* the revision at which the state will show what was asked for */
+    int64_t turn;    /* of the last prompt from here */
+    int64_t stopped; /* the last turn that was stopped from here */
+    bool is_refused; /* the last thing that the user asked for */
+
+    bool is_over;
+    int code;
+    alarm_t timeout;
+} chat_t;
+
+/* With no session, the first prompt makes one. */
+void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session);
+void chat_close(chat_t *self);
+
+/* Leaves the session, which goes on without it, for one with the same folder, model and mode. */
+void chat_renew(chat_t *self);
+
+bool chat_is_busy(const chat_t *self);
+
+/* Stops waiting for whatever it is busy with. */
+void chat_give_up(chat_t *self);
+
+/* Sends the text as a prompt, with the flags of this one. In mid-turn it steers. */
+void chat_send(chat_t *self, const char *text, prompt_msg_t flags);
+
+void chat_answer(chat_t *self, answer_msg_t answer);
+
+/* Changes what the setup has of the session's model, mode, rules and limits. */
+void chat_update(chat_t *self, const setup_t *setup);
+
+/* Stops the running turn. False if there is none, or it has been stopped already. */
+bool chat_stop(chat_t *self);
+
+/* Ends the program with this code, once it is no longer busy. */
+void chat_leave(chat_t *self, int code);
+
+/* Tells the user why something was not done. */
+PRINTF_LIKE(2) void chat_refuse(chat_t *self, const char *format, ...);
+
+/* Reads the config, and shows its warnings unless it has before. */
+int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err);
+
+NEVER_NULL const char *chat_folder(const chat_t *self);
+session_mode_t chat_mode(const chat_t *self);
+const char *chat_agent(const chat_t *self);
+
+/* The turn that runs or is next to, or NULL. */
+const turn_t *chat_current(const chat_t *self);

@@ -1,0 +1,110 @@
+#include "tools/chat/complete.h"
+
+#include "proto/base/spawn.h"
+#include "proto/base/text.h"
+#include "tools/chat/mention.h"
+#include "tools/chat/slash.h"
+#include "tools/cli/words.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SEARCH_PATIENCE_MS = 1000, SEARCH_SIZE_MAX = 64 * KIB };
+
+static const char *last_word(const char *line)
+{
+    const char *word = line;
+    for (const char *at = line; *at; at++)
+        if (*at == '\t' || (*at == ' ' && (at == line || at[-1] != '\\')))
+            word = at + 1;
+    return word;
+}
+
+static str_list_t in_folder(arena_t *arena, const char *path, const char *folder)
+{
+    const char *slash = strrchr(path, '/');
+    const char *start = slash ? slash + 1 : path;
+    const char *parent = arena_copy(arena, path, (size_t)(start - path));
+    str_list_t paths = {0};
+    DIR *listing = opendir(mention_locate(arena, parent, folder));
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        bool is_hidden = *name == '.' && (!*start || !name[strspn(name, ".")]);
+        if (is_hidden || !text_starts(name, start))
+            continue;
+        struct stat status;
+        bool is_folder = fstatat(dirfd(listing), name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+        *LIST_PUSH(arena, &paths) =
+            arena_printf(arena, "%s%s%s", parent, name, is_folder ? "/" : "");
+    }
+    if (listing)
+        closedir(listing);
+    return paths;
+}
+
+/* The files anywhere below the folder whose names have the word in them. */
+static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
+{
+    const char *argv[] = {"rg",
+                          "--no-config",
+                          "--files",
+                          "--type-add",
+                          arena_printf(arena, "named:*%s*", word),
+                          "--type=named",
+                          NULL};
+    capture_t capture = {argv, .cwd = folder, .timeout_ms = SEARCH_PATIENCE_MS,
+                         .output_max = SEARCH_SIZE_MAX};
+    captured_t found;
+    if (!*word || spawn_capture(arena, &capture, &found, &(err_t){0}) != 0 || found.cut)
+        return (str_list_t){0};
+    return words_lines(arena, arena_copy(arena, found.output.data, found.output.size));
+}
+
+static int compare(const void *one, const void *other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+static str_list_t paths_for(arena_t *arena, const char *word, const char *folder)
+{
+    const char *path = text_replace(arena, word, "\\ ", " ");
+    str_list_t paths = in_folder(arena, path, folder);
+    if (!paths.count)
+        paths = anywhere(arena, path, folder);
+    LIST_EACH (one, &paths)
+        *one = text_replace(arena, text_repaired(arena, *one, strlen(*one)), " ", "\\ ");
+    if (paths.count)
+        qsort(paths.items, paths.count, sizeof *paths.items, compare);
+    return paths;
+}
+
+static const char *agreed(arena_t *arena, const completion_t *self)
+{
+    const char *first = self->choices.items[0];
+    if (self->choices.count == 1)
+        return text_ends(first, "/") ? first : arena_printf(arena, "%s ", first);
+    size_t size = strlen(first);
+    LIST_EACH (choice, &self->choices)
+        while (strncmp(*choice, first, size) != 0)
+            size--;
+    const char *common = arena_copy(arena, first, text_floor(first, size));
+    return text_starts(common, self->word) ? common : NULL;
+}
+
+completion_t complete(chat_t *chat, arena_t *arena, const char *line)
+{
+    completion_t self = {.word = last_word(line)};
+    if (*self.word == '@' || *line == '!') {
+        self.word += *self.word == '@' || self.word == line;
+        self.choices = paths_for(arena, self.word, chat_folder(chat));
+    } else if (*line == '/') {
+        str_list_t all = slash_choices(chat, arena, line);
+        LIST_EACH (choice, &all)
+            if (text_starts(*choice, self.word))
+                *LIST_PUSH(arena, &self.choices) = *choice;
+    }
+    self.text = self.choices.count ? agreed(arena, &self) : NULL;
+    return self;
+}

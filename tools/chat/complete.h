@@ -1,0 +1,13 @@
+/* What Tab offers: commands and their operands, and paths after an @ or in a !command. */
+#pragma once
+
+#include "tools/chat/chat.h"
+
+typedef struct {
+    const char *word;   /* the end of the line, which they would take the place of */
+    str_list_t choices; /* in order */
+    const char *text;   /* what to put in its place now; NULL to leave it */
+} completion_t;
+
+/* `line` is what stands before the cursor. */
+completion_t complete(chat_t *chat, arena_t *arena, const char *line);

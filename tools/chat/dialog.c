@@ -1,0 +1,146 @@
+#include "tools/chat/dialog.h"
+
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "proto/tools.h"
+#include "tools/chat/excerpt.h"
+#include "tools/cli/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void on_closed(dialog_t *self, const request_closed_event_t *closed, page_t *past)
+{
+    event_t *event = map_get(self->open, closed->request);
+    if (!event)
+        return;
+    if (self->shown == &event->request_opened) {
+        if (!self->is_answered && closed->answer)
+            page_say(past, LOOK_DIM, 0, "Answered elsewhere: %s", closed->answer);
+        *self = (dialog_t){.open = self->open};
+    }
+    if (text_equal(closed->answer, ANSWER_ALWAYS))
+        LIST_EACH (rule, &event->request_opened.rules)
+            page_say(past, LOOK_DIM, 0, "Allowed from now on: %s", *rule);
+    map_remove(self->open, closed->request);
+    free(event);
+}
+
+void dialog_hear(dialog_t *self, const event_t *event, page_t *past)
+{
+    if (!self->open)
+        self->open = map_new();
+    const char *opened = event->type == EVENT_REQUEST_OPENED ? event->request_opened.request : NULL;
+    if (opened && !map_get(self->open, opened))
+        map_put(self->open, opened, record_clone(&kind_event, event));
+    else if (event->type == EVENT_REQUEST_CLOSED)
+        on_closed(self, &event->request_closed, past);
+}
+
+bool dialog_update(dialog_t *self, const session_t *state, int64_t now_ms)
+{
+    if (!state || !self->open || (self->shown && session_request(state, self->shown->request)))
+        return false;
+    *self = (dialog_t){.open = self->open};
+    arena_t *arena = arena_new();
+    call_list_t calls = session_requests(state, arena);
+    const event_t *event = calls.count ? map_get(self->open, calls.items->request) : NULL;
+    if (event) {
+        const request_opened_event_t *opened = self->shown = &event->request_opened;
+        self->shown_ms = now_ms;
+        self->is_diff = tool_named(calls.items->name)->act == ACT_EDIT;
+        self->may_always =
+            opened->rules.count || (state->agent && str_list_has(&opened->options, ANSWER_ALWAYS));
+    }
+    arena_destroy(&arena);
+    return event;
+}
+
+bool dialog_is_open(const dialog_t *self)
+{
+    return self->shown && !self->is_answered;
+}
+
+static void put_request(const dialog_t *self, page_t *page)
+{
+    const request_opened_event_t *opened = self->shown;
+    bool is_question = opened->kind == REQUEST_QUESTION;
+    page_gap(page);
+    page_say(page, LOOK_YELLOW | LOOK_BOLD, 0, "%s%s%s", opened->agent ? "A subagent asks. " : "",
+             is_question ? "" : "Permission needed: ", opened->summary);
+    str_list_t lines = request_lines(page->arena, opened);
+    LIST_EACH (line, &lines)
+        page_say(page, self->is_diff ? excerpt_look_of_diff(*line) : LOOK_PLAIN, 4, "%s",
+                 **line ? *line : "\n");
+}
+
+static void put_choice(page_t *page, const char *key, const char *meaning)
+{
+    line_t line = {0};
+    line_printf(&line, LOOK_YELLOW | LOOK_BOLD, "  %s  ", key);
+    line.hang = line.columns;
+    line_add(&line, LOOK_PLAIN, meaning);
+    page_put_wrapped(page, &line);
+}
+
+static void put_choices(const dialog_t *self, page_t *page)
+{
+    const request_opened_event_t *opened = self->shown;
+    if (opened->kind == REQUEST_QUESTION) {
+        page_say(page, LOOK_DIM, 2, "Type %s answer, and Enter",
+                 opened->options.count ? "a number or your own" : "your");
+        return;
+    }
+    put_choice(page, "y", "allow it once");
+    if (self->may_always)
+        put_choice(page, "a",
+                   arena_printf(page->arena, "always allow %s",
+                                str_list_join(&opened->rules, " and ", page->arena)));
+    put_choice(page, "n", "deny it, and stop the turn");
+    page_say(page, LOOK_DIM, 2, "or type what to do instead, and Enter");
+}
+
+void dialog_print(dialog_t *self, page_t *past)
+{
+    put_request(self, past);
+    put_choices(self, past);
+}
+
+void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past)
+{
+    size_t first = live->rows.count;
+    if (!self->is_printed)
+        put_request(self, live);
+    put_choices(self, live);
+    if (self->is_printed || live->rows.count - first <= room)
+        return;
+    live->rows.count = first;
+    put_request(self, past);
+    self->is_printed = true;
+    put_choices(self, live);
+}
+
+bool dialog_takes_key(const dialog_t *self, const char *line)
+{
+    return dialog_is_open(self) && self->begun_ms && self->shown->kind == REQUEST_PERMISSION &&
+           strlen(line) == 1 && strchr(self->may_always ? "yanYAN" : "ynYN", *line);
+}
+
+bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_msg_t *answer)
+{
+    if (!dialog_is_open(self) || !self->begun_ms)
+        return false;
+    answer->request = self->shown->request;
+    if (request_read_answer(self->shown, arena_strdup(arena, line), answer) &&
+        (self->shown->kind == REQUEST_QUESTION || !answer->text))
+        return true;
+    answer->answer = ANSWER_DENY;
+    answer->text = line;
+    return self->begun_ms - self->shown_ms >= DIALOG_NOTICE_MS;
+}
+
+void dialog_free(dialog_t *self)
+{
+    map_destroy(&self->open, free);
+    *self = (dialog_t){0};
+}

@@ -1,0 +1,19 @@
+/* The live rows, from top to bottom: what is under way, a request, the user's text, and the status
+ * or a hint. */
+#pragma once
+
+#include "tools/chat/chat.h"
+#include "tools/chat/editor.h"
+
+/* What the last key has given rise to. */
+typedef struct {
+    const char *remark;
+    const char *command; /* the text, if it may be the start of one */
+    str_list_t choices;  /* of a completion */
+    str_list_t files;    /* that the text would attach */
+    bool is_slow;        /* the chat has been busy for a while */
+    bool is_told;        /* to a dumb terminal, which gets them once, in its past */
+} hints_t;
+
+/* Sets `moves` if time alone will change it. */
+int frame_draw(chat_t *chat, editor_t *editor, hints_t *hints, bool *moves);

@@ -1,0 +1,51 @@
+/* The bytes from a terminal as keys, and a paste as one. A sequence that means nothing here is
+ * dropped whole. */
+#pragma once
+
+#include "proto/base/buf.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    KEY_UNKNOWN,
+    KEY_TEXT,
+    KEY_PASTE, /* with no `text` if it was over the limit of a prompt */
+    KEY_EDIT,  /* `text` has the keys that do this in libedit's Emacs mode */
+    KEY_BACKSPACE,
+    KEY_UP,
+    KEY_DOWN,
+    KEY_HOME,
+    KEY_END,
+    KEY_SEARCH,
+    KEY_ENTER,
+    KEY_TAB,
+    KEY_ESCAPE,
+    KEY_INTERRUPT,
+    KEY_END_OF_INPUT,
+    KEY_SUSPEND,
+    KEY_CLEAR,
+    KEY_COUNT,
+} key_kind_t;
+
+typedef struct {
+    key_kind_t kind;
+    const char *text;
+} stroke_t;
+
+/* A zeroed one is empty. Its owner appends to `typed`. */
+typedef struct {
+    buf_t typed;
+    bool in_paste;
+    bool overflowed;
+    size_t searched; /* for the end of the paste */
+} keys_t;
+
+/* False if there is no whole key. With `is_late` it takes what there is for one. */
+bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke);
+
+/* After how much silence the rest of a key is late. */
+int64_t keys_patience_ms(const keys_t *self);
+
+/* If there is a Ctrl-C ahead, drops all up to and including it. */
+bool keys_skip_to_interrupt(keys_t *self);

@@ -1,0 +1,82 @@
+/* The interactive session, which `troupe` and `troupe attach` hand over to with their arguments. It
+ * is a program of its own so that no other command loads the line editor. */
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "store/models.h"
+#include "tools/chat/batch.h"
+#include "tools/chat/console.h"
+#include "tools/chat/status.h"
+#include "tools/cli/output.h"
+#include "tools/cli/signals.h"
+
+/* Leaves `session` NULL for a new one. */
+static int find_session(cli_t *cli, const session_t **session)
+{
+    setup_t *setup = &run_given.draft.prompt.setup;
+    if (run_given.session || run_given.latest) {
+        *session = run_find_session(cli);
+        if (!*session || record_is_empty(&kind_setup, setup))
+            return *session ? 0 : -1;
+        return cli_ask(cli, (msg_t){MSG_UPDATE, .update = {(*session)->id, *setup}}, NULL);
+    }
+    setup->cwd = file_real_folder(cli->arena, run_folder(), &cli->err);
+    if (!setup->cwd)
+        return -1;
+    setup->root = file_repository_root(cli->arena, setup->cwd);
+    return setup->worktree ? run_check_worktree(cli) : 0;
+}
+
+static void greet(chat_t *chat, const session_t *session)
+{
+    arena_t *arena = chat->cli->arena;
+    page_t *past = &chat->screen.past;
+    line_t line = {0};
+    line_add(&line, LOOK_BOLD, "troupe " TROUPE_VERSION);
+    line_printf(&line, LOOK_DIM, " in %s", session ? session->cwd : chat->folder);
+    page_put_wrapped(past, &line);
+    page_say(past, LOOK_DIM, 0, "/help lists the commands and keys. Ctrl-D leaves.");
+
+    config_t config;
+    err_t err;
+    bool needs_model = !session && !chat->model && !chat_agent(chat) && !chat->given.prompt.shell;
+    if (chat_config(chat, arena, &config, &err) != 0 ||
+        (needs_model && !models_default(arena, &config, &err)))
+        page_say(transcript_aside(&chat->transcript), LOOK_YELLOW, 0, "%s", err.text);
+}
+
+static int converse(cli_t *cli, const session_t *session)
+{
+    chat_t chat;
+    chat_open(&chat, cli, &run_given, session);
+    if (chat.screen.kind)
+        greet(&chat, session);
+    int result = chat.screen.kind ? console_run(&chat) : batch_run(&chat);
+    const char *farewell = status_farewell(&chat, cli->arena);
+    if (*farewell)
+        say(STYLE_PLAIN, "%s", farewell);
+    chat_close(&chat);
+    return result == 0 ? chat.code : -1;
+}
+
+/* `troupe` has checked the arguments. The first is the command's name. */
+static int run(cli_t *cli, int argc, char **argv)
+{
+    const session_t *session = NULL;
+    if (options_parse(cli->arena, run_options, argc, argv, &cli->operands, &(bool){false},
+                      &cli->err) != 0)
+        return -1;
+    if (cli->operands.count)
+        run_given.session = cli->operands.items[0];
+    run_given.latest |= text_equal(argv[0], "attach") && !run_given.session;
+    if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0 ||
+        cli_connect(cli) != 0 || find_session(cli, &session) != 0)
+        return -1;
+    return converse(cli, session);
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    cli_t cli = {.arena = arena_new()};
+    return cli_finish(&cli, argc > 1 ? run(&cli, argc - 1, argv + 1) : EXIT_USAGE);
+}

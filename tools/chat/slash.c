@@ -1,0 +1,268 @@
+#include "tools/chat/slash.h"
+
+#include "proto/base/text.h"
+#include "proto/base/typo.h"
+#include "proto/session.h"
+#include "store/models.h"
+#include "store/provider.h"
+#include "tools/chat/status.h"
+
+#include <string.h>
+
+#define SPACES " \t\n"
+
+enum { MEANING_COLUMN = 22 };
+
+typedef struct slash slash_t;
+
+typedef struct {
+    chat_t *chat;
+    arena_t *arena;
+    const slash_t *slash;
+    str_list_t operands;
+    page_t *past;
+} use_t;
+
+struct slash {
+    const char *name;
+    const char *operands; /* as the help shows them; NULL for none */
+    const char *meaning;
+    void (*run)(const use_t *use);
+    str_list_t (*choices)(chat_t *chat, arena_t *arena); /* for its operand; may be NULL */
+    const char *command;                                 /* of `troupe`, for run_errand */
+};
+
+static void put_entry(page_t *page, look_t look, const char *name, const char *meaning)
+{
+    line_t line = {.hang = MEANING_COLUMN};
+    line_printf(&line, look, "  %-*s ", MEANING_COLUMN - 3, name);
+    line_add(&line, LOOK_DIM, meaning);
+    page_put_wrapped(page, &line);
+}
+
+static void run_help(const use_t *use)
+{
+    static const char *const keys[][2] = {
+        {"Enter", "Send; in mid-turn, steer it"},
+        {"Alt-Enter, \\ Enter", "Start a new line"},
+        {"@PATH", "Attach a file or an image"},
+        {"!COMMAND", "Run a command here; the model sees its output"},
+        {"Tab", "Complete a /command or a path"},
+        {"Up, Down, Ctrl-R", "Recall and search what you have entered"},
+        {"Esc", "Stop the turn"},
+        {"Ctrl-C", "Stop the turn, clear the line, or leave"},
+        {"Ctrl-D", "Leave; the work goes on"},
+    };
+    slash_list(use->past, "/");
+    page_gap(use->past);
+    for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
+        put_entry(use->past, LOOK_CYAN, keys[i][0], keys[i][1]);
+}
+
+static str_list_t model_choices(chat_t *chat, arena_t *arena)
+{
+    config_t config;
+    config_read(arena, chat->cli->home.config, &config, &(err_t){0});
+    str_list_t names = models_at_hand(arena, &config);
+    if (chat->model)
+        str_list_add(&names, chat->model, arena);
+    return names;
+}
+
+static void list_models(const use_t *use)
+{
+    str_list_t names = model_choices(use->chat, use->arena);
+    LIST_EACH (name, &names) {
+        bool is_chosen = text_equal(*name, use->chat->model);
+        page_say(use->past, is_chosen ? LOOK_BOLD : LOOK_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
+                 *name);
+    }
+    page_say(use->past, LOOK_DIM, 2, "/model PROVIDER/NAME takes any model of a provider");
+}
+
+static void run_model(const use_t *use)
+{
+    setup_t setup = {0};
+    config_t config;
+    err_t err;
+    if (chat_agent(use->chat))
+        chat_refuse(use->chat, "%s chooses its own model", chat_agent(use->chat));
+    else if (!use->operands.count)
+        list_models(use);
+    else if (option_model(use->arena, use->operands.items[0], &setup.model, &err) != 0 ||
+             chat_config(use->chat, use->arena, &config, &err) != 0 ||
+             !provider_of(use->arena, &config, setup.model, &err))
+        chat_refuse(use->chat, "/model: %s", err.text);
+    else
+        chat_update(use->chat, &setup);
+}
+
+static str_list_t mode_choices(chat_t *chat, arena_t *arena)
+{
+    (void)chat;
+    str_list_t names = {0};
+    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++)
+        *LIST_PUSH(arena, &names) = enum_name(&kind_session_mode, mode);
+    return names;
+}
+
+static void list_modes(const use_t *use)
+{
+    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++) {
+        bool is_chosen = mode == chat_mode(use->chat);
+        line_t line = {0};
+        line_printf(&line, is_chosen ? LOOK_BOLD : LOOK_PLAIN, "%c %-6s", is_chosen ? '*' : ' ',
+                    enum_name(&kind_session_mode, mode));
+        line.hang = line.columns;
+        line_add(&line, LOOK_DIM, session_mode_meaning(mode));
+        page_put_wrapped(use->past, &line);
+    }
+}
+
+static void run_mode(const use_t *use)
+{
+    setup_t setup = {0};
+    err_t err;
+    if (!use->operands.count)
+        list_modes(use);
+    else if (option_mode(use->arena, use->operands.items[0], &setup.mode, &err) != 0)
+        chat_refuse(use->chat, "/mode: %s", err.text);
+    else
+        chat_update(use->chat, &setup);
+}
+
+static bool has_session(const use_t *use)
+{
+    if (!use->chat->state)
+        page_say(use->past, LOOK_DIM, 0, "Nothing has been sent in this session yet");
+    return use->chat->state;
+}
+
+static void run_errand(const use_t *use)
+{
+    chat_t *chat = use->chat;
+    if (!has_session(use))
+        return;
+    str_list_t words = {0};
+    *LIST_PUSH(use->arena, &words) = use->slash->command;
+    *LIST_PUSH(use->arena, &words) = chat->state->id;
+    LIST_EACH (operand, &use->operands)
+        *LIST_PUSH(use->arena, &words) = *operand;
+    err_t err;
+    if (errand_start(&chat->errand, &chat->cli->home, &words, &err) != 0)
+        chat_refuse(chat, "%s", err.text);
+}
+
+static void run_compact(const use_t *use)
+{
+    if (has_session(use))
+        chat_send(use->chat, COMPACT_PROMPT, (prompt_msg_t){.compact = true});
+}
+
+static void run_new(const use_t *use)
+{
+    page_say(use->past, LOOK_DIM, 0, "%s", status_farewell(use->chat, use->arena));
+    chat_renew(use->chat);
+    page_say(transcript_aside(&use->chat->transcript), LOOK_BOLD, 0, "A new session");
+}
+
+static void run_quit(const use_t *use)
+{
+    chat_leave(use->chat, EXIT_SUCCESS);
+}
+
+static const slash_t slashes[] = {
+    {"/help", NULL, "List the commands and keys", .run = run_help},
+    {"/model", "[MODEL]", "List the models, or change to one", run_model, .choices = model_choices},
+    {"/mode", "[MODE]", "List the modes, or change to one", run_mode, .choices = mode_choices},
+    {"/diff", "[--stat]", "Show what has changed in the files", run_errand, .command = "diff"},
+    {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_errand,
+     .command = "rewind"},
+    {"/compact", NULL, "Replace the conversation with a summary", .run = run_compact},
+    {"/tasks", "[--kill T]", "List the background commands, or end one", run_errand,
+     .command = "tasks"},
+    {"/new", NULL, "Start a new session; this one stays", .run = run_new},
+    {"/quit", NULL, "Leave, as Ctrl-D does", .run = run_quit},
+    {"/exit", NULL, NULL, .run = run_quit},
+    {0},
+};
+
+static const slash_t *find(const char *line)
+{
+    size_t size = strcspn(line, SPACES);
+    for (const slash_t *slash = slashes; slash->name; slash++)
+        if (strlen(slash->name) == size && strncasecmp(line, slash->name, size) == 0)
+            return slash;
+    return NULL;
+}
+
+static str_list_t names_of_all(arena_t *arena)
+{
+    str_list_t names = {0};
+    for (const slash_t *slash = slashes; slash->name; slash++)
+        *LIST_PUSH(arena, &names) = slash->name;
+    return names;
+}
+
+str_list_t slash_choices(chat_t *chat, arena_t *arena, const char *line)
+{
+    if (!strchr(line, ' '))
+        return names_of_all(arena);
+    const slash_t *slash = find(line);
+    return slash && slash->choices ? slash->choices(chat, arena) : (str_list_t){0};
+}
+
+void slash_list(page_t *page, const char *start)
+{
+    for (const slash_t *slash = slashes; slash->name; slash++)
+        if (slash->meaning && text_starts(slash->name, start))
+            put_entry(page, LOOK_CYAN,
+                      arena_printf(page->arena, "%s %s", slash->name,
+                                   slash->operands ? slash->operands : ""),
+                      slash->meaning);
+}
+
+static void run(chat_t *chat, arena_t *arena, const char *line)
+{
+    use_t use = {chat, arena, find(line), .past = &chat->screen.past};
+    char *rest = NULL;
+    const char *name = strtok_r(arena_strdup(arena, line), SPACES, &rest);
+    for (const char *word; (word = strtok_r(NULL, SPACES, &rest));)
+        *LIST_PUSH(arena, &use.operands) = word;
+    if (!use.slash) {
+        str_list_t names = names_of_all(arena);
+        const char *hint = typo_hint(arena, name, &names);
+        chat_refuse(chat, "%s is no command%s", text_line(arena, name, NAME_SIZE_MAX),
+                    *hint ? hint : "; see /help, or put a space before it to send it as text");
+    } else if (!use.slash->command && use.operands.count > (use.slash->operands ? 1 : 0)) {
+        chat_refuse(chat, "%s takes %s", name, use.slash->operands ? "one word" : "nothing more");
+    } else {
+        /* A compaction is a prompt, and shows as one. */
+        if (use.slash->run != run_compact)
+            prompts_echo(transcript_aside(&chat->transcript), line);
+        use.slash->run(&use);
+    }
+}
+
+/* /usr/bin/cc is a path, and a comment of C is neither. */
+static bool is_command(const char *line)
+{
+    size_t size = strcspn(line, SPACES);
+    return *line == '/' && strcspn(line + 1, SPACES "/*.") == size - 1;
+}
+
+void slash_enter(chat_t *chat, const char *line)
+{
+    arena_t *arena = arena_new();
+    answer_msg_t answer = {0};
+    chat->is_refused = chat->errand.has_failed = false;
+    if (is_command(line))
+        run(chat, arena, line);
+    else if (*line == '!')
+        chat_send(chat, line + 1, (prompt_msg_t){.shell = true});
+    else if (dialog_read(&chat->dialog, arena, line + strspn(line, SPACES), &answer))
+        chat_answer(chat, answer);
+    else
+        chat_send(chat, line, (prompt_msg_t){0});
+    arena_destroy(&arena);
+}

@@ -1,0 +1,132 @@
+#include "tools/chat/status.h"
+
+#include "proto/base/text.h"
+#include "proto/session.h"
+#include "tools/chat/timing.h"
+#include "tools/cli/words.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { MODEL_COLUMNS_MIN = 12 };
+
+static const char *context_used(const chat_t *chat, arena_t *arena, bool is_brief)
+{
+    int64_t used = chat->state ? chat->state->context : 0;
+    const char *tokens = used > 0 ? words_tokens(arena, used) : "0";
+    if (!chat->context_size)
+        return arena_printf(arena, "%s tokens", tokens);
+    int64_t percent = (int64_t)(100 * (double)used / (double)chat->context_size);
+    return is_brief ? arena_printf(arena, "%" PRId64 "%%", percent)
+                    : arena_printf(arena, "context %s/%s (%" PRId64 "%%)", tokens,
+                                   words_tokens(arena, chat->context_size), percent);
+}
+
+static const char *figures(const chat_t *chat, const page_t *page, bool is_brief)
+{
+    arena_t *arena = page->arena;
+    const session_t *state = chat->state;
+    str_list_t parts = {0};
+    *LIST_PUSH(arena, &parts) = "";
+    *LIST_PUSH(arena, &parts) = enum_name(&kind_session_mode, chat_mode(chat));
+    if (!chat_agent(chat))
+        *LIST_PUSH(arena, &parts) = context_used(chat, arena, is_brief);
+    const char *cost =
+        words_cost(arena, state && state->replies ? state->cost : (dollars_t){true, 0});
+    *LIST_PUSH(arena, &parts) = cost ? cost : is_brief ? "$?" : "cost unknown";
+    if (state && session_task_count(state))
+        *LIST_PUSH(arena, &parts) = words_count(arena, session_task_count(state), "task");
+    if (state && state->agents.count)
+        *LIST_PUSH(arena, &parts) = words_count(arena, state->agents.count, "subagent");
+    if (state && state->paused)
+        *LIST_PUSH(arena, &parts) = "paused";
+    return str_list_join(&parts, MARK_BETWEEN(page->format), arena);
+}
+
+/* Where it is narrow the figures get shorter, and then the model's name. */
+void status_draw(const chat_t *chat, page_t *page)
+{
+    size_t columns = page->format->columns;
+    const char *model = chat_agent(chat) ? chat_agent(chat) : chat->model;
+    line_t line = {0};
+    line_printf(&line, LOOK_DIM, "  %s", model ? model : "no model");
+    const char *rest = figures(chat, page, false);
+    if (line.columns + text_width(rest) > columns)
+        rest = figures(chat, page, true);
+    line_cut(&line, page->format, MAX(columns - MIN(text_width(rest), columns), MODEL_COLUMNS_MIN));
+    line_add(&line, LOOK_DIM, rest);
+    page_put_cut(page, &line);
+}
+
+static const char *activity(const chat_t *chat, const turn_t *turn)
+{
+    if (turn->turn == chat->stopped || session_is_ending(chat->state))
+        return "Stopping";
+    if (turn->compact)
+        return "Compacting";
+    if (chat->state->run.until)
+        return "Waiting to try again";
+    return chat->transcript.is_thinking ? "Thinking" : "Working";
+}
+
+bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
+{
+    static const char *const spinner[][2] = {{"⠋", "|"}, {"⠙", "/"}, {"⠸", "-"}, {"⠴", "\\"},
+                                             {"⠦", "|"}, {"⠇", "/"}, {"⠏", "-"}, {"⠉", "\\"}};
+    const turn_t *turn = chat_current(chat);
+    if (!turn || dialog_is_open(&chat->dialog))
+        return false;
+    page_gap(page);
+    if (!client_has_host(chat->cli->client)) {
+        page_say(page, LOOK_YELLOW, 0, "The host is down; `troupe up` lets the turn go on");
+        return false;
+    }
+    if (chat->state->paused && !session_is_held(chat->state)) {
+        page_say(page, LOOK_YELLOW, 0, "Paused; `troupe unpause %s` lets it go on",
+                 chat->state->id);
+        return false;
+    }
+    const char *const *frame = spinner[(size_t)(now_ms / STATUS_SPIN_MS) % ARRAY_COUNT(spinner)];
+    int64_t since_ms = chat->transcript.turn ? chat->transcript.turn_ms : now_ms;
+    line_t line = {0};
+    line_printf(&line, LOOK_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
+                activity(chat, turn));
+    line_printf(&line, LOOK_DIM, " %s%sEsc stops", timing_so_far(page->arena, now_ms - since_ms),
+                MARK_BETWEEN(page->format));
+    page_put_cut(page, &line);
+    return true;
+}
+
+static str_list_t work_left(const chat_t *chat, arena_t *arena)
+{
+    const session_t *state = chat->state;
+    const turn_t *current = session_current(state);
+    str_list_t work = {0};
+    if (current && current->turn != chat->stopped)
+        *LIST_PUSH(arena, &work) =
+            arena_printf(arena, "turn %" PRId64 "%s", current->turn,
+                         session_is_waiting(state) ? " (waiting for your answer)" : "");
+    if (state->turns.count > 1)
+        *LIST_PUSH(arena, &work) = words_count(arena, state->turns.count - 1, "queued prompt");
+    LIST_EACH (background, &state->background)
+        *LIST_PUSH(arena, &work) = background->task
+                                       ? arena_printf(arena, "background task %s", background->task)
+                                       : "what a command left behind";
+    if (state->agents.count)
+        *LIST_PUSH(arena, &work) = words_count(arena, state->agents.count, "subagent");
+    return work;
+}
+
+const char *status_farewell(const chat_t *chat, arena_t *arena)
+{
+    if (!chat->state)
+        return "";
+    const char *id = chat->state->id;
+    str_list_t work = work_left(chat, arena);
+    const char *back = arena_printf(arena, "To come back: troupe attach %s", id);
+    if (!work.count)
+        return back;
+    return arena_printf(arena, "Still running: %s\n%s\nTo stop it:   troupe stop %s%s",
+                        str_list_join(&work, ", ", arena), back, id,
+                        chat->state->background.count ? " --tasks" : "");
+}

@@ -1,0 +1,229 @@
+#include "tools/chat/transcript.h"
+
+#include "proto/base/text.h"
+#include "tools/cli/words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef void hear_fn(transcript_t *self, const event_t *event);
+
+page_t *transcript_aside(transcript_t *self)
+{
+    page_gap(self->past);
+    self->after_card = false;
+    return self->past;
+}
+
+static void end_reply(transcript_t *self)
+{
+    markdown_end(&self->reply, self->past);
+    self->in_reply = self->is_thinking = false;
+}
+
+static void begin_turn(transcript_t *self, const event_t *event)
+{
+    self->turn = event->turn;
+    self->turn_ms = event->time;
+    self->is_shell = prompts_begin_turn(&self->prompts, event->turn, self->past);
+    self->after_card = self->is_shell;
+    self->has_result = false;
+    self->told_restart = false;
+}
+
+static void on_prompt(transcript_t *self, const event_t *event)
+{
+    bool is_next = !self->turn && SLIST_EMPTY(&self->prompts);
+    prompts_add(&self->prompts, event);
+    if (is_next)
+        begin_turn(self, event);
+}
+
+static void on_started(transcript_t *self, const event_t *event)
+{
+    if (event->turn != self->turn)
+        begin_turn(self, event);
+    self->turn_ms = event->time;
+}
+
+static void on_steered(transcript_t *self, const event_t *event)
+{
+    end_reply(self);
+    prompts_release(&self->prompts, event->turn, transcript_aside(self));
+}
+
+static void on_text(transcript_t *self, const event_t *event)
+{
+    if (!event->text.offset)
+        end_reply(self);
+    const char *text = event->text.text;
+    if (!self->in_reply) {
+        text += strspn(text, "\r\n");
+        if (!*text)
+            return;
+        transcript_aside(self);
+    }
+    self->in_reply = true;
+    self->is_thinking = self->told_restart = false;
+    markdown_feed(&self->reply, self->past, text);
+}
+
+static void on_thought(transcript_t *self, const event_t *event)
+{
+    (void)event;
+    self->is_thinking = true;
+}
+
+static void on_reply_over(transcript_t *self, const event_t *event)
+{
+    (void)event;
+    end_reply(self);
+}
+
+static void on_call(transcript_t *self, const event_t *event)
+{
+    if (event->type == EVENT_TOOL_CALLED) {
+        end_reply(self);
+        self->told_restart = false;
+    }
+    if (!self->after_card && event->type != EVENT_TOOL_PRINTED)
+        page_gap(self->past);
+    self->after_card = true;
+    self->has_result |= event->type == EVENT_TOOL_FINISHED;
+    cards_hear(&self->cards, event, self->is_shell, self->past);
+}
+
+static void on_interrupted(transcript_t *self, const event_t *event)
+{
+    end_reply(self);
+    if (!self->told_restart)
+        page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
+                 words_interruption(&event->turn_interrupted));
+    self->told_restart = true;
+}
+
+static void tell_end(transcript_t *self, const turn_ended_event_t *ended, const char *stopped)
+{
+    const char *message = ended->message ? ended->message : "no cause was recorded";
+    if (ended->status == TURN_FAILED)
+        page_say(transcript_aside(self), LOOK_RED, 0, "The turn failed: %s", message);
+    else if (ended->reason == REASON_BUDGET)
+        page_say(transcript_aside(self), LOOK_YELLOW, 0, "Out of budget: %s", message);
+    else if (ended->status == TURN_STOPPED)
+        page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s", stopped);
+}
+
+static void on_ended(transcript_t *self, const event_t *event)
+{
+    const turn_ended_event_t *ended = &event->turn_ended;
+    if (event->turn != self->turn) {
+        prompts_release(&self->prompts, event->turn, self->past);
+        tell_end(self, ended, "Stopped before it started");
+        return;
+    }
+    end_reply(self);
+    /* A command's own line has said how it ended. */
+    if (!self->is_shell || ended->status != TURN_FAILED || !self->has_result)
+        tell_end(self, ended, "Interrupted");
+    if (prompts_release(&self->prompts, event->turn, self->past))
+        page_say(self->past, LOOK_DIM, 2, "not sent, since the turn had ended");
+    cards_free(&self->cards);
+    self->turn = 0;
+}
+
+static void on_updated(transcript_t *self, const event_t *event)
+{
+    const session_updated_event_t *updated = &event->session_updated;
+    if (updated->model)
+        page_say(self->past, LOOK_DIM, 0, "The model is now %s", updated->model);
+    if (updated->mode)
+        page_say(self->past, LOOK_DIM, 0, "The mode is now %s",
+                 enum_name(&kind_session_mode, updated->mode));
+}
+
+static void on_task_ended(transcript_t *self, const event_t *event)
+{
+    const task_ended_event_t *ended = &event->task_ended;
+    const char *code = words_number(self->past->arena, ended->exit);
+    page_say(transcript_aside(self), LOOK_DIM, 0, "Task %s: %s%s%s", ended->task,
+             enum_name(&kind_task_status, ended->status), code ? ", exit " : "", code ? code : "");
+}
+
+static void on_compacted(transcript_t *self, const event_t *event)
+{
+    (void)event;
+    page_say(transcript_aside(self), LOOK_DIM, 0,
+             "Compacted: the model now has a summary in place of the conversation above");
+}
+
+static void on_rewound(transcript_t *self, const event_t *event)
+{
+    const range_list_t *rewound = &event->rewind_ended.rewound;
+    if (event->rewind_ended.failure)
+        return;
+    line_t line = {0};
+    line_add(&line, LOOK_DIM,
+             rewound->count ? "Rewound: the model no longer sees turn " : "Rewound");
+    LIST_EACH (range, rewound) {
+        line_printf(&line, LOOK_DIM, "%s%" PRId64, range == rewound->items ? "" : ", ",
+                    range->first);
+        if (range->last > range->first)
+            line_printf(&line, LOOK_DIM, " to %" PRId64, range->last);
+    }
+    page_put_wrapped(self->past, &line);
+}
+
+static void on_notice(transcript_t *self, const event_t *event)
+{
+    end_reply(self);
+    page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
+             event->type == EVENT_NOTICE ? event->notice.text : event->damaged.text);
+}
+
+/* What has no row is of no interest, or is told from the session's state. */
+static hear_fn *const rows[EVENT_COUNT] = {
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_TURN_STARTED] = on_started,
+    [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_TEXT] = on_text,
+    [EVENT_THOUGHT] = on_thought,
+    [EVENT_MESSAGE_ENDED] = on_reply_over,
+    [EVENT_TURN_RELEASED] = on_reply_over,
+    [EVENT_TURN_ENDING] = on_reply_over,
+    [EVENT_TOOL_CALLED] = on_call,
+    [EVENT_REQUEST_OPENED] = on_call,
+    [EVENT_TOOL_STARTED] = on_call,
+    [EVENT_TOOL_PRINTED] = on_call,
+    [EVENT_TOOL_FINISHED] = on_call,
+    [EVENT_TURN_INTERRUPTED] = on_interrupted,
+    [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_SESSION_UPDATED] = on_updated,
+    [EVENT_TASK_ENDED] = on_task_ended,
+    [EVENT_COMPACTED] = on_compacted,
+    [EVENT_REWIND_ENDED] = on_rewound,
+    [EVENT_NOTICE] = on_notice,
+    [EVENT_DAMAGED] = on_notice,
+};
+
+void transcript_hear(transcript_t *self, const event_t *event)
+{
+    if (rows[event->type])
+        rows[event->type](self, event);
+}
+
+void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms)
+{
+    markdown_preview(&self->reply, live);
+    cards_draw(&self->cards, live, now_ms);
+    if (!SLIST_EMPTY(&self->prompts))
+        page_gap(live);
+    prompts_draw(&self->prompts, live);
+}
+
+void transcript_end(transcript_t *self)
+{
+    end_reply(self);
+    cards_free(&self->cards);
+    prompts_free(&self->prompts);
+    *self = (transcript_t){.past = self->past};
+}
