@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -28,6 +29,9 @@ enum {
     /* The map is only addresses. It is kept this far ahead of the data, more than a batch writes.
      */
     HEADROOM_SIZE = 512 * MIB,
+    /* Each page that has been read stays in the process's memory, with up to 15 of its neighbours,
+     * until the map is made anew. The kernel's cache keeps them either way. */
+    FAULT_COUNT_MAX = 128,
 };
 
 #define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
@@ -43,6 +47,7 @@ struct store {
     int failure;
     bool dirty;
     size_t bytes_read;
+long faults_at_mapping;
 };
 
 static size_t used_size(store_t *self, size_t *map_size)
@@ -76,18 +81,26 @@ static bool check(store_t *self, int code)
     return code == MDB_SUCCESS;
 }
 
+static bool renew_map(store_t *self)
+{
+    size_t map_size = 0;
+    size_t used = used_size(self, &map_size);
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    long faults = usage.ru_minflt + usage.ru_majflt;
+    if (map_size >= used + HEADROOM_SIZE && faults - self->faults_at_mapping < FAULT_COUNT_MAX)
+        return true;
+    self->faults_at_mapping = faults;
+    return check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE)));
+}
+
 static bool begin(store_t *self)
 {
     if (self->txn || self->failure)
         return !self->failure;
     /* An outside reader, such as mdb_dump, that was killed would pin every page freed since. */
     mdb_reader_check(self->env, NULL);
-    size_t map_size = 0;
-    size_t used = used_size(self, &map_size);
-    if (map_size < used + HEADROOM_SIZE &&
-        !check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
-        return false;
-    return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
+return renew_map(self) && check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
 }
 
 static MDB_val as_val(const char *text)

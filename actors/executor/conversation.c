@@ -8,15 +8,8 @@
 #include "proto/tools.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
-enum {
-    BACK_OFF_FIRST_MS = 500,
-    PIECES_CHECK_MS = 2000,
-    SUMMARY_SIZE_MAX = 300,
-    REPLIES_PER_BEAT_MS = 20,
-    BEAT_MAX_MS = 8,
-};
+enum { BACK_OFF_FIRST_MS = 500, PIECES_CHECK_MS = 2000, SUMMARY_SIZE_MAX = 300 };
 
 static void hold_clear(hold_t *hold)
 {
@@ -143,16 +136,11 @@ static void check_pieces(void *context)
     }
 }
 
-/* At the end of this batch, so that one message carries all that it brings. With many replies under
- * way it is at the next beat, so that the rest of the host wakes once for all of them. */
+/* At the end of this batch, so that one message carries all that it brings. */
 static void on_progress(void *context)
 {
     conversation_t *self = context;
-    peer_t *peer = self->actor->peer;
-    int64_t beat_ms = MIN((int64_t)http_count(self->http) / REPLIES_PER_BEAT_MS, BEAT_MAX_MS);
-    if (!alarm_is_set(&self->hold.sending))
-        peer_after(peer, &self->hold.sending, beat_ms ? beat_ms - peer->alarms.now_ms % beat_ms : 0,
-                   send_pieces, self);
+    peer_after(self->actor->peer, &self->hold.sending, 0, send_pieces, self);
 }
 
 /* The end of an attempt. */
@@ -432,8 +420,14 @@ static void on_follow_refused(void *context, const refused_msg_t *refusal)
 static void follow(conversation_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
-    follow_msg_t query = {
-        .session = self->session, .after = after, .wait = true, .standing = true, .holder = true};
+    follow_msg_t query = {.session = self->session,
+                          .after = after,
+                          .wait = true,
+                          .standing = true,
+                          .abridged = true,
+                          .holder = true};
+    if (self->rewound)
+        query.rewound = *self->rewound;
     self->hold.follows_early = !self->hold.claimed;
     follower_start(&self->follower, self->actor->peer, &query, &ops, self);
 }

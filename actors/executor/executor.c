@@ -5,8 +5,14 @@
 #include "proto/base/text.h"
 #include "store/config.h"
 
+#include <sys/param.h>
+
 /* Transcripts are kept after their turns, so that the next turn reads only what is new. */
 enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };
+
+/* With many replies under way it serves them on a beat, so that the host wakes once for many
+ * tokens. */
+enum { REPLIES_PER_BEAT_MS = 50, BEAT_MAX_MS = 6 };
 
 typedef struct {
     actor_t *actor;
@@ -82,6 +88,7 @@ static void settle(void *state, const err_t *failure)
 {
     (void)failure;
     executor_t *self = state;
+    self->actor->beat_ms = MIN((int64_t)http_count(self->http) / REPLIES_PER_BEAT_MS, BEAT_MAX_MS);
     if (self->actor->leaving && !self->draining) {
         self->draining = true;
         MAP_EACH (conversation_t, conversation, self->conversations, self->actor->scratch)

@@ -1,6 +1,7 @@
 #include "actors/registry/catalog.h"
 
 #include "actors/registry/points.h"
+#include "actors/registry/recap.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
@@ -300,7 +301,10 @@ static void index_event(registry_t *self, const event_t *event)
     case EVENT_MERGE_ENDED:
         index_chore(self, event, false);
         break;
-    case EVENT_TURN_SAVED:
+    case EVENT_COMPACTED:
+recap_index(self, event);
+break;
+case EVENT_TURN_SAVED:
         points_index(self, event);
         break;
     default:

@@ -12,6 +12,7 @@
  *   child/SESSION/ID   the session's subagent ID
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
  *   point/SESSION/N    the restore point before turn N/2, or for an odd N after it
+ *   recap/SESSION/N    where a transcript can start, since turn N made a summary
  *   key/#              the receipt of the prompt, fork or import with that key
  *   made/#             the session that was made, empty, with that key
  *   owns/SESSION/KEY   nothing: the row KEY goes when the session does

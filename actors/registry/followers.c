@@ -3,6 +3,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/drafts.h"
 #include "actors/registry/glimpses.h"
+#include "actors/registry/recap.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 
@@ -48,8 +49,10 @@ static bool is_wanted(const follow_msg_t *query, const event_t *event)
 static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t from)
 {
     page_msg_t page = {.after = query->after, .next = from};
+    if (query->abridged && query->session && !query->wait)
+        recap_skip(self, query, &page);
     const char *prefix = query->session ? catalog_prefix(self, "of", query->session) : PREFIX_LOG;
-    const char *key = store_key(self->scratch, prefix, from);
+    const char *key = store_key(self->scratch, prefix, page.next);
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (int count = 0; (key = store_next(self->store, prefix, key, self->scratch)); count++) {
         page.more = count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit;

@@ -26,7 +26,7 @@ struct purger {
 
 /* The tables whose keys go on with a session's id. */
 static const char *const tables[] = {"owns", "secret",  "turn",     "point",
-                                     "task", "request", "bookmark", "of"};
+                                     "task", "request", "bookmark", "recap", "of"};
 
 static void on_cursors(void *context, const envelope_t *in)
 {
@@ -110,6 +110,8 @@ static bool delete_rows(purger_t *self, const char *id, int *room, purged_msg_t 
                              store_key(registry->scratch, PREFIX_LOG, store_key_number(key)));
                 result->events++;
             }
+            if (text_equal(tables[i], "secret"))
+                secrets_forget_counts(registry);
             store_delete(registry->store, key);
         }
     }

@@ -85,6 +85,7 @@ static void settle(void *state, const err_t *failure)
         unlink(reserve_path(self));
         self->head = catalog_last_seq(self);
         drafts_forget(self);
+secrets_forget_counts(self);
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
@@ -141,6 +142,7 @@ static void destroy(void *state)
     attendance_destroy(&self->attendance);
     purger_destroy(&self->purger);
     alarm_cancel(&self->sweep_due);
+secrets_forget_counts(self);
     uptime_close(&self->uptime);
     free(self);
 }

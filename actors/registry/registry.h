@@ -40,7 +40,8 @@ typedef struct {
     attendance_t *attendance;
     purger_t *purger;
 
-    alarm_t sweep_due;
+    map_t *hold_counts; /* by file of the vault; NULL until a sweep needs them */
+alarm_t sweep_due;
     bool sweep_now;
     bool full; /* the disk has refused a write, and the reserve has been spent */
     err_t fullness;

@@ -55,25 +55,58 @@ void secrets_count_list(registry_t *self, const session_t *earlier, const sessio
         secrets_sweep_soon(self);
 }
 
+static void count_hold(registry_t *self, const char *key, int64_t more)
+{
+    hold_t hold;
+    if (!self->hold_counts || store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
+        return;
+    int64_t *count = map_get(self->hold_counts, hold.name);
+    if (!count)
+        map_put(self->hold_counts, hold.name, count = mem_alloc(sizeof *count));
+    *count += more;
+    if (*count == 0) {
+        map_remove(self->hold_counts, hold.name);
+        free(count);
+    }
+}
+
+/* Deletes the row if `hold` is NULL. */
+static void set_hold(registry_t *self, const char *session, int64_t turn, const hold_t *hold)
+{
+    const char *key = key_of(self, session, turn);
+    count_hold(self, key, -1);
+    if (!hold) {
+        store_delete(self->store, key);
+        return;
+    }
+    store_put(self->store, key, &kind_hold, hold);
+    count_hold(self, key, 1);
+}
+
+void secrets_forget_counts(registry_t *self)
+{
+    map_destroy(&self->hold_counts, free);
+}
+
 void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name)
 {
     hold_t hold = {name, *turn};
-    store_put(self->store, key_of(self, session, turn->turn), &kind_hold, &hold);
+    set_hold(self, session, turn->turn, &hold);
     if (!turn->shell)
-        store_put(self->store, key_of(self, session, SECRETS_OF_WAKE_UP), &kind_hold, &hold);
+        set_hold(self, session, SECRETS_OF_WAKE_UP, &hold);
 }
 
 void secrets_release(registry_t *self, const event_list_t *events, const session_t *session)
 {
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
-            store_delete(self->store, key_of(self, session->id, event->turn));
+            set_hold(self, session->id, event->turn, NULL);
         else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED)
-            store_delete(self->store, key_of(self, session->id, SECRETS_OF_CHORE));
+            set_hold(self, session->id, SECRETS_OF_CHORE, NULL);
         else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;
         if (!session->turns.count && !session_task_count(session) && !session->agents.count)
-            store_delete(self->store, key_of(self, session->id, SECRETS_OF_WAKE_UP));
+            set_hold(self, session->id, SECRETS_OF_WAKE_UP, NULL);
         secrets_sweep_soon(self);
     }
 }
@@ -90,18 +123,16 @@ const char *secrets_name(registry_t *self, const char *session, int64_t turn, tu
 void secrets_sweep(registry_t *self)
 {
     self->sweep_now = false;
-    map_t *held = map_new();
-    STORE_EACH (key, self->store, "secret/", self->scratch) {
-        hold_t hold;
-        store_get(self->store, key, &kind_hold, &hold, self->scratch);
-        if (hold.name)
-            map_put(held, hold.name, self);
+    if (!self->hold_counts) {
+        self->hold_counts = map_new();
+        STORE_EACH (key, self->store, "secret/", self->scratch)
+            count_hold(self, key, 1);
     }
-    str_list_t names = vault_names(self->scratch, self->actor->home);
+str_list_t names = vault_names(self->scratch, self->actor->home);
     LIST_EACH (name, &names)
-        if (!map_get(held, *name) && !count_users(self, *name, 0))
+        if (!map_get(self->hold_counts, *name) && !count_users(self, *name, 0))
             vault_delete(self->scratch, self->actor->home, *name);
-    map_destroy(&held, NULL);
+    
 }
 
 static void on_due(void *context)

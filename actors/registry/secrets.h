@@ -25,3 +25,7 @@ const char *secrets_name(registry_t *self, const char *session, int64_t turn, tu
 /* Deletes the files that nothing holds. Only after a commit, since a batch can be taken back. */
 void secrets_sweep(registry_t *self);
 void secrets_sweep_soon(registry_t *self);
+
+/* The holds on each file are counted in memory, so that a sweep need not visit every session that
+ * waits. After a failed commit or a purge, the next sweep must count them again. */
+void secrets_forget_counts(registry_t *self);

@@ -1,6 +1,9 @@
 /* An actor as a process: its lock, its store, its socket and its signals. */
 #include "actors/runtime/actor.h"
+#include "proto/base/clock.h"
 #include "proto/base/log.h"
+
+#include <poll.h>
 
 static store_t *open_store(const process_t *process, const behaviour_t *behaviour, err_t *err)
 {
@@ -39,8 +42,16 @@ int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_
     return actor_start(self, behaviour, err);
 }
 
+static void keep_beat(const actor_t *self)
+{
+    int64_t early_ms = self->peer->alarms.now_ms + self->beat_ms - clock_steady_ms();
+    if (early_ms > 0)
+        poll(NULL, 0, (int)early_ms);
+}
+
 int actor_serve_batch(actor_t *self, err_t *err)
 {
+    keep_beat(self);
     bus_wait(self->link);
     bus_dispatch(self->link);
     self->leaving = self->process->terminated;

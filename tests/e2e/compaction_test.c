@@ -1,6 +1,7 @@
 /* Summaries in place of a conversation. The request for one starts with <record>, and the request
  * after one with <summary>, which is how the scripts here tell them apart. */
 #include "tests/support/host.h"
+#include "tests/support/mcp.h"
 
 #define OVERFLOW "{'status':400,'code':'context_length_exceeded','text':'too many tokens'}"
 #define TWO_CALLS                                                                                  \
@@ -23,6 +24,54 @@ HOST_TEST(compaction, F39_compact_replaces_what_is_sent_and_the_log_stays_whole)
     ASSERT_HAS(model_heard(-1, "user"), "THE GIST\n</summary>|LATE");
     ASSERT_HAS(model_heard(-1, "system"), "New rule");
     ASSERT_TEXT(pluck(host_events("long"), "tool.finished", "output"), "ONE\n TWO\n");
+}
+
+/* Compacts a session twice, with a turn before each summary and one after the last. */
+static void summarise_twice(void)
+{
+    MODEL_SCRIPT("{'SECOND':['LATER GIST'],'<record>':['EARLIER GIST']}");
+    TROUPE_OK("run", "--name", "long", "FIRST");
+    TROUPE_OK("compact", "long");
+    TROUPE_OK("run", "-s", "long", "SECOND");
+    TROUPE_OK("compact", "long");
+    TROUPE_OK("run", "-s", "long", "THIRD");
+}
+
+HOST_TEST(compaction, a_cold_executor_reads_nothing_that_a_summary_stands_for_and_asks_the_same)
+{
+    test_write("AGENTS.md", "The rule");
+    mcp_config(mcp_stdio("docs", ""));
+    summarise_twice();
+    json_object *warm = model_body(-1);
+    host_crash_all();
+    TROUPE_OK("up");
+    command_t *tap = TROUPE_START("tap", "--json", "--actor", "executor*");
+    EVENTUALLY(TROUPE_OK("run", "elsewhere") && *command_poll(tap)->out);
+
+    TROUPE_OK("run", "-s", "long", "FOURTH");
+
+    json_object *cold = model_body(-1);
+    cr_assert(json_object_equal(dig(cold, "tools"), dig(warm, "tools")));
+    for (size_t i = 0; i < json_count(dig(warm, "messages")); i++)
+        cr_assert(json_object_equal(json_at(dig(cold, "messages"), i),
+                                    json_at(dig(warm, "messages"), i)));
+    AWAIT_OUT(tap, "\"text\":\"FOURTH\"");
+    ASSERT_LACKS(tap->out, "SECOND");
+    ASSERT_LACKS(tap->out, "EARLIER GIST");
+}
+
+HOST_TEST(compaction, a_rewind_past_a_summary_brings_back_what_that_stood_for)
+{
+    summarise_twice();
+    TROUPE_OK("rewind", "long", "--chat", "--turn", "4");
+    host_crash_all();
+
+    TROUPE_OK("run", "-s", "long", "AGAIN");
+    ASSERT_HAS(model_heard(-1, "user"), "EARLIER GIST\n</summary>|SECOND|AGAIN");
+
+    TROUPE_OK("rewind", "long", "--chat", "--turn", "2");
+    TROUPE_OK("run", "-s", "long", "ANEW");
+    ASSERT_TEXT(model_heard(-1, "user"), "FIRST|ANEW");
 }
 
 HOST_TEST(compaction, F39_it_happens_in_mid_turn_before_the_context_is_full_and_the_turn_goes_on)

@@ -1,9 +1,10 @@
 /* Other programs on the test's own bus: of another version, with bad frames, or under an actor's
  * name. */
+#include "proto/bundle.h"
 #include "proto/bus.h"
 #include "tests/e2e/scene.h"
 
-enum { OTHER_VERSION = 99 };
+enum { OTHER_VERSION = 99, PING_COUNT = 20 };
 
 static zsock_t *new_socket(int type)
 {
@@ -249,4 +250,33 @@ HOST_TEST(peer, that_offers_a_turn_to_its_holder_does_not_make_it_drop_the_turn)
     scene_release();
     TROUPE_OK("wait", session);
     cr_assert_eq(model_request_count(), 1);
+}
+
+static zmsg_t *bundled_pings(const char *from, const char *to)
+{
+    zlistx_t *outbox = zlistx_new();
+    for (int i = 0; i < PING_COUNT; i++)
+        zlistx_add_end(outbox, request(from, to, &(msg_t){.type = MSG_PING}));
+    bundle_outbox(outbox, test_arena());
+    zmsg_t *bundle = zlistx_detach(outbox, NULL);
+    cr_assert_eq(zlistx_size(outbox), 0);
+    zlistx_destroy(&outbox);
+    return bundle;
+}
+
+HOST_TEST(peer, that_takes_no_bundles_gets_their_messages_one_by_one)
+{
+    TROUPE_OK("up");
+    zsock_t *socket = join("plain");
+    static const struct {
+        const char *to;
+        msg_type_t reply;
+    } cases[] = {{NAME_REGISTRY, MSG_PONG}, {"nobody", MSG_UNREACHABLE}};
+
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        cr_assert_eq(exchange(socket, bundled_pings("plain", cases[i].to)).type, cases[i].reply);
+        for (int heard = 1; heard < PING_COUNT; heard++)
+            cr_assert_eq(exchange(socket, NULL).type, cases[i].reply);
+    }
+    zsock_destroy(&socket);
 }

@@ -1,5 +1,6 @@
 /* Executors on another machine: who gets in, what they may do, and what a partition does. */
 #include "proto/base/text.h"
+#include "proto/bundle.h"
 #include "store/keys.h"
 #include "tests/e2e/network.h"
 #include "tests/e2e/scene.h"
@@ -289,6 +290,19 @@ static const char *refusal(zsock_t *socket, zmsg_t *frames, refusal_t code)
     return reply.refused.reason;
 }
 
+/* A claim, which may pass, many times over; and then this. */
+static zmsg_t *bundle_ending_in(const char *from, msg_type_t type)
+{
+    zlistx_t *outbox = zlistx_new();
+    for (int i = 0; i < 10; i++)
+        zlistx_add_end(outbox, request("far", NAME_REGISTRY, (msg_t){.type = MSG_CLAIM}));
+    zlistx_add_end(outbox, request(from, NAME_REGISTRY, (msg_t){.type = type}));
+    bundle_outbox(outbox, test_arena());
+    zmsg_t *bundle = zlistx_detach(outbox, NULL);
+    zlistx_destroy(&outbox);
+    return bundle;
+}
+
 NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
 {
     const char *session = scene_in_stream();
@@ -310,6 +324,8 @@ NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
             refusal(socket, request("far", parties[to], (msg_t){.type = forbidden[i]}),
                     REFUSAL_DENIED);
     refusal(socket, request(NAME_REGISTRY, NAME_BROKER, hello), REFUSAL_DENIED);
+    refusal(socket, bundle_ending_in("far", MSG_PROMPT), REFUSAL_DENIED);
+    refusal(socket, bundle_ending_in("executor-1", MSG_STEP), REFUSAL_DENIED);
 
     /* Of a session that is another's, even with its id, epoch and position. */
     msg_t follow = {MSG_FOLLOW, .follow = {.session = session}};

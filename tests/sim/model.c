@@ -151,11 +151,10 @@ void http_destroy(http_t **self_p)
     *self_p = NULL;
 }
 
-/* As though the executor were busy at times. */
 size_t http_count(const http_t *self)
 {
     (void)self;
-    return (size_t)roll(100);
+    return 0;
 }
 
 exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,

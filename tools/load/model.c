@@ -24,7 +24,7 @@ static const struct {
     {MODEL_ASKS, "ask", "{\"question\":\"Which one?\"}"},
 };
 
-static json_object *sentence, *token, *options;
+static json_object *sentence,  *options;
 
 int64_t model_now_us(void)
 {
@@ -40,12 +40,22 @@ double model_token_age_ms(const char *text)
     return (double)((uint32_t)model_now_us() - (uint32_t)strtoul(digits, NULL, 16)) / 1000;
 }
 
+/* The event is written once, and then only stamped. */
 static void drip(buf_t *out)
 {
-    char digits[MODEL_TOKEN_SIZE + 1];
-    snprintf(digits, sizeof digits, "%08" PRIx32, (uint32_t)model_now_us());
-    json_object_set_string(token, digits);
-    api_chat.say(&(exchange_t){.out = out}, token);
+    static const char blank[MODEL_TOKEN_SIZE + 1] = "????????";
+    static buf_t event;
+    static char *stamp;
+    if (!stamp) {
+        json_object *token = json_object_new_string(blank);
+        api_chat.say(&(exchange_t){.out = &event}, token);
+        json_object_put(token);
+        stamp = strstr(event.data, blank);
+    }
+    int64_t now_us = model_now_us();
+    for (int at = MODEL_TOKEN_SIZE; at-- > 0; now_us >>= 4)
+        stamp[at] = "0123456789abcdef"[now_us & 0xf];
+    buf_add(out, event.data, event.size);
 }
 
 static bool ends_in_result(bytes_t body)
@@ -88,7 +98,7 @@ int model_main(void)
     options = json_parse_object(arena, "{\"stream_options\":{\"include_usage\":true}}");
     sentence =
         json_object_new_string("That is done, and all of the tests pass as they did before.");
-    token = json_object_new_string("");
+    
     err_t err;
     server_run(&(service_t){.respond = respond}, 0, &err);
     fprintf(stderr, "bench: %s\n", err.text);

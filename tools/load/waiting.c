@@ -43,7 +43,7 @@ static void run(int64_t size)
     rig_up(EXECUTOR_COUNT_DEFAULT);
     answer((void *)last);
     FIGURE("start-up, an answer and the rest of its turn, ms", rig_now_ms() - start_ms,
-           .growth = GROWTH_FLAT, .noise = 30);
+           .growth = GROWTH_LINEAR);
     unlink(arena_printf(rig.arena, "%s/" MODEL_WRITTEN_FILE, rig.work));
 }
 

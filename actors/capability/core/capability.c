@@ -317,11 +317,13 @@ static void drop(capability_t *self, duty_t *duty)
         duty_free(duty);
 }
 
+/* A call may wait days for its answer, and is judged anew after it, so nothing is kept meanwhile. */
 static void drop_finished(capability_t *self, const session_t *session)
 {
     duty_t *first = map_get(self->sessions, session->id);
     for (duty_t **link = &first, *duty; (duty = *link);) {
-        if (session_call(session, duty->job.call)) {
+        const call_t *call = session_call(session, duty->job.call);
+if (call && (call->phase != CALL_ASKING || duty->work)) {
             link = &duty->next;
         } else {
             *link = duty->next;
@@ -345,8 +347,9 @@ static void on_work(void *context, const work_t *work)
         const char *call = called->tool_called.call;
         duty_t *duty =
             map_get(self->duties, arena_printf(self->actor->scratch, "%s.%s", session->id, call));
-        update(self, duty ? duty : duty_new(self, work, &called->tool_called), work,
-               session_call(session, call));
+        const call_t *open = session_call(session, call);
+        if (duty || open->phase != CALL_ASKING)
+            update(self, duty ? duty : duty_new(self, work, &called->tool_called), work, open);
     }
 }
 

@@ -218,11 +218,20 @@ static void tenant_free(void *object)
     free(tenant);
 }
 
+/* It waits for a person, perhaps for days, and so can be nobody's rival. */
+static bool is_dormant(const session_t *session)
+{
+    LIST_EACH (call, &session->calls)
+        if (call->phase == CALL_STARTED)
+            return false;
+    return session_is_waiting(session) && !session->agents.count && !step_of(session, &(int64_t){0});
+}
+
 static void on_work(void *context, const work_t *work)
 {
     tenants_t *self = context;
     tenant_t *tenant = map_get(self->by_id, work->session.id);
-    if (!session_needs(&work->session, ROLE_WORKSPACE)) {
+    if (!session_needs(&work->session, ROLE_WORKSPACE) || is_dormant(&work->session)) {
         if (tenant)
             tenant_free(tenant);
         return;

@@ -23,7 +23,7 @@ struct transcript {
     const char *instructions;
     const char *listed;
     const char *model; /* of the last reply */
-    map_t *ids;        /* those that providers have given to calls */
+    map_t *ids;        /* those that providers have given to the calls in the history */
 
     LIST_OF(queued_t) queued;
     event_t *prompt;
@@ -282,6 +282,8 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->history = (history_t){0};
     self->context = (context_event_t){0};
     self->model = NULL;
+map_destroy(&self->ids, NULL);
+self->ids = map_new();
     self->instructions = keep(self, old.instructions);
     self->listed = keep(self, old.listed);
     memset(&self->queued, 0, sizeof self->queued);

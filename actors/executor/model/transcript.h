@@ -8,7 +8,8 @@ typedef struct transcript transcript_t;
 NEVER_NULL transcript_t *transcript_new(void);
 void transcript_destroy(transcript_t **self_p);
 
-/* Takes each logged event of the session in order, from the first, and copies what it needs. */
+/* Takes each logged event of the session in order, from the first or as an `abridged` follow gives
+ * them, and copies what it needs. */
 void transcript_apply(transcript_t *self, const event_t *event);
 
 /* About how much memory it holds. */
