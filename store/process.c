@@ -55,6 +55,7 @@ int process_start(process_t *self, int argc, char **argv, err_t *err)
     process_start_homeless(self);
     if (read_arguments(self, argc, argv, err) != 0)
         return -1;
+    log_bound(home_log(self->arena, &self->home, self->name));
     if (chdir(self->home.folder) != 0)
         return err_errno(err, "cannot enter %s", self->home.folder);
     if (file_make_folder(home_store(self->arena, &self->home, self->name), 0700, err) != 0 ||
@@ -70,6 +71,7 @@ void process_read_signals(void *context, int fd, uint32_t events)
 {
     (void)events;
     process_t *self = context;
+    log_trim(); /* probes and their answers come every few seconds */
     for (struct signalfd_siginfo info; read(fd, &info, sizeof info) == sizeof info;) {
         pid_t sender = (pid_t)info.ssi_pid;
         self->hurried |= self->terminated && info.ssi_signo == SIGINT;
@@ -88,6 +90,7 @@ int process_end(process_t *self, const err_t *err)
     if (err)
         log_line("%s", err->text);
     file_close(&self->signals);
+    log_bound(NULL);
     arena_destroy(&self->arena);
     return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
