@@ -116,6 +116,16 @@ static void checksum(unsigned char *sum, const char *key, const void *data, size
     crypto_shorthash(sum, data, size, seed);
 }
 
+static bool is_sound(const char *key, const MDB_val *data)
+{
+    if (data->mv_size <= SUM_SIZE)
+        return false;
+    size_t size = data->mv_size - SUM_SIZE;
+    unsigned char sum[SUM_SIZE];
+    checksum(sum, key, data->mv_data, size);
+    return memcmp(sum, (const char *)data->mv_data + size, SUM_SIZE) == 0;
+}
+
 /* No row has a key that LMDB would not take, so such a key is missing and spoils nothing. */
 static bool can_look_for(store_t *self, const MDB_val *key)
 {
@@ -129,16 +139,11 @@ row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value,
     MDB_val data;
     if (!can_look_for(self, &name) || !check(self, mdb_get(self->txn, self->dbi, &name, &data)))
         return ROW_MISSING;
-    if (data.mv_size <= SUM_SIZE)
-        return ROW_DAMAGED;
     self->bytes_read += data.mv_size;
-
-    bytes_t bytes = {data.mv_data, data.mv_size - SUM_SIZE};
-    unsigned char sum[SUM_SIZE];
-    checksum(sum, key, bytes.data, bytes.size);
     err_t ignored;
-    if (memcmp(sum, bytes.data + bytes.size, SUM_SIZE) == 0 &&
-        record_decode(arena, bytes, kind, value, &ignored) == 0)
+    if (is_sound(key, &data) &&
+        record_decode(arena, (bytes_t){data.mv_data, data.mv_size - SUM_SIZE}, kind, value,
+                      &ignored) == 0)
         return ROW_FOUND;
     memset(value, 0, kind->size);
     return ROW_DAMAGED;
@@ -314,38 +319,58 @@ static int open_environment(store_t *self)
     return self->failure;
 }
 
-/* The mark is made after the first commit. With it, a store that has no `meta` was emptied. */
-static int read_meta(store_t *self, int64_t format, err_t *err)
+/* It is made after the first commit. With it, a store that has no `meta` was emptied. */
+static const char *created_mark(store_t *self)
 {
-    const char *mark = arena_printf(self->arena, "%s/created", self->folder);
-    meta_t meta;
-    row_t row = store_get(self, "meta", &kind_meta, &meta, self->arena);
-    if (row == ROW_DAMAGED || (row == ROW_MISSING && file_exists(mark)))
+    return arena_printf(self->arena, "%s/created", self->folder);
+}
+
+/* `meta` is left zeroed for a new store. */
+static int check_meta(store_t *self, int64_t format, meta_t *meta, err_t *err)
+{
+    row_t row = store_get(self, "meta", &kind_meta, meta, self->arena);
+    if (row == ROW_DAMAGED || (row == ROW_MISSING && file_exists(created_mark(self))))
         return explain(self, MDB_CORRUPTED, err);
-    if (meta.format > format)
+    if (meta->format > format)
         return err_set(err,
                        "the store in %s has format %" PRId64 ", and this build reads up to %" PRId64
                        "; upgrade troupe",
-                       self->folder, meta.format, format);
-    if (row == ROW_MISSING) {
+                       self->folder, meta->format, format);
+    return 0;
+}
+
+static int read_meta(store_t *self, int64_t format, err_t *err)
+{
+    meta_t meta;
+    if (check_meta(self, format, &meta, err) != 0)
+        return -1;
+    bool is_new = !meta.identity;
+    if (is_new) {
         meta = (meta_t){format, hash_random_id(self->arena, 26)};
         store_put(self, "meta", &kind_meta, &meta);
     }
     self->identity = meta.identity;
     if (store_commit(self, err) != 0)
         return -1;
-    if (row == ROW_FOUND)
+    if (!is_new)
         return 0;
+    const char *mark = created_mark(self);
     int fd = open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     file_close(&fd);
     return file_sync_entry(mark, err) == 0 ? file_sync_entry(self->folder, err) : -1;
 }
 
-store_t *store_open(const char *folder, int64_t format, err_t *err)
+static store_t *store_new(const char *folder)
 {
     store_t *self = mem_alloc(sizeof *self);
     self->arena = arena_new();
     self->folder = arena_strdup(self->arena, folder);
+    return self;
+}
+
+store_t *store_open(const char *folder, int64_t format, err_t *err)
+{
+    store_t *self = store_new(folder);
     int code = open_environment(self);
     if ((code ? explain(self, code, err) : read_meta(self, format, err)) != 0)
         store_close(&self);
@@ -376,5 +401,59 @@ int store_set_aside(const char *folder, err_t *err)
                      ? 0
                      : err_errno(err, "cannot set %s aside", data);
     arena_destroy(&arena);
+    return result;
+}
+
+static int verify_rows(store_t *self, int64_t *rows, err_t *err)
+{
+    MDB_stat stat = {0};
+    mdb_stat(self->txn, self->dbi, &stat);
+    MDB_cursor *cursor = NULL;
+    MDB_val key;
+    MDB_val data;
+    size_t count = 0;
+    size_t damaged = 0;
+    buf_t name = {0};
+    int code = mdb_cursor_open(self->txn, self->dbi, &cursor);
+    for (; !code && count <= stat.ms_entries &&
+           !(code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT));
+         count++) {
+        buf_truncate(&name, 0);
+        buf_add(&name, key.mv_data, key.mv_size);
+        damaged += !is_sound(buf_text(&name), &data);
+    }
+    buf_free(&name);
+    mdb_cursor_close(cursor);
+    *rows = (int64_t)count;
+    if (code != MDB_NOTFOUND || count != stat.ms_entries)
+        return explain(self, MDB_CORRUPTED, err);
+    if (!damaged)
+        return 0;
+    err_set(err, "the store in %s is damaged in %zu of its %zu records", self->folder, damaged,
+            count);
+    err->number = EBADMSG;
+    return -1;
+}
+
+int store_verify(const char *folder, int64_t *rows, err_t *err)
+{
+    store_t *self = store_new(folder);
+    *rows = 0;
+    if (!file_exists(created_mark(self))) {
+        store_close(&self);
+        return 0;
+    }
+    int code = mdb_env_create(&self->env);
+    code = code ? code : mdb_env_open(self->env, folder, MDB_RDONLY, 0600);
+    code = code ? code : mdb_txn_begin(self->env, NULL, MDB_RDONLY, &self->txn);
+    code = code ? code : mdb_dbi_open(self->txn, NULL, 0, &self->dbi);
+    /* These are what it says of a data file that is gone, or empty. */
+    if (code == ENOENT || code == EBADF)
+        code = MDB_CORRUPTED;
+    int result =
+        code ? explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, &(meta_t){0}, err);
+    if (result == 0)
+        result = verify_rows(self, rows, err);
+    store_close(&self);
     return result;
 }

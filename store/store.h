@@ -14,6 +14,12 @@ typedef enum { ROW_MISSING, ROW_FOUND, ROW_DAMAGED } row_t;
  * the store untouched, for a newer format, and with err->number EBADMSG for a damaged one. */
 store_t *store_open(const char *folder, int64_t format, err_t *err);
 
+enum { STORE_FORMAT_MAX = 1 }; /* of any actor's store */
+
+/* Reads every row of a store, which may be in use, and counts them: none if the folder has no
+ * store. It fails as store_open does, and a damaged page can crash it. */
+int store_verify(const char *folder, int64_t *rows, err_t *err);
+
 /* Drops what was not committed. */
 void store_close(store_t **self_p);
 

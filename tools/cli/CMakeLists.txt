@@ -1,2 +1,2 @@
-troupe_library(cli acp client tap mock)
+troupe_library(cli doctor acp client tap mock)
 troupe_program(bin/troupe cli)

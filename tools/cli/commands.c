@@ -41,6 +41,7 @@
     ROW(tap)                                                                                       \
     HEADING("Setting up")                                                                          \
     ROW(demo)                                                                                      \
+    ROW(doctor)                                                                                    \
     ROW(models)                                                                                    \
     ROW(rules)                                                                                     \
     ROW(acp)                                                                                       \

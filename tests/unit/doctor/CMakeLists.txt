@@ -1,0 +1,1 @@
+troupe_tests(doctor_test doctor)

@@ -1,0 +1,205 @@
+/* The checks of what troupe needs from the machine, and of what it keeps there. */
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "store/lock.h"
+#include "store/process.h"
+#include "store/store.h"
+#include "tools/client/host.h"
+#include "tools/doctor/doctor.h"
+#include "tools/doctor/probe.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+enum { FREE_SIZE_MIN = 100 * MIB };
+
+static const struct {
+    const char *name;
+    const char *package;
+    const char *use;
+    bool from_client; /* it is looked for on the client's PATH too */
+} helpers[] = {
+    {"bash", "bash", "no command can run", true},
+    {"git", "git", "there are no restore points, diffs or worktrees", true},
+    {"rg", "ripgrep", "glob and grep fail", false},
+    {"diff", "diffutils", "edits show no diff", false},
+    {"shfmt", "shfmt", "no rule can allow a command", false},
+};
+
+static str_list_t missing_parts(const exam_t *exam)
+{
+    str_list_t parts = {0};
+    static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER, NAME_PLUGINS, NAME_EXECUTOR,
+                                         "keeper"};
+    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
+        str_list_add(&parts, others[i], exam->arena);
+    for (role_t role = ROLE_REGISTRY; role < kind_role.count; role++)
+        str_list_add(&parts, enum_name(&kind_role, role), exam->arena);
+    str_list_t missing = {0};
+    LIST_EACH (part, &parts)
+        if (access(home_program(exam->arena, exam->home, *part), X_OK) != 0)
+            *LIST_PUSH(exam->arena, &missing) = *part;
+    return missing;
+}
+
+void check_programs(exam_t *exam)
+{
+    arena_t *arena = exam->arena;
+    str_list_t missing = missing_parts(exam);
+    if (missing.count)
+        exam_find(exam, VERDICT_FAIL, "%s lacks %s", exam->home->libexec,
+                  str_list_join(&missing, ", ", arena))
+            ->fix =
+            "install troupe again; to have it elsewhere, link to bin/troupe and do not copy it";
+    str_list_t found = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(helpers); i++) {
+        if (probe_program(arena, helpers[i].name, helpers[i].from_client ? getenv("PATH") : NULL))
+            *LIST_PUSH(arena, &found) = helpers[i].name;
+        else
+            exam_find(exam, VERDICT_FAIL, "there is no %s in " DEFAULT_PATH ", so %s",
+                      helpers[i].name, helpers[i].use)
+                ->fix = arena_printf(arena, "sudo apt install %s", helpers[i].package);
+    }
+    if (found.count)
+        exam_find(exam, VERDICT_OK, "%s%s", missing.count ? "" : "troupe's own, ",
+                  str_list_join(&found, ", ", arena));
+}
+
+static bool is_networked(const struct statfs *disk)
+{
+    return disk->f_type == NFS_SUPER_MAGIC || disk->f_type == CIFS_SUPER_MAGIC ||
+           disk->f_type == SMB2_SUPER_MAGIC;
+}
+
+void check_home(exam_t *exam)
+{
+    static const char move[] =
+        "set TROUPE_HOME or XDG_STATE_HOME to a folder of yours on a local disk";
+    const char *folder = exam->home->folder;
+    while (!file_exists(folder) && folder[1])
+        folder = file_parent(exam->arena, folder);
+    err_t err;
+    struct statfs disk;
+    if (access(arena_printf(exam->arena, "%s/.", folder), W_OK) != 0 ||
+        statfs(folder, &disk) != 0) {
+        err_errno(&err, "cannot write in %s", folder);
+        exam_find(exam, VERDICT_FAIL, "%s", err.text)->fix = move;
+        return;
+    }
+    uint64_t free_size = disk.f_bavail * (uint64_t)disk.f_bsize;
+    if (is_networked(&disk))
+        exam_find(exam, VERDICT_FAIL,
+                  "it is on a network file system, where the stores are not safe")
+            ->fix = move;
+    else if (free_size < FREE_SIZE_MIN)
+        exam_find(exam, free_size < MIB ? VERDICT_FAIL : VERDICT_WARN,
+                  "its disk has only %" PRIu64 " MiB free", free_size / MIB)
+            ->fix = "free some space; `troupe rm` deletes a session";
+    else if (disk.f_type == TMPFS_MAGIC)
+        exam_find(exam, VERDICT_WARN, "it is in memory, so a reboot loses every session")->fix =
+            move;
+    else
+        exam_find(exam, VERDICT_OK, "its disk has %.1f GiB free", (double)free_size / MIB / KIB);
+}
+
+typedef struct {
+    int result;
+    int64_t rows;
+    err_t err;
+} verified_t;
+
+/* In a process of its own, since LMDB trusts its pages and a damaged one can crash it. */
+static verified_t verify(const char *folder)
+{
+    verified_t *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mem_check(shared == MAP_FAILED ? NULL : shared);
+    shared->result =
+        err_set(&shared->err, "the store in %s is damaged (reading it crashes)", folder);
+    shared->err.number = EBADMSG;
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(STDERR_FILENO);
+        shared->result = store_verify(folder, &shared->rows, &shared->err);
+        _exit(EXIT_SUCCESS);
+    }
+    if (pid < 0 || waitpid(pid, NULL, 0) < 0)
+        shared->result = err_errno(&shared->err, "cannot start a process to read %s", folder);
+    verified_t verified = *shared;
+    munmap(shared, sizeof *shared);
+    return verified;
+}
+
+static void find_unsound(exam_t *exam, const char *name, const char *folder, const err_t *err)
+{
+    if (err->number != EBADMSG)
+        exam_find_error(exam, VERDICT_FAIL, err->text, "make that folder readable to you");
+    else if (text_equal(name, NAME_REGISTRY))
+        exam_find(exam, VERDICT_FAIL, "%s", err->text)->fix =
+            "`troupe export` the sessions that can still be read, and `troupe down`; then restore "
+            "that "
+            "folder from a backup, or move it away and import them";
+    else
+        exam_find(exam, VERDICT_FAIL, "%s", err->text)->fix = arena_printf(
+            exam->arena, "`troupe down`, and delete %s; it holds no session, and is made again",
+            folder);
+}
+
+void check_stores(exam_t *exam)
+{
+    arena_t *arena = exam->arena;
+    str_list_t names = file_list(arena, home_store(arena, exam->home, NULL));
+    size_t sound_count = 0;
+    int64_t rows = 0;
+    LIST_EACH (name, &names) {
+        const char *folder = home_store(arena, exam->home, *name);
+        verified_t verified = verify(folder);
+        if (verified.result != 0)
+            find_unsound(exam, *name, folder, &verified.err);
+        sound_count += verified.result == 0 && verified.rows;
+        rows += verified.result == 0 ? verified.rows : 0;
+        str_list_t files = file_list(arena, folder);
+        LIST_EACH (file, &files)
+            if (text_starts(*file, "damaged-"))
+                exam_find(exam, VERDICT_WARN, "a damaged store of %s was set aside", *name)->fix =
+                    arena_printf(arena, "check the disk, and delete %s/%s", folder, *file);
+    }
+    if (sound_count)
+        exam_find(exam, VERDICT_OK, "%zu are sound, with %" PRId64 " records", sound_count, rows);
+    else if (!names.count)
+        exam_find(exam, VERDICT_OK, "there are none yet");
+}
+
+static bool runs_a_replaced_program(arena_t *arena, pid_t pid)
+{
+    char program[PATH_MAX] = {0};
+    return readlink(arena_printf(arena, "/proc/%d/exe", pid), program, sizeof program - 1) > 0 &&
+           text_ends(program, " (deleted)");
+}
+
+void check_host(exam_t *exam)
+{
+    arena_t *arena = exam->arena;
+    const home_t *home = exam->home;
+    str_list_t names = host_names(arena, home);
+    bool is_stale = false;
+    LIST_EACH (name, &names)
+        is_stale |= runs_a_replaced_program(arena, lock_holder(home_lock(arena, home, *name)));
+    if (!host_is_running(arena, home))
+        exam_find(exam, VERDICT_OK, "it is not running; a command that needs it starts it");
+    else if (!str_list_has(&names, NAME_REGISTRY) || !str_list_has(&names, NAME_SUPERVISOR))
+        exam_find(exam, VERDICT_WARN, "only a part of it is running")->fix =
+            "`troupe up` starts the rest, or says why it cannot";
+    else if (is_stale)
+        exam_find(exam, VERDICT_WARN, "it runs programs that have since been replaced")->fix =
+            "`troupe restart`, which cuts no turn";
+    else
+        exam_find(exam, VERDICT_OK, "%zu processes are running", names.count);
+}

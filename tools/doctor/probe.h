@@ -1,0 +1,29 @@
+/* Finding out whether a program or a server is there. */
+#pragma once
+
+#include "proto/types.h"
+
+/* Where a command is on this PATH, which may be NULL, or else on the host's own. NULL if nowhere.
+ */
+const char *probe_program(arena_t *arena, const char *command, const char *path);
+
+/* The value of a variable in a list of NAME=value, or NULL. */
+const char *probe_variable(const str_list_t *env, const char *name);
+
+/* Starts a stdio server or agent from `program`, with `env` behind its own, and ends it once it has
+ * answered this JSON-RPC request. Silence fails with err->number ETIMEDOUT. */
+int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
+                   const str_list_t *env, const char *request, int64_t patience_ms, err_t *err);
+
+typedef struct {
+    const char *host;
+    const char *port;
+} address_t;
+
+/* Of a URL that config_is_url accepts. The rest of it may be a secret. */
+address_t probe_address(arena_t *arena, const char *url);
+
+bool probe_is_local(address_t address);
+
+/* Connects, sends nothing, and hangs up. */
+int probe_connect(address_t address, err_t *err);
