@@ -47,7 +47,7 @@ struct store {
     int failure;
     bool dirty;
     size_t bytes_read;
-long faults_at_mapping;
+    long faults_at_mapping;
 };
 
 static size_t used_size(store_t *self, size_t *map_size)
@@ -84,14 +84,17 @@ static bool check(store_t *self, int code)
 static bool renew_map(store_t *self)
 {
     size_t map_size = 0;
-    size_t used = used_size(self, &map_size);
+    return check(self,
+                 mdb_env_set_mapsize(self->env, 2 * (used_size(self, &map_size) + HEADROOM_SIZE)));
+}
+
+static void let_pages_go(store_t *self)
+{
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     long faults = usage.ru_minflt + usage.ru_majflt;
-    if (map_size >= used + HEADROOM_SIZE && faults - self->faults_at_mapping < FAULT_COUNT_MAX)
-        return true;
-    self->faults_at_mapping = faults;
-    return check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE)));
+    if (faults - self->faults_at_mapping >= FAULT_COUNT_MAX && renew_map(self))
+        self->faults_at_mapping = faults;
 }
 
 static bool begin(store_t *self)
@@ -100,7 +103,11 @@ static bool begin(store_t *self)
         return !self->failure;
     /* An outside reader, such as mdb_dump, that was killed would pin every page freed since. */
     mdb_reader_check(self->env, NULL);
-return renew_map(self) && check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
+    size_t map_size = 0;
+    size_t used = used_size(self, &map_size);
+    if (map_size < used + HEADROOM_SIZE && !renew_map(self))
+        return false;
+    return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
 }
 
 static MDB_val as_val(const char *text)
@@ -249,10 +256,13 @@ int store_commit(store_t *self, err_t *err)
         check(self, mdb_txn_commit(self->txn));
     else if (self->txn)
         mdb_txn_abort(self->txn);
+    bool has_read = self->txn;
     int failure = self->failure;
     self->txn = NULL;
     self->dirty = false;
     self->failure = 0;
+    if (has_read)
+        let_pages_go(self);
     if (!failure)
         return 0;
     explain(self, failure, err);
