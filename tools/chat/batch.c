@@ -148,7 +148,7 @@ int batch_run(chat_t *chat)
     alarm_cancel(&self.patience);
     poller_forget(self.poller, STDIN_FILENO);
     buf_free(&self.unread);
-    transcript_end(&chat->transcript);
+    transcript_end_reply(&chat->transcript);
     if (result != 0 || screen_settle(&chat->screen, &cli->err) != 0)
         return -1;
     if (!self.has_entered && !chat->state)

@@ -121,27 +121,38 @@ static void finish(const card_t *card, const event_t *event, bool is_shell, page
         excerpt_tail(past, finished->output, is_ok ? OUTPUT_LINE_COUNT : ERROR_LINE_COUNT);
 }
 
+/* The call that an event is about, or NULL. */
+static const char *call_of(const event_t *event)
+{
+    switch (event->type) {
+    case EVENT_REQUEST_OPENED:
+        return event->request_opened.call;
+    case EVENT_TOOL_STARTED:
+        return event->tool_started.call;
+    case EVENT_TOOL_PRINTED:
+        return event->tool_printed.call;
+    case EVENT_TOOL_FINISHED:
+        return event->tool_finished.call;
+    default:
+        return NULL;
+    }
+}
+
 void cards_hear(cards_t *self, const event_t *event, bool is_shell, page_t *past)
 {
-    card_t *card = NULL;
-    if (event->type == EVENT_TOOL_CALLED) {
+    if (event->type == EVENT_TOOL_CALLED)
         add(self, &event->tool_called, past);
-    } else if (event->type == EVENT_REQUEST_OPENED && !event->request_opened.agent) {
-        if ((card = find(self, event->request_opened.call)))
-            card->is_asking = true;
-    } else if (event->type == EVENT_TOOL_STARTED) {
-        if ((card = find(self, event->tool_started.call))) {
-            card->started_ms = event->time;
-            card->is_asking = false;
-        }
+    card_t *card = call_of(event) ? find(self, call_of(event)) : NULL;
+    if (!card)
+        return;
+    card->is_asking = event->type == EVENT_REQUEST_OPENED;
+    if (event->type == EVENT_TOOL_STARTED) {
+        card->started_ms = event->time;
     } else if (event->type == EVENT_TOOL_PRINTED) {
-        if ((card = find(self, event->tool_printed.call)))
-            mem_assign(&card->printed, event->tool_printed.text);
+        mem_assign(&card->printed, event->tool_printed.text);
     } else if (event->type == EVENT_TOOL_FINISHED) {
-        if ((card = find(self, event->tool_finished.call))) {
-            finish(card, event, is_shell, past);
-            drop(self, card);
-        }
+        finish(card, event, is_shell, past);
+        drop(self, card);
     }
 }
 

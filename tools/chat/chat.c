@@ -126,8 +126,8 @@ void chat_renew(chat_t *self)
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
     setup_t setup = *self->setup;
+    setup.name = NULL;
     if (self->state) {
-        setup.name = NULL;
         setup.model = self->state->model;
         setup.mode = self->state->mode;
         setup.agent = self->state->agent;
@@ -159,9 +159,11 @@ static void on_reply(void *context, const envelope_t *in)
             follow(self, reply->accepted.session);
         self->awaited = reply->accepted.after + 1;
         self->turn = reply->accepted.turn;
-        self->given.prompt.attachments = (attachment_list_t){0};
         self->given.prompt.key = NULL;
-        self->given.size = 0;
+        if (self->is_giving) {
+            self->given.prompt.attachments = (attachment_list_t){0};
+            self->given.size = 0;
+        }
     }
 }
 
@@ -193,6 +195,7 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
     prompt->compact = flags.compact;
     prompt->shell = !flags.compact && (flags.shell || prompt->shell);
     bool is_talk = !prompt->shell && !prompt->compact;
+    self->is_giving = is_talk;
     prompt->steer = is_talk && !chat_agent(self) && chat_current(self);
     prompt->attachments = (attachment_list_t){0};
     LIST_EACH (attachment, &self->given.prompt.attachments)

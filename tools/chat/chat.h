@@ -18,6 +18,7 @@ typedef struct {
 
     /* The command line's. Its attachments and key are for the first prompt alone. */
     draft_t given;
+    bool is_giving; /* the prompt on its way has those attachments */
 
     /* A session is made by its first prompt: until then there are only these. */
     setup_t *setup;

@@ -15,7 +15,7 @@
 
 enum {
     LONE_KEY_MS = 300, /* of silence after a key, which shows that it was not the start of a word */
-    SLOW_MS = 500,     /* after which the user is told what the wait is for */
+    SLOW_MS = 1000,    /* after which the user is told what the wait is for */
 };
 
 typedef struct {
@@ -185,6 +185,8 @@ static void take_keys(console_t *self)
     }
     arena_destroy(&arena);
     const char *text = has_pressed ? editor_text(self->editor, self->arena) : "";
+    for (const char *at = text; (at = strchr(at, '\n')); at++)
+        self->hints.newline_count++;
     if (*text == '/')
         self->hints.command = text;
     if (*text && *text != '!')
@@ -219,7 +221,7 @@ static void on_signal(void *context, int number)
 static void serve_keys(console_t *self)
 {
     chat_t *chat = self->chat;
-    if (self->hints.is_slow && keys_skip_to_interrupt(&self->keys))
+    if (self->hints.is_slow && chat_is_busy(chat) && keys_skip_to_interrupt(&self->keys))
         chat_give_up(chat);
     if (!chat_is_busy(chat) && self->sent) {
         if (chat->is_refused && editor_is_empty(self->editor) && *self->sent != '/')
@@ -285,7 +287,7 @@ int console_run(chat_t *chat)
     arena_clear(self.arena);
 
     int result = serve(&self);
-    transcript_end(&chat->transcript);
+    transcript_end_reply(&chat->transcript);
     page_gap(&chat->screen.past);
     screen_settle(&chat->screen, &(err_t){0});
     terminal_release();

@@ -131,9 +131,10 @@ bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_
     if (!dialog_is_open(self) || !self->begun_ms)
         return false;
     answer->request = self->shown->request;
-    if (request_read_answer(self->shown, arena_strdup(arena, line), answer) &&
-        (self->shown->kind == REQUEST_QUESTION || !answer->text))
-        return true;
+    if (request_read_answer(self->shown, arena_strdup(arena, line), answer)) {
+ answer->text = answer->text ? line : NULL; /* "no need" must keep its first word */
+ return true;
+}
     answer->answer = ANSWER_DENY;
     answer->text = line;
     return self->begun_ms - self->shown_ms >= DIALOG_NOTICE_MS;

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Its exit code comes too late to tell a failure from a result. */
+/* An error is known by its start, since the exit code comes too late. */
 static void show(errand_t *self, const char *bytes, size_t size)
 {
     const char *text =

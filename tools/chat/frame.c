@@ -54,10 +54,13 @@ static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, pa
                     &chat->screen.past);
     page_gap(live);
     bool answers = is_asking && (chat->dialog.begun_ms || editor_is_empty(editor));
+    size_t first = live->rows.count;
     cursor_t cursor = editor_draw(editor, live, LOOK_BOLD | (answers ? LOOK_YELLOW : LOOK_CYAN),
                                   answers ? "? " : "> ");
     if (is_asking && !answers)
         page_say(live, LOOK_YELLOW, 2, "To answer, first send this or clear it (Ctrl-U)");
+    if (hints->newline_count >= live->rows.count - first)
+        page_say(live, LOOK_DIM, 2, "%zu lines in all", hints->newline_count + 1);
     put_hint(live, editor, hints);
     status_draw(chat, live);
     /* What is under way matters more than a long hint does. */

@@ -8,11 +8,12 @@
 /* What the last key has given rise to. */
 typedef struct {
     const char *remark;
-    const char *command; /* the text, if it may be the start of one */
-    str_list_t choices;  /* of a completion */
-    str_list_t files;    /* that the text would attach */
-    bool is_slow;        /* the chat has been busy for a while */
-    bool is_told;        /* to a dumb terminal, which gets them once, in its past */
+    const char *command;  /* the text, if it may be the start of one */
+    str_list_t choices;   /* of a completion */
+    str_list_t files;     /* that the text would attach */
+    size_t newline_count; /* in the text */
+    bool is_slow;         /* the chat has been busy for a while */
+    bool is_told;         /* to a dumb terminal, which gets them once, in its past */
 } hints_t;
 
 /* Sets `moves` if time alone will change it. */

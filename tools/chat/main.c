@@ -3,16 +3,41 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "store/models.h"
+#include "store/provider.h"
+#include "store/settings.h"
 #include "tools/chat/batch.h"
 #include "tools/chat/console.h"
 #include "tools/chat/status.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 
+/* What the first prompt would be refused for is better found before it is written. */
+static int check_choices(cli_t *cli, const setup_t *setup)
+{
+    config_t config;
+    if ((setup->model || setup->agent) &&
+        config_read(cli->arena, cli->home.config, &config, &cli->err) != 0)
+        return -1;
+    if (setup->model && !provider_of(cli->arena, &config, setup->model, &cli->err))
+        return -1;
+    if (setup->agent && settings_for_agent(cli->arena, &config, setup->agent, &(settings_t){0},
+                                           &(secrets_t){0}, &cli->err) != 0)
+        return -1;
+    const session_t *namesake = setup->name ? cli_find(cli, setup->name, NULL) : NULL;
+    if (namesake && text_equal(namesake->name, setup->name))
+        return err_set(&cli->err,
+                       "there is a session named \"%s\" already; go on with it through "
+                       "-s, or choose another name",
+                       setup->name);
+    return 0;
+}
+
 /* Leaves `session` NULL for a new one. */
 static int find_session(cli_t *cli, const session_t **session)
 {
     setup_t *setup = &run_given.draft.prompt.setup;
+    if (check_choices(cli, setup) != 0)
+        return -1;
     if (run_given.session || run_given.latest) {
         *session = run_find_session(cli);
         if (!*session || record_is_empty(&kind_setup, setup))

@@ -2,22 +2,22 @@
  * split: what cannot be judged yet is held back. Where there are no styles, the marks stay. */
 #pragma once
 
-#include "tools/chat/page.h"
+#include "tools/chat/spans.h"
 
 typedef enum {
     BLOCK_NONE,     /* at the start of a line */
     BLOCK_PROSE,    /* has spans, and is wrapped */
     BLOCK_VERBATIM, /* is neither styled within nor wrapped */
+    BLOCK_TABLE,    /* is held until all of the table has come */
 } block_t;
 
 /* A zeroed one is ready for a reply. */
 typedef struct {
     buf_t held;
-    line_t line;
+    buf_t table;
+    pen_t pen;
     block_t block;
-    look_t look;
-    char before; /* the last byte of the line so far */
-    char fence;  /* inside a block of code: the mark that opened it, and how many */
+    char fence; /* inside a block of code: the mark that opened it, and how many */
     size_t fence_size;
 } markdown_t;
 

@@ -188,6 +188,20 @@ void page_say(page_t *self, look_t look, int indent, const char *format, ...)
     }
 }
 
+void page_put_beside(page_t *self, size_t first, size_t column, const page_t *other)
+{
+    for (size_t i = 0; i < other->rows.count; i++) {
+        if (first + i == self->rows.count)
+            page_put(self, &(line_t){0});
+        row_t *row = &self->rows.items[first + i];
+        const row_t *right = &other->rows.items[i];
+        size_t gap = right->columns ? column - MIN(column, row->columns) : 0;
+        row->text = arena_printf(self->arena, "%s%*s%s", row->text, (int)gap, "", right->text);
+        row->columns += gap + right->columns;
+    }
+    self->gapless = true;
+}
+
 void page_gap(page_t *self)
 {
     if (self->gapless)

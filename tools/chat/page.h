@@ -75,6 +75,9 @@ void page_put_full_rows(page_t *self, line_t *line);
 /* Each line of the text, indented and wrapped. */
 PRINTF_LIKE(4) void page_say(page_t *self, look_t look, int indent, const char *format, ...);
 
+/* Sets another page's rows to the right of those from `first` on, from this column. */
+void page_put_beside(page_t *self, size_t first, size_t column, const page_t *other);
+
 /* A blank row, unless there is one already. */
 void page_gap(page_t *self);
 

@@ -11,7 +11,7 @@ enum { SHOWN_LINE_COUNT_MAX = 20, SHOWN_SIZE_MAX = 2 * KIB, LIVE_COUNT_MAX = 3 }
 typedef struct waiter {
     int64_t turn;
     bool is_steer;
-    bool is_shell;
+    prompt_kind_t kind;
     bool is_users;
     buf_t text; /* as much as is shown */
     size_t unshown_count;
@@ -38,7 +38,7 @@ void prompts_add(prompts_t *self, const event_t *event)
     waiter_t *waiter = mem_alloc(sizeof *waiter);
     waiter->turn = event->turn;
     waiter->is_steer = prompt->steer;
-    waiter->is_shell = prompt->shell;
+    waiter->kind = prompt->shell ? PROMPT_SHELL : prompt->compact ? PROMPT_COMPACT : PROMPT_TALK;
     waiter->is_users = text_equal(prompt->origin, ORIGIN_USER);
     if (!waiter->is_users)
         buf_printf(&waiter->text, "[from %s] ", prompt->origin);
@@ -95,13 +95,13 @@ static void show(prompts_t *self, waiter_t *waiter, page_t *past)
     destroy(waiter);
 }
 
-bool prompts_begin_turn(prompts_t *self, int64_t turn, page_t *past)
+prompt_kind_t prompts_begin_turn(prompts_t *self, int64_t turn, page_t *past)
 {
     waiter_t *waiter = first_of(self, turn);
-    bool is_shell = waiter && waiter->is_shell;
+    prompt_kind_t kind = waiter ? waiter->kind : PROMPT_TALK;
     if (waiter)
         show(self, waiter, past);
-    return is_shell;
+    return kind;
 }
 
 bool prompts_release(prompts_t *self, int64_t turn, page_t *past)

@@ -11,8 +11,10 @@ typedef SLIST_HEAD(prompts, waiter) prompts_t;
 
 void prompts_add(prompts_t *self, const event_t *event);
 
-/* Shows a turn's own prompt, and gives whether it is a command. */
-bool prompts_begin_turn(prompts_t *self, int64_t turn, page_t *past);
+typedef enum { PROMPT_TALK, PROMPT_SHELL, PROMPT_COMPACT } prompt_kind_t;
+
+/* Shows a turn's own prompt. */
+prompt_kind_t prompts_begin_turn(prompts_t *self, int64_t turn, page_t *past);
 
 /* Shows all that still wait for a turn, and gives whether there were any. */
 bool prompts_release(prompts_t *self, int64_t turn, page_t *past);

@@ -89,24 +89,43 @@ static void draw_ansi(const screen_t *self, const page_t *live, cursor_t cursor,
     }
 }
 
-/* A row that only grows is never written twice, so that a log of the terminal reads well. */
+static void go_back(buf_t *out, size_t from, size_t to)
+{
+    if (from && !to)
+        buf_putc(out, '\r');
+    for (; to && from > to; from--)
+        buf_putc(out, '\b');
+}
+
+/* Turns one row into another, and leaves the cursor in this column. What they share is not written
+ * again, so that a log of the terminal reads well. */
+static void retype(buf_t *out, row_t old, size_t old_column, row_t new, size_t column)
+{
+    size_t same = 0;
+    for (size_t end = text_fit(old.text, old_column);
+         same < end && old.text[same] == new.text[same];)
+        same++;
+    const char *rest = new.text + text_floor(new.text, same);
+    go_back(out, old_column, new.columns - text_width(rest));
+    size_t end = MAX(old.columns, new.columns);
+    buf_printf(out, "%s%*s", rest, (int)(end - new.columns), "");
+    go_back(out, end, column);
+}
+
 static void draw_dumb(const screen_t *self, const page_t *live, cursor_t cursor, buf_t *out)
 {
-    row_t old = self->drawn.rows.count ? self->drawn.rows.items[0] : (row_t){"", 0};
-    size_t count = row_count(self, live);
-    const char *first = count ? row_at(self, live, 0) : "";
-    if (count == live->rows.count && text_equal(first, old.text) &&
-        cursor.column == self->cursor.column)
-        return;
-    if (self->cursor.column == old.columns && text_starts(first, old.text))
-        buf_puts(out, first + strlen(old.text));
-    else
-        buf_printf(out, "\r%*s\r%s", (int)MIN(old.columns, self->format.columns), "", first);
-    for (size_t i = 1; i <= self->past.rows.count; i++)
-        buf_printf(out, "\n%s", i < count ? row_at(self, live, i) : "");
-    const row_t *row = live->rows.items;
-    if (live->rows.count && cursor.column < row->columns)
-        buf_printf(out, "\r%.*s", (int)text_fit(row->text, cursor.column), row->text);
+    const row_t none = {"", 0};
+    row_t old = self->drawn.rows.count ? self->drawn.rows.items[0] : none;
+    row_t new = live->rows.count ? live->rows.items[0] : none;
+    size_t column = self->cursor.column;
+    LIST_EACH (row, &self->past.rows) {
+        retype(out, old, column, *row, MAX(old.columns, row->columns));
+        buf_putc(out, '\n');
+        old = none;
+        column = 0;
+    }
+    if (!text_equal(old.text, new.text) || column != cursor.column)
+        retype(out, old, column, new, cursor.column);
 }
 
 /* Rows that had scrolled off the top could not be erased. */

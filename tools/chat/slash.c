@@ -161,9 +161,12 @@ static void run_compact(const use_t *use)
 
 static void run_new(const use_t *use)
 {
-    page_say(use->past, LOOK_DIM, 0, "%s", status_farewell(use->chat, use->arena));
-    chat_renew(use->chat);
-    page_say(transcript_aside(&use->chat->transcript), LOOK_BOLD, 0, "A new session");
+    chat_t *chat = use->chat;
+    const char *farewell = status_farewell(chat, use->arena);
+    chat_renew(chat);
+    page_say(use->past, LOOK_DIM, 0, "%s", farewell);
+    page_say(transcript_aside(&chat->transcript), LOOK_BOLD, 0, "A new session in %s%s",
+             chat->setup->worktree ? "a worktree of " : "", chat->folder);
 }
 
 static void run_quit(const use_t *use)

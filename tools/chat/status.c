@@ -6,9 +6,12 @@
 #include "tools/cli/words.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
-enum { MODEL_COLUMNS_MIN = 12 };
+#define INDENT "  "
+
+enum { MODEL_COLUMNS_MIN = 8 };
 
 static const char *context_used(const chat_t *chat, arena_t *arena, bool is_brief)
 {
@@ -48,11 +51,14 @@ void status_draw(const chat_t *chat, page_t *page)
 {
     size_t columns = page->format->columns;
     const char *model = chat_agent(chat) ? chat_agent(chat) : chat->model;
-    line_t line = {0};
-    line_printf(&line, LOOK_DIM, "  %s", model ? model : "no model");
+    model = model ? model : "no model";
     const char *rest = figures(chat, page, false);
-    if (line.columns + text_width(rest) > columns)
+    if (strlen(INDENT) + text_width(model) + text_width(rest) > columns)
         rest = figures(chat, page, true);
+    if (strlen(INDENT) + text_width(model) + text_width(rest) > columns)
+        model = basename(model);
+    line_t line = {0};
+    line_printf(&line, LOOK_DIM, INDENT "%s", model);
     line_cut(&line, page->format, MAX(columns - MIN(text_width(rest), columns), MODEL_COLUMNS_MIN));
     line_add(&line, LOOK_DIM, rest);
     page_put_cut(page, &line);
@@ -110,7 +116,7 @@ static str_list_t work_left(const chat_t *chat, arena_t *arena)
         *LIST_PUSH(arena, &work) = words_count(arena, state->turns.count - 1, "queued prompt");
     LIST_EACH (background, &state->background)
         *LIST_PUSH(arena, &work) = background->task
-                                       ? arena_printf(arena, "background task %s", background->task)
+                                       ? transcript_task(&chat->transcript, arena, background->task)
                                        : "what a command left behind";
     if (state->agents.count)
         *LIST_PUSH(arena, &work) = words_count(arena, state->agents.count, "subagent");

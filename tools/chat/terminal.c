@@ -68,6 +68,7 @@ terminal_kind_t terminal_find(format_t *format)
             text_is_blank(name) || text_equal(name, "dumb") ? TERMINAL_DUMB : TERMINAL_ANSI;
     format->styled = terminal.kind != TERMINAL_DUMB && out_has_styles(STDOUT_FILENO);
     find_character_set(format);
+    format->unicode &= terminal.kind != TERMINAL_DUMB;
     terminal_measure(format);
     return terminal.kind;
 }
@@ -106,15 +107,16 @@ void terminal_release(void)
 /* Ctrl-C and Ctrl-Z are read as keys, so that one in a paste is only text. */
 static int make_raw(void)
 {
+    /* In the background this stops the program, before it can take a shell's settings for its own.
+     */
+    if (tcdrain(STDIN_FILENO) != 0 || tcgetattr(STDIN_FILENO, &terminal.found) != 0)
+        return -1;
     struct termios raw = terminal.found;
     raw.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | IGNCR | ISTRIP | IXON);
     raw.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
     raw.c_oflag |= OPOST | ONLCR;
     raw.c_cc[VMIN] = 1;
     raw.c_cc[VTIME] = 0;
-    /* In the background this stops the program, which must then be free to die untidied. */
-    if (tcdrain(STDIN_FILENO) != 0 && errno != EINTR)
-        return -1;
     terminal.is_taken = true;
     send_control(MARK_PASTES);
     return tcsetattr(STDIN_FILENO, TCSANOW, &raw);
@@ -166,7 +168,7 @@ int terminal_take(poller_t *poller, void (*on_signal)(void *context, int number)
     guard_exits();
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0 || poller_watch(poller, fd, EPOLLIN, on_signal_ready, context) != 0 ||
-        tcgetattr(STDIN_FILENO, &terminal.found) != 0 || make_raw() != 0)
+        make_raw() != 0)
         return err_errno(err, "cannot set up the terminal");
     return 0;
 }

@@ -8,7 +8,7 @@
 
 typedef enum {
     TERMINAL_NONE, /* stdin or stdout is something else, so there are only whole lines */
-    TERMINAL_DUMB, /* it knows no control but for a return and a newline */
+    TERMINAL_DUMB, /* it knows no sequences, and cannot go back to an earlier row */
     TERMINAL_ANSI,
 } terminal_kind_t;
 

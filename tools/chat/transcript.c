@@ -4,7 +4,10 @@
 #include "tools/cli/words.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { COMMAND_SIZE_MAX = 60 };
 
 typedef void hear_fn(transcript_t *self, const event_t *event);
 
@@ -15,7 +18,7 @@ page_t *transcript_aside(transcript_t *self)
     return self->past;
 }
 
-static void end_reply(transcript_t *self)
+void transcript_end_reply(transcript_t *self)
 {
     markdown_end(&self->reply, self->past);
     self->in_reply = self->is_thinking = false;
@@ -25,8 +28,8 @@ static void begin_turn(transcript_t *self, const event_t *event)
 {
     self->turn = event->turn;
     self->turn_ms = event->time;
-    self->is_shell = prompts_begin_turn(&self->prompts, event->turn, self->past);
-    self->after_card = self->is_shell;
+    self->kind = prompts_begin_turn(&self->prompts, event->turn, self->past);
+    self->after_card = self->kind == PROMPT_SHELL;
     self->has_result = false;
     self->told_restart = false;
 }
@@ -48,14 +51,14 @@ static void on_started(transcript_t *self, const event_t *event)
 
 static void on_steered(transcript_t *self, const event_t *event)
 {
-    end_reply(self);
+    transcript_end_reply(self);
     prompts_release(&self->prompts, event->turn, transcript_aside(self));
 }
 
 static void on_text(transcript_t *self, const event_t *event)
 {
     if (!event->text.offset)
-        end_reply(self);
+        transcript_end_reply(self);
     const char *text = event->text.text;
     if (!self->in_reply) {
         text += strspn(text, "\r\n");
@@ -77,25 +80,32 @@ static void on_thought(transcript_t *self, const event_t *event)
 static void on_reply_over(transcript_t *self, const event_t *event)
 {
     (void)event;
-    end_reply(self);
+    transcript_end_reply(self);
 }
 
 static void on_call(transcript_t *self, const event_t *event)
 {
     if (event->type == EVENT_TOOL_CALLED) {
-        end_reply(self);
+        transcript_end_reply(self);
         self->told_restart = false;
     }
     if (!self->after_card && event->type != EVENT_TOOL_PRINTED)
         page_gap(self->past);
     self->after_card = true;
     self->has_result |= event->type == EVENT_TOOL_FINISHED;
-    cards_hear(&self->cards, event, self->is_shell, self->past);
+    cards_hear(&self->cards, event, self->kind == PROMPT_SHELL, self->past);
+}
+
+/* A subagent's call has no card here, and its request may come in mid-reply. */
+static void on_request(transcript_t *self, const event_t *event)
+{
+    if (!event->request_opened.agent)
+        on_call(self, event);
 }
 
 static void on_interrupted(transcript_t *self, const event_t *event)
 {
-    end_reply(self);
+    transcript_end_reply(self);
     if (!self->told_restart)
         page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
                  words_interruption(&event->turn_interrupted));
@@ -121,10 +131,12 @@ static void on_ended(transcript_t *self, const event_t *event)
         tell_end(self, ended, "Stopped before it started");
         return;
     }
-    end_reply(self);
+    transcript_end_reply(self);
     /* A command's own line has said how it ended. */
-    if (!self->is_shell || ended->status != TURN_FAILED || !self->has_result)
+    if (self->kind != PROMPT_SHELL || ended->status != TURN_FAILED || !self->has_result)
         tell_end(self, ended, "Interrupted");
+    if (self->kind == PROMPT_COMPACT && ended->status == TURN_COMPLETED && !self->has_result)
+        page_say(self->past, LOOK_DIM, 0, "There is nothing to summarise");
     if (prompts_release(&self->prompts, event->turn, self->past))
         page_say(self->past, LOOK_DIM, 2, "not sent, since the turn had ended");
     cards_free(&self->cards);
@@ -141,17 +153,41 @@ static void on_updated(transcript_t *self, const event_t *event)
                  enum_name(&kind_session_mode, updated->mode));
 }
 
+static void on_task_started(transcript_t *self, const event_t *event)
+{
+    const task_started_event_t *started = &event->task_started;
+    if (!self->tasks)
+        self->tasks = map_new();
+    if (!map_get(self->tasks, started->task))
+        map_put(self->tasks, started->task,
+                mem_strdup(text_line(self->past->arena, started->command, COMMAND_SIZE_MAX)));
+}
+
+const char *transcript_task(const transcript_t *self, arena_t *arena, const char *task)
+{
+    const char *command = self->tasks ? map_get(self->tasks, task) : NULL;
+    return command ? arena_printf(arena, "background task %s (%s)", task, command)
+                   : arena_printf(arena, "background task %s", task);
+}
+
 static void on_task_ended(transcript_t *self, const event_t *event)
 {
     const task_ended_event_t *ended = &event->task_ended;
-    const char *code = words_number(self->past->arena, ended->exit);
-    page_say(transcript_aside(self), LOOK_DIM, 0, "Task %s: %s%s%s", ended->task,
-             enum_name(&kind_task_status, ended->status), code ? ", exit " : "", code ? code : "");
+    arena_t *arena = self->past->arena;
+    const char *code = words_number(arena, ended->exit);
+    page_say(transcript_aside(self), LOOK_DIM, 0, "The %s has ended: %s%s",
+             transcript_task(self, arena, ended->task),
+             code ? "exit " : enum_name(&kind_task_status, ended->status), code ? code : "");
+    if (!self->tasks)
+        return;
+    free(map_get(self->tasks, ended->task));
+    map_remove(self->tasks, ended->task);
 }
 
 static void on_compacted(transcript_t *self, const event_t *event)
 {
     (void)event;
+    self->has_result = true;
     page_say(transcript_aside(self), LOOK_DIM, 0,
              "Compacted: the model now has a summary in place of the conversation above");
 }
@@ -175,7 +211,7 @@ static void on_rewound(transcript_t *self, const event_t *event)
 
 static void on_notice(transcript_t *self, const event_t *event)
 {
-    end_reply(self);
+    transcript_end_reply(self);
     page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
              event->type == EVENT_NOTICE ? event->notice.text : event->damaged.text);
 }
@@ -191,13 +227,14 @@ static hear_fn *const rows[EVENT_COUNT] = {
     [EVENT_TURN_RELEASED] = on_reply_over,
     [EVENT_TURN_ENDING] = on_reply_over,
     [EVENT_TOOL_CALLED] = on_call,
-    [EVENT_REQUEST_OPENED] = on_call,
+    [EVENT_REQUEST_OPENED] = on_request,
     [EVENT_TOOL_STARTED] = on_call,
     [EVENT_TOOL_PRINTED] = on_call,
     [EVENT_TOOL_FINISHED] = on_call,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_SESSION_UPDATED] = on_updated,
+    [EVENT_TASK_STARTED] = on_task_started,
     [EVENT_TASK_ENDED] = on_task_ended,
     [EVENT_COMPACTED] = on_compacted,
     [EVENT_REWIND_ENDED] = on_rewound,
@@ -222,8 +259,9 @@ void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms)
 
 void transcript_end(transcript_t *self)
 {
-    end_reply(self);
+    transcript_end_reply(self);
     cards_free(&self->cards);
     prompts_free(&self->prompts);
+    map_destroy(&self->tasks, free);
     *self = (transcript_t){.past = self->past};
 }

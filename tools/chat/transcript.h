@@ -1,6 +1,7 @@
 /* A session's events as the user reads them. History and live events take the same path. */
 #pragma once
 
+#include "proto/base/map.h"
 #include "tools/chat/cards.h"
 #include "tools/chat/markdown.h"
 #include "tools/chat/prompts.h"
@@ -14,11 +15,12 @@ typedef struct {
     cards_t cards;
     bool after_card; /* the past ends with one, so the next needs no gap */
     prompts_t prompts;
+    map_t *tasks; /* the command of each that is running */
 
     int64_t turn; /* whose prompt has been shown, until it ends */
     int64_t turn_ms;
-    bool is_shell;
-    bool has_result; /* of a call */
+    prompt_kind_t kind;
+    bool has_result; /* of a call, or a compaction */
     bool is_thinking;
     bool told_restart; /* and nothing has been shown since */
 } transcript_t;
@@ -31,5 +33,11 @@ void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms);
 /* The past, after a gap, for something that is no event. */
 page_t *transcript_aside(transcript_t *self);
 
-/* Shows what it has of a reply, and is then ready for another session. */
+/* "background task t3 (make test)" */
+NEVER_NULL const char *transcript_task(const transcript_t *self, arena_t *arena, const char *task);
+
+/* Shows all that it has of a reply. */
+void transcript_end_reply(transcript_t *self);
+
+/* The same, and it is then ready for another session. */
 void transcript_end(transcript_t *self);
