@@ -156,7 +156,7 @@ int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
         return err_set(err, "There is no tool named \"%s\". The tools are: %s.",
                        text_line(arena, name, NAME_SIZE_MAX), str_list_join(&names, ", ", arena));
     }
-    for (const param_t *param = tool->params; param->name; param++) {
+    for (const param_t *param = tool->params; param && param->name; param++) {
         json_object *value = json_get(input, param->name);
         if (value ? !param->form->fits(value) : param->presence == REQUIRED)
             return err_set(err, "Nothing was done: `%s` of %s %s %s.", param->name, name,
@@ -169,14 +169,14 @@ static void put_tool(buf_t *out, const tool_t *tool)
 {
     json_format(out, "{'name':%s,'description':%s,'parameters':{'type':'object','properties':{",
                 tool->name, tool->description);
-    for (const param_t *param = tool->params; param->name; param++) {
+    for (const param_t *param = tool->params; param && param->name; param++) {
         json_put_key(out, param->name);
         buf_putc(out, '{');
         json_format(out, param->form->schema);
         json_format(out, ",'description':%s}", param->description);
     }
     json_format(out, "},'required':[");
-    for (const param_t *param = tool->params; param->name; param++) {
+    for (const param_t *param = tool->params; param && param->name; param++) {
         if (param->presence == REQUIRED) {
             json_put_comma(out);
             json_put_str(out, param->name);
@@ -209,7 +209,7 @@ const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *ot
 const char *tool_first_param(const char *name, json_object *input)
 {
     const tool_t *tool = tool_named(name);
-    return tool->name ? json_str(input, tool->params[0].name) : NULL;
+    return tool->params ? json_str(input, tool->params[0].name) : NULL;
 }
 
 const char *tool_subject(arena_t *arena, const char *name, json_object *input)

@@ -26,7 +26,7 @@ typedef struct {
     bool side_by_side;    /* with others of its own name */
     bool needs_a_person;
     const char *description;
-    const struct param *params; /* the first is its subject */
+    const struct param *params; /* the first is its subject; NULL for none */
 } tool_t;
 
 /* The place of a tool's row in the table, or -1. */
