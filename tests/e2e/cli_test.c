@@ -238,6 +238,7 @@ HOST_TEST(cli, rules_shows_what_always_added_and_takes_it_back)
     json_object *rules = TROUPE_JSON("rules", "--json");
     ASSERT_TEXT(pluck(rules, NULL, "source"), "config always");
     ASSERT_HAS(TROUPE_OK("rules"), dig_text(rules, "1.rule"));
+    ASSERT_LACKS(TROUPE("rules")->err, "No rules");
     assert_refused(TROUPE("rules", "--rm", "bash(rm *)"), 1, "config.json");
     assert_refused(TROUPE("rules", "--rm", "read"), 1, "no rule");
     TROUPE_OK("rules", "--rm", dig_text(rules, "1.rule"));

@@ -34,9 +34,9 @@ static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *gr
     list(&table, "allow", &own->allow, "config");
     list(&table, "allow", granted, ANSWER_ALWAYS);
     buf_puts(out_buffer(), given.json ? "]\n" : "");
-    table_print(&table);
     if (!given.json && !table.rows.count)
         say(STYLE_DIM, "No rules here; the mode decides");
+    table_print(&table);
 }
 
 static int cannot_remove(cli_t *cli, const config_t *config)
