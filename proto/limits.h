@@ -18,7 +18,6 @@ enum {
 
     RANDOM_KEY_SIZE = 24, /* of those that clients make up, to tell a repeat */
     NAME_SIZE_MAX = 100,
-    KEY_SIZE = 24, /* of the random key that tells a repeat of a request */
     QUEUED_COUNT_MAX = 1000,
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,

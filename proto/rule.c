@@ -50,11 +50,6 @@ bool rule_covers(const char *rule, const char *tool)
     return matches(named, tool) || (other && matches(named, other));
 }
 
-bool rule_has_pattern(const char *rule)
-{
-    return pattern_part(rule).data;
-}
-
 bool rule_matches(const char *rule, const char *tool, const char *subject)
 {
     bytes_t pattern = pattern_part(rule);

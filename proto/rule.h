@@ -16,7 +16,5 @@ bool rule_matches(const char *rule, const char *tool, const char *subject);
 /* Whether it might match a subject of which only the start and the end are known. */
 bool rule_may_match(const char *rule, const char *tool, const char *start, const char *end);
 
-bool rule_has_pattern(const char *rule);
-
 /* The rule that matches this subject alone. */
 NEVER_NULL char *rule_exact(arena_t *arena, const char *tool, const char *subject);

@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 const kind_t kind_str = {.shape = SHAPE_STR, .size = sizeof(str_t)};
@@ -113,6 +114,11 @@ void *record_clone(const kind_t *kind, const void *value)
     clone = (clone_t){.block = mem_alloc(clone.used)};
     deepen(&clone, kind, clone_bytes(&clone, value, kind->size));
     return clone.block;
+}
+
+void *record_copy(arena_t *arena, const kind_t *kind, const void *value)
+{
+    return value ? arena_adopt(arena, record_clone(kind, value), free) : NULL;
 }
 
 bool record_equal(const kind_t *kind, const void *one, const void *other)

@@ -112,6 +112,9 @@ int record_from_json(arena_t *arena, struct json_object *json, const kind_t *kin
 /* A deep copy in one block, which the caller frees. */
 NEVER_NULL void *record_clone(const kind_t *kind, const void *value);
 
+/* The same in an arena; NULL for NULL. */
+void *record_copy(arena_t *arena, const kind_t *kind, const void *value);
+
 bool record_equal(const kind_t *kind, const void *one, const void *other);
 
 /* NULL for 0; and 0 for a name that the enum lacks. */

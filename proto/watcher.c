@@ -1,5 +1,7 @@
 #include "proto/watcher.h"
 
+#include "proto/base/log.h"
+
 static void on_reply(void *context, const envelope_t *in);
 
 static void ask(watcher_t *self)
@@ -43,4 +45,18 @@ void watcher_start(watcher_t *self, peer_t *peer, role_t role, const watcher_ops
 void watcher_stop(watcher_t *self)
 {
     request_cancel(&self->request);
+}
+
+static void on_reported(void *context, const envelope_t *in)
+{
+    (void)context;
+    /* Stale means that the log has moved on, and the watch is about to say how. */
+    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
+        log_line("a report was refused: %s", in->msg.refused.reason);
+}
+
+void watcher_report(peer_t *peer, request_t *request, const char *session, event_list_t events)
+{
+    peer_ask(peer, request, NAME_REGISTRY, &(msg_t){MSG_REPORT, .report = {session, events}}, NULL,
+             on_reported, NULL);
 }

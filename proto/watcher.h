@@ -24,3 +24,7 @@ typedef struct {
 void watcher_start(watcher_t *self, peer_t *peer, role_t role, const watcher_ops_t *ops,
                    void *context);
 void watcher_stop(watcher_t *self);
+
+/* Sends the registry what has been done for a session, until it answers. The watch will show what
+ * came of it, so there is no reply to wait for. */
+void watcher_report(peer_t *peer, request_t *request, const char *session, event_list_t events);

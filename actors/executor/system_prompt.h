@@ -1,3 +1,4 @@
+/* What the model is told before the conversation. */
 #pragma once
 
 #include "proto/types.h"

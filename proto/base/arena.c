@@ -40,13 +40,18 @@ char *arena_strdup(arena_t *self, const char *text)
     return text ? arena_copy(self, text, strlen(text)) : NULL;
 }
 
+char *arena_vprintf(arena_t *self, const char *format, va_list args)
+{
+    return arena_adopt(self, mem_vprintf(format, args), free);
+}
+
 char *arena_printf(arena_t *self, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = mem_vprintf(format, args);
+    char *text = arena_vprintf(self, format, args);
     va_end(args);
-    return arena_adopt(self, text, free);
+    return text;
 }
 
 void *arena_adopt(arena_t *self, void *object, void (*release)(void *))

@@ -4,6 +4,8 @@
 
 #include "proto/base/mem.h"
 
+#include <stdarg.h>
+
 typedef struct msgpack_zone arena_t;
 
 NEVER_NULL arena_t *arena_new(void);
@@ -22,6 +24,8 @@ NEVER_NULL char *arena_copy(arena_t *self, const void *data, size_t size);
 char *arena_strdup(arena_t *self, const char *text);
 
 NEVER_NULL PRINTF_LIKE(2) char *arena_printf(arena_t *self, const char *format, ...);
+NEVER_NULL __attribute__((format(printf, 2, 0))) char *
+arena_vprintf(arena_t *self, const char *format, va_list args);
 
 /* Calls release(object) when the arena is cleared. Returns `object`. */
 void *arena_adopt(arena_t *self, void *object, void (*release)(void *));

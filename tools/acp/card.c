@@ -152,7 +152,7 @@ void card_on_request(feed_t *feed, const event_t *event)
         self = card_new(opened->request, "agent", "{}");
     if (!self)
         return;
-    const event_t *copy = arena_adopt(self->arena, record_clone(&kind_event, event), free);
+    const event_t *copy = record_copy(self->arena, &kind_event, event);
     self->opened = &copy->request_opened;
     self->asked = false;
     if (is_new)

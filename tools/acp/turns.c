@@ -61,7 +61,7 @@ void method_prompt(op_t *op)
     drafting_t *self = op->own = arena_alloc(op->arena, sizeof *self);
     if (!method_has_session(op))
         return;
-    self->session = arena_adopt(op->arena, record_clone(&kind_session, op->pane->state), free);
+    self->session = record_copy(op->arena, &kind_session, op->pane->state);
     if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
     } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {

@@ -85,7 +85,7 @@ static int run_rewind(cli_t *cli)
     if (!session)
         return -1;
     rewind->session = session->id;
-    rewind->key = hash_random_id(cli->arena, KEY_SIZE);
+    rewind->key = hash_random_id(cli->arena, RANDOM_KEY_SIZE);
     msg_t reply;
     if (cli_ask_git(cli, NAME_REGISTRY, (msg_t){MSG_REWIND, .rewind = *rewind}, &reply) != 0)
         return -1;
@@ -129,7 +129,7 @@ static int run_merge(cli_t *cli)
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
-    msg_t merge = {MSG_MERGE, .merge = {hash_random_id(cli->arena, KEY_SIZE), session->id}};
+    msg_t merge = {MSG_MERGE, .merge = {hash_random_id(cli->arena, RANDOM_KEY_SIZE), session->id}};
     msg_t reply;
     if (cli_ask_git(cli, NAME_REGISTRY, merge, &reply) != 0)
         return -1;

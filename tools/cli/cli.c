@@ -121,7 +121,7 @@ static void on_head(void *context, const session_t *state)
     vigil_t *self = context;
     if (!state || !self->is_settled(state, self->context))
         return;
-    self->state = arena_adopt(self->cli->arena, record_clone(&kind_session, state), free);
+    self->state = record_copy(self->cli->arena, &kind_session, state);
     self->over = true;
 }
 

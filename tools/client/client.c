@@ -172,10 +172,9 @@ typedef struct {
 static void on_reply(void *context, const envelope_t *in)
 {
     asking_t *asking = context;
-    *asking->reply = *(msg_t *)arena_adopt(asking->arena, record_clone(&kind_msg, &in->msg), free);
+    *asking->reply = *(msg_t *)record_copy(asking->arena, &kind_msg, &in->msg);
     if (asking->told)
-        *asking->told = *(secrets_t *)arena_adopt(asking->arena,
-                                                  record_clone(&kind_secrets, &in->secrets), free);
+        *asking->told = *(secrets_t *)record_copy(asking->arena, &kind_secrets, &in->secrets);
 }
 
 static void on_late(void *context)

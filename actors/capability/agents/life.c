@@ -9,8 +9,6 @@
 #include "proto/base/text.h"
 #include "store/agents.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -60,12 +58,10 @@ static void fail_turn(step_t *self, const char *what)
 
 void life_give_up(step_t *self, const char *format, ...)
 {
-    char *what = NULL;
     va_list args;
     va_start(args, format);
-    int size = vasprintf(&what, format, args);
+    self->mark.process.failure = arena_vprintf(self->arena, format, args);
     va_end(args);
-    self->mark.process.failure = arena_adopt(self->arena, mem_check(size < 0 ? NULL : what), free);
     self->mark.process.phase = PHASE_CLOSING;
 }
 

@@ -3,13 +3,11 @@
 #include "proto/base/text.h"
 #include "store/redact.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 step_t step_begin(arena_t *arena, const work_t *work, const server_t *program)
 {
-    const work_t *copy = arena_adopt(arena, record_clone(&kind_work, work), free);
+    const work_t *copy = record_copy(arena, &kind_work, work);
     step_t self = {.arena = arena,
                    .work = work,
                    .program = program,
@@ -56,12 +54,10 @@ bool step_emit(step_t *self, event_t event)
 
 void step_notice(step_t *self, const char *format, ...)
 {
-    char *text = NULL;
     va_list args;
     va_start(args, format);
-    int size = vasprintf(&text, format, args);
+    const char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
-    arena_adopt(self->arena, mem_check(size < 0 ? NULL : text), free);
     if (session_is_relayed(&self->session))
         step_emit(self, (event_t){EVENT_NOTICE, .notice = {text}});
 }

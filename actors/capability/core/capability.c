@@ -3,7 +3,6 @@
 #include "actors/runtime/worker.h"
 #include "proto/base/clip.h"
 #include "proto/base/file.h"
-#include "proto/base/log.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
@@ -60,21 +59,12 @@ static void duty_free(void *object)
     free(duty);
 }
 
-static void on_reported(void *context, const envelope_t *in)
-{
-    const duty_t *duty = context;
-    /* Stale means that the log has moved on, and the watch is about to say how. */
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
-        log_line("the report on %s was refused: %s", duty->job.id, in->msg.refused.reason);
-}
-
 static void report(duty_t *duty, event_t *events, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         events[i].turn = duty->turn;
-    msg_t msg = {MSG_REPORT, .report = {duty->job.session, {.items = events, .count = count}}};
-    peer_ask(duty->capability->actor->peer, &duty->report, NAME_REGISTRY, &msg, NULL, on_reported,
-             duty);
+    watcher_report(duty->capability->actor->peer, &duty->report, duty->job.session,
+                   (event_list_t){.items = events, .count = count});
 }
 
 static const char *presentable(const job_t *job, const char *text)
@@ -101,12 +91,10 @@ void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
 
 void job_finish_with(job_t *job, result_t status, const char *format, ...)
 {
-    char *output = NULL;
     va_list args;
     va_start(args, format);
-    int size = vasprintf(&output, format, args);
+    const char *output = arena_vprintf(job->arena, format, args);
     va_end(args);
-    arena_adopt(job->arena, mem_check(size < 0 ? NULL : output), free);
     job_finish(job, NULL, (tool_finished_event_t){.status = status, .output = output});
 }
 

@@ -23,11 +23,6 @@ static const char *key_of(const link_t *self)
     return arena_printf(self->links->actor->scratch, PREFIX_LINK "%s", self->row.id);
 }
 
-static void *kept(link_t *self, const kind_t *kind, const void *value)
-{
-    return arena_adopt(self->arena, record_clone(kind, value), free);
-}
-
 void link_save(link_t *self)
 {
     if (self->shut)
@@ -117,7 +112,7 @@ static link_t *link_new(links_t *links, const link_row_t *row)
     arena_t *arena = arena_new();
     link_t *self = arena_alloc(arena, sizeof *self);
     *self = (link_t){.links = links, .arena = arena, .taken = row->offset};
-    self->row = *(link_row_t *)kept(self, &kind_link_row, row);
+    self->row = *(link_row_t *)record_copy(self->arena, &kind_link_row, row);
     self->version = self->row.version;
     STAILQ_INIT(&self->outbox);
     map_put(links->all, row->id, self);
@@ -128,11 +123,11 @@ void link_bind(link_t *self, const server_t *server, const secrets_t *secrets, c
 {
     if (self->server)
         return;
-    self->server = kept(self, &kind_server, server);
-    self->secrets =
-        kept(self, &kind_secrets,
-             &(secrets_t){
-                 .env = secrets->env, .no_proxy = secrets->no_proxy, .ca_file = secrets->ca_file});
+    self->server = record_copy(self->arena, &kind_server, server);
+    self->secrets = record_copy(self->arena, &kind_secrets,
+                                &(secrets_t){.env = secrets->env,
+                                             .no_proxy = secrets->no_proxy,
+                                             .ca_file = secrets->ca_file});
     self->cwd = arena_strdup(self->arena, cwd);
 }
 

@@ -4,8 +4,8 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
+#include "proto/watcher.h"
 
 #include <inttypes.h>
 
@@ -92,14 +92,6 @@ static void gather(crew_t *crew, seat_t *seat, buf_t *tools, event_list_t *failu
                                 name, str_list_join(&link->tools->complaints, "; ", scratch)));
 }
 
-static void on_reported(void *context, const envelope_t *in)
-{
-    const crew_t *crew = context;
-    /* Stale means that the turn was stopped, or has its tools from an earlier instance. */
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
-        log_line("the tools of %s were refused: %s", crew->session, in->msg.refused.reason);
-}
-
 static void report(crew_t *crew)
 {
     struct shift *shift = &crew->shift;
@@ -128,8 +120,7 @@ static void report(crew_t *crew)
     *LIST_PUSH(scratch, &events) = (event_t){EVENT_TOOLS_LISTED, .tools_listed = listed};
     LIST_EACH (event, &events)
         event->turn = shift->turn;
-    peer_ask(crew->mcp->actor->peer, &shift->report, NAME_REGISTRY,
-             &(msg_t){MSG_REPORT, .report = {crew->session, events}}, NULL, on_reported, crew);
+    watcher_report(crew->mcp->actor->peer, &shift->report, crew->session, events);
 }
 
 static void on_due(void *context)

@@ -1,9 +1,9 @@
 /* What outlives its call: tasks, and the strays that a command leaves with `&`. The log says which
  * there are and which are doomed; their claims say which have ended. */
 #include "actors/capability/shell/parts.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "proto/watcher.h"
 #include "store/vault.h"
 
 #include <stdlib.h>
@@ -26,14 +26,6 @@ void background_free(void *object)
     free(entry->logged);
     free(entry->key);
     free(entry);
-}
-
-static void on_reported(void *context, const envelope_t *in)
-{
-    const entry_t *entry = context;
-    /* Stale means that an earlier report got through, and the watch is about to say so. */
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
-        log_line("the end of %s was refused: %s", entry->id, in->msg.refused.reason);
 }
 
 static task_status_t status_of(const claim_t *claim)
@@ -74,9 +66,8 @@ static void review(shell_t *self, entry_t *entry)
         return;
     event_t event = logged->task ? task_end(self, entry, &claim)
                                  : (event_t){EVENT_STRAYS_ENDED, .strays_ended = {logged->call}};
-    peer_ask(self->actor->peer, &entry->report, NAME_REGISTRY,
-             &(msg_t){MSG_REPORT, .report = {entry->session, LIST_ONE(&event)}}, NULL, on_reported,
-             entry);
+    watcher_report(self->actor->peer, &entry->report, entry->session,
+                   (event_list_t)LIST_ONE(&event));
 }
 
 void background_review(shell_t *self, const char *id)

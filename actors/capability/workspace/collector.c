@@ -89,7 +89,7 @@ void collector_ask(collector_t *self, const envelope_t *in)
     *round = (round_t){
         .arena = arena,
         .asked = {.from = arena_strdup(arena, in->header.from), .id = in->header.id},
-        .env = arena_adopt(arena, record_clone(&kind_str_list, &in->secrets.env), free),
+        .env = record_copy(arena, &kind_str_list, &in->secrets.env),
     };
     TAILQ_INSERT_TAIL(&self->rounds, round, link);
     if (TAILQ_FIRST(&self->rounds) == round)

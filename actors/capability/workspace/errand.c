@@ -25,11 +25,6 @@ char *errand_shadow(arena_t *arena, const home_t *home, const char *checkout)
                         hash_text(arena, checkout));
 }
 
-static const void *copy_of(arena_t *arena, const kind_t *kind, const void *value)
-{
-    return value ? arena_adopt(arena, record_clone(kind, value), free) : NULL;
-}
-
 errand_t *errand_new(errands_t *errands, const char *checkout, const str_list_t *env,
                      const session_t *session, const msg_t *request)
 {
@@ -38,10 +33,10 @@ errand_t *errand_new(errands_t *errands, const char *checkout, const str_list_t 
     self->arena = arena;
     self->errands = errands;
     self->home = errands->actor->home;
-    self->session = copy_of(arena, &kind_session, session);
-    self->request = copy_of(arena, &kind_msg, request);
-    self->git = git_new(arena, copy_of(arena, &kind_str_list, env), arena_strdup(arena, checkout),
-                        &self->err);
+    self->session = record_copy(arena, &kind_session, session);
+    self->request = record_copy(arena, &kind_msg, request);
+    self->git = git_new(arena, record_copy(arena, &kind_str_list, env),
+                        arena_strdup(arena, checkout), &self->err);
     self->shadow = errand_shadow(arena, self->home, checkout);
     return self;
 }

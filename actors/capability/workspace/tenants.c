@@ -3,7 +3,6 @@
 #include "actors/capability/workspace/census.h"
 #include "actors/capability/workspace/estate.h"
 #include "actors/capability/workspace/work.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/watcher.h"
@@ -110,23 +109,13 @@ static event_list_t outcome_of(const tenant_t *tenant, const errand_t *errand, a
     return events;
 }
 
-static void on_reported(void *context, const envelope_t *in)
-{
-    const tenant_t *tenant = context;
-    /* Stale means that the log has moved on, and the watch is about to say how. */
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_STALE)
-        log_line("the report on %s was refused: %s", tenant->work->session.id,
-                 in->msg.refused.reason);
-}
-
 static void on_done(void *context, errand_t *errand)
 {
     if (!errand->cancelled) {
         tenant_t *tenant = context;
         peer_t *peer = tenant->tenants->actor->peer;
-        msg_t msg = {MSG_REPORT,
-                     .report = {errand->session->id, outcome_of(tenant, errand, peer->scratch)}};
-        peer_ask(peer, &tenant->report, NAME_REGISTRY, &msg, NULL, on_reported, tenant);
+        watcher_report(peer, &tenant->report, errand->session->id,
+                       outcome_of(tenant, errand, peer->scratch));
         tenant->errand = NULL;
         tenant->reported = true;
         if (tenant->step == EVENT_TURN_SAVED)

@@ -29,7 +29,7 @@ void talk_begin(api_t api)
 void talk_log(event_t event)
 {
     event.turn = event.turn ? event.turn : talk.turn;
-    event_t *copy = arena_adopt(test_arena(), record_clone(&kind_event, &event), free);
+    event_t *copy = record_copy(test_arena(), &kind_event, &event);
     *LIST_PUSH(test_arena(), &talk.log) = *copy;
     transcript_apply(talk.transcript, &event);
 }
