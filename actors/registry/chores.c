@@ -50,7 +50,7 @@ static msg_t reply_to(const event_t *started, const event_t *ended)
     if (failure)
         return (msg_t){MSG_REFUSED, .refused = {REFUSAL_INVALID, failure}};
     return merges ? (msg_t){MSG_MERGED, .merged = {merge->into, merge->commit}}
-                  : (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal}};
+                  : (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal, rewind->others}};
 }
 
 void chores_serve(registry_t *self)
@@ -214,9 +214,12 @@ void on_rewind(void *context, const envelope_t *in)
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
+    if (started.goal.tree)
+        started.others = points_others_since(self, &change.session, started.goal.tree);
     if (rewind->dry_run) {
         peer_reply(self->peer, &in->header,
-                   &(msg_t){MSG_REWOUND, .rewound = {started.before, started.goal}}, NULL);
+                   &(msg_t){MSG_REWOUND, .rewound = {started.before, started.goal, started.others}},
+                   NULL);
         return;
     }
     change_add(&change, (event_t){EVENT_REWIND_STARTED, .rewind_started = started});

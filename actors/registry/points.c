@@ -1,11 +1,16 @@
 #include "actors/registry/points.h"
 
 #include "actors/registry/catalog.h"
+#include "proto/base/text.h"
 #include "proto/session.h"
 
 #include <inttypes.h>
 
-#define POINT_FIELDS(F) F(int64, turn, OPTIONAL) F(str, tree, OPTIONAL) F(str, shared, OPTIONAL)
+/* Of the search for the sessions that have run since a point. */
+enum { SEARCHED_COUNT_MAX = 1000, OTHER_COUNT_MAX = 5 };
+
+#define POINT_FIELDS(F)                                                                            \
+    F(int64, turn, OPTIONAL) F(str, tree, OPTIONAL) F(str, shared, OPTIONAL) F(int64, seq, OPTIONAL)
 PRIVATE_RECORD(point, POINT_FIELDS);
 
 static int64_t place_before(int64_t turn)
@@ -34,12 +39,13 @@ void points_index(registry_t *self, const event_t *event)
     int64_t place = place_before(event->turn);
     point_t point;
     if (event->type == EVENT_TURN_SAVED) {
-        point = (point_t){event->turn, event->turn_saved.tree, event->turn_saved.shared};
+        point =
+            (point_t){event->turn, event->turn_saved.tree, event->turn_saved.shared, event->seq};
     } else {
         const char *last = store_previous(self->store, prefix, NULL, self->scratch);
         int64_t last_place = last ? store_key_number(last) : 0;
         place = place_after(last_place / 2);
-        point = (point_t){.tree = event->rewind_ended.saved};
+        point = (point_t){.tree = event->rewind_ended.saved, .seq = event->seq};
         if (!point.tree || place == last_place)
             return;
     }
@@ -104,6 +110,39 @@ int points_before(registry_t *self, const session_t *session, int64_t turn, cons
     }
     return err_set(err, "cannot rewind the files: %s; --chat rewinds the conversation alone",
                    arena_strdup(self->scratch, err->text));
+}
+
+/* The seq at which the session last had a point of this tree, or for NULL of any; or 0. */
+static int64_t last_taken(registry_t *self, const char *session, const char *tree)
+{
+    const char *prefix = catalog_prefix(self, "point", session);
+    for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
+        point_t point;
+        store_get(self->store, key, &kind_point, &point, self->scratch);
+        if (!tree || text_equal(point.tree, tree))
+            return point.seq;
+    }
+    return 0;
+}
+
+str_list_t points_others_since(registry_t *self, const session_t *session, const char *tree)
+{
+    str_list_t others = {0};
+    int64_t since = last_taken(self, session->id, tree);
+    const char *key = NULL;
+    for (int count = 0; since && count < SEARCHED_COUNT_MAX && others.count < OTHER_COUNT_MAX;
+         count++) {
+        key = store_previous(self->store, PREFIX_RECENT, key, self->scratch);
+        if (!key || store_key_number(key) <= since)
+            break;
+        const char *id = catalog_marked(self, key);
+        session_t other;
+        if (id && !text_equal(id, session->id) && catalog_session(self, id, &other) == ROW_FOUND &&
+            text_equal(session_top(&other), session_top(session)) &&
+            last_taken(self, id, NULL) > since)
+            *LIST_PUSH(self->scratch, &others) = other.name ? other.name : other.id;
+    }
+    return others;
 }
 
 static int find_points(registry_t *self, const session_t *session, int64_t turn,

@@ -16,3 +16,7 @@ int points_check_turn(const session_t *session, int64_t turn, err_t *err);
  * `tree` is NULL if nothing has run since then. */
 int points_before(registry_t *self, const session_t *session, int64_t turn, const char **tree,
                   err_t *err);
+
+/* A few of the sessions, by name or id, that have begun a turn or rewound the files in the same
+ * checkout since this one had that point. */
+str_list_t points_others_since(registry_t *self, const session_t *session, const char *tree);

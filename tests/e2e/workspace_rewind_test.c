@@ -186,3 +186,21 @@ HOST_TEST(rewind, g34_what_the_user_edits_before_it_is_completed_has_a_way_back)
     TROUPE_OK("rewind", id, "--undo");
     ASSERT_TEXT(SH("cat a b c"), "new\nnew\nmine\n");
 }
+
+HOST_TEST(rewind, it_names_the_sessions_whose_later_work_it_takes_back)
+{
+    repo_make("echo old > a");
+    TROUPE_OK("run", "--name", "earlier", "--shell", "echo 1 > b");
+    const char *id = repo_session("echo new > a");
+    TROUPE_OK("run", "--name", "later", "--shell", "echo 2 > c");
+    TROUPE_OK("run", "--name", "aside", "--worktree", "--shell", "echo 3 > d");
+    TROUPE_OK("pause", "earlier");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id, "--dry-run"), 0)->err, "Session later");
+    const char *said = ASSERT_EXIT(TROUPE("rewind", id), 0)->err;
+
+    cr_assert(test_count(said, "Session ") == 1 && strstr(said, "Session later"), "%s", said);
+    cr_assert(test_exists("b") && !test_exists("c"));
+    ASSERT_LACKS(ASSERT_EXIT(TROUPE("rewind", id, "--undo"), 0)->err, "Session ");
+    cr_assert(test_exists("c"));
+}

@@ -91,6 +91,10 @@ static int run_rewind(cli_t *cli)
         return -1;
     const char *tree = reply.rewound.goal.tree;
     const char *what = describe_rewind(cli->arena, &reply.rewound);
+    LIST_EACH (other, &reply.rewound.others)
+        say(STYLE_NOTE,
+            "Session %s has run in this folder since, and what it changed %s taken back too",
+            *other, rewind->dry_run ? "would be" : "is");
     if (rewind->dry_run) {
         buf_printf(out_buffer(), "Would rewind %s\n", what);
         return tree ? print_diff(cli, (diff_msg_t){*session, .to = tree, .stat = true})
