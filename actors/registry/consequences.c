@@ -169,7 +169,8 @@ static bool is_barred(change_t *self, call_t call, json_object *input)
     const turn_t *turn = session_current(&self->session);
     settings_t settings;
     catalog_settings(self->registry, turn->settings, &settings);
-    const char *subject = tool_subject(scratch, call.name, input);
+    const char *subject = tool_first_param(call.name, input);
+    subject = subject ? subject : "";
     const char *denying = rule_for(&self->session.deny, call.name, subject);
     if (!denying)
         denying = rule_for(&settings.rules.deny, call.name, subject);

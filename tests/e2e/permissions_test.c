@@ -180,6 +180,10 @@ HOST_TEST(permissions, a_rule_denies_or_asks_a_tool_that_every_mode_leaves_free)
     HOST_CONFIG("{'permissions':{'deny':['agent','plan','task_kill(t1)']}}");
     for (size_t i = 0; i < ARRAY_COUNT(calls); i++)
         ASSERT_TEXT(outcome("auto", test_json(calls[i])), "denied");
+    HOST_CONFIG("{'permissions':{'deny':['agent(*deploy)']}}");
+    const char *job = arena_printf(test_arena(), "%0300d and deploy", 0);
+    ASSERT_TEXT(outcome("auto", test_json("{'name':'agent','input':{'prompt':%s}}", job)),
+                "denied");
 
     HOST_CONFIG("{'permissions':{'ask':['agent','plan','task_kill']}}");
     for (size_t i = 0; i < ARRAY_COUNT(calls); i++)
