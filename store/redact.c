@@ -15,6 +15,13 @@ static int longest_first(const void *one, const void *other)
     return (size < other_size) - (size > other_size);
 }
 
+/* All of the text if it lacks the mark, as it may in what a peer has sent. */
+static const char *after(const char *text, const char *mark)
+{
+    const char *at = strstr(text, mark);
+    return at ? at + strlen(mark) : text;
+}
+
 /* With the parts that a server may quote by themselves: a header's token, and a URL's query. */
 static str_list_t secrets_of(arena_t *arena, const server_t *server)
 {
@@ -22,9 +29,9 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
     if (!server)
         return secrets;
     LIST_EACH (variable, &server->env)
-        *LIST_PUSH(arena, &secrets) = strchr(*variable, '=') + 1;
+        *LIST_PUSH(arena, &secrets) = after(*variable, "=");
     LIST_EACH (header, &server->headers) {
-        const char *value = strchr(*header, ':') + 1;
+        const char *value = after(*header, ":");
         value += strspn(value, " \t");
         *LIST_PUSH(arena, &secrets) = value;
         if (strchr(value, ' '))
@@ -32,7 +39,7 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
     }
     if (server->url) {
         *LIST_PUSH(arena, &secrets) = server->url;
-        const char *path = strpbrk(strstr(server->url, "//") + 2, "/?");
+        const char *path = strpbrk(after(server->url, "//"), "/?");
         for (const char *at = path; at; at = strchr(at + 1, '='))
             *LIST_PUSH(arena, &secrets) = arena_copy(arena, at + 1, strcspn(at + 1, "&"));
     }
@@ -64,6 +71,15 @@ const char *redact_line(arena_t *arena, const server_t *server, const char *text
 {
     return text_line(arena, redact_trouble(arena, server, (bytes_t){text, strlen(text)}),
                      LINE_SIZE_MAX);
+}
+
+bytes_t redact_servers(arena_t *arena, const server_list_t *servers, bytes_t bytes)
+{
+    for (size_t i = 0; servers && i < servers->count; i++) {
+        const char *text = redact_trouble(arena, &servers->items[i], bytes);
+        bytes = (bytes_t){text, strlen(text)};
+    }
+    return bytes;
 }
 
 const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end)

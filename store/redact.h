@@ -14,6 +14,9 @@ NEVER_NULL const char *redact_trouble(arena_t *arena, const server_t *server, by
 /* The same on one line of a bounded length. */
 NEVER_NULL const char *redact_line(arena_t *arena, const server_t *server, const char *text);
 
+/* The same as redact_trouble, for an agent that has been given these servers, which may be NULL. */
+bytes_t redact_servers(arena_t *arena, const server_list_t *servers, bytes_t bytes);
+
 /* More is read than shown, so that the cut cannot leave a piece of a secret. */
 enum { LAST_WORDS_READ_SIZE = 64 * KIB };
 

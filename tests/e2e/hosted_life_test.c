@@ -308,3 +308,18 @@ HOST_TEST(hosted_failure, an_error_for_a_prompt_fails_its_turn_and_spares_the_pr
     TROUPE_OK("run", "-s", "it", "next");
     cr_assert_eq(hosted_count("start"), 1);
 }
+
+HOST_TEST(hosted_life, what_it_quotes_of_its_mcp_servers_as_it_fails_stays_out_of_the_log)
+{
+    static const char *const failures[] = {
+        "'session/new':[{'log':'cannot start with hunter2-hunter2'},{'exit':1}]",
+        "'session/new':[{'print':'cannot start with hunter2-hunter2'},{'exit':1}]",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(failures); i++) {
+        hosted_config(failures[i],
+                      "'mcpServers':{'db':{'command':'db','env':{'PW':'hunter2-hunter2'}}},");
+        ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--agent", "mine", "hi"), 1)->err,
+                   "cannot start with [redacted]");
+    }
+    ASSERT_LACKS(TROUPE_OK("log", "--all", "--json"), "hunter2");
+}

@@ -137,14 +137,23 @@ static void launch(guest_t *self, arena_t *arena)
         give_up(self, arena, "could not start", &err);
 }
 
+/* NULL if the turn's secrets are not known. */
+static const server_list_t *servers_of(const guest_t *self, arena_t *arena)
+{
+    if (!self->secrets)
+        return NULL;
+    server_list_t *servers = arena_alloc(arena, sizeof *servers);
+    *servers = letters_servers(arena, self->work, self->secrets, self->guests->actor->home);
+    return servers;
+}
+
 static void deliver(guest_t *self, arena_t *arena)
 {
     const bookmark_t *mark = &self->work->bookmark;
     lodging_t *lodging = &self->lodging;
     err_t err;
     LIST_EACH (letter, &mark->letters) {
-        const char *text =
-            letter_text(arena, letter, self->work, self->secrets, self->guests->actor->home);
+        const char *text = letter_text(arena, letter, self->work, servers_of(self, arena));
         if (text && keeper_send(self->guests->keepers, lodging->id, letter->number,
                                 (bytes_t){text, strlen(text)}, &err) != 0) {
             give_up(self, arena, "could not be written to", &err);
@@ -186,7 +195,8 @@ static const char *last_words(const guest_t *self, arena_t *arena)
         return "";
     excerpt_t end =
         keeper_last_words(self->guests->keepers, arena, self->lodging.id, LAST_WORDS_READ_SIZE);
-    return redact_last_words(arena, &self->secrets->agent, end.bytes);
+    return redact_last_words(arena, &self->secrets->agent,
+                             redact_servers(arena, servers_of(self, arena), end.bytes));
 }
 
 static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim, sight_t *sight)
@@ -319,6 +329,7 @@ static void take_step(guest_t *self, arena_t *arena)
 
     step_t step = step_begin(arena, self->work, self->secrets ? &self->secrets->agent : NULL);
     step.output = home_output(arena, self->guests->actor->home, step.session.id);
+    step.servers = lines.size ? servers_of(self, arena) : NULL;
     hearing_take(&step, lines);
     life_decide(&step, &sight);
     if (step_has_news(&step))

@@ -33,8 +33,7 @@ static void put_server(buf_t *out, const server_t *server, arena_t *arena)
     buf_putc(out, '}');
 }
 
-/* A client's, and then those of the config's that have other names. */
-static const char *servers_of(arena_t *arena, const work_t *work, const secrets_t *secrets,
+server_list_t letters_servers(arena_t *arena, const work_t *work, const secrets_t *secrets,
                               const home_t *home)
 {
     const hosted_process_t *process = &work->bookmark.process;
@@ -43,14 +42,22 @@ static const char *servers_of(arena_t *arena, const work_t *work, const secrets_
         given = (secrets_t){0};
     const server_list_t lists[] = {given.servers, secrets->servers};
     str_list_t names = {0};
-    buf_t out = {0};
+    server_list_t servers = {0};
     for (size_t i = 0; i < ARRAY_COUNT(lists); i++) {
         LIST_EACH (server, &lists[i]) {
             if (!str_list_has(&names, server->name) && (!server->url || process->speaks_http))
-                put_server(&out, server, arena);
+                *LIST_PUSH(arena, &servers) = *server;
             str_list_add(&names, server->name, arena);
         }
     }
+    return servers;
+}
+
+static const char *servers_json(arena_t *arena, const server_list_t *servers)
+{
+    buf_t out = {0};
+    LIST_EACH (server, servers)
+        put_server(&out, server, arena);
     return buf_finish(&out, arena);
 }
 
@@ -74,14 +81,14 @@ static const char *blocks_of(arena_t *arena, const prompt_event_t *prompt)
 }
 
 const char *letter_text(arena_t *arena, const hosted_letter_t *letter, const work_t *work,
-                        const secrets_t *secrets, const home_t *home)
+                        const server_list_t *servers)
 {
     if (letter->kind == LETTER_TEXT)
         return letter->text;
     const session_t *session = &work->session;
     const char *conversation = work->bookmark.conversation;
     const prompt_event_t *prompt = work_prompt(work);
-    if (!session_is_relayed(session) || session_is_ending(session) || !secrets)
+    if (!session_is_relayed(session) || session_is_ending(session) || !servers)
         return NULL;
     buf_t out = {0};
     if (letter->kind == LETTER_INITIALIZE)
@@ -91,12 +98,12 @@ const char *letter_text(arena_t *arena, const hosted_letter_t *letter, const wor
                             TROUPE_VERSION);
     else if (letter->kind == LETTER_NEW)
         jsonrpc_put_request(&out, letter->number, "session/new", "{'cwd':%s,'mcpServers':[%j]}",
-                            session->cwd, servers_of(arena, work, secrets, home));
+                            session->cwd, servers_json(arena, servers));
     else if (letter->kind != LETTER_PROMPT)
         jsonrpc_put_request(&out, letter->number,
                             letter->kind == LETTER_RESUME ? "session/resume" : "session/load",
                             "{'sessionId':%s,'cwd':%s,'mcpServers':[%j]}", conversation,
-                            session->cwd, servers_of(arena, work, secrets, home));
+                            session->cwd, servers_json(arena, servers));
     else if (prompt)
         jsonrpc_put_request(&out, letter->number, "session/prompt",
                             "{'sessionId':%s,'prompt':[%j]}", conversation,

@@ -5,6 +5,12 @@
 #include "actors/capability/agents/step.h"
 #include "store/home.h"
 
-/* Its line; or NULL if its turn has been stopped since, and so it must not be sent. */
+/* The MCP servers that the process is given: a client's, and then those of the config's that have
+ * other names. */
+server_list_t letters_servers(arena_t *arena, const work_t *work, const secrets_t *secrets,
+                              const home_t *home);
+
+/* Its line; or NULL if it must not be sent, since its turn has been stopped, or has lost its
+ * secrets and so has no `servers`. */
 const char *letter_text(arena_t *arena, const hosted_letter_t *letter, const work_t *work,
-                        const secrets_t *secrets, const home_t *home);
+                        const server_list_t *servers);

@@ -8,6 +8,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "store/agents.h"
+#include "store/redact.h"
 
 #include <string.h>
 
@@ -73,7 +74,9 @@ static const char *reason_of(step_t *self, const jsonrpc_t *response)
                              : json_text(self->arena, response->data);
     const char *whole =
         arena_printf(self->arena, *detail ? "%s (%s)" : "%s%s", response->error, detail);
-    return text_line(self->arena, step_presentable(self, (bytes_t){whole, strlen(whole)}),
+    return text_line(self->arena,
+                     step_presentable(self, redact_servers(self->arena, self->servers,
+                                                           (bytes_t){whole, strlen(whole)})),
                      REASON_SIZE_MAX);
 }
 

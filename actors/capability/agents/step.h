@@ -8,10 +8,11 @@
 
 typedef struct {
     arena_t *arena;
-    const work_t *work;      /* as it is stored */
-    const server_t *program; /* the agent's; NULL if it is not known */
-    const char *output;      /* the folder for what is too long for the log */
-    session_t session;       /* with the events so far */
+    const work_t *work;           /* as it is stored */
+    const server_t *program;      /* the agent's; NULL if it is not known */
+    const server_list_t *servers; /* of MCP, which its errors may quote; likewise */
+    const char *output;           /* the folder for what is too long for the log */
+    session_t session;            /* with the events so far */
     bookmark_t mark;
     event_list_t events;
     buf_t piece; /* the text that the last event, a piece, has grown to */
