@@ -105,6 +105,23 @@ HOST_TEST(acp_history, G31_a_rewind_heeds_its_revision_and_takes_back_what_it_is
     ACP_AWAIT_TEXT(acp, "Rewound");
 }
 
+HOST_TEST(acp_history, a_replay_leaves_out_the_turns_that_are_rewound_for_as_long_as_they_are)
+{
+    acp_t *acp = acp_open("{}");
+    const char *id = two_turns(acp);
+    TROUPE_OK("rewind", id, "--chat");
+    TROUPE_OK("run", "-s", id, "CHARLIE");
+
+    acp_load(acp = acp_open("{}"), id);
+    ASSERT_TEXT(acp_said(acp, "user_message_chunk"), "ALPHACHARLIE");
+    cr_assert_eq(test_count(acp_said(acp, "agent_message_chunk"), "ewound"), 1);
+
+    TROUPE_OK("rewind", id, "--undo");
+    ACP_AWAIT_TEXT(acp, "Rewound");
+    acp_load(acp = acp_open("{}"), id);
+    ASSERT_TEXT(acp_said(acp, "user_message_chunk"), "ALPHABRAVO");
+}
+
 HOST_TEST(acp_history, G35_deleting_spares_unmerged_work)
 {
     repo_make("echo old > a");

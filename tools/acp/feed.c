@@ -1,6 +1,7 @@
 #include "tools/acp/feed.h"
 
 #include "proto/base/text.h"
+#include "proto/session.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/card.h"
 
@@ -26,6 +27,7 @@ void feed_destroy(feed_t **self_p)
     follower_stop(&self->follower);
     map_destroy(&self->cards, card_free);
     map_destroy(&self->queued, free);
+    free(self->loaded);
     free(self);
     *self_p = NULL;
 }
@@ -205,7 +207,7 @@ static void on_rewound(feed_t *self, const event_t *event)
     const range_list_t *rewound = &event->rewind_ended.rewound;
     if (!event->rewind_ended.failure)
         remark(self, rewound->count ? "*Rewound: the model no longer sees some of the turns above*"
-                                    : "*Rewound: the model sees all of the turns above*");
+                                    : "*Rewound: the model sees all of the session's turns*");
 }
 
 static void on_compacted(feed_t *self, const event_t *event)
@@ -249,11 +251,25 @@ static show_fn *const rows[EVENT_COUNT] = {
     [EVENT_DAMAGED] = on_notice,
 };
 
+/* A load leaves out the turns that had been rewound, and says so once for each run of them. */
+static bool leave_out(feed_t *self, const event_t *event)
+{
+    const session_t *loaded = self->loaded;
+    if (!loaded || !event->seq || event->seq > loaded->revision)
+        return false;
+    LIST_EACH (range, &loaded->rewound)
+        if (event->type == EVENT_TURN_ENDED && event->turn == range->last)
+            remark(self, range->first == range->last ? "*A turn here has been rewound*"
+                                                     : "*Some turns here have been rewound*");
+    return event->type == EVENT_REWIND_STARTED || event->type == EVENT_REWIND_ENDED ||
+           ranges_hold(&loaded->rewound, event->turn);
+}
+
 /* A prompt is answered at the head, after the usage that the state there gives; or sooner, if more
  * is to be shown, which its editor would take for part of that turn. */
 void feed_show(feed_t *self, const event_t *event)
 {
-    if (!rows[event->type])
+    if (!rows[event->type] || leave_out(self, event))
         return;
     if (self->has_ends && !self->replaying) {
         self->has_ends = false;

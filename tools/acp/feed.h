@@ -9,7 +9,8 @@ typedef struct {
     pane_t *pane;
     follower_t follower;
     bool replaying;
-    bool has_ends; /* it has shown the end of a turn whose prompt is not yet answered */
+    session_t *loaded; /* as it was when its replay began */
+    bool has_ends;     /* it has shown the end of a turn whose prompt is not yet answered */
 
     map_t *cards;  /* the calls that have no result yet */
     map_t *queued; /* by turn, the prompts that are shown when it starts */

@@ -216,6 +216,7 @@ void pane_load(pane_t *self)
 {
     self->replay = follow(self, 0);
     self->replay->replaying = true;
+    self->replay->loaded = record_clone(&kind_session, self->state);
     pane_pace(self);
 }
 
