@@ -25,14 +25,14 @@ typedef struct {
     int64_t released;
     int64_t delivered; /* the last step whose letters it has been given */
     char *trouble;     /* why it cannot be used, though it may be running */
-} lodging_t;
+} instance_t;
 
 typedef struct {
     guests_t *guests;
     work_t *work;
     secrets_t *secrets; /* of the latest hosted turn */
     char *secrets_name;
-    lodging_t lodging;
+    instance_t instance;
 
     request_t relay;
     alarm_t review;
@@ -55,11 +55,11 @@ static void review_in(guest_t *self, int64_t delay_ms)
     peer_after(peer_of(self), &self->review, delay_ms, review, self);
 }
 
-static void lodging_clear(lodging_t *self)
+static void instance_clear(instance_t *self)
 {
     free(self->id);
     free(self->trouble);
-    *self = (lodging_t){0};
+    *self = (instance_t){0};
 }
 
 static void guest_free(void *object)
@@ -69,7 +69,7 @@ static void guest_free(void *object)
     request_cancel(&self->relay);
     alarm_cancel(&self->review);
     alarm_cancel(&self->deadline);
-    lodging_clear(&self->lodging);
+    instance_clear(&self->instance);
     free(self->waiting_for);
     free(self->secrets_name);
     free(self->secrets);
@@ -89,13 +89,13 @@ static void follow_bookmark(guest_t *self, arena_t *arena)
 {
     const bookmark_t *mark = &self->work->bookmark;
     const char *id = arena_printf(arena, "%s.%" PRId64, self->work->session.id, mark->launches);
-    if (text_equal(self->lodging.id, mark->process.phase ? id : NULL))
+    if (text_equal(self->instance.id, mark->process.phase ? id : NULL))
         return;
-    if (self->lodging.id)
-        evict(self->guests->keepers, self->lodging.id);
-    lodging_clear(&self->lodging);
-    self->lodging.id = mark->process.phase ? mem_strdup(id) : NULL;
-    self->lodging.scanned = self->lodging.whole = mark->process.offset;
+    if (self->instance.id)
+        evict(self->guests->keepers, self->instance.id);
+    instance_clear(&self->instance);
+    self->instance.id = mark->process.phase ? mem_strdup(id) : NULL;
+    self->instance.scanned = self->instance.whole = mark->process.offset;
 }
 
 static int read_secrets(guest_t *self, arena_t *arena, err_t *err)
@@ -121,7 +121,7 @@ static errand_t errand_of(const guest_t *self, arena_t *arena)
 
 static void give_up(guest_t *self, arena_t *arena, const char *what, const err_t *err)
 {
-    mem_assign(&self->lodging.trouble, arena_printf(arena, "%s: %s", what, err->text));
+    mem_assign(&self->instance.trouble, arena_printf(arena, "%s: %s", what, err->text));
 }
 
 static bool is_of_this_boot(const guest_t *self)
@@ -133,7 +133,7 @@ static void launch(guest_t *self, arena_t *arena)
 {
     errand_t errand = errand_of(self, arena);
     err_t err;
-    if (keeper_start(self->guests->keepers, self->lodging.id, &errand, &err) != 0)
+    if (keeper_start(self->guests->keepers, self->instance.id, &errand, &err) != 0)
         give_up(self, arena, "could not start", &err);
 }
 
@@ -150,17 +150,17 @@ static const server_list_t *servers_of(const guest_t *self, arena_t *arena)
 static void deliver(guest_t *self, arena_t *arena)
 {
     const bookmark_t *mark = &self->work->bookmark;
-    lodging_t *lodging = &self->lodging;
+    instance_t *instance = &self->instance;
     err_t err;
     LIST_EACH (letter, &mark->letters) {
         const char *text = letter_text(arena, letter, self->work, servers_of(self, arena));
-        if (text && keeper_send(self->guests->keepers, lodging->id, letter->number,
+        if (text && keeper_send(self->guests->keepers, instance->id, letter->number,
                                 (bytes_t){text, strlen(text)}, &err) != 0) {
             give_up(self, arena, "could not be written to", &err);
             return;
         }
     }
-    lodging->delivered = mark->step;
+    instance->delivered = mark->step;
 }
 
 /* Does what the bookmark says, and gives how the process then stands. */
@@ -168,23 +168,23 @@ static claim_t obey(guest_t *self, arena_t *arena)
 {
     const hosted_process_t *process = &self->work->bookmark.process;
     keepers_t *keepers = self->guests->keepers;
-    lodging_t *lodging = &self->lodging;
+    instance_t *instance = &self->instance;
     if (!is_of_this_boot(self))
         return (claim_t){0};
-    claim_t claim = keeper_inspect(keepers, lodging->id);
+    claim_t claim = keeper_inspect(keepers, instance->id);
     if (claim.phase == CLAIM_BLANK && process->phase == PHASE_GREETING && !process->offset &&
         self->secrets && session_is_relayed(&self->work->session)) {
         launch(self, arena);
-        claim = keeper_inspect(keepers, lodging->id);
+        claim = keeper_inspect(keepers, instance->id);
     }
     if (claim.phase == CLAIM_STRAYS ||
         (claim.phase == CLAIM_RUNNING && process->phase == PHASE_CLOSING))
-        keeper_stop(keepers, lodging->id);
-    else if (claim.phase == CLAIM_RUNNING && lodging->delivered != self->work->bookmark.step)
+        keeper_stop(keepers, instance->id);
+    else if (claim.phase == CLAIM_RUNNING && instance->delivered != self->work->bookmark.step)
         deliver(self, arena);
-    if (process->offset - lodging->released >= RELEASE_SIZE_MIN &&
-        keeper_release(keepers, lodging->id, process->offset, &(err_t){0}) == 0)
-        lodging->released = process->offset;
+    if (process->offset - instance->released >= RELEASE_SIZE_MIN &&
+        keeper_release(keepers, instance->id, process->offset, &(err_t){0}) == 0)
+        instance->released = process->offset;
     return claim;
 }
 
@@ -194,20 +194,21 @@ static const char *last_words(const guest_t *self, arena_t *arena)
     if (!self->secrets)
         return "";
     excerpt_t end =
-        keeper_last_words(self->guests->keepers, arena, self->lodging.id, LAST_WORDS_READ_SIZE);
+        keeper_last_words(self->guests->keepers, arena, self->instance.id, LAST_WORDS_READ_SIZE);
     return redact_last_words(arena, &self->secrets->agent,
                              redact_servers(arena, servers_of(self, arena), end.bytes));
 }
 
-static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim, sight_t *sight)
+static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim,
+                     standing_t *standing)
 {
     errand_t errand = self->secrets ? errand_of(self, arena) : (errand_t){0};
-    sight->fate = errand_outcome(self->secrets ? &errand : NULL, claim, arena);
+    standing->fate = errand_outcome(self->secrets ? &errand : NULL, claim, arena);
     if (claim->ending == ENDING_NO_PROGRAM)
-        sight->fate = arena_printf(arena, "%s; %s", sight->fate,
-                                   agents_how_to_install(arena, self->work->session.agent));
-    sight->by_itself = !claim->cut && claim->ending != ENDING_LOST &&
-                       !(claim->ending == ENDING_SIGNALLED && claim->code == SIGKILL);
+        standing->fate = arena_printf(arena, "%s; %s", standing->fate,
+                                      agents_how_to_install(arena, self->work->session.agent));
+    standing->by_itself = !claim->cut && claim->ending != ENDING_LOST &&
+                          !(claim->ending == ENDING_SIGNALLED && claim->code == SIGKILL);
 }
 
 /* Its output. */
@@ -217,24 +218,25 @@ static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim, 
 static bytes_t read_lines(guest_t *self, arena_t *arena, bool *drained)
 {
     keepers_t *keepers = self->guests->keepers;
-    lodging_t *lodging = &self->lodging;
+    instance_t *instance = &self->instance;
     int64_t offset = self->work->bookmark.process.offset;
     *drained = false;
-    if (lodging->whole < offset)
-        lodging->scanned = lodging->whole = offset;
-    if (lodging->whole - offset < READ_SIZE) {
+    if (instance->whole < offset)
+        instance->scanned = instance->whole = offset;
+    if (instance->whole - offset < READ_SIZE) {
         bytes_t news =
-            keeper_receive(keepers, arena, lodging->id, lodging->scanned, READ_SIZE).bytes;
+            keeper_receive(keepers, arena, instance->id, instance->scanned, READ_SIZE).bytes;
         const char *end = memrchr(news.data, '\n', news.size);
         if (end)
-            lodging->whole = lodging->scanned + (end - news.data) + 1;
-        lodging->scanned += (int64_t)news.size;
+            instance->whole = instance->scanned + (end - news.data) + 1;
+        instance->scanned += (int64_t)news.size;
         *drained = news.size < READ_SIZE;
     }
-    if (lodging->scanned - lodging->whole > CONTENT_SIZE_MAX)
-        mem_assign(&lodging->trouble, arena_printf(arena, "sent a message over the limit of %d MiB",
-                                                   CONTENT_SIZE_MAX / MIB));
-    return keeper_receive(keepers, arena, lodging->id, offset, (size_t)(lodging->whole - offset))
+    if (instance->scanned - instance->whole > CONTENT_SIZE_MAX)
+        mem_assign(
+            &instance->trouble,
+            arena_printf(arena, "sent a message over the limit of %d MiB", CONTENT_SIZE_MAX / MIB));
+    return keeper_receive(keepers, arena, instance->id, offset, (size_t)(instance->whole - offset))
         .bytes;
 }
 
@@ -281,8 +283,8 @@ static void on_relayed(void *context, const envelope_t *in)
     if (in->msg.type == MSG_RELAYED) {
         learn(self, &in->msg.relayed.work);
     } else if (in->msg.refused.code == REFUSAL_UNKNOWN) {
-        if (self->lodging.id)
-            evict(self->guests->keepers, self->lodging.id);
+        if (self->instance.id)
+            evict(self->guests->keepers, self->instance.id);
         guest_free(self);
     } else {
         log_line("a step of %s was refused: %s", self->work->session.id, in->msg.refused.reason);
@@ -308,33 +310,33 @@ static void relay(guest_t *self, step_t *step)
 
 static void take_step(guest_t *self, arena_t *arena)
 {
-    sight_t sight = {.boot = keepers_boot(self->guests->keepers), .drained = true};
+    standing_t standing = {.boot = keepers_boot(self->guests->keepers), .drained = true};
     bytes_t lines = {0};
     err_t err;
     if (read_secrets(self, arena, &err) != 0)
-        sight.lacking = err.text;
-    if (self->lodging.id) {
+        standing.lacking = err.text;
+    if (self->instance.id) {
         /* First, so that all that it wrote before its end is there to be read. */
         claim_t claim = obey(self, arena);
         if (is_of_this_boot(self) && self->work->bookmark.process.phase != PHASE_CLOSING)
-            lines = read_lines(self, arena, &sight.drained);
+            lines = read_lines(self, arena, &standing.drained);
         if (claim.phase == CLAIM_BLANK || claim.phase == CLAIM_OVER)
-            see_fate(self, arena, &claim, &sight);
-        sight.has_exited = claim.phase != CLAIM_RUNNING;
-        sight.last_words = sight.fate ? last_words(self, arena) : "";
-        sight.trouble = self->lodging.trouble;
+            see_fate(self, arena, &claim, &standing);
+        standing.has_exited = claim.phase != CLAIM_RUNNING;
+        standing.last_words = standing.fate ? last_words(self, arena) : "";
+        standing.trouble = self->instance.trouble;
     }
     keep_deadline(self, arena);
-    sight.overdue = self->overdue;
+    standing.overdue = self->overdue;
 
     step_t step = step_begin(arena, self->work, self->secrets ? &self->secrets->agent : NULL);
     step.output = home_output(arena, self->guests->actor->home, step.session.id);
     step.servers = lines.size ? servers_of(self, arena) : NULL;
     hearing_take(&step, lines);
-    life_decide(&step, &sight);
+    life_decide(&step, &standing);
     if (step_has_news(&step))
         relay(self, &step);
-    else if (!sight.drained)
+    else if (!standing.drained)
         review_in(self, 1);
 }
 
@@ -384,7 +386,7 @@ void guests_sweep(guests_t *self)
         guest_t *guest = owner_of(self, *id);
         if (guest)
             follow_bookmark(guest, self->actor->scratch);
-        if (!guest || !text_equal(guest->lodging.id, *id))
+        if (!guest || !text_equal(guest->instance.id, *id))
             evict(self->keepers, *id);
     }
 }

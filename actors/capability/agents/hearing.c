@@ -134,7 +134,7 @@ static void take(step_t *self, bytes_t line)
     else if (message.kind == JSONRPC_NOTIFICATION)
         on_notification(self, &message);
     else if (message.kind == JSONRPC_RESPONSE)
-        life_on_response(self, &message);
+        responses_take(self, &message);
     else if (text_equal(message.method, "session/request_permission"))
         calls_on_request(self, &message);
     else

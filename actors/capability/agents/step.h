@@ -30,7 +30,7 @@ typedef struct {
     const char *last_words;
     const char *trouble; /* it cannot be used: "could not be written to" */
     const char *lacking; /* why the turn's secrets cannot be read */
-} sight_t;
+} standing_t;
 
 /* step.c */
 
@@ -73,12 +73,25 @@ const prompt_event_t *work_prompt(const work_t *work);
 
 void hearing_take(step_t *self, bytes_t lines);
 
+/* responses.c */
+
+void responses_take(step_t *self, const jsonrpc_t *response);
+
 /* life.c */
 
-void life_on_response(step_t *self, const jsonrpc_t *response);
-void life_decide(step_t *self, const sight_t *sight);
+#define STARTS_OVER "the next prompt starts over, without this conversation"
 
-/* Ends the process, and then fails the turn, if there is one, with "the agent NAME " and this. */
+void life_decide(step_t *self, const standing_t *standing);
+
+bool life_can_reopen(const bookmark_t *mark);
+
+/* Posts a request, whose response the process awaits in this phase. */
+void life_ask(step_t *self, hosted_phase_t phase, letter_kind_t kind);
+
+/* With "the agent NAME " and this. */
+void life_fail_turn(step_t *self, const char *what);
+
+/* The same, if there is a turn, once the process has been ended. */
 PRINTF_LIKE(2) void life_give_up(step_t *self, const char *format, ...);
 
 /* How long the bookmark may stand as it is; 0 for ever. */

@@ -27,7 +27,7 @@ enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10 };
 PRIVATE_RECORD(sent, SENT_FIELDS);
 
 /* It lives in its job's arena. */
-typedef struct commission {
+typedef struct open_call {
     crew_t *crew;
     job_t *job;
     seat_t *seat;
@@ -37,14 +37,14 @@ typedef struct commission {
     bool over;
     int round_count;
     alarm_t limit;
-} commission_t;
+} open_call_t;
 
 static const char *key_of(mcp_t *mcp, const char *session)
 {
     return arena_printf(mcp->actor->scratch, PREFIX_CALL "%s", session);
 }
 
-static void save(commission_t *self)
+static void save(open_call_t *self)
 {
     mcp_t *mcp = self->crew->mcp;
     store_put(mcp->actor->store, key_of(mcp, self->job->session), &kind_sent, &self->sent);
@@ -73,7 +73,7 @@ const char *call_objection(mcp_t *mcp, const job_t *job)
 
 /* Ends. */
 
-static void finish(commission_t *self, tool_finished_event_t result)
+static void finish(open_call_t *self, tool_finished_event_t result)
 {
     self->over = true;
     alarm_cancel(&self->limit);
@@ -81,34 +81,34 @@ static void finish(commission_t *self, tool_finished_event_t result)
 }
 
 /* `what` follows the server's name, and `advice` is a sentence. */
-static void fail(commission_t *self, result_t status, const char *what, const char *advice)
+static void fail(open_call_t *self, result_t status, const char *what, const char *advice)
 {
     const char *output = arena_printf(self->job->arena, "The MCP server \"%s\" %s\n%s",
                                       self->seat->server.name, what, advice);
     finish(self, (tool_finished_event_t){.status = status, .output = output});
 }
 
-static void give_up(commission_t *self, result_t status, const char *what)
+static void give_up(open_call_t *self, result_t status, const char *what)
 {
     link_end_call(self->link);
     fail(self, status, what, MAY_HAVE_ACTED);
 }
 
-static int64_t limit_of(const commission_t *self)
+static int64_t limit_of(const open_call_t *self)
 {
     return self->seat->server.limit_ms > 0 ? self->seat->server.limit_ms : LIMIT_S * SECOND_MS;
 }
 
 static void on_limit(void *context)
 {
-    commission_t *self = context;
+    open_call_t *self = context;
     give_up(self, RESULT_ERROR,
             arena_printf(self->job->arena,
                          "timed out: it gave no answer and no sign of progress for %g s.",
                          (double)limit_of(self) / SECOND_MS));
 }
 
-static void wind_up(commission_t *self)
+static void restart_limit(open_call_t *self)
 {
     peer_after(self->crew->mcp->actor->peer, &self->limit, limit_of(self), on_limit, self);
 }
@@ -116,7 +116,7 @@ static void wind_up(commission_t *self)
 void call_cancel(void *state, job_t *job)
 {
     (void)state;
-    commission_t *self = job->own;
+    open_call_t *self = job->own;
     if (self->link)
         give_up(self, RESULT_CANCELLED, "was told to cancel this call.");
     else
@@ -126,7 +126,7 @@ void call_cancel(void *state, job_t *job)
 
 /* Sending. */
 
-static link_call_t request_of(commission_t *self)
+static link_call_t request_of(open_call_t *self)
 {
     const sent_t *sent = &self->sent;
     buf_t params = {0};
@@ -137,16 +137,16 @@ static link_call_t request_of(commission_t *self)
                          sent->cursor};
 }
 
-static void send_call(commission_t *self)
+static void send_call(open_call_t *self)
 {
     link_call_t request = request_of(self);
     link_call(self->link, &request);
     self->sent.id = request.id;
     save(self);
-    wind_up(self);
+    restart_limit(self);
 }
 
-static void send_if_ready(commission_t *self)
+static void send_if_ready(open_call_t *self)
 {
     job_t *job = self->job;
     link_t *link = crew_link(self->crew, self->seat);
@@ -172,7 +172,7 @@ static void send_if_ready(commission_t *self)
 
 void call_review(crew_t *crew)
 {
-    commission_t *self = crew->call;
+    open_call_t *self = crew->call;
     if (!self || self->over)
         return;
     const link_t *link = self->link;
@@ -190,7 +190,7 @@ void call_review(crew_t *crew)
         fail(self, self->resumed ? RESULT_UNKNOWN : RESULT_ERROR, link->failure, MAY_HAVE_ACTED);
 }
 
-static void resume(commission_t *self)
+static void resume(open_call_t *self)
 {
     link_t *link = map_get(self->crew->links, self->seat->server.name);
     if (!link || !text_equal(link->row.id, self->sent.link) ||
@@ -202,7 +202,7 @@ static void resume(commission_t *self)
     self->resumed = true;
     link_call_t request = request_of(self);
     link_resume(link, &request);
-    wind_up(self);
+    restart_limit(self);
 }
 
 void call_run(void *state, job_t *job)
@@ -222,8 +222,8 @@ void call_run(void *state, job_t *job)
         job_finish_with(job, RESULT_ERROR, "%s", call_objection(mcp, job));
         return;
     }
-    commission_t *self = crew->call = job->own = arena_alloc(job->arena, sizeof *self);
-    *self = (commission_t){.crew = crew, .job = job, .seat = seat, .sent = sent};
+    open_call_t *self = crew->call = job->own = arena_alloc(job->arena, sizeof *self);
+    *self = (open_call_t){.crew = crew, .job = job, .seat = seat, .sent = sent};
     seat->renewed = false;
     if (was_sent)
         resume(self);
@@ -234,13 +234,13 @@ void call_run(void *state, job_t *job)
 
 /* News from the link. */
 
-static commission_t *commission_of(const link_t *link)
+static open_call_t *call_of(const link_t *link)
 {
     return ((crew_t *)link->owner)->call;
 }
 
 /* A modern server may want the call again with a state of its own, to go on from there. */
-static void on_input_required(commission_t *self, json_object *result)
+static void on_input_required(open_call_t *self, json_object *result)
 {
     json_object *requests = json_get(result, "inputRequests");
     const char *state = json_str(result, "requestState");
@@ -255,7 +255,7 @@ static void on_input_required(commission_t *self, json_object *result)
 
 void call_on_answer(link_t *link, const jsonrpc_t *answer)
 {
-    commission_t *self = commission_of(link);
+    open_call_t *self = call_of(link);
     arena_t *scratch = link->links->actor->scratch;
     if (answer->error) {
         const char *error = arena_printf(
@@ -274,12 +274,12 @@ void call_on_answer(link_t *link, const jsonrpc_t *answer)
 
 void call_on_progress(link_t *link)
 {
-    wind_up(commission_of(link));
+    restart_limit(call_of(link));
 }
 
 void call_on_resumable(link_t *link, const char *cursor)
 {
-    commission_t *self = commission_of(link);
+    open_call_t *self = call_of(link);
     self->sent.cursor = arena_strdup(self->job->arena, cursor);
     save(self);
 }
@@ -300,14 +300,14 @@ void call_free(crew_t *crew)
 
 void call_reconcile(crew_t *crew, const session_t *session)
 {
-    const commission_t *self = crew->call;
+    const open_call_t *self = crew->call;
     if (!self || session_call(session, self->job->call))
         return;
     if (self->link)
         link_end_call(self->link);
     store_delete(crew->mcp->actor->store, key_of(crew->mcp, crew->session));
     call_free(crew);
-    crew_stir(crew);
+    crew_review_soon(crew);
 }
 
 void calls_on_caught_up(mcp_t *mcp)

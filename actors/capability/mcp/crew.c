@@ -22,13 +22,13 @@ static crew_t *crew_for(mcp_t *mcp, const char *session)
     return self;
 }
 
-static void enlist(crew_t *self, link_t *link)
+static void add_link(crew_t *self, link_t *link)
 {
     link->owner = self;
     map_put(self->links, link->row.name, link);
 }
 
-static void discharge(crew_t *self, link_t *link)
+static void close_link(crew_t *self, link_t *link)
 {
     map_remove(self->links, link->row.name);
     link_close(link);
@@ -40,12 +40,12 @@ link_t *crew_link(crew_t *self, seat_t *seat)
     if (link && (!link->failure || seat->renewed))
         return link;
     if (link)
-        discharge(self, link);
+        close_link(self, link);
     seat->renewed = true;
     link_row_t row = {
         .session = self->session, .fingerprint = seat->fingerprint, .list = seat->list};
     link = link_start(self->mcp->links, row, &seat->server, &self->shift.secrets, self->shift.cwd);
-    enlist(self, link);
+    add_link(self, link);
     return link;
 }
 
@@ -60,7 +60,7 @@ static void review(void *context)
             link_shut(link);
 }
 
-void crew_stir(crew_t *self)
+void crew_review_soon(crew_t *self)
 {
     peer_after(self->mcp->actor->peer, &self->reviewing, 0, review, self);
 }
@@ -103,7 +103,7 @@ static void dismiss(void *context)
 {
     crew_t *self = context;
     MAP_EACH (link_t, link, self->links, self->mcp->actor->scratch)
-        discharge(self, link);
+        close_link(self, link);
     crew_free(self);
 }
 
@@ -112,7 +112,7 @@ static void keep_list(crew_t *self, const char *list)
 {
     MAP_EACH (link_t, link, self->links, self->mcp->actor->scratch)
         if (link->row.list && !text_equal(link->row.list, list))
-            discharge(self, link);
+            close_link(self, link);
 }
 
 /* A script may make sessions by the hundred, and come back to none. */
@@ -214,7 +214,7 @@ static void begin_shift(crew_t *self, const work_t *work, int64_t turn)
         if (seat && text_equal(seat->fingerprint, link->row.fingerprint))
             link_bind(link, &seat->server, &shift->secrets, shift->cwd);
         else
-            discharge(self, link);
+            close_link(self, link);
     }
 }
 
@@ -254,7 +254,7 @@ void crews_adopt(mcp_t *mcp)
         if (twin)
             link_close(link);
         else
-            enlist(self, link);
+            add_link(self, link);
     }
 }
 

@@ -13,11 +13,11 @@ enum {
     PATIENCE_MS = 9800, /* so that the turn goes on within 10 s */
     /* For a server whose last list will do, and for one that has been waited for in vain. */
     SHORT_PATIENCE_MS = 2000,
-    GRUDGE_S = 600,
+    SLOW_EXPIRY_S = 600,
 };
 
 /* It is the same server in any session, whatever the prompt's environment. */
-static const char *laggard_key(mcp_t *mcp, const server_t *server)
+static const char *slow_key(mcp_t *mcp, const server_t *server)
 {
     buf_t bytes = {0};
     record_encode(&bytes, &kind_server, server);
@@ -32,23 +32,24 @@ static int64_t patience_for(crew_t *crew, const seat_t *seat, const link_t *link
         return 0;
     if (link->tools)
         return SHORT_PATIENCE_MS;
-    if (!map_get(crew->mcp->laggards, laggard_key(crew->mcp, link->server)))
+    if (!map_get(crew->mcp->slow, slow_key(crew->mcp, link->server)))
         return PATIENCE_MS;
     return seat->renewed ? SHORT_PATIENCE_MS : 0;
 }
 
-static void forgive_all(void *context)
+static void forget_slow(void *context)
 {
     mcp_t *mcp = context;
-    map_destroy(&mcp->laggards, NULL);
-    mcp->laggards = map_new();
+    map_destroy(&mcp->slow, NULL);
+    mcp->slow = map_new();
 }
 
-static void note_laggard(mcp_t *mcp, const link_t *link)
+static void note_slow(mcp_t *mcp, const link_t *link)
 {
-    map_put(mcp->laggards, laggard_key(mcp, link->server), mcp);
-    if (!alarm_is_set(&mcp->grudge))
-        peer_after(mcp->actor->peer, &mcp->grudge, GRUDGE_S * SECOND_MS, forgive_all, mcp);
+    map_put(mcp->slow, slow_key(mcp, link->server), mcp);
+    if (!alarm_is_set(&mcp->slow_expiry))
+        peer_after(mcp->actor->peer, &mcp->slow_expiry, SLOW_EXPIRY_S * SECOND_MS, forget_slow,
+                   mcp);
 }
 
 /* One that fails as it starts has no crew yet, and that is about to look at it anyway. */
@@ -58,8 +59,8 @@ void listing_on_change(link_t *link)
     if (!crew)
         return;
     if (link->tools)
-        map_remove(crew->mcp->laggards, laggard_key(crew->mcp, link->server));
-    crew_stir(crew);
+        map_remove(crew->mcp->slow, slow_key(crew->mcp, link->server));
+    crew_review_soon(crew);
 }
 
 static void add_notice(arena_t *arena, event_list_t *events, const char *text)
@@ -75,7 +76,7 @@ static void gather(crew_t *crew, seat_t *seat, buf_t *tools, event_list_t *failu
     const link_t *link = crew_link(crew, seat);
     const char *name = text_line(scratch, seat->server.name, NAME_SIZE_MAX);
     if (!link->failure && !link->tools)
-        note_laggard(crew->mcp, link);
+        note_slow(crew->mcp, link);
     if (link->failure || !link->tools) {
         const char *cause = link->failure ? link->failure
                                           : arena_printf(scratch, "failed to answer in time%s",
@@ -125,7 +126,7 @@ static void report(crew_t *crew)
 
 static void on_due(void *context)
 {
-    crew_stir(context);
+    crew_review_soon(context);
 }
 
 void listing_review(crew_t *crew)
@@ -159,5 +160,5 @@ void listing_begin(crew_t *crew, const char *known)
     shift->listing_since_ms = crew->mcp->actor->peer->alarms.now_ms;
     LIST_EACH (seat, &shift->seats)
         link_refresh(crew_link(crew, seat));
-    crew_stir(crew);
+    crew_review_soon(crew);
 }

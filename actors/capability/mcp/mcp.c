@@ -52,8 +52,8 @@ static void destroy(void *state)
     map_destroy(&self->crews, crew_free);
     capability_destroy(&self->capability);
     links_close(&self->links);
-    alarm_cancel(&self->grudge);
-    map_destroy(&self->laggards, NULL);
+    alarm_cancel(&self->slow_expiry);
+    map_destroy(&self->slow, NULL);
     free(self);
 }
 
@@ -70,7 +70,7 @@ static void *start(actor_t *actor, err_t *err)
         .on_caught_up = on_caught_up,
     };
     mcp_t *self = mem_alloc(sizeof *self);
-    *self = (mcp_t){.actor = actor, .crews = map_new(), .laggards = map_new()};
+    *self = (mcp_t){.actor = actor, .crews = map_new(), .slow = map_new()};
     TAILQ_INIT(&self->deserted);
     self->links = links_open(actor, &link_ops, err);
     if (!self->links) {

@@ -1,5 +1,5 @@
 /* What the files of this capability share. A crew is one session's servers. Links only note what
- * has happened and stir their crew, which then looks at what it waits for. */
+ * has happened; their crew then reviews what it waits for. */
 #pragma once
 
 #include "actors/capability/core/capability.h"
@@ -9,9 +9,9 @@ typedef struct {
     actor_t *actor;
     capability_t *capability;
     links_t *links;
-    map_t *crews;    /* by session */
-    map_t *laggards; /* by the hash of their config: servers that a turn has waited for in vain */
-    alarm_t grudge;
+    map_t *crews; /* by session */
+    map_t *slow;  /* by the hash of their config: servers that a turn has waited for in vain */
+    alarm_t slow_expiry;
     TAILQ_HEAD(, crew) deserted; /* those with no turn and no client, the oldest first */
     size_t deserted_count;
 } mcp_t;
@@ -46,7 +46,7 @@ typedef struct crew {
         alarm_t patience;
         request_t report;
     } shift;
-    struct commission *call;
+    struct open_call *call;
 
     alarm_t idling;
     request_t vacancy;
@@ -66,7 +66,7 @@ void crews_on_caught_up(mcp_t *mcp);
 /* Its servers go on. */
 void crew_free(void *object);
 
-void crew_stir(crew_t *self);
+void crew_review_soon(crew_t *self);
 
 /* The seat's link. One that is missing or has failed is started, unless the seat is `renewed`. */
 NEVER_NULL link_t *crew_link(crew_t *self, seat_t *seat);

@@ -14,7 +14,7 @@
 #define EVENT_STREAM "text/event-stream"
 
 enum {
-    ERRAND_MS = 10000, /* for what gets no answer */
+    UNANSWERED_MS = 10000, /* for what gets no answer */
     RETRY_MS = 250,
     RETRY_MAX_MS = 60000,
     RETRY_COUNT_MAX = 3,
@@ -243,7 +243,7 @@ static void start(post_t *self, http_request_t request)
     self->had_token = link->row.token;
     self->exchange = exchange_start(self->links->http, &request, &ops, self);
     if (!self->id)
-        peer_after(self->links->actor->peer, &self->alarm, ERRAND_MS, post_free, self);
+        peer_after(self->links->actor->peer, &self->alarm, UNANSWERED_MS, post_free, self);
 }
 
 static void resume(void *context)

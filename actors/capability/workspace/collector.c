@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/collector.h"
 
+#include "actors/capability/workspace/belongings.h"
 #include "actors/capability/workspace/census.h"
-#include "actors/capability/workspace/estate.h"
 #include "proto/base/text.h"
 
 /* One request's collection. It lives in its own arena. */
@@ -17,7 +17,7 @@ typedef struct round {
 
 struct collector {
     actor_t *actor;
-    errands_t *errands;
+    git_jobs_t *jobs;
     TAILQ_HEAD(, round) rounds; /* the first is under way */
 };
 
@@ -32,15 +32,14 @@ static void drop_first(collector_t *self)
     arena_destroy(&(arena_t *){round->arena});
 }
 
-static void on_cleared(void *context, errand_t *errand)
+static void on_cleared(void *context, git_job_t *job)
 {
     collector_t *self = context;
     round_t *round = TAILQ_FIRST(&self->rounds);
-    if (errand->failed)
-        *LIST_PUSH(round->arena, &round->result.kept) =
-            arena_strdup(round->arena, errand->err.text);
-    round->result.count += !errand->failed && !errand->in_use;
-    errand_free(errand);
+    if (job->failed)
+        *LIST_PUSH(round->arena, &round->result.kept) = arena_strdup(round->arena, job->err.text);
+    round->result.count += !job->failed && !job->in_use;
+    git_job_free(job);
     go_on(self);
 }
 
@@ -53,12 +52,11 @@ static void go_on(void *context)
         const char *id = round->owners.items[--round->owners.count];
         session_t orphan;
         if (map_get(census->ids, id) ||
-            !estate_read(self->actor->scratch, self->actor->home, id, &orphan))
+            !belongings_read(self->actor->scratch, self->actor->home, id, &orphan))
             continue;
-        errand_t *errand = errand_new(self->errands, orphan.root, round->env, &orphan, NULL);
-        errand->in_use =
-            orphan.worktree.branch && census_has_folder(census, orphan.worktree.folder);
-        errand_start(errand, estate_clear, on_cleared, self);
+        git_job_t *job = git_job_new(self->jobs, orphan.root, round->env, &orphan, NULL);
+        job->in_use = orphan.worktree.branch && census_has_folder(census, orphan.worktree.folder);
+        git_job_start(job, belongings_clear, on_cleared, self);
         return;
     }
     if (!census->complete)
@@ -74,7 +72,7 @@ static void go_on(void *context)
 static void begin(collector_t *self)
 {
     round_t *round = TAILQ_FIRST(&self->rounds);
-    round->owners = estate_owners(round->arena, self->actor->home);
+    round->owners = belongings_owners(round->arena, self->actor->home);
     census_start(&round->census, self->actor->peer, go_on, self);
 }
 
@@ -96,10 +94,10 @@ void collector_ask(collector_t *self, const envelope_t *in)
         begin(self);
 }
 
-collector_t *collector_new(actor_t *actor, errands_t *errands)
+collector_t *collector_new(actor_t *actor, git_jobs_t *jobs)
 {
     collector_t *self = mem_alloc(sizeof *self);
-    *self = (collector_t){.actor = actor, .errands = errands};
+    *self = (collector_t){.actor = actor, .jobs = jobs};
     TAILQ_INIT(&self->rounds);
     return self;
 }

@@ -1,11 +1,11 @@
 /* The collection of orphans, one at a time: a request that comes during one waits for the next. */
 #pragma once
 
-#include "actors/capability/workspace/errand.h"
+#include "actors/capability/workspace/git_job.h"
 
 typedef struct collector collector_t;
 
-NEVER_NULL collector_t *collector_new(actor_t *actor, errands_t *errands);
+NEVER_NULL collector_t *collector_new(actor_t *actor, git_jobs_t *jobs);
 void collector_destroy(collector_t **self_p);
 
 void collector_ask(collector_t *self, const envelope_t *in);

@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/restore.h"
 
-#include "actors/capability/workspace/sheet.h"
+#include "actors/capability/workspace/point.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -15,10 +15,10 @@ static const char *amend(const shadow_t *shadow, const char *point, const str_li
 {
     if (!paths->count)
         return point;
-    sheet_t sheet;
-    return sheet_open(&sheet, &shadow->git, shadow_fresh(shadow, "amended"), point) == 0 &&
-                   sheet_record(&sheet, paths) == 0
-               ? sheet_close(&sheet)
+    point_t draft;
+    return point_open(&draft, &shadow->git, shadow_fresh(shadow, "amended"), point) == 0 &&
+                   point_record(&draft, paths) == 0
+               ? point_close(&draft)
                : NULL;
 }
 
@@ -75,18 +75,18 @@ static int find_ignored_then(const shadow_t *shadow, const char *now, const char
     git_t git = git_in(&shadow->git, stage);
     str_list_t paths = {0};
     str_list_t rules = {0};
-    sheet_t sheet;
+    point_t draft;
     if (file_make_folder(stage, 0700, git.err) != 0 ||
-        sheet_open(&sheet, &git, shadow_fresh(shadow, "staged"), point) != 0 ||
-        GIT_NAMES(&sheet.git, &paths, "ls-files", "-z") != 0)
+        point_open(&draft, &git, shadow_fresh(shadow, "staged"), point) != 0 ||
+        GIT_NAMES(&draft.git, &paths, "ls-files", "-z") != 0)
         return -1;
     LIST_EACH (path, &paths)
         if (paths_is_rules(*path))
             *LIST_PUSH(arena, &rules) = *path;
-    git = git_fed(&sheet.git, git_pack(arena, &rules));
+    git = git_fed(&draft.git, git_pack(arena, &rules));
     if (!GIT(&git, "checkout-index", "-z", "--stdin") ||
-        !GIT(&sheet.git, "read-tree", point_files(&git, now)) ||
-        GIT_NAMES(&sheet.git, ignored, "ls-files", "-zci", "--exclude-standard") != 0)
+        !GIT(&draft.git, "read-tree", point_files(&git, now)) ||
+        GIT_NAMES(&draft.git, ignored, "ls-files", "-zci", "--exclude-standard") != 0)
         return -1;
     *ignored = paths_less(arena, ignored, &paths);
     return 0;
@@ -142,7 +142,7 @@ int restore_remember(const shadow_t *shadow, const char *session, int64_t seq, c
 
 /* A file that is as in neither point is the user's doing, unless it is gone or empty, as git leaves
  * the one that it was writing when it died. Gives what is then to be saved, or NULL. */
-static const char *save_edits(const shadow_t *shadow, sheet_t *sheet, const char *now,
+static const char *save_edits(const shadow_t *shadow, point_t *draft, const char *now,
                               const plan_t *plan)
 {
     const git_t *git = &shadow->git;
@@ -156,7 +156,7 @@ static const char *save_edits(const shadow_t *shadow, sheet_t *sheet, const char
     str_list_t edited = {0};
     LIST_EACH (path, &strange) {
         struct stat status;
-        if (sheet_look(sheet, *path, &status) && status.st_size)
+        if (point_look(draft, *path, &status) && status.st_size)
             *LIST_PUSH(git->arena, &edited) = *path;
     }
     return amend(shadow, plan->saved, &edited);
@@ -166,15 +166,15 @@ int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan
 {
     const git_t *git = &shadow->git;
     str_list_t paths = {0};
-    sheet_t goal;
-    sheet_t sheet;
+    point_t goal;
+    point_t draft;
     if (point_changes(git, plan->saved, plan->goal, ANY_CHANGE, &paths) != 0 ||
-        sheet_adopt(&goal, git, plan->goal) != 0 ||
-        sheet_open(&sheet, git, shadow_fresh(shadow, "restored"), plan->saved) != 0 ||
-        sheet_record(&sheet, &paths) != 0)
+        point_adopt(&goal, git, plan->goal) != 0 ||
+        point_open(&draft, git, shadow_fresh(shadow, "restored"), plan->saved) != 0 ||
+        point_record(&draft, &paths) != 0)
         return -1;
-    const char *now = sheet_close(&sheet);
-    plan_t latest = {now ? save_edits(shadow, &sheet, now, plan) : NULL, plan->goal};
+    const char *now = point_close(&draft);
+    plan_t latest = {now ? save_edits(shadow, &draft, now, plan) : NULL, plan->goal};
     if (!latest.saved || (!text_equal(latest.saved, plan->saved) &&
                           restore_remember(shadow, session, seq, &latest) != 0))
         return -1;
@@ -185,9 +185,9 @@ int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan
     const char *const *args =
         GIT_ARGS("read-tree", "-m", "-u", point_files(git, now), point_files(git, plan->goal));
     captured_t result;
-    if (git_run(&sheet.git, args, MIB, &result) != 0)
+    if (git_run(&draft.git, args, MIB, &result) != 0)
         return -1;
     if (result.exit || strstr(result.errors, "unable to unlink"))
         return git_failed(git, *args, &result);
-    return sheet_set_modes(&goal, &sheet, &paths);
+    return point_set_modes(&goal, &draft, &paths);
 }

@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/shadow.h"
 
-#include "actors/capability/workspace/sheet.h"
+#include "actors/capability/workspace/point.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/schema.h"
@@ -102,7 +102,7 @@ int shadow_open(shadow_t *self, const git_t *user, const char *folder)
 
 /* A file that the user tracks counts even if a rule would ignore it, and any other that a rule has
  * come to ignore must go. */
-static int heed_ignored(const shadow_t *self, sheet_t *sheet, str_list_t *paths)
+static int heed_ignored(const shadow_t *self, point_t *draft, str_list_t *paths)
 {
     str_list_t ignored = {0};
     str_list_t tracked = {0};
@@ -113,24 +113,24 @@ static int heed_ignored(const shadow_t *self, sheet_t *sheet, str_list_t *paths)
     *paths = paths_less(self->git.arena, paths, &ignored);
     LIST_EACH (path, &tracked)
         *LIST_PUSH(self->git.arena, paths) = *path;
-    return sheet_drop(sheet, &ignored);
+    return point_drop(draft, &ignored);
 }
 
-static int record(sheet_t *sheet, const str_list_t *paths, str_list_t *recent)
+static int record(point_t *draft, const str_list_t *paths, str_list_t *recent)
 {
-    arena_t *arena = sheet->git.arena;
+    arena_t *arena = draft->git.arena;
     str_list_t small = {0};
     str_list_t large = {0};
     time_t settled = time(NULL) - SETTLED_AFTER_S;
     LIST_EACH (path, paths) {
         struct stat status;
-        bool found = sheet_look(sheet, *path, &status);
+        bool found = point_look(draft, *path, &status);
         str_list_t *list = found && status.st_size > FILE_SIZE_MAX ? &large : &small;
         *LIST_PUSH(arena, list) = *path;
         if (found && list == &small && status.st_ctime > settled)
             *LIST_PUSH(arena, recent) = *path;
     }
-    return sheet_drop(sheet, &large) == 0 ? sheet_record(sheet, &small) : -1;
+    return point_drop(draft, &large) == 0 ? point_record(draft, &small) : -1;
 }
 
 /* Brings the private index up to date from a memo, or from nothing if that is a zeroed one. */
@@ -157,10 +157,10 @@ static const char *catch_up(const shadow_t *self, const memo_t *last)
     /* Until there is a new memo, the index counts for nothing. */
     const char *path = shadow_fresh(self, "memo");
     memo_t memo = {.stamp = self->stamp};
-    sheet_t sheet;
-    if (sheet_adopt(&sheet, git, last->point) != 0 ||
-        (!rules_hold && heed_ignored(self, &sheet, &paths) != 0) ||
-        record(&sheet, &paths, &memo.recent) != 0 || !(memo.point = sheet_close(&sheet)))
+    point_t draft;
+    if (point_adopt(&draft, git, last->point) != 0 ||
+        (!rules_hold && heed_ignored(self, &draft, &paths) != 0) ||
+        record(&draft, &paths, &memo.recent) != 0 || !(memo.point = point_close(&draft)))
         return NULL;
     buf_t bytes = {0};
     record_encode(&bytes, &kind_memo, &memo);

@@ -1,15 +1,15 @@
-/* What errands do. Each may have been begun, or done, by an instance that died. */
+/* What jobs do. Each may have been begun, or done, by an instance that died. */
 #pragma once
 
-#include "actors/capability/workspace/errand.h"
+#include "actors/capability/workspace/git_job.h"
 
-/* For the log. Each fills in what it has to say in errand->event. */
-int work_make_worktree(errand_t *errand);
-int work_save(errand_t *errand);
-int work_rewind(errand_t *errand);
-int work_merge(errand_t *errand);
+/* For the log. Each fills in what it has to say in job->event. */
+int work_make_worktree(git_job_t *job);
+int work_save(git_job_t *job);
+int work_rewind(git_job_t *job);
+int work_merge(git_job_t *job);
 
-/* For clients. Each fills errand->reply, unless it is `done`. */
-int work_diff(errand_t *errand);
-int work_check_worktree(errand_t *errand);
-int work_check_merged(errand_t *errand);
+/* For clients. Each fills job->reply, unless it is `done`. */
+int work_diff(git_job_t *job);
+int work_check_worktree(git_job_t *job);
+int work_check_merged(git_job_t *job);

@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/workspace.h"
 
 #include "actors/capability/workspace/collector.h"
-#include "actors/capability/workspace/tenants.h"
+#include "actors/capability/workspace/watchlist.h"
 #include "actors/capability/workspace/work.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -9,50 +9,50 @@
 
 typedef struct {
     peer_t *peer;
-    errands_t *errands;
-    tenants_t *tenants;
+    git_jobs_t *jobs;
+    watchlist_t *watchlist;
     collector_t *collector;
     map_t *questions; /* those that are being answered, so that a repeat starts nothing */
 } workspace_t;
 
-/* It lives in its errand's arena. */
+/* It lives in its job's arena. */
 typedef struct {
     workspace_t *workspace;
     const char *name;
     header_t asked;
 } question_t;
 
-static void on_answered(void *context, errand_t *errand)
+static void on_answered(void *context, git_job_t *job)
 {
     const question_t *question = context;
     workspace_t *self = question->workspace;
-    const char *failure = errand->err.text;
-    if (errand->failed)
+    const char *failure = job->err.text;
+    if (job->failed)
         peer_refuse(self->peer, &question->asked, REFUSAL_INVALID, "%s",
-                    text_repaired(errand->arena, failure, strlen(failure)));
+                    text_repaired(job->arena, failure, strlen(failure)));
     else
-        peer_reply(self->peer, &question->asked, &errand->reply, &errand->told);
+        peer_reply(self->peer, &question->asked, &job->reply, &job->told);
     map_remove(self->questions, question->name);
-    errand_free(errand);
+    git_job_free(job);
 }
 
 static void answer(workspace_t *self, const envelope_t *in, const char *checkout,
-                   const session_t *session, int (*work)(errand_t *errand))
+                   const session_t *session, int (*work)(git_job_t *job))
 {
     const char *name =
         arena_printf(self->peer->scratch, "%s %" PRId64, in->header.from, in->header.id);
     if (map_get(self->questions, name))
         return;
-    errand_t *errand = errand_new(self->errands, checkout, &in->secrets.env, session, &in->msg);
-    errand->reply.type = MSG_DONE;
-    question_t *question = arena_alloc(errand->arena, sizeof *question);
+    git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
+    job->reply.type = MSG_DONE;
+    question_t *question = arena_alloc(job->arena, sizeof *question);
     *question = (question_t){
         self,
-        arena_strdup(errand->arena, name),
-        {.from = arena_strdup(errand->arena, in->header.from), .id = in->header.id},
+        arena_strdup(job->arena, name),
+        {.from = arena_strdup(job->arena, in->header.from), .id = in->header.id},
     };
     map_put(self->questions, name, question);
-    errand_start(errand, work, on_answered, question);
+    git_job_start(job, work, on_answered, question);
 }
 
 static void on_diff(void *state, const envelope_t *in)
@@ -85,19 +85,18 @@ static void *start(actor_t *actor, err_t *err)
     (void)err;
     umask(022); /* for the user's files; its own are made with their modes */
     workspace_t *self = mem_alloc(sizeof *self);
-    *self =
-        (workspace_t){.peer = actor->peer, .errands = errands_new(actor), .questions = map_new()};
-    self->tenants = tenants_new(actor, self->errands);
-    self->collector = collector_new(actor, self->errands);
+    *self = (workspace_t){.peer = actor->peer, .jobs = git_jobs_new(actor), .questions = map_new()};
+    self->watchlist = watchlist_new(actor, self->jobs);
+    self->collector = collector_new(actor, self->jobs);
     return self;
 }
 
 static void destroy(void *state)
 {
     workspace_t *self = state;
-    tenants_destroy(&self->tenants);
+    watchlist_destroy(&self->watchlist);
     collector_destroy(&self->collector);
-    errands_destroy(&self->errands);
+    git_jobs_destroy(&self->jobs);
     map_destroy(&self->questions, NULL);
     free(self);
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/workspace/estate.h"
+#include "actors/capability/workspace/belongings.h"
 
 #include "actors/capability/workspace/worktree.h"
 #include "proto/base/file.h"
@@ -12,27 +12,27 @@ static char *path_of(arena_t *arena, const home_t *home, const char *id)
     return arena_printf(arena, "%s/sessions/%s", home_store(arena, home, NAME_WORKSPACE), id);
 }
 
-int estate_note(errand_t *errand)
+int belongings_note(git_job_t *job)
 {
-    const session_t *session = errand->session;
-    const char *path = path_of(errand->arena, errand->home, session->id);
+    const session_t *session = job->session;
+    const char *path = path_of(job->arena, job->home, session->id);
     if (file_exists(path))
         return 0;
-    if (file_make_folder(file_parent(errand->arena, path), 0700, &errand->err) != 0)
+    if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
         return -1;
     buf_t bytes = {0};
     record_encode(&bytes, &kind_note, &(note_t){session->root, session->worktree});
-    int result = file_save(path, (bytes_t){bytes.data, bytes.size}, &errand->err);
+    int result = file_save(path, (bytes_t){bytes.data, bytes.size}, &job->err);
     buf_free(&bytes);
     return result;
 }
 
-str_list_t estate_owners(arena_t *arena, const home_t *home)
+str_list_t belongings_owners(arena_t *arena, const home_t *home)
 {
     return file_list(arena, path_of(arena, home, ""));
 }
 
-bool estate_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
+bool belongings_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
 {
     bytes_t bytes;
     note_t note;
@@ -60,33 +60,33 @@ static int delete_refs(const git_t *git, const char *session, const char *spared
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
-static int clear_worktree(errand_t *errand)
+static int clear_worktree(git_job_t *job)
 {
-    const session_t *session = errand->session;
+    const session_t *session = job->session;
     const worktree_t *worktree = &session->worktree;
-    if (!session->deleted && worktree_check_merged(&errand->git, session->id, worktree) != 0)
+    if (!session->deleted && worktree_check_merged(&job->git, session->id, worktree) != 0)
         return -1;
-    file_remove_tree(errand_shadow(errand->arena, errand->home, worktree->folder));
-    return worktree_remove(&errand->git, session->id, worktree);
+    file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
+    return worktree_remove(&job->git, session->id, worktree);
 }
 
-int estate_clear(errand_t *errand)
+int belongings_clear(git_job_t *job)
 {
-    const session_t *session = errand->session;
-    const git_t *git = &errand->git;
+    const session_t *session = job->session;
+    const git_t *git = &job->git;
     bool owns_worktree = session->worktree.branch;
     /* The points go in any case. */
     bool has_repository = file_exists(git_path(git, ".git"));
     if (has_repository && delete_refs(git, session->id, git_ref(git, session->id, "base")) != 0)
         return -1;
-    if (owns_worktree && errand->in_use)
+    if (owns_worktree && job->in_use)
         return 0;
-    if ((owns_worktree && clear_worktree(errand) != 0) ||
+    if ((owns_worktree && clear_worktree(job) != 0) ||
         (owns_worktree && has_repository && delete_refs(git, session->id, NULL) != 0))
         return -1;
-    unlink(path_of(errand->arena, errand->home, session->id));
+    unlink(path_of(job->arena, job->home, session->id));
     const char *other = GIT(git, "for-each-ref", "--count=1", "refs/troupe/");
     if (!other || !*other)
-        file_remove_tree(errand->shadow);
+        file_remove_tree(job->shadow);
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/workspace/errand.h"
+#include "actors/capability/workspace/git_job.h"
 
 #include "actors/runtime/worker.h"
 #include "proto/base/clock.h"
@@ -10,44 +10,44 @@
 
 enum { LOCK_PATIENCE_MS = 120 * SECOND_MS, LOCK_POLL_US = 20000 };
 
-/* The errands of one checkout, of which a worker has the first. */
-typedef TAILQ_HEAD(, errand) line_t;
+/* The jobs of one checkout, of which a worker has the first. */
+typedef TAILQ_HEAD(, git_job) line_t;
 
-struct errands {
+struct git_jobs {
     actor_t *actor;
     worker_t *worker;
     map_t *lines; /* by private folder */
 };
 
-char *errand_shadow(arena_t *arena, const home_t *home, const char *checkout)
+char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
 {
     return arena_printf(arena, "%s/shadows/%s", home_store(arena, home, NAME_WORKSPACE),
                         hash_text(arena, checkout));
 }
 
-errand_t *errand_new(errands_t *errands, const char *checkout, const str_list_t *env,
-                     const session_t *session, const msg_t *request)
+git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
+                       const session_t *session, const msg_t *request)
 {
     arena_t *arena = arena_new();
-    errand_t *self = arena_alloc(arena, sizeof *self);
+    git_job_t *self = arena_alloc(arena, sizeof *self);
     self->arena = arena;
-    self->errands = errands;
-    self->home = errands->actor->home;
+    self->jobs = jobs;
+    self->home = jobs->actor->home;
     self->session = record_copy(arena, &kind_session, session);
     self->request = record_copy(arena, &kind_msg, request);
     self->git = git_new(arena, record_copy(arena, &kind_str_list, env),
                         arena_strdup(arena, checkout), &self->err);
-    self->shadow = errand_shadow(arena, self->home, checkout);
+    self->shadow = git_job_shadow(arena, self->home, checkout);
     return self;
 }
 
-void errand_free(errand_t *self)
+void git_job_free(git_job_t *self)
 {
     arena_destroy(&(arena_t *){self->arena});
 }
 
 /* A flock, since that lasts for as long as any process has the descriptor. */
-static int await_lock(errand_t *self, int fd)
+static int await_lock(git_job_t *self, int fd)
 {
     for (int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;; usleep(LOCK_POLL_US)) {
         if (self->cancelled)
@@ -62,7 +62,7 @@ static int await_lock(errand_t *self, int fd)
 
 static void on_worker(void *context)
 {
-    errand_t *self = context;
+    git_job_t *self = context;
     self->failed = true;
     if (file_make_folder(self->shadow, 0700, &self->err) != 0)
         return;
@@ -76,55 +76,55 @@ static void on_worker(void *context)
 
 static void on_worked(void *context)
 {
-    errand_t *self = context;
-    errands_t *errands = self->errands;
-    line_t *line = map_get(errands->lines, self->shadow);
+    git_job_t *self = context;
+    git_jobs_t *jobs = self->jobs;
+    line_t *line = map_get(jobs->lines, self->shadow);
     TAILQ_REMOVE(line, self, link);
     if (TAILQ_EMPTY(line)) {
-        map_remove(errands->lines, self->shadow);
+        map_remove(jobs->lines, self->shadow);
         free(line);
     } else {
-        worker_run(errands->worker, on_worker, on_worked, TAILQ_FIRST(line));
+        worker_run(jobs->worker, on_worker, on_worked, TAILQ_FIRST(line));
     }
     self->done(self->context, self);
 }
 
-void errand_start(errand_t *self, int (*work)(errand_t *self),
-                  void (*done)(void *context, errand_t *self), void *context)
+void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
+                   void (*done)(void *context, git_job_t *self), void *context)
 {
     self->work = work;
     self->done = done;
     self->context = context;
-    line_t *line = map_get(self->errands->lines, self->shadow);
+    line_t *line = map_get(self->jobs->lines, self->shadow);
     if (!line) {
-        map_put(self->errands->lines, self->shadow, line = mem_alloc(sizeof *line));
+        map_put(self->jobs->lines, self->shadow, line = mem_alloc(sizeof *line));
         TAILQ_INIT(line);
     }
     TAILQ_INSERT_TAIL(line, self, link);
     if (TAILQ_FIRST(line) == self)
-        worker_run(self->errands->worker, on_worker, on_worked, self);
+        worker_run(self->jobs->worker, on_worker, on_worked, self);
 }
 
-errands_t *errands_new(actor_t *actor)
+git_jobs_t *git_jobs_new(actor_t *actor)
 {
-    errands_t *self = mem_alloc(sizeof *self);
-    *self = (errands_t){actor, worker_new(actor), map_new()};
+    git_jobs_t *self = mem_alloc(sizeof *self);
+    *self = (git_jobs_t){actor, worker_new(actor), map_new()};
     return self;
 }
 
 static void line_free(void *object)
 {
     line_t *line = object;
-    for (errand_t *errand = TAILQ_FIRST(line), *next; errand; errand = next) {
-        next = TAILQ_NEXT(errand, link);
-        errand_free(errand);
+    for (git_job_t *job = TAILQ_FIRST(line), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        git_job_free(job);
     }
     free(line);
 }
 
-void errands_destroy(errands_t **self_p)
+void git_jobs_destroy(git_jobs_t **self_p)
 {
-    errands_t *self = *self_p;
+    git_jobs_t *self = *self_p;
     MAP_EACH (line_t, line, self->lines, self->actor->scratch)
         TAILQ_FIRST(line)->cancelled = true;
     worker_destroy(&self->worker);

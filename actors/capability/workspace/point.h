@@ -12,26 +12,26 @@ typedef struct {
     git_t git;
     map_t *modes;            /* the entries of that blob, by path */
     const char *real_folder; /* the last that was found to be reached through no link */
-} sheet_t;
+} point_t;
 
 /* Starts from a point, or with NULL from nothing: on an index that holds its files already, or on
  * a new one at this path. */
-int sheet_adopt(sheet_t *self, const git_t *git, const char *point);
-int sheet_open(sheet_t *self, const git_t *git, const char *index, const char *point);
+int point_adopt(point_t *self, const git_t *git, const char *point);
+int point_open(point_t *self, const git_t *git, const char *index, const char *point);
 
 /* Whether a file or a link is at this path, and not merely where a link on the way leads. */
-bool sheet_look(sheet_t *self, const char *path, struct stat *status);
+bool point_look(point_t *self, const char *path, struct stat *status);
 
 /* Takes these paths as they are on disk, where they may be absent; and leaves them out. */
-int sheet_record(sheet_t *self, const str_list_t *paths);
-int sheet_drop(sheet_t *self, const str_list_t *paths);
+int point_record(point_t *self, const str_list_t *paths);
+int point_drop(point_t *self, const str_list_t *paths);
 
-/* Writes the point, and gives its id or NULL. The sheet stays usable. */
-const char *sheet_close(sheet_t *self);
+/* Writes the point, and gives its id or NULL. The draft stays usable. */
+const char *point_close(point_t *self);
 
 /* Gives the files on disk the permissions of `self`, where they had those of `earlier` or are among
  * the paths that git has written. */
-int sheet_set_modes(sheet_t *self, const sheet_t *earlier, const str_list_t *written);
+int point_set_modes(point_t *self, const point_t *earlier, const str_list_t *written);
 
 /* Git's name for the files of a point. */
 NEVER_NULL const char *point_files(const git_t *git, const char *point);

@@ -1,15 +1,15 @@
-/* One piece of work on a checkout. Errands run on worker threads, one at a time in each checkout,
+/* One piece of work on a checkout. Jobs run on worker threads, one at a time in each checkout,
  * and not before every git that an earlier instance left running there has ended. */
 #pragma once
 
 #include "actors/capability/workspace/git.h"
 #include "actors/runtime/actor.h"
 
-typedef struct errands errands_t;
-typedef struct errand errand_t;
+typedef struct git_jobs git_jobs_t;
+typedef struct git_job git_job_t;
 
-struct errand {
-    /* A worker's, from errand_start until `done`. */
+struct git_job {
+    /* A worker's, from git_job_start until `done`. */
     arena_t *arena;
     const home_t *home;
     const session_t *session;
@@ -26,28 +26,28 @@ struct errand {
     /* The loop's, which a worker may read. */
     atomic_bool cancelled;
     const char *writer; /* another session that was writing there when it was started */
-    int (*work)(errand_t *self);
-    void (*done)(void *context, errand_t *self);
+    int (*work)(git_job_t *self);
+    void (*done)(void *context, git_job_t *self);
     void *context;
-    errands_t *errands;
-    TAILQ_ENTRY(errand) link;
+    git_jobs_t *jobs;
+    TAILQ_ENTRY(git_job) link;
 };
 
-NEVER_NULL errands_t *errands_new(actor_t *actor);
+NEVER_NULL git_jobs_t *git_jobs_new(actor_t *actor);
 
 /* Cancels those that have been started, and frees them once their workers have let go. */
-void errands_destroy(errands_t **self_p);
+void git_jobs_destroy(git_jobs_t **self_p);
 
 /* It copies what it is given. `session` and `request` may be NULL. */
-NEVER_NULL errand_t *errand_new(errands_t *errands, const char *checkout, const str_list_t *env,
-                                const session_t *session, const msg_t *request);
+NEVER_NULL git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
+                                  const session_t *session, const msg_t *request);
 
 /* Before it is started, or from `done` on. */
-void errand_free(errand_t *self);
+void git_job_free(git_job_t *self);
 
 /* Unless it has been cancelled by then, `work` runs, and fails with self->err. */
-void errand_start(errand_t *self, int (*work)(errand_t *self),
-                  void (*done)(void *context, errand_t *self), void *context);
+void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
+                   void (*done)(void *context, git_job_t *self), void *context);
 
 /* The private folder of a checkout. */
-NEVER_NULL char *errand_shadow(arena_t *arena, const home_t *home, const char *checkout);
+NEVER_NULL char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout);

@@ -1,4 +1,4 @@
-#include "actors/capability/workspace/sheet.h"
+#include "actors/capability/workspace/point.h"
 
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -22,9 +22,9 @@ static mode_t usual_mode(const struct stat *status)
     return status->st_mode & S_IXUSR ? 0755 : 0644;
 }
 
-int sheet_adopt(sheet_t *self, const git_t *git, const char *point)
+int point_adopt(point_t *self, const git_t *git, const char *point)
 {
-    *self = (sheet_t){.git = *git, .modes = arena_adopt(git->arena, map_new(), release_map)};
+    *self = (point_t){.git = *git, .modes = arena_adopt(git->arena, map_new(), release_map)};
     str_list_t entries = {0};
     if (point && GIT_NAMES(git, &entries, "cat-file", "blob",
                            arena_printf(git->arena, "%s:modes", point)) != 0)
@@ -34,15 +34,15 @@ int sheet_adopt(sheet_t *self, const git_t *git, const char *point)
     return 0;
 }
 
-int sheet_open(sheet_t *self, const git_t *git, const char *index, const char *point)
+int point_open(point_t *self, const git_t *git, const char *index, const char *point)
 {
     git_t own = git_with(git, "GIT_INDEX_FILE", index);
-    return sheet_adopt(self, &own, point) == 0 && GIT(&own, "read-tree", point_files(git, point))
+    return point_adopt(self, &own, point) == 0 && GIT(&own, "read-tree", point_files(git, point))
                ? 0
                : -1;
 }
 
-bool sheet_look(sheet_t *self, const char *path, struct stat *status)
+bool point_look(point_t *self, const char *path, struct stat *status)
 {
     arena_t *arena = self->git.arena;
     const char *full = git_path(&self->git, path);
@@ -56,7 +56,7 @@ bool sheet_look(sheet_t *self, const char *path, struct stat *status)
     return true;
 }
 
-static int update_index(const sheet_t *self, const str_list_t *paths, const char *how)
+static int update_index(const point_t *self, const str_list_t *paths, const char *how)
 {
     git_t git = git_fed(&self->git, git_pack(self->git.arena, paths));
     return !paths->count || GIT(&git, "update-index", how, "--remove", "--replace", "-z", "--stdin")
@@ -64,21 +64,21 @@ static int update_index(const sheet_t *self, const str_list_t *paths, const char
                : -1;
 }
 
-int sheet_drop(sheet_t *self, const str_list_t *paths)
+int point_drop(point_t *self, const str_list_t *paths)
 {
     LIST_EACH (path, paths)
         map_remove(self->modes, *path);
     return update_index(self, paths, "--force-remove");
 }
 
-int sheet_record(sheet_t *self, const str_list_t *paths)
+int point_record(point_t *self, const str_list_t *paths)
 {
     arena_t *arena = self->git.arena;
     str_list_t present = {0};
     str_list_t absent = {0};
     LIST_EACH (path, paths) {
         struct stat status;
-        if (!sheet_look(self, *path, &status)) {
+        if (!point_look(self, *path, &status)) {
             *LIST_PUSH(arena, &absent) = *path;
             continue;
         }
@@ -88,7 +88,7 @@ int sheet_record(sheet_t *self, const str_list_t *paths)
         if (S_ISREG(status.st_mode) && mode != usual_mode(&status))
             map_put(self->modes, *path, arena_printf(arena, "%o %s", mode, *path));
     }
-    return sheet_drop(self, &absent) == 0 ? update_index(self, &present, "--add") : -1;
+    return point_drop(self, &absent) == 0 ? update_index(self, &present, "--add") : -1;
 }
 
 static int compare_entries(const void *one, const void *other)
@@ -96,7 +96,7 @@ static int compare_entries(const void *one, const void *other)
     return strcmp(*(const str_t *)one, *(const str_t *)other);
 }
 
-const char *sheet_close(sheet_t *self)
+const char *point_close(point_t *self)
 {
     arena_t *arena = self->git.arena;
     str_list_t entries = {.items = (str_t *)map_objects(self->modes, arena),
@@ -113,10 +113,10 @@ const char *sheet_close(sheet_t *self)
     return GIT(&git, "mktree");
 }
 
-static int set_mode(sheet_t *self, const char *path)
+static int set_mode(point_t *self, const char *path)
 {
     struct stat status;
-    if (!sheet_look(self, path, &status) || !S_ISREG(status.st_mode))
+    if (!point_look(self, path, &status) || !S_ISREG(status.st_mode))
         return 0;
     const char *entry = map_get(self->modes, path);
     mode_t mode = entry ? (mode_t)strtoul(entry, NULL, 8) : usual_mode(&status);
@@ -126,7 +126,7 @@ static int set_mode(sheet_t *self, const char *path)
 }
 
 /* For the entries of `one` that `other` lacks. */
-static int set_modes_of(sheet_t *self, map_t *one, map_t *other)
+static int set_modes_of(point_t *self, map_t *one, map_t *other)
 {
     MAP_EACH (char, entry, one, self->git.arena)
         if (!text_equal(entry, map_get(other, path_of(entry))) &&
@@ -135,7 +135,7 @@ static int set_modes_of(sheet_t *self, map_t *one, map_t *other)
     return 0;
 }
 
-int sheet_set_modes(sheet_t *self, const sheet_t *earlier, const str_list_t *written)
+int point_set_modes(point_t *self, const point_t *earlier, const str_list_t *written)
 {
     LIST_EACH (path, written)
         if (set_mode(self, *path) != 0)

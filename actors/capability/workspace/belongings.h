@@ -1,0 +1,16 @@
+/* What a session owns in a repository: its refs, and perhaps a worktree and a branch. A file notes
+ * that before any of them is made, so that they can be found when the session is gone. */
+#pragma once
+
+#include "actors/capability/workspace/git_job.h"
+
+/* For the job's session. */
+int belongings_note(git_job_t *job);
+
+/* The sessions that have a note; and one's note, as a session with no more than its place. */
+str_list_t belongings_owners(arena_t *arena, const home_t *home);
+bool belongings_read(arena_t *arena, const home_t *home, const char *id, session_t *session);
+
+/* A job's work, in the session's root. A worktree that is `in_use` stays, with its branch and
+ * the note. So does one with unmerged work unless the session is `deleted`, and then it fails. */
+int belongings_clear(git_job_t *job);
