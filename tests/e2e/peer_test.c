@@ -3,6 +3,7 @@
 #include "proto/bundle.h"
 #include "proto/bus.h"
 #include "tests/e2e/scene.h"
+#include "tests/support/bare.h"
 
 enum { OTHER_VERSION = 99, PING_COUNT = 20 };
 
@@ -28,11 +29,6 @@ static zsock_t *join(const char *name)
     return socket;
 }
 
-static zmsg_t *request(const char *from, const char *to, const msg_t *msg)
-{
-    return envelope_pack((header_t){.to = to, .from = from, .id = 1}, msg, NULL);
-}
-
 static zmsg_t *in_another_version(zmsg_t *frames)
 {
     zframe_t *header = zmsg_first(frames);
@@ -40,27 +36,6 @@ static zmsg_t *in_another_version(zmsg_t *frames)
     cr_assert(key && key[2] == WIRE_VERSION);
     key[2] = OTHER_VERSION;
     return frames;
-}
-
-/* Sends the frames, and gives the first answer or refusal that comes. */
-static msg_t exchange(zsock_t *socket, zmsg_t *frames)
-{
-    cr_assert_eq(zmsg_send(&frames, socket), 0);
-    envelope_t in;
-    do {
-        err_t err;
-        cr_assert_not_null(frames = zmsg_recv(socket), "no answer came");
-        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s", err.text);
-        zmsg_destroy(&frames);
-    } while (!in.header.re && in.msg.type != MSG_REFUSED);
-    return in.msg;
-}
-
-static const char *refusal(msg_t reply, refusal_t code)
-{
-    cr_assert_eq(reply.type, MSG_REFUSED);
-    cr_assert_eq(reply.refused.code, code, "%s", reply.refused.reason);
-    return reply.refused.reason;
 }
 
 static void assert_names_both_versions(const char *text)
@@ -78,10 +53,10 @@ HOST_TEST(peer, of_another_version_is_refused_with_both_named_and_displaces_nobo
     zsock_t *socket = join(name);
 
     const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
-    msg_t reply = exchange(socket, in_another_version(request(name, NAME_BROKER, &hello)));
+    msg_t reply = bare_ask(socket, in_another_version(bare_request(name, NAME_BROKER, hello)));
     zsock_destroy(&socket);
 
-    assert_names_both_versions(refusal(reply, REFUSAL_VERSION));
+    assert_names_both_versions(bare_refusal(reply, REFUSAL_VERSION));
     scene_finish_command(session);
     cr_assert_eq(scene_interruptions(session), 0);
     ASSERT_TEXT(host_pids_except(NULL), pids);
@@ -93,7 +68,7 @@ static void refuse_as_another_version(zsock_t *router)
     if (!frames)
         return;
     const msg_t refused = {MSG_REFUSED, .refused = {REFUSAL_VERSION, "another version"}};
-    zmsg_t *reply = in_another_version(request(NAME_BROKER, "unknown", &refused));
+    zmsg_t *reply = in_another_version(bare_request(NAME_BROKER, "unknown", refused));
     zmsg_push(reply, zmsg_pop(frames));
     zmsg_send(&reply, router);
     zmsg_destroy(&reply);
@@ -167,12 +142,13 @@ HOST_TEST(peer, that_sends_malformed_frames_is_told_so_and_disturbs_nothing)
 
     for (size_t i = 0; i < ARRAY_COUNT(faults); i++) {
         size_t size = strlen(faults[i]);
-        zmsg_t *frames = with_frame(request("script", NAME_REGISTRY, &ping), true, faults[i], size);
-        ASSERT_HAS(refusal(exchange(socket, frames), REFUSAL_INVALID), "header");
+        zmsg_t *frames =
+            with_frame(bare_request("script", NAME_REGISTRY, ping), true, faults[i], size);
+        ASSERT_HAS(bare_refusal(bare_ask(socket, frames), REFUSAL_INVALID), "header");
         for (size_t to = 0; to < json_count(actors); to++) {
-            frames = request("script", json_str(json_at(actors, to), "name"), &ping);
+            frames = bare_request("script", json_str(json_at(actors, to), "name"), ping);
             frames = with_frame(frames, false, faults[i], size);
-            ASSERT_HAS(refusal(exchange(socket, frames), REFUSAL_INVALID), "body");
+            ASSERT_HAS(bare_refusal(bare_ask(socket, frames), REFUSAL_INVALID), "body");
         }
     }
     zsock_destroy(&socket);
@@ -190,7 +166,7 @@ HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one
     zsock_t *socket = join(name);
 
     const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
-    cr_assert_eq(exchange(socket, request(name, NAME_BROKER, &hello)).type, MSG_WELCOME);
+    cr_assert_eq(bare_ask(socket, bare_request(name, NAME_BROKER, hello)).type, MSG_WELCOME);
 
     EVENTUALLY(!pid_is_alive(old));
     zsock_destroy(&socket);
@@ -205,7 +181,7 @@ HOST_TEST(peer, that_writes_from_an_earlier_epoch_cannot_end_the_turn)
     const char *name = host_busy_executor();
     zsock_t *socket = join("script");
     const msg_t find = {MSG_FIND, .find.session = session};
-    session_t held = exchange(socket, request("script", NAME_REGISTRY, &find)).found.session;
+    session_t held = bare_ask(socket, bare_request("script", NAME_REGISTRY, find)).found.session;
     zsock_destroy(&socket);
     host_crash(name);
     host_await(session, "text", 2);
@@ -213,7 +189,7 @@ HOST_TEST(peer, that_writes_from_an_earlier_epoch_cannot_end_the_turn)
     event_t end = {.type = EVENT_TURN_ENDED, .turn = 1, .turn_ended.status = TURN_COMPLETED};
     const msg_t step = {MSG_STEP, .step = {session, held.epoch, held.position, LIST_ONE(&end)}};
     socket = join(name);
-    refusal(exchange(socket, request(name, NAME_REGISTRY, &step)), REFUSAL_STALE);
+    bare_refusal(bare_ask(socket, bare_request(name, NAME_REGISTRY, step)), REFUSAL_STALE);
     zsock_destroy(&socket);
 
     ASSERT_TEXT(scene_endings(session), "");
@@ -228,7 +204,7 @@ HOST_TEST(peer, that_fills_a_queue_is_refused_at_the_limit_also_while_no_turn_ru
     for (int count = 1; count <= QUEUED_COUNT_MAX; count++) {
         const char *key = arena_printf(test_arena(), "%d", count);
         const msg_t prompt = {MSG_PROMPT, .prompt = {.key = key, .session = session, .text = key}};
-        cr_assert_eq(exchange(socket, request("script", NAME_REGISTRY, &prompt)).type,
+        cr_assert_eq(bare_ask(socket, bare_request("script", NAME_REGISTRY, prompt)).type,
                      MSG_ACCEPTED);
     }
     zsock_destroy(&socket);
@@ -244,7 +220,8 @@ HOST_TEST(peer, that_offers_a_turn_to_its_holder_does_not_make_it_drop_the_turn)
     const char *session = scene_in_stream();
     const msg_t offer = {MSG_OFFER, .offer = {session, 1, 99}};
     zsock_t *socket = join("script");
-    refusal(exchange(socket, request("script", host_busy_executor(), &offer)), REFUSAL_INVALID);
+    bare_refusal(bare_ask(socket, bare_request("script", host_busy_executor(), offer)),
+                 REFUSAL_INVALID);
     zsock_destroy(&socket);
 
     scene_release();
@@ -256,7 +233,7 @@ static zmsg_t *bundled_pings(const char *from, const char *to)
 {
     zlistx_t *outbox = zlistx_new();
     for (int i = 0; i < PING_COUNT; i++)
-        zlistx_add_end(outbox, request(from, to, &(msg_t){.type = MSG_PING}));
+        zlistx_add_end(outbox, bare_request(from, to, (msg_t){.type = MSG_PING}));
     bundle_outbox(outbox, test_arena());
     zmsg_t *bundle = zlistx_detach(outbox, NULL);
     cr_assert_eq(zlistx_size(outbox), 0);
@@ -274,9 +251,9 @@ HOST_TEST(peer, that_takes_no_bundles_gets_their_messages_one_by_one)
     } cases[] = {{NAME_REGISTRY, MSG_PONG}, {"nobody", MSG_UNREACHABLE}};
 
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
-        cr_assert_eq(exchange(socket, bundled_pings("plain", cases[i].to)).type, cases[i].reply);
+        cr_assert_eq(bare_ask(socket, bundled_pings("plain", cases[i].to)).type, cases[i].reply);
         for (int heard = 1; heard < PING_COUNT; heard++)
-            cr_assert_eq(exchange(socket, NULL).type, cases[i].reply);
+            cr_assert_eq(bare_ask(socket, NULL).type, cases[i].reply);
     }
     zsock_destroy(&socket);
 }

@@ -4,6 +4,7 @@
 #include "store/keys.h"
 #include "tests/e2e/network.h"
 #include "tests/e2e/scene.h"
+#include "tests/support/bare.h"
 
 #define ENDPOINT "tcp://" NEAR_ADDRESS ":7450"
 
@@ -263,44 +264,29 @@ static zsock_t *connect_as_far(void)
     return socket;
 }
 
-static zmsg_t *request(const char *from, const char *to, msg_t msg)
-{
-    return envelope_pack((header_t){.to = to, .from = from, .id = 1}, &msg, NULL);
-}
-
-/* The next that it hears, but for a ping. */
-static msg_t exchange(zsock_t *socket, zmsg_t *frames)
-{
-    cr_assert_eq(zmsg_send(&frames, socket), 0);
-    envelope_t in;
-    do {
-        err_t err;
-        cr_assert_not_null(frames = zmsg_recv(socket), "no answer came");
-        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s", err.text);
-        zmsg_destroy(&frames);
-    } while (in.msg.type == MSG_PING);
-    return in.msg;
-}
-
-static const char *refusal(zsock_t *socket, zmsg_t *frames, refusal_t code)
-{
-    msg_t reply = exchange(socket, frames);
-    cr_assert_eq(reply.type, MSG_REFUSED, "it heard %s", enum_name(&kind_msg_type, reply.type));
-    cr_assert_eq(reply.refused.code, code, "%s", reply.refused.reason);
-    return reply.refused.reason;
-}
-
 /* A claim, which may pass, many times over; and then this. */
 static zmsg_t *bundle_ending_in(const char *from, msg_type_t type)
 {
     zlistx_t *outbox = zlistx_new();
     for (int i = 0; i < 10; i++)
-        zlistx_add_end(outbox, request("far", NAME_REGISTRY, (msg_t){.type = MSG_CLAIM}));
-    zlistx_add_end(outbox, request(from, NAME_REGISTRY, (msg_t){.type = type}));
+        zlistx_add_end(outbox, bare_request("far", NAME_REGISTRY, (msg_t){.type = MSG_CLAIM}));
+    zlistx_add_end(outbox, bare_request(from, NAME_REGISTRY, (msg_t){.type = type}));
     bundle_outbox(outbox, test_arena());
     zmsg_t *bundle = zlistx_detach(outbox, NULL);
     zlistx_destroy(&outbox);
     return bundle;
+}
+
+/* Whatever comes next, so that the test sees all that gets through the door. */
+static msg_t exchange(zsock_t *socket, zmsg_t *frames)
+{
+    cr_assert_eq(zmsg_send(&frames, socket), 0);
+    return bare_receive(socket).msg;
+}
+
+static const char *refusal(zsock_t *socket, zmsg_t *frames, refusal_t code)
+{
+    return bare_refusal(exchange(socket, frames), code);
 }
 
 NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
@@ -309,7 +295,7 @@ NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
     listen_for_far();
     zsock_t *socket = connect_as_far();
     msg_t hello = {MSG_HELLO, .hello.role = NAME_EXECUTOR};
-    msg_t welcome = exchange(socket, request("far", NAME_BROKER, hello));
+    msg_t welcome = exchange(socket, bare_request("far", NAME_BROKER, hello));
     cr_assert(welcome.type == MSG_WELCOME && welcome.welcome.actors.count == 0);
     host_crash("shell"); /* of which it hears nothing */
 
@@ -321,29 +307,29 @@ NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
                                            MSG_FOLLOW, MSG_HELLO,         MSG_LEFT};
     for (size_t to = 0; to < ARRAY_COUNT(parties); to++)
         for (size_t i = 0; i < ARRAY_COUNT(forbidden); i++)
-            refusal(socket, request("far", parties[to], (msg_t){.type = forbidden[i]}),
+            refusal(socket, bare_request("far", parties[to], (msg_t){.type = forbidden[i]}),
                     REFUSAL_DENIED);
-    refusal(socket, request(NAME_REGISTRY, NAME_BROKER, hello), REFUSAL_DENIED);
+    refusal(socket, bare_request(NAME_REGISTRY, NAME_BROKER, hello), REFUSAL_DENIED);
     refusal(socket, bundle_ending_in("far", MSG_PROMPT), REFUSAL_DENIED);
     refusal(socket, bundle_ending_in("executor-1", MSG_STEP), REFUSAL_DENIED);
 
     /* Of a session that is another's, even with its id, epoch and position. */
     msg_t follow = {MSG_FOLLOW, .follow = {.session = session}};
-    refusal(socket, request("far", NAME_REGISTRY, follow), REFUSAL_DENIED);
+    refusal(socket, bare_request("far", NAME_REGISTRY, follow), REFUSAL_DENIED);
     follow.follow.holder = true;
-    refusal(socket, request("far", NAME_REGISTRY, follow), REFUSAL_STALE);
+    refusal(socket, bare_request("far", NAME_REGISTRY, follow), REFUSAL_STALE);
     follow.follow.session = NULL;
-    refusal(socket, request("far", NAME_REGISTRY, follow), REFUSAL_STALE);
+    refusal(socket, bare_request("far", NAME_REGISTRY, follow), REFUSAL_STALE);
     event_t end = {.type = EVENT_TURN_ENDED, .turn_ended.status = TURN_FAILED};
     for (int64_t position = 0; position < 8; position++)
         refusal(socket,
-                request("far", NAME_REGISTRY,
-                        (msg_t){MSG_STEP, .step = {session, 1, position, LIST_ONE(&end)}}),
+                bare_request("far", NAME_REGISTRY,
+                             (msg_t){MSG_STEP, .step = {session, 1, position, LIST_ONE(&end)}}),
                 REFUSAL_STALE);
 
     /* The key is looked up for each message, and not only when it connects. */
     SH("rm \"$TROUPE_HOME\"/remote/allowed/far.*");
-    refusal(socket, request("far", NAME_BROKER, hello), REFUSAL_DENIED);
+    refusal(socket, bare_request("far", NAME_BROKER, hello), REFUSAL_DENIED);
     zsock_destroy(&socket);
     scene_release();
     assert_said(session, "Hello", 0);
@@ -354,7 +340,8 @@ NETWORK_TEST(remote, another_version_is_refused_with_both_named_and_displaces_no
 {
     far_turn_t far = far_turn();
     zsock_t *socket = connect_as_far();
-    zmsg_t *hello = request("far", NAME_BROKER, (msg_t){MSG_HELLO, .hello.role = NAME_EXECUTOR});
+    zmsg_t *hello =
+        bare_request("far", NAME_BROKER, (msg_t){MSG_HELLO, .hello.role = NAME_EXECUTOR});
     char *version =
         memmem(zframe_data(zmsg_first(hello)), zframe_size(zmsg_first(hello)), "\xa1v", 2);
     cr_assert_not_null(version);

@@ -1,0 +1,35 @@
+#include "tests/support/bare.h"
+
+zmsg_t *bare_request(const char *from, const char *to, msg_t msg)
+{
+    return envelope_pack((header_t){.to = to, .from = from, .id = 1}, &msg, NULL);
+}
+
+envelope_t bare_receive(zsock_t *socket)
+{
+    envelope_t in;
+    do {
+        err_t err;
+        zmsg_t *frames = zmsg_recv(socket);
+        cr_assert_not_null(frames, "no answer came");
+        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s", err.text);
+        zmsg_destroy(&frames);
+    } while (in.msg.type == MSG_PING);
+    return in;
+}
+
+msg_t bare_ask(zsock_t *socket, zmsg_t *frames)
+{
+    cr_assert_eq(zmsg_send(&frames, socket), 0);
+    envelope_t in = bare_receive(socket);
+    while (!in.header.re && in.msg.type != MSG_REFUSED)
+        in = bare_receive(socket);
+    return in.msg;
+}
+
+const char *bare_refusal(msg_t reply, refusal_t code)
+{
+    cr_assert_eq(reply.type, MSG_REFUSED, "it heard %s", enum_name(&kind_msg_type, reply.type));
+    cr_assert_eq(reply.refused.code, code, "%s", reply.refused.reason);
+    return reply.refused.reason;
+}

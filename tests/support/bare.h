@@ -1,0 +1,16 @@
+/* The bus from a bare socket, as a peer that shares none of the host's client code has it. */
+#pragma once
+
+#include "proto/envelope.h"
+#include "tests/support/support.h"
+
+NEVER_NULL zmsg_t *bare_request(const char *from, const char *to, msg_t msg);
+
+/* The next message that the socket hears, but for a ping. */
+envelope_t bare_receive(zsock_t *socket);
+
+/* Sends the frames, which it takes, and gives the first reply or refusal that comes. */
+msg_t bare_ask(zsock_t *socket, zmsg_t *frames);
+
+/* The reason of a reply that must be a refusal with this code. */
+NEVER_NULL const char *bare_refusal(msg_t reply, refusal_t code);
