@@ -1,0 +1,62 @@
+/* What earlier builds have stored and sent, from tests/fixtures. */
+#include "proto/envelope.h"
+#include "tests/e2e/life.h"
+
+#include <sodium.h>
+
+#define FIXTURES SOURCE_FOLDER "/tests/fixtures/"
+
+HOST_TEST(formats, a_store_of_format_1_opens_whole_and_takes_a_new_turn)
+{
+    SH("mkdir -p \"$TROUPE_HOME/state/registry\" && mdb_load -f \"$0\" "
+       "\"$TROUPE_HOME/state/registry\"",
+       FIXTURES "registry-1.dump");
+
+    json_object *events = host_events("old");
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "name"), "old null");
+    ASSERT_LACKS(pluck(host_events("--all"), NULL, "type"), "damaged");
+    ASSERT_TEXT(pluck(events, "text", "text"), "Let me look. It is 42. Still 42. Regretted.");
+    ASSERT_TEXT(pluck(events, "turn.ended", "status"), "completed completed completed");
+    ASSERT_HAS(TROUPE_OK("rules", .cwd = "/"), "bash(echo forty-two)");
+    ASSERT_HAS(TROUPE_OK("run", "--detach", "--idempotency-key", "first", "--name", "old",
+                         "What is the answer?", .cwd = "/"),
+               dig_text(events, "0.session"));
+
+    TROUPE_OK("run", "-s", "old", "And now?");
+
+    ASSERT_TEXT(model_heard(-1, "user"), "What is the answer?|Are you sure?|And now?");
+    ASSERT_TEXT(model_heard(-1, "tool"), "forty-two\n");
+    ASSERT_TEXT(dig_text(host_show("old"), "last_turn.turn"), "4");
+    cr_assert_eq(model_request_count(), 1);
+}
+
+/* Gives its size. */
+static size_t add_frame(zmsg_t *frames, const char *hex)
+{
+    size_t size = strlen(hex) / 2;
+    unsigned char *bytes = arena_alloc(test_arena(), size);
+    cr_assert_eq(sodium_hex2bin(bytes, size, hex, 2 * size, NULL, NULL, NULL), 0);
+    zmsg_addmem(frames, bytes, size);
+    return size;
+}
+
+Test(formats, the_messages_of_version_1_are_read_and_lose_no_field, .timeout = 60)
+{
+    char *text = arena_strdup(test_arena(), test_read(FIXTURES "frames-1.txt"));
+    cr_assert_str_not_empty(text);
+    while (*text) {
+        const char *type = strsep(&text, " ");
+        zmsg_t *frames = zmsg_new();
+        add_frame(frames, strsep(&text, " "));
+        size_t size = add_frame(frames, strsep(&text, "\n"));
+        envelope_t in;
+        err_t err;
+        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s: %s", type, err.text);
+        ASSERT_TEXT(enum_name(&kind_msg_type, in.msg.type), type);
+        zmsg_destroy(&frames);
+
+        frames = envelope_pack(in.header, &in.msg, NULL);
+        cr_assert_geq(zframe_size(zmsg_last(frames)), size, "%s has lost a field", type);
+        zmsg_destroy(&frames);
+    }
+}
