@@ -64,6 +64,10 @@ function(troupe_subfolders)
   endforeach()
 endfunction()
 
+# Whatever the umask of whoever installs.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
 add_subdirectory(proto)
 add_subdirectory(store)
 add_subdirectory(broker)

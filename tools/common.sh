@@ -12,7 +12,8 @@ declare -A packages=(
              ca-certificates git:git ripgrep:rg shfmt:shfmt diffutils:diff"
   [criterion]="libcriterion-dev ninja-build:ninja"
   [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm
-          python3-zmq python3-msgpack tmux:tmux systemd:systemd-analyze groff-base:groff"
+          python3-zmq python3-msgpack tmux:tmux systemd:systemd-analyze groff-base:groff
+          dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq"
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
           python3-mypy python3-flake8 python3-zmq python3-msgpack"
 )

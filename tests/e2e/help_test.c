@@ -1,4 +1,5 @@
-/* What is made from the table of commands: the help, suggestions, completions and the manual page. */
+/* What is made from the table of commands: the help, suggestions, completions and the manual page.
+ */
 #include "tests/support/host.h"
 
 #define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
@@ -6,7 +7,8 @@
 /* The words that `troupe complete` offers, with spaces between. */
 static const char *offered(const char *words)
 {
-    return SH(FORMAT("\"$0\" complete -- %s | cut -f1 | xargs -r printf '%%s '", words), TROUPE_PROGRAM);
+    return SH(FORMAT("\"$0\" complete -- %s | cut -f1 | xargs -r printf '%%s '", words),
+              TROUPE_PROGRAM);
 }
 
 static str_list_t split(const char *text)
@@ -30,7 +32,8 @@ HOST_TEST(help, every_command_has_an_example_and_is_in_the_manual_with_all_its_o
         const char *help = TROUPE_OK(*name, "--help");
         ASSERT_HAS(overview, FORMAT("\n  %s ", *name));
         ASSERT_HAS(help, "\nExample:\n");
-        ASSERT_HAS(strstr(help, "\nExample:\n"), FORMAT("troupe %s", *name));
+        ASSERT_HAS(strstr(help, "\nExample:\n"),
+                   strcmp(*name, "chat") ? FORMAT("troupe %s", *name) : "troupe -");
         ASSERT_HAS(page, FORMAT(".SS\ntroupe %s", *name));
         ASSERT_HAS(reference, FORMAT("`%s", *name));
         str_list_t options = split(offered(FORMAT("%s --", *name)));
@@ -76,6 +79,7 @@ HOST_TEST(help, completion_knows_each_kind_of_value_and_starts_nothing)
         {"help unp", "unpause "},
         {"run --mo", "--model --mode "},
         {"run --mode ''", "plan ask edit auto "},
+        {"-c --mode e", "edit "},
         {"run --mode=a", "--mode=ask --mode=auto "},
         {"run -m lo", "local/qwen:7b "},
         {"run --agent co", "cousin codex "},
@@ -102,4 +106,39 @@ HOST_TEST(help, completion_knows_the_sessions_and_actors_of_a_running_host)
     ASSERT_TEXT(TROUPE_OK("complete", "--", "show", ""), "_fix\tidle: mend it\n");
     ASSERT_TEXT(offered(FORMAT("run -s %.3s", id)), FORMAT("%s ", id));
     ASSERT_TEXT(offered("restart executor"), "executor-1 executor-2 ");
+}
+
+/* Each line is typed at a real shell, which then runs the completed line with echo for troupe. */
+static void assert_shell_completes(command_t *shell, const char *set_up)
+{
+    static const char *const cases[][2] = {
+        {"rewi\t--dry\t", "[rewind][--dry-run]"},
+        {"run --mode=au\t-m local/qwen:\t", "[run][--mode=auto][-m][local/qwen:7b]"},
+        {"answer my\talw\t", "[answer][my $fix][always]"},
+        {"import expo\t", "[import][export.jsonl]"},
+    };
+    HOST_CONFIG("{'models':{'local/qwen:7b':{}}}");
+    test_write("export.jsonl", "");
+    TROUPE_OK("run", "--name", "my $fix", "mend it");
+    command_type(shell, FORMAT("PATH='%s/bin':$PATH; %s; echo set''tled\r", BUILD_FOLDER, set_up));
+    AWAIT_OUT(shell, "settled");
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        /* Ctrl-A and Alt-D take the first word away. */
+        command_type(shell, FORMAT("troupe %s\001\033dprintf '[%%s]'\r", cases[i][0]));
+        AWAIT_OUT(shell, cases[i][1]);
+    }
+}
+
+HOST_TEST(help, bash_completes_commands_options_values_and_files)
+{
+    assert_shell_completes(TROUPE_START("--norc", .program = "bash", .pty = true),
+                           ". '" SOURCE_FOLDER "/tools/package/troupe.bash'");
+}
+
+HOST_TEST(help, zsh_completes_commands_options_values_and_files)
+{
+    SH("mkdir functions && cp \"$0\" functions/_troupe", SOURCE_FOLDER "/tools/package/troupe.zsh");
+    assert_shell_completes(
+        TROUPE_START("-f", .program = "zsh", .pty = true),
+        "bindkey -e; fpath=($PWD/functions $fpath); autoload compinit; compinit -uD");
 }

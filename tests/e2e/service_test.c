@@ -15,9 +15,17 @@ HOST_TEST(service, the_installed_units_are_sound_and_name_the_installed_program)
     ASSERT_TEXT(SH("systemd-analyze verify " POOL_UNIT " 2>&1"), "");
 }
 
+HOST_TEST(service, a_staged_unit_names_the_prefix_and_not_the_stage)
+{
+    SH("DESTDIR=$PWD cmake --install \"$0\" --prefix '/opt/my 100%/'", BUILD_FOLDER);
+
+    ASSERT_HAS(test_read("opt/my 100%/" HOST_UNIT), "ExecStart=\"/opt/my 100%%/bin/troupe\" up");
+    cr_assert(test_exists("opt/my 100%/share/zsh/site-functions/_troupe"));
+}
+
 HOST_TEST(service, a_restart_leaves_the_host_and_its_commands_running_and_a_stop_ends_them)
 {
-    const char *unit = test_read(SOURCE_FOLDER "/tools/systemd/troupe.service.in");
+    const char *unit = test_read(SOURCE_FOLDER "/tools/package/troupe.service.in");
     ASSERT_HAS(unit, "\nKillMode=process\n");
     ASSERT_HAS(unit, "\nRestartKillSignal=SIGHUP\n");
     command_t *service = TROUPE_START("up", "--foreground");

@@ -3,6 +3,8 @@
 
 #include "tools/cli/cli.h"
 
+#define COMMAND_DEFAULT "chat" /* for a line that names none */
+
 typedef struct {
     const char *heading; /* a row is a heading or a command, and the last is neither */
     const command_t *command;

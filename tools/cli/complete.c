@@ -198,11 +198,12 @@ static int run(cli_t *cli)
 {
     const str_t *words = cli->operands.items;
     size_t last = cli->operands.count - 1;
-    completion_t self = {cli, commands_find(words[0]), "", words[last]};
-    if (last == 0)
+    size_t named = *words[0] != '-';
+    completion_t self = {cli, commands_find(named ? words[0] : COMMAND_DEFAULT), "", words[last]};
+    if (named && last == 0)
         offer_commands(&self);
     else if (self.command)
-        offer_after(&self, &(str_list_t){.items = (str_t *)words + 1, .count = last - 1});
+        offer_after(&self, &(str_list_t){.items = (str_t *)words + named, .count = last - named});
     return EXIT_SUCCESS;
 }
 

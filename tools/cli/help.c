@@ -33,10 +33,11 @@ int help_overview(arena_t *arena)
             table_heading(&table, row->heading);
     }
     table_print(&table);
-    buf_puts(out_buffer(), "\nTo begin, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY:\n"
-                           "  troupe run \"fix the failing test\"\n\n"
-                           "`troupe COMMAND --help` has a command's options and an example, and\n"
-                           "`troupe --version` the version.\n");
+    buf_puts(out_buffer(),
+             "\nTo begin, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, and run\n"
+             "`troupe` in your project. `troupe demo` needs no key.\n\n"
+             "`troupe COMMAND --help` has a command's options and an example, and\n"
+             "`troupe --version` the version.\n");
     return EXIT_SUCCESS;
 }
 

@@ -28,14 +28,16 @@ static int run_command(cli_t *cli, int argc, char **argv)
 
 static int dispatch(cli_t *cli, int argc, char **argv)
 {
+
     const char *word = argc > 1 ? argv[1] : "-";
     if (text_equal(word, "--version") || text_equal(word, "-V")) {
         buf_puts(out_buffer(), "troupe " TROUPE_VERSION "\n");
         return EXIT_SUCCESS;
     }
     bool help = text_equal(word, "--help") || text_equal(word, "-h");
-    int named = help || *word != '-';
-    cli->command = commands_need(cli->arena, help ? "help" : named ? word : "chat");
+    /* Options alone are the interactive session's, but for a slip in --version. */
+    int named = help || *word != '-' || text_starts(word, "--v");
+    cli->command = commands_need(cli->arena, help ? "help" : named ? word : COMMAND_DEFAULT);
     return cli->command ? run_command(cli, argc - named, argv + named) : EXIT_USAGE;
 }
 
