@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <json-c/linkhash.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { CONFIG_SIZE_MAX = 8 * MIB };
@@ -61,6 +62,20 @@ static void warn(reader_t *self, const char *text)
 static const char *key_inside(reader_t *self, const char *key, const char *name)
 {
     return arena_printf(self->arena, "%s%s%s", key, *key ? "." : "", name);
+}
+
+/* What a paste from a web page or a word processor brings, and nobody sees. NULL for none. */
+static const char *lookalike_in(const char *text)
+{
+    static const char *const lookalikes[][2] = {
+        {"\u00A0", "a no-break space"}, {"\u200B", "a zero-width space"}, {"“", "curly quotes"},
+        {"”", "curly quotes"},          {"’", "a curly apostrophe"},      {"–", "a long dash"},
+        {"—", "a long dash"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(lookalikes); i++)
+        if (strstr(text, lookalikes[i][0]))
+            return lookalikes[i][1];
+    return NULL;
 }
 
 /* NULL for what is no string, or one with a NUL in it. */
@@ -208,9 +223,16 @@ static int read_rules(reader_t *self, const char *key, json_object *value, void 
 {
     if (read_strings(self, key, value, slot) != 0)
         return -1;
-    LIST_EACH (rule, (str_list_t *)slot)
+    LIST_EACH (rule, (str_list_t *)slot) {
         if (rule_check(self->arena, *rule, self->err) != 0)
             return err_wrap(self->err, "in \"%s\"", key);
+        if (lookalike_in(*rule))
+            warn(self,
+                 arena_printf(
+                     self->arena,
+                     "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
+                     key, *rule, lookalike_in(*rule)));
+    }
     return 0;
 }
 
@@ -457,6 +479,22 @@ static const row_t top_rows[] = {
 
 /* The file. */
 
+/* For an error of the JSON parser, which starts "line N". */
+static const char *way_out(arena_t *arena, const char *text, const char *error)
+{
+    long number = text_starts(error, "line ") ? strtol(error + strlen("line "), NULL, 10) : 1;
+    for (; number > 1 && strchr(text, '\n'); number--)
+        text = strchr(text, '\n') + 1;
+    const char *line = text_line(arena, arena_copy(arena, text, strcspn(text, "\n")), KIB);
+    if (text_starts(line, "```"))
+        return "take out the lines of backquotes, which are Markdown's";
+    if (*line == '#')
+        return "a comment starts with //";
+    if (lookalike_in(line))
+        return arena_printf(arena, "that line has %s, so type it again", lookalike_in(line));
+    return "correct the JSON there or just before";
+}
+
 static int parse(arena_t *arena, bytes_t content, json_object **value, err_t *err)
 {
     /* A repaired byte would quietly change a rule or a path. */
@@ -464,11 +502,14 @@ static int parse(arena_t *arena, bytes_t content, json_object **value, err_t *er
         return err_set(err, "it is %s; save it as UTF-8",
                        memchr(content.data, 0, content.size) ? "UTF-16, or has NUL bytes in it"
                                                              : "not UTF-8");
+    /* A lone CR would not end a comment, which would then hide the rest of the file. */
+    const char *text =
+        text_replace(arena, text_replace(arena, content.data, "\r\n", "\n"), "\r", "\n");
     /* Only after nothing but comments can a value be added. */
-    const char *padded = arena_printf(arena, "%s\n{}", content.data);
+    const char *padded = arena_printf(arena, "%s\n{}", text);
     if (json_parse_loose(arena, padded, strlen(padded), value, err) != 0 &&
-        json_parse_loose(arena, content.data, content.size, value, err) != 0)
-        return err_set(err, "%s; correct the JSON there or just before", err->text);
+        json_parse_loose(arena, text, strlen(text), value, err) != 0)
+        return err_set(err, "%s; %s", err->text, way_out(arena, text, err->text));
     if (!json_is(*value, json_type_object))
         return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
     return 0;

@@ -118,6 +118,27 @@ Test(config, a_mistake_names_its_line_or_key_and_what_is_right)
         ASSERT_HAS(refused(cases[i][0]), cases[i][1]);
 }
 
+Test(config, a_comment_ends_at_any_kind_of_line_end)
+{
+    cr_assert_eq(accepted("// top\r{\r\"executors\": 5 // five\r}\r").executors, 5);
+    ASSERT_HAS(refused("{\r\n\r'mode': ?\n}"), "line 3");
+}
+
+Test(config, what_a_paste_brings_is_named)
+{
+    ASSERT_HAS(refused("```json\n{}\n```\n"), "backquotes");
+    ASSERT_HAS(refused("{\n  # careful\n}"), "starts with //");
+    ASSERT_HAS(refused("{\n“mode”: “ask”}"), "curly quotes");
+    ASSERT_HAS(refused("{\n\u00A0'mode': 'ask'}"), "no-break space");
+    ASSERT_HAS(refused("{'mode': 'Edit'}"), "plan, ask, edit or auto");
+
+    config_t config = accepted("{\"permissions\": {\"deny\": [\"bash(rm\u00A0*)\", \"bash(git push "
+                               "—force*)\", \"read(größe)\"]}}");
+    cr_assert_eq(config.warnings.count, 2);
+    ASSERT_HAS(config.warnings.items[0], "no-break space");
+    ASSERT_HAS(config.warnings.items[1], "long dash");
+}
+
 Test(config, a_key_in_the_wrong_place_is_not_echoed)
 {
     ASSERT_LACKS(refused("{'providers': {'a': {'key_env': 'sk-secret'}}}"), "secret");
