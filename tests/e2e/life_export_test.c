@@ -108,6 +108,22 @@ HOST_TEST(import, a_foreign_or_altered_file_is_refused_with_the_line)
     cr_assert_eq(life_session_count(), 1);
 }
 
+HOST_TEST(import, a_file_that_another_program_has_reshaped_is_refused_with_the_way_back)
+{
+    const char *saved = export_of_a_command();
+
+    ASSERT_HAS(refusal(SH("jq -s .", .input = saved)), "jq -c '.[]'");
+    ASSERT_HAS(refusal(SH("jq .", .input = saved)), "jq -c .");
+    ASSERT_HAS(refusal(edited(saved, "\n", "\r")), "CR alone");
+    ASSERT_HAS(refusal(arena_printf(test_arena(), "```json\n%s```", saved)), "Markdown");
+    ASSERT_HAS(refusal(edited(saved, ":\"text\"", ":\"Text\"")), "\"Text\", has been altered");
+    ASSERT_HAS(refusal(edited(saved, ":\"text\"", ":\" text\"")), "has been altered");
+    cr_assert_eq(life_session_count(), 1);
+
+    const char *copy = import(SH("jq -s . | jq -acS '.[]'", .input = saved));
+    ASSERT_TEXT(life_conversation(copy), life_conversation("source"));
+}
+
 HOST_TEST(import, a_turn_that_was_open_has_failed_and_nothing_of_it_runs_again)
 {
     const char *source = scene_in_command();

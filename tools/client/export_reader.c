@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BOM "\uFEFF"
+#define TYPE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789._-"
 
 /* 1, or 0 at the end of the file. Not getline, which would take in an endless line. */
 static int read_line(export_reader_t *self, err_t *err)
@@ -29,6 +30,30 @@ static int read_line(export_reader_t *self, err_t *err)
     return 1;
 }
 
+/* For a line that is no JSON: what other programs make of an export. NULL if it is none of those.
+ */
+static const char *reshaping_of(const export_reader_t *self, arena_t *arena)
+{
+    const char *line = text_line(arena, buf_text(&self->text), KIB);
+    const char *end = strchr(buf_text(&self->text), '\r');
+    if (!self->session && *line == '[')
+        return "it is a JSON array, and an export has one event a line; `jq -c '.[]'` makes that";
+    if (!self->session && text_equal(line, "{"))
+        return "it is indented, and an export has one event a line; `jq -c .` makes that";
+    if (text_starts(line, "```") || text_starts(line, "//") || *line == '#')
+        return "it is a comment or Markdown, which an export does not have; take it out";
+    return end && end[1] == '{' ? "its lines end in CR alone; `tr '\\r' '\\n'` mends that" : NULL;
+}
+
+static int explain_syntax(const export_reader_t *self, arena_t *arena, err_t *err)
+{
+    const char *reshaping = reshaping_of(self, arena);
+    if (reshaping)
+        return err_set(err, "%s", reshaping);
+    return err_set(err, "it is not JSON (%s), so the file is cut short or is no export",
+                   text_starts(err->text, "line 1: ") ? strchr(err->text, ':') + 2 : "too long");
+}
+
 static int parse(const export_reader_t *self, arena_t *arena, event_t *event, err_t *err)
 {
     const buf_t *text = &self->text;
@@ -38,11 +63,15 @@ static int parse(const export_reader_t *self, arena_t *arena, event_t *event, er
                        "it in another encoding, convert it back");
     json_object *json = NULL;
     if (json_parse(arena, text->data, text->size, &json, err) != 0)
-        return err_set(err, "it is not JSON (%s), so the file is cut short or is no export",
-                       text_starts(err->text, "line 1: ") ? strchr(err->text, ':') + 2
-                                                          : "too long");
+        return explain_syntax(self, arena, err);
     if (record_from_json(arena, json, &kind_event, event, err) != 0)
         return err_wrap(err, "it is no event of `troupe export`");
+    /* An unknown type is skipped as a later release's, but no release would spell one so. */
+    const char *type = json_str(json, "type");
+    if (!event->type && type &&
+        (!*type || type[strspn(type, TYPE_LETTERS)] || text_ends(type, ".")))
+        return err_set(err, "its `type`, \"%s\", has been altered; export it again",
+                       text_line(arena, type, NAME_SIZE_MAX));
     return 0;
 }
 
