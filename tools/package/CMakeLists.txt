@@ -21,8 +21,9 @@ losing a prompt or running a command twice.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The programs that troupe runs, but for bash and diff, which every Debian has.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, ripgrep, shfmt")
+# The programs that troupe runs, but for bash and diff, which every Debian has; and libcurl, which is
+# loaded when first needed and so is not seen.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, ripgrep, shfmt, libcurl4 (>= 7.87)")
 set(CPACK_STRIP_FILES ON)
 # So that by_prefix.cmake sees /usr, and not the folder in which the package is put together.
 set(CPACK_SET_DESTDIR ON)
