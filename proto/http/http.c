@@ -2,8 +2,9 @@
  * told once it has returned, so that they may start and destroy exchanges as they please. */
 #include "proto/http/http.h"
 
+#include "proto/http/libcurl.h"
+
 #include <assert.h>
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
@@ -12,7 +13,7 @@ enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256 };
 struct http {
     poller_t *poller;
     alarms_t *alarms;
-    CURLM *multi; /* NULL until the first exchange: setting up TLS costs time and memory */
+    CURLM *multi; /* NULL until the first exchange */
     alarm_t timer;
     size_t count;
     TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
@@ -58,22 +59,22 @@ static void tell_owner(exchange_t *self)
     if (!hangs_up && !self->ended)
         return;
 
-    curl_multi_remove_handle(self->http->multi, self->easy);
+    curl.multi_remove_handle(self->http->multi, self->easy);
     if (hangs_up || self->result == CURLE_OK)
         self->ops->on_end(self->context, NULL, false);
     else
         self->ops->on_end(self->context,
-                          *self->error ? self->error : curl_easy_strerror(self->result),
+                          *self->error ? self->error : curl.easy_strerror(self->result),
                           is_lasting(self->result));
 }
 
 static void act(http_t *self, curl_socket_t fd, int events)
 {
     int count = 0;
-    curl_multi_socket_action(self->multi, fd, events, &count);
-    for (const CURLMsg *done; (done = curl_multi_info_read(self->multi, &count));) {
+    curl.multi_socket_action(self->multi, fd, events, &count);
+    for (const CURLMsg *done; (done = curl.multi_info_read(self->multi, &count));) {
         void *owner = NULL;
-        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
+        curl.easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
         exchange_t *exchange = owner;
         exchange->ended = true;
         exchange->result = done->data.result;
@@ -130,14 +131,15 @@ static size_t keep_data(char *data, size_t size, size_t count, void *context)
 
 static void start_curl(http_t *self)
 {
-    CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT);
+    libcurl_load();
+    CURLcode result = curl.global_init(CURL_GLOBAL_DEFAULT);
     assert(result == CURLE_OK);
-    self->multi = mem_check(curl_multi_init());
-    curl_multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
-    curl_multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
-    curl_multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTION_COUNT_MAX);
+    self->multi = mem_check(curl.multi_init());
+    curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl.multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
+    curl.multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl.multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
+    curl.multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTION_COUNT_MAX);
 }
 
 http_t *http_new(poller_t *poller, alarms_t *alarms)
@@ -155,8 +157,8 @@ void http_destroy(http_t **self_p)
     if (!self)
         return;
     if (self->multi) {
-        curl_multi_cleanup(self->multi);
-        curl_global_cleanup();
+        curl.multi_cleanup(self->multi);
+        curl.global_cleanup();
     }
     alarm_cancel(&self->timer);
     free(self);
@@ -171,38 +173,38 @@ size_t http_count(const http_t *self)
 /* Redirects stay off, as they are by default: one would carry a key to another host. */
 static void set_route(CURL *easy, const http_request_t *request)
 {
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(easy, CURLOPT_URL, request->url);
+    curl.easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     /* For NULL, curl would look in the environment. */
-    curl_easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, request->no_proxy ? request->no_proxy : "");
+    curl.easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
+    curl.easy_setopt(easy, CURLOPT_NOPROXY, request->no_proxy ? request->no_proxy : "");
     if (request->ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
-        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, request->ca_file);
+        curl.easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+        curl.easy_setopt(easy, CURLOPT_PROXY_CAINFO, request->ca_file);
     }
     /* curl repeats a request whose connection had been used before, and ends with no reply. */
-    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->once);
-    curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->once);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->once);
+    curl.easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->once);
+    curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl.easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Or hanging up would block the loop until a slow name lookup has ended. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+    curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 }
 
 static void set_content(exchange_t *self, const http_request_t *request)
 {
     /* Or a large body would wait a second for a go-ahead that few servers give. */
-    self->headers = mem_check(curl_slist_append(NULL, "Expect:"));
+    self->headers = mem_check(curl.slist_append(NULL, "Expect:"));
     LIST_EACH (header, &request->headers)
-        mem_check(curl_slist_append(self->headers, *header));
-    curl_easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
-    curl_easy_setopt(self->easy, CURLOPT_USERAGENT, "troupe/" TROUPE_VERSION);
-    curl_easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
+        mem_check(curl.slist_append(self->headers, *header));
+    curl.easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
+    curl.easy_setopt(self->easy, CURLOPT_USERAGENT, "troupe/" TROUPE_VERSION);
+    curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->method && !request->body.size)
         return;
-    curl_easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-    curl_easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
+    curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
                      request->body.size ? request->body.data : "");
 }
 
@@ -213,14 +215,14 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
         start_curl(http);
     exchange_t *self = mem_alloc(sizeof *self);
     *self = (exchange_t){
-        .http = http, .easy = mem_check(curl_easy_init()), .ops = ops, .context = context};
+        .http = http, .easy = mem_check(curl.easy_init()), .ops = ops, .context = context};
     set_route(self->easy, request);
     set_content(self, request);
-    curl_easy_setopt(self->easy, CURLOPT_PRIVATE, self);
-    curl_easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
-    curl_easy_setopt(self->easy, CURLOPT_WRITEFUNCTION, keep_data);
-    curl_easy_setopt(self->easy, CURLOPT_WRITEDATA, self);
-    CURLMcode result = curl_multi_add_handle(http->multi, self->easy);
+    curl.easy_setopt(self->easy, CURLOPT_PRIVATE, self);
+    curl.easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
+    curl.easy_setopt(self->easy, CURLOPT_WRITEFUNCTION, keep_data);
+    curl.easy_setopt(self->easy, CURLOPT_WRITEDATA, self);
+    CURLMcode result = curl.multi_add_handle(http->multi, self->easy);
     assert(result == CURLM_OK);
     http->count++;
     return self;
@@ -232,11 +234,11 @@ void exchange_destroy(exchange_t **self_p)
     if (!self)
         return;
     /* It may have stalled on a dead connection, which HTTP/2 would keep for the next try. */
-    curl_easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
-    curl_multi_remove_handle(self->http->multi, self->easy);
+    curl.easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
+    curl.multi_remove_handle(self->http->multi, self->easy);
     self->http->count--;
-    curl_easy_cleanup(self->easy);
-    curl_slist_free_all(self->headers);
+    curl.easy_cleanup(self->easy);
+    curl.slist_free_all(self->headers);
     set_news(self, false);
     buf_free(&self->data);
     free(self);
@@ -246,13 +248,13 @@ void exchange_destroy(exchange_t **self_p)
 int exchange_status(const exchange_t *self)
 {
     long status = 0;
-    curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl.easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
     return status >= 200 ? (int)status : 0;
 }
 
 const char *exchange_header(const exchange_t *self, const char *name)
 {
     struct curl_header *header = NULL;
-    CURLHcode result = curl_easy_header(self->easy, name, 0, CURLH_HEADER, -1, &header);
+    CURLHcode result = curl.easy_header(self->easy, name, 0, CURLH_HEADER, -1, &header);
     return result == CURLHE_OK ? header->value : NULL;
 }

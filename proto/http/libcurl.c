@@ -1,0 +1,26 @@
+#include "proto/http/libcurl.h"
+
+#include "proto/base/log.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define SONAME "libcurl.so.4"
+
+libcurl_t curl;
+
+static void *need(void *found)
+{
+    if (found)
+        return found;
+    log_line("%s; install libcurl 7.87 or later", dlerror());
+    exit(EXIT_FAILURE);
+}
+
+#define AS_LOOKUP(name) .name = need(dlsym(library, "curl_" #name)),
+
+void libcurl_load(void)
+{
+    void *library = need(dlopen(SONAME, RTLD_LAZY));
+    curl = (libcurl_t){LIBCURL_FUNCTIONS(AS_LOOKUP)};
+}

@@ -1,0 +1,26 @@
+/* libcurl, loaded by the first request. With the two dozen libraries that it brings, it would be a
+ * third of an idle host's memory and of its time to start. */
+#pragma once
+
+#include <curl/curl.h>
+
+/* clang-format off */
+#define LIBCURL_FUNCTIONS(F) \
+    F(easy_cleanup) F(easy_getinfo) F(easy_header) F(easy_init) \
+    F(easy_setopt) F(easy_strerror) F(global_cleanup) F(global_init) \
+    F(multi_add_handle) F(multi_cleanup) F(multi_info_read) F(multi_init) \
+    F(multi_remove_handle) F(multi_setopt) F(multi_socket_action) F(slist_append) \
+    F(slist_free_all)
+/* clang-format on */
+
+#define AS_POINTER(name) __typeof__(curl_##name) *name;
+
+typedef struct {
+    LIBCURL_FUNCTIONS(AS_POINTER)
+} libcurl_t;
+
+/* curl.easy_init is curl_easy_init, and so on, once it has been loaded. */
+extern libcurl_t curl;
+
+/* Without the library the process can do nothing, and ends with the cause. */
+void libcurl_load(void);
