@@ -197,18 +197,21 @@ static const char *seek(store_t *self, const char *prefix, const char *from, boo
 const char *store_next(store_t *self, const char *prefix, const char *key, arena_t *arena)
 {
     /* Keys are text, so none lies between a key and that key with a byte 1 added. */
-    return seek(self, prefix, key ? arena_printf(arena, "%s\1", key) : prefix, true, arena);
+    return seek(self, prefix, key ? ARENA_CONCAT(arena, key, "\1") : prefix, true, arena);
 }
 
 const char *store_previous(store_t *self, const char *prefix, const char *key, arena_t *arena)
 {
-    return seek(self, prefix, key ? key : arena_printf(arena, "%s\377", prefix), false, arena);
+    return seek(self, prefix, key ? key : ARENA_CONCAT(arena, prefix, "\377"), false, arena);
 }
 
 char *store_key(arena_t *arena, const char *prefix, int64_t number)
 {
-    return arena_printf(arena, "%s%0*" PRIx64, prefix, NUMBER_DIGITS,
-                        (uint64_t)(number > 0 ? number : 0));
+    char digits[NUMBER_DIGITS + 1] = {0};
+    uint64_t rest = number > 0 ? (uint64_t)number : 0;
+    for (int i = NUMBER_DIGITS - 1; i >= 0; i--, rest /= 16)
+        digits[i] = "0123456789abcdef"[rest % 16];
+    return ARENA_CONCAT(arena, prefix, digits);
 }
 
 int64_t store_key_number(const char *key)

@@ -27,12 +27,12 @@ int64_t catalog_last_seq(registry_t *self)
 
 char *catalog_prefix(registry_t *self, const char *table, const char *name)
 {
-    return arena_printf(self->scratch, "%s/%s/", table, name);
+    return ARENA_CONCAT(self->scratch, table, "/", name, "/");
 }
 
 char *catalog_hashed(registry_t *self, const char *table, const char *text)
 {
-    return arena_printf(self->scratch, "%s/%s", table, hash_text(self->scratch, text));
+    return ARENA_CONCAT(self->scratch, table, "/", hash_text(self->scratch, text));
 }
 
 static char *numbered(registry_t *self, const char *table, const char *name, int64_t number)
@@ -52,7 +52,7 @@ static char *request_key(registry_t *self, const char *session, const char *requ
 
 static char *entry_key(registry_t *self, const char *id)
 {
-    return arena_printf(self->scratch, PREFIX_SESSION "%s", id);
+    return ARENA_CONCAT(self->scratch, PREFIX_SESSION, id);
 }
 
 const char *catalog_text(registry_t *self, const char *key)
@@ -200,7 +200,7 @@ str_list_t catalog_marks(registry_t *self, const char *id)
 
 bool catalog_is_gone(registry_t *self, const char *id)
 {
-    const char *key = arena_printf(self->scratch, PREFIX_GONE "%s", id);
+    const char *key = ARENA_CONCAT(self->scratch, PREFIX_GONE, id);
     return store_get(self->store, key, &kind_flag, &(bool){false}, self->scratch) != ROW_MISSING;
 }
 
@@ -358,7 +358,7 @@ static void mark(registry_t *self, entry_t *entry, role_t role)
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(
-        self, entry, arena_printf(self->scratch, "/%s/", name),
+        self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
         numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision));
 }
 

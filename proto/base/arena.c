@@ -1,9 +1,9 @@
 #include "proto/base/arena.h"
 
 #include <msgpack.h>
-#include <stdarg.h>
+#include <stdio.h>
 
-enum { CHUNK_SIZE = 8 * KIB };
+enum { CHUNK_SIZE = 8 * KIB, BRIEF_SIZE = KIB };
 
 arena_t *arena_new(void)
 {
@@ -42,7 +42,14 @@ char *arena_strdup(arena_t *self, const char *text)
 
 char *arena_vprintf(arena_t *self, const char *format, va_list args)
 {
-    return arena_adopt(self, mem_vprintf(format, args), free);
+    char brief[BRIEF_SIZE];
+    va_list again;
+    va_copy(again, args);
+    int size = vsnprintf(brief, sizeof brief, format, args);
+    char *text = (size_t)size < sizeof brief ? arena_copy(self, brief, (size_t)size)
+                                             : arena_adopt(self, mem_vprintf(format, again), free);
+    va_end(again);
+    return text;
 }
 
 char *arena_printf(arena_t *self, const char *format, ...)
@@ -51,6 +58,17 @@ char *arena_printf(arena_t *self, const char *format, ...)
     va_start(args, format);
     char *text = arena_vprintf(self, format, args);
     va_end(args);
+    return text;
+}
+
+char *arena_concat(arena_t *self, const char *const *parts)
+{
+    size_t size = 1;
+    for (size_t i = 0; parts[i]; i++)
+        size += strlen(parts[i]);
+    char *text = mem_check(msgpack_zone_malloc(self, size));
+    for (char *end = text; *parts; parts++)
+        end = stpcpy(end, *parts);
     return text;
 }
 

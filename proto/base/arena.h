@@ -27,5 +27,9 @@ NEVER_NULL PRINTF_LIKE(2) char *arena_printf(arena_t *self, const char *format, 
 NEVER_NULL __attribute__((format(printf, 2, 0))) char *
 arena_vprintf(arena_t *self, const char *format, va_list args);
 
+/* Strings end to end, for where arena_printf would be too slow. */
+#define ARENA_CONCAT(self, ...) arena_concat(self, (const char *[]){__VA_ARGS__, NULL})
+NEVER_NULL char *arena_concat(arena_t *self, const char *const *parts);
+
 /* Calls release(object) when the arena is cleared. Returns `object`. */
 void *arena_adopt(arena_t *self, void *object, void (*release)(void *));
