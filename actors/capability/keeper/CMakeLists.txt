@@ -1,4 +1,6 @@
 troupe_library(keeper store)
 
-# The linker takes only the few objects that it calls, and those need nothing but libc.
-troupe_program(libexec/troupe/keeper keeper)
+# The linker takes only the few objects that it calls, and those need nothing but libc. With that
+# linked in too, each command starts sooner; the sanitizers cannot be linked so.
+troupe_program(libexec/troupe/keeper $<TARGET_FILE:keeper> $<TARGET_FILE:store> $<TARGET_FILE:base>
+               $<$<NOT:$<BOOL:${TROUPE_SANITIZE}>>:-static-pie>)
