@@ -13,6 +13,9 @@ enum { PROMPT_START_SIZE = 200 };
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
 
+#define MARKS_FIELDS(F) F(str_list, marks, ALWAYS)
+PRIVATE_RECORD(marks, MARKS_FIELDS);
+
 #define REQUEST_ROW_FIELDS(F) F(int64, opened, REQUIRED) F(int64, closed, OPTIONAL)
 PRIVATE_RECORD(request_row, REQUEST_ROW_FIELDS);
 
@@ -193,8 +196,8 @@ const char *catalog_latest(registry_t *self, const char *cwd)
 
 str_list_t catalog_marks(registry_t *self, const char *id)
 {
-    entry_t entry;
-    store_get(self->store, entry_key(self, id), &kind_entry, &entry, self->scratch);
+    marks_t entry;
+    store_get(self->store, entry_key(self, id), &kind_marks, &entry, self->scratch);
     return entry.marks;
 }
 
@@ -355,7 +358,8 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 /* Moves the session's one row for a role to the end of due/ or done/. */
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
-    const char *name = enum_name(&kind_role, role);
+    self->marked |= 1U << role;
+const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(
         self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),

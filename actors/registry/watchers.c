@@ -13,7 +13,7 @@ enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
 typedef struct {
     asker_t asker;
     msg_t *query;   /* a `watch` or a `watch_plugins` */
-    int64_t looked; /* the head when it was last found to have no news; -1 to look again */
+    bool looked; /* since it asked */
     spending_t spending;
 } waiter_t;
 
@@ -125,12 +125,19 @@ static void waiter_free(void *object)
     free(waiter);
 }
 
+static bool may_have_news(const registry_t *self, const waiter_t *waiter)
+{
+    const msg_t *query = waiter->query;
+    return !waiter->looked || self->recalling ||
+           (query->type == MSG_WATCH && self->marked & 1U << query->watch.role);
+}
+
 void watchers_serve(registry_t *self)
 {
     MAP_EACH (waiter_t, waiter, self->watchers, self->scratch) {
-        if (waiter->looked == self->head && !self->recalling)
+        if (!may_have_news(self, waiter))
             continue;
-        waiter->looked = self->head;
+        waiter->looked = true;
         msg_t news = news_for(self, waiter);
         if (!news.type)
             continue;
@@ -141,7 +148,8 @@ void watchers_serve(registry_t *self)
         map_remove(self->watchers, asked.from);
         waiter_free(waiter);
     }
-    self->recalling = false;
+    self->marked = 0;
+self->recalling = false;
 }
 
 void on_watch(void *context, const envelope_t *in)
@@ -153,7 +161,7 @@ void on_watch(void *context, const envelope_t *in)
     asker_set(&waiter->asker, &in->header);
     free(waiter->query);
     waiter->query = record_clone(&kind_msg, &in->msg);
-    waiter->looked = -1;
+    waiter->looked = false;
     waiter->spending = (spending_t){0};
     const watch_msg_t *watch = &in->msg.watch;
     if (in->msg.type == MSG_WATCH)
@@ -176,7 +184,7 @@ void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
         return;
     store_put(self->store, "plugins", &kind_plugin_row_list, &rows);
     MAP_EACH (waiter_t, waiter, self->watchers, self->scratch)
-        waiter->looked = -1;
+        waiter->looked = false;
 }
 
 void on_enlist(void *context, const envelope_t *in)
