@@ -55,11 +55,17 @@ bytes_t envelope_bytes(zframe_t *frame)
     return frame ? (bytes_t){(const char *)zframe_data(frame), zframe_size(frame)} : (bytes_t){0};
 }
 
+static bool is_name_byte(char byte)
+{
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+           (byte >= '0' && byte <= '9') || byte == '-' || byte == '_' || byte == '.';
+}
+
 bool name_is_valid(const char *name)
 {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-    size_t size = name ? strspn(name, allowed) : 0;
+    size_t size = 0;
+    while (name && is_name_byte(name[size]))
+        size++;
     return size && size <= NAME_SIZE_MAX && !name[size] && name[0] != '.';
 }
 

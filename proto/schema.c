@@ -22,8 +22,8 @@ const char *enum_name(const kind_t *kind, unsigned value)
 
 unsigned enum_value(const kind_t *kind, const char *name)
 {
-    for (unsigned value = 1; value < kind->count; value++)
-        if (text_equal(kind->names[value], name))
+    for (unsigned value = 1; name && value < kind->count; value++)
+        if (*kind->names[value] == *name && strcmp(kind->names[value], name) == 0)
             return value;
     return 0;
 }

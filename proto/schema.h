@@ -48,6 +48,7 @@ typedef struct kind kind_t;
 
 typedef struct {
     const char *name; /* NULL after the last field */
+    size_t name_size;
     const kind_t *kind;
     size_t offset;
     presence_t presence;
@@ -68,7 +69,7 @@ extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_fla
     kind_dollars;
 
 #define AS_MEMBER(kind, name, presence) kind##_t name;
-#define AS_FIELD(kind, name, presence) {#name, &kind_##kind, offsetof(self_t, name), presence},
+#define AS_FIELD(kind, name, presence) {#name, sizeof #name - 1, &kind_##kind, offsetof(self_t, name), presence},
 
 /* The rows of a struct, given as AS_FIELDs. A function, so that `self_t` can name the struct. */
 #define FIELDS_FUNCTION(name, type, ...)                                                           \

@@ -68,15 +68,14 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
 }
 
 /* Our own encoder writes fields in order, so the search starts where the last one ended. */
-static const msgpack_object *find(const msgpack_object_map *map, const char *name, size_t *next)
+static const msgpack_object *find(const msgpack_object_map *map, const field_t *field, size_t *next)
 {
-    size_t size = strlen(name);
     for (size_t tried = 0, at = *next; tried < map->size; tried++, at++) {
         if (at >= map->size)
             at = 0;
         const msgpack_object_kv *entry = &map->ptr[at];
-        if (entry->key.type == MSGPACK_OBJECT_STR && entry->key.via.str.size == size &&
-            memcmp(entry->key.via.str.ptr, name, size) == 0) {
+        if (entry->key.type == MSGPACK_OBJECT_STR && entry->key.via.str.size == field->name_size &&
+ memcmp(entry->key.via.str.ptr, field->name, field->name_size) == 0) {
             *next = at + 1;
             return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
         }
@@ -85,13 +84,15 @@ static const msgpack_object *find(const msgpack_object_map *map, const char *nam
 }
 
 static int decode_record(arena_t *arena, const msgpack_object *object, const kind_t *kind,
-                         char *value, err_t *err)
+ char *value, err_t *err)
 {
     if (object->type != MSGPACK_OBJECT_MAP)
         return err_set(err, "it must be a map");
     size_t next = 0;
+    size_t left = object->via.map.size;
     for (const field_t *field = kind->fields(); field->name; field++) {
-        const msgpack_object *member = find(&object->via.map, field->name, &next);
+        const msgpack_object *member = left ? find(&object->via.map, field, &next) : NULL;
+        left -= member != NULL;
         if (!member && field->presence == REQUIRED)
             return err_set(err, "`%s` is missing", field->name);
         if (!member || decode(arena, member, field->kind, value + field->offset, err) == 0)

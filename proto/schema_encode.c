@@ -2,23 +2,32 @@
 #include "proto/base/json.h"
 #include "proto/schema.h"
 
+#include <assert.h>
 #include <msgpack.h>
 
-typedef void visit_fn(void *out, const field_t *field, const void *value);
+enum { FIELD_COUNT_MAX = 96 };
 
-/* Visits the fields that get written, if `visit` is given, and counts them. */
-static size_t each_written(const kind_t *kind, const char *value, visit_fn *visit, void *out)
+/* The fields that get written, each with its value. */
+typedef struct {
+    size_t count;
+    struct {
+        const field_t *field;
+        const void *value;
+    } items[FIELD_COUNT_MAX];
+} written_t;
+
+static void add_written(written_t *written, const kind_t *kind, const char *value)
 {
-    size_t count = 0;
     for (const field_t *field = kind->fields(); field->name; field++) {
         if (field->presence == OPTIONAL && record_is_empty(field->kind, value + field->offset))
             continue;
-        if (visit)
-            visit(out, field, value + field->offset);
-        count++;
+        assert(written->count < FIELD_COUNT_MAX);
+        written->items[written->count].field = field;
+        written->items[written->count++].value = value + field->offset;
     }
     const kind_t *variant = record_variant(kind, value);
-    return count + (variant ? each_written(variant, value + kind->variant_offset, visit, out) : 0);
+    if (variant)
+        add_written(written, variant, value + kind->variant_offset);
 }
 
 static bool is_null(const kind_t *kind, const void *value)
@@ -35,10 +44,16 @@ static void pack_str(msgpack_packer *out, const char *text)
     msgpack_pack_str_with_body(out, text, strlen(text));
 }
 
-static void pack_field(void *out, const field_t *field, const void *value)
+static void pack_record(msgpack_packer *out, const kind_t *kind, const void *value)
 {
-    pack_str(out, field->name);
-    pack(out, field->kind, value);
+    written_t written;
+    written.count = 0;
+    add_written(&written, kind, value);
+    msgpack_pack_map(out, written.count);
+    LIST_EACH (item, &written) {
+        msgpack_pack_str_with_body(out, item->field->name, item->field->name_size);
+        pack(out, item->field->kind, item->value);
+    }
 }
 
 static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
@@ -75,8 +90,7 @@ static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
         break;
     case SHAPE_RECORD:
     case SHAPE_UNION:
-        msgpack_pack_map(out, each_written(kind, value, NULL, NULL));
-        each_written(kind, value, pack_field, out);
+        pack_record(out, kind, value);
     }
 }
 
@@ -91,10 +105,17 @@ void record_encode(buf_t *out, const kind_t *kind, const void *value)
     pack(&(msgpack_packer){out, append}, kind, value);
 }
 
-static void put_field(void *out, const field_t *field, const void *value)
+static void put_record(buf_t *out, const kind_t *kind, const void *value)
 {
-    json_put_key(out, field->name);
-    record_put_json(out, field->kind, value);
+    written_t written;
+    written.count = 0;
+    add_written(&written, kind, value);
+    buf_putc(out, '{');
+    LIST_EACH (item, &written) {
+        json_put_key(out, item->field->name);
+        record_put_json(out, item->field->kind, item->value);
+    }
+    buf_putc(out, '}');
 }
 
 void record_put_json(buf_t *out, const kind_t *kind, const void *value)
@@ -136,8 +157,6 @@ void record_put_json(buf_t *out, const kind_t *kind, const void *value)
         break;
     case SHAPE_RECORD:
     case SHAPE_UNION:
-        buf_putc(out, '{');
-        each_written(kind, value, put_field, out);
-        buf_putc(out, '}');
+        put_record(out, kind, value);
     }
 }

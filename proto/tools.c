@@ -185,18 +185,22 @@ static void put_tool(buf_t *out, const tool_t *tool)
     buf_puts(out, "]}}");
 }
 
-char *tool_catalog(arena_t *arena, bool unattended)
+/* Each is made once, since an executor compares it with the log's at every step. */
+const char *tool_catalog(bool unattended)
 {
-    buf_t out = {0};
-    buf_putc(&out, '[');
+    static buf_t catalogs[2];
+    buf_t *out = &catalogs[unattended];
+    if (out->size)
+        return out->data;
+    buf_putc(out, '[');
     for (size_t i = 0; i < ARRAY_COUNT(tools); i++) {
         if (unattended && tools[i].needs_a_person)
             continue;
-        json_put_comma(&out);
-        put_tool(&out, &tools[i]);
+        json_put_comma(out);
+        put_tool(out, &tools[i]);
     }
-    buf_putc(&out, ']');
-    return buf_finish(&out, arena);
+    buf_putc(out, ']');
+    return out->data;
 }
 
 const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other)

@@ -46,7 +46,7 @@ bool tool_runs_beside(const char *name, const char *other);
 int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err);
 
 /* The `tools` of a `context` event. */
-NEVER_NULL char *tool_catalog(arena_t *arena, bool unattended);
+NEVER_NULL const char *tool_catalog(bool unattended);
 
 /* The tools of a catalog, and then those of another, which may be NULL. */
 NEVER_NULL const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other);

@@ -308,7 +308,7 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     }
     context_event_t wanted = {
         system_prompt(scratch, hold->state, transcript_instructions(self->transcript)),
-        tool_catalogs_joined(scratch, tool_catalog(scratch, turn->unattended),
+        tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
                              turn->servers ? transcript_listed(self->transcript) : NULL)};
     const context_event_t *have = transcript_context(self->transcript);
     if (!have || !text_equal(have->system, wanted.system) ||

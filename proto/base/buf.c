@@ -6,36 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROOM_MIN = 120 };
+enum { ROOM_MIN = 240 };
 
-/* Makes room for `more` bytes and a NUL, and returns where they go. */
-static char *reserve(buf_t *self, size_t more)
+void buf_grow(buf_t *self, size_t more)
 {
-    size_t need = self->size + more + 1;
-    if (!self->data || need > self->room) {
-        self->room = need + self->room + ROOM_MIN;
-        self->data = mem_check(realloc(self->data, self->room));
-    }
-    return self->data + self->size;
-}
-
-void buf_add(buf_t *self, const void *data, size_t size)
-{
-    char *end = reserve(self, size);
-    if (size)
-        memcpy(end, data, size);
-    end[size] = '\0';
-    self->size += size;
+    self->room += self->size + more + ROOM_MIN;
+    self->data = mem_check(realloc(self->data, self->room));
 }
 
 void buf_puts(buf_t *self, const char *text)
 {
     buf_add(self, text, strlen(text));
-}
-
-void buf_putc(buf_t *self, char byte)
-{
-    buf_add(self, &byte, 1);
 }
 
 void buf_printf(buf_t *self, const char *format, ...)

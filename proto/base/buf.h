@@ -3,6 +3,8 @@
 
 #include "proto/base/arena.h"
 
+#include <string.h>
+
 typedef struct {
     char *data; /* NULL until something is added; see buf_text */
     size_t size;
@@ -15,9 +17,26 @@ typedef struct {
     size_t size;
 } bytes_t;
 
-void buf_add(buf_t *self, const void *data, size_t size);
+/* For buf_add. */
+void buf_grow(buf_t *self, size_t more);
+
+/* Inline, since the codecs add a few bytes at a time. */
+static inline void buf_add(buf_t *self, const void *data, size_t size)
+{
+    if (!self->data || self->size + size >= self->room)
+        buf_grow(self, size);
+    if (size)
+        memcpy(self->data + self->size, data, size);
+    self->size += size;
+    self->data[self->size] = '\0';
+}
+
+static inline void buf_putc(buf_t *self, char byte)
+{
+    buf_add(self, &byte, 1);
+}
+
 void buf_puts(buf_t *self, const char *text);
-void buf_putc(buf_t *self, char byte);
 PRINTF_LIKE(2) void buf_printf(buf_t *self, const char *format, ...);
 
 /* Keeps the first `size` bytes. */

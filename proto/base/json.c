@@ -65,6 +65,15 @@ static int explain(const char *text, size_t at, enum json_tokener_error error, e
     return err_set(err, "line %zu: %s", line, json_tokener_error_desc(error));
 }
 
+/* json-c clears a stack as deep as it may go, and at the limit that takes longer than a token. */
+static int depth_bound(const char *text)
+{
+    int depth = 0;
+    for (; depth < JSON_DEPTH_MAX && (text = strpbrk(text, "[{")); text++)
+        depth++;
+    return depth;
+}
+
 static int parse(arena_t *arena, bytes_t input, int flags, json_object **value, err_t *err)
 {
     *value = NULL;
@@ -75,7 +84,7 @@ static int parse(arena_t *arena, bytes_t input, int flags, json_object **value, 
     join_pairs(&source);
     buf_putc(&source, '\n'); /* ends a last // comment */
 
-    struct json_tokener *tokener = mem_check(json_tokener_new_ex(JSON_DEPTH_MAX + 1));
+    struct json_tokener *tokener = mem_check(json_tokener_new_ex(depth_bound(source.data) + 1));
     json_tokener_set_flags(tokener, flags);
     /* The NUL is counted in, or a bare number would stay incomplete. */
     json_object *parsed = json_tokener_parse_ex(tokener, source.data, (int)source.size + 1);
@@ -273,7 +282,7 @@ void json_vformat(buf_t *out, const char *template, va_list args)
 {
     for (const char *at = template; *at; at++) {
         if (*at != '%') {
-            buf_add(out, *at == '\'' ? "\"" : at, 1);
+            buf_putc(out, (char)(*at == '\'' ? '"' : *at));
             continue;
         }
         switch (*++at) {

@@ -30,13 +30,13 @@ Test(tools, null_for_an_option_and_a_key_too_many_are_no_mistakes)
 
 Test(tools, an_unattended_turn_is_not_offered_ask)
 {
-    const char *all = tool_catalog(test_arena(), false);
+    const char *all = tool_catalog(false);
     json_object *tools = NULL;
     err_t err;
     cr_assert_eq(json_parse(test_arena(), all, strlen(all), &tools, &err), 0, "%s", err.text);
     cr_assert_eq(json_count(tools), tool_names(test_arena()).count);
     ASSERT_HAS(all, "\"name\":\"ask\"");
-    ASSERT_LACKS(tool_catalog(test_arena(), true), "\"name\":\"ask\"");
+    ASSERT_LACKS(tool_catalog(true), "\"name\":\"ask\"");
 }
 
 /* `always` grants an edit of any tool as edit(PATH), and users deny them all so. */
