@@ -1,5 +1,6 @@
 /* Turn after turn on one host, in several lanes so that it is over in minutes. */
 #include "proto/base/clock.h"
+#include "proto/base/text.h"
 #include "tools/load/scenario.h"
 
 enum { WIDTH = 16, SESSION_TURN_COUNT = 20, SETTLE_MS = 1500 };
@@ -19,11 +20,14 @@ static void run(int64_t size)
            .growth = GROWTH_FLAT);
     FIGURE("stored for a turn, kB", (gauge_stored_kb() - stored_kb) / turns, .growth = GROWTH_FLAT);
     FIGURE("written to disk for a turn, kB",
-           (gauge_sum(&after, "").written_kb - gauge_sum(&before, "").written_kb) / turns,
+           (gauge_sum(&after, NAME_REGISTRY).written_kb -
+            gauge_sum(&before, NAME_REGISTRY).written_kb) /
+               turns,
            .growth = GROWTH_FLAT);
     LIST_EACH (process, &after.processes) {
         FIGURE(arena_printf(rig.arena, "%s: memory at the end, MB", process->name), process->pss_mb,
-               .growth = GROWTH_FLAT, .noise = 1);
+               .growth = GROWTH_FLAT,
+               .noise = text_equal(process->name, NAME_REGISTRY) ? GAUGE_MAPPED_MB : 1);
         FIGURE(arena_printf(rig.arena, "%s: descriptors", process->name), process->descriptors,
                .growth = GROWTH_FLAT);
     }

@@ -41,7 +41,8 @@ reading_t gauge_process(const char *name, pid_t pid)
         .pss_mb = proc_number(pid, "smaps_rollup", "\nPss:") * MB_PER_KIB,
         .peak_mb = proc_number(pid, "status", "\nVmHWM:") * MB_PER_KIB,
         .descriptors = (double)descriptors.count,
-        .written_kb = proc_number(pid, "io", "\nwrite_bytes:") / 1e3,
+        /* Not write_bytes, which counts all of a large folio for one page written in it. */
+        .written_kb = proc_number(pid, "io", "\nwchar:") / 1e3,
     };
 }
 

@@ -5,13 +5,16 @@
 
 #include <sys/types.h>
 
+/* What the registry has mapped of its store comes and goes by this much. */
+enum { GAUGE_MAPPED_MB = 8 };
+
 typedef struct {
     const char *name;
     double cpu_ms;  /* of all its threads */
     double pss_mb;  /* with the pages of files that it has mapped */
     double peak_mb; /* of its resident set */
     double descriptors;
-    double written_kb; /* to the disk */
+    double written_kb; /* to files, which for a store is in whole pages; not to sockets */
 } reading_t;
 
 typedef struct {

@@ -23,7 +23,7 @@ static void load(const char *session)
     gauge_t after = gauge_host();
     FIGURE("rise of the host's peak memory, MB",
            gauge_sum(&after, "").peak_mb - gauge_sum(&before, "").peak_mb, .growth = GROWTH_FLAT,
-           .noise = 8);
+           .noise = GAUGE_MAPPED_MB);
     command_stop(&editor);
 }
 

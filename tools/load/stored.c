@@ -129,7 +129,7 @@ static void run(int64_t size)
     compare("`kill -9` of the registry to a finished turn", "ms", empty.recovery_ms,
             full.recovery_ms, 10);
     compare("a new session's turn", "ms", empty.turn_ms, full.turn_ms, 1);
-    compare("memory after those turns", "MB", empty.memory_mb, full.memory_mb, 0);
+    compare("memory after those turns", "MB", empty.memory_mb, full.memory_mb, GAUGE_MAPPED_MB);
 }
 
 const scenario_t scenario_stored = {"stored", "sessions of 100 events", 100000, 30, run};

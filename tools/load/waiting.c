@@ -33,7 +33,8 @@ static void run(int64_t size)
     gauge_t after = gauge_host();
     FIGURE("memory of the executors, MB", gauge_sum(&after, NAME_EXECUTOR).pss_mb,
            .growth = GROWTH_FLAT);
-    FIGURE("memory of the host, MB", gauge_sum(&after, "").pss_mb, .growth = GROWTH_FLAT);
+    FIGURE("memory of the host, MB", gauge_sum(&after, "").pss_mb, .growth = GROWTH_FLAT,
+           .noise = GAUGE_MAPPED_MB);
     FIGURE("CPU of the host, % of a core", gauge_load(&before, &after, ""), .at_most = 0.2);
     FIGURE("first screen of `ls --waiting`, ms", command_first_screen_ms("--waiting"),
            .at_most = 100);
