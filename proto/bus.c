@@ -38,10 +38,10 @@ struct bus {
     bool connected;
     bool proven;       /* a handshake has worked */
     int hang_up_count; /* in handshakes, until then */
-    zmq_pollitem_t ready[3];
+    bool has_input;
 };
 
-enum { READY_SOCKET, READY_MONITOR, READY_POLLER };
+static poller_fn on_socket_ready, on_monitor_ready;
 
 void bus_init(void)
 {
@@ -151,8 +151,11 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
                            (curve ? failures : 0));
     self->monitor = mem_check(zsock_new(ZMQ_PAIR));
     zsock_set_rcvtimeo(self->monitor, 0);
-    if (zsock_connect(self->monitor, "%s", monitor) != 0 ||
-        zsock_connect(self->socket, "%s", endpoint) != 0) {
+    poller_watch(self->poller, zsock_fd(self->socket), EPOLLIN, on_socket_ready, self);
+    poller_watch(self->poller, zsock_fd(self->monitor), EPOLLIN, on_monitor_ready, self);
+    zsock_connect(self->monitor, "%s", monitor);
+    on_monitor_ready(self, -1, 0); /* its descriptor speaks only once it has been found empty */
+    if (zsock_connect(self->socket, "%s", endpoint) != 0) {
         err_errno(err, "cannot connect to %s", endpoint);
         bus_close(&self);
     }
@@ -192,12 +195,16 @@ bool bus_is_connected(const bus_t *self)
 
 void bus_wait(bus_t *self)
 {
-    self->ready[READY_SOCKET] = (zmq_pollitem_t){zsock_resolve(self->socket), 0, ZMQ_POLLIN, 0};
-    self->ready[READY_MONITOR] = (zmq_pollitem_t){zsock_resolve(self->monitor), 0, ZMQ_POLLIN, 0};
-    self->ready[READY_POLLER] = (zmq_pollitem_t){NULL, poller_fd(self->poller), ZMQ_POLLIN, 0};
+    /* The socket's descriptor is quiet about input that a send or an earlier batch has noticed. */
+    self->has_input = zsock_events(self->socket) & ZMQ_POLLIN;
     read_clocks(self->peer);
-    int64_t wait_ms = alarms_wait_ms(&self->peer->alarms);
-    zmq_poll(self->ready, ARRAY_COUNT(self->ready), wait_ms > INT_MAX ? INT_MAX : wait_ms);
+    poller_wait(self->poller, self->has_input ? 0 : alarms_wait_ms(&self->peer->alarms));
+}
+
+static void on_socket_ready(void *context, int fd, uint32_t events)
+{
+    (void)fd, (void)events;
+    ((bus_t *)context)->has_input = true;
 }
 
 /* ZeroMQ does not try again after either of the first two. */
@@ -212,8 +219,10 @@ static void on_handshake_failed(bus_t *self, uint16_t event, uint32_t status)
                         "address and the key against `troupe remote ls` on the host");
 }
 
-static void read_monitor(bus_t *self)
+static void on_monitor_ready(void *context, int fd, uint32_t events)
 {
+    (void)fd, (void)events;
+    bus_t *self = context;
     for (zmsg_t *frames; (frames = zmsg_recv(self->monitor)); zmsg_destroy(&frames)) {
         uint16_t event = 0;
         uint32_t value = 0;
@@ -253,12 +262,9 @@ void bus_dispatch(bus_t *self)
 {
     arena_clear(self->peer->scratch);
     read_clocks(self->peer);
-    if (self->ready[READY_MONITOR].revents)
-        read_monitor(self);
-    if (self->ready[READY_SOCKET].revents)
+    poller_run(self->poller);
+    if (self->has_input)
         read_messages(self);
-    if (self->ready[READY_POLLER].revents)
-        poller_run(self->poller);
     alarms_ring(&self->peer->alarms);
 }
 

@@ -139,6 +139,13 @@ static void audience_free(void *object)
     free(audience);
 }
 
+/* A holder waits for a call's result, and hears of its start with that. */
+static bool can_wait(const credit_t *credit, const page_msg_t *page)
+{
+    return credit->query->holder && credit->query->wait && page->events.count == 1 &&
+           page->events.items->type == EVENT_TOOL_STARTED;
+}
+
 /* Drops the credits that a page has spent or that are too old, and the audience with the last. */
 static void serve(registry_t *self, audience_t *audience)
 {
@@ -149,6 +156,8 @@ static void serve(registry_t *self, audience_t *audience)
         next = TAILQ_NEXT(credit, link);
         size_t bytes_read = store_bytes_read(self->store);
         page_msg_t page = read_page(self, credit->query, credit->scanned);
+        if (can_wait(credit, &page))
+            page = (page_msg_t){.after = page.after, .next = credit->scanned};
         header_t asked = asker_header(&credit->asker);
         bool is_due = page.events.count || page.more || !credit->query->wait ||
                       credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;

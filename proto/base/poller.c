@@ -1,6 +1,8 @@
 #include "proto/base/poller.h"
 
 #include <assert.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +19,9 @@ struct poller {
     int epoll;
     watch_t *watches; /* by descriptor */
     size_t count;
+    struct epoll_event ready[READY_COUNT_MAX];
+    int ready_count;
+    bool waited; /* `ready` has yet to be served */
 };
 
 poller_t *poller_new(void)
@@ -69,14 +74,25 @@ int poller_fd(const poller_t *self)
     return self->epoll;
 }
 
+void poller_wait(poller_t *self, int64_t wait_ms)
+{
+    self->ready_count = epoll_wait(self->epoll, self->ready, READY_COUNT_MAX,
+                                   wait_ms > INT_MAX ? INT_MAX : (int)wait_ms);
+    self->waited = true;
+}
+
 void poller_run(poller_t *self)
 {
-    struct epoll_event ready[READY_COUNT_MAX];
-    int count = epoll_wait(self->epoll, ready, READY_COUNT_MAX, 0);
-    for (int i = 0; i < count; i++) {
-        int fd = (int)(uint32_t)ready[i].data.u64;
+    if (!self->waited)
+        poller_wait(self, 0);
+    self->waited = false;
+    /* A callback may run the loop itself, which then serves the rest. */
+    for (int i = 0; i < self->ready_count; i++) {
+        struct epoll_event ready = self->ready[i];
+        int fd = (int)(uint32_t)ready.data.u64;
         watch_t watch = self->watches[fd];
-        if (watch.generation == ready[i].data.u64 >> 32)
-            watch.on_ready(watch.context, fd, ready[i].events);
+        if (watch.generation == ready.data.u64 >> 32)
+            watch.on_ready(watch.context, fd, ready.events);
     }
+    self->ready_count = 0;
 }

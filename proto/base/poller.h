@@ -1,4 +1,4 @@
-/* Calls back when descriptors are ready. It never waits: its owner polls poller_fd. */
+/* Calls back when descriptors are ready. */
 #pragma once
 
 #include "proto/base/mem.h"
@@ -21,5 +21,8 @@ void poller_forget(poller_t *self, int fd);
 
 /* Readable while poller_run has something to do. */
 int poller_fd(const poller_t *self);
+
+/* Sleeps until then, or for so long; -1 is for ever. It calls nobody. */
+void poller_wait(poller_t *self, int64_t wait_ms);
 
 void poller_run(poller_t *self);
