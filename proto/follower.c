@@ -16,8 +16,10 @@ static msg_t question(const follower_t *self, bool wait)
 static void ask(follower_t *self, bool wait)
 {
     msg_t msg = question(self, wait);
+    msg.follow.replaces = self->standing_id;
     alarm_cancel(&self->asking);
     peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
+    self->standing_id = self->query->standing ? self->request.id : 0;
 }
 
 static void ask_for_news(void *context)

@@ -22,6 +22,7 @@ typedef struct {
     peer_t *peer;
     request_t request;
     alarm_t asking;
+    int64_t standing_id; /* of its last request, whose credit may not be spent */
     bool held;
     const follower_ops_t *ops;
     void *context;

@@ -253,6 +253,15 @@ static void on_due(void *context)
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
 }
 
+static credit_t *credit_of(audience_t *audience, const char *from, int64_t id)
+{
+    credit_t *credit;
+    TAILQ_FOREACH (credit, &audience->credits, link)
+        if (credit->asker.id == id && text_equal(credit->asker.from, from))
+            break;
+    return credit;
+}
+
 /* It is served after the commit, so that its cursor never passes what may be taken back. */
 static void keep_credit(registry_t *self, const envelope_t *in)
 {
@@ -265,10 +274,11 @@ static void keep_credit(registry_t *self, const envelope_t *in)
         TAILQ_INIT(&audience->credits);
         map_put(self->audiences, session, audience);
     }
-    credit_t *credit;
-    TAILQ_FOREACH (credit, &audience->credits, link)
-        if (credit->asker.id == in->header.id && text_equal(credit->asker.from, in->header.from))
-            break;
+    credit_t *credit =
+        query->replaces ? credit_of(audience, in->header.from, query->replaces) : NULL;
+    if (credit)
+        credit_drop(audience, credit);
+    credit = credit_of(audience, in->header.from, in->header.id);
     if (!credit) {
         credit = mem_alloc(sizeof *credit);
         asker_set(&credit->asker, &in->header);

@@ -29,6 +29,12 @@ static page_msg_t next_page(zsock_t *socket)
     return msg.page;
 }
 
+static void assert_nothing_more(zsock_t *socket)
+{
+    const msg_t ping = {.type = MSG_PING};
+    cr_assert_eq(bare_ask(socket, bare_request(READER, NAME_REGISTRY, ping)).type, MSG_PONG);
+}
+
 static const char *idle_session(void)
 {
     const char *session = PROMPT("one");
@@ -76,6 +82,26 @@ HOST_TEST(credit, sends_again_what_a_repeat_has_not_seen)
     zsock_destroy(&socket);
 }
 
+HOST_TEST(credit, is_void_once_a_later_one_replaces_it)
+{
+    const char *session = idle_session();
+    zsock_t *socket = follow(session, revision(session), NULL);
+    msg_t later = {MSG_FOLLOW, .follow = {.session = session,
+                                          .after = next_page(socket).next,
+                                          .wait = true,
+                                          .replaces = 1}};
+    zmsg_t *frames =
+        envelope_pack((header_t){.to = NAME_REGISTRY, .from = READER, .id = 2}, &later, NULL);
+    cr_assert_eq(zmsg_send(&frames, socket), 0);
+    assert_nothing_more(socket);
+
+    TROUPE_OK("pause", session);
+
+    cr_assert_not(next_page(socket).open);
+    assert_nothing_more(socket);
+    zsock_destroy(&socket);
+}
+
 /* F34 */
 HOST_TEST(credit, ends_at_a_large_page_so_that_nothing_piles_up_for_a_stalled_reader)
 {
@@ -87,7 +113,6 @@ HOST_TEST(credit, ends_at_a_large_page_so_that_nothing_piles_up_for_a_stalled_re
     TROUPE_OK("run", "-s", session, "-f", "large", "two");
 
     cr_assert_not(next_page(socket).open);
-    const msg_t ping = {.type = MSG_PING};
-    cr_assert_eq(bare_ask(socket, bare_request(READER, NAME_REGISTRY, ping)).type, MSG_PONG);
+    assert_nothing_more(socket);
     zsock_destroy(&socket);
 }
