@@ -100,7 +100,7 @@ static void on_interrupt(console_t *self, stroke_t stroke)
     if (chat_stop(self->chat))
         return;
     if (!editor_is_empty(self->editor)) {
-        editor_remember(self->editor, editor_text(self->editor, self->arena));
+        editor_remember_text(self->editor);
         editor_reset(self->editor, "");
     } else if (self->was_interrupted) {
         chat_leave(self->chat, EXIT_INTERRUPTED);

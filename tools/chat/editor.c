@@ -20,6 +20,11 @@ enum {
     KEPT_DRAFT_COUNT_MAX = 1023, /* the characters that libedit keeps while it shows the history */
     DRAWN_COUNT_MAX = 4 * KIB,   /* the characters on each side of the cursor that are laid out */
     ROW_COUNT_MIN = 3,
+
+    /* libedit needs over 30 bytes for each one of a text. So a large one is kept aside, and a
+     * character for private use stands for it. */
+    INLINE_SIZE_MAX = 128 * KIB,
+    FIRST_STAND_IN = 0x100000,
 };
 
 struct editor {
@@ -29,6 +34,9 @@ struct editor {
     FILE *nowhere;
     const char *feed;
     bool is_recalled; /* the text is one of the history */
+
+    arena_t *arena;
+    str_list_t large; /* by their stand-ins */
 
     bool is_searching;
     bool is_found;
@@ -66,6 +74,7 @@ editor_t *editor_new(err_t *err)
         free(self);
         return NULL;
     }
+    self->arena = arena_new();
     self->history = mem_check(history_init());
     history(self->history, &(HistEvent){0}, H_SETSIZE, HISTORY_COUNT_MAX);
     history(self->history, &(HistEvent){0}, H_SETUNIQUE, 1);
@@ -90,14 +99,39 @@ void editor_destroy(editor_t **self_p)
     history_end(self->history);
     fclose(self->nowhere);
     close(self->terminal);
+    arena_destroy(&self->arena);
     buf_free(&self->query);
     free(self);
     *self_p = NULL;
 }
 
+static char *encode(arena_t *arena, const wchar_t *from, const wchar_t *to)
+{
+    buf_t text = {0};
+    for (utf8proc_uint8_t bytes[4]; from < to; from++)
+        buf_add(&text, bytes, (size_t)utf8proc_encode_char(*from, bytes));
+    return buf_finish(&text, arena);
+}
+
+static const char *shrunk(editor_t *self, const char *text)
+{
+    if (strlen(text) <= INLINE_SIZE_MAX)
+        return text;
+    wchar_t stand_in = FIRST_STAND_IN + (wchar_t)self->large.count;
+    *LIST_PUSH(self->arena, &self->large) = arena_strdup(self->arena, text);
+    return encode(self->arena, &stand_in, &stand_in + 1);
+}
+
+/* NULL if the character is only itself. */
+static const char *stood_for(const editor_t *self, wchar_t character)
+{
+    size_t index = (size_t)(character - FIRST_STAND_IN);
+    return index < self->large.count ? self->large.items[index] : NULL;
+}
+
 void editor_insert(editor_t *self, const char *text)
 {
-    el_insertstr(self->line, text);
+    el_insertstr(self->line, shrunk(self, text));
 }
 
 void editor_erase(editor_t *self, const char *text_before)
@@ -123,21 +157,21 @@ void editor_reset(editor_t *self, const char *text)
 void editor_remember(editor_t *self, const char *text)
 {
     if (!text_is_blank(text))
-        history(self->history, &(HistEvent){0}, H_ENTER, text);
+        history(self->history, &(HistEvent){0}, H_ENTER, shrunk(self, text));
+}
+
+void editor_remember_text(editor_t *self)
+{
+    const LineInfoW *line = el_wline(self->line);
+    arena_t *arena = arena_new();
+    editor_remember(self, encode(arena, line->buffer, line->lastchar));
+    arena_destroy(&arena);
 }
 
 bool editor_is_empty(editor_t *self)
 {
     const LineInfoW *line = el_wline(self->line);
     return line->lastchar == line->buffer;
-}
-
-static char *encode(arena_t *arena, const wchar_t *from, const wchar_t *to)
-{
-    buf_t text = {0};
-    for (utf8proc_uint8_t bytes[4]; from < to; from++)
-        buf_add(&text, bytes, (size_t)utf8proc_encode_char(*from, bytes));
-    return buf_finish(&text, arena);
 }
 
 static const wchar_t *line_start(const LineInfoW *line)
@@ -157,7 +191,17 @@ static const wchar_t *line_end(const LineInfoW *line)
 char *editor_text(editor_t *self, arena_t *arena)
 {
     const LineInfoW *line = el_wline(self->line);
-    return encode(arena, line->buffer, line->lastchar);
+    buf_t text = {0};
+    const wchar_t *from = line->buffer;
+    for (const wchar_t *at = from; at < line->lastchar; at++) {
+        if (!stood_for(self, *at))
+            continue;
+        buf_puts(&text, encode(arena, from, at));
+        buf_puts(&text, stood_for(self, *at));
+        from = at + 1;
+    }
+    buf_puts(&text, encode(arena, from, line->lastchar));
+    return buf_finish(&text, arena);
 }
 
 char *editor_text_before(editor_t *self, arena_t *arena)
@@ -197,9 +241,7 @@ static bool press_in_search(editor_t *self, stroke_t stroke)
 
 static void begin_search(editor_t *self)
 {
-    arena_t *arena = arena_new();
-    editor_remember(self, editor_text(self, arena));
-    arena_destroy(&arena);
+    editor_remember_text(self);
     buf_free(&self->query);
     self->is_searching = self->is_found = true;
     self->found = -1;
@@ -218,9 +260,7 @@ static void recall_earlier(editor_t *self)
 {
     const LineInfoW *line = el_wline(self->line);
     if (!self->is_recalled && line->lastchar - line->buffer > KEPT_DRAFT_COUNT_MAX) {
-        arena_t *arena = arena_new();
-        editor_remember(self, editor_text(self, arena));
-        arena_destroy(&arena);
+        editor_remember_text(self);
         replace(self, "");
         feed(self, EARLIER);
     }
@@ -300,7 +340,10 @@ cursor_t editor_draw(editor_t *self, page_t *page, look_t look, const char *mark
     size_t indent = row.columns;
     for (const wchar_t *at = line->buffer + steps * DRAWN_COUNT_MAX; at <= end; at++) {
         line_t glyph = {0};
-        if (at < end && *at != '\n')
+        if (at < end && stood_for(self, *at))
+            line_printf(&glyph, LOOK_PLAIN, "[%zu KiB of text]",
+                        strlen(stood_for(self, *at)) / KIB);
+        else if (at < end && *at != '\n')
             line_add(&glyph, LOOK_PLAIN, encode(page->arena, at, at + 1));
         if (row.columns > indent && row.columns + glyph.columns > page->format->columns)
             begin_row(page, &row, indent);

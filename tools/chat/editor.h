@@ -21,8 +21,9 @@ void editor_erase(editor_t *self, const char *text_before);
 /* Starts afresh with this text. */
 void editor_reset(editor_t *self, const char *text);
 
-/* Makes a text the latest that Up and Ctrl-R find. */
+/* Makes a text, or its own, the latest that Up and Ctrl-R find. */
 void editor_remember(editor_t *self, const char *text);
+void editor_remember_text(editor_t *self);
 
 bool editor_is_empty(editor_t *self);
 

@@ -122,6 +122,21 @@ Test(keys, the_history_is_walked_and_searched_and_no_draft_is_lost)
     ASSERT_TEXT(type(editor, DOWN), draft);
 }
 
+Test(keys, a_large_paste_is_edited_as_one_character_and_sent_whole)
+{
+    editor_t *editor = new_editor();
+    const char *large = arena_printf(test_arena(), "%*s", MIB, "日\n");
+    const char *text =
+        type(editor, arena_printf(test_arena(), "a" PASTE("%s") "c" LEFT LEFT "b", large));
+    cr_assert(text_equal(text, arena_printf(test_arena(), "ab%sc", large)));
+
+    page_t page = page_new(&(format_t){.columns = 80, .rows = 24});
+    editor_draw(editor, &page, LOOK_PLAIN, "> ");
+    ASSERT_TEXT(page.rows.items->text, "> ab[1024 KiB of text]c");
+    page_free(&page);
+    ASSERT_TEXT(type(editor, "\004"), "abc");
+}
+
 Test(keys, whatever_is_typed_the_cursor_is_in_rows_that_fit)
 {
     static const char *const pieces[] = {
