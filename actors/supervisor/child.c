@@ -1,5 +1,6 @@
 #include "actors/supervisor/child.h"
 
+#include "proto/base/back_off.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/log.h"
@@ -53,12 +54,8 @@ static void restart(void *context)
 static void back_off(child_t *self, const char *trouble)
 {
     mem_assign(&self->trouble, trouble);
-    int64_t wait_ms = BACK_OFF_FIRST_MS;
-    for (int i = 0; i < self->failures && wait_ms < BACK_OFF_MAX_MS; i++)
-        wait_ms *= 2;
-    self->failures++;
-    peer_after(self->actor->peer, &self->back_off,
-               wait_ms < BACK_OFF_MAX_MS ? wait_ms : BACK_OFF_MAX_MS, restart, self);
+    int64_t wait_ms = back_off_ms(BACK_OFF_FIRST_MS, BACK_OFF_MAX_MS, self->failures++);
+    peer_after(self->actor->peer, &self->back_off, wait_ms, restart, self);
 }
 
 static bool watch(child_t *self, pid_t pid)

@@ -30,9 +30,8 @@ typedef struct {
 } ending_t;
 
 typedef struct {
-    const char *path;       /* how a request's path ends */
-    const char *key_header; /* and what stands before the key in it */
-    const char *key_prefix;
+    const char *path; /* how a request's path ends */
+    const char *key_header;
     const char *version_header; /* NULL if none is required */
 
     /* Reads the transcript, and fails if the real API would refuse it. */

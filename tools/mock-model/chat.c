@@ -98,7 +98,6 @@ static void end(exchange_t *self, const ending_t *ending)
 const api_t api_chat = {
     .path = "/chat/completions",
     .key_header = "authorization",
-    .key_prefix = "Bearer ",
     .check = check,
     .begin = begin,
     .think = think,

@@ -30,8 +30,8 @@ static const api_t *route(const request_t *request)
 static bool has_key(const api_t *api, const request_t *request)
 {
     const char *value = json_str(request->headers, api->key_header);
-    return value && text_starts(value, api->key_prefix) &&
-           !text_is_blank(value + strlen(api->key_prefix));
+    const char *scheme = text_equal(api->key_header, "authorization") ? "Bearer " : "";
+    return value && text_starts(value, scheme) && !text_is_blank(value + strlen(scheme));
 }
 
 static int check_body(const api_t *api, const request_t *request, exchange_t *exchange, err_t *err)

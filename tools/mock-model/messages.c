@@ -171,7 +171,6 @@ static void end(exchange_t *self, const ending_t *ending)
 const api_t api_messages = {
     .path = "/v1/messages",
     .key_header = "x-api-key",
-    .key_prefix = "",
     .version_header = "anthropic-version",
     .check = check,
     .begin = begin,

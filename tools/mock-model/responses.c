@@ -148,7 +148,6 @@ static void end(exchange_t *self, const ending_t *ending)
 const api_t api_responses = {
     .path = "/responses",
     .key_header = "authorization",
-    .key_prefix = "Bearer ",
     .check = check,
     .begin = begin,
     .think = think,

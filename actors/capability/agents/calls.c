@@ -8,8 +8,8 @@
 
 enum {
     TITLE_SIZE_MAX = 500,
-    /* The calls that are remembered after their results, since late updates must not revive them.
-     */
+    /* The calls that are remembered after their results, since late updates must not
+     * revive them. */
     OVER_COUNT_MAX = 32,
 };
 

@@ -213,8 +213,8 @@ static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim,
 
 /* Its output. */
 
-/* Whole lines from the bookmark on. A long line is searched once, and held only when it is whole.
- */
+/* Whole lines from the bookmark on. A long line is searched once, and held only when it
+ * is whole. */
 static bytes_t read_lines(guest_t *self, arena_t *arena, bool *drained)
 {
     keepers_t *keepers = self->guests->keepers;

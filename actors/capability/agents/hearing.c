@@ -22,8 +22,8 @@ static void on_chunk(step_t *self, json_object *update, event_type_t type)
 {
     if (session_is_ending(&self->session))
         return;
-    /* Some agents give a reply's thought an id of its own, so only the text's tells replies apart.
-     */
+    /* Some agents give a reply's thought an id of its own, so only the text's tells
+     * replies apart. */
     const char *id = type == EVENT_TEXT ? json_str(update, "messageId") : NULL;
     if (id) {
         id = hash_text(self->arena, id);

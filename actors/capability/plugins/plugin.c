@@ -1,5 +1,6 @@
 #include "actors/capability/plugins/plugin.h"
 
+#include "proto/base/back_off.h"
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
@@ -72,12 +73,8 @@ static void on_backed_off(void *context)
 
 static void back_off(plugin_t *self)
 {
-    int64_t delay_ms = BACK_OFF_FIRST_MS;
-    for (int i = 0; i < self->failure_count && delay_ms < BACK_OFF_MAX_MS; i++)
-        delay_ms *= 2;
-    self->failure_count++;
-    peer_after(self->stage->actor->peer, &self->back_off,
-               delay_ms < BACK_OFF_MAX_MS ? delay_ms : BACK_OFF_MAX_MS, on_backed_off, NULL);
+    int64_t delay_ms = back_off_ms(BACK_OFF_FIRST_MS, BACK_OFF_MAX_MS, self->failure_count++);
+    peer_after(self->stage->actor->peer, &self->back_off, delay_ms, on_backed_off, NULL);
 }
 
 static void fail(plugin_t *self, const char *why)

@@ -1,5 +1,5 @@
-/* A session's own checkout and branch. Each function takes a git on the repository that it is of.
- */
+/* A session's own checkout and branch. Each function takes a git on the repository that it
+ * is of. */
 #pragma once
 
 #include "actors/capability/workspace/git.h"
