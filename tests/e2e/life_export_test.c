@@ -184,3 +184,18 @@ HOST_TEST(import, one_that_is_refused_late_leaves_no_row)
     life_await_purge();
     ASSERT_TEXT(life_tables(), "head meta");
 }
+
+HOST_TEST(export, a_subagents_report_is_in_its_parents_export_and_its_conversation_in_its_own)
+{
+    MODEL_SCRIPT(
+        "{'ROOT':[{'calls':[{'name':'agent','input':{'prompt':'LEAF'}}]}],'LEAF':['Found it']}");
+    TROUPE_OK("run", "--name", "root", "ROOT");
+    const char *agent = dig_text(host_await("root", "agent.started", 1), "agent");
+
+    const char *parent = NEW_ID("import", "-", .input = TROUPE_OK("export", "root"));
+    const char *child = NEW_ID("import", "-", .input = TROUPE_OK("export", agent));
+
+    ASSERT_TEXT(pluck(host_events(parent), "tool.finished", "output"), "Found it");
+    ASSERT_TEXT(dig_text(host_show(child), "parent"), "null");
+    ASSERT_HAS(life_conversation(child), "Found it");
+}
