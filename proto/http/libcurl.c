@@ -5,8 +5,6 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#define SONAME "libcurl.so.4"
-
 libcurl_t curl;
 
 static void *need(void *found)
@@ -21,6 +19,6 @@ static void *need(void *found)
 
 void libcurl_load(void)
 {
-    void *library = need(dlopen(SONAME, RTLD_LAZY));
+    void *library = need(dlopen(LIBCURL_SONAME, RTLD_LAZY));
     curl = (libcurl_t){LIBCURL_FUNCTIONS(AS_LOOKUP)};
 }

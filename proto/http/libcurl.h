@@ -4,6 +4,8 @@
 
 #include <curl/curl.h>
 
+#define LIBCURL_SONAME "libcurl.so.4"
+
 /* clang-format off */
 #define LIBCURL_FUNCTIONS(F) \
     F(easy_cleanup) F(easy_getinfo) F(easy_header) F(easy_init) \

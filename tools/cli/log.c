@@ -228,7 +228,7 @@ static size_t room_left(const printer_t *self)
     return self->screen - MIN(self->column, self->screen);
 }
 
-/* The word has no newline or tab. */
+/* At a terminal, a word with the space before it; in a pipe, a whole line. */
 static void add_word(printer_t *self, arena_t *arena, style_t style, const char *word)
 {
     buf_t *out = out_buffer();
@@ -252,7 +252,9 @@ static void add_word(printer_t *self, arena_t *arena, style_t style, const char 
 
 static void add_text(printer_t *self, arena_t *arena, style_t style, const char *text)
 {
-    text = text_replace(arena, text_escaped(arena, text), "\t", "    ");
+    text = text_escaped(arena, text);
+    if (self->screen != SIZE_MAX)
+        text = text_replace(arena, text, "\t", "    ");
     for (size_t size = 0; *text; text += size) {
         size = *text == '\n' ? 1 : 1 + strcspn(text + 1, self->screen == SIZE_MAX ? "\n" : " \n");
         if (*text == '\n')

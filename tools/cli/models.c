@@ -40,8 +40,14 @@ static void print_json(const config_t *config, const str_list_t *names, const ch
 static void print_table(arena_t *arena, const config_t *config, const str_list_t *names,
                         const char *chosen)
 {
-    table_t table = {.arena = arena};
-    TABLE_ROW(&table, "MODEL", "CONTEXT", "INPUT", "CACHED", "OUTPUT");
+    static const column_t columns[] = {{.heading = "MODEL"},
+                                       {"CONTEXT", .right = true},
+                                       {"INPUT", .right = true},
+                                       {"CACHED", .right = true, .spare = 1},
+                                       {"OUTPUT", .right = true},
+                                       {.heading = ""},
+                                       {0}};
+    table_t table = {.arena = arena, .columns = columns};
     LIST_EACH (name, names) {
         config_model_t model = models_describe(config, *name);
         TABLE_ROW(&table, *name, words_tokens(arena, model.context),

@@ -1,6 +1,7 @@
 /* The checks of what troupe needs from the machine, and of what it keeps there. */
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/http/libcurl.h"
 #include "store/lock.h"
 #include "store/process.h"
 #include "store/store.h"
@@ -8,6 +9,7 @@
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/probe.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -67,6 +69,11 @@ void check_programs(exam_t *exam)
                       helpers[i].name, helpers[i].use)
                 ->fix = arena_printf(arena, "sudo apt install %s", helpers[i].package);
     }
+    if (dlopen(LIBCURL_SONAME, RTLD_LAZY))
+        *LIST_PUSH(arena, &found) = "libcurl";
+    else
+        exam_find(exam, VERDICT_FAIL, "no model can be reached: %s", dlerror())->fix =
+            "sudo apt install libcurl4";
     if (found.count)
         exam_find(exam, VERDICT_OK, "%s%s", missing.count ? "" : "troupe's own, ",
                   str_list_join(&found, ", ", arena));

@@ -5,7 +5,9 @@ add_custom_target(manual_page ALL DEPENDS troupe.1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/troupe.1 DESTINATION share/man/man1)
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/troupe)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/troupe)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/troupe PATTERN examples EXCLUDE)
+file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.py)
+install(PROGRAMS ${examples} DESTINATION share/doc/troupe/docs/examples)
 install(FILES troupe.bash DESTINATION share/bash-completion/completions RENAME troupe)
 install(SCRIPT by_prefix.cmake)
 
