@@ -3,7 +3,10 @@
 #include "proto/base/clock.h"
 #include "proto/base/log.h"
 
+#include <malloc.h>
 #include <poll.h>
+
+enum { QUIET_MS = 2000 };
 
 static store_t *open_store(const process_t *process, const behaviour_t *behaviour, err_t *err)
 {
@@ -49,13 +52,26 @@ static void keep_beat(const actor_t *self)
         poll(NULL, 0, (int)early_ms);
 }
 
+/* By itself, malloc keeps all that a busy spell has freed below its highest block. The supervisor's
+ * probe wakes a process that has gone quiet. */
+static void trim_when_quiet(int64_t since_batch_ms)
+{
+    static bool was_busy;
+    bool is_busy = since_batch_ms < QUIET_MS;
+    if (was_busy && !is_busy)
+        malloc_trim(0);
+    was_busy = is_busy;
+}
+
 int actor_serve_batch(actor_t *self, err_t *err)
 {
+    int64_t last_batch_ms = self->peer->alarms.now_ms;
     keep_beat(self);
     bus_wait(self->link);
     bus_dispatch(self->link);
     self->leaving = self->process->terminated;
     actor_commit(self);
+    trim_when_quiet(self->peer->alarms.now_ms - last_batch_ms);
     if (self->peer->superseded)
         return err_set(err, "a later instance has taken the name %s", self->peer->name);
     return 0;
