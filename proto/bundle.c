@@ -9,6 +9,7 @@ enum {
     OUTBOX_COUNT_MIN = 8,
     MESSAGE_SIZE_MAX = 4 * KIB,
     BUNDLE_SIZE_MAX = 64 * KIB,
+    SMALL_MAP = 0x80, /* in msgpack */
 };
 
 /* Messages that will travel together. */
@@ -77,6 +78,18 @@ void bundle_outbox(zlistx_t *outbox, arena_t *arena)
     for (const parcel_t *parcel = first; parcel; parcel = parcel->next)
         zlistx_add_end(outbox, wrap(parcel));
     map_destroy(&latest, NULL);
+}
+
+/* Any other body is a map, which spares most messages a second reading of their header. */
+bool bundle_is(arena_t *arena, zmsg_t *frames)
+{
+    zmsg_first(frames);
+    bytes_t body = envelope_bytes(zmsg_next(frames));
+    header_t header;
+    err_t err;
+    return body.size && (*body.data & 0xf0) != SMALL_MAP &&
+           envelope_open_header(arena, frames, &header, &err) == 0 &&
+           text_equal(header.type, BUNDLE_TYPE);
 }
 
 bundle_t bundle_open(arena_t *arena, zmsg_t *frames)

@@ -16,6 +16,8 @@ typedef struct {
     size_t left;
 } bundle_t;
 
+bool bundle_is(arena_t *arena, zmsg_t *frames);
+
 /* It borrows from the frames. One that is malformed ends where its fault is. */
 bundle_t bundle_open(arena_t *arena, zmsg_t *frames);
 

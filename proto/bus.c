@@ -13,6 +13,7 @@ enum {
     /* A batch shares one commit, and its bounds cap the wait of its first message. */
     BATCH_COUNT_MAX = 512,
     BATCH_SIZE_MAX = 8 * MIB,
+    BATCH_TIME_MAX_MS = 50,
     RECONNECT_FIRST_MS = 2,
     RECONNECT_MAX_MS = 100,
     LINGER_MS = 200,
@@ -39,6 +40,8 @@ struct bus {
     bool proven;       /* a handshake has worked */
     int hang_up_count; /* in handshakes, until then */
     bool has_input;
+    bundle_t bundle; /* what is left of one that a batch ended in */
+    arena_t *bundle_arena;
 };
 
 static poller_fn on_socket_ready, on_monitor_ready;
@@ -129,6 +132,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
     self->peer = peer_new(name, bus_new_instance(arena), (int64_t)randombytes_random() << 16);
     self->peer->patient = role;
     self->poller = poller_new();
+    self->bundle_arena = arena_new();
     self->role = mem_strdup(role);
     read_clocks(self->peer);
 
@@ -172,6 +176,7 @@ void bus_close(bus_t **self_p)
     zsock_destroy(&self->monitor);
     zsock_destroy(&self->socket);
     poller_destroy(&self->poller);
+    arena_destroy(&self->bundle_arena);
     peer_destroy(&self->peer);
     free(self->role);
     free(self);
@@ -196,7 +201,7 @@ bool bus_is_connected(const bus_t *self)
 void bus_wait(bus_t *self)
 {
     /* The socket's descriptor is quiet about input that a send or an earlier batch has noticed. */
-    self->has_input = zsock_events(self->socket) & ZMQ_POLLIN;
+    self->has_input = self->bundle.left || (zsock_events(self->socket) & ZMQ_POLLIN);
     read_clocks(self->peer);
     poller_wait(self->poller, self->has_input ? 0 : alarms_wait_ms(&self->peer->alarms));
 }
@@ -245,16 +250,39 @@ static void on_monitor_ready(void *context, int fd, uint32_t events)
     }
 }
 
+static void release_frames(void *object)
+{
+    zmsg_t *frames = object;
+    zmsg_destroy(&frames);
+}
+
+static zmsg_t *next_message(bus_t *self)
+{
+    zmsg_t *frames;
+    while (!(frames = bundle_next(&self->bundle))) {
+        self->bundle = (bundle_t){0};
+        arena_clear(self->bundle_arena);
+        frames = zmsg_recv(self->socket);
+        if (!frames || !bundle_is(self->bundle_arena, frames))
+            break;
+        arena_adopt(self->bundle_arena, frames, release_frames);
+        self->bundle = bundle_open(self->bundle_arena, frames);
+    }
+    return frames;
+}
+
+/* A small request may be much work, as a fork is, and a batch that never ends looks like a hang. */
 static void read_messages(bus_t *self)
 {
     size_t size = 0;
-    for (size_t count = 0; count < BATCH_COUNT_MAX && size < BATCH_SIZE_MAX;) {
-        zmsg_t *frames = zmsg_recv(self->socket);
-        if (!frames)
-            return;
+    int64_t end_ms = self->peer->alarms.now_ms + BATCH_TIME_MAX_MS;
+    zmsg_t *frames;
+    for (int count = 1; (frames = next_message(self)); count++) {
         size += zmsg_content_size(frames);
-        count += peer_receive(self->peer, frames);
+        peer_receive(self->peer, frames);
         zmsg_destroy(&frames);
+        if (count == BATCH_COUNT_MAX || size >= BATCH_SIZE_MAX || clock_steady_ms() >= end_ms)
+            return;
     }
 }
 

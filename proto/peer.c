@@ -1,7 +1,6 @@
 #include "proto/peer.h"
 
 #include "proto/base/text.h"
-#include "proto/bundle.h"
 
 #include <stdarg.h>
 
@@ -231,8 +230,7 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
     }
 }
 
-/* False for a bundle. */
-static bool receive(peer_t *self, zmsg_t *frames)
+size_t peer_receive(peer_t *self, zmsg_t *frames)
 {
     envelope_t *in = arena_alloc(self->scratch, sizeof *in);
     err_t err;
@@ -240,11 +238,10 @@ static bool receive(peer_t *self, zmsg_t *frames)
         /* The broker passes on only its own version, so another is the broker's. */
         if (in->header.v != WIRE_VERSION)
             self->mismatch = err;
-        else if (text_equal(in->header.type, BUNDLE_TYPE))
-            return false;
+
         else if (name_is_valid(in->header.from))
             peer_refuse(self, &in->header, REFUSAL_INVALID, "%s", err.text);
-        return true;
+        return 1;
     }
     if (in->header.re) {
         on_reply(self, in);
@@ -256,16 +253,5 @@ static bool receive(peer_t *self, zmsg_t *frames)
         if (self->on_message)
             self->on_message(self->context, in);
     }
-    return true;
-}
-
-size_t peer_receive(peer_t *self, zmsg_t *frames)
-{
-    if (receive(self, frames))
-        return 1;
-    size_t count = 0;
-    bundle_t bundle = bundle_open(self->scratch, frames);
-    for (zmsg_t *one; (one = bundle_next(&bundle)); zmsg_destroy(&one))
-        count += receive(self, one);
-    return count;
+    return 1;
 }
