@@ -275,7 +275,7 @@ static zmsg_t *next_message(bus_t *self)
 static void read_messages(bus_t *self)
 {
     size_t size = 0;
-    int64_t end_ms = self->peer->alarms.now_ms + BATCH_TIME_MAX_MS;
+    int64_t end_ms = clock_steady_ms() + BATCH_TIME_MAX_MS;
     zmsg_t *frames;
     for (int count = 1; (frames = next_message(self)); count++) {
         size += zmsg_content_size(frames);

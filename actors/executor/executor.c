@@ -1,22 +1,18 @@
 #include "actors/executor/executor.h"
 
 #include "actors/executor/conversation.h"
+#include "actors/executor/pace.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "store/config.h"
 
-#include <sys/param.h>
-
 /* Transcripts are kept after their turns, so that the next turn reads only what is new. */
 enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };
-
-/* With many replies under way it serves them on a beat, so that the host wakes once for many
- * tokens. */
-enum { REPLIES_PER_BEAT_MS = 50, BEAT_MAX_MS = 6 };
 
 typedef struct {
     actor_t *actor;
     http_t *http;
+    pace_t pace;
     map_t *conversations;
     TAILQ_HEAD(, conversation) idle; /* the longest idle first */
     size_t idle_count;
@@ -88,7 +84,7 @@ static void settle(void *state, const err_t *failure)
 {
     (void)failure;
     executor_t *self = state;
-    self->actor->beat_ms = MIN((int64_t)http_count(self->http) / REPLIES_PER_BEAT_MS, BEAT_MAX_MS);
+    http_set_beat(self->http, pace_beat_ms(&self->pace, self->actor->peer, http_count(self->http)));
     if (self->actor->leaving && !self->draining) {
         self->draining = true;
         MAP_EACH (conversation_t, conversation, self->conversations, self->actor->scratch)
@@ -130,6 +126,7 @@ static void destroy(void *state)
     executor_t *self = state;
     map_destroy(&self->conversations, conversation_free);
     http_destroy(&self->http);
+    pace_stop(&self->pace);
     free(self);
 }
 

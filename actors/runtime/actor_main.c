@@ -1,10 +1,8 @@
 /* An actor as a process: its lock, its store, its socket and its signals. */
 #include "actors/runtime/actor.h"
-#include "proto/base/clock.h"
 #include "proto/base/log.h"
 
 #include <malloc.h>
-#include <poll.h>
 
 enum { QUIET_MS = 2000 };
 
@@ -45,13 +43,6 @@ int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_
     return actor_start(self, behaviour, err);
 }
 
-static void keep_beat(const actor_t *self)
-{
-    int64_t early_ms = self->peer->alarms.now_ms + self->beat_ms - clock_steady_ms();
-    if (early_ms > 0)
-        poll(NULL, 0, (int)early_ms);
-}
-
 /* By itself, malloc keeps all that a busy spell has freed below its highest block. The supervisor's
  * probe wakes a process that has gone quiet. */
 static void trim_when_quiet(int64_t since_batch_ms)
@@ -66,7 +57,7 @@ static void trim_when_quiet(int64_t since_batch_ms)
 int actor_serve_batch(actor_t *self, err_t *err)
 {
     int64_t last_batch_ms = self->peer->alarms.now_ms;
-    keep_beat(self);
+
     bus_wait(self->link);
     bus_dispatch(self->link);
     self->leaving = self->process->terminated;

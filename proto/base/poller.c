@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { READY_COUNT_MAX = 256 };
+enum { READY_COUNT_MAX = 1024 };
 
 typedef struct {
     poller_fn *on_ready;

@@ -15,6 +15,9 @@ struct http {
     alarms_t *alarms;
     CURLM *multi; /* NULL until the first exchange */
     alarm_t timer;
+    poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
+    int64_t beat_ms;
+    alarm_t rest;
     size_t count;
     TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
 };
@@ -92,6 +95,25 @@ static void on_ready(void *context, int fd, uint32_t events)
             (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
 }
 
+static void watch_sockets(void *context);
+
+static void on_sockets_ready(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    http_t *self = context;
+    if (self->beat_ms) {
+        poller_forget(self->poller, fd);
+        alarm_set(&self->rest, self->alarms, self->beat_ms, watch_sockets, self);
+    }
+    poller_run(self->sockets);
+}
+
+static void watch_sockets(void *context)
+{
+    http_t *self = context;
+    poller_watch(self->poller, poller_fd(self->sockets), EPOLLIN, on_sockets_ready, self);
+}
+
 static void on_timer(void *context)
 {
     act(context, CURL_SOCKET_TIMEOUT, 0);
@@ -104,9 +126,9 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, v
     http_t *self = context;
     uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
     if (events)
-        poller_watch(self->poller, fd, events, on_ready, self);
+        poller_watch(self->sockets, fd, events, on_ready, self);
     else
-        poller_forget(self->poller, fd);
+        poller_forget(self->sockets, fd);
     return 0;
 }
 
@@ -134,6 +156,8 @@ static void start_curl(http_t *self)
     libcurl_load();
     CURLcode result = curl.global_init(CURL_GLOBAL_DEFAULT);
     assert(result == CURLE_OK);
+    self->sockets = poller_new();
+    watch_sockets(self);
     self->multi = mem_check(curl.multi_init());
     curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl.multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
@@ -159,10 +183,18 @@ void http_destroy(http_t **self_p)
     if (self->multi) {
         curl.multi_cleanup(self->multi);
         curl.global_cleanup();
+        poller_forget(self->poller, poller_fd(self->sockets));
+        poller_destroy(&self->sockets);
     }
+    alarm_cancel(&self->rest);
     alarm_cancel(&self->timer);
     free(self);
     *self_p = NULL;
+}
+
+void http_set_beat(http_t *self, int64_t beat_ms)
+{
+    self->beat_ms = beat_ms;
 }
 
 size_t http_count(const http_t *self)
