@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <json-c/json_object_iterator.h>
 #include <json-c/json_tokener.h>
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { ESCAPE_SIZE = 6 };
+enum { ESCAPE_SIZE = 6, WRAPPING_COUNT_MAX = 16 };
 
 /* The UTF-16 unit of the \uXXXX at `text`, or 0. */
 static int32_t escaped_unit(const char *text)
@@ -59,10 +60,11 @@ static int explain(const char *text, size_t at, enum json_tokener_error error, e
     size_t line = 1;
     for (size_t i = 0; i < at && text[i]; i++)
         line += text[i] == '\n' && text[i + 1];
-    if (error == json_tokener_error_depth)
-        return err_set(err, "line %zu: nested deeper than the limit of %d levels", line,
-                       JSON_DEPTH_MAX);
-    return err_set(err, "line %zu: %s", line, json_tokener_error_desc(error));
+    if (error != json_tokener_error_depth)
+        return err_set(err, "line %zu: %s", line, json_tokener_error_desc(error));
+    err_set(err, "line %zu: nested deeper than the limit of %d levels", line, JSON_DEPTH_MAX);
+    err->number = E2BIG;
+    return -1;
 }
 
 /* json-c clears a stack as deep as it may go, and at the limit that takes longer than a token. */
@@ -74,7 +76,35 @@ static int depth_bound(const char *text)
     return depth;
 }
 
-static int parse(arena_t *arena, bytes_t input, int flags, json_object **value, err_t *err)
+/* Past the string whose opening quote is at `at`, or to the end of the text. */
+static const char *skip_string(const char *at)
+{
+    while (*(at += 1 + strcspn(at + 1, "\"\\")) == '\\' && at[1])
+        at++;
+    return *at ? at + 1 : at;
+}
+
+/* Counts before anything is built. A quote in a comment could hide the rest, so a loose text's
+ * strings count too. */
+static int check_counts(const char *text, bool is_loose, size_t slack, err_t *err)
+{
+    size_t objects = 0;
+    size_t values = 0;
+    while ((text = strpbrk(text, is_loose ? "{[," : "{[,\""))) {
+        objects += *text == '{';
+        values += *text != '"';
+        text = *text == '"' ? skip_string(text) : text + 1;
+    }
+    if (objects <= JSON_OBJECT_COUNT_MAX + slack && values <= JSON_VALUE_COUNT_MAX + slack)
+        return 0;
+    err_set(err, "line 1: more than the limit of %d objects or %d values", JSON_OBJECT_COUNT_MAX,
+            JSON_VALUE_COUNT_MAX);
+    err->number = E2BIG;
+    return -1;
+}
+
+static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_object **value,
+                 err_t *err)
 {
     *value = NULL;
     if (input.size >= INT_MAX / 4)
@@ -83,8 +113,14 @@ static int parse(arena_t *arena, bytes_t input, int flags, json_object **value, 
     text_repair(&source, input.data, input.size);
     join_pairs(&source);
     buf_putc(&source, '\n'); /* ends a last // comment */
+    if (source.size > JSON_OBJECT_COUNT_MAX &&
+        check_counts(source.data, !flags, (size_t)slack, err) != 0) {
+        buf_free(&source);
+        return -1;
+    }
 
-    struct json_tokener *tokener = mem_check(json_tokener_new_ex(depth_bound(source.data) + 1));
+    struct json_tokener *tokener =
+        mem_check(json_tokener_new_ex(depth_bound(source.data) + 1 + slack));
     json_tokener_set_flags(tokener, flags);
     /* The NUL is counted in, or a bare number would stay incomplete. */
     json_object *parsed = json_tokener_parse_ex(tokener, source.data, (int)source.size + 1);
@@ -104,13 +140,19 @@ static int parse(arena_t *arena, bytes_t input, int flags, json_object **value, 
 
 int json_parse(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err)
 {
-    return parse(arena, (bytes_t){data, size}, JSON_TOKENER_STRICT, value, err);
+    return parse(arena, (bytes_t){data, size}, JSON_TOKENER_STRICT, 0, value, err);
+}
+
+int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_object **value,
+                       err_t *err)
+{
+    return parse(arena, (bytes_t){data, size}, JSON_TOKENER_STRICT, WRAPPING_COUNT_MAX, value, err);
 }
 
 int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err)
 {
     size_t mark = size >= 3 && memcmp(data, "\uFEFF", 3) == 0 ? 3 : 0;
-    return parse(arena, (bytes_t){data + mark, size - mark}, 0, value, err);
+    return parse(arena, (bytes_t){data + mark, size - mark}, 0, 0, value, err);
 }
 
 json_object *json_parse_object(arena_t *arena, const char *text)
@@ -174,6 +216,14 @@ static bool is_plain(char byte)
     return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
 }
 
+static void put_escape(buf_t *out, int32_t unit)
+{
+    char escape[ESCAPE_SIZE] = "\\u";
+    for (int at = ESCAPE_SIZE - 1; at >= 2; at--, unit >>= 4)
+        escape[at] = "0123456789abcdef"[unit & 0xf];
+    buf_add(out, escape, sizeof escape);
+}
+
 /* Appends the one character at `data`, and returns how many bytes it took. */
 static size_t put_character(buf_t *out, const char *data, size_t size)
 {
@@ -190,7 +240,7 @@ static size_t put_character(buf_t *out, const char *data, size_t size)
     if (used <= 0)
         buf_puts(out, "\uFFFD");
     else if (point < 0xa0 || point == 0x2028 || point == 0x2029)
-        buf_printf(out, "\\u%04x", (unsigned)point);
+        put_escape(out, point);
     else
         buf_add(out, data, (size_t)used);
     return used > 0 ? (size_t)used : 1;

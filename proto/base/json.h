@@ -10,14 +10,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { JSON_DEPTH_MAX = 256 };
+/* Parsed, an object takes 800 bytes and another value about 100, however short its text. */
+enum { JSON_DEPTH_MAX = 256, JSON_OBJECT_COUNT_MAX = 250000, JSON_VALUE_COUNT_MAX = 2000000 };
 
-/* Parses one whole value, which the arena owns. An error names the line and the cause. */
+/* Parses one whole value, which the arena owns. An error names the line and the cause; past a
+ * limit, its number is E2BIG. */
 int json_parse(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err);
 
 /* The same for a file that a person wrote: comments, trailing commas and a BOM are no mistakes. */
 int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object **value,
                      err_t *err);
+
+/* The same for JSON that troupe has put around such a value, and that may so be just past a limit.
+ */
+int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_object **value,
+                       err_t *err);
 
 /* The object that `text` holds, or NULL if it is NULL or holds anything else. */
 json_object *json_parse_object(arena_t *arena, const char *text);

@@ -3,6 +3,7 @@
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,8 @@ static const char *reshaping_of(const export_reader_t *self, arena_t *arena)
 
 static int explain_syntax(const export_reader_t *self, arena_t *arena, err_t *err)
 {
+    if (err->number == E2BIG)
+        return err_set(err, "it is no export (%s)", err->text + strlen("line 1: "));
     const char *reshaping = reshaping_of(self, arena);
     if (reshaping)
         return err_set(err, "%s", reshaping);
@@ -62,7 +65,7 @@ static int parse(const export_reader_t *self, arena_t *arena, event_t *event, er
                        "it is not UTF-8, which an export is; if a shell or an editor has saved "
                        "it in another encoding, convert it back");
     json_object *json = NULL;
-    if (json_parse(arena, text->data, text->size, &json, err) != 0)
+    if (json_parse_wrapped(arena, text->data, text->size, &json, err) != 0)
         return explain_syntax(self, arena, err);
     if (record_from_json(arena, json, &kind_event, event, err) != 0)
         return err_wrap(err, "it is no event of `troupe export`");

@@ -9,6 +9,7 @@
 #include "proto/sse.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -149,7 +150,7 @@ static void read_json(attempt_t *self, bytes_t data)
     json_object *event = NULL;
     err_t err;
     if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
-        FAIL(self, !strstr(err.text, "limit"), "%s sent an event that cannot be read: %s",
+        FAIL(self, err.number != E2BIG, "%s sent an event that cannot be read: %s",
              self->scene.model, err.text);
     else if (tells_of_error(event))
         self->reply.failed = true;

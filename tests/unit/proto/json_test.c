@@ -55,6 +55,25 @@ Test(json, nesting_works_up_to_its_limit_and_is_refused_past_it)
     }
 }
 
+static const char *array_of(const char *item, size_t count)
+{
+    buf_t text = {0};
+    for (size_t i = 0; i < count; i++) {
+        buf_putc(&text, i ? ',' : '[');
+        buf_puts(&text, item);
+    }
+    buf_putc(&text, ']');
+    return buf_finish(&text, test_arena());
+}
+
+Test(json, too_many_values_are_refused_but_what_is_inside_strings_is_no_value)
+{
+    ASSERT_HAS(through(json_parse, array_of("{}", JSON_OBJECT_COUNT_MAX + 1)), "250000 objects");
+    ASSERT_HAS(through(json_parse_loose, array_of("0", JSON_VALUE_COUNT_MAX + 1)), "limit");
+    ASSERT_LACKS(through(json_parse, array_of("\"{\\\"{\\\\\"", JSON_OBJECT_COUNT_MAX + 1)),
+                 "limit");
+}
+
 Test(json, any_text_comes_back_from_its_string)
 {
     uint64_t seed = 3;
