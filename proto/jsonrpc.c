@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/limits.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -112,8 +113,7 @@ static void outline_add(jsonrpc_outline_t *self, const char *data, size_t size)
             self->depth--;
         if (self->depth <= 1 && self->text.size < OUTLINE_SIZE_MAX)
             buf_putc(&self->text, *at);
-        if (is_syntax && (*at == '{' || *at == '[') && ++self->depth > self->deepest)
-            self->deepest = self->depth;
+        self->depth += is_syntax && (*at == '{' || *at == '[');
 
         if (*at == '"' && !self->escaped)
             self->in_string = !self->in_string;
@@ -121,19 +121,32 @@ static void outline_add(jsonrpc_outline_t *self, const char *data, size_t size)
     }
 }
 
-/* Leaves the outline zeroed. */
-static json_object *outline_finish(jsonrpc_outline_t *self, arena_t *arena)
+/* The top level so far. Within a member's value it can be closed, since no id is then cut short. */
+static json_object *outline_root(const jsonrpc_outline_t *self, arena_t *arena)
 {
-    json_object *root = json_parse_object(arena, buf_finish(&self->text, arena));
-    *self = (jsonrpc_outline_t){0};
-    return root;
+    const char *text = buf_text(&self->text);
+    const char *rest = self->depth <= 1 ? "" : text_ends(text, "[") ? "]}" : "}}";
+    return json_parse_object(arena, arena_printf(arena, "%s%s", text, rest));
 }
 
-static jsonrpc_t too_long(jsonrpc_outline_t *outline, arena_t *arena)
+static void outline_free(jsonrpc_outline_t *self)
+{
+    buf_free(&self->text);
+    *self = (jsonrpc_outline_t){0};
+}
+
+static jsonrpc_t past_limit(json_object *root, int code, const char *error, arena_t *arena)
+{
+    jsonrpc_t message = faulty(root, code, error, arena);
+    message.is_past_limit = true;
+    return message;
+}
+
+static jsonrpc_t too_long(json_object *root, arena_t *arena)
 {
     const char *error =
         arena_printf(arena, "the message is over the limit of %d MiB", CONTENT_SIZE_MAX / MIB);
-    return faulty(outline_finish(outline, arena), JSONRPC_INVALID_REQUEST, error, arena);
+    return past_limit(root, JSONRPC_INVALID_REQUEST, error, arena);
 }
 
 jsonrpc_t jsonrpc_parse(const char *data, size_t size, arena_t *arena)
@@ -144,13 +157,14 @@ jsonrpc_t jsonrpc_parse(const char *data, size_t size, arena_t *arena)
         return classify(root, arena);
 
     jsonrpc_outline_t outline = {0};
-    outline_add(&outline, data, size);
+    if (size > CONTENT_SIZE_MAX || err.number == E2BIG)
+        outline_add(&outline, data, size);
+    root = outline_root(&outline, arena);
+    outline_free(&outline);
     if (size > CONTENT_SIZE_MAX)
-        return too_long(&outline, arena);
-    bool is_too_deep = outline.deepest > JSON_DEPTH_MAX;
-    root = outline_finish(&outline, arena);
-    return faulty(is_too_deep ? root : NULL, JSONRPC_PARSE_ERROR,
-                  arena_printf(arena, "the message cannot be read as JSON: %s", err.text), arena);
+        return too_long(root, arena);
+    const char *error = arena_printf(arena, "the message cannot be read as JSON: %s", err.text);
+    return (err.number == E2BIG ? past_limit : faulty)(root, JSONRPC_PARSE_ERROR, error, arena);
 }
 
 /* Lines */
@@ -158,25 +172,43 @@ jsonrpc_t jsonrpc_parse(const char *data, size_t size, arena_t *arena)
 static void extend_line(jsonrpc_reader_t *self, const char *data, size_t size)
 {
     /* One more than the limit, for the CR of a CRLF. */
-    if (!self->is_skipping && self->line.size + size > CONTENT_SIZE_MAX + 1) {
-        outline_add(&self->outline, self->line.data, self->line.size);
-        buf_free(&self->line);
-        self->is_skipping = true;
-    }
-    if (self->is_skipping)
-        outline_add(&self->outline, data, size);
-    else
+    if (!self->skipped && self->line.size + size <= CONTENT_SIZE_MAX + 1) {
         buf_add(&self->line, data, size);
+        return;
+    }
+    if (!self->is_refused) {
+        outline_add(&self->outline, buf_text(&self->line), self->line.size);
+        outline_add(&self->outline, data, size);
+    }
+    self->skipped += self->line.size + size;
+    buf_free(&self->line);
+}
+
+bool jsonrpc_is_endless(const jsonrpc_reader_t *self)
+{
+    return self->skipped > FRAME_SIZE_MAX;
+}
+
+/* True if the line that is being skipped gets its message now. */
+static bool skip_line(jsonrpc_reader_t *self, bool has_ended, jsonrpc_t *message, arena_t *arena)
+{
+    bool is_over = has_ended || jsonrpc_is_endless(self);
+    bool looks = !self->is_refused && (is_over || self->outline.text.size > self->judged);
+    json_object *root = looks ? outline_root(&self->outline, arena) : NULL;
+    self->judged = self->outline.text.size;
+    bool is_known = has(root, "id") && (has(root, "method") || is_response(root));
+    bool refuses = looks && (is_known || is_over);
+    if (refuses)
+        *message = too_long(root, arena);
+    self->is_refused |= refuses;
+    if (has_ended)
+        jsonrpc_reader_free(self);
+    return refuses;
 }
 
 /* False if the line was blank. */
 static bool end_line(jsonrpc_reader_t *self, jsonrpc_t *message, arena_t *arena)
 {
-    if (self->is_skipping) {
-        self->is_skipping = false;
-        *message = too_long(&self->outline, arena);
-        return true;
-    }
     const char *line = buf_text(&self->line);
     size_t size = self->line.size;
     bool is_blank = strspn(line, " \t\r") == size;
@@ -196,7 +228,8 @@ bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, ar
         extend_line(self, input->data, size);
         size += end != NULL;
         *input = (bytes_t){input->data + size, input->size - size};
-        if (end && end_line(self, message, arena))
+        if (self->skipped ? skip_line(self, end, message, arena)
+                          : end && end_line(self, message, arena))
             return true;
     }
     return false;
@@ -205,7 +238,7 @@ bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, ar
 void jsonrpc_reader_free(jsonrpc_reader_t *self)
 {
     buf_free(&self->line);
-    buf_free(&self->outline.text);
+    outline_free(&self->outline);
     *self = (jsonrpc_reader_t){0};
 }
 

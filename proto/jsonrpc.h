@@ -30,13 +30,14 @@ typedef struct {
     const char *error; /* the error's message; NULL if there is no error */
     int64_t code;
     json_object *data;
+    bool is_past_limit; /* and so the error is ours */
 } jsonrpc_t;
 
-/* The top level of a message that is too long or too deep to parse, which still tells its id. */
+/* The top level of a message that is past a limit, which still tells its id. */
 typedef struct {
     buf_t text;
     size_t depth;
-    size_t deepest;
+
     bool in_string;
     bool escaped;
 } jsonrpc_outline_t;
@@ -44,13 +45,19 @@ typedef struct {
 /* A zeroed one is at the start of a stream. */
 typedef struct {
     buf_t line;
-    bool is_skipping;
+    size_t skipped;  /* of a line that is past the limit */
+    size_t judged;   /* how much of its outline has been looked at */
+    bool is_refused; /* that line has had its message */
     jsonrpc_outline_t outline;
 } jsonrpc_reader_t;
 
 /* Reads up to the end of the next line that is not blank, and moves `input` past what it has read.
- * False once the input is used up. A line past CONTENT_SIZE_MAX is not held, and is malformed. */
+ * False once the input is used up. A line past CONTENT_SIZE_MAX is not held, and is malformed: as
+ * soon as its id is known, at its end, or once it is endless. */
 bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, arena_t *arena);
+
+/* The line has gone on for FRAME_SIZE_MAX, so there is little hope of another. */
+bool jsonrpc_is_endless(const jsonrpc_reader_t *self);
 
 void jsonrpc_reader_free(jsonrpc_reader_t *self);
 

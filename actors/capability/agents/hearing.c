@@ -129,7 +129,9 @@ static void take(step_t *self, bytes_t line)
     jsonrpc_t message = jsonrpc_parse(line.data, line.size, self->arena);
     if (message.kind != JSONRPC_MALFORMED)
         self->mark.process.junk_count = 0;
-    if (message.kind == JSONRPC_MALFORMED)
+    if (message.kind == JSONRPC_MALFORMED && message.is_past_limit)
+        life_give_up(self, "went past a limit: %s", message.error);
+    else if (message.kind == JSONRPC_MALFORMED)
         on_junk(self, line);
     else if (message.kind == JSONRPC_NOTIFICATION)
         on_notification(self, &message);

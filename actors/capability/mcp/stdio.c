@@ -90,7 +90,10 @@ static void read_on(void *context)
     take(link, news.bytes);
     if (!link->holding && link->taken - link->row.offset >= RELEASE_SIZE_MIN)
         link_save(link);
-    if (news.bytes.size && self->offset < news.file_size)
+    if (jsonrpc_is_endless(&self->reader))
+        link_fail(link, "wrote a line with no end, far over the limit of %d MiB",
+                  CONTENT_SIZE_MAX / MIB);
+    else if (news.bytes.size && self->offset < news.file_size)
         peer_after(links->actor->peer, &self->reading, 1, read_on, link);
     else if (claim.phase != CLAIM_RUNNING)
         on_ended(link, &claim);

@@ -93,6 +93,22 @@ Test(jsonrpc, a_line_past_the_limit_is_refused_under_its_id_and_the_next_is_read
     ASSERT_HAS(jsonrpc_parse(stream, strlen(stream), test_arena()).error, "32 MiB");
 }
 
+Test(jsonrpc, a_line_with_no_end_is_refused_once_and_as_soon_as_its_id_is_known)
+{
+    const char *much = repeated('x', CONTENT_SIZE_MAX);
+    const char *named = arena_printf(test_arena(), V2 "\"id\":4,\"result\":[\"%s%s", much, much);
+    ASSERT_TEXT(read_all(bytes_of(named), 1, MIB), "response 4 -32600|");
+
+    jsonrpc_reader_t reader = {0};
+    size_t count = 0;
+    for (jsonrpc_t message; !jsonrpc_is_endless(&reader);) {
+        cr_assert_eq(count, 0);
+        count += jsonrpc_next(&reader, &(bytes_t){much, CONTENT_SIZE_MAX}, &message, test_arena());
+    }
+    cr_assert_eq(count, 1);
+    jsonrpc_reader_free(&reader);
+}
+
 Test(jsonrpc, a_line_of_just_the_limit_is_read)
 {
     const char *start = V2 "\"method\":\"a\"}";
