@@ -144,6 +144,12 @@ static const char *if_claimable(const session_t *self, const event_t *event)
     return if_current(self, event);
 }
 
+static const char *if_ending(const session_t *self, const event_t *event)
+{
+    return event->turn_ending.status < TURN_COMPLETED ? "that is no way for a turn to end"
+                                                      : if_going_on(self, event);
+}
+
 static const char *if_endable(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_turn(self, event->turn);
@@ -261,7 +267,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TURN_RESUMED] = if_claimable,
     [EVENT_TURN_RELEASED] = if_held,
     [EVENT_TURN_INTERRUPTED] = if_held,
-    [EVENT_TURN_ENDING] = if_going_on,
+    [EVENT_TURN_ENDING] = if_ending,
     [EVENT_TURN_ENDED] = if_endable,
     [EVENT_TURN_STEERED] = if_between_calls,
     [EVENT_BUDGET_CHECKED] = if_between_calls,
