@@ -1,0 +1,8 @@
+# The targets, with this folder's stand-ins for the network, the shell parser and chance.
+troupe_library(fuzz registry model policy client)
+target_link_options(fuzz INTERFACE LINKER:--wrap=hash_random_id,--wrap=shfmt_parse)
+
+# It needs clang, so only tools/fuzz asks for it.
+add_executable(fuzzer EXCLUDE_FROM_ALL main.c)
+target_link_libraries(fuzzer PRIVATE fuzz)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=arena_alloc,--wrap=arena_copy)

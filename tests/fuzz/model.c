@@ -1,0 +1,139 @@
+/* Attempts, with the target as their server in place of proto/http. */
+#include "actors/executor/model/attempt.h"
+#include "proto/base/text.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+#define KEY "sk-fuzz-0123456789"
+
+struct exchange {
+    const exchange_ops_t *ops; /* NULL while there is none */
+    void *context;
+    int status;
+    arena_t *arena;
+    transcript_t *transcript;
+    attempt_t *attempt;
+    buf_t outcome;
+};
+
+static exchange_t only;
+
+exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
+                           void *context)
+{
+    (void)http;
+    promise_json_line(only.arena, arena_copy(only.arena, request->body.data, request->body.size));
+    only.ops = ops;
+    only.context = context;
+    return &only;
+}
+
+void exchange_destroy(exchange_t **self_p)
+{
+    only.ops = NULL;
+    *self_p = NULL;
+}
+
+int exchange_status(const exchange_t *self)
+{
+    return self->status;
+}
+
+const char *exchange_header(const exchange_t *self, const char *name)
+{
+    (void)self, (void)name;
+    return NULL;
+}
+
+static void on_progress(void *context)
+{
+    (void)context;
+    promise_text(buf_text(attempt_text(only.attempt)));
+    promise_text(buf_text(attempt_thought(only.attempt)));
+}
+
+static void log_event(event_t event)
+{
+    promise_round_trips(only.arena, &kind_event, &event);
+    record_put_json(&only.outcome, &kind_event, &event);
+    transcript_apply(only.transcript, &event);
+}
+
+static void log_reply(const event_list_t *events)
+{
+    log_event((event_t){EVENT_THOUGHT, .text = {"m1", 0, buf_text(attempt_thought(only.attempt))}});
+    log_event((event_t){EVENT_TEXT, .text = {"m1", 0, buf_text(attempt_text(only.attempt))}});
+    LIST_EACH (event, events) {
+        event_t named = *event;
+        if (event == events->items) {
+            PROMISE(event->type == EVENT_MESSAGE_ENDED && event->message_ended.cost.value >= 0,
+                    "a reply costs %g", event->message_ended.cost.value);
+            named.message_ended.message = "m1";
+        } else {
+            PROMISE(json_parse_object(only.arena, event->tool_called.input), "%s",
+                    event->tool_called.input);
+            promise_text(event->tool_called.name);
+            named.tool_called.call = arena_printf(only.arena, "c%td", event - events->items);
+        }
+        log_event(named);
+    }
+}
+
+static void on_end(void *context, const attempt_end_t *end)
+{
+    (void)context;
+    if (!end->failure) {
+        log_reply(&end->events);
+        return;
+    }
+    promise_text(end->failure);
+    PROMISE(!strstr(end->failure, KEY), "%s", end->failure);
+    buf_printf(&only.outcome, "%d %d %s", end->transient, end->overflow, end->failure);
+}
+
+static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
+{
+    static const attempt_ops_t ops = {on_progress, on_end};
+    const settings_t settings = {"fuzz/claude-5", api,
+                                 .price = {{true, 3}, {true, 15}, {true, 1}, {0}}};
+    const secrets_t secrets = {.base_url = "http://model.invalid", .key = KEY};
+    only.attempt = attempt_start(
+        NULL, alarms, &(attempt_input_t){"s1", transcript, &settings, &secrets}, &ops, NULL);
+}
+
+void promise_askable(arena_t *arena, const transcript_t *transcript)
+{
+    alarms_t alarms = {0};
+    only = (exchange_t){.arena = arena};
+    for (api_t api = 1; api < kind_api.count && transcript_context(transcript); api++) {
+        ask(&alarms, transcript, api);
+        attempt_destroy(&only.attempt);
+    }
+    alarms_free(&alarms);
+}
+
+transcript_t *model_transcript(void)
+{
+    transcript_t *transcript = transcript_new();
+    transcript_apply(transcript, &(event_t){EVENT_CONTEXT, .context = {"Be brief.", "[]"}});
+    transcript_apply(transcript, &(event_t){EVENT_PROMPT, .prompt = {.text = "go"}});
+    transcript_apply(transcript, &(event_t){.type = EVENT_TURN_STARTED});
+    return transcript;
+}
+
+const char *model_answer(arena_t *arena, transcript_t *transcript, api_t api, int status,
+                         bytes_t body, bool in_pieces)
+{
+    alarms_t alarms = {0};
+    only = (exchange_t){.status = status, .arena = arena, .transcript = transcript};
+    ask(&alarms, transcript, api);
+    if (!in_pieces && body.size)
+        only.ops->on_data(only.context, body);
+    while (in_pieces && body.size && only.ops->on_data(only.context, take_some(&body)))
+        continue;
+    only.ops->on_end(only.context, NULL, false);
+    attempt_destroy(&only.attempt);
+    alarms_free(&alarms);
+    return buf_finish(&only.outcome, arena);
+}

@@ -1,0 +1,126 @@
+/* Rules, and the judge of command lines. The input's lines are a command line; the syntax tree that
+ * shfmt gives for it, or anything else; and rules, each after + to allow, ? to ask or - to deny. */
+#include "actors/capability/policy/policy.h"
+#include "proto/base/text.h"
+#include "proto/rule.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static struct {
+    const char *line;
+    json_object *tree;
+} given;
+
+json_object *__wrap_shfmt_parse(arena_t *arena, const char *script);
+
+/* The tree of a script that has no syntax but spaces, so that any words reach the judge. */
+static json_object *split(arena_t *arena, const char *script)
+{
+    buf_t tree = {0};
+    json_format(&tree, "{'Stmts':[{'Cmd':{'Type':'CallExpr','Args':[");
+    for (const char *at = script; *(at += strspn(at, " "));) {
+        size_t size = strcspn(at, " ");
+        json_put_comma(&tree);
+        json_format(&tree, "{'Pos':{'Offset':%i},'End':{'Offset':%i},", at - script,
+                    at + size - script);
+        json_format(&tree, "'Parts':[{'Type':'Lit','Value':%s}]}", arena_copy(arena, at, size));
+        at += size;
+    }
+    buf_puts(&tree, "]}}]}");
+    return json_parse_object(arena, buf_finish(&tree, arena));
+}
+
+json_object *__wrap_shfmt_parse(arena_t *arena, const char *script)
+{
+    return given.tree && text_equal(script, given.line) ? given.tree : split(arena, script);
+}
+
+/* The same pattern as the C library takes it. */
+static const char *as_glob(arena_t *arena, const char *rule)
+{
+    buf_t glob = {0};
+    for (const char *at = strchr(rule, '(') + 1; at[1]; at++) {
+        bool is_escape = at[0] == '\\' && at[1] == '*';
+        buf_puts(&glob, *at == '*' ? "" : "\\");
+        at += is_escape;
+        buf_putc(&glob, *at);
+    }
+    return buf_finish(&glob, arena);
+}
+
+static void try_rule(arena_t *arena, const char *rule, const char *subject)
+{
+    err_t err;
+    if (rule_check(arena, rule, &err) != 0)
+        promise_text(err.text);
+    bool matches = rule_matches(rule, "bash", subject);
+    if (rule_covers(rule, "bash") && strchr(rule, '(') && text_ends(rule, ")"))
+        PROMISE(matches == (fnmatch(as_glob(arena, rule), subject, 0) == 0), "%s", rule);
+    size_t third = strlen(subject) / 3;
+    PROMISE(!matches || rule_may_match(rule, "bash", arena_copy(arena, subject, third),
+                                       subject + 2 * third),
+            "%s", rule);
+}
+
+static void try_exact_rule(arena_t *arena, const char *subject)
+{
+    const char *rule = rule_exact(arena, "bash", subject);
+    PROMISE(rule_matches(rule, "bash", subject), "%s", rule);
+    const char *other = text_replace(arena, subject, "*", "other");
+    PROMISE(text_equal(other, subject) || !rule_matches(rule, "bash", other), "%s", rule);
+}
+
+static verdict_t judge(arena_t *arena, const policy_t *policy)
+{
+    verdict_t verdict;
+    policy_judge_command(arena, policy, given.line, &verdict);
+    if (verdict.decision != DECISION_ALLOW)
+        promise_text(verdict.decision == DECISION_ASK ? verdict.summary : verdict.reason);
+    return verdict;
+}
+
+static void try_policy(arena_t *arena, policy_t policy)
+{
+    verdict_t verdict = judge(arena, &policy);
+    policy_t laxer = policy;
+    laxer.rules.deny.count = 0;
+    PROMISE(judge(arena, &laxer).decision <= verdict.decision, "a deny rule allows something");
+
+    /* Unless a rule asks every time, `always` is the end of asking. */
+    if (verdict.decision != DECISION_ASK || verdict.reason)
+        return;
+    policy.rules.allow.room = 0;
+    LIST_EACH (rule, &verdict.rules)
+        *LIST_PUSH(arena, &policy.rules.allow) = *rule;
+    PROMISE(judge(arena, &policy).decision == DECISION_ALLOW, "it is asked again after %s",
+            str_list_join(&verdict.rules, " and ", arena));
+}
+
+static const char *take_text(arena_t *arena, bytes_t *input)
+{
+    bytes_t line = take_line(input);
+    return text_repaired(arena, line.data, line.size);
+}
+
+static void run(arena_t *arena, bytes_t input)
+{
+    policy_t policy = {.workspace = "/nowhere/work", .output = "/nowhere/out", .home = "/nowhere"};
+    policy.mode = MODE_PLAN + (unsigned)(input.size % (kind_session_mode.count - 1));
+    given.line = take_text(arena, &input);
+    given.tree = json_parse_object(arena, take_text(arena, &input));
+    try_exact_rule(arena, given.line);
+    while (input.size) {
+        const char *rule = take_text(arena, &input);
+        str_list_t *rules = *rule == '+'   ? &policy.rules.allow
+                            : *rule == '?' ? &policy.rules.ask
+                                           : &policy.rules.deny;
+        rule += strspn(rule, "+?-");
+        try_rule(arena, rule, given.line);
+        str_list_add(rules, rule, arena);
+    }
+    try_policy(arena, policy);
+}
+
+const target_t target_rules = {"rules", run, NULL};

@@ -1,0 +1,1 @@
+troupe_tests(fuzz_test fuzz)

@@ -1,0 +1,71 @@
+/* The fuzz targets, on their seeds and on the stories and findings that are kept. */
+#include "proto/base/file.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/support.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+TestSuite(fuzz, .timeout = 300);
+
+static const char *running;
+
+/* A broken promise aborts, and does not know the input's name. */
+static void name_input(int number)
+{
+    (void)number;
+    dprintf(STDERR_FILENO, "the input was %s\n", running); // NOLINT(*-signal-handler,cert-sig30-c)
+}
+
+static void replay(const target_t *target)
+{
+    arena_t *arena = test_arena();
+    signal(SIGABRT, name_input);
+    const char *folder = arena_printf(arena, SOURCE_FOLDER "/tests/fuzz/inputs/%s", target->name);
+    str_list_t names = file_list(arena, folder);
+    cr_assert_gt(names.count, 0);
+    LIST_EACH (name, &names) {
+        running = arena_printf(arena, "%s/%s", folder, *name);
+        bytes_t input;
+        cr_assert_eq(file_read(arena, running, MIB, &input, &(err_t){0}), 0);
+        fuzz_run(target, input);
+    }
+
+    inputs_t seeds = {0};
+    if (target->sow)
+        target->sow(arena, &seeds);
+    LIST_EACH (seed, &seeds) {
+        running = seed->data;
+        fuzz_run(target, *seed);
+    }
+}
+
+Test(fuzz, messages_survive_the_wire_and_damage_no_session)
+{
+    replay(&target_messages);
+}
+
+Test(fuzz, what_the_fold_admits_leaves_a_state_that_can_be_stored)
+{
+    replay(&target_events);
+}
+
+Test(fuzz, a_model_stream_gives_the_same_reply_however_it_is_split)
+{
+    replay(&target_streams);
+}
+
+Test(fuzz, any_json_rpc_line_can_be_answered_however_it_is_split)
+{
+    replay(&target_jsonrpc);
+}
+
+Test(fuzz, rules_match_as_globs_do_and_always_ends_the_asking)
+{
+    replay(&target_rules);
+}
+
+Test(fuzz, an_import_is_refused_whole_or_makes_a_sound_idle_session)
+{
+    replay(&target_import);
+}
