@@ -76,24 +76,29 @@ static int depth_bound(const char *text)
     return depth;
 }
 
-/* Past the string whose opening quote is at `at`, or to the end of the text. */
-static const char *skip_string(const char *at)
+/* Past the string or the comment that starts at `at`, or to the end of the text. */
+static const char *skip_inert(const char *at)
 {
-    while (*(at += 1 + strcspn(at + 1, "\"\\")) == '\\' && at[1])
+    if (*at == '/') {
+        const char *end = strstr(at + 1, at[1] == '*' ? "*/" : "\n");
+        return end ? end + strspn(end, "*") + 1 : strchr(at, '\0');
+    }
+    const char stops[] = {*at, '\\', '\0'};
+    while (*(at += 1 + strcspn(at + 1, stops)) == '\\' && at[1])
         at++;
     return *at ? at + 1 : at;
 }
 
-/* Counts before anything is built. A quote in a comment could hide the rest, so a loose text's
- * strings count too. */
-static int check_counts(const char *text, bool is_loose, size_t slack, err_t *err)
+/* Counts before anything is built. json-c takes single quotes too, even when it is strict. */
+static int check_counts(const char *text, size_t slack, err_t *err)
 {
     size_t objects = 0;
     size_t values = 0;
-    while ((text = strpbrk(text, is_loose ? "{[," : "{[,\""))) {
+    while ((text = strpbrk(text, "{[,\"'/"))) {
+        bool counts = strchr("{[,", *text);
         objects += *text == '{';
-        values += *text != '"';
-        text = *text == '"' ? skip_string(text) : text + 1;
+        values += counts;
+        text = counts ? text + 1 : skip_inert(text);
     }
     if (objects <= JSON_OBJECT_COUNT_MAX + slack && values <= JSON_VALUE_COUNT_MAX + slack)
         return 0;
@@ -113,8 +118,7 @@ static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_objec
     text_repair(&source, input.data, input.size);
     join_pairs(&source);
     buf_putc(&source, '\n'); /* ends a last // comment */
-    if (source.size > JSON_OBJECT_COUNT_MAX &&
-        check_counts(source.data, !flags, (size_t)slack, err) != 0) {
+    if (source.size > JSON_OBJECT_COUNT_MAX && check_counts(source.data, (size_t)slack, err) != 0) {
         buf_free(&source);
         return -1;
     }
@@ -289,6 +293,17 @@ void json_put_key(buf_t *out, const char *key)
     buf_putc(out, ':');
 }
 
+/* Another's number must come through as it was, which takes all 17 digits for a few. */
+static void put_exact(buf_t *out, double value)
+{
+    size_t start = out->size;
+    json_put_real(out, value == 0 ? 0 : value);
+    if (!isfinite(value) || strtod(out->data + start, NULL) == value)
+        return;
+    buf_truncate(out, start);
+    buf_printf(out, "%.17g", value);
+}
+
 static void put_members(buf_t *out, json_object *object)
 {
     struct json_object_iterator end = json_object_iter_end(object);
@@ -321,7 +336,7 @@ void json_put(buf_t *out, json_object *value)
                        (size_t)json_object_get_string_len(value));
         break;
     case json_type_double:
-        json_put_real(out, json_object_get_double(value));
+        put_exact(out, json_object_get_double(value));
         break;
     default:
         buf_puts(out, json_object_to_json_string(value));

@@ -55,6 +55,12 @@ Test(json, nesting_works_up_to_its_limit_and_is_refused_past_it)
     }
 }
 
+Test(json, a_number_keeps_its_value)
+{
+    const char *numbers = "[0.1,0.30000000000000004,1.7976931348623157e+308,9007199254740993]";
+    ASSERT_TEXT(through(json_parse, numbers), numbers);
+}
+
 static const char *array_of(const char *item, size_t count)
 {
     buf_t text = {0};
@@ -70,6 +76,7 @@ Test(json, too_many_values_are_refused_but_what_is_inside_strings_is_no_value)
 {
     ASSERT_HAS(through(json_parse, array_of("{}", JSON_OBJECT_COUNT_MAX + 1)), "250000 objects");
     ASSERT_HAS(through(json_parse_loose, array_of("0", JSON_VALUE_COUNT_MAX + 1)), "limit");
+    ASSERT_HAS(through(json_parse, array_of("{'\"':0}", JSON_OBJECT_COUNT_MAX + 1)), "limit");
     ASSERT_LACKS(through(json_parse, array_of("\"{\\\"{\\\\\"", JSON_OBJECT_COUNT_MAX + 1)),
                  "limit");
 }
