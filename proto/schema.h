@@ -13,6 +13,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Sums of a few numbers from the wire cannot overflow, and each is exact in JavaScript. A larger
+ * one is refused; and is written as this, since a record that cannot be read again counts as
+ * damage. */
+#define INT_MAGNITUDE_MAX (INT64_C(1) << 53)
+
 /* A field of kind K has the C type K_t and the description kind_K. Besides int64 and str: */
 typedef bool flag_t;
 typedef const char *jsontext_t; /* a string on the wire, and the value itself in JSON */

@@ -5,9 +5,6 @@
 #include <assert.h>
 #include <math.h>
 
-/* Sums of a few numbers from the wire cannot overflow, and each is exact in JavaScript. */
-#define INT_MAGNITUDE_MAX (INT64_C(1) << 53)
-
 static int decode(arena_t *arena, const msgpack_object *object, const kind_t *kind, void *value,
                   err_t *err);
 

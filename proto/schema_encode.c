@@ -3,9 +3,13 @@
 #include "proto/schema.h"
 
 #include <assert.h>
+#include <math.h>
 #include <msgpack.h>
 
 enum { FIELD_COUNT_MAX = 96 };
+
+/* A sum of costs must stay finite, or it could not be read again. */
+#define DOLLARS_MAX ((double)INT_MAGNITUDE_MAX)
 
 /* The fields that get written, each with its value. */
 typedef struct {
@@ -44,6 +48,12 @@ static void pack_str(msgpack_packer *out, const char *text)
     msgpack_pack_str_with_body(out, text, strlen(text));
 }
 
+static void pack_int(msgpack_packer *out, int64_t number)
+{
+    number = number < INT_MAGNITUDE_MAX ? number : INT_MAGNITUDE_MAX;
+    msgpack_pack_int64(out, number > -INT_MAGNITUDE_MAX ? number : -INT_MAGNITUDE_MAX);
+}
+
 static void pack_record(msgpack_packer *out, const kind_t *kind, const void *value)
 {
     written_t written;
@@ -69,16 +79,17 @@ static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
         pack_str(out, *(const str_t *)value);
         break;
     case SHAPE_INT64:
-        msgpack_pack_int64(out, *(const int64_t *)value);
+        pack_int(out, *(const int64_t *)value);
         break;
     case SHAPE_FLAG:
         (*(const bool *)value ? msgpack_pack_true : msgpack_pack_false)(out);
         break;
     case SHAPE_MAYBE:
-        msgpack_pack_int64(out, ((const maybe_t *)value)->value);
+        pack_int(out, ((const maybe_t *)value)->value);
         break;
     case SHAPE_DOLLARS:
-        msgpack_pack_double(out, ((const dollars_t *)value)->value);
+        msgpack_pack_double(
+            out, fmax(-DOLLARS_MAX, fmin(((const dollars_t *)value)->value, DOLLARS_MAX)));
         break;
     case SHAPE_ENUM:
         pack_str(out, kind->names[*(const unsigned *)value]);

@@ -48,7 +48,9 @@ static msgpack_object respell(arena_t *arena, json_object *json, const kind_t *k
 {
     if (json && kind->shape == SHAPE_JSONTEXT) {
         const char *text = json_text(arena, json);
-        return as_str(text, strlen(text));
+        /* So is a number that is not finite written. */
+        return strcmp(text, "null") == 0 ? (msgpack_object){.type = MSGPACK_OBJECT_NIL}
+                                         : as_str(text, strlen(text));
     }
     switch (json_object_get_type(json)) {
     case json_type_boolean:
