@@ -106,6 +106,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
         self->halted = false;
     self->run.steered |= prompt->steer;
+    self->run.steers += prompt->steer;
     if (prompt->steer)
         return;
     self->turn_count = event->turn;
@@ -302,6 +303,7 @@ static void on_steered(session_t *self, const event_t *event, arena_t *arena)
     (void)event, (void)arena;
     advance(self);
     self->run.steered = false;
+    self->run.steers = 0;
 }
 
 static void on_checked(session_t *self, const event_t *event, arena_t *arena)

@@ -18,7 +18,9 @@ enum {
 
     RANDOM_KEY_SIZE = 24, /* of those that clients make up, to tell a repeat */
     NAME_SIZE_MAX = 100,
-    QUEUED_COUNT_MAX = 1000,
+    QUEUED_COUNT_MAX = 1000, /* of a session's prompts, with the steers that wait */
+    RULE_COUNT_MAX = 1000,   /* of its own, to allow and to deny each */
+    TASK_COUNT_MAX = 1000,   /* that run in it, with the commands that left strays */
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,
     DUE_CALL_COUNT_MAX = 32, /* of those, side by side */

@@ -59,9 +59,11 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
     if (prompt->session ? !change_open(&change, self, in, prompt->session)
                         : !setup_create(&change, self, in, &prompt->setup, prompt->default_mode))
         return false;
-    if (!hosting_allows(self, in, &change.session, &prompt->setup, prompt))
+    if (!hosting_allows(self, in, &change.session, &prompt->setup, prompt) ||
+        !setup_fits(&change, in, &prompt->setup))
         return false;
-    if (change.session.turns.count - change.session.run.started >= QUEUED_COUNT_MAX) {
+    const run_t *run = &change.session.run;
+    if ((int64_t)change.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
                     "this session has %d prompts queued, which is the limit; wait for some, or "
                     "`troupe stop` them",

@@ -14,8 +14,12 @@ int setup_check_label(arena_t *arena, const char *text, err_t *err)
     return 0;
 }
 
+#define TOO_MANY_RULES "a session's rules are over the limit of %d; put them in the config"
+
 static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
 {
+    if (rules->count > RULE_COUNT_MAX)
+        return err_set(err, TOO_MANY_RULES, RULE_COUNT_MAX);
     LIST_EACH (rule, rules)
         if (rule_check(arena, *rule, err) != 0)
             return -1;
@@ -82,6 +86,19 @@ static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_li
     return rules;
 }
 
+bool setup_fits(const change_t *change, const envelope_t *in, const setup_t *setup)
+{
+    const session_t *had = &change->session;
+    arena_t *scratch = change->registry->scratch;
+    bool fits =
+        had->allow.count + lacking(scratch, &setup->allow, &had->allow).count <= RULE_COUNT_MAX &&
+        had->deny.count + lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
+    if (!fits)
+        peer_refuse(change->registry->peer, &in->header, REFUSAL_INVALID, TOO_MANY_RULES,
+                    RULE_COUNT_MAX);
+    return fits;
+}
+
 void setup_update(change_t *change, const setup_t *setup)
 {
     const session_t *session = &change->session;
@@ -139,7 +156,8 @@ void on_update(void *context, const envelope_t *in)
     change_t change;
     if (!is_acceptable(self, in, &update->setup) ||
         !change_open(&change, self, in, update->session) ||
-        !hosting_allows(self, in, &change.session, &update->setup, NULL))
+        !hosting_allows(self, in, &change.session, &update->setup, NULL) ||
+        !setup_fits(&change, in, &update->setup))
         return;
     setup_update(&change, &update->setup);
     change_save(&change);

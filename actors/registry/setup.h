@@ -3,6 +3,9 @@
 
 #include "actors/registry/change.h"
 
+/* Refuses the request if the session has no room for these rules. */
+bool setup_fits(const change_t *change, const envelope_t *in, const setup_t *setup);
+
 receive_fn on_create, on_update;
 
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err);

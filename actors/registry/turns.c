@@ -91,6 +91,12 @@ static const char *add_call(change_t *change, event_t event)
     err_t err;
     if (!called->fault && tool_check(scratch, called->name, input, &err) != 0)
         called->fault = arena_strdup(scratch, err.text);
+    if (!called->fault && text_equal(called->name, "bash") && json_flag(input, "background") &&
+        change->session.background.count >= TASK_COUNT_MAX)
+        called->fault = arena_printf(scratch,
+                                     "This call was not run: this session is at its limit of %d "
+                                     "background tasks. End some with task_kill first.",
+                                     TASK_COUNT_MAX);
     called->input = input ? json_text(scratch, input) : "{}";
     called->name = text_line(scratch, called->name, NAME_SIZE_MAX);
     called->call = session_next_call(&change->session, scratch);

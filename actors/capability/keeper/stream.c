@@ -12,6 +12,8 @@
 
 #define DRAFT "draft"
 
+enum { UNREAD_COUNT_MAX = 1000 };
+
 static char *path_of(keepers_t *self, arena_t *arena, const char *id, const char *name)
 {
     return arena_printf(arena, "%s/%s", keeper_stream_folder(self, arena, id), name);
@@ -40,6 +42,12 @@ static int hand_over(keepers_t *self, const char *id, const char *name, bytes_t 
 int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err)
 {
     char name[sizeof STREAM_FRAMES "/-9223372036854775807"];
+    snprintf(name, sizeof name, STREAM_FRAMES "/%" PRId64, number - UNREAD_COUNT_MAX);
+    arena_t *arena = arena_new();
+    bool is_deaf = file_exists(path_of(self, arena, id, name));
+    arena_destroy(&arena);
+    if (is_deaf)
+        return err_set(err, "it has left %d messages unread, which is the limit", UNREAD_COUNT_MAX);
     snprintf(name, sizeof name, STREAM_FRAMES "/%" PRId64, number);
     return hand_over(self, id, name, frame, err);
 }

@@ -215,8 +215,18 @@ void link_end_call(link_t *self)
 
 /* What comes in. */
 
+/* Each answer costs a file or a connection, so a flood of requests must not be kept up with. */
 static void answer(link_t *self, const jsonrpc_t *request)
 {
+    enum { REQUESTS_A_SECOND_MAX = 100 };
+    int64_t second = self->links->actor->peer->alarms.now_ms / SECOND_MS;
+    self->request_count = second == self->second ? self->request_count + 1 : 1;
+    self->second = second;
+    if (self->request_count > REQUESTS_A_SECOND_MAX) {
+        link_fail(self, "sent more than the limit of %d requests in a second",
+                  REQUESTS_A_SECOND_MAX);
+        return;
+    }
     buf_t text = {0};
     if (text_equal(request->method, "ping"))
         jsonrpc_put_result(&text, request->id, "{}");

@@ -83,6 +83,8 @@ struct link {
     const char *refusal; /* of `initialize` */
     int64_t asked;       /* the request of its own that awaits an answer, or 0 */
     void (*on_reply)(link_t *self, const jsonrpc_t *reply);
+    int64_t second;    /* on the steady clock, of the server's latest request */
+    int request_count; /* in that second */
     alarm_t patience;
     toolbox_t *draft;
     STAILQ_HEAD(, letter) outbox;

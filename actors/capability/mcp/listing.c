@@ -14,6 +14,10 @@ enum {
     /* For a server whose last list will do, and for one that has been waited for in vain. */
     SHORT_PATIENCE_MS = 2000,
     SLOW_EXPIRY_S = 600,
+
+    /* Of all of a turn's servers together. */
+    OFFER_COUNT_MAX = 2 * TOOLBOX_COUNT_MAX,
+    OFFER_SIZE_MAX = 2 * TOOLBOX_SIZE_MAX,
 };
 
 /* It is the same server in any session, whatever the prompt's environment. */
@@ -68,8 +72,29 @@ static void add_notice(arena_t *arena, event_list_t *events, const char *text)
     *LIST_PUSH(arena, events) = (event_t){EVENT_NOTICE, .notice = {text}};
 }
 
+typedef struct {
+    buf_t tools;
+    size_t count;
+    size_t size;
+} offer_t;
+
+/* Why the turn goes without this server, or NULL. */
+static const char *lack_of(const link_t *link, const offer_t *offer, arena_t *arena)
+{
+    if (link->failure)
+        return link->failure;
+    if (!link->tools)
+        return arena_printf(arena, "failed to answer in time%s", stdio_last_words(link, arena));
+    if (offer->count + link->tools->tools.count > OFFER_COUNT_MAX ||
+        offer->size + link->tools->size > OFFER_SIZE_MAX)
+        return arena_printf(arena,
+                            "would take the tools of all servers past the limit of %d, or %d MiB",
+                            OFFER_COUNT_MAX, OFFER_SIZE_MAX / MIB);
+    return NULL;
+}
+
 /* Failures are told in each turn, and `flaws` only with a list that is new. */
-static void gather(crew_t *crew, seat_t *seat, buf_t *tools, event_list_t *failures,
+static void gather(crew_t *crew, seat_t *seat, offer_t *offer, event_list_t *failures,
                    event_list_t *flaws)
 {
     arena_t *scratch = crew->mcp->actor->scratch;
@@ -77,16 +102,16 @@ static void gather(crew_t *crew, seat_t *seat, buf_t *tools, event_list_t *failu
     const char *name = text_line(scratch, seat->server.name, NAME_SIZE_MAX);
     if (!link->failure && !link->tools)
         note_slow(crew->mcp, link);
-    if (link->failure || !link->tools) {
-        const char *cause = link->failure ? link->failure
-                                          : arena_printf(scratch, "failed to answer in time%s",
-                                                         stdio_last_words(link, scratch));
+    const char *cause = lack_of(link, offer, scratch);
+    if (cause) {
         add_notice(scratch, failures,
                    arena_printf(scratch, "This turn goes without the MCP server \"%s\", which %s",
                                 name, cause));
         return;
     }
-    toolbox_put(link->tools, tools);
+    toolbox_put(link->tools, &offer->tools);
+    offer->count += link->tools->tools.count;
+    offer->size += link->tools->size;
     if (link->tools->complaints.count)
         add_notice(scratch, flaws,
                    arena_printf(scratch, "Of the tools of the MCP server \"%s\", left out: %s.",
@@ -102,10 +127,11 @@ static void report(crew_t *crew)
     if (shift->trouble)
         add_notice(scratch, &events,
                    arena_printf(scratch, "This turn lacks MCP servers: %s.", shift->trouble));
-    buf_t tools = {0};
-    buf_putc(&tools, '[');
+    offer_t offer = {0};
+    buf_putc(&offer.tools, '[');
     LIST_EACH (seat, &shift->seats)
-        gather(crew, seat, &tools, &events, &flaws);
+        gather(crew, seat, &offer, &events, &flaws);
+    buf_t tools = offer.tools;
     buf_putc(&tools, ']');
 
     tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size)};
