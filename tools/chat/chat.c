@@ -231,8 +231,9 @@ void chat_update(chat_t *self, const setup_t *setup)
     changed.mode = setup->mode ? setup->mode : changed.mode;
     set_setup(self, changed);
     look_up_defaults(self);
-    transcript_hear(&self->transcript, &(event_t){EVENT_SESSION_UPDATED,
-                                                  .session_updated = {setup->model, setup->mode}});
+    transcript_hear(&self->transcript,
+                    &(event_t){EVENT_SESSION_UPDATED,
+                               .session_updated = {.model = setup->model, .mode = setup->mode}});
 }
 
 bool chat_stop(chat_t *self)
@@ -241,7 +242,8 @@ bool chat_stop(chat_t *self)
     if (!current || current->turn == self->stopped)
         return false;
     self->stopped = current->turn;
-    ask(self, (msg_t){MSG_STOP, .stop = {self->state->id, current->turn, current->turn}}, NULL);
+    ask(self, (msg_t){MSG_STOP, .stop = {self->state->id, current->turn, current->turn, false}},
+        NULL);
     return true;
 }
 
