@@ -9,8 +9,9 @@ static const char *number(int value)
 
 void tmux_open(int columns, int rows)
 {
-    TMUX("new-session", "-d", "-x", number(columns), "-y", number(rows),
-         "PATH='" BUILD_FOLDER "/bin':$PATH PS1='[$?] ' exec bash --norc --noprofile");
+    const char *shell =
+        "PATH='" BUILD_FOLDER "/bin':$PATH PS1='[$?] ' exec bash --norc --noprofile";
+    TMUX("new-session", "-d", "-x", number(columns), "-y", number(rows), shell);
     AWAIT_SCREEN("[0]");
 }
 

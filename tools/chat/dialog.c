@@ -132,9 +132,9 @@ bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_
         return false;
     answer->request = self->shown->request;
     if (request_read_answer(self->shown, arena_strdup(arena, line), answer)) {
- answer->text = answer->text ? line : NULL; /* "no need" must keep its first word */
- return true;
-}
+        answer->text = answer->text ? line : NULL; /* "no need" must keep its first word */
+        return true;
+    }
     answer->answer = ANSWER_DENY;
     answer->text = line;
     return self->begun_ms - self->shown_ms >= DIALOG_NOTICE_MS;

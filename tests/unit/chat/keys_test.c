@@ -142,7 +142,7 @@ Test(keys, whatever_is_typed_the_cursor_is_in_rows_that_fit)
     static const char *const pieces[] = {
         UP,      DOWN,   LEFT,    NEWLINE,  "\177",      "\001", "\005",
         "\013",  "\024", "\025",  "\027",   "\031",      "\022", "\033b",
-        "\033d", "\004", "word ", "日本語", "e\xcc\x81", "\xff", PASTE("\t\033[2J\n\n"),
+        "\033d", "\004", "word ", "日本語", "e\xcc\x81", "\xff", "\033[200~\t\033[2J\n\n\033[201~",
     };
     editor_t *editor = new_editor();
     for (uint64_t start = 1; start <= 100; start++) {

@@ -96,8 +96,8 @@ Test(markdown, a_table_is_aligned_and_its_widest_cells_wrap)
 
 Test(markdown, controls_are_spelt_out)
 {
-    ASSERT_TEXT(render(&plain, "\033[2J\a\rx\xc2\x9b\n\xe2\x80\xae\xff"),
-                "\\x1b[2J\\x07\\x0dx\\u009b\n\\u202e\\xff\n");
+    ASSERT_TEXT(render(&plain, "\033[2J\a\rx\xc2\x9b\n\xe2\x80\xae\xe2\x80\xac\xff"),
+                "\\x1b[2J\\x07\\x0dx\\u009b\n\\u202e\\u202c\\xff\n");
 }
 
 Test(markdown, what_is_held_back_shows_in_the_preview)
@@ -147,7 +147,7 @@ static char *random_source(uint64_t *seed)
         "\xc2\x9b",
         "\xe6\x97",
         "\xff",
-        "\xe2\x80\xae",
+        "\xe2\x80\xae\xe2\x80\xac",
         "|",
         "\n|",
         "/",
