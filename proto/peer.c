@@ -230,7 +230,7 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
     }
 }
 
-size_t peer_receive(peer_t *self, zmsg_t *frames)
+void peer_receive(peer_t *self, zmsg_t *frames)
 {
     envelope_t *in = arena_alloc(self->scratch, sizeof *in);
     err_t err;
@@ -241,7 +241,7 @@ size_t peer_receive(peer_t *self, zmsg_t *frames)
 
         else if (name_is_valid(in->header.from))
             peer_refuse(self, &in->header, REFUSAL_INVALID, "%s", err.text);
-        return 1;
+        return;
     }
     if (in->header.re) {
         on_reply(self, in);
@@ -253,5 +253,4 @@ size_t peer_receive(peer_t *self, zmsg_t *frames)
         if (self->on_message)
             self->on_message(self->context, in);
     }
-    return 1;
 }

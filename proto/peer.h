@@ -87,9 +87,8 @@ bool request_is_open(const request_t *self);
 void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context);
 
 /* For the owner, who keeps the frames that it hands over, and owns those that it gets: the hello
- * for a new connection, and the next of the outbox or NULL. peer_receive gives the number of
- * messages that the frames held. */
-size_t peer_receive(peer_t *self, zmsg_t *frames);
+ * for a new connection, and the next of the outbox or NULL. */
+void peer_receive(peer_t *self, zmsg_t *frames);
 NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
 zmsg_t *peer_take(peer_t *self);
 

@@ -40,7 +40,6 @@ struct actor {
     process_t *process; /* NULL in the simulation */
     bool host_start;    /* it was started with the host, and replaces nobody */
     bool leaving;       /* it has been asked to restart or stop */
-    int64_t beat_ms;    /* the least time from one batch to the next, if it wants large ones */
                         /* Takes all of the peer's outbox. With none, that is left for the owner. */
     void (*send)(void *link);
     void *link;
