@@ -13,10 +13,12 @@ static const scenario_t *const scenarios[] = {
     &scenario_waiting, &scenario_audience, &scenario_endurance,
 };
 
+enum { SCENARIO_COUNT = sizeof scenarios / sizeof(const scenario_t *) };
+
 static int usage(void)
 {
     fputs("usage: tools/bench [--tenth] [--size=N] [SCENARIO...]\nThe scenarios are:", stderr);
-    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++)
+    for (size_t i = 0; i < SCENARIO_COUNT; i++)
         fprintf(stderr, " %s", scenarios[i]->name);
     fputc('\n', stderr);
     return EXIT_USAGE;
@@ -24,7 +26,7 @@ static int usage(void)
 
 static bool choose(const char *name, bool *chosen)
 {
-    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++)
+    for (size_t i = 0; i < SCENARIO_COUNT; i++)
         if (text_equal(name, scenarios[i]->name))
             return chosen[i] = true;
     return false;
@@ -42,7 +44,7 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && text_equal(argv[1], MODEL_ARGUMENT))
         return model_main();
-    bool chosen[ARRAY_COUNT(scenarios)] = {0};
+    bool chosen[SCENARIO_COUNT] = {0};
     bool all = true, tenth = false, smoke = false;
     int64_t size = 0;
     for (int i = 2; i < argc; i++) {
@@ -64,7 +66,7 @@ int main(int argc, char **argv)
     rig_open(argv[1], smoke);
     report_heading();
     bool met = true;
-    for (size_t i = 0; i < ARRAY_COUNT(scenarios); i++) {
+    for (size_t i = 0; i < SCENARIO_COUNT; i++) {
         const scenario_t *scenario = scenarios[i];
         if (!all && !chosen[i])
             continue;

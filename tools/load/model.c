@@ -24,7 +24,7 @@ static const struct {
     {MODEL_ASKS, "ask", "{\"question\":\"Which one?\"}"},
 };
 
-static json_object *sentence,  *options;
+static json_object *sentence, *options;
 
 int64_t model_now_us(void)
 {
@@ -33,10 +33,10 @@ int64_t model_now_us(void)
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-double model_token_age_ms(const char *text)
+double model_token_age_ms(const char *token)
 {
     char digits[MODEL_TOKEN_SIZE + 1] = {0};
-    memcpy(digits, text, MODEL_TOKEN_SIZE);
+    memcpy(digits, token, MODEL_TOKEN_SIZE);
     return (double)((uint32_t)model_now_us() - (uint32_t)strtoul(digits, NULL, 16)) / 1000;
 }
 
@@ -98,7 +98,7 @@ int model_main(void)
     options = json_parse_object(arena, "{\"stream_options\":{\"include_usage\":true}}");
     sentence =
         json_object_new_string("That is done, and all of the tests pass as they did before.");
-    
+
     err_t err;
     server_run(&(service_t){.respond = respond}, 0, &err);
     fprintf(stderr, "bench: %s\n", err.text);

@@ -53,8 +53,8 @@ static const char *cell(const figure_t *figure)
 
 static bool is_within(const figure_t *figure)
 {
-    return (!figure->at_most || figure->value <= figure->at_most) &&
-           (!figure->at_least || figure->value >= figure->at_least);
+    return (figure->at_most == 0 || figure->value <= figure->at_most) &&
+           (figure->at_least == 0 || figure->value >= figure->at_least);
 }
 
 static bool is_met(const figure_t *tenth, const figure_t *full)
@@ -68,9 +68,9 @@ static const char *bounds(const figure_t *figure)
 {
     arena_t *arena = rig.arena;
     str_list_t parts = {0};
-    if (figure->at_most)
+    if (figure->at_most != 0)
         *LIST_PUSH(arena, &parts) = arena_printf(arena, "at most %s", number(figure->at_most));
-    if (figure->at_least)
+    if (figure->at_least != 0)
         *LIST_PUSH(arena, &parts) = arena_printf(arena, "at least %s", number(figure->at_least));
     if (figure->growth)
         *LIST_PUSH(arena, &parts) = growths[figure->growth].name;

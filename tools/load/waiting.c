@@ -17,7 +17,8 @@ static void answer(void *session)
     call_list_t calls = session_requests(&found.found.session, rig.arena);
     if (!calls.count)
         rig_fail("a session has stopped waiting");
-    rig_ask(NULL, (msg_t){MSG_ANSWER, .answer = {session, calls.items->request, ANSWER_ALLOW}});
+    rig_ask(NULL,
+            (msg_t){MSG_ANSWER, .answer = {session, calls.items->request, .answer = ANSWER_ALLOW}});
     str_t type = enum_name(&kind_event_type, EVENT_TURN_ENDED);
     rig_ask(NULL, (msg_t){MSG_FOLLOW, .follow = {session, .types = LIST_ONE(&type), .wait = true}});
 }
