@@ -52,7 +52,7 @@ HOST_TEST(peer, of_another_version_is_refused_with_both_named_and_displaces_nobo
     const char *name = host_busy_executor();
     zsock_t *socket = join(name);
 
-    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
+    const msg_t hello = {MSG_HELLO, .hello = {.role = "executor", .pid = getpid()}};
     msg_t reply = bare_ask(socket, in_another_version(bare_request(name, NAME_BROKER, hello)));
     zsock_destroy(&socket);
 
@@ -165,7 +165,7 @@ HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one
     pid_t old = host_pid(name);
     zsock_t *socket = join(name);
 
-    const msg_t hello = {MSG_HELLO, .hello = {"executor", getpid(), 0}};
+    const msg_t hello = {MSG_HELLO, .hello = {.role = "executor", .pid = getpid()}};
     cr_assert_eq(bare_ask(socket, bare_request(name, NAME_BROKER, hello)).type, MSG_WELCOME);
 
     EVENTUALLY(!pid_is_alive(old));
