@@ -19,8 +19,13 @@ size_t LLVMFuzzerCustomCrossOver(const char *data, size_t size, const char *othe
 void *__wrap_arena_alloc(arena_t *self, size_t size);
 char *__wrap_arena_copy(arena_t *self, const void *data, size_t size);
 
-static const target_t *const targets[] = {&target_messages, &target_events, &target_streams,
-                                          &target_jsonrpc,  &target_rules,  &target_import};
+static const target_t *const targets[] = {&target_messages,
+                                          &target_events,
+                                          &target_streams,
+                                          &target_jsonrpc,
+                                          &target_rules,
+                                          &target_import,
+                                          NULL};
 static const target_t *target;
 
 /* A block for each allocation, since ASan cannot see the edges of those within an arena's chunk. */
@@ -51,9 +56,9 @@ static void sow(const char *corpus)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    for (size_t i = 0; i < ARRAY_COUNT(targets); i++)
-        if (text_equal(targets[i]->name, getenv("FUZZ_TARGET")))
-            target = targets[i];
+    for (const target_t *const *one = targets; *one; one++)
+        if (text_equal((*one)->name, getenv("FUZZ_TARGET")))
+            target = *one;
     PROMISE(target, "FUZZ_TARGET names no target");
     const char *corpus = getenv("FUZZ_CORPUS");
     if (corpus && target->sow)
