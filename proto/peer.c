@@ -99,6 +99,17 @@ void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const sec
         zlistx_add_end(self->outbox, envelope_pack(header, msg, secrets));
 }
 
+void caller_set(caller_t *self, const header_t *asked)
+{
+    mem_assign(&self->from, asked->from);
+    self->id = asked->id;
+}
+
+header_t caller_header(const caller_t *self)
+{
+    return (header_t){.from = self->from, .id = self->id};
+}
+
 void peer_done(peer_t *self, const header_t *asked)
 {
     peer_reply(self, asked, &(msg_t){.type = MSG_DONE}, NULL);

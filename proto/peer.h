@@ -80,6 +80,15 @@ void peer_done(peer_t *self, const header_t *asked);
 PRINTF_LIKE(4)
 void peer_refuse(peer_t *self, const header_t *asked, refusal_t code, const char *format, ...);
 
+/* Who made a request that is answered later. Its owner frees `from`. */
+typedef struct {
+    char *from;
+    int64_t id;
+} caller_t;
+
+void caller_set(caller_t *self, const header_t *asked);
+header_t caller_header(const caller_t *self);
+
 void request_cancel(request_t *self);
 bool request_is_open(const request_t *self);
 

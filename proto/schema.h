@@ -74,7 +74,8 @@ extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_fla
     kind_dollars;
 
 #define AS_MEMBER(kind, name, presence) kind##_t name;
-#define AS_FIELD(kind, name, presence) {#name, sizeof #name - 1, &kind_##kind, offsetof(self_t, name), presence},
+#define AS_FIELD(kind, name, presence)                                                             \
+    {#name, sizeof #name - 1, &kind_##kind, offsetof(self_t, name), presence},
 
 /* The rows of a struct, given as AS_FIELDs. A function, so that `self_t` can name the struct. */
 #define FIELDS_FUNCTION(name, type, ...)                                                           \
@@ -103,6 +104,7 @@ extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_fla
 
 /* Appends the msgpack of a value. */
 void record_encode(buf_t *out, const kind_t *kind, const void *value);
+bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value);
 
 /* Fills `value` from bytes that nobody has checked. Its strings and lists live in the arena. */
 int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err);

@@ -72,7 +72,7 @@ static const msgpack_object *find(const msgpack_object_map *map, const field_t *
             at = 0;
         const msgpack_object_kv *entry = &map->ptr[at];
         if (entry->key.type == MSGPACK_OBJECT_STR && entry->key.via.str.size == field->name_size &&
- memcmp(entry->key.via.str.ptr, field->name, field->name_size) == 0) {
+            memcmp(entry->key.via.str.ptr, field->name, field->name_size) == 0) {
             *next = at + 1;
             return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
         }
@@ -81,7 +81,7 @@ static const msgpack_object *find(const msgpack_object_map *map, const field_t *
 }
 
 static int decode_record(arena_t *arena, const msgpack_object *object, const kind_t *kind,
- char *value, err_t *err)
+                         char *value, err_t *err)
 {
     if (object->type != MSGPACK_OBJECT_MAP)
         return err_set(err, "it must be a map");

@@ -116,6 +116,14 @@ void record_encode(buf_t *out, const kind_t *kind, const void *value)
     pack(&(msgpack_packer){out, append}, kind, value);
 }
 
+bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value)
+{
+    buf_t out = {0};
+    record_encode(&out, kind, value);
+    size_t size = out.size;
+    return (bytes_t){buf_finish(&out, arena), size};
+}
+
 static void put_record(buf_t *out, const kind_t *kind, const void *value)
 {
     written_t written;

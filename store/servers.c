@@ -107,11 +107,6 @@ int servers_check(arena_t *arena, const server_list_t *servers, err_t *err)
     return 0;
 }
 
-static int compare_texts(const void *one, const void *other)
-{
-    return strcmp(*(const str_t *)one, *(const str_t *)other);
-}
-
 static int compare_names(const void *one, const void *other)
 {
     return strcmp(((const server_t *)one)->name, ((const server_t *)other)->name);
@@ -119,8 +114,7 @@ static int compare_names(const void *one, const void *other)
 
 static str_list_t sorted(str_list_t list)
 {
-    if (list.count)
-        qsort(list.items, list.count, sizeof *list.items, compare_texts);
+    str_list_sort(&list);
     return list;
 }
 

@@ -25,12 +25,8 @@ const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
 {
     const char *name = vault_name(arena, salt, secrets);
     const char *path = path_of(arena, home, name);
-    if (file_exists(path))
-        return name;
-    buf_t bytes = {0};
-    record_encode(&bytes, &kind_secrets, secrets);
-    bool saved = file_save(path, (bytes_t){bytes.data, bytes.size}, err) == 0;
-    buf_free(&bytes);
+    bool saved =
+        file_exists(path) || file_save(path, record_bytes(arena, &kind_secrets, secrets), err) == 0;
     return saved ? name : NULL;
 }
 

@@ -37,7 +37,7 @@ typedef struct {
 /* An `attach` with another list, or an `await_vacancy`, that waits for word of the holders. */
 typedef struct {
     char *key;
-    asker_t asker;
+    caller_t caller;
     char *session;
     secrets_t *list; /* NULL if it awaits a vacancy */
     bool fresh;      /* the session has no holder from before `started` */
@@ -129,7 +129,7 @@ static bool answer_at_once(attendance_t *self, const header_t *asked, const sess
 static void replace(attendance_t *self, const petition_t *petition)
 {
     registry_t *registry = self->registry;
-    envelope_t in = {.header = asker_header(&petition->asker), .msg.type = MSG_ATTACH};
+    envelope_t in = {.header = caller_header(&petition->caller), .msg.type = MSG_ATTACH};
     change_t change;
     if (!change_open(&change, registry, &in, petition->session) ||
         answer_at_once(self, &in.header, &change.session, petition->list))
@@ -149,7 +149,7 @@ static void petition_free(void *object)
 {
     petition_t *petition = object;
     alarm_cancel(&petition->patience);
-    free(petition->asker.from);
+    free(petition->caller.from);
     free(petition->session);
     free(petition->list);
     free(petition->key);
@@ -174,14 +174,14 @@ static petition_t *lodge(attendance_t *self, const envelope_t *in, const session
 {
     const char *key = key_of(self, in, session->id);
     petition_t *petition = map_get(self->petitions, key);
-    if (petition && petition->asker.id == in->header.id)
+    if (petition && petition->caller.id == in->header.id)
         return petition;
     withdraw(self, key);
     petition = mem_alloc(sizeof *petition);
     *petition = (petition_t){.key = mem_strdup(key),
                              .session = mem_strdup(session->id),
                              .fresh = session->created >= self->started};
-    asker_set(&petition->asker, &in->header);
+    caller_set(&petition->caller, &in->header);
     map_put(self->petitions, key, petition);
     call_roll(self);
     stir(self);
@@ -194,7 +194,7 @@ static tenancy_t tenancy_for(attendance_t *self, const petition_t *petition)
 {
     tenancy_t tenancy = alarm_is_set(&self->doubt) && !petition->fresh ? UNCERTAIN : VACANT;
     MAP_EACH (holder_t, holder, self->holders, self->registry->scratch) {
-        if (text_equal(holder->name, petition->asker.from) ||
+        if (text_equal(holder->name, petition->caller.from) ||
             !map_get(holder->sessions, petition->session))
             continue;
         if (!request_is_open(&holder->ping) || !alarm_is_set(&petition->patience))
@@ -207,7 +207,7 @@ static tenancy_t tenancy_for(attendance_t *self, const petition_t *petition)
 /* While another held the session, it may have put in the very list that is asked for. */
 static void turn_down(attendance_t *self, const petition_t *petition)
 {
-    envelope_t in = {.header = asker_header(&petition->asker)};
+    envelope_t in = {.header = caller_header(&petition->caller)};
     session_t session;
     if (catalog_need_session(self->registry, &in, petition->session, &session) &&
         !answer_at_once(self, &in.header, &session, petition->list))
@@ -233,7 +233,7 @@ static void consider(attendance_t *self, petition_t *petition)
             peer_after(peer, &self->roll_call, ROLL_CALL_EVERY_MS, on_roll_call, self);
         return;
     }
-    header_t asked = asker_header(&petition->asker);
+    header_t asked = caller_header(&petition->caller);
     if (!petition->list)
         peer_done(peer, &asked);
     else if (tenancy == VACANT)

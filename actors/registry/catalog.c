@@ -305,9 +305,9 @@ static void index_event(registry_t *self, const event_t *event)
         index_chore(self, event, false);
         break;
     case EVENT_COMPACTED:
-recap_index(self, event);
-break;
-case EVENT_TURN_SAVED:
+        recap_index(self, event);
+        break;
+    case EVENT_TURN_SAVED:
         points_index(self, event);
         break;
     default:
@@ -359,7 +359,7 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
     self->marked |= 1U << role;
-const char *name = enum_name(&kind_role, role);
+    const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(
         self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),

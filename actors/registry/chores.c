@@ -8,7 +8,7 @@
 
 typedef struct {
     char *name;
-    asker_t asker;
+    caller_t caller;
     char *session;
     char *key;
 } waiter_t;
@@ -18,7 +18,7 @@ typedef struct {
 static void waiter_free(void *object)
 {
     waiter_t *waiter = object;
-    free(waiter->asker.from);
+    free(waiter->caller.from);
     free(waiter->session);
     free(waiter->key);
     free(waiter->name);
@@ -33,7 +33,7 @@ static void await(registry_t *self, const envelope_t *in, const char *session, c
     waiter_t *waiter = mem_alloc(sizeof *waiter);
     *waiter = (waiter_t){
         .name = mem_strdup(name), .session = mem_strdup(session), .key = mem_strdup(key)};
-    asker_set(&waiter->asker, &in->header);
+    caller_set(&waiter->caller, &in->header);
     map_put(self->chores, name, waiter);
 }
 
@@ -63,7 +63,7 @@ void chores_serve(registry_t *self)
         if (known && !ended.type)
             continue;
         if (known) {
-            header_t asked = asker_header(&waiter->asker);
+            header_t asked = caller_header(&waiter->caller);
             msg_t reply = reply_to(&started, &ended);
             peer_reply(self->peer, &asked, &reply, NULL);
         }

@@ -19,7 +19,7 @@ enum {
 #define WHOLE_HOST ""
 
 typedef struct credit {
-    asker_t asker;
+    caller_t caller;
     follow_msg_t *query;
     int64_t renewed_ms;
     int64_t scanned;  /* up to here the log has nothing for it */
@@ -79,7 +79,7 @@ static bool may_stand(const credit_t *credit, const page_msg_t *page)
     const follow_msg_t *query = credit->query;
     return query->standing && !page->more && !credit->glimpse_count && !page->state.deleted &&
            (!query->holder || (session_is_held(&page->state) &&
-                               text_equal(page->state.executor, credit->asker.from)));
+                               text_equal(page->state.executor, credit->caller.from)));
 }
 
 /* False if that has spent the credit. */
@@ -87,7 +87,7 @@ static bool send_page(registry_t *self, credit_t *credit, page_msg_t page, size_
 {
     add_state(self, credit->query, &page);
     page.open = may_stand(credit, &page) && spending_add(&credit->spending, self, bytes_read);
-    header_t asked = asker_header(&credit->asker);
+    header_t asked = caller_header(&credit->caller);
     peer_reply(self->peer, &asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
     credit->query->after = page.next;
     credit->query->wait = true;
@@ -115,7 +115,7 @@ static void preview(registry_t *self, credit_t *credit, const event_list_t *draf
         credit->glimpse_count++;
         *LIST_PUSH(self->scratch, &news) = *glimpse;
     }
-    header_t asked = asker_header(&credit->asker);
+    header_t asked = caller_header(&credit->caller);
     if (news.count)
         peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {news}}, NULL);
 }
@@ -123,7 +123,7 @@ static void preview(registry_t *self, credit_t *credit, const event_list_t *draf
 static void credit_drop(audience_t *audience, credit_t *credit)
 {
     TAILQ_REMOVE(&audience->credits, credit, link);
-    free(credit->asker.from);
+    free(credit->caller.from);
     free(credit->query);
     free(credit);
 }
@@ -158,7 +158,7 @@ static void serve(registry_t *self, audience_t *audience)
         page_msg_t page = read_page(self, credit->query, credit->scanned);
         if (can_wait(credit, &page))
             page = (page_msg_t){.after = page.after, .next = credit->scanned};
-        header_t asked = asker_header(&credit->asker);
+        header_t asked = caller_header(&credit->caller);
         bool is_due = page.events.count || page.more || !credit->query->wait ||
                       credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
         bool spent = is_due && !send_page(self, credit, page, bytes_read);
@@ -230,7 +230,7 @@ static void warn(registry_t *self, credit_t *credit, const char *text)
         catalog_session(self, notice.session, &session) != ROW_FOUND || !session_current(&session))
         return;
     notice.turn = session_current(&session)->turn;
-    header_t asked = asker_header(&credit->asker);
+    header_t asked = caller_header(&credit->caller);
     peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice)}}, NULL);
     credit->warned = true;
 }
@@ -257,7 +257,7 @@ static credit_t *credit_of(audience_t *audience, const char *from, int64_t id)
 {
     credit_t *credit;
     TAILQ_FOREACH (credit, &audience->credits, link)
-        if (credit->asker.id == id && text_equal(credit->asker.from, from))
+        if (credit->caller.id == id && text_equal(credit->caller.from, from))
             break;
     return credit;
 }
@@ -281,7 +281,7 @@ static void keep_credit(registry_t *self, const envelope_t *in)
     credit = credit_of(audience, in->header.from, in->header.id);
     if (!credit) {
         credit = mem_alloc(sizeof *credit);
-        asker_set(&credit->asker, &in->header);
+        caller_set(&credit->caller, &in->header);
         TAILQ_INSERT_TAIL(&audience->credits, credit, link);
     }
     /* A repeat that has not seen the last page gets that again. */

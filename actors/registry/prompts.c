@@ -44,11 +44,8 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
     event_t essence = {EVENT_PROMPT, .prompt = {.text = prompt->text,
                                                 .attachments = prompt->attachments,
                                                 .shell = prompt->shell}};
-    buf_t bytes = {0};
-    record_encode(&bytes, &kind_event, &essence);
-    const char *digest = hash_bytes(arena, bytes.data, bytes.size);
-    buf_free(&bytes);
-    return digest;
+    bytes_t bytes = record_bytes(arena, &kind_event, &essence);
+    return hash_bytes(arena, bytes.data, bytes.size);
 }
 
 /* Fills the receipt, or refuses the request. */

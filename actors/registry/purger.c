@@ -25,8 +25,8 @@ struct purger {
 };
 
 /* The tables whose keys go on with a session's id. */
-static const char *const tables[] = {"owns", "secret",  "turn",     "point",
-                                     "task", "request", "bookmark", "recap", "of"};
+static const char *const tables[] = {"owns",    "secret",   "turn",  "point", "task",
+                                     "request", "bookmark", "recap", "of"};
 
 static void on_cursors(void *context, const envelope_t *in)
 {

@@ -21,17 +21,6 @@ enum {
     STANDING_SIZE_MAX = 128 * KIB,
 };
 
-void asker_set(asker_t *self, const header_t *header)
-{
-    mem_assign(&self->from, header->from);
-    self->id = header->id;
-}
-
-header_t asker_header(const asker_t *self)
-{
-    return (header_t){.from = self->from, .id = self->id};
-}
-
 bool spending_add(spending_t *self, const registry_t *registry, size_t bytes_read)
 {
     self->size += store_bytes_read(registry->store) - bytes_read;
@@ -85,7 +74,7 @@ static void settle(void *state, const err_t *failure)
         unlink(reserve_path(self));
         self->head = catalog_last_seq(self);
         drafts_forget(self);
-secrets_forget_counts(self);
+        secrets_forget_counts(self);
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
@@ -142,7 +131,7 @@ static void destroy(void *state)
     attendance_destroy(&self->attendance);
     purger_destroy(&self->purger);
     alarm_cancel(&self->sweep_due);
-secrets_forget_counts(self);
+    secrets_forget_counts(self);
     uptime_close(&self->uptime);
     free(self);
 }

@@ -36,26 +36,17 @@ typedef struct {
     map_t *watchers;                              /* those that wait, by name */
     int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
     unsigned marked; /* a bit for each role whose work has changed in this batch */
-bool recalling;                               /* each of them is to say how far it has got */
-    map_t *chores;                                /* who waits for a rewind or a merge to end */
+    bool recalling;  /* each of them is to say how far it has got */
+    map_t *chores;   /* who waits for a rewind or a merge to end */
     attendance_t *attendance;
     purger_t *purger;
 
     map_t *hold_counts; /* by file of the vault; NULL until a sweep needs them */
-alarm_t sweep_due;
+    alarm_t sweep_due;
     bool sweep_now;
     bool full; /* the disk has refused a write, and the reserve has been spent */
     err_t fullness;
 } registry_t;
-
-/* A request that is answered later. */
-typedef struct {
-    char *from;
-    int64_t id;
-} asker_t;
-
-void asker_set(asker_t *self, const header_t *header);
-header_t asker_header(const asker_t *self);
 
 /* What a standing credit has carried. */
 typedef struct {

@@ -58,7 +58,8 @@ void secrets_count_list(registry_t *self, const session_t *earlier, const sessio
 static void count_hold(registry_t *self, const char *key, int64_t more)
 {
     hold_t hold;
-    if (!self->hold_counts || store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
+    if (!self->hold_counts ||
+        store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
         return;
     int64_t *count = map_get(self->hold_counts, hold.name);
     if (!count)
@@ -128,11 +129,10 @@ void secrets_sweep(registry_t *self)
         STORE_EACH (key, self->store, "secret/", self->scratch)
             count_hold(self, key, 1);
     }
-str_list_t names = vault_names(self->scratch, self->actor->home);
+    str_list_t names = vault_names(self->scratch, self->actor->home);
     LIST_EACH (name, &names)
         if (!map_get(self->hold_counts, *name) && !count_users(self, *name, 0))
             vault_delete(self->scratch, self->actor->home, *name);
-    
 }
 
 static void on_due(void *context)

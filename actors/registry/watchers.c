@@ -11,9 +11,9 @@
 enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
 
 typedef struct {
-    asker_t asker;
-    msg_t *query;   /* a `watch` or a `watch_plugins` */
-    bool looked; /* since it asked */
+    caller_t caller;
+    msg_t *query; /* a `watch` or a `watch_plugins` */
+    bool looked;  /* since it asked */
     spending_t spending;
 } waiter_t;
 
@@ -120,7 +120,7 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
 static void waiter_free(void *object)
 {
     waiter_t *waiter = object;
-    free(waiter->asker.from);
+    free(waiter->caller.from);
     free(waiter->query);
     free(waiter);
 }
@@ -141,7 +141,7 @@ void watchers_serve(registry_t *self)
         msg_t news = news_for(self, waiter);
         if (!news.type)
             continue;
-        header_t asked = asker_header(&waiter->asker);
+        header_t asked = caller_header(&waiter->caller);
         peer_reply(self->peer, &asked, &news, NULL);
         if (news.type == MSG_CHANGES && news.changes.open)
             continue;
@@ -149,7 +149,7 @@ void watchers_serve(registry_t *self)
         waiter_free(waiter);
     }
     self->marked = 0;
-self->recalling = false;
+    self->recalling = false;
 }
 
 void on_watch(void *context, const envelope_t *in)
@@ -158,7 +158,7 @@ void on_watch(void *context, const envelope_t *in)
     waiter_t *waiter = map_get(self->watchers, in->header.from);
     if (!waiter)
         map_put(self->watchers, in->header.from, waiter = mem_alloc(sizeof *waiter));
-    asker_set(&waiter->asker, &in->header);
+    caller_set(&waiter->caller, &in->header);
     free(waiter->query);
     waiter->query = record_clone(&kind_msg, &in->msg);
     waiter->looked = false;

@@ -40,7 +40,8 @@ struct actor {
     process_t *process; /* NULL in the simulation */
     bool host_start;    /* it was started with the host, and replaces nobody */
     bool leaving;       /* it has been asked to restart or stop */
-                        /* Takes all of the peer's outbox. With none, that is left for the owner. */
+
+    /* Takes all of the peer's outbox. With none, that is left for the owner. */
     void (*send)(void *link);
     void *link;
 

@@ -21,11 +21,6 @@ typedef struct {
     map_t *scalers; /* who waits for the answer to a `scale` */
 } supervisor_t;
 
-typedef struct {
-    char *from;
-    int64_t id;
-} scaler_t;
-
 static int ready_fd = -1;
 
 static void want(supervisor_t *self, const char *role, const char *name, const char *option)
@@ -53,7 +48,7 @@ static void scale(supervisor_t *self, int64_t count)
 
 static void scaler_free(void *object)
 {
-    scaler_t *scaler = object;
+    caller_t *scaler = object;
     free(scaler->from);
     free(scaler);
 }
@@ -67,13 +62,12 @@ static void on_scale(void *state, const envelope_t *in)
                     EXECUTOR_COUNT_MAX);
         return;
     }
-    scaler_t *scaler = map_get(self->scalers, in->header.from);
+    caller_t *scaler = map_get(self->scalers, in->header.from);
     if (scaler && scaler->id == in->header.id)
         return; /* a repeat must not undo what another has asked for since */
     if (!scaler)
         map_put(self->scalers, in->header.from, scaler = mem_alloc(sizeof *scaler));
-    mem_assign(&scaler->from, in->header.from);
-    scaler->id = in->header.id;
+    caller_set(scaler, &in->header);
     store_put(self->actor->store, "wanted", &kind_wanted, &wanted);
     scale(self, wanted.executors);
 }
@@ -85,9 +79,10 @@ static void settle(void *state, const err_t *failure)
     MAP_EACH (child_t, child, self->children, scratch)
         if (child->retired && child->pid && !failure)
             return;
-    MAP_EACH (scaler_t, scaler, self->scalers, scratch) {
+    MAP_EACH (caller_t, scaler, self->scalers, scratch) {
+        header_t asked = caller_header(scaler);
         if (!failure)
-            peer_done(self->actor->peer, &(header_t){.from = scaler->from, .id = scaler->id});
+            peer_done(self->actor->peer, &asked);
         map_remove(self->scalers, scaler->from);
         scaler_free(scaler);
     }

@@ -2,6 +2,7 @@
 
 #include "proto/base/buf.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void *list_grow(arena_t *arena, void *items, size_t count, size_t *room, size_t size)
@@ -33,6 +34,17 @@ void str_list_add(str_list_t *self, const char *text, arena_t *arena)
 {
     if (!str_list_has(self, text))
         *LIST_PUSH(arena, self) = text;
+}
+
+static int compare_texts(const void *one, const void *other)
+{
+    return strcmp(*(const str_t *)one, *(const str_t *)other);
+}
+
+void str_list_sort(str_list_t *self)
+{
+    if (self->count)
+        qsort((void *)self->items, self->count, sizeof *self->items, compare_texts);
 }
 
 bool str_list_equal(const str_list_t *one, const str_list_t *other)

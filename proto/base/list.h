@@ -43,6 +43,9 @@ bool str_list_has(const str_list_t *self, const char *text);
 /* Appends `text`, borrowed, unless the list has it. */
 void str_list_add(str_list_t *self, const char *text, arena_t *arena);
 
+/* By their bytes. */
+void str_list_sort(str_list_t *self);
+
 bool str_list_equal(const str_list_t *one, const str_list_t *other);
 
 NEVER_NULL char *str_list_join(const str_list_t *self, const char *separator, arena_t *arena);

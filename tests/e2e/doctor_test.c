@@ -11,7 +11,8 @@ static json_object *findings(command_t *doctor, int code, const char *check)
 {
     json_object *all = dig(parse_json(ASSERT_EXIT(doctor, code)->out), "findings");
     for (size_t i = 0; i < json_count(all); i++)
-        cr_assert_eq(!json_str(json_at(all, i), "fix"), !strcmp(dig_text(json_at(all, i), "verdict"), "ok"));
+        cr_assert_eq(!json_str(json_at(all, i), "fix"),
+                     !strcmp(dig_text(json_at(all, i), "verdict"), "ok"));
     return where(all, "check", check);
 }
 
@@ -46,7 +47,9 @@ HOST_TEST(doctor, a_mistake_in_the_config_fails_and_an_unknown_key_warns)
 
 HOST_TEST(doctor, a_missing_key_fails_only_for_the_model_in_use)
 {
-    ASSERT_HAS(ALL(findings(DOCTOR(.env = {"TROUPE_MODEL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"}), 1, "model"), "fix"),
+    ASSERT_HAS(ALL(findings(DOCTOR(.env = {"TROUPE_MODEL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"}),
+                            1, "model"),
+                   "fix"),
                "set OPENAI_API_KEY");
 
     HOST_CONFIG("{'providers':{'mine':{'base_url':%s,'key_command':'exit 7'}}}", model_url("/v1"));
@@ -58,17 +61,19 @@ HOST_TEST(doctor, servers_and_agents_are_tried_and_ended_and_their_secrets_are_n
 {
     const char *web = mcp_http("web", "");
     size_t process_count = host_process_count(NULL);
-    HOST_CONFIG("{'mcpServers':{'noisy':{%j},'stubborn':{%j},'web':{%j},'lost':{'command':'no-such'},"
-                "'sick':{'command':'sh','args':['-c','echo bad $T >&2'],'env':{'T':'hunter2-token'}}},"
-                "'agents':{'mine':{'command':%s,'args':['record','{}']},"
-                "'lost':{'command':'no-such'}},'plugins':{'gone':{'command':'./gone'}}}",
-                mcp_stdio("noisy", "noisy"), mcp_stdio("stubborn", "stubborn"), web, AGENT_PROGRAM);
-    
-command_t *doctor = DOCTOR(NULL);
+    HOST_CONFIG(
+        "{'mcpServers':{'noisy':{%j},'stubborn':{%j},'web':{%j},'lost':{'command':'no-such'},"
+        "'sick':{'command':'sh','args':['-c','echo bad $T >&2'],'env':{'T':'hunter2-token'}}},"
+        "'agents':{'mine':{'command':%s,'args':['record','{}']},"
+        "'lost':{'command':'no-such'}},'plugins':{'gone':{'command':'./gone'}}}",
+        mcp_stdio("noisy", "noisy"), mcp_stdio("stubborn", "stubborn"), web, AGENT_PROGRAM);
+
+    command_t *doctor = DOCTOR(NULL);
 
     ASSERT_TEXT(ALL(findings(doctor, 1, "mcp"), "verdict"), "ok ok ok fail fail");
     ASSERT_HAS(ALL(findings(doctor, 1, "mcp"), "text"), "its stderr ends with: bad [redacted]");
-    ASSERT_HAS(ALL(findings(doctor, 1, "agents"), "text"), "mine starts and answers lost: there is no program");
+    ASSERT_HAS(ALL(findings(doctor, 1, "agents"), "text"),
+               "mine starts and answers lost: there is no program");
     ASSERT_TEXT(ALL(findings(doctor, 1, "plugins"), "verdict"), "fail");
     cr_assert_eq(host_process_count(NULL), process_count);
 }
@@ -77,7 +82,8 @@ HOST_TEST(doctor, an_agent_that_stays_silent_is_a_warning)
 {
     HOST_CONFIG("{'agents':{'mute':{'command':'sleep','args':['999']}},'hosting':{'start':0.1}}");
 
-    ASSERT_HAS(ALL(findings(DOCTOR(NULL), 0, "agents"), "text"), "mute: it has not answered in 0.1 s");
+    ASSERT_HAS(ALL(findings(DOCTOR(NULL), 0, "agents"), "text"),
+               "mute: it has not answered in 0.1 s");
     cr_assert_eq(host_process_count(NULL), 0);
 }
 
@@ -127,7 +133,8 @@ HOST_TEST(doctor, a_log_is_cut_to_its_last_lines_whoever_wrote_them)
     TROUPE_OK("up");
     static const char *const logs[] = {"logs/broker.log", "logs/supervisor.log", "logs/shell.log"};
     for (size_t i = 0; i < ARRAY_COUNT(logs); i++)
-        SH("seq 300000 > lines; dd status=none bs=4M oflag=append conv=notrunc if=lines of=\"$0\"", host_path(logs[i]));
+        SH("seq 300000 > lines; dd status=none bs=4M oflag=append conv=notrunc if=lines of=\"$0\"",
+           host_path(logs[i]));
 
     for (size_t i = 0; i < ARRAY_COUNT(logs); i++) {
         const char *log = host_path(logs[i]);

@@ -76,9 +76,9 @@ static void run_block(const char *path, const char *block)
     TROUPE_OK("run", "-c", "second", .cwd = folder);
 
     block = text_replace(test_arena(), block, "http://127.0.0.1:11434/v1", model_url("/v1"));
-block = text_replace(test_arena(), block, "docs/examples/", SOURCE_FOLDER "/docs/examples/");
+    block = text_replace(test_arena(), block, "docs/examples/", SOURCE_FOLDER "/docs/examples/");
 
-command_t *shell = TROUPE("-eo", "pipefail", "-xc", FORMAT("%s%s", prelude, block),
+    command_t *shell = TROUPE("-eo", "pipefail", "-xc", FORMAT("%s%s", prelude, block),
                               .program = "bash", .cwd = folder);
 
     cr_assert_eq(shell->exit, 0, "%s:\n%s\n%s", path, block, shell->err);

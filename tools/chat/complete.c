@@ -62,11 +62,6 @@ static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
     return words_lines(arena, arena_copy(arena, found.output.data, found.output.size));
 }
 
-static int compare(const void *one, const void *other)
-{
-    return strcmp(*(const char *const *)one, *(const char *const *)other);
-}
-
 static str_list_t paths_for(arena_t *arena, const char *word, const char *folder)
 {
     const char *path = text_replace(arena, word, "\\ ", " ");
@@ -75,8 +70,7 @@ static str_list_t paths_for(arena_t *arena, const char *word, const char *folder
         paths = anywhere(arena, path, folder);
     LIST_EACH (one, &paths)
         *one = text_replace(arena, text_repaired(arena, *one, strlen(*one)), " ", "\\ ");
-    if (paths.count)
-        qsort(paths.items, paths.count, sizeof *paths.items, compare);
+    str_list_sort(&paths);
     return paths;
 }
 

@@ -305,13 +305,14 @@ static void drop(capability_t *self, duty_t *duty)
         duty_free(duty);
 }
 
-/* A call may wait days for its answer, and is judged anew after it, so nothing is kept meanwhile. */
+/* A call may wait days for its answer, and is judged anew after it, so nothing is kept meanwhile.
+ */
 static void drop_finished(capability_t *self, const session_t *session)
 {
     duty_t *first = map_get(self->sessions, session->id);
     for (duty_t **link = &first, *duty; (duty = *link);) {
         const call_t *call = session_call(session, duty->job.call);
-if (call && (call->phase != CALL_ASKING || duty->work)) {
+        if (call && (call->phase != CALL_ASKING || duty->work)) {
             link = &duty->next;
         } else {
             *link = duty->next;

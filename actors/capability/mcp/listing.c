@@ -23,11 +23,8 @@ enum {
 /* It is the same server in any session, whatever the prompt's environment. */
 static const char *slow_key(mcp_t *mcp, const server_t *server)
 {
-    buf_t bytes = {0};
-    record_encode(&bytes, &kind_server, server);
-    const char *key = hash_bytes(mcp->actor->scratch, bytes.data, bytes.size);
-    buf_free(&bytes);
-    return key;
+    bytes_t bytes = record_bytes(mcp->actor->scratch, &kind_server, server);
+    return hash_bytes(mcp->actor->scratch, bytes.data, bytes.size);
 }
 
 static int64_t patience_for(crew_t *crew, const seat_t *seat, const link_t *link)

@@ -20,11 +20,8 @@ int belongings_note(git_job_t *job)
         return 0;
     if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
         return -1;
-    buf_t bytes = {0};
-    record_encode(&bytes, &kind_note, &(note_t){session->root, session->worktree});
-    int result = file_save(path, (bytes_t){bytes.data, bytes.size}, &job->err);
-    buf_free(&bytes);
-    return result;
+    note_t note = {session->root, session->worktree};
+    return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
 }
 
 str_list_t belongings_owners(arena_t *arena, const home_t *home)

@@ -91,17 +91,12 @@ int point_record(point_t *self, const str_list_t *paths)
     return point_drop(self, &absent) == 0 ? update_index(self, &present, "--add") : -1;
 }
 
-static int compare_entries(const void *one, const void *other)
-{
-    return strcmp(*(const str_t *)one, *(const str_t *)other);
-}
-
 const char *point_close(point_t *self)
 {
     arena_t *arena = self->git.arena;
     str_list_t entries = {.items = (str_t *)map_objects(self->modes, arena),
                           .count = map_count(self->modes)};
-    qsort((void *)entries.items, entries.count, sizeof *entries.items, compare_entries);
+    str_list_sort(&entries);
     git_t git = git_fed(&self->git, git_pack(arena, &entries));
     const char *modes = GIT(&git, "hash-object", "-w", "--stdin");
     const char *files = modes ? GIT(&self->git, "write-tree") : NULL;

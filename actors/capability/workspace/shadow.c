@@ -162,10 +162,7 @@ static const char *catch_up(const shadow_t *self, const memo_t *last)
         (!rules_hold && heed_ignored(self, &draft, &paths) != 0) ||
         record(&draft, &paths, &memo.recent) != 0 || !(memo.point = point_close(&draft)))
         return NULL;
-    buf_t bytes = {0};
-    record_encode(&bytes, &kind_memo, &memo);
-    file_save(path, (bytes_t){bytes.data, bytes.size}, git->err);
-    buf_free(&bytes);
+    file_save(path, record_bytes(git->arena, &kind_memo, &memo), git->err);
     return memo.point;
 }
 

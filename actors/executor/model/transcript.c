@@ -282,8 +282,8 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->history = (history_t){0};
     self->context = (context_event_t){0};
     self->model = NULL;
-map_destroy(&self->ids, NULL);
-self->ids = map_new();
+    map_destroy(&self->ids, NULL);
+    self->ids = map_new();
     self->instructions = keep(self, old.instructions);
     self->listed = keep(self, old.listed);
     memset(&self->queued, 0, sizeof self->queued);

@@ -17,7 +17,8 @@ Test(doctor, warns_exactly_when_a_logout_would_end_the_host)
         const char *fix; /* its start; NULL for no warning */
     } cases[] = {
         {{"#KillUserProcesses=no\n", IN_LOGIN, "ada", false}, NULL},
-        {{"#KillUserProcesses=yes\n", IN_LOGIN, "ada", false}, "loginctl enable-linger; troupe down"},
+        {{"#KillUserProcesses=yes\n", IN_LOGIN, "ada", false},
+         "loginctl enable-linger; troupe down"},
         {{KILLS, IN_LOGIN, "ada", true}, "troupe down; systemctl"},
         {{KILLS "KillUserProcesses=no\n", IN_LOGIN, "ada", false}, NULL},
         {{KILLS, IN_LOGIN, "root", false}, NULL},
@@ -34,7 +35,8 @@ Test(doctor, warns_exactly_when_a_logout_would_end_the_host)
         check_login(&exam, &cases[i].login);
         const finding_t *finding = exam.findings.items;
         cr_assert_eq(finding->verdict, cases[i].fix ? VERDICT_WARN : VERDICT_OK, "case %zu", i);
-        cr_assert(!cases[i].fix || strstr(finding->fix, cases[i].fix) == finding->fix, "case %zu", i);
+        cr_assert(!cases[i].fix || strstr(finding->fix, cases[i].fix) == finding->fix, "case %zu",
+                  i);
     }
 }
 
