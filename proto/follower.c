@@ -69,6 +69,15 @@ static void deliver(follower_t *self, const event_list_t *events)
     }
 }
 
+/* Under a standing credit, it may have passed a page, or a page may have been lost. */
+static void on_preview(follower_t *self, const preview_msg_t *preview)
+{
+    if (!preview->after.known || preview->after.value == self->cursor)
+        deliver(self, &preview->events);
+    else
+        ask(self, false);
+}
+
 static void on_page(follower_t *self, const page_msg_t *page)
 {
     if (page->after != self->cursor) {
@@ -90,7 +99,7 @@ static void on_reply(void *context, const envelope_t *in)
     if (self->held) {
         request_cancel(&self->request);
     } else if (in->msg.type == MSG_PREVIEW) {
-        deliver(self, &in->msg.preview.events);
+        on_preview(self, &in->msg.preview);
     } else if (in->msg.type == MSG_PAGE) {
         on_page(self, &in->msg.page);
     } else if (in->msg.type == MSG_REFUSED) {

@@ -2,6 +2,7 @@
 
 #include "actors/registry/points.h"
 #include "actors/registry/recap.h"
+#include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
@@ -358,7 +359,7 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 /* Moves the session's one row for a role to the end of due/ or done/. */
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
-    self->marked |= 1U << role;
+    watchers_stir(self, &entry->session, role);
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(

@@ -12,6 +12,9 @@ plugin_row_list_t watchers_plugins(registry_t *self);
 /* Makes these the host's plugins. One that is new hears what comes after this seq. */
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after);
 
+/* The session's work for this role has changed. */
+void watchers_stir(registry_t *self, const session_t *session, role_t role);
+
 /* After a commit: answers those for whom there is news. */
 void watchers_serve(registry_t *self);
 
