@@ -125,12 +125,23 @@ static void on_ended(void *context, int fd, uint32_t events)
     }
 }
 
-child_t *child_new(actor_t *actor, const char *role, const char *name, const char *option)
+static void start_first(void *context)
+{
+    child_t *self = context;
+    start(self, self->option);
+}
+
+child_t *child_new(actor_t *actor, const char *role, const char *name, const char *option,
+                   int64_t delay_ms)
 {
     child_t *self = mem_alloc(sizeof *self);
-    *self = (child_t){.actor = actor, .name = mem_strdup(name), .role = role, .pidfd = -1};
+    *self = (child_t){
+        .actor = actor, .name = mem_strdup(name), .role = role, .option = option, .pidfd = -1};
     self->restarts = history_count(actor, name, false);
-    start(self, option);
+    if (delay_ms)
+        peer_after(actor->peer, &self->back_off, delay_ms, start_first, self);
+    else
+        start_first(self);
     return self;
 }
 

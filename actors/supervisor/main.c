@@ -9,6 +9,10 @@
 
 #include <inttypes.h>
 
+/* A session needs only the broker and the registry, which start sooner with the cores to
+ * themselves. */
+enum { HEAD_START_MS = 30 };
+
 /* What `scale` asked for, which holds until `down`. */
 #define WANTED_FIELDS(F) F(int64, executors, ALWAYS)
 PRIVATE_RECORD(wanted, WANTED_FIELDS);
@@ -16,6 +20,7 @@ PRIVATE_RECORD(wanted, WANTED_FIELDS);
 typedef struct {
     actor_t *actor;
     map_t *children;
+    int64_t delay_ms; /* for the children that it is about to start */
     int64_t restarts;
     alarm_t probing;
     map_t *scalers; /* who waits for the answer to a `scale` */
@@ -29,7 +34,7 @@ static void want(supervisor_t *self, const char *role, const char *name, const c
     if (child)
         child_reinstate(child);
     else
-        map_put(self->children, name, child_new(self->actor, role, name, option));
+        map_put(self->children, name, child_new(self->actor, role, name, option, self->delay_ms));
 }
 
 static void scale(supervisor_t *self, int64_t count)
@@ -146,12 +151,14 @@ static void *start(actor_t *actor, err_t *err)
 
     bool cold = !lock_holder(home_lock(actor->scratch, actor->home, NAME_REGISTRY));
     const char *option = cold ? OPTION_HOST_START : NULL;
-    /* The broker is first, since all the others wait for it. */
     want(self, NAME_BROKER, NAME_BROKER, option);
-    for (role_t role = ROLE_REGISTRY; role < kind_role.count; role++)
+    want(self, NAME_REGISTRY, NAME_REGISTRY, option);
+    self->delay_ms = actor->host_start && cold ? HEAD_START_MS : 0;
+    for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
         want(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
     want(self, NAME_PLUGINS, NAME_PLUGINS, option);
     scale(self, wanted_executors(actor));
+    self->delay_ms = 0;
     peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
 
     file_write_fd(ready_fd, "", 1);

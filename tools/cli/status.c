@@ -1,5 +1,6 @@
 /* troupe status: who is connected to the broker, and what the actors know of each other's health.
  * It starts nothing, and a silent actor only leaves blanks. */
+#include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "tools/cli/cli.h"
@@ -8,7 +9,12 @@
 #include "tools/cli/words.h"
 #include "tools/client/host.h"
 
-enum { ROSTER_PATIENCE_MS = 3000, CHECKUP_PATIENCE_MS = 500 };
+enum {
+    START_PATIENCE_MS = 1000,
+    LOOK_AGAIN_US = 10000,
+    ROSTER_PATIENCE_MS = 3000,
+    CHECKUP_PATIENCE_MS = 500
+};
 
 enum { OF_SUPERVISOR, OF_COORDINATOR, OF_REGISTRY, OF_PLUGINS, OF_BROKER, CHECKUP_COUNT };
 static const char *const witnesses[CHECKUP_COUNT] = {NAME_SUPERVISOR, NAME_COORDINATOR,
@@ -181,23 +187,44 @@ static int by_name(const void *one, const void *other)
     return strverscmp(((const member_t *)one)->name, ((const member_t *)other)->name);
 }
 
+static int look(status_t *self, cli_t *cli)
+{
+    question_t roster = {
+        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .patience_ms = ROSTER_PATIENCE_MS};
+    msg_t reply;
+    if (client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
+        return -1;
+    *self = (status_t){.actors = reply.welcome.actors};
+    if (self->actors.count)
+        qsort(self->actors.items, self->actors.count, sizeof *self->actors.items, by_name);
+    return check_up(self, cli);
+}
+
+/* Some actor has yet to connect for the first time. */
+static bool is_starting(const status_t *self)
+{
+    LIST_EACH (row, &self->checkups[OF_SUPERVISOR].rows)
+        if (!row->restarts.value && !row->trouble && !find_actor(self, row->name))
+            return true;
+    return false;
+}
+
 static int run(cli_t *cli)
 {
     if (!host_is_running(cli->arena, &cli->home))
         return err_set(&cli->err, "the host is not running; `troupe up` starts it");
     cli->client = client_open(&cli->home, CLIENT_OBSERVES, &cli->err);
-    question_t roster = {
-        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .patience_ms = ROSTER_PATIENCE_MS};
-    msg_t reply;
-    if (!cli->client || client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
+    status_t self;
+    if (!cli->client || look(&self, cli) != 0)
         return -1;
-    status_t self = {.actors = reply.welcome.actors};
+    for (int64_t end_ms = clock_steady_ms() + START_PATIENCE_MS;
+         is_starting(&self) && clock_steady_ms() < end_ms;) {
+        usleep(LOOK_AGAIN_US);
+        if (look(&self, cli) != 0)
+            return -1;
+    }
     const member_t *broker = find_actor(&self, NAME_BROKER);
     const char *endpoint = home_public_endpoint(cli->arena, &cli->home, broker ? broker->pid : 0);
-    if (self.actors.count)
-        qsort(self.actors.items, self.actors.count, sizeof *self.actors.items, by_name);
-    if (check_up(&self, cli) != 0)
-        return -1;
     gather_troubles(&self, cli->arena);
     if (given_json)
         print_json(&self, endpoint);
