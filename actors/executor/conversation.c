@@ -1,15 +1,15 @@
 #include "actors/executor/conversation.h"
 
 #include "actors/executor/compaction.h"
+#include "actors/executor/conclusion.h"
 #include "actors/executor/system_prompt.h"
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/tools.h"
 
 #include <inttypes.h>
 
-enum { BACK_OFF_FIRST_MS = 500, PIECES_CHECK_MS = 2000, SUMMARY_SIZE_MAX = 300 };
+enum { PIECES_CHECK_MS = 2000 };
 
 static void hold_clear(hold_t *hold)
 {
@@ -33,13 +33,6 @@ static void let_go(conversation_t *self)
 
 /* Steps. */
 
-static event_t failure_of(const char *message)
-{
-    return (event_t){
-        EVENT_TURN_ENDED,
-        .turn_ended = {.status = TURN_FAILED, .reason = REASON_ERROR, .message = message}};
-}
-
 static void step_with(conversation_t *self, event_t event);
 
 /* The reply matters only if it is bad: the step itself comes back in the log. */
@@ -47,9 +40,9 @@ static void on_stepped(void *context, const envelope_t *in)
 {
     conversation_t *self = context;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_INVALID)
-        step_with(self,
-                  failure_of(arena_printf(self->actor->scratch, "the reply could not be logged: %s",
-                                          in->msg.refused.reason)));
+        step_with(self, conclusion_failure(arena_printf(self->actor->scratch,
+                                                        "the reply could not be logged: %s",
+                                                        in->msg.refused.reason)));
 }
 
 static void step(conversation_t *self, event_list_t events)
@@ -143,110 +136,13 @@ static void on_progress(void *context)
     peer_after(self->actor->peer, &self->hold.sending, 0, send_pieces, self);
 }
 
-/* The end of an attempt. */
-
-static void add_notice(conversation_t *self, event_list_t *events, const char *text)
-{
-    *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
-}
-
-static void add_reply(conversation_t *self, event_list_t *events, const event_list_t *reply)
-{
-    arena_t *scratch = self->actor->scratch;
-    event_t ended = reply->items[0];
-    ended.message_ended.message = session_message(self->hold.state, scratch);
-    *LIST_PUSH(scratch, events) = ended;
-    for (size_t i = 1; i < reply->count; i++)
-        *LIST_PUSH(scratch, events) = reply->items[i];
-    finish_t finish = ended.message_ended.finish;
-    if (reply->count > 1)
-        return;
-    if (finish == FINISH_LENGTH)
-        add_notice(self, events,
-                   "The reply was cut at the model's limit on output; prompt it to go on.");
-    else if (finish == FINISH_REFUSAL)
-        add_notice(self, events, "The model or its provider refused to go on with this reply.");
-    *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}};
-}
-
-static void add_overflow(conversation_t *self, event_list_t *events, const attempt_end_t *end)
-{
-    arena_t *scratch = self->actor->scratch;
-    const char *cause = compaction_is_hopeless(self->transcript, self->hold.state);
-    *LIST_PUSH(scratch, events) =
-        cause ? failure_of(arena_printf(scratch, "%s: %s", cause, end->failure))
-              : (event_t){EVENT_OVERFLOWED, .overflowed = {self->hold.summarising}};
-}
-
-/* They would be sent again with every later request, and have each refused. */
-static void drop_images(conversation_t *self, event_list_t *events)
-{
-    *LIST_PUSH(self->actor->scratch, events) = (event_t){.type = EVENT_IMAGES_DROPPED};
-    add_notice(self, events,
-               "The model may not take images, so those so far are left out from now on. Prompt "
-               "again to go on without them.");
-}
-
-static void add_failure(conversation_t *self, event_list_t *events, const attempt_end_t *end)
-{
-    arena_t *scratch = self->actor->scratch;
-    int64_t tries = self->hold.state->run.failures + 1;
-    if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
-        if (end->picky && !self->hold.summarising && transcript_has_images(self->transcript))
-            drop_images(self, events);
-        *LIST_PUSH(scratch, events) = failure_of(
-            end->transient
-                ? arena_printf(scratch, "%s (gave up after %" PRId64 " tries)", end->failure, tries)
-                : end->failure);
-        return;
-    }
-    /* Up to a quarter less, so that turns that failed together do not all come back together. */
-    int64_t now_ms = self->actor->peer->wall_ms;
-    int64_t wait_ms = (int64_t)BACK_OFF_FIRST_MS << (tries - 1);
-    wait_ms -= wait_ms * ((now_ms + (unsigned char)*self->session) % 26) / 100;
-    if (end->retry_after_ms.known)
-        wait_ms = end->retry_after_ms.value;
-    add_notice(self, events,
-               arena_printf(scratch,
-                            "The model request failed; retrying in %.1f s (try %" PRId64
-                            " of %d): %s",
-                            (double)wait_ms / SECOND_MS, tries + 1, MODEL_TRY_COUNT_MAX,
-                            text_line(scratch, end->failure, SUMMARY_SIZE_MAX)));
-    *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms}};
-}
-
-static void add_summary(conversation_t *self, event_list_t *events,
-                        const message_ended_event_t *ended)
-{
-    arena_t *scratch = self->actor->scratch;
-    const char *summary = buf_text(attempt_text(self->hold.attempt));
-    if (text_is_blank(summary) || ended->finish == FINISH_REFUSAL) {
-        *LIST_PUSH(scratch, events) =
-            failure_of("the model gave no summary of the conversation, which "
-                       "stays as it was; try again, or with another model");
-        return;
-    }
-    *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
-    add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
-}
-
 static void on_attempt_end(void *context, const attempt_end_t *end)
 {
     conversation_t *self = context;
     hold_t *hold = &self->hold;
     extent_t from = logged(hold);
     event_list_t events = pieces_after(self, &from);
-    if (end->overflow)
-        add_overflow(self, &events, end);
-    else if (end->failure)
-        add_failure(self, &events, end);
-    else if (hold->summarising)
-        add_summary(self, &events, &end->events.items->message_ended);
-    else
-        add_reply(self, &events, &end->events);
+    conclusion_add(self, &events, end);
     step(self, events);
     alarm_cancel(&hold->sending);
     alarm_cancel(&hold->checking);
@@ -268,13 +164,14 @@ static void run_shell_prompt(conversation_t *self)
     } else if (result->status == RESULT_OK) {
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
     } else if (result->status == RESULT_ERROR && result->exit.known) {
-        step_with(self, failure_of(arena_printf(scratch, "the command exited with status %" PRId64,
-                                                result->exit.value)));
-    } else {
         step_with(self,
-                  failure_of(arena_printf(scratch, "the command's result is \"%s\": %s",
-                                          enum_name(&kind_result, result->status),
-                                          text_line(scratch, result->output, SUMMARY_SIZE_MAX))));
+                  conclusion_failure(arena_printf(
+                      scratch, "the command exited with status %" PRId64, result->exit.value)));
+    } else {
+        step_with(self, conclusion_failure(
+                            arena_printf(scratch, "the command's result is \"%s\": %s",
+                                         enum_name(&kind_result, result->status),
+                                         text_line(scratch, result->output, CAUSE_SIZE_MAX))));
     }
 }
 
@@ -301,9 +198,9 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     hold_t *hold = &self->hold;
     const settings_t *settings = &hold->claimed->settings;
     if (!settings->model || !settings->api || !hold->secrets->base_url) {
-        step_with(
-            self,
-            failure_of("the prompt came with no model; choose one with --model or TROUPE_MODEL"));
+        step_with(self,
+                  conclusion_failure(
+                      "the prompt came with no model; choose one with --model or TROUPE_MODEL"));
         return;
     }
     context_event_t wanted = {
@@ -342,7 +239,7 @@ void conversation_advance(conversation_t *self)
         return;
     const turn_t *turn = session_current(state);
     if (self->damage)
-        step_with(self, failure_of(self->damage));
+        step_with(self, conclusion_failure(self->damage));
     else if (self->actor->leaving || state->paused)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE

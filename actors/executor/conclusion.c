@@ -1,0 +1,117 @@
+#include "actors/executor/conclusion.h"
+
+#include "actors/executor/compaction.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session.h"
+
+#include <inttypes.h>
+
+enum { BACK_OFF_FIRST_MS = 500 };
+
+event_t conclusion_failure(const char *message)
+{
+    return (event_t){
+        EVENT_TURN_ENDED,
+        .turn_ended = {.status = TURN_FAILED, .reason = REASON_ERROR, .message = message}};
+}
+
+static void add_notice(const conversation_t *self, event_list_t *events, const char *text)
+{
+    *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
+}
+
+static void add_reply(const conversation_t *self, event_list_t *events, const event_list_t *reply)
+{
+    arena_t *scratch = self->actor->scratch;
+    event_t ended = reply->items[0];
+    ended.message_ended.message = session_message(self->hold.state, scratch);
+    *LIST_PUSH(scratch, events) = ended;
+    for (size_t i = 1; i < reply->count; i++)
+        *LIST_PUSH(scratch, events) = reply->items[i];
+    finish_t finish = ended.message_ended.finish;
+    if (reply->count > 1)
+        return;
+    if (finish == FINISH_LENGTH)
+        add_notice(self, events,
+                   "The reply was cut at the model's limit on output; prompt it to go on.");
+    else if (finish == FINISH_REFUSAL)
+        add_notice(self, events, "The model or its provider refused to go on with this reply.");
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}};
+}
+
+static void add_overflow(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
+{
+    arena_t *scratch = self->actor->scratch;
+    const char *cause = compaction_is_hopeless(self->transcript, self->hold.state);
+    *LIST_PUSH(scratch, events) =
+        cause ? conclusion_failure(arena_printf(scratch, "%s: %s", cause, end->failure))
+              : (event_t){EVENT_OVERFLOWED, .overflowed = {self->hold.summarising}};
+}
+
+/* They would be sent again with every later request, and have each refused. */
+static void drop_images(const conversation_t *self, event_list_t *events)
+{
+    *LIST_PUSH(self->actor->scratch, events) = (event_t){.type = EVENT_IMAGES_DROPPED};
+    add_notice(self, events,
+               "The model may not take images, so those so far are left out from now on. Prompt "
+               "again to go on without them.");
+}
+
+static void add_failure(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
+{
+    arena_t *scratch = self->actor->scratch;
+    int64_t tries = self->hold.state->run.failures + 1;
+    if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
+        if (end->picky && !self->hold.summarising && transcript_has_images(self->transcript))
+            drop_images(self, events);
+        *LIST_PUSH(scratch, events) = conclusion_failure(
+            end->transient
+                ? arena_printf(scratch, "%s (gave up after %" PRId64 " tries)", end->failure, tries)
+                : end->failure);
+        return;
+    }
+    /* Up to a quarter less, so that turns that failed together do not all come back together. */
+    int64_t now_ms = self->actor->peer->wall_ms;
+    int64_t wait_ms = (int64_t)BACK_OFF_FIRST_MS << (tries - 1);
+    wait_ms -= wait_ms * ((now_ms + (unsigned char)*self->session) % 26) / 100;
+    if (end->retry_after_ms.known)
+        wait_ms = end->retry_after_ms.value;
+    add_notice(self, events,
+               arena_printf(scratch,
+                            "The model request failed; retrying in %.1f s (try %" PRId64
+                            " of %d): %s",
+                            (double)wait_ms / SECOND_MS, tries + 1, MODEL_TRY_COUNT_MAX,
+                            text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms}};
+}
+
+static void add_summary(const conversation_t *self, event_list_t *events,
+                        const message_ended_event_t *ended)
+{
+    arena_t *scratch = self->actor->scratch;
+    const char *summary = buf_text(attempt_text(self->hold.attempt));
+    if (text_is_blank(summary) || ended->finish == FINISH_REFUSAL) {
+        *LIST_PUSH(scratch, events) =
+            conclusion_failure("the model gave no summary of the conversation, which "
+                               "stays as it was; try again, or with another model");
+        return;
+    }
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
+    add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
+}
+
+void conclusion_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
+{
+    if (end->overflow)
+        add_overflow(self, events, end);
+    else if (end->failure)
+        add_failure(self, events, end);
+    else if (self->hold.summarising)
+        add_summary(self, events, &end->events.items->message_ended);
+    else
+        add_reply(self, events, &end->events);
+}
