@@ -57,7 +57,7 @@ static const char *take_line(batch_t *self, arena_t *arena)
 static int last_code(const batch_t *self)
 {
     const chat_t *chat = self->chat;
-    if (chat->is_refused || chat->errand.has_failed)
+    if (chat->is_refused || chat->subcommand.has_failed)
         return EXIT_FAILURE;
     return chat->turn && !self->has_person ? words_report_end(&chat->state->last) : EXIT_SUCCESS;
 }

@@ -33,7 +33,7 @@ const turn_t *chat_current(const chat_t *self)
 bool chat_is_busy(const chat_t *self)
 {
     bool is_behind = self->state ? self->state->revision < self->awaited : !!self->follower.query;
-    return is_behind || request_is_open(&self->request) || self->errand.pid;
+    return is_behind || request_is_open(&self->request) || self->subcommand.pid;
 }
 
 void chat_refuse(chat_t *self, const char *format, ...)
@@ -253,7 +253,7 @@ void chat_give_up(chat_t *self)
         chat_refuse(self, "The host has not answered, and may or may not have done that. "
                           "`troupe status` shows what is wrong.");
     request_cancel(&self->request);
-    errand_stop(&self->errand);
+    subcommand_stop(&self->subcommand);
     self->dialog.is_answered = false;
     self->awaited = self->stopped = 0;
     /* With no state to go on from, a prompt would start another session unnoticed. */
@@ -289,7 +289,8 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     self->transcript.past = &self->screen.past;
-    self->errand = (errand_t){.poller = client_poller(cli->client), .past = &self->screen.past};
+    self->subcommand =
+        (subcommand_t){.poller = client_poller(cli->client), .past = &self->screen.past};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
     set_setup(self, given->draft.prompt.setup);
     look_up_defaults(self);
@@ -305,7 +306,7 @@ void chat_close(chat_t *self)
     alarm_cancel(&self->timeout);
     request_cancel(&self->request);
     follower_stop(&self->follower);
-    errand_stop(&self->errand);
+    subcommand_stop(&self->subcommand);
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
     screen_close(&self->screen);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "tools/chat/dialog.h"
-#include "tools/chat/errand.h"
 #include "tools/chat/screen.h"
+#include "tools/chat/subcommand.h"
 #include "tools/chat/transcript.h"
 #include "tools/cli/run.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     screen_t screen;
     transcript_t transcript;
     dialog_t dialog;
-    errand_t errand;
+    subcommand_t subcommand;
 
     /* The command line's. Its attachments and key are for the first prompt alone. */
     draft_t given;

@@ -29,7 +29,7 @@ struct slash {
     const char *meaning;
     void (*run)(const use_t *use);
     str_list_t (*choices)(chat_t *chat, arena_t *arena); /* for its operand; may be NULL */
-    const char *command;                                 /* of `troupe`, for run_errand */
+    const char *command;                                 /* of `troupe`, for run_subcommand */
 };
 
 static void put_entry(page_t *page, look_t look, const char *name, const char *meaning)
@@ -138,7 +138,7 @@ static bool has_session(const use_t *use)
     return use->chat->state;
 }
 
-static void run_errand(const use_t *use)
+static void run_subcommand(const use_t *use)
 {
     chat_t *chat = use->chat;
     if (!has_session(use))
@@ -149,7 +149,7 @@ static void run_errand(const use_t *use)
     LIST_EACH (operand, &use->operands)
         *LIST_PUSH(use->arena, &words) = *operand;
     err_t err;
-    if (errand_start(&chat->errand, &chat->cli->home, &words, &err) != 0)
+    if (subcommand_start(&chat->subcommand, &chat->cli->home, &words, &err) != 0)
         chat_refuse(chat, "%s", err.text);
 }
 
@@ -178,11 +178,11 @@ static const slash_t slashes[] = {
     {"/help", NULL, "List the commands and keys", .run = run_help},
     {"/model", "[MODEL]", "List the models, or change to one", run_model, .choices = model_choices},
     {"/mode", "[MODE]", "List the modes, or change to one", run_mode, .choices = mode_choices},
-    {"/diff", "[--stat]", "Show what has changed in the files", run_errand, .command = "diff"},
-    {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_errand,
+    {"/diff", "[--stat]", "Show what has changed in the files", run_subcommand, .command = "diff"},
+    {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_subcommand,
      .command = "rewind"},
     {"/compact", NULL, "Replace the conversation with a summary", .run = run_compact},
-    {"/tasks", "[--kill T]", "List the background commands, or end one", run_errand,
+    {"/tasks", "[--kill T]", "List the background commands, or end one", run_subcommand,
      .command = "tasks"},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
     {"/quit", NULL, "Leave, as Ctrl-D does", .run = run_quit},
@@ -258,7 +258,7 @@ void slash_enter(chat_t *chat, const char *line)
 {
     arena_t *arena = arena_new();
     answer_msg_t answer = {0};
-    chat->is_refused = chat->errand.has_failed = false;
+    chat->is_refused = chat->subcommand.has_failed = false;
     if (is_command(line))
         run(chat, arena, line);
     else if (*line == '!')

@@ -1,4 +1,4 @@
-#include "tools/chat/errand.h"
+#include "tools/chat/subcommand.h"
 
 #include "proto/base/file.h"
 #include "proto/base/spawn.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* An error is known by its start, since the exit code comes too late. */
-static void show(errand_t *self, const char *bytes, size_t size)
+static void show(subcommand_t *self, const char *bytes, size_t size)
 {
     const char *text =
         text_repaired(self->past->arena, bytes, size - (size && bytes[size - 1] == '\r'));
@@ -24,7 +24,7 @@ static void show(errand_t *self, const char *bytes, size_t size)
     page_put(self->past, &line);
 }
 
-static void reap(errand_t *self)
+static void reap(subcommand_t *self)
 {
     int status = 0;
     poller_forget(self->poller, self->output);
@@ -38,7 +38,7 @@ static void reap(errand_t *self)
 static void on_output(void *context, int fd, uint32_t events)
 {
     (void)events;
-    errand_t *self = context;
+    subcommand_t *self = context;
     buf_t *unread = &self->unread;
     char block[32 * KIB];
     ssize_t size = read(fd, block, sizeof block);
@@ -58,7 +58,7 @@ static void on_output(void *context, int fd, uint32_t events)
     buf_add(unread, at, (size_t)(end - at));
 }
 
-int errand_start(errand_t *self, const home_t *home, const str_list_t *words, err_t *err)
+int subcommand_start(subcommand_t *self, const home_t *home, const str_list_t *words, err_t *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -81,7 +81,7 @@ int errand_start(errand_t *self, const home_t *home, const str_list_t *words, er
     return poller_watch(self->poller, self->output, EPOLLIN, on_output, self);
 }
 
-void errand_stop(errand_t *self)
+void subcommand_stop(subcommand_t *self)
 {
     if (!self->pid)
         return;

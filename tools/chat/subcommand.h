@@ -18,10 +18,10 @@ typedef struct {
     buf_t unread;
     bool is_diff;
     bool has_failed;
-} errand_t;
+} subcommand_t;
 
 /* `words` are the command and its arguments. */
-int errand_start(errand_t *self, const home_t *home, const str_list_t *words, err_t *err);
+int subcommand_start(subcommand_t *self, const home_t *home, const str_list_t *words, err_t *err);
 
 /* Ends it, if it is running. */
-void errand_stop(errand_t *self);
+void subcommand_stop(subcommand_t *self);
