@@ -284,7 +284,8 @@ static void warn(registry_t *self, credit_t *credit, const char *text)
         return;
     notice.turn = session_current(&session)->turn;
     header_t asked = caller_header(&credit->caller);
-    peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice)}}, NULL);
+    peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview.events = LIST_ONE(&notice)},
+               NULL);
     credit->warned = true;
 }
 
@@ -328,16 +329,15 @@ static void keep_credit(registry_t *self, const envelope_t *in)
         TAILQ_INIT(&audience->credits);
         map_put(self->audiences, session, audience);
     }
-    credit_t *credit =
-        query->replaces ? credit_of(audience, in->header.from, query->replaces) : NULL;
-    if (credit)
-        credit_drop(audience, credit);
-    credit = credit_of(audience, in->header.from, in->header.id);
+    credit_t *credit = credit_of(audience, in->header.from, in->header.id);
+    credit_t *replaced = credit_of(audience, in->header.from, query->replaces);
     if (!credit) {
         credit = mem_alloc(sizeof *credit);
         caller_set(&credit->caller, &in->header);
         TAILQ_INSERT_TAIL(&audience->credits, credit, link);
     }
+    if (replaced && replaced != credit)
+        credit_drop(audience, replaced);
     /* A repeat that has not seen the last page gets that again. */
     if (!credit->query || credit->query->after != query->after)
         credit->scanned = query->after;

@@ -250,7 +250,7 @@ Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
 Test(fold, G34_nothing_runs_between_the_two_events_of_a_rewind)
 {
     session_t session = running_session();
-    event_t start = {EVENT_REWIND_STARTED, .rewind_started = {"k", 1, {"a1", true, {0}}}};
+    event_t start = {EVENT_REWIND_STARTED, .rewind_started = {"k", 1, .goal = {"a1", true, {0}}}};
     event_t end = {
         EVENT_REWIND_ENDED,
         .rewind_ended = {.key = "k", .saved = "c3", .rewound = LIST_ONE((&(range_t){1, 1}))}};
