@@ -4,3 +4,4 @@ troupe_library(keeper store)
 # linked in too, each command starts sooner; the sanitizers cannot be linked so.
 troupe_program(libexec/troupe/keeper $<TARGET_FILE:keeper> $<TARGET_FILE:store> $<TARGET_FILE:base>
                $<$<NOT:$<BOOL:${TROUPE_SANITIZE}>>:-static-pie>)
+add_dependencies(keeper_main keeper store base)
