@@ -94,8 +94,9 @@ const char *host_busy_executor(void)
 
 pid_t host_signal(const char *name, int number)
 {
-    pid_t pid = host_pid(name);
-    cr_assert(pid > 0 && kill(pid, number) == 0, "%s is not running", name);
+    pid_t pid = 0;
+    EVENTUALLY((pid = host_pid(name)) > 0); /* the host may still be starting */
+    cr_assert(kill(pid, number) == 0, "%s is not running", name);
     return pid;
 }
 

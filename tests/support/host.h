@@ -74,7 +74,7 @@ NEVER_NULL const char *host_pids_except(const char *name);
 /* Waits for an executor that holds a turn, and gives its name. */
 NEVER_NULL const char *host_busy_executor(void);
 
-/* Signals an actor, which must be running, and gives its pid. */
+/* Signals an actor, once it is running, and gives its pid. */
 pid_t host_signal(const char *name, int number);
 
 /* kill -9 of one actor: returns once it is dead; or once `status` lists its successor, which for

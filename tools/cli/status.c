@@ -3,6 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "store/lock.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/table.h"
@@ -201,8 +202,10 @@ static int look(status_t *self, cli_t *cli)
 }
 
 /* Some actor has yet to connect for the first time. */
-static bool is_starting(const status_t *self)
+static bool is_starting(const status_t *self, cli_t *cli)
 {
+    if (!find_actor(self, NAME_SUPERVISOR))
+        return lock_holder(home_lock(cli->arena, &cli->home, NAME_SUPERVISOR));
     LIST_EACH (row, &self->checkups[OF_SUPERVISOR].rows)
         if (!row->restarts.value && !row->trouble && !find_actor(self, row->name))
             return true;
@@ -218,7 +221,7 @@ static int run(cli_t *cli)
     if (!cli->client || look(&self, cli) != 0)
         return -1;
     for (int64_t end_ms = clock_steady_ms() + START_PATIENCE_MS;
-         is_starting(&self) && clock_steady_ms() < end_ms;) {
+         is_starting(&self, cli) && clock_steady_ms() < end_ms;) {
         usleep(LOOK_AGAIN_US);
         if (look(&self, cli) != 0)
             return -1;

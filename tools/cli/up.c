@@ -110,6 +110,9 @@ static int run_restart(cli_t *cli)
         return -1;
     }
     str_list_t names = host_names(cli->arena, &cli->home);
+    /* The host may still be starting it. */
+    if (name && !str_list_has(&names, name) && bring_up(cli) == 0)
+        names = host_names(cli->arena, &cli->home);
     if (name && !str_list_has(&names, name))
         return err_set(&cli->err, "no process is named \"%s\"; there are %s%s", name,
                        str_list_join(&names, ", ", cli->arena),
