@@ -7,6 +7,8 @@
 #include "proto/bundle.h"
 #include "proto/bus.h"
 
+#include <poll.h>
+
 enum {
     BATCH_COUNT_MAX = 256,
     TAP_QUEUE_COUNT_MAX = 10000,
@@ -130,7 +132,7 @@ static void sweep(broker_t *self, bool clients_too)
 /* "" for a peer that names no instance, which therefore supersedes nobody. */
 static const char *instance_of(broker_t *self, connection_t connection, const char *name)
 {
-    bytes_t bytes = envelope_bytes(connection.identity);
+    bytes_t bytes = frame_bytes(connection.identity);
     const char *text = text_repaired(self->scratch, bytes.data, bytes.size);
     if (!text_starts(text, name) || text[strlen(name)] != '/')
         return "";
@@ -227,7 +229,7 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
 {
     envelope_t in;
     err_t err;
-    if (envelope_open(self->scratch, frames, &in, &err) != 0)
+    if (envelope_open(self->scratch, frames_of(frames), &in, &err) != 0)
         return refusal(REFUSAL_INVALID, arena_strdup(self->scratch, err.text));
     switch (in.msg.type) {
     case MSG_HELLO:
@@ -266,14 +268,16 @@ static void forward_bundle(broker_t *self, connection_t connection, const header
     const route_t *to = map_get(self->routes, header->to);
     if (to && to->takes_bundles && !self->tapped && deliver(self, to->connection, frames) == SENT)
         return;
-    bundle_t bundle = bundle_open(self->scratch, frames);
-    for (zmsg_t *one; (one = bundle_next(&bundle)); zmsg_destroy(&one)) {
+    bundle_t bundle = bundle_open(self->scratch, frames_of(frames));
+    for (frames_t part; bundle_next(&bundle, &part);) {
         header_t inner;
         err_t err;
-        if (envelope_open_header(self->scratch, one, &inner, &err) != 0)
+        if (envelope_open_header(self->scratch, part, &inner, &err) != 0)
             continue;
+        zmsg_t *one = frames_copy(part);
         copy_to_tap(self, one);
         msg_t reply = forward(self, &inner, one);
+        zmsg_destroy(&one);
         if (reply.type)
             say(self, connection, header->from, inner.id, &reply);
     }
@@ -303,7 +307,7 @@ static void receive(broker_t *self, connection_t connection, zmsg_t *frames)
     header_t header;
     err_t err;
     msg_t reply;
-    if (envelope_open_header(self->scratch, frames, &header, &err) != 0) {
+    if (envelope_open_header(self->scratch, frames_of(frames), &header, &err) != 0) {
         bool other_version = header.v && header.v != WIRE_VERSION;
         reply = refusal(other_version ? REFUSAL_VERSION : REFUSAL_INVALID, err.text);
     } else {
@@ -314,18 +318,18 @@ static void receive(broker_t *self, connection_t connection, zmsg_t *frames)
             &reply);
 }
 
-static void read_router(broker_t *self, zsock_t *router)
+/* Returns how many messages it has read. */
+static int read_router(broker_t *self, zsock_t *router)
 {
-    for (int count = 0; count < BATCH_COUNT_MAX; count++) {
-        zmsg_t *frames = zmsg_recv(router);
-        if (!frames)
-            return;
+    int count = 0;
+    for (zmsg_t *frames; count < BATCH_COUNT_MAX && (frames = zmsg_recv(router)); count++) {
         zframe_t *identity = zmsg_pop(frames);
         receive(self, (connection_t){identity, router != self->router}, frames);
         zframe_destroy(&identity);
         zmsg_destroy(&frames);
         arena_clear(self->scratch);
     }
+    return count;
 }
 
 /* XPUB tells of the first subscription and of the end of the last: no tap, no copies. */
@@ -336,29 +340,37 @@ static void read_tap(broker_t *self)
             self->tapped = *zframe_data(frame);
 }
 
+/* A socket's descriptor speaks only of what has come since the socket was last found empty, and not
+ * even of that after a send. True if some input may so be waiting in silence. */
+static bool read_sockets(broker_t *self, bool tap_is_ready)
+{
+    if (tap_is_ready || self->tapped)
+        read_tap(self);
+    zsock_t *door = door_socket(self->door); /* first, since a local peer may have it replaced */
+    int count = door ? read_router(self, door) : 0;
+    count += read_router(self, self->router);
+    return self->tapped || door_socket(self->door) ? count > 0 : count >= BATCH_COUNT_MAX;
+}
+
+/* Not by zmq_poll, which asks each socket twice more for every message. */
 void broker_serve(broker_t *self, int fd)
 {
     enum { READY_FD, READY_TAP, READY_ROUTER, READY_DOOR };
-    zmq_pollitem_t ready[] = {
-        [READY_FD] = {NULL, fd, ZMQ_POLLIN, 0},
-        [READY_TAP] = {zsock_resolve(self->tap), 0, ZMQ_POLLIN, 0},
-        [READY_ROUTER] = {zsock_resolve(self->router), 0, ZMQ_POLLIN, 0},
-        [READY_DOOR] = {NULL, 0, ZMQ_POLLIN, 0},
+    struct pollfd ready[] = {
+        [READY_FD] = {fd, POLLIN, 0},
+        [READY_TAP] = {zsock_fd(self->tap), POLLIN, POLLIN},
+        [READY_ROUTER] = {zsock_fd(self->router), POLLIN, 0},
+        [READY_DOOR] = {-1, POLLIN, 0},
     };
     do {
         /* At boot, the door's address may come up after the host. */
         if (door_trouble(self->door) && clock_steady_ms() >= self->door_retry_ms)
             reopen_door(self);
         arena_clear(self->scratch);
-        zsock_t *door = door_socket(self->door);
-        ready[READY_DOOR].socket = door ? zsock_resolve(door) : NULL;
-        zmq_poll(ready, READY_DOOR + (door != NULL), door_trouble(self->door) ? DOOR_RETRY_MS : -1);
-        if (ready[READY_TAP].revents)
-            read_tap(self);
-        if (door && ready[READY_DOOR].revents)
-            read_router(self, door); /* first, since a local peer may have it replaced */
-        if (ready[READY_ROUTER].revents)
-            read_router(self, self->router);
+        bool has_more = read_sockets(self, ready[READY_TAP].revents);
+        int wait_ms = door_trouble(self->door) ? DOOR_RETRY_MS : -1;
+        ready[READY_DOOR].fd = door_socket(self->door) ? zsock_fd(door_socket(self->door)) : -1;
+        poll(ready, ARRAY_COUNT(ready), has_more ? 0 : wait_ms);
     } while (!ready[READY_FD].revents);
 }
 

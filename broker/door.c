@@ -59,7 +59,7 @@ static bool has_name(door_t *self, zmsg_t *frames, const char *name)
 }
 
 /* Steps and pieces need no look: the registry takes them only from the turn's holder. */
-static bool is_an_executors(door_t *self, zmsg_t *frames, const header_t *header)
+static bool is_an_executors(door_t *self, frames_t frames, const header_t *header)
 {
     msg_type_t type = passing(inward, header->to, header->type);
     if (type != MSG_HELLO && type != MSG_FOLLOW)
@@ -71,11 +71,11 @@ static bool is_an_executors(door_t *self, zmsg_t *frames, const header_t *header
     return type == MSG_HELLO ? text_equal(in.msg.hello.role, NAME_EXECUTOR) : in.msg.follow.holder;
 }
 
-static bool is_an_executors_bundle(door_t *self, zmsg_t *frames, const header_t *header)
+static bool is_an_executors_bundle(door_t *self, frames_t frames, const header_t *header)
 {
     bool passes = true;
     bundle_t bundle = bundle_open(self->scratch, frames);
-    for (zmsg_t *one; passes && (one = bundle_next(&bundle)); zmsg_destroy(&one)) {
+    for (frames_t one; passes && bundle_next(&bundle, &one);) {
         header_t inner;
         err_t err;
         passes = envelope_open_header(self->scratch, one, &inner, &err) == 0 &&
@@ -93,8 +93,9 @@ msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
                               "the host does not allow this key to be \"%s\"; a key that `troupe "
                               "remote ls` there lists as NAME may be NAME or NAME.ANYTHING",
                               header->from);
-    else if (text_equal(header->type, BUNDLE_TYPE) ? !is_an_executors_bundle(self, frames, header)
-                                                   : !is_an_executors(self, frames, header))
+    else if (text_equal(header->type, BUNDLE_TYPE)
+                 ? !is_an_executors_bundle(self, frames_of(frames), header)
+                 : !is_an_executors(self, frames_of(frames), header))
         reason = "a remote peer may send only what an executor does";
     return reason ? (msg_t){MSG_REFUSED, .refused = {REFUSAL_DENIED, reason}} : (msg_t){0};
 }
@@ -104,12 +105,12 @@ zmsg_t *door_censor(door_t *self, zmsg_t *frames)
 {
     envelope_t in;
     err_t err;
-    if (envelope_open_header(self->scratch, frames, &in.header, &err) != 0)
+    if (envelope_open_header(self->scratch, frames_of(frames), &in.header, &err) != 0)
         return NULL;
     msg_type_t type = passing(outward, in.header.from, in.header.type);
     if (type == MSG_WELCOME)
         return envelope_pack(in.header, &(msg_t){MSG_WELCOME, .welcome.bundles = true}, NULL);
-    if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames, &in, &err) != 0 ||
+    if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames_of(frames), &in, &err) != 0 ||
                                 !text_equal(in.msg.arrived.actor.name, NAME_REGISTRY)))
         return NULL;
     return type ? mem_check(zmsg_dup(frames)) : NULL;

@@ -14,8 +14,7 @@ enum {
 
 /* Messages that will travel together. */
 typedef struct parcel {
-    header_t header;
-    LIST_OF(void *) messages;
+    LIST_OF(void *) packets;
     size_t size;
     struct parcel *next;
 } parcel_t;
@@ -26,91 +25,85 @@ static int add_bytes(void *buf, const char *data, size_t size)
     return 0;
 }
 
-static zmsg_t *wrap(const parcel_t *parcel)
+static packet_t *wrap(const parcel_t *parcel, const char *from)
 {
-    if (parcel->messages.count == 1)
-        return *parcel->messages.items;
+    packet_t *first = *parcel->packets.items;
+    if (parcel->packets.count == 1)
+        return first;
+    packet_t *bundle = packet_new_blank(first->to);
     buf_t body = {0};
+    buf_grow(&body, parcel->size);
     msgpack_packer packer = {&body, add_bytes};
-    msgpack_pack_array(&packer, 2 * parcel->messages.count);
-    LIST_EACH (item, &parcel->messages) {
-        zmsg_t *message = *item;
-        for (zframe_t *frame = zmsg_first(message); frame; frame = zmsg_next(message))
-            msgpack_pack_bin_with_body(&packer, zframe_data(frame), zframe_size(frame));
-        zmsg_destroy(&message);
+    msgpack_pack_array(&packer, 2 * parcel->packets.count);
+    LIST_EACH (item, &parcel->packets) {
+        packet_t *packet = *item;
+        msgpack_pack_bin_with_body(&packer, packet->frames.header.data, packet->frames.header.size);
+        msgpack_pack_bin_with_body(&packer, packet->frames.body.data, packet->frames.body.size);
+        packet_release(&packet);
     }
-    header_t header = {.to = parcel->header.to, .from = parcel->header.from, .type = BUNDLE_TYPE};
-    zmsg_t *frames = envelope_pack_bytes(header, (bytes_t){body.data, body.size});
+    header_t header = {.to = bundle->to, .from = from, .type = BUNDLE_TYPE};
+    bundle->frames = envelope_encode_bytes(&bundle->bytes, header, (bytes_t){body.data, body.size});
     buf_free(&body);
-    return frames;
+    return bundle;
 }
 
 /* A private part stays out, so that the broker can tell it from what the tap may see. */
-static size_t room_taken(zmsg_t *message)
+static size_t room_taken(frames_t frames)
 {
-    size_t size = zmsg_content_size(message);
-    return zmsg_size(message) == 2 && size <= MESSAGE_SIZE_MAX ? size : BUNDLE_SIZE_MAX;
+    size_t size = frames_size(frames);
+    return frames.count == 2 && size <= MESSAGE_SIZE_MAX ? size : BUNDLE_SIZE_MAX;
 }
 
-void bundle_outbox(zlistx_t *outbox, arena_t *arena)
+void bundle_outbox(outbox_t *outbox, const char *from, arena_t *arena)
 {
-    if (zlistx_size(outbox) < OUTBOX_COUNT_MIN)
+    if (outbox_count(outbox) < OUTBOX_COUNT_MIN)
         return;
     map_t *latest = map_new(); /* the parcel for each name */
     parcel_t *first = NULL, **end = &first;
-    for (zmsg_t *message; (message = zlistx_detach(outbox, NULL));) {
-        header_t header;
-        err_t err;
-        bool is_relayed = envelope_open_header(arena, message, &header, &err) == 0 &&
-                          !text_equal(header.to, NAME_BROKER);
-        size_t size = room_taken(message);
-        parcel_t *parcel = is_relayed ? map_get(latest, header.to) : NULL;
+    for (packet_t *packet; (packet = outbox_take(outbox));) {
+        size_t size = room_taken(packet->frames);
+        parcel_t *parcel = map_get(latest, packet->to);
         if (!parcel || parcel->size + size > BUNDLE_SIZE_MAX) {
             parcel = *end = arena_alloc(arena, sizeof *parcel);
             end = &parcel->next;
-            parcel->header = header;
-            if (is_relayed)
-                map_put(latest, header.to, parcel);
+            if (name_is_valid(packet->to) && !text_equal(packet->to, NAME_BROKER))
+                map_put(latest, packet->to, parcel);
         }
         parcel->size += size;
-        *LIST_PUSH(arena, &parcel->messages) = message;
+        *LIST_PUSH(arena, &parcel->packets) = packet;
     }
     for (const parcel_t *parcel = first; parcel; parcel = parcel->next)
-        zlistx_add_end(outbox, wrap(parcel));
+        outbox_add(outbox, wrap(parcel, from));
     map_destroy(&latest, NULL);
 }
 
 /* Any other body is a map, which spares most messages a second reading of their header. */
-bool bundle_is(arena_t *arena, zmsg_t *frames)
+bool bundle_is(arena_t *arena, frames_t frames)
 {
-    zmsg_first(frames);
-    bytes_t body = envelope_bytes(zmsg_next(frames));
     header_t header;
     err_t err;
-    return body.size && (*body.data & 0xf0) != SMALL_MAP &&
+    return frames.body.size && (*frames.body.data & 0xf0) != SMALL_MAP &&
            envelope_open_header(arena, frames, &header, &err) == 0 &&
            text_equal(header.type, BUNDLE_TYPE);
 }
 
-bundle_t bundle_open(arena_t *arena, zmsg_t *frames)
+bundle_t bundle_open(arena_t *arena, frames_t frames)
 {
     msgpack_object body;
     err_t err;
-    zmsg_first(frames);
-    if (unpack(arena, envelope_bytes(zmsg_next(frames)), &body, &err) != 0 ||
-        body.type != MSGPACK_OBJECT_ARRAY)
+    if (unpack(arena, frames.body, &body, &err) != 0 || body.type != MSGPACK_OBJECT_ARRAY)
         return (bundle_t){0};
     return (bundle_t){body.via.array.ptr, body.via.array.size / 2};
 }
 
-zmsg_t *bundle_next(bundle_t *self)
+bool bundle_next(bundle_t *self, frames_t *frames)
 {
     const msgpack_object *parts = self->parts;
     if (!self->left || parts[0].type != MSGPACK_OBJECT_BIN || parts[1].type != MSGPACK_OBJECT_BIN)
-        return NULL;
-    zmsg_t *frames = mem_check(zmsg_new());
-    zmsg_addmem(frames, parts[0].via.bin.ptr, parts[0].via.bin.size);
-    zmsg_addmem(frames, parts[1].via.bin.ptr, parts[1].via.bin.size);
+        return false;
+    *frames = (frames_t){.count = 2,
+                         .header = {parts[0].via.bin.ptr, parts[0].via.bin.size},
+                         .body = {parts[1].via.bin.ptr, parts[1].via.bin.size}};
     *self = (bundle_t){parts + 2, self->left - 1};
-    return frames;
+    return true;
 }

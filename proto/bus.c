@@ -40,7 +40,8 @@ struct bus {
     bool proven;       /* a handshake has worked */
     int hang_up_count; /* in handshakes, until then */
     bool has_input;
-    bundle_t bundle; /* what is left of one that a batch ended in */
+    zmsg_t *message; /* the one being read */
+    bundle_t bundle; /* what is left of that */
     arena_t *bundle_arena;
 };
 
@@ -176,6 +177,7 @@ void bus_close(bus_t **self_p)
     zsock_destroy(&self->monitor);
     zsock_destroy(&self->socket);
     poller_destroy(&self->poller);
+    zmsg_destroy(&self->message);
     arena_destroy(&self->bundle_arena);
     peer_destroy(&self->peer);
     free(self->role);
@@ -250,25 +252,27 @@ static void on_monitor_ready(void *context, int fd, uint32_t events)
     }
 }
 
-static void release_frames(void *object)
+static void drop_message(bus_t *self)
 {
-    zmsg_t *frames = object;
-    zmsg_destroy(&frames);
+    self->bundle = (bundle_t){0};
+    arena_clear(self->bundle_arena);
+    zmsg_destroy(&self->message);
 }
 
-static zmsg_t *next_message(bus_t *self)
+/* The frames last until the next call. */
+static bool next_message(bus_t *self, frames_t *frames)
 {
-    zmsg_t *frames;
-    while (!(frames = bundle_next(&self->bundle))) {
-        self->bundle = (bundle_t){0};
-        arena_clear(self->bundle_arena);
-        frames = zmsg_recv(self->socket);
-        if (!frames || !bundle_is(self->bundle_arena, frames))
+    while (!bundle_next(&self->bundle, frames)) {
+        drop_message(self);
+        self->message = zmsg_recv(self->socket);
+        if (!self->message)
+            return false;
+        *frames = frames_of(self->message);
+        if (!bundle_is(self->bundle_arena, *frames))
             break;
-        arena_adopt(self->bundle_arena, frames, release_frames);
-        self->bundle = bundle_open(self->bundle_arena, frames);
+        self->bundle = bundle_open(self->bundle_arena, *frames);
     }
-    return frames;
+    return true;
 }
 
 /* A small request may be much work, as a fork is, and a batch that never ends looks like a hang. */
@@ -276,14 +280,15 @@ static void read_messages(bus_t *self)
 {
     size_t size = 0;
     int64_t end_ms = clock_steady_ms() + BATCH_TIME_MAX_MS;
-    zmsg_t *frames;
-    for (int count = 1; (frames = next_message(self)); count++) {
-        size += zmsg_content_size(frames);
+    frames_t frames;
+    for (int count = 1; next_message(self, &frames); count++) {
+        size += frames_size(frames);
         peer_receive(self->peer, frames);
-        zmsg_destroy(&frames);
         if (count == BATCH_COUNT_MAX || size >= BATCH_SIZE_MAX || clock_steady_ms() >= end_ms)
-            return;
+            break;
     }
+    if (!self->bundle.left)
+        drop_message(self);
 }
 
 void bus_dispatch(bus_t *self)
@@ -299,7 +304,7 @@ void bus_dispatch(bus_t *self)
 void bus_flush(bus_t *self)
 {
     if (self->peer->welcomed && self->peer->may_bundle)
-        bundle_outbox(self->peer->outbox, self->peer->scratch);
+        bundle_outbox(&self->peer->outbox, self->peer->name, self->peer->scratch);
     /* While there is no connection all is dropped, and so a hello is the first on the next one. */
     for (zmsg_t *frames; (frames = peer_take(self->peer)); zmsg_destroy(&frames))
         if (self->connected)

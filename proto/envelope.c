@@ -18,41 +18,74 @@ FIELDS_FUNCTION(header, header_t,
 /* clang-format on */
 static const kind_t kind_header = RECORD_KIND(header, header_t);
 
-static void add_frame(zmsg_t *frames, buf_t *bytes, const kind_t *kind, const void *value)
+bytes_t frame_bytes(zframe_t *frame)
 {
-    buf_truncate(bytes, 0);
-    record_encode(bytes, kind, value);
-    zmsg_addmem(frames, bytes->data, bytes->size);
+    return frame ? (bytes_t){(const char *)zframe_data(frame), zframe_size(frame)} : (bytes_t){0};
+}
+
+frames_t frames_of(zmsg_t *message)
+{
+    frames_t self = {.count = zmsg_size(message), .header = frame_bytes(zmsg_first(message))};
+    self.body = frame_bytes(self.count > 1 ? zmsg_next(message) : NULL);
+    self.private = frame_bytes(self.count > 2 ? zmsg_next(message) : NULL);
+    return self;
+}
+
+size_t frames_size(frames_t self)
+{
+    return self.header.size + self.body.size + self.private.size;
+}
+
+zmsg_t *frames_copy(frames_t self)
+{
+    zmsg_t *message = mem_check(zmsg_new());
+    zmsg_addmem(message, self.header.data, self.header.size);
+    zmsg_addmem(message, self.body.data, self.body.size);
+    if (self.count > 2)
+        zmsg_addmem(message, self.private.data, self.private.size);
+    return message;
+}
+
+/* Returns the size. */
+static size_t add_header(buf_t *out, header_t header)
+{
+    header.v = WIRE_VERSION;
+    record_encode(out, &kind_header, &header);
+    return out->size;
+}
+
+static frames_t split(const buf_t *all, size_t header_end, size_t body_end)
+{
+    return (frames_t){all->size > body_end ? 3 : 2,
+                      {all->data, header_end},
+                      {all->data + header_end, body_end - header_end},
+                      {all->data + body_end, all->size - body_end}};
+}
+
+frames_t envelope_encode(buf_t *out, header_t header, const msg_t *msg, const secrets_t *secrets)
+{
+    header.type = enum_name(&kind_msg_type, msg->type);
+    size_t header_end = add_header(out, header);
+    record_encode(out, kind_msg.variants[msg->type], &msg->refused);
+    size_t body_end = out->size;
+    if (secrets)
+        record_encode(out, &kind_secrets, secrets);
+    return split(out, header_end, body_end);
+}
+
+frames_t envelope_encode_bytes(buf_t *out, header_t header, bytes_t body)
+{
+    size_t header_end = add_header(out, header);
+    buf_add(out, body.data, body.size);
+    return split(out, header_end, out->size);
 }
 
 zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets)
 {
-    header.v = WIRE_VERSION;
-    header.type = enum_name(&kind_msg_type, msg->type);
-    zmsg_t *frames = mem_check(zmsg_new());
     buf_t bytes = {0};
-    add_frame(frames, &bytes, &kind_header, &header);
-    add_frame(frames, &bytes, kind_msg.variants[msg->type], &msg->refused);
-    if (secrets)
-        add_frame(frames, &bytes, &kind_secrets, secrets);
+    zmsg_t *message = frames_copy(envelope_encode(&bytes, header, msg, secrets));
     buf_free(&bytes);
-    return frames;
-}
-
-zmsg_t *envelope_pack_bytes(header_t header, bytes_t body)
-{
-    header.v = WIRE_VERSION;
-    zmsg_t *frames = mem_check(zmsg_new());
-    buf_t bytes = {0};
-    add_frame(frames, &bytes, &kind_header, &header);
-    zmsg_addmem(frames, body.data, body.size);
-    buf_free(&bytes);
-    return frames;
-}
-
-bytes_t envelope_bytes(zframe_t *frame)
-{
-    return frame ? (bytes_t){(const char *)zframe_data(frame), zframe_size(frame)} : (bytes_t){0};
+    return message;
 }
 
 static bool is_name_byte(char byte)
@@ -89,13 +122,12 @@ int name_check_guest(const char *name, err_t *err)
     return 0;
 }
 
-int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t *err)
+int envelope_open_header(arena_t *arena, frames_t frames, header_t *header, err_t *err)
 {
     *header = (header_t){0};
-    bytes_t bytes = envelope_bytes(zmsg_first(frames));
-    if (bytes.size > HEADER_SIZE_MAX)
+    if (frames.header.size > HEADER_SIZE_MAX)
         return err_set(err, "the header is over the limit of %d bytes", HEADER_SIZE_MAX);
-    if (record_decode(arena, bytes, &kind_header, header, err) != 0)
+    if (record_decode(arena, frames.header, &kind_header, header, err) != 0)
         return err_wrap(err, "the header is malformed");
     if (header->v != WIRE_VERSION)
         return err_set(err,
@@ -107,12 +139,12 @@ int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t
                        "the header needs `to`, `from` and `type`, each of 1 to %d letters, "
                        "digits, dots, dashes or underscores",
                        NAME_SIZE_MAX);
-    if (zmsg_size(frames) < 2 || zmsg_size(frames) > 3)
+    if (frames.count < 2 || frames.count > 3)
         return err_set(err, "a message is a header, a body and at most one private frame");
     return 0;
 }
 
-int envelope_open(arena_t *arena, zmsg_t *frames, envelope_t *envelope, err_t *err)
+int envelope_open(arena_t *arena, frames_t frames, envelope_t *envelope, err_t *err)
 {
     *envelope = (envelope_t){0};
     if (envelope_open_header(arena, frames, &envelope->header, err) != 0)
@@ -122,11 +154,11 @@ int envelope_open(arena_t *arena, zmsg_t *frames, envelope_t *envelope, err_t *e
     if (!type)
         return err_set(err, "there is no message of type `%s`", name);
 
-    bytes_t body = envelope_bytes(zmsg_next(frames));
-    if (record_decode(arena, body, kind_msg.variants[type], &envelope->msg.refused, err) != 0)
+    if (record_decode(arena, frames.body, kind_msg.variants[type], &envelope->msg.refused, err) !=
+        0)
         return err_wrap(err, "the body of `%s` is malformed", name);
-    bytes_t private = envelope_bytes(zmsg_next(frames));
-    if (private.size && record_decode(arena, private, &kind_secrets, &envelope->secrets, err) != 0)
+    if (frames.private.size &&
+        record_decode(arena, frames.private, &kind_secrets, &envelope->secrets, err) != 0)
         return err_wrap(err, "the private part of `%s` is malformed", name);
     envelope->msg.type = type;
     return 0;

@@ -20,19 +20,35 @@ typedef struct {
     secrets_t secrets;
 } envelope_t;
 
-/* The caller owns the frames. `v` and `type` are filled in; `secrets` may be NULL. */
-NEVER_NULL zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets);
+/* A message's frames, borrowed. One that it lacks is empty. */
+typedef struct {
+    size_t count;
+    bytes_t header;
+    bytes_t body;
+    bytes_t private;
+} frames_t;
+
+bytes_t frame_bytes(zframe_t *frame);
+frames_t frames_of(zmsg_t *message);
+size_t frames_size(frames_t self);
+
+/* The caller owns the copy. */
+NEVER_NULL zmsg_t *frames_copy(frames_t self);
+
+/* Makes the frames in an empty buffer. `v` and `type` are filled in; `secrets` may be NULL. */
+frames_t envelope_encode(buf_t *out, header_t header, const msg_t *msg, const secrets_t *secrets);
 
 /* The same for a `type` that is no record. */
-NEVER_NULL zmsg_t *envelope_pack_bytes(header_t header, bytes_t body);
+frames_t envelope_encode_bytes(buf_t *out, header_t header, bytes_t body);
+
+/* The same as a message for a socket, which the caller owns. */
+NEVER_NULL zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets);
 
 /* Reads the first frame alone. On a wrong version it fails with the header filled in. */
-int envelope_open_header(arena_t *arena, zmsg_t *frames, header_t *header, err_t *err);
+int envelope_open_header(arena_t *arena, frames_t frames, header_t *header, err_t *err);
 
 /* Reads all the frames. If only the body is at fault, it fails with the header filled in. */
-int envelope_open(arena_t *arena, zmsg_t *frames, envelope_t *envelope, err_t *err);
-
-bytes_t envelope_bytes(zframe_t *frame);
+int envelope_open(arena_t *arena, frames_t frames, envelope_t *envelope, err_t *err);
 
 /* Letters, digits and - _ . only, within NAME_SIZE_MAX: safe in a path, a key and an identity. */
 bool name_is_valid(const char *name);

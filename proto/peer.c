@@ -30,8 +30,6 @@ peer_t *peer_new(const char *name, const char *instance, int64_t first_id)
     self->name = mem_strdup(name);
     self->instance = mem_strdup(instance);
     self->scratch = arena_new();
-    self->outbox = mem_check(zlistx_new());
-    zlistx_set_destructor(self->outbox, (zlistx_destructor_fn *)zmsg_destroy);
     self->requests_by_id = mem_check(zhashx_new());
     zhashx_set_key_hasher(self->requests_by_id, hash_id);
     zhashx_set_key_comparator(self->requests_by_id, compare_ids);
@@ -51,7 +49,7 @@ void peer_destroy(peer_t **self_p)
         request_cancel(TAILQ_FIRST(&self->requests));
     alarms_free(&self->alarms);
     zhashx_destroy(&self->requests_by_id);
-    zlistx_destroy(&self->outbox);
+    outbox_free(&self->outbox);
     arena_destroy(&self->scratch);
     free(self->instance);
     free(self->name);
@@ -66,24 +64,15 @@ void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, 
 
 zmsg_t *peer_take(peer_t *self)
 {
-    return zlistx_detach(self->outbox, NULL);
-}
-
-size_t peer_outbox_count(const peer_t *self)
-{
-    return zlistx_size(self->outbox);
-}
-
-void peer_unsend(peer_t *self, size_t kept_count)
-{
-    while (zlistx_size(self->outbox) > kept_count && zlistx_last(self->outbox))
-        zlistx_delete(self->outbox, zlistx_cursor(self->outbox));
+    packet_t *packet = outbox_take(&self->outbox);
+    zmsg_t *message = packet ? frames_copy(packet->frames) : NULL;
+    packet_release(&packet);
+    return message;
 }
 
 void peer_tell(peer_t *self, const char *to, const msg_t *msg)
 {
-    zlistx_add_end(self->outbox,
-                   envelope_pack((header_t){.to = to, .from = self->name}, msg, NULL));
+    outbox_add(&self->outbox, packet_new((header_t){.to = to, .from = self->name}, msg, NULL));
 }
 
 zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid)
@@ -96,7 +85,7 @@ void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const sec
 {
     header_t header = {.to = asked->from, .from = self->name, .re = asked->id};
     if (asked->id)
-        zlistx_add_end(self->outbox, envelope_pack(header, msg, secrets));
+        outbox_add(&self->outbox, packet_new(header, msg, secrets));
 }
 
 void caller_set(caller_t *self, const header_t *asked)
@@ -129,9 +118,9 @@ void peer_refuse(peer_t *self, const header_t *asked, refusal_t code, const char
 static void transmit(void *context)
 {
     request_t *request = context;
-    zlistx_add_end(request->peer->outbox, mem_check(zmsg_dup(request->frames)));
+    outbox_add(&request->peer->outbox, packet_share(request->packet));
     peer_after(request->peer, &request->alarm,
-               request->wait_ms + (int64_t)zmsg_content_size(request->frames) / SIZE_PER_MS,
+               request->wait_ms + (int64_t)frames_size(request->packet->frames) / SIZE_PER_MS,
                transmit, request);
     if (request->wait_ms < REPEAT_MAX_MS)
         request->wait_ms *= 2;
@@ -145,8 +134,7 @@ void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg
     *request = (request_t){
         .peer = self,
         .id = header.id,
-        .to = mem_strdup(to),
-        .frames = envelope_pack(header, msg, secrets),
+        .packet = packet_new(header, msg, secrets),
         .wait_ms = REPEAT_FIRST_MS,
         .on_reply = on_reply,
         .context = context,
@@ -158,9 +146,10 @@ void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg
 
 void request_amend(request_t *self, const msg_t *msg)
 {
-    header_t header = {.to = self->to, .from = self->peer->name, .id = self->id};
-    zmsg_destroy(&self->frames);
-    self->frames = envelope_pack(header, msg, NULL);
+    packet_t *old = self->packet;
+    self->packet =
+        packet_new((header_t){.to = old->to, .from = self->peer->name, .id = self->id}, msg, NULL);
+    packet_release(&old);
     self->wait_ms = REPEAT_FIRST_MS;
     peer_after(self->peer, &self->alarm, self->wait_ms, transmit, self);
 }
@@ -172,8 +161,7 @@ void request_cancel(request_t *self)
     zhashx_delete(self->peer->requests_by_id, &self->id);
     TAILQ_REMOVE(&self->peer->requests, self, link);
     alarm_cancel(&self->alarm);
-    zmsg_destroy(&self->frames);
-    free(self->to);
+    packet_release(&self->packet);
     *self = (request_t){0};
 }
 
@@ -187,7 +175,7 @@ static void repeat_requests(peer_t *self, const char *to)
 {
     request_t *request;
     TAILQ_FOREACH (request, &self->requests, link) {
-        if (!to || text_equal(request->to, to)) {
+        if (!to || text_equal(request->packet->to, to)) {
             request->wait_ms = REPEAT_FIRST_MS;
             request->unreachable = false;
             transmit(request);
@@ -205,8 +193,8 @@ static void on_reply(peer_t *self, const envelope_t *in)
 {
     request_t *request = zhashx_lookup(self->requests_by_id, &in->header.re);
     /* Ids can be guessed, and a remote peer must not answer in another's place. */
-    if (!request ||
-        !(text_equal(in->header.from, request->to) || text_equal(in->header.from, NAME_BROKER)))
+    if (!request || !(text_equal(in->header.from, request->packet->to) ||
+                      text_equal(in->header.from, NAME_BROKER)))
         return;
     request->unreachable = in->msg.type == MSG_UNREACHABLE;
     if (request->unreachable)
@@ -241,27 +229,26 @@ static void on_broker_news(peer_t *self, const msg_t *msg)
     }
 }
 
-void peer_receive(peer_t *self, zmsg_t *frames)
+void peer_receive(peer_t *self, frames_t frames)
 {
-    envelope_t *in = arena_alloc(self->scratch, sizeof *in);
+    envelope_t in;
     err_t err;
-    if (envelope_open(self->scratch, frames, in, &err) != 0) {
+    if (envelope_open(self->scratch, frames, &in, &err) != 0) {
         /* The broker passes on only its own version, so another is the broker's. */
-        if (in->header.v != WIRE_VERSION)
+        if (in.header.v != WIRE_VERSION)
             self->mismatch = err;
-
-        else if (name_is_valid(in->header.from))
-            peer_refuse(self, &in->header, REFUSAL_INVALID, "%s", err.text);
+        else if (name_is_valid(in.header.from))
+            peer_refuse(self, &in.header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    if (in->header.re) {
-        on_reply(self, in);
-    } else if (in->msg.type == MSG_PING) {
-        peer_reply(self, &in->header, &(msg_t){MSG_PONG, .pong = {self->instance}}, NULL);
+    if (in.header.re) {
+        on_reply(self, &in);
+    } else if (in.msg.type == MSG_PING) {
+        peer_reply(self, &in.header, &(msg_t){MSG_PONG, .pong = {self->instance}}, NULL);
     } else {
-        if (text_equal(in->header.from, NAME_BROKER))
-            on_broker_news(self, &in->msg);
+        if (text_equal(in.header.from, NAME_BROKER))
+            on_broker_news(self, &in.msg);
         if (self->on_message)
-            self->on_message(self->context, in);
+            self->on_message(self->context, &in);
     }
 }

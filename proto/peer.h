@@ -4,13 +4,13 @@
 #pragma once
 
 #include "proto/base/alarm.h"
-#include "proto/envelope.h"
+#include "proto/outbox.h"
 
 #include <sys/queue.h>
 
 typedef struct peer peer_t;
 
-/* `in` and all that it points to last until the peer's scratch arena is cleared. */
+/* All that `in` points to lasts until the peer's scratch arena is cleared. */
 typedef void receive_fn(void *context, const envelope_t *in);
 
 /* A request in flight, inside its owner. A zeroed one is closed. Cancel it before its memory goes.
@@ -18,8 +18,7 @@ typedef void receive_fn(void *context, const envelope_t *in);
 typedef struct request {
     peer_t *peer; /* NULL once it is closed */
     int64_t id;
-    char *to;
-    zmsg_t *frames;
+    packet_t *packet;
     int64_t wait_ms;
     int unsaved_count;
     bool
@@ -50,7 +49,7 @@ struct peer {
     receive_fn *on_message;
     void *context;
 
-    zlistx_t *outbox;
+    outbox_t outbox;
     zhashx_t *requests_by_id;
     TAILQ_HEAD(, request) requests;
     int64_t last_id;
@@ -95,12 +94,8 @@ bool request_is_open(const request_t *self);
 /* Shorthand for alarm_set on this peer's clock. */
 void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context);
 
-/* For the owner, who keeps the frames that it hands over, and owns those that it gets: the hello
+/* For the owner, who owns the messages that it gets: the hello
  * for a new connection, and the next of the outbox or NULL. */
-void peer_receive(peer_t *self, zmsg_t *frames);
+void peer_receive(peer_t *self, frames_t frames);
 NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
 zmsg_t *peer_take(peer_t *self);
-
-/* Drops all of the outbox but its first `kept_count` messages. */
-size_t peer_outbox_count(const peer_t *self);
-void peer_unsend(peer_t *self, size_t kept_count);

@@ -49,6 +49,8 @@ typedef enum {
     REQUIRED, /* always written, and refused if absent */
 } presence_t;
 
+enum { FIELD_COUNT_MAX = 96 }; /* of a record, or of a union with one variant */
+
 typedef struct kind kind_t;
 
 typedef struct {
@@ -83,6 +85,7 @@ extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_fla
     {                                                                                              \
         typedef type self_t __attribute__((unused));                                               \
         static const field_t fields[] = {__VA_ARGS__{0}};                                          \
+        _Static_assert(ARRAY_COUNT(fields) <= FIELD_COUNT_MAX, "too many fields");                 \
         return fields;                                                                             \
     }
 #define RECORD_KIND(name, type)                                                                    \

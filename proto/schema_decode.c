@@ -5,6 +5,8 @@
 #include <assert.h>
 #include <math.h>
 
+enum { TREE_CHUNK_SIZE = 1000, TRUSTED_COUNT_MAX = 16 };
+
 static int decode(arena_t *arena, const msgpack_object *object, const kind_t *kind, void *value,
                   err_t *err);
 
@@ -53,7 +55,9 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
     if (object->type != MSGPACK_OBJECT_ARRAY)
         return err_set(err, "it must be an array");
     const msgpack_object_array *array = &object->via.array;
-    /* Grown as items prove valid: a byte of junk must not cost the size of a record. */
+    /* A long one grows as items prove valid: a byte of junk must not cost the size of a record. */
+    list->room = array->size < TRUSTED_COUNT_MAX ? array->size : TRUSTED_COUNT_MAX;
+    list->items = list->room ? arena_alloc(arena, list->room * item->size) : NULL;
     for (size_t i = 0; i < array->size; i++) {
         list->items = list_grow(arena, list->items, list->count, &list->room, item->size);
         char *value = list->items + list->count * item->size;
@@ -64,20 +68,28 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
     return 0;
 }
 
-/* Our own encoder writes fields in order, so the search starts where the last one ended. */
-static const msgpack_object *find(const msgpack_object_map *map, const field_t *field, size_t *next)
+static bool has_name(const field_t *field, const msgpack_object *key)
 {
-    for (size_t tried = 0, at = *next; tried < map->size; tried++, at++) {
-        if (at >= map->size)
-            at = 0;
-        const msgpack_object_kv *entry = &map->ptr[at];
-        if (entry->key.type == MSGPACK_OBJECT_STR && entry->key.via.str.size == field->name_size &&
-            memcmp(entry->key.via.str.ptr, field->name, field->name_size) == 0) {
-            *next = at + 1;
-            return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
+    return key->via.str.size == field->name_size && *key->via.str.ptr == *field->name &&
+           memcmp(key->via.str.ptr, field->name, field->name_size) == 0;
+}
+
+/* Our own encoder writes fields in order, so each search starts where the last one ended. */
+static void find_members(const msgpack_object_map *map, const field_t *fields, size_t count,
+                         const msgpack_object **members)
+{
+    size_t at = 0;
+    for (const msgpack_object_kv *entry = map->ptr; entry < map->ptr + map->size; entry++) {
+        for (size_t tried = 0; tried < count && entry->key.type == MSGPACK_OBJECT_STR; tried++) {
+            const field_t *field = &fields[at];
+            at = at + 1 < count ? at + 1 : 0;
+            if (has_name(field, &entry->key)) {
+                members[field - fields] =
+                    entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
+                break;
+            }
         }
     }
-    return NULL;
 }
 
 static int decode_record(arena_t *arena, const msgpack_object *object, const kind_t *kind,
@@ -85,11 +97,16 @@ static int decode_record(arena_t *arena, const msgpack_object *object, const kin
 {
     if (object->type != MSGPACK_OBJECT_MAP)
         return err_set(err, "it must be a map");
-    size_t next = 0;
-    size_t left = object->via.map.size;
-    for (const field_t *field = kind->fields(); field->name; field++) {
-        const msgpack_object *member = left ? find(&object->via.map, field, &next) : NULL;
-        left -= member != NULL;
+    const field_t *fields = kind->fields();
+    const msgpack_object *members[FIELD_COUNT_MAX];
+    size_t count = 0;
+    for (; fields[count].name; count++)
+        members[count] = NULL;
+    if (object->via.map.size)
+        find_members(&object->via.map, fields, count, members);
+    for (size_t i = 0; i < count; i++) {
+        const field_t *field = &fields[i];
+        const msgpack_object *member = members[i];
         if (!member && field->presence == REQUIRED)
             return err_set(err, "`%s` is missing", field->name);
         if (!member || decode(arena, member, field->kind, value + field->offset, err) == 0)
@@ -142,6 +159,13 @@ int record_from_object(arena_t *arena, const msgpack_object *object, const kind_
 int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err)
 {
     memset(value, 0, kind->size);
+    /* The tree is larger than the record, and would crowd a batch's arena out of the cache. */
+    msgpack_zone zone;
+    mem_check(msgpack_zone_init(&zone, TREE_CHUNK_SIZE) ? &zone : NULL);
     msgpack_object object;
-    return unpack(arena, bytes, &object, err) == 0 ? decode(arena, &object, kind, value, err) : -1;
+    int result = unpack(&zone, bytes, &object, err);
+    if (result == 0)
+        result = decode(arena, &object, kind, value, err);
+    msgpack_zone_destroy(&zone);
+    return result;
 }

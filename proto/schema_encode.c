@@ -6,8 +6,6 @@
 #include <math.h>
 #include <msgpack.h>
 
-enum { FIELD_COUNT_MAX = 96 };
-
 /* A sum of costs must stay finite, or it could not be read again. */
 #define DOLLARS_MAX ((double)INT_MAGNITUDE_MAX)
 

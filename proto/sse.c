@@ -7,6 +7,8 @@
 
 #define BOM "\uFEFF"
 
+enum { STRETCH_SIZE = 512 };
+
 static void skip(bytes_t *bytes, size_t size)
 {
     *bytes = (bytes_t){bytes->data + size, bytes->size - size};
@@ -62,6 +64,17 @@ static void end_line(sse_t *self)
     buf_truncate(&self->line, 0);
 }
 
+/* A stretch at a time, so that a stream with only one kind of line end is not read again and again.
+ */
+static size_t line_size(bytes_t input)
+{
+    size_t size = input.size < STRETCH_SIZE ? input.size : STRETCH_SIZE;
+    const char *end = memchr(input.data, '\n', size);
+    size = end ? (size_t)(end - input.data) : size;
+    end = memchr(input.data, '\r', size);
+    return end ? (size_t)(end - input.data) : size;
+}
+
 sse_result_t sse_next(sse_t *self, bytes_t *input)
 {
     if (self->given)
@@ -70,15 +83,13 @@ sse_result_t sse_next(sse_t *self, bytes_t *input)
         skip(input, self->after_cr && *input->data == '\n');
         self->after_cr = false;
 
-        size_t size = 0;
-        while (size < input->size && input->data[size] != '\n' && input->data[size] != '\r')
-            size++;
+        size_t size = line_size(*input);
         if (self->name.size + self->data.size + self->line.size + size > CONTENT_SIZE_MAX)
             return SSE_TOO_LARGE;
         buf_add(&self->line, input->data, size);
         skip(input, size);
 
-        if (input->size) {
+        if (input->size && (*input->data == '\n' || *input->data == '\r')) {
             self->after_cr = *input->data == '\r';
             skip(input, 1);
             end_line(self);

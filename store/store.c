@@ -32,6 +32,8 @@ enum {
     /* Each page that has been read stays in the process's memory, with up to 15 of its neighbours,
      * until the map is made anew. The kernel's cache keeps them either way. */
     FAULT_COUNT_MAX = 128,
+    /* A sync takes longer when the file has grown, so it grows seldom. */
+    MARGIN_SIZE = 64 * KIB,
 };
 
 #define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
@@ -48,6 +50,7 @@ struct store {
     bool dirty;
     size_t bytes_read;
     long faults_at_mapping;
+    size_t margin_end;
 };
 
 static size_t used_size(store_t *self, size_t *map_size)
@@ -253,11 +256,23 @@ static int explain(const store_t *self, int code, err_t *err)
     return -1;
 }
 
+/* Blocks that are only allocated would cost as much at their first write. It may fail. */
+static void keep_margin(store_t *self)
+{
+    static char zeros[MARGIN_SIZE];
+    size_t map_size = 0;
+    size_t used = used_size(self, &map_size);
+    if (used >= self->margin_end && file_size(self) <= used &&
+        pwrite(data_fd(self), zeros, sizeof zeros, (off_t)used) > 0)
+        self->margin_end = used + sizeof zeros;
+}
+
 int store_commit(store_t *self, err_t *err)
 {
-    if (self->txn && self->dirty && !self->failure)
-        check(self, mdb_txn_commit(self->txn));
-    else if (self->txn)
+    bool writes = self->txn && self->dirty && !self->failure;
+    if (writes && check(self, mdb_txn_commit(self->txn)))
+        keep_margin(self);
+    if (!writes && self->txn)
         mdb_txn_abort(self->txn);
     bool has_read = self->txn;
     int failure = self->failure;

@@ -68,10 +68,9 @@ static extent_t logged(const hold_t *hold)
 static void add_piece(conversation_t *self, event_list_t *pieces, event_type_t type,
                       const buf_t *all, int64_t *from)
 {
-    arena_t *scratch = self->actor->scratch;
     if ((int64_t)all->size > *from)
-        *LIST_PUSH(scratch, pieces) = (event_t){
-            type, .text = {session_message(self->hold.state, scratch), *from, all->data + *from}};
+        *LIST_PUSH(self->actor->scratch, pieces) =
+            (event_t){type, .text = {self->hold.message, *from, all->data + *from}};
     *from = (int64_t)all->size;
 }
 
@@ -182,11 +181,13 @@ static void start_attempt(conversation_t *self)
     assert(!hold->attempt);
     hold->position = hold->state->position;
     hold->sent = (extent_t){0};
+    snprintf(hold->message, sizeof hold->message, "%s",
+             session_message(hold->state, self->actor->scratch));
     const settings_t *settings = &hold->claimed->settings;
     transcript_t *request =
         hold->summarising ? compaction_request(self->transcript, hold->state, settings) : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
-                             hold->secrets};
+                             hold->secrets, self->commons};
     hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
     transcript_destroy(&request);
 }
@@ -362,11 +363,13 @@ bool conversation_is_busy(const conversation_t *self)
     return self->hold.claimed || request_is_open(&self->hold.claim);
 }
 
-conversation_t *conversation_new(actor_t *actor, http_t *http, const char *session)
+conversation_t *conversation_new(actor_t *actor, http_t *http, commons_t *commons,
+                                 const char *session)
 {
     conversation_t *self = mem_alloc(sizeof *self);
     *self = (conversation_t){.actor = actor,
                              .http = http,
+                             .commons = commons,
                              .session = mem_strdup(session),
                              .transcript = transcript_new()};
     return self;

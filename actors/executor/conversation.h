@@ -20,6 +20,7 @@ typedef struct {
     int64_t position; /* the last at which it has acted */
     request_t step;
     attempt_t *attempt;
+    char message[sizeof "m9223372036854775807"]; /* the attempt's */
     bool summarising;  /* the attempt is for a summary, whose text is no reply */
     extent_t sent;     /* of the attempt's pieces */
     extent_t expected; /* what the log should have of them by the next check */
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct conversation {
     actor_t *actor;
     http_t *http;
+    commons_t *commons;
     char *session;
     transcript_t *transcript;
     range_list_t *rewound; /* the turns that it leaves out; NULL for none */
@@ -45,7 +47,8 @@ typedef struct conversation {
     TAILQ_ENTRY(conversation) link;
 } conversation_t;
 
-NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, const char *session);
+NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, commons_t *commons,
+                                            const char *session);
 void conversation_free(void *object);
 
 /* Claims the turn. False if the offer is stale or a repeat. */

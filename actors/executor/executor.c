@@ -12,6 +12,7 @@ enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };
 typedef struct {
     actor_t *actor;
     http_t *http;
+    commons_t commons;
     pace_t pace;
     map_t *conversations;
     TAILQ_HEAD(, conversation) idle; /* the longest idle first */
@@ -62,7 +63,7 @@ static void on_offer(void *state, const envelope_t *in)
     }
     conversation_t *conversation = map_get(self->conversations, offer->session);
     if (!conversation) {
-        conversation = conversation_new(self->actor, self->http, offer->session);
+        conversation = conversation_new(self->actor, self->http, &self->commons, offer->session);
         conversation->on_idle = on_idle;
         conversation->context = self;
         map_put(self->conversations, offer->session, conversation);
@@ -84,7 +85,8 @@ static void settle(void *state, const err_t *failure)
 {
     (void)failure;
     executor_t *self = state;
-    http_set_beat(self->http, pace_beat_ms(&self->pace, self->actor->peer, http_count(self->http)));
+    http_set_round(self->http,
+                   pace_round_ms(&self->pace, self->actor->peer, http_count(self->http)));
     if (self->actor->leaving && !self->draining) {
         self->draining = true;
         MAP_EACH (conversation_t, conversation, self->conversations, self->actor->scratch)
@@ -126,6 +128,7 @@ static void destroy(void *state)
     executor_t *self = state;
     map_destroy(&self->conversations, conversation_free);
     http_destroy(&self->http);
+    commons_free(&self->commons);
     pace_stop(&self->pace);
     free(self);
 }

@@ -3,11 +3,12 @@
 #include <sys/param.h>
 
 enum {
-    REPLIES_PER_MS = 50,
-    USUAL_BEAT_MAX_MS = 6,
+    REPLY_COUNT_MIN = 64,
+    REPLIES_PER_MS = 6,
+    USUAL_ROUND_MAX_MS = 35,
     USUAL_LAG_MAX_MS = 30,
     PING_EVERY_MS = 50,
-    BEAT_MAX_MS = 500,
+    ROUND_MAX_MS = 500,
 };
 
 static void on_pong(void *context, const envelope_t *in)
@@ -17,10 +18,10 @@ static void on_pong(void *context, const envelope_t *in)
     self->lag_ms = self->peer->alarms.now_ms - self->sent_ms;
 }
 
-int64_t pace_beat_ms(pace_t *self, peer_t *peer, size_t reply_count)
+int64_t pace_round_ms(pace_t *self, peer_t *peer, size_t reply_count)
 {
-    int64_t usual_ms = MIN((int64_t)reply_count / REPLIES_PER_MS, USUAL_BEAT_MAX_MS);
-    if (!usual_ms) {
+    int64_t usual_ms = MIN((int64_t)reply_count / REPLIES_PER_MS, USUAL_ROUND_MAX_MS);
+    if (reply_count < REPLY_COUNT_MIN) {
         pace_stop(self);
         return 0;
     }
@@ -32,7 +33,7 @@ int64_t pace_beat_ms(pace_t *self, peer_t *peer, size_t reply_count)
         self->sent_ms = now_ms;
         peer_ask(peer, &self->ping, NAME_REGISTRY, &(msg_t){.type = MSG_PING}, NULL, on_pong, self);
     }
-    return MAX(usual_ms, MIN(self->lag_ms - USUAL_LAG_MAX_MS, BEAT_MAX_MS));
+    return MAX(usual_ms, MIN(self->lag_ms - USUAL_LAG_MAX_MS, ROUND_MAX_MS));
 }
 
 void pace_stop(pace_t *self)

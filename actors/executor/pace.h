@@ -1,6 +1,6 @@
-/* How often an executor serves its replies. With many under way it does so on a beat, so that the
- * host wakes once for many tokens. Nothing answers a piece, so a ping tells how far behind the
- * registry is; the beat slows with that, and each piece then carries more. */
+/* How often an executor reads each of its replies. With many under way it goes round them, so that
+ * one read and one message carry what has come since the last round. Nothing answers a piece, so a
+ * ping tells how far behind the registry is; the round lengthens with that. */
 #pragma once
 
 #include "proto/peer.h"
@@ -13,7 +13,7 @@ typedef struct {
     int64_t lag_ms; /* of the last ping, or of this one if that is more */
 } pace_t;
 
-/* After each batch: the beat for the replies' sockets. */
-int64_t pace_beat_ms(pace_t *self, peer_t *peer, size_t reply_count);
+/* After each batch: how long a round should take; 0 to read each reply at once. */
+int64_t pace_round_ms(pace_t *self, peer_t *peer, size_t reply_count);
 
 void pace_stop(pace_t *self);

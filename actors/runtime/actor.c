@@ -39,7 +39,7 @@ void actor_stop(actor_t *self)
 /* A peer must never hear of state that the disk does not have. */
 static void take_back(actor_t *self, size_t kept_count, const err_t *failure)
 {
-    peer_unsend(self->peer, kept_count);
+    outbox_truncate(&self->peer->outbox, kept_count);
     LIST_EACH (asked, &self->asked)
         peer_refuse(self->peer, asked, REFUSAL_UNSAVED, "nothing was saved: %s", failure->text);
 }
@@ -55,7 +55,7 @@ void actor_commit(actor_t *self)
             take_back(self, kept_count, &failure);
         }
         self->asked.count = self->asked.room = 0;
-        kept_count = peer_outbox_count(self->peer);
+        kept_count = outbox_count(&self->peer->outbox);
         if (self->behaviour->settle)
             self->behaviour->settle(self->state, failed ? &failure : NULL);
     } while (store_is_dirty(self->store));

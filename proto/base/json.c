@@ -343,13 +343,20 @@ void json_put(buf_t *out, json_object *value)
     }
 }
 
+/* Returns where the template has its next % or ends. */
+static const char *put_fixed_part(buf_t *out, const char *template)
+{
+    const char *end = strchrnul(template, '%');
+    size_t start = out->size;
+    buf_add(out, template, (size_t)(end - template));
+    for (char *at = out->data + start; *at; at++)
+        *at = (char)(*at == '\'' ? '"' : *at);
+    return end;
+}
+
 void json_vformat(buf_t *out, const char *template, va_list args)
 {
-    for (const char *at = template; *at; at++) {
-        if (*at != '%') {
-            buf_putc(out, (char)(*at == '\'' ? '"' : *at));
-            continue;
-        }
+    for (const char *at = template; *(at = put_fixed_part(out, at)); at++) {
         switch (*++at) {
         case 's':
             json_put_str(out, va_arg(args, const char *));

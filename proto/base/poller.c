@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { READY_COUNT_MAX = 1024 };
@@ -74,11 +75,23 @@ int poller_fd(const poller_t *self)
     return self->epoll;
 }
 
+static void collect(poller_t *self, int64_t wait_ms, size_t count_max)
+{
+    self->ready_count = epoll_wait(self->epoll, self->ready, (int)MIN(count_max, READY_COUNT_MAX),
+                                   (int)MIN(wait_ms, INT_MAX));
+    self->waited = true;
+}
+
 void poller_wait(poller_t *self, int64_t wait_ms)
 {
-    self->ready_count = epoll_wait(self->epoll, self->ready, READY_COUNT_MAX,
-                                   wait_ms > INT_MAX ? INT_MAX : (int)wait_ms);
-    self->waited = true;
+    collect(self, wait_ms, READY_COUNT_MAX);
+}
+
+/* epoll puts a descriptor that it has reported behind all that are ready. */
+void poller_run_some(poller_t *self, size_t count_max)
+{
+    collect(self, 0, count_max);
+    poller_run(self);
 }
 
 void poller_run(poller_t *self)

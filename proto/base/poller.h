@@ -12,8 +12,8 @@ typedef void poller_fn(void *context, int fd, uint32_t events);
 NEVER_NULL poller_t *poller_new(void);
 void poller_destroy(poller_t **self_p);
 
-/* Watches `fd` for EPOLLIN, EPOLLOUT or both, in place of any earlier watch. -1 and errno for what
- * cannot be watched, such as a regular file. */
+/* Watches `fd` for any of EPOLLIN and EPOLLOUT, in place of any earlier watch. -1 and errno for
+ * what cannot be watched, such as a regular file. */
 int poller_watch(poller_t *self, int fd, uint32_t events, poller_fn *on_ready, void *context);
 
 /* Call it before closing `fd`. Any callback may, and -1 is ignored. */
@@ -26,3 +26,6 @@ int poller_fd(const poller_t *self);
 void poller_wait(poller_t *self, int64_t wait_ms);
 
 void poller_run(poller_t *self);
+
+/* Serves at most so many, which is above 0: those that have been ready for longest. */
+void poller_run_some(poller_t *self, size_t count_max);

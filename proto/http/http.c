@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256 };
+enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256, SLICE_COUNT = 8 };
 
 struct http {
     poller_t *poller;
@@ -16,7 +16,8 @@ struct http {
     CURLM *multi; /* NULL until the first exchange */
     alarm_t timer;
     poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
-    int64_t beat_ms;
+    int64_t round_ms;
+    int64_t served_ms; /* when they last were */
     alarm_t rest;
     size_t count;
     TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
@@ -101,11 +102,15 @@ static void on_sockets_ready(void *context, int fd, uint32_t events)
 {
     (void)events;
     http_t *self = context;
-    if (self->beat_ms) {
-        poller_forget(self->poller, fd);
-        alarm_set(&self->rest, self->alarms, self->beat_ms, watch_sockets, self);
+    int64_t since_ms = self->alarms->now_ms - self->served_ms;
+    self->served_ms = self->alarms->now_ms;
+    if (!self->round_ms) {
+        poller_run(self->sockets);
+        return;
     }
-    poller_run(self->sockets);
+    poller_watch(self->poller, fd, 0, on_sockets_ready, self);
+    alarm_set(&self->rest, self->alarms, self->round_ms / SLICE_COUNT, watch_sockets, self);
+    poller_run_some(self->sockets, 1 + self->count * (size_t)since_ms / (size_t)self->round_ms);
 }
 
 static void watch_sockets(void *context)
@@ -192,9 +197,9 @@ void http_destroy(http_t **self_p)
     *self_p = NULL;
 }
 
-void http_set_beat(http_t *self, int64_t beat_ms)
+void http_set_round(http_t *self, int64_t round_ms)
 {
-    self->beat_ms = beat_ms;
+    self->round_ms = round_ms;
 }
 
 size_t http_count(const http_t *self)

@@ -37,8 +37,9 @@ void http_destroy(http_t **self_p);
 /* Of its exchanges. */
 size_t http_count(const http_t *self);
 
-/* Its sockets are served no more often than this, which at first is 0. */
-void http_set_beat(http_t *self, int64_t beat_ms);
+/* If all its sockets are busy, each is served once in so long, a few at a time. With 0, as at
+ * first, none waits. */
+void http_set_round(http_t *self, int64_t round_ms);
 
 /* Copies the request. */
 NEVER_NULL exchange_t *exchange_start(http_t *http, const http_request_t *request,

@@ -51,7 +51,8 @@ Test(formats, the_messages_of_version_1_are_read_and_lose_no_field, .timeout = 6
         size_t size = add_frame(frames, strsep(&text, "\n"));
         envelope_t in;
         err_t err;
-        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s: %s", type, err.text);
+        cr_assert_eq(envelope_open(test_arena(), frames_of(frames), &in, &err), 0, "%s: %s", type,
+                     err.text);
         ASSERT_TEXT(enum_name(&kind_msg_type, in.msg.type), type);
         zmsg_destroy(&frames);
 

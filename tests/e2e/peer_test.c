@@ -231,14 +231,11 @@ HOST_TEST(peer, that_offers_a_turn_to_its_holder_does_not_make_it_drop_the_turn)
 
 static zmsg_t *bundled_pings(const char *from, const char *to)
 {
-    zlistx_t *outbox = zlistx_new();
+    outbox_t outbox = {0};
+    header_t header = {.to = to, .from = from, .id = 1};
     for (int i = 0; i < PING_COUNT; i++)
-        zlistx_add_end(outbox, bare_request(from, to, (msg_t){.type = MSG_PING}));
-    bundle_outbox(outbox, test_arena());
-    zmsg_t *bundle = zlistx_detach(outbox, NULL);
-    cr_assert_eq(zlistx_size(outbox), 0);
-    zlistx_destroy(&outbox);
-    return bundle;
+        outbox_add(&outbox, packet_new(header, &(msg_t){.type = MSG_PING}, NULL));
+    return bare_bundle(from, &outbox);
 }
 
 HOST_TEST(peer, that_takes_no_bundles_gets_their_messages_one_by_one)

@@ -267,14 +267,13 @@ static zsock_t *connect_as_far(void)
 /* A claim, which may pass, many times over; and then this. */
 static zmsg_t *bundle_ending_in(const char *from, msg_type_t type)
 {
-    zlistx_t *outbox = zlistx_new();
+    outbox_t outbox = {0};
+    header_t header = {.to = NAME_REGISTRY, .from = "far", .id = 1};
     for (int i = 0; i < 10; i++)
-        zlistx_add_end(outbox, bare_request("far", NAME_REGISTRY, (msg_t){.type = MSG_CLAIM}));
-    zlistx_add_end(outbox, bare_request(from, NAME_REGISTRY, (msg_t){.type = type}));
-    bundle_outbox(outbox, test_arena());
-    zmsg_t *bundle = zlistx_detach(outbox, NULL);
-    zlistx_destroy(&outbox);
-    return bundle;
+        outbox_add(&outbox, packet_new(header, &(msg_t){.type = MSG_CLAIM}, NULL));
+    header.from = from;
+    outbox_add(&outbox, packet_new(header, &(msg_t){.type = type}, NULL));
+    return bare_bundle("far", &outbox);
 }
 
 /* Whatever comes next, so that the test sees all that gets through the door. */

@@ -52,13 +52,13 @@ static bool is_for_registry(arena_t *arena, zmsg_t *frames)
 {
     envelope_t first;
     err_t err;
-    if (envelope_open(arena, frames, &first, &err) != 0) {
+    if (envelope_open(arena, frames_of(frames), &first, &err) != 0) {
         promise_text(err.text);
         return false;
     }
     envelope_t second;
     zmsg_t *repacked = envelope_pack(first.header, &first.msg, &first.secrets);
-    PROMISE(envelope_open(arena, repacked, &second, &err) == 0, "%s", err.text);
+    PROMISE(envelope_open(arena, frames_of(repacked), &second, &err) == 0, "%s", err.text);
     PROMISE(record_equal(&kind_msg, &first.msg, &second.msg) &&
                 record_equal(&kind_secrets, &first.secrets, &second.secrets) &&
                 text_equal(first.header.from, second.header.from) &&

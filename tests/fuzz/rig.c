@@ -61,7 +61,7 @@ static msg_t end_batch(int64_t delay_ms)
     envelope_t sent = {0};
     for (zmsg_t *frames; (frames = peer_take(peer)); zmsg_destroy(&frames)) {
         err_t err;
-        PROMISE(envelope_open(rig.arena, frames, &sent, &err) == 0, "%s", err.text);
+        PROMISE(envelope_open(rig.arena, frames_of(frames), &sent, &err) == 0, "%s", err.text);
         refusal_t code = sent.msg.type == MSG_REFUSED ? sent.msg.refused.code : refusal_none;
         PROMISE(code != REFUSAL_DAMAGED && code != REFUSAL_UNSAVED, "%s", sent.msg.refused.reason);
     }
@@ -71,7 +71,7 @@ static msg_t end_batch(int64_t delay_ms)
 
 msg_t rig_deliver(zmsg_t **frames_p)
 {
-    peer_receive(rig.actor.peer, *frames_p);
+    peer_receive(rig.actor.peer, frames_of(*frames_p));
     msg_t sent = end_batch(1);
     zmsg_destroy(frames_p);
     return sent;

@@ -151,9 +151,9 @@ void http_destroy(http_t **self_p)
     *self_p = NULL;
 }
 
-void http_set_beat(http_t *self, int64_t beat_ms)
+void http_set_round(http_t *self, int64_t round_ms)
 {
-    (void)self, (void)beat_ms;
+    (void)self, (void)round_ms;
 }
 
 size_t http_count(const http_t *self)

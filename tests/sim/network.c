@@ -8,42 +8,42 @@ typedef struct {
     const char *to;
     const char *from_instance;
     zmsg_t *frames; /* NULL once it is delivered or lost */
-} packet_t;
+} letter_t;
 
-static LIST_OF(packet_t *) packets;
+static LIST_OF(letter_t *) letters;
 
-static void trace_packet(const packet_t *packet)
+static void trace_packet(const letter_t *letter)
 {
     envelope_t in;
     err_t err;
-    if (!world.tracing || envelope_open(world.arena, packet->frames, &in, &err) != 0)
+    if (!world.tracing || envelope_open(world.arena, frames_of(letter->frames), &in, &err) != 0)
         return;
     buf_t body = {0};
     record_put_json(&body, &kind_msg, &in.msg);
-    trace("%s %s > %s: %s %.300s", in.header.from, packet->from_instance, packet->to,
+    trace("%s %s > %s: %s %.300s", in.header.from, letter->from_instance, letter->to,
           in.header.type, buf_text(&body));
     buf_free(&body);
 }
 
 static void arrive(void *context)
 {
-    packet_t *packet = context;
-    node_t *to = node_named(packet->to);
-    if (to && packet->frames) {
-        trace_packet(packet);
-        zlistx_add_end(to->inbox, packet->frames);
-        packet->frames = NULL;
+    letter_t *letter = context;
+    node_t *to = node_named(letter->to);
+    if (to && letter->frames) {
+        trace_packet(letter);
+        zlistx_add_end(to->inbox, letter->frames);
+        letter->frames = NULL;
     }
-    zmsg_destroy(&packet->frames);
+    zmsg_destroy(&letter->frames);
 }
 
 static void launch(const char *to, const char *from_instance, zmsg_t *frames)
 {
-    packet_t *packet = arena_alloc(world.arena, sizeof *packet);
-    *packet = (packet_t){arena_strdup(world.arena, to), from_instance, frames};
-    *LIST_PUSH(world.arena, &packets) = packet;
+    letter_t *letter = arena_alloc(world.arena, sizeof *letter);
+    *letter = (letter_t){arena_strdup(world.arena, to), from_instance, frames};
+    *LIST_PUSH(world.arena, &letters) = letter;
     world_after(world.stormy && chance(5) ? roll(chance(20) ? 5000 : 100) : roll(2), arrive,
-                packet);
+                letter);
 }
 
 static void transmit(const char *to, const char *from_instance, zmsg_t *frames)
@@ -91,8 +91,9 @@ void network_send(void *link)
     for (zmsg_t *frames; (frames = peer_take(node->actor.peer));) {
         header_t header;
         err_t err;
-        DEMAND(envelope_open_header(node->actor.peer->scratch, frames, &header, &err) == 0, "%s",
-               err.text);
+        DEMAND(envelope_open_header(node->actor.peer->scratch, frames_of(frames), &header, &err) ==
+                   0,
+               "%s", err.text);
         if (!text_equal(header.to, NAME_BROKER)) {
             transmit(header.to, node->instance, frames);
             continue;
@@ -105,9 +106,9 @@ void network_send(void *link)
 
 void network_lose_all(void)
 {
-    LIST_EACH (packet, &packets)
-        zmsg_destroy(&(*packet)->frames);
-    memset(&packets, 0, sizeof packets);
+    LIST_EACH (letter, &letters)
+        zmsg_destroy(&(*letter)->frames);
+    memset(&letters, 0, sizeof letters);
 }
 
 void network_restart_broker(void)

@@ -230,7 +230,7 @@ int64_t node_wait_ms(node_t *node)
     if (!node->alive || node->frozen)
         return -1;
     if (zlistx_size(node->inbox) || zlistx_size(node->errands) ||
-        peer_outbox_count(node->actor.peer))
+        outbox_count(&node->actor.peer->outbox))
         return 0;
     set_clocks(node);
     return alarms_wait_ms(&node->actor.peer->alarms);
@@ -243,7 +243,7 @@ static void dispatch(node_t *node)
     set_clocks(node);
     for (int64_t count = 1 + roll(8); count > 0 && zlistx_size(node->inbox); count--) {
         zmsg_t *frames = zlistx_detach(node->inbox, NULL);
-        peer_receive(peer, frames);
+        peer_receive(peer, frames_of(frames));
         zmsg_destroy(&frames);
     }
     for (errand_t *errand; (errand = zlistx_detach(node->errands, NULL));)

@@ -12,7 +12,7 @@ envelope_t bare_receive(zsock_t *socket)
         err_t err;
         zmsg_t *frames = zmsg_recv(socket);
         cr_assert_not_null(frames, "no answer came");
-        cr_assert_eq(envelope_open(test_arena(), frames, &in, &err), 0, "%s", err.text);
+        cr_assert_eq(envelope_open(test_arena(), frames_of(frames), &in, &err), 0, "%s", err.text);
         zmsg_destroy(&frames);
     } while (in.msg.type == MSG_PING);
     return in;
@@ -32,4 +32,13 @@ const char *bare_refusal(msg_t reply, refusal_t code)
     cr_assert_eq(reply.type, MSG_REFUSED, "it heard %s", enum_name(&kind_msg_type, reply.type));
     cr_assert_eq(reply.refused.code, code, "%s", reply.refused.reason);
     return reply.refused.reason;
+}
+
+zmsg_t *bare_bundle(const char *from, outbox_t *outbox)
+{
+    bundle_outbox(outbox, from, test_arena());
+    cr_assert_eq(outbox_count(outbox), 1);
+    zmsg_t *bundle = frames_copy(outbox->packets[0]->frames);
+    outbox_free(outbox);
+    return bundle;
 }

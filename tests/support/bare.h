@@ -1,7 +1,7 @@
 /* The bus from a bare socket, as a peer that shares none of the host's client code has it. */
 #pragma once
 
-#include "proto/envelope.h"
+#include "proto/bundle.h"
 #include "tests/support/support.h"
 
 NEVER_NULL zmsg_t *bare_request(const char *from, const char *to, msg_t msg);
@@ -14,3 +14,6 @@ msg_t bare_ask(zsock_t *socket, zmsg_t *frames);
 
 /* The reason of a reply that must be a refusal with this code. */
 NEVER_NULL const char *bare_refusal(msg_t reply, refusal_t code);
+
+/* One bundle of all that is in the outbox, which it frees. */
+NEVER_NULL zmsg_t *bare_bundle(const char *from, outbox_t *outbox);

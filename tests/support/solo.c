@@ -11,7 +11,7 @@ static void answer(int64_t id, const msg_t *msg)
 {
     zmsg_t *frames = envelope_pack(
         (header_t){.to = actor.peer->name, .from = NAME_REGISTRY, .re = id}, msg, NULL);
-    peer_receive(actor.peer, frames);
+    peer_receive(actor.peer, frames_of(frames));
     zmsg_destroy(&frames);
 }
 
@@ -21,7 +21,7 @@ static void end_batch(void)
     for (zmsg_t *frames; (frames = peer_take(actor.peer)); zmsg_destroy(&frames)) {
         envelope_t out;
         err_t err;
-        cr_assert_eq(envelope_open(test_arena(), frames, &out, &err), 0, "%s", err.text);
+        cr_assert_eq(envelope_open(test_arena(), frames_of(frames), &out, &err), 0, "%s", err.text);
         if (out.msg.type == MSG_WATCH) {
             watch_id = out.header.id;
         } else if (out.msg.type == MSG_REPORT) {

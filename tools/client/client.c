@@ -59,7 +59,7 @@ static bool is_unreachable(const client_t *self, const char *name)
 {
     const request_t *request;
     TAILQ_FOREACH (request, &self->peer->requests, link)
-        if (request->unreachable && (!name || text_equal(request->to, name)))
+        if (request->unreachable && (!name || text_equal(request->packet->to, name)))
             return true;
     return false;
 }

@@ -68,7 +68,8 @@ static void on_accepted(void *context, const envelope_t *in)
     lane->turn = accepted->turn;
     if (!lane->session)
         lane->drive->session = lane->session = arena_strdup(rig.arena, accepted->session);
-    follow_msg_t query = {lane->session, accepted->after, .wait = true, .live = true};
+    follow_msg_t query = {lane->session, accepted->after, .wait = true, .live = true,
+                          .standing = true};
     if (!lane->follower.query)
         follower_start(&lane->follower, rig.peer, &query, &ops, lane);
     finish_if_done(lane);

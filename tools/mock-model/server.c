@@ -272,6 +272,8 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
         listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, (struct sockaddr *)&address, &size) != 0)
         return err_errno(err, "cannot listen on loopback");
+    /* Loopback is never congested, and BBR's care would be paid for by whoever reads. */
+    setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     if (dprintf(STDOUT_FILENO, "http://127.0.0.1:%d\n", ntohs(address.sin_port)) < 0)
         return err_errno(err, "cannot print the address");
 

@@ -213,9 +213,9 @@ const char *tap_line(tap_t *self, arena_t *arena, zmsg_t *frames, int64_t time_m
     header_t header;
     msgpack_object body;
     err_t err;
-    bool is_sound = envelope_open_header(arena, frames, &header, &err) == 0;
+    bool is_sound = envelope_open_header(arena, frames_of(frames), &header, &err) == 0;
     zmsg_first(frames);
-    if (unpack(arena, envelope_bytes(zmsg_next(frames)), &body, &err) != 0) {
+    if (unpack(arena, frames_of(frames).body, &body, &err) != 0) {
         body = (msgpack_object){.type = MSGPACK_OBJECT_NIL};
         is_sound = false;
     }

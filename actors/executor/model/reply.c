@@ -80,7 +80,9 @@ void reply_keep_item(reply_t *self, block_t *block, json_object *item)
     self->size += text.size;
     buf_free(&text);
     json_object_put(block->item);
-    block->item = json_object_get(item);
+    block->item = NULL;
+    json_object_deep_copy(item, &block->item, NULL);
+    mem_check(block->item);
 }
 
 static int64_t clamp(int64_t count, int64_t most)

@@ -12,6 +12,7 @@ void talk_end(void)
 {
     attempt_destroy(&talk.attempt);
     transcript_destroy(&talk.transcript);
+    commons_free(&talk.commons);
     cr_assert_eq(talk.alarms.count, 0);
     alarms_free(&talk.alarms);
 }
@@ -97,7 +98,8 @@ static void on_end(void *context, const attempt_end_t *end)
 void talk_ask(void)
 {
     static const attempt_ops_t ops = {on_progress, on_end};
-    const attempt_input_t input = {"session1", talk.transcript, &talk.settings, &talk.secrets};
+    const attempt_input_t input = {"session1", talk.transcript, &talk.settings, &talk.secrets,
+                                   &talk.commons};
     talk.progress_count = 0;
     talk.attempt = attempt_start(NULL, &talk.alarms, &input, &ops, NULL);
 }

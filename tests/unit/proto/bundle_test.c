@@ -10,12 +10,12 @@ enum { NAME_COUNT = 3, SEED_COUNT = 30 };
 static const char *const names[NAME_COUNT] = {NAME_REGISTRY, NAME_BROKER, "client-1"};
 
 /* Message `id` is large if that divides by 7, and has a private part if by 5. */
-static zmsg_t *numbered(int64_t id, const char *to)
+static packet_t *numbered(int64_t id, const char *to)
 {
     const char *text = arena_printf(test_arena(), "%*d", id % 7 ? 100 : 10000, 0);
-    return envelope_pack((header_t){.to = to, .from = "me", .id = id},
-                         &(msg_t){MSG_FIND, .find.session = text},
-                         id % 5 ? NULL : &(secrets_t){.key = "secret"});
+    return packet_new((header_t){.to = to, .from = "me", .id = id},
+                      &(msg_t){MSG_FIND, .find.session = text},
+                      id % 5 ? NULL : &(secrets_t){.key = "secret"});
 }
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     int64_t count;
 } tally_t;
 
-static void hear(tally_t *tally, zmsg_t *frames, const char *to)
+static void hear(tally_t *tally, frames_t frames, const char *to)
 {
     envelope_t in;
     err_t err;
@@ -39,7 +39,7 @@ static void hear(tally_t *tally, zmsg_t *frames, const char *to)
     tally->count++;
 }
 
-static void hear_all(tally_t *tally, zmsg_t *frames)
+static void hear_all(tally_t *tally, frames_t frames)
 {
     header_t header;
     cr_assert_eq(envelope_open_header(test_arena(), frames, &header, &(err_t){0}), 0);
@@ -49,7 +49,7 @@ static void hear_all(tally_t *tally, zmsg_t *frames)
     }
     cr_assert_str_neq(header.to, NAME_BROKER);
     bundle_t bundle = bundle_open(test_arena(), frames);
-    for (zmsg_t *one; (one = bundle_next(&bundle)); zmsg_destroy(&one))
+    for (frames_t one; bundle_next(&bundle, &one);)
         hear(tally, one, header.to);
 }
 
@@ -58,18 +58,18 @@ Test(bundle, every_message_arrives_once_and_in_order_for_its_name_in_fewer_sendi
     for (unsigned seed = 1; seed <= SEED_COUNT; seed++) {
         unsigned state = seed;
         int64_t count = 50 + 10 * (int64_t)seed;
-        zlistx_t *outbox = zlistx_new();
+        outbox_t outbox = {0};
         for (int64_t id = 1; id <= count; id++)
-            zlistx_add_end(outbox, numbered(id, names[rand_r(&state) % NAME_COUNT]));
+            outbox_add(&outbox, numbered(id, names[rand_r(&state) % NAME_COUNT]));
 
-        bundle_outbox(outbox, test_arena());
+        bundle_outbox(&outbox, "me", test_arena());
 
-        cr_assert_lt((int64_t)zlistx_size(outbox), count);
+        cr_assert_lt((int64_t)outbox_count(&outbox), count);
         tally_t tally = {0};
-        for (zmsg_t *frames; (frames = zlistx_detach(outbox, NULL)); zmsg_destroy(&frames))
-            hear_all(&tally, frames);
+        for (packet_t *packet; (packet = outbox_take(&outbox)); packet_release(&packet))
+            hear_all(&tally, packet->frames);
         cr_assert_eq(tally.count, count, "seed %u", seed);
-        zlistx_destroy(&outbox);
+        outbox_free(&outbox);
     }
 }
 
@@ -78,10 +78,8 @@ Test(bundle, one_that_is_malformed_gives_nothing)
     static const char *const bodies[] = {"", "\x80", "\x92\x01\x02", "\x91\xc4\x01x",
                                          "\xdd\xff\xff\xff\xff"};
     for (size_t i = 0; i < ARRAY_COUNT(bodies); i++) {
-        zmsg_t *frames = envelope_pack_bytes((header_t){.type = BUNDLE_TYPE},
-                                             (bytes_t){bodies[i], strlen(bodies[i])});
+        frames_t frames = {.count = 2, .body = {bodies[i], strlen(bodies[i])}};
         bundle_t bundle = bundle_open(test_arena(), frames);
-        cr_assert_null(bundle_next(&bundle), "body %zu", i);
-        zmsg_destroy(&frames);
+        cr_assert_not(bundle_next(&bundle, &frames), "body %zu", i);
     }
 }

@@ -95,7 +95,8 @@ Test(schema, every_message_comes_out_as_it_went_in_on_the_wire_in_a_clone_and_as
         envelope_t got;
         err_t err;
         arena_t *arena = arena_new();
-        cr_assert_eq(envelope_open(arena, frames, &got, &err), 0, "round %d: %s", round, err.text);
+        cr_assert_eq(envelope_open(arena, frames_of(frames), &got, &err), 0, "round %d: %s", round,
+                     err.text);
         msg_t *clone = record_clone(&kind_msg, &got.msg);
         zmsg_destroy(&frames);
         arena_destroy(&arena);
@@ -252,7 +253,7 @@ Test(schema, G16_another_version_is_refused_with_both_named)
     zmsg_addmem(frames, "\x81\xa1v\x07", 4);
     header_t header;
     err_t err;
-    cr_assert_eq(envelope_open_header(test_arena(), frames, &header, &err), -1);
+    cr_assert_eq(envelope_open_header(test_arena(), frames_of(frames), &header, &err), -1);
     ASSERT_HAS(err.text, "version 7");
     ASSERT_HAS(err.text, "version 1");
     zmsg_destroy(&frames);

@@ -1,0 +1,1 @@
+troupe_tests(executor_test executor)
