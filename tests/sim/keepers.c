@@ -95,6 +95,11 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena)
     return ids;
 }
 
+void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
+{
+    (void)self, (void)id, (void)errand;
+}
+
 int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
 {
     (void)self, (void)errand, (void)err;

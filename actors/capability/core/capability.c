@@ -155,6 +155,8 @@ static void obey_verdict(duty_t *duty)
     if (decision == DECISION_ASK && (duty->phase == CALL_ALLOWED || job->typed))
         decision = DECISION_ALLOW;
 
+    if (decision == DECISION_ALLOW && duty->tool->expect)
+        duty->tool->expect(duty->capability->owner, job);
     if (decision == DECISION_ALLOW)
         report(
             duty,

@@ -2,26 +2,23 @@
  * tells of its end, so nothing is polled but in the moment before a keeper has named itself. */
 #include "actors/capability/keeper/keeper.h"
 
-#include "actors/capability/keeper/orders.h"
 #include "actors/capability/keeper/relay.h"
 #include "actors/capability/keeper/spill.h"
+#include "actors/capability/keeper/standby.h"
 #include "proto/base/file.h"
 #include "proto/base/map.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOOK_AGAIN_MS = 10, SETTLE_PATIENCE_MS = 50, RING_COUNT_MAX = 256 };
+enum { LOOK_AGAIN_MS = 10, SETTLE_PATIENCE_MS = 50, RING_COUNT_MAX = 256, EARLY_LIFE_MS = 1000 };
 
 struct keepers {
     arena_t *arena;
@@ -37,7 +34,16 @@ struct keepers {
     int bell;
     claim_t blank;
     map_t *watches; /* by id */
+    map_t *earlies; /* likewise */
 };
+
+/* A keeper for a command that is expected. */
+typedef struct {
+    keepers_t *keepers;
+    char *id;
+    standby_t standby;
+    alarm_t expiry;
+} early_t;
 
 /* A keeper that is, or just now was, alive. */
 typedef struct {
@@ -207,50 +213,53 @@ void keeper_remove(keepers_t *self, const char *id)
     keeper_inspect(self, id);
 }
 
-static void add_orders(str_list_t *orders, const char *name, const str_list_t *values,
-                       arena_t *arena)
-{
-    LIST_EACH (value, values)
-        *LIST_PUSH(arena, orders) = arena_printf(arena, "%s%s", name, *value);
-}
-
-static const char **orders_for(keepers_t *self, const errand_t *errand, const char *stream)
-{
-    arena_t *arena = self->scratch;
-    str_list_t orders = {0};
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_FOLDER "%s", errand->folder);
-    if (errand->streams) {
-        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_STREAM "%s", stream);
-        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s/" STREAM_ERRORS, stream);
-    } else {
-        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_OUTPUT "%s", errand->output);
-    }
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_BELL "%s", self->bell_path);
-    add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
-    add_orders(&orders, ORDER_VARIABLE, &errand->env, arena);
-    return str_list_vector(&orders, arena);
-}
-
-static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
-                          err_t *err)
+static int start_standby(keepers_t *self, standby_t *standby, const char *id,
+                         const errand_t *errand, err_t *err)
 {
     const char *stream = keeper_stream_folder(self, self->scratch, id);
     if (errand->streams &&
         file_make_folder(arena_printf(self->scratch, "%s/" STREAM_FRAMES, stream), 0700, err) != 0)
         return -1;
-    spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = orders_for(self, errand, stream),
-                     .fds[CLAIM_FD] = claim_fd};
-    if (!errand->input.size)
-        return spawn_start(&spawn, err);
+    return standby_start(standby, self->scratch,
+                         &(post_t){self->program, id, self->bell_path, stream}, errand, err);
+}
 
-    /* A file in memory: it needs no feeding, and no room on the disk. */
-    int input = spawn.fds[STDIN_FILENO] = memfd_create("input", MFD_CLOEXEC);
-    bool ready = input >= 0 && file_write_fd(input, errand->input.data, errand->input.size) == 0 &&
-                 lseek(input, 0, SEEK_SET) == 0;
-    pid_t pid = ready ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
-    file_close(&input);
+static void early_destroy(void *object)
+{
+    early_t *early = object;
+    if (early->standby.socket >= 0)
+        standby_dismiss(&early->standby);
+    alarm_cancel(&early->expiry);
+    map_remove(early->keepers->earlies, early->id);
+    free(early->id);
+    free(early);
+}
+
+void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
+{
+    arena_clear(self->scratch);
+    standby_t standby;
+    err_t ignored;
+    if (map_get(self->earlies, id) || start_standby(self, &standby, id, errand, &ignored) != 0)
+        return;
+    early_t *early = mem_alloc(sizeof *early);
+    *early = (early_t){.keepers = self, .id = mem_strdup(id), .standby = standby};
+    alarm_set(&early->expiry, self->alarms, EARLY_LIFE_MS, early_destroy, early);
+    map_put(self->earlies, id, early);
+}
+
+static pid_t hand_over(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
+                       err_t *err)
+{
+    early_t *early = map_get(self->earlies, id);
+    standby_t fresh;
+    if (!early && start_standby(self, &fresh, id, errand, err) != 0)
+        return -1;
+    standby_t *standby = early ? &early->standby : &fresh;
+    pid_t pid = standby->pid;
+    standby_release(standby, claim_fd);
+    if (early)
+        early_destroy(early);
     return pid;
 }
 
@@ -266,7 +275,7 @@ int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t 
         keeper_inspect(self, id);
         return 0;
     }
-    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, errand, fd, err)
+    pid_t pid = claim_write(fd, &self->blank) == 0 ? hand_over(self, id, errand, fd, err)
                                                    : err_errno(err, "cannot write %s", path);
     if (pid > 0) {
         watch_t *watch = watch_for(self, id);
@@ -311,6 +320,7 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
         .program = home_program(arena, home, "keeper"),
         .blank = claim_blank(),
         .watches = map_new(),
+        .earlies = map_new(),
     };
     self->bell_path = arena_printf(arena, "%s/.%s", self->folder, owner);
     /* For writing too, or it would read as ended whenever no keeper has it open. */
@@ -332,6 +342,7 @@ void keepers_close(keepers_t **self_p)
     if (!self)
         return;
     map_destroy(&self->watches, watch_destroy);
+    map_destroy(&self->earlies, early_destroy);
     poller_forget(self->poller, self->bell);
     file_close(&self->bell);
     arena_destroy(&self->scratch);

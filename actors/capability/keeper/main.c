@@ -314,26 +314,42 @@ static int take_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
+/* False if the actor has no use for this keeper after all. */
+static bool await_claim(void)
+{
+    int fd = -1;
+    handover_t handover;
+    handover_init(&handover, fd);
+    if (TEMP_FAILURE_RETRY(recvmsg(CLAIM_FD, &handover.message, 0)) == 1)
+        memcpy(&fd, CMSG_DATA((struct cmsghdr *)handover.control), sizeof fd);
+    return fd >= 0 && dup3(fd, CLAIM_FD, O_CLOEXEC) == CLAIM_FD && close(fd) == 0;
+}
+
 int main(void)
 {
     keeper_t self = {
-        .claim = claim_read(CLAIM_FD),
         .spill.path = order(ORDER_OUTPUT),
         .relay = RELAY_NONE,
         .bell = order(ORDER_BELL),
         .output = -1,
     };
-    if (!self.claim.format || self.claim.phase != CLAIM_BLANK || getsid(0) != getpid()) {
+    if (!*self.bell || getsid(0) != getpid()) {
         fputs("keeper: only troupe's host can start this program\n", stderr);
         return EXIT_FAILURE;
     }
     int signals = take_signals();
+    int64_t born = tree_born(getpid());
+    if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !await_claim())
+        return EXIT_FAILURE;
+
+    self.claim = claim_read(CLAIM_FD);
+    if (!self.claim.format || self.claim.phase != CLAIM_BLANK)
+        return EXIT_FAILURE;
     self.claim.keeper = getpid();
-    self.claim.keeper_born = tree_born(getpid());
+    self.claim.keeper_born = born;
     self.claim.phase = CLAIM_RUNNING;
     /* A blank claim is taken as proof that the command has not run. */
-    if (signals < 0 || fcntl(CLAIM_FD, F_SETFD, FD_CLOEXEC) != 0 ||
-        prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || claim_write(CLAIM_FD, &self.claim) != 0)
+    if (claim_write(CLAIM_FD, &self.claim) != 0)
         return EXIT_FAILURE;
 
     if (start(&self))

@@ -3,6 +3,10 @@
  * that is meant for the command does not match it. Its stdin is the command's. */
 #pragma once
 
+#include <stdalign.h>
+#include <string.h>
+#include <sys/socket.h>
+
 #define ORDER_ARGUMENT "argument=" /* the command's, in order */
 #define ORDER_VARIABLE "variable=" /* NAME=value */
 #define ORDER_FOLDER "folder="
@@ -11,5 +15,25 @@
 #define ORDER_LIMIT "limit="   /* in milliseconds; 0 for none */
 #define ORDER_BELL "bell="     /* a FIFO, to which it writes its pid when there is news */
 
-/* The claim, already locked. */
+/* A socket, over which comes the claim, already locked; and then that claim. */
 enum { CLAIM_FD = 3 };
+
+/* The message that carries it. */
+typedef struct {
+    struct msghdr message;
+    struct iovec part;
+    char byte;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+} handover_t;
+
+static inline void handover_init(handover_t *self, int fd)
+{
+    *self = (handover_t){.message = {.msg_iov = &self->part,
+                                     .msg_iovlen = 1,
+                                     .msg_control = self->control,
+                                     .msg_controllen = sizeof self->control},
+                         .part = {&self->byte, 1}};
+    struct cmsghdr *header = (struct cmsghdr *)self->control;
+    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+}

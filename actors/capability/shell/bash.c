@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     /* The kernel takes no argument of 128 KiB. */
@@ -15,6 +16,8 @@ enum {
     TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
     /* Of keepers that die before they have begun. */
     START_COUNT_MAX = 3,
+    /* For a report, whose way through the broker a starting process could hold up. */
+    HEAD_START_US = 100,
 };
 
 /* Nobody is there to type. An editor that changes nothing makes git take its default message, or
@@ -59,13 +62,13 @@ static void set_script(errand_t *errand, const char *script, arena_t *arena)
         *LIST_PUSH(arena, &errand->argv) = argv[i];
 }
 
-static void set_environment(errand_t *errand, const job_t *job)
+static void set_environment(errand_t *errand, const job_t *job, arena_t *arena)
 {
-    errand_default(errand, arena_printf(job->arena, "PWD=%s", errand->folder), job->arena);
+    errand_default(errand, arena_printf(arena, "PWD=%s", errand->folder), arena);
     for (size_t i = 0; i < ARRAY_COUNT(unattended); i++)
-        errand_default(errand, unattended[i], job->arena);
+        errand_default(errand, unattended[i], arena);
     LIST_EACH (variable, &job->secrets.env)
-        errand_default(errand, *variable, job->arena);
+        errand_default(errand, *variable, arena);
 }
 
 static void judge(job_t *job, verdict_t *verdict)
@@ -73,20 +76,49 @@ static void judge(job_t *job, verdict_t *verdict)
     policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
 }
 
+static bash_t bash_of(shell_t *self, const job_t *job, arena_t *arena)
+{
+    bash_t bash = {0};
+    if (json_flag(job->input, "background"))
+        bash.task = session_task_of_call(arena, job->call);
+    const char *output = output_path(self, job->session, bash.task ? bash.task : job->call);
+    bash.errand = (errand_t){
+        .folder = job->policy.workspace,
+        .output = arena_strdup(arena, output),
+        .limit_ms = limit_ms(job, bash.task),
+    };
+    set_script(&bash.errand, json_str(job->input, "command"), arena);
+    set_environment(&bash.errand, job, arena);
+    return bash;
+}
+
+static void expect(void *state, job_t *job)
+{
+    shell_t *self = state;
+    arena_t *scratch = self->actor->scratch;
+    *LIST_PUSH(scratch, &self->expected) = arena_strdup(scratch, job->id);
+}
+
+void bash_get_ready(void *state)
+{
+    shell_t *self = state;
+    if (self->expected.count)
+        usleep(HEAD_START_US);
+    LIST_EACH (id, &self->expected) {
+        const job_t *job = capability_job(self->capability, *id);
+        if (!job || job->own)
+            continue;
+        bash_t bash = bash_of(self, job, self->actor->scratch);
+        keeper_expect(self->keepers, *id, &bash.errand);
+    }
+    self->expected = (str_list_t){0};
+}
+
 static void run(void *state, job_t *job)
 {
     shell_t *self = state;
     bash_t *bash = job->own = arena_alloc(job->arena, sizeof *bash);
-    if (json_flag(job->input, "background"))
-        bash->task = session_task_of_call(job->arena, job->call);
-    const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
-    bash->errand = (errand_t){
-        .folder = job->policy.workspace,
-        .output = arena_strdup(job->arena, output),
-        .limit_ms = limit_ms(job, bash->task),
-    };
-    set_script(&bash->errand, json_str(job->input, "command"), job->arena);
-    set_environment(&bash->errand, job);
+    *bash = bash_of(self, job, job->arena);
     if (!bash->task)
         glimpses_start(self, job, bash->errand.output);
     bash_review(self, job);
@@ -206,4 +238,5 @@ static void drop(void *state, job_t *job)
         bash_discard(self, job->id);
 }
 
-const tool_ops_t bash_tool = {.judge = judge, .run = run, .cancel = cancel, .drop = drop};
+const tool_ops_t bash_tool = {
+    .judge = judge, .expect = expect, .run = run, .cancel = cancel, .drop = drop};

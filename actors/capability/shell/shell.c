@@ -75,4 +75,5 @@ const behaviour_t shell_behaviour = {
     .start = start,
     .destroy = destroy,
     .handlers[MSG_READ_OUTPUT] = output_on_read,
+    .meanwhile = bash_get_ready,
 };
