@@ -142,12 +142,22 @@ static bool can_look_for(store_t *self, const MDB_val *key)
     return key->mv_size <= (size_t)mdb_env_get_maxkeysize(self->env) && begin(self);
 }
 
+static bool look_up(store_t *self, const char *key, MDB_val *data)
+{
+    MDB_val name = as_val(key);
+    return can_look_for(self, &name) && check(self, mdb_get(self->txn, self->dbi, &name, data));
+}
+
+bool store_has(store_t *self, const char *key)
+{
+    return look_up(self, key, &(MDB_val){0});
+}
+
 row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena)
 {
     memset(value, 0, kind->size);
-    MDB_val name = as_val(key);
     MDB_val data;
-    if (!can_look_for(self, &name) || !check(self, mdb_get(self->txn, self->dbi, &name, &data)))
+    if (!look_up(self, key, &data))
         return ROW_MISSING;
     self->bytes_read += data.mv_size;
     err_t ignored;
@@ -373,8 +383,8 @@ static int read_meta(store_t *self, int64_t format, err_t *err)
     if (check_meta(self, format, &meta, err) != 0)
         return -1;
     bool is_new = !meta.identity;
-    if (is_new) {
-        meta = (meta_t){format, hash_random_id(self->arena, 26)};
+    if (meta.format < format) {
+        meta = (meta_t){format, is_new ? hash_random_id(self->arena, 26) : meta.identity};
         store_put(self, "meta", &kind_meta, &meta);
     }
     self->identity = meta.identity;

@@ -10,11 +10,12 @@ typedef struct store store_t;
 
 typedef enum { ROW_MISSING, ROW_FOUND, ROW_DAMAGED } row_t;
 
-/* Opens or creates the store in `folder`. The caller holds that folder's lock. It fails, leaving
+/* Opens or creates the store in `folder`. The caller holds that folder's lock, and reads
+ * every older format: the store is marked as of this one. It fails, leaving
  * the store untouched, for a newer format, and with err->number EBADMSG for a damaged one. */
 store_t *store_open(const char *folder, int64_t format, err_t *err);
 
-enum { STORE_FORMAT_MAX = 1 }; /* of any actor's store */
+enum { STORE_FORMAT_MAX = 2 }; /* of any actor's store */
 
 /* Reads every row of a store, which may be in use, and counts them: none if the folder has no
  * store. It fails as store_open does, and a damaged page can crash it. */
@@ -31,6 +32,7 @@ const char *store_identity(const store_t *self);
 
 /* Fills `value` in the arena. Unless it is found, `value` is zeroed. */
 row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena);
+bool store_has(store_t *self, const char *key); /* sound or not */
 void store_put(store_t *self, const char *key, const kind_t *kind, const void *value);
 void store_delete(store_t *self, const char *key);
 

@@ -54,9 +54,22 @@ static char *request_key(registry_t *self, const char *session, const char *requ
     return arena_printf(self->scratch, "request/%s/%s", session, request);
 }
 
-static char *entry_key(registry_t *self, const char *id)
+static char *listed_key(registry_t *self, const char *id)
 {
     return ARENA_CONCAT(self->scratch, PREFIX_SESSION, id);
+}
+
+/* It sorts just after the session's latest event, so that one page takes both. */
+static char *entry_key(registry_t *self, const char *id)
+{
+    return ARENA_CONCAT(self->scratch, "of/", id, ":");
+}
+
+/* Format 1 has it in session/, where it stays until the session next changes. */
+static row_t get_entry(registry_t *self, const char *id, const kind_t *kind, void *entry)
+{
+    row_t row = store_get(self->store, entry_key(self, id), kind, entry, self->scratch);
+    return row ? row : store_get(self->store, listed_key(self, id), kind, entry, self->scratch);
 }
 
 const char *catalog_text(registry_t *self, const char *key)
@@ -119,7 +132,7 @@ static row_t refold(registry_t *self, const char *id, session_t *session)
 row_t catalog_session(registry_t *self, const char *id, session_t *session)
 {
     entry_t entry;
-    row_t row = store_get(self->store, entry_key(self, id), &kind_entry, &entry, self->scratch);
+    row_t row = get_entry(self, id, &kind_entry, &entry);
     *session = entry.session;
     return row == ROW_DAMAGED ? refold(self, id, session) : row;
 }
@@ -163,7 +176,7 @@ static const char *next_kept(registry_t *self, const char *prefix, const char *k
 
 const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *given)
 {
-    const char *prefix = entry_key(self, given);
+    const char *prefix = listed_key(self, given);
     const char *first = *given ? next_kept(self, prefix, NULL) : NULL;
     if (text_equal(first, prefix))
         return given;
@@ -198,14 +211,19 @@ const char *catalog_latest(registry_t *self, const char *cwd)
 str_list_t catalog_marks(registry_t *self, const char *id)
 {
     marks_t entry;
-    store_get(self->store, entry_key(self, id), &kind_marks, &entry, self->scratch);
+    get_entry(self, id, &kind_marks, &entry);
     return entry.marks;
+}
+
+void catalog_delete_entry(registry_t *self, const char *id)
+{
+    store_delete(self->store, entry_key(self, id));
+    store_delete(self->store, listed_key(self, id));
 }
 
 bool catalog_is_gone(registry_t *self, const char *id)
 {
-    const char *key = ARENA_CONCAT(self->scratch, PREFIX_GONE, id);
-    return store_get(self->store, key, &kind_flag, &(bool){false}, self->scratch) != ROW_MISSING;
+    return store_has(self->store, ARENA_CONCAT(self->scratch, PREFIX_GONE, id));
 }
 
 static const char *owner_key(registry_t *self, const char *session, const char *key)
@@ -229,7 +247,7 @@ static void index_turn(registry_t *self, const event_t *event)
     turn_row_t row;
     store_get(self->store, key, &kind_turn_row, &row, self->scratch);
     row.turn = event->turn;
-    row.status = event->type == EVENT_PROMPT ? TURN_QUEUED : TURN_RUNNING;
+    row.status = TURN_QUEUED;
     if (event->type == EVENT_PROMPT)
         row.prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE);
     if (event->type == EVENT_TURN_ENDED) {
@@ -280,7 +298,7 @@ static void index_event(registry_t *self, const event_t *event)
         if (!event->prompt.steer)
             index_turn(self, event);
         break;
-    case EVENT_TURN_STARTED:
+
     case EVENT_TURN_ENDED:
         index_turn(self, event);
         break;
@@ -370,7 +388,9 @@ static void mark(registry_t *self, entry_t *entry, role_t role)
 static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
 {
     const char *prefix = catalog_folder_prefix(self, folder);
-    move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
+    const char *latest = store_previous(self->store, prefix, NULL, self->scratch);
+    if (!latest || !str_list_has(&entry->marks, latest))
+        move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
 }
 
 static void put_owned(registry_t *self, const char *key, const char *session)
@@ -415,7 +435,10 @@ void catalog_append(registry_t *self, const event_list_t *events, const session_
     for (role_t role = 1; role < kind_role.count; role++)
         if (roles & 1U << role)
             mark(self, &entry, role);
-    store_put(store, entry_key(self, session->id), &kind_entry, &entry);
+    const char *key = entry_key(self, session->id);
+    if (!store_has(store, key))
+        store_put(store, listed_key(self, session->id), &kind_flag, &(bool){true});
+    store_put(store, key, &kind_entry, &entry);
 }
 
 bool catalog_closed_request(registry_t *self, const char *session, const char *request,

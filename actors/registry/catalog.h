@@ -3,12 +3,13 @@
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
- *   session/SESSION    its fold, and the N of its row for each role
+ *   of/SESSION:        its fold, and the keys of its rows in due/, done/ and folder/
+ *   session/SESSION    nothing: it has that row
  *   recent/N           the session whose revision is N
  *   due/ROLE/N         the session whose work for that role last changed at N, and is not over
  *   done/ROLE/N        the same, where it is over
  *   name/#             the session of that name
- *   folder/#/N         the session in that folder that was last made or prompted at N
+ *   folder/#/N         the session that became the latest in that folder at N
  *   child/SESSION/ID   the session's subagent ID
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
  *   point/SESSION/N    the restore point before turn N/2, or for an odd N after it
@@ -82,6 +83,9 @@ const char *catalog_latest(registry_t *self, const char *cwd);
 
 /* The keys of a session's rows in due/, done/ and folder/. */
 str_list_t catalog_marks(registry_t *self, const char *id);
+
+/* After this the session is not found. */
+void catalog_delete_entry(registry_t *self, const char *id);
 
 /* It has been deleted or given up, and not all of its rows have been purged yet. */
 bool catalog_is_gone(registry_t *self, const char *id);

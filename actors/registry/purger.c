@@ -90,7 +90,7 @@ static const char *release(purger_t *self, const char *id)
                             id, plugin);
     LIST_EACH (mark, &marks)
         store_delete(registry->store, *mark);
-    store_delete(registry->store, arena_printf(registry->scratch, PREFIX_SESSION "%s", id));
+    catalog_delete_entry(registry, id);
     return NULL;
 }
 

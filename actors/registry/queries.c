@@ -51,8 +51,11 @@ void on_list_turns(void *context, const envelope_t *in)
     msg_t reply = {.type = MSG_TURNS};
     reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
                                  &kind_turn_row, (any_list_t *)&reply.turns.turns);
-    LIST_EACH (row, &reply.turns.turns)
+    LIST_EACH (row, &reply.turns.turns) {
         row->rewound = ranges_hold(&session.rewound, row->turn);
+        if (session.run.started && session_current(&session)->turn == row->turn)
+            row->status = TURN_RUNNING;
+    }
     peer_reply(self->peer, &in->header, &reply, NULL);
 }
 

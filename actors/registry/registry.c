@@ -138,7 +138,7 @@ static void destroy(void *state)
 
 const behaviour_t registry_behaviour = {
     .role = NAME_REGISTRY,
-    .format = 1,
+    .format = 2,
     .irreplaceable = true,
     .start = start,
     .destroy = destroy,

@@ -6,12 +6,16 @@
 
 #define FIXTURES SOURCE_FOLDER "/tests/fixtures/"
 
-HOST_TEST(formats, a_store_of_format_1_opens_whole_and_takes_a_new_turn)
+static void load(const char *dump)
 {
     SH("mkdir -p \"$TROUPE_HOME/state/registry\" && mdb_load -f \"$0\" "
        "\"$TROUPE_HOME/state/registry\"",
-       FIXTURES "registry-1.dump");
+       dump);
+}
 
+static void assert_opens_whole(const char *dump)
+{
+    load(dump);
     json_object *events = host_events("old");
     ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "name"), "old null");
     ASSERT_LACKS(pluck(host_events("--all"), NULL, "type"), "damaged");
@@ -28,6 +32,26 @@ HOST_TEST(formats, a_store_of_format_1_opens_whole_and_takes_a_new_turn)
     ASSERT_TEXT(model_heard(-1, "tool"), "forty-two\n");
     ASSERT_TEXT(dig_text(host_show("old"), "last_turn.turn"), "4");
     cr_assert_eq(model_request_count(), 1);
+}
+
+HOST_TEST(formats, a_store_of_format_1_opens_whole_and_takes_a_new_turn)
+{
+    assert_opens_whole(FIXTURES "registry-1.dump");
+}
+
+HOST_TEST(formats, a_store_of_format_2_opens_whole_and_takes_a_new_turn)
+{
+    assert_opens_whole(FIXTURES "registry-2.dump");
+}
+
+HOST_TEST(formats, a_session_of_format_1_is_purged_whole)
+{
+    load(FIXTURES "registry-1.dump");
+    json_object *sessions = TROUPE_JSON("ls", "--json");
+    TROUPE_OK("rm", dig_text(sessions, "0.id"));
+    TROUPE_OK("rm", dig_text(sessions, "1.id"));
+    life_await_purge();
+    ASSERT_TEXT(life_tables(), "granted head meta");
 }
 
 /* Gives its size. */

@@ -61,7 +61,7 @@ const char *life_tables(void)
 {
     TROUPE_OK("down");
     err_t err;
-    store_t *store = store_open(host_path("state/registry"), INT32_MAX, &err);
+    store_t *store = store_open(host_path("state/registry"), STORE_FORMAT_MAX, &err);
     cr_assert_not_null(store, "%s", err.text);
     str_list_t tables = {0};
     for (const char *key = " "; (key = store_next(store, "", key, test_arena()));)
