@@ -5,8 +5,7 @@
 #include "proto/unpack.h"
 
 enum {
-    /* A few messages go sooner as they are. */
-    OUTBOX_COUNT_MIN = 8,
+
     MESSAGE_SIZE_MAX = 4 * KIB,
     BUNDLE_SIZE_MAX = 64 * KIB,
     SMALL_MAP = 0x80, /* in msgpack */
@@ -56,7 +55,7 @@ static size_t room_taken(frames_t frames)
 
 void bundle_outbox(outbox_t *outbox, const char *from, arena_t *arena)
 {
-    if (outbox_count(outbox) < OUTBOX_COUNT_MIN)
+    if (outbox_count(outbox) < 2)
         return;
     map_t *latest = map_new(); /* the parcel for each name */
     parcel_t *first = NULL, **end = &first;

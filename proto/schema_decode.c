@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <sys/param.h>
 
 enum { TREE_CHUNK_SIZE = 1000, TRUSTED_COUNT_MAX = 16 };
 
@@ -56,8 +57,7 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
         return err_set(err, "it must be an array");
     const msgpack_object_array *array = &object->via.array;
     /* A long one grows as items prove valid: a byte of junk must not cost the size of a record. */
-    list->room = array->size < TRUSTED_COUNT_MAX ? array->size : TRUSTED_COUNT_MAX;
-    list->items = list->room ? arena_alloc(arena, list->room * item->size) : NULL;
+    list->items = list_reserve(arena, &list->room, MIN(array->size, TRUSTED_COUNT_MAX), item->size);
     for (size_t i = 0; i < array->size; i++) {
         list->items = list_grow(arena, list->items, list->count, &list->room, item->size);
         char *value = list->items + list->count * item->size;

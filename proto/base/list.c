@@ -16,6 +16,12 @@ void *list_grow(arena_t *arena, void *items, size_t count, size_t *room, size_t 
     return count ? memcpy(grown, items, count * size) : grown;
 }
 
+void *list_reserve(arena_t *arena, size_t *room, size_t count, size_t size)
+{
+    *room = count;
+    return count ? arena_alloc(arena, count * size) : NULL;
+}
+
 void list_drop(void *items, size_t *count, void *item, size_t size)
 {
     char *last = (char *)items + --*count * size;

@@ -240,6 +240,7 @@ static void set_content(exchange_t *self, const http_request_t *request)
     curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->method && !request->body.size)
         return;
+    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)CURL_MAX_WRITE_SIZE);
     curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
                      request->body.size ? request->body.data : "");

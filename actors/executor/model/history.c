@@ -70,6 +70,7 @@ static bool replay_fits(const preparer_t *self, const entry_t *reply)
 static replay_t plain_replay(arena_t *arena, const entry_t *reply)
 {
     replay_t plain = {0};
+    LIST_RESERVE(arena, &plain.parts, 1 + reply->uses.count);
     *LIST_PUSH(arena, &plain.parts) =
         (part_t){.kind = PART_TEXT, .text = {reply->text, strlen(reply->text)}};
     for (size_t i = 0; i < reply->uses.count; i++)
@@ -89,6 +90,7 @@ static bool is_blank_text(const part_t *part)
 static part_list_t prepare_parts(const preparer_t *self, const part_list_t *parts)
 {
     part_list_t kept = {0};
+    LIST_RESERVE(self->arena, &kept, parts->count);
     size_t spoken_count = 0;
     LIST_EACH (part, parts) {
         if (is_blank_text(part))
@@ -132,6 +134,7 @@ int history_prepare(arena_t *arena, const history_t *self, const settings_t *set
     const preparer_t preparer = {arena, settings, demands};
     *out = (history_t){.system = text_is_blank(self->system) ? NULL : self->system,
                        .tools = self->tools};
+    LIST_RESERVE(arena, &out->entries, self->entries.count);
     bool awaits_reply = false;
     for (size_t i = 0; i < self->entries.count; i++) {
         const entry_t *raw = &self->entries.items[i];
