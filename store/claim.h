@@ -1,5 +1,5 @@
 /* A claim: the file, in home_keepers(), by which one command is run at most once. Its keeper holds
- * an OFD lock on it from before the keeper's first instruction until it dies, so:
+ * an OFD lock on it, which it is handed with the open file, until it dies, so:
  *
  *   held                  the keeper is alive
  *   free, CLAIM_BLANK     nothing has begun, and whoever takes the lock may begin
@@ -34,7 +34,7 @@ typedef enum {
 /* Why the keeper set about ending the command. */
 typedef enum { CUT_NONE, CUT_STOPPED, CUT_TIMED_OUT } cut_t;
 
-/* Written whole before the keeper starts, so that no later write needs room on the disk. A later
+/* Written whole before the keeper has it, so that no later write needs room on the disk. A later
  * format may only add to its end. */
 typedef struct {
     int32_t format;
@@ -60,7 +60,7 @@ claim_t claim_blank(void);
 claim_t claim_read(int fd);
 int claim_write(int fd, const claim_t *self);
 
-/* The lock is the open file's, and so passes to a child that inherits it. */
+/* The lock is the open file's, and so passes to whoever is given that. */
 bool claim_lock(int fd);
 bool claim_is_held(int fd);
 

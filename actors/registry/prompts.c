@@ -95,7 +95,12 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
     receipt->session = change.session.id;
     receipt->after = self->head;
     receipt->turn = change_queue(&change, event, &prompt->settings, secrets);
+    if (!change.earlier.turns.count && session_is_claimable(&change.session) &&
+        actor_hint(self->actor, NAME_COORDINATOR,
+                   &(msg_t){MSG_FORECAST, .forecast = {change.session}}))
+        self->foretold = change.session.id;
     change_save(&change);
+    self->foretold = NULL;
     return true;
 }
 

@@ -132,13 +132,14 @@ static void stir_coordinator(void *context)
     self->marked |= 1U << ROLE_COORDINATOR;
 }
 
-/* That a turn has been taken, or that the last is over, only brings the coordinator's count up to
- * date. */
+/* That a turn has been foretold or taken, or that the last is over, only brings the coordinator's
+ * count up to date. */
 void watchers_stir(registry_t *self, const session_t *session, role_t role)
 {
     if (role != ROLE_COORDINATOR)
         self->marked |= 1U << role;
-    else if (!session_is_held(session) && session_needs(session, role))
+    else if (!session_is_held(session) && session_needs(session, role) &&
+             !text_equal(session->id, self->foretold))
         stir_coordinator(self);
     else if (!alarm_is_set(&self->lingering))
         peer_after(self->peer, &self->lingering, LINGER_MS, stir_coordinator, self);

@@ -103,6 +103,47 @@ static bool is_gone(pid_t pid)
     return state_of(pid) == 'Z';
 }
 
+/* Gives the pid of its keeper. */
+static pid_t expect(errand_t errand)
+{
+    keeper_expect(keepers, "a", &errand);
+    pid_t pid = (pid_t)strtol(test_read("/proc/thread-self/children"), NULL, 10);
+    EVENTUALLY(state_of(pid) == 'S');
+    return pid;
+}
+
+Test(keeper, that_is_expected_runs_nothing_until_it_is_started)
+{
+    pid_t pid = expect(bash("echo ran >> mark"));
+    cr_assert_eq(keeper_inspect(keepers, "a").phase, CLAIM_BLANK);
+    cr_assert_not(test_exists("mark"));
+
+    cr_assert_eq(run(bash("echo ran >> mark")).keeper, pid);
+    ASSERT_TEXT(test_read("mark"), "ran\n");
+}
+
+Test(keeper, that_is_expected_in_vain_goes_and_leaves_nothing)
+{
+    pid_t pid = expect(bash("touch mark"));
+    EVENTUALLY((run_loop(), is_gone(pid)));
+    pid = expect(bash("touch mark"));
+    reopen();
+
+    cr_assert(is_gone(pid));
+    cr_assert_not(test_exists("mark"));
+    cr_assert_eq(keepers_list(keepers, test_arena()).count, 0);
+}
+
+Test(keeper, that_dies_while_it_is_expected_leaves_the_command_to_be_started_again)
+{
+    kill(expect(bash("echo ran >> mark")), SIGKILL);
+    start("a", bash("echo ran >> mark"));
+    EVENTUALLY((run_loop(), keeper_inspect(keepers, "a").phase == CLAIM_BLANK));
+
+    cr_assert_eq(run(bash("echo ran >> mark")).ending, ENDING_EXITED);
+    ASSERT_TEXT(test_read("mark"), "ran\n");
+}
+
 Test(keeper, records_the_exit_status_and_both_streams_in_order)
 {
     claim_t claim = run(bash("echo one; echo two >&2; echo three > /dev/stdout; exit 3"));

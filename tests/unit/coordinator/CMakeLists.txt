@@ -1,0 +1,1 @@
+troupe_tests(coordinator_test coordinator)
