@@ -320,8 +320,11 @@ static bool await_claim(void)
     int fd = -1;
     handover_t handover;
     handover_init(&handover, fd);
+    errno = 0;
     if (TEMP_FAILURE_RETRY(recvmsg(CLAIM_FD, &handover.message, 0)) == 1)
         memcpy(&fd, CMSG_DATA((struct cmsghdr *)handover.control), sizeof fd);
+    else if (errno == ENOTSOCK) /* an actor from before an upgrade gives the claim itself */
+        fd = dup(CLAIM_FD);
     return fd >= 0 && dup3(fd, CLAIM_FD, O_CLOEXEC) == CLAIM_FD && close(fd) == 0;
 }
 

@@ -1,6 +1,7 @@
 /* The real keeper, through its library. Closing and opening that stands for an actor's crash. */
 #include "actors/capability/keeper/keeper.h"
 #include "proto/base/file.h"
+#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 #include "proto/limits.h"
 #include "store/process.h"
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #define UNTIL_GO "until [ -e go ]; do sleep 0.02; done"
 /* Ignores TERM, in a session of its own. */
@@ -142,6 +144,22 @@ Test(keeper, that_dies_while_it_is_expected_leaves_the_command_to_be_started_aga
 
     cr_assert_eq(run(bash("echo ran >> mark")).ending, ENDING_EXITED);
     ASSERT_TEXT(test_read("mark"), "ran\n");
+}
+
+Test(keeper, also_takes_its_claim_as_an_actor_from_before_an_upgrade_gives_it)
+{
+    int fd = open(test_path("claim"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    claim_t blank = claim_blank();
+    cr_assert(claim_lock(fd) && claim_write(fd, &blank) == 0);
+    spawn_t spawn = {.argv = (const char *[]){BUILD_FOLDER "/libexec/troupe/keeper", NULL},
+                     .env = (const char *[]){"folder=/", "bell=/dev/null", "argument=false", NULL},
+                     .fds[3] = fd};
+
+    waitpid(spawn_start(&spawn, &err), NULL, 0);
+
+    claim_t claim = claim_read(fd);
+    cr_assert(claim.phase == CLAIM_OVER && claim.ending == ENDING_EXITED && claim.code == 1);
+    close(fd);
 }
 
 Test(keeper, records_the_exit_status_and_both_streams_in_order)
