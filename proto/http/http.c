@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256, SLICE_COUNT = 8 };
@@ -240,7 +241,8 @@ static void set_content(exchange_t *self, const http_request_t *request)
     curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->method && !request->body.size)
         return;
-    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)CURL_MAX_WRITE_SIZE);
+    /* curl sends one buffer each time that it is served, which may be once a round. */
+    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(request->body.size, MIB));
     curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
                      request->body.size ? request->body.data : "");
