@@ -1,7 +1,6 @@
 #include "actors/registry/catalog.h"
 
-#include "actors/registry/points.h"
-#include "actors/registry/recap.h"
+#include "actors/registry/indexes.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
@@ -9,16 +8,11 @@
 
 #include <inttypes.h>
 
-enum { PROMPT_START_SIZE = 200 };
-
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
 
 #define MARKS_FIELDS(F) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(marks, MARKS_FIELDS);
-
-#define REQUEST_ROW_FIELDS(F) F(int64, opened, REQUIRED) F(int64, closed, OPTIONAL)
-PRIVATE_RECORD(request_row, REQUEST_ROW_FIELDS);
 
 int64_t catalog_last_seq(registry_t *self)
 {
@@ -39,19 +33,9 @@ char *catalog_hashed(registry_t *self, const char *table, const char *text)
     return ARENA_CONCAT(self->scratch, table, "/", hash_text(self->scratch, text));
 }
 
-static char *numbered(registry_t *self, const char *table, const char *name, int64_t number)
+char *catalog_numbered(registry_t *self, const char *table, const char *name, int64_t number)
 {
     return store_key(self->scratch, catalog_prefix(self, table, name), number);
-}
-
-static char *task_key(registry_t *self, const char *session, const char *task)
-{
-    return numbered(self, "task", session, *task ? strtoll(task + 1, NULL, 10) : 0);
-}
-
-static char *request_key(registry_t *self, const char *session, const char *request)
-{
-    return arena_printf(self->scratch, "request/%s/%s", session, request);
 }
 
 static char *listed_key(registry_t *self, const char *id)
@@ -70,6 +54,14 @@ static row_t get_entry(registry_t *self, const char *id, const kind_t *kind, voi
 {
     row_t row = store_get(self->store, entry_key(self, id), kind, entry, self->scratch);
     return row ? row : store_get(self->store, listed_key(self, id), kind, entry, self->scratch);
+}
+
+static void put_entry(registry_t *self, const entry_t *entry)
+{
+    const char *key = entry_key(self, entry->session.id);
+    if (!store_has(self->store, key))
+        store_put(self->store, listed_key(self, entry->session.id), &kind_flag, &(bool){true});
+    store_put(self->store, key, &kind_entry, entry);
 }
 
 const char *catalog_text(registry_t *self, const char *key)
@@ -241,99 +233,6 @@ void catalog_disown(registry_t *self, const char *session, const char *key)
     store_delete(self->store, owner_key(self, session, key));
 }
 
-static void index_turn(registry_t *self, const event_t *event)
-{
-    const char *key = numbered(self, "turn", event->session, event->turn);
-    turn_row_t row;
-    store_get(self->store, key, &kind_turn_row, &row, self->scratch);
-    row.turn = event->turn;
-    row.status = TURN_QUEUED;
-    if (event->type == EVENT_PROMPT)
-        row.prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE);
-    if (event->type == EVENT_TURN_ENDED) {
-        const turn_ended_event_t *end = &event->turn_ended;
-        row = (turn_row_t){row.turn,   end->status, end->reason, end->message,
-                           row.prompt, end->cost,   false};
-    }
-    store_put(self->store, key, &kind_turn_row, &row);
-}
-
-static void index_task(registry_t *self, const event_t *event)
-{
-    bool starts = event->type == EVENT_TASK_STARTED;
-    const char *task = starts ? event->task_started.task : event->task_ended.task;
-    const char *key = task_key(self, event->session, task);
-    task_row_t row;
-    store_get(self->store, key, &kind_task_row, &row, self->scratch);
-    if (starts)
-        row = (task_row_t){
-            task, event->task_started.command, event->task_started.pid, TASK_RUNNING, {0}};
-    else
-        row = (task_row_t){task, row.command ? row.command : "", row.pid, event->task_ended.status,
-                           event->task_ended.exit};
-    store_put(self->store, key, &kind_task_row, &row);
-}
-
-static void index_request(registry_t *self, const event_t *event, const char *request, bool opens)
-{
-    const char *key = request_key(self, event->session, request);
-    request_row_t row;
-    store_get(self->store, key, &kind_request_row, &row, self->scratch);
-    *(opens ? &row.opened : &row.closed) = event->seq;
-    store_put(self->store, key, &kind_request_row, &row);
-}
-
-/* A rewind or a merge has a row among the requests, under its key: the first field of its events.
- */
-static void index_chore(registry_t *self, const event_t *event, bool starts)
-{
-    if (!event->copied)
-        index_request(self, event, hash_text(self->scratch, event->merge_started.key), starts);
-}
-
-static void index_event(registry_t *self, const event_t *event)
-{
-    switch (event->type) {
-    case EVENT_PROMPT:
-        if (!event->prompt.steer)
-            index_turn(self, event);
-        break;
-
-    case EVENT_TURN_ENDED:
-        index_turn(self, event);
-        break;
-    case EVENT_TASK_STARTED:
-    case EVENT_TASK_ENDED:
-        index_task(self, event);
-        break;
-    case EVENT_REQUEST_OPENED:
-        index_request(self, event, event->request_opened.request, true);
-        break;
-    case EVENT_REQUEST_CLOSED:
-        index_request(self, event, event->request_closed.request, false);
-        break;
-    case EVENT_REWIND_STARTED:
-    case EVENT_MERGE_STARTED:
-        index_chore(self, event, true);
-        break;
-    case EVENT_REWIND_ENDED:
-        points_index(self, event);
-        index_chore(self, event, false);
-        break;
-    case EVENT_MERGE_ENDED:
-        index_chore(self, event, false);
-        break;
-    case EVENT_COMPACTED:
-        recap_index(self, event);
-        break;
-    case EVENT_TURN_SAVED:
-        points_index(self, event);
-        break;
-    default:
-        break;
-    }
-}
-
 static const char *put_event(registry_t *self, const event_t *event)
 {
     assert(event->seq == self->head + 1);
@@ -347,9 +246,9 @@ void catalog_log(registry_t *self, const event_list_t *events)
 {
     LIST_EACH (event, events) {
         put_event(self, event);
-        store_put(self->store, numbered(self, "of", event->session, event->seq), &kind_flag,
+        store_put(self->store, catalog_numbered(self, "of", event->session, event->seq), &kind_flag,
                   &(bool){true});
-        index_event(self, event);
+        indexes_add(self, event);
     }
 }
 
@@ -374,15 +273,15 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
     *LIST_PUSH(self->scratch, &entry->marks) = key;
 }
 
-/* Moves the session's one row for a role to the end of due/ or done/. */
+/* Moves the session's one row for a role to the end of loose/ or done/. */
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
     watchers_stir(self, &entry->session, role);
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
-    move_mark(
-        self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
-        numbered(self, session_needs(session, role) ? "due" : "done", name, session->revision));
+    move_mark(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
+              catalog_numbered(self, session_needs(session, role) ? TABLE_LOOSE : "done", name,
+                               session->revision));
 }
 
 static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
@@ -391,6 +290,21 @@ static void mark_folder(registry_t *self, entry_t *entry, const char *folder, in
     const char *latest = store_previous(self->store, prefix, NULL, self->scratch);
     if (!latest || !str_list_has(&entry->marks, latest))
         move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
+}
+
+/* No other session's row can lie between this one's and its last change. */
+static void mark_recent(registry_t *self, const session_t *session, int64_t earlier_revision)
+{
+    const char *after = store_key(self->scratch, PREFIX_RECENT, earlier_revision + 1);
+    const char *old = store_previous(self->store, PREFIX_RECENT, after, self->scratch);
+    if (old && text_equal(catalog_marked(self, old), session->id)) {
+        if (!session->deleted && !store_next(self->store, PREFIX_RECENT, old, self->scratch))
+            return;
+        store_delete(self->store, old);
+    }
+    if (!session->deleted)
+        store_put(self->store, store_key(self->scratch, PREFIX_RECENT, session->revision),
+                  &kind_str, &session->id);
 }
 
 static void put_owned(registry_t *self, const char *key, const char *session)
@@ -422,12 +336,9 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
 void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
                     int64_t earlier_revision, unsigned roles)
 {
-    store_t *store = self->store;
+
     catalog_log(self, events);
-    store_delete(store, store_key(self->scratch, PREFIX_RECENT, earlier_revision));
-    if (!session->deleted)
-        store_put(store, store_key(self->scratch, PREFIX_RECENT, session->revision), &kind_str,
-                  &session->id);
+    mark_recent(self, session, earlier_revision);
 
     entry_t entry = {*session, catalog_marks(self, session->id)};
     LIST_EACH (event, events)
@@ -435,43 +346,25 @@ void catalog_append(registry_t *self, const event_list_t *events, const session_
     for (role_t role = 1; role < kind_role.count; role++)
         if (roles & 1U << role)
             mark(self, &entry, role);
-    const char *key = entry_key(self, session->id);
-    if (!store_has(store, key))
-        store_put(store, listed_key(self, session->id), &kind_flag, &(bool){true});
-    store_put(store, key, &kind_entry, &entry);
+    put_entry(self, &entry);
 }
 
-bool catalog_closed_request(registry_t *self, const char *session, const char *request,
-                            event_t *opened, event_t *closed)
+/* It had loose/ under the name due/. */
+int catalog_upgrade(registry_t *self, err_t *err)
 {
-    request_row_t row;
-    store_get(self->store, request_key(self, session, request), &kind_request_row, &row,
-              self->scratch);
-    *opened = catalog_event(self, row.opened, session);
-    *closed = catalog_event(self, row.closed, session);
-    return opened->type == EVENT_REQUEST_OPENED && closed->type == EVENT_REQUEST_CLOSED;
-}
-
-bool catalog_chore(registry_t *self, const char *session, const char *key, event_t *started,
-                   event_t *ended)
-{
-    request_row_t row;
-    store_get(self->store, request_key(self, session, hash_text(self->scratch, key)),
-              &kind_request_row, &row, self->scratch);
-    *started = row.opened ? catalog_event(self, row.opened, session) : (event_t){0};
-    *ended = row.closed ? catalog_event(self, row.closed, session) : (event_t){0};
-    return row.opened;
-}
-
-bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,
-                       const char *task, task_row_t *row)
-{
-    store_get(self->store, task_key(self, session, task), &kind_task_row, row, self->scratch);
-    bool found = text_equal(row->task, task);
-    if (!found && in)
-        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, "this session has no task \"%.100s\"",
-                    task);
-    return found;
+    STORE_EACH (old, self->store, "due/", self->scratch) {
+        const char *id = catalog_marked(self, old);
+        const char *key = ARENA_CONCAT(self->scratch, TABLE_LOOSE, strchr(old, '/'));
+        entry_t entry;
+        store_delete(self->store, old);
+        if (id && get_entry(self, id, &kind_entry, &entry) == ROW_FOUND) {
+            move_mark(self, &entry, old, key);
+            put_entry(self, &entry);
+        } else if (id) {
+            store_put(self->store, key, &kind_str, &id);
+        }
+    }
+    return store_commit(self->store, err);
 }
 
 str_list_t catalog_granted(registry_t *self, const char *root)

@@ -1,12 +1,13 @@
 /* The registry's rows. N is a number in store_key's form, and # a hash. Those before `key` follow
- * from the log.
+ * from the log. A commit takes longer for each part of the tree that it changes, so those that
+ * change together sort together: loose/ follows the log's end, and a session's fold its events.
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
- *   of/SESSION:        its fold, and the keys of its rows in due/, done/ and folder/
+ *   of/SESSION:        its fold, and the keys of its rows in loose/, done/ and folder/
  *   session/SESSION    nothing: it has that row
- *   recent/N           the session whose revision is N
- *   due/ROLE/N         the session whose work for that role last changed at N, and is not over
+ *   recent/N           the session that became the latest to change at N
+ *   loose/ROLE/N       the session whose work for that role last changed at N, and is not over
  *   done/ROLE/N        the same, where it is over
  *   name/#             the session of that name
  *   folder/#/N         the session that became the latest in that folder at N
@@ -34,16 +35,22 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_LOG "log/"
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
+#define TABLE_LOOSE "loose"
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
 #define KEY_HEAD "head"
 
 #define SESSION_DELETED "session %s has been deleted"
 
+/* Brings a store of format 1 up to date as far as that cannot wait, and commits. */
+int catalog_upgrade(registry_t *self, err_t *err);
+
 int64_t catalog_last_seq(registry_t *self);
 
-/* TABLE/NAME/ and TABLE/# */
+/* TABLE/NAME/, TABLE/NAME/N and TABLE/# */
 NEVER_NULL char *catalog_prefix(registry_t *self, const char *table, const char *name);
+NEVER_NULL char *catalog_numbered(registry_t *self, const char *table, const char *name,
+                                  int64_t number);
 NEVER_NULL char *catalog_hashed(registry_t *self, const char *table, const char *text);
 
 /* folder/#/ */
@@ -52,7 +59,7 @@ NEVER_NULL const char *catalog_folder_prefix(registry_t *self, const char *cwd);
 /* A row that holds one string. NULL if it is missing or damaged. */
 const char *catalog_text(registry_t *self, const char *key);
 
-/* The session that a row of recent/, due/ or done/ names, or NULL. */
+/* The session that a row of recent/, loose/ or done/ names, or NULL. */
 const char *catalog_marked(registry_t *self, const char *key);
 
 /* An event that cannot be read comes as one of type `damaged`. */
@@ -81,7 +88,7 @@ const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *
 /* The session that was last prompted in this folder, or NULL. */
 const char *catalog_latest(registry_t *self, const char *cwd);
 
-/* The keys of a session's rows in due/, done/ and folder/. */
+/* The keys of a session's rows in loose/, done/ and folder/. */
 str_list_t catalog_marks(registry_t *self, const char *id);
 
 /* After this the session is not found. */
@@ -104,18 +111,6 @@ void catalog_announce(registry_t *self, event_t event);
  * for each role whose work has changed. */
 void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
                     int64_t earlier_revision, unsigned roles);
-
-/* The two events of a request that has been closed; false if there is none. */
-bool catalog_closed_request(registry_t *self, const char *session, const char *request,
-                            event_t *opened, event_t *closed);
-
-/* Likewise for the rewind or merge with this key. `ended` is zeroed while it is under way. */
-bool catalog_chore(registry_t *self, const char *session, const char *key, event_t *started,
-                   event_t *ended);
-
-/* False if there is no such task, and then it refuses the request, unless that is NULL. */
-bool catalog_need_task(registry_t *self, const envelope_t *in, const char *session,
-                       const char *task, task_row_t *row);
 
 str_list_t catalog_granted(registry_t *self, const char *root);
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules);

@@ -1,6 +1,7 @@
 #include "actors/registry/chores.h"
 
 #include "actors/registry/catalog.h"
+#include "actors/registry/indexes.h"
 #include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
 
@@ -59,7 +60,7 @@ void chores_serve(registry_t *self)
         event_t started;
         event_t ended;
         /* One that is unknown was not saved, and its request has been refused. */
-        bool known = catalog_chore(self, waiter->session, waiter->key, &started, &ended);
+        bool known = indexes_chore(self, waiter->session, waiter->key, &started, &ended);
         if (known && !ended.type)
             continue;
         if (known) {
@@ -83,7 +84,7 @@ void chores_destroy(registry_t *self)
 static bool open_chore(change_t *change, registry_t *self, const envelope_t *in, const char *id,
                        const char *key)
 {
-    if (catalog_chore(self, id, key, &(event_t){0}, &(event_t){0})) {
+    if (indexes_chore(self, id, key, &(event_t){0}, &(event_t){0})) {
         await(self, in, id, key);
         return false;
     }

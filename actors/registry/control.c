@@ -2,6 +2,7 @@
  * makes. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/indexes.h"
 #include "proto/base/text.h"
 
 /* A longer pause has no end. */
@@ -28,7 +29,7 @@ void on_kill_task(void *context, const envelope_t *in)
     if (!change_open(&change, self, in, kill->session))
         return;
     const background_t *running = session_task(&change.session, kill->task);
-    if (!running && !catalog_need_task(self, in, kill->session, kill->task, &row))
+    if (!running && !indexes_need_task(self, in, kill->session, kill->task, &row))
         return;
     if (running && !running->doomed) {
         change_add(&change, (event_t){EVENT_STOP, .stop = {.task = kill->task}});
@@ -128,7 +129,7 @@ static void answer_late(registry_t *self, const envelope_t *in, const answer_msg
     arena_t *scratch = self->scratch;
     event_t opened;
     event_t closed;
-    if (!catalog_closed_request(self, answer->session, answer->request, &opened, &closed)) {
+    if (!indexes_closed_request(self, answer->session, answer->request, &opened, &closed)) {
         peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
                     "this session has no request \"%.100s\"; `troupe show` lists the open ones",
                     answer->request);

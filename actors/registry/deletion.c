@@ -16,7 +16,7 @@ static void begin_damaged(change_t *change, registry_t *self, const char *id)
         change, self,
         &(session_t){.id = id, .cwd = "", .root = "", .mode = MODE_ASK, .revision = revision});
     change->roles = ~0U;
-    STORE_EACH (key, self->store, "due/", self->scratch)
+    STORE_EACH (key, self->store, TABLE_LOOSE "/", self->scratch)
         if (text_equal(catalog_marked(self, key), id))
             store_delete(self->store, key);
 }

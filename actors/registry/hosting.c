@@ -2,6 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/indexes.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/text.h"
 
@@ -86,7 +87,7 @@ void hosting_add_work(registry_t *self, work_t *work)
         event_t opened;
         event_t closed;
         if (call->request &&
-            catalog_closed_request(self, session->id, call->request, &opened, &closed))
+            indexes_closed_request(self, session->id, call->request, &opened, &closed))
             *LIST_PUSH(self->scratch, &work->called) = closed;
     }
 }

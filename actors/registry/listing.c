@@ -66,8 +66,9 @@ typedef struct {
 static index_t index_for(registry_t *registry, const list_sessions_msg_t *query)
 {
     if (query->waiting)
-        return (index_t){catalog_prefix(registry, "due", enum_name(&kind_role, ROLE_COORDINATOR)),
-                         add_with_parents};
+        return (index_t){
+            catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, ROLE_COORDINATOR)),
+            add_with_parents};
     if (query->cwd)
         return (index_t){catalog_folder_prefix(registry, query->cwd), add_with_subagents};
     return (index_t){PREFIX_RECENT, add_alone};

@@ -44,8 +44,11 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
     event_t essence = {EVENT_PROMPT, .prompt = {.text = prompt->text,
                                                 .attachments = prompt->attachments,
                                                 .shell = prompt->shell}};
-    bytes_t bytes = record_bytes(arena, &kind_event, &essence);
-    return hash_bytes(arena, bytes.data, bytes.size);
+    buf_t bytes = {0};
+    record_encode(&bytes, &kind_event, &essence);
+    const char *digest = hash_bytes(arena, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return digest;
 }
 
 /* Fills the receipt, or refuses the request. */
@@ -81,8 +84,11 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         return false;
 
     setup_update(&change, &prompt->setup);
+    size_t size = strlen(prompt->text);
     prompt_event_t event = {
-        .text = text_repaired(self->scratch, prompt->text, strlen(prompt->text)),
+        .text = text_is_valid(prompt->text, size)
+                    ? prompt->text
+                    : text_repaired(self->scratch, prompt->text, size),
         .attachments = prompt->attachments,
         .origin = prompt->origin ? prompt->origin : ORIGIN_USER,
         .shell = prompt->shell,

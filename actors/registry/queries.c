@@ -1,5 +1,6 @@
 /* Questions that change nothing. Each answer is one bounded page. */
 #include "actors/registry/catalog.h"
+#include "actors/registry/indexes.h"
 #include "proto/session.h"
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
@@ -70,7 +71,7 @@ void on_list_tasks(void *context, const envelope_t *in)
         reply.tasks.next =
             read_rows(self, catalog_prefix(self, "task", query->session), query->after,
                       &kind_task_row, (any_list_t *)&reply.tasks.tasks);
-    else if (!catalog_need_task(self, in, query->session, query->task,
+    else if (!indexes_need_task(self, in, query->session, query->task,
                                 LIST_PUSH(self->scratch, &reply.tasks.tasks)))
         return;
     peer_reply(self->peer, &in->header, &reply, NULL);

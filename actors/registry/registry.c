@@ -93,9 +93,24 @@ static void settle(void *state, const err_t *failure)
         drafts_save(self);
 }
 
+static void destroy(void *state)
+{
+    registry_t *self = state;
+    drafts_destroy(self);
+    map_destroy(&self->glimpses, free);
+    followers_destroy(self);
+    watchers_destroy(self);
+    chores_destroy(self);
+    attendance_destroy(&self->attendance);
+    purger_destroy(&self->purger);
+    alarm_cancel(&self->sweep_due);
+    secrets_forget_counts(self);
+    uptime_close(&self->uptime);
+    free(self);
+}
+
 static void *start(actor_t *actor, err_t *err)
 {
-    (void)err;
     registry_t *self = mem_alloc(sizeof *self);
     *self = (registry_t){
         .actor = actor,
@@ -115,25 +130,13 @@ static void *start(actor_t *actor, err_t *err)
     const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
     uptime_open(&self->uptime, arena_printf(self->scratch, "%s/uptime", folder),
                 self->peer->wall_ms);
+    if (catalog_upgrade(self, err) != 0) {
+        destroy(self);
+        return NULL;
+    }
     make_reserve(self);
     secrets_sweep_soon(self);
     return self;
-}
-
-static void destroy(void *state)
-{
-    registry_t *self = state;
-    drafts_destroy(self);
-    map_destroy(&self->glimpses, free);
-    followers_destroy(self);
-    watchers_destroy(self);
-    chores_destroy(self);
-    attendance_destroy(&self->attendance);
-    purger_destroy(&self->purger);
-    alarm_cancel(&self->sweep_due);
-    secrets_forget_counts(self);
-    uptime_close(&self->uptime);
-    free(self);
 }
 
 const behaviour_t registry_behaviour = {

@@ -5,6 +5,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/chores.h"
+#include "actors/registry/indexes.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
 #include "proto/tools.h"
@@ -40,9 +41,11 @@ void on_claim(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const claim_msg_t *claim = &in->msg.claim;
-    change_t change;
-    if (!change_open(&change, self, in, claim->session))
+    session_t found;
+    if (!catalog_need_session(self, in, claim->session, &found))
         return;
+    change_t change;
+    change_begin(&change, self, &found);
     const session_t *session = &change.session;
     const turn_t *turn = session_current(session);
     bool repeats = session->epoch == claim->epoch + 1 &&
@@ -53,6 +56,9 @@ void on_claim(void *context, const envelope_t *in)
         conclude(&change, in, "that turn is not to be had in that epoch");
         return;
     }
+    /* Only now, or the claim on a prompt that a full disk has refused would wait for room. */
+    if (!registry_has_room(self, in))
+        return;
 
     settings_t settings;
     secrets_t secrets;
@@ -184,7 +190,7 @@ static void wake(change_t *change, const task_ended_event_t *ended)
 {
     registry_t *self = change->registry;
     task_row_t row;
-    catalog_need_task(self, NULL, change->session.id, ended->task, &row);
+    indexes_need_task(self, NULL, change->session.id, ended->task, &row);
 
     buf_t text = {0};
     buf_printf(&text, "Background task %s (%s) ", ended->task,

@@ -76,7 +76,7 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (;;) {
         int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
-        const char *due = next_mark(self, "due", query->role, changes.next);
+        const char *due = next_mark(self, TABLE_LOOSE, query->role, changes.next);
         const char *done = next_mark(self, "done", query->role, done_after);
         const char *key =
             !due || (done && store_key_number(done) < store_key_number(due)) ? done : due;

@@ -61,6 +61,19 @@ HOST_TEST(full_disk, refuses_a_prompt_with_the_cause_and_kills_nobody_and_works_
     ASSERT_TEXT(host_pids_except(NULL), pids);
 }
 
+HOST_TEST(full_disk, leaves_no_executor_waiting_for_the_turn_of_a_refused_prompt)
+{
+    put_home_on_a_small_disk();
+    TROUPE_OK("run", "--name", "old", "go");
+    fill_the_disk();
+
+    ASSERT_EXIT(TROUPE("run", "--detach", "-s", "old", "-", .input = large_text()), 1);
+
+    TROUPE_OK("restart", "executor-1");
+    TROUPE_OK("restart", "executor-2");
+    cr_assert_eq(model_request_count(), 1);
+}
+
 static command_t *run_into_a_full_disk(void)
 {
     put_home_on_a_small_disk();

@@ -44,6 +44,18 @@ HOST_TEST(formats, a_store_of_format_2_opens_whole_and_takes_a_new_turn)
     assert_opens_whole(FIXTURES "registry-2.dump");
 }
 
+/* The vault is not in the sample, and so the turn gets only as far as saying that. */
+HOST_TEST(formats, a_turn_that_was_open_in_format_1_is_taken_up)
+{
+    load(FIXTURES "registry-1-open.dump");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", "open"), 1)->err, "environment is lost");
+
+    TROUPE_OK("rm", "open");
+    life_await_purge();
+    ASSERT_TEXT(life_tables(), "head meta");
+}
+
 HOST_TEST(formats, a_session_of_format_1_is_purged_whole)
 {
     load(FIXTURES "registry-1.dump");

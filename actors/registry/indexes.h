@@ -1,0 +1,20 @@
+/* How each of a session's turns, tasks, requests and chores stands or ended, so that nobody need
+ * read its log for that. */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+/* For each event that is logged. */
+void indexes_add(registry_t *self, const event_t *event);
+
+/* The two events of a request that has been closed; false if there is none. */
+bool indexes_closed_request(registry_t *self, const char *session, const char *request,
+                            event_t *opened, event_t *closed);
+
+/* Likewise for the rewind or merge with this key. `ended` is zeroed while it is under way. */
+bool indexes_chore(registry_t *self, const char *session, const char *key, event_t *started,
+                   event_t *ended);
+
+/* False if there is no such task, and then it refuses the request, unless that is NULL. */
+bool indexes_need_task(registry_t *self, const envelope_t *in, const char *session,
+                       const char *task, task_row_t *row);
