@@ -94,8 +94,9 @@ bool request_is_open(const request_t *self);
 /* Shorthand for alarm_set on this peer's clock. */
 void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context);
 
-/* For the owner, who owns the messages that it gets: the hello
- * for a new connection, and the next of the outbox or NULL. */
+/* For the owner. */
 void peer_receive(peer_t *self, frames_t frames);
+
+/* The caller owns these: the hello for a new connection, and the next of the outbox or NULL. */
 NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
 zmsg_t *peer_take(peer_t *self);

@@ -64,8 +64,7 @@ static void end_line(sse_t *self)
     buf_truncate(&self->line, 0);
 }
 
-/* A stretch at a time, so that a stream with only one kind of line end is not read again and again.
- */
+/* No more than a stretch of it, or a stream with no LF would be searched whole for each line. */
 static size_t line_size(bytes_t input)
 {
     size_t size = input.size < STRETCH_SIZE ? input.size : STRETCH_SIZE;

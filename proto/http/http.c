@@ -9,7 +9,12 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
-enum { CONNECT_TIMEOUT_S = 30, IDLE_CONNECTION_COUNT_MAX = 256, SLICE_COUNT = 8 };
+enum {
+    CONNECT_TIMEOUT_S = 30,
+    IDLE_CONNECTION_COUNT_MAX = 256,
+    SLICE_COUNT = 8,
+    UPLOAD_SIZE_MAX = 256 * KIB,
+};
 
 struct http {
     poller_t *poller;
@@ -242,7 +247,8 @@ static void set_content(exchange_t *self, const http_request_t *request)
     if (request->method && !request->body.size)
         return;
     /* curl sends one buffer each time that it is served, which may be once a round. */
-    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(request->body.size, MIB));
+    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                     (long)MIN(request->body.size, UPLOAD_SIZE_MAX));
     curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
                      request->body.size ? request->body.data : "");

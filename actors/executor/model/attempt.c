@@ -22,7 +22,7 @@ enum {
 
 struct attempt {
     arena_t *arena;
-
+    commons_t *commons;
     const attempt_ops_t *ops;
     void *context;
     const dialect_t *dialect;
@@ -39,7 +39,6 @@ struct attempt {
     bool is_stream;
     sse_t sse;
     surrogate_t surrogate;
-    commons_t *commons;
     reply_t reply;
     attempt_end_t end;
 };
