@@ -53,7 +53,9 @@ static char *entry_key(registry_t *self, const char *id)
 static row_t get_entry(registry_t *self, const char *id, const kind_t *kind, void *entry)
 {
     row_t row = store_get(self->store, entry_key(self, id), kind, entry, self->scratch);
-    return row ? row : store_get(self->store, listed_key(self, id), kind, entry, self->scratch);
+    return row != ROW_MISSING
+               ? row
+               : store_get(self->store, listed_key(self, id), kind, entry, self->scratch);
 }
 
 static void put_entry(registry_t *self, const entry_t *entry)
@@ -336,7 +338,6 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
 void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
                     int64_t earlier_revision, unsigned roles)
 {
-
     catalog_log(self, events);
     mark_recent(self, session, earlier_revision);
 
@@ -349,7 +350,7 @@ void catalog_append(registry_t *self, const event_list_t *events, const session_
     put_entry(self, &entry);
 }
 
-/* It had loose/ under the name due/. */
+/* Format 1 has loose/ under the name due/. */
 int catalog_upgrade(registry_t *self, err_t *err)
 {
     STORE_EACH (old, self->store, "due/", self->scratch) {

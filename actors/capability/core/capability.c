@@ -148,6 +148,14 @@ static void open_request(duty_t *duty)
     report(duty, &event, 1);
 }
 
+static void report_start(duty_t *duty)
+{
+    capability_t *self = duty->capability;
+    if (duty->tool->expect)
+        duty->tool->expect(self->owner, &duty->job);
+    report(duty, &(event_t){EVENT_TOOL_STARTED, .tool_started = {duty->job.call, self->ledger}}, 1);
+}
+
 static void obey_verdict(duty_t *duty)
 {
     job_t *job = &duty->job;
@@ -155,13 +163,8 @@ static void obey_verdict(duty_t *duty)
     if (decision == DECISION_ASK && (duty->phase == CALL_ALLOWED || job->typed))
         decision = DECISION_ALLOW;
 
-    if (decision == DECISION_ALLOW && duty->tool->expect)
-        duty->tool->expect(duty->capability->owner, job);
     if (decision == DECISION_ALLOW)
-        report(
-            duty,
-            &(event_t){EVENT_TOOL_STARTED, .tool_started = {job->call, duty->capability->ledger}},
-            1);
+        report_start(duty);
     else if (decision != DECISION_ASK)
         job_finish_with(job, decision == DECISION_DENY ? RESULT_DENIED : RESULT_ERROR, "%s",
                         duty->verdict.reason);
