@@ -15,7 +15,6 @@ static void hold_clear(hold_t *hold)
 {
     request_cancel(&hold->claim);
     request_cancel(&hold->step);
-    alarm_cancel(&hold->sending);
     alarm_cancel(&hold->checking);
     attempt_destroy(&hold->attempt);
     free(hold->claimed);
@@ -128,13 +127,6 @@ static void check_pieces(void *context)
     }
 }
 
-/* At the end of this batch, so that one message carries all that it brings. */
-static void on_progress(void *context)
-{
-    conversation_t *self = context;
-    peer_after(self->actor->peer, &self->hold.sending, 0, send_pieces, self);
-}
-
 static void on_attempt_end(void *context, const attempt_end_t *end)
 {
     conversation_t *self = context;
@@ -143,7 +135,6 @@ static void on_attempt_end(void *context, const attempt_end_t *end)
     event_list_t events = pieces_after(self, &from);
     conclusion_add(self, &events, end);
     step(self, events);
-    alarm_cancel(&hold->sending);
     alarm_cancel(&hold->checking);
     attempt_destroy(&hold->attempt);
 }
@@ -176,7 +167,7 @@ static void run_shell_prompt(conversation_t *self)
 
 static void start_attempt(conversation_t *self)
 {
-    static const attempt_ops_t ops = {on_progress, on_attempt_end};
+    static const attempt_ops_t ops = {send_pieces, on_attempt_end};
     hold_t *hold = &self->hold;
     assert(!hold->attempt);
     hold->position = hold->state->position;

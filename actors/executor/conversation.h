@@ -24,7 +24,6 @@ typedef struct {
     bool summarising;  /* the attempt is for a summary, whose text is no reply */
     extent_t sent;     /* of the attempt's pieces */
     extent_t expected; /* what the log should have of them by the next check */
-    alarm_t sending;
     alarm_t checking;
 } hold_t;
 

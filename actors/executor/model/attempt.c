@@ -217,7 +217,7 @@ static bool on_data(void *context, bytes_t data)
         self->progress_ms = self->alarms->now_ms;
     if (reply->ended)
         alarm_set(&self->deadline, self->alarms, LINGER_MS, on_deadline, self);
-    if (reply->text.size + reply->thought.size > shown_size)
+    else if (reply->text.size + reply->thought.size > shown_size)
         self->ops->on_progress(self->context);
     return !self->end.failure;
 }

@@ -31,7 +31,7 @@ typedef struct {
 } attempt_end_t;
 
 typedef struct {
-    /* The text or the thought has grown. It must not destroy the attempt. */
+    /* The text or the thought has grown, and the reply goes on. It must not destroy the attempt. */
     void (*on_progress)(void *context);
     /* Once, and never from within attempt_start. It may destroy the attempt, with which `end` goes.
      */

@@ -62,9 +62,19 @@ Test(attempt, the_reply_is_the_same_wherever_the_stream_is_split_f11)
             ASSERT_TEXT(talk.text, "größe 日本 🙂");
             ASSERT_TEXT(talk.thought, "日本?");
             ASSERT_TEXT(CALLED("input"), "{\"path\":\"é\"}");
-            cr_assert(first == 1 ? talk.progress_count == 3 : talk.progress_count > 0);
+            cr_assert(first == 1 ? talk.progress_count == 3 : talk.progress_count <= 3);
         }
     }
+}
+
+Test(attempt, text_that_comes_with_the_end_is_told_only_with_that)
+{
+    talk_begin(API_CHAT);
+    bytes_t body = ask_for("{'text':'Hello'}");
+    wire_send(body.data, body.size);
+    wire_end(NULL, false);
+    ASSERT_TEXT(talk.text, "Hello");
+    cr_assert_eq(talk.progress_count, 0);
 }
 
 Test(attempt, a_surrogate_pair_split_across_deltas_survives_f11)
