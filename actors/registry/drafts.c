@@ -101,16 +101,14 @@ void on_pieces(void *context, const envelope_t *in)
 static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *draft,
                       event_type_t type)
 {
-    arena_t *scratch = self->scratch;
     const strand_t *strand = type == EVENT_TEXT ? &draft->text : &draft->thought;
     if (strand->text.size)
-        *LIST_PUSH(scratch, pieces) = (event_t){
+        *LIST_PUSH(self->scratch, pieces) = (event_t){
             type,
             .time = draft->time,
-            .session = arena_strdup(scratch, draft->session),
+            .session = draft->session,
             .turn = draft->turn,
-            .text = {arena_strdup(scratch, draft->message), strand->offset,
-                     arena_copy(scratch, strand->text.data, strand->text.size)},
+            .text = {draft->message, strand->offset, strand->text.data},
         };
 }
 
@@ -131,7 +129,7 @@ void drafts_drop(registry_t *self, const char *session)
     if (draft) {
         map_remove(self->drafts, session);
         TAILQ_REMOVE(&self->draft_queue, draft, link);
-        draft_free(draft);
+        arena_adopt(self->scratch, draft, draft_free);
     }
 }
 

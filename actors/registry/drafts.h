@@ -7,7 +7,7 @@
 
 receive_fn on_pieces;
 
-/* A session's draft as at most two events, in the scratch arena. */
+/* A session's draft as at most two events. They last until this batch ends or more pieces come. */
 event_list_t drafts_pieces(registry_t *self, const char *session);
 
 void drafts_drop(registry_t *self, const char *session);

@@ -224,7 +224,7 @@ static void stir(registry_t *self, const char *session, news_t news)
     if (!audience)
         return;
     if (!audience->stirred)
-        *LIST_PUSH(self->scratch, &self->stirred) = arena_strdup(self->scratch, session);
+        *LIST_PUSH(self->scratch, &self->stirred) = audience;
     audience->stirred = true;
     /* Pieces cannot pass the pages before them. */
     audience->is_awaited |=
@@ -262,15 +262,15 @@ void followers_stir_live(registry_t *self, const char *session)
 
 void followers_serve(registry_t *self)
 {
-    LIST_EACH (session, &self->stirred) {
-        audience_t *audience = map_get(self->audiences, *session);
+    LIST_EACH (item, &self->stirred) {
+        audience_t *audience = *item;
         audience->stirred = false;
         if (audience->has_news)
             serve(self, audience);
         else
             serve_previews(self, audience);
     }
-    self->stirred = (str_list_t){0};
+    self->stirred.count = self->stirred.room = 0;
 }
 
 static void warn(registry_t *self, credit_t *credit, const char *text)

@@ -35,7 +35,7 @@ typedef struct {
 
     map_t *audiences; /* the followers that wait, by session */
     alarm_t audiences_due;
-    str_list_t stirred;                           /* the sessions with news in this batch */
+    LIST_OF(void *) stirred;                      /* the audiences with news in this batch */
     map_t *watchers;                              /* those that wait, by name */
     int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
     unsigned marked;      /* a bit for each role whose work has changed in this batch */
