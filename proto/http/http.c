@@ -12,7 +12,6 @@
 enum {
     CONNECT_TIMEOUT_S = 30,
     IDLE_CONNECTION_COUNT_MAX = 256,
-    SLICE_COUNT = 8,
     UPLOAD_SIZE_MAX = 256 * KIB,
 };
 
@@ -23,7 +22,7 @@ struct http {
     alarm_t timer;
     poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
     int64_t round_ms;
-    int64_t served_ms; /* when they last were */
+    double due_ms; /* of their next slice */
     alarm_t rest;
     size_t count;
     TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
@@ -108,15 +107,18 @@ static void on_sockets_ready(void *context, int fd, uint32_t events)
 {
     (void)events;
     http_t *self = context;
-    int64_t since_ms = self->alarms->now_ms - self->served_ms;
-    self->served_ms = self->alarms->now_ms;
     if (!self->round_ms) {
         poller_run(self->sockets);
         return;
     }
+    /* Time that was lost is made up by resting less, and not by a larger slice: what a slice brings
+     * goes on only after it. */
+    double now_ms = (double)self->alarms->now_ms, round_ms = (double)self->round_ms;
+    self->due_ms = MAX(self->due_ms, now_ms - round_ms / 2) +
+                   round_ms * HTTP_SLICE_COUNT / (double)MAX(self->count, 2 * HTTP_SLICE_COUNT);
     poller_watch(self->poller, fd, 0, on_sockets_ready, self);
-    alarm_set(&self->rest, self->alarms, self->round_ms / SLICE_COUNT, watch_sockets, self);
-    poller_run_some(self->sockets, 1 + self->count * (size_t)since_ms / (size_t)self->round_ms);
+    alarm_set(&self->rest, self->alarms, (int64_t)(self->due_ms - now_ms), watch_sockets, self);
+    poller_run_some(self->sockets, HTTP_SLICE_COUNT);
 }
 
 static void watch_sockets(void *context)

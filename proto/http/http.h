@@ -7,6 +7,8 @@
 #include "proto/base/list.h"
 #include "proto/base/poller.h"
 
+enum { HTTP_SLICE_COUNT = 64 };
+
 typedef struct http http_t;
 typedef struct exchange exchange_t;
 
@@ -37,8 +39,8 @@ void http_destroy(http_t **self_p);
 /* Of its exchanges. */
 size_t http_count(const http_t *self);
 
-/* If all its sockets are busy, each is served once in so long, a few at a time. With 0, as at
- * first, none waits. */
+/* If all its sockets are busy, each is served about once in so long, and at most HTTP_SLICE_COUNT
+ * in one run of the poller. With 0, as at first, none waits. */
 void http_set_round(http_t *self, int64_t round_ms);
 
 /* Copies the request. */

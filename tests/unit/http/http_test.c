@@ -68,14 +68,18 @@ static fetch_t *start(const char *url, const char *prompt)
     return self;
 }
 
+static void step(void)
+{
+    poll(&(struct pollfd){poller_fd(poller), POLLIN, 0}, 1, (int)alarms_wait_ms(&alarms));
+    alarms.now_ms = clock_steady_ms();
+    poller_run(poller);
+    alarms_ring(&alarms);
+}
+
 static fetch_t *finish(fetch_t *self)
 {
-    while (self->exchange) {
-        poll(&(struct pollfd){poller_fd(poller), POLLIN, 0}, 1, (int)alarms_wait_ms(&alarms));
-        alarms.now_ms = clock_steady_ms();
-        poller_run(poller);
-        alarms_ring(&alarms);
-    }
+    while (self->exchange)
+        step();
     return self;
 }
 
@@ -119,6 +123,27 @@ Test(http, many_run_at_once_and_one_may_end_another)
     last->victim = stuck;
     finish(last);
     EVENTUALLY(model_abandoned_count() == 1);
+}
+
+Test(http, a_round_serves_all_but_only_a_slice_at_a_time)
+{
+    enum { FETCH_COUNT = 4 * HTTP_SLICE_COUNT };
+    MODEL_SCRIPT("[{'chunks':['Hel',{'wait':'go'},'lo']}]");
+    fetch_t *fetches[FETCH_COUNT];
+    for (size_t i = 0; i < FETCH_COUNT; i++)
+        fetches[i] = start(NULL, "go");
+    for (size_t i = 0; i < FETCH_COUNT; i++)
+        while (!strstr(buf_text(&fetches[i]->data), "Hel"))
+            step();
+
+    http_set_round(http, 200);
+    test_write("go", "");
+    for (size_t count = FETCH_COUNT; count; count = http_count(http)) {
+        step();
+        cr_assert_leq(count - http_count(http), HTTP_SLICE_COUNT);
+    }
+    for (size_t i = 0; i < FETCH_COUNT; i++)
+        ASSERT_HAS(buf_text(&fetches[i]->data), "[DONE]");
 }
 
 Test(http, to_hang_up_is_no_failure_but_to_be_cut_off_is)
