@@ -197,6 +197,7 @@ static void on_reply(peer_t *self, const envelope_t *in)
                       text_equal(in->header.from, NAME_BROKER)))
         return;
     request->unreachable = in->msg.type == MSG_UNREACHABLE;
+    self->has_missed |= request->unreachable;
     if (request->unreachable)
         return;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_UNSAVED &&

@@ -21,8 +21,7 @@ typedef struct request {
     packet_t *packet;
     int64_t wait_ms;
     int unsaved_count;
-    bool
-        unreachable; /* the broker could not deliver it, and its receiver has not been back since */
+    bool unreachable; /* the broker could not deliver it, and its receiver is not back yet */
     alarm_t alarm;
     receive_fn *on_reply;
     void *context;
@@ -44,8 +43,9 @@ struct peer {
     bool welcomed;    /* on this connection */
     bool may_bundle;  /* says that welcome */
     bool superseded;
-    err_t denial;   /* set for good once a host has turned this peer's key away */
-    err_t mismatch; /* set while the broker speaks another version */
+    bool has_missed; /* set when a request becomes unreachable; only the owner clears it */
+    err_t denial;    /* set for good once a host has turned this peer's key away */
+    err_t mismatch;  /* set while the broker speaks another version */
 
     /* Gets every message but a reply and a ping. May be NULL. */
     receive_fn *on_message;

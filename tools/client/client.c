@@ -79,7 +79,8 @@ static void on_health(void *context, const envelope_t *in)
 static void check(void *context)
 {
     client_t *self = context;
-    if (is_unreachable(self, NULL))
+    self->peer->has_missed = is_unreachable(self, NULL);
+    if (self->peer->has_missed)
         peer_ask(self->peer, &self->checkup, NAME_SUPERVISOR, &(msg_t){.type = MSG_CHECKUP}, NULL,
                  on_health, self);
 }
@@ -143,7 +144,7 @@ poller_t *client_poller(client_t *self)
 
 int client_step(client_t *self, err_t *err)
 {
-    if (!alarm_is_set(&self->checking) && is_unreachable(self, NULL))
+    if (self->peer->has_missed && !alarm_is_set(&self->checking))
         peer_after(self->peer, &self->checking, CHECK_EVERY_MS, check, self);
     bus_flush(self->bus);
     bus_wait(self->bus);
