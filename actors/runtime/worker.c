@@ -111,12 +111,17 @@ void worker_destroy(worker_t **self_p)
     *self_p = NULL;
 }
 
-void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
+static void add_thread(worker_t *self)
 {
     core_leave();
-    if (++self->open_count > self->thread_count && self->thread_count < THREAD_COUNT_MAX &&
-        pthread_create(&self->threads[self->thread_count], NULL, serve, self) == 0)
+    if (pthread_create(&self->threads[self->thread_count], NULL, serve, self) == 0)
         self->thread_count++;
+}
+
+void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
+{
+    if (++self->open_count > self->thread_count && self->thread_count < THREAD_COUNT_MAX)
+        add_thread(self);
     assert(self->thread_count);
 
     errand_t *errand = mem_alloc(sizeof *errand);
