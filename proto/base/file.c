@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,6 +53,14 @@ int file_write_fd(int fd, const void *data, size_t size)
         at += (size_t)written;
     }
     return 0;
+}
+
+int file_in_memory(bytes_t content)
+{
+    int fd = memfd_create("troupe", MFD_CLOEXEC);
+    if (fd >= 0 && (file_write_fd(fd, content.data, content.size) != 0 || lseek(fd, 0, SEEK_SET)))
+        file_close(&fd);
+    return fd;
 }
 
 int file_save(const char *path, bytes_t content, err_t *err)

@@ -17,6 +17,10 @@ int file_read_fd(arena_t *arena, int fd, const char *name, size_t size_max, byte
 /* Writes all of it. -1 and errno if it cannot. */
 int file_write_fd(int fd, const void *data, size_t size);
 
+/* A file in memory, open at its start. As a program's input it needs no feeding, and no room on the
+ * disk. -1 and errno if it cannot be made. */
+int file_in_memory(bytes_t content);
+
 /* Puts a file of mode 0600 at `path`, whole or not at all, and returns once that is on disk. */
 int file_save(const char *path, bytes_t content, err_t *err);
 

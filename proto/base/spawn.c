@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,12 +99,10 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
     *result = (captured_t){.output = {"", 0}, .errors = ""};
     int outcome = -1;
     /* Input and errors are files in memory, so that only one pipe needs tending. */
-    int input = memfd_create("input", MFD_CLOEXEC);
-    int errors = memfd_create("errors", MFD_CLOEXEC);
+    int input = file_in_memory(capture->input);
+    int errors = file_in_memory((bytes_t){0});
     int output[2] = {-1, -1};
-    if (input < 0 || errors < 0 || pipe2(output, O_CLOEXEC) != 0 ||
-        file_write_fd(input, capture->input.data, capture->input.size) != 0 ||
-        lseek(input, 0, SEEK_SET) != 0) {
+    if (input < 0 || errors < 0 || pipe2(output, O_CLOEXEC) != 0) {
         err_errno(err, "cannot run %s", capture->argv[0]);
         goto out;
     }

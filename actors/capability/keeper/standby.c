@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,11 +39,9 @@ static pid_t spawn_with_input(spawn_t spawn, bytes_t bytes, err_t *err)
 {
     if (!bytes.size)
         return spawn_start(&spawn, err);
-    /* A file in memory: it needs no feeding, and no room on the disk. */
-    int input = spawn.fds[STDIN_FILENO] = memfd_create("input", MFD_CLOEXEC);
-    bool ready = input >= 0 && file_write_fd(input, bytes.data, bytes.size) == 0 &&
-                 lseek(input, 0, SEEK_SET) == 0;
-    pid_t pid = ready ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
+    int input = spawn.fds[STDIN_FILENO] = file_in_memory(bytes);
+    pid_t pid =
+        input >= 0 ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
     file_close(&input);
     return pid;
 }
