@@ -11,14 +11,19 @@
 
 enum { STEAL_COLUMN = 8 }; /* in /proc/stat */
 
-static double proc_number(pid_t pid, const char *file, const char *label)
+static const char *read_proc(const char *path)
 {
     bytes_t text;
     err_t err;
-    const char *path = arena_printf(rig.arena, "/proc/%d/%s", pid, file);
     if (file_read(rig.arena, path, MIB, &text, &err) != 0)
         rig_fail("%s", err.text);
-    const char *line = strstr(text.data, label);
+    return text.data;
+}
+
+static double proc_number(pid_t pid, const char *file, const char *label)
+{
+    const char *path = arena_printf(rig.arena, "/proc/%d/%s", pid, file);
+    const char *line = strstr(read_proc(path), label);
     if (!line)
         rig_fail("%s has no %s", path, label + 1);
     return strtod(line + strlen(label), NULL);
@@ -84,11 +89,7 @@ double gauge_load(const gauge_t *before, const gauge_t *after, const char *prefi
 
 double gauge_stolen_ms(void)
 {
-    bytes_t text;
-    err_t err;
-    if (file_read(rig.arena, "/proc/stat", MIB, &text, &err) != 0)
-        rig_fail("%s", err.text);
-    char *at = strchr(text.data, ' ');
+    char *at = strchr(read_proc("/proc/stat"), ' ');
     double ticks = 0;
     for (int column = 0; column < STEAL_COLUMN; column++)
         ticks = strtod(at, &at);
