@@ -78,6 +78,8 @@ static void settle(void *state, const err_t *failure)
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
+    if (self->enlisted == ENLISTED_IN_BATCH)
+        self->enlisted = failure ? ENLISTED_NEVER : ENLISTED;
     /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
     if (map_count(self->audiences))
         uptime_note(&self->uptime, self->peer->wall_ms);

@@ -42,7 +42,8 @@ typedef struct {
     alarm_t lingering;    /* set while the coordinator has news held back */
     const char *foretold; /* the session being saved, if the coordinator has had its forecast */
     bool recalling;       /* each of them is to say how far it has got */
-    map_t *chores;        /* who waits for a rewind or a merge to end */
+    enum { ENLISTED_NEVER, ENLISTED_IN_BATCH, ENLISTED } enlisted; /* plugins, by this instance */
+    map_t *chores; /* who waits for a rewind or a merge to end */
     attendance_t *attendance;
     purger_t *purger;
 

@@ -191,6 +191,11 @@ void on_watch(void *context, const envelope_t *in)
 
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
 {
+    if (!self->enlisted) {
+        self->enlisted = ENLISTED_IN_BATCH;
+        /* The prompt that has started the host may be here before the word of `plugins`. */
+        after = self->actor->host_start ? self->head_at_start : after;
+    }
     plugin_row_list_t old = watchers_plugins(self);
     plugin_row_list_t rows = {0};
     LIST_EACH (name, names) {
@@ -210,7 +215,8 @@ void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
 void on_enlist(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    watchers_enlist(self, &in->msg.enlist.plugins, self->head_at_start);
+    if (!self->enlisted)
+        watchers_enlist(self, &in->msg.enlist.plugins, self->head_at_start);
     peer_done(self->peer, &in->header);
 }
 

@@ -1,5 +1,4 @@
 /* A standing credit, as a reader on a bare socket has it. */
-#include "proto/bus.h"
 #include "tests/support/bare.h"
 #include "tests/support/host.h"
 
@@ -7,12 +6,7 @@
 
 static zsock_t *follow(const char *session, int64_t after, zsock_t *socket)
 {
-    if (!socket) {
-        bus_init();
-        socket = zsock_new(ZMQ_DEALER);
-        zsock_set_rcvtimeo(socket, EVENTUALLY_MS);
-        zsock_connect(socket, "%s", home_endpoint(test_arena(), host_home(), SOCKET_BUS));
-    }
+    socket = socket ? socket : bare_connect();
     msg_t msg = {MSG_FOLLOW, .follow = {.session = session, .after = after, .standing = true}};
     zmsg_t *frames = bare_request(READER, NAME_REGISTRY, msg);
     cr_assert_eq(zmsg_send(&frames, socket), 0);

@@ -1,6 +1,7 @@
 /* G20: plugins hear every event of their types, in order, whatever fails meanwhile. */
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "tests/support/bare.h"
 #include "tests/support/host.h"
 
 #define PLUGIN "{'command':'sh','args':['-c',%s],'events':[%s]}"
@@ -73,6 +74,22 @@ HOST_TEST(plugins, one_hears_only_what_comes_while_it_is_in_the_config)
     run_turn();
     await_heard(2);
     ASSERT_TEXT(heard("turn"), "2 4");
+}
+
+HOST_TEST(plugins, a_list_from_the_start_that_comes_late_does_not_undo_that_of_a_prompt)
+{
+    configure(EAR, "turn.ended");
+    run_first_turn();
+    zsock_t *socket = bare_connect();
+    const msg_t none = {.type = MSG_ENLIST};
+    cr_assert_eq(bare_ask(socket, bare_request("late", NAME_REGISTRY, none)).type, MSG_DONE);
+
+    plugin_row_t row = {.name = "another"};
+    const msg_t watch = {MSG_WATCH_PLUGINS, .watch_plugins.known = LIST_ONE(&row)};
+    msg_t listed = bare_ask(socket, bare_request("late", NAME_REGISTRY, watch));
+    cr_assert_eq(listed.plugins.plugins.count, 1);
+    ASSERT_TEXT(listed.plugins.plugins.items->name, "ear");
+    zsock_destroy(&socket);
 }
 
 HOST_TEST(plugins, one_hears_a_new_log_from_its_start)

@@ -1,5 +1,17 @@
 #include "tests/support/bare.h"
 
+#include "proto/bus.h"
+#include "tests/support/host.h"
+
+zsock_t *bare_connect(void)
+{
+    bus_init();
+    zsock_t *socket = mem_check(zsock_new(ZMQ_DEALER));
+    zsock_set_rcvtimeo(socket, EVENTUALLY_MS);
+    zsock_connect(socket, "%s", home_endpoint(test_arena(), host_home(), SOCKET_BUS));
+    return socket;
+}
+
 zmsg_t *bare_request(const char *from, const char *to, msg_t msg)
 {
     return envelope_pack((header_t){.to = to, .from = from, .id = 1}, &msg, NULL);

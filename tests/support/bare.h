@@ -4,6 +4,9 @@
 #include "proto/bundle.h"
 #include "tests/support/support.h"
 
+/* A socket on the host's bus, which the caller destroys. */
+NEVER_NULL zsock_t *bare_connect(void);
+
 NEVER_NULL zmsg_t *bare_request(const char *from, const char *to, msg_t msg);
 
 /* The next message that the socket hears, but for a ping. */
