@@ -5,30 +5,39 @@
 static actor_t actor;
 static home_t home;
 static int64_t watch_id;
-static event_list_t reported;
+static LIST_OF(msg_t) sent;
+
+static void deliver(header_t header, const msg_t *msg)
+{
+    header.to = actor.peer->name;
+    zmsg_t *frames = envelope_pack(header, msg, NULL);
+    peer_receive(actor.peer, frames_of(frames));
+    zmsg_destroy(&frames);
+}
 
 static void answer(int64_t id, const msg_t *msg)
 {
-    zmsg_t *frames = envelope_pack(
-        (header_t){.to = actor.peer->name, .from = NAME_REGISTRY, .re = id}, msg, NULL);
-    peer_receive(actor.peer, frames_of(frames));
-    zmsg_destroy(&frames);
+    deliver((header_t){.from = NAME_REGISTRY, .re = id}, msg);
+}
+
+static void collect(void *unused)
+{
+    (void)unused;
+    for (zmsg_t *frames; (frames = peer_take(actor.peer)); zmsg_destroy(&frames)) {
+        envelope_t out;
+        err_t err;
+        cr_assert_eq(envelope_open(test_arena(), frames_of(frames), &out, &err), 0, "%s", err.text);
+        *LIST_PUSH(test_arena(), &sent) = out.msg;
+        if (out.msg.type == MSG_WATCH)
+            watch_id = out.header.id;
+        else if (out.msg.type == MSG_REPORT)
+            answer(out.header.id, &(msg_t){.type = MSG_DONE});
+    }
 }
 
 static void end_batch(void)
 {
     actor_commit(&actor);
-    for (zmsg_t *frames; (frames = peer_take(actor.peer)); zmsg_destroy(&frames)) {
-        envelope_t out;
-        err_t err;
-        cr_assert_eq(envelope_open(test_arena(), frames_of(frames), &out, &err), 0, "%s", err.text);
-        if (out.msg.type == MSG_WATCH) {
-            watch_id = out.header.id;
-        } else if (out.msg.type == MSG_REPORT) {
-            *LIST_PUSH(test_arena(), &reported) = out.msg.report.events.items[0];
-            answer(out.header.id, &(msg_t){.type = MSG_DONE});
-        }
-    }
     arena_clear(actor.scratch);
 }
 
@@ -42,7 +51,8 @@ actor_t *solo_start(const behaviour_t *behaviour)
     actor = (actor_t){.peer = peer_new(behaviour->role, "1", 0),
                       .poller = poller_new(),
                       .store = store_open(folder, behaviour->format, &err),
-                      .home = &home};
+                      .home = &home,
+                      .send = collect};
     umask(077);
     cr_assert(actor.store && actor_start(&actor, behaviour, &err) == 0, "%s", err.text);
     end_batch();
@@ -55,13 +65,19 @@ void solo_stop(void)
     store_close(&actor.store);
     poller_destroy(&actor.poller);
     peer_destroy(&actor.peer);
-    reported.count = 0;
+    sent.count = 0;
 }
 
 void solo_tell(work_list_t works)
 {
     answer(watch_id, &(msg_t){MSG_CHANGES, .changes = {.work = works}});
     end_batch();
+}
+
+void solo_hear(const char *from, msg_t msg)
+{
+    static int64_t id;
+    deliver((header_t){.from = from, .id = ++id}, &msg);
 }
 
 void solo_pass(int64_t ms)
@@ -72,11 +88,22 @@ void solo_pass(int64_t ms)
     end_batch();
 }
 
+msg_t solo_sent(msg_type_t type)
+{
+    LIST_EACH (msg, &sent) {
+        msg_t taken = *msg;
+        if (taken.type == type) {
+            LIST_DROP(&sent, msg);
+            return taken;
+        }
+    }
+    return (msg_t){0};
+}
+
 bool solo_take(event_t *event)
 {
-    if (!reported.count)
-        return false;
-    *event = reported.items[0];
-    LIST_DROP(&reported, &reported.items[0]);
-    return true;
+    msg_t msg = solo_sent(MSG_REPORT);
+    if (msg.type)
+        *event = msg.report.events.items[0];
+    return msg.type;
 }

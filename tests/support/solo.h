@@ -1,4 +1,4 @@
-/* One real capability with its store, in the test's process. The test stands for the registry, and
+/* One real actor with its store, in the test's process. The test stands for all the others, and
  * moves the clock. */
 #pragma once
 
@@ -12,8 +12,14 @@ void solo_stop(void);
 /* Answers its watch with these sessions, in one page. */
 void solo_tell(work_list_t works);
 
-/* Moves its clock on, and gives it one batch. */
+/* Hands it a request, and leaves the batch open. */
+void solo_hear(const char *from, msg_t msg);
+
+/* Moves its clock on, and ends the batch. */
 void solo_pass(int64_t ms);
+
+/* Takes the oldest message of this type that it has sent. Of type MSG_UNKNOWN if there is none. */
+msg_t solo_sent(msg_type_t type);
 
 /* The oldest report that has not been taken, by its first event. False if there is none. */
 bool solo_take(event_t *event);

@@ -1,0 +1,30 @@
+/* What a turn costs the registry in commits. */
+#include "proto/envelope.h"
+#include "store/odometer.h"
+#include "tests/support/acp.h"
+
+#include <sys/param.h>
+
+static size_t commit_count(void)
+{
+    odometer_t odometer;
+    err_t err;
+    const char *folder = home_store(test_arena(), host_home(), NAME_REGISTRY);
+    cr_assert_eq(odometer_read(folder, &odometer, &err), 0, "%s", err.text);
+    return odometer.commits;
+}
+
+/* The least of several, since a slow machine logs a reply's pieces before its end. */
+HOST_TEST(commits, a_trivial_turn_needs_no_more_than_three)
+{
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    size_t least = SIZE_MAX;
+    for (int turn = 0; turn < 10; turn++) {
+        size_t before = commit_count();
+        ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "go")), "end_turn");
+        size_t taken = commit_count() - before;
+        least = MIN(least, taken);
+    }
+    cr_assert(least == 2 || least == 3, "it took %zu", least);
+}

@@ -1,0 +1,1 @@
+troupe_tests(registry_test registry)
