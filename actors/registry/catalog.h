@@ -25,7 +25,8 @@
  *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder
  *   bookmark/SESSION/  where `agents` stands with its hosted agent
- *   plugins            where each plugin starts */
+ *   plugins            where each plugin starts
+ *   unenlisted         the last seq before a host start whose plugins are not known yet */
 #pragma once
 
 #include "actors/registry/registry.h"
@@ -39,6 +40,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
 #define KEY_HEAD "head"
+#define KEY_UNENLISTED "unenlisted"
 
 #define SESSION_DELETED "session %s has been deleted"
 

@@ -1,6 +1,7 @@
 /* Lists of sessions, a page at a time. A filter walks the index that has its sessions, so that it
  * costs nothing for the others. */
 #include "actors/registry/catalog.h"
+#include "actors/registry/recovery.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 
@@ -96,6 +97,8 @@ static void sort_once_each(session_list_t *sessions)
 void on_list_sessions(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
+    if (recovery_holds(registry->recovery, in, on_list_sessions))
+        return;
     arena_t *scratch = registry->scratch;
     const list_sessions_msg_t *query = &in->msg.list_sessions;
     listing_t self = {registry, query, {.head = registry->head}};

@@ -81,7 +81,9 @@ static const char *release(purger_t *self, const char *id)
     if (catalog_session(registry, id, &session) == ROW_MISSING)
         return NULL;
     str_list_t marks = catalog_marks(registry, id);
-    const char *role = role_behind(registry, &session, &marks);
+    const char *role = store_has(registry->store, KEY_UNENLISTED)
+                           ? NAME_PLUGINS
+                           : role_behind(registry, &session, &marks);
     if (role)
         return arena_printf(registry->scratch, "session %s waits for the host's %s", id, role);
     const char *plugin = plugin_behind(self, session.revision);

@@ -1,6 +1,7 @@
 /* Questions that change nothing. Each answer is one bounded page. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/indexes.h"
+#include "actors/registry/recovery.h"
 #include "proto/session.h"
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
@@ -18,6 +19,8 @@ static const char *latest_in(registry_t *self, const envelope_t *in, const char 
 void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
+    if (recovery_holds(self->recovery, in, on_find))
+        return;
     const find_msg_t *find = &in->msg.find;
     const char *id = find->session ? catalog_resolve(self, in, find->session)
                                    : latest_in(self, in, find->cwd ? find->cwd : "");

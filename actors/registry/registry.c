@@ -9,6 +9,7 @@
 #include "actors/registry/hosting.h"
 #include "actors/registry/points.h"
 #include "actors/registry/purger.h"
+#include "actors/registry/recovery.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
@@ -78,8 +79,6 @@ static void settle(void *state, const err_t *failure)
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
-    if (self->enlisted == ENLISTED_IN_BATCH)
-        self->enlisted = failure ? ENLISTED_NEVER : ENLISTED;
     /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
     if (map_count(self->audiences))
         uptime_note(&self->uptime, self->peer->wall_ms);
@@ -88,6 +87,7 @@ static void settle(void *state, const err_t *failure)
     if (failure || !registry_has_room(self, NULL))
         followers_warn(self, self->fullness.text);
     chores_serve(self);
+    recovery_serve(self->recovery);
     if (self->sweep_now || self->actor->leaving)
         secrets_sweep(self);
     attendance_review(self->attendance);
@@ -105,6 +105,7 @@ static void destroy(void *state)
     chores_destroy(self);
     attendance_destroy(&self->attendance);
     purger_destroy(&self->purger);
+    recovery_destroy(&self->recovery);
     alarm_cancel(&self->sweep_due);
     secrets_forget_counts(self);
     uptime_close(&self->uptime);
@@ -126,7 +127,7 @@ static void *start(actor_t *actor, err_t *err)
         .chores = map_new(),
     };
     TAILQ_INIT(&self->draft_queue);
-    self->head = self->head_at_start = catalog_last_seq(self);
+    self->head = catalog_last_seq(self);
     self->attendance = attendance_new(self);
     self->purger = purger_new(self);
     const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
@@ -137,6 +138,9 @@ static void *start(actor_t *actor, err_t *err)
         return NULL;
     }
     make_reserve(self);
+    self->recovery = recovery_new(self);
+    if (actor->host_start)
+        watchers_await_plugins(self);
     secrets_sweep_soon(self);
     return self;
 }

@@ -18,14 +18,14 @@ enum { LINGER_MS = 10 };
 
 typedef struct attendance attendance_t;
 typedef struct purger purger_t;
+typedef struct recovery recovery_t;
 
 typedef struct {
     actor_t *actor;
     peer_t *peer;
     store_t *store;
     arena_t *scratch;
-    int64_t head;          /* the seq of the last event */
-    int64_t head_at_start; /* of this instance */
+    int64_t head; /* the seq of the last event */
     uptime_t uptime;
 
     map_t *drafts;                   /* by session */
@@ -42,10 +42,10 @@ typedef struct {
     alarm_t lingering;    /* set while the coordinator has news held back */
     const char *foretold; /* the session being saved, if the coordinator has had its forecast */
     bool recalling;       /* each of them is to say how far it has got */
-    enum { ENLISTED_NEVER, ENLISTED_IN_BATCH, ENLISTED } enlisted; /* plugins, by this instance */
-    map_t *chores; /* who waits for a rewind or a merge to end */
+    map_t *chores;        /* who waits for a rewind or a merge to end */
     attendance_t *attendance;
     purger_t *purger;
+    recovery_t *recovery;
 
     map_t *hold_counts; /* by file of the vault; NULL until a sweep needs them */
     alarm_t sweep_due;

@@ -2,6 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/hosting.h"
+#include "actors/registry/recovery.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/log.h"
 #include "proto/base/text.h"
@@ -112,6 +113,7 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
     if (watch->since.known && changes.next == watch->after && !is_recalled)
         return (msg_t){0};
     changes.open = watch->standing && watch->since.known && !changes.more && !self->recalling &&
+                   !recovery_awaits(self->recovery, watch->role) &&
                    spending_add(&waiter->spending, self, bytes_read);
     watch->after = changes.next;
     return (msg_t){MSG_CHANGES, .changes = changes};
@@ -172,6 +174,13 @@ void watchers_serve(registry_t *self)
     self->recalling = false;
 }
 
+/* It has had all the work that there was when it began. */
+static bool has_caught_up(registry_t *self, const watch_msg_t *watch)
+{
+    const char *unread = next_mark(self, TABLE_LOOSE, watch->role, watch->after);
+    return watch->since.known && (!unread || store_key_number(unread) > watch->since.value);
+}
+
 void on_watch(void *context, const envelope_t *in)
 {
     registry_t *self = context;
@@ -183,19 +192,30 @@ void on_watch(void *context, const envelope_t *in)
     waiter->query = record_clone(&kind_msg, &in->msg);
     waiter->looked = false;
     waiter->spending = (spending_t){0};
+    if (in->msg.type == MSG_WATCH_PLUGINS) {
+        store_delete(self->store, KEY_UNENLISTED); /* it has enlisted all that it could */
+        return;
+    }
     const watch_msg_t *watch = &in->msg.watch;
-    if (in->msg.type == MSG_WATCH)
-        self->watched[watch->role] =
-            watch->after > watch->since.value ? watch->after : watch->since.value;
+    self->watched[watch->role] =
+        watch->after > watch->since.value ? watch->after : watch->since.value;
+    if (recovery_awaits(self->recovery, watch->role) && has_caught_up(self, watch))
+        recovery_note(self->recovery, watch->role);
+}
+
+void watchers_await_plugins(registry_t *self)
+{
+    if (!store_has(self->store, KEY_UNENLISTED))
+        store_put(self->store, KEY_UNENLISTED, &kind_int64, &self->head);
 }
 
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
 {
-    if (!self->enlisted) {
-        self->enlisted = ENLISTED_IN_BATCH;
-        /* The prompt that has started the host may be here before the word of `plugins`. */
-        after = self->actor->host_start ? self->head_at_start : after;
-    }
+    int64_t owed_after;
+    if (store_get(self->store, KEY_UNENLISTED, &kind_int64, &owed_after, self->scratch) ==
+        ROW_FOUND)
+        after = owed_after;
+    store_delete(self->store, KEY_UNENLISTED);
     plugin_row_list_t old = watchers_plugins(self);
     plugin_row_list_t rows = {0};
     LIST_EACH (name, names) {
@@ -215,8 +235,8 @@ void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
 void on_enlist(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    if (!self->enlisted)
-        watchers_enlist(self, &in->msg.enlist.plugins, self->head_at_start);
+    if (store_has(self->store, KEY_UNENLISTED))
+        watchers_enlist(self, &in->msg.enlist.plugins, self->head);
     peer_done(self->peer, &in->header);
 }
 

@@ -9,7 +9,11 @@ receive_fn on_enlist;
 
 plugin_row_list_t watchers_plugins(registry_t *self);
 
-/* Makes these the host's plugins. One that is new hears what comes after this seq. */
+/* The host has started, and its config may name new plugins. They are owed all from here on. */
+void watchers_await_plugins(registry_t *self);
+
+/* Makes these the host's plugins. One that is new hears what comes after this seq, or all that it
+ * is owed. */
 void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after);
 
 /* The session's work for this role has changed. */

@@ -41,7 +41,7 @@ static void end_batch(void)
     arena_clear(actor.scratch);
 }
 
-actor_t *solo_start(const behaviour_t *behaviour)
+static void start(const behaviour_t *behaviour, bool host_start)
 {
     arena_t *arena = test_arena();
     err_t err;
@@ -52,10 +52,16 @@ actor_t *solo_start(const behaviour_t *behaviour)
                       .poller = poller_new(),
                       .store = store_open(folder, behaviour->format, &err),
                       .home = &home,
+                      .host_start = host_start,
                       .send = collect};
     umask(077);
     cr_assert(actor.store && actor_start(&actor, behaviour, &err) == 0, "%s", err.text);
     end_batch();
+}
+
+actor_t *solo_start(const behaviour_t *behaviour)
+{
+    start(behaviour, false);
     return &actor;
 }
 
@@ -66,6 +72,12 @@ void solo_stop(void)
     poller_destroy(&actor.poller);
     peer_destroy(&actor.peer);
     sent.count = 0;
+}
+
+void solo_restart(bool host_start)
+{
+    solo_stop();
+    start(actor.behaviour, host_start);
 }
 
 void solo_tell(work_list_t works)

@@ -9,6 +9,9 @@
 NEVER_NULL actor_t *solo_start(const behaviour_t *behaviour);
 void solo_stop(void);
 
+/* Stops it and starts it again: in place of one that has died, or with a new host. */
+void solo_restart(bool host_start);
+
 /* Answers its watch with these sessions, in one page. */
 void solo_tell(work_list_t works);
 

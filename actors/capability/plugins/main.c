@@ -163,10 +163,10 @@ static void *start(actor_t *actor, err_t *err)
     }
     catalog_refresh(&self->stage.catalog);
     /* A broken config names no plugin, and must not cost any its place in the log. */
-    if (actor->host_start && !*self->stage.catalog.trouble.text)
-        enlist(self);
-    else
+    if (*self->stage.catalog.trouble.text)
         watch(self);
+    else
+        enlist(self);
     return self;
 }
 
