@@ -1,9 +1,11 @@
 #include "actors/coordinator/coordinator.h"
 
+#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/watcher.h"
+#include "store/lock.h"
 
 enum {
     /* How much busier than the idlest an executor may be, and still get a transcript that it has.
@@ -48,6 +50,7 @@ typedef struct ticket {
 
 struct coordinator {
     peer_t *peer;
+    const home_t *home;
     watcher_t watcher;
     map_t *executors;
     map_t *tickets;
@@ -155,12 +158,24 @@ static void unpause(void *context)
              NULL);
 }
 
+/* Of the host's own executors the kernel knows, and one that is no longer wanted has no successor.
+ */
+static bool has_exited(const executor_t *executor)
+{
+    if (executor->connected)
+        return false;
+    const coordinator_t *self = executor->coordinator;
+    const char *lock = home_lock(self->peer->scratch, self->home, executor->name);
+    return file_exists(lock) && !lock_holder(lock);
+}
+
 static void revoke_if_dead(ticket_t *ticket)
 {
     const session_t *session = ticket->session;
     const char *latest = ticket->seat->instance;
     bool replaced = latest && strcmp(session->run.instance, latest) < 0;
-    if ((replaced || ticket->misses >= PROBE_MISS_COUNT_MAX) && !request_is_open(&ticket->request))
+    bool is_dead = replaced || ticket->misses >= PROBE_MISS_COUNT_MAX || has_exited(ticket->seat);
+    if (is_dead && !request_is_open(&ticket->request))
         ask_registry(ticket, &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}});
 }
 
@@ -457,7 +472,8 @@ static void *start(actor_t *actor, err_t *err)
     (void)err;
     static const watcher_ops_t watching = {.on_work = on_work};
     coordinator_t *self = mem_alloc(sizeof *self);
-    *self = (coordinator_t){.peer = actor->peer, .executors = map_new(), .tickets = map_new()};
+    *self = (coordinator_t){
+        .peer = actor->peer, .home = actor->home, .executors = map_new(), .tickets = map_new()};
     TAILQ_INIT(&self->queue);
     watcher_start(&self->watcher, self->peer, ROLE_COORDINATOR, &watching, self);
     return self;
