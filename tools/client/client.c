@@ -16,12 +16,14 @@ struct client {
     peer_t *peer;
 
     int supervisor; /* a pidfd, or -1 */
+    bool is_down;   /* `down` has ended the last one */
     int revive_failures;
     alarm_t reviving;
 
     alarm_t checking;
     request_t checkup;
-    err_t failure; /* why waiting is of no use */
+    const char *awaited; /* whom client_await_host is pinging */
+    err_t failure;       /* why waiting is of no use */
 };
 
 static void revive(void *context);
@@ -37,6 +39,7 @@ static void on_supervisor_ended(void *context, int fd, uint32_t events)
 
 static void watch_supervisor(client_t *self, pid_t pid)
 {
+    self->is_down = pid == 0;
     self->supervisor = pid > 0 ? pidfd_open(pid, 0) : -1;
     if (self->supervisor >= 0)
         poller_watch(bus_poller(self->bus), self->supervisor, EPOLLIN, on_supervisor_ended, self);
@@ -69,9 +72,16 @@ static void on_health(void *context, const envelope_t *in)
     client_t *self = context;
     if (in->msg.type != MSG_HEALTH)
         return;
-    LIST_EACH (row, &in->msg.health.rows)
+    bool is_wanted = false;
+    LIST_EACH (row, &in->msg.health.rows) {
+        is_wanted |= text_equal(row->name, self->awaited);
         if (row->trouble && is_unreachable(self, row->name))
             err_set(&self->failure, "the host's %s cannot start: %s", row->name, row->trouble);
+    }
+    if (self->awaited && !is_wanted) {
+        err_set(&self->failure, "%s has been retired", self->awaited);
+        self->failure.number = ESRCH;
+    }
 }
 
 /* Whoever is away is usually back in a moment. If not, the supervisor may know that it is no use.
@@ -185,6 +195,8 @@ static void on_late(void *context)
 
 static int explain_silence(client_t *self, const char *name, int64_t patience_ms, err_t *err)
 {
+    if (self->is_down)
+        return err_set(err, HOST_BROUGHT_DOWN);
     if (!bus_is_connected(self->bus))
         name = NAME_BROKER;
     err_set(
@@ -210,8 +222,11 @@ int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t
         peer_after(self->peer, &deadline, patience_ms, on_late, &asking);
 
     int result = 0;
-    while (result == 0 && !reply->type)
-        result = asking.late ? explain_silence(self, to, patience_ms, err) : client_step(self, err);
+    while (result == 0 && !reply->type) {
+        /* What the registry is asked still holds in the next host, so that is waited for. */
+        bool is_vain = asking.late || (self->is_down && !text_equal(to, NAME_REGISTRY));
+        result = is_vain ? explain_silence(self, to, patience_ms, err) : client_step(self, err);
+    }
     alarm_cancel(&deadline);
     request_cancel(&request);
     if (reply->type == MSG_REFUSED)
@@ -226,9 +241,12 @@ int client_await_host(client_t *self, err_t *err)
     int result = client_ask(
         self, arena, &(question_t){.to = NAME_SUPERVISOR, .msg.type = MSG_CHECKUP}, &health, err);
     for (size_t i = 0; result == 0 && i < health.health.rows.count; i++) {
-        question_t ping = {.to = health.health.rows.items[i].name, .msg.type = MSG_PING};
-        result = client_ask(self, arena, &ping, &(msg_t){0}, err);
+        self->awaited = health.health.rows.items[i].name;
+        question_t ping = {.to = self->awaited, .msg.type = MSG_PING};
+        if (client_ask(self, arena, &ping, &(msg_t){0}, err) != 0 && err->number != ESRCH)
+            result = -1;
     }
+    self->awaited = NULL;
     arena_destroy(&arena);
     return result;
 }

@@ -19,6 +19,8 @@
 enum {
     START_LOCK_PATIENCE_MS = 30000,
     START_PATIENCE_MS = 15000,
+    /* A `restart` or a kill may end a supervisor as soon as it has begun. */
+    START_COUNT_MAX = 3,
     /* How long a process has to leave by itself: at `down`, and at `restart` unless it is an
      * executor, which may wait for a model. */
     DOWN_GRACE_MS = 500,
@@ -68,16 +70,18 @@ bool host_is_running(arena_t *arena, const home_t *home)
 
 static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, err_t *err)
 {
-    pid_t starter = process_spawn(arena, home, NAME_SUPERVISOR, NAME_SUPERVISOR,
-                                  afresh ? OPTION_HOST_START : NULL, err);
-    if (starter < 0)
-        return err_wrap(err, "cannot start the host; is troupe installed whole?");
-    if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_PATIENCE_MS, err) != 0)
-        return -1;
-    waitpid(starter, NULL, 0);
-    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
-    if (pid)
-        return pid;
+    for (int count = 0; count < START_COUNT_MAX; count++) {
+        pid_t starter = process_spawn(arena, home, NAME_SUPERVISOR, NAME_SUPERVISOR,
+                                      afresh ? OPTION_HOST_START : NULL, err);
+        if (starter < 0)
+            return err_wrap(err, "cannot start the host; is troupe installed whole?");
+        if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_PATIENCE_MS, err) != 0)
+            return -1;
+        waitpid(starter, NULL, 0);
+        pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+        if (pid)
+            return pid;
+    }
     const char *words = process_last_words(arena, home, NAME_SUPERVISOR);
     return err_set(err, "cannot start the host: %s",
                    *words ? words : "its supervisor ended with no word; is the disk full?");
@@ -184,7 +188,7 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *er
          clock_steady_ms() < deadline_ms; usleep(SUCCESSOR_RETRY_US)) {
         pid_t supervisor = host_start(arena, home, false, err);
         if (supervisor <= 0)
-            return supervisor ? -1 : err_set(err, "the host was brought down meanwhile");
+            return supervisor ? -1 : err_set(err, HOST_BROUGHT_DOWN);
         pid_t successor = holder(arena, home, name);
         if (successor && successor != old)
             return 0;

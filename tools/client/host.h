@@ -7,6 +7,8 @@
 
 #include <sys/types.h>
 
+#define HOST_BROUGHT_DOWN "the host was brought down meanwhile; `troupe up` starts it again"
+
 /* Whether the supervisor or the broker is running. */
 bool host_is_running(arena_t *arena, const home_t *home);
 
