@@ -37,6 +37,19 @@ HOST_TEST(hosted, the_agent_gets_what_its_env_names_and_no_model_key_and_the_log
     ASSERT_LACKS(TROUPE_OK("export", "it"), "acp-agent");
 }
 
+HOST_TEST(hosted, a_call_past_the_limit_of_open_ones_gets_a_notice)
+{
+    hosted_config("", "");
+    const char *steps[256 + 1] = {0};
+    for (int i = 0; i < 256; i++)
+        steps[i] = arena_printf(test_arena(), CALL("c%d", "'title':'x','status':'in_progress'"), i);
+
+    ASSERT_EXIT(RUN(hosted_steps(steps)), 0);
+
+    cr_assert_eq(test_count(hosted_logged("tool.finished", "status"), "unknown"), 255);
+    cr_assert_eq(test_count(hosted_logged("notice", "text"), "255 calls open"), 1);
+}
+
 /* G4 */
 HOST_TEST(hosted, each_call_gets_one_result_in_whatever_order_its_updates_come)
 {

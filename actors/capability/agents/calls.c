@@ -11,6 +11,8 @@ enum {
     /* The calls that are remembered after their results, since late updates must not
      * revive them. */
     OVER_COUNT_MAX = 32,
+    /* One less, so that there is room for a plan. */
+    OPEN_COUNT_MAX = REPLY_CALL_COUNT_MAX - 1,
 };
 
 static const char *name_of(json_object *update)
@@ -37,18 +39,24 @@ static bool is_over(const step_t *self, const hosted_call_t *call)
     return call->call && !session_call(&self->session, call->call);
 }
 
-/* NULL if too many are open. */
+/* NULL, with a notice, if too many are open. */
 static hosted_call_t *add(step_t *self, const char *id)
 {
     hosted_call_list_t *calls = &self->mark.calls;
-    size_t over_count = 0;
-    for (size_t i = calls->count; i-- > 0;)
-        if (is_over(self, &calls->items[i]) && !calls->items[i].rpc &&
-            ++over_count > OVER_COUNT_MAX)
+    size_t open_count = 0, over_count = 0;
+    for (size_t i = calls->count; i-- > 0;) {
+        if (!is_over(self, &calls->items[i]) || calls->items[i].rpc)
+            open_count++;
+        else if (++over_count > OVER_COUNT_MAX)
             LIST_DROP(calls, &calls->items[i]);
-    /* One less, so that there is room for a plan. */
-    if (calls->count >= REPLY_CALL_COUNT_MAX - 1)
+    }
+    if (open_count >= OPEN_COUNT_MAX) {
+        step_notice(self,
+                    "The agent has %d calls open, which is the limit. One more is not shown, and "
+                    "gets no permission.",
+                    OPEN_COUNT_MAX);
         return NULL;
+    }
     hosted_call_t *call = LIST_PUSH(self->arena, calls);
     call->id = id;
     return call;
