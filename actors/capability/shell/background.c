@@ -12,8 +12,9 @@ typedef struct {
     char *id;
     char *session;
     background_t *logged;
-    char *key;  /* the model's, to keep out of the log */
-    bool ended; /* and the log has yet to say so */
+    char *key;   /* the model's, to keep out of the log */
+    bool ended;  /* and the log has yet to say so */
+    bool listed; /* in the state that is being reconciled */
     request_t report;
 } entry_t;
 
@@ -98,6 +99,7 @@ static void update(shell_t *self, const work_t *work, const background_t *logged
     entry_t *entry = map_get(self->background, id);
     if (!entry)
         entry = entry_new(self, id, work);
+    entry->listed = true;
     bool changed = !entry->logged || !record_equal(&kind_background, entry->logged, logged);
     if (changed) {
         request_cancel(&entry->report);
@@ -111,15 +113,16 @@ static void update(shell_t *self, const work_t *work, const background_t *logged
 void background_reconcile(shell_t *self, const work_t *work)
 {
     const session_t *session = &work->session;
+    LIST_EACH (logged, &session->background)
+        update(self, work, logged);
     MAP_EACH (entry_t, entry, self->background, self->actor->scratch) {
-        if (!text_equal(entry->session, session->id) ||
-            session_background(session, entry->logged->call))
+        bool stays = entry->listed || !text_equal(entry->session, session->id);
+        entry->listed = false;
+        if (stays)
             continue;
         if (!session_call(session, entry->logged->call))
             bash_discard(self, entry->id);
         map_remove(self->background, entry->id);
         background_free(entry);
     }
-    LIST_EACH (logged, &session->background)
-        update(self, work, logged);
 }
