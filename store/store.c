@@ -255,7 +255,7 @@ static int explain(const store_t *self, int code, err_t *err)
     if (code == EIO && statvfs(self->folder, &disk) == 0 && disk.f_bavail * disk.f_bsize < MIB)
         code = ENOSPC;
     if (code == ENOSPC || code == EDQUOT) {
-        err_set(err, "the disk of %s is full; free some space and it will go on", self->folder);
+        err_set(err, "the disk of %s is full; free some space", self->folder);
     } else if (code == MDB_INVALID || code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND) {
         err_set(err, "the store in %s is damaged (%s)", self->folder, mdb_strerror(code));
         code = EBADMSG;

@@ -276,7 +276,8 @@ void followers_serve(registry_t *self)
 static void warn(registry_t *self, credit_t *credit, const char *text)
 {
     event_t notice = {EVENT_NOTICE, .time = self->peer->wall_ms, .session = credit->query->session,
-                      .notice = {text}};
+                      .notice = {arena_printf(self->scratch,
+                                              "%s. The turn goes on once it can be saved.", text)}};
     session_t session;
     if (credit->warned || !credit->query->live || !notice.session ||
         !is_wanted(credit->query, &notice) ||

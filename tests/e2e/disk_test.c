@@ -54,6 +54,7 @@ HOST_TEST(full_disk, refuses_a_prompt_with_the_cause_and_kills_nobody_and_works_
 
     ASSERT_TEXT(ASSERT_EXIT(run, 1)->out, "");
     ASSERT_HAS(run->err, "is full");
+    ASSERT_LACKS(run->err, "goes on");
     ASSERT_HAS(TROUPE_OK("ls"), "old");
     make_room();
     TROUPE_OK("run", "-s", "old", "again");
@@ -91,7 +92,7 @@ HOST_TEST(full_disk, holds_a_turn_up_and_says_so_and_loses_none_of_the_reply)
 
     AWAIT_ERR(run, "is full");
     command_t *wait = TROUPE_START("wait", "talk");
-    AWAIT_ERR(wait, "is full");
+    AWAIT_ERR(wait, "is full; free some space. The turn goes on");
     ASSERT_TEXT(scene_endings("talk"), "");
     make_room();
     ASSERT_EXIT(wait, 0);
