@@ -162,6 +162,15 @@ HOST_TEST(permissions, an_ask_rule_asks_in_any_mode_and_after_always)
     ask("second");
 }
 
+HOST_TEST(permissions, unattended_tells_the_model_of_a_line_that_could_not_be_judged)
+{
+    MODEL_SCRIPT("[{'bash':'if ls'}]");
+
+    TROUPE_OK("run", "--unattended", "--mode", "auto", "--deny", "bash(rm *)", "go");
+
+    ASSERT_HAS(model_heard(-1, "tool"), "its syntax is bad");
+}
+
 HOST_TEST(permissions, unattended_denies_what_would_be_asked_and_goes_on)
 {
     MODEL_SCRIPT("[{'calls':[" WRITE_A "]}, 'Could not.']");

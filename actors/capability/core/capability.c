@@ -168,6 +168,9 @@ static void obey_verdict(duty_t *duty)
     else if (decision != DECISION_ASK)
         job_finish_with(job, decision == DECISION_DENY ? RESULT_DENIED : RESULT_ERROR, "%s",
                         duty->verdict.reason);
+    else if (duty->unattended && duty->verdict.reason)
+        job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED " Note that %s.",
+                        duty->verdict.reason);
     else if (duty->unattended)
         job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED);
     else

@@ -140,14 +140,25 @@ static bool is_free_unread(const trial_t *self, const char *script)
            (!strchr(script, '<') || rule_on_anything(self, "read").decision == DECISION_ALLOW);
 }
 
+static void judge_opaque(const trial_t *self, const part_t *part)
+{
+    verdict_t *verdict = self->verdict;
+    if (is_free_unread(self, part->source))
+        return;
+    apply(self, (ruling_t){DECISION_ASK, NULL}, part->source, self->line_rule);
+    if (part->unparsed && verdict->decision == DECISION_ASK && !verdict->reason)
+        verdict->reason = "rules cannot be applied to it: its syntax is bad, it is too long or too "
+                          "deep, or shfmt is missing";
+}
+
 static void judge_part(const trial_t *self, const part_t *part)
 {
     if (part->kind == PART_COMMAND)
         judge_command(self, part);
     else if (part->kind != PART_OPAQUE)
         judge_redirection(self, part);
-    else if (!is_free_unread(self, part->source))
-        apply(self, (ruling_t){DECISION_ASK, NULL}, part->source, self->line_rule);
+    else
+        judge_opaque(self, part);
 }
 
 /* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". */

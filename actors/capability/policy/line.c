@@ -313,7 +313,10 @@ static void add_script(walk_t *self, scope_t scope, const char *script)
     visit(self, scope, tree);
     /* A carriage return is white space to the parser, and part of a word to bash. */
     if (!tree || strpbrk(script, HOLE "\r"))
-        add(self, scope, (part_t){.kind = PART_OPAQUE, .source = script});
+        add(self, scope,
+            (part_t){.kind = PART_OPAQUE,
+                     .source = script,
+                     .unparsed = !tree && !strchr(script, *HOLE)});
 }
 
 part_list_t line_parts(arena_t *arena, const char *line, const char *folder, const char *home)

@@ -15,6 +15,7 @@ typedef struct {
     const char *source; /* as written; a command's has its assignments */
     words_t words;      /* of a command, after its assignments */
     bool assigns;
+    bool unparsed;    /* it is opaque since the parser gave no tree */
     const char *path; /* of a redirection: absolute, or NULL if it is known only at run time */
     bool drifts;      /* that path is relative, in a loop or a function */
 

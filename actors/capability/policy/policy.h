@@ -26,7 +26,7 @@ typedef struct {
     const char *summary; /* to ask: one line, with the tool and its resolved subject */
     const char *detail;  /* to ask: the whole command, or the diff; may be NULL */
     str_list_t rules;    /* to ask: the allow rules that `always` adds */
-    const char *reason;  /* to fail or deny: for the model, with the rule or mode that denies */
+    const char *reason;  /* to fail or deny: for the model. To ask: why, if it is not the mode */
 } verdict_t;
 
 static inline bool policy_allows_all(const policy_t *self)

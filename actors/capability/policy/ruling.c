@@ -4,7 +4,13 @@
 #include "proto/rule.h"
 #include "proto/tools.h"
 
-enum { LINE_SIZE_MAX = 300 };
+#include <string.h>
+
+enum {
+    LINE_SIZE_MAX = 300,
+    /* Of what one `always` adds, which every later call in that repository has to carry. */
+    GRANTS_SIZE_MAX = 32 * KIB,
+};
 
 const char *ruling_find(const str_list_t *rules, const char *tool, const str_list_t *spellings)
 {
@@ -53,10 +59,26 @@ void ruling_apply(arena_t *arena, ruling_t ruling, const char *act, const char *
         str_list_add(&verdict->rules, grant, arena);
 }
 
+static void limit_grants(arena_t *arena, verdict_t *verdict)
+{
+    size_t size = 0;
+    LIST_EACH (rule, &verdict->rules)
+        size += strlen(*rule);
+    if (size <= GRANTS_SIZE_MAX)
+        return;
+    verdict->rules = (str_list_t){0};
+    if (!verdict->reason)
+        verdict->reason = arena_printf(
+            arena,
+            "`always` allows it only once, since its rules would be over the limit of %d KiB",
+            GRANTS_SIZE_MAX / KIB);
+}
+
 void ruling_sum_up(arena_t *arena, const char *tool, const char *subject, verdict_t *verdict)
 {
     if (verdict->decision != DECISION_ASK)
         return;
+    limit_grants(arena, verdict);
     verdict->summary =
         arena_printf(arena, "%s: %s", tool, text_line(arena, subject, LINE_SIZE_MAX));
     if (verdict->reason)

@@ -175,6 +175,24 @@ Test(commands, a_denial_names_the_command_and_the_rule)
                "\"rm a\" is denied by the user's rule bash(rm *)");
 }
 
+Test(commands, a_request_says_so_if_the_line_could_not_be_parsed)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-bash(rm *)");
+    ASSERT_HAS(judge(&policy, "if ls").summary, "rules cannot be applied");
+    ASSERT_LACKS(judge(&policy, "eval \"$X\"").summary, "rules cannot be applied");
+}
+
+Test(commands, always_adds_no_rules_past_its_limit_and_the_request_says_so)
+{
+    policy_t policy = usual();
+    const char *below = arena_printf(test_arena(), "touch %0*d", 31 * KIB, 0);
+    cr_assert_eq(judge(&policy, below).rules.count, 1);
+
+    verdict_t past = judge(&policy, arena_printf(test_arena(), "%s; %s1", below, below));
+    cr_assert(past.decision == DECISION_ASK && !past.rules.count);
+    ASSERT_HAS(past.summary, "limit of 32 KiB");
+}
+
 Test(commands, a_line_past_the_bounds_is_asked)
 {
     buf_t nested = {0};
