@@ -1,6 +1,7 @@
 #include "store/home.h"
 
 #include "proto/base/file.h"
+#include "proto/types.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -107,6 +108,11 @@ char *home_program(arena_t *arena, const home_t *home, const char *role)
 char *home_vault(arena_t *arena, const home_t *home)
 {
     return inside(arena, home, "vault", NULL);
+}
+
+char *home_shadows(arena_t *arena, const home_t *home)
+{
+    return arena_printf(arena, "%s/shadows", home_store(arena, home, NAME_WORKSPACE));
 }
 
 char *home_keepers(arena_t *arena, const home_t *home)

@@ -29,6 +29,10 @@ NEVER_NULL char *home_program(arena_t *arena, const home_t *home, const char *ro
 NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
 
+/* The folder of the private git directories. Each git of the host's has one of them as descriptor
+ * 3, with a flock on it. */
+NEVER_NULL char *home_shadows(arena_t *arena, const home_t *home);
+
 /* The folder for the whole output of a session's commands. */
 NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);
 

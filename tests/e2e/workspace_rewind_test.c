@@ -170,6 +170,38 @@ HOST_TEST(rewind, g34_a_prompt_waits_for_it_across_a_crash_of_every_actor)
     cr_assert_eq(test_count(TROUPE_OK("log", id), "rewind.started"), 1);
 }
 
+HOST_TEST(rewind, g19_down_lets_a_git_that_is_writing_finish)
+{
+    repo_make("echo old > a");
+    command_t *rewind = start_slow_rewind(repo_session("echo new > a"));
+    pid_t workspace = host_pid("workspace");
+    kill(rewind->pid, SIGKILL);
+    command_wait(rewind);
+
+    command_t *down = TROUPE_START("down");
+    EVENTUALLY(!pid_is_alive(workspace));
+    test_write(test_outside("go"), "");
+
+    ASSERT_EXIT(down, 0);
+    cr_assert_eq(host_process_count("read-tree"), 0);
+    ASSERT_TEXT(test_read("a"), "old\n");
+}
+
+HOST_TEST(rewind, g19_down_ends_a_git_that_hangs_and_the_next_start_completes_it)
+{
+    repo_make("echo old > a");
+    command_t *rewind = start_slow_rewind(repo_session("echo new > a"));
+
+    TROUPE_OK("down");
+    cr_assert_eq(host_process_count("read-tree"), 0);
+
+    test_write(test_outside("go"), "");
+    TROUPE_OK("up");
+    EVENTUALLY(test_count(TROUPE_OK("log"), "rewind.ended"));
+    ASSERT_TEXT(test_read("a"), "old\n");
+    command_wait(rewind);
+}
+
 HOST_TEST(rewind, g34_what_the_user_edits_before_it_is_completed_has_a_way_back)
 {
     repo_make("echo old > a && echo old > b && echo old > c && echo old > d");

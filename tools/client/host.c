@@ -2,6 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/types.h"
 #include "store/claim.h"
@@ -10,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -25,6 +27,8 @@ enum {
      * executor, which may wait for a model. */
     DOWN_GRACE_MS = 500,
     RESTART_GRACE_MS = 10000,
+    /* A git that is cut may leave the user's checkout half written. A start waits this out. */
+    GIT_GRACE_MS = 20000,
     KILL_PATIENCE_MS = 5000,
     SUCCESSOR_RETRY_US = 2000,
 };
@@ -45,6 +49,12 @@ static bool ends_within(int handle, int patience_ms)
 {
     struct pollfd end = {.fd = handle, .events = POLLIN};
     return handle < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, patience_ms)) > 0;
+}
+
+static int left_ms(int64_t deadline_ms)
+{
+    int64_t now_ms = clock_steady_ms();
+    return now_ms < deadline_ms ? (int)(deadline_ms - now_ms) : 0;
 }
 
 static void ask_to_leave(int handle)
@@ -150,12 +160,49 @@ static int end_actors(arena_t *arena, const home_t *home, err_t *err)
         ask_to_leave(handles[i]);
     }
     int64_t deadline_ms = clock_steady_ms() + DOWN_GRACE_MS;
-    for (size_t i = 0; i < names.count; i++) {
-        int64_t left_ms = deadline_ms - clock_steady_ms();
-        if (see_out(handles[i], names.items[i], left_ms > 0 ? (int)left_ms : 0, err) != 0)
+    for (size_t i = 0; i < names.count; i++)
+        if (see_out(handles[i], names.items[i], left_ms(deadline_ms), err) != 0)
             result = -1;
-    }
     return result;
+}
+
+/* The lock tells it from a program that is only reading the home. */
+static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
+{
+    char folder[PATH_MAX] = {0};
+    bytes_t facts;
+    return readlink(ARENA_CONCAT(arena, "/proc/", pid, "/fd/3"), folder, sizeof folder - 1) > 0 &&
+           text_equal(file_parent(arena, folder), shadows) &&
+           file_read(arena, ARENA_CONCAT(arena, "/proc/", pid, "/fdinfo/3"), 4 * KIB, &facts,
+                     &(err_t){0}) == 0 &&
+           strstr(facts.data, " FLOCK ");
+}
+
+/* A handle on a git that has outlived `workspace`, or on a child of one; or -1. */
+static int find_git(arena_t *arena, const home_t *home)
+{
+    const char *shadows = file_real_folder(arena, home_shadows(arena, home), &(err_t){0});
+    str_list_t names = shadows ? file_list(arena, "/proc") : (str_list_t){0};
+    LIST_EACH (name, &names) {
+        int64_t pid = 0;
+        bool found = number_parse(*name, 1, INT_MAX, &pid) && is_our_git(arena, shadows, *name);
+        int handle = found ? pidfd_open((pid_t)pid, 0) : -1;
+        if (handle >= 0)
+            return handle;
+    }
+    return -1;
+}
+
+static int end_gits(arena_t *arena, const home_t *home, err_t *err)
+{
+    int64_t deadline_ms = clock_steady_ms() + GIT_GRACE_MS;
+    for (int handle; (handle = find_git(arena, home)) >= 0;) {
+        if (!ends_within(handle, left_ms(deadline_ms)))
+            ask_to_leave(handle);
+        if (see_out(handle, "git", DOWN_GRACE_MS, err) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 int host_down(arena_t *arena, const home_t *home, err_t *err)
@@ -171,6 +218,8 @@ int host_down(arena_t *arena, const home_t *home, err_t *err)
     file_close(&mark);
     int result = end_actors(arena, home, err);
     if (keepers_end_all(arena, home, err) != 0)
+        result = -1;
+    if (end_gits(arena, home, err) != 0)
         result = -1;
     close(lock);
     return result;

@@ -16,7 +16,7 @@ bool host_is_running(arena_t *arena, const home_t *home);
  * that `down` stopped stays so, and it returns 0. */
 pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err);
 
-/* Returns once none of the host's processes is left, keepers included. */
+/* Returns once none of the host's processes is left, keepers and gits included. */
 int host_down(arena_t *arena, const home_t *home, err_t *err);
 
 /* The names of the processes that are running, in the order in which to restart them. */
