@@ -1,5 +1,6 @@
 #include "store/models.h"
 
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "store/provider.h"
 
@@ -82,7 +83,8 @@ static dollars_t dollars(double value)
     return (dollars_t){value > 0, value};
 }
 
-config_model_t models_describe(const config_t *config, const char *name)
+/* `given` is the config's entry for it, or NULL. */
+static config_model_t describe(const char *name, const config_model_t *given)
 {
     config_model_t model = {.name = name};
     for (const listed_t *row = table; row < table + ARRAY_COUNT(table); row++) {
@@ -91,26 +93,43 @@ config_model_t models_describe(const config_t *config, const char *name)
         if (is_named(row, name))
             model = (config_model_t){name, row->context, row->output_max, price};
     }
-    LIST_EACH (given, &config->models) {
-        if (!text_equal(given->name, name))
-            continue;
-        if (given->context)
-            model.context = given->context;
-        if (given->output_max)
-            model.output_max = given->output_max;
-        if (given->price.input.known)
-            model.price = given->price;
-    }
+    if (given && given->context)
+        model.context = given->context;
+    if (given && given->output_max)
+        model.output_max = given->output_max;
+    if (given && given->price.input.known)
+        model.price = given->price;
     return model;
+}
+
+config_model_t models_describe(const config_t *config, const char *name)
+{
+    LIST_EACH (given, &config->models)
+        if (text_equal(given->name, name))
+            return describe(name, given);
+    return describe(name, NULL);
+}
+
+model_list_t models_describe_each(arena_t *arena, const config_t *config, const str_list_t *names)
+{
+    map_t *given = map_new();
+    LIST_EACH (model, &config->models)
+        map_put(given, model->name, model);
+    model_list_t models = {0};
+    LIST_EACH (name, names)
+        *LIST_PUSH(arena, &models) = describe(*name, map_get(given, *name));
+    map_destroy(&given, NULL);
+    return models;
 }
 
 str_list_t models_at_hand(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
     if (config->model)
-        str_list_add(&names, config->model, arena);
+        *LIST_PUSH(arena, &names) = config->model;
     LIST_EACH (given, &config->models)
-        str_list_add(&names, given->name, arena);
+        if (!text_equal(given->name, config->model))
+            *LIST_PUSH(arena, &names) = given->name;
     for (size_t i = 0; i < ARRAY_COUNT(table); i++) {
         err_t ignored;
         const provider_t *provider = provider_of(arena, config, table[i].name, &ignored);

@@ -12,5 +12,8 @@ const char *models_default(arena_t *arena, const config_t *config, err_t *err);
 /* What is not known is zero. */
 config_model_t models_describe(const config_t *config, const char *name);
 
+typedef LIST_OF(config_model_t) model_list_t;
+model_list_t models_describe_each(arena_t *arena, const config_t *config, const str_list_t *names);
+
 /* The config's models, and those of the table whose provider has a key. */
 str_list_t models_at_hand(arena_t *arena, const config_t *config);

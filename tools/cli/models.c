@@ -27,18 +27,15 @@ static const char *price_of(arena_t *arena, dollars_t price)
     return price.known ? arena_printf(arena, "$%g", price.value) : NULL;
 }
 
-static void print_json(const config_t *config, const str_list_t *names, const char *chosen)
+static void print_json(const model_list_t *models, const char *chosen)
 {
     buf_putc(out_buffer(), '[');
-    LIST_EACH (name, names) {
-        config_model_t model = models_describe(config, *name);
-        put_model(out_buffer(), &model, text_equal(*name, chosen));
-    }
+    LIST_EACH (model, models)
+        put_model(out_buffer(), model, text_equal(model->name, chosen));
     buf_puts(out_buffer(), "]\n");
 }
 
-static void print_table(arena_t *arena, const config_t *config, const str_list_t *names,
-                        const char *chosen)
+static void print_table(arena_t *arena, const model_list_t *models, const char *chosen)
 {
     static const column_t columns[] = {{.heading = "MODEL"},
                                        {"CONTEXT", .right = true},
@@ -48,12 +45,11 @@ static void print_table(arena_t *arena, const config_t *config, const str_list_t
                                        {.heading = ""},
                                        {0}};
     table_t table = {.arena = arena, .columns = columns};
-    LIST_EACH (name, names) {
-        config_model_t model = models_describe(config, *name);
-        TABLE_ROW(&table, *name, words_tokens(arena, model.context),
-                  price_of(arena, model.price.input), price_of(arena, model.price.cached),
-                  price_of(arena, model.price.output), text_equal(*name, chosen) ? "default" : "");
-    }
+    LIST_EACH (model, models)
+        TABLE_ROW(&table, model->name, words_tokens(arena, model->context),
+                  price_of(arena, model->price.input), price_of(arena, model->price.cached),
+                  price_of(arena, model->price.output),
+                  text_equal(model->name, chosen) ? "default" : "");
     table_print(&table);
     say(STYLE_DIM, "Prices are for a million tokens; the built-in ones are of " MODELS_DATE ".\n"
                    "Any other model of a provider works too, as PROVIDER/NAME.");
@@ -70,10 +66,11 @@ static int run(cli_t *cli)
         str_list_add(&names, chosen, cli->arena);
     else
         say_warning(cli->err.text);
+    model_list_t models = models_describe_each(cli->arena, &config, &names);
     if (given_json)
-        print_json(&config, &names, chosen);
+        print_json(&models, chosen);
     else if (names.count)
-        print_table(cli->arena, &config, &names, chosen);
+        print_table(cli->arena, &models, chosen);
     return EXIT_SUCCESS;
 }
 
