@@ -1,5 +1,6 @@
 #include "actors/capability/core/capability.h"
 
+#include "actors/capability/core/rulebook.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/clip.h"
 #include "proto/base/file.h"
@@ -44,6 +45,7 @@ struct capability {
     char *ledger;
     watcher_t watcher;
     worker_t *worker;
+    rulebook_t *rulebook;
     map_t *duties;   /* by job id, dropped ones too while a worker has them */
     map_t *sessions; /* each one's first duty */
 };
@@ -227,26 +229,6 @@ static void advance(duty_t *duty)
     }
 }
 
-static void add_rules(arena_t *arena, str_list_t *rules, const str_list_t *more)
-{
-    LIST_EACH (rule, more)
-        *LIST_PUSH(arena, rules) = arena_strdup(arena, *rule);
-}
-
-/* The mode and the rules are those of the moment, and so may differ after an answer. */
-static void read_policy(job_t *job, const work_t *work)
-{
-    rules_t *rules = &job->policy.rules;
-    job->policy.mode = work->session.mode;
-    *rules = (rules_t){0};
-    add_rules(job->arena, &rules->allow, &work->settings.rules.allow);
-    add_rules(job->arena, &rules->allow, &work->session.allow);
-    add_rules(job->arena, &rules->allow, &work->session.granted);
-    add_rules(job->arena, &rules->ask, &work->settings.rules.ask);
-    add_rules(job->arena, &rules->deny, &work->settings.rules.deny);
-    add_rules(job->arena, &rules->deny, &work->session.deny);
-}
-
 static duty_t *duty_new(capability_t *self, const work_t *work, const tool_called_event_t *called)
 {
     const session_t *session = &work->session;
@@ -292,8 +274,11 @@ static void update(capability_t *self, duty_t *duty, const work_t *work, const c
         duty->phase = duty->judged = call_phase_none;
     duty->unpauses = work->session.unpauses;
     duty->paused = work->session.paused;
-    if (duty->phase != call->phase && !duty->work)
-        read_policy(&duty->job, work);
+    /* The mode and the rules are those of the moment, and so may differ after an answer. */
+    if (duty->phase != call->phase && !duty->work) {
+        duty->job.policy.mode = work->session.mode;
+        duty->job.policy.rules = rulebook_lend(&self->rulebook, work, duty->job.arena);
+    }
     duty->phase = call->phase;
     duty->foreign = !text_equal(call->ledger, self->ledger);
     bool stops = session_is_ending(&work->session) && !atomic_exchange(&duty->job.cancelled, true);
@@ -386,6 +371,7 @@ void capability_destroy(capability_t **self_p)
     worker_destroy(&self->worker);
     map_destroy(&self->duties, duty_free);
     map_destroy(&self->sessions, NULL);
+    rulebook_release(&self->rulebook);
     free(self->ledger);
     free(self);
     *self_p = NULL;

@@ -1,0 +1,14 @@
+/* The rules that apply to a call. Calls with the same rules share one copy, since there may be many
+ * of both. */
+#pragma once
+
+#include "proto/types.h"
+
+typedef struct rulebook rulebook_t;
+
+/* The config's, the session's and the `always` ones together, for as long as the arena lasts.
+ * `*latest_p` is the copy that the next call may share, or NULL. */
+rules_t rulebook_lend(rulebook_t **latest_p, const work_t *work, arena_t *arena);
+
+/* What has been lent stays valid. */
+void rulebook_release(rulebook_t **self_p);
