@@ -159,8 +159,10 @@ static void read_usage(reply_t *reply, json_object *json)
     usage->input = uncached + usage->cached + usage->cache_write;
 }
 
+/* A second one is a proxy's retry, which would repeat the calls so far. */
 static void on_message_start(reply_t *reply, json_object *event)
 {
+    reply->failed = reply->blocks.count;
     read_usage(reply, json_get(json_get(event, "message"), "usage"));
 }
 
@@ -187,7 +189,8 @@ static void on_block_start(reply_t *reply, json_object *event)
         /* Imitators give all of the input here. */
         const char *input = json_text(reply->arena, json_get(content, "input"));
         if (*input == '{' && !text_equal(input, "{}"))
-            reply_add(reply, &call->body, (bytes_t){input, strlen(input)});
+            reply_set_arguments(reply, call, (bytes_t){input, strlen(input)});
+        call->provisional = true;
     } else if (text_equal(type, "redacted_thinking")) {
         reply_keep_item(reply, reply_open(reply, PART_REASONING, index), content);
     } else if (text_equal(type, "thinking")) {
@@ -209,9 +212,8 @@ static void on_block_delta(reply_t *reply, json_object *event)
     } else if (text_equal(type, "thinking_delta") || text_equal(type, "signature_delta")) {
         add_thinking(reply, reply_find(reply, PART_REASONING, index), delta);
     } else if (text_equal(type, "input_json_delta")) {
-        block_t *call = reply_find(reply, PART_CALL, index);
-        if (call)
-            reply_add(reply, &call->body, json_bytes(delta, "partial_json"));
+        reply_stream_arguments(reply, reply_find(reply, PART_CALL, index),
+                               json_bytes(delta, "partial_json"));
     }
 }
 

@@ -40,14 +40,17 @@ static size_t add_repaired(reply_t *self, buf_t *to, bytes_t more)
     return to->size - before;
 }
 
+void reply_extend_text(reply_t *self, block_t *block, bytes_t text)
+{
+    block->text_size += add_repaired(self, &self->text, text);
+}
+
 void reply_add_text(reply_t *self, bytes_t text)
 {
     if (!text.size)
         return;
     block_t *block = reply_last(self, PART_TEXT);
-    if (!block)
-        block = reply_open(self, PART_TEXT, NO_INDEX);
-    block->text_size += add_repaired(self, &self->text, text);
+    reply_extend_text(self, block ? block : reply_open(self, PART_TEXT, NO_INDEX), text);
 }
 
 void reply_add_thought(reply_t *self, bytes_t text)
@@ -59,6 +62,24 @@ void reply_add(reply_t *self, buf_t *to, bytes_t more)
 {
     buf_add(to, more.data, more.size);
     self->size += more.size;
+}
+
+void reply_set_arguments(reply_t *self, block_t *call, bytes_t arguments)
+{
+    if (!arguments.size)
+        return;
+    self->size -= call->body.size;
+    buf_truncate(&call->body, 0);
+    reply_add(self, &call->body, arguments);
+    call->provisional = false;
+}
+
+void reply_stream_arguments(reply_t *self, block_t *call, bytes_t more)
+{
+    if (call && call->provisional)
+        reply_set_arguments(self, call, more);
+    else if (call)
+        reply_add(self, &call->body, more);
 }
 
 void reply_name_call(reply_t *self, block_t *call, const char *id, const char *name)

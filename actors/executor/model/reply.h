@@ -32,6 +32,7 @@ typedef struct {
     const char *name;
     nesting_t nesting;
     bool named_again;
+    bool provisional; /* its arguments hold only if none are streamed */
 } block_t;
 
 typedef struct {
@@ -61,6 +62,15 @@ block_t *reply_last(const reply_t *self, part_kind_t kind);
 
 void reply_add_text(reply_t *self, bytes_t text);
 void reply_add_thought(reply_t *self, bytes_t text);
+
+/* Appends to a block of text, after which no other may have any. */
+void reply_extend_text(reply_t *self, block_t *block, bytes_t text);
+
+/* Puts this in place of a call's arguments, unless it is empty. */
+void reply_set_arguments(reply_t *self, block_t *call, bytes_t arguments);
+
+/* Appends to them. The call may be NULL. */
+void reply_stream_arguments(reply_t *self, block_t *call, bytes_t more);
 
 /* Appends to a block's body or signature. */
 void reply_add(reply_t *self, buf_t *to, bytes_t more);

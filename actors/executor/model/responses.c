@@ -114,6 +114,12 @@ static int64_t index_of(json_object *event)
     return json_int(event, "output_index", NO_INDEX);
 }
 
+static void fill_call(reply_t *reply, block_t *call, json_object *item)
+{
+    reply_name_call(reply, call, json_str(item, "call_id"), json_str(item, "name"));
+    reply_set_arguments(reply, call, json_bytes(item, "arguments"));
+}
+
 static void on_item_added(reply_t *reply, json_object *event)
 {
     json_object *item = json_get(event, "item");
@@ -121,7 +127,10 @@ static void on_item_added(reply_t *reply, json_object *event)
     if (!kind_of(item, &kind))
         return;
     block_t *block = reply_open(reply, kind, index_of(event));
-    reply_name_call(reply, block, json_str(item, "call_id"), json_str(item, "name"));
+    if (kind != PART_CALL)
+        return;
+    fill_call(reply, block, item);
+    block->provisional = true;
 }
 
 static void on_text(reply_t *reply, json_object *event)
@@ -149,9 +158,15 @@ static void on_summary_added(reply_t *reply, json_object *event)
 
 static void on_arguments(reply_t *reply, json_object *event)
 {
+    reply_stream_arguments(reply, reply_find(reply, PART_CALL, index_of(event)),
+                           json_bytes(event, "delta"));
+}
+
+static void on_arguments_done(reply_t *reply, json_object *event)
+{
     block_t *call = reply_find(reply, PART_CALL, index_of(event));
     if (call)
-        reply_add(reply, &call->body, json_bytes(event, "delta"));
+        reply_set_arguments(reply, call, json_bytes(event, "arguments"));
 }
 
 static bool keeps_reasoning(const reply_t *reply)
@@ -178,75 +193,148 @@ static void keep_rest(reply_t *reply, block_t *block, json_object *item)
         reply_keep_item(reply, block, item);
 }
 
-static void finish_call(reply_t *reply, block_t *call, json_object *item)
+static bool has_text_from(const reply_t *reply, const block_t *first)
 {
-    reply_name_call(reply, call, json_str(item, "call_id"), json_str(item, "name"));
-    bytes_t arguments = json_bytes(item, "arguments");
-    if (arguments.size) {
-        reply->size -= call->body.size;
-        buf_truncate(&call->body, 0);
-        reply_add(reply, &call->body, arguments);
-    }
-    keep_rest(reply, call, item);
+    LIST_EACH (block, &reply->blocks)
+        if (block >= first && block->text_size)
+            return true;
+    return false;
 }
 
 static void finish_text(reply_t *reply, block_t *block, json_object *item)
 {
-    json_object *content = json_get(item, "content");
-    if (!block->text_size && block == reply_last(reply, PART_TEXT))
-        for (size_t i = 0; i < json_count(content); i++)
-            reply_add_text(reply, json_bytes(json_at(content, i), "text"));
-    keep_rest(reply, block, item);
+    json_object *content = has_text_from(reply, block) ? NULL : json_get(item, "content");
+    for (size_t i = 0; i < json_count(content); i++) {
+        bytes_t refusal = json_bytes(json_at(content, i), "refusal");
+        reply_extend_text(reply, block,
+                          refusal.size ? refusal : json_bytes(json_at(content, i), "text"));
+        if (refusal.size)
+            reply->finish = FINISH_REFUSAL;
+    }
 }
 
-static void finish_item(reply_t *reply, json_object *item, int64_t index)
+static void finish(reply_t *reply, block_t *block, json_object *item)
 {
-    part_kind_t kind;
-    if (!kind_of(item, &kind))
-        return;
-    block_t *block = reply_find(reply, kind, index);
-    if (!block && kind == PART_TEXT) /* deltas may have come for an item that was never added */
-        block = reply_find(reply, kind, NO_INDEX);
-    if (!block)
-        block = reply_open(reply, kind, index);
     block->done = true;
-    if (kind == PART_CALL)
-        finish_call(reply, block, item);
-    else if (kind == PART_TEXT)
+    if (block->kind == PART_CALL)
+        fill_call(reply, block, item);
+    if (block->kind == PART_TEXT)
         finish_text(reply, block, item);
+    if (block->kind != PART_REASONING)
+        keep_rest(reply, block, item);
     /* With only an id, reasoning would refer to something that the provider has not stored. */
     else if (json_bytes(item, "encrypted_content").size || json_count(json_get(item, "content")))
         reply_keep_item(reply, block, item);
 }
 
-static void on_item_done(reply_t *reply, json_object *event)
+static bool has_id_of(const block_t *block, json_object *item)
 {
-    finish_item(reply, json_get(event, "item"), index_of(event));
+    return block->id && text_equal(block->id, json_str(item, "call_id"));
 }
 
-static void on_completed(reply_t *reply, json_object *event)
+/* Some servers number all calls alike, and others give them all one id. */
+static block_t *open_call_of(const reply_t *reply, json_object *item, int64_t index)
 {
-    json_object *response = json_get(event, "response");
-    json_object *output = reply->blocks.count ? NULL : json_get(response, "output");
-    for (size_t i = 0; i < json_count(output) && !reply_excess(reply); i++)
-        finish_item(reply, json_at(output, i), (int64_t)i);
+    block_t *named = NULL;
+    LIST_EACH (block, &reply->blocks)
+        if (!block->done && has_id_of(block, item) &&
+            (!named || (named->index != index && block->index == index)))
+            named = block;
+    return named;
+}
+
+static bool is_finished_call(const reply_t *reply, json_object *item)
+{
+    LIST_EACH (block, &reply->blocks)
+        if (block->done && has_id_of(block, item) &&
+            text_equal(block->name, json_str(item, "name")) &&
+            text_equal(block->body.data, json_str(item, "arguments")))
+            return true;
+    return false;
+}
+
+static void on_item_done(reply_t *reply, json_object *event)
+{
+    json_object *item = json_get(event, "item");
+    int64_t index = index_of(event);
+    part_kind_t kind;
+    if (!kind_of(item, &kind))
+        return;
+    block_t *block = open_call_of(reply, item, index);
+    if (!block && is_finished_call(reply, item))
+        return;
+    if (!block)
+        block = reply_find(reply, kind, index);
+    if (!block && kind == PART_TEXT) /* deltas may have come for an item that was never added */
+        block = reply_find(reply, kind, NO_INDEX);
+    finish(reply, block ? block : reply_open(reply, kind, index), item);
+}
+
+/* The next block of this kind, from `*at` on; or NULL. */
+static block_t *next_block(const reply_t *reply, part_kind_t kind, size_t *at)
+{
+    while (*at < reply->blocks.count)
+        if (reply->blocks.items[(*at)++].kind == kind)
+            return &reply->blocks.items[*at - 1];
+    return NULL;
+}
+
+/* Makes up for what the stream has left out. Items are told by their order, since a proxy may give
+ * them new ids here, and a call must not be taken twice. Reasoning is of use only in its place. */
+static void read_output(reply_t *reply, json_object *output)
+{
+    const bool may_add[] = {[PART_REASONING] = !reply->blocks.count,
+                            [PART_TEXT] = !reply->text.size,
+                            [PART_CALL] = true};
+    size_t places[ARRAY_COUNT(may_add)] = {0};
+    for (size_t i = 0; i < json_count(output) && !reply_excess(reply); i++) {
+        json_object *item = json_at(output, i);
+        part_kind_t kind;
+        if (!kind_of(item, &kind))
+            continue;
+        block_t *block = next_block(reply, kind, &places[kind]);
+        block_t *named = open_call_of(reply, item, (int64_t)i);
+        if (named)
+            block = named;
+        else if (is_finished_call(reply, item))
+            continue;
+        if (!block && may_add[kind]) {
+            block = reply_open(reply, kind, NO_INDEX);
+            places[kind] = reply->blocks.count;
+        }
+        if (block && !block->done)
+            finish(reply, block, item);
+    }
+}
+
+static void read_end(reply_t *reply, json_object *response, const char *status)
+{
+    reply->failed = text_equal(status, "failed");
+    if (reply->failed)
+        return;
+    read_output(reply, json_get(response, "output"));
+    const char *reason = json_str(json_get(response, "incomplete_details"), "reason");
+    if (text_equal(status, "incomplete"))
+        reply->finish = text_equal(reason, "content_filter") ? FINISH_REFUSAL : FINISH_LENGTH;
     dialect_read_usage(reply, json_get(response, "usage"), "input_tokens", "input_tokens_details",
                        "output_tokens");
     reply->ended = true;
 }
 
+static void on_completed(reply_t *reply, json_object *event)
+{
+    json_object *response = json_get(event, "response");
+    read_end(reply, response, json_str(response, "status"));
+}
+
 static void on_incomplete(reply_t *reply, json_object *event)
 {
-    json_object *details = json_get(json_get(event, "response"), "incomplete_details");
-    bool filtered = text_equal(json_str(details, "reason"), "content_filter");
-    reply->finish = filtered ? FINISH_REFUSAL : FINISH_LENGTH;
-    on_completed(reply, event);
+    read_end(reply, json_get(event, "response"), "incomplete");
 }
 
 static void on_failed(reply_t *reply, json_object *event)
 {
-    (void)event;
-    reply->failed = true;
+    read_end(reply, json_get(event, "response"), "failed");
 }
 
 static void read_event(reply_t *reply, json_object *event)
@@ -258,6 +346,7 @@ static void read_event(reply_t *reply, json_object *event)
         {"response.reasoning_summary_text.delta", on_thought},
         {"response.reasoning_text.delta", on_thought},
         {"response.function_call_arguments.delta", on_arguments},
+        {"response.function_call_arguments.done", on_arguments_done},
         {"response.output_item.added", on_item_added},
         {"response.output_item.done", on_item_done},
         {"response.completed", on_completed},

@@ -37,6 +37,19 @@ Test(messages, blocks_go_back_unchanged_and_in_their_order_f7)
                 "{'type':'thinking','thinking':'','signature':'S2'},{'type':'text','text':'Two'}]");
 }
 
+Test(messages, input_that_is_given_whole_and_then_streamed_counts_once)
+{
+    STREAM(USE(0, "x", "{'path':'a'}"), DELTA(0, "input_json", "'partial_json':'{`path`:'"),
+           DELTA(0, "input_json", "'partial_json':'`a`}'"), STOP("tool_use"));
+    ASSERT_TEXT(CALLED("input.path"), "a");
+}
+
+Test(messages, a_reply_that_starts_over_is_a_failed_try_f14)
+{
+    STREAM(USE(0, "x", "{}"), "{'type':'message_start'}", USE(0, "x", "{}"), STOP("tool_use"));
+    ASSERT_FAILS(true, "message_start");
+}
+
 Test(messages, thinking_that_is_unsigned_or_comes_last_is_left_out_f7)
 {
     STREAM(THINK(0, "Unsigned"), TEXT(1, "One"), THINK(2, "Last"), SIGN(2, "S"),

@@ -62,6 +62,52 @@ Test(responses, a_server_may_skip_deltas_or_items_and_number_them_all_alike_f9)
     talk_request();
 }
 
+#define BARE(id) "{'type':'function_call','call_id':'" id "','name':'read','arguments':''}"
+#define OUTPUT(items) EVENT("completed", "'response':{'output':[" items "]}")
+#define HI EVENT("output_text.delta", "'delta':'Hi'")
+
+Test(responses, each_call_is_taken_once_with_its_own_arguments_however_it_is_told_f9)
+{
+    static const char *const streams[][8] = {
+        {HI, ADDED(BARE("x")), ADDED(BARE("y")), DONE(CALL("x", "a")), DONE(CALL("y", "b")),
+         COMPLETED},
+        {HI, DONE(CALL("x", "a")), DONE(CALL("x", "a")), DONE(CALL("y", "b")), COMPLETED},
+        {HI, ADDED(CALL("x", "a")), ADDED(BARE("y")),
+         EVENT("function_call_arguments.done", "'arguments':'{`path`:`b`}'"), COMPLETED},
+        {ADDED(MESSAGE), ADDED(BARE("x")), DONE(MESSAGE), DONE(CALL("x", "a")),
+         DONE(CALL("y", "b")), COMPLETED},
+        {HI, OUTPUT(MESSAGE "," CALL("x", "a") "," CALL("y", "b"))},
+        {ADDED("{'type':'reasoning'}"), ADDED(BARE("x")),
+         OUTPUT(MESSAGE "," CALL("x", "a") "," CALL("y", "b"))},
+        {HI, DONE(CALL("x", "a")), DONE(CALL("y", "b")),
+         OUTPUT(MESSAGE "," CALL("new", "a") "," CALL("ids", "b"))},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(streams); i++) {
+        talk_stream(talk_sse(streams[i]));
+        ASSERT_TEXT(talk.text, "Hi");
+        ASSERT_TEXT(CALLED("input.path"), "a b");
+        ASSERT_TEXT(CALLED("model_id"), "x y");
+        talk_finish(RESULT_OK, "text");
+    }
+    talk_request();
+}
+
+Test(responses, the_status_of_a_completed_one_counts_f14)
+{
+    STREAM(HI, EVENT("completed", "'response':{'status':'failed','error':{'message':'boom'}}"));
+    ASSERT_FAILS(true, "boom");
+
+    STREAM(HI, EVENT("completed", "'response':{'status':'incomplete'}"));
+    ASSERT_TEXT(ENDED("finish"), "length");
+}
+
+Test(responses, a_refusal_that_comes_only_in_its_item_is_shown)
+{
+    STREAM(DONE("{'type':'message','content':[{'type':'refusal','refusal':'No'}]}"), COMPLETED);
+    ASSERT_TEXT(talk.text, "No");
+    ASSERT_TEXT(ENDED("finish"), "refusal");
+}
+
 Test(responses, only_a_model_that_reasons_is_asked_to)
 {
     static const char *const cases[][2] = {
