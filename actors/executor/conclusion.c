@@ -102,6 +102,12 @@ static void add_summary(const conversation_t *self, event_list_t *events,
     *LIST_PUSH(scratch, events) =
         (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
     add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
+    /* To refuse it would leave a full conversation with no way on. */
+    if (ended->finish == FINISH_LENGTH)
+        add_notice(
+            self, events,
+            "The summary was cut off at the model's output limit, so the model may have lost "
+            "part of the work. Tell it again what matters, or rewind this turn.");
 }
 
 void conclusion_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)

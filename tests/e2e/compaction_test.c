@@ -125,6 +125,13 @@ HOST_TEST(compaction, F40_a_conversation_that_overflows_after_its_summary_is_not
     cr_assert_eq(model_request_count(), 4);
 }
 
+HOST_TEST(compaction, a_summary_that_was_cut_is_used_with_a_notice)
+{
+    MODEL_SCRIPT("{'<record>':[{'text':'They asked to rem','reason':'length'}],'':['Hello']}");
+    TROUPE_OK("run", "EARLY");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("compact"), 0)->err, "cut off at the model's output limit");
+}
+
 HOST_TEST(compaction, a_failure_or_a_blank_summary_loses_nothing)
 {
     MODEL_SCRIPT("{'<record>':[[{'status':401,'text':'revoked'},' ']],'':['Hello','Still here']}");
