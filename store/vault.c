@@ -3,6 +3,7 @@
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const char *path_of(arena_t *arena, const home_t *home, const char *name)
@@ -25,9 +26,10 @@ const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
 {
     const char *name = vault_name(arena, salt, secrets);
     const char *path = path_of(arena, home, name);
-    bool saved =
-        file_exists(path) || file_save(path, record_bytes(arena, &kind_secrets, secrets), err) == 0;
-    return saved ? name : NULL;
+    bytes_t wanted = record_bytes(arena, &kind_secrets, secrets), found;
+    bool is_there = file_read(arena, path, wanted.size, &found, err) == 0 &&
+                    found.size == wanted.size && memcmp(found.data, wanted.data, found.size) == 0;
+    return is_there || file_save(path, wanted, err) == 0 ? name : NULL;
 }
 
 int vault_get(arena_t *arena, const home_t *home, const char *name, secrets_t *secrets, err_t *err)
