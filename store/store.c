@@ -248,11 +248,18 @@ const char *store_identity(const store_t *self)
     return self->identity;
 }
 
+/* A file system with no bound has no blocks at all. */
+static bool has_less_room(const store_t *self, size_t size)
+{
+    struct statvfs disk;
+    return statvfs(self->folder, &disk) == 0 && disk.f_blocks &&
+           disk.f_bavail * disk.f_bsize < size;
+}
+
 static int explain(const store_t *self, int code, err_t *err)
 {
     /* LMDB reports a short write as EIO, whatever cut it short. */
-    struct statvfs disk;
-    if (code == EIO && statvfs(self->folder, &disk) == 0 && disk.f_bavail * disk.f_bsize < MIB)
+    if (code == EIO && has_less_room(self, MIB))
         code = ENOSPC;
     if (code == ENOSPC || code == EDQUOT) {
         err_set(err, "the disk of %s is full; free some space", self->folder);
@@ -264,6 +271,11 @@ static int explain(const store_t *self, int code, err_t *err)
     }
     err->number = code;
     return -1;
+}
+
+int store_check_room(const store_t *self, err_t *err)
+{
+    return has_less_room(self, MARGIN_SIZE) ? explain(self, ENOSPC, err) : 0;
 }
 
 /* Blocks that are only allocated would cost as much at their first write. It may fail. */

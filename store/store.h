@@ -55,3 +55,6 @@ bool store_is_dirty(const store_t *self);
 
 /* Returns once all the writes are on disk, or fails with none of them made. */
 int store_commit(store_t *self, err_t *err);
+
+/* Fails if its disk is full, though a commit might still fit in pages that are free. */
+int store_check_room(const store_t *self, err_t *err);

@@ -13,6 +13,7 @@
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
 #include "actors/registry/watchers.h"
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 
 enum {
@@ -61,9 +62,19 @@ static void on_checkup(void *state, const envelope_t *in)
 {
     registry_t *self = state;
     health_t row = {.name = NAME_REGISTRY};
-    if (!registry_has_room(self, NULL))
+    if (!registry_has_room(self, NULL) || store_check_room(self->store, &self->fullness) != 0)
         row.trouble = self->fullness.text;
     peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {LIST_ONE(&row)}}, NULL);
+}
+
+/* A keeper may be waiting for room while the registry has nothing to write. */
+static bool finds_disk_full(registry_t *self)
+{
+    int64_t now_ms = self->peer->alarms.now_ms;
+    if (!map_count(self->audiences) || now_ms < self->next_look_ms)
+        return false;
+    self->next_look_ms = now_ms + SECOND_MS;
+    return store_check_room(self->store, &self->fullness) != 0;
 }
 
 static void settle(void *state, const err_t *failure)
@@ -84,7 +95,7 @@ static void settle(void *state, const err_t *failure)
         uptime_note(&self->uptime, self->peer->wall_ms);
     watchers_serve(self); /* first, since the turn waits for them */
     followers_serve(self);
-    if (failure || !registry_has_room(self, NULL))
+    if (failure || !registry_has_room(self, NULL) || finds_disk_full(self))
         followers_warn(self, self->fullness.text);
     chores_serve(self);
     recovery_serve(self->recovery);

@@ -52,6 +52,7 @@ typedef struct {
     bool sweep_now;
     bool full; /* the disk has refused a write, and the reserve has been spent */
     err_t fullness;
+    int64_t next_look_ms; /* at how much room the disk has */
 } registry_t;
 
 /* What a standing credit has carried. */

@@ -101,6 +101,23 @@ HOST_TEST(full_disk, holds_a_turn_up_and_says_so_and_loses_none_of_the_reply)
     cr_assert_eq(model_request_count(), 1);
 }
 
+/* As a keeper's stream may be held up then. */
+HOST_TEST(full_disk, is_told_of_even_while_the_registry_has_nothing_to_write)
+{
+    put_home_on_a_small_disk();
+    MODEL_SCRIPT("[{'wait':'go','text':'Done'}]");
+    command_t *run = TROUPE_START("run", "go");
+    EVENTUALLY(model_request_count() == 1);
+
+    fill_the_disk();
+
+    AWAIT_ERR(run, "is full");
+    ASSERT_HAS(TROUPE("status")->out, "is full");
+    make_room();
+    scene_release();
+    ASSERT_EXIT(run, 0);
+}
+
 HOST_TEST(full_disk, still_lets_a_turn_be_stopped)
 {
     command_t *run = run_into_a_full_disk();
