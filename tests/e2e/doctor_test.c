@@ -45,6 +45,14 @@ HOST_TEST(doctor, a_mistake_in_the_config_fails_and_an_unknown_key_warns)
     ASSERT_HAS(ALL(findings(DOCTOR(NULL), 1, "config"), "text"), "line 2");
 }
 
+HOST_TEST(doctor, a_low_limit_on_open_files_warns)
+{
+    const char *report =
+        TROUPE_OK("-c", "ulimit -n 200; \"$0\" doctor", TROUPE_PROGRAM, .program = "sh");
+
+    ASSERT_HAS(report, "may open only 200 files");
+}
+
 HOST_TEST(doctor, a_missing_key_fails_only_for_the_model_in_use)
 {
     ASSERT_HAS(ALL(findings(DOCTOR(.env = {"TROUPE_MODEL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"}),

@@ -16,11 +16,12 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-enum { FREE_SIZE_MIN = 100 * MIB };
+enum { FREE_SIZE_MIN = 100 * MIB, FILE_COUNT_MIN = 1024 };
 
 static const struct {
     const char *name;
@@ -209,4 +210,10 @@ void check_host(exam_t *exam)
             "`troupe restart`, which cuts no turn";
     else
         exam_find(exam, VERDICT_OK, "%zu processes are running", names.count);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_max < FILE_COUNT_MIN)
+        exam_find(exam, VERDICT_WARN, "one that is started from here may open only %d files",
+                  (int)files.rlim_max)
+            ->fix = "raise `ulimit -Hn`: each client, command and model request takes some";
 }

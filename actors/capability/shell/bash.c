@@ -134,7 +134,7 @@ static bool begin(shell_t *self, job_t *job)
     }
     err_t err;
     if (++bash->start_count > START_COUNT_MAX)
-        err_set(&err, "the program %s keeps failing; install troupe again",
+        err_set(&err, "the program %s keeps failing; see `troupe doctor`",
                 home_program(job->arena, self->actor->home, "keeper"));
     else if (keeper_start(self->keepers, job->id, &bash->errand, &err) == 0)
         return true;
