@@ -187,6 +187,20 @@ HOST_TEST(rewind, g19_down_lets_a_git_that_is_writing_finish)
     ASSERT_TEXT(test_read("a"), "old\n");
 }
 
+HOST_TEST(rewind, a_daemon_that_git_has_started_holds_up_neither_a_turn_nor_down)
+{
+    repo_make("echo old > a");
+    const char *path =
+        repo_path_with("[ -e ~/up ] || { : > ~/up; setsid sleep 777 >/dev/null 2>&1 & }");
+    TROUPE_OK("run", "one", .env = {path});
+
+    TROUPE_OK("run", "-c", "two");
+    TROUPE_OK("down");
+
+    cr_assert_eq(host_process_count("sleep 777"), 1);
+    host_wipe();
+}
+
 HOST_TEST(rewind, g19_down_ends_a_git_that_hangs_and_the_next_start_completes_it)
 {
     repo_make("echo old > a");

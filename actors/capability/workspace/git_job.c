@@ -70,6 +70,7 @@ static void on_worker(void *context)
         err_errno(&self->err, "cannot open %s", self->shadow);
     else
         self->failed = await_lock(self, fd) != 0 || self->work(self) != 0;
+    flock(fd, LOCK_UN); /* or a daemon that a filter has started would keep it */
     file_close(&fd);
 }
 
