@@ -40,7 +40,6 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
 #define KEY_HEAD "head"
-#define KEY_UNENLISTED "unenlisted"
 
 #define SESSION_DELETED "session %s has been deleted"
 

@@ -1,11 +1,11 @@
 /* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
+#include "actors/registry/enlistment.h"
 #include "actors/registry/hosting.h"
 #include "actors/registry/receipt.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
-#include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 
@@ -134,7 +134,7 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
             return;
         receipt_put(self, prompt->key, &receipt);
         if (in->msg.type == MSG_PROMPT)
-            watchers_enlist(self, &prompt->plugins, receipt.after);
+            enlistment_take(self, &prompt->plugins, receipt.after);
     }
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},

@@ -2,8 +2,8 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/copy.h"
+#include "actors/registry/enlistment.h"
 #include "actors/registry/secrets.h"
-#include "actors/registry/watchers.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 
@@ -41,7 +41,7 @@ static void on_cursors(void *context, const envelope_t *in)
 
 static const char *plugin_behind(purger_t *self, int64_t seq)
 {
-    plugin_row_list_t plugins = watchers_plugins(self->registry);
+    plugin_row_list_t plugins = enlistment_plugins(self->registry);
     LIST_EACH (plugin, &plugins) {
         bool past = plugin->after >= seq;
         LIST_EACH (cursor, self->cursors)
@@ -81,9 +81,8 @@ static const char *release(purger_t *self, const char *id)
     if (catalog_session(registry, id, &session) == ROW_MISSING)
         return NULL;
     str_list_t marks = catalog_marks(registry, id);
-    const char *role = store_has(registry->store, KEY_UNENLISTED)
-                           ? NAME_PLUGINS
-                           : role_behind(registry, &session, &marks);
+    const char *role =
+        enlistment_is_awaited(registry) ? NAME_PLUGINS : role_behind(registry, &session, &marks);
     if (role)
         return arena_printf(registry->scratch, "session %s waits for the host's %s", id, role);
     const char *plugin = plugin_behind(self, session.revision);

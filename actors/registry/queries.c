@@ -19,9 +19,9 @@ static const char *latest_in(registry_t *self, const envelope_t *in, const char 
 void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    if (recovery_holds(self->recovery, in, on_find))
-        return;
     const find_msg_t *find = &in->msg.find;
+    if (find->recovered && recovery_holds(self->recovery, in, on_find))
+        return;
     const char *id = find->session ? catalog_resolve(self, in, find->session)
                                    : latest_in(self, in, find->cwd ? find->cwd : "");
     msg_t found = {.type = MSG_FOUND};

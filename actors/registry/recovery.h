@@ -1,5 +1,6 @@
 /* When a host starts, the log may show as running or waiting what has died with the last one. So a
- * client's first questions are held back until each role that had work has looked at it. */
+ * question about how things stand is held back until each role that had work has looked at it. A
+ * stop is not, since it should come before the turns go on. */
 #pragma once
 
 #include "actors/registry/registry.h"

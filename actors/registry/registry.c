@@ -4,6 +4,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/chores.h"
 #include "actors/registry/drafts.h"
+#include "actors/registry/enlistment.h"
 #include "actors/registry/followers.h"
 #include "actors/registry/glimpses.h"
 #include "actors/registry/hosting.h"
@@ -90,6 +91,7 @@ static void settle(void *state, const err_t *failure)
         purger_back_off(self->purger);
         secrets_sweep_soon(self);
     }
+    enlistment_settle(self, !failure);
     /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
     if (map_count(self->audiences))
         uptime_note(&self->uptime, self->peer->wall_ms);
@@ -150,8 +152,7 @@ static void *start(actor_t *actor, err_t *err)
     }
     make_reserve(self);
     self->recovery = recovery_new(self);
-    if (actor->host_start)
-        watchers_await_plugins(self);
+    enlistment_start(self);
     secrets_sweep_soon(self);
     return self;
 }

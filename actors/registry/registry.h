@@ -43,6 +43,10 @@ typedef struct {
     const char *foretold; /* the session being saved, if the coordinator has had its forecast */
     bool recalling;       /* each of them is to say how far it has got */
     map_t *chores;        /* who waits for a rewind or a merge to end */
+    struct {
+        maybe_t owed_after; /* the last seq before a host's start, until its plugins are known */
+        bool closing;       /* this batch has made them known */
+    } enlistment;
     attendance_t *attendance;
     purger_t *purger;
     recovery_t *recovery;

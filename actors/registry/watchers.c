@@ -1,6 +1,7 @@
 #include "actors/registry/watchers.h"
 
 #include "actors/registry/catalog.h"
+#include "actors/registry/enlistment.h"
 #include "actors/registry/hosting.h"
 #include "actors/registry/recovery.h"
 #include "actors/registry/secrets.h"
@@ -90,19 +91,12 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     }
 }
 
-plugin_row_list_t watchers_plugins(registry_t *self)
-{
-    plugin_row_list_t rows;
-    store_get(self->store, "plugins", &kind_plugin_row_list, &rows, self->scratch);
-    return rows;
-}
-
 /* Of type MSG_UNKNOWN if there is none. */
 static msg_t news_for(registry_t *self, waiter_t *waiter)
 {
     msg_t *query = waiter->query;
     if (query->type == MSG_WATCH_PLUGINS) {
-        plugin_row_list_t rows = watchers_plugins(self);
+        plugin_row_list_t rows = enlistment_plugins(self);
         bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
         return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
     }
@@ -193,7 +187,7 @@ void on_watch(void *context, const envelope_t *in)
     waiter->looked = false;
     waiter->spending = (spending_t){0};
     if (in->msg.type == MSG_WATCH_PLUGINS) {
-        store_delete(self->store, KEY_UNENLISTED); /* it has enlisted all that it could */
+        enlistment_close(self); /* it has enlisted all that it could */
         return;
     }
     const watch_msg_t *watch = &in->msg.watch;
@@ -203,41 +197,10 @@ void on_watch(void *context, const envelope_t *in)
         recovery_note(self->recovery, watch->role);
 }
 
-void watchers_await_plugins(registry_t *self)
+void watchers_stir_all(registry_t *self)
 {
-    if (!store_has(self->store, KEY_UNENLISTED))
-        store_put(self->store, KEY_UNENLISTED, &kind_int64, &self->head);
-}
-
-void watchers_enlist(registry_t *self, const str_list_t *names, int64_t after)
-{
-    int64_t owed_after;
-    if (store_get(self->store, KEY_UNENLISTED, &kind_int64, &owed_after, self->scratch) ==
-        ROW_FOUND)
-        after = owed_after;
-    store_delete(self->store, KEY_UNENLISTED);
-    plugin_row_list_t old = watchers_plugins(self);
-    plugin_row_list_t rows = {0};
-    LIST_EACH (name, names) {
-        plugin_row_t *row = LIST_PUSH(self->scratch, &rows);
-        *row = (plugin_row_t){*name, after, store_identity(self->store)};
-        LIST_EACH (known, &old)
-            if (text_equal(known->name, *name))
-                row->after = known->after;
-    }
-    if (record_equal(&kind_plugin_row_list, &old, &rows))
-        return;
-    store_put(self->store, "plugins", &kind_plugin_row_list, &rows);
     MAP_EACH (waiter_t, waiter, self->watchers, self->scratch)
         waiter->looked = false;
-}
-
-void on_enlist(void *context, const envelope_t *in)
-{
-    registry_t *self = context;
-    if (store_has(self->store, KEY_UNENLISTED))
-        watchers_enlist(self, &in->msg.enlist.plugins, self->head);
-    peer_done(self->peer, &in->header);
 }
 
 void watchers_destroy(registry_t *self)

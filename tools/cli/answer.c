@@ -62,7 +62,7 @@ static int run(cli_t *cli)
                            .text = operands_from(cli, 2, cli->operands.count - 2)};
     if (!answer.answer)
         return cli_usage(cli, "the answer is empty");
-    const session_t *session = cli_session(cli);
+    const session_t *session = cli_recovered_session(cli);
     if (!session)
         return -1;
     answer.session = session->id;

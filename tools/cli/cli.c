@@ -78,9 +78,10 @@ int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply)
     return client_ask(cli->client, cli->arena, &question, reply, &cli->err);
 }
 
-const session_t *cli_find(cli_t *cli, const char *name, const char *folder)
+static const session_t *find_session(cli_t *cli, const char *name, const char *folder,
+                                     bool recovered)
 {
-    msg_t find = {.type = MSG_FIND};
+    msg_t find = {MSG_FIND, .find.recovered = recovered};
     if (name)
         find.find.session = text_repaired(cli->arena, name, strlen(name));
     else if (!(find.find.cwd = file_real_folder(cli->arena, folder, &cli->err)))
@@ -94,9 +95,24 @@ const session_t *cli_find(cli_t *cli, const char *name, const char *folder)
     return cli_ask(cli, find, reply) == 0 ? &reply->found.session : NULL;
 }
 
+const session_t *cli_find(cli_t *cli, const char *name, const char *folder)
+{
+    return find_session(cli, name, folder, false);
+}
+
+static const char *first_operand(const cli_t *cli)
+{
+    return cli->operands.count ? cli->operands.items[0] : NULL;
+}
+
 const session_t *cli_session(cli_t *cli)
 {
-    return cli_find(cli, cli->operands.count ? cli->operands.items[0] : NULL, ".");
+    return find_session(cli, first_operand(cli), ".", false);
+}
+
+const session_t *cli_recovered_session(cli_t *cli)
+{
+    return find_session(cli, first_operand(cli), ".", true);
 }
 
 typedef struct {

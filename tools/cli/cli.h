@@ -76,6 +76,10 @@ const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
 /* The session that the first operand names, or with none the latest in this folder. */
 const session_t *cli_session(cli_t *cli);
 
+/* The same, once a host that has just started has settled what the last one left. Its turns go on
+ * meanwhile, so this is not for a command that stops them. */
+const session_t *cli_recovered_session(cli_t *cli);
+
 typedef bool settled_fn(const session_t *state, const void *context);
 
 /* The first state from now on that is settled. It looks again whenever a turn or something in the

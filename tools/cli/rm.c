@@ -39,7 +39,7 @@ static void stop_first(cli_t *cli, const session_t *session)
 
 static int run_rm(cli_t *cli)
 {
-    const session_t *session = cli_session(cli);
+    const session_t *session = force ? cli_session(cli) : cli_recovered_session(cli);
     /* A damaged one is not found, but can be deleted. For any other the same refusal comes again.
      */
     if (!session && (!cli->client || !cli->operands.count || !**cli->operands.items))

@@ -156,7 +156,7 @@ static void show_turns(arena_t *arena, const session_t *session, const turn_row_
 
 static int run(cli_t *cli)
 {
-    const session_t *session = cli_session(cli);
+    const session_t *session = cli_recovered_session(cli);
     turn_row_list_t turns = {0};
     if (!session || read_turns(cli, session, &turns) != 0)
         return -1;

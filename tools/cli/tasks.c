@@ -86,7 +86,7 @@ static int run(cli_t *cli)
 {
     if (given.output && given.kill)
         return cli_usage(cli, "give one of --output and --kill");
-    const session_t *session = cli_session(cli);
+    const session_t *session = cli_recovered_session(cli);
     task_row_list_t rows = {0};
     if (!session || read_tasks(cli, session, given.output ? given.output : given.kill, &rows) != 0)
         return -1;

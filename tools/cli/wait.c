@@ -23,7 +23,7 @@ static int run_wait(cli_t *cli)
 {
     if (given.timeout_ms.value)
         signals_time_out_after(given.timeout_ms.value);
-    const session_t *session = cli_session(cli);
+    const session_t *session = cli_recovered_session(cli);
     if (session && !is_at_rest(session, NULL)) {
         if (given.timeout_ms.known && !given.timeout_ms.value)
             return EXIT_TIMED_OUT;

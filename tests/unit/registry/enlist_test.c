@@ -2,6 +2,8 @@
 #include "actors/registry/registry.h"
 #include "tests/support/solo.h"
 
+#include <sys/resource.h>
+
 static const char *ear = "ear";
 
 static void set_up(void)
@@ -73,6 +75,24 @@ Test(enlist, a_start_that_is_cut_before_any_list_has_come_is_not_forgotten)
     log_something();
     solo_restart(true);
     solo_restart(false);
+    solo_hear("plugins", (msg_t){MSG_ENLIST, .enlist = {LIST_ONE(&ear)}});
+
+    cr_assert_eq(start_of_ear(), 0);
+}
+
+Test(enlist, a_start_that_could_not_be_saved_still_counts)
+{
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
+    solo_restart(true);
+    solo_hear("plugins", (msg_t){MSG_ENLIST, .enlist = {LIST_ONE(&ear)}});
+    solo_pass(0);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cr_assert_eq(solo_sent(MSG_REFUSED).refused.code, REFUSAL_UNSAVED);
+
+    log_something();
     solo_hear("plugins", (msg_t){MSG_ENLIST, .enlist = {LIST_ONE(&ear)}});
 
     cr_assert_eq(start_of_ear(), 0);

@@ -20,7 +20,7 @@ static void leave_turns_open(int count)
 
 static void ask(void)
 {
-    solo_hear("editor", (msg_t){MSG_FIND, .find.cwd = "/"});
+    solo_hear("editor", (msg_t){MSG_FIND, .find = {.cwd = "/", .recovered = true}});
     solo_hear("editor", (msg_t){.type = MSG_LIST_SESSIONS});
 }
 
@@ -56,6 +56,15 @@ Test(recovery, they_wait_until_each_role_has_read_the_last_page_of_its_work)
     read_two_pages(ROLE_COORDINATOR);
     read_two_pages(ROLE_FILES);
     cr_assert_eq(answers_in(0), 2);
+}
+
+Test(recovery, the_find_that_comes_before_a_stop_does_not_wait)
+{
+    leave_turns_open(1);
+    solo_restart(true);
+    solo_hear("editor", (msg_t){MSG_FIND, .find.cwd = "/"});
+
+    cr_assert_eq(answers_in(0), 1);
 }
 
 Test(recovery, they_wait_only_so_long_for_a_role_that_does_not_come)
