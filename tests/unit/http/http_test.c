@@ -135,6 +135,9 @@ Test(http, a_round_serves_all_but_only_a_slice_at_a_time)
     for (size_t i = 0; i < FETCH_COUNT; i++)
         while (!strstr(buf_text(&fetches[i]->data), "Hel"))
             step();
+    /* curl also reads an exchange when a timer rings that is left from its connecting. */
+    while (alarms_wait_ms(&alarms) >= 0 && alarms_wait_ms(&alarms) < SECOND_MS)
+        step();
 
     http_set_round(http, 200);
     test_write("go", "");
