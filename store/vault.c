@@ -3,7 +3,6 @@
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 
-#include <string.h>
 #include <unistd.h>
 
 static const char *path_of(arena_t *arena, const home_t *home, const char *name)
@@ -11,24 +10,29 @@ static const char *path_of(arena_t *arena, const home_t *home, const char *name)
     return arena_printf(arena, "%s/%s", home_vault(arena, home), name);
 }
 
-const char *vault_name(arena_t *arena, const char *salt, const secrets_t *secrets)
+static const char *name_of(arena_t *arena, const char *salt, bytes_t encoded)
 {
     buf_t bytes = {0};
-    record_encode(&bytes, &kind_secrets, secrets);
+    buf_add(&bytes, encoded.data, encoded.size);
     buf_puts(&bytes, salt);
     const char *name = hash_bytes(arena, bytes.data, bytes.size);
     buf_free(&bytes);
     return name;
 }
 
+const char *vault_name(arena_t *arena, const char *salt, const secrets_t *secrets)
+{
+    return name_of(arena, salt, record_bytes(arena, &kind_secrets, secrets));
+}
+
 const char *vault_put(arena_t *arena, const home_t *home, const char *salt,
                       const secrets_t *secrets, err_t *err)
 {
-    const char *name = vault_name(arena, salt, secrets);
-    const char *path = path_of(arena, home, name);
     bytes_t wanted = record_bytes(arena, &kind_secrets, secrets), found;
-    bool is_there = file_read(arena, path, wanted.size, &found, err) == 0 &&
-                    found.size == wanted.size && memcmp(found.data, wanted.data, found.size) == 0;
+    const char *name = name_of(arena, salt, wanted);
+    const char *path = path_of(arena, home, name);
+    bool is_there =
+        file_read(arena, path, wanted.size, &found, err) == 0 && bytes_equal(found, wanted);
     return is_there || file_save(path, wanted, err) == 0 ? name : NULL;
 }
 

@@ -64,3 +64,8 @@ void buf_free(buf_t *self)
     free(self->data);
     *self = (buf_t){0};
 }
+
+bool bytes_equal(bytes_t one, bytes_t other)
+{
+    return one.size == other.size && memcmp(one.data, other.data, one.size) == 0;
+}

@@ -3,6 +3,8 @@
 
 #include "proto/base/arena.h"
 
+#include <stdbool.h>
+
 #include <string.h>
 
 typedef struct {
@@ -16,6 +18,8 @@ typedef struct {
     const char *data;
     size_t size;
 } bytes_t;
+
+bool bytes_equal(bytes_t one, bytes_t other);
 
 /* For buf_add. */
 void buf_grow(buf_t *self, size_t more);

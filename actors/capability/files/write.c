@@ -2,8 +2,6 @@
 #include "actors/capability/files/edit.h"
 #include "actors/capability/files/parts.h"
 
-#include <string.h>
-
 static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
 {
     self->after = content;
@@ -61,7 +59,7 @@ static int propose_edit(const job_t *job, const place_t *place, sight_t sight, p
         return err_set(err, "There is no such file. To create one, use write.");
     if (!edit.old.size)
         return err_set(err, "`old` is empty. Quote the text to replace, or use write.");
-    if (edit.old.size == edit.new.size && memcmp(edit.old.data, edit.new.data, edit.old.size) == 0)
+    if (bytes_equal(edit.old, edit.new))
         return err_set(err, "`old` and `new` are the same.");
 
     long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
