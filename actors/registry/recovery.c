@@ -28,8 +28,9 @@ recovery_t *recovery_new(registry_t *registry)
 {
     recovery_t *self = mem_alloc(sizeof *self);
     *self = (recovery_t){.registry = registry, .arena = arena_new()};
-    for (role_t role = ROLE_REGISTRY + 1; registry->actor->host_start && role < kind_role.count;
-         role++) {
+    if (!registry->actor->host_start)
+        return self;
+    for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
         const char *prefix = catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, role));
         if (store_next(registry->store, prefix, NULL, registry->scratch))
             self->awaited |= 1U << role;

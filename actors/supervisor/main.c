@@ -161,7 +161,7 @@ static void *start(actor_t *actor, err_t *err)
     scale(self, wanted_executors(actor));
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
         want(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
-    want(self, NAME_PLUGINS, NAME_PLUGINS, option);
+    want(self, NAME_PLUGINS, NAME_PLUGINS, NULL);
     self->delay_ms = 0;
     peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
 
