@@ -158,6 +158,15 @@ size_t host_process_count(const char *part)
     return count;
 }
 
+pid_t host_process(const char *part)
+{
+    pid_list_t pids = family_list(test_arena(), is_scaffolding);
+    LIST_EACH (pid, &pids)
+        if (strstr(command_line(*pid), part))
+            return *pid;
+    return 0;
+}
+
 static const char *all_logs(void)
 {
     buf_t all = {0};

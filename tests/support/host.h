@@ -91,4 +91,7 @@ void host_wipe(void);
 /* How many of those processes are alive; if `part` is not NULL, with it in their command line. */
 size_t host_process_count(const char *part);
 
+/* The first of those with it, or 0. */
+pid_t host_process(const char *part);
+
 void host_run_test(void (*body)(void));

@@ -18,7 +18,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOOK_AGAIN_MS = 10, SETTLE_PATIENCE_MS = 50, RING_COUNT_MAX = 256, EARLY_LIFE_MS = 1000 };
+enum {
+    LOOK_AGAIN_MS = 10,
+    SETTLE_PATIENCE_MS = 50,
+    RING_COUNT_MAX = 256,
+    EARLY_LIFE_MS = 1000,
+    SERIES_LIFE_MS = 120000,
+    SERIES_COUNT_MAX = 8,
+};
 
 struct keepers {
     arena_t *arena;
@@ -34,13 +41,14 @@ struct keepers {
     int bell;
     claim_t blank;
     map_t *watches; /* by id */
-    map_t *earlies; /* likewise */
+    map_t *earlies; /* by series, or else by id */
 };
 
 /* A keeper for a command that is expected. */
 typedef struct {
     keepers_t *keepers;
-    char *id;
+    char *name;
+    char *claim; /* the path of one that was made ahead, if any */
     standby_t standby;
     alarm_t expiry;
 } early_t;
@@ -213,15 +221,10 @@ void keeper_remove(keepers_t *self, const char *id)
     keeper_inspect(self, id);
 }
 
-static int start_standby(keepers_t *self, standby_t *standby, const char *id,
-                         const errand_t *errand, err_t *err)
+static post_t post_for(keepers_t *self, const char *id, const errand_t *errand)
 {
-    const char *stream = keeper_stream_folder(self, self->scratch, id);
-    if (errand->streams &&
-        file_make_folder(arena_printf(self->scratch, "%s/" STREAM_FRAMES, stream), 0700, err) != 0)
-        return -1;
-    return standby_start(standby, self->scratch,
-                         &(post_t){self->program, id, self->bell_path, stream}, errand, err);
+    return (post_t){self->program, errand->series ? errand->series : id, self->bell_path,
+                    errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL};
 }
 
 static void remove_if_blank(const char *path)
@@ -232,50 +235,95 @@ static void remove_if_blank(const char *path)
     file_close(&fd);
 }
 
+/* The claim that was made ahead for it is now this one, or none. */
+static void early_aim(early_t *early, const char *claim)
+{
+    if (early->claim && !text_equal(early->claim, claim))
+        remove_if_blank(early->claim);
+    mem_assign(&early->claim, claim);
+}
+
 static void early_destroy(void *object)
 {
     early_t *early = object;
     if (early->standby.socket >= 0) {
         standby_dismiss(&early->standby);
-        remove_if_blank(claim_path(early->keepers, early->id));
+        early_aim(early, NULL);
     }
     alarm_cancel(&early->expiry);
-    map_remove(early->keepers->earlies, early->id);
-    free(early->id);
+    map_remove(early->keepers->earlies, early->name);
+    free(early->claim);
+    free(early->name);
     free(early);
+}
+
+/* The keeper that is waiting for such an errand, or else a new one. */
+static early_t *early_for(keepers_t *self, const post_t *post, const errand_t *errand, err_t *err)
+{
+    early_t *early = map_get(self->earlies, post->name);
+    if (early && standby_suits(&early->standby, self->scratch, post, errand))
+        return early;
+    if (early)
+        early_destroy(early);
+    standby_t standby;
+    if ((post->stream &&
+         file_make_folder(ARENA_CONCAT(self->scratch, post->stream, "/" STREAM_FRAMES), 0700,
+                          err) != 0) ||
+        standby_start(&standby, self->scratch, post, errand, err) != 0)
+        return NULL;
+    early = mem_alloc(sizeof *early);
+    *early = (early_t){.keepers = self, .name = mem_strdup(post->name), .standby = standby};
+    map_put(self->earlies, post->name, early);
+    return early;
+}
+
+static early_t *expect(keepers_t *self, const char *id, const errand_t *errand, int64_t life_ms)
+{
+    arena_clear(self->scratch);
+    post_t post = post_for(self, id, errand);
+    early_t *early = early_for(self, &post, errand, &(err_t){0});
+    if (early)
+        alarm_set(&early->expiry, self->alarms, life_ms, early_destroy, early);
+    return early;
 }
 
 void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
 {
-    arena_clear(self->scratch);
-    standby_t standby;
-    err_t ignored;
-    const char *path = claim_path(self, id);
-    if (map_get(self->earlies, id) || start_standby(self, &standby, id, errand, &ignored) != 0)
+    early_t *early = expect(self, id, errand, EARLY_LIFE_MS);
+    if (!early)
         return;
     /* To make a file and give it a block takes longer than all else that keeper_start does. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    early_aim(early, claim_path(self, id));
+    int fd = open(early->claim, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
         claim_write(fd, &self->blank);
     file_close(&fd);
-    early_t *early = mem_alloc(sizeof *early);
-    *early = (early_t){.keepers = self, .id = mem_strdup(id), .standby = standby};
-    alarm_set(&early->expiry, self->alarms, EARLY_LIFE_MS, early_destroy, early);
-    map_put(self->earlies, id, early);
+}
+
+void keeper_expect_next(keepers_t *self, const errand_t *errand)
+{
+    if (errand->series && map_count(self->earlies) < SERIES_COUNT_MAX)
+        expect(self, NULL, errand, SERIES_LIFE_MS);
+}
+
+void keeper_end_series(keepers_t *self, const char *series)
+{
+    early_t *early = map_get(self->earlies, series);
+    if (early)
+        early_destroy(early);
 }
 
 static pid_t hand_over(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
                        err_t *err)
 {
-    early_t *early = map_get(self->earlies, id);
-    standby_t fresh;
-    if (!early && start_standby(self, &fresh, id, errand, err) != 0)
+    post_t post = post_for(self, id, errand);
+    early_t *early = early_for(self, &post, errand, err);
+    if (!early)
         return -1;
-    standby_t *standby = early ? &early->standby : &fresh;
-    pid_t pid = standby->pid;
-    standby_release(standby, claim_fd);
-    if (early)
-        early_destroy(early);
+    pid_t pid = early->standby.pid;
+    standby_release(&early->standby, &post, errand, claim_fd);
+    early_aim(early, claim_path(self, id));
+    early_destroy(early);
     return pid;
 }
 

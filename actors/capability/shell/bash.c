@@ -6,6 +6,7 @@
 #include "proto/session.h"
 #include "proto/tools.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,12 +50,28 @@ static int64_t limit_ms(const job_t *job, bool background)
     return background || job->typed ? 0 : BASH_TIMEOUT_S * SECOND_MS;
 }
 
-static void set_script(errand_t *errand, const char *script, arena_t *arena)
+/* Most of a short command's time is the start of bash. One that reads its command can do that
+ * ahead, unless it has a file of the user's to run first. */
+static bool may_start_ahead(const job_t *job, const char *script)
 {
-    size_t size = strlen(script);
-    if (size > ARGUMENT_SIZE_MAX) {
-        errand->input = (bytes_t){script, size};
-        script = "eval -- \"$(</dev/stdin)\" </dev/null";
+    LIST_EACH (variable, &job->secrets.env)
+        if (text_starts(*variable, "BASH_ENV=") || text_starts(*variable, "SHELLOPTS="))
+            return false;
+    return !job->typed && !json_flag(job->input, "background") && strlen(script) < PIPE_BUF;
+}
+
+static void set_script(errand_t *errand, const job_t *job, arena_t *arena)
+{
+    const char *script = json_str(job->input, "command");
+    if (may_start_ahead(job, script))
+        errand->series = job->session;
+    if (errand->series || strlen(script) > ARGUMENT_SIZE_MAX) {
+        /* $(...) would drop a last newline, which matters after a backslash. */
+        if (text_ends(script, "\n"))
+            script = ARENA_CONCAT(arena, script, " ");
+        errand->input = (bytes_t){script, strlen(script)};
+        script = "BASH_EXECUTION_STRING=$(</dev/stdin) SECONDS=0 && exec </dev/null && "
+                 "eval -- \"$BASH_EXECUTION_STRING\"";
     }
     /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
     const char *argv[] = {"bash", "--norc", "-c", "--", script};
@@ -87,7 +104,7 @@ static bash_t bash_of(shell_t *self, const job_t *job, arena_t *arena)
         .output = arena_strdup(arena, output),
         .limit_ms = limit_ms(job, bash.task),
     };
-    set_script(&bash.errand, json_str(job->input, "command"), arena);
+    set_script(&bash.errand, job, arena);
     set_environment(&bash.errand, job, arena);
     return bash;
 }
@@ -106,10 +123,13 @@ void bash_get_ready(void *state)
         usleep(HEAD_START_US);
     LIST_EACH (id, &self->expected) {
         const job_t *job = capability_job(self->capability, *id);
-        if (!job || job->own)
+        if (!job || job->cancelled)
             continue;
-        bash_t bash = bash_of(self, job, self->actor->scratch);
-        keeper_expect(self->keepers, *id, &bash.errand);
+        bash_t bash = job->own ? *(bash_t *)job->own : bash_of(self, job, self->actor->scratch);
+        if (bash.finished)
+            keeper_expect_next(self->keepers, &bash.errand);
+        else if (!job->own)
+            keeper_expect(self->keepers, *id, &bash.errand);
     }
     self->expected = (str_list_t){0};
 }
@@ -210,8 +230,11 @@ static bool step(shell_t *self, job_t *job)
 void bash_review(shell_t *self, job_t *job)
 {
     bash_t *bash = job->own;
-    if (!bash->finished)
-        bash->finished = step(self, job);
+    if (bash->finished)
+        return;
+    bash->finished = step(self, job);
+    if (bash->finished && bash->errand.series)
+        expect(self, job);
 }
 
 void bash_discard(shell_t *self, const char *id)

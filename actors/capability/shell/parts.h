@@ -11,13 +11,14 @@ typedef struct {
     capability_t *capability;
     keepers_t *keepers;
     map_t *background;   /* by id */
-    str_list_t expected; /* the ids of the commands that this batch has allowed */
+    str_list_t expected; /* the ids of the commands that this batch has allowed or finished */
 } shell_t;
 
 /* bash.c: a call of `bash`, up to its result. */
 void bash_review(shell_t *self, job_t *job);
 
-/* Starts their keepers, which takes about as long as the log does to say that they may run. */
+/* Starts their keepers while the log is saying that they may run, and their successors' while the
+ * model is thinking. */
 void bash_get_ready(void *state);
 
 /* For a command that the log is done with: ends what is left of it, and deletes its claim. */

@@ -2,6 +2,7 @@
 
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,9 @@ static const tool_ops_t *const tools[] = {
 
 static void on_work(void *state, const work_t *work)
 {
+    shell_t *self = state;
+    if (!session_is_held(&work->session) || !work->session.run.commanded)
+        keeper_end_series(self->keepers, work->session.id);
     background_reconcile(state, work);
     task_tools_reconcile(state, &work->session);
 }
