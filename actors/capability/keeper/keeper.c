@@ -2,9 +2,8 @@
  * tells of its end, so nothing is polled but in the moment before a keeper has named itself. */
 #include "actors/capability/keeper/keeper.h"
 
-#include "actors/capability/keeper/relay.h"
+#include "actors/capability/keeper/lobby.h"
 #include "actors/capability/keeper/spill.h"
-#include "actors/capability/keeper/standby.h"
 #include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -41,17 +40,8 @@ struct keepers {
     int bell;
     claim_t blank;
     map_t *watches; /* by id */
-    map_t *earlies; /* by series, or else by id */
+    lobby_t lobby;
 };
-
-/* A keeper for a command that is expected. */
-typedef struct {
-    keepers_t *keepers;
-    char *name;
-    char *claim; /* the path of one that was made ahead, if any */
-    standby_t standby;
-    alarm_t expiry;
-} early_t;
 
 /* A keeper that is, or just now was, alive. */
 typedef struct {
@@ -227,74 +217,15 @@ static post_t post_for(keepers_t *self, const char *id, const errand_t *errand)
                     errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL};
 }
 
-static void remove_if_blank(const char *path)
-{
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    if (fd >= 0 && claim_lock(fd) && claim_read(fd).phase == CLAIM_BLANK)
-        unlink(path);
-    file_close(&fd);
-}
-
-/* The claim that was made ahead for it is now this one, or none. */
-static void early_aim(early_t *early, const char *claim)
-{
-    if (early->claim && !text_equal(early->claim, claim))
-        remove_if_blank(early->claim);
-    mem_assign(&early->claim, claim);
-}
-
-static void early_destroy(void *object)
-{
-    early_t *early = object;
-    if (early->standby.socket >= 0) {
-        standby_dismiss(&early->standby);
-        early_aim(early, NULL);
-    }
-    alarm_cancel(&early->expiry);
-    map_remove(early->keepers->earlies, early->name);
-    free(early->claim);
-    free(early->name);
-    free(early);
-}
-
-/* The keeper that is waiting for such an errand, or else a new one. */
-static early_t *early_for(keepers_t *self, const post_t *post, const errand_t *errand, err_t *err)
-{
-    early_t *early = map_get(self->earlies, post->name);
-    if (early && standby_suits(&early->standby, self->scratch, post, errand))
-        return early;
-    if (early)
-        early_destroy(early);
-    standby_t standby;
-    if ((post->stream &&
-         file_make_folder(ARENA_CONCAT(self->scratch, post->stream, "/" STREAM_FRAMES), 0700,
-                          err) != 0) ||
-        standby_start(&standby, self->scratch, post, errand, err) != 0)
-        return NULL;
-    early = mem_alloc(sizeof *early);
-    *early = (early_t){.keepers = self, .name = mem_strdup(post->name), .standby = standby};
-    map_put(self->earlies, post->name, early);
-    return early;
-}
-
-static early_t *expect(keepers_t *self, const char *id, const errand_t *errand, int64_t life_ms)
+void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
 {
     arena_clear(self->scratch);
     post_t post = post_for(self, id, errand);
-    early_t *early = early_for(self, &post, errand, &(err_t){0});
-    if (early)
-        alarm_set(&early->expiry, self->alarms, life_ms, early_destroy, early);
-    return early;
-}
-
-void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
-{
-    early_t *early = expect(self, id, errand, EARLY_LIFE_MS);
-    if (!early)
+    const char *path = claim_path(self, id);
+    if (!lobby_expect(&self->lobby, &post, errand, path, EARLY_LIFE_MS))
         return;
     /* To make a file and give it a block takes longer than all else that keeper_start does. */
-    early_aim(early, claim_path(self, id));
-    int fd = open(early->claim, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
         claim_write(fd, &self->blank);
     file_close(&fd);
@@ -302,29 +233,16 @@ void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
 
 void keeper_expect_next(keepers_t *self, const errand_t *errand)
 {
-    if (errand->series && map_count(self->earlies) < SERIES_COUNT_MAX)
-        expect(self, NULL, errand, SERIES_LIFE_MS);
+    if (!errand->series || map_count(self->lobby.waiting) >= SERIES_COUNT_MAX)
+        return;
+    arena_clear(self->scratch);
+    post_t post = post_for(self, errand->series, errand);
+    lobby_expect(&self->lobby, &post, errand, NULL, SERIES_LIFE_MS);
 }
 
 void keeper_end_series(keepers_t *self, const char *series)
 {
-    early_t *early = map_get(self->earlies, series);
-    if (early)
-        early_destroy(early);
-}
-
-static pid_t hand_over(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
-                       err_t *err)
-{
-    post_t post = post_for(self, id, errand);
-    early_t *early = early_for(self, &post, errand, err);
-    if (!early)
-        return -1;
-    pid_t pid = early->standby.pid;
-    standby_release(&early->standby, &post, errand, claim_fd);
-    early_aim(early, claim_path(self, id));
-    early_destroy(early);
-    return pid;
+    lobby_dismiss(&self->lobby, series);
 }
 
 int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
@@ -339,8 +257,10 @@ int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t 
         keeper_inspect(self, id);
         return 0;
     }
-    pid_t pid = claim_write(fd, &self->blank) == 0 ? hand_over(self, id, errand, fd, err)
-                                                   : err_errno(err, "cannot write %s", path);
+    post_t post = post_for(self, id, errand);
+    pid_t pid = claim_write(fd, &self->blank) == 0
+                    ? lobby_hand_over(&self->lobby, &post, errand, path, fd, err)
+                    : err_errno(err, "cannot write %s", path);
     if (pid > 0) {
         watch_t *watch = watch_for(self, id);
         detach(watch);
@@ -384,8 +304,8 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
         .program = home_program(arena, home, "keeper"),
         .blank = claim_blank(),
         .watches = map_new(),
-        .earlies = map_new(),
     };
+    self->lobby = (lobby_t){alarms, self->scratch, map_new()};
     self->bell_path = arena_printf(arena, "%s/.%s", self->folder, owner);
     /* For writing too, or it would read as ended whenever no keeper has it open. */
     bool made = mkfifo(self->bell_path, 0600) == 0 || errno == EEXIST;
@@ -406,7 +326,7 @@ void keepers_close(keepers_t **self_p)
     if (!self)
         return;
     map_destroy(&self->watches, watch_destroy);
-    map_destroy(&self->earlies, early_destroy);
+    lobby_close(&self->lobby);
     poller_forget(self->poller, self->bell);
     file_close(&self->bell);
     arena_destroy(&self->scratch);
