@@ -40,6 +40,7 @@ typedef struct {
     size_t body_sent;
     size_t pauses_done;
     alarm_t pause;
+    int64_t drip_due_ms;
 } connection_t;
 
 static void on_ready(void *context, int fd, uint32_t events);
@@ -165,8 +166,8 @@ static void drip(void *context)
     queue_chunk(self, response->body.size);
     transmit(self);
     alarms_t *alarms = &self->server->alarms;
-    int64_t due_ms = self->pause.due_ms + response->drip_ms;
-    alarm_set(&self->pause, alarms, due_ms - alarms->now_ms, drip, self);
+    self->drip_due_ms += response->drip_ms;
+    alarm_set(&self->pause, alarms, self->drip_due_ms - alarms->now_ms, drip, self);
 }
 
 /* Takes the response one step on, once all before it is written. False to hang up. */
@@ -191,6 +192,7 @@ static bool advance(connection_t *self)
         watch(self, EPOLLIN);
         alarm_set(&self->pause, &self->server->alarms, self->request.connection % response->drip_ms,
                   drip, self);
+        self->drip_due_ms = self->pause.due_ms;
     } else if (response->then == THEN_END) {
         queue_chunk(self, end); /* the empty one */
         self->phase = FLUSHING;
