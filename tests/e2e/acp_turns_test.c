@@ -206,6 +206,21 @@ HOST_TEST(acp_turns, a_cancel_stops_the_running_turn_and_only_this_editors_queue
     cr_assert_eq(test_count(acp_story(acp), "Interrupted"), 1);
 }
 
+HOST_TEST(acp_turns, a_cancel_that_comes_before_the_load_is_answered_stops_the_running_turn_f38)
+{
+    const char *id = scene_in_command();
+    acp_t *acp = acp_open("{}");
+    host_signal("registry", SIGSTOP);
+    int64_t load = acp_send_load(acp, id);
+    acp_cancel(acp, id);
+    ACP_CALL(acp, "initialize", "{'protocolVersion':1}");
+    host_signal("registry", SIGCONT);
+
+    ASSERT_TEXT(acp_outcome(acp, load), "ok");
+    host_await(id, "turn.ended", 1);
+    ASSERT_TEXT(scene_endings(id), "1 stopped user");
+}
+
 HOST_TEST(acp_turns, a_cancel_during_a_request_withdraws_it_f38)
 {
     MODEL_SCRIPT("[{'bash':'touch ran'}]");

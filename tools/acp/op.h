@@ -22,7 +22,7 @@ struct op {
     op_fn *undo; /* optional: called if it fails */
     bool may_be_cancelled;
     refusal_t harmless; /* a refusal with this code is a reply like any other */
-    int64_t seen_turn;  /* the session's current one as the op arrived, or 0 */
+    int64_t seen_turn;  /* the session's current one as the op arrived or first knew it, or 0 */
 
     const char *key;
     op_fn *run; /* NULL once it has begun */

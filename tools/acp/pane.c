@@ -51,6 +51,12 @@ static void advance_soon(pane_t *self)
     peer_after(self->editor->peer, &self->advancing, 0, advance, self);
 }
 
+static void note_turn(const pane_t *self, op_t *op)
+{
+    if (self->state && self->state->turns.count)
+        op->seen_turn = session_current(self->state)->turn;
+}
+
 void pane_enqueue(pane_t *self, op_t *op)
 {
     if (self->op_count >= OP_COUNT_MAX && op->id) {
@@ -59,8 +65,7 @@ void pane_enqueue(pane_t *self, op_t *op)
         return;
     }
     op->pane = self;
-    if (self->state && self->state->turns.count)
-        op->seen_turn = session_current(self->state)->turn;
+    note_turn(self, op);
     TAILQ_INSERT_TAIL(&self->ops, op, link);
     self->op_count++;
     advance_soon(self);
@@ -99,10 +104,13 @@ static void tell_usage(pane_t *self)
 
 void pane_learn(pane_t *self, const session_t *state)
 {
-    if (!self->state || state->revision > self->state->revision) {
+    bool is_first = !self->state;
+    if (is_first || state->revision > self->state->revision) {
         free(self->state);
         self->state = record_clone(&kind_session, state);
     }
+    for (op_t *op = TAILQ_FIRST(&self->ops); is_first && op; op = TAILQ_NEXT(op, link))
+        note_turn(self, op);
     if (self->feed)
         choices_tell(self);
 }
