@@ -5,7 +5,7 @@
 enum {
     REPLY_COUNT_MIN = 64,
     REPLIES_PER_MS = 6,
-    USUAL_ROUND_MAX_MS = 35,
+    USUAL_ROUND_MAX_MS = 28,
     USUAL_LAG_MAX_MS = 30,
     PING_EVERY_MS = 50,
     ROUND_MAX_MS = 500,
