@@ -7,6 +7,7 @@ enum {
     FORK_WIDTH = 128,
     RESTART_COUNT = 7,
     TURN_COUNT = 101,
+    LATER_TURN_COUNT = 2000, /* enough to use up the pages that the filling has freed */
     AT_ONCE_MS = 100,
 };
 
@@ -84,21 +85,31 @@ static void recover(void *context)
     drive((drive_t){.turns = 1});
 }
 
+static double new_turn_ms(void)
+{
+    return drive_median_ms(TURN_COUNT, drive((drive_t){.turns = 1}).session);
+}
+
 static costs_t measure(void)
 {
     costs_t costs = {.start_ms = start_ms()};
     costs.first_turn_ms = drive_median_ms(TURN_COUNT, NULL);
-    costs.turn_ms = drive_median_ms(TURN_COUNT, drive((drive_t){.turns = 1}).session);
+    costs.turn_ms = new_turn_ms();
     gauge_t host = gauge_host();
     costs.memory_mb = gauge_sum(&host, "").pss_mb;
     costs.recovery_ms = samples_time(RESTART_COUNT, recover, NULL);
     return costs;
 }
 
+static double bound(double empty, double noise)
+{
+    return 1.5 * empty + noise;
+}
+
 static void compare(const char *what, const char *unit, double empty, double full, double noise)
 {
     FIGURE(arena_printf(rig.arena, "%s on an empty host, %s", what, unit), empty);
-    FIGURE(arena_printf(rig.arena, "%s, %s", what, unit), full, .at_most = 1.5 * empty + noise);
+    FIGURE(arena_printf(rig.arena, "%s, %s", what, unit), full, .at_most = bound(empty, noise));
 }
 
 static void find_by_prefix(void *session)
@@ -133,6 +144,11 @@ static void run(int64_t size)
     compare("a new turn", "ms", empty.turn_ms, full.turn_ms, 1);
     compare("a new session's first turn", "ms", empty.first_turn_ms, full.first_turn_ms, 1);
     compare("memory after those turns", "MB", empty.memory_mb, full.memory_mb, GAUGE_MAPPED_MB);
+
+    drive(
+        (drive_t){.turns = rig.smoke ? 1 : LATER_TURN_COUNT, .session_length = SESSION_TURN_COUNT});
+    FIGURE(arena_printf(rig.arena, "a new turn, %d turns later, ms", LATER_TURN_COUNT),
+           new_turn_ms(), .at_most = bound(empty.turn_ms, 1));
 }
 
 const scenario_t scenario_stored = {"stored", "sessions of 100 events", 100000, 30, run};
