@@ -1,6 +1,7 @@
 #include "broker/broker.h"
 
 #include "broker/door.h"
+#include "broker/mirror.h"
 #include "proto/base/clock.h"
 #include "proto/base/core.h"
 #include "proto/base/map.h"
@@ -10,12 +11,7 @@
 
 #include <poll.h>
 
-enum {
-    BATCH_COUNT_MAX = 256,
-    TAP_QUEUE_COUNT_MAX = 10000,
-    SWEEP_COUNT_MIN = 64,
-    DOOR_RETRY_MS = 1000
-};
+enum { BATCH_COUNT_MAX = 256, SWEEP_COUNT_MIN = 64, DOOR_RETRY_MS = 1000 };
 
 typedef struct {
     zframe_t *identity; /* NAME/INSTANCE, from our own peers */
@@ -73,11 +69,10 @@ static delivery_t deliver(broker_t *self, connection_t to, zmsg_t *frames)
     return delivery;
 }
 
-/* The header and the body, and never the private frame. */
 static void copy_to_tap(broker_t *self, zmsg_t *frames)
 {
-    if (self->tapped && send_frame(self->tap, zmsg_first(frames), true))
-        send_frame(self->tap, zmsg_next(frames), false);
+    if (self->tapped)
+        mirror_copy(self->tap, frames);
 }
 
 static delivery_t say(broker_t *self, connection_t connection, const char *to, int64_t re,
@@ -390,9 +385,7 @@ broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err)
     self->door = door_new(home, self->scratch);
     reopen_door(self);
     self->router = bus_new_router();
-    self->tap = mem_check(zsock_new(ZMQ_XPUB));
-    zsock_set_sndhwm(self->tap, TAP_QUEUE_COUNT_MAX);
-    zsock_set_rcvtimeo(self->tap, 0);
+    self->tap = mirror_new();
     if (zsock_bind(self->tap, "%s", home_endpoint(arena, home, SOCKET_TAP)) != 0 ||
         zsock_bind(self->router, "%s", bus_endpoint) != 0) {
         err_errno(err, "cannot listen at %s", bus_endpoint);

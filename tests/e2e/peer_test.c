@@ -157,6 +157,40 @@ HOST_TEST(peer, that_sends_malformed_frames_is_told_so_and_disturbs_nothing)
     ASSERT_TEXT(host_pids_except(NULL), pids);
 }
 
+/* F34 */
+HOST_TEST(peer, that_stalls_on_the_tap_is_kept_only_so_many_bytes)
+{
+    enum { LARGE_SIZE = 8 * MIB, KEPT_COUNT = 8, SENT_COUNT = 3 * KEPT_COUNT };
+    TROUPE_OK("up");
+    zsock_t *socket = join("script");
+    zsock_t *tap = new_socket(ZMQ_SUB);
+    zsock_set_rcvhwm(tap, 1);
+    zsock_set_subscribe(tap, "");
+    cr_assert_eq(zsock_connect(tap, "%s", home_endpoint(test_arena(), host_home(), SOCKET_TAP)), 0);
+    const msg_t ping = {.type = MSG_PING};
+    EVENTUALLY(bare_ask(socket, bare_request("script", NAME_BROKER, ping)).type &&
+               zsock_events(tap) & ZMQ_POLLIN);
+
+    const msg_t large = {MSG_FIND,
+                         .find.session = arena_printf(test_arena(), "%*s", LARGE_SIZE, "")};
+    for (int i = 0; i < SENT_COUNT; i++)
+        bare_ask(socket, bare_request("script", "nobody", large));
+    bare_ask(socket, bare_request("script", "the-last", ping));
+
+    int kept_count = 0;
+    for (bool is_last = false; !is_last;) {
+        zmsg_t *copy = zmsg_recv(tap);
+        cr_assert_not_null(copy);
+        frames_t frames = frames_of(copy);
+        kept_count += frames.body.size > LARGE_SIZE;
+        is_last = memmem(frames.header.data, frames.header.size, "the-last", strlen("the-last"));
+        zmsg_destroy(&copy);
+    }
+    cr_assert(kept_count >= KEPT_COUNT && kept_count <= KEPT_COUNT + 2, "%d", kept_count);
+    zsock_destroy(&tap);
+    zsock_destroy(&socket);
+}
+
 /* G15 */
 HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one_exits)
 {

@@ -9,8 +9,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* A reader that stalls misses messages rather than hoard them. */
-enum { QUEUE_COUNT_MAX = 10000, RECONNECT_MS = 10, CHARACTER_SIZE_MAX = 4 };
+/* What a reader that stalls has yet to read stays with the broker, which can bound its size. */
+enum { QUEUE_COUNT_MAX = 4, RECONNECT_MS = 10, CHARACTER_SIZE_MAX = 4 };
 
 zsock_t *tap_connect(const char *endpoint, err_t *err)
 {
