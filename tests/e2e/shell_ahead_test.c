@@ -2,7 +2,7 @@
 #include "proto/base/text.h"
 #include "tests/e2e/scene.h"
 
-#define WAITING_SHELL "$(</dev/stdin)"
+#define WAITING_SHELL "BASH_EXECUTION_STRING=$(<"
 #define KEEPER "troupe/keeper"
 
 /* Runs one command, and returns while the model holds back its next. */
@@ -46,6 +46,9 @@ HOST_TEST(shell_ahead, gives_what_a_plain_bash_gives)
         "ls /proc/$$/fd; cat; env | sort | grep -c BASH_; :",
         "echo one \\\n",
         "cat <<END\n\x01\x7f é $((1 + 1))\n\nEND\n",
+        "echo \"$BASH_EXECUTION_STRING.\"\n\n",
+        "tr '\\0' ' ' </proc/$$/cmdline | grep -cE '[d]ev|[e]val|[e]xec|[s]tdin|[n]ull'; :",
+        "setsid sh -c 'exit 4'",
         "set -e; echo a; false; echo b",
         "\nno-such-command",
         "trap 'echo bye' EXIT; exit 7",
@@ -108,6 +111,20 @@ HOST_TEST(shell_ahead, g6_goes_when_the_turn_is_stopped)
     pid_t shell = await_process(WAITING_SHELL);
     TROUPE_OK("stop", id);
     EVENTUALLY(!pid_is_alive(shell));
+}
+
+HOST_TEST(shell_ahead, g6_a_stop_ends_one_that_was_given_its_command_while_it_was_suspended)
+{
+    const char *id = between("touch ran", NULL);
+    await_process(WAITING_SHELL);
+    kill(await_process(KEEPER), SIGSTOP);
+    scene_release();
+    host_await(id, "tool.started", 2);
+
+    TROUPE_OK("stop", id);
+
+    EVENTUALLY(host_process_count(WAITING_SHELL) + host_process_count(KEEPER) == 0);
+    cr_assert_not(test_exists("inner/ran"));
 }
 
 HOST_TEST(shell_ahead, g19_is_gone_when_down_returns_though_it_is_suspended)

@@ -50,7 +50,8 @@ typedef struct {
     pid_t pid;
     pid_t unreaped; /* the same, if it is this process's child */
     int pidfd;
-    alarm_t alarm; /* stands in for the pidfd while there is none */
+    alarm_t alarm;   /* stands in for the pidfd while there is none */
+    bool has_waited; /* for its errand, as one of a series */
     bool stop_wanted;
     bool stop_sent;
     bool removed;
@@ -158,6 +159,10 @@ static void follow(watch_t *watch, int claim_fd, const claim_t *claim)
     if (watch->stop_wanted && !watch->stop_sent && claim->keeper) {
         claim_stop(claim);
         watch->stop_sent = true;
+    } else if (watch->stop_wanted && !claim->keeper && watch->has_waited) {
+        /* It may have been suspended meanwhile. In this order it ends before it takes the claim. */
+        pidfd_send_signal(watch->pidfd, SIGTERM, NULL, 0);
+        pidfd_send_signal(watch->pidfd, SIGCONT, NULL, 0);
     }
 }
 
@@ -266,6 +271,7 @@ int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t 
         detach(watch);
         reap(watch);
         watch->pid = watch->unreaped = pid;
+        watch->has_waited = errand->series;
         attach(watch, fd);
     }
     close(fd);

@@ -35,6 +35,12 @@ static const char *const unattended[] = {
     "GIT_TERMINAL_PROMPT=0",
 };
 
+/* The input ends in a dot, since $(...) drops last newlines. The quotes break up the words, or one
+ * session's `pkill -f dev` would end the commands of all the others. */
+static const char read_and_run[] =
+    "BASH_EXECUTION_STRING=$(</d'e'v/s't'd'i'n) BASH_EXECUTION_STRING=${BASH_EXECUTION_STRING%.} "
+    "SECONDS=0 && e'x'e'c' </d'e'v/n'u'l'l' && e'v'a'l' -- \"$BASH_EXECUTION_STRING\"";
+
 typedef struct {
     errand_t errand;
     const char *task; /* if it is to run in the background */
@@ -51,13 +57,15 @@ static int64_t limit_ms(const job_t *job, bool background)
 }
 
 /* Most of a short command's time is the start of bash. One that reads its command can do that
- * ahead, unless it has a file of the user's to run first. */
+ * ahead, unless it has a file of the user's to run first. `setsid` returns at once only if it takes
+ * the shell's place, as nothing does under `eval`. */
 static bool may_start_ahead(const job_t *job, const char *script)
 {
     LIST_EACH (variable, &job->secrets.env)
         if (text_starts(*variable, "BASH_ENV=") || text_starts(*variable, "SHELLOPTS="))
             return false;
-    return !job->typed && !json_flag(job->input, "background") && strlen(script) < PIPE_BUF;
+    return !job->typed && !json_flag(job->input, "background") && strlen(script) < PIPE_BUF &&
+           !strstr(script, "setsid");
 }
 
 static void set_script(errand_t *errand, const job_t *job, arena_t *arena)
@@ -66,12 +74,9 @@ static void set_script(errand_t *errand, const job_t *job, arena_t *arena)
     if (may_start_ahead(job, script))
         errand->series = job->session;
     if (errand->series || strlen(script) > ARGUMENT_SIZE_MAX) {
-        /* $(...) would drop a last newline, which matters after a backslash. */
-        if (text_ends(script, "\n"))
-            script = ARENA_CONCAT(arena, script, " ");
+        script = ARENA_CONCAT(arena, script, ".");
         errand->input = (bytes_t){script, strlen(script)};
-        script = "BASH_EXECUTION_STRING=$(</dev/stdin) SECONDS=0 && exec </dev/null && "
-                 "eval -- \"$BASH_EXECUTION_STRING\"";
+        script = read_and_run;
     }
     /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
     const char *argv[] = {"bash", "--norc", "-c", "--", script};
