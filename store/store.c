@@ -278,6 +278,12 @@ int store_check_room(const store_t *self, err_t *err)
     return has_less_room(self, MARGIN_SIZE) ? explain(self, ENOSPC, err) : 0;
 }
 
+bool store_take_room(store_t *self, size_t size)
+{
+    size_t map_size = 0;
+    return posix_fallocate(data_fd(self), (off_t)used_size(self, &map_size), (off_t)size) == 0;
+}
+
 /* Blocks that are only allocated would cost as much at their first write. It may fail. */
 static void keep_margin(store_t *self)
 {

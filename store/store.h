@@ -58,3 +58,7 @@ int store_commit(store_t *self, err_t *err);
 
 /* Fails if its disk is full, though a commit might still fit in pages that are free. */
 int store_check_room(const store_t *self, err_t *err);
+
+/* Takes so much of the disk for its next commits, until one fails. False if there is not so much.
+ */
+bool store_take_room(store_t *self, size_t size);

@@ -50,6 +50,14 @@ static bool make_reserve(registry_t *self)
     return made;
 }
 
+/* Whatever has filled the disk would take it all, so the store takes its own half at once. */
+static void spend_reserve(registry_t *self)
+{
+    unlink(reserve_path(self));
+    for (size_t size = RESERVE_SIZE / 2; size && !store_take_room(self->store, size);)
+        size /= 2;
+}
+
 bool registry_has_room(registry_t *self, const envelope_t *in)
 {
     self->full = self->full && !make_reserve(self);
@@ -84,7 +92,7 @@ static void settle(void *state, const err_t *failure)
     if (failure) {
         self->full = true;
         self->fullness = *failure;
-        unlink(reserve_path(self));
+        spend_reserve(self);
         self->head = catalog_last_seq(self);
         drafts_forget(self);
         secrets_forget_counts(self);

@@ -128,6 +128,20 @@ HOST_TEST(full_disk, still_lets_a_turn_be_stopped)
     ASSERT_EXIT(run, 4);
 }
 
+HOST_TEST(full_disk, that_another_writer_keeps_full_still_lets_a_turn_be_stopped)
+{
+    put_home_on_a_small_disk();
+    const char *session = scene_in_command();
+    fill_the_disk();
+    ASSERT_EXIT(TROUPE("run", "--detach", "-", .input = large_text()), 1);
+    ASSERT_HAS(TROUPE_OK("log", session), "work");
+    fill_the_disk();
+
+    TROUPE_OK("stop", session);
+
+    ASSERT_TEXT(scene_endings(session), "1 stopped user");
+}
+
 HOST_TEST(full_disk, still_lets_a_session_be_deleted_and_purged)
 {
     command_t *run = run_into_a_full_disk();
