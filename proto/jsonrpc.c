@@ -144,8 +144,10 @@ static jsonrpc_t past_limit(json_object *root, int code, const char *error, aren
 
 static jsonrpc_t too_long(json_object *root, arena_t *arena)
 {
-    const char *error =
-        arena_printf(arena, "the message is over the limit of %d MiB", CONTENT_SIZE_MAX / MIB);
+    const char *error = arena_printf(arena,
+                                     "the message is over the limit of %d MiB, base64 included; "
+                                     "send less, or a file's path in place of its content",
+                                     CONTENT_SIZE_MAX / MIB);
     return past_limit(root, JSONRPC_INVALID_REQUEST, error, arena);
 }
 
