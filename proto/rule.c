@@ -105,3 +105,30 @@ int rule_check(arena_t *arena, const char *rule, err_t *err)
     return err_set(err, "the rule \"%s\" names no tool; the tools are %s and mcp__SERVER__TOOL",
                    rule, str_list_join(&tools, ", ", arena));
 }
+
+static bool is_about_paths(const char *rule)
+{
+    return !rule_covers(rule, "bash") &&
+           (rule_covers(rule, "grep") || rule_covers(rule, "write") || rule_covers(rule, "glob"));
+}
+
+const char *rule_doubt(const char *rule)
+{
+    const char *pattern = pattern_part(rule).data;
+    if (!pattern)
+        return NULL;
+    if (*pattern == ' ' || text_ends(pattern, " )"))
+        return "has a space next to a parenthesis, which must match too; take it out";
+    if (text_starts(rule, "bash(") && text_ends(pattern, ":*)"))
+        return "ends in :*, which matches only after a colon; write * alone, or :** for a colon";
+    if (!is_about_paths(rule))
+        return NULL;
+    if (text_starts(pattern, "./"))
+        return "starts with ./, as no path does once it is resolved; take that out";
+    if (text_starts(pattern, "**/"))
+        return "starts with **/, which misses the top folder; * alone matches slashes too";
+    if (text_starts(pattern, "$HOME/") || text_starts(pattern, "${HOME}/"))
+        return "has a variable, which is not expanded; write ~ for it";
+    return text_ends(pattern, "/)") ? "ends in /, which no file does; write /* for all in a folder"
+                                    : NULL;
+}

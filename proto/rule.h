@@ -7,6 +7,10 @@
 /* Fails, saying how to write one, for what is no rule or names no tool. */
 int rule_check(arena_t *arena, const char *rule, err_t *err);
 
+/* For a sound rule that is spelled as for another program, and so misses what it seems to name:
+ * what it has, and what to write. Otherwise NULL. */
+const char *rule_doubt(const char *rule);
+
 /* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
 bool rule_covers(const char *rule, const char *tool);
 

@@ -15,6 +15,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { CONFIG_SIZE_MAX = 8 * MIB };
 
@@ -232,6 +233,9 @@ static int read_rules(reader_t *self, const char *key, json_object *value, void 
                      self->arena,
                      "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
                      key, *rule, lookalike_in(*rule)));
+        if (rule_doubt(*rule))
+            warn(self, arena_printf(self->arena, "in \"%s\": the rule \"%s\" %s", key, *rule,
+                                    rule_doubt(*rule)));
     }
     return 0;
 }
@@ -515,6 +519,15 @@ static int parse(arena_t *arena, bytes_t content, json_object **value, err_t *er
     return 0;
 }
 
+/* To go on with no config would drop the rules that the user takes to be in force. */
+static int check_missing(const char *path, err_t *err)
+{
+    if (lstat(path, &(struct stat){0}) != 0)
+        return 0;
+    return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
+                   path);
+}
+
 int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
 {
     const config_t defaults = {
@@ -522,7 +535,7 @@ int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
     *config = defaults;
     bytes_t content;
     if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0)
-        return err->number == ENOENT ? 0 : -1;
+        return err->number == ENOENT ? check_missing(path, err) : -1;
     json_object *value = NULL;
     if (parse(arena, content, &value, err) == 0 &&
         read_object(&(reader_t){arena, config, err}, "", value, config, top_rows) == 0)

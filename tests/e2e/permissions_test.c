@@ -91,6 +91,12 @@ HOST_TEST(permissions, the_rules_of_a_session_stay_with_it_alone)
     ask("other");
 }
 
+HOST_TEST(permissions, a_rule_that_misses_what_it_seems_to_name_gets_a_warning)
+{
+    command_t *run = ASSERT_EXIT(TROUPE("run", "--deny", "bash(rm:*)", "go"), 0);
+    cr_assert_eq(test_count(run->err, "\"bash(rm:*)\" ends in :*"), 1, "%s", run->err);
+}
+
 HOST_TEST(permissions, a_request_shows_the_diff_and_allow_grants_that_call_alone)
 {
     MODEL_SCRIPT("[{'calls':[" WRITE_A "]}]");

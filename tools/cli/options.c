@@ -5,6 +5,7 @@
 #include "proto/base/typo.h"
 #include "proto/rule.h"
 #include "store/config.h"
+#include "tools/cli/output.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -37,7 +38,11 @@ int option_paths(arena_t *arena, const char *value, void *slot, err_t *err)
 int option_rules(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     const char **rule = LIST_PUSH(arena, (str_list_t *)slot);
-    return option_text(arena, value, rule, err) == 0 ? rule_check(arena, *rule, err) : -1;
+    if (option_text(arena, value, rule, err) != 0 || rule_check(arena, *rule, err) != 0)
+        return -1;
+    if (rule_doubt(*rule))
+        say_warning(arena_printf(arena, "the rule \"%s\" %s", *rule, rule_doubt(*rule)));
+    return 0;
 }
 
 static int must_be(bool is_right, const char *value, const char *what, err_t *err)

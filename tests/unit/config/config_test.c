@@ -139,6 +139,41 @@ Test(config, what_a_paste_brings_is_named)
     ASSERT_HAS(config.warnings.items[1], "long dash");
 }
 
+Test(config, a_rule_that_misses_what_it_seems_to_name_gets_a_warning)
+{
+    static const char *const cases[][2] = {
+        {"bash(rm:*)", "only after a colon"},
+        {"bash( rm *)", "a space"},
+        {"bash(rm * )", "a space"},
+        {"read(./.env)", "starts with ./"},
+        {"edit(**/.env)", "top folder"},
+        {"write(secrets/)", "write /*"},
+        {"read($HOME/.ssh/*)", "write ~"},
+        {"bash(./run *)", NULL},
+        {"bash(npm run test:**)", NULL},
+        {"bash(ls src/)", NULL},
+        {"*(./run)", NULL},
+        {"read(../*)", NULL},
+        {"read", NULL},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        config_t config =
+            accepted(arena_printf(test_arena(), "{'permissions':{'deny':['%s']}}", cases[i][0]));
+        cr_assert_eq(config.warnings.count, cases[i][1] ? 1 : 0, "%s", cases[i][0]);
+        if (cases[i][1])
+            ASSERT_HAS(config.warnings.items[0], cases[i][1]);
+    }
+}
+
+Test(config, a_link_to_nothing_is_not_taken_for_no_config)
+{
+    config_t config;
+    err_t err;
+    cr_assert_eq(symlink("moved.json", test_path("config.json")), 0);
+    cr_assert_eq(config_read(test_arena(), test_path("config.json"), &config, &err), -1);
+    ASSERT_HAS(err.text, "is a link to a file that is not there");
+}
+
 Test(config, a_key_in_the_wrong_place_is_not_echoed)
 {
     ASSERT_LACKS(refused("{'providers': {'a': {'key_env': 'sk-secret'}}}"), "secret");
