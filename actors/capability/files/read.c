@@ -33,7 +33,8 @@ static void end_line(page_t *self)
         buf_printf(&self->out, "%" PRId64 "\t", self->number);
         text_repair(&self->out, buf_text(&self->line), size);
         if (self->line.size > LINE_SIZE_MAX)
-            buf_printf(&self->out, "… [this line has %zu more bytes]", self->line_size - size);
+            buf_printf(&self->out, "… [this line has %zu more bytes, which bash can show]",
+                       self->line_size - size);
         buf_putc(&self->out, '\n');
         if ((self->full = self->out.size > LOOK_SIZE_MAX))
             buf_truncate(&self->out, before);

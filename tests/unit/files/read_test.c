@@ -54,7 +54,7 @@ Test(read, cuts_a_long_line_between_characters_and_goes_on)
     buf_puts(&file, "\nnext\n");
     test_write("a", buf_finish(&file, test_arena()));
     const char *output = ASSERT_OK(CALL("read", "{'path':'a'}"));
-    ASSERT_HAS(output, "日… [this line has 283617 more bytes]\n2\tnext\n");
+    ASSERT_HAS(output, "日… [this line has 283617 more bytes, which bash can show]\n2\tnext\n");
 }
 
 Test(read, gives_the_start_of_a_file_that_is_larger_than_memory)
