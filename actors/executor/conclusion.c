@@ -21,12 +21,15 @@ static void add_notice(const conversation_t *self, event_list_t *events, const c
     *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
 }
 
-static void add_reply(const conversation_t *self, event_list_t *events, const event_list_t *reply)
+static void add_reply(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
+    const event_list_t *reply = &end->events;
     event_t ended = reply->items[0];
     ended.message_ended.message = session_message(self->hold.state, scratch);
     *LIST_PUSH(scratch, events) = ended;
+    if (end->notice)
+        add_notice(self, events, arena_strdup(scratch, end->notice));
     for (size_t i = 1; i < reply->count; i++)
         *LIST_PUSH(scratch, events) = reply->items[i];
     finish_t finish = ended.message_ended.finish;
@@ -119,5 +122,5 @@ void conclusion_add(const conversation_t *self, event_list_t *events, const atte
     else if (self->hold.summarising)
         add_summary(self, events, &end->events.items->message_ended);
     else
-        add_reply(self, events, &end->events);
+        add_reply(self, events, end);
 }

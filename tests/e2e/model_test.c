@@ -157,6 +157,22 @@ HOST_TEST(model, images_that_it_refused_are_not_sent_again_but_outlast_other_fai
     ASSERT_HAS(model_heard(-1, "tool"), "An image was here");
 }
 
+HOST_TEST(model, the_user_is_told_once_of_an_image_that_is_too_large_for_the_api)
+{
+    configure("5m");
+    test_write("large.gif", arena_printf(test_arena(), "GIF89a%*s", 8 * MIB, ""));
+    MODEL_SCRIPT("[{'bash':'true'}, 'Done']");
+
+    command_t *run = TROUPE("run", "--name", "s", "-m", "messages/mock", "-f", "large.gif", "look");
+    TROUPE_OK("run", "-s", "s", "again");
+
+    ASSERT_HAS(ASSERT_EXIT(run, 0)->err, "past its API's limit of 10 MiB");
+    cr_assert_eq(json_count(where(host_events("s"), "type", "notice")), 1);
+    ASSERT_HAS(last_request(), "An image is left out here");
+    ASSERT_LACKS(ASSERT_EXIT(TROUPE("run", "-m", "chat/mock", "-f", "large.gif", "see"), 0)->err,
+                 "limit");
+}
+
 HOST_TEST(model, images_from_the_user_and_from_a_tool_reach_the_model)
 {
     configure("5m");

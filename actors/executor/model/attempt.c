@@ -29,6 +29,7 @@ struct attempt {
     settings_t *settings;
     failure_scene_t scene;
     const char *proxy;
+    const char *notice;
 
     exchange_t *exchange;
     alarms_t *alarms;
@@ -67,6 +68,7 @@ static void conclude(attempt_t *self)
         self->end.failure = text_redact(self->arena, text, self->proxy);
     } else {
         self->end.events = reply_events(&self->reply, self->settings);
+        self->end.notice = self->notice;
     }
     alarm_cancel(&self->deadline);
     exchange_destroy(&self->exchange);
@@ -268,6 +270,18 @@ static str_list_t headers_of(const attempt_t *self)
     return headers;
 }
 
+static const char *tell_of_misfit(const attempt_t *self, const history_t *history)
+{
+    const demands_t *demands = &self->dialect->demands;
+    if (!history_has_misfit(history, demands))
+        return NULL;
+    return arena_printf(
+        self->arena,
+        "%s has not seen an image of yours, which is past its API's limit of %zu MiB in "
+        "base64; attach a smaller copy.",
+        self->scene.model, demands->image_size_max / MIB);
+}
+
 static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
 {
     static const exchange_ops_t ops = {on_data, on_end};
@@ -282,6 +296,7 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
                         self->settings, &self->dialect->demands, &question.history, err) != 0)
         return -1;
 
+    self->notice = tell_of_misfit(self, transcript_history(input->transcript));
     buf_t body = {0};
     self->dialect->write(&body, &question);
     http_request_t request = {

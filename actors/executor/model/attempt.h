@@ -28,6 +28,7 @@ typedef struct {
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,
      * without the `call`, for each of at most REPLY_CALL_COUNT_MAX calls. */
     event_list_t events;
+    const char *notice; /* for the user, if that reply is to less than they sent */
 } attempt_end_t;
 
 typedef struct {

@@ -127,6 +127,15 @@ static entry_t prepare_prompt(entry_t prompt)
     return prompt;
 }
 
+bool history_has_misfit(const history_t *self, const demands_t *demands)
+{
+    for (size_t i = self->past_count; demands->image_size_max && i < self->entries.count; i++)
+        LIST_EACH (image, &self->entries.items[i].images)
+            if (strlen(image->data) > demands->image_size_max)
+                return true;
+    return false;
+}
+
 /* Two of the user's entries in a row stay two: to merge them would change what was sent before. */
 int history_prepare(arena_t *arena, const history_t *self, const settings_t *settings,
                     const demands_t *demands, history_t *out, err_t *err)

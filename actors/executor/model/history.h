@@ -39,11 +39,15 @@ typedef struct {
 /* What an API demands of a conversation. */
 typedef struct {
     size_t id_size_max;
-    bool plain_ids;      /* letters, digits, - and _ only */
-    bool reasoning_ends; /* a reply may end in reasoning */
+    size_t image_size_max; /* in base64; 0 for no limit */
+    bool plain_ids;        /* letters, digits, - and _ only */
+    bool reasoning_ends;   /* a reply may end in reasoning */
 } demands_t;
 
 NEVER_NULL const history_t *transcript_history(const transcript_t *self);
+
+/* Whether the user has given an image since the last reply that is too large for the API. */
+bool history_has_misfit(const history_t *self, const demands_t *demands);
 
 /* Fills `out`, which borrows from `self`. In it:
  *  - a text is never blank: it is NULL where there is something else, or else a placeholder;

@@ -248,7 +248,7 @@ const dialect_t dialect_messages = {
     .path = "/messages",
     .key_header = "x-api-key: ",
     .header = "anthropic-version: 2023-06-01",
-    .demands = {.id_size_max = 64, .plain_ids = true},
+    .demands = {.id_size_max = 64, .image_size_max = IMAGE_SIZE_MAX, .plain_ids = true},
     .write = write_request,
     .read = read_event,
 };
