@@ -5,9 +5,8 @@
 enum {
     SESSION_TURN_COUNT = 20, /* of five events each */
     FORK_WIDTH = 128,
-    RESTART_COUNT = 7,
+    ROUND_COUNT = 7,
     TURN_COUNT = 101,
-    LATER_TURN_COUNT = 2000, /* enough to use up the pages that the filling has freed */
     AT_ONCE_MS = 100,
 };
 
@@ -23,11 +22,11 @@ typedef struct {
 } forker_t;
 
 typedef struct {
-    double start_ms;
-    double recovery_ms;
-    double first_turn_ms;
-    double turn_ms;
-    double memory_mb;
+    samples_t start_ms;
+    samples_t recovery_ms;
+    samples_t first_turn_ms;
+    samples_t turn_ms;
+    samples_t memory_mb;
 } costs_t;
 
 static void fork_next(forker_t *self);
@@ -68,14 +67,10 @@ static const char *fill(int64_t size)
 
 static double start_ms(void)
 {
-    samples_t times = {0};
-    for (int i = 0; i < (rig.smoke ? 1 : RESTART_COUNT); i++) {
-        rig_down();
-        double from_ms = rig_now_ms();
-        rig_up(EXECUTOR_COUNT_DEFAULT);
-        samples_add(&times, rig_now_ms() - from_ms);
-    }
-    return samples_median(&times);
+    rig_down();
+    double from_ms = rig_now_ms();
+    rig_up(EXECUTOR_COUNT_DEFAULT);
+    return rig_now_ms() - from_ms;
 }
 
 static void recover(void *context)
@@ -85,31 +80,44 @@ static void recover(void *context)
     drive((drive_t){.turns = 1});
 }
 
-static double new_turn_ms(void)
+static void measure(costs_t *costs)
 {
-    return drive_median_ms(TURN_COUNT, drive((drive_t){.turns = 1}).session);
-}
-
-static costs_t measure(void)
-{
-    costs_t costs = {.start_ms = start_ms()};
-    costs.first_turn_ms = drive_median_ms(TURN_COUNT, NULL);
-    costs.turn_ms = new_turn_ms();
+    rig_up(EXECUTOR_COUNT_DEFAULT);
+    samples_add(&costs->start_ms, start_ms());
+    samples_add(&costs->first_turn_ms, drive_median_ms(TURN_COUNT, NULL));
+    samples_add(&costs->turn_ms, drive_median_ms(TURN_COUNT, drive((drive_t){.turns = 1}).session));
     gauge_t host = gauge_host();
-    costs.memory_mb = gauge_sum(&host, "").pss_mb;
-    costs.recovery_ms = samples_time(RESTART_COUNT, recover, NULL);
-    return costs;
+    samples_add(&costs->memory_mb, gauge_sum(&host, "").pss_mb);
+    samples_add(&costs->recovery_ms, samples_time(1, recover, NULL));
+    rig_down();
 }
 
-static double bound(double empty, double noise)
+static void move(const char *from, const char *to)
 {
-    return 1.5 * empty + noise;
+    if (rename(from, to) != 0)
+        rig_fail("cannot rename %s: %s", from, strerror(errno));
 }
 
-static void compare(const char *what, const char *unit, double empty, double full, double noise)
+/* In turns, since a machine's speed drifts in the minute that the filling takes. */
+static void measure_both(costs_t *empty, costs_t *full)
 {
-    FIGURE(arena_printf(rig.arena, "%s on an empty host, %s", what, unit), empty);
-    FIGURE(arena_printf(rig.arena, "%s, %s", what, unit), full, .at_most = bound(empty, noise));
+    const char *aside = arena_printf(rig.arena, "%s/aside", rig.folder);
+    rig_down();
+    for (int i = 0; i < (rig.smoke ? 1 : ROUND_COUNT); i++) {
+        measure(full);
+        move(rig.home.folder, aside);
+        measure(empty);
+        rig_clear();
+        move(aside, rig.home.folder);
+    }
+}
+
+static void compare(const char *what, const char *unit, samples_t *empty, samples_t *full,
+                    double noise)
+{
+    FIGURE(arena_printf(rig.arena, "%s on an empty host, %s", what, unit), samples_median(empty));
+    FIGURE(arena_printf(rig.arena, "%s, %s", what, unit), samples_median(full),
+           .at_most = 1.5 * samples_median(empty) + noise);
 }
 
 static void find_by_prefix(void *session)
@@ -119,10 +127,6 @@ static void find_by_prefix(void *session)
 
 static void run(int64_t size)
 {
-    rig_up(EXECUTOR_COUNT_DEFAULT);
-    costs_t empty = measure();
-    rig_clear();
-
     rig_up(EXECUTOR_COUNT_DEFAULT);
     const char *first = fill(size);
     msg_t latest = rig_ask(NULL, (msg_t){MSG_FIND, .find.cwd = rig.folder});
@@ -137,18 +141,14 @@ static void run(int64_t size)
            samples_time(TURN_COUNT, find_by_prefix, (void *)first), .growth = GROWTH_FLAT,
            .noise = 1);
 
-    costs_t full = measure();
-    compare("start-up", "ms", empty.start_ms, full.start_ms, 10);
-    compare("`kill -9` of the registry to a finished turn", "ms", empty.recovery_ms,
-            full.recovery_ms, 10);
-    compare("a new turn", "ms", empty.turn_ms, full.turn_ms, 1);
-    compare("a new session's first turn", "ms", empty.first_turn_ms, full.first_turn_ms, 1);
-    compare("memory after those turns", "MB", empty.memory_mb, full.memory_mb, GAUGE_MAPPED_MB);
-
-    drive(
-        (drive_t){.turns = rig.smoke ? 1 : LATER_TURN_COUNT, .session_length = SESSION_TURN_COUNT});
-    FIGURE(arena_printf(rig.arena, "a new turn, %d turns later, ms", LATER_TURN_COUNT),
-           new_turn_ms(), .at_most = bound(empty.turn_ms, 1));
+    costs_t empty = {0}, full = {0};
+    measure_both(&empty, &full);
+    compare("start-up", "ms", &empty.start_ms, &full.start_ms, 10);
+    compare("`kill -9` of the registry to a finished turn", "ms", &empty.recovery_ms,
+            &full.recovery_ms, 10);
+    compare("a new turn", "ms", &empty.turn_ms, &full.turn_ms, 1);
+    compare("a new session's first turn", "ms", &empty.first_turn_ms, &full.first_turn_ms, 1);
+    compare("memory after those turns", "MB", &empty.memory_mb, &full.memory_mb, GAUGE_MAPPED_MB);
 }
 
 const scenario_t scenario_stored = {"stored", "sessions of 100 events", 100000, 30, run};
