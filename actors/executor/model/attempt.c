@@ -29,7 +29,6 @@ struct attempt {
     settings_t *settings;
     failure_scene_t scene;
     const char *proxy;
-    const char *notice;
 
     exchange_t *exchange;
     alarms_t *alarms;
@@ -68,7 +67,6 @@ static void conclude(attempt_t *self)
         self->end.failure = text_redact(self->arena, text, self->proxy);
     } else {
         self->end.events = reply_events(&self->reply, self->settings);
-        self->end.notice = self->notice;
     }
     alarm_cancel(&self->deadline);
     exchange_destroy(&self->exchange);
@@ -296,7 +294,7 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
                         self->settings, &self->dialect->demands, &question.history, err) != 0)
         return -1;
 
-    self->notice = tell_of_misfit(self, transcript_history(input->transcript));
+    self->end.notice = tell_of_misfit(self, transcript_history(input->transcript));
     buf_t body = {0};
     self->dialect->write(&body, &question);
     http_request_t request = {
