@@ -1,13 +1,10 @@
-/* troupe diff, rewind and merge: looking at what a session did to the files, taking it back, and
- * bringing it home. */
+/* troupe diff and rewind: looking at what a session did to the files, and taking it back. */
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 
 #include <inttypes.h>
-
-enum { SHORT_ID_SIZE = 10 };
 
 static struct {
     int64_t turn;
@@ -126,33 +123,4 @@ const command_t command_rewind = {
             {0},
         },
     .run = run_rewind,
-};
-
-static int run_merge(cli_t *cli)
-{
-    const session_t *session = cli_session(cli);
-    if (!session)
-        return -1;
-    msg_t merge = {MSG_MERGE, .merge = {hash_random_id(cli->arena, RANDOM_KEY_SIZE), session->id}};
-    msg_t reply;
-    if (cli_ask_git(cli, NAME_REGISTRY, merge, &reply) != 0)
-        return -1;
-    const merged_msg_t *merged = &reply.merged;
-    const char *branch = session->worktree.branch;
-    out_text(merged->commit
-                 ? arena_printf(cli->arena, "Merged %s into %s, which is now at %.*s\n", branch,
-                                merged->into, SHORT_ID_SIZE, merged->commit)
-                 : arena_printf(cli->arena, "%s has all of %s already\n", merged->into, branch));
-    return EXIT_SUCCESS;
-}
-
-const command_t command_merge = {
-    .name = "merge",
-    .operands = "[ID]",
-    .operand_max = 1,
-    .summary = "Commit a worktree session's changes, and merge its branch",
-    .details = "It merges into the branch that the repository has checked out. A conflict, or a\n"
-               "change of yours that is in the way, leaves everything as it was.",
-    .example = "troupe merge fix && troupe rm fix",
-    .run = run_merge,
 };

@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/belongings.h"
 
-#include "actors/capability/workspace/worktree.h"
+#include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -57,16 +57,6 @@ static int delete_refs(const git_t *git, const char *session, const char *spared
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
-static int clear_worktree(git_job_t *job)
-{
-    const session_t *session = job->session;
-    const worktree_t *worktree = &session->worktree;
-    if (!session->deleted && worktree_check_merged(&job->git, session->id, worktree) != 0)
-        return -1;
-    file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
-    return worktree_remove(&job->git, session->id, worktree);
-}
-
 int belongings_clear(git_job_t *job)
 {
     const session_t *session = job->session;
@@ -78,7 +68,7 @@ int belongings_clear(git_job_t *job)
         return -1;
     if (owns_worktree && job->in_use)
         return 0;
-    if ((owns_worktree && clear_worktree(job) != 0) ||
+    if ((owns_worktree && work_remove_worktree(job) != 0) ||
         (owns_worktree && has_repository && delete_refs(git, session->id, NULL) != 0))
         return -1;
     unlink(path_of(job->arena, job->home, session->id));

@@ -40,6 +40,11 @@ git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t 
     return self;
 }
 
+int git_job_keep_cwd(git_job_t *self)
+{
+    return file_make_folder(self->session->cwd, 0777, &self->err);
+}
+
 void git_job_free(git_job_t *self)
 {
     arena_destroy(&(arena_t *){self->arena});

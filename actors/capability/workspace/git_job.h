@@ -49,5 +49,8 @@ void git_job_free(git_job_t *self);
 void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
                    void (*done)(void *context, git_job_t *self), void *context);
 
+/* Makes the session's folder if it is missing, since git keeps no folder that has no file. */
+int git_job_keep_cwd(git_job_t *self);
+
 /* The private folder of a checkout. */
 NEVER_NULL char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout);

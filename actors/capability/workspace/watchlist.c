@@ -3,6 +3,7 @@
 #include "actors/capability/workspace/belongings.h"
 #include "actors/capability/workspace/census.h"
 #include "actors/capability/workspace/work.h"
+#include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "proto/watcher.h"

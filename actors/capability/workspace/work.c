@@ -1,29 +1,9 @@
 #include "actors/capability/workspace/work.h"
 
 #include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/merge.h"
 #include "actors/capability/workspace/point.h"
 #include "actors/capability/workspace/restore.h"
-#include "actors/capability/workspace/worktree.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-
-/* Git keeps no folder that has no file. */
-static int keep_cwd(git_job_t *job)
-{
-    return file_make_folder(job->session->cwd, 0777, &job->err);
-}
-
-int work_make_worktree(git_job_t *job)
-{
-    const session_t *session = job->session;
-    if (belongings_note(job) != 0)
-        return -1;
-    const char *base = worktree_make(&job->git, session->id, &session->worktree);
-    job->event.worktree_made.base = base;
-    return base ? keep_cwd(job) : -1;
-}
 
 /* For work that may be given up half way. */
 static int open_to_look(git_job_t *job, shadow_t *shadow)
@@ -69,18 +49,8 @@ int work_rewind(git_job_t *job)
     int result = restore_apply(&shadow, session->id, session->chore.seq, &plan);
     job->event.rewind_ended.saved = plan.saved;
     if (result == 0)
-        return keep_cwd(job);
+        return git_job_keep_cwd(job);
     return err_wrap(&job->err, "the files may be rewound in part, which --undo takes back");
-}
-
-int work_merge(git_job_t *job)
-{
-    const char *index = arena_printf(job->arena, "%s/merged", job->shadow);
-    unlink(arena_printf(job->arena, "%s.lock", index));
-    merge_ended_event_t *outcome = &job->event.merge_ended;
-    if (merge_work(&job->git, job->session, index, outcome) == 0)
-        return 0;
-    return outcome->into ? -1 : err_wrap(&job->err, "nothing was merged");
 }
 
 static bool is_id(const char *text)
@@ -121,19 +91,4 @@ int work_diff(git_job_t *job)
                            : text_repaired(git->arena, text.data, text.size);
     job->reply = (msg_t){MSG_OUTPUT, .output.next = result.cut ? (int64_t)text.size : 0};
     return 0;
-}
-
-int work_check_worktree(git_job_t *job)
-{
-    const char *name = job->request->check_worktree.name;
-    return worktree_check(&job->git, name ? session_branch(job->arena, name) : NULL) ? 0 : -1;
-}
-
-int work_check_merged(git_job_t *job)
-{
-    const session_t *session = job->session;
-    if (worktree_check_merged(&job->git, session->id, &session->worktree) == 0)
-        return 0;
-    return err_set(&job->err, "%s; `troupe merge %s` brings them home, and --force deletes them",
-                   arena_strdup(job->arena, job->err.text), session->id);
 }

@@ -3,6 +3,7 @@
 #include "actors/capability/workspace/collector.h"
 #include "actors/capability/workspace/watchlist.h"
 #include "actors/capability/workspace/work.h"
+#include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
