@@ -9,10 +9,28 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { ERRORS_SIZE_MAX = 4 * KIB, PATIENCE_MS = 100 };
+
+const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
+{
+    char *folders = NULL;
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, "PATH="))
+            folders = arena_strdup(arena, *variable + strlen("PATH="));
+    for (const char *folder; (folder = strsep(&folders, ":"));) {
+        const char *path = arena_printf(arena, "%s/%s", folder, name);
+        struct stat status;
+        if (*folder == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            access(path, X_OK) == 0)
+            return path;
+    }
+    return name;
+}
 
 static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds)
 {

@@ -4,6 +4,7 @@
 
 #include "proto/base/buf.h"
 #include "proto/base/err.h"
+#include "proto/base/list.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -19,6 +20,10 @@ typedef struct {
     int fds[SPAWN_FD_COUNT];
     const sigset_t *blocked; /* NULL for none */
 } spawn_t;
+
+/* Where the PATH of this environment has a program, or else the bare name. Relative folders are
+ * passed over, since they would let a workspace supply it. */
+NEVER_NULL const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name);
 
 /* The child's pid, or -1. */
 pid_t spawn_start(const spawn_t *spawn, err_t *err);

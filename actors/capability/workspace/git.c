@@ -30,21 +30,6 @@ static bool is_harmless(const char *variable)
     return !text_starts(variable, "GIT_");
 }
 
-/* A relative folder on the PATH would let a workspace supply the program. */
-static const char *find_program(arena_t *arena, const str_list_t *env)
-{
-    str_list_t folders = {0};
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, "PATH="))
-            git_unpack(arena, (bytes_t){*variable + 5, strlen(*variable + 5)}, ':', &folders);
-    LIST_EACH (folder, &folders) {
-        const char *path = arena_printf(arena, "%s/git", *folder);
-        if (**folder == '/' && access(path, X_OK) == 0)
-            return path;
-    }
-    return "git";
-}
-
 git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *err)
 {
     git_t git = {.arena = arena, .err = err};
@@ -53,7 +38,7 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
          *variable; variable++)
         if (is_harmless(*variable))
             *LIST_PUSH(arena, &git.env) = *variable;
-    git.program = find_program(arena, &git.env);
+    git.program = spawn_find(arena, &git.env, "git");
     /* Or else a mere `git status` would rewrite the user's index. */
     git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
     return git_in(&git, folder);
