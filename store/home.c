@@ -110,9 +110,28 @@ char *home_vault(arena_t *arena, const home_t *home)
     return inside(arena, home, "vault", NULL);
 }
 
-char *home_shadows(arena_t *arena, const home_t *home)
+/* The real path of as much of it as exists, and then the rest. */
+static const char *resolved(arena_t *arena, const char *path)
 {
-    return arena_printf(arena, "%s/shadows", home_store(arena, home, NAME_WORKSPACE));
+    char *real = realpath(path, NULL);
+    if (real)
+        return arena_adopt(arena, real, free);
+    const char *parent = resolved(arena, file_parent(arena, path));
+    return arena_printf(arena, "%s/%s", parent[1] ? parent : "", basename(path));
+}
+
+str_list_t home_own_paths(arena_t *arena, const home_t *home)
+{
+    const char *paths[] = {home->folder, file_parent(arena, home->config), home->config};
+    str_list_t own = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(paths); i++)
+        str_list_add(&own, resolved(arena, paths[i]), arena);
+    return own;
+}
+
+char *home_points(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "points", NULL);
 }
 
 char *home_keepers(arena_t *arena, const home_t *home)

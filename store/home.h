@@ -3,6 +3,7 @@
 
 #include "proto/base/arena.h"
 #include "proto/base/err.h"
+#include "proto/base/list.h"
 
 #include <stdint.h>
 
@@ -29,9 +30,13 @@ NEVER_NULL char *home_program(arena_t *arena, const home_t *home, const char *ro
 NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
 
-/* The folder of the private git directories. Each git of the host's has one of them as descriptor
- * 3, with a flock on it. */
-NEVER_NULL char *home_shadows(arena_t *arena, const home_t *home);
+/* The real paths of troupe's own files, which are never part of a workspace: the home, the config's
+ * folder, and the config itself, which may be a link to somewhere else. */
+str_list_t home_own_paths(arena_t *arena, const home_t *home);
+
+/* The folder of the private git directories, one for each checkout, that hold the restore points.
+ * Each git of the host's has one of them as descriptor 3, with a flock on it. */
+NEVER_NULL char *home_points(arena_t *arena, const home_t *home);
 
 /* The folder for the whole output of a session's commands. */
 NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);

@@ -181,7 +181,7 @@ static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
 /* A handle on a git that has outlived `workspace`, or on a child of one; or -1. */
 static int find_git(arena_t *arena, const home_t *home)
 {
-    const char *shadows = file_real_folder(arena, home_shadows(arena, home), &(err_t){0});
+    const char *shadows = file_real_folder(arena, home_points(arena, home), &(err_t){0});
     str_list_t names = shadows ? file_list(arena, "/proc") : (str_list_t){0};
     LIST_EACH (name, &names) {
         int64_t pid = 0;

@@ -21,7 +21,7 @@ struct git_jobs {
 
 char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
 {
-    return arena_printf(arena, "%s/%s", home_shadows(arena, home), hash_text(arena, checkout));
+    return arena_printf(arena, "%s/%s", home_points(arena, home), hash_text(arena, checkout));
 }
 
 git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
