@@ -64,8 +64,9 @@ static void on_copied(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    (void)arena;
     self->deleted = self->halted = true;
+    self->forced = event->session_deleted.force;
     self->pause_ends = 0;
     LIST_EACH (agent, &self->agents)
         agent->doomed = true;
@@ -175,7 +176,9 @@ static void on_chore(session_t *self, const event_t *event, arena_t *arena)
     self->chore = (chore_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
     self->chore.merge = event->type == EVENT_MERGE_STARTED;
     self->chore.key = self->chore.merge ? event->merge_started.key : event->rewind_started.key;
-    if (!self->chore.merge)
+    if (self->chore.merge)
+        self->chore.no_verify = event->merge_started.no_verify;
+    else
         self->chore.goal = event->rewind_started.goal;
 }
 

@@ -48,6 +48,13 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
     return secrets;
 }
 
+const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text)
+{
+    LIST_EACH (key, &secrets->keys)
+        text = text_redact(arena, text, *key);
+    return text_redact(arena, text, secrets->key);
+}
+
 const char *redact_content(arena_t *arena, const server_t *server, const char *text)
 {
     str_list_t secrets = secrets_of(arena, server);

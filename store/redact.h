@@ -4,6 +4,9 @@
 
 #include "proto/types.h"
 
+/* Less the model keys. */
+NEVER_NULL const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text);
+
 /* For results and descriptions, which the model must be able to use: a short value is as likely to
  * be an ordinary word, and the path of an existing file is no secret. */
 NEVER_NULL const char *redact_content(arena_t *arena, const server_t *server, const char *text);

@@ -247,6 +247,14 @@ void on_merge(void *context, const envelope_t *in)
                     merge->session);
         return;
     }
-    change_add(&change, (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key}});
+    if (session_task_count(&change.session)) {
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
+                    "a background task is running, and its end may wake the model to change more; "
+                    "`troupe tasks %s` lists them, and `troupe stop %s --tasks` ends them",
+                    merge->session, merge->session);
+        return;
+    }
+    change_add(&change,
+               (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key, merge->no_verify}});
     hand_over(&change, in);
 }

@@ -79,7 +79,7 @@ void on_claim(void *context, const envelope_t *in)
         change_save(&change);
     }
     /* An executor runs no command or server, and may be on another machine. */
-    secrets.env = (str_list_t){0};
+    secrets.env = secrets.keys = (str_list_t){0};
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
     peer_reply(self->peer, &in->header,

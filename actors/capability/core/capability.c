@@ -9,6 +9,7 @@
 #include "proto/session.h"
 #include "proto/tools.h"
 #include "proto/watcher.h"
+#include "store/redact.h"
 #include "store/vault.h"
 
 enum { DETAIL_SIZE_MAX = MIB };
@@ -73,7 +74,7 @@ static const char *presentable(const job_t *job, const char *text)
 {
     if (text && !text_is_valid(text, strlen(text)))
         text = text_repaired(job->arena, text, strlen(text));
-    return text ? text_redact(job->arena, text, job->secrets.key) : NULL;
+    return text ? redact_keys(job->arena, &job->secrets, text) : NULL;
 }
 
 void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
