@@ -2,6 +2,7 @@
  * needs the session to be open. */
 #include "proto/base/file.h"
 #include "proto/base/number.h"
+#include "proto/base/repository.h"
 #include "proto/base/text.h"
 #include "store/settings.h"
 #include "tools/acp/methods.h"
@@ -99,7 +100,7 @@ static void copy_more(op_t *op)
                        place.turn.value,
                        place.revision,
                        cwd,
-                       cwd ? file_repository_root(op->arena, cwd) : NULL};
+                       cwd ? repository_root(op->arena, cwd) : NULL};
     op_ask(op, &(msg_t){MSG_FORK, .fork = fork}, NULL, on_copied);
 }
 

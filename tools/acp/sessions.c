@@ -2,6 +2,7 @@
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
+#include "proto/base/repository.h"
 #include "proto/base/text.h"
 #include "store/agents.h"
 #include "tools/acp/choices.h"
@@ -107,7 +108,7 @@ void method_new(op_t *op)
     }
     setup_t setup = {.cwd = cwd,
                      .agent = agent,
-                     .root = file_repository_root(op->arena, cwd),
+                     .root = repository_root(op->arena, cwd),
                      .mode = config_mode_for(&config, agent)};
     op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, RANDOM_KEY_SIZE), setup}},
            NULL, method_open_new);

@@ -1,6 +1,7 @@
 /* The interactive session, which `troupe` and `troupe attach` hand over to with their arguments. It
  * is a program of its own so that no other command loads the line editor. */
 #include "proto/base/file.h"
+#include "proto/base/repository.h"
 #include "proto/base/text.h"
 #include "store/models.h"
 #include "store/provider.h"
@@ -47,7 +48,7 @@ static int find_session(cli_t *cli, const session_t **session)
     setup->cwd = file_real_folder(cli->arena, run_folder(), &cli->err);
     if (!setup->cwd)
         return -1;
-    setup->root = file_repository_root(cli->arena, setup->cwd);
+    setup->root = repository_root(cli->arena, setup->cwd);
     return setup->worktree ? run_check_worktree(cli) : 0;
 }
 

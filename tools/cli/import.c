@@ -2,6 +2,7 @@
  * last batch, which is sent only once the file has proved whole. */
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
+#include "proto/base/repository.h"
 #include "proto/base/text.h"
 #include "store/provider.h"
 #include "tools/cli/cli.h"
@@ -32,7 +33,7 @@ static int choose_folder(import_t *self, const session_created_event_t *created)
     }
     if (!setup->cwd)
         return -1;
-    setup->root = file_repository_root(cli->arena, setup->cwd);
+    setup->root = repository_root(cli->arena, setup->cwd);
     setup->name = arena_strdup(cli->arena, created->name);
     setup->agent = arena_strdup(cli->arena, created->agent);
     setup->mode = config_mode_for(&self->config, setup->agent);

@@ -2,6 +2,7 @@
 
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
+#include "proto/base/repository.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/settings.h"
@@ -52,11 +53,6 @@ int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *c
     int result = path ? file_read(arena, path, room, content, err)
                       : file_read_fd(arena, STDIN_FILENO, "stdin", room, content, err);
     return result != 0 && err->number == EFBIG ? too_large(path ? path : "stdin", err) : result;
-}
-
-static bool is_checkout(arena_t *arena, const char *folder)
-{
-    return file_exists(arena_printf(arena, "%s/.git", folder));
 }
 
 /* `own_model` is the session's, if it has one. */
@@ -110,8 +106,9 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
     setup->cwd = file_real_folder(arena, folder, err);
     if (!setup->cwd)
         return -1;
-    setup->root = file_repository_root(arena, setup->cwd);
-    self->prompt.versioned = is_checkout(arena, setup->root);
+    const char *top = repository_find(arena, NULL, setup->cwd);
+    setup->root = top ? top : setup->cwd;
+    self->prompt.versioned = top != NULL;
     return complete(self, arena, config, &(session_t){0}, err);
 }
 
@@ -120,6 +117,8 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
 {
     self->prompt.session = session->id;
     self->prompt.prepare = !file_real_folder(arena, session->cwd, err);
-    self->prompt.versioned = is_checkout(arena, session_top(session));
+    const char *top = session_top(session);
+    self->prompt.versioned =
+        session->versioned || text_equal(repository_find(arena, NULL, top), top);
     return complete(self, arena, config, session, err);
 }

@@ -3,6 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/json.h"
+#include "proto/base/repository.h"
 #include "store/lock.h"
 #include "store/process.h"
 #include "tools/client/host.h"
@@ -41,7 +42,7 @@ void rig_open(const char *folder, bool smoke)
     check(rig.folder, &err);
     if (file_list(arena, rig.folder).count)
         rig_fail("%s is not empty", rig.folder);
-    if (file_exists(arena_printf(arena, "%s/.git", file_repository_root(arena, rig.folder))))
+    if (repository_find(arena, NULL, rig.folder))
         rig_fail("%s is in a repository; set TMPDIR to a folder that is in none", rig.folder);
     rig.work = arena_printf(arena, "%s/work", rig.folder);
     check(file_make_folder(rig.work, 0700, &err) == 0, &err);

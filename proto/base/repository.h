@@ -1,0 +1,12 @@
+/* Which git repository a folder is in. Git decides, so a .git that is empty, leads nowhere or
+ * belongs to another user makes none. No process is started unless there is a .git to ask about. */
+#pragma once
+
+#include "proto/base/list.h"
+
+/* The top of the checkout that holds this real path, or NULL. `env` is the user's environment,
+ * which leads to their git and its config; NULL stands for this process's own. */
+const char *repository_find(arena_t *arena, const str_list_t *env, const char *folder);
+
+/* A session's root: that top, as this process's user has it, or else the folder itself. */
+NEVER_NULL const char *repository_root(arena_t *arena, const char *folder);
