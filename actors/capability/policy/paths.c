@@ -1,6 +1,7 @@
 /* The policy for a path: the table of modes, and the spellings that rules are matched against. */
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/policy/ruling.h"
+#include "actors/capability/policy/secret.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
@@ -89,6 +90,12 @@ void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, c
                  arena_printf(arena, "%s %s", tool, place->name),
                  rule_exact(arena, tool_only_reads(tool) ? tool : "edit", place->name), verdict);
     ruling_sum_up(arena, tool, place->name, verdict);
+}
+
+bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place)
+{
+    str_list_t spellings = spell(arena, self, place, false);
+    return secret_is_at(place->real) && !ruling_find(&self->rules.allow, "read", &spellings);
 }
 
 static bool hides(const str_list_t *rules, const char *tool, const str_list_t *found)

@@ -52,6 +52,9 @@ place_t policy_place(arena_t *arena, const policy_t *self, const char *real);
 void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, const place_t *place,
                        verdict_t *verdict);
 
+/* Whether it usually holds secrets and no rule frees it for reading, or is one of troupe's own. */
+bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place);
+
 /* Whether a glob or grep that was allowed for `searched` may show a file that it found there: not
  * if reading that is denied, or is asked by a rule that the search itself did not meet. */
 bool policy_shows(arena_t *arena, const policy_t *self, const char *tool, const place_t *searched,
