@@ -13,8 +13,11 @@
 
 #define SPACES " \t\r\n"
 
-/* Long enough for a person to unlock a password manager. */
-enum { KEY_COMMAND_S = 60, KEY_SIZE_MAX = 64 * KIB };
+enum {
+    KEY_COMMAND_S = 60, /* long enough for a person to unlock a password manager */
+    OTHER_KEY_COMMAND_S = 3,
+    KEY_SIZE_MAX = 64 * KIB,
+};
 
 static char *trimmed(arena_t *arena, const char *text, const char *padding)
 {
@@ -169,12 +172,12 @@ bool provider_has_key(const provider_t *self)
 /* The first line that the command prints. It runs beside the config, so that nothing in a workspace
  * can stand in for it. */
 static int key_from_command(const provider_t *self, arena_t *arena, const config_t *config,
-                            const char **key, err_t *err)
+                            int64_t limit_s, const char **key, err_t *err)
 {
     capture_t capture = {
         .argv = (const char *[]){"/bin/sh", "-c", self->key_command, NULL},
         .cwd = file_parent(arena, config->path),
-        .timeout_ms = KEY_COMMAND_S * SECOND_MS,
+        .timeout_ms = limit_s * SECOND_MS,
         .output_max = KEY_SIZE_MAX,
     };
     captured_t result;
@@ -205,7 +208,7 @@ int provider_key(const provider_t *self, arena_t *arena, const config_t *config,
                  err_t *err)
 {
     *key = key_from_env(self);
-    if (!*key && self->key_command && key_from_command(self, arena, config, key, err) != 0)
+    if (!*key && self->key_command && key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
         return err_wrap(err, "%s: \"providers.%s.key_command\" gave no key", config->path,
                         self->name);
     if (!*key)
@@ -230,4 +233,31 @@ str_list_t provider_key_variables(arena_t *arena, const config_t *config)
         if (given->key_env)
             str_list_add(&names, given->key_env, arena);
     return names;
+}
+
+str_list_t provider_keys_in_environment(arena_t *arena, const config_t *config)
+{
+    str_list_t names = provider_key_variables(arena, config);
+    str_list_t keys = {0};
+    LIST_EACH (name, &names) {
+        const char *value = getenv(*name);
+        if (value)
+            *LIST_PUSH(arena, &keys) = trimmed(arena, value, SPACES);
+    }
+    return keys;
+}
+
+str_list_t provider_keys_of_others(arena_t *arena, const config_t *config, const provider_t *in_use)
+{
+    provider_list_t all = provider_all(arena, config);
+    str_list_t keys = {0};
+    LIST_EACH (other, &all) {
+        if (!other->key_command || key_from_env(other) ||
+            (in_use && text_equal(other->name, in_use->name)))
+            continue;
+        const char *key = NULL;
+        if (key_from_command(other, arena, config, OTHER_KEY_COMMAND_S, &key, &(err_t){0}) == 0)
+            *LIST_PUSH(arena, &keys) = trimmed(arena, key, SPACES);
+    }
+    return keys;
 }

@@ -34,3 +34,11 @@ int provider_key(const provider_t *self, arena_t *arena, const config_t *config,
 
 /* The names of all the variables that may hold a model's key. */
 str_list_t provider_key_variables(arena_t *arena, const config_t *config);
+
+/* The keys that those variables hold. */
+str_list_t provider_keys_in_environment(arena_t *arena, const config_t *config);
+
+/* The keys that the commands of the providers other than `in_use`, which may be NULL, give at once.
+ * They are wanted only for masking, so a command that fails or waits is passed over. */
+str_list_t provider_keys_of_others(arena_t *arena, const config_t *config,
+                                   const provider_t *in_use);

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500, LAST_WORDS_SIZE_MAX = 600 };
 
@@ -14,6 +15,57 @@ static int longest_first(const void *one, const void *other)
     size_t other_size = strlen(*(const str_t *)other);
     return (size < other_size) - (size > other_size);
 }
+
+/* Model keys. */
+
+/* The longest go first, since one key may have another in it. */
+void redact_add_key(arena_t *arena, secrets_t *secrets, const char *key)
+{
+    if (!text_is_secret(key))
+        return;
+    str_list_add(&secrets->keys, key, arena);
+    qsort(secrets->keys.items, secrets->keys.count, sizeof *secrets->keys.items, longest_first);
+}
+
+/* A prompt that an earlier version stored has only the key in use. */
+static str_list_t keys_of(const secrets_t *secrets)
+{
+    if (!secrets)
+        return (str_list_t){0};
+    bool has_one = !secrets->keys.count && text_is_secret(secrets->key);
+    return has_one ? (str_list_t)LIST_ONE((str_t *)&secrets->key) : secrets->keys;
+}
+
+const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text)
+{
+    str_list_t keys = keys_of(secrets);
+    LIST_EACH (key, &keys)
+        text = text_redact(arena, text, *key);
+    return text;
+}
+
+const char *redact_bytes(arena_t *arena, const secrets_t *secrets, bytes_t bytes)
+{
+    return redact_keys(arena, secrets, text_repaired(arena, bytes.data, bytes.size));
+}
+
+size_t redact_safe_size(const secrets_t *secrets, bytes_t bytes)
+{
+    str_list_t keys = keys_of(secrets);
+    size_t longest = 0;
+    bool is_whole = false;
+    LIST_EACH (key, &keys) {
+        for (size_t size = MIN(strlen(*key), bytes.size); size > longest; size--) {
+            if (memcmp(bytes.data + bytes.size - size, *key, size) == 0) {
+                longest = size;
+                is_whole = !(*key)[size];
+            }
+        }
+    }
+    return is_whole ? bytes.size : bytes.size - longest;
+}
+
+/* Servers and agents. */
 
 /* All of the text if it lacks the mark, as it may in what a peer has sent. */
 static const char *after(const char *text, const char *mark)
@@ -48,13 +100,6 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
     return secrets;
 }
 
-const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text)
-{
-    LIST_EACH (key, &secrets->keys)
-        text = text_redact(arena, text, *key);
-    return text_redact(arena, text, secrets->key);
-}
-
 const char *redact_content(arena_t *arena, const server_t *server, const char *text)
 {
     str_list_t secrets = secrets_of(arena, server);
@@ -70,7 +115,7 @@ const char *redact_trouble(arena_t *arena, const server_t *server, bytes_t bytes
     str_list_t secrets = secrets_of(arena, server);
     LIST_EACH (secret, &secrets)
         if (strlen(*secret) > WORD_SIZE_MAX && strstr(text, *secret))
-            text = text_replace(arena, text, *secret, "[redacted]");
+            text = text_replace(arena, text, *secret, REDACTED);
     return text;
 }
 

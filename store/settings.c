@@ -4,11 +4,17 @@
 #include "store/agents.h"
 #include "store/models.h"
 #include "store/provider.h"
+#include "store/redact.h"
 #include "store/servers.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { USUAL_UMASK = 022 };
 
 str_list_t settings_environment(arena_t *arena, const config_t *config)
 {
@@ -20,6 +26,41 @@ str_list_t settings_environment(arena_t *arena, const config_t *config)
             *LIST_PUSH(arena, &env) = *entry;
     }
     return env;
+}
+
+/* umask() reads it only by changing it, under the other threads. */
+static maybe_t own_umask(void)
+{
+    maybe_t mask = {0};
+    FILE *status = fopen("/proc/self/status", "re");
+    for (char line[KIB]; status && !mask.known && fgets(line, sizeof line, status);)
+        if (text_starts(line, "Umask:"))
+            mask = (maybe_t){true, strtol(line + strlen("Umask:"), NULL, 8)};
+    if (status)
+        fclose(status);
+    return mask;
+}
+
+static void add_keys(arena_t *arena, secrets_t *secrets, str_list_t keys)
+{
+    LIST_EACH (key, &keys)
+        redact_add_key(arena, secrets, text_repaired(arena, *key, strlen(*key)));
+}
+
+secrets_t settings_of_client(arena_t *arena, const config_t *config)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    secrets_t secrets = {.env = settings_environment(arena, config),
+                         .umask = own_umask(),
+                         .nofile = (int64_t)files.rlim_cur};
+    add_keys(arena, &secrets, provider_keys_in_environment(arena, config));
+    return secrets;
+}
+
+mode_t settings_umask(const secrets_t *secrets)
+{
+    return secrets->umask.known ? (mode_t)secrets->umask.value & ACCESSPERMS : USUAL_UMASK;
 }
 
 /* The first value, among variables that end with NULL, that is not empty. */
@@ -60,7 +101,7 @@ static void start_with(arena_t *arena, const config_t *config, settings_t *setti
                        secrets_t *secrets)
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
-    *secrets = (secrets_t){.env = settings_environment(arena, config)};
+    *secrets = settings_of_client(arena, config);
 }
 
 static int add_servers(arena_t *arena, const config_t *config, settings_t *settings,
@@ -80,7 +121,9 @@ int settings_make(arena_t *arena, const config_t *config, const char *model, set
         model = models_default(arena, config, err);
     const provider_t *provider = model ? provider_of(arena, config, model, err) : NULL;
     const char *key = NULL;
-    if (!provider || provider_key(provider, arena, config, &key, err) != 0)
+    bool is_usable = provider && provider_key(provider, arena, config, &key, err) == 0;
+    add_keys(arena, secrets, provider_keys_of_others(arena, config, provider));
+    if (!is_usable)
         return -1;
 
     config_model_t known = models_describe(config, model);
@@ -92,6 +135,7 @@ int settings_make(arena_t *arena, const config_t *config, const char *model, set
     settings->price = known.price;
     secrets->base_url = provider->base_url;
     secrets->key = key;
+    redact_add_key(arena, secrets, key);
     add_route(arena, secrets);
     return add_servers(arena, config, settings, secrets, err);
 }
@@ -100,6 +144,7 @@ int settings_for_agent(arena_t *arena, const config_t *config, const char *agent
                        settings_t *settings, secrets_t *secrets, err_t *err)
 {
     start_with(arena, config, settings, secrets);
+    add_keys(arena, secrets, provider_keys_of_others(arena, config, NULL));
     if (agents_find(arena, config, agent, &secrets->agent, err) != 0)
         return -1;
     settings->start_ms = config->hosting.start_ms;

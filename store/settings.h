@@ -3,15 +3,24 @@
 
 #include "store/config.h"
 
+#include <sys/types.h>
+
 /* This process's environment, less the model keys. */
 str_list_t settings_environment(arena_t *arena, const config_t *config);
 
+/* What a program that is run for this client needs of it: that environment, its umask and its limit
+ * on open files; and the keys that were taken out, to mask. */
+secrets_t settings_of_client(arena_t *arena, const config_t *config);
+
+/* The client's umask, or the usual one if it sent none. */
+mode_t settings_umask(const secrets_t *secrets);
+
 /* For this model, or with NULL the default one. If the model cannot be used it fails with the way
- * out, and leaves all that a prompt with no model needs: the rules and the environment. */
+ * out, and leaves all that a prompt with no model needs: the rules, and settings_of_client. */
 int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
                   secrets_t *secrets, err_t *err);
 
-/* The same for a hosted agent, which gets no model and no key. */
+/* The same for a hosted agent, which gets no model and no key to use. */
 int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
                        settings_t *settings, secrets_t *secrets, err_t *err);
 

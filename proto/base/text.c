@@ -1,11 +1,15 @@
 #include "proto/base/text.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <string.h>
 #include <utf8proc.h>
 
 #define SPACES " \t\n\v\f\r"
 #define ELLIPSIS "…"
+#define WORD_BREAKS "-_. <>"
+
+enum { SECRET_SIZE_MIN = 12, WORD_SIZE_MAX = 14, FILLER_RUN_SIZE = 4 };
 
 bool text_equal(const char *one, const char *other)
 {
@@ -168,8 +172,47 @@ char *text_replace(arena_t *arena, const char *text, const char *old, const char
     return buf_finish(&out, arena);
 }
 
+/* One character over and over, or a word by which a value says that it is no key. */
+static bool is_filler(const char *word, size_t size)
+{
+    static const char *const fillers[] = {
+        "no",   "not",     "none",        "empty",    "unused", "ignored", "anything",
+        "your", "example", "placeholder", "changeme", "dummy",  "fake",    "nokey"};
+    for (size_t i = 0; i < ARRAY_COUNT(fillers); i++)
+        if (strlen(fillers[i]) == size && strncasecmp(word, fillers[i], size) == 0)
+            return true;
+    return size >= FILLER_RUN_SIZE && memcmp(word, word + 1, size - 1) == 0;
+}
+
+/* Letters alone, all of one case after the first, as no random string of any length is. */
+static bool is_plain_word(const char *word, size_t size)
+{
+    size_t small = 0;
+    size_t capital = 0;
+    for (size_t at = 0; at < size; at++) {
+        small += islower((unsigned char)word[at]) || (!at && isupper((unsigned char)*word));
+        capital += isupper((unsigned char)word[at]) != 0;
+    }
+    return size <= WORD_SIZE_MAX && (small == size || capital == size);
+}
+
+bool text_is_secret(const char *value)
+{
+    if (!value || strlen(value) < SECRET_SIZE_MIN)
+        return false;
+    bool has_filler = false;
+    for (size_t size; *value; value += size + strspn(value + size, WORD_BREAKS)) {
+        size = strcspn(value, WORD_BREAKS);
+        if (is_filler(value, size))
+            has_filler = true;
+        else if (!is_plain_word(value, size))
+            return true;
+    }
+    return !has_filler;
+}
+
 const char *text_redact(arena_t *arena, const char *text, const char *secret)
 {
-    bool found = secret && strlen(secret) >= 12 && strstr(text, secret);
-    return found ? text_replace(arena, text, secret, "[redacted]") : text;
+    bool found = secret && strstr(text, secret) && text_is_secret(secret);
+    return found ? text_replace(arena, text, secret, REDACTED) : text;
 }

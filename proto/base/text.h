@@ -39,6 +39,11 @@ NEVER_NULL char *text_line(arena_t *arena, const char *text, size_t size_max);
 /* The text with `new` for every `old`, which is not empty. */
 NEVER_NULL char *text_replace(arena_t *arena, const char *text, const char *old, const char *new);
 
-/* The text without a secret, which may be NULL. One of under 12 bytes is a placeholder, such as a
- * local server takes, and is left. */
+#define REDACTED "[redacted]"
+
+/* False for NULL, and for a placeholder such as a local server takes in place of a key: a value of
+ * under 12 bytes, or one like sk-no-key-required or sk-xxxxxxxxxxxx. */
+bool text_is_secret(const char *value);
+
+/* The text with REDACTED for the value, if that is a secret. */
 NEVER_NULL const char *text_redact(arena_t *arena, const char *text, const char *secret);

@@ -72,7 +72,7 @@ int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply)
     config_t config;
     if (config_read(cli->arena, cli->home.config, &config, &cli->err) != 0 || cli_connect(cli) != 0)
         return -1;
-    secrets_t secrets = {.env = settings_environment(cli->arena, &config)};
+    secrets_t secrets = settings_of_client(cli->arena, &config);
     question_t question = {
         .to = to, .msg = msg, .secrets = &secrets, .told = &cli->told, .patience_ms = -1};
     return client_ask(cli->client, cli->arena, &question, reply, &cli->err);

@@ -34,3 +34,17 @@ Test(text, a_line_is_folded_and_cut_between_characters)
     cr_assert_str_eq(text_line(test_arena(), "  one\n\ttwo  ", 20), "one two");
     cr_assert_str_eq(text_line(test_arena(), "日本語のテキスト", 10), "日本…");
 }
+
+Test(text, a_placeholder_is_no_secret)
+{
+    static const char *const placeholders[] = {
+        "ollama",           "sk-no-key-required",  "not-needed-here", "YOUR_API_KEY_HERE",
+        "sk-xxxxxxxxxxxxx", "sk-1111111111111111", "Dummy api key",   "<your-api-key>"};
+    static const char *const secrets[] = {"sk-ant-4be07d1c95a2", "sk-no-4be07d1c95a2",
+                                          "correct-horse-battery", "qWhZ-no-bTrxLmPa",
+                                          "not-qwhzbtrxlmpaqwhzbtrx"};
+    for (size_t i = 0; i < ARRAY_COUNT(placeholders); i++)
+        ASSERT_TEXT(text_redact(test_arena(), placeholders[i], placeholders[i]), placeholders[i]);
+    for (size_t i = 0; i < ARRAY_COUNT(secrets); i++)
+        ASSERT_TEXT(text_redact(test_arena(), secrets[i], secrets[i]), REDACTED);
+}
