@@ -29,12 +29,24 @@ if(TROUPE_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+include(CheckIncludeFile)
+check_include_file(sys/pidfd.h HAS_PIDFD)
+if(NOT HAS_PIDFD)
+  unset(HAS_PIDFD CACHE)
+  execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc OUTPUT_STRIP_TRAILING_WHITESPACE)
+  message(FATAL_ERROR "troupe needs glibc 2.36 or later; the C library here is \"${libc}\"")
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(BASE REQUIRED IMPORTED_TARGET msgpack json-c libsodium libutf8proc)
-pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libczmq libzmq)
+set(LIBCURL_OLDEST 7.87) # for CURLOPT_QUICK_EXIT; it is checked again when it is loaded
+pkg_check_modules(BASE REQUIRED IMPORTED_TARGET json-c>=0.14 libsodium libutf8proc)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libczmq>=4.2 libzmq>=4.3)
 pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=${LIBCURL_OLDEST})
+# Not by pkg-config: the module was renamed, and on Debian 13 its file has relative paths.
+find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
+find_path(MSGPACK_INCLUDE_DIR msgpack.h REQUIRED)
 
 # A library of this folder's C files, less main.c, that may call only the libraries named after it.
 function(troupe_library name)

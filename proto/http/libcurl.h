@@ -2,9 +2,9 @@
  * third of an idle host's memory and of its time to start. */
 #pragma once
 
-#include <curl/curl.h>
+#include "proto/base/err.h"
 
-#define LIBCURL_SONAME "libcurl.so.4"
+#include <curl/curl.h>
 
 /* clang-format off */
 #define LIBCURL_FUNCTIONS(F) \
@@ -24,5 +24,8 @@ typedef struct {
 /* curl.easy_init is curl_easy_init, and so on, once it has been loaded. */
 extern libcurl_t curl;
 
-/* Without the library the process can do nothing, and ends with the cause. */
+/* Gives its version; or NULL if it is missing or too old. */
+const char *libcurl_open(err_t *err);
+
+/* The same for a process that can do nothing without it, and so ends with the cause. */
 void libcurl_load(void);

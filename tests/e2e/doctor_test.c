@@ -129,6 +129,68 @@ HOST_TEST(doctor, a_copy_of_the_program_without_its_parts_says_what_is_missing)
     ASSERT_HAS(ALL(programs, "text"), "lacks supervisor");
 }
 
+/* For .env: a PATH that starts with a program of this name, which is this line of sh. */
+static const char *path_with(const char *name, const char *script)
+{
+    SH("mkdir -p bin && printf '#!/bin/sh\\n%s\\n' \"$1\" > bin/$0 && chmod +x bin/$0", name,
+       script);
+    return ARENA_CONCAT(test_arena(), "PATH=", test_path("bin"), ":", getenv("PATH"));
+}
+
+HOST_TEST(doctor, a_program_on_the_users_path_that_is_too_old_is_named_with_its_version)
+{
+    path_with("git", "echo git version 2.9.5");
+    path_with("rg", "echo ripgrep 11.0.2; echo PCRE2 13.1");
+    const char *path = path_with("shfmt", "echo v3.5.1");
+
+    json_object *programs = findings(DOCTOR(.env = {path}), 1, "programs");
+
+    ASSERT_TEXT(ALL(programs, "verdict"), "fail fail fail ok");
+    ASSERT_HAS(ALL(programs, "text"),
+               ARENA_CONCAT(test_arena(), "git 2.9.5 at ", test_path("bin")));
+    ASSERT_HAS(ALL(programs, "text"), "rg 11.0.2 at");
+    ASSERT_HAS(ALL(programs, "text"), "shfmt 3.5.1 at");
+    ASSERT_HAS(ALL(programs, "fix"), "git 2.38 or later");
+}
+
+HOST_TEST(doctor, a_newer_program_or_one_with_no_version_passes_and_a_broken_one_fails)
+{
+    path_with("git", "echo git version 2.100.0");
+    const char *path = path_with("shfmt", "echo '(devel)'");
+    const char *sound = ALL(findings(DOCTOR(.env = {path}), 0, "programs"), "text");
+    ASSERT_HAS(sound, "git 2.100.0, ");
+    ASSERT_HAS(sound, "shfmt, ");
+
+    path_with("rg", "exit 126");
+    ASSERT_HAS(ALL(findings(DOCTOR(.env = {path}), 1, "programs"), "text"), "status 126");
+}
+
+HOST_TEST(doctor, a_libcurl_that_is_too_old_is_named_with_its_version)
+{
+    test_write("old.c", "struct { int age; char *version; } info = {0, \"7.81.0\"};\n"
+                        "void *curl_version_info(void) { return &info; }\n");
+    SH("cc -shared -fPIC -o libcurl.so.4 old.c");
+    command_setenv("LD_LIBRARY_PATH", test_path(""));
+
+    json_object *programs = findings(DOCTOR(NULL), 1, "programs");
+
+    ASSERT_HAS(ALL(programs, "text"), "libcurl 7.81.0 is too old");
+    ASSERT_HAS(ALL(programs, "fix"), "7.87 or later");
+}
+
+HOST_TEST(doctor, a_host_that_runs_from_another_prefix_warns_until_it_is_restarted)
+{
+    SH("mkdir other && cp -r \"$0/bin\" \"$0/libexec\" other && other/bin/troupe run hello",
+       BUILD_FOLDER);
+
+    json_object *host = findings(DOCTOR(NULL), 0, "host");
+    ASSERT_HAS(ALL(host, "text"), test_path("other/libexec/troupe"));
+    ASSERT_HAS(ALL(host, "fix"), "troupe restart");
+
+    TROUPE_OK("restart");
+    ASSERT_TEXT(ALL(findings(DOCTOR(NULL), 0, "host"), "verdict"), "ok");
+}
+
 static off_t size_of(const char *path)
 {
     struct stat info = {0};

@@ -1,2 +1,1 @@
-troupe_library(doctor client)
-target_include_directories(doctor PRIVATE ${CURL_INCLUDE_DIRS})
+troupe_library(doctor client http)

@@ -1,15 +1,17 @@
 /* The checks of what troupe needs from the machine, and of what it keeps there. */
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
+#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 #include "proto/http/libcurl.h"
 #include "store/lock.h"
 #include "store/process.h"
+#include "store/settings.h"
 #include "store/store.h"
 #include "tools/client/host.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/probe.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -18,22 +20,30 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-enum { FREE_SIZE_MIN = 100 * MIB, FILE_COUNT_MIN = 1024 };
+enum { FREE_SIZE_MIN = 100 * MIB, FILE_COUNT_MIN = 1024, VERSION_PATIENCE_MS = 10 * SECOND_MS };
 
-static const struct {
+#define LINUX_OLDEST "5.9" /* for close_range */
+
+typedef struct {
     const char *name;
     const char *package;
     const char *use;
-    bool from_client; /* it is looked for on the client's PATH too */
-} helpers[] = {
-    {"bash", "bash", "no command can run", true},
-    {"git", "git", "there are no restore points, diffs or worktrees", true},
-    {"rg", "ripgrep", "glob and grep fail", false},
-    {"diff", "diffutils", "edits show no diff", false},
-    {"shfmt", "shfmt", "no rule can allow a command", false},
+    bool from_client;   /* it is looked for on the client's PATH first */
+    const char *oldest; /* NULL if any version will do */
+} helper_t;
+
+/* The oldest versions are those that brought `git merge-tree --write-tree`, `rg --no-require-git`,
+ * and the present form of `shfmt --to-json`. */
+static const helper_t helpers[] = {
+    {"bash", "bash", "no command can run", true, NULL},
+    {"git", "git", "restore points, diffs and worktrees do not work", true, "2.38"},
+    {"rg", "ripgrep", "glob and grep fail", true, "12.0"},
+    {"diff", "diffutils", "edits show no diff", false, NULL},
+    {"shfmt", "shfmt", "no rule can allow a command", true, "3.6"},
 };
 
 static str_list_t missing_parts(const exam_t *exam)
@@ -52,32 +62,78 @@ static str_list_t missing_parts(const exam_t *exam)
     return missing;
 }
 
+/* The first number that `--version` prints, or "" for a build that has none. NULL if it fails. */
+static const char *version_of(arena_t *arena, const char *program, err_t *err)
+{
+    const capture_t capture = {.argv = (const char *[]){program, "--version", NULL},
+                               .timeout_ms = VERSION_PATIENCE_MS,
+                               .output_max = MIB};
+    captured_t said;
+    if (spawn_capture(arena, &capture, &said, err) != 0)
+        return NULL;
+    if (said.exit) {
+        err_set(err, "`%s --version` fails with status %d", program, said.exit);
+        return NULL;
+    }
+    const char *number = said.output.data + strcspn(said.output.data, "0123456789");
+    return arena_copy(arena, number, strspn(number, "0123456789."));
+}
+
+/* Adds it to `sound`, or makes a finding of what is wrong. */
+static void check_helper(exam_t *exam, const helper_t *helper, str_list_t *sound)
+{
+    arena_t *arena = exam->arena;
+    const char *name = helper->name;
+    str_list_t env = settings_environment(arena, &(config_t){0});
+    const char *program =
+        probe_program(arena, helper->from_client ? spawn_find(arena, &env, name) : name, NULL);
+    if (!program) {
+        exam_find(exam, VERDICT_FAIL, "there is no %s %sin " DEFAULT_PATH ", so %s", name,
+                  helper->from_client ? "on your PATH or " : "", helper->use)
+            ->fix = arena_printf(arena, "sudo apt install %s", helper->package);
+        return;
+    }
+    err_t err;
+    const char *version = helper->oldest ? version_of(arena, program, &err) : "";
+    if (!version)
+        exam_find(exam, VERDICT_FAIL, "%s, so %s", err.text, helper->use)->fix =
+            arena_printf(arena, "put a working %s first on your PATH", name);
+    else if (*version && strverscmp(version, helper->oldest) < 0)
+        exam_find(exam, VERDICT_FAIL, "%s %s at %s is too old, so %s", name, version, program,
+                  helper->use)
+            ->fix =
+            arena_printf(arena, "put %s %s or later first on your PATH", name, helper->oldest);
+    else
+        *LIST_PUSH(arena, sound) = *version ? ARENA_CONCAT(arena, name, " ", version) : name;
+}
+
 void check_programs(exam_t *exam)
 {
     arena_t *arena = exam->arena;
+    struct utsname system;
+    if (uname(&system) == 0 && strverscmp(system.release, LINUX_OLDEST) < 0)
+        exam_find(exam, VERDICT_FAIL, "Linux %s is too old", system.release)->fix =
+            "run troupe on Linux " LINUX_OLDEST " or later";
+
+    str_list_t sound = {0};
     str_list_t missing = missing_parts(exam);
     if (missing.count)
         exam_find(exam, VERDICT_FAIL, "%s lacks %s", exam->home->libexec,
                   str_list_join(&missing, ", ", arena))
             ->fix =
             "install troupe again; to have it elsewhere, link to bin/troupe and do not copy it";
-    str_list_t found = {0};
-    for (size_t i = 0; i < ARRAY_COUNT(helpers); i++) {
-        if (probe_program(arena, helpers[i].name, helpers[i].from_client ? getenv("PATH") : NULL))
-            *LIST_PUSH(arena, &found) = helpers[i].name;
-        else
-            exam_find(exam, VERDICT_FAIL, "there is no %s in " DEFAULT_PATH ", so %s",
-                      helpers[i].name, helpers[i].use)
-                ->fix = arena_printf(arena, "sudo apt install %s", helpers[i].package);
-    }
-    if (dlopen(LIBCURL_SONAME, RTLD_LAZY))
-        *LIST_PUSH(arena, &found) = "libcurl";
     else
-        exam_find(exam, VERDICT_FAIL, "no model can be reached: %s", dlerror())->fix =
-            "sudo apt install libcurl4";
-    if (found.count)
-        exam_find(exam, VERDICT_OK, "%s%s", missing.count ? "" : "troupe's own, ",
-                  str_list_join(&found, ", ", arena));
+        *LIST_PUSH(arena, &sound) = "troupe's own";
+    for (size_t i = 0; i < ARRAY_COUNT(helpers); i++)
+        check_helper(exam, &helpers[i], &sound);
+    err_t err;
+    const char *version = libcurl_open(&err);
+    if (version)
+        *LIST_PUSH(arena, &sound) = ARENA_CONCAT(arena, "libcurl ", version);
+    else
+        exam_find_error(exam, VERDICT_FAIL, err.text, NULL);
+    if (sound.count)
+        exam_find(exam, VERDICT_OK, "%s", str_list_join(&sound, ", ", arena));
 }
 
 static bool is_networked(const struct statfs *disk)
@@ -185,29 +241,41 @@ void check_stores(exam_t *exam)
         exam_find(exam, VERDICT_OK, "there are none yet");
 }
 
-static bool runs_a_replaced_program(arena_t *arena, pid_t pid)
+/* The program that a process runs, with " (deleted)" after one that has been replaced; or NULL. */
+static const char *program_run_by(arena_t *arena, pid_t pid)
 {
-    char program[PATH_MAX] = {0};
-    return readlink(arena_printf(arena, "/proc/%d/exe", pid), program, sizeof program - 1) > 0 &&
-           text_ends(program, " (deleted)");
+    char program[PATH_MAX];
+    ssize_t size = readlink(arena_printf(arena, "/proc/%d/exe", pid), program, sizeof program);
+    return size > 0 ? arena_copy(arena, program, (size_t)size) : NULL;
 }
 
 void check_host(exam_t *exam)
 {
+    static const char restart[] = "`troupe restart`, which cuts no turn";
     arena_t *arena = exam->arena;
     const home_t *home = exam->home;
+    const char *libexec = file_real_folder(arena, home->libexec, &(err_t){0});
     str_list_t names = host_names(arena, home);
+    const char *elsewhere = NULL;
     bool is_stale = false;
-    LIST_EACH (name, &names)
-        is_stale |= runs_a_replaced_program(arena, lock_holder(home_lock(arena, home, *name)));
+    LIST_EACH (name, &names) {
+        const char *program = program_run_by(arena, lock_holder(home_lock(arena, home, *name)));
+        if (program && !text_equal(file_parent(arena, program), libexec))
+            elsewhere = file_parent(arena, program);
+        is_stale |= program && text_ends(program, " (deleted)");
+    }
     if (!host_is_running(arena, home))
         exam_find(exam, VERDICT_OK, "it is not running; a command that needs it starts it");
     else if (!str_list_has(&names, NAME_REGISTRY) || !str_list_has(&names, NAME_SUPERVISOR))
         exam_find(exam, VERDICT_WARN, "only a part of it is running")->fix =
             "`troupe up` starts the rest, or says why it cannot";
+    else if (elsewhere)
+        exam_find(exam, VERDICT_WARN, "it runs from another prefix, with the programs in %s",
+                  elsewhere)
+            ->fix = restart;
     else if (is_stale)
         exam_find(exam, VERDICT_WARN, "it runs programs that have since been replaced")->fix =
-            "`troupe restart`, which cuts no turn";
+            restart;
     else
         exam_find(exam, VERDICT_OK, "%zu processes are running", names.count);
 

@@ -25,7 +25,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The programs that troupe runs, but for bash and diff, which every Debian has; and libcurl, which is
 # loaded when first needed and so is not seen.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, ripgrep, shfmt, libcurl4 (>= 7.87)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "ca-certificates, git (>= 1:2.38), ripgrep (>= 12), shfmt (>= 3.6), libcurl4 (>= ${LIBCURL_OLDEST})")
 set(CPACK_STRIP_FILES ON)
 # So that by_prefix.cmake sees /usr, and not the folder in which the package is put together.
 set(CPACK_SET_DESTDIR ON)
