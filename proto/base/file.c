@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,13 +15,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Whoever shares a pipe or socket with this process may have made it non-blocking. */
+static ssize_t read_waiting(int fd, void *block, size_t room)
+{
+    ssize_t size = 0;
+    while ((size = TEMP_FAILURE_RETRY(read(fd, block, room))) < 0 && errno == EAGAIN)
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
+    return size;
+}
+
 int file_read_fd(arena_t *arena, int fd, const char *name, size_t size_max, bytes_t *content,
                  err_t *err)
 {
     buf_t all = {0};
     char block[32 * KIB];
     ssize_t size = 0;
-    while (all.size <= size_max && (size = TEMP_FAILURE_RETRY(read(fd, block, sizeof block))) > 0)
+    while (all.size <= size_max && (size = read_waiting(fd, block, sizeof block)) > 0)
         buf_add(&all, block, (size_t)size);
     if (size != 0) {
         if (size > 0)

@@ -5,8 +5,11 @@
 
 static int hand_over(cli_t *cli)
 {
-    if (run_given.detach || run_given.json)
-        return cli_usage(cli, "--%s is for `troupe run`", run_given.json ? "json" : "detach");
+    if (run_given.detach || run_given.json || run_given.no_stdin)
+        return cli_usage(cli, "--%s is for `troupe run`",
+                         run_given.json     ? "json"
+                         : run_given.detach ? "detach"
+                                            : "no-stdin");
     if (run_conflict())
         return cli_usage(cli, "%s", run_conflict());
     str_list_t argv = {0};
@@ -33,7 +36,7 @@ const command_t command_chat = {
     .operand_max = OPERANDS_ANY,
     .summary = "Work with an agent at the terminal; `troupe` alone does this",
     .details = "There /help lists the commands and keys. Leaving stops nothing.\n"
-               "It has the options of `run`, but for --detach and --json.",
+               "It has the options of `run`, but for --detach, --json and --no-stdin.",
     .example = "troupe -c --mode edit",
     .options = run_options,
     .run = run_chat,

@@ -1,5 +1,6 @@
 #include "tools/cli/run.h"
 
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -7,6 +8,12 @@
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/turn.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STDIN_PATIENCE_S = 3 };
 
 run_given_t run_given;
 
@@ -36,8 +43,10 @@ static int read_text(cli_t *cli, draft_t *draft)
     int result = 0;
     for (size_t i = 0; i < cli->operands.count && result == 0; i++) {
         bytes_t word = {cli->operands.items[i], strlen(cli->operands.items[i])};
-        if (text_equal(word.data, "-"))
+        if (text_equal(word.data, "-")) {
             result = draft_read(draft, cli->arena, NULL, &word, &cli->err);
+            run_given.no_stdin = true;
+        }
         if (i)
             buf_putc(&text, ' ');
         buf_add(&text, word.data, word.size);
@@ -52,12 +61,37 @@ static int read_text(cli_t *cli, draft_t *draft)
 int run_read_files(cli_t *cli)
 {
     draft_t *draft = &run_given.draft;
-    bytes_t content;
-    LIST_EACH (path, &run_given.files)
-        if (draft_read(draft, cli->arena, *path, &content, &cli->err) != 0 ||
-            draft_attach(draft, cli->arena, *path, content, &cli->err) != 0)
+    LIST_EACH (path, &run_given.files) {
+        bool is_stdin = text_equal(*path, "-") || text_equal(*path, "/dev/stdin");
+        bytes_t content;
+        if (draft_read(draft, cli->arena, is_stdin ? NULL : *path, &content, &cli->err) != 0 ||
+            draft_attach(draft, cli->arena, is_stdin ? "stdin" : *path, content, &cli->err) != 0)
             return -1;
+        run_given.no_stdin |= is_stdin;
+    }
     return 0;
+}
+
+/* Attaches what was piped or redirected to stdin. A parent may leave a pipe there that it never
+ * writes to or closes, so the wait for the first byte is bounded. */
+static int attach_stdin(cli_t *cli, draft_t *draft)
+{
+    struct stat info;
+    if (run_given.no_stdin || draft->prompt.shell || fstat(STDIN_FILENO, &info) != 0 ||
+        !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || S_ISREG(info.st_mode)))
+        return 0;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_PATIENCE_S * SECOND_MS)) == 0) {
+        say(STYLE_NOTE,
+            "stdin was silent for %d s, and is not attached; `-f -` waits for it, and --no-stdin "
+            "leaves it at once",
+            STDIN_PATIENCE_S);
+        return 0;
+    }
+    bytes_t content;
+    if (draft_read(draft, cli->arena, NULL, &content, &cli->err) != 0)
+        return -1;
+    return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
 }
 
 int run_check_worktree(cli_t *cli)
@@ -118,9 +152,9 @@ static int run(cli_t *cli)
         return cli_usage(cli, "%s", run_conflict());
     if (run_given.timeout_ms.known)
         signals_time_out_after(run_given.timeout_ms.value);
-    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0)
+    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
         return -1;
-    if (text_is_blank(draft->prompt.text) && !run_given.files.count)
+    if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
     /* A repeat would find its own branch in the way. */
     bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
@@ -152,6 +186,7 @@ const option_t run_options[] = {
      "How long it may work in all"},
     {"steer", 0, NULL, option_flag, &PROMPT.steer, "Join the running turn at its next step"},
     {"file", 'f', "FILE", option_paths, &run_given.files, "Attach a file or an image"},
+    {"no-stdin", 0, NULL, option_flag, &run_given.no_stdin, "Do not attach stdin; for loops"},
     {"shell", 0, NULL, option_flag, &PROMPT.shell, "Run the prompt as a command, with no model"},
     {"detach", 0, NULL, option_flag, &run_given.detach,
      "Print the session's id, and return at once"},
@@ -170,11 +205,12 @@ const command_t command_run = {
     .operand_max = OPERANDS_ANY,
     .summary = "Send a prompt, and follow its turn",
     .details =
-        "A word - stands for stdin. The model, mode, rules and limits stay with the session.\n"
+        "A pipe or file on stdin is attached, unless it is silent for 3 s. A word - puts it in\n"
+        "the text instead. The model, mode, rules and limits stay with the session.\n"
         "Ctrl-C stops the turn; closing the terminal does not.\n"
         "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
         "5 out of budget, 124 timed out, 130 Ctrl-C.",
-    .example = "git diff | troupe run --mode plan \"review this change:\" -",
+    .example = "git diff | troupe run --mode plan \"review this change\"",
     .options = run_options,
     .run = run,
 };

@@ -11,6 +11,7 @@ typedef struct {
     bool latest;
     const char *folder;
     str_list_t files;
+    bool no_stdin; /* also once a - has had it read */
     bool detach;
     bool json;
     maybe_t timeout_ms;
