@@ -131,7 +131,7 @@ static void on_rewound(op_t *op, const msg_t *reply)
 static secrets_t environment(op_t *op)
 {
     config_t config = editor_lenient_config(op->editor);
-    return (secrets_t){.env = settings_environment(op->arena, &config)};
+    return settings_of_client(op->arena, &config);
 }
 
 /* Of `files` and `chat`, one that is left out is true unless the other is given as true. */
