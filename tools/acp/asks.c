@@ -2,8 +2,8 @@
 
 #include "proto/base/text.h"
 #include "proto/session.h"
-#include "store/settings.h"
 #include "tools/acp/card.h"
+#include "tools/client/draft.h"
 
 #include <inttypes.h>
 
@@ -175,8 +175,8 @@ static answer_msg_t answer_in(const ask_t *ask, json_object *result)
 typedef struct {
     answer_msg_t answer;
     secrets_t secrets;
-    config_t config;
-    const char *model;
+    const char *config; /* the path */
+    const session_t *session;
     bool is_late;
     int result;
     err_t err;
@@ -209,17 +209,17 @@ static void send_answer(op_t *op)
 static void make_settings(op_t *op)
 {
     answering_t *self = op->own;
-    if (self->result == 0)
-        self->result = settings_make(op->arena, &self->config, self->model, &self->answer.settings,
-                                     &self->secrets, &self->err);
+    self->result = draft_equip_answer(op->arena, self->config, self->session, &self->answer,
+                                      &self->secrets, &self->err);
 }
 
 static void on_found(op_t *op, const msg_t *reply)
 {
     answering_t *self = op->own;
-    self->model = arena_strdup(op->arena, reply->found.session.model);
-    self->is_late = !session_request(&reply->found.session, self->answer.request);
-    self->result = editor_config(op->editor, op->arena, &self->config, &self->err);
+    self->config = op->editor->home->config;
+    self->session =
+        arena_adopt(op->arena, record_clone(&kind_session, &reply->found.session), free);
+    self->is_late = !session_request(self->session, self->answer.request);
     op_offload(op, make_settings, send_answer);
 }
 

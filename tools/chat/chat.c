@@ -216,7 +216,13 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
 void chat_answer(chat_t *self, answer_msg_t answer)
 {
     answer.session = self->state->id;
-    ask(self, (msg_t){MSG_ANSWER, .answer = answer}, NULL);
+    arena_t *arena = arena_new();
+    secrets_t secrets = {0};
+    if (self->dialog.shown->kind == REQUEST_QUESTION)
+        draft_equip_answer(arena, self->cli->home.config, self->state, &answer, &secrets,
+                           &(err_t){0});
+    ask(self, (msg_t){MSG_ANSWER, .answer = answer}, &secrets);
+    arena_destroy(&arena);
     self->dialog.is_answered = request_is_open(&self->request);
 }
 

@@ -1,10 +1,8 @@
 /* troupe answer: answers a permission request or a question. */
 #include "proto/base/text.h"
 #include "proto/session.h"
-#include "store/settings.h"
 #include "tools/cli/request.h"
-
-#include <inttypes.h>
+#include "tools/client/draft.h"
 
 static const char *given_request;
 
@@ -33,26 +31,20 @@ static const char *operands_from(cli_t *cli, size_t first, size_t count)
     return text_is_blank(text) ? NULL : text_repaired(cli->arena, text, strlen(text));
 }
 
-/* An answer to a question that is no longer open becomes a prompt, and brings what that needs. */
 static int send_answer(cli_t *cli, const session_t *session, answer_msg_t answer)
 {
     const call_t *open = session_request(session, answer.request);
     bool may_prompt = !open || open->kind == REQUEST_QUESTION;
     secrets_t secrets = {0};
-    config_t config;
     if (may_prompt &&
-        (cli_config(cli, &config) != 0 || settings_make(cli->arena, &config, session->model,
-                                                        &answer.settings, &secrets, &cli->err)) &&
+        draft_equip_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) &&
         !open && !is_verdict(answer.answer))
         return -1;
     question_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
         return -1;
-    if (reply.type == MSG_ACCEPTED)
-        say(STYLE_NOTE,
-            "The question was no longer open, so the answer is the prompt of turn %" PRId64,
-            reply.accepted.turn);
+    request_tell_if_late(&reply);
     return EXIT_SUCCESS;
 }
 

@@ -1,8 +1,11 @@
 #include "tools/cli/asker.h"
 
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "tools/cli/request.h"
+#include "tools/cli/signals.h"
+#include "tools/client/draft.h"
 
 #include <termios.h>
 
@@ -65,10 +68,24 @@ static void invite(asker_t *self);
 static void on_answered(void *context, const envelope_t *in)
 {
     asker_t *self = context;
+    request_tell_if_late(&in->msg);
     if (in->msg.type != MSG_REFUSED)
         return;
     say(STYLE_BAD, "troupe: %s", in->msg.refused.reason);
-    invite(self);
+    if (self->opened && !self->reading)
+        invite(self);
+}
+
+static void send_answer(asker_t *self, answer_msg_t answer)
+{
+    peer_t *peer = client_peer(self->client);
+    secrets_t secrets = {0};
+    if (self->call->kind == REQUEST_QUESTION)
+        draft_equip_answer(peer->scratch, self->config, self->state, &answer, &secrets,
+                           &(err_t){0});
+    peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
+    peer_ask(peer, &self->answer, NAME_REGISTRY, &(msg_t){MSG_ANSWER, .answer = answer}, &secrets,
+             on_answered, self);
 }
 
 static void on_input(void *context, int fd, uint32_t events)
@@ -88,10 +105,9 @@ static void on_input(void *context, int fd, uint32_t events)
     }
     char *line = text_line(peer->scratch, text_repaired(peer->scratch, typed, (size_t)size),
                            3 * LINE_SIZE_MAX);
-    msg_t msg = {MSG_ANSWER,
-                 .answer = {.session = self->state->id, .request = self->call->request}};
-    if (request_read_answer(&self->opened->request_opened, line, &msg.answer))
-        peer_ask(peer, &self->request, NAME_REGISTRY, &msg, NULL, on_answered, self);
+    answer_msg_t answer = {.session = self->state->id, .request = self->call->request};
+    if (request_read_answer(&self->opened->request_opened, line, &answer))
+        send_answer(self, answer);
     else
         invite(self);
 }
@@ -150,4 +166,22 @@ void asker_hear(asker_t *self, const event_t *event)
     if (self->state && event->type == EVENT_REQUEST_CLOSED &&
         text_equal(event->request_closed.request, self->call->request))
         withdraw(self);
+}
+
+static void on_unanswered(void *context)
+{
+    asker_t *self = context;
+    say_warning("the host does not answer, and may not have your last answer");
+    request_cancel(&self->answer);
+}
+
+void asker_close(asker_t *self)
+{
+    alarm_t patience = {0};
+    peer_after(client_peer(self->client), &patience, CLIENT_PATIENCE_MS, on_unanswered, self);
+    while (request_is_open(&self->answer) && !signals_exit_code())
+        if (client_step(self->client, &(err_t){0}) != 0)
+            break;
+    alarm_cancel(&patience);
+    request_cancel(&self->answer);
 }

@@ -1,12 +1,13 @@
-/* Puts a session's open requests to the person at the terminal, one at a time. It never blocks, so
- * a request that another client answers first is withdrawn. */
+/* Puts a session's open requests to the person at the terminal, one at a time. It does not block
+ * meanwhile, so a request that another client answers first is withdrawn. */
 #pragma once
 
 #include "tools/client/client.h"
 
-/* Start from a zeroed one, with the first three set. */
+/* Start from a zeroed one, with the first four set. */
 typedef struct {
     client_t *client;
+    const char *config; /* the path */
     /* There is no terminal, or its input has ended. The requests stay open. */
     void (*on_no_answer)(void *context, const session_t *state);
     void *context;
@@ -14,7 +15,8 @@ typedef struct {
     session_t *state;   /* NULL unless a request is being put */
     const call_t *call; /* the one of that state */
     event_t *opened;    /* the request in full, once it has been fetched */
-    request_t request;  /* that fetch, or the answer */
+    request_t request;  /* that fetch */
+    request_t answer;   /* the latest; it outlasts its request, since it may become a prompt */
     bool reading;
 } asker_t;
 
@@ -25,3 +27,7 @@ void asker_update(asker_t *self, const session_t *state);
 void asker_hear(asker_t *self, const event_t *event);
 
 void asker_stop(asker_t *self);
+
+/* After asker_stop. Waits until the host has the last answer, which may come after the turn's end.
+ */
+void asker_close(asker_t *self);

@@ -6,6 +6,8 @@
 #include "proto/tools.h"
 #include "tools/cli/words.h"
 
+#include <inttypes.h>
+
 #define SPACES " \t\r\n"
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
@@ -92,4 +94,12 @@ int request_report(cli_t *cli, const session_t *session)
     }
     say(STYLE_PLAIN, "  troupe wait %s", session->id);
     return EXIT_WAITING;
+}
+
+void request_tell_if_late(const msg_t *reply)
+{
+    if (reply->type == MSG_ACCEPTED)
+        say(STYLE_NOTE,
+            "The question was no longer open, so the answer is the prompt of turn %" PRId64,
+            reply->accepted.turn);
 }

@@ -22,3 +22,6 @@ bool request_read_answer(const request_opened_event_t *opened, char *line, answe
 
 /* Shows each on stderr, with how to answer it, and gives EXIT_WAITING. */
 int request_report(cli_t *cli, const session_t *session);
+
+/* With the reply to an answer: says so if the answer has become a prompt. */
+void request_tell_if_late(const msg_t *reply);

@@ -184,7 +184,10 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
         .peer = client_peer(cli->client),
         .unattended = draft->prompt.unattended,
         .view = {.json = json, .shell = draft->prompt.shell},
-        .asker = {.client = cli->client, .on_no_answer = on_no_answer, .context = &self},
+        .asker = {.client = cli->client,
+                  .config = cli->home.config,
+                  .on_no_answer = on_no_answer,
+                  .context = &self},
     };
     if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
         return -1;
@@ -197,6 +200,7 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
             finish(&self, -1);
     request_cancel(&self.request);
     alarm_cancel(&self.patience);
+    asker_close(&self.asker);
     view_free(&self.view);
     return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
 }

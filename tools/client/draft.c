@@ -122,3 +122,16 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
         session->versioned || text_equal(repository_find(arena, NULL, top), top);
     return complete(self, arena, config, session, err);
 }
+
+int draft_equip_answer(arena_t *arena, const char *config_path, const session_t *session,
+                       answer_msg_t *answer, secrets_t *secrets, err_t *err)
+{
+    config_t config;
+    draft_t draft = {0};
+    if (config_read(arena, config_path, &config, err) != 0 ||
+        complete(&draft, arena, &config, session, err) != 0)
+        return -1;
+    answer->settings = draft.prompt.settings;
+    *secrets = draft.secrets;
+    return 0;
+}

@@ -24,3 +24,9 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
                      err_t *err);
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
                       const session_t *session, err_t *err);
+
+/* An answer to a question that has closed meanwhile becomes a prompt, so each brings the settings
+ * and secrets of one, from the config at this path. If that fails it brings none, and can still
+ * answer a question that is open. */
+int draft_equip_answer(arena_t *arena, const char *config_path, const session_t *session,
+                       answer_msg_t *answer, secrets_t *secrets, err_t *err);
