@@ -164,6 +164,14 @@ static void on_worktree(session_t *self, const event_t *event, arena_t *arena)
     self->worktree.base = event->worktree_made.base;
 }
 
+static void on_moved(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->cwd = event->worktree_moved.cwd;
+    self->root = event->worktree_moved.root;
+    self->worktree = event->worktree_moved.worktree;
+}
+
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
@@ -524,6 +532,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_STOP] = on_stop,
     [EVENT_TURN_PREPARED] = on_prepared,
     [EVENT_WORKTREE_MADE] = on_worktree,
+    [EVENT_WORKTREE_MOVED] = on_moved,
     [EVENT_TURN_SAVED] = on_saved,
     [EVENT_REWIND_STARTED] = on_chore,
     [EVENT_REWIND_ENDED] = on_rewound,
@@ -561,14 +570,17 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
 };
 
 /* Time counts while a turn is held, so a wait for a person is left out. What the holder logs shows
- * that it was at work all along. A hold that ends may have outlasted its host. */
+ * that it was at work all along, but for the time that an event says was `away_ms`. */
 static void count_time(session_t *self, const event_t *event)
 {
     bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
                   event->type == EVENT_COMPACTED || event_may_end_hold(event);
-    if (!counts || !session_is_held(self) || event->copied)
+    if (!session_is_held(self))
         return;
-    int64_t worked_ms = event->time - self->run.since - event->away_ms;
+    self->run.since += event->away_ms;
+    if (!counts || event->copied)
+        return;
+    int64_t worked_ms = event->time - self->run.since;
     self->active_ms += worked_ms > 0 ? worked_ms : 0;
     self->run.since = event->time;
 }

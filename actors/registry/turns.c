@@ -52,8 +52,9 @@ void on_claim(void *context, const envelope_t *in)
     bool repeats = session->epoch == claim->epoch + 1 &&
                    text_equal(session->executor, in->header.from) &&
                    text_equal(session->run.instance, claim->instance);
-    if (!turn || turn->turn != claim->turn ||
-        !(repeats || (session->epoch == claim->epoch && session_is_claimable(session)))) {
+    bool may_take =
+        !claim->unoffered && session->epoch == claim->epoch && session_is_claimable(session);
+    if (!turn || turn->turn != claim->turn || !(repeats || may_take)) {
         conclude(&change, in, "that turn is not to be had in that epoch");
         return;
     }
