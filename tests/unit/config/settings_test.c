@@ -3,6 +3,8 @@
 #include "tests/support/pluck.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 static void start_clean(void)
 {
@@ -172,4 +174,33 @@ Test(settings, the_config_overrides_a_known_model_figure_by_figure)
     cr_assert(model.price.input.known && model.price.input.value == 0 && !model.price.cached.known);
     cr_assert_eq(models_describe(&config, "anthropic/claude-haiku-4-5-20251001").context, 200000);
     cr_assert_not(models_describe(&config, "openai/gpt-5-pro").price.input.known);
+}
+
+static const char *keys_of(made_t made)
+{
+    return str_list_join(&made.secrets.keys, " ", test_arena());
+}
+
+Test(settings, every_providers_key_is_to_be_masked_and_no_placeholder)
+{
+    setenv("OPENAI_API_KEY", "sk-no-key-required", 1);
+    setenv("ANTHROPIC_API_KEY", " sk-ant-0123456789\n", 1);
+    setenv("P_KEY", "sk-ant-0123456789-longer", 1);
+    const char *config = "{'providers':{'p':{'key_env':'P_KEY'},'bad':{'key_command':'exit 1'},"
+                         "'q':{'base_url':'http://127.0.0.1:1','key_command':'echo >>runs; echo "
+                         "q-0123456789'}}}";
+    const char *all = "sk-ant-0123456789-longer sk-ant-0123456789 q-0123456789";
+    ASSERT_TEXT(keys_of(make(config, "q/m")), all);
+    ASSERT_TEXT(test_read("runs"), "\n");
+    ASSERT_TEXT(keys_of(make(config, "openai/m")), all);
+    ASSERT_TEXT(keys_of(make(config, "nowhere/m")), all);
+}
+
+Test(settings, a_client_sends_its_umask_and_its_limit_on_open_files)
+{
+    umask(027);
+    cr_assert_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){300, 400}), 0);
+    secrets_t secrets = make("{}", "ollama/m").secrets;
+    cr_assert(settings_umask(&secrets) == 027 && secrets.nofile == 300);
+    cr_assert_eq(settings_umask(&(secrets_t){0}), 022);
 }
