@@ -1,6 +1,7 @@
 /* troupe rules: the config's rules, and those that `always` added for this repository or folder. */
 #include "proto/base/file.h"
 #include "proto/base/json.h"
+#include "proto/base/repository.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/table.h"
@@ -55,7 +56,7 @@ static int run(cli_t *cli)
     const char *folder = file_real_folder(cli->arena, ".", &cli->err);
     if (!folder || cli_config(cli, &config) != 0)
         return -1;
-    msg_t query = {MSG_LIST_GRANTED, .list_granted.root = file_repository_root(cli->arena, folder)};
+    msg_t query = {MSG_LIST_GRANTED, .list_granted.root = repository_root(cli->arena, folder)};
     msg_t reply;
     if (cli_ask(cli, query, &reply) != 0)
         return -1;

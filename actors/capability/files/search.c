@@ -5,6 +5,7 @@
 #include "actors/capability/policy/resolve.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
+#include "proto/base/repository.h"
 #include "proto/base/spawn.h"
 #include "proto/base/text.h"
 
@@ -81,8 +82,8 @@ static const char **arguments(const search_t *self, const char *const *own, cons
     for (size_t i = 0; i < ARRAY_COUNT(common); i++)
         *LIST_PUSH(arena, &argv) = common[i];
     /* Within a repository this would bring in the .gitignore files above it, which git does not. */
-    const char *root = file_repository_root(arena, self->folder);
-    if (!file_exists(arena_printf(arena, "%s/.git", root)))
+    const str_list_t *env = &self->job->secrets.env;
+    if (!repository_find(arena, env->count ? env : NULL, self->folder))
         *LIST_PUSH(arena, &argv) = "--no-require-git";
     while (*own)
         *LIST_PUSH(arena, &argv) = *own++;
