@@ -140,6 +140,10 @@ static void answer_late(registry_t *self, const envelope_t *in, const answer_msg
     if (text_equal(first->answer, answer->answer) &&
         (!is_question || !answer->text || text_equal(first->text, answer->text))) {
         peer_done(self->peer, &in->header);
+    } else if (is_question && !answer->settings.model) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "the question is no longer open, and this answer came with no model or key "
+                    "for a turn of its own; send it as a prompt");
     } else if (is_question) {
         const char *text =
             arena_printf(scratch, "You asked: %s\nMy answer: %s", opened.request_opened.summary,
