@@ -1,6 +1,7 @@
 #include "store/home.h"
 
 #include "proto/base/file.h"
+#include "proto/base/hash.h"
 #include "proto/types.h"
 
 #include <fcntl.h>
@@ -148,6 +149,13 @@ char *home_worktree(arena_t *arena, const home_t *home, const char *session)
 {
     const char *real = file_real_folder(arena, home->folder, &(err_t){0});
     return inside(arena, real ? &(home_t){.folder = real} : home, "worktrees", session);
+}
+
+const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout)
+{
+    const char *name = basename(checkout);
+    bool is_worktree = strcmp(checkout, home_worktree(arena, home, name)) == 0;
+    return hash_text(arena, is_worktree ? name : checkout);
 }
 
 char *home_start_lock(arena_t *arena, const home_t *home)

@@ -44,6 +44,9 @@ NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *ses
 /* Where a session has its worktree. It is a real path. */
 NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *session);
 
+/* A name for a checkout, safe in a path or a key, that stays the same when the home is moved. */
+NEVER_NULL const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout);
+
 /* Held while the host is started or brought down; and the mark that `down` leaves. */
 NEVER_NULL char *home_start_lock(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_down_mark(arena_t *arena, const home_t *home);
