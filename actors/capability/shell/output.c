@@ -131,7 +131,7 @@ void output_on_read(void *state, const envelope_t *in)
         page.bytes.size = whole_size(page.bytes);
 
     int64_t next = asked->offset + (int64_t)page.bytes.size;
-    output_msg_t output = {next > SPILL_HEAD_SIZE ? OUTPUT_SIZE_MAX : next};
+    output_msg_t output = {.next = next > SPILL_HEAD_SIZE ? OUTPUT_SIZE_MAX : next};
     peer_reply(self->actor->peer, &in->header, &(msg_t){MSG_OUTPUT, .output = output},
                &(secrets_t){.output = text_repaired(arena, page.bytes.data, page.bytes.size)});
 }
