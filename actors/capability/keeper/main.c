@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -28,6 +27,7 @@
 enum {
     HANG_UP_GRACE_MS = 500,
     RETRY_MS = 100,
+    LOOK_EVERY_MS = 4000, /* at whether the claim is still there */
     SEARCH_AFTER_MS = 100,
     KILL_EVERY_MS = 50,
     /* What outlives this many is another user's, or is stuck in the kernel. */
@@ -319,10 +319,15 @@ static bool reap(keeper_t *self)
 
 static int wait_ms(const keeper_t *self)
 {
-    if (!self->due_ms)
-        return -1;
-    int64_t left_ms = self->due_ms - clock_steady_ms();
-    return left_ms < 0 ? 0 : (int)(left_ms < INT_MAX ? left_ms : INT_MAX);
+    int64_t left_ms = self->due_ms ? self->due_ms - clock_steady_ms() : LOOK_EVERY_MS;
+    return left_ms < 0 ? 0 : (int)(left_ms < LOOK_EVERY_MS ? left_ms : LOOK_EVERY_MS);
+}
+
+/* As when the home has been deleted. Nobody could find this keeper any more, to end it. */
+static bool has_lost_claim(void)
+{
+    struct stat claim;
+    return fstat(CLAIM_FD, &claim) == 0 && claim.st_nlink == 0;
 }
 
 static void keep(keeper_t *self, int signals)
@@ -341,7 +346,7 @@ static void keep(keeper_t *self, int signals)
             relay_heed(&self->relay);
         if (relay_pump(&self->relay) || self->unheard)
             ring(self);
-        if (signal.ssi_signo == SIGTERM)
+        if (signal.ssi_signo == SIGTERM || (!self->next_step && has_lost_claim()))
             begin_ending(self, CUT_STOPPED);
         if (wait_ms(self) == 0)
             on_due(self);
