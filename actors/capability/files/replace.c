@@ -99,7 +99,7 @@ static bool holds(arena_t *arena, const char *path, const char *hash)
 {
     struct stat info;
     err_t ignored;
-    int fd = regular_open(&(place_t){path, path, false}, &info, &ignored);
+    int fd = regular_open(&(place_t){.real = path, .name = path}, &info, &ignored);
     const char *now = fd < 0 ? NULL : hash_file(arena, fd, CHANGED_SIZE_MAX);
     file_close(&fd);
     return text_equal(now, hash);
@@ -172,7 +172,8 @@ static fate_t mend(arena_t *arena, const replacement_t *self)
                   &after, &err) != 0 ||
         file_read(arena, arena_printf(arena, JOURNAL_BEFORE, self->journal), CHANGED_SIZE_MAX,
                   &before, &err) != 0 ||
-        regular_load(arena, &(place_t){self->path, self->path, false}, &info, &now, &err) != 0)
+        regular_load(arena, &(place_t){.real = self->path, .name = self->path}, &info, &now,
+                     &err) != 0)
         return FATE_OPEN;
     if (holds(arena, self->path, self->before))
         return FATE_UNDONE;
