@@ -6,6 +6,7 @@
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/tools.h"
+#include "store/settings.h"
 
 typedef enum {
     STEP_WORKING,  /* on a worker, or over */
@@ -98,7 +99,6 @@ static void propose(job_t *job)
     if ((change->failed =
              proposal_make(job, change->tool, place, change->seen, proposal, &change->err) != 0))
         return;
-    const char *diff = proposal_diff(job->arena, place, proposal, RESULT_SIZE_MAX);
     change->entry = (entry_t){
         .replacement =
             {
@@ -111,9 +111,10 @@ static void propose(job_t *job)
                 .after = hash_bytes(job->arena, proposal->after.data, proposal->after.size),
             },
         .session = job->session,
-        .known = proposal->known,
+        .known = proposal->sight >= SEEN_IN_PART,
+        .in_part = proposal->sight == SEEN_IN_PART,
         .output = proposal->output,
-        .diff = diff ? text_redact(job->arena, diff, job->secrets.key) : NULL,
+        .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX),
     };
 }
 
@@ -140,7 +141,7 @@ static void replace(job_t *job)
     change_t *change = job->own;
     change->entry.fate =
         replace_file(job->arena, &change->entry.replacement, change->proposal.before,
-                     change->proposal.after, &change->err);
+                     change->proposal.after, settings_umask(&job->secrets), &change->err);
 }
 
 static void fail_unchanged(change_t *change, const err_t *cause)

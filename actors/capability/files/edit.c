@@ -154,9 +154,9 @@ long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *re
         plain.new = quotes_cr ? without_crlf(arena, edit->new) : edit->new;
     }
     if (!find(splice.view, 0, plain.old))
-        return err_set(
-            err, "`old` is not in the file. %s",
-            nearest_hint(arena, edit->may_quote ? splice.view : (bytes_t){"", 0}, plain.old));
+        return err_set(err, "`old` is not in the file. %s",
+                       nearest_hint(arena, edit->secrets,
+                                    edit->may_quote ? splice.view : (bytes_t){"", 0}, plain.old));
     if (!edit->all && check_unique(arena, splice.view, plain.old, err) != 0)
         return -1;
 

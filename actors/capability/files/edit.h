@@ -1,10 +1,7 @@
 /* What the edit tool makes of a file's bytes. It touches no file. */
 #pragma once
 
-#include "proto/base/buf.h"
-#include "proto/base/err.h"
-
-#include <stdbool.h>
+#include "proto/types.h"
 
 typedef struct {
     bytes_t old; /* not empty */
@@ -12,6 +9,7 @@ typedef struct {
     bool all;
     bool may_quote; /* an error may show the file's text */
     size_t size_max;
+    const secrets_t *secrets; /* to mask in that; may be NULL */
 } edit_t;
 
 /* Every byte outside the matches stays. A newline in `old` also matches CRLF, and one in `new` ends

@@ -16,7 +16,7 @@ static void on_work(void *context, const work_t *work)
     const files_t *self = context;
     if (session_output_is_spent(&work->session))
         seen_forget(self->actor->store, work->session.id, self->actor->scratch);
-    preparer_consider(self->preparer, &work->session);
+    preparer_consider(self->preparer, work);
 }
 
 static void on_caught_up(void *context)
@@ -40,8 +40,8 @@ static void *start(actor_t *actor, err_t *err)
         .on_work = on_work,
         .on_caught_up = on_caught_up,
     };
-    /* What it makes in a workspace is the user's. Its own files are each given a closed mode. */
-    umask(022);
+    /* Each job applies its own client's. The actor's own files are each given a closed mode. */
+    umask(0);
     files_t *self = mem_alloc(sizeof *self);
     self->actor = actor;
     self->changes = changes_new(actor);

@@ -21,8 +21,11 @@ void ledger_put(store_t *store, const char *id, const entry_t *entry, arena_t *a
         ledger_delete(store, id, arena);
     else
         store_put(store, key_of(arena, id), &kind_entry, entry);
-    if (entry->fate == FATE_DONE && entry->known)
-        seen_note(store, entry->session, entry->replacement.path, entry->replacement.after, arena);
+    if (entry->fate != FATE_DONE || !entry->known)
+        return;
+    const char *hash = entry->replacement.after;
+    seen_note(store, entry->session, entry->replacement.path,
+              entry->in_part ? seen_in_part(arena, hash) : hash, arena);
 }
 
 void ledger_get(store_t *store, const char *id, entry_t *entry, arena_t *arena)

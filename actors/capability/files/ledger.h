@@ -9,8 +9,9 @@
     F(replacement, replacement, REQUIRED)                                                          \
     F(int64, fate, OPTIONAL)                                                                       \
     F(str, session, REQUIRED)                                                                      \
-    F(flag, known, OPTIONAL) /* once it is done, the session has seen the file */                  \
-    F(str, output, REQUIRED) /* the result, once it is done */                                     \
+    F(flag, known, OPTIONAL)   /* once it is done, the session has seen the file */                \
+    F(flag, in_part, OPTIONAL) /* but only in part */                                              \
+    F(str, output, REQUIRED)   /* the result, once it is done */                                   \
     F(str, diff, OPTIONAL)
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "actors/capability/files/nearest.h"
 
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -55,7 +56,8 @@ static overlap_t longest(bytes_t file, bytes_t old, bool from_end)
     return best;
 }
 
-static const char *quote(arena_t *arena, bytes_t text, size_t first, size_t count)
+static const char *quote(arena_t *arena, const secrets_t *secrets, bytes_t text, size_t first,
+                         size_t count)
 {
     buf_t out = {0};
     const char *end = text.data + text.size;
@@ -64,26 +66,31 @@ static const char *quote(arena_t *arena, bytes_t text, size_t first, size_t coun
         const char *newline = memchr(at, '\n', (size_t)(end - at));
         size_t size = (size_t)((newline ? newline : end) - at);
         if (line >= first) {
-            buf_printf(&out, "\n%zu\t", line);
-            text_repair(&out, at, size > LINE_SIZE_MAX ? text_floor(at, LINE_SIZE_MAX) : size);
-            buf_puts(&out, size > LINE_SIZE_MAX ? "…" : "");
+            bytes_t kept = {at, size};
+            if (size > LINE_SIZE_MAX)
+                kept.size = redact_safe_size(secrets, (bytes_t){at, text_floor(at, LINE_SIZE_MAX)});
+            buf_printf(&out, "\n%zu\t%s%s", line, redact_bytes(arena, secrets, kept),
+                       kept.size < size ? "…" : "");
         }
         at = newline ? newline + 1 : end;
     }
     return buf_finish(&out, arena);
 }
 
-const char *nearest_hint(arena_t *arena, bytes_t content, bytes_t old)
+const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_t content, bytes_t old)
 {
     if (memmem(old.data, old.size, "\uFFFD", strlen("\uFFFD")))
         return "Where read shows \uFFFD, the file may have a byte that is not UTF-8, which cannot "
                "be quoted. Edit the text on either side of it.";
+    if (memmem(old.data, old.size, REDACTED, strlen(REDACTED)))
+        return "Where read shows " REDACTED ", the file may have a key, which cannot be quoted. "
+               "Edit the text on either side of it; to take it out, use write or a command.";
     bytes_t file = squeeze(arena, content);
     bytes_t wanted = squeeze(arena, old);
     overlap_t start = longest(file, wanted, false);
     if (start.size && start.size == wanted.size)
         return arena_printf(arena, "It differs only in white space from the start of this:%s",
-                            quote(arena, content, line_of(content, start.at), LINE_COUNT));
+                            quote(arena, secrets, content, line_of(content, start.at), LINE_COUNT));
 
     overlap_t end = longest(file, wanted, true);
     size_t size = MAX(start.size, end.size);
@@ -94,5 +101,5 @@ const char *nearest_hint(arena_t *arena, bytes_t content, bytes_t old)
     return arena_printf(
         arena, "The nearest text differs at line %zu, from line %zu of `old`. The file has:%s",
         line, line_of(old, by_start ? size : wanted.size - size - 1),
-        quote(arena, content, line > LINES_BEFORE ? line - LINES_BEFORE : 1, LINE_COUNT));
+        quote(arena, secrets, content, line > LINES_BEFORE ? line - LINES_BEFORE : 1, LINE_COUNT));
 }

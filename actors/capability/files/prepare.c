@@ -7,6 +7,8 @@
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/redact.h"
+#include "store/vault.h"
 
 struct preparer {
     peer_t *peer;
@@ -22,7 +24,8 @@ typedef struct {
     const char *id;
     const char *session;
     const char *cwd;
-    const char *root; /* NULL if the session has had its instructions */
+    const char *secrets; /* their name in the vault */
+    const char *root;    /* NULL if the session has had its instructions */
     event_t event;
     request_t report;
 } preparation_t;
@@ -35,15 +38,23 @@ static void preparation_free(void *object)
     arena_destroy(&(arena_t *){self->arena});
 }
 
+static const char *instructions_of(const preparation_t *self)
+{
+    const char *text = instructions_gather(self->arena, self->root, self->cwd);
+    secrets_t secrets;
+    if (text &&
+        vault_get(self->arena, self->preparer->home, self->secrets, &secrets, &(err_t){0}) == 0)
+        return redact_keys(self->arena, &secrets, text);
+    return text;
+}
+
 static void inspect(void *context)
 {
     preparation_t *self = context;
     err_t err;
     if (file_real_folder(self->arena, self->cwd, &err)) {
         self->event.type = EVENT_TURN_PREPARED;
-        if (self->root)
-            self->event.turn_prepared.instructions =
-                instructions_gather(self->arena, self->root, self->cwd);
+        self->event.turn_prepared.instructions = self->root ? instructions_of(self) : NULL;
         return;
     }
     self->event.type = EVENT_TURN_ENDING;
@@ -77,8 +88,9 @@ static void on_inspected(void *context)
 }
 
 /* NULL if it is under way already. */
-static preparation_t *preparation_new(preparer_t *self, const session_t *session, int64_t turn)
+static preparation_t *preparation_new(preparer_t *self, const work_t *work, int64_t turn)
 {
+    const session_t *session = &work->session;
     const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64, session->id, turn);
     if (map_get(self->underway, id))
         return NULL;
@@ -90,6 +102,7 @@ static preparation_t *preparation_new(preparer_t *self, const session_t *session
         .id = arena_strdup(arena, id),
         .session = arena_strdup(arena, session->id),
         .cwd = arena_strdup(arena, session->cwd),
+        .secrets = arena_strdup(arena, work->secrets),
         .root = session->instructed ? NULL : arena_strdup(arena, session_top(session)),
         .event.turn = turn,
     };
@@ -97,13 +110,14 @@ static preparation_t *preparation_new(preparer_t *self, const session_t *session
     return preparation;
 }
 
-void preparer_consider(preparer_t *self, const session_t *session)
+void preparer_consider(preparer_t *self, const work_t *work)
 {
+    const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
     bool prepares = turn && turn->prepare && !session_is_ending(session);
     if (!prepares && !session_output_is_spent(session))
         return;
-    preparation_t *preparation = preparation_new(self, session, prepares ? turn->turn : 0);
+    preparation_t *preparation = preparation_new(self, work, prepares ? turn->turn : 0);
     if (preparation)
         worker_run(self->worker, prepares ? inspect : clear, on_inspected, preparation);
 }

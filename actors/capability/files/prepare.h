@@ -11,4 +11,4 @@ NEVER_NULL preparer_t *preparer_new(actor_t *actor);
 void preparer_destroy(preparer_t **self_p);
 
 /* Prepares the session's current turn, or clears the session, if it waits for that. */
-void preparer_consider(preparer_t *self, const session_t *session);
+void preparer_consider(preparer_t *self, const work_t *work);

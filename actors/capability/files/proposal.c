@@ -4,6 +4,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -42,10 +43,11 @@ static const char *label(arena_t *arena, const char *side, const place_t *place)
                         text_replace(arena, place->name, "\n", "\\n"));
 }
 
-const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t *self,
+const char *proposal_diff(const job_t *job, const place_t *place, const proposal_t *self,
                           size_t size_max)
 {
-    const char *argv[] = {"diff",
+    arena_t *arena = job->arena;
+    const char *argv[] = {spawn_find(arena, &job->secrets.env, "diff"),
                           "-u",
                           self->stamp ? label(arena, "a/", place) : "--label=/dev/null",
                           label(arena, "b/", place),
@@ -59,11 +61,11 @@ const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t
     if (spawn_capture(arena, &capture, &diff, &ignored) != 0 || !diff.output.size)
         return NULL;
     if (!diff.cut)
-        return text_repaired(arena, diff.output.data, diff.output.size);
+        return redact_bytes(arena, &job->secrets, diff.output);
     const char *last = memrchr(diff.output.data, '\n', MIN(size_max, diff.output.size));
-    return arena_printf(
-        arena, "%s\n[The rest of the diff is too long to show.]\n",
-        text_repaired(arena, diff.output.data, last ? (size_t)(last - diff.output.data) : 0));
+    diff.output.size = last ? (size_t)(last - diff.output.data) : 0;
+    return arena_printf(arena, "%s\n[The rest of the diff is too long to show.]\n",
+                        redact_bytes(arena, &job->secrets, diff.output));
 }
 
 void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, verdict_t *verdict)
@@ -75,7 +77,7 @@ void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, v
     proposal_t proposal;
     err_t err;
     if (proposal_make(job, propose, &place, seen, &proposal, &err) == 0)
-        verdict->detail = proposal_diff(job->arena, &place, &proposal, MIB);
+        verdict->detail = proposal_diff(job, &place, &proposal, MIB);
     else
         *verdict = (verdict_t){DECISION_FAIL, .reason = arena_strdup(job->arena, err.text)};
 }

@@ -9,7 +9,7 @@ typedef struct {
     const char *before_hash; /* NULL for a new file */
     int64_t stamp;           /* 0 for a new file */
     bytes_t after;
-    bool known;         /* the session will know all of the result */
+    sight_t sight;      /* how the session will have seen the result */
     const char *output; /* for the model, once it is done */
 } proposal_t;
 
@@ -21,8 +21,9 @@ typedef int propose_fn(const job_t *job, const place_t *place, sight_t sight, pr
 int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, const seen_t *seen,
                   proposal_t *self, err_t *err);
 
-/* A unified diff, as text, cut at a line to about `size_max`. NULL if none can be made. */
-const char *proposal_diff(arena_t *arena, const place_t *place, const proposal_t *self,
+/* A unified diff, as text without keys, cut at a line to about `size_max`. NULL if none can be
+ * made. */
+const char *proposal_diff(const job_t *job, const place_t *place, const proposal_t *self,
                           size_t size_max);
 
 /* Judges the call by its `path`. One that is asked shows its diff, and fails if it could not work.

@@ -1,25 +1,30 @@
 /* The read tool. A file passes through a block at a time, so its size does not matter. */
 #include "actors/capability/files/look.h"
+#include "actors/capability/files/seen.h"
+#include "actors/capability/files/shown.h"
 #include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/base/text.h"
 #include "proto/tools.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
+enum { BLOCK_SIZE = 32 * KIB };
+
 /* Even if every byte of a line has to be repaired, it fits in a result. */
-enum { BLOCK_SIZE = 32 * KIB, LINE_SIZE_MAX = 16 * KIB };
-_Static_assert(3 * LINE_SIZE_MAX + 100 < LOOK_SIZE_MAX, "a read must get past any line");
+_Static_assert(3 * SHOWN_LINE_SIZE_MAX + 100 < LOOK_SIZE_MAX, "a read must get past any line");
 
 typedef struct {
+    const job_t *job;
     int64_t first;
     int64_t limit;
     int64_t number;   /* of the line being read */
     buf_t line;       /* its start, if it is wanted */
     size_t line_size; /* all of it so far */
+    bool ends_in_cr;
     buf_t out;
     bool has_crlf;
+    bool has_withheld;
     bool full; /* there is a line `number`, and no room for it */
 } page_t;
 
@@ -27,30 +32,17 @@ static void end_line(page_t *self)
 {
     if (self->number >= self->first) {
         size_t before = self->out.size;
-        size_t size = self->line.size;
-        if (size > LINE_SIZE_MAX)
-            size = text_floor(self->line.data, LINE_SIZE_MAX);
         buf_printf(&self->out, "%" PRId64 "\t", self->number);
-        text_repair(&self->out, buf_text(&self->line), size);
-        if (self->line.size > LINE_SIZE_MAX)
-            buf_printf(&self->out, "… [this line has %zu more bytes, which bash can show]",
-                       self->line_size - size);
+        self->has_withheld |= shown_put_line(&self->out, self->job->arena, &self->job->secrets,
+                                             buf_text(&self->line), self->line_size);
         buf_putc(&self->out, '\n');
         if ((self->full = self->out.size > LOOK_SIZE_MAX))
             buf_truncate(&self->out, before);
     }
     self->number += !self->full;
     self->line_size = 0;
+    self->ends_in_cr = false;
     buf_truncate(&self->line, 0);
-}
-
-static void drop_carriage_return(page_t *self)
-{
-    size_t size = self->line.size;
-    if (size && size == self->line_size && self->line.data[size - 1] == '\r') {
-        buf_truncate(&self->line, size - 1);
-        self->has_crlf = true;
-    }
 }
 
 static void take_block(page_t *self, bytes_t block)
@@ -61,11 +53,14 @@ static void take_block(page_t *self, bytes_t block)
         const char *newline = memchr(at, '\n', (size_t)(end - at));
         size_t size = (size_t)((newline ? newline : end) - at);
         if (self->number >= self->first)
-            buf_add(&self->line, at, MIN(size, LINE_SIZE_MAX + 1 - self->line.size));
+            buf_add(&self->line, at, MIN(size, SHOWN_LINE_SIZE_MAX + 1 - self->line.size));
         self->line_size += size;
+        if (size)
+            self->ends_in_cr = at[size - 1] == '\r';
         if (!newline)
             return;
-        drop_carriage_return(self);
+        self->line_size -= self->ends_in_cr;
+        self->has_crlf |= self->ends_in_cr && self->number >= self->first;
         end_line(self);
         at = newline + 1;
     }
@@ -89,7 +84,8 @@ static int fill(page_t *page, const job_t *job, int fd)
 static int read_text(const job_t *job, look_t *look, int fd, err_t *err)
 {
     int64_t limit = json_int(job->input, "limit", 0);
-    page_t page = {.first = MAX(json_int(job->input, "offset", 1), 1),
+    page_t page = {.job = job,
+                   .first = MAX(json_int(job->input, "offset", 1), 1),
                    .limit = limit > 0 ? limit : READ_LINE_COUNT,
                    .number = 1};
     int result = fill(&page, job, fd) ? err_errno(err, "Cannot read %s", look->place.name) : 0;
@@ -102,6 +98,8 @@ static int read_text(const job_t *job, look_t *look, int fd, err_t *err)
         buf_puts(&page.out, "[Lines here end in CRLF, which edit keeps.]\n");
     if (page.full)
         buf_printf(&page.out, "[There is more. Go on with offset %" PRId64 ".]\n", page.number);
+    if (page.has_withheld && look->hash)
+        look->hash = seen_in_part(job->arena, look->hash);
     look->result.output = buf_finish(&page.out, job->arena);
     buf_free(&page.line);
     return result;
@@ -131,14 +129,13 @@ static int read_open(const job_t *job, look_t *look, int fd, int64_t size, err_t
                        look->place.name, CONTENT_SIZE_MAX / MIB);
 
     /* First, so that a change made meanwhile counts as not seen. */
-    const char *hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
-    if (!type && memchr(start, '\0', (size_t)start_size)) {
-        look->hash = hash; /* there is no more to be seen of it */
+    look->hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
+    if (!type && memchr(start, '\0', (size_t)start_size)) /* no more can be seen of it */
         return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
                        look->place.name, size);
-    }
     int result = type ? read_image(job, look, fd, type, err) : read_text(job, look, fd, err);
-    look->hash = result == 0 ? hash : NULL;
+    if (result != 0)
+        look->hash = NULL;
     return result;
 }
 

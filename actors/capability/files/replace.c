@@ -28,12 +28,19 @@ static int check_untouched(const replacement_t *self, err_t *err)
                : err_set(err, "something else changed it meanwhile; read it, and try again");
 }
 
-static int make_folders(arena_t *arena, const char *folder, err_t *err)
+/* As the kernel has it, the default access control list of a folder takes the umask's place. */
+static mode_t new_mode(arena_t *arena, const char *path, mode_t mode, mode_t mask)
+{
+    bool inherits = getxattr(file_parent(arena, path), "system.posix_acl_default", NULL, 0) > 0;
+    return inherits ? mode : mode & ~mask;
+}
+
+static int make_folders(arena_t *arena, const char *folder, mode_t mask, err_t *err)
 {
     if (file_exists(folder))
         return 0;
-    if (make_folders(arena, file_parent(arena, folder), err) != 0 ||
-        file_make_folder(folder, 0777, err) != 0)
+    if (make_folders(arena, file_parent(arena, folder), mask, err) != 0 ||
+        file_make_folder(folder, new_mode(arena, folder, 0777, mask), err) != 0)
         return -1;
     return file_sync_entry(folder, err);
 }
@@ -60,9 +67,10 @@ static bool take_likeness(arena_t *arena, const char *path, const struct stat *i
 
 /* `info` is NULL for a new file. */
 static int rename_draft(arena_t *arena, const replacement_t *self, const struct stat *info,
-                        bytes_t after, err_t *err)
+                        bytes_t after, mode_t mask, err_t *err)
 {
-    int fd = open(self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info ? 0600 : 0666);
+    mode_t mode = info ? 0600 : new_mode(arena, self->draft, 0666, mask);
+    int fd = open(self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return err_errno(err, "cannot write in its folder");
     bool is_ready = file_write_fd(fd, after.data, after.size) == 0 &&
@@ -133,15 +141,15 @@ static bool forbids_only_a_draft(int number)
 }
 
 fate_t replace_file(arena_t *arena, const replacement_t *self, bytes_t before, bytes_t after,
-                    err_t *err)
+                    mode_t mask, err_t *err)
 {
     struct stat info;
     bool exists = self->stamp && lstat(self->path, &info) == 0;
     if (exists && info.st_nlink > 1)
         return replace_in_place(arena, self, before, after, err);
-    if (make_folders(arena, file_parent(arena, self->path), err) != 0)
+    if (make_folders(arena, file_parent(arena, self->path), mask, err) != 0)
         return FATE_UNDONE;
-    if (rename_draft(arena, self, exists ? &info : NULL, after, err) == 0)
+    if (rename_draft(arena, self, exists ? &info : NULL, after, mask, err) == 0)
         return file_sync_entry(self->path, err) == 0 ? FATE_DONE : FATE_UNKNOWN;
     return exists && forbids_only_a_draft(err->number)
                ? replace_in_place(arena, self, before, after, err)

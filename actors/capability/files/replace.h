@@ -7,6 +7,8 @@
 
 #include "proto/schema.h"
 
+#include <sys/types.h>
+
 #define REPLACEMENT_FIELDS(F)                                                                      \
     F(str, path, REQUIRED)    /* a real path, as are the next two */                               \
     F(str, draft, REQUIRED)   /* in the same folder */                                             \
@@ -22,9 +24,10 @@ typedef struct {
 /* These numbers are stored. */
 typedef enum { FATE_OPEN, FATE_DONE, FATE_UNDONE, FATE_UNKNOWN } fate_t;
 
-/* Unless it is done, and on disk, `err` says why not. */
+/* `mask` is the umask for a new file and its folders; the process must have none. Unless it is
+ * done, and on disk, `err` says why not. */
 fate_t replace_file(arena_t *arena, const replacement_t *self, bytes_t before, bytes_t after,
-                    err_t *err);
+                    mode_t mask, err_t *err);
 
 /* After a crash: works out what happened, completes a torn file, and removes what was left over. */
 fate_t replace_recover(arena_t *arena, const replacement_t *self);

@@ -1,8 +1,11 @@
-/* A row is seen/SESSION/HASH-OF-PATH, and holds the hash of the content. */
+/* A row is seen/SESSION/HASH-OF-PATH, and holds the hash of the content, and after it IN_PART if
+ * that is how it was seen. */
 #include "actors/capability/files/seen.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+
+#define IN_PART "~"
 
 typedef struct {
     const char *key;
@@ -18,6 +21,11 @@ static const char *prefix_of(arena_t *arena, const char *session)
     return arena_printf(arena, "seen/%s/", session);
 }
 
+const char *seen_in_part(arena_t *arena, const char *hash)
+{
+    return ARENA_CONCAT(arena, hash, IN_PART);
+}
+
 void seen_note(store_t *store, const char *session, const char *path, const char *hash,
                arena_t *arena)
 {
@@ -25,7 +33,8 @@ void seen_note(store_t *store, const char *session, const char *path, const char
         arena_printf(arena, "%s%s", prefix_of(arena, session), hash_text(arena, path));
     str_t known = NULL;
     store_get(store, key, &kind_str, &known, arena);
-    if (!text_equal(known, hash))
+    /* To read another page of the same content does not show what was withheld. */
+    if (!known || !text_starts(known, hash))
         store_put(store, key, &kind_str, &hash);
 }
 
@@ -53,8 +62,12 @@ sight_t seen_sight(const seen_t *self, const char *path, const char *hash, arena
     if (!self)
         return SEEN_NEVER;
     const char *name = hash_text(arena, path);
-    LIST_EACH (sighting, &self->all)
-        if (text_ends(sighting->key, name))
-            return text_equal(sighting->hash, hash) ? SEEN_AS_IT_IS : SEEN_OTHERWISE;
+    LIST_EACH (sighting, &self->all) {
+        if (!text_ends(sighting->key, name))
+            continue;
+        if (text_equal(sighting->hash, seen_in_part(arena, hash)))
+            return SEEN_IN_PART;
+        return text_equal(sighting->hash, hash) ? SEEN_AS_IT_IS : SEEN_OTHERWISE;
+    }
     return SEEN_NEVER;
 }

@@ -6,7 +6,15 @@
 /* One session's, copied out of the store for a worker. */
 typedef struct seen seen_t;
 
-typedef enum { SEEN_NEVER, SEEN_OTHERWISE, SEEN_AS_IT_IS } sight_t;
+typedef enum {
+    SEEN_NEVER,
+    SEEN_OTHERWISE,
+    SEEN_IN_PART, /* as it is, but with a key masked or a long line cut */
+    SEEN_AS_IT_IS,
+} sight_t;
+
+/* What to note in place of the hash of content that was seen in part. */
+NEVER_NULL const char *seen_in_part(arena_t *arena, const char *hash);
 
 void seen_note(store_t *store, const char *session, const char *path, const char *hash,
                arena_t *arena);

@@ -1,11 +1,12 @@
 /* The write and edit tools. Each only says what the file should become: changes.h makes it so. */
 #include "actors/capability/files/edit.h"
 #include "actors/capability/files/parts.h"
+#include "actors/capability/files/shown.h"
 
 static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
 {
     self->after = content;
-    self->known = true;
+    self->sight = SEEN_AS_IT_IS;
     self->output = arena_printf(job->arena, "%s %s: %zu bytes.", self->stamp ? "Wrote" : "Created",
                                 place->name, content.size);
     return 0;
@@ -18,7 +19,20 @@ static int propose_write(const job_t *job, const place_t *place, sight_t sight, 
         return err_set(err, "It exists, and you have not read it. Read it first, or use edit.");
     if (sight == SEEN_OTHERWISE)
         return err_set(err, "It has changed since you read it. Read it again first.");
-    return propose_whole(job, place, json_bytes(job->input, "content"), self);
+
+    const original_t original = {self->before, &job->secrets, sight == SEEN_IN_PART};
+    bytes_t content = json_bytes(job->input, "content");
+    bytes_t restored;
+    if (shown_restore(job->arena, &original, content, &restored, err) != 0)
+        return -1;
+    propose_whole(job, place, restored, self);
+    if (!bytes_equal(restored, content)) {
+        self->sight = sight;
+        self->output = ARENA_CONCAT(job->arena, self->output,
+                                    " What read had masked, repaired or left out, such as the CR "
+                                    "of a CRLF, was kept as the file had it.");
+    }
+    return 0;
 }
 
 /* The store belongs to the loop, so what the judge needs of it is fetched beforehand. */
@@ -50,8 +64,10 @@ static int propose_edit(const job_t *job, const place_t *place, sight_t sight, p
         .old = json_bytes(job->input, "old"),
         .new = json_bytes(job->input, "new"),
         .all = json_flag(job->input, "all"),
-        .may_quote = reading.decision == DECISION_ALLOW,
+        .may_quote = reading.decision == DECISION_ALLOW &&
+                     !policy_is_secret(job->arena, &job->policy, place),
         .size_max = CHANGED_SIZE_MAX,
+        .secrets = &job->secrets,
     };
     if (!edit.old.size && !self->before.size)
         return propose_whole(job, place, edit.new, self);
@@ -63,7 +79,7 @@ static int propose_edit(const job_t *job, const place_t *place, sight_t sight, p
         return err_set(err, "`old` and `new` are the same.");
 
     long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
-    self->known = sight == SEEN_AS_IT_IS;
+    self->sight = sight;
     self->output = arena_printf(job->arena, "Edited %s in %ld place%s.", place->name, count,
                                 count == 1 ? "" : "s");
     return count < 0 ? -1 : 0;

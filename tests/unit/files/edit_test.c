@@ -12,7 +12,7 @@ static bytes_t bytes(const char *text)
 /* The result, or the error. */
 static const char *apply(const char *content, const char *old, const char *new, bool all)
 {
-    edit_t edit = {bytes(old), bytes(new), all, true, MIB};
+    edit_t edit = {bytes(old), bytes(new), all, true, MIB, NULL};
     bytes_t result;
     err_t err;
     long count = edit_apply(test_arena(), &edit, bytes(content), &result, &err);

@@ -169,6 +169,14 @@ Test(write, a_failed_edit_quotes_nothing_of_a_file_that_may_not_be_read)
     ASSERT_LACKS(ASSERT_ERROR(rig_call(offer).tool_finished, "not in the file"), "hunter2");
 }
 
+Test(write, a_failed_edit_quotes_nothing_of_a_secret_file)
+{
+    test_write(".env", "DATABASE_PASSWORD=hunter2\n");
+    tool_finished_event_t result =
+        CALL("edit", "{'path':'.env','old':'DATABASE_PASSWORD=x','new':''}");
+    ASSERT_LACKS(ASSERT_ERROR(result, "not in the file"), "hunter2");
+}
+
 Test(write, a_long_diff_is_cut)
 {
     buf_t content = {0};
