@@ -1,4 +1,5 @@
 /* A hosted agent's process: through stops, crashes of the host, its own death and a bad start. */
+#include "proto/base/text.h"
 #include "tests/e2e/hosted.h"
 
 #define RUN(...) TROUPE("run", "--agent", "mine", "--name", "it", __VA_ARGS__)
@@ -166,6 +167,71 @@ HOST_TEST(hosted_life, a_turn_goes_on_after_a_power_cut_by_load_if_resume_fails)
     hosted_begin(SLOW_STEPS);
     host_wipe();
     assert_continued("session/load");
+}
+
+/* A prompt that is not read. */
+
+/* The keeper's record of its frames: the last that it has offered, and the last that was read. */
+static bool progress_is(const char *expected)
+{
+    return text_equal(
+        SH("echo $(od -An -td8 -N16 \"$0\"/.agents.*/progress)", host_path("keepers")), expected);
+}
+
+/* Gives the pid of a suspended agent, with the second turn's prompt in its pipe. */
+static pid_t leave_unread(const char *traits, const char *prompt)
+{
+    hosted_config(traits, "");
+    ASSERT_EXIT(RUN("one"), 0);
+    pid_t pid = hosted_pid();
+    kill(pid, SIGSTOP);
+    TROUPE_OK("run", "--detach", "-s", "it", "-", .input = prompt);
+    EVENTUALLY(progress_is("4 3\n"));
+    return pid;
+}
+
+static void assert_heard_once(const char *prompt)
+{
+    TROUPE_OK("wait", "it");
+    ASSERT_TEXT(pluck(hosted_heard(), "session/prompt", "params.prompt.0.text"),
+                ARENA_CONCAT(test_arena(), "one ", prompt));
+    ASSERT_TEXT(scene_endings("it"), "1 completed, 2 completed");
+}
+
+HOST_TEST(hosted_life, a_prompt_that_down_finds_unread_goes_to_the_next_process)
+{
+    leave_unread(RESUMES, "two");
+    TROUPE_OK("down");
+    assert_heard_once("two");
+}
+
+HOST_TEST(hosted_life, so_does_one_larger_than_the_pipe_if_the_agent_dies_and_cannot_reopen)
+{
+    enum { SIZE = 300 * KIB };
+    const char *prompt = memset(arena_alloc(test_arena(), SIZE + 1), 'a', SIZE);
+    kill(leave_unread("", prompt), SIGKILL);
+    assert_heard_once(prompt);
+    ASSERT_HAS(hosted_logged("notice", "text"), "starts over");
+}
+
+HOST_TEST(hosted_life, a_turn_fails_if_a_power_cut_leaves_it_unknown_whether_its_prompt_was_read)
+{
+    leave_unread(RESUMES, "two");
+    host_wipe();
+    ASSERT_EXIT(TROUPE("wait", "it"), 1);
+    ASSERT_HAS(hosted_logged("turn.ended", "message"),
+               "whether it had read the prompt is not known");
+    cr_assert_eq(hosted_count("session/prompt"), 1);
+}
+
+HOST_TEST(hosted_life, a_prompt_that_was_read_in_silence_is_not_sent_again)
+{
+    hosted_config(RESUMES, "");
+    PROMPT("--agent", "mine", "--name", "it", STEPS("{'wait':'go'}"));
+    EVENTUALLY(hosted_count("session/prompt") && progress_is("3 3\n"));
+    host_wipe();
+    TROUPE_OK("wait", "it");
+    cr_assert(text_starts(hosted_said(), "heard Your process was restarted"));
 }
 
 static void assert_starts_over(void)

@@ -220,6 +220,7 @@ void calls_on_request(step_t *self, const jsonrpc_t *request)
     const char *id = content_id(self, update);
     hosted_call_t *call = NULL;
     if (step_is_in_turn(self) && !session_is_ending(&self->session)) {
+        self->mark.process.has_begun = true;
         call = find(self, id);
         if (!call || call->rpc || is_over(self, call))
             call = add(self, id);

@@ -209,6 +209,9 @@ static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim,
                                       agents_how_to_install(arena, self->work->session.agent));
     standing->by_itself = !claim->cut && claim->ending != ENDING_LOST &&
                           !(claim->ending == ENDING_SIGNALLED && claim->code == SIGKILL);
+    standing->delivery =
+        keeper_delivery(self->guests->keepers, self->instance.id,
+                        self->work->bookmark.process.awaited, is_of_this_boot(self));
 }
 
 /* Its output. */

@@ -91,10 +91,13 @@ static void on_notification(step_t *self, const jsonrpc_t *message)
         !text_equal(json_str(params, "sessionId"), self->mark.conversation))
         return;
     json_object *update = json_get(params, "update");
-    for (size_t i = 0; i < ARRAY_COUNT(updates); i++)
-        if (text_equal(updates[i].kind, json_str(update, "sessionUpdate")) &&
-            (updates[i].at_any_time || step_is_in_turn(self)))
-            updates[i].take(self, update);
+    for (size_t i = 0; i < ARRAY_COUNT(updates); i++) {
+        if (!text_equal(updates[i].kind, json_str(update, "sessionUpdate")) ||
+            !(updates[i].at_any_time || step_is_in_turn(self)))
+            continue;
+        self->mark.process.has_begun |= !updates[i].at_any_time;
+        updates[i].take(self, update);
+    }
 }
 
 static void refuse(step_t *self, const char *id, int64_t code, const char *why)

@@ -104,9 +104,16 @@ static void on_gone(step_t *self, const standing_t *standing)
             self, arena_printf(self->arena, "%s%s%s", standing->fate, junk, standing->last_words));
         return;
     }
-    if (was.phase == PHASE_WORKING)
+    bool had_prompt = was.phase == PHASE_WORKING && was.awaited == was.prompt;
+    /* A turn that is not marked as cut starts with its prompt in the next process. */
+    if (had_prompt && standing->delivery == DELIVERY_UNREAD)
+        mark->prompted = mark->turn - 1;
+    else if (was.phase == PHASE_WORKING)
         mark->cut = standing->fate;
     const char *bar = bar_to_going_on(self);
+    /* Sending it again might do the work twice, and saying "continue" might do none. */
+    if (!bar && had_prompt && standing->delivery == DELIVERY_UNKNOWN && !was.has_begun)
+        bar = "whether it had read the prompt is not known, so check, and send it again if need be";
     if (bar)
         life_fail_turn(
             self, arena_printf(self->arena, "%s; %s%s", standing->fate, bar, standing->last_words));
@@ -185,6 +192,8 @@ static void send_prompt(step_t *self)
         }
     }
     life_ask(self, PHASE_WORKING, LETTER_PROMPT);
+    self->mark.process.prompt = self->mark.process.awaited;
+    self->mark.process.has_begun = false;
 }
 
 static void send_continuation(step_t *self)

@@ -3,6 +3,7 @@
  * not stored is simply taken again. */
 #pragma once
 
+#include "actors/capability/keeper/keeper.h"
 #include "proto/jsonrpc.h"
 #include "proto/session.h"
 
@@ -25,8 +26,9 @@ typedef struct {
     bool drained; /* all that it has written has been heard */
     bool overdue; /* life_patience_ms is up */
     bool has_exited;
-    const char *fate; /* once nothing of it is left: "exited with status 3" */
-    bool by_itself;   /* it was not killed, stopped or lost */
+    const char *fate;    /* once nothing of it is left: "exited with status 3" */
+    bool by_itself;      /* it was not killed, stopped or lost */
+    delivery_t delivery; /* then, of the last request to it */
     const char *last_words;
     const char *trouble; /* it cannot be used: "could not be written to" */
     const char *lacking; /* why the turn's secrets cannot be read */

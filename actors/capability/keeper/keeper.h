@@ -63,6 +63,15 @@ void keeper_remove_output(const char *path);
  * start above 0, and may have gaps. */
 int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err);
 
+typedef enum {
+    DELIVERY_UNKNOWN, /* the keeper or the machine was lost before it could say */
+    DELIVERY_UNREAD,  /* not all of the frame left the pipe */
+    DELIVERY_READ,
+} delivery_t;
+
+/* What became of a frame for a command that has ended, and was started in this boot or another. */
+delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot);
+
 /* Its stdout, in which every byte keeps its offset. */
 excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
                          size_t size_max);

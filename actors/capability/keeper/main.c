@@ -175,7 +175,7 @@ static bool start(keeper_t *self)
     int error = spawn(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
-    if (stdio[STDIN_FILENO] != STDIN_FILENO)
+    if (*order(ORDER_AHEAD))
         close(stdio[STDIN_FILENO]);
     if (*stream)
         close(stdio[STDOUT_FILENO]);
@@ -251,6 +251,7 @@ static void conclude(keeper_t *self, claim_phase_t phase)
 
 static void terminate(keeper_t *self)
 {
+    relay_withdraw(&self->relay);
     /* Only while a child is in the group is its id sure not to be a stranger's. */
     pid_t group = self->claim.child;
     if (waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
@@ -363,6 +364,7 @@ static int take_signals(void)
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, SIGTERM);
     sigaddset(&set, SIGNAL_STREAM);
+    sigaddset(&set, SIGIO);
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
@@ -424,6 +426,7 @@ int main(void)
         keep(&self, signals);
     }
     conclude(&self, CLAIM_OVER);
+    relay_close(&self.relay);
     if (claim_write(CLAIM_FD, &self.claim) != 0)
         return EXIT_FAILURE;
     /* A result need not wait for this process to be taken apart. A server's successor must. */

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,6 +15,14 @@ static void shut(int *fd)
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+/* A record that is out of date could have a frame sent twice, so it is better gone. */
+static void save_progress(relay_t *self)
+{
+    if (pwrite(self->progress_file, &self->progress, sizeof self->progress, 0) !=
+        sizeof self->progress)
+        unlinkat(self->folder, STREAM_PROGRESS, 0);
 }
 
 int relay_open(relay_t *self, const char *folder, int ends[2])
@@ -25,11 +34,15 @@ int relay_open(relay_t *self, const char *folder, int ends[2])
         self->file = openat(self->folder, STREAM_OUTPUT, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (self->file < 0 || pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0)
         return -1;
-    ends[0] = input[0];
+    self->progress_file =
+        openat(self->folder, STREAM_PROGRESS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    save_progress(self);
+    ends[0] = self->gauge = input[0];
     ends[1] = output[1];
     self->input = input[1];
     self->output = output[0];
-    fcntl(self->input, F_SETFL, O_NONBLOCK);
+    fcntl(self->input, F_SETOWN, getpid());
+    fcntl(self->input, F_SETFL, O_NONBLOCK | O_ASYNC);
     fcntl(self->output, F_SETFL, O_NONBLOCK);
     return 0;
 }
@@ -43,9 +56,9 @@ static int64_t lowest(const relay_t *self, DIR *frames)
     rewinddir(frames);
     for (const struct dirent *entry; (entry = readdir(frames));) {
         int64_t number = strtoll(entry->d_name, NULL, 10);
-        if (number > self->number && (!found || number < found))
+        if (number > self->progress.offered && (!found || number < found))
             found = number;
-        else if (number > 0 && number <= self->number)
+        else if (number > 0 && number <= self->progress.offered)
             unlinkat(dirfd(frames), entry->d_name, 0);
     }
     return found;
@@ -67,11 +80,36 @@ static void take_frame(relay_t *self)
         self->frame = openat(fd, name, O_RDONLY | O_CLOEXEC);
         self->fed = 0;
         if (self->frame >= 0) {
-            self->number = number;
+            self->progress.offered = number;
+            save_progress(self);
             unlinkat(fd, name, 0);
         }
     }
     closedir(frames);
+}
+
+static void note_fed(relay_t *self)
+{
+    self->unread = reallocarray(self->unread, self->unread_count + 1, sizeof *self->unread);
+    if (!self->unread)
+        abort();
+    self->unread[self->unread_count++] = (unread_t){self->progress.offered, self->fed_total};
+}
+
+static void note_read(relay_t *self)
+{
+    int left = 0;
+    if (!self->unread_count || ioctl(self->gauge, FIONREAD, &left) != 0)
+        return;
+    size_t count = 0;
+    while (count < self->unread_count && self->unread[count].end <= self->fed_total - left)
+        count++;
+    if (!count)
+        return;
+    self->progress.read = self->unread[count - 1].number;
+    save_progress(self);
+    self->unread_count -= count;
+    memmove(self->unread, self->unread + count, self->unread_count * sizeof *self->unread);
 }
 
 static void feed(relay_t *self)
@@ -80,10 +118,12 @@ static void feed(relay_t *self)
         char block[16 * KIB];
         ssize_t size = pread(self->frame, block, sizeof block, self->fed);
         if (size <= 0) {
+            note_fed(self);
             shut(&self->frame);
             take_frame(self);
         } else if ((size = write(self->input, block, (size_t)size)) >= 0) {
             self->fed += size;
+            self->fed_total += size;
         } else if (errno == EAGAIN) {
             return;
         } else {
@@ -99,6 +139,19 @@ void relay_hang_up(relay_t *self)
     feed(self);
     shut(&self->frame);
     shut(&self->input);
+}
+
+/* One read takes all, so the command cannot get a later part without an earlier. With the other end
+ * closed it does not block. */
+void relay_withdraw(relay_t *self)
+{
+    int left = 0;
+    if (self->input >= 0 || ioctl(self->gauge, FIONREAD, &left) != 0 || !left)
+        return;
+    char *unread = malloc((size_t)left);
+    ssize_t size = unread ? read(self->gauge, unread, (size_t)left) : 0;
+    self->fed_total -= size > 0 ? size : 0;
+    free(unread);
 }
 
 /* Output. */
@@ -166,5 +219,15 @@ void relay_heed(relay_t *self)
 bool relay_pump(relay_t *self)
 {
     feed(self);
+    note_read(self);
     return has_room(self) && save(self);
+}
+
+void relay_close(relay_t *self)
+{
+    note_read(self);
+    free(self->unread);
+    self->progress.is_over = true;
+    if (self->progress_file >= 0)
+        save_progress(self);
 }

@@ -13,6 +13,20 @@
 #define STREAM_OUTPUT "out"
 #define STREAM_ERRORS "err"
 #define STREAM_TAKEN "taken"
+#define STREAM_PROGRESS "progress"
+
+/* That last file: how far the frames have got. The keeper rewrites it in place. */
+typedef struct {
+    int64_t offered; /* no frame after this one has been put in the pipe */
+    int64_t read;    /* this frame and those before it have left the pipe */
+    int64_t is_over; /* the command has ended, so no more will */
+} progress_t;
+
+/* A frame that is in the pipe, and where it ends among all the bytes that were put there. */
+typedef struct {
+    int64_t number;
+    int64_t end;
+} unread_t;
 
 /* To the keeper: there is a new frame, or more of the output has been taken. */
 #define SIGNAL_STREAM SIGUSR1
@@ -24,9 +38,14 @@ typedef struct {
     int folder;
     int input; /* the pipes; -1 once they have ended */
     int output;
+    int gauge; /* the command's end of its input, by which to see what it has left there */
     int frame; /* the file being fed, or -1 */
     int64_t fed;
-    int64_t number; /* of the latest frame */
+    int64_t fed_total;
+    unread_t *unread; /* oldest first */
+    size_t unread_count;
+    progress_t progress;
+    int progress_file;
     int file;
     int64_t size;
     int64_t taken;
@@ -37,10 +56,12 @@ typedef struct {
 /* For a command that speaks no protocol: every other function then does nothing. */
 #define RELAY_NONE                                                                                 \
     {                                                                                              \
-        .folder = -1, .input = -1, .output = -1, .frame = -1, .file = -1                           \
+        .folder = -1, .input = -1, .output = -1, .gauge = -1, .frame = -1, .progress_file = -1,    \
+        .file = -1                                                                                 \
     }
 
-/* Gives the command's stdin and stdout, for the caller to close; or -1 and errno. */
+/* Gives the command's stdin, and its stdout for the caller to close; or -1 and errno. From then on
+ * a SIGIO says that the command has read something, and relay_pump is due. */
 int relay_open(relay_t *self, const char *folder, int ends[2]);
 
 /* What to wait for. While held_size is not 0, only time helps. */
@@ -55,5 +76,11 @@ bool relay_pump(relay_t *self);
 /* Feeds what the pipe will take, and ends the command's input. */
 void relay_hang_up(relay_t *self);
 
+/* After that, empties the pipe, so that a command that is being ended takes up no new work. */
+void relay_withdraw(relay_t *self);
+
 /* Saves what is in the pipe now, however little has been taken. */
 void relay_drain(relay_t *self);
+
+/* Once the command and all its descendants have ended: records for good what they read. */
+void relay_close(relay_t *self);

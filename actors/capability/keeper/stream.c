@@ -52,6 +52,23 @@ int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, 
     return hand_over(self, id, name, frame, err);
 }
 
+delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot)
+{
+    arena_t *arena = arena_new();
+    int fd = open(path_of(self, arena, id, STREAM_PROGRESS), O_RDONLY | O_CLOEXEC);
+    arena_destroy(&arena);
+    progress_t progress;
+    bool is_known = fd >= 0 && read(fd, &progress, sizeof progress) == sizeof progress;
+    file_close(&fd);
+    if (!is_known)
+        return DELIVERY_UNKNOWN;
+    if (progress.read >= number)
+        return DELIVERY_READ;
+    /* The file is not synced, so after a reboot it may be out of date. */
+    bool is_unread = progress.is_over || (is_of_this_boot && progress.offered < number);
+    return is_unread ? DELIVERY_UNREAD : DELIVERY_UNKNOWN;
+}
+
 excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
                          size_t size_max)
 {

@@ -500,3 +500,16 @@ Test(keeper, a_stream_that_ignores_the_end_of_its_input_gets_term_and_then_kill)
     cr_assert_eq(told_of(CLAIM_OVER).code, SIGKILL);
     ASSERT_HAS(received(0, KIB).bytes.data, "ready\nend\nterm\n");
 }
+
+Test(keeper, a_stream_tells_which_frames_were_read_and_gives_none_out_after_term)
+{
+    start_stream("trap 'cat; exit' TERM; read -r; echo ready; while :; do sleep 0.02; done");
+    send_frame(1, "read\n");
+    send_frame(2, "unread\n");
+    EVENTUALLY(received(0, 0).file_size);
+    keeper_stop(keepers, "a");
+    told_of(CLAIM_OVER);
+    ASSERT_TEXT(received(0, KIB).bytes.data, "ready\n");
+    cr_assert_eq(keeper_delivery(keepers, "a", 1, true), DELIVERY_READ);
+    cr_assert_eq(keeper_delivery(keepers, "a", 2, true), DELIVERY_UNREAD);
+}
