@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { USUAL_UMASK = 022 };
-
 str_list_t settings_environment(arena_t *arena, const config_t *config)
 {
     str_list_t keys = provider_key_variables(arena, config);

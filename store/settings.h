@@ -12,6 +12,8 @@ str_list_t settings_environment(arena_t *arena, const config_t *config);
  * on open files; and the keys that were taken out, to mask. */
 secrets_t settings_of_client(arena_t *arena, const config_t *config);
 
+enum { USUAL_UMASK = 022 };
+
 /* The client's umask, or the usual one if it sent none. */
 mode_t settings_umask(const secrets_t *secrets);
 

@@ -70,9 +70,9 @@ HOST_TEST(shell, f16_nothing_waits_for_a_person_and_the_folder_keeps_its_own_nam
     const char *out =
         TROUPE_OK("run", "--shell",
                   "cat; git init -q .; git -c user.name=a -c user.email=a@b commit --allow-empty; "
-                  "echo \"$? $PAGER $PWD $(ulimit -n) $(umask)\"",
+                  "echo \"$? $PAGER $PWD\"",
                   .env = {"GIT_EDITOR=sleep 999;", "PAGER=less", "PWD=/elsewhere"});
-    ASSERT_HAS(out, arena_printf(test_arena(), "1 cat %s 1024 0022\n", test_path("")));
+    ASSERT_HAS(out, arena_printf(test_arena(), "1 cat %s\n", test_path("")));
 }
 
 HOST_TEST(shell, a_command_too_long_for_one_argument_runs_with_empty_input)

@@ -115,8 +115,7 @@ static int read_secrets(guest_t *self, arena_t *arena, err_t *err)
 
 static errand_t errand_of(const guest_t *self, arena_t *arena)
 {
-    return errand_of_server(arena, &self->secrets->agent, self->work->session.cwd,
-                            &self->secrets->env);
+    return errand_of_server(arena, &self->secrets->agent, self->work->session.cwd, self->secrets);
 }
 
 static void give_up(guest_t *self, arena_t *arena, const char *what, const err_t *err)
@@ -195,8 +194,10 @@ static const char *last_words(const guest_t *self, arena_t *arena)
         return "";
     excerpt_t end =
         keeper_last_words(self->guests->keepers, arena, self->instance.id, LAST_WORDS_READ_SIZE);
-    return redact_last_words(arena, &self->secrets->agent,
-                             redact_servers(arena, servers_of(self, arena), end.bytes));
+    const char *text = redact_bytes(arena, self->secrets, end.bytes);
+    return redact_last_words(
+        arena, &self->secrets->agent,
+        redact_servers(arena, servers_of(self, arena), (bytes_t){text, strlen(text)}));
 }
 
 static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim,
@@ -332,7 +333,7 @@ static void take_step(guest_t *self, arena_t *arena)
     keep_deadline(self, arena);
     standing.overdue = self->overdue;
 
-    step_t step = step_begin(arena, self->work, self->secrets ? &self->secrets->agent : NULL);
+    step_t step = step_begin(arena, self->work, self->secrets);
     step.output = home_output(arena, self->guests->actor->home, step.session.id);
     step.servers = lines.size ? servers_of(self, arena) : NULL;
     hearing_take(&step, lines);

@@ -112,10 +112,10 @@ static void on_junk(step_t *self, bytes_t line)
 {
     hosted_process_t *process = &self->mark.process;
     if (!process->junk) {
-        process->junk = text_line(self->arena,
-                                  redact_trouble(self->arena, self->program,
-                                                 redact_servers(self->arena, self->servers, line)),
-                                  JUNK_SIZE_MAX);
+        const char *text = redact_trouble(self->arena, self->program,
+                                          redact_servers(self->arena, self->servers, line));
+        process->junk =
+            text_line(self->arena, redact_keys(self->arena, self->secrets, text), JUNK_SIZE_MAX);
         if (step_is_in_turn(self))
             step_notice(self, "Skipping what the agent prints that is not ACP, such as: %s",
                         process->junk);

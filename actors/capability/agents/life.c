@@ -82,6 +82,7 @@ static void on_gone(step_t *self, const standing_t *standing)
     bookmark_t *mark = &self->mark;
     hosted_process_t was = mark->process;
     mark->process = (hosted_process_t){0};
+    step_say_rest(self);
     calls_abandon(self);
     mark->letters.count = 0;
     step_emit(self, (event_t){.type = EVENT_HOSTING_ENDED});

@@ -117,6 +117,7 @@ static const struct {
 
 static void complete_turn(step_t *self, json_object *result)
 {
+    step_say_rest(self);
     message_ended_event_t ended = {.message = session_message(&self->session, self->arena),
                                    .finish = FINISH_DONE,
                                    .usage = usage_of(json_get(result, "usage")),

@@ -5,12 +5,15 @@
 
 #include <string.h>
 
-step_t step_begin(arena_t *arena, const work_t *work, const server_t *program)
+enum { KEY_SHOWN_SIZE_MAX = 3 };
+
+step_t step_begin(arena_t *arena, const work_t *work, const secrets_t *secrets)
 {
     const work_t *copy = record_copy(arena, &kind_work, work);
     step_t self = {.arena = arena,
                    .work = work,
-                   .program = program,
+                   .secrets = secrets,
+                   .program = secrets ? &secrets->agent : NULL,
                    .session = copy->session,
                    .mark = copy->bookmark};
     LIST_EACH (letter, &self.mark.letters)
@@ -62,7 +65,7 @@ void step_notice(step_t *self, const char *format, ...)
         step_emit(self, (event_t){EVENT_NOTICE, .notice = {text}});
 }
 
-void step_say(step_t *self, event_type_t type, const char *text)
+static void say(step_t *self, event_type_t type, const char *text)
 {
     const run_t *run = &self->session.run;
     event_t piece = {type, .text = {session_message(&self->session, self->arena),
@@ -72,8 +75,55 @@ void step_say(step_t *self, event_type_t type, const char *text)
         buf_puts(&self->piece, text);
 }
 
+/* How much of what may be the start of a key is said at once. With none, each word that ends in a
+ * key's first letter would wait for the next. */
+static size_t shown_size(const char *start)
+{
+    size_t size = strlen(start);
+    return size > KEY_SHOWN_SIZE_MAX ? text_floor(start, KEY_SHOWN_SIZE_MAX) : size;
+}
+
+/* Takes the start of a key with which the reply ends so far. */
+static const char *take_key_start(step_t *self)
+{
+    key_start_t start = self->mark.key_start;
+    self->mark.key_start = (key_start_t){0};
+    if (!start.size || !self->secrets || (size_t)start.key >= self->secrets->keys.count)
+        return "";
+    const char *key = self->secrets->keys.items[start.key];
+    return arena_copy(self->arena, key, strnlen(key, (size_t)start.size));
+}
+
+void step_say_rest(step_t *self)
+{
+    event_type_t type = self->mark.key_start.thought ? EVENT_THOUGHT : EVENT_TEXT;
+    const char *start = take_key_start(self);
+    say(self, type, start + shown_size(start));
+}
+
+/* An agent streams its reply a token at a time, so a key comes in pieces. */
+void step_say(step_t *self, event_type_t type, const char *text)
+{
+    if (self->mark.key_start.thought != (type == EVENT_THOUGHT))
+        step_say_rest(self);
+    const char *start = take_key_start(self);
+    text = redact_keys(self->arena, self->secrets, ARENA_CONCAT(self->arena, start, text));
+    size_t said = shown_size(start);
+    if (strncmp(text, start, said) != 0)
+        said = 0;
+
+    const char *end = text + redact_safe_size(self->secrets, (bytes_t){text, strlen(text)});
+    for (size_t i = 0; *end && i < self->secrets->keys.count; i++)
+        if (text_starts(self->secrets->keys.items[i], end))
+            self->mark.key_start =
+                (key_start_t){(int64_t)i, (int64_t)strlen(end), type == EVENT_THOUGHT};
+    end += self->mark.key_start.size ? shown_size(end) : strlen(end);
+    say(self, type, arena_copy(self->arena, text + said, (size_t)(end - text) - said));
+}
+
 void step_end_message(step_t *self)
 {
+    step_say_rest(self);
     if (self->session.run.text_size || self->session.run.thought_size)
         step_emit(self, (event_t){EVENT_MESSAGE_ENDED, .message_ended.message = session_message(
                                                            &self->session, self->arena)});
@@ -83,6 +133,7 @@ void step_end_turn(step_t *self, turn_status_t status, reason_t reason, const ch
 {
     if (!session_is_relayed(&self->session))
         return;
+    step_say_rest(self);
     calls_abandon(self);
     step_emit(self,
               (event_t){EVENT_TURN_ENDED,
@@ -114,7 +165,7 @@ bool step_is_in_turn(const step_t *self)
 const char *step_presentable(step_t *self, bytes_t bytes)
 {
     return redact_content(self->arena, self->program,
-                          text_repaired(self->arena, bytes.data, bytes.size));
+                          redact_bytes(self->arena, self->secrets, bytes));
 }
 
 const char *step_text(step_t *self, json_object *object, const char *key)

@@ -10,7 +10,8 @@
 typedef struct {
     arena_t *arena;
     const work_t *work;           /* as it is stored */
-    const server_t *program;      /* the agent's; NULL if it is not known */
+    const secrets_t *secrets;     /* of the latest hosted turn; NULL if they are not known */
+    const server_t *program;      /* the agent's; likewise */
     const server_list_t *servers; /* of MCP, which its errors may quote; likewise */
     const char *output;           /* the folder for what is too long for the log */
     session_t session;            /* with the events so far */
@@ -36,15 +37,18 @@ typedef struct {
 
 /* step.c */
 
-step_t step_begin(arena_t *arena, const work_t *work, const server_t *program);
+step_t step_begin(arena_t *arena, const work_t *work, const secrets_t *secrets);
 
 /* Adds an event of the current turn. False if the fold will not have it. */
 bool step_emit(step_t *self, event_t event);
 
 PRINTF_LIKE(2) void step_notice(step_t *self, const char *format, ...);
 
-/* Goes on with the reply's text or thought. */
+/* Goes on with the reply's text or thought. An end that may be the start of a key is held back. */
 void step_say(step_t *self, event_type_t type, const char *text);
+
+/* Says what was held back, since no more of it is coming. */
+void step_say_rest(step_t *self);
 
 /* Ends the reply, if it has any text. */
 void step_end_message(step_t *self);

@@ -16,16 +16,17 @@ void errand_default(errand_t *self, const char *variable, arena_t *arena)
 }
 
 errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
-                          const str_list_t *env)
+                          const secrets_t *secrets)
 {
-    errand_t errand = {.folder = folder, .streams = true};
+    errand_t errand = {
+        .folder = folder, .umask = secrets->umask, .nofile = secrets->nofile, .streams = true};
     *LIST_PUSH(arena, &errand.argv) = server->command;
     LIST_EACH (argument, &server->args)
         *LIST_PUSH(arena, &errand.argv) = *argument;
     LIST_EACH (variable, &server->env)
         errand_default(&errand, *variable, arena);
     errand_default(&errand, arena_printf(arena, "PWD=%s", folder), arena);
-    LIST_EACH (variable, env)
+    LIST_EACH (variable, &secrets->env)
         errand_default(&errand, *variable, arena);
     return errand;
 }

@@ -8,6 +8,8 @@ typedef struct {
     str_list_t argv; /* a bare name is looked for on the PATH of `env`, then on DEFAULT_PATH */
     str_list_t env;
     const char *folder;
+    maybe_t umask;  /* the client's; else the usual one */
+    int64_t nofile; /* likewise, the soft limit on open files */
     bytes_t input;
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     int64_t limit_ms;   /* 0 for none */
@@ -20,7 +22,7 @@ typedef struct {
 
 /* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */
 errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
-                          const str_list_t *env);
+                          const secrets_t *secrets);
 
 /* Adds NAME=value, borrowed, unless that name is set already. */
 void errand_default(errand_t *self, const char *variable, arena_t *arena);

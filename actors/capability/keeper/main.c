@@ -7,6 +7,7 @@
 #include "proto/base/clock.h"
 #include "store/claim.h"
 #include "store/process.h"
+#include "store/settings.h"
 #include "store/tree.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -133,13 +135,21 @@ static int spawn(pid_t *pid, const int stdio[STDIO_COUNT])
     return error;
 }
 
-/* The host's processes are stricter with their files, and may open more, than programs expect. */
-static void restore_defaults(void)
+/* The program gets its client's umask and limit on open files, as far as the host's hard limit
+ * allows. The keeper has them only for that moment. */
+static int spawn_as_client(pid_t *pid, const int stdio[STDIO_COUNT])
 {
-    umask(022);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > USUAL_FILE_COUNT)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){USUAL_FILE_COUNT, files.rlim_max});
+    const char *mask = order(ORDER_UMASK);
+    const char *nofile = order(ORDER_NOFILE);
+    rlim_t wanted = *nofile ? strtoull(nofile, NULL, 10) : USUAL_FILE_COUNT;
+    struct rlimit own_files;
+    getrlimit(RLIMIT_NOFILE, &own_files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MIN(wanted, own_files.rlim_max), own_files.rlim_max});
+    mode_t own_mask = umask(*mask ? (mode_t)strtoul(mask, NULL, 8) : USUAL_UMASK);
+    int error = spawn(pid, stdio);
+    umask(own_mask);
+    setrlimit(RLIMIT_NOFILE, &own_files);
+    return error;
 }
 
 static bool fail_to_start(keeper_t *self, ending_t ending, int error)
@@ -171,8 +181,7 @@ static bool start(keeper_t *self)
     const char *stream = order(ORDER_STREAM);
     if (*stream && relay_open(&self->relay, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
-    restore_defaults();
-    int error = spawn(&self->claim.child, stdio);
+    int error = spawn_as_client(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
     if (*order(ORDER_AHEAD))

@@ -11,6 +11,8 @@
 #define ORDER_ARGUMENT "argument=" /* the command's, in order */
 #define ORDER_VARIABLE "variable=" /* NAME=value */
 #define ORDER_FOLDER "folder="
+#define ORDER_UMASK "umask="   /* in octal; the usual one if it is not set */
+#define ORDER_NOFILE "nofile=" /* the soft limit on open files; likewise */
 #define ORDER_STREAM "stream=" /* the folder of a protocol stream, if the command speaks one */
 #define ORDER_BELL "bell="     /* a FIFO, to which it writes its pid when there is news */
 #define ORDER_AHEAD "ahead="   /* if set, the program starts at once, and waits for its input */

@@ -28,6 +28,11 @@ static str_list_t orders_for(arena_t *arena, const post_t *post, const errand_t 
     str_list_t orders = {0};
     *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, errand->folder);
     *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_BELL, post->bell);
+    if (errand->umask.known)
+        *LIST_PUSH(arena, &orders) =
+            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)errand->umask.value);
+    if (errand->nofile > 0)
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, errand->nofile);
     if (errand->streams)
         *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_STREAM, post->stream);
     if (errand->series)

@@ -7,6 +7,7 @@
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/servers.h"
+#include "store/settings.h"
 #include "store/vault.h"
 
 enum { IDLE_S = 600, DESERTED_COUNT_MAX = 8 };
@@ -153,6 +154,9 @@ static const char *fingerprint_of(crew_t *self, const seat_t *seat)
     struct shift *shift = &self->shift;
     server_t server = seat->server;
     secrets_t essence = {.servers = LIST_ONE(&server)};
+    /* A running server must not make files under another client's umask. */
+    if (server.command && settings_umask(&shift->secrets) != USUAL_UMASK)
+        essence.umask = shift->secrets.umask;
     LIST_EACH (variable, &shift->secrets.env)
         if (!is_fickle(*variable))
             *LIST_PUSH(shift->arena, &essence.env) = *variable;

@@ -5,7 +5,6 @@
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "store/redact.h"
 
 #define VERSION_LEGACY "2025-11-25"
 #define VERSION_MODERN "2026-07-28"
@@ -59,7 +58,7 @@ static void ask(link_t *self, const char *method, const char *params, const char
 
 static const char *error_of(link_t *self, const jsonrpc_t *reply)
 {
-    return redact_line(self->links->actor->scratch, self->server, reply->error);
+    return link_quote(self, self->links->actor->scratch, reply->error);
 }
 
 /* The list of tools. */
@@ -138,7 +137,7 @@ static void on_discovered(link_t *self, const jsonrpc_t *reply)
         versions = json_get(reply->data, "supported");
     if (versions)
         link_fail(self, "speaks the protocol's versions %s, and troupe none after " VERSION_MODERN,
-                  redact_line(scratch, self->server, json_text(scratch, versions)));
+                  link_quote(self, scratch, json_text(scratch, versions)));
     else
         link_fail(self, "did not start: %s", self->refusal);
 }

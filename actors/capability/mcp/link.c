@@ -2,6 +2,7 @@
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -46,6 +47,11 @@ void link_fail(link_t *self, const char *format, ...)
     self->asked = 0;
     alarm_cancel(&self->patience);
     self->links->ops->on_change(self);
+}
+
+const char *link_quote(const link_t *self, arena_t *arena, const char *text)
+{
+    return redact_line(arena, self->server, redact_keys(arena, self->secrets, text));
 }
 
 /* The outbox. */
@@ -126,6 +132,9 @@ void link_bind(link_t *self, const server_t *server, const secrets_t *secrets, c
     self->server = record_copy(self->arena, &kind_server, server);
     self->secrets = record_copy(self->arena, &kind_secrets,
                                 &(secrets_t){.env = secrets->env,
+                                             .keys = secrets->keys,
+                                             .umask = secrets->umask,
+                                             .nofile = secrets->nofile,
                                              .no_proxy = secrets->no_proxy,
                                              .ca_file = secrets->ca_file});
     self->cwd = arena_strdup(self->arena, cwd);

@@ -130,5 +130,8 @@ void link_end_call(link_t *self);
 void link_shut(link_t *self);
 void link_close(link_t *self);
 
+/* What the server said, on one line, without its secrets or the model keys. */
+NEVER_NULL const char *link_quote(const link_t *self, arena_t *arena, const char *text);
+
 /* "; its stderr ends with: ...", or "" if there is no such thing. */
 NEVER_NULL const char *stdio_last_words(const link_t *link, arena_t *arena);

@@ -6,7 +6,6 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/sse.h"
-#include "store/redact.h"
 #include "store/settings.h"
 
 #include <strings.h>
@@ -190,7 +189,7 @@ static void take_body(post_t *self)
         (status == 404 || (status == 400 && message.number != self->id))) {
         self->link->rejected = self->id;
         link_fail(self->link, "has ended the session: %s",
-                  redact_line(scratch, self->link->server, message.error));
+                  link_quote(self->link, scratch, message.error));
         return;
     }
     message.number = self->id;

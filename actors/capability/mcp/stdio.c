@@ -20,16 +20,17 @@ typedef struct {
 
 static errand_t errand_of(const link_t *link, arena_t *arena)
 {
-    return errand_of_server(arena, link->server, link->cwd, &link->secrets->env);
+    return errand_of_server(arena, link->server, link->cwd, link->secrets);
 }
 
 const char *stdio_last_words(const link_t *link, arena_t *arena)
 {
     if (link->row.remote || !link->server)
         return "";
-    return redact_last_words(
-        arena, link->server,
-        keeper_last_words(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE).bytes);
+    excerpt_t end =
+        keeper_last_words(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE);
+    const char *text = redact_bytes(arena, link->secrets, end.bytes);
+    return redact_last_words(arena, link->server, (bytes_t){text, strlen(text)});
 }
 
 static void on_ended(link_t *link, const claim_t *claim)
@@ -53,7 +54,7 @@ static void note_noise(link_t *link, arena_t *arena, bytes_t line, bool is_whole
     const char *text = is_whole ? arena_copy(arena, line.data, line.size) : "(a long one)";
     log_line("skipped a line of the server %s that is no message: %s",
              text_escaped(arena, link->row.name),
-             text_escaped(arena, redact_line(arena, link->server, text)));
+             text_escaped(arena, link_quote(link, arena, text)));
 }
 
 static void take(link_t *link, bytes_t input)

@@ -12,9 +12,9 @@ typedef struct {
     char *id;
     char *session;
     background_t *logged;
-    char *key;   /* the model's, to keep out of the log */
-    bool ended;  /* and the log has yet to say so */
-    bool listed; /* in the state that is being reconciled */
+    secrets_t *keys; /* the models' alone, to keep out of the log */
+    bool ended;      /* and the log has yet to say so */
+    bool listed;     /* in the state that is being reconciled */
     request_t report;
 } entry_t;
 
@@ -25,7 +25,7 @@ void background_free(void *object)
     free(entry->id);
     free(entry->session);
     free(entry->logged);
-    free(entry->key);
+    free(entry->keys);
     free(entry);
 }
 
@@ -40,7 +40,7 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
 {
     arena_t *arena = self->actor->scratch;
     const char *task = entry->logged->task;
-    const char *output = output_tail(arena, output_path(self, entry->session, task), entry->key);
+    const char *output = output_tail(arena, output_path(self, entry->session, task), entry->keys);
     output = output_with_losses(arena, output, claim);
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
@@ -83,12 +83,10 @@ static entry_t *entry_new(shell_t *self, const char *id, const work_t *work)
     entry_t *entry = mem_alloc(sizeof *entry);
     *entry = (entry_t){.id = mem_strdup(id), .session = mem_strdup(work->session.id)};
     const job_t *job = capability_job(self->capability, id);
-    secrets_t secrets;
-    err_t err;
-    if (job)
-        entry->key = mem_strdup(job->secrets.key);
-    else if (vault_get(self->actor->scratch, self->actor->home, work->secrets, &secrets, &err) == 0)
-        entry->key = mem_strdup(secrets.key);
+    secrets_t all = job ? job->secrets : (secrets_t){0};
+    if (job ||
+        vault_get(self->actor->scratch, self->actor->home, work->secrets, &all, &(err_t){0}) == 0)
+        entry->keys = record_clone(&kind_secrets, &(secrets_t){.key = all.key, .keys = all.keys});
     map_put(self->background, id, entry);
     return entry;
 }

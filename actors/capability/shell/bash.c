@@ -108,6 +108,8 @@ static bash_t bash_of(shell_t *self, const job_t *job, arena_t *arena)
         .folder = job->policy.workspace,
         .output = arena_strdup(arena, output),
         .limit_ms = limit_ms(job, bash.task),
+        .umask = job->secrets.umask,
+        .nofile = job->secrets.nofile,
     };
     set_script(&bash.errand, job, arena);
     set_environment(&bash.errand, job, arena);
@@ -200,7 +202,7 @@ static const char *result_text(const job_t *job, const claim_t *claim)
     if (errand_failed_to_start(claim))
         return outcome;
 
-    const char *text = output_clipped(arena, errand->output, claim->output_size, job->secrets.key);
+    const char *text = output_clipped(arena, errand->output, claim->output_size, &job->secrets);
     text = output_with_losses(arena, text, claim);
     if (status_of(claim) == RESULT_UNKNOWN)
         return output_with_remark(arena, text, OUTCOME_UNKNOWN);

@@ -18,7 +18,7 @@ static void look(void *context)
     lookout_t *self = context;
     const job_t *job = self->job;
     actor_t *actor = self->shell->actor;
-    const char *text = output_glimpse(actor->scratch, self->path, job->secrets.key, &self->size);
+    const char *text = output_glimpse(actor->scratch, self->path, &job->secrets, &self->size);
     if (text) {
         event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {job->call, self->size, text}};
         peer_tell(actor->peer, NAME_REGISTRY,

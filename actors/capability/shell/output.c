@@ -4,6 +4,7 @@
 #include "proto/base/clip.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/redact.h"
 
 #include <string.h>
 
@@ -21,13 +22,13 @@ const char *output_path(shell_t *self, const char *session, const char *name)
     return arena_printf(arena, "%s/%s", home_output(arena, self->actor->home, session), name);
 }
 
-static bytes_t presentable(arena_t *arena, bytes_t raw, const char *key)
+static bytes_t presentable(arena_t *arena, bytes_t raw, const secrets_t *secrets)
 {
-    const char *text = text_redact(arena, text_repaired(arena, raw.data, raw.size), key);
+    const char *text = redact_bytes(arena, secrets, raw);
     return (bytes_t){text, strlen(text)};
 }
 
-/* Reads more than is kept, here and below, so that no cut falls inside the key. */
+/* Reads more than is kept, here and below, so that no cut falls inside a key. */
 static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
 {
     *head = keeper_read_output(arena, path, 0, RESULT_SIZE_MAX);
@@ -35,14 +36,15 @@ static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
            presentable(arena, head->bytes, NULL).size <= RESULT_SIZE_MAX;
 }
 
-const char *output_clipped(arena_t *arena, const char *path, int64_t total, const char *key)
+const char *output_clipped(arena_t *arena, const char *path, int64_t total,
+                           const secrets_t *secrets)
 {
     excerpt_t head;
     if (read_head(arena, path, &head))
-        return presentable(arena, head.bytes, key).data;
+        return presentable(arena, head.bytes, secrets).data;
     excerpt_t tail = keeper_read_output(arena, path, -TEXT_SIZE_MAX, TEXT_SIZE_MAX);
-    return clip_ends(arena, presentable(arena, head.bytes, key),
-                     presentable(arena, tail.bytes, key),
+    return clip_ends(arena, presentable(arena, head.bytes, secrets),
+                     presentable(arena, tail.bytes, secrets),
                      total > tail.file_size ? total : tail.file_size, path, TEXT_SIZE_MAX);
 }
 
@@ -53,18 +55,18 @@ void output_tidy(arena_t *arena, const char *path)
         keeper_remove_output(path);
 }
 
-static const char *last_of(arena_t *arena, bytes_t raw, const char *key, size_t size_max)
+static const char *last_of(arena_t *arena, bytes_t raw, const secrets_t *secrets, size_t size_max)
 {
-    bytes_t text = presentable(arena, raw, key);
+    bytes_t text = presentable(arena, raw, secrets);
     if (text.size <= size_max)
         return text.data;
     return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - size_max));
 }
 
-const char *output_tail(arena_t *arena, const char *path, const char *key)
+const char *output_tail(arena_t *arena, const char *path, const secrets_t *secrets)
 {
     excerpt_t raw = keeper_read_output(arena, path, -2 * TAIL_SIZE, 2 * TAIL_SIZE);
-    return last_of(arena, raw.bytes, key, TAIL_SIZE);
+    return last_of(arena, raw.bytes, secrets, TAIL_SIZE);
 }
 
 const char *output_with_remark(arena_t *arena, const char *text, const char *remark)
@@ -90,25 +92,16 @@ static size_t whole_size(bytes_t bytes)
     return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
 }
 
-/* The size without an end that may be the start of the key, whose rest is yet to be printed. */
-static size_t safe_size(bytes_t bytes, const char *key)
-{
-    size_t key_size = key ? strlen(key) : 0;
-    for (size_t size = key_size < bytes.size ? key_size : bytes.size; size > 0; size--)
-        if (memcmp(bytes.data + bytes.size - size, key, size) == 0)
-            return size == key_size ? bytes.size : bytes.size - size;
-    return bytes.size;
-}
-
-const char *output_glimpse(arena_t *arena, const char *path, const char *key, int64_t *size)
+const char *output_glimpse(arena_t *arena, const char *path, const secrets_t *secrets,
+                           int64_t *size)
 {
     excerpt_t raw = keeper_read_output(arena, path, -2 * GLIMPSE_SIZE, 2 * GLIMPSE_SIZE);
     if (raw.file_size == *size)
         return NULL;
     *size = raw.file_size;
     raw.bytes.size = whole_size(raw.bytes);
-    raw.bytes.size = safe_size(raw.bytes, key);
-    return last_of(arena, raw.bytes, key, GLIMPSE_SIZE);
+    raw.bytes.size = redact_safe_size(secrets, raw.bytes);
+    return last_of(arena, raw.bytes, secrets, GLIMPSE_SIZE);
 }
 
 void output_on_read(void *state, const envelope_t *in)

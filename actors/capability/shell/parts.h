@@ -39,15 +39,16 @@ void task_tools_reconcile(shell_t *self, const session_t *session);
 /* output.c: what commands have printed. `name` is a call's id, or for a task the task's. */
 NEVER_NULL const char *output_path(shell_t *self, const char *session, const char *name);
 
-/* Text that fits a result, without the key: all of it, or else its ends. `total` is how
+/* Text that fits a result, without the keys: all of it, or else its ends. `total` is how
  * much was printed, if that is known. */
 NEVER_NULL const char *output_clipped(arena_t *arena, const char *path, int64_t total,
-                                      const char *key);
-NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const char *key);
+                                      const secrets_t *secrets);
+NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const secrets_t *secrets);
 
 /* The end of what a running command has printed, unless the file's size is still `*size`: then
  * NULL. */
-const char *output_glimpse(arena_t *arena, const char *path, const char *key, int64_t *size);
+const char *output_glimpse(arena_t *arena, const char *path, const secrets_t *secrets,
+                           int64_t *size);
 
 /* Deletes the file, unless a result that was clipped points to it. */
 void output_tidy(arena_t *arena, const char *path);

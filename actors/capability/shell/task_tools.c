@@ -46,7 +46,7 @@ static void finish(inquiry_t *self, const task_row_t *row)
         return;
     }
     const char *path = output_path(self->shell, job->session, row->task);
-    const char *output = output_clipped(job->arena, path, 0, job->secrets.key);
+    const char *output = output_clipped(job->arena, path, 0, &job->secrets);
     job_finish_with(job, RESULT_OK, "%s %s%s", state,
                     *output ? "Its output:\n" : "It has printed nothing.", output);
 }
