@@ -161,14 +161,6 @@ char *file_parent(arena_t *arena, const char *path)
     return arena_copy(arena, parent, strlen(parent));
 }
 
-const char *file_repository_root(arena_t *arena, const char *folder)
-{
-    for (const char *at = folder; strlen(at) > 1; at = file_parent(arena, at))
-        if (file_exists(arena_printf(arena, "%s/.git", at)))
-            return at;
-    return folder;
-}
-
 const char *file_image_type(bytes_t content)
 {
     static const struct {

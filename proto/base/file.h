@@ -44,9 +44,6 @@ char *file_real_folder(arena_t *arena, const char *path, err_t *err);
 /* The path without its last part. */
 NEVER_NULL char *file_parent(arena_t *arena, const char *path);
 
-/* The nearest folder at or above this real path that holds a .git, or else the path itself. */
-NEVER_NULL const char *file_repository_root(arena_t *arena, const char *folder);
-
 /* The media type of a PNG, JPEG, GIF or WebP image, told by its first bytes; otherwise NULL. */
 const char *file_image_type(bytes_t content);
 

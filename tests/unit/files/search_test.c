@@ -1,3 +1,4 @@
+#include "tests/support/command.h"
 #include "tests/unit/files/rig.h"
 
 TestSuite(search, .init = rig_start, .fini = rig_stop, .timeout = 60);
@@ -54,7 +55,7 @@ Test(search, ignore_files_hold_outside_a_repository)
 
 Test(search, in_a_repository_its_own_ignore_files_hold_and_git_is_left_out)
 {
-    test_write(".git/config", "word\n");
+    SH("git init -q && echo word > .git/description");
     test_write(test_outside(".gitignore"), "*\n");
     assert_ignore_files_hold();
 }
