@@ -52,3 +52,27 @@ HOST_TEST(install, from_a_clone_and_from_the_package_it_runs_the_demo_for_an_ord
     ASSERT_HAS(test_read(FORMAT("%s/package/usr/lib/systemd/user/troupe.service", place)),
                "ExecStart=\"/usr/bin/troupe\"");
 }
+
+/* Configures a build where pkg-config knows only this of one module. */
+static command_t *configure_with(const char *module, const char *fields)
+{
+    test_write(FORMAT("modules/%s.pc", module), FORMAT("Name: x\nDescription: x\n%s", fields));
+    command_setenv("PKG_CONFIG_PATH", test_path("modules"));
+    return TROUPE("-S", SOURCE_FOLDER, "-B", "build", .program = "cmake");
+}
+
+HOST_TEST(install, a_libcurl_that_is_too_old_is_named_with_its_version)
+{
+    command_t *cmake = ASSERT_EXIT(configure_with("libcurl", "Version: 7.81.0\n"), 1);
+
+    const char *said = FORMAT("%s%s", cmake->out, cmake->err);
+    ASSERT_HAS(said, "7.81.0");
+    ASSERT_HAS(said, "7.87");
+}
+
+HOST_TEST(install, the_relative_include_path_of_debian_13s_msgpack_does_no_harm)
+{
+    test_write("modules/msgpack.pc", "");
+
+    ASSERT_EXIT(configure_with("msgpack-c", "Version: 6.0.1\nCflags: -Iinclude\n"), 0);
+}
