@@ -1,5 +1,6 @@
 #include "proto/base/json.h"
 
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 
 #include <assert.h>
@@ -157,6 +158,41 @@ int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object 
 {
     size_t mark = size >= 3 && memcmp(data, "\uFEFF", 3) == 0 ? 3 : 0;
     return parse(arena, (bytes_t){data + mark, size - mark}, 0, 0, value, err);
+}
+
+/* Scans from inside an object to its end, which it returns. The text is known to be sound, so a key
+ * is the last string before a colon. */
+static const char *find_repeats(arena_t *arena, const char *at, const char *prefix,
+                                str_list_t *repeated)
+{
+    map_t *seen = map_new();
+    bytes_t string = {"", 0};
+    const char *path = prefix;
+    while (*(at += strcspn(at, "{}:\"'/")) && *at != '}') {
+        const char *start = at;
+        at = strchr("{:", *at) ? at + 1 : skip_inert(at);
+        json_object *key;
+        if (*start == '{') {
+            at = find_repeats(arena, at, *path ? ARENA_CONCAT(arena, path, ".") : "", repeated);
+        } else if (*start == '"' || *start == '\'') {
+            string = (bytes_t){start, (size_t)(at - start)};
+        } else if (*start == ':' && parse(arena, string, 0, 0, &key, &(err_t){0}) == 0) {
+            const char *name = json_object_get_string(key);
+            path = ARENA_CONCAT(arena, prefix, name);
+            if (map_get(seen, name))
+                *LIST_PUSH(arena, repeated) = path;
+            map_put(seen, name, key);
+        }
+    }
+    map_destroy(&seen, NULL);
+    return *at ? at + 1 : at;
+}
+
+str_list_t json_repeated_keys(arena_t *arena, const char *text)
+{
+    str_list_t repeated = {0};
+    find_repeats(arena, text, "", &repeated);
+    return repeated;
 }
 
 json_object *json_parse_object(arena_t *arena, const char *text)

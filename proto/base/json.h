@@ -4,6 +4,7 @@
 
 #include "proto/base/buf.h"
 #include "proto/base/err.h"
+#include "proto/base/list.h"
 
 #include <json-c/json_object.h>
 #include <stdarg.h>
@@ -25,6 +26,10 @@ int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object 
  */
 int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_object **value,
                        err_t *err);
+
+/* The keys, as paths such as a.b, that an object has more than once in a text that
+ * json_parse_loose has taken. The parser keeps the last of them, and says nothing. */
+str_list_t json_repeated_keys(arena_t *arena, const char *text);
 
 /* The object that `text` holds, or NULL if it is NULL or holds anything else. */
 json_object *json_parse_object(arena_t *arena, const char *text);

@@ -61,8 +61,12 @@ static void run(arena_t *arena, bytes_t input)
     PROMISE(text_equal(whole, split), "whole:\n%sin pieces:\n%s", whole, split);
 
     json_object *value;
-    if (json_parse_loose(arena, input.data, input.size, &value, &(err_t){0}) == 0)
-        rewritten(arena, value);
+    if (json_parse_loose(arena, input.data, input.size, &value, &(err_t){0}) != 0)
+        return;
+    rewritten(arena, value);
+    json_repeated_keys(arena, arena_copy(arena, input.data, input.size));
+    const char *text = json_text(arena, value);
+    PROMISE(strstr(text, "\uFFFD") || !json_repeated_keys(arena, text).count, "%s", text);
 }
 
 const target_t target_jsonrpc = {"jsonrpc", run, NULL};

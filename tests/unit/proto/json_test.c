@@ -97,3 +97,27 @@ Test(json, any_text_comes_back_from_its_string)
         buf_free(&out);
     }
 }
+
+Test(json, a_repeated_key_is_found_whatever_lies_between)
+{
+    static const char *const keys[] = {"\"a\"", "'a'",    "\"\\u0061\"",
+                                       "\"b\"", "\"}:\"", "\"\\\"\""};
+    static const char *const gaps[] = {"", " ", "/* \"a\": { */", "// 'b': }\n"};
+    static const char *const values[] = {"1", "\"a\"", "{\"a\": {\"b\": \"{\"}}",
+                                         "[{\"a\": 1}, {}]"};
+    arena_t *arena = test_arena();
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        const char *text = "{";
+        size_t count = test_random(&seed, 6);
+        for (size_t i = 0; i < count; i++)
+            text = ARENA_CONCAT(arena, text, keys[test_random(&seed, ARRAY_COUNT(keys))],
+                                gaps[test_random(&seed, ARRAY_COUNT(gaps))], ":",
+                                values[test_random(&seed, ARRAY_COUNT(values))], ",");
+        text = ARENA_CONCAT(arena, text, "}");
+        json_object *value;
+        cr_assert_eq(json_parse_loose(arena, text, strlen(text), &value, &(err_t){0}), 0);
+        cr_assert_eq(json_repeated_keys(arena, text).count,
+                     count - (size_t)json_object_object_length(value), "%s", text);
+    }
+}
