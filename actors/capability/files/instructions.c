@@ -2,6 +2,7 @@
 
 #include "actors/capability/files/regular.h"
 #include "actors/capability/policy/resolve.h"
+#include "actors/capability/policy/secret.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -17,7 +18,9 @@ static int open_instructions(arena_t *arena, const char *root, const char *path)
     const char *real = resolve_real(arena, "/", path, &ignored);
     bool is_fit = real && (text_ends(real, ".md") ||
                            (resolve_below(root, real) && !strstr(real + strlen(root), "/.")));
-    return is_fit ? regular_open(&(place_t){real, path, false}, &info, &ignored) : -1;
+    if (!is_fit || secret_is_at(real))
+        return -1;
+    return regular_open(&(place_t){.real = real, .name = path}, &info, &ignored);
 }
 
 /* NULL for a file that says nothing. */

@@ -47,7 +47,10 @@ Test(prepare, takes_only_regular_files_and_follows_a_link_only_to_notes)
     test_write("a/AGENTS.md/x", "");
     cr_assert_eq(mkfifo(test_path("AGENTS.md"), 0600), 0);
     cr_assert_eq(symlink(test_outside("key"), test_path("CLAUDE.md")), 0);
+    test_write("prod.env", "secret");
+    cr_assert_eq(symlink("../prod.env", test_path("a/CLAUDE.md")), 0);
     cr_assert_null(instructions("a"));
+    cr_assert_eq(unlink(test_path("a/CLAUDE.md")), 0);
     cr_assert_eq(symlink(test_outside("notes.md"), test_path("a/CLAUDE.md")), 0);
     ASSERT_HAS(instructions("a"), "shared");
 }
