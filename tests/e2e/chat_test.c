@@ -94,6 +94,18 @@ HOST_TEST(chat, tab_completes_commands_and_paths_and_a_mentioned_file_is_attache
     tmux_leave();
 }
 
+HOST_TEST(chat, tab_offers_none_of_troupes_own_files)
+{
+    HOST_CONFIG("{}");
+    cr_assert_eq(symlink(host_home()->config, test_path("note-own")), 0);
+    test_write("note-mine", "");
+    start("troupe");
+    KEYS("@note-", "Tab");
+    AWAIT_SCREEN("@note-mine");
+    KEYS("C-u");
+    tmux_leave();
+}
+
 HOST_TEST(chat, slash_commands_act_on_the_session)
 {
     repo_make("echo old > a");

@@ -22,6 +22,29 @@ static const char *last_word(const char *line)
     return word;
 }
 
+static bool is_in(const char *folder, const char *path)
+{
+    return text_starts(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
+/* troupe's own files are not offered, unless the session itself works among them, as it does in a
+ * worktree. */
+static void drop_own(arena_t *arena, const home_t *home, const char *folder, str_list_t *paths)
+{
+    str_list_t own = home_own_paths(arena, home);
+    size_t kept = 0;
+    LIST_EACH (path, paths) {
+        char *real = arena_adopt(arena, realpath(mention_locate(arena, *path, folder), NULL), free);
+        bool is_own = false;
+        LIST_EACH (place, &own)
+            is_own |=
+                real && is_in(*place, real) && !(is_in(*place, folder) && is_in(folder, real));
+        if (!is_own)
+            paths->items[kept++] = *path;
+    }
+    paths->count = kept;
+}
+
 static str_list_t in_folder(arena_t *arena, const char *path, const char *folder)
 {
     const char *slash = strrchr(path, '/');
@@ -62,12 +85,14 @@ static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
     return words_lines(arena, arena_copy(arena, found.output.data, found.output.size));
 }
 
-static str_list_t paths_for(arena_t *arena, const char *word, const char *folder)
+static str_list_t paths_for(arena_t *arena, const home_t *home, const char *word,
+                            const char *folder)
 {
     const char *path = text_replace(arena, word, "\\ ", " ");
     str_list_t paths = in_folder(arena, path, folder);
     if (!paths.count)
         paths = anywhere(arena, path, folder);
+    drop_own(arena, home, folder, &paths);
     LIST_EACH (one, &paths)
         *one = text_replace(arena, text_repaired(arena, *one, strlen(*one)), " ", "\\ ");
     str_list_sort(&paths);
@@ -92,7 +117,7 @@ completion_t complete(chat_t *chat, arena_t *arena, const char *line)
     completion_t self = {.word = last_word(line)};
     if (*self.word == '@' || *line == '!') {
         self.word += *self.word == '@' || self.word == line;
-        self.choices = paths_for(arena, self.word, chat_folder(chat));
+        self.choices = paths_for(arena, &chat->cli->home, self.word, chat_folder(chat));
     } else if (*line == '/') {
         str_list_t all = slash_choices(chat, arena, line);
         LIST_EACH (choice, &all)
