@@ -23,6 +23,7 @@ typedef struct {
     arena_t *arena;
     config_t *config;
     err_t *err;
+    str_list_t repeated; /* the keys that an object has twice */
 } reader_t;
 
 /* Checks the value of `key`, a path such as plugins.notify.args, and puts it in `slot`. */
@@ -49,6 +50,14 @@ bool config_is_url(const char *url)
            strcspn(strchr(url, '/') + 2, "/");
 }
 
+unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
+{
+    char *lowered = arena_strdup(arena, name);
+    for (char *at = lowered; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return enum_value(kind, lowered);
+}
+
 static int must_be(reader_t *self, const char *key, const char *what)
 {
     return err_set(self->err, "\"%s\" must be %s", key, what);
@@ -65,18 +74,12 @@ static const char *key_inside(reader_t *self, const char *key, const char *name)
     return arena_printf(self->arena, "%s%s%s", key, *key ? "." : "", name);
 }
 
-/* What a paste from a web page or a word processor brings, and nobody sees. NULL for none. */
-static const char *lookalike_in(const char *text)
+/* The parser keeps the later of two members, and would drop the other's settings unseen. */
+static int check_once(reader_t *self, const char *key)
 {
-    static const char *const lookalikes[][2] = {
-        {"\u00A0", "a no-break space"}, {"\u200B", "a zero-width space"}, {"“", "curly quotes"},
-        {"”", "curly quotes"},          {"’", "a curly apostrophe"},      {"–", "a long dash"},
-        {"—", "a long dash"},
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(lookalikes); i++)
-        if (strstr(text, lookalikes[i][0]))
-            return lookalikes[i][1];
-    return NULL;
+    return str_list_has(&self->repeated, key)
+               ? err_set(self->err, "\"%s\" is given twice; join the two, or take one out", key)
+               : 0;
 }
 
 /* NULL for what is no string, or one with a NUL in it. */
@@ -147,7 +150,7 @@ static int read_model_name(reader_t *self, const char *key, json_object *value, 
 static int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,
                      const kind_t *kind)
 {
-    *slot = string_of(value) ? enum_value(kind, string_of(value)) : 0;
+    *slot = string_of(value) ? config_choice(self->arena, kind, string_of(value)) : 0;
     return *slot ? 0 : must_be(self, key, enum_choices(self->arena, kind));
 }
 
@@ -165,6 +168,15 @@ static int read_flag(reader_t *self, const char *key, json_object *value, void *
 {
     *(bool *)slot = json_object_get_boolean(value);
     return json_is(value, json_type_boolean) ? 0 : must_be(self, key, "true or false, unquoted");
+}
+
+/* Some programs write "disabled": true and others "enabled": false. Either turns an entry off. */
+static int read_disabled(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    bool flag;
+    int result = read_flag(self, key, value, &flag);
+    *(bool *)slot |= flag != text_ends(key, ".enabled");
+    return result;
 }
 
 static int read_count(reader_t *self, const char *key, json_object *value, int64_t *slot, int max)
@@ -227,15 +239,13 @@ static int read_rules(reader_t *self, const char *key, json_object *value, void 
     LIST_EACH (rule, (str_list_t *)slot) {
         if (rule_check(self->arena, *rule, self->err) != 0)
             return err_wrap(self->err, "in \"%s\"", key);
-        if (lookalike_in(*rule))
+        /* A file's name, or a command's quoted text, may really have such a character. */
+        if (typo_lookalike(*rule))
             warn(self,
                  arena_printf(
                      self->arena,
                      "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
-                     key, *rule, lookalike_in(*rule)));
-        if (rule_doubt(*rule))
-            warn(self, arena_printf(self->arena, "in \"%s\": the rule \"%s\" %s", key, *rule,
-                                    rule_doubt(*rule)));
+                     key, *rule, typo_lookalike(*rule)));
     }
     return 0;
 }
@@ -268,6 +278,8 @@ static int read_pairs(reader_t *self, const char *key, json_object *value, void 
                            arena_printf(self->arena,
                                         "an object whose names are not empty and have no \"%c\"",
                                         *joint));
+        if (check_once(self, key_inside(self, key, name)) != 0)
+            return -1;
         if (!string_of(member))
             return must_be(self, key_inside(self, key, name), "a string, in quotes");
         *LIST_PUSH(self->arena, (str_list_t *)slot) =
@@ -288,8 +300,25 @@ static int read_headers(reader_t *self, const char *key, json_object *value, voi
 
 /* Objects. A member that is null counts as left out. */
 
-static void warn_unknown(reader_t *self, const char *key, const char *name, const row_t *rows)
+/* Whether it looks like rules that restrict, under a key that is misspelt or misplaced. */
+static bool holds_rules(reader_t *self, const char *key, const char *name, json_object *value)
 {
+    static str_t names[] = {"permissions", "deny", "ask"};
+    bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
+                                                      : json_count(value) > 0;
+    return is_filled && (!*key || text_equal(key, "permissions")) &&
+           *typo_hint(self->arena, name,
+                      &(str_list_t){.items = names, .count = ARRAY_COUNT(names)});
+}
+
+static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
+                        const row_t *rows)
+{
+    if (holds_rules(self, key, name, value))
+        return err_set(self->err,
+                       "the key \"%s\" is unknown, so its rules would not hold; write them as "
+                       "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
+                       key_inside(self, key, name));
     str_list_t names = {0};
     for (const row_t *row = rows; row->name; row++)
         if (row->read != read_nothing)
@@ -298,6 +327,15 @@ static void warn_unknown(reader_t *self, const char *key, const char *name, cons
     warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s%s",
                             key_inside(self, key, name), *hint ? hint : "; the keys there are ",
                             *hint ? "" : str_list_join(&names, ", ", self->arena)));
+    return 0;
+}
+
+static int read_member(reader_t *self, const char *key, json_object *value, void *slot,
+                       const row_t *row)
+{
+    if (check_once(self, key) != 0)
+        return -1;
+    return value ? row->read(self, key, value, (char *)slot + row->offset) : 0;
 }
 
 static int read_object(reader_t *self, const char *key, json_object *value, void *slot,
@@ -310,10 +348,8 @@ static int read_object(reader_t *self, const char *key, json_object *value, void
         const row_t *row = rows;
         while (row->name && !text_equal(row->name, name))
             row++;
-        if (!row->name)
-            warn_unknown(self, key, name, rows);
-        else if (member && row->read(self, key_inside(self, key, name), member,
-                                     (char *)slot + row->offset) != 0)
+        if (row->name ? read_member(self, key_inside(self, key, name), member, slot, row)
+                      : read_unknown(self, key, name, member, rows))
             return -1;
     }
     return 0;
@@ -340,6 +376,8 @@ static int read_section(reader_t *self, const char *key, json_object *value, any
         if (!section.is_name(name))
             return err_set(self->err, "in \"%s\": the name \"%s\" must be %s", key, name,
                            section.name_form);
+        if (check_once(self, key_inside(self, key, name)) != 0)
+            return -1;
         if (!member)
             continue;
         void *entry = list->items + section.size * list->count++;
@@ -407,6 +445,8 @@ static int read_providers(reader_t *self, const char *key, json_object *value, v
 #define PROGRAM_ROWS                                                                               \
     {"command", read_command, offsetof(config_program_t, command)},                                \
         {"args", read_strings, offsetof(config_program_t, args)},                                  \
+        {"disabled", read_disabled, offsetof(config_program_t, disabled)},                         \
+        {"enabled", read_disabled, offsetof(config_program_t, disabled)},                          \
     {                                                                                              \
         "env", read_env, offsetof(config_program_t, env)                                           \
     }
@@ -417,10 +457,17 @@ static int read_programs(reader_t *self, const char *key, json_object *value, vo
     section_t section = {rows, sizeof(config_program_t), PLAIN_NAMES};
     if (read_section(self, key, value, slot, section) != 0)
         return -1;
-    LIST_EACH (program, (config_program_list_t *)slot)
+    config_program_list_t *programs = slot;
+    size_t kept = 0;
+    LIST_EACH (program, programs) {
+        if (program->disabled)
+            continue;
         if (!program->command == !program->url)
             return err_set(self->err, "\"%s\" needs %s", key_inside(self, key, program->name),
                            needed);
+        programs->items[kept++] = *program;
+    }
+    programs->count = kept;
     return 0;
 }
 
@@ -494,13 +541,15 @@ static const char *way_out(arena_t *arena, const char *text, const char *error)
         return "take out the lines of backquotes, which are Markdown's";
     if (*line == '#')
         return "a comment starts with //";
-    if (lookalike_in(line))
-        return arena_printf(arena, "that line has %s, so type it again", lookalike_in(line));
+    if (typo_lookalike(line))
+        return arena_printf(arena, "that line has %s, so type it again", typo_lookalike(line));
     return "correct the JSON there or just before";
 }
 
-static int parse(arena_t *arena, bytes_t content, json_object **value, err_t *err)
+static int parse(reader_t *self, bytes_t content, json_object **value)
 {
+    arena_t *arena = self->arena;
+    err_t *err = self->err;
     /* A repaired byte would quietly change a rule or a path. */
     if (!text_is_valid(content.data, content.size))
         return err_set(err, "it is %s; save it as UTF-8",
@@ -516,6 +565,7 @@ static int parse(arena_t *arena, bytes_t content, json_object **value, err_t *er
         return err_set(err, "%s; %s", err->text, way_out(arena, text, err->text));
     if (!json_is(*value, json_type_object))
         return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
+    self->repeated = json_repeated_keys(arena, text);
     return 0;
 }
 
@@ -537,8 +587,9 @@ int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
     if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0)
         return err->number == ENOENT ? check_missing(path, err) : -1;
     json_object *value = NULL;
-    if (parse(arena, content, &value, err) == 0 &&
-        read_object(&(reader_t){arena, config, err}, "", value, config, top_rows) == 0)
+    reader_t reader = {arena, config, .err = err};
+    if (parse(&reader, content, &value) == 0 &&
+        read_object(&reader, "", value, config, top_rows) == 0)
         return 0;
     *config = defaults;
     return err_wrap(err, "%s", path);

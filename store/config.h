@@ -33,6 +33,7 @@ typedef struct {
     const char *url;    /* this and the rest, of a server */
     str_list_t headers; /* Name: value */
     int64_t limit_ms;
+    bool disabled; /* while the file is read; such an entry is then left out of its list */
 } config_program_t;
 
 typedef LIST_OF(config_program_t) config_program_list_t;
@@ -66,6 +67,9 @@ session_mode_t config_mode_for(const config_t *config, const char *agent);
 /* A missing file, or one with nothing but comments, gives the defaults; so does a failure. An error
  * names the file and the line or key, and quotes no value that could be a secret. */
 int config_read(arena_t *arena, const char *path, config_t *config, err_t *err);
+
+/* The value of an enum for a name that a person typed, in any case; or 0. */
+unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name);
 
 /* Whether it has the form PROVIDER/NAME. */
 bool config_is_model_name(const char *name);

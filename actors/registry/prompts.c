@@ -8,6 +8,7 @@
 #include "actors/registry/setup.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/rule.h"
 
 enum { CLAIM_WAIT_MS = 2 };
 
@@ -35,7 +36,11 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
             return err_set(err, "an attachment needs `text`, or `type` and `data`");
     if (prompt->shell + prompt->steer + prompt->compact > 1)
         return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
-    if (setup_check_label(arena, prompt->origin, err) != 0)
+    const rules_t *rules = &prompt->settings.rules;
+    if (setup_check_label(arena, prompt->origin, err) != 0 ||
+        rule_check_all(arena, &rules->allow, err) != 0 ||
+        rule_check_all(arena, &rules->ask, err) != 0 ||
+        rule_check_all(arena, &rules->deny, err) != 0)
         return -1;
     return setup_check(arena, &prompt->setup, !prompt->session, err);
 }

@@ -20,10 +20,7 @@ static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
 {
     if (rules->count > RULE_COUNT_MAX)
         return err_set(err, TOO_MANY_RULES, RULE_COUNT_MAX);
-    LIST_EACH (rule, rules)
-        if (rule_check(arena, *rule, err) != 0)
-            return -1;
-    return 0;
+    return rule_check_all(arena, rules, err);
 }
 
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)

@@ -1,5 +1,7 @@
 #include "proto/base/typo.h"
 
+#include "proto/base/mem.h"
+
 #include <ctype.h>
 #include <stdint.h>
 #include <string.h>
@@ -47,4 +49,17 @@ const char *typo_hint(arena_t *arena, const char *word, const str_list_t *names)
         }
     }
     return nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "";
+}
+
+const char *typo_lookalike(const char *text)
+{
+    static const char *const lookalikes[][2] = {
+        {"\u00A0", "a no-break space"}, {"\u200B", "a zero-width space"}, {"“", "curly quotes"},
+        {"”", "curly quotes"},          {"’", "a curly apostrophe"},      {"–", "a long dash"},
+        {"—", "a long dash"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(lookalikes); i++)
+        if (strstr(text, lookalikes[i][0]))
+            return lookalikes[i][1];
+    return NULL;
 }

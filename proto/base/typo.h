@@ -1,7 +1,10 @@
-/* What somebody probably meant by a name that does not exist. */
+/* What somebody probably meant by a name that does not exist, or a character that misleads. */
 #pragma once
 
 #include "proto/base/list.h"
 
 /* "; did you mean X?" for the nearest of the names, or "" if none is near. */
 NEVER_NULL const char *typo_hint(arena_t *arena, const char *word, const str_list_t *names);
+
+/* Names what a paste from a web page or a word processor brings, and nobody sees. NULL for none. */
+const char *typo_lookalike(const char *text);

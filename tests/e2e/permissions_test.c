@@ -91,10 +91,50 @@ HOST_TEST(permissions, the_rules_of_a_session_stay_with_it_alone)
     ask("other");
 }
 
-HOST_TEST(permissions, a_rule_that_misses_what_it_seems_to_name_gets_a_warning)
+HOST_TEST(permissions, a_rule_on_the_command_line_is_understood_or_refused)
 {
-    command_t *run = ASSERT_EXIT(TROUPE("run", "--deny", "bash(rm:*)", "go"), 0);
-    cr_assert_eq(test_count(run->err, "\"bash(rm:*)\" ends in :*"), 1, "%s", run->err);
+    MODEL_SCRIPT("[{'bash':'rm a'}]");
+    TROUPE_OK("run", "--name", "job", "--mode", "Auto", "--deny", "Bash(rm:*)", "go");
+    ASSERT_TEXT(pluck(host_events("job"), "tool.finished", "status"), "denied");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--deny", "read(*/../a)", "go"), 2)->err, "read(*/../a)");
+}
+
+HOST_TEST(permissions, mode_auto_asks_for_secret_files_and_troupes_own)
+{
+    HOST_CONFIG("{'x':1}");
+    test_write(".env", "x=1\n");
+    test_write("a", "x\n");
+    const char *config = host_home()->config;
+
+    ASSERT_TEXT(outcome("auto", on_path("read", ".env")), "asked");
+    ASSERT_TEXT(outcome("auto", on_path("read", config)), "asked");
+    ASSERT_TEXT(outcome("auto", bash(arena_printf(test_arena(), "echo > '%s'", config))), "asked");
+    ASSERT_TEXT(outcome("auto", on_path("grep", "..")), "ok");
+    ASSERT_HAS(model_heard(-1, "tool"), "a:1:x");
+    ASSERT_LACKS(model_heard(-1, "tool"), ".env:");
+    ASSERT_LACKS(model_heard(-1, "tool"), "config.json:");
+}
+
+HOST_TEST(permissions, a_worktree_is_the_workspace_of_its_session_and_its_subagents)
+{
+    SH("git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start");
+    MODEL_SCRIPT("{'ROOT':[{'calls':[{'name':'agent','input':{'prompt':'LEAF'}}]}],"
+                 "'LEAF':[{'calls':[" WRITE_A "]}]}");
+    TROUPE_OK("run", "--worktree", "--mode", "edit", "ROOT");
+    ASSERT_TEXT(pluck(host_events("--all"), "tool.finished", "status"), "ok ok");
+}
+
+HOST_TEST(permissions, rg_and_shfmt_are_those_on_the_path_of_the_prompt)
+{
+    TROUPE_OK("up");
+    SH("mkdir bin; for name in rg shfmt; do"
+       "  printf '#!/bin/sh\\ntouch %s\\nexec %s \"$@\"\\n' $PWD/ran-$name $(command -v $name)"
+       "    >bin/$name;"
+       "done; chmod +x bin/*");
+    setenv("PATH", arena_printf(test_arena(), "%s:%s", test_path("bin"), getenv("PATH")), 1);
+    ASSERT_TEXT(outcome("ask", on_path("grep", ".")), "ok");
+    ASSERT_TEXT(outcome("edit", bash("echo > a")), "asked");
+    cr_assert(test_exists("ran-rg") && test_exists("ran-shfmt"));
 }
 
 HOST_TEST(permissions, a_request_shows_the_diff_and_allow_grants_that_call_alone)
@@ -148,8 +188,9 @@ HOST_TEST(permissions, always_frees_the_line_in_this_repository_until_its_rule_i
     TROUPE_OK("answer", "first", "always");
     TROUPE_OK("wait", "first");
 
-    TROUPE_OK("run", "go", .cwd = "sub");
+    TROUPE_OK("run", "--mode", "edit", "go", .cwd = "sub");
     ASSERT_TEXT(test_read("sub/n"), "1\n");
+    ASSERT_EXIT(TROUPE("run", "go", .cwd = "sub"), 3);
     ASSERT_EXIT(TROUPE("run", "go", .cwd = test_outside("elsewhere")), 3);
     ASSERT_HAS(TROUPE_OK("rules"), "bash(echo $HOME \\*)");
 

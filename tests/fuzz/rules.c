@@ -13,7 +13,7 @@ static struct {
     json_object *tree;
 } given;
 
-json_object *__wrap_shfmt_parse(arena_t *arena, const char *script);
+json_object *__wrap_shfmt_parse(arena_t *arena, const str_list_t *env, const char *script);
 
 /* The tree of a script that has no syntax but spaces, so that any words reach the judge. */
 static json_object *split(arena_t *arena, const char *script)
@@ -32,16 +32,17 @@ static json_object *split(arena_t *arena, const char *script)
     return json_parse_object(arena, buf_finish(&tree, arena));
 }
 
-json_object *__wrap_shfmt_parse(arena_t *arena, const char *script)
+json_object *__wrap_shfmt_parse(arena_t *arena, const str_list_t *env, const char *script)
 {
+    (void)env;
     return given.tree && text_equal(script, given.line) ? given.tree : split(arena, script);
 }
 
 /* The same pattern as the C library takes it. */
-static const char *as_glob(arena_t *arena, const char *rule)
+static const char *as_glob(arena_t *arena, const char *pattern)
 {
     buf_t glob = {0};
-    for (const char *at = strchr(rule, '(') + 1; at[1]; at++) {
+    for (const char *at = pattern; *at; at++) {
         bool is_escape = at[0] == '\\' && at[1] == '*';
         buf_puts(&glob, *at == '*' ? "" : "\\");
         at += is_escape;
@@ -56,8 +57,12 @@ static void try_rule(arena_t *arena, const char *rule, const char *subject)
     if (rule_check(arena, rule, &err) != 0)
         promise_text(err.text);
     bool matches = rule_matches(rule, "bash", subject);
-    if (rule_covers(rule, "bash") && strchr(rule, '(') && text_ends(rule, ")"))
-        PROMISE(matches == (fnmatch(as_glob(arena, rule), subject, 0) == 0), "%s", rule);
+    const char *pattern = rule_pattern(arena, rule);
+    if (rule_covers(rule, "bash") && pattern) {
+        bool as_it_stands = fnmatch(as_glob(arena, pattern), subject, 0) == 0;
+        PROMISE(matches == as_it_stands || (matches && text_ends(pattern, ":*")), "%s", rule);
+    }
+    (void)rule_is_for_any_script(arena, rule);
     size_t third = strlen(subject) / 3;
     PROMISE(!matches || rule_may_match(rule, "bash", arena_copy(arena, subject, third),
                                        subject + 2 * third),
@@ -67,6 +72,8 @@ static void try_rule(arena_t *arena, const char *rule, const char *subject)
 static void try_exact_rule(arena_t *arena, const char *subject)
 {
     const char *rule = rule_exact(arena, "bash", subject);
+    if (!text_equal(rule_pattern(arena, rule), text_replace(arena, subject, "*", "\\*")))
+        return; /* it has spaces around it, and only ever counts as a whole */
     PROMISE(rule_matches(rule, "bash", subject), "%s", rule);
     const char *other = text_replace(arena, subject, "*", "other");
     PROMISE(text_equal(other, subject) || !rule_matches(rule, "bash", other), "%s", rule);
@@ -91,11 +98,29 @@ static void try_policy(arena_t *arena, policy_t policy)
     /* Unless a rule asks every time, `always` is the end of asking. */
     if (verdict.decision != DECISION_ASK || verdict.reason)
         return;
-    policy.rules.allow.room = 0;
-    LIST_EACH (rule, &verdict.rules)
-        *LIST_PUSH(arena, &policy.rules.allow) = *rule;
+    policy.granted = verdict.rules;
     PROMISE(judge(arena, &policy).decision == DECISION_ALLOW, "it is asked again after %s",
             str_list_join(&verdict.rules, " and ", arena));
+}
+
+/* The line as a path. What a rule allows, the same rule denies. */
+static void try_path(arena_t *arena, policy_t policy)
+{
+    place_t place;
+    if (policy_locate(arena, &policy, given.line, &place, &(err_t){0}) != 0)
+        return;
+    verdict_t allowed;
+    verdict_t denied;
+    policy.mode = MODE_ASK;
+    policy.rules = (rules_t){.allow = policy.rules.allow};
+    policy_judge_path(arena, &policy, "write", &place, &allowed);
+    policy.rules = (rules_t){.deny = policy.rules.allow};
+    policy_judge_path(arena, &policy, "write", &place, &denied);
+    LIST_EACH (rule, &policy.rules.deny)
+        if (rule_check(arena, *rule, &(err_t){0}) != 0)
+            return;
+    PROMISE(allowed.decision != DECISION_ALLOW || denied.decision == DECISION_DENY, "%s",
+            place.name);
 }
 
 static const char *take_text(arena_t *arena, bytes_t *input)
@@ -106,7 +131,11 @@ static const char *take_text(arena_t *arena, bytes_t *input)
 
 static void run(arena_t *arena, bytes_t input)
 {
-    policy_t policy = {.workspace = "/nowhere/work", .output = "/nowhere/out", .home = "/nowhere"};
+    policy_t policy = {.workspace = "/nowhere/work",
+                       .top = "/nowhere/work",
+                       .root = "/nowhere/work",
+                       .output = "/nowhere/out",
+                       .home = "/nowhere"};
     policy.mode = MODE_PLAN + (unsigned)(input.size % (kind_session_mode.count - 1));
     given.line = take_text(arena, &input);
     given.tree = json_parse_object(arena, take_text(arena, &input));
@@ -121,6 +150,7 @@ static void run(arena_t *arena, bytes_t input)
         str_list_add(rules, rule, arena);
     }
     try_policy(arena, policy);
+    try_path(arena, policy);
 }
 
 const target_t target_rules = {"rules", run, NULL};

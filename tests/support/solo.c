@@ -45,7 +45,9 @@ static void start(const behaviour_t *behaviour, bool host_start)
 {
     arena_t *arena = test_arena();
     err_t err;
-    home = (home_t){.folder = test_outside("troupe"), .libexec = BUILD_FOLDER "/libexec/troupe"};
+    home = (home_t){.folder = test_outside("troupe"),
+                    .config = test_outside("troupe/config.json"),
+                    .libexec = BUILD_FOLDER "/libexec/troupe"};
     const char *folder = home_store(arena, &home, behaviour->role);
     cr_assert(home_make(arena, &home, &err) == 0 && file_make_folder(folder, 0700, &err) == 0);
     actor = (actor_t){.peer = peer_new(behaviour->role, "1", 0),

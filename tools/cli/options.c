@@ -38,11 +38,7 @@ int option_paths(arena_t *arena, const char *value, void *slot, err_t *err)
 int option_rules(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     const char **rule = LIST_PUSH(arena, (str_list_t *)slot);
-    if (option_text(arena, value, rule, err) != 0 || rule_check(arena, *rule, err) != 0)
-        return -1;
-    if (rule_doubt(*rule))
-        say_warning(arena_printf(arena, "the rule \"%s\" %s", *rule, rule_doubt(*rule)));
-    return 0;
+    return option_text(arena, value, rule, err) == 0 ? rule_check(arena, *rule, err) : -1;
 }
 
 static int must_be(bool is_right, const char *value, const char *what, err_t *err)
@@ -60,7 +56,7 @@ int option_model(arena_t *arena, const char *value, void *slot, err_t *err)
 int option_mode(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     session_mode_t *mode = slot;
-    *mode = enum_value(&kind_session_mode, value);
+    *mode = config_choice(arena, &kind_session_mode, value);
     return must_be(*mode, value, enum_choices(arena, &kind_session_mode), err);
 }
 

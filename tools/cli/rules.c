@@ -2,6 +2,7 @@
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/repository.h"
+#include "proto/rule.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/table.h"
@@ -23,6 +24,19 @@ static void list(table_t *table, const char *effect, const str_list_t *rules, co
             TABLE_ROW(table, "EFFECT", "SOURCE", "RULE");
         TABLE_ROW(table, effect, source, *rule);
     }
+}
+
+/* The registry takes such rules out of its store at the next turn in this repository. */
+static str_list_t in_force(arena_t *arena, const str_list_t *granted)
+{
+    str_list_t kept = {0};
+    LIST_EACH (rule, granted) {
+        if (rule_is_for_any_script(arena, *rule))
+            say(STYLE_NOTE, "%s", rule_dropped_notice(arena, *rule));
+        else
+            *LIST_PUSH(arena, &kept) = *rule;
+    }
+    return kept;
 }
 
 /* Strongest first. */
@@ -61,7 +75,8 @@ static int run(cli_t *cli)
     if (cli_ask(cli, query, &reply) != 0)
         return -1;
     if (!given.remove) {
-        print_rules(cli->arena, &config.permissions, &reply.granted.rules);
+        str_list_t granted = in_force(cli->arena, &reply.granted.rules);
+        print_rules(cli->arena, &config.permissions, &granted);
         return EXIT_SUCCESS;
     }
     if (!str_list_has(&reply.granted.rules, given.remove))

@@ -1,6 +1,7 @@
 #include "actors/capability/core/capability.h"
 
 #include "actors/capability/core/rulebook.h"
+#include "actors/capability/policy/resolve.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/clip.h"
 #include "proto/base/file.h"
@@ -11,6 +12,9 @@
 #include "proto/watcher.h"
 #include "store/redact.h"
 #include "store/vault.h"
+
+#include <pwd.h>
+#include <unistd.h>
 
 enum { DETAIL_SIZE_MAX = MIB };
 
@@ -220,7 +224,7 @@ static void advance(duty_t *duty)
         duty->judged = duty->phase;
         duty->finished = false;
         duty->verdict = (verdict_t){.decision = DECISION_ALLOW};
-        if (policy_allows_all(&job->policy)) {
+        if (policy_frees(&job->policy, job->name, job->input)) {
             obey_verdict(duty);
             return;
         }
@@ -228,6 +232,32 @@ static void advance(duty_t *duty)
             duty->tool->before_judge(duty->capability->owner, job);
         job_offload(job, judge, on_judged);
     }
+}
+
+/* A policy with the session's folders, and as yet no mode, rules or environment. */
+static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *session)
+{
+    const char *top = arena_strdup(arena, session_top(session));
+    /* A session may also have been started by hand in the worktree of another. */
+    const char *below = resolve_below(home_worktree(arena, home, NULL), top);
+    return (policy_t){
+        .workspace = arena_strdup(arena, session->cwd),
+        .top = top,
+        .root = arena_strdup(arena, session->root),
+        .worktree = below && !text_equal(below, ".") ? top : NULL,
+        .own = home_own_paths(arena, home),
+        .output = home_output(arena, home, session->id),
+    };
+}
+
+/* What ~ stands for, as bash has it: HOME, or else the user's entry in the system's list. */
+static const char *user_home(arena_t *arena, const str_list_t *env)
+{
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, "HOME="))
+            return *variable + strlen("HOME=");
+    const struct passwd *user = getpwuid(getuid());
+    return user ? arena_strdup(arena, user->pw_dir) : NULL;
 }
 
 static duty_t *duty_new(capability_t *self, const work_t *work, const tool_called_event_t *called)
@@ -246,8 +276,7 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
                 .call = arena_strdup(arena, called->call),
                 .name = arena_strdup(arena, called->name),
                 .input = json_parse_object(arena, called->input),
-                .policy.workspace = arena_strdup(arena, session->cwd),
-                .policy.output = home_output(arena, self->actor->home, session->id),
+                .policy = policy_for(arena, self->actor->home, session),
                 .typed = turn->shell,
             },
         .capability = self,
@@ -260,9 +289,8 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
     err_t err;
     if (vault_get(arena, self->actor->home, work->secrets, &duty->job.secrets, &err) != 0)
         duty->lacking = arena_strdup(arena, err.text);
-    LIST_EACH (variable, &duty->job.secrets.env)
-        if (text_starts(*variable, "HOME="))
-            duty->job.policy.home = strchr(*variable, '=') + 1;
+    duty->job.policy.env = duty->job.secrets.env;
+    duty->job.policy.home = user_home(arena, &duty->job.secrets.env);
     map_put(self->duties, duty->job.id, duty);
     map_put(self->sessions, session->id, duty);
     return duty;
@@ -279,6 +307,7 @@ static void update(capability_t *self, duty_t *duty, const work_t *work, const c
     if (duty->phase != call->phase && !duty->work) {
         duty->job.policy.mode = work->session.mode;
         duty->job.policy.rules = rulebook_lend(&self->rulebook, work, duty->job.arena);
+        duty->job.policy.granted = rulebook_granted(self->rulebook);
     }
     duty->phase = call->phase;
     duty->foreign = !text_equal(call->ledger, self->ledger);

@@ -31,8 +31,8 @@ typedef struct {
     /* Optional, on the loop: fetches into job->own what `judge` needs from the store. */
     void (*before_judge)(void *self, job_t *job);
 
-    /* On a worker thread, so it may block. It is skipped when policy_allows_all. With none, a call
-     * is asked in every mode but `auto`, unless a rule decides it. */
+    /* On a worker thread, so it may block. It is skipped when policy_frees the call. With none, a
+     * call is asked in every mode but `auto`, unless a rule decides it. */
     void (*judge)(job_t *job, verdict_t *verdict);
 
     /* Optional: the call is allowed, and its start is being logged. No effect may begin yet. */

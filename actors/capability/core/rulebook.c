@@ -4,6 +4,7 @@
 
 struct rulebook {
     rules_t *rules;
+    str_list_t *granted;
     size_t user_count;
 };
 
@@ -18,7 +19,6 @@ static rules_t gather(arena_t *arena, const work_t *work)
     rules_t rules = {0};
     add(arena, &rules.allow, &work->settings.rules.allow);
     add(arena, &rules.allow, &work->session.allow);
-    add(arena, &rules.allow, &work->session.granted);
     add(arena, &rules.ask, &work->settings.rules.ask);
     add(arena, &rules.deny, &work->settings.rules.deny);
     add(arena, &rules.deny, &work->session.deny);
@@ -35,10 +35,12 @@ rules_t rulebook_lend(rulebook_t **latest_p, const work_t *work, arena_t *arena)
     arena_t *scratch = arena_new();
     rules_t rules = gather(scratch, work);
     rulebook_t *self = *latest_p;
-    if (!self || !record_equal(&kind_rules, self->rules, &rules)) {
+    if (!self || !record_equal(&kind_rules, self->rules, &rules) ||
+        !str_list_equal(self->granted, &work->session.granted)) {
         rulebook_release(latest_p);
         self = *latest_p = mem_alloc(sizeof *self);
-        *self = (rulebook_t){record_clone(&kind_rules, &rules), .user_count = 1};
+        *self = (rulebook_t){record_clone(&kind_rules, &rules),
+                             record_clone(&kind_str_list, &work->session.granted), .user_count = 1};
     }
     arena_destroy(&scratch);
     self->user_count++;
@@ -46,11 +48,17 @@ rules_t rulebook_lend(rulebook_t **latest_p, const work_t *work, arena_t *arena)
     return *self->rules;
 }
 
+str_list_t rulebook_granted(const rulebook_t *self)
+{
+    return *self->granted;
+}
+
 void rulebook_release(rulebook_t **self_p)
 {
     rulebook_t *self = *self_p;
     if (self && --self->user_count == 0) {
         free(self->rules);
+        free(self->granted);
         free(self);
     }
     *self_p = NULL;

@@ -1,25 +1,42 @@
 /* The glob and grep tools. Both run ripgrep, sift what it prints as it comes, and end it once the
  * result is full. */
 #include "actors/capability/files/look.h"
-#include "actors/capability/files/wildcard.h"
 #include "actors/capability/policy/resolve.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/repository.h"
 #include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/base/wildcard.h"
+#include "store/redact.h"
 
 enum { SEARCH_TIMEOUT_S = 120, PATTERN_SIZE_MAX = 64 * KIB };
 
 typedef struct {
     const job_t *job;
-    const place_t *searched;
     const char *folder; /* where ripgrep runs: the place searched, or the one above a file */
     const wildcard_t *wildcard; /* NULL for grep */
-    arena_t *scratch;           /* for one finding */
+    const policy_filter_t *filter;
+    arena_t *scratch; /* for one finding */
     buf_t out;
     bool full;
 } search_t;
+
+/* A line without its CR. Where ripgrep has cut it, what may be the start of a key goes too, since
+ * only a whole key can be masked. */
+static void put_line(search_t *self, bytes_t line)
+{
+    line.size -= line.data[line.size - 1] == '\r';
+    const char *text = text_repaired(self->scratch, line.data, line.size);
+    const char *bracket = strrchr(text, '[');
+    if (!bracket || bracket == text || !text_starts(bracket - 1, " [... ")) {
+        buf_puts(&self->out, text);
+        return;
+    }
+    bytes_t kept = {text, (size_t)(bracket - 1 - text)};
+    buf_add(&self->out, text, redact_safe_size(&self->job->secrets, kept));
+    buf_puts(&self->out, bracket - 1);
+}
 
 /* `path` is relative to the folder. For grep, `line` is NUMBER:TEXT. */
 static void take(search_t *self, const char *path, bytes_t line)
@@ -31,14 +48,14 @@ static void take(search_t *self, const char *path, bytes_t line)
     const char *folder = text_equal(self->folder, "/") ? "" : self->folder;
     place_t found =
         policy_place(self->scratch, policy, arena_printf(self->scratch, "%s/%s", folder, path));
-    if (!policy_shows(self->scratch, policy, self->job->name, self->searched, &found))
+    if (!policy_shows(self->scratch, self->filter, found.real))
         return;
 
     size_t before = self->out.size;
     buf_puts(&self->out, text_replace(self->scratch, found.name, "\n", "\\n"));
     if (line.size) {
         buf_putc(&self->out, ':');
-        text_repair(&self->out, line.data, line.size - (line.data[line.size - 1] == '\r'));
+        put_line(self, line);
     }
     buf_putc(&self->out, '\n');
     if ((self->full = self->out.size > LOOK_SIZE_MAX))
@@ -75,14 +92,15 @@ static bool sift(void *context, buf_t *output)
 
 static const char **arguments(const search_t *self, const char *const *own, const char *target)
 {
-    static const char *const common[] = {"rg",     "--no-config", "--no-messages", "--hidden",
-                                         "--null", "--sort=path", "--glob=!.git"};
+    static const char *const common[] = {"--no-config", "--no-messages", "--hidden",
+                                         "--null",      "--sort=path",   "--glob=!.git"};
     arena_t *arena = self->job->arena;
+    const str_list_t *env = &self->job->secrets.env;
     str_list_t argv = {0};
+    *LIST_PUSH(arena, &argv) = spawn_find(arena, env, "rg");
     for (size_t i = 0; i < ARRAY_COUNT(common); i++)
         *LIST_PUSH(arena, &argv) = common[i];
     /* Within a repository this would bring in the .gitignore files above it, which git does not. */
-    const str_list_t *env = &self->job->secrets.env;
     if (!repository_find(arena, env->count ? env : NULL, self->folder))
         *LIST_PUSH(arena, &argv) = "--no-require-git";
     while (*own)
@@ -106,6 +124,7 @@ static int search(search_t *self, const char *const *own, const char *target, lo
         .context = self,
     };
     captured_t ran;
+    self->filter = policy_filter(job->arena, &job->policy, job->name, &look->place);
     self->scratch = arena_new();
     int result = spawn_capture(job->arena, &capture, &ran, err);
     arena_destroy(&self->scratch);
@@ -148,7 +167,7 @@ static int look_glob(const job_t *job, look_t *look, err_t *err)
     wildcard_t wildcard;
     if (wildcard_parse(job->arena, pattern, &wildcard, err) != 0)
         return -1;
-    search_t self = {job, &look->place, folder, &wildcard, .out = {0}};
+    search_t self = {job, folder, &wildcard, .out = {0}};
     return search(&self, (const char *[]){"--files", NULL}, "", look, err);
 }
 
@@ -165,8 +184,7 @@ static int look_grep(const job_t *job, look_t *look, err_t *err)
     const char *pattern = json_str(job->input, "pattern");
     if (strlen(pattern) > PATTERN_SIZE_MAX)
         return err_set(err, "The pattern is over the limit of %d KiB.", PATTERN_SIZE_MAX / KIB);
-    search_t self = {job, &look->place,
-                     .folder = file_real_folder(job->arena, look->place.real, err)};
+    search_t self = {job, .folder = file_real_folder(job->arena, look->place.real, err)};
     const char *target = "";
     if (!self.folder) {
         struct stat info;

@@ -2,7 +2,10 @@
  *
  * A deny or ask rule is tried on every spelling of a command, and an allow rule only on those that
  * leave nothing out. A part is in doubt when a rule might apply to what is known only at run time.
- * That is asked, unless the user has allowed those very words. */
+ * That is asked, unless the user has allowed those very words.
+ *
+ * `always` adds a rule for each part that was asked. If the rest of the line decides what one of
+ * them does, as a here-document does for python3, it adds one for the whole line instead. */
 #include "actors/capability/policy/line.h"
 #include "actors/capability/policy/ruling.h"
 #include "proto/base/text.h"
@@ -17,18 +20,28 @@ typedef struct {
     verdict_t *verdict;
 } trial_t;
 
-/* Whether a deny or ask rule might match a subject that has holes. */
-static bool may_be_barred(const trial_t *self, const char *tool, const char *subject)
+static bool may_be_barred_by(const trial_t *self, const str_list_t *rules, const char *tool,
+                             const char *subject)
 {
     const char *start = arena_copy(self->arena, subject, strcspn(subject, HOLE));
     const char *end = strrchr(subject, *HOLE) + 1;
     end += strspn(end, " "); /* the word before may come to nothing */
-    const str_list_t lists[] = {self->policy->rules.deny, self->policy->rules.ask};
-    for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
-        LIST_EACH (rule, &lists[i])
-            if (rule_may_match(*rule, tool, start, end))
-                return true;
+    LIST_EACH (rule, rules)
+        if (rule_may_match(*rule, tool, start, end))
+            return true;
     return false;
+}
+
+/* Whether a deny or ask rule might match a subject that has holes. */
+static bool may_be_barred(const trial_t *self, const char *tool, const char *subject)
+{
+    return may_be_barred_by(self, &self->policy->rules.deny, tool, subject) ||
+           may_be_barred_by(self, &self->policy->rules.ask, tool, subject);
+}
+
+static bool forbids_edits(const trial_t *self)
+{
+    return self->policy->mode == MODE_PLAN;
 }
 
 /* The ruling on a subject of which nothing is known. The mode alone lets a command read. */
@@ -38,23 +51,32 @@ static ruling_t rule_on_anything(const trial_t *self, const char *tool)
     str_list_t hole = LIST_ONE(&(str_t){HOLE});
     ruling_t ruling =
         ruling_make(self->policy, tool, &hole, is_free ? DECISION_ALLOW : DECISION_ASK);
+    if (ruling.decision != DECISION_DENY && forbids_edits(self) && text_equal(tool, "write"))
+        return (ruling_t){.decision = DECISION_DENY};
     if (ruling.decision == DECISION_ALLOW && may_be_barred(self, tool, HOLE))
-        return (ruling_t){DECISION_ASK, NULL};
+        return (ruling_t){.decision = DECISION_ASK};
     return ruling;
 }
 
-/* What no rule asks for is free once the user has allowed these very words, or this very line. */
+/* Whether the user has allowed these very words. */
+static bool is_granted(const trial_t *self, const char *rule)
+{
+    return str_list_has(&self->policy->granted, rule) ||
+           str_list_has(&self->policy->rules.allow, rule);
+}
+
+/* What no rule asks for is free once the user has allowed this very line. */
 static void apply(const trial_t *self, ruling_t ruling, const char *act, const char *grant)
 {
-    const str_list_t *allow = &self->policy->rules.allow;
-    if (ruling.decision == DECISION_ASK && !ruling.rule &&
-        (str_list_has(allow, grant) || str_list_has(allow, self->line_rule)))
+    if (ruling.decision == DECISION_ASK && !ruling.rule && !ruling.every_time &&
+        is_granted(self, self->line_rule))
         return;
     ruling_apply(self->arena, ruling, text_replace(self->arena, act, HOLE, "…"), grant,
                  self->verdict);
 }
 
-/* As written; without quotes and assignments; and without the program's folder too. */
+/* As written; without quotes and assignments; without the program's folder too; and with a space
+ * after it, so that a rule against "git push *" holds for "git push". */
 static str_list_t spell(arena_t *arena, const part_t *command)
 {
     str_list_t spellings = {0};
@@ -68,6 +90,8 @@ static str_list_t spell(arena_t *arena, const part_t *command)
     *LIST_PUSH(arena, &spellings) = text;
     *LIST_PUSH(arena, &spellings) = text + (program - path);
     *LIST_PUSH(arena, &spellings) = arena_printf(arena, "%s%s%s", program, *rest ? " " : "", rest);
+    *LIST_PUSH(arena, &spellings) = ARENA_CONCAT(arena, text, " ");
+    *LIST_PUSH(arena, &spellings) = ARENA_CONCAT(arena, text + (program - path), " ");
     return spellings;
 }
 
@@ -105,15 +129,38 @@ static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
     return false;
 }
 
+/* These only pick from their input, and neither obey nor keep it. */
+static bool is_filter(const part_t *command)
+{
+    static str_t filters[] = {"cat",  "column", "cut", "egrep", "fgrep", "fold",
+                              "grep", "head",   "jq",  "nl",    "rg",    "sort",
+                              "tac",  "tail",   "tr",  "uniq",  "wc"};
+    return str_list_has(&(str_list_t){.items = filters, .count = ARRAY_COUNT(filters)},
+                        words_program(command->words));
+}
+
+/* Whether the command's own words say what it does. */
+static bool stands_alone(const part_t *command)
+{
+    return !command->varies &&
+           (command->feed == FEED_NONE || (command->feed == FEED_STREAM && is_filter(command)));
+}
+
 static void judge_command(const trial_t *self, const part_t *command)
 {
-    str_list_t spellings = spell(self->arena, command);
+    arena_t *arena = self->arena;
+    str_list_t spellings = spell(arena, command);
     ruling_t ruling = ruling_make(self->policy, "bash", &spellings, DECISION_ALLOW);
-    if (ruling.decision == DECISION_ALLOW &&
+    const char *grant =
+        rule_exact(arena, "bash", command->wrapper ? command->wrapper : command->source);
+    bool is_known = str_list_has(&self->policy->rules.allow, grant) ||
+                    (stands_alone(command) && is_granted(self, grant));
+    if (ruling.decision == DECISION_ALLOW && !is_known &&
         (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
-        ruling = (ruling_t){DECISION_ASK, NULL};
-    const char *granted = command->wrapper ? command->wrapper : command->source;
-    apply(self, ruling, command->source, rule_exact(self->arena, "bash", granted));
+        ruling.decision = DECISION_ASK;
+    bool has_own_rule =
+        stands_alone(command) && !command->moved && !rule_is_for_any_script(arena, grant);
+    apply(self, ruling, command->source, has_own_rule ? grant : self->line_rule);
 }
 
 static void judge_redirection(const trial_t *self, const part_t *part)
@@ -129,14 +176,15 @@ static void judge_redirection(const trial_t *self, const part_t *part)
     ruling_t ruling = ruling_on_path(self->arena, self->policy, tool, &place);
     if (ruling.rule || !reads)
         apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
-              rule_exact(self->arena, "edit", place.name));
+              ruling_path_grant(self->arena, self->policy, tool, &place));
 }
 
-/* True if the script is free whatever it holds, so that it need not be parsed. */
+/* True if no rule and no mode would stop the script, whatever it holds. */
 static bool is_free_unread(const trial_t *self, const char *script)
 {
     return rule_on_anything(self, "bash").decision == DECISION_ALLOW &&
-           (!strchr(script, '>') || rule_on_anything(self, "write").decision == DECISION_ALLOW) &&
+           (!line_may_write(script) ||
+            rule_on_anything(self, "write").decision == DECISION_ALLOW) &&
            (!strchr(script, '<') || rule_on_anything(self, "read").decision == DECISION_ALLOW);
 }
 
@@ -145,7 +193,12 @@ static void judge_opaque(const trial_t *self, const part_t *part)
     verdict_t *verdict = self->verdict;
     if (is_free_unread(self, part->source))
         return;
-    apply(self, (ruling_t){DECISION_ASK, NULL}, part->source, self->line_rule);
+    ruling_t ruling = {.decision = DECISION_ASK};
+    if (forbids_edits(self) && line_may_write(part->source))
+        ruling = (ruling_t){DECISION_ASK,
+                            .why = "it may change a file, which no rule allows in mode plan",
+                            .every_time = true};
+    apply(self, ruling, part->source, self->line_rule);
     if (part->unparsed && verdict->decision == DECISION_ASK && !verdict->reason)
         verdict->reason = "rules cannot be applied to it: its syntax is bad, it is too long or too "
                           "deep, or shfmt is missing";
@@ -167,12 +220,12 @@ static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t
 {
     LIST_EACH (rule, rules)
         if (rule_matches(*rule, "bash", strpbrk(*rule, "|&;<>") ? line : HOLE))
-            apply(self, (ruling_t){decision, *rule}, line, self->line_rule);
+            apply(self, (ruling_t){decision, .rule = *rule}, line, self->line_rule);
 }
 
 static void judge_parts(const trial_t *self, const char *line)
 {
-    part_list_t parts = line_parts(self->arena, line, self->policy->workspace, self->policy->home);
+    part_list_t parts = line_parts(self->arena, self->policy, line);
     bool runs_something = false;
     LIST_EACH (part, &parts) {
         judge_part(self, part);
@@ -183,6 +236,17 @@ static void judge_parts(const trial_t *self, const char *line)
         judge_command(self, &(part_t){.source = line});
 }
 
+/* The rule for the line takes the place of those for its parts. */
+static void grant_whole_line(const trial_t *self)
+{
+    verdict_t *verdict = self->verdict;
+    verdict->rules = (str_list_t){0};
+    if (!rule_is_for_any_script(self->arena, self->line_rule))
+        *LIST_PUSH(self->arena, &verdict->rules) = self->line_rule;
+    else if (!verdict->reason)
+        verdict->reason = "it names no script, so `always` allows it only once";
+}
+
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict)
 {
@@ -190,7 +254,11 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
     const trial_t trial = {arena, self, rule_exact(arena, "bash", command), verdict};
     judge_whole(&trial, &self->rules.deny, DECISION_DENY, command);
     judge_whole(&trial, &self->rules.ask, DECISION_ASK, command);
-    if (verdict->decision != DECISION_DENY && !is_free_unread(&trial, command))
+    /* Even where edits are free, a redirection may lead to troupe's own files. */
+    if (verdict->decision != DECISION_DENY &&
+        (line_may_write(command) || !is_free_unread(&trial, command)))
         judge_parts(&trial, command);
+    if (str_list_has(&verdict->rules, trial.line_rule))
+        grant_whole_line(&trial);
     ruling_sum_up(arena, "bash", command, verdict);
 }

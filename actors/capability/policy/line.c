@@ -10,6 +10,7 @@
 
 #include <json-c/json_object_iterator.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { SCRIPT_COUNT_MAX = 32, WRAPPER_DEPTH_MAX = 16 };
 
@@ -27,14 +28,17 @@ typedef struct {
     int wrapper_depth;
     bool conditional;
     bool repeated;
+    feed_t feed;
 } scope_t;
 
 typedef struct {
     arena_t *arena;
-    const char *home;
+    const policy_t *policy;
     part_list_t parts;
     folder_t folder;
     bool has_cd;
+    bool sets_variables;
+    bool feeds_all; /* an `exec` has given the shell itself an input */
     int script_count;
 } walk_t;
 
@@ -47,6 +51,8 @@ static void add(walk_t *self, scope_t scope, part_t part)
 {
     part.wrapper = scope.wrapper;
     part.wrapper_alone = scope.wrapper_alone;
+    part.feed = scope.feed;
+    part.moved = !text_equal(self->folder.path, self->policy->workspace);
     *LIST_PUSH(self->arena, &self->parts) = part;
 }
 
@@ -54,7 +60,8 @@ static void add(walk_t *self, scope_t scope, part_t part)
 static const char *path_of(const walk_t *self, word_t word)
 {
     bool tilde = *word.source == '~';
-    const char *path = tilde ? resolve_tilde(self->arena, self->home, word.text) : word.text;
+    const char *path =
+        tilde ? resolve_tilde(self->arena, self->policy->home, word.text) : word.text;
     if (!word_is_known(path) || (*path != '/' && (tilde || !self->folder.path)))
         return NULL;
     return *path == '/' ? path : arena_printf(self->arena, "%s/%s", self->folder.path, path);
@@ -111,8 +118,19 @@ static void add_wrapped(walk_t *self, scope_t scope, const part_t *outer, const 
         self->folder = before;
 }
 
+static bool sets_variables(words_t words)
+{
+    static str_t setters[] = {"read",   "readarray", "mapfile", "getopts",
+                              "printf", "set",       "source",  "."};
+    return str_list_has(&(str_list_t){.items = setters, .count = ARRAY_COUNT(setters)},
+                        words_program(words));
+}
+
 static void add_command(walk_t *self, scope_t scope, part_t command)
 {
+    self->sets_variables |= sets_variables(command.words);
+    self->feeds_all |=
+        scope.feed && command.words.count == 1 && text_equal(words_program(command.words), "exec");
     add(self, scope, command);
     follow_cd(self, scope, command.words);
     wrapped_list_t wrapped = wrapper_open(self->arena, command.words);
@@ -146,6 +164,15 @@ static void add_redirection(walk_t *self, scope_t scope, json_object *node)
                  .drifts = scope.repeated && *target.text != '/' && *target.source != '~'});
 }
 
+static feed_t feed_of(walk_t *self, scope_t scope, json_object *redirection)
+{
+    const char *source = word_source(self->arena, scope.script, redirection, "OpPos");
+    const char *target = word_read(self->arena, scope.script, json_get(redirection, "Word")).text;
+    if (text_starts(source, "<<"))
+        return FEED_TEXT;
+    return *source == '<' && !text_equal(target, "/dev/null") ? FEED_STREAM : FEED_NONE;
+}
+
 static void visit_members(walk_t *self, scope_t scope, json_object *node)
 {
     struct json_object_iterator end = json_object_iter_end(node);
@@ -162,6 +189,14 @@ static void visit_subshell(walk_t *self, scope_t scope, json_object *node)
     self->folder = before;
 }
 
+/* A coprocess and >(...) read what the rest of the line writes to them. */
+static void visit_process(walk_t *self, scope_t scope, json_object *node)
+{
+    if (*word_source(self->arena, scope.script, node, "Pos") != '<')
+        scope.feed = MAX(scope.feed, FEED_STREAM);
+    visit_subshell(self, scope, node);
+}
+
 static void visit_branches(walk_t *self, scope_t scope, json_object *node)
 {
     scope.conditional = true;
@@ -173,6 +208,19 @@ static void visit_repeated(walk_t *self, scope_t scope, json_object *node)
 {
     scope.repeated = true;
     visit_branches(self, scope, node);
+}
+
+static void visit_for(walk_t *self, scope_t scope, json_object *node)
+{
+    self->sets_variables = true;
+    visit_repeated(self, scope, node);
+}
+
+/* A function has the arguments and the input of whatever calls it. */
+static void visit_function(walk_t *self, scope_t scope, json_object *node)
+{
+    scope.feed = MAX(scope.feed, FEED_STREAM);
+    visit_for(self, scope, node);
 }
 
 /* a && b, a || b, or a pipe, each side of which is a subshell. */
@@ -190,6 +238,8 @@ static void visit_pair(walk_t *self, scope_t scope, json_object *node)
 
     before = self->folder;
     scope.conditional = true;
+    if (is_pipe)
+        scope.feed = MAX(scope.feed, FEED_STREAM);
     visit(self, scope, json_get(node, "Y"));
     if (is_pipe)
         self->folder = before;
@@ -216,6 +266,7 @@ static void visit_call(walk_t *self, scope_t scope, json_object *node)
             word_source(self->arena, scope.script, json_at(assigns, i), "Pos");
 
     json_object *args = json_get(node, "Args");
+    self->sets_variables |= json_count(assigns) > 0;
     if (!json_count(args) && !sets_environment(&sources))
         return;
     word_t *words = arena_alloc(self->arena, json_count(args) * sizeof *words);
@@ -233,6 +284,7 @@ static void visit_call(walk_t *self, scope_t scope, json_object *node)
 static void visit_builtin(walk_t *self, scope_t scope, json_object *node)
 {
     visit_members(self, scope, node);
+    self->sets_variables = true;
     add(self, scope, (part_t){.source = word_source(self->arena, scope.script, node, "Pos")});
 }
 
@@ -259,6 +311,8 @@ static void visit_statement(walk_t *self, scope_t scope, json_object *node)
     for (size_t i = 0; i < json_count(redirections); i++) {
         visit(self, scope, json_at(redirections, i));
         add_redirection(self, scope, json_at(redirections, i));
+        feed_t feed = feed_of(self, scope, json_at(redirections, i));
+        scope.feed = MAX(scope.feed, feed);
     }
     folder_t before = self->folder;
     visit(self, scope, json_get(node, "Cmd"));
@@ -272,13 +326,13 @@ static const struct {
     const char *type;
     visit_fn *visit;
 } visitors[] = {
-    {"CallExpr", visit_call},      {"DeclClause", visit_builtin},
-    {"LetClause", visit_builtin},  {"BinaryCmd", visit_pair},
-    {"Subshell", visit_subshell},  {"CmdSubst", visit_subshell},
-    {"ProcSubst", visit_subshell}, {"CoprocClause", visit_subshell},
-    {"IfClause", visit_branches},  {"CaseClause", visit_branches},
-    {"ForClause", visit_repeated}, {"WhileClause", visit_repeated},
-    {"FuncDecl", visit_repeated},  {"ExtGlob", visit_extended_glob},
+    {"CallExpr", visit_call},     {"DeclClause", visit_builtin},
+    {"LetClause", visit_builtin}, {"BinaryCmd", visit_pair},
+    {"Subshell", visit_subshell}, {"CmdSubst", visit_subshell},
+    {"ProcSubst", visit_process}, {"CoprocClause", visit_process},
+    {"IfClause", visit_branches}, {"CaseClause", visit_branches},
+    {"ForClause", visit_for},     {"WhileClause", visit_repeated},
+    {"FuncDecl", visit_function}, {"ExtGlob", visit_extended_glob},
 };
 
 static visit_fn *visitor_of(json_object *node)
@@ -308,7 +362,7 @@ static void visit(walk_t *self, scope_t scope, json_object *node)
 static void add_script(walk_t *self, scope_t scope, const char *script)
 {
     bool worth_parsing = !text_equal(script, HOLE) && ++self->script_count <= SCRIPT_COUNT_MAX;
-    json_object *tree = worth_parsing ? shfmt_parse(self->arena, script) : NULL;
+    json_object *tree = worth_parsing ? shfmt_parse(self->arena, &self->policy->env, script) : NULL;
     scope.script = (bytes_t){script, strlen(script)};
     visit(self, scope, tree);
     /* A carriage return is white space to the parser, and part of a word to bash. */
@@ -319,12 +373,36 @@ static void add_script(walk_t *self, scope_t scope, const char *script)
                      .unparsed = !tree && !strchr(script, *HOLE)});
 }
 
-part_list_t line_parts(arena_t *arena, const char *line, const char *folder, const char *home)
+static bool has_variable(const part_t *command)
 {
-    walk_t walk = {.arena = arena, .home = home, .folder = {folder, false}};
+    LIST_EACH (word, &command->words)
+        if (!word_is_known(word->text) && strchr(word->source, '$'))
+            return true;
+    return (command->assigns || !command->words.count) && strchr(command->source, '$');
+}
+
+part_list_t line_parts(arena_t *arena, const policy_t *policy, const char *line)
+{
+    walk_t walk = {.arena = arena, .policy = policy, .folder = {policy->workspace, false}};
     add_script(&walk, (scope_t){0}, line);
-    LIST_EACH (part, &walk.parts)
+    LIST_EACH (part, &walk.parts) {
         if (part->drifts && walk.has_cd)
             part->path = NULL;
+        if (walk.feeds_all)
+            part->feed = FEED_TEXT;
+        part->varies = walk.sets_variables && has_variable(part);
+    }
     return walk.parts;
+}
+
+bool line_may_write(const char *line)
+{
+    for (const char *at = line; (at = strchr(at, '>')); at++) {
+        const char *target = at + 1 + strspn(at + 1, " ");
+        size_t size = strcspn(target, " \n;|)");
+        if (!bytes_equal((bytes_t){target, size}, (bytes_t){"/dev/null", strlen("/dev/null")}) &&
+            !(size == 2 && *target == '&' && strchr("12", target[1])))
+            return true;
+    }
+    return false;
 }

@@ -1,6 +1,7 @@
 /* A bash command line, taken apart into the things that rules are about. */
 #pragma once
 
+#include "actors/capability/policy/policy.h"
 #include "actors/capability/policy/word.h"
 
 typedef enum {
@@ -9,6 +10,13 @@ typedef enum {
     PART_INPUT,
     PART_OPAQUE, /* a script that could not be read, and so might hold any of these */
 } part_kind_t;
+
+/* What a command has on its input, beside the nothing that every line gets. */
+typedef enum {
+    FEED_NONE,
+    FEED_STREAM, /* a pipe or a file */
+    FEED_TEXT,   /* a here-document or a here-string */
+} feed_t;
 
 typedef struct {
     part_kind_t kind;
@@ -19,6 +27,11 @@ typedef struct {
     const char *path; /* of a redirection: absolute, or NULL if it is known only at run time */
     bool drifts;      /* that path is relative, in a loop or a function */
 
+    /* How the rest of the line bears on what a command does. */
+    feed_t feed;
+    bool varies; /* it has a variable, and the line may set one */
+    bool moved;  /* it may run in another folder than the line starts in */
+
     /* For what a wrapper runs: the source of the outermost wrapper, and the same with a HOLE in
      * place of this part. */
     const char *wrapper;
@@ -27,5 +40,8 @@ typedef struct {
 
 typedef LIST_OF(part_t) part_list_t;
 
-/* The parts of a line that starts in `folder`. `home` may be NULL. */
-part_list_t line_parts(arena_t *arena, const char *line, const char *folder, const char *home);
+/* The parts of a line that starts in the workspace. */
+part_list_t line_parts(arena_t *arena, const policy_t *policy, const char *line);
+
+/* False if it plainly has no redirection to a file, which can be told without parsing it. */
+bool line_may_write(const char *line);

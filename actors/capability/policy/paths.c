@@ -1,4 +1,5 @@
-/* The policy for a path: the table of modes, and the spellings that rules are matched against. */
+/* The policy for a path: its rules, the files that are guarded without any, and the modes. */
+#include "actors/capability/policy/path_rules.h"
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/policy/ruling.h"
 #include "actors/capability/policy/secret.h"
@@ -22,64 +23,128 @@ place_t policy_place(arena_t *arena, const policy_t *self, const char *real)
 {
     const char *below = resolve_below(self->workspace, real);
     const char *name = below ? below : real;
-    return (place_t){real, text_repaired(arena, name, strlen(name)), below != NULL};
+    return (place_t){real, text_repaired(arena, name, strlen(name)), .inside = below != NULL};
 }
 
 int policy_locate(arena_t *arena, const policy_t *self, const char *path, place_t *place,
                   err_t *err)
 {
-    const char *real =
-        resolve_real(arena, self->workspace, resolve_tilde(arena, self->home, path), err);
+    str_list_t aliases = {0};
+    const char *real = resolve_aliased(arena, self->workspace,
+                                       resolve_tilde(arena, self->home, path), &aliases, err);
     if (!real)
         return -1;
     *place = policy_place(arena, self, real);
+    place->aliases = aliases;
     return 0;
 }
 
-/* What is left of the place below a folder, which may be NULL and need not be a real path. */
-static const char *below(arena_t *arena, const char *folder, const place_t *place)
+static bool is_output(arena_t *arena, const policy_t *self, const place_t *place)
 {
-    err_t ignored;
-    const char *real = folder ? resolve_real(arena, "/", folder, &ignored) : NULL;
-    return real ? resolve_below(real, place->real) : NULL;
+    const char *real = self->output ? resolve_real(arena, "/", self->output, &(err_t){0}) : NULL;
+    return real && resolve_below(real, place->real);
+}
+
+static bool is_own(arena_t *arena, const policy_t *self, const place_t *place)
+{
+    if (self->worktree && resolve_below(self->worktree, place->real))
+        return false;
+    LIST_EACH (path, &self->own)
+        if (resolve_below(*path, place->real))
+            return !is_output(arena, self, place);
+    return false;
 }
 
 static access_t access_of(arena_t *arena, const policy_t *self, const char *tool,
                           const place_t *place)
 {
     if (tool_only_reads(tool))
-        return place->inside || below(arena, self->output, place) ? READ_INSIDE : READ_OUTSIDE;
+        return place->inside || is_output(arena, self, place) ? READ_INSIDE : READ_OUTSIDE;
     /* Its hooks and its config name programs that git will run. */
     bool in_git = strstr(arena_printf(arena, "/%s/", place->name), "/.git/");
     return place->inside && !in_git ? EDIT_INSIDE : EDIT_GUARDED;
 }
 
-/* A folder also ends in a slash, so that a rule for all that is in it covers a search of it. */
-static str_list_t spell(arena_t *arena, const policy_t *self, const place_t *place, bool is_folder)
+static bool is_folder(arena_t *arena, const place_t *place)
 {
-    str_list_t spellings = {0};
-    *LIST_PUSH(arena, &spellings) = place->name;
-    const char *at_home = place->inside ? NULL : below(arena, self->home, place);
-    if (at_home)
-        *LIST_PUSH(arena, &spellings) = arena_printf(arena, "~/%s", at_home);
-    for (size_t i = 0, count = spellings.count; is_folder && i < count; i++) {
-        const char *slashed = arena_printf(arena, "%s/", spellings.items[i]);
-        *LIST_PUSH(arena, &spellings) = slashed;
-    }
-    return spellings;
+    return file_exists(ARENA_CONCAT(arena, place->real, "/"));
 }
 
-static str_list_t spell_as_it_is(arena_t *arena, const policy_t *self, const place_t *place)
+static const char *find(arena_t *arena, const path_rules_t *rules, const char *path, bool folder)
 {
-    return spell(arena, self, place, file_exists(arena_printf(arena, "%s/", place->real)));
+    const char *rule = path_rules_find(rules, path);
+    return rule || !folder ? rule : path_rules_find(rules, ARENA_CONCAT(arena, path, "/"));
+}
+
+/* A deny or ask rule also holds for each link through which the place was reached. */
+static const char *find_restriction(arena_t *arena, const path_rules_t *rules, const place_t *place,
+                                    bool folder)
+{
+    const char *rule = find(arena, rules, place->real, folder);
+    LIST_EACH (alias, &place->aliases)
+        rule = rule ? rule : find(arena, rules, *alias, folder);
+    return rule;
+}
+
+/* From the checkout's top, so that it names the same file for a session in any folder. */
+const char *ruling_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
+                              const place_t *place)
+{
+    const char *below = resolve_below(policy->top, place->real);
+    const char *name = below ? below : place->real;
+    return rule_exact(arena, tool_only_reads(tool) ? tool : "edit",
+                      text_repaired(arena, name, strlen(name)));
+}
+
+/* A rule that was added from another checkout of the repository has the absolute path. */
+static bool is_granted(arena_t *arena, const policy_t *self, const char *tool, const place_t *place)
+{
+    const char *other = tool_named(tool)->ruled_as;
+    return str_list_has(&self->granted, ruling_path_grant(arena, self, tool, place)) ||
+           str_list_has(&self->granted, rule_exact(arena, tool, place->real)) ||
+           (other && is_granted(arena, self, other, place));
+}
+
+/* Whether a file, or a link that led to it, has the name of a secret that no rule allows. */
+static bool is_secret(arena_t *arena, const policy_t *self, const char *tool,
+                      const path_rules_t *allow, const place_t *place)
+{
+    bool has_name = secret_is_at(place->real);
+    LIST_EACH (alias, &place->aliases)
+        has_name |= secret_is_at(*alias) && !path_rules_find(allow, *alias);
+    return has_name && !path_rules_find(allow, place->real) &&
+           !is_granted(arena, self, tool, place);
+}
+
+static bool shows_content(const char *tool)
+{
+    return rule_covers("read", tool);
 }
 
 ruling_t ruling_on_path(arena_t *arena, const policy_t *policy, const char *tool,
                         const place_t *place)
 {
-    str_list_t spellings = spell_as_it_is(arena, policy, place);
-    return ruling_make(policy, tool, &spellings,
-                       modes[policy->mode][access_of(arena, policy, tool, place)]);
+    bool folder = is_folder(arena, place);
+    decision_t by_mode = modes[policy->mode][access_of(arena, policy, tool, place)];
+
+    path_rules_t deny = path_rules_make(arena, policy, &policy->rules.deny, tool, true);
+    const char *rule = find_restriction(arena, &deny, place, folder);
+    if (rule || by_mode == DECISION_DENY)
+        return (ruling_t){DECISION_DENY, .rule = rule};
+
+    path_rules_t ask = path_rules_make(arena, policy, &policy->rules.ask, tool, true);
+    if ((rule = find_restriction(arena, &ask, place, folder)))
+        return (ruling_t){DECISION_ASK, .rule = rule};
+    if (is_own(arena, policy, place))
+        return (ruling_t){DECISION_ASK, .why = "troupe's own files are asked for every time",
+                          .every_time = true};
+
+    path_rules_t allow = path_rules_make(arena, policy, &policy->rules.allow, tool, false);
+    if (shows_content(tool) && !folder && is_secret(arena, policy, tool, &allow, place))
+        return (ruling_t){DECISION_ASK, .why = "such a file usually holds secrets"};
+    bool is_allowed =
+        find(arena, &allow, place->real, folder) || is_granted(arena, policy, tool, place);
+    return (ruling_t){.decision = is_allowed ? DECISION_ALLOW : by_mode};
 }
 
 void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, const place_t *place,
@@ -88,34 +153,73 @@ void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, c
     *verdict = (verdict_t){0};
     ruling_apply(arena, ruling_on_path(arena, self, tool, place),
                  arena_printf(arena, "%s %s", tool, place->name),
-                 rule_exact(arena, tool_only_reads(tool) ? tool : "edit", place->name), verdict);
+                 ruling_path_grant(arena, self, tool, place), verdict);
     ruling_sum_up(arena, tool, place->name, verdict);
 }
 
 bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place)
 {
-    str_list_t spellings = spell(arena, self, place, false);
-    return secret_is_at(place->real) && !ruling_find(&self->rules.allow, "read", &spellings);
+    path_rules_t allow = path_rules_make(arena, self, &self->rules.allow, "read", false);
+    return is_own(arena, self, place) || is_secret(arena, self, "read", &allow, place);
 }
 
-static bool hides(const str_list_t *rules, const char *tool, const str_list_t *found)
+/* Searches. */
+
+struct policy_filter {
+    const policy_t *policy;
+    const char *tool;
+    const place_t *searched;
+    bool searches_own;
+    LIST_OF(path_rules_t) hiding;
+    path_rules_t allow;
+};
+
+/* What a rule for `read` covers is hidden from glob too. */
+static void add_hiding(arena_t *arena, policy_filter_t *self, const str_list_t *rules)
 {
-    return ruling_find(rules, "read", found) || ruling_find(rules, tool, found);
+    *LIST_PUSH(arena, &self->hiding) =
+        path_rules_make(arena, self->policy, rules, self->tool, true);
+    if (!shows_content(self->tool))
+        *LIST_PUSH(arena, &self->hiding) =
+            path_rules_make(arena, self->policy, rules, "read", true);
 }
 
-bool policy_shows(arena_t *arena, const policy_t *self, const char *tool, const place_t *searched,
-                  const place_t *found)
+const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const char *tool,
+                                     const place_t *searched)
 {
-    if (!self->rules.deny.count && !self->rules.ask.count)
-        return true;
-    str_list_t spellings = spell(arena, self, found, false);
+    policy_filter_t *filter = arena_alloc(arena, sizeof *filter);
+    *filter = (policy_filter_t){
+        .policy = self,
+        .tool = tool,
+        .searched = searched,
+        .searches_own = is_own(arena, self, searched),
+        .allow = path_rules_make(arena, self, &self->rules.allow, tool, false),
+    };
+    add_hiding(arena, filter, &self->rules.deny);
     LIST_EACH (rule, &self->rules.ask) {
         str_list_t one = LIST_ONE(rule);
-        if (!hides(&one, tool, &spellings))
-            continue;
-        str_list_t asked = spell_as_it_is(arena, self, searched);
-        if (!ruling_find(&one, tool, &asked))
-            return false;
+        path_rules_t asking = path_rules_make(arena, self, &one, tool, true);
+        if (!find_restriction(arena, &asking, searched, is_folder(arena, searched)))
+            add_hiding(arena, filter, &one);
     }
-    return !hides(&self->rules.deny, tool, &spellings);
+    return filter;
+}
+
+bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *real)
+{
+    const place_t *searched = filter->searched;
+    /* A search of one file has been judged as a read of it. */
+    if (text_equal(real, searched->real))
+        return true;
+    place_t found = {.real = real};
+    LIST_EACH (alias, &searched->aliases)
+        *LIST_PUSH(arena, &found.aliases) =
+            ARENA_CONCAT(arena, *alias, "/", resolve_below(searched->real, real));
+    LIST_EACH (rules, &filter->hiding)
+        if (find_restriction(arena, rules, &found, false))
+            return false;
+    if (!filter->searches_own && is_own(arena, filter->policy, &found))
+        return false;
+    return !shows_content(filter->tool) ||
+           !is_secret(arena, filter->policy, filter->tool, &filter->allow, &found);
 }

@@ -7,10 +7,16 @@
 
 typedef struct {
     session_mode_t mode;
-    rules_t rules;         /* the config's, the session's and the `always` ones together */
-    const char *workspace; /* the session's folder, a real path */
+    rules_t rules;         /* the config's and the session's */
+    str_list_t granted;    /* by `always`: no patterns, so each covers only what it was made for */
+    const char *workspace; /* the session's folder, a real path, as the next four are */
+    const char *top;       /* of the checkout that holds it, or else the workspace */
+    const char *root;      /* of its repository: the top, unless it is in a worktree */
+    const char *worktree;  /* the top, if that is in troupe's home; otherwise NULL */
+    str_list_t own;        /* where troupe's own files are */
     const char *output;    /* the folder with the session's long results, which is free to read */
     const char *home;      /* what ~ stands for; may be NULL */
+    str_list_t env;        /* the user's, whose PATH has the shell parser */
 } policy_t;
 
 /* The strictest is the greatest. */
@@ -29,16 +35,15 @@ typedef struct {
     const char *reason;  /* to fail or deny: for the model. To ask: why, if it is not the mode */
 } verdict_t;
 
-static inline bool policy_allows_all(const policy_t *self)
-{
-    return self->mode == MODE_AUTO && !self->rules.ask.count && !self->rules.deny.count;
-}
+/* True if a call is plainly free, so that it need not be judged. This one does not block. */
+bool policy_frees(const policy_t *self, const char *tool, json_object *input);
 
 /* Where a path leads. */
 typedef struct {
     const char *real; /* absolute, with no link or .. in it; it need not exist */
     const char *name; /* text, for rules and people: relative to the workspace if it is inside */
     bool inside;
+    str_list_t aliases; /* its paths through the links that led to it */
 } place_t;
 
 /* Follows a path, which may be relative to the workspace or start with ~/, as far as it exists. */
@@ -55,10 +60,15 @@ void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, c
 /* Whether it usually holds secrets and no rule frees it for reading, or is one of troupe's own. */
 bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place);
 
-/* Whether a glob or grep that was allowed for `searched` may show a file that it found there: not
- * if reading that is denied, or is asked by a rule that the search itself did not meet. */
-bool policy_shows(arena_t *arena, const policy_t *self, const char *tool, const place_t *searched,
-                  const place_t *found);
+/* What a glob or grep that was allowed for `searched` leaves out: the files that a rule denies to
+ * `read`; those that a rule asks for and troupe's own, unless the search itself was asked for that
+ * cause; and for grep, those that usually hold secrets. It borrows its arguments. */
+typedef struct policy_filter policy_filter_t;
+NEVER_NULL const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self,
+                                                const char *tool, const place_t *searched);
+
+/* Whether the search may show a file that it has found at this real path. */
+bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *real);
 
 /* Judges each command in a bash command line, and each redirection as an edit. */
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,

@@ -16,7 +16,8 @@ static void go_up(buf_t *done)
     buf_truncate(done, slash ? (size_t)(slash - done->data) : 0);
 }
 
-static char *resolve(arena_t *arena, const char *base, const char *path, bool follows, err_t *err)
+static char *resolve(arena_t *arena, const char *base, const char *path, bool follows,
+                     str_list_t *aliases, err_t *err)
 {
     buf_t done = {0};
     int links = 0;
@@ -38,6 +39,11 @@ static char *resolve(arena_t *arena, const char *base, const char *path, bool fo
         if (target_size <= 0)
             continue;
         links++;
+        const char *alias =
+            aliases ? resolve(arena, done.data, ARENA_CONCAT(arena, ".", rest), false, NULL, err)
+                    : NULL;
+        if (alias)
+            *LIST_PUSH(arena, aliases) = alias;
         go_up(&done);
         if (*target == '/')
             buf_truncate(&done, 0);
@@ -56,12 +62,18 @@ static char *resolve(arena_t *arena, const char *base, const char *path, bool fo
 
 char *resolve_real(arena_t *arena, const char *base, const char *path, err_t *err)
 {
-    return resolve(arena, base, path, true, err);
+    return resolve(arena, base, path, true, NULL, err);
+}
+
+char *resolve_aliased(arena_t *arena, const char *base, const char *path, str_list_t *aliases,
+                      err_t *err)
+{
+    return resolve(arena, base, path, true, aliases, err);
 }
 
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err)
 {
-    return resolve(arena, base, path, false, err);
+    return resolve(arena, base, path, false, NULL, err);
 }
 
 const char *resolve_tilde(arena_t *arena, const char *home, const char *path)

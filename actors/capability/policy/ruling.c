@@ -1,5 +1,6 @@
 #include "actors/capability/policy/ruling.h"
 
+#include "actors/capability/policy/line.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
 #include "proto/tools.h"
@@ -24,15 +25,13 @@ const char *ruling_find(const str_list_t *rules, const char *tool, const str_lis
 ruling_t ruling_make(const policy_t *policy, const char *tool, const str_list_t *spellings,
                      decision_t by_mode)
 {
-    const ruling_t ranked[] = {
-        {DECISION_DENY, ruling_find(&policy->rules.deny, tool, spellings)},
-        {DECISION_ASK, ruling_find(&policy->rules.ask, tool, spellings)},
-        {DECISION_ALLOW, ruling_find(&policy->rules.allow, tool, spellings)},
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(ranked); i++)
-        if (ranked[i].rule)
-            return ranked[i];
-    return (ruling_t){by_mode, NULL};
+    const char *rule = ruling_find(&policy->rules.deny, tool, spellings);
+    if (rule)
+        return (ruling_t){DECISION_DENY, .rule = rule};
+    if ((rule = ruling_find(&policy->rules.ask, tool, spellings)))
+        return (ruling_t){DECISION_ASK, .rule = rule};
+    bool is_allowed = ruling_find(&policy->rules.allow, tool, spellings);
+    return (ruling_t){.decision = is_allowed ? DECISION_ALLOW : by_mode};
 }
 
 static const char *denial(arena_t *arena, const char *rule, const char *act)
@@ -55,7 +54,9 @@ void ruling_apply(arena_t *arena, ruling_t ruling, const char *act, const char *
         verdict->reason = denial(arena, ruling.rule, act);
     else if (ruling.rule) /* no allow rule could beat it */
         verdict->reason = arena_printf(arena, "the rule %s asks every time", ruling.rule);
-    else
+    else if (ruling.why)
+        verdict->reason = ruling.why;
+    if (ruling.decision == DECISION_ASK && !ruling.rule && !ruling.every_time)
         str_list_add(&verdict->rules, grant, arena);
 }
 
@@ -86,6 +87,16 @@ void ruling_sum_up(arena_t *arena, const char *tool, const char *subject, verdic
                                         text_line(arena, verdict->reason, LINE_SIZE_MAX));
 }
 
+bool policy_frees(const policy_t *self, const char *tool, json_object *input)
+{
+    if (self->mode != MODE_AUTO || self->rules.ask.count || self->rules.deny.count)
+        return false;
+    /* Any path may lead to a secret, or to troupe's own files. */
+    if (text_equal(tool, "bash"))
+        return !line_may_write(json_str(input, "command"));
+    return tool_named(tool)->owner != ROLE_FILES;
+}
+
 void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
                        verdict_t *verdict)
 {
@@ -102,7 +113,8 @@ void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, 
     str_t subject = tool_first_param(tool, input);
     if (!subject)
         subject = verdict->detail;
-    decision_t by_mode = self->mode == MODE_AUTO ? DECISION_ALLOW : DECISION_ASK;
+    bool is_free = self->mode == MODE_AUTO || str_list_has(&self->granted, tool);
+    decision_t by_mode = is_free ? DECISION_ALLOW : DECISION_ASK;
     ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), by_mode), tool,
                  tool, verdict);
     ruling_sum_up(arena, tool, subject, verdict);

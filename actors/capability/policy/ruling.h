@@ -5,7 +5,9 @@
 
 typedef struct {
     decision_t decision;
-    const char *rule; /* that decided; NULL if the mode did */
+    const char *rule; /* the deny or ask rule that decided, if one did */
+    const char *why;  /* it is asked, if neither a rule nor the mode is the cause */
+    bool every_time;  /* no rule asks for it, and yet none can allow it */
 } ruling_t;
 
 /* The first of the rules that matches any of these spellings of one subject, or NULL. */
@@ -17,6 +19,10 @@ ruling_t ruling_make(const policy_t *policy, const char *tool, const str_list_t 
 
 ruling_t ruling_on_path(arena_t *arena, const policy_t *policy, const char *tool,
                         const place_t *place);
+
+/* The rule that `always` adds for a path. */
+NEVER_NULL const char *ruling_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
+                                         const place_t *place);
 
 /* Makes the verdict as strict as the ruling. `act` says what was judged, as "edit a.c" does, and
  * `grant` is the rule that would allow it. */

@@ -6,10 +6,12 @@
 
 #include <string.h>
 
-json_object *shfmt_parse(arena_t *arena, const char *script)
+json_object *shfmt_parse(arena_t *arena, const str_list_t *env, const char *script)
 {
     const capture_t capture = {
-        .argv = (const char *[]){"shfmt", "--to-json", "-ln", "bash", NULL},
+        .argv = (const char *[]){spawn_find(arena, env, "shfmt"), "--to-json", "-ln", "bash", NULL},
+        /* It may be a script, such as a version manager's, that needs the user's environment. */
+        .env = env->count ? str_list_vector(env, arena) : NULL,
         .cwd = "/",
         .input = {script, strlen(script)},
         .timeout_ms = 10 * SECOND_MS,

@@ -4,5 +4,5 @@
 #include "proto/base/json.h"
 
 /* The syntax tree of a bash script. NULL if there is none to be had: for bad syntax, a script past
- * the bounds, or no shfmt. */
-json_object *shfmt_parse(arena_t *arena, const char *script);
+ * the bounds, or no shfmt on the PATH of `env`. */
+json_object *shfmt_parse(arena_t *arena, const str_list_t *env, const char *script);

@@ -106,7 +106,7 @@ Test(config, a_mistake_names_its_line_or_key_and_what_is_right)
         {"{'models': {'a/b': {'price': {'input': 1}}}}", "both"},
         {"{'permissions': {'deny': 'bash'}}", "a list of strings"},
         {"{'permissions': {'deny': ['bash\\u0000x']}}", "a list of strings"},
-        {"{'permissions': {'deny': ['Bash(rm *)']}}", "names no tool"},
+        {"{'permissions': {'deny': ['shell(rm *)']}}", "names no tool"},
         {"{'plugins': {'../up': {'command': 'x'}}}", "the name \"../up\""},
         {"{'plugins': {'p': {}}}", "\"plugins.p\" needs a \"command\""},
         {"{'plugins': {'p': {'command': 'x', 'events': []}}}", "leave it out"},
@@ -130,39 +130,51 @@ Test(config, what_a_paste_brings_is_named)
     ASSERT_HAS(refused("{\n  # careful\n}"), "starts with //");
     ASSERT_HAS(refused("{\n“mode”: “ask”}"), "curly quotes");
     ASSERT_HAS(refused("{\n\u00A0'mode': 'ask'}"), "no-break space");
-    ASSERT_HAS(refused("{'mode': 'Edit'}"), "plan, ask, edit or auto");
+    ASSERT_HAS(refused("{'permissions': {'deny': ['bash(rm\u00A0*)']}}"), "no-break space");
 
-    config_t config = accepted("{\"permissions\": {\"deny\": [\"bash(rm\u00A0*)\", \"bash(git push "
-                               "—force*)\", \"read(größe)\"]}}");
-    cr_assert_eq(config.warnings.count, 2);
-    ASSERT_HAS(config.warnings.items[0], "no-break space");
-    ASSERT_HAS(config.warnings.items[1], "long dash");
+    config_t config = accepted("{\"permissions\": {\"deny\": [\"read(Jo’s)\", \"read(größe)\"]}}");
+    cr_assert_eq(config.warnings.count, 1);
+    ASSERT_HAS(config.warnings.items[0], "curly apostrophe");
 }
 
-Test(config, a_rule_that_misses_what_it_seems_to_name_gets_a_warning)
+Test(config, a_choice_may_be_in_any_case)
+{
+    cr_assert_eq(accepted("{'mode': 'Edit'}").mode, MODE_EDIT);
+    ASSERT_HAS(refused("{'mode': 'edits'}"), "plan, ask, edit or auto");
+}
+
+Test(config, a_key_that_is_given_twice_is_refused)
 {
     static const char *const cases[][2] = {
-        {"bash(rm:*)", "only after a colon"},
-        {"bash( rm *)", "a space"},
-        {"bash(rm * )", "a space"},
-        {"read(./.env)", "starts with ./"},
-        {"edit(**/.env)", "top folder"},
-        {"write(secrets/)", "write /*"},
-        {"read($HOME/.ssh/*)", "write ~"},
-        {"bash(./run *)", NULL},
-        {"bash(npm run test:**)", NULL},
-        {"bash(ls src/)", NULL},
-        {"*(./run)", NULL},
-        {"read(../*)", NULL},
-        {"read", NULL},
+        {"{'permissions': {'deny': ['bash']}, 'mode': 'ask', 'permissions': null}", "permissions"},
+        {"{'permissions': {'deny': ['bash'], /* } */ 'd\\u0065ny' // a\n: []}}",
+         "permissions.deny"},
+        {"{'agents': {'a': {'command': 'x'}, 'a': {'command': 'y'}}}", "agents.a"},
+        {"{'agents': {'a': {'command': '}', 'env': {'N': '1', 'N': '2'}}}}", "agents.a.env.N"},
     };
-    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
-        config_t config =
-            accepted(arena_printf(test_arena(), "{'permissions':{'deny':['%s']}}", cases[i][0]));
-        cr_assert_eq(config.warnings.count, cases[i][1] ? 1 : 0, "%s", cases[i][0]);
-        if (cases[i][1])
-            ASSERT_HAS(config.warnings.items[0], cases[i][1]);
-    }
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++)
+        ASSERT_HAS(refused(cases[i][0]),
+                   arena_printf(test_arena(), "\"%s\" is given twice", cases[i][1]));
+    config_t config = accepted("{'//': 'a', '//': 'b', /* 'mode': 'auto', */ 'mode': 'edit',"
+                               "'agents': {'a': {'command': 'mode'}, 'b': {'command': 'a'}}}");
+    cr_assert_eq(config.agents.count, 2);
+}
+
+Test(config, rules_under_a_misspelt_or_misplaced_key_are_refused)
+{
+    ASSERT_HAS(refused("{'Permissions': {'deny': ['bash']}}"), "\"Permissions\" is unknown");
+    ASSERT_HAS(refused("{'permissions': {'denny': ['bash']}}"), "\"permissions.denny\" is unknown");
+    ASSERT_HAS(refused("{'deny': ['bash']}"), "its rules would not hold");
+}
+
+Test(config, a_disabled_entry_is_left_out)
+{
+    config_t config = accepted(
+        "{'mcpServers': {'a': {'disabled': true}, 'b': {'command': 'x', 'disabled': false},"
+        "'c': {'command': 'x', 'enabled': false}}, 'plugins': {'p': {'command': 'x', 'disabled': "
+        "true}}}");
+    cr_assert(config.servers.count == 1 && !config.plugins.count && !config.warnings.count);
+    ASSERT_TEXT(config.servers.items[0].name, "b");
 }
 
 Test(config, a_link_to_nothing_is_not_taken_for_no_config)

@@ -19,12 +19,11 @@ static void expect(policy_t policy, decision_t wanted, const char *const *lines)
     for (; *lines; lines++) {
         verdict_t verdict = judge(&policy, *lines);
         cr_expect_eq(verdict.decision, wanted, "%d for: %.200s", verdict.decision, *lines);
-        if (verdict.decision != DECISION_ASK || strstr(verdict.summary, "every time"))
+        if (verdict.decision != DECISION_ASK || strstr(verdict.summary, "every time") ||
+            strstr(verdict.summary, "mode plan") || strstr(verdict.summary, "only once"))
             continue;
         policy_t granted = policy;
-        granted.rules.allow = verdict.rules;
-        LIST_EACH (rule, &policy.rules.allow)
-            str_list_add(&granted.rules.allow, *rule, test_arena());
+        granted.granted = verdict.rules;
         cr_expect_eq(judge(&granted, *lines).decision, DECISION_ALLOW, "asked again: %s", *lines);
     }
 }
@@ -160,12 +159,87 @@ Test(commands, always_adds_one_exact_rule_for_each_part_that_was_asked)
     cr_expect_str_eq(str_list_join(&verdict.rules, " ", test_arena()),
                      "edit(n) bash(wc -l) bash(ls \\*.c)");
     cr_expect_str_eq(verdict.summary, "bash: git log | wc -l > sub/../n; ls *.c; ls *.c");
-    policy.rules.allow = verdict.rules;
+    policy.granted = verdict.rules;
     EXPECT(policy, ASK, "ls a.c", "wc -l a");
 
     policy = POLICY(MODE_AUTO, "-bash(rm *)");
-    policy.rules.allow = judge(&policy, "echo ls | sh").rules;
+    policy.granted = judge(&policy, "echo ls | sh").rules;
     EXPECT(policy, ASK, "echo rm a | sh");
+}
+
+Test(commands, the_spellings_of_other_programs_are_understood)
+{
+    EXPECT(POLICY(MODE_AUTO, "-Bash(git push:*)"), DENY, "git push", "git push origin main");
+    EXPECT(POLICY(MODE_AUTO, "-Bash(git push:*)"), ALLOW, "git pushy", "git log $x");
+    EXPECT(POLICY(MODE_AUTO, "-Bash(git push:*)"), ASK, "git $x main");
+    EXPECT(POLICY(MODE_AUTO, "-BASH ( git push * )"), DENY, "git push", "/bin/git push -f");
+    policy_t policy = POLICY(MODE_ASK, "+Bash(npm run test:*)", "+bash(env *)");
+    EXPECT(policy, ALLOW, "npm run test", "npm run test -- a", "npm run test:unit");
+    EXPECT(policy, ASK, "npm run tests", "npm run test; touch a", "env");
+}
+
+Test(commands, in_mode_plan_no_rule_allows_a_redirection)
+{
+    policy_t policy = POLICY(MODE_PLAN, "+bash", "+edit");
+    EXPECT(policy, DENY, "echo x > a", "echo x > $x", "cd $x; echo x >> a");
+    EXPECT(policy, ALLOW, "ls 2>&1 >/dev/null", "echo '>'");
+    EXPECT(POLICY(MODE_PLAN, "+bash", "+bash(if ls > a)"), ASK, "if ls > a");
+}
+
+Test(commands, a_redirection_is_held_to_the_rules_for_paths_and_spares_troupes_own_files)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-Read(./sub/)", "-Edit(~/**)");
+    EXPECT(policy, DENY, "cd sub && cat < kept", "ls > ../home/a");
+    policy = POLICY(MODE_AUTO, "+edit", "+bash(ls > troupe/config.json)");
+    EXPECT(policy, ASK, "ls > troupe/config.json", "cd sub; sh -c 'ls >> ../troupe/a'");
+    EXPECT(policy, ALLOW, "ls > a", "ls > $x", "ls > 'open");
+}
+
+/* Each pair is a line that `always` is given for, and one that must be asked all the same. */
+Test(commands, always_covers_no_more_than_was_shown)
+{
+    static const char *const pairs[][2] = {
+        {"python3 <<E\none\nE", "python3 <<E\ntwo\nE"},
+        {"python3 - <<< one", "python3 - <<< two"},
+        {"echo one | psql db", "echo two | psql db"},
+        {"node < one.js", "node < two.js"},
+        {"sudo ruby <<< one", "sudo ruby <<< two"},
+        {"{ perl; } <<< one", "{ perl; } <<< two"},
+        {"f() { perl; }; f <<< one", "f() { perl; }; echo two | f"},
+        {"exec <<< one; perl", "exec <<< two; perl"},
+        {"echo one > >(perl)", "echo two > >(perl)"},
+        {"cat > a.py <<< one; python3 a.py", "cat > a.py <<< two; python3 a.py"},
+        {"x=one; perl -e \"$x\"", "x=two; perl -e \"$x\""},
+        {"for f in a; do shred $f; done", "for f in *; do shred $f; done"},
+        {"echo a | xargs shred", "echo * | xargs shred"},
+        {"cd sub && shred *", "shred *"},
+        {"docker run -i box", "docker run -i box <<< two"},
+        {"make test", "make test <<< two"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(pairs); i++) {
+        policy_t policy = usual();
+        EXPECT(policy, ASK, pairs[i][0]);
+        policy.granted = judge(&policy, pairs[i][0]).rules;
+        cr_expect_eq(judge(&policy, pairs[i][1]).decision, DECISION_ASK, "%s", pairs[i][1]);
+    }
+}
+
+Test(commands, always_still_covers_a_command_that_stands_alone_in_another_line)
+{
+    policy_t policy = usual();
+    policy.granted = judge(&policy, "make $TARGET < /dev/null | tail -5").rules;
+    EXPECT(policy, ALLOW, "make $TARGET", "git log | tail -5", "cd sub && make $TARGET");
+    EXPECT(POLICY(MODE_ASK, "+bash(python3)"), ALLOW, "python3 <<< 'the user wrote that rule'");
+}
+
+Test(commands, always_adds_no_rule_for_an_interpreter_with_no_script)
+{
+    policy_t policy = usual();
+    verdict_t verdict = judge(&policy, "python3");
+    cr_expect(verdict.decision == DECISION_ASK && !verdict.rules.count);
+    ASSERT_HAS(verdict.summary, "only once");
+    verdict = judge(&policy, "make; python3");
+    ASSERT_TEXT(str_list_join(&verdict.rules, " ", test_arena()), "bash(make; python3)");
 }
 
 Test(commands, a_denial_names_the_command_and_the_rule)

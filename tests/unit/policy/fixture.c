@@ -4,8 +4,13 @@ policy_t fixture_policy(session_mode_t mode, const char *const *rules)
 {
     test_write("work/sub/kept", "");
     test_write("home/kept", "");
-    policy_t policy = {mode, .workspace = test_path("work"), .output = test_path("output"),
+    policy_t policy = {mode,
+                       .workspace = test_path("work"),
+                       .top = test_path("work"),
+                       .root = test_path("work"),
+                       .output = test_path("output"),
                        .home = test_path("home")};
+    *LIST_PUSH(test_arena(), &policy.own) = test_path("work/troupe");
     for (; *rules; rules++) {
         str_list_t *list = **rules == '+'   ? &policy.rules.allow
                            : **rules == '?' ? &policy.rules.ask

@@ -1,4 +1,5 @@
-/* A policy for the workspace "work" in the test's folder, beside "home" and "output". */
+/* A policy for the workspace "work" in the test's folder, beside "home" and "output". troupe's
+ * own files are in "work/troupe". */
 #pragma once
 
 #include "actors/capability/policy/policy.h"

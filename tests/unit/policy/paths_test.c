@@ -1,3 +1,4 @@
+#include "proto/rule.h"
 #include "tests/unit/policy/fixture.h"
 
 #include <errno.h>
@@ -55,14 +56,23 @@ Test(paths, each_mode_decides_as_its_row_says)
 
 Test(paths, deny_beats_ask_beats_allow_beats_the_mode)
 {
-    policy_t policy = POLICY(MODE_PLAN, "+edit(src/*)", "?edit(src/a*)", "-write(src/ab*)");
-    EXPECT(&policy, "write", "top", DENY);
+    policy_t policy = POLICY(MODE_ASK, "+edit(src/*)", "?edit(src/a*)", "-write(src/ab*)");
+    EXPECT(&policy, "write", "top", ASK);
     EXPECT(&policy, "write", "src/x/y", ALLOW);
     EXPECT(&policy, "write", "src/a", ASK);
     EXPECT(&policy, "write", "src/ab", DENY);
     EXPECT(&policy, "edit", "src/ab", ASK);
     ASSERT_HAS(judge(&policy, "write", "src/ab").reason, "write(src/ab*)");
-    ASSERT_HAS(judge(&policy, "write", "top").reason, "mode plan");
+}
+
+Test(paths, in_mode_plan_no_rule_allows_an_edit)
+{
+    policy_t policy = POLICY(MODE_PLAN, "+edit", "?edit(a)");
+    *LIST_PUSH(test_arena(), &policy.granted) = "edit(b)";
+    EXPECT(&policy, "write", "a", DENY);
+    EXPECT(&policy, "edit", "b", DENY);
+    EXPECT(&policy, "write", "troupe/a", DENY);
+    ASSERT_HAS(judge(&policy, "write", "c").reason, "mode plan");
 }
 
 /* F26 */
@@ -112,7 +122,7 @@ Test(paths, a_tilde_is_the_home_in_a_path_and_in_a_rule)
 Test(paths, always_adds_a_rule_for_that_file_alone_unless_a_rule_asks)
 {
     policy_t policy = POLICY(MODE_ASK, "?edit(*.lock)");
-    policy.rules.allow = judge(&policy, "write", "sub/../a*").rules;
+    policy.granted = judge(&policy, "write", "sub/../a*").rules;
     EXPECT(&policy, "write", "a*", ALLOW);
     EXPECT(&policy, "edit", "a*", ALLOW);
     EXPECT(&policy, "edit", "ab", ASK);
@@ -124,8 +134,9 @@ Test(paths, always_adds_a_rule_for_that_file_alone_unless_a_rule_asks)
 
 static bool shows(const policy_t *policy, const char *tool, const char *searched, const char *found)
 {
-    place_t places[] = {locate(policy, searched), locate(policy, found)};
-    return policy_shows(test_arena(), policy, tool, &places[0], &places[1]);
+    place_t place = locate(policy, searched);
+    return policy_shows(test_arena(), policy_filter(test_arena(), policy, tool, &place),
+                        locate(policy, found).real);
 }
 
 /* F26 */
@@ -138,4 +149,202 @@ Test(paths, a_search_shows_only_what_needs_no_more_asking_than_it_had)
     cr_expect_not(shows(&policy, "grep", ".", "sub/kept"));
     cr_expect_not(shows(&policy, "grep", "sub", "sub/.env"));
     cr_expect_not(shows(&policy, "glob", ".", ".env"));
+}
+
+/* A rule, a path that it must match, and one that it must not. */
+typedef const char *const case_t[3];
+
+Test(paths, a_restriction_means_what_its_author_meant)
+{
+    static case_t cases[] = {
+        {"Read(./a)", "sub/../a", "sub/a"},
+        {"read(**/a)", "a", "ba"},
+        {"read(**/a)", "../far/a", "a.c"},
+        {"read(sub/)", "sub/x/y", "subway"},
+        {"read(sub)", "sub/kept", "x/sub"},
+        {"read(sub/**/a)", "sub/a", "suba"},
+        {"read(sub//./../a)", "a", "sub/a"},
+        {"read(../home/*)", "~/kept", "home/kept"},
+        {"read($HOME/kept)", "~/kept", "kept"},
+        {"read(//etc/passwd)", "/etc/passwd", "etc/passwd"},
+        {"read(/no-such-top/**)", "no-such-top/a", "sub/no-such-top/a"},
+        {"read(*.{c,h})", "sub/a.h", "a.o"},
+        {"read(a?.[ch])", "ab.c", "ab.o"},
+        {"read(app/[id]/*)", "app/[id]/a", "app/x/a"},
+        {"read(a\\*)", "a*", "ab"},
+        {"read(*work*)", "homework", "a"},
+        {"read(**/work/*)", "a", "/etc/hosts"},
+        {"READ( a )", "a", "b"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        policy_t policy = POLICY(MODE_AUTO, ARENA_CONCAT(test_arena(), "-", cases[i][0]));
+        cr_expect_eq(rule_check(test_arena(), cases[i][0], &(err_t){0}), 0, "%s", cases[i][0]);
+        cr_expect_eq(judge(&policy, "read", cases[i][1]).decision, DECISION_DENY, "%s",
+                     cases[i][0]);
+        cr_expect_eq(judge(&policy, "read", cases[i][2]).decision, DECISION_ALLOW, "%s",
+                     cases[i][0]);
+    }
+}
+
+Test(paths, an_allow_rule_is_no_wider_than_its_author_meant)
+{
+    static case_t cases[] = {
+        {"Edit(./**)", "sub/a", "../a"},
+        {"edit(**/*.md)", "a.md", "../home/a.md"},
+        {"edit(**)", "a", "/a"},
+        {"MultiEdit(sub/)", "sub/a", "subway"},
+        {"Write(sub)", "sub", "sub/a"},
+        {"edit(src/**/*.{c,h})", "src/a.h", "src/a.o"},
+        {"edit(app/[id])", "app/[id]", "app/i"},
+        {"edit(~/../work/sub/*)", "sub/a", "a"},
+        {"edit(/no-such-top/*)", "/no-such-top/a", "no-such-top/a"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        policy_t policy = POLICY(MODE_ASK, ARENA_CONCAT(test_arena(), "+", cases[i][0]));
+        cr_expect_eq(judge(&policy, "write", cases[i][1]).decision, DECISION_ALLOW, "%s",
+                     cases[i][0]);
+        cr_expect_eq(judge(&policy, "write", cases[i][2]).decision, DECISION_ASK, "%s",
+                     cases[i][0]);
+    }
+}
+
+Test(paths, a_restriction_holds_wherever_the_session_started)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-read(~/.ssh/*)", "?read(sub/a)", "+read(sub/.env)");
+    policy.workspace = test_path("work/sub");
+    EXPECT(&policy, "read", "a", ASK);
+    EXPECT(&policy, "read", "sub/a", ASK);
+    EXPECT(&policy, "read", ".env", ASK);
+    policy.workspace = policy.top = policy.root = policy.home;
+    EXPECT(&policy, "read", ".ssh/config", DENY);
+}
+
+Test(paths, a_restriction_follows_a_repositorys_files_into_a_worktree)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-read(a)", "-read(~/../work/sub/*)", "-edit(~/../work/*)");
+    policy.workspace = policy.top = policy.worktree = test_path("tree");
+    EXPECT(&policy, "read", "a", DENY);
+    EXPECT(&policy, "read", "../work/a", DENY);
+    EXPECT(&policy, "read", "sub/kept", DENY);
+    EXPECT(&policy, "write", "../work/b", DENY);
+    EXPECT(&policy, "write", "b", ALLOW);
+}
+
+Test(paths, the_folders_above_a_worktree_bring_it_under_no_restriction)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-read(**/state/**)");
+    policy.top = policy.worktree = test_path("state/tree");
+    policy.workspace = test_path("state/tree/sub");
+    EXPECT(&policy, "read", "../a", ALLOW);
+    EXPECT(&policy, "read", "../state/a", DENY);
+    EXPECT(&policy, "read", "../../a", DENY);
+}
+
+Test(paths, a_link_gets_no_path_past_a_restriction)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-read(door/*)", "-read(*.cfg)", "-read(**/view/*.c)");
+    fixture_link("work/door", "../home");
+    fixture_link("work/a.cfg", "sub/kept");
+    fixture_link("work/b", "a.cfg");
+    fixture_link("work/view", "sub");
+    EXPECT(&policy, "read", "~/kept", DENY);
+    EXPECT(&policy, "read", "a.cfg", DENY);
+    EXPECT(&policy, "read", "b", DENY);
+    cr_expect_not(shows(&policy, "grep", "view", "view/a.c"));
+}
+
+Test(paths, an_allow_rule_follows_a_link_only_outside_the_workspace)
+{
+    policy_t policy = POLICY(MODE_ASK, "+edit(~/notes/*)", "+edit(~/project/out/*)");
+    fixture_link("home/notes", "../elsewhere");
+    fixture_link("home/project", "../work");
+    fixture_link("work/out", "../home");
+    EXPECT(&policy, "write", "../elsewhere/a", ALLOW);
+    EXPECT(&policy, "write", "out/kept", ASK);
+}
+
+Test(paths, always_names_the_same_file_from_any_folder)
+{
+    policy_t policy = POLICY(MODE_ASK, NULL);
+    policy.workspace = test_path("work/sub");
+    policy.granted = judge(&policy, "write", "a").rules;
+    EXPECT(&policy, "write", "a", ALLOW);
+    policy.workspace = policy.top;
+    EXPECT(&policy, "write", "sub/a", ALLOW);
+    EXPECT(&policy, "write", "a", ASK);
+    policy.granted.items[0] = rule_exact(test_arena(), "edit", test_path("work/a"));
+    EXPECT(&policy, "write", "a", ALLOW);
+}
+
+Test(paths, a_secret_file_is_asked_for_and_not_searched_in_any_mode)
+{
+    static const char *const secrets[] = {
+        ".env",   "sub/.env.local",   "prod.env",         "id_rsa", "tls.key",
+        ".netrc", ".git-credentials", ".aws/credentials", "door",   "/proc/1/environ"};
+    static const char *const others[] = {".env.example", ".env.sample", ".env.local.template",
+                                         "id_rsa.pub",   "credentials", ".envs/lib/a.py"};
+    policy_t policy = POLICY(MODE_PLAN, NULL);
+    fixture_link("work/door", ".env");
+    for (; policy.mode <= MODE_AUTO; policy.mode++) {
+        for (size_t i = 0; i < ARRAY_COUNT(secrets); i++) {
+            EXPECT(&policy, "read", secrets[i], ASK);
+            EXPECT(&policy, "grep", secrets[i], ASK);
+            cr_expect_not(shows(&policy, "grep", "/", secrets[i]), "%s", secrets[i]);
+            cr_expect(shows(&policy, "glob", "/", secrets[i]), "%s", secrets[i]);
+        }
+        for (size_t i = 0; i < ARRAY_COUNT(others); i++) {
+            EXPECT(&policy, "read", others[i], ALLOW);
+            cr_expect(shows(&policy, "grep", ".", others[i]), "%s", others[i]);
+        }
+    }
+}
+
+Test(paths, an_allow_rule_or_always_frees_a_secret_file)
+{
+    policy_t policy = POLICY(MODE_ASK, "+read(.env)", "+edit");
+    fixture_link("work/.env", "sub/kept");
+    fixture_link("work/.env.local", "sub/kept");
+    EXPECT(&policy, "read", ".env", ALLOW);
+    EXPECT(&policy, "read", ".env.local", ASK);
+
+    policy.granted = judge(&policy, "read", "id_rsa").rules;
+    EXPECT(&policy, "read", "id_rsa", ALLOW);
+    cr_expect(shows(&policy, "grep", ".", "id_rsa"));
+    cr_expect_not(shows(&policy, "grep", ".", "sub/id_rsa"));
+}
+
+Test(paths, troupes_own_files_are_asked_for_whatever_allows_them)
+{
+    policy_t policy = POLICY(MODE_AUTO, "+read", "+edit", "+glob");
+    policy.output = test_path("work/troupe/output/mine");
+    policy.worktree = test_path("work/troupe/worktrees/mine");
+    fixture_link("work/door", "troupe");
+    EXPECT(&policy, "read", "door/vault/a", ASK);
+    EXPECT(&policy, "write", "troupe/config.json", ASK);
+    EXPECT(&policy, "glob", "troupe", ASK);
+    EXPECT(&policy, "read", "troupe/output/other/c1", ASK);
+    EXPECT(&policy, "read", "troupe/output/mine/c1", ALLOW);
+    EXPECT(&policy, "write", "troupe/worktrees/mine/a", ALLOW);
+    EXPECT(&policy, "write", "troupe.txt", ALLOW);
+    cr_expect_eq(judge(&policy, "read", "troupe/config.json").rules.count, 0);
+    cr_expect_not(shows(&policy, "glob", ".", "troupe/config.json"));
+    cr_expect_not(shows(&policy, "grep", ".", "troupe/config.json"));
+}
+
+Test(paths, any_spelling_of_a_rule_denies_any_spelling_of_its_path)
+{
+    static const char *const detours[] = {"",         "./",         "sub/../", ".//",
+                                          "../work/", "~/../work/", "door/",   "door/sub/../"};
+    POLICY(MODE_AUTO, NULL);
+    fixture_link("work/door", ".");
+    uint64_t seed = 1;
+    for (int round = 0; round < 200; round++) {
+        const char *ways[2];
+        for (size_t i = 0; i < ARRAY_COUNT(ways); i++)
+            ways[i] = ARENA_CONCAT(test_arena(), detours[test_random(&seed, ARRAY_COUNT(detours))],
+                                   detours[test_random(&seed, 4)]);
+        policy_t policy = POLICY(MODE_AUTO, arena_printf(test_arena(), "-read(%ssub/k*)", ways[0]));
+        EXPECT(&policy, "read", ARENA_CONCAT(test_arena(), ways[1], "sub/kept"), DENY);
+        EXPECT(&policy, "read", ARENA_CONCAT(test_arena(), ways[1], "kept"), ALLOW);
+    }
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/files/wildcard.h"
+#include "proto/base/wildcard.h"
 
 #include "proto/base/text.h"
 
@@ -34,20 +34,21 @@ static void add_choice(arena_t *arena, const char *pattern, wildcard_t *self)
     *LIST_PUSH(arena, self) = split(arena, arena_printf(arena, "%s%s%s", form, pattern, below));
 }
 
-static void expand(arena_t *arena, const char *pattern, wildcard_t *self)
+bool wildcard_expand(arena_t *arena, const char *pattern, str_list_t *choices)
 {
     const char *open = find(pattern, "{");
     const char *close = *open ? find(open + 1, "}") : open;
     if (!*close)
-        add_choice(arena, pattern, self);
-    for (const char *at = open; *close && at < close && self->count <= CHOICE_COUNT_MAX;) {
+        *LIST_PUSH(arena, choices) = pattern;
+    for (const char *at = open; *close && at < close && choices->count <= CHOICE_COUNT_MAX;) {
         const char *choice = at + 1;
         at = find(choice, ",}");
-        expand(arena,
-               arena_printf(arena, "%.*s%.*s%s", (int)(open - pattern), pattern, (int)(at - choice),
-                            choice, close + 1),
-               self);
+        wildcard_expand(arena,
+                        arena_printf(arena, "%.*s%.*s%s", (int)(open - pattern), pattern,
+                                     (int)(at - choice), choice, close + 1),
+                        choices);
     }
+    return choices->count <= CHOICE_COUNT_MAX;
 }
 
 int wildcard_parse(arena_t *arena, const char *pattern, wildcard_t *self, err_t *err)
@@ -55,9 +56,11 @@ int wildcard_parse(arena_t *arena, const char *pattern, wildcard_t *self, err_t 
     *self = (wildcard_t){0};
     if (strlen(pattern) > PATTERN_SIZE_MAX)
         return err_set(err, "The pattern is over the limit of %d bytes.", PATTERN_SIZE_MAX);
-    expand(arena, pattern, self);
-    if (self->count > CHOICE_COUNT_MAX)
+    str_list_t choices = {0};
+    if (!wildcard_expand(arena, pattern, &choices))
         return err_set(err, "The pattern's braces make more than %d choices.", CHOICE_COUNT_MAX);
+    LIST_EACH (choice, &choices)
+        add_choice(arena, *choice, self);
     return 0;
 }
 
