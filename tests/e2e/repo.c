@@ -62,8 +62,8 @@ const char *repo_path_killing(int step)
     unlink(test_outside("killed"));
     return repo_path_with(
         arena_printf(test_arena(),
-                     "echo >> ~/calls\n"
-                     "if [ $(wc -l < ~/calls) = %d ]; then : > ~/killed; kill -9 $PPID; %s; fi",
+                     "if [ $(cat /proc/$PPID/comm) = workspace ] && echo >> ~/calls &&\n"
+                     "[ $(wc -l < ~/calls) = %d ]; then : > ~/killed; kill -9 $PPID; %s; fi",
                      step / 2 + 1, step % 2 ? "exit 1" : "exec > /dev/null"));
 }
 
