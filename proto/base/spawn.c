@@ -112,6 +112,31 @@ static int finish(arena_t *arena, pid_t pid, int fd, const capture_t *capture, c
     return timed_out;
 }
 
+/* A program gives the cause of its failure first or last. */
+static const char *read_errors(arena_t *arena, int fd)
+{
+    char said[ERRORS_SIZE_MAX];
+    const size_t half = sizeof said / 2;
+    ssize_t size = pread(fd, said, sizeof said, 0);
+    off_t total = lseek(fd, 0, SEEK_END);
+    if (total <= ERRORS_SIZE_MAX || pread(fd, said + half, half, total - (off_t)half) < 0)
+        return text_repaired(arena, said, size > 0 ? (size_t)size : 0);
+    return arena_printf(arena, "%s\n…\n%s", text_repaired(arena, said, half),
+                        text_repaired(arena, said + half, half));
+}
+
+/* posix_spawn sets no umask, and a process has one for all of its threads, so a shell sets it. */
+static const char *const *with_umask(arena_t *arena, const char *const *argv, mode_t mask)
+{
+    str_list_t words = {0};
+    *LIST_PUSH(arena, &words) = "/bin/sh";
+    *LIST_PUSH(arena, &words) = "-c";
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "umask %o && exec \"$0\" \"$@\"", mask);
+    for (; *argv; argv++)
+        *LIST_PUSH(arena, &words) = *argv;
+    return str_list_vector(&words, arena);
+}
+
 int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, err_t *err)
 {
     *result = (captured_t){.output = {"", 0}, .errors = ""};
@@ -124,7 +149,8 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
         err_errno(err, "cannot run %s", capture->argv[0]);
         goto out;
     }
-    spawn_t spawn = {capture->argv,
+    spawn_t spawn = {capture->umask ? with_umask(arena, capture->argv, *capture->umask)
+                                    : capture->argv,
                      capture->env,
                      capture->cwd,
                      {input, output[1], errors, capture->inherited},
@@ -138,9 +164,7 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
     if (outcome != 0)
         err_set(err, "%s did not finish in %g s", capture->argv[0],
                 (double)capture->timeout_ms / SECOND_MS);
-    char said[ERRORS_SIZE_MAX];
-    ssize_t size = pread(errors, said, sizeof said, 0);
-    result->errors = text_repaired(arena, said, size > 0 ? (size_t)size : 0);
+    result->errors = read_errors(arena, errors);
 out:
     file_close(&input);
     file_close(&errors);

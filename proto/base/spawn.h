@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum { SPAWN_FD_COUNT = 4 };
 
@@ -39,12 +40,13 @@ typedef struct {
      * consume from `output`, and ends the program by returning false. */
     bool (*go_on)(void *context, buf_t *output);
     void *context;
-    int inherited; /* a descriptor that it gets as 3, or 0 */
+    int inherited;       /* a descriptor that it gets as 3, or 0 */
+    const mode_t *umask; /* NULL for this process's own */
 } capture_t;
 
 typedef struct {
     bytes_t output;
-    const char *errors; /* the start of its stderr, as text */
+    const char *errors; /* its stderr, as text; of a long one, the start and the end */
     int exit;           /* 128 and the number if a signal ended it */
     bool cut;           /* it was ended for output_max, or by go_on */
 } captured_t;
