@@ -3,7 +3,9 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/purger.h"
+#include "actors/registry/secrets.h"
 #include "proto/base/text.h"
+#include "store/vault.h"
 
 /* All that can be told of a session that cannot be read. Every role hears of it, and so ends what
  * it has running for it. */
@@ -48,7 +50,19 @@ static const char *work_of(registry_t *self, const char *id)
     return NULL;
 }
 
-static void delete_family(registry_t *self, const char *id)
+/* The client's git has said what is ignored in the worktree, and the git that removes it must
+ * agree. On a full disk that one has the host's environment, and at worst keeps the worktree. */
+static void hold_environment(registry_t *self, const session_t *session, const secrets_t *secrets)
+{
+    if (!session->worktree.branch || session->chore.key || !secrets->env.count)
+        return;
+    const char *name = vault_put(self->scratch, self->actor->home, store_identity(self->store),
+                                 secrets, &(err_t){0});
+    if (name)
+        secrets_hold(self, session->id, &(turn_t){.turn = SECRETS_OF_CHORE, .shell = true}, name);
+}
+
+static void delete_family(registry_t *self, const char *id, bool force)
 {
     session_t session;
     change_t change;
@@ -59,15 +73,16 @@ static void delete_family(registry_t *self, const char *id)
         begin_damaged(&change, self, id);
     else
         change_begin(&change, self, &session);
-    change_add(&change, (event_t){EVENT_SESSION_DELETED,
-                                  .session_deleted = {change.session.cwd, change.session.name}});
+    change_add(&change,
+               (event_t){EVENT_SESSION_DELETED,
+                         .session_deleted = {change.session.cwd, change.session.name, force}});
     free_name(self, id);
     purger_add(self->purger, id);
     change_save(&change);
 
     const char *prefix = catalog_prefix(self, "child", id);
     STORE_EACH (key, self->store, prefix, self->scratch)
-        delete_family(self, key + strlen(prefix));
+        delete_family(self, key + strlen(prefix), force);
 }
 
 void on_delete_session(void *context, const envelope_t *in)
@@ -87,6 +102,7 @@ void on_delete_session(void *context, const envelope_t *in)
                     id, work);
         return;
     }
-    delete_family(self, id);
+    hold_environment(self, &session, &in->secrets);
+    delete_family(self, id, asked->force);
     peer_done(self->peer, &in->header);
 }

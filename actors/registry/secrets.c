@@ -102,7 +102,8 @@ void secrets_release(registry_t *self, const event_list_t *events, const session
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
             set_hold(self, session->id, event->turn, NULL);
-        else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED)
+        else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED ||
+                 event->type == EVENT_WORKSPACE_CLEARED)
             set_hold(self, session->id, SECRETS_OF_CHORE, NULL);
         else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;

@@ -24,7 +24,7 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
     work->secrets = secrets_name(self, session->id, turn ? turn->turn : SECRETS_OF_WAKE_UP, NULL);
-    if (role == ROLE_WORKSPACE && session->chore.key)
+    if (role == ROLE_WORKSPACE && (session->chore.key || session->deleted))
         work->secrets = secrets_name(self, session->id, SECRETS_OF_CHORE, NULL);
     /* Without its settings a call cannot be judged. Its turn fails when it is next claimed. */
     if (!turn || !catalog_settings(self, turn->settings, &work->settings))

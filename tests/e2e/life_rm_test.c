@@ -123,6 +123,16 @@ HOST_TEST(rm, G35_unmerged_work_takes_force_and_then_the_worktree_and_its_branch
     ASSERT_TEXT(life_tables(), "head meta");
 }
 
+HOST_TEST(rm, it_needs_its_id)
+{
+    TROUPE_OK("run", "hello");
+
+    ASSERT_EXIT(TROUPE("rm"), 2);
+    ASSERT_EXIT(TROUPE("rm", "--force"), 2);
+
+    cr_assert_eq(life_session_count(), 1);
+}
+
 HOST_TEST(rm, a_purge_that_a_crash_cuts_goes_on)
 {
     const char *id = NEW_ID("import", "-", .input = life_long_export(5000));

@@ -3,6 +3,7 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/trash.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 
@@ -12,11 +13,18 @@ enum { PURGE_PATIENCE_MS = 3000, PURGE_RETRY_MS = 20 };
 
 static bool force;
 
-static int check_merged(cli_t *cli, const session_t *session)
+/* The workspace moves them a moment after the deletion, unless it has to keep the worktree. */
+static void report_trash(const worktree_t *worktree, const char *trash)
 {
-    msg_t check = {MSG_CHECK_MERGED, .check_merged = {*session}};
-    return session->worktree.branch && !force ? cli_ask_git(cli, NAME_WORKSPACE, check, &(msg_t){0})
-                                              : 0;
+    int64_t deadline_ms = clock_steady_ms() + PURGE_PATIENCE_MS;
+    while (file_exists(worktree->folder) && clock_steady_ms() < deadline_ms)
+        usleep(PURGE_RETRY_MS * 1000);
+    if (file_exists(worktree->folder))
+        say(STYLE_NOTE, "Once its worktree is removed, the ignored files will be in %s for %d days",
+            trash, TRASH_KEPT_DAYS);
+    else
+        say(STYLE_NOTE, "Its worktree's ignored files are in %s for %d days", trash,
+            TRASH_KEPT_DAYS);
 }
 
 static bool runs_nothing(const session_t *state, const void *context)
@@ -42,35 +50,46 @@ static int run_rm(cli_t *cli)
     const session_t *session = force ? cli_session(cli) : cli_recovered_session(cli);
     /* A damaged one is not found, but can be deleted. For any other the same refusal comes again.
      */
-    if (!session && (!cli->client || !cli->operands.count || !**cli->operands.items))
+    if (!session && (!cli->client || !**cli->operands.items))
         return -1;
-    if (session && check_merged(cli, session) != 0)
+    msg_t reply = {0};
+    bool needs_git = session && session->worktree.branch && !force;
+    if (needs_git &&
+        cli_ask_git(cli, NAME_WORKSPACE, (msg_t){MSG_CHECK_MERGED, .check_merged = {*session}},
+                    &reply) != 0)
         return -1;
+    const char *trash = needs_git ? cli->told.output : NULL;
     if (session)
         stop_first(cli, session);
 
     const char *given = session ? session->id : *cli->operands.items;
     const char *id = text_repaired(cli->arena, given, strlen(given));
-    msg_t reply;
+    msg_t deletion = {MSG_DELETE_SESSION, .delete_session = {id, force}};
+    int result = needs_git ? cli_ask_git(cli, NAME_REGISTRY, deletion, &reply)
+                           : cli_ask(cli, deletion, &reply);
     /* If it was there a moment ago, the reply that was lost said that it had been deleted. */
-    if (cli_ask(cli, (msg_t){MSG_DELETE_SESSION, .delete_session = {id, force}}, &reply) != 0 &&
+    if (result != 0 &&
         !(session && reply.type == MSG_REFUSED && reply.refused.code == REFUSAL_UNKNOWN))
         return -1;
     say(STYLE_DIM, "Deleted session %s", id);
+    if (trash)
+        report_trash(&session->worktree, trash);
     return EXIT_SUCCESS;
 }
 
 const command_t command_rm = {
     .name = "rm",
-    .operands = "[ID]",
+    .operands = "ID",
+    .operand_min = 1,
     .operand_max = 1,
     .summary = "Delete a session, with its subagents, output, restore points and worktree",
-    .details = "It cannot be undone; `troupe export` keeps a copy of the conversation.",
+    .details = "It cannot be undone; `troupe export` keeps a copy of the conversation. A\n"
+               "worktree's ignored files go to trash/ in the home, for seven days.",
     .example = "troupe rm fix",
     .options =
         (const option_t[]){
             {"force", 'f', NULL, option_flag, &force,
-             "Stop its turns and tasks, and drop work that is not merged"},
+             "Stop its turns and tasks, and drop unmerged work and ignored files"},
             {0},
         },
     .run = run_rm,
@@ -141,12 +160,26 @@ static int collect_workspaces(cli_t *cli, bool *any)
     return 0;
 }
 
+static void remove_expired_trash(cli_t *cli, bool *any)
+{
+    str_list_t expired = trash_expired(cli->arena, &cli->home);
+    int64_t count = 0;
+    LIST_EACH (folder, &expired) {
+        if (trash_destroy(*folder, &cli->err) == 0)
+            count++;
+        else
+            say(STYLE_NOTE, "Kept: %s", cli->err.text);
+    }
+    report(count, "Folders of expired trash removed", any);
+}
+
 static int run_gc(cli_t *cli)
 {
     bool any = false;
     if (purge(cli, &any) != 0 || remove_orphaned_output(cli, &any) != 0 ||
         collect_workspaces(cli, &any) != 0)
         return -1;
+    remove_expired_trash(cli, &any);
     if (!any)
         buf_puts(out_buffer(), "Nothing to reclaim\n");
     return EXIT_SUCCESS;

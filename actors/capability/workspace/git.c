@@ -3,14 +3,21 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "store/redact.h"
+#include "store/settings.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum { TIME_LIMIT_MS = 300 * SECOND_MS, LISTING_SIZE_MAX = 1024 * MIB, SAID_SIZE_MAX = 600 };
+enum {
+    TIME_LIMIT_MS = 300 * SECOND_MS,
+    HOOKS_TIME_LIMIT_MS = 3600 * SECOND_MS,
+    LISTING_SIZE_MAX = 1024 * MIB,
+    SAID_SIZE_MAX = 600,
+    HOOKS_SAID_SIZE_MAX = 1400,
+};
 
 static const char *const settings[] = {
-    "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "gc.auto=0",
     "maintenance.auto=false",
@@ -88,18 +95,22 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
     arena_t *arena = self->arena;
     str_list_t argv = {0};
     *LIST_PUSH(arena, &argv) = self->program;
+    if (!self->hooks)
+        add_setting(arena, &argv, "core.hooksPath=/dev/null");
     for (size_t i = 0; i < ARRAY_COUNT(settings); i++)
         add_setting(arena, &argv, settings[i]);
     if (self->config)
         add_setting(arena, &argv, self->config);
     for (; *args; args++)
         *LIST_PUSH(arena, &argv) = *args;
+    mode_t mask = settings_umask(&self->client);
     capture_t capture = {
         .argv = str_list_vector(&argv, arena),
         .env = str_list_vector(&self->env, arena),
         .cwd = self->folder,
+        .umask = self->for_user ? &mask : NULL,
         .input = self->input.data ? self->input : (bytes_t){"", 0},
-        .timeout_ms = TIME_LIMIT_MS,
+        .timeout_ms = self->hooks ? HOOKS_TIME_LIMIT_MS : TIME_LIMIT_MS,
         .output_max = output_max,
         .go_on = is_wanted,
         .context = (void *)self,
@@ -111,12 +122,22 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
     return is_wanted(capture.context, NULL) ? 0 : err_set(self->err, "it was stopped");
 }
 
+/* A hook's lines as it wrote them; of too many the last, where a failure is summed up. */
+static const char *last_lines(arena_t *arena, const char *text)
+{
+    size_t size = strlen(text) - text_ends(text, "\n");
+    size_t start = size > HOOKS_SAID_SIZE_MAX ? text_floor(text, size - HOOKS_SAID_SIZE_MAX) : 0;
+    return arena_printf(arena, "%s%.*s", start ? "…" : "", (int)(size - start), text + start);
+}
+
 int git_failed(const git_t *self, const char *command, const captured_t *result)
 {
     if (text_is_blank(result->errors))
         return err_set(self->err, "git %s failed with status %d", command, result->exit);
+    const char *said = redact_keys(self->arena, &self->client, result->errors);
     return err_set(self->err, "git %s: %s", command,
-                   text_line(self->arena, result->errors, SAID_SIZE_MAX));
+                   self->hooks ? last_lines(self->arena, said)
+                               : text_line(self->arena, said, SAID_SIZE_MAX));
 }
 
 static int run_well(const git_t *self, const char *const *args, bytes_t *output)
@@ -172,6 +193,12 @@ const char *git_resolve(const git_t *self, const char *name)
 const char *git_path(const git_t *self, const char *path)
 {
     return *path == '/' ? path : arena_printf(self->arena, "%s/%s", self->folder, path);
+}
+
+const char *git_file(const git_t *self, const char *name)
+{
+    const char *path = GIT(self, "rev-parse", "--git-path", name);
+    return path ? git_path(self, path) : NULL;
 }
 
 const char *git_ref(const git_t *self, const char *session, const char *name)

@@ -1,9 +1,11 @@
 /* The user's own git, kept to one folder: nothing in the user's environment can point it elsewhere,
- * and it runs no hook and leaves no daemon. All of this blocks, and is for a worker thread. */
+ * it leaves no daemon, and it runs no hook unless asked to. All of this blocks, and is for a worker
+ * thread. */
 #pragma once
 
 #include "proto/base/list.h"
 #include "proto/base/spawn.h"
+#include "proto/types.h"
 
 #include <stdatomic.h>
 
@@ -16,6 +18,9 @@ typedef struct {
     const char *folder; /* the top of a checkout */
     const char *config; /* one more NAME=value, or NULL */
     bytes_t input;
+    bool hooks;       /* it runs the user's, and has longer to finish */
+    secrets_t client; /* whose keys are masked in errors */
+    bool for_user;    /* it makes files with that client's umask */
     int lock; /* a descriptor that git inherits, and so holds for as long as it runs; or 0 */
     const atomic_bool *cancelled; /* NULL where git must not be cut */
 } git_t;
@@ -52,6 +57,9 @@ const char *git_resolve(const git_t *self, const char *name);
 
 /* The absolute form of a path in the folder. */
 NEVER_NULL const char *git_path(const git_t *self, const char *path);
+
+/* The absolute path of a file in the checkout's git directory, such as "index"; or NULL. */
+const char *git_file(const git_t *self, const char *name);
 
 /* Each session has refs of its own, outside those that git lists as branches or walks for a log. */
 NEVER_NULL const char *git_ref(const git_t *self, const char *session, const char *name);

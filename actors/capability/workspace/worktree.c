@@ -1,8 +1,13 @@
 #include "actors/capability/workspace/worktree.h"
 
 #include "proto/base/file.h"
+#include "proto/base/text.h"
+#include "store/trash.h"
 
+#include <fts.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
 static const char *worktree_ref(const git_t *git, const char *branch)
 {
@@ -45,10 +50,12 @@ static const char *make_branch(const git_t *git, const char *session, const char
 }
 
 /* Git takes back its note of a worktree whose folder is gone, in whatever state that was. */
-static void remove_folder(const git_t *git, const char *folder)
+static int remove_folder(const git_t *git, const char *folder)
 {
-    file_remove_tree(folder);
+    if (trash_destroy(folder, git->err) != 0)
+        return -1;
     GIT(git, "worktree", "remove", "--force", "--force", folder);
+    return 0;
 }
 
 const char *worktree_make(const git_t *git, const char *session, const worktree_t *worktree)
@@ -56,12 +63,17 @@ const char *worktree_make(const git_t *git, const char *session, const worktree_
     const char *base = git_resolve(git, git_ref(git, session, "base"));
     if (!base && !(base = make_branch(git, session, worktree->branch)))
         return NULL;
-    remove_folder(git, worktree->folder);
     const char *ref = worktree_ref(git, worktree->branch);
-    if ((!git_resolve(git, ref) && !GIT(git, "update-ref", ref, base)) ||
+    if (remove_folder(git, worktree->folder) != 0 ||
+        (!git_resolve(git, ref) && !GIT(git, "update-ref", ref, base)) ||
         file_make_folder(file_parent(git->arena, worktree->folder), 0700, git->err) != 0)
         return NULL;
-    return GIT(git, "worktree", "add", "--quiet", worktree->folder, worktree->branch) ? base : NULL;
+    /* Locked, or git would prune it while the home is moved or not mounted. */
+    if (!GIT(git, "worktree", "add", "--quiet", "--lock", "--reason",
+             arena_printf(git->arena, "`troupe rm %s` removes it", session), worktree->folder,
+             worktree->branch))
+        return NULL;
+    return base;
 }
 
 /* NULL if its branch is gone, or is one of that name which was there before it. */
@@ -72,38 +84,94 @@ static const char *own_tip(const git_t *git, const char *session, const worktree
                : NULL;
 }
 
-static int check_commits(const git_t *git, const char *tip, const char *branch)
+static const char *common_dir(const git_t *git)
 {
-    if (!tip)
-        return 0;
-    const char *own =
-        GIT(git, "rev-list", "-1", tip, "--not", arena_printf(git->arena, "--exclude=%s", branch),
-            "--branches", "--tags", "--remotes");
-    if (!own)
-        return -1;
-    return *own ? err_set(git->err, "%s has commits that are not merged", branch) : 0;
+    const char *path = GIT(git, "rev-parse", "--git-common-dir");
+    return path ? file_real_folder(git->arena, git_path(git, path), git->err) : NULL;
 }
 
-int worktree_check_merged(const git_t *git, const char *session, const worktree_t *worktree)
+int worktree_open(const git_t *git, const worktree_t *worktree, git_t *own)
 {
-    if (check_commits(git, own_tip(git, session, worktree), worktree->branch) != 0)
+    *own = git_in(git, worktree->folder);
+    if (!file_exists(git_path(git, ".git")))
+        return err_set(git->err,
+                       "the repository is no longer at %s; move it back, or link that path to it. "
+                       "The session's files are in %s",
+                       git->folder, own->folder);
+    const char *repository = common_dir(git);
+    if (!repository)
         return -1;
-    if (!file_exists(worktree->folder))
-        return 0;
-    git_t own = git_in(git, worktree->folder);
-    const char *changes = GIT(&own, "status", "--porcelain", "--untracked-files=normal");
-    if (!changes)
-        return err_wrap(git->err, "%s may have work that is not merged", worktree->folder);
-    if (*changes)
-        return err_set(git->err, "%s has changes that are not merged", worktree->folder);
-    return check_commits(git, git_resolve(&own, "HEAD"), worktree->branch);
+    if (!file_exists(own->folder))
+        return err_set(git->err, "the worktree %s is gone; `git merge %s` takes what was committed",
+                       own->folder, worktree->branch);
+    if (!text_equal(repository, common_dir(own)))
+        return err_set(git->err,
+                       "%s is no longer a worktree of the repository at %s; if its own has moved, "
+                       "move that back, and otherwise copy out the files that you want",
+                       own->folder, git->folder);
+    return 0;
+}
+
+int worktree_check_merged(const git_t *git, const char *session, const worktree_t *worktree,
+                          contents_t *contents)
+{
+    *contents = (contents_t){0};
+    git_t own;
+    bool has_folder = file_exists(worktree->folder);
+    if (has_folder && (worktree_open(git, worktree, &own) != 0 ||
+                       unmerged_check_files(&own, worktree, contents) != 0))
+        return -1;
+    const char *tip = own_tip(git, session, worktree);
+    if (tip && unmerged_check_branch(git, tip, worktree->branch) != 0)
+        return -1;
+    return has_folder ? unmerged_check_detached(&own, worktree->branch) : 0;
+}
+
+static bool is_before(struct timespec one, struct timespec other)
+{
+    return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
+static void remove_empty_folders(const char *top)
+{
+    FTS *walk = fts_open((char *[]){(char *)top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_DP)
+            rmdir(entry->fts_path);
+    fts_close(walk);
+}
+
+/* The whole folder moves in one step, and only then loses the files that the check found in git.
+ * So neither a crash nor a write that comes after the check can lose a file. */
+int worktree_discard(const git_t *git, const home_t *home, const char *session,
+                     const worktree_t *worktree)
+{
+    struct timespec checked;
+    clock_gettime(CLOCK_REALTIME_COARSE, &checked); /* the clock of files' times */
+    contents_t contents;
+    if (worktree_check_merged(git, session, worktree, &contents) != 0)
+        return -1;
+    if (file_exists(worktree->folder) &&
+        trash_put(git->arena, home, session, worktree->folder, git->err) != 0)
+        return -1;
+    const char *trash = trash_path(git->arena, home, session);
+    LIST_EACH (file, &contents.tracked) {
+        const char *path =
+            arena_printf(git->arena, "%s%s", trash, *file + strlen(worktree->folder));
+        struct stat info;
+        if (lstat(path, &info) == 0 && is_before(info.st_ctim, checked))
+            unlink(path);
+    }
+    remove_empty_folders(trash);
+    return worktree_remove(git, session, worktree);
 }
 
 int worktree_remove(const git_t *git, const char *session, const worktree_t *worktree)
 {
-    remove_folder(git, worktree->folder);
-    if (file_exists(worktree->folder))
-        return err_set(git->err, "cannot remove all of %s", worktree->folder);
+    if (remove_folder(git, worktree->folder) != 0)
+        return -1;
     if (!own_tip(git, session, worktree))
         return 0;
     return GIT(git, "branch", "--delete", "--force", worktree->branch) ? 0 : -1;

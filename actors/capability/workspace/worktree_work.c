@@ -4,13 +4,16 @@
 #include "actors/capability/workspace/merge.h"
 #include "actors/capability/workspace/worktree.h"
 #include "proto/base/file.h"
+#include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/trash.h"
 
 int work_make_worktree(git_job_t *job)
 {
     const session_t *session = job->session;
     if (belongings_note(job) != 0)
         return -1;
+    job->git.for_user = true;
     const char *base = worktree_make(&job->git, session->id, &session->worktree);
     job->event.worktree_made.base = base;
     return base ? git_job_keep_cwd(job) : -1;
@@ -18,12 +21,8 @@ int work_make_worktree(git_job_t *job)
 
 int work_merge(git_job_t *job)
 {
-    const char *index = arena_printf(job->arena, "%s/merged", job->shadow);
-    unlink(arena_printf(job->arena, "%s.lock", index));
-    merge_ended_event_t *outcome = &job->event.merge_ended;
-    if (merge_work(&job->git, job->session, index, outcome) == 0)
-        return 0;
-    return outcome->into ? -1 : err_wrap(&job->err, "nothing was merged");
+    job->git.for_user = true;
+    return merge_work(&job->git, job->session, &job->event.merge_ended);
 }
 
 int work_check_worktree(git_job_t *job)
@@ -35,18 +34,31 @@ int work_check_worktree(git_job_t *job)
 int work_check_merged(git_job_t *job)
 {
     const session_t *session = job->session;
-    if (worktree_check_merged(&job->git, session->id, &session->worktree) == 0)
+    contents_t contents;
+    if (worktree_check_merged(&job->git, session->id, &session->worktree, &contents) == 0) {
+        if (contents.has_ignored)
+            job->told.output = trash_path(job->arena, job->home, session->id);
         return 0;
-    return err_set(&job->err, "%s; `troupe merge %s` brings them home, and --force deletes them",
-                   arena_strdup(job->arena, job->err.text), session->id);
+    }
+    const char *why = arena_strdup(job->arena, job->err.text);
+    if (text_ends(why, UNMERGED))
+        return err_set(&job->err,
+                       "%s; `troupe merge %s` brings them home, and --force deletes them", why,
+                       session->id);
+    return err_set(&job->err, "%s. Nothing was deleted; --force deletes the worktree as it is",
+                   why);
 }
 
 int work_remove_worktree(git_job_t *job)
 {
     const session_t *session = job->session;
     const worktree_t *worktree = &session->worktree;
-    if (!session->deleted && worktree_check_merged(&job->git, session->id, worktree) != 0)
+    /* A checkout that was never finished looks changed, but no turn has run in it. Only the log
+     * knows that: for a session that has been purged, `deleted` and `base` are both unset. */
+    bool is_expendable = session->forced || (session->deleted && !worktree->base);
+    if ((is_expendable ? worktree_remove(&job->git, session->id, worktree)
+                       : worktree_discard(&job->git, job->home, session->id, worktree)) != 0)
         return -1;
     file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
-    return worktree_remove(&job->git, session->id, worktree);
+    return 0;
 }
