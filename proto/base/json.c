@@ -15,6 +15,8 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#define SPACES " \t\r\n"
+
 enum { ESCAPE_SIZE = 6, WRAPPING_COUNT_MAX = 16 };
 
 /* The UTF-16 unit of the \uXXXX at `text`, or 0. */
@@ -90,7 +92,7 @@ static const char *skip_inert(const char *at)
     return *at ? at + 1 : at;
 }
 
-/* Counts before anything is built. json-c takes single quotes too, even when it is strict. */
+/* Counts before anything is built. json-c takes single quotes too. */
 static int check_counts(const char *text, size_t slack, err_t *err)
 {
     size_t objects = 0;
@@ -109,7 +111,43 @@ static int check_counts(const char *text, size_t slack, err_t *err)
     return -1;
 }
 
-static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_object **value,
+/* Whether a number or a word that json-c has read is spelled as JSON has it. NaN and Infinity pass
+ * too, since Python writes them. */
+static bool is_standard_scalar(const char *text, size_t size)
+{
+    static const char *const words[] = {"true", "false", "null", "NaN", "Infinity", "-Infinity"};
+    const unsigned char *digits = (const unsigned char *)text + (*text == '-');
+    if (isdigit(*digits))
+        return !(*digits == '0' && isdigit(digits[1])) && isdigit((unsigned char)text[size - 1]);
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        if (size == strlen(words[i]) && text_starts(text, words[i]))
+            return true;
+    return false;
+}
+
+/* In a text that json-c has read, the first comment, trailing comma, single quote or misspelled
+ * scalar; or NULL. json-c's own strict mode differs from version to version: in 0.18 it refuses
+ * every string that is not ASCII, and integers of more than 64 bits. */
+static const char *find_nonstandard(const char *at)
+{
+    while (*(at += strspn(at, SPACES "[]{}:"))) {
+        if (*at == '"') {
+            at = skip_inert(at);
+        } else if (*at == ',') {
+            at += 1 + strspn(at + 1, SPACES);
+            if (*at == ']' || *at == '}')
+                return at;
+        } else {
+            size_t size = strcspn(at, SPACES "]},/");
+            if (!is_standard_scalar(at, size))
+                return at;
+            at += size;
+        }
+    }
+    return NULL;
+}
+
+static int parse(arena_t *arena, bytes_t input, bool is_strict, int slack, json_object **value,
                  err_t *err)
 {
     *value = NULL;
@@ -126,7 +164,6 @@ static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_objec
 
     struct json_tokener *tokener =
         mem_check(json_tokener_new_ex(depth_bound(source.data) + 1 + slack));
-    json_tokener_set_flags(tokener, flags);
     /* The NUL is counted in, or a bare number would stay incomplete. */
     json_object *parsed = json_tokener_parse_ex(tokener, source.data, (int)source.size + 1);
     enum json_tokener_error error = json_tokener_get_error(tokener);
@@ -136,6 +173,12 @@ static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_objec
 
     if (error == json_tokener_success && end < source.size)
         error = json_tokener_error_parse_unexpected;
+    const char *nonstandard =
+        error == json_tokener_success && is_strict ? find_nonstandard(source.data) : NULL;
+    if (nonstandard) {
+        error = json_tokener_error_parse_unexpected;
+        end = (size_t)(nonstandard - source.data);
+    }
     int result = error == json_tokener_success ? 0 : explain(source.data, end, error, err);
     if (result == 0)
         *value = parsed;
@@ -145,19 +188,19 @@ static int parse(arena_t *arena, bytes_t input, int flags, int slack, json_objec
 
 int json_parse(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err)
 {
-    return parse(arena, (bytes_t){data, size}, JSON_TOKENER_STRICT, 0, value, err);
+    return parse(arena, (bytes_t){data, size}, true, 0, value, err);
 }
 
 int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_object **value,
                        err_t *err)
 {
-    return parse(arena, (bytes_t){data, size}, JSON_TOKENER_STRICT, WRAPPING_COUNT_MAX, value, err);
+    return parse(arena, (bytes_t){data, size}, true, WRAPPING_COUNT_MAX, value, err);
 }
 
 int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err)
 {
     size_t mark = size >= 3 && memcmp(data, "\uFEFF", 3) == 0 ? 3 : 0;
-    return parse(arena, (bytes_t){data + mark, size - mark}, 0, 0, value, err);
+    return parse(arena, (bytes_t){data + mark, size - mark}, false, 0, value, err);
 }
 
 /* Scans from inside an object to its end, which it returns. The text is known to be sound, so a key
@@ -176,7 +219,7 @@ static const char *find_repeats(arena_t *arena, const char *at, const char *pref
             at = find_repeats(arena, at, *path ? ARENA_CONCAT(arena, path, ".") : "", repeated);
         } else if (*start == '"' || *start == '\'') {
             string = (bytes_t){start, (size_t)(at - start)};
-        } else if (*start == ':' && parse(arena, string, 0, 0, &key, &(err_t){0}) == 0) {
+        } else if (*start == ':' && parse(arena, string, false, 0, &key, &(err_t){0}) == 0) {
             const char *name = json_object_get_string(key);
             path = ARENA_CONCAT(arena, prefix, name);
             if (map_get(seen, name))

@@ -43,6 +43,28 @@ Test(json, a_file_may_have_a_bom_comments_and_trailing_commas)
                      "{\"a\":[1]}");
 }
 
+Test(json, what_only_a_file_may_have_is_refused_elsewhere_with_its_line)
+{
+    static const char *const values[] = {"[1, ]", "{\"a\":1,}", "1/**/", "/**/1", "// a\n1",
+                                         "'a'",   "{'a':1}",    "True",  "NULL",  "nan",
+                                         "01",    "-01",        "1e",    "1.5e+"};
+    for (size_t i = 0; i < ARRAY_COUNT(values); i++) {
+        const char *text = ARENA_CONCAT(test_arena(), "[\"\\\\\",\n", values[i], "]");
+        ASSERT_LACKS(through(json_parse_loose, text), "line");
+        ASSERT_TEXT(through(json_parse, text), "line 2: unexpected character");
+    }
+}
+
+Test(json, every_version_of_json_c_takes_the_same_strings_and_numbers)
+{
+    ASSERT_TEXT(through(json_parse, "{\"é\": \"日本 /* ',] \\\" \t\n\"}"),
+                "{\"é\":\"日本 /* ',] \\\" \\t\\n\"}");
+    ASSERT_TEXT(through(json_parse, "[0, -0.5, 10 ,1E2,\r\ntrue, false, -Infinity]"),
+                "[0,-0.5,10,100,true,false,null]");
+    /* The bounds of 64 bits as JavaScript prints them, which many tools' schemas have. */
+    ASSERT_LACKS(through(json_parse, "[-9223372036854776000, 18446744073709552000]"), "line");
+}
+
 Test(json, nesting_works_up_to_its_limit_and_is_refused_past_it)
 {
     for (int depth = JSON_DEPTH_MAX; depth <= JSON_DEPTH_MAX + 1; depth++) {
