@@ -263,7 +263,8 @@ static bool names_a_tool(arena_t *arena, const char *rule)
 
 int rule_check(arena_t *arena, const char *rule, err_t *err)
 {
-    const char *shown = arena_copy(arena, rule, text_fit(rule, SHOWN_SIZE_MAX));
+    const char *shown =
+        text_replace(arena, arena_copy(arena, rule, text_fit(rule, SHOWN_SIZE_MAX)), "\n", "\\n");
     const char *pattern = rule_pattern(arena, rule);
     if (!tool_part(rule).size || (strchr(rule, '(') && text_is_blank(pattern)))
         return err_set(err, "\"%s\" is no rule; write TOOL or TOOL(PATTERN), such as %s", shown,

@@ -52,7 +52,7 @@ bool config_is_url(const char *url)
 
 unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
 {
-    char *lowered = arena_strdup(arena, name);
+    char *lowered = text_line(arena, name, NAME_SIZE_MAX);
     for (char *at = lowered; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return enum_value(kind, lowered);

@@ -68,7 +68,8 @@ session_mode_t config_mode_for(const config_t *config, const char *agent);
  * names the file and the line or key, and quotes no value that could be a secret. */
 int config_read(arena_t *arena, const char *path, config_t *config, err_t *err);
 
-/* The value of an enum for a name that a person typed, in any case; or 0. */
+/* The value of an enum for a name that a person typed, in any case and with any spaces around it;
+ * or 0. */
 unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name);
 
 /* Whether it has the form PROVIDER/NAME. */

@@ -106,6 +106,7 @@ Test(config, a_mistake_names_its_line_or_key_and_what_is_right)
         {"{'models': {'a/b': {'price': {'input': 1}}}}", "both"},
         {"{'permissions': {'deny': 'bash'}}", "a list of strings"},
         {"{'permissions': {'deny': ['bash\\u0000x']}}", "a list of strings"},
+        {"{'permissions': {'deny': ['bash(a)\\nread']}}", "\"bash(a)\\nread\" is no rule"},
         {"{'permissions': {'deny': ['shell(rm *)']}}", "names no tool"},
         {"{'plugins': {'../up': {'command': 'x'}}}", "the name \"../up\""},
         {"{'plugins': {'p': {}}}", "\"plugins.p\" needs a \"command\""},
@@ -140,6 +141,7 @@ Test(config, what_a_paste_brings_is_named)
 Test(config, a_choice_may_be_in_any_case)
 {
     cr_assert_eq(accepted("{'mode': 'Edit'}").mode, MODE_EDIT);
+    cr_assert_eq(accepted("{'mode': ' plan '}").mode, MODE_PLAN);
     ASSERT_HAS(refused("{'mode': 'edits'}"), "plan, ask, edit or auto");
 }
 
