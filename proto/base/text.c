@@ -66,7 +66,7 @@ void text_repair(buf_t *out, const char *data, size_t size)
         buf_add(out, data + at, valid);
         at += valid;
         if (at < size)
-            buf_puts(out, "\uFFFD");
+            buf_puts(out, REPAIRED);
     }
 }
 
@@ -175,9 +175,9 @@ char *text_replace(arena_t *arena, const char *text, const char *old, const char
 /* One character over and over, or a word by which a value says that it is no key. */
 static bool is_filler(const char *word, size_t size)
 {
-    static const char *const fillers[] = {
-        "no",   "not",     "none",        "empty",    "unused", "ignored", "anything",
-        "your", "example", "placeholder", "changeme", "dummy",  "fake",    "nokey"};
+    static const char *const fillers[] = {"no",       "not",      "none", "empty",   "unused",
+                                          "ignored",  "anything", "your", "example", "placeholder",
+                                          "changeme", "dummy",    "fake", "nokey"};
     for (size_t i = 0; i < ARRAY_COUNT(fillers); i++)
         if (strlen(fillers[i]) == size && strncasecmp(word, fillers[i], size) == 0)
             return true;

@@ -18,7 +18,9 @@ bool text_is_blank(const char *text);
 /* True if text_repair would change nothing. */
 bool text_is_valid(const char *data, size_t size);
 
-/* Appends the bytes, with U+FFFD for each NUL and each byte that is not UTF-8. */
+#define REPAIRED "\uFFFD"
+
+/* Appends the bytes, with REPAIRED for each NUL and each byte that is not UTF-8. */
 void text_repair(buf_t *out, const char *data, size_t size);
 NEVER_NULL char *text_repaired(arena_t *arena, const char *data, size_t size);
 

@@ -34,11 +34,25 @@ HOST_TEST(secrets, a_key_that_was_masked_is_not_overwritten_by_a_prompt_that_lac
     ASSERT_TEXT(test_read("notes"), "key " OTHER_KEY "\n");
 }
 
+HOST_TEST(secrets, a_command_does_not_redirect_a_mark_over_the_bytes_that_it_stands_for)
+{
+    test_write("d/key", OTHER_KEY "\n");
+    test_write("latin", "caf\xe9\n");
+    MODEL_SCRIPT("[{'bash':'cd d && cat >key <<EOF\\n[redacted]\\nEOF'},"
+                 "{'bash':'echo caf\uFFFD >latin'},"
+                 "{'bash':'echo =[redacted] >>d/key; echo =[redacted] >new'},'done']");
+    TROUPE_OK("run", "--name", "it", "--mode", "auto", "go", WITH_OTHER_KEY);
+    ASSERT_TEXT(hosted_logged("tool.finished", "status"), "error error ok");
+    ASSERT_TEXT(test_read("d/key"), OTHER_KEY "\n=[redacted]\n");
+    ASSERT_TEXT(test_read("latin"), "caf\xe9\n");
+}
+
 HOST_TEST(secrets, a_hosted_agent_gives_no_key_away_even_in_pieces)
 {
     hosted_config("", "");
-    const char *steps = STEPS("{'say':'a " OTHER_KEY " b s'}", "{'say':'k-or-9c41'}",
-                              "{'say':'e7a05d2b86f3c1 c sk-or'}", "{'say':'-1 d sk-or-9'}");
+    const char *first = "{'say':'a " OTHER_KEY " b s'}";
+    const char *steps = STEPS(first, "{'say':'k-or-9c41'}", "{'say':'e7a05d2b86f3c1 c sk-or'}",
+                              "{'say':'-1 d sk-or-9'}");
     TROUPE_OK("run", "--agent", "mine", "--name", "it", steps, WITH_OTHER_KEY);
     ASSERT_TEXT(hosted_said(), "a [redacted] b sk-[redacted] c sk-or-1 d sk-or-9");
 

@@ -79,7 +79,7 @@ static const char *quote(arena_t *arena, const secrets_t *secrets, bytes_t text,
 
 const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_t content, bytes_t old)
 {
-    if (memmem(old.data, old.size, "\uFFFD", strlen("\uFFFD")))
+    if (memmem(old.data, old.size, REPAIRED, strlen(REPAIRED)))
         return "Where read shows \uFFFD, the file may have a byte that is not UTF-8, which cannot "
                "be quoted. Edit the text on either side of it.";
     if (memmem(old.data, old.size, REDACTED, strlen(REDACTED)))

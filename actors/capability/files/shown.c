@@ -5,7 +5,6 @@
 #include "proto/base/text.h"
 #include "store/redact.h"
 
-#define REPAIRED "\uFFFD"
 #define CUT_NOTE "… [this line has "
 #define USE_EDIT "Use edit, and quote only the text on either side of that, or use a command."
 

@@ -95,7 +95,12 @@ static void set_environment(errand_t *errand, const job_t *job, arena_t *arena)
 
 static void judge(job_t *job, verdict_t *verdict)
 {
-    policy_judge_command(job->arena, &job->policy, json_str(job->input, "command"), verdict);
+    const char *command = json_str(job->input, "command");
+    policy_judge_command(job->arena, &job->policy, command, verdict);
+    const char *refusal =
+        verdict->decision < DECISION_FAIL ? overwrite_refusal(job, command) : NULL;
+    if (refusal)
+        *verdict = (verdict_t){DECISION_FAIL, .reason = refusal};
 }
 
 static bash_t bash_of(shell_t *self, const job_t *job, arena_t *arena)

@@ -28,6 +28,10 @@ void bash_discard(shell_t *self, const char *id);
  * command has none, and they end with the job. */
 void glimpses_start(shell_t *self, job_t *job, const char *path);
 
+/* overwrite.c: why a command must not run, if it would redirect a mark over the bytes that the mark
+ * stands for; or NULL. It blocks. */
+const char *overwrite_refusal(const job_t *job, const char *command);
+
 /* background.c: tasks and strays, from their call's result to their own end. */
 void background_reconcile(shell_t *self, const work_t *work);
 void background_review(shell_t *self, const char *id);
