@@ -130,6 +130,7 @@ static void begin(uint64_t seed, bool tracing)
     world.home.folder = mkdtemp(arena_strdup(world.arena, "/dev/shm/troupe-sim-XXXXXX"));
     err_t err;
     cr_assert(world.home.folder && home_make(world.arena, &world.home, &err) == 0);
+    world.home.config = ARENA_CONCAT(world.arena, world.home.folder, "/config.json");
     struct sigaction once = {.sa_handler = on_crash, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGABRT, &once, NULL);
     sigaction(SIGSEGV, &once, NULL);
