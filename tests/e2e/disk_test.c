@@ -5,9 +5,7 @@
 #include "tests/e2e/scene.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 /* More than a store has in free pages, so that saving it takes room on the disk. */
@@ -16,20 +14,10 @@ static const char *large_text(void)
     return arena_printf(test_arena(), "%0*d", MIB, 7);
 }
 
-static void unmount_home(void)
-{
-    umount2(host_home()->folder, MNT_DETACH);
-}
-
-/* In a mount namespace of this test's own. */
 static void put_home_on_a_small_disk(void)
 {
-    if (unshare(CLONE_NEWNS) != 0)
-        cr_skip_test("mounting needs root or a user namespace, which tools/test gives");
-    cr_assert_eq(mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL), 0);
     cr_assert_eq(mkdir(host_home()->folder, 0700), 0);
-    cr_assert_eq(mount("tmpfs", host_home()->folder, "tmpfs", 0, "size=32m"), 0);
-    atexit(unmount_home);
+    test_mount_tmpfs(host_home()->folder, "size=32m");
 }
 
 static void fill_the_disk(void)

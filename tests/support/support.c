@@ -4,7 +4,9 @@
 
 #include <criterion/hooks.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 
 static arena_t *arena;
@@ -94,6 +96,23 @@ const char *test_read(const char *name)
 bool test_exists(const char *name)
 {
     return file_exists(test_path(name));
+}
+
+static const char *mounted;
+
+static void unmount(void)
+{
+    umount2(mounted, MNT_DETACH);
+}
+
+void test_mount_tmpfs(const char *path, const char *options)
+{
+    if (unshare(CLONE_NEWNS) != 0)
+        cr_skip_test("mounting needs root or a user namespace, which tools/test gives");
+    cr_assert_eq(mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL), 0);
+    cr_assert_eq(mount("tmpfs", path, "tmpfs", 0, options), 0);
+    mounted = path;
+    atexit(unmount);
 }
 
 pid_t test_await_pid(const char *name)

@@ -24,6 +24,10 @@ void test_write_bytes(const char *name, const void *data, size_t size);
 NEVER_NULL const char *test_read(const char *name);
 bool test_exists(const char *name);
 
+/* Covers a folder with an empty file system, which only this test and its children see. It skips
+ * the test where that is not allowed. */
+void test_mount_tmpfs(const char *path, const char *options);
+
 /* Waits until a command has written a line to this file, as `echo $$ > file` does, and reads it. */
 pid_t test_await_pid(const char *name);
 
