@@ -174,8 +174,24 @@ static void on_moved(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    (void)arena;
     session_current(self)->unsaved = false;
+    if (event->turn_saved.paired)
+        self->recording =
+            (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
+}
+
+static void on_recorded(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->recording.opened = 0;
+}
+
+/* What a subagent does after its parent's turn has ended still counts as that turn's work. */
+static void reopen_recording(session_t *self, const event_t *event)
+{
+    if (self->recording.turn)
+        self->recording.opened = event->seq;
 }
 
 static void on_chore(session_t *self, const event_t *event, arena_t *arena)
@@ -192,14 +208,19 @@ static void on_chore(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)arena;
     const rewind_ended_event_t *ended = &event->rewind_ended;
+    const goal_t *goal = &self->chore.goal;
     /* One that failed half way can be undone as well. A copy has no hold on its source's files. */
     if (!event->copied && (!ended->failure || ended->saved)) {
-        self->undo =
-            (goal_t){ended->saved, self->chore.goal.chat && !ended->failure, self->rewound};
+        self->undo = (goal_t){ended->saved, goal->chat && !ended->failure, self->rewound,
+                              .reverted = self->reverted};
+        if (ended->saved && ended->restored)
+            *LIST_PUSH(arena, &self->undo.changesets) =
+                (changeset_t){ended->saved, ended->restored};
         self->undo_last = self->chore.last;
     }
+    if (goal->tree && !ended->failure)
+        self->reverted = goal->reverted;
     self->rewound = ended->rewound;
     self->chore = (chore_t){0};
 }
@@ -242,6 +263,10 @@ static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     self->executor = event->turn_started.executor;
     self->run.instance = session_is_hosted(self) ? NULL : event->turn_started.instance;
+    if (!self->run.started)
+        self->run.began = event->seq;
+    if (!self->run.started && self->agents.count)
+        reopen_recording(self, event);
     self->run.started = true;
     self->run.until = 0;
     self->run.since = event->time;
@@ -276,16 +301,30 @@ static void doom_strays(session_t *self, int64_t turn, turn_status_t status)
         running->doomed |= status == TURN_STOPPED && !running->task && running->turn == turn;
 }
 
+static void begin_ending(session_t *self, const event_t *event, outcome_t outcome)
+{
+    let_go(self);
+    if (!session_is_ending(self))
+        self->run.until = event->time + ENDING_GRACE_MS;
+    self->run.ending = outcome;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed |= !agent->background;
+    doom_strays(self, event->turn, outcome.status);
+}
+
 static void on_ending(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    const turn_ending_event_t *ending = &event->turn_ending;
-    let_go(self);
-    self->run.ending = (outcome_t){event->turn, ending->status, ending->reason, ending->message};
-    self->run.until = event->time + ENDING_GRACE_MS;
-    LIST_EACH (agent, &self->agents)
-        agent->doomed |= !agent->background;
-    doom_strays(self, event->turn, ending->status);
+    const turn_ending_event_t *end = &event->turn_ending;
+    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
+}
+
+static void on_closing(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const turn_closing_event_t *end = &event->turn_closing;
+    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
+    self->run.closing = true;
 }
 
 static void on_ended(session_t *self, const event_t *event, arena_t *arena)
@@ -426,6 +465,7 @@ static void on_agent_ended(session_t *self, const event_t *event, arena_t *arena
 {
     (void)arena;
     LIST_DROP(&self->agents, session_agent(self, event->agent_ended.agent));
+    reopen_recording(self, event);
 }
 
 static void on_called(session_t *self, const event_t *event, arena_t *arena)
@@ -534,6 +574,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_WORKTREE_MADE] = on_worktree,
     [EVENT_WORKTREE_MOVED] = on_moved,
     [EVENT_TURN_SAVED] = on_saved,
+    [EVENT_TURN_RECORDED] = on_recorded,
     [EVENT_REWIND_STARTED] = on_chore,
     [EVENT_REWIND_ENDED] = on_rewound,
     [EVENT_MERGE_STARTED] = on_chore,
@@ -547,6 +588,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TURN_RELEASED] = on_released,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDING] = on_ending,
+    [EVENT_TURN_CLOSING] = on_closing,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_TURN_STEERED] = on_steered,
     [EVENT_BUDGET_CHECKED] = on_checked,
@@ -589,8 +631,11 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
     assert(!session_objection(self, event) && event->seq > self->revision);
     count_time(self, event);
+    bool was_writing = self->versioned && session_is_writing(self);
     if (effects[event->type])
         effects[event->type](self, event, arena);
+    if (was_writing)
+        self->wrote = event->seq;
     self->revision = event->seq;
     self->updated = event->time;
 }

@@ -16,6 +16,10 @@ enum {
     RESULT_SIZE_MAX = 50 * KIB,
     OUTPUT_SIZE_MAX = 64 * MIB,
 
+    /* Of a file in a restore point, and of one that git does not track. */
+    POINT_FILE_SIZE_MAX = 128 * MIB,
+    POINT_UNTRACKED_SIZE_MAX = 16 * MIB,
+
     RANDOM_KEY_SIZE = 24, /* of those that clients make up, to tell a repeat */
     NAME_SIZE_MAX = 100,
     QUEUED_COUNT_MAX = 1000, /* of a session's prompts, with the steers that wait */

@@ -99,9 +99,16 @@ static const char *if_unmade(const session_t *self, const event_t *event)
 static const char *if_unsaved(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
-    if (!turn || !turn->unsaved || session_awaits_worktree(self))
+    if (!turn || !turn->unsaved || session_awaits_worktree(self) || self->recording.opened)
         return "no turn waits for a restore point";
     return if_going_on(self, event);
+}
+
+static const char *if_unrecorded(const session_t *self, const event_t *event)
+{
+    return self->recording.opened && self->recording.turn == event->turn
+               ? NULL
+               : "that turn's changes are not waiting to be recorded";
 }
 
 static const char *if_at_rest(const session_t *self, const event_t *event)
@@ -148,6 +155,13 @@ static const char *if_ending(const session_t *self, const event_t *event)
 {
     return event->turn_ending.status < TURN_COMPLETED ? "that is no way for a turn to end"
                                                       : if_going_on(self, event);
+}
+
+static const char *if_closable(const session_t *self, const event_t *event)
+{
+    if (self->run.closing || event->turn_closing.status < TURN_COMPLETED)
+        return "it closes no open turn";
+    return self->calls.count ? "calls still lack their results" : if_current(self, event);
 }
 
 static const char *if_endable(const session_t *self, const event_t *event)
@@ -257,6 +271,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TURN_PREPARED] = if_unprepared,
     [EVENT_WORKTREE_MADE] = if_unmade,
     [EVENT_TURN_SAVED] = if_unsaved,
+    [EVENT_TURN_RECORDED] = if_unrecorded,
     [EVENT_REWIND_STARTED] = if_at_rest,
     [EVENT_REWIND_ENDED] = if_rewinding,
     [EVENT_MERGE_STARTED] = if_at_rest,
@@ -268,6 +283,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TURN_RELEASED] = if_held,
     [EVENT_TURN_INTERRUPTED] = if_held,
     [EVENT_TURN_ENDING] = if_ending,
+    [EVENT_TURN_CLOSING] = if_closable,
     [EVENT_TURN_ENDED] = if_endable,
     [EVENT_TURN_STEERED] = if_between_calls,
     [EVENT_BUDGET_CHECKED] = if_between_calls,

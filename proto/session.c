@@ -134,7 +134,35 @@ bool session_is_hosted(const session_t *self)
 
 bool session_is_relayed(const session_t *self)
 {
-    return session_is_hosted(self) && self->run.started;
+    return session_is_hosted(self) && self->run.started && !self->run.closing;
+}
+
+bool session_is_writing(const session_t *self)
+{
+    if (session_is_relayed(self))
+        return !session_current(self)->unsaved && !is_asking(self);
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
+            !tool_only_reads(call->name))
+            return true;
+    return self->agents.count && self->mode != MODE_PLAN;
+}
+
+bool session_awaits_recording(const session_t *self)
+{
+    return self->recording.opened &&
+           (self->run.closing || !session_turn(self, self->recording.turn));
+}
+
+bool session_awaits_point(const session_t *self)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->unsaved && self->run.started && !self->paused && !session_is_ending(self);
+}
+
+bool session_has_deadline(const session_t *self)
+{
+    return session_is_ending(self) && (!self->run.closing || session_current(self)->stopped);
 }
 
 bool session_awaits_worktree(const session_t *self)
@@ -145,7 +173,7 @@ bool session_awaits_worktree(const session_t *self)
 bool session_is_clearable(const session_t *self)
 {
     return self->deleted && self->versioned && !self->turns.count && !self->background.count &&
-           !self->chore.key;
+           !self->chore.key && !self->recording.opened;
 }
 
 const char *session_top(const session_t *self)
@@ -194,10 +222,9 @@ bool session_needs(const session_t *self, role_t role)
     const turn_t *turn = session_current(self);
     if (role == ROLE_AGENTS)
         return self->hosting || session_is_hosted(self);
-    /* It follows each turn to its end, to know who is writing in which folder. */
     if (role == ROLE_WORKSPACE)
-        return self->chore.key ||
-               (self->versioned && (self->run.started || self->agents.count || self->deleted));
+        return self->chore.key || session_awaits_point(self) || session_awaits_recording(self) ||
+               (self->versioned && self->deleted);
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
@@ -279,7 +306,8 @@ bool event_is_piece(const event_t *event)
 bool event_may_end_hold(const event_t *event)
 {
     return event->type == EVENT_TURN_RELEASED || event->type == EVENT_TURN_INTERRUPTED ||
-           event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_ENDED;
+           event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_CLOSING ||
+           event->type == EVENT_TURN_ENDED;
 }
 
 bool event_continues(event_t *piece, int64_t have)

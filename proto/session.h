@@ -49,6 +49,19 @@ bool session_is_claimable(const session_t *self);
 /* Its folder is still to be made, so nothing else can be done for its turn. */
 bool session_awaits_worktree(const session_t *self);
 
+/* It may be changing files: by a call that has started, a subagent or a hosted agent. Background
+ * commands do not count. */
+bool session_is_writing(const session_t *self);
+
+/* A restore point is due: the one that a turn starts from, after its worktree if that is still to
+ * be made; or the one at which the changes of `recording.turn` end. */
+bool session_awaits_point(const session_t *self);
+bool session_awaits_recording(const session_t *self);
+
+/* The current turn is ending, and does so at the time `run.until` whatever it still waits for. Only
+ * a stop cuts short the wait for a restore point. */
+bool session_has_deadline(const session_t *self);
+
 /* It has been deleted and nothing of it runs, but its restore points or its worktree are left. */
 bool session_is_clearable(const session_t *self);
 

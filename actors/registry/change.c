@@ -7,6 +7,7 @@
 #include "actors/registry/glimpses.h"
 #include "actors/registry/purger.h"
 #include "actors/registry/secrets.h"
+#include "actors/registry/writers.h"
 
 void change_begin(change_t *self, registry_t *registry, const session_t *session)
 {
@@ -102,6 +103,7 @@ void change_save(change_t *self)
         return;
     catalog_append(registry, &self->events, &self->session, self->earlier.revision, self->roles);
     secrets_release(registry, &self->events, &self->session);
+    writers_update(registry, &self->events, &self->session);
     glimpses_review(registry, &self->session);
     secrets_count_list(registry, &self->earlier, &self->session);
     followers_tell(registry, self->session.id, &self->events);

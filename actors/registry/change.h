@@ -40,12 +40,16 @@ void change_save(change_t *self);
 
 void change_conclude(change_t *self);
 
-/* Ends the current turn: at once, or when its started calls have their results and its hosted agent
- * has stopped. */
+/* Ends the current turn: at once, or when its started calls have their results, its hosted agent
+ * has stopped and its changes to the files have been recorded. */
 void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message);
 
-/* Ends it now, without those: as it was going to end, or else like this.  */
+/* Ends it without waiting for the first two: as it was going to end, or else like this. */
 void change_close_turn(change_t *self, outcome_t end);
+
+/* The same at an ending turn's deadline. A stopped turn then ends before its changes are recorded.
+ */
+void change_expire_turn(change_t *self);
 
 /* False if it would change nothing. */
 bool change_stop(change_t *self, stop_event_t stop);

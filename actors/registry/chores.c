@@ -4,6 +4,7 @@
 #include "actors/registry/indexes.h"
 #include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
+#include "actors/registry/writers.h"
 
 #include <inttypes.h>
 
@@ -50,8 +51,10 @@ static msg_t reply_to(const event_t *started, const event_t *ended)
     const char *failure = merges ? merge->failure : ended->rewind_ended.failure;
     if (failure)
         return (msg_t){MSG_REFUSED, .refused = {REFUSAL_INVALID, failure}};
-    return merges ? (msg_t){MSG_MERGED, .merged = {merge->into, merge->commit}}
-                  : (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal, rewind->others}};
+    if (merges)
+        return (msg_t){MSG_MERGED, .merged = {merge->into, merge->commit}};
+    return (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal, ended->rewind_ended.files,
+                                            ended->rewind_ended.left}};
 }
 
 void chores_serve(registry_t *self)
@@ -133,58 +136,80 @@ static range_list_t joined(arena_t *arena, const range_list_t *ranges, int64_t f
     return all;
 }
 
-static int64_t last_turn_kept(const session_t *session)
+/* The last turn that is not in these ranges. */
+static int64_t last_turn_kept(const session_t *session, const range_list_t *ranges)
 {
-    const range_list_t *ranges = &session->rewound;
     const range_t *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
     return last && last->last == session->turn_count ? last->first - 1 : session->turn_count;
 }
 
 /* The turns that came after the rewind were built on it, and go with it. */
-static int aim_at_undo(arena_t *arena, const session_t *session, goal_t *goal, err_t *err)
+static int aim_at_undo(registry_t *self, const session_t *session, goal_t *goal, err_t *err)
 {
-    *goal = session->undo;
-    if (!goal->tree && !goal->chat)
+    const goal_t *undo = &session->undo;
+    int64_t first = session->undo_last + 1;
+    if (!undo->tree && !undo->chat)
         return err_set(err, "this session has no rewind to undo");
-    goal->rewound = goal->chat
-                        ? joined(arena, &goal->rewound, session->undo_last + 1, session->turn_count)
-                        : (range_list_t){0};
+    goal->chat = undo->chat;
+    if (undo->chat)
+        goal->rewound = joined(self->scratch, &undo->rewound, first, session->turn_count);
+    if (undo->tree) {
+        goal->changesets = points_to_undo(self, session);
+        goal->reverted = joined(self->scratch, &undo->reverted, first, session->turn_count);
+    }
     return 0;
 }
 
-static int aim(change_t *change, const rewind_msg_t *rewind, rewind_started_event_t *started,
-               err_t *err)
+static int aim_at_turn(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+                       rewind_started_event_t *started, err_t *err)
 {
-    registry_t *self = change->registry;
-    const session_t *session = &change->session;
     goal_t *goal = &started->goal;
-    if (rewind->undo)
-        return aim_at_undo(self->scratch, session, goal, err);
-    int64_t turn = started->before = rewind->turn ? rewind->turn : last_turn_kept(session);
+    goal->chat = rewind->chat || !rewind->files;
+    const range_list_t *gone = goal->chat ? &session->rewound : &session->reverted;
+    int64_t turn = started->before = rewind->turn ? rewind->turn : last_turn_kept(session, gone);
     if (!turn)
         return err_set(err, "this session has no turn left to rewind; see `troupe show`");
     if (points_check_turn(session, turn, err) != 0)
         return -1;
-
-    goal->chat = rewind->chat || !rewind->files;
     if (goal->chat && session->agent)
         return err_set(err,
                        "the hosted agent %s keeps its own conversation, which troupe cannot "
                        "rewind; use --files",
                        session->agent);
-    if (goal->chat)
-        goal->rewound = joined(self->scratch, &session->rewound, turn, session->turn_count);
-    if (goal->chat && ranges_hold(&session->rewound, turn) &&
-        ranges_hold(&session->rewound, turn - 1))
+    if (goal->chat ? ranges_hold(gone, turn) && ranges_hold(gone, turn - 1)
+                   : last_turn_kept(session, gone) < turn)
         return err_set(err, "turn %" PRId64 " has been rewound already; --undo takes that back",
                        turn);
-    if (goal->rewound.count > REWOUND_COUNT_MAX)
+    if (goal->chat)
+        goal->rewound = joined(self->scratch, &session->rewound, turn, session->turn_count);
+    if (rewind->chat && !rewind->files)
+        return 0;
+    goal->reverted = joined(self->scratch, &session->reverted, turn, session->turn_count);
+    return points_to_rewind(self, session, turn, &goal->changesets, err);
+}
+
+static int aim(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+               rewind_started_event_t *started, err_t *err)
+{
+    goal_t *goal = &started->goal;
+    if (rewind->undo ? aim_at_undo(self, session, goal, err)
+                     : aim_at_turn(self, session, rewind, started, err))
+        return -1;
+    if (goal->rewound.count > REWOUND_COUNT_MAX || goal->reverted.count > REWOUND_COUNT_MAX)
         return err_set(err,
                        "this session has been rewound in %d places, which is the limit; rewind "
                        "further back, or go on in a new session",
                        REWOUND_COUNT_MAX);
-    return rewind->chat && !rewind->files ? 0
-                                          : points_before(self, session, turn, &goal->tree, err);
+    if (!goal->changesets.count)
+        return 0;
+    goal->tree = goal->changesets.items->from;
+    goal->force = rewind->force;
+    const char *writer = writers_now(self, session);
+    return writer ? err_set(err,
+                            "another session, %s, is writing in the same folder; wait for it or "
+                            "stop it, or rewind the conversation alone with --chat",
+                            writer)
+                  : 0;
 }
 
 const char *chores_end_rewind(change_t *change, event_t event)
@@ -211,16 +236,13 @@ void on_rewind(void *context, const envelope_t *in)
     }
     rewind_started_event_t started = {.key = rewind->key};
     err_t err;
-    if (aim(&change, rewind, &started, &err) != 0) {
+    if (aim(self, &change.session, rewind, &started, &err) != 0) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    if (started.goal.tree)
-        started.others = points_others_since(self, &change.session, started.goal.tree);
     if (rewind->dry_run) {
         peer_reply(self->peer, &in->header,
-                   &(msg_t){MSG_REWOUND, .rewound = {started.before, started.goal, started.others}},
-                   NULL);
+                   &(msg_t){MSG_REWOUND, .rewound = {started.before, .goal = started.goal}}, NULL);
         return;
     }
     change_add(&change, (event_t){EVENT_REWIND_STARTED, .rewind_started = started});

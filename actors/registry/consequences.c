@@ -2,6 +2,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
 #include "actors/registry/family.h"
+#include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
@@ -50,6 +51,31 @@ static void add_end(change_t *self, outcome_t end)
                          .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
 }
 
+/* Logs where a turn's changes end, if that takes no new restore point: it has written nothing, or
+ * nobody could use the point. */
+static bool record_without_point(change_t *self)
+{
+    const session_t *session = &self->session;
+    const recording_t *recording = &session->recording;
+    bool wrote = session->wrote > recording->since || session_is_writing(session);
+    if (!recording->opened || (wrote && recording->tree && !session->deleted))
+        return false;
+    points_report(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
+                                  .turn_recorded.tree = wrote ? NULL : recording->tree});
+    return true;
+}
+
+/* For the current turn, whose calls all have their results. */
+static void end_or_close(change_t *self, outcome_t end)
+{
+    const recording_t *recording = &self->session.recording;
+    if (!recording->opened || recording->turn != end.turn || record_without_point(self))
+        add_end(self, end);
+    else if (!self->session.run.closing)
+        change_add(self, (event_t){EVENT_TURN_CLOSING, .turn = end.turn,
+                                   .turn_closing = {end.status, end.reason, end.message}});
+}
+
 static void cancel_unstarted_calls(change_t *self)
 {
     const call_list_t *calls = &self->session.calls;
@@ -76,7 +102,7 @@ void change_end_turn(change_t *self, turn_status_t status, reason_t reason, cons
                    (event_t){EVENT_TURN_ENDING, .turn = turn,
                              .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
     else
-        add_end(self, (outcome_t){turn, status, reason, message});
+        end_or_close(self, (outcome_t){turn, status, reason, message});
 }
 
 void change_close_turn(change_t *self, outcome_t end)
@@ -85,7 +111,15 @@ void change_close_turn(change_t *self, outcome_t end)
     cancel_unstarted_calls(self);
     while (session->calls.count)
         change_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
-    add_end(self, session_is_ending(session) ? session->run.ending : end);
+    end_or_close(self, session_is_ending(session) ? session->run.ending : end);
+}
+
+void change_expire_turn(change_t *self)
+{
+    const session_t *session = &self->session;
+    change_close_turn(self, session->run.ending);
+    if (session_has_deadline(session))
+        add_end(self, session->run.ending);
 }
 
 /* A stop that would change nothing is a repeat, and is not logged. */
@@ -238,15 +272,23 @@ static bool end_stopped_turn(change_t *self)
     return false;
 }
 
+static bool advance_ending(change_t *self)
+{
+    const session_t *session = &self->session;
+    if (session->calls.count || session_is_relayed(session))
+        return false;
+    end_or_close(self, session->run.ending);
+    return !session_is_ending(session);
+}
+
 void change_conclude(change_t *self)
 {
     const session_t *session = &self->session;
-    for (bool more = true; more;) {
-        if (!session_is_ending(session))
-            more = end_stopped_turn(self) || run_own_call(self);
-        else if ((more = !session->calls.count && !session_is_relayed(session)))
-            add_end(self, session->run.ending);
-    }
+    for (bool more = true; more;)
+        more = session_is_ending(session) ? advance_ending(self)
+                                          : end_stopped_turn(self) || run_own_call(self);
+    if (session_awaits_recording(session))
+        record_without_point(self);
 }
 
 void change_sync_granted(change_t *self)

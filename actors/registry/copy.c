@@ -104,9 +104,10 @@ static const char *adapt_answer(const copy_t *self, event_t *event, arena_t *are
 static const char *adapt_rewind(const copy_t *self, event_t *event, arena_t *arena)
 {
     (void)arena;
-    event->rewind_ended.saved = NULL;
+    rewind_ended_event_t *ended = &event->rewind_ended;
+    *ended = (rewind_ended_event_t){ended->key, ended->failure, .rewound = ended->rewound};
     int64_t last = 0;
-    LIST_EACH (range, &event->rewind_ended.rewound) {
+    LIST_EACH (range, &ended->rewound) {
         if (range->first <= last || range->last < range->first ||
             range->last > self->change.session.turn_count)
             return "the turns that it leaves out are not this session's, in order";

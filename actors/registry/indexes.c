@@ -106,6 +106,7 @@ void indexes_add(registry_t *self, const event_t *event)
         recap_index(self, event);
         break;
     case EVENT_TURN_SAVED:
+    case EVENT_TURN_RECORDED:
         points_index(self, event);
         break;
     default:

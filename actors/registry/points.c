@@ -1,55 +1,160 @@
 #include "actors/registry/points.h"
 
 #include "actors/registry/catalog.h"
+#include "actors/registry/writers.h"
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
 
 #include <inttypes.h>
 
-/* Of the search for the sessions that have run since a point. */
-enum { SEARCHED_COUNT_MAX = 1000, OTHER_COUNT_MAX = 5 };
+enum { NAMES_SIZE_MAX = 2000, NOTE_COUNT_MAX = 10 };
 
+/* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
+ * of the next row. A row that is damaged has no tree. */
 #define POINT_FIELDS(F)                                                                            \
-    F(int64, turn, OPTIONAL) F(str, tree, OPTIONAL) F(str, shared, OPTIONAL) F(int64, seq, OPTIONAL)
+    F(int64, turn, OPTIONAL)                                                                       \
+    F(str, tree, OPTIONAL)                                                                         \
+    F(str, shared, OPTIONAL) F(flag, paired, OPTIONAL) F(str, end, OPTIONAL)
 PRIVATE_RECORD(point, POINT_FIELDS);
 
-static int64_t place_before(int64_t turn)
+/* Writing. */
+
+static const char *large_key(registry_t *self, const char *session, const char *path)
 {
-    return 2 * turn;
+    return ARENA_CONCAT(self->scratch, catalog_prefix(self, "large", session),
+                        hash_text(self->scratch, path));
 }
 
-static int64_t place_after(int64_t turn)
+/* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
+static void tell_of_large(change_t *change, str_list_t *large)
 {
-    return 2 * turn + 1;
+    registry_t *self = change->registry;
+    const turn_t *turn = session_current(&change->session);
+    str_list_t all = *large;
+    *large = (str_list_t){0};
+    LIST_EACH (path, &all)
+        if (turn && !store_has(self->store, large_key(self, change->session.id, *path)))
+            *LIST_PUSH(self->scratch, large) = *path;
+    if (!large->count)
+        return;
+    const char *text = arena_printf(
+        self->scratch,
+        "Restore points leave out untracked files over %d MiB, and any over %d MiB, so a rewind "
+        "cannot bring back: %s",
+        POINT_UNTRACKED_SIZE_MAX / MIB, POINT_FILE_SIZE_MAX / MIB,
+        text_line(self->scratch, str_list_join(large, ", ", self->scratch), NAMES_SIZE_MAX));
+    change_add(change, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
 }
 
-/* The first at this place or after it. One that is damaged has no tree. */
-static bool point_from(registry_t *self, const char *session, int64_t place, point_t *point)
+const char *points_report(change_t *change, event_t event)
 {
-    const char *prefix = catalog_prefix(self, "point", session);
-    const char *key =
-        store_next(self->store, prefix, store_key(self->scratch, prefix, place - 1), self->scratch);
-    *point = (point_t){0};
-    return key && store_get(self->store, key, &kind_point, point, self->scratch) != ROW_MISSING;
+    const char *objection = session_objection(&change->session, &event);
+    if (objection)
+        return objection;
+    if (event.type == EVENT_TURN_SAVED) {
+        event.turn_saved.paired = true;
+        tell_of_large(change, &event.turn_saved.large);
+    } else {
+        event.turn_recorded.shared = writers_during(change->registry, &change->session);
+        tell_of_large(change, &event.turn_recorded.large);
+    }
+    return change_try(change, event);
+}
+
+static const char *turn_key(registry_t *self, const char *session, int64_t turn)
+{
+    return catalog_numbered(self, "point", session, 2 * turn);
+}
+
+static void index_rewind(registry_t *self, const event_t *event)
+{
+    const rewind_ended_event_t *ended = &event->rewind_ended;
+    const char *prefix = catalog_prefix(self, "point", event->session);
+    const char *last = store_previous(self->store, prefix, NULL, self->scratch);
+    int64_t place = last ? store_key_number(last) : 0;
+    if (ended->saved && place % 2 == 0)
+        store_put(self->store, store_key(self->scratch, prefix, place + 1), &kind_point,
+                  &(point_t){.tree = ended->saved, .paired = ended->restored});
 }
 
 void points_index(registry_t *self, const event_t *event)
 {
-    const char *prefix = catalog_prefix(self, "point", event->session);
-    int64_t place = place_before(event->turn);
-    point_t point;
-    if (event->type == EVENT_TURN_SAVED) {
-        point =
-            (point_t){event->turn, event->turn_saved.tree, event->turn_saved.shared, event->seq};
-    } else {
-        const char *last = store_previous(self->store, prefix, NULL, self->scratch);
-        int64_t last_place = last ? store_key_number(last) : 0;
-        place = place_after(last_place / 2);
-        point = (point_t){.tree = event->rewind_ended.saved, .seq = event->seq};
-        if (!point.tree || place == last_place)
-            return;
+    if (event->type == EVENT_REWIND_ENDED) {
+        index_rewind(self, event);
+        return;
     }
-    store_put(self->store, store_key(self->scratch, prefix, place), &kind_point, &point);
+    const turn_saved_event_t *saved = &event->turn_saved;
+    const turn_recorded_event_t *recorded = &event->turn_recorded;
+    bool starts = event->type == EVENT_TURN_SAVED;
+    const char *key = turn_key(self, event->session, event->turn);
+    point_t point;
+    if (starts) {
+        point = (point_t){event->turn, saved->tree, saved->shared, saved->paired, NULL};
+    } else {
+        store_get(self->store, key, &kind_point, &point, self->scratch);
+        point.end = recorded->tree;
+        point.shared = recorded->shared ? recorded->shared : point.shared;
+    }
+    store_put(self->store, key, &kind_point, &point);
+    LIST_EACH (path, starts ? &saved->large : &recorded->large)
+        store_put(self->store, large_key(self, event->session, *path), &kind_flag, &(bool){true});
+}
+
+/* Reading. */
+
+/* A row, with the end of its changes worked out. */
+typedef struct {
+    int64_t turn;          /* for a rewind, the one that it followed */
+    changeset_t changeset; /* with no `from` if either of its points could not be taken */
+    const char *shared;
+} stretch_t;
+typedef LIST_OF(stretch_t) stretch_list_t;
+
+static bool is_still_changing(const session_t *session, int64_t turn)
+{
+    return session->recording.turn == turn && (session->recording.opened || session->agents.count);
+}
+
+/* Those from this turn's on, or just its own. A `paired` rewind is none, since the turns that it
+ * took back are known as `reverted`. */
+static stretch_list_t read_stretches(registry_t *self, const session_t *session, int64_t turn,
+                                     bool just_one)
+{
+    const char *prefix = catalog_prefix(self, "point", session->id);
+    const char *key = store_key(self->scratch, prefix, 2 * turn - 1);
+    stretch_list_t all = {0};
+    stretch_t *unpaired = NULL;
+    while ((key = store_next(self->store, prefix, key, self->scratch))) {
+        point_t point;
+        store_get(self->store, key, &kind_point, &point, self->scratch);
+        if (unpaired)
+            unpaired->changeset =
+                (changeset_t){point.tree ? unpaired->changeset.from : NULL, point.tree};
+        unpaired = NULL;
+        int64_t place = store_key_number(key);
+        if (just_one && place != 2 * turn)
+            break;
+        if (place % 2 && point.paired)
+            continue;
+        stretch_t *stretch = LIST_PUSH(self->scratch, &all);
+        *stretch = (stretch_t){place / 2, {point.tree, NULL}, point.shared};
+        if (!point.paired)
+            unpaired = stretch;
+        else if (!is_still_changing(session, stretch->turn))
+            stretch->changeset = (changeset_t){point.end ? point.tree : NULL, point.end};
+    }
+    return all;
+}
+
+/* A changeset that starts where the last one ended is joined to it. */
+static void add_changeset(arena_t *arena, changeset_list_t *changesets, changeset_t changeset)
+{
+    changeset_t *last = changesets->count ? &changesets->items[changesets->count - 1] : NULL;
+    if (last && text_equal(last->to, changeset.from))
+        last->to = changeset.to;
+    else
+        *LIST_PUSH(arena, changesets) = changeset;
 }
 
 int points_check_turn(const session_t *session, int64_t turn, err_t *err)
@@ -78,71 +183,48 @@ static int check_versioned(const session_t *session, int64_t turn, err_t *err)
     return 0;
 }
 
-static int lacks_tree(int64_t turn, err_t *err)
+/* Fails unless the changeset holds the changes of its turn, and no others. */
+static int check_stretch(const stretch_t *stretch, err_t *err)
 {
-    return err_set(err,
-                   "the restore point of turn %" PRId64 " could not be taken, and `troupe log` "
-                   "says why",
-                   turn);
-}
-
-static int check_point(const point_t *point, int64_t turn, err_t *err)
-{
-    if (!point->tree)
-        return lacks_tree(point->turn ? point->turn : turn, err);
-    if (point->shared)
+    if (!stretch->changeset.from)
         return err_set(err,
-                       "another session, %s, was writing in the same folder when turn %" PRId64
-                       " began, and its work would be undone too",
-                       point->shared, point->turn);
+                       "a restore point of turn %" PRId64 " could not be taken, and `troupe log` "
+                       "says why",
+                       stretch->turn);
+    if (stretch->shared)
+        return err_set(err,
+                       "another session, %s, was writing in the same folder during turn %" PRId64
+                       ", and its changes cannot be told from this one's",
+                       stretch->shared, stretch->turn);
     return 0;
 }
 
-int points_before(registry_t *self, const session_t *session, int64_t turn, const char **tree,
-                  err_t *err)
+int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
+                     changeset_list_t *changesets, err_t *err)
 {
-    point_t point;
-    if (check_versioned(session, turn, err) == 0 &&
-        (!point_from(self, session->id, place_before(turn), &point) ||
-         check_point(&point, turn, err) == 0)) {
-        *tree = point.tree;
-        return 0;
-    }
-    return err_set(err, "cannot rewind the files: %s; --chat rewinds the conversation alone",
-                   arena_strdup(self->scratch, err->text));
+    int result = check_versioned(session, turn, err);
+    stretch_list_t stretches = read_stretches(self, session, turn, false);
+    LIST_EACH (stretch, &stretches)
+        if (result == 0 && !ranges_hold(&session->reverted, stretch->turn) &&
+            (result = check_stretch(stretch, err)) == 0)
+            add_changeset(self->scratch, changesets, stretch->changeset);
+    return result == 0
+               ? 0
+               : err_set(err, "cannot rewind the files: %s; --chat rewinds the conversation alone",
+                         arena_strdup(self->scratch, err->text));
 }
 
-/* The seq at which the session last had a point of this tree, or for NULL of any; or 0. */
-static int64_t last_taken(registry_t *self, const char *session, const char *tree)
+changeset_list_t points_to_undo(registry_t *self, const session_t *session)
 {
-    const char *prefix = catalog_prefix(self, "point", session);
-    for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
-        point_t point;
-        store_get(self->store, key, &kind_point, &point, self->scratch);
-        if (!tree || text_equal(point.tree, tree))
-            return point.seq;
-    }
-    return 0;
-}
-
-str_list_t points_others_since(registry_t *self, const session_t *session, const char *tree)
-{
-    str_list_t others = {0};
-    int64_t since = last_taken(self, session->id, tree);
-    const char *key = NULL;
-    for (int count = 0; since && count < SEARCHED_COUNT_MAX && others.count < OTHER_COUNT_MAX;
-         count++) {
-        key = store_previous(self->store, PREFIX_RECENT, key, self->scratch);
-        if (!key || store_key_number(key) <= since)
-            break;
-        const char *id = catalog_marked(self, key);
-        session_t other;
-        if (id && !text_equal(id, session->id) && catalog_session(self, id, &other) == ROW_FOUND &&
-            text_equal(session_top(&other), session_top(session)) &&
-            last_taken(self, id, NULL) > since)
-            *LIST_PUSH(self->scratch, &others) = other.name ? other.name : other.id;
-    }
-    return others;
+    stretch_list_t later = read_stretches(self, session, session->undo_last + 1, false);
+    changeset_t rewind = {session->undo.tree, later.count ? later.items->changeset.from : NULL};
+    changeset_list_t changesets = {0};
+    add_changeset(self->scratch, &changesets,
+                  session->undo.changesets.count ? *session->undo.changesets.items : rewind);
+    LIST_EACH (stretch, &later)
+        if (check_stretch(stretch, &(err_t){0}) == 0)
+            add_changeset(self->scratch, &changesets, stretch->changeset);
+    return changesets;
 }
 
 static int find_points(registry_t *self, const session_t *session, int64_t turn,
@@ -151,21 +233,23 @@ static int find_points(registry_t *self, const session_t *session, int64_t turn,
     if ((turn && points_check_turn(session, turn, err) != 0) ||
         check_versioned(session, turn, err) != 0)
         return -1;
-    point_t from;
-    /* A turn that was stopped before its point was taken has changed nothing. */
-    if (!point_from(self, session->id, place_before(turn ? turn : 1), &from) ||
-        (turn && from.turn != turn))
-        return 0;
-    for (point_t next; !turn && !from.tree && from.turn &&
-                       point_from(self, session->id, place_after(from.turn), &next);)
-        from = next;
-    if (!from.tree)
-        return lacks_tree(from.turn, err);
-    point_t to = {0};
-    if (turn && point_from(self, session->id, place_after(turn), &to) && !to.tree)
-        return lacks_tree(to.turn, err);
-    *found = (points_msg_t){from.turn, from.tree, to.tree};
-    return 0;
+    /* A turn that was stopped before its point was taken has no row, and has changed nothing. */
+    stretch_list_t stretches = read_stretches(self, session, turn ? turn : 1, turn);
+    LIST_EACH (stretch, &stretches) {
+        if (!found->from && stretch->changeset.from)
+            *found = (points_msg_t){stretch->turn, stretch->changeset.from,
+                                    turn ? stretch->changeset.to : NULL, .notes = found->notes};
+        bool is_sound = check_stretch(stretch, err) == 0;
+        if (!turn && ranges_hold(&session->reverted, stretch->turn))
+            continue;
+        if (!is_sound && found->notes.count < NOTE_COUNT_MAX)
+            *LIST_PUSH(self->scratch, &found->notes) = arena_strdup(self->scratch, err->text);
+        if (stretch->changeset.from)
+            add_changeset(self->scratch, &found->changesets, stretch->changeset);
+    }
+    if (found->from && !found->changesets.count)
+        add_changeset(self->scratch, &found->changesets, (changeset_t){found->from, found->from});
+    return stretches.count && !found->from ? -1 : 0;
 }
 
 void on_find_points(void *context, const envelope_t *in)

@@ -26,7 +26,7 @@ struct purger {
 
 /* The tables whose keys go on with a session's id. */
 static const char *const tables[] = {"owns",    "secret",   "turn",  "point", "task",
-                                     "request", "bookmark", "recap", "of"};
+                                     "request", "bookmark", "recap", "large", "of"};
 
 static void on_cursors(void *context, const envelope_t *in)
 {

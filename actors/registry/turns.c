@@ -6,6 +6,7 @@
 #include "actors/registry/change.h"
 #include "actors/registry/chores.h"
 #include "actors/registry/indexes.h"
+#include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
 #include "proto/tools.h"
@@ -243,7 +244,6 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_STRAYS_ENDED:
     case EVENT_FILES_CLEARED:
     case EVENT_WORKTREE_MADE:
-    case EVENT_TURN_SAVED:
     case EVENT_MERGE_ENDED:
     case EVENT_WORKSPACE_CLEARED:
     case EVENT_NOTICE:
@@ -251,6 +251,9 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_REQUEST_OPENED:
         event.request_opened.agent = NULL;
         return change_open_request(change, event);
+    case EVENT_TURN_SAVED:
+    case EVENT_TURN_RECORDED:
+        return points_report(change, event);
     case EVENT_TASK_ENDED:
         return end_task(change, event);
     case EVENT_REWIND_ENDED:
@@ -314,8 +317,8 @@ void on_expire(void *context, const envelope_t *in)
     if (!change_open(&change, context, in, in->msg.expire.session))
         return;
     const session_t *session = &change.session;
-    bool ending = session_is_ending(session) && session->run.ending.turn == in->msg.expire.turn;
+    bool ending = session_has_deadline(session) && session->run.ending.turn == in->msg.expire.turn;
     if (ending)
-        change_close_turn(&change, session->run.ending);
+        change_expire_turn(&change);
     conclude(&change, in, ending ? NULL : "that turn is not ending");
 }

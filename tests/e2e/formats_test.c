@@ -1,6 +1,7 @@
 /* What earlier builds have stored and sent, from tests/fixtures. */
 #include "proto/envelope.h"
 #include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
 
 #include <sodium.h>
 
@@ -64,6 +65,43 @@ HOST_TEST(formats, a_session_of_format_1_is_purged_whole)
     TROUPE_OK("rm", dig_text(sessions, "1.id"));
     life_await_purge();
     ASSERT_TEXT(life_tables(), "granted head meta");
+}
+
+/* The sample's repository must be where it was made. */
+#define IN_SAMPLE(script) SH("cd /mnt/work && " script)
+
+static void load_points(void)
+{
+    test_mount_tmpfs("/mnt", "size=8m");
+    SH("tar -C /mnt -xzf \"$0\" && cp -a /mnt/home/. \"$TROUPE_HOME\"", FIXTURES "points-1.tar.gz");
+    load("/mnt/registry.dump");
+}
+
+HOST_TEST(formats, restore_points_of_format_1_move_out_of_the_repository_and_still_work)
+{
+    load_points();
+
+    TROUPE_OK("gc");
+    ASSERT_TEXT(IN_SAMPLE("git gc -q --prune=now && git for-each-ref refs/troupe"), "");
+
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", "old", "--turn", "1")), "-.env|-0|+1");
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", "old", "--turn", "3")), "+3");
+    TROUPE_OK("rewind", "old", "--undo");
+    ASSERT_TEXT(IN_SAMPLE("cat c"), "3\n");
+    TROUPE_OK("rewind", "old", "--turn", "1");
+    ASSERT_TEXT(IN_SAMPLE("ls; cat .env a b; stat -c %a loose"), "a\nb\nloose\nkey\n0\n0\n600\n");
+}
+
+HOST_TEST(formats, a_new_turn_ends_the_changes_of_a_restore_point_of_format_1)
+{
+    load_points();
+
+    TROUPE_OK("run", "-s", "old", "--shell", "echo 4 > d");
+    IN_SAMPLE("echo mine > later");
+    TROUPE_OK("rewind", "old", "--turn", "2");
+
+    ASSERT_TEXT(IN_SAMPLE("ls; cat a b; git for-each-ref refs/troupe"),
+                "a\nb\nlater\nloose\n1\n0\n");
 }
 
 /* Gives its size. */

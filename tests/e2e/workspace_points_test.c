@@ -1,7 +1,15 @@
 /* G32 and G33: restore points, and the diffs between them. */
+#include "tests/e2e/hosted.h"
 #include "tests/e2e/repo.h"
 
 #define CHANGES(...) repo_changes(TROUPE_OK("diff", __VA_ARGS__))
+#define NOTICES(id) pluck(host_events(id), "notice", "text")
+
+/* What the points take on the disk, less the files that the repository has too. */
+static long points_size_kib(void)
+{
+    return strtol(SH("du -sk .git \"$TROUPE_HOME/points\" | tail -n 1"), NULL, 10);
+}
 
 HOST_TEST(points, g32_each_turn_has_one_and_the_users_git_is_left_alone)
 {
@@ -56,7 +64,7 @@ HOST_TEST(points, g32_one_is_taken_wherever_the_actor_is_killed)
         ASSERT_TEXT(CHANGES(id, "--turn", turn),
                     arena_printf(test_arena(), "-before %d|+after", step));
     }
-    ASSERT_TEXT(pluck(host_events(id), "notice", "text"), "");
+    ASSERT_TEXT(NOTICES(id), "");
 }
 
 HOST_TEST(points, g32_no_variable_hook_filter_or_nested_repository_gets_in_the_way)
@@ -95,8 +103,7 @@ HOST_TEST(points, g32_a_private_index_whose_objects_have_gone_is_made_anew)
     repo_make("echo a > a");
     test_write("loose", "old\n");
     const char *id = repo_session("true");
-    SH("git for-each-ref --format='delete %(refname)' refs/troupe | git update-ref --stdin && "
-       "git gc -q --prune=now");
+    SH("rm -rf \"$TROUPE_HOME\"/points/*/objects/??");
 
     repo_turn(id, "echo new > loose");
 
@@ -130,13 +137,14 @@ HOST_TEST(points, g33_a_failure_is_one_notice_and_the_turn_goes_on)
 {
     repo_make("echo old > a");
     const char *id = PROMPT("--shell", ("echo new > a; " SH_AWAIT("../go")),
-                            .env = {repo_path_with("echo 'out of order' >&2; exit 1")});
+                            .env = {repo_path_with("[ -z \"$GIT_DIR\" ] || "
+                                                   "{ echo 'out of order' >&2; exit 1; }")});
     EVENTUALLY(!strcmp(test_read("a"), "new\n"));
     host_crash_all();
     test_write("../go", "");
 
     ASSERT_EXIT(TROUPE("wait", id), 0);
-    const char *notices = pluck(host_events(id), "notice", "text");
+    const char *notices = NOTICES(id);
     cr_assert_eq(test_count(notices, "No restore point"), 1);
     ASSERT_HAS(notices, "out of order");
     ASSERT_REFUSED(TROUPE("rewind", id), "could not be taken");
@@ -173,14 +181,176 @@ HOST_TEST(points, g33_a_subagent_takes_none_and_counts_as_its_parent)
     host_await(id, "turn.ended", 1);
 
     repo_turn(id, "true");
-    const char *other = repo_session("true");
+    const char *other = PROMPT("hello");
+    ASSERT_EXIT(TROUPE("wait", other), 0);
 
-    ASSERT_TEXT(pluck(host_events(other), "turn.saved", "shared"), id);
-    ASSERT_LACKS(pluck(host_events(id), "turn.saved", "shared"), id);
+    ASSERT_TEXT(pluck(host_events(other), "turn.recorded", "shared"), id);
+    ASSERT_LACKS(pluck(host_events(id), "turn.recorded", "shared"), id);
     cr_assert_eq(test_count(TROUPE_OK("log", "--all"), "turn.saved"), 3);
     ASSERT_REFUSED(TROUPE("rewind", id), "subagent");
     test_write("../go", "");
     host_await(id, "turn.ended", 3);
     TROUPE_OK("rewind", id, "--turn", "1");
     ASSERT_TEXT(test_read("a"), "old\n");
+}
+
+HOST_TEST(points, g33_a_merge_into_the_folder_is_not_taken_for_a_turns_own_work)
+{
+    repo_make("echo old > a");
+    TROUPE_OK("run", "--name", "aside", "--worktree", "--shell", "echo merged > m");
+    const char *id = PROMPT("--shell", ("echo new > a; " SH_AWAIT("../go")));
+    EVENTUALLY(!strcmp(test_read("a"), "new\n"));
+    TROUPE_OK("merge", "aside");
+    test_write("../go", "");
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+
+    ASSERT_REFUSED(TROUPE("rewind", id), "writing in the same folder");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", id), 0)->err, "writing in the same folder");
+    cr_assert(test_exists("m"));
+}
+
+/* Where a turn's changes end. */
+
+HOST_TEST(points, a_turns_changes_end_with_it_however_it_ends)
+{
+    repo_make("echo 0 > n");
+    MODEL_SCRIPT("[{'bash':'echo failed > f'}, {'status':400}]");
+    const char *id = PROMPT("--shell", "echo stopped > s; sleep 600");
+    EVENTUALLY(test_exists("s"));
+    TROUPE_OK("stop", id);
+    ASSERT_EXIT(TROUPE("wait", id), 4);
+    test_write("between", "mine\n");
+    ASSERT_EXIT(TROUPE("run", "-s", id, "--mode", "auto", "go"), 1);
+    test_write("after", "mine\n");
+
+    ASSERT_TEXT(CHANGES(id, "--turn", "1"), "+stopped");
+    ASSERT_TEXT(CHANGES(id, "--turn", "2"), "+failed");
+    ASSERT_TEXT(CHANGES(id), "+failed|+stopped");
+    ASSERT_TEXT(CHANGES(id, "--all"), "+mine|+mine|+failed|+stopped");
+}
+
+HOST_TEST(points, a_hosted_agents_changes_end_with_its_turn)
+{
+    repo_make("echo old > a");
+    hosted_config("", "");
+    hosted_begin(SLOW_STEPS);
+    test_write("a", "the agent's\n");
+    scene_release();
+    ASSERT_EXIT(TROUPE("wait", "it"), 0);
+    test_write("later", "mine\n");
+
+    ASSERT_HAS(CHANGES("it"), "-old|+the agent's");
+    TROUPE_OK("rewind", "it", "--files");
+    ASSERT_TEXT(SH("cat a later"), "old\nmine\n");
+}
+
+HOST_TEST(points, a_stop_does_not_wait_for_ever_and_the_point_is_then_taken_late)
+{
+    repo_make("echo old > a");
+    const char *id = PROMPT("--shell", "echo new > a; sleep 600");
+    EVENTUALLY(!strcmp(test_read("a"), "new\n"));
+    host_signal("workspace", SIGSTOP);
+
+    TROUPE_OK("stop", id);
+    host_await(id, "turn.ended", 1);
+    PROMPT("-s", id, "--shell", "echo next > b");
+    host_crash("workspace");
+
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+    ASSERT_TEXT(CHANGES(id, "--turn", "1"), "-old|+new");
+    ASSERT_TEXT(CHANGES(id, "--turn", "2"), "+next");
+}
+
+HOST_TEST(points, diff_says_when_a_worktree_has_more_than_its_turns_did)
+{
+    repo_make("echo old > a");
+    TROUPE_OK("run", "--name", "job", "--worktree", "--shell", "echo new > a");
+    ASSERT_LACKS(ASSERT_EXIT(TROUPE("diff", "job"), 0)->err, "--all");
+
+    SH("echo mine > \"$0/b\"", dig_text(host_show("job"), "cwd"));
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", "job"), 0)->err, "--all");
+    ASSERT_TEXT(CHANGES("job", "--all"), "-old|+new|+mine");
+}
+
+/* Where they are kept. */
+
+HOST_TEST(points, nothing_is_added_to_the_repository_and_others_cannot_read_them)
+{
+    repo_make("echo old > a");
+    SH("echo private > key && chmod 600 key");
+    const char *before = SH("find .git -type f -exec cksum {} + | sort");
+
+    const char *id = repo_session("echo new > a; rm key");
+    TROUPE_OK("rewind", id);
+
+    ASSERT_TEXT(SH("find .git -type f -exec cksum {} + | sort"), before);
+    ASSERT_TEXT(SH("stat -c %a key \"$TROUPE_HOME/points\""), "600\n700\n");
+}
+
+HOST_TEST(points, they_outlive_the_history_and_take_no_copy_of_what_is_committed)
+{
+    repo_make("head -c 4M /dev/urandom > packed && echo old > a");
+    SH("git gc -q && head -c 4M /dev/urandom > loose && git add loose");
+    const char *before = repo_files();
+    const char *id = repo_session("rm packed loose; echo new > a");
+    cr_assert_lt(points_size_kib(), 1024);
+
+    SH("rm -rf .git");
+    repo_make("true");
+    SH("git gc -q --prune=now");
+    repo_turn(id, "echo newer > a");
+    TROUPE_OK("gc");
+
+    TROUPE_OK("rewind", id, "--turn", "1");
+    ASSERT_TEXT(repo_files(), before);
+}
+
+HOST_TEST(points, rm_gives_back_the_space_of_its_own_and_keeps_the_others)
+{
+    repo_make("echo old > a");
+    const char *kept = repo_session("echo new > a");
+    const char *id = repo_session("head -c 4M /dev/urandom > data");
+    repo_turn(id, "rm data");
+    cr_assert_gt(points_size_kib(), 4096);
+
+    TROUPE_OK("rm", id);
+    EVENTUALLY(points_size_kib() < 1024);
+    TROUPE_OK("rewind", kept);
+    ASSERT_TEXT(test_read("a"), "old\n");
+
+    TROUPE_OK("rm", kept);
+    EVENTUALLY(!*SH("ls \"$TROUPE_HOME/points\""));
+}
+
+HOST_TEST(points, a_large_untracked_file_stays_out_and_is_named_once)
+{
+    repo_make("truncate -s 17M tracked && truncate -s 16M fits");
+    SH("git rm -q --cached fits && truncate -s 17M big.db");
+
+    const char *id = repo_session("echo x >> big.db; echo x >> tracked; rm fits");
+    repo_turn(id, "echo y >> big.db");
+
+    const char *notices = NOTICES(id);
+    cr_assert(test_count(notices, "big.db") == 1 && !strstr(notices, "tracked,"), "%s", notices);
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", id, "--stat"), 0)->err, "big.db");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id, "--turn", "1"), 0)->err, "big.db");
+    ASSERT_TEXT(SH("stat -c %s big.db tracked fits"), "17825796\n17825792\n16777216\n");
+}
+
+HOST_TEST(points, troupes_own_files_are_in_none_wherever_they_lie)
+{
+    host_use_home(test_path("state/troupe"));
+    HOST_CONFIG("{}");
+    repo_make("echo old > a && echo '!*' > .gitignore");
+
+    const char *id = repo_session("echo new > a; echo '{ }' > state/troupe/config.json");
+    ASSERT_TEXT(CHANGES(id), "-old|+new");
+    const char *later = PROMPT("hello");
+    ASSERT_EXIT(TROUPE("wait", later), 0);
+    ASSERT_TEXT(TROUPE_OK("rewind", id, "--files"), "Rewound the files to before turn 1\n  a\n");
+
+    host_crash_all();
+    ASSERT_TEXT(SH("cat a state/troupe/config.json"), "old\n{ }\n");
+    ASSERT_TEXT(dig_text(host_show(later), "last_turn.status"), "completed");
 }

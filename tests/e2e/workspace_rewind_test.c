@@ -55,24 +55,98 @@ HOST_TEST(rewind, g34_a_preview_and_a_refusal_change_nothing)
     ASSERT_REFUSED(TROUPE("rewind", id), "no turn left");
 }
 
-HOST_TEST(rewind, g34_the_users_edits_and_ignored_files_have_a_way_back)
+HOST_TEST(rewind, g34_what_is_in_the_way_takes_force_and_has_a_way_back)
 {
     repo_make("echo old > a && echo old > conf && echo old > cache && echo .env > .gitignore");
     test_write(".env", "secret\n");
     const char *id =
         repo_session("git rm -q conf cache; printf 'conf\\ncache\\nout\\n' > .gitignore; "
                      "echo built > out");
-    SH("echo mine > a; echo mine > new; echo mine > conf; mkdir cache; echo mine > cache/.x");
+    SH("echo mine > a; echo mine > new; mkdir cache; echo mine > cache/.x");
     const char *mine = repo_files();
 
-    TROUPE_OK("rewind", id);
-    ASSERT_TEXT(SH("cat a conf cache .env out; ls"),
-                "old\nold\nold\nsecret\nbuilt\na\ncache\nconf\nout\n");
-    test_write("a", "mine again\n");
+    ASSERT_REFUSED(TROUPE("rewind", id), "cache/.x");
+    ASSERT_TEXT(repo_files(), mine);
+    TROUPE_OK("rewind", id, "--force");
+    ASSERT_TEXT(SH("cat a new conf cache .env out"), "mine\nmine\nold\nold\nsecret\nbuilt\n");
     TROUPE_OK("rewind", id, "--undo");
     ASSERT_TEXT(repo_files(), mine);
+}
+
+HOST_TEST(rewind, it_leaves_the_later_work_of_the_user_and_of_other_sessions)
+{
+    repo_make("echo old > a && echo old > b");
+    const char *id = repo_session("echo new > a; echo made > made");
+    SH("echo mine > b; echo mine > notes");
+    repo_session("echo theirs > theirs");
+    repo_turn(id, "echo more > more");
+
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", id)), "-old|+new|+made|+more");
+    ASSERT_TEXT(TROUPE_OK("rewind", id, "--turn", "1", "--files"),
+                "Rewound the files to before turn 1\n  a\n  made\n  more\n");
+
+    ASSERT_TEXT(SH("ls; cat a b"), "a\nb\nnotes\ntheirs\nold\nmine\n");
+    test_write("newest", "mine\n");
     TROUPE_OK("rewind", id, "--undo");
-    ASSERT_TEXT(test_read("a"), "mine again\n");
+    ASSERT_TEXT(SH("cat a made more newest"), "new\nmade\nmore\nmine\n");
+}
+
+HOST_TEST(rewind, it_leaves_the_files_of_a_branch_that_was_checked_out_since)
+{
+    repo_make("echo old > a && echo old > b");
+    SH("git checkout -qb side && echo side | tee b c && git add . && "
+       "git -c user.name=T -c user.email=t@example.invalid commit -qm side && git checkout -q "
+       "main");
+    const char *id = repo_session("echo new > a");
+    SH("git checkout -q side");
+
+    TROUPE_OK("rewind", id);
+
+    ASSERT_TEXT(SH("git status --short; cat a b c"), "old\nside\nside\n");
+}
+
+HOST_TEST(rewind, a_later_edit_to_the_same_file_stays_unless_it_overlaps)
+{
+    repo_make("seq 9 > apart && seq 9 > close");
+    const char *id = repo_session("sed -i s/2/turn/ apart close; echo turn > made");
+    SH("sed -i s/8/mine/ apart close; sed -i s/turn/mine/ close made");
+    const char *mine = repo_files();
+
+    ASSERT_REFUSED(TROUPE("rewind", id, "--dry-run"), "in: close, made;");
+    ASSERT_REFUSED(TROUPE("rewind", id), "in: close, made;");
+    ASSERT_TEXT(repo_files(), mine);
+    ASSERT_LACKS(TROUPE_OK("show", id), "rewound");
+
+    TROUPE_OK("rewind", id, "--force");
+    ASSERT_TEXT(SH("ls; cat apart close | xargs"),
+                "apart\nclose\n1 2 3 4 5 6 7 mine 9 1 2 3 4 5 6 7 mine 9\n");
+    TROUPE_OK("rewind", id, "--undo");
+    ASSERT_TEXT(repo_files(), mine);
+}
+
+HOST_TEST(rewind, a_file_that_a_point_left_out_is_not_taken_for_one_that_the_turn_made)
+{
+    repo_make("echo .env > .gitignore");
+    SH("echo secret > .env && truncate -s 17M shrunk && git init -q lib && echo mine > lib/f");
+
+    const char *id = repo_session(": > .gitignore; echo small > shrunk; rm -rf lib/.git");
+    const char *said = ASSERT_EXIT(TROUPE("rewind", id), 0)->err;
+
+    ASSERT_TEXT(SH("cat .gitignore .env shrunk lib/f"), ".env\nsecret\nsmall\nmine\n");
+    ASSERT_HAS(said, "\n  lib/\n  shrunk\n");
+}
+
+HOST_TEST(rewind, it_names_the_nested_repositories_that_changed_and_so_does_diff)
+{
+    repo_make("echo old > a");
+    SH("git init -q same && echo 1 > same/f && git init -q edited && echo 1 > edited/f");
+    const char *id = repo_session("echo 22 > edited/f; git init -q made; echo 3 > made/f");
+
+    const char *said = ASSERT_EXIT(TROUPE("diff", id), 0)->err;
+    ASSERT_HAS(said, ":\n  edited/\n  made/\n");
+    cr_assert(!strstr(said, "same") && !strstr(said, "No file differs"), "%s", said);
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id), 0)->err, ":\n  edited/\n  made/\n");
+    ASSERT_TEXT(SH("cat edited/f made/f"), "22\n3\n");
 }
 
 HOST_TEST(rewind, g34_a_repository_in_the_way_is_not_removed)
@@ -231,22 +305,4 @@ HOST_TEST(rewind, g34_what_the_user_edits_before_it_is_completed_has_a_way_back)
     ASSERT_TEXT(SH("cat a b c d"), "old\nold\nold\nmine\n");
     TROUPE_OK("rewind", id, "--undo");
     ASSERT_TEXT(SH("cat a b c"), "new\nnew\nmine\n");
-}
-
-HOST_TEST(rewind, it_names_the_sessions_whose_later_work_it_takes_back)
-{
-    repo_make("echo old > a");
-    TROUPE_OK("run", "--name", "earlier", "--shell", "echo 1 > b");
-    const char *id = repo_session("echo new > a");
-    TROUPE_OK("run", "--name", "later", "--shell", "echo 2 > c");
-    TROUPE_OK("run", "--name", "aside", "--worktree", "--shell", "echo 3 > d");
-    TROUPE_OK("pause", "earlier");
-
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id, "--dry-run"), 0)->err, "Session later");
-    const char *said = ASSERT_EXIT(TROUPE("rewind", id), 0)->err;
-
-    cr_assert(test_count(said, "Session ") == 1 && strstr(said, "Session later"), "%s", said);
-    cr_assert(test_exists("b") && !test_exists("c"));
-    ASSERT_LACKS(ASSERT_EXIT(TROUPE("rewind", id, "--undo"), 0)->err, "Session ");
-    cr_assert(test_exists("c"));
 }

@@ -10,6 +10,7 @@ enum { TURN_COUNT_MAX = 64, CALL_COUNT_MAX = 512 };
 
 typedef struct {
     bool woken, started, stopped, ended;
+    bool completed; /* by its executor, before the wait for its restore point */
 } turn_account_t;
 
 typedef struct {
@@ -177,6 +178,13 @@ static void on_let_go(account_t *account, const event_t *event)
            "G12: a turn goes on past the ceiling");
 }
 
+static void on_closing(account_t *account, const event_t *event)
+{
+    account->turns[event->turn].completed =
+        account->holder && event->turn_closing.status == TURN_COMPLETED;
+    account->holder = NULL;
+}
+
 static void on_ended(account_t *account, const event_t *event)
 {
     turn_account_t *turn = &account->turns[event->turn];
@@ -191,7 +199,7 @@ static void on_ended(account_t *account, const event_t *event)
     DEMAND(end->status != TURN_STOPPED ||
                (end->reason == REASON_BUDGET ? account->root->exhausted > 0 : turn->stopped),
            "G10: a turn that nobody stopped ended as stopped");
-    DEMAND(end->status != TURN_COMPLETED || account->holder,
+    DEMAND(end->status != TURN_COMPLETED || account->holder || turn->completed,
            "G15: a turn was completed by nobody's executor");
     DEMAND(end->status != TURN_FAILED ||
                (end->reason == REASON_RESTART
@@ -327,6 +335,7 @@ static void judge(const event_t *event)
         [EVENT_TURN_RESUMED] = on_claimed,
         [EVENT_TURN_RELEASED] = on_let_go,
         [EVENT_TURN_INTERRUPTED] = on_let_go,
+        [EVENT_TURN_CLOSING] = on_closing,
         [EVENT_TURN_ENDED] = on_ended,
         [EVENT_TEXT] = on_text,
         [EVENT_MESSAGE_ENDED] = on_message_ended,
@@ -341,7 +350,8 @@ static void judge(const event_t *event)
     account_t *account = map_get(accounts, event->session);
     if (!account)
         map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
-    DEMAND(!account->turns[event->turn].ended || event->type == EVENT_TASK_ENDED,
+    DEMAND(!account->turns[event->turn].ended || event->type == EVENT_TASK_ENDED ||
+               event->type == EVENT_TURN_RECORDED,
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
     if (checks[event->type] && !event->copied)
         checks[event->type](account, event);

@@ -55,7 +55,7 @@ extern world_t world;
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) \
-    X(subagents) X(compactions) X(rewinds) X(merges) X(out_of_budget) X(forks)
+    X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {

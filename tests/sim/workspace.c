@@ -20,10 +20,14 @@ static event_t what_is_due(const session_t *session)
 {
     const turn_t *turn = session_current(session);
     const char *key = session->chore.key;
+    if (session_awaits_recording(session))
+        return (event_t){EVENT_TURN_RECORDED, .turn = session->recording.turn,
+                         .turn_recorded.tree = "end"};
     if (key && session->chore.merge)
         return (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key}};
     if (key)
-        return (event_t){EVENT_REWIND_ENDED, .rewind_ended = {.key = key, .saved = "found"}};
+        return (event_t){EVENT_REWIND_ENDED,
+                         .rewind_ended = {.key = key, .saved = "found", .restored = "left"}};
     if (session->deleted)
         return (event_t){.type = EVENT_WORKSPACE_CLEARED};
     if (session_awaits_worktree(session))
@@ -100,7 +104,7 @@ void workspace_ask(peer_t *peer, const session_t *state)
         return;
     asked_session = arena_strdup(world.arena, state->id);
     asked_key = arena_printf(world.arena, "chore-%" PRId64, ++world.serial);
-    msg_t merge = {MSG_MERGE, .merge = {asked_key, asked_session}};
+    msg_t merge = {MSG_MERGE, .merge = {.key = asked_key, .session = asked_session}};
     msg_t rewind = {MSG_REWIND, .rewind = {.key = asked_key, .session = asked_session}};
     rewind.rewind.chat = chance(50);
     rewind.rewind.undo = chance(20);
@@ -121,6 +125,40 @@ static void check_saved(const event_list_t *log, const event_t *event)
         if (earlier->type == EVENT_TURN_SAVED && earlier->turn == event->turn)
             return;
     violated("G32: turn %" PRId64 " went to work before it had its restore point", event->turn);
+}
+
+/* The turn that has a first restore point and still lacks its second, or 0. */
+static int64_t unrecorded_turn(const event_list_t *log)
+{
+    int64_t turn = 0;
+    LIST_EACH (earlier, log)
+        if (earlier->type == EVENT_TURN_SAVED || earlier->type == EVENT_TURN_RECORDED)
+            turn = earlier->type == EVENT_TURN_SAVED ? earlier->turn : 0;
+    return turn;
+}
+
+static bool was_stopped(const event_list_t *log, int64_t turn)
+{
+    bool has_begun = false;
+    LIST_EACH (earlier, log) {
+        has_begun |= earlier->turn == turn;
+        if (has_begun && earlier->type == EVENT_STOP)
+            return true;
+    }
+    return false;
+}
+
+static void check_recorded(const event_list_t *log, const event_t *event)
+{
+    int64_t turn = unrecorded_turn(log);
+    tally.end_points += event->type == EVENT_TURN_RECORDED;
+    if (!turn)
+        return;
+    DEMAND(event->type != EVENT_TURN_SAVED,
+           "G32: the next turn began before the changes of turn %" PRId64 " were recorded", turn);
+    if (event->type == EVENT_TURN_ENDED && event->turn == turn)
+        DEMAND(was_stopped(log, turn),
+               "G32: turn %" PRId64 " ended, with no stop, before its changes were recorded", turn);
 }
 
 static void check_nothing_rewound_was_heard(const event_list_t *log, const sim_reply_t *reply)
@@ -155,6 +193,7 @@ void workspace_judge(const event_list_t *log, const event_t *event)
     if (event->type == EVENT_TOOL_CALLED &&
         text_equal(log->items->session_created.name, VERSIONED_NAME))
         check_saved(log, event);
+    check_recorded(log, event);
     if (event->type == EVENT_TEXT && !event->text.offset)
         check_nothing_rewound_was_heard(log, model_reply(event->text.text));
 }

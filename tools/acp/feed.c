@@ -192,15 +192,6 @@ static void on_message_ended(feed_t *self, const event_t *event)
     self->finish = event->message_ended.finish;
 }
 
-static void on_rewinding(feed_t *self, const event_t *event)
-{
-    LIST_EACH (other, &event->rewind_started.others)
-        editor_notice(self->pane->editor, self->pane->id,
-                      arena_printf(scratch_of(self),
-                                   "The rewind also takes back what session %s changed here.",
-                                   *other));
-}
-
 /* An editor cannot be told to drop what it has shown. */
 static void on_rewound(feed_t *self, const event_t *event)
 {
@@ -236,7 +227,6 @@ static show_fn *const rows[EVENT_COUNT] = {
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_COMPACTED] = on_compacted,
-    [EVENT_REWIND_STARTED] = on_rewinding,
     [EVENT_REWIND_ENDED] = on_rewound,
     [EVENT_TEXT] = on_text,
     [EVENT_THOUGHT] = on_thought,

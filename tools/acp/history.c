@@ -157,7 +157,8 @@ void method_rewind(op_t *op)
                            .turn = place.turn.value,
                            .files = !chat,
                            .chat = !files,
-                           .revision = place.revision};
+                           .revision = place.revision,
+                           .force = json_flag(op->params, "force")};
     secrets_t secrets = environment(op);
     op_ask(op, &(msg_t){MSG_REWIND, .rewind = rewind}, &secrets, on_rewound);
 }

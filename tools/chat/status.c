@@ -66,6 +66,8 @@ void status_draw(const chat_t *chat, page_t *page)
 
 static const char *activity(const chat_t *chat, const turn_t *turn)
 {
+    if (chat->state->run.closing)
+        return "Saving a restore point";
     if (turn->turn == chat->stopped || session_is_ending(chat->state))
         return "Stopping";
     if (turn->compact)

@@ -9,8 +9,29 @@
 static struct {
     int64_t turn;
     bool stat;
+    bool all;
     rewind_msg_t rewind;
 } given;
+
+/* The names, and how many more there are, each on a line of its own after a newline. */
+static const char *list_paths(arena_t *arena, const paths_t *paths)
+{
+    buf_t lines = {0};
+    LIST_EACH (name, &paths->names)
+        buf_printf(&lines, "\n  %s", text_replace(arena, *name, "\n", "\\n"));
+    if (paths->count > (int64_t)paths->names.count)
+        buf_printf(&lines, "\n  and %" PRId64 " more", paths->count - (int64_t)paths->names.count);
+    return buf_finish(&lines, arena);
+}
+
+static void say_left(cli_t *cli, const paths_t *left, const char *fate)
+{
+    if (left->count)
+        say(STYLE_NOTE,
+            "Changed too, but %s, since restore points hold no nested repository, submodule, large "
+            "file or ignored one:%s",
+            fate, list_paths(cli->arena, left));
+}
 
 static int print_diff(cli_t *cli, diff_msg_t diff)
 {
@@ -19,8 +40,14 @@ static int print_diff(cli_t *cli, diff_msg_t diff)
         return -1;
     const char *text = cli->told.output ? cli->told.output : "";
     out_text(out_is_terminal() ? text_repaired(cli->arena, text, strlen(text)) : text);
-    if (!*text)
+    if (!*text && !reply.output.left.count && !reply.output.partial)
         say(STYLE_DIM, "No file differs");
+    say_left(cli, &reply.output.left, diff.from ? "not shown" : "would be left alone");
+    if (reply.output.partial)
+        say(STYLE_NOTE,
+            "The worktree has also changed outside its turns, and a merge brings that home too; "
+            "`troupe diff %s --all` shows it",
+            diff.session.id);
     if (!reply.output.next)
         return EXIT_SUCCESS;
     return err_set(&cli->err, "the diff was cut at %d MiB; look at --stat, or at one --turn",
@@ -29,6 +56,8 @@ static int print_diff(cli_t *cli, diff_msg_t diff)
 
 static int run_diff(cli_t *cli)
 {
+    if (given.all && given.turn)
+        return cli_usage(cli, "give one of --turn and --all");
     const session_t *session = cli_session(cli);
     msg_t reply;
     if (!session ||
@@ -41,7 +70,13 @@ static int run_diff(cli_t *cli)
     }
     if (!given.turn && points->turn > 1)
         say(STYLE_NOTE, "Since turn %" PRId64 ", the first with a restore point", points->turn);
-    return print_diff(cli, (diff_msg_t){*session, points->from, points->to, given.stat});
+    diff_msg_t diff = {*session, points->from, points->to, .stat = given.stat};
+    if (!given.all) {
+        diff.changesets = points->changesets;
+        LIST_EACH (note, &points->notes)
+            say(STYLE_NOTE, "Note that %s", *note);
+    }
+    return print_diff(cli, diff);
 }
 
 const command_t command_diff = {
@@ -53,7 +88,9 @@ const command_t command_diff = {
     .example = "troupe diff fix --turn 2 --stat",
     .options =
         (const option_t[]){
-            {"turn", 0, "N", option_turn, &given.turn, "Only from this turn's start to the next's"},
+            {"turn", 0, "N", option_turn, &given.turn, "Only what this turn changed"},
+            {"all", 0, NULL, option_flag, &given.all,
+             "All that has changed since its first turn began, by anyone"},
             {"stat", 0, NULL, option_flag, &given.stat, "A line for each file"},
             {0},
         },
@@ -86,18 +123,16 @@ static int run_rewind(cli_t *cli)
     msg_t reply;
     if (cli_ask_git(cli, NAME_REGISTRY, (msg_t){MSG_REWIND, .rewind = *rewind}, &reply) != 0)
         return -1;
-    const char *tree = reply.rewound.goal.tree;
+    const goal_t *goal = &reply.rewound.goal;
     const char *what = describe_rewind(cli->arena, &reply.rewound);
-    LIST_EACH (other, &reply.rewound.others)
-        say(STYLE_NOTE,
-            "Session %s has run in this folder since, and what it changed %s taken back too",
-            *other, rewind->dry_run ? "would be" : "is");
     if (rewind->dry_run) {
         buf_printf(out_buffer(), "Would rewind %s\n", what);
-        return tree ? print_diff(cli, (diff_msg_t){*session, .to = tree, .stat = true})
-                    : EXIT_SUCCESS;
+        diff_msg_t diff = {*session, NULL, goal->tree, true, goal->changesets, goal->force};
+        return goal->tree ? print_diff(cli, diff) : EXIT_SUCCESS;
     }
-    buf_printf(out_buffer(), "Rewound %s\n", what);
+    out_text(arena_printf(cli->arena, "Rewound %s%s\n", what,
+                          list_paths(cli->arena, &reply.rewound.files)));
+    say_left(cli, &reply.rewound.left, "left alone");
     say(STYLE_DIM, "`troupe rewind %s --undo` takes that back", session->id);
     return EXIT_SUCCESS;
 }
@@ -109,7 +144,8 @@ const command_t command_rewind = {
     .operands = "[ID]",
     .operand_max = 1,
     .summary = "Go back to just before a turn, in the files and the conversation",
-    .details = "Your own later edits are taken back too, and --undo brings them back.",
+    .details = "It takes back what the turns changed, and keeps all other work. Where a later\n"
+               "edit overlaps a turn's, it changes nothing and names the file.",
     .example = "troupe rewind fix --turn 3 --dry-run",
     .options =
         (const option_t[]){
@@ -119,6 +155,7 @@ const command_t command_rewind = {
             {"revision", 0, "N", option_revision, &REWIND.revision,
              "Only if the session has not moved on from this"},
             {"dry-run", 0, NULL, option_flag, &REWIND.dry_run, "Say what it would change"},
+            {"force", 'f', NULL, option_flag, &REWIND.force, "Drop the later edits that overlap"},
             {"undo", 0, NULL, option_flag, &REWIND.undo, "Take the last rewind back"},
             {0},
         },

@@ -1,10 +1,14 @@
 #include "actors/capability/workspace/belongings.h"
 
+#include "actors/capability/workspace/objects.h"
 #include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 
-#define NOTE_FIELDS(F) F(str, root, REQUIRED) F(worktree, worktree, OPTIONAL)
+/* `private` says that its points are under the home. */
+#define NOTE_FIELDS(F)                                                                             \
+    F(str, root, REQUIRED) F(worktree, worktree, OPTIONAL) F(flag, private, OPTIONAL)
 PRIVATE_RECORD(note, NOTE_FIELDS);
 
 static char *path_of(arena_t *arena, const home_t *home, const char *id)
@@ -12,16 +16,27 @@ static char *path_of(arena_t *arena, const home_t *home, const char *id)
     return arena_printf(arena, "%s/sessions/%s", home_store(arena, home, NAME_WORKSPACE), id);
 }
 
+static bool read_note(arena_t *arena, const home_t *home, const char *id, note_t *note)
+{
+    bytes_t bytes;
+    err_t err;
+    return file_read(arena, path_of(arena, home, id), MIB, &bytes, &err) == 0 &&
+           record_decode(arena, bytes, &kind_note, note, &err) == 0;
+}
+
+static int write_note(git_job_t *job, const session_t *session)
+{
+    const char *path = path_of(job->arena, job->home, session->id);
+    if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
+        return -1;
+    note_t note = {session->root, session->worktree, true};
+    return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
+}
+
 int belongings_note(git_job_t *job)
 {
     const session_t *session = job->session;
-    const char *path = path_of(job->arena, job->home, session->id);
-    if (file_exists(path))
-        return 0;
-    if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
-        return -1;
-    note_t note = {session->root, session->worktree};
-    return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
+    return file_exists(path_of(job->arena, job->home, session->id)) ? 0 : write_note(job, session);
 }
 
 str_list_t belongings_owners(arena_t *arena, const home_t *home)
@@ -31,12 +46,11 @@ str_list_t belongings_owners(arena_t *arena, const home_t *home)
 
 bool belongings_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
 {
-    bytes_t bytes;
     note_t note;
-    err_t err;
-    if (file_read(arena, path_of(arena, home, id), MIB, &bytes, &err) != 0 ||
-        record_decode(arena, bytes, &kind_note, &note, &err) != 0)
+    if (!read_note(arena, home, id, &note))
         return false;
+    if (note.worktree.folder) /* the home may have been moved */
+        note.worktree.folder = home_worktree(arena, home, basename(note.worktree.folder));
     *session =
         (session_t){.id = id, .cwd = note.root, .root = note.root, .worktree = note.worktree};
     return true;
@@ -57,23 +71,84 @@ static int delete_refs(const git_t *git, const char *session, const char *spared
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
+static bool has_public_points(git_job_t *job, const char *session)
+{
+    note_t note;
+    return read_note(job->arena, job->home, session, &note) && !note.private;
+}
+
+int belongings_import(git_job_t *job, const session_t *session, const shadow_t *shadow)
+{
+    if (!has_public_points(job, session->id))
+        return 0;
+    const git_t *user = &shadow->user;
+    const char *base = git_ref(user, session->id, "base");
+    const char *said = GIT(user, "for-each-ref", "--format=%(refname)%0a%(objectname)",
+                           git_ref(user, session->id, ""));
+    if (!said)
+        return -1;
+    str_list_t lines = {0};
+    str_list_t refs = {0};
+    str_list_t points = {0};
+    git_unpack(job->arena, (bytes_t){said, strlen(said)}, '\n', &lines);
+    for (size_t i = 0; i + 1 < lines.count; i += 2) {
+        if (text_equal(lines.items[i], base))
+            continue;
+        *LIST_PUSH(job->arena, &refs) = lines.items[i];
+        *LIST_PUSH(job->arena, &points) = lines.items[i + 1];
+    }
+    if (points.count && objects_import(shadow, &points) != 0)
+        return -1;
+    for (size_t i = 0; i < refs.count; i++)
+        if (shadow_keep(shadow, refs.items[i], points.items[i]) != 0)
+            return -1;
+    return delete_refs(user, session->id, base) == 0 ? write_note(job, session) : -1;
+}
+
+/* The lock that the job holds is that of the root. So in a worktree that is still in use, the space
+ * is left for `gc` to give back. */
+static int clear_points(git_job_t *job)
+{
+    const session_t *session = job->session;
+    const char *folder = git_job_shadow(job->arena, job->home, session_top(session));
+    shadow_t shadow = shadow_bare(job, folder);
+    bool had_any = shadow_forget(&shadow, session->id);
+    if (session->worktree.folder && (job->in_use || !session->worktree.branch))
+        return 0;
+    if (shadow_is_used(&shadow))
+        return had_any ? objects_prune(&shadow) : 0;
+    file_remove_tree(folder);
+    return 0;
+}
+
 int belongings_clear(git_job_t *job)
 {
     const session_t *session = job->session;
     const git_t *git = &job->git;
     bool owns_worktree = session->worktree.branch;
-    /* The points go in any case. */
-    bool has_repository = file_exists(git_path(git, ".git"));
-    if (has_repository && delete_refs(git, session->id, git_ref(git, session->id, "base")) != 0)
+    bool has_refs = (owns_worktree || has_public_points(job, session->id)) &&
+                    GIT(git, "rev-parse", "--git-dir");
+    /* The points go in any case, and a failure to prune them holds up nothing else. */
+    clear_points(job);
+    if (has_refs && delete_refs(git, session->id, git_ref(git, session->id, "base")) != 0)
         return -1;
     if (owns_worktree && job->in_use)
         return 0;
-    if ((owns_worktree && work_remove_worktree(job) != 0) ||
-        (owns_worktree && has_repository && delete_refs(git, session->id, NULL) != 0))
+    if (owns_worktree &&
+        (work_remove_worktree(job) != 0 || (has_refs && delete_refs(git, session->id, NULL) != 0)))
         return -1;
     unlink(path_of(job->arena, job->home, session->id));
-    const char *other = GIT(git, "for-each-ref", "--count=1", "refs/troupe/");
-    if (!other || !*other)
-        file_remove_tree(job->shadow);
     return 0;
+}
+
+int belongings_tidy(git_job_t *job)
+{
+    shadow_t shadow;
+    if (has_public_points(job, job->session->id) && shadow_open(&shadow, job) == 0 &&
+        belongings_import(job, job->session, &shadow) != 0)
+        return err_wrap(&job->err, "the restore points of %s, in its repository", job->session->id);
+    shadow = shadow_bare(job, job->shadow);
+    if (job->pruned || !shadow_is_used(&shadow) || objects_prune(&shadow) == 0)
+        return 0;
+    return err_wrap(&job->err, "the space of old restore points of %s", job->git.folder);
 }

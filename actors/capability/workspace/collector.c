@@ -3,6 +3,7 @@
 #include "actors/capability/workspace/belongings.h"
 #include "actors/capability/workspace/census.h"
 #include "proto/base/text.h"
+#include "proto/session.h"
 
 /* One request's collection. It lives in its own arena. */
 typedef struct round {
@@ -11,6 +12,7 @@ typedef struct round {
     const str_list_t *env;
     str_list_t owners; /* listed before the census, which so has each that is not an orphan */
     census_t census;
+    map_t *pruned; /* the checkouts */
     collected_msg_t result;
     TAILQ_ENTRY(round) link;
 } round_t;
@@ -29,6 +31,7 @@ static void drop_first(collector_t *self)
     round_t *round = TAILQ_FIRST(&self->rounds);
     TAILQ_REMOVE(&self->rounds, round, link);
     census_stop(&round->census);
+    map_destroy(&round->pruned, NULL);
     arena_destroy(&(arena_t *){round->arena});
 }
 
@@ -38,7 +41,7 @@ static void on_cleared(void *context, git_job_t *job)
     round_t *round = TAILQ_FIRST(&self->rounds);
     if (job->failed)
         *LIST_PUSH(round->arena, &round->result.kept) = arena_strdup(round->arena, job->err.text);
-    round->result.count += !job->failed && !job->in_use;
+    round->result.count += job->work == belongings_clear && !job->failed && !job->in_use;
     git_job_free(job);
     go_on(self);
 }
@@ -50,13 +53,19 @@ static void go_on(void *context)
     const census_t *census = &round->census;
     while (census->complete && round->owners.count) {
         const char *id = round->owners.items[--round->owners.count];
-        session_t orphan;
-        if (map_get(census->ids, id) ||
-            !belongings_read(self->actor->scratch, self->actor->home, id, &orphan))
+        session_t owner;
+        if (!belongings_read(self->actor->scratch, self->actor->home, id, &owner))
             continue;
-        git_job_t *job = git_job_new(self->jobs, orphan.root, round->env, &orphan, NULL);
-        job->in_use = orphan.worktree.branch && census_has_folder(census, orphan.worktree.folder);
-        git_job_start(job, belongings_clear, on_cleared, self);
+        bool is_orphan = !map_get(census->ids, id);
+        const char *checkout = is_orphan ? owner.root : session_top(&owner);
+        git_job_t *job = git_job_new(self->jobs, checkout, round->env, &owner, NULL);
+        if (is_orphan) {
+            job->in_use = owner.worktree.branch && census_has_folder(census, owner.worktree.folder);
+        } else {
+            job->pruned = map_get(round->pruned, checkout);
+            map_put(round->pruned, checkout, round);
+        }
+        git_job_start(job, is_orphan ? belongings_clear : belongings_tidy, on_cleared, self);
         return;
     }
     if (!census->complete)
@@ -86,6 +95,7 @@ void collector_ask(collector_t *self, const envelope_t *in)
     round = arena_alloc(arena, sizeof *round);
     *round = (round_t){
         .arena = arena,
+        .pruned = map_new(),
         .asked = {.from = arena_strdup(arena, in->header.from), .id = in->header.id},
         .env = record_copy(arena, &kind_str_list, &in->secrets.env),
     };

@@ -3,7 +3,6 @@
 #include "actors/runtime/worker.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
-#include "proto/base/hash.h"
 #include "proto/base/map.h"
 
 #include <sys/file.h>
@@ -21,7 +20,8 @@ struct git_jobs {
 
 char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
 {
-    return arena_printf(arena, "%s/%s", home_points(arena, home), hash_text(arena, checkout));
+    return ARENA_CONCAT(arena, home_points(arena, home), "/",
+                        home_checkout_key(arena, home, checkout));
 }
 
 git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,

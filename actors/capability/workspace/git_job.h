@@ -22,10 +22,10 @@ struct git_job {
     msg_t reply;    /* or for the client */
     secrets_t told; /* the private part of that reply */
     bool in_use;    /* another session works in its session's worktree */
+    bool pruned;    /* an earlier job of the same collection has pruned its checkout's points */
 
     /* The loop's, which a worker may read. */
     atomic_bool cancelled;
-    const char *writer; /* another session that was writing there when it was started */
     int (*work)(git_job_t *self);
     void (*done)(void *context, git_job_t *self);
     void *context;

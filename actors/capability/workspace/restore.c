@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/restore.h"
 
-#include "actors/capability/workspace/point.h"
+#include "actors/capability/workspace/snapshot.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define ANY_CHANGE "ADMT"
+enum { NAME_COUNT_MAX = 200, NAMES_SIZE_MAX = 1000 };
 
 /* The point, with these paths as they are on disk; or NULL. */
 static const char *amend(const shadow_t *shadow, const char *point, const str_list_t *paths)
@@ -66,77 +66,81 @@ static int add_obstacles(const git_t *git, const char *path, str_list_t *paths)
     }
 }
 
-/* The files of `now` that the point's own rules ignore. */
-static int find_ignored_then(const shadow_t *shadow, const char *now, const char *point,
-                             str_list_t *ignored)
+paths_t restore_names(arena_t *arena, str_list_t paths)
 {
-    arena_t *arena = shadow->git.arena;
-    const char *stage = shadow_fresh(shadow, "stage");
-    git_t git = git_in(&shadow->git, stage);
-    str_list_t paths = {0};
-    str_list_t rules = {0};
-    point_t draft;
-    if (file_make_folder(stage, 0700, git.err) != 0 ||
-        point_open(&draft, &git, shadow_fresh(shadow, "staged"), point) != 0 ||
-        GIT_NAMES(&draft.git, &paths, "ls-files", "-z") != 0)
-        return -1;
+    paths_t some = {0};
+    str_list_sort(&paths);
     LIST_EACH (path, &paths)
-        if (paths_is_rules(*path))
-            *LIST_PUSH(arena, &rules) = *path;
-    git = git_fed(&draft.git, git_pack(arena, &rules));
-    if (!GIT(&git, "checkout-index", "-z", "--stdin") ||
-        !GIT(&draft.git, "read-tree", point_files(&git, now)) ||
-        GIT_NAMES(&draft.git, ignored, "ls-files", "-zci", "--exclude-standard") != 0)
-        return -1;
-    *ignored = paths_less(arena, ignored, &paths);
+        if ((path == paths.items || !text_equal(path[-1], *path)) && some.count++ < NAME_COUNT_MAX)
+            *LIST_PUSH(arena, &some.names) = text_repaired(arena, *path, strlen(*path));
+    return some;
+}
+
+/* What stands where a file must come back, and is not itself to go. */
+static int find_obstacles(const git_t *git, const delta_list_t *deltas, str_list_t *obstacles)
+{
+    str_list_t leaving = {0};
+    LIST_EACH (delta, deltas) {
+        if (!delta->after.blob)
+            *LIST_PUSH(git->arena, &leaving) = delta->path;
+        else if (!delta->before.blob && add_obstacles(git, delta->path, obstacles) != 0)
+            return -1;
+    }
+    *obstacles = paths_less(git->arena, obstacles, &leaving);
     return 0;
 }
 
-int restore_plan(const shadow_t *shadow, const char *point, plan_t *plan)
+static int refuse(const git_t *git, const char *trouble, str_list_t paths)
+{
+    paths_t some = restore_names(git->arena, paths);
+    return err_set(
+        git->err, "%s: %s; --force drops that, and --undo then brings it back", trouble,
+        text_line(git->arena, str_list_join(&some.names, ", ", git->arena), NAMES_SIZE_MAX));
+}
+
+int restore_plan(const shadow_t *shadow, const changeset_list_t *changesets, bool force,
+                 plan_t *plan)
 {
     const git_t *git = &shadow->git;
-    const char *now = shadow_snapshot(shadow);
-    str_list_t changed = {0};
-    str_list_t added = {0};
-    if (!now || point_changes(git, now, point, ANY_CHANGE, &changed) != 0 ||
-        point_changes(git, now, point, "A", &added) != 0)
-        return -1;
+    const revert_t *revert = &plan->revert;
+    const char *now = snapshot_take(shadow, NULL);
     str_list_t obstacles = {0};
-    LIST_EACH (path, &added)
-        if (add_obstacles(git, *path, &obstacles) != 0)
-            return -1;
-
-    /* That the point lacks a file which was ignored does not mean that it was not there. */
-    bool rules_differ = false;
-    LIST_EACH (path, &changed)
-        rules_differ |= paths_is_rules(*path);
-    str_list_t spared = {0};
-    if (rules_differ && find_ignored_then(shadow, now, point, &spared) != 0)
+    if (!now || revert_from(shadow, changesets, now, force, &plan->revert) != 0 ||
+        find_obstacles(git, &revert->deltas, &obstacles) != 0)
         return -1;
-    spared = paths_less(git->arena, &spared, &obstacles);
-    plan->saved = amend(shadow, now, &obstacles);
-    plan->goal = plan->saved ? amend(shadow, point, &spared) : NULL;
+    if (revert->conflicts.count)
+        return refuse(git, "a later change overlaps what is to be taken back in",
+                      revert->conflicts);
+    if (obstacles.count && !force)
+        return refuse(git, "a file must come back where there is now", obstacles);
+
+    point_t draft;
+    if (!(plan->saved = amend(shadow, now, &obstacles)) ||
+        point_open(&draft, git, shadow_fresh(shadow, "amended"), plan->saved) != 0 ||
+        point_drop(&draft, &obstacles) != 0 || point_apply(&draft, &revert->deltas) != 0)
+        return -1;
+    plan->goal = point_close(&draft);
     return plan->goal ? 0 : -1;
 }
 
-static const char *name_of(const shadow_t *shadow, int64_t seq, const char *part)
+static const char *ref_of(const git_t *git, const char *session, int64_t seq, const char *part)
 {
-    return arena_printf(shadow->git.arena, "rewind-%" PRId64 "-%s", seq, part);
+    return git_ref(git, session, arena_printf(git->arena, "rewind-%" PRId64 "-%s", seq, part));
 }
 
 bool restore_recall(const shadow_t *shadow, const char *session, int64_t seq, plan_t *plan)
 {
-    const git_t *git = &shadow->user;
-    plan->saved = git_resolve(git, git_ref(git, session, name_of(shadow, seq, "saved")));
-    plan->goal = git_resolve(git, git_ref(git, session, name_of(shadow, seq, "goal")));
+    const git_t *git = &shadow->git;
+    plan->saved = git_resolve(git, ref_of(git, session, seq, "saved"));
+    plan->goal = git_resolve(git, ref_of(git, session, seq, "goal"));
     return plan->saved && plan->goal;
 }
 
 int restore_remember(const shadow_t *shadow, const char *session, int64_t seq, const plan_t *plan)
 {
-    return shadow_keep(shadow, session, NULL, plan->saved) == 0 &&
-                   shadow_keep(shadow, session, name_of(shadow, seq, "goal"), plan->goal) == 0
-               ? shadow_keep(shadow, session, name_of(shadow, seq, "saved"), plan->saved)
+    const git_t *git = &shadow->git;
+    return shadow_keep(shadow, ref_of(git, session, seq, "goal"), plan->goal) == 0
+               ? shadow_keep(shadow, ref_of(git, session, seq, "saved"), plan->saved)
                : -1;
 }
 
@@ -148,8 +152,8 @@ static const char *save_edits(const shadow_t *shadow, point_t *draft, const char
     const git_t *git = &shadow->git;
     str_list_t moved = {0};
     str_list_t unfinished = {0};
-    if (point_changes(git, plan->saved, now, ANY_CHANGE, &moved) != 0 ||
-        point_changes(git, now, plan->goal, ANY_CHANGE, &unfinished) != 0)
+    if (point_changes(git, plan->saved, now, &moved) != 0 ||
+        point_changes(git, now, plan->goal, &unfinished) != 0)
         return NULL;
     str_list_t finished = paths_less(git->arena, &moved, &unfinished);
     str_list_t strange = paths_less(git->arena, &moved, &finished);
@@ -168,13 +172,14 @@ int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan
     str_list_t paths = {0};
     point_t goal;
     point_t draft;
-    if (point_changes(git, plan->saved, plan->goal, ANY_CHANGE, &paths) != 0 ||
+    if (point_changes(git, plan->saved, plan->goal, &paths) != 0 ||
         point_adopt(&goal, git, plan->goal) != 0 ||
         point_open(&draft, git, shadow_fresh(shadow, "restored"), plan->saved) != 0 ||
         point_record(&draft, &paths) != 0)
         return -1;
     const char *now = point_close(&draft);
-    plan_t latest = {now ? save_edits(shadow, &draft, now, plan) : NULL, plan->goal};
+    plan_t latest = *plan;
+    latest.saved = now ? save_edits(shadow, &draft, now, plan) : NULL;
     if (!latest.saved || (!text_equal(latest.saved, plan->saved) &&
                           restore_remember(shadow, session, seq, &latest) != 0))
         return -1;

@@ -1,60 +1,93 @@
 #include "actors/capability/workspace/shadow.h"
 
-#include "actors/capability/workspace/point.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/schema.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <time.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { FILE_SIZE_MAX = 128 * MIB, MEMO_SIZE_MAX = 1024 * MIB, SETTLED_AFTER_S = 2 };
-
-/* What goes with the private index. Git compares times by the second, and so could miss a chmod of
- * a file that had only just changed: those are `recent`, and are looked at again. */
-#define MEMO_FIELDS(F) F(str, point, REQUIRED) F(str, stamp, REQUIRED) F(str_list, recent, ALWAYS)
-PRIVATE_RECORD(memo, MEMO_FIELDS);
+enum { READ_SIZE_MAX = 1024 * MIB };
 
 #define CONFIG_FORM                                                                                \
     "[core]\nrepositoryFormatVersion=1\nfileMode=true\nsymlinks=true\nignoreCase=false\n"          \
     "ignoreStat=false\ntrustCtime=true\ncheckStat=default\nprotectNTFS=false\nsplitIndex=false\n"  \
     "sparseCheckout=false\nuntrackedCache=false\nquotePath=false\n"                                \
+    "[repack]\nwriteBitmaps=false\npackKeptObjects=false\n"                                        \
     "[submodule]\nrecurse=false\n[extensions]\nobjectFormat=%s\n"
 
 /* In info/attributes, which overrides every other file of attributes. */
 #define NO_CONVERSION "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
 
-static const char *inside(const shadow_t *self, const char *name)
+const char *shadow_path(const shadow_t *self, const char *name)
 {
-    return arena_printf(self->user.arena, "%s/%s", self->folder, name);
+    return arena_printf(self->git.arena, "%s/%s", self->folder, name);
 }
 
 const char *shadow_fresh(const shadow_t *self, const char *name)
 {
-    file_remove_tree(inside(self, name));
-    unlink(arena_printf(self->user.arena, "%s.lock", inside(self, name)));
-    return inside(self, name);
+    const char *path = shadow_path(self, name);
+    file_remove_tree(path);
+    unlink(ARENA_CONCAT(self->git.arena, path, ".lock"));
+    return path;
 }
 
-/* Empty if it cannot be read. */
-static bytes_t content_of(arena_t *arena, const char *path)
+bytes_t shadow_read(const shadow_t *self, const char *path)
 {
     bytes_t content;
-    return file_read(arena, path, MEMO_SIZE_MAX, &content, &(err_t){0}) == 0 ? content
-                                                                             : (bytes_t){"", 0};
+    return file_read(self->git.arena, path, READ_SIZE_MAX, &content, &(err_t){0}) == 0
+               ? content
+               : (bytes_t){"", 0};
 }
 
-static int provide(const shadow_t *self, const char *name, const char *text)
+int shadow_write(const shadow_t *self, const char *path, const char *text)
 {
-    arena_t *arena = self->user.arena;
-    const char *path = inside(self, name);
-    if (text_equal(content_of(arena, path).data, text))
+    if (text_equal(shadow_read(self, path).data, text))
         return 0;
-    return file_make_folder(file_parent(arena, path), 0700, self->user.err) == 0
-               ? file_save(path, (bytes_t){text, strlen(text)}, self->user.err)
+    return file_make_folder(file_parent(self->git.arena, path), 0700, self->git.err) == 0
+               ? file_save(path, (bytes_t){text, strlen(text)}, self->git.err)
                : -1;
+}
+
+/* The rest of a path that is `top` or lies below it, or NULL. */
+static const char *below(const char *top, const char *path)
+{
+    size_t size = strlen(top);
+    if (strncmp(top, path, size) != 0 || (size && path[size] && path[size] != '/'))
+        return NULL;
+    return path + size + (path[size] == '/');
+}
+
+static str_list_t find_own(const git_job_t *job)
+{
+    const char *checkout = job->git.folder;
+    str_list_t paths = home_own_paths(job->arena, job->home);
+    str_list_t own = {0};
+    LIST_EACH (path, &paths)
+        if (below(checkout, *path))
+            *LIST_PUSH(job->arena, &own) = below(checkout, *path);
+    return own;
+}
+
+bool shadow_is_own(const shadow_t *self, const char *path)
+{
+    LIST_EACH (own, &self->own)
+        if (below(*own, path))
+            return true;
+    return false;
+}
+
+/* The user's rules, and some that spare git the walk through troupe's own folders. A .gitignore can
+ * overrule these, so shadow_is_own has the last word. */
+static const char *exclude_rules(const shadow_t *self, const char *users)
+{
+    buf_t rules = {0};
+    buf_puts(&rules, shadow_read(self, users).data);
+    LIST_EACH (own, &self->own)
+        if (!strpbrk(*own, "\\*?[\n"))
+            buf_printf(&rules, "\n/%s/", *own);
+    buf_putc(&rules, '\n');
+    return buf_finish(&rules, self->git.arena);
 }
 
 static const char *version_of(arena_t *arena, const char *path)
@@ -66,125 +99,72 @@ static const char *version_of(arena_t *arena, const char *path)
                         (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-int shadow_open(shadow_t *self, const git_t *user, const char *folder)
+static git_t private_git(const git_t *user, const char *folder)
 {
-    enum { FORMAT, OBJECTS, EXCLUDE, INDEX, FACT_COUNT };
-    arena_t *arena = user->arena;
-    *self = (shadow_t){.user = *user, .folder = folder};
-    self->user.cancelled = NULL; /* a git that is cut leaves its locks behind */
-    const char *said = GIT(user, "rev-parse", "--show-object-format", "--git-path", "objects",
-                           "--git-path", "info/exclude", "--git-path", "index");
-    if (!said)
-        return -1;
-    str_list_t lines = {0};
-    git_unpack(arena, (bytes_t){said, strlen(said)}, '\n', &lines);
-    if (lines.count != FACT_COUNT)
-        return err_set(user->err, "git does not say where the repository of %s is", user->folder);
-    const str_t *facts = lines.items;
+    git_t git = git_with(user, "GIT_DIR", folder);
+    return git_with(&git, "GIT_WORK_TREE", ".");
+}
 
-    self->git = git_with(user, "GIT_DIR", folder);
-    self->git = git_with(&self->git, "GIT_WORK_TREE", ".");
-    self->git = git_with(&self->git, "GIT_OBJECT_DIRECTORY", git_path(user, facts[OBJECTS]));
+shadow_t shadow_bare(git_job_t *job, const char *folder)
+{
+    git_t git = private_git(&job->git, folder);
+    return (shadow_t){.git = git_in(&git, folder), .folder = folder};
+}
+
+int shadow_open(shadow_t *self, git_job_t *job)
+{
+    arena_t *arena = job->arena;
+    const git_t *user = &job->git;
+    *self = (shadow_t){*user, private_git(user, job->shadow), job->shadow, .own = find_own(job)};
+
+    /* One line each, but that the repository's path may have newlines of its own. */
+    const char *said = GIT(user, "rev-parse", "--show-object-format", "--git-common-dir");
+    const char *index = said ? GIT(user, "rev-parse", "--git-path", "index") : NULL;
+    if (!index)
+        return -1;
+    const char *line_end = strchr(said, '\n');
+    if (!line_end)
+        return err_set(user->err, "git does not say where the repository of %s is", user->folder);
+    const char *format = arena_copy(arena, said, (size_t)(line_end - said));
+    const char *repository = git_path(user, line_end + 1);
+    const char *exclude = ARENA_CONCAT(arena, repository, "/info/exclude");
+    self->user_objects = ARENA_CONCAT(arena, repository, "/objects");
+
     const char *excludes = GIT(user, "config", "--path", "core.excludesFile");
     if (excludes)
         self->git.config = arena_printf(arena, "core.excludesFile=%s", excludes);
-    const char *exclude = git_path(user, facts[EXCLUDE]);
-    self->stamp = arena_printf(arena, "%s %s %s", version_of(arena, git_path(user, facts[INDEX])),
-                               version_of(arena, exclude), version_of(arena, excludes));
+    self->stamp = arena_printf(arena, "%s %s %s %s %s", version_of(arena, git_path(user, index)),
+                               version_of(arena, ARENA_CONCAT(arena, self->user_objects, "/pack")),
+                               version_of(arena, exclude), version_of(arena, excludes),
+                               str_list_join(&self->own, " ", arena));
 
-    if (provide(self, "HEAD", "ref: refs/heads/none\n") != 0 ||
-        provide(self, "config", arena_printf(arena, CONFIG_FORM, facts[FORMAT])) != 0 ||
-        provide(self, "info/attributes", NO_CONVERSION) != 0 ||
-        provide(self, "info/exclude", content_of(arena, exclude).data) != 0)
+    const char *config = arena_printf(arena, CONFIG_FORM, format);
+    if (shadow_write(self, shadow_path(self, "HEAD"), "ref: refs/heads/none\n") != 0 ||
+        shadow_write(self, shadow_path(self, "config"), config) != 0 ||
+        shadow_write(self, shadow_path(self, "info/attributes"), NO_CONVERSION) != 0 ||
+        shadow_write(self, shadow_path(self, "info/exclude"), exclude_rules(self, exclude)) != 0 ||
+        file_make_folder(shadow_path(self, "objects/pack"), 0700, user->err) != 0)
         return -1;
-    return file_make_folder(inside(self, "refs"), 0700, user->err);
+    return file_make_folder(shadow_path(self, "refs"), 0700, user->err);
 }
 
-/* A file that the user tracks counts even if a rule would ignore it, and any other that a rule has
- * come to ignore must go. */
-static int heed_ignored(const shadow_t *self, point_t *draft, str_list_t *paths)
+int shadow_keep(const shadow_t *self, const char *ref, const char *point)
 {
-    str_list_t ignored = {0};
-    str_list_t tracked = {0};
-    if (GIT_NAMES(&self->git, &ignored, "ls-files", "-zci", "--exclude-standard") != 0 ||
-        GIT_NAMES(&self->user, &tracked, "ls-files", "-zci", "--exclude-standard") != 0)
-        return -1;
-    ignored = paths_less(self->git.arena, &ignored, &tracked);
-    *paths = paths_less(self->git.arena, paths, &ignored);
-    LIST_EACH (path, &tracked)
-        *LIST_PUSH(self->git.arena, paths) = *path;
-    return point_drop(draft, &ignored);
+    /* The job has the whole folder, so a lock can only be that of a git which was cut. */
+    unlink(ARENA_CONCAT(self->git.arena, shadow_path(self, ref), ".lock"));
+    return GIT(&self->git, "update-ref", ref, point) ? 0 : -1;
 }
 
-static int record(point_t *draft, const str_list_t *paths, str_list_t *recent)
+/* The refs are never packed, so each is a file. */
+bool shadow_forget(const shadow_t *self, const char *session)
 {
-    arena_t *arena = draft->git.arena;
-    str_list_t small = {0};
-    str_list_t large = {0};
-    time_t settled = time(NULL) - SETTLED_AFTER_S;
-    LIST_EACH (path, paths) {
-        struct stat status;
-        bool found = point_look(draft, *path, &status);
-        str_list_t *list = found && status.st_size > FILE_SIZE_MAX ? &large : &small;
-        *LIST_PUSH(arena, list) = *path;
-        if (found && list == &small && status.st_ctime > settled)
-            *LIST_PUSH(arena, recent) = *path;
-    }
-    return point_drop(draft, &large) == 0 ? point_record(draft, &small) : -1;
+    const char *refs = shadow_path(self, git_ref(&self->git, session, ""));
+    bool had_any = file_exists(refs);
+    file_remove_tree(refs);
+    return had_any;
 }
 
-/* Brings the private index up to date from a memo, or from nothing if that is a zeroed one. */
-static const char *catch_up(const shadow_t *self, const memo_t *last)
+bool shadow_is_used(const shadow_t *self)
 {
-    const git_t *git = &self->git;
-    str_list_t paths = {0};
-    str_list_t others = {0};
-    if (GIT_NAMES(git, &paths, "diff-files", "-z", "--name-only") != 0 ||
-        GIT_NAMES(git, &others, "ls-files", "-zo", "--exclude-standard") != 0)
-        return NULL;
-    /* Those with a slash are repositories of their own. */
-    LIST_EACH (path, &others)
-        if (!text_ends(*path, "/"))
-            *LIST_PUSH(git->arena, &paths) = *path;
-    bool rules_hold = text_equal(last->stamp, self->stamp);
-    LIST_EACH (path, &paths)
-        rules_hold &= !paths_is_rules(*path);
-    LIST_EACH (path, &last->recent)
-        *LIST_PUSH(git->arena, &paths) = *path;
-    if (!paths.count && rules_hold)
-        return GIT(git, "cat-file", "-e", last->point) ? last->point : NULL;
-
-    /* Until there is a new memo, the index counts for nothing. */
-    const char *path = shadow_fresh(self, "memo");
-    memo_t memo = {.stamp = self->stamp};
-    point_t draft;
-    if (point_adopt(&draft, git, last->point) != 0 ||
-        (!rules_hold && heed_ignored(self, &draft, &paths) != 0) ||
-        record(&draft, &paths, &memo.recent) != 0 || !(memo.point = point_close(&draft)))
-        return NULL;
-    file_save(path, record_bytes(git->arena, &kind_memo, &memo), git->err);
-    return memo.point;
-}
-
-const char *shadow_snapshot(const shadow_t *self)
-{
-    const git_t *git = &self->git;
-    memo_t memo;
-    bytes_t bytes = content_of(git->arena, inside(self, "memo"));
-    if (file_exists(inside(self, "index")) &&
-        record_decode(git->arena, bytes, &kind_memo, &memo, git->err) == 0) {
-        const char *point = catch_up(self, &memo);
-        if (point || (git->cancelled && *git->cancelled))
-            return point;
-    }
-    /* The index may name objects that `git gc` has taken since, or be damaged. */
-    shadow_fresh(self, "memo");
-    shadow_fresh(self, "index");
-    return catch_up(self, &(memo_t){0});
-}
-
-int shadow_keep(const shadow_t *self, const char *session, const char *name, const char *point)
-{
-    const char *ref = git_ref(&self->user, session, name ? name : point);
-    return GIT(&self->user, "update-ref", ref, point) ? 0 : -1;
+    return file_list(self->git.arena, shadow_path(self, "refs/troupe")).count;
 }

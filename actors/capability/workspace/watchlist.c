@@ -13,13 +13,12 @@ typedef struct {
     watchlist_t *watchlist;
     work_t *work;
 
-    /* Its step, by the event that ends it and the turn or chore that it is for. That is kept until
-     * the log has moved on, so that a state which was already on its way starts nothing again. */
+    /* Its step, by the event that ends it and the turn or the seq that it is for. That is kept
+     * until the log has moved on, so that a state which was already on its way starts nothing
+     * again. */
     event_type_t step;
     int64_t number;
     git_job_t *job; /* until it is done */
-    char *rival;    /* another session that has been writing in its checkout meanwhile */
-    bool reported;
     census_t census;
     request_t report;
 } watched_t;
@@ -30,48 +29,6 @@ struct watchlist {
     watcher_t watcher;
     map_t *by_id;
 };
-
-/* Who is writing. */
-
-static bool is_writing(const watched_t *watched)
-{
-    const session_t *session = &watched->work->session;
-    const turn_t *turn = session_current(session);
-    if (!turn || !session->run.started || (session->mode == MODE_PLAN && !turn->shell))
-        return false;
-    if (turn->unsaved)
-        return watched->reported;
-    LIST_EACH (call, &session->calls)
-        if (call->phase == CALL_STARTED)
-            return true;
-    return !turn->compact && !session->paused && !session_is_waiting(session);
-}
-
-/* A subagent counts as the session at the top of its family. */
-static const char *family_of(const watched_t *watched)
-{
-    const session_t *session = &watched->work->session;
-    for (const watched_t *above;
-         session->parent && (above = map_get(watched->watchlist->by_id, session->parent));)
-        session = &above->work->session;
-    return session->parent ? session->parent : session->id;
-}
-
-static void note_rival(watched_t *watched, const watched_t *other)
-{
-    if (watched->job && !watched->rival && is_writing(other) &&
-        text_equal(session_top(&watched->work->session), session_top(&other->work->session)) &&
-        !text_equal(family_of(watched), family_of(other)))
-        watched->rival = mem_strdup(family_of(other));
-}
-
-/* Tells those that wait for a restore point, if this one is writing. */
-static void announce(const watched_t *writer)
-{
-    if (is_writing(writer))
-        MAP_EACH (watched_t, watched, writer->watchlist->by_id, writer->watchlist->actor->scratch)
-            note_rival(watched, writer);
-}
 
 /* Steps. */
 
@@ -93,19 +50,21 @@ static event_list_t outcome_of(const watched_t *watched, const git_job_t *job, a
     } else if (event.type == EVENT_WORKTREE_MADE && failure) {
         event = (event_t){EVENT_TURN_ENDING, .turn = watched->number,
                           .turn_ending = {TURN_FAILED, REASON_ERROR, failure}};
+    } else if (event.type == EVENT_TURN_RECORDED) {
+        event.turn = job->session->recording.turn;
     } else {
         event.turn = watched->number;
-        if (event.type == EVENT_TURN_SAVED)
-            event.turn_saved.shared = watched->rival;
-        /* In one report with its `turn.saved`, which the registry takes only once. */
-        if (failure)
-            *LIST_PUSH(arena, &events) = (event_t){
-                EVENT_NOTICE, .turn = event.turn,
-                .notice = {arena_printf(arena,
-                                        "No restore point could be taken, so the files cannot be "
-                                        "rewound to before this turn: %s",
-                                        failure)}};
     }
+    /* In one report with its point's event, which the registry takes only once. A point that a stop
+     * did not wait for has no turn left in which to tell of it. */
+    bool is_point = event.type == EVENT_TURN_SAVED || event.type == EVENT_TURN_RECORDED;
+    if (is_point && failure && session_turn(&watched->work->session, event.turn))
+        *LIST_PUSH(arena, &events) = (event_t){
+            EVENT_NOTICE, .turn = event.turn,
+            .notice = {arena_printf(arena,
+                                    "No restore point could be taken, so the files cannot be "
+                                    "rewound to before this turn: %s",
+                                    failure)}};
     *LIST_PUSH(arena, &events) = event;
     return events;
 }
@@ -118,9 +77,6 @@ static void on_done(void *context, git_job_t *job)
         watcher_report(peer, &watched->report, job->session->id,
                        outcome_of(watched, job, peer->scratch));
         watched->job = NULL;
-        watched->reported = true;
-        if (watched->step == EVENT_TURN_SAVED)
-            announce(watched);
     }
     git_job_free(job);
 }
@@ -133,6 +89,7 @@ static void start_job(void *context)
     } steps[EVENT_COUNT] = {
         [EVENT_WORKTREE_MADE] = {work_make_worktree, true},
         [EVENT_TURN_SAVED] = {work_save, false},
+        [EVENT_TURN_RECORDED] = {work_record, false},
         [EVENT_REWIND_ENDED] = {work_rewind, false},
         [EVENT_MERGE_ENDED] = {work_merge, true},
         [EVENT_WORKSPACE_CLEARED] = {belongings_clear, true},
@@ -147,9 +104,6 @@ static void start_job(void *context)
     const char *checkout = steps[watched->step].in_root ? session->root : session_top(session);
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
     watched->job = job;
-    MAP_EACH (watched_t, other, self->by_id, scratch)
-        note_rival(watched, other);
-    job->writer = arena_strdup(job->arena, watched->rival);
     job->in_use =
         watched->census.ids && census_has_folder(&watched->census, session->worktree.folder);
     git_job_start(job, steps[watched->step].work, on_done, watched);
@@ -161,24 +115,23 @@ static void give_up(watched_t *watched)
         watched->job->cancelled = true;
     census_stop(&watched->census);
     request_cancel(&watched->report);
-    free(watched->rival);
     *watched = (watched_t){.watchlist = watched->watchlist, .work = watched->work};
 }
 
 static event_type_t step_of(const session_t *session, int64_t *number)
 {
-    const turn_t *turn = session_current(session);
+    *number = session->recording.opened;
+    if (session_awaits_recording(session))
+        return EVENT_TURN_RECORDED;
     *number = session->chore.seq;
     if (session->chore.key)
         return session->chore.merge ? EVENT_MERGE_ENDED : EVENT_REWIND_ENDED;
     if (session_is_clearable(session))
         return EVENT_WORKSPACE_CLEARED;
-    if (!turn || !session->run.started || session->paused || session_is_ending(session))
+    if (!session_awaits_point(session))
         return EVENT_UNKNOWN;
-    *number = turn->turn;
-    if (session_awaits_worktree(session))
-        return EVENT_WORKTREE_MADE;
-    return turn->unsaved ? EVENT_TURN_SAVED : EVENT_UNKNOWN;
+    *number = session_current(session)->turn;
+    return session_awaits_worktree(session) ? EVENT_WORKTREE_MADE : EVENT_TURN_SAVED;
 }
 
 static void advance(watched_t *watched)
@@ -208,49 +161,27 @@ static void watched_free(void *object)
     free(watched);
 }
 
-/* It waits for a person, perhaps for days, and so can be nobody's rival. */
-static bool is_dormant(const session_t *session)
-{
-    LIST_EACH (call, &session->calls)
-        if (call->phase == CALL_STARTED)
-            return false;
-    return session_is_waiting(session) && !session->agents.count &&
-           !step_of(session, &(int64_t){0});
-}
-
 static void on_work(void *context, const work_t *work)
 {
     watchlist_t *self = context;
     watched_t *watched = map_get(self->by_id, work->session.id);
-    if (!session_needs(&work->session, ROLE_WORKSPACE) || is_dormant(&work->session)) {
+    if (!session_needs(&work->session, ROLE_WORKSPACE)) {
         if (watched)
             watched_free(watched);
         return;
     }
-    bool was_writing = watched && is_writing(watched);
     if (!watched) {
         map_put(self->by_id, work->session.id, watched = mem_alloc(sizeof *watched));
         watched->watchlist = self;
     }
     free(watched->work);
     watched->work = record_clone(&kind_work, work);
-    /* Until it has seen every turn, it does not know who is writing. */
-    if (self->watcher.caught_up)
-        advance(watched);
-    if (!was_writing)
-        announce(watched);
-}
-
-static void on_caught_up(void *context)
-{
-    watchlist_t *self = context;
-    MAP_EACH (watched_t, watched, self->by_id, self->actor->scratch)
-        advance(watched);
+    advance(watched);
 }
 
 watchlist_t *watchlist_new(actor_t *actor, git_jobs_t *jobs)
 {
-    static const watcher_ops_t ops = {on_work, on_caught_up};
+    static const watcher_ops_t ops = {.on_work = on_work};
     watchlist_t *self = mem_alloc(sizeof *self);
     *self = (watchlist_t){.actor = actor, .jobs = jobs, .by_id = map_new()};
     watcher_start(&self->watcher, actor->peer, ROLE_WORKSPACE, &ops, self);

@@ -1,94 +1,180 @@
 #include "actors/capability/workspace/work.h"
 
 #include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/point.h"
 #include "actors/capability/workspace/restore.h"
+#include "actors/capability/workspace/snapshot.h"
 #include "proto/base/text.h"
 
-/* For work that may be given up half way. */
-static int open_to_look(git_job_t *job, shadow_t *shadow)
+static int open_shadow(git_job_t *job, const session_t *session, shadow_t *shadow)
 {
-    git_t git = job->git;
-    git.cancelled = &job->cancelled;
-    return shadow_open(shadow, &git, job->shadow);
+    return shadow_open(shadow, job) == 0 ? belongings_import(job, session, shadow) : -1;
+}
+
+/* For work that may be given up half way. */
+static int open_to_look(git_job_t *job, const session_t *session, shadow_t *shadow)
+{
+    int result = open_shadow(job, session, shadow);
+    shadow->git.cancelled = &job->cancelled;
+    return result;
+}
+
+static int take_point(git_job_t *job, const char **tree, str_list_t *large)
+{
+    shadow_t shadow;
+    str_list_t paths;
+    if (open_to_look(job, job->session, &shadow) != 0 || belongings_note(job) != 0)
+        return -1;
+    const char *point = snapshot_take(&shadow, &paths);
+    if (!point || shadow_keep(&shadow, git_ref(&job->git, job->session->id, point), point) != 0)
+        return -1;
+    *tree = point;
+    *large = restore_names(job->arena, paths).names;
+    return 0;
 }
 
 int work_save(git_job_t *job)
 {
-    shadow_t shadow;
-    const char *point = open_to_look(job, &shadow) == 0 ? shadow_snapshot(&shadow) : NULL;
-    if (!point || belongings_note(job) != 0 ||
-        shadow_keep(&shadow, job->session->id, NULL, point) != 0)
-        return -1;
-    job->event.turn_saved.tree = point;
-    return 0;
+    return take_point(job, &job->event.turn_saved.tree, &job->event.turn_saved.large);
 }
 
-static int begin_rewind(git_job_t *job, const shadow_t *shadow, plan_t *plan)
+int work_record(git_job_t *job)
+{
+    return take_point(job, &job->event.turn_recorded.tree, &job->event.turn_recorded.large);
+}
+
+/* The given ones, or else the one between these points. */
+static changeset_list_t changesets_or(arena_t *arena, changeset_list_t given, const char *from,
+                                      const char *to)
+{
+    if (!given.count)
+        *LIST_PUSH(arena, &given) = (changeset_t){from, to};
+    return given;
+}
+
+static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
 {
     const session_t *session = job->session;
-    if (job->writer)
-        return err_set(&job->err,
-                       "another session, %s, is writing in the same folder; wait for it or stop "
-                       "it, or rewind the conversation alone with --chat",
-                       job->writer);
-    return restore_plan(shadow, session->chore.goal.tree, plan) == 0
-               ? restore_remember(shadow, session->id, session->chore.seq, plan)
-               : -1;
+    const chore_t *chore = &session->chore;
+    changeset_list_t changesets =
+        changesets_or(job->arena, chore->goal.changesets, chore->goal.tree, NULL);
+    if (open_shadow(job, session, shadow) != 0)
+        return -1;
+    if (!restore_recall(shadow, session->id, chore->seq, plan))
+        return restore_plan(shadow, &changesets, chore->goal.force, plan) == 0
+                   ? restore_remember(shadow, session->id, chore->seq, plan)
+                   : -1;
+    /* Only for the names of the files, so a failure does not stop a rewind that has begun. */
+    revert_from(shadow, &changesets, plan->saved, true, &plan->revert);
+    return 0;
 }
 
 int work_rewind(git_job_t *job)
 {
     const session_t *session = job->session;
+    rewind_ended_event_t *ended = &job->event.rewind_ended;
     shadow_t shadow;
-    plan_t plan;
-    if (shadow_open(&shadow, &job->git, job->shadow) != 0 ||
-        (!restore_recall(&shadow, session->id, session->chore.seq, &plan) &&
-         begin_rewind(job, &shadow, &plan) != 0))
+    plan_t plan = {0};
+    if (plan_rewind(job, &shadow, &plan) != 0)
         return err_wrap(&job->err, "nothing was rewound");
     int result = restore_apply(&shadow, session->id, session->chore.seq, &plan);
-    job->event.rewind_ended.saved = plan.saved;
-    if (result == 0)
-        return git_job_keep_cwd(job);
-    return err_wrap(&job->err, "the files may be rewound in part, which --undo takes back");
+    ended->saved = plan.saved;
+    ended->restored = plan.goal;
+    if (result != 0)
+        return err_wrap(&job->err, "the files may be rewound in part, which --undo takes back");
+    str_list_t paths = {0};
+    LIST_EACH (delta, &plan.revert.deltas)
+        *LIST_PUSH(job->arena, &paths) = delta->path;
+    ended->files = restore_names(job->arena, paths);
+    ended->left = restore_names(job->arena, plan.revert.left);
+    return git_job_keep_cwd(job);
 }
+
+/* Diffs. */
 
 static bool is_id(const char *text)
 {
-    return !text || (*text && !text[strspn(text, "0123456789abcdef")]);
+    return text && *text && !text[strspn(text, "0123456789abcdef")];
 }
 
-static int find_ends(const shadow_t *shadow, const diff_msg_t *diff, plan_t *ends)
+/* A point of just these files, in the versions that they have before or after. */
+static const char *point_of(const shadow_t *shadow, const delta_list_t *deltas, bool before)
 {
-    *ends = (plan_t){diff->from, diff->to};
-    if ((!diff->from && !diff->to) || !is_id(diff->from) || !is_id(diff->to))
-        return err_set(shadow->git.err, "it needs the id of a restore point");
+    delta_list_t chosen = {0};
+    LIST_EACH (delta, deltas)
+        *LIST_PUSH(shadow->git.arena, &chosen) =
+            (delta_t){delta->path, .after = before ? delta->before : delta->after};
+    point_t draft;
+    return point_open(&draft, &shadow->git, shadow_fresh(shadow, "amended"), NULL) == 0 &&
+                   point_apply(&draft, &chosen) == 0
+               ? point_close(&draft)
+               : NULL;
+}
+
+/* Whether any file changed between `from` and `now` outside the changesets. */
+static bool has_gap(const git_t *git, const changeset_list_t *changesets, const char *from,
+                    const char *now)
+{
+    str_list_t paths = {0};
+    for (size_t i = 0; i <= changesets->count && from && !paths.count; i++) {
+        const changeset_t *next = i < changesets->count ? &changesets->items[i] : NULL;
+        point_changes(git, from, next ? next->from : now, &paths);
+        from = next ? next->to : NULL;
+    }
+    return paths.count;
+}
+
+/* Gives as `saved` and `goal` the two points to compare. */
+static int plan_diff(git_job_t *job, const shadow_t *shadow, plan_t *plan)
+{
+    const diff_msg_t *diff = &job->request->diff;
+    changeset_list_t changesets =
+        changesets_or(job->arena, diff->changesets, diff->from ? diff->from : diff->to,
+                      diff->from ? diff->to : NULL);
+    /* A merge would bring home what changed outside the turns as well. */
+    bool looks_for_gaps = diff->session.worktree.branch && !diff->to;
+    bool needs_now = looks_for_gaps;
+    LIST_EACH (changeset, &changesets) {
+        if (!is_id(changeset->from) || (changeset->to && !is_id(changeset->to)) ||
+            (diff->from && !is_id(diff->from)))
+            return err_set(&job->err, "it needs the id of a restore point");
+        needs_now |= !changeset->to;
+    }
     if (!diff->from)
-        return restore_plan(shadow, diff->to, ends);
-    return diff->to || (ends->goal = shadow_snapshot(shadow)) ? 0 : -1;
+        return restore_plan(shadow, &changesets, diff->force, plan);
+
+    const char *now = needs_now ? snapshot_take(shadow, NULL) : NULL;
+    if ((needs_now && !now) || revert_alone(shadow, &changesets, now, &plan->revert) != 0)
+        return -1;
+    job->reply.output.partial =
+        looks_for_gaps && has_gap(&shadow->git, &changesets, diff->from, now);
+    plan->saved = point_of(shadow, &plan->revert.deltas, false);
+    plan->goal = plan->saved ? point_of(shadow, &plan->revert.deltas, true) : NULL;
+    return plan->goal ? 0 : -1;
 }
 
 int work_diff(git_job_t *job)
 {
     const diff_msg_t *diff = &job->request->diff;
     shadow_t shadow;
-    plan_t ends;
+    plan_t plan;
     captured_t result;
     const git_t *git = &shadow.git;
-    if (open_to_look(job, &shadow) != 0 || find_ends(&shadow, diff, &ends) != 0 ||
+    job->reply = (msg_t){.type = MSG_OUTPUT};
+    if (open_to_look(job, &diff->session, &shadow) != 0 || plan_diff(job, &shadow, &plan) != 0 ||
         git_run(git,
                 GIT_ARGS("diff-tree", "-r", "--find-renames",
                          diff->stat ? "--stat=1000,900" : "--patch",
                          diff->stat ? "--stat-graph-width=30" : "--no-ext-diff",
-                         point_files(git, ends.saved), point_files(git, ends.goal)),
+                         point_files(git, plan.saved), point_files(git, plan.goal)),
                 CONTENT_SIZE_MAX, &result) != 0 ||
         (result.exit && !result.cut && git_failed(git, "diff-tree", &result) != 0))
-        return err_wrap(&job->err, "cannot compare the files");
+        return err_wrap(&job->err, diff->from ? "cannot compare the files" : "it would be refused");
     bytes_t text = result.output;
     /* Bytes that are not UTF-8 stay, so that the diff applies; a NUL cannot travel. */
     job->told.output = strlen(text.data) == text.size
                            ? text.data
                            : text_repaired(git->arena, text.data, text.size);
-    job->reply = (msg_t){MSG_OUTPUT, .output.next = result.cut ? (int64_t)text.size : 0};
+    job->reply.output.next = result.cut ? (int64_t)text.size : 0;
+    job->reply.output.left = restore_names(job->arena, plan.revert.left);
     return 0;
 }

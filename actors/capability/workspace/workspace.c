@@ -4,6 +4,7 @@
 #include "actors/capability/workspace/watchlist.h"
 #include "actors/capability/workspace/work.h"
 #include "actors/capability/workspace/worktree_work.h"
+#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
@@ -85,6 +86,9 @@ static void *start(actor_t *actor, err_t *err)
 {
     (void)err;
     umask(022); /* for the user's files; its own are made with their modes */
+    /* The private indexes of format 1, which were only a cache. */
+    file_remove_tree(ARENA_CONCAT(
+        actor->scratch, home_store(actor->scratch, actor->home, NAME_WORKSPACE), "/shadows"));
     workspace_t *self = mem_alloc(sizeof *self);
     *self = (workspace_t){.peer = actor->peer, .jobs = git_jobs_new(actor), .questions = map_new()};
     self->watchlist = watchlist_new(actor, self->jobs);

@@ -250,7 +250,8 @@ Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
 Test(fold, G34_nothing_runs_between_the_two_events_of_a_rewind)
 {
     session_t session = running_session();
-    event_t start = {EVENT_REWIND_STARTED, .rewind_started = {"k", 1, .goal = {"a1", true, {0}}}};
+    event_t start = {EVENT_REWIND_STARTED,
+                     .rewind_started = {"k", 1, .goal = {"a1", .chat = true}}};
     event_t end = {
         EVENT_REWIND_ENDED,
         .rewind_ended = {.key = "k", .saved = "c3", .rewound = LIST_ONE((&(range_t){1, 1}))}};
@@ -286,4 +287,38 @@ Test(fold, G35_a_deleted_session_is_cleared_away_once_nothing_of_it_runs)
     add(&session, cleared);
 
     cr_assert(!session_needs(&session, ROLE_WORKSPACE));
+}
+
+static session_t session_with_point(void)
+{
+    session_t session = {0};
+    add(&session, (event_t){EVENT_SESSION_CREATED,
+                            .session_created = {.cwd = "/w", .root = "/w", .mode = MODE_AUTO}});
+    event_t versioned = prompt(1, ORIGIN_USER);
+    versioned.prompt.versioned = true;
+    add(&session, versioned);
+    add(&session, claim);
+    add(&session,
+        (event_t){EVENT_TURN_SAVED, .turn = 1, .turn_saved = {.tree = "start", .paired = true}});
+    return session;
+}
+
+Test(fold, a_turn_that_is_closing_takes_no_more_work_and_waits_for_its_point_without_a_deadline)
+{
+    session_t session = session_with_point();
+    const event_t closing = {EVENT_TURN_CLOSING, .turn = 1, .turn_closing.status = TURN_COMPLETED};
+    add(&session, called("c1", "bash"));
+    add(&session, started("c1"));
+    cr_assert(session_is_writing(&session));
+    cr_assert_not_null(try_event(&session, closing));
+    add(&session, finished("c1"));
+
+    add(&session, closing);
+
+    cr_assert(session_awaits_recording(&session) && session_needs(&session, ROLE_WORKSPACE));
+    cr_assert(!session_has_deadline(&session) && !session_is_claimable(&session));
+    cr_assert_not_null(try_event(&session, called("c2", "bash")));
+    const event_t recorded = {EVENT_TURN_RECORDED, .turn = 1, .turn_recorded.tree = "end"};
+    add(&session, recorded);
+    cr_assert_not_null(try_event(&session, recorded));
 }
