@@ -62,7 +62,8 @@ void change_release(change_t *self, reason_t reason);
 /* Opens a request under a new id, and lets the executor go. */
 const char *change_open_request(change_t *self, event_t event);
 
-/* Logs the `always` rules of the session's root, if they are not those that it has. */
+/* Logs the `always` rules of the session's root, if they are not those that it has. One that
+ * would allow any script is first dropped, with a notice. */
 void change_sync_granted(change_t *self);
 
 /* Queues a prompt under these settings, and with this file of the vault. Gives its turn. A

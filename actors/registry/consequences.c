@@ -293,9 +293,20 @@ void change_conclude(change_t *self)
 
 void change_sync_granted(change_t *self)
 {
+    arena_t *scratch = self->registry->scratch;
     str_list_t rules = catalog_granted(self->registry, self->session.root);
-    if (!str_list_equal(&rules, &self->session.granted))
-        change_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {rules}});
+    str_list_t kept = {0};
+    LIST_EACH (rule, &rules) {
+        if (rule_is_for_any_script(scratch, *rule))
+            change_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+                                       .notice = {rule_dropped_notice(scratch, *rule)}});
+        else
+            *LIST_PUSH(scratch, &kept) = *rule;
+    }
+    if (kept.count < rules.count)
+        catalog_put_granted(self->registry, self->session.root, &kept);
+    if (!str_list_equal(&kept, &self->session.granted))
+        change_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
 }
 
 int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,

@@ -81,9 +81,9 @@ void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const cha
                                  verdict_t *verdict)
 {
     const char *rule = rule_exact(arena, "bash", command);
-    *verdict = (verdict_t){.decision = str_list_has(&self->rules.allow, rule) ? DECISION_ALLOW
-                                                                              : DECISION_ASK,
-                           .summary = command};
+    *verdict =
+        (verdict_t){.decision = str_list_has(&self->granted, rule) ? DECISION_ALLOW : DECISION_ASK,
+                    .summary = command};
     *LIST_PUSH(arena, &verdict->rules) = rule;
 }
 
