@@ -1,5 +1,9 @@
 /* Which git repository a folder is in. Git decides, so a .git that is empty, leads nowhere or
- * belongs to another user makes none. No process is started unless there is a .git to ask about. */
+ * belongs to another user makes none. No process is started unless there is a .git to ask about.
+ *
+ * A git that is missing or broken decides nothing, and the nearest .git that looks sound then
+ * counts. Otherwise such a fault would silently end restore points, and the rules that match from
+ * the top. */
 #pragma once
 
 #include "proto/base/list.h"

@@ -34,6 +34,19 @@ HOST_TEST(repository, one_of_dubious_ownership_is_none_until_the_user_trusts_it)
     ASSERT_TEXT(ROOT_OF(.cwd = "sub"), test_path(""));
 }
 
+HOST_TEST(repository, a_git_that_fails_is_reported_and_neither_hides_one_nor_makes_one)
+{
+    SH("mkdir -p .git plain && git init -q real && mkdir -p real/sub/.git");
+    const char *broken = repo_path_with("echo 'out of order' >&2; exit 1");
+    ASSERT_TEXT(ROOT_OF(.cwd = "real/sub", .env = {broken}), test_path("real"));
+    ASSERT_TEXT(ROOT_OF(.cwd = "plain", .env = {broken}), test_path("plain"));
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "hello", .cwd = "real", .env = {broken}), 0)->err,
+               "out of order");
+
+    test_write("../.gitconfig", "[damaged");
+    ASSERT_TEXT(ROOT_OF(.cwd = "real/sub"), test_path("real"));
+}
+
 HOST_TEST(repository, an_empty_git_spreads_no_always_rule)
 {
     SH("mkdir .git one other");
