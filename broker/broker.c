@@ -246,10 +246,12 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
     }
 }
 
-static msg_t forward(broker_t *self, const header_t *header, zmsg_t *frames)
+static msg_t forward(broker_t *self, connection_t from, const header_t *header, zmsg_t *frames)
 {
     route_t *to = map_get(self->routes, header->to);
-    delivery_t delivery = to ? deliver(self, to->connection, frames) : GONE;
+    zmsg_t *marked = from.remote ? door_mark_unoffered(self->door, header, frames) : NULL;
+    delivery_t delivery = to ? deliver(self, to->connection, marked ? marked : frames) : GONE;
+    zmsg_destroy(&marked);
     if (to && delivery == GONE)
         forget(self, to);
     if (delivery == SENT || !header->id)
@@ -262,7 +264,8 @@ static void forward_bundle(broker_t *self, connection_t connection, const header
                            zmsg_t *frames)
 {
     const route_t *to = map_get(self->routes, header->to);
-    if (to && to->takes_bundles && !self->tapped && deliver(self, to->connection, frames) == SENT)
+    if (to && to->takes_bundles && !self->tapped && !connection.remote &&
+        deliver(self, to->connection, frames) == SENT)
         return;
     bundle_t bundle = bundle_open(self->scratch, frames_of(frames));
     for (frames_t part; bundle_next(&bundle, &part);) {
@@ -272,7 +275,7 @@ static void forward_bundle(broker_t *self, connection_t connection, const header
             continue;
         zmsg_t *one = frames_copy(part);
         copy_to_tap(self, one);
-        msg_t reply = forward(self, &inner, one);
+        msg_t reply = forward(self, connection, &inner, one);
         zmsg_destroy(&one);
         if (reply.type)
             say(self, connection, header->from, inner.id, &reply);
@@ -295,7 +298,7 @@ static msg_t serve(broker_t *self, connection_t connection, const header_t *head
     }
     copy_to_tap(self, frames);
     return text_equal(header->to, NAME_BROKER) ? answer(self, from, frames)
-                                               : forward(self, header, frames);
+                                               : forward(self, connection, header, frames);
 }
 
 static void receive(broker_t *self, connection_t connection, zmsg_t *frames)

@@ -1,9 +1,12 @@
 #include "broker/door.h"
 
 #include "proto/base/log.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/bundle.h"
 #include "store/keys.h"
+
+#include <inttypes.h>
 
 enum { BIND_TRY_COUNT = 50, BIND_RETRY_US = 10000 };
 
@@ -13,6 +16,7 @@ struct door {
     zactor_t *zauth;
     zsock_t *socket;
     char *trouble;
+    map_t *offers; /* by session: the terms of the last one that went out, until it is claimed */
 };
 
 /* All that passes between an executor and the host. */
@@ -100,6 +104,42 @@ msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
     return reason ? (msg_t){MSG_REFUSED, .refused = {REFUSAL_DENIED, reason}} : (msg_t){0};
 }
 
+static const char *terms(door_t *self, const char *executor, int64_t turn, int64_t epoch)
+{
+    return arena_printf(self->scratch, "%s %" PRId64 " %" PRId64, executor, turn, epoch);
+}
+
+static void forget_offer(door_t *self, const char *session)
+{
+    free(map_get(self->offers, session));
+    map_remove(self->offers, session);
+}
+
+static void note_offer(door_t *self, const char *executor, const offer_msg_t *offer)
+{
+    forget_offer(self, offer->session);
+    map_put(self->offers, offer->session,
+            mem_strdup(terms(self, executor, offer->turn, offer->epoch)));
+}
+
+/* It is marked and not refused, since it may be the repeat of a claim that has been granted. Only
+ * the registry knows, and the holder needs the answer. */
+zmsg_t *door_mark_unoffered(door_t *self, const header_t *header, zmsg_t *frames)
+{
+    envelope_t in;
+    if (enum_value(&kind_msg_type, header->type) != MSG_CLAIM ||
+        envelope_open(self->scratch, frames_of(frames), &in, &(err_t){0}) != 0)
+        return NULL;
+    claim_msg_t *claim = &in.msg.claim;
+    if (text_equal(map_get(self->offers, claim->session),
+                   terms(self, header->from, claim->turn, claim->epoch))) {
+        forget_offer(self, claim->session);
+        return NULL;
+    }
+    claim->unoffered = true;
+    return envelope_pack(in.header, &in.msg, NULL);
+}
+
 /* It learns who is on the host only as far as it must: to repeat itself to a new registry. */
 zmsg_t *door_censor(door_t *self, zmsg_t *frames)
 {
@@ -113,6 +153,8 @@ zmsg_t *door_censor(door_t *self, zmsg_t *frames)
     if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames_of(frames), &in, &err) != 0 ||
                                 !text_equal(in.msg.arrived.actor.name, NAME_REGISTRY)))
         return NULL;
+    if (type == MSG_OFFER && envelope_open(self->scratch, frames_of(frames), &in, &err) == 0)
+        note_offer(self, in.header.to, &in.msg.offer);
     return type ? mem_check(zmsg_dup(frames)) : NULL;
 }
 
@@ -176,7 +218,7 @@ const char *door_trouble(const door_t *self)
 door_t *door_new(const home_t *home, arena_t *scratch)
 {
     door_t *self = mem_alloc(sizeof *self);
-    *self = (door_t){.home = home, .scratch = scratch};
+    *self = (door_t){.home = home, .scratch = scratch, .offers = map_new()};
     return self;
 }
 
@@ -187,6 +229,7 @@ void door_destroy(door_t **self_p)
         return;
     zsock_destroy(&self->socket);
     zactor_destroy(&self->zauth);
+    map_destroy(&self->offers, free);
     free(self->trouble);
     free(self);
     *self_p = NULL;

@@ -24,5 +24,9 @@ const char *door_trouble(const door_t *self);
 /* Of a message that has come in, with a sound header: a `refused`, or no message if it may pass. */
 msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames);
 
+/* Of a message that may pass. If it claims a turn that its sender was not offered, this gives what
+ * goes to the registry in its place, which the caller owns. Otherwise NULL. */
+zmsg_t *door_mark_unoffered(door_t *self, const header_t *header, zmsg_t *frames);
+
 /* What a remote peer may hear of a message, which the caller owns; or NULL. */
 zmsg_t *door_censor(door_t *self, zmsg_t *frames);

@@ -334,6 +334,33 @@ NETWORK_TEST(remote, an_allowed_key_can_do_only_what_an_executor_does)
     assert_said(session, "Hello", 0);
 }
 
+NETWORK_TEST(remote, an_allowed_key_can_claim_only_a_turn_that_it_was_offered)
+{
+    occupy_near();
+    listen_for_far();
+    const char *session = PROMPT("waits for an executor");
+    zsock_t *socket = connect_as_far();
+    msg_t claim = {MSG_CLAIM, .claim = {.session = session, .turn = 1, .instance = "1"}};
+
+    refusal(socket, bare_request("far", NAME_REGISTRY, claim), REFUSAL_STALE);
+    outbox_t outbox = {0};
+    for (int64_t id = 1; id <= 10; id++)
+        outbox_add(&outbox, packet_new((header_t){.to = NAME_REGISTRY, .from = "far", .id = id},
+                                       &claim, NULL));
+    refusal(socket, bare_bundle("far", &outbox), REFUSAL_STALE);
+    for (int id = 2; id <= 10; id++)
+        bare_refusal(bare_receive(socket).msg, REFUSAL_STALE);
+    cr_assert_eq(count_of(host_events(session), "turn.started"), 0);
+
+    msg_t hello = {MSG_HELLO, .hello.role = NAME_EXECUTOR};
+    exchange(socket, bare_request("far", NAME_BROKER, hello));
+    cr_assert_eq(bare_receive(socket).msg.type, MSG_OFFER);
+    /* The second time the offer is spent, and the claim is a repeat. */
+    for (int round = 0; round < 2; round++)
+        cr_assert_eq(bare_ask(socket, bare_request("far", NAME_REGISTRY, claim)).type, MSG_CLAIMED);
+    zsock_destroy(&socket);
+}
+
 /* G16 */
 NETWORK_TEST(remote, another_version_is_refused_with_both_named_and_displaces_nobody)
 {
