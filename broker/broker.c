@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/descriptors.h"
 #include "broker/door.h"
 #include "broker/mirror.h"
 #include "proto/base/clock.h"
@@ -33,7 +34,8 @@ struct broker {
     zsock_t *tap;
     bool tapped;
     map_t *routes;
-    size_t sweep_count; /* how many routes there may be before the dead ones are looked for */
+    size_t sweep_count;     /* how many routes there may be before the dead ones are looked for */
+    size_t route_count_max; /* past which a client is refused */
     char *instance;
     arena_t *scratch;
 };
@@ -282,12 +284,29 @@ static void forward_bundle(broker_t *self, connection_t connection, const header
     }
 }
 
+/* An actor always gets in, and its first message is its hello. */
+static bool has_room_for(broker_t *self, const header_t *header, zmsg_t *frames)
+{
+    if (map_count(self->routes) < self->route_count_max || map_get(self->routes, header->from))
+        return true;
+    envelope_t in;
+    if (envelope_open(self->scratch, frames_of(frames), &in, &(err_t){0}) == 0 &&
+        in.msg.type == MSG_HELLO && in.msg.hello.role)
+        return true;
+    sweep(self, true);
+    return map_count(self->routes) < self->route_count_max;
+}
+
 /* The reply, if any, to a message with a sound header. */
 static msg_t serve(broker_t *self, connection_t connection, const header_t *header, zmsg_t *frames)
 {
     msg_t objection = connection.remote ? door_objection(self->door, header, frames) : (msg_t){0};
     if (objection.type)
         return objection;
+    if (!has_room_for(self, header, frames))
+        return refusal(REFUSAL_DENIED,
+                       "the host has too many clients for its limit on open files; end some, or "
+                       "run `troupe down` and start it with a higher `ulimit -Hn`");
     route_t *from =
         text_equal(header->from, NAME_BROKER) ? NULL : admit(self, connection, header->from);
     if (!from)
@@ -393,7 +412,9 @@ broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err)
         zsock_bind(self->router, "%s", bus_endpoint) != 0) {
         err_errno(err, "cannot listen at %s", bus_endpoint);
         broker_close(&self);
+        return NULL;
     }
+    self->route_count_max = descriptors_for_peers();
     return self;
 }
 

@@ -86,6 +86,7 @@ int acp_serve(client_t *client, const home_t *home, const char *agent, bool deta
     self.out = link_buffer(self.link);
     self.peer->on_message = on_bus_news;
     self.peer->context = &self;
+    client_outlast_down(client);
 
     while (!link_has_ended(self.link))
         step(&self);

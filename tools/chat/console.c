@@ -267,6 +267,7 @@ static int serve(console_t *self)
     if (terminal_take(poller, on_signal, self, &cli->err) != 0)
         return -1;
     poller_watch(poller, STDIN_FILENO, EPOLLIN, on_typed, self);
+    client_outlast_down(cli->client);
     while (!chat->is_over || chat_is_busy(chat)) {
         if (draw(self) != 0 || client_step(cli->client, &cli->err) != 0)
             return -1;

@@ -306,6 +306,8 @@ static int run(cli_t *cli)
     if (given.all ? cli_connect(cli) != 0 : !session)
         return -1;
     given.query.session = session ? session->id : NULL;
+    if (given.query.wait)
+        client_outlast_down(cli->client);
 
     printer_t self = {.cli = cli, .screen = out_columns()};
     follower_start(&self.follower, client_peer(cli->client), &given.query, &ops, &self);

@@ -17,6 +17,7 @@ struct client {
 
     int supervisor; /* a pidfd, or -1 */
     bool is_down;   /* `down` has ended the last one */
+    bool outlasts_down;
     int revive_failures;
     alarm_t reviving;
 
@@ -152,6 +153,38 @@ poller_t *client_poller(client_t *self)
     return bus_poller(self->bus);
 }
 
+void client_outlast_down(client_t *self)
+{
+    self->outlasts_down = true;
+}
+
+/* Whether a request asks for news, which the next host will have. A follower's first request does
+ * not wait, but it is `live`. */
+static bool is_for_news(const msg_t *msg)
+{
+    return msg->type == MSG_FOLLOW && (msg->follow.wait || msg->follow.live);
+}
+
+static bool awaits_answer(const client_t *self)
+{
+    const request_t *request;
+    TAILQ_FOREACH (request, &self->peer->requests, link) {
+        envelope_t asked;
+        if (request != &self->checkup &&
+            envelope_open(self->peer->scratch, request->packet->frames, &asked, &(err_t){0}) == 0 &&
+            !is_for_news(&asked.msg))
+            return true;
+    }
+    return false;
+}
+
+/* The supervisor ends first, and until the broker has too an answer may still come. */
+static bool is_crossed_by_down(const client_t *self)
+{
+    return self->is_down && !self->outlasts_down && !bus_is_connected(self->bus) &&
+           awaits_answer(self);
+}
+
 int client_step(client_t *self, err_t *err)
 {
     if (self->peer->has_missed && !alarm_is_set(&self->checking))
@@ -161,10 +194,15 @@ int client_step(client_t *self, err_t *err)
     bus_dispatch(self->bus);
     if (*self->peer->mismatch.text)
         return err_set(err, "%s", self->peer->mismatch.text);
+    if (*self->peer->denial.text)
+        self->failure = self->peer->denial;
+    else if (is_crossed_by_down(self))
+        err_set(&self->failure, "the host was brought down before it answered, and may or may not "
+                                "have taken this request; after `troupe up`, see `troupe ls`");
     if (!*self->failure.text)
         return 0;
     *err = self->failure;
-    self->failure = (err_t){0};
+    self->failure = self->peer->denial = (err_t){0};
     return -1;
 }
 
@@ -223,7 +261,7 @@ int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t
 
     int result = 0;
     while (result == 0 && !reply->type) {
-        /* What the registry is asked still holds in the next host, so that is waited for. */
+        /* The registry may yet answer, as it leaves. */
         bool is_vain = asking.late || (self->is_down && !text_equal(to, NAME_REGISTRY));
         result = is_vain ? explain_silence(self, to, patience_ms, err) : client_step(self, err);
     }

@@ -17,6 +17,9 @@ void client_close(client_t **self_p);
 /* For a client that stays long: starts the host if `down` has stopped it meanwhile. */
 int client_wake_host(client_t *self, err_t *err);
 
+/* For a client that stays through `down`: all its requests wait for the next host. */
+void client_outlast_down(client_t *self);
+
 /* False from the moment that the supervisor is seen to end, until there is another. */
 bool client_has_host(const client_t *self);
 
@@ -25,7 +28,8 @@ NEVER_NULL peer_t *client_peer(client_t *self);
 NEVER_NULL poller_t *client_poller(client_t *self);
 
 /* Sends what is waiting, sleeps until something happens, and serves it. It fails if the host speaks
- * another version, or its registry cannot start. */
+ * another version or has too many clients, if its registry cannot start or its home is gone, or if
+ * `down` leaves a request unanswered that is not a follower's wait for news. */
 int client_step(client_t *self, err_t *err);
 
 /* Sends what is waiting, for a client that will step no more. */
