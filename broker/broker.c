@@ -12,7 +12,7 @@
 
 #include <poll.h>
 
-enum { BATCH_COUNT_MAX = 256, SWEEP_COUNT_MIN = 64, DOOR_RETRY_MS = 1000 };
+enum { BATCH_COUNT_MAX = 256, SWEEP_COUNT_MIN = 64, DOOR_RETRY_MS = 1000, QUIET_MS = 5000 };
 
 typedef struct {
     zframe_t *identity; /* NAME/INSTANCE, from our own peers */
@@ -387,9 +387,10 @@ void broker_serve(broker_t *self, int fd)
             reopen_door(self);
         arena_clear(self->scratch);
         bool has_more = read_sockets(self, ready[READY_TAP].revents);
-        int wait_ms = door_trouble(self->door) ? DOOR_RETRY_MS : -1;
+        int wait_ms = door_trouble(self->door) ? DOOR_RETRY_MS : QUIET_MS;
         ready[READY_DOOR].fd = door_socket(self->door) ? zsock_fd(door_socket(self->door)) : -1;
-        poll(ready, ARRAY_COUNT(ready), has_more ? 0 : wait_ms);
+        if (poll(ready, ARRAY_COUNT(ready), has_more ? 0 : wait_ms) == 0 && !has_more)
+            return;
     } while (!ready[READY_FD].revents);
 }
 

@@ -12,5 +12,5 @@ typedef struct broker broker_t;
 broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err);
 void broker_close(broker_t **self_p);
 
-/* Routes until `fd` is readable. */
+/* Routes until `fd` is readable, or nothing has happened for some seconds. */
 void broker_serve(broker_t *self, int fd);

@@ -11,10 +11,11 @@ int main(int argc, char **argv)
     if (!broker)
         return process_end(&process, &err);
 
-    while (!process.terminated) {
+    int result = 0;
+    while (!process.terminated && (result = process_check_home(&process, &err)) == 0) {
         broker_serve(broker, process.signals);
         process_read_signals(&process, process.signals, 0);
     }
     broker_close(&broker);
-    return process_end(&process, NULL);
+    return process_end(&process, result == 0 ? NULL : &err);
 }

@@ -63,6 +63,15 @@ void claim_stop(const claim_t *self)
     }
 }
 
+/* A keeper that runs though its claim is free holds another file, of which this one is a copy. One
+ * that is exiting has let go of its program before its lock. */
+static bool is_copy(const claim_t *self)
+{
+    char program[64];
+    snprintf(program, sizeof program, "/proc/%d/exe", self->keeper);
+    return access(program, F_OK) == 0;
+}
+
 /* The kernel gives no process the id of a session that still has members. So if a stranger has the
  * keeper's pid, nothing of the keeper's is left. */
 static bool may_have_survivors(const claim_t *self)
@@ -70,7 +79,8 @@ static bool may_have_survivors(const claim_t *self)
     claim_t now = claim_blank();
     int64_t born = tree_born(self->keeper);
     return strncmp(self->boot, now.boot, sizeof now.boot) == 0 &&
-           self->init_born == now.init_born && (!born || born == self->keeper_born);
+           self->init_born == now.init_born && (!born || born == self->keeper_born) &&
+           !is_copy(self);
 }
 
 bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t patience_ms)

@@ -14,20 +14,31 @@
 #include <unistd.h>
 
 /* The value of a variable, unless it is unset or empty. */
-static const char *variable(const char *name)
+static const char *variable(const char *const *env, const char *name)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    size_t size = strlen(name);
+    for (; *env; env++)
+        if (strncmp(*env, name, size) == 0 && (*env)[size] == '=')
+            return (*env)[size + 1] ? *env + size + 1 : NULL;
+    return NULL;
 }
 
-/* The XDG rule: a relative path in the variable is ignored. */
-static const char *xdg_folder(arena_t *arena, const char *name, const char *fallback)
+/* TROUPE_HOME, or else by the XDG rule, which ignores a relative path in its variable. */
+static const char *chosen_folder(arena_t *arena, const char *const *env, const char *name,
+                                 const char *fallback)
 {
-    const char *value = variable(name);
-    if (value && *value == '/')
-        return arena_printf(arena, "%s/troupe", value);
-    return variable("HOME") ? arena_printf(arena, "%s/%s/troupe", variable("HOME"), fallback)
-                            : NULL;
+    const char *own = variable(env, "TROUPE_HOME"), *xdg = variable(env, name);
+    if (own)
+        return own;
+    if (xdg && *xdg == '/')
+        return arena_printf(arena, "%s/troupe", xdg);
+    const char *user = variable(env, "HOME");
+    return user ? arena_printf(arena, "%s/%s/troupe", user, fallback) : NULL;
+}
+
+static const char *state_folder(arena_t *arena, const char *const *env)
+{
+    return chosen_folder(arena, env, "XDG_STATE_HOME", ".local/state");
 }
 
 static const char *absolute(arena_t *arena, const char *path, err_t *err)
@@ -38,16 +49,29 @@ static const char *absolute(arena_t *arena, const char *path, err_t *err)
 
 int home_find(arena_t *arena, home_t *home, err_t *err)
 {
-    const char *folder = variable("TROUPE_HOME");
-    const char *config_folder = folder;
-    if (!folder) {
-        folder = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
-        config_folder = xdg_folder(arena, "XDG_CONFIG_HOME", ".config");
-    }
+    const char *const *env = (const char *const *)environ;
+    const char *folder = state_folder(arena, env);
+    const char *config_folder = chosen_folder(arena, env, "XDG_CONFIG_HOME", ".config");
     if (!folder || !config_folder)
         return err_set(err, "HOME is not set; set it, or set TROUPE_HOME to a folder for troupe");
     return home_from_arguments(arena, home, folder,
                                arena_printf(arena, "%s/config.json", config_folder), err);
+}
+
+const char *home_of_environment(arena_t *arena, const str_list_t *variables)
+{
+    const char *const *env = str_list_vector(variables, arena);
+    const char *folder = state_folder(arena, env), *here = variable(env, "PWD");
+    if (!folder || *folder == '/')
+        return folder;
+    return here ? arena_printf(arena, "%s/%s", here, folder) : NULL;
+}
+
+bool home_same_file(const char *one, const char *other)
+{
+    struct stat first, second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 int home_from_arguments(arena_t *arena, home_t *home, const char *folder, const char *config,
@@ -82,7 +106,7 @@ int home_make(arena_t *arena, const home_t *home, err_t *err)
         if (file_make_folder(inside(arena, home, folders[i], NULL), 0700, err) != 0)
             return err_wrap(err, "cannot keep troupe's state (TROUPE_HOME chooses where)");
     /* Whoever can reach the socket can run commands as this user. */
-    const char *run = inside(arena, home, "run", NULL);
+    const char *run = home_run(arena, home);
     return chmod(run, 0700) == 0 ? 0 : err_errno(err, "cannot close %s to other users", run);
 }
 
@@ -158,6 +182,11 @@ const char *home_checkout_key(arena_t *arena, const home_t *home, const char *ch
     return hash_text(arena, is_worktree ? name : checkout);
 }
 
+char *home_run(arena_t *arena, const home_t *home)
+{
+    return inside(arena, home, "run", NULL);
+}
+
 char *home_start_lock(arena_t *arena, const home_t *home)
 {
     return inside(arena, home, "run", "start.lock");
@@ -184,7 +213,7 @@ char *home_endpoint(arena_t *arena, const home_t *home, const char *socket)
     if (fits_a_socket(path))
         return arena_printf(arena, "ipc://%s", path);
     int *fd = arena_adopt(arena, arena_alloc(arena, sizeof *fd), close_adopted);
-    *fd = open(inside(arena, home, "run", NULL), O_PATH | O_CLOEXEC);
+    *fd = open(home_run(arena, home), O_PATH | O_CLOEXEC);
     return arena_printf(arena, "ipc:///proc/self/fd/%d/%s", *fd, socket);
 }
 

@@ -20,6 +20,12 @@ int home_find(arena_t *arena, home_t *home, err_t *err);
 int home_from_arguments(arena_t *arena, home_t *home, const char *folder, const char *config,
                         err_t *err);
 
+/* The folder that home_find would give in this environment, or NULL. */
+const char *home_of_environment(arena_t *arena, const str_list_t *variables);
+
+/* Whether two paths lead to one file or folder, as through a link or a bind mount. */
+bool home_same_file(const char *one, const char *other);
+
 /* Makes the folders, each closed to other users. */
 int home_make(arena_t *arena, const home_t *home, err_t *err);
 
@@ -27,6 +33,7 @@ NEVER_NULL char *home_store(arena_t *arena, const home_t *home, const char *name
 NEVER_NULL char *home_lock(arena_t *arena, const home_t *home, const char *name);
 NEVER_NULL char *home_log(arena_t *arena, const home_t *home, const char *name);
 NEVER_NULL char *home_program(arena_t *arena, const home_t *home, const char *role);
+NEVER_NULL char *home_run(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
 
@@ -41,7 +48,7 @@ NEVER_NULL char *home_points(arena_t *arena, const home_t *home);
 /* The folder for the whole output of a session's commands. */
 NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);
 
-/* Where a session has its worktree. It is a real path. */
+/* Where a session has its worktree, or with NULL the folder of them all. It is a real path. */
 NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *session);
 
 /* A name for a checkout, safe in a path or a key, that stays the same when the home is moved. */
@@ -50,6 +57,8 @@ NEVER_NULL const char *home_checkout_key(arena_t *arena, const home_t *home, con
 /* Held while the host is started or brought down; and the mark that `down` leaves. */
 NEVER_NULL char *home_start_lock(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_down_mark(arena_t *arena, const home_t *home);
+
+#define HOME_GONE "the home %s has been moved or deleted"
 
 #define SOCKET_BUS "bus"
 #define SOCKET_TAP "tap"

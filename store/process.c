@@ -58,13 +58,28 @@ int process_start(process_t *self, int argc, char **argv, err_t *err)
     log_bound(home_log(self->arena, &self->home, self->name));
     if (chdir(self->home.folder) != 0)
         return err_errno(err, "cannot enter %s", self->home.folder);
-    if (file_make_folder(home_store(self->arena, &self->home, self->name), 0700, err) != 0 ||
-        lock_take(home_lock(self->arena, &self->home, self->name), 0, err) < 0)
+    if (file_make_folder(home_store(self->arena, &self->home, self->name), 0700, err) != 0)
         return -1;
+    self->lock = home_lock(self->arena, &self->home, self->name);
+    int lock = lock_take(self->lock, 0, err);
+    if (lock < 0)
+        return -1;
+    fstat(lock, &self->locked);
     /* `down` leaves its mark and then looks for locks, so one of the two sees the other. */
     if (file_exists(home_down_mark(self->arena, &self->home)))
         return err_set(err, "the host is down; start it with `troupe up`");
     return 0;
+}
+
+int process_check_home(const process_t *self, err_t *err)
+{
+    if (!self->lock)
+        return 0;
+    struct stat now;
+    bool is_lost = stat(self->lock, &now) == 0
+                       ? now.st_dev != self->locked.st_dev || now.st_ino != self->locked.st_ino
+                       : errno == ENOENT || errno == ENOTDIR;
+    return is_lost ? err_set(err, HOME_GONE, self->home.folder) : 0;
 }
 
 void process_read_signals(void *context, int fd, uint32_t events)

@@ -11,6 +11,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #define SIGNAL_PROBE SIGUSR1
 #define SIGNAL_ALIVE SIGRTMIN /* queued, so that none is lost among many */
@@ -25,6 +26,8 @@ typedef struct {
     const char *name;
     bool host_start;
     bool set_aside;
+    const char *lock; /* its path; NULL with no home */
+    struct stat locked;
     int signals; /* readable when process_read_signals has something to do */
     bool terminated;
     bool hurried; /* by a Ctrl-C after that */
@@ -38,6 +41,10 @@ int process_start(process_t *self, int argc, char **argv, err_t *err);
 
 /* Only the part of that which needs no home: the signals and the limits. */
 void process_start_homeless(process_t *self);
+
+/* Fails once its lock is no longer at its path, as when the home has been moved or deleted. It must
+ * then end, since what it wrote would go astray: perhaps into a new home at that path. */
+int process_check_home(const process_t *self, err_t *err);
 
 /* Has the form of a poller_fn, with the process as its context. */
 void process_read_signals(void *context, int fd, uint32_t events);

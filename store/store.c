@@ -491,25 +491,34 @@ static int verify_rows(store_t *self, int64_t *rows, err_t *err)
     return -1;
 }
 
-int store_verify(const char *folder, int64_t *rows, err_t *err)
+static int open_to_read(store_t *self, meta_t *meta, err_t *err)
 {
-    store_t *self = store_new(folder);
-    *rows = 0;
-    if (!file_exists(created_mark(self))) {
-        store_close(&self);
-        return 0;
-    }
     int code = mdb_env_create(&self->env);
-    code = code ? code : mdb_env_open(self->env, folder, MDB_RDONLY, 0600);
+    code = code ? code : mdb_env_open(self->env, self->folder, MDB_RDONLY, 0600);
     code = code ? code : mdb_txn_begin(self->env, NULL, MDB_RDONLY, &self->txn);
     code = code ? code : mdb_dbi_open(self->txn, NULL, 0, &self->dbi);
     /* These are what it says of a data file that is gone, or empty. */
     if (code == ENOENT || code == EBADF)
         code = MDB_CORRUPTED;
-    int result =
-        code ? explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, &(meta_t){0}, err);
-    if (result == 0)
-        result = verify_rows(self, rows, err);
+    return code ? explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, meta, err);
+}
+
+int store_verify(const char *folder, int64_t *rows, err_t *err)
+{
+    store_t *self = store_new(folder);
+    *rows = 0;
+    bool failed = file_exists(created_mark(self)) &&
+                  (open_to_read(self, &(meta_t){0}, err) != 0 || verify_rows(self, rows, err) != 0);
     store_close(&self);
-    return result;
+    return failed ? -1 : 0;
+}
+
+const char *store_read_identity(arena_t *arena, const char *folder)
+{
+    store_t *self = store_new(folder);
+    meta_t meta;
+    bool found = file_exists(created_mark(self)) && open_to_read(self, &meta, &(err_t){0}) == 0;
+    const char *identity = found ? arena_strdup(arena, meta.identity) : NULL;
+    store_close(&self);
+    return identity;
 }

@@ -30,6 +30,9 @@ int store_set_aside(const char *folder, err_t *err);
 /* Random, and given to each store when it is made. */
 const char *store_identity(const store_t *self);
 
+/* The same of the store in a folder, which may be in use. NULL if it cannot be read. */
+const char *store_read_identity(arena_t *arena, const char *folder);
+
 /* Fills `value` in the arena. Unless it is found, `value` is zeroed. */
 row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena);
 bool store_has(store_t *self, const char *key); /* sound or not */

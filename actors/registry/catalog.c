@@ -328,6 +328,8 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
     bool is_prompted = event->type == EVENT_PROMPT &&
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);
+    if (event->type == EVENT_WORKTREE_MOVED && !session->parent && !session->deleted)
+        mark_folder(self, entry, session->cwd, event->seq);
     if (!(is_new || is_prompted) || session->parent)
         return;
     mark_folder(self, entry, session->cwd, event->seq);

@@ -25,6 +25,7 @@
  *   list/FILE          how many sessions have that file of the vault as their MCP servers
  *   granted/#          the `always` rules of a repository or folder
  *   bookmark/SESSION/  where `agents` stands with its hosted agent
+ *   home               where the worktrees were at the last start, and the last adoption
  *   plugins            where each plugin starts
  *   unenlisted         the last seq before a host start whose plugins are not known yet */
 #pragma once

@@ -13,6 +13,7 @@
 #include "actors/registry/recovery.h"
 #include "actors/registry/secrets.h"
 #include "actors/registry/setup.h"
+#include "actors/registry/startup.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
@@ -162,6 +163,10 @@ static void *start(actor_t *actor, err_t *err)
     self->recovery = recovery_new(self);
     enlistment_start(self);
     secrets_sweep_soon(self);
+    if (startup_log(self, err) != 0) {
+        destroy(self);
+        return NULL;
+    }
     return self;
 }
 

@@ -68,7 +68,7 @@ void actor_commit(actor_t *self);
 bool actor_is_done(const actor_t *self);
 
 /* The parts of actor_main, for an actor whose store and process are set: its start on the real bus,
- * and one round of the loop, which fails once a later instance has its name. */
+ * and one round of the loop, which fails once a later instance has its name or its home is gone. */
 int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_t *err);
 int actor_serve_batch(actor_t *self, err_t *err);
 

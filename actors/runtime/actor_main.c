@@ -58,6 +58,8 @@ int actor_serve_batch(actor_t *self, err_t *err)
 {
     int64_t last_batch_ms = self->peer->alarms.now_ms;
     bus_wait(self->link);
+    if (process_check_home(self->process, err) != 0)
+        return -1;
     bus_dispatch(self->link);
     self->leaving = self->process->terminated;
     actor_commit(self);

@@ -6,6 +6,8 @@
 #include "proto/base/log.h"
 #include "store/lock.h"
 
+#include <poll.h>
+#include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
@@ -170,6 +172,13 @@ void child_reinstate(child_t *self)
     self->retired = false;
     if (idle)
         start(self, NULL);
+}
+
+void child_end_by(child_t *self, int64_t deadline_ms)
+{
+    struct pollfd end = {.fd = self->pidfd, .events = POLLIN};
+    if (self->pid && poll(&end, 1, (int)MAX(deadline_ms - clock_steady_ms(), 0)) <= 0)
+        pidfd_send_signal(self->pidfd, SIGKILL, NULL, 0);
 }
 
 /* Misses are counted, not timed: while this process is suspended it sends none, and so counts none.

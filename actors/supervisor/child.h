@@ -32,6 +32,9 @@ void child_free(void *object);
 void child_retire(child_t *self);
 void child_reinstate(child_t *self);
 
+/* Waits for a process that has been retired, and kills it at this time of the steady clock. */
+void child_end_by(child_t *self, int64_t deadline_ms);
+
 /* Call it every PROBE_EVERY_MS. A process that has missed too many is killed. */
 void child_probe(child_t *self);
 

@@ -1,9 +1,12 @@
 /* The supervisor: starts the others, and replaces one that exits or hangs. It probes with signals,
- * so that a stuck broker gets nobody else killed. When it ends, they go on. */
+ * so that a stuck broker gets nobody else killed. When it ends they go on, unless the home is gone.
+ */
 #include "actors/supervisor/child.h"
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/log.h"
 #include "proto/base/map.h"
+#include "store/claim.h"
 #include "store/config.h"
 #include "store/lock.h"
 
@@ -14,6 +17,8 @@
 /* A session needs only the broker and the registry, which start sooner with the cores to
  * themselves. The rest, which take about START_MS each, then leave one core to those two. */
 enum { HEAD_START_MS = 30, START_MS = 8 };
+
+enum { END_GRACE_MS = 400 };
 
 /* What `scale` asked for, which holds until `down`. */
 #define WANTED_FIELDS(F) F(int64, executors, ALWAYS)
@@ -170,11 +175,30 @@ static void *start(actor_t *actor, err_t *err)
     return self;
 }
 
+/* Nobody can run `down` in a home that is gone. The folder in which this process works has gone
+ * with it, and so still has the claims after a move. A keeper whose claim is deleted ends by
+ * itself.
+ */
+static void end_host(supervisor_t *self)
+{
+    arena_t *scratch = self->actor->scratch;
+    MAP_EACH (child_t, child, self->children, scratch)
+        child_retire(child);
+    int64_t deadline_ms = clock_steady_ms() + END_GRACE_MS;
+    MAP_EACH (child_t, child, self->children, scratch)
+        child_end_by(child, deadline_ms);
+    err_t err;
+    if (keepers_end_all(scratch, &(home_t){.folder = "."}, &err) != 0)
+        log_line("%s", err.text);
+}
+
 static void destroy(void *state)
 {
     supervisor_t *self = state;
     actor_t *actor = self->actor;
-    if (file_exists(home_down_mark(actor->scratch, actor->home)))
+    if (process_check_home(actor->process, &(err_t){0}) != 0)
+        end_host(self);
+    else if (file_exists(home_down_mark(actor->scratch, actor->home)))
         MAP_EACH (child_t, child, self->children, actor->scratch)
             child_abort_start(child);
     alarm_cancel(&self->probing);

@@ -65,7 +65,8 @@ const char *life_tables(void)
     cr_assert_not_null(store, "%s", err.text);
     str_list_t tables = {0};
     for (const char *key = " "; (key = store_next(store, "", key, test_arena()));)
-        str_list_add(&tables, arena_copy(test_arena(), key, strcspn(key, "/")), test_arena());
+        if (strcmp(key, "home") != 0)
+            str_list_add(&tables, arena_copy(test_arena(), key, strcspn(key, "/")), test_arena());
     store_close(&store);
     return str_list_join(&tables, " ", test_arena());
 }

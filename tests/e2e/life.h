@@ -19,5 +19,6 @@ size_t life_store_size(void);
 /* Waits until the registry has nothing left to purge. */
 void life_await_purge(void);
 
-/* The tables in which the registry has rows, such as "head meta". It takes the host down. */
+/* The tables in which the registry has rows, such as "head meta", but for its note of where the
+ * home is. It takes the host down. */
 NEVER_NULL const char *life_tables(void);

@@ -34,6 +34,7 @@
     ROW(up)                                                                                        \
     ROW(down)                                                                                      \
     ROW(status)                                                                                    \
+    ROW(adopt)                                                                                     \
     ROW(restart)                                                                                   \
     ROW(scale)                                                                                     \
     ROW(executor)                                                                                  \

@@ -1,4 +1,4 @@
-/* troupe up, down, restart and scale: the host's processes. None of them needs a sound config. */
+/* troupe up, down, adopt, restart and scale: the host's processes. None needs a sound config. */
 #include "proto/base/file.h"
 #include "proto/base/typo.h"
 #include "store/lock.h"
@@ -6,6 +6,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 #include "tools/client/host.h"
+#include "tools/client/origin.h"
 
 #include <signal.h>
 #include <sys/inotify.h>
@@ -31,6 +32,23 @@ static int bring_up(cli_t *cli)
 static int run_down(cli_t *cli)
 {
     return host_down(cli->arena, &cli->home, &cli->err);
+}
+
+static int run_adopt(cli_t *cli)
+{
+    const char *original = origin_find(cli->arena, &cli->home);
+    if (!original) {
+        say(STYLE_DIM, "%s is no copy of another home, so there is nothing to do",
+            cli->home.folder);
+        return EXIT_SUCCESS;
+    }
+    if (host_adopt(cli->arena, &cli->home, original, &cli->err) != 0 || bring_up(cli) != 0)
+        return -1;
+    say(STYLE_PLAIN,
+        "%s is now a home of its own. Its open turns have been stopped, and its worktrees have new "
+        "branches.",
+        cli->home.folder);
+    return EXIT_SUCCESS;
 }
 
 static void on_signal(void *signalled)
@@ -147,6 +165,14 @@ const command_t command_down = {
     .details = "Open turns go on when it is next started.",
     .example = "troupe down",
     .run = run_down,
+};
+
+const command_t command_adopt = {
+    .name = "adopt",
+    .summary = "Make a copy of a home a home of its own",
+    .details = "It stops the copy's open turns, and gives its worktrees new branches.",
+    .example = "TROUPE_HOME=~/backup/troupe troupe adopt",
+    .run = run_adopt,
 };
 
 const command_t command_restart = {

@@ -8,6 +8,8 @@
 #include "store/claim.h"
 #include "store/lock.h"
 #include "store/process.h"
+#include "tools/client/origin.h"
+#include "tools/client/worktrees.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,30 +99,6 @@ static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, e
                    *words ? words : "its supervisor ended with no word; is the disk full?");
 }
 
-pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err)
-{
-    const char *mark = home_down_mark(arena, home);
-    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
-    if (file_exists(mark) ? !after_down : pid > 0)
-        return file_exists(mark) ? 0 : pid;
-    /* A follower must not bring back a home that has been deleted. */
-    if (!after_down && !file_exists(home->folder))
-        return 0;
-
-    int lock = home_make(arena, home, err) == 0
-                   ? lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err)
-                   : -1;
-    if (lock < 0)
-        return -1;
-    bool was_down = after_down && unlink(mark) == 0;
-    pid = holder(arena, home, NAME_SUPERVISOR);
-    if (!pid && !file_exists(mark))
-        pid = start_supervisor(
-            arena, home, was_down || !file_exists(home_lock(arena, home, NAME_SUPERVISOR)), err);
-    close(lock);
-    return pid;
-}
-
 /* The supervisor first, so that the others are started by the new one. Then the executors, while
  * the registry and the broker that they need to finish their steps are still those that they know.
  */
@@ -205,22 +183,101 @@ static int end_gits(arena_t *arena, const home_t *home, err_t *err)
     return 0;
 }
 
-int host_down(arena_t *arena, const home_t *home, err_t *err)
+static int end_all(arena_t *arena, const home_t *home, err_t *err)
 {
-    if (!file_exists(home_store(arena, home, NULL)))
-        return 0;
-    int lock = home_make(arena, home, err) == 0
-                   ? lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err)
-                   : -1;
-    if (lock < 0)
-        return -1;
-    int mark = open(home_down_mark(arena, home), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    file_close(&mark);
     int result = end_actors(arena, home, err);
     if (keepers_end_all(arena, home, err) != 0)
         result = -1;
     if (end_gits(arena, home, err) != 0)
         result = -1;
+    return result;
+}
+
+static int lock_start(arena_t *arena, const home_t *home, err_t *err)
+{
+    return lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err);
+}
+
+/* The start lock of a home that is no copy. */
+static int lock_own_home(arena_t *arena, const home_t *home, err_t *err)
+{
+    return origin_refuse_copy(arena, home, err) == 0 && home_make(arena, home, err) == 0
+               ? lock_start(arena, home, err)
+               : -1;
+}
+
+/* Notes where the home is. What is left running of a host from before a move knows only the old
+ * path, and so is ended. */
+static int settle_in(arena_t *arena, const home_t *home, err_t *err)
+{
+    place_note_t note = place_read(arena, home);
+    if (origin_is_here(home, &note))
+        return 0;
+    note.folder = file_real_folder(arena, home->folder, err);
+    if (!note.folder)
+        return -1;
+    if (note.id)
+        return end_all(arena, home, err) == 0 ? place_write(arena, home, &note, err) : -1;
+    note.id = place_new_id(arena);
+    place_write(arena, home, &note, &(err_t){0}); /* a full disk must not keep the host down */
+    return 0;
+}
+
+pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err)
+{
+    const char *mark = home_down_mark(arena, home);
+    bool has_run = file_exists(home_lock(arena, home, NAME_SUPERVISOR));
+    /* A follower must not bring back a home that is gone, or is being deleted. */
+    if (!after_down && !has_run)
+        return err_set(err, HOME_GONE, home->folder);
+    place_note_t note = place_read(arena, home);
+    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+    if (file_exists(mark) ? !after_down : pid > 0 && origin_is_here(home, &note))
+        return file_exists(mark) ? 0 : pid;
+
+    int lock = after_down ? lock_own_home(arena, home, err) : lock_start(arena, home, err);
+    if (lock < 0)
+        return -1;
+    if (after_down && settle_in(arena, home, err) != 0) {
+        close(lock);
+        return -1;
+    }
+    bool was_down = after_down && unlink(mark) == 0;
+    pid = holder(arena, home, NAME_SUPERVISOR);
+    if (!pid && !file_exists(mark)) {
+        worktrees_repair(arena, home);
+        pid = start_supervisor(arena, home, was_down || !has_run, err);
+    }
+    close(lock);
+    return pid;
+}
+
+int host_down(arena_t *arena, const home_t *home, err_t *err)
+{
+    if (!file_exists(home_store(arena, home, NULL)))
+        return 0;
+    int lock = lock_own_home(arena, home, err);
+    if (lock < 0)
+        return -1;
+    int mark = open(home_down_mark(arena, home), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    file_close(&mark);
+    int result = end_all(arena, home, err);
+    close(lock);
+    return result;
+}
+
+int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *err)
+{
+    if (home_same_file(home_lock(arena, home, NAME_REGISTRY),
+                       home_lock(arena, &(home_t){.folder = original}, NAME_REGISTRY)))
+        return err_set(err,
+                       "the files of %s are hard links to those of %s; copy it with `cp -a`, and "
+                       "adopt that",
+                       home->folder, original);
+    int lock = home_make(arena, home, err) == 0 ? lock_start(arena, home, err) : -1;
+    if (lock < 0)
+        return -1;
+    int result = end_actors(arena, home, err) == 0 ? origin_adopt(arena, home, err) : -1;
     close(lock);
     return result;
 }

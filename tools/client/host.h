@@ -13,11 +13,14 @@
 bool host_is_running(arena_t *arena, const home_t *home);
 
 /* Returns the supervisor's pid, after starting one if there is none. Without `after_down`, a host
- * that `down` stopped stays so, and it returns 0. */
+ * that `down` stopped stays so, and it returns 0. This and host_down fail in a copy of a home. */
 pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err);
 
 /* Returns once none of the host's processes is left, keepers and gits included. */
 int host_down(arena_t *arena, const home_t *home, err_t *err);
+
+/* Makes a copy of that home one of its own, and leaves its host to be started. */
+int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *err);
 
 /* The names of the processes that are running, in the order in which to restart them. */
 str_list_t host_names(arena_t *arena, const home_t *home);

@@ -1,0 +1,8 @@
+/* What has happened while no registry was running, and must be in the log before any role hears of
+ * its work: the home has been moved, or adopted as a copy. */
+#pragma once
+
+#include "actors/registry/registry.h"
+
+/* Call it last as the registry starts. It fails if a move or an adoption cannot be saved. */
+int startup_log(registry_t *self, err_t *err);
