@@ -4,6 +4,7 @@
 #include "actors/registry/change.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "store/order.h"
 #include "store/place.h"
 
 #define KEY_HOME "home"
@@ -98,7 +99,7 @@ static void relocate_sessions(registry_t *self, const place_note_t *adoption)
     }
 }
 
-int startup_log(registry_t *self, err_t *err)
+static int follow_home(registry_t *self, err_t *err)
 {
     place_note_t note = place_read(self->scratch, self->actor->home);
     known_t was;
@@ -113,4 +114,33 @@ int startup_log(registry_t *self, err_t *err)
     if (self->head == head || store_commit(self->store, err) == 0)
         return 0;
     return err_wrap(err, "cannot note where the home is now");
+}
+
+/* As a request that awaits no reply. Its client sends the real one, and hears of any fault then. */
+static void carry_out(registry_t *self, const order_t *order)
+{
+    envelope_t in = {0};
+    const char *id = order->session ? catalog_resolve(self, &in, order->session)
+                                    : catalog_latest(self, order->cwd ? order->cwd : "");
+    session_t session;
+    if (!id || catalog_session(self, id, &session) != ROW_FOUND || order->last > session.turn_count)
+        return;
+    if (order->pause) {
+        in.msg = (msg_t){MSG_PAUSE, .pause = {id, order->for_ms}};
+        on_pause(self, &in);
+        return;
+    }
+    int64_t last = order->last ? order->last : session.turn_count;
+    in.msg = (msg_t){MSG_STOP, .stop = {id, order->first ? order->first : 1, last, order->tasks}};
+    on_stop(self, &in);
+}
+
+int startup_log(registry_t *self, err_t *err)
+{
+    if (follow_home(self, err) != 0)
+        return -1;
+    order_list_t orders = order_take_all(self->scratch, self->actor->home);
+    LIST_EACH (order, &orders)
+        carry_out(self, order);
+    return 0;
 }

@@ -1,5 +1,5 @@
 /* What has happened while no registry was running, and must be in the log before any role hears of
- * its work: the home has been moved, or adopted as a copy. */
+ * its work: the home has been moved, or adopted as a copy, or a client has left an order. */
 #pragma once
 
 #include "actors/registry/registry.h"

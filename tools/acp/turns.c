@@ -1,5 +1,6 @@
 /* Starting turns, and the three ways to stop them. */
 #include "proto/base/text.h"
+#include "store/order.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/methods.h"
 
@@ -116,6 +117,8 @@ static void stop_next(op_t *op, const msg_t *reply)
 {
     (void)reply;
     stopping_t *stopping = op->own;
+    LIST_EACH (range, &stopping->ranges)
+        order_leave_stop(op->arena, op->editor->home, range);
     if (stopping->ranges.count)
         op_ask(op, &(msg_t){MSG_STOP, .stop = stopping->ranges.items[--stopping->ranges.count]},
                NULL, stop_next);

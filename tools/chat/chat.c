@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/session.h"
 #include "store/models.h"
+#include "store/order.h"
 #include "tools/chat/mention.h"
 #include "tools/cli/output.h"
 
@@ -248,8 +249,9 @@ bool chat_stop(chat_t *self)
     if (!current || current->turn == self->stopped)
         return false;
     self->stopped = current->turn;
-    ask(self, (msg_t){MSG_STOP, .stop = {self->state->id, current->turn, current->turn, false}},
-        NULL);
+    stop_msg_t stop = {self->state->id, current->turn, current->turn, false};
+    order_leave_stop(self->peer->scratch, &self->cli->home, &stop);
+    ask(self, (msg_t){MSG_STOP, .stop = stop}, NULL);
     return true;
 }
 

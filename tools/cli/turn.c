@@ -2,6 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/session.h"
+#include "store/order.h"
 #include "tools/cli/asker.h"
 #include "tools/cli/request.h"
 #include "tools/cli/signals.h"
@@ -76,13 +77,15 @@ static void stop(void *context)
         return;
     self->stopping = true;
     asker_stop(&self->asker);
+    msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
+    if (self->session)
+        order_leave_stop(self->cli->arena, &self->cli->home, &msg.stop);
     /* A stop that is not in the log is none: the turn would go on at the next start. */
     if (!client_has_host(self->cli->client))
         say(STYLE_DIM, "Starting the host, to stop the turn");
     if (client_wake_host(self->cli->client, &self->cli->err) != 0)
         say_warning(self->cli->err.text);
     peer_after(self->peer, &self->patience, STOP_PATIENCE_MS, on_impatient, self);
-    msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
     if (self->session)
         peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_stopped, self);
 }

@@ -1,5 +1,6 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session.h"
+#include "store/order.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/request.h"
 #include "tools/cli/signals.h"
@@ -68,6 +69,9 @@ static bool has_stopped(const session_t *state, const void *context)
 
 static int run_stop(cli_t *cli)
 {
+    order_t order = {cli->operands.count ? *cli->operands.items : NULL, .first = given.turn,
+                     .last = given.turn, .tasks = given.tasks};
+    bool is_ordered = order_leave(cli->arena, &cli->home, order);
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
@@ -77,7 +81,7 @@ static int run_stop(cli_t *cli)
     stop_msg_t stop = {session->id, 1, session->turn_count, given.tasks};
     if (given.turn)
         stop.first = stop.last = given.turn;
-    if (has_stopped(session, &stop))
+    if (!is_ordered && has_stopped(session, &stop))
         say(STYLE_DIM, "Nothing to stop");
     if (cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) != 0)
         return -1;
