@@ -194,7 +194,7 @@ static void plan(coordinator_t *self, ticket_t *ticket)
     if (session_is_held(session)) {
         seat(ticket, executor_named(self, session->executor));
         revoke_if_dead(ticket);
-    } else if (session_is_ending(session)) {
+    } else if (session_has_deadline(session)) {
         /* However the clock has been set since, or however long the host was away, the capabilities
          * get a moment to report, and no more than the grace. */
         wait_ms = wait_ms > ENDING_GRACE_MS ? ENDING_GRACE_MS : wait_ms;
@@ -211,7 +211,7 @@ static void on_work(void *context, const work_t *work)
     ticket_t *ticket = map_get(self->tickets, work->session.id);
     /* One that waits for a person or a subagent is only a few rows on disk. */
     const session_t *session = &work->session;
-    if (!session_is_held(session) && !session_is_ending(session) &&
+    if (!session_is_held(session) && !session_has_deadline(session) &&
         !session_is_claimable(session) && !session->pause_ends) {
         if (ticket)
             ticket_free(ticket);
