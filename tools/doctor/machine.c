@@ -32,18 +32,17 @@ typedef struct {
     const char *name;
     const char *package;
     const char *use;
-    bool from_client;   /* it is looked for on the client's PATH first */
     const char *oldest; /* NULL if any version will do */
 } helper_t;
 
 /* The oldest versions are those that brought `git merge-tree --write-tree`, `rg --no-require-git`,
  * and the present form of `shfmt --to-json`. */
 static const helper_t helpers[] = {
-    {"bash", "bash", "no command can run", true, NULL},
-    {"git", "git", "restore points, diffs and worktrees do not work", true, "2.38"},
-    {"rg", "ripgrep", "glob and grep fail", true, "12.0"},
-    {"diff", "diffutils", "edits show no diff", false, NULL},
-    {"shfmt", "shfmt", "no rule can allow a command", true, "3.6"},
+    {"bash", "bash", "no command can run", NULL},
+    {"git", "git", "restore points, diffs and worktrees do not work", "2.38"},
+    {"rg", "ripgrep", "glob and grep fail", "12.0"},
+    {"diff", "diffutils", "edits show no diff", NULL},
+    {"shfmt", "shfmt", "no rule can allow a command", "3.6"},
 };
 
 static str_list_t missing_parts(const exam_t *exam)
@@ -85,11 +84,10 @@ static void check_helper(exam_t *exam, const helper_t *helper, str_list_t *sound
     arena_t *arena = exam->arena;
     const char *name = helper->name;
     str_list_t env = settings_environment(arena, &(config_t){0});
-    const char *program =
-        probe_program(arena, helper->from_client ? spawn_find(arena, &env, name) : name, NULL);
+    const char *program = probe_program(arena, spawn_find(arena, &env, name), NULL);
     if (!program) {
-        exam_find(exam, VERDICT_FAIL, "there is no %s %sin " DEFAULT_PATH ", so %s", name,
-                  helper->from_client ? "on your PATH or " : "", helper->use)
+        exam_find(exam, VERDICT_FAIL, "there is no %s on your PATH or in " DEFAULT_PATH ", so %s",
+                  name, helper->use)
             ->fix = arena_printf(arena, "sudo apt install %s", helper->package);
         return;
     }
