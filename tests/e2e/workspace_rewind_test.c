@@ -1,6 +1,8 @@
 /* G34: rewinds, of the files and of the conversation. */
 #include "tests/e2e/repo.h"
 
+#include <sys/stat.h>
+
 #define ODD_FILES                                                                                  \
     "git config core.autocrlf true && git config core.fileMode false && "                          \
     "git config core.protectNTFS false && git config core.safecrlf false && echo '* text=auto "    \
@@ -147,6 +149,17 @@ HOST_TEST(rewind, it_names_the_nested_repositories_that_changed_and_so_does_diff
     cr_assert(!strstr(said, "same") && !strstr(said, "No file differs"), "%s", said);
     ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id), 0)->err, ":\n  edited/\n  made/\n");
     ASSERT_TEXT(SH("cat edited/f made/f"), "22\n3\n");
+}
+
+HOST_TEST(rewind, a_folder_comes_back_with_the_clients_umask)
+{
+    repo_make("mkdir keys && echo old > keys/a");
+    const char *id = repo_session("rm -r keys");
+
+    umask(077);
+    TROUPE_OK("rewind", id);
+
+    ASSERT_TEXT(SH("stat -c %a keys"), "700\n");
 }
 
 HOST_TEST(rewind, g34_a_repository_in_the_way_is_not_removed)

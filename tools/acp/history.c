@@ -176,7 +176,8 @@ static void delete_now(op_t *op, const msg_t *reply)
 {
     (void)reply;
     delete_session_msg_t deletion = {op->pane->id, json_flag(own_meta(op), "force")};
-    op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL, on_deleted);
+    secrets_t secrets = environment(op);
+    op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, &secrets, on_deleted);
 }
 
 static void check_merged(op_t *op, const msg_t *reply)

@@ -4,6 +4,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/map.h"
+#include "store/settings.h"
 
 #include <sys/file.h>
 
@@ -42,7 +43,8 @@ git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t 
 
 int git_job_keep_cwd(git_job_t *self)
 {
-    return file_make_folder(self->session->cwd, 0777, &self->err);
+    return file_make_folder(self->session->cwd, 0777 & ~settings_umask(&self->git.client),
+                            &self->err);
 }
 
 void git_job_free(git_job_t *self)

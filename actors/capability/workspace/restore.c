@@ -190,6 +190,7 @@ int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan
     const char *const *args =
         GIT_ARGS("read-tree", "-m", "-u", point_files(git, now), point_files(git, plan->goal));
     captured_t result;
+    draft.git.for_user = true;
     if (git_run(&draft.git, args, MIB, &result) != 0)
         return -1;
     if (result.exit || strstr(result.errors, "unable to unlink"))

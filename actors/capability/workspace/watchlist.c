@@ -103,6 +103,7 @@ static void start_job(void *context)
         secrets = (secrets_t){0};
     const char *checkout = steps[watched->step].in_root ? session->root : session_top(session);
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
+    job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &secrets);
     watched->job = job;
     job->in_use =
         watched->census.ids && census_has_folder(&watched->census, session->worktree.folder);

@@ -1,6 +1,7 @@
 #include "actors/capability/workspace/workspace.h"
 
 #include "actors/capability/workspace/collector.h"
+#include "actors/capability/workspace/sweeper.h"
 #include "actors/capability/workspace/watchlist.h"
 #include "actors/capability/workspace/work.h"
 #include "actors/capability/workspace/worktree_work.h"
@@ -14,6 +15,7 @@ typedef struct {
     git_jobs_t *jobs;
     watchlist_t *watchlist;
     collector_t *collector;
+    sweeper_t *sweeper;
     map_t *questions; /* those that are being answered, so that a repeat starts nothing */
 } workspace_t;
 
@@ -93,6 +95,7 @@ static void *start(actor_t *actor, err_t *err)
     *self = (workspace_t){.peer = actor->peer, .jobs = git_jobs_new(actor), .questions = map_new()};
     self->watchlist = watchlist_new(actor, self->jobs);
     self->collector = collector_new(actor, self->jobs);
+    self->sweeper = sweeper_new(actor);
     return self;
 }
 
@@ -100,6 +103,7 @@ static void destroy(void *state)
 {
     workspace_t *self = state;
     watchlist_destroy(&self->watchlist);
+    sweeper_destroy(&self->sweeper);
     collector_destroy(&self->collector);
     git_jobs_destroy(&self->jobs);
     map_destroy(&self->questions, NULL);
