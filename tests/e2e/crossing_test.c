@@ -16,15 +16,15 @@ HOST_TEST(crossing, a_client_with_no_answer_at_down_fails_and_a_follower_waits)
     AWAIT_OUT(follower, "Hel");
     host_signal("registry", SIGSTOP);
     command_t *clients[] = {TROUPE_START("run", "go"), TROUPE_START("run", "--detach", "go"),
-                            TROUPE_START("ls"), TROUPE_START("log", "--all")};
-    for (size_t i = 0; i < ARRAY_COUNT(clients); i++)
+                            TROUPE_START("ls"), TROUPE_START("log", "--all"), NULL};
+    for (size_t i = 0; clients[i]; i++)
         await_connection(clients[i]);
     host_signal("supervisor", SIGSTOP);
     host_kill("registry");
 
     TROUPE_OK("down");
 
-    for (size_t i = 0; i < ARRAY_COUNT(clients); i++)
+    for (size_t i = 0; clients[i]; i++)
         ASSERT_HAS(ASSERT_EXIT(clients[i], 1)->err, "brought down before it answered");
     scene_release();
     TROUPE_OK("up");
