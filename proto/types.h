@@ -40,7 +40,7 @@ typedef enum {
     F(int64,      time,    OPTIONAL) \
     F(str,        session, OPTIONAL) \
     F(int64,      turn,    OPTIONAL) \
-    F(int64,      away_ms, OPTIONAL) /* of the turn's time that it counts, with no host running */ \
+    F(int64,      away_ms, OPTIONAL) /* since the last event, time that its turn did not work */ \
     F(flag,       copied,  OPTIONAL) /* from another session, where it has been heard and paid for */
 
 typedef struct {

@@ -69,9 +69,7 @@ const char *change_try(change_t *self, event_t event)
     event.seq = change_next_seq(self);
     if (!self->copying || !event.time)
         event.time = self->registry->peer->wall_ms;
-    if (!event.copied && session_is_held(&self->session) && event_may_end_hold(&event))
-        event.away_ms =
-            uptime_away_ms(&self->registry->uptime, (span_t){self->session.run.since, event.time});
+    event.away_ms = self->copying ? 0 : registry_away_ms(self->registry, &self->session);
     if (self->session.id)
         event.session = self->session.id;
     self->roles |= concerned(&self->session, &event);

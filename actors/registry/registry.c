@@ -17,6 +17,7 @@
 #include "actors/registry/watchers.h"
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
+#include "proto/session.h"
 
 enum {
     RESERVE_SIZE = MIB,
@@ -68,6 +69,14 @@ bool registry_has_room(registry_t *self, const envelope_t *in)
     return !self->full;
 }
 
+int64_t registry_away_ms(registry_t *self, const session_t *session)
+{
+    uptime_look(&self->uptime, self->head);
+    return session_is_held(session)
+               ? uptime_away_ms(&self->uptime, session->revision, session->updated)
+               : 0;
+}
+
 static void on_checkup(void *state, const envelope_t *in)
 {
     registry_t *self = state;
@@ -87,6 +96,13 @@ static bool finds_disk_full(registry_t *self)
     return store_check_room(self->store, &self->fullness) != 0;
 }
 
+/* The holder of a turn follows its session. */
+static bool may_have_held_turn(registry_t *self)
+{
+    const char *open_turns = TABLE_LOOSE "/" NAME_COORDINATOR "/";
+    return map_count(self->audiences) && store_next(self->store, open_turns, NULL, self->scratch);
+}
+
 static void settle(void *state, const err_t *failure)
 {
     registry_t *self = state;
@@ -101,9 +117,9 @@ static void settle(void *state, const err_t *failure)
         secrets_sweep_soon(self);
     }
     enlistment_settle(self, !failure);
-    /* The holder of a turn follows its session, so this leaves an idle host's disk alone. */
-    if (map_count(self->audiences))
-        uptime_note(&self->uptime, self->peer->wall_ms);
+    uptime_look(&self->uptime, self->head);
+    if (may_have_held_turn(self))
+        uptime_note(&self->uptime);
     watchers_serve(self); /* first, since the turn waits for them */
     followers_serve(self);
     if (failure || !registry_has_room(self, NULL) || finds_disk_full(self))
@@ -153,8 +169,8 @@ static void *start(actor_t *actor, err_t *err)
     self->attendance = attendance_new(self);
     self->purger = purger_new(self);
     const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
-    uptime_open(&self->uptime, arena_printf(self->scratch, "%s/uptime", folder),
-                self->peer->wall_ms);
+    uptime_open(&self->uptime, arena_printf(self->scratch, "%s/uptime", folder), self->peer,
+                self->head);
     if (catalog_upgrade(self, err) != 0) {
         destroy(self);
         return NULL;

@@ -72,6 +72,9 @@ bool spending_add(spending_t *self, const registry_t *registry, size_t bytes_rea
 /* Refuses the request if the disk is full. Stops do not ask: the reserve is for them. */
 bool registry_has_room(registry_t *self, const envelope_t *in);
 
+/* The `away_ms` of the session's next event. Call it for each event that is made. */
+int64_t registry_away_ms(registry_t *self, const session_t *session);
+
 /* The handlers, by file. */
 
 /* prompts.c */
