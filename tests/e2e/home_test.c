@@ -112,8 +112,11 @@ HOST_TEST(copy, once_adopted_keeps_its_worktrees_work_on_a_branch_of_its_own)
     work_in_worktree();
     copy_home(true);
     const char *original = cwd_of("job");
-    const char *look = arena_printf(
-        test_arena(), "cd %s; git rev-parse troupe/job; git status --short --branch", original);
+    const char *look =
+        arena_printf(test_arena(),
+                     "cd %s; git rev-parse troupe/job; git for-each-ref refs/troupe; "
+                     " git status --short --branch",
+                     original);
     const char *before = SH(look);
 
     TROUPE_OK("adopt", IN_COPY);

@@ -5,10 +5,13 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/place.h"
 
-/* `private` says that its points are under the home. */
+/* `private` says that its points are under the home. `home` is the id of the home that first
+ * wrote the note. */
 #define NOTE_FIELDS(F)                                                                             \
-    F(str, root, REQUIRED) F(worktree, worktree, OPTIONAL) F(flag, private, OPTIONAL)
+    F(str, root, REQUIRED)                                                                         \
+    F(worktree, worktree, OPTIONAL) F(flag, private, OPTIONAL) F(str, home, OPTIONAL)
 PRIVATE_RECORD(note, NOTE_FIELDS);
 
 static char *path_of(arena_t *arena, const home_t *home, const char *id)
@@ -24,12 +27,23 @@ static bool read_note(arena_t *arena, const home_t *home, const char *id, note_t
            record_decode(arena, bytes, &kind_note, note, &err) == 0;
 }
 
+/* Whether the session came with this home as it was copied. Its refs in the user's repository, and
+ * the branch that its note names, are then the original's. */
+static bool is_inherited(arena_t *arena, const home_t *home, const char *id)
+{
+    place_note_t place = place_read(arena, home);
+    note_t note;
+    return place.adopted && read_note(arena, home, id, &note) && !text_equal(note.home, place.id);
+}
+
 static int write_note(git_job_t *job, const session_t *session)
 {
     const char *path = path_of(job->arena, job->home, session->id);
     if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
         return -1;
-    note_t note = {session->root, session->worktree, true};
+    note_t note = {session->root, session->worktree, true, NULL};
+    if (!is_inherited(job->arena, job->home, session->id))
+        note.home = place_read(job->arena, job->home).id;
     return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
 }
 
@@ -51,6 +65,10 @@ bool belongings_read(arena_t *arena, const home_t *home, const char *id, session
         return false;
     if (note.worktree.folder) /* the home may have been moved */
         note.worktree.folder = home_worktree(arena, home, basename(note.worktree.folder));
+    if (note.worktree.branch && is_inherited(arena, home, id)) {
+        place_note_t place = place_read(arena, home);
+        note.worktree.branch = place_branch(arena, &place, id);
+    }
     *session =
         (session_t){.id = id, .cwd = note.root, .root = note.root, .worktree = note.worktree};
     return true;
@@ -102,7 +120,10 @@ int belongings_import(git_job_t *job, const session_t *session, const shadow_t *
     for (size_t i = 0; i < refs.count; i++)
         if (shadow_keep(shadow, refs.items[i], points.items[i]) != 0)
             return -1;
-    return delete_refs(user, session->id, base) == 0 ? write_note(job, session) : -1;
+    if (!is_inherited(job->arena, job->home, session->id) &&
+        delete_refs(user, session->id, base) != 0)
+        return -1;
+    return write_note(job, session);
 }
 
 /* The lock that the job holds is that of the root. So in a worktree that is still in use, the space
@@ -127,6 +148,7 @@ int belongings_clear(git_job_t *job)
     const git_t *git = &job->git;
     bool owns_worktree = session->worktree.branch;
     bool has_refs = (owns_worktree || has_public_points(job, session->id)) &&
+                    !is_inherited(job->arena, job->home, session->id) &&
                     GIT(git, "rev-parse", "--git-dir");
     /* The points go in any case, and a failure to prune them holds up nothing else. */
     clear_points(job);
