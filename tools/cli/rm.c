@@ -3,6 +3,7 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/session.h"
+#include "store/order.h"
 #include "store/trash.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
@@ -47,6 +48,8 @@ static void stop_first(cli_t *cli, const session_t *session)
 
 static int run_rm(cli_t *cli)
 {
+    if (force)
+        order_leave(cli->arena, &cli->home, (order_t){*cli->operands.items, .tasks = true});
     const session_t *session = force ? cli_session(cli) : cli_recovered_session(cli);
     /* A damaged one is not found, but can be deleted. For any other the same refusal comes again.
      */
