@@ -64,6 +64,7 @@ HOST_TEST(removal, merge_and_rm_name_a_submodule_with_work_below_it)
         {FILL "cd lib; git update-index --assume-unchanged l; echo x > l", "/lib has changes"},
         {FILL "(cd lib; echo x > x; " COMMIT "); " COMMIT, "/lib has commits"},
         {FILL "cd lib; echo x > l; git stash -q", "/lib has commits"},
+        {FILL "(cd lib; echo x > x; " COMMIT "); git submodule -q update", "/lib has commits"},
         {FILL "(cd lib; echo x > x; " COMMIT "); git submodule -q deinit -f lib",
          "/lib has commits"},
     };
@@ -122,6 +123,30 @@ HOST_TEST(removal, commits_on_no_branch_or_in_an_ignored_repository_stop_rm)
     ASSERT_REFUSED(TROUPE("rm", "job"), "/data/clone has commits");
     repo_turn("job", "git -C data/clone push -q origin HEAD:refs/heads/fix");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "job"), 0)->err, "/trash/");
+}
+
+HOST_TEST(removal, a_tag_vouches_for_a_commit_only_in_a_repository_that_has_made_none)
+{
+    make_project();
+    SH("git -C ~/lib tag v1");
+    work_aside("made", "git init -q data/new; cd data/new; echo x > x; " COMMIT "; git tag v1");
+    work_aside("cloned", "git clone -q --depth 1 --branch v1 file://$HOME/lib data/clone");
+
+    ASSERT_REFUSED(TROUPE("rm", "made"), "/data/new has commits");
+    TROUPE_OK("rm", "cloned");
+}
+
+HOST_TEST(removal, a_worktree_stays_while_another_is_to_be_merged_into_it)
+{
+    make_project();
+    const char *outer = work_aside("outer", "true");
+    TROUPE_OK("run", "--worktree", "--name", "inner", "--shell", "echo inner > a", .cwd = outer);
+
+    TROUPE_OK("rm", "outer");
+    life_await_purge();
+
+    TROUPE_OK("merge", "inner");
+    ASSERT_TEXT(SH("git show troupe/outer:a"), "inner\n");
 }
 
 static const char *trash_files(void)

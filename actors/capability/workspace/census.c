@@ -10,12 +10,18 @@ static void ask(census_t *self, int64_t before)
              &(msg_t){MSG_LIST_SESSIONS, .list_sessions.before = before}, NULL, on_page, self);
 }
 
+static void count_folder(census_t *self, const char *folder)
+{
+    for (; strlen(folder) > 1 && !map_get(self->folders, folder);
+         folder = file_parent(self->peer->scratch, folder))
+        map_put(self->folders, folder, self);
+}
+
 static void count(census_t *self, const session_t *session)
 {
     map_put(self->ids, session->id, self);
-    for (const char *folder = session->cwd; strlen(folder) > 1 && !map_get(self->folders, folder);
-         folder = file_parent(self->peer->scratch, folder))
-        map_put(self->folders, folder, self);
+    count_folder(self, session->cwd);
+    count_folder(self, session->root);
 }
 
 static void on_page(void *context, const envelope_t *in)

@@ -8,7 +8,7 @@
 typedef struct {
     bool complete; /* no session was damaged, and so left out */
     map_t *ids;
-    map_t *folders; /* those that they work in, and all above them */
+    map_t *folders; /* those that they work in or merge into, and all above them */
 
     int64_t newest; /* of the revisions that it has seen */
     int64_t floor;  /* the revision at which this round ends */
@@ -22,5 +22,5 @@ typedef struct {
 void census_start(census_t *self, peer_t *peer, void (*done)(void *context), void *context);
 void census_stop(census_t *self);
 
-/* Whether a session may be working in this folder, or below it. */
+/* Whether a session may need this folder, or one below it. */
 bool census_has_folder(const census_t *self, const char *folder);

@@ -77,6 +77,12 @@ git_t git_fed(const git_t *self, bytes_t input)
     return git;
 }
 
+git_t git_fed_lines(const git_t *self, const str_list_t *lines)
+{
+    const char *text = ARENA_CONCAT(self->arena, str_list_join(lines, "\n", self->arena), "\n");
+    return git_fed(self, (bytes_t){text, strlen(text)});
+}
+
 static bool is_wanted(void *context, buf_t *output)
 {
     (void)output;

@@ -31,6 +31,7 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
 git_t git_in(const git_t *self, const char *folder);
 git_t git_with(const git_t *self, const char *variable, const char *value);
 git_t git_fed(const git_t *self, bytes_t input);
+git_t git_fed_lines(const git_t *self, const str_list_t *lines);
 
 #define GIT_ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

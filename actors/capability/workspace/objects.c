@@ -102,8 +102,7 @@ int objects_import(const shadow_t *shadow, const str_list_t *points)
         text_replace(arena, text_replace(arena, shadow->user_objects, "\\", "\\\\"), "\"", "\\\"");
     git_t git = git_with(&shadow->git, "GIT_ALTERNATE_OBJECT_DIRECTORIES",
                          ARENA_CONCAT(arena, "\"", escaped, "\""));
-    const char *lines = ARENA_CONCAT(arena, str_list_join(points, "\n", arena), "\n");
-    git = git_fed(&git, (bytes_t){lines, strlen(lines)});
+    git = git_fed_lines(&git, points);
     return objects_link(shadow) == 0 &&
                    GIT(&git, "pack-objects", "-q", "--revs", "--honor-pack-keep", "--non-empty",
                        "--window=0", own_path(shadow, "pack/pack", ""))

@@ -121,17 +121,54 @@ static bool has_repository(arena_t *arena, const char *folder)
                                   : info.st_size > 0);
 }
 
-/* Fails if a repository has commits that were neither fetched nor pushed. `known` may name more
- * that exist elsewhere. */
+/* HEAD, and each detached HEAD that a checkout has left behind. */
+static str_list_t list_heads(const git_t *git)
+{
+    static const char moved[] = "checkout: moving from ";
+    str_list_t moves = {0};
+    str_list_t heads = {0};
+    *LIST_PUSH(git->arena, &heads) = "HEAD";
+    GIT_NAMES(git, &moves, "log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%gs");
+    LIST_EACH (move, &moves) {
+        const char *from = text_starts(*move, moved) ? *move + strlen(moved) : "";
+        size_t size = strspn(from, "0123456789abcdef");
+        if (size >= ID_SIZE_MIN)
+            str_list_add(&heads, arena_copy(git->arena, from, size), git->arena);
+    }
+    return heads;
+}
+
+/* Whether a commit may have been made in this repository, and not only fetched. */
+static bool has_committed(const git_t *git)
+{
+    return !text_equal(GIT(git, "log", "--walk-reflogs", "--no-show-signature", "-1",
+                           "--grep-reflog=^commit", "--format=%H"),
+                       "");
+}
+
+/* Fails if a repository has commits that were neither fetched nor pushed. `known` may name one more
+ * that exists elsewhere. */
 static int check_pushed(const git_t *git, const char *known)
 {
-    const char *own = GIT(git, "rev-list", "-1", "--ignore-missing", "HEAD", "refs/stash",
-                          "--branches", "--not", "--remotes", "FETCH_HEAD", known);
+    str_list_t heads = list_heads(git);
+    git_t fed = git_fed_lines(git, &heads);
+    str_list_t args = {0};
+    static const char *const query[] = {"rev-list", "-1",         "--ignore-missing",
+                                        "--stdin",  "refs/stash", "--branches",
+                                        "--not",    "--remotes",  "FETCH_HEAD"};
+    for (size_t i = 0; i < ARRAY_COUNT(query); i++)
+        *LIST_PUSH(git->arena, &args) = query[i];
+    if (known)
+        *LIST_PUSH(git->arena, &args) = known;
+    /* A clone may have commits that only a fetched tag names. */
+    if (!has_committed(git))
+        *LIST_PUSH(git->arena, &args) = "--tags";
+    const char *own = git_text(&fed, str_list_vector(&args, git->arena));
     if (own && *own)
         return err_set(git->err,
-                       "the repository in %s has commits that exist nowhere else; push them, or "
-                       "move it out of the worktree",
-                       git->folder);
+                       "the repository in %s has commits that exist nowhere else, such as %s; push "
+                       "them, or move it out of the worktree",
+                       git->folder, own);
     return own ? 0 : -1;
 }
 
@@ -206,8 +243,7 @@ static int check_nested(survey_t *self, const git_t *git, const char *name)
     git_t inner = git_in(git, git_path(git, name));
     if (!GIT(git, "check-ignore", "--quiet", arena_printf(git->arena, "./%s", name)))
         return refuse_repository(git, inner.folder, false);
-    return self->removing && GIT(&inner, "rev-parse", "--git-dir") ? check_pushed(&inner, "--tags")
-                                                                   : 0;
+    return self->removing && GIT(&inner, "rev-parse", "--git-dir") ? check_pushed(&inner, NULL) : 0;
 }
 
 /* Visits all that is below a checkout. `modes` has those of its index, by name. */
@@ -316,18 +352,8 @@ int unmerged_check_branch(const git_t *git, const char *tip, const char *branch)
 
 int unmerged_check_detached(const git_t *own, const char *branch)
 {
-    static const char moved[] = "checkout: moving from ";
-    str_list_t moves = {0};
-    str_list_t tips = {0};
-    *LIST_PUSH(own->arena, &tips) = "HEAD";
+    str_list_t tips = list_heads(own);
     *LIST_PUSH(own->arena, &tips) = "--glob=refs/worktree/*";
-    GIT_NAMES(own, &moves, "log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%gs");
-    LIST_EACH (move, &moves) {
-        const char *from = text_starts(*move, moved) ? *move + strlen(moved) : "";
-        size_t size = strspn(from, "0123456789abcdef");
-        if (size >= ID_SIZE_MIN)
-            str_list_add(&tips, arena_copy(own->arena, from, size), own->arena);
-    }
     LIST_EACH (tip, &tips) {
         const char *commit = first_unmerged(own, *tip, branch);
         if (!commit)
