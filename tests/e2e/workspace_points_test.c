@@ -98,6 +98,18 @@ HOST_TEST(points, g32_a_tracked_file_counts_though_a_rule_ignores_it)
     ASSERT_TEXT(CHANGES(id, "--turn", "3"), "-new|+newer");
 }
 
+HOST_TEST(points, a_tracked_file_that_a_rule_ignores_counts_again_when_it_returns)
+{
+    repo_make("echo old > kept.log && echo '*.log' > .gitignore && git add -f kept.log");
+    const char *id = repo_session("rm kept.log");
+    repo_turn(id, "true");
+    TROUPE_OK("rewind", id, "--turn", "1");
+
+    repo_turn(id, "echo new > kept.log");
+
+    ASSERT_TEXT(CHANGES(id), "-old|+new");
+}
+
 HOST_TEST(points, g32_a_private_index_whose_objects_have_gone_is_made_anew)
 {
     repo_make("echo a > a");

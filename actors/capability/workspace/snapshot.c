@@ -16,8 +16,9 @@ enum {
 };
 
 /* What goes with the private index. Git compares times by the second, and so could miss a chmod of
- * a file that had only just changed: those are `recent`, and are looked at again. `omitted` is a
- * hash of the point's list. */
+ * a file that had only just changed: those are `recent`, and are looked at again. So are the files
+ * that are tracked, ignored and absent, whose return git would pass over. `omitted` is a hash of
+ * the point's list. */
 #define MEMO_FIELDS(F)                                                                             \
     F(str, point, REQUIRED)                                                                        \
     F(str, stamp, REQUIRED) F(str, omitted, REQUIRED) F(str_list, recent, ALWAYS)
@@ -30,6 +31,8 @@ typedef struct {
     str_list_t added;   /* paths that it lacks */
     point_t omissions;  /* a point with no files, for its list of what is left out */
     str_list_t large;
+    str_list_t
+        absent;     /* files that the user tracks though a rule ignores them, and that are gone */
     map_t *tracked; /* by the user; listed only once there is a large file */
     int nested_count;
 } survey_t;
@@ -106,8 +109,11 @@ static int heed_ignore_rules(survey_t *self, str_list_t *ignored)
     LIST_EACH (path, ignored)
         if (!shadow_is_own(shadow, *path))
             point_omit(&self->omissions, *path, POINT_IGNORED);
-    LIST_EACH (path, &tracked)
+    LIST_EACH (path, &tracked) {
         *LIST_PUSH(arena, &self->indexed) = *path;
+        if (!point_look(&self->omissions, *path, &(struct stat){0}))
+            *LIST_PUSH(arena, &self->absent) = *path;
+    }
     return 0;
 }
 
@@ -142,10 +148,11 @@ static bool is_covered(survey_t *self, const char *path)
     return false;
 }
 
-static bool changes_rules(const str_list_t *paths)
+/* Whether one of these is a .gitignore, or is gone and so may be ignored when it returns. */
+static bool needs_rules(survey_t *self, const str_list_t *paths)
 {
     LIST_EACH (path, paths)
-        if (paths_is_rules(*path))
+        if (paths_is_rules(*path) || !point_look(&self->omissions, *path, &(struct stat){0}))
             return true;
     return false;
 }
@@ -188,10 +195,10 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
     if (GIT_NAMES(git, &self.indexed, "diff-files", "-z", "--name-only") != 0 ||
         list_untracked(&self) != 0)
         return NULL;
-    bool rules_hold = text_equal(last->stamp, shadow->stamp) && !changes_rules(&self.indexed) &&
-                      !changes_rules(&self.added);
     LIST_EACH (path, &last->recent)
         *LIST_PUSH(arena, &self.indexed) = *path;
+    bool rules_hold = text_equal(last->stamp, shadow->stamp) &&
+                      !needs_rules(&self, &self.indexed) && !needs_rules(&self, &self.added);
     str_list_t dropped = {0};
     if (!rules_hold && heed_ignore_rules(&self, &dropped) != 0)
         return NULL;
@@ -209,7 +216,8 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
 
     bytes_t omitted = point_pack(arena, self.omissions.omitted);
     memo_t memo = {.stamp = shadow->stamp,
-                   .omitted = hash_bytes(arena, omitted.data, omitted.size)};
+                   .omitted = hash_bytes(arena, omitted.data, omitted.size),
+                   .recent = self.absent};
     if (rules_hold && !recorded.count && !dropped.count && text_equal(memo.omitted, last->omitted))
         return GIT(git, "cat-file", "-e", last->point) ? last->point : NULL;
     return write_point(&self, last, &memo, &recorded, &dropped);
