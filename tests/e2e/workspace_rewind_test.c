@@ -69,7 +69,7 @@ HOST_TEST(rewind, g34_what_is_in_the_way_takes_force_and_has_a_way_back)
 
     ASSERT_REFUSED(TROUPE("rewind", id), "cache/.x");
     ASSERT_TEXT(repo_files(), mine);
-    TROUPE_OK("rewind", id, "--force");
+    ASSERT_HAS(TROUPE_OK("rewind", id, "--force"), "\n  cache/.x\n");
     ASSERT_TEXT(SH("cat a new conf cache .env out"), "mine\nmine\nold\nold\nsecret\nbuilt\n");
     TROUPE_OK("rewind", id, "--undo");
     ASSERT_TEXT(repo_files(), mine);
@@ -124,6 +124,19 @@ HOST_TEST(rewind, a_later_edit_to_the_same_file_stays_unless_it_overlaps)
                 "apart\nclose\n1 2 3 4 5 6 7 mine 9 1 2 3 4 5 6 7 mine 9\n");
     TROUPE_OK("rewind", id, "--undo");
     ASSERT_TEXT(repo_files(), mine);
+}
+
+HOST_TEST(rewind, it_names_a_file_that_a_turn_both_changed_and_began_to_ignore)
+{
+    repo_make("echo old > a");
+    SH("echo mine | tee changed.log same.log");
+    const char *id = repo_session("echo '*.log' > .gitignore; echo new > changed.log");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", id), 0)->err, "\n  changed.log\n");
+    const char *said = ASSERT_EXIT(TROUPE("rewind", id), 0)->err;
+
+    ASSERT_HAS(said, "\n  changed.log\n");
+    ASSERT_LACKS(said, "same.log");
 }
 
 HOST_TEST(rewind, a_file_that_a_point_left_out_is_not_taken_for_one_that_the_turn_made)

@@ -255,6 +255,16 @@ int point_apply(point_t *self, const delta_list_t *deltas)
                                                                                              : -1;
 }
 
+int point_of_deltas(point_t *self, const git_t *git, const char *index, const delta_list_t *deltas,
+                    bool before)
+{
+    delta_list_t chosen = {0};
+    LIST_EACH (delta, deltas)
+        *LIST_PUSH(git->arena, &chosen) =
+            (delta_t){delta->path, .after = before ? delta->before : delta->after};
+    return point_open(self, git, index, NULL) == 0 ? point_apply(self, &chosen) : -1;
+}
+
 void point_omit(point_t *self, const char *path, const char *fingerprint)
 {
     map_put(self->omitted, path, ARENA_CONCAT(self->git.arena, fingerprint, " ", path));

@@ -3,8 +3,8 @@
  *   files     a tree
  *   modes     the permissions that git does not keep, as "600 PATH" and a NUL each
  *   omitted   what was there and is not in `files`, as "FINGERPRINT PATH" and a NUL each. A
- * folder's path ends in a slash. The fingerprint changes with the content, unless it is
- *             POINT_IGNORED. Points of format 1 lack this entry. */
+ *             folder's path ends in a slash. The fingerprint changes with the content, unless it
+ *             is POINT_IGNORED. Points of format 1 lack this entry. */
 #pragma once
 
 #include "actors/capability/workspace/git.h"
@@ -68,6 +68,11 @@ int point_drop(point_t *self, const str_list_t *paths);
 
 /* Gives each path the version that it has `after`. */
 int point_apply(point_t *self, const delta_list_t *deltas);
+
+/* Starts a point of just these files, in the versions that they have before or after, on a new
+ * index at this path. */
+int point_of_deltas(point_t *self, const git_t *git, const char *index, const delta_list_t *deltas,
+                    bool before);
 
 void point_omit(point_t *self, const char *path, const char *fingerprint);
 

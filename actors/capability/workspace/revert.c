@@ -40,25 +40,27 @@ static const char *merge_text(const reverter_t *self, const char *ours, const ch
 /* Takes one change out of a version. False on a conflict. */
 static bool undo(const reverter_t *self, const delta_t *change, version_t *version)
 {
-    version_t old = change->before;
-    version_t new = change->after;
-    if (text_equal(old.blob, new.blob) && (old.mode & S_IFMT) == (new.mode &S_IFMT)) {
-        if (version->mode == new.mode)
-            version->mode = old.mode;
+    version_t before = change->before;
+    version_t after = change->after;
+    if (text_equal(before.blob, after.blob) && (before.mode & S_IFMT) == (after.mode & S_IFMT)) {
+        if (version->mode == after.mode)
+            version->mode = before.mode;
         return true;
     }
-    if (S_ISREG(old.mode) && S_ISREG(new.mode) && S_ISREG(version->mode)) {
-        bool is_either = text_equal(version->blob, new.blob) || text_equal(version->blob, old.blob);
+    if (S_ISREG(before.mode) && S_ISREG(after.mode) && S_ISREG(version->mode)) {
+        bool is_either =
+            text_equal(version->blob, after.blob) || text_equal(version->blob, before.blob);
         const char *blob =
-            is_either ? old.blob : merge_text(self, version->blob, new.blob, old.blob);
-        *version = (version_t){blob ? blob : old.blob,
-                               version->mode == new.mode ? old.mode : version->mode};
+            is_either ? before.blob : merge_text(self, version->blob, after.blob, before.blob);
+        *version = (version_t){blob ? blob : before.blob,
+                               version->mode == after.mode ? before.mode : version->mode};
         return blob;
     }
-    if (text_equal(version->blob, old.blob) && (version->mode & S_IFMT) == (old.mode & S_IFMT))
+    if (text_equal(version->blob, before.blob) &&
+        (version->mode & S_IFMT) == (before.mode & S_IFMT))
         return true;
-    bool is_untouched = text_equal(version->blob, new.blob);
-    *version = old;
+    bool is_untouched = text_equal(version->blob, after.blob);
+    *version = before;
     return is_untouched;
 }
 
@@ -90,17 +92,23 @@ static int find_ignored(const shadow_t *shadow, point_t *from, const point_t *to
     return 0;
 }
 
-static void revert_change(reverter_t *self, point_t *from, point_t *to, const delta_t *change)
+/* Adds to what is left those of these files that are no longer as they were `before`. */
+static int find_changed(reverter_t *self, const delta_list_t *files)
+{
+    const shadow_t *shadow = self->shadow;
+    point_t draft;
+    if (point_of_deltas(&draft, &shadow->git, shadow_fresh(shadow, "staged"), files, true) != 0 ||
+        !GIT(&draft.git, "update-index", "-q", "--refresh"))
+        return -1;
+    return GIT_NAMES(&draft.git, &self->result->left, "diff-files", "-z", "--name-only");
+}
+
+static void revert_change(reverter_t *self, point_t *to, const delta_t *change)
 {
     arena_t *arena = self->shadow->git.arena;
     const char *path = change->path;
-    bool is_on_disk = point_look(to, path, &(struct stat){0});
-    /* That a point lacks a file which it omits does not mean that the file was not there. */
-    if (shadow_is_own(self->shadow, path) || (!change->before.blob && point_omits(from, path)) ||
-        (!change->after.blob && point_omits(to, path) && is_on_disk))
-        return;
     const version_t *start = self->present ? map_get(self->present, path) : &change->after;
-    if (!start && is_on_disk) {
+    if (!start && point_look(to, path, &(struct stat){0})) {
         *LIST_PUSH(arena, &self->result->left) = path;
         return;
     }
@@ -127,9 +135,19 @@ static int revert_changeset(reverter_t *self, const char *from_id, const char *t
         (from.lacks_omitted && find_ignored(self->shadow, &from, &to) != 0))
         return -1;
     point_compare_omitted(&from, &to, &self->result->left);
-    LIST_EACH (change, &changes)
-        revert_change(self, &from, &to, change);
-    return 0;
+    /* That a point lacks a file which it omits does not mean that the file was not there. */
+    delta_list_t newly_omitted = {0};
+    LIST_EACH (change, &changes) {
+        const char *path = change->path;
+        if (shadow_is_own(self->shadow, path) || (!change->before.blob && point_omits(&from, path)))
+            continue;
+        if (!change->after.blob && point_omits(&to, path) &&
+            point_look(&to, path, &(struct stat){0}))
+            *LIST_PUSH(git->arena, &newly_omitted) = *change;
+        else
+            revert_change(self, &to, change);
+    }
+    return newly_omitted.count ? find_changed(self, &newly_omitted) : 0;
 }
 
 static int revert_all(reverter_t *self, const changeset_list_t *changesets, const char *now)

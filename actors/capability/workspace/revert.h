@@ -1,7 +1,6 @@
 /* Working out, file by file, what it takes to undo some changesets and nothing else. An edit that
  * was made between them or after them is kept by a three-way merge. No file in the checkout is
- * written.
- */
+ * written. */
 #pragma once
 
 #include "actors/capability/workspace/point.h"

@@ -84,6 +84,7 @@ int work_rewind(git_job_t *job)
     str_list_t paths = {0};
     LIST_EACH (delta, &plan.revert.deltas)
         *LIST_PUSH(job->arena, &paths) = delta->path;
+    point_changes(&shadow.git, plan.saved, plan.goal, &paths); /* with what --force has dropped */
     ended->files = restore_names(job->arena, paths);
     ended->left = restore_names(job->arena, plan.revert.left);
     return git_job_keep_cwd(job);
@@ -96,18 +97,12 @@ static bool is_id(const char *text)
     return text && *text && !text[strspn(text, "0123456789abcdef")];
 }
 
-/* A point of just these files, in the versions that they have before or after. */
 static const char *point_of(const shadow_t *shadow, const delta_list_t *deltas, bool before)
 {
-    delta_list_t chosen = {0};
-    LIST_EACH (delta, deltas)
-        *LIST_PUSH(shadow->git.arena, &chosen) =
-            (delta_t){delta->path, .after = before ? delta->before : delta->after};
+    const char *index = shadow_fresh(shadow, "amended");
     point_t draft;
-    return point_open(&draft, &shadow->git, shadow_fresh(shadow, "amended"), NULL) == 0 &&
-                   point_apply(&draft, &chosen) == 0
-               ? point_close(&draft)
-               : NULL;
+    return point_of_deltas(&draft, &shadow->git, index, deltas, before) == 0 ? point_close(&draft)
+                                                                             : NULL;
 }
 
 /* Whether any file changed between `from` and `now` outside the changesets. */
