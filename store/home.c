@@ -41,6 +41,12 @@ static const char *state_folder(arena_t *arena, const char *const *env)
     return chosen_folder(arena, env, "XDG_STATE_HOME", ".local/state");
 }
 
+static const char *config_file(arena_t *arena, const char *const *env)
+{
+    const char *folder = chosen_folder(arena, env, "XDG_CONFIG_HOME", ".config");
+    return folder ? arena_printf(arena, "%s/config.json", folder) : NULL;
+}
+
 static const char *absolute(arena_t *arena, const char *path, err_t *err)
 {
     const char *here = *path == '/' ? "" : file_real_folder(arena, ".", err);
@@ -51,11 +57,10 @@ int home_find(arena_t *arena, home_t *home, err_t *err)
 {
     const char *const *env = (const char *const *)environ;
     const char *folder = state_folder(arena, env);
-    const char *config_folder = chosen_folder(arena, env, "XDG_CONFIG_HOME", ".config");
-    if (!folder || !config_folder)
+    const char *config = config_file(arena, env);
+    if (!folder || !config)
         return err_set(err, "HOME is not set; set it, or set TROUPE_HOME to a folder for troupe");
-    return home_from_arguments(arena, home, folder,
-                               arena_printf(arena, "%s/config.json", config_folder), err);
+    return home_from_arguments(arena, home, folder, config, err);
 }
 
 const char *home_of_environment(arena_t *arena, const str_list_t *variables)
@@ -145,12 +150,21 @@ static const char *resolved(arena_t *arena, const char *path)
     return arena_printf(arena, "%s/%s", parent[1] ? parent : "", basename(path));
 }
 
-str_list_t home_own_paths(arena_t *arena, const home_t *home)
+static void add_config(arena_t *arena, str_list_t *own, const char *config)
 {
-    const char *paths[] = {home->folder, file_parent(arena, home->config), home->config};
+    str_list_add(own, resolved(arena, file_parent(arena, config)), arena);
+    str_list_add(own, resolved(arena, config), arena);
+}
+
+str_list_t home_own_paths(arena_t *arena, const home_t *home, const str_list_t *client_env)
+{
     str_list_t own = {0};
-    for (size_t i = 0; i < ARRAY_COUNT(paths); i++)
-        str_list_add(&own, resolved(arena, paths[i]), arena);
+    str_list_add(&own, resolved(arena, home->folder), arena);
+    add_config(arena, &own, home->config);
+    const char *clients =
+        client_env ? config_file(arena, str_list_vector(client_env, arena)) : NULL;
+    if (clients && *clients == '/')
+        add_config(arena, &own, clients);
     return own;
 }
 

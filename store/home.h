@@ -38,8 +38,9 @@ NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
 
 /* The real paths of troupe's own files, which are never part of a workspace: the home, the config's
- * folder, and the config itself, which may be a link to somewhere else. */
-str_list_t home_own_paths(arena_t *arena, const home_t *home);
+ * folder, and the config itself, which may be a link to somewhere else. A client's environment,
+ * which may be NULL, can lead to another config than the host's, and then both count. */
+str_list_t home_own_paths(arena_t *arena, const home_t *home, const str_list_t *client_env);
 
 /* The folder of the private git directories, one for each checkout, that hold the restore points.
  * Each git of the host's has one of them as descriptor 3, with a flock on it. */

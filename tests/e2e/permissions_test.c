@@ -115,6 +115,22 @@ HOST_TEST(permissions, mode_auto_asks_for_secret_files_and_troupes_own)
     ASSERT_LACKS(model_heard(-1, "tool"), "config.json:");
 }
 
+HOST_TEST(permissions, a_clients_config_is_troupes_own_though_the_host_has_another)
+{
+    host_use_home(test_outside(".local/state/troupe"));
+    command_setenv("TROUPE_HOME", NULL);
+    TROUPE_OK("up");
+    test_write("xdg/troupe/config.json", "{\"x\":1}");
+    command_setenv("XDG_CONFIG_HOME", test_path("xdg"));
+
+    ASSERT_TEXT(outcome("auto", on_path("read", "xdg/troupe/config.json")), "asked");
+    ASSERT_TEXT(outcome("auto", on_path("grep", ".")), "ok");
+    ASSERT_LACKS(model_heard(-1, "tool"), "config.json");
+    SH("git init -q");
+    TROUPE_OK("run", "--name", "it", "--shell", "echo {} > xdg/troupe/config.json; echo new > a");
+    ASSERT_TEXT(TROUPE_OK("rewind", "it", "--files"), "Rewound the files to before turn 1\n  a\n");
+}
+
 HOST_TEST(permissions, a_worktree_is_the_workspace_of_its_session_and_its_subagents)
 {
     SH("git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start");

@@ -31,7 +31,7 @@ static bool is_in(const char *folder, const char *path)
  * worktree. */
 static void drop_own(arena_t *arena, const home_t *home, const char *folder, str_list_t *paths)
 {
-    str_list_t own = home_own_paths(arena, home);
+    str_list_t own = home_own_paths(arena, home, NULL);
     size_t kept = 0;
     LIST_EACH (path, paths) {
         char *real = arena_adopt(arena, realpath(mention_locate(arena, *path, folder), NULL), free);

@@ -234,8 +234,19 @@ static void advance(duty_t *duty)
     }
 }
 
-/* A policy with the session's folders, and as yet no mode, rules or environment. */
-static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *session)
+/* What ~ stands for, as bash has it: HOME, or else the user's entry in the system's list. */
+static const char *user_home(arena_t *arena, const str_list_t *env)
+{
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, "HOME="))
+            return *variable + strlen("HOME=");
+    const struct passwd *user = getpwuid(getuid());
+    return user ? arena_strdup(arena, user->pw_dir) : NULL;
+}
+
+/* A policy with the session's folders, and as yet no mode or rules. It borrows `env`. */
+static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *session,
+                           const str_list_t *env)
 {
     const char *top = arena_strdup(arena, session_top(session));
     /* A session may also have been started by hand in the worktree of another. */
@@ -245,19 +256,11 @@ static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *
         .top = top,
         .root = arena_strdup(arena, session->root),
         .worktree = below && !text_equal(below, ".") ? top : NULL,
-        .own = home_own_paths(arena, home),
+        .own = home_own_paths(arena, home, env),
         .output = home_output(arena, home, session->id),
+        .home = user_home(arena, env),
+        .env = *env,
     };
-}
-
-/* What ~ stands for, as bash has it: HOME, or else the user's entry in the system's list. */
-static const char *user_home(arena_t *arena, const str_list_t *env)
-{
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, "HOME="))
-            return *variable + strlen("HOME=");
-    const struct passwd *user = getpwuid(getuid());
-    return user ? arena_strdup(arena, user->pw_dir) : NULL;
 }
 
 static duty_t *duty_new(capability_t *self, const work_t *work, const tool_called_event_t *called)
@@ -276,7 +279,6 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
                 .call = arena_strdup(arena, called->call),
                 .name = arena_strdup(arena, called->name),
                 .input = json_parse_object(arena, called->input),
-                .policy = policy_for(arena, self->actor->home, session),
                 .typed = turn->shell,
             },
         .capability = self,
@@ -289,8 +291,7 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
     err_t err;
     if (vault_get(arena, self->actor->home, work->secrets, &duty->job.secrets, &err) != 0)
         duty->lacking = arena_strdup(arena, err.text);
-    duty->job.policy.env = duty->job.secrets.env;
-    duty->job.policy.home = user_home(arena, &duty->job.secrets.env);
+    duty->job.policy = policy_for(arena, self->actor->home, session, &duty->job.secrets.env);
     map_put(self->duties, duty->job.id, duty);
     map_put(self->sessions, session->id, duty);
     return duty;

@@ -61,7 +61,7 @@ static const char *below(const char *top, const char *path)
 static str_list_t find_own(const git_job_t *job)
 {
     const char *checkout = job->git.folder;
-    str_list_t paths = home_own_paths(job->arena, job->home);
+    str_list_t paths = home_own_paths(job->arena, job->home, &job->git.env);
     str_list_t own = {0};
     LIST_EACH (path, &paths)
         if (below(checkout, *path))
