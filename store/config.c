@@ -300,15 +300,42 @@ static int read_headers(reader_t *self, const char *key, json_object *value, voi
 
 /* Objects. A member that is null counts as left out. */
 
+static bool is_near(reader_t *self, const char *name, str_list_t names)
+{
+    return *typo_hint(self->arena, name, &names);
+}
+
+/* Whether a rule with a pattern stands anywhere in the value, other than under a key for those that
+ * allow or for a comment. */
+static bool has_restriction(reader_t *self, const char *name, json_object *value)
+{
+    if (!isalpha((unsigned char)*name) || strncasecmp(name, "allow", strlen("allow")) == 0 ||
+        is_near(self, name, (str_list_t)LIST_ONE(&(str_t){"allow"})))
+        return false;
+    for (size_t i = 0; i < json_count(value); i++)
+        if (has_restriction(self, name, json_at(value, i)))
+            return true;
+    if (json_is(value, json_type_object)) {
+        json_object_object_foreach (value, inner, member)
+            if (has_restriction(self, inner, member))
+                return true;
+    }
+    const char *text = string_of(value);
+    return text && rule_pattern(self->arena, text) &&
+           rule_check(self->arena, text, &(err_t){0}) == 0;
+}
+
 /* Whether it looks like rules that restrict, under a key that is misspelt or misplaced. */
 static bool holds_rules(reader_t *self, const char *key, const char *name, json_object *value)
 {
-    static str_t names[] = {"permissions", "deny", "ask"};
+    static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
     bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
                                                       : json_count(value) > 0;
-    return is_filled && (!*key || text_equal(key, "permissions")) &&
-           *typo_hint(self->arena, name,
-                      &(str_list_t){.items = names, .count = ARRAY_COUNT(names)});
+    if (*key && !text_equal(key, "permissions"))
+        return false;
+    return has_restriction(self, name, value) ||
+           (is_filled &&
+            is_near(self, name, (str_list_t){.items = names, .count = ARRAY_COUNT(names)}));
 }
 
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,

@@ -167,6 +167,13 @@ Test(config, rules_under_a_misspelt_or_misplaced_key_are_refused)
     ASSERT_HAS(refused("{'Permissions': {'deny': ['bash']}}"), "\"Permissions\" is unknown");
     ASSERT_HAS(refused("{'permissions': {'denny': ['bash']}}"), "\"permissions.denny\" is unknown");
     ASSERT_HAS(refused("{'deny': ['bash']}"), "its rules would not hold");
+    ASSERT_HAS(refused("{'deny': 'read(a)'}"), "its rules would not hold");
+    ASSERT_HAS(refused("{'disallowedTools': ['Bash']}"), "its rules would not hold");
+    ASSERT_HAS(refused("{'permissions': {'block': ['bash(rm *)']}}"), "\"permissions.block\"");
+    ASSERT_HAS(refused("{'settings': {'permissions': {'ask': ['edit(a)']}}}"), "\"settings\"");
+    config_t config = accepted("{'allowedTools': ['bash(ls)'], '_was': ['read(a)'], 'x': ['plan'],"
+                               "'permissions': {'alow': ['bash(ls)']}, 'note': 'see (this)'}");
+    cr_assert_gt(config.warnings.count, 0);
 }
 
 Test(config, a_disabled_entry_is_left_out)
