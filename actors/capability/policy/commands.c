@@ -8,6 +8,7 @@
  * them does, as a here-document does for python3, it adds one for the whole line instead. */
 #include "actors/capability/policy/line.h"
 #include "actors/capability/policy/ruling.h"
+#include "actors/capability/policy/wrapper.h"
 #include "proto/base/text.h"
 #include "proto/rule.h"
 
@@ -75,8 +76,9 @@ static void apply(const trial_t *self, ruling_t ruling, const char *act, const c
                  self->verdict);
 }
 
-/* As written; without quotes and assignments; without the program's folder too; and with a space
- * after it, so that a rule against "git push *" holds for "git push". */
+/* As written; without quotes and assignments; without the program's folder too; with a space
+ * after it, so that a rule against "git push *" holds for "git push"; and without the options
+ * before a subcommand, so that it holds for "git -C app push". */
 static str_list_t spell(arena_t *arena, const part_t *command)
 {
     str_list_t spellings = {0};
@@ -92,6 +94,12 @@ static str_list_t spell(arena_t *arena, const part_t *command)
     *LIST_PUSH(arena, &spellings) = arena_printf(arena, "%s%s%s", program, *rest ? " " : "", rest);
     *LIST_PUSH(arena, &spellings) = ARENA_CONCAT(arena, text, " ");
     *LIST_PUSH(arena, &spellings) = ARENA_CONCAT(arena, text + (program - path), " ");
+    words_t subcommand = wrapper_subcommand(arena, command->words);
+    if (subcommand.count && subcommand.count < command->words.count - 1) {
+        const char *bare = ARENA_CONCAT(arena, program, " ", words_text(arena, subcommand));
+        *LIST_PUSH(arena, &spellings) = bare;
+        *LIST_PUSH(arena, &spellings) = ARENA_CONCAT(arena, bare, " ");
+    }
     return spellings;
 }
 

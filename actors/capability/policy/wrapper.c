@@ -63,6 +63,17 @@ static const wrapper_t wrappers[] = {
     {.names = "find", .runs = RUNS_EXEC},
 };
 
+/* Programs that take options of their own before a subcommand. */
+static const wrapper_t dispatchers[] = {
+    {.names = "git", .valued = "-C -c --git-dir --work-tree --namespace --config-env"},
+    {.names = "docker podman", .valued = "-c -H -l --config --context --host --log-level"},
+    {.names = "kubectl helm",
+     .valued = "-n -s --namespace --context --kube-context --kubeconfig --cluster --server"},
+    {.names = "npm pnpm yarn", .valued = "-C -w --prefix --workspace --dir --filter --cwd"},
+    {.names = "systemctl", .valued = "-H -M --host --machine"},
+    {.names = "terraform tofu"},
+};
+
 /* What has been read of a wrapper's words. */
 typedef struct {
     const wrapper_t *wrapper;
@@ -199,4 +210,16 @@ wrapped_list_t wrapper_open(arena_t *arena, words_t words)
             return row->runs == RUNS_EXEC ? open_find(arena, words)
                                           : open_wrapper(arena, row, words);
     return (wrapped_list_t){0};
+}
+
+words_t wrapper_subcommand(arena_t *arena, words_t words)
+{
+    for (const wrapper_t *row = dispatchers; row < dispatchers + ARRAY_COUNT(dispatchers); row++) {
+        if (!is_among(row->names, words_program(words)))
+            continue;
+        reading_t reading = {.wrapper = row};
+        read_own_words(arena, &reading, words);
+        return words_after(words, reading.found.at);
+    }
+    return words_after(words, 1);
 }

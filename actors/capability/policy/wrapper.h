@@ -15,3 +15,7 @@ typedef LIST_OF(wrapped_t) wrapped_list_t;
 
 /* Empty for a command that is no wrapper. */
 wrapped_list_t wrapper_open(arena_t *arena, words_t words);
+
+/* The words after the program, less the options that one such as git takes before its subcommand.
+ */
+words_t wrapper_subcommand(arena_t *arena, words_t words);

@@ -63,6 +63,17 @@ Test(commands, a_denied_command_is_found_however_it_is_spelt)
     EXPECT(POLICY(MODE_AUTO, "-bash(git push -f)"), DENY, "git 'push' \"-f\"", "git push -f 2>&1");
 }
 
+Test(commands, a_deny_rule_looks_past_the_options_before_a_subcommand)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-Bash(git push:*)", "-bash(kubectl delete *)");
+    EXPECT(policy, DENY, "git -C app push", "git --no-pager -c a.b=c push origin",
+           "git --git-dir=x -C \"$DIR\" push", "sudo /bin/git -C app push",
+           "kubectl -n a delete b");
+    EXPECT(policy, ALLOW, "git -C push log", "git -C \"$DIR\" log push", "git --version", "git -C");
+    EXPECT(policy, ASK, "git -C app $VERB");
+    EXPECT(POLICY(MODE_ASK, "+bash(git log:*)"), ASK, "git -c core.pager=x log");
+}
+
 Test(commands, a_deny_rule_sees_through_wrappers)
 {
     EXPECT(usual(), DENY, "env rm a", "env -i -u X Y=1 rm a", "env -S 'rm a'", "sudo -u me rm a",
