@@ -172,6 +172,11 @@ char *text_replace(arena_t *arena, const char *text, const char *old, const char
     return buf_finish(&out, arena);
 }
 
+bool text_has_stand_in(const char *text)
+{
+    return strstr(text, REDACTED) || strstr(text, REPAIRED);
+}
+
 /* One character over and over, or a word by which a value says that it is no key. */
 static bool is_filler(const char *word, size_t size)
 {

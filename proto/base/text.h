@@ -43,6 +43,9 @@ NEVER_NULL char *text_replace(arena_t *arena, const char *text, const char *old,
 
 #define REDACTED "[redacted]"
 
+/* Whether it has REDACTED or REPAIRED, which may stand for other bytes. */
+bool text_has_stand_in(const char *text);
+
 /* False for NULL, and for a placeholder such as a local server takes in place of a key: a value of
  * under 12 bytes, or one like sk-no-key-required or sk-xxxxxxxxxxxx. */
 bool text_is_secret(const char *value);

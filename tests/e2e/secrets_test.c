@@ -47,6 +47,18 @@ HOST_TEST(secrets, a_command_does_not_redirect_a_mark_over_the_bytes_that_it_sta
     ASSERT_TEXT(test_read("latin"), "caf\xe9\n");
 }
 
+HOST_TEST(secrets, a_command_puts_no_mark_over_a_key_with_tee_a_move_or_a_script)
+{
+    test_write("d/key", OTHER_KEY "\n");
+    MODEL_SCRIPT("[{'bash':'echo [redacted] | tee d/key'},"
+                 "{'bash':'cd d && echo [redacted] >new && mv new key'},{'bash':%s},"
+                 "{'bash':'echo =[redacted] | tee -a d/key; cp d/key copy'},'done']",
+                 "perl <<EOF\n\\$path = 'd/key'; open F, '>', \\$path; print F '[redacted]'\nEOF");
+    TROUPE_OK("run", "--name", "it", "--mode", "auto", "go", WITH_OTHER_KEY);
+    ASSERT_TEXT(hosted_logged("tool.finished", "status"), "error error error ok");
+    ASSERT_TEXT(test_read("d/key"), OTHER_KEY "\n=[redacted]\n");
+}
+
 HOST_TEST(secrets, a_hosted_agent_gives_no_key_away_even_in_pieces)
 {
     hosted_config("", "");

@@ -166,8 +166,9 @@ static void judge_command(const trial_t *self, const part_t *command)
     if (ruling.decision == DECISION_ALLOW && !is_known &&
         (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
         ruling.decision = DECISION_ASK;
+    bool has_moved = !text_equal(command->folder, self->policy->workspace);
     bool has_own_rule =
-        stands_alone(command) && !command->moved && !rule_is_for_any_script(arena, grant);
+        stands_alone(command) && !has_moved && !rule_is_for_any_script(arena, grant);
     apply(self, ruling, command->source, has_own_rule ? grant : self->line_rule);
 }
 
@@ -241,7 +242,7 @@ static void judge_parts(const trial_t *self, const char *line)
     }
     /* Even so it is a command, for the mode. */
     if (!runs_something)
-        judge_command(self, &(part_t){.source = line});
+        judge_command(self, &(part_t){.source = line, .folder = self->policy->workspace});
 }
 
 /* The rule for the line takes the place of those for its parts. */

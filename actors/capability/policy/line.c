@@ -52,7 +52,7 @@ static void add(walk_t *self, scope_t scope, part_t part)
     part.wrapper = scope.wrapper;
     part.wrapper_alone = scope.wrapper_alone;
     part.feed = scope.feed;
-    part.moved = !text_equal(self->folder.path, self->policy->workspace);
+    part.folder = self->folder.path;
     *LIST_PUSH(self->arena, &self->parts) = part;
 }
 

@@ -29,8 +29,8 @@ typedef struct {
 
     /* How the rest of the line bears on what a command does. */
     feed_t feed;
-    bool varies; /* it has a variable, and the line may set one */
-    bool moved;  /* it may run in another folder than the line starts in */
+    bool varies;        /* it has a variable, and the line may set one */
+    const char *folder; /* where it runs, or NULL if that is known only at run time */
 
     /* For what a wrapper runs: the source of the outermost wrapper, and the same with a HOLE in
      * place of this part. */

@@ -91,9 +91,11 @@ bool policy_frees(const policy_t *self, const char *tool, json_object *input)
 {
     if (self->mode != MODE_AUTO || self->rules.ask.count || self->rules.deny.count)
         return false;
-    /* Any path may lead to a secret, or to troupe's own files. */
+    /* Any path may lead to a secret or to troupe's own files, and a command may write a stand-in
+     * over the real bytes. */
+    const char *command = json_str(input, "command");
     if (text_equal(tool, "bash"))
-        return !line_may_write(json_str(input, "command"));
+        return !line_may_write(command) && !text_has_stand_in(command);
     return tool_named(tool)->owner != ROLE_FILES;
 }
 
