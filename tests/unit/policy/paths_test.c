@@ -348,3 +348,16 @@ Test(paths, any_spelling_of_a_rule_denies_any_spelling_of_its_path)
         EXPECT(&policy, "read", ARENA_CONCAT(test_arena(), ways[1], "kept"), ALLOW);
     }
 }
+
+Test(paths, a_key_of_any_name_in_ssh_is_secret_and_so_is_a_backup)
+{
+    policy_t policy = POLICY(MODE_AUTO, NULL);
+    EXPECT(&policy, "read", "~/.ssh/github", ASK);
+    EXPECT(&policy, "read", "deploy_ed25519", ASK);
+    EXPECT(&policy, "read", "~/.aws/credentials.bak", ASK);
+    EXPECT(&policy, "read", "server.key~", ASK);
+    EXPECT(&policy, "read", "~/.ssh/github.pub", ALLOW);
+    EXPECT(&policy, "read", "~/.ssh/config", ALLOW);
+    EXPECT(&policy, "read", "~/.ssh/known_hosts.old", ALLOW);
+    EXPECT(&policy, "read", "test_rsa.c.orig", ALLOW);
+}
