@@ -20,8 +20,8 @@ static void shut(int *fd)
 /* A record that is out of date could have a frame sent twice, so it is better gone. */
 static void save_progress(relay_t *self)
 {
-    if (pwrite(self->progress_file, &self->progress, sizeof self->progress, 0) !=
-        sizeof self->progress)
+    progress_t record = self->progress;
+    if (pwrite(self->progress_file, &record, sizeof record, 0) != sizeof record)
         unlinkat(self->folder, STREAM_PROGRESS, 0);
 }
 
