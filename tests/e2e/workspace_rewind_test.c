@@ -126,6 +126,20 @@ HOST_TEST(rewind, a_later_edit_to_the_same_file_stays_unless_it_overlaps)
     ASSERT_TEXT(repo_files(), mine);
 }
 
+HOST_TEST(rewind, it_works_in_a_repository_that_has_moved_and_left_a_link)
+{
+    repo_make("seq 9 > a");
+    const char *id = repo_session("echo one > one");
+    SH("here=$PWD; mv \"$here\" ~/moved; ln -s ~/moved \"$here\"");
+    repo_turn(id, "sed -i s/2/turn/ a");
+    SH("sed -i s/8/mine/ a");
+
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", id)), "-2|+turn|+one");
+    TROUPE_OK("rewind", id, "--turn", "1");
+
+    ASSERT_TEXT(SH("ls; xargs < a"), "a\n1 2 3 4 5 6 7 mine 9\n");
+}
+
 HOST_TEST(rewind, it_names_a_file_that_a_turn_both_changed_and_began_to_ignore)
 {
     repo_make("echo old > a");

@@ -35,8 +35,10 @@ git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t 
     self->home = jobs->actor->home;
     self->session = record_copy(arena, &kind_session, session);
     self->request = record_copy(arena, &kind_msg, request);
+    /* The checkout may have moved, and left a link behind. Its points stay under the old path. */
+    const char *real = file_real_folder(arena, checkout, &(err_t){0});
     self->git = git_new(arena, record_copy(arena, &kind_str_list, env),
-                        arena_strdup(arena, checkout), &self->err);
+                        real ? real : arena_strdup(arena, checkout), &self->err);
     self->shadow = git_job_shadow(arena, self->home, checkout);
     return self;
 }
