@@ -176,6 +176,21 @@ HOST_TEST(removal, a_plain_rm_leaves_the_ignored_files_in_the_trash_and_force_do
     SH("chmod -R u+w \"$TROUPE_HOME/trash\"");
 }
 
+HOST_TEST(removal, what_a_filter_keeps_out_of_git_goes_to_the_trash)
+{
+    make_project();
+    SH("git config filter.strip.clean 'sed /result/d'; "
+       "printf '*.nb filter=strip\\n*.bin filter=lfs\\n' > .git/info/attributes");
+    work_aside("job", "printf 'code\\nresult\\n' > src/x.nb; echo x > x.bin");
+    TROUPE_OK("merge", "job");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "job"), 0)->err, "/trash/");
+
+    life_await_purge();
+    ASSERT_TEXT(trash_files(), "./src/x.nb\n");
+    ASSERT_TEXT(SH("cat src/x.nb \"$TROUPE_HOME\"/trash/*/src/x.nb"), "code\ncode\nresult\n");
+}
+
 HOST_TEST(removal, trash_goes_after_seven_days_at_gc_and_by_itself)
 {
     const char *fill = "mkdir -p \"$TROUPE_HOME/trash\"; cd \"$TROUPE_HOME/trash\"; "

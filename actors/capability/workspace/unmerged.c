@@ -277,11 +277,21 @@ static int walk_checkout(survey_t *self, const git_t *git, const char *base, map
 static int survey_checkout(survey_t *self, const git_t *git, const char *base)
 {
     str_list_t entries = {0}; /* each begins with its mode, and has its name after a tab */
-    if (GIT_NAMES(git, &entries, "ls-files", "--stage", "-z") != 0)
+    str_list_t filtered = {0};
+    if (GIT_NAMES(git, &entries, "ls-files", "--stage", "-z") != 0 ||
+        GIT_NAMES(git, &filtered, "ls-files", "-z", ":(exclude,attr:!filter)",
+                  ":(exclude,attr:filter=lfs)") != 0)
         return -1;
     map_t *modes = map_new();
     LIST_EACH (entry, &entries)
         map_put(modes, strchr(*entry, '\t') + 1, (void *)*entry);
+    /* A filter may keep part of a file out of git, such as a notebook's results. So its files go to
+     * the trash like ignored ones. */
+    LIST_EACH (name, &filtered) {
+        const char *mode = map_get(modes, *name);
+        if (mode && !text_starts(mode, GITLINK_MODE))
+            map_remove(modes, *name);
+    }
     int result = walk_checkout(self, git, base, modes);
     map_destroy(&modes, NULL);
     return result;
