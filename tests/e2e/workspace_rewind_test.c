@@ -178,6 +178,18 @@ HOST_TEST(rewind, it_names_the_nested_repositories_that_changed_and_so_does_diff
     ASSERT_TEXT(SH("cat edited/f made/f"), "22\n3\n");
 }
 
+HOST_TEST(rewind, it_names_a_repository_that_was_made_among_covered_files_and_so_does_diff)
+{
+    repo_make("mkdir -p src/lib && echo old > src/lib/a");
+    const char *id = repo_session("git init -q src/lib");
+    repo_turn(id, "echo new > src/lib/a");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", id, "--turn", "1"), 0)->err, "src/lib/.git/");
+    ASSERT_LACKS(ASSERT_EXIT(TROUPE("diff", id, "--turn", "2"), 0)->err, "src/lib/.git/");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id, "--turn", "1"), 0)->err, "src/lib/.git/");
+    ASSERT_TEXT(SH("cat src/lib/a; ls -A src/lib"), "old\n.git\na\n");
+}
+
 HOST_TEST(rewind, a_folder_comes_back_with_the_clients_umask)
 {
     repo_make("mkdir keys && echo old > keys/a");

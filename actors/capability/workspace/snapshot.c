@@ -94,6 +94,23 @@ static int list_untracked(survey_t *self)
     return 0;
 }
 
+/* Git overlooks a repository that was made in a folder whose files the index has. Those files stay
+ * covered, and only the .git is omitted. */
+static int list_overlooked(survey_t *self, const char *last_point)
+{
+    const git_t *git = &self->shadow->git;
+    str_list_t folders = {0};
+    if (last_point && GIT_NAMES(git, &folders, "ls-tree", "-rdz", "--name-only",
+                                point_files(git, last_point)) != 0)
+        return -1;
+    LIST_EACH (folder, &folders) {
+        const char *path = ARENA_CONCAT(git->arena, *folder, "/.git/");
+        if (file_exists(git_path(git, path)))
+            point_omit(&self->omissions, path, "repository");
+    }
+    return 0;
+}
+
 /* A file that the user tracks counts even if a rule would ignore it. Appends any other that the
  * index has and a rule has come to ignore. */
 static int heed_ignore_rules(survey_t *self, str_list_t *ignored)
@@ -193,7 +210,7 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
     survey_t self = {.shadow = shadow};
     point_adopt(&self.omissions, git, NULL);
     if (GIT_NAMES(git, &self.indexed, "diff-files", "-z", "--name-only") != 0 ||
-        list_untracked(&self) != 0)
+        list_untracked(&self) != 0 || list_overlooked(&self, last->point) != 0)
         return NULL;
     LIST_EACH (path, &last->recent)
         *LIST_PUSH(arena, &self.indexed) = *path;
@@ -219,7 +236,7 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
                    .omitted = hash_bytes(arena, omitted.data, omitted.size),
                    .recent = self.absent};
     if (rules_hold && !recorded.count && !dropped.count && text_equal(memo.omitted, last->omitted))
-        return GIT(git, "cat-file", "-e", last->point) ? last->point : NULL;
+        return last->point;
     return write_point(&self, last, &memo, &recorded, &dropped);
 }
 
