@@ -216,7 +216,7 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
                               .reverted = self->reverted};
         if (ended->saved && ended->restored)
             *LIST_PUSH(arena, &self->undo.changesets) =
-                (changeset_t){ended->saved, ended->restored};
+                (changeset_t){ended->saved, .to = ended->restored};
         self->undo_last = self->chore.last;
     }
     if (goal->tree && !ended->failure)

@@ -15,7 +15,8 @@ enum { NAMES_SIZE_MAX = 2000, NOTE_COUNT_MAX = 10 };
 #define POINT_FIELDS(F)                                                                            \
     F(int64, turn, OPTIONAL)                                                                       \
     F(str, tree, OPTIONAL)                                                                         \
-    F(str, shared, OPTIONAL) F(flag, paired, OPTIONAL) F(str, end, OPTIONAL)
+    F(str, shared, OPTIONAL)                                                                       \
+    F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL)
 PRIVATE_RECORD(point, POINT_FIELDS);
 
 /* Writing. */
@@ -90,7 +91,8 @@ void points_index(registry_t *self, const event_t *event)
     const char *key = turn_key(self, event->session, event->turn);
     point_t point;
     if (starts) {
-        point = (point_t){event->turn, saved->tree, saved->shared, saved->paired, NULL};
+        point =
+            (point_t){event->turn, saved->tree, saved->shared, saved->paired, NULL, event->time};
     } else {
         store_get(self->store, key, &kind_point, &point, self->scratch);
         point.end = recorded->tree;
@@ -116,6 +118,13 @@ static bool is_still_changing(const session_t *session, int64_t turn)
     return session->recording.turn == turn && (session->recording.opened || session->agents.count);
 }
 
+static void end_changeset(changeset_t *changeset, const char *point)
+{
+    changeset->to = point;
+    if (!point)
+        changeset->from = NULL;
+}
+
 /* Those from this turn's on, or just its own. A `paired` rewind is none, since the turns that it
  * took back are known as `reverted`. */
 static stretch_list_t read_stretches(registry_t *self, const session_t *session, int64_t turn,
@@ -129,8 +138,7 @@ static stretch_list_t read_stretches(registry_t *self, const session_t *session,
         point_t point;
         store_get(self->store, key, &kind_point, &point, self->scratch);
         if (unpaired)
-            unpaired->changeset =
-                (changeset_t){point.tree ? unpaired->changeset.from : NULL, point.tree};
+            end_changeset(&unpaired->changeset, point.tree);
         unpaired = NULL;
         int64_t place = store_key_number(key);
         if (just_one && place != 2 * turn)
@@ -138,11 +146,11 @@ static stretch_list_t read_stretches(registry_t *self, const session_t *session,
         if (place % 2 && point.paired)
             continue;
         stretch_t *stretch = LIST_PUSH(self->scratch, &all);
-        *stretch = (stretch_t){place / 2, {point.tree, NULL}, point.shared};
+        *stretch = (stretch_t){place / 2, {point.tree, NULL, point.time}, point.shared};
         if (!point.paired)
             unpaired = stretch;
         else if (!is_still_changing(session, stretch->turn))
-            stretch->changeset = (changeset_t){point.end ? point.tree : NULL, point.end};
+            end_changeset(&stretch->changeset, point.end);
     }
     return all;
 }
@@ -217,7 +225,8 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
 changeset_list_t points_to_undo(registry_t *self, const session_t *session)
 {
     stretch_list_t later = read_stretches(self, session, session->undo_last + 1, false);
-    changeset_t rewind = {session->undo.tree, later.count ? later.items->changeset.from : NULL};
+    changeset_t rewind = {session->undo.tree,
+                          .to = later.count ? later.items->changeset.from : NULL};
     changeset_list_t changesets = {0};
     add_changeset(self->scratch, &changesets,
                   session->undo.changesets.count ? *session->undo.changesets.items : rewind);
@@ -248,7 +257,8 @@ static int find_points(registry_t *self, const session_t *session, int64_t turn,
             add_changeset(self->scratch, &found->changesets, stretch->changeset);
     }
     if (found->from && !found->changesets.count)
-        add_changeset(self->scratch, &found->changesets, (changeset_t){found->from, found->from});
+        add_changeset(self->scratch, &found->changesets,
+                      (changeset_t){found->from, .to = found->from});
     return stretches.count && !found->from ? -1 : 0;
 }
 

@@ -165,6 +165,20 @@ HOST_TEST(rewind, a_file_that_a_point_left_out_is_not_taken_for_one_that_the_tur
     ASSERT_HAS(said, "\n  lib/\n  shrunk\n");
 }
 
+HOST_TEST(rewind, the_only_copy_of_a_file_that_a_turn_moved_in_is_not_deleted)
+{
+    repo_make("echo .env > .gitignore && echo old > a");
+    SH("echo secret > .env && echo only > ../report && echo twice > ../copied");
+    if (!strcmp(SH("stat -c %W a"), "0\n"))
+        cr_skip_test("this file system keeps no birth times");
+    const char *id =
+        repo_session("mv .env env.bak; mv ../report .; cp -p ../copied .; mv a renamed");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rewind", id), 0)->err, ":\n  env.bak\n  report\n");
+
+    ASSERT_TEXT(SH("ls; cat env.bak report"), "a\nenv.bak\nreport\nsecret\nonly\n");
+}
+
 HOST_TEST(rewind, it_names_the_nested_repositories_that_changed_and_so_does_diff)
 {
     repo_make("echo old > a");

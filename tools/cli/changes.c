@@ -29,7 +29,7 @@ static void say_left(cli_t *cli, const paths_t *left, const char *fate)
     if (left->count)
         say(STYLE_NOTE,
             "Changed too, but %s, since restore points hold no nested repository, submodule, large "
-            "file or ignored one:%s",
+            "file, ignored file or file from elsewhere:%s",
             fate, list_paths(cli->arena, left));
 }
 

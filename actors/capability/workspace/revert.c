@@ -1,7 +1,13 @@
 #include "actors/capability/workspace/revert.h"
 
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
+
+#include <fcntl.h>
+
+/* A file's times come from a coarse clock, which may be this far behind the real one. */
+enum { FILE_CLOCK_LAG_MS = 10 };
 
 typedef struct {
     const shadow_t *shadow;
@@ -122,19 +128,40 @@ static void revert_change(reverter_t *self, point_t *to, const delta_t *change)
         *LIST_PUSH(arena, &self->result->conflicts) = path;
 }
 
-static int revert_changeset(reverter_t *self, const char *from_id, const char *to_id)
+static bool is_before(struct statx_timestamp time, int64_t limit_ms)
+{
+    return time.tv_sec * SECOND_MS + time.tv_nsec / 1000000 < limit_ms - FILE_CLOCK_LAG_MS;
+}
+
+/* Whether the file is older than the changeset in which it appears, and so was moved there. Unless
+ * it came from a path that points cover, as its blob would then tell, it has no other copy. */
+static bool is_only_copy(const git_t *git, const delta_t *change, map_t *old_blobs, int64_t since)
+{
+    struct statx file;
+    return change->after.blob && !map_get(old_blobs, change->after.blob) &&
+           statx(AT_FDCWD, git_path(git, change->path), AT_SYMLINK_NOFOLLOW,
+                 STATX_BTIME | STATX_MTIME | STATX_NLINK, &file) == 0 &&
+           file.stx_mask & STATX_BTIME && file.stx_nlink == 1 && is_before(file.stx_btime, since) &&
+           is_before(file.stx_mtime, since);
+}
+
+static int revert_changeset(reverter_t *self, changeset_t changeset)
 {
     const git_t *git = &self->shadow->git;
     point_t from;
     point_t to;
     delta_list_t changes = {0};
-    if (text_equal(from_id, to_id))
+    if (text_equal(changeset.from, changeset.to))
         return 0;
-    if (point_adopt(&from, git, from_id) != 0 || point_adopt(&to, git, to_id) != 0 ||
+    if (point_adopt(&from, git, changeset.from) != 0 || point_adopt(&to, git, changeset.to) != 0 ||
         point_compare(&from, &to, &changes) != 0 ||
         (from.lacks_omitted && find_ignored(self->shadow, &from, &to) != 0))
         return -1;
     point_compare_omitted(&from, &to, &self->result->left);
+    map_t *old_blobs = paths_set(git->arena, NULL);
+    LIST_EACH (change, &changes)
+        if (change->before.blob)
+            map_put(old_blobs, change->before.blob, change);
     /* That a point lacks a file which it omits does not mean that the file was not there. */
     delta_list_t newly_omitted = {0};
     LIST_EACH (change, &changes) {
@@ -144,6 +171,8 @@ static int revert_changeset(reverter_t *self, const char *from_id, const char *t
         if (!change->after.blob && point_omits(&to, path) &&
             point_look(&to, path, &(struct stat){0}))
             *LIST_PUSH(git->arena, &newly_omitted) = *change;
+        else if (self->present && is_only_copy(git, change, old_blobs, changeset.since))
+            *LIST_PUSH(git->arena, &self->result->left) = path;
         else
             revert_change(self, &to, change);
     }
@@ -157,7 +186,8 @@ static int revert_all(reverter_t *self, const changeset_list_t *changesets, cons
     *self->result = (revert_t){0};
     for (size_t i = changesets->count; i-- > 0;) {
         changeset_t changeset = changesets->items[i];
-        if (revert_changeset(self, changeset.from, changeset.to ? changeset.to : now) != 0)
+        changeset.to = changeset.to ? changeset.to : now;
+        if (revert_changeset(self, changeset) != 0)
             return -1;
     }
     MAP_EACH (delta_t, delta, self->deltas, arena)

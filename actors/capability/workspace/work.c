@@ -47,7 +47,7 @@ static changeset_list_t changesets_or(arena_t *arena, changeset_list_t given, co
                                       const char *to)
 {
     if (!given.count)
-        *LIST_PUSH(arena, &given) = (changeset_t){from, to};
+        *LIST_PUSH(arena, &given) = (changeset_t){from, .to = to};
     return given;
 }
 
