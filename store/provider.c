@@ -208,7 +208,8 @@ int provider_key(const provider_t *self, arena_t *arena, const config_t *config,
                  err_t *err)
 {
     *key = key_from_env(self);
-    if (!*key && self->key_command && key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
+    if (!*key && self->key_command &&
+        key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
         return err_wrap(err, "%s: \"providers.%s.key_command\" gave no key", config->path,
                         self->name);
     if (!*key)
