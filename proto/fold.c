@@ -520,7 +520,6 @@ static void on_started(session_t *self, const event_t *event, arena_t *arena)
     call_t *call = session_call(self, event->tool_started.call);
     call->phase = CALL_STARTED;
     call->ledger = event->tool_started.ledger;
-    self->run.commanded |= session_call_owner(self, call) == ROLE_SHELL;
 }
 
 static void on_finished(session_t *self, const event_t *event, arena_t *arena)

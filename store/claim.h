@@ -13,6 +13,10 @@
 
 #include <stdbool.h>
 
+/* The number changes with the way that a keeper is started. Between an upgrade and the restart, the
+ * running actors so go on finding a keeper that they can start. */
+#define KEEPER_PROGRAM "keeper-2"
+
 enum { CLAIM_FORMAT = 1, BOOT_ID_SIZE = 40 };
 
 /* These numbers reach the disk: add to them, and never change one. */

@@ -48,9 +48,6 @@ static unsigned concerned(const session_t *session, const event_t *event)
     /* Servers go on running between turns. */
     bool disowns = event->type == EVENT_SERVERS_GIVEN || event->type == EVENT_SESSION_DELETED;
     unsigned roles = disowns && session->served ? 1U << ROLE_MCP : 0;
-    /* It keeps a shell ready while the turn is held. */
-    if (session->run.commanded && event_may_end_hold(event))
-        roles |= 1U << ROLE_SHELL;
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||

@@ -70,8 +70,6 @@ void actor_commit(actor_t *self)
     } while (store_is_dirty(self->store));
     if (self->send)
         self->send(self->link);
-    if (self->behaviour->meanwhile)
-        self->behaviour->meanwhile(self->state);
 }
 
 bool actor_is_done(const actor_t *self)

@@ -27,10 +27,6 @@ typedef struct {
      * requests have been refused as `unsaved`. If it writes, it is called again. */
     void (*settle)(void *state, const err_t *failure);
 
-    /* Optional, once each batch has been sent: for slow work that can be done while the replies are
-     * on their way. It neither writes nor sends. */
-    void (*meanwhile)(void *state);
-
     /* Optional, after each batch once `leaving` is set: true if the process may exit now. */
     bool (*can_leave)(void *state);
 } behaviour_t;

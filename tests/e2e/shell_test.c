@@ -2,6 +2,7 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "proto/limits.h"
+#include "store/claim.h"
 #include "tests/support/host.h"
 
 /* Marks its one start, names its shell and its keeper, and waits. */
@@ -73,6 +74,20 @@ HOST_TEST(shell, f16_nothing_waits_for_a_person_and_the_folder_keeps_its_own_nam
                   "echo \"$? $PAGER $PWD\"",
                   .env = {"GIT_EDITOR=sleep 999;", "PAGER=less", "PWD=/elsewhere"});
     ASSERT_HAS(out, arena_printf(test_arena(), "1 cat %s\n", test_path("")));
+}
+
+HOST_TEST(shell, ps_shows_the_text_of_each_command_and_no_shell_waits_between_them)
+{
+    MODEL_SCRIPT("[{'bash':'true'}, {'chunks':[{'wait':'next'}], 'bash':%s}]",
+                 "echo > begun; " SH_AWAIT("go"));
+    const char *id = PROMPT("--mode", "auto", "work");
+    host_await(id, "tool.finished", 1);
+    EVENTUALLY(host_process_count("bash") + host_process_count(KEEPER_PROGRAM) == 0);
+
+    test_write("next", "");
+    EVENTUALLY(test_exists("begun"));
+
+    cr_assert(host_process("echo > begun"));
 }
 
 HOST_TEST(shell, a_command_too_long_for_one_argument_runs_with_empty_input)

@@ -95,21 +95,6 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena)
     return ids;
 }
 
-void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
-{
-    (void)self, (void)id, (void)errand;
-}
-
-void keeper_expect_next(keepers_t *self, const errand_t *errand)
-{
-    (void)self, (void)errand;
-}
-
-void keeper_end_series(keepers_t *self, const char *series)
-{
-    (void)self, (void)series;
-}
-
 int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
 {
     (void)self, (void)errand, (void)err;

@@ -4,6 +4,7 @@
 #include "proto/base/spawn.h"
 #include "proto/base/text.h"
 #include "proto/http/libcurl.h"
+#include "store/claim.h"
 #include "store/lock.h"
 #include "store/process.h"
 #include "store/settings.h"
@@ -49,7 +50,7 @@ static str_list_t missing_parts(const exam_t *exam)
 {
     str_list_t parts = {0};
     static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER, NAME_PLUGINS, NAME_EXECUTOR,
-                                         "keeper"};
+                                         KEEPER_PROGRAM};
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         str_list_add(&parts, others[i], exam->arena);
     for (role_t role = ROLE_REGISTRY; role < kind_role.count; role++)

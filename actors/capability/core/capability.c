@@ -158,8 +158,6 @@ static void open_request(duty_t *duty)
 static void report_start(duty_t *duty)
 {
     capability_t *self = duty->capability;
-    if (duty->tool->expect)
-        duty->tool->expect(self->owner, &duty->job);
     report(duty, &(event_t){EVENT_TOOL_STARTED, .tool_started = {duty->job.call, self->ledger}}, 1);
 }
 

@@ -35,9 +35,6 @@ typedef struct {
      * call is asked in every mode but `auto`, unless a rule decides it. */
     void (*judge)(job_t *job, verdict_t *verdict);
 
-    /* Optional: the call is allowed, and its start is being logged. No effect may begin yet. */
-    void (*expect)(void *self, job_t *job);
-
     /* The log says that the call has started, under this capability's ledger. An earlier instance
      * may have begun or finished the effect: that must be found, and never caused again. If the job
      * is already `cancelled`, no effect may begin. It leads to job_finish. Once per job. */

@@ -14,10 +14,6 @@ typedef struct {
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     int64_t limit_ms;   /* 0 for none */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
-    /* Set if the program does nothing until it has its input, of at most PIPE_BUF bytes, and so may
-     * be started ahead. It names errands that follow each other and differ only in their input,
-     * output and limit. */
-    const char *series;
 } errand_t;
 
 /* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */

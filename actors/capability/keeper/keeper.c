@@ -2,14 +2,17 @@
  * tells of its end, so nothing is polled but in the moment before a keeper has named itself. */
 #include "actors/capability/keeper/keeper.h"
 
-#include "actors/capability/keeper/lobby.h"
+#include "actors/capability/keeper/orders.h"
+#include "actors/capability/keeper/relay.h"
 #include "actors/capability/keeper/spill.h"
 #include "proto/base/file.h"
 #include "proto/base/map.h"
+#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -21,9 +24,6 @@ enum {
     LOOK_AGAIN_MS = 10,
     SETTLE_PATIENCE_MS = 50,
     RING_COUNT_MAX = 256,
-    EARLY_LIFE_MS = 1000,
-    SERIES_LIFE_MS = 120000,
-    SERIES_COUNT_MAX = 8,
 };
 
 struct keepers {
@@ -40,7 +40,6 @@ struct keepers {
     int bell;
     claim_t blank;
     map_t *watches; /* by id */
-    lobby_t lobby;
 };
 
 /* A keeper that is, or just now was, alive. */
@@ -50,8 +49,7 @@ typedef struct {
     pid_t pid;
     pid_t unreaped; /* the same, if it is this process's child */
     int pidfd;
-    alarm_t alarm;   /* stands in for the pidfd while there is none */
-    bool has_waited; /* for its errand, as one of a series */
+    alarm_t alarm; /* stands in for the pidfd while there is none */
     bool stop_wanted;
     bool stop_sent;
     bool removed;
@@ -159,10 +157,6 @@ static void follow(watch_t *watch, int claim_fd, const claim_t *claim)
     if (watch->stop_wanted && !watch->stop_sent && claim->keeper) {
         claim_stop(claim);
         watch->stop_sent = true;
-    } else if (watch->stop_wanted && !claim->keeper && watch->has_waited) {
-        /* It may have been suspended meanwhile. In this order it ends before it takes the claim. */
-        pidfd_send_signal(watch->pidfd, SIGTERM, NULL, 0);
-        pidfd_send_signal(watch->pidfd, SIGCONT, NULL, 0);
     }
 }
 
@@ -216,38 +210,51 @@ void keeper_remove(keepers_t *self, const char *id)
     keeper_inspect(self, id);
 }
 
-static post_t post_for(keepers_t *self, const char *id, const errand_t *errand)
+static void add_orders(str_list_t *orders, const char *name, const str_list_t *values,
+                       arena_t *arena)
 {
-    return (post_t){self->program, errand->series ? errand->series : id, self->bell_path,
-                    errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL};
+    LIST_EACH (value, values)
+        *LIST_PUSH(arena, orders) = ARENA_CONCAT(arena, name, *value);
 }
 
-void keeper_expect(keepers_t *self, const char *id, const errand_t *errand)
+static const char **orders_for(keepers_t *self, const errand_t *errand, const char *stream)
 {
-    arena_clear(self->scratch);
-    post_t post = post_for(self, id, errand);
-    const char *path = claim_path(self, id);
-    if (!lobby_expect(&self->lobby, &post, errand, path, EARLY_LIFE_MS))
-        return;
-    /* To make a file and give it a block takes longer than all else that keeper_start does. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        claim_write(fd, &self->blank);
-    file_close(&fd);
+    arena_t *arena = self->scratch;
+    const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : errand->output;
+    str_list_t orders = {0};
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, errand->folder);
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_BELL, self->bell_path);
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_OUTPUT, output);
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
+    if (errand->umask.known)
+        *LIST_PUSH(arena, &orders) =
+            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)errand->umask.value);
+    if (errand->nofile > 0)
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, errand->nofile);
+    if (stream)
+        *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_STREAM, stream);
+    add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
+    add_orders(&orders, ORDER_VARIABLE, &errand->env, arena);
+    return str_list_vector(&orders, arena);
 }
 
-void keeper_expect_next(keepers_t *self, const errand_t *errand)
+static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
+                          err_t *err)
 {
-    if (!errand->series || map_count(self->lobby.waiting) >= SERIES_COUNT_MAX)
-        return;
-    arena_clear(self->scratch);
-    post_t post = post_for(self, errand->series, errand);
-    lobby_expect(&self->lobby, &post, errand, NULL, SERIES_LIFE_MS);
-}
-
-void keeper_end_series(keepers_t *self, const char *series)
-{
-    lobby_dismiss(&self->lobby, series);
+    const char *stream = errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL;
+    if (stream &&
+        file_make_folder(ARENA_CONCAT(self->scratch, stream, "/" STREAM_FRAMES), 0700, err) != 0)
+        return -1;
+    spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
+                     .env = orders_for(self, errand, stream),
+                     .fds[CLAIM_FD] = claim_fd};
+    if (!errand->input.size)
+        return spawn_start(&spawn, err);
+    int input = spawn.fds[STDIN_FILENO] = file_in_memory(errand->input);
+    pid_t pid =
+        input >= 0 ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
+    file_close(&input);
+    return pid;
 }
 
 int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
@@ -262,16 +269,13 @@ int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t 
         keeper_inspect(self, id);
         return 0;
     }
-    post_t post = post_for(self, id, errand);
-    pid_t pid = claim_write(fd, &self->blank) == 0
-                    ? lobby_hand_over(&self->lobby, &post, errand, path, fd, err)
-                    : err_errno(err, "cannot write %s", path);
+    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, errand, fd, err)
+                                                   : err_errno(err, "cannot write %s", path);
     if (pid > 0) {
         watch_t *watch = watch_for(self, id);
         detach(watch);
         reap(watch);
         watch->pid = watch->unreaped = pid;
-        watch->has_waited = errand->series;
         attach(watch, fd);
     }
     close(fd);
@@ -307,11 +311,10 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
         .context = context,
         .folder = home_keepers(arena, home),
         .prefix = arena_printf(arena, "%s.", owner),
-        .program = home_program(arena, home, "keeper"),
+        .program = home_program(arena, home, KEEPER_PROGRAM),
         .blank = claim_blank(),
         .watches = map_new(),
     };
-    self->lobby = (lobby_t){alarms, self->scratch, map_new()};
     self->bell_path = arena_printf(arena, "%s/.%s", self->folder, owner);
     /* For writing too, or it would read as ended whenever no keeper has it open. */
     bool made = mkfifo(self->bell_path, 0600) == 0 || errno == EEXIST;
@@ -332,7 +335,6 @@ void keepers_close(keepers_t **self_p)
     if (!self)
         return;
     map_destroy(&self->watches, watch_destroy);
-    lobby_close(&self->lobby);
     poller_forget(self->poller, self->bell);
     file_close(&self->bell);
     arena_destroy(&self->scratch);

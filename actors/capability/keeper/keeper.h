@@ -25,15 +25,6 @@ NEVER_NULL const char *keepers_boot(const keepers_t *self);
 /* The ids of all the owner's claims. */
 str_list_t keepers_list(keepers_t *self, arena_t *arena);
 
-/* Has a keeper ready for a moment, so that a keeper_start of this same errand is quicker. It claims
- * nothing and runs nothing. */
-void keeper_expect(keepers_t *self, const char *id, const errand_t *errand);
-
-/* The same for the next errand of this one's series, for two minutes or until the series has
- * ended. Only a few series have one at a time. */
-void keeper_expect_next(keepers_t *self, const errand_t *errand);
-void keeper_end_series(keepers_t *self, const char *series);
-
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */
 int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err);
 

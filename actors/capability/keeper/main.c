@@ -48,7 +48,6 @@ typedef struct {
     relay_t relay;
     const char *bell;
     bool unheard;   /* the bell was too full to be rung */
-    int input;      /* the pipe on which a program that starts ahead waits, or -1 */
     int output;     /* the pipe; -1 after its end */
     int64_t due_ms; /* of the time limit, or else of `next_step`; 0 for never */
     step_t next_step;
@@ -159,15 +158,6 @@ static bool fail_to_start(keeper_t *self, ending_t ending, int error)
     return false;
 }
 
-static int open_input(keeper_t *self, int *other_end)
-{
-    int ends[2] = {-1, -1};
-    int result = pipe2(ends, O_CLOEXEC);
-    *other_end = ends[0];
-    self->input = ends[1];
-    return result;
-}
-
 static bool start(keeper_t *self)
 {
     int ends[2];
@@ -176,59 +166,22 @@ static bool start(keeper_t *self)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     int stdio[STDIO_COUNT] = {STDIN_FILENO, ends[1], ends[1]};
-    if (*order(ORDER_AHEAD) && open_input(self, &stdio[STDIN_FILENO]) != 0)
-        return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     const char *stream = order(ORDER_STREAM);
     if (*stream && relay_open(&self->relay, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     int error = spawn_as_client(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
-    if (*order(ORDER_AHEAD))
-        close(stdio[STDIN_FILENO]);
     if (*stream)
         close(stdio[STDOUT_FILENO]);
     close(stdio[STDERR_FILENO]);
     relay_heed(&self->relay);
     self->output = ends[0];
     fcntl(self->output, F_SETFL, O_NONBLOCK);
-    return true;
-}
-
-/* While a program waited, it may have been killed, or its folder replaced. */
-static bool is_fit(pid_t child)
-{
-    siginfo_t change = {0};
-    struct stat here;
-    struct stat there;
-    return waitid(P_PID, (id_t)child, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-           !change.si_pid && stat(".", &here) == 0 && stat(order(ORDER_FOLDER), &there) == 0 &&
-           here.st_dev == there.st_dev && here.st_ino == there.st_ino;
-}
-
-/* Ends a program that has had no input, and so has done nothing. */
-static void abandon(keeper_t *self)
-{
-    kill(-self->claim.child, SIGKILL);
-    while (waitpid(-self->claim.child, NULL, 0) > 0)
-        continue;
-    close(self->input);
-    close(self->output);
-    self->claim.child = 0;
-    self->output = -1;
-}
-
-/* So short a write to a pipe is whole or not at all. If it fails, the program's end tells why. */
-static void set_going(keeper_t *self)
-{
-    const char *input = order(ORDER_INPUT);
-    if (self->input >= 0 && write(self->input, input, strlen(input)) < 0)
-        kill(self->claim.child, SIGKILL);
-    if (self->input >= 0)
-        close(self->input);
     int64_t limit_ms = strtoll(order(ORDER_LIMIT), NULL, 10);
     self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
     announce(self);
+    return true;
 }
 
 /* Gives how many bytes it moved. */
@@ -377,32 +330,14 @@ static int take_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-/* False if the actor has no use for this keeper after all. */
-static bool await_claim(void)
-{
-    static handover_t handover;
-    int fd = -1;
-    handover_init(&handover, fd);
-    errno = 0;
-    if (TEMP_FAILURE_RETRY(recvmsg(CLAIM_FD, &handover.message, 0)) > 0)
-        memcpy(&fd, CMSG_DATA((struct cmsghdr *)handover.control), sizeof fd);
-    else if (errno == ENOTSOCK) /* an actor from before an upgrade gives the claim itself */
-        fd = dup(CLAIM_FD);
-    for (char *later = handover.orders; *later; later += strlen(later) + 1)
-        if (putenv(later) != 0)
-            return false;
-    return fd >= 0 && dup3(fd, CLAIM_FD, O_CLOEXEC) == CLAIM_FD && close(fd) == 0;
-}
-
 /* A blank claim is taken as proof that the command has not run. */
-static bool sign_claim(keeper_t *self, int64_t born)
+static bool sign_claim(keeper_t *self)
 {
     claim_t claim = claim_read(CLAIM_FD);
     if (!claim.format || claim.phase != CLAIM_BLANK)
         return false;
     claim.keeper = getpid();
-    claim.keeper_born = born;
-    claim.child = self->claim.child;
+    claim.keeper_born = tree_born(getpid());
     claim.phase = CLAIM_RUNNING;
     self->claim = claim;
     return claim_write(CLAIM_FD, &claim) == 0;
@@ -410,30 +345,20 @@ static bool sign_claim(keeper_t *self, int64_t born)
 
 int main(void)
 {
-    keeper_t self = {.relay = RELAY_NONE, .bell = order(ORDER_BELL), .input = -1, .output = -1};
+    keeper_t self = {.relay = RELAY_NONE, .bell = order(ORDER_BELL), .output = -1};
     if (!*self.bell || getsid(0) != getpid()) {
         fputs("keeper: only troupe's host can start this program\n", stderr);
         return EXIT_FAILURE;
     }
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || fcntl(CLAIM_FD, F_SETFD, FD_CLOEXEC) != 0)
         return EXIT_FAILURE;
-    if (*order(ORDER_AHEAD))
-        start(&self);
-    int64_t born = tree_born(getpid());
-
-    /* Until it has a command, a SIGTERM is no stop, and just ends it. */
-    int signals = await_claim() ? take_signals() : -1;
-    bool claimed = signals >= 0 && sign_claim(&self, born);
-    if (self.claim.child && !(claimed && is_fit(self.claim.child)))
-        abandon(&self);
-    if (!claimed)
+    int signals = take_signals();
+    if (signals < 0 || !sign_claim(&self))
         return EXIT_FAILURE;
 
     self.spill.path = order(ORDER_OUTPUT);
-    if (self.claim.child || start(&self)) {
-        set_going(&self);
+    if (start(&self))
         keep(&self, signals);
-    }
     conclude(&self, CLAIM_OVER);
     relay_close(&self.relay);
     if (claim_write(CLAIM_FD, &self.claim) != 0)

@@ -6,10 +6,8 @@
 #include "proto/session.h"
 #include "proto/tools.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     /* The kernel takes no argument of 128 KiB. */
@@ -17,8 +15,6 @@ enum {
     TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
     /* Of keepers that die before they have begun. */
     START_COUNT_MAX = 3,
-    /* For a report, whose way through the broker a starting process could hold up. */
-    HEAD_START_US = 100,
 };
 
 /* Nobody is there to type. An editor that changes nothing makes git take its default message, or
@@ -35,11 +31,11 @@ static const char *const unattended[] = {
     "GIT_TERMINAL_PROMPT=0",
 };
 
-/* The input ends in a dot, since $(...) drops last newlines. The quotes break up the words, or one
- * session's `pkill -f dev` would end the commands of all the others. */
+/* For a command that is too long to be an argument. The input ends in a dot, since $(...) drops
+ * last newlines. */
 static const char read_and_run[] =
-    "BASH_EXECUTION_STRING=$(</d'e'v/s't'd'i'n) BASH_EXECUTION_STRING=${BASH_EXECUTION_STRING%.} "
-    "SECONDS=0 && e'x'e'c' </d'e'v/n'u'l'l' && e'v'a'l' -- \"$BASH_EXECUTION_STRING\"";
+    "BASH_EXECUTION_STRING=$(</dev/stdin) BASH_EXECUTION_STRING=${BASH_EXECUTION_STRING%.} && "
+    "exec </dev/null && eval -- \"$BASH_EXECUTION_STRING\"";
 
 typedef struct {
     errand_t errand;
@@ -56,24 +52,10 @@ static int64_t limit_ms(const job_t *job, bool background)
     return background || job->typed ? 0 : BASH_TIMEOUT_S * SECOND_MS;
 }
 
-/* Most of a short command's time is the start of bash. One that reads its command can do that
- * ahead, unless it has a file of the user's to run first. `setsid` returns at once only if it takes
- * the shell's place, as nothing does under `eval`. */
-static bool may_start_ahead(const job_t *job, const char *script)
-{
-    LIST_EACH (variable, &job->secrets.env)
-        if (text_starts(*variable, "BASH_ENV=") || text_starts(*variable, "SHELLOPTS="))
-            return false;
-    return !job->typed && !json_flag(job->input, "background") && strlen(script) < PIPE_BUF &&
-           !strstr(script, "setsid");
-}
-
 static void set_script(errand_t *errand, const job_t *job, arena_t *arena)
 {
     const char *script = json_str(job->input, "command");
-    if (may_start_ahead(job, script))
-        errand->series = job->session;
-    if (errand->series || strlen(script) > ARGUMENT_SIZE_MAX) {
+    if (strlen(script) > ARGUMENT_SIZE_MAX) {
         script = ARENA_CONCAT(arena, script, ".");
         errand->input = (bytes_t){script, strlen(script)};
         script = read_and_run;
@@ -103,54 +85,23 @@ static void judge(job_t *job, verdict_t *verdict)
         *verdict = (verdict_t){DECISION_FAIL, .reason = refusal};
 }
 
-static bash_t bash_of(shell_t *self, const job_t *job, arena_t *arena)
-{
-    bash_t bash = {0};
-    if (json_flag(job->input, "background"))
-        bash.task = session_task_of_call(arena, job->call);
-    const char *output = output_path(self, job->session, bash.task ? bash.task : job->call);
-    bash.errand = (errand_t){
-        .folder = job->policy.workspace,
-        .output = arena_strdup(arena, output),
-        .limit_ms = limit_ms(job, bash.task),
-        .umask = job->secrets.umask,
-        .nofile = job->secrets.nofile,
-    };
-    set_script(&bash.errand, job, arena);
-    set_environment(&bash.errand, job, arena);
-    return bash;
-}
-
-static void expect(void *state, job_t *job)
-{
-    shell_t *self = state;
-    arena_t *scratch = self->actor->scratch;
-    *LIST_PUSH(scratch, &self->expected) = arena_strdup(scratch, job->id);
-}
-
-void bash_get_ready(void *state)
-{
-    shell_t *self = state;
-    if (self->expected.count)
-        usleep(HEAD_START_US);
-    LIST_EACH (id, &self->expected) {
-        const job_t *job = capability_job(self->capability, *id);
-        if (!job || job->cancelled)
-            continue;
-        bash_t bash = job->own ? *(bash_t *)job->own : bash_of(self, job, self->actor->scratch);
-        if (bash.finished)
-            keeper_expect_next(self->keepers, &bash.errand);
-        else if (!job->own)
-            keeper_expect(self->keepers, *id, &bash.errand);
-    }
-    self->expected = (str_list_t){0};
-}
-
 static void run(void *state, job_t *job)
 {
     shell_t *self = state;
-    bash_t *bash = job->own = arena_alloc(job->arena, sizeof *bash);
-    *bash = bash_of(self, job, job->arena);
+    arena_t *arena = job->arena;
+    bash_t *bash = job->own = arena_alloc(arena, sizeof *bash);
+    if (json_flag(job->input, "background"))
+        bash->task = session_task_of_call(arena, job->call);
+    const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
+    bash->errand = (errand_t){
+        .folder = job->policy.workspace,
+        .output = arena_strdup(arena, output),
+        .limit_ms = limit_ms(job, bash->task),
+        .umask = job->secrets.umask,
+        .nofile = job->secrets.nofile,
+    };
+    set_script(&bash->errand, job, arena);
+    set_environment(&bash->errand, job, arena);
     if (!bash->task)
         glimpses_start(self, job, bash->errand.output);
     bash_review(self, job);
@@ -167,7 +118,7 @@ static bool begin(shell_t *self, job_t *job)
     err_t err;
     if (++bash->start_count > START_COUNT_MAX)
         err_set(&err, "the program %s keeps failing; see `troupe doctor`",
-                home_program(job->arena, self->actor->home, "keeper"));
+                home_program(job->arena, self->actor->home, KEEPER_PROGRAM));
     else if (keeper_start(self->keepers, job->id, &bash->errand, &err) == 0)
         return true;
     job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
@@ -242,11 +193,8 @@ static bool step(shell_t *self, job_t *job)
 void bash_review(shell_t *self, job_t *job)
 {
     bash_t *bash = job->own;
-    if (bash->finished)
-        return;
-    bash->finished = step(self, job);
-    if (bash->finished && bash->errand.series)
-        expect(self, job);
+    if (!bash->finished)
+        bash->finished = step(self, job);
 }
 
 void bash_discard(shell_t *self, const char *id)
@@ -273,5 +221,4 @@ static void drop(void *state, job_t *job)
         bash_discard(self, job->id);
 }
 
-const tool_ops_t bash_tool = {
-    .judge = judge, .expect = expect, .run = run, .cancel = cancel, .drop = drop};
+const tool_ops_t bash_tool = {.judge = judge, .run = run, .cancel = cancel, .drop = drop};

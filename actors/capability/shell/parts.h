@@ -10,16 +10,11 @@ typedef struct {
     actor_t *actor;
     capability_t *capability;
     keepers_t *keepers;
-    map_t *background;   /* by id */
-    str_list_t expected; /* the ids of the commands that this batch has allowed or finished */
+    map_t *background; /* by id */
 } shell_t;
 
 /* bash.c: a call of `bash`, up to its result. */
 void bash_review(shell_t *self, job_t *job);
-
-/* Starts their keepers while the log is saying that they may run, and their successors' while the
- * model is thinking. */
-void bash_get_ready(void *state);
 
 /* For a command that the log is done with: ends what is left of it, and deletes its claim. */
 void bash_discard(shell_t *self, const char *id);

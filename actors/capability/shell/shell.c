@@ -13,9 +13,6 @@ static const tool_ops_t *const tools[] = {
 
 static void on_work(void *state, const work_t *work)
 {
-    shell_t *self = state;
-    if (!session_is_held(&work->session) || !work->session.run.commanded)
-        keeper_end_series(self->keepers, work->session.id);
     background_reconcile(state, work);
     task_tools_reconcile(state, &work->session);
 }
@@ -79,5 +76,4 @@ const behaviour_t shell_behaviour = {
     .start = start,
     .destroy = destroy,
     .handlers[MSG_READ_OUTPUT] = output_on_read,
-    .meanwhile = bash_get_ready,
 };

@@ -1,2 +1,2 @@
 troupe_tests(keeper_test keeper)
-add_dependencies(keeper_test keeper_main)
+add_dependencies(keeper_test keeper-2_main)

@@ -105,74 +105,6 @@ static bool is_gone(pid_t pid)
     return state_of(pid) == 'Z';
 }
 
-/* Gives the pid of its keeper. */
-static pid_t expect(errand_t errand)
-{
-    keeper_expect(keepers, "a", &errand);
-    pid_t pid = (pid_t)strtol(test_read("/proc/thread-self/children"), NULL, 10);
-    EVENTUALLY(state_of(pid) == 'S');
-    return pid;
-}
-
-Test(keeper, that_is_expected_runs_nothing_until_it_is_started)
-{
-    pid_t pid = expect(bash("echo ran >> mark"));
-    cr_assert_eq(keeper_inspect(keepers, "a").phase, CLAIM_BLANK);
-    cr_assert_not(test_exists("mark"));
-
-    cr_assert_eq(run(bash("echo ran >> mark")).keeper, pid);
-    ASSERT_TEXT(test_read("mark"), "ran\n");
-}
-
-Test(keeper, that_is_expected_in_vain_goes_and_leaves_nothing)
-{
-    pid_t pid = expect(bash("touch mark"));
-    EVENTUALLY((run_loop(), is_gone(pid)));
-    pid = expect(bash("touch mark"));
-    reopen();
-
-    cr_assert(is_gone(pid));
-    cr_assert_not(test_exists("mark"));
-    cr_assert_eq(keepers_list(keepers, test_arena()).count, 0);
-}
-
-Test(keeper, that_is_expected_in_vain_spares_the_claim_of_a_command_that_has_run)
-{
-    run(bash("echo ran >> mark"));
-    reopen();
-    keeper_expect(keepers, "a", &(errand_t){.folder = "/", .output = "/dev/null"});
-    reopen();
-
-    cr_assert_eq(run(bash("echo ran >> mark")).ending, ENDING_EXITED);
-    ASSERT_TEXT(test_read("mark"), "ran\n");
-}
-
-Test(keeper, that_dies_while_it_is_expected_leaves_the_command_to_be_started_again)
-{
-    kill(expect(bash("echo ran >> mark")), SIGKILL);
-    start("a", bash("echo ran >> mark"));
-    EVENTUALLY((run_loop(), keeper_inspect(keepers, "a").phase == CLAIM_BLANK));
-
-    cr_assert_eq(run(bash("echo ran >> mark")).ending, ENDING_EXITED);
-    ASSERT_TEXT(test_read("mark"), "ran\n");
-}
-
-Test(keeper, also_takes_its_claim_as_an_actor_from_before_an_upgrade_gives_it)
-{
-    int fd = open(test_path("claim"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    claim_t blank = claim_blank();
-    cr_assert(claim_lock(fd) && claim_write(fd, &blank) == 0);
-    spawn_t spawn = {.argv = (const char *[]){BUILD_FOLDER "/libexec/troupe/keeper", NULL},
-                     .env = (const char *[]){"folder=/", "bell=/dev/null", "argument=false", NULL},
-                     .fds[3] = fd};
-
-    waitpid(spawn_start(&spawn, &err), NULL, 0);
-
-    claim_t claim = claim_read(fd);
-    cr_assert(claim.phase == CLAIM_OVER && claim.ending == ENDING_EXITED && claim.code == 1);
-    close(fd);
-}
-
 Test(keeper, records_the_exit_status_and_both_streams_in_order)
 {
     claim_t claim = run(bash("echo one; echo two >&2; echo three > /dev/stdout; exit 3"));
@@ -357,7 +289,8 @@ Test(keeper, neither_the_command_nor_its_variables_are_the_keepers_own)
                            "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
     *LIST_PUSH(test_arena(), &errand.env) = "LD_LIBRARY_PATH=/nowhere";
     run(errand);
-    cr_assert_str_eq(test_read("out/put"), BUILD_FOLDER "/libexec/troupe/keeper\na\n0\n");
+    cr_assert_str_eq(test_read("out/put"),
+                     BUILD_FOLDER "/libexec/troupe/" KEEPER_PROGRAM "\na\n0\n");
 }
 
 Test(keeper, finds_a_program_that_the_commands_path_lacks_and_gives_it_its_input)
