@@ -4,7 +4,6 @@
 #include "broker/door.h"
 #include "broker/mirror.h"
 #include "proto/base/clock.h"
-#include "proto/base/core.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/bundle.h"
@@ -380,7 +379,6 @@ void broker_serve(broker_t *self, int fd)
         [READY_ROUTER] = {zsock_fd(self->router), POLLIN, 0},
         [READY_DOOR] = {-1, POLLIN, 0},
     };
-    core_stay();
     do {
         /* At boot, the door's address may come up after the host. */
         if (door_trouble(self->door) && clock_steady_ms() >= self->door_retry_ms)
@@ -398,7 +396,6 @@ broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err)
 {
     const char *bus_endpoint = home_endpoint(arena, home, SOCKET_BUS);
     bus_init();
-    bus_share_core();
     broker_t *self = mem_alloc(sizeof *self);
     self->scratch = arena_new();
     self->routes = map_new();

@@ -1,7 +1,6 @@
 #include "proto/bus.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/core.h"
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
@@ -55,12 +54,6 @@ void bus_init(void)
     zsys_set_linger(LINGER_MS);
     zsys_set_sndhwm(QUEUE_COUNT_MAX);
     zsys_set_rcvhwm(QUEUE_COUNT_MAX);
-}
-
-void bus_share_core(void)
-{
-    if (core_choose() >= 0)
-        zmq_ctx_set(zsys_init(), ZMQ_THREAD_AFFINITY_CPU_ADD, core_choose());
 }
 
 char *bus_new_instance(arena_t *arena)
@@ -133,8 +126,6 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
                        const curve_t *curve, err_t *err)
 {
     bus_init();
-    if (!curve)
-        bus_share_core();
     arena_t *arena = arena_new();
     if (!role)
         name = arena_printf(arena, "%s-%s", name, hash_random_id(arena, 8));
@@ -182,7 +173,6 @@ void bus_close(bus_t **self_p)
     bus_t *self = *self_p;
     if (!self)
         return;
-    core_leave();
     zmq_socket_monitor(zsock_resolve(self->socket), NULL, 0);
     zsock_destroy(&self->monitor);
     zsock_destroy(&self->socket);
@@ -214,9 +204,7 @@ void bus_wait(bus_t *self)
 {
     /* The socket's descriptor is quiet about input that a send or an earlier batch has noticed. */
     self->has_input = self->bundle.left || (zsock_events(self->socket) & ZMQ_POLLIN);
-    int64_t woken_ms = self->peer->alarms.now_ms;
     read_clocks(self->peer);
-    core_settle(woken_ms, self->peer->alarms.now_ms);
     poller_wait(self->poller, self->has_input ? 0 : alarms_wait_ms(&self->peer->alarms));
 }
 

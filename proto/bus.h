@@ -26,10 +26,6 @@ typedef struct {
 /* Sets ZeroMQ up to leave stdout and signals alone. bus_open calls it. */
 void bus_init(void);
 
-/* Before the first socket: ZeroMQ's threads will run on the host's core (proto/base/core.h).
- * bus_open calls it too. */
-void bus_share_core(void);
-
 /* A new id for this start of a process. */
 NEVER_NULL char *bus_new_instance(arena_t *arena);
 

@@ -1,7 +1,5 @@
 #include "actors/runtime/worker.h"
 
-#include "proto/base/core.h"
-
 #include <pthread.h>
 #include <sys/eventfd.h>
 
@@ -113,7 +111,6 @@ void worker_destroy(worker_t **self_p)
 
 static void add_thread(worker_t *self)
 {
-    core_leave();
     if (pthread_create(&self->threads[self->thread_count], NULL, serve, self) == 0)
         self->thread_count++;
 }

@@ -1,7 +1,6 @@
 #include "proto/base/spawn.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/core.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -69,7 +68,6 @@ pid_t spawn_start(const spawn_t *spawn, err_t *err)
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
-    core_leave();
     pid_t pid = -1;
     int error = posix_spawnp(&pid, spawn->argv[0], &actions, &attributes, (char **)spawn->argv,
                              spawn->env ? (char **)spawn->env : environ);

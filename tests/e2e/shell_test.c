@@ -232,27 +232,3 @@ HOST_TEST(shell, g19_f17_the_output_cap_holds_while_no_actor_runs)
     ASSERT_HAS(output, "100000005 bytes");
     ASSERT_LACKS(output, "\uFFFD");
 }
-
-static const char *cores_in(const char *status)
-{
-    const char *line = strstr(test_read(status), "Cpus_allowed_list:");
-    return arena_copy(test_arena(), line, strcspn(line, "\n"));
-}
-
-HOST_TEST(shell, a_command_has_every_core_though_messages_pass_on_one)
-{
-    arena_t *arena = test_arena();
-    ASSERT_EXIT(TROUPE("wait", start_bash("cat /proc/self/status > status")), 0);
-    ASSERT_TEXT(cores_in("status"), cores_in("/proc/self/status"));
-
-    const char *shared = cores_in(arena_printf(arena, "/proc/%d/status", host_pid("broker")));
-    cr_assert_null(strpbrk(shared, ",-"), "%s", shared);
-    const char *folder = arena_printf(arena, "/proc/%d/task/", host_pid("shell"));
-    str_list_t threads = file_list(arena, folder);
-    size_t sharing = 0;
-    LIST_EACH (thread, &threads)
-        if (text_starts(test_read(ARENA_CONCAT(arena, folder, *thread, "/comm")), "ZMQbg/IO"))
-            sharing +=
-                text_equal(cores_in(ARENA_CONCAT(arena, folder, *thread, "/status")), shared);
-    cr_assert_eq(sharing, 1);
-}

@@ -1,7 +1,6 @@
 #include "tools/acp/op.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/core.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 #include "tools/acp/pane.h"
@@ -105,7 +104,6 @@ void op_offload(op_t *self, op_fn *work, op_fn *done)
     self->work = work;
     self->done = done;
     self->bell = eventfd(0, EFD_CLOEXEC);
-    core_leave();
     if (self->bell >= 0 && pthread_create(&self->thread, NULL, on_thread, self) == 0) {
         poller_watch(client_poller(self->editor->client), self->bell, EPOLLIN, on_bell, self);
         return;
