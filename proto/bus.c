@@ -259,24 +259,12 @@ static void drop_message(bus_t *self)
     zmsg_destroy(&self->message);
 }
 
-static zmsg_t *receive(bus_t *self)
-{
-    int64_t until_ms = self->peer->open_until_ms;
-    int64_t wait_ms = until_ms ? until_ms - clock_steady_ms() : 0;
-    if (wait_ms <= 0)
-        return zmsg_recv(self->socket);
-    zsock_set_rcvtimeo(self->socket, (int)wait_ms);
-    zmsg_t *message = zmsg_recv(self->socket);
-    zsock_set_rcvtimeo(self->socket, 0);
-    return message;
-}
-
 /* The frames last until the next call. */
 static bool next_message(bus_t *self, frames_t *frames)
 {
     while (!bundle_next(&self->bundle, frames)) {
         drop_message(self);
-        self->message = receive(self);
+        self->message = zmsg_recv(self->socket);
         if (!self->message)
             return false;
         *frames = frames_of(self->message);
@@ -306,7 +294,6 @@ static void read_messages(bus_t *self)
 void bus_dispatch(bus_t *self)
 {
     arena_clear(self->peer->scratch);
-    self->peer->open_until_ms = 0;
     read_clocks(self->peer);
     poller_run(self->poller);
     if (self->has_input)

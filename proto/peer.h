@@ -34,8 +34,6 @@ struct peer {
     arena_t *scratch; /* for one batch of messages */
     alarms_t alarms;  /* its now_ms is the steady clock */
     int64_t wall_ms;
-    /* A handler may set it: until then, this batch waits for more messages. */
-    int64_t open_until_ms;
 
     /* A reply that says `unsaved` brings a repeat, for ever if this is set and else a few times. */
     bool patient;

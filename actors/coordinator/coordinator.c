@@ -40,7 +40,6 @@ typedef struct ticket {
     executor_t *seat; /* who holds it, or has been offered it */
     int misses;       /* ticks for which its holder has not been heard */
     bool queued;
-    bool foretold; /* the log has yet to show it */
     request_t request;
     alarm_t alarm;
     request_t unpausing;
@@ -228,28 +227,7 @@ static void on_work(void *context, const work_t *work)
         map_put(self->tickets, work->session.id, ticket);
     }
     ticket->session = record_clone(&kind_session, &work->session);
-    ticket->foretold = false;
     plan(self, ticket);
-}
-
-/* A forecast may be late, and must not displace what the log has said since. */
-static bool is_outdone(const ticket_t *ticket, const session_t *foretold)
-{
-    const turn_t *turn = session_current(ticket->session);
-    return ticket->foretold || (turn && turn->turn < session_current(foretold)->turn);
-}
-
-static void on_forecast(void *state, const envelope_t *in)
-{
-    coordinator_t *self = state;
-    const session_t *session = &in->msg.forecast.session;
-    ticket_t *ticket = map_get(self->tickets, session->id);
-    if (!text_equal(in->header.from, NAME_REGISTRY) || !session_is_claimable(session) ||
-        (ticket && !is_outdone(ticket, session)))
-        return;
-    on_work(self, &(work_t){.session = *session});
-    ticket = map_get(self->tickets, session->id);
-    ticket->foretold = true;
 }
 
 /* Who is there. */
@@ -370,10 +348,6 @@ static void on_offer_answered(void *context, const envelope_t *in)
 static void on_offer_lapsed(void *context)
 {
     ticket_t *ticket = context;
-    if (ticket->foretold) {
-        ticket_free(ticket); /* its prompt was not saved, or else the watch will bring it */
-        return;
-    }
     if (request_is_open(&ticket->request)) {
         ticket->seat->silent = true;
         ping(ticket->seat);
@@ -498,7 +472,6 @@ const behaviour_t coordinator_behaviour = {
     .handlers = {[MSG_WELCOME] = on_welcome,
                  [MSG_ARRIVED] = on_arrived,
                  [MSG_LEFT] = on_left,
-                 [MSG_FORECAST] = on_forecast,
                  [MSG_CHECKUP] = on_checkup},
     .settle = settle,
 };

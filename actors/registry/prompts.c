@@ -10,8 +10,6 @@
 #include "proto/base/text.h"
 #include "proto/rule.h"
 
-enum { CLAIM_WAIT_MS = 2 };
-
 static size_t content_size(const prompt_msg_t *prompt)
 {
     size_t size = strlen(prompt->text);
@@ -56,15 +54,6 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
     const char *digest = hash_bytes(arena, bytes.data, bytes.size);
     buf_free(&bytes);
     return digest;
-}
-
-/* The batch stays open a moment, so that the claim can share the prompt's commit. */
-static void foretell(registry_t *self, const session_t *session)
-{
-    if (!actor_hint(self->actor, NAME_COORDINATOR, &(msg_t){MSG_FORECAST, .forecast = {*session}}))
-        return;
-    self->foretold = session->id;
-    self->peer->open_until_ms = self->peer->alarms.now_ms + CLAIM_WAIT_MS;
 }
 
 /* Fills the receipt, or refuses the request. */
@@ -117,10 +106,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
     receipt->session = change.session.id;
     receipt->after = self->head;
     receipt->turn = change_queue(&change, event, &prompt->settings, secrets);
-    if (!change.earlier.turns.count && session_is_claimable(&change.session))
-        foretell(self, &change.session);
     change_save(&change);
-    self->foretold = NULL;
     return true;
 }
 

@@ -42,7 +42,6 @@ void on_claim(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const claim_msg_t *claim = &in->msg.claim;
-    self->peer->open_until_ms = 0; /* if the batch was waiting, it was for this */
     session_t found;
     if (!catalog_need_session(self, in, claim->session, &found))
         return;

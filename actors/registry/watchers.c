@@ -134,8 +134,7 @@ void watchers_stir(registry_t *self, const session_t *session, role_t role)
 {
     if (role != ROLE_COORDINATOR)
         self->marked |= 1U << role;
-    else if (!session_is_held(session) && session_needs(session, role) &&
-             !text_equal(session->id, self->foretold))
+    else if (!session_is_held(session) && session_needs(session, role))
         stir_coordinator(self);
     else if (!alarm_is_set(&self->lingering))
         peer_after(self->peer, &self->lingering, LINGER_MS, stir_coordinator, self);

@@ -36,15 +36,6 @@ void actor_stop(actor_t *self)
     self->state = NULL;
 }
 
-bool actor_hint(actor_t *self, const char *to, const msg_t *msg)
-{
-    if (!self->send || outbox_count(&self->peer->outbox))
-        return false;
-    peer_tell(self->peer, to, msg);
-    self->send(self->link);
-    return true;
-}
-
 /* A peer must never be assured of state that the disk does not have. */
 static void take_back(actor_t *self, size_t kept_count, const err_t *failure)
 {

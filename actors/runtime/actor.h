@@ -54,10 +54,6 @@ struct actor {
 int actor_start(actor_t *self, const behaviour_t *behaviour, err_t *err);
 void actor_stop(actor_t *self);
 
-/* Sends a hint at once, ahead of the commit: it must do no harm if that fails. False, with nothing
- * sent, if the batch has already said something. */
-bool actor_hint(actor_t *self, const char *to, const msg_t *msg);
-
 /* Ends a batch: commits, settles, and only then sends. */
 void actor_commit(actor_t *self);
 

@@ -15,7 +15,7 @@ static size_t commit_count(void)
 }
 
 /* The least of several, since a slow machine logs a reply's pieces before its end. */
-HOST_TEST(commits, a_trivial_turn_needs_no_more_than_three)
+HOST_TEST(commits, a_trivial_turn_needs_three)
 {
     acp_t *acp = acp_open("{}");
     const char *id = acp_new(acp);
@@ -26,5 +26,5 @@ HOST_TEST(commits, a_trivial_turn_needs_no_more_than_three)
         size_t taken = commit_count() - before;
         least = MIN(least, taken);
     }
-    cr_assert(least == 2 || least == 3, "it took %zu", least);
+    cr_assert_eq(least, 3, "it took %zu", least);
 }

@@ -13,15 +13,15 @@ Test(granted, a_rule_for_any_script_is_dropped_with_a_notice_before_a_turn)
                         &(str_list_t){.items = stored, .count = ARRAY_COUNT(stored)});
 
     solo_hear("editor", (msg_t){MSG_PROMPT, .prompt = {"key", .setup.cwd = "/", .text = "go"}});
-    session_t session = solo_sent(MSG_FORECAST).forecast.session;
-    solo_hear("executor-1",
-              (msg_t){MSG_CLAIM, .claim = {session.id, 1, session.epoch, .instance = "1"}});
+    solo_pass(0);
+    const char *id = solo_sent(MSG_ACCEPTED).accepted.session;
+    solo_hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, 1, .instance = "1"}});
     solo_pass(0);
 
     str_list_t kept = catalog_granted(registry, "/");
     ASSERT_TEXT(str_list_join(&kept, " ", test_arena()), "bash(make test)");
     str_t type = "notice";
-    solo_hear("editor", (msg_t){MSG_FOLLOW, .follow = {session.id, .types = LIST_ONE(&type)}});
+    solo_hear("editor", (msg_t){MSG_FOLLOW, .follow = {id, .types = LIST_ONE(&type)}});
     solo_pass(0);
     event_list_t notices = solo_sent(MSG_PAGE).page.events;
     cr_assert_eq(notices.count, 1);

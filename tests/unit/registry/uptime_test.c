@@ -46,7 +46,8 @@ static void set_up(void)
     registry = solo_start(&registry_behaviour);
     set_clock(INT64_C(100) * HOUR_MS);
     solo_hear("editor", (msg_t){MSG_PROMPT, .prompt = {"key", .setup.cwd = "/", .text = "go"}});
-    id = solo_sent(MSG_FORECAST).forecast.session.id;
+    solo_pass(0);
+    id = solo_sent(MSG_ACCEPTED).accepted.session;
     solo_hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, 1, .instance = "1"}});
     solo_hear("executor-1", (msg_t){MSG_FOLLOW, .follow = {id, state().revision, .wait = true,
                                                            .standing = true}});
