@@ -278,7 +278,7 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 /* Moves the session's one row for a role to the end of loose/ or done/. */
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
-    watchers_stir(self, &entry->session, role);
+    watchers_stir(self, role);
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),

@@ -101,7 +101,7 @@ void change_save(change_t *self)
     writers_update(registry, &self->events, &self->session);
     glimpses_review(registry, &self->session);
     secrets_count_list(registry, &self->earlier, &self->session);
-    followers_tell(registry, self->session.id, &self->events);
+    followers_stir(registry, self->session.id);
     if (self->session.deleted)
         purger_wake(registry->purger);
     family_follow_up(self);

@@ -18,8 +18,6 @@ enum {
 
 #define WHOLE_HOST ""
 
-typedef enum { NEWS_PIECES, NEWS_ROUTINE, NEWS_AWAITED } news_t;
-
 typedef struct credit {
     caller_t caller;
     follow_msg_t *query;
@@ -29,7 +27,6 @@ typedef struct credit {
     int64_t printed;  /* the offset of its latest glimpse */
     int glimpse_count;
     bool warned;
-    bool is_fresh; /* it has not been served since it asked */
     spending_t spending;
     TAILQ_ENTRY(credit) link;
 } credit_t;
@@ -38,9 +35,7 @@ typedef struct {
     registry_t *registry;
     char *session;
     bool stirred;
-    bool has_news;     /* but for pieces */
-    bool is_awaited;   /* some of that news is */
-    alarm_t lingering; /* set while a credit has news held back */
+    bool has_news; /* but for pieces */
     TAILQ_HEAD(, credit) credits;
 } audience_t;
 
@@ -142,7 +137,6 @@ static void audience_free(void *object)
         next = TAILQ_NEXT(credit, link);
         credit_drop(audience, credit);
     }
-    alarm_cancel(&audience->lingering);
     free(audience->session);
     free(audience);
 }
@@ -154,26 +148,6 @@ static bool can_wait(const credit_t *credit, const page_msg_t *page)
            page->events.items->type == EVENT_TOOL_STARTED;
 }
 
-static void stir(registry_t *self, const char *session, news_t news);
-
-static void stop_lingering(void *context)
-{
-    audience_t *audience = context;
-    stir(audience->registry, audience->session, NEWS_AWAITED);
-}
-
-/* What is only shown to a person waits a moment for company. */
-static bool lingers(audience_t *audience, const credit_t *credit)
-{
-    const follow_msg_t *query = credit->query;
-    if (audience->is_awaited || credit->is_fresh || !query->standing || query->holder)
-        return false;
-    if (!alarm_is_set(&audience->lingering))
-        peer_after(audience->registry->peer, &audience->lingering, LINGER_MS, stop_lingering,
-                   audience);
-    return true;
-}
-
 /* Drops the credits that a page has spent or that are too old, and the audience with the last. */
 static void serve(registry_t *self, audience_t *audience)
 {
@@ -181,9 +155,6 @@ static void serve(registry_t *self, audience_t *audience)
     bool gone = catalog_is_gone(self, audience->session);
     for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
         next = TAILQ_NEXT(credit, link);
-        if (lingers(audience, credit))
-            continue;
-        credit->is_fresh = false;
         size_t bytes_read = store_bytes_read(self->store);
         page_msg_t page = read_page(self, credit->query, credit->scanned);
         if (can_wait(credit, &page))
@@ -200,9 +171,7 @@ static void serve(registry_t *self, audience_t *audience)
         if (spent || gone || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
             credit_drop(audience, credit);
     }
-    if (audience->is_awaited)
-        alarm_cancel(&audience->lingering);
-    audience->has_news = audience->is_awaited = false;
+    audience->has_news = false;
     if (TAILQ_EMPTY(&audience->credits)) {
         map_remove(self->audiences, audience->session);
         audience_free(audience);
@@ -218,7 +187,7 @@ static void serve_previews(registry_t *self, audience_t *audience)
             preview(self, credit, &draft);
 }
 
-static void stir(registry_t *self, const char *session, news_t news)
+static void stir(registry_t *self, const char *session, bool has_news)
 {
     audience_t *audience = map_get(self->audiences, session);
     if (!audience)
@@ -226,38 +195,18 @@ static void stir(registry_t *self, const char *session, news_t news)
     if (!audience->stirred)
         *LIST_PUSH(self->scratch, &self->stirred) = audience;
     audience->stirred = true;
-    /* Pieces cannot pass the pages before them. */
-    audience->is_awaited |=
-        news == NEWS_AWAITED || (news == NEWS_PIECES && alarm_is_set(&audience->lingering));
-    audience->has_news |= news != NEWS_PIECES || audience->is_awaited;
-}
-
-static bool is_routine(event_type_t type)
-{
-    return type == EVENT_PROMPT || type == EVENT_TURN_STARTED || type == EVENT_TURN_PREPARED ||
-           type == EVENT_CONTEXT || type == EVENT_MESSAGE_ENDED || type == EVENT_TOOL_CALLED ||
-           type == EVENT_TOOL_STARTED || type == EVENT_TOOL_FINISHED;
-}
-
-void followers_tell(registry_t *self, const char *session, const event_list_t *events)
-{
-    news_t news = NEWS_ROUTINE;
-    LIST_EACH (event, events)
-        if (!is_routine(event->type))
-            news = NEWS_AWAITED;
-    stir(self, session, news);
-    stir(self, WHOLE_HOST, news);
+    audience->has_news |= has_news;
 }
 
 void followers_stir(registry_t *self, const char *session)
 {
-    stir(self, session, NEWS_AWAITED);
-    stir(self, WHOLE_HOST, NEWS_AWAITED);
+    stir(self, session, true);
+    stir(self, WHOLE_HOST, true);
 }
 
 void followers_stir_live(registry_t *self, const char *session)
 {
-    stir(self, session, NEWS_PIECES);
+    stir(self, session, false);
 }
 
 void followers_serve(registry_t *self)
@@ -303,7 +252,7 @@ static void on_due(void *context)
 {
     registry_t *self = context;
     MAP_EACH (audience_t, audience, self->audiences, self->scratch)
-        stir(self, audience->session, NEWS_AWAITED);
+        stir(self, audience->session, true);
     if (map_count(self->audiences))
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
 }
@@ -346,8 +295,7 @@ static void keep_credit(registry_t *self, const envelope_t *in)
     credit->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
     credit->renewed_ms = self->peer->alarms.now_ms;
     credit->shown[0] = credit->shown[1] = credit->printed = 0;
-    credit->is_fresh = true;
-    stir(self, session, NEWS_ROUTINE);
+    stir(self, session, true);
     if (!alarm_is_set(&self->audiences_due))
         peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
 }

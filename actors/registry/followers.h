@@ -8,9 +8,6 @@ receive_fn on_follow;
 
 /* The session has news; or has only new pieces, which are no reason to look in the log. */
 void followers_stir(registry_t *self, const char *session);
-
-/* The same for these events, of which those that nobody waits for may go with the next. */
-void followers_tell(registry_t *self, const char *session, const event_list_t *events);
 void followers_stir_live(registry_t *self, const char *session);
 
 /* After a commit: gives the followers of those sessions their pages or previews. */

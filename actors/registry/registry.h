@@ -13,9 +13,6 @@
 
 extern const behaviour_t registry_behaviour;
 
-/* How long news that nothing waits for is held back, to share a message with the next. */
-enum { LINGER_MS = 10 };
-
 typedef struct attendance attendance_t;
 typedef struct purger purger_t;
 typedef struct recovery recovery_t;
@@ -38,10 +35,9 @@ typedef struct {
     LIST_OF(void *) stirred;                      /* the audiences with news in this batch */
     map_t *watchers;                              /* those that wait, by name */
     int64_t watched[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
-    unsigned marked;   /* a bit for each role whose work has changed in this batch */
-    alarm_t lingering; /* set while the coordinator has news held back */
-    bool recalling;    /* each of them is to say how far it has got */
-    map_t *chores;     /* who waits for a rewind or a merge to end */
+    unsigned marked; /* a bit for each role whose work has changed in this batch */
+    bool recalling;  /* each of them is to say how far it has got */
+    map_t *chores;   /* who waits for a rewind or a merge to end */
     struct {
         maybe_t owed_after; /* the last seq before a host's start, until its plugins are known */
         bool closing;       /* this batch has made them known */

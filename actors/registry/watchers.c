@@ -121,23 +121,9 @@ static void waiter_free(void *object)
     free(waiter);
 }
 
-static void stir_coordinator(void *context)
+void watchers_stir(registry_t *self, role_t role)
 {
-    registry_t *self = context;
-    alarm_cancel(&self->lingering);
-    self->marked |= 1U << ROLE_COORDINATOR;
-}
-
-/* That a turn has been foretold or taken, or that the last is over, only brings the coordinator's
- * count up to date. */
-void watchers_stir(registry_t *self, const session_t *session, role_t role)
-{
-    if (role != ROLE_COORDINATOR)
-        self->marked |= 1U << role;
-    else if (!session_is_held(session) && session_needs(session, role))
-        stir_coordinator(self);
-    else if (!alarm_is_set(&self->lingering))
-        peer_after(self->peer, &self->lingering, LINGER_MS, stir_coordinator, self);
+    self->marked |= 1U << role;
 }
 
 static bool may_have_news(const registry_t *self, const waiter_t *waiter)
@@ -204,6 +190,5 @@ void watchers_stir_all(registry_t *self)
 
 void watchers_destroy(registry_t *self)
 {
-    alarm_cancel(&self->lingering);
     map_destroy(&self->watchers, waiter_free);
 }

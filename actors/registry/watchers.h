@@ -6,8 +6,8 @@
 
 receive_fn on_watch; /* and `watch_plugins` */
 
-/* The session's work for this role has changed. */
-void watchers_stir(registry_t *self, const session_t *session, role_t role);
+/* Some session's work for this role has changed. */
+void watchers_stir(registry_t *self, role_t role);
 
 /* The list of plugins has changed. */
 void watchers_stir_all(registry_t *self);
