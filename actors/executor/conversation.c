@@ -178,7 +178,7 @@ static void start_attempt(conversation_t *self)
     transcript_t *request =
         hold->summarising ? compaction_request(self->transcript, hold->state, settings) : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
-                             hold->secrets, self->commons};
+                             hold->secrets, self->attempt_scratch};
     hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
     transcript_destroy(&request);
 }
@@ -353,13 +353,13 @@ bool conversation_is_busy(const conversation_t *self)
     return self->hold.claimed || request_is_open(&self->hold.claim);
 }
 
-conversation_t *conversation_new(actor_t *actor, http_t *http, commons_t *commons,
+conversation_t *conversation_new(actor_t *actor, http_t *http, arena_t *attempt_scratch,
                                  const char *session)
 {
     conversation_t *self = mem_alloc(sizeof *self);
     *self = (conversation_t){.actor = actor,
                              .http = http,
-                             .commons = commons,
+                             .attempt_scratch = attempt_scratch,
                              .session = mem_strdup(session),
                              .transcript = transcript_new()};
     return self;

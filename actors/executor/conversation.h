@@ -30,7 +30,7 @@ typedef struct {
 typedef struct conversation {
     actor_t *actor;
     http_t *http;
-    commons_t *commons;
+    arena_t *attempt_scratch;
     char *session;
     transcript_t *transcript;
     range_list_t *rewound; /* the turns that it leaves out; NULL for none */
@@ -46,7 +46,7 @@ typedef struct conversation {
     TAILQ_ENTRY(conversation) link;
 } conversation_t;
 
-NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, commons_t *commons,
+NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, arena_t *attempt_scratch,
                                             const char *session);
 void conversation_free(void *object);
 

@@ -12,7 +12,7 @@ enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };
 typedef struct {
     actor_t *actor;
     http_t *http;
-    commons_t commons;
+    arena_t *attempt_scratch;
     pace_t pace;
     map_t *conversations;
     TAILQ_HEAD(, conversation) idle; /* the longest idle first */
@@ -63,7 +63,8 @@ static void on_offer(void *state, const envelope_t *in)
     }
     conversation_t *conversation = map_get(self->conversations, offer->session);
     if (!conversation) {
-        conversation = conversation_new(self->actor, self->http, &self->commons, offer->session);
+        conversation =
+            conversation_new(self->actor, self->http, self->attempt_scratch, offer->session);
         conversation->on_idle = on_idle;
         conversation->context = self;
         map_put(self->conversations, offer->session, conversation);
@@ -118,6 +119,7 @@ static void *start(actor_t *actor, err_t *err)
         .actor = actor,
         .http = http_new(actor->poller, &actor->peer->alarms),
         .conversations = map_new(),
+        .attempt_scratch = arena_new(),
     };
     TAILQ_INIT(&self->idle);
     return self;
@@ -128,7 +130,7 @@ static void destroy(void *state)
     executor_t *self = state;
     map_destroy(&self->conversations, conversation_free);
     http_destroy(&self->http);
-    commons_free(&self->commons);
+    arena_destroy(&self->attempt_scratch);
     pace_stop(&self->pace);
     free(self);
 }

@@ -18,7 +18,7 @@ struct exchange {
 };
 
 static exchange_t only;
-static commons_t commons;
+static arena_t *scratch;
 
 exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
                            void *context)
@@ -99,9 +99,10 @@ static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
     const settings_t settings = {"fuzz/claude-5", api,
                                  .price = {{true, 3}, {true, 15}, {true, 1}, {0}}};
     const secrets_t secrets = {.base_url = "http://model.invalid", .key = KEY};
-    only.attempt = attempt_start(
-        NULL, alarms, &(attempt_input_t){"s1", transcript, &settings, &secrets, &commons}, &ops,
-        NULL);
+    scratch = scratch ? scratch : arena_new();
+    only.attempt = attempt_start(NULL, alarms,
+                                 &(attempt_input_t){"s1", transcript, &settings, &secrets, scratch},
+                                 &ops, NULL);
 }
 
 void promise_askable(arena_t *arena, const transcript_t *transcript)

@@ -1,6 +1,5 @@
 /* Server-sent events, and the three APIs' replies in them. The input's first line is two digits,
  * which pick the API and the status, and the rest is the body of the response. */
-#include "actors/executor/model/molds.h"
 #include "actors/executor/model/transcript.h"
 #include "proto/base/text.h"
 #include "proto/sse.h"
@@ -8,20 +7,9 @@
 
 static const int statuses[] = {200, 400, 401, 429, 500, 200, 200, 200};
 
-static void promise_read_alike(arena_t *arena, molds_t *molds, const buf_t *data)
-{
-    json_object *poured = NULL, *parsed = NULL;
-    err_t err;
-    int result = molds_parse(molds, arena, (bytes_t){buf_text(data), data->size}, &poured, &err);
-    PROMISE(result == json_parse(arena, buf_text(data), data->size, &parsed, &err) &&
-                (result != 0 || text_equal(json_text(arena, poured), json_text(arena, parsed))),
-            "a mold changes %s", buf_text(data));
-}
-
 static const char *read_events(arena_t *arena, bytes_t input, bool in_pieces)
 {
     sse_t sse = {0};
-    molds_t molds = {0};
     buf_t heard = {0};
     while (input.size) {
         bytes_t piece = in_pieces ? take_some(&input) : input;
@@ -29,11 +17,8 @@ static const char *read_events(arena_t *arena, bytes_t input, bool in_pieces)
         while (sse_next(&sse, &piece) == SSE_EVENT) {
             json_format(&heard, "%s %s %s ", sse.name.data, sse.id.data, sse.retry.data);
             json_put_bytes(&heard, sse.data.data, sse.data.size);
-            if (!in_pieces)
-                promise_read_alike(arena, &molds, &sse.data);
         }
     }
-    molds_free(&molds);
     sse_free(&sse);
     return buf_finish(&heard, arena);
 }

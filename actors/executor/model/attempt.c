@@ -22,7 +22,7 @@ enum {
 
 struct attempt {
     arena_t *arena;
-    commons_t *commons;
+    arena_t *scratch;
     const attempt_ops_t *ops;
     void *context;
     const dialect_t *dialect;
@@ -155,7 +155,7 @@ static void read_json(attempt_t *self, bytes_t data)
 {
     json_object *event = NULL;
     err_t err;
-    if (molds_parse(&self->commons->molds, self->commons->scratch, data, &event, &err) != 0)
+    if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
         FAIL(self, err.number != E2BIG, "%s sent an event that cannot be read: %s",
              self->scene.model, err.text);
     else if (tells_of_error(event))
@@ -167,7 +167,7 @@ static void read_json(attempt_t *self, bytes_t data)
 /* Data that is not even meant as JSON is a keep-alive. */
 static void read_event(attempt_t *self)
 {
-    bytes_t data = surrogate_mend(&self->surrogate, self->commons->scratch, &self->sse.data);
+    bytes_t data = surrogate_mend(&self->surrogate, self->scratch, &self->sse.data);
     const char *start = data.data + strspn(data.data, " \t\n");
     if (text_equal(self->sse.name.data, "error"))
         self->reply.failed = true;
@@ -189,7 +189,7 @@ static void read_events(attempt_t *self, bytes_t data)
             self->is_stream = true;
             buf_free(&self->page);
             read_event(self);
-            arena_clear(self->commons->scratch);
+            arena_clear(self->scratch);
         }
         const char *limit = reply_excess(&self->reply);
         if (limit)
@@ -256,7 +256,7 @@ static int check_key(const attempt_t *self, err_t *err)
 
 static str_list_t headers_of(const attempt_t *self)
 {
-    arena_t *arena = self->commons->scratch;
+    arena_t *arena = self->scratch;
     str_list_t headers = {0};
     *LIST_PUSH(arena, &headers) = "Content-Type: application/json";
     *LIST_PUSH(arena, &headers) = "Accept: text/event-stream";
@@ -290,20 +290,19 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
                            .base_url = secrets->base_url,
                            .settings = self->settings};
     if (check_key(self, err) != 0 ||
-        history_prepare(self->commons->scratch, transcript_history(input->transcript),
-                        self->settings, &self->dialect->demands, &question.history, err) != 0)
+        history_prepare(self->scratch, transcript_history(input->transcript), self->settings,
+                        &self->dialect->demands, &question.history, err) != 0)
         return -1;
 
     self->end.notice = tell_of_misfit(self, transcript_history(input->transcript));
     buf_t body = {0};
     self->dialect->write(&body, &question);
-    http_request_t request = {
-        .url = endpoint(self->commons->scratch, secrets->base_url, self->dialect),
-        .headers = headers_of(self),
-        .body = {body.data, body.size},
-        .proxy = secrets->proxy,
-        .no_proxy = secrets->no_proxy,
-        .ca_file = secrets->ca_file};
+    http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
+                              .headers = headers_of(self),
+                              .body = {body.data, body.size},
+                              .proxy = secrets->proxy,
+                              .no_proxy = secrets->no_proxy,
+                              .ca_file = secrets->ca_file};
     self->scene.url = shown_url(self->arena, request.url);
     self->scene.exchange = self->exchange = exchange_start(http, &request, &ops, self);
     buf_free(&body);
@@ -314,15 +313,13 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
                          const attempt_ops_t *ops, void *context)
 {
     assert(input->settings->model && input->settings->api && input->secrets->base_url);
-    if (!input->commons->scratch)
-        input->commons->scratch = arena_new();
     attempt_t *self = mem_alloc(sizeof *self);
     self->reply.arena = self->arena = arena_new();
     self->ops = ops;
     self->context = context;
     self->alarms = alarms;
     self->progress_ms = alarms->now_ms;
-    self->commons = input->commons;
+    self->scratch = input->scratch;
     self->settings = record_clone(&kind_settings, input->settings);
     self->dialect = dialect_of(self->settings->api);
     self->scene.model = self->settings->model;
@@ -333,7 +330,7 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     err_t err;
     if (send_request(self, http, input, &err) != 0)
         FAIL(self, false, "%s", err.text);
-    arena_clear(self->commons->scratch);
+    arena_clear(self->scratch);
     alarm_set(&self->deadline, alarms, self->exchange ? stall_ms(self) : 0, on_deadline, self);
     return self;
 }
@@ -362,10 +359,4 @@ const buf_t *attempt_text(const attempt_t *self)
 const buf_t *attempt_thought(const attempt_t *self)
 {
     return &self->reply.thought;
-}
-
-void commons_free(commons_t *self)
-{
-    arena_destroy(&self->scratch);
-    molds_free(&self->molds);
 }

@@ -1,20 +1,10 @@
 /* One request to a model, in whichever API, and its reply as it streams. */
 #pragma once
 
-#include "actors/executor/model/molds.h"
 #include "actors/executor/model/transcript.h"
 #include "proto/http/http.h"
 
 typedef struct attempt attempt_t;
-
-/* What the attempts of one thread use in turn, so that it stays in the processor's cache. Zeroed,
- * it is ready. */
-typedef struct {
-    arena_t *scratch; /* for one request or event */
-    molds_t molds;
-} commons_t;
-
-void commons_free(commons_t *self);
 
 typedef struct {
     /* NULL if the reply is whole. Otherwise the cause, in the provider's words where it gave any,
@@ -44,7 +34,7 @@ typedef struct {
     const transcript_t *transcript; /* has a context */
     const settings_t *settings;     /* has a model and an api */
     const secrets_t *secrets;       /* has a base_url */
-    commons_t *commons;             /* outlasts the attempt */
+    arena_t *scratch;               /* outlasts the attempt, which clears it after each use */
 } attempt_input_t;
 
 /* Borrows the rest of the input for the call. */

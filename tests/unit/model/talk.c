@@ -12,7 +12,7 @@ void talk_end(void)
 {
     attempt_destroy(&talk.attempt);
     transcript_destroy(&talk.transcript);
-    commons_free(&talk.commons);
+    arena_destroy(&talk.scratch);
     cr_assert_eq(talk.alarms.count, 0);
     alarms_free(&talk.alarms);
 }
@@ -25,6 +25,7 @@ void talk_begin(api_t api)
                     .transcript = transcript_new()};
     LOG(EVENT_CONTEXT, .context = {"Be brief.", tool_catalog(false)});
     talk_prompt("go");
+    talk.scratch = talk.scratch ? talk.scratch : arena_new();
 }
 
 void talk_log(event_t event)
@@ -99,7 +100,7 @@ void talk_ask(void)
 {
     static const attempt_ops_t ops = {on_progress, on_end};
     const attempt_input_t input = {"session1", talk.transcript, &talk.settings, &talk.secrets,
-                                   &talk.commons};
+                                   talk.scratch};
     talk.progress_count = 0;
     talk.attempt = attempt_start(NULL, &talk.alarms, &input, &ops, NULL);
 }

@@ -12,7 +12,7 @@ typedef struct {
     settings_t settings;
     secrets_t secrets;
     alarms_t alarms;
-    commons_t commons;
+    arena_t *scratch;
     transcript_t *transcript;
     event_list_t log;
     int64_t turn;
