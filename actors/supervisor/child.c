@@ -127,23 +127,12 @@ static void on_ended(void *context, int fd, uint32_t events)
     }
 }
 
-static void start_first(void *context)
-{
-    child_t *self = context;
-    start(self, self->option);
-}
-
-child_t *child_new(actor_t *actor, const char *role, const char *name, const char *option,
-                   int64_t delay_ms)
+child_t *child_new(actor_t *actor, const char *role, const char *name, const char *option)
 {
     child_t *self = mem_alloc(sizeof *self);
-    *self = (child_t){
-        .actor = actor, .name = mem_strdup(name), .role = role, .option = option, .pidfd = -1};
+    *self = (child_t){.actor = actor, .name = mem_strdup(name), .role = role, .pidfd = -1};
     self->restarts = history_count(actor, name, false);
-    if (delay_ms)
-        peer_after(actor->peer, &self->back_off, delay_ms, start_first, self);
-    else
-        start_first(self);
+    start(self, option);
     return self;
 }
 

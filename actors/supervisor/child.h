@@ -17,13 +17,12 @@ typedef struct {
     int misses;   /* probes since it last answered */
     bool retired; /* it is not replaced */
     char *trouble;
-    const char *option; /* of its first start */
     alarm_t back_off;
 } child_t;
 
-/* `option`, which may be NULL, and the delay are for the first process alone. */
+/* `option`, which may be NULL, is for the first process alone. */
 NEVER_NULL child_t *child_new(actor_t *actor, const char *role, const char *name,
-                              const char *option, int64_t delay_ms);
+                              const char *option);
 
 /* Leaves the process running. */
 void child_free(void *object);

@@ -11,12 +11,6 @@
 #include "store/lock.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
-#include <sys/sysinfo.h>
-
-/* A session needs only the broker and the registry, which start sooner with the cores to
- * themselves. The rest, which take about START_MS each, then leave one core to those two. */
-enum { HEAD_START_MS = 30, START_MS = 8 };
 
 enum { END_GRACE_MS = 400 };
 
@@ -28,7 +22,6 @@ typedef struct {
     actor_t *actor;
     map_t *children;
     int64_t restarts;
-    int64_t delay_ms; /* of the next new child; 0 but while a cold host is being started */
     alarm_t probing;
     map_t *scalers; /* who waits for the answer to a `scale` */
 } supervisor_t;
@@ -41,9 +34,7 @@ static void want(supervisor_t *self, const char *role, const char *name, const c
     if (child)
         child_reinstate(child);
     else
-        map_put(self->children, name, child_new(self->actor, role, name, option, self->delay_ms));
-    if (self->delay_ms)
-        self->delay_ms += START_MS / MAX(get_nprocs() - 1, 1);
+        map_put(self->children, name, child_new(self->actor, role, name, option));
 }
 
 static void scale(supervisor_t *self, int64_t count)
@@ -162,12 +153,10 @@ static void *start(actor_t *actor, err_t *err)
     const char *option = cold ? OPTION_HOST_START : NULL;
     want(self, NAME_BROKER, NAME_BROKER, option);
     want(self, NAME_REGISTRY, NAME_REGISTRY, option);
-    self->delay_ms = actor->host_start && cold ? HEAD_START_MS : 0;
     scale(self, wanted_executors(actor));
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
         want(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
     want(self, NAME_PLUGINS, NAME_PLUGINS, NULL);
-    self->delay_ms = 0;
     peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
 
     file_write_fd(ready_fd, "", 1);
