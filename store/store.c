@@ -17,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -29,11 +28,8 @@ enum {
     /* The map is only addresses. It is kept this far ahead of the data, more than a batch writes.
      */
     HEADROOM_SIZE = 512 * MIB,
-    /* Each page that has been read stays in the process's memory, with up to 15 of its neighbours,
-     * until the map is made anew. The kernel's cache keeps them either way. */
-    FAULT_COUNT_MAX = 128,
-    /* A sync takes longer when the file has grown, so it grows seldom. */
-    MARGIN_SIZE = 64 * KIB,
+    /* With less than this free, the disk counts as full. */
+    ROOM_SIZE_MIN = 64 * KIB,
 };
 
 #define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
@@ -49,8 +45,6 @@ struct store {
     int failure;
     bool dirty;
     size_t bytes_read;
-    long faults_at_mapping;
-    size_t margin_end;
 };
 
 static size_t used_size(store_t *self, size_t *map_size)
@@ -84,22 +78,6 @@ static bool check(store_t *self, int code)
     return code == MDB_SUCCESS;
 }
 
-static bool renew_map(store_t *self)
-{
-    size_t map_size = 0;
-    return check(self,
-                 mdb_env_set_mapsize(self->env, 2 * (used_size(self, &map_size) + HEADROOM_SIZE)));
-}
-
-static void let_pages_go(store_t *self)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    long faults = usage.ru_minflt + usage.ru_majflt;
-    if (faults - self->faults_at_mapping >= FAULT_COUNT_MAX && renew_map(self))
-        self->faults_at_mapping = faults;
-}
-
 static bool begin(store_t *self)
 {
     if (self->txn || self->failure)
@@ -108,7 +86,8 @@ static bool begin(store_t *self)
     mdb_reader_check(self->env, NULL);
     size_t map_size = 0;
     size_t used = used_size(self, &map_size);
-    if (map_size < used + HEADROOM_SIZE && !renew_map(self))
+    if (map_size < used + HEADROOM_SIZE &&
+        !check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
         return false;
     return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
 }
@@ -275,7 +254,7 @@ static int explain(const store_t *self, int code, err_t *err)
 
 int store_check_room(const store_t *self, err_t *err)
 {
-    return has_less_room(self, MARGIN_SIZE) ? explain(self, ENOSPC, err) : 0;
+    return has_less_room(self, ROOM_SIZE_MIN) ? explain(self, ENOSPC, err) : 0;
 }
 
 bool store_take_room(store_t *self, size_t size)
@@ -284,31 +263,16 @@ bool store_take_room(store_t *self, size_t size)
     return posix_fallocate(data_fd(self), (off_t)used_size(self, &map_size), (off_t)size) == 0;
 }
 
-/* Blocks that are only allocated would cost as much at their first write. It may fail. */
-static void keep_margin(store_t *self)
-{
-    static char zeros[MARGIN_SIZE];
-    size_t map_size = 0;
-    size_t used = used_size(self, &map_size);
-    if (used >= self->margin_end && file_size(self) <= used &&
-        pwrite(data_fd(self), zeros, sizeof zeros, (off_t)used) > 0)
-        self->margin_end = used + sizeof zeros;
-}
-
 int store_commit(store_t *self, err_t *err)
 {
-    bool writes = self->txn && self->dirty && !self->failure;
-    if (writes && check(self, mdb_txn_commit(self->txn)))
-        keep_margin(self);
-    if (!writes && self->txn)
+    if (self->txn && self->dirty && !self->failure)
+        check(self, mdb_txn_commit(self->txn));
+    else if (self->txn)
         mdb_txn_abort(self->txn);
-    bool has_read = self->txn;
     int failure = self->failure;
     self->txn = NULL;
     self->dirty = false;
     self->failure = 0;
-    if (has_read)
-        let_pages_go(self);
     if (!failure)
         return 0;
     explain(self, failure, err);

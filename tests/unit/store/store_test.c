@@ -106,22 +106,6 @@ Test(store, an_older_format_opens_as_it_is_and_is_then_closed_to_older_builds)
     ASSERT_HAS(err.text, "format 3");
 }
 
-Test(store, its_file_grows_seldom)
-{
-    store_t *store = open_store(1);
-    size_t size = 0;
-    int growth_count = 0;
-    for (int i = 0; i < 100; i++) {
-        put(store, store_key(test_arena(), "row/", i), arena_printf(test_arena(), "%3000d", i));
-        cr_assert_eq(store_commit(store, &err), 0);
-        size_t earlier = size;
-        size = data_file().size;
-        growth_count += size != earlier;
-    }
-    cr_assert_lt(growth_count, 15);
-    store_close(&store);
-}
-
 Test(store, a_newer_format_is_refused_untouched_with_both_named)
 {
     given_a_store_with(1);
