@@ -72,7 +72,7 @@ static void deliver(follower_t *self, const event_list_t *events)
 /* Under a standing credit, it may have passed a page, or a page may have been lost. */
 static void on_preview(follower_t *self, const preview_msg_t *preview)
 {
-    if (!preview->after.known || preview->after.value == self->cursor)
+    if (preview->after == self->cursor)
         deliver(self, &preview->events);
     else
         ask(self, false);

@@ -14,8 +14,7 @@ static void on_reply(void *context, const envelope_t *in)
 {
     watcher_t *self = context;
     const changes_msg_t *changes = &in->msg.changes;
-    if (in->msg.type != MSG_CHANGES ||
-        (changes->after.known && changes->after.value != self->query.after)) {
+    if (in->msg.type != MSG_CHANGES || changes->after != self->query.after) {
         ask(self);
         return;
     }

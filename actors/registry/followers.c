@@ -119,7 +119,7 @@ static void preview(registry_t *self, credit_t *credit, const event_list_t *draf
     header_t asked = caller_header(&credit->caller);
     if (news.count)
         peer_reply(self->peer, &asked,
-                   &(msg_t){MSG_PREVIEW, .preview = {news, {true, credit->query->after}}}, NULL);
+                   &(msg_t){MSG_PREVIEW, .preview = {news, credit->query->after}}, NULL);
 }
 
 static void credit_drop(audience_t *audience, credit_t *credit)
@@ -234,8 +234,8 @@ static void warn(registry_t *self, credit_t *credit, const char *text)
         return;
     notice.turn = session_current(&session)->turn;
     header_t asked = caller_header(&credit->caller);
-    peer_reply(self->peer, &asked, &(msg_t){MSG_PREVIEW, .preview.events = LIST_ONE(&notice)},
-               NULL);
+    peer_reply(self->peer, &asked,
+               &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice), credit->query->after}}, NULL);
     credit->warned = true;
 }
 

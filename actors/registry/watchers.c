@@ -74,7 +74,7 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
 {
     changes_msg_t changes = {.since = query->since.known ? query->since.value : self->head,
                              .next = query->after,
-                             .after = {true, query->after}};
+                             .after = query->after};
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (;;) {
         int64_t done_after = changes.next > changes.since ? changes.next : changes.since;

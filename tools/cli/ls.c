@@ -124,8 +124,7 @@ static int list_all(lister_t *self, list_sessions_msg_t query)
             return -1;
         if (!query.before)
             head = page.head;
-        /* A host that is older than this program gives no head. */
-        if (!page.next && (!query.before || !head))
+        if (!page.next && !query.before)
             break;
         if (!page.next)
             query.after = head;
