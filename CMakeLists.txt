@@ -49,9 +49,23 @@ find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
 find_path(MSGPACK_INCLUDE_DIR msgpack.h REQUIRED)
 
 # A library of this folder's C files, less main.c, that may call only the libraries named after it.
+# It takes in each subfolder that has no CMakeLists.txt.
 function(troupe_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  file(GLOB lists */CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    file(GLOB theirs ${folder}/*.c)
+    list(REMOVE_ITEM sources ${theirs})
+  endforeach()
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# The same of the subfolder with this name.
+function(troupe_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()

@@ -6,8 +6,8 @@
 #include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/bundle.h"
-#include "proto/bus.h"
+#include "proto/bus/bundle.h"
+#include "proto/bus/bus.h"
 
 #include <poll.h>
 

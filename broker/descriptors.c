@@ -1,6 +1,6 @@
 #include "broker/descriptors.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <errno.h>
 #include <sys/param.h>

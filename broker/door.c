@@ -1,9 +1,9 @@
 #include "broker/door.h"
 
-#include "proto/base/log.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/bundle.h"
+#include "proto/bus/bundle.h"
+#include "proto/os/log.h"
 #include "store/keys.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
  * can say and hear only what an executor must. */
 #pragma once
 
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 #include "store/home.h"
 
 typedef struct door door_t;

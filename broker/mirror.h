@@ -2,7 +2,7 @@
  * reader is too slow. */
 #pragma once
 
-#include "proto/bus.h"
+#include "proto/bus/bus.h"
 
 NEVER_NULL zsock_t *mirror_new(void);
 

@@ -1,3 +1,19 @@
-add_subdirectory(base)
-add_subdirectory(http)
-troupe_library(proto base)
+# A library for each layer, which may call only those that it names. `proto` is all but HTTP.
+troupe_layer(base PkgConfig::BASE PkgConfig::ZMQ ${MSGPACK_LIBRARY} m)
+target_include_directories(base SYSTEM PUBLIC ${MSGPACK_INCLUDE_DIR})
+troupe_layer(os base)
+troupe_layer(codec base)
+troupe_layer(wire codec)
+troupe_layer(session wire)
+troupe_layer(bus session os)
+
+# Two, since the simulation and the fuzz targets stand in for HTTP and use the real parsers.
+add_library(framing STATIC net/sse.c net/jsonrpc.c)
+target_link_libraries(framing PUBLIC base)
+add_library(http STATIC net/http.c net/libcurl.c)
+target_link_libraries(http PUBLIC os ${CMAKE_DL_LIBS})
+target_include_directories(http PUBLIC ${CURL_INCLUDE_DIRS})
+target_compile_definitions(http PRIVATE LIBCURL_OLDEST="${LIBCURL_OLDEST}")
+
+add_library(proto INTERFACE)
+target_link_libraries(proto INTERFACE bus framing)

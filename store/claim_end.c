@@ -2,8 +2,8 @@
 #include "store/claim.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "store/tree.h"
 
 #include <fcntl.h>

@@ -1,13 +1,13 @@
 /* Each object of the file has a table of its keys, and each kind of value has one reader. */
 #include "store/config.h"
 
-#include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
-#include "proto/envelope.h"
-#include "proto/rule.h"
+#include "proto/os/file.h"
+#include "proto/session/rule.h"
+#include "proto/wire/envelope.h"
 
 #include <ctype.h>
 #include <errno.h>

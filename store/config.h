@@ -1,7 +1,7 @@
 /* The user's config.json, read whole and checked. docs/config.md describes each key. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 enum { EXECUTOR_COUNT_DEFAULT = 2, EXECUTOR_COUNT_MAX = 64 };
 

@@ -1,8 +1,8 @@
 #include "store/home.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/types.h"
+#include "proto/os/file.h"
+#include "proto/wire/types.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

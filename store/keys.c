@@ -1,7 +1,7 @@
 #include "store/keys.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <sodium.h>
 

@@ -3,7 +3,7 @@
  * 64 hex digits, which no shell or unit file mangles. */
 #pragma once
 
-#include "proto/bus.h"
+#include "proto/bus/bus.h"
 #include "store/home.h"
 
 /* Both fail with the form that is wanted. A key's name has no dot, so that NAME.ANYTHING can belong

@@ -1,7 +1,7 @@
 #include "store/lock.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "store/order.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/lock.h"
 
 #include <string.h>

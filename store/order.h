@@ -3,7 +3,7 @@
  * order in a file, which the registry carries out before it hands out any work. */
 #pragma once
 
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 #include "store/home.h"
 
 /* clang-format off */

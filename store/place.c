@@ -1,8 +1,8 @@
 #include "store/place.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 
 enum { ID_SIZE = 26, BRANCH_SUFFIX_SIZE = 6 };
 

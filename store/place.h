@@ -2,7 +2,7 @@
  * tools/client/origin.h does the telling. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/codec/schema.h"
 #include "store/home.h"
 
 /* clang-format off */

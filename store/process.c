@@ -1,10 +1,10 @@
 #include "store/process.h"
 
-#include "proto/base/file.h"
-#include "proto/base/log.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
-#include "proto/envelope.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
+#include "proto/os/spawn.h"
+#include "proto/wire/envelope.h"
 #include "store/lock.h"
 
 #include <malloc.h>

@@ -1,10 +1,10 @@
 #include "store/provider.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

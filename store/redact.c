@@ -1,7 +1,7 @@
 #include "store/redact.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

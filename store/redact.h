@@ -1,7 +1,7 @@
 /* Masks secrets in text that is on its way to the log, a model or a terminal. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* The model keys of a prompt. Where `secrets` is read, it may be NULL. */
 

@@ -3,9 +3,9 @@
 #include "store/store.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
  * A write cannot fail by itself: a failure spoils the transaction, and store_commit reports it. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/codec/schema.h"
 
 typedef struct store store_t;
 

@@ -1,7 +1,7 @@
 #include "store/vault.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
+#include "proto/os/file.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
  * since LMDB would keep their bytes in its free pages. The registry writes and deletes them. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "store/home.h"
 
 /* Returns the file's name once it is on disk. Equal secrets share a file, so most prompts write

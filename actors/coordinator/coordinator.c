@@ -1,10 +1,10 @@
 #include "actors/coordinator/coordinator.h"
 
-#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "store/lock.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "actors/executor/model/history.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <string.h>
 

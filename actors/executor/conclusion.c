@@ -3,7 +3,7 @@
 #include "actors/executor/compaction.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 

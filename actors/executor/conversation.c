@@ -4,8 +4,8 @@
 #include "actors/executor/conclusion.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 
 #include "actors/executor/model/attempt.h"
 #include "actors/runtime/actor.h"
-#include "proto/follower.h"
+#include "proto/bus/follower.h"
 
 typedef struct {
     int64_t thought;

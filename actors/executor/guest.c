@@ -2,9 +2,9 @@
 
 #include "actors/executor/executor.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/log.h"
 #include "proto/base/number.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "store/keys.h"
 
 enum { ARGUMENT_ENDPOINT = 2, ARGUMENT_NAME, ARGUMENT_CAPACITY, ARGUMENT_KEY, ARGUMENT_HOST_KEY };

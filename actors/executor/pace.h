@@ -3,7 +3,7 @@
  * ping tells how far behind the registry is; the round lengthens with that. */
 #pragma once
 
-#include "proto/peer.h"
+#include "proto/bus/peer.h"
 
 /* A zeroed one is ready for use. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* What the model is told before the conversation. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* It depends on nothing that changes in a session's life but the instructions, which may be NULL,
  * so that the provider's cache and its signed reasoning stay valid. */

@@ -4,7 +4,7 @@
 #include "actors/registry/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/registry/registry.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 typedef struct {
     registry_t *registry;

@@ -5,8 +5,8 @@
 #include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
-#include "proto/tools.h"
+#include "proto/session/rule.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 

@@ -7,7 +7,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 
 enum { IDLE_MAX_MS = 300 * SECOND_MS, REQUEST_ID_SIZE_MAX = 20 };
 

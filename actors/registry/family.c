@@ -2,9 +2,9 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/secrets.h"
-#include "proto/base/clip.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/clip.h"
 #include "store/servers.h"
 #include "store/vault.h"
 

@@ -5,7 +5,7 @@
 #include "actors/registry/glimpses.h"
 #include "actors/registry/recap.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 enum {
     PAGE_COUNT_MAX = 1000,

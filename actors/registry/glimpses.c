@@ -2,7 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/followers.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 static bool is_running(const session_t *session, const event_t *event)
 {

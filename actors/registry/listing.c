@@ -3,7 +3,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/recovery.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 /* Catching up takes larger pages, so that it gains on sessions that keep changing. */
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB, CATCH_UP_FACTOR = 16 };

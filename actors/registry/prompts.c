@@ -8,7 +8,7 @@
 #include "actors/registry/setup.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 
 static size_t content_size(const prompt_msg_t *prompt)
 {

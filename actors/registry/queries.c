@@ -2,7 +2,7 @@
 #include "actors/registry/catalog.h"
 #include "actors/registry/indexes.h"
 #include "actors/registry/recovery.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
 

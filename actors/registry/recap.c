@@ -1,7 +1,7 @@
 #include "actors/registry/recap.h"
 
 #include "actors/registry/catalog.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 /* Each is a seq: of the turn's prompt, and of the last event of a kind before that, or 0. */
 #define RECAP_FIELDS(F)                                                                            \

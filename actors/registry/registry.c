@@ -16,8 +16,8 @@
 #include "actors/registry/startup.h"
 #include "actors/registry/watchers.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 
 enum {
     RESERVE_SIZE = MIB,

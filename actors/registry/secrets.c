@@ -2,7 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/vault.h"
 
 /* Long enough that prompts in quick succession share a file, and so skip its two syncs. */

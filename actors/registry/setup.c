@@ -4,7 +4,7 @@
 #include "actors/registry/hosting.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 
 int setup_check_label(arena_t *arena, const char *text, err_t *err)
 {

@@ -2,8 +2,8 @@
 
 #include "actors/registry/catalog.h"
 #include "actors/registry/change.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/order.h"
 #include "store/place.h"
 

@@ -9,7 +9,7 @@
 #include "actors/registry/points.h"
 #include "actors/registry/secrets.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "store/vault.h"
 
 #include <inttypes.h>

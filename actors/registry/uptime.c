@@ -1,6 +1,6 @@
 #include "actors/registry/uptime.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

@@ -3,7 +3,7 @@
  * The note that the next instance reads is not synced: if it is lost, less is charged. */
 #pragma once
 
-#include "proto/peer.h"
+#include "proto/bus/peer.h"
 
 typedef struct {
     int64_t from_ms;

@@ -5,10 +5,10 @@
 #include "actors/registry/hosting.h"
 #include "actors/registry/recovery.h"
 #include "actors/registry/secrets.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/os/log.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
 

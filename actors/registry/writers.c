@@ -2,7 +2,7 @@
 
 #include "actors/registry/catalog.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 /* A session has a row from its turn's first restore point until its last. Sessions that are still
  * at work can be asked when they wrote; one that has finished leaves its id in `shared`. */

@@ -1,6 +1,6 @@
 #include "actors/runtime/actor.h"
 
-#include "proto/base/log.h"
+#include "proto/os/log.h"
 
 static void on_message(void *context, const envelope_t *in)
 {

@@ -3,7 +3,7 @@
  * for the store, so that the simulation runs it as it is; actor_main adds the real world. */
 #pragma once
 
-#include "proto/bus.h"
+#include "proto/bus/bus.h"
 #include "store/process.h"
 #include "store/store.h"
 

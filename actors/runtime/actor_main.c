@@ -1,6 +1,6 @@
 /* An actor as a process: its lock, its store, its socket and its signals. */
 #include "actors/runtime/actor.h"
-#include "proto/base/log.h"
+#include "proto/os/log.h"
 
 #include <malloc.h>
 

@@ -2,8 +2,8 @@
 
 #include "proto/base/back_off.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/log.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "store/lock.h"
 
 #include <poll.h>

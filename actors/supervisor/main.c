@@ -3,9 +3,9 @@
  */
 #include "actors/supervisor/child.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/log.h"
 #include "proto/base/map.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "store/claim.h"
 #include "store/config.h"
 #include "store/lock.h"

@@ -16,9 +16,9 @@
  *   write         makes this file
  *   result, fail  the response's result; the code of its error
  *   exit, die     exits with this status; by this signal */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/os/file.h"
 
 #include <fcntl.h>
 #include <poll.h>

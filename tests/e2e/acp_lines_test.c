@@ -1,5 +1,5 @@
 /* Bad lines and wrong parameters each get their error, and the connection goes on. */
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/support/acp.h"
 
 static const char *repeated(char byte, size_t count)

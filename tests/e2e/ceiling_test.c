@@ -1,5 +1,5 @@
 /* A cut turn goes on by itself, but not for ever (G12), and is said to only when it does (G13). */
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/e2e/scene.h"
 
 static void crash_its_executor_at(size_t request_count)

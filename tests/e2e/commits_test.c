@@ -1,5 +1,5 @@
 /* What a turn costs the registry in commits. */
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 #include "store/odometer.h"
 #include "tests/support/acp.h"
 

@@ -1,5 +1,5 @@
 /* More clients than the broker has descriptors for. */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/e2e/scene.h"
 
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 /* A disk that is full, and stores that are damaged, newer or read from outside (F35, F36). */
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
+#include "proto/os/file.h"
 #include "store/store.h"
 #include "tests/e2e/scene.h"
 

@@ -1,5 +1,5 @@
 /* troupe doctor on sound and broken set-ups; and the bound on the logs that it points to. */
-#include "proto/base/log.h"
+#include "proto/os/log.h"
 #include "tests/support/mcp.h"
 
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* What earlier builds have stored and sent, from tests/fixtures. */
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 #include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
 

@@ -1,5 +1,5 @@
 /* Deleting sessions, and the purge that follows (F33). */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
 

@@ -1,6 +1,6 @@
 /* Just below each limit and far past it, with a cap on the memory of every process. Other limits
  * are tested beside what they limit. */
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/support/acp.h"
 #include "tests/support/mcp.h"
 

@@ -1,6 +1,6 @@
 /* ls, show and log: what they list, and how it looks at a terminal and in a pipe. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/support/host.h"
 #include "tools/client/client.h"
 

@@ -1,7 +1,7 @@
 /* The README and docs/, held to the product: their commands run, their configs load, their links
  * lead somewhere, and the demo prints what they show. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/support/host.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* G8 and F30: what becomes of a stdio server, and of its call, when things stop or die. */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/support/mcp.h"
 
 #define SLOW_ECHO ECHO("{'text':'at last','wait':'go'}")

@@ -1,5 +1,5 @@
 /* G28, in messages: clients that attach to a session with lists of MCP servers. */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/support/acp.h"
 #include "tests/support/mcp.h"
 #include "tools/client/client.h"

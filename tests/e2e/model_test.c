@@ -1,5 +1,5 @@
 /* Real executors against the scripted model, which refuses what the real APIs refuse. */
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/support/host.h"
 
 #define PROVIDER(api) "{'api':'" api "','base_url':%s,'key_env':'OPENAI_API_KEY','stall':%s}"

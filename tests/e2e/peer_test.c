@@ -1,7 +1,7 @@
 /* Other programs on the test's own bus: of another version, with bad frames, or under an actor's
  * name. */
-#include "proto/bundle.h"
-#include "proto/bus.h"
+#include "proto/bus/bundle.h"
+#include "proto/bus/bus.h"
 #include "tests/e2e/scene.h"
 #include "tests/support/bare.h"
 

@@ -1,6 +1,6 @@
 /* G20: plugins hear every event of their types, in order, whatever fails meanwhile. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/support/bare.h"
 #include "tests/support/host.h"
 

@@ -1,6 +1,6 @@
 /* Executors on another machine: who gets in, what they may do, and what a partition does. */
 #include "proto/base/text.h"
-#include "proto/bundle.h"
+#include "proto/bus/bundle.h"
 #include "store/keys.h"
 #include "tests/e2e/network.h"
 #include "tests/e2e/scene.h"

@@ -1,7 +1,7 @@
 /* The `bash` tool in the foreground, with the real host and real keepers. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "store/claim.h"
 #include "tests/support/host.h"
 

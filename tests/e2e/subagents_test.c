@@ -1,5 +1,5 @@
 /* The `agent` tool. A script is chosen by a word of a session's first prompt. */
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/support/host.h"
 
 #define AGENT(prompt) "{'name':'agent','input':{'prompt':'" prompt "'}}"

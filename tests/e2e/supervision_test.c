@@ -1,6 +1,6 @@
 /* Starting the host, and telling a process that is hung or broken from one that is well. */
-#include "proto/base/file.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "tests/e2e/scene.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Background commands: their tools, their commands, and their ends. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "tests/support/host.h"
 
 #define SLOW "echo x >> runs; echo $PPID > keeper; echo $$ > shell; " SH_AWAIT("go")

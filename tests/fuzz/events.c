@@ -2,7 +2,7 @@
  * out, as the registry would refuse it. */
 #include "actors/executor/model/transcript.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tests/fuzz/fuzz.h"
 
 #define OPENING                                                                                    \

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef LIST_OF(bytes_t) inputs_t;
 

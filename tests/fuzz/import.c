@@ -1,6 +1,6 @@
 /* `troupe import`, from the file to the registry's log. The input is the file. */
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig.h"
 #include "tools/client/export_reader.h"

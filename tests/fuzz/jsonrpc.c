@@ -1,5 +1,5 @@
 /* JSON-RPC, and with it our reading and writing of JSON. The input is what a peer sends. */
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
 #include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"
 

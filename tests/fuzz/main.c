@@ -2,8 +2,8 @@
  *
  * Most inputs are lines of JSON, and a change to a random byte would seldom get past json-c. So
  * most changes here are to whole values and whole lines. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdio.h>

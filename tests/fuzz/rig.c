@@ -3,7 +3,7 @@
 #include "actors/executor/model/transcript.h"
 #include "actors/registry/registry.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #define EPOCH_MS INT64_C(1800000000000)

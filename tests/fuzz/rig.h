@@ -2,7 +2,7 @@
  * on. All that it sends must be well formed, and tell of no damage. */
 #pragma once
 
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 
 /* It lasts as long as the arena. */
 void rig_start(arena_t *arena);

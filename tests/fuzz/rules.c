@@ -2,7 +2,7 @@
  * shfmt gives for it, or anything else; and rules, each after + to allow, ? to ask or - to deny. */
 #include "actors/capability/policy/policy.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fnmatch.h>

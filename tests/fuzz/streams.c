@@ -2,7 +2,7 @@
  * which pick the API and the status, and the rest is the body of the response. */
 #include "actors/executor/model/transcript.h"
 #include "proto/base/text.h"
-#include "proto/sse.h"
+#include "proto/net/sse.h"
 #include "tests/fuzz/fuzz.h"
 
 static const int statuses[] = {200, 400, 401, 429, 500, 200, 200, 200};

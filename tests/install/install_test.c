@@ -1,5 +1,5 @@
 /* troupe as a user gets it: built from a clone and installed, or from the Debian package. */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/support/host.h"
 
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "tests/mcp-server/answer.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/wire/limits.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -24,7 +24,7 @@
 #pragma once
 
 #include "proto/base/list.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
 
 typedef struct {
     const char *name;

@@ -1,6 +1,6 @@
 /* The two transports of the scripted server. answer.h says what it can do. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/mcp-server/answer.h"
 #include "tools/mock-model/server.h"
 

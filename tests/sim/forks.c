@@ -1,7 +1,7 @@
 /* The user forks a session at any moment, checks the copy (G31), and deletes it. */
 #include "tests/sim/sim.h"
 
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <string.h>
 

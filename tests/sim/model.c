@@ -1,9 +1,9 @@
-/* proto/http/http.h, with a Chat Completions model behind it that refuses a broken transcript. */
+/* proto/net/http.h, with a Chat Completions model behind it that refuses a broken transcript. */
 #include "tests/sim/sim.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/http/http.h"
+#include "proto/net/http.h"
 
 struct http {
     alarms_t *alarms;

@@ -2,9 +2,9 @@
 
 #include "actors/capability/policy/policy.h"
 #include "actors/runtime/worker.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/os/file.h"
+#include "proto/session/rule.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

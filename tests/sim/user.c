@@ -3,8 +3,8 @@
 #include "tests/sim/sim.h"
 
 #include "proto/base/text.h"
-#include "proto/follower.h"
-#include "proto/session.h"
+#include "proto/bus/follower.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 

@@ -3,10 +3,10 @@
  * due. */
 #include "tests/sim/sim.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 #include "actors/coordinator/coordinator.h"
 #include "actors/executor/executor.h"
 #include "actors/registry/registry.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "store/vault.h"
 #include "tests/support/support.h"
 

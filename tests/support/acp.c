@@ -1,7 +1,7 @@
 #include "tests/support/acp.h"
 
 #include "proto/base/text.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
 
 static json_object *new_array(void)
 {

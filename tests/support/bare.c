@@ -1,6 +1,6 @@
 #include "tests/support/bare.h"
 
-#include "proto/bus.h"
+#include "proto/bus/bus.h"
 #include "tests/support/host.h"
 
 zsock_t *bare_connect(void)

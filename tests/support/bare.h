@@ -1,7 +1,7 @@
 /* The bus from a bare socket, as a peer that shares none of the host's client code has it. */
 #pragma once
 
-#include "proto/bundle.h"
+#include "proto/bus/bundle.h"
 #include "tests/support/support.h"
 
 /* A socket on the host's bus, which the caller destroys. */

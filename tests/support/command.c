@@ -1,7 +1,7 @@
 #include "tests/support/command.h"
 
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "tests/support/family.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "tests/support/host.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/lock.h"
 
 #include <stdio.h>

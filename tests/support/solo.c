@@ -1,6 +1,6 @@
 #include "tests/support/solo.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 static actor_t actor;
 static home_t home;

@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <criterion/hooks.h>
 #include <fcntl.h>

@@ -1,2 +1,2 @@
 add_executable(warden main.c ../support/family.c)
-target_link_libraries(warden PRIVATE base)
+target_link_libraries(warden PRIVATE os)

@@ -1,8 +1,8 @@
 #include "tools/acp/blocks.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "tools/acp/card.h"
 
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/hunks.h"
 

@@ -1,7 +1,7 @@
 #include "tools/acp/choices.h"
 
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/models.h"
 #include "store/provider.h"
 #include "tools/acp/methods.h"

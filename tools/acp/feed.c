@@ -1,7 +1,7 @@
 #include "tools/acp/feed.h"
 
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/card.h"
 

@@ -2,7 +2,7 @@
  * one path, so a replay shows what was live. */
 #pragma once
 
-#include "proto/follower.h"
+#include "proto/bus/follower.h"
 #include "tools/acp/op.h"
 
 typedef struct {

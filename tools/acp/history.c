@@ -1,9 +1,9 @@
 /* A session's past: listing its turns, forking it, rewinding it, and deleting it. None of these
  * needs the session to be open. */
-#include "proto/base/file.h"
 #include "proto/base/number.h"
-#include "proto/base/repository.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/settings.h"
 #include "tools/acp/methods.h"
 

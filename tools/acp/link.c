@@ -1,6 +1,6 @@
 #include "tools/acp/link.h"
 
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 
 #include <errno.h>
 #include <fcntl.h>

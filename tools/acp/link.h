@@ -2,9 +2,9 @@
  * editor that is not reading: what is to be written waits here. */
 #pragma once
 
-#include "proto/base/alarm.h"
-#include "proto/base/poller.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/os/alarm.h"
+#include "proto/os/poller.h"
 
 typedef struct link link_t;
 

@@ -1,8 +1,8 @@
 #include "tools/acp/op.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/acp/pane.h"
 
 #include <inttypes.h>

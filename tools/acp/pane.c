@@ -1,7 +1,7 @@
 #include "tools/acp/pane.h"
 
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/acp/asks.h"
 #include "tools/acp/choices.h"
 

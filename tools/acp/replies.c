@@ -1,5 +1,5 @@
 /* The answer to a `session/prompt`, which is how its turn ended. */
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/acp/pane.h"
 
 void pane_await(pane_t *self, const char *id, int64_t turn)

@@ -1,9 +1,9 @@
 /* Making, opening and listing sessions. */
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/number.h"
-#include "proto/base/repository.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/agents.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"

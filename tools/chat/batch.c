@@ -2,7 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/chat/slash.h"
 #include "tools/cli/output.h"
 #include "tools/cli/request.h"

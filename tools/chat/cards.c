@@ -1,7 +1,7 @@
 #include "tools/chat/cards.h"
 
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "tools/chat/excerpt.h"
 #include "tools/chat/timing.h"
 #include "tools/cli/view.h"

@@ -2,7 +2,7 @@
  * end of its output or its diff. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "tools/chat/page.h"
 
 #include <sys/queue.h>

@@ -2,7 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/models.h"
 #include "store/order.h"
 #include "tools/chat/mention.h"

@@ -1,7 +1,7 @@
 #include "tools/chat/complete.h"
 
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/spawn.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
 #include "tools/cli/words.h"

@@ -1,8 +1,8 @@
 #include "tools/chat/dialog.h"
 
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "tools/chat/excerpt.h"
 #include "tools/cli/request.h"
 

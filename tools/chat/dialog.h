@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/map.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "tools/chat/page.h"
 
 /* How long it takes to notice a request. What is typed sooner may have been meant as a prompt. */

@@ -1,7 +1,7 @@
 #include "tools/chat/editor.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/chat/history.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "tools/chat/history.h"
 
-#include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/cli/words.h"
 
 #include <fcntl.h>

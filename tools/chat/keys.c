@@ -1,7 +1,7 @@
 #include "tools/chat/keys.h"
 
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 
 #include <string.h>
 #include <sys/param.h>

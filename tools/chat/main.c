@@ -1,8 +1,8 @@
 /* The interactive session, which `troupe` and `troupe attach` hand over to with their arguments. It
  * is a program of its own so that no other command loads the line editor. */
-#include "proto/base/file.h"
-#include "proto/base/repository.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/models.h"
 #include "store/provider.h"
 #include "store/settings.h"

@@ -1,7 +1,7 @@
 #include "tools/chat/mention.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Prompts, each shown where the model meets it. Until then it waits among the live rows. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "tools/chat/page.h"
 
 #include <sys/queue.h>

@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/models.h"
 #include "store/provider.h"
 #include "tools/chat/status.h"

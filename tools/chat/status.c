@@ -1,7 +1,7 @@
 #include "tools/chat/status.h"
 
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/chat/timing.h"
 #include "tools/cli/words.h"
 

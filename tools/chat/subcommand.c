@@ -1,8 +1,8 @@
 #include "tools/chat/subcommand.h"
 
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "tools/chat/excerpt.h"
 
 #include <fcntl.h>

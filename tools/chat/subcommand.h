@@ -2,7 +2,7 @@
  * What it prints joins the past. */
 #pragma once
 
-#include "proto/base/poller.h"
+#include "proto/os/poller.h"
 #include "store/home.h"
 #include "tools/chat/page.h"
 

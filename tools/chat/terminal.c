@@ -1,7 +1,7 @@
 #include "tools/chat/terminal.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/cli/output.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/err.h"
-#include "proto/base/poller.h"
+#include "proto/os/poller.h"
 #include "tools/chat/page.h"
 
 typedef enum {

@@ -1,6 +1,6 @@
 /* troupe answer: answers a permission request or a question. */
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/cli/request.h"
 #include "tools/client/draft.h"
 

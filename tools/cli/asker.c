@@ -2,7 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/cli/request.h"
 #include "tools/cli/signals.h"
 #include "tools/client/draft.h"

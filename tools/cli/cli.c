@@ -1,8 +1,8 @@
 #include "tools/cli/cli.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/settings.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"

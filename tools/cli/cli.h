@@ -2,7 +2,7 @@
  * row in commands.c. */
 #pragma once
 
-#include "proto/follower.h"
+#include "proto/bus/follower.h"
 #include "store/config.h"
 #include "tools/cli/options.h"
 #include "tools/client/client.h"

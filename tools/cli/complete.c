@@ -1,7 +1,7 @@
 /* troupe complete: what may come next on a command line. The shells' scripts only pass it on, so
  * they know every command that the table has. It never starts the host. */
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/agents.h"
 #include "store/models.h"
 #include "tools/cli/commands.h"

@@ -2,10 +2,10 @@
  * middle. It drives the host through troupe's own commands, as a user would, and then checks what
  * it claims. All of it happens in a temporary folder, with none of the user's keys or settings. */
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/json.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/demo_project.h"
 #include "tools/cli/output.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/demo_project.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <string.h>
 

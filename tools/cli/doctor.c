@@ -1,8 +1,8 @@
 /* troupe doctor: the paths, and then each check's findings as they are made. */
 #include "tools/doctor/doctor.h"
 
-#include "proto/base/file.h"
 #include "proto/base/json.h"
+#include "proto/os/file.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
 

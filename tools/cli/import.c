@@ -1,9 +1,9 @@
 /* troupe import: sends an export to the registry a batch at a time. No session is there before the
  * last batch, which is sent only once the file has proved whole. */
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/base/repository.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/provider.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"

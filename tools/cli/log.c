@@ -1,7 +1,7 @@
 /* troupe log: events as they are read, a page at a time, so that memory does not grow with them. */
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/words.h"

@@ -1,9 +1,9 @@
 /* troupe ls: sessions, printed a page at a time, so that the first come at once. */
-#include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/summary.h"
 #include "tools/cli/table.h"

@@ -3,7 +3,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 #include "store/config.h"
 #include "tools/cli/output.h"
 

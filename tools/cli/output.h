@@ -1,7 +1,7 @@
 /* All that `troupe` prints: results on stdout, and progress and errors on stderr. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/codec/schema.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 
 #include "proto/base/number.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "tools/cli/words.h"
 
 #include <inttypes.h>

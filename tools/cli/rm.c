@@ -1,8 +1,8 @@
 /* troupe rm and troupe gc. */
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "store/order.h"
 #include "store/trash.h"
 #include "tools/cli/cli.h"

@@ -1,8 +1,8 @@
 /* troupe rules: the config's rules, and those that `always` added for this repository or folder. */
-#include "proto/base/file.h"
 #include "proto/base/json.h"
-#include "proto/base/repository.h"
-#include "proto/rule.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "proto/session/rule.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/table.h"

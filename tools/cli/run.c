@@ -1,10 +1,10 @@
 #include "tools/cli/run.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/turn.h"

@@ -1,7 +1,7 @@
 /* troupe show: one session, with its turns and what it is waiting for. */
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/cli/request.h"
 #include "tools/cli/summary.h"
 #include "tools/cli/table.h"

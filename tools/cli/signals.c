@@ -2,7 +2,7 @@
 #include "tools/cli/signals.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tools/cli/cli.h"
 
 #include <signal.h>

@@ -2,7 +2,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 static turn_status_t last_status(const session_t *session)
 {

@@ -1,7 +1,7 @@
 /* What `ls` and `show` both say of a session. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "tools/cli/output.h"
 
 /* Its JSON object, which is left open for more members; and one such member. */

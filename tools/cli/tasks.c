@@ -1,5 +1,5 @@
 /* troupe tasks: a session's background commands. */
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
 #include "tools/cli/table.h"

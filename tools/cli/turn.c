@@ -1,7 +1,7 @@
 #include "tools/cli/turn.h"
 
 #include "proto/base/clock.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/order.h"
 #include "tools/cli/asker.h"
 #include "tools/cli/request.h"

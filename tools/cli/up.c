@@ -1,6 +1,6 @@
 /* troupe up, down, adopt, restart and scale: the host's processes. None needs a sound config. */
-#include "proto/base/file.h"
 #include "proto/base/typo.h"
+#include "proto/os/file.h"
 #include "store/lock.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"

@@ -1,7 +1,7 @@
 #include "tools/cli/view.h"
 
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "tools/cli/output.h"
 #include "tools/cli/words.h"
 

@@ -3,7 +3,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/map.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* Start from a zeroed one, with the first two set. */
 typedef struct {

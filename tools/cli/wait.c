@@ -1,5 +1,5 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/order.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/request.h"

@@ -1,7 +1,7 @@
 /* Figures and outcomes, in words for people. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* Each gives NULL for what is unknown, or 0. */
 const char *words_number(arena_t *arena, maybe_t number);

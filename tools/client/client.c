@@ -1,8 +1,8 @@
 #include "tools/client/client.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/client/host.h"
 
 #include <sys/pidfd.h>

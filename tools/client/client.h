@@ -1,7 +1,7 @@
 /* A client's connection to the host: a peer on the bus, and the loop that drives it. */
 #pragma once
 
-#include "proto/bus.h"
+#include "proto/bus/bus.h"
 #include "store/home.h"
 
 typedef struct client client_t;

@@ -1,10 +1,10 @@
 #include "tools/client/draft.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/base/repository.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "proto/session/session.h"
 #include "store/settings.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * each line is an event, that they are one session's and in order, and that the last is there. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 #include "tools/client/host.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
-#include "proto/types.h"
+#include "proto/os/file.h"
+#include "proto/wire/types.h"
 #include "store/claim.h"
 #include "store/lock.h"
 #include "store/process.h"

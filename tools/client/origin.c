@@ -1,7 +1,7 @@
 #include "tools/client/origin.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/claim.h"
 #include "store/store.h"
 #include "store/vault.h"

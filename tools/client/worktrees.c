@@ -1,10 +1,10 @@
 #include "tools/client/worktrees.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
-#include "proto/types.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
+#include "proto/wire/types.h"
 
 #include <limits.h>
 #include <stdio.h>

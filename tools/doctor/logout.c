@@ -2,9 +2,9 @@
  * KillUserProcesses says so, and it stops the user's own systemd after the last login unless the
  * user lingers. Desktops run their terminals under the latter. */
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "store/lock.h"
 #include "tools/doctor/doctor.h"
 

@@ -1,9 +1,9 @@
 /* The checks of what troupe needs from the machine, and of what it keeps there. */
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
-#include "proto/http/libcurl.h"
+#include "proto/net/libcurl.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "store/claim.h"
 #include "store/lock.h"
 #include "store/process.h"

@@ -1,10 +1,10 @@
 #include "tools/doctor/probe.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "store/process.h"
 #include "store/redact.h"
 

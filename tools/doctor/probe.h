@@ -1,7 +1,7 @@
 /* Finding out whether a program or a server is there. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* Where a command is on this PATH, which may be NULL, or else on the host's own. NULL if nowhere.
  */

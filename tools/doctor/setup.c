@@ -1,7 +1,7 @@
 /* The checks of what the user has set up: the config, and all that it names. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/os/file.h"
 #include "store/agents.h"
 #include "store/models.h"
 #include "store/provider.h"

@@ -1,7 +1,7 @@
 /* What an idle host and single turns cost, and the least that this machine allows. */
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "store/store.h"
 #include "tools/load/scenario.h"
 

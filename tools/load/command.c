@@ -1,9 +1,9 @@
 #include "tools/load/command.h"
 
-#include "proto/base/file.h"
 #include "proto/base/json.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "tools/load/gauge.h"
 #include "tools/load/rig.h"
 

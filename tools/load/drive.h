@@ -1,7 +1,7 @@
 /* Turns, as a client runs them: it sends a prompt, and follows the session live. */
 #pragma once
 
-#include "proto/follower.h"
+#include "proto/bus/follower.h"
 #include "tools/client/draft.h"
 #include "tools/load/gauge.h"
 

@@ -1,7 +1,7 @@
 #include "tools/load/gauge.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/odometer.h"
 #include "tools/client/host.h"
 #include "tools/load/rig.h"

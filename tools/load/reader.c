@@ -1,7 +1,7 @@
 #include "tools/load/reader.h"
 
-#include "proto/base/file.h"
-#include "proto/http/http.h"
+#include "proto/net/http.h"
+#include "proto/os/file.h"
 #include "tools/load/model.h"
 #include "tools/load/rig.h"
 

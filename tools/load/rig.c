@@ -1,9 +1,9 @@
 #include "tools/load/rig.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/json.h"
-#include "proto/base/repository.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/lock.h"
 #include "store/process.h"
 #include "tools/client/host.h"

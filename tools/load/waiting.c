@@ -1,5 +1,5 @@
 /* Sessions that wait for a person: half of them for a permission, and half for an answer. */
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tools/load/scenario.h"
 
 enum { WIDTH = 32, SETTLE_MS = 3000, WINDOW_MS = 10000 };

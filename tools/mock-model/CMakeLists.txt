@@ -1,2 +1,2 @@
-troupe_library(mock base)
+troupe_library(mock os)
 troupe_program(libexec/troupe/mock-model mock)

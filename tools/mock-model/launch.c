@@ -1,6 +1,6 @@
 #include "tools/mock-model/launch.h"
 
-#include "proto/base/spawn.h"
+#include "proto/os/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,9 +4,9 @@
  * parent. It takes any key, and needs none under the path /keyless. Each request adds a line to the
  * journal, {"path", "connection", "headers", "body", "refusal"}, before it is answered, and so does
  * a client that hangs up on a reply: {"abandoned": true}. */
-#include "proto/base/file.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tools/mock-model/script.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "tools/mock-model/script.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <inttypes.h>
 #include <json-c/linkhash.h>

@@ -1,9 +1,9 @@
 #include "tools/mock-model/server.h"
 
-#include "proto/base/alarm.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/poller.h"
+#include "proto/os/alarm.h"
+#include "proto/os/file.h"
+#include "proto/os/poller.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

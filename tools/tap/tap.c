@@ -3,7 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/unpack.h"
+#include "proto/codec/unpack.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * does not know, or a malformed one, shows too. */
 #pragma once
 
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 
 enum { TAP_ASKED_COUNT = 1024 };
 

@@ -1,7 +1,7 @@
 #include "actors/capability/agents/agents.h"
 
 #include "actors/capability/agents/guest.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
 
 typedef struct {
     guests_t guests;

@@ -2,7 +2,7 @@
  * once, with one result each, however its updates come. */
 #include "actors/capability/agents/content.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 
 #include <string.h>
 

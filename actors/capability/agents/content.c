@@ -1,8 +1,8 @@
 #include "actors/capability/agents/content.h"
 
-#include "proto/base/clip.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/clip.h"
 
 #include <inttypes.h>
 #include <string.h>

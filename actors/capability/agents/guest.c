@@ -1,8 +1,8 @@
 #include "actors/capability/agents/guest.h"
 
 #include "actors/capability/agents/letters.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
+#include "proto/os/log.h"
 #include "store/agents.h"
 #include "store/redact.h"
 #include "store/vault.h"

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "actors/capability/keeper/keeper.h"
-#include "proto/jsonrpc.h"
-#include "proto/session.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/session/session.h"
 
 typedef struct {
     arena_t *arena;

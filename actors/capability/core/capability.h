@@ -26,7 +26,7 @@ typedef struct {
     void *own;             /* for the capability's use */
 } job_t;
 
-/* What a tool does. A tool of proto/tools.def has these as NAME_tool. */
+/* What a tool does. A tool of proto/wire/tools.def has these as NAME_tool. */
 typedef struct {
     /* Optional, on the loop: fetches into job->own what `judge` needs from the store. */
     void (*before_judge)(void *self, job_t *job);
@@ -49,7 +49,7 @@ typedef struct {
 } tool_ops_t;
 
 #define TOOL(name, ...) extern const tool_ops_t name##_tool;
-#include "proto/tools.def"
+#include "proto/wire/tools.def"
 
 /* An entry of capability_ops_t.tools. Only its owner links a tool, and fails to if it is missing.
  */
@@ -58,7 +58,8 @@ typedef struct {
 typedef struct {
     role_t role;
 
-    /* An entry for each row of proto/tools.def; and what runs a tool of this role that has no row.
+    /* An entry for each row of proto/wire/tools.def; and what runs a tool of this role that has no
+     * row.
      */
     const tool_ops_t *const *tools;
     const tool_ops_t *unlisted;

@@ -2,7 +2,7 @@
  * of both. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef struct rulebook rulebook_t;
 

@@ -1,11 +1,11 @@
 #include "actors/capability/files/changes.h"
 
 #include "actors/capability/files/ledger.h"
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/os/file.h"
+#include "proto/session/tools.h"
 #include "store/settings.h"
 
 typedef enum {

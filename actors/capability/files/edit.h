@@ -1,7 +1,7 @@
 /* What the edit tool makes of a file's bytes. It touches no file. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef struct {
     bytes_t old; /* not empty */

@@ -2,13 +2,13 @@
 
 #include "actors/capability/files/parts.h"
 #include "actors/capability/files/seen.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <sys/stat.h>
 
 static const tool_ops_t *const tools[] = {
 #define TOOL(name, owner, ...) TOOL_IF_OF(ROLE_FILES, name, owner)
-#include "proto/tools.def"
+#include "proto/wire/tools.def"
 };
 
 static void on_work(void *context, const work_t *work)

@@ -3,8 +3,8 @@
 #include "actors/capability/files/regular.h"
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/policy/secret.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <sys/param.h>
 

@@ -2,11 +2,11 @@
 
 #include "actors/capability/files/instructions.h"
 #include "actors/runtime/worker.h"
-#include "proto/base/file.h"
-#include "proto/base/log.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
+#include "proto/session/session.h"
 #include "store/redact.h"
 #include "store/vault.h"
 

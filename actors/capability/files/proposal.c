@@ -2,8 +2,8 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/spawn.h"
 #include "store/redact.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
 #include "actors/capability/files/look.h"
 #include "actors/capability/files/seen.h"
 #include "actors/capability/files/shown.h"
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
-#include "proto/tools.h"
+#include "proto/os/file.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

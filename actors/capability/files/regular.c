@@ -1,6 +1,6 @@
 #include "actors/capability/files/regular.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "actors/capability/files/replace.h"
 
 #include "actors/capability/files/regular.h"
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
  * contents in a journal until that is on disk. */
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/codec/schema.h"
 
 #include <sys/types.h>
 

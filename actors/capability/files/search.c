@@ -3,11 +3,11 @@
 #include "actors/capability/files/look.h"
 #include "actors/capability/policy/resolve.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
-#include "proto/base/repository.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "proto/os/spawn.h"
 #include "store/redact.h"
 
 enum { SEARCH_TIMEOUT_S = 120, PATTERN_SIZE_MAX = 64 * KIB };

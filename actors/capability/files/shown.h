@@ -3,7 +3,7 @@
  * writes back what it read must not destroy the real bytes. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 enum { SHOWN_LINE_SIZE_MAX = 16 * KIB };
 

@@ -1,7 +1,7 @@
 /* What a keeper is to run, and what became of it. Nothing here touches the machine. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "store/claim.h"
 
 typedef struct {

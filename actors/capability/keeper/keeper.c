@@ -5,10 +5,10 @@
 #include "actors/capability/keeper/orders.h"
 #include "actors/capability/keeper/relay.h"
 #include "actors/capability/keeper/spill.h"
-#include "proto/base/file.h"
 #include "proto/base/map.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "actors/capability/keeper/errand.h"
-#include "proto/base/alarm.h"
-#include "proto/base/poller.h"
+#include "proto/os/alarm.h"
+#include "proto/os/poller.h"
 
 typedef struct keepers keepers_t;
 

@@ -2,7 +2,7 @@
  * stdout to a file of which no byte is lost. docs/shell.md gives the files. It needs only libc. */
 #pragma once
 
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
  * when it is full, its end is moved up to follow the head and a note. It needs only libc. */
 #pragma once
 
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 
 #include <stdint.h>
 

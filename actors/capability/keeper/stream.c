@@ -2,7 +2,7 @@
 #include "actors/capability/keeper/keeper.h"
 
 #include "actors/capability/keeper/relay.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "store/tree.h"
 
 #include <fcntl.h>

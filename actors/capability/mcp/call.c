@@ -7,8 +7,8 @@
 #include "actors/capability/mcp/names.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "store/redact.h"
 
 #define PREFIX_CALL "call/"

@@ -1,8 +1,8 @@
 #include "actors/capability/mcp/content.h"
 
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/redact.h"
 
 #include <string.h>

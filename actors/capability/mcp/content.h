@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* Images become attachments, and all else text. It borrows from `result`. */
 tool_finished_event_t content_of(arena_t *arena, const server_t *server, json_object *result);

@@ -5,7 +5,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "store/servers.h"
 #include "store/settings.h"
 #include "store/vault.h"

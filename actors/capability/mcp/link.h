@@ -7,8 +7,8 @@
 #include "actors/capability/mcp/toolbox.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
-#include "proto/http/http.h"
-#include "proto/jsonrpc.h"
+#include "proto/net/http.h"
+#include "proto/net/jsonrpc.h"
 
 typedef struct link link_t;
 

@@ -5,7 +5,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
-#include "proto/sse.h"
+#include "proto/net/sse.h"
 #include "store/settings.h"
 
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* A server that is a command: it runs under a keeper, which holds both of its streams. */
 #include "actors/capability/mcp/transport.h"
-#include "proto/base/log.h"
 #include "proto/base/text.h"
+#include "proto/os/log.h"
 #include "store/redact.h"
 
 enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 enum { TOOLBOX_PAGE_COUNT_MAX = 100, TOOLBOX_COUNT_MAX = 1000, TOOLBOX_SIZE_MAX = 2 * MIB };
 

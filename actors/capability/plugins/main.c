@@ -1,8 +1,8 @@
 /* The plugins actor. The registry says which plugins there are and where each starts; the config
  * says what each runs. */
 #include "actors/capability/plugins/plugin.h"
-#include "proto/base/log.h"
 #include "proto/base/map.h"
+#include "proto/os/log.h"
 
 enum { RETRY_MS = 5000 };
 

@@ -4,7 +4,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/follower.h"
+#include "proto/bus/follower.h"
 #include "store/process.h"
 
 #include <inttypes.h>

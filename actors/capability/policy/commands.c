@@ -10,7 +10,7 @@
 #include "actors/capability/policy/ruling.h"
 #include "actors/capability/policy/wrapper.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 
 #include <string.h>
 

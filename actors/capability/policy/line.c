@@ -5,8 +5,8 @@
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/policy/shfmt.h"
 #include "actors/capability/policy/wrapper.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <json-c/json_object_iterator.h>
 #include <string.h>

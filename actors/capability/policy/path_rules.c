@@ -1,9 +1,9 @@
 #include "actors/capability/policy/path_rules.h"
 
 #include "actors/capability/policy/resolve.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
+#include "proto/os/file.h"
+#include "proto/session/rule.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -3,10 +3,10 @@
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/policy/ruling.h"
 #include "actors/capability/policy/secret.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
-#include "proto/tools.h"
+#include "proto/os/file.h"
+#include "proto/session/rule.h"
+#include "proto/session/tools.h"
 
 #include <string.h>
 

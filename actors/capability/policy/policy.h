@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef struct {
     session_mode_t mode;

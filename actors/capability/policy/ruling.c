@@ -2,8 +2,8 @@
 
 #include "actors/capability/policy/line.h"
 #include "proto/base/text.h"
-#include "proto/rule.h"
-#include "proto/tools.h"
+#include "proto/session/rule.h"
+#include "proto/session/tools.h"
 
 #include <string.h>
 

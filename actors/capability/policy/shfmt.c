@@ -1,8 +1,8 @@
 #include "actors/capability/policy/shfmt.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/log.h"
-#include "proto/base/spawn.h"
+#include "proto/os/log.h"
+#include "proto/os/spawn.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
  * there are and which are doomed; their claims say which have ended. */
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
+#include "proto/session/session.h"
 #include "store/vault.h"
 
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "actors/capability/shell/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/tools.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* A command's output file, as text for a result, for a task's end, and in pages for a client. */
 #include "actors/capability/keeper/spill.h"
 #include "actors/capability/shell/parts.h"
-#include "proto/base/clip.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/clip.h"
+#include "proto/session/session.h"
 #include "store/redact.h"
 
 #include <string.h>

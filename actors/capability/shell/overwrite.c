@@ -3,8 +3,8 @@
 #include "actors/capability/policy/line.h"
 #include "actors/capability/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/redact.h"
 
 #include <limits.h>

@@ -2,13 +2,13 @@
 
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <stdlib.h>
 
 static const tool_ops_t *const tools[] = {
 #define TOOL(name, owner, ...) TOOL_IF_OF(ROLE_SHELL, name, owner)
-#include "proto/tools.def"
+#include "proto/wire/tools.def"
 };
 
 static void on_work(void *state, const work_t *work)

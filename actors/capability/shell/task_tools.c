@@ -2,7 +2,7 @@
  * which background.c obeys: so both calls can safely be run again after a crash. */
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
 
 #include "actors/capability/workspace/objects.h"
 #include "actors/capability/workspace/worktree_work.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "store/place.h"
 
 /* `private` says that its points are under the home. `home` is the id of the home that first

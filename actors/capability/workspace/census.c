@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/census.h"
 
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 
 static void on_page(void *context, const envelope_t *in);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/map.h"
-#include "proto/peer.h"
+#include "proto/bus/peer.h"
 
 /* Lives inside its owner; a zeroed one is stopped. */
 typedef struct {

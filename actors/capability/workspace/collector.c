@@ -3,7 +3,7 @@
 #include "actors/capability/workspace/belongings.h"
 #include "actors/capability/workspace/census.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
 
 /* One request's collection. It lives in its own arena. */
 typedef struct round {

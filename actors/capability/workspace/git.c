@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/git.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/redact.h"
 #include "store/settings.h"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "proto/base/list.h"
-#include "proto/base/spawn.h"
-#include "proto/types.h"
+#include "proto/os/spawn.h"
+#include "proto/wire/types.h"
 
 #include <stdatomic.h>
 

@@ -2,8 +2,8 @@
 
 #include "actors/runtime/worker.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/map.h"
+#include "proto/os/file.h"
 #include "store/settings.h"
 
 #include <sys/file.h>

@@ -1,9 +1,9 @@
 #include "actors/capability/workspace/merge.h"
 
 #include "actors/capability/workspace/worktree.h"
-#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <sys/stat.h>
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "actors/capability/workspace/git.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* Fills `into` and `commit`. The error says how much was done. */
 int merge_work(const git_t *git, const session_t *session, merge_ended_event_t *outcome);

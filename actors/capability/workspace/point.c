@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/point.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/restore.h"
 
 #include "actors/capability/workspace/snapshot.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <dirent.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/revert.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <fcntl.h>
 

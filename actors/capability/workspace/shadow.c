@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/shadow.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <string.h>
 #include <sys/stat.h>

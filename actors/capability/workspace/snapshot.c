@@ -2,9 +2,9 @@
 
 #include "actors/capability/workspace/objects.h"
 #include "actors/capability/workspace/point.h"
-#include "proto/base/file.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <time.h>
 #include <unistd.h>

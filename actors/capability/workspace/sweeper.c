@@ -2,7 +2,7 @@
 
 #include "actors/runtime/worker.h"
 #include "proto/base/clock.h"
-#include "proto/base/log.h"
+#include "proto/os/log.h"
 #include "store/trash.h"
 
 enum { INTERVAL_MS = 3600 * SECOND_MS };

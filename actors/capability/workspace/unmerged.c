@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/unmerged.h"
 
-#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <ctype.h>
 #include <fcntl.h>

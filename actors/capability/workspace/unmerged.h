@@ -5,7 +5,7 @@
 #pragma once
 
 #include "actors/capability/workspace/git.h"
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 /* How the error ends if a merge would bring the work home. */
 #define UNMERGED "not merged"

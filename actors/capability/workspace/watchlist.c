@@ -5,8 +5,8 @@
 #include "actors/capability/workspace/work.h"
 #include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
-#include "proto/watcher.h"
+#include "proto/bus/watcher.h"
+#include "proto/session/session.h"
 #include "store/vault.h"
 
 typedef struct {

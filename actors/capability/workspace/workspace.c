@@ -5,10 +5,10 @@
 #include "actors/capability/workspace/watchlist.h"
 #include "actors/capability/workspace/work.h"
 #include "actors/capability/workspace/worktree_work.h"
-#include "proto/base/file.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 
 typedef struct {
     peer_t *peer;

@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/worktree.h"
 
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/trash.h"
 
 #include <fts.h>

@@ -3,9 +3,9 @@
 #include "actors/capability/workspace/belongings.h"
 #include "actors/capability/workspace/merge.h"
 #include "actors/capability/workspace/worktree.h"
-#include "proto/base/file.h"
 #include "proto/base/text.h"
-#include "proto/session.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "store/trash.h"
 
 int work_make_worktree(git_job_t *job)

@@ -6,7 +6,7 @@
 #include "actors/executor/model/surrogate.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/sse.h"
+#include "proto/net/sse.h"
 
 #include <assert.h>
 #include <errno.h>

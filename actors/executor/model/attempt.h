@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actors/executor/model/transcript.h"
-#include "proto/http/http.h"
+#include "proto/net/http.h"
 
 typedef struct attempt attempt_t;
 

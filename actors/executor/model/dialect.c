@@ -4,14 +4,14 @@
 
 #define ENUM(name, ...) __VA_ARGS__
 #define VALUE(api, name, file) extern const dialect_t dialect_##file;
-#include "proto/apis.def"
+#include "proto/wire/apis.def"
 #undef VALUE
 
 const dialect_t *dialect_of(api_t api)
 {
     static const dialect_t *const dialects[] = {
 #define VALUE(api, name, file) [api] = &dialect_##file,
-#include "proto/apis.def"
+#include "proto/wire/apis.def"
     };
     return dialects[api];
 }

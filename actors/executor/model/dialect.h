@@ -1,4 +1,4 @@
-/* What differs between the model APIs. Each row of proto/apis.def has a file that defines
+/* What differs between the model APIs. Each row of proto/wire/apis.def has a file that defines
  * dialect_NAME. */
 #pragma once
 

@@ -2,7 +2,7 @@
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 
 #include <ctype.h>
 #include <string.h>

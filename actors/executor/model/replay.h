@@ -13,7 +13,7 @@
  * A text or a call need have no "item". If it has, those are further members for it. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef enum { PART_REASONING, PART_TEXT, PART_CALL } part_kind_t;
 

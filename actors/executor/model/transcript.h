@@ -1,7 +1,7 @@
 /* A session's conversation, as a pure function of its events and in no provider's form. */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 
 typedef struct transcript transcript_t;
 

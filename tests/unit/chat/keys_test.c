@@ -1,5 +1,5 @@
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/wire/limits.h"
 #include "tests/support/support.h"
 #include "tools/chat/editor.h"
 

@@ -1,6 +1,6 @@
 /* G14, G30: when a turn is taken from an executor that is not on the bus. */
 #include "actors/coordinator/coordinator.h"
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/support/solo.h"
 
 static actor_t *coordinator;

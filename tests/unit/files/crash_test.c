@@ -1,6 +1,6 @@
 /* G8 and F36 for a file: a crash, and a full disk, at each step of a change. */
-#include "proto/base/file.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/unit/files/rig.h"
 
 #include <errno.h>

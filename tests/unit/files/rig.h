@@ -2,7 +2,7 @@
  * The workspace is test_path(""). */
 #pragma once
 
-#include "proto/types.h"
+#include "proto/wire/types.h"
 #include "tests/support/pluck.h"
 
 /* A session with one call that is due. Unless they are given, its id is "s", the call is "c1" and

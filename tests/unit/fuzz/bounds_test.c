@@ -1,5 +1,5 @@
 /* The lists in a session's state that a peer can grow, on the registry of the fuzz targets. */
-#include "proto/session.h"
+#include "proto/session/session.h"
 #include "tests/fuzz/rig.h"
 #include "tests/support/support.h"
 

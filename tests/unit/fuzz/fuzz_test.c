@@ -1,5 +1,5 @@
 /* The fuzz targets, on their seeds and on the stories and findings that are kept. */
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/support.h"
 

@@ -1,5 +1,5 @@
 /* The real libcurl, against the scripted model. */
-#include "proto/http/http.h"
+#include "proto/net/http.h"
 #include "tests/support/model.h"
 
 #include <arpa/inet.h>

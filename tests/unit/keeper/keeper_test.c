@@ -1,9 +1,9 @@
 /* The real keeper, through its library. Closing and opening that stands for an actor's crash. */
 #include "actors/capability/keeper/keeper.h"
-#include "proto/base/file.h"
-#include "proto/base/spawn.h"
 #include "proto/base/text.h"
-#include "proto/limits.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
+#include "proto/wire/limits.h"
 #include "store/process.h"
 #include "tests/support/support.h"
 

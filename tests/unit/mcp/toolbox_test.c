@@ -3,7 +3,7 @@
 #include "actors/capability/mcp/toolbox.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "tests/support/pluck.h"
 
 static const server_t docs = {.name = "docs"};

@@ -1,7 +1,7 @@
 #include "tests/unit/model/talk.h"
 
 #include "proto/base/text.h"
-#include "proto/tools.h"
+#include "proto/session/tools.h"
 #include "tests/unit/model/scripted.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-/* proto/http/http.h with no network: the test is the server, for one exchange at a time. */
+/* proto/net/http.h with no network: the test is the server, for one exchange at a time. */
 #pragma once
 
-#include "proto/http/http.h"
+#include "proto/net/http.h"
 
 typedef struct {
     exchange_t *open;    /* NULL once the client has hung up */

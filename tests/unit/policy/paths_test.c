@@ -1,4 +1,4 @@
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 #include "tests/unit/policy/fixture.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "proto/base/alarm.h"
+#include "proto/os/alarm.h"
 #include "tests/support/support.h"
 
 TestSuite(alarm, .timeout = 60);

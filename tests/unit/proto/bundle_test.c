@@ -1,4 +1,4 @@
-#include "proto/bundle.h"
+#include "proto/bus/bundle.h"
 
 #include "proto/base/text.h"
 #include "tests/support/support.h"

@@ -1,5 +1,5 @@
-#include "proto/limits.h"
-#include "proto/session.h"
+#include "proto/session/session.h"
+#include "proto/wire/limits.h"
 #include "tests/support/support.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-#include "proto/jsonrpc.h"
-#include "proto/limits.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/wire/limits.h"
 #include "tests/support/support.h"
 
 #include <inttypes.h>

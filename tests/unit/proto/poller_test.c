@@ -1,4 +1,4 @@
-#include "proto/base/poller.h"
+#include "proto/os/poller.h"
 #include "tests/support/support.h"
 
 #include <sys/eventfd.h>

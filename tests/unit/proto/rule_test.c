@@ -1,4 +1,4 @@
-#include "proto/rule.h"
+#include "proto/session/rule.h"
 #include "tests/support/support.h"
 
 TestSuite(rule, .timeout = 30);

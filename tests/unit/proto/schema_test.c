@@ -1,5 +1,5 @@
 #include "proto/base/json.h"
-#include "proto/envelope.h"
+#include "proto/wire/envelope.h"
 #include "tests/support/support.h"
 
 TestSuite(schema, .timeout = 120);

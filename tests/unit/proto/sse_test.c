@@ -1,5 +1,5 @@
-#include "proto/limits.h"
-#include "proto/sse.h"
+#include "proto/net/sse.h"
+#include "proto/wire/limits.h"
 #include "tests/support/support.h"
 
 TestSuite(sse, .timeout = 60);

@@ -1,5 +1,5 @@
-#include "proto/rule.h"
-#include "proto/tools.h"
+#include "proto/session/rule.h"
+#include "proto/session/tools.h"
 #include "tests/support/support.h"
 
 TestSuite(tools, .timeout = 30);

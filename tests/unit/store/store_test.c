@@ -1,4 +1,4 @@
-#include "proto/base/file.h"
+#include "proto/os/file.h"
 #include "store/store.h"
 #include "tests/support/support.h"
 

@@ -1,0 +1,140 @@
+#include "proto/bus/follower.h"
+
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+static void on_reply(void *context, const envelope_t *in);
+
+static msg_t question(const follower_t *self, bool wait)
+{
+    msg_t msg = {MSG_FOLLOW, .follow = *self->query};
+    msg.follow.after = self->cursor;
+    msg.follow.wait = wait;
+    return msg;
+}
+
+static void ask(follower_t *self, bool wait)
+{
+    msg_t msg = question(self, wait);
+    msg.follow.replaces = self->standing_id;
+    alarm_cancel(&self->asking);
+    peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
+    self->standing_id = self->query->standing ? self->request.id : 0;
+}
+
+static void ask_for_news(void *context)
+{
+    ask(context, true);
+}
+
+/* At the head it asks only once the batch is over, since the owner may have seen enough by then. */
+static void go_on(follower_t *self, const page_msg_t *page)
+{
+    if (page->open) {
+        msg_t msg = question(self, true);
+        request_amend(&self->request, &msg);
+    } else if (page->more) {
+        ask(self, false);
+    } else if (self->query->wait) {
+        peer_after(self->peer, &self->asking, 0, ask_for_news, self);
+    } else {
+        follower_stop(self);
+    }
+}
+
+/* Previews overlap the log. A follow that starts in mid-reply takes the log from where it is. */
+static bool is_news(follower_t *self, event_t *piece)
+{
+    if (!text_equal(self->message, piece->text.message)) {
+        mem_assign(&self->message, piece->text.message);
+        self->text_size = self->thought_size = 0;
+    }
+    int64_t *have = piece->type == EVENT_TEXT ? &self->text_size : &self->thought_size;
+    if (piece->seq && piece->text.offset > *have)
+        *have = piece->text.offset;
+    if (!event_continues(piece, *have))
+        return false;
+    *have += (int64_t)strlen(piece->text.text);
+    return true;
+}
+
+static void deliver(follower_t *self, const event_list_t *events)
+{
+    for (size_t i = 0; i < events->count && self->query; i++) {
+        event_t event = events->items[i];
+        if (event.seq)
+            self->cursor = event.seq;
+        if (!self->query->live || !event_is_piece(&event) || is_news(self, &event))
+            self->ops->on_event(self->context, &event);
+    }
+}
+
+/* Under a standing credit, it may have passed a page, or a page may have been lost. */
+static void on_preview(follower_t *self, const preview_msg_t *preview)
+{
+    if (preview->after == self->cursor)
+        deliver(self, &preview->events);
+    else
+        ask(self, false);
+}
+
+static void on_page(follower_t *self, const page_msg_t *page)
+{
+    if (page->after != self->cursor) {
+        ask(self, false);
+        return;
+    }
+    deliver(self, &page->events);
+    if (!self->query)
+        return;
+    self->cursor = page->next;
+    go_on(self, page);
+    if (!page->more && self->ops->on_head)
+        self->ops->on_head(self->context, page->state.id ? &page->state : NULL);
+}
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    follower_t *self = context;
+    if (self->held) {
+        request_cancel(&self->request);
+    } else if (in->msg.type == MSG_PREVIEW) {
+        on_preview(self, &in->msg.preview);
+    } else if (in->msg.type == MSG_PAGE) {
+        on_page(self, &in->msg.page);
+    } else if (in->msg.type == MSG_REFUSED) {
+        follower_stop(self);
+        self->ops->on_refused(self->context, &in->msg.refused);
+    }
+}
+
+void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
+                    const follower_ops_t *ops, void *context)
+{
+    follower_stop(self);
+    *self = (follower_t){.cursor = query->after, .peer = peer, .ops = ops, .context = context};
+    self->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
+    ask(self, false);
+}
+
+void follower_hold(follower_t *self, bool held)
+{
+    bool resumes = self->held && !held;
+    self->held = held;
+    if (resumes && self->query && !request_is_open(&self->request))
+        ask(self, false);
+}
+
+bool follower_is_running(const follower_t *self)
+{
+    return self->query;
+}
+
+void follower_stop(follower_t *self)
+{
+    request_cancel(&self->request);
+    alarm_cancel(&self->asking);
+    free(self->query);
+    free(self->message);
+    *self = (follower_t){.cursor = self->cursor, .ops = self->ops, .context = self->context};
+}

@@ -1,0 +1,308 @@
+/* libcurl's multi interface on our poller and alarms. Its callbacks only take notes, and owners are
+ * told once it has returned, so that they may start and destroy exchanges as they please. */
+#include "proto/net/http.h"
+
+#include "proto/net/libcurl.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+enum {
+    CONNECT_TIMEOUT_S = 30,
+    IDLE_CONNECTION_COUNT_MAX = 256,
+    UPLOAD_SIZE_MAX = 256 * KIB,
+};
+
+struct http {
+    poller_t *poller;
+    alarms_t *alarms;
+    CURLM *multi; /* NULL until the first exchange */
+    alarm_t timer;
+    poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
+    int64_t round_ms;
+    double due_ms; /* of their next slice */
+    alarm_t rest;
+    size_t count;
+    TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
+};
+
+struct exchange {
+    http_t *http;
+    CURL *easy;
+    struct curl_slist *headers;
+    const exchange_ops_t *ops;
+    void *context;
+
+    buf_t data;
+    bool ended;
+    CURLcode result;
+    char error[CURL_ERROR_SIZE];
+
+    bool has_news;
+    TAILQ_ENTRY(exchange) link;
+};
+
+static void set_news(exchange_t *self, bool has_news)
+{
+    if (has_news && !self->has_news)
+        TAILQ_INSERT_TAIL(&self->http->news, self, link);
+    if (!has_news && self->has_news)
+        TAILQ_REMOVE(&self->http->news, self, link);
+    self->has_news = has_news;
+}
+
+static bool is_lasting(CURLcode result)
+{
+    return result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_URL_MALFORMAT ||
+           result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
+}
+
+static void tell_owner(exchange_t *self)
+{
+    set_news(self, false);
+    bytes_t data = {self->data.data, self->data.size};
+    bool hangs_up = data.size && !self->ops->on_data(self->context, data);
+    buf_free(&self->data);
+    if (!hangs_up && !self->ended)
+        return;
+
+    curl.multi_remove_handle(self->http->multi, self->easy);
+    if (hangs_up || self->result == CURLE_OK)
+        self->ops->on_end(self->context, NULL, false);
+    else
+        self->ops->on_end(self->context,
+                          *self->error ? self->error : curl.easy_strerror(self->result),
+                          is_lasting(self->result));
+}
+
+static void act(http_t *self, curl_socket_t fd, int events)
+{
+    int count = 0;
+    curl.multi_socket_action(self->multi, fd, events, &count);
+    for (const CURLMsg *done; (done = curl.multi_info_read(self->multi, &count));) {
+        void *owner = NULL;
+        curl.easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &owner);
+        exchange_t *exchange = owner;
+        exchange->ended = true;
+        exchange->result = done->data.result;
+        set_news(exchange, true);
+    }
+    while (!TAILQ_EMPTY(&self->news))
+        tell_owner(TAILQ_FIRST(&self->news));
+}
+
+static void on_ready(void *context, int fd, uint32_t events)
+{
+    act(context, fd,
+        (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+            (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+            (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
+}
+
+static void watch_sockets(void *context);
+
+static void on_sockets_ready(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    http_t *self = context;
+    if (!self->round_ms) {
+        poller_run(self->sockets);
+        return;
+    }
+    /* Time that was lost is made up by resting less, and not by a larger slice: what a slice brings
+     * goes on only after it. */
+    double now_ms = (double)self->alarms->now_ms, round_ms = (double)self->round_ms;
+    self->due_ms = MAX(self->due_ms, now_ms - round_ms / 2) +
+                   round_ms * HTTP_SLICE_COUNT / (double)MAX(self->count, 2 * HTTP_SLICE_COUNT);
+    poller_watch(self->poller, fd, 0, on_sockets_ready, self);
+    alarm_set(&self->rest, self->alarms, (int64_t)(self->due_ms - now_ms), watch_sockets, self);
+    poller_run_some(self->sockets, HTTP_SLICE_COUNT);
+}
+
+static void watch_sockets(void *context)
+{
+    http_t *self = context;
+    poller_watch(self->poller, poller_fd(self->sockets), EPOLLIN, on_sockets_ready, self);
+}
+
+static void on_timer(void *context)
+{
+    act(context, CURL_SOCKET_TIMEOUT, 0);
+}
+
+/* A socket that cannot be watched runs into a time limit. To fail here would end every exchange. */
+static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *unused)
+{
+    (void)easy, (void)unused;
+    http_t *self = context;
+    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
+    if (events)
+        poller_watch(self->sockets, fd, events, on_ready, self);
+    else
+        poller_forget(self->sockets, fd);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long delay_ms, void *context)
+{
+    (void)multi;
+    http_t *self = context;
+    if (delay_ms < 0)
+        alarm_cancel(&self->timer);
+    else
+        alarm_set(&self->timer, self->alarms, delay_ms, on_timer, self);
+    return 0;
+}
+
+static size_t keep_data(char *data, size_t size, size_t count, void *context)
+{
+    exchange_t *self = context;
+    buf_add(&self->data, data, size * count);
+    set_news(self, true);
+    return size * count;
+}
+
+static void start_curl(http_t *self)
+{
+    libcurl_load();
+    CURLcode result = curl.global_init(CURL_GLOBAL_DEFAULT);
+    assert(result == CURLE_OK);
+    self->sockets = poller_new();
+    watch_sockets(self);
+    self->multi = mem_check(curl.multi_init());
+    curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl.multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
+    curl.multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl.multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
+    curl.multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTION_COUNT_MAX);
+}
+
+http_t *http_new(poller_t *poller, alarms_t *alarms)
+{
+    http_t *self = mem_alloc(sizeof *self);
+    self->poller = poller;
+    self->alarms = alarms;
+    TAILQ_INIT(&self->news);
+    return self;
+}
+
+void http_destroy(http_t **self_p)
+{
+    http_t *self = *self_p;
+    if (!self)
+        return;
+    if (self->multi) {
+        curl.multi_cleanup(self->multi);
+        curl.global_cleanup();
+        poller_forget(self->poller, poller_fd(self->sockets));
+        poller_destroy(&self->sockets);
+    }
+    alarm_cancel(&self->rest);
+    alarm_cancel(&self->timer);
+    free(self);
+    *self_p = NULL;
+}
+
+void http_set_round(http_t *self, int64_t round_ms)
+{
+    self->round_ms = round_ms;
+}
+
+size_t http_count(const http_t *self)
+{
+    return self->count;
+}
+
+/* Redirects stay off, as they are by default: one would carry a key to another host. */
+static void set_route(CURL *easy, const http_request_t *request)
+{
+    curl.easy_setopt(easy, CURLOPT_URL, request->url);
+    curl.easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    /* For NULL, curl would look in the environment. */
+    curl.easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
+    curl.easy_setopt(easy, CURLOPT_NOPROXY, request->no_proxy ? request->no_proxy : "");
+    if (request->ca_file) {
+        curl.easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+        curl.easy_setopt(easy, CURLOPT_PROXY_CAINFO, request->ca_file);
+    }
+    /* curl repeats a request whose connection had been used before, and ends with no reply. */
+    curl.easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->once);
+    curl.easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->once);
+    curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl.easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    /* Or hanging up would block the loop until a slow name lookup has ended. */
+    curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+}
+
+static void set_content(exchange_t *self, const http_request_t *request)
+{
+    /* Or a large body would wait a second for a go-ahead that few servers give. */
+    self->headers = mem_check(curl.slist_append(NULL, "Expect:"));
+    LIST_EACH (header, &request->headers)
+        mem_check(curl.slist_append(self->headers, *header));
+    curl.easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
+    curl.easy_setopt(self->easy, CURLOPT_USERAGENT, "troupe/" TROUPE_VERSION);
+    curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
+    if (request->method && !request->body.size)
+        return;
+    /* curl sends one buffer each time that it is served, which may be once a round. */
+    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                     (long)MIN(request->body.size, UPLOAD_SIZE_MAX));
+    curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
+                     request->body.size ? request->body.data : "");
+}
+
+exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
+                           void *context)
+{
+    if (!http->multi)
+        start_curl(http);
+    exchange_t *self = mem_alloc(sizeof *self);
+    *self = (exchange_t){
+        .http = http, .easy = mem_check(curl.easy_init()), .ops = ops, .context = context};
+    set_route(self->easy, request);
+    set_content(self, request);
+    curl.easy_setopt(self->easy, CURLOPT_PRIVATE, self);
+    curl.easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
+    curl.easy_setopt(self->easy, CURLOPT_WRITEFUNCTION, keep_data);
+    curl.easy_setopt(self->easy, CURLOPT_WRITEDATA, self);
+    CURLMcode result = curl.multi_add_handle(http->multi, self->easy);
+    assert(result == CURLM_OK);
+    http->count++;
+    return self;
+}
+
+void exchange_destroy(exchange_t **self_p)
+{
+    exchange_t *self = *self_p;
+    if (!self)
+        return;
+    /* It may have stalled on a dead connection, which HTTP/2 would keep for the next try. */
+    curl.easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
+    curl.multi_remove_handle(self->http->multi, self->easy);
+    self->http->count--;
+    curl.easy_cleanup(self->easy);
+    curl.slist_free_all(self->headers);
+    set_news(self, false);
+    buf_free(&self->data);
+    free(self);
+    *self_p = NULL;
+}
+
+int exchange_status(const exchange_t *self)
+{
+    long status = 0;
+    curl.easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
+    return status >= 200 ? (int)status : 0;
+}
+
+const char *exchange_header(const exchange_t *self, const char *name)
+{
+    struct curl_header *header = NULL;
+    CURLHcode result = curl.easy_header(self->easy, name, 0, CURLH_HEADER, -1, &header);
+    return result == CURLHE_OK ? header->value : NULL;
+}

@@ -1,0 +1,172 @@
+#include "proto/os/spawn.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ERRORS_SIZE_MAX = 4 * KIB, PATIENCE_MS = 100 };
+
+const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
+{
+    char *folders = NULL;
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, "PATH="))
+            folders = arena_strdup(arena, *variable + strlen("PATH="));
+    for (const char *folder; (folder = strsep(&folders, ":"));) {
+        const char *path = arena_printf(arena, "%s/%s", folder, name);
+        struct stat status;
+        if (*folder == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            access(path, X_OK) == 0)
+            return path;
+    }
+    return name;
+}
+
+static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds)
+{
+    /* By way of higher numbers, since one descriptor's place may be another's source. */
+    int spare = SPAWN_FD_COUNT;
+    for (int i = 0; i < SPAWN_FD_COUNT; i++)
+        spare = fds[i] >= spare ? fds[i] + 1 : spare;
+    for (int i = 0; i < SPAWN_FD_COUNT; i++)
+        if (fds[i])
+            posix_spawn_file_actions_adddup2(actions, fds[i], spare + i);
+    for (int i = 0; i < SPAWN_FD_COUNT; i++) {
+        if (fds[i])
+            posix_spawn_file_actions_adddup2(actions, spare + i, i);
+        else if (i <= STDERR_FILENO)
+            posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
+    }
+    posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_FD_COUNT - !fds[SPAWN_FD_COUNT - 1]);
+}
+
+pid_t spawn_start(const spawn_t *spawn, err_t *err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    arrange_fds(&actions, spawn->fds);
+    if (spawn->cwd)
+        posix_spawn_file_actions_addchdir_np(&actions, spawn->cwd);
+
+    sigset_t all;
+    sigset_t none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, spawn->blocked ? spawn->blocked : &none);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+
+    pid_t pid = -1;
+    int error = posix_spawnp(&pid, spawn->argv[0], &actions, &attributes, (char **)spawn->argv,
+                             spawn->env ? (char **)spawn->env : environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = error;
+    return error ? err_errno(err, "cannot run %s", spawn->argv[0]) : pid;
+}
+
+/* Reads until the end, or until the program must be cut. -1 when the time is up. */
+static int collect(int fd, const capture_t *capture, buf_t *output, bool *cut)
+{
+    for (int64_t deadline = clock_steady_ms() + capture->timeout_ms; !*cut;) {
+        if (clock_steady_ms() >= deadline)
+            return -1;
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS) > 0) {
+            char block[32 * KIB];
+            ssize_t size = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
+            if (size <= 0)
+                break;
+            buf_add(output, block, (size_t)size);
+        }
+        *cut = (capture->go_on && !capture->go_on(capture->context, output)) ||
+               output->size > capture->output_max;
+    }
+    return 0;
+}
+
+static int finish(arena_t *arena, pid_t pid, int fd, const capture_t *capture, captured_t *result)
+{
+    buf_t output = {0};
+    int timed_out = collect(fd, capture, &output, &result->cut);
+    if (timed_out || result->cut)
+        kill(-pid, SIGKILL);
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    result->exit = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    result->output.size = output.size;
+    result->output.data = buf_finish(&output, arena);
+    return timed_out;
+}
+
+/* A program gives the cause of its failure first or last. */
+static const char *read_errors(arena_t *arena, int fd)
+{
+    char said[ERRORS_SIZE_MAX];
+    const size_t half = sizeof said / 2;
+    ssize_t size = pread(fd, said, sizeof said, 0);
+    off_t total = lseek(fd, 0, SEEK_END);
+    if (total <= ERRORS_SIZE_MAX || pread(fd, said + half, half, total - (off_t)half) < 0)
+        return text_repaired(arena, said, size > 0 ? (size_t)size : 0);
+    return arena_printf(arena, "%s\n…\n%s", text_repaired(arena, said, half),
+                        text_repaired(arena, said + half, half));
+}
+
+/* posix_spawn sets no umask, and a process has one for all of its threads, so a shell sets it. */
+static const char *const *with_umask(arena_t *arena, const char *const *argv, mode_t mask)
+{
+    str_list_t words = {0};
+    *LIST_PUSH(arena, &words) = "/bin/sh";
+    *LIST_PUSH(arena, &words) = "-c";
+    *LIST_PUSH(arena, &words) = arena_printf(arena, "umask %o && exec \"$0\" \"$@\"", mask);
+    for (; *argv; argv++)
+        *LIST_PUSH(arena, &words) = *argv;
+    return str_list_vector(&words, arena);
+}
+
+int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, err_t *err)
+{
+    *result = (captured_t){.output = {"", 0}, .errors = ""};
+    int outcome = -1;
+    /* Input and errors are files in memory, so that only one pipe needs tending. */
+    int input = file_in_memory(capture->input);
+    int errors = file_in_memory((bytes_t){0});
+    int output[2] = {-1, -1};
+    if (input < 0 || errors < 0 || pipe2(output, O_CLOEXEC) != 0) {
+        err_errno(err, "cannot run %s", capture->argv[0]);
+        goto out;
+    }
+    spawn_t spawn = {capture->umask ? with_umask(arena, capture->argv, *capture->umask)
+                                    : capture->argv,
+                     capture->env,
+                     capture->cwd,
+                     {input, output[1], errors, capture->inherited},
+                     NULL};
+    pid_t pid = spawn_start(&spawn, err);
+    file_close(&output[1]);
+    if (pid < 0)
+        goto out;
+
+    outcome = finish(arena, pid, output[0], capture, result);
+    if (outcome != 0)
+        err_set(err, "%s did not finish in %g s", capture->argv[0],
+                (double)capture->timeout_ms / SECOND_MS);
+    result->errors = read_errors(arena, errors);
+out:
+    file_close(&input);
+    file_close(&errors);
+    file_close(&output[0]);
+    file_close(&output[1]);
+    return outcome;
+}

@@ -1,0 +1,640 @@
+/* The fold's second half: what each type of event changes, once objection.c has let it in. */
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { TITLE_SIZE_MAX = 80 };
+
+static void add_all(str_list_t *list, const str_list_t *more, arena_t *arena)
+{
+    LIST_EACH (item, more)
+        str_list_add(list, *item, arena);
+}
+
+static void on_created(session_t *self, const event_t *event, arena_t *arena)
+{
+    const session_created_event_t *created = &event->session_created;
+    *self = (session_t){
+        .id = event->session,
+        .name = created->name,
+        .cwd = created->cwd,
+        .root = created->root,
+        .model = created->model,
+        .agent = created->agent,
+        .mode = created->mode,
+        .worktree = created->worktree,
+        .created = event->time,
+        .budget = created->budget,
+        .parent = created->parent,
+    };
+    add_all(&self->allow, &created->allow, arena);
+    add_all(&self->deny, &created->deny, arena);
+}
+
+static void on_updated(session_t *self, const event_t *event, arena_t *arena)
+{
+    const session_updated_event_t *updated = &event->session_updated;
+    if (updated->model)
+        self->model = updated->model;
+    if (updated->mode)
+        self->mode = updated->mode;
+    add_all(&self->allow, &updated->allow, arena);
+    add_all(&self->deny, &updated->deny, arena);
+    if (updated->budget.cost.known)
+        self->budget.cost = updated->budget.cost;
+    if (updated->budget.time_ms.known)
+        self->budget.time_ms = updated->budget.time_ms;
+}
+
+static void on_paused(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->paused = event->type == EVENT_SESSION_PAUSED;
+    self->pause_ends = self->paused ? event->session_paused.until : 0;
+    self->unpauses += !self->paused;
+}
+
+static void on_copied(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->model = event->session_copied.model;
+}
+
+static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->deleted = self->halted = true;
+    self->forced = event->session_deleted.force;
+    self->pause_ends = 0;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed = true;
+    LIST_EACH (turn, &self->turns)
+        turn->stopped = true;
+    LIST_EACH (running, &self->background)
+        running->doomed = true;
+}
+
+static void on_files_cleared(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->cleared = true;
+}
+
+static void on_settings(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->settings = event->seq;
+}
+
+static void on_granted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->granted = event->rules_granted.rules;
+}
+
+static void on_servers(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (!event->copied)
+        self->servers = event->servers_given.hash;
+}
+
+static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
+{
+    const prompt_event_t *prompt = &event->prompt;
+    if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
+        self->halted = false;
+    self->run.steered |= prompt->steer;
+    self->run.steers += prompt->steer;
+    if (prompt->steer)
+        return;
+    self->turn_count = event->turn;
+    self->served |= prompt->servers;
+    *LIST_PUSH(arena, &self->turns) = (turn_t){
+        .turn = event->turn,
+        .settings = self->settings,
+        .prompt = event->seq,
+        .shell = prompt->shell,
+        .compact = prompt->compact,
+        .unattended = prompt->unattended,
+        .prepare = prompt->prepare,
+        .unsaved = prompt->versioned && !self->parent,
+        .servers = prompt->servers,
+        .unlisted = prompt->servers,
+        .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
+                 (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
+    };
+    if (prompt->versioned && !self->versioned && !event->copied)
+        self->versioned = event->turn;
+    if (!self->title && !text_is_blank(prompt->text))
+        self->title = text_line(arena, prompt->text, TITLE_SIZE_MAX);
+}
+
+static void on_stop(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const stop_event_t *stop = &event->stop;
+    if (stop->task) {
+        session_task(self, stop->task)->doomed = true;
+        return;
+    }
+    self->halted = true;
+    /* A wake-up that is still queued would revive what the user has just stopped. */
+    LIST_EACH (turn, &self->turns)
+        turn->stopped |= (turn->turn >= stop->first && turn->turn <= stop->last) ||
+                         (turn->woken && (turn != self->turns.items || !self->run.started));
+    LIST_EACH (running, &self->background)
+        running->doomed |= stop->tasks && running->turn <= stop->last;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed |= agent->turn >= stop->first && agent->turn <= stop->last;
+}
+
+static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    session_current(self)->prepare = false;
+    self->instructed = true;
+}
+
+static void on_worktree(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->worktree.base = event->worktree_made.base;
+}
+
+static void on_moved(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->cwd = event->worktree_moved.cwd;
+    self->root = event->worktree_moved.root;
+    self->worktree = event->worktree_moved.worktree;
+}
+
+static void on_saved(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    session_current(self)->unsaved = false;
+    if (event->turn_saved.paired)
+        self->recording =
+            (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
+}
+
+static void on_recorded(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->recording.opened = 0;
+}
+
+/* What a subagent does after its parent's turn has ended still counts as that turn's work. */
+static void reopen_recording(session_t *self, const event_t *event)
+{
+    if (self->recording.turn)
+        self->recording.opened = event->seq;
+}
+
+static void on_chore(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->chore = (chore_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
+    self->chore.merge = event->type == EVENT_MERGE_STARTED;
+    self->chore.key = self->chore.merge ? event->merge_started.key : event->rewind_started.key;
+    if (self->chore.merge)
+        self->chore.no_verify = event->merge_started.no_verify;
+    else
+        self->chore.goal = event->rewind_started.goal;
+}
+
+static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
+{
+    const rewind_ended_event_t *ended = &event->rewind_ended;
+    const goal_t *goal = &self->chore.goal;
+    /* One that failed half way can be undone as well. A copy has no hold on its source's files. */
+    if (!event->copied && (!ended->failure || ended->saved)) {
+        self->undo = (goal_t){ended->saved, goal->chat && !ended->failure, self->rewound,
+                              .reverted = self->reverted};
+        if (ended->saved && ended->restored)
+            *LIST_PUSH(arena, &self->undo.changesets) =
+                (changeset_t){ended->saved, .to = ended->restored};
+        self->undo_last = self->chore.last;
+    }
+    if (goal->tree && !ended->failure)
+        self->reverted = goal->reverted;
+    self->rewound = ended->rewound;
+    self->chore = (chore_t){0};
+}
+
+static void on_merged(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->chore = (chore_t){0};
+}
+
+static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->versioned = 0;
+}
+
+static void on_listed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    session_current(self)->unlisted = false;
+    self->listed = event->tools_listed.hash;
+}
+
+/* What the holder sent for the position before this one no longer counts. */
+static void advance(session_t *self)
+{
+    self->position++;
+    self->run.text_size = self->run.thought_size = 0;
+}
+
+static void let_go(session_t *self)
+{
+    self->run.instance = NULL;
+    self->epoch++;
+    advance(self);
+}
+
+static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->executor = event->turn_started.executor;
+    self->run.instance = session_is_hosted(self) ? NULL : event->turn_started.instance;
+    if (!self->run.started)
+        self->run.began = event->seq;
+    if (!self->run.started && self->agents.count)
+        reopen_recording(self, event);
+    self->run.started = true;
+    self->run.until = 0;
+    self->run.since = event->time;
+    self->epoch++;
+    advance(self);
+}
+
+static void on_hosting(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->hosting = event->type == EVENT_HOSTING_STARTED && !event->copied;
+}
+
+static void on_released(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    let_go(self);
+    self->run.until = event->turn_released.until;
+    self->run.failures += event->turn_released.reason == REASON_RETRY;
+}
+
+static void on_interrupted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    let_go(self);
+    self->run.interruptions++;
+}
+
+static void doom_strays(session_t *self, int64_t turn, turn_status_t status)
+{
+    LIST_EACH (running, &self->background)
+        running->doomed |= status == TURN_STOPPED && !running->task && running->turn == turn;
+}
+
+static void begin_ending(session_t *self, const event_t *event, outcome_t outcome)
+{
+    let_go(self);
+    if (!session_is_ending(self))
+        self->run.until = event->time + ENDING_GRACE_MS;
+    self->run.ending = outcome;
+    LIST_EACH (agent, &self->agents)
+        agent->doomed |= !agent->background;
+    doom_strays(self, event->turn, outcome.status);
+}
+
+static void on_ending(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const turn_ending_event_t *end = &event->turn_ending;
+    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
+}
+
+static void on_closing(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const turn_closing_event_t *end = &event->turn_closing;
+    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
+    self->run.closing = true;
+}
+
+static void on_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const turn_ended_event_t *ended = &event->turn_ended;
+    turn_t *turn = session_turn(self, event->turn);
+    if (turn == session_current(self)) {
+        let_go(self);
+        self->run = (run_t){0};
+    }
+    LIST_DROP(&self->turns, turn);
+    doom_strays(self, event->turn, ended->status);
+    if (event->turn > self->last.turn)
+        self->last = (outcome_t){event->turn, ended->status, ended->reason, ended->message};
+}
+
+static void on_context(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+}
+
+static void on_steered(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+    self->run.steered = false;
+    self->run.steers = 0;
+}
+
+static void on_checked(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    advance(self);
+    self->run.cleared = self->position;
+}
+
+static void on_overflowed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    advance(self);
+    self->run.overflowed = true;
+    self->run.overflows += event->overflowed.summarising;
+}
+
+static void on_piece(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    int64_t *size = event->type == EVENT_TEXT ? &self->run.text_size : &self->run.thought_size;
+    *size += (int64_t)strlen(event->text.text);
+}
+
+/* Counts come from a provider, and a wild one must not make the sum too large to be stored. */
+static int64_t add_tokens(int64_t sum, int64_t more)
+{
+    return more > 0 && more <= INT32_MAX ? sum + more : sum;
+}
+
+static void add_usage(usage_t *sum, const usage_t *more)
+{
+    sum->input = add_tokens(sum->input, more->input);
+    sum->output = add_tokens(sum->output, more->output);
+    sum->cached = add_tokens(sum->cached, more->cached);
+    sum->cache_write = add_tokens(sum->cache_write, more->cache_write);
+}
+
+static void add_cost(int64_t *replies, dollars_t *sum, dollars_t more)
+{
+    bool known = more.known && (sum->known || !*replies);
+    *sum = (dollars_t){known, known ? sum->value + more.value : 0};
+    ++*replies;
+}
+
+static void spend(session_t *self, dollars_t cost)
+{
+    if (cost.known)
+        self->spent = (dollars_t){true, self->spent.value + cost.value};
+}
+
+/* A copy has been paid for in the session that it comes from. */
+static void on_replied(session_t *self, const event_t *event, const usage_t *usage, dollars_t cost)
+{
+    advance(self);
+    self->run.interruptions = self->run.failures = self->run.overflows = 0;
+    self->run.overflowed = false;
+    self->run.compacted = event->type == EVENT_COMPACTED;
+    add_usage(&self->run.usage, usage);
+    add_cost(&self->run.replies, &self->run.cost, cost);
+    if (event->copied)
+        return;
+    add_usage(&self->usage, usage);
+    add_cost(&self->replies, &self->cost, cost);
+    spend(self, cost);
+}
+
+static void on_message_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const message_ended_event_t *ended = &event->message_ended;
+    /* A hosted agent gives its usage and cost for a whole turn, with the last reply. */
+    if (self->agent && !ended->finish) {
+        advance(self);
+        return;
+    }
+    on_replied(self, event, &ended->usage, ended->cost);
+    self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
+}
+
+static void on_compacted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    on_replied(self, event, &event->compacted.usage, event->compacted.cost);
+    self->context = 0;
+    self->instructed = false;
+}
+
+static void on_agent_started(session_t *self, const event_t *event, arena_t *arena)
+{
+    const agent_started_event_t *started = &event->agent_started;
+    *LIST_PUSH(arena, &self->agents) =
+        (agent_t){started->agent, started->call, event->turn, started->background, false};
+}
+
+static void on_agent_spent(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const agent_spent_event_t *spent = &event->agent_spent;
+    if (event->copied)
+        return;
+    if (spent->cost.known || spent->unpriced)
+        add_cost(&self->replies, &self->cost, spent->unpriced ? (dollars_t){0} : spent->cost);
+    spend(self, spent->cost);
+    self->active_ms += spent->active_ms;
+}
+
+static void on_agent_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    LIST_DROP(&self->agents, session_agent(self, event->agent_ended.agent));
+    reopen_recording(self, event);
+}
+
+static void on_called(session_t *self, const event_t *event, arena_t *arena)
+{
+    advance(self);
+    self->call_count++;
+    *LIST_PUSH(arena, &self->calls) = (call_t){
+        .call = event->tool_called.call,
+        .name = event->tool_called.name,
+        .seq = event->seq,
+        .phase = CALL_NEW,
+    };
+}
+
+static void on_opened(session_t *self, const event_t *event, arena_t *arena)
+{
+    const request_opened_event_t *opened = &event->request_opened;
+    call_t *call =
+        opened->agent ? LIST_PUSH(arena, &self->relayed) : session_call(self, opened->call);
+    if (opened->agent)
+        *call = (call_t){.call = opened->call, .name = "agent", .agent = opened->agent};
+    call->phase = CALL_ASKING;
+    call->request = opened->request;
+    call->kind = opened->kind;
+    call->summary = opened->summary;
+    call->opened = event->seq;
+}
+
+/* Any answer but these two is followed at once by the call's result. */
+static void on_closed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const char *answer = event->request_closed.answer;
+    call_t *call = session_request(self, event->request_closed.request);
+    if (call->agent) {
+        LIST_DROP(&self->relayed, call);
+        return;
+    }
+    bool allowed = text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS);
+    *call = (call_t){.call = call->call,
+                     .name = call->name,
+                     .seq = call->seq,
+                     .ledger = call->ledger,
+                     .phase = call->ledger ? CALL_STARTED
+                              : allowed    ? CALL_ALLOWED
+                                           : CALL_NEW};
+}
+
+static void on_started(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    call_t *call = session_call(self, event->tool_started.call);
+    call->phase = CALL_STARTED;
+    call->ledger = event->tool_started.ledger;
+}
+
+static void on_finished(session_t *self, const event_t *event, arena_t *arena)
+{
+    call_t *call = session_call(self, event->tool_finished.call);
+    if (event->tool_finished.strays && !session_background(self, call->call))
+        *LIST_PUSH(arena, &self->background) =
+            (background_t){.call = call->call, .turn = event->turn, .ledger = call->ledger};
+    LIST_DROP(&self->calls, call);
+}
+
+static void on_task_started(session_t *self, const event_t *event, arena_t *arena)
+{
+    const call_t *call = session_call(self, event->task_started.call);
+    /* The user stopped the turn before hearing of this task, and so could not have spared it. */
+    *LIST_PUSH(arena, &self->background) = (background_t){
+        call->call, event->task_started.task, event->turn, call->ledger, session_is_ending(self)};
+}
+
+static void on_task_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    background_t *running = session_task(self, event->task_ended.task);
+    if (event->task_ended.strays)
+        running->task = NULL;
+    else
+        LIST_DROP(&self->background, running);
+}
+
+static void on_strays_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    LIST_DROP(&self->background, session_background(self, event->strays_ended.call));
+}
+
+/* One with no row changes only the revision. */
+static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event, arena_t *arena) = {
+    [EVENT_SESSION_CREATED] = on_created,
+    [EVENT_SESSION_UPDATED] = on_updated,
+    [EVENT_SESSION_COPIED] = on_copied,
+    [EVENT_SESSION_DELETED] = on_deleted,
+    [EVENT_FILES_CLEARED] = on_files_cleared,
+    [EVENT_SETTINGS] = on_settings,
+    [EVENT_RULES_GRANTED] = on_granted,
+    [EVENT_SERVERS_GIVEN] = on_servers,
+    [EVENT_SESSION_PAUSED] = on_paused,
+    [EVENT_SESSION_UNPAUSED] = on_paused,
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_STOP] = on_stop,
+    [EVENT_TURN_PREPARED] = on_prepared,
+    [EVENT_WORKTREE_MADE] = on_worktree,
+    [EVENT_WORKTREE_MOVED] = on_moved,
+    [EVENT_TURN_SAVED] = on_saved,
+    [EVENT_TURN_RECORDED] = on_recorded,
+    [EVENT_REWIND_STARTED] = on_chore,
+    [EVENT_REWIND_ENDED] = on_rewound,
+    [EVENT_MERGE_STARTED] = on_chore,
+    [EVENT_MERGE_ENDED] = on_merged,
+    [EVENT_WORKSPACE_CLEARED] = on_cleared,
+    [EVENT_TOOLS_LISTED] = on_listed,
+    [EVENT_HOSTING_STARTED] = on_hosting,
+    [EVENT_HOSTING_ENDED] = on_hosting,
+    [EVENT_TURN_STARTED] = on_claimed,
+    [EVENT_TURN_RESUMED] = on_claimed,
+    [EVENT_TURN_RELEASED] = on_released,
+    [EVENT_TURN_INTERRUPTED] = on_interrupted,
+    [EVENT_TURN_ENDING] = on_ending,
+    [EVENT_TURN_CLOSING] = on_closing,
+    [EVENT_TURN_ENDED] = on_ended,
+    [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_BUDGET_CHECKED] = on_checked,
+    [EVENT_CONTEXT] = on_context,
+    [EVENT_OVERFLOWED] = on_overflowed,
+    [EVENT_COMPACTED] = on_compacted,
+    [EVENT_TEXT] = on_piece,
+    [EVENT_THOUGHT] = on_piece,
+    [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_TOOL_CALLED] = on_called,
+    [EVENT_REQUEST_OPENED] = on_opened,
+    [EVENT_REQUEST_CLOSED] = on_closed,
+    [EVENT_TOOL_STARTED] = on_started,
+    [EVENT_TOOL_FINISHED] = on_finished,
+    [EVENT_STRAYS_ENDED] = on_strays_ended,
+    [EVENT_TASK_STARTED] = on_task_started,
+    [EVENT_TASK_ENDED] = on_task_ended,
+    [EVENT_AGENT_STARTED] = on_agent_started,
+    [EVENT_AGENT_SPENT] = on_agent_spent,
+    [EVENT_AGENT_ENDED] = on_agent_ended,
+};
+
+/* Time counts while a turn is held, so a wait for a person is left out. What the holder logs shows
+ * that it was at work all along, but for the time that an event says was `away_ms`. */
+static void count_time(session_t *self, const event_t *event)
+{
+    bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
+                  event->type == EVENT_COMPACTED || event_may_end_hold(event);
+    if (!session_is_held(self))
+        return;
+    self->run.since += event->away_ms;
+    if (!counts || event->copied)
+        return;
+    int64_t worked_ms = event->time - self->run.since;
+    self->active_ms += worked_ms > 0 ? worked_ms : 0;
+    self->run.since = event->time;
+}
+
+void session_apply(session_t *self, const event_t *event, arena_t *arena)
+{
+    assert(!session_objection(self, event) && event->seq > self->revision);
+    count_time(self, event);
+    bool was_writing = self->versioned && session_is_writing(self);
+    if (effects[event->type])
+        effects[event->type](self, event, arena);
+    if (was_writing)
+        self->wrote = event->seq;
+    self->revision = event->seq;
+    self->updated = event->time;
+}

@@ -1,0 +1,40 @@
+/* A permission rule: TOOL or TOOL(PATTERN). In both parts * matches anything; in the pattern, \*
+ * is a star. A rule is stored as it was written, and the spellings of other programs are understood
+ * where it is matched. */
+#pragma once
+
+#include "proto/wire/types.h"
+
+/* Fails, saying how to mend it, for what is no rule or can match nothing. */
+int rule_check(arena_t *arena, const char *rule, err_t *err);
+int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err);
+
+/* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
+bool rule_covers(const char *rule, const char *tool);
+
+/* Whether it covers only tools whose subject is a path. */
+bool rule_is_about_paths(const char *rule);
+
+/* Without the spaces around it. NULL if the rule has none. */
+const char *rule_pattern(arena_t *arena, const char *rule);
+
+/* Whether it covers the tool, and its pattern, if it has one, matches all of the subject, which is
+ * no path. A pattern that ends in :* also matches what is before that, alone or with more words. */
+bool rule_matches(const char *rule, const char *tool, const char *subject);
+
+/* Whether it might match a subject of which only the start and the end are known. */
+bool rule_may_match(const char *rule, const char *tool, const char *start, const char *end);
+
+/* The pattern of a rule for paths as patterns for fnmatch, any of which may match. With `widely`,
+ * ? and [set] are wildcards too. There are none if there would be too many. */
+str_list_t rule_globs(arena_t *arena, const char *pattern, bool widely);
+
+/* The rule that `always` stores for this subject. */
+NEVER_NULL char *rule_exact(arena_t *arena, const char *tool, const char *subject);
+
+/* Whether it names an interpreter and no script, as bash(python3) does, and so seems to allow any
+ * script that is given as input. */
+bool rule_is_for_any_script(arena_t *arena, const char *rule);
+
+/* The notice that such a rule, which `always` had stored, is no longer in force. */
+NEVER_NULL const char *rule_dropped_notice(arena_t *arena, const char *rule);

@@ -1,0 +1,321 @@
+/* The questions that can be asked of a session's state. The fold is in objection.c and fold.c. */
+#include "proto/session/session.h"
+
+#include "proto/base/text.h"
+#include "proto/session/tools.h"
+#include "proto/wire/limits.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+turn_t *session_current(const session_t *self)
+{
+    return self->turns.count ? self->turns.items : NULL;
+}
+
+turn_t *session_turn(const session_t *self, int64_t turn)
+{
+    LIST_EACH (open, &self->turns)
+        if (open->turn == turn)
+            return open;
+    return NULL;
+}
+
+call_t *session_call(const session_t *self, const char *call)
+{
+    LIST_EACH (open, &self->calls)
+        if (text_equal(open->call, call))
+            return open;
+    return NULL;
+}
+
+call_t *session_request(const session_t *self, const char *request)
+{
+    LIST_EACH (open, &self->calls)
+        if (open->phase == CALL_ASKING && text_equal(open->request, request))
+            return open;
+    LIST_EACH (open, &self->relayed)
+        if (text_equal(open->request, request))
+            return open;
+    return NULL;
+}
+
+agent_t *session_agent(const session_t *self, const char *agent)
+{
+    LIST_EACH (working, &self->agents)
+        if (text_equal(working->agent, agent))
+            return working;
+    return NULL;
+}
+
+background_t *session_task(const session_t *self, const char *task)
+{
+    LIST_EACH (running, &self->background)
+        if (running->task && text_equal(running->task, task))
+            return running;
+    return NULL;
+}
+
+background_t *session_background(const session_t *self, const char *call)
+{
+    LIST_EACH (running, &self->background)
+        if (text_equal(running->call, call))
+            return running;
+    return NULL;
+}
+
+bool session_is_held(const session_t *self)
+{
+    return self->run.instance;
+}
+
+bool session_is_ending(const session_t *self)
+{
+    return self->run.ending.status;
+}
+
+static bool is_asking(const session_t *self)
+{
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_ASKING)
+            return true;
+    return false;
+}
+
+call_list_t session_requests(const session_t *self, arena_t *arena)
+{
+    call_list_t asking = {0};
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_ASKING)
+            *LIST_PUSH(arena, &asking) = *call;
+    LIST_EACH (call, &self->relayed)
+        *LIST_PUSH(arena, &asking) = *call;
+    return asking;
+}
+
+bool session_is_waiting(const session_t *self)
+{
+    return self->relayed.count || is_asking(self);
+}
+
+bool session_turn_is_waiting(const session_t *self, int64_t turn)
+{
+    LIST_EACH (agent, &self->agents)
+        LIST_EACH (call, &self->relayed)
+            if (agent->turn == turn && text_equal(agent->call, call->call))
+                return true;
+    return is_asking(self) && self->turns.items->turn == turn;
+}
+
+bool session_output_is_spent(const session_t *self)
+{
+    return self->deleted && !self->cleared && !self->turns.count && !self->background.count;
+}
+
+bool session_may_go_on(const session_t *self)
+{
+    LIST_EACH (agent, &self->agents)
+        if (!agent->background)
+            return false;
+    return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
+           !is_asking(self) && !self->paused && !self->chore.key;
+}
+
+bool session_is_claimable(const session_t *self)
+{
+    return session_may_go_on(self) && !session_is_hosted(self);
+}
+
+bool session_is_hosted(const session_t *self)
+{
+    const turn_t *turn = session_current(self);
+    return self->agent && turn && !turn->shell;
+}
+
+bool session_is_relayed(const session_t *self)
+{
+    return session_is_hosted(self) && self->run.started && !self->run.closing;
+}
+
+bool session_is_writing(const session_t *self)
+{
+    if (session_is_relayed(self))
+        return !session_current(self)->unsaved && !is_asking(self);
+    LIST_EACH (call, &self->calls)
+        if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
+            !tool_only_reads(call->name))
+            return true;
+    return self->agents.count && self->mode != MODE_PLAN;
+}
+
+bool session_awaits_recording(const session_t *self)
+{
+    return self->recording.opened &&
+           (self->run.closing || !session_turn(self, self->recording.turn));
+}
+
+bool session_awaits_point(const session_t *self)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->unsaved && self->run.started && !self->paused && !session_is_ending(self);
+}
+
+bool session_has_deadline(const session_t *self)
+{
+    return session_is_ending(self) && (!self->run.closing || session_current(self)->stopped);
+}
+
+bool session_awaits_worktree(const session_t *self)
+{
+    return self->versioned && self->turns.count && self->worktree.branch && !self->worktree.base;
+}
+
+bool session_is_clearable(const session_t *self)
+{
+    return self->deleted && self->versioned && !self->turns.count && !self->background.count &&
+           !self->chore.key && !self->recording.opened;
+}
+
+const char *session_top(const session_t *self)
+{
+    return self->worktree.folder ? self->worktree.folder : self->root;
+}
+
+const char *session_origin(const session_t *self)
+{
+    return self->worktree.origin ? self->worktree.origin : self->cwd;
+}
+
+char *session_branch(arena_t *arena, const char *name)
+{
+    return arena_printf(arena, "troupe/%s", name);
+}
+
+bool ranges_hold(const range_list_t *ranges, int64_t turn)
+{
+    LIST_EACH (range, ranges)
+        if (turn >= range->first && turn <= range->last)
+            return true;
+    return false;
+}
+
+bool session_call_is_due(const session_t *self, const call_t *call)
+{
+    if (session_is_hosted(self))
+        return true;
+    /* Each event looks at all that are due, and each change sends them all to their capability. */
+    if (call - self->calls.items >= DUE_CALL_COUNT_MAX)
+        return false;
+    for (const call_t *other = self->calls.items; other < call; other++)
+        if (!tool_runs_beside(call->name, other->name))
+            return false;
+    return true;
+}
+
+role_t session_call_owner(const session_t *self, const call_t *call)
+{
+    return session_is_hosted(self) ? ROLE_AGENTS : tool_named(call->name)->owner;
+}
+
+bool session_needs(const session_t *self, role_t role)
+{
+    const turn_t *turn = session_current(self);
+    if (role == ROLE_AGENTS)
+        return self->hosting || session_is_hosted(self);
+    if (role == ROLE_WORKSPACE)
+        return self->chore.key || session_awaits_point(self) || session_awaits_recording(self) ||
+               (self->versioned && self->deleted);
+    if (session_awaits_worktree(self))
+        return role == ROLE_COORDINATOR;
+    if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
+        (role == ROLE_FILES && turn && turn->prepare) ||
+        (role == ROLE_MCP && turn && turn->servers) ||
+        (role == ROLE_SHELL && self->background.count))
+        return true;
+    if (role == ROLE_FILES && session_output_is_spent(self))
+        return true;
+    LIST_EACH (call, &self->calls) {
+        if (!session_call_is_due(self, call))
+            break;
+        if (session_call_owner(self, call) == role)
+            return true;
+    }
+    return false;
+}
+
+const char *session_status(const session_t *self)
+{
+    if (self->paused)
+        return "paused";
+    if (session_is_waiting(self))
+        return "waiting";
+    if (!self->turns.count)
+        return "idle";
+    return self->run.started ? "running" : "queued";
+}
+
+const char *session_mode_meaning(session_mode_t mode)
+{
+    static const char *const meanings[] = {
+        [MODE_PLAN] = "Changes no file, and asks before commands",
+        [MODE_ASK] = "Asks before edits and commands",
+        [MODE_EDIT] = "Edits the workspace freely, and asks before commands",
+        [MODE_AUTO] = "Asks only where a rule says so",
+    };
+    return meanings[mode];
+}
+
+size_t session_task_count(const session_t *self)
+{
+    size_t count = 0;
+    LIST_EACH (running, &self->background)
+        count += running->task != NULL;
+    return count;
+}
+
+char *session_message(const session_t *self, arena_t *arena)
+{
+    return arena_printf(arena, "m%" PRId64, self->position);
+}
+
+char *session_next_call(const session_t *self, arena_t *arena)
+{
+    return arena_printf(arena, "c%" PRId64, self->call_count + 1);
+}
+
+static char *with_initial(arena_t *arena, char initial, const char *id)
+{
+    return arena_printf(arena, "%c%s", initial, *id ? id + 1 : id);
+}
+
+char *session_task_of_call(arena_t *arena, const char *call)
+{
+    return with_initial(arena, 't', call);
+}
+
+char *session_call_of_task(arena_t *arena, const char *task)
+{
+    return with_initial(arena, 'c', task);
+}
+
+bool event_is_piece(const event_t *event)
+{
+    return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;
+}
+
+bool event_may_end_hold(const event_t *event)
+{
+    return event->type == EVENT_TURN_RELEASED || event->type == EVENT_TURN_INTERRUPTED ||
+           event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_CLOSING ||
+           event->type == EVENT_TURN_ENDED;
+}
+
+bool event_continues(event_t *piece, int64_t have)
+{
+    int64_t overlap = have - piece->text.offset;
+    if (overlap < 0 || overlap >= (int64_t)strlen(piece->text.text))
+        return false;
+    piece->text.text += overlap;
+    piece->text.offset = have;
+    return true;
+}

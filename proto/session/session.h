@@ -1,0 +1,110 @@
+/* The fold: what a session's events add up to, and what may happen next. It is pure. The registry
+ * runs it over each event that it appends, and every other process decides from the result. */
+#pragma once
+
+#include "proto/wire/types.h"
+
+/* Why this event cannot come next, or NULL if it can. */
+const char *session_objection(const session_t *self, const event_t *event);
+
+/* Folds in an event that has no objection. The state borrows its strings, and grows in the arena.
+ */
+void session_apply(session_t *self, const event_t *event, arena_t *arena);
+
+/* The turn that runs, or is next to; NULL if none is open. */
+turn_t *session_current(const session_t *self);
+
+/* NULL unless it is open or running. */
+turn_t *session_turn(const session_t *self, int64_t turn);
+call_t *session_call(const session_t *self, const char *call);
+call_t *session_request(const session_t *self, const char *request); /* a subagent's too */
+agent_t *session_agent(const session_t *self, const char *agent);
+background_t *session_task(const session_t *self, const char *task);
+background_t *session_background(const session_t *self, const char *call);
+
+bool session_is_held(const session_t *self);
+bool session_is_ending(const session_t *self);
+
+/* The calls that wait for an answer, its subagents' too; and whether there are any. */
+call_list_t session_requests(const session_t *self, arena_t *arena);
+bool session_is_waiting(const session_t *self);
+
+/* Whether any of those is of this open turn, or of a subagent that it started. */
+bool session_turn_is_waiting(const session_t *self, int64_t turn);
+
+/* It has been deleted, nothing runs that could write its output, and that has yet to go. */
+bool session_output_is_spent(const session_t *self);
+
+/* Nobody holds the current turn, and nothing keeps it waiting but the time `run.until`. */
+bool session_may_go_on(const session_t *self);
+
+/* The current turn is for an outside agent; and it has started. No executor ever holds such a turn:
+ * it is bound to the agent's keeper, so no request releases it and no actor's death cuts it. */
+bool session_is_hosted(const session_t *self);
+bool session_is_relayed(const session_t *self);
+
+/* An executor may claim the current turn, once the time `run.until` has come. */
+bool session_is_claimable(const session_t *self);
+
+/* Its folder is still to be made, so nothing else can be done for its turn. */
+bool session_awaits_worktree(const session_t *self);
+
+/* It may be changing files: by a call that has started, a subagent or a hosted agent. Background
+ * commands do not count. */
+bool session_is_writing(const session_t *self);
+
+/* A restore point is due: the one that a turn starts from, after its worktree if that is still to
+ * be made; or the one at which the changes of `recording.turn` end. */
+bool session_awaits_point(const session_t *self);
+bool session_awaits_recording(const session_t *self);
+
+/* The current turn is ending, and does so at the time `run.until` whatever it still waits for. Only
+ * a stop cuts short the wait for a restore point. */
+bool session_has_deadline(const session_t *self);
+
+/* It has been deleted and nothing of it runs, but its restore points or its worktree are left. */
+bool session_is_clearable(const session_t *self);
+
+/* The top of the checkout that it works in: its worktree, or else its root. */
+NEVER_NULL const char *session_top(const session_t *self);
+
+/* The folder in which the user knows it: where it was asked for. */
+NEVER_NULL const char *session_origin(const session_t *self);
+
+/* The branch of a worktree session with this name, or else id. */
+NEVER_NULL char *session_branch(arena_t *arena, const char *name);
+
+bool ranges_hold(const range_list_t *ranges, int64_t turn);
+
+/* The call's time has come: reads run side by side, as subagents do, and any other call runs
+ * alone, in order. */
+bool session_call_is_due(const session_t *self, const call_t *call);
+
+role_t session_call_owner(const session_t *self, const call_t *call);
+
+/* Whether an actor of this role has anything to do, or to wait for, in this session. */
+bool session_needs(const session_t *self, role_t role);
+
+/* "idle", "queued", "running", "waiting" or "paused". */
+const char *session_status(const session_t *self);
+
+/* What a mode allows, in words for the user. */
+NEVER_NULL const char *session_mode_meaning(session_mode_t mode);
+
+size_t session_task_count(const session_t *self);
+
+/* The id of the reply that may be streaming now. Each attempt has its own. */
+NEVER_NULL char *session_message(const session_t *self, arena_t *arena);
+
+NEVER_NULL char *session_next_call(const session_t *self, arena_t *arena);
+
+/* The id of the task that a call starts, and the other way round. */
+NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);
+NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
+
+bool event_is_piece(const event_t *event);
+bool event_may_end_hold(const event_t *event);
+
+/* Cuts from a piece what a reader with `have` bytes of its text has already. False if nothing is
+ * left, or if it would leave a gap. */
+bool event_continues(event_t *piece, int64_t have);

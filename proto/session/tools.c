@@ -1,0 +1,225 @@
+#include "proto/session/tools.h"
+
+#include "proto/base/text.h"
+
+#include <string.h>
+
+enum { SUBJECT_SIZE_MAX = 200 };
+
+/* What a parameter may be: its JSON schema, the same in words, and the test for it. */
+typedef struct {
+    const char *schema;
+    const char *words;
+    bool (*fits)(json_object *value);
+} form_t;
+
+typedef struct param {
+    const char *name;
+    const form_t *form;
+    presence_t presence;
+    const char *description;
+} param_t;
+
+static bool is_text(json_object *value)
+{
+    return json_is(value, json_type_string);
+}
+
+static bool is_phrase(json_object *value)
+{
+    size_t size = is_text(value) ? strlen(json_object_get_string(value)) : 0;
+    return size && size == (size_t)json_object_get_string_len(value);
+}
+
+static bool is_path(json_object *value)
+{
+    return is_phrase(value) || (is_text(value) && !json_object_get_string_len(value));
+}
+
+static bool is_amount(json_object *value)
+{
+    return (json_is(value, json_type_int) || json_is(value, json_type_double)) &&
+           json_object_get_double(value) >= 0;
+}
+
+static bool is_flag(json_object *value)
+{
+    return json_is(value, json_type_boolean);
+}
+
+static bool is_array_of(json_object *value, bool (*fits)(json_object *))
+{
+    for (size_t i = 0; i < json_count(value); i++)
+        if (!fits(json_at(value, i)))
+            return false;
+    return json_is(value, json_type_array);
+}
+
+static bool is_phrases(json_object *value)
+{
+    return is_array_of(value, is_phrase);
+}
+
+static bool is_entry(json_object *value)
+{
+    const char *status = json_str(value, "status");
+    return is_phrase(json_get(value, "content")) &&
+           (text_equal(status, "pending") || text_equal(status, "in_progress") ||
+            text_equal(status, "completed"));
+}
+
+static bool is_entries(json_object *value)
+{
+    return is_array_of(value, is_entry);
+}
+
+static const form_t text = {"'type':'string'", "a string", is_text};
+static const form_t phrase = {"'type':'string'", "a string, not empty and with no NUL", is_phrase};
+static const form_t folder = {"'type':'string'", "a string with no NUL", is_path};
+static const form_t count = {"'type':'integer'", "a whole number, not negative", is_amount};
+static const form_t seconds = {"'type':'number'", "a number, not negative", is_amount};
+static const form_t flag = {"'type':'boolean'", "true or false", is_flag};
+static const form_t phrases = {"'type':'array','items':{'type':'string'}", "an array of strings",
+                               is_phrases};
+static const form_t entries = {
+    "'type':'array','items':{'type':'object','properties':{'content':{'type':'string'},'status':"
+    "{'type':'string','enum':['pending','in_progress','completed']}},"
+    "'required':['content','status']}",
+    "an array of {content, status}, where status is pending, in_progress or completed", is_entries};
+
+#define PARAMS(...)                                                                                \
+    .params = (const param_t[])                                                                    \
+    {                                                                                              \
+        __VA_ARGS__,                                                                               \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
+
+static const tool_t tools[] = {
+#define TOOL(name, owner, ...) {#name, owner, __VA_ARGS__},
+#include "proto/wire/tools.def"
+};
+
+int tool_index(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(tools); i++)
+        if (text_equal(tools[i].name, name))
+            return (int)i;
+    return -1;
+}
+
+static bool is_mcp(const char *name)
+{
+    return text_starts(name, TOOL_MCP_PREFIX) && strlen(name) <= TOOL_NAME_SIZE_MAX &&
+           !name[strspn(name, TOOL_NAME_BYTES)];
+}
+
+const tool_t *tool_named(const char *name)
+{
+    static const tool_t unknown = {.owner = ROLE_REGISTRY};
+    static const tool_t served = {.owner = ROLE_MCP};
+    int index = tool_index(name);
+    if (index >= 0)
+        return &tools[index];
+    return is_mcp(name) ? &served : &unknown;
+}
+
+str_list_t tool_names(arena_t *arena)
+{
+    str_list_t names = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(tools); i++)
+        *LIST_PUSH(arena, &names) = tools[i].name;
+    return names;
+}
+
+bool tool_only_reads(const char *name)
+{
+    act_t act = tool_named(name)->act;
+    return act == ACT_READ || act == ACT_SEARCH;
+}
+
+bool tool_runs_beside(const char *name, const char *other)
+{
+    if (tool_only_reads(name))
+        return tool_only_reads(other);
+    return tool_named(name)->side_by_side && text_equal(name, other);
+}
+
+int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
+{
+    if (is_mcp(name))
+        return 0; /* its server is the judge of that */
+    const tool_t *tool = tool_named(name);
+    if (!tool->name) {
+        str_list_t names = tool_names(arena);
+        return err_set(err, "There is no tool named \"%s\". The tools are: %s.",
+                       text_line(arena, name, NAME_SIZE_MAX), str_list_join(&names, ", ", arena));
+    }
+    for (const param_t *param = tool->params; param && param->name; param++) {
+        json_object *value = json_get(input, param->name);
+        if (value ? !param->form->fits(value) : param->presence == REQUIRED)
+            return err_set(err, "Nothing was done: `%s` of %s %s %s.", param->name, name,
+                           value ? "must be" : "is missing; it is", param->form->words);
+    }
+    return 0;
+}
+
+static void put_tool(buf_t *out, const tool_t *tool)
+{
+    json_format(out, "{'name':%s,'description':%s,'parameters':{'type':'object','properties':{",
+                tool->name, tool->description);
+    for (const param_t *param = tool->params; param && param->name; param++) {
+        json_put_key(out, param->name);
+        buf_putc(out, '{');
+        json_format(out, param->form->schema);
+        json_format(out, ",'description':%s}", param->description);
+    }
+    json_format(out, "},'required':[");
+    for (const param_t *param = tool->params; param && param->name; param++) {
+        if (param->presence == REQUIRED) {
+            json_put_comma(out);
+            json_put_str(out, param->name);
+        }
+    }
+    buf_puts(out, "]}}");
+}
+
+/* Each is made once, since an executor compares it with the log's at every step. */
+const char *tool_catalog(bool unattended)
+{
+    static buf_t catalogs[2];
+    buf_t *out = &catalogs[unattended];
+    if (out->size)
+        return out->data;
+    buf_putc(out, '[');
+    for (size_t i = 0; i < ARRAY_COUNT(tools); i++) {
+        if (unattended && tools[i].needs_a_person)
+            continue;
+        json_put_comma(out);
+        put_tool(out, &tools[i]);
+    }
+    buf_putc(out, ']');
+    return out->data;
+}
+
+const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other)
+{
+    if (!other || !text_starts(other, "[{"))
+        return one;
+    return arena_printf(arena, "%.*s,%s", (int)strlen(one) - 1, one, other + 1);
+}
+
+const char *tool_first_param(const char *name, json_object *input)
+{
+    const tool_t *tool = tool_named(name);
+    return tool->params ? json_str(input, tool->params[0].name) : NULL;
+}
+
+const char *tool_subject(arena_t *arena, const char *name, json_object *input)
+{
+    const char *subject = tool_first_param(name, input);
+    if (is_mcp(name) && input && json_object_object_length(input))
+        subject = json_text(arena, input);
+    return subject ? text_line(arena, subject, SUBJECT_SIZE_MAX) : "";
+}

@@ -1,0 +1,317 @@
+/* The fold's first half: when each type of event may come. A check gives its objection, or NULL. */
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+static const char *never(const session_t *self, const event_t *event)
+{
+    (void)self, (void)event;
+    return "it is no event of the log";
+}
+
+static const char *if_idle(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->turns.count ? "a turn is open" : NULL;
+}
+
+static const char *if_kept(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->deleted ? "the session has been deleted" : NULL;
+}
+
+static const char *if_output_spent(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return session_output_is_spent(self) ? NULL
+                                         : "the session's output is not waiting to be cleared";
+}
+
+static const char *if_next_turn(const session_t *self, const event_t *event)
+{
+    return event->turn == self->turn_count + 1 ? if_kept(self, event)
+                                               : "it is not for the next turn";
+}
+
+static const char *if_current(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->turn == event->turn ? NULL : "its turn is not the current one";
+}
+
+static const char *if_going_on(const session_t *self, const event_t *event)
+{
+    return session_is_ending(self) ? "its turn is ending" : if_current(self, event);
+}
+
+static const char *if_promptable(const session_t *self, const event_t *event)
+{
+    if (!event->prompt.steer)
+        return if_next_turn(self, event);
+    const turn_t *turn = session_current(self);
+    return self->run.started && !turn->shell && !turn->compact ? if_going_on(self, event)
+                                                               : "no turn can be steered";
+}
+
+/* A hosted agent cannot be held in mid-turn, and what it does must still be logged. */
+static const char *if_unpaused(const session_t *self, const event_t *event)
+{
+    return self->paused && !session_is_relayed(self) ? "the session is paused"
+                                                     : if_going_on(self, event);
+}
+
+static const char *if_paused(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return self->paused ? NULL : "the session is not paused";
+}
+
+static const char *if_held(const session_t *self, const event_t *event)
+{
+    return session_is_held(self) || session_is_relayed(self) ? if_current(self, event)
+                                                             : "no executor holds the turn";
+}
+
+static const char *if_between_calls(const session_t *self, const event_t *event)
+{
+    return self->calls.count && !session_is_hosted(self) ? "calls still lack their results"
+                                                         : if_held(self, event);
+}
+
+static const char *if_stoppable(const session_t *self, const event_t *event)
+{
+    const char *task = event->stop.task;
+    return !task || session_task(self, task) ? NULL : "the task is not running";
+}
+
+static const char *if_unprepared(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->prepare ? if_going_on(self, event) : "no turn waits to be prepared";
+}
+
+static const char *if_unmade(const session_t *self, const event_t *event)
+{
+    return session_awaits_worktree(self) ? if_going_on(self, event)
+                                         : "no worktree waits to be made";
+}
+
+static const char *if_unsaved(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    if (!turn || !turn->unsaved || session_awaits_worktree(self) || self->recording.opened)
+        return "no turn waits for a restore point";
+    return if_going_on(self, event);
+}
+
+static const char *if_unrecorded(const session_t *self, const event_t *event)
+{
+    return self->recording.opened && self->recording.turn == event->turn
+               ? NULL
+               : "that turn's changes are not waiting to be recorded";
+}
+
+static const char *if_at_rest(const session_t *self, const event_t *event)
+{
+    if (self->chore.key)
+        return "a rewind or a merge is under way";
+    return self->deleted ? if_kept(self, event) : if_idle(self, event);
+}
+
+static const char *if_rewinding(const session_t *self, const event_t *event)
+{
+    bool ends = !self->chore.merge && text_equal(self->chore.key, event->rewind_ended.key);
+    return ends || event->copied ? NULL : "that rewind is not under way";
+}
+
+static const char *if_merging(const session_t *self, const event_t *event)
+{
+    bool ends = self->chore.merge && text_equal(self->chore.key, event->merge_ended.key);
+    return ends ? NULL : "that merge is not under way";
+}
+
+static const char *if_clearable(const session_t *self, const event_t *event)
+{
+    (void)event;
+    return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
+}
+
+static const char *if_unlisted(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_current(self);
+    return turn && turn->unlisted ? if_going_on(self, event) : "no turn waits for its tools";
+}
+
+static const char *if_claimable(const session_t *self, const event_t *event)
+{
+    if (!session_may_go_on(self))
+        return "the turn cannot be claimed now";
+    if (self->run.started != (event->type == EVENT_TURN_RESUMED))
+        return "a turn starts once, and then resumes";
+    return if_current(self, event);
+}
+
+static const char *if_ending(const session_t *self, const event_t *event)
+{
+    return event->turn_ending.status < TURN_COMPLETED ? "that is no way for a turn to end"
+                                                      : if_going_on(self, event);
+}
+
+static const char *if_closable(const session_t *self, const event_t *event)
+{
+    if (self->run.closing || event->turn_closing.status < TURN_COMPLETED)
+        return "it closes no open turn";
+    return self->calls.count ? "calls still lack their results" : if_current(self, event);
+}
+
+static const char *if_endable(const session_t *self, const event_t *event)
+{
+    const turn_t *turn = session_turn(self, event->turn);
+    if (!turn || event->turn_ended.status < TURN_COMPLETED)
+        return "it ends no open turn";
+    return turn == session_current(self) && self->calls.count ? "calls still lack their results"
+                                                              : NULL;
+}
+
+static const char *if_continuing(const session_t *self, const event_t *event)
+{
+    int64_t have = event->type == EVENT_TEXT ? self->run.text_size : self->run.thought_size;
+    return event->text.offset == have ? if_between_calls(self, event)
+                                      : "it does not continue the reply";
+}
+
+static const char *if_new_call(const session_t *self, const event_t *event)
+{
+    if (!event->tool_called.call || session_call(self, event->tool_called.call))
+        return "the call has no id of its own";
+    return if_held(self, event);
+}
+
+static const char *if_askable(const session_t *self, const event_t *event)
+{
+    if (event->request_opened.agent)
+        return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
+    const call_t *call = session_call(self, event->request_opened.call);
+    /* Some hosted agents say that a call is in progress before they ask. */
+    bool may_ask =
+        call && (session_is_hosted(self) ? call->phase != CALL_ASKING : call->phase == CALL_NEW);
+    if (!may_ask || !session_call_is_due(self, call))
+        return "the call is not waiting to be judged";
+    return if_unpaused(self, event);
+}
+
+static const char *if_asking(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_request(self, event->request_closed.request);
+    if (!call)
+        return "the request is not open";
+    return call->agent ? NULL : if_current(self, event);
+}
+
+static const char *if_startable(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_call(self, event->tool_started.call);
+    if (!call || call->phase == CALL_STARTED || call->phase == CALL_ASKING ||
+        !session_call_is_due(self, call))
+        return "the call is not waiting to start";
+    return if_unpaused(self, event);
+}
+
+static const char *if_finishable(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_call(self, event->tool_finished.call);
+    return call && call->phase != CALL_ASKING ? if_current(self, event)
+                                              : "the call is not waiting for its result";
+}
+
+static const char *if_new_task(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_call(self, event->task_started.call);
+    if (!call || call->phase != CALL_STARTED || session_background(self, call->call))
+        return "its call is not running";
+    return if_current(self, event);
+}
+
+static const char *if_task_runs(const session_t *self, const event_t *event)
+{
+    bool ends = event->task_ended.status != TASK_RUNNING;
+    return ends && session_task(self, event->task_ended.task) ? NULL : "it ends no running task";
+}
+
+static const char *if_strays_run(const session_t *self, const event_t *event)
+{
+    const background_t *running = session_background(self, event->strays_ended.call);
+    return running && !running->task ? NULL : "the call left nothing running";
+}
+
+static const char *if_new_agent(const session_t *self, const event_t *event)
+{
+    const call_t *call = session_call(self, event->agent_started.call);
+    if (!call || call->phase != CALL_STARTED || session_agent(self, event->agent_started.agent))
+        return "its call is not running";
+    return if_going_on(self, event);
+}
+
+static const char *if_agent_works(const session_t *self, const event_t *event)
+{
+    return session_agent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
+}
+
+/* One with no row may come at any time. */
+static const char *(*const checks[EVENT_COUNT])(const session_t *self, const event_t *event) = {
+    [EVENT_UNKNOWN] = never,
+    [EVENT_SESSION_COPIED] = if_idle,
+    [EVENT_SESSION_DELETED] = if_kept,
+    [EVENT_FILES_CLEARED] = if_output_spent,
+    [EVENT_SERVERS_GIVEN] = if_idle,
+    [EVENT_SESSION_PAUSED] = if_kept,
+    [EVENT_SESSION_UNPAUSED] = if_paused,
+    [EVENT_PROMPT] = if_promptable,
+    [EVENT_STOP] = if_stoppable,
+    [EVENT_TURN_PREPARED] = if_unprepared,
+    [EVENT_WORKTREE_MADE] = if_unmade,
+    [EVENT_TURN_SAVED] = if_unsaved,
+    [EVENT_TURN_RECORDED] = if_unrecorded,
+    [EVENT_REWIND_STARTED] = if_at_rest,
+    [EVENT_REWIND_ENDED] = if_rewinding,
+    [EVENT_MERGE_STARTED] = if_at_rest,
+    [EVENT_MERGE_ENDED] = if_merging,
+    [EVENT_WORKSPACE_CLEARED] = if_clearable,
+    [EVENT_TOOLS_LISTED] = if_unlisted,
+    [EVENT_TURN_STARTED] = if_claimable,
+    [EVENT_TURN_RESUMED] = if_claimable,
+    [EVENT_TURN_RELEASED] = if_held,
+    [EVENT_TURN_INTERRUPTED] = if_held,
+    [EVENT_TURN_ENDING] = if_ending,
+    [EVENT_TURN_CLOSING] = if_closable,
+    [EVENT_TURN_ENDED] = if_endable,
+    [EVENT_TURN_STEERED] = if_between_calls,
+    [EVENT_BUDGET_CHECKED] = if_between_calls,
+    [EVENT_CONTEXT] = if_between_calls,
+    [EVENT_OVERFLOWED] = if_between_calls,
+    [EVENT_IMAGES_DROPPED] = if_between_calls,
+    [EVENT_COMPACTED] = if_between_calls,
+    [EVENT_TEXT] = if_continuing,
+    [EVENT_THOUGHT] = if_continuing,
+    [EVENT_MESSAGE_ENDED] = if_between_calls,
+    [EVENT_TOOL_CALLED] = if_new_call,
+    [EVENT_REQUEST_OPENED] = if_askable,
+    [EVENT_REQUEST_CLOSED] = if_asking,
+    [EVENT_TOOL_STARTED] = if_startable,
+    [EVENT_TOOL_FINISHED] = if_finishable,
+    [EVENT_STRAYS_ENDED] = if_strays_run,
+    [EVENT_TASK_STARTED] = if_new_task,
+    [EVENT_TASK_ENDED] = if_task_runs,
+    [EVENT_AGENT_STARTED] = if_new_agent,
+    [EVENT_AGENT_ENDED] = if_agent_works,
+    [EVENT_NOTICE] = if_current,
+    [EVENT_TOOL_PRINTED] = never,
+    [EVENT_DAMAGED] = never,
+};
+
+const char *session_objection(const session_t *self, const event_t *event)
+{
+    if ((self->id == NULL) != (event->type == EVENT_SESSION_CREATED))
+        return "a session is created once, before all else";
+    return checks[event->type] ? checks[event->type](self, event) : NULL;
+}

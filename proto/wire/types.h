@@ -1,0 +1,113 @@
+/* The C types of everything that is said, made from {apis,records,events,messages}.def:
+ *
+ *   ENUM(x, ...)          x_t, and kind_x
+ *   RECORD(x, ...)        x_t and x_list_t, and their kinds
+ *   EVENT(X, x, ...)      EVENT_X, and the member x of event_t, whose type is x_event_t
+ *   MESSAGE(X, x, ...)    MSG_X, and the member x of msg_t, whose type is x_msg_t */
+#pragma once
+
+#include "proto/codec/schema.h"
+#include "proto/wire/limits.h"
+
+/* clang-format off */
+#define FIELD AS_MEMBER
+#define VALUE(constant, name, ...) constant,
+#define ENUM(name, ...) \
+    typedef enum { name##_none, __VA_ARGS__ } name##_t; \
+    extern const kind_t kind_##name;
+#define RECORD(name, ...) \
+    typedef struct { __VA_ARGS__ } name##_t; \
+    typedef LIST_OF(name##_t) name##_list_t; \
+    extern const kind_t kind_##name, kind_##name##_list;
+#include "proto/wire/apis.def"
+#include "proto/wire/records.def"
+
+#define EVENT(NAME, member, name, ...) typedef struct { __VA_ARGS__ } member##_event_t;
+#include "proto/wire/events.def"
+#undef EVENT
+
+typedef enum {
+    EVENT_UNKNOWN,
+#define EVENT(NAME, ...) EVENT_##NAME,
+#include "proto/wire/events.def"
+#undef EVENT
+    EVENT_COUNT
+} event_type_t;
+
+#define EVENT_COMMON_FIELDS(F) \
+    F(event_type, type,    REQUIRED) \
+    F(int64,      seq,     OPTIONAL) \
+    F(int64,      time,    OPTIONAL) \
+    F(str,        session, OPTIONAL) \
+    F(int64,      turn,    OPTIONAL) \
+    F(int64,      away_ms, OPTIONAL) /* since the last event, time that its turn did not work */ \
+    F(flag,       copied,  OPTIONAL) /* from another session, where it has been heard and paid for */
+
+typedef struct {
+    EVENT_COMMON_FIELDS(AS_MEMBER)
+    union {
+#define EVENT(NAME, member, ...) member##_event_t member;
+#include "proto/wire/events.def"
+#undef EVENT
+    };
+} event_t;
+typedef LIST_OF(event_t) event_list_t;
+extern const kind_t kind_event_type, kind_event, kind_event_list;
+
+#define MESSAGE(NAME, member, ...) typedef struct { __VA_ARGS__ } member##_msg_t;
+#include "proto/wire/messages.def"
+#undef MESSAGE
+#undef RECORD
+#undef ENUM
+
+#define ENUM(...)
+#define RECORD(...)
+typedef enum {
+    MSG_UNKNOWN,
+#define MESSAGE(NAME, ...) MSG_##NAME,
+#include "proto/wire/messages.def"
+#undef MESSAGE
+    MSG_COUNT
+} msg_type_t;
+
+typedef struct {
+    msg_type_t type;
+    union {
+#define MESSAGE(NAME, member, ...) member##_msg_t member;
+#include "proto/wire/messages.def"
+#undef MESSAGE
+    };
+} msg_t;
+#undef RECORD
+#undef ENUM
+#undef VALUE
+#undef FIELD
+/* clang-format on */
+
+/* kind_msg describes a body, which has no `type`: that travels in the header. */
+extern const kind_t kind_msg_type, kind_msg;
+
+/* The names that mean something to the host, as an `origin`, a prompt or an answer to a permission.
+ */
+#define ORIGIN_USER "user"
+#define ORIGIN_TASK "task"
+#define ORIGIN_ANSWER "answer"
+#define ORIGIN_AGENT "agent"
+#define COMPACT_PROMPT "/compact"
+#define ANSWER_ALLOW "allow"
+#define ANSWER_ALWAYS "always"
+#define ANSWER_DENY "deny"
+
+/* The roles of the host's processes, which are also their names, but for the executors. */
+#define NAME_CLIENT "client" /* how the name of each of troupe's clients starts */
+#define NAME_BROKER "broker"
+#define NAME_SUPERVISOR "supervisor"
+#define NAME_PLUGINS "plugins"
+#define NAME_EXECUTOR "executor"
+#define NAME_REGISTRY "registry"
+#define NAME_COORDINATOR "coordinator"
+#define NAME_FILES "files"
+#define NAME_SHELL "shell"
+#define NAME_AGENTS "agents"
+#define NAME_MCP "mcp"
+#define NAME_WORKSPACE "workspace"
