@@ -103,4 +103,6 @@ add_subdirectory(actors)
 add_subdirectory(tools)
 if(TROUPE_TESTS)
   add_subdirectory(tests)
+else()
+  add_subdirectory(tests/bench) # which needs no Criterion
 endif()

@@ -1,8 +1,8 @@
 #include "broker/broker.h"
 
 #include "broker/descriptors.h"
-#include "broker/door.h"
-#include "broker/mirror.h"
+#include "broker/remote.h"
+#include "broker/tap.h"
 #include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"

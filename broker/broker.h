@@ -3,7 +3,7 @@
  * peer, and may drop anything. */
 #pragma once
 
-#include "store/home.h"
+#include "store/home/home.h"
 
 typedef struct broker broker_t;
 

@@ -1,5 +1,5 @@
 #include "broker/broker.h"
-#include "store/process.h"
+#include "store/process/process.h"
 
 int main(int argc, char **argv)
 {

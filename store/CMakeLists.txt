@@ -1,1 +1,8 @@
-troupe_library(store proto PkgConfig::LMDB)
+# A library for each layer, which may call only those that it names. `store` is all of them.
+troupe_layer(db proto PkgConfig::LMDB)
+troupe_layer(home proto)
+troupe_layer(config proto)
+troupe_layer(process home)
+
+add_library(store INTERFACE)
+target_link_libraries(store INTERFACE db home config process)

@@ -5,7 +5,7 @@
 #include "proto/bus/watcher.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "store/lock.h"
+#include "store/home/lock.h"
 
 enum {
     /* How much busier than the idlest an executor may be, and still get a transcript that it has.

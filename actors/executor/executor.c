@@ -4,7 +4,7 @@
 #include "actors/executor/pace.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "store/config.h"
+#include "store/config/config.h"
 
 /* Transcripts are kept after their turns, so that the next turn reads only what is new. */
 enum { IDLE_COUNT_MAX = 128, IDLE_SIZE_MAX = 32 * MIB };

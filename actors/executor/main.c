@@ -1,5 +1,5 @@
 #include "actors/executor/executor.h"
-#include "actors/executor/guest.h"
+#include "actors/executor/standalone.h"
 #include "proto/base/text.h"
 
 int main(int argc, char **argv)

@@ -5,7 +5,7 @@
  * moment of each reply. */
 #pragma once
 
-#include "actors/registry/uptime.h"
+#include "actors/registry/db/uptime.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "proto/bus/bus.h"
-#include "store/process.h"
-#include "store/store.h"
+#include "store/db/store.h"
+#include "store/process/process.h"
 
 typedef struct actor actor_t;
 

@@ -4,7 +4,7 @@
 #include "proto/base/clock.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
-#include "store/lock.h"
+#include "store/home/lock.h"
 
 #include <poll.h>
 #include <sys/param.h>

@@ -6,9 +6,9 @@
 #include "proto/base/map.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
-#include "store/claim.h"
-#include "store/config.h"
-#include "store/lock.h"
+#include "store/config/config.h"
+#include "store/home/lock.h"
+#include "store/process/claim.h"
 
 #include <inttypes.h>
 

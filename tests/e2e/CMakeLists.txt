@@ -1,4 +1,4 @@
-troupe_tests(e2e_test client)
+troupe_tests(e2e_test client bench)
 
 # So that building the tests builds all that they run.
 get_property(programs GLOBAL PROPERTY TROUPE_PROGRAMS)

@@ -1,17 +1,17 @@
 /* What a turn costs the registry in commits. */
 #include "proto/wire/envelope.h"
-#include "store/odometer.h"
+#include "tests/bench/lmdb_stats.h"
 #include "tests/support/acp.h"
 
 #include <sys/param.h>
 
 static size_t commit_count(void)
 {
-    odometer_t odometer;
+    lmdb_stats_t stats;
     err_t err;
     const char *folder = home_store(test_arena(), host_home(), NAME_REGISTRY);
-    cr_assert_eq(odometer_read(folder, &odometer, &err), 0, "%s", err.text);
-    return odometer.commits;
+    cr_assert_eq(lmdb_stats_read(folder, &stats, &err), 0, "%s", err.text);
+    return stats.commits;
 }
 
 /* The least of several, since a slow machine logs a reply's pieces before its end. */

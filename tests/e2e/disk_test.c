@@ -1,7 +1,7 @@
 /* A disk that is full, and stores that are damaged, newer or read from outside (F35, F36). */
 #include "proto/base/hash.h"
 #include "proto/os/file.h"
-#include "store/store.h"
+#include "store/db/store.h"
 #include "tests/e2e/scene.h"
 
 #include <fcntl.h>

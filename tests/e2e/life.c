@@ -1,6 +1,6 @@
 #include "tests/e2e/life.h"
 
-#include "store/store.h"
+#include "store/db/store.h"
 
 #include <sys/stat.h>
 

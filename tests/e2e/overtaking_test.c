@@ -1,6 +1,6 @@
 /* F35: a command that is starting the host is overtaken by another. Each race is run at several
  * distances, since which of them bites depends on the machine. */
-#include "store/lock.h"
+#include "store/home/lock.h"
 #include "tests/support/host.h"
 
 #include <sched.h>

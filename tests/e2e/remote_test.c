@@ -1,7 +1,7 @@
 /* Executors on another machine: who gets in, what they may do, and what a partition does. */
 #include "proto/base/text.h"
 #include "proto/bus/bundle.h"
-#include "store/keys.h"
+#include "store/home/remote_keys.h"
 #include "tests/e2e/network.h"
 #include "tests/e2e/scene.h"
 #include "tests/support/bare.h"

@@ -2,7 +2,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/wire/limits.h"
-#include "store/claim.h"
+#include "store/process/claim.h"
 #include "tests/support/host.h"
 
 /* Marks its one start, names its shell and its keeper, and waits. */

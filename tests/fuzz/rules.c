@@ -1,6 +1,6 @@
 /* Rules, and the judge of command lines. The input's lines are a command line; the syntax tree that
  * shfmt gives for it, or anything else; and rules, each after + to allow, ? to ask or - to deny. */
-#include "actors/capability/policy/policy.h"
+#include "actors/capability/lib/policy/policy.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
 #include "tests/fuzz/fuzz.h"

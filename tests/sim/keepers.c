@@ -1,8 +1,8 @@
-/* actors/capability/keeper/keeper.h, over commands that only take time. They outlive the actors,
- * and their claims outlive all but the machine. */
+/* actors/capability/lib/keepers/keeper.h, over commands that only take time. They outlive the
+ * actors, and their claims outlive all but the machine. */
 #include "tests/sim/sim.h"
 
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "proto/base/text.h"
 
 struct keepers {

@@ -1,6 +1,6 @@
 #include "tests/sim/sim.h"
 
-#include "actors/capability/policy/policy.h"
+#include "actors/capability/lib/policy/policy.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"

@@ -6,7 +6,7 @@
 #include "actors/executor/executor.h"
 #include "actors/registry/registry.h"
 #include "proto/os/file.h"
-#include "store/vault.h"
+#include "store/home/vault.h"
 #include "tests/support/support.h"
 
 #include <inttypes.h>

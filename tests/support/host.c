@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/lock.h"
+#include "store/home/lock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

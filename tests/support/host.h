@@ -21,7 +21,7 @@
  * failed assertion. A failed test prints the host's logs. */
 #pragma once
 
-#include "store/home.h"
+#include "store/home/home.h"
 #include "tests/support/command.h"
 #include "tests/support/family.h"
 #include "tests/support/model.h"

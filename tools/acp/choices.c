@@ -2,8 +2,8 @@
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "store/models.h"
-#include "store/provider.h"
+#include "store/config/models.h"
+#include "store/config/provider.h"
 #include "tools/acp/methods.h"
 
 static const char *const modes[] = {

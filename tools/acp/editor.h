@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/map.h"
-#include "store/config.h"
+#include "store/config/config.h"
 #include "tools/acp/link.h"
 #include "tools/client/client.h"
 

@@ -4,7 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
-#include "store/settings.h"
+#include "store/config/settings.h"
 #include "tools/acp/methods.h"
 
 #include <inttypes.h>

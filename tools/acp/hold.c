@@ -1,7 +1,7 @@
 #include "tools/acp/hold.h"
 
 #include "proto/base/text.h"
-#include "store/servers.h"
+#include "store/config/mcp_servers.h"
 
 /* NULL unless it is a string with no NUL. */
 static const char *plain(json_object *value)

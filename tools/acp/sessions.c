@@ -4,7 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
-#include "store/agents.h"
+#include "store/config/agents.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
 

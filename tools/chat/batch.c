@@ -4,10 +4,10 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/chat/slash.h"
-#include "tools/cli/output.h"
-#include "tools/cli/request.h"
-#include "tools/cli/signals.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/request.h"
+#include "tools/cli/lib/signals.h"
+#include "tools/cli/lib/words.h"
 
 #include <termios.h>
 

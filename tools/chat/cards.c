@@ -2,10 +2,10 @@
 
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
-#include "tools/chat/excerpt.h"
+#include "tools/chat/term/excerpt.h"
 #include "tools/chat/timing.h"
-#include "tools/cli/view.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/view.h"
+#include "tools/cli/lib/words.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

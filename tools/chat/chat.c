@@ -3,10 +3,10 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "store/models.h"
-#include "store/order.h"
+#include "store/config/models.h"
+#include "store/home/order.h"
 #include "tools/chat/mention.h"
-#include "tools/cli/output.h"
+#include "tools/cli/lib/output.h"
 
 #include <stdarg.h>
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "tools/chat/dialog.h"
-#include "tools/chat/screen.h"
 #include "tools/chat/subcommand.h"
+#include "tools/chat/term/screen.h"
 #include "tools/chat/transcript.h"
-#include "tools/cli/run.h"
+#include "tools/cli/lib/run.h"
 
 typedef struct {
     cli_t *cli;

@@ -4,7 +4,7 @@
 #include "proto/os/spawn.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/words.h"
 
 #include <dirent.h>
 #include <stdlib.h>

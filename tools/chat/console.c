@@ -3,12 +3,12 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "tools/chat/complete.h"
-#include "tools/chat/editor.h"
 #include "tools/chat/frame.h"
-#include "tools/chat/history.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
 #include "tools/chat/status.h"
+#include "tools/chat/term/editor.h"
+#include "tools/chat/term/history.h"
 
 #include <signal.h>
 #include <sys/param.h>

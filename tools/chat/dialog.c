@@ -3,8 +3,8 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
-#include "tools/chat/excerpt.h"
-#include "tools/cli/request.h"
+#include "tools/chat/term/excerpt.h"
+#include "tools/cli/lib/request.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "proto/base/map.h"
 #include "proto/wire/types.h"
-#include "tools/chat/page.h"
+#include "tools/chat/term/page.h"
 
 /* How long it takes to notice a request. What is typed sooner may have been meant as a prompt. */
 enum { DIALOG_NOTICE_MS = 1000 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tools/chat/chat.h"
-#include "tools/chat/editor.h"
+#include "tools/chat/term/editor.h"
 
 /* What the last key has given rise to. */
 typedef struct {

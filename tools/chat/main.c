@@ -3,14 +3,14 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
-#include "store/models.h"
-#include "store/provider.h"
-#include "store/settings.h"
+#include "store/config/models.h"
+#include "store/config/provider.h"
+#include "store/config/settings.h"
 #include "tools/chat/batch.h"
 #include "tools/chat/console.h"
 #include "tools/chat/status.h"
-#include "tools/cli/output.h"
-#include "tools/cli/signals.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/signals.h"
 
 /* What the first prompt would be refused for is better found before it is written. */
 static int check_choices(cli_t *cli, const setup_t *setup)

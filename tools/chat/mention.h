@@ -1,7 +1,7 @@
 /* Files that a prompt names as @path. A space in a path has a backslash before it. */
 #pragma once
 
-#include "tools/chat/page.h"
+#include "tools/chat/term/page.h"
 #include "tools/client/draft.h"
 
 /* The paths, as they were written, of the regular files that the text mentions. */

@@ -1,7 +1,7 @@
 #include "tools/chat/prompts.h"
 
 #include "proto/base/text.h"
-#include "tools/chat/excerpt.h"
+#include "tools/chat/term/excerpt.h"
 
 #include <stdlib.h>
 #include <string.h>

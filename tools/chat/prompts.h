@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/wire/types.h"
-#include "tools/chat/page.h"
+#include "tools/chat/term/page.h"
 
 #include <sys/queue.h>
 

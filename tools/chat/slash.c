@@ -3,8 +3,8 @@
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/session/session.h"
-#include "store/models.h"
-#include "store/provider.h"
+#include "store/config/models.h"
+#include "store/config/provider.h"
 #include "tools/chat/status.h"
 
 #include <string.h>

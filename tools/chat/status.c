@@ -3,7 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/chat/timing.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/words.h"
 
 #include <inttypes.h>
 #include <string.h>

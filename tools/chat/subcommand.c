@@ -3,7 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
-#include "tools/chat/excerpt.h"
+#include "tools/chat/term/excerpt.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "proto/os/poller.h"
-#include "store/home.h"
-#include "tools/chat/page.h"
+#include "store/home/home.h"
+#include "tools/chat/term/page.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 #include "tools/chat/transcript.h"
 
 #include "proto/base/text.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

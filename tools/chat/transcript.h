@@ -3,8 +3,8 @@
 
 #include "proto/base/map.h"
 #include "tools/chat/cards.h"
-#include "tools/chat/markdown.h"
 #include "tools/chat/prompts.h"
+#include "tools/chat/term/markdown.h"
 
 /* Start from a zeroed one, with `past` set. */
 typedef struct {

@@ -2,11 +2,11 @@
  * they know every command that the table has. It never starts the host. */
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "store/agents.h"
-#include "store/models.h"
+#include "store/config/agents.h"
+#include "store/config/models.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/words.h"
 #include "tools/client/host.h"
 
 enum { PATIENCE_MS = 1000, MEANING_SIZE_MAX = 72 };

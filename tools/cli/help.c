@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/table.h"
+#include "tools/cli/lib/table.h"
 
 static bool given_man;
 

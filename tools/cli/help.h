@@ -1,7 +1,7 @@
 /* What the command table says, for people: as --help, and as the manual page. */
 #pragma once
 
-#include "tools/cli/cli.h"
+#include "tools/cli/lib/cli.h"
 
 #define HELP_PURPOSE "a local host for coding agents that survives crashes"
 #define HELP_ON_ID "ID is a session's id, the start of it, or its name."

@@ -2,8 +2,8 @@
 #include "proto/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
-#include "tools/cli/output.h"
-#include "tools/cli/signals.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/signals.h"
 
 #include <fcntl.h>
 

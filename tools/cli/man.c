@@ -1,10 +1,10 @@
 /* troupe(1), in roff. The build keeps what `troupe help --man` prints. */
 #include "proto/base/text.h"
-#include "store/provider.h"
+#include "store/config/provider.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
-#include "tools/cli/output.h"
-#include "tools/cli/words.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/words.h"
 
 typedef struct {
     const char *term; /* NULL after the last */

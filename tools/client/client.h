@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/bus/bus.h"
-#include "store/home.h"
+#include "store/home/home.h"
 
 typedef struct client client_t;
 

@@ -5,7 +5,7 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/session/session.h"
-#include "store/settings.h"
+#include "store/config/settings.h"
 
 #include <errno.h>
 #include <string.h>

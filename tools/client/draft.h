@@ -2,7 +2,7 @@
  * that the config and this process's environment add. */
 #pragma once
 
-#include "store/config.h"
+#include "store/config/config.h"
 
 /* Start from a zeroed one. The caller sets the user's own choices in `prompt`: its key, origin and
  * flags, and the name, model, mode and rules of its `setup`. */

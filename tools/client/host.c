@@ -5,9 +5,9 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/wire/types.h"
-#include "store/claim.h"
-#include "store/lock.h"
-#include "store/process.h"
+#include "store/home/lock.h"
+#include "store/process/claim.h"
+#include "store/process/process.h"
 #include "tools/client/origin.h"
 #include "tools/client/worktrees.h"
 

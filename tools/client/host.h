@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/list.h"
-#include "store/home.h"
+#include "store/home/home.h"
 
 #include <sys/types.h>
 

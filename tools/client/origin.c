@@ -2,9 +2,9 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/claim.h"
-#include "store/store.h"
-#include "store/vault.h"
+#include "store/db/store.h"
+#include "store/home/vault.h"
+#include "store/process/claim.h"
 #include "tools/client/worktrees.h"
 
 #include <fcntl.h>

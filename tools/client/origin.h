@@ -1,9 +1,9 @@
-/* Tells a copy of a home from the home itself, by its note (store/place.h). A copy is a home whose
- * original still exists. One that was moved, or restored in place, or is reached by another path,
- * is none. No inode or device number is stored, so none can go stale. */
+/* Tells a copy of a home from the home itself, by its note (store/home/place.h). A copy is a home
+ * whose original still exists. One that was moved, or restored in place, or is reached by another
+ * path, is none. No inode or device number is stored, so none can go stale. */
 #pragma once
 
-#include "store/place.h"
+#include "store/home/place.h"
 
 /* Whether the note names this very folder. */
 bool origin_is_here(const home_t *home, const place_note_t *note);

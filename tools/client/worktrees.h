@@ -4,7 +4,7 @@
  * original's index and branch. Both are mended before a host starts. */
 #pragma once
 
-#include "store/place.h"
+#include "store/home/place.h"
 
 /* The other home whose worktree git knows in place of one of this home's, or NULL. */
 const char *worktrees_other_home(arena_t *arena, const home_t *home);

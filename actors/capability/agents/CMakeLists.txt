@@ -1,2 +1,2 @@
-troupe_library(agents capability keeper)
+troupe_library(agents capability keepers)
 troupe_program(libexec/troupe/agents agents runtime_main)

@@ -3,9 +3,9 @@
 #include "actors/capability/agents/letters.h"
 #include "proto/base/text.h"
 #include "proto/os/log.h"
-#include "store/agents.h"
-#include "store/redact.h"
-#include "store/vault.h"
+#include "store/config/agents.h"
+#include "store/config/redact.h"
+#include "store/home/vault.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
 

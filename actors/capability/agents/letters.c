@@ -1,7 +1,7 @@
 #include "actors/capability/agents/letters.h"
 
 #include "proto/base/text.h"
-#include "store/vault.h"
+#include "store/home/vault.h"
 
 #include <string.h>
 

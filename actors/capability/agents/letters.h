@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/capability/agents/step.h"
-#include "store/home.h"
+#include "store/home/home.h"
 
 /* The MCP servers that the process is given: a client's, and then those of the config's that have
  * other names. */

@@ -7,7 +7,7 @@
 #include "actors/capability/agents/step.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "store/agents.h"
+#include "store/config/agents.h"
 
 enum {
     /* With the keeper's grace it is under ENDING_GRACE_MS, so a turn ends after its agent has. */

@@ -1,8 +1,8 @@
 /* An agent's responses to troupe's requests, each of which moves its process to the next phase. */
 #include "actors/capability/agents/step.h"
 #include "proto/base/text.h"
-#include "store/agents.h"
-#include "store/redact.h"
+#include "store/config/agents.h"
+#include "store/config/redact.h"
 
 #include <string.h>
 

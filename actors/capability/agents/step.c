@@ -1,7 +1,7 @@
 #include "actors/capability/agents/step.h"
 
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * not stored is simply taken again. */
 #pragma once
 
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "proto/net/jsonrpc.h"
 #include "proto/session/session.h"
 

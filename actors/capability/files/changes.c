@@ -6,7 +6,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/tools.h"
-#include "store/settings.h"
+#include "store/config/settings.h"
 
 typedef enum {
     STEP_WORKING,  /* on a worker, or over */

@@ -1,8 +1,8 @@
 #include "actors/capability/files/instructions.h"
 
 #include "actors/capability/files/regular.h"
-#include "actors/capability/policy/resolve.h"
-#include "actors/capability/policy/secret.h"
+#include "actors/capability/lib/policy/resolve.h"
+#include "actors/capability/lib/policy/secret.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/capability/files/replace.h"
-#include "store/store.h"
+#include "store/db/store.h"
 
 #define ENTRY_FIELDS(F)                                                                            \
     F(replacement, replacement, REQUIRED)                                                          \

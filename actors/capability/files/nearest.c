@@ -3,7 +3,7 @@
 #include "actors/capability/files/nearest.h"
 
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <ctype.h>
 #include <string.h>

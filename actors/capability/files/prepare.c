@@ -7,8 +7,8 @@
 #include "proto/os/file.h"
 #include "proto/os/log.h"
 #include "proto/session/session.h"
-#include "store/redact.h"
-#include "store/vault.h"
+#include "store/config/redact.h"
+#include "store/home/vault.h"
 
 struct preparer {
     peer_t *peer;

@@ -4,7 +4,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/spawn.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <errno.h>
 #include <sys/param.h>

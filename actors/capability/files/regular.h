@@ -1,7 +1,7 @@
 /* Reaching the file that a call names, without ever waiting on a FIFO or waking a device. */
 #pragma once
 
-#include "actors/capability/core/capability.h"
+#include "actors/capability/lib/job/capability.h"
 
 #include <sys/stat.h>
 

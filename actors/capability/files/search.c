@@ -1,14 +1,14 @@
 /* The glob and grep tools. Both run ripgrep, sift what it prints as it comes, and end it once the
  * result is full. */
 #include "actors/capability/files/look.h"
-#include "actors/capability/policy/resolve.h"
+#include "actors/capability/lib/policy/resolve.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 enum { SEARCH_TIMEOUT_S = 120, PATTERN_SIZE_MAX = 64 * KIB };
 

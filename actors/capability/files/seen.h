@@ -1,7 +1,7 @@
 /* What each session last saw of each file, so that a write cannot destroy what it never read. */
 #pragma once
 
-#include "actors/capability/core/capability.h"
+#include "actors/capability/lib/job/capability.h"
 
 /* One session's, copied out of the store for a worker. */
 typedef struct seen seen_t;

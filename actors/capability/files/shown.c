@@ -3,7 +3,7 @@
 #include "actors/capability/files/regular.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #define CUT_NOTE "… [this line has "
 #define USE_EDIT "Use edit, and quote only the text on either side of that, or use a command."

@@ -1,2 +1,2 @@
-troupe_library(mcp capability keeper http)
+troupe_library(mcp capability keepers http)
 troupe_program(libexec/troupe/mcp mcp runtime_main)

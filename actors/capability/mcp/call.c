@@ -9,7 +9,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #define PREFIX_CALL "call/"
 #define MAY_HAVE_ACTED "It may have had some of its effect; check before you repeat it."

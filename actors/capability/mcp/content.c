@@ -3,7 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <string.h>
 

@@ -6,9 +6,9 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "store/servers.h"
-#include "store/settings.h"
-#include "store/vault.h"
+#include "store/config/mcp_servers.h"
+#include "store/config/settings.h"
+#include "store/home/vault.h"
 
 enum { IDLE_S = 600, DESERTED_COUNT_MAX = 8 };
 

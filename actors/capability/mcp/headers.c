@@ -2,7 +2,7 @@
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "store/servers.h"
+#include "store/config/mcp_servers.h"
 
 #include <json-c/linkhash.h>
 #include <string.h>

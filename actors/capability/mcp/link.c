@@ -2,7 +2,7 @@
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <stdarg.h>
 #include <stdio.h>

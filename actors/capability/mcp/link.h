@@ -3,7 +3,7 @@
  * number, which for a request is its id too, and leaves only once the row has that number. */
 #pragma once
 
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "actors/capability/mcp/toolbox.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"

@@ -2,7 +2,7 @@
  * has happened; their crew then reviews what it waits for. */
 #pragma once
 
-#include "actors/capability/core/capability.h"
+#include "actors/capability/lib/job/capability.h"
 #include "actors/capability/mcp/link.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
-#include "store/settings.h"
+#include "store/config/settings.h"
 
 #include <strings.h>
 

@@ -2,7 +2,7 @@
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/text.h"
 #include "proto/os/log.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 enum {
     READ_SIZE_MAX = 256 * KIB, /* in one batch */

@@ -2,7 +2,7 @@
 
 #include "actors/capability/mcp/names.h"
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,2 +1,2 @@
-troupe_library(plugins runtime keeper)
+troupe_library(plugins runtime keepers)
 troupe_program(libexec/troupe/plugins plugins runtime_main)

@@ -1,7 +1,7 @@
 /* The config's plugins, as of the last time that the file made sense. */
 #pragma once
 
-#include "store/config.h"
+#include "store/config/config.h"
 
 #include <sys/stat.h>
 

@@ -5,7 +5,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
-#include "store/process.h"
+#include "store/process/process.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* One plugin: its follow of the log, the events that wait for it, and the run that is under way. */
 #pragma once
 
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "actors/capability/plugins/catalog.h"
 #include "actors/runtime/actor.h"
 

@@ -1,2 +1,2 @@
-troupe_library(shell capability keeper)
+troupe_library(shell capability keepers)
 troupe_program(libexec/troupe/shell shell runtime_main)

@@ -4,7 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
-#include "store/vault.h"
+#include "store/home/vault.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* A command's output file, as text for a result, for a task's end, and in pages for a client. */
-#include "actors/capability/keeper/spill.h"
 #include "actors/capability/shell/parts.h"
+#include "actors/keeper/spill.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
 #include "proto/session/session.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 
 #include <string.h>
 

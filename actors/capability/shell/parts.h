@@ -2,8 +2,8 @@
  * the log has it as a call, as an entry of the session's `background`, or as both. */
 #pragma once
 
-#include "actors/capability/core/capability.h"
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/job/capability.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "proto/base/map.h"
 
 typedef struct {

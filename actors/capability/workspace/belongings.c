@@ -1,11 +1,11 @@
 #include "actors/capability/workspace/belongings.h"
 
-#include "actors/capability/workspace/objects.h"
+#include "actors/capability/workspace/points/objects.h"
 #include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "store/place.h"
+#include "store/home/place.h"
 
 /* `private` says that its points are under the home. `home` is the id of the home that first
  * wrote the note. */

@@ -2,7 +2,7 @@
  * before any of them is made, so that they can be found when the session is gone. */
 #pragma once
 
-#include "actors/capability/workspace/shadow.h"
+#include "actors/capability/workspace/points/shadow.h"
 
 /* For the job's session. */
 int belongings_note(git_job_t *job);

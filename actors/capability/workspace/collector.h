@@ -1,7 +1,7 @@
 /* The collection of orphans, one at a time: a request that comes during one waits for the next. */
 #pragma once
 
-#include "actors/capability/workspace/git_job.h"
+#include "actors/capability/workspace/git/git_job.h"
 
 typedef struct collector collector_t;
 

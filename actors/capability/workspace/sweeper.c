@@ -3,7 +3,7 @@
 #include "actors/runtime/worker.h"
 #include "proto/base/clock.h"
 #include "proto/os/log.h"
-#include "store/trash.h"
+#include "store/home/trash.h"
 
 enum { INTERVAL_MS = 3600 * SECOND_MS };
 

@@ -2,7 +2,7 @@
  * waits for, and knows which of them are writing in which checkout. */
 #pragma once
 
-#include "actors/capability/workspace/git_job.h"
+#include "actors/capability/workspace/git/git_job.h"
 
 typedef struct watchlist watchlist_t;
 

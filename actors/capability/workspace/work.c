@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/work.h"
 
 #include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/restore.h"
-#include "actors/capability/workspace/snapshot.h"
+#include "actors/capability/workspace/points/restore.h"
+#include "actors/capability/workspace/points/snapshot.h"
 #include "proto/base/text.h"
 
 static int open_shadow(git_job_t *job, const session_t *session, shadow_t *shadow)

@@ -1,12 +1,12 @@
 #include "actors/capability/workspace/worktree_work.h"
 
 #include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/merge.h"
-#include "actors/capability/workspace/worktree.h"
+#include "actors/capability/workspace/worktrees/merge.h"
+#include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "store/trash.h"
+#include "store/home/trash.h"
 
 int work_make_worktree(git_job_t *job)
 {

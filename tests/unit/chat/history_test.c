@@ -1,5 +1,5 @@
 #include "tests/support/support.h"
-#include "tools/chat/history.h"
+#include "tools/chat/term/history.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>

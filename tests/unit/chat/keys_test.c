@@ -1,7 +1,7 @@
 #include "proto/base/text.h"
 #include "proto/wire/limits.h"
 #include "tests/support/support.h"
-#include "tools/chat/editor.h"
+#include "tools/chat/term/editor.h"
 
 #include <locale.h>
 

@@ -1,6 +1,6 @@
 #include "proto/base/text.h"
 #include "tests/support/support.h"
-#include "tools/chat/markdown.h"
+#include "tools/chat/term/markdown.h"
 
 TestSuite(markdown, .timeout = 120);
 

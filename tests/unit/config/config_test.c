@@ -1,5 +1,5 @@
 #include "proto/base/text.h"
-#include "store/config.h"
+#include "store/config/config.h"
 #include "tests/support/support.h"
 
 TestSuite(config, .timeout = 30);

@@ -1,5 +1,5 @@
-#include "store/models.h"
-#include "store/settings.h"
+#include "store/config/models.h"
+#include "store/config/settings.h"
 #include "tests/support/pluck.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The doctor's judgements that no test can stage for real. */
-#include "tools/doctor/doctor.h"
+#include "tools/cli/doctor/doctor.h"
 
 #include "tests/support/support.h"
-#include "tools/doctor/probe.h"
+#include "tools/cli/doctor/probe.h"
 
 TestSuite(doctor, .timeout = 60);
 

@@ -2,7 +2,7 @@
 
 #include "actors/capability/files/files.h"
 #include "actors/capability/files/ledger.h"
-#include "store/vault.h"
+#include "store/home/vault.h"
 #include "tests/support/solo.h"
 
 #include <dirent.h>

@@ -1,4 +1,4 @@
-#include "actors/capability/core/rulebook.h"
+#include "actors/capability/lib/job/rulebook.h"
 #include "tests/support/support.h"
 
 Test(rulebook, equal_rules_are_shared_and_a_change_leaves_those_that_were_lent)

@@ -1,7 +1,7 @@
 /* What read masks, repairs or cuts never takes the place of the real bytes. */
 #include "actors/capability/files/shown.h"
 #include "proto/base/text.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 #include "tests/unit/files/rig.h"
 
 #define KEY "sk-0123456789abcdef"

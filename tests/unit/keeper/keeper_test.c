@@ -1,10 +1,10 @@
 /* The real keeper, through its library. Closing and opening that stands for an actor's crash. */
-#include "actors/capability/keeper/keeper.h"
+#include "actors/capability/lib/keepers/keeper.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
 #include "proto/wire/limits.h"
-#include "store/process.h"
+#include "store/process/process.h"
 #include "tests/support/support.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* A server's results as the model gets them, and arguments as headers. */
 #include "actors/capability/mcp/content.h"
 #include "actors/capability/mcp/headers.h"
-#include "store/redact.h"
+#include "store/config/redact.h"
 #include "tests/support/acp.h"
 
 TestSuite(content, .timeout = 60);

@@ -1,6 +1,6 @@
 /* The real mcp actor and a real server, on a clock that the test moves. */
 #include "actors/capability/mcp/mcp.h"
-#include "store/vault.h"
+#include "store/home/vault.h"
 #include "tests/support/mcp.h"
 #include "tests/support/solo.h"
 

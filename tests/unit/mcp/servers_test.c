@@ -1,5 +1,5 @@
 /* Lists of servers, as the config gives them and as G28 compares them. */
-#include "store/servers.h"
+#include "store/config/mcp_servers.h"
 #include "tests/support/pluck.h"
 
 #include <stdlib.h>

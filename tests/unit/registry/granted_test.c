@@ -1,5 +1,5 @@
 /* The rules that `always` has stored. */
-#include "actors/registry/catalog.h"
+#include "actors/registry/db/catalog.h"
 #include "actors/registry/registry.h"
 #include "tests/support/solo.h"
 

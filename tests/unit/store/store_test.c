@@ -1,5 +1,5 @@
 #include "proto/os/file.h"
-#include "store/store.h"
+#include "store/db/store.h"
 #include "tests/support/support.h"
 
 #include <errno.h>

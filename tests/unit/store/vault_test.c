@@ -1,4 +1,4 @@
-#include "store/vault.h"
+#include "store/home/vault.h"
 #include "tests/support/support.h"
 
 Test(vault, a_damaged_file_is_written_anew_by_the_next_prompt_that_needs_it)

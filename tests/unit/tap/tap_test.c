@@ -1,6 +1,6 @@
 #include "proto/base/text.h"
 #include "tests/support/pluck.h"
-#include "tools/tap/tap.h"
+#include "tools/cli/tap/tap.h"
 
 TestSuite(tap, .timeout = 30);
 

@@ -1,0 +1,77 @@
+#include "actors/capability/lib/keepers/errand.h"
+
+#include "proto/base/clock.h"
+
+#include <string.h>
+
+enum { SIGNALLED_EXIT = 128 };
+
+void errand_default(errand_t *self, const char *variable, arena_t *arena)
+{
+    size_t size = strcspn(variable, "=") + 1;
+    LIST_EACH (set, &self->env)
+        if (strncmp(*set, variable, size) == 0)
+            return;
+    *LIST_PUSH(arena, &self->env) = variable;
+}
+
+errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
+                          const secrets_t *secrets)
+{
+    errand_t errand = {
+        .folder = folder, .umask = secrets->umask, .nofile = secrets->nofile, .streams = true};
+    *LIST_PUSH(arena, &errand.argv) = server->command;
+    LIST_EACH (argument, &server->args)
+        *LIST_PUSH(arena, &errand.argv) = *argument;
+    LIST_EACH (variable, &server->env)
+        errand_default(&errand, *variable, arena);
+    errand_default(&errand, arena_printf(arena, "PWD=%s", folder), arena);
+    LIST_EACH (variable, &secrets->env)
+        errand_default(&errand, *variable, arena);
+    return errand;
+}
+
+bool errand_has_ended(const claim_t *claim)
+{
+    return claim->phase == CLAIM_STRAYS || claim->phase == CLAIM_OVER;
+}
+
+bool errand_failed_to_start(const claim_t *claim)
+{
+    return claim->ending == ENDING_NO_FOLDER || claim->ending == ENDING_NO_PROGRAM;
+}
+
+bool errand_succeeded(const claim_t *claim)
+{
+    return claim->ending == ENDING_EXITED && claim->code == 0 && !claim->cut;
+}
+
+maybe_t errand_exit(const claim_t *claim)
+{
+    if (claim->ending == ENDING_SIGNALLED)
+        return (maybe_t){true, SIGNALLED_EXIT + claim->code};
+    return claim->ending == ENDING_EXITED ? (maybe_t){true, claim->code} : (maybe_t){0};
+}
+
+const char *errand_outcome(const errand_t *self, const claim_t *claim, arena_t *arena)
+{
+    if (claim->cut == CUT_STOPPED)
+        return "was stopped before it finished";
+    if (claim->cut && self && self->limit_ms)
+        return arena_printf(arena, "timed out after %g s and was killed",
+                            (double)self->limit_ms / SECOND_MS);
+    if (claim->cut)
+        return "timed out and was killed";
+    if (claim->ending == ENDING_EXITED)
+        return arena_printf(arena, "exited with status %d", claim->code);
+    if (claim->ending == ENDING_SIGNALLED)
+        return arena_printf(arena, "was ended by signal %d (%s)", claim->code,
+                            strsignal(claim->code));
+    if (!self || !errand_failed_to_start(claim))
+        return "was lost with the process that held it";
+    if (claim->ending == ENDING_NO_FOLDER)
+        return arena_printf(arena, "could not start: cannot use the folder %s: %s", self->folder,
+                            strerror(claim->code));
+    return arena_printf(arena, "could not start: cannot run %s: %s", self->argv.items[0],
+                        strerror(claim->code));
+}

@@ -1,0 +1,37 @@
+/* What a keeper is to run, and what became of it. Nothing here touches the machine. */
+#pragma once
+
+#include "proto/wire/types.h"
+#include "store/process/claim.h"
+
+typedef struct {
+    str_list_t argv; /* a bare name is looked for on the PATH of `env`, then on DEFAULT_PATH */
+    str_list_t env;
+    const char *folder;
+    maybe_t umask;  /* the client's; else the usual one */
+    int64_t nofile; /* likewise, the soft limit on open files */
+    bytes_t input;
+    const char *output; /* the file for stdout and stderr; it is not made if there are none */
+    int64_t limit_ms;   /* 0 for none */
+    bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
+} errand_t;
+
+/* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */
+errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
+                          const secrets_t *secrets);
+
+/* Adds NAME=value, borrowed, unless that name is set already. */
+void errand_default(errand_t *self, const char *variable, arena_t *arena);
+
+/* The command has ended, though its keeper may be staying for strays. */
+bool errand_has_ended(const claim_t *claim);
+
+bool errand_failed_to_start(const claim_t *claim);
+bool errand_succeeded(const claim_t *claim);
+
+/* As a shell gives it: 128 and the number for a signal. */
+maybe_t errand_exit(const claim_t *claim);
+
+/* How it ended, to follow "The command": "exited with status 3". `self` may be NULL unless it
+ * failed to start. */
+NEVER_NULL const char *errand_outcome(const errand_t *self, const claim_t *claim, arena_t *arena);

@@ -1,0 +1,366 @@
+/* Starts keepers and watches them. A keeper rings the bell when its record changes, and its pidfd
+ * tells of its end, so nothing is polled but in the moment before a keeper has named itself. */
+#include "actors/capability/lib/keepers/keeper.h"
+
+#include "actors/keeper/orders.h"
+#include "actors/keeper/relay.h"
+#include "actors/keeper/spill.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LOOK_AGAIN_MS = 10,
+    SETTLE_PATIENCE_MS = 50,
+    RING_COUNT_MAX = 256,
+};
+
+struct keepers {
+    arena_t *arena;
+    arena_t *scratch; /* for one call or callback of this file */
+    poller_t *poller;
+    alarms_t *alarms;
+    keeper_fn *on_change;
+    void *context;
+    const char *folder;
+    const char *prefix; /* of the names of the owner's claims */
+    const char *program;
+    const char *bell_path;
+    int bell;
+    claim_t blank;
+    map_t *watches; /* by id */
+};
+
+/* A keeper that is, or just now was, alive. */
+typedef struct {
+    keepers_t *keepers;
+    char *id;
+    pid_t pid;
+    pid_t unreaped; /* the same, if it is this process's child */
+    int pidfd;
+    alarm_t alarm; /* stands in for the pidfd while there is none */
+    bool stop_wanted;
+    bool stop_sent;
+    bool removed;
+} watch_t;
+
+static const char *claim_path(keepers_t *self, const char *id)
+{
+    return arena_printf(self->scratch, "%s/%s%s", self->folder, self->prefix, id);
+}
+
+char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id)
+{
+    return arena_printf(arena, "%s/.%s%s", self->folder, self->prefix, id);
+}
+
+static watch_t *watch_for(keepers_t *self, const char *id)
+{
+    watch_t *watch = map_get(self->watches, id);
+    if (!watch) {
+        watch = mem_alloc(sizeof *watch);
+        *watch = (watch_t){.keepers = self, .id = mem_strdup(id), .pidfd = -1};
+        map_put(self->watches, id, watch);
+    }
+    return watch;
+}
+
+static void detach(watch_t *watch)
+{
+    poller_forget(watch->keepers->poller, watch->pidfd);
+    file_close(&watch->pidfd);
+    alarm_cancel(&watch->alarm);
+}
+
+static void watch_destroy(void *object)
+{
+    watch_t *watch = object;
+    detach(watch);
+    map_remove(watch->keepers->watches, watch->id);
+    free(watch->id);
+    free(watch);
+}
+
+/* It has let go of its claim, so the wait is only for the last steps of its exit. */
+static void reap(watch_t *watch)
+{
+    if (watch->unreaped)
+        TEMP_FAILURE_RETRY(waitpid(watch->unreaped, NULL, 0));
+    watch->unreaped = 0;
+}
+
+static void on_stirred(void *context)
+{
+    watch_t *watch = context;
+    keepers_t *self = watch->keepers;
+    char *id = mem_strdup(watch->id);
+    bool removed = watch->removed;
+    /* The owner need not look, but a stop may be due, and the watch must go on or go. */
+    if (removed || watch->pidfd < 0 || watch->stop_wanted)
+        keeper_inspect(self, id);
+    if (!removed)
+        self->on_change(self->context, id);
+    free(id);
+}
+
+static void on_exited(void *context, int fd, uint32_t events)
+{
+    (void)fd, (void)events;
+    detach(context);
+    reap(context);
+    on_stirred(context);
+}
+
+static void on_bell(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    keepers_t *self = context;
+    int32_t pids[RING_COUNT_MAX];
+    ssize_t count = read(fd, pids, sizeof pids) / (ssize_t)sizeof *pids;
+    /* By alarm, since what the owner does for one command may end the watch of another. */
+    arena_clear(self->scratch);
+    MAP_EACH (watch_t, watch, self->watches, self->scratch)
+        for (ssize_t i = 0; i < count; i++)
+            if (watch->pid == pids[i])
+                alarm_set(&watch->alarm, self->alarms, 0, on_stirred, watch);
+}
+
+static void attach(watch_t *watch, int claim_fd)
+{
+    keepers_t *self = watch->keepers;
+    watch->pidfd = watch->pid ? pidfd_open(watch->pid, 0) : -1;
+    /* If the claim is held still, the pid had not passed to another process. */
+    if (watch->pidfd >= 0 && (watch->unreaped || claim_is_held(claim_fd)) &&
+        poller_watch(self->poller, watch->pidfd, EPOLLIN, on_exited, watch) == 0)
+        return;
+    file_close(&watch->pidfd);
+    alarm_set(&watch->alarm, self->alarms, LOOK_AGAIN_MS, on_stirred, watch);
+}
+
+static void follow(watch_t *watch, int claim_fd, const claim_t *claim)
+{
+    if (claim->keeper)
+        watch->pid = claim->keeper;
+    if (watch->pidfd < 0)
+        attach(watch, claim_fd);
+    if (watch->stop_wanted && !watch->stop_sent && claim->keeper) {
+        claim_stop(claim);
+        watch->stop_sent = true;
+    }
+}
+
+/* Nothing holds the claim. A watch with an alarm stays until that has told the owner. */
+static void conclude(keepers_t *self, const char *id, const char *path)
+{
+    watch_t *watch = map_get(self->watches, id);
+    if (!watch || (!watch->removed && (watch->pidfd >= 0 || alarm_is_set(&watch->alarm))))
+        return;
+    if (watch->removed) {
+        file_remove_tree(keeper_stream_folder(self, self->scratch, id));
+        unlink(path);
+    }
+    reap(watch);
+    watch_destroy(watch);
+}
+
+claim_t keeper_inspect(keepers_t *self, const char *id)
+{
+    arena_clear(self->scratch);
+    const char *path = claim_path(self, id);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    claim_t claim = {0};
+    /* One that cannot be opened just now may well be alive. */
+    bool held = fd < 0 ? errno == EMFILE || errno == ENFILE || errno == ENOMEM : claim_is_held(fd);
+    if (fd >= 0)
+        claim = claim_read(fd);
+    if (held) {
+        follow(watch_for(self, id), fd, &claim);
+        if (claim.phase == CLAIM_BLANK)
+            claim.phase = CLAIM_RUNNING;
+    } else {
+        claim_settle(fd, &claim, CUT_NONE, SETTLE_PATIENCE_MS);
+        conclude(self, id, path);
+    }
+    file_close(&fd);
+    return claim;
+}
+
+void keeper_stop(keepers_t *self, const char *id)
+{
+    watch_t *watch = watch_for(self, id);
+    watch->stop_wanted = true;
+    if (!watch->stop_sent)
+        keeper_inspect(self, id);
+}
+
+void keeper_remove(keepers_t *self, const char *id)
+{
+    watch_for(self, id)->removed = true;
+    keeper_inspect(self, id);
+}
+
+static void add_orders(str_list_t *orders, const char *name, const str_list_t *values,
+                       arena_t *arena)
+{
+    LIST_EACH (value, values)
+        *LIST_PUSH(arena, orders) = ARENA_CONCAT(arena, name, *value);
+}
+
+static const char **orders_for(keepers_t *self, const errand_t *errand, const char *stream)
+{
+    arena_t *arena = self->scratch;
+    const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : errand->output;
+    str_list_t orders = {0};
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, errand->folder);
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_BELL, self->bell_path);
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_OUTPUT, output);
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
+    if (errand->umask.known)
+        *LIST_PUSH(arena, &orders) =
+            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)errand->umask.value);
+    if (errand->nofile > 0)
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, errand->nofile);
+    if (stream)
+        *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_STREAM, stream);
+    add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
+    add_orders(&orders, ORDER_VARIABLE, &errand->env, arena);
+    return str_list_vector(&orders, arena);
+}
+
+static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
+                          err_t *err)
+{
+    const char *stream = errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL;
+    if (stream &&
+        file_make_folder(ARENA_CONCAT(self->scratch, stream, "/" STREAM_FRAMES), 0700, err) != 0)
+        return -1;
+    spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
+                     .env = orders_for(self, errand, stream),
+                     .fds[CLAIM_FD] = claim_fd};
+    if (!errand->input.size)
+        return spawn_start(&spawn, err);
+    int input = spawn.fds[STDIN_FILENO] = file_in_memory(errand->input);
+    pid_t pid =
+        input >= 0 ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
+    file_close(&input);
+    return pid;
+}
+
+int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
+{
+    arena_clear(self->scratch);
+    const char *path = claim_path(self, id);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return err_errno(err, "cannot write %s", path);
+    if (!claim_lock(fd) || claim_read(fd).phase != CLAIM_BLANK) {
+        close(fd);
+        keeper_inspect(self, id);
+        return 0;
+    }
+    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, errand, fd, err)
+                                                   : err_errno(err, "cannot write %s", path);
+    if (pid > 0) {
+        watch_t *watch = watch_for(self, id);
+        detach(watch);
+        reap(watch);
+        watch->pid = watch->unreaped = pid;
+        attach(watch, fd);
+    }
+    close(fd);
+    return pid > 0 ? 0 : -1;
+}
+
+str_list_t keepers_list(keepers_t *self, arena_t *arena)
+{
+    str_list_t names = file_list(arena, self->folder);
+    str_list_t ids = {0};
+    LIST_EACH (name, &names)
+        if (text_starts(*name, self->prefix))
+            *LIST_PUSH(arena, &ids) = *name + strlen(self->prefix);
+    return ids;
+}
+
+const char *keepers_boot(const keepers_t *self)
+{
+    return self->blank.boot;
+}
+
+keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, const char *owner,
+                        keeper_fn *on_change, void *context, err_t *err)
+{
+    arena_t *arena = arena_new();
+    keepers_t *self = arena_alloc(arena, sizeof *self);
+    *self = (keepers_t){
+        .arena = arena,
+        .scratch = arena_new(),
+        .poller = poller,
+        .alarms = alarms,
+        .on_change = on_change,
+        .context = context,
+        .folder = home_keepers(arena, home),
+        .prefix = arena_printf(arena, "%s.", owner),
+        .program = home_program(arena, home, KEEPER_PROGRAM),
+        .blank = claim_blank(),
+        .watches = map_new(),
+    };
+    self->bell_path = arena_printf(arena, "%s/.%s", self->folder, owner);
+    /* For writing too, or it would read as ended whenever no keeper has it open. */
+    bool made = mkfifo(self->bell_path, 0600) == 0 || errno == EEXIST;
+    self->bell = made ? open(self->bell_path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (self->bell < 0 || poller_watch(poller, self->bell, EPOLLIN, on_bell, self) != 0)
+        err_errno(err, "cannot listen to the FIFO %s", self->bell_path);
+    else if (!*self->blank.boot)
+        err_set(err, "cannot read this boot's id; mount /proc");
+    else
+        return self;
+    keepers_close(&self);
+    return NULL;
+}
+
+void keepers_close(keepers_t **self_p)
+{
+    keepers_t *self = *self_p;
+    if (!self)
+        return;
+    map_destroy(&self->watches, watch_destroy);
+    poller_forget(self->poller, self->bell);
+    file_close(&self->bell);
+    arena_destroy(&self->scratch);
+    arena_t *arena = self->arena;
+    arena_destroy(&arena);
+    *self_p = NULL;
+}
+
+excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (excerpt_t){.bytes.data = ""};
+    spill_hold(fd);
+    int64_t file_size = lseek(fd, 0, SEEK_END);
+    if (offset < 0)
+        offset = file_size + offset > 0 ? file_size + offset : 0;
+    size_t left = offset < file_size ? (size_t)(file_size - offset) : 0;
+    size_t wanted = left < size_max ? left : size_max;
+    char *data = arena_alloc(arena, wanted + 1);
+    ssize_t size = pread(fd, data, wanted, offset);
+    close(fd);
+    return (excerpt_t){{data, size > 0 ? (size_t)size : 0}, file_size};
+}
+
+void keeper_remove_output(const char *path)
+{
+    unlink(path);
+}

@@ -1,0 +1,77 @@
+/* Commands under keepers, as an actor sees them. This is all the contact that its handlers have
+ * with processes and files, so a simulation can stand in for it. Each command has an id, which is
+ * safe as a file's name and belongs to one owner. */
+#pragma once
+
+#include "actors/capability/lib/keepers/errand.h"
+#include "proto/os/alarm.h"
+#include "proto/os/poller.h"
+
+typedef struct keepers keepers_t;
+
+/* Something may have changed for a command that was started or inspected, and not removed. It is
+ * called from the poller or an alarm, and never from inside a function of this header. */
+typedef void keeper_fn(void *context, const char *id);
+
+keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, const char *owner,
+                        keeper_fn *on_change, void *context, err_t *err);
+
+/* The commands go on. */
+void keepers_close(keepers_t **self_p);
+
+/* Claims are not synced, so the lack of one proves something only within a boot. */
+NEVER_NULL const char *keepers_boot(const keepers_t *self);
+
+/* The ids of all the owner's claims. */
+str_list_t keepers_list(keepers_t *self, arena_t *arena);
+
+/* Starts the command unless one has begun under this id, here or in an earlier instance. */
+int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err);
+
+/* How it stands. It is CLAIM_BLANK only if nothing has begun and nothing is about to; `child` may
+ * still be 0 while it is CLAIM_RUNNING. What a killed keeper has left is killed first. */
+claim_t keeper_inspect(keepers_t *self, const char *id);
+
+/* TERM to its whole tree, and KILL after KILL_GRACE_MS. A repeat does nothing. */
+void keeper_stop(keepers_t *self, const char *id);
+
+/* Deletes its claim, as soon as its keeper has gone. The id must not be used again. */
+void keeper_remove(keepers_t *self, const char *id);
+
+/* Part of a command's output. A missing file is an empty one. */
+typedef struct {
+    bytes_t bytes; /* with a NUL after them */
+    int64_t file_size;
+} excerpt_t;
+
+/* At most `size_max` bytes from `offset`, which counts from the end if it is negative. */
+excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max);
+void keeper_remove_output(const char *path);
+
+/* A command that `streams`. New output counts as a change. */
+
+/* Gives it a frame, whole and once: one whose number is not above the last is ignored. Numbers
+ * start above 0, and may have gaps. */
+int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err);
+
+typedef enum {
+    DELIVERY_UNKNOWN, /* the keeper or the machine was lost before it could say */
+    DELIVERY_UNREAD,  /* not all of the frame left the pipe */
+    DELIVERY_READ,
+} delivery_t;
+
+/* What became of a frame for a command that has ended, and was started in this boot or another. */
+delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot);
+
+/* Its stdout, in which every byte keeps its offset. */
+excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
+                         size_t size_max);
+
+/* Frees what lies before this offset. A command that gets too far ahead of it is made to wait. */
+int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err);
+
+/* The end of its stderr. */
+excerpt_t keeper_last_words(keepers_t *self, arena_t *arena, const char *id, size_t size_max);
+
+/* Where those are. It goes with the claim. */
+NEVER_NULL char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id);

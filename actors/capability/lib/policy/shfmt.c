@@ -1,0 +1,27 @@
+#include "actors/capability/lib/policy/shfmt.h"
+
+#include "proto/base/clock.h"
+#include "proto/os/log.h"
+#include "proto/os/spawn.h"
+
+#include <string.h>
+
+json_object *shfmt_parse(arena_t *arena, const str_list_t *env, const char *script)
+{
+    const capture_t capture = {
+        .argv = (const char *[]){spawn_find(arena, env, "shfmt"), "--to-json", "-ln", "bash", NULL},
+        /* It may be a script, such as a version manager's, that needs the user's environment. */
+        .env = env->count ? str_list_vector(env, arena) : NULL,
+        .cwd = "/",
+        .input = {script, strlen(script)},
+        .timeout_ms = 10 * SECOND_MS,
+        .output_max = 16 * MIB,
+    };
+    captured_t parsed;
+    err_t err;
+    if (spawn_capture(arena, &capture, &parsed, &err) != 0) {
+        log_line("%s, so rules cannot be applied to a command", err.text);
+        return NULL;
+    }
+    return parsed.exit || parsed.cut ? NULL : json_parse_object(arena, parsed.output.data);
+}

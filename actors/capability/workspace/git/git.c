@@ -1,0 +1,213 @@
+#include "actors/capability/workspace/git/git.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "store/config/redact.h"
+#include "store/config/settings.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    TIME_LIMIT_MS = 300 * SECOND_MS,
+    HOOKS_TIME_LIMIT_MS = 3600 * SECOND_MS,
+    LISTING_SIZE_MAX = 1024 * MIB,
+    SAID_SIZE_MAX = 600,
+    HOOKS_SAID_SIZE_MAX = 1400,
+};
+
+static const char *const settings[] = {
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    /* The log will name what git has written, so that must outlive a power cut as well. */
+    "core.fsync=loose-object,reference",
+    "core.fsyncMethod=batch",
+};
+
+/* Of git's own variables, those that say who the user is and how their git is set up. */
+static bool is_harmless(const char *variable)
+{
+    static const char *const kept[] = {"GIT_AUTHOR_",    "GIT_COMMITTER_", "GIT_CONFIG_",
+                                       "GIT_EXEC_PATH=", "GIT_SSH",        "GIT_LFS_"};
+    for (size_t i = 0; i < ARRAY_COUNT(kept); i++)
+        if (text_starts(variable, kept[i]))
+            return true;
+    return !text_starts(variable, "GIT_");
+}
+
+git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *err)
+{
+    git_t git = {.arena = arena, .err = err};
+    for (const char *const *variable = env->count ? str_list_vector(env, arena)
+                                                  : (const char **)environ;
+         *variable; variable++)
+        if (is_harmless(*variable))
+            *LIST_PUSH(arena, &git.env) = *variable;
+    git.program = spawn_find(arena, &git.env, "git");
+    /* Or else a mere `git status` would rewrite the user's index. */
+    git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
+    return git_in(&git, folder);
+}
+
+git_t git_in(const git_t *self, const char *folder)
+{
+    git_t git = git_with(self, "GIT_CEILING_DIRECTORIES", file_parent(self->arena, folder));
+    git.folder = folder;
+    return git;
+}
+
+git_t git_with(const git_t *self, const char *variable, const char *value)
+{
+    const char *start = arena_printf(self->arena, "%s=", variable);
+    git_t git = *self;
+    git.env = (str_list_t){0};
+    LIST_EACH (other, &self->env)
+        if (!text_starts(*other, start))
+            *LIST_PUSH(git.arena, &git.env) = *other;
+    *LIST_PUSH(git.arena, &git.env) = arena_printf(git.arena, "%s%s", start, value);
+    return git;
+}
+
+git_t git_fed(const git_t *self, bytes_t input)
+{
+    git_t git = *self;
+    git.input = input;
+    return git;
+}
+
+git_t git_fed_lines(const git_t *self, const str_list_t *lines)
+{
+    const char *text = ARENA_CONCAT(self->arena, str_list_join(lines, "\n", self->arena), "\n");
+    return git_fed(self, (bytes_t){text, strlen(text)});
+}
+
+static bool is_wanted(void *context, buf_t *output)
+{
+    (void)output;
+    const git_t *self = context;
+    return !self->cancelled || !*self->cancelled;
+}
+
+static void add_setting(arena_t *arena, str_list_t *argv, const char *setting)
+{
+    *LIST_PUSH(arena, argv) = "-c";
+    *LIST_PUSH(arena, argv) = setting;
+}
+
+int git_run(const git_t *self, const char *const *args, size_t output_max, captured_t *result)
+{
+    arena_t *arena = self->arena;
+    str_list_t argv = {0};
+    *LIST_PUSH(arena, &argv) = self->program;
+    if (!self->hooks)
+        add_setting(arena, &argv, "core.hooksPath=/dev/null");
+    for (size_t i = 0; i < ARRAY_COUNT(settings); i++)
+        add_setting(arena, &argv, settings[i]);
+    if (self->config)
+        add_setting(arena, &argv, self->config);
+    for (; *args; args++)
+        *LIST_PUSH(arena, &argv) = *args;
+    mode_t mask = settings_umask(&self->client);
+    capture_t capture = {
+        .argv = str_list_vector(&argv, arena),
+        .env = str_list_vector(&self->env, arena),
+        .cwd = self->folder,
+        .umask = self->for_user ? &mask : NULL,
+        .input = self->input.data ? self->input : (bytes_t){"", 0},
+        .timeout_ms = self->hooks ? HOOKS_TIME_LIMIT_MS : TIME_LIMIT_MS,
+        .output_max = output_max,
+        .go_on = is_wanted,
+        .context = (void *)self,
+        .inherited = self->lock,
+    };
+    if (!file_real_folder(arena, self->folder, self->err) ||
+        spawn_capture(arena, &capture, result, self->err) != 0)
+        return -1;
+    return is_wanted(capture.context, NULL) ? 0 : err_set(self->err, "it was stopped");
+}
+
+/* A hook's lines as it wrote them; of too many the last, where a failure is summed up. */
+static const char *last_lines(arena_t *arena, const char *text)
+{
+    size_t size = strlen(text) - text_ends(text, "\n");
+    size_t start = size > HOOKS_SAID_SIZE_MAX ? text_floor(text, size - HOOKS_SAID_SIZE_MAX) : 0;
+    return arena_printf(arena, "%s%.*s", start ? "…" : "", (int)(size - start), text + start);
+}
+
+int git_failed(const git_t *self, const char *command, const captured_t *result)
+{
+    if (text_is_blank(result->errors))
+        return err_set(self->err, "git %s failed with status %d", command, result->exit);
+    const char *said = redact_keys(self->arena, &self->client, result->errors);
+    return err_set(self->err, "git %s: %s", command,
+                   self->hooks ? last_lines(self->arena, said)
+                               : text_line(self->arena, said, SAID_SIZE_MAX));
+}
+
+static int run_well(const git_t *self, const char *const *args, bytes_t *output)
+{
+    captured_t result;
+    if (git_run(self, args, LISTING_SIZE_MAX, &result) != 0)
+        return -1;
+    *output = result.output;
+    return result.exit || result.cut ? git_failed(self, *args, &result) : 0;
+}
+
+const char *git_text(const git_t *self, const char *const *args)
+{
+    bytes_t output;
+    if (run_well(self, args, &output) != 0)
+        return NULL;
+    return arena_copy(self->arena, output.data, output.size - text_ends(output.data, "\n"));
+}
+
+int git_names(const git_t *self, str_list_t *names, const char *const *args)
+{
+    bytes_t output;
+    if (run_well(self, args, &output) != 0)
+        return -1;
+    git_unpack(self->arena, output, '\0', names);
+    return 0;
+}
+
+bytes_t git_pack(arena_t *arena, const str_list_t *names)
+{
+    buf_t packed = {0};
+    LIST_EACH (name, names)
+        buf_add(&packed, *name, strlen(*name) + 1);
+    size_t size = packed.size;
+    return (bytes_t){buf_finish(&packed, arena), size};
+}
+
+void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *names)
+{
+    for (size_t at = 0; at < packed.size;) {
+        const char *end = memchr(packed.data + at, separator, packed.size - at);
+        size_t size = end ? (size_t)(end - packed.data) - at : packed.size - at;
+        *LIST_PUSH(arena, names) = arena_copy(arena, packed.data + at, size);
+        at += size + 1;
+    }
+}
+
+const char *git_resolve(const git_t *self, const char *name)
+{
+    return GIT(self, "rev-parse", "--quiet", "--verify", name);
+}
+
+const char *git_path(const git_t *self, const char *path)
+{
+    return *path == '/' ? path : arena_printf(self->arena, "%s/%s", self->folder, path);
+}
+
+const char *git_file(const git_t *self, const char *name)
+{
+    const char *path = GIT(self, "rev-parse", "--git-path", name);
+    return path ? git_path(self, path) : NULL;
+}
+
+const char *git_ref(const git_t *self, const char *session, const char *name)
+{
+    return arena_printf(self->arena, "refs/troupe/%s/%s", session, name);
+}

@@ -1,0 +1,143 @@
+#include "actors/capability/workspace/git/git_job.h"
+
+#include "actors/runtime/worker.h"
+#include "proto/base/clock.h"
+#include "proto/base/map.h"
+#include "proto/os/file.h"
+#include "store/config/settings.h"
+
+#include <sys/file.h>
+
+enum { LOCK_PATIENCE_MS = 120 * SECOND_MS, LOCK_POLL_US = 20000 };
+
+/* The jobs of one checkout, of which a worker has the first. */
+typedef TAILQ_HEAD(, git_job) line_t;
+
+struct git_jobs {
+    actor_t *actor;
+    worker_t *worker;
+    map_t *lines; /* by private folder */
+};
+
+char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
+{
+    return ARENA_CONCAT(arena, home_points(arena, home), "/",
+                        home_checkout_key(arena, home, checkout));
+}
+
+git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
+                       const session_t *session, const msg_t *request)
+{
+    arena_t *arena = arena_new();
+    git_job_t *self = arena_alloc(arena, sizeof *self);
+    self->arena = arena;
+    self->jobs = jobs;
+    self->home = jobs->actor->home;
+    self->session = record_copy(arena, &kind_session, session);
+    self->request = record_copy(arena, &kind_msg, request);
+    /* The checkout may have moved, and left a link behind. Its points stay under the old path. */
+    const char *real = file_real_folder(arena, checkout, &(err_t){0});
+    self->git = git_new(arena, record_copy(arena, &kind_str_list, env),
+                        real ? real : arena_strdup(arena, checkout), &self->err);
+    self->shadow = git_job_shadow(arena, self->home, checkout);
+    return self;
+}
+
+int git_job_keep_cwd(git_job_t *self)
+{
+    return file_make_folder(self->session->cwd, 0777 & ~settings_umask(&self->git.client),
+                            &self->err);
+}
+
+void git_job_free(git_job_t *self)
+{
+    arena_destroy(&(arena_t *){self->arena});
+}
+
+/* A flock, since that lasts for as long as any process has the descriptor. */
+static int await_lock(git_job_t *self, int fd)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;; usleep(LOCK_POLL_US)) {
+        if (self->cancelled)
+            return err_set(&self->err, "it was stopped");
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return 0;
+        if (clock_steady_ms() > deadline_ms)
+            return err_set(&self->err, "a git from before a restart is still running in %s; end it",
+                           self->git.folder);
+    }
+}
+
+static void on_worker(void *context)
+{
+    git_job_t *self = context;
+    self->failed = true;
+    if (file_make_folder(self->shadow, 0700, &self->err) != 0)
+        return;
+    int fd = self->git.lock = open(self->shadow, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        err_errno(&self->err, "cannot open %s", self->shadow);
+    else
+        self->failed = await_lock(self, fd) != 0 || self->work(self) != 0;
+    flock(fd, LOCK_UN); /* or a daemon that a filter has started would keep it */
+    file_close(&fd);
+}
+
+static void on_worked(void *context)
+{
+    git_job_t *self = context;
+    git_jobs_t *jobs = self->jobs;
+    line_t *line = map_get(jobs->lines, self->shadow);
+    TAILQ_REMOVE(line, self, link);
+    if (TAILQ_EMPTY(line)) {
+        map_remove(jobs->lines, self->shadow);
+        free(line);
+    } else {
+        worker_run(jobs->worker, on_worker, on_worked, TAILQ_FIRST(line));
+    }
+    self->done(self->context, self);
+}
+
+void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
+                   void (*done)(void *context, git_job_t *self), void *context)
+{
+    self->work = work;
+    self->done = done;
+    self->context = context;
+    line_t *line = map_get(self->jobs->lines, self->shadow);
+    if (!line) {
+        map_put(self->jobs->lines, self->shadow, line = mem_alloc(sizeof *line));
+        TAILQ_INIT(line);
+    }
+    TAILQ_INSERT_TAIL(line, self, link);
+    if (TAILQ_FIRST(line) == self)
+        worker_run(self->jobs->worker, on_worker, on_worked, self);
+}
+
+git_jobs_t *git_jobs_new(actor_t *actor)
+{
+    git_jobs_t *self = mem_alloc(sizeof *self);
+    *self = (git_jobs_t){actor, worker_new(actor), map_new()};
+    return self;
+}
+
+static void line_free(void *object)
+{
+    line_t *line = object;
+    for (git_job_t *job = TAILQ_FIRST(line), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        git_job_free(job);
+    }
+    free(line);
+}
+
+void git_jobs_destroy(git_jobs_t **self_p)
+{
+    git_jobs_t *self = *self_p;
+    MAP_EACH (line_t, line, self->lines, self->actor->scratch)
+        TAILQ_FIRST(line)->cancelled = true;
+    worker_destroy(&self->worker);
+    map_destroy(&self->lines, line_free);
+    free(self);
+    *self_p = NULL;
+}

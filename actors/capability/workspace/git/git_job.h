@@ -1,0 +1,56 @@
+/* One piece of work on a checkout. Jobs run on worker threads, one at a time in each checkout,
+ * and not before every git that an earlier instance left running there has ended. */
+#pragma once
+
+#include "actors/capability/workspace/git/git.h"
+#include "actors/runtime/actor.h"
+
+typedef struct git_jobs git_jobs_t;
+typedef struct git_job git_job_t;
+
+struct git_job {
+    /* A worker's, from git_job_start until `done`. */
+    arena_t *arena;
+    const home_t *home;
+    const session_t *session;
+    const msg_t *request; /* if a client has asked for it */
+    git_t git;
+    const char *shadow; /* the checkout's private folder */
+    err_t err;
+    bool failed;
+    event_t event;  /* its outcome, for the log */
+    msg_t reply;    /* or for the client */
+    secrets_t told; /* the private part of that reply */
+    bool in_use;    /* another session works in its session's worktree */
+    bool pruned;    /* an earlier job of the same collection has pruned its checkout's points */
+
+    /* The loop's, which a worker may read. */
+    atomic_bool cancelled;
+    int (*work)(git_job_t *self);
+    void (*done)(void *context, git_job_t *self);
+    void *context;
+    git_jobs_t *jobs;
+    TAILQ_ENTRY(git_job) link;
+};
+
+NEVER_NULL git_jobs_t *git_jobs_new(actor_t *actor);
+
+/* Cancels those that have been started, and frees them once their workers have let go. */
+void git_jobs_destroy(git_jobs_t **self_p);
+
+/* It copies what it is given. `session` and `request` may be NULL. */
+NEVER_NULL git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
+                                  const session_t *session, const msg_t *request);
+
+/* Before it is started, or from `done` on. */
+void git_job_free(git_job_t *self);
+
+/* Unless it has been cancelled by then, `work` runs, and fails with self->err. */
+void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
+                   void (*done)(void *context, git_job_t *self), void *context);
+
+/* Makes the session's folder if it is missing, since git keeps no folder that has no file. */
+int git_job_keep_cwd(git_job_t *self);
+
+/* The private folder of a checkout. */
+NEVER_NULL char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout);

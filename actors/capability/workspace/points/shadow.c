@@ -1,0 +1,170 @@
+#include "actors/capability/workspace/points/shadow.h"
+
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_SIZE_MAX = 1024 * MIB };
+
+#define CONFIG_FORM                                                                                \
+    "[core]\nrepositoryFormatVersion=1\nfileMode=true\nsymlinks=true\nignoreCase=false\n"          \
+    "ignoreStat=false\ntrustCtime=true\ncheckStat=default\nprotectNTFS=false\nsplitIndex=false\n"  \
+    "sparseCheckout=false\nuntrackedCache=false\nquotePath=false\n"                                \
+    "[repack]\nwriteBitmaps=false\npackKeptObjects=false\n"                                        \
+    "[submodule]\nrecurse=false\n[extensions]\nobjectFormat=%s\n"
+
+/* In info/attributes, which overrides every other file of attributes. */
+#define NO_CONVERSION "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
+
+const char *shadow_path(const shadow_t *self, const char *name)
+{
+    return arena_printf(self->git.arena, "%s/%s", self->folder, name);
+}
+
+const char *shadow_fresh(const shadow_t *self, const char *name)
+{
+    const char *path = shadow_path(self, name);
+    file_remove_tree(path);
+    unlink(ARENA_CONCAT(self->git.arena, path, ".lock"));
+    return path;
+}
+
+bytes_t shadow_read(const shadow_t *self, const char *path)
+{
+    bytes_t content;
+    return file_read(self->git.arena, path, READ_SIZE_MAX, &content, &(err_t){0}) == 0
+               ? content
+               : (bytes_t){"", 0};
+}
+
+int shadow_write(const shadow_t *self, const char *path, const char *text)
+{
+    if (text_equal(shadow_read(self, path).data, text))
+        return 0;
+    return file_make_folder(file_parent(self->git.arena, path), 0700, self->git.err) == 0
+               ? file_save(path, (bytes_t){text, strlen(text)}, self->git.err)
+               : -1;
+}
+
+/* The rest of a path that is `top` or lies below it, or NULL. */
+static const char *below(const char *top, const char *path)
+{
+    size_t size = strlen(top);
+    if (strncmp(top, path, size) != 0 || (size && path[size] && path[size] != '/'))
+        return NULL;
+    return path + size + (path[size] == '/');
+}
+
+static str_list_t find_own(const git_job_t *job)
+{
+    const char *checkout = job->git.folder;
+    str_list_t paths = home_own_paths(job->arena, job->home, &job->git.env);
+    str_list_t own = {0};
+    LIST_EACH (path, &paths)
+        if (below(checkout, *path))
+            *LIST_PUSH(job->arena, &own) = below(checkout, *path);
+    return own;
+}
+
+bool shadow_is_own(const shadow_t *self, const char *path)
+{
+    LIST_EACH (own, &self->own)
+        if (below(*own, path))
+            return true;
+    return false;
+}
+
+/* The user's rules, and some that spare git the walk through troupe's own folders. A .gitignore can
+ * overrule these, so shadow_is_own has the last word. */
+static const char *exclude_rules(const shadow_t *self, const char *users)
+{
+    buf_t rules = {0};
+    buf_puts(&rules, shadow_read(self, users).data);
+    LIST_EACH (own, &self->own)
+        if (!strpbrk(*own, "\\*?[\n"))
+            buf_printf(&rules, "\n/%s/", *own);
+    buf_putc(&rules, '\n');
+    return buf_finish(&rules, self->git.arena);
+}
+
+static const char *version_of(arena_t *arena, const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return "none";
+    return arena_printf(arena, "%ju.%jd.%ld", (uintmax_t)status.st_ino,
+                        (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+static git_t private_git(const git_t *user, const char *folder)
+{
+    git_t git = git_with(user, "GIT_DIR", folder);
+    return git_with(&git, "GIT_WORK_TREE", ".");
+}
+
+shadow_t shadow_bare(git_job_t *job, const char *folder)
+{
+    git_t git = private_git(&job->git, folder);
+    return (shadow_t){.git = git_in(&git, folder), .folder = folder};
+}
+
+int shadow_open(shadow_t *self, git_job_t *job)
+{
+    arena_t *arena = job->arena;
+    const git_t *user = &job->git;
+    *self = (shadow_t){*user, private_git(user, job->shadow), job->shadow, .own = find_own(job)};
+
+    /* One line each, but that the repository's path may have newlines of its own. */
+    const char *said = GIT(user, "rev-parse", "--show-object-format", "--git-common-dir");
+    const char *index = said ? GIT(user, "rev-parse", "--git-path", "index") : NULL;
+    if (!index)
+        return -1;
+    const char *line_end = strchr(said, '\n');
+    if (!line_end)
+        return err_set(user->err, "git does not say where the repository of %s is", user->folder);
+    const char *format = arena_copy(arena, said, (size_t)(line_end - said));
+    const char *repository = git_path(user, line_end + 1);
+    const char *exclude = ARENA_CONCAT(arena, repository, "/info/exclude");
+    self->user_objects = ARENA_CONCAT(arena, repository, "/objects");
+
+    const char *excludes = GIT(user, "config", "--path", "core.excludesFile");
+    if (excludes)
+        self->git.config = arena_printf(arena, "core.excludesFile=%s", excludes);
+    self->stamp = arena_printf(arena, "%s %s %s %s %s", version_of(arena, git_path(user, index)),
+                               version_of(arena, ARENA_CONCAT(arena, self->user_objects, "/pack")),
+                               version_of(arena, exclude), version_of(arena, excludes),
+                               str_list_join(&self->own, " ", arena));
+
+    const char *config = arena_printf(arena, CONFIG_FORM, format);
+    if (shadow_write(self, shadow_path(self, "HEAD"), "ref: refs/heads/none\n") != 0 ||
+        shadow_write(self, shadow_path(self, "config"), config) != 0 ||
+        shadow_write(self, shadow_path(self, "info/attributes"), NO_CONVERSION) != 0 ||
+        shadow_write(self, shadow_path(self, "info/exclude"), exclude_rules(self, exclude)) != 0 ||
+        file_make_folder(shadow_path(self, "objects/pack"), 0700, user->err) != 0)
+        return -1;
+    return file_make_folder(shadow_path(self, "refs"), 0700, user->err);
+}
+
+int shadow_keep(const shadow_t *self, const char *ref, const char *point)
+{
+    /* The job has the whole folder, so a lock can only be that of a git which was cut. */
+    unlink(ARENA_CONCAT(self->git.arena, shadow_path(self, ref), ".lock"));
+    return GIT(&self->git, "update-ref", ref, point) ? 0 : -1;
+}
+
+/* The refs are never packed, so each is a file. */
+bool shadow_forget(const shadow_t *self, const char *session)
+{
+    const char *refs = shadow_path(self, git_ref(&self->git, session, ""));
+    bool had_any = file_exists(refs);
+    file_remove_tree(refs);
+    return had_any;
+}
+
+bool shadow_is_used(const shadow_t *self)
+{
+    return file_list(self->git.arena, shadow_path(self, "refs/troupe")).count;
+}

@@ -1,0 +1,40 @@
+/* The private git directory, under the home, that holds the restore points of one checkout. It
+ * takes from the user's repository its rules on what to ignore, and nothing else: so nothing is
+ * added to that repository, and no attribute, filter or setting comes between a file's bytes and
+ * its blob. */
+#pragma once
+
+#include "actors/capability/workspace/git/git_job.h"
+
+typedef struct {
+    git_t user; /* on the repository itself */
+    git_t git;  /* on the private directory */
+    const char *folder;
+    const char *user_objects; /* the repository's folder of objects */
+    const char *stamp; /* changes with its index, its packs and its rules outside the checkout */
+    str_list_t own;    /* the paths of troupe's own files in the checkout; "" for all of it */
+} shadow_t;
+
+/* For the checkout of this job, which holds the folder's lock. */
+int shadow_open(shadow_t *self, git_job_t *job);
+
+/* For work on the folder alone, whose checkout may be gone. */
+shadow_t shadow_bare(git_job_t *job, const char *folder);
+
+/* A path in its folder; and the same with nothing left there of an earlier use. */
+NEVER_NULL const char *shadow_path(const shadow_t *self, const char *name);
+NEVER_NULL const char *shadow_fresh(const shadow_t *self, const char *name);
+
+/* What a file holds, which is nothing if it cannot be read; and making a file hold a text. */
+bytes_t shadow_read(const shadow_t *self, const char *path);
+int shadow_write(const shadow_t *self, const char *path, const char *text);
+
+/* Whether a path in the checkout is one of troupe's own files, or is below one of its folders. */
+bool shadow_is_own(const shadow_t *self, const char *path);
+
+/* A point lasts only while a ref names it. */
+int shadow_keep(const shadow_t *self, const char *ref, const char *point);
+
+/* Drops a session's refs, and says whether it had any; and whether any session still has. */
+bool shadow_forget(const shadow_t *self, const char *session);
+bool shadow_is_used(const shadow_t *self);

@@ -1,0 +1,233 @@
+#include "actors/keeper/relay.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static void shut(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* A record that is out of date could have a frame sent twice, so it is better gone. */
+static void save_progress(relay_t *self)
+{
+    progress_t record = self->progress;
+    if (pwrite(self->progress_file, &record, sizeof record, 0) != sizeof record)
+        unlinkat(self->folder, STREAM_PROGRESS, 0);
+}
+
+int relay_open(relay_t *self, const char *folder, int ends[2])
+{
+    int input[2];
+    int output[2];
+    self->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (self->folder >= 0)
+        self->file = openat(self->folder, STREAM_OUTPUT, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (self->file < 0 || pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0)
+        return -1;
+    self->progress_file =
+        openat(self->folder, STREAM_PROGRESS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    save_progress(self);
+    ends[0] = self->gauge = input[0];
+    ends[1] = output[1];
+    self->input = input[1];
+    self->output = output[0];
+    fcntl(self->input, F_SETOWN, getpid());
+    fcntl(self->input, F_SETFL, O_NONBLOCK | O_ASYNC);
+    fcntl(self->output, F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+/* Input. */
+
+/* The lowest number that is new, or 0. Frames whose numbers are not are deleted. */
+static int64_t lowest(const relay_t *self, DIR *frames)
+{
+    int64_t found = 0;
+    rewinddir(frames);
+    for (const struct dirent *entry; (entry = readdir(frames));) {
+        int64_t number = strtoll(entry->d_name, NULL, 10);
+        if (number > self->progress.offered && (!found || number < found))
+            found = number;
+        else if (number > 0 && number <= self->progress.offered)
+            unlinkat(dirfd(frames), entry->d_name, 0);
+    }
+    return found;
+}
+
+static void take_frame(relay_t *self)
+{
+    int fd = openat(self->folder, STREAM_FRAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *frames = fd < 0 ? NULL : fdopendir(fd);
+    if (!frames) {
+        shut(&fd);
+        return;
+    }
+    /* Of two that come during one reading, it may show only the later. */
+    if (lowest(self, frames)) {
+        int64_t number = lowest(self, frames);
+        char name[sizeof "9223372036854775807"];
+        snprintf(name, sizeof name, "%" PRId64, number);
+        self->frame = openat(fd, name, O_RDONLY | O_CLOEXEC);
+        self->fed = 0;
+        if (self->frame >= 0) {
+            self->progress.offered = number;
+            save_progress(self);
+            unlinkat(fd, name, 0);
+        }
+    }
+    closedir(frames);
+}
+
+static void note_fed(relay_t *self)
+{
+    self->unread = reallocarray(self->unread, self->unread_count + 1, sizeof *self->unread);
+    if (!self->unread)
+        abort();
+    self->unread[self->unread_count++] = (unread_t){self->progress.offered, self->fed_total};
+}
+
+static void note_read(relay_t *self)
+{
+    int left = 0;
+    if (!self->unread_count || ioctl(self->gauge, FIONREAD, &left) != 0)
+        return;
+    size_t count = 0;
+    while (count < self->unread_count && self->unread[count].end <= self->fed_total - left)
+        count++;
+    if (!count)
+        return;
+    self->progress.read = self->unread[count - 1].number;
+    save_progress(self);
+    self->unread_count -= count;
+    memmove(self->unread, self->unread + count, self->unread_count * sizeof *self->unread);
+}
+
+static void feed(relay_t *self)
+{
+    while (self->frame >= 0) {
+        char block[16 * KIB];
+        ssize_t size = pread(self->frame, block, sizeof block, self->fed);
+        if (size <= 0) {
+            note_fed(self);
+            shut(&self->frame);
+            take_frame(self);
+        } else if ((size = write(self->input, block, (size_t)size)) >= 0) {
+            self->fed += size;
+            self->fed_total += size;
+        } else if (errno == EAGAIN) {
+            return;
+        } else {
+            shut(&self->frame);
+            shut(&self->input);
+        }
+    }
+}
+
+void relay_hang_up(relay_t *self)
+{
+    relay_heed(self);
+    feed(self);
+    shut(&self->frame);
+    shut(&self->input);
+}
+
+/* One read takes all, so the command cannot get a later part without an earlier. With the other end
+ * closed it does not block. */
+void relay_withdraw(relay_t *self)
+{
+    int left = 0;
+    if (self->input >= 0 || ioctl(self->gauge, FIONREAD, &left) != 0 || !left)
+        return;
+    char *unread = malloc((size_t)left);
+    ssize_t size = unread ? read(self->gauge, unread, (size_t)left) : 0;
+    self->fed_total -= size > 0 ? size : 0;
+    free(unread);
+}
+
+/* Output. */
+
+/* Gives how many bytes it added to the file. */
+static size_t save(relay_t *self)
+{
+    if (!self->held_size && self->output >= 0) {
+        ssize_t size = read(self->output, self->held, sizeof self->held);
+        if (size == 0)
+            shut(&self->output);
+        self->held_size = size > 0 ? (size_t)size : 0;
+    }
+    size_t size = self->held_size;
+    /* A part that was written is written again, to the same place. */
+    if (!size || pwrite(self->file, self->held, size, self->size) != (ssize_t)size)
+        return 0;
+    self->size += (int64_t)size;
+    self->held_size = 0;
+    return size;
+}
+
+static bool has_room(const relay_t *self)
+{
+    return self->size - self->taken < STREAM_WINDOW_SIZE;
+}
+
+static void free_taken(relay_t *self)
+{
+    int64_t taken = 0;
+    int fd = openat(self->folder, STREAM_TAKEN, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, &taken, sizeof taken) == sizeof taken && taken > self->taken &&
+        taken <= self->size) {
+        self->taken = taken;
+        (void)!fallocate(self->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, taken);
+    }
+    shut(&fd);
+}
+
+void relay_drain(relay_t *self)
+{
+    int waiting = 0;
+    ioctl(self->output, FIONREAD, &waiting);
+    for (int64_t end = self->size + (int64_t)self->held_size + waiting; self->size < end;)
+        if (!save(self))
+            return;
+}
+
+/* Both. */
+
+void relay_poll(const relay_t *self, struct pollfd ready[2])
+{
+    ready[0] = (struct pollfd){self->frame >= 0 ? self->input : -1, POLLOUT, 0};
+    ready[1] = (struct pollfd){has_room(self) && !self->held_size ? self->output : -1, POLLIN, 0};
+}
+
+void relay_heed(relay_t *self)
+{
+    if (self->input >= 0 && self->frame < 0)
+        take_frame(self);
+    if (self->file >= 0)
+        free_taken(self);
+}
+
+bool relay_pump(relay_t *self)
+{
+    feed(self);
+    note_read(self);
+    return has_room(self) && save(self);
+}
+
+void relay_close(relay_t *self)
+{
+    note_read(self);
+    free(self->unread);
+    self->progress.is_over = true;
+    if (self->progress_file >= 0)
+        save_progress(self);
+}

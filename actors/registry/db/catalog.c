@@ -1,0 +1,384 @@
+#include "actors/registry/db/catalog.h"
+
+#include "actors/registry/db/indexes.h"
+#include "actors/registry/feed/watchers.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+#include <inttypes.h>
+
+#define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
+PRIVATE_RECORD(entry, ENTRY_FIELDS);
+
+#define MARKS_FIELDS(F) F(str_list, marks, ALWAYS)
+PRIVATE_RECORD(marks, MARKS_FIELDS);
+
+int64_t catalog_last_seq(registry_t *self)
+{
+    const char *last = store_previous(self->store, PREFIX_LOG, NULL, self->scratch);
+    int64_t logged = last ? store_key_number(last) : 0;
+    int64_t purged = 0;
+    store_get(self->store, KEY_HEAD, &kind_int64, &purged, self->scratch);
+    return logged > purged ? logged : purged;
+}
+
+char *catalog_prefix(registry_t *self, const char *table, const char *name)
+{
+    return ARENA_CONCAT(self->scratch, table, "/", name, "/");
+}
+
+char *catalog_hashed(registry_t *self, const char *table, const char *text)
+{
+    return ARENA_CONCAT(self->scratch, table, "/", hash_text(self->scratch, text));
+}
+
+char *catalog_numbered(registry_t *self, const char *table, const char *name, int64_t number)
+{
+    return store_key(self->scratch, catalog_prefix(self, table, name), number);
+}
+
+static char *listed_key(registry_t *self, const char *id)
+{
+    return ARENA_CONCAT(self->scratch, PREFIX_SESSION, id);
+}
+
+/* It sorts just after the session's latest event, so that one page takes both. */
+static char *entry_key(registry_t *self, const char *id)
+{
+    return ARENA_CONCAT(self->scratch, "of/", id, ":");
+}
+
+/* Format 1 has it in session/, where it stays until the session next changes. */
+static row_t get_entry(registry_t *self, const char *id, const kind_t *kind, void *entry)
+{
+    row_t row = store_get(self->store, entry_key(self, id), kind, entry, self->scratch);
+    return row != ROW_MISSING
+               ? row
+               : store_get(self->store, listed_key(self, id), kind, entry, self->scratch);
+}
+
+static void put_entry(registry_t *self, const entry_t *entry)
+{
+    const char *key = entry_key(self, entry->session.id);
+    if (!store_has(self->store, key))
+        store_put(self->store, listed_key(self, entry->session.id), &kind_flag, &(bool){true});
+    store_put(self->store, key, &kind_entry, entry);
+}
+
+const char *catalog_text(registry_t *self, const char *key)
+{
+    str_t text;
+    store_get(self->store, key, &kind_str, &text, self->scratch);
+    return text;
+}
+
+const char *catalog_marked(registry_t *self, const char *key)
+{
+    const char *id = catalog_text(self, key);
+    return id ? id : catalog_event(self, store_key_number(key), NULL).session;
+}
+
+event_t catalog_event(registry_t *self, int64_t seq, const char *session)
+{
+    event_t event;
+    const char *key = store_key(self->scratch, PREFIX_LOG, seq);
+    if (store_get(self->store, key, &kind_event, &event, self->scratch) == ROW_FOUND)
+        return event;
+    const char *text = arena_printf(
+        self->scratch,
+        "event %" PRId64 " is damaged in %s; restore that folder from a backup, or go on in a new "
+        "session",
+        seq, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
+    return (event_t){EVENT_DAMAGED, .seq = seq, .session = session, .damaged = {text}};
+}
+
+bool catalog_event_before(registry_t *self, const char *session, event_t *event)
+{
+    const char *prefix = catalog_prefix(self, "of", session);
+    const char *from = event->seq ? store_key(self->scratch, prefix, event->seq) : NULL;
+    const char *key = store_previous(self->store, prefix, from, self->scratch);
+    if (key)
+        *event = catalog_event(self, store_key_number(key), session);
+    return key;
+}
+
+bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings)
+{
+    event_t event = catalog_event(self, seq, NULL);
+    *settings = event.type == EVENT_SETTINGS ? event.settings.settings : (settings_t){0};
+    return event.type == EVENT_SETTINGS;
+}
+
+static row_t refold(registry_t *self, const char *id, session_t *session)
+{
+    *session = (session_t){0};
+    const char *prefix = catalog_prefix(self, "of", id);
+    STORE_EACH (key, self->store, prefix, self->scratch) {
+        event_t event = catalog_event(self, store_key_number(key), id);
+        if (session_objection(session, &event) || event.seq <= session->revision)
+            return ROW_DAMAGED;
+        session_apply(session, &event, self->scratch);
+    }
+    return session->id ? ROW_FOUND : ROW_DAMAGED;
+}
+
+row_t catalog_session(registry_t *self, const char *id, session_t *session)
+{
+    entry_t entry;
+    row_t row = get_entry(self, id, &kind_entry, &entry);
+    *session = entry.session;
+    return row == ROW_DAMAGED ? refold(self, id, session) : row;
+}
+
+char *catalog_damage(registry_t *self, const char *id)
+{
+    return arena_printf(self->scratch,
+                        "session %s is damaged in %s; restore that folder from a backup, or go on "
+                        "in a new session",
+                        id, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
+}
+
+static bool finishes_work(msg_type_t type)
+{
+    return type == MSG_REPORT || type == MSG_RELAY || type == MSG_EXPIRE;
+}
+
+bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
+                          session_t *session)
+{
+    row_t row = catalog_session(self, id, session);
+    if (row == ROW_DAMAGED)
+        peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "%s", catalog_damage(self, id));
+    else if (row == ROW_MISSING)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
+                    "there is no session \"%.100s\"; `troupe ls` lists them", id);
+    else if (session->deleted && !finishes_work(in->msg.type))
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, SESSION_DELETED, id);
+    else
+        return true;
+    return false;
+}
+
+static const char *next_kept(registry_t *self, const char *prefix, const char *key)
+{
+    while ((key = store_next(self->store, prefix, key, self->scratch)) &&
+           catalog_is_gone(self, key + strlen(PREFIX_SESSION)))
+        continue;
+    return key;
+}
+
+const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *given)
+{
+    const char *prefix = listed_key(self, given);
+    const char *first = *given ? next_kept(self, prefix, NULL) : NULL;
+    if (text_equal(first, prefix))
+        return given;
+    const char *named = catalog_text(self, catalog_hashed(self, "name", given));
+    if (named || !first)
+        return named ? named : given;
+    if (!next_kept(self, prefix, first))
+        return first + strlen(PREFIX_SESSION);
+    peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                "the ids of several sessions start with \"%s\"; give more of it", given);
+    return NULL;
+}
+
+const char *catalog_folder_prefix(registry_t *self, const char *cwd)
+{
+    return catalog_prefix(self, "folder", hash_text(self->scratch, cwd));
+}
+
+const char *catalog_latest(registry_t *self, const char *cwd)
+{
+    const char *prefix = catalog_folder_prefix(self, cwd);
+    /* A session whose own row was damaged has left its marks behind. */
+    for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
+        const char *id = catalog_marked(self, key);
+        session_t session;
+        if (id && catalog_session(self, id, &session) != ROW_MISSING && !session.deleted)
+            return id;
+    }
+    return NULL;
+}
+
+str_list_t catalog_marks(registry_t *self, const char *id)
+{
+    marks_t entry;
+    get_entry(self, id, &kind_marks, &entry);
+    return entry.marks;
+}
+
+void catalog_delete_entry(registry_t *self, const char *id)
+{
+    store_delete(self->store, entry_key(self, id));
+    store_delete(self->store, listed_key(self, id));
+}
+
+bool catalog_is_gone(registry_t *self, const char *id)
+{
+    return store_has(self->store, ARENA_CONCAT(self->scratch, PREFIX_GONE, id));
+}
+
+static const char *owner_key(registry_t *self, const char *session, const char *key)
+{
+    return arena_printf(self->scratch, "owns/%s/%s", session, key);
+}
+
+void catalog_own(registry_t *self, const char *session, const char *key)
+{
+    store_put(self->store, owner_key(self, session, key), &kind_flag, &(bool){true});
+}
+
+void catalog_disown(registry_t *self, const char *session, const char *key)
+{
+    store_delete(self->store, owner_key(self, session, key));
+}
+
+static const char *put_event(registry_t *self, const event_t *event)
+{
+    assert(event->seq == self->head + 1);
+    self->head = event->seq;
+    const char *key = store_key(self->scratch, PREFIX_LOG, event->seq);
+    store_put(self->store, key, &kind_event, event);
+    return key;
+}
+
+void catalog_log(registry_t *self, const event_list_t *events)
+{
+    LIST_EACH (event, events) {
+        put_event(self, event);
+        store_put(self->store, catalog_numbered(self, "of", event->session, event->seq), &kind_flag,
+                  &(bool){true});
+        indexes_add(self, event);
+    }
+}
+
+void catalog_announce(registry_t *self, event_t event)
+{
+    event.seq = self->head + 1;
+    event.time = self->peer->wall_ms;
+    catalog_own(self, event.session, put_event(self, &event));
+}
+
+/* Puts `key` in place of the session's one row whose key has `part` in it. */
+static void move_mark(registry_t *self, entry_t *entry, const char *part, const char *key)
+{
+    LIST_EACH (old, &entry->marks) {
+        if (strstr(*old, part)) {
+            store_delete(self->store, *old);
+            LIST_DROP(&entry->marks, old);
+            break;
+        }
+    }
+    store_put(self->store, key, &kind_str, &entry->session.id);
+    *LIST_PUSH(self->scratch, &entry->marks) = key;
+}
+
+/* Moves the session's one row for a role to the end of loose/ or done/. */
+static void mark(registry_t *self, entry_t *entry, role_t role)
+{
+    watchers_stir(self, role);
+    const char *name = enum_name(&kind_role, role);
+    const session_t *session = &entry->session;
+    move_mark(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
+              catalog_numbered(self, session_needs(session, role) ? TABLE_LOOSE : "done", name,
+                               session->revision));
+}
+
+static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
+{
+    const char *prefix = catalog_folder_prefix(self, folder);
+    const char *latest = store_previous(self->store, prefix, NULL, self->scratch);
+    if (!latest || !str_list_has(&entry->marks, latest))
+        move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
+}
+
+/* No other session's row can lie between this one's and its last change. */
+static void mark_recent(registry_t *self, const session_t *session, int64_t earlier_revision)
+{
+    const char *after = store_key(self->scratch, PREFIX_RECENT, earlier_revision + 1);
+    const char *old = store_previous(self->store, PREFIX_RECENT, after, self->scratch);
+    if (old && text_equal(catalog_marked(self, old), session->id)) {
+        if (!session->deleted && !store_next(self->store, PREFIX_RECENT, old, self->scratch))
+            return;
+        store_delete(self->store, old);
+    }
+    if (!session->deleted)
+        store_put(self->store, store_key(self->scratch, PREFIX_RECENT, session->revision),
+                  &kind_str, &session->id);
+}
+
+static void put_owned(registry_t *self, const char *key, const char *session)
+{
+    store_put(self->store, key, &kind_str, &session);
+    catalog_own(self, session, key);
+}
+
+/* The rows by which a user finds the session. */
+static void index_session(registry_t *self, entry_t *entry, const event_t *event)
+{
+    const session_t *session = &entry->session;
+    bool is_new = event->type == EVENT_SESSION_CREATED || event->type == EVENT_SESSION_COPIED;
+    if (is_new && session->name)
+        put_owned(self, catalog_hashed(self, "name", session->name), session->id);
+    if (is_new && session->parent)
+        put_owned(self, arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
+                  session->id);
+    bool is_prompted = event->type == EVENT_PROMPT &&
+                       !text_equal(event->prompt.origin, ORIGIN_TASK) &&
+                       !text_equal(event->prompt.origin, ORIGIN_AGENT);
+    if (event->type == EVENT_WORKTREE_MOVED && !session->parent && !session->deleted)
+        mark_folder(self, entry, session->cwd, event->seq);
+    if (!(is_new || is_prompted) || session->parent)
+        return;
+    mark_folder(self, entry, session->cwd, event->seq);
+    if (session->worktree.origin)
+        mark_folder(self, entry, session->worktree.origin, event->seq);
+}
+
+void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
+                    int64_t earlier_revision, unsigned roles)
+{
+    catalog_log(self, events);
+    mark_recent(self, session, earlier_revision);
+
+    entry_t entry = {*session, catalog_marks(self, session->id)};
+    LIST_EACH (event, events)
+        index_session(self, &entry, event);
+    for (role_t role = 1; role < kind_role.count; role++)
+        if (roles & 1U << role)
+            mark(self, &entry, role);
+    put_entry(self, &entry);
+}
+
+/* Format 1 has loose/ under the name due/. */
+int catalog_upgrade(registry_t *self, err_t *err)
+{
+    STORE_EACH (old, self->store, "due/", self->scratch) {
+        const char *id = catalog_marked(self, old);
+        const char *key = ARENA_CONCAT(self->scratch, TABLE_LOOSE, strchr(old, '/'));
+        entry_t entry;
+        store_delete(self->store, old);
+        if (id && get_entry(self, id, &kind_entry, &entry) == ROW_FOUND) {
+            move_mark(self, &entry, old, key);
+            put_entry(self, &entry);
+        } else if (id) {
+            store_put(self->store, key, &kind_str, &id);
+        }
+    }
+    return store_commit(self->store, err);
+}
+
+str_list_t catalog_granted(registry_t *self, const char *root)
+{
+    str_list_t rules;
+    store_get(self->store, catalog_hashed(self, "granted", root), &kind_str_list, &rules,
+              self->scratch);
+    return rules;
+}
+
+void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules)
+{
+    store_put(self->store, catalog_hashed(self, "granted", root), &kind_str_list, rules);
+}

@@ -1,0 +1,73 @@
+#include "actors/registry/db/plugin_list.h"
+
+#include "actors/registry/feed/watchers.h"
+#include "proto/base/text.h"
+
+#define KEY_PLUGINS "plugins"
+/* For the next instance, if this one ends before any list has come. */
+#define KEY_UNENLISTED "unenlisted"
+
+void enlistment_start(registry_t *self)
+{
+    maybe_t *owed = &self->enlistment.owed_after;
+    owed->known = store_get(self->store, KEY_UNENLISTED, &kind_int64, &owed->value,
+                            self->scratch) == ROW_FOUND;
+    if (owed->known || !self->actor->host_start)
+        return;
+    *owed = (maybe_t){true, self->head};
+    store_put(self->store, KEY_UNENLISTED, &kind_int64, &owed->value);
+}
+
+bool enlistment_is_awaited(const registry_t *self)
+{
+    return self->enlistment.owed_after.known && !self->enlistment.closing;
+}
+
+void enlistment_close(registry_t *self)
+{
+    if (enlistment_is_awaited(self))
+        store_delete(self->store, KEY_UNENLISTED);
+    self->enlistment.closing = true;
+}
+
+void enlistment_settle(registry_t *self, bool saved)
+{
+    if (self->enlistment.closing && saved)
+        self->enlistment.owed_after.known = false;
+    self->enlistment.closing = false;
+}
+
+plugin_row_list_t enlistment_plugins(registry_t *self)
+{
+    plugin_row_list_t rows;
+    store_get(self->store, KEY_PLUGINS, &kind_plugin_row_list, &rows, self->scratch);
+    return rows;
+}
+
+void enlistment_take(registry_t *self, const str_list_t *names, int64_t after)
+{
+    if (enlistment_is_awaited(self))
+        after = self->enlistment.owed_after.value;
+    enlistment_close(self);
+    plugin_row_list_t old = enlistment_plugins(self);
+    plugin_row_list_t rows = {0};
+    LIST_EACH (name, names) {
+        plugin_row_t *row = LIST_PUSH(self->scratch, &rows);
+        *row = (plugin_row_t){*name, after, store_identity(self->store)};
+        LIST_EACH (known, &old)
+            if (text_equal(known->name, *name))
+                row->after = known->after;
+    }
+    if (record_equal(&kind_plugin_row_list, &old, &rows))
+        return;
+    store_put(self->store, KEY_PLUGINS, &kind_plugin_row_list, &rows);
+    watchers_stir_all(self);
+}
+
+void on_enlist(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    if (enlistment_is_awaited(self))
+        enlistment_take(self, &in->msg.enlist.plugins, self->head);
+    peer_done(self->peer, &in->header);
+}

@@ -1,0 +1,279 @@
+#include "actors/registry/db/points.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/writers.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+#include <inttypes.h>
+
+enum { NAMES_SIZE_MAX = 2000, NOTE_COUNT_MAX = 10 };
+
+/* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
+ * of the next row. A row that is damaged has no tree. */
+#define POINT_FIELDS(F)                                                                            \
+    F(int64, turn, OPTIONAL)                                                                       \
+    F(str, tree, OPTIONAL)                                                                         \
+    F(str, shared, OPTIONAL)                                                                       \
+    F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL)
+PRIVATE_RECORD(point, POINT_FIELDS);
+
+/* Writing. */
+
+static const char *large_key(registry_t *self, const char *session, const char *path)
+{
+    return ARENA_CONCAT(self->scratch, catalog_prefix(self, "large", session),
+                        hash_text(self->scratch, path));
+}
+
+/* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
+static void tell_of_large(change_t *change, str_list_t *large)
+{
+    registry_t *self = change->registry;
+    const turn_t *turn = session_current(&change->session);
+    str_list_t all = *large;
+    *large = (str_list_t){0};
+    LIST_EACH (path, &all)
+        if (turn && !store_has(self->store, large_key(self, change->session.id, *path)))
+            *LIST_PUSH(self->scratch, large) = *path;
+    if (!large->count)
+        return;
+    const char *text = arena_printf(
+        self->scratch,
+        "Restore points leave out untracked files over %d MiB, and any over %d MiB, so a rewind "
+        "cannot bring back: %s",
+        POINT_UNTRACKED_SIZE_MAX / MIB, POINT_FILE_SIZE_MAX / MIB,
+        text_line(self->scratch, str_list_join(large, ", ", self->scratch), NAMES_SIZE_MAX));
+    change_add(change, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
+}
+
+const char *points_report(change_t *change, event_t event)
+{
+    const char *objection = session_objection(&change->session, &event);
+    if (objection)
+        return objection;
+    if (event.type == EVENT_TURN_SAVED) {
+        event.turn_saved.paired = true;
+        tell_of_large(change, &event.turn_saved.large);
+    } else {
+        event.turn_recorded.shared = writers_during(change->registry, &change->session);
+        tell_of_large(change, &event.turn_recorded.large);
+    }
+    return change_try(change, event);
+}
+
+static const char *turn_key(registry_t *self, const char *session, int64_t turn)
+{
+    return catalog_numbered(self, "point", session, 2 * turn);
+}
+
+static void index_rewind(registry_t *self, const event_t *event)
+{
+    const rewind_ended_event_t *ended = &event->rewind_ended;
+    const char *prefix = catalog_prefix(self, "point", event->session);
+    const char *last = store_previous(self->store, prefix, NULL, self->scratch);
+    int64_t place = last ? store_key_number(last) : 0;
+    if (ended->saved && place % 2 == 0)
+        store_put(self->store, store_key(self->scratch, prefix, place + 1), &kind_point,
+                  &(point_t){.tree = ended->saved, .paired = ended->restored});
+}
+
+void points_index(registry_t *self, const event_t *event)
+{
+    if (event->type == EVENT_REWIND_ENDED) {
+        index_rewind(self, event);
+        return;
+    }
+    const turn_saved_event_t *saved = &event->turn_saved;
+    const turn_recorded_event_t *recorded = &event->turn_recorded;
+    bool starts = event->type == EVENT_TURN_SAVED;
+    const char *key = turn_key(self, event->session, event->turn);
+    point_t point;
+    if (starts) {
+        point =
+            (point_t){event->turn, saved->tree, saved->shared, saved->paired, NULL, event->time};
+    } else {
+        store_get(self->store, key, &kind_point, &point, self->scratch);
+        point.end = recorded->tree;
+        point.shared = recorded->shared ? recorded->shared : point.shared;
+    }
+    store_put(self->store, key, &kind_point, &point);
+    LIST_EACH (path, starts ? &saved->large : &recorded->large)
+        store_put(self->store, large_key(self, event->session, *path), &kind_flag, &(bool){true});
+}
+
+/* Reading. */
+
+/* A row, with the end of its changes worked out. */
+typedef struct {
+    int64_t turn;          /* for a rewind, the one that it followed */
+    changeset_t changeset; /* with no `from` if either of its points could not be taken */
+    const char *shared;
+} stretch_t;
+typedef LIST_OF(stretch_t) stretch_list_t;
+
+static bool is_still_changing(const session_t *session, int64_t turn)
+{
+    return session->recording.turn == turn && (session->recording.opened || session->agents.count);
+}
+
+static void end_changeset(changeset_t *changeset, const char *point)
+{
+    changeset->to = point;
+    if (!point)
+        changeset->from = NULL;
+}
+
+/* Those from this turn's on, or just its own. A `paired` rewind is none, since the turns that it
+ * took back are known as `reverted`. */
+static stretch_list_t read_stretches(registry_t *self, const session_t *session, int64_t turn,
+                                     bool just_one)
+{
+    const char *prefix = catalog_prefix(self, "point", session->id);
+    const char *key = store_key(self->scratch, prefix, 2 * turn - 1);
+    stretch_list_t all = {0};
+    stretch_t *unpaired = NULL;
+    while ((key = store_next(self->store, prefix, key, self->scratch))) {
+        point_t point;
+        store_get(self->store, key, &kind_point, &point, self->scratch);
+        if (unpaired)
+            end_changeset(&unpaired->changeset, point.tree);
+        unpaired = NULL;
+        int64_t place = store_key_number(key);
+        if (just_one && place != 2 * turn)
+            break;
+        if (place % 2 && point.paired)
+            continue;
+        stretch_t *stretch = LIST_PUSH(self->scratch, &all);
+        *stretch = (stretch_t){place / 2, {point.tree, NULL, point.time}, point.shared};
+        if (!point.paired)
+            unpaired = stretch;
+        else if (!is_still_changing(session, stretch->turn))
+            end_changeset(&stretch->changeset, point.end);
+    }
+    return all;
+}
+
+/* A changeset that starts where the last one ended is joined to it. */
+static void add_changeset(arena_t *arena, changeset_list_t *changesets, changeset_t changeset)
+{
+    changeset_t *last = changesets->count ? &changesets->items[changesets->count - 1] : NULL;
+    if (last && text_equal(last->to, changeset.from))
+        last->to = changeset.to;
+    else
+        *LIST_PUSH(arena, changesets) = changeset;
+}
+
+int points_check_turn(const session_t *session, int64_t turn, err_t *err)
+{
+    if (turn >= 1 && turn <= session->turn_count)
+        return 0;
+    return err_set(err, "this session has no turn %" PRId64 "; `troupe show` lists its turns",
+                   turn);
+}
+
+/* With a `turn` of 0, for the session as a whole. */
+static int check_versioned(const session_t *session, int64_t turn, err_t *err)
+{
+    if (session->parent)
+        return err_set(err, "a subagent's restore points are those of its parent, %s",
+                       session->parent);
+    if (!session->versioned)
+        return err_set(err,
+                       "none of this session's own turns ran in a git repository, so its files "
+                       "have no restore point");
+    if (turn && turn < session->versioned)
+        return err_set(err,
+                       "turn %" PRId64 " has no restore point: it ran outside a git repository, "
+                       "or in the session that this one was copied from",
+                       turn);
+    return 0;
+}
+
+/* Fails unless the changeset holds the changes of its turn, and no others. */
+static int check_stretch(const stretch_t *stretch, err_t *err)
+{
+    if (!stretch->changeset.from)
+        return err_set(err,
+                       "a restore point of turn %" PRId64 " could not be taken, and `troupe log` "
+                       "says why",
+                       stretch->turn);
+    if (stretch->shared)
+        return err_set(err,
+                       "another session, %s, was writing in the same folder during turn %" PRId64
+                       ", and its changes cannot be told from this one's",
+                       stretch->shared, stretch->turn);
+    return 0;
+}
+
+int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
+                     changeset_list_t *changesets, err_t *err)
+{
+    int result = check_versioned(session, turn, err);
+    stretch_list_t stretches = read_stretches(self, session, turn, false);
+    LIST_EACH (stretch, &stretches)
+        if (result == 0 && !ranges_hold(&session->reverted, stretch->turn) &&
+            (result = check_stretch(stretch, err)) == 0)
+            add_changeset(self->scratch, changesets, stretch->changeset);
+    return result == 0
+               ? 0
+               : err_set(err, "cannot rewind the files: %s; --chat rewinds the conversation alone",
+                         arena_strdup(self->scratch, err->text));
+}
+
+changeset_list_t points_to_undo(registry_t *self, const session_t *session)
+{
+    stretch_list_t later = read_stretches(self, session, session->undo_last + 1, false);
+    changeset_t rewind = {session->undo.tree,
+                          .to = later.count ? later.items->changeset.from : NULL};
+    changeset_list_t changesets = {0};
+    add_changeset(self->scratch, &changesets,
+                  session->undo.changesets.count ? *session->undo.changesets.items : rewind);
+    LIST_EACH (stretch, &later)
+        if (check_stretch(stretch, &(err_t){0}) == 0)
+            add_changeset(self->scratch, &changesets, stretch->changeset);
+    return changesets;
+}
+
+static int find_points(registry_t *self, const session_t *session, int64_t turn,
+                       points_msg_t *found, err_t *err)
+{
+    if ((turn && points_check_turn(session, turn, err) != 0) ||
+        check_versioned(session, turn, err) != 0)
+        return -1;
+    /* A turn that was stopped before its point was taken has no row, and has changed nothing. */
+    stretch_list_t stretches = read_stretches(self, session, turn ? turn : 1, turn);
+    LIST_EACH (stretch, &stretches) {
+        if (!found->from && stretch->changeset.from)
+            *found = (points_msg_t){stretch->turn, stretch->changeset.from,
+                                    turn ? stretch->changeset.to : NULL, .notes = found->notes};
+        bool is_sound = check_stretch(stretch, err) == 0;
+        if (!turn && ranges_hold(&session->reverted, stretch->turn))
+            continue;
+        if (!is_sound && found->notes.count < NOTE_COUNT_MAX)
+            *LIST_PUSH(self->scratch, &found->notes) = arena_strdup(self->scratch, err->text);
+        if (stretch->changeset.from)
+            add_changeset(self->scratch, &found->changesets, stretch->changeset);
+    }
+    if (found->from && !found->changesets.count)
+        add_changeset(self->scratch, &found->changesets,
+                      (changeset_t){found->from, .to = found->from});
+    return stretches.count && !found->from ? -1 : 0;
+}
+
+void on_find_points(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const find_points_msg_t *query = &in->msg.find_points;
+    session_t session;
+    if (!catalog_need_session(self, in, query->session, &session))
+        return;
+    msg_t reply = {.type = MSG_POINTS};
+    err_t err;
+    if (find_points(self, &session, query->turn, &reply.points, &err) == 0)
+        peer_reply(self->peer, &in->header, &reply, NULL);
+    else
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "cannot tell what changed: %s",
+                    err.text);
+}

@@ -1,0 +1,148 @@
+#include "actors/registry/db/vault_refs.h"
+
+#include "actors/registry/db/catalog.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+#include "store/home/vault.h"
+
+/* Long enough that prompts in quick succession share a file, and so skip its two syncs. */
+enum { SWEEP_DELAY_MS = 1000 };
+
+#define HOLD_FIELDS(F) F(str, name, OPTIONAL) F(turn, turn, REQUIRED)
+PRIVATE_RECORD(hold, HOLD_FIELDS);
+
+static const char *key_of(registry_t *self, const char *session, int64_t turn)
+{
+    return store_key(self->scratch, catalog_prefix(self, "secret", session), turn);
+}
+
+const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets)
+{
+    err_t err;
+    const char *name =
+        vault_put(self->scratch, self->actor->home, store_identity(self->store), secrets, &err);
+    if (!name)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNSAVED, "nothing was saved: %s%s", err.text,
+                    err.number == ENOSPC ? "; the disk is full, so free some space" : "");
+    return name;
+}
+
+/* Changes, and gives, the number of sessions that have this list. Lists are counted, since they
+ * last as long as their sessions, and a sweep must not visit all of those. */
+static int64_t count_users(registry_t *self, const char *name, int64_t more)
+{
+    const char *key = arena_printf(self->scratch, "list/%s", name);
+    int64_t count = 0;
+    if (store_get(self->store, key, &kind_int64, &count, self->scratch) == ROW_DAMAGED)
+        return INT64_MAX;
+    count += more;
+    if (more && count > 0)
+        store_put(self->store, key, &kind_int64, &count);
+    else if (more)
+        store_delete(self->store, key);
+    return count;
+}
+
+void secrets_count_list(registry_t *self, const session_t *earlier, const session_t *session)
+{
+    const char *old = earlier->deleted ? NULL : earlier->servers;
+    const char *new = session->deleted ? NULL : session->servers;
+    if (text_equal(old, new))
+        return;
+    if (new)
+        count_users(self, new, 1);
+    if (old && count_users(self, old, -1) <= 0)
+        secrets_sweep_soon(self);
+}
+
+static void count_hold(registry_t *self, const char *key, int64_t more)
+{
+    hold_t hold;
+    if (!self->hold_counts ||
+        store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
+        return;
+    int64_t *count = map_get(self->hold_counts, hold.name);
+    if (!count)
+        map_put(self->hold_counts, hold.name, count = mem_alloc(sizeof *count));
+    *count += more;
+    if (*count == 0) {
+        map_remove(self->hold_counts, hold.name);
+        free(count);
+    }
+}
+
+/* Deletes the row if `hold` is NULL. */
+static void set_hold(registry_t *self, const char *session, int64_t turn, const hold_t *hold)
+{
+    const char *key = key_of(self, session, turn);
+    count_hold(self, key, -1);
+    if (!hold) {
+        store_delete(self->store, key);
+        return;
+    }
+    store_put(self->store, key, &kind_hold, hold);
+    count_hold(self, key, 1);
+}
+
+void secrets_forget_counts(registry_t *self)
+{
+    map_destroy(&self->hold_counts, free);
+}
+
+void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name)
+{
+    hold_t hold = {name, *turn};
+    set_hold(self, session, turn->turn, &hold);
+    if (!turn->shell)
+        set_hold(self, session, SECRETS_OF_WAKE_UP, &hold);
+}
+
+void secrets_release(registry_t *self, const event_list_t *events, const session_t *session)
+{
+    LIST_EACH (event, events) {
+        if (event->type == EVENT_TURN_ENDED)
+            set_hold(self, session->id, event->turn, NULL);
+        else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED ||
+                 event->type == EVENT_WORKSPACE_CLEARED)
+            set_hold(self, session->id, SECRETS_OF_CHORE, NULL);
+        else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
+            continue;
+        if (!session->turns.count && !session_task_count(session) && !session->agents.count)
+            set_hold(self, session->id, SECRETS_OF_WAKE_UP, NULL);
+        secrets_sweep_soon(self);
+    }
+}
+
+const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
+{
+    hold_t hold;
+    store_get(self->store, key_of(self, session, turn), &kind_hold, &hold, self->scratch);
+    if (like)
+        *like = hold.turn;
+    return hold.name;
+}
+
+void secrets_sweep(registry_t *self)
+{
+    self->sweep_now = false;
+    if (!self->hold_counts) {
+        self->hold_counts = map_new();
+        STORE_EACH (key, self->store, "secret/", self->scratch)
+            count_hold(self, key, 1);
+    }
+    str_list_t names = vault_names(self->scratch, self->actor->home);
+    LIST_EACH (name, &names)
+        if (!map_get(self->hold_counts, *name) && !count_users(self, *name, 0))
+            vault_delete(self->scratch, self->actor->home, *name);
+}
+
+static void on_due(void *context)
+{
+    ((registry_t *)context)->sweep_now = true;
+}
+
+void secrets_sweep_soon(registry_t *self)
+{
+    if (!alarm_is_set(&self->sweep_due))
+        peer_after(self->peer, &self->sweep_due, SWEEP_DELAY_MS, on_due, self);
+}

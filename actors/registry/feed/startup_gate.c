@@ -1,0 +1,85 @@
+#include "actors/registry/feed/startup_gate.h"
+
+#include "actors/registry/db/catalog.h"
+
+/* For a role that cannot start. */
+enum { PATIENCE_MS = 3000 };
+
+typedef struct {
+    header_t asked;
+    const msg_t *msg;
+    receive_fn *handler;
+} question_t;
+
+struct recovery {
+    registry_t *registry;
+    unsigned awaited; /* a bit for each role */
+    alarm_t deadline;
+    arena_t *arena; /* of `held` */
+    LIST_OF(question_t) held;
+};
+
+static void give_up(void *context)
+{
+    ((recovery_t *)context)->awaited = 0;
+}
+
+recovery_t *recovery_new(registry_t *registry)
+{
+    recovery_t *self = mem_alloc(sizeof *self);
+    *self = (recovery_t){.registry = registry, .arena = arena_new()};
+    if (!registry->actor->host_start)
+        return self;
+    for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
+        const char *prefix = catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, role));
+        if (store_next(registry->store, prefix, NULL, registry->scratch))
+            self->awaited |= 1U << role;
+    }
+    if (self->awaited)
+        peer_after(registry->peer, &self->deadline, PATIENCE_MS, give_up, self);
+    return self;
+}
+
+void recovery_destroy(recovery_t **self_p)
+{
+    recovery_t *self = *self_p;
+    if (!self)
+        return;
+    alarm_cancel(&self->deadline);
+    arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+bool recovery_holds(recovery_t *self, const envelope_t *in, receive_fn *handler)
+{
+    if (!self->awaited)
+        return false;
+    *LIST_PUSH(self->arena, &self->held) = (question_t){
+        .asked = {.from = arena_strdup(self->arena, in->header.from), .id = in->header.id},
+        .msg = record_copy(self->arena, &kind_msg, &in->msg),
+        .handler = handler,
+    };
+    return true;
+}
+
+bool recovery_awaits(const recovery_t *self, role_t role)
+{
+    return self->awaited & 1U << role;
+}
+
+void recovery_note(recovery_t *self, role_t role)
+{
+    self->awaited &= ~(1U << role);
+}
+
+void recovery_serve(recovery_t *self)
+{
+    if (self->awaited || !self->held.count)
+        return;
+    LIST_EACH (question, &self->held)
+        question->handler(self->registry,
+                          &(envelope_t){.header = question->asked, .msg = *question->msg});
+    self->held.count = self->held.room = 0;
+    arena_clear(self->arena);
+}

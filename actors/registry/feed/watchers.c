@@ -1,0 +1,194 @@
+#include "actors/registry/feed/watchers.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/plugin_list.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/feed/startup_gate.h"
+#include "actors/registry/handlers/hosted.h"
+#include "proto/base/text.h"
+#include "proto/os/log.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
+
+enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
+
+typedef struct {
+    caller_t caller;
+    msg_t *query; /* a `watch` or a `watch_plugins` */
+    bool looked;  /* since it asked */
+    spending_t spending;
+} waiter_t;
+
+static void add_calls(registry_t *self, work_t *work, role_t role)
+{
+    const session_t *session = &work->session;
+    const turn_t *turn = session_current(session);
+    work->secrets = secrets_name(self, session->id, turn ? turn->turn : SECRETS_OF_WAKE_UP, NULL);
+    if (role == ROLE_WORKSPACE && (session->chore.key || session->deleted))
+        work->secrets = secrets_name(self, session->id, SECRETS_OF_CHORE, NULL);
+    /* Without its settings a call cannot be judged. Its turn fails when it is next claimed. */
+    if (!turn || !catalog_settings(self, turn->settings, &work->settings))
+        return;
+    LIST_EACH (call, &session->calls) {
+        if (!session_call_is_due(session, call))
+            break;
+        if (role == ROLE_AGENTS || session_call_owner(session, call) != role)
+            continue;
+        event_t called = catalog_event(self, call->seq, session->id);
+        if (called.type == EVENT_TOOL_CALLED)
+            *LIST_PUSH(self->scratch, &work->called) = called;
+    }
+}
+
+work_t watchers_work(registry_t *self, const session_t *session, role_t role)
+{
+    work_t work = {.session = *session};
+    if (role != ROLE_COORDINATOR)
+        add_calls(self, &work, role);
+    if (role == ROLE_AGENTS)
+        hosting_add_work(self, &work);
+    if ((role == ROLE_COORDINATOR || role == ROLE_AGENTS) && session->turns.count)
+        work.session.turns.count = 1; /* they have no use for the queue, which may be long */
+    return work;
+}
+
+static void add_work(registry_t *self, work_list_t *list, const char *key, role_t role)
+{
+    const char *id = catalog_marked(self, key);
+    session_t session;
+    if (!id || catalog_session(self, id, &session) != ROW_FOUND) {
+        log_line("%s", catalog_damage(self, id ? id : key));
+        return;
+    }
+    *LIST_PUSH(self->scratch, list) = watchers_work(self, &session, role);
+}
+
+static const char *next_mark(registry_t *self, const char *table, role_t role, int64_t after)
+{
+    const char *prefix = catalog_prefix(self, table, enum_name(&kind_role, role));
+    return store_next(self->store, prefix, store_key(self->scratch, prefix, after), self->scratch);
+}
+
+/* Work that was over before the watcher began is no news to it, however much of that there is. */
+static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
+{
+    changes_msg_t changes = {.since = query->since.known ? query->since.value : self->head,
+                             .next = query->after,
+                             .after = query->after};
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    for (;;) {
+        int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
+        const char *due = next_mark(self, TABLE_LOOSE, query->role, changes.next);
+        const char *done = next_mark(self, "done", query->role, done_after);
+        const char *key =
+            !due || (done && store_key_number(done) < store_key_number(due)) ? done : due;
+        changes.more = key && (changes.work.count == PAGE_COUNT_MAX ||
+                               store_bytes_read(self->store) > size_limit);
+        if (!key || changes.more)
+            return changes;
+        changes.next = store_key_number(key);
+        add_work(self, &changes.work, key, query->role);
+    }
+}
+
+/* Of type MSG_UNKNOWN if there is none. */
+static msg_t news_for(registry_t *self, waiter_t *waiter)
+{
+    msg_t *query = waiter->query;
+    if (query->type == MSG_WATCH_PLUGINS) {
+        plugin_row_list_t rows = enlistment_plugins(self);
+        bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
+        return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
+    }
+    watch_msg_t *watch = &query->watch;
+    size_t bytes_read = store_bytes_read(self->store);
+    changes_msg_t changes = read_changes(self, watch);
+    bool is_recalled = self->recalling && waiter->spending.count;
+    if (watch->since.known && changes.next == watch->after && !is_recalled)
+        return (msg_t){0};
+    changes.open = watch->standing && watch->since.known && !changes.more && !self->recalling &&
+                   !recovery_awaits(self->recovery, watch->role) &&
+                   spending_add(&waiter->spending, self, bytes_read);
+    watch->after = changes.next;
+    return (msg_t){MSG_CHANGES, .changes = changes};
+}
+
+static void waiter_free(void *object)
+{
+    waiter_t *waiter = object;
+    free(waiter->caller.from);
+    free(waiter->query);
+    free(waiter);
+}
+
+void watchers_stir(registry_t *self, role_t role)
+{
+    self->marked |= 1U << role;
+}
+
+static bool may_have_news(const registry_t *self, const waiter_t *waiter)
+{
+    const msg_t *query = waiter->query;
+    return !waiter->looked || self->recalling ||
+           (query->type == MSG_WATCH && self->marked & 1U << query->watch.role);
+}
+
+void watchers_serve(registry_t *self)
+{
+    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch) {
+        if (!may_have_news(self, waiter))
+            continue;
+        waiter->looked = true;
+        msg_t news = news_for(self, waiter);
+        if (!news.type)
+            continue;
+        header_t asked = caller_header(&waiter->caller);
+        peer_reply(self->peer, &asked, &news, NULL);
+        if (news.type == MSG_CHANGES && news.changes.open)
+            continue;
+        map_remove(self->watchers, asked.from);
+        waiter_free(waiter);
+    }
+    self->marked = 0;
+    self->recalling = false;
+}
+
+/* It has had all the work that there was when it began. */
+static bool has_caught_up(registry_t *self, const watch_msg_t *watch)
+{
+    const char *unread = next_mark(self, TABLE_LOOSE, watch->role, watch->after);
+    return watch->since.known && (!unread || store_key_number(unread) > watch->since.value);
+}
+
+void on_watch(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    waiter_t *waiter = map_get(self->watchers, in->header.from);
+    if (!waiter)
+        map_put(self->watchers, in->header.from, waiter = mem_alloc(sizeof *waiter));
+    caller_set(&waiter->caller, &in->header);
+    free(waiter->query);
+    waiter->query = record_clone(&kind_msg, &in->msg);
+    waiter->looked = false;
+    waiter->spending = (spending_t){0};
+    if (in->msg.type == MSG_WATCH_PLUGINS) {
+        enlistment_close(self); /* it has enlisted all that it could */
+        return;
+    }
+    const watch_msg_t *watch = &in->msg.watch;
+    self->watched[watch->role] =
+        watch->after > watch->since.value ? watch->after : watch->since.value;
+    if (recovery_awaits(self->recovery, watch->role) && has_caught_up(self, watch))
+        recovery_note(self->recovery, watch->role);
+}
+
+void watchers_stir_all(registry_t *self)
+{
+    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch)
+        waiter->looked = false;
+}
+
+void watchers_destroy(registry_t *self)
+{
+    map_destroy(&self->watchers, waiter_free);
+}

@@ -1,0 +1,266 @@
+#include "actors/registry/handlers/copy.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/feed/purger.h"
+#include "actors/registry/handlers/setup.h"
+#include "proto/base/clock.h"
+#include "proto/base/hash.h"
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/session/tools.h"
+
+enum { IDLE_MAX_MS = 300 * SECOND_MS, REQUEST_ID_SIZE_MAX = 20 };
+
+/* Far beyond any true value, and so far within what can be stored that sums of them are too. */
+#define TIME_MAX_MS (INT64_C(1) << 47)
+#define COST_MAX 1e9
+
+FIELDS_FUNCTION(progress, progress_t, PROGRESS_FIELDS(AS_FIELD))
+static const kind_t kind_progress = RECORD_KIND(progress, progress_t);
+
+#define COPY_ROW_FIELDS(F)                                                                         \
+    F(session, session, REQUIRED) F(progress, progress, ALWAYS) F(int64, saved, ALWAYS)
+PRIVATE_RECORD(copy_row, COPY_ROW_FIELDS);
+
+/* What is copied. Each of these fits an event to its new session, or gives an objection to it, or
+ * has it left out by taking its type away. */
+
+typedef const char *adapt_fn(const copy_t *self, event_t *event, arena_t *arena);
+
+static const char *as_it_is(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)self, (void)event, (void)arena;
+    return NULL;
+}
+
+static const char *adapt_prompt(const copy_t *self, event_t *event, arena_t *arena)
+{
+    if (setup_check_label(arena, event->prompt.origin, &(err_t){0}) != 0)
+        return "its origin is no name";
+    /* The host's own prompts may go past the limit on a user's. */
+    return self->change.session.turns.count > 2 * (size_t)QUEUED_COUNT_MAX
+               ? "too many turns are open"
+               : NULL;
+}
+
+static const char *adapt_piece(const copy_t *self, event_t *event, arena_t *arena)
+{
+    event->text.message = session_message(&self->change.session, arena);
+    return NULL;
+}
+
+static const char *check_cost(dollars_t cost)
+{
+    return cost.value >= 0 && cost.value <= COST_MAX ? NULL : "its cost is out of range";
+}
+
+static const char *adapt_reply_end(const copy_t *self, event_t *event, arena_t *arena)
+{
+    event->message_ended.message = session_message(&self->change.session, arena);
+    return check_cost(event->message_ended.cost);
+}
+
+static const char *adapt_summary(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)self, (void)arena;
+    return check_cost(event->compacted.cost);
+}
+
+/* The ids of calls and requests end up in keys and in the names of files. */
+static const char *adapt_call(const copy_t *self, event_t *event, arena_t *arena)
+{
+    const session_t *session = &self->change.session;
+    tool_called_event_t *called = &event->tool_called;
+    if (!text_equal(called->call, session_next_call(session, arena)))
+        return "the call's id is not the next in order";
+    if (session->calls.count >= REPLY_CALL_COUNT_MAX)
+        return "a reply has too many calls";
+    json_object *input = json_parse_object(arena, called->input);
+    called->input = json_text(arena, input);
+    called->name = text_line(arena, called->name, NAME_SIZE_MAX);
+    return input ? NULL : "its input is no object";
+}
+
+static const char *adapt_request(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)self, (void)arena;
+    if (event->request_opened.agent)
+        event->type = EVENT_UNKNOWN;
+    const char *id = event->request_opened.request;
+    bool is_sound = id && *id == 'r' && strlen(id) <= REQUEST_ID_SIZE_MAX &&
+                    strspn(id + 1, "0123456789") == strlen(id + 1);
+    return is_sound ? NULL : "the request's id is not of the form r123";
+}
+
+/* That of a subagent's request goes with it. */
+static const char *adapt_answer(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (event->copied && !session_request(&self->change.session, event->request_closed.request))
+        event->type = EVENT_UNKNOWN;
+    return NULL;
+}
+
+static const char *adapt_rewind(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)arena;
+    rewind_ended_event_t *ended = &event->rewind_ended;
+    *ended = (rewind_ended_event_t){ended->key, ended->failure, .rewound = ended->rewound};
+    int64_t last = 0;
+    LIST_EACH (range, &ended->rewound) {
+        if (range->first <= last || range->last < range->first ||
+            range->last > self->change.session.turn_count)
+            return "the turns that it leaves out are not this session's, in order";
+        last = range->last;
+    }
+    return NULL;
+}
+
+static const char *adapt_result(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)self, (void)arena;
+    event->tool_finished.strays = false;
+    return NULL;
+}
+
+/* A type with no row is left out. So a copy gets no setting, rule, server, process or duty of its
+ * source, whatever types are added. */
+static adapt_fn *const adapters[EVENT_COUNT] = {
+    [EVENT_PROMPT] = adapt_prompt,
+    [EVENT_TURN_PREPARED] = as_it_is,
+    [EVENT_TURN_STARTED] = as_it_is,
+    [EVENT_TURN_RESUMED] = as_it_is,
+    [EVENT_TURN_RELEASED] = as_it_is,
+    [EVENT_TURN_INTERRUPTED] = as_it_is,
+    [EVENT_TURN_ENDING] = as_it_is,
+    [EVENT_TURN_ENDED] = as_it_is,
+    [EVENT_TURN_STEERED] = as_it_is,
+    [EVENT_REWIND_ENDED] = adapt_rewind,
+    [EVENT_CONTEXT] = as_it_is,
+    [EVENT_OVERFLOWED] = as_it_is,
+    [EVENT_IMAGES_DROPPED] = as_it_is,
+    [EVENT_COMPACTED] = adapt_summary,
+    [EVENT_TEXT] = adapt_piece,
+    [EVENT_THOUGHT] = adapt_piece,
+    [EVENT_MESSAGE_ENDED] = adapt_reply_end,
+    [EVENT_TOOL_CALLED] = adapt_call,
+    [EVENT_REQUEST_OPENED] = adapt_request,
+    [EVENT_REQUEST_CLOSED] = adapt_answer,
+    [EVENT_TOOL_STARTED] = as_it_is,
+    [EVENT_TOOL_FINISHED] = adapt_result,
+    [EVENT_NOTICE] = as_it_is,
+};
+
+const char *copy_add(copy_t *self, event_t event)
+{
+    if (event.type == EVENT_DAMAGED)
+        return event.damaged.text;
+    if (!adapters[event.type])
+        return NULL;
+    if (event.time < 0 || event.time > TIME_MAX_MS)
+        return "its time is out of range";
+    const char *objection = adapters[event.type](self, &event, self->change.registry->scratch);
+    return objection || !event.type ? objection : change_try(&self->change, event);
+}
+
+/* Its life. */
+
+static const char *key_of(registry_t *registry, const char *id)
+{
+    return arena_printf(registry->scratch, PREFIX_COPY "%s", id);
+}
+
+static const char *if_free(registry_t *registry, const char *name)
+{
+    bool is_free = name && setup_check_label(registry->scratch, name, &(err_t){0}) == 0 &&
+                   !catalog_text(registry, catalog_hashed(registry, "name", name));
+    return is_free ? name : NULL;
+}
+
+static void start(copy_t *self, registry_t *registry, const copy_row_t *row)
+{
+    change_begin(&self->change, registry, &row->session);
+    self->change.copying = true;
+    self->progress = row->progress;
+}
+
+void copy_begin(copy_t *self, registry_t *registry, session_created_event_t created)
+{
+    start(self, registry, &(copy_row_t){0});
+    created.name = if_free(registry, created.name);
+    change_add(&self->change,
+               (event_t){EVENT_SESSION_CREATED,
+                         .session = hash_random_id(registry->scratch, SESSION_ID_SIZE),
+                         .session_created = created});
+}
+
+bool copy_open(copy_t *self, registry_t *registry, const char *id)
+{
+    copy_row_t row;
+    store_get(registry->store, key_of(registry, id), &kind_copy_row, &row, registry->scratch);
+    start(self, registry, &row);
+    return row.session.id;
+}
+
+void copy_save(copy_t *self)
+{
+    registry_t *registry = self->change.registry;
+    copy_row_t row = {self->change.session, self->progress, registry->peer->wall_ms};
+    catalog_log(registry, &self->change.events);
+    store_put(registry->store, key_of(registry, row.session.id), &kind_copy_row, &row);
+    purger_wake(registry->purger);
+}
+
+static void fail_open_turn(change_t *change)
+{
+    static const char why[] =
+        "this turn had not ended when its session was exported; send a prompt to go on";
+    int64_t turn = session_current(&change->session)->turn;
+    change_close_turn(change, (outcome_t){turn, TURN_FAILED, REASON_ERROR, why});
+}
+
+void copy_finish(copy_t *self, const char *model)
+{
+    change_t *change = &self->change;
+    registry_t *registry = change->registry;
+    while (change->session.turns.count)
+        fail_open_turn(change);
+    catalog_log(registry, &change->events);
+
+    /* Those who follow the host have skipped the first event with the rest, and get it now. */
+    session_t session = change->session;
+    const char *first = store_next(registry->store, catalog_prefix(registry, "of", session.id),
+                                   NULL, registry->scratch);
+    event_t created = catalog_event(registry, first ? store_key_number(first) : 0, session.id);
+    if (created.type == EVENT_SESSION_CREATED) {
+        created.copied = false;
+        created.session_created.name = session.name = if_free(registry, session.name);
+        catalog_announce(registry, created);
+    }
+
+    store_delete(registry->store, key_of(registry, session.id));
+    change_begin(change, registry, &session);
+    change_add(change,
+               (event_t){EVENT_SESSION_COPIED, .session_copied = {self->progress.from, model}});
+    change_save(change);
+}
+
+void copy_abandon(registry_t *registry, const char *id)
+{
+    store_delete(registry->store, key_of(registry, id));
+    purger_add(registry->purger, id);
+}
+
+bool copies_abandon_idle(registry_t *registry)
+{
+    bool any = false;
+    STORE_EACH (key, registry->store, PREFIX_COPY, registry->scratch) {
+        copy_row_t row;
+        store_get(registry->store, key, &kind_copy_row, &row, registry->scratch);
+        if (registry->peer->wall_ms - row.saved > IDLE_MAX_MS)
+            copy_abandon(registry, key + strlen(PREFIX_COPY));
+        else
+            any = true;
+    }
+    return any;
+}

@@ -1,0 +1,108 @@
+/* Deleting a session: one small write that hides it and stops its work, so that it can be made on
+ * a full disk. The purger does the rest. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/feed/purger.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/text.h"
+#include "store/home/vault.h"
+
+/* All that can be told of a session that cannot be read. Every role hears of it, and so ends what
+ * it has running for it. */
+static void begin_damaged(change_t *change, registry_t *self, const char *id)
+{
+    const char *last =
+        store_previous(self->store, catalog_prefix(self, "of", id), NULL, self->scratch);
+    int64_t revision = last ? store_key_number(last) : 0;
+    change_begin(
+        change, self,
+        &(session_t){.id = id, .cwd = "", .root = "", .mode = MODE_ASK, .revision = revision});
+    change->roles = ~0U;
+    STORE_EACH (key, self->store, TABLE_LOOSE "/", self->scratch)
+        if (text_equal(catalog_marked(self, key), id))
+            store_delete(self->store, key);
+}
+
+static void free_name(registry_t *self, const char *id)
+{
+    const char *owned = catalog_prefix(self, "owns", id);
+    const char *prefix = arena_printf(self->scratch, "%sname/", owned);
+    STORE_EACH (key, self->store, prefix, self->scratch) {
+        store_delete(self->store, key + strlen(owned));
+        store_delete(self->store, key);
+    }
+}
+
+/* Why it is not to be deleted unasked, or NULL. */
+static const char *work_of(registry_t *self, const char *id)
+{
+    session_t session;
+    if (catalog_session(self, id, &session) != ROW_FOUND || session.deleted)
+        return NULL;
+    if (session.turns.count)
+        return "an open turn";
+    if (session_task_count(&session))
+        return "a task running";
+    const char *prefix = catalog_prefix(self, "child", id);
+    STORE_EACH (key, self->store, prefix, self->scratch)
+        if (work_of(self, key + strlen(prefix)))
+            return "a subagent at work";
+    return NULL;
+}
+
+/* The client's git has said what is ignored in the worktree, and the git that removes it must
+ * agree. On a full disk that one has the host's environment, and at worst keeps the worktree. */
+static void hold_environment(registry_t *self, const session_t *session, const secrets_t *secrets)
+{
+    if (!session->worktree.branch || session->chore.key || !secrets->env.count)
+        return;
+    const char *name = vault_put(self->scratch, self->actor->home, store_identity(self->store),
+                                 secrets, &(err_t){0});
+    if (name)
+        secrets_hold(self, session->id, &(turn_t){.turn = SECRETS_OF_CHORE, .shell = true}, name);
+}
+
+static void delete_family(registry_t *self, const char *id, bool force)
+{
+    session_t session;
+    change_t change;
+    row_t row = catalog_session(self, id, &session);
+    if (row == ROW_MISSING || session.deleted)
+        return;
+    if (row == ROW_DAMAGED)
+        begin_damaged(&change, self, id);
+    else
+        change_begin(&change, self, &session);
+    change_add(&change,
+               (event_t){EVENT_SESSION_DELETED,
+                         .session_deleted = {change.session.cwd, change.session.name, force}});
+    free_name(self, id);
+    purger_add(self->purger, id);
+    change_save(&change);
+
+    const char *prefix = catalog_prefix(self, "child", id);
+    STORE_EACH (key, self->store, prefix, self->scratch)
+        delete_family(self, key + strlen(prefix), force);
+}
+
+void on_delete_session(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const delete_session_msg_t *asked = &in->msg.delete_session;
+    const char *id = catalog_resolve(self, in, asked->session);
+    session_t session;
+    if (!id || (catalog_session(self, id, &session) != ROW_DAMAGED &&
+                !catalog_need_session(self, in, id, &session)))
+        return;
+    const char *work = asked->force ? NULL : work_of(self, id);
+    if (work) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "session %s has %s; wait for that to end, or stop it and delete the session "
+                    "with `troupe rm --force`",
+                    id, work);
+        return;
+    }
+    hold_environment(self, &session, &in->secrets);
+    delete_family(self, id, asked->force);
+    peer_done(self->peer, &in->header);
+}

@@ -1,0 +1,175 @@
+#include "actors/registry/handlers/hosted.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/indexes.h"
+#include "actors/registry/feed/watchers.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/text.h"
+
+/* What cannot be enforced. */
+
+static const char *bar_to_setup(const session_t *session, const setup_t *setup)
+{
+    session_mode_t mode = setup->mode ? setup->mode : session->mode;
+    if (setup->model)
+        return "chooses its model itself; leave out --model";
+    if (mode != MODE_ASK && mode != MODE_AUTO)
+        return "runs its own tools, so the modes plan and edit cannot be enforced; use --mode ask "
+               "or --mode auto";
+    if (setup->allow.count || setup->deny.count)
+        return "runs its own tools, so rules cannot be enforced; leave out --allow and --deny, and "
+               "set them in that agent";
+    if (!record_is_empty(&kind_budget, &setup->budget))
+        return "makes its own model requests, so --max-cost and --max-time cannot be enforced; "
+               "--timeout stops a turn";
+    return NULL;
+}
+
+static const char *bar_to_prompt(const prompt_msg_t *prompt)
+{
+    const rules_t *rules = &prompt->settings.rules;
+    if (prompt->steer)
+        return "takes no prompt in mid-turn; leave out --steer, and this one will be its next turn";
+    if (prompt->compact)
+        return "keeps its own conversation, which troupe cannot compact; most agents do that by "
+               "themselves";
+    if (!prompt->shell && (rules->deny.count || rules->ask.count))
+        return "runs its own tools, so the config's deny and ask rules cannot be enforced; to go "
+               "without them, set \"hosting\": {\"ignore_rules\": true}";
+    return NULL;
+}
+
+bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *session,
+                    const setup_t *setup, const prompt_msg_t *prompt)
+{
+    if (setup->agent && !text_equal(setup->agent, session->agent)) {
+        peer_refuse(
+            self->peer, &in->header, REFUSAL_INVALID,
+            "session %s has its conversation with %s; start a new session for the agent %.100s",
+            session->id, session->agent ? session->agent : "a model", setup->agent);
+        return false;
+    }
+    const char *bar = session->agent ? bar_to_setup(session, setup) : NULL;
+    if (session->agent && prompt && !bar)
+        bar = bar_to_prompt(prompt);
+    if (bar)
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "the hosted agent %s %s",
+                    session->agent, bar);
+    return !bar;
+}
+
+/* Bookmarks. */
+
+static const char *key_of(registry_t *self, const char *session)
+{
+    return catalog_prefix(self, "bookmark", session);
+}
+
+/* One that is damaged reads as none: its agent is then ended as an orphan. */
+static bookmark_t bookmark_of(registry_t *self, const char *session)
+{
+    bookmark_t mark;
+    store_get(self->store, key_of(self, session), &kind_bookmark, &mark, self->scratch);
+    return mark;
+}
+
+void hosting_add_work(registry_t *self, work_t *work)
+{
+    const session_t *session = &work->session;
+    const turn_t *turn = session_current(session);
+    work->bookmark = bookmark_of(self, session->id);
+    if (session_is_hosted(session) && work->bookmark.prompted != turn->turn) {
+        event_t prompt = catalog_event(self, turn->prompt, session->id);
+        if (prompt.type == EVENT_PROMPT)
+            *LIST_PUSH(self->scratch, &work->called) = prompt;
+    }
+    LIST_EACH (call, &work->bookmark.calls) {
+        event_t opened;
+        event_t closed;
+        if (call->request &&
+            indexes_closed_request(self, session->id, call->request, &opened, &closed))
+            *LIST_PUSH(self->scratch, &work->called) = closed;
+    }
+}
+
+/* Steps. */
+
+static const char *open_request(change_t *change, event_t event, bookmark_t *mark)
+{
+    event.request_opened.agent = NULL;
+    const char *objection = change_open_request(change, event);
+    LIST_EACH (call, &mark->calls)
+        if (!objection && call->rpc && text_equal(call->call, event.request_opened.call))
+            call->request = session_call(&change->session, call->call)->request;
+    return objection;
+}
+
+/* A request that was opened in the same step is still known by its call. */
+static const char *withdraw_request(change_t *change, const event_t *event)
+{
+    const char *request = event->request_closed.request;
+    const call_t *call = session_call(&change->session, request);
+    return change_try(change, (event_t){EVENT_REQUEST_CLOSED, .turn = event->turn,
+                                        .request_closed.request = call ? call->request : request});
+}
+
+static const char *add_event(change_t *change, event_t event, bookmark_t *mark)
+{
+    const session_t *session = &change->session;
+    if (event.type == EVENT_HOSTING_STARTED || event.type == EVENT_HOSTING_ENDED)
+        return change_try(change, event);
+    if (!session_is_hosted(session))
+        return "no hosted turn is open";
+    switch (event.type) {
+    case EVENT_TURN_STARTED:
+    case EVENT_TURN_INTERRUPTED:
+    case EVENT_TEXT:
+    case EVENT_THOUGHT:
+    case EVENT_MESSAGE_ENDED:
+    case EVENT_TOOL_CALLED:
+    case EVENT_TOOL_STARTED:
+    case EVENT_TOOL_FINISHED:
+    case EVENT_NOTICE:
+        return change_try(change, event);
+    case EVENT_REQUEST_OPENED:
+        return open_request(change, event, mark);
+    case EVENT_REQUEST_CLOSED:
+        return withdraw_request(change, &event);
+    case EVENT_TURN_ENDED: {
+        const turn_ended_event_t *ended = &event.turn_ended;
+        const char *objection = session_objection(session, &event);
+        if (!objection)
+            change_close_turn(
+                change, (outcome_t){event.turn, ended->status, ended->reason, ended->message});
+        return objection;
+    }
+    default:
+        return "that cannot be logged for a hosted agent";
+    }
+}
+
+void on_relay(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    relay_msg_t relay = in->msg.relay;
+    change_t change;
+    if (!change_open(&change, self, in, relay.session))
+        return;
+    const session_t *session = &change.session;
+    if (session->revision == relay.revision &&
+        bookmark_of(self, session->id).step + 1 == relay.bookmark.step) {
+        const char *objection = session->agent ? NULL : "the session hosts no agent";
+        for (size_t i = 0; i < relay.events.count && !objection; i++) {
+            relay.events.items[i].copied = false;
+            objection = add_event(&change, relay.events.items[i], &relay.bookmark);
+        }
+        if (objection) {
+            peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", objection);
+            return;
+        }
+        store_put(self->store, key_of(self, session->id), &kind_bookmark, &relay.bookmark);
+        change_save(&change);
+    }
+    peer_reply(self->peer, &in->header,
+               &(msg_t){MSG_RELAYED, .relayed = {watchers_work(self, session, ROLE_AGENTS)}}, NULL);
+}

@@ -1,0 +1,120 @@
+/* Lists of sessions, a page at a time. A filter walks the index that has its sessions, so that it
+ * costs nothing for the others. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/feed/startup_gate.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+/* Catching up takes larger pages, so that it gains on sessions that keep changing. */
+enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB, CATCH_UP_FACTOR = 16 };
+
+typedef struct {
+    registry_t *registry;
+    const list_sessions_msg_t *query;
+    sessions_msg_t page;
+} listing_t;
+
+static bool is_wanted(const listing_t *self, const session_t *session)
+{
+    const char *cwd = self->query->cwd;
+    return !session->deleted && (!self->query->waiting || session_is_waiting(session)) &&
+           (!cwd || text_equal(cwd, session->cwd) || text_equal(cwd, session_origin(session)));
+}
+
+/* False if it cannot be read. */
+static bool add(listing_t *self, const char *id, session_t *session)
+{
+    registry_t *registry = self->registry;
+    row_t row = catalog_session(registry, id, session);
+    if (row == ROW_FOUND && is_wanted(self, session))
+        *LIST_PUSH(registry->scratch, &self->page.sessions) = *session;
+    else if (row != ROW_FOUND && !catalog_is_gone(registry, id))
+        *LIST_PUSH(registry->scratch, &self->page.damaged) = catalog_damage(registry, id);
+    return row == ROW_FOUND;
+}
+
+static void add_alone(listing_t *self, const char *id)
+{
+    add(self, id, &(session_t){0});
+}
+
+/* A subagent has no row in folder/. */
+static void add_with_subagents(listing_t *self, const char *id)
+{
+    registry_t *registry = self->registry;
+    str_list_t family = {0};
+    *LIST_PUSH(registry->scratch, &family) = id;
+    for (size_t i = 0; i < family.count; i++) {
+        add_alone(self, family.items[i]);
+        const char *prefix = catalog_prefix(registry, "child", family.items[i]);
+        STORE_EACH (key, registry->store, prefix, registry->scratch)
+            *LIST_PUSH(registry->scratch, &family) = key + strlen(prefix);
+    }
+}
+
+/* A session with no turn of its own waits too, when its background subagent does. */
+static void add_with_parents(listing_t *self, const char *id)
+{
+    for (session_t session; id && add(self, id, &session) && session_is_waiting(&session);)
+        id = session.parent;
+}
+
+typedef struct {
+    const char *prefix;
+    void (*add)(listing_t *self, const char *id);
+} index_t;
+
+static index_t index_for(registry_t *registry, const list_sessions_msg_t *query)
+{
+    if (query->waiting)
+        return (index_t){
+            catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, ROLE_COORDINATOR)),
+            add_with_parents};
+    if (query->cwd)
+        return (index_t){catalog_folder_prefix(registry, query->cwd), add_with_subagents};
+    return (index_t){PREFIX_RECENT, add_alone};
+}
+
+static int latest_first(const void *one, const void *other)
+{
+    int64_t first = ((const session_t *)one)->revision;
+    int64_t second = ((const session_t *)other)->revision;
+    return (first < second) - (first > second);
+}
+
+static void sort_once_each(session_list_t *sessions)
+{
+    if (!sessions->count)
+        return;
+    qsort(sessions->items, sessions->count, sizeof *sessions->items, latest_first);
+    size_t kept = 1;
+    for (size_t i = 1; i < sessions->count; i++)
+        if (sessions->items[i].revision != sessions->items[kept - 1].revision)
+            sessions->items[kept++] = sessions->items[i];
+    sessions->count = kept;
+}
+
+void on_list_sessions(void *context, const envelope_t *in)
+{
+    registry_t *registry = context;
+    if (recovery_holds(registry->recovery, in, on_list_sessions))
+        return;
+    arena_t *scratch = registry->scratch;
+    const list_sessions_msg_t *query = &in->msg.list_sessions;
+    listing_t self = {registry, query, {.head = registry->head}};
+    index_t index = index_for(registry, query);
+    size_t factor = query->after ? CATCH_UP_FACTOR : 1;
+    size_t size_limit = store_bytes_read(registry->store) + factor * PAGE_SIZE_MAX;
+
+    const char *key = query->before ? store_key(scratch, index.prefix, query->before) : NULL;
+    while (!self.page.next && (key = store_previous(registry->store, index.prefix, key, scratch)) &&
+           store_key_number(key) > query->after) {
+        const char *id = catalog_marked(registry, key);
+        index.add(&self, id ? id : key);
+        if (self.page.sessions.count >= factor * PAGE_COUNT_MAX ||
+            store_bytes_read(registry->store) > size_limit)
+            self.page.next = store_key_number(key);
+    }
+    sort_once_each(&self.page.sessions);
+    peer_reply(registry->peer, &in->header, &(msg_t){MSG_SESSIONS, .sessions = self.page}, NULL);
+}

@@ -1,0 +1,138 @@
+/* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/idempotency.h"
+#include "actors/registry/db/plugin_list.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/handlers/hosted.h"
+#include "actors/registry/handlers/setup.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/session/rule.h"
+
+static size_t content_size(const prompt_msg_t *prompt)
+{
+    size_t size = strlen(prompt->text);
+    LIST_EACH (attachment, &prompt->attachments) {
+        size += attachment->text ? strlen(attachment->text) : 0;
+        size += attachment->data ? strcspn(attachment->data, "=") * 3 / 4 : 0;
+    }
+    return size;
+}
+
+static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
+{
+    if (content_size(prompt) > CONTENT_SIZE_MAX)
+        return err_set(err,
+                       "the prompt and its attachments are over the limit of %d MiB; name "
+                       "large files for the model to read instead",
+                       CONTENT_SIZE_MAX / MIB);
+    if (text_is_blank(prompt->text) && (prompt->shell || !prompt->attachments.count))
+        return err_set(err, "the prompt is empty; send some text");
+    LIST_EACH (attachment, &prompt->attachments)
+        if (!attachment->text && !(attachment->type && attachment->data))
+            return err_set(err, "an attachment needs `text`, or `type` and `data`");
+    if (prompt->shell + prompt->steer + prompt->compact > 1)
+        return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
+    const rules_t *rules = &prompt->settings.rules;
+    if (setup_check_label(arena, prompt->origin, err) != 0 ||
+        rule_check_all(arena, &rules->allow, err) != 0 ||
+        rule_check_all(arena, &rules->ask, err) != 0 ||
+        rule_check_all(arena, &rules->deny, err) != 0)
+        return -1;
+    return setup_check(arena, &prompt->setup, !prompt->session, err);
+}
+
+/* Of what makes it the same prompt. Settings may differ, since a repeat reads the config again. */
+static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
+{
+    event_t essence = {EVENT_PROMPT, .prompt = {.text = prompt->text,
+                                                .attachments = prompt->attachments,
+                                                .shell = prompt->shell}};
+    buf_t bytes = {0};
+    record_encode(&bytes, &kind_event, &essence);
+    const char *digest = hash_bytes(arena, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return digest;
+}
+
+/* Fills the receipt, or refuses the request. */
+static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt,
+                  receipt_t *receipt)
+{
+    change_t change;
+    if (prompt->session ? !change_open(&change, self, in, prompt->session)
+                        : !setup_create(&change, self, in, &prompt->setup, prompt->default_mode))
+        return false;
+    if (!hosting_allows(self, in, &change.session, &prompt->setup, prompt) ||
+        !setup_fits(&change, in, &prompt->setup))
+        return false;
+    const run_t *run = &change.session.run;
+    if ((int64_t)change.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "this session has %d prompts queued, which is the limit; wait for some, or "
+                    "`troupe stop` them",
+                    QUEUED_COUNT_MAX);
+        return false;
+    }
+    const price_t *price = &prompt->settings.price;
+    if ((prompt->setup.budget.cost.known || change.session.budget.cost.known) && !prompt->shell &&
+        !(price->input.known && price->output.known)) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "a limit on cost cannot be kept, since the price of %.200s is unknown; give it "
+                    "under \"models\" in the config",
+                    prompt->settings.model ? prompt->settings.model : "the model");
+        return false;
+    }
+    const char *secrets = secrets_save(self, in, &in->secrets);
+    if (!secrets)
+        return false;
+
+    setup_update(&change, &prompt->setup);
+    size_t size = strlen(prompt->text);
+    prompt_event_t event = {
+        .text = text_is_valid(prompt->text, size)
+                    ? prompt->text
+                    : text_repaired(self->scratch, prompt->text, size),
+        .attachments = prompt->attachments,
+        .origin = prompt->origin ? prompt->origin : ORIGIN_USER,
+        .shell = prompt->shell,
+        .steer = prompt->steer,
+        .compact = prompt->compact,
+        .unattended = prompt->unattended,
+        .prepare = prompt->prepare,
+        .versioned = prompt->versioned,
+    };
+    receipt->session = change.session.id;
+    receipt->after = self->head;
+    receipt->turn = change_queue(&change, event, &prompt->settings, secrets);
+    change_save(&change);
+    return true;
+}
+
+void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt)
+{
+    err_t err;
+    if (check_prompt(self->scratch, prompt, &err) != 0) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
+        return;
+    }
+    receipt_t receipt = {.digest = digest_of(self->scratch, prompt)};
+    if (!receipt_look_up(self, in, prompt->key, &receipt))
+        return;
+    if (!receipt.session) {
+        if (!queue(self, in, prompt, &receipt))
+            return;
+        receipt_put(self, prompt->key, &receipt);
+        if (in->msg.type == MSG_PROMPT)
+            enlistment_take(self, &prompt->plugins, receipt.after);
+    }
+    peer_reply(self->peer, &in->header,
+               &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},
+               NULL);
+}
+
+void on_prompt(void *context, const envelope_t *in)
+{
+    prompts_accept(context, in, &in->msg.prompt);
+}

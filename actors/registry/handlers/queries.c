@@ -1,0 +1,81 @@
+/* Questions that change nothing. Each answer is one bounded page. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/indexes.h"
+#include "actors/registry/feed/startup_gate.h"
+#include "proto/session/session.h"
+
+enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
+
+static const char *latest_in(registry_t *self, const envelope_t *in, const char *cwd)
+{
+    const char *id = catalog_latest(self, cwd);
+    if (!id)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
+                    "there is no session in %s; start one with `troupe run`, or see `troupe ls`",
+                    cwd);
+    return id;
+}
+
+void on_find(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const find_msg_t *find = &in->msg.find;
+    if (find->recovered && recovery_holds(self->recovery, in, on_find))
+        return;
+    const char *id = find->session ? catalog_resolve(self, in, find->session)
+                                   : latest_in(self, in, find->cwd ? find->cwd : "");
+    msg_t found = {.type = MSG_FOUND};
+    if (id && catalog_need_session(self, in, id, &found.found.session))
+        peer_reply(self->peer, &in->header, &found, NULL);
+}
+
+/* Fills a list with a session's rows in a table, and gives the `next` of that page. */
+static int64_t read_rows(registry_t *self, const char *prefix, int64_t after, const kind_t *kind,
+                         any_list_t *rows)
+{
+    const char *key = store_key(self->scratch, prefix, after);
+    size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
+    while ((key = store_next(self->store, prefix, key, self->scratch))) {
+        rows->items = list_grow(self->scratch, rows->items, rows->count, &rows->room, kind->size);
+        rows->count += store_get(self->store, key, kind, rows->items + rows->count * kind->size,
+                                 self->scratch) == ROW_FOUND;
+        if (rows->count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
+            return store_key_number(key);
+    }
+    return 0;
+}
+
+void on_list_turns(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const list_turns_msg_t *query = &in->msg.list_turns;
+    session_t session;
+    if (!catalog_need_session(self, in, query->session, &session))
+        return;
+    msg_t reply = {.type = MSG_TURNS};
+    reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
+                                 &kind_turn_row, (any_list_t *)&reply.turns.turns);
+    LIST_EACH (row, &reply.turns.turns) {
+        row->rewound = ranges_hold(&session.rewound, row->turn);
+        if (session.run.started && session_current(&session)->turn == row->turn)
+            row->status = TURN_RUNNING;
+    }
+    peer_reply(self->peer, &in->header, &reply, NULL);
+}
+
+void on_list_tasks(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const list_tasks_msg_t *query = &in->msg.list_tasks;
+    if (!catalog_need_session(self, in, query->session, &(session_t){0}))
+        return;
+    msg_t reply = {.type = MSG_TASKS};
+    if (!query->task)
+        reply.tasks.next =
+            read_rows(self, catalog_prefix(self, "task", query->session), query->after,
+                      &kind_task_row, (any_list_t *)&reply.tasks.tasks);
+    else if (!indexes_need_task(self, in, query->session, query->task,
+                                LIST_PUSH(self->scratch, &reply.tasks.tasks)))
+        return;
+    peer_reply(self->peer, &in->header, &reply, NULL);
+}

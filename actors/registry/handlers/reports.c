@@ -1,0 +1,323 @@
+/* What the other actors tell of a turn. Nothing is taken on trust: a holder must name the session's
+ * epoch and position, and each event must pass the fold. A repeat fails both, and so is harmless.
+ */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/points.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/handlers/rewind_merge.h"
+#include "actors/registry/session/budget.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/text.h"
+#include "proto/session/tools.h"
+#include "store/home/vault.h"
+
+#include <inttypes.h>
+
+enum { COMMAND_START_SIZE = 300 };
+
+/* Saves the change and acknowledges, or else refuses with the objection. */
+static void conclude(change_t *change, const envelope_t *in, const char *objection)
+{
+    peer_t *peer = change->registry->peer;
+    if (objection) {
+        peer_refuse(peer, &in->header, REFUSAL_STALE, "%s", objection);
+        return;
+    }
+    change_save(change);
+    peer_done(peer, &in->header);
+}
+
+static int read_turn(change_t *change, const turn_t *turn, settings_t *settings, secrets_t *secrets,
+                     err_t *err)
+{
+    registry_t *self = change->registry;
+    if (!catalog_settings(self, turn->settings, settings))
+        return err_set(err, "this turn's settings are damaged; send its prompt again");
+    const char *name = secrets_name(self, change->session.id, turn->turn, NULL);
+    return vault_get(self->scratch, self->actor->home, name, secrets, err);
+}
+
+void on_claim(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const claim_msg_t *claim = &in->msg.claim;
+    session_t found;
+    if (!catalog_need_session(self, in, claim->session, &found))
+        return;
+    change_t change;
+    change_begin(&change, self, &found);
+    const session_t *session = &change.session;
+    const turn_t *turn = session_current(session);
+    bool repeats = session->epoch == claim->epoch + 1 &&
+                   text_equal(session->executor, in->header.from) &&
+                   text_equal(session->run.instance, claim->instance);
+    bool may_take =
+        !claim->unoffered && session->epoch == claim->epoch && session_is_claimable(session);
+    if (!turn || turn->turn != claim->turn || !(repeats || may_take)) {
+        conclude(&change, in, "that turn is not to be had in that epoch");
+        return;
+    }
+    /* Only now, or the claim on a prompt that a full disk has refused would wait for room. */
+    if (!registry_has_room(self, in))
+        return;
+
+    settings_t settings;
+    secrets_t secrets;
+    err_t err;
+    if (read_turn(&change, turn, &settings, &secrets, &err) != 0) {
+        change_end_turn(&change, TURN_FAILED, REASON_ERROR, err.text);
+        change_save(&change);
+        conclude(&change, in, err.text);
+        return;
+    }
+    if (!repeats) {
+        change_sync_granted(&change);
+        change_add(&change,
+                   (event_t){session->run.started ? EVENT_TURN_RESUMED : EVENT_TURN_STARTED,
+                             .turn = turn->turn,
+                             .turn_started = {in->header.from, claim->instance}});
+        change_save(&change);
+    }
+    /* An executor runs no command or server, and may be on another machine. */
+    secrets.env = secrets.keys = (str_list_t){0};
+    secrets.servers = (server_list_t){0};
+    secrets.agent = (server_t){0};
+    peer_reply(self->peer, &in->header,
+               &(msg_t){MSG_CLAIMED, .claimed = {claim->epoch + 1, settings}}, &secrets);
+}
+
+/* A call that cannot work is logged as the model made it, and gets its error at the end of the
+ * step. */
+static const char *add_call(change_t *change, event_t event)
+{
+    arena_t *scratch = change->registry->scratch;
+    tool_called_event_t *called = &event.tool_called;
+    if (change->session.calls.count >= REPLY_CALL_COUNT_MAX)
+        return "a reply has too many calls";
+    json_object *input = json_parse_object(scratch, called->input);
+    err_t err;
+    if (!called->fault && tool_check(scratch, called->name, input, &err) != 0)
+        called->fault = arena_strdup(scratch, err.text);
+    if (!called->fault && text_equal(called->name, "bash") && json_flag(input, "background") &&
+        change->session.background.count >= TASK_COUNT_MAX)
+        called->fault = arena_printf(scratch,
+                                     "This call was not run: this session is at its limit of %d "
+                                     "background tasks. End some with task_kill first.",
+                                     TASK_COUNT_MAX);
+    called->input = input ? json_text(scratch, input) : "{}";
+    called->name = text_line(scratch, called->name, NAME_SIZE_MAX);
+    called->call = session_next_call(&change->session, scratch);
+    return change_try(change, event);
+}
+
+static void fail_faulty_calls(change_t *change)
+{
+    for (size_t i = 0, count = change->events.count; i < count; i++) {
+        event_t event = change->events.items[i];
+        if (event.type == EVENT_TOOL_CALLED && event.tool_called.fault &&
+            session_call(&change->session, event.tool_called.call))
+            change_finish_call(change, event.tool_called.call, RESULT_ERROR,
+                               event.tool_called.fault);
+    }
+}
+
+static const char *add_step_event(change_t *change, event_t event)
+{
+    const session_t *session = &change->session;
+    if (!session_is_held(session))
+        return "the step goes on after the turn was let go";
+    event.turn = session_current(session)->turn;
+    const char *message = session_message(session, change->registry->scratch);
+    switch (event.type) {
+    case EVENT_TEXT:
+    case EVENT_THOUGHT: {
+        int64_t have =
+            event.type == EVENT_TEXT ? session->run.text_size : session->run.thought_size;
+        event.text.message = message;
+        return event.text.offset > have || event_continues(&event, have) ? change_try(change, event)
+                                                                         : NULL;
+    }
+    case EVENT_MESSAGE_ENDED:
+        event.message_ended.message = message;
+        return change_try(change, event);
+    case EVENT_TOOL_CALLED:
+        return add_call(change, event);
+    case EVENT_BUDGET_CHECKED:
+        return budget_check(change, event);
+    case EVENT_TURN_STEERED:
+    case EVENT_OVERFLOWED:
+    case EVENT_IMAGES_DROPPED:
+    case EVENT_COMPACTED:
+    case EVENT_CONTEXT:
+    case EVENT_NOTICE:
+    case EVENT_TURN_RELEASED:
+        return change_try(change, event);
+    case EVENT_TURN_ENDED:
+        if (event.turn_ended.status < TURN_COMPLETED)
+            return "that is no way for a turn to end";
+        if (event.turn_ended.status == TURN_COMPLETED && session->run.steered)
+            return NULL; /* a steer came as the model was finishing */
+        change_end_turn(change, event.turn_ended.status, event.turn_ended.reason,
+                        event.turn_ended.message);
+        return NULL;
+    default:
+        return "an executor cannot log that";
+    }
+}
+
+void on_step(void *context, const envelope_t *in)
+{
+    const step_msg_t *step = &in->msg.step;
+    change_t change;
+    if (!change_open(&change, context, in, step->session))
+        return;
+    if (change.session.epoch != step->epoch || change.session.position != step->position ||
+        !text_equal(change.session.executor, in->header.from)) {
+        conclude(&change, in, "the turn has moved on from that epoch and position");
+        return;
+    }
+    LIST_EACH (event, &step->events) {
+        const char *objection = add_step_event(&change, *event);
+        if (objection) {
+            peer_refuse(change.registry->peer, &in->header, REFUSAL_INVALID, "%s", objection);
+            return;
+        }
+    }
+    fail_faulty_calls(&change);
+    conclude(&change, in, NULL);
+}
+
+static void wake(change_t *change, const task_ended_event_t *ended)
+{
+    registry_t *self = change->registry;
+    task_row_t row;
+    indexes_need_task(self, NULL, change->session.id, ended->task, &row);
+
+    buf_t text = {0};
+    buf_printf(&text, "Background task %s (%s) ", ended->task,
+               text_line(self->scratch, row.command ? row.command : "", COMMAND_START_SIZE));
+    if (ended->status == TASK_LOST)
+        buf_puts(&text, "was lost, as when the machine restarts. Its outcome is unknown.");
+    else if (ended->exit.known)
+        buf_printf(&text, "has ended with exit status %" PRId64 ".", ended->exit.value);
+    else
+        buf_puts(&text, "has ended.");
+    if (!text_is_blank(ended->output))
+        buf_printf(&text, " The end of its output:\n%s", ended->output);
+    change_wake(change, ORIGIN_TASK, buf_finish(&text, self->scratch));
+}
+
+static const char *end_task(change_t *change, event_t event)
+{
+    const background_t *running = session_task(&change->session, event.task_ended.task);
+    bool wakes = running && !running->doomed && event.task_ended.status != TASK_KILLED;
+    event.turn = running ? running->turn : 0;
+    const char *objection = change_try(change, event);
+    if (wakes && !objection)
+        wake(change, &event.task_ended);
+    return objection;
+}
+
+/* As the end of the current turn, which only the failure to prepare it lets a capability ask for.
+ */
+static const char *fail_preparation(change_t *change, const event_t *event)
+{
+    event_t awaited = {.type = session_awaits_worktree(&change->session) ? EVENT_WORKTREE_MADE
+                                                                         : EVENT_TURN_PREPARED,
+                       .turn = event->turn};
+    const char *objection = session_objection(&change->session, &awaited);
+    if (!objection)
+        change_end_turn(change, TURN_FAILED, REASON_ERROR, event->turn_ending.message);
+    return objection;
+}
+
+static const char *add_report_event(change_t *change, event_t event)
+{
+    switch (event.type) {
+    case EVENT_TURN_PREPARED:
+    case EVENT_TOOLS_LISTED:
+    case EVENT_TOOL_STARTED:
+    case EVENT_TOOL_FINISHED:
+    case EVENT_TASK_STARTED:
+    case EVENT_STRAYS_ENDED:
+    case EVENT_FILES_CLEARED:
+    case EVENT_WORKTREE_MADE:
+    case EVENT_MERGE_ENDED:
+    case EVENT_WORKSPACE_CLEARED:
+    case EVENT_NOTICE:
+        return change_try(change, event);
+    case EVENT_REQUEST_OPENED:
+        event.request_opened.agent = NULL;
+        return change_open_request(change, event);
+    case EVENT_TURN_SAVED:
+    case EVENT_TURN_RECORDED:
+        return points_report(change, event);
+    case EVENT_TASK_ENDED:
+        return end_task(change, event);
+    case EVENT_REWIND_ENDED:
+        return chores_end_rewind(change, event);
+    case EVENT_TURN_ENDING:
+        return fail_preparation(change, &event);
+    default:
+        return "a capability cannot log that";
+    }
+}
+
+void on_report(void *context, const envelope_t *in)
+{
+    const report_msg_t *report = &in->msg.report;
+    change_t change;
+    if (!change_open(&change, context, in, report->session))
+        return;
+    const char *objection = NULL;
+    for (size_t i = 0; i < report->events.count && !objection; i++)
+        objection = add_report_event(&change, report->events.items[i]);
+    conclude(&change, in, objection);
+}
+
+/* Why an interrupted turn may not go on, or NULL. */
+static const char *bar_to_resuming(change_t *change)
+{
+    settings_t settings;
+    catalog_settings(change->registry, session_current(&change->session)->settings, &settings);
+    if (settings.no_resume)
+        return "a restart cut this turn, and the config has \"resume\": false; send a prompt to go "
+               "on";
+    if (change->session.run.interruptions < INTERRUPTION_COUNT_MAX)
+        return NULL;
+    return arena_printf(change->registry->scratch,
+                        "restarts cut this turn %d times in a row, and it may be their cause; see "
+                        "`troupe status`, and send a prompt to go on",
+                        INTERRUPTION_COUNT_MAX + 1);
+}
+
+void on_revoke(void *context, const envelope_t *in)
+{
+    change_t change;
+    if (!change_open(&change, context, in, in->msg.revoke.session))
+        return;
+    const session_t *session = &change.session;
+    if (session->epoch != in->msg.revoke.epoch || !session_is_held(session)) {
+        conclude(&change, in, "nobody holds that epoch");
+        return;
+    }
+    const char *bar = bar_to_resuming(&change);
+    change_add(&change, (event_t){EVENT_TURN_INTERRUPTED, .turn = session_current(session)->turn,
+                                  .turn_interrupted = {REASON_RESTART, !bar}});
+    if (bar)
+        change_end_turn(&change, TURN_FAILED, REASON_RESTART, bar);
+    conclude(&change, in, NULL);
+}
+
+void on_expire(void *context, const envelope_t *in)
+{
+    change_t change;
+    if (!change_open(&change, context, in, in->msg.expire.session))
+        return;
+    const session_t *session = &change.session;
+    bool ending = session_has_deadline(session) && session->run.ending.turn == in->msg.expire.turn;
+    if (ending)
+        change_expire_turn(&change);
+    conclude(&change, in, ending ? NULL : "that turn is not ending");
+}

@@ -1,0 +1,282 @@
+#include "actors/registry/handlers/rewind_merge.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/points.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/db/writers.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    char *name;
+    caller_t caller;
+    char *session;
+    char *key;
+} waiter_t;
+
+/* Replies. */
+
+static void waiter_free(void *object)
+{
+    waiter_t *waiter = object;
+    free(waiter->caller.from);
+    free(waiter->session);
+    free(waiter->key);
+    free(waiter->name);
+    free(waiter);
+}
+
+static void await(registry_t *self, const envelope_t *in, const char *session, const char *key)
+{
+    const char *name = arena_printf(self->scratch, "%s %" PRId64, in->header.from, in->header.id);
+    if (map_get(self->chores, name))
+        return;
+    waiter_t *waiter = mem_alloc(sizeof *waiter);
+    *waiter = (waiter_t){
+        .name = mem_strdup(name), .session = mem_strdup(session), .key = mem_strdup(key)};
+    caller_set(&waiter->caller, &in->header);
+    map_put(self->chores, name, waiter);
+}
+
+static msg_t reply_to(const event_t *started, const event_t *ended)
+{
+    const rewind_started_event_t *rewind = &started->rewind_started;
+    const merge_ended_event_t *merge = &ended->merge_ended;
+    if (started->type == EVENT_DAMAGED || ended->type == EVENT_DAMAGED)
+        return (msg_t){MSG_REFUSED,
+                       .refused = {REFUSAL_DAMAGED,
+                                   (ended->type == EVENT_DAMAGED ? ended : started)->damaged.text}};
+    bool merges = ended->type == EVENT_MERGE_ENDED;
+    const char *failure = merges ? merge->failure : ended->rewind_ended.failure;
+    if (failure)
+        return (msg_t){MSG_REFUSED, .refused = {REFUSAL_INVALID, failure}};
+    if (merges)
+        return (msg_t){MSG_MERGED, .merged = {merge->into, merge->commit}};
+    return (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal, ended->rewind_ended.files,
+                                            ended->rewind_ended.left}};
+}
+
+void chores_serve(registry_t *self)
+{
+    MAP_EACH (waiter_t, waiter, self->chores, self->scratch) {
+        event_t started;
+        event_t ended;
+        /* One that is unknown was not saved, and its request has been refused. */
+        bool known = indexes_chore(self, waiter->session, waiter->key, &started, &ended);
+        if (known && !ended.type)
+            continue;
+        if (known) {
+            header_t asked = caller_header(&waiter->caller);
+            msg_t reply = reply_to(&started, &ended);
+            peer_reply(self->peer, &asked, &reply, NULL);
+        }
+        map_remove(self->chores, waiter->name);
+        waiter_free(waiter);
+    }
+}
+
+void chores_destroy(registry_t *self)
+{
+    map_destroy(&self->chores, waiter_free);
+}
+
+/* Requests. */
+
+/* False if the request is a repeat, which now waits, or has been refused. */
+static bool open_chore(change_t *change, registry_t *self, const envelope_t *in, const char *id,
+                       const char *key)
+{
+    if (indexes_chore(self, id, key, &(event_t){0}, &(event_t){0})) {
+        await(self, in, id, key);
+        return false;
+    }
+    if (!change_open(change, self, in, id))
+        return false;
+    const session_t *session = &change->session;
+    const char *objection = session_objection(session, &(event_t){.type = EVENT_MERGE_STARTED});
+    if (session->turns.count)
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
+                    "turn %" PRId64 " has not ended; `troupe wait %s` or `troupe stop %s` first",
+                    session->turns.items->turn, id, id);
+    else if (session->agents.count)
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
+                    "a subagent is at work; wait for it, or `troupe stop %s` first", id);
+    else if (objection)
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE, "%s; see `troupe log %s`", objection,
+                    id);
+    return !objection && !session->agents.count;
+}
+
+/* Leaves it to the workspace, with the environment of the request. */
+static void hand_over(change_t *change, const envelope_t *in)
+{
+    registry_t *self = change->registry;
+    const char *secrets = secrets_save(self, in, &in->secrets);
+    if (!secrets)
+        return;
+    secrets_hold(self, change->session.id, &(turn_t){.turn = SECRETS_OF_CHORE, .shell = true},
+                 secrets);
+    change_save(change);
+    await(self, in, change->session.id, change->session.chore.key);
+}
+
+/* The ranges, with the turns from `first` to `last`, after which there are none. */
+static range_list_t joined(arena_t *arena, const range_list_t *ranges, int64_t first, int64_t last)
+{
+    range_list_t all = {0};
+    LIST_EACH (range, ranges) {
+        if (range->last + 1 < first || first > last)
+            *LIST_PUSH(arena, &all) = *range;
+        else if (range->first < first)
+            first = range->first;
+    }
+    if (first <= last)
+        *LIST_PUSH(arena, &all) = (range_t){first, last};
+    return all;
+}
+
+/* The last turn that is not in these ranges. */
+static int64_t last_turn_kept(const session_t *session, const range_list_t *ranges)
+{
+    const range_t *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
+    return last && last->last == session->turn_count ? last->first - 1 : session->turn_count;
+}
+
+/* The turns that came after the rewind were built on it, and go with it. */
+static int aim_at_undo(registry_t *self, const session_t *session, goal_t *goal, err_t *err)
+{
+    const goal_t *undo = &session->undo;
+    int64_t first = session->undo_last + 1;
+    if (!undo->tree && !undo->chat)
+        return err_set(err, "this session has no rewind to undo");
+    goal->chat = undo->chat;
+    if (undo->chat)
+        goal->rewound = joined(self->scratch, &undo->rewound, first, session->turn_count);
+    if (undo->tree) {
+        goal->changesets = points_to_undo(self, session);
+        goal->reverted = joined(self->scratch, &undo->reverted, first, session->turn_count);
+    }
+    return 0;
+}
+
+static int aim_at_turn(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+                       rewind_started_event_t *started, err_t *err)
+{
+    goal_t *goal = &started->goal;
+    goal->chat = rewind->chat || !rewind->files;
+    const range_list_t *gone = goal->chat ? &session->rewound : &session->reverted;
+    int64_t turn = started->before = rewind->turn ? rewind->turn : last_turn_kept(session, gone);
+    if (!turn)
+        return err_set(err, "this session has no turn left to rewind; see `troupe show`");
+    if (points_check_turn(session, turn, err) != 0)
+        return -1;
+    if (goal->chat && session->agent)
+        return err_set(err,
+                       "the hosted agent %s keeps its own conversation, which troupe cannot "
+                       "rewind; use --files",
+                       session->agent);
+    if (goal->chat ? ranges_hold(gone, turn) && ranges_hold(gone, turn - 1)
+                   : last_turn_kept(session, gone) < turn)
+        return err_set(err, "turn %" PRId64 " has been rewound already; --undo takes that back",
+                       turn);
+    if (goal->chat)
+        goal->rewound = joined(self->scratch, &session->rewound, turn, session->turn_count);
+    if (rewind->chat && !rewind->files)
+        return 0;
+    goal->reverted = joined(self->scratch, &session->reverted, turn, session->turn_count);
+    return points_to_rewind(self, session, turn, &goal->changesets, err);
+}
+
+static int aim(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+               rewind_started_event_t *started, err_t *err)
+{
+    goal_t *goal = &started->goal;
+    if (rewind->undo ? aim_at_undo(self, session, goal, err)
+                     : aim_at_turn(self, session, rewind, started, err))
+        return -1;
+    if (goal->rewound.count > REWOUND_COUNT_MAX || goal->reverted.count > REWOUND_COUNT_MAX)
+        return err_set(err,
+                       "this session has been rewound in %d places, which is the limit; rewind "
+                       "further back, or go on in a new session",
+                       REWOUND_COUNT_MAX);
+    if (!goal->changesets.count)
+        return 0;
+    goal->tree = goal->changesets.items->from;
+    goal->force = rewind->force;
+    const char *writer = writers_now(self, session);
+    return writer ? err_set(err,
+                            "another session, %s, is writing in the same folder; wait for it or "
+                            "stop it, or rewind the conversation alone with --chat",
+                            writer)
+                  : 0;
+}
+
+const char *chores_end_rewind(change_t *change, event_t event)
+{
+    const session_t *session = &change->session;
+    bool moves = session->chore.goal.chat && !event.rewind_ended.failure;
+    event.rewind_ended.rewound = moves ? session->chore.goal.rewound : session->rewound;
+    return change_try(change, event);
+}
+
+void on_rewind(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const rewind_msg_t *rewind = &in->msg.rewind;
+    change_t change;
+    if (!open_chore(&change, self, in, rewind->session, rewind->key))
+        return;
+    if (rewind->revision.known && rewind->revision.value != change.session.revision) {
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
+                    "the session is at revision %" PRId64 ", not %" PRId64
+                    "; look at `troupe show`, and try again",
+                    change.session.revision, rewind->revision.value);
+        return;
+    }
+    rewind_started_event_t started = {.key = rewind->key};
+    err_t err;
+    if (aim(self, &change.session, rewind, &started, &err) != 0) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
+        return;
+    }
+    if (rewind->dry_run) {
+        peer_reply(self->peer, &in->header,
+                   &(msg_t){MSG_REWOUND, .rewound = {started.before, .goal = started.goal}}, NULL);
+        return;
+    }
+    change_add(&change, (event_t){EVENT_REWIND_STARTED, .rewind_started = started});
+    if (started.goal.tree) {
+        hand_over(&change, in);
+        return;
+    }
+    chores_end_rewind(&change, (event_t){EVENT_REWIND_ENDED, .rewind_ended.key = rewind->key});
+    change_save(&change);
+    await(self, in, rewind->session, rewind->key);
+}
+
+void on_merge(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const merge_msg_t *merge = &in->msg.merge;
+    change_t change;
+    if (!open_chore(&change, self, in, merge->session, merge->key))
+        return;
+    if (!change.session.worktree.base) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "session %s has no worktree, so there is nothing to merge; `troupe run "
+                    "--worktree` starts a session with one",
+                    merge->session);
+        return;
+    }
+    if (session_task_count(&change.session)) {
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
+                    "a background task is running, and its end may wake the model to change more; "
+                    "`troupe tasks %s` lists them, and `troupe stop %s --tasks` ends them",
+                    merge->session, merge->session);
+        return;
+    }
+    change_add(&change,
+               (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key, merge->no_verify}});
+    hand_over(&change, in);
+}

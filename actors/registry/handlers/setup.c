@@ -1,0 +1,162 @@
+#include "actors/registry/handlers/setup.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/handlers/hosted.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/session/rule.h"
+
+int setup_check_label(arena_t *arena, const char *text, err_t *err)
+{
+    if (text && (text_is_blank(text) || strlen(text) > NAME_SIZE_MAX || strpbrk(text, "\n\t") ||
+                 !text_equal(text, text_escaped(arena, text))))
+        return err_set(err, "a name or an origin is one line of 1 to %d bytes", NAME_SIZE_MAX);
+    return 0;
+}
+
+#define TOO_MANY_RULES "a session's rules are over the limit of %d; put them in the config"
+
+static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
+{
+    if (rules->count > RULE_COUNT_MAX)
+        return err_set(err, TOO_MANY_RULES, RULE_COUNT_MAX);
+    return rule_check_all(arena, rules, err);
+}
+
+int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
+{
+    if (setup_check_label(arena, setup->name, err) != 0 ||
+        setup_check_label(arena, setup->agent, err) != 0)
+        return -1;
+    if (is_new && (!setup->cwd || *setup->cwd != '/'))
+        return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
+    if (is_new && setup->worktree && !(setup->root && text_starts(setup->cwd, setup->root)))
+        return err_set(err,
+                       "a worktree needs the repository that holds the folder in `setup.root`");
+    return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
+}
+
+/* To the same place in a checkout of its own, which its first turn makes. */
+static void move_to_worktree(registry_t *self, const char *id, session_created_event_t *created)
+{
+    const char *folder = home_worktree(self->scratch, self->actor->home, id);
+    created->worktree = (worktree_t){
+        .branch = session_branch(self->scratch, created->name ? created->name : id),
+        .folder = folder,
+        .origin = created->cwd,
+    };
+    created->cwd =
+        arena_printf(self->scratch, "%s%s", folder, created->cwd + strlen(created->root));
+}
+
+bool setup_create(change_t *change, registry_t *self, const envelope_t *in, const setup_t *setup,
+                  session_mode_t default_mode)
+{
+    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name))) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "there is a session named \"%s\" already; go on with it through -s, or choose "
+                    "another name",
+                    setup->name);
+        return false;
+    }
+    if (!registry_has_room(self, in))
+        return false;
+    session_mode_t mode = setup->mode ? setup->mode : default_mode;
+    event_t event = {
+        EVENT_SESSION_CREATED, .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
+        .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd, setup->name,
+                            setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
+                            .budget = setup->budget, .agent = setup->agent}};
+    if (setup->worktree)
+        move_to_worktree(self, event.session, &event.session_created);
+    change_begin(change, self, &(session_t){0});
+    change_add(change, event);
+    return true;
+}
+
+static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had)
+{
+    str_list_t rules = {0};
+    LIST_EACH (rule, wanted)
+        if (!str_list_has(had, *rule))
+            str_list_add(&rules, *rule, arena);
+    return rules;
+}
+
+bool setup_fits(const change_t *change, const envelope_t *in, const setup_t *setup)
+{
+    const session_t *had = &change->session;
+    arena_t *scratch = change->registry->scratch;
+    bool fits =
+        had->allow.count + lacking(scratch, &setup->allow, &had->allow).count <= RULE_COUNT_MAX &&
+        had->deny.count + lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
+    if (!fits)
+        peer_refuse(change->registry->peer, &in->header, REFUSAL_INVALID, TOO_MANY_RULES,
+                    RULE_COUNT_MAX);
+    return fits;
+}
+
+void setup_update(change_t *change, const setup_t *setup)
+{
+    const session_t *session = &change->session;
+    arena_t *scratch = change->registry->scratch;
+    session_updated_event_t news = {
+        .model = text_equal(setup->model, session->model) ? NULL : setup->model,
+        .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
+        .allow = lacking(scratch, &setup->allow, &session->allow),
+        .deny = lacking(scratch, &setup->deny, &session->deny),
+        .budget = setup->budget,
+    };
+    if (news.model || news.mode || news.allow.count || news.deny.count ||
+        !record_is_empty(&kind_budget, &news.budget))
+        change_add(change, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
+}
+
+static bool is_acceptable(registry_t *self, const envelope_t *in, const setup_t *setup)
+{
+    err_t err;
+    if (setup_check(self->scratch, setup, in->msg.type == MSG_CREATE, &err) == 0)
+        return true;
+    peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
+    return false;
+}
+
+static void reply_with(registry_t *self, const envelope_t *in, const session_t *session)
+{
+    peer_reply(self->peer, &in->header, &(msg_t){MSG_FOUND, .found = {*session}}, NULL);
+}
+
+void on_create(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const create_msg_t *create = &in->msg.create;
+    const char *key = catalog_hashed(self, "made", create->key);
+    const char *made = catalog_text(self, key);
+    change_t change;
+    if (made) {
+        if (catalog_need_session(self, in, made, &change.session))
+            reply_with(self, in, &change.session);
+    } else if (is_acceptable(self, in, &create->setup) &&
+               setup_create(&change, self, in, &create->setup, MODE_ASK) &&
+               hosting_allows(self, in, &change.session, &create->setup, NULL)) {
+        change_save(&change);
+        store_put(self->store, key, &kind_str, &change.session.id);
+        catalog_own(self, change.session.id, key);
+        reply_with(self, in, &change.session);
+    }
+}
+
+void on_update(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const update_msg_t *update = &in->msg.update;
+    change_t change;
+    if (!is_acceptable(self, in, &update->setup) ||
+        !change_open(&change, self, in, update->session) ||
+        !hosting_allows(self, in, &change.session, &update->setup, NULL) ||
+        !setup_fits(&change, in, &update->setup))
+        return;
+    setup_update(&change, &update->setup);
+    change_save(&change);
+    reply_with(self, in, &change.session);
+}

@@ -1,0 +1,146 @@
+#include "actors/registry/handlers/startup.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "store/home/order.h"
+#include "store/home/place.h"
+
+#define KEY_HOME "home"
+#define WORKTREES "/worktrees/"
+#define ADOPTED "the home was copied in the middle of it"
+
+/* Where the log takes the worktrees to be, and the id of the last adoption that it knows. */
+#define KNOWN_FIELDS(F) F(str, worktrees, OPTIONAL) F(str, adoption, OPTIONAL)
+PRIVATE_RECORD(known, KNOWN_FIELDS);
+
+/* A path in one of the home's worktrees as it is now, and any other as it was. A worktree is told
+ * by its name, which is a session's id. */
+static const char *relocated(registry_t *self, const char *path)
+{
+    for (const char *at = path; at && (at = strstr(at, WORKTREES)); at++) {
+        const char *rest = at + strlen(WORKTREES);
+        const char *name = arena_copy(self->scratch, rest, strcspn(rest, "/"));
+        if (strlen(name) != SESSION_ID_SIZE)
+            continue;
+        if (catalog_session(self, name, &(session_t){0}) != ROW_MISSING ||
+            file_exists(home_worktree(self->scratch, self->actor->home, name)))
+            return home_worktree(self->scratch, self->actor->home, rest);
+    }
+    return path;
+}
+
+static void follow_worktree(change_t *change, const place_note_t *adoption)
+{
+    registry_t *self = change->registry;
+    const session_t *session = &change->session;
+    worktree_moved_event_t was = {session->cwd, session->root, session->worktree}, now = was;
+    now.cwd = relocated(self, was.cwd);
+    now.root = relocated(self, was.root);
+    now.worktree.folder = relocated(self, was.worktree.folder);
+    now.worktree.origin = relocated(self, was.worktree.origin);
+    if (adoption && was.worktree.branch)
+        now.worktree.branch = place_branch(self->scratch, adoption, session->id);
+    if (!record_equal(kind_event.variants[EVENT_WORKTREE_MOVED], &was, &now))
+        change_add(change, (event_t){EVENT_WORKTREE_MOVED, .worktree_moved = now});
+}
+
+/* All that is open is the original's to finish. */
+static void stop_all(change_t *change)
+{
+    const session_t *session = &change->session;
+    const char *key = session->chore.key;
+    if (key && session->chore.merge)
+        change_add(change,
+                   (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key, .failure = ADOPTED}});
+    else if (key)
+        change_add(change,
+                   (event_t){EVENT_REWIND_ENDED, .rewind_ended = {.key = key,
+                                                                  .failure = ADOPTED,
+                                                                  .rewound = session->rewound}});
+    change_stop(change, (stop_event_t){.first = 1, .last = session->turn_count, .tasks = true});
+}
+
+typedef struct {
+    const char *id;
+    int64_t revision;
+} row_of_session_t;
+
+static int by_revision(const void *one, const void *other)
+{
+    int64_t difference =
+        ((const row_of_session_t *)one)->revision - ((const row_of_session_t *)other)->revision;
+    return (difference > 0) - (difference < 0);
+}
+
+/* The least recent first, so that those that change keep their order in `ls`. */
+static void relocate_sessions(registry_t *self, const place_note_t *adoption)
+{
+    LIST_OF(row_of_session_t) rows = {0};
+    session_t session;
+    STORE_EACH (key, self->store, PREFIX_SESSION, self->scratch)
+        if (catalog_session(self, key + strlen(PREFIX_SESSION), &session) == ROW_FOUND &&
+            (adoption || strstr(session.cwd, WORKTREES)))
+            *LIST_PUSH(self->scratch, &rows) = (row_of_session_t){session.id, session.revision};
+    if (rows.count)
+        qsort(rows.items, rows.count, sizeof *rows.items, by_revision);
+    LIST_EACH (row, &rows) {
+        /* Again, since a stop reaches a session's family too. */
+        if (catalog_session(self, row->id, &session) != ROW_FOUND)
+            continue;
+        change_t change;
+        change_begin(&change, self, &session);
+        follow_worktree(&change, adoption);
+        if (adoption)
+            stop_all(&change);
+        if (change.events.count)
+            change_save(&change);
+    }
+}
+
+static int follow_home(registry_t *self, err_t *err)
+{
+    place_note_t note = place_read(self->scratch, self->actor->home);
+    known_t was;
+    store_get(self->store, KEY_HOME, &kind_known, &was, self->scratch);
+    known_t now = {home_worktree(self->scratch, self->actor->home, NULL),
+                   note.adopted ? note.id : was.adoption};
+    if (record_equal(&kind_known, &was, &now))
+        return 0;
+    int64_t head = self->head;
+    relocate_sessions(self, text_equal(was.adoption, now.adoption) ? NULL : &note);
+    store_put(self->store, KEY_HOME, &kind_known, &now);
+    if (self->head == head || store_commit(self->store, err) == 0)
+        return 0;
+    return err_wrap(err, "cannot note where the home is now");
+}
+
+/* As a request that awaits no reply. Its client sends the real one, and hears of any fault then. */
+static void carry_out(registry_t *self, const order_t *order)
+{
+    envelope_t in = {0};
+    const char *id = order->session ? catalog_resolve(self, &in, order->session)
+                                    : catalog_latest(self, order->cwd ? order->cwd : "");
+    session_t session;
+    if (!id || catalog_session(self, id, &session) != ROW_FOUND || order->last > session.turn_count)
+        return;
+    if (order->pause) {
+        in.msg = (msg_t){MSG_PAUSE, .pause = {id, order->for_ms}};
+        on_pause(self, &in);
+        return;
+    }
+    int64_t last = order->last ? order->last : session.turn_count;
+    in.msg = (msg_t){MSG_STOP, .stop = {id, order->first ? order->first : 1, last, order->tasks}};
+    on_stop(self, &in);
+}
+
+int startup_log(registry_t *self, err_t *err)
+{
+    if (follow_home(self, err) != 0)
+        return -1;
+    order_list_t orders = order_take_all(self->scratch, self->actor->home);
+    LIST_EACH (order, &orders)
+        carry_out(self, order);
+    return 0;
+}

@@ -1,0 +1,45 @@
+#include "actors/registry/session/budget.h"
+
+#include "actors/registry/db/catalog.h"
+#include "proto/base/clock.h"
+
+/* Sums of prices are not exact, and a limit that has been met must not look a hair away. */
+#define DOLLARS_SLACK 1e-9
+
+/* Why a session can start no request, or NULL. */
+static const char *shortfall(const change_t *change, const session_t *payer, int64_t untold_ms)
+{
+    arena_t *scratch = change->registry->scratch;
+    const budget_t *budget = &payer->budget;
+    const run_t *run = &change->session.run;
+    int64_t active_ms = payer->active_ms + untold_ms;
+    if (budget->cost.known && payer->spent.value + DOLLARS_SLACK >= budget->cost.value)
+        return arena_printf(scratch,
+                            "session %s has spent $%g of its $%g; go on with a higher --max-cost",
+                            payer->id, payer->spent.value, budget->cost.value);
+    if (budget->cost.known && run->replies && !run->cost.known)
+        return "the provider did not say what a reply used, so the limit on cost cannot be kept; "
+               "choose another model, or a new session with --max-time";
+    if (budget->time_ms.known && active_ms >= budget->time_ms.value)
+        return arena_printf(
+            scratch, "session %s has worked for %g s of its %g s; go on with a higher --max-time",
+            payer->id, (double)active_ms / SECOND_MS, (double)budget->time_ms.value / SECOND_MS);
+    return NULL;
+}
+
+const char *budget_check(change_t *change, event_t checked)
+{
+    const char *objection = change_try(change, checked);
+    if (objection)
+        return objection;
+    /* The sessions above hear of this change's time only once it is saved. */
+    int64_t untold_ms = change->session.active_ms - change->earlier.active_ms;
+    session_t payer = change->session;
+    const char *cause = shortfall(change, &payer, 0);
+    while (!cause && payer.parent &&
+           catalog_session(change->registry, payer.parent, &payer) == ROW_FOUND)
+        cause = shortfall(change, &payer, untold_ms);
+    if (cause)
+        change_end_turn(change, TURN_STOPPED, REASON_BUDGET, cause);
+    return NULL;
+}

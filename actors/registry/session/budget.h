@@ -1,0 +1,8 @@
+/* Budgets are checked here, since only the registry sees the sessions above a subagent. */
+#pragma once
+
+#include "actors/registry/session/txn.h"
+
+/* Adds a holder's `budget.checked`, and ends the turn if this session or one above it has spent
+ * all that it may. Gives the fold's objection. */
+const char *budget_check(change_t *change, event_t checked);

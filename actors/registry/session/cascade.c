@@ -1,0 +1,350 @@
+/* What must never be seen half done: all that an event entails is added in the same change. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/points.h"
+#include "actors/registry/db/vault_refs.h"
+#include "actors/registry/session/subagents.h"
+#include "actors/registry/session/txn.h"
+#include "proto/base/text.h"
+#include "proto/session/rule.h"
+#include "proto/session/tools.h"
+
+#include <inttypes.h>
+
+enum { SUMMARY_SIZE_MAX = 500 };
+
+static int64_t current_turn(const change_t *self)
+{
+    return session_current(&self->session)->turn;
+}
+
+void change_finish_call(change_t *self, const char *call, result_t status, const char *output)
+{
+    change_add(self,
+               (event_t){EVENT_TOOL_FINISHED, .turn = current_turn(self),
+                         .tool_finished = {.call = call, .status = status, .output = output}});
+}
+
+void change_release(change_t *self, reason_t reason)
+{
+    if (session_is_held(&self->session))
+        change_add(self, (event_t){EVENT_TURN_RELEASED, .turn = current_turn(self),
+                                   .turn_released = {.reason = reason}});
+}
+
+const char *change_open_request(change_t *self, event_t event)
+{
+    arena_t *scratch = self->registry->scratch;
+    event.request_opened.request = arena_printf(scratch, "r%" PRId64, change_next_seq(self));
+    event.request_opened.summary =
+        text_line(scratch, event.request_opened.summary, SUMMARY_SIZE_MAX);
+    const char *objection = change_try(self, event);
+    if (!objection)
+        change_release(self, REASON_REQUEST);
+    return objection;
+}
+
+static void add_end(change_t *self, outcome_t end)
+{
+    run_t run = end.turn == current_turn(self) ? self->session.run : (run_t){0};
+    change_add(self,
+               (event_t){EVENT_TURN_ENDED, .turn = end.turn,
+                         .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
+}
+
+/* Logs where a turn's changes end, if that takes no new restore point: it has written nothing, or
+ * nobody could use the point. */
+static bool record_without_point(change_t *self)
+{
+    const session_t *session = &self->session;
+    const recording_t *recording = &session->recording;
+    bool wrote = session->wrote > recording->since || session_is_writing(session);
+    if (!recording->opened || (wrote && recording->tree && !session->deleted))
+        return false;
+    points_report(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
+                                  .turn_recorded.tree = wrote ? NULL : recording->tree});
+    return true;
+}
+
+/* For the current turn, whose calls all have their results. */
+static void end_or_close(change_t *self, outcome_t end)
+{
+    const recording_t *recording = &self->session.recording;
+    if (!recording->opened || recording->turn != end.turn || record_without_point(self))
+        add_end(self, end);
+    else if (!self->session.run.closing)
+        change_add(self, (event_t){EVENT_TURN_CLOSING, .turn = end.turn,
+                                   .turn_closing = {end.status, end.reason, end.message}});
+}
+
+static void cancel_unstarted_calls(change_t *self)
+{
+    const call_list_t *calls = &self->session.calls;
+    for (size_t i = 0; i < calls->count;) {
+        call_t call = calls->items[i];
+        if (call.phase == CALL_ASKING)
+            change_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = current_turn(self),
+                                       .request_closed = {.request = call.request}});
+        /* A hosted agent does not say when each call starts. */
+        if (call.phase == CALL_STARTED ||
+            (session_is_hosted(&self->session) && call.phase != CALL_ASKING))
+            i++;
+        else
+            change_finish_call(self, call.call, RESULT_CANCELLED, OUTCOME_CANCELLED);
+    }
+}
+
+void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message)
+{
+    int64_t turn = current_turn(self);
+    cancel_unstarted_calls(self);
+    if (self->session.calls.count || session_is_relayed(&self->session))
+        change_add(self,
+                   (event_t){EVENT_TURN_ENDING, .turn = turn,
+                             .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
+    else
+        end_or_close(self, (outcome_t){turn, status, reason, message});
+}
+
+void change_close_turn(change_t *self, outcome_t end)
+{
+    const session_t *session = &self->session;
+    cancel_unstarted_calls(self);
+    while (session->calls.count)
+        change_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
+    end_or_close(self, session_is_ending(session) ? session->run.ending : end);
+}
+
+void change_expire_turn(change_t *self)
+{
+    const session_t *session = &self->session;
+    change_close_turn(self, session->run.ending);
+    if (session_has_deadline(session))
+        add_end(self, session->run.ending);
+}
+
+/* A stop that would change nothing is a repeat, and is not logged. */
+static bool has_effect(const session_t *session, const stop_event_t *stop)
+{
+    LIST_EACH (turn, &session->turns)
+        if (!turn->stopped && turn->turn >= stop->first && turn->turn <= stop->last)
+            return true;
+    LIST_EACH (agent, &session->agents)
+        if (!agent->doomed && agent->turn >= stop->first && agent->turn <= stop->last)
+            return true;
+    LIST_EACH (running, &session->background) {
+        if (stop->tasks && !running->doomed && running->turn <= stop->last)
+            return true;
+        if (running->task && !session->halted && stop->last >= session->turn_count)
+            return true;
+    }
+    return false;
+}
+
+bool change_stop(change_t *self, stop_event_t stop)
+{
+    return has_effect(&self->session, &stop) &&
+           !change_try(self, (event_t){EVENT_STOP, .stop = stop});
+}
+
+/* The tools that need nothing but the log. */
+
+static void run_plan(change_t *self, const char *call, json_object *input)
+{
+    (void)input;
+    change_add(self, (event_t){EVENT_TOOL_STARTED, .turn = current_turn(self),
+                               .tool_started = {call, NAME_REGISTRY}});
+    change_finish_call(self, call, RESULT_OK, "The user can see the plan.");
+}
+
+static void open_own_request(change_t *self, request_opened_event_t opened)
+{
+    const char *objection =
+        change_open_request(self, (event_t){EVENT_REQUEST_OPENED, .turn = current_turn(self),
+                                            .request_opened = opened});
+    assert(!objection);
+}
+
+static void run_ask(change_t *self, const char *call, json_object *input)
+{
+    if (session_current(&self->session)->unattended) {
+        change_finish_call(
+            self, call, RESULT_DENIED,
+            "Nobody is there to answer. Decide for yourself, and say what you chose.");
+        return;
+    }
+    const char *question = json_str(input, "question");
+    request_opened_event_t opened = {
+        .kind = REQUEST_QUESTION, .call = call, .summary = question, .detail = question};
+    json_object *options = json_get(input, "options");
+    for (size_t i = 0; i < json_count(options); i++)
+        *LIST_PUSH(self->registry->scratch, &opened.options) =
+            json_object_get_string(json_at(options, i));
+    open_own_request(self, opened);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(change_t *self, const char *call, json_object *input);
+} own_tools[] = {{"plan", run_plan}, {"ask", run_ask}, {"agent", family_run_agent}};
+
+static const char *rule_for(const str_list_t *rules, const char *tool, const char *subject)
+{
+    LIST_EACH (rule, rules)
+        if (rule_matches(*rule, tool, subject))
+            return *rule;
+    return NULL;
+}
+
+/* They are free in every mode, so only a rule can stop one. True if it is denied, or is now asked.
+ */
+static bool is_barred(change_t *self, call_t call, json_object *input)
+{
+    arena_t *scratch = self->registry->scratch;
+    const turn_t *turn = session_current(&self->session);
+    settings_t settings;
+    catalog_settings(self->registry, turn->settings, &settings);
+    const char *subject = tool_first_param(call.name, input);
+    subject = subject ? subject : "";
+    const char *denying = rule_for(&self->session.deny, call.name, subject);
+    if (!denying)
+        denying = rule_for(&settings.rules.deny, call.name, subject);
+    bool asks = call.phase == CALL_NEW && !text_equal(call.name, "ask") &&
+                rule_for(&settings.rules.ask, call.name, subject);
+
+    static str_t options[] = {ANSWER_ALLOW, ANSWER_ALWAYS, ANSWER_DENY};
+    if (denying)
+        change_finish_call(
+            self, call.call, RESULT_DENIED,
+            arena_printf(
+                scratch,
+                "Nothing was done: this is denied by the user's rule %s. Go on without it.",
+                denying));
+    else if (asks && turn->unattended)
+        change_finish_call(self, call.call, RESULT_DENIED, OUTCOME_UNATTENDED);
+    else if (asks)
+        open_own_request(self, (request_opened_event_t){
+                                   .kind = REQUEST_PERMISSION,
+                                   .call = call.call,
+                                   .summary = arena_printf(scratch, "%s: %s", call.name, subject),
+                                   .options = {.items = options, .count = ARRAY_COUNT(options)},
+                               });
+    return denying || asks;
+}
+
+static bool run_own_call(change_t *self)
+{
+    const session_t *session = &self->session;
+    const call_t *next = NULL;
+    LIST_EACH (open, &session->calls)
+        if (!next && (open->phase == CALL_NEW || open->phase == CALL_ALLOWED))
+            next = open;
+    if (!next || session->paused || session_is_hosted(session) ||
+        !session_call_is_due(session, next))
+        return false;
+    call_t call = *next;
+    for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
+        if (!text_equal(own_tools[i].name, call.name))
+            continue;
+        event_t called = change_event(self, call.seq);
+        if (called.type == EVENT_DAMAGED) {
+            change_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
+            return true;
+        }
+        json_object *input = json_parse_object(self->registry->scratch, called.tool_called.input);
+        if (!is_barred(self, call, input))
+            own_tools[i].run(self, call.call, input);
+        return true;
+    }
+    return false;
+}
+
+static bool end_stopped_turn(change_t *self)
+{
+    LIST_EACH (turn, &self->session.turns) {
+        if (!turn->stopped)
+            continue;
+        if (turn == session_current(&self->session))
+            change_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+        else
+            add_end(self, (outcome_t){turn->turn, TURN_STOPPED, REASON_USER, NULL});
+        return true;
+    }
+    return false;
+}
+
+static bool advance_ending(change_t *self)
+{
+    const session_t *session = &self->session;
+    if (session->calls.count || session_is_relayed(session))
+        return false;
+    end_or_close(self, session->run.ending);
+    return !session_is_ending(session);
+}
+
+void change_conclude(change_t *self)
+{
+    const session_t *session = &self->session;
+    for (bool more = true; more;)
+        more = session_is_ending(session) ? advance_ending(self)
+                                          : end_stopped_turn(self) || run_own_call(self);
+    if (session_awaits_recording(session))
+        record_without_point(self);
+}
+
+void change_sync_granted(change_t *self)
+{
+    arena_t *scratch = self->registry->scratch;
+    str_list_t rules = catalog_granted(self->registry, self->session.root);
+    str_list_t kept = {0};
+    LIST_EACH (rule, &rules) {
+        if (rule_is_for_any_script(scratch, *rule))
+            change_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+                                       .notice = {rule_dropped_notice(scratch, *rule)}});
+        else
+            *LIST_PUSH(scratch, &kept) = *rule;
+    }
+    if (kept.count < rules.count)
+        catalog_put_granted(self->registry, self->session.root, &kept);
+    if (!str_list_equal(&kept, &self->session.granted))
+        change_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
+}
+
+int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,
+                     const char *secrets)
+{
+    const session_t *session = &self->session;
+    event_t steer = {EVENT_PROMPT, .turn = session->turns.count ? current_turn(self) : 0,
+                     .prompt = prompt};
+    if (prompt.steer && !change_try(self, steer))
+        return steer.turn;
+    prompt.steer = false;
+
+    settings_t latest;
+    if (!catalog_settings(self->registry, session->settings, &latest) ||
+        !record_equal(&kind_settings, &latest, settings))
+        change_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
+
+    /* The folder of a turn that has to wait may be gone by the time that it starts. */
+    prompt.prepare =
+        !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
+    prompt.servers = !prompt.shell && !session->agent && (settings->servers || session->servers);
+    bool lacks_worktree = session->worktree.branch && !session->worktree.base;
+    prompt.versioned = (!prompt.compact || lacks_worktree) &&
+                       (prompt.versioned || session->versioned || session->worktree.folder);
+    int64_t turn = session->turn_count + 1;
+    change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
+    secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);
+    return turn;
+}
+
+void change_wake(change_t *self, const char *origin, const char *text)
+{
+    turn_t like;
+    settings_t settings;
+    const char *secrets = secrets_name(self->registry, self->session.id, SECRETS_OF_WAKE_UP, &like);
+    if (secrets && !self->session.halted &&
+        catalog_settings(self->registry, like.settings, &settings))
+        change_queue(
+            self, (prompt_event_t){.text = text, .origin = origin, .unattended = like.unattended},
+            &settings, secrets);
+}

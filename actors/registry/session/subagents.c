@@ -1,0 +1,268 @@
+#include "actors/registry/session/subagents.h"
+
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/db/vault_refs.h"
+#include "proto/base/hash.h"
+#include "proto/base/text.h"
+#include "proto/os/clip.h"
+#include "store/config/mcp_servers.h"
+#include "store/home/vault.h"
+
+enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
+
+/* False if it has been purged or is damaged. */
+static bool open_relative(change_t *relative, const change_t *change, const char *id)
+{
+    session_t session;
+    if (!id || catalog_session(change->registry, id, &session) != ROW_FOUND)
+        return false;
+    change_begin(relative, change->registry, &session);
+    return true;
+}
+
+/* Downwards. */
+
+static const char *bar_to_agents(const change_t *change)
+{
+    arena_t *scratch = change->registry->scratch;
+    if (change->session.agents.count >= AGENT_COUNT_MAX)
+        return arena_printf(scratch,
+                            "No subagent was started: %d are at work, which is the limit. "
+                            "Wait for them, or do this yourself.",
+                            AGENT_COUNT_MAX);
+    int depth = 0;
+    for (session_t above = change->session; above.parent; depth++)
+        catalog_session(change->registry, above.parent, &above);
+    if (depth >= AGENT_DEPTH_MAX)
+        return arena_printf(scratch,
+                            "No subagent was started: they are nested %d deep here, which "
+                            "is the limit. Do this yourself.",
+                            AGENT_DEPTH_MAX);
+    return NULL;
+}
+
+void family_run_agent(change_t *change, const char *call, json_object *input)
+{
+    const char *bar = bar_to_agents(change);
+    if (bar) {
+        change_finish_call(change, call, RESULT_ERROR, bar);
+        return;
+    }
+    arena_t *scratch = change->registry->scratch;
+    int64_t turn = session_current(&change->session)->turn;
+    agent_started_event_t started = {hash_random_id(scratch, SESSION_ID_SIZE), call,
+                                     json_flag(input, "background")};
+    change_add(change,
+               (event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {call, NAME_REGISTRY}});
+    change_add(change, (event_t){EVENT_AGENT_STARTED, .turn = turn, .agent_started = started});
+    if (started.background)
+        change_finish_call(
+            change, call, RESULT_OK,
+            arena_printf(scratch,
+                         "Started subagent %s. You get its reply as a message when it ends.",
+                         started.agent));
+    else
+        change_release(change, REASON_AGENT);
+}
+
+/* The text that the call with this id gave, from the end of the session's log. */
+static const char *job_of(const change_t *saved, const char *call)
+{
+    registry_t *registry = saved->registry;
+    for (event_t event = {0}; catalog_event_before(registry, saved->session.id, &event);)
+        if (event.type == EVENT_TOOL_CALLED && text_equal(event.tool_called.call, call))
+            return json_str(json_parse_object(registry->scratch, event.tool_called.input),
+                            "prompt");
+    return NULL;
+}
+
+static void hand_down_servers(change_t *child, const char *hash)
+{
+    registry_t *registry = child->registry;
+    secrets_t list;
+    err_t ignored; /* the parent's turn has told of it */
+    if (hash && vault_get(registry->scratch, registry->actor->home, hash, &list, &ignored) == 0)
+        change_add(child, (event_t){EVENT_SERVERS_GIVEN,
+                                    .servers_given = {
+                                        hash, servers_names(registry->scratch, &list.servers)}});
+}
+
+static void begin_agent(const change_t *saved, const agent_started_event_t *started)
+{
+    registry_t *registry = saved->registry;
+    const session_t *parent = &saved->session;
+    const turn_t *turn = session_current(parent);
+    settings_t settings;
+    catalog_settings(registry, turn->settings, &settings);
+
+    change_t child;
+    change_begin(&child, registry, &(session_t){0});
+    change_add(&child,
+               (event_t){EVENT_SESSION_CREATED, .session = started->agent,
+                         .session_created = {.cwd = parent->cwd,
+                                             .root = parent->root,
+                                             .model = settings.model,
+                                             .mode = parent->mode,
+                                             .allow = parent->allow,
+                                             .deny = parent->deny,
+                                             .parent = parent->id,
+                                             .worktree = {.folder = parent->worktree.folder,
+                                                          .origin = parent->worktree.origin}}});
+    hand_down_servers(&child, parent->servers);
+    const char *job = job_of(saved, started->call);
+    prompt_event_t prompt = {.text = job ? job : "",
+                             .origin = ORIGIN_AGENT,
+                             .unattended = turn->unattended,
+                             .versioned = parent->versioned};
+    change_queue(&child, prompt, &settings, secrets_name(registry, parent->id, turn->turn, NULL));
+    change_save(&child);
+}
+
+static void pass_down(const change_t *saved, event_t event)
+{
+    change_t child;
+    LIST_EACH (agent, &saved->session.agents)
+        if (open_relative(&child, saved, agent->agent) && !change_try(&child, event))
+            change_save(&child);
+}
+
+/* With all that it has left running, of whose end nobody would hear. */
+static void stop_job(const change_t *saved, const char *agent)
+{
+    change_t child;
+    if (!open_relative(&child, saved, agent))
+        return;
+    if (change_stop(&child, (stop_event_t){1, child.session.turn_count, true, NULL}))
+        change_save(&child);
+}
+
+/* Upwards. */
+
+static const char *last_reply(registry_t *registry, const char *session)
+{
+    event_t event = {0};
+    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
+        continue;
+    const char *message = event.type == EVENT_MESSAGE_ENDED ? event.message_ended.message : NULL;
+    str_list_t pieces = {0};
+    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
+        if (event.type == EVENT_TEXT && text_equal(event.text.message, message))
+            *LIST_PUSH(registry->scratch, &pieces) = event.text.text;
+    buf_t text = {0};
+    while (pieces.count)
+        buf_puts(&text, pieces.items[--pieces.count]);
+    bytes_t all = {.size = text.size};
+    all.data = buf_finish(&text, registry->scratch);
+    if (all.size <= REPLY_SIZE_MAX)
+        return all.data;
+    return clip_ends(registry->scratch, all, all, (int64_t)all.size,
+                     arena_printf(registry->scratch, "what `troupe log %s` prints", session),
+                     REPLY_SIZE_MAX);
+}
+
+static const char *account_of(registry_t *registry, const session_t *child)
+{
+    const outcome_t *ended = &child->last;
+    if (ended->status == TURN_COMPLETED)
+        return last_reply(registry, child->id);
+    return arena_printf(
+        registry->scratch,
+        "The subagent %s before it had finished, and may have done part of the job: %s",
+        ended->status == TURN_FAILED ? "failed" : "was stopped",
+        ended->message ? ended->message : "the user stopped it.");
+}
+
+static void end_agent(change_t *parent, agent_t agent, const session_t *child)
+{
+    const outcome_t *ended = &child->last;
+    bool by_user = ended->reason == REASON_USER;
+    const char *account = account_of(parent->registry, child);
+    bool awaited = !agent.background && session_call(&parent->session, agent.call);
+    change_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
+                                 .agent_ended = {agent.agent, ended->status}});
+    if (awaited) {
+        result_t failure = by_user ? RESULT_CANCELLED : RESULT_ERROR;
+        change_finish_call(parent, agent.call,
+                           ended->status == TURN_COMPLETED ? RESULT_OK : failure, account);
+        if (by_user && !agent.doomed)
+            change_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
+    } else if (agent.background && !agent.doomed && !by_user) {
+        change_wake(parent, ORIGIN_AGENT,
+                    arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s",
+                                 agent.agent, account));
+    }
+}
+
+/* As part of the parent's turn, if that waits for this subagent. */
+static void relay(change_t *parent, event_t event)
+{
+    const agent_t *agent = session_agent(&parent->session, event.session);
+    if (event.type == EVENT_REQUEST_OPENED) {
+        if (!agent)
+            return;
+        event.request_opened.call = agent->call;
+        if (!event.request_opened.agent)
+            event.request_opened.agent = event.session;
+    }
+    event.turn = agent && session_call(&parent->session, agent->call) ? agent->turn : 0;
+    event.copied = true;
+    change_try(parent, event);
+}
+
+static void charge(change_t *parent, const change_t *saved)
+{
+    const session_t *now = &saved->session;
+    const session_t *before = &saved->earlier;
+    bool replied = now->replies > before->replies;
+    agent_spent_event_t spent = {
+        .agent = now->id,
+        .cost = {replied && now->spent.known, now->spent.value - before->spent.value},
+        .unpriced = replied && !now->cost.known,
+        .active_ms = now->active_ms - before->active_ms,
+    };
+    if (replied || spent.active_ms)
+        change_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
+}
+
+static void tell_parent(const change_t *saved)
+{
+    change_t parent;
+    const session_t *child = &saved->session;
+    if (!open_relative(&parent, saved, child->parent))
+        return;
+    size_t draft_count = parent.events.count;
+    charge(&parent, saved);
+    LIST_EACH (event, &saved->events)
+        if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
+            relay(&parent, *event);
+    /* Its tasks are not waited for, since one may be a server that never ends. */
+    const agent_t *agent = session_agent(&parent.session, child->id);
+    bool ends = agent && !child->turns.count && !child->agents.count;
+    if (ends)
+        end_agent(&parent, *agent, child);
+    if (parent.events.count > draft_count)
+        change_save(&parent);
+    if (ends)
+        stop_job(saved, child->id);
+}
+
+void family_follow_up(const change_t *saved)
+{
+    LIST_EACH (event, &saved->events) {
+        const session_updated_event_t *updated = &event->session_updated;
+        if (event->type == EVENT_AGENT_STARTED && !event->copied)
+            begin_agent(saved, &event->agent_started);
+        else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED)
+            pass_down(saved, *event);
+        else if (event->type == EVENT_SESSION_UPDATED &&
+                 (updated->mode || updated->allow.count || updated->deny.count))
+            pass_down(saved,
+                      (event_t){EVENT_SESSION_UPDATED, .session_updated = {.mode = updated->mode,
+                                                                           .allow = updated->allow,
+                                                                           .deny = updated->deny}});
+    }
+    tell_parent(saved);
+    LIST_EACH (agent, &saved->session.agents)
+        if (agent->doomed)
+            stop_job(saved, agent->agent);
+}

@@ -1,0 +1,628 @@
+/* Each object of the file has a table of its keys, and each kind of value has one reader. */
+#include "store/config/config.h"
+
+#include "proto/base/json.h"
+#include "proto/base/number.h"
+#include "proto/base/text.h"
+#include "proto/base/typo.h"
+#include "proto/os/file.h"
+#include "proto/session/rule.h"
+#include "proto/wire/envelope.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <json-c/linkhash.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { CONFIG_SIZE_MAX = 8 * MIB };
+
+typedef struct {
+    arena_t *arena;
+    config_t *config;
+    err_t *err;
+    str_list_t repeated; /* the keys that an object has twice */
+} reader_t;
+
+/* Checks the value of `key`, a path such as plugins.notify.args, and puts it in `slot`. */
+typedef int read_fn(reader_t *self, const char *key, json_object *value, void *slot);
+
+typedef struct {
+    const char *name; /* NULL after the last row */
+    read_fn *read;
+    size_t offset;
+} row_t;
+
+bool config_is_model_name(const char *name)
+{
+    const char *slash = strchr(name, '/');
+    return slash && slash != name && slash[1];
+}
+
+bool config_is_url(const char *url)
+{
+    for (const char *at = url; *at; at++)
+        if (*at == ' ' || iscntrl((unsigned char)*at))
+            return false;
+    return (text_starts(url, "http://") || text_starts(url, "https://")) &&
+           strcspn(strchr(url, '/') + 2, "/");
+}
+
+unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
+{
+    char *lowered = text_line(arena, name, NAME_SIZE_MAX);
+    for (char *at = lowered; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return enum_value(kind, lowered);
+}
+
+static int must_be(reader_t *self, const char *key, const char *what)
+{
+    return err_set(self->err, "\"%s\" must be %s", key, what);
+}
+
+static void warn(reader_t *self, const char *text)
+{
+    *LIST_PUSH(self->arena, &self->config->warnings) =
+        arena_printf(self->arena, "%s: %s", self->config->path, text);
+}
+
+static const char *key_inside(reader_t *self, const char *key, const char *name)
+{
+    return arena_printf(self->arena, "%s%s%s", key, *key ? "." : "", name);
+}
+
+/* The parser keeps the later of two members, and would drop the other's settings unseen. */
+static int check_once(reader_t *self, const char *key)
+{
+    return str_list_has(&self->repeated, key)
+               ? err_set(self->err, "\"%s\" is given twice; join the two, or take one out", key)
+               : 0;
+}
+
+/* NULL for what is no string, or one with a NUL in it. */
+static const char *string_of(json_object *value)
+{
+    const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
+    return text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
+}
+
+/* NAN for what is no number. */
+static double number_of(json_object *value)
+{
+    bool is_number = json_is(value, json_type_int) || json_is(value, json_type_double);
+    return is_number ? json_object_get_double(value) : NAN;
+}
+
+/* Single values. */
+
+static int read_nothing(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    (void)self, (void)key, (void)value, (void)slot;
+    return 0;
+}
+
+static int read_string(reader_t *self, const char *key, json_object *value, const char **slot,
+                       bool (*is_valid)(const char *), const char *what)
+{
+    *slot = string_of(value);
+    return *slot && is_valid(*slot) ? 0 : must_be(self, key, what);
+}
+
+static bool has_words(const char *text)
+{
+    return !text_is_blank(text);
+}
+
+static bool is_variable(const char *name)
+{
+    const char *at = name;
+    while (*at == '_' || isalnum((unsigned char)*at))
+        at++;
+    return at != name && !*at;
+}
+
+static int read_command(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, has_words, "a command, as one string");
+}
+
+static int read_variable(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, is_variable,
+                       "the name of the variable that holds the key, such as \"LOCAL_KEY\"");
+}
+
+static int read_url(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, config_is_url,
+                       "an address that starts with http:// or https:// and has no spaces");
+}
+
+static int read_model_name(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, config_is_model_name,
+                       "PROVIDER/NAME, such as \"ollama/qwen3\"");
+}
+
+static int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,
+                     const kind_t *kind)
+{
+    *slot = string_of(value) ? config_choice(self->arena, kind, string_of(value)) : 0;
+    return *slot ? 0 : must_be(self, key, enum_choices(self->arena, kind));
+}
+
+static int read_mode(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_enum(self, key, value, slot, &kind_session_mode);
+}
+
+static int read_api(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_enum(self, key, value, slot, &kind_api);
+}
+
+static int read_flag(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    *(bool *)slot = json_object_get_boolean(value);
+    return json_is(value, json_type_boolean) ? 0 : must_be(self, key, "true or false, unquoted");
+}
+
+/* Some programs write "disabled": true and others "enabled": false. Either turns an entry off. */
+static int read_disabled(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    bool flag;
+    int result = read_flag(self, key, value, &flag);
+    *(bool *)slot |= flag != text_ends(key, ".enabled");
+    return result;
+}
+
+static int read_count(reader_t *self, const char *key, json_object *value, int64_t *slot, int max)
+{
+    double number = number_of(value);
+    *slot = number >= 1 && number <= max ? (int64_t)number : 0;
+    if (*slot && (double)*slot == number)
+        return 0;
+    return must_be(self, key,
+                   arena_printf(self->arena, "a whole number from 1 to %d, unquoted", max));
+}
+
+static int read_executors(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_count(self, key, value, slot, EXECUTOR_COUNT_MAX);
+}
+
+static int read_capacity(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_count(self, key, value, slot, EXECUTOR_CAPACITY_MAX);
+}
+
+static int read_tokens(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_count(self, key, value, slot, INT32_MAX);
+}
+
+static int read_dollars(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    double number = number_of(value);
+    *(dollars_t *)slot = (dollars_t){true, number};
+    return number >= 0 && number <= INT32_MAX
+               ? 0
+               : must_be(self, key, "US dollars for a million tokens, as an unquoted number");
+}
+
+static int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    const char *text = string_of(value) ? string_of(value) : json_text(self->arena, value);
+    int64_t *ms = slot;
+    return number_parse_duration(text, ms) && *ms ? 0 : must_be(self, key, DURATION_FORMS);
+}
+
+/* Lists of strings. */
+
+static int read_strings(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    str_list_t *list = slot;
+    for (size_t i = 0; i < json_count(value) && string_of(json_at(value, i)); i++)
+        *LIST_PUSH(self->arena, list) = string_of(json_at(value, i));
+    return json_is(value, json_type_array) && list->count == json_count(value)
+               ? 0
+               : must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
+}
+
+static int read_rules(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    if (read_strings(self, key, value, slot) != 0)
+        return -1;
+    LIST_EACH (rule, (str_list_t *)slot) {
+        if (rule_check(self->arena, *rule, self->err) != 0)
+            return err_wrap(self->err, "in \"%s\"", key);
+        /* A file's name, or a command's quoted text, may really have such a character. */
+        if (typo_lookalike(*rule))
+            warn(self,
+                 arena_printf(
+                     self->arena,
+                     "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
+                     key, *rule, typo_lookalike(*rule)));
+    }
+    return 0;
+}
+
+static int read_events(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    if (read_strings(self, key, value, slot) != 0)
+        return -1;
+    if (!json_count(value))
+        return must_be(self, key, "one event type or more; leave it out to hear them all");
+    str_list_t types = {0};
+    for (unsigned type = 1; type < EVENT_COUNT; type++)
+        *LIST_PUSH(self->arena, &types) = enum_name(&kind_event_type, type);
+    LIST_EACH (type, (str_list_t *)slot)
+        if (!str_list_has(&types, *type))
+            warn(self, arena_printf(self->arena, "in \"%s\": no event has the type \"%s\"%s", key,
+                                    *type, typo_hint(self->arena, *type, &types)));
+    return 0;
+}
+
+/* As a list of names and values with `joint` between, whose first byte no name may have. */
+static int read_pairs(reader_t *self, const char *key, json_object *value, void *slot,
+                      const char *joint)
+{
+    if (!json_is(value, json_type_object))
+        return must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
+    json_object_object_foreach (value, name, member) {
+        if (!*name || strchr(name, *joint))
+            return must_be(self, key,
+                           arena_printf(self->arena,
+                                        "an object whose names are not empty and have no \"%c\"",
+                                        *joint));
+        if (check_once(self, key_inside(self, key, name)) != 0)
+            return -1;
+        if (!string_of(member))
+            return must_be(self, key_inside(self, key, name), "a string, in quotes");
+        *LIST_PUSH(self->arena, (str_list_t *)slot) =
+            arena_printf(self->arena, "%s%s%s", name, joint, string_of(member));
+    }
+    return 0;
+}
+
+static int read_env(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, "=");
+}
+
+static int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, ": ");
+}
+
+/* Objects. A member that is null counts as left out. */
+
+static bool is_near(reader_t *self, const char *name, str_list_t names)
+{
+    return *typo_hint(self->arena, name, &names);
+}
+
+/* Whether a rule with a pattern stands anywhere in the value, other than under a key for those that
+ * allow or for a comment. */
+static bool has_restriction(reader_t *self, const char *name, json_object *value)
+{
+    if (!isalpha((unsigned char)*name) || strncasecmp(name, "allow", strlen("allow")) == 0 ||
+        is_near(self, name, (str_list_t)LIST_ONE(&(str_t){"allow"})))
+        return false;
+    for (size_t i = 0; i < json_count(value); i++)
+        if (has_restriction(self, name, json_at(value, i)))
+            return true;
+    if (json_is(value, json_type_object)) {
+        json_object_object_foreach (value, inner, member)
+            if (has_restriction(self, inner, member))
+                return true;
+    }
+    const char *text = string_of(value);
+    return text && rule_pattern(self->arena, text) &&
+           rule_check(self->arena, text, &(err_t){0}) == 0;
+}
+
+/* Whether it looks like rules that restrict, under a key that is misspelt or misplaced. */
+static bool holds_rules(reader_t *self, const char *key, const char *name, json_object *value)
+{
+    static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
+    bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
+                                                      : json_count(value) > 0;
+    if (*key && !text_equal(key, "permissions"))
+        return false;
+    return has_restriction(self, name, value) ||
+           (is_filled &&
+            is_near(self, name, (str_list_t){.items = names, .count = ARRAY_COUNT(names)}));
+}
+
+static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
+                        const row_t *rows)
+{
+    if (holds_rules(self, key, name, value))
+        return err_set(self->err,
+                       "the key \"%s\" is unknown, so its rules would not hold; write them as "
+                       "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
+                       key_inside(self, key, name));
+    str_list_t names = {0};
+    for (const row_t *row = rows; row->name; row++)
+        if (row->read != read_nothing)
+            *LIST_PUSH(self->arena, &names) = row->name;
+    const char *hint = typo_hint(self->arena, name, &names);
+    warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s%s",
+                            key_inside(self, key, name), *hint ? hint : "; the keys there are ",
+                            *hint ? "" : str_list_join(&names, ", ", self->arena)));
+    return 0;
+}
+
+static int read_member(reader_t *self, const char *key, json_object *value, void *slot,
+                       const row_t *row)
+{
+    if (check_once(self, key) != 0)
+        return -1;
+    return value ? row->read(self, key, value, (char *)slot + row->offset) : 0;
+}
+
+static int read_object(reader_t *self, const char *key, json_object *value, void *slot,
+                       const row_t *rows)
+{
+    if (!json_is(value, json_type_object))
+        return must_be(self, key,
+                       arena_printf(self->arena, "an object, such as {\"%s\": ...}", rows->name));
+    json_object_object_foreach (value, name, member) {
+        const row_t *row = rows;
+        while (row->name && !text_equal(row->name, name))
+            row++;
+        if (row->name ? read_member(self, key_inside(self, key, name), member, slot, row)
+                      : read_unknown(self, key, name, member, rows))
+            return -1;
+    }
+    return 0;
+}
+
+/* An object whose keys are names that the user chose. It becomes a list of structs, each of which
+ * starts with its name. */
+typedef struct {
+    const row_t *rows;
+    size_t size;
+    bool (*is_name)(const char *name);
+    const char *name_form;
+} section_t;
+
+#define PLAIN_NAMES name_is_valid, "letters, digits and - _ . only"
+
+static int read_section(reader_t *self, const char *key, json_object *value, any_list_t *list,
+                        section_t section)
+{
+    if (!json_is(value, json_type_object))
+        return must_be(self, key, "an object of named entries, such as {\"NAME\": {...}}");
+    list->items = arena_alloc(self->arena, section.size * (size_t)json_object_object_length(value));
+    json_object_object_foreach (value, name, member) {
+        if (!section.is_name(name))
+            return err_set(self->err, "in \"%s\": the name \"%s\" must be %s", key, name,
+                           section.name_form);
+        if (check_once(self, key_inside(self, key, name)) != 0)
+            return -1;
+        if (!member)
+            continue;
+        void *entry = list->items + section.size * list->count++;
+        *(const char **)entry = name;
+        if (read_object(self, key_inside(self, key, name), member, entry, section.rows) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_permissions(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"allow", read_rules, offsetof(rules_t, allow)},
+        {"ask", read_rules, offsetof(rules_t, ask)},
+        {"deny", read_rules, offsetof(rules_t, deny)},
+        {0},
+    };
+    return read_object(self, key, value, slot, rows);
+}
+
+static int read_price(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"input", read_dollars, offsetof(price_t, input)},
+        {"output", read_dollars, offsetof(price_t, output)},
+        {"cached", read_dollars, offsetof(price_t, cached)},
+        {"cache_write", read_dollars, offsetof(price_t, cache_write)},
+        {0},
+    };
+    const price_t *price = slot;
+    if (read_object(self, key, value, slot, rows) != 0)
+        return -1;
+    return price->input.known && price->output.known
+               ? 0
+               : must_be(self, key, "an object with both \"input\" and \"output\"");
+}
+
+static int read_models(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"context", read_tokens, offsetof(config_model_t, context)},
+        {"output", read_tokens, offsetof(config_model_t, output_max)},
+        {"price", read_price, offsetof(config_model_t, price)},
+        {0},
+    };
+    section_t section = {rows, sizeof(config_model_t), config_is_model_name, "PROVIDER/NAME"};
+    return read_section(self, key, value, slot, section);
+}
+
+static int read_providers(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"base_url", read_url, offsetof(config_provider_t, base_url)},
+        {"api", read_api, offsetof(config_provider_t, api)},
+        {"key_env", read_variable, offsetof(config_provider_t, key_env)},
+        {"key_command", read_command, offsetof(config_provider_t, key_command)},
+        {"stall", read_duration, offsetof(config_provider_t, stall_ms)},
+        {0},
+    };
+    section_t section = {rows, sizeof(config_provider_t), PLAIN_NAMES};
+    return read_section(self, key, value, slot, section);
+}
+
+#define PROGRAM_ROWS                                                                               \
+    {"command", read_command, offsetof(config_program_t, command)},                                \
+        {"args", read_strings, offsetof(config_program_t, args)},                                  \
+        {"disabled", read_disabled, offsetof(config_program_t, disabled)},                         \
+        {"enabled", read_disabled, offsetof(config_program_t, disabled)},                          \
+    {                                                                                              \
+        "env", read_env, offsetof(config_program_t, env)                                           \
+    }
+
+static int read_programs(reader_t *self, const char *key, json_object *value, void *slot,
+                         const row_t *rows, const char *needed)
+{
+    section_t section = {rows, sizeof(config_program_t), PLAIN_NAMES};
+    if (read_section(self, key, value, slot, section) != 0)
+        return -1;
+    config_program_list_t *programs = slot;
+    size_t kept = 0;
+    LIST_EACH (program, programs) {
+        if (program->disabled)
+            continue;
+        if (!program->command == !program->url)
+            return err_set(self->err, "\"%s\" needs %s", key_inside(self, key, program->name),
+                           needed);
+        programs->items[kept++] = *program;
+    }
+    programs->count = kept;
+    return 0;
+}
+
+static int read_servers(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        PROGRAM_ROWS,
+        {"url", read_url, offsetof(config_program_t, url)},
+        {"headers", read_headers, offsetof(config_program_t, headers)},
+        {"timeout", read_duration, offsetof(config_program_t, limit_ms)},
+        {"type", read_nothing, 0}, /* other programs want it, and entries are copied from them */
+        {0},
+    };
+    return read_programs(self, key, value, slot, rows, "a \"command\" or a \"url\", but not both");
+}
+
+static int read_agents(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {PROGRAM_ROWS, {0}};
+    return read_programs(self, key, value, slot, rows, "a \"command\"");
+}
+
+static int read_hosting(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"start", read_duration, offsetof(config_hosting_t, start_ms)},
+        {"idle", read_duration, offsetof(config_hosting_t, idle_ms)},
+        {"ignore_rules", read_flag, offsetof(config_hosting_t, ignore_rules)},
+        {0},
+    };
+    return read_object(self, key, value, slot, rows);
+}
+
+static int read_plugins(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        PROGRAM_ROWS,
+        {"events", read_events, offsetof(config_program_t, events)},
+        {0},
+    };
+    return read_programs(self, key, value, slot, rows, "a \"command\"");
+}
+
+static const row_t top_rows[] = {
+    {"model", read_model_name, offsetof(config_t, model)},
+    {"mode", read_mode, offsetof(config_t, mode)},
+    {"executors", read_executors, offsetof(config_t, executors)},
+    {"executor_capacity", read_capacity, offsetof(config_t, executor_capacity)},
+    {"resume", read_flag, offsetof(config_t, resume)},
+    {"providers", read_providers, offsetof(config_t, providers)},
+    {"models", read_models, offsetof(config_t, models)},
+    {"permissions", read_permissions, offsetof(config_t, permissions)},
+    {"mcpServers", read_servers, offsetof(config_t, servers)},
+    {"agents", read_agents, offsetof(config_t, agents)},
+    {"hosting", read_hosting, offsetof(config_t, hosting)},
+    {"plugins", read_plugins, offsetof(config_t, plugins)},
+    {"$schema", read_nothing, 0},
+    {0},
+};
+
+/* The file. */
+
+/* For an error of the JSON parser, which starts "line N". */
+static const char *way_out(arena_t *arena, const char *text, const char *error)
+{
+    long number = text_starts(error, "line ") ? strtol(error + strlen("line "), NULL, 10) : 1;
+    for (; number > 1 && strchr(text, '\n'); number--)
+        text = strchr(text, '\n') + 1;
+    const char *line = text_line(arena, arena_copy(arena, text, strcspn(text, "\n")), KIB);
+    if (text_starts(line, "```"))
+        return "take out the lines of backquotes, which are Markdown's";
+    if (*line == '#')
+        return "a comment starts with //";
+    if (typo_lookalike(line))
+        return arena_printf(arena, "that line has %s, so type it again", typo_lookalike(line));
+    return "correct the JSON there or just before";
+}
+
+static int parse(reader_t *self, bytes_t content, json_object **value)
+{
+    arena_t *arena = self->arena;
+    err_t *err = self->err;
+    /* A repaired byte would quietly change a rule or a path. */
+    if (!text_is_valid(content.data, content.size))
+        return err_set(err, "it is %s; save it as UTF-8",
+                       memchr(content.data, 0, content.size) ? "UTF-16, or has NUL bytes in it"
+                                                             : "not UTF-8");
+    /* A lone CR would not end a comment, which would then hide the rest of the file. */
+    const char *text =
+        text_replace(arena, text_replace(arena, content.data, "\r\n", "\n"), "\r", "\n");
+    /* Only after nothing but comments can a value be added. */
+    const char *padded = arena_printf(arena, "%s\n{}", text);
+    if (json_parse_loose(arena, padded, strlen(padded), value, err) != 0 &&
+        json_parse_loose(arena, text, strlen(text), value, err) != 0)
+        return err_set(err, "%s; %s", err->text, way_out(arena, text, err->text));
+    if (!json_is(*value, json_type_object))
+        return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
+    self->repeated = json_repeated_keys(arena, text);
+    return 0;
+}
+
+/* To go on with no config would drop the rules that the user takes to be in force. */
+static int check_missing(const char *path, err_t *err)
+{
+    if (lstat(path, &(struct stat){0}) != 0)
+        return 0;
+    return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
+                   path);
+}
+
+int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
+{
+    const config_t defaults = {
+        .path = path, .mode = MODE_ASK, .executors = EXECUTOR_COUNT_DEFAULT, .resume = true};
+    *config = defaults;
+    bytes_t content;
+    if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0)
+        return err->number == ENOENT ? check_missing(path, err) : -1;
+    json_object *value = NULL;
+    reader_t reader = {arena, config, .err = err};
+    if (parse(&reader, content, &value) == 0 &&
+        read_object(&reader, "", value, config, top_rows) == 0)
+        return 0;
+    *config = defaults;
+    return err_wrap(err, "%s", path);
+}
+
+session_mode_t config_mode_for(const config_t *config, const char *agent)
+{
+    return agent && config->mode == MODE_EDIT ? MODE_ASK : config->mode;
+}

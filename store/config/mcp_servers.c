@@ -1,0 +1,167 @@
+#include "store/config/mcp_servers.h"
+
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t variable_size(const char *text)
+{
+    size_t size = 0;
+    while (text[size] == '_' || (size ? isalnum : isalpha)((unsigned char)text[size]))
+        size++;
+    return size;
+}
+
+/* Any other $ stays, since a password may have one. */
+static const char *expanded(arena_t *arena, const char *pair, const char *joint)
+{
+    const char *value = pair + strcspn(pair, joint) + 1;
+    buf_t out = {0};
+    buf_add(&out, pair, (size_t)(value - pair));
+    for (const char *at = value; *at;) {
+        bool braced = text_starts(at, "${");
+        const char *name = at + 1 + braced;
+        size_t size = *at == '$' ? variable_size(name) : 0;
+        if (!size || !(braced ? name[size] == '}' : at == value || at[-1] == ' ')) {
+            buf_putc(&out, *at++);
+            continue;
+        }
+        const char *found = getenv(arena_copy(arena, name, size));
+        buf_puts(&out, found ? found : "");
+        at = name + size + braced;
+    }
+    return buf_finish(&out, arena);
+}
+
+server_t servers_of_entry(arena_t *arena, const config_program_t *entry)
+{
+    server_t server = {.name = entry->name,
+                       .command = entry->command,
+                       .args = entry->args,
+                       .url = entry->url,
+                       .limit_ms = entry->limit_ms};
+    LIST_EACH (variable, &entry->env)
+        *LIST_PUSH(arena, &server.env) = expanded(arena, *variable, "=");
+    LIST_EACH (header, &entry->headers)
+        *LIST_PUSH(arena, &server.headers) = expanded(arena, *header, ":");
+    return server;
+}
+
+server_list_t servers_of_config(arena_t *arena, const config_t *config)
+{
+    server_list_t servers = {0};
+    LIST_EACH (entry, &config->servers)
+        *LIST_PUSH(arena, &servers) = servers_of_entry(arena, entry);
+    return servers;
+}
+
+size_t servers_header_name_size(const char *text)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) ||
+           (text[size] && strchr("!#$%&'*+-.^_`|~", text[size])))
+        size++;
+    return size;
+}
+
+static bool is_header(const char *header)
+{
+    size_t size = servers_header_name_size(header);
+    return size && header[size] == ':' && !strpbrk(header, "\r\n");
+}
+
+static const char *flaw_of(const server_t *server)
+{
+    if (text_is_blank(server->name) || strlen(server->name) > NAME_SIZE_MAX)
+        return "its name is empty or too long";
+    if (text_is_blank(server->command) == !server->url)
+        return "it needs a command or a URL, and not both";
+    if (server->url && !config_is_url(server->url))
+        return "its URL must start with http:// or https://, and have no space in it";
+    LIST_EACH (variable, &server->env)
+        if (**variable == '=' || !strchr(*variable, '='))
+            return "one of its variables has no name";
+    LIST_EACH (header, &server->headers)
+        if (!is_header(*header))
+            return "one of its headers has an illegal name, or a line break in its value";
+    return NULL;
+}
+
+int servers_check(arena_t *arena, const server_list_t *servers, err_t *err)
+{
+    if (servers->count > SERVER_COUNT_MAX)
+        return err_set(err, "%zu MCP servers are over the limit of %d", servers->count,
+                       SERVER_COUNT_MAX);
+    str_list_t names = {0};
+    LIST_EACH (server, servers) {
+        const char *flaw =
+            str_list_has(&names, server->name) ? "another has the same name" : flaw_of(server);
+        if (flaw)
+            return err_set(err, "the MCP server \"%s\" cannot be used: %s",
+                           text_line(arena, server->name, NAME_SIZE_MAX), flaw);
+        str_list_add(&names, server->name, arena);
+    }
+    return 0;
+}
+
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp(((const server_t *)one)->name, ((const server_t *)other)->name);
+}
+
+static str_list_t sorted(str_list_t list)
+{
+    str_list_sort(&list);
+    return list;
+}
+
+static str_list_t last_of_each(arena_t *arena, const str_list_t *env)
+{
+    str_list_t kept = {0};
+    map_t *seen = map_new();
+    for (size_t i = env->count; i-- > 0;) {
+        char *name = arena_copy(arena, env->items[i], strcspn(env->items[i], "="));
+        if (!map_get(seen, name))
+            *LIST_PUSH(arena, &kept) = env->items[i];
+        map_put(seen, name, name);
+    }
+    map_destroy(&seen, NULL);
+    return kept;
+}
+
+static str_list_t in_lower_case(arena_t *arena, const str_list_t *headers)
+{
+    str_list_t lowered = {0};
+    LIST_EACH (header, headers) {
+        char *copy = arena_strdup(arena, *header);
+        for (char *at = copy; *at != ':'; at++)
+            *at = (char)tolower((unsigned char)*at);
+        *LIST_PUSH(arena, &lowered) = copy;
+    }
+    return lowered;
+}
+
+server_list_t servers_normalised(arena_t *arena, const server_list_t *servers)
+{
+    server_list_t list = {0};
+    LIST_EACH (server, servers) {
+        server_t *copy = LIST_PUSH(arena, &list);
+        *copy = *server;
+        copy->env = sorted(last_of_each(arena, &server->env));
+        copy->headers = sorted(in_lower_case(arena, &server->headers));
+    }
+    if (list.count)
+        qsort(list.items, list.count, sizeof *list.items, compare_names);
+    return list;
+}
+
+str_list_t servers_names(arena_t *arena, const server_list_t *servers)
+{
+    str_list_t names = {0};
+    LIST_EACH (server, servers)
+        *LIST_PUSH(arena, &names) = text_repaired(arena, server->name, strlen(server->name));
+    return names;
+}

@@ -1,0 +1,30 @@
+/* What the config and this process's environment mean for one prompt. */
+#pragma once
+
+#include "store/config/config.h"
+
+#include <sys/types.h>
+
+/* This process's environment, less the model keys. */
+str_list_t settings_environment(arena_t *arena, const config_t *config);
+
+/* What a program that is run for this client needs of it: that environment, its umask and its limit
+ * on open files; and the keys that were taken out, to mask. */
+secrets_t settings_of_client(arena_t *arena, const config_t *config);
+
+enum { USUAL_UMASK = 022 };
+
+/* The client's umask, or the usual one if it sent none. */
+mode_t settings_umask(const secrets_t *secrets);
+
+/* For this model, or with NULL the default one. If the model cannot be used it fails with the way
+ * out, and leaves all that a prompt with no model needs: the rules, and settings_of_client. */
+int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
+                  secrets_t *secrets, err_t *err);
+
+/* The same for a hosted agent, which gets no model and no key to use. */
+int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
+                       settings_t *settings, secrets_t *secrets, err_t *err);
+
+/* The proxy that an environment names for this URL, or NULL. */
+const char *settings_proxy(const str_list_t *env, const char *url);

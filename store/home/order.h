@@ -1,0 +1,34 @@
+/* A stop or a pause for a host that is not running. A host goes on with its open turns as soon as
+ * it starts, and may be quicker than the client that started it. So that client first leaves its
+ * order in a file, which the registry carries out before it hands out any work. */
+#pragma once
+
+#include "proto/wire/envelope.h"
+#include "store/home/home.h"
+
+/* clang-format off */
+#define ORDER_FIELDS(F) \
+    F(str,   session, OPTIONAL) /* as `find` takes it */ \
+    F(str,   cwd,     OPTIONAL) /* with no session, the latest in this folder is meant */ \
+    F(int64, first,   OPTIONAL) /* the turns to stop; with no `last`, all */ \
+    F(int64, last,    OPTIONAL) \
+    F(flag,  tasks,   OPTIONAL) \
+    F(flag,  pause,   OPTIONAL) /* in place of a stop */ \
+    F(int64, for_ms,  OPTIONAL)
+/* clang-format on */
+
+typedef struct {
+    ORDER_FIELDS(AS_MEMBER)
+} order_t;
+
+typedef LIST_OF(order_t) order_list_t;
+
+/* Call it before starting the host, and send the request afterwards as usual. It fills in `cwd`.
+ * False if nothing was left, as when the host is running. */
+bool order_leave(arena_t *arena, const home_t *home, order_t order);
+
+/* The same, for the request that is about to be sent. */
+void order_leave_stop(arena_t *arena, const home_t *home, const stop_msg_t *stop);
+
+/* Takes all that have been left. */
+order_list_t order_take_all(arena_t *arena, const home_t *home);

@@ -1,0 +1,141 @@
+#include "store/process/proctree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The columns of /proc/PID/stat, as proc(5) numbers them. */
+enum { STAT_PARENT = 4, STAT_GROUP, STAT_SESSION, STAT_BORN = 22 };
+
+typedef struct {
+    pid_t pid;
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    int64_t born;
+    bool dead;
+    bool member;
+} entry_t;
+
+static bool read_entry(pid_t pid, entry_t *entry)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = '\0';
+
+    /* The program's name may hold anything, so the columns are counted from its end. */
+    char *at = strrchr(text, ')');
+    if (!at || strlen(at) < sizeof ") S")
+        return false;
+    bool dead = at[2] == 'Z' || at[2] == 'X';
+    at += strlen(") S");
+    int64_t columns[STAT_BORN + 1];
+    for (int i = STAT_PARENT; i <= STAT_BORN; i++)
+        columns[i] = strtoll(at, &at, 10);
+    *entry = (entry_t){
+        .pid = pid,
+        .parent = (pid_t)columns[STAT_PARENT],
+        .group = (pid_t)columns[STAT_GROUP],
+        .session = (pid_t)columns[STAT_SESSION],
+        .born = columns[STAT_BORN],
+        .dead = dead,
+    };
+    return true;
+}
+
+int64_t tree_born(pid_t pid)
+{
+    entry_t entry;
+    return read_entry(pid, &entry) ? entry.born : 0;
+}
+
+/* Every process, or as many as memory allows. The caller frees them. */
+static entry_t *read_all(size_t *count)
+{
+    entry_t *entries = NULL;
+    size_t room = 0;
+    DIR *folder = opendir("/proc");
+    for (struct dirent *name; folder && (name = readdir(folder));) {
+        if (*count == room) {
+            room = 2 * room + 256;
+            entry_t *grown = reallocarray(entries, room, sizeof *entries);
+            if (!grown)
+                break;
+            entries = grown;
+        }
+        pid_t pid = (pid_t)strtol(name->d_name, NULL, 10);
+        *count += pid > 0 && read_entry(pid, &entries[*count]);
+    }
+    if (folder)
+        closedir(folder);
+    return entries;
+}
+
+static int by_pid(const void *one, const void *other)
+{
+    return ((const entry_t *)one)->pid - ((const entry_t *)other)->pid;
+}
+
+static int by_group(const void *one, const void *other)
+{
+    return ((const entry_t *)one)->group - ((const entry_t *)other)->group;
+}
+
+static void mark_members(entry_t *entries, size_t count, pid_t leader)
+{
+    qsort(entries, count, sizeof *entries, by_pid);
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (entry_t *entry = entries; entry < entries + count; entry++) {
+            const entry_t *parent =
+                bsearch(&(entry_t){.pid = entry->parent}, entries, count, sizeof *entries, by_pid);
+            if (!entry->member && (entry->session == leader || (parent && parent->member)))
+                grew = entry->member = true;
+        }
+    }
+}
+
+static size_t signal_all(pid_t leader, pid_t spared_group, int number)
+{
+    size_t count = 0;
+    entry_t *entries = leader > 1 ? read_all(&count) : NULL;
+    if (!entries)
+        return 0;
+    mark_members(entries, count, leader);
+
+    /* By whole groups, which also reaches a child that was forked since the list was read. */
+    qsort(entries, count, sizeof *entries, by_group);
+    size_t alive = 0;
+    pid_t signalled = 0;
+    for (const entry_t *entry = entries; entry < entries + count; entry++) {
+        if (!entry->member || entry->pid == leader || entry->group == spared_group)
+            continue;
+        alive += !entry->dead;
+        pid_t target = entry->group > 1 && entry->group != leader ? -entry->group : entry->pid;
+        if (target != signalled && kill(target, number) == 0 && number == SIGTERM)
+            kill(target, SIGCONT);
+        signalled = target;
+    }
+    free(entries);
+    return alive;
+}
+
+void tree_terminate(pid_t leader, pid_t spared_group)
+{
+    signal_all(leader, spared_group, SIGTERM);
+}
+
+size_t tree_kill(pid_t leader)
+{
+    return signal_all(leader, 0, SIGKILL);
+}

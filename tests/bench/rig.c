@@ -1,0 +1,158 @@
+#include "tests/bench/rig.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "store/home/lock.h"
+#include "store/process/process.h"
+#include "tests/bench/model.h"
+#include "tools/client/host.h"
+#include "tools/mock-model/launch.h"
+
+enum { PATIENCE_MS = 120 * SECOND_MS, SMOKE_WAIT_MS = 100 };
+
+rig_t rig;
+
+void rig_fail(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fputs("bench: ", stderr);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+    va_end(args);
+    client_close(&rig.client);
+    if (rig.home.folder)
+        host_down(rig.arena, &rig.home, &(err_t){0});
+    exit(EXIT_FAILURE);
+}
+
+static void check(bool worked, const err_t *err)
+{
+    if (!worked)
+        rig_fail("%s", err->text);
+}
+
+void rig_open(const char *folder, bool smoke)
+{
+    arena_t *arena = arena_new();
+    err_t err;
+    rig = (rig_t){.arena = arena, .smoke = smoke, .folder = file_real_folder(arena, folder, &err)};
+    check(rig.folder, &err);
+    if (file_list(arena, rig.folder).count)
+        rig_fail("%s is not empty", rig.folder);
+    if (repository_find(arena, NULL, rig.folder))
+        rig_fail("%s is in a repository; set TMPDIR to a folder that is in none", rig.folder);
+    rig.work = arena_printf(arena, "%s/work", rig.folder);
+    check(file_make_folder(rig.work, 0700, &err) == 0, &err);
+
+    /* The environment travels with each prompt, and may name a proxy or a real model. */
+    clearenv();
+    setenv("PATH", DEFAULT_PATH, true);
+    setenv("HOME", rig.folder, true);
+    setenv("TROUPE_HOME", arena_printf(arena, "%s/home", rig.folder), true);
+    check(home_find(arena, &rig.home, &err) == 0, &err);
+    rig.troupe = arena_printf(arena, "%s/../../bin/troupe", rig.home.libexec);
+    rig.model =
+        mock_launch(arena, &(mock_launch_t){.program = "/proc/self/exe", .script = MODEL_ARGUMENT},
+                    &rig.model_url, &err);
+    check(rig.model > 0, &err);
+}
+
+static void configure(int64_t executors)
+{
+    buf_t json = {0};
+    json_format(&json, "{'executors':%i,'model':%s,", executors, MODEL_SAYS);
+    model_put_config(&json, rig.model_url);
+    buf_putc(&json, '}');
+    const char *text = buf_finish(&json, rig.arena);
+    err_t err;
+    check(home_make(rig.arena, &rig.home, &err) == 0 &&
+              file_save(rig.home.config, (bytes_t){text, strlen(text)}, &err) == 0 &&
+              config_read(rig.arena, rig.home.config, &rig.config, &err) == 0,
+          &err);
+}
+
+void rig_up(int64_t executors)
+{
+    if (rig.config.executors != executors)
+        configure(executors);
+    err_t err;
+    rig.client = client_open(&rig.home, CLIENT_STARTS, &err);
+    check(rig.client && client_await_host(rig.client, &err) == 0, &err);
+    rig.peer = client_peer(rig.client);
+}
+
+void rig_down(void)
+{
+    err_t err;
+    client_close(&rig.client);
+    check(host_down(rig.arena, &rig.home, &err) == 0, &err);
+}
+
+void rig_clear(void)
+{
+    rig_down();
+    file_remove_tree(rig.home.folder);
+    rig.config = (config_t){0};
+}
+
+pid_t rig_pid(const char *name)
+{
+    pid_t pid = lock_holder(home_lock(rig.arena, &rig.home, name));
+    if (!pid)
+        rig_fail("%s is not running: %s", name, process_last_words(rig.arena, &rig.home, name));
+    return pid;
+}
+
+msg_t rig_ask(const char *to, msg_t msg)
+{
+    msg_t reply;
+    err_t err;
+    question_t question = {.to = to, .msg = msg, .patience_ms = PATIENCE_MS};
+    check(client_ask(rig.client, rig.arena, &question, &reply, &err) == 0, &err);
+    return reply;
+}
+
+static void step(void)
+{
+    err_t err;
+    check(client_step(rig.client, &err) == 0, &err);
+}
+
+static void wake(void *context)
+{
+    (void)context;
+}
+
+static void set_deadline(alarm_t *deadline, int64_t ms)
+{
+    rig.peer->alarms.now_ms = clock_steady_ms();
+    peer_after(rig.peer, deadline, ms, wake, NULL);
+}
+
+void rig_await(const int64_t *left, const char *what)
+{
+    alarm_t deadline = {0};
+    for (int64_t before = 0; *left > 0; step()) {
+        if (*left != before)
+            set_deadline(&deadline, PATIENCE_MS);
+        before = *left;
+        if (!alarm_is_set(&deadline))
+            rig_fail("gave up waiting for %s", what);
+    }
+    alarm_cancel(&deadline);
+}
+
+void rig_wait(int64_t ms)
+{
+    alarm_t deadline = {0};
+    for (set_deadline(&deadline, rig.smoke ? SMOKE_WAIT_MS : ms); alarm_is_set(&deadline);)
+        step();
+}
+
+double rig_now_ms(void)
+{
+    return (double)model_now_us() / 1000;
+}

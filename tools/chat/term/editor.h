@@ -1,0 +1,38 @@
+/* The text that the user is writing. libedit edits it and recalls earlier ones, but does not draw:
+ * it could not share the screen with rows that change above and below its own. */
+#pragma once
+
+#include "proto/base/err.h"
+#include "tools/chat/term/keys.h"
+#include "tools/chat/term/screen.h"
+
+typedef struct editor editor_t;
+
+editor_t *editor_new(err_t *err);
+void editor_destroy(editor_t **self_p);
+
+/* Any key. One that does not edit only ends a search, and then gives true. */
+bool editor_press(editor_t *self, stroke_t stroke);
+
+/* Both at the cursor. */
+void editor_insert(editor_t *self, const char *text);
+void editor_erase(editor_t *self, const char *text_before);
+
+/* Starts afresh with this text. */
+void editor_reset(editor_t *self, const char *text);
+
+/* Makes a text, or its own, the latest that Up and Ctrl-R find. */
+void editor_remember(editor_t *self, const char *text);
+void editor_remember_text(editor_t *self);
+
+bool editor_is_empty(editor_t *self);
+
+/* All of the text; and the part of its line that is before the cursor. */
+NEVER_NULL char *editor_text(editor_t *self, arena_t *arena);
+NEVER_NULL char *editor_text_before(editor_t *self, arena_t *arena);
+
+/* What Ctrl-R is looking for, or NULL if it is not. */
+const char *editor_query(const editor_t *self, bool *is_found);
+
+/* Adds the rows around the cursor, the text's first after `mark`, and gives the cursor's place. */
+cursor_t editor_draw(editor_t *self, page_t *page, look_t look, const char *mark);

@@ -1,0 +1,121 @@
+#include "tools/chat/term/spans.h"
+
+#include "proto/base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+#include <utf8proc.h>
+
+void spans_look_ahead(ahead_t *ahead, const char *text, bool at_end)
+{
+    size_t size = strnlen(text, AHEAD_SIZE_MAX);
+    const char *newline = memchr(text, '\n', size);
+    ahead->is_final = at_end || newline || size == AHEAD_SIZE_MAX;
+    size = newline ? (size_t)(newline - text) : size;
+    memcpy(ahead->text, text, size);
+    ahead->text[size] = '\0';
+}
+
+size_t spans_run(const char *text)
+{
+    return strspn(text, (char[]){*text, '\0'});
+}
+
+static bool is_word(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Not in 2*3, snake_case, __init__ or a glob. Scripts with no spaces use ** in mid-line. */
+static bool may_open(const char *text, size_t run, char before)
+{
+    if (*text == '`')
+        return true;
+    bool follows_gap = !before || strchr(" \t([\"'", before) || (run > 1 && before & 0x80);
+    return follows_gap && run <= (*text == '*' ? 3 : 1) && !strchr(" \t/", text[run]);
+}
+
+/* The size of the span that starts here, with its marks, or 0 if none does. */
+static size_t span_size(const char *text, char before)
+{
+    size_t run = spans_run(text);
+    if (!may_open(text, run, before))
+        return 0;
+    for (const char *at = text + run; *at;) {
+        size_t size = spans_run(at);
+        bool may_close = *text == '`' || (!strchr(" \t", at[-1]) && !is_word(at[size]) &&
+                                          (run > 1 || at[-1] != '/'));
+        if (*at == *text && size == run && may_close)
+            return (size_t)(at - text) + run;
+        size_t code = *at == '`' && *text != '`' ? span_size(at, ' ') : 0;
+        at += code ? code : size;
+    }
+    return 0;
+}
+
+static size_t add_character(pen_t *pen, const char *text, bool at_end)
+{
+    size_t wanted = (size_t)MAX(utf8proc_utf8class[(unsigned char)*text], 1);
+    char character[sizeof "\U0010FFFF"] = {*text};
+    size_t size = 1;
+    for (; size < wanted && (text[size] & 0xc0) == 0x80; size++)
+        character[size] = text[size];
+    if (!text[size] && !at_end && (size < wanted || *text == '\r'))
+        return 0;
+    if (!text_starts(text, "\r\n"))
+        line_add(&pen->line, pen->look, character);
+    return size;
+}
+
+static void add_span(pen_t *pen, char *span, size_t size)
+{
+    static const look_t emphases[] = {0, LOOK_ITALIC, LOOK_BOLD, LOOK_BOLD | LOOK_ITALIC};
+    size_t run = spans_run(span);
+    look_t outer = pen->look;
+    span[size - run] = '\0';
+    if (*span == '`') {
+        line_add(&pen->line, outer | LOOK_CYAN, span + run);
+        return;
+    }
+    pen->before = '\0';
+    pen->look |= emphases[run];
+    spans_add(pen, span + run);
+    pen->look = outer;
+}
+
+/* A span is judged on all that can be seen of its line, since a later mark may change it. */
+static size_t add_marked(pen_t *pen, const char *text, bool at_end)
+{
+    ahead_t ahead;
+    spans_look_ahead(&ahead, text, at_end);
+    if (!ahead.is_final)
+        return 0;
+    if (*text == '\\') {
+        bool escapes = text[1] && strchr("*_`", text[1]);
+        return escapes + add_character(pen, text + escapes, true);
+    }
+    size_t size = span_size(ahead.text, pen->before);
+    if (size) {
+        add_span(pen, ahead.text, size);
+        return size;
+    }
+    size = spans_run(ahead.text);
+    line_printf(&pen->line, pen->look, "%.*s", (int)size, text);
+    return size;
+}
+
+size_t spans_add_next(pen_t *pen, const char *text, bool at_end)
+{
+    bool is_marked = pen->has_spans && strchr("*_`\\", *text);
+    size_t size = (is_marked ? add_marked : add_character)(pen, text, at_end);
+    if (size)
+        pen->before = text[size - 1];
+    return size;
+}
+
+void spans_add(pen_t *pen, const char *text)
+{
+    while (*text)
+        text += spans_add_next(pen, text, true);
+}

@@ -1,0 +1,236 @@
+#include "tools/chat/term/terminal.h"
+
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "tools/cli/lib/output.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define MARK_PASTES "\033[?2004h"
+#define UNMARK_PASTES "\033[?2004l"
+#define ERASE_BELOW "\r\n\033[J"
+
+enum { COLUMNS_DEFAULT = 80, ROWS_DEFAULT = 24, SIZE_MIN = 4 };
+
+static struct {
+    terminal_kind_t kind;
+    struct termios found;
+    volatile sig_atomic_t is_taken;
+    void (*on_signal)(void *context, int number);
+
+    /* For a character set that is not UTF-8, in which UTF-8's bytes may be controls. */
+    bool recodes;
+    iconv_t from_keys;
+    iconv_t to_screen;
+    buf_t undecoded;
+} terminal;
+
+static const char *locale_name(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < ARRAY_COUNT(variables); i++)
+        if (!text_is_blank(getenv(variables[i])))
+            return getenv(variables[i]);
+    return "C";
+}
+
+/* A locale that is unset or not installed reads as ASCII, but its terminal nearly always speaks
+ * UTF-8. So text passes as it is, and only our own symbols go by the locale's name. */
+static void find_character_set(format_t *format)
+{
+    setlocale(LC_CTYPE, "");
+    const char *name = nl_langinfo(CODESET);
+    format->unicode = text_equal(name, "UTF-8") || strcasestr(locale_name(), "utf");
+    if (!format->unicode && !text_equal(name, "ANSI_X3.4-1968")) {
+        terminal.from_keys = iconv_open("UTF-8", name);
+        terminal.to_screen = iconv_open(name, "UTF-8");
+        terminal.recodes = (intptr_t)terminal.from_keys != -1 && (intptr_t)terminal.to_screen != -1;
+    }
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+terminal_kind_t terminal_find(format_t *format)
+{
+    const char *name = getenv("TERM");
+    if (isatty(STDIN_FILENO) && out_is_terminal())
+        terminal.kind =
+            text_is_blank(name) || text_equal(name, "dumb") ? TERMINAL_DUMB : TERMINAL_ANSI;
+    format->styled = terminal.kind != TERMINAL_DUMB && out_has_styles(STDOUT_FILENO);
+    find_character_set(format);
+    format->unicode &= terminal.kind != TERMINAL_DUMB;
+    terminal_measure(format);
+    return terminal.kind;
+}
+
+/* The last column stays free, since terminals differ on where the cursor is after it. */
+void terminal_measure(format_t *format)
+{
+    struct winsize size = {0};
+    bool has_size = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+    size_t columns = size.ws_col ? MAX(size.ws_col, SIZE_MIN) : COLUMNS_DEFAULT;
+    format->columns = has_size ? columns - 1 : SIZE_MAX;
+    format->rows = size.ws_row ? size.ws_row : ROWS_DEFAULT;
+}
+
+bool terminal_reflows(void)
+{
+    bool is_xterm = getenv("XTERM_VERSION") && !getenv("TMUX") && !getenv("STY");
+    return !is_xterm && !text_equal(getenv("TERM"), "linux");
+}
+
+static void send_control(const char *sequence)
+{
+    if (terminal.kind == TERMINAL_ANSI)
+        file_write_fd(STDOUT_FILENO, sequence, strlen(sequence));
+}
+
+void terminal_release(void)
+{
+    if (!terminal.is_taken)
+        return;
+    tcsetattr(STDIN_FILENO, TCSANOW, &terminal.found);
+    send_control(UNMARK_PASTES);
+    terminal.is_taken = false;
+}
+
+/* Ctrl-C and Ctrl-Z are read as keys, so that one in a paste is only text. */
+static int make_raw(void)
+{
+    /* In the background this stops the program, before it can take a shell's settings for its own.
+     */
+    if (tcdrain(STDIN_FILENO) != 0 || tcgetattr(STDIN_FILENO, &terminal.found) != 0)
+        return -1;
+    struct termios raw = terminal.found;
+    raw.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | IGNCR | ISTRIP | IXON);
+    raw.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
+    raw.c_oflag |= OPOST | ONLCR;
+    raw.c_cc[VMIN] = 1;
+    raw.c_cc[VTIME] = 0;
+    terminal.is_taken = true;
+    send_control(MARK_PASTES);
+    return tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+}
+
+static void on_fatal(int number)
+{
+    bool was_taken = terminal.is_taken;
+    signal(SIGTTOU, SIG_IGN);
+    terminal_release();
+    if (was_taken)
+        send_control("\033[m" ERASE_BELOW);
+    raise(number);
+}
+
+/* One that is ignored, as under nohup, or that a sanitizer handles, is left so. */
+static void guard_exits(void)
+{
+    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP,
+                                SIGABRT, SIGBUS,  SIGFPE,  SIGUSR1, SIGSEGV,
+                                SIGUSR2, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
+    struct sigaction guard = {.sa_handler = on_fatal, .sa_flags = (int)SA_RESETHAND};
+    for (size_t i = 0; i < ARRAY_COUNT(fatal); i++) {
+        struct sigaction found;
+        if (sigaction(fatal[i], NULL, &found) == 0 && found.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &guard, NULL);
+    }
+    atexit(terminal_release);
+}
+
+static void on_signal_ready(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    struct signalfd_siginfo info;
+    if (read(fd, &info, sizeof info) == sizeof info)
+        terminal.on_signal(context, (int)info.ssi_signo);
+}
+
+int terminal_take(poller_t *poller, void (*on_signal)(void *context, int number), void *context,
+                  err_t *err)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGWINCH);
+    sigaddset(&set, SIGTSTP);
+    sigaddset(&set, SIGCONT);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    terminal.on_signal = on_signal;
+    guard_exits();
+    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0 || poller_watch(poller, fd, EPOLLIN, on_signal_ready, context) != 0 ||
+        make_raw() != 0)
+        return err_errno(err, "cannot set up the terminal");
+    return 0;
+}
+
+void terminal_suspend(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    terminal_release();
+    kill(0, SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    make_raw();
+}
+
+bool terminal_retake(void)
+{
+    struct termios now;
+    if (tcgetattr(STDIN_FILENO, &now) != 0 || !(now.c_lflag & ISIG))
+        return false;
+    make_raw();
+    return true;
+}
+
+/* Gives how many bytes it has used: all, but for the start of a character. */
+static size_t recode(iconv_t how, const char *text, size_t size, buf_t *out)
+{
+    char *at = (char *)text;
+    for (size_t left = size; left;) {
+        char block[KIB];
+        char *end = block;
+        int error = iconv(how, &at, &left, &end, &(size_t){sizeof block}) == SIZE_MAX ? errno : 0;
+        buf_add(out, block, (size_t)(end - block));
+        if (error == EINVAL)
+            break;
+        if (error != EILSEQ)
+            continue;
+        buf_putc(out, '?');
+        for (at++, left--; left && (*at & 0xc0) == 0x80; left--)
+            at++;
+    }
+    return (size_t)(at - text);
+}
+
+bool terminal_read(buf_t *typed)
+{
+    char block[4 * KIB];
+    ssize_t size = read(STDIN_FILENO, block, sizeof block);
+    if (size <= 0)
+        return size < 0 && (errno == EAGAIN || errno == EINTR);
+    buf_t *raw = &terminal.undecoded;
+    buf_add(terminal.recodes ? raw : typed, block, (size_t)size);
+    if (terminal.recodes)
+        buf_consume(raw, recode(terminal.from_keys, raw->data, raw->size, typed));
+    return true;
+}
+
+void terminal_write(const char *text)
+{
+    if (terminal.recodes && out_is_terminal())
+        recode(terminal.to_screen, text, strlen(text), out_buffer());
+    else
+        buf_puts(out_buffer(), text);
+}

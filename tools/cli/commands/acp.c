@@ -1,0 +1,28 @@
+/* troupe acp: serves an editor. */
+#include "tools/acp/acp.h"
+#include "tools/cli/lib/cli.h"
+
+static const char *given_agent;
+static bool given_detach;
+
+static int run(cli_t *cli)
+{
+    if (cli_connect(cli) != 0)
+        return -1;
+    return acp_serve(cli->client, &cli->home, given_agent, given_detach, &cli->err);
+}
+
+const command_t command_acp = {
+    .name = "acp",
+    .summary = "Serve an editor over the Agent Client Protocol, on stdin and stdout",
+    .details = "The editor starts it; docs/editors.md has the settings. Turns go on when it ends.",
+    .example = "troupe acp --detach-on-close",
+    .options =
+        (const option_t[]){
+            {"agent", 0, "NAME", option_text, &given_agent, "New sessions host this outside agent"},
+            {"detach-on-close", 0, NULL, option_flag, &given_detach,
+             "Closing a session in the editor stops nothing"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,88 @@
+/* troupe answer: answers a permission request or a question. */
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+#include "tools/cli/lib/request.h"
+#include "tools/client/draft.h"
+
+static const char *given_request;
+
+static const char *only_request(cli_t *cli, const session_t *session)
+{
+    call_list_t open = session_requests(session, cli->arena);
+    if (open.count == 1)
+        return open.items->request;
+    if (open.count)
+        request_report(cli, session);
+    err_set(&cli->err, "session %s has %s; name one with --request", session->id,
+            open.count ? "several open requests" : "no open request");
+    return NULL;
+}
+
+static bool is_verdict(const char *answer)
+{
+    return text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS) ||
+           text_equal(answer, ANSWER_DENY);
+}
+
+static const char *operands_from(cli_t *cli, size_t first, size_t count)
+{
+    str_list_t words = {.items = cli->operands.items + first, .count = count};
+    const char *text = str_list_join(&words, " ", cli->arena);
+    return text_is_blank(text) ? NULL : text_repaired(cli->arena, text, strlen(text));
+}
+
+static int send_answer(cli_t *cli, const session_t *session, answer_msg_t answer)
+{
+    const call_t *open = session_request(session, answer.request);
+    bool may_prompt = !open || open->kind == REQUEST_QUESTION;
+    secrets_t secrets = {0};
+    if (may_prompt &&
+        draft_equip_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) &&
+        !open && !is_verdict(answer.answer))
+        return -1;
+    question_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
+    msg_t reply;
+    if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
+        return -1;
+    request_tell_if_late(&reply);
+    return EXIT_SUCCESS;
+}
+
+static int run(cli_t *cli)
+{
+    answer_msg_t answer = {.answer = operands_from(cli, 1, 1),
+                           .text = operands_from(cli, 2, cli->operands.count - 2)};
+    if (!answer.answer)
+        return cli_usage(cli, "the answer is empty");
+    const session_t *session = cli_recovered_session(cli);
+    if (!session)
+        return -1;
+    answer.session = session->id;
+    answer.request = given_request ? given_request : only_request(cli, session);
+    if (!answer.request)
+        return -1;
+    const call_t *open = session_request(session, answer.request);
+    if (open && open->kind == REQUEST_PERMISSION && !is_verdict(answer.answer))
+        return cli_usage(cli, "the answer to a permission is allow, always or deny, not \"%s\"",
+                         answer.answer);
+    return send_answer(cli, session, answer);
+}
+
+const command_t command_answer = {
+    .name = "answer",
+    .operands = "ID ANSWER [TEXT...]",
+    .operand_min = 2,
+    .operand_max = OPERANDS_ANY,
+    .summary = "Answer a request for permission, or a question",
+    .details =
+        "For a permission, ANSWER is allow, always or deny. deny alone stops the turn; with\n"
+        "TEXT, the model gets the text and goes on. For a question it is any text.",
+    .example = "troupe answer fix deny \"use the scratch folder\"",
+    .options =
+        (const option_t[]){
+            {"request", 0, "R", option_text, &given_request,
+             "Which one, if several or none are open"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,53 @@
+/* troupe and troupe attach: they check their arguments, and become the program in tools/chat. */
+#include "tools/cli/lib/run.h"
+
+#include <unistd.h>
+
+static int hand_over(cli_t *cli)
+{
+    if (run_given.detach || run_given.json || run_given.no_stdin)
+        return cli_usage(cli, "--%s is for `troupe run`",
+                         run_given.json     ? "json"
+                         : run_given.detach ? "detach"
+                                            : "no-stdin");
+    if (run_conflict())
+        return cli_usage(cli, "%s", run_conflict());
+    str_list_t argv = {0};
+    *LIST_PUSH(cli->arena, &argv) = "troupe";
+    *LIST_PUSH(cli->arena, &argv) = cli->command->name;
+    for (char **argument = cli->arguments; *argument; argument++)
+        *LIST_PUSH(cli->arena, &argv) = *argument;
+    const char *program = home_program(cli->arena, &cli->home, "chat");
+    execv(program, (char **)str_list_vector(&argv, cli->arena));
+    return err_errno(&cli->err, "cannot run %s", program);
+}
+
+static int run_chat(cli_t *cli)
+{
+    if (cli->operands.count)
+        return cli_usage(cli,
+                         "\"%s\" is no option; a command goes first, as in `troupe run PROMPT`",
+                         cli->operands.items[0]);
+    return hand_over(cli);
+}
+
+const command_t command_chat = {
+    .name = "chat",
+    .operand_max = OPERANDS_ANY,
+    .summary = "Work with an agent at the terminal; `troupe` alone does this",
+    .details = "There /help lists the commands and keys. Leaving stops nothing.\n"
+               "It has the options of `run`, but for --detach, --json and --no-stdin.",
+    .example = "troupe -c --mode edit",
+    .options = run_options,
+    .run = run_chat,
+};
+
+const command_t command_attach = {
+    .name = "attach",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Show a session's history, and go on with it at the terminal",
+    .details = "Any number of terminals and editors may be on one session.",
+    .example = "troupe attach fix",
+    .run = hand_over,
+};

@@ -1,0 +1,23 @@
+/* troupe compact: a turn that only summarises, so that it queues, stops and resumes as any does. */
+#include "tools/cli/lib/turn.h"
+
+static int run(cli_t *cli)
+{
+    draft_t draft = {.prompt = {.text = COMPACT_PROMPT, .compact = true}};
+    config_t config;
+    const session_t *session = cli_config(cli, &config) == 0 ? cli_session(cli) : NULL;
+    if (!session || draft_for_session(&draft, cli->arena, &config, session, &cli->err) != 0)
+        return -1;
+    return turn_follow(cli, &draft, false);
+}
+
+const command_t command_compact = {
+    .name = "compact",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Replace what the model is sent of a session with a summary",
+    .details =
+        "It also happens by itself when the context is nearly full. The log keeps everything.",
+    .example = "troupe compact fix",
+    .run = run,
+};

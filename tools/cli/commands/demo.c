@@ -1,0 +1,326 @@
+/* troupe demo: a real turn on a scripted model, with two of the host's processes killed in the
+ * middle. It drives the host through troupe's own commands, as a user would, and then checks what
+ * it claims. All of it happens in a temporary folder, with none of the user's keys or settings. */
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
+#include "tools/cli/commands/demo_project.h"
+#include "tools/cli/lib/cli.h"
+#include "tools/cli/lib/output.h"
+#include "tools/client/host.h"
+#include "tools/mock-model/launch.h"
+
+#include <sys/wait.h>
+
+#define SESSION "demo"
+
+enum { PATIENCE_MS = 60000, LOOK_EVERY_MS = 20, BEAT_MS = 500, TEXT_SIZE_MAX = MIB };
+
+typedef struct {
+    arena_t *arena;
+    err_t *err;
+    const char *folder;
+    const char *troupe;
+    const char *const *env;
+    home_t home;
+    pid_t model;
+    pid_t turn; /* the `troupe run` that shows it; 0 once that has ended */
+    int turn_status;
+    sigset_t endings; /* blocked, so that the demo always gets to tidy up */
+    int ending;       /* the one that came, or 0 */
+} demo_t;
+
+/* An actor that is to be killed, and the process that it was. */
+typedef struct {
+    const char *name;
+    int64_t pid;
+} victim_t;
+
+static const char *path(const demo_t *self, const char *name)
+{
+    return arena_printf(self->arena, "%s/%s", self->folder, name);
+}
+
+/* Lets time pass, and fails if the user has had enough. */
+static int nap(demo_t *self, int64_t ms)
+{
+    int number = sigtimedwait(&self->endings, NULL, &(struct timespec){.tv_nsec = ms * 1000000});
+    if (number > 0)
+        self->ending = number;
+    if (self->turn && waitpid(self->turn, &self->turn_status, WNOHANG) != 0)
+        self->turn = 0;
+    return self->ending ? -1 : 0;
+}
+
+static int await(demo_t *self, bool (*has_come)(demo_t *, const void *), const void *context,
+                 const char *what)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS; !has_come(self, context);) {
+        if (!self->turn || clock_steady_ms() > deadline_ms)
+            return err_set(self->err, "the demo waited in vain for %s", what);
+        if (nap(self, LOOK_EVERY_MS) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* What a program prints in the project's folder, or NULL if it fails. */
+static const char *output_of(demo_t *self, const char *const *argv)
+{
+    const capture_t capture = {.argv = argv,
+                               .env = self->env,
+                               .cwd = path(self, DEMO_PROJECT),
+                               .timeout_ms = PATIENCE_MS,
+                               .output_max = TEXT_SIZE_MAX};
+    captured_t result;
+    bool ran = spawn_capture(self->arena, &capture, &result, self->err) == 0;
+    return ran && result.exit == 0 ? result.output.data : NULL;
+}
+
+static json_object *actors(demo_t *self)
+{
+    const char *status = output_of(self, (const char *[]){self->troupe, "status", "--json", NULL});
+    return json_get(json_parse_object(self->arena, status), "actors");
+}
+
+static int64_t pid_of(demo_t *self, const char *name)
+{
+    json_object *all = actors(self);
+    for (size_t i = 0; i < json_count(all); i++)
+        if (text_equal(json_str(json_at(all, i), "name"), name))
+            return json_int(json_at(all, i), "pid", 0);
+    return 0;
+}
+
+static const char *busy_executor(demo_t *self)
+{
+    json_object *all = actors(self);
+    for (size_t i = 0; i < json_count(all); i++)
+        if (json_int(json_at(all, i), "turns", 0) > 0)
+            return json_str(json_at(all, i), "name");
+    return NULL;
+}
+
+/* The latest event of this type in the session's log, or NULL. */
+static json_object *last_event(demo_t *self, const char *type)
+{
+    json_object *last = NULL;
+    char *log = arena_strdup(
+        self->arena,
+        output_of(self, (const char *[]){self->troupe, "log", SESSION, "--json", NULL}));
+    for (const char *line; (line = strsep(&log, "\n"));) {
+        json_object *event = json_parse_object(self->arena, line);
+        if (text_equal(json_str(event, "type"), type))
+            last = event;
+    }
+    return last;
+}
+
+static int count_releases(const demo_t *self)
+{
+    bytes_t log = {0};
+    err_t missing;
+    file_read(self->arena, path(self, DEMO_RELEASES), TEXT_SIZE_MAX, &log, &missing);
+    int count = 0;
+    for (size_t i = 0; i < log.size; i++)
+        count += log.data[i] == '\n';
+    return count;
+}
+
+static bool is_releasing(demo_t *self, const void *context)
+{
+    (void)context;
+    return count_releases(self) > 0;
+}
+
+static bool is_replaced(demo_t *self, const void *context)
+{
+    const victim_t *victim = context;
+    int64_t pid = pid_of(self, victim->name);
+    return pid && pid != victim->pid;
+}
+
+static bool is_logged(demo_t *self, const void *type)
+{
+    return last_event(self, type);
+}
+
+static bool is_over(demo_t *self, const void *context)
+{
+    (void)context;
+    return !self->turn;
+}
+
+static bool tests_pass(demo_t *self)
+{
+    return output_of(self, (const char *[]){"sh", "test.sh", NULL});
+}
+
+static const char *const *environment(const demo_t *self)
+{
+    static const char *const kept[] = {"PATH", "TERM", "NO_COLOR", "LANG"};
+    str_list_t env = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(kept); i++) {
+        const char *value = getenv(kept[i]);
+        if (value)
+            *LIST_PUSH(self->arena, &env) = arena_printf(self->arena, "%s=%s", kept[i], value);
+    }
+    *LIST_PUSH(self->arena, &env) = arena_printf(self->arena, "HOME=%s", self->folder);
+    *LIST_PUSH(self->arena, &env) = arena_printf(self->arena, "TROUPE_HOME=%s", self->home.folder);
+    return str_list_vector(&env, self->arena);
+}
+
+static int start_model(demo_t *self)
+{
+    const mock_launch_t launch = {.program = home_program(self->arena, &self->home, "mock-model"),
+                                  .script = path(self, DEMO_SCRIPT)};
+    const char *url = NULL;
+    self->model = mock_launch(self->arena, &launch, &url, self->err);
+    if (self->model < 0 || home_make(self->arena, &self->home, self->err) != 0)
+        return -1;
+    buf_t config = {0};
+    json_format(
+        &config,
+        "{'model':'scripted/demo','providers':{'scripted':{'api':'openai-chat','base_url':%s}}}",
+        arena_printf(self->arena, "%s/keyless/v1", url));
+    int result = file_save(self->home.config, (bytes_t){config.data, config.size}, self->err);
+    buf_free(&config);
+    return result;
+}
+
+static int set_up(demo_t *self)
+{
+    self->troupe = arena_adopt(self->arena, realpath("/proc/self/exe", NULL), free);
+    if (!self->troupe)
+        return err_errno(self->err, "cannot find this program's own path");
+    if (home_from_arguments(self->arena, &self->home, path(self, "home"),
+                            path(self, "home/config.json"), self->err) != 0 ||
+        demo_project_write(self->arena, self->folder, self->err) != 0)
+        return -1;
+    self->env = environment(self);
+    return start_model(self);
+}
+
+static int start_turn(demo_t *self)
+{
+    say(STYLE_BOLD, "The model in this demo is scripted: its replies are fixed, and need no key.");
+    say(STYLE_PLAIN,
+        "All else is real: the host, its tools, and a project whose test fails, in\n%s\n",
+        path(self, DEMO_PROJECT));
+    say(STYLE_BOLD, "$ troupe run --mode auto \"" DEMO_PROMPT "\"");
+    const char *argv[] = {self->troupe, "run",   "--mode",    "auto",
+                          "--name",     SESSION, DEMO_PROMPT, NULL};
+    const spawn_t spawn = {
+        argv, self->env, path(self, DEMO_PROJECT), {0, STDOUT_FILENO, STDERR_FILENO}, NULL};
+    self->turn = spawn_start(&spawn, self->err);
+    return self->turn > 0 ? 0 : -1;
+}
+
+static int kill_in_mid_command(demo_t *self)
+{
+    if (await(self, is_releasing, NULL, "release.sh to start") != 0 || nap(self, BEAT_MS) != 0)
+        return -1;
+    victim_t victims[] = {{.name = busy_executor(self)}, {.name = NAME_SHELL}};
+    for (size_t i = 0; i < ARRAY_COUNT(victims); i++)
+        if (!victims[i].name || (victims[i].pid = pid_of(self, victims[i].name)) <= 0)
+            return err_set(self->err, "`troupe status` does not list the actors that are at work");
+
+    say(STYLE_NOTE,
+        "\nWhile release.sh is running, the demo kills %s, which holds the turn,\n"
+        "and the shell actor, which started the command.",
+        victims[0].name);
+    say(STYLE_BOLD, "$ kill -9 %d %d", (int)victims[0].pid, (int)victims[1].pid);
+    for (size_t i = 0; i < ARRAY_COUNT(victims); i++)
+        kill((pid_t)victims[i].pid, SIGKILL);
+    for (size_t i = 0; i < ARRAY_COUNT(victims); i++)
+        if (await(self, is_replaced, &victims[i], "the killed actors to be replaced") != 0)
+            return -1;
+    if (await(self, is_logged, "turn.resumed", "the turn to go on") != 0)
+        return -1;
+    return nap(self, BEAT_MS);
+}
+
+static int finish_turn(demo_t *self)
+{
+    if (file_save(path(self, DEMO_GO_ON), (bytes_t){0}, self->err) != 0)
+        return -1;
+    return await(self, is_over, NULL, "the turn to end");
+}
+
+static int check(demo_t *self)
+{
+    const char *result = json_str(last_event(self, "tool.finished"), "output");
+    const struct {
+        bool holds;
+        const char *claim;
+    } claims[] = {
+        {self->turn_status == 0, "the turn completed"},
+        {count_releases(self) == 1, "release.sh ran once"},
+        {result && strstr(result, "released"), "its real output was recorded"},
+        {tests_pass(self), "the project's tests pass"},
+    };
+    bool all_hold = true;
+    say(STYLE_BOLD, "\nChecked afterwards:");
+    for (size_t i = 0; i < ARRAY_COUNT(claims); i++) {
+        say(claims[i].holds ? STYLE_GOOD : STYLE_BAD, "  %-3s  %s", claims[i].holds ? "yes" : "NO",
+            claims[i].claim);
+        all_hold &= claims[i].holds;
+    }
+    if (!all_hold)
+        return err_set(self->err, "the demo did not end as it should");
+    say(STYLE_PLAIN,
+        "\nFor a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and in your project:\n"
+        "  troupe run \"fix the failing test\"");
+    return 0;
+}
+
+static void end_child(pid_t pid)
+{
+    if (pid > 0 && kill(pid, SIGKILL) == 0)
+        waitpid(pid, NULL, 0);
+}
+
+static void tidy_up(demo_t *self)
+{
+    end_child(self->turn);
+    err_t err;
+    if (self->home.folder && host_down(self->arena, &self->home, &err) != 0)
+        say_warning(err.text);
+    end_child(self->model);
+    file_remove_tree(self->folder);
+}
+
+static int run(cli_t *cli)
+{
+    demo_t self = {.arena = cli->arena, .err = &cli->err};
+    sigemptyset(&self.endings);
+    sigaddset(&self.endings, SIGINT);
+    sigaddset(&self.endings, SIGTERM);
+    sigaddset(&self.endings, SIGHUP);
+    sigprocmask(SIG_BLOCK, &self.endings, NULL);
+
+    const char *temporary = getenv("TMPDIR");
+    if (!temporary || *temporary != '/')
+        temporary = "/tmp";
+    self.folder = mkdtemp(arena_printf(cli->arena, "%s/troupe-demo-XXXXXX", temporary));
+    if (!self.folder)
+        return err_errno(&cli->err, "cannot make a folder in %s (TMPDIR chooses where)", temporary);
+
+    bool went_well = set_up(&self) == 0 && start_turn(&self) == 0 &&
+                     kill_in_mid_command(&self) == 0 && finish_turn(&self) == 0 &&
+                     check(&self) == 0;
+    tidy_up(&self);
+    if (self.ending)
+        return 128 + self.ending;
+    return went_well ? EXIT_SUCCESS : -1;
+}
+
+const command_t command_demo = {
+    .name = "demo",
+    .summary = "Show a turn that survives kill -9, on a scripted model",
+    .details = "It needs no key, and touches nothing but a temporary folder, which it removes.",
+    .example = "troupe demo",
+    .run = run,
+};

@@ -1,0 +1,43 @@
+/* troupe fork: asks for batch after batch, until the copy is whole. */
+#include "proto/base/hash.h"
+#include "tools/cli/lib/cli.h"
+#include "tools/cli/lib/output.h"
+
+static fork_msg_t given;
+
+static int run(cli_t *cli)
+{
+    const session_t *source = cli_session(cli);
+    /* A key still gives its fork when the source has been deleted. */
+    if (!source && !(given.key && cli->operands.count && name_is_valid(*cli->operands.items)))
+        return -1;
+    given.session = source ? source->id : *cli->operands.items;
+    if (!given.key)
+        given.key = hash_random_id(cli->arena, RANDOM_KEY_SIZE);
+
+    msg_t reply = {0};
+    while (!reply.copied.session)
+        if (cli_ask(cli, (msg_t){MSG_FORK, .fork = given}, &reply) != 0)
+            return -1;
+    buf_printf(out_buffer(), "%s\n", reply.copied.session);
+    return EXIT_SUCCESS;
+}
+
+const command_t command_fork = {
+    .name = "fork",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Copy a session's conversation to a new session, and print its id",
+    .details = "The copy has every turn that has ended. The files are not copied.",
+    .example = "troupe run -s \"$(troupe fork fix --turn 2)\" try it with a queue instead",
+    .options =
+        (const option_t[]){
+            {"turn", 0, "N", option_turn, &given.turn, "Copy up to and including this turn"},
+            {"revision", 0, "N", option_revision, &given.revision,
+             "Fail if the session has moved on from this revision"},
+            {"idempotency-key", 0, "K", option_text, &given.key,
+             "A repeat with this key gives the same session"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,181 @@
+/* troupe ls: sessions, printed a page at a time, so that the first come at once. */
+#include "proto/base/json.h"
+#include "proto/base/map.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/session/session.h"
+#include "tools/cli/lib/cli.h"
+#include "tools/cli/lib/summary.h"
+#include "tools/cli/lib/table.h"
+#include "tools/cli/lib/words.h"
+
+#include <inttypes.h>
+
+static struct {
+    bool json;
+    bool here;
+    bool waiting;
+    int64_t limit;
+} given;
+
+typedef struct {
+    cli_t *cli;
+    table_t table; /* its arena lasts for one page */
+    map_t *listed; /* ids, since one that changes meanwhile comes again */
+    int64_t waiting_count;
+    int64_t failed_count;
+} lister_t;
+
+enum { COLUMN_STATUS = 2, NOTE_SIZE_MAX = 240 };
+
+static const column_t columns[] = {
+    {.heading = "ID"},
+    {"NAME", .width_max = 14, .spare = 1},
+    {.heading = "STATUS"},
+    {"UPDATED", .right = true, .spare = 2},
+    {"COST", .right = true, .spare = 4},
+    {"FOLDER", .width_max = 14, .spare = 3},
+    {.heading = "TITLE"},
+    {0},
+};
+
+/* Why the session needs its user, or NULL. */
+static const char *note_on(arena_t *arena, const session_t *session)
+{
+    call_list_t requests = session_requests(session, arena);
+    if (requests.count)
+        return arena_printf(arena, "asks: %s", requests.items->summary);
+    return session->turns.count ? NULL : session->last.message;
+}
+
+static const char *title_of(arena_t *arena, const session_t *session)
+{
+    const char *kind = session->parent ? "subagent" : session->agent;
+    const char *title = session->title ? session->title : "";
+    return kind ? arena_printf(arena, "[%s] %s", kind, title) : session->title;
+}
+
+/* A pipe gets one line for each session, and a terminal its note on a second. */
+static void add_row(table_t *table, const session_t *session)
+{
+    arena_t *arena = table->arena;
+    const char *folder = session_origin(session);
+    const char *title = title_of(arena, session);
+    const char *note = note_on(arena, session);
+    note = note ? text_line(arena, note, NOTE_SIZE_MAX) : NULL;
+    bool is_below = note && out_is_terminal();
+    if (note && !is_below)
+        title = arena_printf(arena, "%s (%s)", title ? title : "-", note);
+    TABLE_ROW(table, session->id, session->name, summary_status(arena, session),
+              words_age(arena, session->updated), words_cost(arena, session->cost),
+              folder[1] ? basename(folder) : folder, title);
+    style_t style = summary_style(summary_state(session));
+    table_style(table, COLUMN_STATUS, style);
+    if (is_below)
+        table_line(table, style, arena_printf(arena, "  └ %s", note));
+}
+
+static bool has_enough(const lister_t *self)
+{
+    return given.limit && (int64_t)map_count(self->listed) >= given.limit;
+}
+
+static void list_session(lister_t *self, const session_t *session)
+{
+    if (has_enough(self) || map_get(self->listed, session->id))
+        return;
+    if (given.json) {
+        buf_putc(out_buffer(), map_count(self->listed) ? ',' : '[');
+        summary_put_json(out_buffer(), self->table.arena, session);
+        buf_putc(out_buffer(), '}');
+    } else {
+        add_row(&self->table, session);
+    }
+    map_put(self->listed, session->id, self);
+    /* A subagent's request is its parent's too. */
+    self->waiting_count += !session->parent && session_is_waiting(session);
+    self->failed_count += !session->parent && text_equal(summary_state(session), "failed");
+}
+
+/* The page is good until the next. */
+static int list_page(lister_t *self, const list_sessions_msg_t *query, sessions_msg_t *page)
+{
+    cli_t *cli = self->cli;
+    question_t question = {.msg = {MSG_LIST_SESSIONS, .list_sessions = *query}};
+    msg_t reply;
+    arena_clear(self->table.arena);
+    if (client_ask(cli->client, self->table.arena, &question, &reply, &cli->err) != 0)
+        return -1;
+    *page = reply.sessions;
+    LIST_EACH (session, &page->sessions)
+        list_session(self, session);
+    table_print(&self->table);
+    LIST_EACH (damage, &page->damaged)
+        say_warning(*damage);
+    return out_flush(&cli->err);
+}
+
+/* In rounds, as list_sessions in messages.def asks. */
+static int list_all(lister_t *self, list_sessions_msg_t query)
+{
+    int64_t head = 0;
+    for (sessions_msg_t page; !has_enough(self); query.before = page.next) {
+        if (list_page(self, &query, &page) != 0)
+            return -1;
+        if (!query.before)
+            head = page.head;
+        if (!page.next && !query.before)
+            break;
+        if (!page.next)
+            query.after = head;
+    }
+    return 0;
+}
+
+static void sum_up(const lister_t *self)
+{
+    if (!map_count(self->listed))
+        say(STYLE_DIM, given.here || given.waiting
+                           ? "No such sessions"
+                           : "No sessions yet; `troupe run PROMPT` starts one");
+    if (self->waiting_count && out_is_terminal())
+        say(STYLE_NOTE, "%" PRId64 " waiting for you: `troupe attach ID` or `troupe answer ID`",
+            self->waiting_count);
+    if (self->failed_count && out_is_terminal())
+        say(STYLE_BAD, "%" PRId64 " failed: `troupe show ID` says why", self->failed_count);
+}
+
+static int run(cli_t *cli)
+{
+    list_sessions_msg_t query = {.waiting = given.waiting};
+    if (given.here && !(query.cwd = file_real_folder(cli->arena, ".", &cli->err)))
+        return -1;
+    if (cli_connect(cli) != 0)
+        return -1;
+    lister_t self = {
+        .cli = cli, .table = {.arena = arena_new(), .columns = columns}, .listed = map_new()};
+    int result = list_all(&self, query);
+    if (result == 0 && given.json)
+        buf_puts(out_buffer(), map_count(self.listed) ? "]\n" : "[]\n");
+    else if (result == 0)
+        sum_up(&self);
+    map_destroy(&self.listed, NULL);
+    arena_destroy(&self.table.arena);
+    return result;
+}
+
+const command_t command_ls = {
+    .name = "ls",
+    .summary = "List the sessions, latest first",
+    .details = "It says what each waiting one asks, and why each failed one did.",
+    .example = "troupe ls --waiting",
+    .options =
+        (const option_t[]){
+            {"here", 0, NULL, option_flag, &given.here, "Only those of this folder"},
+            {"waiting", 0, NULL, option_flag, &given.waiting, "Only those that need an answer"},
+            {"limit", 'n', "N", option_count, &given.limit, "Only the latest N"},
+            {"json", 0, NULL, option_flag, &given.json, "Print a JSON array"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,100 @@
+/* troupe rules: the config's rules, and those that `always` added for this repository or folder. */
+#include "proto/base/json.h"
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "proto/session/rule.h"
+#include "tools/cli/lib/cli.h"
+#include "tools/cli/lib/output.h"
+#include "tools/cli/lib/table.h"
+
+static struct {
+    const char *remove;
+    bool json;
+} given;
+
+static void list(table_t *table, const char *effect, const str_list_t *rules, const char *source)
+{
+    LIST_EACH (rule, rules) {
+        if (given.json) {
+            json_put_comma(out_buffer());
+            json_format(out_buffer(), "{'effect':%s,'rule':%s,'source':%s}", effect, *rule, source);
+            continue;
+        }
+        if (!table->rows.count)
+            TABLE_ROW(table, "EFFECT", "SOURCE", "RULE");
+        TABLE_ROW(table, effect, source, *rule);
+    }
+}
+
+/* The registry takes such rules out of its store at the next turn in this repository. */
+static str_list_t in_force(arena_t *arena, const str_list_t *granted)
+{
+    str_list_t kept = {0};
+    LIST_EACH (rule, granted) {
+        if (rule_is_for_any_script(arena, *rule))
+            say(STYLE_NOTE, "%s", rule_dropped_notice(arena, *rule));
+        else
+            *LIST_PUSH(arena, &kept) = *rule;
+    }
+    return kept;
+}
+
+/* Strongest first. */
+static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *granted)
+{
+    table_t table = {.arena = arena, .whole = true};
+    buf_puts(out_buffer(), given.json ? "[" : "");
+    list(&table, "deny", &own->deny, "config");
+    list(&table, "ask", &own->ask, "config");
+    list(&table, "allow", &own->allow, "config");
+    list(&table, "allow", granted, ANSWER_ALWAYS);
+    buf_puts(out_buffer(), given.json ? "]\n" : "");
+    if (!given.json && !table.rows.count)
+        say(STYLE_DIM, "No rules here; the mode decides");
+    table_print(&table);
+}
+
+static int cannot_remove(cli_t *cli, const config_t *config)
+{
+    const rules_t *own = &config->permissions;
+    const char *rule = given.remove;
+    if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
+        str_list_has(&own->deny, rule))
+        return err_set(&cli->err, "the rule %s is in %s; take it out there", rule, config->path);
+    return err_set(&cli->err, "there is no rule %s here; `troupe rules` lists them", rule);
+}
+
+static int run(cli_t *cli)
+{
+    config_t config;
+    const char *folder = file_real_folder(cli->arena, ".", &cli->err);
+    if (!folder || cli_config(cli, &config) != 0)
+        return -1;
+    msg_t query = {MSG_LIST_GRANTED, .list_granted.root = repository_root(cli->arena, folder)};
+    msg_t reply;
+    if (cli_ask(cli, query, &reply) != 0)
+        return -1;
+    if (!given.remove) {
+        str_list_t granted = in_force(cli->arena, &reply.granted.rules);
+        print_rules(cli->arena, &config.permissions, &granted);
+        return EXIT_SUCCESS;
+    }
+    if (!str_list_has(&reply.granted.rules, given.remove))
+        return cannot_remove(cli, &config);
+    query.list_granted.remove = given.remove;
+    return cli_ask(cli, query, NULL);
+}
+
+const command_t command_rules = {
+    .name = "rules",
+    .summary = "List the permission rules in force in this folder",
+    .details = "deny beats ask, which beats allow, which beats the session's mode.",
+    .example = "troupe rules --rm 'bash(make test)'",
+    .options =
+        (const option_t[]){
+            {"rm", 0, "RULE", option_text, &given.remove, "Take back a rule that `always` added"},
+            {"json", 0, NULL, option_flag, &given.json, "Print a JSON array"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,184 @@
+/* troupe show: one session, with its turns and what it is waiting for. */
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/session/session.h"
+#include "tools/cli/lib/request.h"
+#include "tools/cli/lib/summary.h"
+#include "tools/cli/lib/table.h"
+#include "tools/cli/lib/words.h"
+
+#include <inttypes.h>
+
+/* At a terminal, where more would push the rest off the screen. */
+enum { SHOWN_TURN_COUNT_MAX = 10 };
+
+static bool given_json;
+
+static int read_turns(cli_t *cli, const session_t *session, turn_row_list_t *turns)
+{
+    list_turns_msg_t query = {.session = session->id};
+    do {
+        msg_t page;
+        if (cli_ask(cli, (msg_t){MSG_LIST_TURNS, .list_turns = query}, &page) != 0)
+            return -1;
+        LIST_EACH (turn, &page.turns.turns)
+            *LIST_PUSH(cli->arena, turns) = *turn;
+        query.after = page.turns.next;
+    } while (query.after);
+    return 0;
+}
+
+static const turn_row_t *last_failure(const turn_row_list_t *turns)
+{
+    for (size_t i = turns->count; i-- > 0;)
+        if (turns->items[i].status == TURN_FAILED && turns->items[i].message)
+            return &turns->items[i];
+    return NULL;
+}
+
+static void show_json(arena_t *arena, const session_t *session, const turn_row_list_t *turns)
+{
+    buf_t *out = out_buffer();
+    const turn_row_t *failure = last_failure(turns);
+    summary_put_json(out, arena, session);
+    json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
+                session->root, session->model, enum_name(&kind_session_mode, session->mode),
+                session->context);
+    summary_put_member(out, "usage", &kind_usage, &session->usage);
+    summary_put_member(out, "max_cost", &kind_dollars, &session->budget.cost);
+    summary_put_member(out, "max_time_ms", &kind_maybe, &session->budget.time_ms);
+    summary_put_member(out, "paused_until", &kind_maybe,
+                       &(maybe_t){session->pause_ends, session->pause_ends});
+    summary_put_member(out, "active_ms", &kind_int64, &session->active_ms);
+    summary_put_member(out, "allow", &kind_str_list, &session->allow);
+    summary_put_member(out, "deny", &kind_str_list, &session->deny);
+    json_format(out, ",'base':%s", session->worktree.base);
+    summary_put_member(out, "turns", &kind_turn_row_list, turns);
+    json_format(out, ",'last_error':%s}\n", failure ? failure->message : NULL);
+}
+
+static void add_requests(cli_t *cli, table_t *table, const session_t *session)
+{
+    call_list_t calls = session_requests(session, cli->arena);
+    LIST_EACH (call, &calls) {
+        TABLE_ROW(table, call->kind == REQUEST_QUESTION ? "Question" : "Permission", call->summary);
+        table_style(table, 1, STYLE_NOTE);
+        str_list_t lines = request_fetch_lines(cli, session, call);
+        LIST_EACH (line, &lines) {
+            TABLE_ROW(table, "", *line);
+            table_style(table, 1, request_style(call, *line));
+        }
+        TABLE_ROW(table, "To answer",
+                  arena_printf(cli->arena, "troupe answer %s %s --request %s", session->id,
+                               call->kind == REQUEST_QUESTION ? "TEXT" : "allow|always|deny",
+                               call->request));
+    }
+}
+
+static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *failure)
+{
+    arena_t *arena = cli->arena;
+    table_t table = {.arena = arena, .whole = true};
+    TABLE_ROW(&table, "Session", session->id);
+    if (session->name)
+        TABLE_ROW(&table, "Name", session->name);
+    TABLE_ROW(&table, "Title", session->title);
+    TABLE_ROW(&table, "Status", summary_status(arena, session));
+    table_style(&table, 1, summary_style(summary_state(session)));
+    if (session->pause_ends)
+        TABLE_ROW(&table, "Paused until", words_time(arena, session->pause_ends, "%F %T"));
+    if (session->parent)
+        TABLE_ROW(&table, "Subagent of", session->parent);
+    TABLE_ROW(&table, "Folder", session->cwd);
+    if (session->worktree.branch)
+        TABLE_ROW(&table, "Branch", session->worktree.branch);
+    if (session->worktree.base)
+        TABLE_ROW(&table, "Base", session->worktree.base);
+    TABLE_ROW(&table, session->agent ? "Agent" : "Model",
+              session->agent ? session->agent : session->model);
+    TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
+    LIST_EACH (rule, &session->allow)
+        TABLE_ROW(&table, "Allow", *rule);
+    LIST_EACH (rule, &session->deny)
+        TABLE_ROW(&table, "Deny", *rule);
+    TABLE_ROW(&table, "Used", words_usage(arena, &session->usage, session->cost));
+    if (session->budget.cost.known)
+        TABLE_ROW(&table, "Cost limit", words_cost(arena, session->budget.cost));
+    if (session->budget.time_ms.known)
+        TABLE_ROW(&table, "Time limit",
+                  arena_printf(arena, "%g s, of which %g s are used",
+                               (double)session->budget.time_ms.value / SECOND_MS,
+                               (double)session->active_ms / SECOND_MS));
+    if (session->context > 0)
+        TABLE_ROW(&table, "Context",
+                  arena_printf(arena, "%s tokens", words_tokens(arena, session->context)));
+    TABLE_ROW(&table, "Updated", words_time(arena, session->updated, "%F %T"));
+    add_requests(cli, &table, session);
+    if (failure) {
+        TABLE_ROW(&table, "Last error",
+                  arena_printf(arena, "turn %" PRId64 ": %s", failure->turn, failure->message));
+        table_style(&table, 1, STYLE_BAD);
+    }
+    table_print(&table);
+}
+
+static const char *status_of(const session_t *session, const turn_row_t *turn)
+{
+    if (turn->rewound)
+        return "rewound";
+    return turn->status == TURN_RUNNING ? session_status(session)
+                                        : enum_name(&kind_turn_status, turn->status);
+}
+
+static void show_turns(arena_t *arena, const session_t *session, const turn_row_list_t *turns)
+{
+    static const column_t columns[] = {{"TURN", .right = true},
+                                       {.heading = "STATUS"},
+                                       {"COST", .right = true, .spare = 1},
+                                       {.heading = "PROMPT"},
+                                       {0}};
+    table_t table = {.arena = arena, .columns = columns};
+    bool is_cut = out_is_terminal() && turns->count > SHOWN_TURN_COUNT_MAX;
+    size_t first = is_cut ? turns->count - SHOWN_TURN_COUNT_MAX : 0;
+    for (size_t i = first; i < turns->count; i++) {
+        const turn_row_t *turn = &turns->items[i];
+        const char *status = status_of(session, turn);
+        TABLE_ROW(&table, arena_printf(arena, "%" PRId64, turn->turn), status,
+                  words_cost(arena, turn->cost), turn->prompt);
+        table_style(&table, 1, summary_style(status));
+    }
+    buf_puts(out_buffer(), turns->count ? "\n" : "");
+    table_print(&table);
+    if (is_cut)
+        say(STYLE_DIM, "The last %d of %zu turns; into a pipe, such as `| less`, all are listed.",
+            SHOWN_TURN_COUNT_MAX, turns->count);
+}
+
+static int run(cli_t *cli)
+{
+    const session_t *session = cli_recovered_session(cli);
+    turn_row_list_t turns = {0};
+    if (!session || read_turns(cli, session, &turns) != 0)
+        return -1;
+    if (given_json) {
+        show_json(cli->arena, session, &turns);
+    } else {
+        show_facts(cli, session, last_failure(&turns));
+        show_turns(cli->arena, session, &turns);
+    }
+    return EXIT_SUCCESS;
+}
+
+const command_t command_show = {
+    .name = "show",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Show a session, with its turns and its last error",
+    .example = "troupe show fix --json | jq .cost",
+    .options =
+        (const option_t[]){
+            {"json", 0, NULL, option_flag, &given_json, "Print a JSON object"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,205 @@
+#include "tools/cli/doctor/probe.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/net/jsonrpc.h"
+#include "proto/os/file.h"
+#include "proto/os/spawn.h"
+#include "store/config/redact.h"
+#include "store/process/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum { CONNECT_PATIENCE_S = 3, LEAVE_PATIENCE_MS = 500 };
+
+static bool is_program(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *probe_program(arena_t *arena, const char *command, const char *path)
+{
+    if (strchr(command, '/'))
+        return is_program(command) ? command : NULL;
+    char *rest = arena_printf(arena, "%s:" DEFAULT_PATH, path ? path : "");
+    for (const char *folder; (folder = strtok_r(rest, ":", &rest));) {
+        const char *program = arena_printf(arena, "%s/%s", folder, command);
+        if (is_program(program))
+            return program;
+    }
+    return NULL;
+}
+
+/* A dialogue. */
+
+typedef struct {
+    arena_t *arena;
+    struct pollfd output;
+    struct pollfd errors;
+    jsonrpc_reader_t reader;
+    buf_t last_words;
+    bool answered;
+} listener_t;
+
+/* Nothing unless the pipe is ready. It is closed at its end. */
+static bytes_t take(struct pollfd *pipe, char *block, size_t room)
+{
+    ssize_t size = pipe->revents ? read(pipe->fd, block, room) : 0;
+    if (pipe->revents && size <= 0)
+        file_close(&pipe->fd);
+    return (bytes_t){block, size > 0 ? (size_t)size : 0};
+}
+
+static void listen_once(listener_t *self, int64_t patience_ms)
+{
+    struct pollfd pipes[] = {self->output, self->errors};
+    poll(pipes, ARRAY_COUNT(pipes), (int)(patience_ms < SECOND_MS ? patience_ms : SECOND_MS));
+    char block[16 * KIB];
+    bytes_t words = take(&pipes[1], block, sizeof block);
+    buf_add(&self->last_words, words.data, words.size);
+    if (self->last_words.size > LAST_WORDS_READ_SIZE)
+        buf_consume(&self->last_words, self->last_words.size - LAST_WORDS_READ_SIZE);
+
+    bytes_t input = take(&pipes[0], block, sizeof block);
+    for (jsonrpc_t message; jsonrpc_next(&self->reader, &input, &message, self->arena);)
+        self->answered |= message.kind == JSONRPC_RESPONSE;
+    arena_clear(self->arena);
+    self->output.fd = pipes[0].fd;
+    self->errors.fd = pipes[1].fd;
+}
+
+static int await_answer(arena_t *arena, const server_t *server, listener_t *self,
+                        int64_t patience_ms, err_t *err)
+{
+    int64_t deadline_ms = clock_steady_ms() + patience_ms;
+    int64_t left_ms = patience_ms;
+    for (; !self->answered && left_ms > 0 && (self->output.fd >= 0 || self->errors.fd >= 0);
+         left_ms = deadline_ms - clock_steady_ms())
+        listen_once(self, left_ms);
+    if (self->answered)
+        return 0;
+    const char *words = redact_last_words(
+        arena, server, (bytes_t){buf_text(&self->last_words), self->last_words.size});
+    if (self->output.fd < 0)
+        return err_set(err, "it ends without an answer%s", words);
+    err_set(err, "it has not answered in %g s%s", (double)patience_ms / SECOND_MS, words);
+    err->number = ETIMEDOUT;
+    return -1;
+}
+
+static void see_out(pid_t pid)
+{
+    struct pollfd end = {pidfd_open(pid, 0), POLLIN, 0};
+    kill(-pid, SIGTERM);
+    poll(&end, 1, LEAVE_PATIENCE_MS);
+    kill(-pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    file_close(&end.fd);
+}
+
+/* Of two variables with one name, programs differ in which they take. */
+static const char **environment_of(arena_t *arena, const server_t *server, const str_list_t *env)
+{
+    str_list_t all = {0};
+    LIST_EACH (variable, &server->env)
+        *LIST_PUSH(arena, &all) = *variable;
+    LIST_EACH (variable, env)
+        if (!probe_variable(&server->env, arena_copy(arena, *variable, strcspn(*variable, "="))))
+            *LIST_PUSH(arena, &all) = *variable;
+    return str_list_vector(&all, arena);
+}
+
+const char *probe_variable(const str_list_t *env, const char *name)
+{
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, name) && (*variable)[strlen(name)] == '=')
+            return *variable + strlen(name) + 1;
+    return NULL;
+}
+
+int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
+                   const str_list_t *env, const char *request, int64_t patience_ms, err_t *err)
+{
+    str_list_t argv = {0};
+    *LIST_PUSH(arena, &argv) = program;
+    LIST_EACH (argument, &server->args)
+        *LIST_PUSH(arena, &argv) = *argument;
+    int input[2];
+    int output[2];
+    int errors[2];
+    if (pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0 ||
+        pipe2(errors, O_CLOEXEC) != 0)
+        return err_errno(err, "cannot make a pipe");
+    file_write_fd(input[1], request, strlen(request));
+    pid_t pid = spawn_start(&(spawn_t){.argv = str_list_vector(&argv, arena),
+                                       .env = environment_of(arena, server, env),
+                                       .fds = {input[0], output[1], errors[1]}},
+                            err);
+    close(input[0]);
+    close(output[1]);
+    close(errors[1]);
+
+    listener_t listener = {
+        .arena = arena_new(), .output = {output[0], POLLIN, 0}, .errors = {errors[0], POLLIN, 0}};
+    int result = pid > 0 ? await_answer(arena, server, &listener, patience_ms, err) : -1;
+    close(input[1]);
+    if (pid > 0)
+        see_out(pid);
+    file_close(&listener.output.fd);
+    file_close(&listener.errors.fd);
+    jsonrpc_reader_free(&listener.reader);
+    buf_free(&listener.last_words);
+    arena_destroy(&listener.arena);
+    return result;
+}
+
+/* The network. */
+
+address_t probe_address(arena_t *arena, const char *url)
+{
+    const char *start = strstr(url, "//") + 2;
+    char *host = arena_copy(arena, start, strcspn(start, "/?#"));
+    host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+    char *colon = text_ends(host, "]") ? NULL : strrchr(host, ':');
+    const char *usual_port = text_starts(url, "https") ? "443" : "80";
+    if (colon)
+        *colon = '\0';
+    host += *host == '[';
+    return (address_t){arena_copy(arena, host, strcspn(host, "]")), colon ? colon + 1 : usual_port};
+}
+
+bool probe_is_local(address_t address)
+{
+    return text_equal(address.host, "localhost") || text_starts(address.host, "127.") ||
+           text_equal(address.host, "::1");
+}
+
+int probe_connect(address_t address, err_t *err)
+{
+    struct addrinfo *found = NULL;
+    int code = getaddrinfo(address.host, address.port,
+                           &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (code != 0)
+        return err_set(err, "cannot find %s: %s", address.host, gai_strerror(code));
+    int result = -1;
+    for (const struct addrinfo *at = found; at && result != 0; at = at->ai_next) {
+        int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        struct timeval patience = {.tv_sec = CONNECT_PATIENCE_S};
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+        result = fd < 0 ? -1 : connect(fd, at->ai_addr, at->ai_addrlen);
+        errno = errno == EINPROGRESS ? ETIMEDOUT : errno;
+        if (result != 0)
+            err_errno(err, "cannot connect to port %s of %s", address.port, address.host);
+        file_close(&fd);
+    }
+    freeaddrinfo(found);
+    return result;
+}

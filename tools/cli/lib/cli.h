@@ -1,0 +1,88 @@
+/* What every command of `troupe` is made of. A command is a file that defines a command_t, and a
+ * row in commands.c. */
+#pragma once
+
+#include "proto/bus/follower.h"
+#include "store/config/config.h"
+#include "tools/cli/lib/options.h"
+#include "tools/client/client.h"
+
+/* Besides EXIT_SUCCESS and EXIT_FAILURE. Scripts rely on them. */
+enum {
+    EXIT_USAGE = 2,
+    EXIT_WAITING = 3,
+    EXIT_STOPPED = 4,
+    EXIT_BUDGET = 5,
+    EXIT_TIMED_OUT = 124,
+    EXIT_INTERRUPTED = 130,
+};
+
+typedef struct command command_t;
+
+typedef struct {
+    arena_t *arena; /* lasts as long as the command */
+    const command_t *command;
+    char **arguments; /* all that came after its name, and then NULL */
+    str_list_t operands;
+    home_t home;
+    client_t *client; /* NULL until cli_connect */
+    secrets_t told;   /* the private part of the last reply to cli_ask_git */
+    err_t err;
+} cli_t;
+
+enum { OPERANDS_ANY = INT32_MAX };
+
+struct command {
+    const char *name;
+    const char *operands; /* as the help shows them; NULL for none */
+    size_t operand_min;
+    size_t operand_max;
+    const char *summary;
+    const char *details; /* optional lines for its own help */
+    const char *example;
+    const option_t *options; /* may be NULL */
+    bool needs_no_home;
+    /* The exit code; or -1 with cli->err, which main prints. */
+    int (*run)(cli_t *cli);
+};
+
+/* Ends a program whose command gave this code: reports a failure, frees, and gives the exit code.
+ */
+int cli_finish(cli_t *cli, int code);
+
+/* The rest fail with -1 or NULL, and cli->err. */
+
+/* Says what is wrong with the command line and where to find help. Gives EXIT_USAGE. */
+PRINTF_LIKE(2) int cli_usage(cli_t *cli, const char *format, ...);
+
+/* Reads the config, and prints its warnings. */
+int cli_config(cli_t *cli, config_t *config);
+
+/* Starts the host if it is not running. The functions below call it if need be. */
+int cli_connect(cli_t *cli);
+
+/* Lets out what was printed, sleeps until something happens, and serves it. */
+int cli_step(cli_t *cli);
+
+/* Asks the registry. The reply lives in cli->arena, and may be NULL if it is of no interest. */
+int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
+
+/* The same of any actor, for what takes git: with this process's environment and no time limit. */
+int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply);
+
+/* The session with this id, prefix or name; with NULL, the latest in `folder`. */
+const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
+
+/* The session that the first operand names, or with none the latest in this folder. */
+const session_t *cli_session(cli_t *cli);
+
+/* The same, once a host that has just started has settled what the last one left. Its turns go on
+ * meanwhile, so this is not for a command that stops them. */
+const session_t *cli_recovered_session(cli_t *cli);
+
+typedef bool settled_fn(const session_t *state, const void *context);
+
+/* The first state from now on that is settled. It looks again whenever a turn or something in the
+ * background ends, or a request opens. A `patience_ms` of -1 has no limit. */
+const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
+                           const void *context, int64_t patience_ms);

@@ -1,0 +1,35 @@
+/* troupe run: turns the command line into a prompt, and sends it. The interactive session has the
+ * same options. */
+#pragma once
+
+#include "tools/cli/lib/cli.h"
+#include "tools/client/draft.h"
+
+typedef struct {
+    draft_t draft;
+    const char *session;
+    bool latest;
+    const char *folder;
+    str_list_t files;
+    bool no_stdin; /* also once a - has had it read */
+    bool detach;
+    bool json;
+    maybe_t timeout_ms;
+} run_given_t;
+
+extern run_given_t run_given;
+extern const option_t run_options[];
+
+/* Why the options do not go together, or NULL. */
+const char *run_conflict(void);
+
+NEVER_NULL const char *run_folder(void);
+
+/* Attaches them to the draft. */
+int run_read_files(cli_t *cli);
+
+/* The one that -s or -c chooses. */
+const session_t *run_find_session(cli_t *cli);
+
+/* The turn would find the same, but only once the session exists and has taken its name. */
+int run_check_worktree(cli_t *cli);

@@ -1,0 +1,18 @@
+/* What `ls` and `show` both say of a session. */
+#pragma once
+
+#include "proto/wire/types.h"
+#include "tools/cli/lib/output.h"
+
+/* Its JSON object, which is left open for more members; and one such member. */
+void summary_put_json(buf_t *out, arena_t *arena, const session_t *session);
+void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const void *value);
+
+/* Its status; but when it is idle after a turn that did not complete, how that ended. */
+NEVER_NULL const char *summary_state(const session_t *session);
+
+/* The same, with its background commands: "idle, 2 tasks". */
+NEVER_NULL const char *summary_status(arena_t *arena, const session_t *session);
+
+/* For a session's state, or a turn's status. */
+style_t summary_style(const char *state);

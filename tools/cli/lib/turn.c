@@ -1,0 +1,209 @@
+#include "tools/cli/lib/turn.h"
+
+#include "proto/base/clock.h"
+#include "proto/session/session.h"
+#include "store/home/order.h"
+#include "tools/cli/lib/asker.h"
+#include "tools/cli/lib/request.h"
+#include "tools/cli/lib/signals.h"
+#include "tools/cli/lib/view.h"
+#include "tools/cli/lib/words.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { STOP_PATIENCE_MS = ENDING_GRACE_MS + 2000 };
+
+typedef struct {
+    cli_t *cli;
+    peer_t *peer;
+    bool unattended;
+    const char *session; /* NULL until the prompt is accepted */
+    int64_t turn;
+    request_t request; /* the prompt, and then the stop */
+    alarm_t patience;  /* for either */
+    follower_t follower;
+    view_t view;
+    asker_t asker;
+    bool prompt_seen;
+    bool stopping;
+    bool told_queued;
+    bool told_blocked;
+    bool told_paused;
+    bool over;
+    int code;
+    const session_t *waiting; /* its state, if this ends with requests left open */
+} following_t;
+
+static void finish(following_t *self, int code)
+{
+    follower_stop(&self->follower);
+    asker_stop(&self->asker);
+    view_end_reply(&self->view);
+    self->over = true;
+    self->code = code;
+}
+
+static void on_refused(void *context, const refused_msg_t *refusal)
+{
+    following_t *self = context;
+    finish(self, err_set(&self->cli->err, "%s", refusal->reason));
+}
+
+static void on_impatient(void *context)
+{
+    following_t *self = context;
+    if (self->session)
+        err_set(&self->cli->err, "the turn may not have stopped; `troupe stop %s` makes sure",
+                self->session);
+    else
+        err_set(&self->cli->err, "it may or may not have the prompt; see `troupe ls`");
+    finish(self, err_wrap(&self->cli->err, "the host does not answer"));
+}
+
+static void on_stopped(void *context, const envelope_t *in)
+{
+    following_t *self = context;
+    if (in->msg.type == MSG_REFUSED)
+        finish(self, err_set(&self->cli->err, "cannot stop the turn: %s", in->msg.refused.reason));
+}
+
+/* A prompt that is on its way is stopped once its turn is known. */
+static void stop(void *context)
+{
+    following_t *self = context;
+    if (self->over)
+        return;
+    self->stopping = true;
+    asker_stop(&self->asker);
+    msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
+    if (self->session)
+        order_leave_stop(self->cli->arena, &self->cli->home, &msg.stop);
+    /* A stop that is not in the log is none: the turn would go on at the next start. */
+    if (!client_has_host(self->cli->client))
+        say(STYLE_DIM, "Starting the host, to stop the turn");
+    if (client_wake_host(self->cli->client, &self->cli->err) != 0)
+        say_warning(self->cli->err.text);
+    peer_after(self->peer, &self->patience, STOP_PATIENCE_MS, on_impatient, self);
+    if (self->session)
+        peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_stopped, self);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    following_t *self = context;
+    bool came_with_prompt = !event->turn && !self->prompt_seen;
+    if (event->turn != self->turn && !came_with_prompt && event->type != EVENT_DAMAGED)
+        return;
+    self->prompt_seen |= event->type == EVENT_PROMPT;
+    asker_hear(&self->asker, event);
+    view_show(&self->view, event);
+    if (event->type == EVENT_TURN_ENDED) {
+        const turn_ended_event_t *end = &event->turn_ended;
+        outcome_t outcome = {self->turn, end->status, end->reason, end->message};
+        finish(self, words_report_end(&outcome));
+    }
+}
+
+static void on_no_answer(void *context, const session_t *state)
+{
+    following_t *self = context;
+    self->waiting = arena_adopt(self->cli->arena, record_clone(&kind_session, state), free);
+    finish(self, EXIT_WAITING);
+}
+
+/* A person can answer for any turn. A script is told to only if the request is its own turn's. */
+static bool takes_requests(const following_t *self, const session_t *state)
+{
+    return !self->unattended &&
+           (isatty(STDIN_FILENO) || session_turn_is_waiting(state, self->turn));
+}
+
+static void tell_place(following_t *self, const session_t *state)
+{
+    int64_t current = session_current(state)->turn;
+    if (current != self->turn && !self->told_queued) {
+        say(STYLE_DIM, "Queued behind turn %" PRId64, current);
+        self->told_queued = true;
+    }
+    if (state->paused && !self->told_paused)
+        say(STYLE_NOTE, "Paused; `troupe unpause %s` lets it go on", state->id);
+    self->told_paused = state->paused;
+    if (!takes_requests(self, state) && session_is_waiting(state) && !self->told_blocked) {
+        say(STYLE_NOTE, "Other work waits for `troupe answer %s`; `troupe show` says what for",
+            state->id);
+        self->told_blocked = true;
+    }
+}
+
+/* Requests are judged here alone: one that is replayed may have been answered long ago. */
+static void on_head(void *context, const session_t *state)
+{
+    following_t *self = context;
+    if (!state || !session_turn(state, self->turn)) {
+        finish(self, err_set(&self->cli->err, "the turn is over, but its end cannot be read"));
+    } else if (!self->stopping) {
+        tell_place(self, state);
+        if (takes_requests(self, state))
+            asker_update(&self->asker, state);
+    }
+}
+
+static void on_accepted(void *context, const envelope_t *in)
+{
+    static const follower_ops_t ops = {on_event, on_head, on_refused};
+    following_t *self = context;
+    if (in->msg.type == MSG_REFUSED) {
+        on_refused(self, &in->msg.refused);
+        return;
+    }
+    const accepted_msg_t *accepted = &in->msg.accepted;
+    self->session = arena_strdup(self->cli->arena, accepted->session);
+    self->turn = accepted->turn;
+    alarm_cancel(&self->patience);
+    follow_msg_t query = {
+        .session = self->session, .after = accepted->after, .wait = true, .live = true};
+    follower_start(&self->follower, self->peer, &query, &ops, self);
+    if (self->stopping)
+        stop(self);
+}
+
+/* After a signal its exit code stands, however the turn ended. */
+static int exit_code(following_t *self)
+{
+    int code = self->stopping ? signals_exit_code() : 0;
+    if (code == EXIT_TIMED_OUT)
+        say(STYLE_BAD, "troupe: timed out");
+    if (code && self->code < 0)
+        say(STYLE_BAD, "troupe: %s", self->cli->err.text);
+    return code ? code : self->code;
+}
+
+int turn_follow(cli_t *cli, const draft_t *draft, bool json)
+{
+    following_t self = {
+        .cli = cli,
+        .peer = client_peer(cli->client),
+        .unattended = draft->prompt.unattended,
+        .view = {.json = json, .shell = draft->prompt.shell},
+        .asker = {.client = cli->client,
+                  .config = cli->home.config,
+                  .on_no_answer = on_no_answer,
+                  .context = &self},
+    };
+    if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
+        return -1;
+    self.peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
+    peer_ask(self.peer, &self.request, NAME_REGISTRY, &(msg_t){MSG_PROMPT, .prompt = draft->prompt},
+             &draft->secrets, on_accepted, &self);
+    peer_after(self.peer, &self.patience, CLIENT_PATIENCE_MS, on_impatient, &self);
+    while (!self.over)
+        if (cli_step(cli) != 0)
+            finish(&self, -1);
+    request_cancel(&self.request);
+    alarm_cancel(&self.patience);
+    asker_close(&self.asker);
+    view_free(&self.view);
+    return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
+}

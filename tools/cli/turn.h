@@ -1,9 +1,0 @@
-/* One turn, from its prompt to its end, through any restart of the host. */
-#pragma once
-
-#include "tools/cli/cli.h"
-#include "tools/client/draft.h"
-
-/* Sends the prompt and shows its turn. Ctrl-C and a timeout stop the turn. Gives the exit code, or
- * -1. */
-int turn_follow(cli_t *cli, const draft_t *draft, bool json);
