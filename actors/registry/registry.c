@@ -1,8 +1,9 @@
 #include "actors/registry/registry.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/db/plugin_list.h"
-#include "actors/registry/db/points.h"
+#include "actors/registry/db/uptime.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/followers.h"
 #include "actors/registry/feed/live_output.h"
@@ -11,124 +12,56 @@
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/handlers/attachments.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/hosted.h"
 #include "actors/registry/handlers/rewind_merge.h"
 #include "actors/registry/handlers/setup.h"
 #include "actors/registry/handlers/startup.h"
-#include "proto/base/clock.h"
-#include "proto/os/file.h"
-#include "proto/session/session.h"
-
-enum {
-    RESERVE_SIZE = MIB,
-    /* All that can pile up for a reader that has stalled, but for one last page. */
-    STANDING_COUNT_MAX = 32,
-    STANDING_SIZE_MAX = 128 * KIB,
-};
-
-bool spending_add(spending_t *self, const registry_t *registry, size_t bytes_read)
-{
-    self->size += store_bytes_read(registry->store) - bytes_read;
-    return ++self->count < STANDING_COUNT_MAX && self->size < STANDING_SIZE_MAX;
-}
-
-static const char *reserve_path(registry_t *self)
-{
-    return arena_printf(self->scratch, "%s/reserve",
-                        home_store(self->scratch, self->actor->home, NAME_REGISTRY));
-}
-
-/* It takes twice the room for a moment, or spending the reserve would count as room to make it. */
-static bool make_reserve(registry_t *self)
-{
-    int fd = open(reserve_path(self), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool made =
-        fd >= 0 &&
-        (lseek(fd, 0, SEEK_END) == RESERVE_SIZE ||
-         (posix_fallocate(fd, 0, 2 * RESERVE_SIZE) == 0 && ftruncate(fd, RESERVE_SIZE) == 0));
-    file_close(&fd);
-    if (!made)
-        unlink(reserve_path(self));
-    return made;
-}
-
-/* Whatever has filled the disk would take it all, so the store takes its own half at once. */
-static void spend_reserve(registry_t *self)
-{
-    unlink(reserve_path(self));
-    for (size_t size = RESERVE_SIZE / 2; size && !store_take_room(self->store, size);)
-        size /= 2;
-}
-
-bool registry_has_room(registry_t *self, const envelope_t *in)
-{
-    self->full = self->full && !make_reserve(self);
-    if (self->full && in)
-        peer_refuse(self->peer, &in->header, REFUSAL_UNSAVED, "nothing was saved: %s",
-                    self->fullness.text);
-    return !self->full;
-}
-
-int64_t registry_away_ms(registry_t *self, const session_t *session)
-{
-    uptime_look(&self->uptime, self->head);
-    return session_is_held(session)
-               ? uptime_away_ms(&self->uptime, session->revision, session->updated)
-               : 0;
-}
+#include "actors/registry/session/save.h"
 
 static void on_checkup(void *state, const envelope_t *in)
 {
     registry_t *self = state;
-    health_t row = {.name = NAME_REGISTRY};
-    if (!registry_has_room(self, NULL) || store_check_room(self->store, &self->fullness) != 0)
-        row.trouble = self->fullness.text;
+    health_t row = {.name = NAME_REGISTRY, .trouble = disk_trouble(self, true)};
     peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {LIST_ONE(&row)}}, NULL);
 }
 
-/* A keeper may be waiting for room while the registry has nothing to write. */
-static bool finds_disk_full(registry_t *self)
-{
-    int64_t now_ms = self->peer->alarms.now_ms;
-    if (!map_count(self->audiences) || now_ms < self->next_look_ms)
-        return false;
-    self->next_look_ms = now_ms + SECOND_MS;
-    return store_check_room(self->store, &self->fullness) != 0;
-}
-
-/* The holder of a turn follows its session. */
-static bool may_have_held_turn(registry_t *self)
+/* The executor that runs a turn follows its session. */
+static bool may_have_running_turn(registry_t *self)
 {
     const char *open_turns = TABLE_LOOSE "/" NAME_COORDINATOR "/";
-    return map_count(self->audiences) && store_next(self->store, open_turns, NULL, self->scratch);
+    return followers_exist(self) && store_next(self->store, open_turns, NULL, self->scratch);
+}
+
+/* Drops all in memory that may depend on a batch which the disk has refused. */
+static void roll_back(registry_t *self, const err_t *failure)
+{
+    disk_spend_reserve(self, failure);
+    self->head = catalog_last_seq(self);
+    drafts_forget(self);
+    secrets_forget_counts(self);
+    secrets_sweep_soon(self);
+    purger_back_off(self->purger);
 }
 
 static void settle(void *state, const err_t *failure)
 {
     registry_t *self = state;
-    if (failure) {
-        self->full = true;
-        self->fullness = *failure;
-        spend_reserve(self);
-        self->head = catalog_last_seq(self);
-        drafts_forget(self);
-        secrets_forget_counts(self);
-        purger_back_off(self->purger);
-        secrets_sweep_soon(self);
-    }
+    if (failure)
+        roll_back(self, failure);
     enlistment_settle(self, !failure);
-    uptime_look(&self->uptime, self->head);
-    if (may_have_held_turn(self))
-        uptime_note(&self->uptime);
+    uptime_look(self->uptime, self->head);
+    if (may_have_running_turn(self))
+        uptime_note(self->uptime);
+
     watchers_serve(self); /* first, since the turn waits for them */
     followers_serve(self);
-    if (failure || !registry_has_room(self, NULL) || finds_disk_full(self))
-        followers_warn(self, self->fullness.text);
+    followers_warn(self, failure);
     chores_serve(self);
-    recovery_serve(self->recovery);
-    if (self->sweep_now || self->actor->leaving)
-        secrets_sweep(self);
-    attendance_review(self->attendance);
+    recovery_serve(self->startup_gate);
+
+    secrets_settle(self);
+    attendance_review(self->attachments);
     if (self->actor->leaving)
         drafts_save(self);
 }
@@ -136,49 +69,44 @@ static void settle(void *state, const err_t *failure)
 static void destroy(void *state)
 {
     registry_t *self = state;
-    drafts_destroy(self);
-    map_destroy(&self->glimpses, free);
-    followers_destroy(self);
-    watchers_destroy(self);
-    chores_destroy(self);
-    attendance_destroy(&self->attendance);
+    chores_close(self);
+    attendance_destroy(&self->attachments);
     purger_destroy(&self->purger);
-    recovery_destroy(&self->recovery);
-    alarm_cancel(&self->sweep_due);
-    secrets_forget_counts(self);
+    recovery_destroy(&self->startup_gate);
+    watchers_close(self);
+    followers_close(self);
+    glimpses_close(self);
+    drafts_close(self);
+    enlistment_stop(self);
+    secrets_close(self);
     uptime_close(&self->uptime);
+    disk_close(self);
     free(self);
 }
 
 static void *start(actor_t *actor, err_t *err)
 {
     registry_t *self = mem_alloc(sizeof *self);
-    *self = (registry_t){
-        .actor = actor,
-        .peer = actor->peer,
-        .store = actor->store,
-        .scratch = actor->scratch,
-        .drafts = map_new(),
-        .glimpses = map_new(),
-        .audiences = map_new(),
-        .watchers = map_new(),
-        .chores = map_new(),
-    };
-    TAILQ_INIT(&self->draft_queue);
-    self->head = catalog_last_seq(self);
-    self->attendance = attendance_new(self);
-    self->purger = purger_new(self);
-    const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
-    uptime_open(&self->uptime, arena_printf(self->scratch, "%s/uptime", folder), self->peer,
-                self->head);
+    *self = (registry_t){actor, actor->peer, actor->store, .scratch = actor->scratch};
     if (catalog_upgrade(self, err) != 0) {
-        destroy(self);
+        free(self);
         return NULL;
     }
-    make_reserve(self);
-    self->recovery = recovery_new(self);
+    self->head = catalog_last_seq(self);
+    const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
+    disk_open(self);
+    self->uptime =
+        uptime_open(ARENA_CONCAT(self->scratch, folder, "/uptime"), self->peer, self->head);
+    secrets_open(self);
     enlistment_start(self);
-    secrets_sweep_soon(self);
+    drafts_open(self, change_save_pieces);
+    glimpses_open(self);
+    followers_open(self);
+    watchers_open(self);
+    self->startup_gate = recovery_new(self);
+    self->purger = purger_new(self);
+    self->attachments = attendance_new(self);
+    chores_open(self);
     if (startup_log(self, err) != 0) {
         destroy(self);
         return NULL;

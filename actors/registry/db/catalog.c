@@ -1,7 +1,5 @@
 #include "actors/registry/db/catalog.h"
 
-#include "actors/registry/db/indexes.h"
-#include "actors/registry/feed/watchers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -235,32 +233,6 @@ void catalog_disown(registry_t *self, const char *session, const char *key)
     store_delete(self->store, owner_key(self, session, key));
 }
 
-static const char *put_event(registry_t *self, const event_t *event)
-{
-    assert(event->seq == self->head + 1);
-    self->head = event->seq;
-    const char *key = store_key(self->scratch, PREFIX_LOG, event->seq);
-    store_put(self->store, key, &kind_event, event);
-    return key;
-}
-
-void catalog_log(registry_t *self, const event_list_t *events)
-{
-    LIST_EACH (event, events) {
-        put_event(self, event);
-        store_put(self->store, catalog_numbered(self, "of", event->session, event->seq), &kind_flag,
-                  &(bool){true});
-        indexes_add(self, event);
-    }
-}
-
-void catalog_announce(registry_t *self, event_t event)
-{
-    event.seq = self->head + 1;
-    event.time = self->peer->wall_ms;
-    catalog_own(self, event.session, put_event(self, &event));
-}
-
 /* Puts `key` in place of the session's one row whose key has `part` in it. */
 static void move_mark(registry_t *self, entry_t *entry, const char *part, const char *key)
 {
@@ -278,7 +250,6 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 /* Moves the session's one row for a role to the end of loose/ or done/. */
 static void mark(registry_t *self, entry_t *entry, role_t role)
 {
-    watchers_stir(self, role);
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
     move_mark(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
@@ -337,10 +308,9 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
         mark_folder(self, entry, session->worktree.origin, event->seq);
 }
 
-void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
-                    int64_t earlier_revision, unsigned roles)
+void catalog_save_session(registry_t *self, const event_list_t *events, const session_t *session,
+                          int64_t earlier_revision, unsigned roles)
 {
-    catalog_log(self, events);
     mark_recent(self, session, earlier_revision);
 
     entry_t entry = {*session, catalog_marks(self, session->id)};
@@ -381,4 +351,17 @@ str_list_t catalog_granted(registry_t *self, const char *root)
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules)
 {
     store_put(self->store, catalog_hashed(self, "granted", root), &kind_str_list, rules);
+}
+
+bookmark_t catalog_bookmark(registry_t *self, const char *session)
+{
+    bookmark_t mark;
+    store_get(self->store, catalog_prefix(self, "bookmark", session), &kind_bookmark, &mark,
+              self->scratch);
+    return mark;
+}
+
+void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_t *mark)
+{
+    store_put(self->store, catalog_prefix(self, "bookmark", session), &kind_bookmark, mark);
 }

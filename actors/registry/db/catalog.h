@@ -13,8 +13,10 @@
  *   folder/#/N         the session that became the latest in that folder at N
  *   child/SESSION/ID   the session's subagent ID
  *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
- *   point/SESSION/N    the restore point before turn N/2, or for an odd N after it
+ *   point/SESSION/N    the restore points of turn N/2, or for an odd N of a rewind after it
  *   recap/SESSION/N    where a transcript can start, since turn N made a summary
+ *   large/SESSION/#    nothing: the user has been told that points leave out that file
+ *   writer/#/SESSION   the session has a turn that may write in that checkout
  *   key/#              the receipt of the prompt, fork or import with that key
  *   made/#             the session that was made, empty, with that key
  *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
@@ -30,7 +32,7 @@
  *   unenlisted         the last seq before a host start whose plugins are not known yet */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 enum { SESSION_ID_SIZE = 12 };
 
@@ -103,16 +105,14 @@ bool catalog_is_gone(registry_t *self, const char *id);
 void catalog_own(registry_t *self, const char *session, const char *key);
 void catalog_disown(registry_t *self, const char *session, const char *key);
 
-/* Writes events and their indexes, but nothing by which their session could be found. */
-void catalog_log(registry_t *self, const event_list_t *events);
-
-/* Writes an event for those who follow the whole host, and not for the session's own followers. */
-void catalog_announce(registry_t *self, event_t event);
-
-/* Writes the events, the state that they lead to and all that follows from them. `roles` has a bit
- * for each role whose work has changed. */
-void catalog_append(registry_t *self, const event_list_t *events, const session_t *session,
-                    int64_t earlier_revision, unsigned roles);
+/* For events that have just been appended: writes the state that they lead to, and the rows by
+ * which the session is found. `roles` has a bit for each role whose work has changed. */
+void catalog_save_session(registry_t *self, const event_list_t *events, const session_t *session,
+                          int64_t earlier_revision, unsigned roles);
 
 str_list_t catalog_granted(registry_t *self, const char *root);
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules);
+
+/* One that is damaged reads as none: its agent is then ended as an orphan. */
+bookmark_t catalog_bookmark(registry_t *self, const char *session);
+void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_t *mark);

@@ -2,7 +2,7 @@
  * share one set of keys, and a key is free again once its session has been deleted. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 #define RECEIPT_FIELDS(F)                                                                          \
     F(str, digest, REQUIRED) /* of what makes it the same request */                               \

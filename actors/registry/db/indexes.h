@@ -2,7 +2,7 @@
  * read its log for that. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 /* For each event that is logged. */
 void indexes_add(registry_t *self, const event_t *event);

@@ -1,15 +1,20 @@
 #include "actors/registry/db/plugin_list.h"
 
-#include "actors/registry/feed/watchers.h"
 #include "proto/base/text.h"
 
 #define KEY_PLUGINS "plugins"
 /* For the next instance, if this one ends before any list has come. */
 #define KEY_UNENLISTED "unenlisted"
 
+struct plugin_list {
+    maybe_t owed_after; /* the last seq before a host's start, until its plugins are known */
+    bool closing;       /* this batch has made them known */
+};
+
 void enlistment_start(registry_t *self)
 {
-    maybe_t *owed = &self->enlistment.owed_after;
+    self->plugin_list = mem_alloc(sizeof *self->plugin_list);
+    maybe_t *owed = &self->plugin_list->owed_after;
     owed->known = store_get(self->store, KEY_UNENLISTED, &kind_int64, &owed->value,
                             self->scratch) == ROW_FOUND;
     if (owed->known || !self->actor->host_start)
@@ -18,23 +23,28 @@ void enlistment_start(registry_t *self)
     store_put(self->store, KEY_UNENLISTED, &kind_int64, &owed->value);
 }
 
+void enlistment_stop(registry_t *self)
+{
+    free(self->plugin_list);
+}
+
 bool enlistment_is_awaited(const registry_t *self)
 {
-    return self->enlistment.owed_after.known && !self->enlistment.closing;
+    return self->plugin_list->owed_after.known && !self->plugin_list->closing;
 }
 
 void enlistment_close(registry_t *self)
 {
     if (enlistment_is_awaited(self))
         store_delete(self->store, KEY_UNENLISTED);
-    self->enlistment.closing = true;
+    self->plugin_list->closing = true;
 }
 
 void enlistment_settle(registry_t *self, bool saved)
 {
-    if (self->enlistment.closing && saved)
-        self->enlistment.owed_after.known = false;
-    self->enlistment.closing = false;
+    if (self->plugin_list->closing && saved)
+        self->plugin_list->owed_after.known = false;
+    self->plugin_list->closing = false;
 }
 
 plugin_row_list_t enlistment_plugins(registry_t *self)
@@ -44,10 +54,10 @@ plugin_row_list_t enlistment_plugins(registry_t *self)
     return rows;
 }
 
-void enlistment_take(registry_t *self, const str_list_t *names, int64_t after)
+bool enlistment_take(registry_t *self, const str_list_t *names, int64_t after)
 {
     if (enlistment_is_awaited(self))
-        after = self->enlistment.owed_after.value;
+        after = self->plugin_list->owed_after.value;
     enlistment_close(self);
     plugin_row_list_t old = enlistment_plugins(self);
     plugin_row_list_t rows = {0};
@@ -59,15 +69,7 @@ void enlistment_take(registry_t *self, const str_list_t *names, int64_t after)
                 row->after = known->after;
     }
     if (record_equal(&kind_plugin_row_list, &old, &rows))
-        return;
+        return false;
     store_put(self->store, KEY_PLUGINS, &kind_plugin_row_list, &rows);
-    watchers_stir_all(self);
-}
-
-void on_enlist(void *context, const envelope_t *in)
-{
-    registry_t *self = context;
-    if (enlistment_is_awaited(self))
-        enlistment_take(self, &in->msg.enlist.plugins, self->head);
-    peer_done(self->peer, &in->header);
+    return true;
 }

@@ -1,14 +1,13 @@
 #include "actors/registry/db/points.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/writers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
 
-enum { NAMES_SIZE_MAX = 2000, NOTE_COUNT_MAX = 10 };
+enum { NOTE_COUNT_MAX = 10 };
 
 /* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
  * of the next row. A row that is damaged has no tree. */
@@ -27,40 +26,9 @@ static const char *large_key(registry_t *self, const char *session, const char *
                         hash_text(self->scratch, path));
 }
 
-/* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
-static void tell_of_large(change_t *change, str_list_t *large)
+bool points_has_told(registry_t *self, const char *session, const char *path)
 {
-    registry_t *self = change->registry;
-    const turn_t *turn = session_current(&change->session);
-    str_list_t all = *large;
-    *large = (str_list_t){0};
-    LIST_EACH (path, &all)
-        if (turn && !store_has(self->store, large_key(self, change->session.id, *path)))
-            *LIST_PUSH(self->scratch, large) = *path;
-    if (!large->count)
-        return;
-    const char *text = arena_printf(
-        self->scratch,
-        "Restore points leave out untracked files over %d MiB, and any over %d MiB, so a rewind "
-        "cannot bring back: %s",
-        POINT_UNTRACKED_SIZE_MAX / MIB, POINT_FILE_SIZE_MAX / MIB,
-        text_line(self->scratch, str_list_join(large, ", ", self->scratch), NAMES_SIZE_MAX));
-    change_add(change, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
-}
-
-const char *points_report(change_t *change, event_t event)
-{
-    const char *objection = session_objection(&change->session, &event);
-    if (objection)
-        return objection;
-    if (event.type == EVENT_TURN_SAVED) {
-        event.turn_saved.paired = true;
-        tell_of_large(change, &event.turn_saved.large);
-    } else {
-        event.turn_recorded.shared = writers_during(change->registry, &change->session);
-        tell_of_large(change, &event.turn_recorded.large);
-    }
-    return change_try(change, event);
+    return store_has(self->store, large_key(self, session, path));
 }
 
 static const char *turn_key(registry_t *self, const char *session, int64_t turn)
@@ -236,8 +204,8 @@ changeset_list_t points_to_undo(registry_t *self, const session_t *session)
     return changesets;
 }
 
-static int find_points(registry_t *self, const session_t *session, int64_t turn,
-                       points_msg_t *found, err_t *err)
+int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,
+                err_t *err)
 {
     if ((turn && points_check_turn(session, turn, err) != 0) ||
         check_versioned(session, turn, err) != 0)
@@ -260,20 +228,4 @@ static int find_points(registry_t *self, const session_t *session, int64_t turn,
         add_changeset(self->scratch, &found->changesets,
                       (changeset_t){found->from, .to = found->from});
     return stretches.count && !found->from ? -1 : 0;
-}
-
-void on_find_points(void *context, const envelope_t *in)
-{
-    registry_t *self = context;
-    const find_points_msg_t *query = &in->msg.find_points;
-    session_t session;
-    if (!catalog_need_session(self, in, query->session, &session))
-        return;
-    msg_t reply = {.type = MSG_POINTS};
-    err_t err;
-    if (find_points(self, &session, query->turn, &reply.points, &err) == 0)
-        peer_reply(self->peer, &in->header, &reply, NULL);
-    else
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "cannot tell what changed: %s",
-                    err.text);
 }

@@ -4,16 +4,13 @@
  */
 #pragma once
 
-#include "actors/registry/session/txn.h"
+#include "actors/registry/db/context.h"
 
-receive_fn on_find_points;
-
-/* Adds a `turn.saved` or a `turn.recorded`, with what only the registry knows; or gives the
- * objection. */
-const char *points_report(change_t *change, event_t event);
-
-/* For one of those, or a `rewind.ended`. */
+/* For a `turn.saved`, a `turn.recorded` or a `rewind.ended`. */
 void points_index(registry_t *self, const event_t *event);
+
+/* Whether the user has been told that the session's points leave out this large file. */
+bool points_has_told(registry_t *self, const char *session, const char *path);
 
 /* Fails unless the session has had this turn. */
 int points_check_turn(const session_t *session, int64_t turn, err_t *err);
@@ -24,3 +21,7 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
 
 /* What an undo takes back: the last rewind, and those of the later turns that can be rewound. */
 changeset_list_t points_to_undo(registry_t *self, const session_t *session);
+
+/* The reply to `find_points`. */
+int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,
+                err_t *err);

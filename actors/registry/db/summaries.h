@@ -2,7 +2,7 @@
  * events that hold until they are replaced: the context, the instructions and the MCP tools. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 /* For a `context.compacted` that has just been logged. */
 void recap_index(registry_t *self, const event_t *compacted);

@@ -16,8 +16,33 @@ enum {
     LATE_MIN_MS = 1000,
 };
 
-void uptime_open(uptime_t *self, const char *path, peer_t *peer, int64_t head)
+typedef struct {
+    int64_t from_ms;
+    int64_t to_ms;
+} span_t;
+
+typedef struct {
+    int64_t head; /* the last seq before it */
+    int64_t size_ms;
+} gap_t;
+
+struct uptime {
+    peer_t *peer;
+    arena_t *arena;
+    int fd;
+    span_t earlier; /* the last instance's note */
+    span_t own;     /* this one's: it has run all through that span */
+    int64_t started_ms;
+    int64_t started_head;
+    int64_t offset_ms;   /* from the steady clock to the wall clock */
+    int64_t tick_due_ms; /* by the steady clock; 0 for none */
+    alarm_t tick;
+    LIST_OF(gap_t) gaps;
+};
+
+uptime_t *uptime_open(const char *path, peer_t *peer, int64_t head)
 {
+    uptime_t *self = mem_alloc(sizeof *self);
     *self = (uptime_t){
         .peer = peer,
         .arena = arena_new(),
@@ -31,13 +56,17 @@ void uptime_open(uptime_t *self, const char *path, peer_t *peer, int64_t head)
     if (read(self->fd, &noted, sizeof noted) == sizeof noted && noted.from_ms > 0 &&
         noted.to_ms > 0)
         self->earlier = (span_t){noted.from_ms, MIN(noted.to_ms, peer->wall_ms)};
+    return self;
 }
 
-void uptime_close(uptime_t *self)
+void uptime_close(uptime_t **self_p)
 {
+    uptime_t *self = *self_p;
     alarm_cancel(&self->tick);
     file_close(&self->fd);
     arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
 }
 
 void uptime_look(uptime_t *self, int64_t head)

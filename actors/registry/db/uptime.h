@@ -5,33 +5,11 @@
 
 #include "proto/bus/peer.h"
 
-typedef struct {
-    int64_t from_ms;
-    int64_t to_ms;
-} span_t;
-
-typedef struct {
-    int64_t head; /* the last seq before it */
-    int64_t size_ms;
-} gap_t;
-
-typedef struct {
-    peer_t *peer;
-    arena_t *arena;
-    int fd;
-    span_t earlier; /* the last instance's note */
-    span_t own;     /* this one's: it has run all through that span */
-    int64_t started_ms;
-    int64_t started_head;
-    int64_t offset_ms;   /* from the steady clock to the wall clock */
-    int64_t tick_due_ms; /* by the steady clock; 0 for none */
-    alarm_t tick;
-    LIST_OF(gap_t) gaps;
-} uptime_t;
+typedef struct uptime uptime_t;
 
 /* Here and below, `head` is the seq of the log's last event. */
-void uptime_open(uptime_t *self, const char *path, peer_t *peer, int64_t head);
-void uptime_close(uptime_t *self);
+NEVER_NULL uptime_t *uptime_open(const char *path, peer_t *peer, int64_t head);
+void uptime_close(uptime_t **self_p);
 
 /* Notices a gap since the last look. Call it before an event is made, and after each batch. */
 void uptime_look(uptime_t *self, int64_t head);

@@ -1,12 +1,19 @@
 #include "actors/registry/db/vault_refs.h"
 
 #include "actors/registry/db/catalog.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
 /* Long enough that prompts in quick succession share a file, and so skip its two syncs. */
 enum { SWEEP_DELAY_MS = 1000 };
+
+struct vault_refs {
+    map_t *counts; /* by file of the vault; NULL until a sweep needs them */
+    alarm_t sweep_timer;
+    bool is_sweep_due;
+};
 
 #define HOLD_FIELDS(F) F(str, name, OPTIONAL) F(turn, turn, REQUIRED)
 PRIVATE_RECORD(hold, HOLD_FIELDS);
@@ -58,15 +65,15 @@ void secrets_count_list(registry_t *self, const session_t *earlier, const sessio
 static void count_hold(registry_t *self, const char *key, int64_t more)
 {
     hold_t hold;
-    if (!self->hold_counts ||
+    if (!self->vault_refs->counts ||
         store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
         return;
-    int64_t *count = map_get(self->hold_counts, hold.name);
+    int64_t *count = map_get(self->vault_refs->counts, hold.name);
     if (!count)
-        map_put(self->hold_counts, hold.name, count = mem_alloc(sizeof *count));
+        map_put(self->vault_refs->counts, hold.name, count = mem_alloc(sizeof *count));
     *count += more;
     if (*count == 0) {
-        map_remove(self->hold_counts, hold.name);
+        map_remove(self->vault_refs->counts, hold.name);
         free(count);
     }
 }
@@ -86,7 +93,7 @@ static void set_hold(registry_t *self, const char *session, int64_t turn, const 
 
 void secrets_forget_counts(registry_t *self)
 {
-    map_destroy(&self->hold_counts, free);
+    map_destroy(&self->vault_refs->counts, free);
 }
 
 void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name)
@@ -122,27 +129,43 @@ const char *secrets_name(registry_t *self, const char *session, int64_t turn, tu
     return hold.name;
 }
 
-void secrets_sweep(registry_t *self)
+void secrets_settle(registry_t *self)
 {
-    self->sweep_now = false;
-    if (!self->hold_counts) {
-        self->hold_counts = map_new();
+    if (!self->vault_refs->is_sweep_due && !self->actor->leaving)
+        return;
+    self->vault_refs->is_sweep_due = false;
+    if (!self->vault_refs->counts) {
+        self->vault_refs->counts = map_new();
         STORE_EACH (key, self->store, "secret/", self->scratch)
             count_hold(self, key, 1);
     }
     str_list_t names = vault_names(self->scratch, self->actor->home);
     LIST_EACH (name, &names)
-        if (!map_get(self->hold_counts, *name) && !count_users(self, *name, 0))
+        if (!map_get(self->vault_refs->counts, *name) && !count_users(self, *name, 0))
             vault_delete(self->scratch, self->actor->home, *name);
 }
 
-static void on_due(void *context)
+void secrets_sweep_now(void *registry)
 {
-    ((registry_t *)context)->sweep_now = true;
+    ((registry_t *)registry)->vault_refs->is_sweep_due = true;
 }
 
 void secrets_sweep_soon(registry_t *self)
 {
-    if (!alarm_is_set(&self->sweep_due))
-        peer_after(self->peer, &self->sweep_due, SWEEP_DELAY_MS, on_due, self);
+    if (!alarm_is_set(&self->vault_refs->sweep_timer))
+        peer_after(self->peer, &self->vault_refs->sweep_timer, SWEEP_DELAY_MS, secrets_sweep_now,
+                   self);
+}
+
+void secrets_open(registry_t *self)
+{
+    self->vault_refs = mem_alloc(sizeof *self->vault_refs);
+    secrets_sweep_soon(self);
+}
+
+void secrets_close(registry_t *self)
+{
+    alarm_cancel(&self->vault_refs->sweep_timer);
+    secrets_forget_counts(self);
+    free(self->vault_refs);
 }

@@ -1,7 +1,10 @@
 /* Which of the vault's files are still needed, and the deletion of the rest. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
+
+void secrets_open(registry_t *self);
+void secrets_close(registry_t *self);
 
 /* The name of their file; or NULL, and the request has been refused. Something must then hold it.
  */
@@ -22,9 +25,13 @@ enum { SECRETS_OF_WAKE_UP = 0, SECRETS_OF_CHORE = INT32_MAX };
 /* The file of a turn, or NULL. `like`, unless it is NULL, gets the turn that it came with. */
 const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like);
 
-/* Deletes the files that nothing holds. Only after a commit, since a batch can be taken back. */
-void secrets_sweep(registry_t *self);
+/* Asks for a sweep, which deletes the files that nothing holds: at the end of this batch, or soon.
+ */
+void secrets_sweep_now(void *registry);
 void secrets_sweep_soon(registry_t *self);
+
+/* Makes a sweep that is due. Only after a commit, since a batch can be taken back. */
+void secrets_settle(registry_t *self);
 
 /* The holds on each file are counted in memory, so that a sweep need not visit every session that
  * waits. After a failed commit or a purge, the next sweep must count them again. */

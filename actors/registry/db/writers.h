@@ -2,7 +2,7 @@
  * its own only if no other session wrote there meanwhile. A subagent counts as its parent. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 /* For the events of each change that is saved, and the state that they lead to. */
 void writers_update(registry_t *self, const event_list_t *events, const session_t *session);

@@ -1,9 +1,13 @@
 #include "actors/registry/feed/followers.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/db/summaries.h"
 #include "actors/registry/feed/live_output.h"
 #include "actors/registry/feed/stream_buffer.h"
+#include "actors/registry/feed/window.h"
+#include "proto/base/clock.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -27,7 +31,7 @@ typedef struct credit {
     int64_t printed;  /* the offset of its latest glimpse */
     int glimpse_count;
     bool warned;
-    spending_t spending;
+    window_t window;
     TAILQ_ENTRY(credit) link;
 } credit_t;
 
@@ -38,6 +42,13 @@ typedef struct {
     bool has_news; /* but for pieces */
     TAILQ_HEAD(, credit) credits;
 } audience_t;
+
+struct followers {
+    map_t *audiences;        /* by session */
+    LIST_OF(void *) stirred; /* those with news in this batch */
+    alarm_t expiry;
+    int64_t next_measure_ms; /* of the room on the disk */
+};
 
 static bool is_wanted(const follow_msg_t *query, const event_t *event)
 {
@@ -87,7 +98,7 @@ static bool may_stand(const credit_t *credit, const page_msg_t *page)
 static bool send_page(registry_t *self, credit_t *credit, page_msg_t page, size_t bytes_read)
 {
     add_state(self, credit->query, &page);
-    page.open = may_stand(credit, &page) && spending_add(&credit->spending, self, bytes_read);
+    page.open = may_stand(credit, &page) && window_add(&credit->window, self->store, bytes_read);
     header_t asked = caller_header(&credit->caller);
     peer_reply(self->peer, &asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
     credit->query->after = page.next;
@@ -173,7 +184,7 @@ static void serve(registry_t *self, audience_t *audience)
     }
     audience->has_news = false;
     if (TAILQ_EMPTY(&audience->credits)) {
-        map_remove(self->audiences, audience->session);
+        map_remove(self->followers->audiences, audience->session);
         audience_free(audience);
     }
 }
@@ -189,11 +200,11 @@ static void serve_previews(registry_t *self, audience_t *audience)
 
 static void stir(registry_t *self, const char *session, bool has_news)
 {
-    audience_t *audience = map_get(self->audiences, session);
+    audience_t *audience = map_get(self->followers->audiences, session);
     if (!audience)
         return;
     if (!audience->stirred)
-        *LIST_PUSH(self->scratch, &self->stirred) = audience;
+        *LIST_PUSH(self->scratch, &self->followers->stirred) = audience;
     audience->stirred = true;
     audience->has_news |= has_news;
 }
@@ -211,7 +222,7 @@ void followers_stir_live(registry_t *self, const char *session)
 
 void followers_serve(registry_t *self)
 {
-    LIST_EACH (item, &self->stirred) {
+    LIST_EACH (item, &self->followers->stirred) {
         audience_t *audience = *item;
         audience->stirred = false;
         if (audience->has_news)
@@ -219,7 +230,7 @@ void followers_serve(registry_t *self)
         else
             serve_previews(self, audience);
     }
-    self->stirred.count = self->stirred.room = 0;
+    self->followers->stirred.count = self->followers->stirred.room = 0;
 }
 
 static void warn(registry_t *self, credit_t *credit, const char *text)
@@ -239,9 +250,22 @@ static void warn(registry_t *self, credit_t *credit, const char *text)
     credit->warned = true;
 }
 
-void followers_warn(registry_t *self, const char *text)
+bool followers_exist(const registry_t *self)
 {
-    MAP_EACH (audience_t, audience, self->audiences, self->scratch) {
+    return map_count(self->followers->audiences);
+}
+
+void followers_warn(registry_t *self, const err_t *failure)
+{
+    /* A keeper may be waiting for room while the registry has nothing to write. */
+    int64_t now_ms = self->peer->alarms.now_ms;
+    bool measures = followers_exist(self) && now_ms >= self->followers->next_measure_ms;
+    if (measures)
+        self->followers->next_measure_ms = now_ms + SECOND_MS;
+    const char *text = failure ? failure->text : disk_trouble(self, measures);
+    if (!text)
+        return;
+    MAP_EACH (audience_t, audience, self->followers->audiences, self->scratch) {
         credit_t *credit;
         TAILQ_FOREACH (credit, &audience->credits, link)
             warn(self, credit, text);
@@ -251,10 +275,10 @@ void followers_warn(registry_t *self, const char *text)
 static void on_due(void *context)
 {
     registry_t *self = context;
-    MAP_EACH (audience_t, audience, self->audiences, self->scratch)
+    MAP_EACH (audience_t, audience, self->followers->audiences, self->scratch)
         stir(self, audience->session, true);
-    if (map_count(self->audiences))
-        peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
+    if (map_count(self->followers->audiences))
+        peer_after(self->peer, &self->followers->expiry, CREDIT_LIFE_MS, on_due, self);
 }
 
 static credit_t *credit_of(audience_t *audience, const char *from, int64_t id)
@@ -271,13 +295,13 @@ static void keep_credit(registry_t *self, const envelope_t *in)
 {
     const follow_msg_t *query = &in->msg.follow;
     const char *session = query->session ? query->session : WHOLE_HOST;
-    audience_t *audience = map_get(self->audiences, session);
+    audience_t *audience = map_get(self->followers->audiences, session);
     if (!audience) {
         audience = mem_alloc(sizeof *audience);
         audience->registry = self;
         audience->session = mem_strdup(session);
         TAILQ_INIT(&audience->credits);
-        map_put(self->audiences, session, audience);
+        map_put(self->followers->audiences, session, audience);
     }
     credit_t *credit = credit_of(audience, in->header.from, in->header.id);
     credit_t *replaced = credit_of(audience, in->header.from, query->replaces);
@@ -296,8 +320,8 @@ static void keep_credit(registry_t *self, const envelope_t *in)
     credit->renewed_ms = self->peer->alarms.now_ms;
     credit->shown[0] = credit->shown[1] = credit->printed = 0;
     stir(self, session, true);
-    if (!alarm_is_set(&self->audiences_due))
-        peer_after(self->peer, &self->audiences_due, CREDIT_LIFE_MS, on_due, self);
+    if (!alarm_is_set(&self->followers->expiry))
+        peer_after(self->peer, &self->followers->expiry, CREDIT_LIFE_MS, on_due, self);
 }
 
 void on_follow(void *context, const envelope_t *in)
@@ -318,8 +342,15 @@ void on_follow(void *context, const envelope_t *in)
     }
 }
 
-void followers_destroy(registry_t *self)
+void followers_open(registry_t *self)
 {
-    alarm_cancel(&self->audiences_due);
-    map_destroy(&self->audiences, audience_free);
+    self->followers = mem_alloc(sizeof *self->followers);
+    self->followers->audiences = map_new();
+}
+
+void followers_close(registry_t *self)
+{
+    alarm_cancel(&self->followers->expiry);
+    map_destroy(&self->followers->audiences, audience_free);
+    free(self->followers);
 }

@@ -2,9 +2,14 @@
  * spends it. So a slow or dead follower costs a cursor, and gets no more than it asked for. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
+
+void followers_open(registry_t *self);
+void followers_close(registry_t *self);
 
 receive_fn on_follow;
+
+bool followers_exist(const registry_t *self);
 
 /* The session has news; or has only new pieces, which are no reason to look in the log. */
 void followers_stir(registry_t *self, const char *session);
@@ -13,7 +18,6 @@ void followers_stir_live(registry_t *self, const char *session);
 /* After a commit: gives the followers of those sessions their pages or previews. */
 void followers_serve(registry_t *self);
 
-/* Shows a notice that cannot be logged, once, to those who follow an open turn live. */
-void followers_warn(registry_t *self, const char *text);
-
-void followers_destroy(registry_t *self);
+/* If the commit has failed or the disk is full, shows a notice of that, once, to those who follow
+ * an open turn live. It cannot be logged. */
+void followers_warn(registry_t *self, const err_t *failure);

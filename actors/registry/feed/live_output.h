@@ -2,9 +2,13 @@
  * result has the output. One is kept so that a follower who comes in a quiet spell sees it too. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
-receive_fn on_glimpse;
+void glimpses_open(registry_t *self);
+void glimpses_close(registry_t *self);
+
+/* False unless it is a `tool.printed` of a call that is running. */
+bool glimpses_put(registry_t *self, const char *id, event_t event);
 
 /* NULL if there is none. */
 const event_t *glimpses_latest(registry_t *self, const char *session);

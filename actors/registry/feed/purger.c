@@ -1,17 +1,20 @@
 #include "actors/registry/feed/purger.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/db/plugin_list.h"
 #include "actors/registry/db/vault_refs.h"
-#include "actors/registry/handlers/copy.h"
+#include "actors/registry/feed/watchers.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/session/session.h"
 
 enum {
     BATCH_COUNT_MAX = 2000,
     /* A deletion copies each page that it changes, and these must fit in the reserve. */
     FULL_BATCH_COUNT_MAX = 50,
     WAITING_COUNT_MAX = 20,
+    COPY_IDLE_MAX_MS = 300 * SECOND_MS,
     DELAY_FIRST_MS = 100,
     DELAY_MAX_MS = 30 * SECOND_MS,
 };
@@ -67,7 +70,7 @@ static const char *role_behind(registry_t *registry, const session_t *session,
             return name;
         LIST_EACH (mark, marks)
             if (text_starts(*mark, catalog_prefix(registry, "done", name)) &&
-                store_key_number(*mark) > registry->watched[role])
+                store_key_number(*mark) > watchers_cursor(registry, role))
                 return name;
     }
     return NULL;
@@ -119,6 +122,26 @@ static bool delete_rows(purger_t *self, const char *id, int *room, purged_msg_t 
     return true;
 }
 
+/* Of a row in copy/, the time of its last batch. */
+#define COPY_AGE_FIELDS(F) F(int64, saved, ALWAYS)
+PRIVATE_RECORD(copy_age, COPY_AGE_FIELDS);
+
+/* Gives up the forks and imports that nobody has gone on with. True if any others are under way. */
+static bool abandon_idle_copies(purger_t *self)
+{
+    registry_t *registry = self->registry;
+    bool any = false;
+    STORE_EACH (key, registry->store, PREFIX_COPY, registry->scratch) {
+        copy_age_t age;
+        store_get(registry->store, key, &kind_copy_age, &age, registry->scratch);
+        if (registry->peer->wall_ms - age.saved > COPY_IDLE_MAX_MS)
+            purger_add(self, key + strlen(PREFIX_COPY));
+        else
+            any = true;
+    }
+    return any;
+}
+
 static void on_due(void *context);
 
 static void look_again(purger_t *self, int64_t delay_ms)
@@ -130,8 +153,8 @@ static purged_msg_t purge_batch(purger_t *self)
 {
     registry_t *registry = self->registry;
     purged_msg_t result = {0};
-    bool copying = copies_abandon_idle(registry);
-    const int batch_count = registry->full ? FULL_BATCH_COUNT_MAX : BATCH_COUNT_MAX;
+    bool copying = abandon_idle_copies(self);
+    const int batch_count = disk_is_full(registry) ? FULL_BATCH_COUNT_MAX : BATCH_COUNT_MAX;
     int room = batch_count;
     STORE_EACH (key, registry->store, PREFIX_GONE, registry->scratch) {
         const char *id = key + strlen(PREFIX_GONE);
@@ -165,7 +188,7 @@ static void on_due(void *context)
 void on_purge(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    registry->sweep_now = true;
+    secrets_sweep_now(registry);
     peer_reply(registry->peer, &in->header,
                &(msg_t){MSG_PURGED, .purged = purge_batch(registry->purger)}, NULL);
 }
@@ -173,6 +196,7 @@ void on_purge(void *context, const envelope_t *in)
 void purger_add(purger_t *self, const char *session)
 {
     registry_t *registry = self->registry;
+    store_delete(registry->store, ARENA_CONCAT(registry->scratch, PREFIX_COPY, session));
     store_put(registry->store, arena_printf(registry->scratch, PREFIX_GONE "%s", session),
               &kind_flag, &(bool){true});
     purger_wake(self);
@@ -180,7 +204,7 @@ void purger_add(purger_t *self, const char *session)
 
 void purger_wake(purger_t *self)
 {
-    self->registry->recalling = true;
+    watchers_ask_for_cursors(self->registry);
     if (alarm_is_set(&self->due) && self->delay_ms == DELAY_FIRST_MS)
         return;
     self->delay_ms = DELAY_FIRST_MS;

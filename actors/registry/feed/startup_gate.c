@@ -11,7 +11,7 @@ typedef struct {
     receive_fn *handler;
 } question_t;
 
-struct recovery {
+struct startup_gate {
     registry_t *registry;
     unsigned awaited; /* a bit for each role */
     alarm_t deadline;

@@ -3,7 +3,9 @@
  * stop is not, since it should come before the turns go on. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
+
+typedef struct startup_gate recovery_t;
 
 NEVER_NULL recovery_t *recovery_new(registry_t *registry);
 void recovery_destroy(recovery_t **self_p);

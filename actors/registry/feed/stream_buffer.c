@@ -1,9 +1,10 @@
 #include "actors/registry/feed/stream_buffer.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/feed/followers.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/db/disk.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/session/session.h"
 
 #include <sys/param.h>
 
@@ -35,6 +36,13 @@ typedef struct draft {
     TAILQ_ENTRY(draft) link;
 } draft_t;
 
+struct stream_buffers {
+    map_t *by_session;
+    TAILQ_HEAD(, draft) queue; /* the oldest first */
+    alarm_t due;
+    drafts_save_fn *save;
+};
+
 static void draft_free(void *object)
 {
     draft_t *draft = object;
@@ -50,8 +58,8 @@ static void on_due(void *context);
 
 static void save_after(registry_t *self, int64_t delay_ms)
 {
-    if (!alarm_is_set(&self->drafts_due))
-        peer_after(self->peer, &self->drafts_due, delay_ms, on_due, self);
+    if (!alarm_is_set(&self->stream_buffers->due))
+        peer_after(self->peer, &self->stream_buffers->due, delay_ms, on_due, self);
 }
 
 static draft_t *draft_new(registry_t *self, const char *id)
@@ -72,22 +80,20 @@ static draft_t *draft_new(registry_t *self, const char *id)
         .text.offset = session.run.text_size,
         .due_ms = self->peer->alarms.now_ms + SAVE_DELAY_MS,
     };
-    map_put(self->drafts, id, draft);
-    TAILQ_INSERT_TAIL(&self->draft_queue, draft, link);
+    map_put(self->stream_buffers->by_session, id, draft);
+    TAILQ_INSERT_TAIL(&self->stream_buffers->queue, draft, link);
     save_after(self, SAVE_DELAY_MS);
     return draft;
 }
 
-void on_pieces(void *context, const envelope_t *in)
+bool drafts_add(registry_t *self, const char *executor, const pieces_msg_t *pieces)
 {
-    registry_t *self = context;
-    const pieces_msg_t *pieces = &in->msg.pieces;
-    draft_t *draft = map_get(self->drafts, pieces->session);
+    draft_t *draft = map_get(self->stream_buffers->by_session, pieces->session);
     if (!draft)
         draft = draft_new(self, pieces->session);
     if (!draft || draft->epoch != pieces->epoch || draft->position != pieces->position ||
-        !text_equal(draft->executor, in->header.from))
-        return;
+        !text_equal(draft->executor, executor))
+        return false;
     LIST_EACH (piece, &pieces->events) {
         strand_t *strand = piece->type == EVENT_TEXT ? &draft->text : &draft->thought;
         if (event_is_piece(piece) &&
@@ -95,7 +101,7 @@ void on_pieces(void *context, const envelope_t *in)
             buf_puts(&strand->text, piece->text.text);
     }
     draft->time = self->peer->wall_ms;
-    followers_stir_live(self, draft->session);
+    return true;
 }
 
 static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *draft,
@@ -115,7 +121,7 @@ static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *dra
 event_list_t drafts_pieces(registry_t *self, const char *session)
 {
     event_list_t pieces = {0};
-    const draft_t *draft = map_get(self->drafts, session);
+    const draft_t *draft = map_get(self->stream_buffers->by_session, session);
     if (draft) {
         add_piece(self, &pieces, draft, EVENT_THOUGHT);
         add_piece(self, &pieces, draft, EVENT_TEXT);
@@ -125,23 +131,21 @@ event_list_t drafts_pieces(registry_t *self, const char *session)
 
 void drafts_drop(registry_t *self, const char *session)
 {
-    draft_t *draft = map_get(self->drafts, session);
+    draft_t *draft = map_get(self->stream_buffers->by_session, session);
     if (draft) {
-        map_remove(self->drafts, session);
-        TAILQ_REMOVE(&self->draft_queue, draft, link);
+        map_remove(self->stream_buffers->by_session, session);
+        TAILQ_REMOVE(&self->stream_buffers->queue, draft, link);
         arena_adopt(self->scratch, draft, draft_free);
     }
 }
 
 static void save_oldest(registry_t *self)
 {
-    const char *id = arena_strdup(self->scratch, TAILQ_FIRST(&self->draft_queue)->session);
+    const char *id =
+        arena_strdup(self->scratch, TAILQ_FIRST(&self->stream_buffers->queue)->session);
     session_t session;
-    change_t change;
-    if (catalog_session(self, id, &session) == ROW_FOUND) {
-        change_begin(&change, self, &session);
-        change_save(&change);
-    }
+    if (catalog_session(self, id, &session) == ROW_FOUND)
+        self->stream_buffers->save(self, &session);
     drafts_drop(self, id);
 }
 
@@ -149,13 +153,14 @@ static void save_oldest(registry_t *self)
 static void on_due(void *context)
 {
     registry_t *self = context;
-    if (!registry_has_room(self, NULL)) {
-        if (map_count(self->drafts))
+    if (!disk_has_room(self, NULL)) {
+        if (map_count(self->stream_buffers->by_session))
             save_after(self, SAVE_DELAY_MS);
         return;
     }
-    for (int count = 0; map_count(self->drafts); count++) {
-        int64_t wait_ms = TAILQ_FIRST(&self->draft_queue)->due_ms - self->peer->alarms.now_ms;
+    for (int count = 0; map_count(self->stream_buffers->by_session); count++) {
+        int64_t wait_ms =
+            TAILQ_FIRST(&self->stream_buffers->queue)->due_ms - self->peer->alarms.now_ms;
         if (count == SLICE_COUNT_MAX || wait_ms > SAVE_DELAY_MS / 2) {
             save_after(self, MAX(wait_ms, SLICE_EVERY_MS));
             return;
@@ -166,18 +171,26 @@ static void on_due(void *context)
 
 void drafts_save(registry_t *self)
 {
-    while (map_count(self->drafts) && registry_has_room(self, NULL))
+    while (map_count(self->stream_buffers->by_session) && disk_has_room(self, NULL))
         save_oldest(self);
 }
 
-void drafts_destroy(registry_t *self)
+void drafts_open(registry_t *self, drafts_save_fn *save)
 {
-    alarm_cancel(&self->drafts_due);
-    map_destroy(&self->drafts, draft_free);
+    self->stream_buffers = mem_alloc(sizeof *self->stream_buffers);
+    *self->stream_buffers = (struct stream_buffers){map_new(), .save = save};
+    TAILQ_INIT(&self->stream_buffers->queue);
+}
+
+void drafts_close(registry_t *self)
+{
+    alarm_cancel(&self->stream_buffers->due);
+    map_destroy(&self->stream_buffers->by_session, draft_free);
+    free(self->stream_buffers);
 }
 
 void drafts_forget(registry_t *self)
 {
-    MAP_EACH (draft_t, draft, self->drafts, self->scratch)
+    MAP_EACH (draft_t, draft, self->stream_buffers->by_session, self->scratch)
         drafts_drop(self, arena_strdup(self->scratch, draft->session));
 }

@@ -1,14 +1,18 @@
 #include "actors/registry/feed/watchers.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/indexes.h"
 #include "actors/registry/db/plugin_list.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/startup_gate.h"
-#include "actors/registry/handlers/hosted.h"
+#include "actors/registry/feed/window.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/log.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
+
+#include <limits.h>
 
 enum { PAGE_COUNT_MAX = 256, PAGE_SIZE_MAX = MIB };
 
@@ -16,8 +20,15 @@ typedef struct {
     caller_t caller;
     msg_t *query; /* a `watch` or a `watch_plugins` */
     bool looked;  /* since it asked */
-    spending_t spending;
+    window_t window;
 } waiter_t;
+
+struct watchers {
+    map_t *waiting;                               /* by name */
+    int64_t cursors[sizeof(unsigned) * CHAR_BIT]; /* by role: it has had its work up to this seq */
+    unsigned changed_roles;                       /* a bit for each, in this batch */
+    bool needs_cursors; /* every open watch is to end, so that its actor asks again */
+};
 
 static void add_calls(registry_t *self, work_t *work, role_t role)
 {
@@ -40,13 +51,33 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     }
 }
 
+/* Adds the bookmark, the prompt that the agent is still to be given, and the answers likewise. */
+static void add_hosted_work(registry_t *self, work_t *work)
+{
+    const session_t *session = &work->session;
+    const turn_t *turn = session_current(session);
+    work->bookmark = catalog_bookmark(self, session->id);
+    if (session_is_hosted(session) && work->bookmark.prompted != turn->turn) {
+        event_t prompt = catalog_event(self, turn->prompt, session->id);
+        if (prompt.type == EVENT_PROMPT)
+            *LIST_PUSH(self->scratch, &work->called) = prompt;
+    }
+    LIST_EACH (call, &work->bookmark.calls) {
+        event_t opened;
+        event_t closed;
+        if (call->request &&
+            indexes_closed_request(self, session->id, call->request, &opened, &closed))
+            *LIST_PUSH(self->scratch, &work->called) = closed;
+    }
+}
+
 work_t watchers_work(registry_t *self, const session_t *session, role_t role)
 {
     work_t work = {.session = *session};
     if (role != ROLE_COORDINATOR)
         add_calls(self, &work, role);
     if (role == ROLE_AGENTS)
-        hosting_add_work(self, &work);
+        add_hosted_work(self, &work);
     if ((role == ROLE_COORDINATOR || role == ROLE_AGENTS) && session->turns.count)
         work.session.turns.count = 1; /* they have no use for the queue, which may be long */
     return work;
@@ -103,12 +134,13 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
     watch_msg_t *watch = &query->watch;
     size_t bytes_read = store_bytes_read(self->store);
     changes_msg_t changes = read_changes(self, watch);
-    bool is_recalled = self->recalling && waiter->spending.count;
+    bool is_recalled = self->watchers->needs_cursors && waiter->window.count;
     if (watch->since.known && changes.next == watch->after && !is_recalled)
         return (msg_t){0};
-    changes.open = watch->standing && watch->since.known && !changes.more && !self->recalling &&
-                   !recovery_awaits(self->recovery, watch->role) &&
-                   spending_add(&waiter->spending, self, bytes_read);
+    changes.open = watch->standing && watch->since.known && !changes.more &&
+                   !self->watchers->needs_cursors &&
+                   !recovery_awaits(self->startup_gate, watch->role) &&
+                   window_add(&waiter->window, self->store, bytes_read);
     watch->after = changes.next;
     return (msg_t){MSG_CHANGES, .changes = changes};
 }
@@ -121,21 +153,31 @@ static void waiter_free(void *object)
     free(waiter);
 }
 
-void watchers_stir(registry_t *self, role_t role)
+void watchers_stir(registry_t *self, unsigned roles)
 {
-    self->marked |= 1U << role;
+    self->watchers->changed_roles |= roles;
+}
+
+int64_t watchers_cursor(const registry_t *self, role_t role)
+{
+    return self->watchers->cursors[role];
+}
+
+void watchers_ask_for_cursors(registry_t *self)
+{
+    self->watchers->needs_cursors = true;
 }
 
 static bool may_have_news(const registry_t *self, const waiter_t *waiter)
 {
     const msg_t *query = waiter->query;
-    return !waiter->looked || self->recalling ||
-           (query->type == MSG_WATCH && self->marked & 1U << query->watch.role);
+    return !waiter->looked || self->watchers->needs_cursors ||
+           (query->type == MSG_WATCH && self->watchers->changed_roles & 1U << query->watch.role);
 }
 
 void watchers_serve(registry_t *self)
 {
-    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch) {
+    MAP_EACH (waiter_t, waiter, self->watchers->waiting, self->scratch) {
         if (!may_have_news(self, waiter))
             continue;
         waiter->looked = true;
@@ -146,11 +188,11 @@ void watchers_serve(registry_t *self)
         peer_reply(self->peer, &asked, &news, NULL);
         if (news.type == MSG_CHANGES && news.changes.open)
             continue;
-        map_remove(self->watchers, asked.from);
+        map_remove(self->watchers->waiting, asked.from);
         waiter_free(waiter);
     }
-    self->marked = 0;
-    self->recalling = false;
+    self->watchers->changed_roles = 0;
+    self->watchers->needs_cursors = false;
 }
 
 /* It has had all the work that there was when it began. */
@@ -163,32 +205,39 @@ static bool has_caught_up(registry_t *self, const watch_msg_t *watch)
 void on_watch(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    waiter_t *waiter = map_get(self->watchers, in->header.from);
+    waiter_t *waiter = map_get(self->watchers->waiting, in->header.from);
     if (!waiter)
-        map_put(self->watchers, in->header.from, waiter = mem_alloc(sizeof *waiter));
+        map_put(self->watchers->waiting, in->header.from, waiter = mem_alloc(sizeof *waiter));
     caller_set(&waiter->caller, &in->header);
     free(waiter->query);
     waiter->query = record_clone(&kind_msg, &in->msg);
     waiter->looked = false;
-    waiter->spending = (spending_t){0};
+    waiter->window = (window_t){0};
     if (in->msg.type == MSG_WATCH_PLUGINS) {
         enlistment_close(self); /* it has enlisted all that it could */
         return;
     }
     const watch_msg_t *watch = &in->msg.watch;
-    self->watched[watch->role] =
+    self->watchers->cursors[watch->role] =
         watch->after > watch->since.value ? watch->after : watch->since.value;
-    if (recovery_awaits(self->recovery, watch->role) && has_caught_up(self, watch))
-        recovery_note(self->recovery, watch->role);
+    if (recovery_awaits(self->startup_gate, watch->role) && has_caught_up(self, watch))
+        recovery_note(self->startup_gate, watch->role);
 }
 
 void watchers_stir_all(registry_t *self)
 {
-    MAP_EACH (waiter_t, waiter, self->watchers, self->scratch)
+    MAP_EACH (waiter_t, waiter, self->watchers->waiting, self->scratch)
         waiter->looked = false;
 }
 
-void watchers_destroy(registry_t *self)
+void watchers_open(registry_t *self)
 {
-    map_destroy(&self->watchers, waiter_free);
+    self->watchers = mem_alloc(sizeof *self->watchers);
+    self->watchers->waiting = map_new();
+}
+
+void watchers_close(registry_t *self)
+{
+    map_destroy(&self->watchers->waiting, waiter_free);
+    free(self->watchers);
 }

@@ -2,7 +2,8 @@
 
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/vault_refs.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/session/save.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "store/config/mcp_servers.h"
 #include "store/home/vault.h"
@@ -18,7 +19,7 @@ enum {
     LAPSE_MS = 40000,
 };
 
-struct attendance {
+struct attachments {
     registry_t *registry;
     int64_t started;  /* the time from which it has heard every attach */
     map_t *holders;   /* by name */
@@ -261,7 +262,7 @@ void attendance_review(attendance_t *self)
 void on_attach(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    attendance_t *self = registry->attendance;
+    attendance_t *self = registry->attachments;
     session_t session;
     err_t err;
     if (!catalog_need_session(registry, in, in->msg.attach.session, &session))
@@ -289,7 +290,7 @@ void on_attach(void *context, const envelope_t *in)
 void on_detach(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    attendance_t *self = registry->attendance;
+    attendance_t *self = registry->attachments;
     withdraw(self, key_of(self, in, in->msg.detach.session));
     holder_t *holder = map_get(self->holders, in->header.from);
     if (holder) {
@@ -307,8 +308,8 @@ void on_await_vacancy(void *context, const envelope_t *in)
     session_t session;
     if (!catalog_need_session(registry, in, in->msg.await_vacancy.session, &session))
         return;
-    petition_t *petition = lodge(registry->attendance, in, &session);
-    peer_after(registry->peer, &petition->patience, LAPSE_MS, stir, registry->attendance);
+    petition_t *petition = lodge(registry->attachments, in, &session);
+    peer_after(registry->peer, &petition->patience, LAPSE_MS, stir, registry->attachments);
 }
 
 static void doubt(attendance_t *self)
@@ -319,7 +320,7 @@ static void doubt(attendance_t *self)
 void on_welcome(void *context, const envelope_t *in)
 {
     (void)in;
-    doubt(((registry_t *)context)->attendance);
+    doubt(((registry_t *)context)->attachments);
 }
 
 attendance_t *attendance_new(registry_t *registry)

@@ -3,7 +3,9 @@
  * before their word is held against anybody. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
+
+typedef struct attachments attendance_t;
 
 receive_fn on_attach, on_detach, on_await_vacancy, on_welcome;
 

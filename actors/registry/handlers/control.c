@@ -2,7 +2,8 @@
  * makes. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/indexes.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/handlers/handlers.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 
 /* A longer pause has no end. */

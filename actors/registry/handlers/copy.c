@@ -1,15 +1,16 @@
 #include "actors/registry/handlers/copy.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/feed/purger.h"
 #include "actors/registry/handlers/setup.h"
-#include "proto/base/clock.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/hash.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 
-enum { IDLE_MAX_MS = 300 * SECOND_MS, REQUEST_ID_SIZE_MAX = 20 };
+enum { REQUEST_ID_SIZE_MAX = 20 };
 
 /* Far beyond any true value, and so far within what can be stored that sums of them are too. */
 #define TIME_MAX_MS (INT64_C(1) << 47)
@@ -206,7 +207,7 @@ void copy_save(copy_t *self)
 {
     registry_t *registry = self->change.registry;
     copy_row_t row = {self->change.session, self->progress, registry->peer->wall_ms};
-    catalog_log(registry, &self->change.events);
+    log_append(registry, &self->change.events);
     store_put(registry->store, key_of(registry, row.session.id), &kind_copy_row, &row);
     purger_wake(registry->purger);
 }
@@ -225,7 +226,7 @@ void copy_finish(copy_t *self, const char *model)
     registry_t *registry = change->registry;
     while (change->session.turns.count)
         fail_open_turn(change);
-    catalog_log(registry, &change->events);
+    log_append(registry, &change->events);
 
     /* Those who follow the host have skipped the first event with the rest, and get it now. */
     session_t session = change->session;
@@ -235,7 +236,7 @@ void copy_finish(copy_t *self, const char *model)
     if (created.type == EVENT_SESSION_CREATED) {
         created.copied = false;
         created.session_created.name = session.name = if_free(registry, session.name);
-        catalog_announce(registry, created);
+        log_announce(registry, created);
     }
 
     store_delete(registry->store, key_of(registry, session.id));
@@ -243,24 +244,4 @@ void copy_finish(copy_t *self, const char *model)
     change_add(change,
                (event_t){EVENT_SESSION_COPIED, .session_copied = {self->progress.from, model}});
     change_save(change);
-}
-
-void copy_abandon(registry_t *registry, const char *id)
-{
-    store_delete(registry->store, key_of(registry, id));
-    purger_add(registry->purger, id);
-}
-
-bool copies_abandon_idle(registry_t *registry)
-{
-    bool any = false;
-    STORE_EACH (key, registry->store, PREFIX_COPY, registry->scratch) {
-        copy_row_t row;
-        store_get(registry->store, key, &kind_copy_row, &row, registry->scratch);
-        if (registry->peer->wall_ms - row.saved > IDLE_MAX_MS)
-            copy_abandon(registry, key + strlen(PREFIX_COPY));
-        else
-            any = true;
-    }
-    return any;
 }

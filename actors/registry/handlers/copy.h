@@ -35,9 +35,3 @@ const char *copy_add(copy_t *self, event_t event);
  * still open by then has failed. */
 void copy_save(copy_t *self);
 void copy_finish(copy_t *self, const char *model);
-
-/* Leaves what earlier batches wrote to be purged. */
-void copy_abandon(registry_t *registry, const char *id);
-
-/* Abandons those that nobody has gone on with for long. True if any others are under way. */
-bool copies_abandon_idle(registry_t *registry);

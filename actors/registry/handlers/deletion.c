@@ -3,7 +3,8 @@
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/purger.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/handlers/handlers.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 #include "store/home/vault.h"
 

@@ -1,8 +1,11 @@
 /* Forks and imports. The client asks for each batch, so a copy holds up nobody, needs no memory
  * between its batches, and goes on after a crash as any repeated request does. */
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/db/idempotency.h"
+#include "actors/registry/feed/purger.h"
 #include "actors/registry/handlers/copy.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/setup.h"
 #include "proto/base/text.h"
 
@@ -26,9 +29,9 @@ static stage_t look_up(registry_t *self, const envelope_t *in, const char *key, 
     if (!receipt_look_up(self, in, key, receipt))
         return COPY_REFUSED;
     if (!receipt->session || copy_open(copy, self, receipt->session))
-        return !registry_has_room(self, in) ? COPY_REFUSED
-               : receipt->session           ? COPY_UNDER_WAY
-                                            : COPY_NEW;
+        return !disk_has_room(self, in) ? COPY_REFUSED
+               : receipt->session       ? COPY_UNDER_WAY
+                                        : COPY_NEW;
     if (catalog_need_session(self, in, receipt->session, &(session_t){0}))
         reply(self, in, receipt->session);
     return COPY_WHOLE;
@@ -52,7 +55,7 @@ static void end_batch(const envelope_t *in, const char *key, receipt_t *receipt,
 static void give_up(registry_t *self, const receipt_t *receipt)
 {
     if (receipt->session)
-        copy_abandon(self, receipt->session);
+        purger_add(self->purger, receipt->session);
 }
 
 /* Forks. */

@@ -1,9 +1,8 @@
 #include "actors/registry/handlers/hosted.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/indexes.h"
 #include "actors/registry/feed/watchers.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 
 /* What cannot be enforced. */
@@ -56,40 +55,6 @@ bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *ses
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "the hosted agent %s %s",
                     session->agent, bar);
     return !bar;
-}
-
-/* Bookmarks. */
-
-static const char *key_of(registry_t *self, const char *session)
-{
-    return catalog_prefix(self, "bookmark", session);
-}
-
-/* One that is damaged reads as none: its agent is then ended as an orphan. */
-static bookmark_t bookmark_of(registry_t *self, const char *session)
-{
-    bookmark_t mark;
-    store_get(self->store, key_of(self, session), &kind_bookmark, &mark, self->scratch);
-    return mark;
-}
-
-void hosting_add_work(registry_t *self, work_t *work)
-{
-    const session_t *session = &work->session;
-    const turn_t *turn = session_current(session);
-    work->bookmark = bookmark_of(self, session->id);
-    if (session_is_hosted(session) && work->bookmark.prompted != turn->turn) {
-        event_t prompt = catalog_event(self, turn->prompt, session->id);
-        if (prompt.type == EVENT_PROMPT)
-            *LIST_PUSH(self->scratch, &work->called) = prompt;
-    }
-    LIST_EACH (call, &work->bookmark.calls) {
-        event_t opened;
-        event_t closed;
-        if (call->request &&
-            indexes_closed_request(self, session->id, call->request, &opened, &closed))
-            *LIST_PUSH(self->scratch, &work->called) = closed;
-    }
 }
 
 /* Steps. */
@@ -157,7 +122,7 @@ void on_relay(void *context, const envelope_t *in)
         return;
     const session_t *session = &change.session;
     if (session->revision == relay.revision &&
-        bookmark_of(self, session->id).step + 1 == relay.bookmark.step) {
+        catalog_bookmark(self, session->id).step + 1 == relay.bookmark.step) {
         const char *objection = session->agent ? NULL : "the session hosts no agent";
         for (size_t i = 0; i < relay.events.count && !objection; i++) {
             relay.events.items[i].copied = false;
@@ -167,7 +132,7 @@ void on_relay(void *context, const envelope_t *in)
             peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", objection);
             return;
         }
-        store_put(self->store, key_of(self, session->id), &kind_bookmark, &relay.bookmark);
+        catalog_put_bookmark(self, session->id, &relay.bookmark);
         change_save(&change);
     }
     peer_reply(self->peer, &in->header,

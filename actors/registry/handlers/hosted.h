@@ -1,7 +1,7 @@
 /* Sessions that host an outside agent: what cannot be asked of them, and their bookmarks. */
 #pragma once
 
-#include "actors/registry/registry.h"
+#include "actors/registry/db/context.h"
 
 receive_fn on_relay;
 
@@ -9,6 +9,3 @@ receive_fn on_relay;
  * NULL, has something that cannot be enforced on its agent. */
 bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *session,
                     const setup_t *setup, const prompt_msg_t *prompt);
-
-/* Adds to `work` the bookmark, the prompt that is still to be given, and the answers likewise. */
-void hosting_add_work(registry_t *self, work_t *work);

@@ -2,6 +2,7 @@
  * costs nothing for the others. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/feed/startup_gate.h"
+#include "actors/registry/handlers/handlers.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -97,7 +98,7 @@ static void sort_once_each(session_list_t *sessions)
 void on_list_sessions(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    if (recovery_holds(registry->recovery, in, on_list_sessions))
+    if (recovery_holds(registry->startup_gate, in, on_list_sessions))
         return;
     arena_t *scratch = registry->scratch;
     const list_sessions_msg_t *query = &in->msg.list_sessions;

@@ -3,9 +3,11 @@
 #include "actors/registry/db/idempotency.h"
 #include "actors/registry/db/plugin_list.h"
 #include "actors/registry/db/vault_refs.h"
+#include "actors/registry/feed/watchers.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/hosted.h"
 #include "actors/registry/handlers/setup.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
@@ -124,8 +126,8 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
         if (!queue(self, in, prompt, &receipt))
             return;
         receipt_put(self, prompt->key, &receipt);
-        if (in->msg.type == MSG_PROMPT)
-            enlistment_take(self, &prompt->plugins, receipt.after);
+        if (in->msg.type == MSG_PROMPT && enlistment_take(self, &prompt->plugins, receipt.after))
+            watchers_stir_all(self);
     }
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},
@@ -135,4 +137,12 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
 void on_prompt(void *context, const envelope_t *in)
 {
     prompts_accept(context, in, &in->msg.prompt);
+}
+
+void on_enlist(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    if (enlistment_is_awaited(self) && enlistment_take(self, &in->msg.enlist.plugins, self->head))
+        watchers_stir_all(self);
+    peer_done(self->peer, &in->header);
 }

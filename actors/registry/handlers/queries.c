@@ -1,7 +1,9 @@
 /* Questions that change nothing. Each answer is one bounded page. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/indexes.h"
+#include "actors/registry/db/points.h"
 #include "actors/registry/feed/startup_gate.h"
+#include "actors/registry/handlers/handlers.h"
 #include "proto/session/session.h"
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
@@ -20,7 +22,7 @@ void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const find_msg_t *find = &in->msg.find;
-    if (find->recovered && recovery_holds(self->recovery, in, on_find))
+    if (find->recovered && recovery_holds(self->startup_gate, in, on_find))
         return;
     const char *id = find->session ? catalog_resolve(self, in, find->session)
                                    : latest_in(self, in, find->cwd ? find->cwd : "");
@@ -78,4 +80,20 @@ void on_list_tasks(void *context, const envelope_t *in)
                                 LIST_PUSH(self->scratch, &reply.tasks.tasks)))
         return;
     peer_reply(self->peer, &in->header, &reply, NULL);
+}
+
+void on_find_points(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    const find_points_msg_t *query = &in->msg.find_points;
+    session_t session;
+    if (!catalog_need_session(self, in, query->session, &session))
+        return;
+    msg_t reply = {.type = MSG_POINTS};
+    err_t err;
+    if (points_find(self, &session, query->turn, &reply.points, &err) == 0)
+        peer_reply(self->peer, &in->header, &reply, NULL);
+    else
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "cannot tell what changed: %s",
+                    err.text);
 }

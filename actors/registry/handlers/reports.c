@@ -2,12 +2,16 @@
  * epoch and position, and each event must pass the fold. A repeat fails both, and so is harmless.
  */
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/db/indexes.h"
-#include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
+#include "actors/registry/feed/followers.h"
+#include "actors/registry/feed/live_output.h"
+#include "actors/registry/feed/stream_buffer.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/rewind_merge.h"
 #include "actors/registry/session/budget.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 #include "store/home/vault.h"
@@ -59,7 +63,7 @@ void on_claim(void *context, const envelope_t *in)
         return;
     }
     /* Only now, or the claim on a prompt that a full disk has refused would wait for room. */
-    if (!registry_has_room(self, in))
+    if (!disk_has_room(self, in))
         return;
 
     settings_t settings;
@@ -166,6 +170,18 @@ static const char *add_step_event(change_t *change, event_t event)
     }
 }
 
+void on_pieces(void *context, const envelope_t *in)
+{
+    if (drafts_add(context, in->header.from, &in->msg.pieces))
+        followers_stir_live(context, in->msg.pieces.session);
+}
+
+void on_glimpse(void *context, const envelope_t *in)
+{
+    if (glimpses_put(context, in->msg.glimpse.session, in->msg.glimpse.event))
+        followers_stir(context, in->msg.glimpse.session);
+}
+
 void on_step(void *context, const envelope_t *in)
 {
     const step_msg_t *step = &in->msg.step;
@@ -252,7 +268,7 @@ static const char *add_report_event(change_t *change, event_t event)
         return change_open_request(change, event);
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
-        return points_report(change, event);
+        return change_add_point(change, event);
     case EVENT_TASK_ENDED:
         return end_task(change, event);
     case EVENT_REWIND_ENDED:

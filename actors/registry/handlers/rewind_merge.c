@@ -5,6 +5,8 @@
 #include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
+#include "actors/registry/session/save.h"
+#include "proto/base/map.h"
 
 #include <inttypes.h>
 
@@ -14,6 +16,10 @@ typedef struct {
     char *session;
     char *key;
 } waiter_t;
+
+struct waiters {
+    map_t *by_name;
+};
 
 /* Replies. */
 
@@ -30,13 +36,13 @@ static void waiter_free(void *object)
 static void await(registry_t *self, const envelope_t *in, const char *session, const char *key)
 {
     const char *name = arena_printf(self->scratch, "%s %" PRId64, in->header.from, in->header.id);
-    if (map_get(self->chores, name))
+    if (map_get(self->waiters->by_name, name))
         return;
     waiter_t *waiter = mem_alloc(sizeof *waiter);
     *waiter = (waiter_t){
         .name = mem_strdup(name), .session = mem_strdup(session), .key = mem_strdup(key)};
     caller_set(&waiter->caller, &in->header);
-    map_put(self->chores, name, waiter);
+    map_put(self->waiters->by_name, name, waiter);
 }
 
 static msg_t reply_to(const event_t *started, const event_t *ended)
@@ -59,7 +65,7 @@ static msg_t reply_to(const event_t *started, const event_t *ended)
 
 void chores_serve(registry_t *self)
 {
-    MAP_EACH (waiter_t, waiter, self->chores, self->scratch) {
+    MAP_EACH (waiter_t, waiter, self->waiters->by_name, self->scratch) {
         event_t started;
         event_t ended;
         /* One that is unknown was not saved, and its request has been refused. */
@@ -71,14 +77,21 @@ void chores_serve(registry_t *self)
             msg_t reply = reply_to(&started, &ended);
             peer_reply(self->peer, &asked, &reply, NULL);
         }
-        map_remove(self->chores, waiter->name);
+        map_remove(self->waiters->by_name, waiter->name);
         waiter_free(waiter);
     }
 }
 
-void chores_destroy(registry_t *self)
+void chores_open(registry_t *self)
 {
-    map_destroy(&self->chores, waiter_free);
+    self->waiters = mem_alloc(sizeof *self->waiters);
+    self->waiters->by_name = map_new();
+}
+
+void chores_close(registry_t *self)
+{
+    map_destroy(&self->waiters->by_name, waiter_free);
+    free(self->waiters);
 }
 
 /* Requests. */

@@ -4,6 +4,9 @@
 
 #include "actors/registry/session/txn.h"
 
+void chores_open(registry_t *self);
+void chores_close(registry_t *self);
+
 receive_fn on_rewind, on_merge;
 
 /* Adds the workspace's `rewind.ended`, with what it means for the conversation. */
@@ -11,4 +14,3 @@ const char *chores_end_rewind(change_t *change, event_t event);
 
 /* Replies to those whose chores are over. */
 void chores_serve(registry_t *self);
-void chores_destroy(registry_t *self);

@@ -1,7 +1,9 @@
 #include "actors/registry/handlers/setup.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/db/disk.h"
 #include "actors/registry/handlers/hosted.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
@@ -59,7 +61,7 @@ bool setup_create(change_t *change, registry_t *self, const envelope_t *in, cons
                     setup->name);
         return false;
     }
-    if (!registry_has_room(self, in))
+    if (!disk_has_room(self, in))
         return false;
     session_mode_t mode = setup->mode ? setup->mode : default_mode;
     event_t event = {

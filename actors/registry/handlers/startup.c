@@ -1,7 +1,8 @@
 #include "actors/registry/handlers/startup.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/handlers/handlers.h"
+#include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "store/home/order.h"

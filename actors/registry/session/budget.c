@@ -1,6 +1,7 @@
 #include "actors/registry/session/budget.h"
 
 #include "actors/registry/db/catalog.h"
+#include "actors/registry/session/cascade.h"
 #include "proto/base/clock.h"
 
 /* Sums of prices are not exact, and a limit that has been met must not look a hair away. */

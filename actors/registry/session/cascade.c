@@ -1,16 +1,16 @@
-/* What must never be seen half done: all that an event entails is added in the same change. */
+#include "actors/registry/session/cascade.h"
+
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
-#include "actors/registry/session/subagents.h"
-#include "actors/registry/session/txn.h"
+#include "actors/registry/db/writers.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
 #include <inttypes.h>
 
-enum { SUMMARY_SIZE_MAX = 500 };
+enum { SUMMARY_SIZE_MAX = 500, NAMES_SIZE_MAX = 2000 };
 
 static int64_t current_turn(const change_t *self)
 {
@@ -51,6 +51,42 @@ static void add_end(change_t *self, outcome_t end)
                          .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
 }
 
+/* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
+static void tell_of_large(change_t *change, str_list_t *large)
+{
+    registry_t *self = change->registry;
+    const turn_t *turn = session_current(&change->session);
+    str_list_t all = *large;
+    *large = (str_list_t){0};
+    LIST_EACH (path, &all)
+        if (turn && !points_has_told(self, change->session.id, *path))
+            *LIST_PUSH(self->scratch, large) = *path;
+    if (!large->count)
+        return;
+    const char *text = arena_printf(
+        self->scratch,
+        "Restore points leave out untracked files over %d MiB, and any over %d MiB, so a rewind "
+        "cannot bring back: %s",
+        POINT_UNTRACKED_SIZE_MAX / MIB, POINT_FILE_SIZE_MAX / MIB,
+        text_line(self->scratch, str_list_join(large, ", ", self->scratch), NAMES_SIZE_MAX));
+    change_add(change, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
+}
+
+const char *change_add_point(change_t *change, event_t event)
+{
+    const char *objection = session_objection(&change->session, &event);
+    if (objection)
+        return objection;
+    if (event.type == EVENT_TURN_SAVED) {
+        event.turn_saved.paired = true;
+        tell_of_large(change, &event.turn_saved.large);
+    } else {
+        event.turn_recorded.shared = writers_during(change->registry, &change->session);
+        tell_of_large(change, &event.turn_recorded.large);
+    }
+    return change_try(change, event);
+}
+
 /* Logs where a turn's changes end, if that takes no new restore point: it has written nothing, or
  * nobody could use the point. */
 static bool record_without_point(change_t *self)
@@ -60,8 +96,8 @@ static bool record_without_point(change_t *self)
     bool wrote = session->wrote > recording->since || session_is_writing(session);
     if (!recording->opened || (wrote && recording->tree && !session->deleted))
         return false;
-    points_report(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
-                                  .turn_recorded.tree = wrote ? NULL : recording->tree});
+    change_add_point(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
+                                     .turn_recorded.tree = wrote ? NULL : recording->tree});
     return true;
 }
 
@@ -146,118 +182,6 @@ bool change_stop(change_t *self, stop_event_t stop)
            !change_try(self, (event_t){EVENT_STOP, .stop = stop});
 }
 
-/* The tools that need nothing but the log. */
-
-static void run_plan(change_t *self, const char *call, json_object *input)
-{
-    (void)input;
-    change_add(self, (event_t){EVENT_TOOL_STARTED, .turn = current_turn(self),
-                               .tool_started = {call, NAME_REGISTRY}});
-    change_finish_call(self, call, RESULT_OK, "The user can see the plan.");
-}
-
-static void open_own_request(change_t *self, request_opened_event_t opened)
-{
-    const char *objection =
-        change_open_request(self, (event_t){EVENT_REQUEST_OPENED, .turn = current_turn(self),
-                                            .request_opened = opened});
-    assert(!objection);
-}
-
-static void run_ask(change_t *self, const char *call, json_object *input)
-{
-    if (session_current(&self->session)->unattended) {
-        change_finish_call(
-            self, call, RESULT_DENIED,
-            "Nobody is there to answer. Decide for yourself, and say what you chose.");
-        return;
-    }
-    const char *question = json_str(input, "question");
-    request_opened_event_t opened = {
-        .kind = REQUEST_QUESTION, .call = call, .summary = question, .detail = question};
-    json_object *options = json_get(input, "options");
-    for (size_t i = 0; i < json_count(options); i++)
-        *LIST_PUSH(self->registry->scratch, &opened.options) =
-            json_object_get_string(json_at(options, i));
-    open_own_request(self, opened);
-}
-
-static const struct {
-    const char *name;
-    void (*run)(change_t *self, const char *call, json_object *input);
-} own_tools[] = {{"plan", run_plan}, {"ask", run_ask}, {"agent", family_run_agent}};
-
-static const char *rule_for(const str_list_t *rules, const char *tool, const char *subject)
-{
-    LIST_EACH (rule, rules)
-        if (rule_matches(*rule, tool, subject))
-            return *rule;
-    return NULL;
-}
-
-/* They are free in every mode, so only a rule can stop one. True if it is denied, or is now asked.
- */
-static bool is_barred(change_t *self, call_t call, json_object *input)
-{
-    arena_t *scratch = self->registry->scratch;
-    const turn_t *turn = session_current(&self->session);
-    settings_t settings;
-    catalog_settings(self->registry, turn->settings, &settings);
-    const char *subject = tool_first_param(call.name, input);
-    subject = subject ? subject : "";
-    const char *denying = rule_for(&self->session.deny, call.name, subject);
-    if (!denying)
-        denying = rule_for(&settings.rules.deny, call.name, subject);
-    bool asks = call.phase == CALL_NEW && !text_equal(call.name, "ask") &&
-                rule_for(&settings.rules.ask, call.name, subject);
-
-    static str_t options[] = {ANSWER_ALLOW, ANSWER_ALWAYS, ANSWER_DENY};
-    if (denying)
-        change_finish_call(
-            self, call.call, RESULT_DENIED,
-            arena_printf(
-                scratch,
-                "Nothing was done: this is denied by the user's rule %s. Go on without it.",
-                denying));
-    else if (asks && turn->unattended)
-        change_finish_call(self, call.call, RESULT_DENIED, OUTCOME_UNATTENDED);
-    else if (asks)
-        open_own_request(self, (request_opened_event_t){
-                                   .kind = REQUEST_PERMISSION,
-                                   .call = call.call,
-                                   .summary = arena_printf(scratch, "%s: %s", call.name, subject),
-                                   .options = {.items = options, .count = ARRAY_COUNT(options)},
-                               });
-    return denying || asks;
-}
-
-static bool run_own_call(change_t *self)
-{
-    const session_t *session = &self->session;
-    const call_t *next = NULL;
-    LIST_EACH (open, &session->calls)
-        if (!next && (open->phase == CALL_NEW || open->phase == CALL_ALLOWED))
-            next = open;
-    if (!next || session->paused || session_is_hosted(session) ||
-        !session_call_is_due(session, next))
-        return false;
-    call_t call = *next;
-    for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
-        if (!text_equal(own_tools[i].name, call.name))
-            continue;
-        event_t called = change_event(self, call.seq);
-        if (called.type == EVENT_DAMAGED) {
-            change_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
-            return true;
-        }
-        json_object *input = json_parse_object(self->registry->scratch, called.tool_called.input);
-        if (!is_barred(self, call, input))
-            own_tools[i].run(self, call.call, input);
-        return true;
-    }
-    return false;
-}
-
 static bool end_stopped_turn(change_t *self)
 {
     LIST_EACH (turn, &self->session.turns) {
@@ -272,23 +196,14 @@ static bool end_stopped_turn(change_t *self)
     return false;
 }
 
-static bool advance_ending(change_t *self)
+bool change_advance(change_t *self)
 {
     const session_t *session = &self->session;
-    if (session->calls.count || session_is_relayed(session))
-        return false;
-    end_or_close(self, session->run.ending);
-    return !session_is_ending(session);
-}
-
-void change_conclude(change_t *self)
-{
-    const session_t *session = &self->session;
-    for (bool more = true; more;)
-        more = session_is_ending(session) ? advance_ending(self)
-                                          : end_stopped_turn(self) || run_own_call(self);
-    if (session_awaits_recording(session))
-        record_without_point(self);
+    bool was_ending = session_is_ending(session);
+    if (was_ending && !session->calls.count && !session_is_relayed(session))
+        end_or_close(self, session->run.ending);
+    return (was_ending ? !session_is_ending(session) : end_stopped_turn(self)) ||
+           (session_awaits_recording(session) && record_without_point(self));
 }
 
 void change_sync_granted(change_t *self)

@@ -2,7 +2,8 @@
 
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/vault_refs.h"
-#include "proto/base/hash.h"
+#include "actors/registry/session/cascade.h"
+#include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
 #include "store/config/mcp_servers.h"
@@ -10,60 +11,7 @@
 
 enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 
-/* False if it has been purged or is damaged. */
-static bool open_relative(change_t *relative, const change_t *change, const char *id)
-{
-    session_t session;
-    if (!id || catalog_session(change->registry, id, &session) != ROW_FOUND)
-        return false;
-    change_begin(relative, change->registry, &session);
-    return true;
-}
-
 /* Downwards. */
-
-static const char *bar_to_agents(const change_t *change)
-{
-    arena_t *scratch = change->registry->scratch;
-    if (change->session.agents.count >= AGENT_COUNT_MAX)
-        return arena_printf(scratch,
-                            "No subagent was started: %d are at work, which is the limit. "
-                            "Wait for them, or do this yourself.",
-                            AGENT_COUNT_MAX);
-    int depth = 0;
-    for (session_t above = change->session; above.parent; depth++)
-        catalog_session(change->registry, above.parent, &above);
-    if (depth >= AGENT_DEPTH_MAX)
-        return arena_printf(scratch,
-                            "No subagent was started: they are nested %d deep here, which "
-                            "is the limit. Do this yourself.",
-                            AGENT_DEPTH_MAX);
-    return NULL;
-}
-
-void family_run_agent(change_t *change, const char *call, json_object *input)
-{
-    const char *bar = bar_to_agents(change);
-    if (bar) {
-        change_finish_call(change, call, RESULT_ERROR, bar);
-        return;
-    }
-    arena_t *scratch = change->registry->scratch;
-    int64_t turn = session_current(&change->session)->turn;
-    agent_started_event_t started = {hash_random_id(scratch, SESSION_ID_SIZE), call,
-                                     json_flag(input, "background")};
-    change_add(change,
-               (event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {call, NAME_REGISTRY}});
-    change_add(change, (event_t){EVENT_AGENT_STARTED, .turn = turn, .agent_started = started});
-    if (started.background)
-        change_finish_call(
-            change, call, RESULT_OK,
-            arena_printf(scratch,
-                         "Started subagent %s. You get its reply as a message when it ends.",
-                         started.agent));
-    else
-        change_release(change, REASON_AGENT);
-}
 
 /* The text that the call with this id gave, from the end of the session's log. */
 static const char *job_of(const change_t *saved, const char *call)
@@ -87,7 +35,7 @@ static void hand_down_servers(change_t *child, const char *hash)
                                         hash, servers_names(registry->scratch, &list.servers)}});
 }
 
-static void begin_agent(const change_t *saved, const agent_started_event_t *started)
+void subagent_begin(change_t *child, const change_t *saved, const agent_started_event_t *started)
 {
     registry_t *registry = saved->registry;
     const session_t *parent = &saved->session;
@@ -95,9 +43,8 @@ static void begin_agent(const change_t *saved, const agent_started_event_t *star
     settings_t settings;
     catalog_settings(registry, turn->settings, &settings);
 
-    change_t child;
-    change_begin(&child, registry, &(session_t){0});
-    change_add(&child,
+    change_begin(child, registry, &(session_t){0});
+    change_add(child,
                (event_t){EVENT_SESSION_CREATED, .session = started->agent,
                          .session_created = {.cwd = parent->cwd,
                                              .root = parent->root,
@@ -108,32 +55,13 @@ static void begin_agent(const change_t *saved, const agent_started_event_t *star
                                              .parent = parent->id,
                                              .worktree = {.folder = parent->worktree.folder,
                                                           .origin = parent->worktree.origin}}});
-    hand_down_servers(&child, parent->servers);
+    hand_down_servers(child, parent->servers);
     const char *job = job_of(saved, started->call);
     prompt_event_t prompt = {.text = job ? job : "",
                              .origin = ORIGIN_AGENT,
                              .unattended = turn->unattended,
                              .versioned = parent->versioned};
-    change_queue(&child, prompt, &settings, secrets_name(registry, parent->id, turn->turn, NULL));
-    change_save(&child);
-}
-
-static void pass_down(const change_t *saved, event_t event)
-{
-    change_t child;
-    LIST_EACH (agent, &saved->session.agents)
-        if (open_relative(&child, saved, agent->agent) && !change_try(&child, event))
-            change_save(&child);
-}
-
-/* With all that it has left running, of whose end nobody would hear. */
-static void stop_job(const change_t *saved, const char *agent)
-{
-    change_t child;
-    if (!open_relative(&child, saved, agent))
-        return;
-    if (change_stop(&child, (stop_event_t){1, child.session.turn_count, true, NULL}))
-        change_save(&child);
+    change_queue(child, prompt, &settings, secrets_name(registry, parent->id, turn->turn, NULL));
 }
 
 /* Upwards. */
@@ -224,45 +152,17 @@ static void charge(change_t *parent, const change_t *saved)
         change_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
 }
 
-static void tell_parent(const change_t *saved)
+bool subagent_report(change_t *parent, const change_t *saved)
 {
-    change_t parent;
     const session_t *child = &saved->session;
-    if (!open_relative(&parent, saved, child->parent))
-        return;
-    size_t draft_count = parent.events.count;
-    charge(&parent, saved);
+    charge(parent, saved);
     LIST_EACH (event, &saved->events)
         if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
-            relay(&parent, *event);
+            relay(parent, *event);
     /* Its tasks are not waited for, since one may be a server that never ends. */
-    const agent_t *agent = session_agent(&parent.session, child->id);
+    const agent_t *agent = session_agent(&parent->session, child->id);
     bool ends = agent && !child->turns.count && !child->agents.count;
     if (ends)
-        end_agent(&parent, *agent, child);
-    if (parent.events.count > draft_count)
-        change_save(&parent);
-    if (ends)
-        stop_job(saved, child->id);
-}
-
-void family_follow_up(const change_t *saved)
-{
-    LIST_EACH (event, &saved->events) {
-        const session_updated_event_t *updated = &event->session_updated;
-        if (event->type == EVENT_AGENT_STARTED && !event->copied)
-            begin_agent(saved, &event->agent_started);
-        else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED)
-            pass_down(saved, *event);
-        else if (event->type == EVENT_SESSION_UPDATED &&
-                 (updated->mode || updated->allow.count || updated->deny.count))
-            pass_down(saved,
-                      (event_t){EVENT_SESSION_UPDATED, .session_updated = {.mode = updated->mode,
-                                                                           .allow = updated->allow,
-                                                                           .deny = updated->deny}});
-    }
-    tell_parent(saved);
-    LIST_EACH (agent, &saved->session.agents)
-        if (agent->doomed)
-            stop_job(saved, agent->agent);
+        end_agent(parent, *agent, child);
+    return ends;
 }

@@ -1,15 +1,12 @@
-/* Subagents. Each is a session of its own, whose job lasts until it has no turn and no
- * subagent left. What one session's change
- * means for its parent or its subagents is saved in the same transaction, so the two never differ.
- */
+/* What passes between a subagent and its parent. A subagent is a session of its own, whose job
+ * lasts until it has no turn and no subagent left. */
 #pragma once
 
 #include "actors/registry/session/txn.h"
-#include "proto/base/json.h"
 
-/* The `agent` tool. */
-void family_run_agent(change_t *change, const char *call, json_object *input);
+/* Begins the change that makes the session which a parent's saved change has `started`. */
+void subagent_begin(change_t *child, const change_t *saved, const agent_started_event_t *started);
 
-/* For a change that has just been saved. Downwards go new subagents, stops, pauses, modes and
- * rules; upwards go requests, what has been spent, and the end of the job. */
-void family_follow_up(const change_t *saved);
+/* Adds to the parent what its subagent's saved change means for it: requests, what has been spent,
+ * and the end of the job. True if the job has ended. */
+bool subagent_report(change_t *parent, const change_t *saved);

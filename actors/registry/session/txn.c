@@ -1,13 +1,9 @@
 #include "actors/registry/session/txn.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/vault_refs.h"
-#include "actors/registry/db/writers.h"
-#include "actors/registry/feed/followers.h"
-#include "actors/registry/feed/live_output.h"
-#include "actors/registry/feed/purger.h"
+#include "actors/registry/db/disk.h"
+#include "actors/registry/db/uptime.h"
 #include "actors/registry/feed/stream_buffer.h"
-#include "actors/registry/session/subagents.h"
 
 void change_begin(change_t *self, registry_t *registry, const session_t *session)
 {
@@ -29,7 +25,7 @@ bool change_open(change_t *self, registry_t *registry, const envelope_t *in, con
                  (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
     LIST_EACH (running, &session.background)
         stops |= running->doomed && in->msg.type == MSG_REPORT;
-    if (!stops && !registry_has_room(registry, in))
+    if (!stops && !disk_has_room(registry, in))
         return false;
     change_begin(self, registry, &session);
     return true;
@@ -57,6 +53,16 @@ static unsigned concerned(const session_t *session, const event_t *event)
     return is_routine ? roles & ~(1U << ROLE_COORDINATOR | 1U << ROLE_WORKSPACE) : roles;
 }
 
+/* How much of the time since the session's last event was no work. */
+static int64_t time_away_ms(const change_t *self)
+{
+    const session_t *session = &self->session;
+    uptime_t *uptime = self->registry->uptime;
+    uptime_look(uptime, self->registry->head);
+    return session_is_held(session) ? uptime_away_ms(uptime, session->revision, session->updated)
+                                    : 0;
+}
+
 const char *change_try(change_t *self, event_t event)
 {
     event.copied |= self->copying;
@@ -66,7 +72,7 @@ const char *change_try(change_t *self, event_t event)
     event.seq = change_next_seq(self);
     if (!self->copying || !event.time)
         event.time = self->registry->peer->wall_ms;
-    event.away_ms = self->copying ? 0 : registry_away_ms(self->registry, &self->session);
+    event.away_ms = self->copying ? 0 : time_away_ms(self);
     if (self->session.id)
         event.session = self->session.id;
     self->roles |= concerned(&self->session, &event);
@@ -87,22 +93,4 @@ event_t change_event(const change_t *self, int64_t seq)
     int64_t index = seq - self->registry->head - 1;
     return index >= 0 ? self->events.items[index]
                       : catalog_event(self->registry, seq, self->session.id);
-}
-
-void change_save(change_t *self)
-{
-    change_conclude(self);
-    registry_t *registry = self->registry;
-    drafts_drop(registry, self->session.id);
-    if (!self->events.count)
-        return;
-    catalog_append(registry, &self->events, &self->session, self->earlier.revision, self->roles);
-    secrets_release(registry, &self->events, &self->session);
-    writers_update(registry, &self->events, &self->session);
-    glimpses_review(registry, &self->session);
-    secrets_count_list(registry, &self->earlier, &self->session);
-    followers_stir(registry, self->session.id);
-    if (self->session.deleted)
-        purger_wake(registry->purger);
-    family_follow_up(self);
 }

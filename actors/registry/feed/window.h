@@ -1,0 +1,21 @@
+/* How much a standing request has been sent. It bounds what can pile up for a reader that stalls.
+ */
+#pragma once
+
+#include "proto/wire/limits.h"
+#include "store/db/store.h"
+
+enum { WINDOW_COUNT_MAX = 32, WINDOW_SIZE_MAX = 128 * KIB };
+
+typedef struct {
+    int count;
+    size_t size;
+} window_t;
+
+/* Counts a page, which is all that has been read since `bytes_read`. False if it fills the window.
+ */
+static inline bool window_add(window_t *self, const store_t *store, size_t bytes_read)
+{
+    self->size += store_bytes_read(store) - bytes_read;
+    return ++self->count < WINDOW_COUNT_MAX && self->size < WINDOW_SIZE_MAX;
+}

@@ -1,0 +1,28 @@
+/* The handlers that have no state and no header of their own, by file. */
+#pragma once
+
+#include "actors/registry/db/context.h"
+
+/* prompts.c */
+receive_fn on_prompt, on_enlist;
+
+/* For a prompt whose repeats are known by its `key`. It answers or refuses the request. */
+void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt);
+
+/* control.c */
+receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
+
+/* reports.c */
+receive_fn on_claim, on_pieces, on_glimpse, on_step, on_report, on_revoke, on_expire;
+
+/* fork_import.c */
+receive_fn on_fork, on_import, on_abandon;
+
+/* deletion.c */
+receive_fn on_delete_session;
+
+/* queries.c */
+receive_fn on_find, on_list_turns, on_list_tasks, on_find_points;
+
+/* listing.c */
+receive_fn on_list_sessions;

@@ -1,0 +1,9 @@
+/* The tools that need nothing but the log, and so run in the registry: `plan`, `ask` and `agent`.
+ */
+#pragma once
+
+#include "actors/registry/session/txn.h"
+
+/* Runs, denies or asks about the session's next call. False unless that is due and is one of them.
+ */
+bool own_tools_run_next(change_t *self);

@@ -1,0 +1,11 @@
+/* Saving a change. What it means for the session's parent and subagents is saved in the same
+ * transaction, so that they never disagree. */
+#pragma once
+
+#include "actors/registry/session/cascade.h"
+
+/* Adds what the events entail, writes them, and marks who is to be told after the commit. */
+void change_save(change_t *self);
+
+/* Logs just the pieces of the session's reply that have not been. */
+void change_save_pieces(registry_t *registry, const session_t *session);
