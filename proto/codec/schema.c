@@ -120,14 +120,3 @@ void *record_copy(arena_t *arena, const kind_t *kind, const void *value)
 {
     return value ? arena_adopt(arena, record_clone(kind, value), free) : NULL;
 }
-
-bool record_equal(const kind_t *kind, const void *one, const void *other)
-{
-    buf_t bytes = {0};
-    record_encode(&bytes, kind, one);
-    size_t size = bytes.size;
-    record_encode(&bytes, kind, other);
-    bool equal = bytes.size == 2 * size && memcmp(bytes.data, bytes.data + size, size) == 0;
-    buf_free(&bytes);
-    return equal;
-}

@@ -177,3 +177,14 @@ void record_put_json(buf_t *out, const kind_t *kind, const void *value)
         put_record(out, kind, value);
     }
 }
+
+bool record_equal(const kind_t *kind, const void *one, const void *other)
+{
+    buf_t bytes = {0};
+    record_encode(&bytes, kind, one);
+    size_t size = bytes.size;
+    record_encode(&bytes, kind, other);
+    bool equal = bytes.size == 2 * size && memcmp(bytes.data, bytes.data + size, size) == 0;
+    buf_free(&bytes);
+    return equal;
+}

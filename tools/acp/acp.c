@@ -10,12 +10,16 @@ enum { FAREWELL_MS = 1500 };
 static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)
 {
     editor_t *self = context;
-    if (message->kind == JSONRPC_MALFORMED)
+    if (message->kind == JSONRPC_MALFORMED) {
         jsonrpc_put_error(self->out, message->id, message->code, message->error);
-    else if (message->kind == JSONRPC_RESPONSE)
-        asks_on_response(self, message, arena_p);
-    else
+    } else if (message->kind == JSONRPC_RESPONSE) {
+        const char *session = NULL;
+        op_t *op = asks_on_response(self, message, arena_p, &session);
+        if (op)
+            pane_enqueue(pane_of(self, session), op);
+    } else {
         methods_dispatch(self, message, arena_p);
+    }
 }
 
 static void on_bus_news(void *context, const envelope_t *in)

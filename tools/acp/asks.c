@@ -239,12 +239,13 @@ static void repeat_in_words(editor_t *editor, const ask_t *ask)
         ask_in_words(pane, card);
 }
 
-void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p)
+op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,
+                       const char **session)
 {
     const char *key = key_of(editor, response->number);
     ask_t *ask = map_get(editor->asks, key);
     if (!ask)
-        return;
+        return NULL;
     map_remove(editor->asks, key);
     arena_adopt(*arena_p, ask, asks_forget);
 
@@ -258,9 +259,11 @@ void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **are
         answering->answer = answer;
         op->undo = tell_unanswered;
         op->harmless = REFUSAL_STALE; /* it lost to another client's answer, or to a stop */
-        op_start(op, ask->session);
-    } else if (ask->kind == REQUEST_QUESTION &&
-               !text_equal(json_str(response->result, "action"), "cancel")) {
-        repeat_in_words(editor, ask);
+        *session = ask->session;
+        return op;
     }
+    if (ask->kind == REQUEST_QUESTION &&
+        !text_equal(json_str(response->result, "action"), "cancel"))
+        repeat_in_words(editor, ask);
+    return NULL;
 }

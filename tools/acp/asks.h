@@ -10,8 +10,10 @@ void asks_reconcile(pane_t *pane, const session_t *state);
 /* Withdraws what is not open in this state; with NULL, all of the pane's. */
 void asks_withdraw(pane_t *pane, const session_t *state);
 
-/* It may take the arena over. */
-void asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p);
+/* For an answer, gives an op that takes it to the host, to be queued in the pane of `session`; and
+ * otherwise NULL. The op takes the arena over. */
+op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,
+                       const char **session);
 
 /* Frees one of the editor's `asks`. */
 void asks_forget(void *object);

@@ -4,7 +4,6 @@
 #include "proto/session/session.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
-#include "tools/acp/methods.h"
 
 static const char *const modes[] = {
     [MODE_PLAN] = "Plan", [MODE_ASK] = "Ask", [MODE_EDIT] = "Edit", [MODE_AUTO] = "Auto"};
@@ -44,7 +43,7 @@ static void put_model_option(buf_t *out, str_list_t names, const char *chosen, a
 
 /* The options as JSON, which the pane then counts as told. A session has no model of its own until
  * its first prompt. */
-static const char *options_of(pane_t *pane)
+const char *choices_options(pane_t *pane)
 {
     arena_t *arena = pane->editor->scratch;
     config_t config = editor_lenient_config(pane->editor);
@@ -70,7 +69,7 @@ static const char *options_of(pane_t *pane)
 void choices_reply(pane_t *pane, op_t *op, bool with_id)
 {
     arena_t *arena = pane->editor->scratch;
-    const char *options = options_of(pane);
+    const char *options = choices_options(pane);
     op_reply(op, "{%j'modes':{'currentModeId':%s,'availableModes':[%j]},'configOptions':%j}",
              with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", pane->id) : "",
              mode_name(pane->mode), mode_list(pane, "id"), options);
@@ -84,66 +83,5 @@ void choices_tell(pane_t *pane)
                       mode_name(state->mode));
     if (state->mode != pane->mode || (state->model && !text_equal(state->model, pane->model)))
         editor_update(pane->editor, pane->id, "config_option_update", ",'configOptions':%j",
-                      options_of(pane));
-}
-
-static int choose_mode(op_t *op, const char *value, setup_t *setup, err_t *err)
-{
-    setup->mode = enum_value(&kind_session_mode, value);
-    if (!setup->mode)
-        return err_set(err, "\"%.100s\" is no mode; use %s", value,
-                       enum_choices(op->arena, &kind_session_mode));
-    return 0;
-}
-
-static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)
-{
-    config_t config;
-    setup->model = value;
-    if (!config_is_model_name(value))
-        return err_set(err, "\"%.100s\" is no model; use PROVIDER/NAME", value);
-    if (editor_config(op->editor, op->arena, &config, err) != 0)
-        return -1;
-    return provider_of(op->arena, &config, value, err) ? 0 : -1;
-}
-
-static void choose(op_t *op, const char *option, const char *value, op_reply_fn *then)
-{
-    msg_t msg = {MSG_UPDATE, .update = {.session = op->pane->id}};
-    err_t err;
-    int result;
-    if (text_equal(option, "mode"))
-        result = choose_mode(op, value, &msg.update.setup, &err);
-    else if (text_equal(option, "model"))
-        result = choose_model(op, value, &msg.update.setup, &err);
-    else
-        result = err_set(&err, "\"%.100s\" is no option; use mode or model", option);
-    if (result == 0)
-        op_ask(op, &msg, NULL, then);
-    else
-        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
-}
-
-static void on_mode_set(op_t *op, const msg_t *reply)
-{
-    pane_learn(op->pane, &reply->found.session);
-    op_reply(op, "{}");
-}
-
-void method_set_mode(op_t *op)
-{
-    if (method_has_session(op))
-        choose(op, "mode", json_str(op->params, "modeId"), on_mode_set);
-}
-
-static void on_option_set(op_t *op, const msg_t *reply)
-{
-    pane_learn(op->pane, &reply->found.session);
-    op_reply(op, "{'configOptions':%j}", options_of(op->pane));
-}
-
-void method_set_config_option(op_t *op)
-{
-    if (method_has_session(op))
-        choose(op, json_str(op->params, "configId"), json_str(op->params, "value"), on_option_set);
+                      choices_options(pane));
 }

@@ -110,8 +110,7 @@ static void on_copied(op_t *op, const msg_t *reply)
         copy_more(op);
         return;
     }
-    pane_dequeue(op->pane, op);
-    op->pane = NULL;
+    pane_dequeue(op);
     find(op, reply->copied.session, method_open_new);
 }
 

@@ -4,7 +4,7 @@
 
 #include <json-c/json_util.h>
 
-enum { PARAM_COUNT_MAX = 5 };
+enum { PARAM_COUNT_MAX = 6 };
 
 typedef struct {
     const char *name;
@@ -62,7 +62,8 @@ static const method_t methods[] = {
     {"_troupe/session/rewind", method_rewind,   {SESSION, {"turn", json_type_int, REQUIRED},
                                                  {"revision", json_type_int, OPTIONAL},
                                                  {"files", json_type_boolean, OPTIONAL},
-                                                 {"chat", json_type_boolean, OPTIONAL}}},
+                                                 {"chat", json_type_boolean, OPTIONAL},
+                                                 {"force", json_type_boolean, OPTIONAL}}},
 };
 /* clang-format on */
 
@@ -113,15 +114,8 @@ void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **aren
         op_reply(op, "{}");
     else if (session && !name_is_valid(session))
         op_fail(op, ACP_NOT_FOUND, "there is no session \"%.100s\"", session);
+    else if (session)
+        pane_enqueue(pane_of(editor, session), op);
     else
-        op_start(op, session);
-}
-
-bool method_has_session(op_t *op)
-{
-    if (op->pane->feed)
-        return true;
-    op_fail(op, ACP_NOT_FOUND, "session %s is not open here; load or resume it first",
-            op->pane->id);
-    return false;
+        op_start(op);
 }

@@ -7,11 +7,9 @@
 /* For a request or a notification. It may take the arena over. */
 void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **arena_p);
 
-/* Fails the op unless its session is open on this connection. */
-bool method_has_session(op_t *op);
-
 /* sessions.c */
-op_fn method_new, method_load, method_resume, method_list;
+op_fn method_new, method_load, method_resume, method_list, method_set_mode,
+    method_set_config_option;
 
 /* The two ends of an op that makes a session and opens it. The first takes `own` for itself, and
  * gives the real folder, or NULL if the op has failed. The second is for a `found`. */
@@ -23,6 +21,3 @@ op_fn method_fork, method_delete, method_turns, method_rewind;
 
 /* turns.c */
 op_fn method_prompt, method_cancel, method_close, method_cancel_request;
-
-/* choices.c */
-op_fn method_set_mode, method_set_config_option;

@@ -3,7 +3,6 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/acp/pane.h"
 
 #include <inttypes.h>
 #include <sys/eventfd.h>
@@ -19,12 +18,8 @@ op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run)
     return self;
 }
 
-void op_start(op_t *self, const char *session)
+void op_start(op_t *self)
 {
-    if (session) {
-        pane_enqueue(pane_of(self->editor, session), self);
-        return;
-    }
     op_fn *run = self->run;
     self->run = NULL;
     self->may_be_cancelled = false;
@@ -149,7 +144,7 @@ void op_drop(void *object)
     alarm_cancel(&self->patience);
     map_remove(self->editor->ops, self->key);
     if (self->pane)
-        pane_dequeue(self->pane, self);
+        self->leave_pane(self);
     self->done = NULL;
     if (!self->work)
         op_free(self);

@@ -25,7 +25,8 @@ struct op {
     int64_t seen_turn;  /* the session's current one as the op arrived or first knew it, or 0 */
 
     const char *key;
-    op_fn *run; /* NULL once it has begun */
+    op_fn *run;        /* NULL once it has begun */
+    op_fn *leave_pane; /* takes it out of the queue of its `pane` */
     op_reply_fn *then;
     request_t request;
     alarm_t patience;
@@ -40,8 +41,8 @@ struct op {
 /* Takes the arena over. The caller fills in what it has, and then calls op_start. */
 NEVER_NULL op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run);
 
-/* Runs it now, or with a session when its turn has come. */
-void op_start(op_t *self, const char *session);
+/* Runs it now. One that is about a session waits for its turn instead: see pane_enqueue. */
+void op_start(op_t *self);
 
 /* Asks the registry. A refusal, or a silence of CLIENT_PATIENCE_MS, fails the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);

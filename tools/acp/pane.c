@@ -41,7 +41,7 @@ static void advance(void *context)
     pane_t *self = context;
     op_t *first = TAILQ_FIRST(&self->ops);
     if (first && first->run)
-        op_start(first, NULL);
+        op_start(first);
     else if (!first && !self->feed)
         pane_free(self);
 }
@@ -65,17 +65,29 @@ void pane_enqueue(pane_t *self, op_t *op)
         return;
     }
     op->pane = self;
+    op->leave_pane = pane_dequeue;
     note_turn(self, op);
     TAILQ_INSERT_TAIL(&self->ops, op, link);
     self->op_count++;
     advance_soon(self);
 }
 
-void pane_dequeue(pane_t *self, op_t *op)
+void pane_dequeue(op_t *op)
 {
+    pane_t *self = op->pane;
+    op->pane = NULL;
     TAILQ_REMOVE(&self->ops, op, link);
     self->op_count--;
     advance_soon(self);
+}
+
+bool pane_is_open_for(op_t *op)
+{
+    if (op->pane->feed)
+        return true;
+    op_fail(op, ACP_NOT_FOUND, "session %s is not open here; load or resume it first",
+            op->pane->id);
+    return false;
 }
 
 /* What follows from the state. */

@@ -43,7 +43,10 @@ NEVER_NULL pane_t *pane_of(editor_t *editor, const char *session);
 void pane_free(void *object);
 
 void pane_enqueue(pane_t *self, op_t *op);
-void pane_dequeue(pane_t *self, op_t *op);
+void pane_dequeue(op_t *op);
+
+/* Fails the op unless its session is open on this connection. */
+bool pane_is_open_for(op_t *op);
 
 /* Takes the state unless it has a later one, and tells the editor what has changed. */
 void pane_learn(pane_t *self, const session_t *state);

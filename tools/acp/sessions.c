@@ -5,6 +5,7 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "store/config/agents.h"
+#include "store/config/provider.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
 
@@ -196,4 +197,67 @@ void method_list(op_t *op)
     }
     query->list_sessions.cwd = cwd ? real_or_given(op->arena, cwd, &(err_t){0}) : NULL;
     op_ask(op, query, NULL, on_listed);
+}
+
+/* Changing the mode and the model. */
+
+static int choose_mode(op_t *op, const char *value, setup_t *setup, err_t *err)
+{
+    setup->mode = enum_value(&kind_session_mode, value);
+    if (!setup->mode)
+        return err_set(err, "\"%.100s\" is no mode; use %s", value,
+                       enum_choices(op->arena, &kind_session_mode));
+    return 0;
+}
+
+static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)
+{
+    config_t config;
+    setup->model = value;
+    if (!config_is_model_name(value))
+        return err_set(err, "\"%.100s\" is no model; use PROVIDER/NAME", value);
+    if (editor_config(op->editor, op->arena, &config, err) != 0)
+        return -1;
+    return provider_of(op->arena, &config, value, err) ? 0 : -1;
+}
+
+static void choose(op_t *op, const char *option, const char *value, op_reply_fn *then)
+{
+    msg_t msg = {MSG_UPDATE, .update = {.session = op->pane->id}};
+    err_t err;
+    int result;
+    if (text_equal(option, "mode"))
+        result = choose_mode(op, value, &msg.update.setup, &err);
+    else if (text_equal(option, "model"))
+        result = choose_model(op, value, &msg.update.setup, &err);
+    else
+        result = err_set(&err, "\"%.100s\" is no option; use mode or model", option);
+    if (result == 0)
+        op_ask(op, &msg, NULL, then);
+    else
+        op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
+}
+
+static void on_mode_set(op_t *op, const msg_t *reply)
+{
+    pane_learn(op->pane, &reply->found.session);
+    op_reply(op, "{}");
+}
+
+void method_set_mode(op_t *op)
+{
+    if (pane_is_open_for(op))
+        choose(op, "mode", json_str(op->params, "modeId"), on_mode_set);
+}
+
+static void on_option_set(op_t *op, const msg_t *reply)
+{
+    pane_learn(op->pane, &reply->found.session);
+    op_reply(op, "{'configOptions':%j}", choices_options(op->pane));
+}
+
+void method_set_config_option(op_t *op)
+{
+    if (pane_is_open_for(op))
+        choose(op, json_str(op->params, "configId"), json_str(op->params, "value"), on_option_set);
 }

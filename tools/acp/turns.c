@@ -12,7 +12,7 @@ static void end_prompting(op_t *op)
 
 static void on_accepted(op_t *op, const msg_t *reply)
 {
-    if (!method_has_session(op))
+    if (!pane_is_open_for(op))
         return;
     pane_await(op->pane, op->id, reply->accepted.turn);
     end_prompting(op);
@@ -60,7 +60,7 @@ static bool has_key_command(const config_t *config)
 void method_prompt(op_t *op)
 {
     drafting_t *self = op->own = arena_alloc(op->arena, sizeof *self);
-    if (!method_has_session(op))
+    if (!pane_is_open_for(op))
         return;
     self->session = record_copy(op->arena, &kind_session, op->pane->state);
     if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
@@ -207,7 +207,7 @@ void method_cancel_request(op_t *op)
     } else if (session) {
         op->own = id;
         op->run = cancel_prompt;
-        op_start(op, session);
+        pane_enqueue(pane_of(op->editor, session), op);
     } else {
         reply_done(op);
     }

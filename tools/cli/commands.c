@@ -100,3 +100,17 @@ const command_t *commands_need(arena_t *arena, const char *name)
             text_line(arena, name, NAME_SIZE_MAX), hint_for(arena, name));
     return command;
 }
+
+const char *command_usage(arena_t *arena, const command_t *command)
+{
+    return arena_printf(arena, "troupe %s%s%s%s", command->name,
+                        command->options ? " [OPTIONS]" : "", command->operands ? " " : "",
+                        command->operands ? command->operands : "");
+}
+
+const char *command_option(arena_t *arena, const option_t *option)
+{
+    const char *letter = option->letter ? arena_printf(arena, "-%c, ", option->letter) : "";
+    return arena_printf(arena, "%s--%s%s%s", letter, option->name, option->value ? " " : "",
+                        option->value ? option->value : "");
+}

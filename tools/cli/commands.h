@@ -18,3 +18,7 @@ extern const command_row_t command_rows[];
 /* NULL if there is none of that name; and the second then says so, with what was probably meant. */
 const command_t *commands_find(const char *name);
 const command_t *commands_need(arena_t *arena, const char *name);
+
+/* "troupe log [OPTIONS] [ID]", and "-f, --file FILE". */
+NEVER_NULL const char *command_usage(arena_t *arena, const command_t *command);
+NEVER_NULL const char *command_option(arena_t *arena, const option_t *option);

@@ -6,20 +6,6 @@
 
 static bool given_man;
 
-const char *help_usage(arena_t *arena, const command_t *command)
-{
-    return arena_printf(arena, "troupe %s%s%s%s", command->name,
-                        command->options ? " [OPTIONS]" : "", command->operands ? " " : "",
-                        command->operands ? command->operands : "");
-}
-
-const char *help_option(arena_t *arena, const option_t *option)
-{
-    const char *letter = option->letter ? arena_printf(arena, "-%c, ", option->letter) : "";
-    return arena_printf(arena, "%s--%s%s%s", letter, option->name, option->value ? " " : "",
-                        option->value ? option->value : "");
-}
-
 int help_overview(arena_t *arena)
 {
     buf_puts(out_buffer(), "troupe is " HELP_PURPOSE ".\n\n"
@@ -44,7 +30,7 @@ int help_overview(arena_t *arena)
 int help_command(arena_t *arena, const command_t *command)
 {
     buf_t *out = out_buffer();
-    buf_printf(out, "Usage: %s\n\n%s.\n", help_usage(arena, command), command->summary);
+    buf_printf(out, "Usage: %s\n\n%s.\n", command_usage(arena, command), command->summary);
     if (command->details)
         buf_printf(out, "%s\n", command->details);
     if (command->operands && strstr(command->operands, "ID"))
@@ -56,10 +42,10 @@ int help_command(arena_t *arena, const command_t *command)
     table_heading(&table, "Options:");
     option_list_t options = options_with_help(arena, command->options, NULL);
     LIST_EACH (option, &options)
-        TABLE_ROW(
-            &table,
-            arena_printf(arena, "%s%s", option->letter ? "" : "    ", help_option(arena, option)),
-            option->help);
+        TABLE_ROW(&table,
+                  arena_printf(arena, "%s%s", option->letter ? "" : "    ",
+                               command_option(arena, option)),
+                  option->help);
     table_heading(&table, "Example:");
     table_print(&table);
     buf_printf(out, "  %s\n", command->example);

@@ -11,7 +11,3 @@
 int help_overview(arena_t *arena);
 int help_command(arena_t *arena, const command_t *command);
 int help_manual_page(arena_t *arena);
-
-/* "troupe log [OPTIONS] [ID]", and "-f, --file FILE". */
-NEVER_NULL const char *help_usage(arena_t *arena, const command_t *command);
-NEVER_NULL const char *help_option(arena_t *arena, const option_t *option);

@@ -94,11 +94,11 @@ static void put_definitions(const char *heading, const definition_t *rows)
 
 static void put_command(arena_t *arena, const command_t *command)
 {
-    put(".SS", help_usage(arena, command));
+    put(".SS", command_usage(arena, command));
     put_line(arena_printf(arena, "%s.", command->summary));
     put_text(arena, command->details ? command->details : "");
     for (const option_t *option = command->options; option && option->name; option++)
-        put_definition(help_option(arena, option), option->help);
+        put_definition(command_option(arena, option), option->help);
     put(".PP", "Example:");
     put(".RS 2\n.I", command->example);
     buf_puts(out_buffer(), ".RE\n");

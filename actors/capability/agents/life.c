@@ -40,13 +40,25 @@ static void interrupt(step_t *self, bool resumes)
               (event_t){EVENT_TURN_INTERRUPTED, .turn_interrupted = {REASON_RESTART, resumes}});
 }
 
+void life_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message)
+{
+    if (!session_is_relayed(&self->session))
+        return;
+    step_say_rest(self);
+    calls_abandon(self);
+    step_emit(self,
+              (event_t){EVENT_TURN_ENDED,
+                        .turn_ended = {.status = status, .reason = reason, .message = message}});
+    self->ended = true;
+}
+
 void life_fail_turn(step_t *self, const char *what)
 {
     bool was_cut = self->mark.cut && !session_is_ending(&self->session);
     const char *message = arena_printf(self->arena, "the agent %s %s", self->session.agent, what);
     if (was_cut)
         interrupt(self, false);
-    step_end_turn(self, TURN_FAILED, was_cut ? REASON_RESTART : REASON_ERROR, message);
+    life_end_turn(self, TURN_FAILED, was_cut ? REASON_RESTART : REASON_ERROR, message);
 }
 
 void life_give_up(step_t *self, const char *format, ...)
@@ -229,9 +241,9 @@ static void advance_turn(step_t *self, const standing_t *standing)
     bool may_begin =
         !session->paused && !turn->prepare && !turn->unsaved && !session_awaits_worktree(session);
     if (session_is_ending(session))
-        step_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+        life_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
     else if (standing->lacking)
-        step_end_turn(self, TURN_FAILED, REASON_ERROR, standing->lacking);
+        life_end_turn(self, TURN_FAILED, REASON_ERROR, standing->lacking);
     else if (may_begin && !process->phase)
         launch(self, standing);
     else if (!may_begin || process->phase != PHASE_READY || !standing->drained ||

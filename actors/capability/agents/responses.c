@@ -136,7 +136,7 @@ static void complete_turn(step_t *self, json_object *result)
         if (notice)
             step_notice(self, "%s", notice);
     }
-    step_end_turn(self, TURN_COMPLETED, reason_none, NULL);
+    life_end_turn(self, TURN_COMPLETED, reason_none, NULL);
 }
 
 static void on_error(step_t *self, const jsonrpc_t *response)

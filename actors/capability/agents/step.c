@@ -129,18 +129,6 @@ void step_end_message(step_t *self)
                                                            &self->session, self->arena)});
 }
 
-void step_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message)
-{
-    if (!session_is_relayed(&self->session))
-        return;
-    step_say_rest(self);
-    calls_abandon(self);
-    step_emit(self,
-              (event_t){EVENT_TURN_ENDED,
-                        .turn_ended = {.status = status, .reason = reason, .message = message}});
-    self->ended = true;
-}
-
 int64_t step_post(step_t *self, letter_kind_t kind)
 {
     *LIST_PUSH(self->arena, &self->mark.letters) =

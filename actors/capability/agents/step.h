@@ -53,9 +53,6 @@ void step_say_rest(step_t *self);
 /* Ends the reply, if it has any text. */
 void step_end_message(step_t *self);
 
-/* A turn that is ending ends as it was going to, whatever is given here. */
-void step_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message);
-
 /* Each gives the letter's number, which is also the id of a request. */
 int64_t step_post(step_t *self, letter_kind_t kind);
 int64_t step_post_text(step_t *self, buf_t *line);
@@ -93,6 +90,9 @@ bool life_can_reopen(const bookmark_t *mark);
 
 /* Posts a request, whose response the process awaits in this phase. */
 void life_ask(step_t *self, hosted_phase_t phase, letter_kind_t kind);
+
+/* A turn that is ending ends as it was going to, whatever is given here. */
+void life_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message);
 
 /* With "the agent NAME " and this. */
 void life_fail_turn(step_t *self, const char *what);

@@ -1,54 +1,11 @@
-/* Which servers a session has, and for how long: they start when a turn first needs them, and stop
- * when they are idle, or belong to nobody. */
+/* How long a session's servers last: they stop when they are idle, or belong to nobody. */
 #include "actors/capability/mcp/parts.h"
 
 #include "proto/base/clock.h"
-#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "store/config/mcp_servers.h"
-#include "store/config/settings.h"
-#include "store/home/vault.h"
 
 enum { IDLE_S = 600, DESERTED_COUNT_MAX = 8 };
-
-static crew_t *crew_for(mcp_t *mcp, const char *session)
-{
-    crew_t *self = map_get(mcp->crews, session);
-    if (!self) {
-        self = mem_alloc(sizeof *self);
-        *self = (crew_t){.mcp = mcp, .session = mem_strdup(session), .links = map_new()};
-        map_put(mcp->crews, session, self);
-    }
-    return self;
-}
-
-static void add_link(crew_t *self, link_t *link)
-{
-    link->owner = self;
-    map_put(self->links, link->row.name, link);
-}
-
-static void close_link(crew_t *self, link_t *link)
-{
-    map_remove(self->links, link->row.name);
-    link_close(link);
-}
-
-link_t *crew_link(crew_t *self, seat_t *seat)
-{
-    link_t *link = map_get(self->links, seat->server.name);
-    if (link && (!link->failure || seat->renewed))
-        return link;
-    if (link)
-        close_link(self, link);
-    seat->renewed = true;
-    link_row_t row = {
-        .session = self->session, .fingerprint = seat->fingerprint, .list = seat->list};
-    link = link_start(self->mcp->links, row, &seat->server, &self->shift.secrets, self->shift.cwd);
-    add_link(self, link);
-    return link;
-}
 
 /* A link that has failed stays to say why. The answer to a call may still be in its stream. */
 static void review(void *context)
@@ -61,9 +18,16 @@ static void review(void *context)
             link_shut(link);
 }
 
-void crew_review_soon(crew_t *self)
+static crew_t *crew_for(mcp_t *mcp, const char *session)
 {
-    peer_after(self->mcp->actor->peer, &self->reviewing, 0, review, self);
+    crew_t *self = map_get(mcp->crews, session);
+    if (!self) {
+        self = mem_alloc(sizeof *self);
+        *self = (crew_t){
+            .mcp = mcp, .session = mem_strdup(session), .links = map_new(), .review = review};
+        map_put(mcp->crews, session, self);
+    }
+    return self;
 }
 
 /* Between turns. */
@@ -104,7 +68,7 @@ static void dismiss(void *context)
 {
     crew_t *self = context;
     MAP_EACH (link_t, link, self->links, self->mcp->actor->scratch)
-        close_link(self, link);
+        crew_close_link(self, link);
     crew_free(self);
 }
 
@@ -113,7 +77,7 @@ static void keep_list(crew_t *self, const char *list)
 {
     MAP_EACH (link_t, link, self->links, self->mcp->actor->scratch)
         if (link->row.list && !text_equal(link->row.list, list))
-            close_link(self, link);
+            crew_close_link(self, link);
 }
 
 /* A script may make sessions by the hundred, and come back to none. */
@@ -142,86 +106,6 @@ static void rest(crew_t *self)
 
 /* A turn. */
 
-/* A shell changes these between one prompt and the next, and no server should restart for that. */
-static bool is_fickle(const char *variable)
-{
-    return text_starts(variable, "_=") || text_starts(variable, "PWD=") ||
-           text_starts(variable, "OLDPWD=") || text_starts(variable, "SHLVL=");
-}
-
-static const char *fingerprint_of(crew_t *self, const seat_t *seat)
-{
-    struct shift *shift = &self->shift;
-    server_t server = seat->server;
-    secrets_t essence = {.servers = LIST_ONE(&server)};
-    /* A running server must not make files under another client's umask. */
-    if (server.command && settings_umask(&shift->secrets) != USUAL_UMASK)
-        essence.umask = shift->secrets.umask;
-    LIST_EACH (variable, &shift->secrets.env)
-        if (!is_fickle(*variable))
-            *LIST_PUSH(shift->arena, &essence.env) = *variable;
-    const char *salt =
-        arena_printf(shift->arena, "%s %s %s", store_identity(self->mcp->actor->store),
-                     seat->list ? seat->list : "", shift->cwd);
-    return vault_name(shift->arena, salt, &essence);
-}
-
-static seat_t *seat_named(crew_t *self, const char *name)
-{
-    LIST_EACH (seat, &self->shift.seats)
-        if (text_equal(seat->server.name, name))
-            return seat;
-    return NULL;
-}
-
-static void add_seats(crew_t *self, const server_list_t *servers, const char *list)
-{
-    arena_t *arena = self->shift.arena;
-    server_list_t normalised = servers_normalised(arena, servers);
-    LIST_EACH (server, &normalised) {
-        seat_t *seat = seat_named(self, server->name);
-        if (!seat)
-            seat = LIST_PUSH(arena, &self->shift.seats);
-        *seat = (seat_t){.server = *server, .list = arena_strdup(arena, list)};
-        seat->fingerprint = fingerprint_of(self, seat);
-    }
-}
-
-static int read_seats(crew_t *self, const work_t *work, err_t *err)
-{
-    struct shift *shift = &self->shift;
-    const home_t *home = self->mcp->actor->home;
-    if (vault_get(shift->arena, home, work->secrets, &shift->secrets, err) != 0 ||
-        servers_check(shift->arena, &shift->secrets.servers, err) != 0)
-        return -1;
-    add_seats(self, &shift->secrets.servers, NULL);
-    const char *list = work->session.servers;
-    secrets_t given = {0};
-    if (list && vault_get(shift->arena, home, list, &given, err) != 0)
-        return err_set(err, "the list that the editor gave is lost; open the session there again");
-    add_seats(self, &given.servers, list);
-    return 0;
-}
-
-static void begin_shift(crew_t *self, const work_t *work, int64_t turn)
-{
-    struct shift *shift = &self->shift;
-    wake(self);
-    shift->arena = arena_new();
-    shift->turn = turn;
-    shift->cwd = arena_strdup(shift->arena, work->session.cwd);
-    err_t err;
-    if (read_seats(self, work, &err) != 0)
-        shift->trouble = arena_strdup(shift->arena, err.text);
-    MAP_EACH (link_t, link, self->links, self->mcp->actor->scratch) {
-        const seat_t *seat = seat_named(self, link->row.name);
-        if (seat && text_equal(seat->fingerprint, link->row.fingerprint))
-            link_bind(link, &seat->server, &shift->secrets, shift->cwd);
-        else
-            close_link(self, link);
-    }
-}
-
 void crew_consider(mcp_t *mcp, const work_t *work)
 {
     const session_t *session = &work->session;
@@ -238,10 +122,12 @@ void crew_consider(mcp_t *mcp, const work_t *work)
     keep_list(self, session->servers);
     if (number != self->shift.turn) {
         end_shift(self);
-        if (number)
-            begin_shift(self, work, number);
-        else
+        if (number) {
+            wake(self);
+            crew_begin_shift(self, work, number);
+        } else {
             rest(self);
+        }
     }
     /* The folder comes first, since the servers start in it. */
     if (number && turn->unlisted && !turn->prepare && !session_is_ending(session))
@@ -258,7 +144,7 @@ void crews_adopt(mcp_t *mcp)
         if (twin)
             link_close(link);
         else
-            add_link(self, link);
+            crew_add_link(self, link);
     }
 }
 

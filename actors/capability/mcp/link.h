@@ -79,6 +79,7 @@ struct link {
     int64_t rejected;    /* the request that it turned away unread, having lost the session */
 
     /* Its own. */
+    const struct transport *transport;
     const char *version;
     const char *refusal; /* of `initialize` */
     int64_t asked;       /* the request of its own that awaits an answer, or 0 */

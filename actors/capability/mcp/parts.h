@@ -29,6 +29,7 @@ typedef struct crew {
     char *session;
     map_t *links; /* by the server's name */
     alarm_t reviewing;
+    alarm_fn *review; /* looks at all that it waits for */
 
     /* The open turn. All zero while there is none. */
     struct shift {
@@ -66,6 +67,13 @@ void crews_on_caught_up(mcp_t *mcp);
 /* Its servers go on. */
 void crew_free(void *object);
 
+/* servers.c */
+
+/* Reads the turn's servers, and closes each link that is not to one of them. */
+void crew_begin_shift(crew_t *self, const work_t *work, int64_t turn);
+
+void crew_add_link(crew_t *self, link_t *link);
+void crew_close_link(crew_t *self, link_t *link);
 void crew_review_soon(crew_t *self);
 
 /* The seat's link. One that is missing or has failed is started, unless the seat is `renewed`. */

@@ -15,7 +15,7 @@ struct letter {
     STAILQ_ENTRY(letter) next;
 };
 
-typedef struct {
+typedef struct transport {
     /* Optional: makes `wire`, for a new link or one that is adopted. */
     void (*open)(link_t *link, bool is_new);
     /* False if the letter must wait for a later batch. */
@@ -40,7 +40,11 @@ void link_receive(link_t *self, const jsonrpc_t *message);
 void link_save(link_t *self);
 PRINTF_LIKE(2) void link_fail(link_t *self, const char *format, ...);
 
-/* Between link.c and dialogue.c. */
+/* For dialogue.c and links.c. */
+#define PREFIX_LINK "link/"
+extern const kind_t kind_link_row;
+NEVER_NULL const char *link_key(const link_t *self);
+void link_discard(link_t *self, letter_t *letter);
 NEVER_NULL letter_t *link_write(link_t *self, int64_t number, const char *method, buf_t *text);
 void link_abandon(link_t *self, int64_t id);
 void link_greet(link_t *self);

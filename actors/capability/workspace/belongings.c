@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/belongings.h"
 
 #include "actors/capability/workspace/points/objects.h"
-#include "actors/capability/workspace/worktree_work.h"
+#include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
@@ -142,6 +142,22 @@ static int clear_points(git_job_t *job)
     return 0;
 }
 
+/* Removes the worktree and its branch. Unless the session's deletion was `forced`, it fails if they
+ * hold unmerged work, and the ignored files go to the trash. */
+static int remove_worktree(git_job_t *job)
+{
+    const session_t *session = job->session;
+    const worktree_t *worktree = &session->worktree;
+    /* A checkout that was never finished looks changed, but no turn has run in it. Only the log
+     * knows that: for a session that has been purged, `deleted` and `base` are both unset. */
+    bool is_expendable = session->forced || (session->deleted && !worktree->base);
+    if ((is_expendable ? worktree_remove(&job->git, session->id, worktree)
+                       : worktree_discard(&job->git, job->home, session->id, worktree)) != 0)
+        return -1;
+    file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
+    return 0;
+}
+
 int belongings_clear(git_job_t *job)
 {
     const session_t *session = job->session;
@@ -157,7 +173,7 @@ int belongings_clear(git_job_t *job)
     if (owns_worktree && job->in_use)
         return 0;
     if (owns_worktree &&
-        (work_remove_worktree(job) != 0 || (has_refs && delete_refs(git, session->id, NULL) != 0)))
+        (remove_worktree(job) != 0 || (has_refs && delete_refs(git, session->id, NULL) != 0)))
         return -1;
     unlink(path_of(job->arena, job->home, session->id));
     return 0;

@@ -48,17 +48,3 @@ int work_check_merged(git_job_t *job)
     return err_set(&job->err, "%s. Nothing was deleted; --force deletes the worktree as it is",
                    why);
 }
-
-int work_remove_worktree(git_job_t *job)
-{
-    const session_t *session = job->session;
-    const worktree_t *worktree = &session->worktree;
-    /* A checkout that was never finished looks changed, but no turn has run in it. Only the log
-     * knows that: for a session that has been purged, `deleted` and `base` are both unset. */
-    bool is_expendable = session->forced || (session->deleted && !worktree->base);
-    if ((is_expendable ? worktree_remove(&job->git, session->id, worktree)
-                       : worktree_discard(&job->git, job->home, session->id, worktree)) != 0)
-        return -1;
-    file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
-    return 0;
-}

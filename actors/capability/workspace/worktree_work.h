@@ -10,7 +10,3 @@ int work_merge(git_job_t *job);
 /* For clients. Each fills job->reply, unless it is `done`. */
 int work_check_worktree(git_job_t *job);
 int work_check_merged(git_job_t *job);
-
-/* Removes the worktree and its branch. Unless the session's deletion was `forced`, it fails if they
- * hold unmerged work, and the ignored files go to the trash. */
-int work_remove_worktree(git_job_t *job);
