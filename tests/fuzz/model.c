@@ -1,4 +1,4 @@
-/* Attempts, with the target as their server in place of proto/http. */
+/* Attempts, with the target as their server in place of proto/net/http.c. */
 #include "actors/executor/model/attempt.h"
 #include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"

@@ -4,7 +4,7 @@
  *
  *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
- *   model.c    stands in for proto/http             keepers.c   stands in for the keepers
+ *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git */
 #pragma once
