@@ -299,9 +299,9 @@ static bool has_room_for(broker_t *self, const header_t *header, zmsg_t *frames)
 /* The reply, if any, to a message with a sound header. */
 static msg_t serve(broker_t *self, connection_t connection, const header_t *header, zmsg_t *frames)
 {
-    msg_t objection = connection.remote ? door_objection(self->door, header, frames) : (msg_t){0};
-    if (objection.type)
-        return objection;
+    msg_t invalid = connection.remote ? door_objection(self->door, header, frames) : (msg_t){0};
+    if (invalid.type)
+        return invalid;
     if (!has_room_for(self, header, frames))
         return refusal(REFUSAL_DENIED,
                        "the host has too many clients for its limit on open files; end some, or "

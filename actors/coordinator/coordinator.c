@@ -88,7 +88,7 @@ static bool is_suspect(const ticket_t *ticket)
 static void count_seat(const ticket_t *ticket, int change)
 {
     ticket->seat->load += change;
-    ticket->seat->held += session_is_held(ticket->session) ? change : 0;
+    ticket->seat->held += session_has_executor(ticket->session) ? change : 0;
     ticket->seat->suspects += is_suspect(ticket) ? change : 0;
 }
 
@@ -190,7 +190,7 @@ static void plan(coordinator_t *self, ticket_t *ticket)
         return;
     }
     dequeue(ticket);
-    if (session_is_held(session)) {
+    if (session_has_executor(session)) {
         seat(ticket, executor_named(self, session->executor));
         revoke_if_dead(ticket);
     } else if (session_has_deadline(session)) {
@@ -210,7 +210,7 @@ static void on_work(void *context, const work_t *work)
     ticket_t *ticket = map_get(self->tickets, work->session.id);
     /* One that waits for a person or a subagent is only a few rows on disk. */
     const session_t *session = &work->session;
-    if (!session_is_held(session) && !session_has_deadline(session) &&
+    if (!session_has_executor(session) && !session_has_deadline(session) &&
         !session_is_claimable(session) && !session->pause_ends) {
         if (ticket)
             ticket_free(ticket);
@@ -235,7 +235,7 @@ static void on_work(void *context, const work_t *work)
 static void reconsider(coordinator_t *self, const executor_t *executor)
 {
     MAP_EACH (ticket_t, ticket, self->tickets, self->peer->scratch) {
-        if (ticket->seat == executor && session_is_held(ticket->session))
+        if (ticket->seat == executor && session_has_executor(ticket->session))
             revoke_if_dead(ticket);
         else if (ticket->seat == executor)
             enqueue(ticket);
@@ -319,7 +319,7 @@ static void on_tick(void *context)
     arena_t *scratch = self->peer->scratch;
     if (!request_is_open(&self->roster))
         MAP_EACH (ticket_t, ticket, self->tickets, scratch)
-            if (session_is_held(ticket->session))
+            if (session_has_executor(ticket->session))
                 check_lease(ticket);
 
     peer_ask(self->peer, &self->roster, NAME_BROKER, &(msg_t){.type = MSG_ROSTER}, NULL, on_welcome,

@@ -208,7 +208,7 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     hold->summarising = compaction_is_due(self->transcript, state, settings);
     if (turn->compact && !hold->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
-    else if (state->run.cleared != state->position &&
+    else if (state->run.budget_checked != state->position &&
              (state->parent || !record_is_empty(&kind_budget, &state->budget)))
         step_with(self, (event_t){.type = EVENT_BUDGET_CHECKED});
     else
@@ -235,7 +235,7 @@ void conversation_advance(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
                                                                             : REASON_RESTART}});
-    else if (turn->prepare || turn->unsaved || turn->unlisted || state->calls.count)
+    else if (turn->prepare || turn->needs_point || turn->needs_tools || state->calls.count)
         return;
     else if (turn->shell)
         run_shell_prompt(self);
@@ -250,7 +250,7 @@ void conversation_advance(conversation_t *self)
 /* What stands before the conversation is logged only when it changes, and so outlasts its turn. */
 static bool is_rewound(const conversation_t *self, const event_t *event)
 {
-    return self->rewound && ranges_hold(self->rewound, event->turn) &&
+    return self->rewound && ranges_contain(self->rewound, event->turn) &&
            event->type != EVENT_TURN_PREPARED && event->type != EVENT_TOOLS_LISTED &&
            event->type != EVENT_CONTEXT;
 }

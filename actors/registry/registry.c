@@ -38,9 +38,9 @@ static void roll_back(registry_t *self, const err_t *failure)
 {
     disk_spend_reserve(self, failure);
     self->head = catalog_last_seq(self);
-    drafts_forget(self);
-    secrets_forget_counts(self);
-    secrets_sweep_soon(self);
+    stream_buffers_forget(self);
+    vault_refs_forget_counts(self);
+    vault_refs_sweep_soon(self);
     purger_back_off(self->purger);
 }
 
@@ -49,7 +49,7 @@ static void settle(void *state, const err_t *failure)
     registry_t *self = state;
     if (failure)
         roll_back(self, failure);
-    enlistment_settle(self, !failure);
+    plugin_list_settle(self, !failure);
     uptime_look(self->uptime, self->head);
     if (may_have_running_turn(self))
         uptime_note(self->uptime);
@@ -57,28 +57,28 @@ static void settle(void *state, const err_t *failure)
     watchers_serve(self); /* first, since the turn waits for them */
     followers_serve(self);
     followers_warn(self, failure);
-    chores_serve(self);
-    recovery_serve(self->startup_gate);
+    operations_serve(self);
+    startup_gate_serve(self->startup_gate);
 
-    secrets_settle(self);
-    attendance_review(self->attachments);
+    vault_refs_settle(self);
+    attachments_review(self->attachments);
     if (self->actor->leaving)
-        drafts_save(self);
+        stream_buffers_save(self);
 }
 
 static void destroy(void *state)
 {
     registry_t *self = state;
-    chores_close(self);
-    attendance_destroy(&self->attachments);
+    operations_close(self);
+    attachments_destroy(&self->attachments);
     purger_destroy(&self->purger);
-    recovery_destroy(&self->startup_gate);
+    startup_gate_destroy(&self->startup_gate);
     watchers_close(self);
     followers_close(self);
-    glimpses_close(self);
-    drafts_close(self);
-    enlistment_stop(self);
-    secrets_close(self);
+    live_output_close(self);
+    stream_buffers_close(self);
+    plugin_list_close(self);
+    vault_refs_close(self);
     uptime_close(&self->uptime);
     disk_close(self);
     free(self);
@@ -97,16 +97,16 @@ static void *start(actor_t *actor, err_t *err)
     disk_open(self);
     self->uptime =
         uptime_open(ARENA_CONCAT(self->scratch, folder, "/uptime"), self->peer, self->head);
-    secrets_open(self);
-    enlistment_start(self);
-    drafts_open(self, change_save_pieces);
-    glimpses_open(self);
+    vault_refs_open(self);
+    plugin_list_open(self);
+    stream_buffers_open(self, txn_save_pieces);
+    live_output_open(self);
     followers_open(self);
     watchers_open(self);
-    self->startup_gate = recovery_new(self);
+    self->startup_gate = startup_gate_new(self);
     self->purger = purger_new(self);
-    self->attachments = attendance_new(self);
-    chores_open(self);
+    self->attachments = attachments_new(self);
+    operations_open(self);
     if (startup_log(self, err) != 0) {
         destroy(self);
         return NULL;

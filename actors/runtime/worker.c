@@ -5,14 +5,14 @@
 
 enum { THREAD_COUNT_MAX = 16 };
 
-typedef struct errand {
+typedef struct work_item {
     worker_fn *work;
     worker_fn *done;
     void *context;
-    TAILQ_ENTRY(errand) link;
-} errand_t;
+    TAILQ_ENTRY(work_item) link;
+} work_item_t;
 
-typedef TAILQ_HEAD(, errand) errands_t;
+typedef TAILQ_HEAD(, work_item) work_items_t;
 
 struct worker {
     poller_t *poller;
@@ -23,16 +23,16 @@ struct worker {
 
     pthread_mutex_t mutex; /* over the rest */
     pthread_cond_t wake;
-    errands_t waiting;
-    errands_t finished;
+    work_items_t waiting;
+    work_items_t finished;
     bool closing;
 };
 
-static errand_t *pop(errands_t *errands)
+static work_item_t *pop(work_items_t *work_items)
 {
-    errand_t *first = TAILQ_FIRST(errands);
+    work_item_t *first = TAILQ_FIRST(work_items);
     if (first)
-        TAILQ_REMOVE(errands, first, link);
+        TAILQ_REMOVE(work_items, first, link);
     return first;
 }
 
@@ -41,15 +41,15 @@ static void *serve(void *context)
     worker_t *self = context;
     pthread_mutex_lock(&self->mutex);
     while (!self->closing) {
-        errand_t *errand = pop(&self->waiting);
-        if (!errand) {
+        work_item_t *work_item = pop(&self->waiting);
+        if (!work_item) {
             pthread_cond_wait(&self->wake, &self->mutex);
             continue;
         }
         pthread_mutex_unlock(&self->mutex);
-        errand->work(errand->context);
+        work_item->work(work_item->context);
         pthread_mutex_lock(&self->mutex);
-        TAILQ_INSERT_TAIL(&self->finished, errand, link);
+        TAILQ_INSERT_TAIL(&self->finished, work_item, link);
         eventfd_write(self->bell, 1);
     }
     pthread_mutex_unlock(&self->mutex);
@@ -63,13 +63,13 @@ static void on_bell(void *context, int fd, uint32_t events)
     eventfd_read(fd, &(eventfd_t){0});
     for (;;) {
         pthread_mutex_lock(&self->mutex);
-        errand_t *errand = pop(&self->finished);
+        work_item_t *work_item = pop(&self->finished);
         pthread_mutex_unlock(&self->mutex);
-        if (!errand)
+        if (!work_item)
             return;
         self->open_count--;
-        errand->done(errand->context);
-        free(errand);
+        work_item->done(work_item->context);
+        free(work_item);
     }
 }
 
@@ -99,9 +99,9 @@ void worker_destroy(worker_t **self_p)
         pthread_join(self->threads[i], NULL);
 
     TAILQ_CONCAT(&self->waiting, &self->finished, link);
-    for (errand_t *errand = TAILQ_FIRST(&self->waiting), *next; errand; errand = next) {
-        next = TAILQ_NEXT(errand, link);
-        free(errand);
+    for (work_item_t *work_item = TAILQ_FIRST(&self->waiting), *next; work_item; work_item = next) {
+        next = TAILQ_NEXT(work_item, link);
+        free(work_item);
     }
     poller_forget(self->poller, self->bell);
     close(self->bell);
@@ -121,10 +121,10 @@ void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
         add_thread(self);
     assert(self->thread_count);
 
-    errand_t *errand = mem_alloc(sizeof *errand);
-    *errand = (errand_t){.work = work, .done = done, .context = context};
+    work_item_t *work_item = mem_alloc(sizeof *work_item);
+    *work_item = (work_item_t){.work = work, .done = done, .context = context};
     pthread_mutex_lock(&self->mutex);
-    TAILQ_INSERT_TAIL(&self->waiting, errand, link);
+    TAILQ_INSERT_TAIL(&self->waiting, work_item, link);
     pthread_cond_signal(&self->wake);
     pthread_mutex_unlock(&self->mutex);
 }

@@ -298,7 +298,7 @@ void bus_dispatch(bus_t *self)
     poller_run(self->poller);
     if (self->has_input)
         read_messages(self);
-    alarms_ring(&self->peer->alarms);
+    alarms_fire(&self->peer->alarms);
 }
 
 void bus_flush(bus_t *self)

@@ -57,9 +57,9 @@ void peer_destroy(peer_t **self_p)
     *self_p = NULL;
 }
 
-void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context)
+void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *fire, void *context)
 {
-    alarm_set(alarm, &self->alarms, delay_ms, ring, context);
+    alarm_set(alarm, &self->alarms, delay_ms, fire, context);
 }
 
 zmsg_t *peer_take(peer_t *self)

@@ -92,7 +92,7 @@ void request_cancel(request_t *self);
 bool request_is_open(const request_t *self);
 
 /* Shorthand for alarm_set on this peer's clock. */
-void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *ring, void *context);
+void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *fire, void *context);
 
 /* For the owner. */
 void peer_receive(peer_t *self, frames_t frames);

@@ -75,9 +75,12 @@ struct kind {
 extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_flag, kind_maybe,
     kind_dollars;
 
+/* A field's key, on the wire and on disk, is its member's name, unless it is given by itself. */
 #define AS_MEMBER(kind, name, presence) kind##_t name;
-#define AS_FIELD(kind, name, presence)                                                             \
-    {#name, sizeof #name - 1, &kind_##kind, offsetof(self_t, name), presence},
+#define AS_FIELD(kind, name, presence) AS_KEYED_FIELD(kind, name, #name, presence)
+#define AS_KEYED_MEMBER(kind, name, key, presence) kind##_t name;
+#define AS_KEYED_FIELD(kind, name, key, presence)                                                  \
+    {key, sizeof(key) - 1, &kind_##kind, offsetof(self_t, name), presence},
 
 /* The rows of a struct, given as AS_FIELDs. A function, so that `self_t` can name the struct. */
 #define FIELDS_FUNCTION(name, type, ...)                                                           \

@@ -26,10 +26,10 @@ static void sift(alarms_t *self, alarm_t *alarm, size_t index)
     place(self, alarm, index);
 }
 
-void alarm_set(alarm_t *self, alarms_t *alarms, int64_t delay_ms, alarm_fn *ring, void *context)
+void alarm_set(alarm_t *self, alarms_t *alarms, int64_t delay_ms, alarm_fn *fire, void *context)
 {
     alarm_cancel(self);
-    *self = (alarm_t){alarms, 0, alarms->now_ms + (delay_ms > 0 ? delay_ms : 0), ring, context};
+    *self = (alarm_t){alarms, 0, alarms->now_ms + (delay_ms > 0 ? delay_ms : 0), fire, context};
     if (alarms->count == alarms->room) {
         alarms->room = 2 * alarms->room + 8;
         alarms->heap = mem_check(reallocarray(alarms->heap, alarms->room, sizeof(alarm_t *)));
@@ -53,13 +53,13 @@ bool alarm_is_set(const alarm_t *self)
     return self->alarms;
 }
 
-void alarms_ring(alarms_t *self)
+void alarms_fire(alarms_t *self)
 {
     /* Bounded, so that one that sets itself again for now cannot starve the loop. */
     for (size_t left = self->count; left > 0 && alarms_wait_ms(self) == 0; left--) {
         alarm_t *alarm = self->heap[0];
         alarm_cancel(alarm);
-        alarm->ring(alarm->context);
+        alarm->fire(alarm->context);
     }
 }
 

@@ -21,17 +21,17 @@ struct alarm {
     alarms_t *alarms; /* NULL unless it is set */
     size_t index;
     int64_t due_ms;
-    alarm_fn *ring;
+    alarm_fn *fire;
     void *context;
 };
 
 /* Rings once, `delay_ms` from now, in place of any earlier setting. */
-void alarm_set(alarm_t *self, alarms_t *alarms, int64_t delay_ms, alarm_fn *ring, void *context);
+void alarm_set(alarm_t *self, alarms_t *alarms, int64_t delay_ms, alarm_fn *fire, void *context);
 void alarm_cancel(alarm_t *self);
 bool alarm_is_set(const alarm_t *self);
 
 /* Rings those that are due at alarms->now_ms. */
-void alarms_ring(alarms_t *self);
+void alarms_fire(alarms_t *self);
 
 /* How long until the next one is due; -1 if none is set. */
 int64_t alarms_wait_ms(const alarms_t *self);

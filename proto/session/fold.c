@@ -65,21 +65,21 @@ static void on_copied(session_t *self, const event_t *event, arena_t *arena)
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    self->deleted = self->halted = true;
+    self->deleted = self->wake_ups_off = true;
     self->forced = event->session_deleted.force;
     self->pause_ends = 0;
-    LIST_EACH (agent, &self->agents)
-        agent->doomed = true;
+    LIST_EACH (agent, &self->subagents)
+        agent->stopping = true;
     LIST_EACH (turn, &self->turns)
         turn->stopped = true;
     LIST_EACH (running, &self->background)
-        running->doomed = true;
+        running->stopping = true;
 }
 
 static void on_files_cleared(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
-    self->cleared = true;
+    self->files_cleared = true;
 }
 
 static void on_settings(session_t *self, const event_t *event, arena_t *arena)
@@ -105,13 +105,13 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
 {
     const prompt_event_t *prompt = &event->prompt;
     if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
-        self->halted = false;
+        self->wake_ups_off = false;
     self->run.steered |= prompt->steer;
     self->run.steers += prompt->steer;
     if (prompt->steer)
         return;
     self->turn_count = event->turn;
-    self->served |= prompt->servers;
+    self->had_servers |= prompt->servers;
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
@@ -120,9 +120,9 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .compact = prompt->compact,
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
-        .unsaved = prompt->versioned && !self->parent,
+        .needs_point = prompt->versioned && !self->parent,
         .servers = prompt->servers,
-        .unlisted = prompt->servers,
+        .needs_tools = prompt->servers,
         .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
                  (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
     };
@@ -137,18 +137,18 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     const stop_event_t *stop = &event->stop;
     if (stop->task) {
-        session_task(self, stop->task)->doomed = true;
+        session_task(self, stop->task)->stopping = true;
         return;
     }
-    self->halted = true;
+    self->wake_ups_off = true;
     /* A wake-up that is still queued would revive what the user has just stopped. */
     LIST_EACH (turn, &self->turns)
         turn->stopped |= (turn->turn >= stop->first && turn->turn <= stop->last) ||
                          (turn->woken && (turn != self->turns.items || !self->run.started));
     LIST_EACH (running, &self->background)
-        running->doomed |= stop->tasks && running->turn <= stop->last;
-    LIST_EACH (agent, &self->agents)
-        agent->doomed |= agent->turn >= stop->first && agent->turn <= stop->last;
+        running->stopping |= stop->tasks && running->turn <= stop->last;
+    LIST_EACH (agent, &self->subagents)
+        agent->stopping |= agent->turn >= stop->first && agent->turn <= stop->last;
 }
 
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
@@ -175,7 +175,7 @@ static void on_moved(session_t *self, const event_t *event, arena_t *arena)
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    session_current(self)->unsaved = false;
+    session_current(self)->needs_point = false;
     if (event->turn_saved.paired)
         self->recording =
             (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
@@ -197,19 +197,21 @@ static void reopen_recording(session_t *self, const event_t *event)
 static void on_chore(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    self->chore = (chore_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
-    self->chore.merge = event->type == EVENT_MERGE_STARTED;
-    self->chore.key = self->chore.merge ? event->merge_started.key : event->rewind_started.key;
-    if (self->chore.merge)
-        self->chore.no_verify = event->merge_started.no_verify;
+    self->operation =
+        (operation_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
+    self->operation.merge = event->type == EVENT_MERGE_STARTED;
+    self->operation.key =
+        self->operation.merge ? event->merge_started.key : event->rewind_started.key;
+    if (self->operation.merge)
+        self->operation.no_verify = event->merge_started.no_verify;
     else
-        self->chore.goal = event->rewind_started.goal;
+        self->operation.goal = event->rewind_started.goal;
 }
 
 static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
 {
     const rewind_ended_event_t *ended = &event->rewind_ended;
-    const goal_t *goal = &self->chore.goal;
+    const goal_t *goal = &self->operation.goal;
     /* One that failed half way can be undone as well. A copy has no hold on its source's files. */
     if (!event->copied && (!ended->failure || ended->saved)) {
         self->undo = (goal_t){ended->saved, goal->chat && !ended->failure, self->rewound,
@@ -217,18 +219,18 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
         if (ended->saved && ended->restored)
             *LIST_PUSH(arena, &self->undo.changesets) =
                 (changeset_t){ended->saved, .to = ended->restored};
-        self->undo_last = self->chore.last;
+        self->undo_last = self->operation.last;
     }
     if (goal->tree && !ended->failure)
         self->reverted = goal->reverted;
     self->rewound = ended->rewound;
-    self->chore = (chore_t){0};
+    self->operation = (operation_t){0};
 }
 
 static void on_merged(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
-    self->chore = (chore_t){0};
+    self->operation = (operation_t){0};
 }
 
 static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
@@ -240,7 +242,7 @@ static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
 static void on_listed(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    session_current(self)->unlisted = false;
+    session_current(self)->needs_tools = false;
     self->listed = event->tools_listed.hash;
 }
 
@@ -265,7 +267,7 @@ static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
     self->run.instance = session_is_hosted(self) ? NULL : event->turn_started.instance;
     if (!self->run.started)
         self->run.began = event->seq;
-    if (!self->run.started && self->agents.count)
+    if (!self->run.started && self->subagents.count)
         reopen_recording(self, event);
     self->run.started = true;
     self->run.until = 0;
@@ -295,10 +297,10 @@ static void on_interrupted(session_t *self, const event_t *event, arena_t *arena
     self->run.interruptions++;
 }
 
-static void doom_strays(session_t *self, int64_t turn, turn_status_t status)
+static void stop_strays(session_t *self, int64_t turn, turn_status_t status)
 {
     LIST_EACH (running, &self->background)
-        running->doomed |= status == TURN_STOPPED && !running->task && running->turn == turn;
+        running->stopping |= status == TURN_STOPPED && !running->task && running->turn == turn;
 }
 
 static void begin_ending(session_t *self, const event_t *event, outcome_t outcome)
@@ -307,9 +309,9 @@ static void begin_ending(session_t *self, const event_t *event, outcome_t outcom
     if (!session_is_ending(self))
         self->run.until = event->time + ENDING_GRACE_MS;
     self->run.ending = outcome;
-    LIST_EACH (agent, &self->agents)
-        agent->doomed |= !agent->background;
-    doom_strays(self, event->turn, outcome.status);
+    LIST_EACH (agent, &self->subagents)
+        agent->stopping |= !agent->background;
+    stop_strays(self, event->turn, outcome.status);
 }
 
 static void on_ending(session_t *self, const event_t *event, arena_t *arena)
@@ -337,7 +339,7 @@ static void on_ended(session_t *self, const event_t *event, arena_t *arena)
         self->run = (run_t){0};
     }
     LIST_DROP(&self->turns, turn);
-    doom_strays(self, event->turn, ended->status);
+    stop_strays(self, event->turn, ended->status);
     if (event->turn > self->last.turn)
         self->last = (outcome_t){event->turn, ended->status, ended->reason, ended->message};
 }
@@ -360,7 +362,7 @@ static void on_checked(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
     advance(self);
-    self->run.cleared = self->position;
+    self->run.budget_checked = self->position;
 }
 
 static void on_overflowed(session_t *self, const event_t *event, arena_t *arena)
@@ -445,8 +447,8 @@ static void on_compacted(session_t *self, const event_t *event, arena_t *arena)
 static void on_agent_started(session_t *self, const event_t *event, arena_t *arena)
 {
     const agent_started_event_t *started = &event->agent_started;
-    *LIST_PUSH(arena, &self->agents) =
-        (agent_t){started->agent, started->call, event->turn, started->background, false};
+    *LIST_PUSH(arena, &self->subagents) =
+        (subagent_t){started->agent, started->call, event->turn, started->background, false};
 }
 
 static void on_agent_spent(session_t *self, const event_t *event, arena_t *arena)
@@ -464,7 +466,7 @@ static void on_agent_spent(session_t *self, const event_t *event, arena_t *arena
 static void on_agent_ended(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    LIST_DROP(&self->agents, session_agent(self, event->agent_ended.agent));
+    LIST_DROP(&self->subagents, session_subagent(self, event->agent_ended.agent));
     reopen_recording(self, event);
 }
 
@@ -484,7 +486,7 @@ static void on_opened(session_t *self, const event_t *event, arena_t *arena)
 {
     const request_opened_event_t *opened = &event->request_opened;
     call_t *call =
-        opened->agent ? LIST_PUSH(arena, &self->relayed) : session_call(self, opened->call);
+        opened->agent ? LIST_PUSH(arena, &self->subagent_calls) : session_call(self, opened->call);
     if (opened->agent)
         *call = (call_t){.call = opened->call, .name = "agent", .agent = opened->agent};
     call->phase = CALL_ASKING;
@@ -501,7 +503,7 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
     const char *answer = event->request_closed.answer;
     call_t *call = session_request(self, event->request_closed.request);
     if (call->agent) {
-        LIST_DROP(&self->relayed, call);
+        LIST_DROP(&self->subagent_calls, call);
         return;
     }
     bool allowed = text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS);
@@ -615,8 +617,8 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
 static void count_time(session_t *self, const event_t *event)
 {
     bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
-                  event->type == EVENT_COMPACTED || event_may_end_hold(event);
-    if (!session_is_held(self))
+                  event->type == EVENT_COMPACTED || event_may_release_turn(event);
+    if (!session_has_executor(self))
         return;
     self->run.since += event->away_ms;
     if (!counts || event->copied)
@@ -628,7 +630,7 @@ static void count_time(session_t *self, const event_t *event)
 
 void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
-    assert(!session_objection(self, event) && event->seq > self->revision);
+    assert(!session_validate(self, event) && event->seq > self->revision);
     count_time(self, event);
     bool was_writing = self->versioned && session_is_writing(self);
     if (effects[event->type])

@@ -34,15 +34,15 @@ call_t *session_request(const session_t *self, const char *request)
     LIST_EACH (open, &self->calls)
         if (open->phase == CALL_ASKING && text_equal(open->request, request))
             return open;
-    LIST_EACH (open, &self->relayed)
+    LIST_EACH (open, &self->subagent_calls)
         if (text_equal(open->request, request))
             return open;
     return NULL;
 }
 
-agent_t *session_agent(const session_t *self, const char *agent)
+subagent_t *session_subagent(const session_t *self, const char *agent)
 {
-    LIST_EACH (working, &self->agents)
+    LIST_EACH (working, &self->subagents)
         if (text_equal(working->agent, agent))
             return working;
     return NULL;
@@ -64,7 +64,7 @@ background_t *session_background(const session_t *self, const char *call)
     return NULL;
 }
 
-bool session_is_held(const session_t *self)
+bool session_has_executor(const session_t *self)
 {
     return self->run.instance;
 }
@@ -88,20 +88,20 @@ call_list_t session_requests(const session_t *self, arena_t *arena)
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_ASKING)
             *LIST_PUSH(arena, &asking) = *call;
-    LIST_EACH (call, &self->relayed)
+    LIST_EACH (call, &self->subagent_calls)
         *LIST_PUSH(arena, &asking) = *call;
     return asking;
 }
 
 bool session_is_waiting(const session_t *self)
 {
-    return self->relayed.count || is_asking(self);
+    return self->subagent_calls.count || is_asking(self);
 }
 
 bool session_turn_is_waiting(const session_t *self, int64_t turn)
 {
-    LIST_EACH (agent, &self->agents)
-        LIST_EACH (call, &self->relayed)
+    LIST_EACH (agent, &self->subagents)
+        LIST_EACH (call, &self->subagent_calls)
             if (agent->turn == turn && text_equal(agent->call, call->call))
                 return true;
     return is_asking(self) && self->turns.items->turn == turn;
@@ -109,16 +109,16 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn)
 
 bool session_output_is_spent(const session_t *self)
 {
-    return self->deleted && !self->cleared && !self->turns.count && !self->background.count;
+    return self->deleted && !self->files_cleared && !self->turns.count && !self->background.count;
 }
 
 bool session_may_go_on(const session_t *self)
 {
-    LIST_EACH (agent, &self->agents)
+    LIST_EACH (agent, &self->subagents)
         if (!agent->background)
             return false;
-    return self->turns.count && !session_is_held(self) && !session_is_ending(self) &&
-           !is_asking(self) && !self->paused && !self->chore.key;
+    return self->turns.count && !session_has_executor(self) && !session_is_ending(self) &&
+           !is_asking(self) && !self->paused && !self->operation.key;
 }
 
 bool session_is_claimable(const session_t *self)
@@ -132,20 +132,20 @@ bool session_is_hosted(const session_t *self)
     return self->agent && turn && !turn->shell;
 }
 
-bool session_is_relayed(const session_t *self)
+bool session_hosted_turn_is_running(const session_t *self)
 {
     return session_is_hosted(self) && self->run.started && !self->run.closing;
 }
 
 bool session_is_writing(const session_t *self)
 {
-    if (session_is_relayed(self))
-        return !session_current(self)->unsaved && !is_asking(self);
+    if (session_hosted_turn_is_running(self))
+        return !session_current(self)->needs_point && !is_asking(self);
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
             !tool_only_reads(call->name))
             return true;
-    return self->agents.count && self->mode != MODE_PLAN;
+    return self->subagents.count && self->mode != MODE_PLAN;
 }
 
 bool session_awaits_recording(const session_t *self)
@@ -157,7 +157,8 @@ bool session_awaits_recording(const session_t *self)
 bool session_awaits_point(const session_t *self)
 {
     const turn_t *turn = session_current(self);
-    return turn && turn->unsaved && self->run.started && !self->paused && !session_is_ending(self);
+    return turn && turn->needs_point && self->run.started && !self->paused &&
+           !session_is_ending(self);
 }
 
 bool session_has_deadline(const session_t *self)
@@ -173,7 +174,7 @@ bool session_awaits_worktree(const session_t *self)
 bool session_is_clearable(const session_t *self)
 {
     return self->deleted && self->versioned && !self->turns.count && !self->background.count &&
-           !self->chore.key && !self->recording.opened;
+           !self->operation.key && !self->recording.opened;
 }
 
 const char *session_top(const session_t *self)
@@ -191,7 +192,7 @@ char *session_branch(arena_t *arena, const char *name)
     return arena_printf(arena, "troupe/%s", name);
 }
 
-bool ranges_hold(const range_list_t *ranges, int64_t turn)
+bool ranges_contain(const range_list_t *ranges, int64_t turn)
 {
     LIST_EACH (range, ranges)
         if (turn >= range->first && turn <= range->last)
@@ -223,8 +224,8 @@ bool session_needs(const session_t *self, role_t role)
     if (role == ROLE_AGENTS)
         return self->hosting || session_is_hosted(self);
     if (role == ROLE_WORKSPACE)
-        return self->chore.key || session_awaits_point(self) || session_awaits_recording(self) ||
-               (self->versioned && self->deleted);
+        return self->operation.key || session_awaits_point(self) ||
+               session_awaits_recording(self) || (self->versioned && self->deleted);
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
@@ -303,7 +304,7 @@ bool event_is_piece(const event_t *event)
     return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;
 }
 
-bool event_may_end_hold(const event_t *event)
+bool event_may_release_turn(const event_t *event)
 {
     return event->type == EVENT_TURN_RELEASED || event->type == EVENT_TURN_INTERRUPTED ||
            event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_CLOSING ||

@@ -5,7 +5,7 @@
 #include "proto/wire/types.h"
 
 /* Why this event cannot come next, or NULL if it can. */
-const char *session_objection(const session_t *self, const event_t *event);
+const char *session_validate(const session_t *self, const event_t *event);
 
 /* Folds in an event that has no objection. The state borrows its strings, and grows in the arena.
  */
@@ -18,11 +18,11 @@ turn_t *session_current(const session_t *self);
 turn_t *session_turn(const session_t *self, int64_t turn);
 call_t *session_call(const session_t *self, const char *call);
 call_t *session_request(const session_t *self, const char *request); /* a subagent's too */
-agent_t *session_agent(const session_t *self, const char *agent);
+subagent_t *session_subagent(const session_t *self, const char *agent);
 background_t *session_task(const session_t *self, const char *task);
 background_t *session_background(const session_t *self, const char *call);
 
-bool session_is_held(const session_t *self);
+bool session_has_executor(const session_t *self);
 bool session_is_ending(const session_t *self);
 
 /* The calls that wait for an answer, its subagents' too; and whether there are any. */
@@ -41,7 +41,7 @@ bool session_may_go_on(const session_t *self);
 /* The current turn is for an outside agent; and it has started. No executor ever holds such a turn:
  * it is bound to the agent's keeper, so no request releases it and no actor's death cuts it. */
 bool session_is_hosted(const session_t *self);
-bool session_is_relayed(const session_t *self);
+bool session_hosted_turn_is_running(const session_t *self);
 
 /* An executor may claim the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
@@ -74,7 +74,7 @@ NEVER_NULL const char *session_origin(const session_t *self);
 /* The branch of a worktree session with this name, or else id. */
 NEVER_NULL char *session_branch(arena_t *arena, const char *name);
 
-bool ranges_hold(const range_list_t *ranges, int64_t turn);
+bool ranges_contain(const range_list_t *ranges, int64_t turn);
 
 /* The call's time has come: reads run side by side, as subagents do, and any other call runs
  * alone, in order. */
@@ -103,7 +103,7 @@ NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);
 NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
 
 bool event_is_piece(const event_t *event);
-bool event_may_end_hold(const event_t *event);
+bool event_may_release_turn(const event_t *event);
 
 /* Cuts from a piece what a reader with `have` bytes of its text has already. False if nothing is
  * left, or if it would leave a gap. */

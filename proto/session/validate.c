@@ -56,8 +56,8 @@ static const char *if_promptable(const session_t *self, const event_t *event)
 /* A hosted agent cannot be held in mid-turn, and what it does must still be logged. */
 static const char *if_unpaused(const session_t *self, const event_t *event)
 {
-    return self->paused && !session_is_relayed(self) ? "the session is paused"
-                                                     : if_going_on(self, event);
+    return self->paused && !session_hosted_turn_is_running(self) ? "the session is paused"
+                                                                 : if_going_on(self, event);
 }
 
 static const char *if_paused(const session_t *self, const event_t *event)
@@ -68,8 +68,9 @@ static const char *if_paused(const session_t *self, const event_t *event)
 
 static const char *if_held(const session_t *self, const event_t *event)
 {
-    return session_is_held(self) || session_is_relayed(self) ? if_current(self, event)
-                                                             : "no executor holds the turn";
+    return session_has_executor(self) || session_hosted_turn_is_running(self)
+               ? if_current(self, event)
+               : "no executor holds the turn";
 }
 
 static const char *if_between_calls(const session_t *self, const event_t *event)
@@ -99,7 +100,7 @@ static const char *if_unmade(const session_t *self, const event_t *event)
 static const char *if_unsaved(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
-    if (!turn || !turn->unsaved || session_awaits_worktree(self) || self->recording.opened)
+    if (!turn || !turn->needs_point || session_awaits_worktree(self) || self->recording.opened)
         return "no turn waits for a restore point";
     return if_going_on(self, event);
 }
@@ -113,20 +114,20 @@ static const char *if_unrecorded(const session_t *self, const event_t *event)
 
 static const char *if_at_rest(const session_t *self, const event_t *event)
 {
-    if (self->chore.key)
+    if (self->operation.key)
         return "a rewind or a merge is under way";
     return self->deleted ? if_kept(self, event) : if_idle(self, event);
 }
 
 static const char *if_rewinding(const session_t *self, const event_t *event)
 {
-    bool ends = !self->chore.merge && text_equal(self->chore.key, event->rewind_ended.key);
+    bool ends = !self->operation.merge && text_equal(self->operation.key, event->rewind_ended.key);
     return ends || event->copied ? NULL : "that rewind is not under way";
 }
 
 static const char *if_merging(const session_t *self, const event_t *event)
 {
-    bool ends = self->chore.merge && text_equal(self->chore.key, event->merge_ended.key);
+    bool ends = self->operation.merge && text_equal(self->operation.key, event->merge_ended.key);
     return ends ? NULL : "that merge is not under way";
 }
 
@@ -139,7 +140,7 @@ static const char *if_clearable(const session_t *self, const event_t *event)
 static const char *if_unlisted(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
-    return turn && turn->unlisted ? if_going_on(self, event) : "no turn waits for its tools";
+    return turn && turn->needs_tools ? if_going_on(self, event) : "no turn waits for its tools";
 }
 
 static const char *if_claimable(const session_t *self, const event_t *event)
@@ -247,14 +248,14 @@ static const char *if_strays_run(const session_t *self, const event_t *event)
 static const char *if_new_agent(const session_t *self, const event_t *event)
 {
     const call_t *call = session_call(self, event->agent_started.call);
-    if (!call || call->phase != CALL_STARTED || session_agent(self, event->agent_started.agent))
+    if (!call || call->phase != CALL_STARTED || session_subagent(self, event->agent_started.agent))
         return "its call is not running";
     return if_going_on(self, event);
 }
 
 static const char *if_agent_works(const session_t *self, const event_t *event)
 {
-    return session_agent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
+    return session_subagent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
 }
 
 /* One with no row may come at any time. */
@@ -309,7 +310,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_DAMAGED] = never,
 };
 
-const char *session_objection(const session_t *self, const event_t *event)
+const char *session_validate(const session_t *self, const event_t *event)
 {
     if ((self->id == NULL) != (event->type == EVENT_SESSION_CREATED))
         return "a session is created once, before all else";

@@ -11,6 +11,7 @@ _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enu
      .variants = name##_variants, .variant_offset = offsetof(name##_t, member)}
 
 #define FIELD AS_FIELD
+#define FIELD_AS AS_KEYED_FIELD
 #define VALUE(constant, name, ...) [constant] = (name),
 #define ENUM(name, ...) \
     static const char *const name##_names[] = {__VA_ARGS__}; \

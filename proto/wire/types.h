@@ -3,7 +3,9 @@
  *   ENUM(x, ...)          x_t, and kind_x
  *   RECORD(x, ...)        x_t and x_list_t, and their kinds
  *   EVENT(X, x, ...)      EVENT_X, and the member x of event_t, whose type is x_event_t
- *   MESSAGE(X, x, ...)    MSG_X, and the member x of msg_t, whose type is x_msg_t */
+ *   MESSAGE(X, x, ...)    MSG_X, and the member x of msg_t, whose type is x_msg_t
+ *
+ * FIELD_AS is for a member whose stored key is another word than its name in C. */
 #pragma once
 
 #include "proto/codec/schema.h"
@@ -11,6 +13,7 @@
 
 /* clang-format off */
 #define FIELD AS_MEMBER
+#define FIELD_AS AS_KEYED_MEMBER
 #define VALUE(constant, name, ...) constant,
 #define ENUM(name, ...) \
     typedef enum { name##_none, __VA_ARGS__ } name##_t; \
@@ -81,6 +84,7 @@ typedef struct {
 #undef RECORD
 #undef ENUM
 #undef VALUE
+#undef FIELD_AS
 #undef FIELD
 /* clang-format on */
 

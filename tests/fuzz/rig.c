@@ -55,7 +55,7 @@ static msg_t end_batch(int64_t delay_ms)
     peer_t *peer = rig.actor.peer;
     peer->wall_ms += delay_ms;
     peer->alarms.now_ms += delay_ms;
-    alarms_ring(&peer->alarms);
+    alarms_fire(&peer->alarms);
     actor_commit(&rig.actor);
 
     envelope_t sent = {0};

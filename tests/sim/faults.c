@@ -49,7 +49,7 @@ static void kill_one(void)
         node_crash(node);
 }
 
-static void doom_a_commit(void)
+static void stop_a_commit(void)
 {
     node_t *node = node_named(NAME_REGISTRY);
     if (node)
@@ -121,8 +121,8 @@ static void strike(void *context)
     static void (*const faults[])(void) = {
         kill_one,         kill_one,
         kill_one,         kill_one,
-        doom_a_commit,    doom_a_commit,
-        doom_a_commit,    doom_a_commit,
+        stop_a_commit,    stop_a_commit,
+        stop_a_commit,    stop_a_commit,
         freeze_one,       make_a_zombie,
         make_a_zombie,    restart_gently,
         restart_gently,   network_restart_broker,

@@ -95,9 +95,9 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena)
     return ids;
 }
 
-int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
+int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
-    (void)self, (void)errand, (void)err;
+    (void)self, (void)spec, (void)err;
     sim_command_t *known = find(id);
     if (known && known->claim.phase != CLAIM_BLANK)
         return 0;

@@ -14,7 +14,7 @@
 typedef struct {
     alarm_fn *call;
     void *context;
-} errand_t;
+} command_spec_t;
 
 typedef struct {
     const char *name;
@@ -96,7 +96,7 @@ struct worker {
 
 typedef struct {
     worker_t worker;
-    errand_t errand;
+    command_spec_t spec;
 } work_done_t;
 
 worker_t *worker_new(actor_t *actor)
@@ -115,7 +115,7 @@ static void on_work_done(void *context)
 {
     const work_done_t *done = context;
     if (done->worker.node->instance == done->worker.instance)
-        node_post(done->worker.node, done->errand.call, done->errand.context);
+        node_post(done->worker.node, done->spec.call, done->spec.context);
 }
 
 void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
@@ -220,9 +220,9 @@ void node_crash(node_t *node)
 
 void node_post(node_t *node, alarm_fn *call, void *context)
 {
-    errand_t *errand = arena_alloc(world.arena, sizeof *errand);
-    *errand = (errand_t){call, context};
-    zlistx_add_end(node->errands, errand);
+    command_spec_t *spec = arena_alloc(world.arena, sizeof *spec);
+    *spec = (command_spec_t){call, context};
+    zlistx_add_end(node->errands, spec);
 }
 
 int64_t node_wait_ms(node_t *node)
@@ -246,9 +246,9 @@ static void dispatch(node_t *node)
         peer_receive(peer, frames_of(frames));
         zmsg_destroy(&frames);
     }
-    for (errand_t *errand; (errand = zlistx_detach(node->errands, NULL));)
-        errand->call(errand->context);
-    alarms_ring(&peer->alarms);
+    for (command_spec_t *spec; (spec = zlistx_detach(node->errands, NULL));)
+        spec->call(spec->context);
+    alarms_fire(&peer->alarms);
 }
 
 void node_run_batch(node_t *node)

@@ -19,11 +19,11 @@ typedef struct {
 static event_t what_is_due(const session_t *session)
 {
     const turn_t *turn = session_current(session);
-    const char *key = session->chore.key;
+    const char *key = session->operation.key;
     if (session_awaits_recording(session))
         return (event_t){EVENT_TURN_RECORDED, .turn = session->recording.turn,
                          .turn_recorded.tree = "end"};
-    if (key && session->chore.merge)
+    if (key && session->operation.merge)
         return (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key}};
     if (key)
         return (event_t){EVENT_REWIND_ENDED,
@@ -39,7 +39,7 @@ static void on_work(void *context, const work_t *work)
 {
     stand_in_t *self = context;
     event_t event = what_is_due(&work->session);
-    if (session_objection(&work->session, &event))
+    if (session_validate(&work->session, &event))
         return;
     if (event.type == EVENT_WORKTREE_MADE)
         file_make_folder(work->session.cwd, 0700, &(err_t){0});
@@ -169,7 +169,7 @@ static void check_nothing_rewound_was_heard(const event_list_t *log, const sim_r
             rewound = earlier->rewind_ended.rewound;
     LIST_EACH (earlier, log)
         if (earlier->type == EVENT_TEXT && !earlier->text.offset &&
-            ranges_hold(&rewound, earlier->turn))
+            ranges_contain(&rewound, earlier->turn))
             DEMAND(!str_list_has(&reply->heard, model_reply(earlier->text.text)->text),
                    "G34: a reply that was rewound went to the model");
 }

@@ -109,7 +109,7 @@ static void step(void)
         node_run_batch(ready[roll(ready_count)]);
     } else {
         world.alarms.now_ms += wait_ms;
-        alarms_ring(&world.alarms);
+        alarms_fire(&world.alarms);
     }
 }
 

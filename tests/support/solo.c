@@ -97,7 +97,7 @@ void solo_hear(const char *from, msg_t msg)
 void solo_pass(int64_t ms)
 {
     actor.peer->alarms.now_ms += ms;
-    alarms_ring(&actor.peer->alarms);
+    alarms_fire(&actor.peer->alarms);
     poller_run(actor.poller);
     end_batch();
 }

@@ -126,7 +126,7 @@ void asks_reconcile(pane_t *pane, const session_t *state)
     asks_withdraw(pane, state);
     LIST_EACH (call, &state->calls)
         ask_about(pane, call);
-    LIST_EACH (call, &state->relayed)
+    LIST_EACH (call, &state->subagent_calls)
         ask_about(pane, call);
 }
 

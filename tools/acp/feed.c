@@ -252,7 +252,7 @@ static bool leave_out(feed_t *self, const event_t *event)
             remark(self, range->first == range->last ? "*A turn here has been rewound*"
                                                      : "*Some turns here have been rewound*");
     return event->type == EVENT_REWIND_STARTED || event->type == EVENT_REWIND_ENDED ||
-           ranges_hold(&loaded->rewound, event->turn);
+           ranges_contain(&loaded->rewound, event->turn);
 }
 
 /* A prompt is answered at the head, after the usage that the state there gives; or sooner, if more

@@ -214,7 +214,7 @@ void pane_pace(pane_t *self)
 static int64_t end_of_history(const session_t *state)
 {
     int64_t seq = state->calls.count ? state->calls.items->seq - 1 : state->revision;
-    LIST_EACH (call, &state->relayed)
+    LIST_EACH (call, &state->subagent_calls)
         seq = call->opened <= seq ? call->opened - 1 : seq;
     return seq;
 }

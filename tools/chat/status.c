@@ -39,8 +39,8 @@ static const char *figures(const chat_t *chat, const page_t *page, bool is_brief
     *LIST_PUSH(arena, &parts) = cost ? cost : is_brief ? "$?" : "cost unknown";
     if (state && session_task_count(state))
         *LIST_PUSH(arena, &parts) = words_count(arena, session_task_count(state), "task");
-    if (state && state->agents.count)
-        *LIST_PUSH(arena, &parts) = words_count(arena, state->agents.count, "subagent");
+    if (state && state->subagents.count)
+        *LIST_PUSH(arena, &parts) = words_count(arena, state->subagents.count, "subagent");
     if (state && state->paused)
         *LIST_PUSH(arena, &parts) = "paused";
     return str_list_join(&parts, MARK_BETWEEN(page->format), arena);
@@ -89,7 +89,7 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
         page_say(page, LOOK_YELLOW, 0, "The host is down; `troupe up` lets the turn go on");
         return false;
     }
-    if (chat->state->paused && !session_is_held(chat->state)) {
+    if (chat->state->paused && !session_has_executor(chat->state)) {
         page_say(page, LOOK_YELLOW, 0, "Paused; `troupe unpause %s` lets it go on",
                  chat->state->id);
         return false;
@@ -120,8 +120,8 @@ static str_list_t work_left(const chat_t *chat, arena_t *arena)
         *LIST_PUSH(arena, &work) = background->task
                                        ? transcript_task(&chat->transcript, arena, background->task)
                                        : "what a command left behind";
-    if (state->agents.count)
-        *LIST_PUSH(arena, &work) = words_count(arena, state->agents.count, "subagent");
+    if (state->subagents.count)
+        *LIST_PUSH(arena, &work) = words_count(arena, state->subagents.count, "subagent");
     return work;
 }
 

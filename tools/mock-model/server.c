@@ -276,7 +276,7 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
         struct pollfd ready = {.fd = poller_fd(server.poller), .events = POLLIN};
         poll(&ready, 1, (int)alarms_wait_ms(&server.alarms));
         server.alarms.now_ms = clock_steady_ms();
-        alarms_ring(&server.alarms);
+        alarms_fire(&server.alarms);
         poller_run(server.poller);
     }
 }

@@ -113,9 +113,10 @@ static int read_secrets(guest_t *self, arena_t *arena, err_t *err)
     return 0;
 }
 
-static errand_t errand_of(const guest_t *self, arena_t *arena)
+static command_spec_t spec_of(const guest_t *self, arena_t *arena)
 {
-    return errand_of_server(arena, &self->secrets->agent, self->work->session.cwd, self->secrets);
+    return command_spec_of_server(arena, &self->secrets->agent, self->work->session.cwd,
+                                  self->secrets);
 }
 
 static void give_up(guest_t *self, arena_t *arena, const char *what, const err_t *err)
@@ -130,9 +131,9 @@ static bool is_of_this_boot(const guest_t *self)
 
 static void launch(guest_t *self, arena_t *arena)
 {
-    errand_t errand = errand_of(self, arena);
+    command_spec_t spec = spec_of(self, arena);
     err_t err;
-    if (keeper_start(self->guests->keepers, self->instance.id, &errand, &err) != 0)
+    if (keeper_start(self->guests->keepers, self->instance.id, &spec, &err) != 0)
         give_up(self, arena, "could not start", &err);
 }
 
@@ -172,7 +173,7 @@ static claim_t obey(guest_t *self, arena_t *arena)
         return (claim_t){0};
     claim_t claim = keeper_inspect(keepers, instance->id);
     if (claim.phase == CLAIM_BLANK && process->phase == PHASE_GREETING && !process->offset &&
-        self->secrets && session_is_relayed(&self->work->session)) {
+        self->secrets && session_hosted_turn_is_running(&self->work->session)) {
         launch(self, arena);
         claim = keeper_inspect(keepers, instance->id);
     }
@@ -193,7 +194,7 @@ static const char *last_words(const guest_t *self, arena_t *arena)
     if (!self->secrets)
         return "";
     excerpt_t end =
-        keeper_last_words(self->guests->keepers, arena, self->instance.id, LAST_WORDS_READ_SIZE);
+        keeper_stderr_tail(self->guests->keepers, arena, self->instance.id, LAST_WORDS_READ_SIZE);
     const char *text = redact_bytes(arena, self->secrets, end.bytes);
     return redact_last_words(
         arena, &self->secrets->agent,
@@ -203,8 +204,8 @@ static const char *last_words(const guest_t *self, arena_t *arena)
 static void see_fate(const guest_t *self, arena_t *arena, const claim_t *claim,
                      standing_t *standing)
 {
-    errand_t errand = self->secrets ? errand_of(self, arena) : (errand_t){0};
-    standing->fate = errand_outcome(self->secrets ? &errand : NULL, claim, arena);
+    command_spec_t spec = self->secrets ? spec_of(self, arena) : (command_spec_t){0};
+    standing->fate = command_spec_outcome(self->secrets ? &spec : NULL, claim, arena);
     if (claim->ending == ENDING_NO_PROGRAM)
         standing->fate = arena_printf(arena, "%s; %s", standing->fate,
                                       agents_how_to_install(arena, self->work->session.agent));

@@ -88,7 +88,7 @@ const char *letter_text(arena_t *arena, const hosted_letter_t *letter, const wor
     const session_t *session = &work->session;
     const char *conversation = work->bookmark.conversation;
     const prompt_event_t *prompt = work_prompt(work);
-    if (!session_is_relayed(session) || session_is_ending(session) || !servers)
+    if (!session_hosted_turn_is_running(session) || session_is_ending(session) || !servers)
         return NULL;
     buf_t out = {0};
     if (letter->kind == LETTER_INITIALIZE)

@@ -42,7 +42,7 @@ static void interrupt(step_t *self, bool resumes)
 
 void life_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message)
 {
-    if (!session_is_relayed(&self->session))
+    if (!session_hosted_turn_is_running(&self->session))
         return;
     step_say_rest(self);
     calls_abandon(self);
@@ -98,7 +98,7 @@ static void on_gone(step_t *self, const standing_t *standing)
     calls_abandon(self);
     mark->letters.count = 0;
     step_emit(self, (event_t){.type = EVENT_HOSTING_ENDED});
-    if (!session_is_relayed(&self->session) || session_is_ending(&self->session))
+    if (!session_hosted_turn_is_running(&self->session) || session_is_ending(&self->session))
         return;
     if (was.failure || standing->trouble) {
         life_fail_turn(self, arena_printf(self->arena, "%s%s",
@@ -238,8 +238,8 @@ static void advance_turn(step_t *self, const standing_t *standing)
     const session_t *session = &self->session;
     const turn_t *turn = session_current(session);
     hosted_process_t *process = &self->mark.process;
-    bool may_begin =
-        !session->paused && !turn->prepare && !turn->unsaved && !session_awaits_worktree(session);
+    bool may_begin = !session->paused && !turn->prepare && !turn->needs_point &&
+                     !session_awaits_worktree(session);
     if (session_is_ending(session))
         life_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
     else if (standing->lacking)
@@ -262,7 +262,7 @@ static void tend_process(step_t *self, const standing_t *standing)
     const session_t *session = &self->session;
     const hosted_process_t *stored = &self->work->bookmark.process;
     hosted_process_t *process = &self->mark.process;
-    bool is_wanted = session_is_relayed(session) && !session_is_ending(session);
+    bool is_wanted = session_hosted_turn_is_running(session) && !session_is_ending(session);
     if (standing->fate && standing->drained)
         on_gone(self, standing);
     else if (process->phase == PHASE_CLOSING)
@@ -291,6 +291,6 @@ void life_decide(step_t *self, const standing_t *standing)
         return;
     if (!self->session.run.started)
         start_turn(self);
-    if (session_is_relayed(&self->session))
+    if (session_hosted_turn_is_running(&self->session))
         advance_turn(self, standing);
 }

@@ -172,7 +172,7 @@ void responses_take(step_t *self, const jsonrpc_t *response)
         on_opened(self, response->result);
     } else {
         process->phase = PHASE_READY;
-        if (session_is_relayed(&self->session))
+        if (session_hosted_turn_is_running(&self->session))
             complete_turn(self, response->result);
     }
 }

@@ -40,7 +40,7 @@ static bool fold(step_t *self, event_t *event)
     bool is_of_turn = event->type != EVENT_HOSTING_STARTED && event->type != EVENT_HOSTING_ENDED;
     event->turn = turn && is_of_turn ? turn->turn : 0;
     event->seq = self->session.revision + 1;
-    if (self->ended || session_objection(&self->session, event))
+    if (self->ended || session_validate(&self->session, event))
         return false;
     session_apply(&self->session, event, self->arena);
     return true;
@@ -61,7 +61,7 @@ void step_notice(step_t *self, const char *format, ...)
     va_start(args, format);
     const char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
-    if (session_is_relayed(&self->session))
+    if (session_hosted_turn_is_running(&self->session))
         step_emit(self, (event_t){EVENT_NOTICE, .notice = {text}});
 }
 
@@ -147,7 +147,7 @@ bool step_is_in_turn(const step_t *self)
 {
     hosted_phase_t phase = self->mark.process.phase;
     return (phase == PHASE_WORKING || phase == PHASE_CANCELLING) &&
-           session_is_relayed(&self->session);
+           session_hosted_turn_is_running(&self->session);
 }
 
 const char *step_presentable(step_t *self, bytes_t bytes)

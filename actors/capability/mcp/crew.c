@@ -130,7 +130,7 @@ void crew_consider(mcp_t *mcp, const work_t *work)
         }
     }
     /* The folder comes first, since the servers start in it. */
-    if (number && turn->unlisted && !turn->prepare && !session_is_ending(session))
+    if (number && turn->needs_tools && !turn->prepare && !session_is_ending(session))
         listing_begin(self, session->listed);
 }
 

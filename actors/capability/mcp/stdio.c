@@ -18,9 +18,9 @@ typedef struct {
     alarm_t reading;
 } pipe_t;
 
-static errand_t errand_of(const link_t *link, arena_t *arena)
+static command_spec_t spec_of(const link_t *link, arena_t *arena)
 {
-    return errand_of_server(arena, link->server, link->cwd, link->secrets);
+    return command_spec_of_server(arena, link->server, link->cwd, link->secrets);
 }
 
 const char *stdio_last_words(const link_t *link, arena_t *arena)
@@ -28,7 +28,7 @@ const char *stdio_last_words(const link_t *link, arena_t *arena)
     if (link->row.remote || !link->server)
         return "";
     excerpt_t end =
-        keeper_last_words(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE);
+        keeper_stderr_tail(link->links->keepers, arena, link->row.id, LAST_WORDS_READ_SIZE);
     const char *text = redact_bytes(arena, link->secrets, end.bytes);
     return redact_last_words(arena, link->server, (bytes_t){text, strlen(text)});
 }
@@ -36,11 +36,11 @@ const char *stdio_last_words(const link_t *link, arena_t *arena)
 static void on_ended(link_t *link, const claim_t *claim)
 {
     arena_t *scratch = link->links->actor->scratch;
-    errand_t errand = link->server ? errand_of(link, scratch) : (errand_t){0};
+    command_spec_t spec = link->server ? spec_of(link, scratch) : (command_spec_t){0};
     link->fate = claim->cut == CUT_STOPPED      ? RESULT_CANCELLED
                  : claim->ending == ENDING_LOST ? RESULT_UNKNOWN
                                                 : RESULT_ERROR;
-    link_fail(link, "%s%s", errand_outcome(link->server ? &errand : NULL, claim, scratch),
+    link_fail(link, "%s%s", command_spec_outcome(link->server ? &spec : NULL, claim, scratch),
               stdio_last_words(link, scratch));
 }
 
@@ -117,9 +117,9 @@ static void open_pipe(link_t *link, bool is_new)
     self->offset = link->row.offset;
     if (!is_new)
         return;
-    errand_t errand = errand_of(link, link->links->actor->scratch);
+    command_spec_t spec = spec_of(link, link->links->actor->scratch);
     err_t err;
-    if (keeper_start(link->links->keepers, link->row.id, &errand, &err) != 0)
+    if (keeper_start(link->links->keepers, link->row.id, &spec, &err) != 0)
         link_fail(link, "could not start: %s", err.text);
 }
 

@@ -144,39 +144,39 @@ static const char *cursor_key(const plugin_t *self)
     return arena_printf(scratch(self), CURSOR_PREFIX "%s", self->row->name);
 }
 
-static errand_t errand_of(const plugin_t *self, const config_program_t *program)
+static command_spec_t spec_of(const plugin_t *self, const config_program_t *program)
 {
     arena_t *arena = scratch(self);
     const home_t *home = self->stage->actor->home;
-    errand_t errand = {
+    command_spec_t spec = {
         .folder = home->folder,
         .output = home_log(arena, home, arena_printf(arena, "plugin-%s", self->row->name)),
         .limit_ms = RUN_LIMIT_MS,
     };
-    *LIST_PUSH(arena, &errand.argv) = program ? program->command : self->row->name;
+    *LIST_PUSH(arena, &spec.argv) = program ? program->command : self->row->name;
     if (program) {
         LIST_EACH (argument, &program->args)
-            *LIST_PUSH(arena, &errand.argv) = *argument;
+            *LIST_PUSH(arena, &spec.argv) = *argument;
         LIST_EACH (variable, &program->env)
-            errand_default(&errand, *variable, arena);
+            command_spec_default(&spec, *variable, arena);
     }
     if (getenv("HOME"))
-        errand_default(&errand, arena_printf(arena, "HOME=%s", getenv("HOME")), arena);
-    errand_default(&errand, "PATH=" DEFAULT_PATH, arena);
-    return errand;
+        command_spec_default(&spec, arena_printf(arena, "HOME=%s", getenv("HOME")), arena);
+    command_spec_default(&spec, "PATH=" DEFAULT_PATH, arena);
+    return spec;
 }
 
 static void start_run(plugin_t *self, const config_program_t *program, const waiting_t *event)
 {
     arena_t *arena = scratch(self);
-    errand_t errand = errand_of(self, program);
-    errand.input = (bytes_t){event->line.data, event->line.size};
-    keeper_remove_output(errand.output);
+    command_spec_t spec = spec_of(self, program);
+    spec.input = (bytes_t){event->line.data, event->line.size};
+    keeper_remove_output(spec.output);
     /* Each try has its own id, since the keeper of an earlier one may be staying for strays. */
     const char *id = arena_printf(arena, "%s@%" PRId64 ".%s", self->row->name, event->seq,
                                   hash_random_id(arena, NONCE_SIZE));
     err_t err;
-    if (keeper_start(self->stage->keepers, id, &errand, &err) == 0)
+    if (keeper_start(self->stage->keepers, id, &spec, &err) == 0)
         mem_assign(&self->run, id);
     else
         fail(self, err.text);
@@ -199,13 +199,12 @@ static void move_cursor(plugin_t *self, int64_t seq)
 static const char *failure_text(const plugin_t *self, const claim_t *claim)
 {
     arena_t *arena = scratch(self);
-    errand_t errand = errand_of(self, program_of(self));
-    bytes_t said =
-        keeper_read_output(arena, errand.output, -LAST_WORDS_SIZE, LAST_WORDS_SIZE).bytes;
+    command_spec_t spec = spec_of(self, program_of(self));
+    bytes_t said = keeper_read_output(arena, spec.output, -LAST_WORDS_SIZE, LAST_WORDS_SIZE).bytes;
     const char *words =
         text_line(arena, text_repaired(arena, said.data, said.size), 2 * LAST_WORDS_SIZE);
     return arena_printf(arena, "on event %" PRId64 " it %s%s%s", seq_of_run(self->run),
-                        errand_outcome(&errand, claim, arena), *words ? ": " : "", words);
+                        command_spec_outcome(&spec, claim, arena), *words ? ": " : "", words);
 }
 
 void plugin_review(plugin_t *self)
@@ -213,7 +212,7 @@ void plugin_review(plugin_t *self)
     claim_t claim = keeper_inspect(self->stage->keepers, self->run);
     if (claim.phase == CLAIM_RUNNING)
         return;
-    if (errand_succeeded(&claim)) {
+    if (claim_succeeded(&claim)) {
         move_cursor(self, seq_of_run(self->run));
         recover(self);
     } else {
@@ -273,7 +272,7 @@ static void adopt_runs(plugin_t *self)
         claim_t claim = keeper_inspect(keepers, *id);
         if (claim.phase == CLAIM_RUNNING)
             mem_assign(&self->run, *id);
-        else if (errand_succeeded(&claim))
+        else if (claim_succeeded(&claim))
             move_cursor(self, seq_of_run(*id));
     }
 }

@@ -47,7 +47,7 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
     return (event_t){
         EVENT_TASK_ENDED,
         .turn = entry->logged->turn,
-        .task_ended = {task, status_of(claim), errand_exit(claim), output,
+        .task_ended = {task, status_of(claim), claim_exit(claim), output,
                        claim->phase == CLAIM_STRAYS},
     };
 }
@@ -59,7 +59,7 @@ static void review(shell_t *self, entry_t *entry)
     if (text_equal(logged->ledger, keepers_boot(self->keepers)))
         claim = keeper_inspect(self->keepers, entry->id);
     bool alive = claim.phase == CLAIM_RUNNING || claim.phase == CLAIM_STRAYS;
-    if (alive && logged->doomed)
+    if (alive && logged->stopping)
         keeper_stop(self->keepers, entry->id);
 
     entry->ended = logged->task ? claim.phase != CLAIM_RUNNING : !alive;

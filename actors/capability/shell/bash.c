@@ -38,7 +38,7 @@ static const char read_and_run[] =
     "exec </dev/null && eval -- \"$BASH_EXECUTION_STRING\"";
 
 typedef struct {
-    errand_t errand;
+    command_spec_t spec;
     const char *task; /* if it is to run in the background */
     int start_count;
     bool finished;
@@ -52,27 +52,27 @@ static int64_t limit_ms(const job_t *job, bool background)
     return background || job->typed ? 0 : BASH_TIMEOUT_S * SECOND_MS;
 }
 
-static void set_script(errand_t *errand, const job_t *job, arena_t *arena)
+static void set_script(command_spec_t *spec, const job_t *job, arena_t *arena)
 {
     const char *script = json_str(job->input, "command");
     if (strlen(script) > ARGUMENT_SIZE_MAX) {
         script = ARENA_CONCAT(arena, script, ".");
-        errand->input = (bytes_t){script, strlen(script)};
+        spec->input = (bytes_t){script, strlen(script)};
         script = read_and_run;
     }
     /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
     const char *argv[] = {"bash", "--norc", "-c", "--", script};
     for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
-        *LIST_PUSH(arena, &errand->argv) = argv[i];
+        *LIST_PUSH(arena, &spec->argv) = argv[i];
 }
 
-static void set_environment(errand_t *errand, const job_t *job, arena_t *arena)
+static void set_environment(command_spec_t *spec, const job_t *job, arena_t *arena)
 {
-    errand_default(errand, arena_printf(arena, "PWD=%s", errand->folder), arena);
+    command_spec_default(spec, arena_printf(arena, "PWD=%s", spec->folder), arena);
     for (size_t i = 0; i < ARRAY_COUNT(unattended); i++)
-        errand_default(errand, unattended[i], arena);
+        command_spec_default(spec, unattended[i], arena);
     LIST_EACH (variable, &job->secrets.env)
-        errand_default(errand, *variable, arena);
+        command_spec_default(spec, *variable, arena);
 }
 
 static void judge(job_t *job, verdict_t *verdict)
@@ -93,17 +93,17 @@ static void run(void *state, job_t *job)
     if (json_flag(job->input, "background"))
         bash->task = session_task_of_call(arena, job->call);
     const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
-    bash->errand = (errand_t){
+    bash->spec = (command_spec_t){
         .folder = job->policy.workspace,
         .output = arena_strdup(arena, output),
         .limit_ms = limit_ms(job, bash->task),
         .umask = job->secrets.umask,
         .nofile = job->secrets.nofile,
     };
-    set_script(&bash->errand, job, arena);
-    set_environment(&bash->errand, job, arena);
+    set_script(&bash->spec, job, arena);
+    set_environment(&bash->spec, job, arena);
     if (!bash->task)
-        glimpses_start(self, job, bash->errand.output);
+        glimpses_start(self, job, bash->spec.output);
     bash_review(self, job);
 }
 
@@ -119,7 +119,7 @@ static bool begin(shell_t *self, job_t *job)
     if (++bash->start_count > START_COUNT_MAX)
         err_set(&err, "the program %s keeps failing; see `troupe doctor`",
                 home_program(job->arena, self->actor->home, KEEPER_PROGRAM));
-    else if (keeper_start(self->keepers, job->id, &bash->errand, &err) == 0)
+    else if (keeper_start(self->keepers, job->id, &bash->spec, &err) == 0)
         return true;
     job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
     return false;
@@ -146,23 +146,23 @@ static result_t status_of(const claim_t *claim)
         return RESULT_CANCELLED;
     if (claim->ending == ENDING_LOST && !claim->cut)
         return RESULT_UNKNOWN;
-    return errand_succeeded(claim) ? RESULT_OK : RESULT_ERROR;
+    return claim_succeeded(claim) ? RESULT_OK : RESULT_ERROR;
 }
 
 static const char *result_text(const job_t *job, const claim_t *claim)
 {
-    const errand_t *errand = &((const bash_t *)job->own)->errand;
+    const command_spec_t *spec = &((const bash_t *)job->own)->spec;
     arena_t *arena = job->arena;
     const char *outcome =
-        arena_printf(arena, "The command %s.", errand_outcome(errand, claim, arena));
-    if (errand_failed_to_start(claim))
+        arena_printf(arena, "The command %s.", command_spec_outcome(spec, claim, arena));
+    if (claim_failed_to_start(claim))
         return outcome;
 
-    const char *text = output_clipped(arena, errand->output, claim->output_size, &job->secrets);
+    const char *text = output_clipped(arena, spec->output, claim->output_size, &job->secrets);
     text = output_with_losses(arena, text, claim);
     if (status_of(claim) == RESULT_UNKNOWN)
         return output_with_remark(arena, text, OUTCOME_UNKNOWN);
-    return errand_succeeded(claim) || job->typed ? text : output_with_remark(arena, text, outcome);
+    return claim_succeeded(claim) || job->typed ? text : output_with_remark(arena, text, outcome);
 }
 
 /* True once the job has its result. */
@@ -177,12 +177,12 @@ static bool step(shell_t *self, job_t *job)
 
     if (bash->task && claim.child && !job->cancelled && claim.cut != CUT_STOPPED)
         announce_task(job, &claim);
-    else if (errand_has_ended(&claim))
+    else if (claim_has_ended(&claim))
         job_finish(job, NULL,
                    (tool_finished_event_t){
                        .status = status_of(&claim),
                        .output = result_text(job, &claim),
-                       .exit = errand_exit(&claim),
+                       .exit = claim_exit(&claim),
                        .strays = claim.phase == CLAIM_STRAYS,
                    });
     else

@@ -40,10 +40,10 @@ static event_list_t outcome_of(const watched_t *watched, const git_job_t *job, a
     event_t event = job->event;
     event.type = watched->step;
     if (event.type == EVENT_REWIND_ENDED) {
-        event.rewind_ended.key = job->session->chore.key;
+        event.rewind_ended.key = job->session->operation.key;
         event.rewind_ended.failure = failure;
     } else if (event.type == EVENT_MERGE_ENDED) {
-        event.merge_ended.key = job->session->chore.key;
+        event.merge_ended.key = job->session->operation.key;
         event.merge_ended.failure = failure;
     } else if (event.type == EVENT_WORKSPACE_CLEARED) {
         event.workspace_cleared.failure = failure;
@@ -124,9 +124,9 @@ static event_type_t step_of(const session_t *session, int64_t *number)
     *number = session->recording.opened;
     if (session_awaits_recording(session))
         return EVENT_TURN_RECORDED;
-    *number = session->chore.seq;
-    if (session->chore.key)
-        return session->chore.merge ? EVENT_MERGE_ENDED : EVENT_REWIND_ENDED;
+    *number = session->operation.seq;
+    if (session->operation.key)
+        return session->operation.merge ? EVENT_MERGE_ENDED : EVENT_REWIND_ENDED;
     if (session_is_clearable(session))
         return EVENT_WORKSPACE_CLEARED;
     if (!session_awaits_point(session))

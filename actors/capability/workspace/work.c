@@ -54,14 +54,14 @@ static changeset_list_t changesets_or(arena_t *arena, changeset_list_t given, co
 static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
 {
     const session_t *session = job->session;
-    const chore_t *chore = &session->chore;
+    const operation_t *operation = &session->operation;
     changeset_list_t changesets =
-        changesets_or(job->arena, chore->goal.changesets, chore->goal.tree, NULL);
+        changesets_or(job->arena, operation->goal.changesets, operation->goal.tree, NULL);
     if (open_shadow(job, session, shadow) != 0)
         return -1;
-    if (!restore_recall(shadow, session->id, chore->seq, plan))
-        return restore_plan(shadow, &changesets, chore->goal.force, plan) == 0
-                   ? restore_remember(shadow, session->id, chore->seq, plan)
+    if (!restore_recall(shadow, session->id, operation->seq, plan))
+        return restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
+                   ? restore_remember(shadow, session->id, operation->seq, plan)
                    : -1;
     /* Only for the names of the files, so a failure does not stop a rewind that has begun. */
     revert_from(shadow, &changesets, plan->saved, true, &plan->revert);
@@ -76,7 +76,7 @@ int work_rewind(git_job_t *job)
     plan_t plan = {0};
     if (plan_rewind(job, &shadow, &plan) != 0)
         return err_wrap(&job->err, "nothing was rewound");
-    int result = restore_apply(&shadow, session->id, session->chore.seq, &plan);
+    int result = restore_apply(&shadow, session->id, session->operation.seq, &plan);
     ended->saved = plan.saved;
     ended->restored = plan.goal;
     if (result != 0)

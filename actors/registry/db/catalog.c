@@ -114,7 +114,7 @@ static row_t refold(registry_t *self, const char *id, session_t *session)
     const char *prefix = catalog_prefix(self, "of", id);
     STORE_EACH (key, self->store, prefix, self->scratch) {
         event_t event = catalog_event(self, store_key_number(key), id);
-        if (session_objection(session, &event) || event.seq <= session->revision)
+        if (session_validate(session, &event) || event.seq <= session->revision)
             return ROW_DAMAGED;
         session_apply(session, &event, self->scratch);
     }

@@ -3,12 +3,13 @@
 #include "actors/registry/db/catalog.h"
 #include "proto/base/text.h"
 
-FIELDS_FUNCTION(receipt, receipt_t, RECEIPT_FIELDS(AS_FIELD))
-static const kind_t kind_receipt = RECORD_KIND(receipt, receipt_t);
+FIELDS_FUNCTION(receipt, idempotency_record_t, RECEIPT_FIELDS(AS_FIELD))
+static const kind_t kind_receipt = RECORD_KIND(receipt, idempotency_record_t);
 
-bool receipt_look_up(registry_t *self, const envelope_t *in, const char *key, receipt_t *receipt)
+bool idempotency_look_up(registry_t *self, const envelope_t *in, const char *key,
+                         idempotency_record_t *receipt)
 {
-    receipt_t found;
+    idempotency_record_t found;
     row_t row = store_get(self->store, catalog_hashed(self, "key", key), &kind_receipt, &found,
                           self->scratch);
     if (row == ROW_MISSING || (row == ROW_FOUND && catalog_is_gone(self, found.session)))
@@ -24,10 +25,10 @@ bool receipt_look_up(registry_t *self, const envelope_t *in, const char *key, re
     return false;
 }
 
-void receipt_put(registry_t *self, const char *key, const receipt_t *receipt)
+void idempotency_put(registry_t *self, const char *key, const idempotency_record_t *receipt)
 {
     const char *row = catalog_hashed(self, "key", key);
-    receipt_t earlier;
+    idempotency_record_t earlier;
     if (store_get(self->store, row, &kind_receipt, &earlier, self->scratch) == ROW_FOUND)
         catalog_disown(self, earlier.session, row);
     store_put(self->store, row, &kind_receipt, receipt);

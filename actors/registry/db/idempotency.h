@@ -12,10 +12,11 @@
 
 typedef struct {
     RECEIPT_FIELDS(AS_MEMBER)
-} receipt_t;
+} idempotency_record_t;
 
 /* Given its digest, fills in the rest of the receipt if this is a repeat. If the key has been used
  * for something else it refuses the request, and gives false. */
-bool receipt_look_up(registry_t *self, const envelope_t *in, const char *key, receipt_t *receipt);
+bool idempotency_look_up(registry_t *self, const envelope_t *in, const char *key,
+                         idempotency_record_t *receipt);
 
-void receipt_put(registry_t *self, const char *key, const receipt_t *receipt);
+void idempotency_put(registry_t *self, const char *key, const idempotency_record_t *receipt);

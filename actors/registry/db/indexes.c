@@ -65,7 +65,7 @@ static void index_request(registry_t *self, const event_t *event, const char *re
 
 /* A rewind or a merge has a row among the requests, under its key: the first field of its events.
  */
-static void index_chore(registry_t *self, const event_t *event, bool starts)
+static void index_operation(registry_t *self, const event_t *event, bool starts)
 {
     if (!event->copied)
         index_request(self, event, hash_text(self->scratch, event->merge_started.key), starts);
@@ -93,17 +93,17 @@ void indexes_add(registry_t *self, const event_t *event)
         break;
     case EVENT_REWIND_STARTED:
     case EVENT_MERGE_STARTED:
-        index_chore(self, event, true);
+        index_operation(self, event, true);
         break;
     case EVENT_REWIND_ENDED:
         points_index(self, event);
-        index_chore(self, event, false);
+        index_operation(self, event, false);
         break;
     case EVENT_MERGE_ENDED:
-        index_chore(self, event, false);
+        index_operation(self, event, false);
         break;
     case EVENT_COMPACTED:
-        recap_index(self, event);
+        summaries_index(self, event);
         break;
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
@@ -125,8 +125,8 @@ bool indexes_closed_request(registry_t *self, const char *session, const char *r
     return opened->type == EVENT_REQUEST_OPENED && closed->type == EVENT_REQUEST_CLOSED;
 }
 
-bool indexes_chore(registry_t *self, const char *session, const char *key, event_t *started,
-                   event_t *ended)
+bool indexes_operation(registry_t *self, const char *session, const char *key, event_t *started,
+                       event_t *ended)
 {
     request_row_t row;
     store_get(self->store, request_key(self, session, hash_text(self->scratch, key)),

@@ -12,8 +12,8 @@ bool indexes_closed_request(registry_t *self, const char *session, const char *r
                             event_t *opened, event_t *closed);
 
 /* Likewise for the rewind or merge with this key. `ended` is zeroed while it is under way. */
-bool indexes_chore(registry_t *self, const char *session, const char *key, event_t *started,
-                   event_t *ended);
+bool indexes_operation(registry_t *self, const char *session, const char *key, event_t *started,
+                       event_t *ended);
 
 /* False if there is no such task, and then it refuses the request, unless that is NULL. */
 bool indexes_need_task(registry_t *self, const envelope_t *in, const char *session,

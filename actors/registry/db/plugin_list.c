@@ -11,7 +11,7 @@ struct plugin_list {
     bool closing;       /* this batch has made them known */
 };
 
-void enlistment_start(registry_t *self)
+void plugin_list_open(registry_t *self)
 {
     self->plugin_list = mem_alloc(sizeof *self->plugin_list);
     maybe_t *owed = &self->plugin_list->owed_after;
@@ -23,43 +23,43 @@ void enlistment_start(registry_t *self)
     store_put(self->store, KEY_UNENLISTED, &kind_int64, &owed->value);
 }
 
-void enlistment_stop(registry_t *self)
+void plugin_list_close(registry_t *self)
 {
     free(self->plugin_list);
 }
 
-bool enlistment_is_awaited(const registry_t *self)
+bool plugin_list_is_awaited(const registry_t *self)
 {
     return self->plugin_list->owed_after.known && !self->plugin_list->closing;
 }
 
-void enlistment_close(registry_t *self)
+void plugin_list_end_wait(registry_t *self)
 {
-    if (enlistment_is_awaited(self))
+    if (plugin_list_is_awaited(self))
         store_delete(self->store, KEY_UNENLISTED);
     self->plugin_list->closing = true;
 }
 
-void enlistment_settle(registry_t *self, bool saved)
+void plugin_list_settle(registry_t *self, bool saved)
 {
     if (self->plugin_list->closing && saved)
         self->plugin_list->owed_after.known = false;
     self->plugin_list->closing = false;
 }
 
-plugin_row_list_t enlistment_plugins(registry_t *self)
+plugin_row_list_t plugin_list_read(registry_t *self)
 {
     plugin_row_list_t rows;
     store_get(self->store, KEY_PLUGINS, &kind_plugin_row_list, &rows, self->scratch);
     return rows;
 }
 
-bool enlistment_take(registry_t *self, const str_list_t *names, int64_t after)
+bool plugin_list_set(registry_t *self, const str_list_t *names, int64_t after)
 {
-    if (enlistment_is_awaited(self))
+    if (plugin_list_is_awaited(self))
         after = self->plugin_list->owed_after.value;
-    enlistment_close(self);
-    plugin_row_list_t old = enlistment_plugins(self);
+    plugin_list_end_wait(self);
+    plugin_row_list_t old = plugin_list_read(self);
     plugin_row_list_t rows = {0};
     LIST_EACH (name, names) {
         plugin_row_t *row = LIST_PUSH(self->scratch, &rows);

@@ -4,19 +4,19 @@
 
 #include "actors/registry/db/context.h"
 
-void enlistment_start(registry_t *self);
-void enlistment_stop(registry_t *self);
+void plugin_list_open(registry_t *self);
+void plugin_list_close(registry_t *self);
 
 /* The host has started, and its config may name plugins that are not known yet. */
-bool enlistment_is_awaited(const registry_t *self);
+bool plugin_list_is_awaited(const registry_t *self);
 
 /* Makes these the host's plugins. One that is new hears what comes after this seq, or all that it
  * is owed. False if nothing has changed. */
-bool enlistment_take(registry_t *self, const str_list_t *names, int64_t after);
+bool plugin_list_set(registry_t *self, const str_list_t *names, int64_t after);
 
 /* No list is awaited any more, if this batch is saved. */
-void enlistment_close(registry_t *self);
+void plugin_list_end_wait(registry_t *self);
 
-void enlistment_settle(registry_t *self, bool saved);
+void plugin_list_settle(registry_t *self, bool saved);
 
-plugin_row_list_t enlistment_plugins(registry_t *self);
+plugin_row_list_t plugin_list_read(registry_t *self);

@@ -83,7 +83,8 @@ typedef LIST_OF(stretch_t) stretch_list_t;
 
 static bool is_still_changing(const session_t *session, int64_t turn)
 {
-    return session->recording.turn == turn && (session->recording.opened || session->agents.count);
+    return session->recording.turn == turn &&
+           (session->recording.opened || session->subagents.count);
 }
 
 static void end_changeset(changeset_t *changeset, const char *point)
@@ -181,7 +182,7 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
     int result = check_versioned(session, turn, err);
     stretch_list_t stretches = read_stretches(self, session, turn, false);
     LIST_EACH (stretch, &stretches)
-        if (result == 0 && !ranges_hold(&session->reverted, stretch->turn) &&
+        if (result == 0 && !ranges_contain(&session->reverted, stretch->turn) &&
             (result = check_stretch(stretch, err)) == 0)
             add_changeset(self->scratch, changesets, stretch->changeset);
     return result == 0
@@ -217,7 +218,7 @@ int points_find(registry_t *self, const session_t *session, int64_t turn, points
             *found = (points_msg_t){stretch->turn, stretch->changeset.from,
                                     turn ? stretch->changeset.to : NULL, .notes = found->notes};
         bool is_sound = check_stretch(stretch, err) == 0;
-        if (!turn && ranges_hold(&session->reverted, stretch->turn))
+        if (!turn && ranges_contain(&session->reverted, stretch->turn))
             continue;
         if (!is_sound && found->notes.count < NOTE_COUNT_MAX)
             *LIST_PUSH(self->scratch, &found->notes) = arena_strdup(self->scratch, err->text);

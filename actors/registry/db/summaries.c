@@ -26,7 +26,7 @@ static void note(recap_t *recap, const event_t *event)
 }
 
 /* It reads back only as far as the recap before, so each event is read for one of them. */
-void recap_index(registry_t *self, const event_t *compacted)
+void summaries_index(registry_t *self, const event_t *compacted)
 {
     const char *prefix = catalog_prefix(self, "recap", compacted->session);
     const char *last = store_previous(self->store, prefix, NULL, self->scratch);
@@ -56,12 +56,12 @@ static int by_seq(const void *one, const void *other)
     return (difference > 0) - (difference < 0);
 }
 
-void recap_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page)
+void summaries_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page)
 {
     const char *prefix = catalog_prefix(self, "recap", query->session);
     const char *key = NULL;
     while ((key = store_previous(self->store, prefix, key, self->scratch)) &&
-           ranges_hold(&query->rewound, store_key_number(key)))
+           ranges_contain(&query->rewound, store_key_number(key)))
         continue;
     recap_t recap;
     if (!key || store_get(self->store, key, &kind_recap, &recap, self->scratch) != ROW_FOUND)

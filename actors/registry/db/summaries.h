@@ -5,8 +5,8 @@
 #include "actors/registry/db/context.h"
 
 /* For a `context.compacted` that has just been logged. */
-void recap_index(registry_t *self, const event_t *compacted);
+void summaries_index(registry_t *self, const event_t *compacted);
 
 /* For an `abridged` follow: moves the empty page's cursor past what the latest summary stands for,
  * and gives it those few events. */
-void recap_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page);
+void summaries_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page);

@@ -23,7 +23,7 @@ static const char *key_of(registry_t *self, const char *session, int64_t turn)
     return store_key(self->scratch, catalog_prefix(self, "secret", session), turn);
 }
 
-const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets)
+const char *vault_refs_save(registry_t *self, const envelope_t *in, const secrets_t *secrets)
 {
     err_t err;
     const char *name =
@@ -50,7 +50,7 @@ static int64_t count_users(registry_t *self, const char *name, int64_t more)
     return count;
 }
 
-void secrets_count_list(registry_t *self, const session_t *earlier, const session_t *session)
+void vault_refs_count_list(registry_t *self, const session_t *earlier, const session_t *session)
 {
     const char *old = earlier->deleted ? NULL : earlier->servers;
     const char *new = session->deleted ? NULL : session->servers;
@@ -59,7 +59,7 @@ void secrets_count_list(registry_t *self, const session_t *earlier, const sessio
     if (new)
         count_users(self, new, 1);
     if (old && count_users(self, old, -1) <= 0)
-        secrets_sweep_soon(self);
+        vault_refs_sweep_soon(self);
 }
 
 static void count_hold(registry_t *self, const char *key, int64_t more)
@@ -91,36 +91,36 @@ static void set_hold(registry_t *self, const char *session, int64_t turn, const 
     count_hold(self, key, 1);
 }
 
-void secrets_forget_counts(registry_t *self)
+void vault_refs_forget_counts(registry_t *self)
 {
     map_destroy(&self->vault_refs->counts, free);
 }
 
-void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name)
+void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, const char *name)
 {
     hold_t hold = {name, *turn};
     set_hold(self, session, turn->turn, &hold);
     if (!turn->shell)
-        set_hold(self, session, SECRETS_OF_WAKE_UP, &hold);
+        set_hold(self, session, VAULT_REF_OF_WAKE_UP, &hold);
 }
 
-void secrets_release(registry_t *self, const event_list_t *events, const session_t *session)
+void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session)
 {
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
             set_hold(self, session->id, event->turn, NULL);
         else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED ||
                  event->type == EVENT_WORKSPACE_CLEARED)
-            set_hold(self, session->id, SECRETS_OF_CHORE, NULL);
+            set_hold(self, session->id, VAULT_REF_OF_OPERATION, NULL);
         else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;
-        if (!session->turns.count && !session_task_count(session) && !session->agents.count)
-            set_hold(self, session->id, SECRETS_OF_WAKE_UP, NULL);
-        secrets_sweep_soon(self);
+        if (!session->turns.count && !session_task_count(session) && !session->subagents.count)
+            set_hold(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
+        vault_refs_sweep_soon(self);
     }
 }
 
-const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
+const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
 {
     hold_t hold;
     store_get(self->store, key_of(self, session, turn), &kind_hold, &hold, self->scratch);
@@ -129,7 +129,7 @@ const char *secrets_name(registry_t *self, const char *session, int64_t turn, tu
     return hold.name;
 }
 
-void secrets_settle(registry_t *self)
+void vault_refs_settle(registry_t *self)
 {
     if (!self->vault_refs->is_sweep_due && !self->actor->leaving)
         return;
@@ -145,27 +145,27 @@ void secrets_settle(registry_t *self)
             vault_delete(self->scratch, self->actor->home, *name);
 }
 
-void secrets_sweep_now(void *registry)
+void vault_refs_sweep_now(void *registry)
 {
     ((registry_t *)registry)->vault_refs->is_sweep_due = true;
 }
 
-void secrets_sweep_soon(registry_t *self)
+void vault_refs_sweep_soon(registry_t *self)
 {
     if (!alarm_is_set(&self->vault_refs->sweep_timer))
-        peer_after(self->peer, &self->vault_refs->sweep_timer, SWEEP_DELAY_MS, secrets_sweep_now,
+        peer_after(self->peer, &self->vault_refs->sweep_timer, SWEEP_DELAY_MS, vault_refs_sweep_now,
                    self);
 }
 
-void secrets_open(registry_t *self)
+void vault_refs_open(registry_t *self)
 {
     self->vault_refs = mem_alloc(sizeof *self->vault_refs);
-    secrets_sweep_soon(self);
+    vault_refs_sweep_soon(self);
 }
 
-void secrets_close(registry_t *self)
+void vault_refs_close(registry_t *self)
 {
     alarm_cancel(&self->vault_refs->sweep_timer);
-    secrets_forget_counts(self);
+    vault_refs_forget_counts(self);
     free(self->vault_refs);
 }

@@ -3,36 +3,36 @@
 
 #include "actors/registry/db/context.h"
 
-void secrets_open(registry_t *self);
-void secrets_close(registry_t *self);
+void vault_refs_open(registry_t *self);
+void vault_refs_close(registry_t *self);
 
 /* The name of their file; or NULL, and the request has been refused. Something must then hold it.
  */
-const char *secrets_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
+const char *vault_refs_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
 
 /* Keeps the file of the MCP servers that a session has now, in place of the one that it had. */
-void secrets_count_list(registry_t *self, const session_t *earlier, const session_t *session);
+void vault_refs_count_list(registry_t *self, const session_t *earlier, const session_t *session);
 
 /* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
-void secrets_hold(registry_t *self, const char *session, const turn_t *turn, const char *name);
+void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, const char *name);
 
 /* Lets go of what these events, which lead to this state, have made needless. */
-void secrets_release(registry_t *self, const event_list_t *events, const session_t *session);
+void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session);
 
 /* In place of a turn's number. */
-enum { SECRETS_OF_WAKE_UP = 0, SECRETS_OF_CHORE = INT32_MAX };
+enum { VAULT_REF_OF_WAKE_UP = 0, VAULT_REF_OF_OPERATION = INT32_MAX };
 
 /* The file of a turn, or NULL. `like`, unless it is NULL, gets the turn that it came with. */
-const char *secrets_name(registry_t *self, const char *session, int64_t turn, turn_t *like);
+const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like);
 
 /* Asks for a sweep, which deletes the files that nothing holds: at the end of this batch, or soon.
  */
-void secrets_sweep_now(void *registry);
-void secrets_sweep_soon(registry_t *self);
+void vault_refs_sweep_now(void *registry);
+void vault_refs_sweep_soon(registry_t *self);
 
 /* Makes a sweep that is due. Only after a commit, since a batch can be taken back. */
-void secrets_settle(registry_t *self);
+void vault_refs_settle(registry_t *self);
 
 /* The holds on each file are counted in memory, so that a sweep need not visit every session that
  * waits. After a failed commit or a purge, the next sweep must count them again. */
-void secrets_forget_counts(registry_t *self);
+void vault_refs_forget_counts(registry_t *self);

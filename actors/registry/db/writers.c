@@ -41,7 +41,7 @@ void writers_update(registry_t *self, const event_list_t *events, const session_
         } else if (event->type == EVENT_TURN_RECORDED) {
             if (session->wrote > recording->since)
                 tell_others(self, session_top(session), session->id, session->wrote);
-            if (!session->agents.count)
+            if (!session->subagents.count)
                 store_delete(self->store, key_of(self, session));
         } else if (event->type == EVENT_REWIND_ENDED && event->rewind_ended.saved) {
             tell_others(self, session_top(session), session->id, event->seq);
@@ -82,7 +82,7 @@ static bool may_write(const session_t *other, const session_t *session)
 {
     (void)session;
     return session_is_writing(other) || session_awaits_recording(other) ||
-           (session_is_held(other) && other->mode != MODE_PLAN);
+           (session_has_executor(other) && other->mode != MODE_PLAN);
 }
 
 const char *writers_now(registry_t *self, const session_t *session)

@@ -62,7 +62,7 @@ static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t
 {
     page_msg_t page = {.after = query->after, .next = from};
     if (query->abridged && query->session && !query->wait)
-        recap_skip(self, query, &page);
+        summaries_skip(self, query, &page);
     const char *prefix = query->session ? catalog_prefix(self, "of", query->session) : PREFIX_LOG;
     const char *key = store_key(self->scratch, prefix, page.next);
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
@@ -90,7 +90,7 @@ static bool may_stand(const credit_t *credit, const page_msg_t *page)
 {
     const follow_msg_t *query = credit->query;
     return query->standing && !page->more && !credit->glimpse_count && !page->state.deleted &&
-           (!query->holder || (session_is_held(&page->state) &&
+           (!query->holder || (session_has_executor(&page->state) &&
                                text_equal(page->state.executor, credit->caller.from)));
 }
 
@@ -107,10 +107,10 @@ static bool send_page(registry_t *self, credit_t *credit, page_msg_t page, size_
     return page.open;
 }
 
-static void preview(registry_t *self, credit_t *credit, const event_list_t *draft)
+static void preview(registry_t *self, credit_t *credit, const event_list_t *buffer)
 {
     event_list_t news = {0};
-    LIST_EACH (whole, draft) {
+    LIST_EACH (whole, buffer) {
         event_t piece = *whole;
         int64_t *shown = &credit->shown[piece.type == EVENT_TEXT];
         if (!is_wanted(credit->query, &piece) ||
@@ -120,7 +120,7 @@ static void preview(registry_t *self, credit_t *credit, const event_list_t *draf
         *LIST_PUSH(self->scratch, &news) = piece;
     }
     const event_t *glimpse = credit->query->printed && credit->query->session
-                                 ? glimpses_latest(self, credit->query->session)
+                                 ? live_output_latest(self, credit->query->session)
                                  : NULL;
     if (glimpse && glimpse->tool_printed.offset != credit->printed) {
         credit->printed = glimpse->tool_printed.offset;
@@ -162,7 +162,7 @@ static bool can_wait(const credit_t *credit, const page_msg_t *page)
 /* Drops the credits that a page has spent or that are too old, and the audience with the last. */
 static void serve(registry_t *self, audience_t *audience)
 {
-    event_list_t draft = drafts_pieces(self, audience->session);
+    event_list_t buffer = stream_buffers_pieces(self, audience->session);
     bool gone = catalog_is_gone(self, audience->session);
     for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
         next = TAILQ_NEXT(credit, link);
@@ -177,7 +177,7 @@ static void serve(registry_t *self, audience_t *audience)
         if (!spent && gone)
             peer_refuse(self->peer, &asked, REFUSAL_UNKNOWN, SESSION_DELETED, audience->session);
         else if (!spent && credit->query->live)
-            preview(self, credit, &draft);
+            preview(self, credit, &buffer);
         credit->scanned = page.next;
         if (spent || gone || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
             credit_drop(audience, credit);
@@ -191,11 +191,11 @@ static void serve(registry_t *self, audience_t *audience)
 
 static void serve_previews(registry_t *self, audience_t *audience)
 {
-    event_list_t draft = drafts_pieces(self, audience->session);
+    event_list_t buffer = stream_buffers_pieces(self, audience->session);
     credit_t *credit;
     TAILQ_FOREACH (credit, &audience->credits, link)
         if (credit->query->live)
-            preview(self, credit, &draft);
+            preview(self, credit, &buffer);
 }
 
 static void stir(registry_t *self, const char *session, bool has_news)
@@ -209,13 +209,13 @@ static void stir(registry_t *self, const char *session, bool has_news)
     audience->has_news |= has_news;
 }
 
-void followers_stir(registry_t *self, const char *session)
+void followers_notify(registry_t *self, const char *session)
 {
     stir(self, session, true);
     stir(self, WHOLE_HOST, true);
 }
 
-void followers_stir_live(registry_t *self, const char *session)
+void followers_notify_live(registry_t *self, const char *session)
 {
     stir(self, session, false);
 }

@@ -12,8 +12,8 @@ receive_fn on_follow;
 bool followers_exist(const registry_t *self);
 
 /* The session has news; or has only new pieces, which are no reason to look in the log. */
-void followers_stir(registry_t *self, const char *session);
-void followers_stir_live(registry_t *self, const char *session);
+void followers_notify(registry_t *self, const char *session);
+void followers_notify_live(registry_t *self, const char *session);
 
 /* After a commit: gives the followers of those sessions their pages or previews. */
 void followers_serve(registry_t *self);

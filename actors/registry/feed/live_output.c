@@ -8,13 +8,13 @@ struct live_output {
     map_t *by_session;
 };
 
-void glimpses_open(registry_t *self)
+void live_output_open(registry_t *self)
 {
     self->live_output = mem_alloc(sizeof *self->live_output);
     self->live_output->by_session = map_new();
 }
 
-void glimpses_close(registry_t *self)
+void live_output_close(registry_t *self)
 {
     map_destroy(&self->live_output->by_session, free);
     free(self->live_output);
@@ -26,7 +26,7 @@ static bool is_running(const session_t *session, const event_t *event)
     return call && call->phase == CALL_STARTED;
 }
 
-bool glimpses_put(registry_t *self, const char *id, event_t event)
+bool live_output_put(registry_t *self, const char *id, event_t event)
 {
     session_t session;
     if (event.type != EVENT_TOOL_PRINTED || strlen(event.tool_printed.text) > RESULT_SIZE_MAX ||
@@ -39,12 +39,12 @@ bool glimpses_put(registry_t *self, const char *id, event_t event)
     return true;
 }
 
-const event_t *glimpses_latest(registry_t *self, const char *session)
+const event_t *live_output_latest(registry_t *self, const char *session)
 {
     return map_get(self->live_output->by_session, session);
 }
 
-void glimpses_review(registry_t *self, const session_t *session)
+void live_output_review(registry_t *self, const session_t *session)
 {
     event_t *event = map_get(self->live_output->by_session, session->id);
     if (event && !is_running(session, event)) {

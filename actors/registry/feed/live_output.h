@@ -4,14 +4,14 @@
 
 #include "actors/registry/db/context.h"
 
-void glimpses_open(registry_t *self);
-void glimpses_close(registry_t *self);
+void live_output_open(registry_t *self);
+void live_output_close(registry_t *self);
 
 /* False unless it is a `tool.printed` of a call that is running. */
-bool glimpses_put(registry_t *self, const char *id, event_t event);
+bool live_output_put(registry_t *self, const char *id, event_t event);
 
 /* NULL if there is none. */
-const event_t *glimpses_latest(registry_t *self, const char *session);
+const event_t *live_output_latest(registry_t *self, const char *session);
 
 /* Forgets the session's, if its call is over in this state. */
-void glimpses_review(registry_t *self, const session_t *session);
+void live_output_review(registry_t *self, const session_t *session);

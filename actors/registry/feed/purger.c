@@ -44,7 +44,7 @@ static void on_cursors(void *context, const envelope_t *in)
 
 static const char *plugin_behind(purger_t *self, int64_t seq)
 {
-    plugin_row_list_t plugins = enlistment_plugins(self->registry);
+    plugin_row_list_t plugins = plugin_list_read(self->registry);
     LIST_EACH (plugin, &plugins) {
         bool past = plugin->after >= seq;
         LIST_EACH (cursor, self->cursors)
@@ -85,7 +85,7 @@ static const char *release(purger_t *self, const char *id)
         return NULL;
     str_list_t marks = catalog_marks(registry, id);
     const char *role =
-        enlistment_is_awaited(registry) ? NAME_PLUGINS : role_behind(registry, &session, &marks);
+        plugin_list_is_awaited(registry) ? NAME_PLUGINS : role_behind(registry, &session, &marks);
     if (role)
         return arena_printf(registry->scratch, "session %s waits for the host's %s", id, role);
     const char *plugin = plugin_behind(self, session.revision);
@@ -115,7 +115,7 @@ static bool delete_rows(purger_t *self, const char *id, int *room, purged_msg_t 
                 result->events++;
             }
             if (text_equal(tables[i], "secret"))
-                secrets_forget_counts(registry);
+                vault_refs_forget_counts(registry);
             store_delete(registry->store, key);
         }
     }
@@ -166,7 +166,7 @@ static purged_msg_t purge_batch(purger_t *self)
         if ((result.more = !delete_rows(self, id, &room, &result)))
             break;
         store_delete(registry->store, key);
-        secrets_sweep_soon(registry);
+        vault_refs_sweep_soon(registry);
         result.sessions++;
     }
     /* The log's last event may have gone, and its seq must not be given again. */
@@ -188,7 +188,7 @@ static void on_due(void *context)
 void on_purge(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    secrets_sweep_now(registry);
+    vault_refs_sweep_now(registry);
     peer_reply(registry->peer, &in->header,
                &(msg_t){MSG_PURGED, .purged = purge_batch(registry->purger)}, NULL);
 }

@@ -21,13 +21,13 @@ struct startup_gate {
 
 static void give_up(void *context)
 {
-    ((recovery_t *)context)->awaited = 0;
+    ((startup_gate_t *)context)->awaited = 0;
 }
 
-recovery_t *recovery_new(registry_t *registry)
+startup_gate_t *startup_gate_new(registry_t *registry)
 {
-    recovery_t *self = mem_alloc(sizeof *self);
-    *self = (recovery_t){.registry = registry, .arena = arena_new()};
+    startup_gate_t *self = mem_alloc(sizeof *self);
+    *self = (startup_gate_t){.registry = registry, .arena = arena_new()};
     if (!registry->actor->host_start)
         return self;
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
@@ -40,9 +40,9 @@ recovery_t *recovery_new(registry_t *registry)
     return self;
 }
 
-void recovery_destroy(recovery_t **self_p)
+void startup_gate_destroy(startup_gate_t **self_p)
 {
-    recovery_t *self = *self_p;
+    startup_gate_t *self = *self_p;
     if (!self)
         return;
     alarm_cancel(&self->deadline);
@@ -51,7 +51,7 @@ void recovery_destroy(recovery_t **self_p)
     *self_p = NULL;
 }
 
-bool recovery_holds(recovery_t *self, const envelope_t *in, receive_fn *handler)
+bool startup_gate_defers(startup_gate_t *self, const envelope_t *in, receive_fn *handler)
 {
     if (!self->awaited)
         return false;
@@ -63,17 +63,17 @@ bool recovery_holds(recovery_t *self, const envelope_t *in, receive_fn *handler)
     return true;
 }
 
-bool recovery_awaits(const recovery_t *self, role_t role)
+bool startup_gate_awaits(const startup_gate_t *self, role_t role)
 {
     return self->awaited & 1U << role;
 }
 
-void recovery_note(recovery_t *self, role_t role)
+void startup_gate_note(startup_gate_t *self, role_t role)
 {
     self->awaited &= ~(1U << role);
 }
 
-void recovery_serve(recovery_t *self)
+void startup_gate_serve(startup_gate_t *self)
 {
     if (self->awaited || !self->held.count)
         return;

@@ -5,18 +5,18 @@
 
 #include "actors/registry/db/context.h"
 
-typedef struct startup_gate recovery_t;
+typedef struct startup_gate startup_gate_t;
 
-NEVER_NULL recovery_t *recovery_new(registry_t *registry);
-void recovery_destroy(recovery_t **self_p);
+NEVER_NULL startup_gate_t *startup_gate_new(registry_t *registry);
+void startup_gate_destroy(startup_gate_t **self_p);
 
 /* True if the question is held back: `handler` then gets it again, and must write nothing. */
-bool recovery_holds(recovery_t *self, const envelope_t *in, receive_fn *handler);
+bool startup_gate_defers(startup_gate_t *self, const envelope_t *in, receive_fn *handler);
 
-bool recovery_awaits(const recovery_t *self, role_t role);
+bool startup_gate_awaits(const startup_gate_t *self, role_t role);
 
 /* The role has had all of its work, and its reports on that are in this batch or an earlier one. */
-void recovery_note(recovery_t *self, role_t role);
+void startup_gate_note(startup_gate_t *self, role_t role);
 
 /* After a commit: answers what was held back, if nothing is awaited any more. */
-void recovery_serve(recovery_t *self);
+void startup_gate_serve(startup_gate_t *self);

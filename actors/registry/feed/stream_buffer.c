@@ -19,10 +19,10 @@ enum {
 typedef struct {
     int64_t offset;
     buf_t text;
-} strand_t;
+} part_t;
 
 /* Every change to a session takes its draft along, so one that exists is still valid. */
-typedef struct draft {
+typedef struct buffer {
     char *session;
     char *executor;
     char *message;
@@ -30,28 +30,28 @@ typedef struct draft {
     int64_t epoch;
     int64_t position;
     int64_t time;
-    strand_t thought;
-    strand_t text;
+    part_t thought;
+    part_t text;
     int64_t due_ms;
-    TAILQ_ENTRY(draft) link;
-} draft_t;
+    TAILQ_ENTRY(buffer) link;
+} stream_buffer_t;
 
 struct stream_buffers {
     map_t *by_session;
-    TAILQ_HEAD(, draft) queue; /* the oldest first */
+    TAILQ_HEAD(, buffer) queue; /* the oldest first */
     alarm_t due;
-    drafts_save_fn *save;
+    stream_buffers_save_fn *save;
 };
 
-static void draft_free(void *object)
+static void buffer_free(void *object)
 {
-    draft_t *draft = object;
-    buf_free(&draft->thought.text);
-    buf_free(&draft->text.text);
-    free(draft->message);
-    free(draft->executor);
-    free(draft->session);
-    free(draft);
+    stream_buffer_t *buffer = object;
+    buf_free(&buffer->thought.text);
+    buf_free(&buffer->text.text);
+    free(buffer->message);
+    free(buffer->executor);
+    free(buffer->session);
+    free(buffer);
 }
 
 static void on_due(void *context);
@@ -62,14 +62,14 @@ static void save_after(registry_t *self, int64_t delay_ms)
         peer_after(self->peer, &self->stream_buffers->due, delay_ms, on_due, self);
 }
 
-static draft_t *draft_new(registry_t *self, const char *id)
+static stream_buffer_t *buffer_new(registry_t *self, const char *id)
 {
     session_t session;
-    if (catalog_session(self, id, &session) != ROW_FOUND || !session_is_held(&session) ||
+    if (catalog_session(self, id, &session) != ROW_FOUND || !session_has_executor(&session) ||
         session.calls.count)
         return NULL;
-    draft_t *draft = mem_alloc(sizeof *draft);
-    *draft = (draft_t){
+    stream_buffer_t *buffer = mem_alloc(sizeof *buffer);
+    *buffer = (stream_buffer_t){
         .session = mem_strdup(id),
         .executor = mem_strdup(session.executor),
         .message = mem_strdup(session_message(&session, self->scratch)),
@@ -80,62 +80,62 @@ static draft_t *draft_new(registry_t *self, const char *id)
         .text.offset = session.run.text_size,
         .due_ms = self->peer->alarms.now_ms + SAVE_DELAY_MS,
     };
-    map_put(self->stream_buffers->by_session, id, draft);
-    TAILQ_INSERT_TAIL(&self->stream_buffers->queue, draft, link);
+    map_put(self->stream_buffers->by_session, id, buffer);
+    TAILQ_INSERT_TAIL(&self->stream_buffers->queue, buffer, link);
     save_after(self, SAVE_DELAY_MS);
-    return draft;
+    return buffer;
 }
 
-bool drafts_add(registry_t *self, const char *executor, const pieces_msg_t *pieces)
+bool stream_buffers_add(registry_t *self, const char *executor, const pieces_msg_t *pieces)
 {
-    draft_t *draft = map_get(self->stream_buffers->by_session, pieces->session);
-    if (!draft)
-        draft = draft_new(self, pieces->session);
-    if (!draft || draft->epoch != pieces->epoch || draft->position != pieces->position ||
-        !text_equal(draft->executor, executor))
+    stream_buffer_t *buffer = map_get(self->stream_buffers->by_session, pieces->session);
+    if (!buffer)
+        buffer = buffer_new(self, pieces->session);
+    if (!buffer || buffer->epoch != pieces->epoch || buffer->position != pieces->position ||
+        !text_equal(buffer->executor, executor))
         return false;
     LIST_EACH (piece, &pieces->events) {
-        strand_t *strand = piece->type == EVENT_TEXT ? &draft->text : &draft->thought;
+        part_t *part = piece->type == EVENT_TEXT ? &buffer->text : &buffer->thought;
         if (event_is_piece(piece) &&
-            event_continues(piece, strand->offset + (int64_t)strand->text.size))
-            buf_puts(&strand->text, piece->text.text);
+            event_continues(piece, part->offset + (int64_t)part->text.size))
+            buf_puts(&part->text, piece->text.text);
     }
-    draft->time = self->peer->wall_ms;
+    buffer->time = self->peer->wall_ms;
     return true;
 }
 
-static void add_piece(registry_t *self, event_list_t *pieces, const draft_t *draft,
+static void add_piece(registry_t *self, event_list_t *pieces, const stream_buffer_t *buffer,
                       event_type_t type)
 {
-    const strand_t *strand = type == EVENT_TEXT ? &draft->text : &draft->thought;
-    if (strand->text.size)
+    const part_t *part = type == EVENT_TEXT ? &buffer->text : &buffer->thought;
+    if (part->text.size)
         *LIST_PUSH(self->scratch, pieces) = (event_t){
             type,
-            .time = draft->time,
-            .session = draft->session,
-            .turn = draft->turn,
-            .text = {draft->message, strand->offset, strand->text.data},
+            .time = buffer->time,
+            .session = buffer->session,
+            .turn = buffer->turn,
+            .text = {buffer->message, part->offset, part->text.data},
         };
 }
 
-event_list_t drafts_pieces(registry_t *self, const char *session)
+event_list_t stream_buffers_pieces(registry_t *self, const char *session)
 {
     event_list_t pieces = {0};
-    const draft_t *draft = map_get(self->stream_buffers->by_session, session);
-    if (draft) {
-        add_piece(self, &pieces, draft, EVENT_THOUGHT);
-        add_piece(self, &pieces, draft, EVENT_TEXT);
+    const stream_buffer_t *buffer = map_get(self->stream_buffers->by_session, session);
+    if (buffer) {
+        add_piece(self, &pieces, buffer, EVENT_THOUGHT);
+        add_piece(self, &pieces, buffer, EVENT_TEXT);
     }
     return pieces;
 }
 
-void drafts_drop(registry_t *self, const char *session)
+void stream_buffers_drop(registry_t *self, const char *session)
 {
-    draft_t *draft = map_get(self->stream_buffers->by_session, session);
-    if (draft) {
+    stream_buffer_t *buffer = map_get(self->stream_buffers->by_session, session);
+    if (buffer) {
         map_remove(self->stream_buffers->by_session, session);
-        TAILQ_REMOVE(&self->stream_buffers->queue, draft, link);
-        arena_adopt(self->scratch, draft, draft_free);
+        TAILQ_REMOVE(&self->stream_buffers->queue, buffer, link);
+        arena_adopt(self->scratch, buffer, buffer_free);
     }
 }
 
@@ -146,7 +146,7 @@ static void save_oldest(registry_t *self)
     session_t session;
     if (catalog_session(self, id, &session) == ROW_FOUND)
         self->stream_buffers->save(self, &session);
-    drafts_drop(self, id);
+    stream_buffers_drop(self, id);
 }
 
 /* A draft that is nearly due goes along, so that replies come to share their commits. */
@@ -169,28 +169,28 @@ static void on_due(void *context)
     }
 }
 
-void drafts_save(registry_t *self)
+void stream_buffers_save(registry_t *self)
 {
     while (map_count(self->stream_buffers->by_session) && disk_has_room(self, NULL))
         save_oldest(self);
 }
 
-void drafts_open(registry_t *self, drafts_save_fn *save)
+void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save)
 {
     self->stream_buffers = mem_alloc(sizeof *self->stream_buffers);
     *self->stream_buffers = (struct stream_buffers){map_new(), .save = save};
     TAILQ_INIT(&self->stream_buffers->queue);
 }
 
-void drafts_close(registry_t *self)
+void stream_buffers_close(registry_t *self)
 {
     alarm_cancel(&self->stream_buffers->due);
-    map_destroy(&self->stream_buffers->by_session, draft_free);
+    map_destroy(&self->stream_buffers->by_session, buffer_free);
     free(self->stream_buffers);
 }
 
-void drafts_forget(registry_t *self)
+void stream_buffers_forget(registry_t *self)
 {
-    MAP_EACH (draft_t, draft, self->stream_buffers->by_session, self->scratch)
-        drafts_drop(self, arena_strdup(self->scratch, draft->session));
+    MAP_EACH (stream_buffer_t, buffer, self->stream_buffers->by_session, self->scratch)
+        stream_buffers_drop(self, arena_strdup(self->scratch, buffer->session));
 }

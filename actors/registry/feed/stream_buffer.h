@@ -6,21 +6,21 @@
 #include "actors/registry/db/context.h"
 
 /* Logs a session's draft, when that is due. */
-typedef void drafts_save_fn(registry_t *self, const session_t *session);
+typedef void stream_buffers_save_fn(registry_t *self, const session_t *session);
 
-void drafts_open(registry_t *self, drafts_save_fn *save);
-void drafts_close(registry_t *self);
+void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save);
+void stream_buffers_close(registry_t *self);
 
 /* False unless they are of the reply that this executor is to be streaming. */
-bool drafts_add(registry_t *self, const char *executor, const pieces_msg_t *pieces);
+bool stream_buffers_add(registry_t *self, const char *executor, const pieces_msg_t *pieces);
 
 /* A session's draft as at most two events. They last until this batch ends or more pieces come. */
-event_list_t drafts_pieces(registry_t *self, const char *session);
+event_list_t stream_buffers_pieces(registry_t *self, const char *session);
 
-void drafts_drop(registry_t *self, const char *session);
+void stream_buffers_drop(registry_t *self, const char *session);
 
 /* Logs them all. */
-void drafts_save(registry_t *self);
+void stream_buffers_save(registry_t *self);
 
 /* After a failed commit, since a draft may continue what that would have written. */
-void drafts_forget(registry_t *self);
+void stream_buffers_forget(registry_t *self);

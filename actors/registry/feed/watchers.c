@@ -34,9 +34,10 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
 {
     const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
-    work->secrets = secrets_name(self, session->id, turn ? turn->turn : SECRETS_OF_WAKE_UP, NULL);
-    if (role == ROLE_WORKSPACE && (session->chore.key || session->deleted))
-        work->secrets = secrets_name(self, session->id, SECRETS_OF_CHORE, NULL);
+    work->secrets =
+        vault_refs_name(self, session->id, turn ? turn->turn : VAULT_REF_OF_WAKE_UP, NULL);
+    if (role == ROLE_WORKSPACE && (session->operation.key || session->deleted))
+        work->secrets = vault_refs_name(self, session->id, VAULT_REF_OF_OPERATION, NULL);
     /* Without its settings a call cannot be judged. Its turn fails when it is next claimed. */
     if (!turn || !catalog_settings(self, turn->settings, &work->settings))
         return;
@@ -127,7 +128,7 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
 {
     msg_t *query = waiter->query;
     if (query->type == MSG_WATCH_PLUGINS) {
-        plugin_row_list_t rows = enlistment_plugins(self);
+        plugin_row_list_t rows = plugin_list_read(self);
         bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
         return (msg_t){known ? MSG_UNKNOWN : MSG_PLUGINS, .plugins = {rows}};
     }
@@ -139,7 +140,7 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
         return (msg_t){0};
     changes.open = watch->standing && watch->since.known && !changes.more &&
                    !self->watchers->needs_cursors &&
-                   !recovery_awaits(self->startup_gate, watch->role) &&
+                   !startup_gate_awaits(self->startup_gate, watch->role) &&
                    window_add(&waiter->window, self->store, bytes_read);
     watch->after = changes.next;
     return (msg_t){MSG_CHANGES, .changes = changes};
@@ -153,7 +154,7 @@ static void waiter_free(void *object)
     free(waiter);
 }
 
-void watchers_stir(registry_t *self, unsigned roles)
+void watchers_notify(registry_t *self, unsigned roles)
 {
     self->watchers->changed_roles |= roles;
 }
@@ -214,17 +215,17 @@ void on_watch(void *context, const envelope_t *in)
     waiter->looked = false;
     waiter->window = (window_t){0};
     if (in->msg.type == MSG_WATCH_PLUGINS) {
-        enlistment_close(self); /* it has enlisted all that it could */
+        plugin_list_end_wait(self); /* it has enlisted all that it could */
         return;
     }
     const watch_msg_t *watch = &in->msg.watch;
     self->watchers->cursors[watch->role] =
         watch->after > watch->since.value ? watch->after : watch->since.value;
-    if (recovery_awaits(self->startup_gate, watch->role) && has_caught_up(self, watch))
-        recovery_note(self->startup_gate, watch->role);
+    if (startup_gate_awaits(self->startup_gate, watch->role) && has_caught_up(self, watch))
+        startup_gate_note(self->startup_gate, watch->role);
 }
 
-void watchers_stir_all(registry_t *self)
+void watchers_notify_all(registry_t *self)
 {
     MAP_EACH (waiter_t, waiter, self->watchers->waiting, self->scratch)
         waiter->looked = false;

@@ -10,10 +10,10 @@ void watchers_close(registry_t *self);
 receive_fn on_watch; /* and `watch_plugins` */
 
 /* Some session's work has changed for these roles, which have a bit each. */
-void watchers_stir(registry_t *self, unsigned roles);
+void watchers_notify(registry_t *self, unsigned roles);
 
 /* The list of plugins has changed. */
-void watchers_stir_all(registry_t *self);
+void watchers_notify_all(registry_t *self);
 
 /* After a commit: answers those for whom there is news. */
 void watchers_serve(registry_t *self);

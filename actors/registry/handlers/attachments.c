@@ -47,7 +47,7 @@ typedef struct {
 
 static void stir(void *context)
 {
-    ((attendance_t *)context)->stirred = true;
+    ((attachments_t *)context)->stirred = true;
 }
 
 /* Holders. */
@@ -61,7 +61,7 @@ static void holder_free(void *object)
     free(holder);
 }
 
-static void forget(attendance_t *self, holder_t *holder)
+static void forget(attachments_t *self, holder_t *holder)
 {
     map_remove(self->holders, holder->name);
     holder_free(holder);
@@ -74,14 +74,14 @@ static void on_pong(void *context, const envelope_t *in)
     stir(context);
 }
 
-static void call_roll(attendance_t *self)
+static void call_roll(attachments_t *self)
 {
     MAP_EACH (holder_t, holder, self->holders, self->registry->scratch)
         peer_ask(self->registry->peer, &holder->ping, holder->name, &(msg_t){.type = MSG_PING},
                  NULL, on_pong, self);
 }
 
-static void admit(attendance_t *self, const header_t *asked, const char *session)
+static void admit(attachments_t *self, const header_t *asked, const char *session)
 {
     holder_t *holder = map_get(self->holders, asked->from);
     if (!holder) {
@@ -114,7 +114,7 @@ static void refuse(registry_t *self, const header_t *asked, const char *cause, c
 }
 
 /* True if it could be answered without regard to the holders. */
-static bool answer_at_once(attendance_t *self, const header_t *asked, const session_t *session,
+static bool answer_at_once(attachments_t *self, const header_t *asked, const session_t *session,
                            const secrets_t *list)
 {
     if (text_equal(hash_of(self->registry, list), session->servers))
@@ -127,20 +127,20 @@ static bool answer_at_once(attendance_t *self, const header_t *asked, const sess
     return true;
 }
 
-static void replace(attendance_t *self, const petition_t *petition)
+static void replace(attachments_t *self, const petition_t *petition)
 {
     registry_t *registry = self->registry;
     envelope_t in = {.header = caller_header(&petition->caller), .msg.type = MSG_ATTACH};
-    change_t change;
-    if (!change_open(&change, registry, &in, petition->session) ||
-        answer_at_once(self, &in.header, &change.session, petition->list))
+    txn_t txn;
+    if (!txn_open(&txn, registry, &in, petition->session) ||
+        answer_at_once(self, &in.header, &txn.session, petition->list))
         return;
     const char *hash = hash_of(registry, petition->list);
-    if (hash && !secrets_save(registry, &in, petition->list))
+    if (hash && !vault_refs_save(registry, &in, petition->list))
         return;
     str_list_t names = servers_names(registry->scratch, &petition->list->servers);
-    change_add(&change, (event_t){EVENT_SERVERS_GIVEN, .servers_given = {hash, names}});
-    change_save(&change);
+    txn_add(&txn, (event_t){EVENT_SERVERS_GIVEN, .servers_given = {hash, names}});
+    txn_save(&txn);
     admit(self, &in.header, petition->session);
 }
 
@@ -157,12 +157,12 @@ static void petition_free(void *object)
     free(petition);
 }
 
-static const char *key_of(attendance_t *self, const envelope_t *in, const char *session)
+static const char *key_of(attachments_t *self, const envelope_t *in, const char *session)
 {
     return arena_printf(self->registry->scratch, "%s/%s", in->header.from, session);
 }
 
-static void withdraw(attendance_t *self, const char *key)
+static void withdraw(attachments_t *self, const char *key)
 {
     petition_t *petition = map_get(self->petitions, key);
     if (petition) {
@@ -171,7 +171,7 @@ static void withdraw(attendance_t *self, const char *key)
     }
 }
 
-static petition_t *lodge(attendance_t *self, const envelope_t *in, const session_t *session)
+static petition_t *lodge(attachments_t *self, const envelope_t *in, const session_t *session)
 {
     const char *key = key_of(self, in, session->id);
     petition_t *petition = map_get(self->petitions, key);
@@ -191,7 +191,7 @@ static petition_t *lodge(attendance_t *self, const envelope_t *in, const session
 
 typedef enum { VACANT, UNCERTAIN, HELD } tenancy_t;
 
-static tenancy_t tenancy_for(attendance_t *self, const petition_t *petition)
+static tenancy_t tenancy_for(attachments_t *self, const petition_t *petition)
 {
     tenancy_t tenancy = alarm_is_set(&self->doubt) && !petition->fresh ? UNCERTAIN : VACANT;
     MAP_EACH (holder_t, holder, self->holders, self->registry->scratch) {
@@ -206,7 +206,7 @@ static tenancy_t tenancy_for(attendance_t *self, const petition_t *petition)
 }
 
 /* While another held the session, it may have put in the very list that is asked for. */
-static void turn_down(attendance_t *self, const petition_t *petition)
+static void turn_down(attachments_t *self, const petition_t *petition)
 {
     envelope_t in = {.header = caller_header(&petition->caller)};
     session_t session;
@@ -221,7 +221,7 @@ static void on_roll_call(void *context)
     stir(context);
 }
 
-static void consider(attendance_t *self, petition_t *petition)
+static void consider(attachments_t *self, petition_t *petition)
 {
     peer_t *peer = self->registry->peer;
     if (!petition->list && !alarm_is_set(&petition->patience)) {
@@ -244,7 +244,7 @@ static void consider(attendance_t *self, petition_t *petition)
     withdraw(self, petition->key);
 }
 
-void attendance_review(attendance_t *self)
+void attachments_review(attachments_t *self)
 {
     arena_t *scratch = self->registry->scratch;
     MAP_EACH (holder_t, holder, self->holders, scratch)
@@ -262,7 +262,7 @@ void attendance_review(attendance_t *self)
 void on_attach(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    attendance_t *self = registry->attachments;
+    attachments_t *self = registry->attachments;
     session_t session;
     err_t err;
     if (!catalog_need_session(registry, in, in->msg.attach.session, &session))
@@ -274,7 +274,7 @@ void on_attach(void *context, const envelope_t *in)
     secrets_t list = {.servers = servers_normalised(registry->scratch, &in->secrets.servers)};
     /* The session's own list, whose file is put back if it has been lost. */
     if (session.servers && text_equal(hash_of(registry, &list), session.servers) &&
-        !secrets_save(registry, in, &list))
+        !vault_refs_save(registry, in, &list))
         return;
     if (answer_at_once(self, &in->header, &session, &list)) {
         withdraw(self, key_of(self, in, session.id));
@@ -290,7 +290,7 @@ void on_attach(void *context, const envelope_t *in)
 void on_detach(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    attendance_t *self = registry->attachments;
+    attachments_t *self = registry->attachments;
     withdraw(self, key_of(self, in, in->msg.detach.session));
     holder_t *holder = map_get(self->holders, in->header.from);
     if (holder) {
@@ -312,7 +312,7 @@ void on_await_vacancy(void *context, const envelope_t *in)
     peer_after(registry->peer, &petition->patience, LAPSE_MS, stir, registry->attachments);
 }
 
-static void doubt(attendance_t *self)
+static void doubt(attachments_t *self)
 {
     peer_after(self->registry->peer, &self->doubt, RECONNECTION_MS, stir, self);
 }
@@ -323,20 +323,20 @@ void on_welcome(void *context, const envelope_t *in)
     doubt(((registry_t *)context)->attachments);
 }
 
-attendance_t *attendance_new(registry_t *registry)
+attachments_t *attachments_new(registry_t *registry)
 {
-    attendance_t *self = mem_alloc(sizeof *self);
-    *self = (attendance_t){.registry = registry,
-                           .started = registry->peer->wall_ms,
-                           .holders = map_new(),
-                           .petitions = map_new()};
+    attachments_t *self = mem_alloc(sizeof *self);
+    *self = (attachments_t){.registry = registry,
+                            .started = registry->peer->wall_ms,
+                            .holders = map_new(),
+                            .petitions = map_new()};
     doubt(self);
     return self;
 }
 
-void attendance_destroy(attendance_t **self_p)
+void attachments_destroy(attachments_t **self_p)
 {
-    attendance_t *self = *self_p;
+    attachments_t *self = *self_p;
     map_destroy(&self->petitions, petition_free);
     map_destroy(&self->holders, holder_free);
     alarm_cancel(&self->doubt);

@@ -5,12 +5,12 @@
 
 #include "actors/registry/db/context.h"
 
-typedef struct attachments attendance_t;
+typedef struct attachments attachments_t;
 
 receive_fn on_attach, on_detach, on_await_vacancy, on_welcome;
 
-NEVER_NULL attendance_t *attendance_new(registry_t *registry);
-void attendance_destroy(attendance_t **self_p);
+NEVER_NULL attachments_t *attachments_new(registry_t *registry);
+void attachments_destroy(attachments_t **self_p);
 
 /* After each batch: forgets the clients that are gone, and answers those who waited to know. */
-void attendance_review(attendance_t *self);
+void attachments_review(attachments_t *self);

@@ -13,11 +13,11 @@ void on_stop(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const stop_msg_t *stop = &in->msg.stop;
-    change_t change;
-    if (!change_open(&change, self, in, stop->session))
+    txn_t txn;
+    if (!txn_open(&txn, self, in, stop->session))
         return;
-    if (change_stop(&change, (stop_event_t){stop->first, stop->last, stop->tasks, NULL}))
-        change_save(&change);
+    if (txn_stop(&txn, (stop_event_t){stop->first, stop->last, stop->tasks, NULL}))
+        txn_save(&txn);
     peer_done(self->peer, &in->header);
 }
 
@@ -25,16 +25,16 @@ void on_kill_task(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const kill_task_msg_t *kill = &in->msg.kill_task;
-    change_t change;
+    txn_t txn;
     task_row_t row;
-    if (!change_open(&change, self, in, kill->session))
+    if (!txn_open(&txn, self, in, kill->session))
         return;
-    const background_t *running = session_task(&change.session, kill->task);
+    const background_t *running = session_task(&txn.session, kill->task);
     if (!running && !indexes_need_task(self, in, kill->session, kill->task, &row))
         return;
-    if (running && !running->doomed) {
-        change_add(&change, (event_t){EVENT_STOP, .stop = {.task = kill->task}});
-        change_save(&change);
+    if (running && !running->stopping) {
+        txn_add(&txn, (event_t){EVENT_STOP, .stop = {.task = kill->task}});
+        txn_save(&txn);
     }
     peer_done(self->peer, &in->header);
 }
@@ -43,14 +43,14 @@ void on_pause(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const pause_msg_t *pause = &in->msg.pause;
-    change_t change;
-    if (!change_open(&change, self, in, pause->session))
+    txn_t txn;
+    if (!txn_open(&txn, self, in, pause->session))
         return;
     int64_t for_ms = pause->for_ms < PAUSE_MS_MAX ? pause->for_ms : 0;
     int64_t until = for_ms > 0 ? self->peer->wall_ms + for_ms : 0;
-    if (!change.session.paused || until != change.session.pause_ends)
-        change_try(&change, (event_t){EVENT_SESSION_PAUSED, .session_paused = {until}});
-    change_save(&change);
+    if (!txn.session.paused || until != txn.session.pause_ends)
+        txn_try(&txn, (event_t){EVENT_SESSION_PAUSED, .session_paused = {until}});
+    txn_save(&txn);
     peer_done(self->peer, &in->header);
 }
 
@@ -58,37 +58,37 @@ void on_unpause(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const unpause_msg_t *unpause = &in->msg.unpause;
-    change_t change;
-    if (!change_open(&change, self, in, unpause->session))
+    txn_t txn;
+    if (!txn_open(&txn, self, in, unpause->session))
         return;
-    if (!unpause->until || unpause->until == change.session.pause_ends)
-        change_try(&change, (event_t){.type = EVENT_SESSION_UNPAUSED});
-    change_save(&change);
+    if (!unpause->until || unpause->until == txn.session.pause_ends)
+        txn_try(&txn, (event_t){.type = EVENT_SESSION_UNPAUSED});
+    txn_save(&txn);
     peer_done(self->peer, &in->header);
 }
 
-static void grant(change_t *change, const call_t *call)
+static void grant(txn_t *txn, const call_t *call)
 {
-    registry_t *self = change->registry;
-    event_t opened = change_event(change, call->opened);
+    registry_t *self = txn->registry;
+    event_t opened = txn_event(txn, call->opened);
     if (opened.type != EVENT_REQUEST_OPENED)
         return;
-    str_list_t rules = catalog_granted(self, change->session.root);
+    str_list_t rules = catalog_granted(self, txn->session.root);
     LIST_EACH (rule, &opened.request_opened.rules)
         str_list_add(&rules, *rule, self->scratch);
-    catalog_put_granted(self, change->session.root, &rules);
-    change_sync_granted(change);
+    catalog_put_granted(self, txn->session.root, &rules);
+    txn_sync_granted(txn);
 }
 
-static void deny(change_t *change, const call_t *call, const char *text)
+static void deny(txn_t *txn, const call_t *call, const char *text)
 {
-    int64_t turn = session_current(&change->session)->turn;
-    change_finish_call(change, call->call, RESULT_DENIED,
-                       text ? arena_printf(change->registry->scratch,
-                                           "The user declined this call, and said: %s", text)
-                            : "The user declined this call.");
+    int64_t turn = session_current(&txn->session)->turn;
+    txn_finish_call(txn, call->call, RESULT_DENIED,
+                    text ? arena_printf(txn->registry->scratch,
+                                        "The user declined this call, and said: %s", text)
+                         : "The user declined this call.");
     if (!text)
-        change_stop(change, (stop_event_t){.first = turn, .last = turn});
+        txn_stop(txn, (stop_event_t){.first = turn, .last = turn});
 }
 
 /* The option and what was typed beside it. */
@@ -97,10 +97,9 @@ static const char *whole_answer(arena_t *arena, const char *answer, const char *
     return text ? arena_printf(arena, "%s\n%s", answer, text) : answer;
 }
 
-static void answer_open(change_t *change, const envelope_t *in, const answer_msg_t *answer,
-                        call_t call)
+static void answer_open(txn_t *txn, const envelope_t *in, const answer_msg_t *answer, call_t call)
 {
-    registry_t *self = change->registry;
+    registry_t *self = txn->registry;
     bool always = text_equal(answer->answer, ANSWER_ALWAYS);
     bool denies = text_equal(answer->answer, ANSWER_DENY);
     if (call.kind == REQUEST_PERMISSION && !always && !denies &&
@@ -110,18 +109,17 @@ static void answer_open(change_t *change, const envelope_t *in, const answer_msg
                     call.request);
         return;
     }
-    change_add(change,
-               (event_t){EVENT_REQUEST_CLOSED, .turn = session_current(&change->session)->turn,
-                         .request_closed = {call.request, answer->answer, answer->text}});
+    txn_add(txn, (event_t){EVENT_REQUEST_CLOSED, .turn = session_current(&txn->session)->turn,
+                           .request_closed = {call.request, answer->answer, answer->text}});
     if (call.kind == REQUEST_QUESTION)
-        change_finish_call(change, call.call, RESULT_OK,
-                           arena_printf(self->scratch, "The user answered: %s",
-                                        whole_answer(self->scratch, answer->answer, answer->text)));
+        txn_finish_call(txn, call.call, RESULT_OK,
+                        arena_printf(self->scratch, "The user answered: %s",
+                                     whole_answer(self->scratch, answer->answer, answer->text)));
     else if (always)
-        grant(change, &call);
+        grant(txn, &call);
     else if (denies)
-        deny(change, &call, answer->text);
-    change_save(change);
+        deny(txn, &call, answer->text);
+    txn_save(txn);
     peer_done(self->peer, &in->header);
 }
 
@@ -180,17 +178,17 @@ void on_answer(void *context, const envelope_t *in)
                     RESULT_SIZE_MAX / KIB - 1);
         return;
     }
-    change_t change;
-    if (!change_open(&change, self, in, answer.session))
+    txn_t txn;
+    if (!txn_open(&txn, self, in, answer.session))
         return;
-    const call_t *call = session_request(&change.session, answer.request);
+    const call_t *call = session_request(&txn.session, answer.request);
     if (call && call->agent) {
-        if (!change_open(&change, self, in, call->agent))
+        if (!txn_open(&txn, self, in, call->agent))
             return;
-        call = session_request(&change.session, answer.request);
+        call = session_request(&txn.session, answer.request);
     }
     if (call)
-        answer_open(&change, in, &answer, *call);
+        answer_open(&txn, in, &answer, *call);
     else
         answer_late(self, in, &answer);
 }

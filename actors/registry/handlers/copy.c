@@ -39,14 +39,13 @@ static const char *adapt_prompt(const copy_t *self, event_t *event, arena_t *are
     if (setup_check_label(arena, event->prompt.origin, &(err_t){0}) != 0)
         return "its origin is no name";
     /* The host's own prompts may go past the limit on a user's. */
-    return self->change.session.turns.count > 2 * (size_t)QUEUED_COUNT_MAX
-               ? "too many turns are open"
-               : NULL;
+    return self->txn.session.turns.count > 2 * (size_t)QUEUED_COUNT_MAX ? "too many turns are open"
+                                                                        : NULL;
 }
 
 static const char *adapt_piece(const copy_t *self, event_t *event, arena_t *arena)
 {
-    event->text.message = session_message(&self->change.session, arena);
+    event->text.message = session_message(&self->txn.session, arena);
     return NULL;
 }
 
@@ -57,7 +56,7 @@ static const char *check_cost(dollars_t cost)
 
 static const char *adapt_reply_end(const copy_t *self, event_t *event, arena_t *arena)
 {
-    event->message_ended.message = session_message(&self->change.session, arena);
+    event->message_ended.message = session_message(&self->txn.session, arena);
     return check_cost(event->message_ended.cost);
 }
 
@@ -70,7 +69,7 @@ static const char *adapt_summary(const copy_t *self, event_t *event, arena_t *ar
 /* The ids of calls and requests end up in keys and in the names of files. */
 static const char *adapt_call(const copy_t *self, event_t *event, arena_t *arena)
 {
-    const session_t *session = &self->change.session;
+    const session_t *session = &self->txn.session;
     tool_called_event_t *called = &event->tool_called;
     if (!text_equal(called->call, session_next_call(session, arena)))
         return "the call's id is not the next in order";
@@ -97,7 +96,7 @@ static const char *adapt_request(const copy_t *self, event_t *event, arena_t *ar
 static const char *adapt_answer(const copy_t *self, event_t *event, arena_t *arena)
 {
     (void)arena;
-    if (event->copied && !session_request(&self->change.session, event->request_closed.request))
+    if (event->copied && !session_request(&self->txn.session, event->request_closed.request))
         event->type = EVENT_UNKNOWN;
     return NULL;
 }
@@ -110,7 +109,7 @@ static const char *adapt_rewind(const copy_t *self, event_t *event, arena_t *are
     int64_t last = 0;
     LIST_EACH (range, &ended->rewound) {
         if (range->first <= last || range->last < range->first ||
-            range->last > self->change.session.turn_count)
+            range->last > self->txn.session.turn_count)
             return "the turns that it leaves out are not this session's, in order";
         last = range->last;
     }
@@ -160,8 +159,8 @@ const char *copy_add(copy_t *self, event_t event)
         return NULL;
     if (event.time < 0 || event.time > TIME_MAX_MS)
         return "its time is out of range";
-    const char *objection = adapters[event.type](self, &event, self->change.registry->scratch);
-    return objection || !event.type ? objection : change_try(&self->change, event);
+    const char *invalid = adapters[event.type](self, &event, self->txn.registry->scratch);
+    return invalid || !event.type ? invalid : txn_try(&self->txn, event);
 }
 
 /* Its life. */
@@ -180,8 +179,8 @@ static const char *if_free(registry_t *registry, const char *name)
 
 static void start(copy_t *self, registry_t *registry, const copy_row_t *row)
 {
-    change_begin(&self->change, registry, &row->session);
-    self->change.copying = true;
+    txn_begin(&self->txn, registry, &row->session);
+    self->txn.copying = true;
     self->progress = row->progress;
 }
 
@@ -189,10 +188,9 @@ void copy_begin(copy_t *self, registry_t *registry, session_created_event_t crea
 {
     start(self, registry, &(copy_row_t){0});
     created.name = if_free(registry, created.name);
-    change_add(&self->change,
-               (event_t){EVENT_SESSION_CREATED,
-                         .session = hash_random_id(registry->scratch, SESSION_ID_SIZE),
-                         .session_created = created});
+    txn_add(&self->txn, (event_t){EVENT_SESSION_CREATED,
+                                  .session = hash_random_id(registry->scratch, SESSION_ID_SIZE),
+                                  .session_created = created});
 }
 
 bool copy_open(copy_t *self, registry_t *registry, const char *id)
@@ -205,31 +203,31 @@ bool copy_open(copy_t *self, registry_t *registry, const char *id)
 
 void copy_save(copy_t *self)
 {
-    registry_t *registry = self->change.registry;
-    copy_row_t row = {self->change.session, self->progress, registry->peer->wall_ms};
-    log_append(registry, &self->change.events);
+    registry_t *registry = self->txn.registry;
+    copy_row_t row = {self->txn.session, self->progress, registry->peer->wall_ms};
+    log_append(registry, &self->txn.events);
     store_put(registry->store, key_of(registry, row.session.id), &kind_copy_row, &row);
     purger_wake(registry->purger);
 }
 
-static void fail_open_turn(change_t *change)
+static void fail_open_turn(txn_t *txn)
 {
     static const char why[] =
         "this turn had not ended when its session was exported; send a prompt to go on";
-    int64_t turn = session_current(&change->session)->turn;
-    change_close_turn(change, (outcome_t){turn, TURN_FAILED, REASON_ERROR, why});
+    int64_t turn = session_current(&txn->session)->turn;
+    txn_close_turn(txn, (outcome_t){turn, TURN_FAILED, REASON_ERROR, why});
 }
 
 void copy_finish(copy_t *self, const char *model)
 {
-    change_t *change = &self->change;
-    registry_t *registry = change->registry;
-    while (change->session.turns.count)
-        fail_open_turn(change);
-    log_append(registry, &change->events);
+    txn_t *txn = &self->txn;
+    registry_t *registry = txn->registry;
+    while (txn->session.turns.count)
+        fail_open_turn(txn);
+    log_append(registry, &txn->events);
 
     /* Those who follow the host have skipped the first event with the rest, and get it now. */
-    session_t session = change->session;
+    session_t session = txn->session;
     const char *first = store_next(registry->store, catalog_prefix(registry, "of", session.id),
                                    NULL, registry->scratch);
     event_t created = catalog_event(registry, first ? store_key_number(first) : 0, session.id);
@@ -240,8 +238,7 @@ void copy_finish(copy_t *self, const char *model)
     }
 
     store_delete(registry->store, key_of(registry, session.id));
-    change_begin(change, registry, &session);
-    change_add(change,
-               (event_t){EVENT_SESSION_COPIED, .session_copied = {self->progress.from, model}});
-    change_save(change);
+    txn_begin(txn, registry, &session);
+    txn_add(txn, (event_t){EVENT_SESSION_COPIED, .session_copied = {self->progress.from, model}});
+    txn_save(txn);
 }

@@ -18,7 +18,7 @@ typedef struct {
 } progress_t;
 
 typedef struct {
-    change_t change;
+    txn_t txn;
     progress_t progress;
 } copy_t;
 

@@ -10,15 +10,15 @@
 
 /* All that can be told of a session that cannot be read. Every role hears of it, and so ends what
  * it has running for it. */
-static void begin_damaged(change_t *change, registry_t *self, const char *id)
+static void begin_damaged(txn_t *txn, registry_t *self, const char *id)
 {
     const char *last =
         store_previous(self->store, catalog_prefix(self, "of", id), NULL, self->scratch);
     int64_t revision = last ? store_key_number(last) : 0;
-    change_begin(
-        change, self,
+    txn_begin(
+        txn, self,
         &(session_t){.id = id, .cwd = "", .root = "", .mode = MODE_ASK, .revision = revision});
-    change->roles = ~0U;
+    txn->roles = ~0U;
     STORE_EACH (key, self->store, TABLE_LOOSE "/", self->scratch)
         if (text_equal(catalog_marked(self, key), id))
             store_delete(self->store, key);
@@ -55,31 +55,31 @@ static const char *work_of(registry_t *self, const char *id)
  * agree. On a full disk that one has the host's environment, and at worst keeps the worktree. */
 static void hold_environment(registry_t *self, const session_t *session, const secrets_t *secrets)
 {
-    if (!session->worktree.branch || session->chore.key || !secrets->env.count)
+    if (!session->worktree.branch || session->operation.key || !secrets->env.count)
         return;
     const char *name = vault_put(self->scratch, self->actor->home, store_identity(self->store),
                                  secrets, &(err_t){0});
     if (name)
-        secrets_hold(self, session->id, &(turn_t){.turn = SECRETS_OF_CHORE, .shell = true}, name);
+        vault_refs_add(self, session->id, &(turn_t){.turn = VAULT_REF_OF_OPERATION, .shell = true},
+                       name);
 }
 
 static void delete_family(registry_t *self, const char *id, bool force)
 {
     session_t session;
-    change_t change;
+    txn_t txn;
     row_t row = catalog_session(self, id, &session);
     if (row == ROW_MISSING || session.deleted)
         return;
     if (row == ROW_DAMAGED)
-        begin_damaged(&change, self, id);
+        begin_damaged(&txn, self, id);
     else
-        change_begin(&change, self, &session);
-    change_add(&change,
-               (event_t){EVENT_SESSION_DELETED,
-                         .session_deleted = {change.session.cwd, change.session.name, force}});
+        txn_begin(&txn, self, &session);
+    txn_add(&txn, (event_t){EVENT_SESSION_DELETED,
+                            .session_deleted = {txn.session.cwd, txn.session.name, force}});
     free_name(self, id);
     purger_add(self->purger, id);
-    change_save(&change);
+    txn_save(&txn);
 
     const char *prefix = catalog_prefix(self, "child", id);
     STORE_EACH (key, self->store, prefix, self->scratch)

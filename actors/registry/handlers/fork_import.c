@@ -23,10 +23,10 @@ static void reply(registry_t *self, const envelope_t *in, const char *session)
 }
 
 /* It answers the request itself, unless there is a batch to be copied. */
-static stage_t look_up(registry_t *self, const envelope_t *in, const char *key, receipt_t *receipt,
-                       copy_t *copy)
+static stage_t look_up(registry_t *self, const envelope_t *in, const char *key,
+                       idempotency_record_t *receipt, copy_t *copy)
 {
-    if (!receipt_look_up(self, in, key, receipt))
+    if (!idempotency_look_up(self, in, key, receipt))
         return COPY_REFUSED;
     if (!receipt->session || copy_open(copy, self, receipt->session))
         return !disk_has_room(self, in) ? COPY_REFUSED
@@ -37,13 +37,13 @@ static stage_t look_up(registry_t *self, const envelope_t *in, const char *key, 
     return COPY_WHOLE;
 }
 
-static void end_batch(const envelope_t *in, const char *key, receipt_t *receipt, copy_t *copy,
-                      bool whole, const char *model)
+static void end_batch(const envelope_t *in, const char *key, idempotency_record_t *receipt,
+                      copy_t *copy, bool whole, const char *model)
 {
-    registry_t *self = copy->change.registry;
+    registry_t *self = copy->txn.registry;
     if (!receipt->session) {
-        receipt->session = copy->change.session.id;
-        receipt_put(self, key, receipt);
+        receipt->session = copy->txn.session.id;
+        idempotency_put(self, key, receipt);
     }
     if (whole)
         copy_finish(copy, model);
@@ -52,7 +52,7 @@ static void end_batch(const envelope_t *in, const char *key, receipt_t *receipt,
     reply(self, in, whole ? receipt->session : NULL);
 }
 
-static void give_up(registry_t *self, const receipt_t *receipt)
+static void give_up(registry_t *self, const idempotency_record_t *receipt)
 {
     if (receipt->session)
         purger_add(self->purger, receipt->session);
@@ -113,8 +113,8 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
  * fork at a given turn stops with that turn, and so lacks any rewind that came after it. */
 static const char *take_batch(copy_t *copy, const fork_msg_t *fork)
 {
-    registry_t *self = copy->change.registry;
-    const session_t *made = &copy->change.session;
+    registry_t *self = copy->txn.registry;
+    const session_t *made = &copy->txn.session;
     progress_t *progress = &copy->progress;
     const char *prefix = catalog_prefix(self, "of", fork->session);
     size_t size_limit = store_bytes_read(self->store) + BATCH_SIZE_MAX;
@@ -125,9 +125,9 @@ static const char *take_batch(copy_t *copy, const fork_msg_t *fork)
             self->store, prefix, store_key(self->scratch, prefix, progress->cursor), self->scratch);
         progress->cursor = key ? store_key_number(key) : progress->through;
         event_t event = catalog_event(self, progress->cursor, fork->session);
-        const char *objection = event.turn <= progress->turn ? copy_add(copy, event) : NULL;
-        if (objection)
-            return objection;
+        const char *invalid = event.turn <= progress->turn ? copy_add(copy, event) : NULL;
+        if (invalid)
+            return invalid;
         if (fork->turn && made->turn_count == fork->turn && !made->turns.count)
             progress->through = progress->cursor;
     }
@@ -138,8 +138,8 @@ void on_fork(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const fork_msg_t *fork = &in->msg.fork;
-    receipt_t receipt = {.digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s",
-                                                fork->turn, fork->session)};
+    idempotency_record_t receipt = {.digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s",
+                                                           fork->turn, fork->session)};
     copy_t copy;
     stage_t stage = look_up(self, in, fork->key, &receipt, &copy);
     if (stage != COPY_NEW && stage != COPY_UNDER_WAY)
@@ -150,15 +150,15 @@ void on_fork(void *context, const envelope_t *in)
         give_up(self, &receipt);
         return;
     }
-    const char *objection = take_batch(&copy, fork);
-    if (objection) {
+    const char *invalid = take_batch(&copy, fork);
+    if (invalid) {
         peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "cannot copy event %" PRId64 ": %s",
-                    copy.progress.cursor, objection);
+                    copy.progress.cursor, invalid);
         give_up(self, &receipt);
         return;
     }
     end_batch(in, fork->key, &receipt, &copy, copy.progress.cursor >= copy.progress.through,
-              copy.change.session.model);
+              copy.txn.session.model);
 }
 
 /* Imports. */
@@ -192,11 +192,11 @@ static int take_lines(copy_t *copy, const import_msg_t *import, err_t *err)
         if (exported->line <= copy->progress.cursor)
             continue;
         copy->progress.cursor = exported->line;
-        const char *objection = copy_add(copy, exported->event);
-        if (objection)
+        const char *invalid = copy_add(copy, exported->event);
+        if (invalid)
             return err_set(err, "line %" PRId64 ": this `%s` cannot be imported: %s",
                            exported->line, enum_name(&kind_event_type, exported->event.type),
-                           objection);
+                           invalid);
     }
     return 0;
 }
@@ -205,7 +205,7 @@ void on_import(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const import_msg_t *import = &in->msg.import;
-    receipt_t receipt = {.digest = IMPORT_DIGEST};
+    idempotency_record_t receipt = {.digest = IMPORT_DIGEST};
     copy_t copy;
     stage_t stage = look_up(self, in, import->key, &receipt, &copy);
     if (stage != COPY_NEW && stage != COPY_UNDER_WAY)
@@ -223,8 +223,8 @@ void on_import(void *context, const envelope_t *in)
 void on_abandon(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    receipt_t receipt = {.digest = IMPORT_DIGEST};
-    if (!receipt_look_up(self, in, in->msg.abandon.key, &receipt))
+    idempotency_record_t receipt = {.digest = IMPORT_DIGEST};
+    if (!idempotency_look_up(self, in, in->msg.abandon.key, &receipt))
         return;
     if (receipt.session && copy_open(&(copy_t){0}, self, receipt.session))
         give_up(self, &receipt);

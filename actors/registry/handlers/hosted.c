@@ -38,8 +38,8 @@ static const char *bar_to_prompt(const prompt_msg_t *prompt)
     return NULL;
 }
 
-bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *session,
-                    const setup_t *setup, const prompt_msg_t *prompt)
+bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *session,
+                   const setup_t *setup, const prompt_msg_t *prompt)
 {
     if (setup->agent && !text_equal(setup->agent, session->agent)) {
         peer_refuse(
@@ -59,30 +59,30 @@ bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *ses
 
 /* Steps. */
 
-static const char *open_request(change_t *change, event_t event, bookmark_t *mark)
+static const char *open_request(txn_t *txn, event_t event, bookmark_t *mark)
 {
     event.request_opened.agent = NULL;
-    const char *objection = change_open_request(change, event);
+    const char *invalid = txn_open_request(txn, event);
     LIST_EACH (call, &mark->calls)
-        if (!objection && call->rpc && text_equal(call->call, event.request_opened.call))
-            call->request = session_call(&change->session, call->call)->request;
-    return objection;
+        if (!invalid && call->rpc && text_equal(call->call, event.request_opened.call))
+            call->request = session_call(&txn->session, call->call)->request;
+    return invalid;
 }
 
 /* A request that was opened in the same step is still known by its call. */
-static const char *withdraw_request(change_t *change, const event_t *event)
+static const char *withdraw_request(txn_t *txn, const event_t *event)
 {
     const char *request = event->request_closed.request;
-    const call_t *call = session_call(&change->session, request);
-    return change_try(change, (event_t){EVENT_REQUEST_CLOSED, .turn = event->turn,
-                                        .request_closed.request = call ? call->request : request});
+    const call_t *call = session_call(&txn->session, request);
+    return txn_try(txn, (event_t){EVENT_REQUEST_CLOSED, .turn = event->turn,
+                                  .request_closed.request = call ? call->request : request});
 }
 
-static const char *add_event(change_t *change, event_t event, bookmark_t *mark)
+static const char *add_event(txn_t *txn, event_t event, bookmark_t *mark)
 {
-    const session_t *session = &change->session;
+    const session_t *session = &txn->session;
     if (event.type == EVENT_HOSTING_STARTED || event.type == EVENT_HOSTING_ENDED)
-        return change_try(change, event);
+        return txn_try(txn, event);
     if (!session_is_hosted(session))
         return "no hosted turn is open";
     switch (event.type) {
@@ -95,18 +95,18 @@ static const char *add_event(change_t *change, event_t event, bookmark_t *mark)
     case EVENT_TOOL_STARTED:
     case EVENT_TOOL_FINISHED:
     case EVENT_NOTICE:
-        return change_try(change, event);
+        return txn_try(txn, event);
     case EVENT_REQUEST_OPENED:
-        return open_request(change, event, mark);
+        return open_request(txn, event, mark);
     case EVENT_REQUEST_CLOSED:
-        return withdraw_request(change, &event);
+        return withdraw_request(txn, &event);
     case EVENT_TURN_ENDED: {
         const turn_ended_event_t *ended = &event.turn_ended;
-        const char *objection = session_objection(session, &event);
-        if (!objection)
-            change_close_turn(
-                change, (outcome_t){event.turn, ended->status, ended->reason, ended->message});
-        return objection;
+        const char *invalid = session_validate(session, &event);
+        if (!invalid)
+            txn_close_turn(txn,
+                           (outcome_t){event.turn, ended->status, ended->reason, ended->message});
+        return invalid;
     }
     default:
         return "that cannot be logged for a hosted agent";
@@ -117,23 +117,23 @@ void on_relay(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     relay_msg_t relay = in->msg.relay;
-    change_t change;
-    if (!change_open(&change, self, in, relay.session))
+    txn_t txn;
+    if (!txn_open(&txn, self, in, relay.session))
         return;
-    const session_t *session = &change.session;
+    const session_t *session = &txn.session;
     if (session->revision == relay.revision &&
         catalog_bookmark(self, session->id).step + 1 == relay.bookmark.step) {
-        const char *objection = session->agent ? NULL : "the session hosts no agent";
-        for (size_t i = 0; i < relay.events.count && !objection; i++) {
+        const char *invalid = session->agent ? NULL : "the session hosts no agent";
+        for (size_t i = 0; i < relay.events.count && !invalid; i++) {
             relay.events.items[i].copied = false;
-            objection = add_event(&change, relay.events.items[i], &relay.bookmark);
+            invalid = add_event(&txn, relay.events.items[i], &relay.bookmark);
         }
-        if (objection) {
-            peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", objection);
+        if (invalid) {
+            peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", invalid);
             return;
         }
         catalog_put_bookmark(self, session->id, &relay.bookmark);
-        change_save(&change);
+        txn_save(&txn);
     }
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_RELAYED, .relayed = {watchers_work(self, session, ROLE_AGENTS)}}, NULL);

@@ -7,5 +7,5 @@ receive_fn on_relay;
 
 /* Refuses the request if the session, as `setup` would leave it, or the prompt, unless that is
  * NULL, has something that cannot be enforced on its agent. */
-bool hosting_allows(registry_t *self, const envelope_t *in, const session_t *session,
-                    const setup_t *setup, const prompt_msg_t *prompt);
+bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *session,
+                   const setup_t *setup, const prompt_msg_t *prompt);

@@ -98,7 +98,7 @@ static void sort_once_each(session_list_t *sessions)
 void on_list_sessions(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
-    if (recovery_holds(registry->startup_gate, in, on_list_sessions))
+    if (startup_gate_defers(registry->startup_gate, in, on_list_sessions))
         return;
     arena_t *scratch = registry->scratch;
     const list_sessions_msg_t *query = &in->msg.list_sessions;

@@ -60,17 +60,17 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
 
 /* Fills the receipt, or refuses the request. */
 static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt,
-                  receipt_t *receipt)
+                  idempotency_record_t *receipt)
 {
-    change_t change;
-    if (prompt->session ? !change_open(&change, self, in, prompt->session)
-                        : !setup_create(&change, self, in, &prompt->setup, prompt->default_mode))
+    txn_t txn;
+    if (prompt->session ? !txn_open(&txn, self, in, prompt->session)
+                        : !setup_create(&txn, self, in, &prompt->setup, prompt->default_mode))
         return false;
-    if (!hosting_allows(self, in, &change.session, &prompt->setup, prompt) ||
-        !setup_fits(&change, in, &prompt->setup))
+    if (!hosted_allows(self, in, &txn.session, &prompt->setup, prompt) ||
+        !setup_fits(&txn, in, &prompt->setup))
         return false;
-    const run_t *run = &change.session.run;
-    if ((int64_t)change.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX) {
+    const run_t *run = &txn.session.run;
+    if ((int64_t)txn.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
                     "this session has %d prompts queued, which is the limit; wait for some, or "
                     "`troupe stop` them",
@@ -78,7 +78,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         return false;
     }
     const price_t *price = &prompt->settings.price;
-    if ((prompt->setup.budget.cost.known || change.session.budget.cost.known) && !prompt->shell &&
+    if ((prompt->setup.budget.cost.known || txn.session.budget.cost.known) && !prompt->shell &&
         !(price->input.known && price->output.known)) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
                     "a limit on cost cannot be kept, since the price of %.200s is unknown; give it "
@@ -86,11 +86,11 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
                     prompt->settings.model ? prompt->settings.model : "the model");
         return false;
     }
-    const char *secrets = secrets_save(self, in, &in->secrets);
+    const char *secrets = vault_refs_save(self, in, &in->secrets);
     if (!secrets)
         return false;
 
-    setup_update(&change, &prompt->setup);
+    setup_update(&txn, &prompt->setup);
     size_t size = strlen(prompt->text);
     prompt_event_t event = {
         .text = text_is_valid(prompt->text, size)
@@ -105,10 +105,10 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .prepare = prompt->prepare,
         .versioned = prompt->versioned,
     };
-    receipt->session = change.session.id;
+    receipt->session = txn.session.id;
     receipt->after = self->head;
-    receipt->turn = change_queue(&change, event, &prompt->settings, secrets);
-    change_save(&change);
+    receipt->turn = txn_queue(&txn, event, &prompt->settings, secrets);
+    txn_save(&txn);
     return true;
 }
 
@@ -119,15 +119,15 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    receipt_t receipt = {.digest = digest_of(self->scratch, prompt)};
-    if (!receipt_look_up(self, in, prompt->key, &receipt))
+    idempotency_record_t receipt = {.digest = digest_of(self->scratch, prompt)};
+    if (!idempotency_look_up(self, in, prompt->key, &receipt))
         return;
     if (!receipt.session) {
         if (!queue(self, in, prompt, &receipt))
             return;
-        receipt_put(self, prompt->key, &receipt);
-        if (in->msg.type == MSG_PROMPT && enlistment_take(self, &prompt->plugins, receipt.after))
-            watchers_stir_all(self);
+        idempotency_put(self, prompt->key, &receipt);
+        if (in->msg.type == MSG_PROMPT && plugin_list_set(self, &prompt->plugins, receipt.after))
+            watchers_notify_all(self);
     }
     peer_reply(self->peer, &in->header,
                &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},
@@ -142,7 +142,7 @@ void on_prompt(void *context, const envelope_t *in)
 void on_enlist(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    if (enlistment_is_awaited(self) && enlistment_take(self, &in->msg.enlist.plugins, self->head))
-        watchers_stir_all(self);
+    if (plugin_list_is_awaited(self) && plugin_list_set(self, &in->msg.enlist.plugins, self->head))
+        watchers_notify_all(self);
     peer_done(self->peer, &in->header);
 }

@@ -22,7 +22,7 @@ void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const find_msg_t *find = &in->msg.find;
-    if (find->recovered && recovery_holds(self->startup_gate, in, on_find))
+    if (find->recovered && startup_gate_defers(self->startup_gate, in, on_find))
         return;
     const char *id = find->session ? catalog_resolve(self, in, find->session)
                                    : latest_in(self, in, find->cwd ? find->cwd : "");
@@ -58,7 +58,7 @@ void on_list_turns(void *context, const envelope_t *in)
     reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
                                  &kind_turn_row, (any_list_t *)&reply.turns.turns);
     LIST_EACH (row, &reply.turns.turns) {
-        row->rewound = ranges_hold(&session.rewound, row->turn);
+        row->rewound = ranges_contain(&session.rewound, row->turn);
         if (session.run.started && session_current(&session)->turn == row->turn)
             row->status = TURN_RUNNING;
     }

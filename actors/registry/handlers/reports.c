@@ -21,24 +21,24 @@
 enum { COMMAND_START_SIZE = 300 };
 
 /* Saves the change and acknowledges, or else refuses with the objection. */
-static void conclude(change_t *change, const envelope_t *in, const char *objection)
+static void conclude(txn_t *txn, const envelope_t *in, const char *invalid)
 {
-    peer_t *peer = change->registry->peer;
-    if (objection) {
-        peer_refuse(peer, &in->header, REFUSAL_STALE, "%s", objection);
+    peer_t *peer = txn->registry->peer;
+    if (invalid) {
+        peer_refuse(peer, &in->header, REFUSAL_STALE, "%s", invalid);
         return;
     }
-    change_save(change);
+    txn_save(txn);
     peer_done(peer, &in->header);
 }
 
-static int read_turn(change_t *change, const turn_t *turn, settings_t *settings, secrets_t *secrets,
+static int read_turn(txn_t *txn, const turn_t *turn, settings_t *settings, secrets_t *secrets,
                      err_t *err)
 {
-    registry_t *self = change->registry;
+    registry_t *self = txn->registry;
     if (!catalog_settings(self, turn->settings, settings))
         return err_set(err, "this turn's settings are damaged; send its prompt again");
-    const char *name = secrets_name(self, change->session.id, turn->turn, NULL);
+    const char *name = vault_refs_name(self, txn->session.id, turn->turn, NULL);
     return vault_get(self->scratch, self->actor->home, name, secrets, err);
 }
 
@@ -49,9 +49,9 @@ void on_claim(void *context, const envelope_t *in)
     session_t found;
     if (!catalog_need_session(self, in, claim->session, &found))
         return;
-    change_t change;
-    change_begin(&change, self, &found);
-    const session_t *session = &change.session;
+    txn_t txn;
+    txn_begin(&txn, self, &found);
+    const session_t *session = &txn.session;
     const turn_t *turn = session_current(session);
     bool repeats = session->epoch == claim->epoch + 1 &&
                    text_equal(session->executor, in->header.from) &&
@@ -59,7 +59,7 @@ void on_claim(void *context, const envelope_t *in)
     bool may_take =
         !claim->unoffered && session->epoch == claim->epoch && session_is_claimable(session);
     if (!turn || turn->turn != claim->turn || !(repeats || may_take)) {
-        conclude(&change, in, "that turn is not to be had in that epoch");
+        conclude(&txn, in, "that turn is not to be had in that epoch");
         return;
     }
     /* Only now, or the claim on a prompt that a full disk has refused would wait for room. */
@@ -69,19 +69,18 @@ void on_claim(void *context, const envelope_t *in)
     settings_t settings;
     secrets_t secrets;
     err_t err;
-    if (read_turn(&change, turn, &settings, &secrets, &err) != 0) {
-        change_end_turn(&change, TURN_FAILED, REASON_ERROR, err.text);
-        change_save(&change);
-        conclude(&change, in, err.text);
+    if (read_turn(&txn, turn, &settings, &secrets, &err) != 0) {
+        txn_end_turn(&txn, TURN_FAILED, REASON_ERROR, err.text);
+        txn_save(&txn);
+        conclude(&txn, in, err.text);
         return;
     }
     if (!repeats) {
-        change_sync_granted(&change);
-        change_add(&change,
-                   (event_t){session->run.started ? EVENT_TURN_RESUMED : EVENT_TURN_STARTED,
-                             .turn = turn->turn,
-                             .turn_started = {in->header.from, claim->instance}});
-        change_save(&change);
+        txn_sync_granted(&txn);
+        txn_add(&txn,
+                (event_t){session->run.started ? EVENT_TURN_RESUMED : EVENT_TURN_STARTED,
+                          .turn = turn->turn, .turn_started = {in->header.from, claim->instance}});
+        txn_save(&txn);
     }
     /* An executor runs no command or server, and may be on another machine. */
     secrets.env = secrets.keys = (str_list_t){0};
@@ -93,62 +92,61 @@ void on_claim(void *context, const envelope_t *in)
 
 /* A call that cannot work is logged as the model made it, and gets its error at the end of the
  * step. */
-static const char *add_call(change_t *change, event_t event)
+static const char *add_call(txn_t *txn, event_t event)
 {
-    arena_t *scratch = change->registry->scratch;
+    arena_t *scratch = txn->registry->scratch;
     tool_called_event_t *called = &event.tool_called;
-    if (change->session.calls.count >= REPLY_CALL_COUNT_MAX)
+    if (txn->session.calls.count >= REPLY_CALL_COUNT_MAX)
         return "a reply has too many calls";
     json_object *input = json_parse_object(scratch, called->input);
     err_t err;
     if (!called->fault && tool_check(scratch, called->name, input, &err) != 0)
         called->fault = arena_strdup(scratch, err.text);
     if (!called->fault && text_equal(called->name, "bash") && json_flag(input, "background") &&
-        change->session.background.count >= TASK_COUNT_MAX)
+        txn->session.background.count >= TASK_COUNT_MAX)
         called->fault = arena_printf(scratch,
                                      "This call was not run: this session is at its limit of %d "
                                      "background tasks. End some with task_kill first.",
                                      TASK_COUNT_MAX);
     called->input = input ? json_text(scratch, input) : "{}";
     called->name = text_line(scratch, called->name, NAME_SIZE_MAX);
-    called->call = session_next_call(&change->session, scratch);
-    return change_try(change, event);
+    called->call = session_next_call(&txn->session, scratch);
+    return txn_try(txn, event);
 }
 
-static void fail_faulty_calls(change_t *change)
+static void fail_faulty_calls(txn_t *txn)
 {
-    for (size_t i = 0, count = change->events.count; i < count; i++) {
-        event_t event = change->events.items[i];
+    for (size_t i = 0, count = txn->events.count; i < count; i++) {
+        event_t event = txn->events.items[i];
         if (event.type == EVENT_TOOL_CALLED && event.tool_called.fault &&
-            session_call(&change->session, event.tool_called.call))
-            change_finish_call(change, event.tool_called.call, RESULT_ERROR,
-                               event.tool_called.fault);
+            session_call(&txn->session, event.tool_called.call))
+            txn_finish_call(txn, event.tool_called.call, RESULT_ERROR, event.tool_called.fault);
     }
 }
 
-static const char *add_step_event(change_t *change, event_t event)
+static const char *add_step_event(txn_t *txn, event_t event)
 {
-    const session_t *session = &change->session;
-    if (!session_is_held(session))
+    const session_t *session = &txn->session;
+    if (!session_has_executor(session))
         return "the step goes on after the turn was let go";
     event.turn = session_current(session)->turn;
-    const char *message = session_message(session, change->registry->scratch);
+    const char *message = session_message(session, txn->registry->scratch);
     switch (event.type) {
     case EVENT_TEXT:
     case EVENT_THOUGHT: {
         int64_t have =
             event.type == EVENT_TEXT ? session->run.text_size : session->run.thought_size;
         event.text.message = message;
-        return event.text.offset > have || event_continues(&event, have) ? change_try(change, event)
+        return event.text.offset > have || event_continues(&event, have) ? txn_try(txn, event)
                                                                          : NULL;
     }
     case EVENT_MESSAGE_ENDED:
         event.message_ended.message = message;
-        return change_try(change, event);
+        return txn_try(txn, event);
     case EVENT_TOOL_CALLED:
-        return add_call(change, event);
+        return add_call(txn, event);
     case EVENT_BUDGET_CHECKED:
-        return budget_check(change, event);
+        return budget_check(txn, event);
     case EVENT_TURN_STEERED:
     case EVENT_OVERFLOWED:
     case EVENT_IMAGES_DROPPED:
@@ -156,14 +154,14 @@ static const char *add_step_event(change_t *change, event_t event)
     case EVENT_CONTEXT:
     case EVENT_NOTICE:
     case EVENT_TURN_RELEASED:
-        return change_try(change, event);
+        return txn_try(txn, event);
     case EVENT_TURN_ENDED:
         if (event.turn_ended.status < TURN_COMPLETED)
             return "that is no way for a turn to end";
         if (event.turn_ended.status == TURN_COMPLETED && session->run.steered)
             return NULL; /* a steer came as the model was finishing */
-        change_end_turn(change, event.turn_ended.status, event.turn_ended.reason,
-                        event.turn_ended.message);
+        txn_end_turn(txn, event.turn_ended.status, event.turn_ended.reason,
+                     event.turn_ended.message);
         return NULL;
     default:
         return "an executor cannot log that";
@@ -172,43 +170,43 @@ static const char *add_step_event(change_t *change, event_t event)
 
 void on_pieces(void *context, const envelope_t *in)
 {
-    if (drafts_add(context, in->header.from, &in->msg.pieces))
-        followers_stir_live(context, in->msg.pieces.session);
+    if (stream_buffers_add(context, in->header.from, &in->msg.pieces))
+        followers_notify_live(context, in->msg.pieces.session);
 }
 
 void on_glimpse(void *context, const envelope_t *in)
 {
-    if (glimpses_put(context, in->msg.glimpse.session, in->msg.glimpse.event))
-        followers_stir(context, in->msg.glimpse.session);
+    if (live_output_put(context, in->msg.glimpse.session, in->msg.glimpse.event))
+        followers_notify(context, in->msg.glimpse.session);
 }
 
 void on_step(void *context, const envelope_t *in)
 {
     const step_msg_t *step = &in->msg.step;
-    change_t change;
-    if (!change_open(&change, context, in, step->session))
+    txn_t txn;
+    if (!txn_open(&txn, context, in, step->session))
         return;
-    if (change.session.epoch != step->epoch || change.session.position != step->position ||
-        !text_equal(change.session.executor, in->header.from)) {
-        conclude(&change, in, "the turn has moved on from that epoch and position");
+    if (txn.session.epoch != step->epoch || txn.session.position != step->position ||
+        !text_equal(txn.session.executor, in->header.from)) {
+        conclude(&txn, in, "the turn has moved on from that epoch and position");
         return;
     }
     LIST_EACH (event, &step->events) {
-        const char *objection = add_step_event(&change, *event);
-        if (objection) {
-            peer_refuse(change.registry->peer, &in->header, REFUSAL_INVALID, "%s", objection);
+        const char *invalid = add_step_event(&txn, *event);
+        if (invalid) {
+            peer_refuse(txn.registry->peer, &in->header, REFUSAL_INVALID, "%s", invalid);
             return;
         }
     }
-    fail_faulty_calls(&change);
-    conclude(&change, in, NULL);
+    fail_faulty_calls(&txn);
+    conclude(&txn, in, NULL);
 }
 
-static void wake(change_t *change, const task_ended_event_t *ended)
+static void wake(txn_t *txn, const task_ended_event_t *ended)
 {
-    registry_t *self = change->registry;
+    registry_t *self = txn->registry;
     task_row_t row;
-    indexes_need_task(self, NULL, change->session.id, ended->task, &row);
+    indexes_need_task(self, NULL, txn->session.id, ended->task, &row);
 
     buf_t text = {0};
     buf_printf(&text, "Background task %s (%s) ", ended->task,
@@ -221,34 +219,34 @@ static void wake(change_t *change, const task_ended_event_t *ended)
         buf_puts(&text, "has ended.");
     if (!text_is_blank(ended->output))
         buf_printf(&text, " The end of its output:\n%s", ended->output);
-    change_wake(change, ORIGIN_TASK, buf_finish(&text, self->scratch));
+    txn_wake(txn, ORIGIN_TASK, buf_finish(&text, self->scratch));
 }
 
-static const char *end_task(change_t *change, event_t event)
+static const char *end_task(txn_t *txn, event_t event)
 {
-    const background_t *running = session_task(&change->session, event.task_ended.task);
-    bool wakes = running && !running->doomed && event.task_ended.status != TASK_KILLED;
+    const background_t *running = session_task(&txn->session, event.task_ended.task);
+    bool wakes = running && !running->stopping && event.task_ended.status != TASK_KILLED;
     event.turn = running ? running->turn : 0;
-    const char *objection = change_try(change, event);
-    if (wakes && !objection)
-        wake(change, &event.task_ended);
-    return objection;
+    const char *invalid = txn_try(txn, event);
+    if (wakes && !invalid)
+        wake(txn, &event.task_ended);
+    return invalid;
 }
 
 /* As the end of the current turn, which only the failure to prepare it lets a capability ask for.
  */
-static const char *fail_preparation(change_t *change, const event_t *event)
+static const char *fail_preparation(txn_t *txn, const event_t *event)
 {
-    event_t awaited = {.type = session_awaits_worktree(&change->session) ? EVENT_WORKTREE_MADE
-                                                                         : EVENT_TURN_PREPARED,
+    event_t awaited = {.type = session_awaits_worktree(&txn->session) ? EVENT_WORKTREE_MADE
+                                                                      : EVENT_TURN_PREPARED,
                        .turn = event->turn};
-    const char *objection = session_objection(&change->session, &awaited);
-    if (!objection)
-        change_end_turn(change, TURN_FAILED, REASON_ERROR, event->turn_ending.message);
-    return objection;
+    const char *invalid = session_validate(&txn->session, &awaited);
+    if (!invalid)
+        txn_end_turn(txn, TURN_FAILED, REASON_ERROR, event->turn_ending.message);
+    return invalid;
 }
 
-static const char *add_report_event(change_t *change, event_t event)
+static const char *add_report_event(txn_t *txn, event_t event)
 {
     switch (event.type) {
     case EVENT_TURN_PREPARED:
@@ -262,19 +260,19 @@ static const char *add_report_event(change_t *change, event_t event)
     case EVENT_MERGE_ENDED:
     case EVENT_WORKSPACE_CLEARED:
     case EVENT_NOTICE:
-        return change_try(change, event);
+        return txn_try(txn, event);
     case EVENT_REQUEST_OPENED:
         event.request_opened.agent = NULL;
-        return change_open_request(change, event);
+        return txn_open_request(txn, event);
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
-        return change_add_point(change, event);
+        return txn_add_point(txn, event);
     case EVENT_TASK_ENDED:
-        return end_task(change, event);
+        return end_task(txn, event);
     case EVENT_REWIND_ENDED:
-        return chores_end_rewind(change, event);
+        return operations_end_rewind(txn, event);
     case EVENT_TURN_ENDING:
-        return fail_preparation(change, &event);
+        return fail_preparation(txn, &event);
     default:
         return "a capability cannot log that";
     }
@@ -283,26 +281,26 @@ static const char *add_report_event(change_t *change, event_t event)
 void on_report(void *context, const envelope_t *in)
 {
     const report_msg_t *report = &in->msg.report;
-    change_t change;
-    if (!change_open(&change, context, in, report->session))
+    txn_t txn;
+    if (!txn_open(&txn, context, in, report->session))
         return;
-    const char *objection = NULL;
-    for (size_t i = 0; i < report->events.count && !objection; i++)
-        objection = add_report_event(&change, report->events.items[i]);
-    conclude(&change, in, objection);
+    const char *invalid = NULL;
+    for (size_t i = 0; i < report->events.count && !invalid; i++)
+        invalid = add_report_event(&txn, report->events.items[i]);
+    conclude(&txn, in, invalid);
 }
 
 /* Why an interrupted turn may not go on, or NULL. */
-static const char *bar_to_resuming(change_t *change)
+static const char *bar_to_resuming(txn_t *txn)
 {
     settings_t settings;
-    catalog_settings(change->registry, session_current(&change->session)->settings, &settings);
+    catalog_settings(txn->registry, session_current(&txn->session)->settings, &settings);
     if (settings.no_resume)
         return "a restart cut this turn, and the config has \"resume\": false; send a prompt to go "
                "on";
-    if (change->session.run.interruptions < INTERRUPTION_COUNT_MAX)
+    if (txn->session.run.interruptions < INTERRUPTION_COUNT_MAX)
         return NULL;
-    return arena_printf(change->registry->scratch,
+    return arena_printf(txn->registry->scratch,
                         "restarts cut this turn %d times in a row, and it may be their cause; see "
                         "`troupe status`, and send a prompt to go on",
                         INTERRUPTION_COUNT_MAX + 1);
@@ -310,30 +308,30 @@ static const char *bar_to_resuming(change_t *change)
 
 void on_revoke(void *context, const envelope_t *in)
 {
-    change_t change;
-    if (!change_open(&change, context, in, in->msg.revoke.session))
+    txn_t txn;
+    if (!txn_open(&txn, context, in, in->msg.revoke.session))
         return;
-    const session_t *session = &change.session;
-    if (session->epoch != in->msg.revoke.epoch || !session_is_held(session)) {
-        conclude(&change, in, "nobody holds that epoch");
+    const session_t *session = &txn.session;
+    if (session->epoch != in->msg.revoke.epoch || !session_has_executor(session)) {
+        conclude(&txn, in, "nobody holds that epoch");
         return;
     }
-    const char *bar = bar_to_resuming(&change);
-    change_add(&change, (event_t){EVENT_TURN_INTERRUPTED, .turn = session_current(session)->turn,
-                                  .turn_interrupted = {REASON_RESTART, !bar}});
+    const char *bar = bar_to_resuming(&txn);
+    txn_add(&txn, (event_t){EVENT_TURN_INTERRUPTED, .turn = session_current(session)->turn,
+                            .turn_interrupted = {REASON_RESTART, !bar}});
     if (bar)
-        change_end_turn(&change, TURN_FAILED, REASON_RESTART, bar);
-    conclude(&change, in, NULL);
+        txn_end_turn(&txn, TURN_FAILED, REASON_RESTART, bar);
+    conclude(&txn, in, NULL);
 }
 
 void on_expire(void *context, const envelope_t *in)
 {
-    change_t change;
-    if (!change_open(&change, context, in, in->msg.expire.session))
+    txn_t txn;
+    if (!txn_open(&txn, context, in, in->msg.expire.session))
         return;
-    const session_t *session = &change.session;
+    const session_t *session = &txn.session;
     bool ending = session_has_deadline(session) && session->run.ending.turn == in->msg.expire.turn;
     if (ending)
-        change_expire_turn(&change);
-    conclude(&change, in, ending ? NULL : "that turn is not ending");
+        txn_expire_turn(&txn);
+    conclude(&txn, in, ending ? NULL : "that turn is not ending");
 }

@@ -63,13 +63,13 @@ static msg_t reply_to(const event_t *started, const event_t *ended)
                                             ended->rewind_ended.left}};
 }
 
-void chores_serve(registry_t *self)
+void operations_serve(registry_t *self)
 {
     MAP_EACH (waiter_t, waiter, self->waiters->by_name, self->scratch) {
         event_t started;
         event_t ended;
         /* One that is unknown was not saved, and its request has been refused. */
-        bool known = indexes_chore(self, waiter->session, waiter->key, &started, &ended);
+        bool known = indexes_operation(self, waiter->session, waiter->key, &started, &ended);
         if (known && !ended.type)
             continue;
         if (known) {
@@ -82,13 +82,13 @@ void chores_serve(registry_t *self)
     }
 }
 
-void chores_open(registry_t *self)
+void operations_open(registry_t *self)
 {
     self->waiters = mem_alloc(sizeof *self->waiters);
     self->waiters->by_name = map_new();
 }
 
-void chores_close(registry_t *self)
+void operations_close(registry_t *self)
 {
     map_destroy(&self->waiters->by_name, waiter_free);
     free(self->waiters);
@@ -97,41 +97,40 @@ void chores_close(registry_t *self)
 /* Requests. */
 
 /* False if the request is a repeat, which now waits, or has been refused. */
-static bool open_chore(change_t *change, registry_t *self, const envelope_t *in, const char *id,
-                       const char *key)
+static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, const char *id,
+                           const char *key)
 {
-    if (indexes_chore(self, id, key, &(event_t){0}, &(event_t){0})) {
+    if (indexes_operation(self, id, key, &(event_t){0}, &(event_t){0})) {
         await(self, in, id, key);
         return false;
     }
-    if (!change_open(change, self, in, id))
+    if (!txn_open(txn, self, in, id))
         return false;
-    const session_t *session = &change->session;
-    const char *objection = session_objection(session, &(event_t){.type = EVENT_MERGE_STARTED});
+    const session_t *session = &txn->session;
+    const char *invalid = session_validate(session, &(event_t){.type = EVENT_MERGE_STARTED});
     if (session->turns.count)
         peer_refuse(self->peer, &in->header, REFUSAL_STALE,
                     "turn %" PRId64 " has not ended; `troupe wait %s` or `troupe stop %s` first",
                     session->turns.items->turn, id, id);
-    else if (session->agents.count)
+    else if (session->subagents.count)
         peer_refuse(self->peer, &in->header, REFUSAL_STALE,
                     "a subagent is at work; wait for it, or `troupe stop %s` first", id);
-    else if (objection)
-        peer_refuse(self->peer, &in->header, REFUSAL_STALE, "%s; see `troupe log %s`", objection,
-                    id);
-    return !objection && !session->agents.count;
+    else if (invalid)
+        peer_refuse(self->peer, &in->header, REFUSAL_STALE, "%s; see `troupe log %s`", invalid, id);
+    return !invalid && !session->subagents.count;
 }
 
 /* Leaves it to the workspace, with the environment of the request. */
-static void hand_over(change_t *change, const envelope_t *in)
+static void hand_over(txn_t *txn, const envelope_t *in)
 {
-    registry_t *self = change->registry;
-    const char *secrets = secrets_save(self, in, &in->secrets);
+    registry_t *self = txn->registry;
+    const char *secrets = vault_refs_save(self, in, &in->secrets);
     if (!secrets)
         return;
-    secrets_hold(self, change->session.id, &(turn_t){.turn = SECRETS_OF_CHORE, .shell = true},
-                 secrets);
-    change_save(change);
-    await(self, in, change->session.id, change->session.chore.key);
+    vault_refs_add(self, txn->session.id, &(turn_t){.turn = VAULT_REF_OF_OPERATION, .shell = true},
+                   secrets);
+    txn_save(txn);
+    await(self, in, txn->session.id, txn->session.operation.key);
 }
 
 /* The ranges, with the turns from `first` to `last`, after which there are none. */
@@ -189,7 +188,7 @@ static int aim_at_turn(registry_t *self, const session_t *session, const rewind_
                        "the hosted agent %s keeps its own conversation, which troupe cannot "
                        "rewind; use --files",
                        session->agent);
-    if (goal->chat ? ranges_hold(gone, turn) && ranges_hold(gone, turn - 1)
+    if (goal->chat ? ranges_contain(gone, turn) && ranges_contain(gone, turn - 1)
                    : last_turn_kept(session, gone) < turn)
         return err_set(err, "turn %" PRId64 " has been rewound already; --undo takes that back",
                        turn);
@@ -225,31 +224,31 @@ static int aim(registry_t *self, const session_t *session, const rewind_msg_t *r
                   : 0;
 }
 
-const char *chores_end_rewind(change_t *change, event_t event)
+const char *operations_end_rewind(txn_t *txn, event_t event)
 {
-    const session_t *session = &change->session;
-    bool moves = session->chore.goal.chat && !event.rewind_ended.failure;
-    event.rewind_ended.rewound = moves ? session->chore.goal.rewound : session->rewound;
-    return change_try(change, event);
+    const session_t *session = &txn->session;
+    bool moves = session->operation.goal.chat && !event.rewind_ended.failure;
+    event.rewind_ended.rewound = moves ? session->operation.goal.rewound : session->rewound;
+    return txn_try(txn, event);
 }
 
 void on_rewind(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const rewind_msg_t *rewind = &in->msg.rewind;
-    change_t change;
-    if (!open_chore(&change, self, in, rewind->session, rewind->key))
+    txn_t txn;
+    if (!open_operation(&txn, self, in, rewind->session, rewind->key))
         return;
-    if (rewind->revision.known && rewind->revision.value != change.session.revision) {
+    if (rewind->revision.known && rewind->revision.value != txn.session.revision) {
         peer_refuse(self->peer, &in->header, REFUSAL_STALE,
                     "the session is at revision %" PRId64 ", not %" PRId64
                     "; look at `troupe show`, and try again",
-                    change.session.revision, rewind->revision.value);
+                    txn.session.revision, rewind->revision.value);
         return;
     }
     rewind_started_event_t started = {.key = rewind->key};
     err_t err;
-    if (aim(self, &change.session, rewind, &started, &err) != 0) {
+    if (aim(self, &txn.session, rewind, &started, &err) != 0) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
@@ -258,13 +257,13 @@ void on_rewind(void *context, const envelope_t *in)
                    &(msg_t){MSG_REWOUND, .rewound = {started.before, .goal = started.goal}}, NULL);
         return;
     }
-    change_add(&change, (event_t){EVENT_REWIND_STARTED, .rewind_started = started});
+    txn_add(&txn, (event_t){EVENT_REWIND_STARTED, .rewind_started = started});
     if (started.goal.tree) {
-        hand_over(&change, in);
+        hand_over(&txn, in);
         return;
     }
-    chores_end_rewind(&change, (event_t){EVENT_REWIND_ENDED, .rewind_ended.key = rewind->key});
-    change_save(&change);
+    operations_end_rewind(&txn, (event_t){EVENT_REWIND_ENDED, .rewind_ended.key = rewind->key});
+    txn_save(&txn);
     await(self, in, rewind->session, rewind->key);
 }
 
@@ -272,24 +271,23 @@ void on_merge(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const merge_msg_t *merge = &in->msg.merge;
-    change_t change;
-    if (!open_chore(&change, self, in, merge->session, merge->key))
+    txn_t txn;
+    if (!open_operation(&txn, self, in, merge->session, merge->key))
         return;
-    if (!change.session.worktree.base) {
+    if (!txn.session.worktree.base) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
                     "session %s has no worktree, so there is nothing to merge; `troupe run "
                     "--worktree` starts a session with one",
                     merge->session);
         return;
     }
-    if (session_task_count(&change.session)) {
+    if (session_task_count(&txn.session)) {
         peer_refuse(self->peer, &in->header, REFUSAL_STALE,
                     "a background task is running, and its end may wake the model to change more; "
                     "`troupe tasks %s` lists them, and `troupe stop %s --tasks` ends them",
                     merge->session, merge->session);
         return;
     }
-    change_add(&change,
-               (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key, merge->no_verify}});
-    hand_over(&change, in);
+    txn_add(&txn, (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key, merge->no_verify}});
+    hand_over(&txn, in);
 }

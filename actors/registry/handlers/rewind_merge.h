@@ -4,13 +4,13 @@
 
 #include "actors/registry/session/txn.h"
 
-void chores_open(registry_t *self);
-void chores_close(registry_t *self);
+void operations_open(registry_t *self);
+void operations_close(registry_t *self);
 
 receive_fn on_rewind, on_merge;
 
 /* Adds the workspace's `rewind.ended`, with what it means for the conversation. */
-const char *chores_end_rewind(change_t *change, event_t event);
+const char *operations_end_rewind(txn_t *txn, event_t event);
 
 /* Replies to those whose chores are over. */
-void chores_serve(registry_t *self);
+void operations_serve(registry_t *self);

@@ -51,7 +51,7 @@ static void move_to_worktree(registry_t *self, const char *id, session_created_e
         arena_printf(self->scratch, "%s%s", folder, created->cwd + strlen(created->root));
 }
 
-bool setup_create(change_t *change, registry_t *self, const envelope_t *in, const setup_t *setup,
+bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setup_t *setup,
                   session_mode_t default_mode)
 {
     if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name))) {
@@ -71,8 +71,8 @@ bool setup_create(change_t *change, registry_t *self, const envelope_t *in, cons
                             .budget = setup->budget, .agent = setup->agent}};
     if (setup->worktree)
         move_to_worktree(self, event.session, &event.session_created);
-    change_begin(change, self, &(session_t){0});
-    change_add(change, event);
+    txn_begin(txn, self, &(session_t){0});
+    txn_add(txn, event);
     return true;
 }
 
@@ -85,23 +85,23 @@ static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_li
     return rules;
 }
 
-bool setup_fits(const change_t *change, const envelope_t *in, const setup_t *setup)
+bool setup_fits(const txn_t *txn, const envelope_t *in, const setup_t *setup)
 {
-    const session_t *had = &change->session;
-    arena_t *scratch = change->registry->scratch;
+    const session_t *had = &txn->session;
+    arena_t *scratch = txn->registry->scratch;
     bool fits =
         had->allow.count + lacking(scratch, &setup->allow, &had->allow).count <= RULE_COUNT_MAX &&
         had->deny.count + lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
     if (!fits)
-        peer_refuse(change->registry->peer, &in->header, REFUSAL_INVALID, TOO_MANY_RULES,
+        peer_refuse(txn->registry->peer, &in->header, REFUSAL_INVALID, TOO_MANY_RULES,
                     RULE_COUNT_MAX);
     return fits;
 }
 
-void setup_update(change_t *change, const setup_t *setup)
+void setup_update(txn_t *txn, const setup_t *setup)
 {
-    const session_t *session = &change->session;
-    arena_t *scratch = change->registry->scratch;
+    const session_t *session = &txn->session;
+    arena_t *scratch = txn->registry->scratch;
     session_updated_event_t news = {
         .model = text_equal(setup->model, session->model) ? NULL : setup->model,
         .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
@@ -111,7 +111,7 @@ void setup_update(change_t *change, const setup_t *setup)
     };
     if (news.model || news.mode || news.allow.count || news.deny.count ||
         !record_is_empty(&kind_budget, &news.budget))
-        change_add(change, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
+        txn_add(txn, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
 }
 
 static bool is_acceptable(registry_t *self, const envelope_t *in, const setup_t *setup)
@@ -134,17 +134,17 @@ void on_create(void *context, const envelope_t *in)
     const create_msg_t *create = &in->msg.create;
     const char *key = catalog_hashed(self, "made", create->key);
     const char *made = catalog_text(self, key);
-    change_t change;
+    txn_t txn;
     if (made) {
-        if (catalog_need_session(self, in, made, &change.session))
-            reply_with(self, in, &change.session);
+        if (catalog_need_session(self, in, made, &txn.session))
+            reply_with(self, in, &txn.session);
     } else if (is_acceptable(self, in, &create->setup) &&
-               setup_create(&change, self, in, &create->setup, MODE_ASK) &&
-               hosting_allows(self, in, &change.session, &create->setup, NULL)) {
-        change_save(&change);
-        store_put(self->store, key, &kind_str, &change.session.id);
-        catalog_own(self, change.session.id, key);
-        reply_with(self, in, &change.session);
+               setup_create(&txn, self, in, &create->setup, MODE_ASK) &&
+               hosted_allows(self, in, &txn.session, &create->setup, NULL)) {
+        txn_save(&txn);
+        store_put(self->store, key, &kind_str, &txn.session.id);
+        catalog_own(self, txn.session.id, key);
+        reply_with(self, in, &txn.session);
     }
 }
 
@@ -152,13 +152,12 @@ void on_update(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const update_msg_t *update = &in->msg.update;
-    change_t change;
-    if (!is_acceptable(self, in, &update->setup) ||
-        !change_open(&change, self, in, update->session) ||
-        !hosting_allows(self, in, &change.session, &update->setup, NULL) ||
-        !setup_fits(&change, in, &update->setup))
+    txn_t txn;
+    if (!is_acceptable(self, in, &update->setup) || !txn_open(&txn, self, in, update->session) ||
+        !hosted_allows(self, in, &txn.session, &update->setup, NULL) ||
+        !setup_fits(&txn, in, &update->setup))
         return;
-    setup_update(&change, &update->setup);
-    change_save(&change);
-    reply_with(self, in, &change.session);
+    setup_update(&txn, &update->setup);
+    txn_save(&txn);
+    reply_with(self, in, &txn.session);
 }

@@ -4,7 +4,7 @@
 #include "actors/registry/session/txn.h"
 
 /* Refuses the request if the session has no room for these rules. */
-bool setup_fits(const change_t *change, const envelope_t *in, const setup_t *setup);
+bool setup_fits(const txn_t *txn, const envelope_t *in, const setup_t *setup);
 
 receive_fn on_create, on_update;
 
@@ -14,8 +14,8 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err);
 int setup_check_label(arena_t *arena, const char *text, err_t *err);
 
 /* Begins the change that makes a new session; or refuses the request, and gives false. */
-bool setup_create(change_t *change, registry_t *self, const envelope_t *in, const setup_t *setup,
+bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setup_t *setup,
                   session_mode_t default_mode);
 
 /* Logs what differs from the session's. */
-void setup_update(change_t *change, const setup_t *setup);
+void setup_update(txn_t *txn, const setup_t *setup);

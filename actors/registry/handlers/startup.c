@@ -32,10 +32,10 @@ static const char *relocated(registry_t *self, const char *path)
     return path;
 }
 
-static void follow_worktree(change_t *change, const place_note_t *adoption)
+static void follow_worktree(txn_t *txn, const place_note_t *adoption)
 {
-    registry_t *self = change->registry;
-    const session_t *session = &change->session;
+    registry_t *self = txn->registry;
+    const session_t *session = &txn->session;
     worktree_moved_event_t was = {session->cwd, session->root, session->worktree}, now = was;
     now.cwd = relocated(self, was.cwd);
     now.root = relocated(self, was.root);
@@ -44,23 +44,21 @@ static void follow_worktree(change_t *change, const place_note_t *adoption)
     if (adoption && was.worktree.branch)
         now.worktree.branch = place_branch(self->scratch, adoption, session->id);
     if (!record_equal(kind_event.variants[EVENT_WORKTREE_MOVED], &was, &now))
-        change_add(change, (event_t){EVENT_WORKTREE_MOVED, .worktree_moved = now});
+        txn_add(txn, (event_t){EVENT_WORKTREE_MOVED, .worktree_moved = now});
 }
 
 /* All that is open is the original's to finish. */
-static void stop_all(change_t *change)
+static void stop_all(txn_t *txn)
 {
-    const session_t *session = &change->session;
-    const char *key = session->chore.key;
-    if (key && session->chore.merge)
-        change_add(change,
-                   (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key, .failure = ADOPTED}});
+    const session_t *session = &txn->session;
+    const char *key = session->operation.key;
+    if (key && session->operation.merge)
+        txn_add(txn, (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key, .failure = ADOPTED}});
     else if (key)
-        change_add(change,
-                   (event_t){EVENT_REWIND_ENDED, .rewind_ended = {.key = key,
-                                                                  .failure = ADOPTED,
-                                                                  .rewound = session->rewound}});
-    change_stop(change, (stop_event_t){.first = 1, .last = session->turn_count, .tasks = true});
+        txn_add(txn, (event_t){EVENT_REWIND_ENDED, .rewind_ended = {.key = key,
+                                                                    .failure = ADOPTED,
+                                                                    .rewound = session->rewound}});
+    txn_stop(txn, (stop_event_t){.first = 1, .last = session->turn_count, .tasks = true});
 }
 
 typedef struct {
@@ -90,13 +88,13 @@ static void relocate_sessions(registry_t *self, const place_note_t *adoption)
         /* Again, since a stop reaches a session's family too. */
         if (catalog_session(self, row->id, &session) != ROW_FOUND)
             continue;
-        change_t change;
-        change_begin(&change, self, &session);
-        follow_worktree(&change, adoption);
+        txn_t txn;
+        txn_begin(&txn, self, &session);
+        follow_worktree(&txn, adoption);
         if (adoption)
-            stop_all(&change);
-        if (change.events.count)
-            change_save(&change);
+            stop_all(&txn);
+        if (txn.events.count)
+            txn_save(&txn);
     }
 }
 

@@ -8,11 +8,11 @@
 #define DOLLARS_SLACK 1e-9
 
 /* Why a session can start no request, or NULL. */
-static const char *shortfall(const change_t *change, const session_t *payer, int64_t untold_ms)
+static const char *shortfall(const txn_t *txn, const session_t *payer, int64_t untold_ms)
 {
-    arena_t *scratch = change->registry->scratch;
+    arena_t *scratch = txn->registry->scratch;
     const budget_t *budget = &payer->budget;
-    const run_t *run = &change->session.run;
+    const run_t *run = &txn->session.run;
     int64_t active_ms = payer->active_ms + untold_ms;
     if (budget->cost.known && payer->spent.value + DOLLARS_SLACK >= budget->cost.value)
         return arena_printf(scratch,
@@ -28,19 +28,19 @@ static const char *shortfall(const change_t *change, const session_t *payer, int
     return NULL;
 }
 
-const char *budget_check(change_t *change, event_t checked)
+const char *budget_check(txn_t *txn, event_t checked)
 {
-    const char *objection = change_try(change, checked);
-    if (objection)
-        return objection;
+    const char *invalid = txn_try(txn, checked);
+    if (invalid)
+        return invalid;
     /* The sessions above hear of this change's time only once it is saved. */
-    int64_t untold_ms = change->session.active_ms - change->earlier.active_ms;
-    session_t payer = change->session;
-    const char *cause = shortfall(change, &payer, 0);
+    int64_t untold_ms = txn->session.active_ms - txn->earlier.active_ms;
+    session_t payer = txn->session;
+    const char *cause = shortfall(txn, &payer, 0);
     while (!cause && payer.parent &&
-           catalog_session(change->registry, payer.parent, &payer) == ROW_FOUND)
-        cause = shortfall(change, &payer, untold_ms);
+           catalog_session(txn->registry, payer.parent, &payer) == ROW_FOUND)
+        cause = shortfall(txn, &payer, untold_ms);
     if (cause)
-        change_end_turn(change, TURN_STOPPED, REASON_BUDGET, cause);
+        txn_end_turn(txn, TURN_STOPPED, REASON_BUDGET, cause);
     return NULL;
 }

@@ -5,4 +5,4 @@
 
 /* Adds a holder's `budget.checked`, and ends the turn if this session or one above it has spent
  * all that it may. Gives the fold's objection. */
-const char *budget_check(change_t *change, event_t checked);
+const char *budget_check(txn_t *txn, event_t checked);

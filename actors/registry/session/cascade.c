@@ -12,54 +12,53 @@
 
 enum { SUMMARY_SIZE_MAX = 500, NAMES_SIZE_MAX = 2000 };
 
-static int64_t current_turn(const change_t *self)
+static int64_t current_turn(const txn_t *self)
 {
     return session_current(&self->session)->turn;
 }
 
-void change_finish_call(change_t *self, const char *call, result_t status, const char *output)
+void txn_finish_call(txn_t *self, const char *call, result_t status, const char *output)
 {
-    change_add(self,
-               (event_t){EVENT_TOOL_FINISHED, .turn = current_turn(self),
-                         .tool_finished = {.call = call, .status = status, .output = output}});
+    txn_add(self, (event_t){EVENT_TOOL_FINISHED, .turn = current_turn(self),
+                            .tool_finished = {.call = call, .status = status, .output = output}});
 }
 
-void change_release(change_t *self, reason_t reason)
+void txn_release(txn_t *self, reason_t reason)
 {
-    if (session_is_held(&self->session))
-        change_add(self, (event_t){EVENT_TURN_RELEASED, .turn = current_turn(self),
-                                   .turn_released = {.reason = reason}});
+    if (session_has_executor(&self->session))
+        txn_add(self, (event_t){EVENT_TURN_RELEASED, .turn = current_turn(self),
+                                .turn_released = {.reason = reason}});
 }
 
-const char *change_open_request(change_t *self, event_t event)
+const char *txn_open_request(txn_t *self, event_t event)
 {
     arena_t *scratch = self->registry->scratch;
-    event.request_opened.request = arena_printf(scratch, "r%" PRId64, change_next_seq(self));
+    event.request_opened.request = arena_printf(scratch, "r%" PRId64, txn_next_seq(self));
     event.request_opened.summary =
         text_line(scratch, event.request_opened.summary, SUMMARY_SIZE_MAX);
-    const char *objection = change_try(self, event);
-    if (!objection)
-        change_release(self, REASON_REQUEST);
-    return objection;
+    const char *invalid = txn_try(self, event);
+    if (!invalid)
+        txn_release(self, REASON_REQUEST);
+    return invalid;
 }
 
-static void add_end(change_t *self, outcome_t end)
+static void add_end(txn_t *self, outcome_t end)
 {
     run_t run = end.turn == current_turn(self) ? self->session.run : (run_t){0};
-    change_add(self,
-               (event_t){EVENT_TURN_ENDED, .turn = end.turn,
-                         .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
+    txn_add(self,
+            (event_t){EVENT_TURN_ENDED, .turn = end.turn,
+                      .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
 }
 
 /* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
-static void tell_of_large(change_t *change, str_list_t *large)
+static void tell_of_large(txn_t *txn, str_list_t *large)
 {
-    registry_t *self = change->registry;
-    const turn_t *turn = session_current(&change->session);
+    registry_t *self = txn->registry;
+    const turn_t *turn = session_current(&txn->session);
     str_list_t all = *large;
     *large = (str_list_t){0};
     LIST_EACH (path, &all)
-        if (turn && !points_has_told(self, change->session.id, *path))
+        if (turn && !points_has_told(self, txn->session.id, *path))
             *LIST_PUSH(self->scratch, large) = *path;
     if (!large->count)
         return;
@@ -69,91 +68,90 @@ static void tell_of_large(change_t *change, str_list_t *large)
         "cannot bring back: %s",
         POINT_UNTRACKED_SIZE_MAX / MIB, POINT_FILE_SIZE_MAX / MIB,
         text_line(self->scratch, str_list_join(large, ", ", self->scratch), NAMES_SIZE_MAX));
-    change_add(change, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
+    txn_add(txn, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
 }
 
-const char *change_add_point(change_t *change, event_t event)
+const char *txn_add_point(txn_t *txn, event_t event)
 {
-    const char *objection = session_objection(&change->session, &event);
-    if (objection)
-        return objection;
+    const char *invalid = session_validate(&txn->session, &event);
+    if (invalid)
+        return invalid;
     if (event.type == EVENT_TURN_SAVED) {
         event.turn_saved.paired = true;
-        tell_of_large(change, &event.turn_saved.large);
+        tell_of_large(txn, &event.turn_saved.large);
     } else {
-        event.turn_recorded.shared = writers_during(change->registry, &change->session);
-        tell_of_large(change, &event.turn_recorded.large);
+        event.turn_recorded.shared = writers_during(txn->registry, &txn->session);
+        tell_of_large(txn, &event.turn_recorded.large);
     }
-    return change_try(change, event);
+    return txn_try(txn, event);
 }
 
 /* Logs where a turn's changes end, if that takes no new restore point: it has written nothing, or
  * nobody could use the point. */
-static bool record_without_point(change_t *self)
+static bool record_without_point(txn_t *self)
 {
     const session_t *session = &self->session;
     const recording_t *recording = &session->recording;
     bool wrote = session->wrote > recording->since || session_is_writing(session);
     if (!recording->opened || (wrote && recording->tree && !session->deleted))
         return false;
-    change_add_point(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
-                                     .turn_recorded.tree = wrote ? NULL : recording->tree});
+    txn_add_point(self, (event_t){EVENT_TURN_RECORDED, .turn = recording->turn,
+                                  .turn_recorded.tree = wrote ? NULL : recording->tree});
     return true;
 }
 
 /* For the current turn, whose calls all have their results. */
-static void end_or_close(change_t *self, outcome_t end)
+static void end_or_close(txn_t *self, outcome_t end)
 {
     const recording_t *recording = &self->session.recording;
     if (!recording->opened || recording->turn != end.turn || record_without_point(self))
         add_end(self, end);
     else if (!self->session.run.closing)
-        change_add(self, (event_t){EVENT_TURN_CLOSING, .turn = end.turn,
-                                   .turn_closing = {end.status, end.reason, end.message}});
+        txn_add(self, (event_t){EVENT_TURN_CLOSING, .turn = end.turn,
+                                .turn_closing = {end.status, end.reason, end.message}});
 }
 
-static void cancel_unstarted_calls(change_t *self)
+static void cancel_unstarted_calls(txn_t *self)
 {
     const call_list_t *calls = &self->session.calls;
     for (size_t i = 0; i < calls->count;) {
         call_t call = calls->items[i];
         if (call.phase == CALL_ASKING)
-            change_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = current_turn(self),
-                                       .request_closed = {.request = call.request}});
+            txn_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = current_turn(self),
+                                    .request_closed = {.request = call.request}});
         /* A hosted agent does not say when each call starts. */
         if (call.phase == CALL_STARTED ||
             (session_is_hosted(&self->session) && call.phase != CALL_ASKING))
             i++;
         else
-            change_finish_call(self, call.call, RESULT_CANCELLED, OUTCOME_CANCELLED);
+            txn_finish_call(self, call.call, RESULT_CANCELLED, OUTCOME_CANCELLED);
     }
 }
 
-void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message)
+void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message)
 {
     int64_t turn = current_turn(self);
     cancel_unstarted_calls(self);
-    if (self->session.calls.count || session_is_relayed(&self->session))
-        change_add(self,
-                   (event_t){EVENT_TURN_ENDING, .turn = turn,
-                             .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
+    if (self->session.calls.count || session_hosted_turn_is_running(&self->session))
+        txn_add(self, (event_t){EVENT_TURN_ENDING, .turn = turn,
+                                .turn_ending = {status, reason ? reason : REASON_ERROR, message}});
     else
         end_or_close(self, (outcome_t){turn, status, reason, message});
 }
 
-void change_close_turn(change_t *self, outcome_t end)
+void txn_close_turn(txn_t *self, outcome_t end)
 {
     const session_t *session = &self->session;
     cancel_unstarted_calls(self);
     while (session->calls.count)
-        change_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
+        txn_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
     end_or_close(self, session_is_ending(session) ? session->run.ending : end);
 }
 
-void change_expire_turn(change_t *self)
+void txn_expire_turn(txn_t *self)
 {
     const session_t *session = &self->session;
-    change_close_turn(self, session->run.ending);
+    txn_close_turn(self, session->run.ending);
     if (session_has_deadline(session))
         add_end(self, session->run.ending);
 }
@@ -164,31 +162,30 @@ static bool has_effect(const session_t *session, const stop_event_t *stop)
     LIST_EACH (turn, &session->turns)
         if (!turn->stopped && turn->turn >= stop->first && turn->turn <= stop->last)
             return true;
-    LIST_EACH (agent, &session->agents)
-        if (!agent->doomed && agent->turn >= stop->first && agent->turn <= stop->last)
+    LIST_EACH (agent, &session->subagents)
+        if (!agent->stopping && agent->turn >= stop->first && agent->turn <= stop->last)
             return true;
     LIST_EACH (running, &session->background) {
-        if (stop->tasks && !running->doomed && running->turn <= stop->last)
+        if (stop->tasks && !running->stopping && running->turn <= stop->last)
             return true;
-        if (running->task && !session->halted && stop->last >= session->turn_count)
+        if (running->task && !session->wake_ups_off && stop->last >= session->turn_count)
             return true;
     }
     return false;
 }
 
-bool change_stop(change_t *self, stop_event_t stop)
+bool txn_stop(txn_t *self, stop_event_t stop)
 {
-    return has_effect(&self->session, &stop) &&
-           !change_try(self, (event_t){EVENT_STOP, .stop = stop});
+    return has_effect(&self->session, &stop) && !txn_try(self, (event_t){EVENT_STOP, .stop = stop});
 }
 
-static bool end_stopped_turn(change_t *self)
+static bool end_stopped_turn(txn_t *self)
 {
     LIST_EACH (turn, &self->session.turns) {
         if (!turn->stopped)
             continue;
         if (turn == session_current(&self->session))
-            change_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+            txn_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
         else
             add_end(self, (outcome_t){turn->turn, TURN_STOPPED, REASON_USER, NULL});
         return true;
@@ -196,48 +193,48 @@ static bool end_stopped_turn(change_t *self)
     return false;
 }
 
-bool change_advance(change_t *self)
+bool txn_advance(txn_t *self)
 {
     const session_t *session = &self->session;
     bool was_ending = session_is_ending(session);
-    if (was_ending && !session->calls.count && !session_is_relayed(session))
+    if (was_ending && !session->calls.count && !session_hosted_turn_is_running(session))
         end_or_close(self, session->run.ending);
     return (was_ending ? !session_is_ending(session) : end_stopped_turn(self)) ||
            (session_awaits_recording(session) && record_without_point(self));
 }
 
-void change_sync_granted(change_t *self)
+void txn_sync_granted(txn_t *self)
 {
     arena_t *scratch = self->registry->scratch;
     str_list_t rules = catalog_granted(self->registry, self->session.root);
     str_list_t kept = {0};
     LIST_EACH (rule, &rules) {
         if (rule_is_for_any_script(scratch, *rule))
-            change_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
-                                       .notice = {rule_dropped_notice(scratch, *rule)}});
+            txn_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+                                    .notice = {rule_dropped_notice(scratch, *rule)}});
         else
             *LIST_PUSH(scratch, &kept) = *rule;
     }
     if (kept.count < rules.count)
         catalog_put_granted(self->registry, self->session.root, &kept);
     if (!str_list_equal(&kept, &self->session.granted))
-        change_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
+        txn_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
 }
 
-int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,
-                     const char *secrets)
+int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,
+                  const char *secrets)
 {
     const session_t *session = &self->session;
     event_t steer = {EVENT_PROMPT, .turn = session->turns.count ? current_turn(self) : 0,
                      .prompt = prompt};
-    if (prompt.steer && !change_try(self, steer))
+    if (prompt.steer && !txn_try(self, steer))
         return steer.turn;
     prompt.steer = false;
 
     settings_t latest;
     if (!catalog_settings(self->registry, session->settings, &latest) ||
         !record_equal(&kind_settings, &latest, settings))
-        change_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
+        txn_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
 
     /* The folder of a turn that has to wait may be gone by the time that it starts. */
     prompt.prepare =
@@ -247,19 +244,20 @@ int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *se
     prompt.versioned = (!prompt.compact || lacks_worktree) &&
                        (prompt.versioned || session->versioned || session->worktree.folder);
     int64_t turn = session->turn_count + 1;
-    change_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
-    secrets_hold(self->registry, session->id, session_turn(session, turn), secrets);
+    txn_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
+    vault_refs_add(self->registry, session->id, session_turn(session, turn), secrets);
     return turn;
 }
 
-void change_wake(change_t *self, const char *origin, const char *text)
+void txn_wake(txn_t *self, const char *origin, const char *text)
 {
     turn_t like;
     settings_t settings;
-    const char *secrets = secrets_name(self->registry, self->session.id, SECRETS_OF_WAKE_UP, &like);
-    if (secrets && !self->session.halted &&
+    const char *secrets =
+        vault_refs_name(self->registry, self->session.id, VAULT_REF_OF_WAKE_UP, &like);
+    if (secrets && !self->session.wake_ups_off &&
         catalog_settings(self->registry, like.settings, &settings))
-        change_queue(
-            self, (prompt_event_t){.text = text, .origin = origin, .unattended = like.unattended},
-            &settings, secrets);
+        txn_queue(self,
+                  (prompt_event_t){.text = text, .origin = origin, .unattended = like.unattended},
+                  &settings, secrets);
 }

@@ -6,43 +6,43 @@
 
 /* Ends the turns that are stopped, and the current one if it was ending and has what it waited
  * for. False if there is nothing more of that to do. */
-bool change_advance(change_t *self);
+bool txn_advance(txn_t *self);
 
 /* Adds a `turn.saved` or a `turn.recorded`, with what only the registry knows; or gives the
  * objection. */
-const char *change_add_point(change_t *self, event_t event);
+const char *txn_add_point(txn_t *self, event_t event);
 
 /* Ends the current turn: at once, or when its started calls have their results, its hosted agent
  * has stopped and its changes to the files have been recorded. */
-void change_end_turn(change_t *self, turn_status_t status, reason_t reason, const char *message);
+void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message);
 
 /* Ends it without waiting for the first two: as it was going to end, or else like this. */
-void change_close_turn(change_t *self, outcome_t end);
+void txn_close_turn(txn_t *self, outcome_t end);
 
 /* The same at an ending turn's deadline. A stopped turn then ends before its changes are recorded.
  */
-void change_expire_turn(change_t *self);
+void txn_expire_turn(txn_t *self);
 
 /* False if it would change nothing. */
-bool change_stop(change_t *self, stop_event_t stop);
+bool txn_stop(txn_t *self, stop_event_t stop);
 
-void change_finish_call(change_t *self, const char *call, result_t status, const char *output);
+void txn_finish_call(txn_t *self, const char *call, result_t status, const char *output);
 
 /* Lets the executor go, if one holds the turn. */
-void change_release(change_t *self, reason_t reason);
+void txn_release(txn_t *self, reason_t reason);
 
 /* Opens a request under a new id, and lets the executor go. */
-const char *change_open_request(change_t *self, event_t event);
+const char *txn_open_request(txn_t *self, event_t event);
 
 /* Logs the `always` rules of the session's root, if they are not those that it has. One that
  * would allow any script is first dropped, with a notice. */
-void change_sync_granted(change_t *self);
+void txn_sync_granted(txn_t *self);
 
 /* Queues a prompt under these settings, and with this file of the vault. Gives its turn. A
  * steer joins the running turn instead, if there is one that it can. */
-int64_t change_queue(change_t *self, prompt_event_t prompt, const settings_t *settings,
-                     const char *secrets);
+int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,
+                  const char *secrets);
 
 /* Queues a prompt of the host's own, like the last one that went to the model, unless the user has
  * stopped the session. */
-void change_wake(change_t *self, const char *origin, const char *text);
+void txn_wake(txn_t *self, const char *origin, const char *text);

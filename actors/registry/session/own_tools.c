@@ -7,28 +7,27 @@
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
-static void run_plan(change_t *self, const char *call, json_object *input)
+static void run_plan(txn_t *self, const char *call, json_object *input)
 {
     (void)input;
-    change_add(self, (event_t){EVENT_TOOL_STARTED, .turn = session_current(&self->session)->turn,
-                               .tool_started = {call, NAME_REGISTRY}});
-    change_finish_call(self, call, RESULT_OK, "The user can see the plan.");
+    txn_add(self, (event_t){EVENT_TOOL_STARTED, .turn = session_current(&self->session)->turn,
+                            .tool_started = {call, NAME_REGISTRY}});
+    txn_finish_call(self, call, RESULT_OK, "The user can see the plan.");
 }
 
-static void open_own_request(change_t *self, request_opened_event_t opened)
+static void open_own_request(txn_t *self, request_opened_event_t opened)
 {
-    const char *objection = change_open_request(
+    const char *invalid = txn_open_request(
         self, (event_t){EVENT_REQUEST_OPENED, .turn = session_current(&self->session)->turn,
                         .request_opened = opened});
-    assert(!objection);
+    assert(!invalid);
 }
 
-static void run_ask(change_t *self, const char *call, json_object *input)
+static void run_ask(txn_t *self, const char *call, json_object *input)
 {
     if (session_current(&self->session)->unattended) {
-        change_finish_call(
-            self, call, RESULT_DENIED,
-            "Nobody is there to answer. Decide for yourself, and say what you chose.");
+        txn_finish_call(self, call, RESULT_DENIED,
+                        "Nobody is there to answer. Decide for yourself, and say what you chose.");
         return;
     }
     const char *question = json_str(input, "question");
@@ -41,17 +40,17 @@ static void run_ask(change_t *self, const char *call, json_object *input)
     open_own_request(self, opened);
 }
 
-static const char *bar_to_agents(const change_t *change)
+static const char *bar_to_agents(const txn_t *txn)
 {
-    arena_t *scratch = change->registry->scratch;
-    if (change->session.agents.count >= AGENT_COUNT_MAX)
+    arena_t *scratch = txn->registry->scratch;
+    if (txn->session.subagents.count >= AGENT_COUNT_MAX)
         return arena_printf(scratch,
                             "No subagent was started: %d are at work, which is the limit. "
                             "Wait for them, or do this yourself.",
                             AGENT_COUNT_MAX);
     int depth = 0;
-    for (session_t above = change->session; above.parent; depth++)
-        catalog_session(change->registry, above.parent, &above);
+    for (session_t above = txn->session; above.parent; depth++)
+        catalog_session(txn->registry, above.parent, &above);
     if (depth >= AGENT_DEPTH_MAX)
         return arena_printf(scratch,
                             "No subagent was started: they are nested %d deep here, which "
@@ -60,33 +59,33 @@ static const char *bar_to_agents(const change_t *change)
     return NULL;
 }
 
-static void run_agent(change_t *change, const char *call, json_object *input)
+static void run_agent(txn_t *txn, const char *call, json_object *input)
 {
-    const char *bar = bar_to_agents(change);
+    const char *bar = bar_to_agents(txn);
     if (bar) {
-        change_finish_call(change, call, RESULT_ERROR, bar);
+        txn_finish_call(txn, call, RESULT_ERROR, bar);
         return;
     }
-    arena_t *scratch = change->registry->scratch;
-    int64_t turn = session_current(&change->session)->turn;
+    arena_t *scratch = txn->registry->scratch;
+    int64_t turn = session_current(&txn->session)->turn;
     agent_started_event_t started = {hash_random_id(scratch, SESSION_ID_SIZE), call,
                                      json_flag(input, "background")};
-    change_add(change,
-               (event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {call, NAME_REGISTRY}});
-    change_add(change, (event_t){EVENT_AGENT_STARTED, .turn = turn, .agent_started = started});
+    txn_add(txn,
+            (event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {call, NAME_REGISTRY}});
+    txn_add(txn, (event_t){EVENT_AGENT_STARTED, .turn = turn, .agent_started = started});
     if (started.background)
-        change_finish_call(
-            change, call, RESULT_OK,
+        txn_finish_call(
+            txn, call, RESULT_OK,
             arena_printf(scratch,
                          "Started subagent %s. You get its reply as a message when it ends.",
                          started.agent));
     else
-        change_release(change, REASON_AGENT);
+        txn_release(txn, REASON_AGENT);
 }
 
 static const struct {
     const char *name;
-    void (*run)(change_t *self, const char *call, json_object *input);
+    void (*run)(txn_t *self, const char *call, json_object *input);
 } own_tools[] = {{"plan", run_plan}, {"ask", run_ask}, {"agent", run_agent}};
 
 static const char *rule_for(const str_list_t *rules, const char *tool, const char *subject)
@@ -99,7 +98,7 @@ static const char *rule_for(const str_list_t *rules, const char *tool, const cha
 
 /* They are free in every mode, so only a rule can stop one. True if it is denied, or is now asked.
  */
-static bool is_barred(change_t *self, call_t call, json_object *input)
+static bool is_barred(txn_t *self, call_t call, json_object *input)
 {
     arena_t *scratch = self->registry->scratch;
     const turn_t *turn = session_current(&self->session);
@@ -115,14 +114,14 @@ static bool is_barred(change_t *self, call_t call, json_object *input)
 
     static str_t options[] = {ANSWER_ALLOW, ANSWER_ALWAYS, ANSWER_DENY};
     if (denying)
-        change_finish_call(
+        txn_finish_call(
             self, call.call, RESULT_DENIED,
             arena_printf(
                 scratch,
                 "Nothing was done: this is denied by the user's rule %s. Go on without it.",
                 denying));
     else if (asks && turn->unattended)
-        change_finish_call(self, call.call, RESULT_DENIED, OUTCOME_UNATTENDED);
+        txn_finish_call(self, call.call, RESULT_DENIED, OUTCOME_UNATTENDED);
     else if (asks)
         open_own_request(self, (request_opened_event_t){
                                    .kind = REQUEST_PERMISSION,
@@ -133,7 +132,7 @@ static bool is_barred(change_t *self, call_t call, json_object *input)
     return denying || asks;
 }
 
-bool own_tools_run_next(change_t *self)
+bool own_tools_run_next(txn_t *self)
 {
     const session_t *session = &self->session;
     const call_t *next = NULL;
@@ -147,9 +146,9 @@ bool own_tools_run_next(change_t *self)
     for (size_t i = 0; i < ARRAY_COUNT(own_tools); i++) {
         if (!text_equal(own_tools[i].name, call.name))
             continue;
-        event_t called = change_event(self, call.seq);
+        event_t called = txn_event(self, call.seq);
         if (called.type == EVENT_DAMAGED) {
-            change_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
+            txn_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
             return true;
         }
         json_object *input = json_parse_object(self->registry->scratch, called.tool_called.input);

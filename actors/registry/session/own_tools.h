@@ -6,4 +6,4 @@
 
 /* Runs, denies or asks about the session's next call. False unless that is due and is one of them.
  */
-bool own_tools_run_next(change_t *self);
+bool own_tools_run_next(txn_t *self);

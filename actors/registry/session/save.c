@@ -13,39 +13,39 @@
 #include "actors/registry/session/subagents.h"
 
 /* False if that session has been purged or is damaged. */
-static bool open_relative(change_t *relative, const change_t *change, const char *id)
+static bool open_relative(txn_t *relative, const txn_t *txn, const char *id)
 {
     session_t session;
-    if (!id || catalog_session(change->registry, id, &session) != ROW_FOUND)
+    if (!id || catalog_session(txn->registry, id, &session) != ROW_FOUND)
         return false;
-    change_begin(relative, change->registry, &session);
+    txn_begin(relative, txn->registry, &session);
     return true;
 }
 
-static void pass_down(const change_t *saved, event_t event)
+static void pass_down(const txn_t *saved, event_t event)
 {
-    change_t child;
-    LIST_EACH (agent, &saved->session.agents)
-        if (open_relative(&child, saved, agent->agent) && !change_try(&child, event))
-            change_save(&child);
+    txn_t child;
+    LIST_EACH (agent, &saved->session.subagents)
+        if (open_relative(&child, saved, agent->agent) && !txn_try(&child, event))
+            txn_save(&child);
 }
 
 /* Its tasks are stopped too, since nobody would hear of their end. */
-static void stop_subagent(const change_t *saved, const char *agent)
+static void stop_subagent(const txn_t *saved, const char *agent)
 {
-    change_t child;
+    txn_t child;
     if (open_relative(&child, saved, agent) &&
-        change_stop(&child, (stop_event_t){1, child.session.turn_count, true, NULL}))
-        change_save(&child);
+        txn_stop(&child, (stop_event_t){1, child.session.turn_count, true, NULL}))
+        txn_save(&child);
 }
 
-static void tell_subagents(const change_t *saved, const event_t *event)
+static void tell_subagents(const txn_t *saved, const event_t *event)
 {
     const session_updated_event_t *updated = &event->session_updated;
     if (event->type == EVENT_AGENT_STARTED && !event->copied) {
-        change_t child;
+        txn_t child;
         subagent_begin(&child, saved, &event->agent_started);
-        change_save(&child);
+        txn_save(&child);
     } else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED) {
         pass_down(saved, *event);
     } else if (event->type == EVENT_SESSION_UPDATED &&
@@ -57,52 +57,52 @@ static void tell_subagents(const change_t *saved, const event_t *event)
     }
 }
 
-static void tell_parent(const change_t *saved)
+static void tell_parent(const txn_t *saved)
 {
-    change_t parent;
+    txn_t parent;
     if (!open_relative(&parent, saved, saved->session.parent))
         return;
     size_t piece_count = parent.events.count;
     bool has_ended = subagent_report(&parent, saved);
     if (parent.events.count > piece_count)
-        change_save(&parent);
+        txn_save(&parent);
     if (has_ended)
         stop_subagent(saved, saved->session.id);
 }
 
-void change_save(change_t *self)
+void txn_save(txn_t *self)
 {
     registry_t *registry = self->registry;
     const session_t *session = &self->session;
-    while (change_advance(self) || own_tools_run_next(self))
+    while (txn_advance(self) || own_tools_run_next(self))
         continue;
-    drafts_drop(registry, session->id);
+    stream_buffers_drop(registry, session->id);
     if (!self->events.count)
         return;
 
     log_append(registry, &self->events);
     catalog_save_session(registry, &self->events, session, self->earlier.revision, self->roles);
-    secrets_release(registry, &self->events, session);
-    secrets_count_list(registry, &self->earlier, session);
+    vault_refs_release(registry, &self->events, session);
+    vault_refs_count_list(registry, &self->earlier, session);
     writers_update(registry, &self->events, session);
 
-    glimpses_review(registry, session);
-    watchers_stir(registry, self->roles);
-    followers_stir(registry, session->id);
+    live_output_review(registry, session);
+    watchers_notify(registry, self->roles);
+    followers_notify(registry, session->id);
     if (session->deleted)
         purger_wake(registry->purger);
 
     LIST_EACH (event, &self->events)
         tell_subagents(self, event);
     tell_parent(self);
-    LIST_EACH (agent, &session->agents)
-        if (agent->doomed)
+    LIST_EACH (agent, &session->subagents)
+        if (agent->stopping)
             stop_subagent(self, agent->agent);
 }
 
-void change_save_pieces(registry_t *registry, const session_t *session)
+void txn_save_pieces(registry_t *registry, const session_t *session)
 {
-    change_t change;
-    change_begin(&change, registry, session);
-    change_save(&change);
+    txn_t txn;
+    txn_begin(&txn, registry, session);
+    txn_save(&txn);
 }

@@ -5,7 +5,7 @@
 #include "actors/registry/session/cascade.h"
 
 /* Adds what the events entail, writes them, and marks who is to be told after the commit. */
-void change_save(change_t *self);
+void txn_save(txn_t *self);
 
 /* Logs just the pieces of the session's reply that have not been. */
-void change_save_pieces(registry_t *registry, const session_t *session);
+void txn_save_pieces(registry_t *registry, const session_t *session);

@@ -14,7 +14,7 @@ enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 /* Downwards. */
 
 /* The text that the call with this id gave, from the end of the session's log. */
-static const char *job_of(const change_t *saved, const char *call)
+static const char *job_of(const txn_t *saved, const char *call)
 {
     registry_t *registry = saved->registry;
     for (event_t event = {0}; catalog_event_before(registry, saved->session.id, &event);)
@@ -24,18 +24,18 @@ static const char *job_of(const change_t *saved, const char *call)
     return NULL;
 }
 
-static void hand_down_servers(change_t *child, const char *hash)
+static void hand_down_servers(txn_t *child, const char *hash)
 {
     registry_t *registry = child->registry;
     secrets_t list;
     err_t ignored; /* the parent's turn has told of it */
     if (hash && vault_get(registry->scratch, registry->actor->home, hash, &list, &ignored) == 0)
-        change_add(child, (event_t){EVENT_SERVERS_GIVEN,
-                                    .servers_given = {
-                                        hash, servers_names(registry->scratch, &list.servers)}});
+        txn_add(child, (event_t){EVENT_SERVERS_GIVEN,
+                                 .servers_given = {
+                                     hash, servers_names(registry->scratch, &list.servers)}});
 }
 
-void subagent_begin(change_t *child, const change_t *saved, const agent_started_event_t *started)
+void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_t *started)
 {
     registry_t *registry = saved->registry;
     const session_t *parent = &saved->session;
@@ -43,25 +43,24 @@ void subagent_begin(change_t *child, const change_t *saved, const agent_started_
     settings_t settings;
     catalog_settings(registry, turn->settings, &settings);
 
-    change_begin(child, registry, &(session_t){0});
-    change_add(child,
-               (event_t){EVENT_SESSION_CREATED, .session = started->agent,
-                         .session_created = {.cwd = parent->cwd,
-                                             .root = parent->root,
-                                             .model = settings.model,
-                                             .mode = parent->mode,
-                                             .allow = parent->allow,
-                                             .deny = parent->deny,
-                                             .parent = parent->id,
-                                             .worktree = {.folder = parent->worktree.folder,
-                                                          .origin = parent->worktree.origin}}});
+    txn_begin(child, registry, &(session_t){0});
+    txn_add(child, (event_t){EVENT_SESSION_CREATED, .session = started->agent,
+                             .session_created = {.cwd = parent->cwd,
+                                                 .root = parent->root,
+                                                 .model = settings.model,
+                                                 .mode = parent->mode,
+                                                 .allow = parent->allow,
+                                                 .deny = parent->deny,
+                                                 .parent = parent->id,
+                                                 .worktree = {.folder = parent->worktree.folder,
+                                                              .origin = parent->worktree.origin}}});
     hand_down_servers(child, parent->servers);
     const char *job = job_of(saved, started->call);
     prompt_event_t prompt = {.text = job ? job : "",
                              .origin = ORIGIN_AGENT,
                              .unattended = turn->unattended,
                              .versioned = parent->versioned};
-    change_queue(child, prompt, &settings, secrets_name(registry, parent->id, turn->turn, NULL));
+    txn_queue(child, prompt, &settings, vault_refs_name(registry, parent->id, turn->turn, NULL));
 }
 
 /* Upwards. */
@@ -100,31 +99,31 @@ static const char *account_of(registry_t *registry, const session_t *child)
         ended->message ? ended->message : "the user stopped it.");
 }
 
-static void end_agent(change_t *parent, agent_t agent, const session_t *child)
+static void end_agent(txn_t *parent, subagent_t agent, const session_t *child)
 {
     const outcome_t *ended = &child->last;
     bool by_user = ended->reason == REASON_USER;
     const char *account = account_of(parent->registry, child);
     bool awaited = !agent.background && session_call(&parent->session, agent.call);
-    change_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
-                                 .agent_ended = {agent.agent, ended->status}});
+    txn_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
+                              .agent_ended = {agent.agent, ended->status}});
     if (awaited) {
         result_t failure = by_user ? RESULT_CANCELLED : RESULT_ERROR;
-        change_finish_call(parent, agent.call,
-                           ended->status == TURN_COMPLETED ? RESULT_OK : failure, account);
-        if (by_user && !agent.doomed)
-            change_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
-    } else if (agent.background && !agent.doomed && !by_user) {
-        change_wake(parent, ORIGIN_AGENT,
-                    arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s",
-                                 agent.agent, account));
+        txn_finish_call(parent, agent.call, ended->status == TURN_COMPLETED ? RESULT_OK : failure,
+                        account);
+        if (by_user && !agent.stopping)
+            txn_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
+    } else if (agent.background && !agent.stopping && !by_user) {
+        txn_wake(parent, ORIGIN_AGENT,
+                 arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s", agent.agent,
+                              account));
     }
 }
 
 /* As part of the parent's turn, if that waits for this subagent. */
-static void relay(change_t *parent, event_t event)
+static void relay(txn_t *parent, event_t event)
 {
-    const agent_t *agent = session_agent(&parent->session, event.session);
+    const subagent_t *agent = session_subagent(&parent->session, event.session);
     if (event.type == EVENT_REQUEST_OPENED) {
         if (!agent)
             return;
@@ -134,10 +133,10 @@ static void relay(change_t *parent, event_t event)
     }
     event.turn = agent && session_call(&parent->session, agent->call) ? agent->turn : 0;
     event.copied = true;
-    change_try(parent, event);
+    txn_try(parent, event);
 }
 
-static void charge(change_t *parent, const change_t *saved)
+static void charge(txn_t *parent, const txn_t *saved)
 {
     const session_t *now = &saved->session;
     const session_t *before = &saved->earlier;
@@ -149,10 +148,10 @@ static void charge(change_t *parent, const change_t *saved)
         .active_ms = now->active_ms - before->active_ms,
     };
     if (replied || spent.active_ms)
-        change_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
+        txn_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
 }
 
-bool subagent_report(change_t *parent, const change_t *saved)
+bool subagent_report(txn_t *parent, const txn_t *saved)
 {
     const session_t *child = &saved->session;
     charge(parent, saved);
@@ -160,8 +159,8 @@ bool subagent_report(change_t *parent, const change_t *saved)
         if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
             relay(parent, *event);
     /* Its tasks are not waited for, since one may be a server that never ends. */
-    const agent_t *agent = session_agent(&parent->session, child->id);
-    bool ends = agent && !child->turns.count && !child->agents.count;
+    const subagent_t *agent = session_subagent(&parent->session, child->id);
+    bool ends = agent && !child->turns.count && !child->subagents.count;
     if (ends)
         end_agent(parent, *agent, child);
     return ends;

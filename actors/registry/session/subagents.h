@@ -5,8 +5,8 @@
 #include "actors/registry/session/txn.h"
 
 /* Begins the change that makes the session which a parent's saved change has `started`. */
-void subagent_begin(change_t *child, const change_t *saved, const agent_started_event_t *started);
+void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_t *started);
 
 /* Adds to the parent what its subagent's saved change means for it: requests, what has been spent,
  * and the end of the job. True if the job has ended. */
-bool subagent_report(change_t *parent, const change_t *saved);
+bool subagent_report(txn_t *parent, const txn_t *saved);

@@ -5,17 +5,17 @@
 #include "actors/registry/db/uptime.h"
 #include "actors/registry/feed/stream_buffer.h"
 
-void change_begin(change_t *self, registry_t *registry, const session_t *session)
+void txn_begin(txn_t *self, registry_t *registry, const session_t *session)
 {
-    *self = (change_t){.registry = registry, .session = *session, .earlier = *session};
+    *self = (txn_t){.registry = registry, .session = *session, .earlier = *session};
     if (!session->id)
         return;
-    event_list_t pieces = drafts_pieces(registry, session->id);
+    event_list_t pieces = stream_buffers_pieces(registry, session->id);
     LIST_EACH (piece, &pieces)
-        change_try(self, *piece);
+        txn_try(self, *piece);
 }
 
-bool change_open(change_t *self, registry_t *registry, const envelope_t *in, const char *id)
+bool txn_open(txn_t *self, registry_t *registry, const envelope_t *in, const char *id)
 {
     session_t session;
     if (!catalog_need_session(registry, in, id, &session))
@@ -24,14 +24,14 @@ bool change_open(change_t *self, registry_t *registry, const envelope_t *in, con
                  in->msg.type == MSG_PAUSE ||
                  (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
     LIST_EACH (running, &session.background)
-        stops |= running->doomed && in->msg.type == MSG_REPORT;
+        stops |= running->stopping && in->msg.type == MSG_REPORT;
     if (!stops && !disk_has_room(registry, in))
         return false;
-    change_begin(self, registry, &session);
+    txn_begin(self, registry, &session);
     return true;
 }
 
-int64_t change_next_seq(const change_t *self)
+int64_t txn_next_seq(const txn_t *self)
 {
     return self->registry->head + (int64_t)self->events.count + 1;
 }
@@ -43,7 +43,7 @@ static unsigned concerned(const session_t *session, const event_t *event)
         return 0;
     /* Servers go on running between turns. */
     bool disowns = event->type == EVENT_SERVERS_GIVEN || event->type == EVENT_SESSION_DELETED;
-    unsigned roles = disowns && session->served ? 1U << ROLE_MCP : 0;
+    unsigned roles = disowns && session->had_servers ? 1U << ROLE_MCP : 0;
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
     bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||
@@ -54,22 +54,23 @@ static unsigned concerned(const session_t *session, const event_t *event)
 }
 
 /* How much of the time since the session's last event was no work. */
-static int64_t time_away_ms(const change_t *self)
+static int64_t time_away_ms(const txn_t *self)
 {
     const session_t *session = &self->session;
     uptime_t *uptime = self->registry->uptime;
     uptime_look(uptime, self->registry->head);
-    return session_is_held(session) ? uptime_away_ms(uptime, session->revision, session->updated)
-                                    : 0;
+    return session_has_executor(session)
+               ? uptime_away_ms(uptime, session->revision, session->updated)
+               : 0;
 }
 
-const char *change_try(change_t *self, event_t event)
+const char *txn_try(txn_t *self, event_t event)
 {
     event.copied |= self->copying;
-    const char *objection = session_objection(&self->session, &event);
-    if (objection)
-        return objection;
-    event.seq = change_next_seq(self);
+    const char *invalid = session_validate(&self->session, &event);
+    if (invalid)
+        return invalid;
+    event.seq = txn_next_seq(self);
     if (!self->copying || !event.time)
         event.time = self->registry->peer->wall_ms;
     event.away_ms = self->copying ? 0 : time_away_ms(self);
@@ -82,13 +83,13 @@ const char *change_try(change_t *self, event_t event)
     return NULL;
 }
 
-void change_add(change_t *self, event_t event)
+void txn_add(txn_t *self, event_t event)
 {
-    const char *objection = change_try(self, event);
-    assert(!objection);
+    const char *invalid = txn_try(self, event);
+    assert(!invalid);
 }
 
-event_t change_event(const change_t *self, int64_t seq)
+event_t txn_event(const txn_t *self, int64_t seq)
 {
     int64_t index = seq - self->registry->head - 1;
     return index >= 0 ? self->events.items[index]

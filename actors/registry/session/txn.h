@@ -12,23 +12,23 @@ typedef struct {
     session_t earlier; /* its numbers alone: the lists are shared, and change */
     unsigned roles;    /* a bit for each whose work has changed */
     bool copying;      /* its events are marked as copies, and those that have a time keep it */
-} change_t;
+} txn_t;
 
 /* Starts with the session's draft, if it has one. If the session cannot be changed it refuses the
  * request, and gives false. */
-bool change_open(change_t *self, registry_t *registry, const envelope_t *in, const char *id);
+bool txn_open(txn_t *self, registry_t *registry, const envelope_t *in, const char *id);
 
 /* From a session that has been read; for a new one, from a zeroed state. */
-void change_begin(change_t *self, registry_t *registry, const session_t *session);
+void txn_begin(txn_t *self, registry_t *registry, const session_t *session);
 
 /* Adds an event, giving it its seq, time and session; or gives the fold's objection. */
-const char *change_try(change_t *self, event_t event);
+const char *txn_try(txn_t *self, event_t event);
 
 /* The same for an event of the registry's own, to which an objection is a bug. */
-void change_add(change_t *self, event_t event);
+void txn_add(txn_t *self, event_t event);
 
 /* The seq that the next event will get. */
-int64_t change_next_seq(const change_t *self);
+int64_t txn_next_seq(const txn_t *self);
 
 /* An event of this session, saved or not. */
-event_t change_event(const change_t *self, int64_t seq);
+event_t txn_event(const txn_t *self, int64_t seq);

@@ -73,7 +73,7 @@ static void step(void)
     poll(&(struct pollfd){poller_fd(poller), POLLIN, 0}, 1, (int)alarms_wait_ms(&alarms));
     alarms.now_ms = clock_steady_ms();
     poller_run(poller);
-    alarms_ring(&alarms);
+    alarms_fire(&alarms);
 }
 
 static fetch_t *finish(fetch_t *self)

@@ -56,26 +56,26 @@ static void tear_down(void)
 
 TestSuite(keeper, .init = set_up, .fini = tear_down, .timeout = 60);
 
-static errand_t bash(const char *script)
+static command_spec_t bash(const char *script)
 {
-    errand_t errand = {.folder = test_path(""), .output = test_path("out/put")};
+    command_spec_t spec = {.folder = test_path(""), .output = test_path("out/put")};
     const char *argv[] = {"bash", "--norc", "-c", script};
     for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
-        *LIST_PUSH(test_arena(), &errand.argv) = argv[i];
-    *LIST_PUSH(test_arena(), &errand.env) = "PATH=" DEFAULT_PATH;
-    return errand;
+        *LIST_PUSH(test_arena(), &spec.argv) = argv[i];
+    *LIST_PUSH(test_arena(), &spec.env) = "PATH=" DEFAULT_PATH;
+    return spec;
 }
 
-static void start(const char *id, errand_t errand)
+static void start(const char *id, command_spec_t spec)
 {
-    cr_assert_eq(keeper_start(keepers, id, &errand, &err), 0, "%s", err.text);
+    cr_assert_eq(keeper_start(keepers, id, &spec, &err), 0, "%s", err.text);
 }
 
 static claim_t run_loop(void)
 {
     alarms.now_ms = clock_steady_ms();
     poller_run(poller);
-    alarms_ring(&alarms);
+    alarms_fire(&alarms);
     return told;
 }
 
@@ -85,9 +85,9 @@ static claim_t told_of(claim_phase_t phase)
     return told;
 }
 
-static claim_t run(errand_t errand)
+static claim_t run(command_spec_t spec)
 {
-    start("a", errand);
+    start("a", spec);
     return told_of(CLAIM_OVER);
 }
 
@@ -121,15 +121,15 @@ Test(keeper, outlives_a_command_that_kills_its_own_group)
 
 Test(keeper, g8_runs_a_command_once_however_often_it_is_started)
 {
-    errand_t errand = bash("echo x >> runs; " UNTIL_GO "; exit 7");
+    command_spec_t spec = bash("echo x >> runs; " UNTIL_GO "; exit 7");
     for (int i = 0; i < 20; i++) {
         reopen();
-        start("a", errand);
+        start("a", spec);
     }
     test_write("go", "");
     cr_assert_eq(told_of(CLAIM_OVER).code, 7);
     reopen();
-    start("a", errand);
+    start("a", spec);
     cr_assert_eq(keeper_inspect(keepers, "a").code, 7);
     cr_assert_str_eq(test_read("runs"), "x\n");
 }
@@ -229,9 +229,9 @@ Test(keeper, g6_a_stop_reaches_a_keeper_that_has_only_just_started)
 
 Test(keeper, g19_the_time_limit_holds_with_no_actor)
 {
-    errand_t errand = bash("echo $$ > shell; sleep 99");
-    errand.limit_ms = 1000;
-    start("a", errand);
+    command_spec_t spec = bash("echo $$ > shell; sleep 99");
+    spec.limit_ms = 1000;
+    start("a", spec);
     keepers_close(&keepers);
     EVENTUALLY(is_gone(test_await_pid("shell")));
     reopen();
@@ -273,10 +273,10 @@ Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
     signal(SIGPIPE, SIG_IGN);
     setenv("OF_THE_HOST", "1", 1);
     cr_assert_geq(open("/dev/null", O_RDONLY), 0);
-    errand_t errand = bash("cat; ls /proc/$$/fd; umask; echo \"${OF_THE_HOST-none} $A\"; "
-                           "grep -E '^Sig(Ign|Blk)' /proc/self/status; true 2>&- </dev/tty");
-    *LIST_PUSH(test_arena(), &errand.env) = "A=two\nlines";
-    cr_assert_eq(run(errand).code, 1);
+    command_spec_t spec = bash("cat; ls /proc/$$/fd; umask; echo \"${OF_THE_HOST-none} $A\"; "
+                               "grep -E '^Sig(Ign|Blk)' /proc/self/status; true 2>&- </dev/tty");
+    *LIST_PUSH(test_arena(), &spec.env) = "A=two\nlines";
+    cr_assert_eq(run(spec).code, 1);
     cr_assert(text_starts(test_read("out/put"),
                           "0\n1\n2\n0022\nnone two\nlines\n"
                           "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"),
@@ -285,32 +285,32 @@ Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
 
 Test(keeper, neither_the_command_nor_its_variables_are_the_keepers_own)
 {
-    errand_t errand = bash("tr '\\0' '\\n' < /proc/$PPID/cmdline; "
-                           "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
-    *LIST_PUSH(test_arena(), &errand.env) = "LD_LIBRARY_PATH=/nowhere";
-    run(errand);
+    command_spec_t spec = bash("tr '\\0' '\\n' < /proc/$PPID/cmdline; "
+                               "tr '\\0' '\\n' < /proc/$PPID/environ | grep -c ^LD_");
+    *LIST_PUSH(test_arena(), &spec.env) = "LD_LIBRARY_PATH=/nowhere";
+    run(spec);
     cr_assert_str_eq(test_read("out/put"),
                      BUILD_FOLDER "/libexec/troupe/" KEEPER_PROGRAM "\na\n0\n");
 }
 
 Test(keeper, finds_a_program_that_the_commands_path_lacks_and_gives_it_its_input)
 {
-    errand_t errand = bash("read -r line; echo \"$line $PATH\"");
-    errand.env.items[0] = "PATH=/nowhere";
-    errand.input = (bytes_t){"hello\n", 6};
-    run(errand);
+    command_spec_t spec = bash("read -r line; echo \"$line $PATH\"");
+    spec.env.items[0] = "PATH=/nowhere";
+    spec.input = (bytes_t){"hello\n", 6};
+    run(spec);
     cr_assert_str_eq(test_read("out/put"), "hello /nowhere\n");
 }
 
 Test(keeper, says_why_a_command_could_not_start)
 {
-    errand_t errand = bash("true");
-    errand.argv.items[0] = "no-such-program";
-    claim_t claim = run(errand);
+    command_spec_t spec = bash("true");
+    spec.argv.items[0] = "no-such-program";
+    claim_t claim = run(spec);
     cr_assert(claim.ending == ENDING_NO_PROGRAM && claim.code == ENOENT);
 
-    errand.folder = test_path("gone");
-    start("b", errand);
+    spec.folder = test_path("gone");
+    start("b", spec);
     /* Not by `told`, since the first keeper's exit may be the last news. */
     EVENTUALLY((run_loop(), keeper_inspect(keepers, "b").ending == ENDING_NO_FOLDER));
 }
@@ -358,9 +358,9 @@ Test(keeper, g19_down_ends_live_suspended_and_killed_keepers_as_stopped)
 
 static void start_stream(const char *script)
 {
-    errand_t errand = bash(script);
-    errand.streams = true;
-    start("a", errand);
+    command_spec_t spec = bash(script);
+    spec.streams = true;
+    start("a", spec);
 }
 
 static void send_frame(int64_t number, const char *text)
@@ -389,7 +389,7 @@ Test(keeper, g8_a_stream_gets_each_frame_once_and_in_order)
     claim_t claim = told_of(CLAIM_OVER);
     cr_assert(claim.ending == ENDING_EXITED && claim.code == 0, "the end of its input ends it");
     ASSERT_TEXT(received(0, KIB).bytes.data, "two ten eleven");
-    ASSERT_TEXT(keeper_last_words(keepers, test_arena(), "a", KIB).bytes.data, "aside\n");
+    ASSERT_TEXT(keeper_stderr_tail(keepers, test_arena(), "a", KIB).bytes.data, "aside\n");
 
     keeper_remove(keepers, "a");
     EVENTUALLY((run_loop(), !file_exists(keeper_stream_folder(keepers, test_arena(), "a"))));

@@ -113,7 +113,7 @@ void talk_send(const char *text)
 void talk_wait(int64_t delay_ms)
 {
     talk.alarms.now_ms += delay_ms;
-    alarms_ring(&talk.alarms);
+    alarms_fire(&talk.alarms);
 }
 
 void talk_answer(const char *reply)

@@ -30,7 +30,7 @@ Test(alarm, each_rings_once_at_its_latest_setting_unless_it_is_cancelled)
         else
             alarm_cancel(&owner->alarm);
         alarms.now_ms++;
-        alarms_ring(&alarms);
+        alarms_fire(&alarms);
         for (size_t i = 0; i < ARRAY_COUNT(owners); i++)
             if (owners[i].due_ms ? owners[i].due_ms <= alarms.now_ms
                                  : alarm_is_set(&owners[i].alarm))

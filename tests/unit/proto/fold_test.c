@@ -10,16 +10,16 @@ static const char *try_event(session_t *session, event_t event)
 {
     event.seq = session->revision + 1;
     event.session = "s";
-    const char *objection = session_objection(session, &event);
-    if (!objection)
+    const char *invalid = session_validate(session, &event);
+    if (!invalid)
         session_apply(session, &event, test_arena());
-    return objection;
+    return invalid;
 }
 
 static void add(session_t *session, event_t event)
 {
-    const char *objection = try_event(session, event);
-    cr_assert_null(objection, "%s: %s", enum_name(&kind_event_type, event.type), objection);
+    const char *invalid = try_event(session, event);
+    cr_assert_null(invalid, "%s: %s", enum_name(&kind_event_type, event.type), invalid);
 }
 
 static event_t prompt(int64_t turn, const char *origin)
@@ -110,9 +110,9 @@ Test(fold, G10_a_stop_takes_queued_wake_ups_along_and_holds_until_a_person_promp
     add(&session, (event_t){EVENT_STOP, .stop = {.first = 1, .last = 1}});
     cr_assert(session_turn(&session, 2)->stopped && !session_turn(&session, 3)->stopped);
     add(&session, prompt(4, "cron"));
-    cr_assert(session.halted);
+    cr_assert(session.wake_ups_off);
     add(&session, prompt(5, ORIGIN_USER));
-    cr_assert(!session.halted);
+    cr_assert(!session.wake_ups_off);
 }
 
 Test(fold, a_cost_is_unknown_once_any_reply_has_none)
@@ -187,13 +187,13 @@ Test(fold, whatever_it_lets_in_the_state_stays_sound_and_storing_it_changes_noth
         for (int count = 0; count < 400; count++) {
             event_t event = any_event(&seed, &kept);
             int64_t epoch = kept.epoch;
-            bool held = session_is_held(&kept);
+            bool held = session_has_executor(&kept);
             bool agree = try_event(&kept, event) == try_event(&stored, event);
             stored = stored_and_loaded(&stored);
             bool sound = agree && record_equal(&kind_session, &kept, &stored) &&
-                         (held == session_is_held(&kept) || kept.epoch > epoch) &&
+                         (held == session_has_executor(&kept) || kept.epoch > epoch) &&
                          (kept.turns.count || (!kept.calls.count && !kept.run.started)) &&
-                         !(session_is_held(&kept) && session_is_ending(&kept));
+                         !(session_has_executor(&kept) && session_is_ending(&kept));
             if (!sound)
                 cr_assert_fail("seed %" PRIu64 ", event %d", round, count);
         }
@@ -242,7 +242,7 @@ Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
     add(&session, made);
     add(&session, saved);
 
-    cr_assert(session_needs(&session, ROLE_FILES) && !session_current(&session)->unsaved);
+    cr_assert(session_needs(&session, ROLE_FILES) && !session_current(&session)->needs_point);
     cr_assert_str_eq(session.worktree.base, "b2");
     cr_assert(try_event(&session, made) && try_event(&session, saved));
 }
@@ -267,7 +267,7 @@ Test(fold, G34_nothing_runs_between_the_two_events_of_a_rewind)
 
     cr_assert_not_null(try_event(&session, end));
     cr_assert(session_is_claimable(&session));
-    cr_assert(ranges_hold(&session.rewound, 1) && !ranges_hold(&session.rewound, 2));
+    cr_assert(ranges_contain(&session.rewound, 1) && !ranges_contain(&session.rewound, 2));
     cr_assert(session.undo.chat && !session.undo.rewound.count && session.undo_last == 1);
     cr_assert_str_eq(session.undo.tree, "c3");
 }

@@ -40,7 +40,7 @@ static bool runs_nothing(const session_t *state, const void *context)
 static void stop_first(cli_t *cli, const session_t *session)
 {
     stop_msg_t stop = {session->id, 1, session->turn_count, true};
-    bool has_work = session->turns.count || session_task_count(session) || session->agents.count;
+    bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
     if ((force || !has_work) && !runs_nothing(session, &stop) &&
         cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) == 0)
         cli_await(cli, session, runs_nothing, &stop, CLIENT_PATIENCE_MS);

@@ -58,7 +58,7 @@ static bool has_stopped(const session_t *state, const void *context)
     LIST_EACH (open, &state->turns)
         if (open->turn >= stop->first && open->turn <= stop->last)
             return false;
-    LIST_EACH (agent, &state->agents)
+    LIST_EACH (agent, &state->subagents)
         if (agent->turn >= stop->first && agent->turn <= stop->last)
             return false;
     LIST_EACH (running, &state->background)

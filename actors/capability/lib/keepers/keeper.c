@@ -217,47 +217,47 @@ static void add_orders(str_list_t *orders, const char *name, const str_list_t *v
         *LIST_PUSH(arena, orders) = ARENA_CONCAT(arena, name, *value);
 }
 
-static const char **orders_for(keepers_t *self, const errand_t *errand, const char *stream)
+static const char **orders_for(keepers_t *self, const command_spec_t *spec, const char *stream)
 {
     arena_t *arena = self->scratch;
-    const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : errand->output;
+    const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : spec->output;
     str_list_t orders = {0};
-    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, errand->folder);
+    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, spec->folder);
     *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_BELL, self->bell_path);
     *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_OUTPUT, output);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, errand->limit_ms);
-    if (errand->umask.known)
+    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, spec->limit_ms);
+    if (spec->umask.known)
         *LIST_PUSH(arena, &orders) =
-            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)errand->umask.value);
-    if (errand->nofile > 0)
-        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, errand->nofile);
+            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)spec->umask.value);
+    if (spec->nofile > 0)
+        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, spec->nofile);
     if (stream)
         *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_STREAM, stream);
-    add_orders(&orders, ORDER_ARGUMENT, &errand->argv, arena);
-    add_orders(&orders, ORDER_VARIABLE, &errand->env, arena);
+    add_orders(&orders, ORDER_ARGUMENT, &spec->argv, arena);
+    add_orders(&orders, ORDER_VARIABLE, &spec->env, arena);
     return str_list_vector(&orders, arena);
 }
 
-static pid_t spawn_keeper(keepers_t *self, const char *id, const errand_t *errand, int claim_fd,
+static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t *spec, int claim_fd,
                           err_t *err)
 {
-    const char *stream = errand->streams ? keeper_stream_folder(self, self->scratch, id) : NULL;
+    const char *stream = spec->streams ? keeper_stream_folder(self, self->scratch, id) : NULL;
     if (stream &&
         file_make_folder(ARENA_CONCAT(self->scratch, stream, "/" STREAM_FRAMES), 0700, err) != 0)
         return -1;
     spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = orders_for(self, errand, stream),
+                     .env = orders_for(self, spec, stream),
                      .fds[CLAIM_FD] = claim_fd};
-    if (!errand->input.size)
+    if (!spec->input.size)
         return spawn_start(&spawn, err);
-    int input = spawn.fds[STDIN_FILENO] = file_in_memory(errand->input);
+    int input = spawn.fds[STDIN_FILENO] = file_in_memory(spec->input);
     pid_t pid =
         input >= 0 ? spawn_start(&spawn, err) : err_errno(err, "cannot hold a command's input");
     file_close(&input);
     return pid;
 }
 
-int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err)
+int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
     arena_clear(self->scratch);
     const char *path = claim_path(self, id);
@@ -269,7 +269,7 @@ int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t 
         keeper_inspect(self, id);
         return 0;
     }
-    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, errand, fd, err)
+    pid_t pid = claim_write(fd, &self->blank) == 0 ? spawn_keeper(self, id, spec, fd, err)
                                                    : err_errno(err, "cannot write %s", path);
     if (pid > 0) {
         watch_t *watch = watch_for(self, id);

@@ -3,7 +3,7 @@
  * safe as a file's name and belongs to one owner. */
 #pragma once
 
-#include "actors/capability/lib/keepers/errand.h"
+#include "actors/capability/lib/keepers/command_spec.h"
 #include "proto/os/alarm.h"
 #include "proto/os/poller.h"
 
@@ -26,7 +26,7 @@ NEVER_NULL const char *keepers_boot(const keepers_t *self);
 str_list_t keepers_list(keepers_t *self, arena_t *arena);
 
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */
-int keeper_start(keepers_t *self, const char *id, const errand_t *errand, err_t *err);
+int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err);
 
 /* How it stands. It is CLAIM_BLANK only if nothing has begun and nothing is about to; `child` may
  * still be 0 while it is CLAIM_RUNNING. What a killed keeper has left is killed first. */
@@ -71,7 +71,7 @@ excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_
 int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err);
 
 /* The end of its stderr. */
-excerpt_t keeper_last_words(keepers_t *self, arena_t *arena, const char *id, size_t size_max);
+excerpt_t keeper_stderr_tail(keepers_t *self, arena_t *arena, const char *id, size_t size_max);
 
 /* Where those are. It goes with the claim. */
 NEVER_NULL char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id);

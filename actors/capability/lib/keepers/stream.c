@@ -80,7 +80,7 @@ int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err)
     return hand_over(self, id, STREAM_TAKEN, (bytes_t){(const char *)&offset, sizeof offset}, err);
 }
 
-excerpt_t keeper_last_words(keepers_t *self, arena_t *arena, const char *id, size_t size_max)
+excerpt_t keeper_stderr_tail(keepers_t *self, arena_t *arena, const char *id, size_t size_max)
 {
     return keeper_read_output(arena, path_of(self, arena, id, STREAM_ERRORS), -(int64_t)size_max,
                               size_max);

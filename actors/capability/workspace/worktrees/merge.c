@@ -81,7 +81,7 @@ static git_t with_identity(const git_t *git)
 static git_t with_hooks(const merge_t *self, const git_t *git)
 {
     git_t hooked = *git;
-    hooked.hooks = !self->session->chore.no_verify;
+    hooked.hooks = !self->session->operation.no_verify;
     hooked.config = hooked.hooks ? self->hooks_path : NULL;
     return hooked;
 }
@@ -208,7 +208,7 @@ static int move_to(const merge_t *self, const position_t *to)
 static int hook_failed(const merge_t *self, const char *what)
 {
     return err_wrap(self->err, "%s%s", what,
-                    self->session->chore.no_verify ? "" : " (--no-verify skips the hooks)");
+                    self->session->operation.no_verify ? "" : " (--no-verify skips the hooks)");
 }
 
 /* Leaves the worktree on the session's branch, with all of its files committed. */
@@ -418,9 +418,9 @@ static int begin(merge_t *self, const position_t *at)
     if (file_read(self->arena, own_file(self, "progress"), MIB, &bytes, self->err) != 0 ||
         record_decode(self->arena, bytes, &kind_progress, progress, self->err) != 0)
         *progress = (progress_t){0};
-    if (text_equal(progress->key, self->session->chore.key))
+    if (text_equal(progress->key, self->session->operation.key))
         return 0;
-    progress->key = self->session->chore.key;
+    progress->key = self->session->operation.key;
     progress->target = GIT(&self->user, "symbolic-ref", "--quiet", "HEAD");
     progress->head = git_resolve(&self->user, "HEAD^{commit}");
     progress->start = at->commit;

@@ -1,4 +1,4 @@
-#include "actors/capability/lib/keepers/errand.h"
+#include "actors/capability/lib/keepers/command_spec.h"
 
 #include "proto/base/clock.h"
 
@@ -6,7 +6,7 @@
 
 enum { SIGNALLED_EXIT = 128 };
 
-void errand_default(errand_t *self, const char *variable, arena_t *arena)
+void command_spec_default(command_spec_t *self, const char *variable, arena_t *arena)
 {
     size_t size = strcspn(variable, "=") + 1;
     LIST_EACH (set, &self->env)
@@ -15,45 +15,45 @@ void errand_default(errand_t *self, const char *variable, arena_t *arena)
     *LIST_PUSH(arena, &self->env) = variable;
 }
 
-errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
-                          const secrets_t *secrets)
+command_spec_t command_spec_of_server(arena_t *arena, const server_t *server, const char *folder,
+                                      const secrets_t *secrets)
 {
-    errand_t errand = {
+    command_spec_t spec = {
         .folder = folder, .umask = secrets->umask, .nofile = secrets->nofile, .streams = true};
-    *LIST_PUSH(arena, &errand.argv) = server->command;
+    *LIST_PUSH(arena, &spec.argv) = server->command;
     LIST_EACH (argument, &server->args)
-        *LIST_PUSH(arena, &errand.argv) = *argument;
+        *LIST_PUSH(arena, &spec.argv) = *argument;
     LIST_EACH (variable, &server->env)
-        errand_default(&errand, *variable, arena);
-    errand_default(&errand, arena_printf(arena, "PWD=%s", folder), arena);
+        command_spec_default(&spec, *variable, arena);
+    command_spec_default(&spec, arena_printf(arena, "PWD=%s", folder), arena);
     LIST_EACH (variable, &secrets->env)
-        errand_default(&errand, *variable, arena);
-    return errand;
+        command_spec_default(&spec, *variable, arena);
+    return spec;
 }
 
-bool errand_has_ended(const claim_t *claim)
+bool claim_has_ended(const claim_t *claim)
 {
     return claim->phase == CLAIM_STRAYS || claim->phase == CLAIM_OVER;
 }
 
-bool errand_failed_to_start(const claim_t *claim)
+bool claim_failed_to_start(const claim_t *claim)
 {
     return claim->ending == ENDING_NO_FOLDER || claim->ending == ENDING_NO_PROGRAM;
 }
 
-bool errand_succeeded(const claim_t *claim)
+bool claim_succeeded(const claim_t *claim)
 {
     return claim->ending == ENDING_EXITED && claim->code == 0 && !claim->cut;
 }
 
-maybe_t errand_exit(const claim_t *claim)
+maybe_t claim_exit(const claim_t *claim)
 {
     if (claim->ending == ENDING_SIGNALLED)
         return (maybe_t){true, SIGNALLED_EXIT + claim->code};
     return claim->ending == ENDING_EXITED ? (maybe_t){true, claim->code} : (maybe_t){0};
 }
 
-const char *errand_outcome(const errand_t *self, const claim_t *claim, arena_t *arena)
+const char *command_spec_outcome(const command_spec_t *self, const claim_t *claim, arena_t *arena)
 {
     if (claim->cut == CUT_STOPPED)
         return "was stopped before it finished";
@@ -67,7 +67,7 @@ const char *errand_outcome(const errand_t *self, const claim_t *claim, arena_t *
     if (claim->ending == ENDING_SIGNALLED)
         return arena_printf(arena, "was ended by signal %d (%s)", claim->code,
                             strsignal(claim->code));
-    if (!self || !errand_failed_to_start(claim))
+    if (!self || !claim_failed_to_start(claim))
         return "was lost with the process that held it";
     if (claim->ending == ENDING_NO_FOLDER)
         return arena_printf(arena, "could not start: cannot use the folder %s: %s", self->folder,

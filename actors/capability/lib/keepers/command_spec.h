@@ -14,24 +14,25 @@ typedef struct {
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     int64_t limit_ms;   /* 0 for none */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
-} errand_t;
+} command_spec_t;
 
 /* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */
-errand_t errand_of_server(arena_t *arena, const server_t *server, const char *folder,
-                          const secrets_t *secrets);
+command_spec_t command_spec_of_server(arena_t *arena, const server_t *server, const char *folder,
+                                      const secrets_t *secrets);
 
 /* Adds NAME=value, borrowed, unless that name is set already. */
-void errand_default(errand_t *self, const char *variable, arena_t *arena);
+void command_spec_default(command_spec_t *self, const char *variable, arena_t *arena);
 
 /* The command has ended, though its keeper may be staying for strays. */
-bool errand_has_ended(const claim_t *claim);
+bool claim_has_ended(const claim_t *claim);
 
-bool errand_failed_to_start(const claim_t *claim);
-bool errand_succeeded(const claim_t *claim);
+bool claim_failed_to_start(const claim_t *claim);
+bool claim_succeeded(const claim_t *claim);
 
 /* As a shell gives it: 128 and the number for a signal. */
-maybe_t errand_exit(const claim_t *claim);
+maybe_t claim_exit(const claim_t *claim);
 
 /* How it ended, to follow "The command": "exited with status 3". `self` may be NULL unless it
  * failed to start. */
-NEVER_NULL const char *errand_outcome(const errand_t *self, const claim_t *claim, arena_t *arena);
+NEVER_NULL const char *command_spec_outcome(const command_spec_t *self, const claim_t *claim,
+                                            arena_t *arena);
