@@ -36,8 +36,9 @@ void actor_stop(actor_t *self)
     self->state = NULL;
 }
 
-/* A peer must never be assured of state that the disk does not have. */
-static void take_back(actor_t *self, size_t kept_count, const err_t *failure)
+/* After a failed commit, drops the batch's messages and refuses its requests: a peer must never
+ * hear of state that the disk does not have. */
+static void roll_back(actor_t *self, size_t kept_count, const err_t *failure)
 {
     outbox_truncate(&self->peer->outbox, kept_count);
     LIST_EACH (asked, &self->asked)
@@ -52,7 +53,7 @@ void actor_commit(actor_t *self)
         bool failed = store_commit(self->store, &failure) != 0;
         if (failed) {
             log_line("%s", failure.text);
-            take_back(self, kept_count, &failure);
+            roll_back(self, kept_count, &failure);
         }
         self->asked.count = self->asked.room = 0;
         kept_count = outbox_count(&self->peer->outbox);

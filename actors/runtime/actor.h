@@ -12,7 +12,7 @@ typedef struct actor actor_t;
 typedef struct {
     const char *role;
     int64_t format; /* of its store */
-    /* Its store is the only copy. Any other's is set aside when it is damaged. */
+    /* The store is the only copy of its data. Other actors' stores are set aside when damaged. */
     bool irreplaceable;
 
     /* Returns the state that every other function gets, or NULL. */
@@ -36,12 +36,12 @@ struct actor {
     arena_t *scratch; /* the peer's: cleared before each batch */
     poller_t *poller;
     store_t *store;
-    const home_t *home; /* NULL in an executor that has joined by itself */
+    const home_t *home; /* NULL in a standalone executor */
     process_t *process; /* NULL in the simulation */
     bool host_start;    /* it was started with the host, and replaces nobody */
     bool leaving;       /* it has been asked to restart or stop */
 
-    /* Takes all of the peer's outbox. With none, that is left for the owner. */
+    /* Sends the peer's whole outbox. If NULL, as in the simulation, the owner takes the outbox. */
     void (*send)(void *link);
     void *link;
 
@@ -59,8 +59,9 @@ void actor_commit(actor_t *self);
 
 bool actor_is_done(const actor_t *self);
 
-/* The parts of actor_main, for an actor whose store and process are set: its start on the real bus,
- * and one round of the loop, which fails once a later instance has its name or its home is gone. */
+/* The two parts of actor_main, for an actor whose store and process are set. The first starts it on
+ * the real bus. The second runs one batch, and fails once a later instance has its name or its home
+ * is gone. */
 int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_t *err);
 int actor_serve_batch(actor_t *self, err_t *err);
 

@@ -43,8 +43,8 @@ int actor_start_on(actor_t *self, bus_t *bus, const behaviour_t *behaviour, err_
     return actor_start(self, behaviour, err);
 }
 
-/* By itself, malloc keeps all that a busy spell has freed below its highest block. The supervisor's
- * probe wakes a process that has gone quiet. */
+/* Returns freed memory to the system after a busy period, which malloc does not do below its
+ * highest block. The supervisor's probe wakes an idle process, so this does get called. */
 static void trim_when_quiet(int64_t since_batch_ms)
 {
     static bool was_busy;
@@ -75,7 +75,7 @@ static int serve(actor_t *actor, err_t *err)
     while (!actor_is_done(actor)) {
         if (actor_serve_batch(actor, err) != 0)
             return -1;
-        /* It stays: in an upgrade, the broker's turn comes last. */
+        /* A version mismatch is not fatal: in an upgrade, the broker is restarted last. */
         if (*actor->peer->mismatch.text && !mismatched)
             log_line("%s", actor->peer->mismatch.text);
         mismatched = *actor->peer->mismatch.text;

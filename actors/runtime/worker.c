@@ -1,5 +1,6 @@
 #include "actors/runtime/worker.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
 
@@ -16,12 +17,12 @@ typedef TAILQ_HEAD(, work_item) work_items_t;
 
 struct worker {
     poller_t *poller;
-    int bell;
+    int notify_fd;
     size_t open_count; /* given to worker_run, and not yet done */
     size_t thread_count;
     pthread_t threads[THREAD_COUNT_MAX];
 
-    pthread_mutex_t mutex; /* over the rest */
+    pthread_mutex_t mutex; /* guards the fields below */
     pthread_cond_t wake;
     work_items_t waiting;
     work_items_t finished;
@@ -50,13 +51,13 @@ static void *serve(void *context)
         work_item->work(work_item->context);
         pthread_mutex_lock(&self->mutex);
         TAILQ_INSERT_TAIL(&self->finished, work_item, link);
-        eventfd_write(self->bell, 1);
+        eventfd_write(self->notify_fd, 1);
     }
     pthread_mutex_unlock(&self->mutex);
     return NULL;
 }
 
-static void on_bell(void *context, int fd, uint32_t events)
+static void on_notified(void *context, int fd, uint32_t events)
 {
     (void)events;
     worker_t *self = context;
@@ -77,8 +78,8 @@ worker_t *worker_new(actor_t *actor)
 {
     worker_t *self = mem_alloc(sizeof *self);
     self->poller = actor->poller;
-    self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    poller_watch(self->poller, self->bell, EPOLLIN, on_bell, self);
+    self->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    poller_watch(self->poller, self->notify_fd, EPOLLIN, on_notified, self);
     pthread_mutex_init(&self->mutex, NULL);
     pthread_cond_init(&self->wake, NULL);
     TAILQ_INIT(&self->waiting);
@@ -103,8 +104,8 @@ void worker_destroy(worker_t **self_p)
         next = TAILQ_NEXT(work_item, link);
         free(work_item);
     }
-    poller_forget(self->poller, self->bell);
-    close(self->bell);
+    poller_forget(self->poller, self->notify_fd);
+    close(self->notify_fd);
     free(self);
     *self_p = NULL;
 }

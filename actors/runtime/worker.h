@@ -1,5 +1,5 @@
-/* Work that would block the loop, such as reading a large file or running a program to its end,
- * on a few threads that start when they are first needed. */
+/* A thread pool for work that would block the loop, such as reading a large file or running a
+ * program to its end. Threads start when they are first needed. */
 #pragma once
 
 #include "actors/runtime/actor.h"

@@ -6,13 +6,14 @@
 #include "proto/os/log.h"
 #include "store/home/lock.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
 enum {
-    YOUNG_MS = 1000,
+    STARTUP_MS = 1000,
     BACK_OFF_FIRST_MS = 50,
     BACK_OFF_MAX_MS = 5000,
     TROUBLE_FAILURE_COUNT = 2,
@@ -74,6 +75,7 @@ static bool watch(child_t *self, pid_t pid)
 
 static void start(child_t *self, const char *option)
 {
+    assert(!self->pid); /* a name has one process at a time */
     actor_t *actor = self->actor;
     err_t err = {.text = "cannot watch its process"};
     if (watch(self, holder(self)) || self->retired ||
@@ -94,9 +96,10 @@ static const char *explain(const child_t *self, const siginfo_t *end)
 {
     arena_t *arena = self->actor->scratch;
     const home_t *home = self->actor->home;
-    const char *words = process_last_words(arena, home, self->name);
+    const char *last_line = process_last_words(arena, home, self->name);
     if (end->si_code == CLD_EXITED)
-        return *words ? words : arena_printf(arena, "it exits with status %d", end->si_status);
+        return *last_line ? last_line
+                          : arena_printf(arena, "it exits with status %d", end->si_status);
     return arena_printf(arena, "it keeps crashing (%s), and %s may be damaged; see %s",
                         strsignal(end->si_status), home_store(arena, home, self->name),
                         home_log(arena, home, self->name));
@@ -106,7 +109,7 @@ static void on_ended(void *context, int fd, uint32_t events)
 {
     (void)events;
     child_t *self = context;
-    /* The end of an adopted process is not ours to see, and is taken for a kill. */
+    /* waitid gives no status for an adopted process, so its end is treated as a kill. */
     siginfo_t end = {0};
     bool known = waitid(P_PIDFD, (id_t)fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid;
     poller_forget(self->actor->poller, fd);
@@ -117,8 +120,8 @@ static void on_ended(void *context, int fd, uint32_t events)
 
     self->restarts = history_count(self->actor, self->name, true);
     bool failed = known && end.si_status != (end.si_code == CLD_EXITED ? 0 : SIGKILL);
-    /* One that lost the race for its lock has not failed: the winner is adopted. */
-    if (failed && age_ms(self) < YOUNG_MS && !holder(self)) {
+    /* A process that lost the race for its lock has not failed: the winner is adopted. */
+    if (failed && age_ms(self) < STARTUP_MS && !holder(self)) {
         self->crashes = is_crash(&end) ? self->crashes + 1 : 0;
         back_off(self, explain(self, &end));
     } else {
@@ -196,7 +199,7 @@ void child_abort_start(child_t *self)
 health_t child_health(const child_t *self)
 {
     bool troubled =
-        self->failures >= TROUBLE_FAILURE_COUNT && (!self->pid || age_ms(self) < YOUNG_MS);
+        self->failures >= TROUBLE_FAILURE_COUNT && (!self->pid || age_ms(self) < STARTUP_MS);
     return (health_t){
         .name = self->name,
         .restarts = {true, self->restarts},

@@ -1,5 +1,5 @@
-/* One name that should have a process: it adopts the holder of the name's lock or starts one, and
- * does so again whenever that ends. */
+/* One supervised name. The child adopts the process that has the name's lock, or starts one, and
+ * does so again whenever that process ends. */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -20,14 +20,14 @@ typedef struct {
     alarm_t back_off;
 } child_t;
 
-/* `option`, which may be NULL, is for the first process alone. */
+/* Adopts or starts the process. `option`, which may be NULL, is passed only to the first start. */
 NEVER_NULL child_t *child_new(actor_t *actor, const char *role, const char *name,
                               const char *option);
 
-/* Leaves the process running. */
+/* Frees the child, and leaves its process running. */
 void child_free(void *object);
 
-/* Asks the process to leave, for good. */
+/* Sends SIGTERM, and starts no replacement until child_reinstate. */
 void child_retire(child_t *self);
 void child_reinstate(child_t *self);
 

@@ -14,7 +14,7 @@
 
 enum { END_GRACE_MS = 400 };
 
-/* What `scale` asked for, which holds until `down`. */
+/* The number of executors that `troupe scale` set, which lasts until `troupe down`. */
 #define WANTED_FIELDS(F) F(int64, executors, ALWAYS)
 PRIVATE_RECORD(wanted, WANTED_FIELDS);
 
@@ -23,7 +23,7 @@ typedef struct {
     map_t *children;
     int64_t restarts;
     alarm_t probing;
-    map_t *scalers; /* who waits for the answer to a `scale` */
+    map_t *scale_callers; /* by name: the callers that await a reply to `scale` */
 } supervisor_t;
 
 static int ready_fd = -1;
@@ -42,7 +42,8 @@ static void scale(supervisor_t *self, int64_t count)
     actor_t *actor = self->actor;
     for (int64_t number = 1; number <= EXECUTOR_COUNT_MAX; number++) {
         const char *name = arena_printf(actor->scratch, NAME_EXECUTOR "-%" PRId64, number);
-        /* One too many may be left from an earlier supervisor, and is adopted to be retired. */
+        /* A surplus executor may be left from an earlier supervisor. It is adopted and then
+         * retired. */
         if (number <= count || lock_holder(home_lock(actor->scratch, actor->home, name)))
             want(self, NAME_EXECUTOR, name, NULL);
         child_t *child = map_get(self->children, name);
@@ -51,11 +52,11 @@ static void scale(supervisor_t *self, int64_t count)
     }
 }
 
-static void scaler_free(void *object)
+static void caller_free(void *object)
 {
-    caller_t *scaler = object;
-    free(scaler->from);
-    free(scaler);
+    caller_t *caller = object;
+    free(caller->from);
+    free(caller);
 }
 
 static void on_scale(void *state, const envelope_t *in)
@@ -67,12 +68,12 @@ static void on_scale(void *state, const envelope_t *in)
                     EXECUTOR_COUNT_MAX);
         return;
     }
-    caller_t *scaler = map_get(self->scalers, in->header.from);
-    if (scaler && scaler->id == in->header.id)
+    caller_t *caller = map_get(self->scale_callers, in->header.from);
+    if (caller && caller->id == in->header.id)
         return; /* a repeat must not undo what another has asked for since */
-    if (!scaler)
-        map_put(self->scalers, in->header.from, scaler = mem_alloc(sizeof *scaler));
-    caller_set(scaler, &in->header);
+    if (!caller)
+        map_put(self->scale_callers, in->header.from, caller = mem_alloc(sizeof *caller));
+    caller_set(caller, &in->header);
     store_put(self->actor->store, "wanted", &kind_wanted, &wanted);
     scale(self, wanted.executors);
 }
@@ -84,12 +85,12 @@ static void settle(void *state, const err_t *failure)
     MAP_EACH (child_t, child, self->children, scratch)
         if (child->retired && child->pid && !failure)
             return;
-    MAP_EACH (caller_t, scaler, self->scalers, scratch) {
-        header_t asked = caller_header(scaler);
+    MAP_EACH (caller_t, caller, self->scale_callers, scratch) {
+        header_t asked = caller_header(caller);
         if (!failure)
             peer_done(self->actor->peer, &asked);
-        map_remove(self->scalers, scaler->from);
-        scaler_free(scaler);
+        map_remove(self->scale_callers, caller->from);
+        caller_free(caller);
     }
 }
 
@@ -139,7 +140,7 @@ static void *start(actor_t *actor, err_t *err)
 {
     (void)err;
     supervisor_t *self = mem_alloc(sizeof *self);
-    *self = (supervisor_t){.actor = actor, .children = map_new(), .scalers = map_new()};
+    *self = (supervisor_t){.actor = actor, .children = map_new(), .scale_callers = map_new()};
     actor->process->on_alive = on_alive;
     actor->process->context = self;
     if (actor->host_start) {
@@ -164,10 +165,9 @@ static void *start(actor_t *actor, err_t *err)
     return self;
 }
 
-/* Nobody can run `down` in a home that is gone. The folder in which this process works has gone
- * with it, and so still has the claims after a move. A keeper whose claim is deleted ends by
- * itself.
- */
+/* Stops the host when its home is gone, since nobody can run `down` there. After a move, the
+ * working folder is still the home and has the claims. A keeper whose claim is deleted ends by
+ * itself. */
 static void end_host(supervisor_t *self)
 {
     arena_t *scratch = self->actor->scratch;
@@ -192,12 +192,12 @@ static void destroy(void *state)
             child_abort_start(child);
     alarm_cancel(&self->probing);
     map_destroy(&self->children, child_free);
-    map_destroy(&self->scalers, scaler_free);
+    map_destroy(&self->scale_callers, caller_free);
     free(self);
 }
 
-/* Goes on in a child, so that whoever kills a client's process tree does not find the host in it.
- * The parent exits once the child has started, with 0 if that went well. */
+/* Forks, so that killing a client's process tree does not kill the host. The parent exits once the
+ * child has started, with 0 if that went well. */
 static void detach(void)
 {
     int ready[2];

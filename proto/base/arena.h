@@ -14,20 +14,20 @@ void arena_destroy(arena_t **self_p);
 /* Frees everything in the arena, which stays usable. */
 void arena_clear(arena_t *self);
 
-/* Zeroed. */
+/* Returns zeroed memory. */
 NEVER_NULL void *arena_alloc(arena_t *self, size_t size);
 
 /* A copy of `size` bytes, with a NUL after them. */
 NEVER_NULL char *arena_copy(arena_t *self, const void *data, size_t size);
 
-/* NULL for NULL. */
+/* Copies a string. Returns NULL if `text` is NULL. */
 char *arena_strdup(arena_t *self, const char *text);
 
 NEVER_NULL PRINTF_LIKE(2) char *arena_printf(arena_t *self, const char *format, ...);
 NEVER_NULL __attribute__((format(printf, 2, 0))) char *
 arena_vprintf(arena_t *self, const char *format, va_list args);
 
-/* Strings end to end, for where arena_printf would be too slow. */
+/* Concatenates strings, for paths on which arena_printf would be too slow. */
 #define ARENA_CONCAT(self, ...) arena_concat(self, (const char *[]){__VA_ARGS__, NULL})
 NEVER_NULL char *arena_concat(arena_t *self, const char *const *parts);
 

@@ -1,4 +1,4 @@
-/* How long to wait before trying again. */
+/* Exponential back-off between retries. */
 #pragma once
 
 #include <stdint.h>

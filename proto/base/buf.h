@@ -1,4 +1,4 @@
-/* Bytes that grow. A zeroed buf_t is empty, and the bytes always have a NUL after them. */
+/* A growable byte buffer. A zeroed buf_t is empty, and the bytes are always NUL-terminated. */
 #pragma once
 
 #include "proto/base/arena.h"
@@ -13,7 +13,7 @@ typedef struct {
     size_t room;
 } buf_t;
 
-/* Bytes that somebody else owns. */
+/* A borrowed range of bytes. */
 typedef struct {
     const char *data;
     size_t size;
@@ -21,7 +21,7 @@ typedef struct {
 
 bool bytes_equal(bytes_t one, bytes_t other);
 
-/* For buf_add. */
+/* Makes room for `more` bytes. It is the slow path of buf_add. */
 void buf_grow(buf_t *self, size_t more);
 
 /* Inline, since the codecs add a few bytes at a time. */

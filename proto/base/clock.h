@@ -8,5 +8,5 @@
 /* Unix time, for what is stored or shown. */
 int64_t clock_wall_ms(void);
 
-/* Never steps, and stands still while the machine is suspended. For waiting. */
+/* Monotonic time, for timeouts. It stands still while the machine is suspended. */
 int64_t clock_steady_ms(void);

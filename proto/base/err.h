@@ -11,10 +11,10 @@ typedef struct {
 
 PRINTF_LIKE(2) int err_set(err_t *self, const char *format, ...);
 
-/* The text, a colon, and what errno says. */
+/* Sets the message to the formatted text, a colon, and the description of errno. */
 PRINTF_LIKE(2) int err_errno(err_t *self, const char *format, ...);
 
-/* The text, a colon, and what the error said so far. */
+/* Adds context: puts the formatted text and a colon before the existing message. */
 PRINTF_LIKE(2) int err_wrap(err_t *self, const char *format, ...);
 
 /* The analyser reads one file at a time, and would otherwise follow a failure as a success. */

@@ -70,7 +70,8 @@ static int explain(const char *text, size_t at, enum json_tokener_error error, e
     return -1;
 }
 
-/* json-c clears a stack as deep as it may go, and at the limit that takes longer than a token. */
+/* An upper bound on the nesting of the text. json-c clears a stack of its maximum depth for each
+ * parse, which at JSON_DEPTH_MAX costs more than parsing a small event. */
 static int depth_bound(const char *text)
 {
     int depth = 0;
@@ -92,7 +93,8 @@ static const char *skip_inert(const char *at)
     return *at ? at + 1 : at;
 }
 
-/* Counts before anything is built. json-c takes single quotes too. */
+/* Checks the limits on objects and values before json-c allocates them. json-c accepts
+ * single-quoted strings too. */
 static int check_counts(const char *text, size_t slack, err_t *err)
 {
     size_t objects = 0;
@@ -372,7 +374,7 @@ void json_put_key(buf_t *out, const char *key)
     buf_putc(out, ':');
 }
 
-/* Another's number must come through as it was, which takes all 17 digits for a few. */
+/* Writes a parsed number so that it reads back unchanged, which may take all 17 digits. */
 static void put_exact(buf_t *out, double value)
 {
     size_t start = out->size;

@@ -1,5 +1,5 @@
-/* JSON: read through json-c, with its faults mended, and written straight into a buffer.
- * JSON null is a NULL json_object, and every getter takes NULL or a value of the wrong type. */
+/* JSON: parsed by json-c, with workarounds for its bugs, and written straight into a buffer. JSON
+ * null is a NULL json_object, and every getter accepts NULL or a value of the wrong type. */
 #pragma once
 
 #include "proto/base/buf.h"
@@ -18,12 +18,11 @@ enum { JSON_DEPTH_MAX = 256, JSON_OBJECT_COUNT_MAX = 250000, JSON_VALUE_COUNT_MA
  * limit, its number is E2BIG. */
 int json_parse(arena_t *arena, const char *data, size_t size, json_object **value, err_t *err);
 
-/* The same for a file that a person wrote: comments, trailing commas and a BOM are no mistakes. */
+/* Like json_parse, for a hand-written file: allows comments, trailing commas and a BOM. */
 int json_parse_loose(arena_t *arena, const char *data, size_t size, json_object **value,
                      err_t *err);
 
-/* The same for JSON that troupe has put around such a value, and that may so be just past a limit.
- */
+/* Like json_parse, with slack in the limits, for a value that troupe has wrapped in more JSON. */
 int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_object **value,
                        err_t *err);
 
@@ -45,7 +44,7 @@ bytes_t json_bytes(json_object *object, const char *key);
 int64_t json_int(json_object *object, const char *key, int64_t fallback);
 bool json_flag(json_object *object, const char *key);
 
-/* 0 and NULL for what is no array. */
+/* These return 0 and NULL if the value is not an array. */
 size_t json_count(json_object *array);
 json_object *json_at(json_object *array, size_t index);
 

@@ -48,7 +48,7 @@ bool str_list_has(const str_list_t *self, const char *text);
 /* Appends `text`, borrowed, unless the list has it. */
 void str_list_add(str_list_t *self, const char *text, arena_t *arena);
 
-/* By their bytes. */
+/* Sorts in strcmp order. */
 void str_list_sort(str_list_t *self);
 
 bool str_list_equal(const str_list_t *one, const str_list_t *other);

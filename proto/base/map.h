@@ -1,4 +1,4 @@
-/* Objects by name, on czmq's hash table. It copies the keys, and owns none of the objects. */
+/* A hash map from strings to pointers, on czmq's zhashx. It copies the keys, and owns no value. */
 #pragma once
 
 #include "proto/base/list.h"
@@ -15,7 +15,7 @@ void map_put(map_t *self, const char *key, void *object);
 void map_remove(map_t *self, const char *key);
 size_t map_count(map_t *self);
 
-/* The objects as of now, and then NULL. */
+/* A snapshot of the values, as a NULL-terminated array. */
 NEVER_NULL void **map_objects(map_t *self, arena_t *arena);
 
 /* A loop over the objects, whose body may add any and remove its own. */

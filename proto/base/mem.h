@@ -13,7 +13,7 @@ enum { KIB = 1024, MIB = 1024 * KIB };
 /* Returns `memory`, or aborts if an allocator gave NULL. */
 NEVER_NULL void *mem_check(void *memory);
 
-/* Zeroed. The caller frees it. */
+/* Returns zeroed memory, which the caller frees. */
 NEVER_NULL void *mem_alloc(size_t size);
 
 /* A copy that the caller frees; NULL for NULL. */

@@ -9,7 +9,7 @@
 
 #define DIGITS "0123456789"
 
-/* Far enough to mean for ever, and near enough to add to any clock. */
+/* The longest duration: in effect for ever, but safe to add to any clock without overflow. */
 #define DURATION_MAX_MS (INT64_C(1) << 50)
 
 bool number_parse(const char *text, int64_t min, int64_t max, int64_t *value)

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* Either may be NULL, which equals only NULL. */
+/* Compares two strings. Either may be NULL, which equals only NULL. */
 bool text_equal(const char *one, const char *other);
 
 bool text_starts(const char *text, const char *prefix);
@@ -43,7 +43,7 @@ NEVER_NULL char *text_replace(arena_t *arena, const char *text, const char *old,
 
 #define REDACTED "[redacted]"
 
-/* Whether it has REDACTED or REPAIRED, which may stand for other bytes. */
+/* Whether the text contains REDACTED or REPAIRED, and so may differ from the original bytes. */
 bool text_has_stand_in(const char *text);
 
 /* False for NULL, and for a placeholder such as a local server takes in place of a key: a value of

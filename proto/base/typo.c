@@ -14,7 +14,7 @@ static bool alike(char one, char other)
     return tolower((unsigned char)one) == tolower((unsigned char)other);
 }
 
-/* How many letters must be added, dropped, changed or swapped with their neighbour. */
+/* The edit distance, in which swapping two adjacent letters counts as one edit. */
 static size_t distance(const char *one, const char *other)
 {
     size_t rows = strlen(one);

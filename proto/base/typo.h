@@ -6,5 +6,6 @@
 /* "; did you mean X?" for the nearest of the names, or "" if none is near. */
 NEVER_NULL const char *typo_hint(arena_t *arena, const char *word, const str_list_t *names);
 
-/* Names what a paste from a web page or a word processor brings, and nobody sees. NULL for none. */
+/* Names an invisible or look-alike character in the text, as pasting from a web page or a word
+ * processor leaves. NULL if there is none. */
 const char *typo_lookalike(const char *text);

@@ -10,12 +10,12 @@ enum {
     SMALL_MAP = 0x80, /* in msgpack */
 };
 
-/* Messages that will travel together. */
-typedef struct parcel {
+/* The messages of one future bundle. */
+typedef struct batch {
     LIST_OF(void *) packets;
     size_t size;
-    struct parcel *next;
-} parcel_t;
+    struct batch *next;
+} batch_t;
 
 static int add_bytes(void *buf, const char *data, size_t size)
 {
@@ -23,17 +23,17 @@ static int add_bytes(void *buf, const char *data, size_t size)
     return 0;
 }
 
-static packet_t *wrap(const parcel_t *parcel, const char *from)
+static packet_t *wrap(const batch_t *batch, const char *from)
 {
-    packet_t *first = *parcel->packets.items;
-    if (parcel->packets.count == 1)
+    packet_t *first = *batch->packets.items;
+    if (batch->packets.count == 1)
         return first;
     packet_t *bundle = packet_new_blank(first->to);
     buf_t body = {0};
-    buf_grow(&body, parcel->size);
+    buf_grow(&body, batch->size);
     msgpack_packer packer = {&body, add_bytes};
-    msgpack_pack_array(&packer, 2 * parcel->packets.count);
-    LIST_EACH (item, &parcel->packets) {
+    msgpack_pack_array(&packer, 2 * batch->packets.count);
+    LIST_EACH (item, &batch->packets) {
         packet_t *packet = *item;
         msgpack_pack_bin_with_body(&packer, packet->frames.header.data, packet->frames.header.size);
         msgpack_pack_bin_with_body(&packer, packet->frames.body.data, packet->frames.body.size);
@@ -45,7 +45,8 @@ static packet_t *wrap(const parcel_t *parcel, const char *from)
     return bundle;
 }
 
-/* A private part stays out, so that the broker can tell it from what the tap may see. */
+/* The room that a message takes in a bundle. A large message fills one, and so travels alone, as
+ * does one with a private frame, which the broker must keep from the tap. */
 static size_t room_taken(frames_t frames)
 {
     size_t size = frames_size(frames);
@@ -56,26 +57,26 @@ void bundle_outbox(outbox_t *outbox, const char *from, arena_t *arena)
 {
     if (outbox_count(outbox) < 2)
         return;
-    map_t *latest = map_new(); /* the parcel for each name */
-    parcel_t *first = NULL, **end = &first;
+    map_t *latest = map_new(); /* by receiver: the batch being filled */
+    batch_t *first = NULL, **end = &first;
     for (packet_t *packet; (packet = outbox_take(outbox));) {
         size_t size = room_taken(packet->frames);
-        parcel_t *parcel = map_get(latest, packet->to);
-        if (!parcel || parcel->size + size > BUNDLE_SIZE_MAX) {
-            parcel = *end = arena_alloc(arena, sizeof *parcel);
-            end = &parcel->next;
+        batch_t *batch = map_get(latest, packet->to);
+        if (!batch || batch->size + size > BUNDLE_SIZE_MAX) {
+            batch = *end = arena_alloc(arena, sizeof *batch);
+            end = &batch->next;
             if (name_is_valid(packet->to) && !text_equal(packet->to, NAME_BROKER))
-                map_put(latest, packet->to, parcel);
+                map_put(latest, packet->to, batch);
         }
-        parcel->size += size;
-        *LIST_PUSH(arena, &parcel->packets) = packet;
+        batch->size += size;
+        *LIST_PUSH(arena, &batch->packets) = packet;
     }
-    for (const parcel_t *parcel = first; parcel; parcel = parcel->next)
-        outbox_add(outbox, wrap(parcel, from));
+    for (const batch_t *batch = first; batch; batch = batch->next)
+        outbox_add(outbox, wrap(batch, from));
     map_destroy(&latest, NULL);
 }
 
-/* Any other body is a map, which spares most messages a second reading of their header. */
+/* Every other message's body is a map, so most headers need not be decoded twice. */
 bool bundle_is(arena_t *arena, frames_t frames)
 {
     header_t header;

@@ -1,5 +1,5 @@
-/* Many small messages from one peer to another, which travel as one. To the sockets and the broker
- * a message costs the same whatever its size, and a busy host's are mostly a token each.
+/* A bundle carries many small messages from one peer to another as one. A message costs the sockets
+ * and the broker the same whatever its size, and most on a busy host are one token.
  *
  * A bundle's body is an array of bins: the header and the body of each message in turn. */
 #pragma once
@@ -8,7 +8,7 @@
 
 #define BUNDLE_TYPE "bundle"
 
-/* Puts bundles in place of what they hold. Those to any one name stay in order. */
+/* Replaces the outbox's small messages with bundles. Messages to any one name stay in order. */
 void bundle_outbox(outbox_t *outbox, const char *from, arena_t *arena);
 
 typedef struct {
@@ -18,8 +18,8 @@ typedef struct {
 
 bool bundle_is(arena_t *arena, frames_t frames);
 
-/* It borrows from the frames. One that is malformed ends where its fault is. */
+/* Starts to read a bundle, borrowing from the frames. A malformed bundle ends at its fault. */
 bundle_t bundle_open(arena_t *arena, frames_t frames);
 
-/* False after the last. */
+/* Gives the bundle's next message, or returns false after the last. */
 bool bundle_next(bundle_t *self, frames_t *frames);

@@ -38,10 +38,10 @@ struct bus {
     char *role;
     bool connected;
     bool proven;       /* a handshake has worked */
-    int hang_up_count; /* in handshakes, until then */
+    int hang_up_count; /* disconnects in handshakes, while not `proven` */
     bool has_input;
-    zmsg_t *message; /* the one being read */
-    bundle_t bundle; /* what is left of that */
+    zmsg_t *message; /* the message being read */
+    bundle_t bundle; /* its unread part, if it is a bundle */
     arena_t *bundle_arena;
 };
 
@@ -87,7 +87,7 @@ int bus_check_tcp(const char *endpoint, err_t *err)
     return 0;
 }
 
-/* The kernel does the watching. ZeroMQ's own heartbeats can abort a process that reads slowly. */
+/* Uses TCP keepalives, since ZeroMQ's own heartbeats can abort a process that reads slowly. */
 void bus_tune_tcp(zsock_t *socket, const char *endpoint)
 {
     zsock_set_ipv6(socket, text_starts(endpoint, "tcp://["));
@@ -109,8 +109,8 @@ static void secure(zsock_t *socket, const char *endpoint, const curve_t *curve)
     zsock_set_curve_serverkey_bin(socket, curve->host.bytes);
 }
 
-/* Whoever connects with an identity gets its mail, whatever their key. So a remote one has a part
- * that only the broker sees. */
+/* ZeroMQ routes to whoever connects with an identity, whatever their key. So a remote peer's
+ * identity has a random part that only the broker sees. */
 static const char *identity_of(arena_t *arena, const peer_t *peer, bool remote)
 {
     return arena_printf(arena, "%s/%s%s%s", peer->name, peer->instance, remote ? "/" : "",
@@ -139,7 +139,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
 
     self->socket = mem_check(zsock_new(ZMQ_DEALER));
     zsock_set_identity(self->socket, identity_of(arena, self->peer, curve));
-    /* Nothing waits in the socket for a broker that is away: by its return it could be stale. */
+    /* Queue nothing while the broker is away: the messages could be stale by its return. */
     zsock_set_immediate(self->socket, 1);
     zsock_set_sndtimeo(self->socket, 0);
     zsock_set_rcvtimeo(self->socket, 0);
@@ -159,7 +159,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
     poller_watch(self->poller, zsock_fd(self->socket), EPOLLIN, on_socket_ready, self);
     poller_watch(self->poller, zsock_fd(self->monitor), EPOLLIN, on_monitor_ready, self);
     zsock_connect(self->monitor, "%s", monitor);
-    on_monitor_ready(self, -1, 0); /* its descriptor speaks only once it has been found empty */
+    on_monitor_ready(self, -1, 0); /* its descriptor signals only after a drain */
     if (zsock_connect(self->socket, "%s", endpoint) != 0) {
         err_errno(err, "cannot connect to %s", endpoint);
         bus_close(&self);
@@ -202,7 +202,8 @@ bool bus_is_connected(const bus_t *self)
 
 void bus_wait(bus_t *self)
 {
-    /* The socket's descriptor is quiet about input that a send or an earlier batch has noticed. */
+    /* ZeroMQ's descriptor is edge-triggered: it does not signal input that a send or an earlier
+     * batch has already noticed. */
     self->has_input = self->bundle.left || (zsock_events(self->socket) & ZMQ_POLLIN);
     read_clocks(self->peer);
     poller_wait(self->poller, self->has_input ? 0 : alarms_wait_ms(&self->peer->alarms));
@@ -214,7 +215,7 @@ static void on_socket_ready(void *context, int fd, uint32_t events)
     ((bus_t *)context)->has_input = true;
 }
 
-/* ZeroMQ does not try again after either of the first two. */
+/* ZeroMQ does not reconnect after an authentication or protocol failure, so both are final. */
 static void on_handshake_failed(bus_t *self, uint16_t event, uint32_t status)
 {
     err_t *denial = &self->peer->denial;
@@ -242,8 +243,8 @@ static void on_monitor_ready(void *context, int fd, uint32_t events)
             on_handshake_failed(self, event, value);
         if (!self->connected)
             continue;
-        /* Sent at once, since it tells nothing that a failed commit could take back. The event can
-         * come a moment before the socket takes messages. */
+        /* The hello is sent at once, since it depends on no commit. The handshake event can come a
+         * moment before the socket accepts messages, hence the send timeout. */
         zmsg_t *hello = peer_hello(self->peer, self->role, getpid());
         zsock_set_sndtimeo(self->socket, RECONNECT_MAX_MS);
         zmsg_send(&hello, self->socket);
@@ -275,7 +276,8 @@ static bool next_message(bus_t *self, frames_t *frames)
     return true;
 }
 
-/* A small request may be much work, as a fork is, and a batch that never ends looks like a hang. */
+/* Reads one batch. Its time is bounded too, since a small request such as a fork may be much work,
+ * and the supervisor takes an endless batch for a hang. */
 static void read_messages(bus_t *self)
 {
     size_t size = 0;
@@ -305,7 +307,7 @@ void bus_flush(bus_t *self)
 {
     if (self->peer->welcomed && self->peer->may_bundle)
         bundle_outbox(&self->peer->outbox, self->peer->name, self->peer->scratch);
-    /* While there is no connection all is dropped, and so a hello is the first on the next one. */
+    /* Drop everything while disconnected, so that the hello comes first on the next connection. */
     for (zmsg_t *frames; (frames = peer_take(self->peer)); zmsg_destroy(&frames))
         if (self->connected)
             zmsg_send(&frames, self->socket);

@@ -1,5 +1,5 @@
-/* A peer on the real bus: its socket, its reconnections, its clocks and the wait for all of them.
- * An owner's loop is bus_wait, bus_dispatch, whatever must come before sending, and bus_flush. */
+/* Connects a peer_t to the real bus: its socket, reconnection, clocks and waiting. The owner's loop
+ * is bus_wait, bus_dispatch, whatever must precede sending (a commit), and bus_flush. */
 #pragma once
 
 #include "proto/bus/peer.h"
@@ -33,23 +33,24 @@ NEVER_NULL char *bus_new_instance(arena_t *arena);
  * gets a name of its own that starts with `name`. */
 bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err);
 
-/* The same over TCP. If either end turns the other's key away, the peer's `denial` says so. */
+/* Like bus_open, over TCP with CURVE. If either end rejects the other's key, peer->denial is
+ * set. */
 bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
                        const curve_t *curve, err_t *err);
 
-/* Fails unless it is tcp://ADDRESS:PORT. */
+/* Fails unless the endpoint has the form tcp://ADDRESS:PORT. */
 int bus_check_tcp(const char *endpoint, err_t *err);
 
-/* For either end, before it binds or connects: a dead connection is given up within seconds. */
+/* Sets keepalives, so that a dead connection is dropped in seconds. Call before bind or connect. */
 void bus_tune_tcp(zsock_t *socket, const char *endpoint);
 
-/* The broker's end, which never waits, and says when it cannot send. */
+/* A ROUTER socket for the broker. It never blocks, and reports messages that it cannot send. */
 NEVER_NULL zsock_t *bus_new_router(void);
 
-/* Waits a moment for what was flushed to leave. */
+/* Closes the bus, after a short wait for flushed messages to leave. */
 void bus_close(bus_t **self_p);
 
-/* Both last as long as the bus. */
+/* The peer and the poller last as long as the bus. */
 NEVER_NULL peer_t *bus_peer(bus_t *self);
 NEVER_NULL poller_t *bus_poller(bus_t *self);
 

@@ -5,7 +5,7 @@
 
 static void on_reply(void *context, const envelope_t *in);
 
-static msg_t question(const follower_t *self, bool wait)
+static msg_t follow_request(const follower_t *self, bool wait)
 {
     msg_t msg = {MSG_FOLLOW, .follow = *self->query};
     msg.follow.after = self->cursor;
@@ -15,35 +15,37 @@ static msg_t question(const follower_t *self, bool wait)
 
 static void ask(follower_t *self, bool wait)
 {
-    msg_t msg = question(self, wait);
+    msg_t msg = follow_request(self, wait);
     msg.follow.replaces = self->standing_id;
     alarm_cancel(&self->asking);
     peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
     self->standing_id = self->query->standing ? self->request.id : 0;
 }
 
-static void ask_for_news(void *context)
+static void ask_and_wait(void *context)
 {
     ask(context, true);
 }
 
-/* At the head it asks only once the batch is over, since the owner may have seen enough by then. */
-static void go_on(follower_t *self, const page_msg_t *page)
+/* Asks for the next page. At the head it waits until the batch is over, since the owner may stop
+ * the follower by then. */
+static void ask_next(follower_t *self, const page_msg_t *page)
 {
     if (page->open) {
-        msg_t msg = question(self, true);
+        msg_t msg = follow_request(self, true);
         request_amend(&self->request, &msg);
     } else if (page->more) {
         ask(self, false);
     } else if (self->query->wait) {
-        peer_after(self->peer, &self->asking, 0, ask_for_news, self);
+        peer_after(self->peer, &self->asking, 0, ask_and_wait, self);
     } else {
         follower_stop(self);
     }
 }
 
-/* Previews overlap the log. A follow that starts in mid-reply takes the log from where it is. */
-static bool is_news(follower_t *self, event_t *piece)
+/* Whether a piece has bytes that were not yet delivered, since previews overlap the log. A follow
+ * that starts in mid-reply begins at the first logged piece that it sees. */
+static bool has_new_bytes(follower_t *self, event_t *piece)
 {
     if (!text_equal(self->message, piece->text.message)) {
         mem_assign(&self->message, piece->text.message);
@@ -64,12 +66,12 @@ static void deliver(follower_t *self, const event_list_t *events)
         event_t event = events->items[i];
         if (event.seq)
             self->cursor = event.seq;
-        if (!self->query->live || !event_is_piece(&event) || is_news(self, &event))
+        if (!self->query->live || !event_is_piece(&event) || has_new_bytes(self, &event))
             self->ops->on_event(self->context, &event);
     }
 }
 
-/* Under a standing credit, it may have passed a page, or a page may have been lost. */
+/* When pages are streamed, a preview may overtake a page or follow a lost one. Then ask again. */
 static void on_preview(follower_t *self, const preview_msg_t *preview)
 {
     if (preview->after == self->cursor)
@@ -88,7 +90,7 @@ static void on_page(follower_t *self, const page_msg_t *page)
     if (!self->query)
         return;
     self->cursor = page->next;
-    go_on(self, page);
+    ask_next(self, page);
     if (!page->more && self->ops->on_head)
         self->ops->on_head(self->context, page->state.id ? &page->state : NULL);
 }

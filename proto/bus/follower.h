@@ -13,8 +13,8 @@ typedef struct {
     void (*on_refused)(void *context, const refused_msg_t *refusal);
 } follower_ops_t;
 
-/* Lives inside its owner; a zeroed one is stopped. Any callback may stop it, but only on_head and
- * on_refused may free it or start it again. */
+/* Embedded in its owner; a zeroed follower is stopped. Any callback may stop it, but only on_head
+ * and on_refused may free it or start it again. */
 typedef struct {
     int64_t cursor;
 
@@ -22,26 +22,26 @@ typedef struct {
     peer_t *peer;
     request_t request;
     alarm_t asking;
-    int64_t standing_id; /* of its last request, whose credit may not be spent */
+    int64_t standing_id; /* the last streaming request, which may still be open */
     bool held;
     const follower_ops_t *ops;
     void *context;
-    char *message; /* the reply whose pieces have been given, and how much of them */
+    char *message; /* the reply being streamed; the sizes say how much was delivered */
     int64_t text_size;
     int64_t thought_size;
 } follower_t;
 
-/* The first page comes at once, even if it is empty. Without query->wait it ends at the head.
- * query->standing saves a message for each page, and is for one that stays: the registry goes on
- * sending a few to one that has left. */
+/* Starts to follow. The first page comes at once, even if empty. Without query->wait the follow
+ * ends at the head. With query->standing the registry sends several pages for one request, which
+ * suits a long-lived follower: one that has left is still sent a few. */
 void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
                     const follower_ops_t *ops, void *context);
 
-/* While it is held it gives nothing and grants no credit; let go, it goes on where it was. A hold
- * in which nothing comes costs nothing. Not for on_event to call. */
+/* Pauses or resumes the follower. While paused it delivers no event and asks for no page, and it
+ * resumes at its cursor. on_event must not call this. */
 void follower_hold(follower_t *self, bool held);
 
 bool follower_is_running(const follower_t *self);
 
-/* `cursor` stays, after the last event given. */
+/* Stops following. `cursor` keeps the seq of the last event delivered. */
 void follower_stop(follower_t *self);

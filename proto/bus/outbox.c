@@ -1,5 +1,7 @@
 #include "proto/bus/outbox.h"
 
+#include <assert.h>
+
 packet_t *packet_new_blank(const char *to)
 {
     size_t size = strlen(to) + 1;
@@ -25,6 +27,7 @@ packet_t *packet_share(packet_t *self)
 void packet_release(packet_t **self_p)
 {
     packet_t *self = *self_p;
+    assert(!self || self->owner_count > 0);
     if (self && --self->owner_count == 0) {
         buf_free(&self->bytes);
         free(self);

@@ -1,9 +1,9 @@
-/* Messages that are packed, and wait for their turn to be sent. */
+/* A queue of encoded messages that wait to be sent. */
 #pragma once
 
 #include "proto/wire/envelope.h"
 
-/* It never changes, and so a request and its repeats share one. */
+/* An encoded message. It is immutable and reference-counted, so a request's repeats share it. */
 typedef struct {
     frames_t frames; /* in `bytes` */
     buf_t bytes;
@@ -11,16 +11,16 @@ typedef struct {
     char to[];
 } packet_t;
 
-/* As envelope_encode. */
+/* Encodes a message as envelope_encode does. */
 NEVER_NULL packet_t *packet_new(header_t header, const msg_t *msg, const secrets_t *secrets);
 
-/* With no frames yet. */
+/* A packet whose frames the caller fills in. */
 NEVER_NULL packet_t *packet_new_blank(const char *to);
 
 NEVER_NULL packet_t *packet_share(packet_t *self);
 void packet_release(packet_t **self_p);
 
-/* Zeroed, it is empty. */
+/* A zeroed outbox is empty. */
 typedef struct {
     packet_t **packets;
     size_t first; /* those before it have been taken */
@@ -28,7 +28,7 @@ typedef struct {
     size_t room;
 } outbox_t;
 
-/* The packet is the outbox's from then until it is taken, which gives NULL after the last. */
+/* outbox_add takes over the caller's reference. outbox_take returns it, or NULL when empty. */
 void outbox_add(outbox_t *self, packet_t *packet);
 packet_t *outbox_take(outbox_t *self);
 

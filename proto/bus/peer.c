@@ -2,10 +2,11 @@
 
 #include "proto/base/text.h"
 
+#include <assert.h>
 #include <stdarg.h>
 
 enum {
-    /* The slow timer. What makes recovery quick is the repeat when somebody comes back. */
+    /* The timer is a fallback: requests are also repeated at once when their receiver returns. */
     REPEAT_FIRST_MS = 1000,
     REPEAT_MAX_MS = 16000,
     /* A large request takes a while to arrive, and a repeat of it would only be in its way. */
@@ -140,12 +141,14 @@ void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg
         .context = context,
     };
     TAILQ_INSERT_TAIL(&self->requests, request, link);
-    zhashx_insert(self->requests_by_id, &request->id, request);
+    int taken = zhashx_insert(self->requests_by_id, &request->id, request);
+    assert(!taken); /* a reply is matched to its request by the id alone */
     transmit(request);
 }
 
 void request_amend(request_t *self, const msg_t *msg)
 {
+    assert(request_is_open(self));
     packet_t *old = self->packet;
     self->packet =
         packet_new((header_t){.to = old->to, .from = self->peer->name, .id = self->id}, msg, NULL);
@@ -170,7 +173,7 @@ bool request_is_open(const request_t *self)
     return self->peer;
 }
 
-/* In the order that they were made: those to one name, or with NULL all. */
+/* Repeats the open requests to one name, or with NULL all of them, oldest first. */
 static void repeat_requests(peer_t *self, const char *to)
 {
     request_t *request;
@@ -214,7 +217,7 @@ static void on_reply(peer_t *self, const envelope_t *in)
         callback(context, in);
 }
 
-static void on_broker_news(peer_t *self, const msg_t *msg)
+static void on_broker_message(peer_t *self, const msg_t *msg)
 {
     if (msg->type == MSG_WELCOME) {
         self->mismatch = (err_t){0};
@@ -248,7 +251,7 @@ void peer_receive(peer_t *self, frames_t frames)
         peer_reply(self, &in.header, &(msg_t){MSG_PONG, .pong = {self->instance}}, NULL);
     } else {
         if (text_equal(in.header.from, NAME_BROKER))
-            on_broker_news(self, &in.msg);
+            on_broker_message(self, &in.msg);
         if (self->on_message)
             self->on_message(self->context, &in);
     }

@@ -1,5 +1,5 @@
-/* One party on the bus, without the socket: it turns frames into calls, holds what is to be sent
- * until its owner lets it go, and repeats each request until that is answered. It does no I/O and
+/* One endpoint on the bus, without the socket. It turns frames into calls, queues what is to be
+ * sent until its owner flushes, and repeats each request until it is answered. It does no I/O and
  * reads no clock, so the simulation can drive it as well as proto/bus/bus.h can. */
 #pragma once
 
@@ -13,8 +13,8 @@ typedef struct peer peer_t;
 /* All that `in` points to lasts until the peer's scratch arena is cleared. */
 typedef void receive_fn(void *context, const envelope_t *in);
 
-/* A request in flight, inside its owner. A zeroed one is closed. Cancel it before its memory goes.
- */
+/* A request in flight, embedded in its owner. A zeroed one is closed. Cancel it before freeing
+ * it. */
 typedef struct request {
     peer_t *peer; /* NULL once it is closed */
     int64_t id;
@@ -35,11 +35,11 @@ struct peer {
     alarms_t alarms;  /* its now_ms is the steady clock */
     int64_t wall_ms;
 
-    /* A reply that says `unsaved` brings a repeat, for ever if this is set and else a few times. */
+    /* If set, a request refused as `unsaved` is repeated for ever, and otherwise a few times. */
     bool patient;
     int64_t capacity; /* for an executor's hello */
-    bool welcomed;    /* on this connection */
-    bool may_bundle;  /* says that welcome */
+    bool welcomed;    /* the broker has answered this connection's hello */
+    bool may_bundle;  /* the broker accepts bundles */
     bool superseded;
     bool has_missed; /* set when a request becomes unreachable; only the owner clears it */
     err_t denial;    /* set for good once a host has turned this peer's key away */
@@ -73,7 +73,7 @@ void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg
  */
 void request_amend(request_t *self, const msg_t *msg);
 
-/* These do nothing if `asked` is no request. */
+/* These three reply to `asked`, and do nothing if it expects no reply. */
 void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets);
 void peer_done(peer_t *self, const header_t *asked);
 PRINTF_LIKE(4)
@@ -94,7 +94,7 @@ bool request_is_open(const request_t *self);
 /* Shorthand for alarm_set on this peer's clock. */
 void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *fire, void *context);
 
-/* For the owner. */
+/* Handles one incoming message. The bus or the simulation calls it. */
 void peer_receive(peer_t *self, frames_t frames);
 
 /* The caller owns these: the hello for a new connection, and the next of the outbox or NULL. */

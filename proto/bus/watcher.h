@@ -6,7 +6,7 @@
 #include "proto/bus/peer.h"
 
 typedef struct {
-    /* Never older than the state last given for that session. */
+    /* Gives a session's state, which is never older than the one last given for that session. */
     void (*on_work)(void *context, const work_t *work);
     /* Once, when every session that has work has been given. Optional. */
     void (*on_caught_up)(void *context);

@@ -1,5 +1,6 @@
-/* libcurl's multi interface on our poller and alarms. Its callbacks only take notes, and owners are
- * told once it has returned, so that they may start and destroy exchanges as they please. */
+/* libcurl's multi interface on our poller and alarms. libcurl's callbacks only record what
+ * happened. Owners are called after libcurl has returned, so that they may start and destroy
+ * exchanges freely. */
 #include "proto/net/http.h"
 
 #include "proto/net/libcurl.h"
@@ -22,10 +23,10 @@ struct http {
     alarm_t timer;
     poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
     int64_t round_ms;
-    double due_ms; /* of their next slice */
+    double due_ms; /* when the next slice of sockets is served */
     alarm_t rest;
     size_t count;
-    TAILQ_HEAD(, exchange) news; /* those whose owners have something to hear */
+    TAILQ_HEAD(, exchange) pending; /* exchanges with data or an end to report */
 };
 
 struct exchange {
@@ -40,17 +41,17 @@ struct exchange {
     CURLcode result;
     char error[CURL_ERROR_SIZE];
 
-    bool has_news;
+    bool is_pending;
     TAILQ_ENTRY(exchange) link;
 };
 
-static void set_news(exchange_t *self, bool has_news)
+static void set_pending(exchange_t *self, bool is_pending)
 {
-    if (has_news && !self->has_news)
-        TAILQ_INSERT_TAIL(&self->http->news, self, link);
-    if (!has_news && self->has_news)
-        TAILQ_REMOVE(&self->http->news, self, link);
-    self->has_news = has_news;
+    if (is_pending && !self->is_pending)
+        TAILQ_INSERT_TAIL(&self->http->pending, self, link);
+    if (!is_pending && self->is_pending)
+        TAILQ_REMOVE(&self->http->pending, self, link);
+    self->is_pending = is_pending;
 }
 
 static bool is_lasting(CURLcode result)
@@ -59,9 +60,9 @@ static bool is_lasting(CURLcode result)
            result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
 }
 
-static void tell_owner(exchange_t *self)
+static void notify_owner(exchange_t *self)
 {
-    set_news(self, false);
+    set_pending(self, false);
     bytes_t data = {self->data.data, self->data.size};
     bool hangs_up = data.size && !self->ops->on_data(self->context, data);
     buf_free(&self->data);
@@ -87,10 +88,10 @@ static void act(http_t *self, curl_socket_t fd, int events)
         exchange_t *exchange = owner;
         exchange->ended = true;
         exchange->result = done->data.result;
-        set_news(exchange, true);
+        set_pending(exchange, true);
     }
-    while (!TAILQ_EMPTY(&self->news))
-        tell_owner(TAILQ_FIRST(&self->news));
+    while (!TAILQ_EMPTY(&self->pending))
+        notify_owner(TAILQ_FIRST(&self->pending));
 }
 
 static void on_ready(void *context, int fd, uint32_t events)
@@ -111,8 +112,8 @@ static void on_sockets_ready(void *context, int fd, uint32_t events)
         poller_run(self->sockets);
         return;
     }
-    /* Time that was lost is made up by resting less, and not by a larger slice: what a slice brings
-     * goes on only after it. */
+    /* Catch up by pausing less, and not by serving a larger slice: the data of a slice is passed on
+     * only when the whole slice is done. */
     double now_ms = (double)self->alarms->now_ms, round_ms = (double)self->round_ms;
     self->due_ms = MAX(self->due_ms, now_ms - round_ms / 2) +
                    round_ms * HTTP_SLICE_COUNT / (double)MAX(self->count, 2 * HTTP_SLICE_COUNT);
@@ -160,7 +161,7 @@ static size_t keep_data(char *data, size_t size, size_t count, void *context)
 {
     exchange_t *self = context;
     buf_add(&self->data, data, size * count);
-    set_news(self, true);
+    set_pending(self, true);
     return size * count;
 }
 
@@ -184,7 +185,7 @@ http_t *http_new(poller_t *poller, alarms_t *alarms)
     http_t *self = mem_alloc(sizeof *self);
     self->poller = poller;
     self->alarms = alarms;
-    TAILQ_INIT(&self->news);
+    TAILQ_INIT(&self->pending);
     return self;
 }
 
@@ -233,13 +234,13 @@ static void set_route(CURL *easy, const http_request_t *request)
     curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl.easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    /* Or hanging up would block the loop until a slow name lookup has ended. */
+    /* Without this, disconnecting would block the loop until a slow DNS lookup has ended. */
     curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 }
 
 static void set_content(exchange_t *self, const http_request_t *request)
 {
-    /* Or a large body would wait a second for a go-ahead that few servers give. */
+    /* Without this, a large body waits a second for a "100 Continue" that few servers send. */
     self->headers = mem_check(curl.slist_append(NULL, "Expect:"));
     LIST_EACH (header, &request->headers)
         mem_check(curl.slist_append(self->headers, *header));
@@ -281,13 +282,13 @@ void exchange_destroy(exchange_t **self_p)
     exchange_t *self = *self_p;
     if (!self)
         return;
-    /* It may have stalled on a dead connection, which HTTP/2 would keep for the next try. */
+    /* An unfinished exchange may have stalled on a dead connection, which HTTP/2 would reuse. */
     curl.easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)!self->ended);
     curl.multi_remove_handle(self->http->multi, self->easy);
     self->http->count--;
     curl.easy_cleanup(self->easy);
     curl.slist_free_all(self->headers);
-    set_news(self, false);
+    set_pending(self, false);
     buf_free(&self->data);
     free(self);
     *self_p = NULL;

@@ -1,5 +1,5 @@
-/* Many HTTP exchanges at once on one loop. This is the edge: only http.c knows libcurl, only the
- * programs that speak HTTP link it, and the simulation puts its own in its place. */
+/* Concurrent HTTP exchanges on one event loop. Only http.c calls libcurl, only the programs that
+ * speak HTTP link it, and the simulation replaces it. */
 #pragma once
 
 #include "proto/base/buf.h"
@@ -25,7 +25,8 @@ typedef struct {
 
 /* None is called from within exchange_start, and only on_end may destroy the exchange. */
 typedef struct {
-    /* Some of the body. False hangs up, and on_end follows with no failure. */
+    /* Receives part of the body. Returning false disconnects, and on_end follows with no
+     * failure. */
     bool (*on_data)(void *context, bytes_t data);
     /* `failure` is NULL unless the transport failed; `lasting` if a repeat would fail too. */
     void (*on_end)(void *context, const char *failure, bool lasting);
@@ -33,14 +34,14 @@ typedef struct {
 
 NEVER_NULL http_t *http_new(poller_t *poller, alarms_t *alarms);
 
-/* Its exchanges must have been destroyed. */
+/* Destroy all exchanges before calling this. */
 void http_destroy(http_t **self_p);
 
-/* Of its exchanges. */
+/* The number of open exchanges. */
 size_t http_count(const http_t *self);
 
-/* If all its sockets are busy, each is served about once in so long, and at most HTTP_SLICE_COUNT
- * in one run of the poller. With 0, as at first, none waits. */
+/* Paces reading: when all sockets are busy, each is served about once in `round_ms`, and at most
+ * HTTP_SLICE_COUNT in one run of the poller. 0, the default, turns pacing off. */
 void http_set_round(http_t *self, int64_t round_ms);
 
 /* Copies the request. */

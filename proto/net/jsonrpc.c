@@ -101,8 +101,8 @@ static jsonrpc_t classify(json_object *root, arena_t *arena)
     return message;
 }
 
-/* Past the limits. Whoever waits for such a message's id must hear of it, or would wait for ever.
- */
+/* Messages that are over a limit. Their id is still extracted, since whoever waits for that id
+ * would otherwise wait for ever. */
 
 /* Keeps the top level, with every object and array in it emptied. */
 static void outline_add(jsonrpc_outline_t *self, const char *data, size_t size)

@@ -30,7 +30,7 @@ typedef struct {
     const char *error; /* the error's message; NULL if there is no error */
     int64_t code;
     json_object *data;
-    bool is_past_limit; /* and so the error is ours */
+    bool is_past_limit; /* the error is troupe's, not the sender's */
 } jsonrpc_t;
 
 /* The top level of a message that is past a limit, which still tells its id. */
@@ -42,12 +42,12 @@ typedef struct {
     bool escaped;
 } jsonrpc_outline_t;
 
-/* A zeroed one is at the start of a stream. */
+/* Splits a stream into messages. A zeroed reader is at the start of a stream. */
 typedef struct {
     buf_t line;
     size_t skipped;  /* of a line that is past the limit */
     size_t judged;   /* how much of its outline has been looked at */
-    bool is_refused; /* that line has had its message */
+    bool is_refused; /* an error has been returned for that line */
     jsonrpc_outline_t outline;
 } jsonrpc_reader_t;
 
@@ -56,7 +56,7 @@ typedef struct {
  * soon as its id is known, at its end, or once it is endless. */
 bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, arena_t *arena);
 
-/* The line has gone on for FRAME_SIZE_MAX, so there is little hope of another. */
+/* Whether the current line has passed FRAME_SIZE_MAX, so that the stream should be given up. */
 bool jsonrpc_is_endless(const jsonrpc_reader_t *self);
 
 void jsonrpc_reader_free(jsonrpc_reader_t *self);

@@ -15,8 +15,8 @@ libcurl_t curl;
 
 const char *libcurl_open(err_t *err)
 {
-    /* It comes along for LDAP and RTMP, and would set itself up with 0.5 MB. A libcurl that uses it
-     * for HTTPS does that itself. */
+    /* libcurl links GnuTLS for LDAP and RTMP, and its initialisation takes 0.5 MB. A libcurl that
+     * uses GnuTLS for HTTPS initialises it explicitly. */
     setenv("GNUTLS_NO_IMPLICIT_INIT", "1", true);
     void *library = dlopen("libcurl.so.4", RTLD_LAZY);
     __typeof__(curl_version_info) *describe = library ? dlsym(library, "curl_version_info") : NULL;

@@ -24,8 +24,8 @@ typedef struct {
 /* curl.easy_init is curl_easy_init, and so on, once it has been loaded. */
 extern libcurl_t curl;
 
-/* Gives its version; or NULL if it is missing or too old. */
+/* Loads libcurl and returns its version, or NULL if it is missing or too old. */
 const char *libcurl_open(err_t *err);
 
-/* The same for a process that can do nothing without it, and so ends with the cause. */
+/* Loads libcurl, or logs the cause and exits, for a process that cannot work without it. */
 void libcurl_load(void);

@@ -64,7 +64,8 @@ static void end_line(sse_t *self)
     buf_truncate(&self->line, 0);
 }
 
-/* No more than a stretch of it, or a stream with no LF would be searched whole for each line. */
+/* The size of the next line, searched in bounded steps: otherwise a stream with only CRs would be
+ * scanned to its end for each line. */
 static size_t line_size(bytes_t input)
 {
     size_t size = input.size < STRETCH_SIZE ? input.size : STRETCH_SIZE;
@@ -96,7 +97,7 @@ sse_result_t sse_next(sse_t *self, bytes_t *input)
     }
     if (self->given)
         return SSE_EVENT;
-    /* A stream is mostly between events, and an executor may have a thousand. */
+    /* Free the buffers between events, since an executor may have a thousand idle streams. */
     if (!self->line.size && !self->has_data) {
         buf_free(&self->line);
         buf_free(&self->data);

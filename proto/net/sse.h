@@ -1,11 +1,11 @@
-/* Server-sent events, from bytes that may be split anywhere. */
+/* An incremental parser of server-sent events. The input may be split at any byte. */
 #pragma once
 
 #include "proto/base/buf.h"
 
 #include <stdbool.h>
 
-/* A zeroed one is at the start of a stream. */
+/* A zeroed parser is at the start of a stream. */
 typedef struct {
     buf_t name; /* these two are the event, after SSE_EVENT and until the next call */
     buf_t data;

@@ -55,7 +55,7 @@ bool alarm_is_set(const alarm_t *self)
 
 void alarms_fire(alarms_t *self)
 {
-    /* Bounded, so that one that sets itself again for now cannot starve the loop. */
+    /* The count is bounded, so that an alarm that resets itself to 0 ms cannot starve the loop. */
     for (size_t left = self->count; left > 0 && alarms_wait_ms(self) == 0; left--) {
         alarm_t *alarm = self->heap[0];
         alarm_cancel(alarm);

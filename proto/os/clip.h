@@ -1,4 +1,4 @@
-/* A tool's text as the model and the log get it. */
+/* Shortens a tool's long output to its start and end, for the model and the log. */
 #pragma once
 
 #include "proto/base/buf.h"

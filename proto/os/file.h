@@ -14,7 +14,7 @@ int file_read(arena_t *arena, const char *path, size_t size_max, bytes_t *conten
 int file_read_fd(arena_t *arena, int fd, const char *name, size_t size_max, bytes_t *content,
                  err_t *err);
 
-/* Writes all of it. -1 and errno if it cannot. */
+/* Writes all the bytes, repeating short writes. Returns -1 and sets errno on failure. */
 int file_write_fd(int fd, const void *data, size_t size);
 
 /* A file in memory, open at its start. As a program's input it needs no feeding, and no room on the
@@ -27,7 +27,7 @@ int file_save(const char *path, bytes_t content, err_t *err);
 /* Makes a folder and those above it that are missing. */
 int file_make_folder(const char *path, mode_t mode, err_t *err);
 
-/* Makes durable the entry that names `path` in its folder. */
+/* Syncs the folder that contains `path`, so that its creation or renaming survives a crash. */
 int file_sync_entry(const char *path, err_t *err);
 
 /* The sorted names in a folder, less those that start with a dot. None if it cannot be read. */
@@ -50,5 +50,5 @@ const char *file_image_type(bytes_t content);
 /* Closes *fd unless it is -1, which it becomes. */
 void file_close(int *fd);
 
-/* Lets this process open as many as the system allows it. */
+/* Raises this process's soft limit on open files to the hard limit. */
 void file_raise_limit(void);

@@ -9,9 +9,9 @@ enum { LOG_SIZE_MAX = MIB };
 
 PRINTF_LIKE(1) void log_line(const char *format, ...);
 
-/* Says that stderr appends to this file, whose name is borrowed, or with NULL no longer. From then
- * on, log_line and log_trim cut it to its latest lines when it nears its bound. */
+/* Tells the log which file stderr appends to, or NULL for none. The path is borrowed. log_line and
+ * log_trim then cut that file to its latest lines when it nears LOG_SIZE_MAX. */
 void log_bound(const char *path);
 
-/* For what libraries, assertions and earlier processes have written. */
+/* Enforces the size limit on what libraries, assertions and earlier processes have written. */
 void log_trim(void);

@@ -1,4 +1,4 @@
-/* Calls back when descriptors are ready. */
+/* A wrapper of epoll that calls a function for each descriptor that is ready. */
 #pragma once
 
 #include "proto/base/mem.h"
@@ -16,16 +16,16 @@ void poller_destroy(poller_t **self_p);
  * what cannot be watched, such as a regular file. */
 int poller_watch(poller_t *self, int fd, uint32_t events, poller_fn *on_ready, void *context);
 
-/* Call it before closing `fd`. Any callback may, and -1 is ignored. */
+/* Stops watching `fd`, and ignores -1. Call it before closing `fd`. Callbacks may call it. */
 void poller_forget(poller_t *self, int fd);
 
-/* Readable while poller_run has something to do. */
+/* A descriptor that is readable while poller_run has something to do. */
 int poller_fd(const poller_t *self);
 
-/* Sleeps until then, or for so long; -1 is for ever. It calls nobody. */
+/* Sleeps until a descriptor is ready, or for `wait_ms` (-1 is for ever). Runs no callback. */
 void poller_wait(poller_t *self, int64_t wait_ms);
 
 void poller_run(poller_t *self);
 
-/* Serves at most so many, which is above 0: those that have been ready for longest. */
+/* Like poller_run, for the `count_max` (at least 1) descriptors that have been ready longest. */
 void poller_run_some(poller_t *self, size_t count_max);

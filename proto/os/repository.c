@@ -12,7 +12,7 @@
 
 enum { GIT_PATIENCE_MS = 10 * SECOND_MS };
 
-/* These would make git answer for another repository. A hook, for one, is run with them set. */
+/* Whether a variable would point git at another repository, as those set for a git hook do. */
 static bool names_a_repository(const char *variable)
 {
     return text_starts(variable, "GIT_DIR=") || text_starts(variable, "GIT_WORK_TREE=") ||

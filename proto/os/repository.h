@@ -12,5 +12,5 @@
  * which leads to their git and its config; NULL stands for this process's own. */
 const char *repository_find(arena_t *arena, const str_list_t *env, const char *folder);
 
-/* A session's root: that top, as this process's user has it, or else the folder itself. */
+/* A session's root: the top of the checkout as this process's git finds it, or else `folder`. */
 NEVER_NULL const char *repository_root(arena_t *arena, const char *folder);

@@ -33,7 +33,7 @@ const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
 
 static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds)
 {
-    /* By way of higher numbers, since one descriptor's place may be another's source. */
+    /* Copy to spare descriptors first, since one dup2's target may be another's source. */
     int spare = SPAWN_FD_COUNT;
     for (int i = 0; i < SPAWN_FD_COUNT; i++)
         spare = fds[i] >= spare ? fds[i] + 1 : spare;
@@ -110,7 +110,7 @@ static int finish(arena_t *arena, pid_t pid, int fd, const capture_t *capture, c
     return timed_out;
 }
 
-/* A program gives the cause of its failure first or last. */
+/* Reads the start and the end of stderr, where programs put the cause of a failure. */
 static const char *read_errors(arena_t *arena, int fd)
 {
     char said[ERRORS_SIZE_MAX];

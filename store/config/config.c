@@ -266,7 +266,8 @@ static int read_events(reader_t *self, const char *key, json_object *value, void
     return 0;
 }
 
-/* As a list of names and values with `joint` between, whose first byte no name may have. */
+/* Reads an object as a list of NAME, `joint`, VALUE. No name may contain the first byte of
+ * `joint`. */
 static int read_pairs(reader_t *self, const char *key, json_object *value, void *slot,
                       const char *joint)
 {
@@ -325,8 +326,8 @@ static bool has_restriction(reader_t *self, const char *name, json_object *value
            rule_check(self->arena, text, &(err_t){0}) == 0;
 }
 
-/* Whether it looks like rules that restrict, under a key that is misspelt or misplaced. */
-static bool holds_rules(reader_t *self, const char *key, const char *name, json_object *value)
+/* Whether an unknown key seems to contain deny or ask rules, and so is misspelt or misplaced. */
+static bool contains_rules(reader_t *self, const char *key, const char *name, json_object *value)
 {
     static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
     bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
@@ -341,7 +342,7 @@ static bool holds_rules(reader_t *self, const char *key, const char *name, json_
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
                         const row_t *rows)
 {
-    if (holds_rules(self, key, name, value))
+    if (contains_rules(self, key, name, value))
         return err_set(self->err,
                        "the key \"%s\" is unknown, so its rules would not hold; write them as "
                        "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
@@ -557,8 +558,8 @@ static const row_t top_rows[] = {
 
 /* The file. */
 
-/* For an error of the JSON parser, which starts "line N". */
-static const char *way_out(arena_t *arena, const char *text, const char *error)
+/* Advice on fixing an error of the JSON parser, whose text starts with "line N". */
+static const char *parse_advice(arena_t *arena, const char *text, const char *error)
 {
     long number = text_starts(error, "line ") ? strtol(error + strlen("line "), NULL, 10) : 1;
     for (; number > 1 && strchr(text, '\n'); number--)
@@ -585,18 +586,19 @@ static int parse(reader_t *self, bytes_t content, json_object **value)
     /* A lone CR would not end a comment, which would then hide the rest of the file. */
     const char *text =
         text_replace(arena, text_replace(arena, content.data, "\r\n", "\n"), "\r", "\n");
-    /* Only after nothing but comments can a value be added. */
+    /* With {} appended, the text parses only if it has nothing but comments. */
     const char *padded = arena_printf(arena, "%s\n{}", text);
     if (json_parse_loose(arena, padded, strlen(padded), value, err) != 0 &&
         json_parse_loose(arena, text, strlen(text), value, err) != 0)
-        return err_set(err, "%s; %s", err->text, way_out(arena, text, err->text));
+        return err_set(err, "%s; %s", err->text, parse_advice(arena, text, err->text));
     if (!json_is(*value, json_type_object))
         return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
     self->repeated = json_repeated_keys(arena, text);
     return 0;
 }
 
-/* To go on with no config would drop the rules that the user takes to be in force. */
+/* A missing config is fine, but a dangling link is not: the user believes its rules are in
+ * force. */
 static int check_missing(const char *path, err_t *err)
 {
     if (lstat(path, &(struct stat){0}) != 0)

@@ -5,7 +5,7 @@
 
 enum { EXECUTOR_COUNT_DEFAULT = 2, EXECUTOR_COUNT_MAX = 64 };
 
-/* In these three, what the file leaves out is zero. */
+/* In the next three structs, a key that the file leaves out is zero. */
 
 typedef struct {
     const char *name;
@@ -61,7 +61,7 @@ typedef struct {
     str_list_t warnings; /* each names the file */
 } config_t;
 
-/* The mode of a new session. An agent cannot be held to `edit`, so it gets the stricter `ask`. */
+/* The mode of a new session. `edit` cannot be enforced on a hosted agent, so that gets `ask`. */
 session_mode_t config_mode_for(const config_t *config, const char *agent);
 
 /* A missing file, or one with nothing but comments, gives the defaults; so does a failure. An error
@@ -72,7 +72,7 @@ int config_read(arena_t *arena, const char *path, config_t *config, err_t *err);
  * or 0. */
 unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name);
 
-/* Whether it has the form PROVIDER/NAME. */
+/* Whether the name has the form PROVIDER/NAME. */
 bool config_is_model_name(const char *name);
 
 /* Whether it starts with http:// or https://, has a host, and has no space or control byte. */

@@ -15,7 +15,7 @@ static size_t variable_size(const char *text)
     return size;
 }
 
-/* Any other $ stays, since a password may have one. */
+/* Expands variables in the value of a pair. Any other $ stays, since a password may have one. */
 static const char *expanded(arena_t *arena, const char *pair, const char *joint)
 {
     const char *value = pair + strcspn(pair, joint) + 1;
@@ -73,7 +73,7 @@ static bool is_header(const char *header)
     return size && header[size] == ':' && !strpbrk(header, "\r\n");
 }
 
-static const char *flaw_of(const server_t *server)
+static const char *server_error(const server_t *server)
 {
     if (text_is_blank(server->name) || strlen(server->name) > NAME_SIZE_MAX)
         return "its name is empty or too long";
@@ -97,11 +97,11 @@ int servers_check(arena_t *arena, const server_list_t *servers, err_t *err)
                        SERVER_COUNT_MAX);
     str_list_t names = {0};
     LIST_EACH (server, servers) {
-        const char *flaw =
-            str_list_has(&names, server->name) ? "another has the same name" : flaw_of(server);
-        if (flaw)
+        const char *error =
+            str_list_has(&names, server->name) ? "another has the same name" : server_error(server);
+        if (error)
             return err_set(err, "the MCP server \"%s\" cannot be used: %s",
-                           text_line(arena, server->name, NAME_SIZE_MAX), flaw);
+                           text_line(arena, server->name, NAME_SIZE_MAX), error);
         str_list_add(&names, server->name, arena);
     }
     return 0;

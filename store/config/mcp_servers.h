@@ -5,16 +5,16 @@
 
 enum { SERVER_COUNT_MAX = 100 };
 
-/* The config's. In the values of their `env` and headers, ${NAME}, and $NAME at the start of a
- * word, come from this process's environment. */
+/* The config's servers. In the values of their `env` and headers, ${NAME}, and $NAME at the start
+ * of a word, are expanded from this process's environment. */
 server_list_t servers_of_config(arena_t *arena, const config_t *config);
 server_t servers_of_entry(arena_t *arena, const config_program_t *entry);
 
-/* An error names the server and the cause, and quotes no value. */
+/* Validates a list. An error names the server and the cause, and quotes no value. */
 int servers_check(arena_t *arena, const server_list_t *servers, err_t *err);
 
-/* The one spelling of a checked list: servers, variables and headers by name, and of a variable
- * that is given twice, the last. It borrows from the list. */
+/* The canonical form of a valid list: servers, variables and headers are sorted by name, and a
+ * repeated variable keeps its last value. The result borrows from the list. */
 server_list_t servers_normalised(arena_t *arena, const server_list_t *servers);
 
 str_list_t servers_names(arena_t *arena, const server_list_t *servers);

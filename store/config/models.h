@@ -9,7 +9,7 @@
  * provider with a key. NULL, with how to set one, if there is none. */
 const char *models_default(arena_t *arena, const config_t *config, err_t *err);
 
-/* What is not known is zero. */
+/* A model's limits and prices. Unknown figures are zero. */
 config_model_t models_describe(const config_t *config, const char *name);
 
 typedef LIST_OF(config_model_t) model_list_t;

@@ -76,7 +76,7 @@ static const provider_t built_in[] = {
      .default_model = "openrouter/anthropic/claude-sonnet-5.5"},
 };
 
-/* Another server may want no key, and few but OpenAI's own speak Responses. */
+/* Points a provider at another server, which may need no key and seldom speaks Responses. */
 static void move_to(provider_t *self, const char *base_url, const char *url_env)
 {
     self->base_url = base_url;
@@ -197,7 +197,7 @@ static int key_from_command(const provider_t *self, arena_t *arena, const config
 
 static int lacks_key(const provider_t *self, const config_t *config, err_t *err)
 {
-    /* With small letters it may well be the key itself, pasted in the wrong place. */
+    /* A `key_env` with lower-case letters may be the key itself, pasted in the wrong place. */
     bool is_name = !strpbrk(self->key_env, "abcdefghijklmnopqrstuvwxyz");
     return err_set(err, "the provider %s has no key; set %s, or give it a \"key_command\" in %s",
                    self->name, is_name ? self->key_env : "the variable that its \"key_env\" names",

@@ -9,7 +9,7 @@ typedef struct {
     api_t api;
     const char *base_url; /* NULL if the config left it out */
     const char *url_env;  /* the variable that gave it, if one did */
-    const char *(*read_url)(arena_t *arena, const char *value); /* of that; NULL for a plain URL */
+    const char *(*read_url)(arena_t *arena, const char *value); /* parses it; NULL for a URL */
     const char *key_env;
     const char *key_command;
     bool needs_key;
@@ -25,7 +25,7 @@ provider_list_t provider_all(arena_t *arena, const config_t *config);
 const provider_t *provider_of(arena_t *arena, const config_t *config, const char *model,
                               err_t *err);
 
-/* Whether its variable is set or it has a command. The command is not run. */
+/* Whether the provider's key variable is set or it has a key command. The command is not run. */
 bool provider_has_key(const provider_t *self);
 
 /* Runs `key_command` if need be. The key is NULL if the provider has none and needs none. */

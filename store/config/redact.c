@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500, LAST_WORDS_SIZE_MAX = 600 };
+enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500, STDERR_TAIL_SIZE_MAX = 600 };
 
 static int longest_first(const void *one, const void *other)
 {
@@ -74,7 +74,8 @@ static const char *after(const char *text, const char *mark)
     return at ? at + strlen(mark) : text;
 }
 
-/* With the parts that a server may quote by themselves: a header's token, and a URL's query. */
+/* A server's secrets, with the parts that it may quote alone: a header's token and a URL's
+ * query. */
 static str_list_t secrets_of(arena_t *arena, const server_t *server)
 {
     str_list_t secrets = {0};
@@ -140,8 +141,8 @@ const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t en
     if (text_is_blank(text))
         return "";
     size_t size = strlen(text);
-    if (size > LAST_WORDS_SIZE_MAX)
-        text += text_floor(text, size - LAST_WORDS_SIZE_MAX);
+    if (size > STDERR_TAIL_SIZE_MAX)
+        text += text_floor(text, size - STDERR_TAIL_SIZE_MAX);
     return arena_printf(arena, "; its stderr ends with: %s",
-                        text_line(arena, text, 2 * (size_t)LAST_WORDS_SIZE_MAX));
+                        text_line(arena, text, 2 * (size_t)STDERR_TAIL_SIZE_MAX));
 }

@@ -3,9 +3,9 @@
 
 #include "proto/wire/types.h"
 
-/* The model keys of a prompt. Where `secrets` is read, it may be NULL. */
+/* Masking the model keys of a prompt. Functions that only read `secrets` accept NULL. */
 
-/* Has this key masked too, unless it is NULL or a placeholder. It is borrowed. */
+/* Adds a key, borrowed, to those that are masked, unless it is NULL or a placeholder. */
 void redact_add_key(arena_t *arena, secrets_t *secrets, const char *key);
 
 NEVER_NULL const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text);
@@ -17,14 +17,14 @@ NEVER_NULL const char *redact_bytes(arena_t *arena, const secrets_t *secrets, by
  * the start of a key. */
 size_t redact_safe_size(const secrets_t *secrets, bytes_t bytes);
 
-/* What a server or an agent was told in confidence: the values of its `env` and headers, and its
- * URL. `server` may be NULL. */
+/* Masking the secrets of an MCP server or a hosted agent: the values of its `env` and headers, and
+ * its URL. `server` may be NULL. */
 
 /* For results and descriptions, which the model must be able to use: a short value is as likely to
  * be an ordinary word, and the path of an existing file is no secret. */
 NEVER_NULL const char *redact_content(arena_t *arena, const server_t *server, const char *text);
 
-/* For errors and noise, which may be any bytes. */
+/* For errors and stray output, which may be any bytes. It masks short values too. */
 NEVER_NULL const char *redact_trouble(arena_t *arena, const server_t *server, bytes_t bytes);
 
 /* The same on one line of a bounded length. */
@@ -33,8 +33,8 @@ NEVER_NULL const char *redact_line(arena_t *arena, const server_t *server, const
 /* The same as redact_trouble, for an agent that has been given these servers, which may be NULL. */
 bytes_t redact_servers(arena_t *arena, const server_list_t *servers, bytes_t bytes);
 
-/* More is read than shown, so that the cut cannot leave a piece of a secret. */
+/* How much of stderr to read. It is more than is shown, so that no secret is cut before masking. */
 enum { LAST_WORDS_READ_SIZE = 64 * KIB };
 
-/* From the end of its stderr, what to add to a sentence about its failure; "" for nothing. */
+/* Formats the tail of a program's stderr as the end of an error message, or "" if it is blank. */
 NEVER_NULL const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end);

@@ -26,7 +26,7 @@ str_list_t settings_environment(arena_t *arena, const config_t *config)
     return env;
 }
 
-/* umask() reads it only by changing it, under the other threads. */
+/* Reads the umask from /proc, since umask() would change it for a moment in every thread. */
 static maybe_t own_umask(void)
 {
     maybe_t mask = {0};
@@ -82,7 +82,8 @@ const char *settings_proxy(const str_list_t *env, const char *url)
     return first_set(env, text_starts(url, "https:") ? https : http);
 }
 
-/* The variables that curl reads, in its order. The executor has neither them nor this folder. */
+/* Records the proxy and CA settings as curl would read them, since the executor has neither the
+ * client's environment nor its working folder. */
 static void add_route(arena_t *arena, secrets_t *secrets)
 {
     static const char *const exempt[] = {"no_proxy", "NO_PROXY", NULL};

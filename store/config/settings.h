@@ -17,8 +17,8 @@ enum { USUAL_UMASK = 022 };
 /* The client's umask, or the usual one if it sent none. */
 mode_t settings_umask(const secrets_t *secrets);
 
-/* For this model, or with NULL the default one. If the model cannot be used it fails with the way
- * out, and leaves all that a prompt with no model needs: the rules, and settings_of_client. */
+/* Makes a prompt's settings and secrets for `model`, or with NULL the default. If the model cannot
+ * be used it fails, but still fills in the rules and settings_of_client. */
 int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
                   secrets_t *secrets, err_t *err);
 

@@ -25,8 +25,8 @@ enum {
     SUM_SIZE = crypto_shorthash_BYTES,
     NUMBER_DIGITS = 14,
     LOCK_FILE_SIZE = 8 * KIB,
-    /* The map is only addresses. It is kept this far ahead of the data, more than a batch writes.
-     */
+    /* The map costs only address space. It stays this far ahead of the data, more than a batch
+     * writes. */
     HEADROOM_SIZE = 512 * MIB,
     /* With less than this free, the disk counts as full. */
     ROOM_SIZE_MIN = 64 * KIB,
@@ -70,7 +70,7 @@ static size_t file_size(store_t *self)
     return fstat(data_fd(self), &info) == 0 ? (size_t)info.st_size : 0;
 }
 
-/* Notes the first failure of a transaction. True if `code` is none. */
+/* Records the first failure of a transaction. Returns true if `code` is MDB_SUCCESS. */
 static bool check(store_t *self, int code)
 {
     if (code != MDB_SUCCESS && code != MDB_NOTFOUND && !self->failure)
@@ -105,7 +105,7 @@ static void checksum(unsigned char *sum, const char *key, const void *data, size
     crypto_shorthash(sum, data, size, seed);
 }
 
-static bool is_sound(const char *key, const MDB_val *data)
+static bool checksum_matches(const char *key, const MDB_val *data)
 {
     if (data->mv_size <= SUM_SIZE)
         return false;
@@ -115,7 +115,7 @@ static bool is_sound(const char *key, const MDB_val *data)
     return memcmp(sum, (const char *)data->mv_data + size, SUM_SIZE) == 0;
 }
 
-/* No row has a key that LMDB would not take, so such a key is missing and spoils nothing. */
+/* A key that is too long for LMDB counts as missing, and does not fail the transaction. */
 static bool can_look_for(store_t *self, const MDB_val *key)
 {
     return key->mv_size <= (size_t)mdb_env_get_maxkeysize(self->env) && begin(self);
@@ -140,7 +140,7 @@ row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value,
         return ROW_MISSING;
     self->bytes_read += data.mv_size;
     err_t ignored;
-    if (is_sound(key, &data) &&
+    if (checksum_matches(key, &data) &&
         record_decode(arena, (bytes_t){data.mv_data, data.mv_size - SUM_SIZE}, kind, value,
                       &ignored) == 0)
         return ROW_FOUND;
@@ -227,7 +227,7 @@ const char *store_identity(const store_t *self)
     return self->identity;
 }
 
-/* A file system with no bound has no blocks at all. */
+/* A file system with no size limit reports zero blocks. */
 static bool has_less_room(const store_t *self, size_t size)
 {
     struct statvfs disk;
@@ -284,11 +284,11 @@ int store_commit(store_t *self, err_t *err)
     return -1;
 }
 
-static sigjmp_buf lost_page;
+static sigjmp_buf sigbus_return;
 
-static void on_lost_page(int signal)
+static void on_sigbus(int signal)
 {
-    siglongjmp(lost_page, signal);
+    siglongjmp(sigbus_return, signal);
 }
 
 static bool reads_through(store_t *self)
@@ -305,15 +305,15 @@ static bool reads_through(store_t *self)
 
 /* A file that has lost its end opens, and raises SIGBUS later. A sound one can be short too, if its
  * last pages were freed before they were ever written; only reading it all tells which this is. */
-static bool is_cut_short(store_t *self)
+static bool is_truncated(store_t *self)
 {
     size_t map_size = 0;
     if (file_size(self) >= used_size(self, &map_size))
         return false;
     struct sigaction usual;
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_lost_page}, &usual);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_sigbus}, &usual);
     volatile bool sound = false;
-    if (sigsetjmp(lost_page, true) == 0)
+    if (sigsetjmp(sigbus_return, true) == 0)
         sound = file_size(self) % (size_t)getpagesize() == 0 && reads_through(self);
     sigaction(SIGBUS, &usual, NULL);
     return !sound;
@@ -334,12 +334,13 @@ static int open_environment(store_t *self)
         return code;
 
     if (begin(self) && check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi)) &&
-        is_cut_short(self))
+        is_truncated(self))
         return MDB_CORRUPTED;
     return self->failure;
 }
 
-/* It is made after the first commit. With it, a store that has no `meta` was emptied. */
+/* A marker file, made after the first commit. If it exists, a store without `meta` has lost
+ * data. */
 static const char *created_mark(store_t *self)
 {
     return arena_printf(self->arena, "%s/created", self->folder);
@@ -440,7 +441,7 @@ static int verify_rows(store_t *self, int64_t *rows, err_t *err)
          count++) {
         buf_truncate(&name, 0);
         buf_add(&name, key.mv_data, key.mv_size);
-        damaged += !is_sound(buf_text(&name), &data);
+        damaged += !checksum_matches(buf_text(&name), &data);
     }
     buf_free(&name);
     mdb_cursor_close(cursor);
@@ -461,7 +462,7 @@ static int open_to_read(store_t *self, meta_t *meta, err_t *err)
     code = code ? code : mdb_env_open(self->env, self->folder, MDB_RDONLY, 0600);
     code = code ? code : mdb_txn_begin(self->env, NULL, MDB_RDONLY, &self->txn);
     code = code ? code : mdb_dbi_open(self->txn, NULL, 0, &self->dbi);
-    /* These are what it says of a data file that is gone, or empty. */
+    /* LMDB gives these codes for a data file that is missing or empty. */
     if (code == ENOENT || code == EBADF)
         code = MDB_CORRUPTED;
     return code ? explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, meta, err);

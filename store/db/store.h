@@ -27,15 +27,15 @@ void store_close(store_t **self_p);
 /* Renames a store's data, never deleting it, so that the next open makes a new one. */
 int store_set_aside(const char *folder, err_t *err);
 
-/* Random, and given to each store when it is made. */
+/* A random id, given to the store when it is created. */
 const char *store_identity(const store_t *self);
 
-/* The same of the store in a folder, which may be in use. NULL if it cannot be read. */
+/* The identity of the store in a folder, which may be in use. NULL if it cannot be read. */
 const char *store_read_identity(arena_t *arena, const char *folder);
 
 /* Fills `value` in the arena. Unless it is found, `value` is zeroed. */
 row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena);
-bool store_has(store_t *self, const char *key); /* sound or not */
+bool store_has(store_t *self, const char *key); /* even if it is damaged */
 void store_put(store_t *self, const char *key, const kind_t *kind, const void *value);
 void store_delete(store_t *self, const char *key);
 
@@ -62,6 +62,6 @@ int store_commit(store_t *self, err_t *err);
 /* Fails if its disk is full, though a commit might still fit in pages that are free. */
 int store_check_room(const store_t *self, err_t *err);
 
-/* Takes so much of the disk for its next commits, until one fails. False if there is not so much.
- */
+/* Preallocates `size` bytes of disk for later commits, until one fails. False if there is no
+ * room. */
 bool store_take_room(store_t *self, size_t size);

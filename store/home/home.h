@@ -55,7 +55,7 @@ NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *s
 /* A name for a checkout, safe in a path or a key, that stays the same when the home is moved. */
 NEVER_NULL const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout);
 
-/* Held while the host is started or brought down; and the mark that `down` leaves. */
+/* The lock that is taken to start or stop the host, and the marker file that `down` leaves. */
 NEVER_NULL char *home_start_lock(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_down_mark(arena_t *arena, const home_t *home);
 

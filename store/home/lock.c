@@ -9,10 +9,10 @@
 
 enum { RETRY_US = 2000 };
 
-int lock_take(const char *path, int64_t patience_ms, err_t *err)
+int lock_take(const char *path, int64_t timeout_ms, err_t *err)
 {
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    int64_t deadline = clock_steady_ms() + patience_ms;
+    int64_t deadline = clock_steady_ms() + timeout_ms;
     while (fd >= 0) {
         if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
             return fd;

@@ -27,8 +27,8 @@ bool order_leave(arena_t *arena, const home_t *home, order_t order)
                                     hash_random_id(arena, RANDOM_KEY_SIZE), SUFFIX);
     if (file_save(path, record_bytes(arena, &kind_order, &order), &err) != 0)
         return false;
-    /* A registry that has started meanwhile may have missed it, and its successor must not find it:
-     * by then it could hit a later turn. */
+    /* Withdraw the order if a registry has started meanwhile. That one may have missed it, and by
+     * the next registry's start the order could hit a later turn. */
     return !lock_holder(lock) || unlink(path) != 0;
 }
 

@@ -23,12 +23,12 @@ typedef struct {
 
 typedef LIST_OF(order_t) order_list_t;
 
-/* Call it before starting the host, and send the request afterwards as usual. It fills in `cwd`.
- * False if nothing was left, as when the host is running. */
+/* Saves the order, filling in `cwd`. Call it before starting the host, and send the request
+ * afterwards as usual. Returns false if nothing was saved, as when the host is running. */
 bool order_leave(arena_t *arena, const home_t *home, order_t order);
 
 /* The same, for the request that is about to be sent. */
 void order_leave_stop(arena_t *arena, const home_t *home, const stop_msg_t *stop);
 
-/* Takes all that have been left. */
+/* Reads and deletes all saved orders. */
 order_list_t order_take_all(arena_t *arena, const home_t *home);

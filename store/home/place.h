@@ -1,5 +1,5 @@
-/* What a home notes of itself, in its file `place`, so that a move can be told from a copy.
- * tools/client/origin.h does the telling. */
+/* The home's file `place`, which records its path and an id. tools/client/origin.h uses it to tell
+ * a moved home from a copied one. */
 #pragma once
 
 #include "proto/codec/schema.h"

@@ -6,8 +6,8 @@
 #include "proto/bus/bus.h"
 #include "store/home/home.h"
 
-/* Both fail with the form that is wanted. A key's name has no dot, so that NAME.ANYTHING can belong
- * to only one. */
+/* These two validate user input, and an error gives the right form. A key's name has no dot, so
+ * that the peer name NAME.ANYTHING can belong to only one key. */
 int key_check_name(const char *name, err_t *err);
 int key_parse(const char *text, curve_key_t *key, err_t *err);
 
@@ -21,13 +21,13 @@ typedef struct {
 /* A new key, in a new file of mode 0600. If there is a file, err->number is EEXIST. */
 int key_file_make(arena_t *arena, const char *path, const char *name, key_file_t *file, err_t *err);
 
-/* It refuses a file that is open to everybody. */
+/* Reads a key file, and refuses one that all users can access. */
 int key_file_read(arena_t *arena, const char *path, key_file_t *file, err_t *err);
 
 /* The host's own key, which is made the first time. */
 int keys_own(arena_t *arena, const home_t *home, key_pair_t *pair, err_t *err);
 
-/* NULL unless the host is to listen. */
+/* The address at which to listen for remote executors, or NULL for none. */
 const char *keys_endpoint(arena_t *arena, const home_t *home);
 int keys_set_endpoint(arena_t *arena, const home_t *home, const char *endpoint, err_t *err);
 

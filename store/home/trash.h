@@ -12,7 +12,7 @@ NEVER_NULL char *trash_path(arena_t *arena, const home_t *home, const char *sess
 int trash_put(arena_t *arena, const home_t *home, const char *session, const char *folder,
               err_t *err);
 
-/* The paths of the folders that have been there for their time. */
+/* The paths of the folders that have been in the trash for TRASH_KEPT_DAYS. */
 str_list_t trash_expired(arena_t *arena, const home_t *home);
 
 /* Removes a folder and all in it, even read-only folders such as Go's module cache has. */

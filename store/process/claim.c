@@ -63,8 +63,8 @@ void claim_stop(const claim_t *self)
     }
 }
 
-/* A keeper that runs though its claim is free holds another file, of which this one is a copy. One
- * that is exiting has let go of its program before its lock. */
+/* Whether this free claim is a copy of another file, which its keeper, still running, has locked.
+ * An exiting keeper does not count: it loses /proc/PID/exe before its lock. */
 static bool is_copy(const claim_t *self)
 {
     char program[64];
@@ -72,8 +72,8 @@ static bool is_copy(const claim_t *self)
     return access(program, F_OK) == 0;
 }
 
-/* The kernel gives no process the id of a session that still has members. So if a stranger has the
- * keeper's pid, nothing of the keeper's is left. */
+/* The kernel does not reuse the id of a session that still has members. So if another process has
+ * the keeper's pid, none of the keeper's processes is left. */
 static bool may_have_survivors(const claim_t *self)
 {
     claim_t now = claim_blank();
@@ -83,11 +83,11 @@ static bool may_have_survivors(const claim_t *self)
            !is_copy(self);
 }
 
-bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t patience_ms)
+bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t timeout_ms)
 {
     if (self->phase == CLAIM_BLANK || self->phase == CLAIM_OVER)
         return true;
-    int64_t deadline_ms = clock_steady_ms() + patience_ms;
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
     bool left = may_have_survivors(self) && tree_kill(self->keeper);
     if (left && self->phase == CLAIM_RUNNING && !self->cut)
         self->cut = (int32_t)cut;

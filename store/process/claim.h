@@ -13,8 +13,8 @@
 
 #include <stdbool.h>
 
-/* The number changes with the way that a keeper is started. Between an upgrade and the restart, the
- * running actors so go on finding a keeper that they can start. */
+/* The number changes whenever a keeper's arguments do, so that between an upgrade and the restart
+ * the running actors still find a keeper that they can start. */
 #define KEEPER_PROGRAM "keeper-2"
 
 enum { CLAIM_FORMAT = 1, BOOT_ID_SIZE = 40 };
@@ -44,7 +44,7 @@ typedef struct {
     int32_t format;
     int32_t keeper; /* its pid, which is also the id of its session */
     int64_t keeper_born;
-    int64_t init_born; /* with `boot`, says in which world the pids have their meaning */
+    int64_t init_born; /* with `boot`, identifies the pids' namespace */
     char boot[BOOT_ID_SIZE];
     int64_t output_size;  /* all that the command printed, once it has ended */
     int32_t output_error; /* the errno, if some of that could not be saved */
@@ -64,16 +64,17 @@ claim_t claim_blank(void);
 claim_t claim_read(int fd);
 int claim_write(int fd, const claim_t *self);
 
-/* The lock is the open file's, and so passes to whoever is given that. */
+/* Takes the lock. It belongs to the open file, and so passes to a child that inherits `fd`. */
 bool claim_lock(int fd);
 bool claim_is_held(int fd);
 
 /* Asks the keeper of a held claim to end its tree, waking it if it has been suspended. */
 void claim_stop(const claim_t *self);
 
-/* For a free claim: if its keeper was killed, kills what that left and closes the record. False if
- * some of it outlives `patience_ms`. If any was alive, the command counts as `cut`. */
-bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t patience_ms);
+/* For a free claim: if its keeper was killed, kills the processes that it left and closes the
+ * record. Returns false if one outlives `timeout_ms`. If any was alive, the command counts as
+ * `cut`. */
+bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t timeout_ms);
 
 /* Ends every keeper of the home and its tree, and returns when none is left. Their records say that
  * they were stopped. No actor may be running. */

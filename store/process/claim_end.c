@@ -15,14 +15,14 @@
 enum {
     /* By then a keeper that works has killed its tree and gone. */
     FORCE_AFTER_MS = KILL_GRACE_MS + 1500,
-    PATIENCE_MS = 2000,
+    EXIT_TIMEOUT_MS = 2000,
     RETRY_US = 2000,
 };
 
 typedef struct {
     const char *path;
     bool asked;
-    int64_t forced_ms; /* when, or 0 */
+    int64_t forced_ms; /* when it got SIGKILL, or 0 */
     bool done;
 } target_t;
 
@@ -44,12 +44,12 @@ static void await_exit(const claim_t *claim)
 {
     int pidfd = claim->keeper > 1 ? pidfd_open(claim->keeper, 0) : -1;
     if (pidfd >= 0 && tree_born(claim->keeper) == claim->keeper_born)
-        poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, PATIENCE_MS);
+        poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, EXIT_TIMEOUT_MS);
     file_close(&pidfd);
 }
 
 /* One step towards the end of one keeper. False if something of its tree cannot be killed. */
-static bool press(target_t *target, bool by_force)
+static bool advance_shutdown(target_t *target, bool by_force)
 {
     int fd = open(target->path, O_RDWR | O_CLOEXEC);
     target->done = fd < 0 || !claim_is_held(fd);
@@ -59,9 +59,9 @@ static bool press(target_t *target, bool by_force)
     bool clean = true;
     if (target->done) {
         await_exit(&claim);
-        clean = claim_settle(fd, &claim, CUT_STOPPED, PATIENCE_MS);
+        clean = claim_settle(fd, &claim, CUT_STOPPED, EXIT_TIMEOUT_MS);
     } else if (target->forced_ms) {
-        clean = clock_steady_ms() < target->forced_ms + PATIENCE_MS;
+        clean = clock_steady_ms() < target->forced_ms + EXIT_TIMEOUT_MS;
         target->done = !clean;
     } else if (by_force) {
         force(fd, &claim);
@@ -88,7 +88,7 @@ int keepers_end_all(arena_t *arena, const home_t *home, err_t *err)
         int64_t waited_ms = clock_steady_ms() - start_ms;
         waiting = false;
         LIST_EACH (target, &targets) {
-            if (!target->done && !press(target, waited_ms >= FORCE_AFTER_MS))
+            if (!target->done && !advance_shutdown(target, waited_ms >= FORCE_AFTER_MS))
                 survivor = target->path;
             waiting |= !target->done;
         }

@@ -46,7 +46,7 @@ void process_start_homeless(process_t *self)
     sigprocmask(SIG_BLOCK, &handled, NULL);
     self->signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
     file_raise_limit();
-    /* That is the default. Unless it is set, malloc raises it at a large free, and keeps more. */
+    /* This is the default threshold. Setting it stops malloc from raising it after a large free. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
 }
 

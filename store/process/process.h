@@ -30,7 +30,7 @@ typedef struct {
     struct stat locked;
     int signals; /* readable when process_read_signals has something to do */
     bool terminated;
-    bool hurried; /* by a Ctrl-C after that */
+    bool hurried; /* a Ctrl-C came after `terminated` was set */
     /* Optional: a process has answered this one's probe. */
     void (*on_alive)(void *context, pid_t pid);
     void *context;
@@ -39,14 +39,14 @@ typedef struct {
 /* Reads the arguments, takes the lock and moves into the home. Call it before any thread starts. */
 int process_start(process_t *self, int argc, char **argv, err_t *err);
 
-/* Only the part of that which needs no home: the signals and the limits. */
+/* The part of process_start that needs no home: the signals and the limits. */
 void process_start_homeless(process_t *self);
 
-/* Fails once its lock is no longer at its path, as when the home has been moved or deleted. It must
- * then end, since what it wrote would go astray: perhaps into a new home at that path. */
+/* Fails if the process's lock is no longer at its path, as when the home has been moved or deleted.
+ * The process must then exit, or it could write into a new home at that path. */
 int process_check_home(const process_t *self, err_t *err);
 
-/* Has the form of a poller_fn, with the process as its context. */
+/* Handles pending signals. It is a poller_fn whose context is the process. */
 void process_read_signals(void *context, int fd, uint32_t events);
 
 /* Logs the error, if there is one, and gives the exit status. */

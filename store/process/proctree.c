@@ -20,9 +20,9 @@ typedef struct {
     int64_t born;
     bool dead;
     bool member;
-} entry_t;
+} proc_stat_t;
 
-static bool read_entry(pid_t pid, entry_t *entry)
+static bool read_entry(pid_t pid, proc_stat_t *entry)
 {
     char text[1024];
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
@@ -42,7 +42,7 @@ static bool read_entry(pid_t pid, entry_t *entry)
     int64_t columns[STAT_BORN + 1];
     for (int i = STAT_PARENT; i <= STAT_BORN; i++)
         columns[i] = strtoll(at, &at, 10);
-    *entry = (entry_t){
+    *entry = (proc_stat_t){
         .pid = pid,
         .parent = (pid_t)columns[STAT_PARENT],
         .group = (pid_t)columns[STAT_GROUP],
@@ -55,20 +55,20 @@ static bool read_entry(pid_t pid, entry_t *entry)
 
 int64_t tree_born(pid_t pid)
 {
-    entry_t entry;
+    proc_stat_t entry;
     return read_entry(pid, &entry) ? entry.born : 0;
 }
 
 /* Every process, or as many as memory allows. The caller frees them. */
-static entry_t *read_all(size_t *count)
+static proc_stat_t *read_all(size_t *count)
 {
-    entry_t *entries = NULL;
+    proc_stat_t *entries = NULL;
     size_t room = 0;
     DIR *folder = opendir("/proc");
     for (struct dirent *name; folder && (name = readdir(folder));) {
         if (*count == room) {
             room = 2 * room + 256;
-            entry_t *grown = reallocarray(entries, room, sizeof *entries);
+            proc_stat_t *grown = reallocarray(entries, room, sizeof *entries);
             if (!grown)
                 break;
             entries = grown;
@@ -83,22 +83,22 @@ static entry_t *read_all(size_t *count)
 
 static int by_pid(const void *one, const void *other)
 {
-    return ((const entry_t *)one)->pid - ((const entry_t *)other)->pid;
+    return ((const proc_stat_t *)one)->pid - ((const proc_stat_t *)other)->pid;
 }
 
 static int by_group(const void *one, const void *other)
 {
-    return ((const entry_t *)one)->group - ((const entry_t *)other)->group;
+    return ((const proc_stat_t *)one)->group - ((const proc_stat_t *)other)->group;
 }
 
-static void mark_members(entry_t *entries, size_t count, pid_t leader)
+static void mark_members(proc_stat_t *entries, size_t count, pid_t leader)
 {
     qsort(entries, count, sizeof *entries, by_pid);
     for (bool grew = true; grew;) {
         grew = false;
-        for (entry_t *entry = entries; entry < entries + count; entry++) {
-            const entry_t *parent =
-                bsearch(&(entry_t){.pid = entry->parent}, entries, count, sizeof *entries, by_pid);
+        for (proc_stat_t *entry = entries; entry < entries + count; entry++) {
+            const proc_stat_t *parent = bsearch(&(proc_stat_t){.pid = entry->parent}, entries,
+                                                count, sizeof *entries, by_pid);
             if (!entry->member && (entry->session == leader || (parent && parent->member)))
                 grew = entry->member = true;
         }
@@ -108,7 +108,7 @@ static void mark_members(entry_t *entries, size_t count, pid_t leader)
 static size_t signal_all(pid_t leader, pid_t spared_group, int number)
 {
     size_t count = 0;
-    entry_t *entries = leader > 1 ? read_all(&count) : NULL;
+    proc_stat_t *entries = leader > 1 ? read_all(&count) : NULL;
     if (!entries)
         return 0;
     mark_members(entries, count, leader);
@@ -117,7 +117,7 @@ static size_t signal_all(pid_t leader, pid_t spared_group, int number)
     qsort(entries, count, sizeof *entries, by_group);
     size_t alive = 0;
     pid_t signalled = 0;
-    for (const entry_t *entry = entries; entry < entries + count; entry++) {
+    for (const proc_stat_t *entry = entries; entry < entries + count; entry++) {
         if (!entry->member || entry->pid == leader || entry->group == spared_group)
             continue;
         alive += !entry->dead;

@@ -9,10 +9,10 @@
 /* When a process started, which tells it from a later one with its pid. 0 if there is none. */
 int64_t tree_born(pid_t pid);
 
-/* These leave out the leader, who may be dead, and read all of /proc. */
+/* The next two signal a keeper's processes but not the `leader`, which may be dead. */
 
-/* SIGTERM, and SIGCONT so that it is heard, to all but one group, which may be 0. */
+/* Sends SIGTERM, and SIGCONT for stopped processes, to all but one group, which may be 0. */
 void tree_terminate(pid_t leader, pid_t spared_group);
 
-/* SIGKILL. Gives how many were alive. */
+/* Sends SIGKILL, and returns how many processes were alive. */
 size_t tree_kill(pid_t leader);

@@ -49,7 +49,7 @@ extern const api_t api_chat;
 extern const api_t api_messages;
 extern const api_t api_responses;
 
-/* The rules that all three share. */
+/* Checks of a transcript that all three APIs share. */
 int api_note_tool(exchange_t *self, const char *name, json_object *schema, err_t *err);
 int api_note_call(exchange_t *self, const char *id, const char *name, err_t *err);
 int api_note_result(exchange_t *self, const char *id, err_t *err);

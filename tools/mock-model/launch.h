@@ -13,5 +13,5 @@ typedef struct {
     const char *cwd;
 } mock_launch_t;
 
-/* Its pid once it listens at *url, which has no path; or -1. */
+/* Returns the server's pid once it listens at *url, which has no path, or -1. */
 pid_t mock_launch(arena_t *arena, const mock_launch_t *launch, const char **url, err_t *err);

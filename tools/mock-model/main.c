@@ -49,8 +49,9 @@ static int check_body(const api_t *api, const request_t *request, exchange_t *ex
     return exchange->first_prompt ? 0 : err_set(err, "there is no user message");
 }
 
-/* The status of a refusal, or 0. */
-static int64_t judge(const api_t *api, const request_t *request, exchange_t *exchange, err_t *err)
+/* Validates a request as the real API would. Returns the HTTP status of a refusal, or 0. */
+static int64_t validate(const api_t *api, const request_t *request, exchange_t *exchange,
+                        err_t *err)
 {
     if (!api) {
         err_set(err, "no route for %s %s", request->method, request->path);
@@ -75,13 +76,13 @@ static void respond(void *context, const request_t *request, response_t *respons
     exchange_t exchange = {.arena = request->arena};
     err_t err;
     json_parse(request->arena, request->body.data, request->body.size, &exchange.body, &err);
-    /* Before the checks, which take cache marks out of the body. */
+    /* Record the body before the checks, which take the cache marks out of it. */
     buf_t line = {0};
     json_format(&line, "{'path':%s,'connection':%i,'headers':%o,'body':%o", request->path,
                 request->connection, request->headers, exchange.body);
 
     const api_t *api = route(request);
-    int64_t refusal = judge(api, request, &exchange, &err);
+    int64_t refusal = validate(api, request, &exchange, &err);
     if (!refusal && script_refresh(&self->script, &err) != 0)
         refusal = 400;
     json_format(&line, ",'refusal':%s}\n", refusal ? err.text : NULL);

@@ -33,7 +33,7 @@
 #include "proto/base/map.h"
 #include "tools/mock-model/api.h"
 
-/* All but the path starts zeroed. */
+/* A script file. Set `path`, and leave the rest zeroed. */
 typedef struct {
     const char *path;
     arena_t *arena;

@@ -130,7 +130,7 @@ static void on_pause_over(void *context)
     watch(context, EPOLLIN | EPOLLOUT);
 }
 
-static void sit_out(connection_t *self, pause_t *pause)
+static void start_pause(connection_t *self, pause_t *pause)
 {
     if (!pause->delay_ms && (!pause->file || file_exists(pause->file))) {
         self->pauses_done++;
@@ -155,8 +155,8 @@ static void queue_chunk(connection_t *self, size_t end)
 
 static bool transmit(connection_t *self);
 
-/* By the clock, so that a late piece does not delay the rest. A failure to send shows when the
- * connection is next read. */
+/* Sends the next piece on a fixed schedule, so that a late piece does not delay the rest. A failure
+ * to send shows when the connection is next read. */
 static void drip(void *context)
 {
     connection_t *self = context;
@@ -187,7 +187,7 @@ static bool advance(connection_t *self)
     } else if (self->body_sent < end) {
         queue_chunk(self, end);
     } else if (pause) {
-        sit_out(self, pause);
+        start_pause(self, pause);
     } else if (response->drip) {
         watch(self, EPOLLIN);
         alarm_set(&self->pause, &self->server->alarms, self->request.connection % response->drip_ms,
@@ -265,7 +265,7 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
         listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, (struct sockaddr *)&address, &size) != 0)
         return err_errno(err, "cannot listen on loopback");
-    /* Loopback is never congested, and BBR's care would be paid for by whoever reads. */
+    /* Use Reno: loopback is never congested, and BBR's pacing would only cost the reader time. */
     setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     if (dprintf(STDOUT_FILENO, "http://127.0.0.1:%d\n", ntohs(address.sin_port)) < 0)
         return err_errno(err, "cannot print the address");
