@@ -8,12 +8,13 @@
 #include "store/home/lock.h"
 
 enum {
-    /* How much busier than the idlest an executor may be, and still get a transcript that it has.
-     */
+    /* How many more turns than the idlest an executor may have, and still be preferred because it
+       has the session's transcript in memory. */
     AFFINITY_SLACK = 2,
-    /* A turn cut this often in a row may be what kills executors, and shares none with another. */
+    /* A turn that was interrupted this often in a row may be what crashes executors, so no executor
+       gets two such turns. */
     SUSPECT_INTERRUPTION_COUNT = 3,
-    OFFER_PATIENCE_MS = 1500,
+    OFFER_TIMEOUT_MS = 1500,
 };
 
 typedef struct coordinator coordinator_t;
@@ -21,39 +22,39 @@ typedef struct coordinator coordinator_t;
 typedef struct {
     coordinator_t *coordinator;
     char *name;
-    char *instance; /* the latest */
+    char *instance; /* of its latest start */
     bool connected;
     bool leaving;
-    bool silent; /* it has ignored an offer or a ping, and gets no turn until it answers one */
-    bool heard;  /* since the last tick */
+    bool unresponsive; /* it ignored an offer or a ping, and gets no turn until it answers */
+    bool heard;        /* it has answered a ping since the last tick */
     int64_t capacity;
-    int load; /* turns that it holds or has been offered */
-    int held;
+    int load; /* turns that are leased or offered to it */
+    int leased;
     int suspects;
     request_t ping;
 } executor_t;
 
-/* A session's current turn, and its pause. */
-typedef struct ticket {
+/* The scheduling state of one session: who runs its current turn, and its timers. */
+typedef struct assignment {
     coordinator_t *coordinator;
     session_t *session;
-    executor_t *seat; /* who holds it, or has been offered it */
-    int misses;       /* ticks for which its holder has not been heard */
+    executor_t *assignee; /* the executor to which the turn is leased or offered */
+    int misses;           /* consecutive ticks in which the assignee was not heard */
     bool queued;
     request_t request;
     alarm_t alarm;
     request_t unpausing;
     alarm_t pause_end;
-    TAILQ_ENTRY(ticket) link;
-} ticket_t;
+    TAILQ_ENTRY(assignment) link;
+} assignment_t;
 
 struct coordinator {
     peer_t *peer;
     const home_t *home;
     watcher_t watcher;
     map_t *executors;
-    map_t *tickets;
-    TAILQ_HEAD(, ticket) queue; /* those that wait for an executor, in order */
+    map_t *assignments;
+    TAILQ_HEAD(, assignment) queue; /* the turns that wait for an executor, in order */
     alarm_t tick;
     request_t roster;
 };
@@ -80,85 +81,91 @@ static void executor_free(void *object)
     free(executor);
 }
 
-static bool is_suspect(const ticket_t *ticket)
+static bool is_suspect(const assignment_t *assignment)
 {
-    return ticket->session->run.interruptions >= SUSPECT_INTERRUPTION_COUNT;
+    return assignment->session->run.interruptions >= SUSPECT_INTERRUPTION_COUNT;
 }
 
-static void count_seat(const ticket_t *ticket, int change)
+static void count_load(const assignment_t *assignment, int change)
 {
-    ticket->seat->load += change;
-    ticket->seat->held += session_has_executor(ticket->session) ? change : 0;
-    ticket->seat->suspects += is_suspect(ticket) ? change : 0;
+    assignment->assignee->load += change;
+    assignment->assignee->leased += session_has_executor(assignment->session) ? change : 0;
+    assignment->assignee->suspects += is_suspect(assignment) ? change : 0;
+    assert(0 <= assignment->assignee->leased &&
+           assignment->assignee->leased <= assignment->assignee->load);
 }
 
-static void seat(ticket_t *ticket, executor_t *executor)
+static void assign(assignment_t *assignment, executor_t *executor)
 {
-    ticket->seat = executor;
-    count_seat(ticket, 1);
+    assert(!assignment->assignee && !assignment->queued);
+    assignment->assignee = executor;
+    count_load(assignment, 1);
 }
 
-static void dequeue(ticket_t *ticket)
+static void dequeue(assignment_t *assignment)
 {
-    if (ticket->queued)
-        TAILQ_REMOVE(&ticket->coordinator->queue, ticket, link);
-    ticket->queued = false;
+    if (assignment->queued)
+        TAILQ_REMOVE(&assignment->coordinator->queue, assignment, link);
+    assignment->queued = false;
 }
 
-/* Undoes all that was decided for the ticket, but for its place in the queue. */
-static void unseat(ticket_t *ticket)
+/* Takes the turn off its executor's load and cancels its timers. It keeps its place in the queue.
+ */
+static void unassign(assignment_t *assignment)
 {
-    if (ticket->seat)
-        count_seat(ticket, -1);
-    ticket->seat = NULL;
-    request_cancel(&ticket->request);
-    alarm_cancel(&ticket->alarm);
-    request_cancel(&ticket->unpausing);
-    alarm_cancel(&ticket->pause_end);
+    if (assignment->assignee)
+        count_load(assignment, -1);
+    assignment->assignee = NULL;
+    request_cancel(&assignment->request);
+    alarm_cancel(&assignment->alarm);
+    request_cancel(&assignment->unpausing);
+    alarm_cancel(&assignment->pause_end);
 }
 
 static void enqueue(void *context)
 {
-    ticket_t *ticket = context;
-    unseat(ticket);
-    if (!ticket->queued)
-        TAILQ_INSERT_TAIL(&ticket->coordinator->queue, ticket, link);
-    ticket->queued = true;
+    assignment_t *assignment = context;
+    unassign(assignment);
+    if (!assignment->queued)
+        TAILQ_INSERT_TAIL(&assignment->coordinator->queue, assignment, link);
+    assignment->queued = true;
 }
 
-static void ticket_free(void *object)
+static void assignment_free(void *object)
 {
-    ticket_t *ticket = object;
-    unseat(ticket);
-    dequeue(ticket);
-    map_remove(ticket->coordinator->tickets, ticket->session->id);
-    free(ticket->session);
-    free(ticket);
+    assignment_t *assignment = object;
+    unassign(assignment);
+    dequeue(assignment);
+    map_remove(assignment->coordinator->assignments, assignment->session->id);
+    free(assignment->session);
+    free(assignment);
 }
 
-static void ask_registry(ticket_t *ticket, const msg_t *msg)
+static void ask_registry(assignment_t *assignment, const msg_t *msg)
 {
-    peer_ask(ticket->coordinator->peer, &ticket->request, NAME_REGISTRY, msg, NULL, NULL, NULL);
+    peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY, msg, NULL, NULL,
+             NULL);
 }
 
 static void expire(void *context)
 {
-    ticket_t *ticket = context;
-    const session_t *session = ticket->session;
-    ask_registry(ticket, &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}});
+    assignment_t *assignment = context;
+    const session_t *session = assignment->session;
+    ask_registry(assignment,
+                 &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}});
 }
 
 static void unpause(void *context)
 {
-    ticket_t *ticket = context;
-    const session_t *session = ticket->session;
-    peer_ask(ticket->coordinator->peer, &ticket->unpausing, NAME_REGISTRY,
+    assignment_t *assignment = context;
+    const session_t *session = assignment->session;
+    peer_ask(assignment->coordinator->peer, &assignment->unpausing, NAME_REGISTRY,
              &(msg_t){MSG_UNPAUSE, .unpause = {session->id, session->pause_ends}}, NULL, NULL,
              NULL);
 }
 
-/* Of the host's own executors the kernel knows, and one that is no longer wanted has no successor.
- */
+/* Whether one of the host's own executors has exited, as its free lock shows. After scaling down
+ * there is no new instance to show that. */
 static bool has_exited(const executor_t *executor)
 {
     if (executor->connected)
@@ -168,81 +175,82 @@ static bool has_exited(const executor_t *executor)
     return file_exists(lock) && !lock_holder(lock);
 }
 
-static void revoke_if_dead(ticket_t *ticket)
+static void revoke_if_dead(assignment_t *assignment)
 {
-    const session_t *session = ticket->session;
-    const char *latest = ticket->seat->instance;
+    const session_t *session = assignment->session;
+    const char *latest = assignment->assignee->instance;
     bool replaced = latest && strcmp(session->run.instance, latest) < 0;
-    bool is_dead = replaced || ticket->misses >= PROBE_MISS_COUNT_MAX || has_exited(ticket->seat);
-    if (is_dead && !request_is_open(&ticket->request))
-        ask_registry(ticket, &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}});
+    bool is_dead =
+        replaced || assignment->misses >= PROBE_MISS_COUNT_MAX || has_exited(assignment->assignee);
+    if (is_dead && !request_is_open(&assignment->request))
+        ask_registry(assignment, &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}});
 }
 
-static void plan(coordinator_t *self, ticket_t *ticket)
+static void schedule(coordinator_t *self, assignment_t *assignment)
 {
-    const session_t *session = ticket->session;
+    const session_t *session = assignment->session;
     if (session->pause_ends)
-        peer_after(self->peer, &ticket->pause_end, session->pause_ends - self->peer->wall_ms,
-                   unpause, ticket);
+        peer_after(self->peer, &assignment->pause_end, session->pause_ends - self->peer->wall_ms,
+                   unpause, assignment);
     int64_t wait_ms = session->run.until - self->peer->wall_ms;
     if (session_is_claimable(session) && wait_ms <= 0) {
-        enqueue(ticket);
+        enqueue(assignment);
         return;
     }
-    dequeue(ticket);
+    dequeue(assignment);
     if (session_has_executor(session)) {
-        seat(ticket, executor_named(self, session->executor));
-        revoke_if_dead(ticket);
+        assign(assignment, executor_named(self, session->executor));
+        revoke_if_dead(assignment);
     } else if (session_has_deadline(session)) {
-        /* However the clock has been set since, or however long the host was away, the capabilities
-         * get a moment to report, and no more than the grace. */
+        /* The capabilities get some time to report, and at most the grace period, even if the clock
+         * has been set or the host was down. */
         wait_ms = wait_ms > ENDING_GRACE_MS ? ENDING_GRACE_MS : wait_ms;
-        peer_after(self->peer, &ticket->alarm, wait_ms > 0 ? wait_ms : ENDING_GRACE_MS, expire,
-                   ticket);
+        peer_after(self->peer, &assignment->alarm, wait_ms > 0 ? wait_ms : ENDING_GRACE_MS, expire,
+                   assignment);
     } else if (session_is_claimable(session)) {
-        peer_after(self->peer, &ticket->alarm, wait_ms, enqueue, ticket);
+        peer_after(self->peer, &assignment->alarm, wait_ms, enqueue, assignment);
     }
 }
 
 static void on_work(void *context, const work_t *work)
 {
     coordinator_t *self = context;
-    ticket_t *ticket = map_get(self->tickets, work->session.id);
-    /* One that waits for a person or a subagent is only a few rows on disk. */
+    assignment_t *assignment = map_get(self->assignments, work->session.id);
+    /* A session that waits for a person or a subagent needs no scheduling. */
     const session_t *session = &work->session;
     if (!session_has_executor(session) && !session_has_deadline(session) &&
         !session_is_claimable(session) && !session->pause_ends) {
-        if (ticket)
-            ticket_free(ticket);
+        if (assignment)
+            assignment_free(assignment);
         return;
     }
-    if (ticket) {
-        unseat(ticket);
-        if (ticket->session->epoch != work->session.epoch)
-            ticket->misses = 0;
-        free(ticket->session);
+    if (assignment) {
+        unassign(assignment);
+        if (assignment->session->epoch != work->session.epoch)
+            assignment->misses = 0;
+        free(assignment->session);
     } else {
-        ticket = mem_alloc(sizeof *ticket);
-        ticket->coordinator = self;
-        map_put(self->tickets, work->session.id, ticket);
+        assignment = mem_alloc(sizeof *assignment);
+        assignment->coordinator = self;
+        map_put(self->assignments, work->session.id, assignment);
     }
-    ticket->session = record_clone(&kind_session, &work->session);
-    plan(self, ticket);
+    assignment->session = record_clone(&kind_session, &work->session);
+    schedule(self, assignment);
 }
 
-/* Who is there. */
+/* The executors on the bus. */
 
-static void reconsider(coordinator_t *self, const executor_t *executor)
+static void recheck_assignments(coordinator_t *self, const executor_t *executor)
 {
-    MAP_EACH (ticket_t, ticket, self->tickets, self->peer->scratch) {
-        if (ticket->seat == executor && session_has_executor(ticket->session))
-            revoke_if_dead(ticket);
-        else if (ticket->seat == executor)
-            enqueue(ticket);
+    MAP_EACH (assignment_t, assignment, self->assignments, self->peer->scratch) {
+        if (assignment->assignee == executor && session_has_executor(assignment->session))
+            revoke_if_dead(assignment);
+        else if (assignment->assignee == executor)
+            enqueue(assignment);
     }
 }
 
-static void meet(coordinator_t *self, const member_t *member)
+static void note_executor(coordinator_t *self, const member_t *member)
 {
     if (!text_equal(member->role, NAME_EXECUTOR))
         return;
@@ -252,23 +260,23 @@ static void meet(coordinator_t *self, const member_t *member)
     if (text_equal(executor->instance, member->instance))
         return;
     mem_assign(&executor->instance, member->instance);
-    executor->leaving = executor->silent = false;
-    reconsider(self, executor);
+    executor->leaving = executor->unresponsive = false;
+    recheck_assignments(self, executor);
 }
 
 static void on_arrived(void *state, const envelope_t *in)
 {
-    meet(state, &in->msg.arrived.actor);
+    note_executor(state, &in->msg.arrived.actor);
 }
 
-/* It may only have lost its connection, so what it holds stays its own until the lease ends. */
+/* The executor may only have lost its connection, so it keeps its turns until their leases end. */
 static void on_left(void *state, const envelope_t *in)
 {
     coordinator_t *self = state;
     executor_t *executor = map_get(self->executors, in->msg.left.name);
     if (executor) {
         executor->connected = false;
-        reconsider(self, executor);
+        recheck_assignments(self, executor);
     }
 }
 
@@ -280,7 +288,7 @@ static void on_welcome(void *state, const envelope_t *in)
     MAP_EACH (executor_t, executor, self->executors, self->peer->scratch)
         executor->connected = false;
     LIST_EACH (member, &in->msg.welcome.actors)
-        meet(self, member);
+        note_executor(self, member);
 }
 
 /* Leases. */
@@ -290,10 +298,10 @@ static void on_pong(void *context, const envelope_t *in)
     executor_t *executor = context;
     if (in->msg.type != MSG_PONG)
         return;
-    meet(executor->coordinator,
-         &(member_t){executor->name, NAME_EXECUTOR, 0, in->msg.pong.instance, executor->capacity});
+    note_executor(executor->coordinator, &(member_t){executor->name, NAME_EXECUTOR, 0,
+                                                     in->msg.pong.instance, executor->capacity});
     executor->heard = true;
-    executor->silent = false;
+    executor->unresponsive = false;
 }
 
 static void ping(executor_t *executor)
@@ -302,25 +310,26 @@ static void ping(executor_t *executor)
              &(msg_t){.type = MSG_PING}, NULL, on_pong, executor);
 }
 
-static void check_lease(ticket_t *ticket)
+static void check_lease(assignment_t *assignment)
 {
-    executor_t *holder = ticket->seat;
-    bool lives = holder->heard && text_equal(holder->instance, ticket->session->run.instance);
-    ticket->misses = lives ? 0 : ticket->misses + 1;
-    holder->silent |= !holder->heard && ticket->misses >= PROBE_MISS_COUNT_MAX;
-    revoke_if_dead(ticket);
+    executor_t *assignee = assignment->assignee;
+    bool lives =
+        assignee->heard && text_equal(assignee->instance, assignment->session->run.instance);
+    assignment->misses = lives ? 0 : assignment->misses + 1;
+    assignee->unresponsive |= !assignee->heard && assignment->misses >= PROBE_MISS_COUNT_MAX;
+    revoke_if_dead(assignment);
 }
 
-/* A lease is a count of ticks, and only of those for which the broker has answered. So it does not
- * run while this process sleeps, or while nobody could have been heard. */
+/* A lease is counted in ticks, and only in those for which the broker has answered. So it does not
+ * run out while this process is suspended or the broker is down. */
 static void on_tick(void *context)
 {
     coordinator_t *self = context;
     arena_t *scratch = self->peer->scratch;
     if (!request_is_open(&self->roster))
-        MAP_EACH (ticket_t, ticket, self->tickets, scratch)
-            if (session_has_executor(ticket->session))
-                check_lease(ticket);
+        MAP_EACH (assignment_t, assignment, self->assignments, scratch)
+            if (session_has_executor(assignment->session))
+                check_lease(assignment);
 
     peer_ask(self->peer, &self->roster, NAME_BROKER, &(msg_t){.type = MSG_ROSTER}, NULL, on_welcome,
              self);
@@ -333,52 +342,53 @@ static void on_tick(void *context)
     }
 }
 
-/* Placing. */
+/* Offering turns to executors. */
 
 static void on_offer_answered(void *context, const envelope_t *in)
 {
-    ticket_t *ticket = context;
+    assignment_t *assignment = context;
     if (in->msg.type == MSG_REFUSED) {
-        ticket->seat->leaving = true;
-        enqueue(ticket);
+        assignment->assignee->leaving = true;
+        enqueue(assignment);
     }
 }
 
-/* Two offers of one turn do no harm, since only one claim can win. */
-static void on_offer_lapsed(void *context)
+/* Offering the turn again is safe, since the registry leases it to only one executor. */
+static void on_offer_timeout(void *context)
 {
-    ticket_t *ticket = context;
-    if (request_is_open(&ticket->request)) {
-        ticket->seat->silent = true;
-        ping(ticket->seat);
+    assignment_t *assignment = context;
+    if (request_is_open(&assignment->request)) {
+        assignment->assignee->unresponsive = true;
+        ping(assignment->assignee);
     }
-    enqueue(ticket);
+    enqueue(assignment);
 }
 
-static void offer(coordinator_t *self, ticket_t *ticket, executor_t *executor)
+static void offer(coordinator_t *self, assignment_t *assignment, executor_t *executor)
 {
-    const session_t *session = ticket->session;
-    dequeue(ticket);
-    seat(ticket, executor);
+    const session_t *session = assignment->session;
+    dequeue(assignment);
+    assign(assignment, executor);
     msg_t msg = {MSG_OFFER, .offer = {session->id, session_current(session)->turn, session->epoch}};
-    peer_ask(self->peer, &ticket->request, executor->name, &msg, NULL, on_offer_answered, ticket);
-    peer_after(self->peer, &ticket->alarm, OFFER_PATIENCE_MS, on_offer_lapsed, ticket);
+    peer_ask(self->peer, &assignment->request, executor->name, &msg, NULL, on_offer_answered,
+             assignment);
+    peer_after(self->peer, &assignment->alarm, OFFER_TIMEOUT_MS, on_offer_timeout, assignment);
 }
 
-static bool is_on_duty(const executor_t *executor)
+static bool is_available(const executor_t *executor)
 {
-    return executor->connected && !executor->leaving && !executor->silent;
+    return executor->connected && !executor->leaving && !executor->unresponsive;
 }
 
-static executor_t *choose(executor_t **executors, const ticket_t *ticket)
+static executor_t *choose(executor_t **executors, const assignment_t *assignment)
 {
     executor_t *best = NULL;
     int best_load = 0;
     for (executor_t *executor; (executor = *executors); executors++) {
-        if (!is_on_duty(executor) || executor->load >= executor->capacity ||
-            (executor->suspects && is_suspect(ticket)))
+        if (!is_available(executor) || executor->load >= executor->capacity ||
+            (executor->suspects && is_suspect(assignment)))
             continue;
-        bool knows_it = text_equal(executor->name, ticket->session->executor);
+        bool knows_it = text_equal(executor->name, assignment->session->executor);
         int load = executor->load - (knows_it ? AFFINITY_SLACK : 0);
         if (!best || load < best_load) {
             best = executor;
@@ -392,39 +402,39 @@ static void settle(void *state, const err_t *failure)
 {
     (void)failure;
     coordinator_t *self = state;
-    /* Until it has seen every turn that is held, it does not know the loads. */
-    ticket_t *ticket = self->watcher.caught_up ? TAILQ_FIRST(&self->queue) : NULL;
+    /* The loads are unknown until the watch has given every leased turn. */
+    assignment_t *assignment = self->watcher.caught_up ? TAILQ_FIRST(&self->queue) : NULL;
     executor_t **executors = (executor_t **)map_objects(self->executors, self->peer->scratch);
-    for (ticket_t *next; ticket; ticket = next) {
-        next = TAILQ_NEXT(ticket, link);
-        executor_t *executor = choose(executors, ticket);
+    for (assignment_t *next; assignment; assignment = next) {
+        next = TAILQ_NEXT(assignment, link);
+        executor_t *executor = choose(executors, assignment);
         if (executor)
-            offer(self, ticket, executor);
-        else if (!is_suspect(ticket))
+            offer(self, assignment, executor);
+        else if (!is_suspect(assignment))
             break;
     }
-    if (map_count(self->tickets) && !alarm_is_set(&self->tick))
+    if (map_count(self->assignments) && !alarm_is_set(&self->tick))
         peer_after(self->peer, &self->tick, PROBE_EVERY_MS, on_tick, self);
 }
 
 /* Why turns wait for an executor, or NULL if none has to. */
 static const char *congestion(coordinator_t *self)
 {
-    size_t waiting = 0, on_duty = 0;
-    const ticket_t *ticket;
-    TAILQ_FOREACH (ticket, &self->queue, link)
+    size_t waiting = 0, available = 0;
+    const assignment_t *assignment;
+    TAILQ_FOREACH (assignment, &self->queue, link)
         waiting++;
     MAP_EACH (executor_t, executor, self->executors, self->peer->scratch) {
-        if (is_on_duty(executor) && executor->load < executor->capacity)
+        if (is_available(executor) && executor->load < executor->capacity)
             return NULL;
-        on_duty += is_on_duty(executor);
+        available += is_available(executor);
     }
     if (!waiting)
         return NULL;
     return arena_printf(self->peer->scratch, "%zu %s, since %s", waiting,
                         waiting == 1 ? "turn waits" : "turns wait",
-                        on_duty ? "every executor is full; `troupe scale` adds more"
-                                : "no executor is taking any");
+                        available ? "every executor is full; `troupe scale` adds more"
+                                  : "no executor is taking any");
 }
 
 static void on_checkup(void *state, const envelope_t *in)
@@ -432,10 +442,10 @@ static void on_checkup(void *state, const envelope_t *in)
     coordinator_t *self = state;
     health_list_t rows = {0};
     if (!self->watcher.caught_up)
-        return; /* silence is truer than a count of none */
+        return; /* the counts would be too low */
     MAP_EACH (executor_t, executor, self->executors, self->peer->scratch)
         *LIST_PUSH(self->peer->scratch, &rows) =
-            (health_t){.name = executor->name, .turns = {true, executor->held}};
+            (health_t){.name = executor->name, .turns = {true, executor->leased}};
     *LIST_PUSH(self->peer->scratch, &rows) =
         (health_t){.name = NAME_COORDINATOR, .trouble = congestion(self)};
     peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {rows}}, NULL);
@@ -447,7 +457,7 @@ static void *start(actor_t *actor, err_t *err)
     static const watcher_ops_t watching = {.on_work = on_work};
     coordinator_t *self = mem_alloc(sizeof *self);
     *self = (coordinator_t){
-        .peer = actor->peer, .home = actor->home, .executors = map_new(), .tickets = map_new()};
+        .peer = actor->peer, .home = actor->home, .executors = map_new(), .assignments = map_new()};
     TAILQ_INIT(&self->queue);
     watcher_start(&self->watcher, self->peer, ROLE_COORDINATOR, &watching, self);
     return self;
@@ -459,7 +469,7 @@ static void destroy(void *state)
     watcher_stop(&self->watcher);
     request_cancel(&self->roster);
     alarm_cancel(&self->tick);
-    map_destroy(&self->tickets, ticket_free);
+    map_destroy(&self->assignments, assignment_free);
     map_destroy(&self->executors, executor_free);
     free(self);
 }

@@ -1,8 +1,7 @@
-/* The coordinator decides which executor runs which turn, and when. It owns the clocks: leases,
- * retries, pauses and the deadline of a stop. All that it knows comes again from its watch and from
- * the broker, and all that it asks of the registry names an epoch, so it can be wrong but not
- * harmful.
- */
+/* The coordinator decides which executor runs which turn, and when. It owns the timers: leases,
+ * retries, pauses and the deadline of a stop. It learns the turns from its watch and the executors
+ * from the broker. Each of its requests to the registry names an epoch, so one that rests on a
+ * stale view is refused. */
 #pragma once
 
 #include "actors/runtime/actor.h"

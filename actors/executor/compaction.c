@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-    /* Without a tokeniser: rather too many bytes for a token when judging whether to compact, and
-     * too few when a request must fit. */
+    /* Bytes for a token, estimated without a tokeniser: high for deciding whether to compact, and
+       low where a request must fit. */
     TOKEN_SIZE = 4,
     TOKEN_SIZE_MIN = 2,
     IMAGE_SIZE = 1500 * TOKEN_SIZE,
@@ -31,24 +31,24 @@ static size_t size_of(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static size_t results_size(const entry_t *entry)
+static size_t results_size(const history_entry_t *entry)
 {
     size_t size = 0;
-    LIST_EACH (use, &entry->uses)
-        size += size_of(use->output) + use->images.count * IMAGE_SIZE;
+    LIST_EACH (tool_call, &entry->calls)
+        size += size_of(tool_call->output) + tool_call->images.count * IMAGE_SIZE;
     return size;
 }
 
-static size_t entry_size(const entry_t *entry)
+static size_t entry_size(const history_entry_t *entry)
 {
     size_t size = size_of(entry->text) + entry->images.count * IMAGE_SIZE + results_size(entry);
-    LIST_EACH (use, &entry->uses)
-        size += size_of(use->input);
+    LIST_EACH (tool_call, &entry->calls)
+        size += size_of(tool_call->input);
     return size;
 }
 
-/* By the provider's count of the last request and what has come since, or by size if that is more.
- */
+/* Estimates from the provider's count for the last request plus what has been added since, or from
+ * the size of the whole conversation if that is more. */
 static bool is_nearly_full(const transcript_t *transcript, const session_t *state, int64_t context)
 {
     const context_event_t *preamble = transcript_context(transcript);
@@ -73,7 +73,7 @@ bool compaction_is_due(const transcript_t *transcript, const session_t *state,
            (settings->context > 0 && is_nearly_full(transcript, state, settings->context));
 }
 
-const char *compaction_is_hopeless(const transcript_t *transcript, const session_t *state)
+const char *compaction_obstacle(const transcript_t *transcript, const session_t *state)
 {
     if (state->run.compacted || !transcript_history(transcript)->past_count)
         return "the instructions, the tools and the prompt are too long by themselves";
@@ -82,7 +82,8 @@ const char *compaction_is_hopeless(const transcript_t *transcript, const session
                : NULL;
 }
 
-/* The start and more of the end, which is where the work stands. */
+/* Appends the text, cut in the middle if it is too long. More of the end is kept, as that shows
+ * where the work stands. */
 static void put_excerpt(buf_t *out, const char *text, size_t size_max)
 {
     size_t size = strlen(text);
@@ -106,18 +107,19 @@ static void put_part(buf_t *out, const char *label, const char *text)
 static char *record_of(arena_t *arena, const history_t *history)
 {
     buf_t record = {0};
-    for (const entry_t *entry = history->entries.items;
+    for (const history_entry_t *entry = history->entries.items;
          entry < history->entries.items + history->past_count; entry++) {
         put_part(&record, entry->is_reply ? "agent" : "user", entry->text);
-        LIST_EACH (use, &entry->uses) {
-            put_part(&record, arena_printf(arena, "call of %s", use->name), use->input);
-            put_part(&record, use->failed ? "its failure" : "its result", use->output);
+        LIST_EACH (tool_call, &entry->calls) {
+            put_part(&record, arena_printf(arena, "call of %s", tool_call->name), tool_call->input);
+            put_part(&record, tool_call->failed ? "its failure" : "its result", tool_call->output);
         }
     }
     return buf_finish(&record, arena);
 }
 
-/* As plain text and with no tools, so that it can be cut anywhere and the model can only answer. */
+/* The conversation is sent as plain text with no tools, so that it can be cut anywhere and the
+ * model can only answer. */
 transcript_t *compaction_request(const transcript_t *transcript, const session_t *state,
                                  const settings_t *settings)
 {

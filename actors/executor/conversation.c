@@ -1,7 +1,7 @@
 #include "actors/executor/conversation.h"
 
 #include "actors/executor/compaction.h"
-#include "actors/executor/conclusion.h"
+#include "actors/executor/outcome.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -11,21 +11,21 @@
 
 enum { PIECES_CHECK_MS = 2000 };
 
-static void hold_clear(hold_t *hold)
+static void lease_clear(lease_t *lease)
 {
-    request_cancel(&hold->claim);
-    request_cancel(&hold->step);
-    alarm_cancel(&hold->checking);
-    attempt_destroy(&hold->attempt);
-    free(hold->claimed);
-    free(hold->secrets);
-    free(hold->state);
-    *hold = (hold_t){0};
+    request_cancel(&lease->request);
+    request_cancel(&lease->step);
+    alarm_cancel(&lease->checking);
+    attempt_destroy(&lease->attempt);
+    free(lease->grant);
+    free(lease->secrets);
+    free(lease->state);
+    *lease = (lease_t){0};
 }
 
-static void let_go(conversation_t *self)
+static void end_lease(conversation_t *self)
 {
-    hold_clear(&self->hold);
+    lease_clear(&self->lease);
     follower_stop(&self->follower);
     self->on_idle(self->context, self);
 }
@@ -34,22 +34,23 @@ static void let_go(conversation_t *self)
 
 static void step_with(conversation_t *self, event_t event);
 
-/* The reply matters only if it is bad: the step itself comes back in the log. */
+/* Only a refusal needs handling: an accepted step comes back in the log. */
 static void on_stepped(void *context, const envelope_t *in)
 {
     conversation_t *self = context;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_INVALID)
-        step_with(self, conclusion_failure(arena_printf(self->actor->scratch,
-                                                        "the reply could not be logged: %s",
-                                                        in->msg.refused.reason)));
+        step_with(self, outcome_failure(arena_printf(self->actor->scratch,
+                                                     "the reply could not be logged: %s",
+                                                     in->msg.refused.reason)));
 }
 
 static void step(conversation_t *self, event_list_t events)
 {
-    hold_t *hold = &self->hold;
-    hold->position = hold->state->position;
-    msg_t msg = {MSG_STEP, .step = {self->session, hold->claimed->epoch, hold->position, events}};
-    peer_ask(self->actor->peer, &hold->step, NAME_REGISTRY, &msg, NULL, on_stepped, self);
+    lease_t *lease = &self->lease;
+    assert(lease->grant && lease->state->epoch == lease->grant->epoch);
+    lease->position = lease->state->position;
+    msg_t msg = {MSG_STEP, .step = {self->session, lease->grant->epoch, lease->position, events}};
+    peer_ask(self->actor->peer, &lease->step, NAME_REGISTRY, &msg, NULL, on_stepped, self);
 }
 
 static void step_with(conversation_t *self, event_t event)
@@ -57,11 +58,11 @@ static void step_with(conversation_t *self, event_t event)
     step(self, (event_list_t)LIST_ONE(&event));
 }
 
-/* Pieces. */
+/* Streaming the reply to the registry, in pieces. */
 
-static extent_t logged(const hold_t *hold)
+static extent_t logged(const lease_t *lease)
 {
-    return (extent_t){hold->state->run.thought_size, hold->state->run.text_size};
+    return (extent_t){lease->state->run.thought_size, lease->state->run.text_size};
 }
 
 static void add_piece(conversation_t *self, event_list_t *pieces, event_type_t type,
@@ -69,18 +70,18 @@ static void add_piece(conversation_t *self, event_list_t *pieces, event_type_t t
 {
     if ((int64_t)all->size > *from)
         *LIST_PUSH(self->actor->scratch, pieces) =
-            (event_t){type, .text = {self->hold.message, *from, all->data + *from}};
+            (event_t){type, .text = {self->lease.message, *from, all->data + *from}};
     *from = (int64_t)all->size;
 }
 
-/* What the attempt has after an extent, which it moves to the end. */
+/* The reply's thought and text after `from`, as events. Advances `from` to their end. */
 static event_list_t pieces_after(conversation_t *self, extent_t *from)
 {
     event_list_t pieces = {0};
-    if (self->hold.summarising)
+    if (self->lease.summarising)
         return pieces;
-    add_piece(self, &pieces, EVENT_THOUGHT, attempt_thought(self->hold.attempt), &from->thought);
-    add_piece(self, &pieces, EVENT_TEXT, attempt_text(self->hold.attempt), &from->text);
+    add_piece(self, &pieces, EVENT_THOUGHT, attempt_thought(self->lease.attempt), &from->thought);
+    add_piece(self, &pieces, EVENT_TEXT, attempt_text(self->lease.attempt), &from->text);
     return pieces;
 }
 
@@ -89,24 +90,24 @@ static void check_pieces(void *context);
 static void send_pieces(void *context)
 {
     conversation_t *self = context;
-    hold_t *hold = &self->hold;
-    event_list_t pieces = pieces_after(self, &hold->sent);
+    lease_t *lease = &self->lease;
+    event_list_t pieces = pieces_after(self, &lease->sent);
     if (!pieces.count)
         return;
     peer_tell(self->actor->peer, NAME_REGISTRY,
               &(msg_t){MSG_PIECES,
-                       .pieces = {self->session, hold->claimed->epoch, hold->position, pieces}});
-    if (!alarm_is_set(&hold->checking)) {
-        hold->expected = hold->sent;
-        peer_after(self->actor->peer, &hold->checking, PIECES_CHECK_MS, check_pieces, self);
+                       .pieces = {self->session, lease->grant->epoch, lease->position, pieces}});
+    if (!alarm_is_set(&lease->checking)) {
+        lease->expected = lease->sent;
+        peer_after(self->actor->peer, &lease->checking, PIECES_CHECK_MS, check_pieces, self);
     }
 }
 
 void conversation_resend(conversation_t *self)
 {
-    if (!self->hold.attempt)
+    if (!self->lease.attempt)
         return;
-    self->hold.sent = logged(&self->hold);
+    self->lease.sent = logged(&self->lease);
     send_pieces(self);
 }
 
@@ -118,28 +119,28 @@ static bool falls_short(extent_t one, extent_t other)
 static void check_pieces(void *context)
 {
     conversation_t *self = context;
-    hold_t *hold = &self->hold;
-    if (falls_short(logged(hold), hold->expected)) {
+    lease_t *lease = &self->lease;
+    if (falls_short(logged(lease), lease->expected)) {
         conversation_resend(self);
-    } else if (falls_short(logged(hold), hold->sent)) {
-        hold->expected = hold->sent;
-        peer_after(self->actor->peer, &hold->checking, PIECES_CHECK_MS, check_pieces, self);
+    } else if (falls_short(logged(lease), lease->sent)) {
+        lease->expected = lease->sent;
+        peer_after(self->actor->peer, &lease->checking, PIECES_CHECK_MS, check_pieces, self);
     }
 }
 
 static void on_attempt_end(void *context, const attempt_end_t *end)
 {
     conversation_t *self = context;
-    hold_t *hold = &self->hold;
-    extent_t from = logged(hold);
+    lease_t *lease = &self->lease;
+    extent_t from = logged(lease);
     event_list_t events = pieces_after(self, &from);
-    conclusion_add(self, &events, end);
+    outcome_add(self, &events, end);
     step(self, events);
-    alarm_cancel(&hold->checking);
-    attempt_destroy(&hold->attempt);
+    alarm_cancel(&lease->checking);
+    attempt_destroy(&lease->attempt);
 }
 
-/* What is next. */
+/* Choosing the next step. */
 
 static void run_shell_prompt(conversation_t *self)
 {
@@ -155,10 +156,10 @@ static void run_shell_prompt(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
     } else if (result->status == RESULT_ERROR && result->exit.known) {
         step_with(self,
-                  conclusion_failure(arena_printf(
-                      scratch, "the command exited with status %" PRId64, result->exit.value)));
+                  outcome_failure(arena_printf(scratch, "the command exited with status %" PRId64,
+                                               result->exit.value)));
     } else {
-        step_with(self, conclusion_failure(
+        step_with(self, outcome_failure(
                             arena_printf(scratch, "the command's result is \"%s\": %s",
                                          enum_name(&kind_result, result->status),
                                          text_line(scratch, result->output, CAUSE_SIZE_MAX))));
@@ -168,34 +169,34 @@ static void run_shell_prompt(conversation_t *self)
 static void start_attempt(conversation_t *self)
 {
     static const attempt_ops_t ops = {send_pieces, on_attempt_end};
-    hold_t *hold = &self->hold;
-    assert(!hold->attempt);
-    hold->position = hold->state->position;
-    hold->sent = (extent_t){0};
-    snprintf(hold->message, sizeof hold->message, "%s",
-             session_message(hold->state, self->actor->scratch));
-    const settings_t *settings = &hold->claimed->settings;
+    lease_t *lease = &self->lease;
+    assert(!lease->attempt);
+    lease->position = lease->state->position;
+    lease->sent = (extent_t){0};
+    snprintf(lease->message, sizeof lease->message, "%s",
+             session_message(lease->state, self->actor->scratch));
+    const settings_t *settings = &lease->grant->settings;
     transcript_t *request =
-        hold->summarising ? compaction_request(self->transcript, hold->state, settings) : NULL;
+        lease->summarising ? compaction_request(self->transcript, lease->state, settings) : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
-                             hold->secrets, self->attempt_scratch};
-    hold->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
+                             lease->secrets, self->attempt_scratch};
+    lease->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
     transcript_destroy(&request);
 }
 
 static void ask_model(conversation_t *self, const turn_t *turn)
 {
     arena_t *scratch = self->actor->scratch;
-    hold_t *hold = &self->hold;
-    const settings_t *settings = &hold->claimed->settings;
-    if (!settings->model || !settings->api || !hold->secrets->base_url) {
+    lease_t *lease = &self->lease;
+    const settings_t *settings = &lease->grant->settings;
+    if (!settings->model || !settings->api || !lease->secrets->base_url) {
         step_with(self,
-                  conclusion_failure(
+                  outcome_failure(
                       "the prompt came with no model; choose one with --model or TROUPE_MODEL"));
         return;
     }
     context_event_t wanted = {
-        system_prompt(scratch, hold->state, transcript_instructions(self->transcript)),
+        system_prompt(scratch, lease->state, transcript_instructions(self->transcript)),
         tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
                              turn->servers ? transcript_listed(self->transcript) : NULL)};
     const context_event_t *have = transcript_context(self->transcript);
@@ -204,9 +205,9 @@ static void ask_model(conversation_t *self, const turn_t *turn)
         step_with(self, (event_t){EVENT_CONTEXT, .context = wanted});
         return;
     }
-    const session_t *state = hold->state;
-    hold->summarising = compaction_is_due(self->transcript, state, settings);
-    if (turn->compact && !hold->summarising)
+    const session_t *state = lease->state;
+    lease->summarising = compaction_is_due(self->transcript, state, settings);
+    if (turn->compact && !lease->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
     else if (state->run.budget_checked != state->position &&
              (state->parent || !record_is_empty(&kind_budget, &state->budget)))
@@ -217,20 +218,20 @@ static void ask_model(conversation_t *self, const turn_t *turn)
 
 void conversation_advance(conversation_t *self)
 {
-    const hold_t *hold = &self->hold;
-    const session_t *state = hold->state;
-    if (!hold->claimed || !state || state->epoch < hold->claimed->epoch)
+    const lease_t *lease = &self->lease;
+    const session_t *state = lease->state;
+    if (!lease->grant || !state || state->epoch < lease->grant->epoch)
         return;
-    if (state->epoch > hold->claimed->epoch) {
-        let_go(self);
+    if (state->epoch > lease->grant->epoch) {
+        end_lease(self);
         return;
     }
-    /* It has acted and waits to see that in the log, or the transcript is ahead of the state. */
-    if (state->position == hold->position || state->revision != self->follower.cursor)
+    /* Wait while the last step is not yet in the log, or the transcript is ahead of the state. */
+    if (state->position == lease->position || state->revision != self->follower.cursor)
         return;
     const turn_t *turn = session_current(state);
     if (self->damage)
-        step_with(self, conclusion_failure(self->damage));
+        step_with(self, outcome_failure(self->damage));
     else if (self->actor->leaving || state->paused)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
@@ -247,7 +248,8 @@ void conversation_advance(conversation_t *self)
 
 /* The log. */
 
-/* What stands before the conversation is logged only when it changes, and so outlasts its turn. */
+/* Instructions, tools and context are logged only when they change, so they survive a rewind of the
+ * turn that logged them. */
 static bool is_rewound(const conversation_t *self, const event_t *event)
 {
     return self->rewound && ranges_contain(self->rewound, event->turn) &&
@@ -257,8 +259,8 @@ static bool is_rewound(const conversation_t *self, const event_t *event)
 
 static void follow(conversation_t *self, int64_t after);
 
-/* Reads the log again, if the transcript was made with other turns left out than these. */
-static bool starts_over(conversation_t *self, const range_list_t *rewound)
+/* Rebuilds the transcript from the log if the set of rewound turns has changed. True if it has. */
+static bool reload_if_rewound(conversation_t *self, const range_list_t *rewound)
 {
     if (self->rewound ? record_equal(&kind_range_list, self->rewound, rewound) : !rewound->count)
         return false;
@@ -283,25 +285,26 @@ static void on_head(void *context, const session_t *state)
 {
     conversation_t *self = context;
     if (!state) {
-        let_go(self);
+        end_lease(self);
         return;
     }
     /* A rewind comes only between turns, so with an attempt under way this turn has been lost. */
-    if (!self->hold.attempt && starts_over(self, &state->rewound))
+    if (!self->lease.attempt && reload_if_rewound(self, &state->rewound))
         return;
-    free(self->hold.state);
-    self->hold.state = record_clone(&kind_session, state);
+    free(self->lease.state);
+    self->lease.state = record_clone(&kind_session, state);
     conversation_advance(self);
 }
 
-/* An early follow is refused if it overtakes its claim. */
+/* A follow that reaches the registry before the request for the lease is refused, and is sent
+ * again. */
 static void on_follow_refused(void *context, const refused_msg_t *refusal)
 {
     (void)refusal;
     conversation_t *self = context;
-    if (!self->hold.follows_early)
-        let_go(self);
-    else if (self->hold.claimed)
+    if (!self->lease.follows_early)
+        end_lease(self);
+    else if (self->lease.grant)
         follow(self, self->follower.cursor);
 }
 
@@ -316,19 +319,19 @@ static void follow(conversation_t *self, int64_t after)
                           .holder = true};
     if (self->rewound)
         query.rewound = *self->rewound;
-    self->hold.follows_early = !self->hold.claimed;
+    self->lease.follows_early = !self->lease.grant;
     follower_start(&self->follower, self->actor->peer, &query, &ops, self);
 }
 
-static void on_claimed(void *context, const envelope_t *in)
+static void on_lease_reply(void *context, const envelope_t *in)
 {
     conversation_t *self = context;
     if (in->msg.type != MSG_CLAIMED) {
-        let_go(self);
+        end_lease(self);
         return;
     }
-    self->hold.claimed = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
-    self->hold.secrets = record_clone(&kind_secrets, &in->secrets);
+    self->lease.grant = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
+    self->lease.secrets = record_clone(&kind_secrets, &in->secrets);
     if (follower_is_running(&self->follower))
         conversation_advance(self);
     else
@@ -339,18 +342,18 @@ bool conversation_take(conversation_t *self, const offer_msg_t *offer)
 {
     if (conversation_is_busy(self) && offer->epoch <= self->offered_epoch)
         return false;
-    hold_clear(&self->hold);
+    lease_clear(&self->lease);
     self->offered_epoch = offer->epoch;
     peer_t *peer = self->actor->peer;
     msg_t claim = {MSG_CLAIM, .claim = {self->session, offer->turn, offer->epoch, peer->instance}};
-    peer_ask(peer, &self->hold.claim, NAME_REGISTRY, &claim, NULL, on_claimed, self);
+    peer_ask(peer, &self->lease.request, NAME_REGISTRY, &claim, NULL, on_lease_reply, self);
     follow(self, self->follower.cursor);
     return true;
 }
 
 bool conversation_is_busy(const conversation_t *self)
 {
-    return self->hold.claimed || request_is_open(&self->hold.claim);
+    return self->lease.grant || request_is_open(&self->lease.request);
 }
 
 conversation_t *conversation_new(actor_t *actor, http_t *http, arena_t *attempt_scratch,
@@ -368,7 +371,7 @@ conversation_t *conversation_new(actor_t *actor, http_t *http, arena_t *attempt_
 void conversation_free(void *object)
 {
     conversation_t *self = object;
-    hold_clear(&self->hold);
+    lease_clear(&self->lease);
     follower_stop(&self->follower);
     transcript_destroy(&self->transcript);
     free(self->rewound);

@@ -1,4 +1,5 @@
-/* One session on this executor: its transcript, and its turn while this executor holds it. */
+/* One session on this executor: its cached transcript, and the model loop of its turn while that
+ * turn is leased to this executor. */
 #pragma once
 
 #include "actors/executor/model/attempt.h"
@@ -10,22 +11,22 @@ typedef struct {
     int64_t text;
 } extent_t;
 
-/* What lasts from an offer until the turn is let go. Zeroed in between. */
+/* The state of one lease on a turn, from the offer until the turn is released. Zero otherwise. */
 typedef struct {
-    request_t claim;
-    claimed_msg_t *claimed; /* NULL until the claim is granted */
-    bool follows_early;     /* it asked for the log along with the claim */
+    request_t request;
+    claimed_msg_t *grant; /* NULL until the registry has granted the lease */
+    bool follows_early;   /* the log was requested before the lease was granted */
     secrets_t *secrets;
     session_t *state; /* as of the last page that reached the head */
-    int64_t position; /* the last at which it has acted */
+    int64_t position; /* the session's position when this executor last acted */
     request_t step;
     attempt_t *attempt;
-    char message[sizeof "m9223372036854775807"]; /* the attempt's */
+    char message[sizeof "m9223372036854775807"]; /* the id of the attempt's reply */
     bool summarising;  /* the attempt is for a summary, whose text is no reply */
-    extent_t sent;     /* of the attempt's pieces */
-    extent_t expected; /* what the log should have of them by the next check */
+    extent_t sent;     /* how much of the reply has been sent to the registry */
+    extent_t expected; /* how much of it the log should have by the next check */
     alarm_t checking;
-} hold_t;
+} lease_t;
 
 typedef struct conversation {
     actor_t *actor;
@@ -33,16 +34,16 @@ typedef struct conversation {
     arena_t *attempt_scratch;
     char *session;
     transcript_t *transcript;
-    range_list_t *rewound; /* the turns that it leaves out; NULL for none */
-    char *damage;          /* what the log said of an event that it could not read */
+    range_list_t *rewound; /* the turns that the transcript leaves out; NULL for none */
+    char *damage;          /* the registry's report of a damaged event, or NULL */
     follower_t follower;
-    int64_t offered_epoch; /* the latest */
-    hold_t hold;
+    int64_t offered_epoch; /* of the latest offer */
+    lease_t lease;
 
-    /* Called when it has let its turn go, or failed to claim one. */
+    /* Called when a lease has ended or was refused. */
     void (*on_idle)(void *context, struct conversation *self);
     void *context;
-    size_t idle_size; /* the executor's: 0 unless it is on the list */
+    size_t idle_size; /* memory counted against the executor's cache; 0 unless idle */
     TAILQ_ENTRY(conversation) link;
 } conversation_t;
 
@@ -50,12 +51,13 @@ NEVER_NULL conversation_t *conversation_new(actor_t *actor, http_t *http, arena_
                                             const char *session);
 void conversation_free(void *object);
 
-/* Claims the turn. False if the offer is stale or a repeat. */
+/* Asks the registry for a lease on the offered turn. False if the offer is stale or a repeat. */
 bool conversation_take(conversation_t *self, const offer_msg_t *offer);
 
 bool conversation_is_busy(const conversation_t *self);
 
-/* Does what is next, if anything is. An executor that is leaving releases the turn instead. */
+/* Takes the turn's next step, if one is due. An executor that is leaving releases the turn instead.
+ */
 void conversation_advance(conversation_t *self);
 
 /* The registry may have lost pieces: sends again all that the log is not known to have. */

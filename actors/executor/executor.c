@@ -41,6 +41,7 @@ static void forget(executor_t *self, conversation_t *conversation)
 static void on_idle(void *context, conversation_t *conversation)
 {
     executor_t *self = context;
+    assert(!conversation->idle_size && !conversation_is_busy(conversation));
     conversation->idle_size = sizeof *conversation + transcript_size(conversation->transcript);
     self->idle_size += conversation->idle_size;
     self->idle_count++;
@@ -51,7 +52,7 @@ static void on_offer(void *state, const envelope_t *in)
 {
     executor_t *self = state;
     const offer_msg_t *offer = &in->msg.offer;
-    /* For a later epoch it drops the turn that it holds, so that must be the log's word. */
+    /* An offer with a later epoch ends the current lease, so only the coordinator may send one. */
     if (!text_equal(in->header.from, NAME_COORDINATOR)) {
         peer_refuse(self->actor->peer, &in->header, REFUSAL_INVALID,
                     "only the coordinator offers turns");
@@ -74,7 +75,7 @@ static void on_offer(void *state, const envelope_t *in)
         peer_done(self->actor->peer, &in->header);
 }
 
-static void on_reunion(void *state, const envelope_t *in)
+static void on_reconnect(void *state, const envelope_t *in)
 {
     executor_t *self = state;
     if (in->msg.type == MSG_WELCOME || text_equal(in->msg.arrived.actor.name, NAME_REGISTRY))
@@ -140,7 +141,8 @@ const behaviour_t executor_behaviour = {
     .format = 1,
     .start = start,
     .destroy = destroy,
-    .handlers = {[MSG_OFFER] = on_offer, [MSG_WELCOME] = on_reunion, [MSG_ARRIVED] = on_reunion},
+    .handlers =
+        {[MSG_OFFER] = on_offer, [MSG_WELCOME] = on_reconnect, [MSG_ARRIVED] = on_reconnect},
     .settle = settle,
     .can_leave = can_leave,
 };

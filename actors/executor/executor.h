@@ -1,6 +1,6 @@
-/* An executor runs the model loop of many turns at once, on one thread. It touches no workspace,
- * and can only ask: what it does next is a function of the log, and all that it does is append to
- * it. */
+/* An executor runs the model loop of many turns at once, on one thread. It touches no workspace:
+ * its next step is a function of the log, and its only effects are model requests and the events
+ * that it asks the registry to append. */
 #pragma once
 
 #include "actors/runtime/actor.h"

@@ -5,6 +5,6 @@
 int main(int argc, char **argv)
 {
     if (argc > 1 && text_equal(argv[1], OPTION_CONNECT))
-        return guest_main(argc, argv);
+        return standalone_main(argc, argv);
     return actor_main(argc, argv, &executor_behaviour);
 }

@@ -18,9 +18,10 @@ typedef struct {
     bool joined; /* this and `leaving`, as the user was last told */
     bool leaving;
     alarm_t absence;
-} guest_t;
+} standalone_t;
 
-/* Its folder is removed at once, so nobody else can open it and no death leaves it behind. */
+/* A standalone executor has no home, so its store lasts only as long as the process. The folder is
+ * removed at once, so that a crash leaves nothing behind. */
 static store_t *open_own_store(arena_t *arena, err_t *err)
 {
     const char *temporary = getenv("TMPDIR");
@@ -50,11 +51,11 @@ static bus_t *open_bus(arena_t *arena, int argc, char **argv, err_t *err)
 
 static void say_absent(void *context)
 {
-    guest_t *self = context;
+    standalone_t *self = context;
     log_line("no host answers at %s; still trying", self->endpoint);
 }
 
-static void tell_news(guest_t *self)
+static void log_changes(standalone_t *self)
 {
     peer_t *peer = self->actor.peer;
     if (peer->welcomed && !self->joined) {
@@ -69,7 +70,7 @@ static void tell_news(guest_t *self)
     self->leaving = self->actor.leaving;
 }
 
-static int serve(guest_t *self, err_t *err)
+static int serve(standalone_t *self, err_t *err)
 {
     peer_t *peer = self->actor.peer;
     peer_after(peer, &self->absence, 2 * SECOND_MS, say_absent, self);
@@ -80,12 +81,12 @@ static int serve(guest_t *self, err_t *err)
             return err_set(err, "%s", peer->denial.text);
         if (*peer->mismatch.text)
             return err_set(err, "%s", peer->mismatch.text);
-        tell_news(self);
+        log_changes(self);
     }
     return 0;
 }
 
-static int run(guest_t *self, int argc, char **argv, err_t *err)
+static int run(standalone_t *self, int argc, char **argv, err_t *err)
 {
     int64_t capacity = 0;
     if (argc <= ARGUMENT_CAPACITY ||
@@ -101,10 +102,10 @@ static int run(guest_t *self, int argc, char **argv, err_t *err)
                                                                                   : -1;
 }
 
-int guest_main(int argc, char **argv)
+int standalone_main(int argc, char **argv)
 {
     err_t err;
-    guest_t self = {.actor.process = &self.process};
+    standalone_t self = {.actor.process = &self.process};
     process_start_homeless(&self.process);
     int result = run(&self, argc, argv, &err);
     alarm_cancel(&self.absence);

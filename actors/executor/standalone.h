@@ -2,5 +2,6 @@
  * lock, so only the broker's routing and the registry's epochs keep two of one name apart. */
 #pragma once
 
-/* All of its main(), for the arguments: --connect ENDPOINT NAME CAPACITY [KEY_FILE HOST_KEY] */
-int guest_main(int argc, char **argv);
+/* The main() of a standalone executor, whose arguments are:
+ * --connect ENDPOINT NAME CAPACITY [KEY_FILE HOST_KEY] */
+int standalone_main(int argc, char **argv);

@@ -3,6 +3,6 @@
 
 #include "proto/wire/types.h"
 
-/* It depends on nothing that changes in a session's life but the instructions, which may be NULL,
- * so that the provider's cache and its signed reasoning stay valid. */
+/* Of the prompt's inputs only the instructions, which may be NULL, can change during a session.
+ * That keeps the provider's cache and its signed reasoning valid. */
 NEVER_NULL char *system_prompt(arena_t *arena, const session_t *session, const char *instructions);

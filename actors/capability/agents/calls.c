@@ -1,5 +1,5 @@
-/* An agent's tool calls and permission requests. It runs them itself, so this only tells of them:
- * once, with one result each, however its updates come. */
+/* A hosted agent's tool calls and permission requests. The agent runs its tools itself, so this
+ * only logs them: each once and with one result, in whatever order its updates come. */
 #include "actors/capability/agents/content.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
@@ -8,10 +8,9 @@
 
 enum {
     TITLE_SIZE_MAX = 500,
-    /* The calls that are remembered after their results, since late updates must not
-     * revive them. */
+    /* How many finished calls are remembered, so that a late update does not revive one. */
     OVER_COUNT_MAX = 32,
-    /* One less, so that there is room for a plan. */
+    /* One call is reserved for a plan. */
     OPEN_COUNT_MAX = REPLY_CALL_COUNT_MAX - 1,
 };
 
@@ -33,13 +32,13 @@ static hosted_call_t *find(step_t *self, const char *id)
     return NULL;
 }
 
-/* The registry may have given it its result: a denial, or a stop's. */
+/* Whether the call has its result, which the registry gives it on a denial or a stop. */
 static bool is_over(const step_t *self, const hosted_call_t *call)
 {
     return call->call && !session_call(&self->session, call->call);
 }
 
-/* NULL, with a notice, if too many are open. */
+/* Starts tracking a call. NULL, with a notice, if too many are open. */
 static hosted_call_t *add(step_t *self, const char *id)
 {
     hosted_call_list_t *calls = &self->mark.calls;
@@ -97,7 +96,7 @@ static void start(step_t *self, const char *call)
     step_emit(self, (event_t){EVENT_TOOL_STARTED, .tool_started = {call, NAME_AGENTS}});
 }
 
-/* `option` is NULL for none of them. */
+/* Answers a permission request with one of its options, or as cancelled if `option` is NULL. */
 static void reply(step_t *self, const char *rpc, const char *option)
 {
     buf_t line = {0};
@@ -143,7 +142,7 @@ void calls_on_update(step_t *self, json_object *update, bool is_new)
     hosted_call_t *call = find(self, id);
     if (call && is_over(self, call) && !is_new)
         return;
-    /* An update for a call that it never told of counts as one, if it says what that is. */
+    /* An update for an unknown call starts one, if it has a title. */
     if (!call || is_over(self, call))
         call = is_new || json_str(update, "title") ? add(self, id) : NULL;
     if (!call)
@@ -166,7 +165,7 @@ void calls_on_plan(step_t *self, json_object *update)
 {
     buf_t input = {0};
     json_format(&input, "{'entries':%o}", json_get(update, "entries"));
-    const char *text = step_presentable(self, (bytes_t){input.data, input.size});
+    const char *text = step_sanitize(self, (bytes_t){input.data, input.size});
     buf_free(&input);
     if (tool_check(self->arena, "plan", json_parse_object(self->arena, text), &(err_t){0}) != 0)
         return;

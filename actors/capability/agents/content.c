@@ -24,7 +24,7 @@ static const char *json_presentable(step_t *step, json_object *value)
 {
     const char *text = json_is(value, json_type_string) ? json_object_get_string(value)
                                                         : json_text(step->arena, value);
-    return step_presentable(step, (bytes_t){text, strlen(text)});
+    return step_sanitize(step, (bytes_t){text, strlen(text)});
 }
 
 const char *content_output(step_t *step, json_object *update)
@@ -104,6 +104,6 @@ const char *content_input(step_t *step, json_object *update)
         json_object_object_length(input) == (json_get(input, "cwd") != NULL))
         return NULL;
     const char *text = json_presentable(step, input);
-    /* Taking out a secret may have broken it. */
+    /* Redaction may have broken the JSON. */
     return json_parse_object(step->arena, text) ? text : "{}";
 }

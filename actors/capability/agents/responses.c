@@ -22,18 +22,19 @@ static const char *reason_of(step_t *self, const jsonrpc_t *response)
     const char *whole =
         arena_printf(self->arena, *detail ? "%s (%s)" : "%s%s", response->error, detail);
     return text_line(self->arena,
-                     step_presentable(self, redact_servers(self->arena, self->servers,
-                                                           (bytes_t){whole, strlen(whole)})),
+                     step_sanitize(self, redact_servers(self->arena, self->servers,
+                                                        (bytes_t){whole, strlen(whole)})),
                      REASON_SIZE_MAX);
 }
 
 static void open_conversation(step_t *self)
 {
     bookmark_t *mark = &self->mark;
-    bool reopens = life_can_reopen(mark);
+    bool reopens = lifecycle_can_reopen(mark);
     if (!reopens && mark->cut) {
         mark->conversation = NULL;
-        life_give_up(self, "%s, and could not reopen its conversation; " STARTS_OVER, mark->cut);
+        lifecycle_give_up(self, "%s, and could not reopen its conversation; " STARTS_OVER,
+                          mark->cut);
         return;
     }
     if (!reopens && mark->conversation && mark->prompted)
@@ -41,18 +42,19 @@ static void open_conversation(step_t *self)
     if (!reopens)
         mark->conversation = NULL;
     mark->process.servers = self->session.servers;
-    life_ask(self, PHASE_OPENING,
-             !reopens        ? LETTER_NEW
-             : mark->resumes ? LETTER_RESUME
-                             : LETTER_LOAD);
+    lifecycle_ask(self, PHASE_OPENING,
+                  !reopens        ? LETTER_NEW
+                  : mark->resumes ? LETTER_RESUME
+                                  : LETTER_LOAD);
 }
 
-static void on_greeted(step_t *self, json_object *result)
+static void on_initialized(step_t *self, json_object *result)
 {
     bookmark_t *mark = &self->mark;
     if (json_int(result, "protocolVersion", 0) != ACP_VERSION) {
-        life_give_up(self, "speaks ACP version %.20s, and troupe speaks %d; install one that does",
-                     json_text(self->arena, json_get(result, "protocolVersion")), ACP_VERSION);
+        lifecycle_give_up(self,
+                          "speaks ACP version %.20s, and troupe speaks %d; install one that does",
+                          json_text(self->arena, json_get(result, "protocolVersion")), ACP_VERSION);
         return;
     }
     json_object *offers = json_get(result, "agentCapabilities");
@@ -77,10 +79,10 @@ static void on_opened(step_t *self, json_object *result)
     if (mark->conversation)
         mark->process.phase = PHASE_READY;
     else
-        life_give_up(self, "answered session/new with no \"sessionId\"");
+        lifecycle_give_up(self, "answered session/new with no \"sessionId\"");
 }
 
-/* Each way that fails is struck out, until only a new conversation is left. */
+/* Falls back from `session/resume` to `session/load`, and from that to a new conversation. */
 static void on_not_reopened(step_t *self)
 {
     if (self->mark.resumes)
@@ -136,7 +138,7 @@ static void complete_turn(step_t *self, json_object *result)
         if (notice)
             step_notice(self, "%s", notice);
     }
-    life_end_turn(self, TURN_COMPLETED, reason_none, NULL);
+    lifecycle_end_turn(self, TURN_COMPLETED, reason_none, NULL);
 }
 
 static void on_error(step_t *self, const jsonrpc_t *response)
@@ -144,18 +146,18 @@ static void on_error(step_t *self, const jsonrpc_t *response)
     hosted_process_t *process = &self->mark.process;
     const char *reason = reason_of(self, response);
     bool is_starting = process->phase == PHASE_GREETING || process->phase == PHASE_OPENING;
-    /* Many programs use that code for any error at all, so the agent's own words stay. */
+    /* Many programs use this code for any error at all, so the message quotes the agent. */
     if (response->code == ACP_LOGIN_NEEDED) {
         process->explained = true;
-        life_give_up(self, "needs a login (%s); %s", reason,
-                     agents_how_to_log_in(self->arena, self->session.agent, process->login));
+        lifecycle_give_up(self, "needs a login (%s); %s", reason,
+                          agents_how_to_log_in(self->arena, self->session.agent, process->login));
     } else if (process->phase == PHASE_OPENING && self->mark.conversation) {
         on_not_reopened(self);
     } else if (is_starting) {
-        life_give_up(self, "refused to start: %s", reason);
+        lifecycle_give_up(self, "refused to start: %s", reason);
     } else {
         process->phase = PHASE_READY;
-        life_fail_turn(self, arena_printf(self->arena, "failed: %s", reason));
+        lifecycle_fail_turn(self, arena_printf(self->arena, "failed: %s", reason));
     }
 }
 
@@ -167,7 +169,7 @@ void responses_take(step_t *self, const jsonrpc_t *response)
     if (response->error) {
         on_error(self, response);
     } else if (process->phase == PHASE_GREETING) {
-        on_greeted(self, response->result);
+        on_initialized(self, response->result);
     } else if (process->phase == PHASE_OPENING) {
         on_opened(self, response->result);
     } else {

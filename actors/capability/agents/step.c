@@ -1,3 +1,4 @@
+/* Builds one step: validates and folds its events, redacts streamed text, and queues messages. */
 #include "actors/capability/agents/step.h"
 
 #include "proto/base/text.h"
@@ -75,8 +76,8 @@ static void say(step_t *self, event_type_t type, const char *text)
         buf_puts(&self->piece, text);
 }
 
-/* How much of what may be the start of a key is said at once. With none, each word that ends in a
- * key's first letter would wait for the next. */
+/* How much of a possible key's start is logged at once. If none were, each word that ends in a
+ * key's first letter would wait for the next chunk. */
 static size_t shown_size(const char *start)
 {
     size_t size = strlen(start);
@@ -101,7 +102,7 @@ void step_say_rest(step_t *self)
     say(self, type, start + shown_size(start));
 }
 
-/* An agent streams its reply a token at a time, so a key comes in pieces. */
+/* An agent streams its reply a token at a time, so a key may be split across chunks. */
 void step_say(step_t *self, event_type_t type, const char *text)
 {
     if (self->mark.key_start.thought != (type == EVENT_THOUGHT))
@@ -150,7 +151,7 @@ bool step_is_in_turn(const step_t *self)
            session_hosted_turn_is_running(&self->session);
 }
 
-const char *step_presentable(step_t *self, bytes_t bytes)
+const char *step_sanitize(step_t *self, bytes_t bytes)
 {
     return redact_content(self->arena, self->program,
                           redact_bytes(self->arena, self->secrets, bytes));
@@ -159,7 +160,7 @@ const char *step_presentable(step_t *self, bytes_t bytes)
 const char *step_text(step_t *self, json_object *object, const char *key)
 {
     bytes_t bytes = json_bytes(object, key);
-    return bytes.data ? step_presentable(self, bytes) : NULL;
+    return bytes.data ? step_sanitize(self, bytes) : NULL;
 }
 
 const prompt_event_t *work_prompt(const work_t *work)
@@ -170,11 +171,11 @@ const prompt_event_t *work_prompt(const work_t *work)
     return NULL;
 }
 
-bool step_has_news(step_t *self)
+bool step_has_changes(step_t *self)
 {
     close_piece(self);
     const bookmark_t *stored = &self->work->bookmark;
-    /* That the stored letters have gone out is no news by itself. */
+    /* Having sent the stored messages is not by itself a change worth storing. */
     bookmark_t rest = self->mark;
     rest.letters = stored->letters;
     rest.prompted = stored->prompted;

@@ -15,8 +15,9 @@
 
 enum {
     STALL_MS = 300 * SECOND_MS,
-    /* From the closing event to the end of the body, which keeps the connection fit for reuse. */
-    LINGER_MS = 100,
+    /* How long to wait for the body's end after the closing event, so the connection is reusable.
+     */
+    DRAIN_MS = 100,
     PAGE_SIZE_MAX = 64 * KIB,
 };
 
@@ -27,7 +28,7 @@ struct attempt {
     void *context;
     const dialect_t *dialect;
     settings_t *settings;
-    failure_scene_t scene;
+    error_context_t error_context;
     const char *proxy;
 
     exchange_t *exchange;
@@ -57,13 +58,13 @@ static bool has_error_status(const attempt_t *self)
     return self->exchange && exchange_status(self->exchange) >= 300;
 }
 
-/* The end. */
+/* Ending the attempt. */
 
-static void conclude(attempt_t *self)
+static void finish_attempt(attempt_t *self)
 {
     if (self->end.failure) {
         const char *text = text_repaired(self->arena, self->end.failure, strlen(self->end.failure));
-        text = text_redact(self->arena, text, self->scene.key);
+        text = text_redact(self->arena, text, self->error_context.key);
         self->end.failure = text_redact(self->arena, text, self->proxy);
     } else {
         self->end.events = reply_events(&self->reply, self->settings);
@@ -83,7 +84,8 @@ static bytes_t page_of(const attempt_t *self)
     return (bytes_t){buf_text(&self->page), self->page.size};
 }
 
-/* By what came, and not by its content type, which servers get wrong in both directions. */
+/* Whether the body is something other than an event stream. Servers often get the content type
+ * wrong, so this looks at the bytes. */
 static bool is_page(const attempt_t *self)
 {
     static const char *const starts[] = {":", "data:", "event:", "id:", "retry:"};
@@ -97,21 +99,21 @@ static bool is_page(const attempt_t *self)
 
 static void explain_early_end(attempt_t *self, const char *failure, bool lasting)
 {
-    const failure_scene_t *scene = &self->scene;
+    const error_context_t *context = &self->error_context;
     if (has_error_status(self))
-        self->end = failure_of_error(self->arena, scene, page_of(self));
+        self->end = failure_of_error(self->arena, context, page_of(self));
     else if (failure && !exchange_status(self->exchange))
         FAIL(self, !lasting, "%s gave no answer at %s: %s; check the base URL, and %s",
-             scene->model, scene->url, failure,
+             context->model, context->url, failure,
              lasting ? "that SSL_CERT_FILE names any private certificate authority"
                      : "that the server is running");
     else if (failure)
-        FAIL(self, !lasting, "the reply of %s was cut off: %s", scene->model, failure);
+        FAIL(self, !lasting, "the reply of %s was cut off: %s", context->model, failure);
     else if (is_page(self))
-        self->end = failure_of_page(self->arena, scene, page_of(self));
+        self->end = failure_of_page(self->arena, context, page_of(self));
     else if (!self->reply.may_end)
         FAIL(self, true, "the reply of %s was cut off: the stream ended before its closing event",
-             scene->model);
+             context->model);
 }
 
 static void on_end(void *context, const char *failure, bool lasting)
@@ -119,7 +121,7 @@ static void on_end(void *context, const char *failure, bool lasting)
     attempt_t *self = context;
     if (!is_decided(self))
         explain_early_end(self, failure, lasting);
-    conclude(self);
+    finish_attempt(self);
 }
 
 static void on_deadline(void *context)
@@ -131,18 +133,18 @@ static void on_deadline(void *context)
         return;
     }
     if (!is_decided(self) && has_error_status(self))
-        self->end = failure_of_error(self->arena, &self->scene, page_of(self));
+        self->end = failure_of_error(self->arena, &self->error_context, page_of(self));
     if (!is_decided(self))
         FAIL(self, true,
              "%s stalled: its reply made no progress for %g s; if it needs longer, raise the "
              "provider's \"stall\" in the config",
-             self->scene.model, (double)stall_ms(self) / SECOND_MS);
-    conclude(self);
+             self->error_context.model, (double)stall_ms(self) / SECOND_MS);
+    finish_attempt(self);
 }
 
 /* The stream. */
 
-static bool tells_of_error(json_object *event)
+static bool is_error_event(json_object *event)
 {
     json_object *error = json_get(event, "error");
     return json_is(error, json_type_object) || !text_is_blank(json_str(event, "error")) ||
@@ -150,15 +152,16 @@ static bool tells_of_error(json_object *event)
            text_equal(json_str(event, "object"), "error");
 }
 
-/* To skip broken JSON would lose text. It may be whole next time, unless it is past a limit. */
+/* Broken JSON fails the attempt, since skipping it would lose text. A retry may help, unless the
+ * event is past a limit. */
 static void read_json(attempt_t *self, bytes_t data)
 {
     json_object *event = NULL;
     err_t err;
     if (json_parse(self->scratch, data.data, data.size, &event, &err) != 0)
         FAIL(self, err.number != E2BIG, "%s sent an event that cannot be read: %s",
-             self->scene.model, err.text);
-    else if (tells_of_error(event))
+             self->error_context.model, err.text);
+    else if (is_error_event(event))
         self->reply.failed = true;
     else
         self->dialect->read(&self->reply, event);
@@ -177,7 +180,7 @@ static void read_event(attempt_t *self)
         self->reply.ended = true;
 
     if (self->reply.failed)
-        self->end = failure_of_error(self->arena, &self->scene, data);
+        self->end = failure_of_error(self->arena, &self->error_context, data);
 }
 
 static void read_events(attempt_t *self, bytes_t data)
@@ -194,7 +197,7 @@ static void read_events(attempt_t *self, bytes_t data)
         const char *limit = reply_excess(&self->reply);
         if (limit)
             FAIL(self, false, "the reply of %s is past the limit of %s; ask for less at a time",
-                 self->scene.model, limit);
+                 self->error_context.model, limit);
     }
 }
 
@@ -216,7 +219,7 @@ static bool on_data(void *context, bytes_t data)
     if (reply->size != size)
         self->progress_ms = self->alarms->now_ms;
     if (reply->ended)
-        alarm_set(&self->deadline, self->alarms, LINGER_MS, on_deadline, self);
+        alarm_set(&self->deadline, self->alarms, DRAIN_MS, on_deadline, self);
     else if (reply->text.size + reply->thought.size > shown_size)
         self->ops->on_progress(self->context);
     return !self->end.failure;
@@ -233,7 +236,7 @@ static const char *endpoint(arena_t *arena, const char *base_url, const dialect_
                         base_url + size);
 }
 
-/* Without the user, password and query, which may be secrets. */
+/* The URL without its user, password and query, which may be secrets. */
 static const char *shown_url(arena_t *arena, const char *url)
 {
     const char *host = strstr(url, "://");
@@ -245,12 +248,12 @@ static const char *shown_url(arena_t *arena, const char *url)
 
 static int check_key(const attempt_t *self, err_t *err)
 {
-    for (const char *at = self->scene.key; at && *at; at++)
+    for (const char *at = self->error_context.key; at && *at; at++)
         if ((unsigned char)*at < ' ' || *at == 0x7f)
             return err_set(err,
                            "the key for %s holds a line break or another control character; set "
                            "it again without that",
-                           self->scene.model);
+                           self->error_context.model);
     return 0;
 }
 
@@ -260,24 +263,24 @@ static str_list_t headers_of(const attempt_t *self)
     str_list_t headers = {0};
     *LIST_PUSH(arena, &headers) = "Content-Type: application/json";
     *LIST_PUSH(arena, &headers) = "Accept: text/event-stream";
-    if (self->scene.key)
+    if (self->error_context.key)
         *LIST_PUSH(arena, &headers) =
-            arena_printf(arena, "%s%s", self->dialect->key_header, self->scene.key);
+            arena_printf(arena, "%s%s", self->dialect->key_header, self->error_context.key);
     if (self->dialect->header)
         *LIST_PUSH(arena, &headers) = self->dialect->header;
     return headers;
 }
 
-static const char *tell_of_misfit(const attempt_t *self, const history_t *history)
+static const char *oversized_image_notice(const attempt_t *self, const history_t *history)
 {
-    const demands_t *demands = &self->dialect->demands;
-    if (!history_has_misfit(history, demands))
+    const api_limits_t *limits = &self->dialect->limits;
+    if (!history_has_oversized_image(history, limits))
         return NULL;
     return arena_printf(
         self->arena,
         "%s has not seen an image of yours, which is past its API's limit of %zu MiB in "
         "base64; attach a smaller copy.",
-        self->scene.model, demands->image_size_max / MIB);
+        self->error_context.model, limits->image_size_max / MIB);
 }
 
 static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
@@ -285,26 +288,26 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
     static const exchange_ops_t ops = {on_data, on_end};
     const secrets_t *secrets = input->secrets;
     const char *slash = strchr(self->settings->model, '/');
-    question_t question = {.session = input->session,
-                           .name = slash ? slash + 1 : self->settings->model,
-                           .base_url = secrets->base_url,
-                           .settings = self->settings};
+    model_request_t asked = {.session = input->session,
+                             .name = slash ? slash + 1 : self->settings->model,
+                             .base_url = secrets->base_url,
+                             .settings = self->settings};
     if (check_key(self, err) != 0 ||
         history_prepare(self->scratch, transcript_history(input->transcript), self->settings,
-                        &self->dialect->demands, &question.history, err) != 0)
+                        &self->dialect->limits, &asked.history, err) != 0)
         return -1;
 
-    self->end.notice = tell_of_misfit(self, transcript_history(input->transcript));
+    self->end.notice = oversized_image_notice(self, transcript_history(input->transcript));
     buf_t body = {0};
-    self->dialect->write(&body, &question);
+    self->dialect->write(&body, &asked);
     http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
                               .headers = headers_of(self),
                               .body = {body.data, body.size},
                               .proxy = secrets->proxy,
                               .no_proxy = secrets->no_proxy,
                               .ca_file = secrets->ca_file};
-    self->scene.url = shown_url(self->arena, request.url);
-    self->scene.exchange = self->exchange = exchange_start(http, &request, &ops, self);
+    self->error_context.url = shown_url(self->arena, request.url);
+    self->error_context.exchange = self->exchange = exchange_start(http, &request, &ops, self);
     buf_free(&body);
     return 0;
 }
@@ -322,9 +325,9 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     self->scratch = input->scratch;
     self->settings = record_clone(&kind_settings, input->settings);
     self->dialect = dialect_of(self->settings->api);
-    self->scene.model = self->settings->model;
+    self->error_context.model = self->settings->model;
     if (!text_is_blank(input->secrets->key))
-        self->scene.key = arena_strdup(self->arena, input->secrets->key);
+        self->error_context.key = arena_strdup(self->arena, input->secrets->key);
     self->proxy = arena_strdup(self->arena, input->secrets->proxy);
 
     err_t err;

@@ -12,20 +12,20 @@ typedef struct {
     const char *failure;
     bool transient;         /* the same request may work later */
     bool overflow;          /* a shorter conversation may work */
-    bool picky;             /* one without images may work, if this had any */
-    maybe_t retry_after_ms; /* when, if the provider said */
+    bool rejects_images;    /* a request without images may work, if this one had any */
+    maybe_t retry_after_ms; /* how long to wait, if the provider said */
 
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,
      * without the `call`, for each of at most REPLY_CALL_COUNT_MAX calls. */
     event_list_t events;
-    const char *notice; /* for the user, if that reply is to less than they sent */
+    const char *notice; /* for the user, if part of their prompt was left out */
 } attempt_end_t;
 
 typedef struct {
     /* The text or the thought has grown, and the reply goes on. It must not destroy the attempt. */
     void (*on_progress)(void *context);
-    /* Once, and never from within attempt_start. It may destroy the attempt, with which `end` goes.
-     */
+    /* Called once, and never from within attempt_start. It may destroy the attempt, which frees
+     * `end`. */
     void (*on_end)(void *context, const attempt_end_t *end);
 } attempt_ops_t;
 
@@ -37,13 +37,13 @@ typedef struct {
     arena_t *scratch;               /* outlasts the attempt, which clears it after each use */
 } attempt_input_t;
 
-/* Borrows the rest of the input for the call. */
+/* Sends the request. The input is borrowed only for the call, except for `scratch`. */
 NEVER_NULL attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *input,
                                     const attempt_ops_t *ops, void *context);
 
 /* Hangs up, if the reply has not ended. */
 void attempt_destroy(attempt_t **self_p);
 
-/* All of the reply's text, or of its readable reasoning, so far. It is text, and only grows. */
+/* The reply's text, or its readable reasoning, so far. It is valid UTF-8, and only grows. */
 NEVER_NULL const buf_t *attempt_text(const attempt_t *self);
 NEVER_NULL const buf_t *attempt_thought(const attempt_t *self);

@@ -17,7 +17,7 @@ static void put_images(buf_t *out, const attachment_list_t *images)
     }
 }
 
-static void put_prompt(buf_t *out, const entry_t *prompt)
+static void put_prompt(buf_t *out, const history_entry_t *prompt)
 {
     if (!prompt->images.count) {
         json_format(out, "{'role':'user','content':%s}", prompt->text);
@@ -31,7 +31,7 @@ static void put_prompt(buf_t *out, const entry_t *prompt)
 }
 
 /* A member that lists the parts of one kind, unless there are none. */
-static void put_parts(buf_t *out, const entry_t *reply, part_kind_t kind, const char *key)
+static void put_parts(buf_t *out, const history_entry_t *reply, part_kind_t kind, const char *key)
 {
     bool is_open = false;
     LIST_EACH (part, &reply->replay.parts) {
@@ -42,10 +42,10 @@ static void put_parts(buf_t *out, const entry_t *reply, part_kind_t kind, const 
         is_open = true;
         part_open(out, part);
         if (kind == PART_CALL) {
-            const use_t *use = &reply->uses.items[part->call];
+            const tool_call_t *tool_call = &reply->calls.items[part->call];
             json_put_comma(out);
             json_format(out, "'id':%s,'type':'function','function':{'name':%s,'arguments':%s}",
-                        use->id, use->name, use->input);
+                        tool_call->id, tool_call->name, tool_call->input);
         }
         buf_putc(out, '}');
     }
@@ -53,13 +53,13 @@ static void put_parts(buf_t *out, const entry_t *reply, part_kind_t kind, const 
         buf_putc(out, ']');
 }
 
-static void put_reply(buf_t *out, const entry_t *reply, const question_t *question)
+static void put_reply(buf_t *out, const history_entry_t *reply, const model_request_t *request)
 {
     json_format(out, "{'role':'assistant','content':%s", reply->text);
     /* DeepSeek refuses a message without the member, even one that another model made. */
     if (reply->thought)
         json_format(out, ",%s:%s", reply->replay.thought_key, reply->thought);
-    else if (text_starts(question->name, "deepseek"))
+    else if (text_starts(request->name, "deepseek"))
         json_format(out, ",'reasoning_content':''");
     put_parts(out, reply, PART_REASONING, "reasoning_details");
     put_parts(out, reply, PART_CALL, "tool_calls");
@@ -67,39 +67,40 @@ static void put_reply(buf_t *out, const entry_t *reply, const question_t *questi
 }
 
 /* A tool message holds only text, so images follow as the user's. */
-static void put_results(buf_t *out, const entry_t *reply)
+static void put_results(buf_t *out, const history_entry_t *reply)
 {
-    LIST_EACH (use, &reply->uses)
-        json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", use->id, use->output);
-    LIST_EACH (use, &reply->uses) {
-        if (!use->images.count)
+    LIST_EACH (tool_call, &reply->calls)
+        json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", tool_call->id,
+                    tool_call->output);
+    LIST_EACH (tool_call, &reply->calls) {
+        if (!tool_call->images.count)
             continue;
         json_format(out,
                     ",{'role':'user','content':[{'type':'text','text':'From this tool call:'},"
                     "{'type':'text','text':%s}",
-                    use->id);
-        put_images(out, &use->images);
+                    tool_call->id);
+        put_images(out, &tool_call->images);
         buf_puts(out, "]}");
     }
 }
 
-/* Only for servers that are known to take these: others refuse what they do not know. */
-static void put_caching(buf_t *out, const question_t *question)
+/* Asks for caching, but only of servers known to take these members: others refuse the request. */
+static void put_caching(buf_t *out, const model_request_t *request)
 {
-    bool is_openrouter = text_starts(question->settings->model, "openrouter/") ||
-                         strstr(question->base_url, "//openrouter.ai/");
-    if (is_openrouter && strstr(question->name, "anthropic/"))
+    bool is_openrouter = text_starts(request->settings->model, "openrouter/") ||
+                         strstr(request->base_url, "//openrouter.ai/");
+    if (is_openrouter && strstr(request->name, "anthropic/"))
         json_format(out, ",'cache_control':{'type':'ephemeral'}");
-    if (strstr(question->base_url, "//api.openai.com/"))
-        json_format(out, ",'prompt_cache_key':%s", question->session);
+    if (strstr(request->base_url, "//api.openai.com/"))
+        json_format(out, ",'prompt_cache_key':%s", request->session);
 }
 
-static void write_request(buf_t *out, const question_t *question)
+static void write_request(buf_t *out, const model_request_t *request)
 {
-    const history_t *history = &question->history;
+    const history_t *history = &request->history;
     json_format(out, "{'model':%s,'stream':true,'stream_options':{'include_usage':true}",
-                question->name);
-    put_caching(out, question);
+                request->name);
+    put_caching(out, request);
     dialect_put_tools(
         out, history,
         "{'type':'function','function':{'name':%s,'description':%s,'parameters':%j}}");
@@ -109,7 +110,7 @@ static void write_request(buf_t *out, const question_t *question)
     LIST_EACH (entry, &history->entries) {
         json_put_comma(out);
         if (entry->is_reply)
-            put_reply(out, entry, question);
+            put_reply(out, entry, request);
         else
             put_prompt(out, entry);
         put_results(out, entry);
@@ -167,7 +168,7 @@ static block_t *find_call(const reply_t *reply, const fragment_t *fragment)
     return NULL;
 }
 
-/* Where the arguments go; NULL if they only repeat, under its id, those of a whole call. */
+/* The call to which the fragment's arguments belong; NULL if they repeat a finished call's. */
 static block_t *place_fragment(reply_t *reply, const fragment_t *fragment)
 {
     block_t *call = find_call(reply, fragment);
@@ -223,7 +224,8 @@ static bool continues_detail(const block_t *block, json_object *detail)
            text_equal(json_str(block->item, "type"), json_str(detail, "type"));
 }
 
-/* One of OpenRouter's. A readable one comes in fragments, and its signature is for their sum. */
+/* Reads one of OpenRouter's `reasoning_details`. A readable one comes in fragments, and its
+ * signature covers them all. */
 static void read_detail(reply_t *reply, json_object *detail, bool is_shown)
 {
     const char *type = json_str(detail, "type");
@@ -280,7 +282,7 @@ static void read_delta(reply_t *reply, json_object *delta)
         read_fragment(reply, json_at(calls, i));
 }
 
-/* Whether there are calls to run is for the content to say, whatever the reason. */
+/* The finish reason does not decide whether calls run: the content does. */
 static void read_finish(reply_t *reply, const char *reason)
 {
     if (text_equal(reason, "length"))
@@ -306,7 +308,7 @@ const dialect_t dialect_chat = {
     .version = "",
     .path = "/chat/completions",
     .key_header = "Authorization: Bearer ",
-    .demands = {.id_size_max = 40, .reasoning_ends = true},
+    .limits = {.id_size_max = 40, .reasoning_ends = true},
     .write = write_request,
     .read = read_chunk,
     .last_data = "[DONE]",

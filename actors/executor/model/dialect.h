@@ -10,18 +10,18 @@ typedef struct {
     const char *name; /* the model's, without its provider */
     const char *base_url;
     const settings_t *settings;
-    history_t history; /* prepared */
-} question_t;
+    history_t history; /* as history_prepare gives it */
+} model_request_t;
 
 typedef struct {
     const char *version; /* goes before the path, unless the base URL ends in it */
     const char *path;
     const char *key_header; /* up to the key */
-    const char *header;     /* one more, or NULL */
-    demands_t demands;
+    const char *header;     /* a further header, or NULL */
+    api_limits_t limits;
 
     /* Writes the body, with the conversation last. */
-    void (*write)(buf_t *out, const question_t *question);
+    void (*write)(buf_t *out, const model_request_t *request);
 
     /* Reads the data of one event, which it may change. */
     void (*read)(reply_t *reply, json_object *event);
@@ -30,7 +30,7 @@ typedef struct {
 
 NEVER_NULL const dialect_t *dialect_of(api_t api);
 
-/* For an API whose events have a `type`. The last row has none. */
+/* A row of the table of handlers for an API whose events have a `type`. The last row's is NULL. */
 typedef struct {
     const char *type;
     void (*read)(reply_t *reply, json_object *event);

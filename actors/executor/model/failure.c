@@ -171,19 +171,19 @@ static maybe_t retry_after(const exchange_t *exchange)
     maybe_t then = parse_date(exchange_header(exchange, "retry-after"));
     if (wait.known || !then.known)
         return wait;
-    /* The server's own clock, where it gives it, since ours may differ. */
+    /* Compare with the server's own clock, where it gives one, since ours may differ. */
     maybe_t now = parse_date(exchange_header(exchange, "date"));
     return wait_of((double)(then.value - (now.known ? now.value : clock_wall_ms())));
 }
 
-/* Redacts before it cuts, or the cut could leave part of the key. */
-static const char *quote(arena_t *arena, const failure_scene_t *scene, const char *text,
+/* Quotes the provider's words. It redacts before it truncates, or part of the key could remain. */
+static const char *quote(arena_t *arena, const error_context_t *context, const char *text,
                          size_t size_max)
 {
-    return text_line(arena, text_redact(arena, text, scene->key), size_max);
+    return text_line(arena, text_redact(arena, text, context->key), size_max);
 }
 
-static const char *words_of(arena_t *arena, const failure_scene_t *scene, json_object *error,
+static const char *words_of(arena_t *arena, const error_context_t *context, json_object *error,
                             const char *whole)
 {
     static const char *const keys[] = {"message", "error", "detail"};
@@ -192,34 +192,34 @@ static const char *words_of(arena_t *arena, const failure_scene_t *scene, json_o
         /* OpenRouter's own message says only that the provider behind it gave this one. */
         const char *behind = json_str(json_get(error, "metadata"), "raw");
         if (!text_is_blank(words))
-            return quote(arena, scene,
+            return quote(arena, context,
                          behind ? arena_printf(arena, "%s: %s", words, behind) : words,
                          WORDS_SIZE_MAX);
     }
-    const char *location = exchange_header(scene->exchange, "location");
+    const char *location = exchange_header(context->exchange, "location");
     if (location)
-        return quote(arena, scene, text_repaired(arena, location, strlen(location)),
+        return quote(arena, context, text_repaired(arena, location, strlen(location)),
                      WORDS_SIZE_MAX);
-    return quote(arena, scene, whole, error ? WORDS_SIZE_MAX : PAGE_WORDS_SIZE_MAX);
+    return quote(arena, context, whole, error ? WORDS_SIZE_MAX : PAGE_WORDS_SIZE_MAX);
 }
 
-attempt_end_t failure_of_error(arena_t *arena, const failure_scene_t *scene, bytes_t body)
+attempt_end_t failure_of_error(arena_t *arena, const error_context_t *context, bytes_t body)
 {
     json_object *error = parse_error(arena, body);
     const char *whole =
         error ? json_text(arena, error) : text_repaired(arena, body.data, body.size);
-    int status = exchange_status(scene->exchange);
+    int status = exchange_status(context->exchange);
     bool in_stream = status < 300;
-    maybe_t wait = retry_after(scene->exchange);
+    maybe_t wait = retry_after(context->exchange);
     cause_t cause = cause_of(in_stream ? status_of(error) : status, whole, wait.known);
-    if (cause == CAUSE_KEY && !scene->key)
+    if (cause == CAUSE_KEY && !context->key)
         cause = CAUSE_NO_KEY;
 
     buf_t text = {0};
-    buf_printf(&text, "%s %s", scene->model, causes[cause].what);
+    buf_printf(&text, "%s %s", context->model, causes[cause].what);
     if (!in_stream)
-        buf_printf(&text, " (HTTP %d from %s)", status, scene->url);
-    const char *words = words_of(arena, scene, error, whole);
+        buf_printf(&text, " (HTTP %d from %s)", status, context->url);
+    const char *words = words_of(arena, context, error, whole);
     if (*words)
         buf_printf(&text, ": %s", words);
     if (causes[cause].way_out) {
@@ -227,28 +227,28 @@ attempt_end_t failure_of_error(arena_t *arena, const failure_scene_t *scene, byt
         buf_printf(&text, "; %s", causes[cause].way_out);
     }
 
-    const char *advice = in_stream ? NULL : exchange_header(scene->exchange, "x-should-retry");
+    const char *advice = in_stream ? NULL : exchange_header(context->exchange, "x-should-retry");
     bool transient =
         text_equal(advice, "true") || (cause == CAUSE_PASSING && !text_equal(advice, "false"));
     return (attempt_end_t){.failure = buf_finish(&text, arena),
                            .transient = transient,
                            .overflow = cause == CAUSE_OVERFLOW,
-                           /* Some servers say so with a 404 or a 500. */
-                           .picky = cause == CAUSE_REFUSED || strcasestr(words, "image"),
+                           /* Some servers reject images with a 404 or a 500. */
+                           .rejects_images = cause == CAUSE_REFUSED || strcasestr(words, "image"),
                            .retry_after_ms = transient ? wait : (maybe_t){0}};
 }
 
-attempt_end_t failure_of_page(arena_t *arena, const failure_scene_t *scene, bytes_t body)
+attempt_end_t failure_of_page(arena_t *arena, const error_context_t *context, bytes_t body)
 {
     json_object *error = parse_error(arena, body);
     if (json_str(error, "message") || json_str(error, "error"))
-        return failure_of_error(arena, scene, body);
+        return failure_of_error(arena, context, body);
     const char *start =
-        quote(arena, scene, text_repaired(arena, body.data, body.size), PAGE_WORDS_SIZE_MAX);
+        quote(arena, context, text_repaired(arena, body.data, body.size), PAGE_WORDS_SIZE_MAX);
     const char *what = *start == '<' ? "a web page" : *start == '{' ? "plain JSON" : "other text";
     return (attempt_end_t){
         .failure = arena_printf(arena,
                                 "%s answered with %s where a stream of events was due: %s; check "
                                 "that %s is the right URL and API, and that the server can stream",
-                                scene->model, what, start, scene->url)};
+                                context->model, what, start, context->url)};
 }

@@ -5,13 +5,13 @@
 
 typedef struct {
     const char *model;
-    const char *url; /* fit to be shown */
+    const char *url; /* without credentials */
     const char *key; /* NULL if none was sent */
     const exchange_t *exchange;
-} failure_scene_t;
+} error_context_t;
 
 /* For the body of an error status, or for an error inside a stream. It need not be JSON. */
-attempt_end_t failure_of_error(arena_t *arena, const failure_scene_t *scene, bytes_t body);
+attempt_end_t failure_of_error(arena_t *arena, const error_context_t *context, bytes_t body);
 
 /* For a status of success whose body is something other than a stream. */
-attempt_end_t failure_of_page(arena_t *arena, const failure_scene_t *scene, bytes_t body);
+attempt_end_t failure_of_page(arena_t *arena, const error_context_t *context, bytes_t body);

@@ -1,5 +1,5 @@
-/* What a request is written from. The transcript holds a conversation as it happened, and
- * history_prepare is the one place that makes of it one that no API refuses. */
+/* The messages from which a request is written. A transcript keeps them as they happened, and
+ * history_prepare turns them into a conversation that no API refuses. */
 #pragma once
 
 #include "actors/executor/model/replay.h"
@@ -15,39 +15,40 @@ typedef struct {
     const char *output; /* NULL until it has finished */
     attachment_list_t images;
     bool failed;
-} use_t;
+} tool_call_t;
 
 /* What the user said, or one reply. */
 typedef struct {
     bool is_reply;
     const char *text;
-    attachment_list_t images; /* the user's; all the rest is a reply's */
+    attachment_list_t
+        images; /* only in the user's entries; the members below are only in replies */
     const char *model;
     const char *thought; /* only if the replay has a key for it */
     replay_t replay;
-    LIST_OF(use_t) uses;
-} entry_t;
+    LIST_OF(tool_call_t) calls;
+} history_entry_t;
 
 typedef struct {
     const char *system;
-    offer_list_t tools;
-    LIST_OF(entry_t) entries;
-    size_t past_count;  /* the entries but for what the user has said in this turn since a reply */
+    tool_spec_list_t tools;
+    LIST_OF(history_entry_t) entries;
+    size_t past_count;  /* how many entries precede the user's unanswered input in this turn */
     size_t replay_from; /* the first entry since the model or the context last changed */
 } history_t;
 
-/* What an API demands of a conversation. */
+/* The constraints that an API puts on a conversation. */
 typedef struct {
     size_t id_size_max;
     size_t image_size_max; /* in base64; 0 for no limit */
     bool plain_ids;        /* letters, digits, - and _ only */
     bool reasoning_ends;   /* a reply may end in reasoning */
-} demands_t;
+} api_limits_t;
 
 NEVER_NULL const history_t *transcript_history(const transcript_t *self);
 
 /* Whether the user has given an image since the last reply that is too large for the API. */
-bool history_has_misfit(const history_t *self, const demands_t *demands);
+bool history_has_oversized_image(const history_t *self, const api_limits_t *limits);
 
 /* Fills `out`, which borrows from `self`. In it:
  *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
@@ -56,4 +57,4 @@ bool history_has_misfit(const history_t *self, const demands_t *demands);
  *  - the last word is not the model's.
  * An entry comes out the same whatever is appended, until the model or the context changes. */
 int history_prepare(arena_t *arena, const history_t *self, const settings_t *settings,
-                    const demands_t *demands, history_t *out, err_t *err);
+                    const api_limits_t *limits, history_t *out, err_t *err);

@@ -39,12 +39,12 @@ static long version_of(const char *name)
     return 10 * major + (has_minor ? end[1] - '0' : 0);
 }
 
-static void put_limits(buf_t *out, const question_t *question)
+static void put_limits(buf_t *out, const model_request_t *request)
 {
     const generation_t *generation = generations;
-    while (generation->since > version_of(question->name))
+    while (generation->since > version_of(request->name))
         generation++;
-    int64_t known = question->settings->output_max;
+    int64_t known = request->settings->output_max;
     int64_t output_max = known > 0 ? known : generation->output_max;
     int64_t budget = output_max / 2 < BUDGET_MAX ? output_max / 2 : BUDGET_MAX;
 
@@ -55,7 +55,7 @@ static void put_limits(buf_t *out, const question_t *question)
         json_format(out, ",'thinking':{'type':'enabled','budget_tokens':%i}", budget);
 }
 
-/* An image that is refused would be so in every later request too. */
+/* An oversized image is replaced by a note, or it would make every later request fail too. */
 static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
 {
     buf_putc(out, '[');
@@ -76,14 +76,14 @@ static void put_content(buf_t *out, const char *text, const attachment_list_t *i
     buf_putc(out, ']');
 }
 
-static void put_prompt(buf_t *out, const entry_t *prompt)
+static void put_prompt(buf_t *out, const history_entry_t *prompt)
 {
     json_format(out, "{'role':'user','content':");
     put_content(out, prompt->text, &prompt->images);
     buf_putc(out, '}');
 }
 
-static void put_reply(buf_t *out, const entry_t *reply)
+static void put_reply(buf_t *out, const history_entry_t *reply)
 {
     json_format(out, "{'role':'assistant','content':[");
     LIST_EACH (part, &reply->replay.parts) {
@@ -93,27 +93,27 @@ static void put_reply(buf_t *out, const entry_t *reply)
             json_format(out, "'type':'text','text':");
             json_put_bytes(out, part->text.data, part->text.size);
         } else if (part->kind == PART_CALL) {
-            const use_t *use = &reply->uses.items[part->call];
+            const tool_call_t *tool_call = &reply->calls.items[part->call];
             json_put_comma(out);
-            json_format(out, "'type':'tool_use','id':%s,'name':%s,'input':%j", use->id, use->name,
-                        use->input);
+            json_format(out, "'type':'tool_use','id':%s,'name':%s,'input':%j", tool_call->id,
+                        tool_call->name, tool_call->input);
         }
         buf_putc(out, '}');
     }
     buf_puts(out, "]}");
 }
 
-static void put_results(buf_t *out, const entry_t *reply)
+static void put_results(buf_t *out, const history_entry_t *reply)
 {
     json_format(out, ",{'role':'user','content':[");
-    LIST_EACH (use, &reply->uses) {
+    LIST_EACH (tool_call, &reply->calls) {
         json_put_comma(out);
-        json_format(out, "{'type':'tool_result','tool_use_id':%s,'is_error':%b,'content':", use->id,
-                    use->failed);
-        if (use->images.count)
-            put_content(out, use->output, &use->images);
+        json_format(out, "{'type':'tool_result','tool_use_id':%s,'is_error':%b,'content':",
+                    tool_call->id, tool_call->failed);
+        if (tool_call->images.count)
+            put_content(out, tool_call->output, &tool_call->images);
         else
-            json_put_str(out, use->output);
+            json_put_str(out, tool_call->output);
         buf_putc(out, '}');
     }
     buf_puts(out, "]}");
@@ -121,12 +121,12 @@ static void put_results(buf_t *out, const entry_t *reply)
 
 /* The cache mark at the top follows the last block by itself, so no message is ever rewritten.
  * That on the system prompt lets a new session use what another has cached. */
-static void write_request(buf_t *out, const question_t *question)
+static void write_request(buf_t *out, const model_request_t *request)
 {
-    const history_t *history = &question->history;
+    const history_t *history = &request->history;
     json_format(out, "{'model':%s,'stream':true,'cache_control':{'type':'ephemeral'}",
-                question->name);
-    put_limits(out, question);
+                request->name);
+    put_limits(out, request);
     dialect_put_tools(out, history, "{'name':%s,'description':%s,'input_schema':%j}");
     if (history->system)
         json_format(out,
@@ -139,7 +139,7 @@ static void write_request(buf_t *out, const question_t *question)
             put_reply(out, entry);
         else
             put_prompt(out, entry);
-        if (entry->uses.count)
+        if (entry->calls.count)
             put_results(out, entry);
     }
     buf_puts(out, "]}");
@@ -159,7 +159,7 @@ static void read_usage(reply_t *reply, json_object *json)
     usage->input = uncached + usage->cached + usage->cache_write;
 }
 
-/* A second one is a proxy's retry, which would repeat the calls so far. */
+/* A second `message_start` is a proxy's retry, which would repeat the calls so far. */
 static void on_message_start(reply_t *reply, json_object *event)
 {
     reply->failed = reply->blocks.count;
@@ -186,7 +186,7 @@ static void on_block_start(reply_t *reply, json_object *event)
     } else if (text_equal(type, "tool_use")) {
         block_t *call = reply_open(reply, PART_CALL, index);
         reply_name_call(reply, call, json_str(content, "id"), json_str(content, "name"));
-        /* Imitators give all of the input here. */
+        /* Some compatible servers give the whole input here. */
         const char *input = json_text(reply->arena, json_get(content, "input"));
         if (*input == '{' && !text_equal(input, "{}"))
             reply_set_arguments(reply, call, (bytes_t){input, strlen(input)});
@@ -248,7 +248,7 @@ const dialect_t dialect_messages = {
     .path = "/messages",
     .key_header = "x-api-key: ",
     .header = "anthropic-version: 2023-06-01",
-    .demands = {.id_size_max = 64, .image_size_max = IMAGE_SIZE_MAX, .plain_ids = true},
+    .limits = {.id_size_max = 64, .image_size_max = IMAGE_SIZE_MAX, .plain_ids = true},
     .write = write_request,
     .read = read_event,
 };

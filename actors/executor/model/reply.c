@@ -31,7 +31,7 @@ block_t *reply_last(const reply_t *self, part_kind_t kind)
     return last && last->kind == kind ? last : NULL;
 }
 
-/* Returns by how much it has grown. */
+/* Appends `more` as valid UTF-8, and returns the number of bytes added. */
 static size_t add_repaired(reply_t *self, buf_t *to, bytes_t more)
 {
     size_t before = to->size;

@@ -6,7 +6,7 @@
 
 enum { NO_INDEX = -1 };
 
-/* How far a text has come through a JSON object. */
+/* The state of a scan for the end of a JSON object that arrives in fragments. */
 typedef struct {
     int depth;
     bool in_string;
@@ -14,7 +14,7 @@ typedef struct {
     bool closed;
 } nesting_t;
 
-/* A part of the reply in the making. */
+/* A part of the reply that is still being streamed. */
 typedef struct {
     part_kind_t kind;
     int64_t index; /* the server's number for it */
@@ -28,7 +28,7 @@ typedef struct {
 
     size_t text_size;
 
-    const char *id; /* these are a call's */
+    const char *id; /* this and the members below are only for calls */
     const char *name;
     nesting_t nesting;
     bool named_again;
@@ -42,7 +42,7 @@ typedef struct {
     const char *thought_key; /* under which the thought must go back, if it must */
     LIST_OF(block_t) blocks;
     size_t call_count;
-    size_t size; /* of all that came; it grows with real progress alone */
+    size_t size; /* bytes of content received; keep-alives do not count */
 
     usage_t usage;
     finish_t finish;
@@ -51,7 +51,7 @@ typedef struct {
     bool failed;  /* the event just read tells of an error */
 } reply_t;
 
-/* The address goes stale with the next block. */
+/* Adds a block. The pointer is valid only until the next block is added. */
 NEVER_NULL block_t *reply_open(reply_t *self, part_kind_t kind, int64_t index);
 
 /* The latest block of this kind and number that is not done; for NO_INDEX, of any number. */
@@ -63,13 +63,13 @@ block_t *reply_last(const reply_t *self, part_kind_t kind);
 void reply_add_text(reply_t *self, bytes_t text);
 void reply_add_thought(reply_t *self, bytes_t text);
 
-/* Appends to a block of text, after which no other may have any. */
+/* Appends to a block of text. No later block may have text yet. */
 void reply_extend_text(reply_t *self, block_t *block, bytes_t text);
 
-/* Puts this in place of a call's arguments, unless it is empty. */
+/* Replaces a call's arguments, unless the new ones are empty. */
 void reply_set_arguments(reply_t *self, block_t *call, bytes_t arguments);
 
-/* Appends to them. The call may be NULL. */
+/* Appends to a call's arguments. The call may be NULL. */
 void reply_stream_arguments(reply_t *self, block_t *call, bytes_t more);
 
 /* Appends to a block's body or signature. */
@@ -78,13 +78,13 @@ void reply_add(reply_t *self, buf_t *to, bytes_t more);
 /* Gives a call the id and the name that it still lacks. Either may be NULL or empty. */
 void reply_name_call(reply_t *self, block_t *call, const char *id, const char *name);
 
-/* The item, which must be an object, now lasts as long as the reply. */
+/* Stores an opaque item, which must be an object, for as long as the reply lasts. */
 void reply_keep_item(reply_t *self, block_t *block, json_object *item);
 
 /* Takes a count of tokens from the object, if it has one. */
 void reply_count(int64_t *count, json_object *usage, const char *key);
 
-/* The limit that it has passed, in words; otherwise NULL. */
+/* The limit that the reply has passed, in words; otherwise NULL. */
 const char *reply_excess(const reply_t *self);
 
 /* The events of attempt_end_t. They last as long as the reply. */

@@ -9,8 +9,8 @@
 
 /* The request. */
 
-/* A model that does not reason refuses both of these. One that we do not know is asked for its
- * reasoning, should it have any, and is left to its own effort. */
+/* A model that does not reason refuses the reasoning options. An unknown model is asked for its
+ * reasoning, should it have any, at its default effort. */
 static void put_reasoning(buf_t *out, const char *name)
 {
     const char *slash = strrchr(name, '/');
@@ -42,7 +42,7 @@ static void put_content(buf_t *out, const char *text, const attachment_list_t *i
     buf_putc(out, ']');
 }
 
-static void put_prompt(buf_t *out, const entry_t *prompt)
+static void put_prompt(buf_t *out, const history_entry_t *prompt)
 {
     json_put_comma(out);
     json_format(out, "{'role':'user','content':");
@@ -50,7 +50,7 @@ static void put_prompt(buf_t *out, const entry_t *prompt)
     buf_putc(out, '}');
 }
 
-static void put_reply(buf_t *out, const entry_t *reply)
+static void put_reply(buf_t *out, const history_entry_t *reply)
 {
     LIST_EACH (part, &reply->replay.parts) {
         part_open(out, part);
@@ -61,26 +61,26 @@ static void put_reply(buf_t *out, const entry_t *reply)
             json_put_bytes(out, part->text.data, part->text.size);
             json_format(out, ",'annotations':[]}]");
         } else if (part->kind == PART_CALL) {
-            const use_t *use = &reply->uses.items[part->call];
+            const tool_call_t *tool_call = &reply->calls.items[part->call];
             json_put_comma(out);
             json_format(out, "'type':'function_call','call_id':%s,'name':%s,'arguments':%s",
-                        use->id, use->name, use->input);
+                        tool_call->id, tool_call->name, tool_call->input);
         }
         buf_putc(out, '}');
     }
-    LIST_EACH (use, &reply->uses) {
-        json_format(out, ",{'type':'function_call_output','call_id':%s,'output':", use->id);
-        put_content(out, use->output, &use->images);
+    LIST_EACH (tool_call, &reply->calls) {
+        json_format(out, ",{'type':'function_call_output','call_id':%s,'output':", tool_call->id);
+        put_content(out, tool_call->output, &tool_call->images);
         buf_putc(out, '}');
     }
 }
 
-static void write_request(buf_t *out, const question_t *question)
+static void write_request(buf_t *out, const model_request_t *request)
 {
-    const history_t *history = &question->history;
-    json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s",
-                question->name, question->session);
-    put_reasoning(out, question->name);
+    const history_t *history = &request->history;
+    json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s", request->name,
+                request->session);
+    put_reasoning(out, request->name);
     /* Unless `strict` is false, the server makes optional parameters required. */
     dialect_put_tools(
         out, history,
@@ -97,7 +97,7 @@ static void write_request(buf_t *out, const question_t *question)
     buf_puts(out, "]}");
 }
 
-/* The stream. Deltas show the way, and a finished item has the last word. */
+/* The stream. Deltas are provisional, and the finished item overrides them. */
 
 static bool kind_of(json_object *item, part_kind_t *kind)
 {
@@ -279,8 +279,9 @@ static block_t *next_block(const reply_t *reply, part_kind_t kind, size_t *at)
     return NULL;
 }
 
-/* Makes up for what the stream has left out. Items are told by their order, since a proxy may give
- * them new ids here, and a call must not be taken twice. Reasoning is of use only in its place. */
+/* Fills in from the closing event what the stream left out. Items are matched by their order, since
+ * a proxy may give them new ids here, and a call must not be taken twice. Missing reasoning is only
+ * of use in its original place. */
 static void read_output(reply_t *reply, json_object *output)
 {
     const bool may_add[] = {[PART_REASONING] = !reply->blocks.count,
@@ -361,7 +362,7 @@ const dialect_t dialect_responses = {
     .version = "",
     .path = "/responses",
     .key_header = "Authorization: Bearer ",
-    .demands = {.id_size_max = 64},
+    .limits = {.id_size_max = 64},
     .write = write_request,
     .read = read_event,
 };

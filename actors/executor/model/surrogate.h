@@ -4,7 +4,7 @@
 
 #include "proto/base/buf.h"
 
-/* A zeroed one holds nothing. */
+/* A zeroed surrogate_t has no pending half. */
 typedef struct {
     char held[sizeof "\\ud800"];
 } surrogate_t;

@@ -27,7 +27,7 @@ static shared_t *shared_new(const char *text)
     json_parse(scratch, text, strlen(text), &tools, &ignored);
     for (size_t i = 0; i < json_count(tools); i++) {
         json_object *tool = json_at(tools, i);
-        *LIST_PUSH(arena, &self->toolset.offers) = (offer_t){
+        *LIST_PUSH(arena, &self->toolset.specs) = (tool_spec_t){
             arena_strdup(arena, json_str(tool, "name")),
             arena_strdup(arena, json_str(tool, "description")),
             arena_strdup(arena, json_text(scratch, json_get(tool, "parameters"))),
@@ -38,7 +38,7 @@ static shared_t *shared_new(const char *text)
     return self;
 }
 
-const toolset_t *toolset_hold(const char *text)
+const toolset_t *toolset_acquire(const char *text)
 {
     shared_t *self;
     TAILQ_FOREACH (self, &held, link)

@@ -1,5 +1,5 @@
-/* One row for each type of event that adds to the conversation. It expects no order of them, since
- * a damaged log may lack any one. */
+/* Builds the transcript, with a handler for each type of event that adds to the conversation. The
+ * handlers assume no order of events, since a damaged log may lack any one. */
 #include "actors/executor/model/history.h"
 
 #include "proto/base/json.h"
@@ -48,7 +48,7 @@ static void hold(event_t **slot, event_t *event)
     *slot = event;
 }
 
-static entry_t *last_entry(const transcript_t *self)
+static history_entry_t *last_entry(const transcript_t *self)
 {
     const history_t *history = &self->history;
     return history->entries.count ? &history->entries.items[history->entries.count - 1] : NULL;
@@ -75,7 +75,7 @@ static const char *keep_content(transcript_t *self, buf_t *text,
 
 static void add_user_entry(transcript_t *self, buf_t *text, const event_t *prompt)
 {
-    entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
+    history_entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
     entry->text = keep_content(self, text, &prompt->prompt.attachments, &entry->images);
 }
 
@@ -146,7 +146,8 @@ static void on_steered(transcript_t *self, const event_t *event)
         add_prompt(self, steer);
 }
 
-/* Steers that a failed turn never got to stay, as its prompt does. What was stopped goes. */
+/* A failed turn's undelivered steers stay in the history, as its prompt does. A stopped turn's are
+ * dropped. */
 static void on_ended(transcript_t *self, const event_t *event)
 {
     bool ran = self->prompt && self->prompt->turn == event->turn;
@@ -165,12 +166,12 @@ static void on_context(transcript_t *self, const event_t *event)
         text_equal(context->tools, self->context.tools))
         return;
     const toolset_t *old = self->toolset;
-    self->toolset = toolset_hold(context->tools);
+    self->toolset = toolset_acquire(context->tools);
     toolset_release(&old);
     self->context = (context_event_t){keep(self, context->system), self->toolset->text};
     history_t *history = &self->history;
     history->system = self->context.system;
-    history->tools = self->toolset->offers;
+    history->tools = self->toolset->specs;
     history->replay_from = history->entries.count;
 }
 
@@ -188,7 +189,7 @@ static void on_message_ended(transcript_t *self, const event_t *event)
         self->model = keep(self, ended->model);
         self->history.replay_from = self->history.entries.count;
     }
-    entry_t reply = {.is_reply = true, .model = self->model};
+    history_entry_t reply = {.is_reply = true, .model = self->model};
     reply.text = keep(self, buf_text(&self->text));
     reply.replay = replay_decode(self->arena, ended->replay, reply.text);
     reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
@@ -201,13 +202,13 @@ static void on_message_ended(transcript_t *self, const event_t *event)
 static void on_called(transcript_t *self, const event_t *event)
 {
     const tool_called_event_t *called = &event->tool_called;
-    entry_t *reply = last_entry(self);
+    history_entry_t *reply = last_entry(self);
     if (is_shell_turn(self) || !called->call || !reply || !reply->is_reply)
         return;
     bool is_new_id = called->model_id && !map_get(self->ids, called->model_id);
     if (is_new_id)
         map_put(self->ids, called->model_id, self);
-    *LIST_PUSH(self->arena, &reply->uses) = (use_t){
+    *LIST_PUSH(self->arena, &reply->calls) = (tool_call_t){
         .call = keep(self, called->call),
         .id = is_new_id ? keep(self, called->model_id) : NULL,
         .name = keep(self, called->name),
@@ -232,17 +233,18 @@ static void on_shell_finished(transcript_t *self, const event_t *event)
 static void on_finished(transcript_t *self, const event_t *event)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
-    entry_t *reply = last_entry(self);
+    history_entry_t *reply = last_entry(self);
     if (is_shell_turn(self)) {
         on_shell_finished(self, event);
     } else if (reply) {
-        LIST_EACH (use, &reply->uses) {
-            if (use->output || !text_equal(use->call, finished->call))
+        LIST_EACH (tool_call, &reply->calls) {
+            if (tool_call->output || !text_equal(tool_call->call, finished->call))
                 continue;
             buf_t text = {0};
             buf_puts(&text, finished->output);
-            use->output = keep_content(self, &text, &finished->attachments, &use->images);
-            use->failed = finished->status != RESULT_OK;
+            tool_call->output =
+                keep_content(self, &text, &finished->attachments, &tool_call->images);
+            tool_call->failed = finished->status != RESULT_OK;
         }
     }
 }
@@ -263,7 +265,7 @@ static void add_summary(transcript_t *self, const char *summary, bool in_mid_tur
     add_user_entry(self, &text, &(event_t){0});
 }
 
-/* It starts over in a new arena, so that a long session's memory does not grow with its log. */
+/* A summary moves the transcript to a new arena, so that memory does not grow with the log. */
 static void on_compacted(transcript_t *self, const event_t *event)
 {
     transcript_t old = *self;
@@ -288,7 +290,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
     add_summary(self, event->compacted.summary, in_mid_turn);
     self->history.past_count = self->turn_start = 1;
     for (size_t i = past_count; i < old.history.entries.count; i++) {
-        const entry_t *unanswered = &old.history.entries.items[i];
+        const history_entry_t *unanswered = &old.history.entries.items[i];
         add_prompt(self, &(event_t){.prompt = {.text = unanswered->text,
                                                .attachments = unanswered->images}});
     }
@@ -309,8 +311,8 @@ static void on_images_dropped(transcript_t *self, const event_t *event)
     (void)event;
     LIST_EACH (entry, &self->history.entries) {
         drop_images(self, &entry->text, &entry->images);
-        LIST_EACH (use, &entry->uses)
-            drop_images(self, &use->output, &use->images);
+        LIST_EACH (tool_call, &entry->calls)
+            drop_images(self, &tool_call->output, &tool_call->images);
     }
     self->history.replay_from = self->history.entries.count;
 }
@@ -365,7 +367,7 @@ void transcript_apply(transcript_t *self, const event_t *event)
 
 size_t transcript_size(const transcript_t *self)
 {
-    size_t entry_size = sizeof(entry_t) + sizeof(use_t);
+    size_t entry_size = sizeof(history_entry_t) + sizeof(tool_call_t);
     size_t tools_size = self->toolset ? 2 * strlen(self->toolset->text) : 0; /* if none shares it */
     return sizeof *self + self->size + tools_size + self->history.entries.room * entry_size +
            self->text.room + self->thought.room;
@@ -376,8 +378,8 @@ bool transcript_has_images(const transcript_t *self)
     size_t count = 0;
     LIST_EACH (entry, &self->history.entries) {
         count += entry->images.count;
-        LIST_EACH (use, &entry->uses)
-            count += use->images.count;
+        LIST_EACH (tool_call, &entry->calls)
+            count += tool_call->images.count;
     }
     return count;
 }

@@ -9,11 +9,13 @@
 #include "proto/base/text.h"
 #include "store/config/agents.h"
 
+#include <assert.h>
+
 enum {
-    /* With the keeper's grace it is under ENDING_GRACE_MS, so a turn ends after its agent has. */
-    CANCEL_PATIENCE_MS = 1500,
-    /* What prints something else in place of its greeting is most likely no agent. */
-    JUNK_PATIENCE_MS = 10 * SECOND_MS,
+    /* With the keeper's grace period this is under ENDING_GRACE_MS, so the agent ends first. */
+    CANCEL_TIMEOUT_MS = 1500,
+    /* A program that prints other text instead of answering `initialize` is probably no agent. */
+    JUNK_TIMEOUT_MS = 10 * SECOND_MS,
 };
 
 #define CONTINUE_PROMPT                                                                            \
@@ -21,12 +23,12 @@ enum {
     "tool call that was under way may or may not have had its effect, so check before you repeat " \
     "it."
 
-bool life_can_reopen(const bookmark_t *mark)
+bool lifecycle_can_reopen(const bookmark_t *mark)
 {
     return mark->conversation && (mark->resumes || mark->loads);
 }
 
-void life_ask(step_t *self, hosted_phase_t phase, letter_kind_t kind)
+void lifecycle_ask(step_t *self, hosted_phase_t phase, letter_kind_t kind)
 {
     self->mark.process.phase = phase;
     self->mark.process.awaited = step_post(self, kind);
@@ -40,7 +42,7 @@ static void interrupt(step_t *self, bool resumes)
               (event_t){EVENT_TURN_INTERRUPTED, .turn_interrupted = {REASON_RESTART, resumes}});
 }
 
-void life_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message)
+void lifecycle_end_turn(step_t *self, turn_status_t status, reason_t reason, const char *message)
 {
     if (!session_hosted_turn_is_running(&self->session))
         return;
@@ -52,16 +54,16 @@ void life_end_turn(step_t *self, turn_status_t status, reason_t reason, const ch
     self->ended = true;
 }
 
-void life_fail_turn(step_t *self, const char *what)
+void lifecycle_fail_turn(step_t *self, const char *what)
 {
     bool was_cut = self->mark.cut && !session_is_ending(&self->session);
     const char *message = arena_printf(self->arena, "the agent %s %s", self->session.agent, what);
     if (was_cut)
         interrupt(self, false);
-    life_end_turn(self, TURN_FAILED, was_cut ? REASON_RESTART : REASON_ERROR, message);
+    lifecycle_end_turn(self, TURN_FAILED, was_cut ? REASON_RESTART : REASON_ERROR, message);
 }
 
-void life_give_up(step_t *self, const char *format, ...)
+void lifecycle_give_up(step_t *self, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -72,10 +74,10 @@ void life_give_up(step_t *self, const char *format, ...)
 
 /* The end of a process. */
 
-/* Why a turn whose agent has gone may not go on, or NULL. */
-static const char *bar_to_going_on(step_t *self)
+/* Why a turn whose agent has died cannot go on in a new process, or NULL. Counts the death. */
+static const char *why_not_continue(step_t *self)
 {
-    if (self->mark.cut && !life_can_reopen(&self->mark)) {
+    if (self->mark.cut && !lifecycle_can_reopen(&self->mark)) {
         self->mark.conversation = NULL;
         return "it cannot reopen a conversation, so " STARTS_OVER;
     }
@@ -89,7 +91,7 @@ static const char *bar_to_going_on(step_t *self)
                         INTERRUPTION_COUNT_MAX + 1);
 }
 
-static void on_gone(step_t *self, const standing_t *standing)
+static void on_gone(step_t *self, const process_status_t *status)
 {
     bookmark_t *mark = &self->mark;
     hosted_process_t was = mark->process;
@@ -100,63 +102,65 @@ static void on_gone(step_t *self, const standing_t *standing)
     step_emit(self, (event_t){.type = EVENT_HOSTING_ENDED});
     if (!session_hosted_turn_is_running(&self->session) || session_is_ending(&self->session))
         return;
-    if (was.failure || standing->trouble) {
-        life_fail_turn(self, arena_printf(self->arena, "%s%s",
-                                          was.failure ? was.failure : standing->trouble,
-                                          was.explained ? "" : standing->last_words));
+    if (was.failure || status->trouble) {
+        lifecycle_fail_turn(self, arena_printf(self->arena, "%s%s",
+                                               was.failure ? was.failure : status->trouble,
+                                               was.explained ? "" : status->stderr_tail));
         return;
     }
     if (was.phase == PHASE_CLOSING)
         return;
-    if (standing->by_itself && (was.phase == PHASE_GREETING || was.phase == PHASE_OPENING)) {
+    if (status->by_itself && (was.phase == PHASE_GREETING || was.phase == PHASE_OPENING)) {
         const char *junk =
             was.junk
                 ? arena_printf(self->arena, " after printing \"%s\", which is not ACP", was.junk)
                 : "";
-        life_fail_turn(
-            self, arena_printf(self->arena, "%s%s%s", standing->fate, junk, standing->last_words));
+        lifecycle_fail_turn(self, arena_printf(self->arena, "%s%s%s", status->exit_result, junk,
+                                               status->stderr_tail));
         return;
     }
     bool had_prompt = was.phase == PHASE_WORKING && was.awaited == was.prompt;
     /* A turn that is not marked as cut starts with its prompt in the next process. */
-    if (had_prompt && standing->delivery == DELIVERY_UNREAD)
+    if (had_prompt && status->delivery == DELIVERY_UNREAD)
         mark->prompted = mark->turn - 1;
     else if (was.phase == PHASE_WORKING)
-        mark->cut = standing->fate;
-    const char *bar = bar_to_going_on(self);
-    /* Sending it again might do the work twice, and saying "continue" might do none. */
-    if (!bar && had_prompt && standing->delivery == DELIVERY_UNKNOWN && !was.has_begun)
-        bar = "whether it had read the prompt is not known, so check, and send it again if need be";
-    if (bar)
-        life_fail_turn(
-            self, arena_printf(self->arena, "%s; %s%s", standing->fate, bar, standing->last_words));
+        mark->cut = status->exit_result;
+    const char *obstacle = why_not_continue(self);
+    /* Sending the prompt again might do the work twice, and "continue" might do none. */
+    if (!obstacle && had_prompt && status->delivery == DELIVERY_UNKNOWN && !was.has_begun)
+        obstacle =
+            "whether it had read the prompt is not known, so check, and send it again if need be";
+    if (obstacle)
+        lifecycle_fail_turn(self, arena_printf(self->arena, "%s; %s%s", status->exit_result,
+                                               obstacle, status->stderr_tail));
 }
 
-/* Time. */
+/* Timeouts. */
 
-int64_t life_patience_ms(const bookmark_t *mark)
+int64_t lifecycle_timeout_ms(const bookmark_t *mark)
 {
     const hosted_process_t *process = &mark->process;
-    if (process->phase == PHASE_GREETING && process->junk && mark->start_ms > JUNK_PATIENCE_MS)
-        return JUNK_PATIENCE_MS;
+    if (process->phase == PHASE_GREETING && process->junk && mark->start_ms > JUNK_TIMEOUT_MS)
+        return JUNK_TIMEOUT_MS;
     if (process->phase == PHASE_GREETING || process->phase == PHASE_OPENING)
         return mark->start_ms;
     if (process->phase == PHASE_CANCELLING)
-        return CANCEL_PATIENCE_MS;
-    return process->phase == PHASE_READY && life_can_reopen(mark) ? mark->idle_ms : 0;
+        return CANCEL_TIMEOUT_MS;
+    return process->phase == PHASE_READY && lifecycle_can_reopen(mark) ? mark->idle_ms : 0;
 }
 
 static void on_overdue(step_t *self)
 {
     hosted_process_t *process = &self->mark.process;
     if (process->phase == PHASE_GREETING && process->junk)
-        life_give_up(self, "printed \"%s\" and no ACP; its command must start it in ACP mode",
-                     process->junk);
+        lifecycle_give_up(self, "printed \"%s\" and no ACP; its command must start it in ACP mode",
+                          process->junk);
     else if (process->phase == PHASE_GREETING || process->phase == PHASE_OPENING)
-        life_give_up(self,
-                     "did not answer within %g s as it started; check that its command starts it "
-                     "in ACP mode, or raise \"hosting.start\" in the config",
-                     (double)self->mark.start_ms / SECOND_MS);
+        lifecycle_give_up(
+            self,
+            "did not answer within %g s as it started; check that its command starts it "
+            "in ACP mode, or raise \"hosting.start\" in the config",
+            (double)self->mark.start_ms / SECOND_MS);
     else if (process->phase == PHASE_CANCELLING || !session_is_hosted(&self->session) ||
              self->session.paused)
         process->phase = PHASE_CLOSING;
@@ -179,32 +183,35 @@ static void start_turn(step_t *self)
     mark->idle_ms = settings->idle_ms ? settings->idle_ms : AGENT_IDLE_MS_DEFAULT;
 }
 
-static void launch(step_t *self, const standing_t *standing)
+static void launch(step_t *self, const process_status_t *status)
 {
     if (!self->program || !self->program->command) {
-        life_fail_turn(self, "was named with no command; send the prompt again with `troupe run`");
+        lifecycle_fail_turn(self,
+                            "was named with no command; send the prompt again with `troupe run`");
         return;
     }
+    assert(!self->mark.process.phase);
     step_emit(self, (event_t){.type = EVENT_HOSTING_STARTED});
     self->mark.launches++;
-    self->mark.process = (hosted_process_t){.boot = standing->boot};
-    life_ask(self, PHASE_GREETING, LETTER_INITIALIZE);
+    self->mark.process = (hosted_process_t){.boot = status->boot};
+    lifecycle_ask(self, PHASE_GREETING, LETTER_INITIALIZE);
 }
 
 static void send_prompt(step_t *self)
 {
     const prompt_event_t *prompt = work_prompt(self->work);
     if (!prompt) {
-        life_fail_turn(self, "cannot be given a prompt that is damaged in the log; send it again");
+        lifecycle_fail_turn(self,
+                            "cannot be given a prompt that is damaged in the log; send it again");
         return;
     }
     LIST_EACH (attachment, &prompt->attachments) {
         if (!attachment->text && !self->mark.process.sees_images) {
-            life_fail_turn(self, "takes no images; name the file in the prompt instead");
+            lifecycle_fail_turn(self, "takes no images; name the file in the prompt instead");
             return;
         }
     }
-    life_ask(self, PHASE_WORKING, LETTER_PROMPT);
+    lifecycle_ask(self, PHASE_WORKING, LETTER_PROMPT);
     self->mark.process.prompt = self->mark.process.awaited;
     self->mark.process.has_begun = false;
 }
@@ -232,8 +239,8 @@ static void cancel(step_t *self)
     self->mark.process.phase = PHASE_CANCELLING;
 }
 
-/* For a turn that has started, and that no process is at work on. */
-static void advance_turn(step_t *self, const standing_t *standing)
+/* Takes the next step of a turn that has started, and on which no process is working. */
+static void advance_turn(step_t *self, const process_status_t *status)
 {
     const session_t *session = &self->session;
     const turn_t *turn = session_current(session);
@@ -241,56 +248,56 @@ static void advance_turn(step_t *self, const standing_t *standing)
     bool may_begin = !session->paused && !turn->prepare && !turn->needs_point &&
                      !session_awaits_worktree(session);
     if (session_is_ending(session))
-        life_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
-    else if (standing->lacking)
-        life_end_turn(self, TURN_FAILED, REASON_ERROR, standing->lacking);
+        lifecycle_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+    else if (status->secrets_error)
+        lifecycle_end_turn(self, TURN_FAILED, REASON_ERROR, status->secrets_error);
     else if (may_begin && !process->phase)
-        launch(self, standing);
-    else if (!may_begin || process->phase != PHASE_READY || !standing->drained ||
-             standing->has_exited)
+        launch(self, status);
+    else if (!may_begin || process->phase != PHASE_READY || !status->drained || status->has_exited)
         return;
-    else if (!text_equal(process->servers, session->servers) && life_can_reopen(&self->mark))
-        process->phase = PHASE_CLOSING; /* it takes MCP servers only as it opens a conversation */
+    else if (!text_equal(process->servers, session->servers) && lifecycle_can_reopen(&self->mark))
+        process->phase =
+            PHASE_CLOSING; /* an agent takes MCP servers only as it opens a conversation */
     else if (self->mark.cut)
         send_continuation(self);
     else
         send_prompt(self);
 }
 
-static void tend_process(step_t *self, const standing_t *standing)
+static void check_process(step_t *self, const process_status_t *status)
 {
     const session_t *session = &self->session;
     const hosted_process_t *stored = &self->work->bookmark.process;
     hosted_process_t *process = &self->mark.process;
     bool is_wanted = session_hosted_turn_is_running(session) && !session_is_ending(session);
-    if (standing->fate && standing->drained)
-        on_gone(self, standing);
+    if (status->exit_result && status->drained)
+        on_gone(self, status);
     else if (process->phase == PHASE_CLOSING)
         return;
-    else if (standing->trouble)
-        life_give_up(self, "%s", standing->trouble);
+    else if (status->trouble)
+        lifecycle_give_up(self, "%s", status->trouble);
     else if (process->phase == PHASE_WORKING && !is_wanted)
         cancel(self);
     else if ((process->phase < PHASE_READY && !is_wanted) ||
              (process->phase == PHASE_READY && session->deleted))
         process->phase = PHASE_CLOSING;
-    else if (standing->overdue && process->phase == stored->phase &&
+    else if (status->overdue && process->phase == stored->phase &&
              process->awaited == stored->awaited)
         on_overdue(self);
 }
 
-void life_decide(step_t *self, const standing_t *standing)
+void lifecycle_decide(step_t *self, const process_status_t *status)
 {
     if (self->ended)
         return;
     /* A denial goes before the cancellation that it causes. */
     calls_pass_answers(self);
     if (self->mark.process.phase)
-        tend_process(self, standing);
+        check_process(self, status);
     if (self->ended || self->mark.process.phase > PHASE_READY || !session_is_hosted(&self->session))
         return;
     if (!self->session.run.started)
         start_turn(self);
     if (session_hosted_turn_is_running(&self->session))
-        advance_turn(self, standing);
+        advance_turn(self, status);
 }

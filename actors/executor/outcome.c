@@ -1,4 +1,4 @@
-#include "actors/executor/conclusion.h"
+#include "actors/executor/outcome.h"
 
 #include "actors/executor/compaction.h"
 #include "proto/base/clock.h"
@@ -9,7 +9,7 @@
 
 enum { BACK_OFF_FIRST_MS = 500 };
 
-event_t conclusion_failure(const char *message)
+event_t outcome_failure(const char *message)
 {
     return (event_t){
         EVENT_TURN_ENDED,
@@ -26,7 +26,7 @@ static void add_reply(const conversation_t *self, event_list_t *events, const at
     arena_t *scratch = self->actor->scratch;
     const event_list_t *reply = &end->events;
     event_t ended = reply->items[0];
-    ended.message_ended.message = session_message(self->hold.state, scratch);
+    ended.message_ended.message = session_message(self->lease.state, scratch);
     *LIST_PUSH(scratch, events) = ended;
     if (end->notice)
         add_notice(self, events, arena_strdup(scratch, end->notice));
@@ -47,13 +47,13 @@ static void add_reply(const conversation_t *self, event_list_t *events, const at
 static void add_overflow(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
-    const char *cause = compaction_is_hopeless(self->transcript, self->hold.state);
+    const char *cause = compaction_obstacle(self->transcript, self->lease.state);
     *LIST_PUSH(scratch, events) =
-        cause ? conclusion_failure(arena_printf(scratch, "%s: %s", cause, end->failure))
-              : (event_t){EVENT_OVERFLOWED, .overflowed = {self->hold.summarising}};
+        cause ? outcome_failure(arena_printf(scratch, "%s: %s", cause, end->failure))
+              : (event_t){EVENT_OVERFLOWED, .overflowed = {self->lease.summarising}};
 }
 
-/* They would be sent again with every later request, and have each refused. */
+/* Images that the model rejects would be sent with every later request, and make each one fail. */
 static void drop_images(const conversation_t *self, event_list_t *events)
 {
     *LIST_PUSH(self->actor->scratch, events) = (event_t){.type = EVENT_IMAGES_DROPPED};
@@ -65,11 +65,12 @@ static void drop_images(const conversation_t *self, event_list_t *events)
 static void add_failure(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
-    int64_t tries = self->hold.state->run.failures + 1;
+    int64_t tries = self->lease.state->run.failures + 1;
     if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
-        if (end->picky && !self->hold.summarising && transcript_has_images(self->transcript))
+        if (end->rejects_images && !self->lease.summarising &&
+            transcript_has_images(self->transcript))
             drop_images(self, events);
-        *LIST_PUSH(scratch, events) = conclusion_failure(
+        *LIST_PUSH(scratch, events) = outcome_failure(
             end->transient
                 ? arena_printf(scratch, "%s (gave up after %" PRId64 " tries)", end->failure, tries)
                 : end->failure);
@@ -95,17 +96,17 @@ static void add_summary(const conversation_t *self, event_list_t *events,
                         const message_ended_event_t *ended)
 {
     arena_t *scratch = self->actor->scratch;
-    const char *summary = buf_text(attempt_text(self->hold.attempt));
+    const char *summary = buf_text(attempt_text(self->lease.attempt));
     if (text_is_blank(summary) || ended->finish == FINISH_REFUSAL) {
         *LIST_PUSH(scratch, events) =
-            conclusion_failure("the model gave no summary of the conversation, which "
-                               "stays as it was; try again, or with another model");
+            outcome_failure("the model gave no summary of the conversation, which "
+                            "stays as it was; try again, or with another model");
         return;
     }
     *LIST_PUSH(scratch, events) =
         (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
     add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
-    /* To refuse it would leave a full conversation with no way on. */
+    /* A truncated summary is accepted, because a full conversation could not go on otherwise. */
     if (ended->finish == FINISH_LENGTH)
         add_notice(
             self, events,
@@ -113,13 +114,13 @@ static void add_summary(const conversation_t *self, event_list_t *events,
             "part of the work. Tell it again what matters, or rewind this turn.");
 }
 
-void conclusion_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
+void outcome_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     if (end->overflow)
         add_overflow(self, events, end);
     else if (end->failure)
         add_failure(self, events, end);
-    else if (self->hold.summarising)
+    else if (self->lease.summarising)
         add_summary(self, events, &end->events.items->message_ended);
     else
         add_reply(self, events, end);

@@ -1,4 +1,4 @@
-#include "actors/capability/agents/letters.h"
+#include "actors/capability/agents/requests.h"
 
 #include "proto/base/text.h"
 #include "store/home/vault.h"
@@ -33,8 +33,8 @@ static void put_server(buf_t *out, const server_t *server, arena_t *arena)
     buf_putc(out, '}');
 }
 
-server_list_t letters_servers(arena_t *arena, const work_t *work, const secrets_t *secrets,
-                              const home_t *home)
+server_list_t requests_servers(arena_t *arena, const work_t *work, const secrets_t *secrets,
+                               const home_t *home)
 {
     const hosted_process_t *process = &work->bookmark.process;
     secrets_t given = {0};
@@ -80,8 +80,8 @@ static const char *blocks_of(arena_t *arena, const prompt_event_t *prompt)
     return buf_finish(&out, arena);
 }
 
-const char *letter_text(arena_t *arena, const hosted_letter_t *letter, const work_t *work,
-                        const server_list_t *servers)
+const char *requests_line(arena_t *arena, const hosted_letter_t *letter, const work_t *work,
+                          const server_list_t *servers)
 {
     if (letter->kind == LETTER_TEXT)
         return letter->text;

@@ -1,4 +1,4 @@
-/* What an agent writes, line by line. Outside a turn, as in the replay of a `session/load`, its
+/* Reads an agent's output, line by line. Outside a turn, as in the replay of a `session/load`, its
  * updates are dropped and its requests are declined. */
 #include "actors/capability/agents/step.h"
 #include "proto/base/hash.h"
@@ -107,7 +107,8 @@ static void refuse(step_t *self, const char *id, int64_t code, const char *why)
     step_post_text(self, &line);
 }
 
-/* A banner or a stray log line does no harm, but nothing else is no agent. */
+/* Skips a line that is not JSON-RPC, such as a banner. Too many in a row show that it is no agent.
+ */
 static void on_junk(step_t *self, bytes_t line)
 {
     hosted_process_t *process = &self->mark.process;
@@ -121,10 +122,10 @@ static void on_junk(step_t *self, bytes_t line)
                         process->junk);
     }
     if (++process->junk_count > JUNK_COUNT_MAX)
-        life_give_up(self,
-                     "keeps printing what is not ACP, such as \"%s\"; its command must "
-                     "start it in ACP mode, with its logs on stderr",
-                     process->junk);
+        lifecycle_give_up(self,
+                          "keeps printing what is not ACP, such as \"%s\"; its command must "
+                          "start it in ACP mode, with its logs on stderr",
+                          process->junk);
 }
 
 static void take(step_t *self, bytes_t line)
@@ -133,7 +134,7 @@ static void take(step_t *self, bytes_t line)
     if (message.kind != JSONRPC_MALFORMED)
         self->mark.process.junk_count = 0;
     if (message.kind == JSONRPC_MALFORMED && message.is_past_limit)
-        life_give_up(self, "went past a limit: %s", message.error);
+        lifecycle_give_up(self, "went past a limit: %s", message.error);
     else if (message.kind == JSONRPC_MALFORMED)
         on_junk(self, line);
     else if (message.kind == JSONRPC_NOTIFICATION)
@@ -146,7 +147,7 @@ static void take(step_t *self, bytes_t line)
         refuse(self, message.id, JSONRPC_UNKNOWN_METHOD, "troupe does not offer that method");
 }
 
-void hearing_take(step_t *self, bytes_t lines)
+void reader_take(step_t *self, bytes_t lines)
 {
     hosted_process_t *process = &self->mark.process;
     const char *end;

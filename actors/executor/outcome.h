@@ -1,0 +1,12 @@
+/* What the end of a model request means for its turn: a reply, a summary, a retry or a failure. */
+#pragma once
+
+#include "actors/executor/conversation.h"
+
+enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */
+
+/* Appends the events that record how the attempt ended. */
+void outcome_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end);
+
+/* The event that fails the turn. */
+event_t outcome_failure(const char *message);
