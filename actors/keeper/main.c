@@ -1,8 +1,8 @@
 /* The keeper: holds one command and all its descendants, so that they outlive every actor. It saves
  * their output, enforces the time limit, and records the outcome in its claim. SIGTERM ends the
  * whole tree. It stays until nothing of the tree is left. */
-#include "actors/keeper/orders.h"
-#include "actors/keeper/relay.h"
+#include "actors/keeper/bridge.h"
+#include "actors/keeper/env.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/clock.h"
 #include "store/config/settings.h"
@@ -29,34 +29,34 @@
 enum {
     HANG_UP_GRACE_MS = 500,
     RETRY_MS = 100,
-    LOOK_EVERY_MS = 4000, /* at whether the claim is still there */
+    CLAIM_CHECK_MS = 4000, /* how often to check that the claim file still exists */
     SEARCH_AFTER_MS = 100,
     KILL_EVERY_MS = 50,
-    /* What outlives this many is another user's, or is stuck in the kernel. */
+    /* A process that survives this many KILLs is another user's, or is stuck in the kernel. */
     KILL_COUNT_MAX = 20,
     STDIO_COUNT = 3,
     USUAL_FILE_COUNT = 1024,
 };
 
-/* Ending a tree. Most are one process group, and are gone before the search of /proc, which would
- * take long if hundreds of keepers did it at once. */
+/* The steps of ending a process tree. Most trees are one process group, and are gone before the
+ * search of /proc, which would be slow if hundreds of keepers did it at once. */
 typedef enum { STEP_NONE, STEP_TERMINATE, STEP_SEARCH, STEP_KILL } step_t;
 
 typedef struct {
     claim_t claim;
     spill_t spill;
-    relay_t relay;
-    const char *bell;
-    bool unheard;   /* the bell was too full to be rung */
-    int output;     /* the pipe; -1 after its end */
-    int64_t due_ms; /* of the time limit, or else of `next_step`; 0 for never */
+    bridge_t bridge;
+    const char *notify_path;
+    bool notify_pending; /* the FIFO was full, so the write must be retried */
+    int output;          /* the pipe; -1 after its end */
+    int64_t due_ms;      /* of the time limit, or else of `next_step`; 0 for never */
     step_t next_step;
     pid_t terminated_group;
     int kill_count;
 } keeper_t;
 
-/* The values of all the orders of one name, and then NULL. The caller frees the array. */
-static char **orders(const char *name)
+/* All values of one parameter, and then NULL. The caller frees the array. */
+static char **env_values(const char *name)
 {
     size_t count = 0;
     while (environ[count])
@@ -70,19 +70,20 @@ static char **orders(const char *name)
     return values;
 }
 
-static const char *order(const char *name)
+static const char *env_value(const char *name)
 {
-    char **values = orders(name);
+    char **values = env_values(name);
     const char *value = *values ? *values : "";
     free(values);
     return value;
 }
 
-/* Nobody may be listening. An actor that comes later reads the record for itself. */
-static void ring(keeper_t *self)
+/* Tells the actor of a change, if one is listening. An actor that starts later reads the claim
+ * itself. */
+static void notify(keeper_t *self)
 {
-    int fd = open(self->bell, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    self->unheard = fd >= 0 && write(fd, &self->claim.keeper, sizeof self->claim.keeper) < 0;
+    int fd = open(self->notify_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    self->notify_pending = fd >= 0 && write(fd, &self->claim.keeper, sizeof self->claim.keeper) < 0;
     if (fd >= 0)
         close(fd);
 }
@@ -90,7 +91,7 @@ static void ring(keeper_t *self)
 static void announce(keeper_t *self)
 {
     claim_write(CLAIM_FD, &self->claim);
-    ring(self);
+    notify(self);
 }
 
 /* Gives the errno, or 0. The program is looked for on the command's PATH, then the default one. */
@@ -114,8 +115,8 @@ static int spawn(pid_t *pid, const int stdio[STDIO_COUNT])
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETPGROUP);
 
-    char **argv = orders(ORDER_ARGUMENT);
-    char **env = orders(ORDER_VARIABLE);
+    char **argv = env_values(KEEPER_ENV_ARGUMENT);
+    char **env = env_values(KEEPER_ENV_VARIABLE);
     char *fallback[] = {"PATH=" DEFAULT_PATH, NULL};
     char **searches[] = {env, fallback};
     char **own = environ;
@@ -138,8 +139,8 @@ static int spawn(pid_t *pid, const int stdio[STDIO_COUNT])
  * allows. The keeper has them only for that moment. */
 static int spawn_as_client(pid_t *pid, const int stdio[STDIO_COUNT])
 {
-    const char *mask = order(ORDER_UMASK);
-    const char *nofile = order(ORDER_NOFILE);
+    const char *mask = env_value(KEEPER_ENV_UMASK);
+    const char *nofile = env_value(KEEPER_ENV_NOFILE);
     rlim_t wanted = *nofile ? strtoull(nofile, NULL, 10) : USUAL_FILE_COUNT;
     struct rlimit own_files;
     getrlimit(RLIMIT_NOFILE, &own_files);
@@ -161,13 +162,13 @@ static bool fail_to_start(keeper_t *self, ending_t ending, int error)
 static bool start(keeper_t *self)
 {
     int ends[2];
-    if (chdir(order(ORDER_FOLDER)) != 0)
+    if (chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
         return fail_to_start(self, ENDING_NO_FOLDER, errno);
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     int stdio[STDIO_COUNT] = {STDIN_FILENO, ends[1], ends[1]};
-    const char *stream = order(ORDER_STREAM);
-    if (*stream && relay_open(&self->relay, stream, stdio) != 0)
+    const char *stream = env_value(KEEPER_ENV_STREAM);
+    if (*stream && bridge_open(&self->bridge, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
     int error = spawn_as_client(&self->claim.child, stdio);
     if (error)
@@ -175,16 +176,16 @@ static bool start(keeper_t *self)
     if (*stream)
         close(stdio[STDOUT_FILENO]);
     close(stdio[STDERR_FILENO]);
-    relay_heed(&self->relay);
+    bridge_refresh(&self->bridge);
     self->output = ends[0];
     fcntl(self->output, F_SETFL, O_NONBLOCK);
-    int64_t limit_ms = strtoll(order(ORDER_LIMIT), NULL, 10);
+    int64_t limit_ms = strtoll(env_value(KEEPER_ENV_LIMIT), NULL, 10);
     self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
     announce(self);
     return true;
 }
 
-/* Gives how many bytes it moved. */
+/* Saves one block of output, and returns its size. */
 static ssize_t save_some(keeper_t *self)
 {
     char block[64 * KIB];
@@ -199,13 +200,13 @@ static ssize_t save_some(keeper_t *self)
 }
 
 /* Saves what is in the pipe now, and not what a descendant goes on writing. */
-static void conclude(keeper_t *self, claim_phase_t phase)
+static void record_outcome(keeper_t *self, claim_phase_t phase)
 {
     int waiting = 0;
     ioctl(self->output, FIONREAD, &waiting);
     for (ssize_t size = 0; waiting > 0 && (size = save_some(self)) > 0;)
         waiting -= (int)size;
-    relay_drain(&self->relay);
+    bridge_drain(&self->bridge);
     self->claim.output_size = self->spill.total;
     self->claim.output_error = self->spill.error;
     self->claim.phase = (int32_t)phase;
@@ -213,7 +214,7 @@ static void conclude(keeper_t *self, claim_phase_t phase)
 
 static void terminate(keeper_t *self)
 {
-    relay_withdraw(&self->relay);
+    bridge_withdraw(&self->bridge);
     /* Only while a child is in the group is its id sure not to be a stranger's. */
     pid_t group = self->claim.child;
     if (waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
@@ -234,12 +235,12 @@ static void begin_ending(keeper_t *self, cut_t cut)
     }
     if (self->next_step)
         return;
-    if (self->relay.input < 0) {
+    if (self->bridge.input < 0) {
         terminate(self);
         return;
     }
     /* The end of its input is how a server is asked to leave. */
-    relay_hang_up(&self->relay);
+    bridge_hang_up(&self->bridge);
     self->next_step = STEP_TERMINATE;
     self->due_ms = clock_steady_ms() + HANG_UP_GRACE_MS;
 }
@@ -273,7 +274,7 @@ static bool reap(keeper_t *self)
         }
     }
     if (pid == 0 && self->claim.ending && self->claim.phase == CLAIM_RUNNING && !self->next_step) {
-        conclude(self, CLAIM_STRAYS);
+        record_outcome(self, CLAIM_STRAYS);
         self->due_ms = 0;
         announce(self);
     }
@@ -282,11 +283,12 @@ static bool reap(keeper_t *self)
 
 static int wait_ms(const keeper_t *self)
 {
-    int64_t left_ms = self->due_ms ? self->due_ms - clock_steady_ms() : LOOK_EVERY_MS;
-    return left_ms < 0 ? 0 : (int)(left_ms < LOOK_EVERY_MS ? left_ms : LOOK_EVERY_MS);
+    int64_t left_ms = self->due_ms ? self->due_ms - clock_steady_ms() : CLAIM_CHECK_MS;
+    return left_ms < 0 ? 0 : (int)(left_ms < CLAIM_CHECK_MS ? left_ms : CLAIM_CHECK_MS);
 }
 
-/* As when the home has been deleted. Nobody could find this keeper any more, to end it. */
+/* Whether the claim was deleted, as with the home. Nobody could then find this keeper to end
+ * it. */
 static bool has_lost_claim(void)
 {
     struct stat claim;
@@ -297,8 +299,8 @@ static void keep(keeper_t *self, int signals)
 {
     while (self->kill_count < KILL_COUNT_MAX) {
         struct pollfd ready[4] = {{self->output, POLLIN, 0}, {signals, POLLIN, 0}};
-        relay_poll(&self->relay, ready + 2);
-        bool retries = self->unheard || self->relay.held_size;
+        bridge_poll(&self->bridge, ready + 2);
+        bool retries = self->notify_pending || self->bridge.buffered_size;
         poll(ready, ARRAY_COUNT(ready), retries ? RETRY_MS : wait_ms(self));
         if (ready[0].revents)
             save_some(self);
@@ -306,9 +308,9 @@ static void keep(keeper_t *self, int signals)
         if (ready[1].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
             return;
         if (signal.ssi_signo == SIGNAL_STREAM)
-            relay_heed(&self->relay);
-        if (relay_pump(&self->relay) || self->unheard)
-            ring(self);
+            bridge_refresh(&self->bridge);
+        if (bridge_pump(&self->bridge) || self->notify_pending)
+            notify(self);
         if (signal.ssi_signo == SIGTERM || (!self->next_step && has_lost_claim()))
             begin_ending(self, CUT_STOPPED);
         if (wait_ms(self) == 0)
@@ -316,7 +318,8 @@ static void keep(keeper_t *self, int signals)
     }
 }
 
-/* Blocks them all, so that neither a full disk nor a bell with no listener can kill the keeper. */
+/* Blocks every signal, so that neither a full disk nor a FIFO with no reader can kill the
+ * keeper. */
 static int take_signals(void)
 {
     sigset_t set;
@@ -345,8 +348,9 @@ static bool sign_claim(keeper_t *self)
 
 int main(void)
 {
-    keeper_t self = {.relay = RELAY_NONE, .bell = order(ORDER_BELL), .output = -1};
-    if (!*self.bell || getsid(0) != getpid()) {
+    keeper_t self = {
+        .bridge = BRIDGE_NONE, .notify_path = env_value(KEEPER_ENV_NOTIFY), .output = -1};
+    if (!*self.notify_path || getsid(0) != getpid()) {
         fputs("keeper: only troupe's host can start this program\n", stderr);
         return EXIT_FAILURE;
     }
@@ -356,15 +360,16 @@ int main(void)
     if (signals < 0 || !sign_claim(&self))
         return EXIT_FAILURE;
 
-    self.spill.path = order(ORDER_OUTPUT);
+    self.spill.path = env_value(KEEPER_ENV_OUTPUT);
     if (start(&self))
         keep(&self, signals);
-    conclude(&self, CLAIM_OVER);
-    relay_close(&self.relay);
+    record_outcome(&self, CLAIM_OVER);
+    bridge_close(&self.bridge);
     if (claim_write(CLAIM_FD, &self.claim) != 0)
         return EXIT_FAILURE;
-    /* A result need not wait for this process to be taken apart. A server's successor must. */
-    if (!*order(ORDER_STREAM))
-        ring(&self);
+    /* A command's result can be reported before this process exits. A server's successor must
+     * wait for the exit. */
+    if (!*env_value(KEEPER_ENV_STREAM))
+        notify(&self);
     return EXIT_SUCCESS;
 }

@@ -18,14 +18,15 @@ enum {
     LOCK_RETRY_US = 500,
 };
 
-/* Bounded, since the other side may be suspended, and a torn read is better than a hang. */
+/* Waits only briefly for the lock: the other side may be suspended, and a torn read is better
+ * than a hang. */
 static void lock(int fd, int how)
 {
     for (int i = 0; i < LOCK_TRY_COUNT && flock(fd, how | LOCK_NB) != 0; i++)
         usleep(LOCK_RETRY_US);
 }
 
-void spill_hold(int fd)
+void spill_lock_shared(int fd)
 {
     lock(fd, LOCK_SH);
 }

@@ -9,7 +9,7 @@
 /* The bytes before this offset never change. */
 enum { SPILL_HEAD_SIZE = OUTPUT_SIZE_MAX - 2 * MIB };
 
-/* A zeroed one with a path is ready for use. */
+/* A spill that is zeroed but for its path is ready for use. */
 typedef struct {
     const char *path;
     int64_t total; /* of all that it was given */
@@ -22,4 +22,4 @@ typedef struct {
 void spill_add(spill_t *self, const char *data, size_t size);
 
 /* Keeps the file from being rearranged until it is closed. It waits only a moment for that. */
-void spill_hold(int fd);
+void spill_lock_shared(int fd);

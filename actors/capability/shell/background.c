@@ -1,5 +1,5 @@
-/* What outlives its call: tasks, and the strays that a command leaves with `&`. The log says which
- * there are and which are doomed; their claims say which have ended. */
+/* Tasks, and the strays that a command leaves with `&`, which both outlive their call. The log
+ * says which exist and which are to be stopped; their claims say which have ended. */
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
@@ -12,8 +12,8 @@ typedef struct {
     char *id;
     char *session;
     background_t *logged;
-    secrets_t *keys; /* the models' alone, to keep out of the log */
-    bool ended;      /* and the log has yet to say so */
+    secrets_t *keys; /* only the model keys, to redact them from the output */
+    bool ended;      /* it has ended, and the log does not say so yet */
     bool listed;     /* in the state that is being reconciled */
     request_t report;
 } entry_t;

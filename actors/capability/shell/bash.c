@@ -1,5 +1,5 @@
-/* A call of `bash`. Each step follows from its claim as that stands, so starting a command,
- * adopting one and finding that one has ended are the same code. */
+/* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
+ * starting a command, adopting one and finding that one has ended are the same code. */
 #include "actors/capability/shell/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -13,12 +13,12 @@ enum {
     /* The kernel takes no argument of 128 KiB. */
     ARGUMENT_SIZE_MAX = 120 * KIB,
     TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
-    /* Of keepers that die before they have begun. */
+    /* How often to retry a keeper that dies before it has signed its claim. */
     START_COUNT_MAX = 3,
 };
 
-/* Nobody is there to type. An editor that changes nothing makes git take its default message, or
- * give up if there is none. */
+/* Commands have no terminal. An editor that changes nothing makes git take its default message,
+ * or give up if there is none. */
 static const char *const unattended[] = {
     "EDITOR=true",
     "VISUAL=true",
@@ -89,6 +89,7 @@ static void run(void *state, job_t *job)
 {
     shell_t *self = state;
     arena_t *arena = job->arena;
+    assert(!job->own); /* a call is run once in each instance */
     bash_t *bash = job->own = arena_alloc(arena, sizeof *bash);
     if (json_flag(job->input, "background"))
         bash->task = session_task_of_call(arena, job->call);
@@ -103,11 +104,11 @@ static void run(void *state, job_t *job)
     set_script(&bash->spec, job, arena);
     set_environment(&bash->spec, job, arena);
     if (!bash->task)
-        glimpses_start(self, job, bash->spec.output);
+        live_output_start(self, job, bash->spec.output);
     bash_review(self, job);
 }
 
-/* False if the job has its result instead. */
+/* Starts the command. Returns false if the job was finished instead. */
 static bool begin(shell_t *self, job_t *job)
 {
     bash_t *bash = job->own;

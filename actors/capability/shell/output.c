@@ -28,7 +28,7 @@ static bytes_t presentable(arena_t *arena, bytes_t raw, const secrets_t *secrets
     return (bytes_t){text, strlen(text)};
 }
 
-/* Reads more than is kept, here and below, so that no cut falls inside a key. */
+/* This and the functions below read more than they keep, so that no cut falls inside a key. */
 static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
 {
     *head = keeper_read_output(arena, path, 0, RESULT_SIZE_MAX);
@@ -92,8 +92,8 @@ static size_t whole_size(bytes_t bytes)
     return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
 }
 
-const char *output_glimpse(arena_t *arena, const char *path, const secrets_t *secrets,
-                           int64_t *size)
+const char *output_live_tail(arena_t *arena, const char *path, const secrets_t *secrets,
+                             int64_t *size)
 {
     excerpt_t raw = keeper_read_output(arena, path, -2 * GLIMPSE_SIZE, 2 * GLIMPSE_SIZE);
     if (raw.file_size == *size)

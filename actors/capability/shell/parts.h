@@ -16,15 +16,15 @@ typedef struct {
 /* bash.c: a call of `bash`, up to its result. */
 void bash_review(shell_t *self, job_t *job);
 
-/* For a command that the log is done with: ends what is left of it, and deletes its claim. */
+/* Ends what is left of a command that the log no longer has, and deletes its claim. */
 void bash_discard(shell_t *self, const char *id);
 
-/* glimpse.c: a command's output while its call runs. The first look comes so late that a short
- * command has none, and they end with the job. */
-void glimpses_start(shell_t *self, job_t *job, const char *path);
+/* live_output.c: sends the end of a command's output to the registry until the job ends. The
+ * first sample is late enough that a short command has none. */
+void live_output_start(shell_t *self, job_t *job, const char *path);
 
-/* overwrite.c: why a command must not run, if it would redirect a mark over the bytes that the mark
- * stands for; or NULL. It blocks. */
+/* overwrite.c: the reason to refuse a command that would write a masked key or a repaired byte
+ * over the real bytes of a file; or NULL. It blocks. */
 const char *overwrite_refusal(const job_t *job, const char *command);
 
 /* background.c: tasks and strays, from their call's result to their own end. */
@@ -46,8 +46,8 @@ NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const secre
 
 /* The end of what a running command has printed, unless the file's size is still `*size`: then
  * NULL. */
-const char *output_glimpse(arena_t *arena, const char *path, const secrets_t *secrets,
-                           int64_t *size);
+const char *output_live_tail(arena_t *arena, const char *path, const secrets_t *secrets,
+                             int64_t *size);
 
 /* Deletes the file, unless a result that was clipped points to it. */
 void output_tidy(arena_t *arena, const char *path);

@@ -17,7 +17,8 @@ static void on_work(void *state, const work_t *work)
     task_tools_reconcile(state, &work->session);
 }
 
-/* The call with this id, if it has been run here. One from another boot never is. */
+/* The `bash` job with this id, if this instance has run it. A call from another boot is never
+ * run. */
 static job_t *running_job(shell_t *self, const char *id)
 {
     job_t *job = capability_job(self->capability, id);

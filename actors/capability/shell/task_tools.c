@@ -12,9 +12,9 @@ typedef struct {
     const char *task; /* as the model wrote it */
     bool kills;
     request_t request;
-} inquiry_t;
+} task_call_t;
 
-static void ask(inquiry_t *self, const msg_t *msg, receive_fn *on_reply)
+static void ask(task_call_t *self, const msg_t *msg, receive_fn *on_reply)
 {
     peer_ask(self->shell->actor->peer, &self->request, NAME_REGISTRY, msg, NULL, on_reply, self);
 }
@@ -37,7 +37,7 @@ static const char *state_of(arena_t *arena, const task_row_t *row)
                         row->status == TASK_LOST ? "lost, and how it ended is unknown" : "killed");
 }
 
-static void finish(inquiry_t *self, const task_row_t *row)
+static void finish(task_call_t *self, const task_row_t *row)
 {
     job_t *job = self->job;
     const char *state = state_of(job->arena, row);
@@ -53,7 +53,7 @@ static void finish(inquiry_t *self, const task_row_t *row)
 
 static void on_listed(void *context, const envelope_t *in)
 {
-    inquiry_t *self = context;
+    task_call_t *self = context;
     const task_row_t *row = NULL;
     if (in->msg.type == MSG_TASKS && in->msg.tasks.tasks.count)
         row = in->msg.tasks.tasks.items;
@@ -67,13 +67,13 @@ static void on_listed(void *context, const envelope_t *in)
         finish(self, row);
 }
 
-static void list(inquiry_t *self)
+static void list(task_call_t *self)
 {
     ask(self, &(msg_t){MSG_LIST_TASKS, .list_tasks = {self->job->session, self->task, 0}},
         on_listed);
 }
 
-static void on_doomed(void *context, const envelope_t *in)
+static void on_kill_logged(void *context, const envelope_t *in)
 {
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_UNKNOWN &&
         in->msg.refused.code != REFUSAL_STALE)
@@ -82,9 +82,9 @@ static void on_doomed(void *context, const envelope_t *in)
         list(context);
 }
 
-static void inquiry_free(void *object)
+static void task_call_free(void *object)
 {
-    inquiry_t *self = object;
+    task_call_t *self = object;
     request_cancel(&self->request);
     free(self);
 }
@@ -102,21 +102,21 @@ static void cancel(void *state, job_t *job)
 
 static void run(void *state, job_t *job)
 {
-    inquiry_t *inquiry = mem_alloc(sizeof *inquiry);
-    *inquiry = (inquiry_t){.shell = state,
-                           .job = job,
-                           .task = json_str(job->input, "task"),
-                           .kills = text_equal(job->name, "task_kill")};
-    job->own = arena_adopt(job->arena, inquiry, inquiry_free);
+    task_call_t *task_call = mem_alloc(sizeof *task_call);
+    *task_call = (task_call_t){.shell = state,
+                               .job = job,
+                               .task = json_str(job->input, "task"),
+                               .kills = text_equal(job->name, "task_kill")};
+    job->own = arena_adopt(job->arena, task_call, task_call_free);
     if (job->cancelled)
         cancel(state, job);
-    else if (!name_is_valid(inquiry->task))
-        finish_unknown(job, inquiry->task);
-    else if (inquiry->kills)
-        ask(inquiry, &(msg_t){MSG_KILL_TASK, .kill_task = {job->session, inquiry->task}},
-            on_doomed);
+    else if (!name_is_valid(task_call->task))
+        finish_unknown(job, task_call->task);
+    else if (task_call->kills)
+        ask(task_call, &(msg_t){MSG_KILL_TASK, .kill_task = {job->session, task_call->task}},
+            on_kill_logged);
     else
-        list(inquiry);
+        list(task_call);
 }
 
 const tool_ops_t task_output_tool = {.judge = judge, .run = run, .cancel = cancel};
@@ -129,8 +129,8 @@ void task_tools_reconcile(shell_t *self, const session_t *session)
             continue;
         const job_t *job =
             capability_job(self->capability, shell_id(self, session->id, call->call));
-        inquiry_t *inquiry = job ? job->own : NULL;
-        if (inquiry && name_is_valid(inquiry->task) && !session_task(session, inquiry->task))
-            list(inquiry);
+        task_call_t *task_call = job ? job->own : NULL;
+        if (task_call && name_is_valid(task_call->task) && !session_task(session, task_call->task))
+            list(task_call);
     }
 }

@@ -1,7 +1,7 @@
 #include "actors/capability/workspace/collector.h"
 
-#include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/census.h"
+#include "actors/capability/workspace/owned_refs.h"
+#include "actors/capability/workspace/session_scan.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -10,9 +10,9 @@ typedef struct round {
     arena_t *arena;
     header_t asked;
     const str_list_t *env;
-    str_list_t owners; /* listed before the census, which so has each that is not an orphan */
-    census_t census;
-    map_t *pruned; /* the checkouts */
+    str_list_t owners; /* listed before the scan, so one that the scan lacks is an orphan */
+    session_scan_t scan;
+    map_t *pruned; /* the checkouts that have been pruned */
     collected_msg_t result;
     TAILQ_ENTRY(round) link;
 } round_t;
@@ -30,7 +30,7 @@ static void drop_first(collector_t *self)
 {
     round_t *round = TAILQ_FIRST(&self->rounds);
     TAILQ_REMOVE(&self->rounds, round, link);
-    census_stop(&round->census);
+    session_scan_stop(&round->scan);
     map_destroy(&round->pruned, NULL);
     arena_destroy(&(arena_t *){round->arena});
 }
@@ -41,7 +41,7 @@ static void on_cleared(void *context, git_job_t *job)
     round_t *round = TAILQ_FIRST(&self->rounds);
     if (job->failed)
         *LIST_PUSH(round->arena, &round->result.kept) = arena_strdup(round->arena, job->err.text);
-    round->result.count += job->work == belongings_clear && !job->failed && !job->in_use;
+    round->result.count += job->work == owned_refs_clear && !job->failed && !job->in_use;
     git_job_free(job);
     go_on(self);
 }
@@ -50,25 +50,26 @@ static void go_on(void *context)
 {
     collector_t *self = context;
     round_t *round = TAILQ_FIRST(&self->rounds);
-    const census_t *census = &round->census;
-    while (census->complete && round->owners.count) {
+    const session_scan_t *scan = &round->scan;
+    while (scan->complete && round->owners.count) {
         const char *id = round->owners.items[--round->owners.count];
         session_t owner;
-        if (!belongings_read(self->actor->scratch, self->actor->home, id, &owner))
+        if (!owned_refs_read(self->actor->scratch, self->actor->home, id, &owner))
             continue;
-        bool is_orphan = !map_get(census->ids, id);
+        bool is_orphan = !map_get(scan->ids, id);
         const char *checkout = is_orphan ? owner.root : session_top(&owner);
         git_job_t *job = git_job_new(self->jobs, checkout, round->env, &owner, NULL);
         if (is_orphan) {
-            job->in_use = owner.worktree.branch && census_has_folder(census, owner.worktree.folder);
+            job->in_use =
+                owner.worktree.branch && session_scan_has_folder(scan, owner.worktree.folder);
         } else {
             job->pruned = map_get(round->pruned, checkout);
             map_put(round->pruned, checkout, round);
         }
-        git_job_start(job, is_orphan ? belongings_clear : belongings_tidy, on_cleared, self);
+        git_job_start(job, is_orphan ? owned_refs_clear : owned_refs_tidy, on_cleared, self);
         return;
     }
-    if (!census->complete)
+    if (!scan->complete)
         *LIST_PUSH(round->arena, &round->result.kept) =
             "all restore points and worktrees, since a session is damaged; `troupe ls` names it";
     peer_reply(self->actor->peer, &round->asked,
@@ -81,8 +82,8 @@ static void go_on(void *context)
 static void begin(collector_t *self)
 {
     round_t *round = TAILQ_FIRST(&self->rounds);
-    round->owners = belongings_owners(round->arena, self->actor->home);
-    census_start(&round->census, self->actor->peer, go_on, self);
+    round->owners = owned_refs_sessions(round->arena, self->actor->home);
+    session_scan_start(&round->scan, self->actor->peer, go_on, self);
 }
 
 void collector_ask(collector_t *self, const envelope_t *in)

@@ -1,4 +1,5 @@
-/* The collection of orphans, one at a time: a request that comes during one waits for the next. */
+/* `troupe gc`: removes the points and worktrees of sessions that no longer exist, and prunes the
+ * rest. Requests are served one at a time. */
 #pragma once
 
 #include "actors/capability/workspace/git/git_job.h"

@@ -1,16 +1,20 @@
 #include "actors/capability/workspace/work.h"
 
-#include "actors/capability/workspace/belongings.h"
+#include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/points/restore.h"
 #include "actors/capability/workspace/points/snapshot.h"
+#include "actors/capability/workspace/worktrees/merge.h"
+#include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
+#include "proto/session/session.h"
+#include "store/home/trash.h"
 
 static int open_shadow(git_job_t *job, const session_t *session, shadow_t *shadow)
 {
-    return shadow_open(shadow, job) == 0 ? belongings_import(job, session, shadow) : -1;
+    return shadow_open(shadow, job) == 0 ? owned_refs_import(job, session, shadow) : -1;
 }
 
-/* For work that may be given up half way. */
+/* Opens the private directory for work that may be cancelled half way. */
 static int open_to_look(git_job_t *job, const session_t *session, shadow_t *shadow)
 {
     int result = open_shadow(job, session, shadow);
@@ -22,7 +26,7 @@ static int take_point(git_job_t *job, const char **tree, str_list_t *large)
 {
     shadow_t shadow;
     str_list_t paths;
-    if (open_to_look(job, job->session, &shadow) != 0 || belongings_note(job) != 0)
+    if (open_to_look(job, job->session, &shadow) != 0 || owned_refs_note(job) != 0)
         return -1;
     const char *point = snapshot_take(&shadow, &paths);
     if (!point || shadow_keep(&shadow, git_ref(&job->git, job->session->id, point), point) != 0)
@@ -42,7 +46,7 @@ int work_record(git_job_t *job)
     return take_point(job, &job->event.turn_recorded.tree, &job->event.turn_recorded.large);
 }
 
-/* The given ones, or else the one between these points. */
+/* The given changesets, or if there are none, the one between the points `from` and `to`. */
 static changeset_list_t changesets_or(arena_t *arena, changeset_list_t given, const char *from,
                                       const char *to)
 {
@@ -63,7 +67,7 @@ static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
         return restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
                    ? restore_remember(shadow, session->id, operation->seq, plan)
                    : -1;
-    /* Only for the names of the files, so a failure does not stop a rewind that has begun. */
+    /* This only finds the files' names, so its failure does not stop a rewind that has begun. */
     revert_from(shadow, &changesets, plan->saved, true, &plan->revert);
     return 0;
 }
@@ -125,7 +129,7 @@ static int plan_diff(git_job_t *job, const shadow_t *shadow, plan_t *plan)
     changeset_list_t changesets =
         changesets_or(job->arena, diff->changesets, diff->from ? diff->from : diff->to,
                       diff->from ? diff->to : NULL);
-    /* A merge would bring home what changed outside the turns as well. */
+    /* A merge would also include what changed in the worktree outside the turns. */
     bool looks_for_gaps = diff->session.worktree.branch && !diff->to;
     bool needs_now = looks_for_gaps;
     LIST_EACH (changeset, &changesets) {
@@ -172,4 +176,47 @@ int work_diff(git_job_t *job)
     job->reply.output.next = result.cut ? (int64_t)text.size : 0;
     job->reply.output.left = restore_names(job->arena, plan.revert.left);
     return 0;
+}
+
+/* Worktrees. */
+
+int work_make_worktree(git_job_t *job)
+{
+    const session_t *session = job->session;
+    if (owned_refs_note(job) != 0)
+        return -1;
+    job->git.for_user = true;
+    const char *base = worktree_make(&job->git, session->id, &session->worktree);
+    job->event.worktree_made.base = base;
+    return base ? git_job_keep_cwd(job) : -1;
+}
+
+int work_merge(git_job_t *job)
+{
+    job->git.for_user = true;
+    return merge_work(&job->git, job->session, &job->event.merge_ended);
+}
+
+int work_check_worktree(git_job_t *job)
+{
+    const char *name = job->request->check_worktree.name;
+    return worktree_check(&job->git, name ? session_branch(job->arena, name) : NULL) ? 0 : -1;
+}
+
+int work_check_merged(git_job_t *job)
+{
+    const session_t *session = job->session;
+    contents_t contents;
+    if (worktree_check_merged(&job->git, session->id, &session->worktree, &contents) == 0) {
+        if (contents.has_ignored)
+            job->told.output = trash_path(job->arena, job->home, session->id);
+        return 0;
+    }
+    const char *why = arena_strdup(job->arena, job->err.text);
+    if (text_ends(why, UNMERGED))
+        return err_set(&job->err,
+                       "%s; `troupe merge %s` brings them home, and --force deletes them", why,
+                       session->id);
+    return err_set(&job->err, "%s. Nothing was deleted; --force deletes the worktree as it is",
+                   why);
 }

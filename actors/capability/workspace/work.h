@@ -1,12 +1,17 @@
-/* The jobs on restore points. Each may have been begun, or done, by an instance that died. */
+/* What the git jobs do with restore points and worktrees. Each function can be repeated, since
+ * an instance that died may have begun or finished it. */
 #pragma once
 
 #include "actors/capability/workspace/git/git_job.h"
 
-/* For the log. Each fills in what it has to say in job->event. */
+/* Steps that the log asks for. Each puts its outcome in job->event. */
 int work_save(git_job_t *job);
 int work_record(git_job_t *job);
 int work_rewind(git_job_t *job);
+int work_make_worktree(git_job_t *job);
+int work_merge(git_job_t *job);
 
-/* For a client. It fills job->reply. */
+/* Requests of clients. Each fills job->reply, unless the reply is a plain `done`. */
 int work_diff(git_job_t *job);
+int work_check_worktree(git_job_t *job);
+int work_check_merged(git_job_t *job);

@@ -1,42 +1,48 @@
 #include "actors/capability/workspace/workspace.h"
 
 #include "actors/capability/workspace/collector.h"
-#include "actors/capability/workspace/sweeper.h"
-#include "actors/capability/workspace/watchlist.h"
+#include "actors/capability/workspace/tracked_sessions.h"
 #include "actors/capability/workspace/work.h"
-#include "actors/capability/workspace/worktree_work.h"
+#include "actors/runtime/worker.h"
+#include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "proto/session/session.h"
+#include "store/home/trash.h"
+
+enum { SWEEP_INTERVAL_MS = 3600 * SECOND_MS };
 
 typedef struct {
+    actor_t *actor;
     peer_t *peer;
     git_jobs_t *jobs;
-    watchlist_t *watchlist;
+    tracked_sessions_t *sessions;
     collector_t *collector;
-    sweeper_t *sweeper;
-    map_t *questions; /* those that are being answered, so that a repeat starts nothing */
+    worker_t *sweeper; /* removes expired trash */
+    alarm_t sweep_timer;
+    map_t *pending; /* the requests being answered, so that a repeat starts no job */
 } workspace_t;
 
-/* It lives in its job's arena. */
+/* A client's request that a job is answering. It lives in the job's arena. */
 typedef struct {
     workspace_t *workspace;
     const char *name;
     header_t asked;
-} question_t;
+} pending_t;
 
 static void on_answered(void *context, git_job_t *job)
 {
-    const question_t *question = context;
-    workspace_t *self = question->workspace;
+    const pending_t *pending = context;
+    workspace_t *self = pending->workspace;
     const char *failure = job->err.text;
     if (job->failed)
-        peer_refuse(self->peer, &question->asked, REFUSAL_INVALID, "%s",
+        peer_refuse(self->peer, &pending->asked, REFUSAL_INVALID, "%s",
                     text_repaired(job->arena, failure, strlen(failure)));
     else
-        peer_reply(self->peer, &question->asked, &job->reply, &job->told);
-    map_remove(self->questions, question->name);
+        peer_reply(self->peer, &pending->asked, &job->reply, &job->told);
+    map_remove(self->pending, pending->name);
     git_job_free(job);
 }
 
@@ -45,18 +51,18 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
 {
     const char *name =
         arena_printf(self->peer->scratch, "%s %" PRId64, in->header.from, in->header.id);
-    if (map_get(self->questions, name))
+    if (map_get(self->pending, name))
         return;
     git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
     job->reply.type = MSG_DONE;
-    question_t *question = arena_alloc(job->arena, sizeof *question);
-    *question = (question_t){
+    pending_t *pending = arena_alloc(job->arena, sizeof *pending);
+    *pending = (pending_t){
         self,
         arena_strdup(job->arena, name),
         {.from = arena_strdup(job->arena, in->header.from), .id = in->header.id},
     };
-    map_put(self->questions, name, question);
-    git_job_start(job, work, on_answered, question);
+    map_put(self->pending, name, pending);
+    git_job_start(job, work, on_answered, pending);
 }
 
 static void on_diff(void *state, const envelope_t *in)
@@ -84,6 +90,35 @@ static void on_collect(void *state, const envelope_t *in)
     collector_ask(((workspace_t *)state)->collector, in);
 }
 
+static void sweep(void *context)
+{
+    const workspace_t *self = context;
+    arena_t *arena = arena_new();
+    str_list_t expired = trash_expired(arena, self->actor->home);
+    err_t err;
+    LIST_EACH (folder, &expired)
+        if (trash_destroy(*folder, &err) != 0)
+            log_line("%s", err.text);
+    arena_destroy(&arena);
+}
+
+static void on_sweep_due(void *context);
+
+static void schedule_sweep(void *context)
+{
+    workspace_t *self = context;
+    peer_after(self->peer, &self->sweep_timer, SWEEP_INTERVAL_MS, on_sweep_due, self);
+}
+
+static void on_sweep_due(void *context)
+{
+    workspace_t *self = context;
+    if (trash_expired(self->actor->scratch, self->actor->home).count)
+        worker_run(self->sweeper, sweep, schedule_sweep, self);
+    else
+        schedule_sweep(self);
+}
+
 static void *start(actor_t *actor, err_t *err)
 {
     (void)err;
@@ -92,21 +127,23 @@ static void *start(actor_t *actor, err_t *err)
     file_remove_tree(ARENA_CONCAT(
         actor->scratch, home_store(actor->scratch, actor->home, NAME_WORKSPACE), "/shadows"));
     workspace_t *self = mem_alloc(sizeof *self);
-    *self = (workspace_t){.peer = actor->peer, .jobs = git_jobs_new(actor), .questions = map_new()};
-    self->watchlist = watchlist_new(actor, self->jobs);
+    *self = (workspace_t){actor, actor->peer, .jobs = git_jobs_new(actor), .pending = map_new()};
+    self->sessions = tracked_sessions_new(actor, self->jobs);
     self->collector = collector_new(actor, self->jobs);
-    self->sweeper = sweeper_new(actor);
+    self->sweeper = worker_new(actor);
+    on_sweep_due(self);
     return self;
 }
 
 static void destroy(void *state)
 {
     workspace_t *self = state;
-    watchlist_destroy(&self->watchlist);
-    sweeper_destroy(&self->sweeper);
+    tracked_sessions_destroy(&self->sessions);
+    worker_destroy(&self->sweeper);
+    alarm_cancel(&self->sweep_timer);
     collector_destroy(&self->collector);
     git_jobs_destroy(&self->jobs);
-    map_destroy(&self->questions, NULL);
+    map_destroy(&self->pending, NULL);
     free(self);
 }
 

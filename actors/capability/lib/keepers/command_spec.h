@@ -29,7 +29,7 @@ bool claim_has_ended(const claim_t *claim);
 bool claim_failed_to_start(const claim_t *claim);
 bool claim_succeeded(const claim_t *claim);
 
-/* As a shell gives it: 128 and the number for a signal. */
+/* The exit status as a shell gives it: for a signal, 128 plus its number. */
 maybe_t claim_exit(const claim_t *claim);
 
 /* How it ended, to follow "The command": "exited with status 3". `self` may be NULL unless it

@@ -1,9 +1,10 @@
-/* Starts keepers and watches them. A keeper rings the bell when its record changes, and its pidfd
- * tells of its end, so nothing is polled but in the moment before a keeper has named itself. */
+/* Starts keepers and watches them. A keeper writes its pid to a FIFO when its claim changes, and
+ * its pidfd reports its exit. Polling is needed only until a new keeper has put its pid in the
+ * claim. */
 #include "actors/capability/lib/keepers/keeper.h"
 
-#include "actors/keeper/orders.h"
-#include "actors/keeper/relay.h"
+#include "actors/keeper/bridge.h"
+#include "actors/keeper/env.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -21,9 +22,9 @@
 #include <unistd.h>
 
 enum {
-    LOOK_AGAIN_MS = 10,
-    SETTLE_PATIENCE_MS = 50,
-    RING_COUNT_MAX = 256,
+    POLL_INTERVAL_MS = 10,
+    SETTLE_TIMEOUT_MS = 50,
+    NOTIFY_COUNT_MAX = 256,
 };
 
 struct keepers {
@@ -36,8 +37,8 @@ struct keepers {
     const char *folder;
     const char *prefix; /* of the names of the owner's claims */
     const char *program;
-    const char *bell_path;
-    int bell;
+    const char *notify_path;
+    int notify_fd;
     claim_t blank;
     map_t *watches; /* by id */
 };
@@ -92,7 +93,7 @@ static void watch_destroy(void *object)
     free(watch);
 }
 
-/* It has let go of its claim, so the wait is only for the last steps of its exit. */
+/* Waits for a keeper that has unlocked its claim, and so is about to exit. */
 static void reap(watch_t *watch)
 {
     if (watch->unreaped)
@@ -100,13 +101,14 @@ static void reap(watch_t *watch)
     watch->unreaped = 0;
 }
 
-static void on_stirred(void *context)
+static void on_changed(void *context)
 {
     watch_t *watch = context;
     keepers_t *self = watch->keepers;
     char *id = mem_strdup(watch->id);
     bool removed = watch->removed;
-    /* The owner need not look, but a stop may be due, and the watch must go on or go. */
+    /* The owner may not inspect the claim, but a stop may be due, and the watch must be renewed
+     * or freed. */
     if (removed || watch->pidfd < 0 || watch->stop_wanted)
         keeper_inspect(self, id);
     if (!removed)
@@ -119,33 +121,34 @@ static void on_exited(void *context, int fd, uint32_t events)
     (void)fd, (void)events;
     detach(context);
     reap(context);
-    on_stirred(context);
+    on_changed(context);
 }
 
-static void on_bell(void *context, int fd, uint32_t events)
+static void on_notified(void *context, int fd, uint32_t events)
 {
     (void)events;
     keepers_t *self = context;
-    int32_t pids[RING_COUNT_MAX];
+    int32_t pids[NOTIFY_COUNT_MAX];
     ssize_t count = read(fd, pids, sizeof pids) / (ssize_t)sizeof *pids;
-    /* By alarm, since what the owner does for one command may end the watch of another. */
+    /* Deferred to a timer, since the owner's handling of one command may free the watch of
+     * another. */
     arena_clear(self->scratch);
     MAP_EACH (watch_t, watch, self->watches, self->scratch)
         for (ssize_t i = 0; i < count; i++)
             if (watch->pid == pids[i])
-                alarm_set(&watch->alarm, self->alarms, 0, on_stirred, watch);
+                alarm_set(&watch->alarm, self->alarms, 0, on_changed, watch);
 }
 
 static void attach(watch_t *watch, int claim_fd)
 {
     keepers_t *self = watch->keepers;
     watch->pidfd = watch->pid ? pidfd_open(watch->pid, 0) : -1;
-    /* If the claim is held still, the pid had not passed to another process. */
+    /* A claim that is still locked proves that the pid has not passed to another process. */
     if (watch->pidfd >= 0 && (watch->unreaped || claim_is_held(claim_fd)) &&
         poller_watch(self->poller, watch->pidfd, EPOLLIN, on_exited, watch) == 0)
         return;
     file_close(&watch->pidfd);
-    alarm_set(&watch->alarm, self->alarms, LOOK_AGAIN_MS, on_stirred, watch);
+    alarm_set(&watch->alarm, self->alarms, POLL_INTERVAL_MS, on_changed, watch);
 }
 
 static void follow(watch_t *watch, int claim_fd, const claim_t *claim)
@@ -160,8 +163,9 @@ static void follow(watch_t *watch, int claim_fd, const claim_t *claim)
     }
 }
 
-/* Nothing holds the claim. A watch with an alarm stays until that has told the owner. */
-static void conclude(keepers_t *self, const char *id, const char *path)
+/* Frees the watch of an unlocked claim. A watch with a timer set stays until the owner has been
+ * told. */
+static void release_watch(keepers_t *self, const char *id, const char *path)
 {
     watch_t *watch = map_get(self->watches, id);
     if (!watch || (!watch->removed && (watch->pidfd >= 0 || alarm_is_set(&watch->alarm))))
@@ -180,7 +184,7 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
     const char *path = claim_path(self, id);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     claim_t claim = {0};
-    /* One that cannot be opened just now may well be alive. */
+    /* A claim that cannot be opened for lack of resources may well have a live keeper. */
     bool held = fd < 0 ? errno == EMFILE || errno == ENFILE || errno == ENOMEM : claim_is_held(fd);
     if (fd >= 0)
         claim = claim_read(fd);
@@ -189,8 +193,8 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
         if (claim.phase == CLAIM_BLANK)
             claim.phase = CLAIM_RUNNING;
     } else {
-        claim_settle(fd, &claim, CUT_NONE, SETTLE_PATIENCE_MS);
-        conclude(self, id, path);
+        claim_settle(fd, &claim, CUT_NONE, SETTLE_TIMEOUT_MS);
+        release_watch(self, id, path);
     }
     file_close(&fd);
     return claim;
@@ -210,32 +214,31 @@ void keeper_remove(keepers_t *self, const char *id)
     keeper_inspect(self, id);
 }
 
-static void add_orders(str_list_t *orders, const char *name, const str_list_t *values,
-                       arena_t *arena)
+static void add_entries(str_list_t *env, const char *name, const str_list_t *values, arena_t *arena)
 {
     LIST_EACH (value, values)
-        *LIST_PUSH(arena, orders) = ARENA_CONCAT(arena, name, *value);
+        *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, name, *value);
 }
 
-static const char **orders_for(keepers_t *self, const command_spec_t *spec, const char *stream)
+static const char **keeper_env(keepers_t *self, const command_spec_t *spec, const char *stream)
 {
     arena_t *arena = self->scratch;
     const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : spec->output;
-    str_list_t orders = {0};
-    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_FOLDER, spec->folder);
-    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_BELL, self->bell_path);
-    *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_OUTPUT, output);
-    *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_LIMIT "%" PRId64, spec->limit_ms);
+    str_list_t env = {0};
+    *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_FOLDER, spec->folder);
+    *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_NOTIFY, self->notify_path);
+    *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_OUTPUT, output);
+    *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_LIMIT "%" PRId64, spec->limit_ms);
     if (spec->umask.known)
-        *LIST_PUSH(arena, &orders) =
-            arena_printf(arena, ORDER_UMASK "%" PRIo64, (uint64_t)spec->umask.value);
+        *LIST_PUSH(arena, &env) =
+            arena_printf(arena, KEEPER_ENV_UMASK "%" PRIo64, (uint64_t)spec->umask.value);
     if (spec->nofile > 0)
-        *LIST_PUSH(arena, &orders) = arena_printf(arena, ORDER_NOFILE "%" PRId64, spec->nofile);
+        *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_NOFILE "%" PRId64, spec->nofile);
     if (stream)
-        *LIST_PUSH(arena, &orders) = ARENA_CONCAT(arena, ORDER_STREAM, stream);
-    add_orders(&orders, ORDER_ARGUMENT, &spec->argv, arena);
-    add_orders(&orders, ORDER_VARIABLE, &spec->env, arena);
-    return str_list_vector(&orders, arena);
+        *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_STREAM, stream);
+    add_entries(&env, KEEPER_ENV_ARGUMENT, &spec->argv, arena);
+    add_entries(&env, KEEPER_ENV_VARIABLE, &spec->env, arena);
+    return str_list_vector(&env, arena);
 }
 
 static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t *spec, int claim_fd,
@@ -246,7 +249,7 @@ static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t 
         file_make_folder(ARENA_CONCAT(self->scratch, stream, "/" STREAM_FRAMES), 0700, err) != 0)
         return -1;
     spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = orders_for(self, spec, stream),
+                     .env = keeper_env(self, spec, stream),
                      .fds[CLAIM_FD] = claim_fd};
     if (!spec->input.size)
         return spawn_start(&spawn, err);
@@ -315,12 +318,14 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
         .blank = claim_blank(),
         .watches = map_new(),
     };
-    self->bell_path = arena_printf(arena, "%s/.%s", self->folder, owner);
-    /* For writing too, or it would read as ended whenever no keeper has it open. */
-    bool made = mkfifo(self->bell_path, 0600) == 0 || errno == EEXIST;
-    self->bell = made ? open(self->bell_path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (self->bell < 0 || poller_watch(poller, self->bell, EPOLLIN, on_bell, self) != 0)
-        err_errno(err, "cannot listen to the FIFO %s", self->bell_path);
+    self->notify_path = arena_printf(arena, "%s/.%s", self->folder, owner);
+    /* The FIFO is opened for writing too, or it would read as ended whenever no keeper has it
+     * open. */
+    bool made = mkfifo(self->notify_path, 0600) == 0 || errno == EEXIST;
+    self->notify_fd = made ? open(self->notify_path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (self->notify_fd < 0 ||
+        poller_watch(poller, self->notify_fd, EPOLLIN, on_notified, self) != 0)
+        err_errno(err, "cannot listen to the FIFO %s", self->notify_path);
     else if (!*self->blank.boot)
         err_set(err, "cannot read this boot's id; mount /proc");
     else
@@ -335,8 +340,8 @@ void keepers_close(keepers_t **self_p)
     if (!self)
         return;
     map_destroy(&self->watches, watch_destroy);
-    poller_forget(self->poller, self->bell);
-    file_close(&self->bell);
+    poller_forget(self->poller, self->notify_fd);
+    file_close(&self->notify_fd);
     arena_destroy(&self->scratch);
     arena_t *arena = self->arena;
     arena_destroy(&arena);
@@ -348,7 +353,7 @@ excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, s
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return (excerpt_t){.bytes.data = ""};
-    spill_hold(fd);
+    spill_lock_shared(fd);
     int64_t file_size = lseek(fd, 0, SEEK_END);
     if (offset < 0)
         offset = file_size + offset > 0 ? file_size + offset : 0;

@@ -16,7 +16,7 @@ typedef void keeper_fn(void *context, const char *id);
 keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, const char *owner,
                         keeper_fn *on_change, void *context, err_t *err);
 
-/* The commands go on. */
+/* Stops watching. The commands keep running. */
 void keepers_close(keepers_t **self_p);
 
 /* Claims are not synced, so the lack of one proves something only within a boot. */
@@ -28,14 +28,16 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena);
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err);
 
-/* How it stands. It is CLAIM_BLANK only if nothing has begun and nothing is about to; `child` may
- * still be 0 while it is CLAIM_RUNNING. What a killed keeper has left is killed first. */
+/* Reads the command's claim. The phase is CLAIM_BLANK only if nothing has begun and nothing is
+ * about to; `child` may still be 0 in CLAIM_RUNNING. What a killed keeper has left is killed
+ * first. */
 claim_t keeper_inspect(keepers_t *self, const char *id);
 
-/* TERM to its whole tree, and KILL after KILL_GRACE_MS. A repeat does nothing. */
+/* Sends TERM to the command's whole tree, and KILL after KILL_GRACE_MS. A repeat does
+ * nothing. */
 void keeper_stop(keepers_t *self, const char *id);
 
-/* Deletes its claim, as soon as its keeper has gone. The id must not be used again. */
+/* Deletes the command's claim, as soon as its keeper has gone. The id must not be used again. */
 void keeper_remove(keepers_t *self, const char *id);
 
 /* Part of a command's output. A missing file is an empty one. */
@@ -48,10 +50,10 @@ typedef struct {
 excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max);
 void keeper_remove_output(const char *path);
 
-/* A command that `streams`. New output counts as a change. */
+/* The rest is for a command that `streams`. New output counts as a change. */
 
-/* Gives it a frame, whole and once: one whose number is not above the last is ignored. Numbers
- * start above 0, and may have gaps. */
+/* Writes a frame to the command's stdin, whole and once: a frame whose number is not above the
+ * last is ignored. Numbers start above 0, and may have gaps. */
 int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err);
 
 typedef enum {
@@ -63,15 +65,15 @@ typedef enum {
 /* What became of a frame for a command that has ended, and was started in this boot or another. */
 delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot);
 
-/* Its stdout, in which every byte keeps its offset. */
+/* Reads the command's stdout, in which every byte keeps its offset. */
 excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
                          size_t size_max);
 
 /* Frees what lies before this offset. A command that gets too far ahead of it is made to wait. */
 int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err);
 
-/* The end of its stderr. */
+/* The end of the command's stderr. */
 excerpt_t keeper_stderr_tail(keepers_t *self, arena_t *arena, const char *id, size_t size_max);
 
-/* Where those are. It goes with the claim. */
+/* The folder of the stream's files. It is deleted with the claim. */
 NEVER_NULL char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id);

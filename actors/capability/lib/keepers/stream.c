@@ -1,7 +1,7 @@
 /* The actor's side of a protocol stream: the part of keeper.h that works on a stream's files. */
 #include "actors/capability/lib/keepers/keeper.h"
 
-#include "actors/keeper/relay.h"
+#include "actors/keeper/bridge.h"
 #include "proto/os/file.h"
 #include "store/process/proctree.h"
 
@@ -19,9 +19,9 @@ static char *path_of(keepers_t *self, arena_t *arena, const char *id, const char
     return arena_printf(arena, "%s/%s", keeper_stream_folder(self, arena, id), name);
 }
 
-/* Puts a file in place whole, and tells the keeper. One that has not named itself yet is about to
- * look. Nothing is synced, since no keeper outlives the machine. */
-static int hand_over(keepers_t *self, const char *id, const char *name, bytes_t content, err_t *err)
+/* Writes a file of the stream atomically, and signals the keeper. A keeper that has not signed
+ * its claim yet will look by itself. Nothing is synced, since no keeper outlives the machine. */
+static int publish(keepers_t *self, const char *id, const char *name, bytes_t content, err_t *err)
 {
     arena_t *arena = arena_new();
     const char *draft = path_of(self, arena, id, DRAFT);
@@ -44,12 +44,12 @@ int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, 
     char name[sizeof STREAM_FRAMES "/-9223372036854775807"];
     snprintf(name, sizeof name, STREAM_FRAMES "/%" PRId64, number - UNREAD_COUNT_MAX);
     arena_t *arena = arena_new();
-    bool is_deaf = file_exists(path_of(self, arena, id, name));
+    bool is_backlogged = file_exists(path_of(self, arena, id, name));
     arena_destroy(&arena);
-    if (is_deaf)
+    if (is_backlogged)
         return err_set(err, "it has left %d messages unread, which is the limit", UNREAD_COUNT_MAX);
     snprintf(name, sizeof name, STREAM_FRAMES "/%" PRId64, number);
-    return hand_over(self, id, name, frame, err);
+    return publish(self, id, name, frame, err);
 }
 
 delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot)
@@ -77,7 +77,7 @@ excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_
 
 int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err)
 {
-    return hand_over(self, id, STREAM_TAKEN, (bytes_t){(const char *)&offset, sizeof offset}, err);
+    return publish(self, id, STREAM_TAKEN, (bytes_t){(const char *)&offset, sizeof offset}, err);
 }
 
 excerpt_t keeper_stderr_tail(keepers_t *self, arena_t *arena, const char *id, size_t size_max)

@@ -46,7 +46,7 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
         if (is_harmless(*variable))
             *LIST_PUSH(arena, &git.env) = *variable;
     git.program = spawn_find(arena, &git.env, "git");
-    /* Or else a mere `git status` would rewrite the user's index. */
+    /* Without this, even `git status` would rewrite the user's index. */
     git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
     return git_in(&git, folder);
 }
@@ -128,7 +128,8 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
     return is_wanted(capture.context, NULL) ? 0 : err_set(self->err, "it was stopped");
 }
 
-/* A hook's lines as it wrote them; of too many the last, where a failure is summed up. */
+/* A hook's output, line by line. Of a long output only the end is kept, where failures are
+ * summed up. */
 static const char *last_lines(arena_t *arena, const char *text)
 {
     size_t size = strlen(text) - text_ends(text, "\n");

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-/* A value: a copy with other members is another way to run git. */
+/* How to run git. It is passed by value: copy it and change a member to run git another way. */
 typedef struct {
     arena_t *arena;
     err_t *err; /* where each failure goes */
@@ -18,7 +18,7 @@ typedef struct {
     const char *folder; /* the top of a checkout */
     const char *config; /* one more NAME=value, or NULL */
     bytes_t input;
-    bool hooks;       /* it runs the user's, and has longer to finish */
+    bool hooks;       /* git runs the user's hooks, and gets a longer timeout */
     secrets_t client; /* whose keys are masked in errors */
     bool for_user;    /* it makes files with that client's umask */
     int lock; /* a descriptor that git inherits, and so holds for as long as it runs; or 0 */
@@ -49,7 +49,7 @@ const char *git_text(const git_t *self, const char *const *args);
 int git_names(const git_t *self, str_list_t *names, const char *const *args);
 #define GIT_NAMES(self, names, ...) git_names(self, names, GIT_ARGS(__VA_ARGS__))
 
-/* Names in that form, and back. */
+/* Converts a list of names to NUL-terminated names, and back. */
 bytes_t git_pack(arena_t *arena, const str_list_t *names);
 void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *names);
 

@@ -8,15 +8,15 @@
 
 #include <sys/file.h>
 
-enum { LOCK_PATIENCE_MS = 120 * SECOND_MS, LOCK_POLL_US = 20000 };
+enum { LOCK_TIMEOUT_MS = 120 * SECOND_MS, LOCK_POLL_US = 20000 };
 
-/* The jobs of one checkout, of which a worker has the first. */
-typedef TAILQ_HEAD(, git_job) line_t;
+/* The queue of one checkout's jobs. A worker is running the first. */
+typedef TAILQ_HEAD(, git_job) queue_t;
 
 struct git_jobs {
     actor_t *actor;
     worker_t *worker;
-    map_t *lines; /* by private folder */
+    map_t *queues; /* by private folder */
 };
 
 char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
@@ -54,10 +54,11 @@ void git_job_free(git_job_t *self)
     arena_destroy(&(arena_t *){self->arena});
 }
 
-/* A flock, since that lasts for as long as any process has the descriptor. */
+/* Waits for the checkout's lock. It is a flock, which lasts while any git still has the
+ * descriptor. */
 static int await_lock(git_job_t *self, int fd)
 {
-    for (int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;; usleep(LOCK_POLL_US)) {
+    for (int64_t deadline_ms = clock_steady_ms() + LOCK_TIMEOUT_MS;; usleep(LOCK_POLL_US)) {
         if (self->cancelled)
             return err_set(&self->err, "it was stopped");
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
@@ -87,13 +88,14 @@ static void on_worked(void *context)
 {
     git_job_t *self = context;
     git_jobs_t *jobs = self->jobs;
-    line_t *line = map_get(jobs->lines, self->shadow);
-    TAILQ_REMOVE(line, self, link);
-    if (TAILQ_EMPTY(line)) {
-        map_remove(jobs->lines, self->shadow);
-        free(line);
+    queue_t *queue = map_get(jobs->queues, self->shadow);
+    assert(TAILQ_FIRST(queue) == self); /* a checkout runs one job at a time, in order */
+    TAILQ_REMOVE(queue, self, link);
+    if (TAILQ_EMPTY(queue)) {
+        map_remove(jobs->queues, self->shadow);
+        free(queue);
     } else {
-        worker_run(jobs->worker, on_worker, on_worked, TAILQ_FIRST(line));
+        worker_run(jobs->worker, on_worker, on_worked, TAILQ_FIRST(queue));
     }
     self->done(self->context, self);
 }
@@ -104,13 +106,13 @@ void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
     self->work = work;
     self->done = done;
     self->context = context;
-    line_t *line = map_get(self->jobs->lines, self->shadow);
-    if (!line) {
-        map_put(self->jobs->lines, self->shadow, line = mem_alloc(sizeof *line));
-        TAILQ_INIT(line);
+    queue_t *queue = map_get(self->jobs->queues, self->shadow);
+    if (!queue) {
+        map_put(self->jobs->queues, self->shadow, queue = mem_alloc(sizeof *queue));
+        TAILQ_INIT(queue);
     }
-    TAILQ_INSERT_TAIL(line, self, link);
-    if (TAILQ_FIRST(line) == self)
+    TAILQ_INSERT_TAIL(queue, self, link);
+    if (TAILQ_FIRST(queue) == self)
         worker_run(self->jobs->worker, on_worker, on_worked, self);
 }
 
@@ -121,23 +123,23 @@ git_jobs_t *git_jobs_new(actor_t *actor)
     return self;
 }
 
-static void line_free(void *object)
+static void queue_free(void *object)
 {
-    line_t *line = object;
-    for (git_job_t *job = TAILQ_FIRST(line), *next; job; job = next) {
+    queue_t *queue = object;
+    for (git_job_t *job = TAILQ_FIRST(queue), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         git_job_free(job);
     }
-    free(line);
+    free(queue);
 }
 
 void git_jobs_destroy(git_jobs_t **self_p)
 {
     git_jobs_t *self = *self_p;
-    MAP_EACH (line_t, line, self->lines, self->actor->scratch)
-        TAILQ_FIRST(line)->cancelled = true;
+    MAP_EACH (queue_t, queue, self->queues, self->actor->scratch)
+        TAILQ_FIRST(queue)->cancelled = true;
     worker_destroy(&self->worker);
-    map_destroy(&self->lines, line_free);
+    map_destroy(&self->queues, queue_free);
     free(self);
     *self_p = NULL;
 }

@@ -9,7 +9,7 @@ typedef struct git_jobs git_jobs_t;
 typedef struct git_job git_job_t;
 
 struct git_job {
-    /* A worker's, from git_job_start until `done`. */
+    /* These belong to a worker from git_job_start until `done`. */
     arena_t *arena;
     const home_t *home;
     const session_t *session;
@@ -24,7 +24,7 @@ struct git_job {
     bool in_use;    /* another session works in its session's worktree */
     bool pruned;    /* an earlier job of the same collection has pruned its checkout's points */
 
-    /* The loop's, which a worker may read. */
+    /* These belong to the loop. A worker may read them. */
     atomic_bool cancelled;
     int (*work)(git_job_t *self);
     void (*done)(void *context, git_job_t *self);
@@ -35,17 +35,18 @@ struct git_job {
 
 NEVER_NULL git_jobs_t *git_jobs_new(actor_t *actor);
 
-/* Cancels those that have been started, and frees them once their workers have let go. */
+/* Cancels the jobs that have been started, and frees them once their workers have returned. */
 void git_jobs_destroy(git_jobs_t **self_p);
 
-/* It copies what it is given. `session` and `request` may be NULL. */
+/* Makes a job from copies of the arguments. `session` and `request` may be NULL. */
 NEVER_NULL git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
                                   const session_t *session, const msg_t *request);
 
-/* Before it is started, or from `done` on. */
+/* A job may be freed before it is started, or from `done` on. */
 void git_job_free(git_job_t *self);
 
-/* Unless it has been cancelled by then, `work` runs, and fails with self->err. */
+/* Queues the job. `work` runs on a worker unless the job is cancelled first, and on failure
+ * fills self->err. `done` then runs on the loop. */
 void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
                    void (*done)(void *context, git_job_t *self), void *context);
 

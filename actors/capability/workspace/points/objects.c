@@ -117,7 +117,8 @@ int objects_prune(const shadow_t *shadow)
     str_list_t packs = list_packs(shadow->git.arena, own_path(shadow, "", ""));
     LIST_EACH (pack, &packs)
         has_own_pack |= !file_exists(own_path(shadow, *pack, ".keep"));
-    /* Only then, since it also copies the loose objects that are links. */
+    /* Repack only if there is a pack of our own, since it also copies the loose objects that are
+     * links. */
     if (has_own_pack && !GIT(&shadow->git, "repack", "-q", "-a", "-d", "-n", "--window=0"))
         return -1;
     return GIT(&shadow->git, "prune", "--expire=now") ? 0 : -1;

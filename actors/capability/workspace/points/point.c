@@ -69,7 +69,7 @@ int point_open(point_t *self, const git_t *git, const char *index, const char *p
 
 /* Reading. */
 
-/* From the mode and the id as git prints them. */
+/* Makes a version from a mode and an id as git prints them. */
 static version_t version_of(const point_t *self, const char *path, const char *git_mode,
                             const char *blob)
 {

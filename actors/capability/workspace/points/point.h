@@ -14,7 +14,7 @@
 
 #define POINT_IGNORED "-"
 
-/* It lives as long as its git's arena. */
+/* A point that is open. It lives as long as its git's arena. */
 typedef struct {
     git_t git;
     const char *id; /* of the point that it started from */
@@ -76,7 +76,7 @@ int point_of_deltas(point_t *self, const git_t *git, const char *index, const de
 
 void point_omit(point_t *self, const char *path, const char *fingerprint);
 
-/* The blob of such entries. */
+/* The content of a `modes` or `omitted` blob with these entries. */
 bytes_t point_pack(arena_t *arena, map_t *entries);
 
 /* Writes the point, and gives its id or NULL. The draft stays usable. */

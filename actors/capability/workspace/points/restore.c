@@ -76,7 +76,7 @@ paths_t restore_names(arena_t *arena, str_list_t paths)
     return some;
 }
 
-/* What stands where a file must come back, and is not itself to go. */
+/* Finds what blocks a file that must be restored, and is not itself to be removed. */
 static int find_obstacles(const git_t *git, const delta_list_t *deltas, str_list_t *obstacles)
 {
     str_list_t leaving = {0};
@@ -144,8 +144,9 @@ int restore_remember(const shadow_t *shadow, const char *session, int64_t seq, c
                : -1;
 }
 
-/* A file that is as in neither point is the user's doing, unless it is gone or empty, as git leaves
- * the one that it was writing when it died. Gives what is then to be saved, or NULL. */
+/* A file that matches neither point was edited by the user, unless it is missing or empty, as a
+ * killed git leaves the file it was writing. Returns the point to save, with those edits, or
+ * NULL. */
 static const char *save_edits(const shadow_t *shadow, point_t *draft, const char *now,
                               const plan_t *plan)
 {

@@ -1,4 +1,5 @@
-/* Taking changes back in the files themselves, with a way back from there too. */
+/* Applies a rewind to the files in the checkout, and saves a point from which it can be
+ * undone. */
 #pragma once
 
 #include "actors/capability/workspace/points/revert.h"
@@ -10,7 +11,8 @@ typedef struct {
     revert_t revert; /* how it was worked out */
 } plan_t;
 
-/* It changes no file. Without `force` it fails if any other work would be lost, and names it. */
+/* Plans a rewind, and changes no file. Without `force` it fails if other work would be lost, and
+ * names that work. */
 int restore_plan(const shadow_t *shadow, const changeset_list_t *changesets, bool force,
                  plan_t *plan);
 

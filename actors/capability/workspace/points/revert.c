@@ -98,7 +98,7 @@ static int find_ignored(const shadow_t *shadow, point_t *from, const point_t *to
     return 0;
 }
 
-/* Adds to what is left those of these files that are no longer as they were `before`. */
+/* Adds to the list `left` each of these files that no longer matches its `before` version. */
 static int find_changed(reverter_t *self, const delta_list_t *files)
 {
     const shadow_t *shadow = self->shadow;
@@ -162,7 +162,7 @@ static int revert_changeset(reverter_t *self, changeset_t changeset)
     LIST_EACH (change, &changes)
         if (change->before.blob)
             map_put(old_blobs, change->before.blob, change);
-    /* That a point lacks a file which it omits does not mean that the file was not there. */
+    /* A file that a point omits may still have existed when the point was taken. */
     delta_list_t newly_omitted = {0};
     LIST_EACH (change, &changes) {
         const char *path = change->path;

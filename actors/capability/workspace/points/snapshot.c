@@ -15,10 +15,10 @@ enum {
     NESTED_COUNT_MAX = 100,
 };
 
-/* What goes with the private index. Git compares times by the second, and so could miss a chmod of
- * a file that had only just changed: those are `recent`, and are looked at again. So are the files
- * that are tracked, ignored and absent, whose return git would pass over. `omitted` is a hash of
- * the point's list. */
+/* The memo that is saved beside the private index. Git compares times by the second, and could
+ * miss a chmod of a file that had just changed, so such files are listed as `recent` and checked
+ * again. So are files that are tracked, ignored and absent, whose return git would miss. `omitted`
+ * is a hash of the point's list of omitted paths. */
 #define MEMO_FIELDS(F)                                                                             \
     F(str, point, REQUIRED)                                                                        \
     F(str, stamp, REQUIRED) F(str, omitted, REQUIRED) F(str_list, recent, ALWAYS)
@@ -43,7 +43,8 @@ static void describe_file(buf_t *out, const struct stat *status)
                (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
 }
 
-/* The private git lists its files, since its own could be set up to run any program. */
+/* Another repository's files are listed by our git directory, since its own config could run any
+ * program. */
 static void describe_repository(survey_t *self, const char *folder, buf_t *out)
 {
     git_t git = git_in(&self->shadow->git, folder);
@@ -189,7 +190,7 @@ static const char *write_point(survey_t *self, const memo_t *last, memo_t *memo,
     if (!text_equal(last->stamp, shadow->stamp) && objects_link(shadow) != 0)
         return NULL;
 
-    /* Until there is a new memo, the index counts for nothing. */
+    /* The index is not trusted again until a new memo has been written. */
     const char *path = shadow_fresh(shadow, "memo");
     point_t draft;
     if (point_adopt(&draft, git, last->point) != 0)

@@ -182,7 +182,8 @@ static const char *merge_trees(const merge_t *self, const char *head, const char
     return NULL;
 }
 
-/* So that no hook runs, and nothing is signed, for a merge that will end in a conflict. */
+/* Checks for conflicts first, so that no hook runs and nothing is signed for a merge that must
+ * fail. */
 static int check_conflicts(const merge_t *self, const char *tree)
 {
     const char *target = self->progress.target;
@@ -245,7 +246,7 @@ static bool has_hook(const git_t *hooked, const char *name)
     return path && access(path, X_OK) == 0;
 }
 
-/* This hook may test the merged files, so it runs in a checkout of them. */
+/* The pre-merge-commit hook may test the merged files, so it runs in a checkout of them. */
 static int run_pre_merge_commit(const merge_t *self, const git_t *staged)
 {
     const char *git_dir = GIT(staged, "rev-parse", "--absolute-git-dir");
@@ -263,7 +264,8 @@ static int run_pre_merge_commit(const merge_t *self, const git_t *staged)
     return passed ? 0 : -1;
 }
 
-/* Those that `git merge` runs before it commits, in its order. They may edit the message's file. */
+/* Runs the hooks that `git merge` runs before it commits, in its order. They may edit the
+ * message file. */
 static int run_merge_hooks(const merge_t *self, const char *tree, const char *message)
 {
     git_t staged = git_with(&self->user, "GIT_EDITOR", ":");
@@ -379,7 +381,7 @@ static int fast_forward(merge_t *self, const char *head, const char *next)
                     user->folder);
 }
 
-/* The whole. */
+/* The merge, from start to end. */
 
 static bool has_arrived(const merge_t *self)
 {

@@ -19,13 +19,14 @@ typedef struct {
 /* Fails if the worktree has work that no commit of its files would hold. `own` is a git in it. */
 int unmerged_check_committable(const git_t *own, const worktree_t *worktree);
 
-/* The same, and also if it has changes that are not committed. */
+/* As unmerged_check_committable, but uncommitted changes fail too. */
 int unmerged_check_files(const git_t *own, const worktree_t *worktree, contents_t *contents);
 
 /* Fails if the tip of the session's branch is on no other branch and no tag. */
 int unmerged_check_branch(const git_t *git, const char *tip, const char *branch);
 
-/* The same of HEAD, the worktree's own refs, and each detached HEAD that a checkout left behind. */
+/* As unmerged_check_branch, for HEAD, the worktree's own refs, and each detached HEAD that a
+ * checkout left behind. */
 int unmerged_check_detached(const git_t *own, const char *branch);
 
 /* Gives `git` a copy of its index, at `path`, with which it sees a change to any tracked file. */

@@ -42,14 +42,14 @@ static const char *make_branch(const git_t *git, const char *session, const char
     const char *base = worktree_check(git, branch);
     if (!base)
         return NULL;
-    const char *orders =
+    const char *commands =
         arena_printf(git->arena, "create %s %s\ncreate %s %s\n", git_ref(git, session, "base"),
                      base, worktree_ref(git, branch), base);
-    git_t fed = git_fed(git, (bytes_t){orders, strlen(orders)});
+    git_t fed = git_fed(git, (bytes_t){commands, strlen(commands)});
     return GIT(&fed, "update-ref", "--stdin") ? base : NULL;
 }
 
-/* Git takes back its note of a worktree whose folder is gone, in whatever state that was. */
+/* Once the folder is gone, git drops its record of the worktree, whatever state that was in. */
 static int remove_folder(const git_t *git, const char *folder)
 {
     if (trash_destroy(folder, git->err) != 0)
@@ -76,7 +76,7 @@ const char *worktree_make(const git_t *git, const char *session, const worktree_
     return base;
 }
 
-/* NULL if its branch is gone, or is one of that name which was there before it. */
+/* The tip of the session's branch. NULL if the branch is gone, or existed before the session. */
 static const char *own_tip(const git_t *git, const char *session, const worktree_t *worktree)
 {
     return git_resolve(git, git_ref(git, session, "base"))

@@ -1,5 +1,5 @@
-/* A session's own checkout and branch. Each function takes a git on the repository that it
- * is of. */
+/* Makes, checks and removes a session's own worktree and branch. Each function takes a git that
+ * runs in the main repository. */
 #pragma once
 
 #include "actors/capability/workspace/worktrees/unmerged.h"
@@ -9,19 +9,24 @@
  * branch, which may be NULL. */
 const char *worktree_check(const git_t *git, const char *branch);
 
-/* Gives its base, or NULL. It may be repeated until a turn has run in it. */
+/* Makes the worktree, and returns its base commit or NULL. It may be repeated until a turn has
+ * run there. */
 const char *worktree_make(const git_t *git, const char *session, const worktree_t *worktree);
 
-/* Gives a git in it. Fails, with the way out, if it or the repository is not where it was. */
+/* Gives a git that runs in the worktree. Fails, with advice, if the worktree or the repository
+ * has moved. */
 int worktree_open(const git_t *git, const worktree_t *worktree, git_t *own);
 
-/* Fails if it or its branch has work that exists nowhere else, other than ignored files. */
+/* Fails if the worktree or its branch has work that exists nowhere else, other than ignored
+ * files. */
 int worktree_check_merged(const git_t *git, const char *session, const worktree_t *worktree,
                           contents_t *contents);
 
-/* Removes it if that check passes, and leaves in the trash each file that git does not have. */
+/* Removes the worktree if worktree_check_merged passes. Files that git does not have go to the
+ * trash. */
 int worktree_discard(const git_t *git, const home_t *home, const char *session,
                      const worktree_t *worktree);
 
-/* Removes it, whatever it holds. The branch goes only if it was made for this session. */
+/* Removes the worktree, whatever is in it. The branch goes only if it was made for this
+ * session. */
 int worktree_remove(const git_t *git, const char *session, const worktree_t *worktree);

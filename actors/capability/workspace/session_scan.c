@@ -1,23 +1,23 @@
-#include "actors/capability/workspace/census.h"
+#include "actors/capability/workspace/session_scan.h"
 
 #include "proto/os/file.h"
 
 static void on_page(void *context, const envelope_t *in);
 
-static void ask(census_t *self, int64_t before)
+static void ask(session_scan_t *self, int64_t before)
 {
     peer_ask(self->peer, &self->request, NAME_REGISTRY,
              &(msg_t){MSG_LIST_SESSIONS, .list_sessions.before = before}, NULL, on_page, self);
 }
 
-static void count_folder(census_t *self, const char *folder)
+static void count_folder(session_scan_t *self, const char *folder)
 {
     for (; strlen(folder) > 1 && !map_get(self->folders, folder);
          folder = file_parent(self->peer->scratch, folder))
         map_put(self->folders, folder, self);
 }
 
-static void count(census_t *self, const session_t *session)
+static void count(session_scan_t *self, const session_t *session)
 {
     map_put(self->ids, session->id, self);
     count_folder(self, session->cwd);
@@ -26,15 +26,16 @@ static void count(census_t *self, const session_t *session)
 
 static void on_page(void *context, const envelope_t *in)
 {
-    census_t *self = context;
+    session_scan_t *self = context;
     const sessions_msg_t *page = in->msg.type == MSG_SESSIONS ? &in->msg.sessions : NULL;
     self->complete &= page && !page->damaged.count;
     if (!self->complete) {
         self->done(self->context);
         return;
     }
-    /* The list is by revision, so one that moves meanwhile passes the pages still to come. After
-     * them it starts over, down to where the round before began. */
+    /* The list is ordered by revision, so a session that changes during the scan moves to a page
+     * that was read already. The scan therefore starts over, down to where the previous round
+     * began. */
     bool reached = !page->next;
     LIST_EACH (session, &page->sessions) {
         count(self, session);
@@ -53,25 +54,26 @@ static void on_page(void *context, const envelope_t *in)
     }
 }
 
-void census_start(census_t *self, peer_t *peer, void (*done)(void *context), void *context)
+void session_scan_start(session_scan_t *self, peer_t *peer, void (*done)(void *context),
+                        void *context)
 {
-    *self = (census_t){.complete = true,
-                       .ids = map_new(),
-                       .folders = map_new(),
-                       .peer = peer,
-                       .done = done,
-                       .context = context};
+    *self = (session_scan_t){.complete = true,
+                             .ids = map_new(),
+                             .folders = map_new(),
+                             .peer = peer,
+                             .done = done,
+                             .context = context};
     ask(self, 0);
 }
 
-void census_stop(census_t *self)
+void session_scan_stop(session_scan_t *self)
 {
     request_cancel(&self->request);
     map_destroy(&self->ids, NULL);
     map_destroy(&self->folders, NULL);
 }
 
-bool census_has_folder(const census_t *self, const char *folder)
+bool session_scan_has_folder(const session_scan_t *self, const char *folder)
 {
     return !self->complete || map_get(self->folders, folder);
 }

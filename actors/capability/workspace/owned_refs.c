@@ -1,4 +1,4 @@
-#include "actors/capability/workspace/belongings.h"
+#include "actors/capability/workspace/owned_refs.h"
 
 #include "actors/capability/workspace/points/objects.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
@@ -47,18 +47,18 @@ static int write_note(git_job_t *job, const session_t *session)
     return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
 }
 
-int belongings_note(git_job_t *job)
+int owned_refs_note(git_job_t *job)
 {
     const session_t *session = job->session;
     return file_exists(path_of(job->arena, job->home, session->id)) ? 0 : write_note(job, session);
 }
 
-str_list_t belongings_owners(arena_t *arena, const home_t *home)
+str_list_t owned_refs_sessions(arena_t *arena, const home_t *home)
 {
     return file_list(arena, path_of(arena, home, ""));
 }
 
-bool belongings_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
+bool owned_refs_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
 {
     note_t note;
     if (!read_note(arena, home, id, &note))
@@ -74,18 +74,18 @@ bool belongings_read(arena_t *arena, const home_t *home, const char *id, session
     return true;
 }
 
-/* All but `spared`, which may be NULL. */
+/* Deletes a session's refs, except `spared`, which may be NULL. */
 static int delete_refs(const git_t *git, const char *session, const char *spared)
 {
-    const char *orders =
+    const char *commands =
         GIT(git, "for-each-ref", "--format=delete %(refname)", git_ref(git, session, ""));
-    if (!orders || !*orders)
-        return orders ? 0 : -1;
-    orders = arena_printf(git->arena, "%s\n", orders);
+    if (!commands || !*commands)
+        return commands ? 0 : -1;
+    commands = arena_printf(git->arena, "%s\n", commands);
     if (spared)
-        orders =
-            text_replace(git->arena, orders, arena_printf(git->arena, "delete %s\n", spared), "");
-    git_t fed = git_fed(git, (bytes_t){orders, strlen(orders)});
+        commands =
+            text_replace(git->arena, commands, arena_printf(git->arena, "delete %s\n", spared), "");
+    git_t fed = git_fed(git, (bytes_t){commands, strlen(commands)});
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
@@ -95,7 +95,7 @@ static bool has_public_points(git_job_t *job, const char *session)
     return read_note(job->arena, job->home, session, &note) && !note.private;
 }
 
-int belongings_import(git_job_t *job, const session_t *session, const shadow_t *shadow)
+int owned_refs_import(git_job_t *job, const session_t *session, const shadow_t *shadow)
 {
     if (!has_public_points(job, session->id))
         return 0;
@@ -126,8 +126,8 @@ int belongings_import(git_job_t *job, const session_t *session, const shadow_t *
     return write_note(job, session);
 }
 
-/* The lock that the job holds is that of the root. So in a worktree that is still in use, the space
- * is left for `gc` to give back. */
+/* Drops the session's points. The job has locked only the root, so in a worktree that is still
+ * in use the space is left for `gc` to free. */
 static int clear_points(git_job_t *job)
 {
     const session_t *session = job->session;
@@ -158,7 +158,7 @@ static int remove_worktree(git_job_t *job)
     return 0;
 }
 
-int belongings_clear(git_job_t *job)
+int owned_refs_clear(git_job_t *job)
 {
     const session_t *session = job->session;
     const git_t *git = &job->git;
@@ -179,11 +179,11 @@ int belongings_clear(git_job_t *job)
     return 0;
 }
 
-int belongings_tidy(git_job_t *job)
+int owned_refs_tidy(git_job_t *job)
 {
     shadow_t shadow;
     if (has_public_points(job, job->session->id) && shadow_open(&shadow, job) == 0 &&
-        belongings_import(job, job->session, &shadow) != 0)
+        owned_refs_import(job, job->session, &shadow) != 0)
         return err_wrap(&job->err, "the restore points of %s, in its repository", job->session->id);
     shadow = shadow_bare(job, job->shadow);
     if (job->pruned || !shadow_is_used(&shadow) || objects_prune(&shadow) == 0)

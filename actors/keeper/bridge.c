@@ -1,4 +1,4 @@
-#include "actors/keeper/relay.h"
+#include "actors/keeper/bridge.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,15 +17,16 @@ static void shut(int *fd)
     *fd = -1;
 }
 
-/* A record that is out of date could have a frame sent twice, so it is better gone. */
-static void save_progress(relay_t *self)
+/* Stale progress could get a frame sent twice, so the file is deleted if it cannot be
+ * written. */
+static void save_progress(bridge_t *self)
 {
     progress_t record = self->progress;
     if (pwrite(self->progress_file, &record, sizeof record, 0) != sizeof record)
         unlinkat(self->folder, STREAM_PROGRESS, 0);
 }
 
-int relay_open(relay_t *self, const char *folder, int ends[2])
+int bridge_open(bridge_t *self, const char *folder, int ends[2])
 {
     int input[2];
     int output[2];
@@ -37,7 +38,7 @@ int relay_open(relay_t *self, const char *folder, int ends[2])
     self->progress_file =
         openat(self->folder, STREAM_PROGRESS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     save_progress(self);
-    ends[0] = self->gauge = input[0];
+    ends[0] = self->child_input = input[0];
     ends[1] = output[1];
     self->input = input[1];
     self->output = output[0];
@@ -49,8 +50,8 @@ int relay_open(relay_t *self, const char *folder, int ends[2])
 
 /* Input. */
 
-/* The lowest number that is new, or 0. Frames whose numbers are not are deleted. */
-static int64_t lowest(const relay_t *self, DIR *frames)
+/* The lowest frame number that has not been fed, or 0. Frames that have been fed are deleted. */
+static int64_t lowest(const bridge_t *self, DIR *frames)
 {
     int64_t found = 0;
     rewinddir(frames);
@@ -64,7 +65,7 @@ static int64_t lowest(const relay_t *self, DIR *frames)
     return found;
 }
 
-static void take_frame(relay_t *self)
+static void take_frame(bridge_t *self)
 {
     int fd = openat(self->folder, STREAM_FRAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *frames = fd < 0 ? NULL : fdopendir(fd);
@@ -72,7 +73,8 @@ static void take_frame(relay_t *self)
         shut(&fd);
         return;
     }
-    /* Of two that come during one reading, it may show only the later. */
+    /* The folder is read twice: of two frames that arrive during one reading, it may show only
+     * the later. */
     if (lowest(self, frames)) {
         int64_t number = lowest(self, frames);
         char name[sizeof "9223372036854775807"];
@@ -88,7 +90,7 @@ static void take_frame(relay_t *self)
     closedir(frames);
 }
 
-static void note_fed(relay_t *self)
+static void note_fed(bridge_t *self)
 {
     self->unread = reallocarray(self->unread, self->unread_count + 1, sizeof *self->unread);
     if (!self->unread)
@@ -96,10 +98,10 @@ static void note_fed(relay_t *self)
     self->unread[self->unread_count++] = (unread_t){self->progress.offered, self->fed_total};
 }
 
-static void note_read(relay_t *self)
+static void note_read(bridge_t *self)
 {
     int left = 0;
-    if (!self->unread_count || ioctl(self->gauge, FIONREAD, &left) != 0)
+    if (!self->unread_count || ioctl(self->child_input, FIONREAD, &left) != 0)
         return;
     size_t count = 0;
     while (count < self->unread_count && self->unread[count].end <= self->fed_total - left)
@@ -112,7 +114,7 @@ static void note_read(relay_t *self)
     memmove(self->unread, self->unread + count, self->unread_count * sizeof *self->unread);
 }
 
-static void feed(relay_t *self)
+static void feed(bridge_t *self)
 {
     while (self->frame >= 0) {
         char block[16 * KIB];
@@ -133,9 +135,9 @@ static void feed(relay_t *self)
     }
 }
 
-void relay_hang_up(relay_t *self)
+void bridge_hang_up(bridge_t *self)
 {
-    relay_heed(self);
+    bridge_refresh(self);
     feed(self);
     shut(&self->frame);
     shut(&self->input);
@@ -143,13 +145,13 @@ void relay_hang_up(relay_t *self)
 
 /* One read takes all, so the command cannot get a later part without an earlier. With the other end
  * closed it does not block. */
-void relay_withdraw(relay_t *self)
+void bridge_withdraw(bridge_t *self)
 {
     int left = 0;
-    if (self->input >= 0 || ioctl(self->gauge, FIONREAD, &left) != 0 || !left)
+    if (self->input >= 0 || ioctl(self->child_input, FIONREAD, &left) != 0 || !left)
         return;
     char *unread = malloc((size_t)left);
-    ssize_t size = unread ? read(self->gauge, unread, (size_t)left) : 0;
+    ssize_t size = unread ? read(self->child_input, unread, (size_t)left) : 0;
     self->fed_total -= size > 0 ? size : 0;
     free(unread);
 }
@@ -157,29 +159,29 @@ void relay_withdraw(relay_t *self)
 /* Output. */
 
 /* Gives how many bytes it added to the file. */
-static size_t save(relay_t *self)
+static size_t save(bridge_t *self)
 {
-    if (!self->held_size && self->output >= 0) {
-        ssize_t size = read(self->output, self->held, sizeof self->held);
+    if (!self->buffered_size && self->output >= 0) {
+        ssize_t size = read(self->output, self->buffer, sizeof self->buffer);
         if (size == 0)
             shut(&self->output);
-        self->held_size = size > 0 ? (size_t)size : 0;
+        self->buffered_size = size > 0 ? (size_t)size : 0;
     }
-    size_t size = self->held_size;
+    size_t size = self->buffered_size;
     /* A part that was written is written again, to the same place. */
-    if (!size || pwrite(self->file, self->held, size, self->size) != (ssize_t)size)
+    if (!size || pwrite(self->file, self->buffer, size, self->size) != (ssize_t)size)
         return 0;
     self->size += (int64_t)size;
-    self->held_size = 0;
+    self->buffered_size = 0;
     return size;
 }
 
-static bool has_room(const relay_t *self)
+static bool has_room(const bridge_t *self)
 {
     return self->size - self->taken < STREAM_WINDOW_SIZE;
 }
 
-static void free_taken(relay_t *self)
+static void free_taken(bridge_t *self)
 {
     int64_t taken = 0;
     int fd = openat(self->folder, STREAM_TAKEN, O_RDONLY | O_CLOEXEC);
@@ -191,24 +193,25 @@ static void free_taken(relay_t *self)
     shut(&fd);
 }
 
-void relay_drain(relay_t *self)
+void bridge_drain(bridge_t *self)
 {
     int waiting = 0;
     ioctl(self->output, FIONREAD, &waiting);
-    for (int64_t end = self->size + (int64_t)self->held_size + waiting; self->size < end;)
+    for (int64_t end = self->size + (int64_t)self->buffered_size + waiting; self->size < end;)
         if (!save(self))
             return;
 }
 
 /* Both. */
 
-void relay_poll(const relay_t *self, struct pollfd ready[2])
+void bridge_poll(const bridge_t *self, struct pollfd ready[2])
 {
     ready[0] = (struct pollfd){self->frame >= 0 ? self->input : -1, POLLOUT, 0};
-    ready[1] = (struct pollfd){has_room(self) && !self->held_size ? self->output : -1, POLLIN, 0};
+    ready[1] =
+        (struct pollfd){has_room(self) && !self->buffered_size ? self->output : -1, POLLIN, 0};
 }
 
-void relay_heed(relay_t *self)
+void bridge_refresh(bridge_t *self)
 {
     if (self->input >= 0 && self->frame < 0)
         take_frame(self);
@@ -216,14 +219,14 @@ void relay_heed(relay_t *self)
         free_taken(self);
 }
 
-bool relay_pump(relay_t *self)
+bool bridge_pump(bridge_t *self)
 {
     feed(self);
     note_read(self);
     return has_room(self) && save(self);
 }
 
-void relay_close(relay_t *self)
+void bridge_close(bridge_t *self)
 {
     note_read(self);
     free(self->unread);

@@ -15,7 +15,8 @@
 #define STREAM_TAKEN "taken"
 #define STREAM_PROGRESS "progress"
 
-/* That last file: how far the frames have got. The keeper rewrites it in place. */
+/* The content of STREAM_PROGRESS: how far the frames have got. The keeper rewrites it in
+ * place. */
 typedef struct {
     int64_t offered; /* no frame after this one has been put in the pipe */
     int64_t read;    /* this frame and those before it have left the pipe */
@@ -38,8 +39,8 @@ typedef struct {
     int folder;
     int input; /* the pipes; -1 once they have ended */
     int output;
-    int gauge; /* the command's end of its input, by which to see what it has left there */
-    int frame; /* the file being fed, or -1 */
+    int child_input; /* the command's end of its input, by which to see what it has left there */
+    int frame;       /* the file being fed, or -1 */
     int64_t fed;
     int64_t fed_total;
     unread_t *unread; /* oldest first */
@@ -49,38 +50,39 @@ typedef struct {
     int file;
     int64_t size;
     int64_t taken;
-    size_t held_size; /* read, and refused by the disk */
-    char held[64 * KIB];
-} relay_t;
+    size_t buffered_size; /* read, and refused by the disk */
+    char buffer[64 * KIB];
+} bridge_t;
 
 /* For a command that speaks no protocol: every other function then does nothing. */
-#define RELAY_NONE                                                                                 \
+#define BRIDGE_NONE                                                                                \
     {                                                                                              \
-        .folder = -1, .input = -1, .output = -1, .gauge = -1, .frame = -1, .progress_file = -1,    \
-        .file = -1                                                                                 \
+        .folder = -1, .input = -1, .output = -1, .child_input = -1, .frame = -1,                   \
+        .progress_file = -1, .file = -1                                                            \
     }
 
 /* Gives the command's stdin, and its stdout for the caller to close; or -1 and errno. From then on
- * a SIGIO says that the command has read something, and relay_pump is due. */
-int relay_open(relay_t *self, const char *folder, int ends[2]);
+ * a SIGIO says that the command has read something, and bridge_pump is due. */
+int bridge_open(bridge_t *self, const char *folder, int ends[2]);
 
-/* What to wait for. While held_size is not 0, only time helps. */
-void relay_poll(const relay_t *self, struct pollfd ready[2]);
+/* Fills in what to poll for. While buffered_size is not 0, the caller must retry on a timer. */
+void bridge_poll(const bridge_t *self, struct pollfd ready[2]);
 
-/* Looks for what SIGNAL_STREAM tells of. */
-void relay_heed(relay_t *self);
+/* Handles SIGNAL_STREAM: opens the next frame, and frees the output that has been taken. */
+void bridge_refresh(bridge_t *self);
 
 /* Moves what can be moved without waiting. True if the file has grown. */
-bool relay_pump(relay_t *self);
+bool bridge_pump(bridge_t *self);
 
 /* Feeds what the pipe will take, and ends the command's input. */
-void relay_hang_up(relay_t *self);
+void bridge_hang_up(bridge_t *self);
 
-/* After that, empties the pipe, so that a command that is being ended takes up no new work. */
-void relay_withdraw(relay_t *self);
+/* After bridge_hang_up, empties the pipe, so that a command that is being ended starts no new
+ * work. */
+void bridge_withdraw(bridge_t *self);
 
 /* Saves what is in the pipe now, however little has been taken. */
-void relay_drain(relay_t *self);
+void bridge_drain(bridge_t *self);
 
 /* Once the command and all its descendants have ended: records for good what they read. */
-void relay_close(relay_t *self);
+void bridge_close(bridge_t *self);

@@ -1,5 +1,5 @@
-/* It looks at the file on a timer, so what a command costs here does not depend on how much it
- * prints. */
+/* Shows a running command's output to followers. The file is sampled on a timer, so the cost
+ * does not depend on how much the command prints. */
 #include "actors/capability/shell/parts.h"
 
 enum { LOOK_EVERY_MS = 100, QUIET_LOOK_MAX_MS = 400 };
@@ -11,14 +11,14 @@ typedef struct {
     int64_t size;
     int64_t wait_ms;
     alarm_t alarm;
-} lookout_t;
+} sampler_t;
 
 static void look(void *context)
 {
-    lookout_t *self = context;
+    sampler_t *self = context;
     const job_t *job = self->job;
     actor_t *actor = self->shell->actor;
-    const char *text = output_glimpse(actor->scratch, self->path, &job->secrets, &self->size);
+    const char *text = output_live_tail(actor->scratch, self->path, &job->secrets, &self->size);
     if (text) {
         event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {job->call, self->size, text}};
         peer_tell(actor->peer, NAME_REGISTRY,
@@ -32,12 +32,12 @@ static void look(void *context)
 
 static void stop(void *object)
 {
-    alarm_cancel(&((lookout_t *)object)->alarm);
+    alarm_cancel(&((sampler_t *)object)->alarm);
 }
 
-void glimpses_start(shell_t *self, job_t *job, const char *path)
+void live_output_start(shell_t *self, job_t *job, const char *path)
 {
-    lookout_t *lookout = arena_adopt(job->arena, arena_alloc(job->arena, sizeof *lookout), stop);
-    *lookout = (lookout_t){.shell = self, .job = job, .path = path, .wait_ms = LOOK_EVERY_MS};
-    peer_after(self->actor->peer, &lookout->alarm, LOOK_EVERY_MS, look, lookout);
+    sampler_t *sampler = arena_adopt(job->arena, arena_alloc(job->arena, sizeof *sampler), stop);
+    *sampler = (sampler_t){.shell = self, .job = job, .path = path, .wait_ms = LOOK_EVERY_MS};
+    peer_after(self->actor->peer, &sampler->alarm, LOOK_EVERY_MS, look, sampler);
 }

@@ -1,29 +1,27 @@
-#include "actors/capability/workspace/watchlist.h"
+#include "actors/capability/workspace/tracked_sessions.h"
 
-#include "actors/capability/workspace/belongings.h"
-#include "actors/capability/workspace/census.h"
+#include "actors/capability/workspace/owned_refs.h"
+#include "actors/capability/workspace/session_scan.h"
 #include "actors/capability/workspace/work.h"
-#include "actors/capability/workspace/worktree_work.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
 typedef struct {
-    watchlist_t *watchlist;
+    tracked_sessions_t *owner;
     work_t *work;
 
-    /* Its step, by the event that ends it and the turn or the seq that it is for. That is kept
-     * until the log has moved on, so that a state which was already on its way starts nothing
-     * again. */
+    /* The current step: the event that ends it, and the turn or seq that it is for. Both are
+     * kept until the log has moved on, so that a stale state does not start the step again. */
     event_type_t step;
     int64_t number;
     git_job_t *job; /* until it is done */
-    census_t census;
+    session_scan_t scan;
     request_t report;
-} watched_t;
+} tracked_t;
 
-struct watchlist {
+struct tracked_sessions {
     actor_t *actor;
     git_jobs_t *jobs;
     watcher_t watcher;
@@ -32,13 +30,13 @@ struct watchlist {
 
 /* Steps. */
 
-static event_list_t outcome_of(const watched_t *watched, const git_job_t *job, arena_t *arena)
+static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, arena_t *arena)
 {
     const char *failure =
         job->failed ? text_repaired(arena, job->err.text, strlen(job->err.text)) : NULL;
     event_list_t events = {0};
     event_t event = job->event;
-    event.type = watched->step;
+    event.type = tracked->step;
     if (event.type == EVENT_REWIND_ENDED) {
         event.rewind_ended.key = job->session->operation.key;
         event.rewind_ended.failure = failure;
@@ -48,17 +46,17 @@ static event_list_t outcome_of(const watched_t *watched, const git_job_t *job, a
     } else if (event.type == EVENT_WORKSPACE_CLEARED) {
         event.workspace_cleared.failure = failure;
     } else if (event.type == EVENT_WORKTREE_MADE && failure) {
-        event = (event_t){EVENT_TURN_ENDING, .turn = watched->number,
+        event = (event_t){EVENT_TURN_ENDING, .turn = tracked->number,
                           .turn_ending = {TURN_FAILED, REASON_ERROR, failure}};
     } else if (event.type == EVENT_TURN_RECORDED) {
         event.turn = job->session->recording.turn;
     } else {
-        event.turn = watched->number;
+        event.turn = tracked->number;
     }
-    /* In one report with its point's event, which the registry takes only once. A point that a stop
-     * did not wait for has no turn left in which to tell of it. */
+    /* The notice shares a report with the point's event, which the registry accepts only once. A
+     * point that is taken after its turn was stopped has no turn left for a notice. */
     bool is_point = event.type == EVENT_TURN_SAVED || event.type == EVENT_TURN_RECORDED;
-    if (is_point && failure && session_turn(&watched->work->session, event.turn))
+    if (is_point && failure && session_turn(&tracked->work->session, event.turn))
         *LIST_PUSH(arena, &events) = (event_t){
             EVENT_NOTICE, .turn = event.turn,
             .notice = {arena_printf(arena,
@@ -72,11 +70,11 @@ static event_list_t outcome_of(const watched_t *watched, const git_job_t *job, a
 static void on_done(void *context, git_job_t *job)
 {
     if (!job->cancelled) {
-        watched_t *watched = context;
-        peer_t *peer = watched->watchlist->actor->peer;
-        watcher_report(peer, &watched->report, job->session->id,
-                       outcome_of(watched, job, peer->scratch));
-        watched->job = NULL;
+        tracked_t *tracked = context;
+        peer_t *peer = tracked->owner->actor->peer;
+        watcher_report(peer, &tracked->report, job->session->id,
+                       outcome_of(tracked, job, peer->scratch));
+        tracked->job = NULL;
     }
     git_job_free(job);
 }
@@ -92,31 +90,32 @@ static void start_job(void *context)
         [EVENT_TURN_RECORDED] = {work_record, false},
         [EVENT_REWIND_ENDED] = {work_rewind, false},
         [EVENT_MERGE_ENDED] = {work_merge, true},
-        [EVENT_WORKSPACE_CLEARED] = {belongings_clear, true},
+        [EVENT_WORKSPACE_CLEARED] = {owned_refs_clear, true},
     };
-    watched_t *watched = context;
-    watchlist_t *self = watched->watchlist;
-    const session_t *session = &watched->work->session;
+    tracked_t *tracked = context;
+    tracked_sessions_t *self = tracked->owner;
+    const session_t *session = &tracked->work->session;
     arena_t *scratch = self->actor->scratch;
+    assert(!tracked->job && steps[tracked->step].work); /* a session has one step at a time */
     secrets_t secrets;
-    if (vault_get(scratch, self->actor->home, watched->work->secrets, &secrets, &(err_t){0}) != 0)
+    if (vault_get(scratch, self->actor->home, tracked->work->secrets, &secrets, &(err_t){0}) != 0)
         secrets = (secrets_t){0};
-    const char *checkout = steps[watched->step].in_root ? session->root : session_top(session);
+    const char *checkout = steps[tracked->step].in_root ? session->root : session_top(session);
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
     job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &secrets);
-    watched->job = job;
+    tracked->job = job;
     job->in_use =
-        watched->census.ids && census_has_folder(&watched->census, session->worktree.folder);
-    git_job_start(job, steps[watched->step].work, on_done, watched);
+        tracked->scan.ids && session_scan_has_folder(&tracked->scan, session->worktree.folder);
+    git_job_start(job, steps[tracked->step].work, on_done, tracked);
 }
 
-static void give_up(watched_t *watched)
+static void give_up(tracked_t *tracked)
 {
-    if (watched->job)
-        watched->job->cancelled = true;
-    census_stop(&watched->census);
-    request_cancel(&watched->report);
-    *watched = (watched_t){.watchlist = watched->watchlist, .work = watched->work};
+    if (tracked->job)
+        tracked->job->cancelled = true;
+    session_scan_stop(&tracked->scan);
+    request_cancel(&tracked->report);
+    *tracked = (tracked_t){.owner = tracked->owner, .work = tracked->work};
 }
 
 static event_type_t step_of(const session_t *session, int64_t *number)
@@ -135,65 +134,65 @@ static event_type_t step_of(const session_t *session, int64_t *number)
     return session_awaits_worktree(session) ? EVENT_WORKTREE_MADE : EVENT_TURN_SAVED;
 }
 
-static void advance(watched_t *watched)
+static void advance(tracked_t *tracked)
 {
-    const session_t *session = &watched->work->session;
+    const session_t *session = &tracked->work->session;
     int64_t number;
     event_type_t step = step_of(session, &number);
-    if (step == watched->step && number == watched->number)
+    if (step == tracked->step && number == tracked->number)
         return;
-    give_up(watched);
-    watched->step = step;
-    watched->number = number;
+    give_up(tracked);
+    tracked->step = step;
+    tracked->number = number;
     if (step == EVENT_WORKSPACE_CLEARED && session->worktree.branch)
-        census_start(&watched->census, watched->watchlist->actor->peer, start_job, watched);
+        session_scan_start(&tracked->scan, tracked->owner->actor->peer, start_job, tracked);
     else if (step)
-        start_job(watched);
+        start_job(tracked);
 }
 
 /* The watch. */
 
-static void watched_free(void *object)
+static void tracked_free(void *object)
 {
-    watched_t *watched = object;
-    give_up(watched);
-    map_remove(watched->watchlist->by_id, watched->work->session.id);
-    free(watched->work);
-    free(watched);
+    tracked_t *tracked = object;
+    give_up(tracked);
+    map_remove(tracked->owner->by_id, tracked->work->session.id);
+    free(tracked->work);
+    free(tracked);
 }
 
 static void on_work(void *context, const work_t *work)
 {
-    watchlist_t *self = context;
-    watched_t *watched = map_get(self->by_id, work->session.id);
+    tracked_sessions_t *self = context;
+    tracked_t *tracked = map_get(self->by_id, work->session.id);
     if (!session_needs(&work->session, ROLE_WORKSPACE)) {
-        if (watched)
-            watched_free(watched);
+        if (tracked)
+            tracked_free(tracked);
         return;
     }
-    if (!watched) {
-        map_put(self->by_id, work->session.id, watched = mem_alloc(sizeof *watched));
-        watched->watchlist = self;
+    if (!tracked) {
+        map_put(self->by_id, work->session.id, tracked = mem_alloc(sizeof *tracked));
+        tracked->owner = self;
     }
-    free(watched->work);
-    watched->work = record_clone(&kind_work, work);
-    advance(watched);
+    free(tracked->work);
+    tracked->work = record_clone(&kind_work, work);
+    advance(tracked);
 }
 
-watchlist_t *watchlist_new(actor_t *actor, git_jobs_t *jobs)
+tracked_sessions_t *tracked_sessions_new(actor_t *actor, git_jobs_t *jobs)
 {
     static const watcher_ops_t ops = {.on_work = on_work};
-    watchlist_t *self = mem_alloc(sizeof *self);
-    *self = (watchlist_t){.actor = actor, .jobs = jobs, .by_id = map_new()};
+    tracked_sessions_t *self = mem_alloc(sizeof *self);
+    *self = (tracked_sessions_t){.actor = actor, .jobs = jobs, .by_id = map_new()};
     watcher_start(&self->watcher, actor->peer, ROLE_WORKSPACE, &ops, self);
     return self;
 }
 
-void watchlist_destroy(watchlist_t **self_p)
+void tracked_sessions_destroy(tracked_sessions_t **self_p)
 {
-    watchlist_t *self = *self_p;
+    tracked_sessions_t *self = *self_p;
     watcher_stop(&self->watcher);
-    map_destroy(&self->by_id, watched_free);
+    map_destroy(&self->by_id, tracked_free);
     free(self);
     *self_p = NULL;
 }
