@@ -1,4 +1,4 @@
-/* The loop. */
+/* The main loop of `troupe acp`. */
 #include "tools/acp/acp.h"
 
 #include "tools/acp/asks.h"
@@ -16,7 +16,7 @@ static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)
         const char *session = NULL;
         op_t *op = asks_on_response(self, message, arena_p, &session);
         if (op)
-            pane_enqueue(pane_of(self, session), op);
+            open_session_enqueue(open_session_of(self, session), op);
     } else {
         methods_dispatch(self, message, arena_p);
     }
@@ -25,28 +25,28 @@ static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)
 static void on_bus_news(void *context, const envelope_t *in)
 {
     editor_t *self = context;
-    if (hold_is_forgotten(&in->msg))
-        MAP_EACH (pane_t, pane, self->panes, self->scratch)
-            hold_renew(&pane->hold);
+    if (attach_is_forgotten(&in->msg))
+        MAP_EACH (open_session_t, open, self->sessions, self->scratch)
+            attach_renew(&open->attach);
 }
 
 static void flush(editor_t *self)
 {
-    link_flush(self->link);
-    if (self->congested == link_is_congested(self->link))
+    transport_flush(self->transport);
+    if (self->congested == transport_is_congested(self->transport))
         return;
     self->congested = !self->congested;
-    MAP_EACH (pane_t, pane, self->panes, self->scratch)
-        pane_pace(pane);
+    MAP_EACH (open_session_t, open, self->sessions, self->scratch)
+        open_session_pace(open);
 }
 
-/* The host is of no use as it is, so whoever waits for it is told. */
+/* The connection to the host has failed, so every waiting op and prompt gets the error. */
 static void give_up(editor_t *self, const char *reason)
 {
     MAP_EACH (op_t, op, self->ops, self->scratch)
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", reason);
-    MAP_EACH (pane_t, pane, self->panes, self->scratch)
-        pane_fail_prompts(pane, reason);
+    MAP_EACH (open_session_t, open, self->sessions, self->scratch)
+        open_session_fail_prompts(open, reason);
 }
 
 static void step(editor_t *self)
@@ -67,7 +67,7 @@ static void say_farewell(editor_t *self)
     bool late = false;
     alarm_t deadline = {0};
     peer_after(self->peer, &deadline, FAREWELL_MS, on_late, &late);
-    while (!late && (map_count(self->ops) || !link_is_drained(self->link)))
+    while (!late && (map_count(self->ops) || !transport_is_drained(self->transport)))
         step(self);
     alarm_cancel(&deadline);
 }
@@ -82,25 +82,25 @@ int acp_serve(client_t *client, const home_t *home, const char *agent, bool deta
         .home = home,
         .agent = agent,
         .detach_on_close = detach_on_close,
-        .panes = map_new(),
+        .sessions = map_new(),
         .ops = map_new(),
         .asks = map_new(),
     };
-    self.link = link_open(client_poller(client), &self.peer->alarms, on_line, &self);
-    self.out = link_buffer(self.link);
+    self.transport = transport_open(client_poller(client), &self.peer->alarms, on_line, &self);
+    self.out = transport_buffer(self.transport);
     self.peer->on_message = on_bus_news;
     self.peer->context = &self;
     client_outlast_down(client);
 
-    while (!link_has_ended(self.link))
+    while (!transport_has_ended(self.transport))
         step(&self);
     say_farewell(&self);
 
     self.peer->on_message = NULL;
     map_destroy(&self.ops, op_drop);
-    map_destroy(&self.panes, pane_free);
+    map_destroy(&self.sessions, open_session_free);
     map_destroy(&self.asks, asks_forget);
     client_flush(client);
     free(self.warned);
-    return link_close(&self.link, err);
+    return transport_close(&self.transport, err);
 }

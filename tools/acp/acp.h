@@ -1,12 +1,12 @@
 /* An agent of the Agent Client Protocol on stdin and stdout, as a thin client of the host. It keeps
  * nothing that the log lacks, so it may be killed at any moment.
  *
- *   link      the lines in and out        methods   one row for each method
- *   editor    the connection              op        a request of the editor's, under way
- *   pane      a session that is open      feed      its events, as updates
- *   card      a tool call, as updates     asks      the requests that go to the editor
- *   blocks    a prompt's content          choices   modes and models
- *   hold      its MCP servers */
+ *   transport     the lines in and out        methods   one row for each method
+ *   editor        the connection              op        a request of the editor's, under way
+ *   open_session  a session that is open      updates   its timeline, as updates
+ *   call_view     a tool call, as updates     asks      the requests that go to the editor
+ *   blocks        a prompt's content          choices   modes and models
+ *   attach        its MCP servers */
 #pragma once
 
 #include "tools/client/client.h"

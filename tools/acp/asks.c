@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "tools/acp/card.h"
+#include "tools/acp/call_view.h"
 #include "tools/client/draft.h"
 
 #include <inttypes.h>
@@ -32,12 +32,12 @@ void asks_forget(void *object)
 
 /* Asking. */
 
-static int64_t remember(pane_t *pane, const request_opened_event_t *opened)
+static int64_t remember(open_session_t *open, const request_opened_event_t *opened)
 {
     ask_t *ask = mem_alloc(sizeof *ask);
-    *ask = (ask_t){++pane->editor->serial, mem_strdup(pane->id), mem_strdup(opened->request),
+    *ask = (ask_t){++open->editor->serial, mem_strdup(open->id), mem_strdup(opened->request),
                    opened->kind, false};
-    map_put(pane->editor->asks, key_of(pane->editor, ask->id), ask);
+    map_put(open->editor->asks, key_of(open->editor, ask->id), ask);
     return ask->id;
 }
 
@@ -47,12 +47,12 @@ static void put_option(buf_t *out, const char *answer, const char *name, const c
     json_format(out, "{'optionId':%s,'name':%s,'kind':%s}", answer, name, kind);
 }
 
-static void ask_permission(pane_t *pane, const card_t *card)
+static void ask_permission(open_session_t *open, const call_view_t *view)
 {
-    arena_t *arena = card->arena;
-    const str_list_t *rules = &card->opened->rules;
+    arena_t *arena = view->arena;
+    const str_list_t *rules = &view->opened->rules;
     buf_t call = {0};
-    card_put(&call, card, pane->state->cwd);
+    call_view_put(&call, view, open->state->cwd);
     buf_t options = {0};
     put_option(&options, ANSWER_ALLOW, "Allow", "allow_once");
     if (rules->count)
@@ -60,81 +60,81 @@ static void ask_permission(pane_t *pane, const card_t *card)
                    arena_printf(arena, "Always allow %s", str_list_join(rules, ", ", arena)),
                    "allow_always");
     put_option(&options, ANSWER_DENY, "Deny, and stop", "reject_once");
-    jsonrpc_put_request(pane->editor->out, remember(pane, card->opened),
+    jsonrpc_put_request(open->editor->out, remember(open, view->opened),
                         "session/request_permission",
-                        "{'sessionId':%s,'toolCall':{'toolCallId':%s%j},'options':[%j]}", pane->id,
-                        card->call, buf_finish(&call, arena), buf_finish(&options, arena));
+                        "{'sessionId':%s,'toolCall':{'toolCallId':%s%j},'options':[%j]}", open->id,
+                        view->call, buf_finish(&call, arena), buf_finish(&options, arena));
 }
 
-static const char *question_of(const card_t *card)
+static const char *question_of(const call_view_t *view)
 {
-    return card->opened->detail ? card->opened->detail : card->opened->summary;
+    return view->opened->detail ? view->opened->detail : view->opened->summary;
 }
 
-static void ask_in_form(pane_t *pane, const card_t *card)
+static void ask_in_form(open_session_t *open, const call_view_t *view)
 {
     buf_t fields = {0};
     json_format(&fields, "'properties':{'answer':{'type':'string','title':'Answer'");
-    if (card->opened->options.count) {
+    if (view->opened->options.count) {
         json_put_key(&fields, "enum");
-        record_put_json(&fields, &kind_str_list, &card->opened->options);
+        record_put_json(&fields, &kind_str_list, &view->opened->options);
         json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
     } else {
         json_format(&fields, "}},'required':['answer']");
     }
-    jsonrpc_put_request(pane->editor->out, remember(pane, card->opened), "elicitation/create",
+    jsonrpc_put_request(open->editor->out, remember(open, view->opened), "elicitation/create",
                         "{'sessionId':%s,'toolCallId':%s,'mode':'form','message':%s,"
                         "'requestedSchema':{'type':'object',%j}}",
-                        pane->id, card->call, question_of(card), buf_finish(&fields, card->arena));
+                        open->id, view->call, question_of(view), buf_finish(&fields, view->arena));
 }
 
-static void ask_in_words(pane_t *pane, const card_t *card)
+static void ask_in_words(open_session_t *open, const call_view_t *view)
 {
     buf_t text = {0};
-    buf_printf(&text, "%s\n", question_of(card));
-    LIST_EACH (option, &card->opened->options)
+    buf_printf(&text, "%s\n", question_of(view));
+    LIST_EACH (option, &view->opened->options)
         buf_printf(&text, "\n- %s", *option);
-    buf_printf(&text, "\n\n*To answer, run* `troupe answer %s TEXT`", pane->id);
-    editor_remark(pane->editor, pane->id, buf_finish(&text, card->arena));
+    buf_printf(&text, "\n\n*To answer, run* `troupe answer %s TEXT`", open->id);
+    editor_remark(open->editor, open->id, buf_finish(&text, view->arena));
 }
 
-static bool is_pending(pane_t *pane, const char *request)
+static bool is_pending(open_session_t *open, const char *request)
 {
-    MAP_EACH (ask_t, ask, pane->editor->asks, pane->editor->scratch)
-        if (!ask->withdrawn && text_equal(ask->session, pane->id) &&
+    MAP_EACH (ask_t, ask, open->editor->asks, open->editor->scratch)
+        if (!ask->withdrawn && text_equal(ask->session, open->id) &&
             text_equal(ask->request, request))
             return true;
     return false;
 }
 
-static void ask_about(pane_t *pane, const call_t *call)
+static void ask_about(open_session_t *open, const call_t *call)
 {
-    card_t *card = card_asking(pane->feed, call);
-    if (!card || card->asked)
+    call_view_t *view = call_view_asking(open->updates, call);
+    if (!view || view->asked)
         return;
-    card->asked = true;
-    if (is_pending(pane, call->request))
+    view->asked = true;
+    if (is_pending(open, call->request))
         return;
     if (call->kind == REQUEST_PERMISSION)
-        ask_permission(pane, card);
+        ask_permission(open, view);
     else
-        (pane->editor->shows_forms ? ask_in_form : ask_in_words)(pane, card);
+        (open->editor->shows_forms ? ask_in_form : ask_in_words)(open, view);
 }
 
-void asks_reconcile(pane_t *pane, const session_t *state)
+void asks_reconcile(open_session_t *open, const session_t *state)
 {
-    asks_withdraw(pane, state);
+    asks_withdraw(open, state);
     LIST_EACH (call, &state->calls)
-        ask_about(pane, call);
+        ask_about(open, call);
     LIST_EACH (call, &state->subagent_calls)
-        ask_about(pane, call);
+        ask_about(open, call);
 }
 
-void asks_withdraw(pane_t *pane, const session_t *state)
+void asks_withdraw(open_session_t *open, const session_t *state)
 {
-    editor_t *editor = pane->editor;
+    editor_t *editor = open->editor;
     MAP_EACH (ask_t, ask, editor->asks, editor->scratch) {
-        if (ask->withdrawn || !text_equal(ask->session, pane->id) ||
+        if (ask->withdrawn || !text_equal(ask->session, open->id) ||
             (state && session_request(state, ask->request)))
             continue;
         jsonrpc_put_notification(editor->out, "$/cancel_request", "{'requestId':%i}", ask->id);
@@ -190,11 +190,11 @@ static void on_answered(op_t *op, const msg_t *reply)
 
 static void tell_unanswered(op_t *op)
 {
-    if (op->pane->feed)
-        editor_notice(op->editor, op->pane->id,
+    if (op->open->updates)
+        editor_notice(op->editor, op->open->id,
                       arena_printf(op->editor->scratch,
                                    "That answer had no effect; `troupe show %s` says what is open",
-                                   op->pane->id));
+                                   op->open->id));
 }
 
 static void send_answer(op_t *op)
@@ -223,20 +223,20 @@ static void on_found(op_t *op, const msg_t *reply)
     op_offload(op, make_settings, send_answer);
 }
 
-/* It may turn out to be late, and so brings what a prompt needs. */
+/* A late answer to a question becomes a prompt, so the answer carries the settings of one. */
 static void answer_question(op_t *op)
 {
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, on_found);
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, on_found);
 }
 
-/* The form is gone from the editor, and the question would seem to be so too. */
+/* Repeats a question as text after its form was declined, since the question is still open. */
 static void repeat_in_words(editor_t *editor, const ask_t *ask)
 {
-    pane_t *pane = map_get(editor->panes, ask->session);
-    const call_t *call = pane && pane->feed ? session_request(pane->state, ask->request) : NULL;
-    const card_t *card = call ? card_asking(pane->feed, call) : NULL;
-    if (card)
-        ask_in_words(pane, card);
+    open_session_t *open = map_get(editor->sessions, ask->session);
+    const call_t *call = open && open->updates ? session_request(open->state, ask->request) : NULL;
+    const call_view_t *view = call ? call_view_asking(open->updates, call) : NULL;
+    if (view)
+        ask_in_words(open, view);
 }
 
 op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,

@@ -2,16 +2,16 @@
  * goes to the host: after any other response the request stays open for somebody else. */
 #pragma once
 
-#include "tools/acp/pane.h"
+#include "tools/acp/open_session.h"
 
 /* Asks what is open in this state and has not been asked, and withdraws what is not open. */
-void asks_reconcile(pane_t *pane, const session_t *state);
+void asks_reconcile(open_session_t *open, const session_t *state);
 
-/* Withdraws what is not open in this state; with NULL, all of the pane's. */
-void asks_withdraw(pane_t *pane, const session_t *state);
+/* Withdraws what is not open in this state; with NULL, all of the open session's. */
+void asks_withdraw(open_session_t *open, const session_t *state);
 
-/* For an answer, gives an op that takes it to the host, to be queued in the pane of `session`; and
- * otherwise NULL. The op takes the arena over. */
+/* For an answer, gives an op that takes it to the host, to be queued in the open session of
+ * `session`; and otherwise NULL. The op takes the arena over. */
 op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,
                        const char **session);
 

@@ -18,7 +18,7 @@ typedef struct {
     err_t *err;
 } reading_t;
 
-/* The model's tools take paths. Any other URI stays as it is. */
+/* Turns a file: URI into the path that the model's tools take. Other URIs stay as they are. */
 static const char *path_of(arena_t *arena, const char *uri)
 {
     if (!text_starts(uri, FILE_SCHEME "/"))
@@ -61,7 +61,7 @@ static bool ends_in_space(const buf_t *text)
     return text->size && isspace((unsigned char)text->data[text->size - 1]);
 }
 
-/* Editors cut a sentence at each file that it mentions. Blocks that would run together do not. */
+/* Editors split a sentence into blocks at each file mention, so adjacent blocks get a separator. */
 static void add_words(reading_t *self, bytes_t words, bool is_mention)
 {
     if (self->text.size && words.size && !ends_in_space(&self->text) &&

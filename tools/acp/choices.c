@@ -14,17 +14,17 @@ static const char *mode_name(session_mode_t mode)
 }
 
 /* The two lists differ only in what they call a mode's id. */
-static const char *mode_list(const pane_t *pane, const char *key)
+static const char *mode_list(const open_session_t *open, const char *key)
 {
     buf_t out = {0};
     for (session_mode_t mode = 1; mode < ARRAY_COUNT(modes); mode++) {
-        if (pane->state->agent && mode != MODE_ASK && mode != MODE_AUTO)
+        if (open->state->agent && mode != MODE_ASK && mode != MODE_AUTO)
             continue;
         json_put_comma(&out);
         json_format(&out, "{%s:%s,'name':%s,'description':%s}", key, mode_name(mode), modes[mode],
                     session_mode_meaning(mode));
     }
-    return buf_finish(&out, pane->editor->scratch);
+    return buf_finish(&out, open->editor->scratch);
 }
 
 static void put_model_option(buf_t *out, str_list_t names, const char *chosen, arena_t *arena)
@@ -41,47 +41,47 @@ static void put_model_option(buf_t *out, str_list_t names, const char *chosen, a
     buf_puts(out, "]}");
 }
 
-/* The options as JSON, which the pane then counts as told. A session has no model of its own until
- * its first prompt. */
-const char *choices_options(pane_t *pane)
+/* The options as JSON, which the open session then counts as told. A session has no model of its
+ * own until its first prompt. */
+const char *choices_options(open_session_t *open)
 {
-    arena_t *arena = pane->editor->scratch;
-    config_t config = editor_lenient_config(pane->editor);
-    const char *model = pane->state->model;
-    if (!model && !pane->state->agent)
+    arena_t *arena = open->editor->scratch;
+    config_t config = editor_lenient_config(open->editor);
+    const char *model = open->state->model;
+    if (!model && !open->state->agent)
         model = models_default(arena, &config, &(err_t){0});
-    pane->mode = pane->state->mode;
-    mem_assign(&pane->model, model);
-    pane->context_size = model ? models_describe(&config, model).context : 0;
+    open->mode = open->state->mode;
+    mem_assign(&open->model, model);
+    open->context_size = model ? models_describe(&config, model).context : 0;
 
     buf_t out = {0};
     json_format(&out,
                 "[{'id':'mode','name':'Mode','category':'mode','type':'select','currentValue':%s,"
                 "'options':[%j]}",
-                mode_name(pane->mode), mode_list(pane, "value"));
+                mode_name(open->mode), mode_list(open, "value"));
     str_list_t names = models_at_hand(arena, &config);
-    if (!pane->state->agent && (model || names.count))
+    if (!open->state->agent && (model || names.count))
         put_model_option(&out, names, model ? model : "", arena);
     buf_putc(&out, ']');
     return buf_finish(&out, arena);
 }
 
-void choices_reply(pane_t *pane, op_t *op, bool with_id)
+void choices_reply(open_session_t *open, op_t *op, bool with_id)
 {
-    arena_t *arena = pane->editor->scratch;
-    const char *options = choices_options(pane);
+    arena_t *arena = open->editor->scratch;
+    const char *options = choices_options(open);
     op_reply(op, "{%j'modes':{'currentModeId':%s,'availableModes':[%j]},'configOptions':%j}",
-             with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", pane->id) : "",
-             mode_name(pane->mode), mode_list(pane, "id"), options);
+             with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", open->id) : "",
+             mode_name(open->mode), mode_list(open, "id"), options);
 }
 
-void choices_tell(pane_t *pane)
+void choices_tell(open_session_t *open)
 {
-    const session_t *state = pane->state;
-    if (state->mode != pane->mode)
-        editor_update(pane->editor, pane->id, "current_mode_update", ",'currentModeId':%s",
+    const session_t *state = open->state;
+    if (state->mode != open->mode)
+        editor_update(open->editor, open->id, "current_mode_update", ",'currentModeId':%s",
                       mode_name(state->mode));
-    if (state->mode != pane->mode || (state->model && !text_equal(state->model, pane->model)))
-        editor_update(pane->editor, pane->id, "config_option_update", ",'configOptions':%j",
-                      choices_options(pane));
+    if (state->mode != open->mode || (state->model && !text_equal(state->model, open->model)))
+        editor_update(open->editor, open->id, "config_option_update", ",'configOptions':%j",
+                      choices_options(open));
 }

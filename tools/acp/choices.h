@@ -1,13 +1,13 @@
 /* A session's mode and model, as ACP's `modes` and `configOptions`, which are kept in step. */
 #pragma once
 
-#include "tools/acp/pane.h"
+#include "tools/acp/open_session.h"
 
-/* Answers an op that opens the session with both; for a new one, with its id too. */
-void choices_reply(pane_t *pane, op_t *op, bool with_id);
+/* Answers an op that opens a session with its modes and options, and if `with_id` its id. */
+void choices_reply(open_session_t *open, op_t *op, bool with_id);
 
 /* Sends updates for what differs from what the editor has been told. */
-void choices_tell(pane_t *pane);
+void choices_tell(open_session_t *open);
 
 /* The `configOptions`, as JSON. The editor then counts as told of them. */
-NEVER_NULL const char *choices_options(pane_t *pane);
+NEVER_NULL const char *choices_options(open_session_t *open);

@@ -3,7 +3,7 @@
 
 #include "proto/base/map.h"
 #include "store/config/config.h"
-#include "tools/acp/link.h"
+#include "tools/acp/transport.h"
 #include "tools/client/client.h"
 
 /* Besides JSON-RPC's own. -32000 would tell the editor to log in. */
@@ -17,15 +17,15 @@ typedef struct {
     const char *agent; /* that new sessions host, or NULL */
     bool detach_on_close;
 
-    link_t *link;
+    transport_t *transport;
     buf_t *out;
     bool congested;
 
     bool shows_forms;
     bool shows_notices;
-    bool knows_troupe; /* it wants our own notifications */
+    bool knows_troupe; /* the editor has asked for the `_troupe/` notifications */
 
-    map_t *panes; /* by session */
+    map_t *sessions; /* by session */
     map_t *ops;
     map_t *asks;    /* by id */
     int64_t serial; /* names each op and ask */
@@ -35,14 +35,14 @@ typedef struct {
 /* Reads the config, and prints its warnings to stderr if they are new. */
 int editor_config(editor_t *self, arena_t *arena, config_t *config, err_t *err);
 
-/* The same where a mistake in it gives the defaults, and can wait for the prompt to be told. */
+/* Reads the config, with the defaults if it has a mistake. The next prompt reports that mistake. */
 config_t editor_lenient_config(editor_t *self);
 
 /* A `session/update` of this kind. The caller appends its other fields, each after a comma. */
 NEVER_NULL buf_t *editor_open_update(editor_t *self, const char *session, const char *kind);
 void editor_close_update(editor_t *self);
 
-/* The same from a template for json_format. */
+/* Sends a whole `session/update`, from a template for json_format. */
 void editor_update(editor_t *self, const char *session, const char *kind, const char *fields, ...);
 
 /* A remark of troupe's own, as a message by itself in the conversation. */

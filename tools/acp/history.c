@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-/* The same at each step of an op, and no other op's. */
+/* An idempotency key that is stable across the steps of an op, and unique to it. */
 static const char *key_of(const op_t *op)
 {
     return arena_printf(op->arena, "%s %s", op->editor->peer->instance, op->key);
@@ -25,10 +25,10 @@ static void find(op_t *op, const char *id, op_reply_fn *then)
     op_ask(op, &(msg_t){MSG_FIND, .find = {.session = id}}, NULL, then);
 }
 
-/* Not by its name or the start of its id, which a user may give but an editor never means. */
+/* Whether the session was found by its whole id. An editor never means a name or a prefix. */
 static bool is_found(const op_t *op, const msg_t *reply)
 {
-    return reply->type == MSG_FOUND && text_equal(reply->found.session.id, op->pane->id);
+    return reply->type == MSG_FOUND && text_equal(reply->found.session.id, op->open->id);
 }
 
 /* Turns. The revision is read first, so that it is never later than the list that it vouches for.
@@ -55,7 +55,7 @@ static void list_turns(op_t *op, const msg_t *reply)
 {
     int64_t *revision = op->own = arena_alloc(op->arena, sizeof *revision);
     *revision = reply->found.session.revision;
-    msg_t query = {MSG_LIST_TURNS, .list_turns = {.session = op->pane->id}};
+    msg_t query = {MSG_LIST_TURNS, .list_turns = {.session = op->open->id}};
     const char *cursor = json_str(op->params, "cursor");
     if (cursor && !number_parse(cursor, 1, INT32_MAX, &query.list_turns.after))
         op_fail(op, JSONRPC_INVALID_PARAMS, "\"cursor\" must be a page's \"nextCursor\"");
@@ -65,7 +65,7 @@ static void list_turns(op_t *op, const msg_t *reply)
 
 void method_turns(op_t *op)
 {
-    find(op, op->pane->id, list_turns);
+    find(op, op->open->id, list_turns);
 }
 
 /* Forks and rewinds. */
@@ -96,7 +96,7 @@ static void copy_more(op_t *op)
         return;
     const char *cwd = file_real_folder(op->arena, json_str(op->params, "cwd"), &(err_t){0});
     fork_msg_t fork = {place.key ? place.key : key_of(op),
-                       op->pane->id,
+                       op->open->id,
                        place.turn.value,
                        place.revision,
                        cwd,
@@ -110,7 +110,7 @@ static void on_copied(op_t *op, const msg_t *reply)
         copy_more(op);
         return;
     }
-    pane_dequeue(op);
+    open_session_dequeue(op);
     find(op, reply->copied.session, method_open_new);
 }
 
@@ -152,7 +152,7 @@ void method_rewind(op_t *op)
         return;
     }
     rewind_msg_t rewind = {.key = key_of(op),
-                           .session = op->pane->id,
+                           .session = op->open->id,
                            .turn = place.turn.value,
                            .files = !chat,
                            .chat = !files,
@@ -167,14 +167,14 @@ void method_rewind(op_t *op)
 static void on_deleted(op_t *op, const msg_t *reply)
 {
     (void)reply;
-    pane_close(op->pane);
+    open_session_close(op->open);
     op_reply(op, "{}");
 }
 
 static void delete_now(op_t *op, const msg_t *reply)
 {
     (void)reply;
-    delete_session_msg_t deletion = {op->pane->id, json_flag(own_meta(op), "force")};
+    delete_session_msg_t deletion = {op->open->id, json_flag(own_meta(op), "force")};
     secrets_t secrets = environment(op);
     op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, &secrets, on_deleted);
 }
@@ -196,5 +196,5 @@ static void check_merged(op_t *op, const msg_t *reply)
 void method_delete(op_t *op)
 {
     op->harmless = REFUSAL_UNKNOWN;
-    find(op, op->pane->id, check_merged);
+    find(op, op->open->id, check_merged);
 }

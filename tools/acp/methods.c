@@ -38,7 +38,7 @@ static void method_initialize(op_t *op)
 
 /* clang-format off */
 #define STRING(name) {name, json_type_string, REQUIRED}
-/* A method that starts with it waits for that session's earlier ones. */
+/* A method whose first parameter is SESSION runs after the earlier ops of that session. */
 #define SESSION STRING("sessionId")
 #define SERVERS {"mcpServers", json_type_array, OPTIONAL}
 
@@ -115,7 +115,7 @@ void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **aren
     else if (session && !name_is_valid(session))
         op_fail(op, ACP_NOT_FOUND, "there is no session \"%.100s\"", session);
     else if (session)
-        pane_enqueue(pane_of(editor, session), op);
+        open_session_enqueue(open_session_of(editor, session), op);
     else
         op_start(op);
 }

@@ -2,7 +2,7 @@
  * step. By then its parameters have the types that the row gives. */
 #pragma once
 
-#include "tools/acp/pane.h"
+#include "tools/acp/open_session.h"
 
 /* For a request or a notification. It may take the arena over. */
 void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **arena_p);
@@ -11,8 +11,9 @@ void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **aren
 op_fn method_new, method_load, method_resume, method_list, method_set_mode,
     method_set_config_option;
 
-/* The two ends of an op that makes a session and opens it. The first takes `own` for itself, and
- * gives the real folder, or NULL if the op has failed. The second is for a `found`. */
+/* The first and last steps of an op that makes a session and opens it. method_begin_new uses
+ * `op->own`, and gives the real folder, or NULL if the op has failed. method_open_new takes a
+ * `found`. */
 const char *method_begin_new(op_t *op);
 op_reply_fn method_open_new;
 

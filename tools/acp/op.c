@@ -36,18 +36,18 @@ static int code_of(refusal_t refusal)
 static void on_reply(void *context, const envelope_t *in)
 {
     op_t *self = context;
-    alarm_cancel(&self->patience);
+    alarm_cancel(&self->deadline);
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code != self->harmless)
         op_fail(self, code_of(in->msg.refused.code), "%s", in->msg.refused.reason);
     else
         self->then(self, &in->msg);
 }
 
-static void on_impatient(void *context)
+static void on_deadline(void *context)
 {
     op_fail(context, JSONRPC_INTERNAL_ERROR,
             "the host gave no answer in %d s, and may yet do this; see `troupe status`",
-            (int)(CLIENT_PATIENCE_MS / SECOND_MS));
+            (int)(CLIENT_TIMEOUT_MS / SECOND_MS));
 }
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
@@ -66,7 +66,7 @@ void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *se
     }
     self->then = then;
     peer_ask(peer, &self->request, to, msg, secrets, on_reply, self);
-    peer_after(peer, &self->patience, CLIENT_PATIENCE_MS, on_impatient, self);
+    peer_after(peer, &self->deadline, CLIENT_TIMEOUT_MS, on_deadline, self);
 }
 
 static void op_free(op_t *self)
@@ -79,11 +79,11 @@ static void *on_thread(void *context)
 {
     op_t *self = context;
     self->work(self);
-    eventfd_write(self->bell, 1);
+    eventfd_write(self->notify_fd, 1);
     return NULL;
 }
 
-static void on_bell(void *context, int fd, uint32_t events)
+static void on_work_done(void *context, int fd, uint32_t events)
 {
     (void)events;
     op_t *self = context;
@@ -98,12 +98,13 @@ void op_offload(op_t *self, op_fn *work, op_fn *done)
 {
     self->work = work;
     self->done = done;
-    self->bell = eventfd(0, EFD_CLOEXEC);
-    if (self->bell >= 0 && pthread_create(&self->thread, NULL, on_thread, self) == 0) {
-        poller_watch(client_poller(self->editor->client), self->bell, EPOLLIN, on_bell, self);
+    self->notify_fd = eventfd(0, EFD_CLOEXEC);
+    if (self->notify_fd >= 0 && pthread_create(&self->thread, NULL, on_thread, self) == 0) {
+        poller_watch(client_poller(self->editor->client), self->notify_fd, EPOLLIN, on_work_done,
+                     self);
         return;
     }
-    file_close(&self->bell);
+    file_close(&self->notify_fd);
     self->work = NULL;
     op_fail(self, JSONRPC_INTERNAL_ERROR, "cannot start a thread; try again");
 }
@@ -141,10 +142,10 @@ void op_drop(void *object)
 {
     op_t *self = object;
     request_cancel(&self->request);
-    alarm_cancel(&self->patience);
+    alarm_cancel(&self->deadline);
     map_remove(self->editor->ops, self->key);
-    if (self->pane)
-        self->leave_pane(self);
+    if (self->open)
+        self->dequeue(self);
     self->done = NULL;
     if (!self->work)
         op_free(self);

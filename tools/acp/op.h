@@ -1,5 +1,5 @@
 /* Something that the editor has asked for, from its line to its answer. It goes from step to step,
- * and each step ends in one call of the functions below, or hands it to a pane.
+ * and each step ends in one call of the functions below, or hands it to an open session.
  * The ops of one session run one at a time, in the order sent. */
 #pragma once
 
@@ -8,15 +8,15 @@
 #include <pthread.h>
 
 typedef struct op op_t;
-typedef struct pane pane_t;
+typedef struct open_session open_session_t;
 typedef void op_fn(op_t *op);
 typedef void op_reply_fn(op_t *op, const msg_t *reply);
 
 struct op {
     editor_t *editor;
-    pane_t *pane;   /* NULL if it is about no session */
-    arena_t *arena; /* lasts as long as the op */
-    const char *id; /* NULL if nobody awaits an answer */
+    open_session_t *open; /* NULL if it is about no session */
+    arena_t *arena;       /* lasts as long as the op */
+    const char *id;       /* NULL if nobody awaits an answer */
     json_object *params;
     void *own;   /* for its method's use */
     op_fn *undo; /* optional: called if it fails */
@@ -25,29 +25,29 @@ struct op {
     int64_t seen_turn;  /* the session's current one as the op arrived or first knew it, or 0 */
 
     const char *key;
-    op_fn *run;        /* NULL once it has begun */
-    op_fn *leave_pane; /* takes it out of the queue of its `pane` */
+    op_fn *run;     /* NULL once it has begun */
+    op_fn *dequeue; /* takes it out of the queue of its `open session` */
     op_reply_fn *then;
     request_t request;
-    alarm_t patience;
+    alarm_t deadline;
     TAILQ_ENTRY(op) link;
 
-    op_fn *work; /* set while a thread has it */
-    op_fn *done; /* NULL if it has been dropped meanwhile */
+    op_fn *work; /* set while a thread runs it */
+    op_fn *done; /* NULL if the op was dropped while the thread ran */
     pthread_t thread;
-    int bell;
+    int notify_fd;
 };
 
 /* Takes the arena over. The caller fills in what it has, and then calls op_start. */
 NEVER_NULL op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run);
 
-/* Runs it now. One that is about a session waits for its turn instead: see pane_enqueue. */
+/* Runs it now. One that is about a session waits for its turn instead: see open_session_enqueue. */
 void op_start(op_t *self);
 
-/* Asks the registry. A refusal, or a silence of CLIENT_PATIENCE_MS, fails the op. */
+/* Asks the registry. A refusal, or a silence of CLIENT_TIMEOUT_MS, fails the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
 
-/* The same of another actor. */
+/* Like op_ask, to another actor. */
 void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
                op_reply_fn *then);
 
@@ -55,7 +55,7 @@ void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *se
  * the op's arena, and then `done` on the loop. */
 void op_offload(op_t *self, op_fn *work, op_fn *done);
 
-/* Each of these frees it. `result` is a template for json_format. */
+/* Each of these ends the op and frees it. `result` is a template for json_format. */
 void op_reply(op_t *self, const char *result, ...);
 PRINTF_LIKE(3) void op_fail(op_t *self, int code, const char *format, ...);
 void op_drop(void *object);

@@ -1,15 +1,15 @@
 /* The answer to a `session/prompt`, which is how its turn ended. */
 #include "proto/session/session.h"
-#include "tools/acp/pane.h"
+#include "tools/acp/open_session.h"
 
-void pane_await(pane_t *self, const char *id, int64_t turn)
+void open_session_await(open_session_t *self, const char *id, int64_t turn)
 {
     prompt_t *prompt = mem_alloc(sizeof *prompt);
     *prompt = (prompt_t){.id = mem_strdup(id), .turn = turn};
     TAILQ_INSERT_TAIL(&self->prompts, prompt, link);
 }
 
-prompt_t *pane_prompt(pane_t *self, int64_t turn)
+prompt_t *open_session_prompt(open_session_t *self, int64_t turn)
 {
     prompt_t *prompt;
     TAILQ_FOREACH (prompt, &self->prompts, link)
@@ -31,7 +31,7 @@ static const char *stop_reason(const prompt_t *prompt, const outcome_t *end)
     return prompt->finish == FINISH_LENGTH ? "max_tokens" : "end_turn";
 }
 
-static void answer(pane_t *self, prompt_t *prompt, const outcome_t *end)
+static void answer(open_session_t *self, prompt_t *prompt, const outcome_t *end)
 {
     buf_t *out = self->editor->out;
     const char *reason = stop_reason(prompt, end);
@@ -46,7 +46,7 @@ static void answer(pane_t *self, prompt_t *prompt, const outcome_t *end)
     free(prompt);
 }
 
-void pane_answer_prompts(pane_t *self, const session_t *state)
+void open_session_answer_prompts(open_session_t *self, const session_t *state)
 {
     static const outcome_t unreadable = {.status = TURN_FAILED,
                                          .message = "the turn is over, but its end cannot be read"};
@@ -60,7 +60,7 @@ void pane_answer_prompts(pane_t *self, const session_t *state)
     }
 }
 
-void pane_fail_prompts(pane_t *self, const char *reason)
+void open_session_fail_prompts(open_session_t *self, const char *reason)
 {
     outcome_t end = {.status = reason ? TURN_FAILED : TURN_STOPPED, .message = reason};
     for (prompt_t *prompt = TAILQ_FIRST(&self->prompts), *next; prompt; prompt = next) {

@@ -41,7 +41,7 @@ static opening_t *begin(op_t *op, op_fn *open)
     err_t err;
     if (!has_absolute_cwd(op))
         return NULL;
-    if (hold_read_servers(op->arena, json_get(op->params, "mcpServers"), &opening->list, &err)) {
+    if (attach_read_servers(op->arena, json_get(op->params, "mcpServers"), &opening->list, &err)) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
         return NULL;
     }
@@ -52,36 +52,36 @@ static opening_t *begin(op_t *op, op_fn *open)
 
 static void undo(op_t *op)
 {
-    pane_revert(op->pane);
+    open_session_revert(op->open);
 }
 
 static void on_held(op_t *op, const msg_t *reply)
 {
     (void)reply;
     opening_t *opening = op->own;
-    hold_keep(&op->pane->hold, &opening->list);
+    attach_keep(&op->open->attach, &opening->list);
     opening->open(op);
 }
 
-static void hold(op_t *op, const session_t *session)
+static void attach(op_t *op, const session_t *session)
 {
     opening_t *opening = op->own;
-    pane_learn(op->pane, session);
+    open_session_learn(op->open, session);
     op->undo = undo;
-    hold_take(&op->pane->hold, op, &opening->list, on_held);
+    attach_request(&op->open->attach, op, &opening->list, on_held);
 }
 
 static void open_new(op_t *op)
 {
-    pane_t *pane = op->pane;
-    choices_reply(pane, op, true);
-    pane_resume(pane);
+    open_session_t *open = op->open;
+    choices_reply(open, op, true);
+    open_session_resume(open);
 }
 
 void method_open_new(op_t *op, const msg_t *reply)
 {
-    pane_enqueue(pane_of(op->editor, reply->found.session.id), op);
-    hold(op, &reply->found.session);
+    open_session_enqueue(open_session_of(op->editor, reply->found.session.id), op);
+    attach(op, &reply->found.session);
 }
 
 const char *method_begin_new(op_t *op)
@@ -119,14 +119,14 @@ static void on_found(op_t *op, const msg_t *reply)
 {
     const opening_t *opening = op->own;
     const session_t *session = &reply->found.session;
-    if (!text_equal(session->id, op->pane->id))
+    if (!text_equal(session->id, op->open->id))
         op_fail(op, ACP_NOT_FOUND, "there is no session \"%s\"; give the whole id, as in %s",
-                op->pane->id, session->id);
+                op->open->id, session->id);
     else if (!text_equal(real_or_given(op->arena, session->cwd, &(err_t){0}), opening->cwd))
         op_fail(op, JSONRPC_INVALID_PARAMS, "session %s works in %s, not in %s; open that folder",
                 session->id, session->cwd, opening->cwd);
     else
-        hold(op, session);
+        attach(op, session);
 }
 
 static void reopen(op_t *op, op_fn *open)
@@ -134,19 +134,19 @@ static void reopen(op_t *op, op_fn *open)
     if (!begin(op, open))
         return;
     op->may_be_cancelled = true;
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->pane->id}}, NULL, on_found);
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, on_found);
 }
 
 static void open_with_history(op_t *op)
 {
-    pane_load(op->pane);
+    open_session_load(op->open);
 }
 
 static void open_from_now(op_t *op)
 {
-    pane_t *pane = op->pane;
-    choices_reply(pane, op, false);
-    pane_resume(pane);
+    open_session_t *open = op->open;
+    choices_reply(open, op, false);
+    open_session_resume(open);
 }
 
 void method_load(op_t *op)
@@ -223,7 +223,7 @@ static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)
 
 static void choose(op_t *op, const char *option, const char *value, op_reply_fn *then)
 {
-    msg_t msg = {MSG_UPDATE, .update = {.session = op->pane->id}};
+    msg_t msg = {MSG_UPDATE, .update = {.session = op->open->id}};
     err_t err;
     int result;
     if (text_equal(option, "mode"))
@@ -240,24 +240,24 @@ static void choose(op_t *op, const char *option, const char *value, op_reply_fn 
 
 static void on_mode_set(op_t *op, const msg_t *reply)
 {
-    pane_learn(op->pane, &reply->found.session);
+    open_session_learn(op->open, &reply->found.session);
     op_reply(op, "{}");
 }
 
 void method_set_mode(op_t *op)
 {
-    if (pane_is_open_for(op))
+    if (open_session_is_open_for(op))
         choose(op, "mode", json_str(op->params, "modeId"), on_mode_set);
 }
 
 static void on_option_set(op_t *op, const msg_t *reply)
 {
-    pane_learn(op->pane, &reply->found.session);
-    op_reply(op, "{'configOptions':%j}", choices_options(op->pane));
+    open_session_learn(op->open, &reply->found.session);
+    op_reply(op, "{'configOptions':%j}", choices_options(op->open));
 }
 
 void method_set_config_option(op_t *op)
 {
-    if (pane_is_open_for(op))
+    if (open_session_is_open_for(op))
         choose(op, json_str(op->params, "configId"), json_str(op->params, "value"), on_option_set);
 }

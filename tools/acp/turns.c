@@ -6,15 +6,15 @@
 
 static void end_prompting(op_t *op)
 {
-    op->pane->prompting = false;
-    pane_pace(op->pane);
+    op->open->prompting = false;
+    open_session_pace(op->open);
 }
 
 static void on_accepted(op_t *op, const msg_t *reply)
 {
-    if (!pane_is_open_for(op))
+    if (!open_session_is_open_for(op))
         return;
-    pane_await(op->pane, op->id, reply->accepted.turn);
+    open_session_await(op->open, op->id, reply->accepted.turn);
     end_prompting(op);
     op_drop(op);
 }
@@ -42,8 +42,8 @@ static void send_prompt(op_t *op)
         return;
     }
     op->may_be_cancelled = false;
-    op->pane->prompting = true;
-    pane_pace(op->pane);
+    op->open->prompting = true;
+    open_session_pace(op->open);
     op->undo = end_prompting;
     op_ask(op, &(msg_t){MSG_PROMPT, .prompt = self->draft.prompt}, &self->draft.secrets,
            on_accepted);
@@ -60,9 +60,9 @@ static bool has_key_command(const config_t *config)
 void method_prompt(op_t *op)
 {
     drafting_t *self = op->own = arena_alloc(op->arena, sizeof *self);
-    if (!pane_is_open_for(op))
+    if (!open_session_is_open_for(op))
         return;
-    self->session = record_copy(op->arena, &kind_session, op->pane->state);
+    self->session = record_copy(op->arena, &kind_session, op->open->state);
     if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
     } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
@@ -97,14 +97,14 @@ static void add_turn(op_t *op, int64_t turn)
     if (last && turn >= last->first && turn <= last->last + 1)
         last->last += turn > last->last;
     else
-        *LIST_PUSH(op->arena, &stopping->ranges) = (stop_msg_t){op->pane->id, turn, turn, false};
+        *LIST_PUSH(op->arena, &stopping->ranges) = (stop_msg_t){op->open->id, turn, turn, false};
 }
 
-/* All of this connection's, or the one that answers this id. */
+/* Adds the turns of this connection's prompts: all of them, or the one with this request id. */
 static void add_prompts(op_t *op, const char *id)
 {
     prompt_t *prompt;
-    TAILQ_FOREACH (prompt, &op->pane->prompts, link) {
+    TAILQ_FOREACH (prompt, &op->open->prompts, link) {
         if (!id || text_equal(prompt->id, id)) {
             prompt->cancelled = true;
             add_turn(op, prompt->turn);
@@ -112,7 +112,7 @@ static void add_prompts(op_t *op, const char *id)
     }
 }
 
-/* The latest first, or the end of one turn would start the next. */
+/* Stops the latest range first, or the end of one turn would start the next. */
 static void stop_next(op_t *op, const msg_t *reply)
 {
     (void)reply;
@@ -133,18 +133,18 @@ static void reply_done(op_t *op)
 
 static void tell_unstopped(op_t *op)
 {
-    editor_notice(op->editor, op->pane->id,
+    editor_notice(op->editor, op->open->id,
                   arena_printf(op->arena,
                                "The turn may not have stopped; `troupe stop %s` makes sure",
-                               op->pane->id));
-    pane_fail_prompts(op->pane, NULL);
+                               op->open->id));
+    open_session_fail_prompts(op->open, NULL);
 }
 
 /* The running turn is the one that the editor saw as it asked, so a repeat hits no later one. */
 void method_cancel(op_t *op)
 {
     begin_stopping(op, reply_done);
-    if (op->seen_turn && op->pane->feed)
+    if (op->seen_turn && op->open->updates)
         add_turn(op, op->seen_turn);
     add_prompts(op, NULL);
     op->undo = tell_unstopped;
@@ -157,15 +157,15 @@ static void on_released(op_t *op, const msg_t *reply)
     reply_done(op);
 }
 
-/* A host that is down holds nothing, and is not started just to be told so. */
+/* A host that is down has no attachments, so it is not started just to detach. */
 static void finish_close(op_t *op)
 {
-    bool is_held = op->pane->feed && client_has_host(op->editor->client);
-    pane_t *pane = op->pane;
-    if (is_held)
-        hold_give_back(&pane->hold, op, on_released);
-    pane_close(pane);
-    if (!is_held)
+    bool is_attached = op->open->updates && client_has_host(op->editor->client);
+    open_session_t *open = op->open;
+    if (is_attached)
+        attach_end(&open->attach, op, on_released);
+    open_session_close(open);
+    if (!is_attached)
         reply_done(op);
 }
 
@@ -188,10 +188,10 @@ static void cancel_prompt(op_t *op)
 static const char *session_awaiting(editor_t *editor, const char *id)
 {
     const prompt_t *prompt;
-    MAP_EACH (pane_t, pane, editor->panes, editor->scratch)
-        TAILQ_FOREACH (prompt, &pane->prompts, link)
+    MAP_EACH (open_session_t, open, editor->sessions, editor->scratch)
+        TAILQ_FOREACH (prompt, &open->prompts, link)
             if (text_equal(prompt->id, id))
-                return pane->id;
+                return open->id;
     return NULL;
 }
 
@@ -200,14 +200,14 @@ void method_cancel_request(op_t *op)
     char *id = json_text(op->arena, json_get(op->params, "requestId"));
     op_t *target = op_find(op->editor, id);
     const char *session =
-        target && target->pane ? target->pane->id : session_awaiting(op->editor, id);
+        target && target->open ? target->open->id : session_awaiting(op->editor, id);
     if (target && target->may_be_cancelled) {
         op_fail(target, ACP_CANCELLED, "cancelled");
         reply_done(op);
     } else if (session) {
         op->own = id;
         op->run = cancel_prompt;
-        pane_enqueue(pane_of(op->editor, session), op);
+        open_session_enqueue(open_session_of(op->editor, session), op);
     } else {
         reply_done(op);
     }

@@ -19,7 +19,7 @@ typedef struct {
     size_t searched; /* for the end of its first line */
     bool has_ended;
     bool has_entered;
-    alarm_t patience; /* for the stop that Ctrl-C asks for */
+    alarm_t deadline; /* for the stop that Ctrl-C asks for */
 } batch_t;
 
 static void on_input(void *context, int fd, uint32_t events)
@@ -123,7 +123,7 @@ static bool advance(batch_t *self)
     return take_input(self);
 }
 
-static void on_impatient(void *context)
+static void on_deadline(void *context)
 {
     chat_give_up(context);
     chat_leave(context, EXIT_INTERRUPTED);
@@ -132,7 +132,7 @@ static void on_impatient(void *context)
 static void on_interrupt(void *context)
 {
     batch_t *self = context;
-    peer_after(self->chat->peer, &self->patience, ENDING_GRACE_MS, on_impatient, self->chat);
+    peer_after(self->chat->peer, &self->deadline, ENDING_GRACE_MS, on_deadline, self->chat);
 }
 
 int batch_run(chat_t *chat)
@@ -145,7 +145,7 @@ int batch_run(chat_t *chat)
         if (result == 0 && !advance(&self))
             result = client_step(cli->client, &cli->err);
     }
-    alarm_cancel(&self.patience);
+    alarm_cancel(&self.deadline);
     poller_forget(self.poller, STDIN_FILENO);
     buf_free(&self.unread);
     transcript_end_reply(&chat->transcript);
@@ -153,7 +153,8 @@ int batch_run(chat_t *chat)
         return -1;
     if (!self.has_entered && !chat->state)
         say(STYLE_DIM, "No prompt came on stdin; see `troupe --help`");
-    /* It steps the loop, in which the state must not change under it. */
+    /* request_report steps the loop, so stop the follower from replacing the state that it reads.
+     */
     follower_stop(&chat->follower);
     if (chat->state && !self.has_person && session_is_waiting(chat->state))
         request_report(cli, chat->state);

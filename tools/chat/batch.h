@@ -1,5 +1,5 @@
-/* The session where stdin or stdout is no terminal. It reads whole lines, and prints the past
- * alone. */
+/* The interactive session where stdin or stdout is no terminal. It reads whole lines, and prints no
+ * live rows. */
 #pragma once
 
 #include "tools/chat/chat.h"

@@ -45,7 +45,7 @@ void chat_refuse(chat_t *self, const char *format, ...)
     va_end(args);
     self->is_refused = true;
     if (self->screen.kind)
-        page_say(transcript_aside(&self->transcript), LOOK_RED, 0, "%s", text);
+        page_say(transcript_aside(&self->transcript), ATTR_RED, 0, "%s", text);
     else if (screen_settle(&self->screen, &(err_t){0}) == 0)
         say(STYLE_BAD, "troupe: %s", text);
     free(text);
@@ -58,7 +58,7 @@ int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err)
     const char *warnings = str_list_join(&config->warnings, "\n", arena);
     if (*warnings && !text_equal(warnings, self->warnings)) {
         if (self->screen.kind)
-            page_say(transcript_aside(&self->transcript), LOOK_YELLOW, 0, "%s", warnings);
+            page_say(transcript_aside(&self->transcript), ATTR_YELLOW, 0, "%s", warnings);
         else
             say_warning(warnings);
     }
@@ -92,8 +92,8 @@ static void set_setup(chat_t *self, setup_t setup)
 static void on_event(void *context, const event_t *event)
 {
     chat_t *self = context;
-    dialog_hear(&self->dialog, event, &self->screen.past);
-    transcript_hear(&self->transcript, event);
+    dialog_on_event(&self->dialog, event, &self->screen.past);
+    transcript_on_event(&self->transcript, event);
 }
 
 static void on_head(void *context, const session_t *state)
@@ -238,9 +238,9 @@ void chat_update(chat_t *self, const setup_t *setup)
     changed.mode = setup->mode ? setup->mode : changed.mode;
     set_setup(self, changed);
     look_up_defaults(self);
-    transcript_hear(&self->transcript,
-                    &(event_t){EVENT_SESSION_UPDATED,
-                               .session_updated = {.model = setup->model, .mode = setup->mode}});
+    transcript_on_event(&self->transcript, &(event_t){EVENT_SESSION_UPDATED,
+                                                      .session_updated = {.model = setup->model,
+                                                                          .mode = setup->mode}});
 }
 
 bool chat_stop(chat_t *self)

@@ -1,5 +1,5 @@
-/* The interactive session's side of the host: it follows one session, and sends what the user asks
- * for. Nothing here waits. While chat_is_busy, the user's next line must. */
+/* The interactive session's connection to the host: it follows one session, and sends what the user
+ * asks for. Nothing here blocks. While chat_is_busy, the caller must not enter another line. */
 #pragma once
 
 #include "tools/chat/dialog.h"
@@ -20,7 +20,7 @@ typedef struct {
     draft_t given;
     bool is_giving; /* the prompt on its way has those attachments */
 
-    /* A session is made by its first prompt: until then there are only these. */
+    /* The setup and folder of the session that the first prompt will make. */
     setup_t *setup;
     char *folder;
 
@@ -35,7 +35,7 @@ typedef struct {
     int64_t awaited; /* the revision at which the state will show what was asked for */
     int64_t turn;    /* of the last prompt from here */
     int64_t stopped; /* the last turn that was stopped from here */
-    bool is_refused; /* the last thing that the user asked for */
+    bool is_refused; /* the last thing that the user asked for has failed */
 
     bool is_over;
     int code;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { SEARCH_PATIENCE_MS = 1000, SEARCH_SIZE_MAX = 64 * KIB };
+enum { SEARCH_TIMEOUT_MS = 1000, SEARCH_SIZE_MAX = 64 * KIB };
 
 static const char *last_word(const char *line)
 {
@@ -77,7 +77,7 @@ static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
                           arena_printf(arena, "named:*%s*", word),
                           "--type=named",
                           NULL};
-    capture_t capture = {argv, .cwd = folder, .timeout_ms = SEARCH_PATIENCE_MS,
+    capture_t capture = {argv, .cwd = folder, .timeout_ms = SEARCH_TIMEOUT_MS,
                          .output_max = SEARCH_SIZE_MAX};
     captured_t found;
     if (!*word || spawn_capture(arena, &capture, &found, &(err_t){0}) != 0 || found.cut)

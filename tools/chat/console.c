@@ -44,7 +44,7 @@ static void remember(console_t *self, const char *line)
     editor_remember(self->editor, line);
     if (history_append(self->arena, &chat->cli->home, line, &err) == 0 || self->is_history_lost)
         return;
-    page_say(transcript_aside(&chat->transcript), LOOK_YELLOW, 0, "%s", err.text);
+    page_say(transcript_aside(&chat->transcript), ATTR_YELLOW, 0, "%s", err.text);
     self->is_history_lost = true;
 }
 
@@ -122,7 +122,7 @@ static void on_clear(console_t *self, stroke_t stroke)
     screen_clear(&self->chat->screen);
 }
 
-/* Besides what the editor does with each. */
+/* What each key does in the session, besides its effect on the line editor. */
 static press_fn *const rows[KEY_COUNT] = {
     [KEY_ENTER] = on_enter,         [KEY_TAB] = on_tab,         [KEY_PASTE] = on_paste,
     [KEY_ESCAPE] = on_escape,       [KEY_SUSPEND] = on_suspend, [KEY_CLEAR] = on_clear,
@@ -232,7 +232,7 @@ static void serve_keys(console_t *self)
     if (!self->keys.typed.size && !self->keys.in_paste)
         alarm_cancel(&self->late);
     else if (!self->is_late && !alarm_is_set(&self->late))
-        peer_after(chat->peer, &self->late, keys_patience_ms(&self->keys), on_late, self);
+        peer_after(chat->peer, &self->late, keys_timeout_ms(&self->keys), on_late, self);
 }
 
 static void on_redraw(void *context)

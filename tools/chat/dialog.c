@@ -16,17 +16,17 @@ static void on_closed(dialog_t *self, const request_closed_event_t *closed, page
         return;
     if (self->shown == &event->request_opened) {
         if (!self->is_answered && closed->answer)
-            page_say(past, LOOK_DIM, 0, "Answered elsewhere: %s", closed->answer);
+            page_say(past, ATTR_DIM, 0, "Answered elsewhere: %s", closed->answer);
         *self = (dialog_t){.open = self->open};
     }
     if (text_equal(closed->answer, ANSWER_ALWAYS))
         LIST_EACH (rule, &event->request_opened.rules)
-            page_say(past, LOOK_DIM, 0, "Allowed from now on: %s", *rule);
+            page_say(past, ATTR_DIM, 0, "Allowed from now on: %s", *rule);
     map_remove(self->open, closed->request);
     free(event);
 }
 
-void dialog_hear(dialog_t *self, const event_t *event, page_t *past)
+void dialog_on_event(dialog_t *self, const event_t *event, page_t *past)
 {
     if (!self->open)
         self->open = map_new();
@@ -66,20 +66,20 @@ static void put_request(const dialog_t *self, page_t *page)
     const request_opened_event_t *opened = self->shown;
     bool is_question = opened->kind == REQUEST_QUESTION;
     page_gap(page);
-    page_say(page, LOOK_YELLOW | LOOK_BOLD, 0, "%s%s%s", opened->agent ? "A subagent asks. " : "",
+    page_say(page, ATTR_YELLOW | ATTR_BOLD, 0, "%s%s%s", opened->agent ? "A subagent asks. " : "",
              is_question ? "" : "Permission needed: ", opened->summary);
     str_list_t lines = request_lines(page->arena, opened);
     LIST_EACH (line, &lines)
-        page_say(page, self->is_diff ? excerpt_look_of_diff(*line) : LOOK_PLAIN, 4, "%s",
+        page_say(page, self->is_diff ? excerpt_attrs_of_diff(*line) : ATTR_PLAIN, 4, "%s",
                  **line ? *line : "\n");
 }
 
 static void put_choice(page_t *page, const char *key, const char *meaning)
 {
     line_t line = {0};
-    line_printf(&line, LOOK_YELLOW | LOOK_BOLD, "  %s  ", key);
+    line_printf(&line, ATTR_YELLOW | ATTR_BOLD, "  %s  ", key);
     line.hang = line.columns;
-    line_add(&line, LOOK_PLAIN, meaning);
+    line_add(&line, ATTR_PLAIN, meaning);
     page_put_wrapped(page, &line);
 }
 
@@ -87,7 +87,7 @@ static void put_choices(const dialog_t *self, page_t *page)
 {
     const request_opened_event_t *opened = self->shown;
     if (opened->kind == REQUEST_QUESTION) {
-        page_say(page, LOOK_DIM, 2, "Type %s answer, and Enter",
+        page_say(page, ATTR_DIM, 2, "Type %s answer, and Enter",
                  opened->options.count ? "a number or your own" : "your");
         return;
     }
@@ -97,7 +97,7 @@ static void put_choices(const dialog_t *self, page_t *page)
                    arena_printf(page->arena, "always allow %s",
                                 str_list_join(&opened->rules, " and ", page->arena)));
     put_choice(page, "n", "deny it, and stop the turn");
-    page_say(page, LOOK_DIM, 2, "or type what to do instead, and Enter");
+    page_say(page, ATTR_DIM, 2, "or type what to do instead, and Enter");
 }
 
 void dialog_print(dialog_t *self, page_t *past)

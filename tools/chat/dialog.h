@@ -15,7 +15,7 @@ typedef struct {
     const request_opened_event_t *shown; /* NULL unless one is being put */
     bool is_diff;
     bool may_always;
-    bool is_printed; /* it is in the past, since it did not fit among the live rows */
+    bool is_printed; /* the request went to the scrollback, since it did not fit the live rows */
     bool is_answered;
     int64_t shown_ms;
 
@@ -23,18 +23,17 @@ typedef struct {
     int64_t begun_ms;
 } dialog_t;
 
-void dialog_hear(dialog_t *self, const event_t *event, page_t *past);
+void dialog_on_event(dialog_t *self, const event_t *event, page_t *past);
 
-/* With the state at the log's head, since a request that is replayed may be long settled. True if
- * another is now put. */
+/* Picks the request to show from the state at the log's head. True if a new one is shown. */
 bool dialog_update(dialog_t *self, const session_t *state, int64_t now_ms);
 
 bool dialog_is_open(const dialog_t *self);
 
-/* The request and how to answer it. */
+/* Prints the request and how to answer it. */
 void dialog_print(dialog_t *self, page_t *past);
 
-/* The same among the live rows; or in the past, if it needs more than `room` of them. */
+/* Draws the request in the live rows; or in the scrollback, if it needs more than `room` rows. */
 void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past);
 
 /* Whether the line is a key that answers with no Enter after it. */

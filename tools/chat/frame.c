@@ -11,11 +11,11 @@ enum { CHOICE_ROW_COUNT_MAX = 6, ROWS_BELOW_REQUEST = 5 };
 static void put_choices(page_t *page, const str_list_t *choices)
 {
     size_t first = page->rows.count;
-    page_say(page, LOOK_DIM, 2, "%s", str_list_join(choices, "  ", page->arena));
+    page_say(page, ATTR_DIM, 2, "%s", str_list_join(choices, "  ", page->arena));
     if (page->rows.count - first <= CHOICE_ROW_COUNT_MAX)
         return;
     page->rows.count = first + CHOICE_ROW_COUNT_MAX - 1;
-    page_say(page, LOOK_DIM, 2, "%s %zu in all", MARK_MORE(page->format), choices->count);
+    page_say(page, ATTR_DIM, 2, "%s %zu in all", MARK_MORE(page->format), choices->count);
 }
 
 static const char *remark_of(const hints_t *hints)
@@ -29,16 +29,16 @@ static void put_hint(page_t *page, editor_t *editor, const hints_t *hints)
     const char *query = editor_query(editor, &is_found);
     size_t first = page->rows.count;
     if (query)
-        page_say(page, is_found ? LOOK_YELLOW : LOOK_RED, 2, "%s: %s",
+        page_say(page, is_found ? ATTR_YELLOW : ATTR_RED, 2, "%s: %s",
                  is_found ? "search" : "no match", query);
     else if (remark_of(hints))
-        page_say(page, LOOK_YELLOW, 2, "%s", remark_of(hints));
+        page_say(page, ATTR_YELLOW, 2, "%s", remark_of(hints));
     else if (hints->command)
         slash_list(page, hints->command);
     if (page->rows.count == first && hints->choices.count)
         put_choices(page, &hints->choices);
     if (page->rows.count == first && hints->files.count)
-        page_say(page, LOOK_DIM, 2, "attaches %s", str_list_join(&hints->files, ", ", page->arena));
+        page_say(page, ATTR_DIM, 2, "attaches %s", str_list_join(&hints->files, ", ", page->arena));
 }
 
 static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, page_t *live,
@@ -55,12 +55,12 @@ static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, pa
     page_gap(live);
     bool answers = is_asking && (chat->dialog.begun_ms || editor_is_empty(editor));
     size_t first = live->rows.count;
-    cursor_t cursor = editor_draw(editor, live, LOOK_BOLD | (answers ? LOOK_YELLOW : LOOK_CYAN),
+    cursor_t cursor = editor_draw(editor, live, ATTR_BOLD | (answers ? ATTR_YELLOW : ATTR_CYAN),
                                   answers ? "? " : "> ");
     if (is_asking && !answers)
-        page_say(live, LOOK_YELLOW, 2, "To answer, first send this or clear it (Ctrl-U)");
+        page_say(live, ATTR_YELLOW, 2, "To answer, first send this or clear it (Ctrl-U)");
     if (hints->newline_count >= live->rows.count - first)
-        page_say(live, LOOK_DIM, 2, "%zu lines in all", hints->newline_count + 1);
+        page_say(live, ATTR_DIM, 2, "%zu lines in all", hints->newline_count + 1);
     put_hint(live, editor, hints);
     status_draw(chat, live);
     /* What is under way matters more than a long hint does. */
@@ -68,7 +68,7 @@ static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, pa
     return cursor;
 }
 
-/* It has one live row: the user's text, or while there is none, the end of what is under way. */
+/* A dumb terminal has one live row: the user's text, or else the end of what is under way. */
 static cursor_t compose_dumb(chat_t *chat, editor_t *editor, hints_t *hints, page_t *live)
 {
     page_t *past = &chat->screen.past;
@@ -82,9 +82,9 @@ static cursor_t compose_dumb(chat_t *chat, editor_t *editor, hints_t *hints, pag
         hints->is_told = true;
     }
     if (!is_working || !editor_is_empty(editor))
-        return editor_draw(editor, live, LOOK_PLAIN, dialog_is_open(&chat->dialog) ? "? " : "> ");
+        return editor_draw(editor, live, ATTR_PLAIN, dialog_is_open(&chat->dialog) ? "? " : "> ");
     markdown_preview(&chat->transcript.reply, live);
-    cards_draw(&chat->transcript.cards, live, clock_wall_ms());
+    calls_draw(&chat->transcript.cards, live, clock_wall_ms());
     if (!live->rows.count)
         return (cursor_t){0};
     return (cursor_t){live->rows.count - 1, live->rows.items[live->rows.count - 1].columns};

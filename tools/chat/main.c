@@ -57,17 +57,17 @@ static void greet(chat_t *chat, const session_t *session)
     arena_t *arena = chat->cli->arena;
     page_t *past = &chat->screen.past;
     line_t line = {0};
-    line_add(&line, LOOK_BOLD, "troupe " TROUPE_VERSION);
-    line_printf(&line, LOOK_DIM, " in %s", session ? session->cwd : chat->folder);
+    line_add(&line, ATTR_BOLD, "troupe " TROUPE_VERSION);
+    line_printf(&line, ATTR_DIM, " in %s", session ? session->cwd : chat->folder);
     page_put_wrapped(past, &line);
-    page_say(past, LOOK_DIM, 0, "/help lists the commands and keys. Ctrl-D leaves.");
+    page_say(past, ATTR_DIM, 0, "/help lists the commands and keys. Ctrl-D leaves.");
 
     config_t config;
     err_t err;
     bool needs_model = !session && !chat->model && !chat_agent(chat) && !chat->given.prompt.shell;
     if (chat_config(chat, arena, &config, &err) != 0 ||
         (needs_model && !models_default(arena, &config, &err)))
-        page_say(transcript_aside(&chat->transcript), LOOK_YELLOW, 0, "%s", err.text);
+        page_say(transcript_aside(&chat->transcript), ATTR_YELLOW, 0, "%s", err.text);
 }
 
 static int converse(cli_t *cli, const session_t *session)

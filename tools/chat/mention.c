@@ -30,7 +30,7 @@ static char *read_path(arena_t *arena, const char *at)
     return buf_finish(&path, arena);
 }
 
-/* Takes off what belongs to the sentence, if that makes it a file's path. */
+/* Strips trailing punctuation from a word, if that makes it a file's path. */
 static bool trim_to_file(arena_t *arena, char *path, const char *folder)
 {
     for (size_t size = strlen(path), cut = 0; size; path[--size] = '\0') {
@@ -58,7 +58,7 @@ str_list_t mention_list(arena_t *arena, const char *text, const char *folder)
     return paths;
 }
 
-/* Why it is better left to the model, or NULL. */
+/* Why a mentioned file should not be attached, or NULL. */
 static const char *read_file(arena_t *arena, const char *path, bytes_t *content, err_t *err)
 {
     if (file_read(arena, path, CONTENT_SIZE_MAX, content, err) != 0)
@@ -77,7 +77,7 @@ int mention_attach(draft_t *draft, arena_t *arena, const char *folder, page_t *p
         bytes_t content;
         const char *why = read_file(arena, mention_locate(arena, *path, folder), &content, err);
         if (why)
-            page_say(page, LOOK_YELLOW, 0, "%s goes by its name alone: %s", *path, why);
+            page_say(page, ATTR_YELLOW, 0, "%s goes by its name alone: %s", *path, why);
         else if (draft_attach(draft, arena, *path, content, err) != 0)
             return -1;
     }

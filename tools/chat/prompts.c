@@ -53,21 +53,21 @@ void prompts_add(prompts_t *self, const event_t *event)
     *end = waiter;
 }
 
-static void put_text(page_t *page, look_t look, const char *text)
+static void put_text(page_t *page, attrs_t attrs, const char *text)
 {
     page_gap(page);
     char *rest = text_escaped(page->arena, text);
     for (const char *mark = "> "; rest && (*rest || *mark == '>'); mark = "  ") {
         line_t line = {.hang = strlen(mark)};
-        line_add(&line, look | LOOK_CYAN, mark);
-        line_add(&line, look, strsep(&rest, "\n"));
+        line_add(&line, attrs | ATTR_CYAN, mark);
+        line_add(&line, attrs, strsep(&rest, "\n"));
         page_put_wrapped(page, &line);
     }
 }
 
 void prompts_echo(page_t *past, const char *text)
 {
-    put_text(past, LOOK_BOLD, text);
+    put_text(past, ATTR_BOLD, text);
 }
 
 static void destroy(waiter_t *self)
@@ -88,9 +88,9 @@ static waiter_t *first_of(const prompts_t *self, int64_t turn)
 
 static void show(prompts_t *self, waiter_t *waiter, page_t *past)
 {
-    put_text(past, waiter->is_users ? LOOK_BOLD : LOOK_DIM, buf_text(&waiter->text));
+    put_text(past, waiter->is_users ? ATTR_BOLD : ATTR_DIM, buf_text(&waiter->text));
     excerpt_count_rest(past, waiter->unshown_count);
-    page_say(past, LOOK_DIM, 2, "%s", buf_text(&waiter->attached));
+    page_say(past, ATTR_DIM, 2, "%s", buf_text(&waiter->attached));
     SLIST_REMOVE(self, waiter, waiter, link);
     destroy(waiter);
 }
@@ -121,12 +121,12 @@ void prompts_draw(const prompts_t *self, page_t *live)
         if (++count > LIVE_COUNT_MAX)
             continue;
         line_t line = {0};
-        line_printf(&line, LOOK_DIM, "  %s: %s", waiter->is_steer ? "steering" : "queued",
+        line_printf(&line, ATTR_DIM, "  %s: %s", waiter->is_steer ? "steering" : "queued",
                     buf_text(&waiter->text));
         page_put_cut(live, &line);
     }
     if (count > LIVE_COUNT_MAX)
-        page_say(live, LOOK_DIM, 2, "and %zu more", count - LIVE_COUNT_MAX);
+        page_say(live, ATTR_DIM, 2, "and %zu more", count - LIVE_COUNT_MAX);
 }
 
 void prompts_free(prompts_t *self)

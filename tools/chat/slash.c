@@ -32,11 +32,11 @@ struct slash {
     const char *command;                                 /* of `troupe`, for run_subcommand */
 };
 
-static void put_entry(page_t *page, look_t look, const char *name, const char *meaning)
+static void put_entry(page_t *page, attrs_t attrs, const char *name, const char *meaning)
 {
     line_t line = {.hang = MEANING_COLUMN};
-    line_printf(&line, look, "  %-*s ", MEANING_COLUMN - 3, name);
-    line_add(&line, LOOK_DIM, meaning);
+    line_printf(&line, attrs, "  %-*s ", MEANING_COLUMN - 3, name);
+    line_add(&line, ATTR_DIM, meaning);
     page_put_wrapped(page, &line);
 }
 
@@ -56,7 +56,7 @@ static void run_help(const use_t *use)
     slash_list(use->past, "/");
     page_gap(use->past);
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
-        put_entry(use->past, LOOK_CYAN, keys[i][0], keys[i][1]);
+        put_entry(use->past, ATTR_CYAN, keys[i][0], keys[i][1]);
 }
 
 static str_list_t model_choices(chat_t *chat, arena_t *arena)
@@ -74,10 +74,10 @@ static void list_models(const use_t *use)
     str_list_t names = model_choices(use->chat, use->arena);
     LIST_EACH (name, &names) {
         bool is_chosen = text_equal(*name, use->chat->model);
-        page_say(use->past, is_chosen ? LOOK_BOLD : LOOK_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
+        page_say(use->past, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
                  *name);
     }
-    page_say(use->past, LOOK_DIM, 2, "/model PROVIDER/NAME takes any model of a provider");
+    page_say(use->past, ATTR_DIM, 2, "/model PROVIDER/NAME takes any model of a provider");
 }
 
 static void run_model(const use_t *use)
@@ -111,10 +111,10 @@ static void list_modes(const use_t *use)
     for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++) {
         bool is_chosen = mode == chat_mode(use->chat);
         line_t line = {0};
-        line_printf(&line, is_chosen ? LOOK_BOLD : LOOK_PLAIN, "%c %-6s", is_chosen ? '*' : ' ',
+        line_printf(&line, is_chosen ? ATTR_BOLD : ATTR_PLAIN, "%c %-6s", is_chosen ? '*' : ' ',
                     enum_name(&kind_session_mode, mode));
         line.hang = line.columns;
-        line_add(&line, LOOK_DIM, session_mode_meaning(mode));
+        line_add(&line, ATTR_DIM, session_mode_meaning(mode));
         page_put_wrapped(use->past, &line);
     }
 }
@@ -134,7 +134,7 @@ static void run_mode(const use_t *use)
 static bool has_session(const use_t *use)
 {
     if (!use->chat->state)
-        page_say(use->past, LOOK_DIM, 0, "Nothing has been sent in this session yet");
+        page_say(use->past, ATTR_DIM, 0, "Nothing has been sent in this session yet");
     return use->chat->state;
 }
 
@@ -164,8 +164,8 @@ static void run_new(const use_t *use)
     chat_t *chat = use->chat;
     const char *farewell = status_farewell(chat, use->arena);
     chat_renew(chat);
-    page_say(use->past, LOOK_DIM, 0, "%s", farewell);
-    page_say(transcript_aside(&chat->transcript), LOOK_BOLD, 0, "A new session in %s%s",
+    page_say(use->past, ATTR_DIM, 0, "%s", farewell);
+    page_say(transcript_aside(&chat->transcript), ATTR_BOLD, 0, "A new session in %s%s",
              chat->setup->worktree ? "a worktree of " : "", chat->folder);
 }
 
@@ -219,7 +219,7 @@ void slash_list(page_t *page, const char *start)
 {
     for (const slash_t *slash = slashes; slash->name; slash++)
         if (slash->meaning && text_starts(slash->name, start))
-            put_entry(page, LOOK_CYAN,
+            put_entry(page, ATTR_CYAN,
                       arena_printf(page->arena, "%s %s", slash->name,
                                    slash->operands ? slash->operands : ""),
                       slash->meaning);

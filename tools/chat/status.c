@@ -58,9 +58,9 @@ void status_draw(const chat_t *chat, page_t *page)
     if (strlen(INDENT) + text_width(model) + text_width(rest) > columns)
         model = basename(model);
     line_t line = {0};
-    line_printf(&line, LOOK_DIM, INDENT "%s", model);
+    line_printf(&line, ATTR_DIM, INDENT "%s", model);
     line_cut(&line, page->format, MAX(columns - MIN(text_width(rest), columns), MODEL_COLUMNS_MIN));
-    line_add(&line, LOOK_DIM, rest);
+    line_add(&line, ATTR_DIM, rest);
     page_put_cut(page, &line);
 }
 
@@ -86,20 +86,20 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
         return false;
     page_gap(page);
     if (!client_has_host(chat->cli->client)) {
-        page_say(page, LOOK_YELLOW, 0, "The host is down; `troupe up` lets the turn go on");
+        page_say(page, ATTR_YELLOW, 0, "The host is down; `troupe up` lets the turn go on");
         return false;
     }
     if (chat->state->paused && !session_has_executor(chat->state)) {
-        page_say(page, LOOK_YELLOW, 0, "Paused; `troupe unpause %s` lets it go on",
+        page_say(page, ATTR_YELLOW, 0, "Paused; `troupe unpause %s` lets it go on",
                  chat->state->id);
         return false;
     }
     const char *const *frame = spinner[(size_t)(now_ms / STATUS_SPIN_MS) % ARRAY_COUNT(spinner)];
     int64_t since_ms = chat->transcript.turn ? chat->transcript.turn_ms : now_ms;
     line_t line = {0};
-    line_printf(&line, LOOK_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
+    line_printf(&line, ATTR_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
                 activity(chat, turn));
-    line_printf(&line, LOOK_DIM, " %s%sEsc stops", timing_so_far(page->arena, now_ms - since_ms),
+    line_printf(&line, ATTR_DIM, " %s%sEsc stops", timing_so_far(page->arena, now_ms - since_ms),
                 MARK_BETWEEN(page->format));
     page_put_cut(page, &line);
     return true;

@@ -16,11 +16,11 @@ static void show(subcommand_t *self, const char *bytes, size_t size)
     const char *text =
         text_repaired(self->past->arena, bytes, size - (size && bytes[size - 1] == '\r'));
     if (text_starts(text, "troupe: ")) {
-        page_say(self->past, LOOK_RED, 0, "%s", text + strlen("troupe: "));
+        page_say(self->past, ATTR_RED, 0, "%s", text + strlen("troupe: "));
         return;
     }
     line_t line = {0};
-    line_add(&line, self->is_diff ? excerpt_look_of_diff(text) : LOOK_PLAIN, text);
+    line_add(&line, self->is_diff ? excerpt_attrs_of_diff(text) : ATTR_PLAIN, text);
     page_put(self->past, &line);
 }
 

@@ -14,7 +14,7 @@ typedef void hear_fn(transcript_t *self, const event_t *event);
 page_t *transcript_aside(transcript_t *self)
 {
     page_gap(self->past);
-    self->after_card = false;
+    self->after_call = false;
     return self->past;
 }
 
@@ -29,7 +29,7 @@ static void begin_turn(transcript_t *self, const event_t *event)
     self->turn = event->turn;
     self->turn_ms = event->time;
     self->kind = prompts_begin_turn(&self->prompts, event->turn, self->past);
-    self->after_card = self->kind == PROMPT_SHELL;
+    self->after_call = self->kind == PROMPT_SHELL;
     self->has_result = false;
     self->told_restart = false;
 }
@@ -89,11 +89,11 @@ static void on_call(transcript_t *self, const event_t *event)
         transcript_end_reply(self);
         self->told_restart = false;
     }
-    if (!self->after_card && event->type != EVENT_TOOL_PRINTED)
+    if (!self->after_call && event->type != EVENT_TOOL_PRINTED)
         page_gap(self->past);
-    self->after_card = true;
+    self->after_call = true;
     self->has_result |= event->type == EVENT_TOOL_FINISHED;
-    cards_hear(&self->cards, event, self->kind == PROMPT_SHELL, self->past);
+    calls_on_event(&self->cards, event, self->kind == PROMPT_SHELL, self->past);
 }
 
 /* A subagent's call has no card here, and its request may come in mid-reply. */
@@ -107,7 +107,7 @@ static void on_interrupted(transcript_t *self, const event_t *event)
 {
     transcript_end_reply(self);
     if (!self->told_restart)
-        page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
+        page_say(transcript_aside(self), ATTR_YELLOW, 0, "%s",
                  words_interruption(&event->turn_interrupted));
     self->told_restart = true;
 }
@@ -116,11 +116,11 @@ static void tell_end(transcript_t *self, const turn_ended_event_t *ended, const 
 {
     const char *message = ended->message ? ended->message : "no cause was recorded";
     if (ended->status == TURN_FAILED)
-        page_say(transcript_aside(self), LOOK_RED, 0, "The turn failed: %s", message);
+        page_say(transcript_aside(self), ATTR_RED, 0, "The turn failed: %s", message);
     else if (ended->reason == REASON_BUDGET)
-        page_say(transcript_aside(self), LOOK_YELLOW, 0, "Out of budget: %s", message);
+        page_say(transcript_aside(self), ATTR_YELLOW, 0, "Out of budget: %s", message);
     else if (ended->status == TURN_STOPPED)
-        page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s", stopped);
+        page_say(transcript_aside(self), ATTR_YELLOW, 0, "%s", stopped);
 }
 
 static void on_ended(transcript_t *self, const event_t *event)
@@ -136,10 +136,10 @@ static void on_ended(transcript_t *self, const event_t *event)
     if (self->kind != PROMPT_SHELL || ended->status != TURN_FAILED || !self->has_result)
         tell_end(self, ended, "Interrupted");
     if (self->kind == PROMPT_COMPACT && ended->status == TURN_COMPLETED && !self->has_result)
-        page_say(self->past, LOOK_DIM, 0, "There is nothing to summarise");
+        page_say(self->past, ATTR_DIM, 0, "There is nothing to summarise");
     if (prompts_release(&self->prompts, event->turn, self->past))
-        page_say(self->past, LOOK_DIM, 2, "not sent, since the turn had ended");
-    cards_free(&self->cards);
+        page_say(self->past, ATTR_DIM, 2, "not sent, since the turn had ended");
+    calls_free(&self->cards);
     self->turn = 0;
 }
 
@@ -147,9 +147,9 @@ static void on_updated(transcript_t *self, const event_t *event)
 {
     const session_updated_event_t *updated = &event->session_updated;
     if (updated->model)
-        page_say(self->past, LOOK_DIM, 0, "The model is now %s", updated->model);
+        page_say(self->past, ATTR_DIM, 0, "The model is now %s", updated->model);
     if (updated->mode)
-        page_say(self->past, LOOK_DIM, 0, "The mode is now %s",
+        page_say(self->past, ATTR_DIM, 0, "The mode is now %s",
                  enum_name(&kind_session_mode, updated->mode));
 }
 
@@ -175,7 +175,7 @@ static void on_task_ended(transcript_t *self, const event_t *event)
     const task_ended_event_t *ended = &event->task_ended;
     arena_t *arena = self->past->arena;
     const char *code = words_number(arena, ended->exit);
-    page_say(transcript_aside(self), LOOK_DIM, 0, "The %s has ended: %s%s",
+    page_say(transcript_aside(self), ATTR_DIM, 0, "The %s has ended: %s%s",
              transcript_task(self, arena, ended->task),
              code ? "exit " : enum_name(&kind_task_status, ended->status), code ? code : "");
     if (!self->tasks)
@@ -188,7 +188,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
 {
     (void)event;
     self->has_result = true;
-    page_say(transcript_aside(self), LOOK_DIM, 0,
+    page_say(transcript_aside(self), ATTR_DIM, 0,
              "Compacted: the model now has a summary in place of the conversation above");
 }
 
@@ -198,13 +198,13 @@ static void on_rewound(transcript_t *self, const event_t *event)
     if (event->rewind_ended.failure)
         return;
     line_t line = {0};
-    line_add(&line, LOOK_DIM,
+    line_add(&line, ATTR_DIM,
              rewound->count ? "Rewound: the model no longer sees turn " : "Rewound");
     LIST_EACH (range, rewound) {
-        line_printf(&line, LOOK_DIM, "%s%" PRId64, range == rewound->items ? "" : ", ",
+        line_printf(&line, ATTR_DIM, "%s%" PRId64, range == rewound->items ? "" : ", ",
                     range->first);
         if (range->last > range->first)
-            line_printf(&line, LOOK_DIM, " to %" PRId64, range->last);
+            line_printf(&line, ATTR_DIM, " to %" PRId64, range->last);
     }
     page_put_wrapped(self->past, &line);
 }
@@ -212,7 +212,7 @@ static void on_rewound(transcript_t *self, const event_t *event)
 static void on_notice(transcript_t *self, const event_t *event)
 {
     transcript_end_reply(self);
-    page_say(transcript_aside(self), LOOK_YELLOW, 0, "%s",
+    page_say(transcript_aside(self), ATTR_YELLOW, 0, "%s",
              event->type == EVENT_NOTICE ? event->notice.text : event->damaged.text);
 }
 
@@ -242,7 +242,7 @@ static hear_fn *const rows[EVENT_COUNT] = {
     [EVENT_DAMAGED] = on_notice,
 };
 
-void transcript_hear(transcript_t *self, const event_t *event)
+void transcript_on_event(transcript_t *self, const event_t *event)
 {
     if (rows[event->type])
         rows[event->type](self, event);
@@ -251,7 +251,7 @@ void transcript_hear(transcript_t *self, const event_t *event)
 void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms)
 {
     markdown_preview(&self->reply, live);
-    cards_draw(&self->cards, live, now_ms);
+    calls_draw(&self->cards, live, now_ms);
     if (!SLIST_EMPTY(&self->prompts))
         page_gap(live);
     prompts_draw(&self->prompts, live);
@@ -260,7 +260,7 @@ void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms)
 void transcript_end(transcript_t *self)
 {
     transcript_end_reply(self);
-    cards_free(&self->cards);
+    calls_free(&self->cards);
     prompts_free(&self->prompts);
     map_destroy(&self->tasks, free);
     *self = (transcript_t){.past = self->past};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/map.h"
-#include "tools/chat/cards.h"
+#include "tools/chat/calls.h"
 #include "tools/chat/prompts.h"
 #include "tools/chat/term/markdown.h"
 
@@ -12,8 +12,8 @@ typedef struct {
 
     markdown_t reply;
     bool in_reply;
-    cards_t cards;
-    bool after_card; /* the past ends with one, so the next needs no gap */
+    calls_t cards;
+    bool after_call; /* the past ends with one, so the next needs no gap */
     prompts_t prompts;
     map_t *tasks; /* the command of each that is running */
 
@@ -25,7 +25,7 @@ typedef struct {
     bool told_restart; /* and nothing has been shown since */
 } transcript_t;
 
-void transcript_hear(transcript_t *self, const event_t *event);
+void transcript_on_event(transcript_t *self, const event_t *event);
 
 /* What is under way: the end of the reply, the open calls and the prompts that wait. */
 void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms);

@@ -9,7 +9,7 @@
 #include "tools/cli/lib/words.h"
 #include "tools/client/host.h"
 
-enum { PATIENCE_MS = 1000, MEANING_SIZE_MAX = 72 };
+enum { TIMEOUT_MS = 1000, MEANING_SIZE_MAX = 72 };
 
 typedef struct {
     cli_t *cli;
@@ -52,7 +52,7 @@ static void offer_sessions(const completion_t *self)
     cli_t *cli = self->cli;
     if (host_is_running(cli->arena, &cli->home))
         cli->client = client_open(&cli->home, CLIENT_OBSERVES, &cli->err);
-    question_t question = {.msg.type = MSG_LIST_SESSIONS, .patience_ms = PATIENCE_MS};
+    question_t question = {.msg.type = MSG_LIST_SESSIONS, .patience_ms = TIMEOUT_MS};
     msg_t page;
     if (!cli->client || client_ask(cli->client, cli->arena, &question, &page, &cli->err) != 0)
         return;

@@ -35,13 +35,14 @@ static int dispatch(cli_t *cli, int argc, char **argv)
         return EXIT_SUCCESS;
     }
     bool help = text_equal(word, "--help") || text_equal(word, "-h");
-    /* Options alone are the interactive session's, but for a slip in --version. */
+    /* Options with no command are the interactive session's, unless one is a misspelt --version. */
     int named = help || *word != '-' || text_starts(word, "--v");
     cli->command = commands_need(cli->arena, help ? "help" : named ? word : COMMAND_DEFAULT);
     return cli->command ? run_command(cli, argc - named, argv + named) : EXIT_USAGE;
 }
 
-/* A socket must not take the number of one that is closed. Using it still fails. */
+/* Fills closed standard descriptors, so that no socket takes their numbers. Using one still fails.
+ */
 static void hold_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

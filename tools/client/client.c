@@ -16,7 +16,7 @@ struct client {
     peer_t *peer;
 
     int supervisor; /* a pidfd, or -1 */
-    bool is_down;   /* `down` has ended the last one */
+    bool is_down;   /* `down` has ended the last supervisor */
     bool outlasts_down;
     int revive_failures;
     alarm_t reviving;
@@ -24,7 +24,7 @@ struct client {
     alarm_t checking;
     request_t checkup;
     const char *awaited; /* whom client_await_host is pinging */
-    err_t failure;       /* why waiting is of no use */
+    err_t failure;       /* the error that the next client_step reports */
 };
 
 static void revive(void *context);
@@ -85,8 +85,7 @@ static void on_health(void *context, const envelope_t *in)
     }
 }
 
-/* Whoever is away is usually back in a moment. If not, the supervisor may know that it is no use.
- */
+/* An unreachable actor is usually back in a moment. Asks the supervisor whether it cannot start. */
 static void check(void *context)
 {
     client_t *self = context;
@@ -178,7 +177,8 @@ static bool awaits_answer(const client_t *self)
     return false;
 }
 
-/* The supervisor ends first, and until the broker has too an answer may still come. */
+/* Whether `down` has left a request unanswered. A reply may still come until the broker has ended.
+ */
 static bool is_crossed_by_down(const client_t *self)
 {
     return self->is_down && !self->outlasts_down && !bus_is_connected(self->bus) &&
@@ -231,7 +231,7 @@ static void on_late(void *context)
     ((asking_t *)context)->late = true;
 }
 
-static int explain_silence(client_t *self, const char *name, int64_t patience_ms, err_t *err)
+static int explain_silence(client_t *self, const char *name, int64_t timeout_ms, err_t *err)
 {
     if (self->is_down)
         return err_set(err, HOST_BROUGHT_DOWN);
@@ -240,7 +240,7 @@ static int explain_silence(client_t *self, const char *name, int64_t patience_ms
     err_set(
         err,
         "the host's %s gave no answer in %g s; see `troupe status` and %s, or try `troupe down`",
-        name, (double)patience_ms / SECOND_MS, home_log(self->peer->scratch, self->home, name));
+        name, (double)timeout_ms / SECOND_MS, home_log(self->peer->scratch, self->home, name));
     err->number = ETIMEDOUT;
     return -1;
 }
@@ -248,7 +248,7 @@ static int explain_silence(client_t *self, const char *name, int64_t patience_ms
 int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply, err_t *err)
 {
     const char *to = question->to ? question->to : NAME_REGISTRY;
-    int64_t patience_ms = question->patience_ms ? question->patience_ms : CLIENT_PATIENCE_MS;
+    int64_t timeout_ms = question->patience_ms ? question->patience_ms : CLIENT_TIMEOUT_MS;
     asking_t asking = {arena, reply, question->told, false};
     request_t request = {0};
     alarm_t deadline = {0};
@@ -256,14 +256,14 @@ int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t
     self->peer->alarms.now_ms = clock_steady_ms();
     peer_ask(self->peer, &request, to, &question->msg, question->secrets, on_reply, &asking);
     *reply = (msg_t){0};
-    if (patience_ms > 0)
-        peer_after(self->peer, &deadline, patience_ms, on_late, &asking);
+    if (timeout_ms > 0)
+        peer_after(self->peer, &deadline, timeout_ms, on_late, &asking);
 
     int result = 0;
     while (result == 0 && !reply->type) {
         /* The registry may yet answer, as it leaves. */
         bool is_vain = asking.late || (self->is_down && !text_equal(to, NAME_REGISTRY));
-        result = is_vain ? explain_silence(self, to, patience_ms, err) : client_step(self, err);
+        result = is_vain ? explain_silence(self, to, timeout_ms, err) : client_step(self, err);
     }
     alarm_cancel(&deadline);
     request_cancel(&request);

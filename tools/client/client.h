@@ -35,14 +35,14 @@ int client_step(client_t *self, err_t *err);
 /* Sends what is waiting, for a client that will step no more. */
 void client_flush(client_t *self);
 
-enum { CLIENT_PATIENCE_MS = 30000 };
+enum { CLIENT_TIMEOUT_MS = 30000 };
 
 typedef struct {
     const char *to; /* NULL for the registry */
     msg_t msg;
     const secrets_t *secrets;
     secrets_t *told;     /* optional: gets the private part of the reply */
-    int64_t patience_ms; /* 0 for CLIENT_PATIENCE_MS, and -1 for no limit */
+    int64_t patience_ms; /* 0 for CLIENT_TIMEOUT_MS, and -1 for no limit */
 } question_t;
 
 /* Steps until the reply has come, and puts it in the arena. A refusal fails with its reason, and

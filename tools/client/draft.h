@@ -19,14 +19,13 @@ int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t conten
 /* Reads a file, or with NULL stdin, but no further than the room that is left. */
 int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *content, err_t *err);
 
-/* Addresses it to a new session in this folder, or to one that exists. */
+/* Completes the draft for a new session in this folder, or for one that exists. */
 int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, const char *folder,
                      err_t *err);
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
                       const session_t *session, err_t *err);
 
-/* An answer to a question that has closed meanwhile becomes a prompt, so each brings the settings
- * and secrets of one, from the config at this path. If that fails it brings none, and can still
- * answer a question that is open. */
+/* Adds the settings and secrets of a prompt to an answer, since a late answer to a question becomes
+ * one. On failure it adds none, and the answer still serves for a question that is open. */
 int draft_equip_answer(arena_t *arena, const char *config_path, const session_t *session,
                        answer_msg_t *answer, secrets_t *secrets, err_t *err);

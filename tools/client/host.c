@@ -21,8 +21,8 @@
 #include <unistd.h>
 
 enum {
-    START_LOCK_PATIENCE_MS = 30000,
-    START_PATIENCE_MS = 15000,
+    START_LOCK_TIMEOUT_MS = 30000,
+    START_TIMEOUT_MS = 15000,
     /* A `restart` or a kill may end a supervisor as soon as it has begun. */
     START_COUNT_MAX = 3,
     /* How long a process has to leave by itself: at `down`, and at `restart` unless it is an
@@ -31,7 +31,7 @@ enum {
     RESTART_GRACE_MS = 10000,
     /* A git that is cut may leave the user's checkout half written. A start waits this out. */
     GIT_GRACE_MS = 20000,
-    KILL_PATIENCE_MS = 5000,
+    KILL_TIMEOUT_MS = 5000,
     SUCCESSOR_RETRY_US = 2000,
 };
 
@@ -40,17 +40,17 @@ static pid_t holder(arena_t *arena, const home_t *home, const char *name)
     return lock_holder(home_lock(arena, home, name));
 }
 
-/* A handle on the process that has a name, which no reuse of its pid can confuse; or -1. */
+/* A pidfd of the process with this name, so that a reused pid cannot be mistaken for it; or -1. */
 static int handle_of(arena_t *arena, const home_t *home, const char *name)
 {
     pid_t pid = holder(arena, home, name);
     return pid ? pidfd_open(pid, 0) : -1;
 }
 
-static bool ends_within(int handle, int patience_ms)
+static bool ends_within(int handle, int timeout_ms)
 {
     struct pollfd end = {.fd = handle, .events = POLLIN};
-    return handle < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, patience_ms)) > 0;
+    return handle < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) > 0;
 }
 
 static int left_ms(int64_t deadline_ms)
@@ -70,7 +70,7 @@ static int see_out(int handle, const char *name, int grace_ms, err_t *err)
 {
     if (!ends_within(handle, grace_ms))
         pidfd_send_signal(handle, SIGKILL, NULL, 0);
-    bool ended = ends_within(handle, KILL_PATIENCE_MS);
+    bool ended = ends_within(handle, KILL_TIMEOUT_MS);
     file_close(&handle);
     return ended ? 0 : err_set(err, "%s does not end even when killed; is its disk stuck?", name);
 }
@@ -87,7 +87,7 @@ static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, e
                                       afresh ? OPTION_HOST_START : NULL, err);
         if (starter < 0)
             return err_wrap(err, "cannot start the host; is troupe installed whole?");
-        if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_PATIENCE_MS, err) != 0)
+        if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_TIMEOUT_MS, err) != 0)
             return -1;
         waitpid(starter, NULL, 0);
         pid_t pid = holder(arena, home, NAME_SUPERVISOR);
@@ -144,7 +144,7 @@ static int end_actors(arena_t *arena, const home_t *home, err_t *err)
     return result;
 }
 
-/* The lock tells it from a program that is only reading the home. */
+/* Holding the lock tells a process of the host from a program that only reads the home. */
 static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
 {
     char folder[PATH_MAX] = {0};
@@ -156,7 +156,7 @@ static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
            strstr(facts.data, " FLOCK ");
 }
 
-/* A handle on a git that has outlived `workspace`, or on a child of one; or -1. */
+/* A pidfd of a git that has outlived `workspace`, or of a child of one; or -1. */
 static int find_git(arena_t *arena, const home_t *home)
 {
     const char *shadows = file_real_folder(arena, home_points(arena, home), &(err_t){0});
@@ -195,10 +195,10 @@ static int end_all(arena_t *arena, const home_t *home, err_t *err)
 
 static int lock_start(arena_t *arena, const home_t *home, err_t *err)
 {
-    return lock_take(home_start_lock(arena, home), START_LOCK_PATIENCE_MS, err);
+    return lock_take(home_start_lock(arena, home), START_LOCK_TIMEOUT_MS, err);
 }
 
-/* The start lock of a home that is no copy. */
+/* Takes the start lock. Fails if the home is a copy. */
 static int lock_own_home(arena_t *arena, const home_t *home, err_t *err)
 {
     return origin_refuse_copy(arena, home, err) == 0 && home_make(arena, home, err) == 0
@@ -290,7 +290,7 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *er
     if (see_out(handle, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
         return -1;
 
-    for (int64_t deadline_ms = clock_steady_ms() + START_PATIENCE_MS;
+    for (int64_t deadline_ms = clock_steady_ms() + START_TIMEOUT_MS;
          clock_steady_ms() < deadline_ms; usleep(SUCCESSOR_RETRY_US)) {
         pid_t supervisor = host_start(arena, home, false, err);
         if (supervisor <= 0)

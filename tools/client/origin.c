@@ -81,7 +81,7 @@ int origin_refuse_copy(arena_t *arena, const home_t *home, err_t *err)
                    home->folder, original);
 }
 
-/* Their processes are the original's, so here each counts as lost. */
+/* The keepers' processes belong to the original home, so in the copy each counts as lost. */
 static int close_claims(arena_t *arena, const home_t *home, err_t *err)
 {
     const char *folder = home_keepers(arena, home);
@@ -105,7 +105,8 @@ static int close_claims(arena_t *arena, const home_t *home, err_t *err)
 int origin_adopt(arena_t *arena, const home_t *home, err_t *err)
 {
     place_note_t note = {file_real_folder(arena, home->folder, err), place_new_id(arena), true};
-    /* The note last: until then it is still a copy, and this can be repeated. */
+    /* The note is written last: until then the home is still a copy, and adoption can be repeated.
+     */
     if (!note.folder || close_claims(arena, home, err) != 0 ||
         worktrees_adopt(arena, home, &note, err) != 0)
         return -1;

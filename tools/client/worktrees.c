@@ -15,7 +15,7 @@
 
 #define GITDIR "gitdir: "
 
-enum { PATIENCE_MS = 120 * SECOND_MS };
+enum { TIMEOUT_MS = 120 * SECOND_MS };
 
 typedef struct {
     const char *name;
@@ -83,7 +83,7 @@ static const char *run(arena_t *arena, const char *folder, const char *const *wo
     capture_t capture = {.argv = str_list_vector(&argv, arena),
                          .env = str_list_vector(&env, arena),
                          .cwd = folder,
-                         .timeout_ms = PATIENCE_MS,
+                         .timeout_ms = TIMEOUT_MS,
                          .output_max = MIB};
     captured_t result;
     if (spawn_capture(arena, &capture, &result, err) != 0)

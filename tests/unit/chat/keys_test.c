@@ -131,7 +131,7 @@ Test(keys, a_large_paste_is_edited_as_one_character_and_sent_whole)
     cr_assert(text_equal(text, arena_printf(test_arena(), "ab%sc", large)));
 
     page_t page = page_new(&(format_t){.columns = 80, .rows = 24});
-    editor_draw(editor, &page, LOOK_PLAIN, "> ");
+    editor_draw(editor, &page, ATTR_PLAIN, "> ");
     ASSERT_TEXT(page.rows.items->text, "> ab[1024 KiB of text]c");
     page_free(&page);
     ASSERT_TEXT(type(editor, "\004"), "abc");
@@ -154,7 +154,7 @@ Test(keys, whatever_is_typed_the_cursor_is_in_rows_that_fit)
         editor_remember(editor, editor_text(editor, test_arena()));
 
         page_t page = page_new(&format);
-        cursor_t cursor = editor_draw(editor, &page, LOOK_PLAIN, "> ");
+        cursor_t cursor = editor_draw(editor, &page, ATTR_PLAIN, "> ");
         cr_assert(cursor.row < page.rows.count && page.rows.count <= 3 &&
                       cursor.column <= format.columns,
                   "seed %lu", start);

@@ -164,9 +164,9 @@ static char *random_source(uint64_t *seed)
 
 static const char *without_looks(const char *text)
 {
-    static const char *const looks[] = {"\033[m", "\033[1m", "\033[2m", "\033[3m", "\033[36m"};
-    for (size_t i = 0; i < ARRAY_COUNT(looks); i++)
-        text = text_replace(test_arena(), text, looks[i], "");
+    static const char *const attrs[] = {"\033[m", "\033[1m", "\033[2m", "\033[3m", "\033[36m"};
+    for (size_t i = 0; i < ARRAY_COUNT(attrs); i++)
+        text = text_replace(test_arena(), text, attrs[i], "");
     return text;
 }
 

@@ -314,7 +314,7 @@ bool editor_press(editor_t *self, stroke_t stroke)
 static void begin_row(page_t *page, line_t *row, size_t indent)
 {
     page_put_cut(page, row);
-    line_printf(row, LOOK_PLAIN, "%*s", (int)indent, "");
+    line_printf(row, ATTR_PLAIN, "%*s", (int)indent, "");
 }
 
 /* Keeps a third of the screen's rows of those from `first` on, with the cursor's among them. */
@@ -327,7 +327,7 @@ static void keep_window(page_t *page, size_t first, cursor_t *cursor)
     page->rows.count = MIN(page->rows.count, first + count);
 }
 
-cursor_t editor_draw(editor_t *self, page_t *page, look_t look, const char *mark)
+cursor_t editor_draw(editor_t *self, page_t *page, attrs_t attrs, const char *mark)
 {
     const LineInfoW *line = el_wline(self->line);
     /* The start moves in whole steps, so that the rows do not shift with each key. */
@@ -336,20 +336,20 @@ cursor_t editor_draw(editor_t *self, page_t *page, look_t look, const char *mark
     size_t first = page->rows.count;
     cursor_t cursor = {0};
     line_t row = {0};
-    line_add(&row, look, mark);
+    line_add(&row, attrs, mark);
     size_t indent = row.columns;
     for (const wchar_t *at = line->buffer + steps * DRAWN_COUNT_MAX; at <= end; at++) {
         line_t glyph = {0};
         if (at < end && stood_for(self, *at))
-            line_printf(&glyph, LOOK_PLAIN, "[%zu KiB of text]",
+            line_printf(&glyph, ATTR_PLAIN, "[%zu KiB of text]",
                         strlen(stood_for(self, *at)) / KIB);
         else if (at < end && *at != '\n')
-            line_add(&glyph, LOOK_PLAIN, encode(page->arena, at, at + 1));
+            line_add(&glyph, ATTR_PLAIN, encode(page->arena, at, at + 1));
         if (row.columns > indent && row.columns + glyph.columns > page->format->columns)
             begin_row(page, &row, indent);
         if (at == line->cursor)
             cursor = (cursor_t){page->rows.count, MIN(row.columns, page->format->columns)};
-        line_add(&row, LOOK_PLAIN, buf_text(&glyph.text));
+        line_add(&row, ATTR_PLAIN, buf_text(&glyph.text));
         line_free(&glyph);
         if (at < end && *at == '\n')
             begin_row(page, &row, indent);

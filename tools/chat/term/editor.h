@@ -35,4 +35,4 @@ NEVER_NULL char *editor_text_before(editor_t *self, arena_t *arena);
 const char *editor_query(const editor_t *self, bool *is_found);
 
 /* Adds the rows around the cursor, the text's first after `mark`, and gives the cursor's place. */
-cursor_t editor_draw(editor_t *self, page_t *page, look_t look, const char *mark);
+cursor_t editor_draw(editor_t *self, page_t *page, attrs_t attrs, const char *mark);

@@ -12,7 +12,7 @@ void excerpt_all(page_t *page, const char *output);
 /* The first lines of its hunks. */
 void excerpt_diff(page_t *page, const char *diff, size_t count_max);
 
-look_t excerpt_look_of_diff(const char *line);
+attrs_t excerpt_attrs_of_diff(const char *line);
 
 /* "… 12 more lines", or nothing for 0. */
 void excerpt_count_rest(page_t *page, size_t count);

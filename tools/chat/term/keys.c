@@ -12,7 +12,7 @@
 #define PASTE_START ESC "[200~"
 #define PASTE_END ESC "[201~"
 
-enum { ESCAPE_PATIENCE_MS = 30, SEQUENCE_PATIENCE_MS = 500, PASTE_PATIENCE_MS = 3000 };
+enum { ESCAPE_TIMEOUT_MS = 30, SEQUENCE_TIMEOUT_MS = 500, PASTE_TIMEOUT_MS = 3000 };
 
 static const struct {
     const char *sequences[6];
@@ -134,11 +134,11 @@ bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke)
     return true;
 }
 
-int64_t keys_patience_ms(const keys_t *self)
+int64_t keys_timeout_ms(const keys_t *self)
 {
     if (self->in_paste)
-        return PASTE_PATIENCE_MS;
-    return text_equal(buf_text(&self->typed), ESC) ? ESCAPE_PATIENCE_MS : SEQUENCE_PATIENCE_MS;
+        return PASTE_TIMEOUT_MS;
+    return text_equal(buf_text(&self->typed), ESC) ? ESCAPE_TIMEOUT_MS : SEQUENCE_TIMEOUT_MS;
 }
 
 bool keys_skip_to_interrupt(keys_t *self)

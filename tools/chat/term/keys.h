@@ -45,7 +45,7 @@ typedef struct {
 bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke);
 
 /* After how much silence the rest of a key is late. */
-int64_t keys_patience_ms(const keys_t *self);
+int64_t keys_timeout_ms(const keys_t *self);
 
 /* If there is a Ctrl-C ahead, drops all up to and including it. */
 bool keys_skip_to_interrupt(keys_t *self);

@@ -1,7 +1,7 @@
 #include "tools/chat/term/markdown.h"
 
 #include "proto/base/text.h"
-#include "tools/chat/term/grid.h"
+#include "tools/chat/term/table.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static bool open_code(markdown_t *self, const format_t *format, start_t *start)
         self->fence_size = start->run;
     }
     self->block = BLOCK_VERBATIM;
-    self->pen.look = opens || closes ? LOOK_DIM : LOOK_CYAN;
+    self->state.attrs = opens || closes ? ATTR_DIM : ATTR_CYAN;
     return true;
 }
 
@@ -50,7 +50,7 @@ static bool open_heading(markdown_t *self, const format_t *format, start_t *star
 {
     if (*start->text != '#' || start->run > HEADING_LEVEL_MAX || start->text[start->run] != ' ')
         return false;
-    self->pen.look = LOOK_BOLD;
+    self->state.attrs = ATTR_BOLD;
     start->used = format->styled ? start->run + 1 : 0;
     return true;
 }
@@ -60,8 +60,8 @@ static bool open_rule(markdown_t *self, const format_t *format, start_t *start)
     if (!format->styled || start->run < FENCE_SIZE_MIN || !strchr("-*_", *start->text) ||
         !text_is_blank(start->text + start->run))
         return false;
-    while (self->pen.line.columns < MIN(RULE_COLUMNS, format->columns))
-        line_add(&self->pen.line, LOOK_DIM, MARK(format, "─", "-"));
+    while (self->state.line.columns < MIN(RULE_COLUMNS, format->columns))
+        line_add(&self->state.line, ATTR_DIM, MARK(format, "─", "-"));
     start->used = start->run;
     return true;
 }
@@ -74,9 +74,9 @@ static bool open_item(markdown_t *self, const format_t *format, start_t *start)
         return false;
     start->used = digits + 2;
     if (!digits && format->styled)
-        line_add(&self->pen.line, LOOK_PLAIN, MARK(format, "• ", "- "));
+        line_add(&self->state.line, ATTR_PLAIN, MARK(format, "• ", "- "));
     else
-        line_printf(&self->pen.line, LOOK_PLAIN, "%.*s", (int)start->used, start->text);
+        line_printf(&self->state.line, ATTR_PLAIN, "%.*s", (int)start->used, start->text);
     return true;
 }
 
@@ -84,8 +84,8 @@ static bool open_quote(markdown_t *self, const format_t *format, start_t *start)
 {
     if (*start->text != '>' || !format->styled)
         return false;
-    line_add(&self->pen.line, LOOK_DIM, MARK(format, "│ ", "| "));
-    self->pen.look = LOOK_ITALIC;
+    line_add(&self->state.line, ATTR_DIM, MARK(format, "│ ", "| "));
+    self->state.attrs = ATTR_ITALIC;
     start->used = 1U + (start->text[1] == ' ');
     return true;
 }
@@ -101,7 +101,7 @@ static bool open_table(markdown_t *self, const format_t *format, start_t *start)
 static void end_table(markdown_t *self, page_t *page)
 {
     if (self->table.size)
-        grid_put(page, self->table.data);
+        table_put(page, self->table.data);
     buf_free(&self->table);
 }
 
@@ -117,14 +117,14 @@ static size_t open_block(markdown_t *self, page_t *page, const char *text, bool 
     bool may_be_marks = !start.text[strspn(start.text, " \t\r#>-*+_.)" DIGITS)];
     if (!ahead.is_final && (may_be_marks || strchr("`~", *start.text)))
         return 0;
-    line_free(&self->pen.line);
-    self->pen = (pen_t){0};
-    line_printf(&self->pen.line, LOOK_PLAIN, "%.*s", (int)indent, text);
+    line_free(&self->state.line);
+    self->state = (inline_state_t){0};
+    line_printf(&self->state.line, ATTR_PLAIN, "%.*s", (int)indent, text);
     self->block = BLOCK_PROSE;
     for (size_t i = 0; i < ARRAY_COUNT(openers) && !openers[i](self, page->format, &start); i++)
         continue;
-    self->pen.line.hang = self->pen.line.columns;
-    self->pen.has_spans = self->block == BLOCK_PROSE && page->format->styled;
+    self->state.line.hang = self->state.line.columns;
+    self->state.has_spans = self->block == BLOCK_PROSE && page->format->styled;
     if (self->block != BLOCK_TABLE)
         end_table(self, page);
     return indent + start.used;
@@ -136,7 +136,7 @@ static void end_line(markdown_t *self, page_t *page, bool must_fit)
         buf_putc(&self->table, '\n');
     else if (self->block)
         (must_fit || self->block == BLOCK_PROSE ? page_put_wrapped : page_put)(page,
-                                                                               &self->pen.line);
+                                                                               &self->state.line);
     self->block = BLOCK_NONE;
 }
 
@@ -150,9 +150,9 @@ static size_t add_next(markdown_t *self, page_t *page, const char *text, bool at
         buf_putc(&self->table, *text);
         return 1;
     }
-    size_t size = spans_add_next(&self->pen, text, at_end);
+    size_t size = spans_add_next(&self->state, text, at_end);
     if (size && self->block == BLOCK_PROSE)
-        page_put_full_rows(page, &self->pen.line);
+        page_put_full_rows(page, &self->state.line);
     return size;
 }
 
@@ -180,7 +180,7 @@ static void finish(markdown_t *self, page_t *page, bool must_fit)
     end_line(self, page, must_fit);
     end_table(self, page);
     buf_free(&self->held);
-    line_free(&self->pen.line);
+    line_free(&self->state.line);
     *self = (markdown_t){0};
 }
 
@@ -190,7 +190,7 @@ void markdown_preview(const markdown_t *self, page_t *page)
     copy.held = copy.table = (buf_t){0};
     buf_puts(&copy.table, self->table.size <= TABLE_SIZE_MAX ? buf_text(&self->table) : "");
     buf_puts(&copy.held, buf_text(&self->held));
-    copy.pen.line = line_copy(&self->pen.line, PREVIEW_SIZE_MAX);
+    copy.state.line = line_copy(&self->state.line, PREVIEW_SIZE_MAX);
     finish(&copy, page, true);
 }
 

@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     buf_t held;
     buf_t table;
-    pen_t pen;
+    inline_state_t state;
     block_t block;
     char fence; /* inside a block of code: the mark that opened it, and how many */
     size_t fence_size;

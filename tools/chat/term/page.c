@@ -11,15 +11,15 @@
 
 enum { TAB_COLUMNS = 4, CHARACTER_COLUMNS_MAX = 2 };
 
-static void add_escaped(line_t *self, look_t look, const char *text)
+static void add_escaped(line_t *self, attrs_t attrs, const char *text)
 {
     buf_puts(&self->text, text);
     self->columns += text_width(text);
-    while (self->looks.size < self->text.size)
-        buf_putc(&self->looks, (char)look);
+    while (self->attrs.size < self->text.size)
+        buf_putc(&self->attrs, (char)attrs);
 }
 
-void line_add(line_t *self, look_t look, const char *text)
+void line_add(line_t *self, attrs_t attrs, const char *text)
 {
     static const char spaces[TAB_COLUMNS + 1] = "    ";
     buf_t escaped = {0};
@@ -28,21 +28,21 @@ void line_add(line_t *self, look_t look, const char *text)
         size_t size = strcspn(at, "\t\n");
         char stop = at[size];
         at[size] = '\0';
-        add_escaped(self, look, at);
+        add_escaped(self, attrs, at);
         if (stop)
-            add_escaped(self, look, stop == '\t' ? &spaces[self->columns % TAB_COLUMNS] : " ");
+            add_escaped(self, attrs, stop == '\t' ? &spaces[self->columns % TAB_COLUMNS] : " ");
         at = stop ? at + size + 1 : NULL;
     }
     buf_free(&escaped);
 }
 
-void line_printf(line_t *self, look_t look, const char *format, ...)
+void line_printf(line_t *self, attrs_t attrs, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *text = mem_vprintf(format, args);
     va_end(args);
-    line_add(self, look, text);
+    line_add(self, attrs, text);
     free(text);
 }
 
@@ -52,11 +52,11 @@ void line_cut(line_t *self, const format_t *format, size_t columns)
         return;
     const char *more = columns > text_width(MARK_MORE(format)) ? MARK_MORE(format) : "";
     size_t size = text_fit(self->text.data, columns - text_width(more));
-    look_t look = (look_t)self->looks.data[size];
+    attrs_t attrs = (attrs_t)self->attrs.data[size];
     buf_truncate(&self->text, size);
-    buf_truncate(&self->looks, size);
+    buf_truncate(&self->attrs, size);
     self->columns = text_width(self->text.data);
-    add_escaped(self, look, more);
+    add_escaped(self, attrs, more);
 }
 
 line_t line_copy(const line_t *self, size_t size_max)
@@ -65,14 +65,14 @@ line_t line_copy(const line_t *self, size_t size_max)
     size_t from = text_floor(text, self->text.size - MIN(self->text.size, size_max));
     line_t copy = {.columns = text_width(text + from), self->hang, self->wrapped};
     buf_puts(&copy.text, text + from);
-    buf_add(&copy.looks, buf_text(&self->looks) + from, copy.text.size);
+    buf_add(&copy.attrs, buf_text(&self->attrs) + from, copy.text.size);
     return copy;
 }
 
 void line_free(line_t *self)
 {
     buf_free(&self->text);
-    buf_free(&self->looks);
+    buf_free(&self->attrs);
     *self = (line_t){0};
 }
 
@@ -92,7 +92,7 @@ void page_free(page_t *self)
     arena_destroy(&self->arena);
 }
 
-static void switch_look(buf_t *out, look_t from, look_t to)
+static void switch_look(buf_t *out, attrs_t from, attrs_t to)
 {
     static const char *const codes[] = {"1", "2", "3", "31", "32", "33", "36"};
     if (from)
@@ -113,15 +113,15 @@ static void add_row(page_t *self, const line_t *line, size_t from, size_t to)
     buf_t painted = {0};
     buf_printf(&painted, "%*s", (int)margin_of(self, line), "");
     size_t columns = painted.size + text_width(text);
-    look_t look = LOOK_PLAIN;
+    attrs_t attrs = ATTR_PLAIN;
     for (size_t at = from; at < to; at++) {
-        look_t next = self->format->styled ? (look_t)line->looks.data[at] : LOOK_PLAIN;
-        if (next != look)
-            switch_look(&painted, look, next);
-        look = next;
+        attrs_t next = self->format->styled ? (attrs_t)line->attrs.data[at] : ATTR_PLAIN;
+        if (next != attrs)
+            switch_look(&painted, attrs, next);
+        attrs = next;
         buf_putc(&painted, line->text.data[at]);
     }
-    switch_look(&painted, look, LOOK_PLAIN);
+    switch_look(&painted, attrs, ATTR_PLAIN);
     *LIST_PUSH(self->arena, &self->rows) = (row_t){buf_finish(&painted, self->arena), columns};
     self->gapless = to > from;
 }
@@ -163,7 +163,7 @@ void page_put_full_rows(page_t *self, line_t *line)
         at += size + (text[size] == ' ');
     }
     buf_consume(&line->text, at);
-    buf_consume(&line->looks, at);
+    buf_consume(&line->attrs, at);
     line->columns = text_width(buf_text(&line->text));
 }
 
@@ -173,7 +173,7 @@ void page_put_wrapped(page_t *self, line_t *line)
     page_put(self, line);
 }
 
-void page_say(page_t *self, look_t look, int indent, const char *format, ...)
+void page_say(page_t *self, attrs_t attrs, int indent, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -182,8 +182,8 @@ void page_say(page_t *self, look_t look, int indent, const char *format, ...)
     str_list_t lines = words_lines(self->arena, text_escaped(self->arena, text));
     LIST_EACH (one, &lines) {
         line_t line = {.hang = (size_t)indent};
-        line_printf(&line, LOOK_PLAIN, "%*s", **one ? indent : 0, "");
-        line_add(&line, look, *one);
+        line_printf(&line, ATTR_PLAIN, "%*s", **one ? indent : 0, "");
+        line_add(&line, attrs, *one);
         page_put_wrapped(self, &line);
     }
 }

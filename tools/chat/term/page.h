@@ -1,22 +1,22 @@
 /* Text laid out for the terminal: a line is put together from pieces, and becomes rows of a page.
  * All that is shown goes through line_add, which escapes it, so the only sequences in a row are
- * those of its looks. */
+ * those of its attributes. */
 #pragma once
 
 #include "proto/base/buf.h"
 #include "proto/base/list.h"
 
-/* Any of these together. */
-typedef unsigned char look_t;
+/* Text attributes, as a bit set. */
+typedef unsigned char attrs_t;
 enum {
-    LOOK_PLAIN = 0,
-    LOOK_BOLD = 1 << 0,
-    LOOK_DIM = 1 << 1,
-    LOOK_ITALIC = 1 << 2,
-    LOOK_RED = 1 << 3,
-    LOOK_GREEN = 1 << 4,
-    LOOK_YELLOW = 1 << 5,
-    LOOK_CYAN = 1 << 6,
+    ATTR_PLAIN = 0,
+    ATTR_BOLD = 1 << 0,
+    ATTR_DIM = 1 << 1,
+    ATTR_ITALIC = 1 << 2,
+    ATTR_RED = 1 << 3,
+    ATTR_GREEN = 1 << 4,
+    ATTR_YELLOW = 1 << 5,
+    ATTR_CYAN = 1 << 6,
 };
 
 /* What a terminal can show. */
@@ -30,7 +30,7 @@ typedef struct {
 /* A zeroed one is empty. */
 typedef struct {
     buf_t text;
-    buf_t looks; /* one for each byte */
+    buf_t attrs; /* one for each byte */
     size_t columns;
     size_t hang;  /* the indent of its rows after the first */
     bool wrapped; /* the first has gone to a page */
@@ -48,8 +48,8 @@ typedef struct {
     bool gapless; /* it has had a row, and the last was not blank */
 } page_t;
 
-void line_add(line_t *self, look_t look, const char *text);
-PRINTF_LIKE(3) void line_printf(line_t *self, look_t look, const char *format, ...);
+void line_add(line_t *self, attrs_t attrs, const char *text);
+PRINTF_LIKE(3) void line_printf(line_t *self, attrs_t attrs, const char *format, ...);
 
 /* Keeps what fits in so many columns, with a mark in place of the rest. */
 void line_cut(line_t *self, const format_t *format, size_t columns);
@@ -73,7 +73,7 @@ void page_put_wrapped(page_t *self, line_t *line);
 void page_put_full_rows(page_t *self, line_t *line);
 
 /* Each line of the text, indented and wrapped. */
-PRINTF_LIKE(4) void page_say(page_t *self, look_t look, int indent, const char *format, ...);
+PRINTF_LIKE(4) void page_say(page_t *self, attrs_t attrs, int indent, const char *format, ...);
 
 /* Sets another page's rows to the right of those from `first` on, from this column. */
 void page_put_beside(page_t *self, size_t first, size_t column, const page_t *other);

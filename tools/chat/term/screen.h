@@ -1,5 +1,5 @@
-/* The screen has two parts. The past is written once, and scrolls away as any output does. Below it
- * are a few live rows, which are drawn again whenever they change. */
+/* The screen has two parts. `past` is the scrollback: it is written once, and scrolls away as any
+ * output does. Below it are a few live rows, which are drawn again whenever they change. */
 #pragma once
 
 #include "tools/chat/term/terminal.h"
@@ -32,7 +32,7 @@ int screen_draw(screen_t *self, page_t live, cursor_t cursor, err_t *err);
 /* The same with no live rows. */
 int screen_settle(screen_t *self, err_t *err);
 
-/* For when something else has written to the terminal. */
+/* Forgets the live rows, for when another program has written to the terminal. */
 void screen_forget(screen_t *self);
 
 void screen_clear(screen_t *self);

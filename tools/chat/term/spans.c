@@ -54,7 +54,7 @@ static size_t span_size(const char *text, char before)
     return 0;
 }
 
-static size_t add_character(pen_t *pen, const char *text, bool at_end)
+static size_t add_character(inline_state_t *state, const char *text, bool at_end)
 {
     size_t wanted = (size_t)MAX(utf8proc_utf8class[(unsigned char)*text], 1);
     char character[sizeof "\U0010FFFF"] = {*text};
@@ -64,28 +64,28 @@ static size_t add_character(pen_t *pen, const char *text, bool at_end)
     if (!text[size] && !at_end && (size < wanted || *text == '\r'))
         return 0;
     if (!text_starts(text, "\r\n"))
-        line_add(&pen->line, pen->look, character);
+        line_add(&state->line, state->attrs, character);
     return size;
 }
 
-static void add_span(pen_t *pen, char *span, size_t size)
+static void add_span(inline_state_t *state, char *span, size_t size)
 {
-    static const look_t emphases[] = {0, LOOK_ITALIC, LOOK_BOLD, LOOK_BOLD | LOOK_ITALIC};
+    static const attrs_t emphases[] = {0, ATTR_ITALIC, ATTR_BOLD, ATTR_BOLD | ATTR_ITALIC};
     size_t run = spans_run(span);
-    look_t outer = pen->look;
+    attrs_t outer = state->attrs;
     span[size - run] = '\0';
     if (*span == '`') {
-        line_add(&pen->line, outer | LOOK_CYAN, span + run);
+        line_add(&state->line, outer | ATTR_CYAN, span + run);
         return;
     }
-    pen->before = '\0';
-    pen->look |= emphases[run];
-    spans_add(pen, span + run);
-    pen->look = outer;
+    state->before = '\0';
+    state->attrs |= emphases[run];
+    spans_add(state, span + run);
+    state->attrs = outer;
 }
 
 /* A span is judged on all that can be seen of its line, since a later mark may change it. */
-static size_t add_marked(pen_t *pen, const char *text, bool at_end)
+static size_t add_marked(inline_state_t *state, const char *text, bool at_end)
 {
     ahead_t ahead;
     spans_look_ahead(&ahead, text, at_end);
@@ -93,29 +93,29 @@ static size_t add_marked(pen_t *pen, const char *text, bool at_end)
         return 0;
     if (*text == '\\') {
         bool escapes = text[1] && strchr("*_`", text[1]);
-        return escapes + add_character(pen, text + escapes, true);
+        return escapes + add_character(state, text + escapes, true);
     }
-    size_t size = span_size(ahead.text, pen->before);
+    size_t size = span_size(ahead.text, state->before);
     if (size) {
-        add_span(pen, ahead.text, size);
+        add_span(state, ahead.text, size);
         return size;
     }
     size = spans_run(ahead.text);
-    line_printf(&pen->line, pen->look, "%.*s", (int)size, text);
+    line_printf(&state->line, state->attrs, "%.*s", (int)size, text);
     return size;
 }
 
-size_t spans_add_next(pen_t *pen, const char *text, bool at_end)
+size_t spans_add_next(inline_state_t *state, const char *text, bool at_end)
 {
-    bool is_marked = pen->has_spans && strchr("*_`\\", *text);
-    size_t size = (is_marked ? add_marked : add_character)(pen, text, at_end);
+    bool is_marked = state->has_spans && strchr("*_`\\", *text);
+    size_t size = (is_marked ? add_marked : add_character)(state, text, at_end);
     if (size)
-        pen->before = text[size - 1];
+        state->before = text[size - 1];
     return size;
 }
 
-void spans_add(pen_t *pen, const char *text)
+void spans_add(inline_state_t *state, const char *text)
 {
     while (*text)
-        text += spans_add_next(pen, text, true);
+        text += spans_add_next(state, text, true);
 }

@@ -3,7 +3,7 @@
 
 #include "tools/chat/term/page.h"
 
-/* How far it looks for the end of a span. */
+/* How far it searches for the end of a span. */
 enum { AHEAD_SIZE_MAX = 400 };
 
 /* The rest of a line, as far as it has come and may be looked at. */
@@ -20,14 +20,14 @@ size_t spans_run(const char *text);
 /* A line that is being written. */
 typedef struct {
     line_t line;
-    look_t look;
+    attrs_t attrs;
     bool has_spans; /* or else its marks are only text */
     char before;    /* the last byte so far */
-} pen_t;
+} inline_state_t;
 
 /* Adds the span or the character with which the text starts, and gives its size. 0 if that depends
  * on what is yet to come, which `at_end` rules out. */
-size_t spans_add_next(pen_t *pen, const char *text, bool at_end);
+size_t spans_add_next(inline_state_t *state, const char *text, bool at_end);
 
 /* Adds a whole text. */
-void spans_add(pen_t *pen, const char *text);
+void spans_add(inline_state_t *state, const char *text);

@@ -132,7 +132,7 @@ static void on_fatal(int number)
     raise(number);
 }
 
-/* One that is ignored, as under nohup, or that a sanitizer handles, is left so. */
+/* A signal that is ignored, as under nohup, or that a sanitizer handles, is left so. */
 static void guard_exits(void)
 {
     static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP,

@@ -16,7 +16,7 @@
 
 #define SESSION "demo"
 
-enum { PATIENCE_MS = 60000, LOOK_EVERY_MS = 20, BEAT_MS = 500, TEXT_SIZE_MAX = MIB };
+enum { TIMEOUT_MS = 60000, LOOK_EVERY_MS = 20, BEAT_MS = 500, TEXT_SIZE_MAX = MIB };
 
 typedef struct {
     arena_t *arena;
@@ -43,7 +43,7 @@ static const char *path(const demo_t *self, const char *name)
     return arena_printf(self->arena, "%s/%s", self->folder, name);
 }
 
-/* Lets time pass, and fails if the user has had enough. */
+/* Sleeps briefly, and fails if a signal has come. */
 static int nap(demo_t *self, int64_t ms)
 {
     int number = sigtimedwait(&self->endings, NULL, &(struct timespec){.tv_nsec = ms * 1000000});
@@ -57,7 +57,7 @@ static int nap(demo_t *self, int64_t ms)
 static int await(demo_t *self, bool (*has_come)(demo_t *, const void *), const void *context,
                  const char *what)
 {
-    for (int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS; !has_come(self, context);) {
+    for (int64_t deadline_ms = clock_steady_ms() + TIMEOUT_MS; !has_come(self, context);) {
         if (!self->turn || clock_steady_ms() > deadline_ms)
             return err_set(self->err, "the demo waited in vain for %s", what);
         if (nap(self, LOOK_EVERY_MS) != 0)
@@ -72,7 +72,7 @@ static const char *output_of(demo_t *self, const char *const *argv)
     const capture_t capture = {.argv = argv,
                                .env = self->env,
                                .cwd = path(self, DEMO_PROJECT),
-                               .timeout_ms = PATIENCE_MS,
+                               .timeout_ms = TIMEOUT_MS,
                                .output_max = TEXT_SIZE_MAX};
     captured_t result;
     bool ran = spawn_capture(self->arena, &capture, &result, self->err) == 0;

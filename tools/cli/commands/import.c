@@ -9,7 +9,7 @@
 #include "tools/cli/lib/output.h"
 #include "tools/client/export_reader.h"
 
-enum { BATCH_COUNT_MAX = 1000, BATCH_SIZE_MAX = MIB, ABANDON_PATIENCE_MS = 2000 };
+enum { BATCH_COUNT_MAX = 1000, BATCH_SIZE_MAX = MIB, ABANDON_TIMEOUT_MS = 2000 };
 
 typedef struct {
     cli_t *cli;
@@ -105,11 +105,11 @@ static void report(const import_t *self, const char *session)
     buf_printf(out_buffer(), "%s\n", session);
 }
 
-/* If this fails too, the registry gives it up by itself a while later. */
+/* Abandons the import. If this fails too, the registry drops it after a timeout. */
 static void abandon(const import_t *self)
 {
     question_t question = {.msg = {MSG_ABANDON, .abandon = {self->batch.key}},
-                           .patience_ms = ABANDON_PATIENCE_MS};
+                           .patience_ms = ABANDON_TIMEOUT_MS};
     client_ask(self->cli->client, self->arena, &question, &(msg_t){0}, &(err_t){0});
 }
 

@@ -10,14 +10,15 @@
 
 #include <inttypes.h>
 
-enum { PURGE_PATIENCE_MS = 3000, PURGE_RETRY_MS = 20 };
+enum { PURGE_TIMEOUT_MS = 3000, PURGE_RETRY_MS = 20 };
 
 static bool force;
 
-/* The workspace moves them a moment after the deletion, unless it has to keep the worktree. */
+/* The workspace moves ignored files to the trash soon after a deletion, unless it keeps the
+ * worktree. */
 static void report_trash(const worktree_t *worktree, const char *trash)
 {
-    int64_t deadline_ms = clock_steady_ms() + PURGE_PATIENCE_MS;
+    int64_t deadline_ms = clock_steady_ms() + PURGE_TIMEOUT_MS;
     while (file_exists(worktree->folder) && clock_steady_ms() < deadline_ms)
         usleep(PURGE_RETRY_MS * 1000);
     if (file_exists(worktree->folder))
@@ -35,7 +36,7 @@ static bool runs_nothing(const session_t *state, const void *context)
     return !state->background.count && (!turn || turn->turn > stop->last);
 }
 
-/* Deleting would stop it all too, but there would be no session left in which to see that happen.
+/* Stops the session's work and waits for its end, which could not be followed after the deletion.
  */
 static void stop_first(cli_t *cli, const session_t *session)
 {
@@ -43,7 +44,7 @@ static void stop_first(cli_t *cli, const session_t *session)
     bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
     if ((force || !has_work) && !runs_nothing(session, &stop) &&
         cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) == 0)
-        cli_await(cli, session, runs_nothing, &stop, CLIENT_PATIENCE_MS);
+        cli_await(cli, session, runs_nothing, &stop, CLIENT_TIMEOUT_MS);
 }
 
 static int run_rm(cli_t *cli)
@@ -116,7 +117,7 @@ static int purge(cli_t *cli, bool *any)
 {
     purged_msg_t sum = {0};
     msg_t reply;
-    int64_t deadline_ms = clock_steady_ms() + PURGE_PATIENCE_MS;
+    int64_t deadline_ms = clock_steady_ms() + PURGE_TIMEOUT_MS;
     do {
         if (cli_ask(cli, (msg_t){.type = MSG_PURGE}, &reply) != 0)
             return -1;

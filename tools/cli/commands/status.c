@@ -11,10 +11,10 @@
 #include "tools/client/host.h"
 
 enum {
-    START_PATIENCE_MS = 1000,
+    START_TIMEOUT_MS = 1000,
     LOOK_AGAIN_US = 10000,
-    ROSTER_PATIENCE_MS = 3000,
-    CHECKUP_PATIENCE_MS = 500
+    ROSTER_TIMEOUT_MS = 3000,
+    CHECKUP_TIMEOUT_MS = 500
 };
 
 enum { OF_SUPERVISOR, OF_COORDINATOR, OF_REGISTRY, OF_PLUGINS, OF_BROKER, CHECKUP_COUNT };
@@ -53,7 +53,7 @@ static void on_health(void *context, const envelope_t *in)
             checkup->arena, record_clone(&kind_health_list, &in->msg.health.rows), free);
 }
 
-static void on_impatient(void *context)
+static void on_deadline(void *context)
 {
     status_t *self = context;
     for (size_t i = 0; i < CHECKUP_COUNT; i++)
@@ -69,14 +69,14 @@ static int check_up(status_t *self, cli_t *cli)
             peer_ask(peer, &self->checkups[i].request, witnesses[i], &(msg_t){.type = MSG_CHECKUP},
                      NULL, on_health, &self->checkups[i]);
     }
-    alarm_t patience = {0};
-    peer_after(peer, &patience, CHECKUP_PATIENCE_MS, on_impatient, self);
+    alarm_t deadline = {0};
+    peer_after(peer, &deadline, CHECKUP_TIMEOUT_MS, on_deadline, self);
     int result = 0;
     for (size_t i = 0; i < CHECKUP_COUNT; i++)
         while (result == 0 && request_is_open(&self->checkups[i].request))
             result = cli_step(cli);
-    alarm_cancel(&patience);
-    on_impatient(self);
+    alarm_cancel(&deadline);
+    on_deadline(self);
     return result;
 }
 
@@ -109,7 +109,7 @@ static health_t row_of(const checkup_t *checkup, const char *name)
     return (health_t){0};
 }
 
-/* A witness that has answered and has no figure for an actor has counted nothing. */
+/* If the reporting actor has answered with no figure for this one, the count is zero. */
 static health_t health_of(const status_t *self, const member_t *actor)
 {
     const checkup_t *supervisor = &self->checkups[OF_SUPERVISOR];
@@ -121,7 +121,7 @@ static health_t health_of(const status_t *self, const member_t *actor)
     };
 }
 
-/* One on another machine has none that would mean anything here. */
+/* The pid of an executor on another machine would mean nothing here. */
 static maybe_t pid_of(const member_t *actor)
 {
     return (maybe_t){actor->pid > 0, actor->pid};
@@ -191,7 +191,7 @@ static int by_name(const void *one, const void *other)
 static int look(status_t *self, cli_t *cli)
 {
     question_t roster = {
-        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .patience_ms = ROSTER_PATIENCE_MS};
+        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .patience_ms = ROSTER_TIMEOUT_MS};
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
         return -1;
@@ -220,7 +220,7 @@ static int run(cli_t *cli)
     status_t self;
     if (!cli->client || look(&self, cli) != 0)
         return -1;
-    for (int64_t end_ms = clock_steady_ms() + START_PATIENCE_MS;
+    for (int64_t end_ms = clock_steady_ms() + START_TIMEOUT_MS;
          is_starting(&self, cli) && clock_steady_ms() < end_ms;) {
         usleep(LOOK_AGAIN_US);
         if (look(&self, cli) != 0)

@@ -79,7 +79,7 @@ static int kill_task(cli_t *cli, const session_t *session)
     }
     if (cli_ask(cli, (msg_t){MSG_KILL_TASK, .kill_task = {session->id, given.kill}}, NULL) != 0)
         return -1;
-    return cli_await(cli, session, has_ended, given.kill, CLIENT_PATIENCE_MS) ? EXIT_SUCCESS : -1;
+    return cli_await(cli, session, has_ended, given.kill, CLIENT_TIMEOUT_MS) ? EXIT_SUCCESS : -1;
 }
 
 static int run(cli_t *cli)

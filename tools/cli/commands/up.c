@@ -95,7 +95,7 @@ static int run_foreground(cli_t *cli)
     if (signalled)
         return run_down(cli);
     /* The other `down` holds this lock until it is done, and a service manager must not cut it. */
-    int lock = lock_take(home_start_lock(cli->arena, &cli->home), CLIENT_PATIENCE_MS, &cli->err);
+    int lock = lock_take(home_start_lock(cli->arena, &cli->home), CLIENT_TIMEOUT_MS, &cli->err);
     file_close(&lock);
     return EXIT_SUCCESS;
 }

@@ -85,7 +85,7 @@ static int run_stop(cli_t *cli)
         say(STYLE_DIM, "Nothing to stop");
     if (cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) != 0)
         return -1;
-    session = cli_await(cli, session, has_stopped, &stop, CLIENT_PATIENCE_MS);
+    session = cli_await(cli, session, has_stopped, &stop, CLIENT_TIMEOUT_MS);
     if (session && !given.tasks && session_task_count(session))
         say(STYLE_DIM, "Its background commands go on; --tasks stops them too");
     return session ? EXIT_SUCCESS : -1;

@@ -25,7 +25,7 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-enum { FREE_SIZE_MIN = 100 * MIB, FILE_COUNT_MIN = 1024, VERSION_PATIENCE_MS = 10 * SECOND_MS };
+enum { FREE_SIZE_MIN = 100 * MIB, FILE_COUNT_MIN = 1024, VERSION_TIMEOUT_MS = 10 * SECOND_MS };
 
 #define LINUX_OLDEST "5.9" /* for close_range */
 
@@ -66,7 +66,7 @@ static str_list_t missing_parts(const exam_t *exam)
 static const char *version_of(arena_t *arena, const char *program, err_t *err)
 {
     const capture_t capture = {.argv = (const char *[]){program, "--version", NULL},
-                               .timeout_ms = VERSION_PATIENCE_MS,
+                               .timeout_ms = VERSION_TIMEOUT_MS,
                                .output_max = MIB};
     captured_t said;
     if (spawn_capture(arena, &capture, &said, err) != 0)

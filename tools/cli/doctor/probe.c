@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { CONNECT_PATIENCE_S = 3, LEAVE_PATIENCE_MS = 500 };
+enum { CONNECT_TIMEOUT_S = 3, LEAVE_TIMEOUT_MS = 500 };
 
 static bool is_program(const char *path)
 {
@@ -58,10 +58,10 @@ static bytes_t take(struct pollfd *pipe, char *block, size_t room)
     return (bytes_t){block, size > 0 ? (size_t)size : 0};
 }
 
-static void listen_once(listener_t *self, int64_t patience_ms)
+static void listen_once(listener_t *self, int64_t timeout_ms)
 {
     struct pollfd pipes[] = {self->output, self->errors};
-    poll(pipes, ARRAY_COUNT(pipes), (int)(patience_ms < SECOND_MS ? patience_ms : SECOND_MS));
+    poll(pipes, ARRAY_COUNT(pipes), (int)(timeout_ms < SECOND_MS ? timeout_ms : SECOND_MS));
     char block[16 * KIB];
     bytes_t words = take(&pipes[1], block, sizeof block);
     buf_add(&self->last_words, words.data, words.size);
@@ -77,10 +77,10 @@ static void listen_once(listener_t *self, int64_t patience_ms)
 }
 
 static int await_answer(arena_t *arena, const server_t *server, listener_t *self,
-                        int64_t patience_ms, err_t *err)
+                        int64_t timeout_ms, err_t *err)
 {
-    int64_t deadline_ms = clock_steady_ms() + patience_ms;
-    int64_t left_ms = patience_ms;
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    int64_t left_ms = timeout_ms;
     for (; !self->answered && left_ms > 0 && (self->output.fd >= 0 || self->errors.fd >= 0);
          left_ms = deadline_ms - clock_steady_ms())
         listen_once(self, left_ms);
@@ -90,7 +90,7 @@ static int await_answer(arena_t *arena, const server_t *server, listener_t *self
         arena, server, (bytes_t){buf_text(&self->last_words), self->last_words.size});
     if (self->output.fd < 0)
         return err_set(err, "it ends without an answer%s", words);
-    err_set(err, "it has not answered in %g s%s", (double)patience_ms / SECOND_MS, words);
+    err_set(err, "it has not answered in %g s%s", (double)timeout_ms / SECOND_MS, words);
     err->number = ETIMEDOUT;
     return -1;
 }
@@ -99,7 +99,7 @@ static void see_out(pid_t pid)
 {
     struct pollfd end = {pidfd_open(pid, 0), POLLIN, 0};
     kill(-pid, SIGTERM);
-    poll(&end, 1, LEAVE_PATIENCE_MS);
+    poll(&end, 1, LEAVE_TIMEOUT_MS);
     kill(-pid, SIGKILL);
     waitpid(pid, NULL, 0);
     file_close(&end.fd);
@@ -126,7 +126,7 @@ const char *probe_variable(const str_list_t *env, const char *name)
 }
 
 int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
-                   const str_list_t *env, const char *request, int64_t patience_ms, err_t *err)
+                   const str_list_t *env, const char *request, int64_t timeout_ms, err_t *err)
 {
     str_list_t argv = {0};
     *LIST_PUSH(arena, &argv) = program;
@@ -149,7 +149,7 @@ int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
 
     listener_t listener = {
         .arena = arena_new(), .output = {output[0], POLLIN, 0}, .errors = {errors[0], POLLIN, 0}};
-    int result = pid > 0 ? await_answer(arena, server, &listener, patience_ms, err) : -1;
+    int result = pid > 0 ? await_answer(arena, server, &listener, timeout_ms, err) : -1;
     close(input[1]);
     if (pid > 0)
         see_out(pid);
@@ -192,8 +192,8 @@ int probe_connect(address_t address, err_t *err)
     int result = -1;
     for (const struct addrinfo *at = found; at && result != 0; at = at->ai_next) {
         int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        struct timeval patience = {.tv_sec = CONNECT_PATIENCE_S};
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+        struct timeval deadline = {.tv_sec = CONNECT_TIMEOUT_S};
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &deadline, sizeof deadline);
         result = fd < 0 ? -1 : connect(fd, at->ai_addr, at->ai_addrlen);
         errno = errno == EINPROGRESS ? ETIMEDOUT : errno;
         if (result != 0)

@@ -13,7 +13,7 @@ const char *probe_variable(const str_list_t *env, const char *name);
 /* Starts a stdio server or agent from `program`, with `env` behind its own, and ends it once it has
  * answered this JSON-RPC request. Silence fails with err->number ETIMEDOUT. */
 int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
-                   const str_list_t *env, const char *request, int64_t patience_ms, err_t *err);
+                   const str_list_t *env, const char *request, int64_t timeout_ms, err_t *err);
 
 typedef struct {
     const char *host;

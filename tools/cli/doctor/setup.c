@@ -15,7 +15,7 @@
 #include <string.h>
 
 /* As long as a turn waits for one. */
-enum { SERVER_PATIENCE_MS = 10000 };
+enum { SERVER_TIMEOUT_MS = 10000 };
 
 #define CLIENT_INFO "'clientInfo':{'name':'troupe','version':'" TROUPE_VERSION "'}"
 #define MCP_GREETING "{'protocolVersion':'2025-11-25','capabilities':{}," CLIENT_INFO "}"
@@ -105,7 +105,7 @@ static const char *program_of(arena_t *arena, const server_t *server)
 }
 
 static void check_dialogue(exam_t *exam, const server_t *server, const char *greeting,
-                           int64_t patience_ms)
+                           int64_t timeout_ms)
 {
     arena_t *arena = exam->arena;
     err_t err;
@@ -113,7 +113,7 @@ static void check_dialogue(exam_t *exam, const server_t *server, const char *gre
     jsonrpc_put_request(&request, 1, "initialize", greeting);
     str_list_t env = settings_environment(arena, &exam->config);
     if (probe_dialogue(arena, program_of(arena, server), server, &env, buf_finish(&request, arena),
-                       patience_ms, &err) == 0)
+                       timeout_ms, &err) == 0)
         exam_find(exam, VERDICT_OK, "%s starts and answers", server->name);
     else
         exam_find(exam, err.number == ETIMEDOUT ? VERDICT_WARN : VERDICT_FAIL, "%s: %s",
@@ -184,7 +184,7 @@ void check_servers(exam_t *exam)
         if (server->url)
             check_url(exam, server);
         else if (program_of(exam->arena, server))
-            check_dialogue(exam, server, MCP_GREETING, SERVER_PATIENCE_MS);
+            check_dialogue(exam, server, MCP_GREETING, SERVER_TIMEOUT_MS);
         else
             find_missing(exam, "mcpServers", server->name, server->command);
     }

@@ -119,11 +119,11 @@ typedef struct {
     cli_t *cli;
     settled_fn *is_settled;
     const void *context;
-    int64_t patience_ms;
+    int64_t timeout_ms;
     follower_t follower;
     const session_t *state;
     bool over;
-} vigil_t;
+} waiter_t;
 
 static void on_event(void *context, const event_t *event)
 {
@@ -134,7 +134,7 @@ static void on_event(void *context, const event_t *event)
 
 static void on_head(void *context, const session_t *state)
 {
-    vigil_t *self = context;
+    waiter_t *self = context;
     if (!state || !self->is_settled(state, self->context))
         return;
     self->state = record_copy(self->cli->arena, &kind_session, state);
@@ -143,22 +143,22 @@ static void on_head(void *context, const session_t *state)
 
 static void on_refused(void *context, const refused_msg_t *refusal)
 {
-    vigil_t *self = context;
+    waiter_t *self = context;
     err_set(&self->cli->err, "%s", refusal->reason);
     self->over = true;
 }
 
-static void on_impatient(void *context)
+static void on_deadline(void *context)
 {
-    vigil_t *self = context;
+    waiter_t *self = context;
     err_set(&self->cli->err,
             "the host has noted it, but has not finished in %" PRId64 " s; see `troupe status`",
-            self->patience_ms / SECOND_MS);
+            self->timeout_ms / SECOND_MS);
     self->over = true;
 }
 
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
-                           const void *context, int64_t patience_ms)
+                           const void *context, int64_t timeout_ms)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_TASK_ENDED,
@@ -170,16 +170,16 @@ const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_
     for (size_t i = 0; i < ARRAY_COUNT(types); i++)
         *LIST_PUSH(cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
 
-    vigil_t self = {
-        .cli = cli, .is_settled = is_settled, .context = context, .patience_ms = patience_ms};
-    alarm_t patience = {0};
+    waiter_t self = {
+        .cli = cli, .is_settled = is_settled, .context = context, .timeout_ms = timeout_ms};
+    alarm_t deadline = {0};
     peer_t *peer = client_peer(cli->client);
     follower_start(&self.follower, peer, &query, &ops, &self);
-    if (patience_ms >= 0)
-        peer_after(peer, &patience, patience_ms, on_impatient, &self);
+    if (timeout_ms >= 0)
+        peer_after(peer, &deadline, timeout_ms, on_deadline, &self);
     while (!self.over && cli_step(cli) == 0)
         continue;
-    alarm_cancel(&patience);
+    alarm_cancel(&deadline);
     follower_stop(&self.follower);
     return self.state;
 }

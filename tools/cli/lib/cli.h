@@ -61,13 +61,13 @@ int cli_config(cli_t *cli, config_t *config);
 /* Starts the host if it is not running. The functions below call it if need be. */
 int cli_connect(cli_t *cli);
 
-/* Lets out what was printed, sleeps until something happens, and serves it. */
+/* Flushes stdout, sleeps until something happens, and serves it. */
 int cli_step(cli_t *cli);
 
 /* Asks the registry. The reply lives in cli->arena, and may be NULL if it is of no interest. */
 int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
 
-/* The same of any actor, for what takes git: with this process's environment and no time limit. */
+/* Asks any actor for work that runs git: with this process's environment and no time limit. */
 int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply);
 
 /* The session with this id, prefix or name; with NULL, the latest in `folder`. */
@@ -76,13 +76,13 @@ const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
 /* The session that the first operand names, or with none the latest in this folder. */
 const session_t *cli_session(cli_t *cli);
 
-/* The same, once a host that has just started has settled what the last one left. Its turns go on
+/* Like cli_session, but waits until a host that has just started has recovered. Turns go on
  * meanwhile, so this is not for a command that stops them. */
 const session_t *cli_recovered_session(cli_t *cli);
 
 typedef bool settled_fn(const session_t *state, const void *context);
 
 /* The first state from now on that is settled. It looks again whenever a turn or something in the
- * background ends, or a request opens. A `patience_ms` of -1 has no limit. */
+ * background ends, or a request opens. A `timeout_ms` of -1 has no limit. */
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
-                           const void *context, int64_t patience_ms);
+                           const void *context, int64_t timeout_ms);

@@ -22,7 +22,7 @@ bool out_is_terminal(void);
 /* The width of the terminal on stdout, or SIZE_MAX if there is none. */
 size_t out_columns(void);
 
-/* They show only at a terminal, and not with NO_COLOR. */
+/* Styles show only at a terminal, and not with NO_COLOR. */
 typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_BAD, STYLE_NOTE } style_t;
 bool out_has_styles(int fd);
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { STDIN_PATIENCE_S = 3 };
+enum { STDIN_TIMEOUT_S = 3 };
 
 run_given_t run_given;
 
@@ -81,11 +81,11 @@ static int attach_stdin(cli_t *cli, draft_t *draft)
         !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || S_ISREG(info.st_mode)))
         return 0;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_PATIENCE_S * SECOND_MS)) == 0) {
+    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_TIMEOUT_S * SECOND_MS)) == 0) {
         say(STYLE_NOTE,
             "stdin was silent for %d s, and is not attached; `-f -` waits for it, and --no-stdin "
             "leaves it at once",
-            STDIN_PATIENCE_S);
+            STDIN_TIMEOUT_S);
         return 0;
     }
     bytes_t content;
@@ -156,7 +156,7 @@ static int run(cli_t *cli)
         return -1;
     if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
-    /* A repeat would find its own branch in the way. */
+    /* A repeated prompt would fail the check on the branch that it made the first time. */
     bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
     if (address(cli, draft) != 0 || cli_connect(cli) != 0 ||
         (checks && run_check_worktree(cli) != 0))

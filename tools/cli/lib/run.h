@@ -25,11 +25,11 @@ const char *run_conflict(void);
 
 NEVER_NULL const char *run_folder(void);
 
-/* Attaches them to the draft. */
+/* Attaches the files of -f to the draft. */
 int run_read_files(cli_t *cli);
 
-/* The one that -s or -c chooses. */
+/* The session that -s or -c chooses. */
 const session_t *run_find_session(cli_t *cli);
 
-/* The turn would find the same, but only once the session exists and has taken its name. */
+/* Fails if no worktree could be made. The turn would find that out only after taking the name. */
 int run_check_worktree(cli_t *cli);

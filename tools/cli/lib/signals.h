@@ -10,12 +10,12 @@ void signals_init(void);
 /* `ms` is more than 0. */
 void signals_time_out_after(int64_t ms);
 
-/* From now on SIGINT, and the other one, call back instead: once, from the poller. */
+/* Catches SIGINT and `other`: the first to come calls `on_signal`, once, from the poller. */
 int signals_catch(poller_t *poller, int other, void (*on_signal)(void *context), void *context,
                   err_t *err);
 
 /* EXIT_INTERRUPTED or EXIT_TIMED_OUT for a signal that was caught, or else 0. */
 int signals_exit_code(void);
 
-/* Readable for good once one has been caught; -1 before signals_catch. */
+/* A descriptor that stays readable once a signal has been caught; -1 before signals_catch. */
 int signals_fd(void);

@@ -4,11 +4,11 @@
 #include "proto/wire/types.h"
 #include "tools/cli/lib/output.h"
 
-/* Its JSON object, which is left open for more members; and one such member. */
+/* Writes a session's JSON object, left open for more members; and one such member. */
 void summary_put_json(buf_t *out, arena_t *arena, const session_t *session);
 void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const void *value);
 
-/* Its status; but when it is idle after a turn that did not complete, how that ended. */
+/* A session's status; or, when it is idle after a turn that did not complete, how that ended. */
 NEVER_NULL const char *summary_state(const session_t *session);
 
 /* The same, with its background commands: "idle, 2 tasks". */

@@ -3,7 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/session/session.h"
 #include "store/home/order.h"
-#include "tools/cli/lib/asker.h"
+#include "tools/cli/lib/prompter.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"
 #include "tools/cli/lib/view.h"
@@ -13,7 +13,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { STOP_PATIENCE_MS = ENDING_GRACE_MS + 2000 };
+enum { STOP_TIMEOUT_MS = ENDING_GRACE_MS + 2000 };
 
 typedef struct {
     cli_t *cli;
@@ -22,10 +22,10 @@ typedef struct {
     const char *session; /* NULL until the prompt is accepted */
     int64_t turn;
     request_t request; /* the prompt, and then the stop */
-    alarm_t patience;  /* for either */
+    alarm_t deadline;  /* for the reply to the prompt or the stop */
     follower_t follower;
     view_t view;
-    asker_t asker;
+    prompter_t prompter;
     bool prompt_seen;
     bool stopping;
     bool told_queued;
@@ -39,7 +39,7 @@ typedef struct {
 static void finish(following_t *self, int code)
 {
     follower_stop(&self->follower);
-    asker_stop(&self->asker);
+    prompter_stop(&self->prompter);
     view_end_reply(&self->view);
     self->over = true;
     self->code = code;
@@ -51,7 +51,7 @@ static void on_refused(void *context, const refused_msg_t *refusal)
     finish(self, err_set(&self->cli->err, "%s", refusal->reason));
 }
 
-static void on_impatient(void *context)
+static void on_deadline(void *context)
 {
     following_t *self = context;
     if (self->session)
@@ -76,7 +76,7 @@ static void stop(void *context)
     if (self->over)
         return;
     self->stopping = true;
-    asker_stop(&self->asker);
+    prompter_stop(&self->prompter);
     msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
     if (self->session)
         order_leave_stop(self->cli->arena, &self->cli->home, &msg.stop);
@@ -85,7 +85,7 @@ static void stop(void *context)
         say(STYLE_DIM, "Starting the host, to stop the turn");
     if (client_wake_host(self->cli->client, &self->cli->err) != 0)
         say_warning(self->cli->err.text);
-    peer_after(self->peer, &self->patience, STOP_PATIENCE_MS, on_impatient, self);
+    peer_after(self->peer, &self->deadline, STOP_TIMEOUT_MS, on_deadline, self);
     if (self->session)
         peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_stopped, self);
 }
@@ -97,7 +97,7 @@ static void on_event(void *context, const event_t *event)
     if (event->turn != self->turn && !came_with_prompt && event->type != EVENT_DAMAGED)
         return;
     self->prompt_seen |= event->type == EVENT_PROMPT;
-    asker_hear(&self->asker, event);
+    prompter_on_event(&self->prompter, event);
     view_show(&self->view, event);
     if (event->type == EVENT_TURN_ENDED) {
         const turn_ended_event_t *end = &event->turn_ended;
@@ -137,7 +137,7 @@ static void tell_place(following_t *self, const session_t *state)
     }
 }
 
-/* Requests are judged here alone: one that is replayed may have been answered long ago. */
+/* Only the state at the head says which requests are open: a replayed one may be long closed. */
 static void on_head(void *context, const session_t *state)
 {
     following_t *self = context;
@@ -146,7 +146,7 @@ static void on_head(void *context, const session_t *state)
     } else if (!self->stopping) {
         tell_place(self, state);
         if (takes_requests(self, state))
-            asker_update(&self->asker, state);
+            prompter_update(&self->prompter, state);
     }
 }
 
@@ -161,7 +161,7 @@ static void on_accepted(void *context, const envelope_t *in)
     const accepted_msg_t *accepted = &in->msg.accepted;
     self->session = arena_strdup(self->cli->arena, accepted->session);
     self->turn = accepted->turn;
-    alarm_cancel(&self->patience);
+    alarm_cancel(&self->deadline);
     follow_msg_t query = {
         .session = self->session, .after = accepted->after, .wait = true, .live = true};
     follower_start(&self->follower, self->peer, &query, &ops, self);
@@ -187,23 +187,23 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
         .peer = client_peer(cli->client),
         .unattended = draft->prompt.unattended,
         .view = {.json = json, .shell = draft->prompt.shell},
-        .asker = {.client = cli->client,
-                  .config = cli->home.config,
-                  .on_no_answer = on_no_answer,
-                  .context = &self},
+        .prompter = {.client = cli->client,
+                     .config = cli->home.config,
+                     .on_no_answer = on_no_answer,
+                     .context = &self},
     };
     if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
         return -1;
     self.peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
     peer_ask(self.peer, &self.request, NAME_REGISTRY, &(msg_t){MSG_PROMPT, .prompt = draft->prompt},
              &draft->secrets, on_accepted, &self);
-    peer_after(self.peer, &self.patience, CLIENT_PATIENCE_MS, on_impatient, &self);
+    peer_after(self.peer, &self.deadline, CLIENT_TIMEOUT_MS, on_deadline, &self);
     while (!self.over)
         if (cli_step(cli) != 0)
             finish(&self, -1);
     request_cancel(&self.request);
-    alarm_cancel(&self.patience);
-    asker_close(&self.asker);
+    alarm_cancel(&self.deadline);
+    prompter_close(&self.prompter);
     view_free(&self.view);
     return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
 }

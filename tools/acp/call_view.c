@@ -1,4 +1,4 @@
-#include "tools/acp/card.h"
+#include "tools/acp/call_view.h"
 
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
@@ -10,7 +10,7 @@ static const char *const kinds[] = {
     [ACT_EDIT] = "edit",   [ACT_EXECUTE] = "execute", [ACT_THINK] = "think",
 };
 
-static const char *title_of(const card_t *self)
+static const char *title_of(const call_view_t *self)
 {
     if (self->opened && self->opened->agent)
         return arena_printf(self->arena, "Subagent: %s", self->opened->summary);
@@ -22,7 +22,7 @@ static const char *title_of(const card_t *self)
 }
 
 /* NULL for a tool that is not about a file or folder here. */
-static const char *path_of(const card_t *self, const char *cwd)
+static const char *path_of(const call_view_t *self, const char *cwd)
 {
     const char *path = !self->title && tool_named(self->name)->owner == ROLE_FILES
                            ? json_str(self->input, "path")
@@ -49,7 +49,7 @@ static void put_verbatim(buf_t *out, const char *text)
 }
 
 /* From the host's diff, which knows what was there; until there is one, from the model's input. */
-static void put_change(buf_t *out, const card_t *self, const char *path, const char *diff)
+static void put_change(buf_t *out, const call_view_t *self, const char *path, const char *diff)
 {
     hunk_list_t hunks = diff ? hunks_parse(self->arena, diff) : (hunk_list_t){0};
     hunk_t asked = {json_str(self->input, "old"),
@@ -65,7 +65,7 @@ static void put_change(buf_t *out, const card_t *self, const char *path, const c
         put_verbatim(out, hunks_remark(diff));
 }
 
-void card_put(buf_t *out, const card_t *self, const char *cwd)
+void call_view_put(buf_t *out, const call_view_t *self, const char *cwd)
 {
     const tool_t *tool = tool_named(self->name);
     const char *path = path_of(self, cwd);
@@ -87,16 +87,16 @@ void card_put(buf_t *out, const card_t *self, const char *cwd)
     buf_putc(out, ']');
 }
 
-static buf_t *open_update(feed_t *feed, const char *kind, const char *call)
+static buf_t *open_update(updates_t *updates, const char *kind, const char *call)
 {
-    buf_t *out = editor_open_update(feed->pane->editor, feed->pane->id, kind);
+    buf_t *out = editor_open_update(updates->open->editor, updates->open->id, kind);
     json_format(out, ",'toolCallId':%s", call);
     return out;
 }
 
-static void show_plan(feed_t *feed, json_object *entries)
+static void show_plan(updates_t *updates, json_object *entries)
 {
-    buf_t *out = editor_open_update(feed->pane->editor, feed->pane->id, "plan");
+    buf_t *out = editor_open_update(updates->open->editor, updates->open->id, "plan");
     json_format(out, ",'entries':[");
     for (size_t i = 0; i < json_count(entries); i++) {
         json_object *entry = json_at(entries, i);
@@ -105,103 +105,103 @@ static void show_plan(feed_t *feed, json_object *entries)
                     json_str(entry, "content"), json_str(entry, "status"));
     }
     buf_putc(out, ']');
-    editor_close_update(feed->pane->editor);
+    editor_close_update(updates->open->editor);
 }
 
-static card_t *card_new(const char *call, const char *name, const char *input)
+static call_view_t *call_view_new(const char *call, const char *name, const char *input)
 {
     arena_t *arena = arena_new();
-    card_t *self = arena_alloc(arena, sizeof *self);
-    *self = (card_t){.arena = arena,
-                     .call = arena_strdup(arena, call),
-                     .name = arena_strdup(arena, name),
-                     .input = json_parse_object(arena, input)};
+    call_view_t *self = arena_alloc(arena, sizeof *self);
+    *self = (call_view_t){.arena = arena,
+                          .call = arena_strdup(arena, call),
+                          .name = arena_strdup(arena, name),
+                          .input = json_parse_object(arena, input)};
     return self;
 }
 
-static void show(feed_t *feed, card_t *self)
+static void show(updates_t *updates, call_view_t *self)
 {
-    map_put(feed->cards, self->call, self);
-    card_put(open_update(feed, "tool_call", self->call), self, feed->pane->state->cwd);
-    editor_close_update(feed->pane->editor);
+    map_put(updates->calls, self->call, self);
+    call_view_put(open_update(updates, "tool_call", self->call), self, updates->open->state->cwd);
+    editor_close_update(updates->open->editor);
 }
 
-void card_on_called(feed_t *feed, const event_t *event)
+void call_view_on_called(updates_t *updates, const event_t *event)
 {
     const tool_called_event_t *called = &event->tool_called;
-    if (!called->call || map_get(feed->cards, called->call))
+    if (!called->call || map_get(updates->calls, called->call))
         return;
-    card_t *self = card_new(called->call, called->name, called->input);
+    call_view_t *self = call_view_new(called->call, called->name, called->input);
     self->title = arena_strdup(self->arena, called->title);
     if (text_equal(self->name, "plan") &&
         tool_check(self->arena, "plan", self->input, &(err_t){0}) == 0) {
-        show_plan(feed, json_get(self->input, "entries"));
-        card_free(self);
+        show_plan(updates, json_get(self->input, "entries"));
+        call_view_free(self);
         return;
     }
-    show(feed, self);
+    show(updates, self);
 }
 
 /* A subagent's call is in another session's log, so here its request stands for it. */
-void card_on_request(feed_t *feed, const event_t *event)
+void call_view_on_request(updates_t *updates, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
-    card_t *self = map_get(feed->cards, opened->agent ? opened->request : opened->call);
+    call_view_t *self = map_get(updates->calls, opened->agent ? opened->request : opened->call);
     bool is_new = !self && opened->agent;
     if (is_new)
-        self = card_new(opened->request, "agent", "{}");
+        self = call_view_new(opened->request, "agent", "{}");
     if (!self)
         return;
     const event_t *copy = record_copy(self->arena, &kind_event, event);
     self->opened = &copy->request_opened;
     self->asked = false;
     if (is_new)
-        show(feed, self);
+        show(updates, self);
 }
 
-void card_on_answer(feed_t *feed, const event_t *event)
+void call_view_on_answer(updates_t *updates, const event_t *event)
 {
     const request_closed_event_t *closed = &event->request_closed;
-    card_t *self = map_get(feed->cards, closed->request);
+    call_view_t *self = map_get(updates->calls, closed->request);
     if (!self)
         return;
     bool is_granted = closed->answer && !text_equal(closed->answer, ANSWER_DENY);
-    editor_update(feed->pane->editor, feed->pane->id, "tool_call_update",
+    editor_update(updates->open->editor, updates->open->id, "tool_call_update",
                   ",'toolCallId':%s,'status':%s", self->call, is_granted ? "completed" : "failed");
-    map_remove(feed->cards, self->call);
-    card_free(self);
+    map_remove(updates->calls, self->call);
+    call_view_free(self);
 }
 
-card_t *card_asking(feed_t *feed, const call_t *call)
+call_view_t *call_view_asking(updates_t *updates, const call_t *call)
 {
-    card_t *self = call && call->request
-                       ? map_get(feed->cards, call->agent ? call->request : call->call)
-                       : NULL;
+    call_view_t *self = call && call->request
+                            ? map_get(updates->calls, call->agent ? call->request : call->call)
+                            : NULL;
     return self && self->opened ? self : NULL;
 }
 
-void card_on_started(feed_t *feed, const event_t *event)
+void call_view_on_started(updates_t *updates, const event_t *event)
 {
-    if (map_get(feed->cards, event->tool_started.call))
-        editor_update(feed->pane->editor, feed->pane->id, "tool_call_update",
+    if (map_get(updates->calls, event->tool_started.call))
+        editor_update(updates->open->editor, updates->open->id, "tool_call_update",
                       ",'toolCallId':%s,'status':'in_progress'", event->tool_started.call);
 }
 
-void card_on_printed(feed_t *feed, const event_t *event)
+void call_view_on_printed(updates_t *updates, const event_t *event)
 {
     const tool_printed_event_t *printed = &event->tool_printed;
-    card_t *self = map_get(feed->cards, printed->call);
+    call_view_t *self = map_get(updates->calls, printed->call);
     if (!self || printed->offset == self->printed)
         return;
     self->printed = printed->offset;
-    buf_t *out = open_update(feed, "tool_call_update", self->call);
+    buf_t *out = open_update(updates, "tool_call_update", self->call);
     json_format(out, ",'content':[");
     put_verbatim(out, printed->text);
     buf_putc(out, ']');
-    editor_close_update(feed->pane->editor);
+    editor_close_update(updates->open->editor);
 }
 
-static void put_result(buf_t *out, const card_t *self, const tool_finished_event_t *finished,
+static void put_result(buf_t *out, const call_view_t *self, const tool_finished_event_t *finished,
                        const char *cwd)
 {
     const char *path = path_of(self, cwd);
@@ -219,27 +219,27 @@ static void put_result(buf_t *out, const card_t *self, const tool_finished_event
     }
 }
 
-void card_on_finished(feed_t *feed, const event_t *event)
+void call_view_on_finished(updates_t *updates, const event_t *event)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
-    card_t *self = map_get(feed->cards, finished->call);
+    call_view_t *self = map_get(updates->calls, finished->call);
     if (!self)
         return;
-    buf_t *out = open_update(feed, "tool_call_update", self->call);
+    buf_t *out = open_update(updates, "tool_call_update", self->call);
     json_format(out, ",'status':%s,'content':[",
                 finished->status == RESULT_OK ? "completed" : "failed");
-    put_result(out, self, finished, feed->pane->state->cwd);
+    put_result(out, self, finished, updates->open->state->cwd);
     json_format(out,
                 finished->exit.known ? "],'rawOutput':{'status':%s,'exit':%i}"
                                      : "],'rawOutput':{'status':%s}",
                 enum_name(&kind_result, finished->status), finished->exit.value);
-    editor_close_update(feed->pane->editor);
-    map_remove(feed->cards, self->call);
-    card_free(self);
+    editor_close_update(updates->open->editor);
+    map_remove(updates->calls, self->call);
+    call_view_free(self);
 }
 
-void card_free(void *object)
+void call_view_free(void *object)
 {
-    arena_t *arena = ((card_t *)object)->arena;
+    arena_t *arena = ((call_view_t *)object)->arena;
     arena_destroy(&arena);
 }

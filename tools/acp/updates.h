@@ -6,23 +6,23 @@
 #include "tools/acp/op.h"
 
 typedef struct {
-    pane_t *pane;
+    open_session_t *open;
     follower_t follower;
     bool replaying;
     session_t *loaded; /* as it was when its replay began */
     bool has_ends;     /* it has shown the end of a turn whose prompt is not yet answered */
 
-    map_t *cards;  /* the calls that have no result yet */
+    map_t *calls;  /* the calls that have no result yet */
     map_t *queued; /* by turn, the prompts that are shown when it starts */
     size_t queued_size;
     int64_t turn;    /* the latest that has started */
     finish_t finish; /* of its latest reply */
-} feed_t;
+} updates_t;
 
-NEVER_NULL feed_t *feed_new(pane_t *pane);
-void feed_destroy(feed_t **self_p);
+NEVER_NULL updates_t *updates_new(open_session_t *open);
+void updates_destroy(updates_t **self_p);
 
-void feed_show(feed_t *self, const event_t *event);
+void updates_show(updates_t *self, const event_t *event);
 
 /* `_troupe/turn/status`, if the editor has asked for it. */
-void feed_tell_status(feed_t *self, int64_t turn, turn_status_t status, reason_t reason);
+void updates_tell_status(updates_t *self, int64_t turn, turn_status_t status, reason_t reason);

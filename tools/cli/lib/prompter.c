@@ -1,4 +1,4 @@
-#include "tools/cli/lib/asker.h"
+#include "tools/cli/lib/prompter.h"
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -12,13 +12,13 @@
 /* A terminal gives a line at a time, and none is longer. */
 enum { LINE_SIZE_MAX = 4 * KIB };
 
-static void stop_reading(asker_t *self)
+static void stop_reading(prompter_t *self)
 {
     poller_forget(client_poller(self->client), STDIN_FILENO);
     self->reading = false;
 }
 
-void asker_stop(asker_t *self)
+void prompter_stop(prompter_t *self)
 {
     if (self->reading)
         say_to_terminal(STYLE_PLAIN, "\n");
@@ -30,19 +30,19 @@ void asker_stop(asker_t *self)
     self->opened = NULL;
 }
 
-static void withdraw(asker_t *self)
+static void withdraw(prompter_t *self)
 {
     if (self->reading)
         say_to_terminal(STYLE_NOTE, "(settled elsewhere)");
-    asker_stop(self);
+    prompter_stop(self);
 }
 
-static void give_up(asker_t *self)
+static void give_up(prompter_t *self)
 {
     self->on_no_answer(self->context, self->state);
 }
 
-static void show_request(const asker_t *self, arena_t *arena)
+static void show_request(const prompter_t *self, arena_t *arena)
 {
     const request_opened_event_t *opened = &self->opened->request_opened;
     bool is_question = opened->kind == REQUEST_QUESTION;
@@ -63,11 +63,11 @@ static void show_request(const asker_t *self, arena_t *arena)
                                  "  n REASON  deny it, and tell the model why\n");
 }
 
-static void invite(asker_t *self);
+static void invite(prompter_t *self);
 
 static void on_answered(void *context, const envelope_t *in)
 {
-    asker_t *self = context;
+    prompter_t *self = context;
     request_tell_if_late(&in->msg);
     if (in->msg.type != MSG_REFUSED)
         return;
@@ -76,7 +76,7 @@ static void on_answered(void *context, const envelope_t *in)
         invite(self);
 }
 
-static void send_answer(asker_t *self, answer_msg_t answer)
+static void send_answer(prompter_t *self, answer_msg_t answer)
 {
     peer_t *peer = client_peer(self->client);
     secrets_t secrets = {0};
@@ -91,7 +91,7 @@ static void send_answer(asker_t *self, answer_msg_t answer)
 static void on_input(void *context, int fd, uint32_t events)
 {
     (void)events;
-    asker_t *self = context;
+    prompter_t *self = context;
     peer_t *peer = client_peer(self->client);
     char typed[LINE_SIZE_MAX];
     ssize_t size = read(fd, typed, sizeof typed);
@@ -112,7 +112,7 @@ static void on_input(void *context, int fd, uint32_t events)
         invite(self);
 }
 
-static void invite(asker_t *self)
+static void invite(prompter_t *self)
 {
     const request_opened_event_t *opened = &self->opened->request_opened;
     const char *choices = opened->rules.count ? "Allow? [y/a/n] " : "Allow? [y/n] ";
@@ -125,7 +125,7 @@ static void invite(asker_t *self)
 
 static void on_fetched(void *context, const envelope_t *in)
 {
-    asker_t *self = context;
+    prompter_t *self = context;
     const event_t *opened = request_in_reply(&in->msg, self->call);
     if (!opened) {
         give_up(self);
@@ -138,7 +138,7 @@ static void on_fetched(void *context, const envelope_t *in)
     invite(self);
 }
 
-static void fetch(asker_t *self, const session_t *state)
+static void fetch(prompter_t *self, const session_t *state)
 {
     peer_t *peer = client_peer(self->client);
     self->state = record_clone(&kind_session, state);
@@ -148,7 +148,7 @@ static void fetch(asker_t *self, const session_t *state)
     peer_ask(peer, &self->request, NAME_REGISTRY, &query, NULL, on_fetched, self);
 }
 
-void asker_update(asker_t *self, const session_t *state)
+void prompter_update(prompter_t *self, const session_t *state)
 {
     if (self->state && session_request(state, self->call->request))
         return;
@@ -161,7 +161,7 @@ void asker_update(asker_t *self, const session_t *state)
         self->on_no_answer(self->context, state);
 }
 
-void asker_hear(asker_t *self, const event_t *event)
+void prompter_on_event(prompter_t *self, const event_t *event)
 {
     if (self->state && event->type == EVENT_REQUEST_CLOSED &&
         text_equal(event->request_closed.request, self->call->request))
@@ -170,18 +170,18 @@ void asker_hear(asker_t *self, const event_t *event)
 
 static void on_unanswered(void *context)
 {
-    asker_t *self = context;
+    prompter_t *self = context;
     say_warning("the host does not answer, and may not have your last answer");
     request_cancel(&self->answer);
 }
 
-void asker_close(asker_t *self)
+void prompter_close(prompter_t *self)
 {
-    alarm_t patience = {0};
-    peer_after(client_peer(self->client), &patience, CLIENT_PATIENCE_MS, on_unanswered, self);
+    alarm_t deadline = {0};
+    peer_after(client_peer(self->client), &deadline, CLIENT_TIMEOUT_MS, on_unanswered, self);
     while (request_is_open(&self->answer) && !signals_exit_code())
         if (client_step(self->client, &(err_t){0}) != 0)
             break;
-    alarm_cancel(&patience);
+    alarm_cancel(&deadline);
     request_cancel(&self->answer);
 }

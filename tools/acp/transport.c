@@ -1,4 +1,4 @@
-#include "tools/acp/link.h"
+#include "tools/acp/transport.h"
 
 #include "proto/wire/limits.h"
 
@@ -15,10 +15,10 @@ enum {
     DEAF_SIZE = 2 * CONTENT_SIZE_MAX,
 };
 
-struct link {
+struct transport {
     poller_t *poller;
     alarms_t *alarms;
-    link_fn *on_line;
+    transport_fn *on_line;
     void *context;
     err_t failure;
 
@@ -34,19 +34,19 @@ struct link {
     bool broken;
 };
 
-static size_t backlog(const link_t *self)
+static size_t backlog(const transport_t *self)
 {
     return self->out.size - self->sent;
 }
 
-static void note_failure(link_t *self, const char *what)
+static void note_failure(transport_t *self, const char *what)
 {
     if (errno != EPIPE && errno != ECONNRESET)
         err_errno(&self->failure, "cannot %s", what);
     self->ended = true;
 }
 
-static void take(link_t *self, bytes_t input)
+static void take(transport_t *self, bytes_t input)
 {
     jsonrpc_t message;
     while (jsonrpc_next(&self->reader, &input, &message, self->arena)) {
@@ -56,7 +56,7 @@ static void take(link_t *self, bytes_t input)
     }
 }
 
-static void read_some(link_t *self)
+static void read_some(transport_t *self)
 {
     char block[READ_SIZE];
     ssize_t size = read(STDIN_FILENO, block, sizeof block);
@@ -78,13 +78,13 @@ static void on_readable(void *context, int fd, uint32_t events)
 
 static void on_reading_due(void *context)
 {
-    link_t *self = context;
+    transport_t *self = context;
     alarm_set(&self->reading, self->alarms, 0, on_reading_due, self);
     if (!self->ended)
         read_some(self);
 }
 
-static void set_listening(link_t *self, bool listening)
+static void set_listening(transport_t *self, bool listening)
 {
     if (listening == self->listening)
         return;
@@ -95,14 +95,14 @@ static void set_listening(link_t *self, bool listening)
         alarm_set(&self->reading, self->alarms, 0, on_reading_due, self);
 }
 
-/* It only wakes the loop, which flushes at each turn. */
+/* Does nothing but wake the loop, which flushes on each iteration. */
 static void on_writable(void *context, int fd, uint32_t events)
 {
     (void)events;
-    poller_forget(((link_t *)context)->poller, fd);
+    poller_forget(((transport_t *)context)->poller, fd);
 }
 
-static void write_some(link_t *self)
+static void write_some(transport_t *self)
 {
     while (backlog(self) && !self->broken) {
         ssize_t size = write(STDOUT_FILENO, self->out.data + self->sent, backlog(self));
@@ -119,10 +119,10 @@ static void write_some(link_t *self)
     self->sent = self->out.size;
 }
 
-void link_flush(link_t *self)
+void transport_flush(transport_t *self)
 {
     write_some(self);
-    /* Never more is moved than has been sent, so the time stays linear. */
+    /* Compacts the buffer only when more has been sent than remains, so the cost stays linear. */
     if (self->sent >= backlog(self)) {
         buf_consume(&self->out, self->sent);
         self->sent = 0;
@@ -132,10 +132,11 @@ void link_flush(link_t *self)
     set_listening(self, !self->ended && backlog(self) < DEAF_SIZE);
 }
 
-link_t *link_open(poller_t *poller, alarms_t *alarms, link_fn *on_line, void *context)
+transport_t *transport_open(poller_t *poller, alarms_t *alarms, transport_fn *on_line,
+                            void *context)
 {
-    link_t *self = mem_alloc(sizeof *self);
-    *self = (link_t){
+    transport_t *self = mem_alloc(sizeof *self);
+    *self = (transport_t){
         .poller = poller,
         .alarms = alarms,
         .on_line = on_line,
@@ -148,9 +149,9 @@ link_t *link_open(poller_t *poller, alarms_t *alarms, link_fn *on_line, void *co
     return self;
 }
 
-int link_close(link_t **self_p, err_t *err)
+int transport_close(transport_t **self_p, err_t *err)
 {
-    link_t *self = *self_p;
+    transport_t *self = *self_p;
     set_listening(self, false);
     poller_forget(self->poller, STDOUT_FILENO);
     fcntl(STDOUT_FILENO, F_SETFL, self->output_flags);
@@ -163,22 +164,22 @@ int link_close(link_t **self_p, err_t *err)
     return *err->text ? -1 : 0;
 }
 
-buf_t *link_buffer(link_t *self)
+buf_t *transport_buffer(transport_t *self)
 {
     return &self->out;
 }
 
-bool link_is_congested(const link_t *self)
+bool transport_is_congested(const transport_t *self)
 {
     return backlog(self) > CONGESTED_SIZE;
 }
 
-bool link_is_drained(const link_t *self)
+bool transport_is_drained(const transport_t *self)
 {
     return !backlog(self);
 }
 
-bool link_has_ended(const link_t *self)
+bool transport_has_ended(const transport_t *self)
 {
     return self->ended;
 }

@@ -1,4 +1,4 @@
-#include "tools/acp/pane.h"
+#include "tools/acp/open_session.h"
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -8,26 +8,26 @@
 /* Enough for the host to be the one that refuses a prompt too many. */
 enum { OP_COUNT_MAX = 4 * QUEUED_COUNT_MAX };
 
-pane_t *pane_of(editor_t *editor, const char *session)
+open_session_t *open_session_of(editor_t *editor, const char *session)
 {
-    pane_t *self = map_get(editor->panes, session);
+    open_session_t *self = map_get(editor->sessions, session);
     if (self)
         return self;
     self = mem_alloc(sizeof *self);
-    *self = (pane_t){.editor = editor, .id = mem_strdup(session)};
-    self->hold = (hold_t){.editor = editor, .session = self->id};
+    *self = (open_session_t){.editor = editor, .id = mem_strdup(session)};
+    self->attach = (attach_t){.editor = editor, .session = self->id};
     TAILQ_INIT(&self->prompts);
     TAILQ_INIT(&self->ops);
-    map_put(editor->panes, session, self);
+    map_put(editor->sessions, session, self);
     return self;
 }
 
-void pane_free(void *object)
+void open_session_free(void *object)
 {
-    pane_t *self = object;
-    pane_close(self);
+    open_session_t *self = object;
+    open_session_close(self);
     alarm_cancel(&self->advancing);
-    map_remove(self->editor->panes, self->id);
+    map_remove(self->editor->sessions, self->id);
     free(self->state);
     free(self->model);
     free(self->id);
@@ -38,61 +38,61 @@ void pane_free(void *object)
 
 static void advance(void *context)
 {
-    pane_t *self = context;
+    open_session_t *self = context;
     op_t *first = TAILQ_FIRST(&self->ops);
     if (first && first->run)
         op_start(first);
-    else if (!first && !self->feed)
-        pane_free(self);
+    else if (!first && !self->updates)
+        open_session_free(self);
 }
 
-static void advance_soon(pane_t *self)
+static void advance_soon(open_session_t *self)
 {
     peer_after(self->editor->peer, &self->advancing, 0, advance, self);
 }
 
-static void note_turn(const pane_t *self, op_t *op)
+static void note_turn(const open_session_t *self, op_t *op)
 {
     if (self->state && self->state->turns.count)
         op->seen_turn = session_current(self->state)->turn;
 }
 
-void pane_enqueue(pane_t *self, op_t *op)
+void open_session_enqueue(open_session_t *self, op_t *op)
 {
     if (self->op_count >= OP_COUNT_MAX && op->id) {
         op_fail(op, JSONRPC_INTERNAL_ERROR,
                 "this session has %d requests waiting, which is the limit", OP_COUNT_MAX);
         return;
     }
-    op->pane = self;
-    op->leave_pane = pane_dequeue;
+    op->open = self;
+    op->dequeue = open_session_dequeue;
     note_turn(self, op);
     TAILQ_INSERT_TAIL(&self->ops, op, link);
     self->op_count++;
     advance_soon(self);
 }
 
-void pane_dequeue(op_t *op)
+void open_session_dequeue(op_t *op)
 {
-    pane_t *self = op->pane;
-    op->pane = NULL;
+    open_session_t *self = op->open;
+    op->open = NULL;
     TAILQ_REMOVE(&self->ops, op, link);
     self->op_count--;
     advance_soon(self);
 }
 
-bool pane_is_open_for(op_t *op)
+bool open_session_is_open_for(op_t *op)
 {
-    if (op->pane->feed)
+    if (op->open->updates)
         return true;
     op_fail(op, ACP_NOT_FOUND, "session %s is not open here; load or resume it first",
-            op->pane->id);
+            op->open->id);
     return false;
 }
 
 /* What follows from the state. */
 
-static void tell_title(pane_t *self)
+static void tell_title(open_session_t *self)
 {
     const session_t *state = self->state;
     if (state->title && !self->titled)
@@ -101,7 +101,7 @@ static void tell_title(pane_t *self)
     self->titled = state->title;
 }
 
-static void tell_usage(pane_t *self)
+static void tell_usage(open_session_t *self)
 {
     const session_t *state = self->state;
     bool is_news = state->replies != self->replies;
@@ -114,7 +114,7 @@ static void tell_usage(pane_t *self)
                   state->context, self->context_size, state->cost.value);
 }
 
-void pane_learn(pane_t *self, const session_t *state)
+void open_session_learn(open_session_t *self, const session_t *state)
 {
     bool is_first = !self->state;
     if (is_first || state->revision > self->state->revision) {
@@ -123,25 +123,25 @@ void pane_learn(pane_t *self, const session_t *state)
     }
     for (op_t *op = TAILQ_FIRST(&self->ops); is_first && op; op = TAILQ_NEXT(op, link))
         note_turn(self, op);
-    if (self->feed)
+    if (self->updates)
         choices_tell(self);
 }
 
 /* Following. */
 
-static void announce_running(pane_t *self, const session_t *state)
+static void announce_running(open_session_t *self, const session_t *state)
 {
     if (state->run.started)
-        feed_tell_status(self->feed, session_current(state)->turn, TURN_RUNNING, reason_none);
+        updates_tell_status(self->updates, session_current(state)->turn, TURN_RUNNING, reason_none);
 }
 
-static void finish_load(pane_t *self, const session_t *state)
+static void finish_load(open_session_t *self, const session_t *state)
 {
-    bool was_open = self->feed;
-    feed_destroy(&self->feed);
-    self->feed = self->replay;
+    bool was_open = self->updates;
+    updates_destroy(&self->updates);
+    self->updates = self->replay;
     self->replay = NULL;
-    self->feed->replaying = false;
+    self->updates->replaying = false;
     choices_reply(self, TAILQ_FIRST(&self->ops), false);
     if (!was_open)
         announce_running(self, state);
@@ -149,63 +149,63 @@ static void finish_load(pane_t *self, const session_t *state)
 
 static void on_event(void *context, const event_t *event)
 {
-    feed_show(context, event);
+    updates_show(context, event);
 }
 
 /* Requests are judged here alone: one that is replayed may have been answered long ago. */
 static void on_head(void *context, const session_t *state)
 {
-    feed_t *feed = context;
-    pane_t *self = feed->pane;
+    updates_t *updates = context;
+    open_session_t *self = updates->open;
     if (state)
-        pane_learn(self, state);
-    if (feed->replaying) {
+        open_session_learn(self, state);
+    if (updates->replaying) {
         self->titled = false;
         self->replies = 0;
     }
     tell_title(self);
     tell_usage(self);
-    if (feed->replaying)
+    if (updates->replaying)
         finish_load(self, self->state);
     if (state)
         asks_reconcile(self, state);
-    feed->has_ends = false;
-    pane_answer_prompts(self, state);
+    updates->has_ends = false;
+    open_session_answer_prompts(self, state);
 }
 
 static void on_refused(void *context, const refused_msg_t *refusal)
 {
-    feed_t *feed = context;
-    pane_t *self = feed->pane;
-    if (feed->replaying) {
+    updates_t *updates = context;
+    open_session_t *self = updates->open;
+    if (updates->replaying) {
         op_fail(TAILQ_FIRST(&self->ops), JSONRPC_INTERNAL_ERROR, "%s", refusal->reason);
         return;
     }
     editor_notice(self->editor, self->id, refusal->reason);
-    pane_fail_prompts(self, refusal->reason);
-    pane_close(self);
+    open_session_fail_prompts(self, refusal->reason);
+    open_session_close(self);
     advance_soon(self);
 }
 
-static feed_t *follow(pane_t *self, int64_t after)
+static updates_t *follow(open_session_t *self, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    feed_t *feed = feed_new(self);
+    updates_t *updates = updates_new(self);
     follow_msg_t query = {.session = self->id,
                           .after = after,
                           .wait = true,
                           .live = true,
                           .printed = true,
                           .standing = true};
-    follower_start(&feed->follower, self->editor->peer, &query, &ops, feed);
-    return feed;
+    follower_start(&updates->follower, self->editor->peer, &query, &ops, updates);
+    return updates;
 }
 
-void pane_pace(pane_t *self)
+void open_session_pace(open_session_t *self)
 {
     bool congested = self->editor->congested;
-    if (self->feed)
-        follower_hold(&self->feed->follower, congested || self->replay || self->prompting);
+    if (self->updates)
+        follower_hold(&self->updates->follower, congested || self->replay || self->prompting);
     if (self->replay)
         follower_hold(&self->replay->follower, congested);
 }
@@ -219,49 +219,49 @@ static int64_t end_of_history(const session_t *state)
     return seq;
 }
 
-void pane_resume(pane_t *self)
+void open_session_resume(open_session_t *self)
 {
     const session_t *state = self->state;
-    if (self->feed)
+    if (self->updates)
         return;
     self->titled = state->title;
     self->replies = state->replies;
-    self->feed = follow(self, end_of_history(state));
-    self->feed->turn = state->run.started ? session_current(state)->turn : 0;
+    self->updates = follow(self, end_of_history(state));
+    self->updates->turn = state->run.started ? session_current(state)->turn : 0;
     announce_running(self, state);
-    pane_pace(self);
+    open_session_pace(self);
 }
 
-void pane_load(pane_t *self)
+void open_session_load(open_session_t *self)
 {
     self->replay = follow(self, 0);
     self->replay->replaying = true;
     self->replay->loaded = record_clone(&kind_session, self->state);
-    pane_pace(self);
+    open_session_pace(self);
 }
 
-void pane_revert(pane_t *self)
+void open_session_revert(open_session_t *self)
 {
-    if (!self->feed)
-        hold_release(&self->hold);
-    hold_revert(&self->hold);
+    if (!self->updates)
+        attach_release(&self->attach);
+    attach_revert(&self->attach);
     if (!self->replay)
         return;
-    feed_destroy(&self->replay);
-    /* The feed has yet to show those ends. */
+    updates_destroy(&self->replay);
+    /* The update stream has yet to show those ends. */
     prompt_t *prompt;
     TAILQ_FOREACH (prompt, &self->prompts, link) {
         free(prompt->end);
         prompt->end = NULL;
     }
-    pane_pace(self);
+    open_session_pace(self);
 }
 
-void pane_close(pane_t *self)
+void open_session_close(open_session_t *self)
 {
     asks_withdraw(self, NULL);
-    pane_fail_prompts(self, NULL);
-    feed_destroy(&self->feed);
-    feed_destroy(&self->replay);
-    hold_release(&self->hold);
+    open_session_fail_prompts(self, NULL);
+    updates_destroy(&self->updates);
+    updates_destroy(&self->replay);
+    attach_release(&self->attach);
 }

@@ -1,9 +1,9 @@
-#include "tools/acp/hold.h"
+#include "tools/acp/attach.h"
 
 #include "proto/base/text.h"
 #include "store/config/mcp_servers.h"
 
-/* NULL unless it is a string with no NUL. */
+/* The JSON value as a C string; NULL if it is no string or contains a NUL. */
 static const char *plain(json_object *value)
 {
     const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
@@ -47,7 +47,7 @@ static const char *read_server(arena_t *arena, json_object *given, server_t *ser
     return NULL;
 }
 
-int hold_read_servers(arena_t *arena, json_object *servers, secrets_t *list, err_t *err)
+int attach_read_servers(arena_t *arena, json_object *servers, secrets_t *list, err_t *err)
 {
     *list = (secrets_t){0};
     for (size_t i = 0; i < json_count(servers); i++) {
@@ -60,7 +60,7 @@ int hold_read_servers(arena_t *arena, json_object *servers, secrets_t *list, err
     return servers_check(arena, &list->servers, err);
 }
 
-void hold_take(hold_t *self, op_t *op, const secrets_t *list, op_reply_fn *then)
+void attach_request(attach_t *self, op_t *op, const secrets_t *list, op_reply_fn *then)
 {
     request_cancel(&self->renewal);
     self->asked = true;
@@ -68,22 +68,22 @@ void hold_take(hold_t *self, op_t *op, const secrets_t *list, op_reply_fn *then)
     op_ask(op, &(msg_t){MSG_ATTACH, .attach = {self->session}}, list, then);
 }
 
-void hold_keep(hold_t *self, const secrets_t *list)
+void attach_keep(attach_t *self, const secrets_t *list)
 {
     self->taking = false;
     free(self->list);
     self->list = record_clone(&kind_secrets, list);
 }
 
-void hold_revert(hold_t *self)
+void attach_revert(attach_t *self)
 {
     bool was_taking = self->taking;
     self->taking = false;
     if (was_taking)
-        hold_renew(self);
+        attach_renew(self);
 }
 
-bool hold_is_forgotten(const msg_t *news)
+bool attach_is_forgotten(const msg_t *news)
 {
     return news->type == MSG_WELCOME ||
            (news->type == MSG_ARRIVED && text_equal(news->arrived.actor.name, NAME_REGISTRY));
@@ -91,19 +91,19 @@ bool hold_is_forgotten(const msg_t *news)
 
 static void on_renewed(void *context, const envelope_t *in)
 {
-    const hold_t *self = context;
+    const attach_t *self = context;
     if (in->msg.type == MSG_REFUSED)
         editor_notice(self->editor, self->session, in->msg.refused.reason);
 }
 
-void hold_renew(hold_t *self)
+void attach_renew(attach_t *self)
 {
     if (self->list && !self->taking)
         peer_ask(self->editor->peer, &self->renewal, NAME_REGISTRY,
                  &(msg_t){MSG_ATTACH, .attach = {self->session}}, self->list, on_renewed, self);
 }
 
-void hold_release(hold_t *self)
+void attach_release(attach_t *self)
 {
     if (self->asked)
         peer_tell(self->editor->peer, NAME_REGISTRY,
@@ -114,9 +114,9 @@ void hold_release(hold_t *self)
     self->asked = self->taking = false;
 }
 
-void hold_give_back(hold_t *self, op_t *op, op_reply_fn *then)
+void attach_end(attach_t *self, op_t *op, op_reply_fn *then)
 {
     self->asked = false;
-    hold_release(self);
+    attach_release(self);
     op_ask(op, &(msg_t){MSG_DETACH, .detach = {self->session}}, NULL, then);
 }

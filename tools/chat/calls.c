@@ -1,4 +1,4 @@
-#include "tools/chat/cards.h"
+#include "tools/chat/calls.h"
 
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
@@ -24,7 +24,7 @@ typedef struct card {
     SLIST_ENTRY(card) link;
 } card_t;
 
-static card_t *find(const cards_t *self, const char *call)
+static card_t *find(const calls_t *self, const char *call)
 {
     card_t *card;
     SLIST_FOREACH(card, self, link)
@@ -33,7 +33,7 @@ static card_t *find(const cards_t *self, const char *call)
     return card;
 }
 
-static void drop(cards_t *self, card_t *card)
+static void drop(calls_t *self, card_t *card)
 {
     SLIST_REMOVE(self, card, card, link);
     free(card->call);
@@ -43,35 +43,35 @@ static void drop(cards_t *self, card_t *card)
     free(card);
 }
 
-void cards_free(cards_t *self)
+void calls_free(calls_t *self)
 {
     while (!SLIST_EMPTY(self))
         drop(self, SLIST_FIRST(self));
 }
 
 /* The subject gives way to the state. */
-static void put_title(page_t *page, const card_t *card, look_t look, const char *mark,
+static void put_title(page_t *page, const card_t *card, attrs_t attrs, const char *mark,
                       const char *state)
 {
     size_t columns = page->format->columns;
     line_t line = {0};
-    line_printf(&line, look, "%s ", mark);
-    line_add(&line, LOOK_BOLD, card->name);
-    line_printf(&line, LOOK_PLAIN, "%s%s", *card->subject ? " " : "", card->subject);
+    line_printf(&line, attrs, "%s ", mark);
+    line_add(&line, ATTR_BOLD, card->name);
+    line_printf(&line, ATTR_PLAIN, "%s%s", *card->subject ? " " : "", card->subject);
     line_cut(&line, page->format, columns - MIN(text_width(state) + 2, columns / 2));
-    line_printf(&line, look == LOOK_RED ? look : LOOK_DIM, "%s%s", *state ? "  " : "", state);
+    line_printf(&line, attrs == ATTR_RED ? attrs : ATTR_DIM, "%s%s", *state ? "  " : "", state);
     page_put_cut(page, &line);
 }
 
 static void put_plan(page_t *page, json_object *entries)
 {
-    put_title(page, &(card_t){.name = "plan", .subject = ""}, LOOK_CYAN,
+    put_title(page, &(card_t){.name = "plan", .subject = ""}, ATTR_CYAN,
               MARK(page->format, "•", "*"), "");
     for (size_t i = 0; i < json_count(entries); i++)
-        page_say(page, LOOK_PLAIN, 4, "%s", view_plan_entry(page->arena, json_at(entries, i)));
+        page_say(page, ATTR_PLAIN, 4, "%s", view_plan_entry(page->arena, json_at(entries, i)));
 }
 
-static void add(cards_t *self, const tool_called_event_t *called, page_t *past)
+static void add(calls_t *self, const tool_called_event_t *called, page_t *past)
 {
     json_object *input = json_parse_object(past->arena, called->input);
     if (view_is_plan(past->arena, called, input)) {
@@ -109,7 +109,7 @@ static void finish(const card_t *card, const event_t *event, bool is_shell, page
     bool is_ok = finished->status == RESULT_OK;
     if (is_shell)
         excerpt_all(past, finished->output);
-    put_title(past, card, is_ok ? LOOK_GREEN : LOOK_RED,
+    put_title(past, card, is_ok ? ATTR_GREEN : ATTR_RED,
               is_ok ? MARK(past->format, "✓", "+") : MARK(past->format, "✗", "x"),
               state_at_end(past, card, event));
     bool never_ran = !card->started_ms && finished->status == RESULT_CANCELLED;
@@ -138,7 +138,7 @@ static const char *call_of(const event_t *event)
     }
 }
 
-void cards_hear(cards_t *self, const event_t *event, bool is_shell, page_t *past)
+void calls_on_event(calls_t *self, const event_t *event, bool is_shell, page_t *past)
 {
     if (event->type == EVENT_TOOL_CALLED)
         add(self, &event->tool_called, past);
@@ -158,7 +158,7 @@ void cards_hear(cards_t *self, const event_t *event, bool is_shell, page_t *past
 
 static void draw_running(const card_t *card, page_t *live, int64_t now_ms)
 {
-    put_title(live, card, LOOK_YELLOW, MARK(live->format, "•", "*"),
+    put_title(live, card, ATTR_YELLOW, MARK(live->format, "•", "*"),
               arena_printf(live->arena, "running %s",
                            timing_so_far(live->arena, now_ms - card->started_ms)));
     size_t first = live->rows.count;
@@ -167,7 +167,7 @@ static void draw_running(const card_t *card, page_t *live, int64_t now_ms)
     page_drop(live, first, live->rows.count - first > OUTPUT_LINE_COUNT);
 }
 
-void cards_draw(const cards_t *self, page_t *live, int64_t now_ms)
+void calls_draw(const calls_t *self, page_t *live, int64_t now_ms)
 {
     size_t count = 0;
     const card_t *card;
@@ -178,8 +178,8 @@ void cards_draw(const cards_t *self, page_t *live, int64_t now_ms)
         if (card->started_ms)
             draw_running(card, live, now_ms);
         else
-            put_title(live, card, LOOK_DIM, MARK(live->format, "◦", "-"), "waiting");
+            put_title(live, card, ATTR_DIM, MARK(live->format, "◦", "-"), "waiting");
     }
     if (count > LIVE_COUNT_MAX)
-        page_say(live, LOOK_DIM, 2, "and %zu more", count - LIVE_COUNT_MAX);
+        page_say(live, ATTR_DIM, 2, "and %zu more", count - LIVE_COUNT_MAX);
 }

@@ -1,4 +1,4 @@
-#include "tools/chat/term/grid.h"
+#include "tools/chat/term/table.h"
 
 #include "proto/base/text.h"
 #include "tools/chat/term/spans.h"
@@ -13,7 +13,7 @@ typedef struct {
     LIST_OF(str_list_t) rows; /* of cells; the first is the heading */
     size_t widths[COLUMN_COUNT_MAX];
     size_t count; /* of columns */
-} grid_t;
+} md_table_t;
 
 static str_list_t cells_of(arena_t *arena, const char *line)
 {
@@ -29,14 +29,14 @@ static str_list_t cells_of(arena_t *arena, const char *line)
     return cells;
 }
 
-static line_t line_of(const page_t *page, const char *cell, look_t look)
+static line_t line_of(const page_t *page, const char *cell, attrs_t attrs)
 {
-    pen_t pen = {.look = look, .has_spans = page->format->styled};
-    spans_add(&pen, cell);
-    return pen.line;
+    inline_state_t state = {.attrs = attrs, .has_spans = page->format->styled};
+    spans_add(&state, cell);
+    return state.line;
 }
 
-static bool read_grid(grid_t *self, const page_t *page, const str_list_t *lines)
+static bool read_grid(md_table_t *self, const page_t *page, const str_list_t *lines)
 {
     if (lines->count < 2 || lines->items[1][strspn(lines->items[1], "|:- \t\r")])
         return false;
@@ -49,7 +49,7 @@ static bool read_grid(grid_t *self, const page_t *page, const str_list_t *lines)
         *LIST_PUSH(page->arena, &self->rows) = cells;
         self->count = MAX(self->count, cells.count);
         for (size_t i = 0; i < cells.count; i++) {
-            line_t cell = line_of(page, cells.items[i], LOOK_PLAIN);
+            line_t cell = line_of(page, cells.items[i], ATTR_PLAIN);
             self->widths[i] = MAX(self->widths[i], cell.columns);
             line_free(&cell);
         }
@@ -58,7 +58,7 @@ static bool read_grid(grid_t *self, const page_t *page, const str_list_t *lines)
 }
 
 /* The widest columns give way. */
-static bool fit(grid_t *self, size_t columns)
+static bool fit(md_table_t *self, size_t columns)
 {
     for (size_t cap = columns; cap >= WIDTH_MIN; cap--) {
         size_t total = 0;
@@ -72,7 +72,7 @@ static bool fit(grid_t *self, size_t columns)
     return false;
 }
 
-static void put_cells(const grid_t *self, page_t *page, const str_list_t *cells, look_t look)
+static void put_cells(const md_table_t *self, page_t *page, const str_list_t *cells, attrs_t attrs)
 {
     size_t first = page->rows.count;
     size_t start = 0;
@@ -80,13 +80,13 @@ static void put_cells(const grid_t *self, page_t *page, const str_list_t *cells,
         format_t format = *page->format;
         format.columns = self->widths[i];
         page_t cell = {&format, page->arena, .gapless = false};
-        line_t line = line_of(page, cells->items[i], look);
+        line_t line = line_of(page, cells->items[i], attrs);
         page_put_wrapped(&cell, &line);
         page_put_beside(page, first, start, &cell);
     }
 }
 
-static str_list_t rules_of(const grid_t *self, const page_t *page)
+static str_list_t rules_of(const md_table_t *self, const page_t *page)
 {
     str_list_t rules = {0};
     for (size_t i = 0; i < self->count; i++)
@@ -96,18 +96,18 @@ static str_list_t rules_of(const grid_t *self, const page_t *page)
     return rules;
 }
 
-void grid_put(page_t *page, const char *source)
+void table_put(page_t *page, const char *source)
 {
     str_list_t lines = words_lines(page->arena, source);
-    grid_t self = {0};
+    md_table_t self = {0};
     if (!read_grid(&self, page, &lines) || !fit(&self, page->format->columns)) {
-        page_say(page, LOOK_PLAIN, 0, "%s", source);
+        page_say(page, ATTR_PLAIN, 0, "%s", source);
         return;
     }
     str_list_t rules = rules_of(&self, page);
     LIST_EACH (cells, &self.rows) {
-        put_cells(&self, page, cells, cells == self.rows.items ? LOOK_BOLD : LOOK_PLAIN);
+        put_cells(&self, page, cells, cells == self.rows.items ? ATTR_BOLD : ATTR_PLAIN);
         if (cells == self.rows.items)
-            put_cells(&self, page, &rules, LOOK_DIM);
+            put_cells(&self, page, &rules, ATTR_DIM);
     }
 }

@@ -5,4 +5,4 @@
 
 /* `source` is lines that start with a bar. Those that make no table, or none that fits, are shown
  * as they are. */
-void grid_put(page_t *page, const char *source);
+void table_put(page_t *page, const char *source);

@@ -18,16 +18,17 @@ typedef struct {
     request_t request;  /* that fetch */
     request_t answer;   /* the latest; it outlasts its request, since it may become a prompt */
     bool reading;
-} asker_t;
+} prompter_t;
 
-/* With each state at the log's head. */
-void asker_update(asker_t *self, const session_t *state);
+/* Call it with each state at the log's head. */
+void prompter_update(prompter_t *self, const session_t *state);
 
-/* With each event before it is shown, so that a question is withdrawn ahead of what follows it. */
-void asker_hear(asker_t *self, const event_t *event);
+/* Call it before each event is shown, so that a withdrawal is printed ahead of what follows. */
+void prompter_on_event(prompter_t *self, const event_t *event);
 
-void asker_stop(asker_t *self);
+void prompter_stop(prompter_t *self);
 
-/* After asker_stop. Waits until the host has the last answer, which may come after the turn's end.
+/* After prompter_stop. Waits until the host has the last answer, which may come after the turn's
+ * end.
  */
-void asker_close(asker_t *self);
+void prompter_close(prompter_t *self);

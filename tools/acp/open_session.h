@@ -1,0 +1,78 @@
+/* A session as this connection has it: the ops that wait their turn, the update stream that shows
+ * it, and the prompts whose turns have not ended. It is freed once it is neither open nor busy. */
+#pragma once
+
+#include "tools/acp/attach.h"
+#include "tools/acp/updates.h"
+
+/* A `session/prompt` that the host has accepted. */
+typedef struct prompt {
+    char *id;
+    int64_t turn;
+    bool cancelled;
+    outcome_t *end; /* once the update stream has shown it */
+    finish_t finish;
+    TAILQ_ENTRY(prompt) link;
+} prompt_t;
+
+struct open_session {
+    editor_t *editor;
+    char *id;
+    session_t *state; /* the latest that is known; never NULL while it is open */
+    attach_t attach;
+
+    updates_t *updates; /* NULL unless it is open */
+    updates_t *replay;  /* of the load under way; it takes the update stream's place at the head */
+    bool prompting;     /* the host may have a prompt of ours whose turn we do not know */
+    TAILQ_HEAD(prompts, prompt) prompts;
+
+    /* What the editor was last told of the session. */
+    session_mode_t mode;
+    char *model;
+    bool titled;
+    int64_t replies;
+    int64_t context_size;
+
+    TAILQ_HEAD(, op) ops;
+    size_t op_count;
+    alarm_t advancing;
+};
+
+/* Finds the entry for a session, or adds one. */
+NEVER_NULL open_session_t *open_session_of(editor_t *editor, const char *session);
+void open_session_free(void *object);
+
+void open_session_enqueue(open_session_t *self, op_t *op);
+void open_session_dequeue(op_t *op);
+
+/* Fails the op unless its session is open on this connection. */
+bool open_session_is_open_for(op_t *op);
+
+/* Stores the state unless a later one is known, and tells the editor what has changed. */
+void open_session_learn(open_session_t *self, const session_t *state);
+
+/* Opens the session without replaying its history, unless it is open. */
+void open_session_resume(open_session_t *self);
+
+/* Replays the session from its first event, and at the log's head answers the running op. */
+void open_session_load(open_session_t *self);
+
+/* Undoes the effects of a load or resume that has failed. */
+void open_session_revert(open_session_t *self);
+
+/* Answers its prompts as cancelled, withdraws its requests, and shows no more. */
+void open_session_close(open_session_t *self);
+
+/* Pauses the followers while the editor lags, a load runs or a prompt awaits its turn number. */
+void open_session_pace(open_session_t *self);
+
+/* The prompts: replies.c. */
+
+void open_session_await(open_session_t *self, const char *id, int64_t turn);
+prompt_t *open_session_prompt(open_session_t *self, int64_t turn);
+
+/* Answers each prompt whose turn end has been shown; with a state, also those whose end is lost. */
+void open_session_answer_prompts(open_session_t *self, const session_t *state);
+
+/* Answers every prompt: as cancelled if `reason` is NULL, and otherwise with that error. */
+void open_session_fail_prompts(open_session_t *self, const char *reason);
