@@ -1,3 +1,5 @@
+/* The broker's routing table and its loop. Local peers come by one ROUTER socket, and remote
+ * executors by another, whose traffic remote.c checks and filters. */
 #include "broker/broker.h"
 
 #include "broker/descriptors.h"
@@ -9,13 +11,14 @@
 #include "proto/bus/bundle.h"
 #include "proto/bus/bus.h"
 
+#include <assert.h>
 #include <poll.h>
 
-enum { BATCH_COUNT_MAX = 256, SWEEP_COUNT_MIN = 64, DOOR_RETRY_MS = 1000, QUIET_MS = 5000 };
+enum { BATCH_COUNT_MAX = 256, SWEEP_COUNT_MIN = 64, LISTEN_RETRY_MS = 1000, QUIET_MS = 5000 };
 
 typedef struct {
     zframe_t *identity; /* NAME/INSTANCE, from our own peers */
-    bool remote;        /* it came by the door */
+    bool remote;        /* it came through the remote listener */
 } connection_t;
 
 /* A name, and the connection of its latest instance. */
@@ -28,18 +31,18 @@ typedef struct {
 
 struct broker {
     zsock_t *router;
-    door_t *door;
-    int64_t door_retry_ms;
+    remote_listener_t *listener;
+    int64_t listen_retry_ms;
     zsock_t *tap;
     bool tapped;
     map_t *routes;
-    size_t sweep_count;     /* how many routes there may be before the dead ones are looked for */
-    size_t route_count_max; /* past which a client is refused */
+    size_t sweep_count;     /* at this many routes, dead ones are swept */
+    size_t route_count_max; /* at this many, a new client is refused */
     char *instance;
     arena_t *scratch;
 };
 
-typedef enum { SENT, CLOGGED, WITHHELD, GONE } delivery_t;
+typedef enum { SENT, QUEUE_FULL, FILTERED, GONE } delivery_t;
 
 static bool send_frame(zsock_t *socket, zframe_t *frame, bool more)
 {
@@ -50,7 +53,7 @@ static bool send_frame(zsock_t *socket, zframe_t *frame, bool more)
 static delivery_t send_frames(zsock_t *router, zframe_t *identity, zmsg_t *frames)
 {
     if (!send_frame(router, identity, true))
-        return errno == EAGAIN ? CLOGGED : GONE;
+        return errno == EAGAIN ? QUEUE_FULL : GONE;
     size_t left = zmsg_size(frames);
     for (zframe_t *frame = zmsg_first(frames); frame; frame = zmsg_next(frames))
         send_frame(router, frame, --left > 0);
@@ -61,11 +64,11 @@ static delivery_t deliver(broker_t *self, connection_t to, zmsg_t *frames)
 {
     if (!to.remote)
         return send_frames(self->router, to.identity, frames);
-    if (!door_socket(self->door))
+    if (!remote_socket(self->listener))
         return GONE;
-    zmsg_t *allowed = door_censor(self->door, frames);
+    zmsg_t *allowed = remote_filter(self->listener, frames);
     delivery_t delivery =
-        allowed ? send_frames(door_socket(self->door), to.identity, allowed) : WITHHELD;
+        allowed ? send_frames(remote_socket(self->listener), to.identity, allowed) : FILTERED;
     zmsg_destroy(&allowed);
     return delivery;
 }
@@ -73,11 +76,11 @@ static delivery_t deliver(broker_t *self, connection_t to, zmsg_t *frames)
 static void copy_to_tap(broker_t *self, zmsg_t *frames)
 {
     if (self->tapped)
-        mirror_copy(self->tap, frames);
+        tap_publish(self->tap, frames);
 }
 
-static delivery_t say(broker_t *self, connection_t connection, const char *to, int64_t re,
-                      const msg_t *msg)
+static delivery_t send_own(broker_t *self, connection_t connection, const char *to, int64_t re,
+                           const msg_t *msg)
 {
     zmsg_t *frames = envelope_pack((header_t){.to = to, .from = NAME_BROKER, .re = re}, msg, NULL);
     delivery_t delivery = deliver(self, connection, frames);
@@ -100,7 +103,7 @@ static void broadcast(broker_t *self, const route_t *about, const msg_t *msg)
 {
     MAP_EACH (route_t, route, self->routes, self->scratch)
         if (route != about)
-            say(self, route->connection, route->name, 0, msg);
+            send_own(self, route->connection, route->name, 0, msg);
 }
 
 static void forget(broker_t *self, route_t *route)
@@ -111,10 +114,10 @@ static void forget(broker_t *self, route_t *route)
     route_free(route);
 }
 
-/* ZeroMQ does not say who has left. It only fails to send to them. */
+/* ZeroMQ reports a disconnected peer only by failing a send, so this pings it. */
 static bool is_gone(broker_t *self, const route_t *route)
 {
-    return say(self, route->connection, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
+    return send_own(self, route->connection, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
 }
 
 static void sweep(broker_t *self, bool clients_too)
@@ -137,8 +140,9 @@ static const char *instance_of(broker_t *self, connection_t connection, const ch
     return arena_copy(self->scratch, text, strcspn(text, "/"));
 }
 
-/* An earlier instance that finds the name free may have it: the clock may have stepped. So may a
- * remote peer, which otherwise displaces nobody on this machine. */
+/* Whether a newcomer takes over a name. A later instance does, except that a remote peer never
+ * displaces a local one. Anybody may take a name whose peer has gone, since the clock may have
+ * stepped back. */
 static bool displaces(broker_t *self, connection_t newcomer, const route_t *route)
 {
     bool is_later = strcmp(instance_of(self, newcomer, route->name),
@@ -156,15 +160,16 @@ static route_t *admit(broker_t *self, connection_t connection, const char *name)
     const msg_t superseded = {.type = MSG_SUPERSEDED};
     if (route) {
         if (!displaces(self, connection, route)) {
-            say(self, connection, name, 0, &superseded);
+            send_own(self, connection, name, 0, &superseded);
             return NULL;
         }
-        say(self, route->connection, name, 0, &superseded);
+        send_own(self, route->connection, name, 0, &superseded);
         map_remove(self->routes, name);
         route_free(route);
     }
     if (map_count(self->routes) >= self->sweep_count)
         sweep(self, true);
+    assert(!map_get(self->routes, name)); /* a name has one route */
     route = mem_alloc(sizeof *route);
     connection.identity = mem_check(zframe_dup(connection.identity));
     *route = (route_t){mem_strdup(name), connection, NULL, false};
@@ -206,22 +211,22 @@ static msg_t refusal(refusal_t code, const char *reason)
     return (msg_t){MSG_REFUSED, .refused = {code, reason}};
 }
 
-static const char *reopen_door(broker_t *self)
+static const char *reopen_listener(broker_t *self)
 {
-    door_reopen(self->door);
-    self->door_retry_ms = clock_steady_ms() + DOOR_RETRY_MS;
-    return door_trouble(self->door);
+    remote_reopen(self->listener);
+    self->listen_retry_ms = clock_steady_ms() + LISTEN_RETRY_MS;
+    return remote_trouble(self->listener);
 }
 
 static msg_t health(broker_t *self)
 {
     msg_t msg = {.type = MSG_HEALTH};
     *LIST_PUSH(self->scratch, &msg.health.rows) =
-        (health_t){.name = NAME_BROKER, .trouble = door_trouble(self->door)};
+        (health_t){.name = NAME_BROKER, .trouble = remote_trouble(self->listener)};
     return msg;
 }
 
-/* The reply to a message for the broker itself. It may forget the route. */
+/* Handles a message for the broker itself, and returns the reply. It may free the route. */
 static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
 {
     envelope_t in;
@@ -240,8 +245,8 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
     case MSG_CHECKUP:
         return health(self);
     case MSG_REOPEN:
-        return reopen_door(self) ? refusal(REFUSAL_INVALID, door_trouble(self->door))
-                                 : (msg_t){.type = MSG_DONE};
+        return reopen_listener(self) ? refusal(REFUSAL_INVALID, remote_trouble(self->listener))
+                                     : (msg_t){.type = MSG_DONE};
     default:
         return refusal(REFUSAL_INVALID, "the broker takes no message of that type");
     }
@@ -250,7 +255,7 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
 static msg_t forward(broker_t *self, connection_t from, const header_t *header, zmsg_t *frames)
 {
     route_t *to = map_get(self->routes, header->to);
-    zmsg_t *marked = from.remote ? door_mark_unoffered(self->door, header, frames) : NULL;
+    zmsg_t *marked = from.remote ? remote_mark_unoffered(self->listener, header, frames) : NULL;
     delivery_t delivery = to ? deliver(self, to->connection, marked ? marked : frames) : GONE;
     zmsg_destroy(&marked);
     if (to && delivery == GONE)
@@ -260,7 +265,7 @@ static msg_t forward(broker_t *self, connection_t from, const header_t *header, 
     return (msg_t){MSG_UNREACHABLE, .unreachable = {header->to}};
 }
 
-/* Whole if it can be; and otherwise each of its messages fares as it would have alone. */
+/* Forwards a bundle whole if possible, and otherwise each of its messages separately. */
 static void forward_bundle(broker_t *self, connection_t connection, const header_t *header,
                            zmsg_t *frames)
 {
@@ -279,11 +284,11 @@ static void forward_bundle(broker_t *self, connection_t connection, const header
         msg_t reply = forward(self, connection, &inner, one);
         zmsg_destroy(&one);
         if (reply.type)
-            say(self, connection, header->from, inner.id, &reply);
+            send_own(self, connection, header->from, inner.id, &reply);
     }
 }
 
-/* An actor always gets in, and its first message is its hello. */
+/* Whether there are descriptors for this sender. An actor, known by its hello, always gets in. */
 static bool has_room_for(broker_t *self, const header_t *header, zmsg_t *frames)
 {
     if (map_count(self->routes) < self->route_count_max || map_get(self->routes, header->from))
@@ -299,7 +304,7 @@ static bool has_room_for(broker_t *self, const header_t *header, zmsg_t *frames)
 /* The reply, if any, to a message with a sound header. */
 static msg_t serve(broker_t *self, connection_t connection, const header_t *header, zmsg_t *frames)
 {
-    msg_t invalid = connection.remote ? door_objection(self->door, header, frames) : (msg_t){0};
+    msg_t invalid = connection.remote ? remote_check(self->listener, header, frames) : (msg_t){0};
     if (invalid.type)
         return invalid;
     if (!has_room_for(self, header, frames))
@@ -331,8 +336,8 @@ static void receive(broker_t *self, connection_t connection, zmsg_t *frames)
         reply = serve(self, connection, &header, frames);
     }
     if (reply.type)
-        say(self, connection, name_is_valid(header.from) ? header.from : "unknown", header.id,
-            &reply);
+        send_own(self, connection, name_is_valid(header.from) ? header.from : "unknown", header.id,
+                 &reply);
 }
 
 /* Returns how many messages it has read. */
@@ -349,7 +354,8 @@ static int read_router(broker_t *self, zsock_t *router)
     return count;
 }
 
-/* XPUB tells of the first subscription and of the end of the last: no tap, no copies. */
+/* XPUB reports the first subscription and the end of the last, so nothing is copied without a
+ * tap. */
 static void read_tap(broker_t *self)
 {
     for (zframe_t *frame; (frame = zframe_recv(self->tap)); zframe_destroy(&frame))
@@ -357,36 +363,38 @@ static void read_tap(broker_t *self)
             self->tapped = *zframe_data(frame);
 }
 
-/* A socket's descriptor speaks only of what has come since the socket was last found empty, and not
- * even of that after a send. True if some input may so be waiting in silence. */
+/* Reads a batch from each socket. Returns true if input may remain that poll would not report:
+ * ZeroMQ's descriptors are edge-triggered, and a send can consume the edge. */
 static bool read_sockets(broker_t *self, bool tap_is_ready)
 {
     if (tap_is_ready || self->tapped)
         read_tap(self);
-    zsock_t *door = door_socket(self->door); /* first, since a local peer may have it replaced */
-    int count = door ? read_router(self, door) : 0;
+    zsock_t *listener =
+        remote_socket(self->listener); /* first, since a local peer may have it replaced */
+    int count = listener ? read_router(self, listener) : 0;
     count += read_router(self, self->router);
-    return self->tapped || door_socket(self->door) ? count > 0 : count >= BATCH_COUNT_MAX;
+    return self->tapped || remote_socket(self->listener) ? count > 0 : count >= BATCH_COUNT_MAX;
 }
 
-/* Not by zmq_poll, which asks each socket twice more for every message. */
+/* This uses poll, since zmq_poll queries each socket twice more for every message. */
 void broker_serve(broker_t *self, int fd)
 {
-    enum { READY_FD, READY_TAP, READY_ROUTER, READY_DOOR };
+    enum { READY_FD, READY_TAP, READY_ROUTER, READY_REMOTE };
     struct pollfd ready[] = {
         [READY_FD] = {fd, POLLIN, 0},
         [READY_TAP] = {zsock_fd(self->tap), POLLIN, POLLIN},
         [READY_ROUTER] = {zsock_fd(self->router), POLLIN, 0},
-        [READY_DOOR] = {-1, POLLIN, 0},
+        [READY_REMOTE] = {-1, POLLIN, 0},
     };
     do {
-        /* At boot, the door's address may come up after the host. */
-        if (door_trouble(self->door) && clock_steady_ms() >= self->door_retry_ms)
-            reopen_door(self);
+        /* At boot, the listener's address may come up after the host. */
+        if (remote_trouble(self->listener) && clock_steady_ms() >= self->listen_retry_ms)
+            reopen_listener(self);
         arena_clear(self->scratch);
         bool has_more = read_sockets(self, ready[READY_TAP].revents);
-        int wait_ms = door_trouble(self->door) ? DOOR_RETRY_MS : QUIET_MS;
-        ready[READY_DOOR].fd = door_socket(self->door) ? zsock_fd(door_socket(self->door)) : -1;
+        int wait_ms = remote_trouble(self->listener) ? LISTEN_RETRY_MS : QUIET_MS;
+        ready[READY_REMOTE].fd =
+            remote_socket(self->listener) ? zsock_fd(remote_socket(self->listener)) : -1;
         if (poll(ready, ARRAY_COUNT(ready), has_more ? 0 : wait_ms) == 0 && !has_more)
             return;
     } while (!ready[READY_FD].revents);
@@ -402,10 +410,10 @@ broker_t *broker_open(arena_t *arena, const home_t *home, err_t *err)
     self->sweep_count = SWEEP_COUNT_MIN;
     self->instance = mem_strdup(bus_new_instance(self->scratch));
 
-    self->door = door_new(home, self->scratch);
-    reopen_door(self);
+    self->listener = remote_new(home, self->scratch);
+    reopen_listener(self);
     self->router = bus_new_router();
-    self->tap = mirror_new();
+    self->tap = tap_publisher_new();
     if (zsock_bind(self->tap, "%s", home_endpoint(arena, home, SOCKET_TAP)) != 0 ||
         zsock_bind(self->router, "%s", bus_endpoint) != 0) {
         err_errno(err, "cannot listen at %s", bus_endpoint);
@@ -421,7 +429,7 @@ void broker_close(broker_t **self_p)
     broker_t *self = *self_p;
     if (!self)
         return;
-    door_destroy(&self->door);
+    remote_destroy(&self->listener);
     zsock_destroy(&self->router);
     zsock_destroy(&self->tap);
     map_destroy(&self->routes, route_free);

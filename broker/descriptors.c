@@ -10,7 +10,8 @@
 
 enum { OWN_COUNT = 8, SPARE_COUNT_MAX = 256 };
 
-/* A new descriptor has the lowest number that is free, so from this one on few are left. */
+/* Descriptors are allocated lowest first, so one at or above this number means that few are
+ * left. */
 static long ceiling(void)
 {
     return sysconf(_SC_OPEN_MAX) - OWN_COUNT;

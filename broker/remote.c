@@ -10,7 +10,7 @@
 
 enum { BIND_TRY_COUNT = 50, BIND_RETRY_US = 10000 };
 
-struct door {
+struct remote_listener {
     const home_t *home;
     arena_t *scratch;
     zactor_t *zauth;
@@ -19,13 +19,13 @@ struct door {
     map_t *offers; /* by session: the terms of the last one that went out, until it is claimed */
 };
 
-/* All that passes between an executor and the host. */
+/* The allowlists: each message that a remote executor may send to a party, or get from it. */
 typedef struct {
     const char *party;
     msg_type_t type;
-} passage_t;
+} allowlist_row_t;
 
-static const passage_t inward[] = {
+static const allowlist_row_t inbound[] = {
     {NAME_BROKER, MSG_HELLO},     {NAME_REGISTRY, MSG_CLAIM},
     {NAME_REGISTRY, MSG_FOLLOW},  {NAME_REGISTRY, MSG_PIECES},
     {NAME_REGISTRY, MSG_STEP},    {NAME_COORDINATOR, MSG_DONE},
@@ -33,7 +33,7 @@ static const passage_t inward[] = {
     {NAME_REGISTRY, MSG_PING},    {0},
 };
 
-static const passage_t outward[] = {
+static const allowlist_row_t outbound[] = {
     {NAME_BROKER, MSG_WELCOME},    {NAME_BROKER, MSG_ARRIVED},
     {NAME_BROKER, MSG_PING},       {NAME_BROKER, MSG_REFUSED},
     {NAME_BROKER, MSG_SUPERSEDED}, {NAME_BROKER, MSG_UNREACHABLE},
@@ -43,18 +43,18 @@ static const passage_t outward[] = {
     {NAME_COORDINATOR, MSG_PING},  {0},
 };
 
-/* The type of a message that may pass, or none. */
-static msg_type_t passing(const passage_t *passages, const char *party, const char *name)
+/* The type of a message that the allowlist has, or MSG_UNKNOWN. */
+static msg_type_t allowed_type(const allowlist_row_t *row, const char *party, const char *name)
 {
     msg_type_t type = enum_value(&kind_msg_type, name);
-    for (; passages->party; passages++)
-        if (passages->type == type && text_equal(passages->party, party))
+    for (; row->party; row++)
+        if (row->type == type && text_equal(row->party, party))
             return type;
     return MSG_UNKNOWN;
 }
 
 /* zauth has put the peer's public key on each frame, where the peer cannot change it. */
-static bool has_name(door_t *self, zmsg_t *frames, const char *name)
+static bool has_name(remote_listener_t *self, zmsg_t *frames, const char *name)
 {
     const char *z85 = zframe_meta(zmsg_first(frames), "User-Id");
     curve_key_t key;
@@ -62,10 +62,11 @@ static bool has_name(door_t *self, zmsg_t *frames, const char *name)
            keys_admit(self->scratch, self->home, &key, name);
 }
 
-/* Steps and pieces need no look: the registry takes them only from the turn's holder. */
-static bool is_an_executors(door_t *self, frames_t frames, const header_t *header)
+/* Whether an executor may send this message. Steps and pieces need no check here, since the
+ * registry takes them only from the executor that has the turn's lease. */
+static bool is_allowed(remote_listener_t *self, frames_t frames, const header_t *header)
 {
-    msg_type_t type = passing(inward, header->to, header->type);
+    msg_type_t type = allowed_type(inbound, header->to, header->type);
     if (type != MSG_HELLO && type != MSG_FOLLOW)
         return type;
     envelope_t in;
@@ -75,7 +76,7 @@ static bool is_an_executors(door_t *self, frames_t frames, const header_t *heade
     return type == MSG_HELLO ? text_equal(in.msg.hello.role, NAME_EXECUTOR) : in.msg.follow.holder;
 }
 
-static bool is_an_executors_bundle(door_t *self, frames_t frames, const header_t *header)
+static bool is_allowed_bundle(remote_listener_t *self, frames_t frames, const header_t *header)
 {
     bool passes = true;
     bundle_t bundle = bundle_open(self->scratch, frames);
@@ -84,12 +85,12 @@ static bool is_an_executors_bundle(door_t *self, frames_t frames, const header_t
         err_t err;
         passes = envelope_open_header(self->scratch, one, &inner, &err) == 0 &&
                  text_equal(inner.from, header->from) && text_equal(inner.to, header->to) &&
-                 is_an_executors(self, one, &inner);
+                 is_allowed(self, one, &inner);
     }
     return passes;
 }
 
-msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
+msg_t remote_check(remote_listener_t *self, const header_t *header, zmsg_t *frames)
 {
     const char *reason = NULL;
     if (!has_name(self, frames, header->from))
@@ -98,33 +99,33 @@ msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames)
                               "remote ls` there lists as NAME may be NAME or NAME.ANYTHING",
                               header->from);
     else if (text_equal(header->type, BUNDLE_TYPE)
-                 ? !is_an_executors_bundle(self, frames_of(frames), header)
-                 : !is_an_executors(self, frames_of(frames), header))
+                 ? !is_allowed_bundle(self, frames_of(frames), header)
+                 : !is_allowed(self, frames_of(frames), header))
         reason = "a remote peer may send only what an executor does";
     return reason ? (msg_t){MSG_REFUSED, .refused = {REFUSAL_DENIED, reason}} : (msg_t){0};
 }
 
-static const char *terms(door_t *self, const char *executor, int64_t turn, int64_t epoch)
+static const char *terms(remote_listener_t *self, const char *executor, int64_t turn, int64_t epoch)
 {
     return arena_printf(self->scratch, "%s %" PRId64 " %" PRId64, executor, turn, epoch);
 }
 
-static void forget_offer(door_t *self, const char *session)
+static void forget_offer(remote_listener_t *self, const char *session)
 {
     free(map_get(self->offers, session));
     map_remove(self->offers, session);
 }
 
-static void note_offer(door_t *self, const char *executor, const offer_msg_t *offer)
+static void note_offer(remote_listener_t *self, const char *executor, const offer_msg_t *offer)
 {
     forget_offer(self, offer->session);
     map_put(self->offers, offer->session,
             mem_strdup(terms(self, executor, offer->turn, offer->epoch)));
 }
 
-/* It is marked and not refused, since it may be the repeat of a claim that has been granted. Only
- * the registry knows, and the holder needs the answer. */
-zmsg_t *door_mark_unoffered(door_t *self, const header_t *header, zmsg_t *frames)
+/* An unoffered `claim` is marked and not refused, since it may repeat one that was granted. Only
+ * the registry knows that, and the executor needs its answer. */
+zmsg_t *remote_mark_unoffered(remote_listener_t *self, const header_t *header, zmsg_t *frames)
 {
     envelope_t in;
     if (enum_value(&kind_msg_type, header->type) != MSG_CLAIM ||
@@ -140,14 +141,15 @@ zmsg_t *door_mark_unoffered(door_t *self, const header_t *header, zmsg_t *frames
     return envelope_pack(in.header, &in.msg, NULL);
 }
 
-/* It learns who is on the host only as far as it must: to repeat itself to a new registry. */
-zmsg_t *door_censor(door_t *self, zmsg_t *frames)
+/* A remote peer learns nothing of who is on the host, except that a new registry has arrived, to
+ * which it must repeat its requests. */
+zmsg_t *remote_filter(remote_listener_t *self, zmsg_t *frames)
 {
     envelope_t in;
     err_t err;
     if (envelope_open_header(self->scratch, frames_of(frames), &in.header, &err) != 0)
         return NULL;
-    msg_type_t type = passing(outward, in.header.from, in.header.type);
+    msg_type_t type = allowed_type(outbound, in.header.from, in.header.type);
     if (type == MSG_WELCOME)
         return envelope_pack(in.header, &(msg_t){MSG_WELCOME, .welcome.bundles = true}, NULL);
     if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames_of(frames), &in, &err) != 0 ||
@@ -158,8 +160,8 @@ zmsg_t *door_censor(door_t *self, zmsg_t *frames)
     return type ? mem_check(zmsg_dup(frames)) : NULL;
 }
 
-/* Each time, since zauth's own look at the folder can miss two changes in one second. */
-static void read_certificates(door_t *self)
+/* Reloads the keys explicitly, since zauth's own check can miss two changes in one second. */
+static void read_certificates(remote_listener_t *self)
 {
     if (!self->zauth)
         self->zauth = mem_check(zactor_new(zauth, NULL));
@@ -168,7 +170,7 @@ static void read_certificates(door_t *self)
 }
 
 /* A socket that has just been closed lets go of its port a moment later, on another thread. */
-static int listen_at(door_t *self, const char *endpoint, int try_count, err_t *err)
+static int listen_at(remote_listener_t *self, const char *endpoint, int try_count, err_t *err)
 {
     key_pair_t own;
     if (keys_own(self->scratch, self->home, &own, err) != 0)
@@ -193,7 +195,7 @@ static int listen_at(door_t *self, const char *endpoint, int try_count, err_t *e
     return 0;
 }
 
-void door_reopen(door_t *self)
+void remote_reopen(remote_listener_t *self)
 {
     int try_count = self->socket ? BIND_TRY_COUNT : 1;
     zsock_destroy(&self->socket);
@@ -205,26 +207,26 @@ void door_reopen(door_t *self)
     mem_assign(&self->trouble, failed ? err.text : NULL);
 }
 
-zsock_t *door_socket(const door_t *self)
+zsock_t *remote_socket(const remote_listener_t *self)
 {
     return self->socket;
 }
 
-const char *door_trouble(const door_t *self)
+const char *remote_trouble(const remote_listener_t *self)
 {
     return self->trouble;
 }
 
-door_t *door_new(const home_t *home, arena_t *scratch)
+remote_listener_t *remote_new(const home_t *home, arena_t *scratch)
 {
-    door_t *self = mem_alloc(sizeof *self);
-    *self = (door_t){.home = home, .scratch = scratch, .offers = map_new()};
+    remote_listener_t *self = mem_alloc(sizeof *self);
+    *self = (remote_listener_t){.home = home, .scratch = scratch, .offers = map_new()};
     return self;
 }
 
-void door_destroy(door_t **self_p)
+void remote_destroy(remote_listener_t **self_p)
 {
-    door_t *self = *self_p;
+    remote_listener_t *self = *self_p;
     if (!self)
         return;
     zsock_destroy(&self->socket);

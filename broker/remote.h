@@ -1,32 +1,32 @@
-/* The way in for executors on other machines: a ROUTER of its own on TCP, with CURVE. It is shut
- * unless the home says where to listen. Whoever comes through has only the names of its key, and
- * can say and hear only what an executor must. */
+/* The listener for executors on other machines: a ROUTER of its own on TCP, with CURVE. It is
+ * closed unless the home names an address. A remote peer may use only the names of its key, and may
+ * send and receive only the messages that an executor needs. */
 #pragma once
 
 #include "proto/wire/envelope.h"
 #include "store/home/home.h"
 
-typedef struct door door_t;
+typedef struct remote_listener remote_listener_t;
 
-/* It starts shut, and borrows both arguments. */
-NEVER_NULL door_t *door_new(const home_t *home, arena_t *scratch);
-void door_destroy(door_t **self_p);
+/* The listener starts closed, and borrows both arguments. */
+NEVER_NULL remote_listener_t *remote_new(const home_t *home, arena_t *scratch);
+void remote_destroy(remote_listener_t **self_p);
 
 /* Cuts every connection, and then listens as the home now says, for the keys that it now allows. */
-void door_reopen(door_t *self);
+void remote_reopen(remote_listener_t *self);
 
-/* NULL while it is shut. */
-zsock_t *door_socket(const door_t *self);
+/* The socket, or NULL while the listener is closed. */
+zsock_t *remote_socket(const remote_listener_t *self);
 
-/* Why it is shut though it should listen, or NULL. */
-const char *door_trouble(const door_t *self);
+/* Why the listener is closed though it should be open, or NULL. */
+const char *remote_trouble(const remote_listener_t *self);
 
-/* Of a message that has come in, with a sound header: a `refused`, or no message if it may pass. */
-msg_t door_objection(door_t *self, const header_t *header, zmsg_t *frames);
+/* Checks an incoming message whose header is valid. Returns a `refused`, or a zeroed message. */
+msg_t remote_check(remote_listener_t *self, const header_t *header, zmsg_t *frames);
 
-/* Of a message that may pass. If it claims a turn that its sender was not offered, this gives what
- * goes to the registry in its place, which the caller owns. Otherwise NULL. */
-zmsg_t *door_mark_unoffered(door_t *self, const header_t *header, zmsg_t *frames);
+/* For an allowed message that asks for a turn that its sender was not offered: returns a marked
+ * copy for the registry, which the caller owns. Otherwise NULL. */
+zmsg_t *remote_mark_unoffered(remote_listener_t *self, const header_t *header, zmsg_t *frames);
 
-/* What a remote peer may hear of a message, which the caller owns; or NULL. */
-zmsg_t *door_censor(door_t *self, zmsg_t *frames);
+/* Filters an outgoing message. Returns the copy to send, which the caller owns, or NULL. */
+zmsg_t *remote_filter(remote_listener_t *self, zmsg_t *frames);

@@ -1,9 +1,10 @@
 #include "broker/tap.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
-/* ZeroMQ bounds each reader's queue by a count, which is enough for small messages. The large ones
- * are weighed, for all readers together, since they share the one copy. */
+/* ZeroMQ bounds each reader's queue by a count, which is enough for small messages. Large ones are
+ * bounded by their total size, for all readers together, since they share one copy. */
 enum { QUEUE_COUNT_MAX = 10000, SMALL_SIZE_MAX = 4 * KIB, LARGE_SIZE_MAX = 64 * MIB };
 
 typedef struct {
@@ -11,10 +12,11 @@ typedef struct {
     char data[];
 } copy_t;
 
-/* ZeroMQ's own thread lets go of them, perhaps after the socket has been closed. */
+/* Bytes of large frames in flight. ZeroMQ's thread frees them, perhaps after the socket is
+ * closed. */
 static atomic_size_t large_size;
 
-zsock_t *mirror_new(void)
+zsock_t *tap_publisher_new(void)
 {
     zsock_t *socket = mem_check(zsock_new(ZMQ_XPUB));
     zsock_set_sndhwm(socket, QUEUE_COUNT_MAX);
@@ -48,7 +50,7 @@ static void send_copy(zsock_t *socket, bytes_t frame, int flags)
         zmq_msg_close(&message);
 }
 
-void mirror_copy(zsock_t *socket, zmsg_t *frames)
+void tap_publish(zsock_t *socket, zmsg_t *frames)
 {
     frames_t parts = frames_of(frames);
     if (large_size >= LARGE_SIZE_MAX && (weight(parts.header.size) || weight(parts.body.size)))

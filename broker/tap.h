@@ -4,7 +4,7 @@
 
 #include "proto/bus/bus.h"
 
-NEVER_NULL zsock_t *mirror_new(void);
+NEVER_NULL zsock_t *tap_publisher_new(void);
 
-/* The header and the body, and never the private frame. */
-void mirror_copy(zsock_t *socket, zmsg_t *frames);
+/* Publishes a message's header and body, and never its private frame. */
+void tap_publish(zsock_t *socket, zmsg_t *frames);

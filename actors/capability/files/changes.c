@@ -8,13 +8,15 @@
 #include "proto/session/tools.h"
 #include "store/config/settings.h"
 
+#include <assert.h>
+
 typedef enum {
     STEP_WORKING,  /* on a worker, or over */
-    STEP_QUEUED,   /* for its file */
+    STEP_QUEUED,   /* waiting for its file to be free */
     STEP_RECORDED, /* in the batch that is about to be committed */
 } step_t;
 
-/* It lives in its job's arena. */
+/* One write or edit. It lives in its job's arena. */
 typedef struct change {
     changes_t *changes;
     job_t *job;
@@ -29,14 +31,14 @@ typedef struct change {
     const char *journal;
     const seen_t *seen;
     proposal_t proposal;
-    entry_t entry;
+    ledger_entry_t entry;
     TAILQ_ENTRY(change) link;
 } change_t;
 
 struct changes {
     actor_t *actor;
     TAILQ_HEAD(, change) all; /* oldest first */
-    map_t *busy;              /* by file, the change that has it */
+    map_t *busy;              /* by file, the change that is writing it */
 };
 
 static void release_file(change_t *change)
@@ -55,8 +57,8 @@ static void finish(change_t *change, result_t status, const char *output)
                                        .diff = status == RESULT_OK ? change->entry.diff : NULL});
 }
 
-/* Only now is it certain that no worker is at the file: a job can be dropped before that.
- * The arena still has all that it was given before the change. */
+/* Releases the file only when the job's arena is freed, since a dropped job's worker may still be
+ * writing until then. What the arena allocated before the change is still valid here. */
 static void on_job_freed(void *object)
 {
     change_t *change = object;
@@ -99,20 +101,20 @@ static void propose(job_t *job)
     if ((change->failed =
              proposal_make(job, change->tool, place, change->seen, proposal, &change->err) != 0))
         return;
-    change->entry = (entry_t){
+    change->entry = (ledger_entry_t){
         .replacement =
             {
                 .path = place->real,
-                .draft = arena_printf(job->arena, "%s/.troupe-%s",
-                                      file_parent(job->arena, place->real), job->id),
+                .temporary = arena_printf(job->arena, "%s/.troupe-%s",
+                                          file_parent(job->arena, place->real), job->id),
                 .journal = change->journal,
                 .stamp = proposal->stamp,
                 .before = proposal->before_hash,
                 .after = hash_bytes(job->arena, proposal->after.data, proposal->after.size),
             },
         .session = job->session,
-        .known = proposal->sight >= SEEN_IN_PART,
-        .in_part = proposal->sight == SEEN_IN_PART,
+        .known = proposal->seen_state >= SEEN_IN_PART,
+        .in_part = proposal->seen_state == SEEN_IN_PART,
         .output = proposal->output,
         .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX),
     };
@@ -135,11 +137,12 @@ static void on_proposed(void *owner, job_t *job)
     }
 }
 
-/* Once begun it runs to its end, stop or no stop. */
+/* Runs on a worker, and always to its end, even if the turn is stopped. */
 static void replace(job_t *job)
 {
     change_t *change = job->own;
-    change->entry.fate =
+    assert(change->entry.outcome == REPLACE_PENDING); /* as the committed ledger has it */
+    change->entry.outcome =
         replace_file(job->arena, &change->entry.replacement, change->proposal.before,
                      change->proposal.after, settings_umask(&job->secrets), &change->err);
 }
@@ -156,9 +159,9 @@ static void on_replaced(void *owner, job_t *job)
     (void)owner;
     change_t *change = job->own;
     ledger_put(change->changes->actor->store, job->id, &change->entry, job->arena);
-    if (change->entry.fate == FATE_DONE)
+    if (change->entry.outcome == REPLACE_DONE)
         finish(change, RESULT_OK, change->entry.output);
-    else if (change->entry.fate == FATE_UNDONE)
+    else if (change->entry.outcome == REPLACE_UNCHANGED)
         fail_unchanged(change, &change->err);
     else
         finish(change, RESULT_UNKNOWN,
@@ -184,6 +187,7 @@ void changes_settle(changes_t *self, const err_t *failure)
     TAILQ_FOREACH (change, &self->all, link) {
         if (change->step != STEP_RECORDED)
             continue;
+        assert(map_get(self->busy, change->file) == change); /* one writer for each file */
         change->step = STEP_WORKING;
         if (failure)
             fail_unchanged(change, failure);
@@ -207,9 +211,9 @@ void changes_run(changes_t *self, job_t *job, propose_fn *tool)
     job->own = arena_adopt(job->arena, change, on_job_freed);
 
     ledger_get(self->actor->store, job->id, &change->entry, job->arena);
-    if (change->entry.fate == FATE_DONE)
+    if (change->entry.outcome == REPLACE_DONE)
         finish(change, RESULT_OK, change->entry.output);
-    else if (change->entry.fate == FATE_UNKNOWN)
+    else if (change->entry.outcome == REPLACE_UNKNOWN)
         finish(change, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
     else
         job_offload(job, locate, on_located);
@@ -238,7 +242,7 @@ changes_t *changes_new(actor_t *actor)
     TAILQ_INIT(&self->all);
     str_list_t ids = ledger_ids(actor->store, actor->scratch);
     LIST_EACH (id, &ids)
-        ledger_get(actor->store, *id, &(entry_t){0}, actor->scratch);
+        ledger_get(actor->store, *id, &(ledger_entry_t){0}, actor->scratch);
     return self;
 }
 

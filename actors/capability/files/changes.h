@@ -1,15 +1,15 @@
-/* The changes of files that are under way. Each waits until no other is changing its file,
- * works out its change, has that committed to the ledger, and only then makes it. */
+/* The writes and edits in progress. Each waits until no other is changing its file, computes the
+ * new content, commits an entry to the ledger, and only then writes the file. */
 #pragma once
 
 #include "actors/capability/files/proposal.h"
 
 typedef struct changes changes_t;
 
-/* First settles what a crash left open, before any other change can cover the traces. */
+/* Also recovers the changes that a crash interrupted, before a new one can hide their traces. */
 NEVER_NULL changes_t *changes_new(actor_t *actor);
 
-/* After the capability, whose jobs refer to it. */
+/* Destroy the capability first, since its jobs refer to this. */
 void changes_destroy(changes_t **self_p);
 
 /* For tool_ops_t, capability_ops_t and behaviour_t. */

@@ -62,7 +62,8 @@ static void keep(splice_t *self, size_t view_at)
     buf_add(&self->out, kept.data, kept.size);
 }
 
-/* How the next line of what is replaced ended; past those, the line here, or else the last. */
+/* Whether a new line should end in CRLF. It copies the next replaced line's ending, or when those
+ * run out the current line's, or else the file's. */
 static bool takes_crlf(splice_t *self, bytes_t *replaced)
 {
     const char *start = self->content.data;
@@ -122,7 +123,7 @@ static long replace_all(splice_t *self, const edit_t *edit)
     return count;
 }
 
-/* Fails if there is more than one match, be it one that overlaps another. */
+/* Fails if `old` matches more than once, counting matches that overlap. */
 static int check_unique(arena_t *arena, bytes_t view, bytes_t old, err_t *err)
 {
     buf_t lines = {0};
@@ -148,7 +149,7 @@ static int check_unique(arena_t *arena, bytes_t view, bytes_t old, err_t *err)
 /* Where an edit that matches nowhere comes nearest, so that one more try is enough. With white
  * space taken out of both, this finds the longest start or end of `old` that the file has. */
 
-enum { LINES_BEFORE = 2, LINE_COUNT = 8, LINE_SIZE_MAX = 160, CONVINCING_SIZE = 12 };
+enum { LINES_BEFORE = 2, LINE_COUNT = 8, LINE_SIZE_MAX = 160, MATCH_SIZE_MIN = 12 };
 
 typedef struct {
     size_t size;
@@ -235,7 +236,7 @@ static const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_
 
     overlap_t end = longest(file, wanted, true);
     size_t size = MAX(start.size, end.size);
-    if (size < CONVINCING_SIZE && 2 * size <= wanted.size)
+    if (size < MATCH_SIZE_MIN && 2 * size <= wanted.size)
         return "Read the file again, and quote it exactly.";
     bool by_start = start.size >= end.size;
     size_t line = line_of(content, by_start ? start.at + size : end.at - (end.at > 0));
@@ -247,7 +248,7 @@ static const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_
 
 long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *result, err_t *err)
 {
-    /* Whoever quotes a carriage return, and rightly, means every byte. */
+    /* If `old` has a CR and matches as it is, match exactly. Otherwise treat CRLF as LF. */
     edit_t plain = *edit;
     splice_t splice = {.content = content, .view = content};
     bool quotes_cr = memchr(edit->old.data, '\r', edit->old.size);

@@ -1,4 +1,4 @@
-/* What the edit tool makes of a file's bytes. It touches no file. */
+/* The edit tool's search and replace, on bytes in memory. It touches no file. */
 #pragma once
 
 #include "proto/wire/types.h"
@@ -9,7 +9,7 @@ typedef struct {
     bool all;
     bool may_quote; /* an error may show the file's text */
     size_t size_max;
-    const secrets_t *secrets; /* to mask in that; may be NULL */
+    const secrets_t *secrets; /* to mask in an error; may be NULL */
 } edit_t;
 
 /* Every byte outside the matches stays. A newline in `old` also matches CRLF, and one in `new` ends

@@ -1,6 +1,5 @@
 #include "actors/capability/files/files.h"
 
-#include "actors/capability/files/parts.h"
 #include "actors/capability/files/seen.h"
 #include "proto/session/session.h"
 
@@ -40,7 +39,7 @@ static void *start(actor_t *actor, err_t *err)
         .on_work = on_work,
         .on_caught_up = on_caught_up,
     };
-    /* Each job applies its own client's. The actor's own files are each given a closed mode. */
+    /* Each job applies its client's umask. The actor's own files get explicit private modes. */
     umask(0);
     files_t *self = mem_alloc(sizeof *self);
     self->actor = actor;

@@ -30,7 +30,7 @@ static const char *read_instructions(arena_t *arena, int fd, const char *path, s
     char *data = arena_alloc(arena, size_max + 1);
     ssize_t size = read(fd, data, size_max + 1);
     bool is_cut = size > (ssize_t)size_max;
-    bytes_t content = regular_unmarked(
+    bytes_t content = regular_without_bom(
         (bytes_t){data, is_cut ? text_floor(data, size_max) : (size_t)MAX(size, 0)});
     *room -= content.size;
     const char *text =

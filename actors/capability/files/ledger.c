@@ -4,37 +4,37 @@
 
 #define PREFIX "change/"
 
-FIELDS_FUNCTION(replacement, replacement_t, REPLACEMENT_FIELDS(AS_FIELD))
+FIELDS_FUNCTION(replacement, replacement_t, REPLACEMENT_FIELDS(AS_FIELD, AS_KEYED_FIELD))
 static const kind_t kind_replacement = RECORD_KIND(replacement, replacement_t);
 
-FIELDS_FUNCTION(entry, entry_t, ENTRY_FIELDS(AS_FIELD))
-static const kind_t kind_entry = RECORD_KIND(entry, entry_t);
+FIELDS_FUNCTION(entry, ledger_entry_t, ENTRY_FIELDS(AS_FIELD, AS_KEYED_FIELD))
+static const kind_t kind_entry = RECORD_KIND(entry, ledger_entry_t);
 
 static const char *key_of(arena_t *arena, const char *id)
 {
     return arena_printf(arena, PREFIX "%s", id);
 }
 
-void ledger_put(store_t *store, const char *id, const entry_t *entry, arena_t *arena)
+void ledger_put(store_t *store, const char *id, const ledger_entry_t *entry, arena_t *arena)
 {
-    if (entry->fate == FATE_UNDONE)
+    if (entry->outcome == REPLACE_UNCHANGED)
         ledger_delete(store, id, arena);
     else
         store_put(store, key_of(arena, id), &kind_entry, entry);
-    if (entry->fate != FATE_DONE || !entry->known)
+    if (entry->outcome != REPLACE_DONE || !entry->known)
         return;
     const char *hash = entry->replacement.after;
     seen_note(store, entry->session, entry->replacement.path,
               entry->in_part ? seen_in_part(arena, hash) : hash, arena);
 }
 
-void ledger_get(store_t *store, const char *id, entry_t *entry, arena_t *arena)
+void ledger_get(store_t *store, const char *id, ledger_entry_t *entry, arena_t *arena)
 {
     row_t row = store_get(store, key_of(arena, id), &kind_entry, entry, arena);
     if (row != ROW_FOUND) {
-        entry->fate = row == ROW_MISSING ? FATE_UNDONE : FATE_UNKNOWN;
-    } else if (entry->fate == FATE_OPEN) {
-        entry->fate = replace_recover(arena, &entry->replacement);
+        entry->outcome = row == ROW_MISSING ? REPLACE_UNCHANGED : REPLACE_UNKNOWN;
+    } else if (entry->outcome == REPLACE_PENDING) {
+        entry->outcome = replace_recover(arena, &entry->replacement);
         ledger_put(store, id, entry, arena);
     }
 }

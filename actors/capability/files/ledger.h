@@ -5,26 +5,26 @@
 #include "actors/capability/files/replace.h"
 #include "store/db/store.h"
 
-#define ENTRY_FIELDS(F)                                                                            \
+#define ENTRY_FIELDS(F, KEYED)                                                                     \
     F(replacement, replacement, REQUIRED)                                                          \
-    F(int64, fate, OPTIONAL)                                                                       \
+    KEYED(int64, outcome, "fate", OPTIONAL)                                                        \
     F(str, session, REQUIRED)                                                                      \
-    F(flag, known, OPTIONAL)   /* once it is done, the session has seen the file */                \
+    F(flag, known, OPTIONAL)   /* once done, the session has seen the file */                      \
     F(flag, in_part, OPTIONAL) /* but only in part */                                              \
     F(str, output, REQUIRED)   /* the result, once it is done */                                   \
     F(str, diff, OPTIONAL)
 
 typedef struct {
-    ENTRY_FIELDS(AS_MEMBER)
-} entry_t;
+    ENTRY_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
+} ledger_entry_t;
 
-/* Records the entry, and what follows from its fate. One that is undone needs no row. */
-void ledger_put(store_t *store, const char *id, const entry_t *entry, arena_t *arena);
+/* Stores the entry, and if the change is done, notes the file as seen. Deletes an unchanged one. */
+void ledger_put(store_t *store, const char *id, const ledger_entry_t *entry, arena_t *arena);
 
-/* Fills in a job's entry, whose fate is never open: what a crash left open is settled now. */
-void ledger_get(store_t *store, const char *id, entry_t *entry, arena_t *arena);
+/* Loads a job's entry. One that a crash left pending is recovered first, so none is returned. */
+void ledger_get(store_t *store, const char *id, ledger_entry_t *entry, arena_t *arena);
 
 void ledger_delete(store_t *store, const char *id, arena_t *arena);
 
-/* The jobs that have rows. */
+/* The ids of the jobs that have rows. */
 str_list_t ledger_ids(store_t *store, arena_t *arena);

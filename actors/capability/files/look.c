@@ -1,12 +1,12 @@
 #include "actors/capability/files/look.h"
 
-#include "actors/capability/files/parts.h"
+#include "actors/capability/files/files.h"
 #include "actors/capability/files/seen.h"
 
 typedef struct {
     look_fn *tool;
     look_t found;
-} looking_t;
+} look_job_t;
 
 void look_judge(job_t *job, verdict_t *verdict)
 {
@@ -15,7 +15,7 @@ void look_judge(job_t *job, verdict_t *verdict)
 
 static void look(job_t *job)
 {
-    looking_t *self = job->own;
+    look_job_t *self = job->own;
     look_t *found = &self->found;
     err_t err;
     found->result.status = RESULT_OK;
@@ -27,7 +27,7 @@ static void look(job_t *job)
 static void on_looked(void *state, job_t *job)
 {
     const files_t *files = state;
-    const look_t *found = &((const looking_t *)job->own)->found;
+    const look_t *found = &((const look_job_t *)job->own)->found;
     if (job->cancelled) {
         job_finish_with(job, RESULT_CANCELLED, "This call was cancelled.");
         return;
@@ -39,7 +39,7 @@ static void on_looked(void *state, job_t *job)
 
 void look_run(job_t *job, look_fn *tool)
 {
-    looking_t *self = job->own = arena_alloc(job->arena, sizeof *self);
+    look_job_t *self = job->own = arena_alloc(job->arena, sizeof *self);
     self->tool = tool;
     job_offload(job, look, on_looked);
 }

@@ -1,6 +1,5 @@
-/* A turn's preparation: its folder must still be there, and a session's first turn gets the
- * instructions that the repository has for agents. And at the other end of its life, the clearing
- * away of a deleted session's output. */
+/* Prepares a turn: checks that its folder still exists, and for a session's first turn reads the
+ * repository's AGENTS.md files. It also deletes the saved output of a deleted session. */
 #pragma once
 
 #include "actors/runtime/actor.h"

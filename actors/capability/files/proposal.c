@@ -16,7 +16,7 @@ static int load(const job_t *job, const place_t *place, proposal_t *self, err_t 
     struct stat info;
     if (regular_load(job->arena, place, &info, &self->before, err) != 0)
         return err->number == ENOENT ? 0 : -1;
-    /* The mode is a wish that root should honour too. */
+    /* Check the mode as well as access(), so that root too respects a read-only file. */
     if (!(info.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) || access(place->real, W_OK) != 0)
         return err_set(err, "It is read-only.");
     self->before_hash = hash_bytes(job->arena, self->before.data, self->before.size);
@@ -30,9 +30,10 @@ int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, c
     *self = (proposal_t){.before = {"", 0}};
     int result = load(job, place, self, err);
     if (result == 0) {
-        sight_t sight = self->stamp ? seen_sight(seen, place->real, self->before_hash, job->arena)
-                                    : SEEN_AS_IT_IS;
-        result = propose(job, place, sight, self, err);
+        seen_state_t seen_state =
+            self->stamp ? seen_state_of(seen, place->real, self->before_hash, job->arena)
+                        : SEEN_AS_IT_IS;
+        result = propose(job, place, seen_state, self, err);
     }
     return result == 0 ? 0 : err_wrap(err, "%s is unchanged", place->name);
 }

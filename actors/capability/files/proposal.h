@@ -1,4 +1,4 @@
-/* What a call would make of a file as it is now. Nothing here changes it. */
+/* The content that a write or an edit would give a file. Nothing here changes the file. */
 #pragma once
 
 #include "actors/capability/files/regular.h"
@@ -9,14 +9,14 @@ typedef struct {
     const char *before_hash; /* NULL for a new file */
     int64_t stamp;           /* 0 for a new file */
     bytes_t after;
-    sight_t sight;      /* how the session will have seen the result */
-    const char *output; /* for the model, once it is done */
+    seen_state_t seen_state; /* how the session will have seen the result */
+    const char *output;      /* for the model, once it is done */
 } proposal_t;
 
 /* A tool that changes a file: given the first three fields, it fills in the rest. An error is in
  * words for the model. */
-typedef int propose_fn(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
-                       err_t *err);
+typedef int propose_fn(const job_t *job, const place_t *place, seen_state_t seen_state,
+                       proposal_t *self, err_t *err);
 
 int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, const seen_t *seen,
                   proposal_t *self, err_t *err);

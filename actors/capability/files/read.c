@@ -25,7 +25,7 @@ typedef struct {
     buf_t out;
     bool has_crlf;
     bool has_withheld;
-    bool full; /* there is a line `number`, and no room for it */
+    bool full; /* line `number` exists, and does not fit */
 } page_t;
 
 static void end_line(page_t *self)
@@ -76,7 +76,7 @@ static int fill(page_t *page, const job_t *job, int fd)
         if (size <= 0)
             return (int)size;
         bytes_t bytes = {block, (size_t)size};
-        take_block(page, is_first ? regular_unmarked(bytes) : bytes);
+        take_block(page, is_first ? regular_without_bom(bytes) : bytes);
     }
     return 0;
 }
@@ -128,9 +128,9 @@ static int read_open(const job_t *job, look_t *look, int fd, int64_t size, err_t
         return err_set(err, "The image %s is over the limit of %d MiB. Make a smaller copy.",
                        look->place.name, CONTENT_SIZE_MAX / MIB);
 
-    /* First, so that a change made meanwhile counts as not seen. */
+    /* Hash before reading, so that a change made meanwhile counts as not seen. */
     look->hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
-    if (!type && memchr(start, '\0', (size_t)start_size)) /* no more can be seen of it */
+    if (!type && memchr(start, '\0', (size_t)start_size)) /* the hash stays: it counts as seen */
         return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
                        look->place.name, size);
     int result = type ? read_image(job, look, fd, type, err) : read_text(job, look, fd, err);

@@ -67,7 +67,7 @@ int64_t regular_stamp(const struct stat *info)
     return (int64_t)(stamp % INT32_MAX) + 1;
 }
 
-bytes_t regular_unmarked(bytes_t content)
+bytes_t regular_without_bom(bytes_t content)
 {
     size_t mark = strlen("\uFEFF");
     bool marked = content.size >= mark && memcmp(content.data, "\uFEFF", mark) == 0;

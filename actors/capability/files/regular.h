@@ -1,4 +1,4 @@
-/* Reaching the file that a call names, without ever waiting on a FIFO or waking a device. */
+/* Opens the file that a call names, without ever blocking on a FIFO or opening a device. */
 #pragma once
 
 #include "actors/capability/lib/job/capability.h"
@@ -22,8 +22,8 @@ int regular_open(const place_t *place, struct stat *info, err_t *err);
 int regular_load(arena_t *arena, const place_t *place, struct stat *info, bytes_t *content,
                  err_t *err);
 
-/* Changes whenever the file, or anything about it, does. Never 0. */
+/* A number that changes whenever the file's content or metadata does. It is never 0. */
 int64_t regular_stamp(const struct stat *info);
 
 /* The bytes without a leading byte order mark. */
-bytes_t regular_unmarked(bytes_t content);
+bytes_t regular_without_bom(bytes_t content);

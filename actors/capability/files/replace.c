@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <sys/xattr.h>
 
-/* The journal is a folder with these two files. The second is there only once both are whole. */
+/* The journal is a folder with these two files. `after` exists only once both are complete. */
 #define JOURNAL_BEFORE "%s/before"
 #define JOURNAL_AFTER "%s/after"
 
@@ -28,7 +28,7 @@ static int check_untouched(const replacement_t *self, err_t *err)
                : err_set(err, "something else changed it meanwhile; read it, and try again");
 }
 
-/* As the kernel has it, the default access control list of a folder takes the umask's place. */
+/* The mode for a new file. As in the kernel, a folder's default ACL replaces the umask. */
 static mode_t new_mode(arena_t *arena, const char *path, mode_t mode, mode_t mask)
 {
     bool inherits = getxattr(file_parent(arena, path), "system.posix_acl_default", NULL, 0) > 0;
@@ -45,7 +45,7 @@ static int make_folders(arena_t *arena, const char *folder, mode_t mask, err_t *
     return file_sync_entry(folder, err);
 }
 
-/* Access control lists are among them. */
+/* Copies the extended attributes, which include ACLs. */
 static bool copy_attributes(arena_t *arena, const char *path, int fd)
 {
     char *names = arena_alloc(arena, XATTR_LIST_MAX);
@@ -59,27 +59,27 @@ static bool copy_attributes(arena_t *arena, const char *path, int fd)
     return true;
 }
 
-static bool take_likeness(arena_t *arena, const char *path, const struct stat *info, int fd)
+static bool copy_metadata(arena_t *arena, const char *path, const struct stat *info, int fd)
 {
     return fchown(fd, info->st_uid, info->st_gid) == 0 && copy_attributes(arena, path, fd) &&
            fchmod(fd, info->st_mode & ALLPERMS) == 0;
 }
 
 /* `info` is NULL for a new file. */
-static int rename_draft(arena_t *arena, const replacement_t *self, const struct stat *info,
-                        bytes_t after, mode_t mask, err_t *err)
+static int replace_by_rename(arena_t *arena, const replacement_t *self, const struct stat *info,
+                             bytes_t after, mode_t mask, err_t *err)
 {
-    mode_t mode = info ? 0600 : new_mode(arena, self->draft, 0666, mask);
-    int fd = open(self->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    mode_t mode = info ? 0600 : new_mode(arena, self->temporary, 0666, mask);
+    int fd = open(self->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return err_errno(err, "cannot write in its folder");
     bool is_ready = file_write_fd(fd, after.data, after.size) == 0 &&
-                    (!info || take_likeness(arena, self->path, info, fd)) && fsync(fd) == 0;
+                    (!info || copy_metadata(arena, self->path, info, fd)) && fsync(fd) == 0;
     int result = is_ready ? check_untouched(self, err) : err_errno(err, "cannot write it");
-    if (result == 0 && rename(self->draft, self->path) != 0)
+    if (result == 0 && rename(self->temporary, self->path) != 0)
         result = err_errno(err, "cannot replace it");
     if (result != 0)
-        unlink(self->draft);
+        unlink(self->temporary);
     close(fd);
     return result;
 }
@@ -103,7 +103,7 @@ static int overwrite(const char *path, bytes_t content, err_t *err)
     return result;
 }
 
-static bool holds(arena_t *arena, const char *path, const char *hash)
+static bool has_hash(arena_t *arena, const char *path, const char *hash)
 {
     struct stat info;
     err_t ignored;
@@ -113,10 +113,10 @@ static bool holds(arena_t *arena, const char *path, const char *hash)
     return text_equal(now, hash);
 }
 
-static fate_t replace_in_place(arena_t *arena, const replacement_t *self, bytes_t before,
-                               bytes_t after, err_t *err)
+static replace_outcome_t replace_in_place(arena_t *arena, const replacement_t *self, bytes_t before,
+                                          bytes_t after, err_t *err)
 {
-    fate_t fate = FATE_UNDONE;
+    replace_outcome_t outcome = REPLACE_UNCHANGED;
     if (file_make_folder(self->journal, 0700, err) == 0 &&
         file_sync_entry(self->journal, err) == 0 &&
         file_save(arena_printf(arena, JOURNAL_BEFORE, self->journal), before, err) == 0 &&
@@ -124,39 +124,41 @@ static fate_t replace_in_place(arena_t *arena, const replacement_t *self, bytes_
         check_untouched(self, err) == 0) {
         err_t ignored;
         if (overwrite(self->path, after, err) == 0)
-            fate = FATE_DONE;
+            outcome = REPLACE_DONE;
         else if (overwrite(self->path, before, &ignored) != 0 &&
-                 !holds(arena, self->path, self->before))
-            fate = FATE_UNKNOWN;
+                 !has_hash(arena, self->path, self->before))
+            outcome = REPLACE_UNKNOWN;
     }
     file_remove_tree(self->journal);
-    return fate;
+    return outcome;
 }
 
-/* As with a folder that is closed, another user's file, or one that is a mount. */
-static bool forbids_only_a_draft(int number)
+/* Whether an error rules out only the rename, and not writing in place: the folder is read-only, or
+ * the file is another user's or a mount point. */
+static bool forbids_only_rename(int number)
 {
     return number == EACCES || number == EPERM || number == EROFS || number == EBUSY ||
            number == EINVAL || number == ENOTSUP;
 }
 
-fate_t replace_file(arena_t *arena, const replacement_t *self, bytes_t before, bytes_t after,
-                    mode_t mask, err_t *err)
+replace_outcome_t replace_file(arena_t *arena, const replacement_t *self, bytes_t before,
+                               bytes_t after, mode_t mask, err_t *err)
 {
     struct stat info;
     bool exists = self->stamp && lstat(self->path, &info) == 0;
     if (exists && info.st_nlink > 1)
         return replace_in_place(arena, self, before, after, err);
     if (make_folders(arena, file_parent(arena, self->path), mask, err) != 0)
-        return FATE_UNDONE;
-    if (rename_draft(arena, self, exists ? &info : NULL, after, mask, err) == 0)
-        return file_sync_entry(self->path, err) == 0 ? FATE_DONE : FATE_UNKNOWN;
-    return exists && forbids_only_a_draft(err->number)
+        return REPLACE_UNCHANGED;
+    if (replace_by_rename(arena, self, exists ? &info : NULL, after, mask, err) == 0)
+        return file_sync_entry(self->path, err) == 0 ? REPLACE_DONE : REPLACE_UNKNOWN;
+    return exists && forbids_only_rename(err->number)
                ? replace_in_place(arena, self, before, after, err)
-               : FATE_UNDONE;
+               : REPLACE_UNCHANGED;
 }
 
-/* True if an overwrite that was cut could have left this, so that it holds nobody else's work. */
+/* Whether an interrupted overwrite could have left this content, so that nobody else has edited
+ * it. */
 static bool is_torn(bytes_t now, bytes_t before, bytes_t after)
 {
     if (now.size < before.size || now.size > MAX(before.size, after.size))
@@ -168,8 +170,8 @@ static bool is_torn(bytes_t now, bytes_t before, bytes_t after)
     return true;
 }
 
-/* FATE_OPEN if the journal does not settle it. */
-static fate_t mend(arena_t *arena, const replacement_t *self)
+/* Finishes an interrupted overwrite from its journal. REPLACE_PENDING if that cannot decide. */
+static replace_outcome_t recover_from_journal(arena_t *arena, const replacement_t *self)
 {
     bytes_t before;
     bytes_t after;
@@ -182,30 +184,31 @@ static fate_t mend(arena_t *arena, const replacement_t *self)
                   &before, &err) != 0 ||
         regular_load(arena, &(place_t){.real = self->path, .name = self->path}, &info, &now,
                      &err) != 0)
-        return FATE_OPEN;
-    if (holds(arena, self->path, self->before))
-        return FATE_UNDONE;
-    if (!is_torn(now, before, after) && !holds(arena, self->path, self->after))
-        return FATE_OPEN;
+        return REPLACE_PENDING;
+    if (has_hash(arena, self->path, self->before))
+        return REPLACE_UNCHANGED;
+    if (!is_torn(now, before, after) && !has_hash(arena, self->path, self->after))
+        return REPLACE_PENDING;
     if (overwrite(self->path, after, &err) == 0)
-        return FATE_DONE;
-    return overwrite(self->path, before, &err) == 0 ? FATE_UNDONE : FATE_UNKNOWN;
+        return REPLACE_DONE;
+    return overwrite(self->path, before, &err) == 0 ? REPLACE_UNCHANGED : REPLACE_UNKNOWN;
 }
 
-fate_t replace_recover(arena_t *arena, const replacement_t *self)
+replace_outcome_t replace_recover(arena_t *arena, const replacement_t *self)
 {
-    /* The rename would have taken it. */
-    if (unlink(self->draft) == 0)
-        return FATE_UNDONE;
-    fate_t fate = mend(arena, self);
+    /* If the temporary file still exists, the rename never happened. */
+    if (unlink(self->temporary) == 0)
+        return REPLACE_UNCHANGED;
+    replace_outcome_t outcome = recover_from_journal(arena, self);
     file_remove_tree(self->journal);
-    if (fate != FATE_OPEN)
-        return fate;
+    if (outcome != REPLACE_PENDING)
+        return outcome;
 
     err_t ignored;
-    if (holds(arena, self->path, self->after))
-        return file_sync_entry(self->path, &ignored) == 0 ? FATE_DONE : FATE_UNKNOWN;
+    if (has_hash(arena, self->path, self->after))
+        return file_sync_entry(self->path, &ignored) == 0 ? REPLACE_DONE : REPLACE_UNKNOWN;
     /* The old content alone proves nothing: somebody may have put it back. */
     bool is_untouched = stamp_now(self->path) == self->stamp;
-    return is_untouched && holds(arena, self->path, self->before) ? FATE_UNDONE : FATE_UNKNOWN;
+    return is_untouched && has_hash(arena, self->path, self->before) ? REPLACE_UNCHANGED
+                                                                     : REPLACE_UNKNOWN;
 }

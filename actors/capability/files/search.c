@@ -1,4 +1,4 @@
-/* The glob and grep tools. Both run ripgrep, sift what it prints as it comes, and end it once the
+/* The glob and grep tools. Both run ripgrep, filter its output as it comes, and end it once the
  * result is full. */
 #include "actors/capability/files/look.h"
 #include "actors/capability/lib/policy/resolve.h"
@@ -17,7 +17,7 @@ typedef struct {
     const char *folder; /* where ripgrep runs: the place searched, or the one above a file */
     const wildcard_t *wildcard; /* NULL for grep */
     const policy_filter_t *filter;
-    arena_t *scratch; /* for one finding */
+    arena_t *scratch; /* for one match */
     buf_t out;
     bool full;
 } search_t;
@@ -62,16 +62,17 @@ static void take(search_t *self, const char *path, bytes_t line)
         buf_truncate(&self->out, before);
 }
 
-/* ripgrep's remarks on binary files come between the findings, on lines that have no NUL. */
-static const char *skip_remarks(const char *path)
+/* Skips ripgrep's notes on binary files, which come between matches on lines with no NUL. */
+static const char *skip_notes(const char *path)
 {
     for (const char *next; (next = strstr(path, "\n./"));)
         path = next + 1;
     return path;
 }
 
-/* A finding is ./PATH and a NUL, and for grep the rest of a line. */
-static bool sift(void *context, buf_t *output)
+/* Consumes whole matches from the output. Each is ./PATH and a NUL, and for grep the rest of a
+ * line. */
+static bool filter_output(void *context, buf_t *output)
 {
     search_t *self = context;
     const char *start = buf_text(output);
@@ -81,7 +82,7 @@ static bool sift(void *context, buf_t *output)
         const char *last = self->wildcard ? nul : memchr(nul, '\n', (size_t)(end - nul));
         if (!last)
             break;
-        const char *path = self->wildcard ? at : skip_remarks(at);
+        const char *path = self->wildcard ? at : skip_notes(at);
         take(self, text_starts(path, "./") ? path + 2 : path,
              (bytes_t){nul + 1, self->wildcard ? 0 : (size_t)(last - nul - 1)});
         at = last + 1;
@@ -120,7 +121,7 @@ static int search(search_t *self, const char *const *own, const char *target, lo
         .cwd = self->folder,
         .timeout_ms = SEARCH_TIMEOUT_S * SECOND_MS,
         .output_max = MIB,
-        .go_on = sift,
+        .go_on = filter_output,
         .context = self,
     };
     captured_t ran;

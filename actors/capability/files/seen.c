@@ -10,10 +10,10 @@
 typedef struct {
     const char *key;
     const char *hash;
-} sighting_t;
+} seen_row_t;
 
 struct seen {
-    LIST_OF(sighting_t) all;
+    LIST_OF(seen_row_t) all;
 };
 
 static const char *prefix_of(arena_t *arena, const char *session)
@@ -33,7 +33,8 @@ void seen_note(store_t *store, const char *session, const char *path, const char
         arena_printf(arena, "%s%s", prefix_of(arena, session), hash_text(arena, path));
     str_t known = NULL;
     store_get(store, key, &kind_str, &known, arena);
-    /* To read another page of the same content does not show what was withheld. */
+    /* Keep an IN_PART mark: reading another page of the same content does not show what was
+     * masked. */
     if (!known || !text_starts(known, hash))
         store_put(store, key, &kind_str, &hash);
 }
@@ -50,24 +51,24 @@ seen_t *seen_load(store_t *store, const job_t *job)
     seen_t *self = arena_alloc(job->arena, sizeof *self);
     const char *prefix = prefix_of(job->arena, job->session);
     STORE_EACH (key, store, prefix, job->arena) {
-        sighting_t *sighting = LIST_PUSH(job->arena, &self->all);
-        sighting->key = key;
-        store_get(store, key, &kind_str, &sighting->hash, job->arena);
+        seen_row_t *row = LIST_PUSH(job->arena, &self->all);
+        row->key = key;
+        store_get(store, key, &kind_str, &row->hash, job->arena);
     }
     return self;
 }
 
-sight_t seen_sight(const seen_t *self, const char *path, const char *hash, arena_t *arena)
+seen_state_t seen_state_of(const seen_t *self, const char *path, const char *hash, arena_t *arena)
 {
     if (!self)
         return SEEN_NEVER;
     const char *name = hash_text(arena, path);
-    LIST_EACH (sighting, &self->all) {
-        if (!text_ends(sighting->key, name))
+    LIST_EACH (row, &self->all) {
+        if (!text_ends(row->key, name))
             continue;
-        if (text_equal(sighting->hash, seen_in_part(arena, hash)))
+        if (text_equal(row->hash, seen_in_part(arena, hash)))
             return SEEN_IN_PART;
-        return text_equal(sighting->hash, hash) ? SEEN_AS_IT_IS : SEEN_OTHERWISE;
+        return text_equal(row->hash, hash) ? SEEN_AS_IT_IS : SEEN_OTHERWISE;
     }
     return SEEN_NEVER;
 }

@@ -3,7 +3,7 @@
 
 #include "actors/capability/lib/job/capability.h"
 
-/* One session's, copied out of the store for a worker. */
+/* One session's rows, copied out of the store so that a worker can use them. */
 typedef struct seen seen_t;
 
 typedef enum {
@@ -11,7 +11,7 @@ typedef enum {
     SEEN_OTHERWISE,
     SEEN_IN_PART, /* as it is, but with a key masked or a long line cut */
     SEEN_AS_IT_IS,
-} sight_t;
+} seen_state_t;
 
 /* What to note in place of the hash of content that was seen in part. */
 NEVER_NULL const char *seen_in_part(arena_t *arena, const char *hash);
@@ -21,8 +21,8 @@ void seen_note(store_t *store, const char *session, const char *path, const char
 
 void seen_forget(store_t *store, const char *session, arena_t *arena);
 
-/* It lives in the job's arena. */
+/* Loads the rows of the job's session into the job's arena. */
 NEVER_NULL seen_t *seen_load(store_t *store, const job_t *job);
 
 /* How the session has seen a file whose content now has this hash. `self` may be NULL. */
-sight_t seen_sight(const seen_t *self, const char *path, const char *hash, arena_t *arena);
+seen_state_t seen_state_of(const seen_t *self, const char *path, const char *hash, arena_t *arena);

@@ -28,11 +28,12 @@ bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, const 
     return has_key || kept < size;
 }
 
-/* The way back. */
+/* Restoring the real bytes. */
 
 typedef enum { END_NONE, END_LF, END_CRLF } line_end_t;
 
-/* A line of the new content. Those with the same text are chained, and the first speaks for all. */
+/* A line of the new content. Lines with equal text are chained, and the first has their shared
+ * state. */
 typedef struct line {
     bytes_t text;
     line_end_t end;
@@ -51,9 +52,9 @@ typedef struct {
     const original_t *original;
     LIST_OF(line_t) lines;
     map_t *by_text;
-    bool has_own_ends; /* the content has a CRLF, so its writer has chosen */
+    bool has_own_ends; /* the content has a CRLF, so keep its line ends */
 
-    /* Of the file. */
+    /* These describe the existing file. */
     line_end_t first_end;
     bool has_withheld;
     size_t lost_line; /* the number of a long one that the content does not have */
@@ -189,8 +190,8 @@ int shown_restore(arena_t *arena, const original_t *original, bytes_t content, b
     *restored = content;
     if (!original->file.size || !content.size)
         return 0;
-    bytes_t file = regular_unmarked(original->file);
-    bytes_t lines = regular_unmarked(content);
+    bytes_t file = regular_without_bom(original->file);
+    bytes_t lines = regular_without_bom(content);
     restorer_t self = {.arena = arena_new(), .original = original, .by_text = map_new()};
     index_content(&self, lines);
     match_file(&self, file);

@@ -1,6 +1,6 @@
-/* A line of a file as the model is shown it, and the way back. `read` masks keys, repairs what is
- * not UTF-8, cuts long lines, and leaves out a byte order mark and the CR of a CRLF. A model that
- * writes back what it read must not destroy the real bytes. */
+/* How a file's lines are shown to the model, and how that is undone. `read` masks keys, repairs
+ * what is not UTF-8, cuts long lines, and leaves out a byte order mark and the CR of a CRLF. A
+ * model that writes back what it read must not destroy the real bytes. */
 #pragma once
 
 #include "proto/wire/types.h"

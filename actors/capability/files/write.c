@@ -1,33 +1,33 @@
 /* The write and edit tools. Each only says what the file should become: changes.h makes it so. */
 #include "actors/capability/files/edit.h"
-#include "actors/capability/files/parts.h"
+#include "actors/capability/files/files.h"
 #include "actors/capability/files/shown.h"
 
 static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
 {
     self->after = content;
-    self->sight = SEEN_AS_IT_IS;
+    self->seen_state = SEEN_AS_IT_IS;
     self->output = arena_printf(job->arena, "%s %s: %zu bytes.", self->stamp ? "Wrote" : "Created",
                                 place->name, content.size);
     return 0;
 }
 
-static int propose_write(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
-                         err_t *err)
+static int propose_write(const job_t *job, const place_t *place, seen_state_t seen_state,
+                         proposal_t *self, err_t *err)
 {
-    if (sight == SEEN_NEVER)
+    if (seen_state == SEEN_NEVER)
         return err_set(err, "It exists, and you have not read it. Read it first, or use edit.");
-    if (sight == SEEN_OTHERWISE)
+    if (seen_state == SEEN_OTHERWISE)
         return err_set(err, "It has changed since you read it. Read it again first.");
 
-    const original_t original = {self->before, &job->secrets, sight == SEEN_IN_PART};
+    const original_t original = {self->before, &job->secrets, seen_state == SEEN_IN_PART};
     bytes_t content = json_bytes(job->input, "content");
     bytes_t restored;
     if (shown_restore(job->arena, &original, content, &restored, err) != 0)
         return -1;
     propose_whole(job, place, restored, self);
     if (!bytes_equal(restored, content)) {
-        self->sight = sight;
+        self->seen_state = seen_state;
         self->output = ARENA_CONCAT(job->arena, self->output,
                                     " What read had masked, repaired or left out, such as the CR "
                                     "of a CRLF, was kept as the file had it.");
@@ -35,7 +35,7 @@ static int propose_write(const job_t *job, const place_t *place, sight_t sight, 
     return 0;
 }
 
-/* The store belongs to the loop, so what the judge needs of it is fetched beforehand. */
+/* Only the loop's thread may use the store, so load what the judge needs beforehand. */
 static void fetch_seen(void *state, job_t *job)
 {
     const files_t *files = state;
@@ -55,8 +55,8 @@ static void run_write(void *state, job_t *job)
 const tool_ops_t write_tool = {
     .before_judge = fetch_seen, .judge = judge_write, .run = run_write, .drop = changes_drop};
 
-static int propose_edit(const job_t *job, const place_t *place, sight_t sight, proposal_t *self,
-                        err_t *err)
+static int propose_edit(const job_t *job, const place_t *place, seen_state_t seen_state,
+                        proposal_t *self, err_t *err)
 {
     verdict_t reading;
     policy_judge_path(job->arena, &job->policy, "read", place, &reading);
@@ -79,7 +79,7 @@ static int propose_edit(const job_t *job, const place_t *place, sight_t sight, p
         return err_set(err, "`old` and `new` are the same.");
 
     long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
-    self->sight = sight;
+    self->seen_state = seen_state;
     self->output = arena_printf(job->arena, "Edited %s in %ld place%s.", place->name, count,
                                 count == 1 ? "" : "s");
     return count < 0 ? -1 : 0;

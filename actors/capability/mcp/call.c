@@ -1,6 +1,7 @@
-/* A call of a server's tool. Its row is committed before it is sent, so a call with no row has had
- * no effect, and one with a row is never given a new id. A session has one call at a time. */
-#include "actors/capability/mcp/parts.h"
+/* A call of a server's tool. Its row is committed before the request is sent, so a call with no row
+ * has had no effect, and one with a row is resumed under its id and never sent as a new call. A
+ * session has one call at a time. */
+#include "actors/capability/mcp/mcp.h"
 
 #include "actors/capability/mcp/content.h"
 #include "actors/capability/mcp/headers.h"
@@ -16,22 +17,26 @@
 
 enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10 };
 
-#define SENT_FIELDS(F)                                                                             \
+#define SENT_FIELDS(F, KEYED)                                                                      \
     F(str, call, REQUIRED)                                                                         \
-    F(str, link, REQUIRED)                                                                         \
+    KEYED(str, connection, "link", REQUIRED)                                                       \
     F(int64, id, REQUIRED)                                                                         \
     F(str, name, REQUIRED)                                                                         \
     F(str, state, OPTIONAL)                                                                        \
     F(str_list, headers, OPTIONAL)                                                                 \
     F(str, cursor, OPTIONAL)
-PRIVATE_RECORD(sent, SENT_FIELDS);
+typedef struct {
+    SENT_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
+} sent_t;
+FIELDS_FUNCTION(sent, sent_t, SENT_FIELDS(AS_FIELD, AS_KEYED_FIELD))
+static const kind_t kind_sent = RECORD_KIND(sent, sent_t);
 
-/* It lives in its job's arena. */
+/* The call in progress. It lives in its job's arena. */
 typedef struct open_call {
-    crew_t *crew;
+    session_servers_t *servers;
     job_t *job;
-    seat_t *seat;
-    link_t *link; /* NULL until it is sent */
+    server_slot_t *slot;
+    connection_t *conn; /* NULL until the call is sent */
     sent_t sent;
     bool resumed;
     bool over;
@@ -46,32 +51,32 @@ static const char *key_of(mcp_t *mcp, const char *session)
 
 static void save(open_call_t *self)
 {
-    mcp_t *mcp = self->crew->mcp;
+    mcp_t *mcp = self->servers->mcp;
     store_put(mcp->actor->store, key_of(mcp, self->job->session), &kind_sent, &self->sent);
 }
 
-static seat_t *seat_of(crew_t *crew, const job_t *job)
+static server_slot_t *slot_of(session_servers_t *servers, const job_t *job)
 {
-    if (!crew)
+    if (!servers)
         return NULL;
-    LIST_EACH (seat, &crew->shift.seats)
-        if (text_starts(job->name, name_prefix(crew->mcp->actor->scratch, seat->server.name)))
-            return seat;
+    LIST_EACH (slot, &servers->turn.slots)
+        if (text_starts(job->name, name_prefix(servers->mcp->actor->scratch, slot->server.name)))
+            return slot;
     return NULL;
 }
 
-const char *call_objection(mcp_t *mcp, const job_t *job)
+const char *call_validate(mcp_t *mcp, const job_t *job)
 {
-    crew_t *crew = map_get(mcp->crews, job->session);
-    const seat_t *seat = seat_of(crew, job);
-    const link_t *link = seat ? map_get(crew->links, seat->server.name) : NULL;
-    if (seat && (!link || !link->tools || link->failure || toolbox_find(link->tools, job->name)))
+    session_servers_t *servers = map_get(mcp->sessions, job->session);
+    const server_slot_t *slot = slot_of(servers, job);
+    const connection_t *conn = slot ? map_get(servers->connections, slot->server.name) : NULL;
+    if (slot && (!conn || !conn->tools || conn->failure || tool_list_find(conn->tools, job->name)))
         return NULL;
     return arena_printf(job->arena, "There is no tool named \"%s\". Use those that are on offer.",
                         job->name);
 }
 
-/* Ends. */
+/* Ending a call. */
 
 static void finish(open_call_t *self, tool_finished_event_t result)
 {
@@ -80,23 +85,23 @@ static void finish(open_call_t *self, tool_finished_event_t result)
     job_finish(self->job, NULL, result);
 }
 
-/* `what` follows the server's name, and `advice` is a sentence. */
+/* Ends the call with an error. `what` follows the server's name, and `advice` is a sentence. */
 static void fail(open_call_t *self, result_t status, const char *what, const char *advice)
 {
     const char *output = arena_printf(self->job->arena, "The MCP server \"%s\" %s\n%s",
-                                      self->seat->server.name, what, advice);
+                                      self->slot->server.name, what, advice);
     finish(self, (tool_finished_event_t){.status = status, .output = output});
 }
 
 static void give_up(open_call_t *self, result_t status, const char *what)
 {
-    link_end_call(self->link);
+    connection_end_call(self->conn);
     fail(self, status, what, MAY_HAVE_ACTED);
 }
 
 static int64_t limit_of(const open_call_t *self)
 {
-    return self->seat->server.limit_ms > 0 ? self->seat->server.limit_ms : LIMIT_S * SECOND_MS;
+    return self->slot->server.limit_ms > 0 ? self->slot->server.limit_ms : LIMIT_S * SECOND_MS;
 }
 
 static void on_limit(void *context)
@@ -110,14 +115,14 @@ static void on_limit(void *context)
 
 static void restart_limit(open_call_t *self)
 {
-    peer_after(self->crew->mcp->actor->peer, &self->limit, limit_of(self), on_limit, self);
+    peer_after(self->servers->mcp->actor->peer, &self->limit, limit_of(self), on_limit, self);
 }
 
 void call_cancel(void *state, job_t *job)
 {
     (void)state;
     open_call_t *self = job->own;
-    if (self->link)
+    if (self->conn)
         give_up(self, RESULT_CANCELLED, "was told to cancel this call.");
     else
         finish(self,
@@ -126,21 +131,21 @@ void call_cancel(void *state, job_t *job)
 
 /* Sending. */
 
-static link_call_t request_of(open_call_t *self)
+static connection_call_t request_of(open_call_t *self)
 {
     const sent_t *sent = &self->sent;
     buf_t params = {0};
     json_format(&params, "'name':%s,'arguments':%o", sent->name, self->job->input);
     if (sent->state)
         json_format(&params, ",'requestState':%s", sent->state);
-    return (link_call_t){sent->id, sent->name, buf_finish(&params, self->job->arena), sent->headers,
-                         sent->cursor};
+    return (connection_call_t){sent->id, sent->name, buf_finish(&params, self->job->arena),
+                               sent->headers, sent->cursor};
 }
 
 static void send_call(open_call_t *self)
 {
-    link_call_t request = request_of(self);
-    link_call(self->link, &request);
+    connection_call_t request = request_of(self);
+    connection_call(self->conn, &request);
     self->sent.id = request.id;
     save(self);
     restart_limit(self);
@@ -149,19 +154,19 @@ static void send_call(open_call_t *self)
 static void send_if_ready(open_call_t *self)
 {
     job_t *job = self->job;
-    link_t *link = crew_link(self->crew, self->seat);
-    const server_tool_t *tool = link->tools ? toolbox_find(link->tools, job->name) : NULL;
-    if (link->failure) {
-        fail(self, RESULT_ERROR, link->failure, "Nothing was done.");
-    } else if (!link->tools) {
-        link_refresh(link);
+    connection_t *conn = slot_connection(self->servers, self->slot);
+    const server_tool_t *tool = conn->tools ? tool_list_find(conn->tools, job->name) : NULL;
+    if (conn->failure) {
+        fail(self, RESULT_ERROR, conn->failure, "Nothing was done.");
+    } else if (!conn->tools) {
+        connection_refresh(conn);
     } else if (!tool) {
         fail(self, RESULT_ERROR, "has no such tool.", "Use those that are on offer.");
-    } else if (!(link->row.remote && self->crew->mcp->actor->leaving)) {
-        self->link = link;
+    } else if (!(conn->row.remote && self->servers->mcp->actor->leaving)) {
+        self->conn = conn;
         self->sent = (sent_t){
             .call = job->call,
-            .link = arena_strdup(job->arena, link->row.id),
+            .connection = arena_strdup(job->arena, conn->row.id),
             .name = arena_strdup(job->arena, tool->name),
             .headers = headers_of_arguments(job->arena, json_parse_object(job->arena, tool->schema),
                                             job->input),
@@ -170,76 +175,76 @@ static void send_if_ready(open_call_t *self)
     }
 }
 
-void call_review(crew_t *crew)
+void call_review(session_servers_t *servers)
 {
-    open_call_t *self = crew->call;
+    open_call_t *self = servers->call;
     if (!self || self->over)
         return;
-    const link_t *link = self->link;
-    /* The server did not read it, so in a new session it is still the first time. */
-    if (link && link->rejected == self->sent.id && !self->seat->renewed) {
-        self->link = NULL;
+    const connection_t *conn = self->conn;
+    /* The server rejected the request unread, so it is safe to send in a new HTTP session. */
+    if (conn && conn->rejected == self->sent.id && !self->slot->restarted) {
+        self->conn = NULL;
         self->resumed = false;
         alarm_cancel(&self->limit);
     }
-    if (!self->link)
+    if (!self->conn)
         send_if_ready(self);
-    else if (link->failure && link->fate)
-        fail(self, link->fate, link->failure, MAY_HAVE_ACTED);
-    else if (link->failure)
-        fail(self, self->resumed ? RESULT_UNKNOWN : RESULT_ERROR, link->failure, MAY_HAVE_ACTED);
+    else if (conn->failure && conn->exit_result)
+        fail(self, conn->exit_result, conn->failure, MAY_HAVE_ACTED);
+    else if (conn->failure)
+        fail(self, self->resumed ? RESULT_UNKNOWN : RESULT_ERROR, conn->failure, MAY_HAVE_ACTED);
 }
 
 static void resume(open_call_t *self)
 {
-    link_t *link = map_get(self->crew->links, self->seat->server.name);
-    if (!link || !text_equal(link->row.id, self->sent.link) ||
-        (link->row.remote && !self->sent.cursor)) {
+    connection_t *conn = map_get(self->servers->connections, self->slot->server.name);
+    if (!conn || !text_equal(conn->row.id, self->sent.connection) ||
+        (conn->row.remote && !self->sent.cursor)) {
         finish(self, (tool_finished_event_t){.status = RESULT_UNKNOWN, .output = OUTCOME_UNKNOWN});
         return;
     }
-    self->link = link;
+    self->conn = conn;
     self->resumed = true;
-    link_call_t request = request_of(self);
-    link_resume(link, &request);
+    connection_call_t request = request_of(self);
+    connection_resume(conn, &request);
     restart_limit(self);
 }
 
 void call_run(void *state, job_t *job)
 {
     mcp_t *mcp = state;
-    crew_t *crew = map_get(mcp->crews, job->session);
-    seat_t *seat = seat_of(crew, job);
+    session_servers_t *servers = map_get(mcp->sessions, job->session);
+    server_slot_t *slot = slot_of(servers, job);
     sent_t sent;
     row_t row =
         store_get(mcp->actor->store, key_of(mcp, job->session), &kind_sent, &sent, job->arena);
     bool was_sent = text_equal(sent.call, job->call);
-    if (row == ROW_DAMAGED || (was_sent && !seat)) {
+    if (row == ROW_DAMAGED || (was_sent && !slot)) {
         job_finish_with(job, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
         return;
     }
-    if (!seat) {
-        job_finish_with(job, RESULT_ERROR, "%s", call_objection(mcp, job));
+    if (!slot) {
+        job_finish_with(job, RESULT_ERROR, "%s", call_validate(mcp, job));
         return;
     }
-    open_call_t *self = crew->call = job->own = arena_alloc(job->arena, sizeof *self);
-    *self = (open_call_t){.crew = crew, .job = job, .seat = seat, .sent = sent};
-    seat->renewed = false;
+    open_call_t *self = servers->call = job->own = arena_alloc(job->arena, sizeof *self);
+    *self = (open_call_t){.servers = servers, .job = job, .slot = slot, .sent = sent};
+    slot->restarted = false;
     if (was_sent)
         resume(self);
     if (job->cancelled && !self->over)
         call_cancel(mcp, job);
-    call_review(crew);
+    call_review(servers);
 }
 
-/* News from the link. */
+/* Callbacks of the connection. */
 
-static open_call_t *call_of(const link_t *link)
+static open_call_t *call_of(const connection_t *conn)
 {
-    return ((crew_t *)link->owner)->call;
+    return conn->owner->call;
 }
 
-/* A modern server may want the call again with a state of its own, to go on from there. */
+/* A modern server may ask for the call to be repeated with a `requestState` that it supplies. */
 static void on_input_required(open_call_t *self, json_object *result)
 {
     json_object *requests = json_get(result, "inputRequests");
@@ -253,69 +258,69 @@ static void on_input_required(open_call_t *self, json_object *result)
     send_call(self);
 }
 
-void call_on_answer(link_t *link, const jsonrpc_t *answer)
+void call_on_answer(connection_t *conn, const jsonrpc_t *answer)
 {
-    open_call_t *self = call_of(link);
-    arena_t *scratch = link->links->actor->scratch;
+    open_call_t *self = call_of(conn);
+    arena_t *scratch = conn->pool->actor->scratch;
     if (answer->error) {
         const char *error = arena_printf(
             scratch, "failed: %s",
-            redact_trouble(scratch, link->server, (bytes_t){answer->error, strlen(answer->error)}));
-        /* With no code, it is the transport that speaks, and not the server. */
+            redact_trouble(scratch, conn->server, (bytes_t){answer->error, strlen(answer->error)}));
+        /* An error with no code is the transport's, and not the server's. */
         bool is_lost = !answer->code && self->resumed;
         fail(self, is_lost ? RESULT_UNKNOWN : RESULT_ERROR, error,
              answer->code ? "" : MAY_HAVE_ACTED);
     } else if (text_equal(json_str(answer->result, "resultType"), "input_required")) {
         on_input_required(self, answer->result);
     } else {
-        finish(self, content_of(scratch, link->server, answer->result));
+        finish(self, content_of(scratch, conn->server, answer->result));
     }
 }
 
-void call_on_progress(link_t *link)
+void call_on_progress(connection_t *conn)
 {
-    restart_limit(call_of(link));
+    restart_limit(call_of(conn));
 }
 
-void call_on_resumable(link_t *link, const char *cursor)
+void call_on_resumable(connection_t *conn, const char *cursor)
 {
-    open_call_t *self = call_of(link);
+    open_call_t *self = call_of(conn);
     self->sent.cursor = arena_strdup(self->job->arena, cursor);
     save(self);
 }
 
-/* Afterwards. */
+/* Cleaning up. */
 
-link_t *call_link(const crew_t *crew)
+connection_t *call_connection(const session_servers_t *servers)
 {
-    return crew->call ? crew->call->link : NULL;
+    return servers->call ? servers->call->conn : NULL;
 }
 
-void call_free(crew_t *crew)
+void call_free(session_servers_t *servers)
 {
-    if (crew->call)
-        alarm_cancel(&crew->call->limit);
-    crew->call = NULL;
+    if (servers->call)
+        alarm_cancel(&servers->call->limit);
+    servers->call = NULL;
 }
 
-void call_reconcile(crew_t *crew, const session_t *session)
+void call_reconcile(session_servers_t *servers, const session_t *session)
 {
-    const open_call_t *self = crew->call;
+    const open_call_t *self = servers->call;
     if (!self || session_call(session, self->job->call))
         return;
-    if (self->link)
-        link_end_call(self->link);
-    store_delete(crew->mcp->actor->store, key_of(crew->mcp, crew->session));
-    call_free(crew);
-    crew_review_soon(crew);
+    if (self->conn)
+        connection_end_call(self->conn);
+    store_delete(servers->mcp->actor->store, key_of(servers->mcp, servers->session));
+    call_free(servers);
+    session_servers_review_soon(servers);
 }
 
 void calls_on_caught_up(mcp_t *mcp)
 {
     STORE_EACH (key, mcp->actor->store, PREFIX_CALL, mcp->actor->scratch) {
         const char *session = key + strlen(PREFIX_CALL);
-        const crew_t *crew = map_get(mcp->crews, session);
-        if (!crew || !crew->shift.turn)
+        const session_servers_t *servers = map_get(mcp->sessions, session);
+        if (!servers || !servers->turn.number)
             store_delete(mcp->actor->store, key);
     }
 }

@@ -1,3 +1,4 @@
+/* Converts the content blocks of a tool's result to text and image attachments. */
 #include "actors/capability/mcp/content.h"
 
 #include "proto/base/hash.h"
@@ -13,7 +14,7 @@ typedef struct {
     attachment_list_t images;
 } content_t;
 
-static const char *said(json_object *block, const char *key)
+static const char *str_or_unknown(json_object *block, const char *key)
 {
     const char *text = json_str(block, key);
     return text ? text : "unknown";
@@ -26,14 +27,15 @@ static void add_text(content_t *self, json_object *block)
         text_repair(&self->text, text.data, text.size);
 }
 
-/* Told by its bytes, since one image that an API refuses would fail every later request. */
+/* An image's type is taken from its bytes, and not from `mimeType`, since one image that an API
+ * refuses would fail every later request. */
 static void add_binary(content_t *self, json_object *block, const char *key)
 {
     bytes_t bytes = hash_unbase64(self->arena, json_bytes(block, key));
     const char *type = bytes.size ? file_image_type(bytes) : NULL;
     if (!type) {
         buf_printf(&self->text, "[Data of type %s was left out: it is no PNG, JPEG, GIF or WebP.]",
-                   said(block, "mimeType"));
+                   str_or_unknown(block, "mimeType"));
         return;
     }
     *LIST_PUSH(self->arena, &self->images) =
@@ -49,16 +51,17 @@ static void add_media(content_t *self, json_object *block)
 static void add_resource(content_t *self, json_object *block)
 {
     json_object *resource = json_get(block, "resource");
-    buf_printf(&self->text, "[Resource %s]\n", said(resource, "uri"));
+    buf_printf(&self->text, "[Resource %s]\n", str_or_unknown(resource, "uri"));
     if (json_get(resource, "blob"))
         add_binary(self, resource, "blob");
     else
         add_text(self, resource);
 }
 
-static void add_link(content_t *self, json_object *block)
+static void add_resource_link(content_t *self, json_object *block)
 {
-    buf_printf(&self->text, "[Link to %s: %s]", said(block, "name"), said(block, "uri"));
+    buf_printf(&self->text, "[Link to %s: %s]", str_or_unknown(block, "name"),
+               str_or_unknown(block, "uri"));
     if (json_str(block, "description"))
         buf_printf(&self->text, " %s", json_str(block, "description"));
 }
@@ -67,8 +70,11 @@ static const struct {
     const char *type;
     void (*add)(content_t *self, json_object *block);
 } blocks[] = {
-    {"text", add_text},         {"image", add_media},        {"audio", add_media},
-    {"resource", add_resource}, {"resource_link", add_link},
+    {"text", add_text},
+    {"image", add_media},
+    {"audio", add_media},
+    {"resource", add_resource},
+    {"resource_link", add_resource_link},
 };
 
 static void start_line(content_t *self)
@@ -89,7 +95,7 @@ static void add_block(content_t *self, json_object *block)
     json_put(&self->text, block);
 }
 
-/* Servers are asked to repeat it as text, and most do. */
+/* Whether the structured content is also there as text, as the specification asks of servers. */
 static bool is_repeated(arena_t *arena, json_object *structured, json_object *content)
 {
     for (size_t i = 0; i < json_count(content); i++) {

@@ -19,7 +19,7 @@ static bool is_plain(const char *value)
            !(text_starts(value, WRAPPED_START) && text_ends(value, WRAPPED_END));
 }
 
-char *header_mirroring(arena_t *arena, const char *name, const char *value)
+char *header_encode(arena_t *arena, const char *name, const char *value)
 {
     if (is_plain(value))
         return arena_printf(arena, "%s: %s", name, value);
@@ -47,8 +47,8 @@ str_list_t headers_of_arguments(arena_t *arena, json_object *schema, json_object
         } else if (one.value && !json_is(one.value, json_type_array) && name && *name &&
                    !name[servers_header_name_size(name)]) {
             *LIST_PUSH(arena, &headers) =
-                header_mirroring(arena, arena_printf(arena, "Mcp-Param-%s", name),
-                                 json_object_get_string(one.value));
+                header_encode(arena, arena_printf(arena, "Mcp-Param-%s", name),
+                              json_object_get_string(one.value));
         }
     }
     return headers;

@@ -5,7 +5,7 @@
 #include "proto/base/list.h"
 
 /* "Name: value", with the value in base64 unless it is plain ASCII. */
-NEVER_NULL char *header_mirroring(arena_t *arena, const char *name, const char *value);
+NEVER_NULL char *header_encode(arena_t *arena, const char *name, const char *value);
 
 /* One for each argument whose schema has an `x-mcp-header`. */
 str_list_t headers_of_arguments(arena_t *arena, json_object *schema, json_object *arguments);

@@ -1,6 +1,6 @@
 /* The step in which a turn gets its tools. Each turn asks its servers again, so a list that has
  * changed needs no notification, and a server that has gone is found out. */
-#include "actors/capability/mcp/parts.h"
+#include "actors/capability/mcp/mcp.h"
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
@@ -10,32 +10,33 @@
 #include <inttypes.h>
 
 enum {
-    PATIENCE_MS = 9800, /* so that the turn goes on within 10 s */
-    /* For a server whose last list will do, and for one that has been waited for in vain. */
-    SHORT_PATIENCE_MS = 2000,
+    LIST_TIMEOUT_MS = 9800, /* so that the turn goes on within 10 s */
+    /* For a server whose previous list can be used, and for one that has timed out before. */
+    SHORT_TIMEOUT_MS = 2000,
     SLOW_EXPIRY_S = 600,
 
-    /* Of all of a turn's servers together. */
-    OFFER_COUNT_MAX = 2 * TOOLBOX_COUNT_MAX,
-    OFFER_SIZE_MAX = 2 * TOOLBOX_SIZE_MAX,
+    /* Limits on the tools of all of a turn's servers together. */
+    OFFER_COUNT_MAX = 2 * TOOL_LIST_COUNT_MAX,
+    OFFER_SIZE_MAX = 2 * TOOL_LIST_SIZE_MAX,
 };
 
-/* It is the same server in any session, whatever the prompt's environment. */
+/* A server's key in `slow`. It depends on the config alone, and so is shared by all sessions. */
 static const char *slow_key(mcp_t *mcp, const server_t *server)
 {
     bytes_t bytes = record_bytes(mcp->actor->scratch, &kind_server, server);
     return hash_bytes(mcp->actor->scratch, bytes.data, bytes.size);
 }
 
-static int64_t patience_for(crew_t *crew, const seat_t *seat, const link_t *link)
+static int64_t timeout_for(session_servers_t *servers, const server_slot_t *slot,
+                           const connection_t *conn)
 {
-    if (!link_is_listing(link))
+    if (!connection_is_listing(conn))
         return 0;
-    if (link->tools)
-        return SHORT_PATIENCE_MS;
-    if (!map_get(crew->mcp->slow, slow_key(crew->mcp, link->server)))
-        return PATIENCE_MS;
-    return seat->renewed ? SHORT_PATIENCE_MS : 0;
+    if (conn->tools)
+        return SHORT_TIMEOUT_MS;
+    if (!map_get(servers->mcp->slow, slow_key(servers->mcp, conn->server)))
+        return LIST_TIMEOUT_MS;
+    return slot->restarted ? SHORT_TIMEOUT_MS : 0;
 }
 
 static void forget_slow(void *context)
@@ -45,23 +46,23 @@ static void forget_slow(void *context)
     mcp->slow = map_new();
 }
 
-static void note_slow(mcp_t *mcp, const link_t *link)
+static void note_slow(mcp_t *mcp, const connection_t *conn)
 {
-    map_put(mcp->slow, slow_key(mcp, link->server), mcp);
+    map_put(mcp->slow, slow_key(mcp, conn->server), mcp);
     if (!alarm_is_set(&mcp->slow_expiry))
         peer_after(mcp->actor->peer, &mcp->slow_expiry, SLOW_EXPIRY_S * SECOND_MS, forget_slow,
                    mcp);
 }
 
-/* One that fails as it starts has no crew yet, and that is about to look at it anyway. */
-void listing_on_change(link_t *link)
+/* A connection that fails as it starts has no owner yet. Whoever started it checks it next. */
+void listing_on_change(connection_t *conn)
 {
-    crew_t *crew = link->owner;
-    if (!crew)
+    session_servers_t *servers = conn->owner;
+    if (!servers)
         return;
-    if (link->tools)
-        map_remove(crew->mcp->slow, slow_key(crew->mcp, link->server));
-    crew_review_soon(crew);
+    if (conn->tools)
+        map_remove(servers->mcp->slow, slow_key(servers->mcp, conn->server));
+    session_servers_review_soon(servers);
 }
 
 static void add_notice(arena_t *arena, event_list_t *events, const char *text)
@@ -76,112 +77,113 @@ typedef struct {
 } offer_t;
 
 /* Why the turn goes without this server, or NULL. */
-static const char *lack_of(const link_t *link, const offer_t *offer, arena_t *arena)
+static const char *why_unavailable(const connection_t *conn, const offer_t *offer, arena_t *arena)
 {
-    if (link->failure)
-        return link->failure;
-    if (!link->tools)
-        return arena_printf(arena, "failed to answer in time%s", stdio_last_words(link, arena));
-    if (offer->count + link->tools->tools.count > OFFER_COUNT_MAX ||
-        offer->size + link->tools->size > OFFER_SIZE_MAX)
+    if (conn->failure)
+        return conn->failure;
+    if (!conn->tools)
+        return arena_printf(arena, "failed to answer in time%s", stdio_stderr_tail(conn, arena));
+    if (offer->count + conn->tools->tools.count > OFFER_COUNT_MAX ||
+        offer->size + conn->tools->size > OFFER_SIZE_MAX)
         return arena_printf(arena,
                             "would take the tools of all servers past the limit of %d, or %d MiB",
                             OFFER_COUNT_MAX, OFFER_SIZE_MAX / MIB);
     return NULL;
 }
 
-/* Failures are told in each turn, and `flaws` only with a list that is new. */
-static void gather(crew_t *crew, seat_t *seat, offer_t *offer, event_list_t *failures,
-                   event_list_t *flaws)
+/* Adds one server's tools to the offer. `failures` are reported in every turn, and `warnings` only
+ * when the list has changed. */
+static void gather(session_servers_t *servers, server_slot_t *slot, offer_t *offer,
+                   event_list_t *failures, event_list_t *warnings)
 {
-    arena_t *scratch = crew->mcp->actor->scratch;
-    const link_t *link = crew_link(crew, seat);
-    const char *name = text_line(scratch, seat->server.name, NAME_SIZE_MAX);
-    if (!link->failure && !link->tools)
-        note_slow(crew->mcp, link);
-    const char *cause = lack_of(link, offer, scratch);
+    arena_t *scratch = servers->mcp->actor->scratch;
+    const connection_t *conn = slot_connection(servers, slot);
+    const char *name = text_line(scratch, slot->server.name, NAME_SIZE_MAX);
+    if (!conn->failure && !conn->tools)
+        note_slow(servers->mcp, conn);
+    const char *cause = why_unavailable(conn, offer, scratch);
     if (cause) {
         add_notice(scratch, failures,
                    arena_printf(scratch, "This turn goes without the MCP server \"%s\", which %s",
                                 name, cause));
         return;
     }
-    toolbox_put(link->tools, &offer->tools);
-    offer->count += link->tools->tools.count;
-    offer->size += link->tools->size;
-    if (link->tools->complaints.count)
-        add_notice(scratch, flaws,
+    tool_list_put(conn->tools, &offer->tools);
+    offer->count += conn->tools->tools.count;
+    offer->size += conn->tools->size;
+    if (conn->tools->warnings.count)
+        add_notice(scratch, warnings,
                    arena_printf(scratch, "Of the tools of the MCP server \"%s\", left out: %s.",
-                                name, str_list_join(&link->tools->complaints, "; ", scratch)));
+                                name, str_list_join(&conn->tools->warnings, "; ", scratch)));
 }
 
-static void report(crew_t *crew)
+static void report(session_servers_t *servers)
 {
-    struct shift *shift = &crew->shift;
-    arena_t *scratch = crew->mcp->actor->scratch;
+    turn_state_t *turn = &servers->turn;
+    arena_t *scratch = servers->mcp->actor->scratch;
     event_list_t events = {0};
-    event_list_t flaws = {0};
-    if (shift->trouble)
+    event_list_t warnings = {0};
+    if (turn->trouble)
         add_notice(scratch, &events,
-                   arena_printf(scratch, "This turn lacks MCP servers: %s.", shift->trouble));
+                   arena_printf(scratch, "This turn lacks MCP servers: %s.", turn->trouble));
     offer_t offer = {0};
     buf_putc(&offer.tools, '[');
-    LIST_EACH (seat, &shift->seats)
-        gather(crew, seat, &offer, &events, &flaws);
+    LIST_EACH (slot, &turn->slots)
+        gather(servers, slot, &offer, &events, &warnings);
     buf_t tools = offer.tools;
     buf_putc(&tools, ']');
 
     tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size)};
-    record_encode(&tools, &kind_event_list, &flaws);
+    record_encode(&tools, &kind_event_list, &warnings);
     listed.hash = hash_bytes(scratch, tools.data, tools.size);
     buf_free(&tools);
-    if (text_equal(listed.hash, shift->known)) {
+    if (text_equal(listed.hash, turn->known)) {
         listed.tools = NULL;
-        flaws.count = 0;
+        warnings.count = 0;
     }
-    LIST_EACH (flaw, &flaws)
-        *LIST_PUSH(scratch, &events) = *flaw;
+    LIST_EACH (warning, &warnings)
+        *LIST_PUSH(scratch, &events) = *warning;
     *LIST_PUSH(scratch, &events) = (event_t){EVENT_TOOLS_LISTED, .tools_listed = listed};
     LIST_EACH (event, &events)
-        event->turn = shift->turn;
-    watcher_report(crew->mcp->actor->peer, &shift->report, crew->session, events);
+        event->turn = turn->number;
+    watcher_report(servers->mcp->actor->peer, &turn->report, servers->session, events);
 }
 
 static void on_due(void *context)
 {
-    crew_review_soon(context);
+    session_servers_review_soon(context);
 }
 
-void listing_review(crew_t *crew)
+void listing_review(session_servers_t *servers)
 {
-    struct shift *shift = &crew->shift;
-    peer_t *peer = crew->mcp->actor->peer;
-    if (!shift->listing || shift->listed)
+    turn_state_t *turn = &servers->turn;
+    peer_t *peer = servers->mcp->actor->peer;
+    if (!turn->listing || turn->listed)
         return;
-    int64_t patience_ms = 0;
-    LIST_EACH (seat, &shift->seats) {
-        int64_t its_ms = patience_for(crew, seat, crew_link(crew, seat));
-        patience_ms = its_ms > patience_ms ? its_ms : patience_ms;
+    int64_t timeout_ms = 0;
+    LIST_EACH (slot, &turn->slots) {
+        int64_t slot_ms = timeout_for(servers, slot, slot_connection(servers, slot));
+        timeout_ms = slot_ms > timeout_ms ? slot_ms : timeout_ms;
     }
-    int64_t left_ms = shift->listing_since_ms + patience_ms - peer->alarms.now_ms;
+    int64_t left_ms = turn->listing_since_ms + timeout_ms - peer->alarms.now_ms;
     if (left_ms > 0) {
-        peer_after(peer, &shift->patience, left_ms, on_due, crew);
+        peer_after(peer, &turn->timeout, left_ms, on_due, servers);
         return;
     }
-    alarm_cancel(&shift->patience);
-    shift->listed = true;
-    report(crew);
+    alarm_cancel(&turn->timeout);
+    turn->listed = true;
+    report(servers);
 }
 
-void listing_begin(crew_t *crew, const char *known)
+void listing_begin(session_servers_t *servers, const char *known)
 {
-    struct shift *shift = &crew->shift;
-    if (shift->listing)
+    turn_state_t *turn = &servers->turn;
+    if (turn->listing)
         return;
-    shift->listing = true;
-    shift->known = arena_strdup(shift->arena, known);
-    shift->listing_since_ms = crew->mcp->actor->peer->alarms.now_ms;
-    LIST_EACH (seat, &shift->seats)
-        link_refresh(crew_link(crew, seat));
-    crew_review_soon(crew);
+    turn->listing = true;
+    turn->known = arena_strdup(turn->arena, known);
+    turn->listing_since_ms = servers->mcp->actor->peer->alarms.now_ms;
+    LIST_EACH (slot, &turn->slots)
+        connection_refresh(slot_connection(servers, slot));
+    session_servers_review_soon(servers);
 }

@@ -1,15 +1,13 @@
 #include "actors/capability/mcp/mcp.h"
 
-#include "actors/capability/mcp/parts.h"
-
 #include <stdlib.h>
 
 static void before_judge(void *state, job_t *job)
 {
-    job->own = arena_strdup(job->arena, call_objection(state, job));
+    job->own = arena_strdup(job->arena, call_validate(state, job));
 }
 
-/* What a server says of its own tools, such as that one only reads, counts for nothing. */
+/* A server's own annotations, such as that a tool only reads, are not trusted. */
 static void judge(job_t *job, verdict_t *verdict)
 {
     if (job->own)
@@ -20,28 +18,28 @@ static void judge(job_t *job, verdict_t *verdict)
 
 static void on_work(void *state, const work_t *work)
 {
-    crew_consider(state, work);
+    lifecycle_on_work(state, work);
 }
 
 static void on_caught_up(void *state)
 {
     mcp_t *self = state;
     calls_on_caught_up(self);
-    crews_on_caught_up(self);
-    links_listen(self->links);
+    lifecycle_on_caught_up(self);
+    pool_listen(self->pool);
 }
 
 static void settle(void *state, const err_t *failure)
 {
-    links_settle(((mcp_t *)state)->links, failure);
+    pool_settle(((mcp_t *)state)->pool, failure);
 }
 
-/* A call over HTTP has no keeper to hold it. */
+/* A call over HTTP has no keeper and would not survive a restart, so the actor waits for it. */
 static bool can_leave(void *state)
 {
     mcp_t *self = state;
-    MAP_EACH (crew_t, crew, self->crews, self->actor->scratch)
-        if (call_link(crew) && call_link(crew)->row.remote)
+    MAP_EACH (session_servers_t, servers, self->sessions, self->actor->scratch)
+        if (call_connection(servers) && call_connection(servers)->row.remote)
             return false;
     return true;
 }
@@ -49,9 +47,9 @@ static bool can_leave(void *state)
 static void destroy(void *state)
 {
     mcp_t *self = state;
-    map_destroy(&self->crews, crew_free);
+    map_destroy(&self->sessions, session_servers_free);
     capability_destroy(&self->capability);
-    links_close(&self->links);
+    pool_close(&self->pool);
     alarm_cancel(&self->slow_expiry);
     map_destroy(&self->slow, NULL);
     free(self);
@@ -59,8 +57,8 @@ static void destroy(void *state)
 
 static void *start(actor_t *actor, err_t *err)
 {
-    static const link_ops_t link_ops = {listing_on_change, call_on_answer, call_on_progress,
-                                        call_on_resumable};
+    static const connection_ops_t connection_ops = {listing_on_change, call_on_answer,
+                                                    call_on_progress, call_on_resumable};
     static const tool_ops_t any_tool = {
         .before_judge = before_judge, .judge = judge, .run = call_run, .cancel = call_cancel};
     static const capability_ops_t ops = {
@@ -70,14 +68,14 @@ static void *start(actor_t *actor, err_t *err)
         .on_caught_up = on_caught_up,
     };
     mcp_t *self = mem_alloc(sizeof *self);
-    *self = (mcp_t){.actor = actor, .crews = map_new(), .slow = map_new()};
-    TAILQ_INIT(&self->deserted);
-    self->links = links_open(actor, &link_ops, err);
-    if (!self->links) {
+    *self = (mcp_t){.actor = actor, .sessions = map_new(), .slow = map_new()};
+    TAILQ_INIT(&self->unattached);
+    self->pool = pool_open(actor, &connection_ops, err);
+    if (!self->pool) {
         destroy(self);
         return NULL;
     }
-    crews_adopt(self);
+    lifecycle_adopt(self);
     self->capability = capability_new(actor, &ops, self, store_identity(actor->store));
     return self;
 }

@@ -1,6 +1,114 @@
-/* The capability that gives the model the tools of MCP servers. docs/mcp.md describes it. */
+/* The capability that gives the model the tools of MCP servers. docs/mcp.md describes it.
+ *
+ * Each session has a set of connections. A connection only records what has happened to it, and its
+ * session then reviews what it waits for: the turn's list of tools, or a call's answer. */
 #pragma once
 
-#include "actors/runtime/actor.h"
+#include "actors/capability/lib/job/capability.h"
+#include "actors/capability/mcp/connection.h"
+
+typedef struct {
+    actor_t *actor;
+    capability_t *capability;
+    pool_t *pool;
+    map_t *sessions; /* of session_servers_t, by session id */
+    map_t *slow;     /* by the hash of their config: servers that have timed out */
+    alarm_t slow_expiry;
+    TAILQ_HEAD(, session_servers) unattached; /* with no turn and no client, oldest first */
+    size_t unattached_count;
+} mcp_t;
+
+/* One of the servers of a turn. */
+typedef struct {
+    server_t server;
+    const char *list; /* the editor's list that it is from; NULL for the config */
+    const char *fingerprint;
+    bool restarted; /* it was already started once for this listing or call */
+} server_slot_t;
+
+/* The open turn. All zero while there is none. */
+typedef struct {
+    arena_t *arena;
+    int64_t number;
+    const char *cwd;
+    secrets_t secrets;
+    LIST_OF(server_slot_t) slots;
+    const char *trouble; /* why some of its servers could not be read */
+
+    bool listing;
+    bool listed;
+    const char *known; /* the hash of the tools that the log has */
+    int64_t listing_since_ms;
+    alarm_t timeout;
+    request_t report;
+} turn_state_t;
+
+/* One session's servers. */
+typedef struct session_servers {
+    mcp_t *mcp;
+    char *session;
+    map_t *connections; /* by the server's name */
+    alarm_t review_timer;
+    alarm_fn *review; /* advances the listing and the call */
+
+    turn_state_t turn;
+    struct open_call *call;
+
+    alarm_t idle_timer;
+    request_t await_detach;
+    bool is_unattached;
+    TAILQ_ENTRY(session_servers) next;
+} session_servers_t;
+
+/* lifecycle.c */
+
+/* Brings the session's servers into line with its state in the log. */
+void lifecycle_on_work(mcp_t *mcp, const work_t *work);
+
+/* The first assigns adopted connections to their sessions. The second starts the idle timers. */
+void lifecycle_adopt(mcp_t *mcp);
+void lifecycle_on_caught_up(mcp_t *mcp);
+
+/* Frees a session_servers_t, and leaves its servers running. */
+void session_servers_free(void *object);
+
+/* session_servers.c */
+
+/* Reads the turn's servers, and closes each connection that is not to one of them. */
+void session_servers_begin_turn(session_servers_t *self, const work_t *work, int64_t number);
+
+void session_servers_add(session_servers_t *self, connection_t *conn);
+void session_servers_close(session_servers_t *self, connection_t *conn);
+void session_servers_review_soon(session_servers_t *self);
+
+/* The slot's connection. A missing or failed one is started, unless the slot is `restarted`. */
+NEVER_NULL connection_t *slot_connection(session_servers_t *self, server_slot_t *slot);
+
+/* listing.c: the step in which a turn gets its tools. */
+
+void listing_begin(session_servers_t *servers, const char *known);
+void listing_review(session_servers_t *servers);
+void listing_on_change(connection_t *conn);
+
+/* call.c */
+
+/* Why the call cannot work, or NULL. */
+const char *call_validate(mcp_t *mcp, const job_t *job);
+
+void call_run(void *state, job_t *job);
+void call_cancel(void *state, job_t *job);
+void call_review(session_servers_t *servers);
+
+/* Forgets the open call, unless the session still waits for its result. */
+void call_reconcile(session_servers_t *servers, const session_t *session);
+void calls_on_caught_up(mcp_t *mcp);
+
+/* The connection of the session's open call, or NULL. */
+connection_t *call_connection(const session_servers_t *servers);
+void call_free(session_servers_t *servers);
+
+void call_on_answer(connection_t *conn, const jsonrpc_t *answer);
+void call_on_progress(connection_t *conn);
+void call_on_resumable(connection_t *conn, const char *cursor);
 
 extern const behaviour_t mcp_behaviour;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define JOINT "__"
+#define SEPARATOR "__"
 
 enum { HASH_SIZE = 8, SERVER_SIZE_MAX = 40 };
 
@@ -15,7 +15,7 @@ static bool fits(const char *name, size_t size_max)
     return *name && strlen(name) <= size_max && !name[strspn(name, TOOL_NAME_BYTES)];
 }
 
-/* It has no JOINT in it, and does not end in half of one. */
+/* A legal spelling of the name. It has no SEPARATOR in it, and does not end in an underscore. */
 static const char *respelt(arena_t *arena, const char *name, size_t size_max)
 {
     buf_t out = {0};
@@ -32,9 +32,9 @@ static const char *respelt(arena_t *arena, const char *name, size_t size_max)
 
 char *name_prefix(arena_t *arena, const char *server)
 {
-    if (!fits(server, SERVER_SIZE_MAX) || strstr(server, JOINT) || text_ends(server, "_"))
+    if (!fits(server, SERVER_SIZE_MAX) || strstr(server, SEPARATOR) || text_ends(server, "_"))
         server = respelt(arena, server, SERVER_SIZE_MAX);
-    return arena_printf(arena, TOOL_MCP_PREFIX "%s" JOINT, server);
+    return arena_printf(arena, TOOL_MCP_PREFIX "%s" SEPARATOR, server);
 }
 
 char *name_of_tool(arena_t *arena, const char *server, const char *tool)

@@ -13,7 +13,7 @@
 #define EVENT_STREAM "text/event-stream"
 
 enum {
-    UNANSWERED_MS = 10000, /* for what gets no answer */
+    ONE_WAY_TIMEOUT_MS = 10000, /* for notifications and responses */
     RETRY_MS = 250,
     RETRY_MAX_MS = 60000,
     RETRY_COUNT_MAX = 3,
@@ -23,13 +23,13 @@ enum {
 
 /* One message, and all the exchanges that it takes to get its answer. */
 typedef struct post {
-    links_t *links;
-    link_t *link; /* NULL if nothing that comes of it matters */
-    int64_t id;   /* of a request, or 0 */
+    pool_t *pool;
+    connection_t *conn; /* NULL once the response no longer matters */
+    int64_t id;         /* of a request, or 0 */
     bool is_barrier;
     bool had_token;
     bool answered;
-    const char *fault; /* why it was hung up on */
+    const char *fault; /* why troupe disconnected */
 
     exchange_t *exchange;
     sse_t sse;
@@ -43,15 +43,15 @@ typedef struct post {
     TAILQ_ENTRY(post) next;
 } post_t;
 
-static post_t *post_new(link_t *link, int64_t id)
+static post_t *post_new(connection_t *conn, int64_t id)
 {
     post_t *self = mem_alloc(sizeof *self);
-    *self = (post_t){.links = link->links, .link = link, .id = id, .retry_ms = RETRY_MS};
-    TAILQ_INSERT_TAIL(&link->links->posts, self, next);
+    *self = (post_t){.pool = conn->pool, .conn = conn, .id = id, .retry_ms = RETRY_MS};
+    TAILQ_INSERT_TAIL(&conn->pool->posts, self, next);
     return self;
 }
 
-static void hang_up(post_t *self)
+static void disconnect(post_t *self)
 {
     exchange_destroy(&self->exchange);
     sse_free(&self->sse);
@@ -61,14 +61,14 @@ static void hang_up(post_t *self)
 static void post_free(void *object)
 {
     post_t *self = object;
-    TAILQ_REMOVE(&self->links->posts, self, next);
+    TAILQ_REMOVE(&self->pool->posts, self, next);
     alarm_cancel(&self->alarm);
-    hang_up(self);
+    disconnect(self);
     free(self->cursor);
     free(self);
 }
 
-/* What comes back. */
+/* Responses. */
 
 static bool is_token(const char *text)
 {
@@ -93,12 +93,12 @@ static bool is_stream(const post_t *self)
 
 static void deliver(post_t *self, const jsonrpc_t *message)
 {
-    link_t *link = self->link;
+    connection_t *conn = self->conn;
     const char *token = self->exchange ? exchange_header(self->exchange, "Mcp-Session-Id") : NULL;
-    if (!link->version && is_token(token))
-        link->row.token = arena_strdup(link->arena, token);
+    if (!conn->version && is_token(token))
+        conn->row.token = arena_strdup(conn->arena, token);
     self->answered |= message->kind == JSONRPC_RESPONSE && message->number == self->id;
-    link_receive(link, message);
+    connection_receive(conn, message);
 }
 
 static void deliver_error(post_t *self, const char *error)
@@ -108,22 +108,22 @@ static void deliver_error(post_t *self, const char *error)
 
 static void note_position(post_t *self)
 {
-    link_t *link = self->link;
+    connection_t *conn = self->conn;
     const char *id = buf_text(&self->sse.id);
     int64_t retry_ms = 0;
     if (number_parse(buf_text(&self->sse.retry), 0, RETRY_MAX_MS, &retry_ms))
         self->retry_ms = retry_ms;
-    if (link->row.modern || !is_token(id) || text_equal(id, self->cursor))
+    if (conn->row.modern || !is_token(id) || text_equal(id, self->cursor))
         return;
-    if (!self->cursor && !self->answered && self->id == link->call)
-        link->links->ops->on_resumable(link, id);
+    if (!self->cursor && !self->answered && self->id == conn->call)
+        conn->pool->ops->on_resumable(conn, id);
     mem_assign(&self->cursor, id);
     self->retry_count = 0;
 }
 
 static const char *too_long(const post_t *self)
 {
-    return arena_printf(self->links->actor->scratch, "the answer is over the limit of %d MiB",
+    return arena_printf(self->pool->actor->scratch, "the answer is over the limit of %d MiB",
                         CONTENT_SIZE_MAX / MIB);
 }
 
@@ -169,10 +169,10 @@ static const char *hint_for(int status)
     return "";
 }
 
-/* A response that was no stream: the answer, or what stands for one. */
+/* Handles a response that is not a stream. A body that is no JSON-RPC answer becomes an error. */
 static void take_body(post_t *self)
 {
-    arena_t *scratch = self->links->actor->scratch;
+    arena_t *scratch = self->pool->actor->scratch;
     const char *body = buf_text(&self->body);
     jsonrpc_t message = jsonrpc_parse(body, self->body.size, scratch);
     bool is_response = message.kind == JSONRPC_RESPONSE;
@@ -187,9 +187,9 @@ static void take_body(post_t *self)
     /* The specification says 404 for a session that has expired, and some servers say 400. */
     if (self->had_token && !self->resuming && message.error &&
         (status == 404 || (status == 400 && message.number != self->id))) {
-        self->link->rejected = self->id;
-        link_fail(self->link, "has ended the session: %s",
-                  link_quote(self->link, scratch, message.error));
+        self->conn->rejected = self->id;
+        connection_fail(self->conn, "has ended the session: %s",
+                        connection_quote(self->conn, scratch, message.error));
         return;
     }
     message.number = self->id;
@@ -204,12 +204,12 @@ static void on_end(void *context, const char *failure, bool lasting)
     post_t *self = context;
     bool is_cut = failure || is_stream(self);
     if (!self->id || self->answered) {
-        /* Nothing is owed. */
+        /* Nobody waits for an answer. */
     } else if (self->fault) {
         deliver_error(self, self->fault);
     } else if (is_cut && self->cursor && self->retry_count++ < RETRY_COUNT_MAX) {
-        hang_up(self);
-        peer_after(self->links->actor->peer, &self->alarm, self->retry_ms, resume, self);
+        disconnect(self);
+        peer_after(self->pool->actor->peer, &self->alarm, self->retry_ms, resume, self);
         return;
     } else if (is_cut) {
         deliver_error(self, failure ? failure : "the connection ended before the answer");
@@ -219,99 +219,99 @@ static void on_end(void *context, const char *failure, bool lasting)
     post_free(self);
 }
 
-/* What goes out. */
+/* Requests. */
 
 static void start(post_t *self, http_request_t request)
 {
     static const exchange_ops_t ops = {on_data, on_end};
-    const link_t *link = self->link;
-    arena_t *scratch = self->links->actor->scratch;
+    const connection_t *conn = self->conn;
+    arena_t *scratch = self->pool->actor->scratch;
     str_list_t *headers = &request.headers;
-    LIST_EACH (header, &link->server->headers)
+    LIST_EACH (header, &conn->server->headers)
         *LIST_PUSH(scratch, headers) = *header;
     *LIST_PUSH(scratch, headers) = "Accept: application/json, " EVENT_STREAM;
-    if (link->version)
+    if (conn->version)
         *LIST_PUSH(scratch, headers) =
-            arena_printf(scratch, "MCP-Protocol-Version: %s", link->version);
-    if (link->row.token)
-        *LIST_PUSH(scratch, headers) = arena_printf(scratch, "Mcp-Session-Id: %s", link->row.token);
-    request.url = link->server->url;
-    request.proxy = settings_proxy(&link->secrets->env, request.url);
-    request.no_proxy = link->secrets->no_proxy;
-    request.ca_file = link->secrets->ca_file;
-    self->had_token = link->row.token;
-    self->exchange = exchange_start(self->links->http, &request, &ops, self);
+            arena_printf(scratch, "MCP-Protocol-Version: %s", conn->version);
+    if (conn->row.token)
+        *LIST_PUSH(scratch, headers) = arena_printf(scratch, "Mcp-Session-Id: %s", conn->row.token);
+    request.url = conn->server->url;
+    request.proxy = settings_proxy(&conn->secrets->env, request.url);
+    request.no_proxy = conn->secrets->no_proxy;
+    request.ca_file = conn->secrets->ca_file;
+    self->had_token = conn->row.token;
+    self->exchange = exchange_start(self->pool->http, &request, &ops, self);
     if (!self->id)
-        peer_after(self->links->actor->peer, &self->alarm, UNANSWERED_MS, post_free, self);
+        peer_after(self->pool->actor->peer, &self->alarm, ONE_WAY_TIMEOUT_MS, post_free, self);
 }
 
 static void resume(void *context)
 {
     post_t *self = context;
     str_list_t headers = {0};
-    arena_t *scratch = self->links->actor->scratch;
+    arena_t *scratch = self->pool->actor->scratch;
     *LIST_PUSH(scratch, &headers) = arena_printf(scratch, "Last-Event-ID: %s", self->cursor);
     self->resuming = true;
     start(self, (http_request_t){.method = "GET", .headers = headers});
 }
 
-static str_list_t headers_of(const link_t *link, const letter_t *letter, arena_t *arena)
+static str_list_t headers_of(const connection_t *conn, const outgoing_t *message, arena_t *arena)
 {
     str_list_t headers = {0};
     *LIST_PUSH(arena, &headers) = "Content-Type: application/json";
-    if (!link->row.modern || !letter->method)
+    if (!conn->row.modern || !message->method)
         return headers;
-    *LIST_PUSH(arena, &headers) = header_mirroring(arena, "Mcp-Method", letter->method);
-    if (letter->call.name)
-        *LIST_PUSH(arena, &headers) = header_mirroring(arena, "Mcp-Name", letter->call.name);
-    LIST_EACH (header, &letter->call.headers)
+    *LIST_PUSH(arena, &headers) = header_encode(arena, "Mcp-Method", message->method);
+    if (message->call.name)
+        *LIST_PUSH(arena, &headers) = header_encode(arena, "Mcp-Name", message->call.name);
+    LIST_EACH (header, &message->call.headers)
         *LIST_PUSH(arena, &headers) = *header;
     return headers;
 }
 
-static bool send_post(link_t *link, const letter_t *letter)
+static bool send_post(connection_t *conn, const outgoing_t *message)
 {
     post_t *self;
-    TAILQ_FOREACH (self, &link->links->posts, next)
-        if (self->link == link && self->is_barrier)
+    TAILQ_FOREACH (self, &conn->pool->posts, next)
+        if (self->conn == conn && self->is_barrier)
             return false;
-    self = post_new(link, letter->is_request ? letter->number : 0);
-    /* A request on another connection could overtake it. */
-    self->is_barrier = text_equal(letter->method, METHOD_INITIALIZED);
-    if (letter->again) {
-        self->cursor = mem_strdup(letter->call.cursor);
+    self = post_new(conn, message->is_request ? message->number : 0);
+    /* Later requests wait for `initialized`, which they could overtake on another socket. */
+    self->is_barrier = text_equal(message->method, METHOD_INITIALIZED);
+    if (message->again) {
+        self->cursor = mem_strdup(message->call.cursor);
         resume(self);
     } else {
-        start(self, (http_request_t){.headers = headers_of(link, letter, letter->arena),
-                                     .body = {letter->text, strlen(letter->text)},
-                                     .once = letter->call.id});
+        start(self, (http_request_t){.headers = headers_of(conn, message, message->arena),
+                                     .body = {message->text, strlen(message->text)},
+                                     .once = message->call.id});
     }
     return true;
 }
 
-/* With 0, all of its requests; what else it has sent is then left to arrive. */
-static void abandon(link_t *link, int64_t id)
+/* Drops the request with this id, or with 0 all requests. Notifications are left to arrive. */
+static void abandon(connection_t *conn, int64_t id)
 {
-    for (post_t *self = TAILQ_FIRST(&link->links->posts), *next; self; self = next) {
+    for (post_t *self = TAILQ_FIRST(&conn->pool->posts), *next; self; self = next) {
         next = TAILQ_NEXT(self, next);
-        if (self->link != link || (id && self->id != id))
+        if (self->conn != conn || (id && self->id != id))
             continue;
-        self->link = NULL;
+        self->conn = NULL;
         if (self->id)
             post_free(self);
     }
 }
 
-static void close_session(link_t *link, bool for_good)
+static void close_session(connection_t *conn, bool for_good)
 {
-    if (for_good && link->server && link->row.token && !link->rejected)
-        start(post_new(link, 0), (http_request_t){.method = "DELETE"});
-    abandon(link, 0);
+    if (for_good && conn->server && conn->row.token && !conn->rejected)
+        start(post_new(conn, 0), (http_request_t){.method = "DELETE"});
+    abandon(conn, 0);
 }
 
-void remote_close_all(links_t *links)
+void remote_close_all(pool_t *pool)
 {
-    for (post_t *self = TAILQ_FIRST(&links->posts), *next; self; self = next) {
+    for (post_t *self = TAILQ_FIRST(&pool->posts), *next; self; self = next) {
         next = TAILQ_NEXT(self, next);
         post_free(self);
     }

@@ -7,7 +7,7 @@
 enum { RETRY_MS = 5000 };
 
 typedef struct {
-    stage_t stage;
+    plugin_shared_t shared;
     map_t *plugins;           /* by name */
     plugin_row_list_t *known; /* the registry's list, as it last gave it */
     request_t request;
@@ -17,15 +17,15 @@ typedef struct {
 static void on_keeper_change(void *state, const char *id)
 {
     plugins_t *self = state;
-    MAP_EACH (plugin_t, plugin, self->plugins, self->stage.actor->scratch) {
+    MAP_EACH (plugin_t, plugin, self->plugins, self->shared.actor->scratch) {
         if (plugin_runs(plugin, id)) {
             plugin_review(plugin);
             return;
         }
     }
-    /* One that still runs is left to finish, and is adopted if its plugin comes back meanwhile. */
-    if (keeper_inspect(self->stage.keepers, id).phase != CLAIM_RUNNING)
-        keeper_remove(self->stage.keepers, id);
+    /* A keeper of no plugin is left to finish, and is adopted if its plugin comes back first. */
+    if (keeper_inspect(self->shared.keepers, id).phase != CLAIM_RUNNING)
+        keeper_remove(self->shared.keepers, id);
 }
 
 static bool is_listed(const plugin_row_list_t *rows, const plugin_row_t *row)
@@ -38,8 +38,8 @@ static bool is_listed(const plugin_row_list_t *rows, const plugin_row_t *row)
 
 static void reconcile(plugins_t *self, const plugin_row_list_t *rows)
 {
-    actor_t *actor = self->stage.actor;
-    catalog_refresh(&self->stage.catalog);
+    actor_t *actor = self->shared.actor;
+    plugin_config_refresh(&self->shared.config);
     MAP_EACH (plugin_t, plugin, self->plugins, actor->scratch) {
         if (!is_listed(rows, plugin_row(plugin))) {
             map_remove(self->plugins, plugin_row(plugin)->name);
@@ -48,12 +48,12 @@ static void reconcile(plugins_t *self, const plugin_row_list_t *rows)
     }
     LIST_EACH (row, rows)
         if (name_is_valid(row->name) && !map_get(self->plugins, row->name))
-            map_put(self->plugins, row->name, plugin_new(&self->stage, row));
+            map_put(self->plugins, row->name, plugin_new(&self->shared, row));
 
     STORE_EACH (key, actor->store, CURSOR_PREFIX, actor->scratch)
         if (!map_get(self->plugins, key + strlen(CURSOR_PREFIX)))
             store_delete(actor->store, key);
-    str_list_t ids = keepers_list(self->stage.keepers, actor->scratch);
+    str_list_t ids = keepers_list(self->shared.keepers, actor->scratch);
     LIST_EACH (id, &ids)
         on_keeper_change(self, *id);
 }
@@ -62,7 +62,7 @@ static void on_reply(void *state, const envelope_t *in);
 
 static void ask(plugins_t *self, const msg_t *msg)
 {
-    peer_ask(self->stage.actor->peer, &self->request, NAME_REGISTRY, msg, NULL, on_reply, self);
+    peer_ask(self->shared.actor->peer, &self->request, NAME_REGISTRY, msg, NULL, on_reply, self);
 }
 
 static void watch(void *state)
@@ -81,30 +81,30 @@ static void on_reply(void *state, const envelope_t *in)
     }
     if (in->msg.type == MSG_REFUSED) {
         log_line("the registry refused: %s", in->msg.refused.reason);
-        peer_after(self->stage.actor->peer, &self->retry, RETRY_MS, watch, self);
+        peer_after(self->shared.actor->peer, &self->retry, RETRY_MS, watch, self);
     } else {
         watch(self);
     }
 }
 
-static void enlist(plugins_t *self)
+static void register_plugins(plugins_t *self)
 {
     msg_t msg = {.type = MSG_ENLIST};
-    LIST_EACH (program, &self->stage.catalog.plugins)
-        *LIST_PUSH(self->stage.actor->scratch, &msg.enlist.plugins) = program->name;
+    LIST_EACH (program, &self->shared.config.plugins)
+        *LIST_PUSH(self->shared.actor->scratch, &msg.enlist.plugins) = program->name;
     ask(self, &msg);
 }
 
 static void on_checkup(void *state, const envelope_t *in)
 {
     plugins_t *self = state;
-    actor_t *actor = self->stage.actor;
-    catalog_t *catalog = &self->stage.catalog;
+    actor_t *actor = self->shared.actor;
+    plugin_config_t *config = &self->shared.config;
     msg_t msg = {.type = MSG_HEALTH};
-    catalog_refresh(catalog);
-    if (*catalog->trouble.text)
+    plugin_config_refresh(config);
+    if (*config->trouble.text)
         *LIST_PUSH(actor->scratch, &msg.health.rows) =
-            (health_t){.name = NAME_PLUGINS, .trouble = catalog->trouble.text};
+            (health_t){.name = NAME_PLUGINS, .trouble = config->trouble.text};
     MAP_EACH (plugin_t, plugin, self->plugins, actor->scratch)
         if (plugin_trouble(plugin))
             *LIST_PUSH(actor->scratch, &msg.health.rows) =
@@ -115,12 +115,12 @@ static void on_checkup(void *state, const envelope_t *in)
 static void on_list_cursors(void *state, const envelope_t *in)
 {
     plugins_t *self = state;
-    actor_t *actor = self->stage.actor;
+    actor_t *actor = self->shared.actor;
     msg_t msg = {.type = MSG_PLUGINS};
     MAP_EACH (plugin_t, plugin, self->plugins, actor->scratch) {
         plugin_row_t *row = LIST_PUSH(actor->scratch, &msg.plugins.plugins);
         *row = *plugin_row(plugin);
-        row->after = plugin_passed(plugin);
+        row->after = plugin_cursor(plugin);
     }
     peer_reply(actor->peer, &in->header, &msg, NULL);
 }
@@ -130,8 +130,8 @@ static void settle(void *state, const err_t *failure)
 {
     (void)failure;
     plugins_t *self = state;
-    MAP_EACH (plugin_t, plugin, self->plugins, self->stage.actor->scratch)
-        if (!self->stage.actor->leaving)
+    MAP_EACH (plugin_t, plugin, self->plugins, self->shared.actor->scratch)
+        if (!self->shared.actor->leaving)
             plugin_advance(plugin);
 }
 
@@ -141,8 +141,8 @@ static void destroy(void *state)
     request_cancel(&self->request);
     alarm_cancel(&self->retry);
     map_destroy(&self->plugins, plugin_free);
-    keepers_close(&self->stage.keepers);
-    catalog_free(&self->stage.catalog);
+    keepers_close(&self->shared.keepers);
+    plugin_config_free(&self->shared.config);
     free(self->known);
     free(self);
 }
@@ -151,22 +151,22 @@ static void *start(actor_t *actor, err_t *err)
 {
     plugins_t *self = mem_alloc(sizeof *self);
     *self = (plugins_t){
-        .stage = {.actor = actor, .catalog.path = actor->home->config},
+        .shared = {.actor = actor, .config.path = actor->home->config},
         .plugins = map_new(),
         .known = mem_alloc(sizeof *self->known),
     };
-    self->stage.keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms,
-                                       NAME_PLUGINS, on_keeper_change, self, err);
-    if (!self->stage.keepers) {
+    self->shared.keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms,
+                                        NAME_PLUGINS, on_keeper_change, self, err);
+    if (!self->shared.keepers) {
         destroy(self);
         return NULL;
     }
-    catalog_refresh(&self->stage.catalog);
-    /* A broken config names no plugin, and must not cost any its place in the log. */
-    if (*self->stage.catalog.trouble.text)
+    plugin_config_refresh(&self->shared.config);
+    /* A broken config lists no plugins. Registering that would lose every plugin's cursor. */
+    if (*self->shared.config.trouble.text)
         watch(self);
     else
-        enlist(self);
+        register_plugins(self);
     return self;
 }
 

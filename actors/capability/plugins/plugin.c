@@ -1,3 +1,5 @@
+/* Runs a plugin's command once for each event, in order. The cursor moves only after a run has
+ * succeeded, so each event is delivered at least once. */
 #include "actors/capability/plugins/plugin.h"
 
 #include "proto/base/back_off.h"
@@ -7,6 +9,7 @@
 #include "proto/bus/follower.h"
 #include "store/process/process.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -15,28 +18,29 @@ enum {
     BACK_OFF_MAX_MS = 30 * SECOND_MS,
     /* With this much waiting the follow pauses, and the log holds the rest. */
     BACKLOG_SIZE_MAX = 256 * KIB,
-    LAST_WORDS_SIZE = 200,
+    OUTPUT_TAIL_SIZE = 200,
     NONCE_SIZE = 8,
 };
 
-/* The row differs once the plugin has been removed and added again, or the log is a new one. */
+/* A stored cursor: `heard` is the seq of the last event handled. It is valid only while `row`
+ * matches, which ends if the plugin is removed and added again, or the log is replaced. */
 #define CURSOR_FIELDS(F) F(plugin_row, row, OPTIONAL) F(int64, heard, ALWAYS)
 PRIVATE_RECORD(cursor, CURSOR_FIELDS);
 
-typedef struct waiting {
-    STAILQ_ENTRY(waiting) link;
+typedef struct queued {
+    STAILQ_ENTRY(queued) link;
     int64_t seq;
     event_type_t type;
     buf_t line;
-} waiting_t;
+} queued_event_t;
 
 struct plugin {
-    stage_t *stage;
+    plugin_shared_t *shared;
     plugin_row_t *row;
-    int64_t heard;    /* it is done with all up to this seq */
-    int64_t revision; /* of the catalog, when its follow began */
+    int64_t handled;  /* every event up to this seq is handled */
+    int64_t revision; /* of the config, when the follow began */
     follower_t follower;
-    STAILQ_HEAD(, waiting) backlog;
+    STAILQ_HEAD(, queued) backlog;
     size_t backlog_size;
 
     char *run; /* the id of a keeper, NAME@SEQ.NONCE; NULL between runs */
@@ -47,13 +51,14 @@ struct plugin {
 
 static arena_t *scratch(const plugin_t *self)
 {
-    return self->stage->actor->scratch;
+    return self->shared->actor->scratch;
 }
 
-/* NULL from when it leaves the config until the next prompt tells the registry. */
+/* The plugin's entry in the config. NULL if it has been removed and the registry does not know
+ * yet. */
 static const config_program_t *program_of(const plugin_t *self)
 {
-    return catalog_find(&self->stage->catalog, self->row->name);
+    return plugin_config_find(&self->shared->config, self->row->name);
 }
 
 static bool wants(const plugin_t *self, event_type_t type)
@@ -74,7 +79,7 @@ static void on_backed_off(void *context)
 static void back_off(plugin_t *self)
 {
     int64_t delay_ms = back_off_ms(BACK_OFF_FIRST_MS, BACK_OFF_MAX_MS, self->failure_count++);
-    peer_after(self->stage->actor->peer, &self->back_off, delay_ms, on_backed_off, NULL);
+    peer_after(self->shared->actor->peer, &self->back_off, delay_ms, on_backed_off, NULL);
 }
 
 static void fail(plugin_t *self, const char *why)
@@ -93,7 +98,7 @@ static void recover(plugin_t *self)
 
 static void drop_first(plugin_t *self)
 {
-    waiting_t *first = STAILQ_FIRST(&self->backlog);
+    queued_event_t *first = STAILQ_FIRST(&self->backlog);
     STAILQ_REMOVE_HEAD(&self->backlog, link);
     self->backlog_size -= first->line.size;
     buf_free(&first->line);
@@ -104,17 +109,17 @@ static void on_event(void *context, const event_t *event)
 {
     plugin_t *self = context;
     if (event->type == EVENT_PROMPT)
-        catalog_refresh(&self->stage->catalog);
+        plugin_config_refresh(&self->shared->config);
     if (wants(self, event->type)) {
-        waiting_t *waiting = mem_alloc(sizeof *waiting);
-        *waiting = (waiting_t){.seq = event->seq, .type = event->type};
-        record_put_json(&waiting->line, &kind_event, event);
-        buf_putc(&waiting->line, '\n');
-        STAILQ_INSERT_TAIL(&self->backlog, waiting, link);
-        self->backlog_size += waiting->line.size;
+        queued_event_t *queued = mem_alloc(sizeof *queued);
+        *queued = (queued_event_t){.seq = event->seq, .type = event->type};
+        record_put_json(&queued->line, &kind_event, event);
+        buf_putc(&queued->line, '\n');
+        STAILQ_INSERT_TAIL(&self->backlog, queued, link);
+        self->backlog_size += queued->line.size;
     }
-    /* The rest of a page that was chosen by an earlier config may lack what this one wants. */
-    if (self->backlog_size >= BACKLOG_SIZE_MAX || self->revision != self->stage->catalog.revision)
+    /* Stop on a change of config too: the rest of this page was filtered by the old `events`. */
+    if (self->backlog_size >= BACKLOG_SIZE_MAX || self->revision != self->shared->config.revision)
         follower_stop(&self->follower);
 }
 
@@ -129,12 +134,12 @@ static void follow(plugin_t *self)
     const config_program_t *program = program_of(self);
     follow_msg_t query = {.after = self->follower.cursor, .wait = true};
     if (program && program->events.count) {
-        /* Prompts too, since each is a time to see whether its `events` have been changed. */
+        /* Follow prompts too, since the config is checked for changes at each. */
         str_list_add(&query.types, enum_name(&kind_event_type, EVENT_PROMPT), scratch(self));
         LIST_EACH (type, &program->events)
             str_list_add(&query.types, *type, scratch(self));
     }
-    follower_start(&self->follower, self->stage->actor->peer, &query, &ops, self);
+    follower_start(&self->follower, self->shared->actor->peer, &query, &ops, self);
 }
 
 /* Runs. */
@@ -147,7 +152,7 @@ static const char *cursor_key(const plugin_t *self)
 static command_spec_t spec_of(const plugin_t *self, const config_program_t *program)
 {
     arena_t *arena = scratch(self);
-    const home_t *home = self->stage->actor->home;
+    const home_t *home = self->shared->actor->home;
     command_spec_t spec = {
         .folder = home->folder,
         .output = home_log(arena, home, arena_printf(arena, "plugin-%s", self->row->name)),
@@ -166,8 +171,9 @@ static command_spec_t spec_of(const plugin_t *self, const config_program_t *prog
     return spec;
 }
 
-static void start_run(plugin_t *self, const config_program_t *program, const waiting_t *event)
+static void start_run(plugin_t *self, const config_program_t *program, const queued_event_t *event)
 {
+    assert(!self->run && event->seq > self->handled); /* one at a time, and in order */
     arena_t *arena = scratch(self);
     command_spec_t spec = spec_of(self, program);
     spec.input = (bytes_t){event->line.data, event->line.size};
@@ -176,7 +182,7 @@ static void start_run(plugin_t *self, const config_program_t *program, const wai
     const char *id = arena_printf(arena, "%s@%" PRId64 ".%s", self->row->name, event->seq,
                                   hash_random_id(arena, NONCE_SIZE));
     err_t err;
-    if (keeper_start(self->stage->keepers, id, &spec, &err) == 0)
+    if (keeper_start(self->shared->keepers, id, &spec, &err) == 0)
         mem_assign(&self->run, id);
     else
         fail(self, err.text);
@@ -189,10 +195,10 @@ static int64_t seq_of_run(const char *id)
 
 static void move_cursor(plugin_t *self, int64_t seq)
 {
-    if (seq <= self->heard)
+    if (seq <= self->handled)
         return;
-    self->heard = seq;
-    store_put(self->stage->actor->store, cursor_key(self), &kind_cursor,
+    self->handled = seq;
+    store_put(self->shared->actor->store, cursor_key(self), &kind_cursor,
               &(cursor_t){*self->row, seq});
 }
 
@@ -200,16 +206,17 @@ static const char *failure_text(const plugin_t *self, const claim_t *claim)
 {
     arena_t *arena = scratch(self);
     command_spec_t spec = spec_of(self, program_of(self));
-    bytes_t said = keeper_read_output(arena, spec.output, -LAST_WORDS_SIZE, LAST_WORDS_SIZE).bytes;
-    const char *words =
-        text_line(arena, text_repaired(arena, said.data, said.size), 2 * LAST_WORDS_SIZE);
+    bytes_t tail =
+        keeper_read_output(arena, spec.output, -OUTPUT_TAIL_SIZE, OUTPUT_TAIL_SIZE).bytes;
+    const char *line =
+        text_line(arena, text_repaired(arena, tail.data, tail.size), 2 * OUTPUT_TAIL_SIZE);
     return arena_printf(arena, "on event %" PRId64 " it %s%s%s", seq_of_run(self->run),
-                        command_spec_outcome(&spec, claim, arena), *words ? ": " : "", words);
+                        command_spec_outcome(&spec, claim, arena), *line ? ": " : "", line);
 }
 
 void plugin_review(plugin_t *self)
 {
-    claim_t claim = keeper_inspect(self->stage->keepers, self->run);
+    claim_t claim = keeper_inspect(self->shared->keepers, self->run);
     if (claim.phase == CLAIM_RUNNING)
         return;
     if (claim_succeeded(&claim)) {
@@ -218,15 +225,15 @@ void plugin_review(plugin_t *self)
     } else {
         fail(self, failure_text(self, &claim));
     }
-    keeper_remove(self->stage->keepers, self->run);
+    keeper_remove(self->shared->keepers, self->run);
     mem_assign(&self->run, NULL);
 }
 
-static const waiting_t *next_event(plugin_t *self)
+static const queued_event_t *next_event(plugin_t *self)
 {
-    const waiting_t *first = NULL;
+    const queued_event_t *first = NULL;
     while ((first = STAILQ_FIRST(&self->backlog)) &&
-           (first->seq <= self->heard || !wants(self, first->type))) {
+           (first->seq <= self->handled || !wants(self, first->type))) {
         drop_first(self);
         recover(self);
     }
@@ -235,19 +242,19 @@ static const waiting_t *next_event(plugin_t *self)
 
 void plugin_advance(plugin_t *self)
 {
-    catalog_t *catalog = &self->stage->catalog;
+    plugin_config_t *config = &self->shared->config;
     if (!self->run && !alarm_is_set(&self->back_off) && next_event(self))
-        catalog_refresh(catalog);
-    if (self->revision != catalog->revision) {
-        /* The change may be the cure. */
-        self->revision = catalog->revision;
+        plugin_config_refresh(config);
+    if (self->revision != config->revision) {
+        /* A change of config may fix a failing plugin, so retry at once. */
+        self->revision = config->revision;
         alarm_cancel(&self->back_off);
         follower_stop(&self->follower);
     }
     if (alarm_is_set(&self->back_off))
         return;
 
-    const waiting_t *event = self->run ? NULL : next_event(self);
+    const queued_event_t *event = self->run ? NULL : next_event(self);
     const config_program_t *program = program_of(self);
     if (event && program) {
         start_run(self, program, event);
@@ -259,11 +266,11 @@ void plugin_advance(plugin_t *self)
         follow(self);
 }
 
-/* Its life. */
+/* Creating and freeing. */
 
 static void adopt_runs(plugin_t *self)
 {
-    keepers_t *keepers = self->stage->keepers;
+    keepers_t *keepers = self->shared->keepers;
     const char *prefix = arena_printf(scratch(self), "%s@", self->row->name);
     str_list_t ids = keepers_list(keepers, scratch(self));
     LIST_EACH (id, &ids) {
@@ -277,19 +284,19 @@ static void adopt_runs(plugin_t *self)
     }
 }
 
-plugin_t *plugin_new(stage_t *stage, const plugin_row_t *row)
+plugin_t *plugin_new(plugin_shared_t *shared, const plugin_row_t *row)
 {
     plugin_t *self = mem_alloc(sizeof *self);
-    *self =
-        (plugin_t){.stage = stage, .row = record_clone(&kind_plugin_row, row), .heard = row->after};
+    *self = (plugin_t){
+        .shared = shared, .row = record_clone(&kind_plugin_row, row), .handled = row->after};
     STAILQ_INIT(&self->backlog);
     cursor_t cursor;
     row_t found =
-        store_get(stage->actor->store, cursor_key(self), &kind_cursor, &cursor, scratch(self));
+        store_get(shared->actor->store, cursor_key(self), &kind_cursor, &cursor, scratch(self));
     if (found == ROW_FOUND && record_equal(&kind_plugin_row, &cursor.row, row))
-        self->heard = cursor.heard;
+        self->handled = cursor.heard;
     adopt_runs(self);
-    self->follower.cursor = self->heard;
+    self->follower.cursor = self->handled;
     return self;
 }
 
@@ -316,11 +323,11 @@ bool plugin_runs(const plugin_t *self, const char *id)
     return text_equal(self->run, id);
 }
 
-int64_t plugin_passed(plugin_t *self)
+int64_t plugin_cursor(plugin_t *self)
 {
     if (!STAILQ_EMPTY(&self->backlog))
         return STAILQ_FIRST(&self->backlog)->seq - 1;
-    /* A follow that waits does not hear of the events that it skips, but a new one does. */
+    /* A waiting follow does not advance past the events that it filters out. Restarting it does. */
     follower_stop(&self->follower);
     return self->follower.cursor;
 }

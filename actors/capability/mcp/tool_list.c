@@ -1,4 +1,4 @@
-#include "actors/capability/mcp/toolbox.h"
+#include "actors/capability/mcp/tool_list.h"
 
 #include "actors/capability/mcp/names.h"
 #include "proto/base/text.h"
@@ -7,29 +7,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COMPLAINT_COUNT_MAX = 10, DESCRIPTION_SIZE_MAX = 16 * KIB };
+enum { WARNING_COUNT_MAX = 10, DESCRIPTION_SIZE_MAX = 16 * KIB };
 
-toolbox_t *toolbox_new(void)
+tool_list_t *tool_list_new(void)
 {
     arena_t *arena = arena_new();
-    toolbox_t *self = arena_alloc(arena, sizeof *self);
+    tool_list_t *self = arena_alloc(arena, sizeof *self);
     self->arena = arena;
     return self;
 }
 
-void toolbox_destroy(toolbox_t **self_p)
+void tool_list_destroy(tool_list_t **self_p)
 {
     if (*self_p)
         arena_destroy(&(arena_t *){(*self_p)->arena});
     *self_p = NULL;
 }
 
-static void complain(toolbox_t *self, const char *complaint)
+static void warn(tool_list_t *self, const char *warning)
 {
-    if (self->complaints.count < COMPLAINT_COUNT_MAX)
-        *LIST_PUSH(self->arena, &self->complaints) = arena_strdup(self->arena, complaint);
+    if (self->warnings.count < WARNING_COUNT_MAX)
+        *LIST_PUSH(self->arena, &self->warnings) = arena_strdup(self->arena, warning);
     else
-        str_list_add(&self->complaints, "and more", self->arena);
+        str_list_add(&self->warnings, "and more", self->arena);
 }
 
 static bool is_absent_or(json_object *schema, const char *key, json_type type)
@@ -37,7 +37,7 @@ static bool is_absent_or(json_object *schema, const char *key, json_type type)
     return !json_object_object_get_ex(schema, key, NULL) || json_is(json_get(schema, key), type);
 }
 
-static const char *flaw_of(json_object *schema)
+static const char *schema_error(json_object *schema)
 {
     if (!json_is(schema, json_type_object) ||
         (json_get(schema, "type") && !text_equal(json_str(schema, "type"), "object")))
@@ -53,7 +53,7 @@ static const char *flaw_of(json_object *schema)
     return NULL;
 }
 
-/* Spells out what APIs insist on, and JSON Schema leaves to be understood. */
+/* Adds `type` and `properties`, which model APIs require and JSON Schema does not. */
 static const char *completed(arena_t *arena, json_object *schema)
 {
     json_object_object_add(schema, "type", json_object_new_string("object"));
@@ -62,19 +62,19 @@ static const char *completed(arena_t *arena, json_object *schema)
     return json_text(arena, schema);
 }
 
-/* Gives the reason if it is left out. */
-static const char *add_tool(toolbox_t *self, arena_t *scratch, const server_t *server,
+/* Adds a tool and returns NULL, or returns why the tool is left out. */
+static const char *add_tool(tool_list_t *self, arena_t *scratch, const server_t *server,
                             const char *name, json_object *tool)
 {
     const char *alias = name_of_tool(scratch, server->name, name);
-    if (toolbox_find(self, alias))
+    if (tool_list_find(self, alias))
         return "it is listed twice";
     json_object *schema = json_parse_object(
         scratch,
         redact_content(scratch, server, json_text(scratch, json_get(tool, "inputSchema"))));
-    const char *flaw = flaw_of(schema);
-    if (flaw)
-        return flaw;
+    const char *error = schema_error(schema);
+    if (error)
+        return error;
 
     const char *text = completed(scratch, schema);
     const char *description = json_str(tool, "description");
@@ -82,9 +82,9 @@ static const char *add_tool(toolbox_t *self, arena_t *scratch, const server_t *s
     if (strlen(description) > DESCRIPTION_SIZE_MAX)
         description = text_line(scratch, description, DESCRIPTION_SIZE_MAX);
     size_t size = strlen(name) + strlen(description) + strlen(text);
-    if (self->tools.count == TOOLBOX_COUNT_MAX || size > TOOLBOX_SIZE_MAX - self->size)
-        return arena_printf(scratch, "it takes the list past %d tools or %d MiB", TOOLBOX_COUNT_MAX,
-                            TOOLBOX_SIZE_MAX / MIB);
+    if (self->tools.count == TOOL_LIST_COUNT_MAX || size > TOOL_LIST_SIZE_MAX - self->size)
+        return arena_printf(scratch, "it takes the list past %d tools or %d MiB",
+                            TOOL_LIST_COUNT_MAX, TOOL_LIST_SIZE_MAX / MIB);
     arena_t *arena = self->arena;
     self->size += size;
     *LIST_PUSH(arena, &self->tools) =
@@ -98,38 +98,38 @@ static int compare_aliases(const void *one, const void *other)
     return strcmp(((const server_tool_t *)one)->alias, ((const server_tool_t *)other)->alias);
 }
 
-const char *toolbox_add_page(toolbox_t *self, const server_t *server, json_object *page)
+const char *tool_list_add_page(tool_list_t *self, const server_t *server, json_object *page)
 {
     arena_t *scratch = arena_new();
     json_object *tools = json_get(page, "tools");
     if (!json_is(tools, json_type_array))
-        complain(self, "a page that has no list of tools");
+        warn(self, "a page that has no list of tools");
     size_t count = json_count(tools);
-    /* Enough to fill it, and to complain of the rest. */
-    for (size_t i = 0; i < count && i <= TOOLBOX_COUNT_MAX; i++) {
+    /* One more than fits is enough to warn about the rest. */
+    for (size_t i = 0; i < count && i <= TOOL_LIST_COUNT_MAX; i++) {
         const char *name = json_str(json_at(tools, i), "name");
-        const char *flaw =
+        const char *error =
             text_is_blank(name) ? NULL : add_tool(self, scratch, server, name, json_at(tools, i));
         if (text_is_blank(name))
-            complain(self, "a tool that has no name");
-        else if (flaw)
-            complain(self, arena_printf(scratch, "\"%s\", since %s",
-                                        text_line(scratch, name, NAME_SIZE_MAX), flaw));
+            warn(self, "a tool that has no name");
+        else if (error)
+            warn(self, arena_printf(scratch, "\"%s\", since %s",
+                                    text_line(scratch, name, NAME_SIZE_MAX), error));
         arena_clear(scratch);
     }
     if (self->tools.count)
         qsort(self->tools.items, self->tools.count, sizeof *self->tools.items, compare_aliases);
 
     const char *cursor = json_str(page, "nextCursor");
-    if (cursor && ++self->page_count == TOOLBOX_PAGE_COUNT_MAX) {
-        complain(self, arena_printf(scratch, "all after page %d", TOOLBOX_PAGE_COUNT_MAX));
+    if (cursor && ++self->page_count == TOOL_LIST_PAGE_COUNT_MAX) {
+        warn(self, arena_printf(scratch, "all after page %d", TOOL_LIST_PAGE_COUNT_MAX));
         cursor = NULL;
     }
     arena_destroy(&scratch);
     return cursor;
 }
 
-const server_tool_t *toolbox_find(const toolbox_t *self, const char *alias)
+const server_tool_t *tool_list_find(const tool_list_t *self, const char *alias)
 {
     LIST_EACH (tool, &self->tools)
         if (text_equal(tool->alias, alias))
@@ -137,7 +137,7 @@ const server_tool_t *toolbox_find(const toolbox_t *self, const char *alias)
     return NULL;
 }
 
-void toolbox_put(const toolbox_t *self, buf_t *out)
+void tool_list_put(const tool_list_t *self, buf_t *out)
 {
     LIST_EACH (tool, &self->tools) {
         json_put_comma(out);

@@ -1,18 +1,21 @@
-/* What a link says and hears: the handshake, the list of tools, a call, and the server's requests.
+/* The MCP protocol on one connection: the handshake, the list of tools, a call, and the server's
+ * own requests.
  *
  * `initialize` comes first, and `server/discover` only if that is refused. The specification has it
- * the other way round, which needs a wait to tell a legacy server that ignores the probe. */
+ * the other way round, which needs a timeout to detect a legacy server that ignores the probe. */
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+
+#include <assert.h>
 
 #define VERSION_LEGACY "2025-11-25"
 #define VERSION_MODERN "2026-07-28"
 #define CLIENT_INFO "{'name':'troupe','version':'" TROUPE_VERSION "'}"
 
-enum { PATIENCE_S = 60 };
+enum { REQUEST_TIMEOUT_S = 60 };
 
-static const char *with_meta(link_t *self, const char *params, int64_t progress_token)
+static const char *with_meta(connection_t *self, const char *params, int64_t progress_token)
 {
     buf_t out = {0};
     buf_printf(&out, "{%s", params);
@@ -32,21 +35,22 @@ static const char *with_meta(link_t *self, const char *params, int64_t progress_
         buf_putc(&out, '}');
     }
     buf_putc(&out, '}');
-    return buf_finish(&out, self->links->actor->scratch);
+    return buf_finish(&out, self->pool->actor->scratch);
 }
 
-static letter_t *write_request(link_t *self, int64_t id, const char *method, const char *params)
+static outgoing_t *write_request(connection_t *self, int64_t id, const char *method,
+                                 const char *params)
 {
     buf_t text = {0};
     jsonrpc_put_request(&text, id, method, "%j", params);
-    letter_t *letter = link_write(self, id, method, &text);
-    letter->is_request = true;
-    return letter;
+    outgoing_t *message = connection_write(self, id, method, &text);
+    message->is_request = true;
+    return message;
 }
 
 /* `params` is a template for the members of an object, with at most one %s. */
-static void ask(link_t *self, const char *method, const char *params, const char *value,
-                void (*on_reply)(link_t *self, const jsonrpc_t *reply))
+static void ask(connection_t *self, const char *method, const char *params, const char *value,
+                void (*on_reply)(connection_t *self, const jsonrpc_t *reply))
 {
     buf_t members = {0};
     json_format(&members, params, value);
@@ -56,98 +60,99 @@ static void ask(link_t *self, const char *method, const char *params, const char
     buf_free(&members);
 }
 
-static const char *error_of(link_t *self, const jsonrpc_t *reply)
+static const char *error_of(connection_t *self, const jsonrpc_t *reply)
 {
-    return link_quote(self, self->links->actor->scratch, reply->error);
+    return connection_quote(self, self->pool->actor->scratch, reply->error);
 }
 
 /* The list of tools. */
 
-static void on_page(link_t *self, const jsonrpc_t *reply)
+static void on_page(connection_t *self, const jsonrpc_t *reply)
 {
     /* A server may have only resources or prompts. */
     if (reply->error && reply->code != JSONRPC_UNKNOWN_METHOD) {
-        link_fail(self, "did not list its tools: %s", error_of(self, reply));
+        connection_fail(self, "did not list its tools: %s", error_of(self, reply));
         return;
     }
     const char *cursor =
-        reply->error ? NULL : toolbox_add_page(self->draft, self->server, reply->result);
+        reply->error ? NULL : tool_list_add_page(self->partial_tools, self->server, reply->result);
     if (cursor) {
         ask(self, "tools/list", "'cursor':%s", cursor, on_page);
         return;
     }
-    toolbox_destroy(&self->tools);
-    self->tools = self->draft;
-    self->draft = NULL;
-    alarm_cancel(&self->patience);
+    tool_list_destroy(&self->tools);
+    self->tools = self->partial_tools;
+    self->partial_tools = NULL;
+    alarm_cancel(&self->timeout);
     if (!self->row.version) {
         self->row.version = self->version;
-        link_save(self);
+        connection_save(self);
     }
-    self->links->ops->on_change(self);
+    self->pool->ops->on_change(self);
 }
 
-static void on_silence(void *context)
+static void on_timeout(void *context)
 {
-    link_t *self = context;
+    connection_t *self = context;
     if (!self->call) {
-        link_fail(self, "gave no answer in %d s", PATIENCE_S);
+        connection_fail(self, "gave no answer in %d s", REQUEST_TIMEOUT_S);
         return;
     }
-    /* It is at work on the call, which has a limit of its own. */
-    link_abandon(self, self->asked);
+    /* The server is busy with the call, which has its own timeout. */
+    connection_abandon(self, self->asked);
     self->asked = 0;
 }
 
-static void be_patient(link_t *self)
+static void start_timeout(connection_t *self)
 {
-    if (!alarm_is_set(&self->patience))
-        peer_after(self->links->actor->peer, &self->patience, PATIENCE_S * SECOND_MS, on_silence,
-                   self);
+    if (!alarm_is_set(&self->timeout))
+        peer_after(self->pool->actor->peer, &self->timeout, REQUEST_TIMEOUT_S * SECOND_MS,
+                   on_timeout, self);
 }
 
-bool link_is_listing(const link_t *self)
+bool connection_is_listing(const connection_t *self)
 {
     return self->asked;
 }
 
-void link_refresh(link_t *self)
+void connection_refresh(connection_t *self)
 {
     if (self->asked || self->failure)
         return;
-    toolbox_destroy(&self->draft);
-    self->draft = toolbox_new();
-    be_patient(self);
+    tool_list_destroy(&self->partial_tools);
+    self->partial_tools = tool_list_new();
+    start_timeout(self);
     ask(self, "tools/list", "", NULL, on_page);
 }
 
 /* The handshake. */
 
-static void on_discovered(link_t *self, const jsonrpc_t *reply)
+static void on_discovered(connection_t *self, const jsonrpc_t *reply)
 {
     json_object *versions = json_get(reply->result, "supportedVersions");
     for (size_t i = 0; i < json_count(versions); i++) {
         if (text_equal(json_object_get_string(json_at(versions, i)), VERSION_MODERN)) {
-            link_refresh(self);
+            connection_refresh(self);
             return;
         }
     }
-    arena_t *scratch = self->links->actor->scratch;
+    arena_t *scratch = self->pool->actor->scratch;
     if (!versions)
         versions = json_get(reply->data, "supported");
     if (versions)
-        link_fail(self, "speaks the protocol's versions %s, and troupe none after " VERSION_MODERN,
-                  link_quote(self, scratch, json_text(scratch, versions)));
+        connection_fail(self,
+                        "speaks the protocol's versions %s, and troupe none after " VERSION_MODERN,
+                        connection_quote(self, scratch, json_text(scratch, versions)));
     else
-        link_fail(self, "did not start: %s", self->refusal);
+        connection_fail(self, "did not start: %s", self->handshake_error);
 }
 
-static void on_initialized(link_t *self, const jsonrpc_t *reply)
+static void on_initialized(connection_t *self, const jsonrpc_t *reply)
 {
     const char *version = json_str(reply->result, "protocolVersion");
     if (!name_is_valid(version)) {
-        self->refusal = reply->error ? arena_strdup(self->arena, error_of(self, reply))
-                                     : "its answer to `initialize` names no version";
+        self->handshake_error = reply->error ? arena_strdup(self->arena, error_of(self, reply))
+                                             : "its answer to `initialize` names no version";
         self->row.modern = true;
         self->row.token = NULL;
         self->version = VERSION_MODERN;
@@ -157,73 +162,74 @@ static void on_initialized(link_t *self, const jsonrpc_t *reply)
     self->version = arena_strdup(self->arena, version);
     buf_t text = {0};
     jsonrpc_put_notification(&text, METHOD_INITIALIZED, "{}");
-    link_write(self, ++self->row.number, METHOD_INITIALIZED, &text);
-    link_refresh(self);
+    connection_write(self, ++self->row.number, METHOD_INITIALIZED, &text);
+    connection_refresh(self);
 }
 
-void link_greet(link_t *self)
+void connection_handshake(connection_t *self)
 {
-    be_patient(self);
+    start_timeout(self);
     ask(self, "initialize", "'protocolVersion':%s,'capabilities':{},'clientInfo':" CLIENT_INFO,
         VERSION_LEGACY, on_initialized);
 }
 
 /* Calls. */
 
-static letter_t *write_call(link_t *self, const link_call_t *call)
+static outgoing_t *write_call(connection_t *self, const connection_call_t *call)
 {
     self->call = call->id;
-    letter_t *letter =
+    outgoing_t *message =
         write_request(self, call->id, "tools/call", with_meta(self, call->params, call->id));
-    arena_t *arena = letter->arena;
-    letter->call = (link_call_t){.id = call->id,
-                                 .name = arena_strdup(arena, call->name),
-                                 .cursor = arena_strdup(arena, call->cursor)};
+    arena_t *arena = message->arena;
+    message->call = (connection_call_t){.id = call->id,
+                                        .name = arena_strdup(arena, call->name),
+                                        .cursor = arena_strdup(arena, call->cursor)};
     LIST_EACH (header, &call->headers)
-        *LIST_PUSH(arena, &letter->call.headers) = arena_strdup(arena, *header);
-    return letter;
+        *LIST_PUSH(arena, &message->call.headers) = arena_strdup(arena, *header);
+    return message;
 }
 
-void link_call(link_t *self, link_call_t *call)
+void connection_call(connection_t *self, connection_call_t *call)
 {
-    self->holding = false;
+    assert(!self->call); /* one call at a time */
+    self->answer_unlogged = false;
     call->id = ++self->row.number;
     write_call(self, call);
 }
 
-void link_resume(link_t *self, const link_call_t *call)
+void connection_resume(connection_t *self, const connection_call_t *call)
 {
     write_call(self, call)->again = true;
 }
 
-void link_end_call(link_t *self)
+void connection_end_call(connection_t *self)
 {
     static const char *const cancelled = "notifications/cancelled";
     if (self->call)
-        link_abandon(self, self->call);
-    /* To a modern server over HTTP, hanging up says it. */
+        connection_abandon(self, self->call);
+    /* A modern server over HTTP takes the closed connection as the cancellation. */
     if (self->call && !self->failure && !(self->row.modern && self->row.remote)) {
         buf_t text = {0};
         jsonrpc_put_notification(&text, cancelled, "{'requestId':%i}", self->call);
-        link_write(self, ++self->row.number, cancelled, &text);
+        connection_write(self, ++self->row.number, cancelled, &text);
     }
     self->call = 0;
-    self->holding = false;
-    link_save(self);
+    self->answer_unlogged = false;
+    connection_save(self);
 }
 
-/* What comes in. */
+/* Incoming messages. */
 
-/* Each answer costs a file or a connection, so a flood of requests must not be kept up with. */
-static void answer(link_t *self, const jsonrpc_t *request)
+/* Answers a server's request. The rate is limited, since each answer costs a file or a socket. */
+static void answer(connection_t *self, const jsonrpc_t *request)
 {
     enum { REQUESTS_A_SECOND_MAX = 100 };
-    int64_t second = self->links->actor->peer->alarms.now_ms / SECOND_MS;
+    int64_t second = self->pool->actor->peer->alarms.now_ms / SECOND_MS;
     self->request_count = second == self->second ? self->request_count + 1 : 1;
     self->second = second;
     if (self->request_count > REQUESTS_A_SECOND_MAX) {
-        link_fail(self, "sent more than the limit of %d requests in a second",
-                  REQUESTS_A_SECOND_MAX);
+        connection_fail(self, "sent more than the limit of %d requests in a second",
+                        REQUESTS_A_SECOND_MAX);
         return;
     }
     buf_t text = {0};
@@ -232,11 +238,11 @@ static void answer(link_t *self, const jsonrpc_t *request)
     else
         jsonrpc_put_error(&text, request->id, JSONRPC_UNKNOWN_METHOD,
                           "troupe answers no request of a server but ping");
-    link_write(self, ++self->row.number, NULL, &text);
+    connection_write(self, ++self->row.number, NULL, &text);
 }
 
 /* A change of the list needs no notification, since each turn lists the tools again. */
-void link_receive(link_t *self, const jsonrpc_t *message)
+void connection_receive(connection_t *self, const jsonrpc_t *message)
 {
     if (self->failure)
         return;
@@ -246,12 +252,12 @@ void link_receive(link_t *self, const jsonrpc_t *message)
         self->on_reply(self, message);
     } else if (is_response && message->number == self->call) {
         self->call = 0;
-        self->holding = true;
-        self->links->ops->on_answer(self, message);
+        self->answer_unlogged = true;
+        self->pool->ops->on_answer(self, message);
     } else if (message->kind == JSONRPC_REQUEST) {
         answer(self, message);
     } else if (self->call && text_equal(message->method, "notifications/progress") &&
                json_int(message->params, "progressToken", 0) == self->call) {
-        self->links->ops->on_progress(self);
+        self->pool->ops->on_progress(self);
     }
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/plugins/catalog.h"
+#include "actors/capability/plugins/plugin_config.h"
 
 #include "proto/base/text.h"
 
@@ -9,7 +9,7 @@ static bool is_same_file(const struct stat *one, const struct stat *other)
            one->st_ctim.tv_nsec == other->st_ctim.tv_nsec;
 }
 
-void catalog_refresh(catalog_t *self)
+void plugin_config_refresh(plugin_config_t *self)
 {
     struct stat now;
     if (stat(self->path, &now) != 0)
@@ -32,7 +32,7 @@ void catalog_refresh(catalog_t *self)
     self->revision++;
 }
 
-const config_program_t *catalog_find(const catalog_t *self, const char *name)
+const config_program_t *plugin_config_find(const plugin_config_t *self, const char *name)
 {
     LIST_EACH (plugin, &self->plugins)
         if (text_equal(plugin->name, name))
@@ -40,7 +40,7 @@ const config_program_t *catalog_find(const catalog_t *self, const char *name)
     return NULL;
 }
 
-void catalog_free(catalog_t *self)
+void plugin_config_free(plugin_config_t *self)
 {
     arena_destroy(&self->arena);
 }

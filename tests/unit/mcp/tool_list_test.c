@@ -1,44 +1,44 @@
 /* F29: whatever a server lists, what is offered is something that every API takes. */
 #include "actors/capability/mcp/names.h"
-#include "actors/capability/mcp/toolbox.h"
+#include "actors/capability/mcp/tool_list.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 #include "tests/support/pluck.h"
 
 static const server_t docs = {.name = "docs"};
-static toolbox_t *toolbox;
+static tool_list_t *tool_list;
 
 static void set_up(void)
 {
-    toolbox = toolbox_new();
+    tool_list = tool_list_new();
 }
 
 static void tear_down(void)
 {
-    toolbox_destroy(&toolbox);
+    tool_list_destroy(&tool_list);
 }
 
-TestSuite(toolbox, .init = set_up, .fini = tear_down, .timeout = 60);
+TestSuite(tool_list, .init = set_up, .fini = tear_down, .timeout = 60);
 
-#define ADD_PAGE(...) toolbox_add_page(toolbox, &docs, parse_json(test_json(__VA_ARGS__)))
+#define ADD_PAGE(...) tool_list_add_page(tool_list, &docs, parse_json(test_json(__VA_ARGS__)))
 
 static json_object *offered(void)
 {
     buf_t out = {0};
     buf_putc(&out, '[');
-    toolbox_put(toolbox, &out);
+    tool_list_put(tool_list, &out);
     buf_putc(&out, ']');
     return parse_json(buf_finish(&out, test_arena()));
 }
 
-static const char *complaints(void)
+static const char *warnings(void)
 {
-    return str_list_join(&toolbox->complaints, "; ", test_arena());
+    return str_list_join(&tool_list->warnings, "; ", test_arena());
 }
 
 /* Rules that users have saved hold these names. */
-Test(toolbox, a_legal_name_is_kept_and_any_other_is_respelt_the_same_in_every_release)
+Test(tool_list, a_legal_name_is_kept_and_any_other_is_respelt_the_same_in_every_release)
 {
     ASSERT_TEXT(name_of_tool(test_arena(), "my-docs", "files_get"), "mcp__my-docs__files_get");
     ASSERT_TEXT(name_of_tool(test_arena(), "docs", "files.get"), "mcp__docs__files_get_f222cf51");
@@ -55,7 +55,7 @@ static const char *random_name(uint64_t *seed)
     return buf_finish(&name, test_arena());
 }
 
-Test(toolbox, names_are_legal_and_distinct_and_tell_their_server)
+Test(tool_list, names_are_legal_and_distinct_and_tell_their_server)
 {
     arena_t *arena = test_arena();
     map_t *seen = map_new();
@@ -75,7 +75,7 @@ Test(toolbox, names_are_legal_and_distinct_and_tell_their_server)
     map_destroy(&seen, NULL);
 }
 
-Test(toolbox, a_bad_tool_is_left_out_and_named_and_the_rest_are_sorted)
+Test(tool_list, a_bad_tool_is_left_out_and_named_and_the_rest_are_sorted)
 {
     ADD_PAGE("{'tools':[{'name':'z','inputSchema':{}},{'name':'text','inputSchema':'no'},7,"
              "{'name':'none'},{'name':'array','inputSchema':{'type':'array'}},"
@@ -85,25 +85,25 @@ Test(toolbox, a_bad_tool_is_left_out_and_named_and_the_rest_are_sorted)
     ASSERT_TEXT(pluck(offered(), NULL, "name"), "mcp__docs__a mcp__docs__z");
     ASSERT_TEXT(dig_text(offered(), "1.parameters"),
                 test_json("{'type':'object','properties':{}}"));
-    cr_assert_eq(toolbox->complaints.count, 7, "%s", complaints());
-    ASSERT_HAS(complaints(), "\"z\", since it is listed twice");
+    cr_assert_eq(tool_list->warnings.count, 7, "%s", warnings());
+    ASSERT_HAS(warnings(), "\"z\", since it is listed twice");
 }
 
-Test(toolbox, only_a_missing_cursor_or_the_limit_ends_paging)
+Test(tool_list, only_a_missing_cursor_or_the_limit_ends_paging)
 {
     cr_assert_null(ADD_PAGE("{'tools':[],'nextCursor':null}"));
     int count = 1;
     while (ADD_PAGE("{'tools':[],'nextCursor':''}"))
         count++;
-    cr_assert_eq(count, TOOLBOX_PAGE_COUNT_MAX);
-    ASSERT_HAS(complaints(), "all after page 100");
+    cr_assert_eq(count, TOOL_LIST_PAGE_COUNT_MAX);
+    ASSERT_HAS(warnings(), "all after page 100");
 }
 
-Test(toolbox, a_list_is_bounded_and_so_are_the_complaints)
+Test(tool_list, a_list_is_bounded_and_so_are_the_complaints)
 {
-    for (int64_t i = 0; i < 2 * (int64_t)TOOLBOX_COUNT_MAX; i++)
+    for (int64_t i = 0; i < 2 * (int64_t)TOOL_LIST_COUNT_MAX; i++)
         ADD_PAGE("{'tools':[{'name':'t%i','inputSchema':{}}]}", i);
-    cr_assert_eq(toolbox->tools.count, TOOLBOX_COUNT_MAX);
-    ASSERT_HAS(complaints(), "past 1000 tools");
-    cr_assert_lt(toolbox->complaints.count, 20);
+    cr_assert_eq(tool_list->tools.count, TOOL_LIST_COUNT_MAX);
+    ASSERT_HAS(warnings(), "past 1000 tools");
+    cr_assert_lt(tool_list->warnings.count, 20);
 }

@@ -1,0 +1,26 @@
+/* The plugins in the config, as of the last time that the file was valid. */
+#pragma once
+
+#include "store/config/config.h"
+
+#include <sys/stat.h>
+
+/* Set `path`, and leave the rest zeroed. */
+typedef struct {
+    const char *path;
+    config_program_list_t plugins;
+    int64_t revision; /* rises with each good reading */
+    err_t trouble;    /* empty unless the file is broken now */
+
+    arena_t *arena;
+    bool looked;
+    struct stat seen;
+} plugin_config_t;
+
+/* Reads the file if it has changed, which invalidates pointers into `plugins`. */
+void plugin_config_refresh(plugin_config_t *self);
+
+/* NULL if there is none of that name. */
+const config_program_t *plugin_config_find(const plugin_config_t *self, const char *name);
+
+void plugin_config_free(plugin_config_t *self);
