@@ -4,6 +4,7 @@
 #include "proto/session/session.h"
 #include "tools/acp/call_view.h"
 #include "tools/client/draft.h"
+#include "tools/client/requests.h"
 
 #include <inttypes.h>
 
@@ -47,55 +48,57 @@ static void put_option(buf_t *out, const char *answer, const char *name, const c
     json_format(out, "{'optionId':%s,'name':%s,'kind':%s}", answer, name, kind);
 }
 
-static void ask_permission(open_session_t *open, const call_view_t *view)
+static void ask_permission(open_session_t *open, const request_opened_event_t *opened)
 {
-    arena_t *arena = view->arena;
-    const str_list_t *rules = &view->opened->rules;
+    arena_t *arena = open->editor->scratch;
+    const open_call_t *own =
+        opened->agent ? NULL : timeline_call(&open->updates->timeline, opened->call);
+    const open_call_t view = own ? *own : call_view_stand_in(arena, opened);
+    const char *always = request_always(arena, open->state, opened);
     buf_t call = {0};
-    call_view_put(&call, view, open->state->cwd);
+    call_view_put(&call, &view, opened->detail, open->state->cwd);
     buf_t options = {0};
     put_option(&options, ANSWER_ALLOW, "Allow", "allow_once");
-    if (rules->count)
-        put_option(&options, ANSWER_ALWAYS,
-                   arena_printf(arena, "Always allow %s", str_list_join(rules, ", ", arena)),
+    if (always)
+        put_option(&options, ANSWER_ALWAYS, arena_printf(arena, "Always allow %s", always),
                    "allow_always");
     put_option(&options, ANSWER_DENY, "Deny, and stop", "reject_once");
-    jsonrpc_put_request(open->editor->out, remember(open, view->opened),
-                        "session/request_permission",
+    jsonrpc_put_request(open->editor->out, remember(open, opened), "session/request_permission",
                         "{'sessionId':%s,'toolCall':{'toolCallId':%s%j},'options':[%j]}", open->id,
-                        view->call, buf_finish(&call, arena), buf_finish(&options, arena));
+                        view.id, buf_finish(&call, arena), buf_finish(&options, arena));
 }
 
-static const char *question_of(const call_view_t *view)
+static const char *question_of(const request_opened_event_t *opened)
 {
-    return view->opened->detail ? view->opened->detail : view->opened->summary;
+    return opened->detail ? opened->detail : opened->summary;
 }
 
-static void ask_in_form(open_session_t *open, const call_view_t *view)
+static void ask_in_form(open_session_t *open, const request_opened_event_t *opened)
 {
     buf_t fields = {0};
     json_format(&fields, "'properties':{'answer':{'type':'string','title':'Answer'");
-    if (view->opened->options.count) {
+    if (opened->options.count) {
         json_put_key(&fields, "enum");
-        record_put_json(&fields, &kind_str_list, &view->opened->options);
+        record_put_json(&fields, &kind_str_list, &opened->options);
         json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
     } else {
         json_format(&fields, "}},'required':['answer']");
     }
-    jsonrpc_put_request(open->editor->out, remember(open, view->opened), "elicitation/create",
+    jsonrpc_put_request(open->editor->out, remember(open, opened), "elicitation/create",
                         "{'sessionId':%s,'toolCallId':%s,'mode':'form','message':%s,"
                         "'requestedSchema':{'type':'object',%j}}",
-                        open->id, view->call, question_of(view), buf_finish(&fields, view->arena));
+                        open->id, opened->agent ? opened->request : opened->call,
+                        question_of(opened), buf_finish(&fields, open->editor->scratch));
 }
 
-static void ask_in_words(open_session_t *open, const call_view_t *view)
+static void ask_in_words(open_session_t *open, const request_opened_event_t *opened)
 {
     buf_t text = {0};
-    buf_printf(&text, "%s\n", question_of(view));
-    LIST_EACH (option, &view->opened->options)
+    buf_printf(&text, "%s\n", question_of(opened));
+    LIST_EACH (option, &opened->options)
         buf_printf(&text, "\n- %s", *option);
     buf_printf(&text, "\n\n*To answer, run* `troupe answer %s TEXT`", open->id);
-    editor_remark(open->editor, open->id, buf_finish(&text, view->arena));
+    editor_remark(open->editor, open->id, buf_finish(&text, open->editor->scratch));
 }
 
 static bool is_pending(open_session_t *open, const char *request)
@@ -109,16 +112,17 @@ static bool is_pending(open_session_t *open, const char *request)
 
 static void ask_about(open_session_t *open, const call_t *call)
 {
-    call_view_t *view = call_view_asking(open->updates, call);
-    if (!view || view->asked)
+    const request_opened_event_t *opened =
+        timeline_request(&open->updates->timeline, call->request);
+    if (!opened || map_get(open->updates->asked, call->request))
         return;
-    view->asked = true;
+    map_put(open->updates->asked, call->request, open);
     if (is_pending(open, call->request))
         return;
     if (call->kind == REQUEST_PERMISSION)
-        ask_permission(open, view);
+        ask_permission(open, opened);
     else
-        (open->editor->shows_forms ? ask_in_form : ask_in_words)(open, view);
+        (open->editor->shows_forms ? ask_in_form : ask_in_words)(open, opened);
 }
 
 void asks_reconcile(open_session_t *open, const session_t *state)
@@ -152,9 +156,9 @@ static const char *verdict_in(json_object *result)
 {
     json_object *outcome = json_get(result, "outcome");
     const char *option = json_str(outcome, "optionId");
-    bool is_verdict = text_equal(option, ANSWER_ALLOW) || text_equal(option, ANSWER_ALWAYS) ||
-                      text_equal(option, ANSWER_DENY);
-    return is_verdict && text_equal(json_str(outcome, "outcome"), "selected") ? option : NULL;
+    return request_is_verdict(option) && text_equal(json_str(outcome, "outcome"), "selected")
+               ? option
+               : NULL;
 }
 
 static const char *field_in(json_object *result, const char *name)
@@ -233,10 +237,10 @@ static void answer_question(op_t *op)
 static void repeat_in_words(editor_t *editor, const ask_t *ask)
 {
     open_session_t *open = map_get(editor->sessions, ask->session);
-    const call_t *call = open && open->updates ? session_request(open->state, ask->request) : NULL;
-    const call_view_t *view = call ? call_view_asking(open->updates, call) : NULL;
-    if (view)
-        ask_in_words(open, view);
+    const request_opened_event_t *opened =
+        open && open->updates ? timeline_request(&open->updates->timeline, ask->request) : NULL;
+    if (opened)
+        ask_in_words(open, opened);
 }
 
 op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,

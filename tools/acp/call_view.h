@@ -1,31 +1,15 @@
-/* A tool call as an editor shows it, from its `tool.called` to its result. */
+/* Draws tool calls and plans as ACP's updates. */
 #pragma once
 
 #include "tools/acp/open_session.h"
 
-typedef struct {
-    arena_t *arena;
-    const char *call;
-    const char *name;
-    const char *title; /* of a hosted agent's call, whose `name` is its kind */
-    json_object *input;
-    const request_opened_event_t *opened; /* its request, if it has had one */
-    bool asked;                           /* the editor has been given that request */
-    int64_t printed;                      /* how far its output has been shown */
-} call_view_t;
+/* For an item about a call or a request. */
+void call_view_show(updates_t *updates, const item_t *item);
+void call_view_show_plan(updates_t *updates, json_object *entries);
 
-/* Rows of the update stream's table. */
-void call_view_on_called(updates_t *updates, const event_t *event);
-void call_view_on_request(updates_t *updates, const event_t *event);
-void call_view_on_answer(updates_t *updates, const event_t *event);
-void call_view_on_started(updates_t *updates, const event_t *event);
-void call_view_on_printed(updates_t *updates, const event_t *event);
-void call_view_on_finished(updates_t *updates, const event_t *event);
+/* A subagent's call is in another session's log, so here a call made from its request stands in. */
+open_call_t call_view_stand_in(arena_t *arena, const request_opened_event_t *opened);
 
-/* The view of a call that waits for an answer, or NULL. `call` may be NULL. */
-call_view_t *call_view_asking(updates_t *updates, const call_t *call);
-
-/* Appends all the fields of a call that has not started, each after a comma, but for its id. */
-void call_view_put(buf_t *out, const call_view_t *self, const char *cwd);
-
-void call_view_free(void *object);
+/* Appends the fields of a call that has not started, each after a comma, but for its id. `detail`
+ * is that of its request, or NULL. */
+void call_view_put(buf_t *out, const open_call_t *self, const char *detail, const char *cwd);

@@ -149,7 +149,7 @@ static void finish_load(open_session_t *self, const session_t *state)
 
 static void on_event(void *context, const event_t *event)
 {
-    updates_show(context, event);
+    timeline_add(&((updates_t *)context)->timeline, event);
 }
 
 /* Requests are judged here alone: one that is replayed may have been answered long ago. */
@@ -187,10 +187,10 @@ static void on_refused(void *context, const refused_msg_t *refusal)
     advance_soon(self);
 }
 
-static updates_t *follow(open_session_t *self, int64_t after)
+static updates_t *follow(open_session_t *self, bool replays, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    updates_t *updates = updates_new(self);
+    updates_t *updates = updates_new(self, replays);
     follow_msg_t query = {.session = self->id,
                           .after = after,
                           .wait = true,
@@ -226,17 +226,14 @@ void open_session_resume(open_session_t *self)
         return;
     self->titled = state->title;
     self->replies = state->replies;
-    self->updates = follow(self, end_of_history(state));
-    self->updates->turn = state->run.started ? session_current(state)->turn : 0;
+    self->updates = follow(self, false, end_of_history(state));
     announce_running(self, state);
     open_session_pace(self);
 }
 
 void open_session_load(open_session_t *self)
 {
-    self->replay = follow(self, 0);
-    self->replay->replaying = true;
-    self->replay->loaded = record_clone(&kind_session, self->state);
+    self->replay = follow(self, true, 0);
     open_session_pace(self);
 }
 

@@ -7,7 +7,6 @@
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"
-#include "tools/cli/lib/words.h"
 
 #include <termios.h>
 
@@ -59,7 +58,7 @@ static int last_code(const batch_t *self)
     const chat_t *chat = self->chat;
     if (chat->is_refused || chat->subcommand.has_failed)
         return EXIT_FAILURE;
-    return chat->turn && !self->has_person ? words_report_end(&chat->state->last) : EXIT_SUCCESS;
+    return chat->turn && !self->has_person ? cli_report_end(&chat->state->last) : EXIT_SUCCESS;
 }
 
 /* False if there is nothing to do but wait. */
@@ -92,7 +91,7 @@ static bool take_input(batch_t *self)
 static void put_request(batch_t *self)
 {
     chat_t *chat = self->chat;
-    if (!dialog_update(&chat->dialog, chat->state, clock_steady_ms()))
+    if (!dialog_update(&chat->dialog, &chat->timeline, chat->state, clock_steady_ms()))
         return;
     /* What was typed before the request showed is no answer to it. */
     tcflush(STDIN_FILENO, TCIFLUSH);

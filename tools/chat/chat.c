@@ -89,11 +89,18 @@ static void set_setup(chat_t *self, setup_t setup)
 
 /* Following. */
 
-static void on_event(void *context, const event_t *event)
+static void on_item(void *context, const item_t *item)
 {
     chat_t *self = context;
-    dialog_on_event(&self->dialog, event, &self->screen.past);
-    transcript_on_event(&self->transcript, event);
+    if (item->kind == ITEM_REQUEST_CLOSED)
+        dialog_on_closed(&self->dialog, item, &self->screen.past);
+    else
+        transcript_put(&self->transcript, item);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    timeline_add(&((chat_t *)context)->timeline, event);
 }
 
 static void on_head(void *context, const session_t *state)
@@ -126,6 +133,8 @@ void chat_renew(chat_t *self)
     follower_stop(&self->follower);
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
+    timeline_free(&self->timeline);
+    timeline_init(&self->timeline, NULL, on_item, self);
     setup_t setup = *self->setup;
     setup.name = NULL;
     if (self->state) {
@@ -238,9 +247,9 @@ void chat_update(chat_t *self, const setup_t *setup)
     changed.mode = setup->mode ? setup->mode : changed.mode;
     set_setup(self, changed);
     look_up_defaults(self);
-    transcript_on_event(&self->transcript, &(event_t){EVENT_SESSION_UPDATED,
-                                                      .session_updated = {.model = setup->model,
-                                                                          .mode = setup->mode}});
+    timeline_add(&self->timeline,
+                 &(event_t){EVENT_SESSION_UPDATED,
+                            .session_updated = {.model = setup->model, .mode = setup->mode}});
 }
 
 bool chat_stop(chat_t *self)
@@ -296,7 +305,8 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
 {
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
-    self->transcript.past = &self->screen.past;
+    timeline_init(&self->timeline, session, on_item, self);
+    self->transcript = (transcript_t){.past = &self->screen.past, .timeline = &self->timeline};
     self->subcommand =
         (subcommand_t){.poller = client_poller(cli->client), .past = &self->screen.past};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
@@ -317,6 +327,7 @@ void chat_close(chat_t *self)
     subcommand_stop(&self->subcommand);
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
+    timeline_free(&self->timeline);
     screen_close(&self->screen);
     free(self->setup);
     free(self->folder);

@@ -12,6 +12,7 @@ typedef struct {
     cli_t *cli;
     peer_t *peer;
     screen_t screen;
+    timeline_t timeline;
     transcript_t transcript;
     dialog_t dialog;
     subcommand_t subcommand;

@@ -4,7 +4,7 @@
 #include "proto/os/spawn.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -82,7 +82,7 @@ static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
     captured_t found;
     if (!*word || spawn_capture(arena, &capture, &found, &(err_t){0}) != 0 || found.cut)
         return (str_list_t){0};
-    return words_lines(arena, arena_copy(arena, found.output.data, found.output.size));
+    return format_lines(arena, arena_copy(arena, found.output.data, found.output.size));
 }
 
 static str_list_t paths_for(arena_t *arena, const home_t *home, const char *word,

@@ -248,7 +248,7 @@ static int draw(console_t *self)
     if (!is_busy || !self->busy_ms)
         self->busy_ms = is_busy ? now_ms : 0;
     self->hints.is_slow = is_busy && now_ms - self->busy_ms >= SLOW_MS;
-    if (!is_busy && dialog_update(&chat->dialog, chat->state, now_ms) &&
+    if (!is_busy && dialog_update(&chat->dialog, &chat->timeline, chat->state, now_ms) &&
         chat->screen.kind == TERMINAL_DUMB)
         dialog_print(&chat->dialog, &chat->screen.past);
     bool moves = false;

@@ -4,56 +4,40 @@
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "tools/chat/term/excerpt.h"
-#include "tools/cli/lib/request.h"
+#include "tools/client/requests.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void on_closed(dialog_t *self, const request_closed_event_t *closed, page_t *past)
+void dialog_on_closed(dialog_t *self, const item_t *item, page_t *past)
 {
-    event_t *event = map_get(self->open, closed->request);
-    if (!event)
-        return;
-    if (self->shown == &event->request_opened) {
-        if (!self->is_answered && closed->answer)
-            page_say(past, ATTR_DIM, 0, "Answered elsewhere: %s", closed->answer);
-        *self = (dialog_t){.open = self->open};
+    const char *answer = item->event->request_closed.answer;
+    if (self->shown == item->request) {
+        if (!self->is_answered && answer)
+            page_say(past, ATTR_DIM, 0, "Answered elsewhere: %s", answer);
+        dialog_free(self);
     }
-    if (text_equal(closed->answer, ANSWER_ALWAYS))
-        LIST_EACH (rule, &event->request_opened.rules)
+    if (text_equal(answer, ANSWER_ALWAYS))
+        LIST_EACH (rule, &item->request->rules)
             page_say(past, ATTR_DIM, 0, "Allowed from now on: %s", *rule);
-    map_remove(self->open, closed->request);
-    free(event);
 }
 
-void dialog_on_event(dialog_t *self, const event_t *event, page_t *past)
+bool dialog_update(dialog_t *self, const timeline_t *timeline, const session_t *state,
+                   int64_t now_ms)
 {
-    if (!self->open)
-        self->open = map_new();
-    const char *opened = event->type == EVENT_REQUEST_OPENED ? event->request_opened.request : NULL;
-    if (opened && !map_get(self->open, opened))
-        map_put(self->open, opened, record_clone(&kind_event, event));
-    else if (event->type == EVENT_REQUEST_CLOSED)
-        on_closed(self, &event->request_closed, past);
-}
-
-bool dialog_update(dialog_t *self, const session_t *state, int64_t now_ms)
-{
-    if (!state || !self->open || (self->shown && session_request(state, self->shown->request)))
+    if (!state || (self->shown && session_request(state, self->shown->request)))
         return false;
-    *self = (dialog_t){.open = self->open};
+    dialog_free(self);
     arena_t *arena = arena_new();
     call_list_t calls = session_requests(state, arena);
-    const event_t *event = calls.count ? map_get(self->open, calls.items->request) : NULL;
-    if (event) {
-        const request_opened_event_t *opened = self->shown = &event->request_opened;
+    self->shown = calls.count ? timeline_request(timeline, calls.items->request) : NULL;
+    if (self->shown) {
         self->shown_ms = now_ms;
         self->is_diff = tool_named(calls.items->name)->act == ACT_EDIT;
-        self->may_always =
-            opened->rules.count || (state->agent && str_list_has(&opened->options, ANSWER_ALWAYS));
+        mem_assign(&self->always, request_always(arena, state, self->shown));
     }
     arena_destroy(&arena);
-    return event;
+    return self->shown;
 }
 
 bool dialog_is_open(const dialog_t *self)
@@ -92,10 +76,8 @@ static void put_choices(const dialog_t *self, page_t *page)
         return;
     }
     put_choice(page, "y", "allow it once");
-    if (self->may_always)
-        put_choice(page, "a",
-                   arena_printf(page->arena, "always allow %s",
-                                str_list_join(&opened->rules, " and ", page->arena)));
+    if (self->always)
+        put_choice(page, "a", arena_printf(page->arena, "always allow %s", self->always));
     put_choice(page, "n", "deny it, and stop the turn");
     page_say(page, ATTR_DIM, 2, "or type what to do instead, and Enter");
 }
@@ -123,7 +105,7 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past)
 bool dialog_takes_key(const dialog_t *self, const char *line)
 {
     return dialog_is_open(self) && self->begun_ms && self->shown->kind == REQUEST_PERMISSION &&
-           strlen(line) == 1 && strchr(self->may_always ? "yanYAN" : "ynYN", *line);
+           strlen(line) == 1 && strchr(self->always ? "yanYAN" : "ynYN", *line);
 }
 
 bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_msg_t *answer)
@@ -142,6 +124,6 @@ bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_
 
 void dialog_free(dialog_t *self)
 {
-    map_destroy(&self->open, free);
+    free(self->always);
     *self = (dialog_t){0};
 }

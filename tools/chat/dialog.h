@@ -2,19 +2,17 @@
  * answered elsewhere goes away. */
 #pragma once
 
-#include "proto/base/map.h"
-#include "proto/wire/types.h"
 #include "tools/chat/term/page.h"
+#include "tools/client/timeline.h"
 
 /* How long it takes to notice a request. What is typed sooner may have been meant as a prompt. */
 enum { DIALOG_NOTICE_MS = 1000 };
 
 /* Start from a zeroed one. */
 typedef struct {
-    map_t *open;                         /* each `request.opened` that has no answer, by its id */
-    const request_opened_event_t *shown; /* NULL unless one is being put */
+    const request_opened_event_t *shown; /* the timeline's; NULL unless one is being put */
     bool is_diff;
-    bool may_always;
+    char *always;    /* from request_always */
     bool is_printed; /* the request went to the scrollback, since it did not fit the live rows */
     bool is_answered;
     int64_t shown_ms;
@@ -23,10 +21,12 @@ typedef struct {
     int64_t begun_ms;
 } dialog_t;
 
-void dialog_on_event(dialog_t *self, const event_t *event, page_t *past);
+/* For an ITEM_REQUEST_CLOSED. */
+void dialog_on_closed(dialog_t *self, const item_t *item, page_t *past);
 
 /* Picks the request to show from the state at the log's head. True if a new one is shown. */
-bool dialog_update(dialog_t *self, const session_t *state, int64_t now_ms);
+bool dialog_update(dialog_t *self, const timeline_t *timeline, const session_t *state,
+                   int64_t now_ms);
 
 bool dialog_is_open(const dialog_t *self);
 

@@ -3,7 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/chat/timing.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,13 +16,13 @@ enum { MODEL_COLUMNS_MIN = 8 };
 static const char *context_used(const chat_t *chat, arena_t *arena, bool is_brief)
 {
     int64_t used = chat->state ? chat->state->context : 0;
-    const char *tokens = used > 0 ? words_tokens(arena, used) : "0";
+    const char *tokens = used > 0 ? format_tokens(arena, used) : "0";
     if (!chat->context_size)
         return arena_printf(arena, "%s tokens", tokens);
     int64_t percent = (int64_t)(100 * (double)used / (double)chat->context_size);
     return is_brief ? arena_printf(arena, "%" PRId64 "%%", percent)
                     : arena_printf(arena, "context %s/%s (%" PRId64 "%%)", tokens,
-                                   words_tokens(arena, chat->context_size), percent);
+                                   format_tokens(arena, chat->context_size), percent);
 }
 
 static const char *figures(const chat_t *chat, const page_t *page, bool is_brief)
@@ -35,12 +35,12 @@ static const char *figures(const chat_t *chat, const page_t *page, bool is_brief
     if (!chat_agent(chat))
         *LIST_PUSH(arena, &parts) = context_used(chat, arena, is_brief);
     const char *cost =
-        words_cost(arena, state && state->replies ? state->cost : (dollars_t){true, 0});
+        format_cost(arena, state && state->replies ? state->cost : (dollars_t){true, 0});
     *LIST_PUSH(arena, &parts) = cost ? cost : is_brief ? "$?" : "cost unknown";
     if (state && session_task_count(state))
-        *LIST_PUSH(arena, &parts) = words_count(arena, session_task_count(state), "task");
+        *LIST_PUSH(arena, &parts) = format_count(arena, session_task_count(state), "task");
     if (state && state->subagents.count)
-        *LIST_PUSH(arena, &parts) = words_count(arena, state->subagents.count, "subagent");
+        *LIST_PUSH(arena, &parts) = format_count(arena, state->subagents.count, "subagent");
     if (state && state->paused)
         *LIST_PUSH(arena, &parts) = "paused";
     return str_list_join(&parts, MARK_BETWEEN(page->format), arena);
@@ -95,7 +95,7 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
         return false;
     }
     const char *const *frame = spinner[(size_t)(now_ms / STATUS_SPIN_MS) % ARRAY_COUNT(spinner)];
-    int64_t since_ms = chat->transcript.turn ? chat->transcript.turn_ms : now_ms;
+    int64_t since_ms = chat->timeline.turn ? chat->timeline.turn_ms : now_ms;
     line_t line = {0};
     line_printf(&line, ATTR_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
                 activity(chat, turn));
@@ -115,13 +115,13 @@ static str_list_t work_left(const chat_t *chat, arena_t *arena)
             arena_printf(arena, "turn %" PRId64 "%s", current->turn,
                          session_is_waiting(state) ? " (waiting for your answer)" : "");
     if (state->turns.count > 1)
-        *LIST_PUSH(arena, &work) = words_count(arena, state->turns.count - 1, "queued prompt");
+        *LIST_PUSH(arena, &work) = format_count(arena, state->turns.count - 1, "queued prompt");
     LIST_EACH (background, &state->background)
         *LIST_PUSH(arena, &work) = background->task
                                        ? transcript_task(&chat->transcript, arena, background->task)
                                        : "what a command left behind";
     if (state->subagents.count)
-        *LIST_PUSH(arena, &work) = words_count(arena, state->subagents.count, "subagent");
+        *LIST_PUSH(arena, &work) = format_count(arena, state->subagents.count, "subagent");
     return work;
 }
 

@@ -1,4 +1,4 @@
-/* A session's events as the user reads them. History and live events take the same path. */
+/* Draws the items of a session's timeline. */
 #pragma once
 
 #include "proto/base/map.h"
@@ -6,26 +6,20 @@
 #include "tools/chat/prompts.h"
 #include "tools/chat/term/markdown.h"
 
-/* Start from a zeroed one, with `past` set. */
+/* Start from a zeroed one, with the first two set. */
 typedef struct {
     page_t *past;
+    const timeline_t *timeline;
 
     markdown_t reply;
     bool in_reply;
-    calls_t cards;
-    bool after_call; /* the past ends with one, so the next needs no gap */
-    prompts_t prompts;
-    map_t *tasks; /* the command of each that is running */
-
-    int64_t turn; /* whose prompt has been shown, until it ends */
-    int64_t turn_ms;
-    prompt_kind_t kind;
-    bool has_result; /* of a call, or a compaction */
+    bool after_call; /* the scrollback ends with a call, so the next needs no gap */
+    map_t *tasks;    /* the command of each that is running */
     bool is_thinking;
     bool told_restart; /* and nothing has been shown since */
 } transcript_t;
 
-void transcript_on_event(transcript_t *self, const event_t *event);
+void transcript_put(transcript_t *self, const item_t *item);
 
 /* What is under way: the end of the reply, the open calls and the prompts that wait. */
 void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms);
@@ -39,5 +33,5 @@ NEVER_NULL const char *transcript_task(const transcript_t *self, arena_t *arena,
 /* Shows all that it has of a reply. */
 void transcript_end_reply(transcript_t *self);
 
-/* The same, and it is then ready for another session. */
+/* Ends the reply, and resets the transcript for another session. */
 void transcript_end(transcript_t *self);

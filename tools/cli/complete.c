@@ -6,7 +6,7 @@
 #include "store/config/models.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/lib/output.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 #include "tools/client/host.h"
 
 enum { TIMEOUT_MS = 1000, MEANING_SIZE_MAX = 72 };
@@ -97,7 +97,7 @@ static void offer_actors(const completion_t *self)
 /* A command with actions lists them in its details: indented, with the meaning in a column. */
 static void offer_actions(const completion_t *self)
 {
-    str_list_t lines = words_lines(self->cli->arena, self->command->details);
+    str_list_t lines = format_lines(self->cli->arena, self->command->details);
     LIST_EACH (line, &lines) {
         const char *name = *line + strspn(*line, " ");
         if (name != *line)

@@ -4,7 +4,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
 #include "tools/cli/lib/output.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 typedef struct {
     const char *term; /* NULL after the last */
@@ -74,7 +74,7 @@ static void put(const char *macro, const char *text)
 
 static void put_text(arena_t *arena, const char *text)
 {
-    str_list_t lines = words_lines(arena, text);
+    str_list_t lines = format_lines(arena, text);
     LIST_EACH (line, &lines)
         put_line(*line);
 }

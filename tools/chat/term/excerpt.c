@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "tools/cli/lib/output.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@
 
 static str_list_t lines_of(arena_t *arena, const char *text)
 {
-    return words_lines(arena, text_replace(arena, text, "\r\n", "\n"));
+    return format_lines(arena, text_replace(arena, text, "\r\n", "\n"));
 }
 
 /* Of a progress bar, which draws itself over and over, its last state. */

@@ -3,7 +3,7 @@
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static const char *read_end(arena_t *arena, int fd, off_t size_max)
 str_list_t history_load(arena_t *arena, const home_t *home)
 {
     int fd = open(path_in(arena, home), O_RDONLY | O_CLOEXEC);
-    str_list_t lines = words_lines(arena, fd < 0 ? "" : read_end(arena, fd, HISTORY_SIZE_MAX));
+    str_list_t lines = format_lines(arena, fd < 0 ? "" : read_end(arena, fd, HISTORY_SIZE_MAX));
     file_close(&fd);
     str_list_t entries = {0};
     for (size_t i = lines.count - MIN(lines.count, HISTORY_COUNT_MAX); i < lines.count; i++) {

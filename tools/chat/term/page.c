@@ -1,7 +1,7 @@
 #include "tools/chat/term/page.h"
 
 #include "proto/base/text.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -179,7 +179,7 @@ void page_say(page_t *self, attrs_t attrs, int indent, const char *format, ...)
     va_start(args, format);
     char *text = arena_adopt(self->arena, mem_vprintf(format, args), free);
     va_end(args);
-    str_list_t lines = words_lines(self->arena, text_escaped(self->arena, text));
+    str_list_t lines = format_lines(self->arena, text_escaped(self->arena, text));
     LIST_EACH (one, &lines) {
         line_t line = {.hang = (size_t)indent};
         line_printf(&line, ATTR_PLAIN, "%*s", **one ? indent : 0, "");

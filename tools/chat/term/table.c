@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "tools/chat/term/spans.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -98,7 +98,7 @@ static str_list_t rules_of(const md_table_t *self, const page_t *page)
 
 void table_put(page_t *page, const char *source)
 {
-    str_list_t lines = words_lines(page->arena, source);
+    str_list_t lines = format_lines(page->arena, source);
     md_table_t self = {0};
     if (!read_grid(&self, page, &lines) || !fit(&self, page->format->columns)) {
         page_say(page, ATTR_PLAIN, 0, "%s", source);

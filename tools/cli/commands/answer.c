@@ -18,12 +18,6 @@ static const char *only_request(cli_t *cli, const session_t *session)
     return NULL;
 }
 
-static bool is_verdict(const char *answer)
-{
-    return text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS) ||
-           text_equal(answer, ANSWER_DENY);
-}
-
 static const char *operands_from(cli_t *cli, size_t first, size_t count)
 {
     str_list_t words = {.items = cli->operands.items + first, .count = count};
@@ -38,7 +32,7 @@ static int send_answer(cli_t *cli, const session_t *session, answer_msg_t answer
     secrets_t secrets = {0};
     if (may_prompt &&
         draft_equip_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) &&
-        !open && !is_verdict(answer.answer))
+        !open && !request_is_verdict(answer.answer))
         return -1;
     question_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
     msg_t reply;
@@ -62,7 +56,7 @@ static int run(cli_t *cli)
     if (!answer.request)
         return -1;
     const call_t *open = session_request(session, answer.request);
-    if (open && open->kind == REQUEST_PERMISSION && !is_verdict(answer.answer))
+    if (open && open->kind == REQUEST_PERMISSION && !request_is_verdict(answer.answer))
         return cli_usage(cli, "the answer to a permission is allow, always or deny, not \"%s\"",
                          answer.answer);
     return send_answer(cli, session, answer);

@@ -4,7 +4,7 @@
 #include "proto/session/tools.h"
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -93,7 +93,7 @@ static const char *describe_piece(arena_t *arena, const event_t *event)
 
 static const char *describe_reply_end(arena_t *arena, const event_t *event)
 {
-    return words_usage(arena, &event->message_ended.usage, event->message_ended.cost);
+    return format_usage(arena, &event->message_ended.usage, event->message_ended.cost);
 }
 
 static const char *describe_call(arena_t *arena, const event_t *event)
@@ -113,7 +113,7 @@ static const char *describe_start(arena_t *arena, const event_t *event)
 static const char *describe_result(arena_t *arena, const event_t *event)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
-    return arena_printf(arena, "%s %s\n%s", finished->call, words_result(arena, finished),
+    return arena_printf(arena, "%s %s\n%s", finished->call, format_result(arena, finished),
                         finished->diff ? finished->diff : finished->output);
 }
 
@@ -129,7 +129,7 @@ static const char *describe_request(arena_t *arena, const event_t *event)
 static const char *describe_interruption(arena_t *arena, const event_t *event)
 {
     (void)arena;
-    return words_interruption(&event->turn_interrupted);
+    return format_interruption(&event->turn_interrupted);
 }
 
 static const char *describe_end(arena_t *arena, const event_t *event)
@@ -137,7 +137,7 @@ static const char *describe_end(arena_t *arena, const event_t *event)
     const turn_ended_event_t *ended = &event->turn_ended;
     bool by_user = ended->status == TURN_STOPPED && ended->reason == REASON_USER;
     const char *more =
-        ended->message ? ended->message : words_usage(arena, &ended->usage, ended->cost);
+        ended->message ? ended->message : format_usage(arena, &ended->usage, ended->cost);
     return arena_printf(arena, "%s: %s", enum_name(&kind_turn_status, ended->status),
                         by_user ? "Interrupted" : more);
 }
@@ -195,7 +195,7 @@ static void close_entry(printer_t *self)
 /* An entry has only its time, so a line says when the day has changed. */
 static void mark_day(printer_t *self, arena_t *arena, const event_t *event)
 {
-    const char *day = words_time(arena, event->time, "%F, %A\n");
+    const char *day = format_time(arena, event->time, "%F, %A\n");
     if (event->time && out_is_terminal() && !text_equal(day, self->day))
         out_styled(STYLE_DIM, day);
     mem_assign(&self->day, day);
@@ -209,7 +209,7 @@ static void open_entry(printer_t *self, arena_t *arena, const event_t *event)
         given.all ? arena_printf(arena, "%s  ", event->session ? event->session : "-") : "";
     const char *turn = event->turn ? arena_printf(arena, "#%" PRId64, event->turn) : "";
     const char *place = arena_printf(arena, "%6" PRId64 " %s %s%3s  ", event->seq,
-                                     words_time(arena, event->time, "%T"), session, turn);
+                                     format_time(arena, event->time, "%T"), session, turn);
     const char *type = enum_name(&kind_event_type, event->type);
     out_styled(STYLE_DIM, place);
     out_styled(style_of(event), type);

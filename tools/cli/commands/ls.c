@@ -7,7 +7,7 @@
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/summary.h"
 #include "tools/cli/lib/table.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <inttypes.h>
 
@@ -67,7 +67,7 @@ static void add_row(table_t *table, const session_t *session)
     if (note && !is_below)
         title = arena_printf(arena, "%s (%s)", title ? title : "-", note);
     TABLE_ROW(table, session->id, session->name, summary_status(arena, session),
-              words_age(arena, session->updated), words_cost(arena, session->cost),
+              format_age(arena, session->updated), format_cost(arena, session->cost),
               folder[1] ? basename(folder) : folder, title);
     style_t style = summary_style(summary_state(session));
     table_style(table, COLUMN_STATUS, style);

@@ -5,7 +5,7 @@
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/table.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 static bool given_json;
 
@@ -46,7 +46,7 @@ static void print_table(arena_t *arena, const model_list_t *models, const char *
                                        {0}};
     table_t table = {.arena = arena, .columns = columns};
     LIST_EACH (model, models)
-        TABLE_ROW(&table, model->name, words_tokens(arena, model->context),
+        TABLE_ROW(&table, model->name, format_tokens(arena, model->context),
                   price_of(arena, model->price.input), price_of(arena, model->price.cached),
                   price_of(arena, model->price.output),
                   text_equal(model->name, chosen) ? "default" : "");

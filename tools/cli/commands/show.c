@@ -5,7 +5,7 @@
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/summary.h"
 #include "tools/cli/lib/table.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include <inttypes.h>
 
@@ -86,7 +86,7 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     TABLE_ROW(&table, "Status", summary_status(arena, session));
     table_style(&table, 1, summary_style(summary_state(session)));
     if (session->pause_ends)
-        TABLE_ROW(&table, "Paused until", words_time(arena, session->pause_ends, "%F %T"));
+        TABLE_ROW(&table, "Paused until", format_time(arena, session->pause_ends, "%F %T"));
     if (session->parent)
         TABLE_ROW(&table, "Subagent of", session->parent);
     TABLE_ROW(&table, "Folder", session->cwd);
@@ -101,9 +101,9 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Allow", *rule);
     LIST_EACH (rule, &session->deny)
         TABLE_ROW(&table, "Deny", *rule);
-    TABLE_ROW(&table, "Used", words_usage(arena, &session->usage, session->cost));
+    TABLE_ROW(&table, "Used", format_usage(arena, &session->usage, session->cost));
     if (session->budget.cost.known)
-        TABLE_ROW(&table, "Cost limit", words_cost(arena, session->budget.cost));
+        TABLE_ROW(&table, "Cost limit", format_cost(arena, session->budget.cost));
     if (session->budget.time_ms.known)
         TABLE_ROW(&table, "Time limit",
                   arena_printf(arena, "%g s, of which %g s are used",
@@ -111,8 +111,8 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
                                (double)session->active_ms / SECOND_MS));
     if (session->context > 0)
         TABLE_ROW(&table, "Context",
-                  arena_printf(arena, "%s tokens", words_tokens(arena, session->context)));
-    TABLE_ROW(&table, "Updated", words_time(arena, session->updated, "%F %T"));
+                  arena_printf(arena, "%s tokens", format_tokens(arena, session->context)));
+    TABLE_ROW(&table, "Updated", format_time(arena, session->updated, "%F %T"));
     add_requests(cli, &table, session);
     if (failure) {
         TABLE_ROW(&table, "Last error",
@@ -144,7 +144,7 @@ static void show_turns(arena_t *arena, const session_t *session, const turn_row_
         const turn_row_t *turn = &turns->items[i];
         const char *status = status_of(session, turn);
         TABLE_ROW(&table, arena_printf(arena, "%" PRId64, turn->turn), status,
-                  words_cost(arena, turn->cost), turn->prompt);
+                  format_cost(arena, turn->cost), turn->prompt);
         table_style(&table, 1, summary_style(status));
     }
     buf_puts(out_buffer(), turns->count ? "\n" : "");

@@ -7,7 +7,7 @@
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/table.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 #include "tools/client/host.h"
 
 enum {
@@ -167,8 +167,8 @@ static void print_table(const status_t *self, arena_t *arena)
         health_t health = health_of(self, actor);
         bool troubled = is_troubled(self, actor->name);
         TABLE_ROW(&table, actor->name, troubled ? "trouble" : "ok",
-                  words_number(arena, pid_of(actor)), words_number(arena, health.restarts),
-                  text_equal(actor->role, NAME_EXECUTOR) ? words_number(arena, health.turns) : "");
+                  format_number(arena, pid_of(actor)), format_number(arena, health.restarts),
+                  text_equal(actor->role, NAME_EXECUTOR) ? format_number(arena, health.turns) : "");
         table_style(&table, 1, troubled ? STYLE_BAD : STYLE_GOOD);
     }
     table_print(&table);

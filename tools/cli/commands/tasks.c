@@ -3,7 +3,7 @@
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/table.h"
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 static struct {
     const char *output;
@@ -36,7 +36,7 @@ static int print_tasks(arena_t *arena, const task_row_list_t *rows)
     TABLE_ROW(&table, "TASK", "STATUS", "EXIT", "PID", "COMMAND");
     LIST_EACH (row, rows)
         TABLE_ROW(&table, row->task, enum_name(&kind_task_status, row->status),
-                  words_number(arena, row->exit), words_number(arena, (maybe_t){true, row->pid}),
+                  format_number(arena, row->exit), format_number(arena, (maybe_t){true, row->pid}),
                   row->command);
     if (rows->count)
         table_print(&table);

@@ -4,7 +4,6 @@
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"
-#include "tools/cli/lib/words.h"
 
 #include <inttypes.h>
 
@@ -33,7 +32,7 @@ static int run_wait(cli_t *cli)
     if (!session)
         return -1;
     return session_is_waiting(session) ? request_report(cli, session)
-                                       : words_report_end(&session->last);
+                                       : cli_report_end(&session->last);
 }
 
 const command_t command_wait = {

@@ -183,3 +183,19 @@ const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_
     follower_stop(&self.follower);
     return self.state;
 }
+
+int cli_report_end(const outcome_t *outcome)
+{
+    if (outcome->status == TURN_FAILED) {
+        say(STYLE_BAD, "troupe: turn %" PRId64 " failed: %s", outcome->turn,
+            outcome->message ? outcome->message : "no cause was recorded");
+        return EXIT_FAILURE;
+    }
+    if (outcome->status != TURN_STOPPED)
+        return EXIT_SUCCESS;
+    if (outcome->reason == REASON_BUDGET)
+        say(STYLE_NOTE, "Out of budget: %s", outcome->message ? outcome->message : "raise it");
+    else
+        say(STYLE_NOTE, "Interrupted");
+    return outcome->reason == REASON_BUDGET ? EXIT_BUDGET : EXIT_STOPPED;
+}

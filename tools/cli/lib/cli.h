@@ -86,3 +86,6 @@ typedef bool settled_fn(const session_t *state, const void *context);
  * background ends, or a request opens. A `timeout_ms` of -1 has no limit. */
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
                            const void *context, int64_t timeout_ms);
+
+/* Says on stderr why a turn did not complete, and gives the exit code for how it ended. */
+int cli_report_end(const outcome_t *outcome);

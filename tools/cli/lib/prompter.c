@@ -54,11 +54,9 @@ static void show_request(const prompter_t *self, arena_t *arena)
     if (is_question)
         return;
     say_to_terminal(STYLE_PLAIN, "  y         allow it once\n");
-    LIST_EACH (rule, &opened->rules)
-        say_to_terminal(STYLE_PLAIN, "  %s %s\n",
-                        rule == opened->rules.items ? "a         always allow"
-                                                    : "                   and",
-                        *rule);
+    const char *always = request_always(arena, self->state, opened);
+    if (always)
+        say_to_terminal(STYLE_PLAIN, "  a         always allow %s\n", always);
     say_to_terminal(STYLE_PLAIN, "  n         deny it, and stop the turn\n"
                                  "  n REASON  deny it, and tell the model why\n");
 }
@@ -115,7 +113,9 @@ static void on_input(void *context, int fd, uint32_t events)
 static void invite(prompter_t *self)
 {
     const request_opened_event_t *opened = &self->opened->request_opened;
-    const char *choices = opened->rules.count ? "Allow? [y/a/n] " : "Allow? [y/n] ";
+    const char *choices = request_always(client_peer(self->client)->scratch, self->state, opened)
+                              ? "Allow? [y/a/n] "
+                              : "Allow? [y/n] ";
     say_to_terminal(STYLE_BOLD, "%s", opened->kind == REQUEST_QUESTION ? "Answer: " : choices);
     self->reading =
         poller_watch(client_poller(self->client), STDIN_FILENO, EPOLLIN, on_input, self) == 0;

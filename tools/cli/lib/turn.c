@@ -7,7 +7,6 @@
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"
 #include "tools/cli/lib/view.h"
-#include "tools/cli/lib/words.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -102,7 +101,7 @@ static void on_event(void *context, const event_t *event)
     if (event->type == EVENT_TURN_ENDED) {
         const turn_ended_event_t *end = &event->turn_ended;
         outcome_t outcome = {self->turn, end->status, end->reason, end->message};
-        finish(self, words_report_end(&outcome));
+        finish(self, cli_report_end(&outcome));
     }
 }
 
@@ -186,7 +185,7 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
         .cli = cli,
         .peer = client_peer(cli->client),
         .unattended = draft->prompt.unattended,
-        .view = {.json = json, .shell = draft->prompt.shell},
+
         .prompter = {.client = cli->client,
                      .config = cli->home.config,
                      .on_no_answer = on_no_answer,
@@ -194,6 +193,7 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     };
     if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
         return -1;
+    view_init(&self.view, json);
     self.peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
     peer_ask(self.peer, &self.request, NAME_REGISTRY, &(msg_t){MSG_PROMPT, .prompt = draft->prompt},
              &draft->secrets, on_accepted, &self);
@@ -204,6 +204,6 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     request_cancel(&self.request);
     alarm_cancel(&self.deadline);
     prompter_close(&self.prompter);
-    view_free(&self.view);
+    timeline_free(&self.view.timeline);
     return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
 }

@@ -1,52 +1,51 @@
-#include "tools/cli/lib/words.h"
+#include "tools/client/format.h"
 
 #include "proto/base/clock.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <time.h>
 
-const char *words_number(arena_t *arena, maybe_t number)
+const char *format_number(arena_t *arena, maybe_t number)
 {
     return number.known ? arena_printf(arena, "%" PRId64, number.value) : NULL;
 }
 
-const char *words_tokens(arena_t *arena, int64_t count)
+const char *format_tokens(arena_t *arena, int64_t count)
 {
     if (count < 1000)
-        return words_number(arena, (maybe_t){count > 0, count});
+        return format_number(arena, (maybe_t){count > 0, count});
     bool in_millions = count >= 999500;
     double number = (double)count / (in_millions ? 1e6 : 1e3);
     return arena_printf(arena, number < 100 ? "%.3g%c" : "%.0f%c", number, in_millions ? 'M' : 'k');
 }
 
-const char *words_cost(arena_t *arena, dollars_t cost)
+const char *format_cost(arena_t *arena, dollars_t cost)
 {
     int places = cost.value > 0 && cost.value < 0.1 ? 4 : 2;
     return cost.known ? arena_printf(arena, "$%.*f", places, cost.value) : NULL;
 }
 
-const char *words_usage(arena_t *arena, const usage_t *usage, dollars_t cost)
+const char *format_usage(arena_t *arena, const usage_t *usage, dollars_t cost)
 {
     if (usage->input <= 0 || usage->output <= 0)
         return "no tokens counted";
     buf_t text = {0};
-    buf_printf(&text, "%s tokens in", words_tokens(arena, usage->input));
+    buf_printf(&text, "%s tokens in", format_tokens(arena, usage->input));
     if (usage->cached > 0)
-        buf_printf(&text, " (%s cached)", words_tokens(arena, usage->cached));
-    buf_printf(&text, ", %s out", words_tokens(arena, usage->output));
+        buf_printf(&text, " (%s cached)", format_tokens(arena, usage->cached));
+    buf_printf(&text, ", %s out", format_tokens(arena, usage->output));
     if (cost.known)
-        buf_printf(&text, ", %s", words_cost(arena, cost));
+        buf_printf(&text, ", %s", format_cost(arena, cost));
     return buf_finish(&text, arena);
 }
 
-const char *words_count(arena_t *arena, size_t count, const char *noun)
+const char *format_count(arena_t *arena, size_t count, const char *noun)
 {
     return arena_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-const char *words_age(arena_t *arena, int64_t time_ms)
+const char *format_age(arena_t *arena, int64_t time_ms)
 {
     static const struct {
         char letter;
@@ -60,7 +59,7 @@ const char *words_age(arena_t *arena, int64_t time_ms)
     return "now";
 }
 
-const char *words_time(arena_t *arena, int64_t time_ms, const char *format)
+const char *format_time(arena_t *arena, int64_t time_ms, const char *format)
 {
     char text[64];
     struct tm local = {0};
@@ -68,7 +67,7 @@ const char *words_time(arena_t *arena, int64_t time_ms, const char *format)
     return arena_copy(arena, text, strftime(text, sizeof text, format, &local));
 }
 
-str_list_t words_lines(arena_t *arena, const char *text)
+str_list_t format_lines(arena_t *arena, const char *text)
 {
     str_list_t lines = {0};
     while (*text) {
@@ -79,7 +78,7 @@ str_list_t words_lines(arena_t *arena, const char *text)
     return lines;
 }
 
-const char *words_result(arena_t *arena, const tool_finished_event_t *finished)
+const char *format_result(arena_t *arena, const tool_finished_event_t *finished)
 {
     const char *status = enum_name(&kind_result, finished->status);
     if (finished->exit.known && finished->exit.value)
@@ -87,23 +86,15 @@ const char *words_result(arena_t *arena, const tool_finished_event_t *finished)
     return status;
 }
 
-const char *words_interruption(const turn_interrupted_event_t *interrupted)
+const char *format_interruption(const turn_interrupted_event_t *interrupted)
 {
     return interrupted->resumes ? "Server restarted; continuing" : "Server restarted";
 }
 
-int words_report_end(const outcome_t *outcome)
+const char *format_plan_entry(arena_t *arena, json_object *entry)
 {
-    if (outcome->status == TURN_FAILED) {
-        say(STYLE_BAD, "troupe: turn %" PRId64 " failed: %s", outcome->turn,
-            outcome->message ? outcome->message : "no cause was recorded");
-        return EXIT_FAILURE;
-    }
-    if (outcome->status != TURN_STOPPED)
-        return EXIT_SUCCESS;
-    if (outcome->reason == REASON_BUDGET)
-        say(STYLE_NOTE, "Out of budget: %s", outcome->message ? outcome->message : "raise it");
-    else
-        say(STYLE_NOTE, "Interrupted");
-    return outcome->reason == REASON_BUDGET ? EXIT_BUDGET : EXIT_STOPPED;
+    const char *status = json_str(entry, "status");
+    const char *mark = text_equal(status, "in_progress") ? ">" : " ";
+    return arena_printf(arena, "[%s] %s", text_equal(status, "completed") ? "x" : mark,
+                        json_str(entry, "content"));
 }

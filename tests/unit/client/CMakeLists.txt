@@ -1,0 +1,1 @@
+troupe_tests(client_test client)

@@ -1,0 +1,128 @@
+#include "tools/client/requests.h"
+#include "tools/client/timeline.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+static timeline_t timeline;
+static buf_t drawn;
+
+static void on_item(void *context, const item_t *item)
+{
+    (void)context;
+    if (item->kind == ITEM_PROMPT)
+        buf_printf(&drawn, ">%.8s|", item->event->prompt.text);
+    else if (item->kind == ITEM_CALL_FINISHED)
+        buf_printf(&drawn, "%s %s|", item->call->name, item->call->subject);
+    else if (item->kind == ITEM_PLAN)
+        buf_printf(&drawn, "plan of %zu|", json_count(item->plan));
+    else if (item->kind == ITEM_STEERS_UNSENT)
+        buf_puts(&drawn, "unsent|");
+    else if (item->text)
+        buf_printf(&drawn, "%s|", item->text);
+}
+
+static void set_up(void)
+{
+    timeline_init(&timeline, NULL, on_item, NULL);
+}
+
+static void tear_down(void)
+{
+    timeline_free(&timeline);
+    buf_free(&drawn);
+}
+
+TestSuite(timeline, .init = set_up, .fini = tear_down);
+
+static void add(int64_t turn, event_t event)
+{
+    static int64_t seq;
+    event.seq = ++seq;
+    event.turn = turn;
+    timeline_add(&timeline, &event);
+}
+
+#define PROMPT(turn, ...) add(turn, (event_t){EVENT_PROMPT, .prompt = {.text = __VA_ARGS__}})
+#define START(turn) add(turn, (event_t){.type = EVENT_TURN_STARTED})
+#define END(turn, how) add(turn, (event_t){EVENT_TURN_ENDED, .turn_ended.status = (how)})
+#define ASSERT_DRAWN(text) cr_assert_str_eq(buf_text(&drawn), text)
+
+Test(timeline, shows_a_prompt_where_the_model_meets_it)
+{
+    PROMPT(1, "one");
+    START(1);
+    PROMPT(2, "two", .shell = true);
+    PROMPT(3, "three");
+    PROMPT(1, "steer", .steer = true);
+    ASSERT_DRAWN(">one|");
+    add(1, (event_t){.type = EVENT_TURN_STEERED});
+    PROMPT(1, "late", .steer = true);
+    END(3, TURN_STOPPED);
+    END(1, TURN_STOPPED);
+    START(2);
+    ASSERT_DRAWN(">one|>steer|>three|Stopped before it started|Interrupted|>late|unsent|>two|");
+    cr_assert(timeline.is_shell);
+    cr_assert_eq(timeline.queue_size, 0);
+}
+
+Test(timeline, shows_at_once_a_prompt_that_the_queue_has_no_room_for)
+{
+    static char large[TIMELINE_QUEUE_SIZE_MAX + 1];
+    memset(large, 'x', TIMELINE_QUEUE_SIZE_MAX);
+    PROMPT(1, "one");
+    PROMPT(2, large);
+    PROMPT(3, "three");
+    ASSERT_DRAWN(">one|>three|");
+}
+
+Test(timeline, leaves_rewound_turns_out_of_a_replay)
+{
+    session_t session = {.revision = 5, .rewound = LIST_ONE((&(range_t){1, 1}))};
+    timeline_free(&timeline);
+    timeline_init(&timeline, &session, on_item, NULL);
+    PROMPT(1, "one");
+    END(1, TURN_FAILED);
+    PROMPT(2, "two");
+    ASSERT_DRAWN("A turn here has been rewound|>two|");
+}
+
+Test(timeline, keeps_a_call_and_its_request_while_they_are_open)
+{
+    add(1, (event_t){
+               EVENT_TOOL_CALLED,
+               .tool_called = {.call = "c1", .name = "bash", .input = "{\"command\":\"make\"}"}});
+    add(1, (event_t){EVENT_REQUEST_OPENED,
+                     .request_opened = {.request = "r1", .call = "c1", .agent = "child"}});
+    cr_assert_not(timeline_call(&timeline, "c1")->is_asking);
+    add(1, (event_t){EVENT_REQUEST_OPENED, .request_opened = {.request = "r2", .call = "c1"}});
+    cr_assert(timeline_call(&timeline, "c1")->is_asking);
+    add(1, (event_t){EVENT_REQUEST_CLOSED, .request_closed.request = "r2"});
+    add(1, (event_t){EVENT_TOOL_FINISHED, .tool_finished.call = "c1"});
+    ASSERT_DRAWN("bash make|");
+    cr_assert_null(timeline_call(&timeline, "c1"));
+    cr_assert_null(timeline_request(&timeline, "r2"));
+    cr_assert_str_eq(timeline_request(&timeline, "r1")->agent, "child");
+}
+
+Test(requests, offers_always_only_where_it_does_more_than_allow)
+{
+    arena_t *arena = arena_new();
+    session_t own = {0};
+    session_t hosted = {.agent = "claude"};
+    request_opened_event_t opened = {.kind = REQUEST_PERMISSION};
+    cr_assert_null(request_always(arena, &hosted, &opened));
+    *LIST_PUSH(arena, &opened.options) = ANSWER_ALWAYS;
+    cr_assert_null(request_always(arena, &own, &opened));
+    cr_assert_not_null(request_always(arena, &hosted, &opened));
+    *LIST_PUSH(arena, &opened.rules) = "bash(make *)";
+    cr_assert_str_eq(request_always(arena, &own, &opened), "bash(make *)");
+    arena_destroy(&arena);
+}
+
+Test(requests, grants_nothing_for_a_line_that_only_starts_like_a_yes)
+{
+    request_opened_event_t opened = {.kind = REQUEST_PERMISSION};
+    cr_assert(request_read_answer(&opened, (char[]){"Yes"}, &(answer_msg_t){0}));
+    cr_assert_not(request_read_answer(&opened, (char[]){"a bit risky"}, &(answer_msg_t){0}));
+}

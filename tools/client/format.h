@@ -1,0 +1,34 @@
+/* Figures and outcomes, in words for people. */
+#pragma once
+
+#include "proto/base/json.h"
+#include "proto/wire/types.h"
+
+/* Each gives NULL for what is unknown, or 0. */
+const char *format_number(arena_t *arena, maybe_t number);
+const char *format_tokens(arena_t *arena, int64_t count); /* 950, 12.3k, 1M */
+const char *format_cost(arena_t *arena, dollars_t cost);
+
+/* "12.3k tokens in (8k cached), 950 out, $0.04" */
+NEVER_NULL const char *format_usage(arena_t *arena, const usage_t *usage, dollars_t cost);
+
+/* "1 line", "2 lines" */
+NEVER_NULL const char *format_count(arena_t *arena, size_t count, const char *noun);
+
+/* "5m ago" */
+NEVER_NULL const char *format_age(arena_t *arena, int64_t time_ms);
+
+/* Local time, in a format of strftime. */
+NEVER_NULL const char *format_time(arena_t *arena, int64_t time_ms, const char *format);
+
+/* Each without its newline. */
+str_list_t format_lines(arena_t *arena, const char *text);
+
+/* A call's status, with its exit code unless that is 0. */
+NEVER_NULL const char *format_result(arena_t *arena, const tool_finished_event_t *finished);
+
+/* What a `turn.interrupted` means. It promises no more than the event does. */
+NEVER_NULL const char *format_interruption(const turn_interrupted_event_t *interrupted);
+
+/* An entry of a plan, as "[x] Fix the test". */
+NEVER_NULL const char *format_plan_entry(arena_t *arena, json_object *entry);
