@@ -29,11 +29,11 @@ static void on_checkup(void *state, const envelope_t *in)
 /* The executor that runs a turn follows its session. */
 static bool may_have_running_turn(registry_t *self)
 {
-    const char *open_turns = TABLE_LOOSE "/" NAME_COORDINATOR "/";
+    const char *open_turns = TABLE_OPEN_WORK "/" NAME_COORDINATOR "/";
     return followers_exist(self) && store_next(self->store, open_turns, NULL, self->scratch);
 }
 
-/* Drops all in memory that may depend on a batch which the disk has refused. */
+/* Drops all in memory that may depend on a batch which failed to commit. */
 static void roll_back(registry_t *self, const err_t *failure)
 {
     disk_spend_reserve(self, failure);

@@ -13,9 +13,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Sums of a few numbers from the wire cannot overflow, and each is exact in JavaScript. A larger
- * one is refused; and is written as this, since a record that cannot be read again counts as
- * damage. */
+/* The largest integer in a record: it is exact in JavaScript, and a sum of a few cannot overflow.
+ * The decoder refuses a larger one, and the encoder clamps it, so that a stored record can always
+ * be read again. */
 #define INT_MAGNITUDE_MAX (INT64_C(1) << 53)
 
 /* A field of kind K has the C type K_t and the description kind_K. Besides int64 and str: */
@@ -138,12 +138,13 @@ unsigned enum_value(const kind_t *kind, const char *name);
 /* The enum's names, as "a, b or c". */
 NEVER_NULL char *enum_choices(arena_t *arena, const kind_t *kind);
 
-/* For the readers: record_decode, once the bytes have been unpacked. */
+/* As record_decode, for bytes that have been unpacked already. */
 struct msgpack_object;
 int record_from_object(arena_t *arena, const struct msgpack_object *object, const kind_t *kind,
                        void *value, err_t *err);
 
-/* For the walkers: a list of any kind, and the fields that a union's enum picks, or NULL. */
+/* For code that walks a record: a list of any kind, and the fields that a union's tag picks, or
+ * NULL. */
 typedef LIST_OF(char) any_list_t;
 const kind_t *record_variant(const kind_t *kind, const void *value);
 bool record_is_empty(const kind_t *kind, const void *value);

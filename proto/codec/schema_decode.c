@@ -56,7 +56,7 @@ static int decode_list(arena_t *arena, const msgpack_object *object, const kind_
     if (object->type != MSGPACK_OBJECT_ARRAY)
         return err_set(err, "it must be an array");
     const msgpack_object_array *array = &object->via.array;
-    /* A long one grows as items prove valid: a byte of junk must not cost the size of a record. */
+    /* A long list grows as items prove valid: a byte of junk must not cost the size of a record. */
     list->items = list_reserve(arena, &list->room, MIN(array->size, TRUSTED_COUNT_MAX), item->size);
     for (size_t i = 0; i < array->size; i++) {
         list->items = list_grow(arena, list->items, list->count, &list->room, item->size);

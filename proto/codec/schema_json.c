@@ -1,4 +1,4 @@
-/* Records from JSON. It is spelt again as msgpack, so that one decoder judges both. */
+/* Records from JSON. The JSON is converted to a msgpack tree, so that one decoder checks both. */
 #include "proto/base/json.h"
 #include "proto/codec/schema.h"
 #include "proto/codec/unpack.h"
@@ -21,7 +21,7 @@ static msgpack_object as_array(arena_t *arena, json_object *json, const kind_t *
 
 typedef LIST_OF(msgpack_object_kv) members_t;
 
-/* Just those that the kind has a field for. */
+/* Adds only the members for which the kind has a field. */
 static void add_members(arena_t *arena, members_t *members, json_object *json, const kind_t *kind)
 {
     for (const field_t *field = kind->fields(); field->name; field++)
@@ -48,7 +48,7 @@ static msgpack_object respell(arena_t *arena, json_object *json, const kind_t *k
 {
     if (json && kind->shape == SHAPE_JSONTEXT) {
         const char *text = json_text(arena, json);
-        /* So is a number that is not finite written. */
+        /* json-c also writes a number that is not finite as null. */
         return strcmp(text, "null") == 0 ? (msgpack_object){.type = MSGPACK_OBJECT_NIL}
                                          : as_str(text, strlen(text));
     }

@@ -1,4 +1,4 @@
-/* msgpack from a stranger, unpacked without trusting the counts in it. */
+/* Unpacks untrusted msgpack, without believing the counts in it. */
 #pragma once
 
 #include "proto/base/buf.h"

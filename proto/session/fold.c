@@ -1,4 +1,4 @@
-/* The fold's second half: what each type of event changes, once objection.c has let it in. */
+/* The fold's second half: what each type of event changes, once validate.c has accepted it. */
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -194,7 +194,7 @@ static void reopen_recording(session_t *self, const event_t *event)
         self->recording.opened = event->seq;
 }
 
-static void on_chore(session_t *self, const event_t *event, arena_t *arena)
+static void on_operation(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->operation =
@@ -212,7 +212,7 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
 {
     const rewind_ended_event_t *ended = &event->rewind_ended;
     const goal_t *goal = &self->operation.goal;
-    /* One that failed half way can be undone as well. A copy has no hold on its source's files. */
+    /* A rewind that failed half way can be undone too. A fork cannot undo its source's rewind. */
     if (!event->copied && (!ended->failure || ended->saved)) {
         self->undo = (goal_t){ended->saved, goal->chat && !ended->failure, self->rewound,
                               .reverted = self->reverted};
@@ -246,21 +246,21 @@ static void on_listed(session_t *self, const event_t *event, arena_t *arena)
     self->listed = event->tools_listed.hash;
 }
 
-/* What the holder sent for the position before this one no longer counts. */
+/* Moves to the next position, so that what the executor sent for the last one is refused. */
 static void advance(session_t *self)
 {
     self->position++;
     self->run.text_size = self->run.thought_size = 0;
 }
 
-static void let_go(session_t *self)
+static void end_lease(session_t *self)
 {
     self->run.instance = NULL;
     self->epoch++;
     advance(self);
 }
 
-static void on_claimed(session_t *self, const event_t *event, arena_t *arena)
+static void on_leased(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->executor = event->turn_started.executor;
@@ -285,7 +285,7 @@ static void on_hosting(session_t *self, const event_t *event, arena_t *arena)
 static void on_released(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    let_go(self);
+    end_lease(self);
     self->run.until = event->turn_released.until;
     self->run.failures += event->turn_released.reason == REASON_RETRY;
 }
@@ -293,7 +293,7 @@ static void on_released(session_t *self, const event_t *event, arena_t *arena)
 static void on_interrupted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
-    let_go(self);
+    end_lease(self);
     self->run.interruptions++;
 }
 
@@ -305,7 +305,7 @@ static void stop_strays(session_t *self, int64_t turn, turn_status_t status)
 
 static void begin_ending(session_t *self, const event_t *event, outcome_t outcome)
 {
-    let_go(self);
+    end_lease(self);
     if (!session_is_ending(self))
         self->run.until = event->time + ENDING_GRACE_MS;
     self->run.ending = outcome;
@@ -335,7 +335,7 @@ static void on_ended(session_t *self, const event_t *event, arena_t *arena)
     const turn_ended_event_t *ended = &event->turn_ended;
     turn_t *turn = session_turn(self, event->turn);
     if (turn == session_current(self)) {
-        let_go(self);
+        end_lease(self);
         self->run = (run_t){0};
     }
     LIST_DROP(&self->turns, turn);
@@ -496,7 +496,7 @@ static void on_opened(session_t *self, const event_t *event, arena_t *arena)
     call->opened = event->seq;
 }
 
-/* Any answer but these two is followed at once by the call's result. */
+/* Any answer but `allow` and `always` is followed at once by the call's result. */
 static void on_closed(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
@@ -557,7 +557,7 @@ static void on_strays_ended(session_t *self, const event_t *event, arena_t *aren
     LIST_DROP(&self->background, session_background(self, event->strays_ended.call));
 }
 
-/* One with no row changes only the revision. */
+/* An event with no row changes only the revision. */
 static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event, arena_t *arena) = {
     [EVENT_SESSION_CREATED] = on_created,
     [EVENT_SESSION_UPDATED] = on_updated,
@@ -576,16 +576,16 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_WORKTREE_MOVED] = on_moved,
     [EVENT_TURN_SAVED] = on_saved,
     [EVENT_TURN_RECORDED] = on_recorded,
-    [EVENT_REWIND_STARTED] = on_chore,
+    [EVENT_REWIND_STARTED] = on_operation,
     [EVENT_REWIND_ENDED] = on_rewound,
-    [EVENT_MERGE_STARTED] = on_chore,
+    [EVENT_MERGE_STARTED] = on_operation,
     [EVENT_MERGE_ENDED] = on_merged,
     [EVENT_WORKSPACE_CLEARED] = on_cleared,
     [EVENT_TOOLS_LISTED] = on_listed,
     [EVENT_HOSTING_STARTED] = on_hosting,
     [EVENT_HOSTING_ENDED] = on_hosting,
-    [EVENT_TURN_STARTED] = on_claimed,
-    [EVENT_TURN_RESUMED] = on_claimed,
+    [EVENT_TURN_STARTED] = on_leased,
+    [EVENT_TURN_RESUMED] = on_leased,
     [EVENT_TURN_RELEASED] = on_released,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDING] = on_ending,
@@ -612,8 +612,8 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_AGENT_ENDED] = on_agent_ended,
 };
 
-/* Time counts while a turn is held, so a wait for a person is left out. What the holder logs shows
- * that it was at work all along, but for the time that an event says was `away_ms`. */
+/* Counts working time. It runs while a turn is leased, so a wait for a person is left out. An event
+ * from the executor shows that it worked since the last one, less the event's `away_ms`. */
 static void count_time(session_t *self, const event_t *event)
 {
     bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
@@ -639,4 +639,8 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
         self->wrote = event->seq;
     self->revision = event->seq;
     self->updated = event->time;
+
+    /* Calls and leases belong to the current turn, and an ending turn has no executor. */
+    assert(self->turns.count || (!self->calls.count && !self->run.started));
+    assert(!session_has_executor(self) || (self->run.started && !session_is_ending(self)));
 }

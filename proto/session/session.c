@@ -1,4 +1,4 @@
-/* The questions that can be asked of a session's state. The fold is in objection.c and fold.c. */
+/* Queries on a session's state. The fold itself is in validate.c and fold.c. */
 #include "proto/session/session.h"
 
 #include "proto/base/text.h"
@@ -204,7 +204,7 @@ bool session_call_is_due(const session_t *self, const call_t *call)
 {
     if (session_is_hosted(self))
         return true;
-    /* Each event looks at all that are due, and each change sends them all to their capability. */
+    /* The bound keeps each event cheap, and each message to a capability small. */
     if (call - self->calls.items >= DUE_CALL_COUNT_MAX)
         return false;
     for (const call_t *other = self->calls.items; other < call; other++)

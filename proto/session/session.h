@@ -7,14 +7,13 @@
 /* Why this event cannot come next, or NULL if it can. */
 const char *session_validate(const session_t *self, const event_t *event);
 
-/* Folds in an event that has no objection. The state borrows its strings, and grows in the arena.
- */
+/* Folds in a valid event. The state borrows the event's strings, and grows in the arena. */
 void session_apply(session_t *self, const event_t *event, arena_t *arena);
 
 /* The turn that runs, or is next to; NULL if none is open. */
 turn_t *session_current(const session_t *self);
 
-/* NULL unless it is open or running. */
+/* Each finds an open turn, call or request, or a running subagent or task; or gives NULL. */
 turn_t *session_turn(const session_t *self, int64_t turn);
 call_t *session_call(const session_t *self, const char *call);
 call_t *session_request(const session_t *self, const char *request); /* a subagent's too */
@@ -32,24 +31,25 @@ bool session_is_waiting(const session_t *self);
 /* Whether any of those is of this open turn, or of a subagent that it started. */
 bool session_turn_is_waiting(const session_t *self, int64_t turn);
 
-/* It has been deleted, nothing runs that could write its output, and that has yet to go. */
+/* The session is deleted, and its output folder can now be removed. */
 bool session_output_is_spent(const session_t *self);
 
-/* Nobody holds the current turn, and nothing keeps it waiting but the time `run.until`. */
+/* The current turn is not leased, and waits for nothing but the time `run.until`. */
 bool session_may_go_on(const session_t *self);
 
-/* The current turn is for an outside agent; and it has started. No executor ever holds such a turn:
- * it is bound to the agent's keeper, so no request releases it and no actor's death cuts it. */
+/* Whether the current turn is a hosted agent's; and whether it is also running. Such a turn is
+ * never leased: it is bound to the agent's keeper, so no request releases it and no actor's death
+ * cuts it. */
 bool session_is_hosted(const session_t *self);
 bool session_hosted_turn_is_running(const session_t *self);
 
-/* An executor may claim the current turn, once the time `run.until` has come. */
+/* An executor may lease the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
 
-/* Its folder is still to be made, so nothing else can be done for its turn. */
+/* The session's worktree is still to be made, so nothing else can be done for its turn. */
 bool session_awaits_worktree(const session_t *self);
 
-/* It may be changing files: by a call that has started, a subagent or a hosted agent. Background
+/* The session may be changing files: by a started call, a subagent or a hosted agent. Background
  * commands do not count. */
 bool session_is_writing(const session_t *self);
 
@@ -62,13 +62,14 @@ bool session_awaits_recording(const session_t *self);
  * a stop cuts short the wait for a restore point. */
 bool session_has_deadline(const session_t *self);
 
-/* It has been deleted and nothing of it runs, but its restore points or its worktree are left. */
+/* The session is deleted and nothing of it runs, but its restore points or its worktree are
+ * left. */
 bool session_is_clearable(const session_t *self);
 
-/* The top of the checkout that it works in: its worktree, or else its root. */
+/* The top of the session's checkout: its worktree, or else its root. */
 NEVER_NULL const char *session_top(const session_t *self);
 
-/* The folder in which the user knows it: where it was asked for. */
+/* The folder in which the user started the session, which is outside its worktree. */
 NEVER_NULL const char *session_origin(const session_t *self);
 
 /* The branch of a worktree session with this name, or else id. */

@@ -185,7 +185,7 @@ static void put_tool(buf_t *out, const tool_t *tool)
     buf_puts(out, "]}}");
 }
 
-/* Each is made once, since an executor compares it with the log's at every step. */
+/* Each catalog is made once, since an executor compares it with the log's at every step. */
 const char *tool_catalog(bool unattended)
 {
     static buf_t catalogs[2];

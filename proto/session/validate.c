@@ -1,4 +1,5 @@
-/* The fold's first half: when each type of event may come. A check gives its objection, or NULL. */
+/* The fold's first half: when each type of event may come. A check gives the reason why the event
+ * is invalid, or NULL. */
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -14,7 +15,7 @@ static const char *if_idle(const session_t *self, const event_t *event)
     return self->turns.count ? "a turn is open" : NULL;
 }
 
-static const char *if_kept(const session_t *self, const event_t *event)
+static const char *if_not_deleted(const session_t *self, const event_t *event)
 {
     (void)event;
     return self->deleted ? "the session has been deleted" : NULL;
@@ -29,7 +30,7 @@ static const char *if_output_spent(const session_t *self, const event_t *event)
 
 static const char *if_next_turn(const session_t *self, const event_t *event)
 {
-    return event->turn == self->turn_count + 1 ? if_kept(self, event)
+    return event->turn == self->turn_count + 1 ? if_not_deleted(self, event)
                                                : "it is not for the next turn";
 }
 
@@ -53,7 +54,7 @@ static const char *if_promptable(const session_t *self, const event_t *event)
                                                                : "no turn can be steered";
 }
 
-/* A hosted agent cannot be held in mid-turn, and what it does must still be logged. */
+/* A hosted agent cannot be paused in mid-turn, and what it does must still be logged. */
 static const char *if_unpaused(const session_t *self, const event_t *event)
 {
     return self->paused && !session_hosted_turn_is_running(self) ? "the session is paused"
@@ -66,7 +67,7 @@ static const char *if_paused(const session_t *self, const event_t *event)
     return self->paused ? NULL : "the session is not paused";
 }
 
-static const char *if_held(const session_t *self, const event_t *event)
+static const char *if_leased(const session_t *self, const event_t *event)
 {
     return session_has_executor(self) || session_hosted_turn_is_running(self)
                ? if_current(self, event)
@@ -76,7 +77,7 @@ static const char *if_held(const session_t *self, const event_t *event)
 static const char *if_between_calls(const session_t *self, const event_t *event)
 {
     return self->calls.count && !session_is_hosted(self) ? "calls still lack their results"
-                                                         : if_held(self, event);
+                                                         : if_leased(self, event);
 }
 
 static const char *if_stoppable(const session_t *self, const event_t *event)
@@ -91,13 +92,13 @@ static const char *if_unprepared(const session_t *self, const event_t *event)
     return turn && turn->prepare ? if_going_on(self, event) : "no turn waits to be prepared";
 }
 
-static const char *if_unmade(const session_t *self, const event_t *event)
+static const char *if_worktree_awaited(const session_t *self, const event_t *event)
 {
     return session_awaits_worktree(self) ? if_going_on(self, event)
                                          : "no worktree waits to be made";
 }
 
-static const char *if_unsaved(const session_t *self, const event_t *event)
+static const char *if_point_awaited(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
     if (!turn || !turn->needs_point || session_awaits_worktree(self) || self->recording.opened)
@@ -105,7 +106,7 @@ static const char *if_unsaved(const session_t *self, const event_t *event)
     return if_going_on(self, event);
 }
 
-static const char *if_unrecorded(const session_t *self, const event_t *event)
+static const char *if_recording_awaited(const session_t *self, const event_t *event)
 {
     return self->recording.opened && self->recording.turn == event->turn
                ? NULL
@@ -116,7 +117,7 @@ static const char *if_at_rest(const session_t *self, const event_t *event)
 {
     if (self->operation.key)
         return "a rewind or a merge is under way";
-    return self->deleted ? if_kept(self, event) : if_idle(self, event);
+    return self->deleted ? if_not_deleted(self, event) : if_idle(self, event);
 }
 
 static const char *if_rewinding(const session_t *self, const event_t *event)
@@ -137,7 +138,7 @@ static const char *if_clearable(const session_t *self, const event_t *event)
     return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
 }
 
-static const char *if_unlisted(const session_t *self, const event_t *event)
+static const char *if_tools_awaited(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
     return turn && turn->needs_tools ? if_going_on(self, event) : "no turn waits for its tools";
@@ -185,7 +186,7 @@ static const char *if_new_call(const session_t *self, const event_t *event)
 {
     if (!event->tool_called.call || session_call(self, event->tool_called.call))
         return "the call has no id of its own";
-    return if_held(self, event);
+    return if_leased(self, event);
 }
 
 static const char *if_askable(const session_t *self, const event_t *event)
@@ -245,7 +246,7 @@ static const char *if_strays_run(const session_t *self, const event_t *event)
     return running && !running->task ? NULL : "the call left nothing running";
 }
 
-static const char *if_new_agent(const session_t *self, const event_t *event)
+static const char *if_new_subagent(const session_t *self, const event_t *event)
 {
     const call_t *call = session_call(self, event->agent_started.call);
     if (!call || call->phase != CALL_STARTED || session_subagent(self, event->agent_started.agent))
@@ -253,36 +254,36 @@ static const char *if_new_agent(const session_t *self, const event_t *event)
     return if_going_on(self, event);
 }
 
-static const char *if_agent_works(const session_t *self, const event_t *event)
+static const char *if_subagent_works(const session_t *self, const event_t *event)
 {
     return session_subagent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
 }
 
-/* One with no row may come at any time. */
+/* An event with no row may come at any time. */
 static const char *(*const checks[EVENT_COUNT])(const session_t *self, const event_t *event) = {
     [EVENT_UNKNOWN] = never,
     [EVENT_SESSION_COPIED] = if_idle,
-    [EVENT_SESSION_DELETED] = if_kept,
+    [EVENT_SESSION_DELETED] = if_not_deleted,
     [EVENT_FILES_CLEARED] = if_output_spent,
     [EVENT_SERVERS_GIVEN] = if_idle,
-    [EVENT_SESSION_PAUSED] = if_kept,
+    [EVENT_SESSION_PAUSED] = if_not_deleted,
     [EVENT_SESSION_UNPAUSED] = if_paused,
     [EVENT_PROMPT] = if_promptable,
     [EVENT_STOP] = if_stoppable,
     [EVENT_TURN_PREPARED] = if_unprepared,
-    [EVENT_WORKTREE_MADE] = if_unmade,
-    [EVENT_TURN_SAVED] = if_unsaved,
-    [EVENT_TURN_RECORDED] = if_unrecorded,
+    [EVENT_WORKTREE_MADE] = if_worktree_awaited,
+    [EVENT_TURN_SAVED] = if_point_awaited,
+    [EVENT_TURN_RECORDED] = if_recording_awaited,
     [EVENT_REWIND_STARTED] = if_at_rest,
     [EVENT_REWIND_ENDED] = if_rewinding,
     [EVENT_MERGE_STARTED] = if_at_rest,
     [EVENT_MERGE_ENDED] = if_merging,
     [EVENT_WORKSPACE_CLEARED] = if_clearable,
-    [EVENT_TOOLS_LISTED] = if_unlisted,
+    [EVENT_TOOLS_LISTED] = if_tools_awaited,
     [EVENT_TURN_STARTED] = if_claimable,
     [EVENT_TURN_RESUMED] = if_claimable,
-    [EVENT_TURN_RELEASED] = if_held,
-    [EVENT_TURN_INTERRUPTED] = if_held,
+    [EVENT_TURN_RELEASED] = if_leased,
+    [EVENT_TURN_INTERRUPTED] = if_leased,
     [EVENT_TURN_ENDING] = if_ending,
     [EVENT_TURN_CLOSING] = if_closable,
     [EVENT_TURN_ENDED] = if_endable,
@@ -303,8 +304,8 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_STRAYS_ENDED] = if_strays_run,
     [EVENT_TASK_STARTED] = if_new_task,
     [EVENT_TASK_ENDED] = if_task_runs,
-    [EVENT_AGENT_STARTED] = if_new_agent,
-    [EVENT_AGENT_ENDED] = if_agent_works,
+    [EVENT_AGENT_STARTED] = if_new_subagent,
+    [EVENT_AGENT_ENDED] = if_subagent_works,
     [EVENT_NOTICE] = if_current,
     [EVENT_TOOL_PRINTED] = never,
     [EVENT_DAMAGED] = never,

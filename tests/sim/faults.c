@@ -53,7 +53,7 @@ static void stop_a_commit(void)
 {
     node_t *node = node_named(NAME_REGISTRY);
     if (node)
-        node->fate = (commit_fate_t)(CRASH_BEFORE_COMMIT + roll(3));
+        node->fault = (commit_fault_t)(CRASH_BEFORE_COMMIT + roll(3));
 }
 
 static void kill_all(void)
@@ -136,7 +136,7 @@ static void strike(void *context)
     }
     world.stormy = false;
     for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
-        node->fate = COMMIT_SOUND;
+        node->fault = COMMIT_SOUND;
     /* Of the broker's news, only a reconnection's is promised. */
     network_restart_broker();
 }

@@ -8,42 +8,42 @@ typedef struct {
     const char *to;
     const char *from_instance;
     zmsg_t *frames; /* NULL once it is delivered or lost */
-} letter_t;
+} in_flight_t;
 
-static LIST_OF(letter_t *) letters;
+static LIST_OF(in_flight_t *) letters;
 
-static void trace_packet(const letter_t *letter)
+static void trace_packet(const in_flight_t *packet)
 {
     envelope_t in;
     err_t err;
-    if (!world.tracing || envelope_open(world.arena, frames_of(letter->frames), &in, &err) != 0)
+    if (!world.tracing || envelope_open(world.arena, frames_of(packet->frames), &in, &err) != 0)
         return;
     buf_t body = {0};
     record_put_json(&body, &kind_msg, &in.msg);
-    trace("%s %s > %s: %s %.300s", in.header.from, letter->from_instance, letter->to,
+    trace("%s %s > %s: %s %.300s", in.header.from, packet->from_instance, packet->to,
           in.header.type, buf_text(&body));
     buf_free(&body);
 }
 
 static void arrive(void *context)
 {
-    letter_t *letter = context;
-    node_t *to = node_named(letter->to);
-    if (to && letter->frames) {
-        trace_packet(letter);
-        zlistx_add_end(to->inbox, letter->frames);
-        letter->frames = NULL;
+    in_flight_t *packet = context;
+    node_t *to = node_named(packet->to);
+    if (to && packet->frames) {
+        trace_packet(packet);
+        zlistx_add_end(to->inbox, packet->frames);
+        packet->frames = NULL;
     }
-    zmsg_destroy(&letter->frames);
+    zmsg_destroy(&packet->frames);
 }
 
 static void launch(const char *to, const char *from_instance, zmsg_t *frames)
 {
-    letter_t *letter = arena_alloc(world.arena, sizeof *letter);
-    *letter = (letter_t){arena_strdup(world.arena, to), from_instance, frames};
-    *LIST_PUSH(world.arena, &letters) = letter;
+    in_flight_t *packet = arena_alloc(world.arena, sizeof *packet);
+    *packet = (in_flight_t){arena_strdup(world.arena, to), from_instance, frames};
+    *LIST_PUSH(world.arena, &letters) = packet;
     world_after(world.stormy && chance(5) ? roll(chance(20) ? 5000 : 100) : roll(2), arrive,
-                letter);
+                packet);
 }
 
 static void transmit(const char *to, const char *from_instance, zmsg_t *frames)
@@ -106,8 +106,8 @@ void network_send(void *link)
 
 void network_lose_all(void)
 {
-    LIST_EACH (letter, &letters)
-        zmsg_destroy(&(*letter)->frames);
+    LIST_EACH (packet, &letters)
+        zmsg_destroy(&(*packet)->frames);
     memset(&letters, 0, sizeof letters);
 }
 

@@ -33,14 +33,14 @@ void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const cha
 int __wrap_store_commit(store_t *self, err_t *err)
 {
     node_t *node = world.running;
-    commit_fate_t fate = node && store_is_dirty(self) ? node->fate : COMMIT_SOUND;
-    if (fate)
-        node->fate = COMMIT_SOUND;
-    if (fate == CRASH_BEFORE_COMMIT) {
+    commit_fault_t fault = node && store_is_dirty(self) ? node->fault : COMMIT_SOUND;
+    if (fault)
+        node->fault = COMMIT_SOUND;
+    if (fault == CRASH_BEFORE_COMMIT) {
         tally.crashes_before_commit++;
         longjmp(crash_point, 1);
     }
-    if (fate == COMMIT_FAILS) {
+    if (fault == COMMIT_FAILS) {
         /* LMDB refuses a key this long, which spoils the transaction as a full disk does. */
         tally.failed_commits++;
         store_put(self, arena_printf(world.arena, "%600d", 0), &kind_flag, &(bool){true});
@@ -48,7 +48,7 @@ int __wrap_store_commit(store_t *self, err_t *err)
     int result = __real_store_commit(self, err);
     if (node && text_equal(node->name, NAME_REGISTRY))
         oracle_read(self);
-    if (fate == CRASH_AFTER_COMMIT) {
+    if (fault == CRASH_AFTER_COMMIT) {
         tally.crashes_after_commit++;
         longjmp(crash_point, 1);
     }
@@ -176,7 +176,7 @@ node_t *node_start(const char *name, const behaviour_t *behaviour)
         .instance = instance,
         .alive = true,
         .inbox = zlistx_new(),
-        .errands = zlistx_new(),
+        .callbacks = zlistx_new(),
     };
     trace("%s starts as %s", name, instance);
     zlistx_set_destructor(node->inbox, (zlistx_destructor_fn *)zmsg_destroy);
@@ -198,7 +198,7 @@ void node_free(node_t *node)
     poller_destroy(&node->actor.poller);
     peer_destroy(&node->actor.peer);
     zlistx_destroy(&node->inbox);
-    zlistx_destroy(&node->errands);
+    zlistx_destroy(&node->callbacks);
     *node = (node_t){0};
 }
 
@@ -222,14 +222,14 @@ void node_post(node_t *node, alarm_fn *call, void *context)
 {
     command_spec_t *spec = arena_alloc(world.arena, sizeof *spec);
     *spec = (command_spec_t){call, context};
-    zlistx_add_end(node->errands, spec);
+    zlistx_add_end(node->callbacks, spec);
 }
 
 int64_t node_wait_ms(node_t *node)
 {
     if (!node->alive || node->frozen)
         return -1;
-    if (zlistx_size(node->inbox) || zlistx_size(node->errands) ||
+    if (zlistx_size(node->inbox) || zlistx_size(node->callbacks) ||
         outbox_count(&node->actor.peer->outbox))
         return 0;
     set_clocks(node);
@@ -246,7 +246,7 @@ static void dispatch(node_t *node)
         peer_receive(peer, frames_of(frames));
         zmsg_destroy(&frames);
     }
-    for (command_spec_t *spec; (spec = zlistx_detach(node->errands, NULL));)
+    for (command_spec_t *spec; (spec = zlistx_detach(node->callbacks, NULL));)
         spec->call(spec->context);
     alarms_fire(&peer->alarms);
 }

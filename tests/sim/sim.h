@@ -14,7 +14,7 @@
 
 enum { SESSION_COUNT = 3, SIM_NODE_COUNT_MAX = 64 };
 
-typedef enum { COMMIT_SOUND, CRASH_BEFORE_COMMIT, CRASH_AFTER_COMMIT, COMMIT_FAILS } commit_fate_t;
+typedef enum { COMMIT_SOUND, CRASH_BEFORE_COMMIT, CRASH_AFTER_COMMIT, COMMIT_FAILS } commit_fault_t;
 
 /* One process. A dead one's slot is used again. */
 typedef struct {
@@ -24,10 +24,10 @@ typedef struct {
     const char *instance;
     bool alive;
     bool frozen;
-    bool zombie;        /* a later instance has its name, and it has not been told */
-    commit_fate_t fate; /* of its next commit that writes */
+    bool zombie;          /* a later instance has its name, and it has not been told */
+    commit_fault_t fault; /* of its next commit that writes */
     zlistx_t *inbox;
-    zlistx_t *errands; /* callbacks from its edges, for its next batch */
+    zlistx_t *callbacks; /* callbacks from its edges, for its next batch */
 } node_t;
 
 typedef struct {

@@ -41,13 +41,14 @@ static char *listed_key(registry_t *self, const char *id)
     return ARENA_CONCAT(self->scratch, PREFIX_SESSION, id);
 }
 
-/* It sorts just after the session's latest event, so that one page takes both. */
+/* The key of a session's state. It sorts just after the session's events, so that a commit changes
+ * one page for both. */
 static char *entry_key(registry_t *self, const char *id)
 {
     return ARENA_CONCAT(self->scratch, "of/", id, ":");
 }
 
-/* Format 1 has it in session/, where it stays until the session next changes. */
+/* Format 1 keeps a session's state in session/, where it stays until the session next changes. */
 static row_t get_entry(registry_t *self, const char *id, const kind_t *kind, void *entry)
 {
     row_t row = store_get(self->store, entry_key(self, id), kind, entry, self->scratch);
@@ -71,7 +72,7 @@ const char *catalog_text(registry_t *self, const char *key)
     return text;
 }
 
-const char *catalog_marked(registry_t *self, const char *key)
+const char *catalog_indexed_session(registry_t *self, const char *key)
 {
     const char *id = catalog_text(self, key);
     return id ? id : catalog_event(self, store_key_number(key), NULL).session;
@@ -190,9 +191,9 @@ const char *catalog_folder_prefix(registry_t *self, const char *cwd)
 const char *catalog_latest(registry_t *self, const char *cwd)
 {
     const char *prefix = catalog_folder_prefix(self, cwd);
-    /* A session whose own row was damaged has left its marks behind. */
+    /* A session whose state was damaged may have left stale rows in this index. */
     for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
-        const char *id = catalog_marked(self, key);
+        const char *id = catalog_indexed_session(self, key);
         session_t session;
         if (id && catalog_session(self, id, &session) != ROW_MISSING && !session.deleted)
             return id;
@@ -200,7 +201,7 @@ const char *catalog_latest(registry_t *self, const char *cwd)
     return NULL;
 }
 
-str_list_t catalog_marks(registry_t *self, const char *id)
+str_list_t catalog_index_keys(registry_t *self, const char *id)
 {
     marks_t entry;
     get_entry(self, id, &kind_marks, &entry);
@@ -234,7 +235,7 @@ void catalog_disown(registry_t *self, const char *session, const char *key)
 }
 
 /* Puts `key` in place of the session's one row whose key has `part` in it. */
-static void move_mark(registry_t *self, entry_t *entry, const char *part, const char *key)
+static void move_index_row(registry_t *self, entry_t *entry, const char *part, const char *key)
 {
     LIST_EACH (old, &entry->marks) {
         if (strstr(*old, part)) {
@@ -248,29 +249,30 @@ static void move_mark(registry_t *self, entry_t *entry, const char *part, const 
 }
 
 /* Moves the session's one row for a role to the end of loose/ or done/. */
-static void mark(registry_t *self, entry_t *entry, role_t role)
+static void index_work(registry_t *self, entry_t *entry, role_t role)
 {
     const char *name = enum_name(&kind_role, role);
     const session_t *session = &entry->session;
-    move_mark(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
-              catalog_numbered(self, session_needs(session, role) ? TABLE_LOOSE : "done", name,
-                               session->revision));
+    move_index_row(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
+                   catalog_numbered(self, session_needs(session, role) ? TABLE_OPEN_WORK : "done",
+                                    name, session->revision));
 }
 
-static void mark_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
+static void index_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
 {
     const char *prefix = catalog_folder_prefix(self, folder);
     const char *latest = store_previous(self->store, prefix, NULL, self->scratch);
     if (!latest || !str_list_has(&entry->marks, latest))
-        move_mark(self, entry, prefix, store_key(self->scratch, prefix, seq));
+        move_index_row(self, entry, prefix, store_key(self->scratch, prefix, seq));
 }
 
-/* No other session's row can lie between this one's and its last change. */
-static void mark_recent(registry_t *self, const session_t *session, int64_t earlier_revision)
+/* Moves the session to the end of recent/. Its old row is the last one at or before its earlier
+ * revision. */
+static void index_recent(registry_t *self, const session_t *session, int64_t earlier_revision)
 {
     const char *after = store_key(self->scratch, PREFIX_RECENT, earlier_revision + 1);
     const char *old = store_previous(self->store, PREFIX_RECENT, after, self->scratch);
-    if (old && text_equal(catalog_marked(self, old), session->id)) {
+    if (old && text_equal(catalog_indexed_session(self, old), session->id)) {
         if (!session->deleted && !store_next(self->store, PREFIX_RECENT, old, self->scratch))
             return;
         store_delete(self->store, old);
@@ -286,7 +288,7 @@ static void put_owned(registry_t *self, const char *key, const char *session)
     catalog_own(self, session, key);
 }
 
-/* The rows by which a user finds the session. */
+/* Writes the index rows by which a user finds the session. */
 static void index_session(registry_t *self, entry_t *entry, const event_t *event)
 {
     const session_t *session = &entry->session;
@@ -300,25 +302,25 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);
     if (event->type == EVENT_WORKTREE_MOVED && !session->parent && !session->deleted)
-        mark_folder(self, entry, session->cwd, event->seq);
+        index_folder(self, entry, session->cwd, event->seq);
     if (!(is_new || is_prompted) || session->parent)
         return;
-    mark_folder(self, entry, session->cwd, event->seq);
+    index_folder(self, entry, session->cwd, event->seq);
     if (session->worktree.origin)
-        mark_folder(self, entry, session->worktree.origin, event->seq);
+        index_folder(self, entry, session->worktree.origin, event->seq);
 }
 
 void catalog_save_session(registry_t *self, const event_list_t *events, const session_t *session,
                           int64_t earlier_revision, unsigned roles)
 {
-    mark_recent(self, session, earlier_revision);
+    index_recent(self, session, earlier_revision);
 
-    entry_t entry = {*session, catalog_marks(self, session->id)};
+    entry_t entry = {*session, catalog_index_keys(self, session->id)};
     LIST_EACH (event, events)
         index_session(self, &entry, event);
     for (role_t role = 1; role < kind_role.count; role++)
         if (roles & 1U << role)
-            mark(self, &entry, role);
+            index_work(self, &entry, role);
     put_entry(self, &entry);
 }
 
@@ -326,12 +328,12 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
 int catalog_upgrade(registry_t *self, err_t *err)
 {
     STORE_EACH (old, self->store, "due/", self->scratch) {
-        const char *id = catalog_marked(self, old);
-        const char *key = ARENA_CONCAT(self->scratch, TABLE_LOOSE, strchr(old, '/'));
+        const char *id = catalog_indexed_session(self, old);
+        const char *key = ARENA_CONCAT(self->scratch, TABLE_OPEN_WORK, strchr(old, '/'));
         entry_t entry;
         store_delete(self->store, old);
         if (id && get_entry(self, id, &kind_entry, &entry) == ROW_FOUND) {
-            move_mark(self, &entry, old, key);
+            move_index_row(self, &entry, old, key);
             put_entry(self, &entry);
         } else if (id) {
             store_put(self->store, key, &kind_str, &id);

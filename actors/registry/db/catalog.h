@@ -17,7 +17,7 @@
  *   recap/SESSION/N    where a transcript can start, since turn N made a summary
  *   large/SESSION/#    nothing: the user has been told that points leave out that file
  *   writer/#/SESSION   the session has a turn that may write in that checkout
- *   key/#              the receipt of the prompt, fork or import with that key
+ *   key/#              the idempotency record of the prompt, fork or import with that key
  *   made/#             the session that was made, empty, with that key
  *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
  *   copy/SESSION       a fork or an import that is not whole, and so has no session/ row
@@ -39,7 +39,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_LOG "log/"
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
-#define TABLE_LOOSE "loose"
+#define TABLE_OPEN_WORK "loose"
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
 #define KEY_HEAD "head"
@@ -64,44 +64,43 @@ NEVER_NULL const char *catalog_folder_prefix(registry_t *self, const char *cwd);
 const char *catalog_text(registry_t *self, const char *key);
 
 /* The session that a row of recent/, loose/ or done/ names, or NULL. */
-const char *catalog_marked(registry_t *self, const char *key);
+const char *catalog_indexed_session(registry_t *self, const char *key);
 
 /* An event that cannot be read comes as one of type `damaged`. */
 event_t catalog_event(registry_t *self, int64_t seq, const char *session);
 
-/* Steps back through a session's events, from the last if `event` is zeroed. False past the first.
- */
+/* Steps back through a session's events, from the last if `event` is zeroed. False at the start. */
 bool catalog_event_before(registry_t *self, const char *session, event_t *event);
 
-/* False if they are damaged. */
+/* Reads the `settings` event with this seq. False if it is damaged. */
 bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings);
 
 /* A damaged row is folded again from the log, and counts as damaged only if that fails too. */
 row_t catalog_session(registry_t *self, const char *id, session_t *session);
 
-/* The same for a request, which it refuses unless the session is found. A deleted one is found only
- * by the actors that have work in it to finish. */
+/* As catalog_session, but refuses the request unless the session is found. A deleted session is
+ * found only by the actors that have work in it to finish. */
 bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
                           session_t *session);
 NEVER_NULL char *catalog_damage(registry_t *self, const char *id);
 
-/* The id that a user means by an id, a prefix or a name. NULL if that is in doubt, and the request
- * has been refused. */
+/* The id that a user means by an id, a prefix or a name. If the prefix is ambiguous, refuses the
+ * request and gives NULL. */
 const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *given);
 
 /* The session that was last prompted in this folder, or NULL. */
 const char *catalog_latest(registry_t *self, const char *cwd);
 
 /* The keys of a session's rows in loose/, done/ and folder/. */
-str_list_t catalog_marks(registry_t *self, const char *id);
+str_list_t catalog_index_keys(registry_t *self, const char *id);
 
-/* After this the session is not found. */
+/* Deletes the session's state, so that it can no longer be found. */
 void catalog_delete_entry(registry_t *self, const char *id);
 
-/* It has been deleted or given up, and not all of its rows have been purged yet. */
+/* Whether the session is deleted or abandoned, and still has rows to purge. */
 bool catalog_is_gone(registry_t *self, const char *id);
 
-/* The row with this key is to go when the session does; or no longer. */
+/* Adds a row to those that are purged with the session, or takes it out of them. */
 void catalog_own(registry_t *self, const char *session, const char *key);
 void catalog_disown(registry_t *self, const char *session, const char *key);
 
@@ -113,6 +112,6 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
 str_list_t catalog_granted(registry_t *self, const char *root);
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules);
 
-/* One that is damaged reads as none: its agent is then ended as an orphan. */
+/* A damaged bookmark reads as none, and its hosted agent is then ended as an orphan. */
 bookmark_t catalog_bookmark(registry_t *self, const char *session);
 void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_t *mark);

@@ -15,7 +15,8 @@ static const char *reserve_path(registry_t *self)
                         home_store(self->scratch, self->actor->home, NAME_REGISTRY));
 }
 
-/* It takes twice the room for a moment, or spending the reserve would count as room to make it. */
+/* Allocates twice the reserve for a moment, so that the space freed by deleting the reserve is not
+ * enough to make it again. */
 static bool make_reserve(registry_t *self)
 {
     int fd = open(reserve_path(self), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -40,7 +41,8 @@ void disk_close(registry_t *self)
     free(self->disk);
 }
 
-/* Whatever has filled the disk would take it all, so the store takes its own half at once. */
+/* The program that filled the disk would take all the freed space, so the store takes half at
+ * once. */
 void disk_spend_reserve(registry_t *self, const err_t *failure)
 {
     *self->disk = (struct disk){true, *failure};

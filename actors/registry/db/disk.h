@@ -7,7 +7,7 @@
 void disk_open(registry_t *self);
 void disk_close(registry_t *self);
 
-/* A commit has failed for this cause. */
+/* Deletes the reserve, after a commit has failed for this cause. */
 void disk_spend_reserve(registry_t *self, const err_t *failure);
 
 /* The reserve is spent, and could not be made again at the last try. */

@@ -1,5 +1,5 @@
-/* How each of a session's turns, tasks, requests and chores stands or ended, so that nobody need
- * read its log for that. */
+/* Indexes of the status of each session's turns, tasks, requests, rewinds and merges, so that a
+ * query need not read the log. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -15,6 +15,6 @@ bool indexes_closed_request(registry_t *self, const char *session, const char *r
 bool indexes_operation(registry_t *self, const char *session, const char *key, event_t *started,
                        event_t *ended);
 
-/* False if there is no such task, and then it refuses the request, unless that is NULL. */
+/* Reads a task's row. If there is none, refuses `in`, unless that is NULL, and gives false. */
 bool indexes_need_task(registry_t *self, const envelope_t *in, const char *session,
                        const char *task, task_row_t *row);

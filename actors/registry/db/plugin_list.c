@@ -3,8 +3,8 @@
 #include "proto/base/text.h"
 
 #define KEY_PLUGINS "plugins"
-/* For the next instance, if this one ends before any list has come. */
-#define KEY_UNENLISTED "unenlisted"
+/* Keeps `owed_after` for the next instance, in case this one ends before a list has come. */
+#define KEY_AWAITED_SINCE "unenlisted"
 
 struct plugin_list {
     maybe_t owed_after; /* the last seq before a host's start, until its plugins are known */
@@ -15,12 +15,12 @@ void plugin_list_open(registry_t *self)
 {
     self->plugin_list = mem_alloc(sizeof *self->plugin_list);
     maybe_t *owed = &self->plugin_list->owed_after;
-    owed->known = store_get(self->store, KEY_UNENLISTED, &kind_int64, &owed->value,
+    owed->known = store_get(self->store, KEY_AWAITED_SINCE, &kind_int64, &owed->value,
                             self->scratch) == ROW_FOUND;
     if (owed->known || !self->actor->host_start)
         return;
     *owed = (maybe_t){true, self->head};
-    store_put(self->store, KEY_UNENLISTED, &kind_int64, &owed->value);
+    store_put(self->store, KEY_AWAITED_SINCE, &kind_int64, &owed->value);
 }
 
 void plugin_list_close(registry_t *self)
@@ -36,7 +36,7 @@ bool plugin_list_is_awaited(const registry_t *self)
 void plugin_list_end_wait(registry_t *self)
 {
     if (plugin_list_is_awaited(self))
-        store_delete(self->store, KEY_UNENLISTED);
+        store_delete(self->store, KEY_AWAITED_SINCE);
     self->plugin_list->closing = true;
 }
 

@@ -1,5 +1,6 @@
-/* The host's plugins, and where in the log each starts. A prompt names them, and so does `plugins`
- * when it starts. The first list after a host's start is owed all that has been logged since. */
+/* The host's plugins, and the seq at which each starts. Every prompt names them, and so does the
+ * `plugins` actor when it starts. The first list after a host's start gets all the events logged
+ * since that start. */
 #pragma once
 
 #include "actors/registry/db/context.h"

@@ -78,8 +78,8 @@ typedef struct {
     int64_t turn;          /* for a rewind, the one that it followed */
     changeset_t changeset; /* with no `from` if either of its points could not be taken */
     const char *shared;
-} stretch_t;
-typedef LIST_OF(stretch_t) stretch_list_t;
+} span_t;
+typedef LIST_OF(span_t) span_list_t;
 
 static bool is_still_changing(const session_t *session, int64_t turn)
 {
@@ -94,15 +94,15 @@ static void end_changeset(changeset_t *changeset, const char *point)
         changeset->from = NULL;
 }
 
-/* Those from this turn's on, or just its own. A `paired` rewind is none, since the turns that it
- * took back are known as `reverted`. */
-static stretch_list_t read_stretches(registry_t *self, const session_t *session, int64_t turn,
-                                     bool just_one)
+/* Reads the spans from this turn's on, or just its own. A `paired` rewind has no span, since the
+ * turns that it took back are listed in `reverted`. */
+static span_list_t read_spans(registry_t *self, const session_t *session, int64_t turn,
+                              bool just_one)
 {
     const char *prefix = catalog_prefix(self, "point", session->id);
     const char *key = store_key(self->scratch, prefix, 2 * turn - 1);
-    stretch_list_t all = {0};
-    stretch_t *unpaired = NULL;
+    span_list_t all = {0};
+    span_t *unpaired = NULL;
     while ((key = store_next(self->store, prefix, key, self->scratch))) {
         point_t point;
         store_get(self->store, key, &kind_point, &point, self->scratch);
@@ -114,12 +114,12 @@ static stretch_list_t read_stretches(registry_t *self, const session_t *session,
             break;
         if (place % 2 && point.paired)
             continue;
-        stretch_t *stretch = LIST_PUSH(self->scratch, &all);
-        *stretch = (stretch_t){place / 2, {point.tree, NULL, point.time}, point.shared};
+        span_t *span = LIST_PUSH(self->scratch, &all);
+        *span = (span_t){place / 2, {point.tree, NULL, point.time}, point.shared};
         if (!point.paired)
-            unpaired = stretch;
-        else if (!is_still_changing(session, stretch->turn))
-            end_changeset(&stretch->changeset, point.end);
+            unpaired = span;
+        else if (!is_still_changing(session, span->turn))
+            end_changeset(&span->changeset, point.end);
     }
     return all;
 }
@@ -161,18 +161,18 @@ static int check_versioned(const session_t *session, int64_t turn, err_t *err)
 }
 
 /* Fails unless the changeset holds the changes of its turn, and no others. */
-static int check_stretch(const stretch_t *stretch, err_t *err)
+static int check_span(const span_t *span, err_t *err)
 {
-    if (!stretch->changeset.from)
+    if (!span->changeset.from)
         return err_set(err,
                        "a restore point of turn %" PRId64 " could not be taken, and `troupe log` "
                        "says why",
-                       stretch->turn);
-    if (stretch->shared)
+                       span->turn);
+    if (span->shared)
         return err_set(err,
                        "another session, %s, was writing in the same folder during turn %" PRId64
                        ", and its changes cannot be told from this one's",
-                       stretch->shared, stretch->turn);
+                       span->shared, span->turn);
     return 0;
 }
 
@@ -180,11 +180,11 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
                      changeset_list_t *changesets, err_t *err)
 {
     int result = check_versioned(session, turn, err);
-    stretch_list_t stretches = read_stretches(self, session, turn, false);
-    LIST_EACH (stretch, &stretches)
-        if (result == 0 && !ranges_contain(&session->reverted, stretch->turn) &&
-            (result = check_stretch(stretch, err)) == 0)
-            add_changeset(self->scratch, changesets, stretch->changeset);
+    span_list_t spans = read_spans(self, session, turn, false);
+    LIST_EACH (span, &spans)
+        if (result == 0 && !ranges_contain(&session->reverted, span->turn) &&
+            (result = check_span(span, err)) == 0)
+            add_changeset(self->scratch, changesets, span->changeset);
     return result == 0
                ? 0
                : err_set(err, "cannot rewind the files: %s; --chat rewinds the conversation alone",
@@ -193,15 +193,15 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
 
 changeset_list_t points_to_undo(registry_t *self, const session_t *session)
 {
-    stretch_list_t later = read_stretches(self, session, session->undo_last + 1, false);
+    span_list_t later = read_spans(self, session, session->undo_last + 1, false);
     changeset_t rewind = {session->undo.tree,
                           .to = later.count ? later.items->changeset.from : NULL};
     changeset_list_t changesets = {0};
     add_changeset(self->scratch, &changesets,
                   session->undo.changesets.count ? *session->undo.changesets.items : rewind);
-    LIST_EACH (stretch, &later)
-        if (check_stretch(stretch, &(err_t){0}) == 0)
-            add_changeset(self->scratch, &changesets, stretch->changeset);
+    LIST_EACH (span, &later)
+        if (check_span(span, &(err_t){0}) == 0)
+            add_changeset(self->scratch, &changesets, span->changeset);
     return changesets;
 }
 
@@ -212,21 +212,21 @@ int points_find(registry_t *self, const session_t *session, int64_t turn, points
         check_versioned(session, turn, err) != 0)
         return -1;
     /* A turn that was stopped before its point was taken has no row, and has changed nothing. */
-    stretch_list_t stretches = read_stretches(self, session, turn ? turn : 1, turn);
-    LIST_EACH (stretch, &stretches) {
-        if (!found->from && stretch->changeset.from)
-            *found = (points_msg_t){stretch->turn, stretch->changeset.from,
-                                    turn ? stretch->changeset.to : NULL, .notes = found->notes};
-        bool is_sound = check_stretch(stretch, err) == 0;
-        if (!turn && ranges_contain(&session->reverted, stretch->turn))
+    span_list_t spans = read_spans(self, session, turn ? turn : 1, turn);
+    LIST_EACH (span, &spans) {
+        if (!found->from && span->changeset.from)
+            *found = (points_msg_t){span->turn, span->changeset.from,
+                                    turn ? span->changeset.to : NULL, .notes = found->notes};
+        bool is_sound = check_span(span, err) == 0;
+        if (!turn && ranges_contain(&session->reverted, span->turn))
             continue;
         if (!is_sound && found->notes.count < NOTE_COUNT_MAX)
             *LIST_PUSH(self->scratch, &found->notes) = arena_strdup(self->scratch, err->text);
-        if (stretch->changeset.from)
-            add_changeset(self->scratch, &found->changesets, stretch->changeset);
+        if (span->changeset.from)
+            add_changeset(self->scratch, &found->changesets, span->changeset);
     }
     if (found->from && !found->changesets.count)
         add_changeset(self->scratch, &found->changesets,
                       (changeset_t){found->from, .to = found->from});
-    return stretches.count && !found->from ? -1 : 0;
+    return spans.count && !found->from ? -1 : 0;
 }

@@ -10,8 +10,8 @@ enum {
     NOTE_EVERY_MS = 100,
     /* The two clocks are not read at the same instant. */
     STEP_MIN_MS = 100,
-    /* The steady clock runs on while a container is frozen or a virtual machine is paused. What
-     * shows then is that a tick is late. */
+    /* The steady clock runs on while a container is frozen or a virtual machine is paused. Such a
+     * gap shows only as a late timer. */
     TICK_MS = 500,
     LATE_MIN_MS = 1000,
 };
@@ -31,7 +31,7 @@ struct uptime {
     arena_t *arena;
     int fd;
     span_t earlier; /* the last instance's note */
-    span_t own;     /* this one's: it has run all through that span */
+    span_t own;     /* this instance's, which has run all through that span */
     int64_t started_ms;
     int64_t started_head;
     int64_t offset_ms;   /* from the steady clock to the wall clock */

@@ -15,8 +15,8 @@ struct vault_refs {
     bool is_sweep_due;
 };
 
-#define HOLD_FIELDS(F) F(str, name, OPTIONAL) F(turn, turn, REQUIRED)
-PRIVATE_RECORD(hold, HOLD_FIELDS);
+#define REF_FIELDS(F) F(str, name, OPTIONAL) F(turn, turn, REQUIRED)
+PRIVATE_RECORD(ref, REF_FIELDS);
 
 static const char *key_of(registry_t *self, const char *session, int64_t turn)
 {
@@ -62,33 +62,33 @@ void vault_refs_count_list(registry_t *self, const session_t *earlier, const ses
         vault_refs_sweep_soon(self);
 }
 
-static void count_hold(registry_t *self, const char *key, int64_t more)
+static void count_ref(registry_t *self, const char *key, int64_t more)
 {
-    hold_t hold;
+    ref_t ref;
     if (!self->vault_refs->counts ||
-        store_get(self->store, key, &kind_hold, &hold, self->scratch) != ROW_FOUND || !hold.name)
+        store_get(self->store, key, &kind_ref, &ref, self->scratch) != ROW_FOUND || !ref.name)
         return;
-    int64_t *count = map_get(self->vault_refs->counts, hold.name);
+    int64_t *count = map_get(self->vault_refs->counts, ref.name);
     if (!count)
-        map_put(self->vault_refs->counts, hold.name, count = mem_alloc(sizeof *count));
+        map_put(self->vault_refs->counts, ref.name, count = mem_alloc(sizeof *count));
     *count += more;
     if (*count == 0) {
-        map_remove(self->vault_refs->counts, hold.name);
+        map_remove(self->vault_refs->counts, ref.name);
         free(count);
     }
 }
 
-/* Deletes the row if `hold` is NULL. */
-static void set_hold(registry_t *self, const char *session, int64_t turn, const hold_t *hold)
+/* Deletes the row if `ref` is NULL. */
+static void set_ref(registry_t *self, const char *session, int64_t turn, const ref_t *ref)
 {
     const char *key = key_of(self, session, turn);
-    count_hold(self, key, -1);
-    if (!hold) {
+    count_ref(self, key, -1);
+    if (!ref) {
         store_delete(self->store, key);
         return;
     }
-    store_put(self->store, key, &kind_hold, hold);
-    count_hold(self, key, 1);
+    store_put(self->store, key, &kind_ref, ref);
+    count_ref(self, key, 1);
 }
 
 void vault_refs_forget_counts(registry_t *self)
@@ -98,35 +98,35 @@ void vault_refs_forget_counts(registry_t *self)
 
 void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, const char *name)
 {
-    hold_t hold = {name, *turn};
-    set_hold(self, session, turn->turn, &hold);
+    ref_t ref = {name, *turn};
+    set_ref(self, session, turn->turn, &ref);
     if (!turn->shell)
-        set_hold(self, session, VAULT_REF_OF_WAKE_UP, &hold);
+        set_ref(self, session, VAULT_REF_OF_WAKE_UP, &ref);
 }
 
 void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session)
 {
     LIST_EACH (event, events) {
         if (event->type == EVENT_TURN_ENDED)
-            set_hold(self, session->id, event->turn, NULL);
+            set_ref(self, session->id, event->turn, NULL);
         else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED ||
                  event->type == EVENT_WORKSPACE_CLEARED)
-            set_hold(self, session->id, VAULT_REF_OF_OPERATION, NULL);
+            set_ref(self, session->id, VAULT_REF_OF_OPERATION, NULL);
         else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
             continue;
         if (!session->turns.count && !session_task_count(session) && !session->subagents.count)
-            set_hold(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
+            set_ref(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
         vault_refs_sweep_soon(self);
     }
 }
 
 const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
 {
-    hold_t hold;
-    store_get(self->store, key_of(self, session, turn), &kind_hold, &hold, self->scratch);
+    ref_t ref;
+    store_get(self->store, key_of(self, session, turn), &kind_ref, &ref, self->scratch);
     if (like)
-        *like = hold.turn;
-    return hold.name;
+        *like = ref.turn;
+    return ref.name;
 }
 
 void vault_refs_settle(registry_t *self)
@@ -137,7 +137,7 @@ void vault_refs_settle(registry_t *self)
     if (!self->vault_refs->counts) {
         self->vault_refs->counts = map_new();
         STORE_EACH (key, self->store, "secret/", self->scratch)
-            count_hold(self, key, 1);
+            count_ref(self, key, 1);
     }
     str_list_t names = vault_names(self->scratch, self->actor->home);
     LIST_EACH (name, &names)

@@ -1,4 +1,4 @@
-/* Which of the vault's files are still needed, and the deletion of the rest. */
+/* Reference counts on the vault's files, and the deletion of the files that have none. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -6,8 +6,8 @@
 void vault_refs_open(registry_t *self);
 void vault_refs_close(registry_t *self);
 
-/* The name of their file; or NULL, and the request has been refused. Something must then hold it.
- */
+/* Writes secrets to the vault, and gives the file's name; or refuses the request, and gives NULL.
+ * The caller must add a reference in the same batch. */
 const char *vault_refs_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
 
 /* Keeps the file of the MCP servers that a session has now, in place of the one that it had. */
@@ -16,7 +16,7 @@ void vault_refs_count_list(registry_t *self, const session_t *earlier, const ses
 /* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
 void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, const char *name);
 
-/* Lets go of what these events, which lead to this state, have made needless. */
+/* Drops the references that these events, which lead to this state, have made needless. */
 void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session);
 
 /* In place of a turn's number. */
@@ -25,14 +25,13 @@ enum { VAULT_REF_OF_WAKE_UP = 0, VAULT_REF_OF_OPERATION = INT32_MAX };
 /* The file of a turn, or NULL. `like`, unless it is NULL, gets the turn that it came with. */
 const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like);
 
-/* Asks for a sweep, which deletes the files that nothing holds: at the end of this batch, or soon.
- */
+/* Schedules a sweep, which deletes the files with no reference: after this batch, or soon. */
 void vault_refs_sweep_now(void *registry);
 void vault_refs_sweep_soon(registry_t *self);
 
 /* Makes a sweep that is due. Only after a commit, since a batch can be taken back. */
 void vault_refs_settle(registry_t *self);
 
-/* The holds on each file are counted in memory, so that a sweep need not visit every session that
- * waits. After a failed commit or a purge, the next sweep must count them again. */
+/* References are counted in memory, so that a sweep need not visit every waiting session. After a
+ * failed commit or a purge, the next sweep must count them again. */
 void vault_refs_forget_counts(registry_t *self);

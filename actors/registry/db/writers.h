@@ -4,7 +4,7 @@
 
 #include "actors/registry/db/context.h"
 
-/* For the events of each change that is saved, and the state that they lead to. */
+/* Call it with the events of each saved transaction, and the state that they lead to. */
 void writers_update(registry_t *self, const event_list_t *events, const session_t *session);
 
 /* Another session that has written in the checkout since the start of the turn that is being

@@ -14,38 +14,39 @@
 enum {
     PAGE_COUNT_MAX = 1000,
     PAGE_SIZE_MAX = MIB,
-    /* A follower that lives repeats its request well within this. */
-    CREDIT_LIFE_MS = 60000,
-    /* They add nothing to the log, so after these an empty page spends the credit. */
-    CREDIT_GLIMPSE_COUNT_MAX = 16,
+    /* A live follower repeats its request well within this time. */
+    SUBSCRIPTION_LIFE_MS = 60000,
+    /* Previews of output add nothing to the log, so after this many an empty page ends the
+     * subscription. */
+    OUTPUT_PREVIEW_COUNT_MAX = 16,
 };
 
 #define WHOLE_HOST ""
 
-typedef struct credit {
+typedef struct subscription {
     caller_t caller;
     follow_msg_t *query;
     int64_t renewed_ms;
-    int64_t scanned;  /* up to here the log has nothing for it */
+    int64_t scanned;  /* up to this seq the log has nothing for the follower */
     int64_t shown[2]; /* how far its previews have gone, in the thought and in the text */
-    int64_t printed;  /* the offset of its latest glimpse */
-    int glimpse_count;
+    int64_t printed;  /* the offset of the latest command output that it was sent */
+    int output_count;
     bool warned;
     window_t window;
-    TAILQ_ENTRY(credit) link;
-} credit_t;
+    TAILQ_ENTRY(subscription) link;
+} subscription_t;
 
 typedef struct {
     registry_t *registry;
     char *session;
-    bool stirred;
-    bool has_news; /* but for pieces */
-    TAILQ_HEAD(, credit) credits;
-} audience_t;
+    bool dirty;
+    bool has_news; /* events, and not only pieces */
+    TAILQ_HEAD(, subscription) subscriptions;
+} topic_t;
 
 struct followers {
-    map_t *audiences;        /* by session */
-    LIST_OF(void *) stirred; /* those with news in this batch */
+    map_t *topics;         /* by session */
+    LIST_OF(void *) dirty; /* the topics with news in this batch */
     alarm_t expiry;
     int64_t next_measure_ms; /* of the room on the disk */
 };
@@ -85,174 +86,182 @@ static void add_state(registry_t *self, const follow_msg_t *query, page_msg_t *p
         page->state = (session_t){0};
 }
 
-/* A holder has no use for more once it has lost the turn. */
-static bool may_stand(const credit_t *credit, const page_msg_t *page)
+/* Whether a subscription outlasts this page. An executor's ends when it loses the turn. */
+static bool stays_open(const subscription_t *subscription, const page_msg_t *page)
 {
-    const follow_msg_t *query = credit->query;
-    return query->standing && !page->more && !credit->glimpse_count && !page->state.deleted &&
+    const follow_msg_t *query = subscription->query;
+    return query->standing && !page->more && !subscription->output_count && !page->state.deleted &&
            (!query->holder || (session_has_executor(&page->state) &&
-                               text_equal(page->state.executor, credit->caller.from)));
+                               text_equal(page->state.executor, subscription->caller.from)));
 }
 
-/* False if that has spent the credit. */
-static bool send_page(registry_t *self, credit_t *credit, page_msg_t page, size_t bytes_read)
+/* False if the page ends the subscription. */
+static bool send_page(registry_t *self, subscription_t *subscription, page_msg_t page,
+                      size_t bytes_read)
 {
-    add_state(self, credit->query, &page);
-    page.open = may_stand(credit, &page) && window_add(&credit->window, self->store, bytes_read);
-    header_t asked = caller_header(&credit->caller);
+    add_state(self, subscription->query, &page);
+    page.open = stays_open(subscription, &page) &&
+                window_add(&subscription->window, self->store, bytes_read);
+    header_t asked = caller_header(&subscription->caller);
     peer_reply(self->peer, &asked, &(msg_t){MSG_PAGE, .page = page}, NULL);
-    credit->query->after = page.next;
-    credit->query->wait = true;
-    credit->shown[0] = credit->shown[1] = 0;
+    subscription->query->after = page.next;
+    subscription->query->wait = true;
+    subscription->shown[0] = subscription->shown[1] = 0;
     return page.open;
 }
 
-static void preview(registry_t *self, credit_t *credit, const event_list_t *buffer)
+static void preview(registry_t *self, subscription_t *subscription, const event_list_t *buffer)
 {
     event_list_t news = {0};
     LIST_EACH (whole, buffer) {
         event_t piece = *whole;
-        int64_t *shown = &credit->shown[piece.type == EVENT_TEXT];
-        if (!is_wanted(credit->query, &piece) ||
+        int64_t *shown = &subscription->shown[piece.type == EVENT_TEXT];
+        if (!is_wanted(subscription->query, &piece) ||
             (*shown > piece.text.offset && !event_continues(&piece, *shown)))
             continue;
         *shown = piece.text.offset + (int64_t)strlen(piece.text.text);
         *LIST_PUSH(self->scratch, &news) = piece;
     }
-    const event_t *glimpse = credit->query->printed && credit->query->session
-                                 ? live_output_latest(self, credit->query->session)
-                                 : NULL;
-    if (glimpse && glimpse->tool_printed.offset != credit->printed) {
-        credit->printed = glimpse->tool_printed.offset;
-        credit->glimpse_count++;
-        *LIST_PUSH(self->scratch, &news) = *glimpse;
+    const event_t *output = subscription->query->printed && subscription->query->session
+                                ? live_output_latest(self, subscription->query->session)
+                                : NULL;
+    if (output && output->tool_printed.offset != subscription->printed) {
+        subscription->printed = output->tool_printed.offset;
+        subscription->output_count++;
+        *LIST_PUSH(self->scratch, &news) = *output;
     }
-    header_t asked = caller_header(&credit->caller);
+    header_t asked = caller_header(&subscription->caller);
     if (news.count)
         peer_reply(self->peer, &asked,
-                   &(msg_t){MSG_PREVIEW, .preview = {news, credit->query->after}}, NULL);
+                   &(msg_t){MSG_PREVIEW, .preview = {news, subscription->query->after}}, NULL);
 }
 
-static void credit_drop(audience_t *audience, credit_t *credit)
+static void subscription_drop(topic_t *topic, subscription_t *subscription)
 {
-    TAILQ_REMOVE(&audience->credits, credit, link);
-    free(credit->caller.from);
-    free(credit->query);
-    free(credit);
+    TAILQ_REMOVE(&topic->subscriptions, subscription, link);
+    free(subscription->caller.from);
+    free(subscription->query);
+    free(subscription);
 }
 
-static void audience_free(void *object)
+static void topic_free(void *object)
 {
-    audience_t *audience = object;
-    for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
-        next = TAILQ_NEXT(credit, link);
-        credit_drop(audience, credit);
+    topic_t *topic = object;
+    for (subscription_t *subscription = TAILQ_FIRST(&topic->subscriptions), *next; subscription;
+         subscription = next) {
+        next = TAILQ_NEXT(subscription, link);
+        subscription_drop(topic, subscription);
     }
-    free(audience->session);
-    free(audience);
+    free(topic->session);
+    free(topic);
 }
 
-/* A holder waits for a call's result, and hears of its start with that. */
-static bool can_wait(const credit_t *credit, const page_msg_t *page)
+/* An executor needs only a call's result, so `tool.started` alone is not worth a page. */
+static bool can_wait(const subscription_t *subscription, const page_msg_t *page)
 {
-    return credit->query->holder && credit->query->wait && page->events.count == 1 &&
+    return subscription->query->holder && subscription->query->wait && page->events.count == 1 &&
            page->events.items->type == EVENT_TOOL_STARTED;
 }
 
-/* Drops the credits that a page has spent or that are too old, and the audience with the last. */
-static void serve(registry_t *self, audience_t *audience)
+/* Sends the topic's pages and previews. Drops the subscriptions that have ended or expired, and the
+ * topic with the last of them. */
+static void serve(registry_t *self, topic_t *topic)
 {
-    event_list_t buffer = stream_buffers_pieces(self, audience->session);
-    bool gone = catalog_is_gone(self, audience->session);
-    for (credit_t *credit = TAILQ_FIRST(&audience->credits), *next; credit; credit = next) {
-        next = TAILQ_NEXT(credit, link);
+    event_list_t buffer = stream_buffers_pieces(self, topic->session);
+    bool gone = catalog_is_gone(self, topic->session);
+    for (subscription_t *subscription = TAILQ_FIRST(&topic->subscriptions), *next; subscription;
+         subscription = next) {
+        next = TAILQ_NEXT(subscription, link);
         size_t bytes_read = store_bytes_read(self->store);
-        page_msg_t page = read_page(self, credit->query, credit->scanned);
-        if (can_wait(credit, &page))
-            page = (page_msg_t){.after = page.after, .next = credit->scanned};
-        header_t asked = caller_header(&credit->caller);
-        bool is_due = page.events.count || page.more || !credit->query->wait ||
-                      credit->glimpse_count == CREDIT_GLIMPSE_COUNT_MAX;
-        bool spent = is_due && !send_page(self, credit, page, bytes_read);
-        if (!spent && gone)
-            peer_refuse(self->peer, &asked, REFUSAL_UNKNOWN, SESSION_DELETED, audience->session);
-        else if (!spent && credit->query->live)
-            preview(self, credit, &buffer);
-        credit->scanned = page.next;
-        if (spent || gone || self->peer->alarms.now_ms - credit->renewed_ms > CREDIT_LIFE_MS)
-            credit_drop(audience, credit);
+        page_msg_t page = read_page(self, subscription->query, subscription->scanned);
+        if (can_wait(subscription, &page))
+            page = (page_msg_t){.after = page.after, .next = subscription->scanned};
+        header_t asked = caller_header(&subscription->caller);
+        bool is_due = page.events.count || page.more || !subscription->query->wait ||
+                      subscription->output_count == OUTPUT_PREVIEW_COUNT_MAX;
+        bool ended = is_due && !send_page(self, subscription, page, bytes_read);
+        if (!ended && gone)
+            peer_refuse(self->peer, &asked, REFUSAL_UNKNOWN, SESSION_DELETED, topic->session);
+        else if (!ended && subscription->query->live)
+            preview(self, subscription, &buffer);
+        subscription->scanned = page.next;
+        if (ended || gone ||
+            self->peer->alarms.now_ms - subscription->renewed_ms > SUBSCRIPTION_LIFE_MS)
+            subscription_drop(topic, subscription);
     }
-    audience->has_news = false;
-    if (TAILQ_EMPTY(&audience->credits)) {
-        map_remove(self->followers->audiences, audience->session);
-        audience_free(audience);
+    topic->has_news = false;
+    if (TAILQ_EMPTY(&topic->subscriptions)) {
+        map_remove(self->followers->topics, topic->session);
+        topic_free(topic);
     }
 }
 
-static void serve_previews(registry_t *self, audience_t *audience)
+static void serve_previews(registry_t *self, topic_t *topic)
 {
-    event_list_t buffer = stream_buffers_pieces(self, audience->session);
-    credit_t *credit;
-    TAILQ_FOREACH (credit, &audience->credits, link)
-        if (credit->query->live)
-            preview(self, credit, &buffer);
+    event_list_t buffer = stream_buffers_pieces(self, topic->session);
+    subscription_t *subscription;
+    TAILQ_FOREACH (subscription, &topic->subscriptions, link)
+        if (subscription->query->live)
+            preview(self, subscription, &buffer);
 }
 
-static void stir(registry_t *self, const char *session, bool has_news)
+static void mark_dirty(registry_t *self, const char *session, bool has_news)
 {
-    audience_t *audience = map_get(self->followers->audiences, session);
-    if (!audience)
+    topic_t *topic = map_get(self->followers->topics, session);
+    if (!topic)
         return;
-    if (!audience->stirred)
-        *LIST_PUSH(self->scratch, &self->followers->stirred) = audience;
-    audience->stirred = true;
-    audience->has_news |= has_news;
+    if (!topic->dirty)
+        *LIST_PUSH(self->scratch, &self->followers->dirty) = topic;
+    topic->dirty = true;
+    topic->has_news |= has_news;
 }
 
 void followers_notify(registry_t *self, const char *session)
 {
-    stir(self, session, true);
-    stir(self, WHOLE_HOST, true);
+    mark_dirty(self, session, true);
+    mark_dirty(self, WHOLE_HOST, true);
 }
 
 void followers_notify_live(registry_t *self, const char *session)
 {
-    stir(self, session, false);
+    mark_dirty(self, session, false);
 }
 
 void followers_serve(registry_t *self)
 {
-    LIST_EACH (item, &self->followers->stirred) {
-        audience_t *audience = *item;
-        audience->stirred = false;
-        if (audience->has_news)
-            serve(self, audience);
+    LIST_EACH (item, &self->followers->dirty) {
+        topic_t *topic = *item;
+        topic->dirty = false;
+        if (topic->has_news)
+            serve(self, topic);
         else
-            serve_previews(self, audience);
+            serve_previews(self, topic);
     }
-    self->followers->stirred.count = self->followers->stirred.room = 0;
+    self->followers->dirty.count = self->followers->dirty.room = 0;
 }
 
-static void warn(registry_t *self, credit_t *credit, const char *text)
+static void warn(registry_t *self, subscription_t *subscription, const char *text)
 {
-    event_t notice = {EVENT_NOTICE, .time = self->peer->wall_ms, .session = credit->query->session,
+    event_t notice = {EVENT_NOTICE, .time = self->peer->wall_ms,
+                      .session = subscription->query->session,
                       .notice = {arena_printf(self->scratch,
                                               "%s. The turn goes on once it can be saved.", text)}};
     session_t session;
-    if (credit->warned || !credit->query->live || !notice.session ||
-        !is_wanted(credit->query, &notice) ||
+    if (subscription->warned || !subscription->query->live || !notice.session ||
+        !is_wanted(subscription->query, &notice) ||
         catalog_session(self, notice.session, &session) != ROW_FOUND || !session_current(&session))
         return;
     notice.turn = session_current(&session)->turn;
-    header_t asked = caller_header(&credit->caller);
+    header_t asked = caller_header(&subscription->caller);
     peer_reply(self->peer, &asked,
-               &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice), credit->query->after}}, NULL);
-    credit->warned = true;
+               &(msg_t){MSG_PREVIEW, .preview = {LIST_ONE(&notice), subscription->query->after}},
+               NULL);
+    subscription->warned = true;
 }
 
 bool followers_exist(const registry_t *self)
 {
-    return map_count(self->followers->audiences);
+    return map_count(self->followers->topics);
 }
 
 void followers_warn(registry_t *self, const err_t *failure)
@@ -265,63 +274,64 @@ void followers_warn(registry_t *self, const err_t *failure)
     const char *text = failure ? failure->text : disk_trouble(self, measures);
     if (!text)
         return;
-    MAP_EACH (audience_t, audience, self->followers->audiences, self->scratch) {
-        credit_t *credit;
-        TAILQ_FOREACH (credit, &audience->credits, link)
-            warn(self, credit, text);
+    MAP_EACH (topic_t, topic, self->followers->topics, self->scratch) {
+        subscription_t *subscription;
+        TAILQ_FOREACH (subscription, &topic->subscriptions, link)
+            warn(self, subscription, text);
     }
 }
 
 static void on_due(void *context)
 {
     registry_t *self = context;
-    MAP_EACH (audience_t, audience, self->followers->audiences, self->scratch)
-        stir(self, audience->session, true);
-    if (map_count(self->followers->audiences))
-        peer_after(self->peer, &self->followers->expiry, CREDIT_LIFE_MS, on_due, self);
+    MAP_EACH (topic_t, topic, self->followers->topics, self->scratch)
+        mark_dirty(self, topic->session, true);
+    if (map_count(self->followers->topics))
+        peer_after(self->peer, &self->followers->expiry, SUBSCRIPTION_LIFE_MS, on_due, self);
 }
 
-static credit_t *credit_of(audience_t *audience, const char *from, int64_t id)
+static subscription_t *find_subscription(topic_t *topic, const char *from, int64_t id)
 {
-    credit_t *credit;
-    TAILQ_FOREACH (credit, &audience->credits, link)
-        if (credit->caller.id == id && text_equal(credit->caller.from, from))
+    subscription_t *subscription;
+    TAILQ_FOREACH (subscription, &topic->subscriptions, link)
+        if (subscription->caller.id == id && text_equal(subscription->caller.from, from))
             break;
-    return credit;
+    return subscription;
 }
 
-/* It is served after the commit, so that its cursor never passes what may be taken back. */
-static void keep_credit(registry_t *self, const envelope_t *in)
+/* A subscription is served only after the commit, so that its cursor never passes an event that may
+ * be rolled back. */
+static void subscribe(registry_t *self, const envelope_t *in)
 {
     const follow_msg_t *query = &in->msg.follow;
     const char *session = query->session ? query->session : WHOLE_HOST;
-    audience_t *audience = map_get(self->followers->audiences, session);
-    if (!audience) {
-        audience = mem_alloc(sizeof *audience);
-        audience->registry = self;
-        audience->session = mem_strdup(session);
-        TAILQ_INIT(&audience->credits);
-        map_put(self->followers->audiences, session, audience);
+    topic_t *topic = map_get(self->followers->topics, session);
+    if (!topic) {
+        topic = mem_alloc(sizeof *topic);
+        topic->registry = self;
+        topic->session = mem_strdup(session);
+        TAILQ_INIT(&topic->subscriptions);
+        map_put(self->followers->topics, session, topic);
     }
-    credit_t *credit = credit_of(audience, in->header.from, in->header.id);
-    credit_t *replaced = credit_of(audience, in->header.from, query->replaces);
-    if (!credit) {
-        credit = mem_alloc(sizeof *credit);
-        caller_set(&credit->caller, &in->header);
-        TAILQ_INSERT_TAIL(&audience->credits, credit, link);
+    subscription_t *subscription = find_subscription(topic, in->header.from, in->header.id);
+    subscription_t *replaced = find_subscription(topic, in->header.from, query->replaces);
+    if (!subscription) {
+        subscription = mem_alloc(sizeof *subscription);
+        caller_set(&subscription->caller, &in->header);
+        TAILQ_INSERT_TAIL(&topic->subscriptions, subscription, link);
     }
-    if (replaced && replaced != credit)
-        credit_drop(audience, replaced);
+    if (replaced && replaced != subscription)
+        subscription_drop(topic, replaced);
     /* A repeat that has not seen the last page gets that again. */
-    if (!credit->query || credit->query->after != query->after)
-        credit->scanned = query->after;
-    free(credit->query);
-    credit->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
-    credit->renewed_ms = self->peer->alarms.now_ms;
-    credit->shown[0] = credit->shown[1] = credit->printed = 0;
-    stir(self, session, true);
+    if (!subscription->query || subscription->query->after != query->after)
+        subscription->scanned = query->after;
+    free(subscription->query);
+    subscription->query = record_clone(kind_msg.variants[MSG_FOLLOW], query);
+    subscription->renewed_ms = self->peer->alarms.now_ms;
+    subscription->shown[0] = subscription->shown[1] = subscription->printed = 0;
+    mark_dirty(self, session, true);
     if (!alarm_is_set(&self->followers->expiry))
-        peer_after(self->peer, &self->followers->expiry, CREDIT_LIFE_MS, on_due, self);
+        peer_after(self->peer, &self->followers->expiry, SUBSCRIPTION_LIFE_MS, on_due, self);
 }
 
 void on_follow(void *context, const envelope_t *in)
@@ -334,7 +344,7 @@ void on_follow(void *context, const envelope_t *in)
     if (query->holder && !text_equal(session.executor, in->header.from)) {
         peer_refuse(self->peer, &in->header, REFUSAL_STALE, "that session is not this executor's");
     } else if (query->wait || query->standing) {
-        keep_credit(self, in);
+        subscribe(self, in);
     } else {
         msg_t reply = {MSG_PAGE, .page = read_page(self, query, query->after)};
         add_state(self, query, &reply.page);
@@ -345,12 +355,12 @@ void on_follow(void *context, const envelope_t *in)
 void followers_open(registry_t *self)
 {
     self->followers = mem_alloc(sizeof *self->followers);
-    self->followers->audiences = map_new();
+    self->followers->topics = map_new();
 }
 
 void followers_close(registry_t *self)
 {
     alarm_cancel(&self->followers->expiry);
-    map_destroy(&self->followers->audiences, audience_free);
+    map_destroy(&self->followers->topics, topic_free);
     free(self->followers);
 }

@@ -1,5 +1,6 @@
-/* Pages of the log for followers. One that has read to the head leaves a credit here; the next page
- * spends it. So a slow or dead follower costs a cursor, and gets no more than it asked for. */
+/* Pages of the log for followers. A follower that has reached the head leaves a subscription here,
+ * which ends after one page, or after a window of them. So a slow or dead follower costs a cursor,
+ * and gets no more than it asked for. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -11,7 +12,7 @@ receive_fn on_follow;
 
 bool followers_exist(const registry_t *self);
 
-/* The session has news; or has only new pieces, which are no reason to look in the log. */
+/* Marks a session's followers as due a page of new events, or only a preview of new pieces. */
 void followers_notify(registry_t *self, const char *session);
 void followers_notify_live(registry_t *self, const char *session);
 

@@ -60,17 +60,18 @@ static const char *plugin_behind(purger_t *self, int64_t seq)
     return NULL;
 }
 
-/* A role lets go of what it has in memory when it sees its work end, so that must reach it. */
+/* The first role that has not yet seen the session's work end, or NULL. A role frees its memory of
+ * a session only when it sees that. */
 static const char *role_behind(registry_t *registry, const session_t *session,
-                               const str_list_t *marks)
+                               const str_list_t *keys)
 {
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
         const char *name = enum_name(&kind_role, role);
         if (session_needs(session, role))
             return name;
-        LIST_EACH (mark, marks)
-            if (text_starts(*mark, catalog_prefix(registry, "done", name)) &&
-                store_key_number(*mark) > watchers_cursor(registry, role))
+        LIST_EACH (key, keys)
+            if (text_starts(*key, catalog_prefix(registry, "done", name)) &&
+                store_key_number(*key) > watchers_cursor(registry, role))
                 return name;
     }
     return NULL;
@@ -83,17 +84,17 @@ static const char *release(purger_t *self, const char *id)
     session_t session;
     if (catalog_session(registry, id, &session) == ROW_MISSING)
         return NULL;
-    str_list_t marks = catalog_marks(registry, id);
+    str_list_t keys = catalog_index_keys(registry, id);
     const char *role =
-        plugin_list_is_awaited(registry) ? NAME_PLUGINS : role_behind(registry, &session, &marks);
+        plugin_list_is_awaited(registry) ? NAME_PLUGINS : role_behind(registry, &session, &keys);
     if (role)
         return arena_printf(registry->scratch, "session %s waits for the host's %s", id, role);
     const char *plugin = plugin_behind(self, session.revision);
     if (plugin)
         return arena_printf(registry->scratch, "session %s waits for the plugin %s to hear of it",
                             id, plugin);
-    LIST_EACH (mark, &marks)
-        store_delete(registry->store, *mark);
+    LIST_EACH (key, &keys)
+        store_delete(registry->store, *key);
     catalog_delete_entry(registry, id);
     return NULL;
 }

@@ -1,5 +1,5 @@
-/* Takes the rows of deleted sessions and abandoned copies out of the store, a bounded batch at a
- * time. A session's go once every role has finished with it, and every plugin has heard it out. */
+/* Deletes the rows of deleted sessions and abandoned copies, a bounded batch at a time. A session's
+ * rows go once every role has finished with it, and every plugin has had its last event. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -14,8 +14,8 @@ void purger_destroy(purger_t **self_p);
 /* Notes in the store that the rows of this session, or of this unfinished copy, are to go. */
 void purger_add(purger_t *self, const char *session);
 
-/* It looks again soon. While anything is left it goes on looking, ever less often. */
+/* Schedules a purge soon. While anything is left, further ones follow, ever less often. */
 void purger_wake(purger_t *self);
 
-/* After a failed commit, which may have been of its own batch. */
+/* Delays the next purge after a failed commit, which the purge itself may have caused. */
 void purger_back_off(purger_t *self);

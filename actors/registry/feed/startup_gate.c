@@ -2,21 +2,21 @@
 
 #include "actors/registry/db/catalog.h"
 
-/* For a role that cannot start. */
-enum { PATIENCE_MS = 3000 };
+/* The longest wait for a role, which may be unable to start. */
+enum { TIMEOUT_MS = 3000 };
 
 typedef struct {
     header_t asked;
     const msg_t *msg;
     receive_fn *handler;
-} question_t;
+} query_t;
 
 struct startup_gate {
     registry_t *registry;
     unsigned awaited; /* a bit for each role */
     alarm_t deadline;
-    arena_t *arena; /* of `held` */
-    LIST_OF(question_t) held;
+    arena_t *arena; /* of `deferred` */
+    LIST_OF(query_t) deferred;
 };
 
 static void give_up(void *context)
@@ -31,12 +31,12 @@ startup_gate_t *startup_gate_new(registry_t *registry)
     if (!registry->actor->host_start)
         return self;
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
-        const char *prefix = catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, role));
+        const char *prefix = catalog_prefix(registry, TABLE_OPEN_WORK, enum_name(&kind_role, role));
         if (store_next(registry->store, prefix, NULL, registry->scratch))
             self->awaited |= 1U << role;
     }
     if (self->awaited)
-        peer_after(registry->peer, &self->deadline, PATIENCE_MS, give_up, self);
+        peer_after(registry->peer, &self->deadline, TIMEOUT_MS, give_up, self);
     return self;
 }
 
@@ -55,7 +55,7 @@ bool startup_gate_defers(startup_gate_t *self, const envelope_t *in, receive_fn 
 {
     if (!self->awaited)
         return false;
-    *LIST_PUSH(self->arena, &self->held) = (question_t){
+    *LIST_PUSH(self->arena, &self->deferred) = (query_t){
         .asked = {.from = arena_strdup(self->arena, in->header.from), .id = in->header.id},
         .msg = record_copy(self->arena, &kind_msg, &in->msg),
         .handler = handler,
@@ -75,11 +75,10 @@ void startup_gate_note(startup_gate_t *self, role_t role)
 
 void startup_gate_serve(startup_gate_t *self)
 {
-    if (self->awaited || !self->held.count)
+    if (self->awaited || !self->deferred.count)
         return;
-    LIST_EACH (question, &self->held)
-        question->handler(self->registry,
-                          &(envelope_t){.header = question->asked, .msg = *question->msg});
-    self->held.count = self->held.room = 0;
+    LIST_EACH (query, &self->deferred)
+        query->handler(self->registry, &(envelope_t){.header = query->asked, .msg = *query->msg});
+    self->deferred.count = self->deferred.room = 0;
     arena_clear(self->arena);
 }

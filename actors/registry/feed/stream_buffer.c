@@ -21,7 +21,7 @@ typedef struct {
     buf_t text;
 } part_t;
 
-/* Every change to a session takes its draft along, so one that exists is still valid. */
+/* Every transaction on a session logs and drops its buffer, so a buffer that exists is current. */
 typedef struct buffer {
     char *session;
     char *executor;
@@ -149,7 +149,7 @@ static void save_oldest(registry_t *self)
     stream_buffers_drop(self, id);
 }
 
-/* A draft that is nearly due goes along, so that replies come to share their commits. */
+/* Saves the buffers that are due, and those nearly due, so that replies come to share commits. */
 static void on_due(void *context)
 {
     registry_t *self = context;

@@ -5,22 +5,23 @@
 
 #include "actors/registry/db/context.h"
 
-/* Logs a session's draft, when that is due. */
+/* Logs a session's buffered pieces, when they are due. */
 typedef void stream_buffers_save_fn(registry_t *self, const session_t *session);
 
 void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save);
 void stream_buffers_close(registry_t *self);
 
-/* False unless they are of the reply that this executor is to be streaming. */
+/* Buffers the pieces. False unless they belong to the reply that this executor should be
+ * streaming. */
 bool stream_buffers_add(registry_t *self, const char *executor, const pieces_msg_t *pieces);
 
-/* A session's draft as at most two events. They last until this batch ends or more pieces come. */
+/* A session's buffer as at most two events, valid until this batch ends or more pieces come. */
 event_list_t stream_buffers_pieces(registry_t *self, const char *session);
 
 void stream_buffers_drop(registry_t *self, const char *session);
 
-/* Logs them all. */
+/* Logs every buffer now. */
 void stream_buffers_save(registry_t *self);
 
-/* After a failed commit, since a draft may continue what that would have written. */
+/* Drops every buffer after a failed commit, since one may continue text that was rolled back. */
 void stream_buffers_forget(registry_t *self);

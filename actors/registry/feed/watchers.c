@@ -21,7 +21,7 @@ typedef struct {
     msg_t *query; /* a `watch` or a `watch_plugins` */
     bool looked;  /* since it asked */
     window_t window;
-} waiter_t;
+} open_watch_t;
 
 struct watchers {
     map_t *waiting;                               /* by name */
@@ -52,7 +52,7 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     }
 }
 
-/* Adds the bookmark, the prompt that the agent is still to be given, and the answers likewise. */
+/* Adds the bookmark, and the prompt and answers that the hosted agent has yet to be given. */
 static void add_hosted_work(registry_t *self, work_t *work)
 {
     const session_t *session = &work->session;
@@ -86,7 +86,7 @@ work_t watchers_work(registry_t *self, const session_t *session, role_t role)
 
 static void add_work(registry_t *self, work_list_t *list, const char *key, role_t role)
 {
-    const char *id = catalog_marked(self, key);
+    const char *id = catalog_indexed_session(self, key);
     session_t session;
     if (!id || catalog_session(self, id, &session) != ROW_FOUND) {
         log_line("%s", catalog_damage(self, id ? id : key));
@@ -95,13 +95,13 @@ static void add_work(registry_t *self, work_list_t *list, const char *key, role_
     *LIST_PUSH(self->scratch, list) = watchers_work(self, &session, role);
 }
 
-static const char *next_mark(registry_t *self, const char *table, role_t role, int64_t after)
+static const char *next_index_row(registry_t *self, const char *table, role_t role, int64_t after)
 {
     const char *prefix = catalog_prefix(self, table, enum_name(&kind_role, role));
     return store_next(self->store, prefix, store_key(self->scratch, prefix, after), self->scratch);
 }
 
-/* Work that was over before the watcher began is no news to it, however much of that there is. */
+/* Reads a page of changed work. Work that was over before the watcher began is left out. */
 static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
 {
     changes_msg_t changes = {.since = query->since.known ? query->since.value : self->head,
@@ -110,8 +110,8 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (;;) {
         int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
-        const char *due = next_mark(self, TABLE_LOOSE, query->role, changes.next);
-        const char *done = next_mark(self, "done", query->role, done_after);
+        const char *due = next_index_row(self, TABLE_OPEN_WORK, query->role, changes.next);
+        const char *done = next_index_row(self, "done", query->role, done_after);
         const char *key =
             !due || (done && store_key_number(done) < store_key_number(due)) ? done : due;
         changes.more = key && (changes.work.count == PAGE_COUNT_MAX ||
@@ -123,10 +123,10 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     }
 }
 
-/* Of type MSG_UNKNOWN if there is none. */
-static msg_t news_for(registry_t *self, waiter_t *waiter)
+/* The reply that a watch is due; of type MSG_UNKNOWN if there is none. */
+static msg_t news_for(registry_t *self, open_watch_t *watcher)
 {
-    msg_t *query = waiter->query;
+    msg_t *query = watcher->query;
     if (query->type == MSG_WATCH_PLUGINS) {
         plugin_row_list_t rows = plugin_list_read(self);
         bool known = record_equal(&kind_plugin_row_list, &rows, &query->watch_plugins.known);
@@ -135,23 +135,23 @@ static msg_t news_for(registry_t *self, waiter_t *waiter)
     watch_msg_t *watch = &query->watch;
     size_t bytes_read = store_bytes_read(self->store);
     changes_msg_t changes = read_changes(self, watch);
-    bool is_recalled = self->watchers->needs_cursors && waiter->window.count;
-    if (watch->since.known && changes.next == watch->after && !is_recalled)
+    bool must_end = self->watchers->needs_cursors && watcher->window.count;
+    if (watch->since.known && changes.next == watch->after && !must_end)
         return (msg_t){0};
     changes.open = watch->standing && watch->since.known && !changes.more &&
                    !self->watchers->needs_cursors &&
                    !startup_gate_awaits(self->startup_gate, watch->role) &&
-                   window_add(&waiter->window, self->store, bytes_read);
+                   window_add(&watcher->window, self->store, bytes_read);
     watch->after = changes.next;
     return (msg_t){MSG_CHANGES, .changes = changes};
 }
 
-static void waiter_free(void *object)
+static void open_watch_free(void *object)
 {
-    waiter_t *waiter = object;
-    free(waiter->caller.from);
-    free(waiter->query);
-    free(waiter);
+    open_watch_t *watcher = object;
+    free(watcher->caller.from);
+    free(watcher->query);
+    free(watcher);
 }
 
 void watchers_notify(registry_t *self, unsigned roles)
@@ -169,53 +169,53 @@ void watchers_ask_for_cursors(registry_t *self)
     self->watchers->needs_cursors = true;
 }
 
-static bool may_have_news(const registry_t *self, const waiter_t *waiter)
+static bool may_have_news(const registry_t *self, const open_watch_t *watcher)
 {
-    const msg_t *query = waiter->query;
-    return !waiter->looked || self->watchers->needs_cursors ||
+    const msg_t *query = watcher->query;
+    return !watcher->looked || self->watchers->needs_cursors ||
            (query->type == MSG_WATCH && self->watchers->changed_roles & 1U << query->watch.role);
 }
 
 void watchers_serve(registry_t *self)
 {
-    MAP_EACH (waiter_t, waiter, self->watchers->waiting, self->scratch) {
-        if (!may_have_news(self, waiter))
+    MAP_EACH (open_watch_t, watcher, self->watchers->waiting, self->scratch) {
+        if (!may_have_news(self, watcher))
             continue;
-        waiter->looked = true;
-        msg_t news = news_for(self, waiter);
+        watcher->looked = true;
+        msg_t news = news_for(self, watcher);
         if (!news.type)
             continue;
-        header_t asked = caller_header(&waiter->caller);
+        header_t asked = caller_header(&watcher->caller);
         peer_reply(self->peer, &asked, &news, NULL);
         if (news.type == MSG_CHANGES && news.changes.open)
             continue;
         map_remove(self->watchers->waiting, asked.from);
-        waiter_free(waiter);
+        open_watch_free(watcher);
     }
     self->watchers->changed_roles = 0;
     self->watchers->needs_cursors = false;
 }
 
-/* It has had all the work that there was when it began. */
+/* Whether the watcher has had all the work that there was when it began. */
 static bool has_caught_up(registry_t *self, const watch_msg_t *watch)
 {
-    const char *unread = next_mark(self, TABLE_LOOSE, watch->role, watch->after);
+    const char *unread = next_index_row(self, TABLE_OPEN_WORK, watch->role, watch->after);
     return watch->since.known && (!unread || store_key_number(unread) > watch->since.value);
 }
 
 void on_watch(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    waiter_t *waiter = map_get(self->watchers->waiting, in->header.from);
-    if (!waiter)
-        map_put(self->watchers->waiting, in->header.from, waiter = mem_alloc(sizeof *waiter));
-    caller_set(&waiter->caller, &in->header);
-    free(waiter->query);
-    waiter->query = record_clone(&kind_msg, &in->msg);
-    waiter->looked = false;
-    waiter->window = (window_t){0};
+    open_watch_t *watcher = map_get(self->watchers->waiting, in->header.from);
+    if (!watcher)
+        map_put(self->watchers->waiting, in->header.from, watcher = mem_alloc(sizeof *watcher));
+    caller_set(&watcher->caller, &in->header);
+    free(watcher->query);
+    watcher->query = record_clone(&kind_msg, &in->msg);
+    watcher->looked = false;
+    watcher->window = (window_t){0};
     if (in->msg.type == MSG_WATCH_PLUGINS) {
-        plugin_list_end_wait(self); /* it has enlisted all that it could */
+        plugin_list_end_wait(self); /* `plugins` has sent its list, if it could */
         return;
     }
     const watch_msg_t *watch = &in->msg.watch;
@@ -227,8 +227,8 @@ void on_watch(void *context, const envelope_t *in)
 
 void watchers_notify_all(registry_t *self)
 {
-    MAP_EACH (waiter_t, waiter, self->watchers->waiting, self->scratch)
-        waiter->looked = false;
+    MAP_EACH (open_watch_t, watcher, self->watchers->waiting, self->scratch)
+        watcher->looked = false;
 }
 
 void watchers_open(registry_t *self)
@@ -239,6 +239,6 @@ void watchers_open(registry_t *self)
 
 void watchers_close(registry_t *self)
 {
-    map_destroy(&self->watchers->waiting, waiter_free);
+    map_destroy(&self->watchers->waiting, open_watch_free);
     free(self->watchers);
 }

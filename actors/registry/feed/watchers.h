@@ -1,5 +1,5 @@
-/* The work of the other actors, as of the log's head: sessions for a role, and the host's plugins.
- */
+/* Answers the watches of the other actors: the sessions in which a role has work, as of the log's
+ * head, and the list of plugins. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -21,7 +21,7 @@ void watchers_serve(registry_t *self);
 /* The session as a watcher of this role gets it. */
 work_t watchers_work(registry_t *self, const session_t *session, role_t role);
 
-/* The seq up to which a role is known to have had its work. A standing watch tells that only when
- * it is asked anew, which the second brings about. */
+/* The seq up to which a role is known to have had its work. A standing watch reports its cursor
+ * only when it asks again, so watchers_ask_for_cursors ends every open watch. */
 int64_t watchers_cursor(const registry_t *self, role_t role);
 void watchers_ask_for_cursors(registry_t *self);

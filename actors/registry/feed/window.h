@@ -1,5 +1,4 @@
-/* How much a standing request has been sent. It bounds what can pile up for a reader that stalls.
- */
+/* How much a standing request has been sent, to bound what piles up for a stalled reader. */
 #pragma once
 
 #include "proto/wire/limits.h"

@@ -11,88 +11,89 @@
 enum {
     /* For clients to find a new registry or broker, and to attach again. */
     RECONNECTION_MS = 1500,
-    /* Longer than that, and than the first repeat of a ping, which finds a holder that died with
-     * the ping unread. One that is still connected then holds on, however silent. */
-    PATIENCE_MS = 2500,
-    ROLL_CALL_EVERY_MS = 2000,
+    /* How long an attach waits for the attached clients to answer a ping. It must exceed
+     * RECONNECTION_MS and the 1 s retry, since only the retry detects a client that died after the
+     * first ping. After it, a client that is connected but silent keeps the session. */
+    PING_TIMEOUT_MS = 2500,
+    PING_EVERY_MS = 2000,
     /* A request that has not been repeated for this long has been given up. */
-    LAPSE_MS = 40000,
+    ABANDONED_MS = 40000,
 };
 
 struct attachments {
     registry_t *registry;
-    int64_t started;  /* the time from which it has heard every attach */
-    map_t *holders;   /* by name */
-    map_t *petitions; /* by ASKER/SESSION */
-    alarm_t doubt;    /* set while clients may be on their way back */
-    alarm_t roll_call;
-    bool stirred; /* some petition may have its answer now */
+    int64_t started;      /* the time since which this instance has heard every attach */
+    map_t *clients;       /* by name */
+    map_t *pending;       /* by ASKER/SESSION */
+    alarm_t reconnecting; /* set while clients may be on their way back */
+    alarm_t ping_timer;
+    bool dirty; /* some pending request may have its answer now */
 };
 
 typedef struct {
     char *name;
     map_t *sessions;
     request_t ping;
-} holder_t;
+} attached_client_t;
 
-/* An `attach` with another list, or an `await_vacancy`, that waits for word of the holders. */
+/* An `attach` with another list, or an `await_vacancy`, that waits for the pings' answers. */
 typedef struct {
     char *key;
     caller_t caller;
     char *session;
     secrets_t *list; /* NULL if it awaits a vacancy */
-    bool fresh;      /* the session has no holder from before `started` */
-    alarm_t patience;
-} petition_t;
+    bool fresh;      /* the session is newer than `started`, so all its clients are known */
+    alarm_t timeout;
+} pending_attach_t;
 
-static void stir(void *context)
+static void mark_dirty(void *context)
 {
-    ((attachments_t *)context)->stirred = true;
+    ((attachments_t *)context)->dirty = true;
 }
 
-/* Holders. */
+/* Attached clients. */
 
-static void holder_free(void *object)
+static void client_free(void *object)
 {
-    holder_t *holder = object;
-    request_cancel(&holder->ping);
-    map_destroy(&holder->sessions, NULL);
-    free(holder->name);
-    free(holder);
+    attached_client_t *client = object;
+    request_cancel(&client->ping);
+    map_destroy(&client->sessions, NULL);
+    free(client->name);
+    free(client);
 }
 
-static void forget(attachments_t *self, holder_t *holder)
+static void forget(attachments_t *self, attached_client_t *client)
 {
-    map_remove(self->holders, holder->name);
-    holder_free(holder);
-    stir(self);
+    map_remove(self->clients, client->name);
+    client_free(client);
+    mark_dirty(self);
 }
 
 static void on_pong(void *context, const envelope_t *in)
 {
     (void)in;
-    stir(context);
+    mark_dirty(context);
 }
 
-static void call_roll(attachments_t *self)
+static void ping_all(attachments_t *self)
 {
-    MAP_EACH (holder_t, holder, self->holders, self->registry->scratch)
-        peer_ask(self->registry->peer, &holder->ping, holder->name, &(msg_t){.type = MSG_PING},
+    MAP_EACH (attached_client_t, client, self->clients, self->registry->scratch)
+        peer_ask(self->registry->peer, &client->ping, client->name, &(msg_t){.type = MSG_PING},
                  NULL, on_pong, self);
 }
 
 static void admit(attachments_t *self, const header_t *asked, const char *session)
 {
-    holder_t *holder = map_get(self->holders, asked->from);
-    if (!holder) {
-        call_roll(self); /* or the dead would pile up */
-        holder = mem_alloc(sizeof *holder);
-        *holder = (holder_t){.name = mem_strdup(asked->from), .sessions = map_new()};
-        map_put(self->holders, holder->name, holder);
+    attached_client_t *client = map_get(self->clients, asked->from);
+    if (!client) {
+        ping_all(self); /* or dead clients would pile up */
+        client = mem_alloc(sizeof *client);
+        *client = (attached_client_t){.name = mem_strdup(asked->from), .sessions = map_new()};
+        map_put(self->clients, client->name, client);
     }
-    request_cancel(&holder->ping);
-    map_put(holder->sessions, session, holder);
-    stir(self);
+    request_cancel(&client->ping);
+    map_put(client->sessions, session, client);
+    mark_dirty(self);
     peer_done(self->registry->peer, asked);
 }
 
@@ -113,7 +114,7 @@ static void refuse(registry_t *self, const header_t *asked, const char *cause, c
                 cause, way_out);
 }
 
-/* True if it could be answered without regard to the holders. */
+/* Answers an attach whose outcome does not depend on the other clients. False if it does. */
 static bool answer_at_once(attachments_t *self, const header_t *asked, const session_t *session,
                            const secrets_t *list)
 {
@@ -127,34 +128,34 @@ static bool answer_at_once(attachments_t *self, const header_t *asked, const ses
     return true;
 }
 
-static void replace(attachments_t *self, const petition_t *petition)
+static void replace(attachments_t *self, const pending_attach_t *request)
 {
     registry_t *registry = self->registry;
-    envelope_t in = {.header = caller_header(&petition->caller), .msg.type = MSG_ATTACH};
+    envelope_t in = {.header = caller_header(&request->caller), .msg.type = MSG_ATTACH};
     txn_t txn;
-    if (!txn_open(&txn, registry, &in, petition->session) ||
-        answer_at_once(self, &in.header, &txn.session, petition->list))
+    if (!txn_open(&txn, registry, &in, request->session) ||
+        answer_at_once(self, &in.header, &txn.session, request->list))
         return;
-    const char *hash = hash_of(registry, petition->list);
-    if (hash && !vault_refs_save(registry, &in, petition->list))
+    const char *hash = hash_of(registry, request->list);
+    if (hash && !vault_refs_save(registry, &in, request->list))
         return;
-    str_list_t names = servers_names(registry->scratch, &petition->list->servers);
+    str_list_t names = servers_names(registry->scratch, &request->list->servers);
     txn_add(&txn, (event_t){EVENT_SERVERS_GIVEN, .servers_given = {hash, names}});
     txn_save(&txn);
-    admit(self, &in.header, petition->session);
+    admit(self, &in.header, request->session);
 }
 
-/* Petitions. */
+/* Pending requests. */
 
-static void petition_free(void *object)
+static void pending_free(void *object)
 {
-    petition_t *petition = object;
-    alarm_cancel(&petition->patience);
-    free(petition->caller.from);
-    free(petition->session);
-    free(petition->list);
-    free(petition->key);
-    free(petition);
+    pending_attach_t *request = object;
+    alarm_cancel(&request->timeout);
+    free(request->caller.from);
+    free(request->session);
+    free(request->list);
+    free(request->key);
+    free(request);
 }
 
 static const char *key_of(attachments_t *self, const envelope_t *in, const char *session)
@@ -164,97 +165,99 @@ static const char *key_of(attachments_t *self, const envelope_t *in, const char 
 
 static void withdraw(attachments_t *self, const char *key)
 {
-    petition_t *petition = map_get(self->petitions, key);
-    if (petition) {
-        map_remove(self->petitions, key);
-        petition_free(petition);
+    pending_attach_t *request = map_get(self->pending, key);
+    if (request) {
+        map_remove(self->pending, key);
+        pending_free(request);
     }
 }
 
-static petition_t *lodge(attachments_t *self, const envelope_t *in, const session_t *session)
+static pending_attach_t *add_pending(attachments_t *self, const envelope_t *in,
+                                     const session_t *session)
 {
     const char *key = key_of(self, in, session->id);
-    petition_t *petition = map_get(self->petitions, key);
-    if (petition && petition->caller.id == in->header.id)
-        return petition;
+    pending_attach_t *request = map_get(self->pending, key);
+    if (request && request->caller.id == in->header.id)
+        return request;
     withdraw(self, key);
-    petition = mem_alloc(sizeof *petition);
-    *petition = (petition_t){.key = mem_strdup(key),
-                             .session = mem_strdup(session->id),
-                             .fresh = session->created >= self->started};
-    caller_set(&petition->caller, &in->header);
-    map_put(self->petitions, key, petition);
-    call_roll(self);
-    stir(self);
-    return petition;
+    request = mem_alloc(sizeof *request);
+    *request = (pending_attach_t){.key = mem_strdup(key),
+                                  .session = mem_strdup(session->id),
+                                  .fresh = session->created >= self->started};
+    caller_set(&request->caller, &in->header);
+    map_put(self->pending, key, request);
+    ping_all(self);
+    mark_dirty(self);
+    return request;
 }
 
-typedef enum { VACANT, UNCERTAIN, HELD } tenancy_t;
+typedef enum { UNATTACHED, UNCERTAIN, ATTACHED } attach_state_t;
 
-static tenancy_t tenancy_for(attachments_t *self, const petition_t *petition)
+static attach_state_t attach_state(attachments_t *self, const pending_attach_t *request)
 {
-    tenancy_t tenancy = alarm_is_set(&self->doubt) && !petition->fresh ? UNCERTAIN : VACANT;
-    MAP_EACH (holder_t, holder, self->holders, self->registry->scratch) {
-        if (text_equal(holder->name, petition->caller.from) ||
-            !map_get(holder->sessions, petition->session))
+    attach_state_t state =
+        alarm_is_set(&self->reconnecting) && !request->fresh ? UNCERTAIN : UNATTACHED;
+    MAP_EACH (attached_client_t, client, self->clients, self->registry->scratch) {
+        if (text_equal(client->name, request->caller.from) ||
+            !map_get(client->sessions, request->session))
             continue;
-        if (!request_is_open(&holder->ping) || !alarm_is_set(&petition->patience))
-            return HELD;
-        tenancy = UNCERTAIN;
+        if (!request_is_open(&client->ping) || !alarm_is_set(&request->timeout))
+            return ATTACHED;
+        state = UNCERTAIN;
     }
-    return tenancy;
+    return state;
 }
 
-/* While another held the session, it may have put in the very list that is asked for. */
-static void turn_down(attachments_t *self, const petition_t *petition)
+/* Refuses an attach, unless the other client has meanwhile set the very list that it asks for. */
+static void turn_down(attachments_t *self, const pending_attach_t *request)
 {
-    envelope_t in = {.header = caller_header(&petition->caller)};
+    envelope_t in = {.header = caller_header(&request->caller)};
     session_t session;
-    if (catalog_need_session(self->registry, &in, petition->session, &session) &&
-        !answer_at_once(self, &in.header, &session, petition->list))
+    if (catalog_need_session(self->registry, &in, request->session, &session) &&
+        !answer_at_once(self, &in.header, &session, request->list))
         refuse(self->registry, &in.header, "another client has it open", "close it there");
 }
 
-static void on_roll_call(void *context)
+static void on_ping_timer(void *context)
 {
-    call_roll(context);
-    stir(context);
+    ping_all(context);
+    mark_dirty(context);
 }
 
-static void consider(attachments_t *self, petition_t *petition)
+static void consider(attachments_t *self, pending_attach_t *request)
 {
     peer_t *peer = self->registry->peer;
-    if (!petition->list && !alarm_is_set(&petition->patience)) {
-        withdraw(self, petition->key);
+    if (!request->list && !alarm_is_set(&request->timeout)) {
+        withdraw(self, request->key);
         return;
     }
-    tenancy_t tenancy = tenancy_for(self, petition);
-    if (tenancy == UNCERTAIN || (tenancy == HELD && !petition->list)) {
-        if (!alarm_is_set(&self->roll_call))
-            peer_after(peer, &self->roll_call, ROLL_CALL_EVERY_MS, on_roll_call, self);
+    attach_state_t state = attach_state(self, request);
+    if (state == UNCERTAIN || (state == ATTACHED && !request->list)) {
+        if (!alarm_is_set(&self->ping_timer))
+            peer_after(peer, &self->ping_timer, PING_EVERY_MS, on_ping_timer, self);
         return;
     }
-    header_t asked = caller_header(&petition->caller);
-    if (!petition->list)
+    header_t asked = caller_header(&request->caller);
+    if (!request->list)
         peer_done(peer, &asked);
-    else if (tenancy == VACANT)
-        replace(self, petition);
+    else if (state == UNATTACHED)
+        replace(self, request);
     else
-        turn_down(self, petition);
-    withdraw(self, petition->key);
+        turn_down(self, request);
+    withdraw(self, request->key);
 }
 
 void attachments_review(attachments_t *self)
 {
     arena_t *scratch = self->registry->scratch;
-    MAP_EACH (holder_t, holder, self->holders, scratch)
-        if (holder->ping.unreachable && !alarm_is_set(&self->doubt))
-            forget(self, holder);
-    if (!self->stirred)
+    MAP_EACH (attached_client_t, client, self->clients, scratch)
+        if (client->ping.unreachable && !alarm_is_set(&self->reconnecting))
+            forget(self, client);
+    if (!self->dirty)
         return;
-    self->stirred = false;
-    MAP_EACH (petition_t, petition, self->petitions, scratch)
-        consider(self, petition);
+    self->dirty = false;
+    MAP_EACH (pending_attach_t, request, self->pending, scratch)
+        consider(self, request);
 }
 
 /* Messages. */
@@ -280,10 +283,10 @@ void on_attach(void *context, const envelope_t *in)
         withdraw(self, key_of(self, in, session.id));
         return;
     }
-    petition_t *petition = lodge(self, in, &session);
-    if (!petition->list) {
-        petition->list = record_clone(&kind_secrets, &list);
-        peer_after(registry->peer, &petition->patience, PATIENCE_MS, stir, self);
+    pending_attach_t *request = add_pending(self, in, &session);
+    if (!request->list) {
+        request->list = record_clone(&kind_secrets, &list);
+        peer_after(registry->peer, &request->timeout, PING_TIMEOUT_MS, mark_dirty, self);
     }
 }
 
@@ -292,13 +295,13 @@ void on_detach(void *context, const envelope_t *in)
     registry_t *registry = context;
     attachments_t *self = registry->attachments;
     withdraw(self, key_of(self, in, in->msg.detach.session));
-    holder_t *holder = map_get(self->holders, in->header.from);
-    if (holder) {
-        map_remove(holder->sessions, in->msg.detach.session);
-        if (!map_count(holder->sessions))
-            forget(self, holder);
+    attached_client_t *client = map_get(self->clients, in->header.from);
+    if (client) {
+        map_remove(client->sessions, in->msg.detach.session);
+        if (!map_count(client->sessions))
+            forget(self, client);
     }
-    stir(self);
+    mark_dirty(self);
     peer_done(registry->peer, &in->header);
 }
 
@@ -308,19 +311,19 @@ void on_await_vacancy(void *context, const envelope_t *in)
     session_t session;
     if (!catalog_need_session(registry, in, in->msg.await_vacancy.session, &session))
         return;
-    petition_t *petition = lodge(registry->attachments, in, &session);
-    peer_after(registry->peer, &petition->patience, LAPSE_MS, stir, registry->attachments);
+    pending_attach_t *request = add_pending(registry->attachments, in, &session);
+    peer_after(registry->peer, &request->timeout, ABANDONED_MS, mark_dirty, registry->attachments);
 }
 
-static void doubt(attachments_t *self)
+static void await_reconnections(attachments_t *self)
 {
-    peer_after(self->registry->peer, &self->doubt, RECONNECTION_MS, stir, self);
+    peer_after(self->registry->peer, &self->reconnecting, RECONNECTION_MS, mark_dirty, self);
 }
 
 void on_welcome(void *context, const envelope_t *in)
 {
     (void)in;
-    doubt(((registry_t *)context)->attachments);
+    await_reconnections(((registry_t *)context)->attachments);
 }
 
 attachments_t *attachments_new(registry_t *registry)
@@ -328,19 +331,19 @@ attachments_t *attachments_new(registry_t *registry)
     attachments_t *self = mem_alloc(sizeof *self);
     *self = (attachments_t){.registry = registry,
                             .started = registry->peer->wall_ms,
-                            .holders = map_new(),
-                            .petitions = map_new()};
-    doubt(self);
+                            .clients = map_new(),
+                            .pending = map_new()};
+    await_reconnections(self);
     return self;
 }
 
 void attachments_destroy(attachments_t **self_p)
 {
     attachments_t *self = *self_p;
-    map_destroy(&self->petitions, petition_free);
-    map_destroy(&self->holders, holder_free);
-    alarm_cancel(&self->doubt);
-    alarm_cancel(&self->roll_call);
+    map_destroy(&self->pending, pending_free);
+    map_destroy(&self->clients, client_free);
+    alarm_cancel(&self->reconnecting);
+    alarm_cancel(&self->ping_timer);
     free(self);
     *self_p = NULL;
 }

@@ -1,6 +1,6 @@
-/* Which clients are attached to which sessions, and the list of MCP servers that they share. Who is
- * attached is known only in memory: clients say so again whenever they reconnect, and are pinged
- * before their word is held against anybody. */
+/* Which clients are attached to which sessions, and the list of MCP servers that they share.
+ * Attachments are kept only in memory: clients attach again whenever they reconnect, and are pinged
+ * before another client is refused on their account. */
 #pragma once
 
 #include "actors/registry/db/context.h"

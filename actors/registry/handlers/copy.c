@@ -23,8 +23,8 @@ static const kind_t kind_progress = RECORD_KIND(progress, progress_t);
     F(session, session, REQUIRED) F(progress, progress, ALWAYS) F(int64, saved, ALWAYS)
 PRIVATE_RECORD(copy_row, COPY_ROW_FIELDS);
 
-/* What is copied. Each of these fits an event to its new session, or gives an objection to it, or
- * has it left out by taking its type away. */
+/* Adapters. Each fits an event to its new session, or says why it is invalid, or clears its type to
+ * have it left out. */
 
 typedef const char *adapt_fn(const copy_t *self, event_t *event, arena_t *arena);
 
@@ -92,7 +92,7 @@ static const char *adapt_request(const copy_t *self, event_t *event, arena_t *ar
     return is_sound ? NULL : "the request's id is not of the form r123";
 }
 
-/* That of a subagent's request goes with it. */
+/* A subagent's request is left out, and so its answer is too. */
 static const char *adapt_answer(const copy_t *self, event_t *event, arena_t *arena)
 {
     (void)arena;
@@ -163,7 +163,7 @@ const char *copy_add(copy_t *self, event_t event)
     return invalid || !event.type ? invalid : txn_try(&self->txn, event);
 }
 
-/* Its life. */
+/* Batches. */
 
 static const char *key_of(registry_t *registry, const char *id)
 {

@@ -7,9 +7,8 @@
 
 /* What is kept between batches. */
 #define PROGRESS_FIELDS(F)                                                                         \
-    F(str, from, OPTIONAL) /* the source's id */                                                   \
-    F(int64, cursor,                                                                               \
-      OPTIONAL) /* the last seq that a fork has taken, or line that an import has */               \
+    F(str, from, OPTIONAL)      /* the source's id */                                              \
+    F(int64, cursor, OPTIONAL)  /* the last seq or line that has been taken */                     \
     F(int64, through, OPTIONAL) /* a fork's last seq */                                            \
     F(int64, turn, OPTIONAL)    /* and its last turn */
 
@@ -22,7 +21,7 @@ typedef struct {
     progress_t progress;
 } copy_t;
 
-/* Of a new session. It gets no name that is taken, or that will not do. */
+/* Begins the copy's session. A name that is taken or invalid is dropped. */
 void copy_begin(copy_t *self, registry_t *registry, session_created_event_t created);
 
 /* False if that session is no copy under way. */
@@ -31,7 +30,7 @@ bool copy_open(copy_t *self, registry_t *registry, const char *id);
 /* Takes the source's next event, if it is of the conversation; or says why it cannot come next. */
 const char *copy_add(copy_t *self, event_t event);
 
-/* Each ends a batch: with more to come, or with the session there for all to see. A turn that is
- * still open by then has failed. */
+/* Each ends a batch: copy_save if more is to come, and copy_finish to make the session visible. A
+ * turn that is still open by then fails. */
 void copy_save(copy_t *self);
 void copy_finish(copy_t *self, const char *model);

@@ -8,8 +8,8 @@
 #include "proto/base/text.h"
 #include "store/home/vault.h"
 
-/* All that can be told of a session that cannot be read. Every role hears of it, and so ends what
- * it has running for it. */
+/* Begins a transaction on a stand-in for a session that cannot be read. Every role hears of the
+ * deletion, and so ends what it runs for that session. */
 static void begin_damaged(txn_t *txn, registry_t *self, const char *id)
 {
     const char *last =
@@ -19,8 +19,8 @@ static void begin_damaged(txn_t *txn, registry_t *self, const char *id)
         txn, self,
         &(session_t){.id = id, .cwd = "", .root = "", .mode = MODE_ASK, .revision = revision});
     txn->roles = ~0U;
-    STORE_EACH (key, self->store, TABLE_LOOSE "/", self->scratch)
-        if (text_equal(catalog_marked(self, key), id))
+    STORE_EACH (key, self->store, TABLE_OPEN_WORK "/", self->scratch)
+        if (text_equal(catalog_indexed_session(self, key), id))
             store_delete(self->store, key);
 }
 
@@ -34,7 +34,7 @@ static void free_name(registry_t *self, const char *id)
     }
 }
 
-/* Why it is not to be deleted unasked, or NULL. */
+/* The work that keeps a session from being deleted without `force`, or NULL. */
 static const char *work_of(registry_t *self, const char *id)
 {
     session_t session;
@@ -51,9 +51,10 @@ static const char *work_of(registry_t *self, const char *id)
     return NULL;
 }
 
-/* The client's git has said what is ignored in the worktree, and the git that removes it must
- * agree. On a full disk that one has the host's environment, and at worst keeps the worktree. */
-static void hold_environment(registry_t *self, const session_t *session, const secrets_t *secrets)
+/* Keeps the client's environment for the git that removes the worktree, which must ignore the same
+ * files as the client's git. On a full disk it gets the host's environment instead, and at worst
+ * keeps the worktree. */
+static void keep_environment(registry_t *self, const session_t *session, const secrets_t *secrets)
 {
     if (!session->worktree.branch || session->operation.key || !secrets->env.count)
         return;
@@ -64,7 +65,7 @@ static void hold_environment(registry_t *self, const session_t *session, const s
                        name);
 }
 
-static void delete_family(registry_t *self, const char *id, bool force)
+static void delete_with_subagents(registry_t *self, const char *id, bool force)
 {
     session_t session;
     txn_t txn;
@@ -83,7 +84,7 @@ static void delete_family(registry_t *self, const char *id, bool force)
 
     const char *prefix = catalog_prefix(self, "child", id);
     STORE_EACH (key, self->store, prefix, self->scratch)
-        delete_family(self, key + strlen(prefix), force);
+        delete_with_subagents(self, key + strlen(prefix), force);
 }
 
 void on_delete_session(void *context, const envelope_t *in)
@@ -103,7 +104,7 @@ void on_delete_session(void *context, const envelope_t *in)
                     id, work);
         return;
     }
-    hold_environment(self, &session, &in->secrets);
-    delete_family(self, id, asked->force);
+    keep_environment(self, &session, &in->secrets);
+    delete_with_subagents(self, id, asked->force);
     peer_done(self->peer, &in->header);
 }

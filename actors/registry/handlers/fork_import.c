@@ -22,40 +22,41 @@ static void reply(registry_t *self, const envelope_t *in, const char *session)
     peer_reply(self->peer, &in->header, &(msg_t){MSG_COPIED, .copied = {session}}, NULL);
 }
 
-/* It answers the request itself, unless there is a batch to be copied. */
+/* Finds how far the copy with this key has got. Answers the request, unless a batch is to be
+ * copied. */
 static stage_t look_up(registry_t *self, const envelope_t *in, const char *key,
-                       idempotency_record_t *receipt, copy_t *copy)
+                       idempotency_record_t *record, copy_t *copy)
 {
-    if (!idempotency_look_up(self, in, key, receipt))
+    if (!idempotency_look_up(self, in, key, record))
         return COPY_REFUSED;
-    if (!receipt->session || copy_open(copy, self, receipt->session))
+    if (!record->session || copy_open(copy, self, record->session))
         return !disk_has_room(self, in) ? COPY_REFUSED
-               : receipt->session       ? COPY_UNDER_WAY
+               : record->session        ? COPY_UNDER_WAY
                                         : COPY_NEW;
-    if (catalog_need_session(self, in, receipt->session, &(session_t){0}))
-        reply(self, in, receipt->session);
+    if (catalog_need_session(self, in, record->session, &(session_t){0}))
+        reply(self, in, record->session);
     return COPY_WHOLE;
 }
 
-static void end_batch(const envelope_t *in, const char *key, idempotency_record_t *receipt,
+static void end_batch(const envelope_t *in, const char *key, idempotency_record_t *record,
                       copy_t *copy, bool whole, const char *model)
 {
     registry_t *self = copy->txn.registry;
-    if (!receipt->session) {
-        receipt->session = copy->txn.session.id;
-        idempotency_put(self, key, receipt);
+    if (!record->session) {
+        record->session = copy->txn.session.id;
+        idempotency_put(self, key, record);
     }
     if (whole)
         copy_finish(copy, model);
     else
         copy_save(copy);
-    reply(self, in, whole ? receipt->session : NULL);
+    reply(self, in, whole ? record->session : NULL);
 }
 
-static void give_up(registry_t *self, const idempotency_record_t *receipt)
+static void give_up(registry_t *self, const idempotency_record_t *record)
 {
-    if (receipt->session)
-        purger_add(self->purger, receipt->session);
+    if (record->session)
+        purger_add(self->purger, record->session);
 }
 
 /* Forks. */
@@ -138,26 +139,26 @@ void on_fork(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const fork_msg_t *fork = &in->msg.fork;
-    idempotency_record_t receipt = {.digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s",
-                                                           fork->turn, fork->session)};
+    idempotency_record_t record = {.digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s",
+                                                          fork->turn, fork->session)};
     copy_t copy;
-    stage_t stage = look_up(self, in, fork->key, &receipt, &copy);
+    stage_t stage = look_up(self, in, fork->key, &record, &copy);
     if (stage != COPY_NEW && stage != COPY_UNDER_WAY)
         return;
     session_t source;
     if (!catalog_need_session(self, in, fork->session, &source) ||
         (stage == COPY_NEW && !begin_fork(self, in, &source, &copy))) {
-        give_up(self, &receipt);
+        give_up(self, &record);
         return;
     }
     const char *invalid = take_batch(&copy, fork);
     if (invalid) {
         peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "cannot copy event %" PRId64 ": %s",
                     copy.progress.cursor, invalid);
-        give_up(self, &receipt);
+        give_up(self, &record);
         return;
     }
-    end_batch(in, fork->key, &receipt, &copy, copy.progress.cursor >= copy.progress.through,
+    end_batch(in, fork->key, &record, &copy, copy.progress.cursor >= copy.progress.through,
               copy.txn.session.model);
 }
 
@@ -205,28 +206,28 @@ void on_import(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const import_msg_t *import = &in->msg.import;
-    idempotency_record_t receipt = {.digest = IMPORT_DIGEST};
+    idempotency_record_t record = {.digest = IMPORT_DIGEST};
     copy_t copy;
-    stage_t stage = look_up(self, in, import->key, &receipt, &copy);
+    stage_t stage = look_up(self, in, import->key, &record, &copy);
     if (stage != COPY_NEW && stage != COPY_UNDER_WAY)
         return;
     err_t err;
     if ((stage == COPY_NEW && begin_import(self, import, &copy, &err) != 0) ||
         take_lines(&copy, import, &err) != 0) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
-        give_up(self, &receipt);
+        give_up(self, &record);
         return;
     }
-    end_batch(in, import->key, &receipt, &copy, import->last, import->setup.model);
+    end_batch(in, import->key, &record, &copy, import->last, import->setup.model);
 }
 
 void on_abandon(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    idempotency_record_t receipt = {.digest = IMPORT_DIGEST};
-    if (!idempotency_look_up(self, in, in->msg.abandon.key, &receipt))
+    idempotency_record_t record = {.digest = IMPORT_DIGEST};
+    if (!idempotency_look_up(self, in, in->msg.abandon.key, &record))
         return;
-    if (receipt.session && copy_open(&(copy_t){0}, self, receipt.session))
-        give_up(self, &receipt);
+    if (record.session && copy_open(&(copy_t){0}, self, record.session))
+        give_up(self, &record);
     peer_done(self->peer, &in->header);
 }

@@ -7,7 +7,7 @@
 
 /* What cannot be enforced. */
 
-static const char *bar_to_setup(const session_t *session, const setup_t *setup)
+static const char *check_setup(const session_t *session, const setup_t *setup)
 {
     session_mode_t mode = setup->mode ? setup->mode : session->mode;
     if (setup->model)
@@ -24,7 +24,7 @@ static const char *bar_to_setup(const session_t *session, const setup_t *setup)
     return NULL;
 }
 
-static const char *bar_to_prompt(const prompt_msg_t *prompt)
+static const char *check_prompt(const prompt_msg_t *prompt)
 {
     const rules_t *rules = &prompt->settings.rules;
     if (prompt->steer)
@@ -48,22 +48,22 @@ bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *sess
             session->id, session->agent ? session->agent : "a model", setup->agent);
         return false;
     }
-    const char *bar = session->agent ? bar_to_setup(session, setup) : NULL;
-    if (session->agent && prompt && !bar)
-        bar = bar_to_prompt(prompt);
-    if (bar)
+    const char *problem = session->agent ? check_setup(session, setup) : NULL;
+    if (session->agent && prompt && !problem)
+        problem = check_prompt(prompt);
+    if (problem)
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "the hosted agent %s %s",
-                    session->agent, bar);
-    return !bar;
+                    session->agent, problem);
+    return !problem;
 }
 
 /* Steps. */
 
-static const char *open_request(txn_t *txn, event_t event, bookmark_t *mark)
+static const char *open_request(txn_t *txn, event_t event, bookmark_t *bookmark)
 {
     event.request_opened.agent = NULL;
     const char *invalid = txn_open_request(txn, event);
-    LIST_EACH (call, &mark->calls)
+    LIST_EACH (call, &bookmark->calls)
         if (!invalid && call->rpc && text_equal(call->call, event.request_opened.call))
             call->request = session_call(&txn->session, call->call)->request;
     return invalid;
@@ -78,7 +78,7 @@ static const char *withdraw_request(txn_t *txn, const event_t *event)
                                   .request_closed.request = call ? call->request : request});
 }
 
-static const char *add_event(txn_t *txn, event_t event, bookmark_t *mark)
+static const char *add_event(txn_t *txn, event_t event, bookmark_t *bookmark)
 {
     const session_t *session = &txn->session;
     if (event.type == EVENT_HOSTING_STARTED || event.type == EVENT_HOSTING_ENDED)
@@ -97,7 +97,7 @@ static const char *add_event(txn_t *txn, event_t event, bookmark_t *mark)
     case EVENT_NOTICE:
         return txn_try(txn, event);
     case EVENT_REQUEST_OPENED:
-        return open_request(txn, event, mark);
+        return open_request(txn, event, bookmark);
     case EVENT_REQUEST_CLOSED:
         return withdraw_request(txn, &event);
     case EVENT_TURN_ENDED: {

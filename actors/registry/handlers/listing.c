@@ -22,7 +22,7 @@ static bool is_wanted(const listing_t *self, const session_t *session)
            (!cwd || text_equal(cwd, session->cwd) || text_equal(cwd, session_origin(session)));
 }
 
-/* False if it cannot be read. */
+/* Adds a session to the page, if the query wants it. False if the session cannot be read. */
 static bool add(listing_t *self, const char *id, session_t *session)
 {
     registry_t *registry = self->registry;
@@ -43,13 +43,13 @@ static void add_alone(listing_t *self, const char *id)
 static void add_with_subagents(listing_t *self, const char *id)
 {
     registry_t *registry = self->registry;
-    str_list_t family = {0};
-    *LIST_PUSH(registry->scratch, &family) = id;
-    for (size_t i = 0; i < family.count; i++) {
-        add_alone(self, family.items[i]);
-        const char *prefix = catalog_prefix(registry, "child", family.items[i]);
+    str_list_t ids = {0};
+    *LIST_PUSH(registry->scratch, &ids) = id;
+    for (size_t i = 0; i < ids.count; i++) {
+        add_alone(self, ids.items[i]);
+        const char *prefix = catalog_prefix(registry, "child", ids.items[i]);
         STORE_EACH (key, registry->store, prefix, registry->scratch)
-            *LIST_PUSH(registry->scratch, &family) = key + strlen(prefix);
+            *LIST_PUSH(registry->scratch, &ids) = key + strlen(prefix);
     }
 }
 
@@ -69,7 +69,7 @@ static index_t index_for(registry_t *registry, const list_sessions_msg_t *query)
 {
     if (query->waiting)
         return (index_t){
-            catalog_prefix(registry, TABLE_LOOSE, enum_name(&kind_role, ROLE_COORDINATOR)),
+            catalog_prefix(registry, TABLE_OPEN_WORK, enum_name(&kind_role, ROLE_COORDINATOR)),
             add_with_parents};
     if (query->cwd)
         return (index_t){catalog_folder_prefix(registry, query->cwd), add_with_subagents};
@@ -110,7 +110,7 @@ void on_list_sessions(void *context, const envelope_t *in)
     const char *key = query->before ? store_key(scratch, index.prefix, query->before) : NULL;
     while (!self.page.next && (key = store_previous(registry->store, index.prefix, key, scratch)) &&
            store_key_number(key) > query->after) {
-        const char *id = catalog_marked(registry, key);
+        const char *id = catalog_indexed_session(registry, key);
         index.add(&self, id ? id : key);
         if (self.page.sessions.count >= factor * PAGE_COUNT_MAX ||
             store_bytes_read(registry->store) > size_limit)

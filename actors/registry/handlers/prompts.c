@@ -45,22 +45,23 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
     return setup_check(arena, &prompt->setup, !prompt->session, err);
 }
 
-/* Of what makes it the same prompt. Settings may differ, since a repeat reads the config again. */
+/* A hash of the prompt's content. It leaves out the settings, since a repeat reads the config
+ * again. */
 static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
 {
-    event_t essence = {EVENT_PROMPT, .prompt = {.text = prompt->text,
+    event_t content = {EVENT_PROMPT, .prompt = {.text = prompt->text,
                                                 .attachments = prompt->attachments,
                                                 .shell = prompt->shell}};
     buf_t bytes = {0};
-    record_encode(&bytes, &kind_event, &essence);
+    record_encode(&bytes, &kind_event, &content);
     const char *digest = hash_bytes(arena, bytes.data, bytes.size);
     buf_free(&bytes);
     return digest;
 }
 
-/* Fills the receipt, or refuses the request. */
+/* Queues the prompt and fills in the record, or refuses the request. */
 static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt,
-                  idempotency_record_t *receipt)
+                  idempotency_record_t *record)
 {
     txn_t txn;
     if (prompt->session ? !txn_open(&txn, self, in, prompt->session)
@@ -105,9 +106,9 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .prepare = prompt->prepare,
         .versioned = prompt->versioned,
     };
-    receipt->session = txn.session.id;
-    receipt->after = self->head;
-    receipt->turn = txn_queue(&txn, event, &prompt->settings, secrets);
+    record->session = txn.session.id;
+    record->after = self->head;
+    record->turn = txn_queue(&txn, event, &prompt->settings, secrets);
     txn_save(&txn);
     return true;
 }
@@ -119,18 +120,18 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    idempotency_record_t receipt = {.digest = digest_of(self->scratch, prompt)};
-    if (!idempotency_look_up(self, in, prompt->key, &receipt))
+    idempotency_record_t record = {.digest = digest_of(self->scratch, prompt)};
+    if (!idempotency_look_up(self, in, prompt->key, &record))
         return;
-    if (!receipt.session) {
-        if (!queue(self, in, prompt, &receipt))
+    if (!record.session) {
+        if (!queue(self, in, prompt, &record))
             return;
-        idempotency_put(self, prompt->key, &receipt);
-        if (in->msg.type == MSG_PROMPT && plugin_list_set(self, &prompt->plugins, receipt.after))
+        idempotency_put(self, prompt->key, &record);
+        if (in->msg.type == MSG_PROMPT && plugin_list_set(self, &prompt->plugins, record.after))
             watchers_notify_all(self);
     }
     peer_reply(self->peer, &in->header,
-               &(msg_t){MSG_ACCEPTED, .accepted = {receipt.session, receipt.turn, receipt.after}},
+               &(msg_t){MSG_ACCEPTED, .accepted = {record.session, record.turn, record.after}},
                NULL);
 }
 

@@ -1,6 +1,6 @@
-/* What the other actors tell of a turn. Nothing is taken on trust: a holder must name the session's
- * epoch and position, and each event must pass the fold. A repeat fails both, and so is harmless.
- */
+/* Events from the other actors. Nothing is taken on trust: an executor must name the session's
+ * epoch and position, and each event must pass validation. A repeat fails both, and so is
+ * harmless. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/indexes.h"
@@ -20,8 +20,8 @@
 
 enum { COMMAND_START_SIZE = 300 };
 
-/* Saves the change and acknowledges, or else refuses with the objection. */
-static void conclude(txn_t *txn, const envelope_t *in, const char *invalid)
+/* Saves the transaction and acknowledges, or refuses with the validation error. */
+static void save_or_refuse(txn_t *txn, const envelope_t *in, const char *invalid)
 {
     peer_t *peer = txn->registry->peer;
     if (invalid) {
@@ -59,10 +59,10 @@ void on_claim(void *context, const envelope_t *in)
     bool may_take =
         !claim->unoffered && session->epoch == claim->epoch && session_is_claimable(session);
     if (!turn || turn->turn != claim->turn || !(repeats || may_take)) {
-        conclude(&txn, in, "that turn is not to be had in that epoch");
+        save_or_refuse(&txn, in, "that turn is not to be had in that epoch");
         return;
     }
-    /* Only now, or the claim on a prompt that a full disk has refused would wait for room. */
+    /* Checked only now, so that a claim on a prompt that was rolled back is refused as stale. */
     if (!disk_has_room(self, in))
         return;
 
@@ -72,7 +72,7 @@ void on_claim(void *context, const envelope_t *in)
     if (read_turn(&txn, turn, &settings, &secrets, &err) != 0) {
         txn_end_turn(&txn, TURN_FAILED, REASON_ERROR, err.text);
         txn_save(&txn);
-        conclude(&txn, in, err.text);
+        save_or_refuse(&txn, in, err.text);
         return;
     }
     if (!repeats) {
@@ -188,7 +188,7 @@ void on_step(void *context, const envelope_t *in)
         return;
     if (txn.session.epoch != step->epoch || txn.session.position != step->position ||
         !text_equal(txn.session.executor, in->header.from)) {
-        conclude(&txn, in, "the turn has moved on from that epoch and position");
+        save_or_refuse(&txn, in, "the turn has moved on from that epoch and position");
         return;
     }
     LIST_EACH (event, &step->events) {
@@ -199,7 +199,7 @@ void on_step(void *context, const envelope_t *in)
         }
     }
     fail_faulty_calls(&txn);
-    conclude(&txn, in, NULL);
+    save_or_refuse(&txn, in, NULL);
 }
 
 static void wake(txn_t *txn, const task_ended_event_t *ended)
@@ -233,8 +233,8 @@ static const char *end_task(txn_t *txn, event_t event)
     return invalid;
 }
 
-/* As the end of the current turn, which only the failure to prepare it lets a capability ask for.
- */
+/* Fails the current turn. A capability may ask for that only while the turn waits to be
+ * prepared. */
 static const char *fail_preparation(txn_t *txn, const event_t *event)
 {
     event_t awaited = {.type = session_awaits_worktree(&txn->session) ? EVENT_WORKTREE_MADE
@@ -287,11 +287,11 @@ void on_report(void *context, const envelope_t *in)
     const char *invalid = NULL;
     for (size_t i = 0; i < report->events.count && !invalid; i++)
         invalid = add_report_event(&txn, report->events.items[i]);
-    conclude(&txn, in, invalid);
+    save_or_refuse(&txn, in, invalid);
 }
 
 /* Why an interrupted turn may not go on, or NULL. */
-static const char *bar_to_resuming(txn_t *txn)
+static const char *check_resume(txn_t *txn)
 {
     settings_t settings;
     catalog_settings(txn->registry, session_current(&txn->session)->settings, &settings);
@@ -313,15 +313,15 @@ void on_revoke(void *context, const envelope_t *in)
         return;
     const session_t *session = &txn.session;
     if (session->epoch != in->msg.revoke.epoch || !session_has_executor(session)) {
-        conclude(&txn, in, "nobody holds that epoch");
+        save_or_refuse(&txn, in, "nobody holds that epoch");
         return;
     }
-    const char *bar = bar_to_resuming(&txn);
+    const char *problem = check_resume(&txn);
     txn_add(&txn, (event_t){EVENT_TURN_INTERRUPTED, .turn = session_current(session)->turn,
-                            .turn_interrupted = {REASON_RESTART, !bar}});
-    if (bar)
-        txn_end_turn(&txn, TURN_FAILED, REASON_RESTART, bar);
-    conclude(&txn, in, NULL);
+                            .turn_interrupted = {REASON_RESTART, !problem}});
+    if (problem)
+        txn_end_turn(&txn, TURN_FAILED, REASON_RESTART, problem);
+    save_or_refuse(&txn, in, NULL);
 }
 
 void on_expire(void *context, const envelope_t *in)
@@ -333,5 +333,5 @@ void on_expire(void *context, const envelope_t *in)
     bool ending = session_has_deadline(session) && session->run.ending.turn == in->msg.expire.turn;
     if (ending)
         txn_expire_turn(&txn);
-    conclude(&txn, in, ending ? NULL : "that turn is not ending");
+    save_or_refuse(&txn, in, ending ? NULL : "that turn is not ending");
 }

@@ -68,7 +68,7 @@ void operations_serve(registry_t *self)
     MAP_EACH (waiter_t, waiter, self->waiters->by_name, self->scratch) {
         event_t started;
         event_t ended;
-        /* One that is unknown was not saved, and its request has been refused. */
+        /* An unknown operation was not saved, and its request has been refused. */
         bool known = indexes_operation(self, waiter->session, waiter->key, &started, &ended);
         if (known && !ended.type)
             continue;
@@ -120,7 +120,7 @@ static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, c
     return !invalid && !session->subagents.count;
 }
 
-/* Leaves it to the workspace, with the environment of the request. */
+/* Saves the operation for the workspace to carry out, with the request's environment. */
 static void hand_over(txn_t *txn, const envelope_t *in)
 {
     registry_t *self = txn->registry;
@@ -156,7 +156,7 @@ static int64_t last_turn_kept(const session_t *session, const range_list_t *rang
 }
 
 /* The turns that came after the rewind were built on it, and go with it. */
-static int aim_at_undo(registry_t *self, const session_t *session, goal_t *goal, err_t *err)
+static int plan_undo(registry_t *self, const session_t *session, goal_t *goal, err_t *err)
 {
     const goal_t *undo = &session->undo;
     int64_t first = session->undo_last + 1;
@@ -172,8 +172,8 @@ static int aim_at_undo(registry_t *self, const session_t *session, goal_t *goal,
     return 0;
 }
 
-static int aim_at_turn(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
-                       rewind_started_event_t *started, err_t *err)
+static int plan_to_turn(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+                        rewind_started_event_t *started, err_t *err)
 {
     goal_t *goal = &started->goal;
     goal->chat = rewind->chat || !rewind->files;
@@ -200,12 +200,12 @@ static int aim_at_turn(registry_t *self, const session_t *session, const rewind_
     return points_to_rewind(self, session, turn, &goal->changesets, err);
 }
 
-static int aim(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
-               rewind_started_event_t *started, err_t *err)
+static int plan_rewind(registry_t *self, const session_t *session, const rewind_msg_t *rewind,
+                       rewind_started_event_t *started, err_t *err)
 {
     goal_t *goal = &started->goal;
-    if (rewind->undo ? aim_at_undo(self, session, goal, err)
-                     : aim_at_turn(self, session, rewind, started, err))
+    if (rewind->undo ? plan_undo(self, session, goal, err)
+                     : plan_to_turn(self, session, rewind, started, err))
         return -1;
     if (goal->rewound.count > REWOUND_COUNT_MAX || goal->reverted.count > REWOUND_COUNT_MAX)
         return err_set(err,
@@ -248,7 +248,7 @@ void on_rewind(void *context, const envelope_t *in)
     }
     rewind_started_event_t started = {.key = rewind->key};
     err_t err;
-    if (aim(self, &txn.session, rewind, &started, &err) != 0) {
+    if (plan_rewind(self, &txn.session, rewind, &started, &err) != 0) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }

@@ -12,5 +12,5 @@ receive_fn on_rewind, on_merge;
 /* Adds the workspace's `rewind.ended`, with what it means for the conversation. */
 const char *operations_end_rewind(txn_t *txn, event_t event);
 
-/* Replies to those whose chores are over. */
+/* Replies to the requests whose rewinds or merges have ended. */
 void operations_serve(registry_t *self);

@@ -38,7 +38,7 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
     return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
 }
 
-/* To the same place in a checkout of its own, which its first turn makes. */
+/* Moves a new session to the same folder in its own worktree, which its first turn makes. */
 static void move_to_worktree(registry_t *self, const char *id, session_created_event_t *created)
 {
     const char *folder = home_worktree(self->scratch, self->actor->home, id);

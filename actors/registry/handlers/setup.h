@@ -10,10 +10,10 @@ receive_fn on_create, on_update;
 
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err);
 
-/* A name or an origin, which may be NULL. */
+/* Checks a name or an origin, which may be NULL. */
 int setup_check_label(arena_t *arena, const char *text, err_t *err);
 
-/* Begins the change that makes a new session; or refuses the request, and gives false. */
+/* Begins the transaction that makes a new session; or refuses the request, and gives false. */
 bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setup_t *setup,
                   session_mode_t default_mode);
 

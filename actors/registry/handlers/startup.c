@@ -47,7 +47,7 @@ static void follow_worktree(txn_t *txn, const place_note_t *adoption)
         txn_add(txn, (event_t){EVENT_WORKTREE_MOVED, .worktree_moved = now});
 }
 
-/* All that is open is the original's to finish. */
+/* Ends all open work in an adopted copy of a home, since the original will finish it. */
 static void stop_all(txn_t *txn)
 {
     const session_t *session = &txn->session;
@@ -85,7 +85,7 @@ static void relocate_sessions(registry_t *self, const place_note_t *adoption)
     if (rows.count)
         qsort(rows.items, rows.count, sizeof *rows.items, by_revision);
     LIST_EACH (row, &rows) {
-        /* Again, since a stop reaches a session's family too. */
+        /* Read again, since a stop also changes a session's parent and subagents. */
         if (catalog_session(self, row->id, &session) != ROW_FOUND)
             continue;
         txn_t txn;
@@ -115,7 +115,8 @@ static int follow_home(registry_t *self, err_t *err)
     return err_wrap(err, "cannot note where the home is now");
 }
 
-/* As a request that awaits no reply. Its client sends the real one, and hears of any fault then. */
+/* Applies a stop or pause that was left for a host that was down. Nobody gets a reply: the client
+ * also sends the real request, and hears of any fault then. */
 static void carry_out(registry_t *self, const order_t *order)
 {
     envelope_t in = {0};

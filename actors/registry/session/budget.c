@@ -8,12 +8,12 @@
 #define DOLLARS_SLACK 1e-9
 
 /* Why a session can start no request, or NULL. */
-static const char *shortfall(const txn_t *txn, const session_t *payer, int64_t untold_ms)
+static const char *check_limits(const txn_t *txn, const session_t *payer, int64_t unsaved_ms)
 {
     arena_t *scratch = txn->registry->scratch;
     const budget_t *budget = &payer->budget;
     const run_t *run = &txn->session.run;
-    int64_t active_ms = payer->active_ms + untold_ms;
+    int64_t active_ms = payer->active_ms + unsaved_ms;
     if (budget->cost.known && payer->spent.value + DOLLARS_SLACK >= budget->cost.value)
         return arena_printf(scratch,
                             "session %s has spent $%g of its $%g; go on with a higher --max-cost",
@@ -33,13 +33,13 @@ const char *budget_check(txn_t *txn, event_t checked)
     const char *invalid = txn_try(txn, checked);
     if (invalid)
         return invalid;
-    /* The sessions above hear of this change's time only once it is saved. */
-    int64_t untold_ms = txn->session.active_ms - txn->earlier.active_ms;
+    /* The sessions above are charged for this transaction's time only once it is saved. */
+    int64_t unsaved_ms = txn->session.active_ms - txn->earlier.active_ms;
     session_t payer = txn->session;
-    const char *cause = shortfall(txn, &payer, 0);
+    const char *cause = check_limits(txn, &payer, 0);
     while (!cause && payer.parent &&
            catalog_session(txn->registry, payer.parent, &payer) == ROW_FOUND)
-        cause = shortfall(txn, &payer, untold_ms);
+        cause = check_limits(txn, &payer, unsaved_ms);
     if (cause)
         txn_end_turn(txn, TURN_STOPPED, REASON_BUDGET, cause);
     return NULL;

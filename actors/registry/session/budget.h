@@ -3,6 +3,6 @@
 
 #include "actors/registry/session/txn.h"
 
-/* Adds a holder's `budget.checked`, and ends the turn if this session or one above it has spent
- * all that it may. Gives the fold's objection. */
+/* Adds an executor's `budget.checked`, and ends the turn if this session or one above it has spent
+ * its budget. Gives the validation error, or NULL. */
 const char *budget_check(txn_t *txn, event_t checked);

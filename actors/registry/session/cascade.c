@@ -100,7 +100,8 @@ static bool record_without_point(txn_t *self)
     return true;
 }
 
-/* For the current turn, whose calls all have their results. */
+/* Ends the current turn, whose calls all have results; or has it wait for its last restore
+ * point. */
 static void end_or_close(txn_t *self, outcome_t end)
 {
     const recording_t *recording = &self->session.recording;

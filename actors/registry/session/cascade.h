@@ -1,5 +1,5 @@
-/* Steps that take more than one event. Each adds them all to one change, so that none is ever seen
- * half done. */
+/* Operations that take several events. Each adds them all to one transaction, so that none is ever
+ * seen half done. */
 #pragma once
 
 #include "actors/registry/session/txn.h"
@@ -8,30 +8,32 @@
  * for. False if there is nothing more of that to do. */
 bool txn_advance(txn_t *self);
 
-/* Adds a `turn.saved` or a `turn.recorded`, with what only the registry knows; or gives the
- * objection. */
+/* Adds a `turn.saved` or a `turn.recorded`, with what only the registry knows. Gives the validation
+ * error, or NULL. */
 const char *txn_add_point(txn_t *self, event_t event);
 
 /* Ends the current turn: at once, or when its started calls have their results, its hosted agent
  * has stopped and its changes to the files have been recorded. */
 void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message);
 
-/* Ends it without waiting for the first two: as it was going to end, or else like this. */
+/* Ends the current turn without waiting for its calls or its hosted agent: with the outcome that it
+ * was already ending with, or else with this one. */
 void txn_close_turn(txn_t *self, outcome_t end);
 
-/* The same at an ending turn's deadline. A stopped turn then ends before its changes are recorded.
- */
+/* Closes an ending turn at its deadline. A stopped turn then ends before its changes are
+ * recorded. */
 void txn_expire_turn(txn_t *self);
 
-/* False if it would change nothing. */
+/* Adds a stop. False if it would change nothing. */
 bool txn_stop(txn_t *self, stop_event_t stop);
 
 void txn_finish_call(txn_t *self, const char *call, result_t status, const char *output);
 
-/* Lets the executor go, if one holds the turn. */
+/* Ends the executor's lease on the turn, if it has one. */
 void txn_release(txn_t *self, reason_t reason);
 
-/* Opens a request under a new id, and lets the executor go. */
+/* Opens a request under a new id, and ends the executor's lease. Gives the validation error, or
+ * NULL. */
 const char *txn_open_request(txn_t *self, event_t event);
 
 /* Logs the `always` rules of the session's root, if they are not those that it has. One that

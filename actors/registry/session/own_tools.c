@@ -40,7 +40,7 @@ static void run_ask(txn_t *self, const char *call, json_object *input)
     open_own_request(self, opened);
 }
 
-static const char *bar_to_agents(const txn_t *txn)
+static const char *check_subagent_limits(const txn_t *txn)
 {
     arena_t *scratch = txn->registry->scratch;
     if (txn->session.subagents.count >= AGENT_COUNT_MAX)
@@ -61,9 +61,9 @@ static const char *bar_to_agents(const txn_t *txn)
 
 static void run_agent(txn_t *txn, const char *call, json_object *input)
 {
-    const char *bar = bar_to_agents(txn);
-    if (bar) {
-        txn_finish_call(txn, call, RESULT_ERROR, bar);
+    const char *problem = check_subagent_limits(txn);
+    if (problem) {
+        txn_finish_call(txn, call, RESULT_ERROR, problem);
         return;
     }
     arena_t *scratch = txn->registry->scratch;

@@ -30,7 +30,7 @@ static void pass_down(const txn_t *saved, event_t event)
             txn_save(&child);
 }
 
-/* Its tasks are stopped too, since nobody would hear of their end. */
+/* Stops a subagent, and its tasks too, since nobody would hear of their end. */
 static void stop_subagent(const txn_t *saved, const char *agent)
 {
     txn_t child;
@@ -80,6 +80,7 @@ void txn_save(txn_t *self)
     if (!self->events.count)
         return;
 
+    assert(session->revision == txn_next_seq(self) - 1);
     log_append(registry, &self->events);
     catalog_save_session(registry, &self->events, session, self->earlier.revision, self->roles);
     vault_refs_release(registry, &self->events, session);

@@ -1,5 +1,5 @@
-/* Saving a change. What it means for the session's parent and subagents is saved in the same
- * transaction, so that they never disagree. */
+/* Saving a session's transaction. What it entails for the session's parent and subagents is written
+ * in the same commit, so that they never disagree. */
 #pragma once
 
 #include "actors/registry/session/cascade.h"

@@ -11,10 +11,10 @@
 
 enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 
-/* Downwards. */
+/* From the parent to the subagent. */
 
-/* The text that the call with this id gave, from the end of the session's log. */
-static const char *job_of(const txn_t *saved, const char *call)
+/* The prompt of the `agent` call with this id. */
+static const char *prompt_of(const txn_t *saved, const char *call)
 {
     registry_t *registry = saved->registry;
     for (event_t event = {0}; catalog_event_before(registry, saved->session.id, &event);)
@@ -55,7 +55,7 @@ void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_
                                                  .worktree = {.folder = parent->worktree.folder,
                                                               .origin = parent->worktree.origin}}});
     hand_down_servers(child, parent->servers);
-    const char *job = job_of(saved, started->call);
+    const char *job = prompt_of(saved, started->call);
     prompt_event_t prompt = {.text = job ? job : "",
                              .origin = ORIGIN_AGENT,
                              .unattended = turn->unattended,
@@ -63,7 +63,7 @@ void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_
     txn_queue(child, prompt, &settings, vault_refs_name(registry, parent->id, turn->turn, NULL));
 }
 
-/* Upwards. */
+/* From the subagent to the parent. */
 
 static const char *last_reply(registry_t *registry, const char *session)
 {
@@ -87,7 +87,7 @@ static const char *last_reply(registry_t *registry, const char *session)
                      REPLY_SIZE_MAX);
 }
 
-static const char *account_of(registry_t *registry, const session_t *child)
+static const char *result_of(registry_t *registry, const session_t *child)
 {
     const outcome_t *ended = &child->last;
     if (ended->status == TURN_COMPLETED)
@@ -99,29 +99,30 @@ static const char *account_of(registry_t *registry, const session_t *child)
         ended->message ? ended->message : "the user stopped it.");
 }
 
-static void end_agent(txn_t *parent, subagent_t agent, const session_t *child)
+static void end_subagent(txn_t *parent, subagent_t agent, const session_t *child)
 {
     const outcome_t *ended = &child->last;
     bool by_user = ended->reason == REASON_USER;
-    const char *account = account_of(parent->registry, child);
+    const char *result = result_of(parent->registry, child);
     bool awaited = !agent.background && session_call(&parent->session, agent.call);
     txn_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
                               .agent_ended = {agent.agent, ended->status}});
     if (awaited) {
         result_t failure = by_user ? RESULT_CANCELLED : RESULT_ERROR;
         txn_finish_call(parent, agent.call, ended->status == TURN_COMPLETED ? RESULT_OK : failure,
-                        account);
+                        result);
         if (by_user && !agent.stopping)
             txn_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
     } else if (agent.background && !agent.stopping && !by_user) {
         txn_wake(parent, ORIGIN_AGENT,
                  arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s", agent.agent,
-                              account));
+                              result));
     }
 }
 
-/* As part of the parent's turn, if that waits for this subagent. */
-static void relay(txn_t *parent, event_t event)
+/* Copies a subagent's request, or its answer, to the parent: as part of the parent's turn, if that
+ * waits for this subagent. */
+static void forward_request(txn_t *parent, event_t event)
 {
     const subagent_t *agent = session_subagent(&parent->session, event.session);
     if (event.type == EVENT_REQUEST_OPENED) {
@@ -157,11 +158,11 @@ bool subagent_report(txn_t *parent, const txn_t *saved)
     charge(parent, saved);
     LIST_EACH (event, &saved->events)
         if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
-            relay(parent, *event);
-    /* Its tasks are not waited for, since one may be a server that never ends. */
+            forward_request(parent, *event);
+    /* A subagent's tasks are not waited for, since one may be a server that never ends. */
     const subagent_t *agent = session_subagent(&parent->session, child->id);
     bool ends = agent && !child->turns.count && !child->subagents.count;
     if (ends)
-        end_agent(parent, *agent, child);
+        end_subagent(parent, *agent, child);
     return ends;
 }

@@ -4,9 +4,9 @@
 
 #include "actors/registry/session/txn.h"
 
-/* Begins the change that makes the session which a parent's saved change has `started`. */
+/* Begins the transaction that makes the subagent which the parent's saved one has `started`. */
 void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_t *started);
 
-/* Adds to the parent what its subagent's saved change means for it: requests, what has been spent,
- * and the end of the job. True if the job has ended. */
+/* Adds to the parent what its subagent's saved transaction entails: requests, spending, and the end
+ * of the job. True if the job has ended. */
 bool subagent_report(txn_t *parent, const txn_t *saved);

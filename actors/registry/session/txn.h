@@ -1,5 +1,6 @@
-/* Events for one session, folded as they are added and written all or none. Dropping a change
- * without saving it is how a handler changes its mind. */
+/* A transaction on one session: events that are folded as they are added, and logged all or none.
+ * Dropping it unsaved discards the events, but not the rows that txn_queue and txn_sync_granted
+ * write, so a handler calls those only when it can no longer refuse. */
 #pragma once
 
 #include "actors/registry/db/context.h"
@@ -9,22 +10,22 @@ typedef struct {
     registry_t *registry;
     session_t session; /* with the events so far */
     event_list_t events;
-    session_t earlier; /* its numbers alone: the lists are shared, and change */
+    session_t earlier; /* before them; read only its scalars, since the lists are shared */
     unsigned roles;    /* a bit for each whose work has changed */
     bool copying;      /* its events are marked as copies, and those that have a time keep it */
 } txn_t;
 
-/* Starts with the session's draft, if it has one. If the session cannot be changed it refuses the
- * request, and gives false. */
+/* Begins with the session's buffered pieces, if any. If the session cannot be changed, refuses the
+ * request and gives false. */
 bool txn_open(txn_t *self, registry_t *registry, const envelope_t *in, const char *id);
 
-/* From a session that has been read; for a new one, from a zeroed state. */
+/* Begins from a session that has been read; for a new one, from a zeroed state. */
 void txn_begin(txn_t *self, registry_t *registry, const session_t *session);
 
-/* Adds an event, giving it its seq, time and session; or gives the fold's objection. */
+/* Adds an event, giving it its seq, time and session. Gives the validation error, or NULL. */
 const char *txn_try(txn_t *self, event_t event);
 
-/* The same for an event of the registry's own, to which an objection is a bug. */
+/* Adds an event of the registry's own, and asserts that it is valid. */
 void txn_add(txn_t *self, event_t event);
 
 /* The seq that the next event will get. */

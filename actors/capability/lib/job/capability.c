@@ -1,6 +1,6 @@
 #include "actors/capability/lib/job/capability.h"
 
-#include "actors/capability/lib/job/rulebook.h"
+#include "actors/capability/lib/job/rule_set.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
@@ -19,20 +19,20 @@
 enum { DETAIL_SIZE_MAX = MIB };
 
 /* A job, and how far this instance has got with it. */
-typedef struct duty {
+typedef struct job_state {
     job_t job;
     capability_t *capability;
     const tool_ops_t *tool;
-    struct duty *next; /* of its session */
+    struct job_state *next; /* of its session */
     int64_t turn;
     bool unattended;
-    const char *lacking; /* why its secrets could not be read */
+    const char *secrets_error; /* why its secrets could not be read */
 
     call_phase_t phase;  /* as the log has it */
     call_phase_t judged; /* the phase in which it was last judged */
     int64_t unpauses;    /* of its session, as of then */
     bool paused;
-    bool foreign; /* it started under another ledger */
+    bool foreign; /* the call started under another ledger */
     bool ran;
     bool finished;
     bool dropped;
@@ -41,7 +41,7 @@ typedef struct duty {
 
     void (*work)(job_t *job); /* set while a worker has the job */
     void (*done)(void *self, job_t *job);
-} duty_t;
+} job_state_t;
 
 struct capability {
     actor_t *actor;
@@ -50,31 +50,31 @@ struct capability {
     char *ledger;
     watcher_t watcher;
     worker_t *worker;
-    rulebook_t *rulebook;
-    map_t *duties;   /* by job id, dropped ones too while a worker has them */
-    map_t *sessions; /* each one's first duty */
+    rule_set_t *rule_set;
+    map_t *jobs;     /* by id; a dropped job stays while a worker has it */
+    map_t *sessions; /* each session's first job */
 };
 
-static void advance(duty_t *duty);
+static void advance(job_state_t *state);
 
-static void duty_free(void *object)
+static void state_free(void *object)
 {
-    duty_t *duty = object;
-    request_cancel(&duty->report);
-    map_remove(duty->capability->duties, duty->job.id);
-    arena_destroy(&duty->job.arena);
-    free(duty);
+    job_state_t *state = object;
+    request_cancel(&state->report);
+    map_remove(state->capability->jobs, state->job.id);
+    arena_destroy(&state->job.arena);
+    free(state);
 }
 
-static void report(duty_t *duty, event_t *events, size_t count)
+static void report(job_state_t *state, event_t *events, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        events[i].turn = duty->turn;
-    watcher_report(duty->capability->actor->peer, &duty->report, duty->job.session,
+        events[i].turn = state->turn;
+    watcher_report(state->capability->actor->peer, &state->report, state->job.session,
                    (event_list_t){.items = events, .count = count});
 }
 
-static const char *presentable(const job_t *job, const char *text)
+static const char *sanitize(const job_t *job, const char *text)
 {
     if (text && !text_is_valid(text, strlen(text)))
         text = text_repaired(job->arena, text, strlen(text));
@@ -83,17 +83,17 @@ static const char *presentable(const job_t *job, const char *text)
 
 void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
 {
-    duty_t *duty = (duty_t *)job;
-    if (duty->finished || duty->dropped)
+    job_state_t *state = (job_state_t *)job;
+    if (state->finished || state->dropped)
         return;
-    duty->finished = true;
+    state->finished = true;
     result.call = job->call;
-    result.output = clip_saving(job->arena, presentable(job, result.output ? result.output : ""),
+    result.output = clip_saving(job->arena, sanitize(job, result.output ? result.output : ""),
                                 job->policy.output, job->call, RESULT_SIZE_MAX);
-    result.diff = presentable(job, result.diff);
+    result.diff = sanitize(job, result.diff);
     event_t events[] = {before ? *before : (event_t){0},
                         {EVENT_TOOL_FINISHED, .tool_finished = result}};
-    report(duty, before ? events : events + 1, before ? 2 : 1);
+    report(state, before ? events : events + 1, before ? 2 : 1);
 }
 
 void job_finish_with(job_t *job, result_t status, const char *format, ...)
@@ -107,34 +107,34 @@ void job_finish_with(job_t *job, result_t status, const char *format, ...)
 
 static void on_worker(void *context)
 {
-    duty_t *duty = context;
-    duty->work(&duty->job);
+    job_state_t *state = context;
+    state->work(&state->job);
 }
 
 static void on_worked(void *context)
 {
-    duty_t *duty = context;
-    duty->work = NULL;
-    if (duty->dropped)
-        duty_free(duty);
+    job_state_t *state = context;
+    state->work = NULL;
+    if (state->dropped)
+        state_free(state);
     else
-        duty->done(duty->capability->owner, &duty->job);
+        state->done(state->capability->owner, &state->job);
 }
 
 void job_offload(job_t *job, void (*work)(job_t *job), void (*done)(void *self, job_t *job))
 {
-    duty_t *duty = (duty_t *)job;
-    assert(!duty->work);
-    duty->work = work;
-    duty->done = done;
-    worker_run(duty->capability->worker, on_worker, on_worked, duty);
+    job_state_t *state = (job_state_t *)job;
+    assert(!state->work);
+    state->work = work;
+    state->done = done;
+    worker_run(state->capability->worker, on_worker, on_worked, state);
 }
 
-static void open_request(duty_t *duty)
+static void open_request(job_state_t *state)
 {
-    const job_t *job = &duty->job;
-    const verdict_t *verdict = &duty->verdict;
-    const char *detail = presentable(job, verdict->detail);
+    const job_t *job = &state->job;
+    const verdict_t *verdict = &state->verdict;
+    const char *detail = sanitize(job, verdict->detail);
     if (detail && strlen(detail) > DETAIL_SIZE_MAX)
         detail = arena_printf(job->arena, "%.*s\n[and more, too long to show]",
                               (int)text_floor(detail, DETAIL_SIZE_MAX), detail);
@@ -145,89 +145,91 @@ static void open_request(duty_t *duty)
             {
                 .kind = REQUEST_PERMISSION,
                 .call = job->call,
-                .summary = presentable(job, verdict->summary ? verdict->summary : job->name),
+                .summary = sanitize(job, verdict->summary ? verdict->summary : job->name),
                 .detail = detail,
                 .options = {.items = options, .count = ARRAY_COUNT(options)},
                 .rule = verdict->rules.count ? verdict->rules.items[0] : NULL,
                 .rules = verdict->rules,
             },
     };
-    report(duty, &event, 1);
+    report(state, &event, 1);
 }
 
-static void report_start(duty_t *duty)
+static void report_start(job_state_t *state)
 {
-    capability_t *self = duty->capability;
-    report(duty, &(event_t){EVENT_TOOL_STARTED, .tool_started = {duty->job.call, self->ledger}}, 1);
+    capability_t *self = state->capability;
+    report(state, &(event_t){EVENT_TOOL_STARTED, .tool_started = {state->job.call, self->ledger}},
+           1);
 }
 
-static void obey_verdict(duty_t *duty)
+static void obey_verdict(job_state_t *state)
 {
-    job_t *job = &duty->job;
-    decision_t decision = duty->verdict.decision;
-    if (decision == DECISION_ASK && (duty->phase == CALL_ALLOWED || job->typed))
+    job_t *job = &state->job;
+    decision_t decision = state->verdict.decision;
+    if (decision == DECISION_ASK && (state->phase == CALL_ALLOWED || job->typed))
         decision = DECISION_ALLOW;
 
     if (decision == DECISION_ALLOW)
-        report_start(duty);
+        report_start(state);
     else if (decision != DECISION_ASK)
         job_finish_with(job, decision == DECISION_DENY ? RESULT_DENIED : RESULT_ERROR, "%s",
-                        duty->verdict.reason);
-    else if (duty->unattended && duty->verdict.reason)
+                        state->verdict.reason);
+    else if (state->unattended && state->verdict.reason)
         job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED " Note that %s.",
-                        duty->verdict.reason);
-    else if (duty->unattended)
+                        state->verdict.reason);
+    else if (state->unattended)
         job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED);
     else
-        open_request(duty);
+        open_request(state);
 }
 
 static void judge(job_t *job)
 {
-    duty_t *duty = (duty_t *)job;
-    if (duty->tool->judge)
-        duty->tool->judge(job, &duty->verdict);
+    job_state_t *state = (job_state_t *)job;
+    if (state->tool->judge)
+        state->tool->judge(job, &state->verdict);
     else
-        policy_judge_other(job->arena, &job->policy, job->name, job->input, &duty->verdict);
+        policy_judge_other(job->arena, &job->policy, job->name, job->input, &state->verdict);
 }
 
 static void on_judged(void *owner, job_t *job)
 {
     (void)owner;
-    duty_t *duty = (duty_t *)job;
+    job_state_t *state = (job_state_t *)job;
     /* The report of an instance that has died may have moved the call on meanwhile. */
-    if (duty->phase == duty->judged)
-        obey_verdict(duty);
+    if (state->phase == state->judged)
+        obey_verdict(state);
     else
-        advance(duty);
+        advance(state);
 }
 
-static void advance(duty_t *duty)
+static void advance(job_state_t *state)
 {
-    job_t *job = &duty->job;
-    if (duty->work || duty->ran || duty->phase == CALL_ASKING)
+    job_t *job = &state->job;
+    if (state->work || state->ran || state->phase == CALL_ASKING)
         return;
-    if (duty->phase == CALL_STARTED) {
-        if (duty->foreign && !tool_only_reads(job->name)) {
+    if (state->phase == CALL_STARTED) {
+        if (state->foreign && !tool_only_reads(job->name)) {
             job_finish_with(job, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
             return;
         }
-        duty->ran = true;
-        duty->finished = false;
-        job->cancelled = job->cancelled || duty->lacking;
-        duty->tool->run(duty->capability->owner, job);
-    } else if (duty->lacking) {
-        job_finish_with(job, RESULT_ERROR, "%s", duty->lacking);
-    } else if (duty->judged != duty->phase && !duty->paused) {
-        duty->judged = duty->phase;
-        duty->finished = false;
-        duty->verdict = (verdict_t){.decision = DECISION_ALLOW};
+        assert(!state->dropped);
+        state->ran = true;
+        state->finished = false;
+        job->cancelled = job->cancelled || state->secrets_error;
+        state->tool->run(state->capability->owner, job);
+    } else if (state->secrets_error) {
+        job_finish_with(job, RESULT_ERROR, "%s", state->secrets_error);
+    } else if (state->judged != state->phase && !state->paused) {
+        state->judged = state->phase;
+        state->finished = false;
+        state->verdict = (verdict_t){.decision = DECISION_ALLOW};
         if (policy_frees(&job->policy, job->name, job->input)) {
-            obey_verdict(duty);
+            obey_verdict(state);
             return;
         }
-        if (duty->tool->before_judge)
-            duty->tool->before_judge(duty->capability->owner, job);
+        if (state->tool->before_judge)
+            state->tool->before_judge(state->capability->owner, job);
         job_offload(job, judge, on_judged);
     }
 }
@@ -261,14 +263,15 @@ static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *
     };
 }
 
-static duty_t *duty_new(capability_t *self, const work_t *work, const tool_called_event_t *called)
+static job_state_t *state_new(capability_t *self, const work_t *work,
+                              const tool_called_event_t *called)
 {
     const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
     int row = tool_index(called->name);
     arena_t *arena = arena_new();
-    duty_t *duty = mem_alloc(sizeof *duty);
-    *duty = (duty_t){
+    job_state_t *state = mem_alloc(sizeof *state);
+    *state = (job_state_t){
         .job =
             {
                 .arena = arena,
@@ -285,60 +288,60 @@ static duty_t *duty_new(capability_t *self, const work_t *work, const tool_calle
         .turn = turn->turn,
         .unattended = turn->unattended,
     };
-    assert(duty->tool);
+    assert(state->tool);
     err_t err;
-    if (vault_get(arena, self->actor->home, work->secrets, &duty->job.secrets, &err) != 0)
-        duty->lacking = arena_strdup(arena, err.text);
-    duty->job.policy = policy_for(arena, self->actor->home, session, &duty->job.secrets.env);
-    map_put(self->duties, duty->job.id, duty);
-    map_put(self->sessions, session->id, duty);
-    return duty;
+    if (vault_get(arena, self->actor->home, work->secrets, &state->job.secrets, &err) != 0)
+        state->secrets_error = arena_strdup(arena, err.text);
+    state->job.policy = policy_for(arena, self->actor->home, session, &state->job.secrets.env);
+    map_put(self->jobs, state->job.id, state);
+    map_put(self->sessions, session->id, state);
+    return state;
 }
 
-static void update(capability_t *self, duty_t *duty, const work_t *work, const call_t *call)
+static void update(capability_t *self, job_state_t *state, const work_t *work, const call_t *call)
 {
-    /* A pause may have come between a verdict and the log, and so it is judged again. */
-    if (duty->unpauses != work->session.unpauses && call->phase != CALL_STARTED)
-        duty->phase = duty->judged = call_phase_none;
-    duty->unpauses = work->session.unpauses;
-    duty->paused = work->session.paused;
+    /* A pause may have made the registry refuse the verdict, so the call is judged again. */
+    if (state->unpauses != work->session.unpauses && call->phase != CALL_STARTED)
+        state->phase = state->judged = call_phase_none;
+    state->unpauses = work->session.unpauses;
+    state->paused = work->session.paused;
     /* The mode and the rules are those of the moment, and so may differ after an answer. */
-    if (duty->phase != call->phase && !duty->work) {
-        duty->job.policy.mode = work->session.mode;
-        duty->job.policy.rules = rulebook_lend(&self->rulebook, work, duty->job.arena);
-        duty->job.policy.granted = rulebook_granted(self->rulebook);
+    if (state->phase != call->phase && !state->work) {
+        state->job.policy.mode = work->session.mode;
+        state->job.policy.rules = rule_set_ref(&self->rule_set, work, state->job.arena);
+        state->job.policy.granted = rule_set_granted(self->rule_set);
     }
-    duty->phase = call->phase;
-    duty->foreign = !text_equal(call->ledger, self->ledger);
-    bool stops = session_is_ending(&work->session) && !atomic_exchange(&duty->job.cancelled, true);
-    if (stops && duty->ran && !duty->finished && duty->tool->cancel)
-        duty->tool->cancel(self->owner, &duty->job);
-    advance(duty);
+    state->phase = call->phase;
+    state->foreign = !text_equal(call->ledger, self->ledger);
+    bool stops = session_is_ending(&work->session) && !atomic_exchange(&state->job.cancelled, true);
+    if (stops && state->ran && !state->finished && state->tool->cancel)
+        state->tool->cancel(self->owner, &state->job);
+    advance(state);
 }
 
-static void drop(capability_t *self, duty_t *duty)
+static void drop(capability_t *self, job_state_t *state)
 {
-    duty->dropped = true;
-    duty->job.cancelled = true;
-    request_cancel(&duty->report);
-    if (duty->ran && duty->tool->drop)
-        duty->tool->drop(self->owner, &duty->job);
-    if (!duty->work)
-        duty_free(duty);
+    state->dropped = true;
+    state->job.cancelled = true;
+    request_cancel(&state->report);
+    if (state->ran && state->tool->drop)
+        state->tool->drop(self->owner, &state->job);
+    if (!state->work)
+        state_free(state);
 }
 
-/* A call may wait days for its answer, and is judged anew after it, so nothing is kept meanwhile.
- */
+/* Drops the jobs whose calls have results, or wait for an answer: that may take days, and the call
+ * is judged again afterwards. */
 static void drop_finished(capability_t *self, const session_t *session)
 {
-    duty_t *first = map_get(self->sessions, session->id);
-    for (duty_t **link = &first, *duty; (duty = *link);) {
-        const call_t *call = session_call(session, duty->job.call);
-        if (call && (call->phase != CALL_ASKING || duty->work)) {
-            link = &duty->next;
+    job_state_t *first = map_get(self->sessions, session->id);
+    for (job_state_t **link = &first, *state; (state = *link);) {
+        const call_t *call = session_call(session, state->job.call);
+        if (call && (call->phase != CALL_ASKING || state->work)) {
+            link = &state->next;
         } else {
-            *link = duty->next;
-            drop(self, duty);
+            *link = state->next;
+            drop(self, state);
         }
     }
     if (first)
@@ -356,11 +359,11 @@ static void on_work(void *context, const work_t *work)
     drop_finished(self, session);
     LIST_EACH (called, &work->called) {
         const char *call = called->tool_called.call;
-        duty_t *duty =
-            map_get(self->duties, arena_printf(self->actor->scratch, "%s.%s", session->id, call));
+        job_state_t *state =
+            map_get(self->jobs, arena_printf(self->actor->scratch, "%s.%s", session->id, call));
         const call_t *open = session_call(session, call);
-        if (duty || open->phase != CALL_ASKING)
-            update(self, duty ? duty : duty_new(self, work, &called->tool_called), work, open);
+        if (state || open->phase != CALL_ASKING)
+            update(self, state ? state : state_new(self, work, &called->tool_called), work, open);
     }
 }
 
@@ -382,7 +385,7 @@ capability_t *capability_new(actor_t *actor, const capability_ops_t *ops, void *
         .owner = self,
         .ledger = mem_strdup(ledger),
         .worker = worker_new(actor),
-        .duties = map_new(),
+        .jobs = map_new(),
         .sessions = map_new(),
     };
     watcher_start(&capability->watcher, actor->peer, ops->role, &watching, capability);
@@ -395,12 +398,12 @@ void capability_destroy(capability_t **self_p)
     if (!self)
         return;
     watcher_stop(&self->watcher);
-    MAP_EACH (duty_t, duty, self->duties, self->actor->scratch)
-        duty->job.cancelled = true;
+    MAP_EACH (job_state_t, state, self->jobs, self->actor->scratch)
+        state->job.cancelled = true;
     worker_destroy(&self->worker);
-    map_destroy(&self->duties, duty_free);
+    map_destroy(&self->jobs, state_free);
     map_destroy(&self->sessions, NULL);
-    rulebook_release(&self->rulebook);
+    rule_set_release(&self->rule_set);
     free(self->ledger);
     free(self);
     *self_p = NULL;
@@ -408,6 +411,6 @@ void capability_destroy(capability_t **self_p)
 
 job_t *capability_job(capability_t *self, const char *id)
 {
-    duty_t *duty = map_get(self->duties, id);
-    return duty && !duty->dropped ? &duty->job : NULL;
+    job_state_t *state = map_get(self->jobs, id);
+    return state && !state->dropped ? &state->job : NULL;
 }

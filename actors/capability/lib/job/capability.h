@@ -1,6 +1,6 @@
-/* What all capabilities share. Nobody orders one to act: this watches the log, and makes a job of
- * each call that is due and is this role's. It has the job judged; logs the denial, the request or
- * the start; has it run once the log says that it has started; and logs its result. */
+/* The job runner that the capabilities share. It watches the log, and makes a job of each call that
+ * is due for its role. It has the call judged; reports the denial, the request or the start; runs
+ * the tool once the log says that the call has started; and reports the result. */
 #pragma once
 
 #include "actors/capability/lib/policy/policy.h"
@@ -51,16 +51,13 @@ typedef struct {
 #define TOOL(name, ...) extern const tool_ops_t name##_tool;
 #include "proto/wire/tools.def"
 
-/* An entry of capability_ops_t.tools. Only its owner links a tool, and fails to if it is missing.
- */
+/* An entry of capability_ops_t.tools. Only a tool's owner links its ops. */
 #define TOOL_IF_OF(role, name, owner) (owner) == (role) ? &name##_tool : NULL,
 
 typedef struct {
     role_t role;
 
-    /* An entry for each row of proto/wire/tools.def; and what runs a tool of this role that has no
-     * row.
-     */
+    /* An entry for each row of tools.def; and the ops for this role's tools that have no row. */
     const tool_ops_t *const *tools;
     const tool_ops_t *unlisted;
 

@@ -112,7 +112,7 @@ static bool is_plain(const part_t *command)
     return command->words.count && !command->assigns;
 }
 
-/* "sudo apt *" speaks for the apt that it names; "sudo *" speaks for sudo alone. */
+/* A rule "sudo apt *" covers the apt that it names; "sudo *" covers sudo alone. */
 static bool is_allowed_by_wrapper(const trial_t *self, const part_t *part)
 {
     LIST_EACH (rule, &self->policy->rules.allow)
@@ -137,7 +137,7 @@ static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
     return false;
 }
 
-/* These only pick from their input, and neither obey nor keep it. */
+/* These programs only filter their input: they neither run it nor store it. */
 static bool is_filter(const part_t *command)
 {
     static str_t filters[] = {"cat",  "column", "cut", "egrep", "fgrep", "fold",
@@ -240,7 +240,7 @@ static void judge_parts(const trial_t *self, const char *line)
         judge_part(self, part);
         runs_something |= part->kind == PART_COMMAND || part->kind == PART_OPAQUE;
     }
-    /* Even so it is a command, for the mode. */
+    /* The mode treats the line as a command even if it has none. */
     if (!runs_something)
         judge_command(self, &(part_t){.source = line, .folder = self->policy->workspace});
 }

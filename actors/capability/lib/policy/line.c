@@ -1,5 +1,6 @@
-/* The walk visits every node of the syntax tree, whatever its type, so that no place where bash
- * runs a substitution can be forgotten. Only the types in `visitors` need more than that. */
+/* Splits a command line into its parts. The walk visits every node of the syntax tree, whatever its
+ * type, so that no place where bash runs a substitution can be forgotten. Only the types in
+ * `visitors` need more than that. */
 #include "actors/capability/lib/policy/line.h"
 
 #include "actors/capability/lib/policy/resolve.h"
@@ -17,10 +18,10 @@ enum { SCRIPT_COUNT_MAX = 32, WRAPPER_DEPTH_MAX = 16 };
 /* The shell's working folder. */
 typedef struct {
     const char *path; /* NULL if it is unknown */
-    bool shaky;       /* the cd that led there may have failed or been skipped */
+    bool uncertain;   /* the cd that led there may have failed or been skipped */
 } folder_t;
 
-/* What holds for the nodes below one, and no further. */
+/* State that applies to one node's subtree only. */
 typedef struct {
     bytes_t script;
     const char *wrapper;
@@ -67,10 +68,10 @@ static const char *path_of(const walk_t *self, word_t word)
     return *path == '/' ? path : arena_printf(self->arena, "%s/%s", self->folder.path, path);
 }
 
-/* For what runs whether or not the command before it worked. */
+/* Forgets an uncertain folder, for a command that runs whether or not the one before it worked. */
 static void settle_folder(walk_t *self)
 {
-    if (self->folder.shaky)
+    if (self->folder.uncertain)
         self->folder = (folder_t){0};
 }
 
@@ -112,7 +113,7 @@ static void add_wrapped(walk_t *self, scope_t scope, const part_t *outer, const 
             self, scope,
             (part_t){.source = words_source(self->arena, inner->command), .words = inner->command});
 
-    /* Only these run it in the shell itself. */
+    /* Only these wrappers run their command in the shell itself. */
     const char *name = words_program(outer->words);
     if (!text_equal(name, "eval") && !text_equal(name, "command") && !text_equal(name, "builtin"))
         self->folder = before;

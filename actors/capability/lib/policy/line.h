@@ -11,7 +11,7 @@ typedef enum {
     PART_OPAQUE, /* a script that could not be read, and so might hold any of these */
 } part_kind_t;
 
-/* What a command has on its input, beside the nothing that every line gets. */
+/* What a command gets on stdin, which is otherwise empty. */
 typedef enum {
     FEED_NONE,
     FEED_STREAM, /* a pipe or a file */

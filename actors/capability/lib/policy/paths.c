@@ -60,7 +60,7 @@ static access_t access_of(arena_t *arena, const policy_t *self, const char *tool
 {
     if (tool_only_reads(tool))
         return place->inside || is_output(arena, self, place) ? READ_INSIDE : READ_OUTSIDE;
-    /* Its hooks and its config name programs that git will run. */
+    /* A git directory's hooks and config name programs that git will run. */
     bool in_git = strstr(arena_printf(arena, "/%s/", place->name), "/.git/");
     return place->inside && !in_git ? EDIT_INSIDE : EDIT_GUARDED;
 }
@@ -86,7 +86,8 @@ static const char *find_restriction(arena_t *arena, const path_rules_t *rules, c
     return rule;
 }
 
-/* From the checkout's top, so that it names the same file for a session in any folder. */
+/* A granted path is relative to the checkout's top, so that it names the same file for a session in
+ * any folder. */
 const char *ruling_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
                               const place_t *place)
 {

@@ -19,7 +19,7 @@ typedef struct {
     str_list_t env;        /* the user's, whose PATH has the shell parser */
 } policy_t;
 
-/* The strictest is the greatest. */
+/* In order of strictness. */
 typedef enum {
     DECISION_ALLOW,
     DECISION_ASK,

@@ -10,7 +10,7 @@ json_object *shfmt_parse(arena_t *arena, const str_list_t *env, const char *scri
 {
     const capture_t capture = {
         .argv = (const char *[]){spawn_find(arena, env, "shfmt"), "--to-json", "-ln", "bash", NULL},
-        /* It may be a script, such as a version manager's, that needs the user's environment. */
+        /* shfmt may be a version manager's script, which needs the user's environment. */
         .env = env->count ? str_list_vector(env, arena) : NULL,
         .cwd = "/",
         .input = {script, strlen(script)},

@@ -12,7 +12,7 @@ typedef struct {
     const char *text;   /* without its quotes, and with a HOLE for each expansion */
 } word_t;
 
-/* Some words that somebody else owns. */
+/* A borrowed slice of words. */
 typedef struct {
     const word_t *items;
     size_t count;

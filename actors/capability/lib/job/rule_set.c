@@ -1,11 +1,11 @@
-#include "actors/capability/lib/job/rulebook.h"
+#include "actors/capability/lib/job/rule_set.h"
 
 #include <stdlib.h>
 
-struct rulebook {
+struct rule_set {
     rules_t *rules;
     str_list_t *granted;
-    size_t user_count;
+    size_t ref_count;
 };
 
 static void add(arena_t *arena, str_list_t *rules, const str_list_t *more)
@@ -25,38 +25,38 @@ static rules_t gather(arena_t *arena, const work_t *work)
     return rules;
 }
 
-static void give_back(void *object)
+static void unref(void *object)
 {
-    rulebook_release(&(rulebook_t *){object});
+    rule_set_release(&(rule_set_t *){object});
 }
 
-rules_t rulebook_lend(rulebook_t **latest_p, const work_t *work, arena_t *arena)
+rules_t rule_set_ref(rule_set_t **latest_p, const work_t *work, arena_t *arena)
 {
     arena_t *scratch = arena_new();
     rules_t rules = gather(scratch, work);
-    rulebook_t *self = *latest_p;
+    rule_set_t *self = *latest_p;
     if (!self || !record_equal(&kind_rules, self->rules, &rules) ||
         !str_list_equal(self->granted, &work->session.granted)) {
-        rulebook_release(latest_p);
+        rule_set_release(latest_p);
         self = *latest_p = mem_alloc(sizeof *self);
-        *self = (rulebook_t){record_clone(&kind_rules, &rules),
-                             record_clone(&kind_str_list, &work->session.granted), .user_count = 1};
+        *self = (rule_set_t){record_clone(&kind_rules, &rules),
+                             record_clone(&kind_str_list, &work->session.granted), .ref_count = 1};
     }
     arena_destroy(&scratch);
-    self->user_count++;
-    arena_adopt(arena, self, give_back);
+    self->ref_count++;
+    arena_adopt(arena, self, unref);
     return *self->rules;
 }
 
-str_list_t rulebook_granted(const rulebook_t *self)
+str_list_t rule_set_granted(const rule_set_t *self)
 {
     return *self->granted;
 }
 
-void rulebook_release(rulebook_t **self_p)
+void rule_set_release(rule_set_t **self_p)
 {
-    rulebook_t *self = *self_p;
-    if (self && --self->user_count == 0) {
+    rule_set_t *self = *self_p;
+    if (self && --self->ref_count == 0) {
         free(self->rules);
         free(self->granted);
         free(self);
