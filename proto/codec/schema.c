@@ -17,7 +17,12 @@ const kind_t kind_dollars = {.shape = SHAPE_DOLLARS, .size = sizeof(dollars_t)};
 
 const char *enum_name(const kind_t *kind, unsigned value)
 {
-    return value < kind->count ? kind->names[value] : NULL;
+    return value < kind->count ? kind->names[value] : "unrecognised";
+}
+
+bool enum_is_known(const kind_t *kind, unsigned value)
+{
+    return value && value < kind->count;
 }
 
 unsigned enum_value(const kind_t *kind, const char *name)

@@ -115,6 +115,12 @@ bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value);
 /* Fills `value` from bytes that nobody has checked. Its strings and lists live in the arena. */
 int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err);
 
+/* The same for what a later release may have sent. A name that an enum lacks is no error: it reads
+ * as a value above all of the enum's own, whose name is "unrecognised". So check enum_is_known
+ * before such a value indexes a table. */
+int record_decode_tolerantly(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value,
+                             err_t *err);
+
 /* Appends a value as JSON on one line. */
 void record_put_json(buf_t *out, const kind_t *kind, const void *value);
 
@@ -134,6 +140,7 @@ bool record_equal(const kind_t *kind, const void *one, const void *other);
 /* NULL for 0; and 0 for a name that the enum lacks. */
 const char *enum_name(const kind_t *kind, unsigned value);
 unsigned enum_value(const kind_t *kind, const char *name);
+bool enum_is_known(const kind_t *kind, unsigned value);
 
 /* The enum's names, as "a, b or c". */
 NEVER_NULL char *enum_choices(arena_t *arena, const kind_t *kind);

@@ -8,8 +8,13 @@
 
 enum { TREE_CHUNK_SIZE = 1000, TRUSTED_COUNT_MAX = 16 };
 
-static int decode(arena_t *arena, const msgpack_object *object, const kind_t *kind, void *value,
-                  err_t *err);
+typedef struct {
+    arena_t *arena;
+    bool is_tolerant; /* of names that an enum lacks */
+} decoder_t;
+
+static int decode(const decoder_t *self, const msgpack_object *object, const kind_t *kind,
+                  void *value, err_t *err);
 
 static int decode_str(arena_t *arena, const msgpack_object *object, str_t *text, err_t *err)
 {
@@ -40,28 +45,31 @@ static int decode_dollars(const msgpack_object *object, dollars_t *dollars, err_
     return 0;
 }
 
-static int decode_enum(arena_t *arena, const msgpack_object *object, const kind_t *kind,
+static int decode_enum(const decoder_t *self, const msgpack_object *object, const kind_t *kind,
                        unsigned *value, err_t *err)
 {
     str_t name = NULL;
-    if (decode_str(arena, object, &name, err) != 0)
+    if (decode_str(self->arena, object, &name, err) != 0)
         return -1;
     *value = enum_value(kind, name);
-    return *value ? 0 : err_set(err, "it must be %s", enum_choices(arena, kind));
+    if (!*value && self->is_tolerant)
+        *value = (unsigned)kind->count;
+    return *value ? 0 : err_set(err, "it must be %s", enum_choices(self->arena, kind));
 }
 
-static int decode_list(arena_t *arena, const msgpack_object *object, const kind_t *item,
+static int decode_list(const decoder_t *self, const msgpack_object *object, const kind_t *item,
                        any_list_t *list, err_t *err)
 {
     if (object->type != MSGPACK_OBJECT_ARRAY)
         return err_set(err, "it must be an array");
     const msgpack_object_array *array = &object->via.array;
     /* A long list grows as items prove valid: a byte of junk must not cost the size of a record. */
-    list->items = list_reserve(arena, &list->room, MIN(array->size, TRUSTED_COUNT_MAX), item->size);
+    list->items =
+        list_reserve(self->arena, &list->room, MIN(array->size, TRUSTED_COUNT_MAX), item->size);
     for (size_t i = 0; i < array->size; i++) {
-        list->items = list_grow(arena, list->items, list->count, &list->room, item->size);
+        list->items = list_grow(self->arena, list->items, list->count, &list->room, item->size);
         char *value = list->items + list->count * item->size;
-        if (decode(arena, &array->ptr[i], item, value, err) != 0)
+        if (decode(self, &array->ptr[i], item, value, err) != 0)
             return err_wrap(err, "item %zu", i);
         list->count += item->shape != SHAPE_UNION || record_variant(item, value);
     }
@@ -92,7 +100,7 @@ static void find_members(const msgpack_object_map *map, const field_t *fields, s
     }
 }
 
-static int decode_record(arena_t *arena, const msgpack_object *object, const kind_t *kind,
+static int decode_record(const decoder_t *self, const msgpack_object *object, const kind_t *kind,
                          char *value, err_t *err)
 {
     if (object->type != MSGPACK_OBJECT_MAP)
@@ -109,24 +117,24 @@ static int decode_record(arena_t *arena, const msgpack_object *object, const kin
         const msgpack_object *member = members[i];
         if (!member && field->presence == REQUIRED)
             return err_set(err, "`%s` is missing", field->name);
-        if (!member || decode(arena, member, field->kind, value + field->offset, err) == 0)
-            continue;
-        /* A union of a type from a later release is no mistake, and a list leaves it out. */
+        /* A union of a type from a later release has the tag 0, and a list leaves it out. */
         bool is_tag = kind->shape == SHAPE_UNION && field->offset == 0;
-        if (!is_tag || member->type != MSGPACK_OBJECT_STR)
+        const decoder_t *decoder = is_tag ? &(decoder_t){.arena = self->arena} : self;
+        if (member && decode(decoder, member, field->kind, value + field->offset, err) != 0 &&
+            !(is_tag && member->type == MSGPACK_OBJECT_STR))
             return err_wrap(err, "`%s`", field->name);
     }
     const kind_t *variant = record_variant(kind, value);
-    return variant ? decode_record(arena, object, variant, value + kind->variant_offset, err) : 0;
+    return variant ? decode_record(self, object, variant, value + kind->variant_offset, err) : 0;
 }
 
-static int decode(arena_t *arena, const msgpack_object *object, const kind_t *kind, void *value,
-                  err_t *err)
+static int decode(const decoder_t *self, const msgpack_object *object, const kind_t *kind,
+                  void *value, err_t *err)
 {
     switch (kind->shape) {
     case SHAPE_STR:
     case SHAPE_JSONTEXT:
-        return decode_str(arena, object, value, err);
+        return decode_str(self->arena, object, value, err);
     case SHAPE_INT64:
         return decode_int(object, value, err);
     case SHAPE_FLAG:
@@ -140,12 +148,12 @@ static int decode(arena_t *arena, const msgpack_object *object, const kind_t *ki
     case SHAPE_DOLLARS:
         return decode_dollars(object, value, err);
     case SHAPE_ENUM:
-        return decode_enum(arena, object, kind, value, err);
+        return decode_enum(self, object, kind, value, err);
     case SHAPE_LIST:
-        return decode_list(arena, object, kind->item, value, err);
+        return decode_list(self, object, kind->item, value, err);
     default:
         assert(kind->fields);
-        return decode_record(arena, object, kind, value, err);
+        return decode_record(self, object, kind, value, err);
     }
 }
 
@@ -153,10 +161,11 @@ int record_from_object(arena_t *arena, const msgpack_object *object, const kind_
                        void *value, err_t *err)
 {
     memset(value, 0, kind->size);
-    return decode(arena, object, kind, value, err);
+    return decode(&(decoder_t){.arena = arena}, object, kind, value, err);
 }
 
-int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err)
+static int decode_bytes(const decoder_t *self, bytes_t bytes, const kind_t *kind, void *value,
+                        err_t *err)
 {
     memset(value, 0, kind->size);
     /* The tree is larger than the record, and would crowd a batch's arena out of the cache. */
@@ -165,7 +174,18 @@ int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value
     msgpack_object object;
     int result = unpack(&zone, bytes, &object, err);
     if (result == 0)
-        result = decode(arena, &object, kind, value, err);
+        result = decode(self, &object, kind, value, err);
     msgpack_zone_destroy(&zone);
     return result;
+}
+
+int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err)
+{
+    return decode_bytes(&(decoder_t){.arena = arena}, bytes, kind, value, err);
+}
+
+int record_decode_tolerantly(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value,
+                             err_t *err)
+{
+    return decode_bytes(&(decoder_t){arena, .is_tolerant = true}, bytes, kind, value, err);
 }

@@ -90,7 +90,7 @@ static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
             out, fmax(-DOLLARS_MAX, fmin(((const dollars_t *)value)->value, DOLLARS_MAX)));
         break;
     case SHAPE_ENUM:
-        pack_str(out, kind->names[*(const unsigned *)value]);
+        pack_str(out, enum_name(kind, *(const unsigned *)value));
         break;
     case SHAPE_LIST:
         msgpack_pack_array(out, list->count);
@@ -162,7 +162,7 @@ void record_put_json(buf_t *out, const kind_t *kind, const void *value)
         json_put_real(out, ((const dollars_t *)value)->value);
         break;
     case SHAPE_ENUM:
-        json_put_str(out, kind->names[*(const unsigned *)value]);
+        json_put_str(out, enum_name(kind, *(const unsigned *)value));
         break;
     case SHAPE_LIST:
         buf_putc(out, '[');

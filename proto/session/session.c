@@ -263,7 +263,7 @@ const char *session_mode_meaning(session_mode_t mode)
         [MODE_EDIT] = "Edits the workspace freely, and asks before commands",
         [MODE_AUTO] = "Asks only where a rule says so",
     };
-    return meanings[mode];
+    return enum_is_known(&kind_session_mode, mode) ? meanings[mode] : "Is new to this troupe";
 }
 
 size_t session_task_count(const session_t *self)

@@ -154,8 +154,11 @@ int envelope_open(arena_t *arena, frames_t frames, envelope_t *envelope, err_t *
     if (!type)
         return err_set(err, "there is no message of type `%s`", name);
 
-    if (record_decode(arena, frames.body, kind_msg.variants[type], &envelope->msg.refused, err) !=
-        0)
+    /* The registry stores what it is sent, so it refuses an enum value that it does not know. Any
+     * other peer may be older than the registry, and must still get the rest of the message. */
+    bool is_strict = text_equal(envelope->header.to, NAME_REGISTRY);
+    if ((is_strict ? record_decode : record_decode_tolerantly)(
+            arena, frames.body, kind_msg.variants[type], &envelope->msg.refused, err) != 0)
         return err_wrap(err, "the body of `%s` is malformed", name);
     if (frames.private.size &&
         record_decode(arena, frames.private, &kind_secrets, &envelope->secrets, err) != 0)

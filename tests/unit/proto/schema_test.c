@@ -235,6 +235,33 @@ Test(schema, keys_and_events_of_a_later_release_are_passed_over)
     cr_assert(event.type == EVENT_UNKNOWN && event.seq == 9);
 }
 
+static int open_for(const char *to, const char *type, bytes_t body, envelope_t *got, err_t *err)
+{
+    buf_t bytes = {0};
+    header_t header = {.to = to, .from = "peer", .type = type};
+    int result = envelope_open(test_arena(), envelope_encode_bytes(&bytes, header, body), got, err);
+    buf_free(&bytes);
+    return result;
+}
+
+Test(schema, an_enum_value_of_a_later_release_keeps_its_message_but_the_registry_refuses_it)
+{
+    bytes_t body = BYTES("\x82\xa7session\xa1s\xa6"
+                         "events\x92\x81\xa4type\xa5later"
+                         "\x83\xa4type\xaaturn.ended\xa6status\xa6"
+                         "failed\xa6reason\xa4hook");
+    envelope_t got;
+    err_t err;
+    cr_assert_eq(open_for("client-1", "report", body, &got, &err), 0, "%s", err.text);
+    cr_assert_eq(got.msg.report.events.count, 1);
+    const event_t *event = got.msg.report.events.items;
+    cr_assert_not(enum_is_known(&kind_reason, event->turn_ended.reason));
+    ASSERT_HAS(as_json(&kind_event, event), "\"status\":\"failed\",\"reason\":\"unrecognised\"");
+
+    cr_assert_eq(open_for(NAME_REGISTRY, "report", body, &got, &err), -1);
+    ASSERT_HAS(err.text, "`reason`: it must be user, budget");
+}
+
 Test(schema, an_event_in_json_has_its_input_as_a_value_and_null_for_what_is_unknown)
 {
     event_t called = {EVENT_TOOL_CALLED, .seq = 3, .turn = 1,

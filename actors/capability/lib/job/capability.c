@@ -206,7 +206,8 @@ static void on_judged(void *owner, job_t *job)
 static void advance(job_state_t *state)
 {
     job_t *job = &state->job;
-    if (state->work || state->ran || state->phase == CALL_ASKING)
+    if (state->work || state->ran || state->phase == CALL_ASKING ||
+        !enum_is_known(&kind_call_phase, state->phase))
         return;
     if (state->phase == CALL_STARTED) {
         if (state->foreign && !tool_only_reads(job->name)) {
@@ -307,7 +308,9 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
     state->paused = work->session.paused;
     /* The mode and the rules are those of the moment, and so may differ after an answer. */
     if (state->phase != call->phase && !state->work) {
-        state->job.policy.mode = work->session.mode;
+        /* Under a later release's mode, the user decides. */
+        session_mode_t mode = work->session.mode;
+        state->job.policy.mode = enum_is_known(&kind_session_mode, mode) ? mode : MODE_ASK;
         state->job.policy.rules = rule_set_ref(&self->rule_set, work, state->job.arena);
         state->job.policy.granted = rule_set_granted(self->rule_set);
     }
