@@ -350,6 +350,12 @@ str_list_t catalog_granted(registry_t *self, const char *root)
     return rules;
 }
 
+bool catalog_granted_is_damaged(registry_t *self, const char *root)
+{
+    return store_get(self->store, catalog_hashed(self, "granted", root), &kind_str_list,
+                     &(str_list_t){0}, self->scratch) == ROW_DAMAGED;
+}
+
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules)
 {
     store_put(self->store, catalog_hashed(self, "granted", root), &kind_str_list, rules);

@@ -45,6 +45,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define KEY_HEAD "head"
 
 #define SESSION_DELETED "session %s has been deleted"
+#define SETTINGS_DAMAGED "this turn's settings are damaged; send its prompt again"
 
 /* Brings a store of format 1 up to date as far as that cannot wait, and commits. */
 int catalog_upgrade(registry_t *self, err_t *err);
@@ -73,7 +74,8 @@ event_t catalog_event(registry_t *self, int64_t seq, const char *session);
 bool catalog_event_before(registry_t *self, const char *session, event_t *event);
 
 /* Reads the `settings` event with this seq. False if it is damaged. */
-bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings);
+__attribute__((warn_unused_result)) bool catalog_settings(registry_t *self, int64_t seq,
+                                                          settings_t *settings);
 
 /* A damaged row is folded again from the log, and counts as damaged only if that fails too. */
 row_t catalog_session(registry_t *self, const char *id, session_t *session);
@@ -109,7 +111,9 @@ void catalog_disown(registry_t *self, const char *session, const char *key);
 void catalog_save_session(registry_t *self, const event_list_t *events, const session_t *session,
                           int64_t earlier_revision, unsigned roles);
 
+/* The `always` rules of a repository or folder. Damaged ones read as none. */
 str_list_t catalog_granted(registry_t *self, const char *root);
+bool catalog_granted_is_damaged(registry_t *self, const char *root);
 void catalog_put_granted(registry_t *self, const char *root, const str_list_t *rules);
 
 /* A damaged bookmark reads as none, and its hosted agent is then ended as an orphan. */

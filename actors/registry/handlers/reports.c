@@ -37,7 +37,7 @@ static int read_turn(txn_t *txn, const turn_t *turn, settings_t *settings, secre
 {
     registry_t *self = txn->registry;
     if (!catalog_settings(self, turn->settings, settings))
-        return err_set(err, "this turn's settings are damaged; send its prompt again");
+        return err_set(err, SETTINGS_DAMAGED);
     const char *name = vault_refs_name(self, txn->session.id, turn->turn, NULL);
     return vault_get(self->scratch, self->actor->home, name, secrets, err);
 }
@@ -199,6 +199,10 @@ void on_step(void *context, const envelope_t *in)
         }
     }
     fail_faulty_calls(&txn);
+    /* Without the rules in its settings no call can be judged, and the turn would wait for ever. */
+    if (txn.session.calls.count && !session_is_ending(&txn.session) &&
+        !catalog_settings(context, session_current(&txn.session)->settings, &(settings_t){0}))
+        txn_end_turn(&txn, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED);
     save_or_refuse(&txn, in, NULL);
 }
 
@@ -294,7 +298,8 @@ void on_report(void *context, const envelope_t *in)
 static const char *check_resume(txn_t *txn)
 {
     settings_t settings;
-    catalog_settings(txn->registry, session_current(&txn->session)->settings, &settings);
+    if (!catalog_settings(txn->registry, session_current(&txn->session)->settings, &settings))
+        return SETTINGS_DAMAGED;
     if (settings.no_resume)
         return "a restart cut this turn, and the config has \"resume\": false; send a prompt to go "
                "on";

@@ -216,7 +216,12 @@ void txn_sync_granted(txn_t *self)
         else
             *LIST_PUSH(scratch, &kept) = *rule;
     }
-    if (kept.count < rules.count)
+    bool is_lost = !rules.count && catalog_granted_is_damaged(self->registry, self->session.root);
+    if (is_lost)
+        txn_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+                                .notice = {"This folder's `always` rules were damaged on disk, so "
+                                           "what they allowed will be asked again."}});
+    if (is_lost || kept.count < rules.count)
         catalog_put_granted(self->registry, self->session.root, &kept);
     if (!str_list_equal(&kept, &self->session.granted))
         txn_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
@@ -256,9 +261,14 @@ void txn_wake(txn_t *self, const char *origin, const char *text)
     settings_t settings;
     const char *secrets =
         vault_refs_name(self->registry, self->session.id, VAULT_REF_OF_WAKE_UP, &like);
-    if (secrets && !self->session.wake_ups_off &&
-        catalog_settings(self->registry, like.settings, &settings))
-        txn_queue(self,
-                  (prompt_event_t){.text = text, .origin = origin, .unattended = like.unattended},
-                  &settings, secrets);
+    if (!secrets || self->session.wake_ups_off)
+        return;
+    prompt_event_t prompt = {.text = text, .origin = origin, .unattended = like.unattended};
+    if (catalog_settings(self->registry, like.settings, &settings)) {
+        txn_queue(self, prompt, &settings, secrets);
+        return;
+    }
+    int64_t turn = self->session.turn_count + 1;
+    txn_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
+    add_end(self, (outcome_t){turn, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED});
 }

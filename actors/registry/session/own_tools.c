@@ -98,12 +98,10 @@ static const char *rule_for(const str_list_t *rules, const char *tool, const cha
 
 /* They are free in every mode, so only a rule can stop one. True if it is denied, or is now asked.
  */
-static bool is_barred(txn_t *self, call_t call, json_object *input)
+static bool is_barred(txn_t *self, call_t call, json_object *input, settings_t settings)
 {
     arena_t *scratch = self->registry->scratch;
     const turn_t *turn = session_current(&self->session);
-    settings_t settings;
-    catalog_settings(self->registry, turn->settings, &settings);
     const char *subject = tool_first_param(call.name, input);
     subject = subject ? subject : "";
     const char *denying = rule_for(&self->session.deny, call.name, subject);
@@ -151,8 +149,13 @@ bool own_tools_run_next(txn_t *self)
             txn_finish_call(self, call.call, RESULT_ERROR, called.damaged.text);
             return true;
         }
+        settings_t settings;
+        if (!catalog_settings(self->registry, session_current(session)->settings, &settings)) {
+            txn_end_turn(self, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED);
+            return true;
+        }
         json_object *input = json_parse_object(self->registry->scratch, called.tool_called.input);
-        if (!is_barred(self, call, input))
+        if (!is_barred(self, call, input, settings))
             own_tools[i].run(self, call.call, input);
         return true;
     }

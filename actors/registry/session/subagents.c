@@ -41,7 +41,8 @@ void subagent_begin(txn_t *child, const txn_t *saved, const agent_started_event_
     const session_t *parent = &saved->session;
     const turn_t *turn = session_current(parent);
     settings_t settings;
-    catalog_settings(registry, turn->settings, &settings);
+    bool has_settings = catalog_settings(registry, turn->settings, &settings);
+    assert(has_settings); /* its call has just been judged by them */
 
     txn_begin(child, registry, &(session_t){0});
     txn_add(child, (event_t){EVENT_SESSION_CREATED, .session = started->agent,

@@ -1,0 +1,97 @@
+/* What the registry does with a model's calls, and with damage to the rules for them. */
+#include "actors/registry/db/catalog.h"
+#include "actors/registry/registry.h"
+#include "tests/support/solo.h"
+
+TestSuite(calls, .fini = solo_stop, .timeout = 60);
+
+static registry_t *registry;
+static const char *id;
+
+static void hear(const char *from, msg_t msg)
+{
+    solo_hear(from, msg);
+    solo_pass(0);
+}
+
+static session_t state(void)
+{
+    session_t session;
+    cr_assert_eq(catalog_session(registry, id, &session), ROW_FOUND);
+    return *(session_t *)record_copy(test_arena(), &kind_session, &session);
+}
+
+static void queue_turn(rules_t rules)
+{
+    registry = solo_start(&registry_behaviour)->state;
+    hear("editor", (msg_t){MSG_PROMPT, .prompt = {"key", .setup.cwd = "/", .settings.rules = rules,
+                                                  .text = "go"}});
+    id = solo_sent(MSG_ACCEPTED).accepted.session;
+}
+
+static void lease_turn(void)
+{
+    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, 1, .instance = "1"}});
+}
+
+static void call(const char *name, const char *input)
+{
+    event_t called = {EVENT_TOOL_CALLED, .tool_called = {.name = name, .input = input}};
+    hear("executor-1",
+         (msg_t){MSG_STEP, .step = {id, state().epoch, state().position, LIST_ONE(&called)}});
+}
+
+static event_list_t events_of(str_t type)
+{
+    hear("editor", (msg_t){MSG_FOLLOW, .follow = {id, .types = LIST_ONE(&type)}});
+    return solo_sent(MSG_PAGE).page.events;
+}
+
+static void damage(const char *key)
+{
+    store_put(registry->store, key, &kind_flag, &(bool){true});
+}
+
+static void damage_settings(void)
+{
+    damage(store_key(test_arena(), PREFIX_LOG, state().settings));
+}
+
+static void assert_failed_unrun(void)
+{
+    cr_assert_eq(state().last.status, TURN_FAILED);
+    ASSERT_HAS(state().last.message, "settings are damaged");
+    cr_assert(!state().calls.count && !state().subagents.count);
+}
+
+Test(calls, damaged_settings_fail_the_turn_and_leave_no_call_waiting)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    damage_settings();
+    call("bash", "{\"command\":\"true\"}");
+    assert_failed_unrun();
+}
+
+Test(calls, damaged_settings_are_not_taken_for_no_rules)
+{
+    str_t rule = "agent";
+    queue_turn((rules_t){.ask = LIST_ONE(&rule)});
+    lease_turn();
+    call("agent", "{\"prompt\":\"look\"}");
+    damage_settings();
+    hear("editor",
+         (msg_t){MSG_ANSWER, .answer = {id, state().calls.items->request, .answer = ANSWER_ALLOW}});
+    assert_failed_unrun();
+}
+
+Test(calls, the_loss_of_the_always_rules_is_told_once)
+{
+    queue_turn((rules_t){0});
+    damage(catalog_hashed(registry, "granted", "/"));
+    lease_turn();
+    event_list_t notices = events_of("notice");
+    cr_assert_eq(notices.count, 1);
+    ASSERT_HAS(notices.items->notice.text, "`always` rules were damaged");
+    cr_assert_not(catalog_granted_is_damaged(registry, "/"));
+}
