@@ -616,12 +616,10 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
  * from the executor shows that it worked since the last one, less the event's `away_ms`. */
 static void count_time(session_t *self, const event_t *event)
 {
-    bool counts = event->type == EVENT_BUDGET_CHECKED || event->type == EVENT_MESSAGE_ENDED ||
-                  event->type == EVENT_COMPACTED || event_may_release_turn(event);
     if (!session_has_executor(self))
         return;
     self->run.since += event->away_ms;
-    if (!counts || event->copied)
+    if (!event_is(event, COUNTS_TIME | ENDS_LEASE) || event->copied)
         return;
     int64_t worked_ms = event->time - self->run.since;
     self->active_ms += worked_ms > 0 ? worked_ms : 0;

@@ -304,13 +304,6 @@ bool event_is_piece(const event_t *event)
     return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;
 }
 
-bool event_may_release_turn(const event_t *event)
-{
-    return event->type == EVENT_TURN_RELEASED || event->type == EVENT_TURN_INTERRUPTED ||
-           event->type == EVENT_TURN_ENDING || event->type == EVENT_TURN_CLOSING ||
-           event->type == EVENT_TURN_ENDED;
-}
-
 bool event_continues(event_t *piece, int64_t have)
 {
     int64_t overlap = have - piece->text.offset;

@@ -104,7 +104,6 @@ NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);
 NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
 
 bool event_is_piece(const event_t *event);
-bool event_may_release_turn(const event_t *event);
 
 /* Cuts from a piece what a reader with `have` bytes of its text has already. False if nothing is
  * left, or if it would leave a gap. */

@@ -3,12 +3,6 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
-static const char *never(const session_t *self, const event_t *event)
-{
-    (void)self, (void)event;
-    return "it is no event of the log";
-}
-
 static const char *if_idle(const session_t *self, const event_t *event)
 {
     (void)event;
@@ -261,7 +255,6 @@ static const char *if_subagent_works(const session_t *self, const event_t *event
 
 /* An event with no row may come at any time. */
 static const char *(*const checks[EVENT_COUNT])(const session_t *self, const event_t *event) = {
-    [EVENT_UNKNOWN] = never,
     [EVENT_SESSION_COPIED] = if_idle,
     [EVENT_SESSION_DELETED] = if_not_deleted,
     [EVENT_FILES_CLEARED] = if_output_spent,
@@ -307,13 +300,13 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_AGENT_STARTED] = if_new_subagent,
     [EVENT_AGENT_ENDED] = if_subagent_works,
     [EVENT_NOTICE] = if_current,
-    [EVENT_TOOL_PRINTED] = never,
-    [EVENT_DAMAGED] = never,
 };
 
 const char *session_validate(const session_t *self, const event_t *event)
 {
     if ((self->id == NULL) != (event->type == EVENT_SESSION_CREATED))
         return "a session is created once, before all else";
+    if (event_is(event, NEVER_STORED))
+        return "it is no event of the log";
     return checks[event->type] ? checks[event->type](self, event) : NULL;
 }

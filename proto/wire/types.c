@@ -20,7 +20,7 @@ _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enu
     FIELDS_FUNCTION(name, name##_t, __VA_ARGS__) \
     const kind_t kind_##name = RECORD_KIND(name, name##_t); \
     const kind_t kind_##name##_list = LIST_KIND(name);
-#define EVENT(NAME, member, name, ...) \
+#define EVENT(NAME, member, name, traits, ...) \
     FIELDS_FUNCTION(member##_event, member##_event_t, __VA_ARGS__)
 #define MESSAGE(NAME, member, ...) FIELDS_FUNCTION(member##_msg, member##_msg_t, __VA_ARGS__)
 #include "proto/wire/apis.def"
@@ -39,6 +39,17 @@ static const char *const event_names[] = {
 #include "proto/wire/events.def"
 #undef EVENT
 };
+
+bool event_is(const event_t *event, unsigned traits)
+{
+    static const unsigned rows[] = {
+        [EVENT_UNKNOWN] = NEVER_STORED,
+#define EVENT(NAME, member, name, row, ...) [EVENT_##NAME] = (row),
+#include "proto/wire/events.def"
+#undef EVENT
+    };
+    return rows[event->type] & traits;
+}
 
 static const kind_t *const event_variants[] = {
 #define EVENT(NAME, member, ...) \

@@ -25,7 +25,7 @@
 #include "proto/wire/apis.def"
 #include "proto/wire/records.def"
 
-#define EVENT(NAME, member, name, ...) typedef struct { __VA_ARGS__ } member##_event_t;
+#define EVENT(NAME, member, name, traits, ...) typedef struct { __VA_ARGS__ } member##_event_t;
 #include "proto/wire/events.def"
 #undef EVENT
 
@@ -36,6 +36,23 @@ typedef enum {
 #undef EVENT
     EVENT_COUNT
 } event_type_t;
+
+/* What a type of event means to the host, as its row says. With no trait, only the registry
+ * appends it, a fork leaves it out, and it wakes every role that has work in its session. */
+typedef enum {
+    BY_EXECUTOR    = 1 << 0,  /* the executor that has the turn may append it */
+    BY_CAPABILITY  = 1 << 1,  /* a capability may */
+    BY_HOSTED      = 1 << 2,  /* `agents` may, for a hosted agent */
+    FORKED         = 1 << 3,  /* a fork or an import copies it */
+    WAKES_NOBODY   = 1 << 4,  /* it changes no role's work */
+    MID_TURN       = 1 << 5,  /* it wakes neither the coordinator nor the workspace */
+    ENDS_SERVERS   = 1 << 6,  /* it wakes `mcp` even between turns, to stop the session's servers */
+    ENDS_LEASE     = 1 << 7,  /* it may take the turn from its executor, whose time is counted */
+    COUNTS_TIME    = 1 << 8,  /* it shows that the executor has been working */
+    ENDS_WORK      = 1 << 9,  /* after it, the secrets kept for a wake-up may be needless */
+    ENDS_OPERATION = 1 << 10, /* so are those kept for a rewind, a merge or a deletion */
+    NEVER_STORED   = 1 << 11, /* it is only sent to followers */
+} event_trait_t;
 
 #define EVENT_COMMON_FIELDS(F) \
     F(event_type, type,    REQUIRED) \
@@ -56,6 +73,9 @@ typedef struct {
 } event_t;
 typedef LIST_OF(event_t) event_list_t;
 extern const kind_t kind_event_type, kind_event, kind_event_list;
+
+/* Whether the event has any of these traits. */
+bool event_is(const event_t *event, unsigned traits);
 
 #define MESSAGE(NAME, member, ...) typedef struct { __VA_ARGS__ } member##_msg_t;
 #include "proto/wire/messages.def"

@@ -63,12 +63,11 @@ static void index_request(registry_t *self, const event_t *event, const char *re
     store_put(self->store, key, &kind_request_row, &row);
 }
 
-/* A rewind or a merge has a row among the requests, under its key: the first field of its events.
- */
-static void index_operation(registry_t *self, const event_t *event, bool starts)
+/* A rewind or a merge has a row among the requests, under its key. */
+static void index_operation(registry_t *self, const event_t *event, const char *key, bool starts)
 {
     if (!event->copied)
-        index_request(self, event, hash_text(self->scratch, event->merge_started.key), starts);
+        index_request(self, event, hash_text(self->scratch, key), starts);
 }
 
 void indexes_add(registry_t *self, const event_t *event)
@@ -92,15 +91,17 @@ void indexes_add(registry_t *self, const event_t *event)
         index_request(self, event, event->request_closed.request, false);
         break;
     case EVENT_REWIND_STARTED:
+        index_operation(self, event, event->rewind_started.key, true);
+        break;
     case EVENT_MERGE_STARTED:
-        index_operation(self, event, true);
+        index_operation(self, event, event->merge_started.key, true);
         break;
     case EVENT_REWIND_ENDED:
         points_index(self, event);
-        index_operation(self, event, false);
+        index_operation(self, event, event->rewind_ended.key, false);
         break;
     case EVENT_MERGE_ENDED:
-        index_operation(self, event, false);
+        index_operation(self, event, event->merge_ended.key, false);
         break;
     case EVENT_COMPACTED:
         summaries_index(self, event);

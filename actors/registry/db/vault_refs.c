@@ -107,13 +107,12 @@ void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, c
 void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session)
 {
     LIST_EACH (event, events) {
+        if (!event_is(event, ENDS_WORK | ENDS_OPERATION))
+            continue;
         if (event->type == EVENT_TURN_ENDED)
             set_ref(self, session->id, event->turn, NULL);
-        else if (event->type == EVENT_REWIND_ENDED || event->type == EVENT_MERGE_ENDED ||
-                 event->type == EVENT_WORKSPACE_CLEARED)
+        if (event_is(event, ENDS_OPERATION))
             set_ref(self, session->id, VAULT_REF_OF_OPERATION, NULL);
-        else if (event->type != EVENT_TASK_ENDED && event->type != EVENT_AGENT_ENDED)
-            continue;
         if (!session->turns.count && !session_task_count(session) && !session->subagents.count)
             set_ref(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
         vault_refs_sweep_soon(self);

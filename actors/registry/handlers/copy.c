@@ -28,12 +28,6 @@ PRIVATE_RECORD(copy_row, COPY_ROW_FIELDS);
 
 typedef const char *adapt_fn(const copy_t *self, event_t *event, arena_t *arena);
 
-static const char *as_it_is(const copy_t *self, event_t *event, arena_t *arena)
-{
-    (void)self, (void)event, (void)arena;
-    return NULL;
-}
-
 static const char *adapt_prompt(const copy_t *self, event_t *event, arena_t *arena)
 {
     if (setup_check_label(arena, event->prompt.origin, &(err_t){0}) != 0)
@@ -123,43 +117,25 @@ static const char *adapt_result(const copy_t *self, event_t *event, arena_t *are
     return NULL;
 }
 
-/* A type with no row is left out. So a copy gets no setting, rule, server, process or duty of its
- * source, whatever types are added. */
+/* A FORKED event with no row is copied as it is. */
 static adapt_fn *const adapters[EVENT_COUNT] = {
-    [EVENT_PROMPT] = adapt_prompt,
-    [EVENT_TURN_PREPARED] = as_it_is,
-    [EVENT_TURN_STARTED] = as_it_is,
-    [EVENT_TURN_RESUMED] = as_it_is,
-    [EVENT_TURN_RELEASED] = as_it_is,
-    [EVENT_TURN_INTERRUPTED] = as_it_is,
-    [EVENT_TURN_ENDING] = as_it_is,
-    [EVENT_TURN_ENDED] = as_it_is,
-    [EVENT_TURN_STEERED] = as_it_is,
-    [EVENT_REWIND_ENDED] = adapt_rewind,
-    [EVENT_CONTEXT] = as_it_is,
-    [EVENT_OVERFLOWED] = as_it_is,
-    [EVENT_IMAGES_DROPPED] = as_it_is,
-    [EVENT_COMPACTED] = adapt_summary,
-    [EVENT_TEXT] = adapt_piece,
-    [EVENT_THOUGHT] = adapt_piece,
-    [EVENT_MESSAGE_ENDED] = adapt_reply_end,
-    [EVENT_TOOL_CALLED] = adapt_call,
-    [EVENT_REQUEST_OPENED] = adapt_request,
-    [EVENT_REQUEST_CLOSED] = adapt_answer,
-    [EVENT_TOOL_STARTED] = as_it_is,
-    [EVENT_TOOL_FINISHED] = adapt_result,
-    [EVENT_NOTICE] = as_it_is,
+    [EVENT_PROMPT] = adapt_prompt,         [EVENT_REWIND_ENDED] = adapt_rewind,
+    [EVENT_COMPACTED] = adapt_summary,     [EVENT_TEXT] = adapt_piece,
+    [EVENT_THOUGHT] = adapt_piece,         [EVENT_MESSAGE_ENDED] = adapt_reply_end,
+    [EVENT_TOOL_CALLED] = adapt_call,      [EVENT_REQUEST_OPENED] = adapt_request,
+    [EVENT_REQUEST_CLOSED] = adapt_answer, [EVENT_TOOL_FINISHED] = adapt_result,
 };
 
 const char *copy_add(copy_t *self, event_t event)
 {
     if (event.type == EVENT_DAMAGED)
         return event.damaged.text;
-    if (!adapters[event.type])
+    if (!event_is(&event, FORKED))
         return NULL;
     if (event.time < 0 || event.time > TIME_MAX_MS)
         return "its time is out of range";
-    const char *invalid = adapters[event.type](self, &event, self->txn.registry->scratch);
+    adapt_fn *adapt = adapters[event.type];
+    const char *invalid = adapt ? adapt(self, &event, self->txn.registry->scratch) : NULL;
     return invalid || !event.type ? invalid : txn_try(&self->txn, event);
 }
 

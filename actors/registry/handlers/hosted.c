@@ -81,21 +81,13 @@ static const char *withdraw_request(txn_t *txn, const event_t *event)
 static const char *add_event(txn_t *txn, event_t event, bookmark_t *bookmark)
 {
     const session_t *session = &txn->session;
+    if (!event_is(&event, BY_HOSTED))
+        return "that cannot be logged for a hosted agent";
     if (event.type == EVENT_HOSTING_STARTED || event.type == EVENT_HOSTING_ENDED)
         return txn_try(txn, event);
     if (!session_is_hosted(session))
         return "no hosted turn is open";
     switch (event.type) {
-    case EVENT_TURN_STARTED:
-    case EVENT_TURN_INTERRUPTED:
-    case EVENT_TEXT:
-    case EVENT_THOUGHT:
-    case EVENT_MESSAGE_ENDED:
-    case EVENT_TOOL_CALLED:
-    case EVENT_TOOL_STARTED:
-    case EVENT_TOOL_FINISHED:
-    case EVENT_NOTICE:
-        return txn_try(txn, event);
     case EVENT_REQUEST_OPENED:
         return open_request(txn, event, bookmark);
     case EVENT_REQUEST_CLOSED:
@@ -109,7 +101,7 @@ static const char *add_event(txn_t *txn, event_t event, bookmark_t *bookmark)
         return invalid;
     }
     default:
-        return "that cannot be logged for a hosted agent";
+        return txn_try(txn, event);
     }
 }
 

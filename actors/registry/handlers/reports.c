@@ -127,6 +127,8 @@ static void fail_faulty_calls(txn_t *txn)
 static const char *add_step_event(txn_t *txn, event_t event)
 {
     const session_t *session = &txn->session;
+    if (!event_is(&event, BY_EXECUTOR))
+        return "an executor cannot log that";
     if (!session_has_executor(session))
         return "the step goes on after the turn was let go";
     event.turn = session_current(session)->turn;
@@ -147,14 +149,6 @@ static const char *add_step_event(txn_t *txn, event_t event)
         return add_call(txn, event);
     case EVENT_BUDGET_CHECKED:
         return budget_check(txn, event);
-    case EVENT_TURN_STEERED:
-    case EVENT_OVERFLOWED:
-    case EVENT_IMAGES_DROPPED:
-    case EVENT_COMPACTED:
-    case EVENT_CONTEXT:
-    case EVENT_NOTICE:
-    case EVENT_TURN_RELEASED:
-        return txn_try(txn, event);
     case EVENT_TURN_ENDED:
         if (event.turn_ended.status < TURN_COMPLETED)
             return "that is no way for a turn to end";
@@ -164,7 +158,7 @@ static const char *add_step_event(txn_t *txn, event_t event)
                      event.turn_ended.message);
         return NULL;
     default:
-        return "an executor cannot log that";
+        return txn_try(txn, event);
     }
 }
 
@@ -252,19 +246,9 @@ static const char *fail_preparation(txn_t *txn, const event_t *event)
 
 static const char *add_report_event(txn_t *txn, event_t event)
 {
+    if (!event_is(&event, BY_CAPABILITY))
+        return "a capability cannot log that";
     switch (event.type) {
-    case EVENT_TURN_PREPARED:
-    case EVENT_TOOLS_LISTED:
-    case EVENT_TOOL_STARTED:
-    case EVENT_TOOL_FINISHED:
-    case EVENT_TASK_STARTED:
-    case EVENT_STRAYS_ENDED:
-    case EVENT_FILES_CLEARED:
-    case EVENT_WORKTREE_MADE:
-    case EVENT_MERGE_ENDED:
-    case EVENT_WORKSPACE_CLEARED:
-    case EVENT_NOTICE:
-        return txn_try(txn, event);
     case EVENT_REQUEST_OPENED:
         event.request_opened.agent = NULL;
         return txn_open_request(txn, event);
@@ -278,7 +262,7 @@ static const char *add_report_event(txn_t *txn, event_t event)
     case EVENT_TURN_ENDING:
         return fail_preparation(txn, &event);
     default:
-        return "a capability cannot log that";
+        return txn_try(txn, event);
     }
 }
 

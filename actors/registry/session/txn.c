@@ -39,17 +39,14 @@ int64_t txn_next_seq(const txn_t *self)
 /* The roles that have work in the session and care about an event of this type. */
 static unsigned concerned(const session_t *session, const event_t *event)
 {
-    if (event_is_piece(event) || event->type == EVENT_NOTICE || event->type == EVENT_CONTEXT)
+    if (event_is(event, WAKES_NOBODY))
         return 0;
-    /* Servers go on running between turns. */
-    bool disowns = event->type == EVENT_SERVERS_GIVEN || event->type == EVENT_SESSION_DELETED;
-    unsigned roles = disowns && session->had_servers ? 1U << ROLE_MCP : 0;
+    unsigned roles = event_is(event, ENDS_SERVERS) && session->had_servers ? 1U << ROLE_MCP : 0;
     for (role_t role = 1; role < kind_role.count; role++)
         roles |= (unsigned)session_needs(session, role) << role;
-    bool is_routine = event->type == EVENT_TOOL_CALLED || event->type == EVENT_TOOL_STARTED ||
-                      event->type == EVENT_TOOL_FINISHED || event->type == EVENT_BUDGET_CHECKED ||
-                      event->type == EVENT_TURN_PREPARED || event->type == EVENT_TOOLS_LISTED ||
-                      (event->type == EVENT_MESSAGE_ENDED && !session->run.interruptions);
+    /* The coordinator must see a reply that ends a run of interruptions. */
+    bool is_routine = event_is(event, MID_TURN) &&
+                      !(event->type == EVENT_MESSAGE_ENDED && session->run.interruptions);
     return is_routine ? roles & ~(1U << ROLE_COORDINATOR | 1U << ROLE_WORKSPACE) : roles;
 }
 

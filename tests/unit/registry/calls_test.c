@@ -95,3 +95,15 @@ Test(calls, the_loss_of_the_always_rules_is_told_once)
     ASSERT_HAS(notices.items->notice.text, "`always` rules were damaged");
     cr_assert_not(catalog_granted_is_damaged(registry, "/"));
 }
+
+Test(calls, an_actor_can_append_only_the_events_whose_rows_name_it)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    event_t granted = {.type = EVENT_RULES_GRANTED};
+    hear("executor-1",
+         (msg_t){MSG_STEP, .step = {id, state().epoch, state().position, LIST_ONE(&granted)}});
+    ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "an executor cannot log that");
+    hear("files", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&granted)}});
+    ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "a capability cannot log that");
+}
