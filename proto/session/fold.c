@@ -119,10 +119,10 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .shell = prompt->shell,
         .compact = prompt->compact,
         .unattended = prompt->unattended,
-        .prepare = prompt->prepare,
-        .needs_point = prompt->versioned && !self->parent,
+        .pending = {[PREP_FOLDER] = prompt->prepare,
+                    [PREP_POINT] = prompt->versioned && !self->parent,
+                    [PREP_TOOLS] = prompt->servers},
         .servers = prompt->servers,
-        .needs_tools = prompt->servers,
         .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
                  (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
     };
@@ -154,7 +154,6 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
-    session_current(self)->prepare = false;
     self->instructed = true;
 }
 
@@ -175,7 +174,6 @@ static void on_moved(session_t *self, const event_t *event, arena_t *arena)
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    session_current(self)->needs_point = false;
     if (event->turn_saved.paired)
         self->recording =
             (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
@@ -242,7 +240,6 @@ static void on_cleared(session_t *self, const event_t *event, arena_t *arena)
 static void on_listed(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    session_current(self)->needs_tools = false;
     self->listed = event->tools_listed.hash;
 }
 
@@ -631,6 +628,9 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
     assert(!session_validate(self, event) && event->seq > self->revision);
     count_time(self, event);
     bool was_writing = self->versioned && session_is_writing(self);
+    prep_step_t step = event_ends_step(event);
+    if (step < PREP_COUNT)
+        session_current(self)->pending[step] = false;
     if (effects[event->type])
         effects[event->type](self, event, arena);
     if (was_writing)

@@ -8,6 +8,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+static const struct {
+    role_t role;
+    event_type_t end;
+    unsigned after; /* a bit for each step that must be done first */
+} steps[] = {
+#define AS_ROW(step, key, ...) [step] = {__VA_ARGS__},
+    PREPARATION_STEPS(AS_ROW)};
+
 turn_t *session_current(const session_t *self)
 {
     return self->turns.count ? self->turns.items : NULL;
@@ -140,7 +148,7 @@ bool session_hosted_turn_is_running(const session_t *self)
 bool session_is_writing(const session_t *self)
 {
     if (session_hosted_turn_is_running(self))
-        return !session_current(self)->needs_point && !is_asking(self);
+        return !session_current(self)->pending[PREP_POINT] && !is_asking(self);
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
             !tool_only_reads(call->name))
@@ -154,11 +162,36 @@ bool session_awaits_recording(const session_t *self)
            (self->run.closing || !session_turn(self, self->recording.turn));
 }
 
+static unsigned pending_steps(const turn_t *turn)
+{
+    unsigned pending = 0;
+    for (prep_step_t step = 0; turn && step < PREP_COUNT; step++)
+        pending |= (unsigned)turn->pending[step] << step;
+    return pending;
+}
+
+bool turn_is_prepared(const turn_t *turn)
+{
+    return !pending_steps(turn);
+}
+
+bool session_step_is_due(const session_t *self, prep_step_t step)
+{
+    unsigned pending = pending_steps(session_current(self));
+    return pending & 1U << step && !(pending & steps[step].after) && !session_is_ending(self);
+}
+
+prep_step_t event_ends_step(const event_t *event)
+{
+    prep_step_t step = 0;
+    while (step < PREP_COUNT && steps[step].end != event->type)
+        step++;
+    return step;
+}
+
 bool session_awaits_point(const session_t *self)
 {
-    const turn_t *turn = session_current(self);
-    return turn && turn->needs_point && self->run.started && !self->paused &&
-           !session_is_ending(self);
+    return session_step_is_due(self, PREP_POINT) && self->run.started && !self->paused;
 }
 
 bool session_has_deadline(const session_t *self)
@@ -229,10 +262,12 @@ bool session_needs(const session_t *self, role_t role)
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
     if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
-        (role == ROLE_FILES && turn && turn->prepare) ||
         (role == ROLE_MCP && turn && turn->servers) ||
         (role == ROLE_SHELL && self->background.count))
         return true;
+    for (prep_step_t step = 0; turn && step < PREP_COUNT; step++)
+        if (turn->pending[step] && steps[step].role == role)
+            return true;
     if (role == ROLE_FILES && session_output_is_spent(self))
         return true;
     LIST_EACH (call, &self->calls) {

@@ -46,6 +46,15 @@ bool session_hosted_turn_is_running(const session_t *self);
 /* An executor may lease the current turn, once the time `run.until` has come. */
 bool session_is_claimable(const session_t *self);
 
+/* No step of the turn's preparation is pending, so that its work can begin. */
+bool turn_is_prepared(const turn_t *turn);
+
+/* The step is pending for the current turn, which is not ending, and those before it are done. */
+bool session_step_is_due(const session_t *self, prep_step_t step);
+
+/* The step of a preparation that this event ends; PREP_COUNT if there is none. */
+prep_step_t event_ends_step(const event_t *event);
+
 /* The session's worktree is still to be made, so nothing else can be done for its turn. */
 bool session_awaits_worktree(const session_t *self);
 

@@ -80,10 +80,11 @@ static const char *if_stoppable(const session_t *self, const event_t *event)
     return !task || session_task(self, task) ? NULL : "the task is not running";
 }
 
-static const char *if_unprepared(const session_t *self, const event_t *event)
+static const char *if_pending(const session_t *self, const event_t *event, prep_step_t step)
 {
     const turn_t *turn = session_current(self);
-    return turn && turn->prepare ? if_going_on(self, event) : "no turn waits to be prepared";
+    return turn && turn->pending[step] ? if_going_on(self, event)
+                                       : "no turn waits for that step of its preparation";
 }
 
 static const char *if_worktree_awaited(const session_t *self, const event_t *event)
@@ -94,10 +95,10 @@ static const char *if_worktree_awaited(const session_t *self, const event_t *eve
 
 static const char *if_point_awaited(const session_t *self, const event_t *event)
 {
-    const turn_t *turn = session_current(self);
-    if (!turn || !turn->needs_point || session_awaits_worktree(self) || self->recording.opened)
-        return "no turn waits for a restore point";
-    return if_going_on(self, event);
+    (void)event;
+    return session_awaits_worktree(self) || self->recording.opened
+               ? "no turn waits for a restore point"
+               : NULL;
 }
 
 static const char *if_recording_awaited(const session_t *self, const event_t *event)
@@ -130,12 +131,6 @@ static const char *if_clearable(const session_t *self, const event_t *event)
 {
     (void)event;
     return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
-}
-
-static const char *if_tools_awaited(const session_t *self, const event_t *event)
-{
-    const turn_t *turn = session_current(self);
-    return turn && turn->needs_tools ? if_going_on(self, event) : "no turn waits for its tools";
 }
 
 static const char *if_claimable(const session_t *self, const event_t *event)
@@ -263,7 +258,6 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_SESSION_UNPAUSED] = if_paused,
     [EVENT_PROMPT] = if_promptable,
     [EVENT_STOP] = if_stoppable,
-    [EVENT_TURN_PREPARED] = if_unprepared,
     [EVENT_WORKTREE_MADE] = if_worktree_awaited,
     [EVENT_TURN_SAVED] = if_point_awaited,
     [EVENT_TURN_RECORDED] = if_recording_awaited,
@@ -272,7 +266,6 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_MERGE_STARTED] = if_at_rest,
     [EVENT_MERGE_ENDED] = if_merging,
     [EVENT_WORKSPACE_CLEARED] = if_clearable,
-    [EVENT_TOOLS_LISTED] = if_tools_awaited,
     [EVENT_TURN_STARTED] = if_claimable,
     [EVENT_TURN_RESUMED] = if_claimable,
     [EVENT_TURN_RELEASED] = if_leased,
@@ -308,5 +301,7 @@ const char *session_validate(const session_t *self, const event_t *event)
         return "a session is created once, before all else";
     if (event_is(event, NEVER_STORED))
         return "it is no event of the log";
-    return checks[event->type] ? checks[event->type](self, event) : NULL;
+    prep_step_t step = event_ends_step(event);
+    const char *invalid = step < PREP_COUNT ? if_pending(self, event, step) : NULL;
+    return !invalid && checks[event->type] ? checks[event->type](self, event) : invalid;
 }

@@ -10,6 +10,8 @@ _Static_assert(sizeof(event_type_t) == sizeof(unsigned), "the codecs read an enu
     {.shape = SHAPE_UNION, .size = sizeof(name##_t), .fields = fields_of_##name, \
      .variants = name##_variants, .variant_offset = offsetof(name##_t, member)}
 
+#define AS_PENDING_FLAG(step, key, ...) AS_KEYED_FIELD(flag, pending[step], key, OPTIONAL)
+#define PREPARATION_SET(name) PREPARATION_STEPS(AS_PENDING_FLAG)
 #define FIELD AS_FIELD
 #define FIELD_AS AS_KEYED_FIELD
 #define VALUE(constant, name, ...) [constant] = (name),

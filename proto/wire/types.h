@@ -12,6 +12,18 @@
 #include "proto/wire/limits.h"
 
 /* clang-format off */
+/* What is done for a turn before its model or hosted agent gets the prompt:
+ * STEP(constant, key, the role that does it, the event that ends it, the steps that it follows).
+ * A turn has the set of those that are pending, which is stored as a flag under each one's key. */
+#define PREPARATION_STEPS(STEP) \
+    STEP(PREP_FOLDER, "prepare",  ROLE_FILES,     EVENT_TURN_PREPARED, 0) \
+    STEP(PREP_POINT,  "unsaved",  ROLE_WORKSPACE, EVENT_TURN_SAVED,    0) \
+    STEP(PREP_TOOLS,  "unlisted", ROLE_MCP,       EVENT_TOOLS_LISTED,  1U << PREP_FOLDER)
+#define AS_CONSTANT(constant, ...) constant,
+typedef enum { PREPARATION_STEPS(AS_CONSTANT) PREP_COUNT } prep_step_t;
+
+#define PREPARATION_SET(name) \
+    union { bool name[PREP_COUNT]; struct { bool prepare, needs_point, needs_tools; }; };
 #define FIELD AS_MEMBER
 #define FIELD_AS AS_KEYED_MEMBER
 #define VALUE(constant, name, ...) constant,
@@ -106,6 +118,7 @@ typedef struct {
 #undef VALUE
 #undef FIELD_AS
 #undef FIELD
+#undef PREPARATION_SET
 /* clang-format on */
 
 /* kind_msg describes a body, which has no `type`: that travels in the header. */

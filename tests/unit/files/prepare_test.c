@@ -6,7 +6,7 @@ TestSuite(prepare, .init = rig_start, .fini = rig_stop, .timeout = 60);
 
 static event_t prepare(const char *folder, bool instructed)
 {
-    turn_t turn = {.turn = 3, .prepare = true};
+    turn_t turn = {.turn = 3, .pending[PREP_FOLDER] = true};
     rig_tell(&(work_t){.session = {.id = "s",
                                    .cwd = test_path(folder),
                                    .root = test_path(""),

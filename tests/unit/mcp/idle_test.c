@@ -28,7 +28,7 @@ static pid_t take_turn(const actor_t *actor, int64_t number)
     server_t server = {
         "docs", MCP_PROGRAM, {.items = args, .count = ARRAY_COUNT(args)}, .url = NULL};
     secrets_t secrets = {.servers = LIST_ONE(&server)};
-    turn_t turn = {.turn = number, .servers = true, .needs_tools = true};
+    turn_t turn = {.turn = number, .servers = true, .pending[PREP_TOOLS] = true};
     err_t err;
     work_t work = {
         .session = {.id = "s",

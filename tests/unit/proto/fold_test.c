@@ -242,7 +242,8 @@ Test(fold, G32_G35_a_worktree_comes_before_all_else_and_then_one_restore_point)
     add(&session, made);
     add(&session, saved);
 
-    cr_assert(session_needs(&session, ROLE_FILES) && !session_current(&session)->needs_point);
+    cr_assert(session_needs(&session, ROLE_FILES) &&
+              !session_current(&session)->pending[PREP_POINT]);
     cr_assert_str_eq(session.worktree.base, "b2");
     cr_assert(try_event(&session, made) && try_event(&session, saved));
 }

@@ -262,6 +262,16 @@ Test(schema, an_enum_value_of_a_later_release_keeps_its_message_but_the_registry
     ASSERT_HAS(err.text, "`reason`: it must be user, budget");
 }
 
+Test(schema, the_pending_steps_of_a_turn_keep_the_keys_of_the_released_format)
+{
+    const char *json = "{\"turn\":1,\"prepare\":true,\"unsaved\":true,\"unlisted\":true}";
+    turn_t turn;
+    cr_assert_eq(from_json(json, &kind_turn, &turn, &(err_t){0}), 0);
+    cr_assert(turn.pending[PREP_FOLDER] && turn.pending[PREP_POINT] && turn.pending[PREP_TOOLS]);
+    turn.pending[PREP_POINT] = false;
+    cr_assert_str_eq(as_json(&kind_turn, &turn), "{\"turn\":1,\"prepare\":true,\"unlisted\":true}");
+}
+
 Test(schema, an_event_in_json_has_its_input_as_a_value_and_null_for_what_is_unknown)
 {
     event_t called = {EVENT_TOOL_CALLED, .seq = 3, .turn = 1,
