@@ -1,6 +1,7 @@
 /* The fold's first half: when each type of event may come. A check gives the reason why the event
  * is invalid, or NULL. */
 #include "proto/base/text.h"
+#include "proto/session/gate.h"
 #include "proto/session/session.h"
 
 static const char *if_idle(const session_t *self, const event_t *event)
@@ -46,13 +47,6 @@ static const char *if_promptable(const session_t *self, const event_t *event)
     const turn_t *turn = session_current(self);
     return self->run.started && !turn->shell && !turn->compact ? if_going_on(self, event)
                                                                : "no turn can be steered";
-}
-
-/* A hosted agent cannot be paused in mid-turn, and what it does must still be logged. */
-static const char *if_unpaused(const session_t *self, const event_t *event)
-{
-    return self->paused && !session_hosted_turn_is_running(self) ? "the session is paused"
-                                                                 : if_going_on(self, event);
 }
 
 static const char *if_paused(const session_t *self, const event_t *event)
@@ -178,17 +172,21 @@ static const char *if_new_call(const session_t *self, const event_t *event)
     return if_leased(self, event);
 }
 
+static const char *if_through_gate(const session_t *self, const event_t *event, const call_t *call)
+{
+    const char *wait = gate_wait(self, call);
+    return wait ? wait : if_current(self, event);
+}
+
 static const char *if_askable(const session_t *self, const event_t *event)
 {
     if (event->request_opened.agent)
         return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
     const call_t *call = session_call(self, event->request_opened.call);
     /* Some hosted agents say that a call is in progress before they ask. */
-    bool may_ask =
-        call && (session_is_hosted(self) ? call->phase != CALL_ASKING : call->phase == CALL_NEW);
-    if (!may_ask || !session_call_is_due(self, call))
+    if (!call || (call->phase != CALL_NEW && !session_is_hosted(self)))
         return "the call is not waiting to be judged";
-    return if_unpaused(self, event);
+    return if_through_gate(self, event, call);
 }
 
 static const char *if_asking(const session_t *self, const event_t *event)
@@ -202,10 +200,9 @@ static const char *if_asking(const session_t *self, const event_t *event)
 static const char *if_startable(const session_t *self, const event_t *event)
 {
     const call_t *call = session_call(self, event->tool_started.call);
-    if (!call || call->phase == CALL_STARTED || call->phase == CALL_ASKING ||
-        !session_call_is_due(self, call))
+    if (!call || call->phase == CALL_STARTED)
         return "the call is not waiting to start";
-    return if_unpaused(self, event);
+    return if_through_gate(self, event, call);
 }
 
 static const char *if_finishable(const session_t *self, const event_t *event)

@@ -107,3 +107,31 @@ Test(calls, an_actor_can_append_only_the_events_whose_rows_name_it)
     hear("files", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&granted)}});
     ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "a capability cannot log that");
 }
+
+Test(calls, of_the_registrys_own_tools_wait_at_the_gate_for_an_answer_and_through_a_pause)
+{
+    str_t rule = "agent";
+    queue_turn((rules_t){.ask = LIST_ONE(&rule)});
+    lease_turn();
+    call("agent", "{\"prompt\":\"look\"}");
+    request_opened_event_t opened = events_of("request.opened").items->request_opened;
+    ASSERT_TEXT(str_list_join(&opened.options, " ", test_arena()), "allow deny");
+
+    hear("editor", (msg_t){MSG_PAUSE, .pause = {.session = id}});
+    hear("editor", (msg_t){MSG_ANSWER, .answer = {id, opened.request, .answer = ANSWER_ALLOW}});
+    cr_assert_eq(state().subagents.count, 0);
+    hear("editor", (msg_t){MSG_UNPAUSE, .unpause = {.session = id}});
+    cr_assert_eq(state().subagents.count, 1);
+}
+
+Test(calls, cannot_be_started_by_their_owner_while_they_wait_at_the_gate)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    call("bash", "{\"command\":\"true\"}");
+    hear("editor", (msg_t){MSG_PAUSE, .pause = {.session = id}});
+    event_t started = {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", "ledger"}};
+    hear("shell", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&started)}});
+    ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "paused");
+    cr_assert_eq(state().calls.items->phase, CALL_NEW);
+}

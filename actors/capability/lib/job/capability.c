@@ -8,6 +8,7 @@
 #include "proto/bus/watcher.h"
 #include "proto/os/clip.h"
 #include "proto/os/file.h"
+#include "proto/session/gate.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
@@ -25,13 +26,13 @@ typedef struct job_state {
     const tool_ops_t *tool;
     struct job_state *next; /* of its session */
     int64_t turn;
-    bool unattended;
     const char *secrets_error; /* why its secrets could not be read */
 
     call_phase_t phase;  /* as the log has it */
     call_phase_t judged; /* the phase in which it was last judged */
     int64_t unpauses;    /* of its session, as of then */
-    bool paused;
+    bool waits;          /* at the gate */
+    gate_state_t gate;
     bool foreign; /* the call started under another ledger */
     bool ran;
     bool finished;
@@ -130,57 +131,27 @@ void job_offload(job_t *job, void (*work)(job_t *job), void (*done)(void *self, 
     worker_run(state->capability->worker, on_worker, on_worked, state);
 }
 
-static void open_request(job_state_t *state)
-{
-    const job_t *job = &state->job;
-    const verdict_t *verdict = &state->verdict;
-    const char *detail = sanitize(job, verdict->detail);
-    if (detail && strlen(detail) > DETAIL_SIZE_MAX)
-        detail = arena_printf(job->arena, "%.*s\n[and more, too long to show]",
-                              (int)text_floor(detail, DETAIL_SIZE_MAX), detail);
-    str_t options[] = {ANSWER_ALLOW, ANSWER_ALWAYS, ANSWER_DENY};
-    event_t event = {
-        EVENT_REQUEST_OPENED,
-        .request_opened =
-            {
-                .kind = REQUEST_PERMISSION,
-                .call = job->call,
-                .summary = sanitize(job, verdict->summary ? verdict->summary : job->name),
-                .detail = detail,
-                .options = {.items = options, .count = ARRAY_COUNT(options)},
-                .rule = verdict->rules.count ? verdict->rules.items[0] : NULL,
-                .rules = verdict->rules,
-            },
-    };
-    report(state, &event, 1);
-}
-
-static void report_start(job_state_t *state)
-{
-    capability_t *self = state->capability;
-    report(state, &(event_t){EVENT_TOOL_STARTED, .tool_started = {state->job.call, self->ledger}},
-           1);
-}
-
-static void obey_verdict(job_state_t *state)
+/* Reports what the gate makes of the verdict: a start, a request or a refusal. */
+static void pass_gate(job_state_t *state)
 {
     job_t *job = &state->job;
-    decision_t decision = state->verdict.decision;
-    if (decision == DECISION_ASK && (state->phase == CALL_ALLOWED || job->typed))
-        decision = DECISION_ALLOW;
-
-    if (decision == DECISION_ALLOW)
-        report_start(state);
-    else if (decision != DECISION_ASK)
-        job_finish_with(job, decision == DECISION_DENY ? RESULT_DENIED : RESULT_ERROR, "%s",
-                        state->verdict.reason);
-    else if (state->unattended && state->verdict.reason)
-        job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED " Note that %s.",
-                        state->verdict.reason);
-    else if (state->unattended)
-        job_finish_with(job, RESULT_DENIED, OUTCOME_UNATTENDED);
-    else
-        open_request(state);
+    verdict_t *verdict = &state->verdict;
+    verdict->summary = verdict->summary ? verdict->summary : job->name;
+    event_t event =
+        gate_decide(job->arena, state->gate, job->call, state->capability->ledger, verdict);
+    if (event.type == EVENT_TOOL_FINISHED) {
+        job_finish(job, NULL, event.tool_finished);
+        return;
+    }
+    if (event.type == EVENT_REQUEST_OPENED) {
+        const char *detail = sanitize(job, verdict->detail);
+        if (detail && strlen(detail) > DETAIL_SIZE_MAX)
+            detail = arena_printf(job->arena, "%.*s\n[and more, too long to show]",
+                                  (int)text_floor(detail, DETAIL_SIZE_MAX), detail);
+        event.request_opened.detail = detail;
+        event.request_opened.summary = sanitize(job, verdict->summary);
+    }
+    report(state, &event, 1);
 }
 
 static void judge(job_t *job)
@@ -198,7 +169,7 @@ static void on_judged(void *owner, job_t *job)
     job_state_t *state = (job_state_t *)job;
     /* The report of an instance that has died may have moved the call on meanwhile. */
     if (state->phase == state->judged)
-        obey_verdict(state);
+        pass_gate(state);
     else
         advance(state);
 }
@@ -206,8 +177,7 @@ static void on_judged(void *owner, job_t *job)
 static void advance(job_state_t *state)
 {
     job_t *job = &state->job;
-    if (state->work || state->ran || state->phase == CALL_ASKING ||
-        !enum_is_known(&kind_call_phase, state->phase))
+    if (state->work || state->ran || (state->waits && state->phase != CALL_STARTED))
         return;
     if (state->phase == CALL_STARTED) {
         if (state->foreign && !tool_only_reads(job->name)) {
@@ -221,12 +191,12 @@ static void advance(job_state_t *state)
         state->tool->run(state->capability->owner, job);
     } else if (state->secrets_error) {
         job_finish_with(job, RESULT_ERROR, "%s", state->secrets_error);
-    } else if (state->judged != state->phase && !state->paused) {
+    } else if (state->judged != state->phase) {
         state->judged = state->phase;
         state->finished = false;
         state->verdict = (verdict_t){.decision = DECISION_ALLOW};
         if (policy_frees(&job->policy, job->name, job->input)) {
-            obey_verdict(state);
+            pass_gate(state);
             return;
         }
         if (state->tool->before_judge)
@@ -287,7 +257,6 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
         .tool = row < 0 ? self->ops->unlisted : self->ops->tools[row],
         .next = map_get(self->sessions, session->id),
         .turn = turn->turn,
-        .unattended = turn->unattended,
     };
     assert(state->tool);
     err_t err;
@@ -305,7 +274,8 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
     if (state->unpauses != work->session.unpauses && call->phase != CALL_STARTED)
         state->phase = state->judged = call_phase_none;
     state->unpauses = work->session.unpauses;
-    state->paused = work->session.paused;
+    state->waits = gate_wait(&work->session, call);
+    state->gate = gate_state(&work->session, call);
     /* The mode and the rules are those of the moment, and so may differ after an answer. */
     if (state->phase != call->phase && !state->work) {
         /* Under a later release's mode, the user decides. */

@@ -1,5 +1,7 @@
 #include "actors/capability/lib/job/rule_set.h"
 
+#include "proto/session/ruling.h"
+
 #include <stdlib.h>
 
 struct rule_set {
@@ -7,23 +9,6 @@ struct rule_set {
     str_list_t *granted;
     size_t ref_count;
 };
-
-static void add(arena_t *arena, str_list_t *rules, const str_list_t *more)
-{
-    LIST_EACH (rule, more)
-        *LIST_PUSH(arena, rules) = *rule;
-}
-
-static rules_t gather(arena_t *arena, const work_t *work)
-{
-    rules_t rules = {0};
-    add(arena, &rules.allow, &work->settings.rules.allow);
-    add(arena, &rules.allow, &work->session.allow);
-    add(arena, &rules.ask, &work->settings.rules.ask);
-    add(arena, &rules.deny, &work->settings.rules.deny);
-    add(arena, &rules.deny, &work->session.deny);
-    return rules;
-}
 
 static void unref(void *object)
 {
@@ -33,7 +18,7 @@ static void unref(void *object)
 rules_t rule_set_ref(rule_set_t **latest_p, const work_t *work, arena_t *arena)
 {
     arena_t *scratch = arena_new();
-    rules_t rules = gather(scratch, work);
+    rules_t rules = ruling_gather(scratch, &work->session, &work->settings);
     rule_set_t *self = *latest_p;
     if (!self || !record_equal(&kind_rules, self->rules, &rules) ||
         !str_list_equal(self->granted, &work->session.granted)) {

@@ -7,7 +7,6 @@
  * `always` adds a rule for each part that was asked. If the rest of the line decides what one of
  * them does, as a here-document does for python3, it adds one for the whole line instead. */
 #include "actors/capability/lib/policy/line.h"
-#include "actors/capability/lib/policy/ruling.h"
 #include "actors/capability/lib/policy/wrapper.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
@@ -51,7 +50,7 @@ static ruling_t rule_on_anything(const trial_t *self, const char *tool)
     bool is_free = self->policy->mode == MODE_AUTO || text_equal(tool, "read");
     str_list_t hole = LIST_ONE(&(str_t){HOLE});
     ruling_t ruling =
-        ruling_make(self->policy, tool, &hole, is_free ? DECISION_ALLOW : DECISION_ASK);
+        ruling_make(&self->policy->rules, tool, &hole, is_free ? DECISION_ALLOW : DECISION_ASK);
     if (ruling.decision != DECISION_DENY && forbids_edits(self) && text_equal(tool, "write"))
         return (ruling_t){.decision = DECISION_DENY};
     if (ruling.decision == DECISION_ALLOW && may_be_barred(self, tool, HOLE))
@@ -158,7 +157,7 @@ static void judge_command(const trial_t *self, const part_t *command)
 {
     arena_t *arena = self->arena;
     str_list_t spellings = spell(arena, command);
-    ruling_t ruling = ruling_make(self->policy, "bash", &spellings, DECISION_ALLOW);
+    ruling_t ruling = ruling_make(&self->policy->rules, "bash", &spellings, DECISION_ALLOW);
     const char *grant =
         rule_exact(arena, "bash", command->wrapper ? command->wrapper : command->source);
     bool is_known = str_list_has(&self->policy->rules.allow, grant) ||
@@ -182,10 +181,10 @@ static void judge_redirection(const trial_t *self, const part_t *part)
         apply(self, rule_on_anything(self, tool), part->source, self->line_rule);
         return;
     }
-    ruling_t ruling = ruling_on_path(self->arena, self->policy, tool, &place);
+    ruling_t ruling = policy_path_ruling(self->arena, self->policy, tool, &place);
     if (ruling.rule || !reads)
         apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
-              ruling_path_grant(self->arena, self->policy, tool, &place));
+              policy_path_grant(self->arena, self->policy, tool, &place));
 }
 
 /* True if no rule and no mode would stop the script, whatever it holds. */

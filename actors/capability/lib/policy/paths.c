@@ -1,7 +1,6 @@
 /* The policy for a path: its rules, the files that are guarded without any, and the modes. */
 #include "actors/capability/lib/policy/path_rules.h"
 #include "actors/capability/lib/policy/resolve.h"
-#include "actors/capability/lib/policy/ruling.h"
 #include "actors/capability/lib/policy/secret.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -88,7 +87,7 @@ static const char *find_restriction(arena_t *arena, const path_rules_t *rules, c
 
 /* A granted path is relative to the checkout's top, so that it names the same file for a session in
  * any folder. */
-const char *ruling_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
+const char *policy_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
                               const place_t *place)
 {
     const char *below = resolve_below(policy->top, place->real);
@@ -101,7 +100,7 @@ const char *ruling_path_grant(arena_t *arena, const policy_t *policy, const char
 static bool is_granted(arena_t *arena, const policy_t *self, const char *tool, const place_t *place)
 {
     const char *other = tool_named(tool)->ruled_as;
-    return str_list_has(&self->granted, ruling_path_grant(arena, self, tool, place)) ||
+    return str_list_has(&self->granted, policy_path_grant(arena, self, tool, place)) ||
            str_list_has(&self->granted, rule_exact(arena, tool, place->real)) ||
            (other && is_granted(arena, self, other, place));
 }
@@ -122,8 +121,8 @@ static bool shows_content(const char *tool)
     return rule_covers("read", tool);
 }
 
-ruling_t ruling_on_path(arena_t *arena, const policy_t *policy, const char *tool,
-                        const place_t *place)
+ruling_t policy_path_ruling(arena_t *arena, const policy_t *policy, const char *tool,
+                            const place_t *place)
 {
     bool folder = is_folder(arena, place);
     decision_t by_mode = modes[policy->mode][access_of(arena, policy, tool, place)];
@@ -152,9 +151,9 @@ void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, c
                        verdict_t *verdict)
 {
     *verdict = (verdict_t){0};
-    ruling_apply(arena, ruling_on_path(arena, self, tool, place),
+    ruling_apply(arena, policy_path_ruling(arena, self, tool, place),
                  arena_printf(arena, "%s %s", tool, place->name),
-                 ruling_path_grant(arena, self, tool, place), verdict);
+                 policy_path_grant(arena, self, tool, place), verdict);
     ruling_sum_up(arena, tool, place->name, verdict);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/wire/types.h"
+#include "proto/session/ruling.h"
 
 typedef struct {
     session_mode_t mode;
@@ -18,22 +18,6 @@ typedef struct {
     const char *home;      /* what ~ stands for; may be NULL */
     str_list_t env;        /* the user's, whose PATH has the shell parser */
 } policy_t;
-
-/* In order of strictness. */
-typedef enum {
-    DECISION_ALLOW,
-    DECISION_ASK,
-    DECISION_FAIL, /* allowed or not, it could not work: nobody need be asked */
-    DECISION_DENY,
-} decision_t;
-
-typedef struct {
-    decision_t decision;
-    const char *summary; /* to ask: one line, with the tool and its resolved subject */
-    const char *detail;  /* to ask: the whole command, or the diff; may be NULL */
-    str_list_t rules;    /* to ask: the allow rules that `always` adds */
-    const char *reason;  /* to fail or deny: for the model. To ask: why, if it is not the mode */
-} verdict_t;
 
 /* True if a call is plainly free, so that it need not be judged. This one does not block. */
 bool policy_frees(const policy_t *self, const char *tool, json_object *input);
@@ -56,6 +40,12 @@ place_t policy_place(arena_t *arena, const policy_t *self, const char *real);
 /* Judges a call of read, write, edit, glob or grep. The `detail` is left to the caller. */
 void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, const place_t *place,
                        verdict_t *verdict);
+
+/* The ruling on one path, and the rule that `always` adds for it. */
+ruling_t policy_path_ruling(arena_t *arena, const policy_t *policy, const char *tool,
+                            const place_t *place);
+NEVER_NULL const char *policy_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
+                                         const place_t *place);
 
 /* Whether it usually holds secrets and no rule frees it for reading, or is one of troupe's own. */
 bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place);

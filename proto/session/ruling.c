@@ -1,9 +1,7 @@
-#include "actors/capability/lib/policy/ruling.h"
+#include "proto/session/ruling.h"
 
-#include "actors/capability/lib/policy/line.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
-#include "proto/session/tools.h"
 
 #include <string.h>
 
@@ -12,6 +10,23 @@ enum {
     /* Of what one `always` adds, which every later call in that repository has to carry. */
     GRANTS_SIZE_MAX = 32 * KIB,
 };
+
+static void add(arena_t *arena, str_list_t *rules, const str_list_t *more)
+{
+    LIST_EACH (rule, more)
+        *LIST_PUSH(arena, rules) = *rule;
+}
+
+rules_t ruling_gather(arena_t *arena, const session_t *session, const settings_t *settings)
+{
+    rules_t rules = {0};
+    add(arena, &rules.allow, &settings->rules.allow);
+    add(arena, &rules.allow, &session->allow);
+    add(arena, &rules.ask, &settings->rules.ask);
+    add(arena, &rules.deny, &settings->rules.deny);
+    add(arena, &rules.deny, &session->deny);
+    return rules;
+}
 
 const char *ruling_find(const str_list_t *rules, const char *tool, const str_list_t *spellings)
 {
@@ -22,15 +37,15 @@ const char *ruling_find(const str_list_t *rules, const char *tool, const str_lis
     return NULL;
 }
 
-ruling_t ruling_make(const policy_t *policy, const char *tool, const str_list_t *spellings,
+ruling_t ruling_make(const rules_t *rules, const char *tool, const str_list_t *spellings,
                      decision_t by_mode)
 {
-    const char *rule = ruling_find(&policy->rules.deny, tool, spellings);
+    const char *rule = ruling_find(&rules->deny, tool, spellings);
     if (rule)
         return (ruling_t){DECISION_DENY, .rule = rule};
-    if ((rule = ruling_find(&policy->rules.ask, tool, spellings)))
+    if ((rule = ruling_find(&rules->ask, tool, spellings)))
         return (ruling_t){DECISION_ASK, .rule = rule};
-    bool is_allowed = ruling_find(&policy->rules.allow, tool, spellings);
+    bool is_allowed = ruling_find(&rules->allow, tool, spellings);
     return (ruling_t){.decision = is_allowed ? DECISION_ALLOW : by_mode};
 }
 
@@ -87,37 +102,12 @@ void ruling_sum_up(arena_t *arena, const char *tool, const char *subject, verdic
                                         text_line(arena, verdict->reason, LINE_SIZE_MAX));
 }
 
-bool policy_frees(const policy_t *self, const char *tool, json_object *input)
+verdict_t ruling_judge_free(arena_t *arena, const rules_t *rules, const char *tool,
+                            const char *subject)
 {
-    if (self->mode != MODE_AUTO || self->rules.ask.count || self->rules.deny.count)
-        return false;
-    /* Any path may lead to a secret or to troupe's own files, and a command may write a stand-in
-     * over the real bytes. */
-    const char *command = json_str(input, "command");
-    if (text_equal(tool, "bash"))
-        return !line_may_write(command) && !text_has_stand_in(command);
-    return tool_named(tool)->owner != ROLE_FILES;
-}
-
-void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
-                       verdict_t *verdict)
-{
-    *verdict = (verdict_t){0};
-    ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), DECISION_ALLOW),
-                 arena_printf(arena, "%s %s", tool, subject), NULL, verdict);
-    ruling_sum_up(arena, tool, subject, verdict);
-}
-
-void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
-                        verdict_t *verdict)
-{
-    *verdict = (verdict_t){.detail = json_text(arena, input)};
-    str_t subject = tool_first_param(tool, input);
-    if (!subject)
-        subject = verdict->detail;
-    bool is_free = self->mode == MODE_AUTO || str_list_has(&self->granted, tool);
-    decision_t by_mode = is_free ? DECISION_ALLOW : DECISION_ASK;
-    ruling_apply(arena, ruling_make(self, tool, &(str_list_t)LIST_ONE(&subject), by_mode), tool,
-                 tool, verdict);
-    ruling_sum_up(arena, tool, subject, verdict);
+    verdict_t verdict = {0};
+    ruling_apply(arena, ruling_make(rules, tool, &(str_list_t)LIST_ONE(&subject), DECISION_ALLOW),
+                 arena_printf(arena, "%s %s", tool, subject), NULL, &verdict);
+    ruling_sum_up(arena, tool, subject, &verdict);
+    return verdict;
 }

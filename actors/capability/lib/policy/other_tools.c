@@ -1,0 +1,36 @@
+/* The policy for the calls whose subject is neither a path nor a command line. */
+#include "actors/capability/lib/policy/line.h"
+#include "proto/base/text.h"
+#include "proto/session/tools.h"
+
+bool policy_frees(const policy_t *self, const char *tool, json_object *input)
+{
+    if (self->mode != MODE_AUTO || self->rules.ask.count || self->rules.deny.count)
+        return false;
+    /* Any path may lead to a secret or to troupe's own files, and a command may write a stand-in
+     * over the real bytes. */
+    const char *command = json_str(input, "command");
+    if (text_equal(tool, "bash"))
+        return !line_may_write(command) && !text_has_stand_in(command);
+    return tool_named(tool)->owner != ROLE_FILES;
+}
+
+void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
+                       verdict_t *verdict)
+{
+    *verdict = ruling_judge_free(arena, &self->rules, tool, subject);
+}
+
+void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
+                        verdict_t *verdict)
+{
+    *verdict = (verdict_t){.detail = json_text(arena, input)};
+    str_t subject = tool_first_param(tool, input);
+    if (!subject)
+        subject = verdict->detail;
+    bool is_free = self->mode == MODE_AUTO || str_list_has(&self->granted, tool);
+    decision_t by_mode = is_free ? DECISION_ALLOW : DECISION_ASK;
+    ruling_apply(arena, ruling_make(&self->rules, tool, &(str_list_t)LIST_ONE(&subject), by_mode),
+                 tool, tool, verdict);
+    ruling_sum_up(arena, tool, subject, verdict);
+}
