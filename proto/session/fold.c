@@ -284,7 +284,8 @@ static void on_released(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     end_lease(self);
     self->run.until = event->turn_released.until;
-    self->run.failures += event->turn_released.reason == REASON_RETRY;
+    self->run.failures +=
+        event->turn_released.reason == REASON_RETRY && !event->turn_released.unsent;
 }
 
 static void on_interrupted(session_t *self, const event_t *event, arena_t *arena)
