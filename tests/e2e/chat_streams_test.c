@@ -1,6 +1,7 @@
 /* The interactive session, as the bytes that it writes and the state that it leaves a terminal in.
  */
 #include "proto/base/text.h"
+#include "tests/e2e/repo.h"
 #include "tests/support/host.h"
 
 #include <sys/resource.h>
@@ -112,6 +113,29 @@ HOST_TEST(chat_streams, lines_from_a_pipe_run_in_turn_and_answer_no_request)
 
     ASSERT_HAS(TROUPE_OK("attach"), "> third\n");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("chat", .input = "/hlep\n"), 1)->err, "did you mean /help?");
+}
+
+HOST_TEST(chat_streams, diff_undo_and_tasks_take_their_options_and_fail_as_commands_do)
+{
+    repo_make("echo old > a");
+    const char *out =
+        ASSERT_EXIT(
+            TROUPE("chat",
+                   .input = "!echo 'troupe: new' > a\n/diff --stat\n/diff\n/undo\n/tasks --json\n"),
+            0)
+            ->out;
+    ASSERT_HAS(out, "1 file changed");
+    ASSERT_HAS(out, "\n-old\n+troupe: new\n");
+    ASSERT_HAS(out, "to before turn 1\n  a\n");
+    ASSERT_HAS(out, "\n[]\n");
+    ASSERT_TEXT(test_read("a"), "old\n");
+
+    command_t *chat = ASSERT_EXIT(
+        TROUPE("-c", .input = "/diff -xy\n/undo --files --chat\n/tasks --kill t9\n"), 1);
+    ASSERT_HAS(chat->out, "A turn here has been rewound");
+    ASSERT_HAS(chat->err, "/diff: there is no option -xy");
+    ASSERT_HAS(chat->err, "give one of --files and --chat");
+    ASSERT_HAS(chat->err, "t9");
 }
 
 HOST_TEST(chat_streams, a_prompt_that_is_refused_is_given_back)

@@ -1,6 +1,5 @@
 #include "tools/acp/op.h"
 
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
@@ -33,21 +32,15 @@ static int code_of(refusal_t refusal)
     return refusal == REFUSAL_INVALID ? JSONRPC_INVALID_PARAMS : JSONRPC_INTERNAL_ERROR;
 }
 
-static void on_reply(void *context, const envelope_t *in)
+static void on_reply(void *context, const envelope_t *in, const err_t *err)
 {
     op_t *self = context;
-    alarm_cancel(&self->deadline);
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != self->harmless)
-        op_fail(self, code_of(in->msg.refused.code), "%s", in->msg.refused.reason);
+    if (!in)
+        op_fail(self, JSONRPC_INTERNAL_ERROR, "it may or may not be done: %s", err->text);
+    else if (err && in->msg.refused.code != self->harmless)
+        op_fail(self, code_of(in->msg.refused.code), "%s", err->text);
     else
         self->then(self, &in->msg);
-}
-
-static void on_deadline(void *context)
-{
-    op_fail(context, JSONRPC_INTERNAL_ERROR,
-            "the host gave no answer in %d s, and may yet do this; see `troupe status`",
-            (int)(CLIENT_TIMEOUT_MS / SECOND_MS));
 }
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
@@ -58,15 +51,15 @@ void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn 
 void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
                op_reply_fn *then)
 {
-    peer_t *peer = self->editor->peer;
+
     err_t err;
     if (client_wake_host(self->editor->client, &err) != 0) {
         op_fail(self, JSONRPC_INTERNAL_ERROR, "%s", err.text);
         return;
     }
     self->then = then;
-    peer_ask(peer, &self->request, to, msg, secrets, on_reply, self);
-    peer_after(peer, &self->deadline, CLIENT_TIMEOUT_MS, on_deadline, self);
+    client_send(self->editor->client, &self->exchange, &(question_t){to, *msg, .secrets = secrets},
+                on_reply, self);
 }
 
 static void op_free(op_t *self)
@@ -141,8 +134,7 @@ void op_fail(op_t *self, int code, const char *format, ...)
 void op_drop(void *object)
 {
     op_t *self = object;
-    request_cancel(&self->request);
-    alarm_cancel(&self->deadline);
+    exchange_cancel(&self->exchange);
     map_remove(self->editor->ops, self->key);
     if (self->open)
         self->dequeue(self);

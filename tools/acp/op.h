@@ -28,8 +28,7 @@ struct op {
     op_fn *run;     /* NULL once it has begun */
     op_fn *dequeue; /* takes it out of the queue of its `open session` */
     op_reply_fn *then;
-    request_t request;
-    alarm_t deadline;
+    exchange_t exchange;
     TAILQ_ENTRY(op) link;
 
     op_fn *work; /* set while a thread runs it */

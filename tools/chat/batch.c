@@ -56,7 +56,7 @@ static const char *take_line(batch_t *self, arena_t *arena)
 static int last_code(const batch_t *self)
 {
     const chat_t *chat = self->chat;
-    if (chat->is_refused || chat->subcommand.has_failed)
+    if (chat->is_refused)
         return EXIT_FAILURE;
     return chat->turn && !self->has_person ? cli_report_end(&chat->state->last) : EXIT_SUCCESS;
 }

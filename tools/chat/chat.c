@@ -6,6 +6,8 @@
 #include "store/config/models.h"
 #include "store/home/order.h"
 #include "tools/chat/mention.h"
+#include "tools/chat/term/excerpt.h"
+#include "tools/cli/lib/operations.h"
 #include "tools/cli/lib/output.h"
 
 #include <stdarg.h>
@@ -34,7 +36,7 @@ const turn_t *chat_current(const chat_t *self)
 bool chat_is_busy(const chat_t *self)
 {
     bool is_behind = self->state ? self->state->revision < self->awaited : !!self->follower.query;
-    return is_behind || request_is_open(&self->request) || self->subcommand.pid;
+    return is_behind || request_is_open(&self->request) || self->operation.is_running;
 }
 
 void chat_refuse(chat_t *self, const char *format, ...)
@@ -150,6 +152,64 @@ void chat_renew(chat_t *self)
     self->state = NULL;
     self->awaited = self->turn = self->stopped = 0;
     look_up_defaults(self);
+}
+
+/* Operations. */
+
+static void put_output(chat_t *self, const char *text, size_t size)
+{
+    page_t *past = &self->screen.past;
+    text = text_repaired(past->arena, text, size - (size && text[size - 1] == '\r'));
+    line_t line = {0};
+    line_add(&line, self->shows_diff ? excerpt_attrs_of_diff(text) : ATTR_PLAIN, text);
+    page_put(past, &line);
+}
+
+static void on_report(void *context, report_t kind, const char *text)
+{
+    chat_t *self = context;
+    if (kind == REPORT_OUTPUT) {
+        for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+            buf_add(&self->output, text, (size_t)(end - text));
+            put_output(self, buf_text(&self->output), self->output.size);
+            buf_free(&self->output);
+        }
+        buf_puts(&self->output, text);
+        return;
+    }
+    if (self->output.size)
+        put_output(self, buf_text(&self->output), self->output.size);
+    buf_free(&self->output);
+    if (kind == REPORT_ERROR)
+        chat_refuse(self, "%s", text);
+    else if (kind != REPORT_DONE)
+        page_say(&self->screen.past, kind == REPORT_NOTE ? ATTR_YELLOW : ATTR_DIM, 0, "%s", text);
+}
+
+static void on_tasks(void *context, const task_row_list_t *rows)
+{
+    buf_t text = {0};
+    table_t table = operations_task_table(((chat_t *)context)->peer->scratch, rows);
+    if (operations_json)
+        record_put_json(&text, &kind_task_row_list, rows);
+    else if (rows->count)
+        table_put_plain(&table, &text);
+    if (text.size)
+        on_report(context, REPORT_OUTPUT, buf_text(&text));
+    else
+        on_report(context, REPORT_HINT, "No background commands");
+    buf_free(&text);
+}
+
+void chat_operate(chat_t *self, operation_fn *start)
+{
+    err_t err;
+    buf_free(&self->output);
+    self->shows_diff = start == operation_diff;
+    if (client_wake_host(self->cli->client, &err) != 0)
+        chat_refuse(self, "%s", err.text);
+    else
+        start(&self->operation, self->state->id, &operations_given);
 }
 
 /* Asking. */
@@ -270,7 +330,7 @@ void chat_give_up(chat_t *self)
         chat_refuse(self, "The host has not answered, and may or may not have done that. "
                           "`troupe status` shows what is wrong.");
     request_cancel(&self->request);
-    subcommand_stop(&self->subcommand);
+    operation_stop(&self->operation);
     self->dialog.is_answered = false;
     self->awaited = self->stopped = 0;
     /* With no state to go on from, a prompt would start another session unnoticed. */
@@ -303,12 +363,12 @@ static void on_timeout(void *context)
 
 void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session)
 {
+    static const operation_ops_t ops = {on_report, on_tasks};
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     timeline_init(&self->timeline, session, on_item, self);
     self->transcript = (transcript_t){.past = &self->screen.past, .timeline = &self->timeline};
-    self->subcommand =
-        (subcommand_t){.poller = client_poller(cli->client), .past = &self->screen.past};
+    self->operation = (client_op_t){cli->client, &ops, .context = self};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
     set_setup(self, given->draft.prompt.setup);
     look_up_defaults(self);
@@ -324,7 +384,8 @@ void chat_close(chat_t *self)
     alarm_cancel(&self->timeout);
     request_cancel(&self->request);
     follower_stop(&self->follower);
-    subcommand_stop(&self->subcommand);
+    operation_stop(&self->operation);
+    buf_free(&self->output);
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
     timeline_free(&self->timeline);

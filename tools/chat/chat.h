@@ -3,7 +3,6 @@
 #pragma once
 
 #include "tools/chat/dialog.h"
-#include "tools/chat/subcommand.h"
 #include "tools/chat/term/screen.h"
 #include "tools/chat/transcript.h"
 #include "tools/cli/lib/run.h"
@@ -15,7 +14,9 @@ typedef struct {
     timeline_t timeline;
     transcript_t transcript;
     dialog_t dialog;
-    subcommand_t subcommand;
+    client_op_t operation;
+    buf_t output; /* the operation's last line, until it is whole */
+    bool shows_diff;
 
     /* The command line's. Its attachments and key are for the first prompt alone. */
     draft_t given;
@@ -62,6 +63,9 @@ void chat_answer(chat_t *self, answer_msg_t answer);
 
 /* Changes what the setup has of the session's model, mode, rules and limits. */
 void chat_update(chat_t *self, const setup_t *setup);
+
+/* Runs an operation on the session, with `operations_given`. */
+void chat_operate(chat_t *self, operation_fn *start);
 
 /* Stops the running turn. False if there is none, or it has been stopped already. */
 bool chat_stop(chat_t *self);

@@ -6,6 +6,7 @@
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "tools/chat/status.h"
+#include "tools/cli/lib/operations.h"
 
 #include <string.h>
 
@@ -29,7 +30,8 @@ struct slash {
     const char *meaning;
     void (*run)(const use_t *use);
     str_list_t (*choices)(chat_t *chat, arena_t *arena); /* for its operand; may be NULL */
-    const char *command;                                 /* of `troupe`, for run_subcommand */
+    const command_t *command;                            /* whose options run_operation takes */
+    operation_fn *operation;
 };
 
 static void put_entry(page_t *page, attrs_t attrs, const char *name, const char *meaning)
@@ -138,19 +140,33 @@ static bool has_session(const use_t *use)
     return use->chat->state;
 }
 
-static void run_subcommand(const use_t *use)
+static void run_operation(const use_t *use)
 {
-    chat_t *chat = use->chat;
-    if (!has_session(use))
-        return;
-    str_list_t words = {0};
-    *LIST_PUSH(use->arena, &words) = use->slash->command;
-    *LIST_PUSH(use->arena, &words) = chat->state->id;
+    const slash_t *slash = use->slash;
+    str_list_t argv = {0};
+    *LIST_PUSH(use->arena, &argv) = slash->name;
     LIST_EACH (operand, &use->operands)
-        *LIST_PUSH(use->arena, &words) = *operand;
+        *LIST_PUSH(use->arena, &argv) = *operand;
+    operations_given = (operation_args_t){0};
+    operations_json = false;
+    str_list_t extra = {0};
+    bool help = false;
     err_t err;
-    if (subcommand_start(&chat->subcommand, &chat->cli->home, &words, &err) != 0)
-        chat_refuse(chat, "%s", err.text);
+    if (options_parse(use->arena, slash->command->options, (int)argv.count,
+                      (char **)str_list_vector(&argv, use->arena), &extra, &help, &err) != 0)
+        chat_refuse(use->chat, "%s: %s", slash->name, err.text);
+    else if (help)
+        for (const option_t *option = slash->command->options; option->name; option++)
+            put_entry(use->past, ATTR_CYAN,
+                      arena_printf(use->arena, "--%s %s", option->name,
+                                   option->value ? option->value : ""),
+                      option->help);
+    else if (extra.count || operations_conflict())
+        chat_refuse(use->chat, "%s: %s", slash->name,
+                    extra.count ? "it takes only options, which --help lists"
+                                : operations_conflict());
+    else if (has_session(use))
+        chat_operate(use->chat, slash->operation);
 }
 
 static void run_compact(const use_t *use)
@@ -178,12 +194,13 @@ static const slash_t slashes[] = {
     {"/help", NULL, "List the commands and keys", .run = run_help},
     {"/model", "[MODEL]", "List the models, or change to one", run_model, .choices = model_choices},
     {"/mode", "[MODE]", "List the modes, or change to one", run_mode, .choices = mode_choices},
-    {"/diff", "[--stat]", "Show what has changed in the files", run_subcommand, .command = "diff"},
-    {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_subcommand,
-     .command = "rewind"},
+    {"/diff", "[--stat]", "Show what has changed in the files", run_operation,
+     .command = &command_diff, .operation = operation_diff},
+    {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_operation,
+     .command = &command_rewind, .operation = operation_rewind},
     {"/compact", NULL, "Replace the conversation with a summary", .run = run_compact},
-    {"/tasks", "[--kill T]", "List the background commands, or end one", run_subcommand,
-     .command = "tasks"},
+    {"/tasks", "[--kill T]", "List the background commands, or end one", run_operation,
+     .command = &command_tasks, .operation = operation_tasks},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
     {"/quit", NULL, "Leave, as Ctrl-D does", .run = run_quit},
     {"/exit", NULL, NULL, .run = run_quit},
@@ -258,7 +275,7 @@ void slash_enter(chat_t *chat, const char *line)
 {
     arena_t *arena = arena_new();
     answer_msg_t answer = {0};
-    chat->is_refused = chat->subcommand.has_failed = false;
+    chat->is_refused = false;
     if (is_command(line))
         run(chat, arena, line);
     else if (*line == '!')

@@ -5,6 +5,7 @@
 #include "proto/os/file.h"
 #include "tools/client/host.h"
 
+#include <assert.h>
 #include <sys/pidfd.h>
 
 enum { REVIVE_EVERY_MS = 250, REVIVE_FAILURE_COUNT_MAX = 8, CHECK_EVERY_MS = 500 };
@@ -21,11 +22,80 @@ struct client {
     int revive_failures;
     alarm_t reviving;
 
+    TAILQ_HEAD(, exchange) exchanges;
     alarm_t checking;
     request_t checkup;
     const char *awaited; /* whom client_await_host is pinging */
     err_t failure;       /* the error that the next client_step reports */
 };
+
+static int explain_silence(client_t *self, const char *name, int64_t timeout_ms, err_t *err)
+{
+    if (self->is_down)
+        return err_set(err, HOST_BROUGHT_DOWN);
+    if (!bus_is_connected(self->bus))
+        name = NAME_BROKER;
+    err_set(
+        err,
+        "the host's %s gave no answer in %g s; see `troupe status` and %s, or try `troupe down`",
+        name, (double)timeout_ms / SECOND_MS, home_log(self->peer->scratch, self->home, name));
+    err->number = ETIMEDOUT;
+    return -1;
+}
+
+void exchange_cancel(exchange_t *self)
+{
+    if (!self->client)
+        return;
+    TAILQ_REMOVE(&self->client->exchanges, self, link);
+    request_cancel(&self->request);
+    alarm_cancel(&self->deadline);
+    self->client = NULL;
+}
+
+static void on_silence(void *context)
+{
+    exchange_t *self = context;
+    err_t err;
+    explain_silence(self->client, self->to, self->timeout_ms, &err);
+    exchange_cancel(self);
+    self->on_end(self->context, NULL, &err);
+}
+
+static void on_reply(void *context, const envelope_t *in)
+{
+    exchange_t *self = context;
+    err_t err;
+    bool is_refused = in->msg.type == MSG_REFUSED;
+    if (is_refused)
+        err_set(&err, "%s", in->msg.refused.reason);
+    exchange_cancel(self);
+    self->on_end(self->context, in, is_refused ? &err : NULL);
+}
+
+/* After `down` only the registry may yet answer, as it leaves. */
+static void expire_if_down(client_t *self, exchange_t *exchange)
+{
+    if (self->is_down && !text_equal(exchange->to, NAME_REGISTRY))
+        peer_after(self->peer, &exchange->deadline, 0, on_silence, exchange);
+}
+
+void client_send(client_t *self, exchange_t *exchange, const question_t *question,
+                 exchange_fn *on_end, void *context)
+{
+    assert(!exchange->client);
+    *exchange = (exchange_t){self, question->to ? question->to : NAME_REGISTRY,
+                             question->patience_ms ? question->patience_ms : CLIENT_TIMEOUT_MS,
+                             .on_end = on_end, .context = context};
+    TAILQ_INSERT_TAIL(&self->exchanges, exchange, link);
+    /* The caller may have been away from the loop for long, and its clock with it. */
+    self->peer->alarms.now_ms = clock_steady_ms();
+    peer_ask(self->peer, &exchange->request, exchange->to, &question->msg, question->secrets,
+             on_reply, exchange);
+    if (exchange->timeout_ms > 0)
+        peer_after(self->peer, &exchange->deadline, exchange->timeout_ms, on_silence, exchange);
+    expire_if_down(self, exchange);
+}
 
 static void revive(void *context);
 
@@ -41,6 +111,9 @@ static void on_supervisor_ended(void *context, int fd, uint32_t events)
 static void watch_supervisor(client_t *self, pid_t pid)
 {
     self->is_down = pid == 0;
+    exchange_t *exchange;
+    TAILQ_FOREACH (exchange, &self->exchanges, link)
+        expire_if_down(self, exchange);
     self->supervisor = pid > 0 ? pidfd_open(pid, 0) : -1;
     if (self->supervisor >= 0)
         poller_watch(bus_poller(self->bus), self->supervisor, EPOLLIN, on_supervisor_ended, self);
@@ -99,6 +172,7 @@ client_t *client_open(const home_t *home, client_style_t style, err_t *err)
 {
     client_t *self = mem_alloc(sizeof *self);
     *self = (client_t){.arena = arena_new(), .home = home, .supervisor = -1};
+    TAILQ_INIT(&self->exchanges);
     pid_t pid = style == CLIENT_STARTS ? host_start(self->arena, home, true, err) : 0;
     if (pid >= 0)
         self->bus = bus_open(home_endpoint(self->arena, home, SOCKET_BUS), NAME_CLIENT, NULL, err);
@@ -150,6 +224,11 @@ peer_t *client_peer(client_t *self)
 poller_t *client_poller(client_t *self)
 {
     return bus_poller(self->bus);
+}
+
+const home_t *client_home(const client_t *self)
+{
+    return self->home;
 }
 
 void client_outlast_down(client_t *self)
@@ -215,61 +294,35 @@ typedef struct {
     arena_t *arena;
     msg_t *reply;
     secrets_t *told;
-    bool late;
+    err_t *err;
+    int result;
 } asking_t;
 
-static void on_reply(void *context, const envelope_t *in)
+static void on_asked(void *context, const envelope_t *in, const err_t *err)
 {
     asking_t *asking = context;
-    *asking->reply = *(msg_t *)record_copy(asking->arena, &kind_msg, &in->msg);
-    if (asking->told)
+    if (err)
+        *asking->err = *err;
+    asking->result = err ? -1 : 0;
+    if (in)
+        *asking->reply = *(msg_t *)record_copy(asking->arena, &kind_msg, &in->msg);
+    if (in && asking->told)
         *asking->told = *(secrets_t *)record_copy(asking->arena, &kind_secrets, &in->secrets);
-}
-
-static void on_late(void *context)
-{
-    ((asking_t *)context)->late = true;
-}
-
-static int explain_silence(client_t *self, const char *name, int64_t timeout_ms, err_t *err)
-{
-    if (self->is_down)
-        return err_set(err, HOST_BROUGHT_DOWN);
-    if (!bus_is_connected(self->bus))
-        name = NAME_BROKER;
-    err_set(
-        err,
-        "the host's %s gave no answer in %g s; see `troupe status` and %s, or try `troupe down`",
-        name, (double)timeout_ms / SECOND_MS, home_log(self->peer->scratch, self->home, name));
-    err->number = ETIMEDOUT;
-    return -1;
 }
 
 int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply, err_t *err)
 {
-    const char *to = question->to ? question->to : NAME_REGISTRY;
-    int64_t timeout_ms = question->patience_ms ? question->patience_ms : CLIENT_TIMEOUT_MS;
-    asking_t asking = {arena, reply, question->told, false};
-    request_t request = {0};
-    alarm_t deadline = {0};
-    /* The caller may have been away from the loop for long, and its clock with it. */
-    self->peer->alarms.now_ms = clock_steady_ms();
-    peer_ask(self->peer, &request, to, &question->msg, question->secrets, on_reply, &asking);
+    asking_t asking = {arena, reply, question->told, err, 0};
+    exchange_t exchange = {0};
+    client_send(self, &exchange, question, on_asked, &asking);
     *reply = (msg_t){0};
-    if (timeout_ms > 0)
-        peer_after(self->peer, &deadline, timeout_ms, on_late, &asking);
-
-    int result = 0;
-    while (result == 0 && !reply->type) {
-        /* The registry may yet answer, as it leaves. */
-        bool is_vain = asking.late || (self->is_down && !text_equal(to, NAME_REGISTRY));
-        result = is_vain ? explain_silence(self, to, timeout_ms, err) : client_step(self, err);
-    }
-    alarm_cancel(&deadline);
-    request_cancel(&request);
-    if (reply->type == MSG_REFUSED)
-        return err_set(err, "%s", reply->refused.reason);
-    return result;
+    err_t failure;
+    while (exchange.client && client_step(self, &failure) == 0)
+        continue;
+    if (exchange.client)
+        on_asked(&asking, NULL, &failure);
+    exchange_cancel(&exchange);
+    return asking.result;
 }
 
 int client_await_host(client_t *self, err_t *err)

@@ -26,6 +26,7 @@ bool client_has_host(const client_t *self);
 /* For requests with callbacks, alarms, followers and descriptors of the caller's own. */
 NEVER_NULL peer_t *client_peer(client_t *self);
 NEVER_NULL poller_t *client_poller(client_t *self);
+NEVER_NULL const home_t *client_home(const client_t *self);
 
 /* Sends what is waiting, sleeps until something happens, and serves it. It fails if the host speaks
  * another version or has too many clients, if its registry cannot start or its home is gone, or if
@@ -44,6 +45,27 @@ typedef struct {
     secrets_t *told;     /* optional: gets the private part of the reply */
     int64_t patience_ms; /* 0 for CLIENT_TIMEOUT_MS, and -1 for no limit */
 } question_t;
+
+/* `in` is the reply, or NULL after silence. `err` is NULL unless there was silence or a refusal. */
+typedef void exchange_fn(void *context, const envelope_t *in, const err_t *err);
+
+/* A question that is on its way, with its time limit. A zeroed one is idle. */
+typedef struct exchange {
+    client_t *client; /* NULL while it is idle */
+    const char *to;
+    int64_t timeout_ms;
+    request_t request;
+    alarm_t deadline;
+    exchange_fn *on_end;
+    void *context;
+    TAILQ_ENTRY(exchange) link;
+} exchange_t;
+
+/* Asks without blocking. `on_end` is called once, from client_step, with the exchange idle again.
+ * `question->to` must outlive the exchange, and `told` is not used. */
+void client_send(client_t *self, exchange_t *exchange, const question_t *question,
+                 exchange_fn *on_end, void *context);
+void exchange_cancel(exchange_t *self);
 
 /* Steps until the reply has come, and puts it in the arena. A refusal fails with its reason, and
  * is left in `reply`; silence fails with err->number ETIMEDOUT. */

@@ -115,73 +115,38 @@ const session_t *cli_recovered_session(cli_t *cli)
     return find_session(cli, first_operand(cli), ".", true);
 }
 
-typedef struct {
-    cli_t *cli;
-    settled_fn *is_settled;
-    const void *context;
-    int64_t timeout_ms;
-    follower_t follower;
-    const session_t *state;
-    bool over;
-} waiter_t;
-
-static void on_event(void *context, const event_t *event)
+void cli_on_report(void *context, report_t kind, const char *text)
 {
-    (void)context;
-    if (event->type == EVENT_NOTICE)
-        say(STYLE_NOTE, "%s", event->notice.text);
+    cli_t *cli = context;
+    if (kind == REPORT_ERROR) {
+        err_set(&cli->err, "%s", text);
+    } else if (kind == REPORT_OUTPUT) {
+        arena_t *scratch = client_peer(cli->client)->scratch;
+        out_text(out_is_terminal() ? text_repaired(scratch, text, strlen(text)) : text);
+    } else if (kind != REPORT_DONE) {
+        say(kind == REPORT_NOTE ? STYLE_NOTE : STYLE_DIM, "%s", text);
+    }
 }
 
-static void on_head(void *context, const session_t *state)
+const session_t *cli_complete(cli_t *cli, client_op_t *operation)
 {
-    waiter_t *self = context;
-    if (!state || !self->is_settled(state, self->context))
-        return;
-    self->state = record_copy(self->cli->arena, &kind_session, state);
-    self->over = true;
-}
-
-static void on_refused(void *context, const refused_msg_t *refusal)
-{
-    waiter_t *self = context;
-    err_set(&self->cli->err, "%s", refusal->reason);
-    self->over = true;
-}
-
-static void on_deadline(void *context)
-{
-    waiter_t *self = context;
-    err_set(&self->cli->err,
-            "the host has noted it, but has not finished in %" PRId64 " s; see `troupe status`",
-            self->timeout_ms / SECOND_MS);
-    self->over = true;
+    cli->err = (err_t){0};
+    while (operation->is_running && cli_step(cli) == 0)
+        continue;
+    bool has_failed = operation->is_running || *cli->err.text;
+    const session_t *state =
+        has_failed ? NULL : record_copy(cli->arena, &kind_session, operation->session);
+    operation_stop(operation);
+    return state;
 }
 
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
                            const void *context, int64_t timeout_ms)
 {
-    static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_TASK_ENDED,
-                                         EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
-                                         EVENT_REQUEST_OPENED, EVENT_NOTICE};
-    /* Live, since the notice of a full disk cannot be logged. */
-    follow_msg_t query = {
-        .session = session->id, .after = session->revision, .wait = true, .live = true};
-    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
-        *LIST_PUSH(cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
-
-    waiter_t self = {
-        .cli = cli, .is_settled = is_settled, .context = context, .timeout_ms = timeout_ms};
-    alarm_t deadline = {0};
-    peer_t *peer = client_peer(cli->client);
-    follower_start(&self.follower, peer, &query, &ops, &self);
-    if (timeout_ms >= 0)
-        peer_after(peer, &deadline, timeout_ms, on_deadline, &self);
-    while (!self.over && cli_step(cli) == 0)
-        continue;
-    alarm_cancel(&deadline);
-    follower_stop(&self.follower);
-    return self.state;
+    static const operation_ops_t ops = {.on_report = cli_on_report};
+    client_op_t operation = {cli->client, &ops, .context = cli};
+    operation_await(&operation, session, is_settled, context, timeout_ms);
+    return cli_complete(cli, &operation);
 }
 
 int cli_report_end(const outcome_t *outcome)

@@ -2,10 +2,9 @@
  * row in commands.c. */
 #pragma once
 
-#include "proto/bus/follower.h"
 #include "store/config/config.h"
 #include "tools/cli/lib/options.h"
-#include "tools/client/client.h"
+#include "tools/client/operation.h"
 
 /* Besides EXIT_SUCCESS and EXIT_FAILURE. Scripts rely on them. */
 enum {
@@ -80,10 +79,13 @@ const session_t *cli_session(cli_t *cli);
  * meanwhile, so this is not for a command that stops them. */
 const session_t *cli_recovered_session(cli_t *cli);
 
-typedef bool settled_fn(const session_t *state, const void *context);
+/* An operation's `on_report`, whose context is the cli_t. */
+void cli_on_report(void *context, report_t kind, const char *text);
 
-/* The first state from now on that is settled. It looks again whenever a turn or something in the
- * background ends, or a request opens. A `timeout_ms` of -1 has no limit. */
+/* Blocks until the operation has ended, frees it, and gives the last state that it saw. */
+const session_t *cli_complete(cli_t *cli, client_op_t *operation);
+
+/* operation_await, blocking. */
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
                            const void *context, int64_t timeout_ms);
 

@@ -177,8 +177,9 @@ int options_parse(arena_t *arena, const option_t *options, int argc, char **argv
             letters =
                 arena_printf(arena, "%s%c%s", letters, option->letter, option->value ? ":" : "");
     }
+    optind = 0; /* makes getopt start afresh */
     while (!*help) {
-        const char *word = argv[optind];
+        const char *word = argv[optind ? optind : 1];
         int code = getopt_long(argc, argv, letters, longs, NULL);
         const option_t *option = find(&all, code);
         if (code == -1)

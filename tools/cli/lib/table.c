@@ -170,3 +170,15 @@ void table_print(table_t *self)
         print_row(self, row, screen);
     memset(&self->rows, 0, sizeof self->rows);
 }
+
+void table_put_plain(table_t *self, buf_t *out)
+{
+    LIST_EACH (row, &self->rows)
+        widen(self, row, SIZE_MAX);
+    LIST_EACH (row, &self->rows) {
+        for (size_t i = 0; i + 1 < row->cells.count; i++)
+            buf_printf(out, "%s%*s", row->cells.items[i],
+                       (int)(self->widths[i] - text_width(row->cells.items[i]) + GAP), "");
+        buf_printf(out, "%s\n", row->line ? row->line : row->cells.items[row->cells.count - 1]);
+    }
+}

@@ -48,5 +48,8 @@ void table_heading(table_t *self, const char *text);
  * a long list can be printed as it comes. */
 void table_print(table_t *self);
 
+/* Writes the rows to a buffer, with no styles and nothing cut. */
+void table_put_plain(table_t *self, buf_t *out);
+
 /* Prints an escaped line, cut with "…" if it is wider than the terminal. */
 void table_print_line(const char *line);

@@ -1,0 +1,129 @@
+#include "tools/cli/lib/operations.h"
+
+#include "tools/client/format.h"
+
+#define GIVEN operations_given
+
+operation_args_t operations_given;
+bool operations_json;
+
+const char *operations_conflict(void)
+{
+    const rewind_msg_t *rewind = &GIVEN.rewind;
+    if (GIVEN.all && GIVEN.turn)
+        return "give one of --turn and --all";
+    if (rewind->files && rewind->chat)
+        return "give one of --files and --chat, or neither for both";
+    if (rewind->undo && (rewind->turn || rewind->files || rewind->chat))
+        return "--undo takes back the whole of the last rewind, and goes with no --turn, --files "
+               "or --chat";
+    return GIVEN.output && GIVEN.kill ? "give one of --output and --kill" : NULL;
+}
+
+table_t operations_task_table(arena_t *arena, const task_row_list_t *rows)
+{
+    table_t table = {.arena = arena};
+    TABLE_ROW(&table, "TASK", "STATUS", "EXIT", "PID", "COMMAND");
+    LIST_EACH (row, rows)
+        TABLE_ROW(&table, row->task, enum_name(&kind_task_status, row->status),
+                  format_number(arena, row->exit), format_number(arena, (maybe_t){true, row->pid}),
+                  row->command);
+    return table;
+}
+
+static void on_tasks(void *context, const task_row_list_t *rows)
+{
+    table_t table = operations_task_table(((cli_t *)context)->arena, rows);
+    if (operations_json)
+        out_json(&kind_task_row_list, rows);
+    else if (rows->count)
+        table_print(&table);
+    else
+        say(STYLE_DIM, "No background commands");
+}
+
+static int run(cli_t *cli, operation_fn *start)
+{
+    static const operation_ops_t ops = {cli_on_report, on_tasks};
+    if (operations_conflict())
+        return cli_usage(cli, "%s", operations_conflict());
+    const session_t *session = cli_session(cli);
+    if (!session)
+        return -1;
+    client_op_t operation = {cli->client, &ops, .context = cli};
+    start(&operation, session->id, &GIVEN);
+    return cli_complete(cli, &operation) ? EXIT_SUCCESS : -1;
+}
+
+static int run_diff(cli_t *cli)
+{
+    return run(cli, operation_diff);
+}
+
+static int run_rewind(cli_t *cli)
+{
+    return run(cli, operation_rewind);
+}
+
+static int run_tasks(cli_t *cli)
+{
+    return run(cli, operation_tasks);
+}
+
+const command_t command_diff = {
+    .name = "diff",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Show what a session, or one turn, changed in the files",
+    .details = "It needs a git repository, and leaves out the files that git ignores.",
+    .example = "troupe diff fix --turn 2 --stat",
+    .options =
+        (const option_t[]){
+            {"turn", 0, "N", option_turn, &GIVEN.turn, "Only what this turn changed"},
+            {"all", 0, NULL, option_flag, &GIVEN.all,
+             "All that has changed since its first turn began, by anyone"},
+            {"stat", 0, NULL, option_flag, &GIVEN.stat, "A line for each file"},
+            {0},
+        },
+    .run = run_diff,
+};
+
+const command_t command_rewind = {
+    .name = "rewind",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "Go back to just before a turn, in the files and the conversation",
+    .details = "It takes back what the turns changed, and keeps all other work. Where a later\n"
+               "edit overlaps a turn's, it changes nothing and names the file.",
+    .example = "troupe rewind fix --turn 3 --dry-run",
+    .options =
+        (const option_t[]){
+            {"turn", 0, "N", option_turn, &GIVEN.rewind.turn, "This turn, and not the last"},
+            {"files", 0, NULL, option_flag, &GIVEN.rewind.files, "Only the files"},
+            {"chat", 0, NULL, option_flag, &GIVEN.rewind.chat, "Only the conversation"},
+            {"revision", 0, "N", option_revision, &GIVEN.rewind.revision,
+             "Only if the session has not moved on from this"},
+            {"dry-run", 0, NULL, option_flag, &GIVEN.rewind.dry_run, "Say what it would change"},
+            {"force", 'f', NULL, option_flag, &GIVEN.rewind.force,
+             "Drop the later edits that overlap"},
+            {"undo", 0, NULL, option_flag, &GIVEN.rewind.undo, "Take the last rewind back"},
+            {0},
+        },
+    .run = run_rewind,
+};
+
+const command_t command_tasks = {
+    .name = "tasks",
+    .operands = "[ID]",
+    .operand_max = 1,
+    .summary = "List a session's background commands",
+    .example = "troupe tasks fix --output t3 | tail",
+    .options =
+        (const option_t[]){
+            {"output", 0, "TASK", option_text, &GIVEN.output, "Print what it has printed so far"},
+            {"kill", 0, "TASK", option_text, &GIVEN.kill, "End it, and wait until it has ended"},
+            {"json", 0, NULL, option_flag, &operations_json, "Print the list as a JSON array"},
+            {0},
+        },
+    .run = run_tasks,
+};
