@@ -26,8 +26,8 @@ typedef struct account {
     call_account_t calls[CALL_COUNT_MAX];
     int64_t turn_count;
     int64_t running;    /* the turn that has started and not ended */
-    const char *holder; /* its executor's instance */
-    int64_t claimed;    /* the seq of that claim */
+    const char *lessee; /* its executor's instance */
+    int64_t leased;     /* the seq of that lease */
     bool ending;
     bool halted;
     bool paused;
@@ -145,13 +145,13 @@ static void on_stop(account_t *account, const event_t *event)
             (turn >= event->stop.first && turn <= event->stop.last) ||
             (account->turns[turn].woken && !account->turns[turn].started);
     if (account->turns[account->running].stopped)
-        account->holder = NULL;
+        account->lessee = NULL;
 }
 
 static void on_claimed(account_t *account, const event_t *event)
 {
     turn_account_t *turn = &account->turns[event->turn];
-    DEMAND(!account->holder, "G2: a turn was claimed while one was held");
+    DEMAND(!account->lessee, "G2: a turn was leased while one was running");
     DEMAND(!account->paused, "G29: a paused session ran a turn");
     DEMAND(!turn->stopped && !account->ending, "G10: a stopped turn was revived");
     DEMAND(turn->started == (event->type == EVENT_TURN_RESUMED),
@@ -160,14 +160,14 @@ static void on_claimed(account_t *account, const event_t *event)
         DEMAND(account->turns[earlier].ended, "G2: a turn ran before an earlier one had ended");
     turn->started = true;
     account->running = event->turn;
-    account->holder = event->turn_started.instance;
-    account->claimed = event->seq;
+    account->lessee = event->turn_started.instance;
+    account->leased = event->seq;
 }
 
 static void on_let_go(account_t *account, const event_t *event)
 {
-    DEMAND(account->holder, "G9, G11: a turn that nobody held was cut or released");
-    account->holder = NULL;
+    DEMAND(account->lessee, "G9, G11: a turn with no lease was cut or released");
+    account->lessee = NULL;
     if (event->type == EVENT_TURN_RELEASED) {
         tally.retries += event->turn_released.reason == REASON_RETRY;
         return;
@@ -181,8 +181,8 @@ static void on_let_go(account_t *account, const event_t *event)
 static void on_closing(account_t *account, const event_t *event)
 {
     account->turns[event->turn].completed =
-        account->holder && event->turn_closing.status == TURN_COMPLETED;
-    account->holder = NULL;
+        account->lessee && event->turn_closing.status == TURN_COMPLETED;
+    account->lessee = NULL;
 }
 
 static void on_ended(account_t *account, const event_t *event)
@@ -199,7 +199,7 @@ static void on_ended(account_t *account, const event_t *event)
     DEMAND(end->status != TURN_STOPPED ||
                (end->reason == REASON_BUDGET ? account->root->exhausted > 0 : turn->stopped),
            "G10: a turn that nobody stopped ended as stopped");
-    DEMAND(end->status != TURN_COMPLETED || account->holder || turn->completed,
+    DEMAND(end->status != TURN_COMPLETED || account->lessee || turn->completed,
            "G15: a turn was completed by nobody's executor");
     DEMAND(end->status != TURN_FAILED ||
                (end->reason == REASON_RESTART
@@ -211,7 +211,7 @@ static void on_ended(account_t *account, const event_t *event)
     tally.stopped += end->status == TURN_STOPPED;
     if (event->turn == account->running) {
         account->running = account->interruptions = 0;
-        account->holder = NULL;
+        account->lessee = NULL;
         account->ending = account->steered = false;
     }
 }
@@ -224,14 +224,14 @@ static void on_text(account_t *account, const event_t *event)
     const sim_reply_t *reply = model_reply(account->text);
     DEMAND(reply && text_starts(reply->text, account->text), "G15: no reply began \"%s\"",
            account->text);
-    DEMAND(text_equal(reply->instance, account->holder) && reply->asked_after >= account->claimed,
+    DEMAND(text_equal(reply->instance, account->lessee) && reply->asked_after >= account->leased,
            "G15: a reply from an earlier epoch was logged");
 }
 
 static void on_message_ended(account_t *account, const event_t *event)
 {
     const sim_reply_t *reply = account->text ? model_reply(account->text) : NULL;
-    DEMAND(account->holder && reply && text_equal(reply->text, account->text),
+    DEMAND(account->lessee && reply && text_equal(reply->text, account->text),
            "G9, G15: a reply ended that is not whole");
     account->text = NULL;
     pay(account, event);
@@ -240,7 +240,7 @@ static void on_message_ended(account_t *account, const event_t *event)
 static void on_called(account_t *account, const event_t *event)
 {
     call_account_t *call = call_of(account, event->tool_called.call);
-    DEMAND(account->holder && !call->turn, "G15: a call was made twice, or by nobody's executor");
+    DEMAND(account->lessee && !call->turn, "G15: a call was made twice, or by nobody's executor");
     call->turn = event->turn;
 }
 

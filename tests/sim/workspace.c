@@ -103,7 +103,7 @@ void workspace_ask(peer_t *peer, const session_t *state)
     if (request_is_open(&asking))
         return;
     asked_session = arena_strdup(world.arena, state->id);
-    asked_key = arena_printf(world.arena, "chore-%" PRId64, ++world.serial);
+    asked_key = arena_printf(world.arena, "operation-%" PRId64, ++world.serial);
     msg_t merge = {MSG_MERGE, .merge = {.key = asked_key, .session = asked_session}};
     msg_t rewind = {MSG_REWIND, .rewind = {.key = asked_key, .session = asked_session}};
     rewind.rewind.chat = chance(50);

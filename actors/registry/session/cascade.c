@@ -71,19 +71,19 @@ static void tell_of_large(txn_t *txn, str_list_t *large)
     txn_add(txn, (event_t){EVENT_NOTICE, .turn = turn->turn, .notice = {text}});
 }
 
-const char *txn_add_point(txn_t *txn, event_t event)
+const char *txn_add_point(txn_t *self, event_t event)
 {
-    const char *invalid = session_validate(&txn->session, &event);
+    const char *invalid = session_validate(&self->session, &event);
     if (invalid)
         return invalid;
     if (event.type == EVENT_TURN_SAVED) {
         event.turn_saved.paired = true;
-        tell_of_large(txn, &event.turn_saved.large);
+        tell_of_large(self, &event.turn_saved.large);
     } else {
-        event.turn_recorded.shared = writers_during(txn->registry, &txn->session);
-        tell_of_large(txn, &event.turn_recorded.large);
+        event.turn_recorded.shared = writers_during(self->registry, &self->session);
+        tell_of_large(self, &event.turn_recorded.large);
     }
-    return txn_try(txn, event);
+    return txn_try(self, event);
 }
 
 /* Logs where a turn's changes end, if that takes no new restore point: it has written nothing, or
