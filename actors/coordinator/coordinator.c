@@ -1,6 +1,6 @@
 #include "actors/coordinator/coordinator.h"
 
-#include "proto/base/map.h"
+#include "actors/coordinator/affinity.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/file.h"
@@ -49,8 +49,9 @@ typedef struct assignment {
 } assignment_t;
 
 struct coordinator {
+    actor_t *actor;
     peer_t *peer;
-    const home_t *home;
+    affinity_t affinity;
     watcher_t watcher;
     map_t *executors;
     map_t *assignments;
@@ -171,7 +172,7 @@ static bool has_exited(const executor_t *executor)
     if (executor->connected)
         return false;
     const coordinator_t *self = executor->coordinator;
-    const char *lock = home_lock(self->peer->scratch, self->home, executor->name);
+    const char *lock = home_lock(self->peer->scratch, self->actor->home, executor->name);
     return file_exists(lock) && !lock_holder(lock);
 }
 
@@ -369,6 +370,7 @@ static void offer(coordinator_t *self, assignment_t *assignment, executor_t *exe
     const session_t *session = assignment->session;
     dequeue(assignment);
     assign(assignment, executor);
+    affinity_set(&self->affinity, session->id, executor->name, executor->instance);
     msg_t msg = {MSG_OFFER, .offer = {session->id, session_current(session)->turn, session->epoch}};
     peer_ask(self->peer, &assignment->request, executor->name, &msg, NULL, on_offer_answered,
              assignment);
@@ -380,6 +382,16 @@ static bool is_available(const executor_t *executor)
     return executor->connected && !executor->leaving && !executor->unresponsive;
 }
 
+/* With no row to say otherwise, the executor that last ran the session is taken to have it. */
+static bool has_transcript(const executor_t *executor, const session_t *session)
+{
+    if (!text_equal(executor->name, session->executor))
+        return false;
+    const char *instance =
+        affinity_get(&executor->coordinator->affinity, session->id, executor->name);
+    return !instance || text_equal(instance, executor->instance);
+}
+
 static executor_t *choose(executor_t **executors, const assignment_t *assignment)
 {
     executor_t *best = NULL;
@@ -388,8 +400,8 @@ static executor_t *choose(executor_t **executors, const assignment_t *assignment
         if (!is_available(executor) || executor->load >= executor->capacity ||
             (executor->suspects && is_suspect(assignment)))
             continue;
-        bool knows_it = text_equal(executor->name, assignment->session->executor);
-        int load = executor->load - (knows_it ? AFFINITY_SLACK : 0);
+        int load =
+            executor->load - (has_transcript(executor, assignment->session) ? AFFINITY_SLACK : 0);
         if (!best || load < best_load) {
             best = executor;
             best_load = load;
@@ -415,6 +427,8 @@ static void settle(void *state, const err_t *failure)
     }
     if (map_count(self->assignments) && !alarm_is_set(&self->tick))
         peer_after(self->peer, &self->tick, PROBE_EVERY_MS, on_tick, self);
+    if (self->actor->leaving)
+        affinity_flush(&self->affinity);
 }
 
 /* Why turns wait for an executor, or NULL if none has to. */
@@ -456,8 +470,11 @@ static void *start(actor_t *actor, err_t *err)
     (void)err;
     static const watcher_ops_t watching = {.on_work = on_work};
     coordinator_t *self = mem_alloc(sizeof *self);
-    *self = (coordinator_t){
-        .peer = actor->peer, .home = actor->home, .executors = map_new(), .assignments = map_new()};
+    *self = (coordinator_t){.actor = actor,
+                            .peer = actor->peer,
+                            .affinity = {.actor = actor, .unwritten = map_new()},
+                            .executors = map_new(),
+                            .assignments = map_new()};
     TAILQ_INIT(&self->queue);
     watcher_start(&self->watcher, self->peer, ROLE_COORDINATOR, &watching, self);
     return self;
@@ -469,6 +486,7 @@ static void destroy(void *state)
     watcher_stop(&self->watcher);
     request_cancel(&self->roster);
     alarm_cancel(&self->tick);
+    affinity_close(&self->affinity);
     map_destroy(&self->assignments, assignment_free);
     map_destroy(&self->executors, executor_free);
     free(self);
