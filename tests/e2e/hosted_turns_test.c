@@ -218,6 +218,40 @@ HOST_TEST(hosted, attachments_and_mcp_servers_reach_the_agent)
                "takes no images");
 }
 
+HOST_TEST(hosted, an_image_is_refused_with_no_process_after_a_restart_until_the_agent_changes)
+{
+    hosted_config("", "");
+    test_write("image", "GIF89a");
+    ASSERT_EXIT(RUN("hello"), 0);
+    host_crash("agents");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--agent", "mine", "-f", "image", "look"), 1)->err,
+               "takes no images");
+    cr_assert_eq(hosted_count("start"), 1);
+
+    hosted_config("'offers':{'promptCapabilities':{'image':true}}", "");
+    ASSERT_EXIT(TROUPE("run", "--agent", "mine", "-f", "image", "look"), 0);
+}
+
+HOST_TEST(hosted, the_user_is_told_when_the_editors_mcp_list_is_lost)
+{
+    hosted_config(RESUMES, "");
+    ASSERT_EXIT(RUN("hello"), 0);
+    acp_t *acp = acp_open("{}");
+    int64_t resume = acp_send(
+        acp, "session/resume",
+        "{'sessionId':%s,'cwd':%s,'mcpServers':[{'name':'a','command':'a','args':[],'env':[]}]}",
+        dig_text(host_show("it"), "id"), test_path(""));
+    ASSERT_TEXT(acp_outcome(acp, resume), "ok");
+    SH("rm -f ./*", .cwd = host_path("vault"));
+
+    kill(hosted_pid(), SIGKILL);
+    host_await("it", "hosting.ended", 1);
+    ASSERT_EXIT(TROUPE("run", "-s", "it", "again"), 0);
+    ASSERT_HAS(hosted_logged("notice", "text"), "their list is lost");
+    cr_assert_eq(hosted_count("start"), 2);
+}
+
 /* G32 */
 HOST_TEST(hosted, what_the_agent_writes_in_a_worktree_is_in_the_diff_and_can_be_rewound)
 {

@@ -2,6 +2,7 @@
  * what a stored bookmark says, and each such action is safe to repeat. */
 #include "actors/capability/agents/agents.h"
 
+#include "actors/capability/agents/offers.h"
 #include "actors/capability/agents/requests.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -346,9 +347,18 @@ static void take_step(hosted_agent_t *self, arena_t *arena)
     status.overdue = self->overdue;
 
     step_t step = step_begin(arena, self->work, self->secrets);
-    step.output = home_output(arena, self->agents->actor->home, step.session.id);
+    actor_t *actor = self->agents->actor;
+    hosted_phase_t phase = step.mark.process.phase;
+    step.output = home_output(arena, actor->home, step.session.id);
+    step.editor_servers = step.session.servers;
+    if (step.editor_servers && phase <= PHASE_READY &&
+        vault_get(arena, actor->home, step.editor_servers, &(secrets_t){0}, &(err_t){0}) != 0)
+        step.editor_servers = NULL;
     step.servers = lines.size ? servers_of(self, arena) : NULL;
     reader_take(&step, lines);
+    if (self->secrets && phase == PHASE_GREETING && step.mark.process.phase == PHASE_OPENING)
+        offers_save(actor, self->secrets, &step.mark.process);
+    status.takes_no_images = self->secrets && !phase && offers_exclude_images(actor, self->secrets);
     lifecycle_decide(&step, &status);
     if (step_has_changes(&step))
         submit(self, &step);

@@ -5,7 +5,8 @@
  *   agents     processes, their output, and timers     step       a bookmark, and the next one
  *   lifecycle  what to do next with a process or turn  reader     the agent's output, as events
  *   requests   troupe's requests to the agent          responses  the agent's responses to them
- *   calls      its tool calls and permission requests  content    the text and diffs in those */
+ *   calls      its tool calls and permission requests  content    the text and diffs in those
+ *   offers     what each agent is known to support */
 #pragma once
 
 #include "actors/runtime/actor.h"

@@ -183,6 +183,19 @@ static void start_turn(step_t *self)
     mark->idle_ms = settings->idle_ms ? settings->idle_ms : AGENT_IDLE_MS_DEFAULT;
 }
 
+/* Fails the turn, and returns true, if its unsent prompt has an image. */
+static bool refuse_images(step_t *self)
+{
+    const prompt_event_t *prompt = self->mark.cut ? NULL : work_prompt(self->work);
+    for (size_t i = 0; prompt && i < prompt->attachments.count; i++) {
+        if (!prompt->attachments.items[i].text) {
+            lifecycle_fail_turn(self, "takes no images; name the file in the prompt instead");
+            return true;
+        }
+    }
+    return false;
+}
+
 static void launch(step_t *self, const process_status_t *status)
 {
     if (!self->program || !self->program->command) {
@@ -190,6 +203,8 @@ static void launch(step_t *self, const process_status_t *status)
                             "was named with no command; send the prompt again with `troupe run`");
         return;
     }
+    if (status->takes_no_images && refuse_images(self))
+        return;
     assert(!self->mark.process.phase);
     step_emit(self, (event_t){.type = EVENT_HOSTING_STARTED});
     self->mark.launches++;
@@ -205,12 +220,8 @@ static void send_prompt(step_t *self)
                             "cannot be given a prompt that is damaged in the log; send it again");
         return;
     }
-    LIST_EACH (attachment, &prompt->attachments) {
-        if (!attachment->text && !self->mark.process.sees_images) {
-            lifecycle_fail_turn(self, "takes no images; name the file in the prompt instead");
-            return;
-        }
-    }
+    if (!self->mark.process.sees_images && refuse_images(self))
+        return;
     lifecycle_ask(self, PHASE_WORKING, LETTER_PROMPT);
     self->mark.process.prompt = self->mark.process.awaited;
     self->mark.process.has_begun = false;
@@ -255,7 +266,9 @@ static void advance_turn(step_t *self, const process_status_t *status)
         launch(self, status);
     else if (!may_begin || process->phase != PHASE_READY || !status->drained || status->has_exited)
         return;
-    else if (!text_equal(process->servers, session->servers) && lifecycle_can_reopen(&self->mark))
+    else if (!text_equal(process->servers, session->servers) &&
+             !text_equal(process->servers, self->editor_servers) &&
+             lifecycle_can_reopen(&self->mark))
         process->phase =
             PHASE_CLOSING; /* an agent takes MCP servers only as it opens a conversation */
     else if (self->mark.cut)

@@ -41,7 +41,7 @@ static void open_conversation(step_t *self)
         step_notice(self, "The agent could not reopen its conversation, so it starts over.");
     if (!reopens)
         mark->conversation = NULL;
-    mark->process.servers = self->session.servers;
+    mark->process.servers = self->editor_servers;
     lifecycle_ask(self, PHASE_OPENING,
                   !reopens        ? LETTER_NEW
                   : mark->resumes ? LETTER_RESUME
@@ -65,6 +65,9 @@ static void on_initialized(step_t *self, json_object *result)
     mark->process.sees_images = json_flag(json_get(offers, "promptCapabilities"), "image");
     mark->process.speaks_http = json_flag(json_get(offers, "mcpCapabilities"), "http");
     mark->process.login = login ? text_line(self->arena, login, REASON_SIZE_MAX) : NULL;
+    if (self->session.servers && !self->editor_servers)
+        step_notice(self, "The agent starts without the editor's MCP servers, since their list is "
+                          "lost; open the session there again.");
     open_conversation(self);
 }
 

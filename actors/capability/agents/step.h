@@ -14,7 +14,9 @@ typedef struct {
     const server_t *program;      /* the agent's command; NULL like `secrets` */
     const server_list_t *servers; /* the MCP servers, to redact from errors; likewise */
     const char *output;           /* the folder for what is too long for the log */
-    session_t session;            /* with the events so far */
+    const char
+        *editor_servers; /* the vault's name for the editor's MCP list; NULL if none or lost */
+    session_t session;   /* with the events so far */
     bookmark_t mark;
     event_list_t events;
     buf_t piece; /* the text that the last event, a piece, has grown to */
@@ -27,6 +29,7 @@ typedef struct {
     bool drained; /* all of its output has been read */
     bool overdue; /* lifecycle_timeout_ms has passed */
     bool has_exited;
+    bool takes_no_images;    /* an earlier process of this agent said so */
     const char *exit_result; /* once all its processes have ended: "exited with status 3" */
     bool by_itself;          /* it was not killed, stopped or lost */
     delivery_t delivery;     /* after its exit: whether it read the last request */
