@@ -207,11 +207,14 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     }
     const session_t *state = lease->state;
     lease->summarising = compaction_is_due(self->transcript, state, settings);
+    event_list_t deferral = outcome_of_rate_limit(self);
     if (turn->compact && !lease->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
     else if (state->run.budget_checked != state->position &&
              (state->parent || !record_is_empty(&kind_budget, &state->budget)))
         step_with(self, (event_t){.type = EVENT_BUDGET_CHECKED});
+    else if (deferral.count)
+        step(self, deferral);
     else
         start_attempt(self);
 }

@@ -1,11 +1,13 @@
 #include "actors/executor/outcome.h"
 
 #include "actors/executor/compaction.h"
+#include "actors/executor/rate_limit.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum { BACK_OFF_FIRST_MS = 500 };
 
@@ -66,6 +68,15 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
 {
     arena_t *scratch = self->actor->scratch;
     int64_t tries = self->lease.state->run.failures + 1;
+    /* Up to a quarter less, so that turns that failed together do not all come back together. */
+    int64_t now_ms = self->actor->peer->wall_ms;
+    int64_t wait_ms = (int64_t)BACK_OFF_FIRST_MS << (MIN(tries, MODEL_TRY_COUNT_MAX) - 1);
+    wait_ms -= wait_ms * ((now_ms + (unsigned char)*self->session) % 26) / 100;
+    if (end->retry_after_ms.known)
+        wait_ms = end->retry_after_ms.value;
+    if (end->rate_limited)
+        rate_limit_set(self->actor, self->lease.grant->settings.model, self->lease.secrets,
+                       wait_ms);
     if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
         if (end->rejects_images && !self->lease.summarising &&
             transcript_has_images(self->transcript))
@@ -76,20 +87,14 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
                 : end->failure);
         return;
     }
-    /* Up to a quarter less, so that turns that failed together do not all come back together. */
-    int64_t now_ms = self->actor->peer->wall_ms;
-    int64_t wait_ms = (int64_t)BACK_OFF_FIRST_MS << (tries - 1);
-    wait_ms -= wait_ms * ((now_ms + (unsigned char)*self->session) % 26) / 100;
-    if (end->retry_after_ms.known)
-        wait_ms = end->retry_after_ms.value;
     add_notice(self, events,
                arena_printf(scratch,
                             "The model request failed; retrying in %.1f s (try %" PRId64
                             " of %d): %s",
                             (double)wait_ms / SECOND_MS, tries + 1, MODEL_TRY_COUNT_MAX,
                             text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
-    *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms}};
+    *LIST_PUSH(scratch, events) = (event_t){
+        EVENT_TURN_RELEASED, .turn_released = {.reason = REASON_RETRY, .until = now_ms + wait_ms}};
 }
 
 static void add_summary(const conversation_t *self, event_list_t *events,
@@ -124,4 +129,23 @@ void outcome_add(const conversation_t *self, event_list_t *events, const attempt
         add_summary(self, events, &end->events.items->message_ended);
     else
         add_reply(self, events, end);
+}
+
+event_list_t outcome_of_rate_limit(const conversation_t *self)
+{
+    actor_t *actor = self->actor;
+    const char *model = self->lease.grant->settings.model;
+    int64_t wait_ms = rate_limit_wait_ms(actor, model, self->lease.secrets);
+    event_list_t events = {0};
+    if (!wait_ms)
+        return events;
+    add_notice(self, &events,
+               arena_printf(actor->scratch,
+                            "The provider of %s has set a rate limit; waiting %.1f s.", model,
+                            (double)wait_ms / SECOND_MS));
+    /* If a remote executor's clock is behind the host's, the turn must not come straight back. */
+    int64_t now_ms = MAX(actor->peer->wall_ms, self->lease.state->updated);
+    *LIST_PUSH(actor->scratch, &events) = (event_t){
+        EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms, .unsent = true}};
+    return events;
 }

@@ -129,6 +129,40 @@ HOST_TEST(model, retry_after_replaces_the_back_off_and_a_stop_ends_the_wait)
     cr_assert_eq(model_request_count(), 1);
 }
 
+HOST_TEST(model, a_rate_limit_outlasts_its_executor_and_holds_back_only_that_account)
+{
+    HOST_CONFIG("{'executors':1}");
+    MODEL_SCRIPT("{'first':[{'status':429,'headers':{'retry-after':'7200'}}],'':['Hi']}");
+    host_await(PROMPT("first"), "turn.released", 1);
+    host_crash("executor-1");
+
+    const char *id = PROMPT("second");
+    json_object *released = host_await(id, "turn.released", 1);
+    cr_assert_leq(json_int(released, "until", 0) - json_int(released, "time", 0), 60 * SECOND_MS);
+    cr_assert(json_flag(released, "unsent"));
+    ASSERT_HAS(pluck(host_events(id), "notice", "text"), "has set a rate limit");
+    cr_assert_eq(model_request_count(), 1);
+
+    cr_assert_eq(count_of(run_turn("anthropic/mock"), "turn.released"), 0);
+    ASSERT_TEXT(SH("grep -rlF " MODEL_KEY " . || true", .cwd = host_path("state/executor-1")), "");
+    command_setenv("OPENAI_API_KEY", "sk-of-another-account");
+    cr_assert_eq(count_of(run_turn("openai/mock"), "turn.released"), 0);
+    cr_assert_eq(model_request_count(), 3);
+}
+
+HOST_TEST(model, the_turns_that_a_rate_limit_held_back_go_on_when_it_ends)
+{
+    HOST_CONFIG("{'executors':1}");
+    MODEL_SCRIPT("{'first':[[{'status':429,'headers':{'retry-after':'1'}}, 'One']],'':['Two']}");
+    const char *id = PROMPT("first");
+    int64_t until = json_int(host_await(id, "turn.released", 1), "until", 0);
+
+    json_object *events = TROUPE_LINES("run", "--json", "second");
+    cr_assert_geq(atoll(pluck(events, "turn.ended", "time")), until - 10);
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+    cr_assert_eq(model_request_count(), 3);
+}
+
 HOST_TEST(model, a_lasting_failure_ends_the_turn_at_once_and_shows_no_key_g5)
 {
     MODEL_SCRIPT("[[{'status':401,'text':'Wrong key: " MODEL_KEY "'},"

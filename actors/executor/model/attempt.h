@@ -11,6 +11,7 @@ typedef struct {
      * and the way out. It never holds the key. */
     const char *failure;
     bool transient;         /* the same request may work later */
+    bool rate_limited;      /* the provider wants fewer requests */
     bool overflow;          /* a shorter conversation may work */
     bool rejects_images;    /* a request without images may work, if this one had any */
     maybe_t retry_after_ms; /* how long to wait, if the provider said */

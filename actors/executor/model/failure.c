@@ -77,7 +77,7 @@ static const struct {
 } statuses[] = {
     {"invalid_request_error", 400}, {"invalid_prompt", 400},   {"authentication_error", 401},
     {"billing_error", 402},         {"permission_error", 403}, {"not_found_error", 404},
-    {"request_too_large", 413},
+    {"request_too_large", 413},     {"rate_limit_error", 429}, {"rate_limit_exceeded", 429},
 };
 
 /* The object that describes the error, wherever this server puts it; NULL if there is none. */
@@ -211,7 +211,8 @@ attempt_end_t failure_of_error(arena_t *arena, const error_context_t *context, b
     int status = exchange_status(context->exchange);
     bool in_stream = status < 300;
     maybe_t wait = retry_after(context->exchange);
-    cause_t cause = cause_of(in_stream ? status_of(error) : status, whole, wait.known);
+    status = in_stream ? status_of(error) : status;
+    cause_t cause = cause_of(status, whole, wait.known);
     if (cause == CAUSE_KEY && !context->key)
         cause = CAUSE_NO_KEY;
 
@@ -232,6 +233,7 @@ attempt_end_t failure_of_error(arena_t *arena, const error_context_t *context, b
         text_equal(advice, "true") || (cause == CAUSE_PASSING && !text_equal(advice, "false"));
     return (attempt_end_t){.failure = buf_finish(&text, arena),
                            .transient = transient,
+                           .rate_limited = transient && status == 429,
                            .overflow = cause == CAUSE_OVERFLOW,
                            /* Some servers reject images with a 404 or a 500. */
                            .rejects_images = cause == CAUSE_REFUSED || strcasestr(words, "image"),
