@@ -195,6 +195,11 @@ static void ask_model(conversation_t *self, const turn_t *turn)
                       "the prompt came with no model; choose one with --model or TROUPE_MODEL"));
         return;
     }
+    if (!enum_is_known(&kind_api, settings->api)) {
+        step_with(self, outcome_failure("this executor is too old for the model's API; upgrade it, "
+                                        "or run `troupe restart`"));
+        return;
+    }
     context_event_t wanted = {
         system_prompt(scratch, lease->state, transcript_instructions(self->transcript)),
         tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
@@ -239,7 +244,7 @@ void conversation_advance(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
                                                                             : REASON_RESTART}});
-    else if (turn->prepare || turn->needs_point || turn->needs_tools || state->calls.count)
+    else if (!turn_is_prepared(turn) || state->calls.count)
         return;
     else if (turn->shell)
         run_shell_prompt(self);

@@ -2,6 +2,7 @@
  * only logs them: each once and with one result, in whatever order its updates come. */
 #include "actors/capability/agents/content.h"
 #include "proto/base/text.h"
+#include "proto/session/gate.h"
 #include "proto/session/tools.h"
 
 #include <string.h>
@@ -190,27 +191,41 @@ static const char *option_of(const jsonrpc_t *request, const char *kind, const c
     return second_best;
 }
 
-static void open_request(step_t *self, hosted_call_t *call, const char *input)
+/* Grants, refuses or opens the agent's request for a permission, unless it must wait at the gate.
+ */
+static void pass_gate(step_t *self, hosted_call_t *call)
 {
-    const char *command = json_str(json_parse_object(self->arena, input), "command");
-    request_opened_event_t opened = {
-        .request = call->call, /* until the registry names it */
-        .kind = REQUEST_PERMISSION,
-        .call = call->call,
+    const call_t *open = session_call(&self->session, call->call);
+    if (!open || session_is_ending(&self->session)) {
+        answer(self, call, NULL);
+        return;
+    }
+    if (gate_wait(&self->session, open))
+        return;
+    const char *command = json_str(json_parse_object(self->arena, call->input), "command");
+    verdict_t verdict = {
+        .decision = self->session.mode == MODE_AUTO ? DECISION_ALLOW : DECISION_ASK,
         .summary = call->title ? call->title
                    : command   ? command
                                : "a call that the agent did not name",
-        .detail = call->diff ? call->diff
-                  : command  ? command
-                  : input    ? input
-                             : call->output,
+        .detail = call->diff    ? call->diff
+                  : command     ? command
+                  : call->input ? call->input
+                                : call->output,
+        .agent_remembers = call->always,
     };
-    *LIST_PUSH(self->arena, &opened.options) = ANSWER_ALLOW;
-    if (call->always)
-        *LIST_PUSH(self->arena, &opened.options) = ANSWER_ALWAYS;
-    *LIST_PUSH(self->arena, &opened.options) = ANSWER_DENY;
-    if (!step_emit(self, (event_t){EVENT_REQUEST_OPENED, .request_opened = opened}))
-        answer(self, call, NULL);
+    event_t next = gate_decide(self->arena, gate_state(&self->session, open), call->call,
+                               NAME_AGENTS, &verdict);
+    call->input = NULL;
+    call->granted = next.type == EVENT_TOOL_STARTED;
+    if (next.type == EVENT_TOOL_FINISHED) {
+        answer(self, call, call->deny);
+        finish(self, call, next.tool_finished.status, next.tool_finished.output);
+    } else if (next.type == EVENT_REQUEST_OPENED) {
+        next.request_opened.request = call->call; /* until the registry names it */
+        if (!step_emit(self, next))
+            answer(self, call, NULL);
+    }
 }
 
 void calls_on_request(step_t *self, const jsonrpc_t *request)
@@ -229,22 +244,14 @@ void calls_on_request(step_t *self, const jsonrpc_t *request)
         return;
     }
     absorb(self, call, update);
-    const char *input = content_input(self, update);
-    announce_once(self, call, input);
+    call->input = content_input(self, update);
+    announce_once(self, call, call->input);
     call->rpc = request->id;
     call->allow = option_of(request, "allow_once", "allow_always");
     call->always = option_of(request, "allow_always", NULL);
     call->deny = option_of(request, "reject_once", "reject_always");
-    call->granted = self->session.mode == MODE_AUTO;
-    if (call->granted)
-        return;
-    if (session_current(&self->session)->unattended) {
-        answer(self, call, call->deny);
-        finish(self, call, RESULT_DENIED,
-               "This call needs the user's permission, and nobody is there to give it.");
-    } else {
-        open_request(self, call, input);
-    }
+    call->granted = false;
+    pass_gate(self, call);
 }
 
 void calls_on_withdrawal(step_t *self, const char *id)
@@ -283,6 +290,8 @@ static void pass_answer(step_t *self, hosted_call_t *call, request_closed_event_
 void calls_pass_answers(step_t *self)
 {
     LIST_EACH (call, &self->mark.calls) {
+        if (call->rpc && !call->granted && !call->request)
+            pass_gate(self, call);
         const request_closed_event_t *closed = closing_of(self, call);
         if (call->rpc && (closed || call->granted))
             pass_answer(self, call,

@@ -256,8 +256,8 @@ static void advance_turn(step_t *self, const process_status_t *status)
     const session_t *session = &self->session;
     const turn_t *turn = session_current(session);
     hosted_process_t *process = &self->mark.process;
-    bool may_begin = !session->paused && !turn->prepare && !turn->needs_point &&
-                     !session_awaits_worktree(session);
+    bool may_begin =
+        !session->paused && turn_is_prepared(turn) && !session_awaits_worktree(session);
     if (session_is_ending(session))
         lifecycle_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
     else if (status->secrets_error)
