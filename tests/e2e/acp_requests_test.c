@@ -1,5 +1,5 @@
 /* Permissions and questions in editors (G11, G21, G23, G24, G25). */
-#include "tests/e2e/scene.h"
+#include "tests/e2e/hosted.h"
 #include "tests/support/acp.h"
 
 #define PERMISSION "session/request_permission"
@@ -25,6 +25,23 @@ HOST_TEST(acp_requests, a_request_shows_the_diff_and_always_adds_its_rule)
     ASSERT_TEXT(test_read("a"), "1\n");
     ASSERT_HAS(TROUPE_OK("rules"), "edit(");
     cr_assert_eq(json_count(acp_received(acp, "$/cancel_request")), 0);
+}
+
+HOST_TEST(acp_requests, a_terminal_and_an_editor_both_offer_a_hosted_agents_always)
+{
+    hosted_config("", "");
+    command_t *run = TROUPE_START("run", "--agent", "mine", "--name", "it",
+                                  STEPS("{'ask':'deploy'}", "{'answers':1}"), .pty = true);
+    AWAIT_OUT(run, "[y/a/n]");
+
+    acp_t *acp = acp_open("{}");
+    acp_load(acp, dig_text(host_show("it"), "id"));
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    ASSERT_TEXT(pluck(dig(request, "params.options"), NULL, "kind"),
+                "allow_once allow_always reject_once");
+    acp_choose(acp, request, "always");
+    ASSERT_EXIT(run, 0);
+    ASSERT_TEXT(hosted_answers(), "ever");
 }
 
 HOST_TEST(acp_requests, a_request_shows_the_whole_command_and_a_denial_stops_the_turn)
