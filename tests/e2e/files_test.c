@@ -126,3 +126,24 @@ HOST_TEST(files, a_missing_folder_fails_the_turn_and_not_the_session)
     TROUPE_OK("run", "-s", "job", "three");
     ASSERT_TEXT(pluck(host_events("job"), "turn.ended", "status"), "completed failed completed");
 }
+
+HOST_TEST(files, instructions_that_cannot_be_used_are_left_out_with_a_notice)
+{
+    test_write(test_outside("key"), "PRIVATE");
+    test_write("prod.env", "PRIVATE");
+    SH("git init -q && mkdir -p a/AGENTS.md a/b && mkfifo AGENTS.md && echo Tabs > a/b/CLAUDE.md "
+       "&& "
+       "ln -s ../prod.env a/CLAUDE.md && ln -s gone.md a/b/AGENTS.md");
+    cr_assert_eq(symlink(test_outside("key"), test_path("CLAUDE.md")), 0);
+
+    TROUPE_OK("run", "--name", "s", "one", .cwd = "a/b");
+    TROUPE_OK("run", "-s", "s", "two");
+
+    ASSERT_HAS(model_heard(-1, "system"), "Tabs");
+    ASSERT_LACKS(dig_text(model_body(-1), "messages"), "PRIVATE");
+    const char *log = TROUPE_OK("log", "s", "--json");
+    cr_assert_eq(test_count(log, "The model goes without"), 5);
+    ASSERT_HAS(log, "a/b/AGENTS.md: Cannot open it: No such file");
+    cr_assert_eq(test_count(log, "AGENTS.md: it is not a regular file"), 2);
+    cr_assert_eq(test_count(log, "CLAUDE.md: it leads to a file that is hidden"), 2);
+}

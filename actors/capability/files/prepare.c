@@ -12,6 +12,7 @@
 #include "store/config/redact.h"
 #include "store/home/vault.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 enum { FILE_SIZE_MAX = 64 * KIB, TOTAL_SIZE_MAX = 256 * KIB };
@@ -32,7 +33,9 @@ typedef struct {
     const char *cwd;
     const char *secrets; /* their name in the vault */
     const char *root;    /* NULL if the session has had its instructions */
+    size_t size_read;    /* of instructions, so far */
     event_t event;
+    str_list_t notices; /* about instructions that were left out */
     request_t report;
 } preparation_t;
 
@@ -46,94 +49,111 @@ static void preparation_free(void *object)
 
 /* A link may lead to shared notes, but must not let a stranger's repository send a key to the
  * model. */
-static int open_instructions(arena_t *arena, const char *root, const char *path)
+static int open_instructions(arena_t *arena, const char *root, const char *path, err_t *err)
 {
-    err_t ignored;
     struct stat info;
-    const char *real = resolve_real(arena, "/", path, &ignored);
-    bool is_fit = real && (text_ends(real, ".md") ||
-                           (resolve_below(root, real) && !strstr(real + strlen(root), "/.")));
-    if (!is_fit || secret_is_at(real))
+    const char *real = resolve_real(arena, "/", path, err);
+    if (!real)
         return -1;
-    return regular_open(&(place_t){.real = real, .name = path}, &info, &ignored);
+    bool is_visible = resolve_below(root, real) && !strstr(real + strlen(root), "/.");
+    if (!(is_visible || text_ends(real, ".md")) || secret_is_at(real))
+        return err_set(err, "it leads to a file that is hidden, outside the repository or likely "
+                            "to hold secrets; link to a .md file, or copy the text");
+    if (stat(real, &info) == 0 && !S_ISREG(info.st_mode))
+        return err_set(err, "it is not a regular file");
+    return regular_open(&(place_t){.real = real, .name = "it"}, &info, err);
 }
 
-/* The file's text under a line with its path, or NULL if the file is blank. */
-static const char *read_instructions(arena_t *arena, int fd, const char *path, size_t *room)
+/* Gives the file's text under a line with its path, or NULL if the file is blank. */
+static int read_instructions(preparation_t *self, const char *path, const char **found, err_t *err)
 {
-    size_t size_max = MIN(*room, FILE_SIZE_MAX);
+    arena_t *arena = self->arena;
+    int fd = open_instructions(arena, self->root, path, err);
+    if (fd < 0)
+        return -1;
+    size_t size_max = MIN(TOTAL_SIZE_MAX - self->size_read, FILE_SIZE_MAX);
     char *data = arena_alloc(arena, size_max + 1);
     ssize_t size = read(fd, data, size_max + 1);
+    if (size < 0)
+        err_errno(err, "Cannot read it");
+    close(fd);
+    if (size < 0)
+        return -1;
     bool is_cut = size > (ssize_t)size_max;
-    bytes_t content = regular_without_bom(
-        (bytes_t){data, is_cut ? text_floor(data, size_max) : (size_t)MAX(size, 0)});
-    *room -= content.size;
+    bytes_t content =
+        regular_without_bom((bytes_t){data, is_cut ? text_floor(data, size_max) : (size_t)size});
+    self->size_read += content.size;
     const char *text =
         text_replace(arena, text_repaired(arena, content.data, content.size), "\r\n", "\n");
-    if (!is_cut && text_is_blank(text))
-        return NULL;
-    return arena_printf(arena, "Instructions from %s:\n\n%s%s%s",
-                        text_repaired(arena, path, strlen(path)), text,
-                        text_ends(text, "\n") ? "" : "\n",
-                        is_cut ? "[The rest is too long to include. Read it in the file.]\n" : "");
+    if (is_cut || !text_is_blank(text))
+        *found = arena_printf(
+            arena, "Instructions from %s:\n\n%s%s%s", text_repaired(arena, path, strlen(path)),
+            text, text_ends(text, "\n") ? "" : "\n",
+            is_cut ? "[The rest is too long to include. Read it in the file.]\n" : "");
+    return 0;
 }
 
-static const char *instructions_in(arena_t *arena, const char *root, const char *folder,
-                                   size_t *room)
+/* A folder's AGENTS.md, or else its CLAUDE.md. One that exists but is unusable gets a notice. */
+static const char *instructions_in(preparation_t *self, const char *folder)
 {
     static const char *const names[] = {"AGENTS.md", "CLAUDE.md"};
+    const char *text = NULL;
     for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
-        const char *path = arena_printf(arena, "%s/%s", folder, names[i]);
-        int fd = open_instructions(arena, root, path);
-        if (fd >= 0) {
-            const char *text = read_instructions(arena, fd, path, room);
-            close(fd);
-            return text;
-        }
+        const char *path = arena_printf(self->arena, "%s/%s", folder, names[i]);
+        if (lstat(path, &(struct stat){0}) != 0 && errno == ENOENT)
+            continue;
+        err_t err;
+        if (read_instructions(self, path, &text, &err) == 0)
+            break;
+        const char *notice =
+            arena_printf(self->arena, "The model goes without %s: %s.", path, err.text);
+        *LIST_PUSH(self->arena, &self->notices) =
+            text_repaired(self->arena, notice, strlen(notice));
     }
-    return NULL;
+    return text;
 }
 
-/* The instructions from `root` down to `folder`, each under a line with its path. NULL if none. */
-static const char *gather_instructions(arena_t *arena, const char *root, const char *folder)
+/* The instructions from the root down to the session's folder, or NULL if there are none. */
+static const char *gather_instructions(preparation_t *self)
 {
-    root = resolve_below(root, folder) ? root : folder;
+    if (!resolve_below(self->root, self->cwd))
+        self->root = self->cwd;
     const char *all = NULL;
-    size_t room = TOTAL_SIZE_MAX;
     /* Go upwards, so that the nearest files are the last to be cut for room. */
-    for (;; folder = file_parent(arena, folder)) {
-        const char *text = instructions_in(arena, root, folder, &room);
+    for (const char *folder = self->cwd;; folder = file_parent(self->arena, folder)) {
+        const char *text = instructions_in(self, folder);
         if (text)
-            all = all ? arena_printf(arena, "%s\n%s", text, all) : text;
-        if (strlen(folder) <= strlen(root))
+            all = all ? arena_printf(self->arena, "%s\n%s", text, all) : text;
+        if (strlen(folder) <= strlen(self->root))
             return all;
     }
 }
 
-static const char *instructions_of(const preparation_t *self)
+static int prepare(preparation_t *self, err_t *err)
 {
-    const char *text = gather_instructions(self->arena, self->root, self->cwd);
-    secrets_t secrets;
-    if (text &&
-        vault_get(self->arena, self->preparer->home, self->secrets, &secrets, &(err_t){0}) == 0)
-        return redact_keys(self->arena, &secrets, text);
-    return text;
+    if (!file_real_folder(self->arena, self->cwd, err))
+        return err_set(err, "%s; put it back, or start a new session in another folder", err->text);
+    const char *text = self->root ? gather_instructions(self) : NULL;
+    /* Without the prompt's keys to mask, the text must not reach the log. */
+    secrets_t secrets = {0};
+    if (text && self->secrets &&
+        vault_get(self->arena, self->preparer->home, self->secrets, &secrets, err) != 0)
+        return -1;
+    self->event.type = EVENT_TURN_PREPARED;
+    self->event.turn_prepared.instructions = text ? redact_keys(self->arena, &secrets, text) : NULL;
+    return 0;
 }
 
 static void inspect(void *context)
 {
     preparation_t *self = context;
     err_t err;
-    if (file_real_folder(self->arena, self->cwd, &err)) {
-        self->event.type = EVENT_TURN_PREPARED;
-        self->event.turn_prepared.instructions = self->root ? instructions_of(self) : NULL;
+    if (prepare(self, &err) == 0)
         return;
-    }
+    self->notices.count = 0; /* the registry takes none for a turn that has ended */
     self->event.type = EVENT_TURN_ENDING;
     self->event.turn_ending = (turn_ending_event_t){
-        TURN_FAILED, REASON_ERROR,
-        arena_printf(self->arena, "%s; put it back, or start a new session in another folder",
-                     err.text)};
+        TURN_FAILED, REASON_ERROR, text_repaired(self->arena, err.text, strlen(err.text))};
 }
 
 static void clear(void *context)
@@ -155,7 +175,11 @@ static void on_reported(void *context, const envelope_t *in)
 static void on_inspected(void *context)
 {
     preparation_t *self = context;
-    msg_t msg = {MSG_REPORT, .report = {self->session, LIST_ONE(&self->event)}};
+    msg_t msg = {MSG_REPORT, .report.session = self->session};
+    *LIST_PUSH(self->arena, &msg.report.events) = self->event;
+    LIST_EACH (text, &self->notices)
+        *LIST_PUSH(self->arena, &msg.report.events) =
+            (event_t){EVENT_NOTICE, .turn = self->event.turn, .notice = {*text}};
     peer_ask(self->preparer->peer, &self->report, NAME_REGISTRY, &msg, NULL, on_reported, self);
 }
 
