@@ -116,7 +116,7 @@ static void propose(job_t *job)
         .known = proposal->seen_state >= SEEN_IN_PART,
         .in_part = proposal->seen_state == SEEN_IN_PART,
         .output = proposal->output,
-        .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX),
+        .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX, &change->err),
     };
 }
 

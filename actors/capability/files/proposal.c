@@ -45,7 +45,7 @@ static const char *label(arena_t *arena, const char *side, const place_t *place)
 }
 
 const char *proposal_diff(const job_t *job, const place_t *place, const proposal_t *self,
-                          size_t size_max)
+                          size_t size_max, err_t *err)
 {
     arena_t *arena = job->arena;
     const char *argv[] = {spawn_find(arena, &job->secrets.env, "diff"),
@@ -58,9 +58,15 @@ const char *proposal_diff(const job_t *job, const place_t *place, const proposal
     const capture_t capture = {
         .argv = argv, .input = self->after, .timeout_ms = 3 * SECOND_MS, .output_max = size_max};
     captured_t diff;
-    err_t ignored;
-    if (spawn_capture(arena, &capture, &diff, &ignored) != 0 || !diff.output.size)
+    if (spawn_capture(arena, &capture, &diff, err) != 0)
         return NULL;
+    if (!diff.output.size) {
+        if (diff.exit)
+            err_set(err, "diff exited with %d: %s", diff.exit, text_line(arena, diff.errors, KIB));
+        else
+            err_set(err, "the new content has no line that differs");
+        return NULL;
+    }
     if (!diff.cut)
         return redact_bytes(arena, &job->secrets, diff.output);
     const char *last = memrchr(diff.output.data, '\n', MIN(size_max, diff.output.size));
@@ -77,8 +83,8 @@ void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, v
         return;
     proposal_t proposal;
     err_t err;
-    if (proposal_make(job, propose, &place, seen, &proposal, &err) == 0)
-        verdict->detail = proposal_diff(job, &place, &proposal, MIB);
-    else
+    if (proposal_make(job, propose, &place, seen, &proposal, &err) != 0)
         *verdict = (verdict_t){DECISION_FAIL, .reason = arena_strdup(job->arena, err.text)};
+    else if (!(verdict->detail = proposal_diff(job, &place, &proposal, MIB, &err)))
+        verdict->detail = arena_printf(job->arena, "[No diff can be shown: %s.]\n", err.text);
 }

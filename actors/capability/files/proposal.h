@@ -21,11 +21,11 @@ typedef int propose_fn(const job_t *job, const place_t *place, seen_state_t seen
 int proposal_make(const job_t *job, propose_fn *propose, const place_t *place, const seen_t *seen,
                   proposal_t *self, err_t *err);
 
-/* A unified diff, as text without keys, cut at a line to about `size_max`. NULL if none can be
- * made. */
+/* A unified diff with keys masked, cut at a line to about `size_max`; or NULL, and `err` says
+ * why. */
 const char *proposal_diff(const job_t *job, const place_t *place, const proposal_t *self,
-                          size_t size_max);
+                          size_t size_max, err_t *err);
 
-/* Judges the call by its `path`. One that is asked shows its diff, and fails if it could not work.
- */
+/* Judges the call by its `path`. A call that must be asked about shows its diff, or why it has
+ * none, and fails at once if it could not work. */
 void proposal_judge(const job_t *job, propose_fn *propose, const seen_t *seen, verdict_t *verdict);

@@ -161,6 +161,21 @@ Test(write, a_request_shows_the_diff_and_a_call_that_must_fail_asks_nobody)
     ASSERT_HAS(test_read("a"), "one");
 }
 
+Test(write, a_request_without_a_diff_says_why)
+{
+    test_write("a", "one\n");
+    test_write(test_outside("bin/diff"), "#!/bin/sh\necho out of memory >&2; exit 2\n");
+    cr_assert_eq(chmod(test_outside("bin/diff"), 0700), 0);
+    const char *path = arena_strdup(test_arena(), getenv("PATH"));
+    const char *input = "{'path':'a','old':'one','new':'two'}";
+
+    setenv("PATH", test_outside("bin"), true);
+    ASSERT_HAS(judged("edit", input).request_opened.detail, "diff exited with 2: out of memory");
+    setenv("PATH", test_outside("nothing"), true);
+    ASSERT_HAS(judged("edit", input).request_opened.detail, "No diff can be shown: cannot");
+    setenv("PATH", path, true);
+}
+
 Test(write, a_failed_edit_quotes_nothing_of_a_file_that_may_not_be_read)
 {
     test_write(".env", "DATABASE_PASSWORD=hunter2\n");
