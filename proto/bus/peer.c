@@ -1,6 +1,7 @@
 #include "proto/bus/peer.h"
 
 #include "proto/base/text.h"
+#include "proto/os/log.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -13,6 +14,7 @@ enum {
     SIZE_PER_MS = 4 * KIB,
     UNSAVED_REPEAT_MS = 200,
     UNSAVED_COUNT_MAX = 3,
+    UNDECODABLE_COUNT_MAX = 3,
 };
 
 static size_t hash_id(const void *id)
@@ -192,12 +194,20 @@ static bool leaves_open(const msg_t *reply)
            (reply->type == MSG_CHANGES && reply->changes.open);
 }
 
+/* The open request that a message answers, or NULL. The sender is checked because ids can be
+ * guessed, and a remote peer must not answer in another's place. */
+static request_t *request_of(peer_t *self, const header_t *reply)
+{
+    request_t *request = zhashx_lookup(self->requests_by_id, &reply->re);
+    bool is_answer = request && (text_equal(reply->from, request->packet->to) ||
+                                 text_equal(reply->from, NAME_BROKER));
+    return is_answer ? request : NULL;
+}
+
 static void on_reply(peer_t *self, const envelope_t *in)
 {
-    request_t *request = zhashx_lookup(self->requests_by_id, &in->header.re);
-    /* Ids can be guessed, and a remote peer must not answer in another's place. */
-    if (!request || !(text_equal(in->header.from, request->packet->to) ||
-                      text_equal(in->header.from, NAME_BROKER)))
+    request_t *request = request_of(self, &in->header);
+    if (!request)
         return;
     request->unreachable = in->msg.type == MSG_UNREACHABLE;
     self->has_missed |= request->unreachable;
@@ -215,6 +225,26 @@ static void on_reply(peer_t *self, const envelope_t *in)
         request_cancel(request);
     if (callback)
         callback(context, in);
+}
+
+/* An actor logs the fault and keeps repeating its request, since an upgrade that is under way will
+ * cure it. A client, whose user would wait for ever, soon gets a refusal with the cause. */
+static void on_undecodable_reply(peer_t *self, const header_t *header, const err_t *err)
+{
+    request_t *request = request_of(self, header);
+    if (!request)
+        return;
+    const char *reason = arena_printf(
+        self->scratch,
+        "cannot read the reply of %s: %s; if troupe has been upgraded, run `troupe restart` and "
+        "start this program again",
+        header->from, text_repaired(self->scratch, err->text, strlen(err->text)));
+    request->undecodable_count++;
+    if (self->patient && request->undecodable_count == 1)
+        log_line("%s", reason);
+    else if (!self->patient && request->undecodable_count == UNDECODABLE_COUNT_MAX)
+        on_reply(self, &(envelope_t){.header = *header,
+                                     .msg = {MSG_REFUSED, .refused = {REFUSAL_INVALID, reason}}});
 }
 
 static void on_broker_message(peer_t *self, const msg_t *msg)
@@ -241,6 +271,8 @@ void peer_receive(peer_t *self, frames_t frames)
         /* The broker passes on only its own version, so another is the broker's. */
         if (in.header.v != WIRE_VERSION)
             self->mismatch = err;
+        else if (in.header.re)
+            on_undecodable_reply(self, &in.header, &err);
         else if (name_is_valid(in.header.from))
             peer_refuse(self, &in.header, REFUSAL_INVALID, "%s", err.text);
         return;

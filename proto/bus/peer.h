@@ -21,6 +21,7 @@ typedef struct request {
     packet_t *packet;
     int64_t wait_ms;
     int unsaved_count;
+    int undecodable_count;
     bool unreachable; /* the broker could not deliver it, and its receiver is not back yet */
     alarm_t alarm;
     receive_fn *on_reply;
