@@ -6,6 +6,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -139,11 +140,14 @@ row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value,
     if (!look_up(self, key, &data))
         return ROW_MISSING;
     self->bytes_read += data.mv_size;
-    err_t ignored;
+    err_t ignored; /* its text could quote the row */
     if (checksum_matches(key, &data) &&
         record_decode(arena, (bytes_t){data.mv_data, data.mv_size - SUM_SIZE}, kind, value,
                       &ignored) == 0)
         return ROW_FOUND;
+    /* Many callers go on with a default. While the store opens, damage is an error of its own. */
+    if (self->identity)
+        log_line("the row %s in %s is damaged", key, self->folder);
     memset(value, 0, kind->size);
     return ROW_DAMAGED;
 }

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "store/home/lock.h"
 
 #include <string.h>
@@ -54,6 +55,8 @@ order_list_t order_take_all(arena_t *arena, const home_t *home)
         if (file_read(arena, path, MIB, &bytes, &err) == 0 &&
             record_decode(arena, bytes, &kind_order, &order, &err) == 0)
             *LIST_PUSH(arena, &orders) = order;
+        else
+            log_line("the stop or pause in %s is lost: %s", path, err.text);
         unlink(path);
     }
     return orders;
