@@ -42,7 +42,7 @@ static int64_t age_ms(const child_t *self)
     return self->actor->peer->alarms.now_ms - self->started_ms;
 }
 
-static pid_t holder(const child_t *self)
+static pid_t lock_pid(const child_t *self)
 {
     return lock_holder(home_lock(self->actor->scratch, self->actor->home, self->name));
 }
@@ -78,7 +78,7 @@ static void start(child_t *self, const char *option)
     assert(!self->pid); /* a name has one process at a time */
     actor_t *actor = self->actor;
     err_t err = {.text = "cannot watch its process"};
-    if (watch(self, holder(self)) || self->retired ||
+    if (watch(self, lock_pid(self)) || self->retired ||
         watch(self,
               process_spawn(actor->scratch, actor->home, self->role, self->name, option, &err)))
         return;
@@ -121,7 +121,7 @@ static void on_ended(void *context, int fd, uint32_t events)
     self->restarts = history_count(self->actor, self->name, true);
     bool failed = known && end.si_status != (end.si_code == CLD_EXITED ? 0 : SIGKILL);
     /* A process that lost the race for its lock has not failed: the winner is adopted. */
-    if (failed && age_ms(self) < STARTUP_MS && !holder(self)) {
+    if (failed && age_ms(self) < STARTUP_MS && !lock_pid(self)) {
         self->crashes = is_crash(&end) ? self->crashes + 1 : 0;
         back_off(self, explain(self, &end));
     } else {
@@ -190,7 +190,7 @@ void child_probe(child_t *self)
 
 void child_abort_start(child_t *self)
 {
-    if (self->pid && holder(self) != self->pid) {
+    if (self->pid && lock_pid(self) != self->pid) {
         pidfd_send_signal(self->pidfd, SIGKILL, NULL, 0);
         waitid(P_PIDFD, (id_t)self->pidfd, &(siginfo_t){0}, WEXITED);
     }

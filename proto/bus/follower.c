@@ -16,10 +16,10 @@ static msg_t follow_request(const follower_t *self, bool wait)
 static void ask(follower_t *self, bool wait)
 {
     msg_t msg = follow_request(self, wait);
-    msg.follow.replaces = self->standing_id;
+    msg.follow.replaces = self->stream_id;
     alarm_cancel(&self->asking);
     peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_reply, self);
-    self->standing_id = self->query->standing ? self->request.id : 0;
+    self->stream_id = self->query->standing ? self->request.id : 0;
 }
 
 static void ask_and_wait(void *context)
@@ -98,7 +98,7 @@ static void on_page(follower_t *self, const page_msg_t *page)
 static void on_reply(void *context, const envelope_t *in)
 {
     follower_t *self = context;
-    if (self->held) {
+    if (self->paused) {
         request_cancel(&self->request);
     } else if (in->msg.type == MSG_PREVIEW) {
         on_preview(self, &in->msg.preview);
@@ -119,10 +119,10 @@ void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
     ask(self, false);
 }
 
-void follower_hold(follower_t *self, bool held)
+void follower_hold(follower_t *self, bool paused)
 {
-    bool resumes = self->held && !held;
-    self->held = held;
+    bool resumes = self->paused && !paused;
+    self->paused = paused;
     if (resumes && self->query && !request_is_open(&self->request))
         ask(self, false);
 }

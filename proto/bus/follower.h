@@ -22,8 +22,8 @@ typedef struct {
     peer_t *peer;
     request_t request;
     alarm_t asking;
-    int64_t standing_id; /* the last streaming request, which may still be open */
-    bool held;
+    int64_t stream_id; /* the last streaming request, which may still be open */
+    bool paused;
     const follower_ops_t *ops;
     void *context;
     char *message; /* the reply being streamed; the sizes say how much was delivered */
@@ -39,7 +39,7 @@ void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
 
 /* Pauses or resumes the follower. While paused it delivers no event and asks for no page, and it
  * resumes at its cursor. on_event must not call this. */
-void follower_hold(follower_t *self, bool held);
+void follower_hold(follower_t *self, bool paused);
 
 bool follower_is_running(const follower_t *self);
 

@@ -52,7 +52,7 @@ typedef struct {
 } jsonrpc_reader_t;
 
 /* Reads up to the end of the next line that is not blank, and moves `input` past what it has read.
- * False once the input is used up. A line past CONTENT_SIZE_MAX is not held, and is malformed: as
+ * False once the input is used up. A line past CONTENT_SIZE_MAX is not kept, and is malformed: as
  * soon as its id is known, at its end, or once it is endless. */
 bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, arena_t *arena);
 

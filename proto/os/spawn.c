@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ERRORS_SIZE_MAX = 4 * KIB, PATIENCE_MS = 100 };
+enum { ERRORS_SIZE_MAX = 4 * KIB, POLL_EVERY_MS = 100 };
 
 const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
 {
@@ -83,7 +83,7 @@ static int collect(int fd, const capture_t *capture, buf_t *output, bool *cut)
     for (int64_t deadline = clock_steady_ms() + capture->timeout_ms; !*cut;) {
         if (clock_steady_ms() >= deadline)
             return -1;
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS) > 0) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, POLL_EVERY_MS) > 0) {
             char block[32 * KIB];
             ssize_t size = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
             if (size <= 0)
