@@ -210,7 +210,7 @@ void preparer_consider(preparer_t *self, const work_t *work)
 {
     const session_t *session = &work->session;
     const turn_t *turn = session_current(session);
-    bool prepares = turn && turn->prepare && !session_is_ending(session);
+    bool prepares = session_step_is_due(session, PREP_FOLDER);
     if (!prepares && !session_output_is_spent(session))
         return;
     preparation_t *preparation = preparation_new(self, work, prepares ? turn->turn : 0);

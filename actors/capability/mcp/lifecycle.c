@@ -133,8 +133,7 @@ void lifecycle_on_work(mcp_t *mcp, const work_t *work)
             begin_idle(self);
         }
     }
-    /* Wait until the turn's folder is prepared, since the servers start in it. */
-    if (number && turn->needs_tools && !turn->prepare && !session_is_ending(session))
+    if (number && session_step_is_due(session, PREP_TOOLS))
         listing_begin(self, session->listed);
 }
 
