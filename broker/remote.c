@@ -199,9 +199,10 @@ void remote_reopen(remote_listener_t *self)
 {
     int try_count = self->socket ? BIND_TRY_COUNT : 1;
     zsock_destroy(&self->socket);
-    const char *endpoint = keys_endpoint(self->scratch, self->home);
+    const char *endpoint = NULL;
     err_t err;
-    bool failed = endpoint && listen_at(self, endpoint, try_count, &err) != 0;
+    bool failed = keys_read_endpoint(self->scratch, self->home, &endpoint, &err) != 0 ||
+                  (endpoint && listen_at(self, endpoint, try_count, &err) != 0);
     if (failed && !text_equal(self->trouble, err.text))
         log_line("%s", err.text);
     mem_assign(&self->trouble, failed ? err.text : NULL);

@@ -106,13 +106,21 @@ int keys_own(arena_t *arena, const home_t *home, key_pair_t *pair, err_t *err)
     return 0;
 }
 
-const char *keys_endpoint(arena_t *arena, const home_t *home)
+int keys_read_endpoint(arena_t *arena, const home_t *home, const char **endpoint, err_t *err)
 {
     bytes_t content;
-    err_t err;
-    if (file_read(arena, path_of(arena, home, "endpoint"), KIB, &content, &err) != 0)
-        return NULL;
-    return text_repaired(arena, content.data, strcspn(content.data, "\n"));
+    *endpoint = NULL;
+    if (file_read(arena, path_of(arena, home, "endpoint"), KIB, &content, err) != 0)
+        return err->number == ENOENT ? 0 : err_wrap(err, "cannot listen for remote executors");
+    *endpoint = text_repaired(arena, content.data, strcspn(content.data, "\n"));
+    return 0;
+}
+
+const char *keys_endpoint(arena_t *arena, const home_t *home)
+{
+    const char *endpoint = NULL;
+    keys_read_endpoint(arena, home, &endpoint, &(err_t){0});
+    return endpoint;
 }
 
 int keys_set_endpoint(arena_t *arena, const home_t *home, const char *endpoint, err_t *err)

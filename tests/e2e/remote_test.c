@@ -136,6 +136,13 @@ NETWORK_TEST(remote, an_address_that_is_away_at_the_start_is_reported_and_tried_
     ASSERT_LACKS(TROUPE_OK("status"), "cannot listen");
 }
 
+HOST_TEST(remote, an_address_that_cannot_be_read_is_reported)
+{
+    test_write(host_path("remote/endpoint/in-the-way"), "");
+    TROUPE_OK("up");
+    ASSERT_HAS(TROUPE_OK("status"), "cannot listen for remote executors");
+}
+
 NETWORK_TEST(remote, an_unknown_key_a_wrong_host_key_or_anothers_name_gets_nothing)
 {
     listen_for_far();
@@ -276,7 +283,7 @@ static zmsg_t *bundle_ending_in(const char *from, msg_type_t type)
     return bare_bundle("far", &outbox);
 }
 
-/* Whatever comes next, so that the test sees all that gets through the door. */
+/* Whatever comes next, so that the test sees all that the broker lets through. */
 static msg_t exchange(zsock_t *socket, zmsg_t *frames)
 {
     cr_assert_eq(zmsg_send(&frames, socket), 0);
