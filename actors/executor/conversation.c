@@ -353,7 +353,8 @@ bool conversation_take(conversation_t *self, const offer_msg_t *offer)
     lease_clear(&self->lease);
     self->offered_epoch = offer->epoch;
     peer_t *peer = self->actor->peer;
-    msg_t claim = {MSG_CLAIM, .claim = {self->session, offer->turn, offer->epoch, peer->instance}};
+    msg_t claim = {MSG_CLAIM,
+                   .claim = {self->session, offer->turn, offer->epoch, .instance = peer->instance}};
     peer_ask(peer, &self->lease.request, NAME_REGISTRY, &claim, NULL, on_lease_reply, self);
     follow(self, self->follower.cursor);
     return true;

@@ -158,7 +158,7 @@ HOST_TEST(model, the_turns_that_a_rate_limit_held_back_go_on_when_it_ends)
     int64_t until = json_int(host_await(id, "turn.released", 1), "until", 0);
 
     json_object *events = TROUPE_LINES("run", "--json", "second");
-    cr_assert_geq(atoll(pluck(events, "turn.ended", "time")), until - 10);
+    cr_assert_geq(strtoll(pluck(events, "turn.ended", "time"), NULL, 10), until - 10);
     ASSERT_EXIT(TROUPE("wait", id), 0);
     cr_assert_eq(model_request_count(), 3);
 }
