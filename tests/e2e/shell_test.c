@@ -186,6 +186,37 @@ HOST_TEST(shell, g8_f1_a_command_that_ends_while_no_actor_runs_has_its_real_resu
     ASSERT_TEXT(test_read("runs"), "x\n");
 }
 
+static const char *rows(void)
+{
+    return SH("mdb_dump -p \"$TROUPE_HOME/state/shell\" | sed -n '/^ command/,+1p'");
+}
+
+HOST_TEST(shell, g8_a_command_whose_claim_is_gone_is_known_from_the_store_and_not_run_again)
+{
+    const char *id = start_bash(SLOW);
+    test_await_pid("shell");
+    EVENTUALLY(strstr(rows(), "child"));
+    host_wipe();
+    SH("rm \"$TROUPE_HOME\"/keepers/shell.*");
+    test_write("go", "");
+
+    assert_result(result_of(id), "unknown", "null", "Check before you repeat it");
+    ASSERT_TEXT(test_read("runs"), "x\n");
+    EVENTUALLY(!*rows());
+}
+
+HOST_TEST(shell, g8_a_lost_store_neither_cuts_a_command_nor_runs_it_again)
+{
+    const char *id = start_bash(SLOW "; echo 42");
+    test_await_pid("shell");
+    host_crash_all();
+    SH("rm -r \"$TROUPE_HOME/state/shell\"");
+    test_write("go", "");
+
+    assert_result(result_of(id), "ok", "0", "42\n");
+    ASSERT_TEXT(test_read("runs"), "x\n");
+}
+
 HOST_TEST(shell, g8_a_killed_keeper_makes_the_result_unknown_and_takes_its_command_along)
 {
     const char *id = start_bash(SLOW);

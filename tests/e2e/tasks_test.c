@@ -52,6 +52,18 @@ HOST_TEST(tasks, g17_one_keeps_its_pid_across_crashes_and_its_end_wakes_the_sess
     ASSERT_TEXT(test_read("runs"), "x\n");
 }
 
+HOST_TEST(tasks, an_end_that_the_log_lacks_is_known_from_the_store_when_the_claim_is_gone)
+{
+    const char *id = start_task(SLOW "; exit 3");
+    host_signal("registry", SIGSTOP);
+    test_write("go", "");
+    EVENTUALLY(strstr(SH("mdb_dump -p \"$TROUPE_HOME/state/shell\""), "ended"));
+    host_wipe();
+    SH("rm \"$TROUPE_HOME\"/keepers/shell.*");
+
+    ASSERT_TEXT(dig_text(assert_end(id, "exited", "user task"), "exit"), "3");
+}
+
 HOST_TEST(tasks, output_that_holds_the_key_reaches_the_user_and_not_the_tap)
 {
     test_write("secret", MODEL_KEY);

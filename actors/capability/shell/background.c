@@ -55,9 +55,8 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
 static void review(shell_t *self, entry_t *entry)
 {
     const background_t *logged = entry->logged;
-    claim_t claim = {0};
-    if (text_equal(logged->ledger, keepers_boot(self->keepers)))
-        claim = keeper_inspect(self->keepers, entry->id);
+    bool is_of_this_boot = text_equal(logged->ledger, keepers_boot(self->keepers));
+    claim_t claim = commands_inspect(self, entry->id, is_of_this_boot, logged->task);
     bool alive = claim.phase == CLAIM_RUNNING || claim.phase == CLAIM_STRAYS;
     if (alive && logged->stopping)
         keeper_stop(self->keepers, entry->id);

@@ -39,7 +39,8 @@ static const char read_and_run[] =
 
 typedef struct {
     command_spec_t spec;
-    const char *task; /* if it is to run in the background */
+    const char *task;                                  /* if it is to run in the background */
+    enum { ROW_NONE, ROW_WRITTEN, ROW_COMMITTED } row; /* in the ledger */
     int start_count;
     bool finished;
 } bash_t;
@@ -108,7 +109,8 @@ static void run(void *state, job_t *job)
     bash_review(self, job);
 }
 
-/* Starts the command. Returns false if the job was finished instead. */
+/* Starts the command, once its row is committed. Returns false if the job was finished
+ * instead. */
 static bool begin(shell_t *self, job_t *job)
 {
     bash_t *bash = job->own;
@@ -116,6 +118,14 @@ static bool begin(shell_t *self, job_t *job)
         job_finish_with(job, RESULT_CANCELLED, OUTCOME_CANCELLED);
         return false;
     }
+    if (bash->row == ROW_NONE) {
+        arena_t *scratch = self->actor->scratch;
+        commands_add(self, job->id);
+        *LIST_PUSH(scratch, &self->starting) = arena_strdup(scratch, job->id);
+        bash->row = ROW_WRITTEN;
+    }
+    if (bash->row != ROW_COMMITTED)
+        return true;
     err_t err;
     if (++bash->start_count > START_COUNT_MAX)
         err_set(&err, "the program %s keeps failing; see `troupe doctor`",
@@ -170,7 +180,7 @@ static const char *result_text(const job_t *job, const claim_t *claim)
 static bool step(shell_t *self, job_t *job)
 {
     const bash_t *bash = job->own;
-    claim_t claim = keeper_inspect(self->keepers, job->id);
+    claim_t claim = commands_inspect(self, job->id, true, bash->task);
     if (claim.phase == CLAIM_BLANK)
         return !begin(self, job);
     if (job->cancelled)
@@ -198,16 +208,30 @@ void bash_review(shell_t *self, job_t *job)
         bash->finished = step(self, job);
 }
 
+void bash_settle(shell_t *self, job_t *job, const err_t *failure)
+{
+    bash_t *bash = job->own;
+    assert(bash->row == ROW_WRITTEN && !bash->start_count); /* no effect before its row */
+    if (failure) {
+        bash->finished = true;
+        job_finish_with(job, RESULT_ERROR, "The command could not start: %s", failure->text);
+        return;
+    }
+    bash->row = ROW_COMMITTED;
+    bash_review(self, job);
+}
+
 void bash_discard(shell_t *self, const char *id)
 {
     arena_t *arena = self->actor->scratch;
     if (keeper_inspect(self->keepers, id).phase != CLAIM_OVER)
         keeper_stop(self->keepers, id);
-    /* The output first: the claim is what leads a later instance to it. */
+    /* The output goes first: the claim and the row are what lead a later instance to it. */
     const char *dot = strrchr(id, '.');
     if (dot)
         output_tidy(arena, output_path(self, arena_copy(arena, id, (size_t)(dot - id)), dot + 1));
     keeper_remove(self->keepers, id);
+    commands_remove(self, id);
 }
 
 static void cancel(void *state, job_t *job)

@@ -10,13 +10,28 @@ typedef struct {
     actor_t *actor;
     capability_t *capability;
     keepers_t *keepers;
-    map_t *background; /* by id */
+    map_t *background;   /* by id */
+    str_list_t starting; /* the commands whose rows this batch commits; in the scratch arena */
 } shell_t;
+
+/* commands.c: the ledger. A command is added before its keeper starts. */
+void commands_add(shell_t *self, const char *id);
+void commands_remove(shell_t *self, const char *id);
+
+/* The command's claim, whose progress is saved. If the claim is gone and the command had begun, a
+ * claim that is over, with the saved outcome or else as lost. */
+claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task);
+
+/* The ids that have a row or a claim. One that has both comes twice. */
+str_list_t commands_list(shell_t *self);
 
 /* bash.c: a call of `bash`, up to its result. */
 void bash_review(shell_t *self, job_t *job);
 
-/* Ends what is left of a command that the log no longer has, and deletes its claim. */
+/* Starts the command of a job in `starting`, unless the commit of its row has failed. */
+void bash_settle(shell_t *self, job_t *job, const err_t *failure);
+
+/* Ends what is left of a command that the log no longer has, with its claim and row. */
 void bash_discard(shell_t *self, const char *id);
 
 /* live_output.c: sends the end of a command's output to the registry until the job ends. The

@@ -28,7 +28,7 @@ static job_t *running_job(shell_t *self, const char *id)
 static void on_caught_up(void *state)
 {
     shell_t *self = state;
-    str_list_t ids = keepers_list(self->keepers, self->actor->scratch);
+    str_list_t ids = commands_list(self);
     LIST_EACH (id, &ids)
         if (!running_job(self, *id) && !map_get(self->background, *id))
             bash_discard(self, *id);
@@ -40,6 +40,18 @@ static void on_keeper_change(void *state, const char *id)
     if (job)
         bash_review(state, job);
     background_review(state, id);
+}
+
+static void settle(void *state, const err_t *failure)
+{
+    shell_t *self = state;
+    str_list_t ids = self->starting;
+    self->starting = (str_list_t){0};
+    LIST_EACH (id, &ids) {
+        job_t *job = running_job(self, *id);
+        if (job)
+            bash_settle(self, job, failure);
+    }
 }
 
 static void destroy(void *state)
@@ -76,5 +88,6 @@ const behaviour_t shell_behaviour = {
     .format = 1,
     .start = start,
     .destroy = destroy,
+    .settle = settle,
     .handlers[MSG_READ_OUTPUT] = output_on_read,
 };

@@ -1,4 +1,4 @@
-/* The shell capability: `bash`, and the tasks that it starts. Its ledger is the keepers' claims. */
+/* The shell capability: `bash`, and the tasks that it starts. */
 #pragma once
 
 #include "actors/runtime/actor.h"

@@ -1,0 +1,74 @@
+/* The shell's ledger: a row `command/ID` for each command, from before its keeper starts until the
+ * log is done with it. A claim is not synced, and may be deleted; the row keeps what must outlast
+ * that. While a claim exists it has the last word, so a lost ledger changes no result. */
+#include "actors/capability/shell/parts.h"
+
+#define PREFIX "command/"
+
+/* clang-format off */
+#define COMMAND_FIELDS(F) \
+    F(int64, child,        OPTIONAL) /* its pid, once it is known to have begun */ \
+    F(flag,  ended,        OPTIONAL) /* a task's outcome follows, as in claim_t */ \
+    F(int64, cut,          OPTIONAL) \
+    F(int64, ending,       OPTIONAL) \
+    F(int64, code,         OPTIONAL) \
+    F(int64, output_error, OPTIONAL)
+/* clang-format on */
+PRIVATE_RECORD(command, COMMAND_FIELDS);
+
+static const char *key_of(shell_t *self, const char *id)
+{
+    return ARENA_CONCAT(self->actor->scratch, PREFIX, id);
+}
+
+/* A failed commit takes back all that its batch has sent. So on a full disk the ledger is left as
+ * it is, and results still go out at once. */
+static bool has_room(shell_t *self)
+{
+    return store_check_room(self->actor->store, &(err_t){0}) == 0;
+}
+
+void commands_add(shell_t *self, const char *id)
+{
+    store_put(self->actor->store, key_of(self, id), &kind_command, &(command_t){0});
+}
+
+claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task)
+{
+    store_t *store = self->actor->store;
+    claim_t claim = is_of_this_boot ? keeper_inspect(self->keepers, id) : (claim_t){0};
+    command_t row;
+    store_get(store, key_of(self, id), &kind_command, &row, self->actor->scratch);
+    if (claim.phase == CLAIM_BLANK && row.child)
+        return (claim_t){.phase = CLAIM_OVER,
+                         .child = (int32_t)row.child,
+                         .cut = (int32_t)row.cut,
+                         .ending = (int32_t)row.ending,
+                         .code = (int32_t)row.code,
+                         .output_error = (int32_t)row.output_error};
+
+    /* A foreground command's outcome is not worth a sync: the log is about to have it. */
+    bool ended = is_task && claim_has_ended(&claim);
+    if (claim.child && (!row.child || (ended && !row.ended)) && has_room(self)) {
+        row = ended ? (command_t){claim.child,  true,       claim.cut,
+                                  claim.ending, claim.code, claim.output_error}
+                    : (command_t){.child = claim.child};
+        store_put(store, key_of(self, id), &kind_command, &row);
+    }
+    return claim;
+}
+
+void commands_remove(shell_t *self, const char *id)
+{
+    if (has_room(self))
+        store_delete(self->actor->store, key_of(self, id));
+}
+
+str_list_t commands_list(shell_t *self)
+{
+    arena_t *arena = self->actor->scratch;
+    str_list_t ids = keepers_list(self->keepers, arena);
+    STORE_EACH (key, self->actor->store, PREFIX, arena)
+        *LIST_PUSH(arena, &ids) = key + strlen(PREFIX);
+    return ids;
+}
