@@ -92,6 +92,26 @@ HOST_TEST(formats, restore_points_of_format_1_move_out_of_the_repository_and_sti
     ASSERT_TEXT(IN_SAMPLE("ls; cat .env a b; stat -c %a loose"), "a\nb\nloose\nkey\n0\n0\n600\n");
 }
 
+HOST_TEST(formats, the_files_of_the_workspaces_sessions_move_into_its_store)
+{
+    load_points();
+    TROUPE_OK("up");
+    EVENTUALLY(!test_exists(host_path("state/workspace/sessions")));
+    host_crash("workspace");
+
+    TROUPE_OK("gc"); /* which learns of the repository only from that row */
+
+    ASSERT_TEXT(IN_SAMPLE("git for-each-ref refs/troupe"), "");
+}
+
+HOST_TEST(formats, restore_points_of_format_1_are_found_without_the_workspaces_store)
+{
+    load_points();
+    SH("rm -r \"$TROUPE_HOME/state/workspace\"");
+
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", "old", "--turn", "3")), "+3");
+}
+
 HOST_TEST(formats, a_new_turn_ends_the_changes_of_a_restore_point_of_format_1)
 {
     load_points();

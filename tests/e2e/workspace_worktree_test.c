@@ -14,6 +14,12 @@ static void work_aside(const char *name, const char *command)
     TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
 }
 
+/* The keys of the sessions in the workspace's store. */
+static const char *rows(void)
+{
+    return SH("mdb_dump -p \"$TROUPE_HOME/state/workspace\" | sed -n '/^ session/p'");
+}
+
 HOST_TEST(worktree, g35_it_has_its_own_branch_and_base_and_belongs_to_its_first_folder)
 {
     repo_make("mkdir sub && echo base > sub/a && echo 'Mind the gap.' > AGENTS.md");
@@ -169,7 +175,7 @@ HOST_TEST(worktree, g35_rm_spares_a_branch_that_was_there_before_the_session)
 
     TROUPE_OK("rm", "taken", "--force");
 
-    EVENTUALLY(!*SH("ls \"$TROUPE_HOME/state/workspace/sessions\""));
+    EVENTUALLY(!*rows());
     ASSERT_HAS(SH("git branch"), "troupe/taken");
 }
 
@@ -195,6 +201,42 @@ HOST_TEST(worktree, g35_gc_takes_no_worktree_that_is_in_use_or_has_unmerged_work
     ASSERT_TEXT(SH("git branch --format='%(refname:short)'"), "main\ntroupe/live\n");
     repo_turn("live", "cat a");
     TROUPE_OK("rewind", "live", "--turn", "1");
+}
+
+HOST_TEST(worktree, gc_finds_a_deleted_sessions_worktree_in_the_store_after_a_restart)
+{
+    repo_make("echo base > a");
+    work_aside("owner", "true");
+    const char *folder = folder_of("owner");
+    TROUPE_OK("run", "--name", "guest", "--cwd", folder, "--shell", "true");
+    TROUPE_OK("rm", "owner");
+    TROUPE_OK("gc");
+    TROUPE_OK("rm", "guest");
+    host_crash("workspace");
+    cr_assert(test_exists(folder) && *rows());
+
+    TROUPE_OK("gc");
+
+    cr_assert(!test_exists(folder));
+    EVENTUALLY(!*rows());
+}
+
+HOST_TEST(worktree, a_lost_store_costs_no_work)
+{
+    repo_make("echo base > a");
+    work_aside("fix", "echo one > one");
+    TROUPE_OK("down");
+    SH("rm -r \"$TROUPE_HOME/state/workspace\"");
+
+    TROUPE_OK("gc");
+    repo_turn("fix", "echo two > two");
+    cr_assert(*rows());
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", "fix", "--turn", "1")), "+one");
+    TROUPE_OK("merge", "fix");
+    TROUPE_OK("rm", "fix");
+
+    ASSERT_TEXT(SH("cat one two"), "one\ntwo\n");
+    EVENTUALLY(!*leftovers());
 }
 
 HOST_TEST(worktree, g35_a_fork_has_no_hold_on_its_sources_files)

@@ -39,9 +39,10 @@ static void on_cleared(void *context, git_job_t *job)
 {
     collector_t *self = context;
     round_t *round = TAILQ_FIRST(&self->rounds);
+    owned_refs_save(job);
     if (job->failed)
         *LIST_PUSH(round->arena, &round->result.kept) = arena_strdup(round->arena, job->err.text);
-    round->result.count += job->work == owned_refs_clear && !job->failed && !job->in_use;
+    round->result.count += job->cleared;
     git_job_free(job);
     go_on(self);
 }
@@ -54,11 +55,12 @@ static void go_on(void *context)
     while (scan->complete && round->owners.count) {
         const char *id = round->owners.items[--round->owners.count];
         session_t owner;
-        if (!owned_refs_read(self->actor->scratch, self->actor->home, id, &owner))
+        if (!owned_refs_read(self->actor, id, &owner))
             continue;
         bool is_orphan = !map_get(scan->ids, id);
         const char *checkout = is_orphan ? owner.root : session_top(&owner);
         git_job_t *job = git_job_new(self->jobs, checkout, round->env, &owner, NULL);
+        owned_refs_load(job, false);
         if (is_orphan) {
             job->in_use =
                 owner.worktree.branch && session_scan_has_folder(scan, owner.worktree.folder);
@@ -82,7 +84,7 @@ static void go_on(void *context)
 static void begin(collector_t *self)
 {
     round_t *round = TAILQ_FIRST(&self->rounds);
-    round->owners = owned_refs_sessions(round->arena, self->actor->home);
+    round->owners = owned_refs_sessions(self->actor, round->arena);
     session_scan_start(&round->scan, self->actor->peer, go_on, self);
 }
 

@@ -4,75 +4,140 @@
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "proto/session/session.h"
 #include "store/home/place.h"
 
-/* `private` says that its points are under the home. `home` is the id of the home that first
- * wrote the note. */
-#define NOTE_FIELDS(F)                                                                             \
+#define PREFIX "session/"
+
+/* `private` says that the points are under the home, and not in the user's repository. `home` is
+ * the id of the home in which the session began. */
+#define OWNED_FIELDS(F)                                                                            \
     F(str, root, REQUIRED)                                                                         \
     F(worktree, worktree, OPTIONAL) F(flag, private, OPTIONAL) F(str, home, OPTIONAL)
-PRIVATE_RECORD(note, NOTE_FIELDS);
+PRIVATE_RECORD(owned, OWNED_FIELDS);
 
-static char *path_of(arena_t *arena, const home_t *home, const char *id)
+/* The rows. */
+
+static const char *key_of(actor_t *actor, const char *id)
 {
-    return arena_printf(arena, "%s/sessions/%s", home_store(arena, home, NAME_WORKSPACE), id);
+    return ARENA_CONCAT(actor->scratch, PREFIX, id);
 }
 
-static bool read_note(arena_t *arena, const home_t *home, const char *id, note_t *note)
+static bool get(actor_t *actor, const char *id, owned_t *row)
 {
-    bytes_t bytes;
-    err_t err;
-    return file_read(arena, path_of(arena, home, id), MIB, &bytes, &err) == 0 &&
-           record_decode(arena, bytes, &kind_note, note, &err) == 0;
+    return store_get(actor->store, key_of(actor, id), &kind_owned, row, actor->scratch) ==
+           ROW_FOUND;
+}
+
+static void put(actor_t *actor, const char *id, const owned_t *row)
+{
+    store_put(actor->store, key_of(actor, id), &kind_owned, row);
+}
+
+static const char *old_file(actor_t *actor, const char *id)
+{
+    return ARENA_CONCAT(actor->scratch, home_store(actor->scratch, actor->home, NAME_WORKSPACE),
+                        "/sessions/", id);
+}
+
+void owned_refs_migrate(actor_t *actor)
+{
+    arena_t *arena = actor->scratch;
+    str_list_t ids = file_list(arena, old_file(actor, ""));
+    LIST_EACH (id, &ids) {
+        bytes_t bytes;
+        owned_t row;
+        err_t err;
+        if (text_ends(*id, ".new")) /* a write that was cut */
+            unlink(old_file(actor, *id));
+        else if (file_read(arena, old_file(actor, *id), MIB, &bytes, &err) != 0 ||
+                 record_decode(arena, bytes, &kind_owned, &row, &err) != 0)
+            log_line("cannot move %s into the store: %s", old_file(actor, *id), err.text);
+        else
+            put(actor, *id, &row);
+    }
+}
+
+void owned_refs_end_migration(actor_t *actor)
+{
+    str_list_t ids = file_list(actor->scratch, old_file(actor, ""));
+    LIST_EACH (id, &ids)
+        if (store_has(actor->store, key_of(actor, *id)))
+            unlink(old_file(actor, *id));
+    rmdir(old_file(actor, ""));
 }
 
 /* Whether the session came with this home as it was copied. Its refs in the user's repository, and
- * the branch that its note names, are then the original's. */
-static bool is_inherited(arena_t *arena, const home_t *home, const char *id)
+ * the branch that its row names, are then the original's. */
+static bool is_inherited(const place_note_t *place, const owned_t *row)
 {
-    place_note_t place = place_read(arena, home);
-    note_t note;
-    return place.adopted && read_note(arena, home, id, &note) && !text_equal(note.home, place.id);
+    return place->adopted && !text_equal(row->home, place->id);
 }
 
-static int write_note(git_job_t *job, const session_t *session)
+/* The row of a new session, or of one whose row was lost. Where the state cannot tell, it assumes
+ * what is safe: that points may be in the repository, and that refs there are another home's. */
+static owned_t row_from_state(arena_t *arena, const place_note_t *place, const session_t *session)
 {
-    const char *path = path_of(job->arena, job->home, session->id);
-    if (file_make_folder(file_parent(job->arena, path), 0700, &job->err) != 0)
-        return -1;
-    note_t note = {session->root, session->worktree, true, NULL};
-    if (!is_inherited(job->arena, job->home, session->id))
-        note.home = place_read(job->arena, job->home).id;
-    return file_save(path, record_bytes(job->arena, &kind_note, &note), &job->err);
+    const turn_t *turn = session_current(session);
+    const char *branch = session->worktree.branch;
+    bool is_own =
+        !place->adopted || (branch && !text_equal(branch, place_branch(arena, place, session->id)));
+    return (owned_t){session->root, session->worktree, turn && turn->turn == 1,
+                     is_own ? place->id : NULL};
 }
 
-int owned_refs_note(git_job_t *job)
+void owned_refs_load(git_job_t *job, bool creates)
 {
-    const session_t *session = job->session;
-    return file_exists(path_of(job->arena, job->home, session->id)) ? 0 : write_note(job, session);
-}
-
-str_list_t owned_refs_sessions(arena_t *arena, const home_t *home)
-{
-    return file_list(arena, path_of(arena, home, ""));
-}
-
-bool owned_refs_read(arena_t *arena, const home_t *home, const char *id, session_t *session)
-{
-    note_t note;
-    if (!read_note(arena, home, id, &note))
-        return false;
-    if (note.worktree.folder) /* the home may have been moved */
-        note.worktree.folder = home_worktree(arena, home, basename(note.worktree.folder));
-    if (note.worktree.branch && is_inherited(arena, home, id)) {
-        place_note_t place = place_read(arena, home);
-        note.worktree.branch = place_branch(arena, &place, id);
+    actor_t *actor = job->actor;
+    place_note_t place = place_read(actor->scratch, actor->home);
+    owned_t row;
+    if (!get(actor, job->session->id, &row)) {
+        row = row_from_state(actor->scratch, &place, job->session);
+        if (creates)
+            put(actor, job->session->id, &row);
     }
-    *session =
-        (session_t){.id = id, .cwd = note.root, .root = note.root, .worktree = note.worktree};
+    job->awaits_commit = creates && store_is_dirty(actor->store);
+    job->has_public_points = !row.private;
+    job->is_inherited = is_inherited(&place, &row);
+}
+
+void owned_refs_save(const git_job_t *job)
+{
+    actor_t *actor = job->actor;
+    owned_t row;
+    if (job->cleared) {
+        store_delete(actor->store, key_of(actor, job->session->id));
+    } else if (job->imported && get(actor, job->session->id, &row)) {
+        row.private = true;
+        put(actor, job->session->id, &row);
+    }
+}
+
+str_list_t owned_refs_sessions(actor_t *actor, arena_t *arena)
+{
+    str_list_t ids = {0};
+    STORE_EACH (key, actor->store, PREFIX, arena)
+        *LIST_PUSH(arena, &ids) = key + strlen(PREFIX);
+    return ids;
+}
+
+bool owned_refs_read(actor_t *actor, const char *id, session_t *session)
+{
+    arena_t *arena = actor->scratch;
+    place_note_t place = place_read(arena, actor->home);
+    owned_t row;
+    if (!get(actor, id, &row))
+        return false;
+    if (row.worktree.folder) /* the home may have been moved */
+        row.worktree.folder = home_worktree(arena, actor->home, basename(row.worktree.folder));
+    if (row.worktree.branch && is_inherited(&place, &row))
+        row.worktree.branch = place_branch(arena, &place, id);
+    *session = (session_t){.id = id, .cwd = row.root, .root = row.root, .worktree = row.worktree};
     return true;
 }
+
+/* The jobs. */
 
 /* Deletes a session's refs, except `spared`, which may be NULL. */
 static int delete_refs(const git_t *git, const char *session, const char *spared)
@@ -89,16 +154,11 @@ static int delete_refs(const git_t *git, const char *session, const char *spared
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
-static bool has_public_points(git_job_t *job, const char *session)
+int owned_refs_import(git_job_t *job, const shadow_t *shadow)
 {
-    note_t note;
-    return read_note(job->arena, job->home, session, &note) && !note.private;
-}
-
-int owned_refs_import(git_job_t *job, const session_t *session, const shadow_t *shadow)
-{
-    if (!has_public_points(job, session->id))
+    if (!job->has_public_points)
         return 0;
+    const session_t *session = job->session;
     const git_t *user = &shadow->user;
     const char *base = git_ref(user, session->id, "base");
     const char *said = GIT(user, "for-each-ref", "--format=%(refname)%0a%(objectname)",
@@ -120,10 +180,10 @@ int owned_refs_import(git_job_t *job, const session_t *session, const shadow_t *
     for (size_t i = 0; i < refs.count; i++)
         if (shadow_keep(shadow, refs.items[i], points.items[i]) != 0)
             return -1;
-    if (!is_inherited(job->arena, job->home, session->id) &&
-        delete_refs(user, session->id, base) != 0)
+    if (!job->is_inherited && delete_refs(user, session->id, base) != 0)
         return -1;
-    return write_note(job, session);
+    job->imported = true;
+    return 0;
 }
 
 /* Drops the session's points. The job has locked only the root, so in a worktree that is still
@@ -163,8 +223,7 @@ int owned_refs_clear(git_job_t *job)
     const session_t *session = job->session;
     const git_t *git = &job->git;
     bool owns_worktree = session->worktree.branch;
-    bool has_refs = (owns_worktree || has_public_points(job, session->id)) &&
-                    !is_inherited(job->arena, job->home, session->id) &&
+    bool has_refs = (owns_worktree || job->has_public_points) && !job->is_inherited &&
                     GIT(git, "rev-parse", "--git-dir");
     /* The points go in any case, and a failure to prune them holds up nothing else. */
     clear_points(job);
@@ -175,15 +234,15 @@ int owned_refs_clear(git_job_t *job)
     if (owns_worktree &&
         (remove_worktree(job) != 0 || (has_refs && delete_refs(git, session->id, NULL) != 0)))
         return -1;
-    unlink(path_of(job->arena, job->home, session->id));
+    job->cleared = true;
     return 0;
 }
 
 int owned_refs_tidy(git_job_t *job)
 {
     shadow_t shadow;
-    if (has_public_points(job, job->session->id) && shadow_open(&shadow, job) == 0 &&
-        owned_refs_import(job, job->session, &shadow) != 0)
+    if (job->has_public_points && shadow_open(&shadow, job) == 0 &&
+        owned_refs_import(job, &shadow) != 0)
         return err_wrap(&job->err, "the restore points of %s, in its repository", job->session->id);
     shadow = shadow_bare(job, job->shadow);
     if (job->pruned || !shadow_is_used(&shadow) || objects_prune(&shadow) == 0)

@@ -69,6 +69,7 @@ static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, a
 
 static void on_done(void *context, git_job_t *job)
 {
+    owned_refs_save(job);
     if (!job->cancelled) {
         tracked_t *tracked = context;
         peer_t *peer = tracked->owner->actor->peer;
@@ -84,13 +85,14 @@ static void start_job(void *context)
     static const struct {
         int (*work)(git_job_t *job);
         bool in_root; /* it works on the repository, and not on the session's checkout */
+        bool creates; /* it makes a point or a worktree */
     } steps[EVENT_COUNT] = {
-        [EVENT_WORKTREE_MADE] = {work_make_worktree, true},
-        [EVENT_TURN_SAVED] = {work_save, false},
-        [EVENT_TURN_RECORDED] = {work_record, false},
-        [EVENT_REWIND_ENDED] = {work_rewind, false},
-        [EVENT_MERGE_ENDED] = {work_merge, true},
-        [EVENT_WORKSPACE_CLEARED] = {owned_refs_clear, true},
+        [EVENT_WORKTREE_MADE] = {work_make_worktree, .in_root = true, .creates = true},
+        [EVENT_TURN_SAVED] = {work_save, .creates = true},
+        [EVENT_TURN_RECORDED] = {work_record, .creates = true},
+        [EVENT_REWIND_ENDED] = {.work = work_rewind},
+        [EVENT_MERGE_ENDED] = {work_merge, .in_root = true},
+        [EVENT_WORKSPACE_CLEARED] = {owned_refs_clear, .in_root = true},
     };
     tracked_t *tracked = context;
     tracked_sessions_t *self = tracked->owner;
@@ -104,6 +106,7 @@ static void start_job(void *context)
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
     job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &secrets);
     tracked->job = job;
+    owned_refs_load(job, steps[tracked->step].creates);
     job->in_use =
         tracked->scan.ids && session_scan_has_folder(&tracked->scan, session->worktree.folder);
     git_job_start(job, steps[tracked->step].work, on_done, tracked);

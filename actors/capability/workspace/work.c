@@ -9,15 +9,15 @@
 #include "proto/session/session.h"
 #include "store/home/trash.h"
 
-static int open_shadow(git_job_t *job, const session_t *session, shadow_t *shadow)
+static int open_shadow(git_job_t *job, shadow_t *shadow)
 {
-    return shadow_open(shadow, job) == 0 ? owned_refs_import(job, session, shadow) : -1;
+    return shadow_open(shadow, job) == 0 ? owned_refs_import(job, shadow) : -1;
 }
 
 /* Opens the private directory for work that may be cancelled half way. */
-static int open_to_look(git_job_t *job, const session_t *session, shadow_t *shadow)
+static int open_cancellable(git_job_t *job, shadow_t *shadow)
 {
-    int result = open_shadow(job, session, shadow);
+    int result = open_shadow(job, shadow);
     shadow->git.cancelled = &job->cancelled;
     return result;
 }
@@ -26,7 +26,7 @@ static int take_point(git_job_t *job, const char **tree, str_list_t *large)
 {
     shadow_t shadow;
     str_list_t paths;
-    if (open_to_look(job, job->session, &shadow) != 0 || owned_refs_note(job) != 0)
+    if (open_cancellable(job, &shadow) != 0)
         return -1;
     const char *point = snapshot_take(&shadow, &paths);
     if (!point || shadow_keep(&shadow, git_ref(&job->git, job->session->id, point), point) != 0)
@@ -61,7 +61,7 @@ static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
     const operation_t *operation = &session->operation;
     changeset_list_t changesets =
         changesets_or(job->arena, operation->goal.changesets, operation->goal.tree, NULL);
-    if (open_shadow(job, session, shadow) != 0)
+    if (open_shadow(job, shadow) != 0)
         return -1;
     if (!restore_recall(shadow, session->id, operation->seq, plan))
         return restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
@@ -159,7 +159,7 @@ int work_diff(git_job_t *job)
     captured_t result;
     const git_t *git = &shadow.git;
     job->reply = (msg_t){.type = MSG_OUTPUT};
-    if (open_to_look(job, &diff->session, &shadow) != 0 || plan_diff(job, &shadow, &plan) != 0 ||
+    if (open_cancellable(job, &shadow) != 0 || plan_diff(job, &shadow, &plan) != 0 ||
         git_run(git,
                 GIT_ARGS("diff-tree", "-r", "--find-renames",
                          diff->stat ? "--stat=1000,900" : "--patch",
@@ -183,8 +183,6 @@ int work_diff(git_job_t *job)
 int work_make_worktree(git_job_t *job)
 {
     const session_t *session = job->session;
-    if (owned_refs_note(job) != 0)
-        return -1;
     job->git.for_user = true;
     const char *base = worktree_make(&job->git, session->id, &session->worktree);
     job->event.worktree_made.base = base;

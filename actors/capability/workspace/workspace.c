@@ -1,6 +1,7 @@
 #include "actors/capability/workspace/workspace.h"
 
 #include "actors/capability/workspace/collector.h"
+#include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/tracked_sessions.h"
 #include "actors/capability/workspace/work.h"
 #include "actors/runtime/worker.h"
@@ -22,7 +23,8 @@ typedef struct {
     collector_t *collector;
     worker_t *sweeper; /* removes expired trash */
     alarm_t sweep_timer;
-    map_t *pending; /* the requests being answered, so that a repeat starts no job */
+    map_t *pending;    /* the requests being answered, so that a repeat starts no job */
+    bool is_migrating; /* until the first commit */
 } workspace_t;
 
 /* A client's request that a job is answering. It lives in the job's arena. */
@@ -37,6 +39,7 @@ static void on_answered(void *context, git_job_t *job)
     const pending_t *pending = context;
     workspace_t *self = pending->workspace;
     const char *failure = job->err.text;
+    owned_refs_save(job);
     if (job->failed)
         peer_refuse(self->peer, &pending->asked, REFUSAL_INVALID, "%s",
                     text_repaired(job->arena, failure, strlen(failure)));
@@ -55,6 +58,8 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
         return;
     git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
     job->reply.type = MSG_DONE;
+    if (session)
+        owned_refs_load(job, false);
     pending_t *pending = arena_alloc(job->arena, sizeof *pending);
     *pending = (pending_t){
         self,
@@ -67,7 +72,7 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
 
 static void on_diff(void *state, const envelope_t *in)
 {
-    answer(state, in, session_top(&in->msg.diff.session), NULL, work_diff);
+    answer(state, in, session_top(&in->msg.diff.session), &in->msg.diff.session, work_diff);
 }
 
 static void on_check_worktree(void *state, const envelope_t *in)
@@ -132,7 +137,18 @@ static void *start(actor_t *actor, err_t *err)
     self->collector = collector_new(actor, self->jobs);
     self->sweeper = worker_new(actor);
     on_sweep_due(self);
+    owned_refs_migrate(actor);
+    self->is_migrating = true;
     return self;
+}
+
+static void settle(void *state, const err_t *failure)
+{
+    workspace_t *self = state;
+    if (self->is_migrating && !failure)
+        owned_refs_end_migration(self->actor);
+    self->is_migrating = false;
+    git_jobs_settle(self->jobs, failure);
 }
 
 static void destroy(void *state)
@@ -152,6 +168,7 @@ const behaviour_t workspace_behaviour = {
     .format = 1,
     .start = start,
     .destroy = destroy,
+    .settle = settle,
     .handlers =
         {
             [MSG_DIFF] = on_diff,

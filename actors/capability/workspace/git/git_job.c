@@ -16,7 +16,8 @@ typedef TAILQ_HEAD(, git_job) queue_t;
 struct git_jobs {
     actor_t *actor;
     worker_t *worker;
-    map_t *queues; /* by private folder */
+    map_t *queues;       /* by private folder */
+    queue_t uncommitted; /* the jobs that await the commit of this batch */
 };
 
 char *git_job_shadow(arena_t *arena, const home_t *home, const char *checkout)
@@ -31,6 +32,7 @@ git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t 
     arena_t *arena = arena_new();
     git_job_t *self = arena_alloc(arena, sizeof *self);
     self->arena = arena;
+    self->actor = jobs->actor;
     self->jobs = jobs;
     self->home = jobs->actor->home;
     self->session = record_copy(arena, &kind_session, session);
@@ -72,6 +74,7 @@ static int await_lock(git_job_t *self, int fd)
 static void on_worker(void *context)
 {
     git_job_t *self = context;
+    assert(!self->awaits_commit);
     self->failed = true;
     if (file_make_folder(self->shadow, 0700, &self->err) != 0)
         return;
@@ -106,6 +109,10 @@ void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
     self->work = work;
     self->done = done;
     self->context = context;
+    if (self->awaits_commit) {
+        TAILQ_INSERT_TAIL(&self->jobs->uncommitted, self, link);
+        return;
+    }
     queue_t *queue = map_get(self->jobs->queues, self->shadow);
     if (!queue) {
         map_put(self->jobs->queues, self->shadow, queue = mem_alloc(sizeof *queue));
@@ -116,10 +123,26 @@ void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
         worker_run(self->jobs->worker, on_worker, on_worked, self);
 }
 
+void git_jobs_settle(git_jobs_t *self, const err_t *failure)
+{
+    for (git_job_t *job; (job = TAILQ_FIRST(&self->uncommitted));) {
+        TAILQ_REMOVE(&self->uncommitted, job, link);
+        job->awaits_commit = false;
+        if (failure) {
+            job->failed = true;
+            job->err = *failure;
+            job->done(job->context, job);
+        } else {
+            git_job_start(job, job->work, job->done, job->context);
+        }
+    }
+}
+
 git_jobs_t *git_jobs_new(actor_t *actor)
 {
     git_jobs_t *self = mem_alloc(sizeof *self);
-    *self = (git_jobs_t){actor, worker_new(actor), map_new()};
+    *self = (git_jobs_t){actor, worker_new(actor), .queues = map_new()};
+    TAILQ_INIT(&self->uncommitted);
     return self;
 }
 

@@ -24,11 +24,19 @@ struct git_job {
     bool in_use;    /* another session works in its session's worktree */
     bool pruned;    /* an earlier job of the same collection has pruned its checkout's points */
 
+    /* What the store says of the session, and what the job has changed of that. */
+    bool has_public_points; /* its points may still be refs in the user's repository */
+    bool is_inherited;      /* it came with a copy of the home, so those refs are not its own */
+    bool imported;          /* its points are now all in the private directory */
+    bool cleared;           /* nothing of it is left */
+
     /* These belong to the loop. A worker may read them. */
     atomic_bool cancelled;
+    bool awaits_commit; /* it must not run unless this batch is committed */
     int (*work)(git_job_t *self);
     void (*done)(void *context, git_job_t *self);
     void *context;
+    actor_t *actor;
     git_jobs_t *jobs;
     TAILQ_ENTRY(git_job) link;
 };
@@ -37,6 +45,9 @@ NEVER_NULL git_jobs_t *git_jobs_new(actor_t *actor);
 
 /* Cancels the jobs that have been started, and frees them once their workers have returned. */
 void git_jobs_destroy(git_jobs_t **self_p);
+
+/* The actor's `settle`: queues the jobs that await the commit, or fails them with it. */
+void git_jobs_settle(git_jobs_t *self, const err_t *failure);
 
 /* Makes a job from copies of the arguments. `session` and `request` may be NULL. */
 NEVER_NULL git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t *env,
