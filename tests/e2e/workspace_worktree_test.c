@@ -239,6 +239,44 @@ HOST_TEST(worktree, a_lost_store_costs_no_work)
     EVENTUALLY(!*leftovers());
 }
 
+/* Deletes the vault while a command, whose event is logged, waits for the stopped workspace. */
+static command_t *losing_env(command_t *command, const char *session, const char *event)
+{
+    host_await(session, event, 1);
+    SH("rm \"$TROUPE_HOME\"/vault/*");
+    host_signal("workspace", SIGCONT);
+    return command;
+}
+
+HOST_TEST(worktree, a_merge_or_rewind_whose_environment_is_lost_says_so_and_changes_nothing)
+{
+    repo_make("echo base > a");
+    work_aside("fix", "echo one > one");
+
+    host_signal("workspace", SIGSTOP);
+    ASSERT_REFUSED(losing_env(TROUPE_START("merge", "fix"), "fix", "merge.started"), "is lost");
+    cr_assert(!test_exists("one"));
+    host_signal("workspace", SIGSTOP);
+    ASSERT_REFUSED(
+        losing_env(TROUPE_START("rewind", "fix", "--turn", "1"), "fix", "rewind.started"),
+        "is lost");
+
+    TROUPE_OK("merge", "fix");
+    ASSERT_TEXT(test_read("one"), "one\n");
+}
+
+HOST_TEST(worktree, a_point_that_is_taken_without_the_prompts_environment_has_a_notice)
+{
+    repo_make("echo base > a");
+    TROUPE_OK("up");
+    host_signal("workspace", SIGSTOP);
+    const char *id = PROMPT("--shell", "true");
+
+    losing_env(NULL, id, "turn.started");
+
+    ASSERT_HAS(dig_text(host_await(id, "notice", 1), "text"), "taken with the host's");
+}
+
 HOST_TEST(worktree, g35_a_fork_has_no_hold_on_its_sources_files)
 {
     repo_make("echo base > a");

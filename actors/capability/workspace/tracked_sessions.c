@@ -5,6 +5,7 @@
 #include "actors/capability/workspace/work.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
+#include "proto/os/log.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
@@ -56,13 +57,18 @@ static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, a
     /* The notice shares a report with the point's event, which the registry accepts only once. A
      * point that is taken after its turn was stopped has no turn left for a notice. */
     bool is_point = event.type == EVENT_TURN_SAVED || event.type == EVENT_TURN_RECORDED;
-    if (is_point && failure && session_turn(&tracked->work->session, event.turn))
-        *LIST_PUSH(arena, &events) = (event_t){
-            EVENT_NOTICE, .turn = event.turn,
-            .notice = {arena_printf(arena,
-                                    "No restore point could be taken, so the files cannot be "
-                                    "rewound to before this turn: %s",
-                                    failure)}};
+    const char *notice = NULL;
+    if (failure)
+        notice = ARENA_CONCAT(arena,
+                              "No restore point could be taken, so the files cannot be rewound to "
+                              "before this turn: ",
+                              failure);
+    else if (job->env_is_lost)
+        notice = "The prompt's environment is lost, so this restore point was taken with the "
+                 "host's, whose git may ignore other files.";
+    if (is_point && notice && session_turn(&tracked->work->session, event.turn))
+        *LIST_PUSH(arena, &events) =
+            (event_t){EVENT_NOTICE, .turn = event.turn, .notice = {notice}};
     *LIST_PUSH(arena, &events) = event;
     return events;
 }
@@ -99,12 +105,20 @@ static void start_job(void *context)
     const session_t *session = &tracked->work->session;
     arena_t *scratch = self->actor->scratch;
     assert(!tracked->job && steps[tracked->step].work); /* a session has one step at a time */
-    secrets_t secrets;
-    if (vault_get(scratch, self->actor->home, tracked->work->secrets, &secrets, &(err_t){0}) != 0)
+    /* The registry keeps no environment for most deletions, or for a point that comes after its
+     * turn. Those run with the host's. */
+    const char *name = tracked->work->secrets;
+    secrets_t secrets = {0};
+    err_t err;
+    bool is_lost = name && vault_get(scratch, self->actor->home, name, &secrets, &err) != 0;
+    if (is_lost) {
         secrets = (secrets_t){0};
+        log_line("session %s: %s", session->id, err.text);
+    }
     const char *checkout = steps[tracked->step].in_root ? session->root : session_top(session);
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
     job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &secrets);
+    job->env_is_lost = is_lost;
     tracked->job = job;
     owned_refs_load(job, steps[tracked->step].creates);
     job->in_use =

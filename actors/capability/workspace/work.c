@@ -9,6 +9,16 @@
 #include "proto/session/session.h"
 #include "store/home/trash.h"
 
+/* Git must not change the user's files or branches with another identity, config or PATH than the
+ * client's. */
+static int require_env(git_job_t *job)
+{
+    if (!job->env_is_lost)
+        return 0;
+    return err_set(&job->err, "the environment of the command that asked for this is lost, and git "
+                              "needs it; give the command again");
+}
+
 static int open_shadow(git_job_t *job, shadow_t *shadow)
 {
     return shadow_open(shadow, job) == 0 ? owned_refs_import(job, shadow) : -1;
@@ -64,7 +74,8 @@ static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
     if (open_shadow(job, shadow) != 0)
         return -1;
     if (!restore_recall(shadow, session->id, operation->seq, plan))
-        return restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
+        return require_env(job) == 0 &&
+                       restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
                    ? restore_remember(shadow, session->id, operation->seq, plan)
                    : -1;
     /* This only finds the files' names, so its failure does not stop a rewind that has begun. */
@@ -183,6 +194,8 @@ int work_diff(git_job_t *job)
 int work_make_worktree(git_job_t *job)
 {
     const session_t *session = job->session;
+    if (require_env(job) != 0)
+        return -1;
     job->git.for_user = true;
     const char *base = worktree_make(&job->git, session->id, &session->worktree);
     job->event.worktree_made.base = base;
@@ -191,6 +204,8 @@ int work_make_worktree(git_job_t *job)
 
 int work_merge(git_job_t *job)
 {
+    if (require_env(job) != 0)
+        return -1;
     job->git.for_user = true;
     return merge_work(&job->git, job->session, &job->event.merge_ended);
 }

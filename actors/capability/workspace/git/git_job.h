@@ -18,11 +18,12 @@ struct git_job {
     const char *shadow; /* the checkout's private folder */
     err_t err;
     bool failed;
-    event_t event;  /* its outcome, for the log */
-    msg_t reply;    /* or for the client */
-    secrets_t told; /* the private part of that reply */
-    bool in_use;    /* another session works in its session's worktree */
-    bool pruned;    /* an earlier job of the same collection has pruned its checkout's points */
+    event_t event;    /* its outcome, for the log */
+    msg_t reply;      /* or for the client */
+    secrets_t told;   /* the private part of that reply */
+    bool in_use;      /* another session works in its session's worktree */
+    bool pruned;      /* an earlier job of the same collection has pruned its checkout's points */
+    bool env_is_lost; /* the client's is, and so `git` has the host's */
 
     /* What the store says of the session, and what the job has changed of that. */
     bool has_public_points; /* its points may still be refs in the user's repository */
