@@ -4,7 +4,9 @@ add_custom_command(OUTPUT troupe.1 DEPENDS troupe_main COMMAND troupe_main help 
 add_custom_target(manual_page ALL DEPENDS troupe.1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/troupe.1 DESTINATION share/man/man1)
 
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/troupe)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+              ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md
+        DESTINATION share/doc/troupe)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/troupe PATTERN examples EXCLUDE)
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.py)
 install(PROGRAMS ${examples} DESTINATION share/doc/troupe/docs/examples)
