@@ -22,8 +22,7 @@
 #define AS_CONSTANT(constant, ...) constant,
 typedef enum { PREPARATION_STEPS(AS_CONSTANT) PREP_COUNT } prep_step_t;
 
-#define PREPARATION_SET(name) \
-    union { bool name[PREP_COUNT]; struct { bool prepare, needs_point, needs_tools; }; };
+#define PREPARATION_SET(name) bool name[PREP_COUNT];
 #define FIELD AS_MEMBER
 #define FIELD_AS AS_KEYED_MEMBER
 #define VALUE(constant, name, ...) constant,
