@@ -93,7 +93,7 @@ static int run(standalone_t *self, int argc, char **argv, err_t *err)
         !number_parse(argv[ARGUMENT_CAPACITY], 1, EXECUTOR_CAPACITY_MAX, &capacity))
         return err_set(err, "start this program with `troupe executor`");
     self->endpoint = argv[ARGUMENT_ENDPOINT];
-    if (name_check_guest(argv[ARGUMENT_NAME], err) != 0 ||
+    if (name_check_standalone(argv[ARGUMENT_NAME], err) != 0 ||
         !(self->actor.store = open_own_store(self->process.arena, err)) ||
         !(self->bus = open_bus(self->process.arena, argc, argv, err)))
         return -1;
@@ -106,7 +106,7 @@ int standalone_main(int argc, char **argv)
 {
     err_t err;
     standalone_t self = {.actor.process = &self.process};
-    process_start_homeless(&self.process);
+    process_start_standalone(&self.process);
     int result = run(&self, argc, argv, &err);
     alarm_cancel(&self.absence);
     actor_stop(&self.actor);

@@ -96,7 +96,7 @@ static const char *explain(const child_t *self, const siginfo_t *end)
 {
     arena_t *arena = self->actor->scratch;
     const home_t *home = self->actor->home;
-    const char *last_line = process_last_words(arena, home, self->name);
+    const char *last_line = process_last_log_line(arena, home, self->name);
     if (end->si_code == CLD_EXITED)
         return *last_line ? last_line
                           : arena_printf(arena, "it exits with status %d", end->si_status);

@@ -131,7 +131,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
         name = arena_printf(arena, "%s-%s", name, hash_random_id(arena, 8));
     bus_t *self = mem_alloc(sizeof *self);
     self->peer = peer_new(name, bus_new_instance(arena), (int64_t)randombytes_random() << 16);
-    self->peer->patient = role;
+    self->peer->retries_forever = role;
     self->poller = poller_new();
     self->bundle_arena = arena_new();
     self->role = mem_strdup(role);

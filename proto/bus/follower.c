@@ -119,7 +119,7 @@ void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
     ask(self, false);
 }
 
-void follower_hold(follower_t *self, bool paused)
+void follower_pause(follower_t *self, bool paused)
 {
     bool resumes = self->paused && !paused;
     self->paused = paused;

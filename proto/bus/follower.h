@@ -39,7 +39,7 @@ void follower_start(follower_t *self, peer_t *peer, const follow_msg_t *query,
 
 /* Pauses or resumes the follower. While paused it delivers no event and asks for no page, and it
  * resumes at its cursor. on_event must not call this. */
-void follower_hold(follower_t *self, bool paused);
+void follower_pause(follower_t *self, bool paused);
 
 bool follower_is_running(const follower_t *self);
 

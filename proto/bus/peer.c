@@ -214,7 +214,7 @@ static void on_reply(peer_t *self, const envelope_t *in)
     if (request->unreachable)
         return;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_UNSAVED &&
-        (self->patient || ++request->unsaved_count < UNSAVED_COUNT_MAX)) {
+        (self->retries_forever || ++request->unsaved_count < UNSAVED_COUNT_MAX)) {
         request->wait_ms = REPEAT_FIRST_MS;
         peer_after(self, &request->alarm, UNSAVED_REPEAT_MS, transmit, request);
         return;
@@ -240,9 +240,9 @@ static void on_undecodable_reply(peer_t *self, const header_t *header, const err
         "start this program again",
         header->from, text_repaired(self->scratch, err->text, strlen(err->text)));
     request->undecodable_count++;
-    if (self->patient && request->undecodable_count == 1)
+    if (self->retries_forever && request->undecodable_count == 1)
         log_line("%s", reason);
-    else if (!self->patient && request->undecodable_count == UNDECODABLE_COUNT_MAX)
+    else if (!self->retries_forever && request->undecodable_count == UNDECODABLE_COUNT_MAX)
         on_reply(self, &(envelope_t){.header = *header,
                                      .msg = {MSG_REFUSED, .refused = {REFUSAL_INVALID, reason}}});
 }

@@ -37,7 +37,7 @@ struct peer {
     int64_t wall_ms;
 
     /* If set, a request refused as `unsaved` is repeated for ever, and otherwise a few times. */
-    bool patient;
+    bool retries_forever;
     int64_t capacity; /* for an executor's hello */
     bool welcomed;    /* the broker has answered this connection's hello */
     bool may_bundle;  /* the broker accepts bundles */

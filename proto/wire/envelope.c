@@ -112,7 +112,7 @@ bool name_is_reserved(const char *name)
             number_parse(name + strlen(numbered), 0, INT64_MAX, &(int64_t){0}));
 }
 
-int name_check_guest(const char *name, err_t *err)
+int name_check_standalone(const char *name, err_t *err)
 {
     if (!name_is_valid(name))
         return err_set(err, "a name is 1 to %d letters, digits, dots, dashes or underscores",

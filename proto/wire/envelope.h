@@ -57,4 +57,4 @@ bool name_is_valid(const char *name);
 bool name_is_reserved(const char *name);
 
 /* For an executor that joins by itself: the name must be valid and not reserved. */
-int name_check_guest(const char *name, err_t *err);
+int name_check_standalone(const char *name, err_t *err);

@@ -122,7 +122,7 @@ model_list_t models_describe_each(arena_t *arena, const config_t *config, const 
     return models;
 }
 
-str_list_t models_at_hand(arena_t *arena, const config_t *config)
+str_list_t models_available(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
     if (config->model)

@@ -16,4 +16,4 @@ typedef LIST_OF(config_model_t) model_list_t;
 model_list_t models_describe_each(arena_t *arena, const config_t *config, const str_list_t *names);
 
 /* The config's models, and those of the table whose provider has a key. */
-str_list_t models_at_hand(arena_t *arena, const config_t *config);
+str_list_t models_available(arena_t *arena, const config_t *config);

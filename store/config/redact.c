@@ -135,7 +135,7 @@ bytes_t redact_servers(arena_t *arena, const server_list_t *servers, bytes_t byt
     return bytes;
 }
 
-const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end)
+const char *redact_stderr_tail(arena_t *arena, const server_t *server, bytes_t end)
 {
     const char *text = redact_trouble(arena, server, end);
     if (text_is_blank(text))

@@ -34,7 +34,7 @@ NEVER_NULL const char *redact_line(arena_t *arena, const server_t *server, const
 bytes_t redact_servers(arena_t *arena, const server_list_t *servers, bytes_t bytes);
 
 /* How much of stderr to read. It is more than is shown, so that no secret is cut before masking. */
-enum { LAST_WORDS_READ_SIZE = 64 * KIB };
+enum { STDERR_TAIL_READ_SIZE = 64 * KIB };
 
 /* Formats the tail of a program's stderr as the end of an error message, or "" if it is blank. */
-NEVER_NULL const char *redact_last_words(arena_t *arena, const server_t *server, bytes_t end);
+NEVER_NULL const char *redact_stderr_tail(arena_t *arena, const server_t *server, bytes_t end);

@@ -12,7 +12,7 @@ int key_check_name(const char *name, err_t *err)
     if (!name_is_valid(name) || strchr(name, '.') || strlen(name) > KEY_NAME_SIZE_MAX)
         return err_set(err, "a key's name is 1 to %d letters, digits, dashes or underscores",
                        KEY_NAME_SIZE_MAX);
-    return name_check_guest(name, err);
+    return name_check_standalone(name, err);
 }
 
 int key_parse(const char *text, curve_key_t *key, err_t *err)

@@ -36,7 +36,7 @@ static int read_arguments(process_t *self, int argc, char **argv, err_t *err)
                                err);
 }
 
-void process_start_homeless(process_t *self)
+void process_start_standalone(process_t *self)
 {
     *self = (process_t){.arena = arena_new(), .signals = -1};
     umask(077);
@@ -52,7 +52,7 @@ void process_start_homeless(process_t *self)
 
 int process_start(process_t *self, int argc, char **argv, err_t *err)
 {
-    process_start_homeless(self);
+    process_start_standalone(self);
     if (read_arguments(self, argc, argv, err) != 0)
         return -1;
     log_bound(home_log(self->arena, &self->home, self->name));
@@ -130,7 +130,7 @@ pid_t process_spawn(arena_t *arena, const home_t *home, const char *role, const 
     return pid;
 }
 
-const char *process_last_words(arena_t *arena, const home_t *home, const char *name)
+const char *process_last_log_line(arena_t *arena, const home_t *home, const char *name)
 {
     char tail[sizeof(err_t) + KIB];
     int fd = open(home_log(arena, home, name), O_RDONLY | O_CLOEXEC);

@@ -40,7 +40,7 @@ typedef struct {
 int process_start(process_t *self, int argc, char **argv, err_t *err);
 
 /* The part of process_start that needs no home: the signals and the limits. */
-void process_start_homeless(process_t *self);
+void process_start_standalone(process_t *self);
 
 /* Fails if the process's lock is no longer at its path, as when the home has been moved or deleted.
  * The process must then exit, or it could write into a new home at that path. */
@@ -58,7 +58,7 @@ pid_t process_spawn(arena_t *arena, const home_t *home, const char *role, const 
                     const char *option, err_t *err);
 
 /* The last line of a process's log, less its time; "" if there is none. */
-NEVER_NULL const char *process_last_words(arena_t *arena, const home_t *home, const char *name);
+NEVER_NULL const char *process_last_log_line(arena_t *arena, const home_t *home, const char *name);
 
 /* The PATH of the host's own processes and of plugins. */
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

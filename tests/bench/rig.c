@@ -102,7 +102,7 @@ pid_t rig_pid(const char *name)
 {
     pid_t pid = lock_holder(home_lock(rig.arena, &rig.home, name));
     if (!pid)
-        rig_fail("%s is not running: %s", name, process_last_words(rig.arena, &rig.home, name));
+        rig_fail("%s is not running: %s", name, process_last_log_line(rig.arena, &rig.home, name));
     return pid;
 }
 

@@ -180,7 +180,7 @@ node_t *node_start(const char *name, const behaviour_t *behaviour)
     };
     trace("%s starts as %s", name, instance);
     zlistx_set_destructor(node->inbox, (zlistx_destructor_fn *)zmsg_destroy);
-    node->actor.peer->patient = true;
+    node->actor.peer->retries_forever = true;
     set_clocks(node);
     network_join(node);
     if (behaviour)

@@ -59,7 +59,7 @@ const char *choices_options(open_session_t *open)
                 "[{'id':'mode','name':'Mode','category':'mode','type':'select','currentValue':%s,"
                 "'options':[%j]}",
                 mode_name(open->mode), mode_list(open, "value"));
-    str_list_t names = models_at_hand(arena, &config);
+    str_list_t names = models_available(arena, &config);
     if (!open->state->agent && (model || names.count))
         put_model_option(&out, names, model ? model : "", arena);
     buf_putc(&out, ']');

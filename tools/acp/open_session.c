@@ -205,9 +205,9 @@ void open_session_pace(open_session_t *self)
 {
     bool congested = self->editor->congested;
     if (self->updates)
-        follower_hold(&self->updates->follower, congested || self->replay || self->prompting);
+        follower_pause(&self->updates->follower, congested || self->replay || self->prompting);
     if (self->replay)
-        follower_hold(&self->replay->follower, congested);
+        follower_pause(&self->replay->follower, congested);
 }
 
 /* Calls that are under way are not history, and a request is shown with its call. */

@@ -65,7 +65,7 @@ static str_list_t model_choices(chat_t *chat, arena_t *arena)
 {
     config_t config;
     config_read(arena, chat->cli->home.config, &config, &(err_t){0});
-    str_list_t names = models_at_hand(arena, &config);
+    str_list_t names = models_available(arena, &config);
     if (chat->model)
         str_list_add(&names, chat->model, arena);
     return names;

@@ -80,7 +80,7 @@ static void offer_modes(const completion_t *self)
 static void offer_models(const completion_t *self)
 {
     config_t config = config_of(self->cli);
-    offer_all(self, models_at_hand(self->cli->arena, &config));
+    offer_all(self, models_available(self->cli->arena, &config));
 }
 
 static void offer_agents(const completion_t *self)

@@ -94,7 +94,7 @@ static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, e
         if (pid)
             return pid;
     }
-    const char *words = process_last_words(arena, home, NAME_SUPERVISOR);
+    const char *words = process_last_log_line(arena, home, NAME_SUPERVISOR);
     return err_set(err, "cannot start the host: %s",
                    *words ? words : "its supervisor ended with no word; is the disk full?");
 }
@@ -299,5 +299,5 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *er
         if (successor && successor != old)
             return 0;
     }
-    return err_set(err, "%s has not come back: %s", name, process_last_words(arena, home, name));
+    return err_set(err, "%s has not come back: %s", name, process_last_log_line(arena, home, name));
 }

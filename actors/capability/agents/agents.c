@@ -206,9 +206,9 @@ static const char *stderr_tail(const hosted_agent_t *self, arena_t *arena)
     if (!self->secrets)
         return "";
     excerpt_t end =
-        keeper_stderr_tail(self->agents->keepers, arena, self->instance.id, LAST_WORDS_READ_SIZE);
+        keeper_stderr_tail(self->agents->keepers, arena, self->instance.id, STDERR_TAIL_READ_SIZE);
     const char *text = redact_bytes(arena, self->secrets, end.bytes);
-    return redact_last_words(
+    return redact_stderr_tail(
         arena, &self->secrets->agent,
         redact_servers(arena, servers_of(self, arena), (bytes_t){text, strlen(text)}));
 }

@@ -29,9 +29,9 @@ const char *stdio_stderr_tail(const connection_t *conn, arena_t *arena)
     if (conn->row.remote || !conn->server)
         return "";
     excerpt_t end =
-        keeper_stderr_tail(conn->pool->keepers, arena, conn->row.id, LAST_WORDS_READ_SIZE);
+        keeper_stderr_tail(conn->pool->keepers, arena, conn->row.id, STDERR_TAIL_READ_SIZE);
     const char *text = redact_bytes(arena, conn->secrets, end.bytes);
-    return redact_last_words(arena, conn->server, (bytes_t){text, strlen(text)});
+    return redact_stderr_tail(arena, conn->server, (bytes_t){text, strlen(text)});
 }
 
 static void on_ended(connection_t *conn, const claim_t *claim)

@@ -53,7 +53,7 @@ Test(peer, a_client_that_cannot_decode_its_replies_gets_a_refusal_with_the_cause
 
 Test(peer, an_actor_logs_an_undecodable_reply_once_and_goes_on_asking)
 {
-    peer->patient = true;
+    peer->retries_forever = true;
     receive_garbage(NAME_REGISTRY, 5);
     cr_assert(request_is_open(&request));
     cr_assert_eq(test_count(test_read("log"), "cannot read the reply of registry"), 1);

@@ -19,7 +19,7 @@ static struct {
 
 static int option_name(arena_t *arena, const char *value, void *slot, err_t *err)
 {
-    return name_check_guest(value, err) == 0 ? option_path(arena, value, slot, err) : -1;
+    return name_check_standalone(value, err) == 0 ? option_path(arena, value, slot, err) : -1;
 }
 
 static int option_key(arena_t *arena, const char *value, void *slot, err_t *err)

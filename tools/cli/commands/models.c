@@ -60,7 +60,7 @@ static int run(cli_t *cli)
     config_t config;
     if (cli_config(cli, &config) != 0 || cli_connect(cli) != 0)
         return -1;
-    str_list_t names = models_at_hand(cli->arena, &config);
+    str_list_t names = models_available(cli->arena, &config);
     const char *chosen = models_default(cli->arena, &config, &cli->err);
     if (chosen)
         str_list_add(&names, chosen, cli->arena);

@@ -65,8 +65,8 @@ static void listen_once(listener_t *self, int64_t timeout_ms)
     char block[16 * KIB];
     bytes_t words = take(&pipes[1], block, sizeof block);
     buf_add(&self->last_words, words.data, words.size);
-    if (self->last_words.size > LAST_WORDS_READ_SIZE)
-        buf_consume(&self->last_words, self->last_words.size - LAST_WORDS_READ_SIZE);
+    if (self->last_words.size > STDERR_TAIL_READ_SIZE)
+        buf_consume(&self->last_words, self->last_words.size - STDERR_TAIL_READ_SIZE);
 
     bytes_t input = take(&pipes[0], block, sizeof block);
     for (jsonrpc_t message; jsonrpc_next(&self->reader, &input, &message, self->arena);)
@@ -86,7 +86,7 @@ static int await_answer(arena_t *arena, const server_t *server, listener_t *self
         listen_once(self, left_ms);
     if (self->answered)
         return 0;
-    const char *words = redact_last_words(
+    const char *words = redact_stderr_tail(
         arena, server, (bytes_t){buf_text(&self->last_words), self->last_words.size});
     if (self->output.fd < 0)
         return err_set(err, "it ends without an answer%s", words);
