@@ -116,13 +116,6 @@ int keys_read_endpoint(arena_t *arena, const home_t *home, const char **endpoint
     return 0;
 }
 
-const char *keys_endpoint(arena_t *arena, const home_t *home)
-{
-    const char *endpoint = NULL;
-    keys_read_endpoint(arena, home, &endpoint, &(err_t){0});
-    return endpoint;
-}
-
 int keys_set_endpoint(arena_t *arena, const home_t *home, const char *endpoint, err_t *err)
 {
     const char *path = path_of(arena, home, "endpoint");

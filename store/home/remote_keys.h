@@ -27,10 +27,8 @@ int key_file_read(arena_t *arena, const char *path, key_file_t *file, err_t *err
 /* The host's own key, which is made the first time. */
 int keys_own(arena_t *arena, const home_t *home, key_pair_t *pair, err_t *err);
 
-/* The address at which to listen for remote executors, or NULL for none. If its file cannot be
- * read, the first fails and the second gives NULL. */
+/* The address at which to listen for remote executors, or NULL for none. */
 int keys_read_endpoint(arena_t *arena, const home_t *home, const char **endpoint, err_t *err);
-const char *keys_endpoint(arena_t *arena, const home_t *home);
 int keys_set_endpoint(arena_t *arena, const home_t *home, const char *endpoint, err_t *err);
 
 typedef struct {

@@ -141,6 +141,7 @@ HOST_TEST(remote, an_address_that_cannot_be_read_is_reported)
     test_write(host_path("remote/endpoint/in-the-way"), "");
     TROUPE_OK("up");
     ASSERT_HAS(TROUPE_OK("status"), "cannot listen for remote executors");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("remote", "ls"), 1)->err, "remote/endpoint");
 }
 
 NETWORK_TEST(remote, an_unknown_key_a_wrong_host_key_or_anothers_name_gets_nothing)

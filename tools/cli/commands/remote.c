@@ -30,7 +30,8 @@ static int run_listen(cli_t *cli, const str_t *words)
 {
     if (bus_check_tcp(words[0], &cli->err) != 0)
         return cli_usage(cli, "%s", cli->err.text);
-    const char *before = keys_endpoint(cli->arena, &cli->home);
+    const char *before = NULL; /* an address that cannot be read is simply replaced */
+    keys_read_endpoint(cli->arena, &cli->home, &before, &(err_t){0});
     key_pair_t own;
     if (keys_own(cli->arena, &cli->home, &own, &cli->err) != 0 || cli_connect(cli) != 0 ||
         keys_set_endpoint(cli->arena, &cli->home, words[0], &cli->err) != 0)
@@ -115,7 +116,9 @@ static void print_json(const char *endpoint, const char *host_key, const allowed
 static int run_ls(cli_t *cli, const str_t *words)
 {
     (void)words;
-    const char *endpoint = keys_endpoint(cli->arena, &cli->home);
+    const char *endpoint = NULL;
+    if (keys_read_endpoint(cli->arena, &cli->home, &endpoint, &cli->err) != 0)
+        return -1;
     allowed_list_t all = keys_allowed(cli->arena, &cli->home);
     key_pair_t own;
     if (endpoint && keys_own(cli->arena, &cli->home, &own, &cli->err) != 0)
