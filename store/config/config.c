@@ -306,13 +306,25 @@ static bool is_near(reader_t *self, const char *name, str_list_t names)
     return *typo_hint(self->arena, name, &names);
 }
 
-/* Whether a rule with a pattern stands anywhere in the value, other than under a key for those that
- * allow or for a comment. */
+/* Whether this is a key for deny or ask rules, or nearly one, and has something under it. */
+static bool is_filled_rule_key(reader_t *self, const char *name, json_object *value)
+{
+    static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
+    bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
+                                                      : json_count(value) > 0;
+    return is_filled &&
+           is_near(self, name, (str_list_t){.items = names, .count = ARRAY_COUNT(names)});
+}
+
+/* Whether such a key, or a rule with a pattern, stands anywhere in the value, other than under a
+ * key for those that allow or for a comment. */
 static bool has_restriction(reader_t *self, const char *name, json_object *value)
 {
     if (!isalpha((unsigned char)*name) || strncasecmp(name, "allow", strlen("allow")) == 0 ||
         is_near(self, name, (str_list_t)LIST_ONE(&(str_t){"allow"})))
         return false;
+    if (is_filled_rule_key(self, name, value))
+        return true;
     for (size_t i = 0; i < json_count(value); i++)
         if (has_restriction(self, name, json_at(value, i)))
             return true;
@@ -326,23 +338,10 @@ static bool has_restriction(reader_t *self, const char *name, json_object *value
            rule_check(self->arena, text, &(err_t){0}) == 0;
 }
 
-/* Whether an unknown key seems to contain deny or ask rules, and so is misspelt or misplaced. */
-static bool contains_rules(reader_t *self, const char *key, const char *name, json_object *value)
-{
-    static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
-    bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
-                                                      : json_count(value) > 0;
-    if (*key && !text_equal(key, "permissions"))
-        return false;
-    return has_restriction(self, name, value) ||
-           (is_filled &&
-            is_near(self, name, (str_list_t){.items = names, .count = ARRAY_COUNT(names)}));
-}
-
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
                         const row_t *rows)
 {
-    if (contains_rules(self, key, name, value))
+    if ((!*key || text_equal(key, "permissions")) && has_restriction(self, name, value))
         return err_set(self->err,
                        "the key \"%s\" is unknown, so its rules would not hold; write them as "
                        "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",

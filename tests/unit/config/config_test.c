@@ -171,6 +171,7 @@ Test(config, rules_under_a_misspelt_or_misplaced_key_are_refused)
     ASSERT_HAS(refused("{'disallowedTools': ['Bash']}"), "its rules would not hold");
     ASSERT_HAS(refused("{'permissions': {'block': ['bash(rm *)']}}"), "\"permissions.block\"");
     ASSERT_HAS(refused("{'settings': {'permissions': {'ask': ['edit(a)']}}}"), "\"settings\"");
+    ASSERT_HAS(refused("{'rules': {'deny': ['bash']}}"), "\"rules\"");
     config_t config = accepted("{'allowedTools': ['bash(ls)'], '_was': ['read(a)'], 'x': ['plan'],"
                                "'permissions': {'alow': ['bash(ls)']}, 'note': 'see (this)'}");
     cr_assert_gt(config.warnings.count, 0);
