@@ -267,3 +267,12 @@ HOST_TEST(permissions, a_rule_denies_or_asks_a_tool_that_every_mode_leaves_free)
     TROUPE_OK("wait", planner);
     ASSERT_TEXT(pluck(host_events(planner), "tool.finished", "status"), "ok");
 }
+
+HOST_TEST(permissions, the_hint_offers_always_only_if_it_would_be_remembered)
+{
+    HOST_CONFIG("{'permissions':{'ask':['bash(make *)']}}");
+    MODEL_SCRIPT("[{'bash':'make all'}]");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "go"), 3)->err, " allow|deny\n");
+    ASSERT_HAS(TROUPE_OK("show"), " allow|deny --request ");
+}

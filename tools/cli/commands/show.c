@@ -63,15 +63,14 @@ static void add_requests(cli_t *cli, table_t *table, const session_t *session)
     LIST_EACH (call, &calls) {
         TABLE_ROW(table, call->kind == REQUEST_QUESTION ? "Question" : "Permission", call->summary);
         table_style(table, 1, STYLE_NOTE);
-        str_list_t lines = request_fetch_lines(cli, session, call);
-        LIST_EACH (line, &lines) {
+        request_view_t view = request_fetch(cli, session, call);
+        LIST_EACH (line, &view.lines) {
             TABLE_ROW(table, "", *line);
             table_style(table, 1, request_style(call, *line));
         }
         TABLE_ROW(table, "To answer",
                   arena_printf(cli->arena, "troupe answer %s %s --request %s", session->id,
-                               call->kind == REQUEST_QUESTION ? "TEXT" : "allow|always|deny",
-                               call->request));
+                               view.answers, call->request));
     }
 }
 

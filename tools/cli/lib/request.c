@@ -5,13 +5,20 @@
 
 #include <inttypes.h>
 
-str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_t *call)
+request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t *call)
 {
     msg_t reply;
     const event_t *event = cli_ask(cli, request_query(cli->arena, session, call), &reply) == 0
                                ? request_in_reply(&reply, call)
                                : NULL;
-    return event ? request_lines(cli->arena, &event->request_opened) : (str_list_t){0};
+    request_view_t view = {.answers = "allow|deny"};
+    if (event)
+        view.lines = request_lines(cli->arena, &event->request_opened);
+    if (call->kind == REQUEST_QUESTION)
+        view.answers = "TEXT";
+    else if (event && request_always(cli->arena, session, &event->request_opened))
+        view.answers = "allow|always|deny";
+    return view;
 }
 
 style_t request_style(const call_t *call, const char *line)
@@ -26,12 +33,11 @@ int request_report(cli_t *cli, const session_t *session)
         bool is_question = call->kind == REQUEST_QUESTION;
         say(STYLE_NOTE, "Waiting for %s: %s", is_question ? "an answer" : "permission",
             call->summary);
-        str_list_t lines = request_fetch_lines(cli, session, call);
-        LIST_EACH (line, &lines)
+        request_view_t view = request_fetch(cli, session, call);
+        LIST_EACH (line, &view.lines)
             say(request_style(call, *line), "    %s", *line);
-        say(STYLE_PLAIN, "  troupe answer %s %s%s%s", session->id,
-            is_question ? "TEXT" : "allow|always|deny", calls.count > 1 ? " --request " : "",
-            calls.count > 1 ? call->request : "");
+        say(STYLE_PLAIN, "  troupe answer %s %s%s%s", session->id, view.answers,
+            calls.count > 1 ? " --request " : "", calls.count > 1 ? call->request : "");
     }
     say(STYLE_PLAIN, "  troupe wait %s", session->id);
     return EXIT_WAITING;

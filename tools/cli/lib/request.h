@@ -5,8 +5,12 @@
 #include "tools/cli/lib/output.h"
 #include "tools/client/requests.h"
 
-/* Fetches a request's request_lines from the registry. None if it cannot give them. */
-str_list_t request_fetch_lines(cli_t *cli, const session_t *session, const call_t *call);
+typedef struct {
+    str_list_t lines;    /* its request_lines; none if the registry cannot give them */
+    const char *answers; /* the valid ones, for a line of usage */
+} request_view_t;
+
+request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t *call);
 
 style_t request_style(const call_t *call, const char *line);
 
