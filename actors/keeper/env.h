@@ -9,8 +9,7 @@
 #define KEEPER_ENV_FOLDER "folder="
 #define KEEPER_ENV_UMASK "umask="   /* in octal; the usual one if it is not set */
 #define KEEPER_ENV_NOFILE "nofile=" /* the soft limit on open files; likewise */
-#define KEEPER_ENV_STREAM "stream=" /* the folder of a protocol stream, if the command speaks one  \
-                                     */
+#define KEEPER_ENV_STREAM "stream=" /* the folder of its protocol stream, if it has one */
 #define KEEPER_ENV_NOTIFY "bell="   /* a FIFO; the keeper writes its pid there on a change */
 #define KEEPER_ENV_OUTPUT "output=" /* a file, made when there is something to put in it */
 #define KEEPER_ENV_LIMIT "limit="   /* in milliseconds; 0 for none */
