@@ -1,5 +1,5 @@
 /* Clients that `down` crosses, and stops that come after it. */
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tests/e2e/scene.h"
 
 /* A client opens its sockets only once it has found the host running. */

@@ -1,6 +1,6 @@
 /* Starting turns, and the three ways to stop them. */
 #include "proto/base/text.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/methods.h"
 

@@ -4,7 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "store/config/models.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/term/excerpt.h"
 #include "tools/cli/lib/operations.h"

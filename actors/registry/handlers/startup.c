@@ -5,7 +5,7 @@
 #include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "store/home/place.h"
 
 #define KEY_HOME "home"

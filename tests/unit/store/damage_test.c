@@ -1,6 +1,6 @@
 /* Damage that callers work around must still leave a line in the log. */
 #include "store/db/store.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tests/support/support.h"
 
 static void log_to_file(void)

@@ -1,5 +1,5 @@
 /* troupe pause and troupe unpause. */
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tools/cli/lib/cli.h"
 
 static maybe_t given_ms;

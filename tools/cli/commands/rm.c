@@ -3,7 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "store/home/trash.h"
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"

@@ -1,6 +1,6 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session/session.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"

@@ -2,7 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/session/session.h"
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 #include "tools/cli/lib/prompter.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"

@@ -1,4 +1,4 @@
-#include "store/home/order.h"
+#include "store/home/pending_stop.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
