@@ -1,13 +1,13 @@
 /* A stop or a pause for a host that is not running. A host goes on with its open turns as soon as
- * it starts, and may be quicker than the client that started it. So that client first leaves its
- * order in a file, which the registry carries out before it hands out any work. */
+ * it starts, and may be quicker than the client that started it. So that client first saves its
+ * request in a file, which the registry carries out before it hands out any work. */
 #pragma once
 
 #include "proto/wire/envelope.h"
 #include "store/home/home.h"
 
 /* clang-format off */
-#define ORDER_FIELDS(F) \
+#define PENDING_STOP_FIELDS(F) \
     F(str,   session, OPTIONAL) /* as `find` takes it */ \
     F(str,   cwd,     OPTIONAL) /* with no session, the latest in this folder is meant */ \
     F(int64, first,   OPTIONAL) /* the turns to stop; with no `last`, all */ \
@@ -18,17 +18,17 @@
 /* clang-format on */
 
 typedef struct {
-    ORDER_FIELDS(AS_MEMBER)
-} order_t;
+    PENDING_STOP_FIELDS(AS_MEMBER)
+} pending_stop_t;
 
-typedef LIST_OF(order_t) order_list_t;
+typedef LIST_OF(pending_stop_t) pending_stop_list_t;
 
-/* Saves the order, filling in `cwd`. Call it before starting the host, and send the request
+/* Saves the stop, filling in `cwd`. Call it before starting the host, and send the request
  * afterwards as usual. Returns false if nothing was saved, as when the host is running. */
-bool order_leave(arena_t *arena, const home_t *home, order_t order);
+bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop);
 
 /* The same, for the request that is about to be sent. */
-void order_leave_stop(arena_t *arena, const home_t *home, const stop_msg_t *stop);
+void pending_stop_save_request(arena_t *arena, const home_t *home, const stop_msg_t *request);
 
-/* Reads and deletes all saved orders. */
-order_list_t order_take_all(arena_t *arena, const home_t *home);
+/* Reads and deletes all saved stops. */
+pending_stop_list_t pending_stop_take_all(arena_t *arena, const home_t *home);

@@ -110,8 +110,8 @@ msg_t rig_ask(const char *to, msg_t msg)
 {
     msg_t reply;
     err_t err;
-    question_t question = {.to = to, .msg = msg, .patience_ms = PATIENCE_MS};
-    check(client_ask(rig.client, rig.arena, &question, &reply, &err) == 0, &err);
+    query_t query = {.to = to, .msg = msg, .timeout_ms = PATIENCE_MS};
+    check(client_ask(rig.client, rig.arena, &query, &reply, &err) == 0, &err);
     return reply;
 }
 

@@ -85,7 +85,7 @@ HOST_TEST(crossing, a_pause_after_down_comes_before_any_other_event)
 HOST_TEST(crossing, the_stop_of_a_client_that_died_holds_up_nothing_and_hits_no_later_turn)
 {
     const char *id = cut_by_down();
-    cr_assert(order_leave(test_arena(), host_home(), (order_t){.session = "job"}));
+    cr_assert(pending_stop_save(test_arena(), host_home(), (pending_stop_t){.session = "job"}));
 
     ASSERT_EXIT(TROUPE("wait", id), 4);
     assert_never_went_on(id);

@@ -22,7 +22,7 @@ static void make_many(const char *folder)
     for (int i = 0; i < MANY; i++) {
         const char *name = FORMAT("s%d", i);
         setup_t setup = {.cwd = folder, .root = folder, .name = name, .mode = MODE_ASK};
-        question_t create = {.msg = {MSG_CREATE, .create = {name, setup}}};
+        query_t create = {.msg = {MSG_CREATE, .create = {name, setup}}};
         cr_assert_eq(client_ask(client, test_arena(), &create, &(msg_t){0}, &err), 0, "%s",
                      err.text);
     }

@@ -35,7 +35,7 @@ static client_t *connected(void)
 static const char *ask(client_t *client, msg_t msg, secrets_t list)
 {
     err_t err;
-    question_t question = {.msg = msg, .secrets = &list};
+    query_t question = {.msg = msg, .secrets = &list};
     bool failed = client_ask(client, test_arena(), &question, &(msg_t){0}, &err) != 0;
     return failed ? arena_strdup(test_arena(), err.text) : "";
 }

@@ -142,9 +142,9 @@ command_t *command_start(const launch_t *launch)
     return &self->shown;
 }
 
-static bool is_readable(int fd, int patience_ms)
+static bool is_readable(int fd, int timeout_ms)
 {
-    return fd >= 0 && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, patience_ms) > 0;
+    return fd >= 0 && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) > 0;
 }
 
 static const char *drain(stream_t *stream, bool is_over)
@@ -166,9 +166,9 @@ static void reap_wardens(void)
             child->warden = 0;
 }
 
-static command_t *update(child_t *self, int patience_ms)
+static command_t *update(child_t *self, int timeout_ms)
 {
-    if (is_readable(self->report, patience_ms)) {
+    if (is_readable(self->report, timeout_ms)) {
         cr_assert_eq(read(self->report, &self->shown.exit, sizeof(int)), sizeof(int));
         file_close(&self->report);
         reap_wardens();

@@ -58,7 +58,7 @@ void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *se
         return;
     }
     self->then = then;
-    client_send(self->editor->client, &self->exchange, &(question_t){to, *msg, .secrets = secrets},
+    client_send(self->editor->client, &self->exchange, &(query_t){to, *msg, .secrets = secrets},
                 on_reply, self);
 }
 

@@ -118,7 +118,7 @@ static void stop_next(op_t *op, const msg_t *reply)
     (void)reply;
     stopping_t *stopping = op->own;
     LIST_EACH (range, &stopping->ranges)
-        order_leave_stop(op->arena, op->editor->home, range);
+        pending_stop_save_request(op->arena, op->editor->home, range);
     if (stopping->ranges.count)
         op_ask(op, &(msg_t){MSG_STOP, .stop = stopping->ranges.items[--stopping->ranges.count]},
                NULL, stop_next);

@@ -319,7 +319,7 @@ bool chat_stop(chat_t *self)
         return false;
     self->stopped = current->turn;
     stop_msg_t stop = {self->state->id, current->turn, current->turn, false};
-    order_leave_stop(self->peer->scratch, &self->cli->home, &stop);
+    pending_stop_save_request(self->peer->scratch, &self->cli->home, &stop);
     ask(self, (msg_t){MSG_STOP, .stop = stop}, NULL);
     return true;
 }

@@ -52,9 +52,9 @@ static void offer_sessions(const completion_t *self)
     cli_t *cli = self->cli;
     if (host_is_running(cli->arena, &cli->home))
         cli->client = client_open(&cli->home, CLIENT_OBSERVES, &cli->err);
-    question_t question = {.msg.type = MSG_LIST_SESSIONS, .patience_ms = TIMEOUT_MS};
+    query_t query = {.msg.type = MSG_LIST_SESSIONS, .timeout_ms = TIMEOUT_MS};
     msg_t page;
-    if (!cli->client || client_ask(cli->client, cli->arena, &question, &page, &cli->err) != 0)
+    if (!cli->client || client_ask(cli->client, cli->arena, &query, &page, &cli->err) != 0)
         return;
     LIST_EACH (session, &page.sessions.sessions) {
         bool by_name = session->name && text_starts(session->name, self->typed);

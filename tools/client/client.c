@@ -80,18 +80,18 @@ static void expire_if_down(client_t *self, exchange_t *exchange)
         peer_after(self->peer, &exchange->deadline, 0, on_silence, exchange);
 }
 
-void client_send(client_t *self, exchange_t *exchange, const question_t *question,
-                 exchange_fn *on_end, void *context)
+void client_send(client_t *self, exchange_t *exchange, const query_t *query, exchange_fn *on_end,
+                 void *context)
 {
     assert(!exchange->client);
-    *exchange = (exchange_t){self, question->to ? question->to : NAME_REGISTRY,
-                             question->patience_ms ? question->patience_ms : CLIENT_TIMEOUT_MS,
+    *exchange = (exchange_t){self, query->to ? query->to : NAME_REGISTRY,
+                             query->timeout_ms ? query->timeout_ms : CLIENT_TIMEOUT_MS,
                              .on_end = on_end, .context = context};
     TAILQ_INSERT_TAIL(&self->exchanges, exchange, link);
     /* The caller may have been away from the loop for long, and its clock with it. */
     self->peer->alarms.now_ms = clock_steady_ms();
-    peer_ask(self->peer, &exchange->request, exchange->to, &question->msg, question->secrets,
-             on_reply, exchange);
+    peer_ask(self->peer, &exchange->request, exchange->to, &query->msg, query->secrets, on_reply,
+             exchange);
     if (exchange->timeout_ms > 0)
         peer_after(self->peer, &exchange->deadline, exchange->timeout_ms, on_silence, exchange);
     expire_if_down(self, exchange);
@@ -310,11 +310,11 @@ static void on_asked(void *context, const envelope_t *in, const err_t *err)
         *asking->told = *(secrets_t *)record_copy(asking->arena, &kind_secrets, &in->secrets);
 }
 
-int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply, err_t *err)
+int client_ask(client_t *self, arena_t *arena, const query_t *query, msg_t *reply, err_t *err)
 {
-    asking_t asking = {arena, reply, question->told, err, 0};
+    asking_t asking = {arena, reply, query->told, err, 0};
     exchange_t exchange = {0};
-    client_send(self, &exchange, question, on_asked, &asking);
+    client_send(self, &exchange, query, on_asked, &asking);
     *reply = (msg_t){0};
     err_t failure;
     while (exchange.client && client_step(self, &failure) == 0)
@@ -329,11 +329,11 @@ int client_await_host(client_t *self, err_t *err)
 {
     arena_t *arena = arena_new();
     msg_t health;
-    int result = client_ask(
-        self, arena, &(question_t){.to = NAME_SUPERVISOR, .msg.type = MSG_CHECKUP}, &health, err);
+    int result = client_ask(self, arena, &(query_t){.to = NAME_SUPERVISOR, .msg.type = MSG_CHECKUP},
+                            &health, err);
     for (size_t i = 0; result == 0 && i < health.health.rows.count; i++) {
         self->awaited = health.health.rows.items[i].name;
-        question_t ping = {.to = self->awaited, .msg.type = MSG_PING};
+        query_t ping = {.to = self->awaited, .msg.type = MSG_PING};
         if (client_ask(self, arena, &ping, &(msg_t){0}, err) != 0 && err->number != ESRCH)
             result = -1;
     }

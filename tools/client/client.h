@@ -42,14 +42,14 @@ typedef struct {
     const char *to; /* NULL for the registry */
     msg_t msg;
     const secrets_t *secrets;
-    secrets_t *told;     /* optional: gets the private part of the reply */
-    int64_t patience_ms; /* 0 for CLIENT_TIMEOUT_MS, and -1 for no limit */
-} question_t;
+    secrets_t *told;    /* optional: gets the private part of the reply */
+    int64_t timeout_ms; /* 0 for CLIENT_TIMEOUT_MS, and -1 for no limit */
+} query_t;
 
 /* `in` is the reply, or NULL after silence. `err` is NULL unless there was silence or a refusal. */
 typedef void exchange_fn(void *context, const envelope_t *in, const err_t *err);
 
-/* A question that is on its way, with its time limit. A zeroed one is idle. */
+/* A query that is on its way, with its time limit. A zeroed one is idle. */
 typedef struct exchange {
     client_t *client; /* NULL while it is idle */
     const char *to;
@@ -62,15 +62,14 @@ typedef struct exchange {
 } exchange_t;
 
 /* Asks without blocking. `on_end` is called once, from client_step, with the exchange idle again.
- * `question->to` must outlive the exchange, and `told` is not used. */
-void client_send(client_t *self, exchange_t *exchange, const question_t *question,
-                 exchange_fn *on_end, void *context);
+ * `query->to` must outlive the exchange, and `told` is not used. */
+void client_send(client_t *self, exchange_t *exchange, const query_t *query, exchange_fn *on_end,
+                 void *context);
 void exchange_cancel(exchange_t *self);
 
 /* Steps until the reply has come, and puts it in the arena. A refusal fails with its reason, and
  * is left in `reply`; silence fails with err->number ETIMEDOUT. */
-int client_ask(client_t *self, arena_t *arena, const question_t *question, msg_t *reply,
-               err_t *err);
+int client_ask(client_t *self, arena_t *arena, const query_t *query, msg_t *reply, err_t *err);
 
 /* Steps until every actor that the supervisor wants has answered. */
 int client_await_host(client_t *self, err_t *err);

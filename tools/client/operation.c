@@ -53,7 +53,7 @@ static void on_reply(void *context, const envelope_t *in, const err_t *err)
         finish(self, NULL);
 }
 
-static void ask(client_op_t *self, question_t question, step_fn *then)
+static void ask(client_op_t *self, query_t question, step_fn *then)
 {
     self->then = then;
     client_send(self->client, &self->exchange, &question, on_reply, self);
@@ -69,7 +69,7 @@ static void ask_git(client_op_t *self, const char *to, msg_t msg, step_fn *then)
         return;
     }
     secrets_t secrets = settings_of_client(self->arena, &config);
-    ask(self, (question_t){to, msg, &secrets, .patience_ms = -1}, then);
+    ask(self, (query_t){to, msg, &secrets, .timeout_ms = -1}, then);
 }
 
 static void begin(client_op_t *self, find_msg_t find, const operation_args_t *args, step_fn *then)
@@ -81,7 +81,7 @@ static void begin(client_op_t *self, find_msg_t find, const operation_args_t *ar
     self->args = *args;
     self->args.output = arena_strdup(self->arena, args->output);
     self->args.kill = arena_strdup(self->arena, args->kill);
-    ask(self, (question_t){.msg = {MSG_FIND, .find = find}}, then);
+    ask(self, (query_t){.msg = {MSG_FIND, .find = find}}, then);
 }
 
 /* Waiting for a state. */
@@ -203,7 +203,7 @@ static void find_points(client_op_t *self, const envelope_t *in)
 {
     (void)in;
     ask(self,
-        (question_t){.msg = {MSG_FIND_POINTS, .find_points = {self->session->id, self->args.turn}}},
+        (query_t){.msg = {MSG_FIND_POINTS, .find_points = {self->session->id, self->args.turn}}},
         on_points);
 }
 
@@ -267,7 +267,7 @@ static void read_output(client_op_t *self, const envelope_t *in)
     if (in)
         report(self, REPORT_OUTPUT, in->secrets.output);
     read_output_msg_t page = {self->session->id, self->args.output, in ? in->msg.output.next : 0};
-    ask(self, (question_t){NAME_SHELL, .msg = {MSG_READ_OUTPUT, .read_output = page}}, read_output);
+    ask(self, (query_t){NAME_SHELL, .msg = {MSG_READ_OUTPUT, .read_output = page}}, read_output);
 }
 
 static bool has_ended(const session_t *state, const void *task)
@@ -293,7 +293,7 @@ static void list_tasks(client_op_t *self, const envelope_t *in)
             *(task_row_t *)record_copy(self->arena, &kind_task_row, row);
     list_tasks_msg_t query = {id, args->output ? args->output : args->kill, page.next};
     if (is_first || page.next)
-        ask(self, (question_t){.msg = {MSG_LIST_TASKS, .list_tasks = query}}, list_tasks);
+        ask(self, (query_t){.msg = {MSG_LIST_TASKS, .list_tasks = query}}, list_tasks);
     else if (args->output)
         read_output(self, NULL);
     else if (!args->kill)
@@ -301,7 +301,7 @@ static void list_tasks(client_op_t *self, const envelope_t *in)
     else if (has_ended(self->session, args->kill))
         report(self, REPORT_HINT, "It has ended already");
     else
-        ask(self, (question_t){.msg = {MSG_KILL_TASK, .kill_task = {id, args->kill}}}, on_killed);
+        ask(self, (query_t){.msg = {MSG_KILL_TASK, .kill_task = {id, args->kill}}}, on_killed);
 }
 
 void operation_tasks(client_op_t *self, const char *session, const operation_args_t *args)

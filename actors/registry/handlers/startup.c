@@ -117,21 +117,21 @@ static int follow_home(registry_t *self, err_t *err)
 
 /* Applies a stop or pause that was left for a host that was down. Nobody gets a reply: the client
  * also sends the real request, and hears of any fault then. */
-static void carry_out(registry_t *self, const order_t *order)
+static void carry_out(registry_t *self, const pending_stop_t *stop)
 {
     envelope_t in = {0};
-    const char *id = order->session ? catalog_resolve(self, &in, order->session)
-                                    : catalog_latest(self, order->cwd ? order->cwd : "");
+    const char *id = stop->session ? catalog_resolve(self, &in, stop->session)
+                                   : catalog_latest(self, stop->cwd ? stop->cwd : "");
     session_t session;
-    if (!id || catalog_session(self, id, &session) != ROW_FOUND || order->last > session.turn_count)
+    if (!id || catalog_session(self, id, &session) != ROW_FOUND || stop->last > session.turn_count)
         return;
-    if (order->pause) {
-        in.msg = (msg_t){MSG_PAUSE, .pause = {id, order->for_ms}};
+    if (stop->pause) {
+        in.msg = (msg_t){MSG_PAUSE, .pause = {id, stop->for_ms}};
         on_pause(self, &in);
         return;
     }
-    int64_t last = order->last ? order->last : session.turn_count;
-    in.msg = (msg_t){MSG_STOP, .stop = {id, order->first ? order->first : 1, last, order->tasks}};
+    int64_t last = stop->last ? stop->last : session.turn_count;
+    in.msg = (msg_t){MSG_STOP, .stop = {id, stop->first ? stop->first : 1, last, stop->tasks}};
     on_stop(self, &in);
 }
 
@@ -139,8 +139,8 @@ int startup_log(registry_t *self, err_t *err)
 {
     if (follow_home(self, err) != 0)
         return -1;
-    order_list_t orders = order_take_all(self->scratch, self->actor->home);
-    LIST_EACH (order, &orders)
-        carry_out(self, order);
+    pending_stop_list_t stops = pending_stop_take_all(self->scratch, self->actor->home);
+    LIST_EACH (stop, &stops)
+        carry_out(self, stop);
     return 0;
 }

@@ -31,6 +31,6 @@ Test(damage, a_row_that_cannot_be_read_is_named_in_the_log)
 Test(damage, a_stop_that_cannot_be_read_is_named_in_the_log)
 {
     test_write("run/a.order", "garbage");
-    cr_assert_eq(order_take_all(test_arena(), &(home_t){.folder = test_path("")}).count, 0);
+    cr_assert_eq(pending_stop_take_all(test_arena(), &(home_t){.folder = test_path("")}).count, 0);
     ASSERT_HAS(test_read("log"), "run/a.order is lost");
 }

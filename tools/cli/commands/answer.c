@@ -34,7 +34,7 @@ static int send_answer(cli_t *cli, const session_t *session, answer_msg_t answer
         draft_equip_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) &&
         !open && !request_is_verdict(answer.answer))
         return -1;
-    question_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
+    query_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
         return -1;

@@ -108,9 +108,9 @@ static void report(const import_t *self, const char *session)
 /* Abandons the import. If this fails too, the registry drops it after a timeout. */
 static void abandon(const import_t *self)
 {
-    question_t question = {.msg = {MSG_ABANDON, .abandon = {self->batch.key}},
-                           .patience_ms = ABANDON_TIMEOUT_MS};
-    client_ask(self->cli->client, self->arena, &question, &(msg_t){0}, &(err_t){0});
+    query_t query = {.msg = {MSG_ABANDON, .abandon = {self->batch.key}},
+                     .timeout_ms = ABANDON_TIMEOUT_MS};
+    client_ask(self->cli->client, self->arena, &query, &(msg_t){0}, &(err_t){0});
 }
 
 static int run(cli_t *cli)

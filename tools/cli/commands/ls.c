@@ -101,10 +101,10 @@ static void list_session(lister_t *self, const session_t *session)
 static int list_page(lister_t *self, const list_sessions_msg_t *query, sessions_msg_t *page)
 {
     cli_t *cli = self->cli;
-    question_t question = {.msg = {MSG_LIST_SESSIONS, .list_sessions = *query}};
+    query_t request = {.msg = {MSG_LIST_SESSIONS, .list_sessions = *query}};
     msg_t reply;
     arena_clear(self->table.arena);
-    if (client_ask(cli->client, self->table.arena, &question, &reply, &cli->err) != 0)
+    if (client_ask(cli->client, self->table.arena, &request, &reply, &cli->err) != 0)
         return -1;
     *page = reply.sessions;
     LIST_EACH (session, &page->sessions)

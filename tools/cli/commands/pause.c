@@ -8,9 +8,9 @@ static int run_pause(cli_t *cli)
 {
     if (given_ms.known && !given_ms.value)
         return cli_usage(cli, "--for must be more than 0");
-    order_leave(cli->arena, &cli->home,
-                (order_t){cli->operands.count ? *cli->operands.items : NULL, .pause = true,
-                          .for_ms = given_ms.value});
+    pending_stop_save(cli->arena, &cli->home,
+                      (pending_stop_t){cli->operands.count ? *cli->operands.items : NULL,
+                                       .pause = true, .for_ms = given_ms.value});
     const session_t *session = cli_session(cli);
     return session ? cli_ask(cli, (msg_t){MSG_PAUSE, .pause = {session->id, given_ms.value}}, NULL)
                    : -1;

@@ -13,10 +13,10 @@ static bool given_json;
 
 static int reopen(cli_t *cli)
 {
-    question_t question = {.to = NAME_BROKER, .msg.type = MSG_REOPEN};
+    query_t query = {.to = NAME_BROKER, .msg.type = MSG_REOPEN};
     if (cli_connect(cli) != 0)
         return -1;
-    return client_ask(cli->client, cli->arena, &question, &(msg_t){0}, &cli->err);
+    return client_ask(cli->client, cli->arena, &query, &(msg_t){0}, &cli->err);
 }
 
 static int reopen_if_running(cli_t *cli)

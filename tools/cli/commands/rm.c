@@ -50,7 +50,8 @@ static void stop_first(cli_t *cli, const session_t *session)
 static int run_rm(cli_t *cli)
 {
     if (force)
-        order_leave(cli->arena, &cli->home, (order_t){*cli->operands.items, .tasks = true});
+        pending_stop_save(cli->arena, &cli->home,
+                          (pending_stop_t){*cli->operands.items, .tasks = true});
     const session_t *session = force ? cli_session(cli) : cli_recovered_session(cli);
     /* A damaged one is not found, but can be deleted. For any other the same refusal comes again.
      */

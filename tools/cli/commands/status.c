@@ -190,8 +190,8 @@ static int by_name(const void *one, const void *other)
 
 static int look(status_t *self, cli_t *cli)
 {
-    question_t roster = {
-        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .patience_ms = ROSTER_TIMEOUT_MS};
+    query_t roster = {
+        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .timeout_ms = ROSTER_TIMEOUT_MS};
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
         return -1;

@@ -21,8 +21,8 @@ static int bring_up(cli_t *cli)
     if (cli_connect(cli) != 0)
         return -1;
     /* An executor that is too many first finishes the model request that it is in. */
-    question_t scale = {
-        .to = NAME_SUPERVISOR, .msg = {MSG_SCALE, .scale = {given.executors}}, .patience_ms = -1};
+    query_t scale = {
+        .to = NAME_SUPERVISOR, .msg = {MSG_SCALE, .scale = {given.executors}}, .timeout_ms = -1};
     msg_t reply;
     if (given.executors && client_ask(cli->client, cli->arena, &scale, &reply, &cli->err) != 0)
         return -1;

@@ -68,9 +68,9 @@ static bool has_stopped(const session_t *state, const void *context)
 
 static int run_stop(cli_t *cli)
 {
-    order_t order = {cli->operands.count ? *cli->operands.items : NULL, .first = given.turn,
-                     .last = given.turn, .tasks = given.tasks};
-    bool is_ordered = order_leave(cli->arena, &cli->home, order);
+    pending_stop_t order = {cli->operands.count ? *cli->operands.items : NULL, .first = given.turn,
+                            .last = given.turn, .tasks = given.tasks};
+    bool is_ordered = pending_stop_save(cli->arena, &cli->home, order);
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;

@@ -63,7 +63,7 @@ int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
     msg_t unread;
     if (cli_connect(cli) != 0)
         return -1;
-    return client_ask(cli->client, cli->arena, &(question_t){.msg = msg}, reply ? reply : &unread,
+    return client_ask(cli->client, cli->arena, &(query_t){.msg = msg}, reply ? reply : &unread,
                       &cli->err);
 }
 
@@ -73,9 +73,9 @@ int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply)
     if (config_read(cli->arena, cli->home.config, &config, &cli->err) != 0 || cli_connect(cli) != 0)
         return -1;
     secrets_t secrets = settings_of_client(cli->arena, &config);
-    question_t question = {
-        .to = to, .msg = msg, .secrets = &secrets, .told = &cli->told, .patience_ms = -1};
-    return client_ask(cli->client, cli->arena, &question, reply, &cli->err);
+    query_t query = {
+        .to = to, .msg = msg, .secrets = &secrets, .told = &cli->told, .timeout_ms = -1};
+    return client_ask(cli->client, cli->arena, &query, reply, &cli->err);
 }
 
 static const session_t *find_session(cli_t *cli, const char *name, const char *folder,

@@ -132,8 +132,7 @@ static int address(cli_t *cli, draft_t *draft)
 
 static int detach(cli_t *cli, const draft_t *draft)
 {
-    question_t question = {.msg = {MSG_PROMPT, .prompt = draft->prompt},
-                           .secrets = &draft->secrets};
+    query_t question = {.msg = {MSG_PROMPT, .prompt = draft->prompt}, .secrets = &draft->secrets};
     msg_t reply;
     if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
         return -1;

@@ -78,7 +78,7 @@ static void stop(void *context)
     prompter_stop(&self->prompter);
     msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
     if (self->session)
-        order_leave_stop(self->cli->arena, &self->cli->home, &msg.stop);
+        pending_stop_save_request(self->cli->arena, &self->cli->home, &msg.stop);
     /* A stop that is not in the log is none: the turn would go on at the next start. */
     if (!client_has_host(self->cli->client))
         say(STYLE_DIM, "Starting the host, to stop the turn");
