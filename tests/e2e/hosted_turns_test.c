@@ -233,6 +233,25 @@ HOST_TEST(hosted, an_image_is_refused_with_no_process_after_a_restart_until_the_
     ASSERT_EXIT(TROUPE("run", "--agent", "mine", "-f", "image", "look"), 0);
 }
 
+static bool editor_is_offered_images(const char *agent)
+{
+    acp_t *acp = acp_open_with(LAUNCH("acp", "--agent", agent, .open_input = true), "{}");
+    json_object *offered = dig(acp_response(acp, 0), "result.agentCapabilities.promptCapabilities");
+    return json_flag(offered, "image");
+}
+
+HOST_TEST(hosted, an_editor_is_told_the_stored_offer_with_no_process_after_a_restart)
+{
+    hosted_config("", "");
+    cr_assert(editor_is_offered_images("mine"));
+    ASSERT_EXIT(RUN("hello"), 0);
+    host_crash("agents");
+
+    cr_assert_not(editor_is_offered_images("mine"));
+    cr_assert(editor_is_offered_images("unknown"));
+    cr_assert_eq(hosted_count("start"), 1);
+}
+
 HOST_TEST(hosted, the_user_is_told_when_the_editors_mcp_list_is_lost)
 {
     hosted_config(RESUMES, "");

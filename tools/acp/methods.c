@@ -1,10 +1,11 @@
 #include "tools/acp/methods.h"
 
 #include "proto/base/text.h"
+#include "store/config/settings.h"
 
 #include <json-c/json_util.h>
 
-enum { PARAM_COUNT_MAX = 6 };
+enum { PARAM_COUNT_MAX = 6, OFFERS_TIMEOUT_MS = 2000 };
 
 typedef struct {
     const char *name;
@@ -18,6 +19,24 @@ typedef struct {
     param_t params[PARAM_COUNT_MAX + 1];
 } method_t;
 
+static void reply_to_initialize(op_t *op, bool takes_images)
+{
+    op_reply(op,
+             "{'protocolVersion':1,'agentInfo':{'name':'troupe','version':%s},'authMethods':[],"
+             "'agentCapabilities':{'loadSession':true,"
+             "'promptCapabilities':{'image':%b,'embeddedContext':true},"
+             "'mcpCapabilities':{'http':true,'sse':false},"
+             "'sessionCapabilities':{'list':{},'resume':{},'close':{},'fork':{},'delete':{}},'_"
+             "meta':{'troupe':true}}}",
+             TROUPE_VERSION, takes_images);
+}
+
+/* Silence or a refusal fails nothing: an image that the agent cannot take is refused later. */
+static void on_offers(void *context, const envelope_t *in, const err_t *err)
+{
+    reply_to_initialize(context, err || !in->msg.agent_offers.no_images);
+}
+
 static void method_initialize(op_t *op)
 {
     editor_t *editor = op->editor;
@@ -26,14 +45,20 @@ static void method_initialize(op_t *op)
     editor->shows_notices =
         json_is(json_get(json_get(can, "session"), "notices"), json_type_object);
     editor->knows_troupe = json_flag(json_get(can, "_meta"), "troupe");
-    op_reply(op,
-             "{'protocolVersion':1,'agentInfo':{'name':'troupe','version':%s},'authMethods':[],"
-             "'agentCapabilities':{'loadSession':true,"
-             "'promptCapabilities':{'image':true,'embeddedContext':true},"
-             "'mcpCapabilities':{'http':true,'sse':false},"
-             "'sessionCapabilities':{'list':{},'resume':{},'close':{},'fork':{},'delete':{}},'_"
-             "meta':{'troupe':true}}}",
-             TROUPE_VERSION);
+
+    /* A mistake in the config, or an unknown agent, is for session/new to report. */
+    config_t config;
+    secrets_t secrets;
+    err_t err;
+    if (!editor->agent || editor_config(editor, op->arena, &config, &err) != 0 ||
+        settings_for_agent(op->arena, &config, editor->agent, &(settings_t){0}, &secrets, &err) !=
+            0) {
+        reply_to_initialize(op, true);
+        return;
+    }
+    query_t query = {
+        NAME_AGENTS, {.type = MSG_FIND_OFFERS}, &secrets, .timeout_ms = OFFERS_TIMEOUT_MS};
+    client_send(editor->client, &op->exchange, &query, on_offers, op);
 }
 
 /* clang-format off */

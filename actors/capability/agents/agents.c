@@ -420,6 +420,13 @@ static void on_caught_up(void *state)
     }
 }
 
+static void on_find_offers(void *state, const envelope_t *in)
+{
+    actor_t *actor = ((agents_t *)state)->actor;
+    msg_t reply = {MSG_AGENT_OFFERS, .agent_offers = {offers_exclude_images(actor, &in->secrets)}};
+    peer_reply(actor->peer, &in->header, &reply, NULL);
+}
+
 /* The agents' processes keep running under their keepers. */
 static void destroy(void *state)
 {
@@ -450,4 +457,5 @@ const behaviour_t agents_behaviour = {
     .format = 1,
     .start = start,
     .destroy = destroy,
+    .handlers[MSG_FIND_OFFERS] = on_find_offers,
 };

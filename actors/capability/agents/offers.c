@@ -19,8 +19,10 @@ PRIVATE_RECORD(offers, OFFERS_FIELDS);
 static const char *key_of(actor_t *actor, const secrets_t *secrets)
 {
     const char *command = secrets->agent.command;
+    if (!command)
+        return NULL;
     command_spec_t spec = command_spec_of_server(actor->scratch, &secrets->agent, "/", secrets);
-    const char *path = command ? spawn_find(actor->scratch, &spec.env, command) : "";
+    const char *path = spawn_find(actor->scratch, &spec.env, command);
     struct stat file;
     if (*path != '/' || stat(path, &file) != 0)
         return NULL;
