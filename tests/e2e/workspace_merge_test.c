@@ -189,6 +189,25 @@ HOST_TEST(merge, a_reboot_after_the_branch_has_moved_is_a_success)
     ASSERT_HAS(TROUPE_OK("merge", "job"), "Merged");
 }
 
+HOST_TEST(merge, one_that_is_cut_and_loses_its_environment_is_told_and_the_next_completes)
+{
+    start("echo new | tee a b y.slow z");
+    write_script(test_outside("smudge"),
+                 "[ -e ~/crashed ] || rm \"$TROUPE_HOME\"/vault/*; " CRASH("$(cat ~/git)") "; cat");
+    SH("git config filter.slow.smudge ~/smudge; echo '*.slow filter=slow' > .git/info/attributes");
+
+    command_t *cut = TROUPE("merge", "job", .env = {repo_path_with("echo $$ > ~/git")});
+
+    ASSERT_REFUSED(cut, "is lost");
+    ASSERT_HAS(cut->err, "may be partly done");
+    ASSERT_TEXT(test_read("b"), "new\n");
+    ASSERT_REFUSED(TROUPE("merge", "job"), ".git/index.lock exists");
+    SH("rm .git/index.lock");
+    TROUPE_OK("merge", "job");
+    ASSERT_TEXT(SH("cat a b y.slow z; git status --porcelain; git rev-list --count main"),
+                "new\nnew\nnew\nnew\n2\n");
+}
+
 HOST_TEST(merge, a_reboot_while_git_writes_the_checkout_is_told_and_the_next_merge_completes)
 {
     start("echo new | tee a b y.slow z");

@@ -205,7 +205,8 @@ int work_make_worktree(git_job_t *job)
 int work_merge(git_job_t *job)
 {
     if (require_env(job) != 0)
-        return -1;
+        return err_wrap(&job->err, "if a crash cut this merge, it may be partly done, and the next "
+                                   "one completes it");
     job->git.for_user = true;
     return merge_work(&job->git, job->session, &job->event.merge_ended);
 }
