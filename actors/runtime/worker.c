@@ -110,16 +110,11 @@ void worker_destroy(worker_t **self_p)
     *self_p = NULL;
 }
 
-static void add_thread(worker_t *self)
-{
-    if (pthread_create(&self->threads[self->thread_count], NULL, serve, self) == 0)
-        self->thread_count++;
-}
-
 void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
 {
-    if (++self->open_count > self->thread_count && self->thread_count < THREAD_COUNT_MAX)
-        add_thread(self);
+    if (++self->open_count > self->thread_count && self->thread_count < THREAD_COUNT_MAX &&
+        pthread_create(&self->threads[self->thread_count], NULL, serve, self) == 0)
+        self->thread_count++;
     assert(self->thread_count);
 
     work_item_t *work_item = mem_alloc(sizeof *work_item);

@@ -4,7 +4,6 @@
 #include "proto/base/clock.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
-#include "store/home/lock.h"
 
 #include <assert.h>
 #include <poll.h>
@@ -24,7 +23,7 @@ enum {
 PRIVATE_RECORD(history, HISTORY_FIELDS);
 
 static void on_ended(void *context, int fd, uint32_t events);
-static void start(child_t *self, const char *option);
+static void restart(void *context);
 
 int64_t history_count(actor_t *actor, const char *name, bool again)
 {
@@ -44,14 +43,7 @@ static int64_t age_ms(const child_t *self)
 
 static pid_t lock_pid(const child_t *self)
 {
-    return lock_holder(home_lock(self->actor->scratch, self->actor->home, self->name));
-}
-
-static void restart(void *context)
-{
-    child_t *self = context;
-    bool suspect = self->crashes == SET_ASIDE_CRASH_COUNT;
-    start(self, suspect ? OPTION_SET_ASIDE : NULL);
+    return home_pid(self->actor->scratch, self->actor->home, self->name);
 }
 
 static void back_off(child_t *self, const char *trouble)
@@ -84,6 +76,12 @@ static void start(child_t *self, const char *option)
         return;
     log_line("%s", err.text);
     back_off(self, err.text);
+}
+
+static void restart(void *context)
+{
+    child_t *self = context;
+    start(self, self->crashes == SET_ASIDE_CRASH_COUNT ? OPTION_SET_ASIDE : NULL);
 }
 
 static bool is_crash(const siginfo_t *end)
@@ -173,8 +171,7 @@ void child_end_by(child_t *self, int64_t deadline_ms)
         pidfd_send_signal(self->pidfd, SIGKILL, NULL, 0);
 }
 
-/* Misses are counted, not timed: while this process is suspended it sends none, and so counts none.
- */
+/* Misses are counted, not timed, since a supervisor that is suspended sends no probes. */
 void child_probe(child_t *self)
 {
     if (!self->pid)

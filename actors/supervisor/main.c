@@ -1,13 +1,11 @@
 /* The supervisor: starts the others, and replaces one that exits or hangs. It probes with signals,
- * so that a stuck broker gets nobody else killed. When it ends they go on, unless the home is gone.
- */
+ * so that a stuck broker gets nobody else killed. They outlive it, unless the home is gone. */
 #include "actors/supervisor/child.h"
 #include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
 #include "store/config/config.h"
-#include "store/home/lock.h"
 #include "store/process/claim.h"
 
 #include <inttypes.h>
@@ -44,7 +42,7 @@ static void scale(supervisor_t *self, int64_t count)
         const char *name = arena_printf(actor->scratch, NAME_EXECUTOR "-%" PRId64, number);
         /* A surplus executor may be left from an earlier supervisor. It is adopted and then
          * retired. */
-        if (number <= count || lock_holder(home_lock(actor->scratch, actor->home, name)))
+        if (number <= count || home_pid(actor->scratch, actor->home, name))
             want(self, NAME_EXECUTOR, name, NULL);
         child_t *child = map_get(self->children, name);
         if (child && number > count)
@@ -150,7 +148,7 @@ static void *start(actor_t *actor, err_t *err)
     }
     self->restarts = history_count(actor, NAME_SUPERVISOR, !actor->host_start);
 
-    bool cold = !lock_holder(home_lock(actor->scratch, actor->home, NAME_REGISTRY));
+    bool cold = !home_pid(actor->scratch, actor->home, NAME_REGISTRY);
     const char *option = cold ? OPTION_HOST_START : NULL;
     want(self, NAME_BROKER, NAME_BROKER, option);
     want(self, NAME_REGISTRY, NAME_REGISTRY, option);

@@ -8,6 +8,7 @@
 #include "proto/os/file.h"
 #include "proto/session/rule.h"
 #include "proto/wire/envelope.h"
+#include "store/config/stray_rules.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -301,47 +302,10 @@ static int read_headers(reader_t *self, const char *key, json_object *value, voi
 
 /* Objects. A member that is null counts as left out. */
 
-static bool is_near(reader_t *self, const char *name, str_list_t names)
-{
-    return *typo_hint(self->arena, name, &names);
-}
-
-/* Whether this is a key for deny or ask rules, or nearly one, and has something under it. */
-static bool is_filled_rule_key(reader_t *self, const char *name, json_object *value)
-{
-    static str_t names[] = {"permissions", "deny", "denied", "ask", "disallowedTools"};
-    bool is_filled = json_is(value, json_type_object) ? json_object_object_length(value) > 0
-                                                      : json_count(value) > 0;
-    return is_filled &&
-           is_near(self, name, (str_list_t){.items = names, .count = ARRAY_COUNT(names)});
-}
-
-/* Whether such a key, or a rule with a pattern, stands anywhere in the value, other than under a
- * key for those that allow or for a comment. */
-static bool has_restriction(reader_t *self, const char *name, json_object *value)
-{
-    if (!isalpha((unsigned char)*name) || strncasecmp(name, "allow", strlen("allow")) == 0 ||
-        is_near(self, name, (str_list_t)LIST_ONE(&(str_t){"allow"})))
-        return false;
-    if (is_filled_rule_key(self, name, value))
-        return true;
-    for (size_t i = 0; i < json_count(value); i++)
-        if (has_restriction(self, name, json_at(value, i)))
-            return true;
-    if (json_is(value, json_type_object)) {
-        json_object_object_foreach (value, inner, member)
-            if (has_restriction(self, inner, member))
-                return true;
-    }
-    const char *text = string_of(value);
-    return text && rule_pattern(self->arena, text) &&
-           rule_check(self->arena, text, &(err_t){0}) == 0;
-}
-
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
                         const row_t *rows)
 {
-    if ((!*key || text_equal(key, "permissions")) && has_restriction(self, name, value))
+    if ((!*key || text_equal(key, "permissions")) && stray_rules_found(self->arena, name, value))
         return err_set(self->err,
                        "the key \"%s\" is unknown, so its rules would not hold; write them as "
                        "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
@@ -357,14 +321,6 @@ static int read_unknown(reader_t *self, const char *key, const char *name, json_
     return 0;
 }
 
-static int read_member(reader_t *self, const char *key, json_object *value, void *slot,
-                       const row_t *row)
-{
-    if (check_once(self, key) != 0)
-        return -1;
-    return value ? row->read(self, key, value, (char *)slot + row->offset) : 0;
-}
-
 static int read_object(reader_t *self, const char *key, json_object *value, void *slot,
                        const row_t *rows)
 {
@@ -375,8 +331,10 @@ static int read_object(reader_t *self, const char *key, json_object *value, void
         const row_t *row = rows;
         while (row->name && !text_equal(row->name, name))
             row++;
-        if (row->name ? read_member(self, key_inside(self, key, name), member, slot, row)
-                      : read_unknown(self, key, name, member, rows))
+        const char *path = key_inside(self, key, name);
+        if (row->name ? check_once(self, path) : read_unknown(self, key, name, member, rows))
+            return -1;
+        if (row->name && member && row->read(self, path, member, (char *)slot + row->offset) != 0)
             return -1;
     }
     return 0;
@@ -596,24 +554,21 @@ static int parse(reader_t *self, bytes_t content, json_object **value)
     return 0;
 }
 
-/* A missing config is fine, but a dangling link is not: the user believes its rules are in
- * force. */
-static int check_missing(const char *path, err_t *err)
-{
-    if (lstat(path, &(struct stat){0}) != 0)
-        return 0;
-    return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
-                   path);
-}
-
 int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
 {
     const config_t defaults = {
         .path = path, .mode = MODE_ASK, .executors = EXECUTOR_COUNT_DEFAULT, .resume = true};
     *config = defaults;
     bytes_t content;
-    if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0)
-        return err->number == ENOENT ? check_missing(path, err) : -1;
+    if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0) {
+        if (err->number != ENOENT)
+            return -1;
+        /* A dangling link is no missing file: the user believes that its rules are in force. */
+        if (lstat(path, &(struct stat){0}) != 0)
+            return 0;
+        return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
+                       path);
+    }
     json_object *value = NULL;
     reader_t reader = {arena, config, .err = err};
     if (parse(&reader, content, &value) == 0 &&

@@ -112,12 +112,6 @@ static int compare_names(const void *one, const void *other)
     return strcmp(((const server_t *)one)->name, ((const server_t *)other)->name);
 }
 
-static str_list_t sorted(str_list_t list)
-{
-    str_list_sort(&list);
-    return list;
-}
-
 static str_list_t last_of_each(arena_t *arena, const str_list_t *env)
 {
     str_list_t kept = {0};
@@ -150,8 +144,10 @@ server_list_t servers_normalised(arena_t *arena, const server_list_t *servers)
     LIST_EACH (server, servers) {
         server_t *copy = LIST_PUSH(arena, &list);
         *copy = *server;
-        copy->env = sorted(last_of_each(arena, &server->env));
-        copy->headers = sorted(in_lower_case(arena, &server->headers));
+        copy->env = last_of_each(arena, &server->env);
+        copy->headers = in_lower_case(arena, &server->headers);
+        str_list_sort(&copy->env);
+        str_list_sort(&copy->headers);
     }
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, compare_names);

@@ -131,8 +131,7 @@ str_list_t models_available(arena_t *arena, const config_t *config)
         if (!text_equal(given->name, config->model))
             *LIST_PUSH(arena, &names) = given->name;
     for (size_t i = 0; i < ARRAY_COUNT(table); i++) {
-        err_t ignored;
-        const provider_t *provider = provider_of(arena, config, table[i].name, &ignored);
+        const provider_t *provider = provider_of(arena, config, table[i].name, &(err_t){0});
         if (provider && provider_has_key(provider))
             str_list_add(&names, table[i].name, arena);
     }

@@ -195,15 +195,6 @@ static int key_from_command(const provider_t *self, arena_t *arena, const config
                    text_line(arena, said, KIB));
 }
 
-static int lacks_key(const provider_t *self, const config_t *config, err_t *err)
-{
-    /* A `key_env` with lower-case letters may be the key itself, pasted in the wrong place. */
-    bool is_name = !strpbrk(self->key_env, "abcdefghijklmnopqrstuvwxyz");
-    return err_set(err, "the provider %s has no key; set %s, or give it a \"key_command\" in %s",
-                   self->name, is_name ? self->key_env : "the variable that its \"key_env\" names",
-                   config->path);
-}
-
 int provider_key(const provider_t *self, arena_t *arena, const config_t *config, const char **key,
                  err_t *err)
 {
@@ -212,8 +203,16 @@ int provider_key(const provider_t *self, arena_t *arena, const config_t *config,
         key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
         return err_wrap(err, "%s: \"providers.%s.key_command\" gave no key", config->path,
                         self->name);
-    if (!*key)
-        return self->needs_key ? lacks_key(self, config, err) : 0;
+    if (!*key && !self->needs_key)
+        return 0;
+    if (!*key) {
+        /* A `key_env` with lower-case letters may be the key itself, pasted in the wrong place. */
+        bool is_name = !strpbrk(self->key_env, "abcdefghijklmnopqrstuvwxyz");
+        return err_set(
+            err, "the provider %s has no key; set %s, or give it a \"key_command\" in %s",
+            self->name, is_name ? self->key_env : "the variable that its \"key_env\" names",
+            config->path);
+    }
     *key = trimmed(arena, *key, SPACES);
     for (const char *at = *key; *at; at++)
         if (!isprint((unsigned char)*at))

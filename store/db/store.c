@@ -48,13 +48,12 @@ struct store {
     size_t bytes_read;
 };
 
-static size_t used_size(store_t *self, size_t *map_size)
+static size_t used_size(store_t *self)
 {
     MDB_envinfo info;
     MDB_stat stat;
     mdb_env_info(self->env, &info);
     mdb_env_stat(self->env, &stat);
-    *map_size = info.me_mapsize;
     return (info.me_last_pgno + 1) * stat.ms_psize;
 }
 
@@ -85,9 +84,10 @@ static bool begin(store_t *self)
         return !self->failure;
     /* An outside reader, such as mdb_dump, that was killed would pin every page freed since. */
     mdb_reader_check(self->env, NULL);
-    size_t map_size = 0;
-    size_t used = used_size(self, &map_size);
-    if (map_size < used + HEADROOM_SIZE &&
+    MDB_envinfo info;
+    mdb_env_info(self->env, &info);
+    size_t used = used_size(self);
+    if (info.me_mapsize < used + HEADROOM_SIZE &&
         !check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
         return false;
     return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
@@ -263,8 +263,7 @@ int store_check_room(const store_t *self, err_t *err)
 
 bool store_take_room(store_t *self, size_t size)
 {
-    size_t map_size = 0;
-    return posix_fallocate(data_fd(self), (off_t)used_size(self, &map_size), (off_t)size) == 0;
+    return posix_fallocate(data_fd(self), (off_t)used_size(self), (off_t)size) == 0;
 }
 
 int store_commit(store_t *self, err_t *err)
@@ -281,8 +280,7 @@ int store_commit(store_t *self, err_t *err)
         return 0;
     explain(self, failure, err);
     /* What a large batch wrote before it failed would keep the disk full. */
-    size_t map_size = 0;
-    size_t used = used_size(self, &map_size);
+    size_t used = used_size(self);
     if (file_size(self) > used && ftruncate(data_fd(self), (off_t)used) != 0)
         err_wrap(err, "cannot give back the room that a failed write took");
     return -1;
@@ -311,8 +309,7 @@ static bool reads_through(store_t *self)
  * last pages were freed before they were ever written; only reading it all tells which this is. */
 static bool is_truncated(store_t *self)
 {
-    size_t map_size = 0;
-    if (file_size(self) >= used_size(self, &map_size))
+    if (file_size(self) >= used_size(self))
         return false;
     struct sigaction usual;
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_sigbus}, &usual);

@@ -2,7 +2,7 @@
 
 #include "proto/base/hash.h"
 #include "proto/os/file.h"
-#include "proto/wire/types.h"
+#include "store/home/lock.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -49,8 +49,10 @@ static const char *config_file(arena_t *arena, const char *const *env)
 
 static const char *absolute(arena_t *arena, const char *path, err_t *err)
 {
-    const char *here = *path == '/' ? "" : file_real_folder(arena, ".", err);
-    return here && *here ? arena_printf(arena, "%s/%s", here, path) : (here ? path : NULL);
+    if (*path == '/')
+        return path;
+    const char *here = file_real_folder(arena, ".", err);
+    return here ? arena_printf(arena, "%s/%s", here, path) : NULL;
 }
 
 int home_find(arena_t *arena, home_t *home, err_t *err)
@@ -123,6 +125,11 @@ char *home_store(arena_t *arena, const home_t *home, const char *name)
 char *home_lock(arena_t *arena, const home_t *home, const char *name)
 {
     return arena_printf(arena, "%s/lock", home_store(arena, home, name));
+}
+
+pid_t home_pid(arena_t *arena, const home_t *home, const char *name)
+{
+    return lock_holder(home_lock(arena, home, name));
 }
 
 char *home_log(arena_t *arena, const home_t *home, const char *name)

@@ -1,11 +1,11 @@
 /* Where one host keeps everything. docs/architecture.md lists what is in the folder. */
 #pragma once
 
-#include "proto/base/arena.h"
 #include "proto/base/err.h"
 #include "proto/base/list.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct {
     const char *folder;  /* absolute; it may not exist yet */
@@ -36,6 +36,9 @@ NEVER_NULL char *home_program(arena_t *arena, const home_t *home, const char *ro
 NEVER_NULL char *home_run(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_vault(arena_t *arena, const home_t *home);
 NEVER_NULL char *home_keepers(arena_t *arena, const home_t *home);
+
+/* The process that holds this name's lock, or 0. Never ask about your own: see lock_holder. */
+pid_t home_pid(arena_t *arena, const home_t *home, const char *name);
 
 /* The real paths of troupe's own files, which are never part of a workspace: the home, the config's
  * folder, and the config itself, which may be a link to somewhere else. A client's environment,

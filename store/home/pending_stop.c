@@ -4,7 +4,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
-#include "store/home/lock.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -16,8 +15,7 @@ static const kind_t kind_pending_stop = RECORD_KIND(pending_stop, pending_stop_t
 
 bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop)
 {
-    const char *lock = home_lock(arena, home, NAME_REGISTRY);
-    if (lock_holder(lock))
+    if (home_pid(arena, home, NAME_REGISTRY))
         return false;
     err_t err;
     if (stop.session)
@@ -30,7 +28,7 @@ bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop)
         return false;
     /* Withdraw the stop if a registry has started meanwhile. That one may have missed it, and by
      * the next registry's start the stop could hit a later turn. */
-    return !lock_holder(lock) || unlink(path) != 0;
+    return !home_pid(arena, home, NAME_REGISTRY) || unlink(path) != 0;
 }
 
 void pending_stop_save_request(arena_t *arena, const home_t *home, const stop_msg_t *request)

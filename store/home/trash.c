@@ -11,21 +11,16 @@
 
 enum { DAY_S = 24 * 60 * 60 };
 
-static char *trash_folder(arena_t *arena, const home_t *home)
-{
-    return arena_printf(arena, "%s/trash", home->folder);
-}
-
 char *trash_path(arena_t *arena, const home_t *home, const char *session)
 {
-    return arena_printf(arena, "%s/%s", trash_folder(arena, home), session);
+    return arena_printf(arena, "%s/trash/%s", home->folder, session);
 }
 
 int trash_put(arena_t *arena, const home_t *home, const char *session, const char *folder,
               err_t *err)
 {
-    const char *trash = trash_folder(arena, home);
     const char *path = trash_path(arena, home, session);
+    const char *trash = file_parent(arena, path);
     if (file_make_folder(trash, 0700, err) != 0 || file_sync_entry(trash, err) != 0)
         return -1;
     /* The time is set first, or a crash could leave trash that has expired already. */
@@ -37,7 +32,7 @@ int trash_put(arena_t *arena, const home_t *home, const char *session, const cha
 str_list_t trash_expired(arena_t *arena, const home_t *home)
 {
     int64_t now_s = clock_wall_ms() / SECOND_MS;
-    str_list_t sessions = file_list(arena, trash_folder(arena, home));
+    str_list_t sessions = file_list(arena, trash_path(arena, home, ""));
     str_list_t expired = {0};
     LIST_EACH (session, &sessions) {
         const char *path = trash_path(arena, home, *session);

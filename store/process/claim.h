@@ -11,8 +11,6 @@
 
 #include "store/home/home.h"
 
-#include <stdbool.h>
-
 /* The number changes whenever a keeper's arguments do, so that after an install over an older one
  * the running actors still find a keeper that they can start. */
 #define KEEPER_PROGRAM "keeper-2"

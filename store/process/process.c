@@ -23,22 +23,9 @@ static sigset_t handled_signals(void)
     return set;
 }
 
-static int read_arguments(process_t *self, int argc, char **argv, err_t *err)
-{
-    if (argc < ARGUMENT_OPTIONS || !name_is_valid(argv[ARGUMENT_NAME]))
-        return err_set(err, "this program is a part of troupe's host; start that with `troupe up`");
-    self->name = argv[ARGUMENT_NAME];
-    for (int i = ARGUMENT_OPTIONS; i < argc; i++) {
-        self->host_start |= text_equal(argv[i], OPTION_HOST_START);
-        self->set_aside |= text_equal(argv[i], OPTION_SET_ASIDE);
-    }
-    return home_from_arguments(self->arena, &self->home, argv[ARGUMENT_HOME], argv[ARGUMENT_CONFIG],
-                               err);
-}
-
 void process_start_standalone(process_t *self)
 {
-    *self = (process_t){.arena = arena_new(), .signals = -1};
+    *self = (process_t){.arena = arena_new()};
     umask(077);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -53,7 +40,15 @@ void process_start_standalone(process_t *self)
 int process_start(process_t *self, int argc, char **argv, err_t *err)
 {
     process_start_standalone(self);
-    if (read_arguments(self, argc, argv, err) != 0)
+    if (argc < ARGUMENT_OPTIONS || !name_is_valid(argv[ARGUMENT_NAME]))
+        return err_set(err, "this program is a part of troupe's host; start that with `troupe up`");
+    self->name = argv[ARGUMENT_NAME];
+    for (int i = ARGUMENT_OPTIONS; i < argc; i++) {
+        self->host_start |= text_equal(argv[i], OPTION_HOST_START);
+        self->set_aside |= text_equal(argv[i], OPTION_SET_ASIDE);
+    }
+    if (home_from_arguments(self->arena, &self->home, argv[ARGUMENT_HOME], argv[ARGUMENT_CONFIG],
+                            err) != 0)
         return -1;
     log_bound(home_log(self->arena, &self->home, self->name));
     if (chdir(self->home.folder) != 0)

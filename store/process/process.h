@@ -10,7 +10,6 @@
 #include "store/home/home.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/stat.h>
 
 #define SIGNAL_PROBE SIGUSR1

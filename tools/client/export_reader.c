@@ -31,8 +31,7 @@ static int read_line(export_reader_t *self, err_t *err)
     return 1;
 }
 
-/* For a line that is no JSON: what other programs make of an export. NULL if it is none of those.
- */
+/* For a line that is not JSON: how another program may have reshaped the export, or NULL. */
 static const char *reshaping_of(const export_reader_t *self, arena_t *arena)
 {
     const char *line = text_line(arena, buf_text(&self->text), KIB);

@@ -35,22 +35,17 @@ enum {
     SUCCESSOR_RETRY_US = 2000,
 };
 
-static pid_t holder(arena_t *arena, const home_t *home, const char *name)
-{
-    return lock_holder(home_lock(arena, home, name));
-}
-
 /* A pidfd of the process with this name, so that a reused pid cannot be mistaken for it; or -1. */
-static int handle_of(arena_t *arena, const home_t *home, const char *name)
+static int pidfd_of(arena_t *arena, const home_t *home, const char *name)
 {
-    pid_t pid = holder(arena, home, name);
+    pid_t pid = home_pid(arena, home, name);
     return pid ? pidfd_open(pid, 0) : -1;
 }
 
-static bool ends_within(int handle, int timeout_ms)
+static bool ends_within(int pidfd, int timeout_ms)
 {
-    struct pollfd end = {.fd = handle, .events = POLLIN};
-    return handle < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) > 0;
+    struct pollfd end = {.fd = pidfd, .events = POLLIN};
+    return pidfd < 0 || TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) > 0;
 }
 
 static int left_ms(int64_t deadline_ms)
@@ -59,25 +54,25 @@ static int left_ms(int64_t deadline_ms)
     return now_ms < deadline_ms ? (int)(deadline_ms - now_ms) : 0;
 }
 
-static void ask_to_leave(int handle)
+static void terminate(int pidfd)
 {
-    pidfd_send_signal(handle, SIGTERM, NULL, 0);
-    pidfd_send_signal(handle, SIGCONT, NULL, 0);
+    pidfd_send_signal(pidfd, SIGTERM, NULL, 0);
+    pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
 }
 
-/* Waits for the process, kills it after the grace (never, for -1), and closes the handle. */
-static int see_out(int handle, const char *name, int grace_ms, err_t *err)
+/* Waits for the process, kills it after the grace (never, for -1), and closes the pidfd. */
+static int await_exit(int pidfd, const char *name, int grace_ms, err_t *err)
 {
-    if (!ends_within(handle, grace_ms))
-        pidfd_send_signal(handle, SIGKILL, NULL, 0);
-    bool ended = ends_within(handle, KILL_TIMEOUT_MS);
-    file_close(&handle);
+    if (!ends_within(pidfd, grace_ms))
+        pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
+    bool ended = ends_within(pidfd, KILL_TIMEOUT_MS);
+    file_close(&pidfd);
     return ended ? 0 : err_set(err, "%s does not end even when killed; is its disk stuck?", name);
 }
 
 bool host_is_running(arena_t *arena, const home_t *home)
 {
-    return holder(arena, home, NAME_SUPERVISOR) || holder(arena, home, NAME_BROKER);
+    return home_pid(arena, home, NAME_SUPERVISOR) || home_pid(arena, home, NAME_BROKER);
 }
 
 static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, err_t *err)
@@ -87,10 +82,10 @@ static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, e
                                       afresh ? OPTION_HOST_START : NULL, err);
         if (starter < 0)
             return err_wrap(err, "cannot start the host; is troupe installed whole?");
-        if (see_out(pidfd_open(starter, 0), NAME_SUPERVISOR, START_TIMEOUT_MS, err) != 0)
+        if (await_exit(pidfd_open(starter, 0), NAME_SUPERVISOR, START_TIMEOUT_MS, err) != 0)
             return -1;
         waitpid(starter, NULL, 0);
-        pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+        pid_t pid = home_pid(arena, home, NAME_SUPERVISOR);
         if (pid)
             return pid;
     }
@@ -99,9 +94,8 @@ static pid_t start_supervisor(arena_t *arena, const home_t *home, bool afresh, e
                    *words ? words : "its supervisor ended with no word; is the disk full?");
 }
 
-/* The supervisor first, so that the others are started by the new one. Then the executors, while
- * the registry and the broker that they need to finish their steps are still those that they know.
- */
+/* The supervisor first, so that the new one starts the others. Then the executors, while they can
+ * still finish their steps with the registry and the broker that they know. */
 static int restart_rank(const char *name)
 {
     if (text_equal(name, NAME_SUPERVISOR))
@@ -117,40 +111,40 @@ str_list_t host_names(arena_t *arena, const home_t *home)
     str_list_t names = {0};
     for (int rank = 0; rank <= restart_rank(NAME_BROKER); rank++)
         LIST_EACH (name, &all)
-            if (restart_rank(*name) == rank && holder(arena, home, *name))
+            if (restart_rank(*name) == rank && home_pid(arena, home, *name))
                 *LIST_PUSH(arena, &names) = *name;
     return names;
 }
 
 static int end_actors(arena_t *arena, const home_t *home, err_t *err)
 {
-    int supervisor = handle_of(arena, home, NAME_SUPERVISOR);
-    ask_to_leave(supervisor);
-    int result = see_out(supervisor, NAME_SUPERVISOR, DOWN_GRACE_MS, err);
+    int supervisor = pidfd_of(arena, home, NAME_SUPERVISOR);
+    terminate(supervisor);
+    int result = await_exit(supervisor, NAME_SUPERVISOR, DOWN_GRACE_MS, err);
 
     str_list_t names = host_names(arena, home);
-    int *handles = arena_alloc(arena, names.count * sizeof *handles);
+    int *pidfds = arena_alloc(arena, names.count * sizeof *pidfds);
     for (size_t i = 0; i < names.count; i++) {
-        handles[i] = handle_of(arena, home, names.items[i]);
+        pidfds[i] = pidfd_of(arena, home, names.items[i]);
         /* An executor would wait for its models, and has nothing that is not safe to cut. */
         if (text_starts(names.items[i], NAME_EXECUTOR))
-            pidfd_send_signal(handles[i], SIGKILL, NULL, 0);
-        ask_to_leave(handles[i]);
+            pidfd_send_signal(pidfds[i], SIGKILL, NULL, 0);
+        terminate(pidfds[i]);
     }
     int64_t deadline_ms = clock_steady_ms() + DOWN_GRACE_MS;
     for (size_t i = 0; i < names.count; i++)
-        if (see_out(handles[i], names.items[i], left_ms(deadline_ms), err) != 0)
+        if (await_exit(pidfds[i], names.items[i], left_ms(deadline_ms), err) != 0)
             result = -1;
     return result;
 }
 
 /* Holding the lock tells a process of the host from a program that only reads the home. */
-static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
+static bool is_our_git(arena_t *arena, const char *points, const char *pid)
 {
     char folder[PATH_MAX] = {0};
     bytes_t facts;
     return readlink(ARENA_CONCAT(arena, "/proc/", pid, "/fd/3"), folder, sizeof folder - 1) > 0 &&
-           text_equal(file_parent(arena, folder), shadows) &&
+           text_equal(file_parent(arena, folder), points) &&
            file_read(arena, ARENA_CONCAT(arena, "/proc/", pid, "/fdinfo/3"), 4 * KIB, &facts,
                      &(err_t){0}) == 0 &&
            strstr(facts.data, " FLOCK ");
@@ -159,14 +153,14 @@ static bool is_our_git(arena_t *arena, const char *shadows, const char *pid)
 /* A pidfd of a git that has outlived `workspace`, or of a child of one; or -1. */
 static int find_git(arena_t *arena, const home_t *home)
 {
-    const char *shadows = file_real_folder(arena, home_points(arena, home), &(err_t){0});
-    str_list_t names = shadows ? file_list(arena, "/proc") : (str_list_t){0};
+    const char *points = file_real_folder(arena, home_points(arena, home), &(err_t){0});
+    str_list_t names = points ? file_list(arena, "/proc") : (str_list_t){0};
     LIST_EACH (name, &names) {
         int64_t pid = 0;
-        bool found = number_parse(*name, 1, INT_MAX, &pid) && is_our_git(arena, shadows, *name);
-        int handle = found ? pidfd_open((pid_t)pid, 0) : -1;
-        if (handle >= 0)
-            return handle;
+        bool found = number_parse(*name, 1, INT_MAX, &pid) && is_our_git(arena, points, *name);
+        int pidfd = found ? pidfd_open((pid_t)pid, 0) : -1;
+        if (pidfd >= 0)
+            return pidfd;
     }
     return -1;
 }
@@ -174,10 +168,10 @@ static int find_git(arena_t *arena, const home_t *home)
 static int end_gits(arena_t *arena, const home_t *home, err_t *err)
 {
     int64_t deadline_ms = clock_steady_ms() + GIT_GRACE_MS;
-    for (int handle; (handle = find_git(arena, home)) >= 0;) {
-        if (!ends_within(handle, left_ms(deadline_ms)))
-            ask_to_leave(handle);
-        if (see_out(handle, "git", DOWN_GRACE_MS, err) != 0)
+    for (int pidfd; (pidfd = find_git(arena, home)) >= 0;) {
+        if (!ends_within(pidfd, left_ms(deadline_ms)))
+            terminate(pidfd);
+        if (await_exit(pidfd, "git", DOWN_GRACE_MS, err) != 0)
             return -1;
     }
     return 0;
@@ -208,7 +202,7 @@ static int lock_own_home(arena_t *arena, const home_t *home, err_t *err)
 
 /* Notes where the home is. What is left running of a host from before a move knows only the old
  * path, and so is ended. */
-static int settle_in(arena_t *arena, const home_t *home, err_t *err)
+static int record_place(arena_t *arena, const home_t *home, err_t *err)
 {
     place_note_t note = place_read(arena, home);
     if (origin_is_here(home, &note))
@@ -231,19 +225,19 @@ pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err
     if (!after_down && !has_run)
         return err_set(err, HOME_GONE, home->folder);
     place_note_t note = place_read(arena, home);
-    pid_t pid = holder(arena, home, NAME_SUPERVISOR);
+    pid_t pid = home_pid(arena, home, NAME_SUPERVISOR);
     if (file_exists(mark) ? !after_down : pid > 0 && origin_is_here(home, &note))
         return file_exists(mark) ? 0 : pid;
 
     int lock = after_down ? lock_own_home(arena, home, err) : lock_start(arena, home, err);
     if (lock < 0)
         return -1;
-    if (after_down && settle_in(arena, home, err) != 0) {
+    if (after_down && record_place(arena, home, err) != 0) {
         close(lock);
         return -1;
     }
     bool was_down = after_down && unlink(mark) == 0;
-    pid = holder(arena, home, NAME_SUPERVISOR);
+    pid = home_pid(arena, home, NAME_SUPERVISOR);
     if (!pid && !file_exists(mark)) {
         worktrees_repair(arena, home);
         pid = start_supervisor(arena, home, was_down || !has_run, err);
@@ -284,10 +278,10 @@ int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *
 
 int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *err)
 {
-    pid_t old = holder(arena, home, name);
-    int handle = handle_of(arena, home, name);
-    ask_to_leave(handle);
-    if (see_out(handle, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
+    pid_t old = home_pid(arena, home, name);
+    int pidfd = pidfd_of(arena, home, name);
+    terminate(pidfd);
+    if (await_exit(pidfd, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
         return -1;
 
     for (int64_t deadline_ms = clock_steady_ms() + START_TIMEOUT_MS;
@@ -295,7 +289,7 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *er
         pid_t supervisor = host_start(arena, home, false, err);
         if (supervisor <= 0)
             return supervisor ? -1 : err_set(err, HOST_BROUGHT_DOWN);
-        pid_t successor = holder(arena, home, name);
+        pid_t successor = home_pid(arena, home, name);
         if (successor && successor != old)
             return 0;
     }

@@ -2,10 +2,7 @@
  * works on a host that is wedged or of another version. */
 #pragma once
 
-#include "proto/base/list.h"
 #include "store/home/home.h"
-
-#include <sys/types.h>
 
 #define HOST_BROUGHT_DOWN "the host was brought down meanwhile; `troupe up` starts it again"
 
