@@ -70,8 +70,7 @@ static bool is_allowed(remote_listener_t *self, frames_t frames, const header_t 
     if (type != MSG_HELLO && type != MSG_FOLLOW)
         return type;
     envelope_t in;
-    err_t err;
-    if (envelope_open(self->scratch, frames, &in, &err) != 0)
+    if (envelope_open(self->scratch, frames, &in, &(err_t){0}) != 0)
         return false;
     return type == MSG_HELLO ? text_equal(in.msg.hello.role, NAME_EXECUTOR) : in.msg.follow.holder;
 }
@@ -116,13 +115,6 @@ static void forget_offer(remote_listener_t *self, const char *session)
     map_remove(self->offers, session);
 }
 
-static void note_offer(remote_listener_t *self, const char *executor, const offer_msg_t *offer)
-{
-    forget_offer(self, offer->session);
-    map_put(self->offers, offer->session,
-            mem_strdup(terms(self, executor, offer->turn, offer->epoch)));
-}
-
 /* An unoffered `claim` is marked and not refused, since it may repeat one that was granted. Only
  * the registry knows that, and the executor needs its answer. */
 zmsg_t *remote_mark_unoffered(remote_listener_t *self, const header_t *header, zmsg_t *frames)
@@ -155,18 +147,13 @@ zmsg_t *remote_filter(remote_listener_t *self, zmsg_t *frames)
     if (type == MSG_ARRIVED && (envelope_open(self->scratch, frames_of(frames), &in, &err) != 0 ||
                                 !text_equal(in.msg.arrived.actor.name, NAME_REGISTRY)))
         return NULL;
-    if (type == MSG_OFFER && envelope_open(self->scratch, frames_of(frames), &in, &err) == 0)
-        note_offer(self, in.header.to, &in.msg.offer);
+    if (type == MSG_OFFER && envelope_open(self->scratch, frames_of(frames), &in, &err) == 0) {
+        const offer_msg_t *offer = &in.msg.offer;
+        forget_offer(self, offer->session);
+        map_put(self->offers, offer->session,
+                mem_strdup(terms(self, in.header.to, offer->turn, offer->epoch)));
+    }
     return type ? mem_check(zmsg_dup(frames)) : NULL;
-}
-
-/* Reloads the keys explicitly, since zauth's own check can miss two changes in one second. */
-static void read_certificates(remote_listener_t *self)
-{
-    if (!self->zauth)
-        self->zauth = mem_check(zactor_new(zauth, NULL));
-    zstr_sendx(self->zauth, "CURVE", keys_folder(self->scratch, self->home), NULL);
-    zsock_wait(self->zauth);
 }
 
 /* A socket that has just been closed lets go of its port a moment later, on another thread. */
@@ -175,7 +162,13 @@ static int listen_at(remote_listener_t *self, const char *endpoint, int try_coun
     key_pair_t own;
     if (keys_own(self->scratch, self->home, &own, err) != 0)
         return -1;
-    read_certificates(self);
+    /* The keys are reloaded explicitly, since zauth's own check can miss two changes in one second.
+     */
+    if (!self->zauth)
+        self->zauth = mem_check(zactor_new(zauth, NULL));
+    zstr_sendx(self->zauth, "CURVE", keys_folder(self->scratch, self->home), NULL);
+    zsock_wait(self->zauth);
+
     self->socket = bus_new_router();
     zsock_set_linger(self->socket, 0);
     /* With the domain enforced nobody gets in if zauth is missing; otherwise anybody would. */
@@ -228,8 +221,6 @@ remote_listener_t *remote_new(const home_t *home, arena_t *scratch)
 void remote_destroy(remote_listener_t **self_p)
 {
     remote_listener_t *self = *self_p;
-    if (!self)
-        return;
     zsock_destroy(&self->socket);
     zactor_destroy(&self->zauth);
     map_destroy(&self->offers, free);
