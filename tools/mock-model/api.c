@@ -27,12 +27,15 @@ int api_note_tool(exchange_t *self, const char *name, json_object *schema, err_t
     return 0;
 }
 
-int api_note_call(exchange_t *self, const char *id, const char *name, err_t *err)
+int api_note_call(exchange_t *self, const char *id, const char *name, json_object *arguments,
+                  err_t *err)
 {
     if (!is_legal(id) || str_list_has(&self->calls, id))
         return err_set(err, "the tool call id '%s' is illegal or used twice", shown(id));
     if (!is_legal(name))
         return err_set(err, "the call %s has the illegal tool name '%s'", id, shown(name));
+    if (!json_is(arguments, json_type_object))
+        return err_set(err, "a tool call's arguments are not a JSON object");
     *LIST_PUSH(self->arena, &self->calls) = id;
     *LIST_PUSH(self->arena, &self->open) = id;
     return 0;
@@ -47,13 +50,6 @@ int api_note_result(exchange_t *self, const char *id, err_t *err)
         }
     }
     return err_set(err, "the tool result '%s' answers no open tool call", shown(id));
-}
-
-int api_check_arguments(exchange_t *self, const char *arguments, err_t *err)
-{
-    return json_parse_object(self->arena, arguments)
-               ? 0
-               : err_set(err, "a tool call's arguments are not a JSON object");
 }
 
 int api_check_answered(const exchange_t *self, err_t *err)

@@ -51,9 +51,9 @@ extern const api_t api_responses;
 
 /* Checks of a transcript that all three APIs share. */
 int api_note_tool(exchange_t *self, const char *name, json_object *schema, err_t *err);
-int api_note_call(exchange_t *self, const char *id, const char *name, err_t *err);
+int api_note_call(exchange_t *self, const char *id, const char *name, json_object *arguments,
+                  err_t *err);
 int api_note_result(exchange_t *self, const char *id, err_t *err);
-int api_check_arguments(exchange_t *self, const char *arguments, err_t *err);
 int api_check_answered(const exchange_t *self, err_t *err);
 
 /* The text of some content, whether that is a string or a list of parts. */

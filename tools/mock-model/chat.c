@@ -12,8 +12,9 @@ static int check_reply(exchange_t *self, json_object *message, const char *text,
     for (size_t i = 0; i < json_count(calls); i++) {
         json_object *call = json_at(calls, i);
         json_object *function = json_get(call, "function");
-        if (api_note_call(self, json_str(call, "id"), json_str(function, "name"), err) != 0 ||
-            api_check_arguments(self, json_str(function, "arguments"), err) != 0)
+        json_object *arguments = json_parse_object(self->arena, json_str(function, "arguments"));
+        if (api_note_call(self, json_str(call, "id"), json_str(function, "name"), arguments, err) !=
+            0)
             return -1;
     }
     self->turn++;

@@ -45,9 +45,8 @@ static int check_block(exchange_t *self, json_object *block, err_t *err)
     if (api_member_is(block, "type", "thinking"))
         return check_thinking(self, block, err);
     if (api_member_is(block, "type", "tool_use"))
-        return json_is(json_get(block, "input"), json_type_object)
-                   ? api_note_call(self, json_str(block, "id"), json_str(block, "name"), err)
-                   : err_set(err, "a tool_use's input is not an object");
+        return api_note_call(self, json_str(block, "id"), json_str(block, "name"),
+                             json_get(block, "input"), err);
     if (!api_member_is(block, "type", "tool_result"))
         return 0;
     json_object *content = json_get(block, "content");
@@ -86,23 +85,19 @@ static int check_message(exchange_t *self, json_object *message, err_t *err)
     return 0;
 }
 
-static int check_tool(exchange_t *self, json_object *tool, err_t *err)
-{
-    json_object *schema = json_get(tool, "input_schema");
-    if (json_get(schema, "oneOf") || json_get(schema, "anyOf") || json_get(schema, "allOf"))
-        return err_set(err,
-                       "input_schema does not support oneOf, allOf, or anyOf at the top level");
-    return api_note_tool(self, json_str(tool, "name"), schema, err);
-}
-
 static int check(exchange_t *self, err_t *err)
 {
     if (json_int(self->body, "max_tokens", 0) < 1)
         return err_set(err, "max_tokens is required");
     json_object *tools = json_get(self->body, "tools");
-    for (size_t i = 0; i < json_count(tools); i++)
-        if (check_tool(self, json_at(tools, i), err) != 0)
+    for (size_t i = 0; i < json_count(tools); i++) {
+        json_object *schema = json_get(json_at(tools, i), "input_schema");
+        if (json_get(schema, "oneOf") || json_get(schema, "anyOf") || json_get(schema, "allOf"))
+            return err_set(err,
+                           "input_schema does not support oneOf, allOf, or anyOf at the top level");
+        if (api_note_tool(self, json_str(json_at(tools, i), "name"), schema, err) != 0)
             return -1;
+    }
     bind_to(self, json_get(self->body, "model"));
     bind_to(self, json_get(self->body, "system"));
     bind_to(self, tools);

@@ -1,7 +1,6 @@
 /* OpenAI's Responses, with nothing stored: reasoning comes back encrypted for the model that made
  * it. */
 #include "proto/base/hash.h"
-#include "proto/base/text.h"
 #include "tools/mock-model/api.h"
 
 #include <inttypes.h>
@@ -36,9 +35,8 @@ static int check_item(exchange_t *self, json_object *item, json_object *next, er
     if (api_member_is(item, "type", "function_call_output"))
         return api_note_result(self, json_str(item, "call_id"), err);
     if (api_member_is(item, "type", "function_call"))
-        return api_check_arguments(self, json_str(item, "arguments"), err) == 0
-                   ? api_note_call(self, json_str(item, "call_id"), json_str(item, "name"), err)
-                   : -1;
+        return api_note_call(self, json_str(item, "call_id"), json_str(item, "name"),
+                             json_parse_object(self->arena, json_str(item, "arguments")), err);
     if (!self->first_prompt && api_member_is(item, "role", "user"))
         self->first_prompt = api_text(self, json_get(item, "content"));
     return 0;

@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,15 +71,6 @@ static void hang_up(connection_t *self)
     free(self);
 }
 
-static void add_header(json_object *headers, char *line)
-{
-    char *name = strsep(&line, ":");
-    for (char *at = name; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    if (line)
-        json_object_object_add(headers, name, json_object_new_string(line + strspn(line, " \t")));
-}
-
 static void release_json(void *value)
 {
     json_object_put(value);
@@ -95,15 +85,28 @@ static void read_head(connection_t *self, size_t size)
     request->method = strsep(&line, " ");
     request->path = line ? strsep(&line, " ") : "";
     request->headers = arena_adopt(request->arena, json_object_new_object(), release_json);
-    while ((line = strsep(&rest, "\r\n")))
-        add_header(request->headers, line);
+    while ((line = strsep(&rest, "\r\n"))) {
+        char *name = strsep(&line, ":");
+        for (char *at = name; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        if (line)
+            json_object_object_add(request->headers, name,
+                                   json_object_new_string(line + strspn(line, " \t")));
+    }
     const char *length = json_str(request->headers, "content-length");
     request->body.size = length ? strtoull(length, NULL, 10) : 0;
     self->phase = READING_BODY;
 }
 
-static void respond(connection_t *self)
+/* Starts the response once the whole request has come. */
+static void take_input(connection_t *self)
 {
+    const char *head = buf_text(&self->input);
+    const char *end = self->phase == READING_HEAD ? strstr(head, "\r\n\r\n") : NULL;
+    if (end)
+        read_head(self, (size_t)(end - head) + strlen("\r\n\r\n"));
+    if (self->phase != READING_BODY || self->input.size < self->request.body.size)
+        return;
     const service_t *service = self->server->service;
     self->request.body.data = buf_text(&self->input);
     service->respond(service->context, &self->request, &self->response);
@@ -113,16 +116,6 @@ static void respond(connection_t *self)
                self->response.status, buf_text(&self->response.headers));
     self->phase = RESPONDING;
     watch(self, EPOLLIN | EPOLLOUT);
-}
-
-static void take_input(connection_t *self)
-{
-    const char *head = buf_text(&self->input);
-    const char *end = self->phase == READING_HEAD ? strstr(head, "\r\n\r\n") : NULL;
-    if (end)
-        read_head(self, (size_t)(end - head) + strlen("\r\n\r\n"));
-    if (self->phase == READING_BODY && self->input.size >= self->request.body.size)
-        respond(self);
 }
 
 static void on_pause_over(void *context)
@@ -153,7 +146,13 @@ static void queue_chunk(connection_t *self, size_t end)
     self->body_sent += size;
 }
 
-static bool transmit(connection_t *self);
+static bool transmit(connection_t *self)
+{
+    ssize_t size = send(self->fd, buf_text(&self->output), self->output.size, MSG_NOSIGNAL);
+    if (size > 0)
+        buf_consume(&self->output, (size_t)size);
+    return size >= 0 || errno == EAGAIN;
+}
 
 /* Sends the next piece on a fixed schedule, so that a late piece does not delay the rest. A failure
  * to send shows when the connection is next read. */
@@ -201,14 +200,6 @@ static bool advance(connection_t *self)
         return response->then == THEN_HANG;
     }
     return true;
-}
-
-static bool transmit(connection_t *self)
-{
-    ssize_t size = send(self->fd, buf_text(&self->output), self->output.size, MSG_NOSIGNAL);
-    if (size > 0)
-        buf_consume(&self->output, (size_t)size);
-    return size >= 0 || errno == EAGAIN;
 }
 
 static bool receive(connection_t *self)
@@ -273,8 +264,7 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
     server_t server = {.service = service, .poller = poller_new()};
     poller_watch(server.poller, listener, EPOLLIN, on_connection, &server);
     for (;;) {
-        struct pollfd ready = {.fd = poller_fd(server.poller), .events = POLLIN};
-        poll(&ready, 1, (int)alarms_wait_ms(&server.alarms));
+        poller_wait(server.poller, alarms_wait_ms(&server.alarms));
         server.alarms.now_ms = clock_steady_ms();
         alarms_fire(&server.alarms);
         poller_run(server.poller);

@@ -1,9 +1,7 @@
-/* A small HTTP/1.1 server on loopback that can pace, split, stall and cut a response at any byte.
- */
+/* A small HTTP/1.1 server on loopback that can pace, split, stall or cut a response anywhere. */
 #pragma once
 
 #include "proto/base/json.h"
-#include "proto/base/list.h"
 
 typedef struct {
     arena_t *arena;     /* lasts until the response is over */
