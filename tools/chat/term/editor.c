@@ -239,14 +239,6 @@ static bool press_in_search(editor_t *self, stroke_t stroke)
     return true;
 }
 
-static void begin_search(editor_t *self)
-{
-    editor_remember_text(self);
-    buf_free(&self->query);
-    self->is_searching = self->is_found = true;
-    self->found = -1;
-}
-
 const char *editor_query(const editor_t *self, bool *is_found)
 {
     *is_found = self->is_found;
@@ -268,25 +260,6 @@ static void recall_earlier(editor_t *self)
     self->is_recalled = true;
 }
 
-/* From the end of a text that was just recalled, Up goes on to the one before. */
-static void go_up(editor_t *self)
-{
-    const LineInfoW *line = el_wline(self->line);
-    if (line_start(line) == line->buffer || (self->is_recalled && line->cursor == line->lastchar))
-        recall_earlier(self);
-    else
-        feed(self, ROW_ABOVE);
-}
-
-static void go_down(editor_t *self)
-{
-    const LineInfoW *line = el_wline(self->line);
-    if (line_end(line) < line->lastchar)
-        feed(self, ROW_BELOW);
-    else if (self->is_recalled)
-        feed(self, LATER);
-}
-
 bool editor_press(editor_t *self, stroke_t stroke)
 {
     const LineInfoW *line = el_wline(self->line);
@@ -294,18 +267,39 @@ bool editor_press(editor_t *self, stroke_t stroke)
     if (was_searching && press_in_search(self, stroke))
         return false;
     self->is_searching = false;
-    if (stroke.kind == KEY_SEARCH)
-        begin_search(self);
-    else if (stroke.kind == KEY_UP)
-        go_up(self);
-    else if (stroke.kind == KEY_DOWN)
-        go_down(self);
-    else if (stroke.kind == KEY_HOME || stroke.kind == KEY_END)
-        el_cursor(self->line,
-                  (int)((stroke.kind == KEY_HOME ? line_start : line_end)(line)-line->cursor));
-    else if (stroke.text)
-        (stroke.kind == KEY_TEXT || stroke.kind == KEY_PASTE ? editor_insert : feed)(self,
-                                                                                     stroke.text);
+    switch (stroke.kind) {
+    case KEY_SEARCH:
+        editor_remember_text(self);
+        buf_free(&self->query);
+        self->is_searching = self->is_found = true;
+        self->found = -1;
+        break;
+    case KEY_UP:
+        /* From the end of a text that was just recalled, Up goes on to the one before. */
+        if (line_start(line) == line->buffer ||
+            (self->is_recalled && line->cursor == line->lastchar))
+            recall_earlier(self);
+        else
+            feed(self, ROW_ABOVE);
+        break;
+    case KEY_DOWN:
+        if (line_end(line) < line->lastchar)
+            feed(self, ROW_BELOW);
+        else if (self->is_recalled)
+            feed(self, LATER);
+        break;
+    case KEY_HOME:
+        el_cursor(self->line, (int)(line_start(line) - line->cursor));
+        break;
+    case KEY_END:
+        el_cursor(self->line, (int)(line_end(line) - line->cursor));
+        break;
+    default:
+        if (stroke.text && (stroke.kind == KEY_TEXT || stroke.kind == KEY_PASTE))
+            editor_insert(self, stroke.text);
+        else if (stroke.text)
+            feed(self, stroke.text);
+    }
     return was_searching;
 }
 
@@ -315,16 +309,6 @@ static void begin_row(page_t *page, line_t *row, size_t indent)
 {
     page_put_cut(page, row);
     line_printf(row, ATTR_PLAIN, "%*s", (int)indent, "");
-}
-
-/* Keeps a third of the screen's rows of those from `first` on, with the cursor's among them. */
-static void keep_window(page_t *page, size_t first, cursor_t *cursor)
-{
-    size_t count = MAX(page->format->rows / 3, ROW_COUNT_MIN);
-    size_t above = cursor->row + 1 - MIN(cursor->row + 1, first + count);
-    page_drop(page, first, above);
-    cursor->row -= above;
-    page->rows.count = MIN(page->rows.count, first + count);
 }
 
 cursor_t editor_draw(editor_t *self, page_t *page, attrs_t attrs, const char *mark)
@@ -355,6 +339,12 @@ cursor_t editor_draw(editor_t *self, page_t *page, attrs_t attrs, const char *ma
             begin_row(page, &row, indent);
     }
     page_put_cut(page, &row);
-    keep_window(page, first, &cursor);
+
+    /* It keeps a third of the screen's rows, with the cursor's among them. */
+    size_t count = MAX(page->format->rows / 3, ROW_COUNT_MIN);
+    size_t above = cursor.row + 1 - MIN(cursor.row + 1, first + count);
+    page_drop(page, first, above);
+    cursor.row -= above;
+    page->rows.count = MIN(page->rows.count, first + count);
     return cursor;
 }

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *path_in(arena_t *arena, const home_t *home)
@@ -44,31 +43,27 @@ str_list_t history_load(arena_t *arena, const home_t *home)
     return entries;
 }
 
-/* A line starts with its newline, so that one that was cut short spoils no other. */
-static int add_line(arena_t *arena, const char *path, const char *line, err_t *err)
+int history_append(arena_t *arena, const home_t *home, const char *entry, err_t *err)
 {
-    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (strlen(entry) > HISTORY_ENTRY_SIZE_MAX)
+        return 0;
+    /* A line starts with its newline, so that one that was cut short spoils no other. */
+    buf_t line = {0};
+    json_format(&line, "\n%s", entry);
+    /* The lock is on the folder, since the file is replaced when it is cut. */
+    int lock = open(home->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(lock, LOCK_EX);
+    const char *path = path_in(arena, home);
+    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     int result = 0;
-    if (fd < 0 || file_write_fd(fd, line, strlen(line)) != 0) {
+    if (fd < 0 || file_write_fd(fd, line.data, line.size) != 0) {
         result = err_errno(err, "cannot add to %s", path);
     } else if (lseek(fd, 0, SEEK_END) > HISTORY_SIZE_MAX) {
         const char *kept = read_end(arena, fd, HISTORY_SIZE_MAX / 2);
         result = file_save(path, (bytes_t){kept, strlen(kept)}, err);
     }
     file_close(&fd);
-    return result;
-}
-
-int history_append(arena_t *arena, const home_t *home, const char *entry, err_t *err)
-{
-    if (strlen(entry) > HISTORY_ENTRY_SIZE_MAX)
-        return 0;
-    buf_t line = {0};
-    json_format(&line, "\n%s", entry);
-    /* The lock is on the folder, since the file is replaced when it is cut. */
-    int lock = open(home->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    flock(lock, LOCK_EX);
-    int result = add_line(arena, path_in(arena, home), buf_finish(&line, arena), err);
     file_close(&lock);
+    buf_free(&line);
     return result;
 }

@@ -2,7 +2,6 @@
  * file that any number of sessions may add to at once. */
 #pragma once
 
-#include "proto/base/list.h"
 #include "store/home/home.h"
 
 enum {

@@ -4,7 +4,6 @@
 
 #include "proto/base/buf.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {

@@ -1,13 +1,16 @@
 #include "tools/chat/term/markdown.h"
 
 #include "proto/base/text.h"
-#include "tools/chat/term/table.h"
+#include "tools/client/format.h"
 
+#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
+#include <utf8proc.h>
 
 enum {
+    AHEAD_SIZE_MAX = 400, /* how far the end of a span is searched for */
     PREVIEW_SIZE_MAX = 2 * KIB,
     TABLE_SIZE_MAX = 16 * KIB, /* past which its lines are ordinary ones */
     HEADING_LEVEL_MAX = 6,
@@ -17,7 +20,236 @@ enum {
 
 #define DIGITS "0123456789"
 
-/* Each opener is given a line less its indent, and gives false if it is of another kind. */
+/* Spans: `code`, *italics* and **bold**. A mark with no partner is only text. */
+
+/* The rest of a line, as far as it has come and may be looked at. */
+typedef struct {
+    char text[AHEAD_SIZE_MAX + 1];
+    bool is_final; /* more of the reply would not add to it */
+} ahead_t;
+
+static void look_ahead(ahead_t *ahead, const char *text, bool at_end)
+{
+    size_t size = strnlen(text, AHEAD_SIZE_MAX);
+    const char *newline = memchr(text, '\n', size);
+    ahead->is_final = at_end || newline || size == AHEAD_SIZE_MAX;
+    size = newline ? (size_t)(newline - text) : size;
+    memcpy(ahead->text, text, size);
+    ahead->text[size] = '\0';
+}
+
+/* How often the first byte is there in a row. */
+static size_t run_size(const char *text)
+{
+    return strspn(text, (char[]){*text, '\0'});
+}
+
+static bool is_word(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Not in 2*3, snake_case, __init__ or a glob. Scripts with no spaces use ** in mid-line. */
+static bool may_open(const char *text, size_t run, char before)
+{
+    if (*text == '`')
+        return true;
+    bool follows_gap = !before || strchr(" \t([\"'", before) || (run > 1 && before & 0x80);
+    return follows_gap && run <= (*text == '*' ? 3 : 1) && !strchr(" \t/", text[run]);
+}
+
+/* The size of the span that starts here, with its marks, or 0 if none does. */
+static size_t span_size(const char *text, char before)
+{
+    size_t run = run_size(text);
+    if (!may_open(text, run, before))
+        return 0;
+    for (const char *at = text + run; *at;) {
+        size_t size = run_size(at);
+        bool may_close = *text == '`' || (!strchr(" \t", at[-1]) && !is_word(at[size]) &&
+                                          (run > 1 || at[-1] != '/'));
+        if (*at == *text && size == run && may_close)
+            return (size_t)(at - text) + run;
+        size_t code = *at == '`' && *text != '`' ? span_size(at, ' ') : 0;
+        at += code ? code : size;
+    }
+    return 0;
+}
+
+static size_t add_character(inline_state_t *state, const char *text, bool at_end)
+{
+    size_t wanted = (size_t)MAX(utf8proc_utf8class[(unsigned char)*text], 1);
+    char character[sizeof "\U0010FFFF"] = {*text};
+    size_t size = 1;
+    for (; size < wanted && (text[size] & 0xc0) == 0x80; size++)
+        character[size] = text[size];
+    if (!text[size] && !at_end && (size < wanted || *text == '\r'))
+        return 0;
+    if (!text_starts(text, "\r\n"))
+        line_add(&state->line, state->attrs, character);
+    return size;
+}
+
+static void spans_add(inline_state_t *state, const char *text);
+
+static void add_span(inline_state_t *state, char *span, size_t size)
+{
+    static const attrs_t emphases[] = {0, ATTR_ITALIC, ATTR_BOLD, ATTR_BOLD | ATTR_ITALIC};
+    size_t run = run_size(span);
+    attrs_t outer = state->attrs;
+    span[size - run] = '\0';
+    if (*span == '`') {
+        line_add(&state->line, outer | ATTR_CYAN, span + run);
+        return;
+    }
+    state->before = '\0';
+    state->attrs |= emphases[run];
+    spans_add(state, span + run);
+    state->attrs = outer;
+}
+
+/* A span is judged on all that can be seen of its line, since a later mark may change it. */
+static size_t add_marked(inline_state_t *state, const char *text, bool at_end)
+{
+    ahead_t ahead;
+    look_ahead(&ahead, text, at_end);
+    if (!ahead.is_final)
+        return 0;
+    if (*text == '\\') {
+        bool escapes = text[1] && strchr("*_`", text[1]);
+        return escapes + add_character(state, text + escapes, true);
+    }
+    size_t size = span_size(ahead.text, state->before);
+    if (size) {
+        add_span(state, ahead.text, size);
+        return size;
+    }
+    size = run_size(ahead.text);
+    line_printf(&state->line, state->attrs, "%.*s", (int)size, text);
+    return size;
+}
+
+/* Adds the span or the character with which the text starts, and gives its size. 0 if that depends
+ * on what is yet to come, which `at_end` rules out. */
+static size_t spans_add_next(inline_state_t *state, const char *text, bool at_end)
+{
+    bool is_marked = state->has_spans && strchr("*_`\\", *text);
+    size_t size = (is_marked ? add_marked : add_character)(state, text, at_end);
+    if (size)
+        state->before = text[size - 1];
+    return size;
+}
+
+static void spans_add(inline_state_t *state, const char *text)
+{
+    while (*text)
+        text += spans_add_next(state, text, true);
+}
+
+/* Tables, in aligned columns whose cells wrap. */
+
+enum { COLUMN_COUNT_MAX = 12, WIDTH_MIN = 8, GAP = 2 };
+
+typedef struct {
+    LIST_OF(str_list_t) rows; /* of cells; the first is the heading */
+    size_t widths[COLUMN_COUNT_MAX];
+    size_t count; /* of columns */
+} md_table_t;
+
+static str_list_t cells_of(arena_t *arena, const char *line)
+{
+    str_list_t cells = {0};
+    for (const char *at = strchr(line, '|'); *at && !text_is_blank(at + 1);) {
+        const char *start = ++at;
+        while (*at && (*at != '|' || at[-1] == '\\'))
+            at++;
+        const char *cell = arena_copy(arena, start, (size_t)(at - start));
+        *LIST_PUSH(arena, &cells) =
+            text_replace(arena, text_line(arena, cell, SIZE_MAX / 2), "\\|", "|");
+    }
+    return cells;
+}
+
+static line_t line_of(const page_t *page, const char *cell, attrs_t attrs)
+{
+    inline_state_t state = {.attrs = attrs, .has_spans = page->format->styled};
+    spans_add(&state, cell);
+    return state.line;
+}
+
+static bool read_grid(md_table_t *self, const page_t *page, const str_list_t *lines)
+{
+    if (lines->count < 2 || lines->items[1][strspn(lines->items[1], "|:- \t\r")])
+        return false;
+    LIST_EACH (line, lines) {
+        str_list_t cells = cells_of(page->arena, *line);
+        if (cells.count > COLUMN_COUNT_MAX)
+            return false;
+        if (line == lines->items + 1)
+            continue;
+        *LIST_PUSH(page->arena, &self->rows) = cells;
+        self->count = MAX(self->count, cells.count);
+        for (size_t i = 0; i < cells.count; i++) {
+            line_t cell = line_of(page, cells.items[i], ATTR_PLAIN);
+            self->widths[i] = MAX(self->widths[i], cell.columns);
+            line_free(&cell);
+        }
+    }
+    return true;
+}
+
+/* The widest columns give way. */
+static bool fit(md_table_t *self, size_t columns)
+{
+    for (size_t cap = columns; cap >= WIDTH_MIN; cap--) {
+        size_t total = 0;
+        for (size_t i = 0; i < self->count; i++) {
+            self->widths[i] = MIN(self->widths[i], cap);
+            total += self->widths[i] + (i ? GAP : 0);
+        }
+        if (total <= columns)
+            return true;
+    }
+    return false;
+}
+
+static void put_cells(const md_table_t *self, page_t *page, const str_list_t *cells, attrs_t attrs)
+{
+    size_t first = page->rows.count;
+    size_t start = 0;
+    for (size_t i = 0; i < cells->count; start += self->widths[i++] + GAP) {
+        format_t format = *page->format;
+        format.columns = self->widths[i];
+        page_t cell = {&format, page->arena, .gapless = false};
+        line_t line = line_of(page, cells->items[i], attrs);
+        page_put_wrapped(&cell, &line);
+        page_put_beside(page, first, start, &cell);
+    }
+}
+
+/* `source` is lines that start with a bar. Those that make no table, or none that fits, are shown
+ * as they are. */
+static void put_table(page_t *page, const char *source)
+{
+    str_list_t lines = format_lines(page->arena, source);
+    md_table_t self = {0};
+    if (!read_grid(&self, page, &lines) || !fit(&self, page->format->columns)) {
+        page_say(page, ATTR_PLAIN, 0, "%s", source);
+        return;
+    }
+    str_list_t rules = {0};
+    for (size_t i = 0; i < self.count; i++)
+        *LIST_PUSH(page->arena, &rules) =
+            text_replace(page->arena, arena_printf(page->arena, "%*s", (int)self.widths[i], ""),
+                         " ", MARK(page->format, "─", "-"));
+    LIST_EACH (cells, &self.rows) {
+        put_cells(&self, page, cells, cells == self.rows.items ? ATTR_BOLD : ATTR_PLAIN);
+        if (cells == self.rows.items)
+            put_cells(&self, page, &rules, ATTR_DIM);
+    }
+}
+
+/* Blocks. Each opener is given a line less its indent, and gives false if it is of another kind. */
 
 typedef struct {
     const char *text;
@@ -101,7 +333,7 @@ static bool open_table(markdown_t *self, const format_t *format, start_t *start)
 static void end_table(markdown_t *self, page_t *page)
 {
     if (self->table.size)
-        table_put(page, self->table.data);
+        put_table(page, self->table.data);
     buf_free(&self->table);
 }
 
@@ -111,9 +343,9 @@ static size_t open_block(markdown_t *self, page_t *page, const char *text, bool 
     static opener_fn *const openers[] = {open_code, open_heading, open_rule,
                                          open_item, open_quote,   open_table};
     ahead_t ahead;
-    spans_look_ahead(&ahead, text, at_end);
+    look_ahead(&ahead, text, at_end);
     size_t indent = strspn(ahead.text, " \t");
-    start_t start = {.text = ahead.text + indent, .run = spans_run(ahead.text + indent)};
+    start_t start = {.text = ahead.text + indent, .run = run_size(ahead.text + indent)};
     bool may_be_marks = !start.text[strspn(start.text, " \t\r#>-*+_.)" DIGITS)];
     if (!ahead.is_final && (may_be_marks || strchr("`~", *start.text)))
         return 0;
@@ -134,9 +366,10 @@ static void end_line(markdown_t *self, page_t *page, bool must_fit)
 {
     if (self->block == BLOCK_TABLE)
         buf_putc(&self->table, '\n');
+    else if (self->block == BLOCK_VERBATIM && !must_fit)
+        page_put(page, &self->state.line);
     else if (self->block)
-        (must_fit || self->block == BLOCK_PROSE ? page_put_wrapped : page_put)(page,
-                                                                               &self->state.line);
+        page_put_wrapped(page, &self->state.line);
     self->block = BLOCK_NONE;
 }
 

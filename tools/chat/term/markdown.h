@@ -2,7 +2,15 @@
  * split: what cannot be judged yet is held back. Where there are no styles, the marks stay. */
 #pragma once
 
-#include "tools/chat/term/spans.h"
+#include "tools/chat/term/page.h"
+
+/* A line that is being written. */
+typedef struct {
+    line_t line;
+    attrs_t attrs;
+    bool has_spans; /* or else its marks are only text */
+    char before;    /* the last byte so far */
+} inline_state_t;
 
 typedef enum {
     BLOCK_NONE,     /* at the start of a line */

@@ -92,7 +92,7 @@ void page_free(page_t *self)
     arena_destroy(&self->arena);
 }
 
-static void switch_look(buf_t *out, attrs_t from, attrs_t to)
+static void switch_attrs(buf_t *out, attrs_t from, attrs_t to)
 {
     static const char *const codes[] = {"1", "2", "3", "31", "32", "33", "36"};
     if (from)
@@ -117,11 +117,11 @@ static void add_row(page_t *self, const line_t *line, size_t from, size_t to)
     for (size_t at = from; at < to; at++) {
         attrs_t next = self->format->styled ? (attrs_t)line->attrs.data[at] : ATTR_PLAIN;
         if (next != attrs)
-            switch_look(&painted, attrs, next);
+            switch_attrs(&painted, attrs, next);
         attrs = next;
         buf_putc(&painted, line->text.data[at]);
     }
-    switch_look(&painted, attrs, ATTR_PLAIN);
+    switch_attrs(&painted, attrs, ATTR_PLAIN);
     *LIST_PUSH(self->arena, &self->rows) = (row_t){buf_finish(&painted, self->arena), columns};
     self->gapless = to > from;
 }
@@ -177,7 +177,7 @@ void page_say(page_t *self, attrs_t attrs, int indent, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = arena_adopt(self->arena, mem_vprintf(format, args), free);
+    char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
     str_list_t lines = format_lines(self->arena, text_escaped(self->arena, text));
     LIST_EACH (one, &lines) {

@@ -31,12 +31,7 @@ page_t screen_begin(screen_t *self)
     return live;
 }
 
-/* The rows that one drawing puts out: the past's, and then the live ones. */
-static size_t row_count(const screen_t *self, const page_t *live)
-{
-    return self->past.rows.count + live->rows.count;
-}
-
+/* One drawing puts out the past's rows, and then the live ones. */
 static const char *row_at(const screen_t *self, const page_t *live, size_t index)
 {
     size_t past = self->past.rows.count;
@@ -66,7 +61,7 @@ static size_t cursor_depth(const screen_t *self)
 
 static void draw_ansi(const screen_t *self, const page_t *live, cursor_t cursor, buf_t *out)
 {
-    size_t count = row_count(self, live);
+    size_t count = self->past.rows.count + live->rows.count;
     bool resized = self->format.columns != self->drawn_format.columns ||
                    self->format.rows != self->drawn_format.rows;
     size_t same = 0;

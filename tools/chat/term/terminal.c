@@ -107,8 +107,7 @@ void terminal_release(void)
 /* Ctrl-C and Ctrl-Z are read as keys, so that one in a paste is only text. */
 static int make_raw(void)
 {
-    /* In the background this stops the program, before it can take a shell's settings for its own.
-     */
+    /* In the background tcdrain stops the program, before it can read the shell's settings. */
     if (tcdrain(STDIN_FILENO) != 0 || tcgetattr(STDIN_FILENO, &terminal.found) != 0)
         return -1;
     struct termios raw = terminal.found;
