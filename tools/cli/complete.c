@@ -32,13 +32,6 @@ static void offer_all(const completion_t *self, str_list_t words)
         offer(self, *word, NULL);
 }
 
-static config_t config_of(cli_t *cli)
-{
-    config_t config;
-    config_read(cli->arena, cli->home.config, &config, &cli->err);
-    return config;
-}
-
 static void offer_commands(const completion_t *self)
 {
     COMMANDS_EACH (row)
@@ -46,7 +39,7 @@ static void offer_commands(const completion_t *self)
             offer(self, row->command->name, row->command->summary);
 }
 
-/* One page of the latest. */
+/* Offers one page of the latest sessions. */
 static void offer_sessions(const completion_t *self)
 {
     cli_t *cli = self->cli;
@@ -79,13 +72,15 @@ static void offer_modes(const completion_t *self)
 
 static void offer_models(const completion_t *self)
 {
-    config_t config = config_of(self->cli);
+    config_t config;
+    config_read(self->cli->arena, self->cli->home.config, &config, &self->cli->err);
     offer_all(self, models_available(self->cli->arena, &config));
 }
 
 static void offer_agents(const completion_t *self)
 {
-    config_t config = config_of(self->cli);
+    config_t config;
+    config_read(self->cli->arena, self->cli->home.config, &config, &self->cli->err);
     offer_all(self, agents_names(self->cli->arena, &config));
 }
 

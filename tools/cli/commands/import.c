@@ -49,7 +49,7 @@ static const char *model_of(const event_t *event)
     return event->type == EVENT_SESSION_UPDATED ? event->session_updated.model : NULL;
 }
 
-/* With none, the session takes the default one at its next prompt. */
+/* NULL if the model is not set up here. The session then takes the default at its next prompt. */
 static const char *usable_model(const import_t *self)
 {
     const provider_t *provider =
@@ -105,14 +105,6 @@ static void report(const import_t *self, const char *session)
     buf_printf(out_buffer(), "%s\n", session);
 }
 
-/* Abandons the import. If this fails too, the registry drops it after a timeout. */
-static void abandon(const import_t *self)
-{
-    query_t query = {.msg = {MSG_ABANDON, .abandon = {self->batch.key}},
-                     .timeout_ms = ABANDON_TIMEOUT_MS};
-    client_ask(self->cli->client, self->arena, &query, &(msg_t){0}, &(err_t){0});
-}
-
 static int run(cli_t *cli)
 {
     const char *path = *cli->operands.items;
@@ -126,10 +118,14 @@ static int run(cli_t *cli)
 
     self.arena = arena_new();
     const char *session = send_all(&self);
-    if (session)
+    if (session) {
         report(&self, session);
-    else if (self.batch.after)
-        abandon(&self);
+    } else if (self.batch.after) {
+        /* If this fails too, the registry drops the import after a timeout. */
+        query_t query = {.msg = {MSG_ABANDON, .abandon = {self.batch.key}},
+                         .timeout_ms = ABANDON_TIMEOUT_MS};
+        client_ask(cli->client, self.arena, &query, &(msg_t){0}, &(err_t){0});
+    }
     arena_destroy(&self.arena);
     export_reader_free(&self.reader);
     if (!is_stdin)

@@ -9,19 +9,6 @@
 
 static bool given_json;
 
-static void put_model(buf_t *out, const config_model_t *model, bool is_default)
-{
-    json_put_comma(out);
-    json_format(out, "{'model':%s,'default':%b,'context':", model->name, is_default);
-    json_format(out, model->context ? "%i" : "null", model->context);
-    json_put_key(out, "output");
-    json_format(out, model->output_max ? "%i" : "null", model->output_max);
-    json_put_key(out, "price");
-    if (model->price.input.known)
-        record_put_json(out, &kind_price, &model->price);
-    buf_puts(out, model->price.input.known ? "}" : "null}");
-}
-
 static const char *price_of(arena_t *arena, dollars_t price)
 {
     return price.known ? arena_printf(arena, "$%g", price.value) : NULL;
@@ -29,10 +16,21 @@ static const char *price_of(arena_t *arena, dollars_t price)
 
 static void print_json(const model_list_t *models, const char *chosen)
 {
-    buf_putc(out_buffer(), '[');
-    LIST_EACH (model, models)
-        put_model(out_buffer(), model, text_equal(model->name, chosen));
-    buf_puts(out_buffer(), "]\n");
+    buf_t *out = out_buffer();
+    buf_putc(out, '[');
+    LIST_EACH (model, models) {
+        json_put_comma(out);
+        json_format(out, "{'model':%s,'default':%b,'context':", model->name,
+                    text_equal(model->name, chosen));
+        json_format(out, model->context ? "%i" : "null", model->context);
+        json_put_key(out, "output");
+        json_format(out, model->output_max ? "%i" : "null", model->output_max);
+        json_put_key(out, "price");
+        if (model->price.input.known)
+            record_put_json(out, &kind_price, &model->price);
+        buf_puts(out, model->price.input.known ? "}" : "null}");
+    }
+    buf_puts(out, "]\n");
 }
 
 static void print_table(arena_t *arena, const model_list_t *models, const char *chosen)

@@ -102,17 +102,6 @@ static int run_revoke(cli_t *cli, const str_t *words)
     return reopen_if_running(cli);
 }
 
-static void print_json(const char *endpoint, const char *host_key, const allowed_list_t *all)
-{
-    buf_t *out = out_buffer();
-    json_format(out, "{'endpoint':%s,'host_key':%s,'allowed':[", endpoint, host_key);
-    LIST_EACH (allowed, all) {
-        json_put_comma(out);
-        json_format(out, "{'name':%s,'key':%s}", allowed->name, allowed->key);
-    }
-    buf_puts(out, "]}\n");
-}
-
 static int run_ls(cli_t *cli, const str_t *words)
 {
     (void)words;
@@ -125,7 +114,13 @@ static int run_ls(cli_t *cli, const str_t *words)
         return -1;
     const char *host_key = endpoint ? key_text(cli->arena, &own.public) : NULL;
     if (given_json) {
-        print_json(endpoint, host_key, &all);
+        buf_t *out = out_buffer();
+        json_format(out, "{'endpoint':%s,'host_key':%s,'allowed':[", endpoint, host_key);
+        LIST_EACH (allowed, &all) {
+            json_put_comma(out);
+            json_format(out, "{'name':%s,'key':%s}", allowed->name, allowed->key);
+        }
+        buf_puts(out, "]}\n");
         return EXIT_SUCCESS;
     }
     table_t table = {.arena = cli->arena, .whole = true};

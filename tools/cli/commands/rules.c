@@ -26,7 +26,7 @@ static void list(table_t *table, const char *effect, const str_list_t *rules, co
     }
 }
 
-/* The registry takes such rules out of its store at the next turn in this repository. */
+/* Leaves out rules that would allow any script, which the registry drops at the next turn here. */
 static str_list_t in_force(arena_t *arena, const str_list_t *granted)
 {
     str_list_t kept = {0};
@@ -54,16 +54,6 @@ static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *gr
     table_print(&table);
 }
 
-static int cannot_remove(cli_t *cli, const config_t *config)
-{
-    const rules_t *own = &config->permissions;
-    const char *rule = given.remove;
-    if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
-        str_list_has(&own->deny, rule))
-        return err_set(&cli->err, "the rule %s is in %s; take it out there", rule, config->path);
-    return err_set(&cli->err, "there is no rule %s here; `troupe rules` lists them", rule);
-}
-
 static int run(cli_t *cli)
 {
     config_t config;
@@ -79,10 +69,14 @@ static int run(cli_t *cli)
         print_rules(cli->arena, &config.permissions, &granted);
         return EXIT_SUCCESS;
     }
-    if (!str_list_has(&reply.granted.rules, given.remove))
-        return cannot_remove(cli, &config);
-    query.list_granted.remove = given.remove;
-    return cli_ask(cli, query, NULL);
+    const char *rule = query.list_granted.remove = given.remove;
+    if (str_list_has(&reply.granted.rules, rule))
+        return cli_ask(cli, query, NULL);
+    const rules_t *own = &config.permissions;
+    if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
+        str_list_has(&own->deny, rule))
+        return err_set(&cli->err, "the rule %s is in %s; take it out there", rule, config.path);
+    return err_set(&cli->err, "there is no rule %s here; `troupe rules` lists them", rule);
 }
 
 const command_t command_rules = {

@@ -3,7 +3,6 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "store/home/lock.h"
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/table.h"
@@ -18,7 +17,7 @@ enum {
 };
 
 enum { OF_SUPERVISOR, OF_COORDINATOR, OF_REGISTRY, OF_PLUGINS, OF_BROKER, CHECKUP_COUNT };
-static const char *const witnesses[CHECKUP_COUNT] = {NAME_SUPERVISOR, NAME_COORDINATOR,
+static const char *const reporters[CHECKUP_COUNT] = {NAME_SUPERVISOR, NAME_COORDINATOR,
                                                      NAME_REGISTRY, NAME_PLUGINS, NAME_BROKER};
 
 typedef struct {
@@ -60,13 +59,21 @@ static void on_deadline(void *context)
         request_cancel(&self->checkups[i].request);
 }
 
-static int check_up(status_t *self, cli_t *cli)
+/* Asks the broker who is connected, which it says in order of name, and then the reporters. */
+static int look(status_t *self, cli_t *cli)
 {
+    query_t roster = {
+        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .timeout_ms = ROSTER_TIMEOUT_MS};
+    msg_t reply;
+    if (client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
+        return -1;
+    *self = (status_t){.actors = reply.welcome.actors};
+
     peer_t *peer = client_peer(cli->client);
     for (size_t i = 0; i < CHECKUP_COUNT; i++) {
         self->checkups[i].arena = cli->arena;
-        if (find_actor(self, witnesses[i]))
-            peer_ask(peer, &self->checkups[i].request, witnesses[i], &(msg_t){.type = MSG_CHECKUP},
+        if (find_actor(self, reporters[i]))
+            peer_ask(peer, &self->checkups[i].request, reporters[i], &(msg_t){.type = MSG_CHECKUP},
                      NULL, on_health, &self->checkups[i]);
     }
     alarm_t deadline = {0};
@@ -88,8 +95,8 @@ static void add_trouble(status_t *self, arena_t *arena, const char *name, const 
 static void gather_troubles(status_t *self, arena_t *arena)
 {
     for (size_t i = 0; i < CHECKUP_COUNT; i++) {
-        if (!self->checkups[i].answered && find_actor(self, witnesses[i]))
-            add_trouble(self, arena, witnesses[i], "it does not answer");
+        if (!self->checkups[i].answered && find_actor(self, reporters[i]))
+            add_trouble(self, arena, reporters[i], "it does not answer");
         LIST_EACH (row, &self->checkups[i].rows) {
             if (row->trouble)
                 add_trouble(self, arena, row->name, row->trouble);
@@ -183,29 +190,11 @@ static void print_table(const status_t *self, arena_t *arena)
     table_print(&table);
 }
 
-static int by_name(const void *one, const void *other)
-{
-    return strverscmp(((const member_t *)one)->name, ((const member_t *)other)->name);
-}
-
-static int look(status_t *self, cli_t *cli)
-{
-    query_t roster = {
-        .to = NAME_BROKER, .msg = {.type = MSG_ROSTER}, .timeout_ms = ROSTER_TIMEOUT_MS};
-    msg_t reply;
-    if (client_ask(cli->client, cli->arena, &roster, &reply, &cli->err) != 0)
-        return -1;
-    *self = (status_t){.actors = reply.welcome.actors};
-    if (self->actors.count)
-        qsort(self->actors.items, self->actors.count, sizeof *self->actors.items, by_name);
-    return check_up(self, cli);
-}
-
 /* Some actor has yet to connect for the first time. */
 static bool is_starting(const status_t *self, cli_t *cli)
 {
     if (!find_actor(self, NAME_SUPERVISOR))
-        return lock_holder(home_lock(cli->arena, &cli->home, NAME_SUPERVISOR));
+        return home_pid(cli->arena, &cli->home, NAME_SUPERVISOR);
     LIST_EACH (row, &self->checkups[OF_SUPERVISOR].rows)
         if (!row->restarts.value && !row->trouble && !find_actor(self, row->name))
             return true;

@@ -20,7 +20,7 @@ static int bring_up(cli_t *cli)
 {
     if (cli_connect(cli) != 0)
         return -1;
-    /* An executor that is too many first finishes the model request that it is in. */
+    /* A surplus executor first finishes the model request that it is in. */
     query_t scale = {
         .to = NAME_SUPERVISOR, .msg = {MSG_SCALE, .scale = {given.executors}}, .timeout_ms = -1};
     msg_t reply;
@@ -64,7 +64,7 @@ static void on_folder_change(void *context, int fd, uint32_t events)
         continue;
 }
 
-/* Being attached is what brings back a host that has died. It wakes when `down` leaves its mark. */
+/* Waits for a signal or for the mark of `down`. Meanwhile the client restarts a host that dies. */
 static int stay(cli_t *cli, const bool *signalled)
 {
     const char *mark = home_down_mark(cli->arena, &cli->home);

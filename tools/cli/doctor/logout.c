@@ -5,7 +5,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
-#include "store/home/lock.h"
 #include "tools/cli/doctor/doctor.h"
 
 #include <pwd.h>
@@ -82,7 +81,7 @@ void check_logout(exam_t *exam)
         return;
     }
     /* A host that is not running would start where this process is. */
-    pid_t pid = lock_holder(home_lock(arena, exam->home, NAME_SUPERVISOR));
+    pid_t pid = home_pid(arena, exam->home, NAME_SUPERVISOR);
     bytes_t cgroup;
     if (file_read(arena, arena_printf(arena, "/proc/%d/cgroup", pid ? pid : getpid()), MIB, &cgroup,
                   &err) != 0)

@@ -6,7 +6,6 @@
 #include "proto/os/spawn.h"
 #include "store/config/settings.h"
 #include "store/db/store.h"
-#include "store/home/lock.h"
 #include "store/process/claim.h"
 #include "store/process/process.h"
 #include "tools/cli/doctor/doctor.h"
@@ -20,7 +19,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -48,9 +46,9 @@ static const helper_t helpers[] = {
 
 static str_list_t missing_parts(const exam_t *exam)
 {
-    str_list_t parts = {0};
     static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER, NAME_PLUGINS, NAME_EXECUTOR,
                                          KEEPER_PROGRAM};
+    str_list_t parts = {0};
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         str_list_add(&parts, others[i], exam->arena);
     for (role_t role = ROLE_REGISTRY; role < kind_role.count; role++)
@@ -135,12 +133,6 @@ void check_programs(exam_t *exam)
         exam_find(exam, VERDICT_OK, "%s", str_list_join(&sound, ", ", arena));
 }
 
-static bool is_networked(const struct statfs *disk)
-{
-    return disk->f_type == NFS_SUPER_MAGIC || disk->f_type == CIFS_SUPER_MAGIC ||
-           disk->f_type == SMB2_SUPER_MAGIC;
-}
-
 void check_home(exam_t *exam)
 {
     static const char move[] =
@@ -157,7 +149,8 @@ void check_home(exam_t *exam)
         return;
     }
     uint64_t free_size = disk.f_bavail * (uint64_t)disk.f_bsize;
-    if (is_networked(&disk))
+    if (disk.f_type == NFS_SUPER_MAGIC || disk.f_type == CIFS_SUPER_MAGIC ||
+        disk.f_type == SMB2_SUPER_MAGIC)
         exam_find(exam, VERDICT_FAIL,
                   "it is on a network file system, where the stores are not safe")
             ->fix = move;
@@ -207,8 +200,7 @@ static void find_unsound(exam_t *exam, const char *name, const char *folder, con
     else if (text_equal(name, NAME_REGISTRY))
         exam_find(exam, VERDICT_FAIL, "%s", err->text)->fix =
             "`troupe export` the sessions that can still be read, and `troupe down`; then restore "
-            "that "
-            "folder from a backup, or move it away and import them";
+            "that folder from a backup, or move it away and import them";
     else
         exam_find(exam, VERDICT_FAIL, "%s", err->text)->fix = arena_printf(
             exam->arena, "`troupe down`, and delete %s; it holds no session, and is made again",
@@ -258,7 +250,7 @@ void check_host(exam_t *exam)
     const char *elsewhere = NULL;
     bool is_stale = false;
     LIST_EACH (name, &names) {
-        const char *program = program_run_by(arena, lock_holder(home_lock(arena, home, *name)));
+        const char *program = program_run_by(arena, home_pid(arena, home, *name));
         if (program && !text_equal(file_parent(arena, program), libexec))
             elsewhere = file_parent(arena, program);
         is_stale |= program && text_ends(program, " (deleted)");

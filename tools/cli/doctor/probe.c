@@ -40,16 +40,7 @@ const char *probe_program(arena_t *arena, const char *command, const char *path)
 
 /* A dialogue. */
 
-typedef struct {
-    arena_t *arena;
-    struct pollfd output;
-    struct pollfd errors;
-    jsonrpc_reader_t reader;
-    buf_t last_words;
-    bool answered;
-} listener_t;
-
-/* Nothing unless the pipe is ready. It is closed at its end. */
+/* Reads from a pipe if it is ready, and closes it at its end. */
 static bytes_t take(struct pollfd *pipe, char *block, size_t room)
 {
     ssize_t size = pipe->revents ? read(pipe->fd, block, room) : 0;
@@ -58,44 +49,43 @@ static bytes_t take(struct pollfd *pipe, char *block, size_t room)
     return (bytes_t){block, size > 0 ? (size_t)size : 0};
 }
 
-static void listen_once(listener_t *self, int64_t timeout_ms)
-{
-    struct pollfd pipes[] = {self->output, self->errors};
-    poll(pipes, ARRAY_COUNT(pipes), (int)(timeout_ms < SECOND_MS ? timeout_ms : SECOND_MS));
-    char block[16 * KIB];
-    bytes_t words = take(&pipes[1], block, sizeof block);
-    buf_add(&self->last_words, words.data, words.size);
-    if (self->last_words.size > STDERR_TAIL_READ_SIZE)
-        buf_consume(&self->last_words, self->last_words.size - STDERR_TAIL_READ_SIZE);
-
-    bytes_t input = take(&pipes[0], block, sizeof block);
-    for (jsonrpc_t message; jsonrpc_next(&self->reader, &input, &message, self->arena);)
-        self->answered |= message.kind == JSONRPC_RESPONSE;
-    arena_clear(self->arena);
-    self->output.fd = pipes[0].fd;
-    self->errors.fd = pipes[1].fd;
-}
-
-static int await_answer(arena_t *arena, const server_t *server, listener_t *self,
+/* `pipes` are the program's stdout and stderr. */
+static int await_answer(arena_t *arena, const server_t *server, struct pollfd pipes[2],
                         int64_t timeout_ms, err_t *err)
 {
-    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
-    int64_t left_ms = timeout_ms;
-    for (; !self->answered && left_ms > 0 && (self->output.fd >= 0 || self->errors.fd >= 0);
-         left_ms = deadline_ms - clock_steady_ms())
-        listen_once(self, left_ms);
-    if (self->answered)
+    arena_t *scratch = arena_new();
+    jsonrpc_reader_t reader = {0};
+    buf_t errors = {0};
+    bool answered = false;
+    for (int64_t deadline_ms = clock_steady_ms() + timeout_ms, left_ms = timeout_ms;
+         !answered && left_ms > 0 && (pipes[0].fd >= 0 || pipes[1].fd >= 0);
+         left_ms = deadline_ms - clock_steady_ms()) {
+        if (poll(pipes, 2, (int)(left_ms < SECOND_MS ? left_ms : SECOND_MS)) <= 0)
+            continue;
+        char block[16 * KIB];
+        bytes_t bytes = take(&pipes[1], block, sizeof block);
+        buf_add(&errors, bytes.data, bytes.size);
+        if (errors.size > STDERR_TAIL_READ_SIZE)
+            buf_consume(&errors, errors.size - STDERR_TAIL_READ_SIZE);
+        bytes = take(&pipes[0], block, sizeof block);
+        for (jsonrpc_t message; jsonrpc_next(&reader, &bytes, &message, scratch);)
+            answered |= message.kind == JSONRPC_RESPONSE;
+        arena_clear(scratch);
+    }
+    const char *tail = redact_stderr_tail(arena, server, (bytes_t){buf_text(&errors), errors.size});
+    buf_free(&errors);
+    jsonrpc_reader_free(&reader);
+    arena_destroy(&scratch);
+    if (answered)
         return 0;
-    const char *words = redact_stderr_tail(
-        arena, server, (bytes_t){buf_text(&self->last_words), self->last_words.size});
-    if (self->output.fd < 0)
-        return err_set(err, "it ends without an answer%s", words);
-    err_set(err, "it has not answered in %g s%s", (double)timeout_ms / SECOND_MS, words);
+    if (pipes[0].fd < 0)
+        return err_set(err, "it ends without an answer%s", tail);
+    err_set(err, "it has not answered in %g s%s", (double)timeout_ms / SECOND_MS, tail);
     err->number = ETIMEDOUT;
     return -1;
 }
 
-static void see_out(pid_t pid)
+static void end_group(pid_t pid)
 {
     struct pollfd end = {pidfd_open(pid, 0), POLLIN, 0};
     kill(-pid, SIGTERM);
@@ -147,17 +137,13 @@ int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
     close(output[1]);
     close(errors[1]);
 
-    listener_t listener = {
-        .arena = arena_new(), .output = {output[0], POLLIN, 0}, .errors = {errors[0], POLLIN, 0}};
-    int result = pid > 0 ? await_answer(arena, server, &listener, timeout_ms, err) : -1;
+    struct pollfd pipes[] = {{output[0], POLLIN, 0}, {errors[0], POLLIN, 0}};
+    int result = pid > 0 ? await_answer(arena, server, pipes, timeout_ms, err) : -1;
     close(input[1]);
     if (pid > 0)
-        see_out(pid);
-    file_close(&listener.output.fd);
-    file_close(&listener.errors.fd);
-    jsonrpc_reader_free(&listener.reader);
-    buf_free(&listener.last_words);
-    arena_destroy(&listener.arena);
+        end_group(pid);
+    file_close(&pipes[0].fd);
+    file_close(&pipes[1].fd);
     return result;
 }
 

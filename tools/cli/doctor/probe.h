@@ -3,8 +3,7 @@
 
 #include "proto/wire/types.h"
 
-/* Where a command is on this PATH, which may be NULL, or else on the host's own. NULL if nowhere.
- */
+/* Finds a command on this PATH, which may be NULL, or else on the host's. NULL if on neither. */
 const char *probe_program(arena_t *arena, const char *command, const char *path);
 
 /* The value of a variable in a list of NAME=value, or NULL. */

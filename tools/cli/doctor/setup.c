@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As long as a turn waits for one. */
+/* As long as a turn waits for an MCP server to start. */
 enum { SERVER_TIMEOUT_MS = 10000 };
 
 #define CLIENT_INFO "'clientInfo':{'name':'troupe','version':'" TROUPE_VERSION "'}"
@@ -44,11 +44,6 @@ static bool is_configured(const config_t *config, const char *provider)
     return false;
 }
 
-static bool serves(const provider_t *provider, const char *model)
-{
-    return model && text_starts(model, provider->name) && model[strlen(provider->name)] == '/';
-}
-
 static void check_key(exam_t *exam, const provider_t *provider, verdict_t if_bad)
 {
     err_t err;
@@ -69,10 +64,11 @@ void check_keys(exam_t *exam)
 {
     const char *model = models_default(exam->arena, &exam->config, &(err_t){0});
     provider_list_t providers = provider_all(exam->arena, &exam->config);
-    LIST_EACH (provider, &providers)
-        if (serves(provider, model) || provider_has_key(provider) ||
-            is_configured(&exam->config, provider->name))
-            check_key(exam, provider, serves(provider, model) ? VERDICT_FAIL : VERDICT_WARN);
+    LIST_EACH (provider, &providers) {
+        bool in_use = model && text_starts(model, ARENA_CONCAT(exam->arena, provider->name, "/"));
+        if (in_use || provider_has_key(provider) || is_configured(&exam->config, provider->name))
+            check_key(exam, provider, in_use ? VERDICT_FAIL : VERDICT_WARN);
+    }
 }
 
 void check_model(exam_t *exam)
@@ -123,7 +119,7 @@ static void check_dialogue(exam_t *exam, const server_t *server, const char *gre
             server->command);
 }
 
-/* A built-in one is only looked for, since the user has not asked for it to run. */
+/* A built-in agent is only looked for, since the user has not asked for it to run. */
 void check_agents(exam_t *exam)
 {
     arena_t *arena = exam->arena;
@@ -192,7 +188,7 @@ void check_servers(exam_t *exam)
         exam_find(exam, VERDICT_OK, "the config has no server");
 }
 
-/* They run in the home, and with no client's PATH. */
+/* Plugins run in the home, and with no client's PATH. */
 void check_plugins(exam_t *exam)
 {
     LIST_EACH (plugin, &exam->config.plugins) {

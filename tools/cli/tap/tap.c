@@ -70,15 +70,6 @@ static void put_members(writer_t *self, const msgpack_object_map *map)
     }
 }
 
-static void put_items(writer_t *self, const msgpack_object_array *array)
-{
-    for (uint32_t i = 0; i < array->size && self->text.size < self->size_max; i++) {
-        if (i)
-            buf_putc(&self->text, self->json ? ',' : ' ');
-        put_value(self, &array->ptr[i]);
-    }
-}
-
 static void put_value(writer_t *self, const msgpack_object *value)
 {
     buf_t *out = &self->text;
@@ -90,7 +81,11 @@ static void put_value(writer_t *self, const msgpack_object *value)
         break;
     case MSGPACK_OBJECT_ARRAY:
         buf_putc(out, '[');
-        put_items(self, &value->via.array);
+        for (uint32_t i = 0; i < value->via.array.size && out->size < self->size_max; i++) {
+            if (i)
+                buf_putc(out, self->json ? ',' : ' ');
+            put_value(self, &value->via.array.ptr[i]);
+        }
         buf_putc(out, ']');
         break;
     case MSGPACK_OBJECT_STR:
@@ -150,13 +145,6 @@ static bool matches(const char *pattern, const char *name)
     return !pattern || (name && fnmatch(pattern, name, 0) == 0);
 }
 
-static bool passes(tap_t *self, const header_t *header, const msgpack_object *body)
-{
-    return (!self->session || is_about_session(self, header, body)) &&
-           (matches(self->actor, header->from) || matches(self->actor, header->to)) &&
-           matches(self->type, header->type);
-}
-
 /* Lines. */
 
 static const char *json_line(arena_t *arena, int64_t time_ms, const header_t *header,
@@ -214,12 +202,13 @@ const char *tap_line(tap_t *self, arena_t *arena, zmsg_t *frames, int64_t time_m
     msgpack_object body;
     err_t err;
     bool is_sound = envelope_open_header(arena, frames_of(frames), &header, &err) == 0;
-    zmsg_first(frames);
     if (unpack(arena, frames_of(frames).body, &body, &err) != 0) {
         body = (msgpack_object){.type = MSGPACK_OBJECT_NIL};
         is_sound = false;
     }
-    if (!passes(self, &header, &body))
+    if ((self->session && !is_about_session(self, &header, &body)) ||
+        !(matches(self->actor, header.from) || matches(self->actor, header.to)) ||
+        !matches(self->type, header.type))
         return NULL;
     const char *fault = is_sound ? NULL : err.text;
     return self->json ? json_line(arena, time_ms, &header, &body, fault)
