@@ -14,14 +14,31 @@ static const char *path_of(arena_t *arena, const home_t *home)
     return ARENA_CONCAT(arena, home->folder, "/place");
 }
 
-place_note_t place_read(arena_t *arena, const home_t *home)
+static int load(arena_t *arena, const char *path, place_note_t *note, err_t *err)
 {
     bytes_t bytes;
+    if (file_read(arena, path, MIB, &bytes, err) != 0)
+        return -1;
+    return record_decode(arena, bytes, &kind_place, note, err) == 0
+               ? 0
+               : err_set(err, "%s is damaged", path);
+}
+
+place_note_t place_read(arena_t *arena, const home_t *home)
+{
     place_note_t note;
-    err_t err;
-    bool is_sound = file_read(arena, path_of(arena, home), MIB, &bytes, &err) == 0 &&
-                    record_decode(arena, bytes, &kind_place, &note, &err) == 0;
-    return is_sound ? note : (place_note_t){0};
+    return load(arena, path_of(arena, home), &note, &(err_t){0}) == 0 ? note : (place_note_t){0};
+}
+
+int place_check(arena_t *arena, const home_t *home, err_t *err)
+{
+    const char *path = path_of(arena, home);
+    if (!file_exists(path) || load(arena, path, &(place_note_t){0}, err) == 0)
+        return 0;
+    return err_set(
+        err,
+        "%s; restore it from a backup, or delete it if `troupe adopt` was never run in this home",
+        err->text);
 }
 
 int place_write(arena_t *arena, const home_t *home, const place_note_t *note, err_t *err)

@@ -16,8 +16,13 @@ typedef struct {
     PLACE_FIELDS(AS_MEMBER)
 } place_note_t;
 
-/* Zeroed if the home has none: it is new, or from before there were such notes. */
+/* Zeroed if the home has none, being new or of an older release, or if it cannot be read. */
 place_note_t place_read(arena_t *arena, const home_t *home);
+
+/* Fails if there is a note that cannot be read. It must not be replaced: an adopted home would then
+ * take its original's refs in the user's repositories for its own, and delete them. */
+int place_check(arena_t *arena, const home_t *home, err_t *err);
+
 int place_write(arena_t *arena, const home_t *home, const place_note_t *note, err_t *err);
 
 NEVER_NULL const char *place_new_id(arena_t *arena);

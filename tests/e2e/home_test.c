@@ -133,6 +133,23 @@ HOST_TEST(copy, once_adopted_keeps_its_worktrees_work_on_a_branch_of_its_own)
     TROUPE_OK("merge", "job");
 }
 
+HOST_TEST(copy, once_adopted_does_not_start_with_a_damaged_note_or_replace_it)
+{
+    TROUPE_OK("run", "--name", "job", "hello");
+    TROUPE_OK("down");
+    copy_home(true);
+    TROUPE_OK("adopt", IN_COPY);
+    TROUPE_OK("down", IN_COPY);
+    SH("mv ../copy/place ../place; echo rubbish > ../copy/place");
+
+    ASSERT_REFUSED(TROUPE("gc", IN_COPY), "place is damaged");
+
+    ASSERT_TEXT(SH("cat ../copy/place"), "rubbish\n");
+    SH("mv ../place ../copy/place");
+    ASSERT_HAS(TROUPE_OK("ls", IN_COPY), "job");
+    TROUPE_OK("down", IN_COPY);
+}
+
 HOST_TEST(home, by_another_spelling_or_restored_in_place_is_no_copy)
 {
     const char *id = scene_in_stream();

@@ -208,7 +208,7 @@ static int record_place(arena_t *arena, const home_t *home, err_t *err)
     if (origin_is_here(home, &note))
         return 0;
     note.folder = file_real_folder(arena, home->folder, err);
-    if (!note.folder)
+    if (!note.folder || place_check(arena, home, err) != 0)
         return -1;
     if (note.id)
         return end_all(arena, home, err) == 0 ? place_write(arena, home, &note, err) : -1;
