@@ -1,5 +1,5 @@
 /* The read tool. A file passes through a block at a time, so its size does not matter. */
-#include "actors/capability/files/look.h"
+#include "actors/capability/files/read_only.h"
 #include "actors/capability/files/seen.h"
 #include "actors/capability/files/shown.h"
 #include "proto/base/hash.h"
@@ -12,7 +12,7 @@
 enum { BLOCK_SIZE = 32 * KIB };
 
 /* Even if every byte of a line has to be repaired, it fits in a result. */
-_Static_assert(3 * SHOWN_LINE_SIZE_MAX + 100 < LOOK_SIZE_MAX, "a read must get past any line");
+_Static_assert(3 * SHOWN_LINE_SIZE_MAX + 100 < READ_ONLY_SIZE_MAX, "a read must get past any line");
 
 typedef struct {
     const job_t *job;
@@ -36,7 +36,7 @@ static void end_line(page_t *self)
         self->has_withheld |= shown_put_line(&self->out, self->job->arena, &self->job->secrets,
                                              buf_text(&self->line), self->line_size);
         buf_putc(&self->out, '\n');
-        if ((self->full = self->out.size > LOOK_SIZE_MAX))
+        if ((self->full = self->out.size > READ_ONLY_SIZE_MAX))
             buf_truncate(&self->out, before);
     }
     self->number += !self->full;
@@ -81,71 +81,71 @@ static int fill(page_t *page, const job_t *job, int fd)
     return 0;
 }
 
-static int read_text(const job_t *job, look_t *look, int fd, err_t *err)
+static int read_text(const job_t *job, read_only_t *call, int fd, err_t *err)
 {
     int64_t limit = json_int(job->input, "limit", 0);
     page_t page = {.job = job,
                    .first = MAX(json_int(job->input, "offset", 1), 1),
                    .limit = limit > 0 ? limit : READ_LINE_COUNT,
                    .number = 1};
-    int result = fill(&page, job, fd) ? err_errno(err, "Cannot read %s", look->place.name) : 0;
+    int result = fill(&page, job, fd) ? err_errno(err, "Cannot read %s", call->place.name) : 0;
     if (result == 0 && !page.out.size && page.first > 1)
         result = err_set(err, "The offset %" PRId64 " is past the end: %s has %" PRId64 " lines.",
-                         page.first, look->place.name, page.number - 1);
+                         page.first, call->place.name, page.number - 1);
     if (!page.out.size)
         buf_puts(&page.out, "[The file is empty.]");
     if (page.has_crlf)
         buf_puts(&page.out, "[Lines here end in CRLF, which edit keeps.]\n");
     if (page.full)
         buf_printf(&page.out, "[There is more. Go on with offset %" PRId64 ".]\n", page.number);
-    if (page.has_withheld && look->hash)
-        look->hash = seen_in_part(job->arena, look->hash);
-    look->result.output = buf_finish(&page.out, job->arena);
+    if (page.has_withheld && call->hash)
+        call->hash = seen_in_part(job->arena, call->hash);
+    call->result.output = buf_finish(&page.out, job->arena);
     buf_free(&page.line);
     return result;
 }
 
-static int read_image(const job_t *job, look_t *look, int fd, const char *type, err_t *err)
+static int read_image(const job_t *job, read_only_t *call, int fd, const char *type, err_t *err)
 {
     bytes_t image;
-    if (file_read_fd(job->arena, fd, look->place.name, CONTENT_SIZE_MAX, &image, err) != 0)
+    if (file_read_fd(job->arena, fd, call->place.name, CONTENT_SIZE_MAX, &image, err) != 0)
         return -1;
-    *LIST_PUSH(job->arena, &look->result.attachments) = (attachment_t){
-        look->place.name, type, .data = hash_base64(job->arena, image.data, image.size)};
-    look->result.output =
-        arena_printf(job->arena, "%s: %s, %zu bytes.", look->place.name, type, image.size);
+    *LIST_PUSH(job->arena, &call->result.attachments) = (attachment_t){
+        call->place.name, type, .data = hash_base64(job->arena, image.data, image.size)};
+    call->result.output =
+        arena_printf(job->arena, "%s: %s, %zu bytes.", call->place.name, type, image.size);
     return 0;
 }
 
-static int read_open(const job_t *job, look_t *look, int fd, int64_t size, err_t *err)
+static int read_open(const job_t *job, read_only_t *call, int fd, int64_t size, err_t *err)
 {
     char start[8 * KIB];
     ssize_t start_size = pread(fd, start, sizeof start, 0);
     if (start_size < 0)
-        return err_errno(err, "Cannot read %s", look->place.name);
+        return err_errno(err, "Cannot read %s", call->place.name);
     const char *type = file_image_type((bytes_t){start, (size_t)start_size});
     if (type && size > CONTENT_SIZE_MAX)
         return err_set(err, "The image %s is over the limit of %d MiB. Make a smaller copy.",
-                       look->place.name, CONTENT_SIZE_MAX / MIB);
+                       call->place.name, CONTENT_SIZE_MAX / MIB);
 
     /* Hash before reading, so that a change made meanwhile counts as not seen. */
-    look->hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
+    call->hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
     if (!type && memchr(start, '\0', (size_t)start_size)) /* the hash stays: it counts as seen */
         return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
-                       look->place.name, size);
-    int result = type ? read_image(job, look, fd, type, err) : read_text(job, look, fd, err);
+                       call->place.name, size);
+    int result = type ? read_image(job, call, fd, type, err) : read_text(job, call, fd, err);
     if (result != 0)
-        look->hash = NULL;
+        call->hash = NULL;
     return result;
 }
 
-static int look_read(const job_t *job, look_t *look, err_t *err)
+static int read_file(const job_t *job, read_only_t *call, err_t *err)
 {
     struct stat info;
-    int fd = regular_open(&look->place, &info, err);
+    int fd = regular_open(&call->place, &info, err);
     if (fd < 0)
         return -1;
-    int result = read_open(job, look, fd, info.st_size, err);
+    int result = read_open(job, call, fd, info.st_size, err);
     close(fd);
     return result;
 }
@@ -153,7 +153,7 @@ static int look_read(const job_t *job, look_t *look, err_t *err)
 static void run(void *state, job_t *job)
 {
     (void)state;
-    look_run(job, look_read);
+    read_only_run(job, read_file);
 }
 
-const tool_ops_t read_tool = {.judge = look_judge, .run = run};
+const tool_ops_t read_tool = {.judge = read_only_judge, .run = run};

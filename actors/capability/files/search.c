@@ -1,6 +1,6 @@
 /* The glob and grep tools. Both run ripgrep, filter its output as it comes, and end it once the
  * result is full. */
-#include "actors/capability/files/look.h"
+#include "actors/capability/files/read_only.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -58,7 +58,7 @@ static void take(search_t *self, const char *path, bytes_t line)
         put_line(self, line);
     }
     buf_putc(&self->out, '\n');
-    if ((self->full = self->out.size > LOOK_SIZE_MAX))
+    if ((self->full = self->out.size > READ_ONLY_SIZE_MAX))
         buf_truncate(&self->out, before);
 }
 
@@ -110,7 +110,7 @@ static const char **arguments(const search_t *self, const char *const *own, cons
     return str_list_vector(&argv, arena);
 }
 
-static int search(search_t *self, const char *const *own, const char *target, look_t *look,
+static int search(search_t *self, const char *const *own, const char *target, read_only_t *call,
                   err_t *err)
 {
     const job_t *job = self->job;
@@ -125,7 +125,7 @@ static int search(search_t *self, const char *const *own, const char *target, lo
         .context = self,
     };
     captured_t ran;
-    self->filter = policy_filter(job->arena, &job->policy, job->name, &look->place);
+    self->filter = policy_filter(job->arena, &job->policy, job->name, &call->place);
     self->scratch = arena_new();
     int result = spawn_capture(job->arena, &capture, &ran, err);
     arena_destroy(&self->scratch);
@@ -142,7 +142,7 @@ static int search(search_t *self, const char *const *own, const char *target, lo
         buf_puts(&self->out, "Nothing matches.");
     if (!ran.cut && ran.exit > 1)
         buf_puts(&self->out, "\n[Some files could not be searched.]\n");
-    look->result.output = buf_finish(&self->out, job->arena);
+    call->result.output = buf_finish(&self->out, job->arena);
     return result;
 }
 
@@ -156,9 +156,9 @@ static const char *relative_pattern(const job_t *job, const char *folder)
     return below ? arena_printf(job->arena, "./%s", below) : NULL;
 }
 
-static int look_glob(const job_t *job, look_t *look, err_t *err)
+static int find_files(const job_t *job, read_only_t *call, err_t *err)
 {
-    const char *folder = file_real_folder(job->arena, look->place.real, err);
+    const char *folder = file_real_folder(job->arena, call->place.real, err);
     if (!folder)
         return -1;
     const char *pattern = relative_pattern(job, folder);
@@ -169,42 +169,42 @@ static int look_glob(const job_t *job, look_t *look, err_t *err)
     if (wildcard_parse(job->arena, pattern, &wildcard, err) != 0)
         return -1;
     search_t self = {job, folder, &wildcard, .out = {0}};
-    return search(&self, (const char *[]){"--files", NULL}, "", look, err);
+    return search(&self, (const char *[]){"--files", NULL}, "", call, err);
 }
 
 static void run_glob(void *state, job_t *job)
 {
     (void)state;
-    look_run(job, look_glob);
+    read_only_run(job, find_files);
 }
 
-const tool_ops_t glob_tool = {.judge = look_judge, .run = run_glob};
+const tool_ops_t glob_tool = {.judge = read_only_judge, .run = run_glob};
 
-static int look_grep(const job_t *job, look_t *look, err_t *err)
+static int find_lines(const job_t *job, read_only_t *call, err_t *err)
 {
     const char *pattern = json_str(job->input, "pattern");
     if (strlen(pattern) > PATTERN_SIZE_MAX)
         return err_set(err, "The pattern is over the limit of %d KiB.", PATTERN_SIZE_MAX / KIB);
-    search_t self = {job, .folder = file_real_folder(job->arena, look->place.real, err)};
+    search_t self = {job, .folder = file_real_folder(job->arena, call->place.real, err)};
     const char *target = "";
     if (!self.folder) {
         struct stat info;
-        int fd = regular_open(&look->place, &info, err);
+        int fd = regular_open(&call->place, &info, err);
         if (fd < 0)
             return -1;
         close(fd);
-        self.folder = file_parent(job->arena, look->place.real);
-        target = strrchr(look->place.real, '/') + 1;
+        self.folder = file_parent(job->arena, call->place.real);
+        target = strrchr(call->place.real, '/') + 1;
     }
     const char *own[] = {"--line-number",         "--with-filename", "--crlf", "--max-columns=1000",
                          "--max-columns-preview", "--regexp",        pattern,  NULL};
-    return search(&self, own, target, look, err);
+    return search(&self, own, target, call, err);
 }
 
 static void run_grep(void *state, job_t *job)
 {
     (void)state;
-    look_run(job, look_grep);
+    read_only_run(job, find_lines);
 }
 
-const tool_ops_t grep_tool = {.judge = look_judge, .run = run_grep};
+const tool_ops_t grep_tool = {.judge = read_only_judge, .run = run_grep};

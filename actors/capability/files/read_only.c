@@ -1,0 +1,38 @@
+#include "actors/capability/files/read_only.h"
+
+#include "actors/capability/files/files.h"
+#include "actors/capability/files/seen.h"
+
+void read_only_judge(job_t *job, verdict_t *verdict)
+{
+    regular_judge(job, &(place_t){0}, verdict);
+}
+
+static void work(job_t *job)
+{
+    read_only_t *self = job->own;
+    err_t err;
+    if (regular_locate(job, &self->place, &err) != 0 || self->tool(job, self, &err) != 0)
+        self->result = (tool_finished_event_t){.status = RESULT_ERROR,
+                                               .output = arena_strdup(job->arena, err.text)};
+}
+
+static void on_worked(void *state, job_t *job)
+{
+    const files_t *files = state;
+    const read_only_t *self = job->own;
+    if (job->cancelled) {
+        job_finish_with(job, RESULT_CANCELLED, "This call was cancelled.");
+        return;
+    }
+    if (self->hash)
+        seen_note(files->actor->store, job->session, self->place.real, self->hash, job->arena);
+    job_finish(job, NULL, self->result);
+}
+
+void read_only_run(job_t *job, read_only_fn *tool)
+{
+    read_only_t *self = job->own = arena_alloc(job->arena, sizeof *self);
+    *self = (read_only_t){tool, .result.status = RESULT_OK};
+    job_offload(job, work, on_worked);
+}
