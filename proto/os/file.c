@@ -161,6 +161,14 @@ char *file_parent(arena_t *arena, const char *path)
     return arena_copy(arena, parent, strlen(parent));
 }
 
+const char *file_below(const char *folder, const char *path)
+{
+    if (strcmp(folder, path) == 0)
+        return ".";
+    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, size) == 0 && path[size] == '/' ? path + size + 1 : NULL;
+}
+
 const char *file_image_type(bytes_t content)
 {
     static const struct {

@@ -44,6 +44,10 @@ char *file_real_folder(arena_t *arena, const char *path, err_t *err);
 /* The path without its last part. */
 NEVER_NULL char *file_parent(arena_t *arena, const char *path);
 
+/* The rest of a path below a folder, by their text alone: "." for the folder itself, and NULL for a
+ * path outside it. */
+const char *file_below(const char *folder, const char *path);
+
 /* The media type of a PNG, JPEG, GIF or WebP image, told by its first bytes; otherwise NULL. */
 const char *file_image_type(bytes_t content);
 

@@ -55,7 +55,7 @@ static int open_instructions(arena_t *arena, const char *root, const char *path,
     const char *real = resolve_real(arena, "/", path, err);
     if (!real)
         return -1;
-    bool is_visible = resolve_below(root, real) && !strstr(real + strlen(root), "/.");
+    bool is_visible = file_below(root, real) && !strstr(real + strlen(root), "/.");
     if (!(is_visible || text_ends(real, ".md")) || secret_is_at(real))
         return err_set(err, "it leads to a file that is hidden, outside the repository or likely "
                             "to hold secrets; link to a .md file, or copy the text");
@@ -116,7 +116,7 @@ static const char *instructions_in(preparation_t *self, const char *folder)
 /* The instructions from the root down to the session's folder, or NULL if there are none. */
 static const char *gather_instructions(preparation_t *self)
 {
-    if (!resolve_below(self->root, self->cwd))
+    if (!file_below(self->root, self->cwd))
         self->root = self->cwd;
     const char *all = NULL;
     /* Go upwards, so that the nearest files are the last to be cut for room. */

@@ -1,7 +1,6 @@
 /* The glob and grep tools. Both run ripgrep, filter its output as it comes, and end it once the
  * result is full. */
 #include "actors/capability/files/read_only.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
@@ -152,7 +151,7 @@ static const char *relative_pattern(const job_t *job, const char *folder)
     const char *pattern = json_str(job->input, "pattern");
     if (*pattern != '/')
         return text_starts(pattern, "../") || text_starts(pattern, "~/") ? NULL : pattern;
-    const char *below = resolve_below(folder, pattern);
+    const char *below = file_below(folder, pattern);
     return below ? arena_printf(job->arena, "./%s", below) : NULL;
 }
 

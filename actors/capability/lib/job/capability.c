@@ -1,7 +1,6 @@
 #include "actors/capability/lib/job/capability.h"
 
 #include "actors/capability/lib/job/rule_set.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -221,7 +220,7 @@ static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *
 {
     const char *top = arena_strdup(arena, session_top(session));
     /* A session may also have been started by hand in the worktree of another. */
-    const char *below = resolve_below(home_worktree(arena, home, NULL), top);
+    const char *below = file_below(home_worktree(arena, home, NULL), top);
     return (policy_t){
         .workspace = arena_strdup(arena, session->cwd),
         .top = top,

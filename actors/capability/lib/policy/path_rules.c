@@ -31,7 +31,7 @@ static void add(maker_t *self, const char *base, const char *rest, const char *e
 
 static bool is_in_checkout(const policy_t *policy, const char *path)
 {
-    return resolve_below(policy->workspace, path) || resolve_below(policy->top, path);
+    return file_below(policy->workspace, path) || file_below(policy->top, path);
 }
 
 /* A link in the workspace, which the model may have made, must not lead an allow rule elsewhere. */
@@ -58,7 +58,7 @@ static void add_restricted(maker_t *self, const char *path, const char *rest)
     str_list_add(&bases, real, self->arena);
     /* A worktree has copies of the repository's files. A rule for all of the repository, though,
      * is there to keep the session in its worktree. */
-    const char *below = policy->worktree ? resolve_below(policy->root, real) : NULL;
+    const char *below = policy->worktree ? file_below(policy->root, real) : NULL;
     if (below && (!text_equal(below, ".") || rest[strspn(rest, "*/")]))
         *LIST_PUSH(self->arena, &bases) =
             resolve_logical(self->arena, policy->worktree, below, &(err_t){0});
@@ -181,8 +181,8 @@ path_rules_t path_rules_make(arena_t *arena, const policy_t *policy, const str_l
 
 static bool matches(const path_glob_t *glob, const char *path)
 {
-    const char *below = resolve_below(glob->base, path);
-    if (!below || (glob->except && resolve_below(glob->except, path)))
+    const char *below = file_below(glob->base, path);
+    if (!below || (glob->except && file_below(glob->except, path)))
         return false;
     if (text_equal(below, "."))
         return !*glob->rest || (text_ends(path, "/") && fnmatch(glob->rest, "", 0) == 0);

@@ -20,7 +20,7 @@ static const decision_t modes[][ACCESS_COUNT] = {
 
 place_t policy_place(arena_t *arena, const policy_t *self, const char *real)
 {
-    const char *below = resolve_below(self->workspace, real);
+    const char *below = file_below(self->workspace, real);
     const char *name = below ? below : real;
     return (place_t){real, text_repaired(arena, name, strlen(name)), .inside = below != NULL};
 }
@@ -41,15 +41,15 @@ int policy_locate(arena_t *arena, const policy_t *self, const char *path, place_
 static bool is_output(arena_t *arena, const policy_t *self, const place_t *place)
 {
     const char *real = self->output ? resolve_real(arena, "/", self->output, &(err_t){0}) : NULL;
-    return real && resolve_below(real, place->real);
+    return real && file_below(real, place->real);
 }
 
 static bool is_own(arena_t *arena, const policy_t *self, const place_t *place)
 {
-    if (self->worktree && resolve_below(self->worktree, place->real))
+    if (self->worktree && file_below(self->worktree, place->real))
         return false;
     LIST_EACH (path, &self->own)
-        if (resolve_below(*path, place->real))
+        if (file_below(*path, place->real))
             return !is_output(arena, self, place);
     return false;
 }
@@ -90,7 +90,7 @@ static const char *find_restriction(arena_t *arena, const path_rules_t *rules, c
 const char *policy_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
                               const place_t *place)
 {
-    const char *below = resolve_below(policy->top, place->real);
+    const char *below = file_below(policy->top, place->real);
     const char *name = below ? below : place->real;
     return rule_exact(arena, tool_only_reads(tool) ? tool : "edit",
                       text_repaired(arena, name, strlen(name)));
@@ -214,7 +214,7 @@ bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *rea
     place_t found = {.real = real};
     LIST_EACH (alias, &searched->aliases)
         *LIST_PUSH(arena, &found.aliases) =
-            ARENA_CONCAT(arena, *alias, "/", resolve_below(searched->real, real));
+            ARENA_CONCAT(arena, *alias, "/", file_below(searched->real, real));
     LIST_EACH (rules, &filter->hiding)
         if (find_restriction(arena, rules, &found, false))
             return false;

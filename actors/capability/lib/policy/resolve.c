@@ -81,11 +81,3 @@ const char *resolve_tilde(arena_t *arena, const char *home, const char *path)
     bool at_home = home && (text_equal(path, "~") || text_starts(path, "~/"));
     return at_home ? arena_printf(arena, "%s%s", home, path + 1) : path;
 }
-
-const char *resolve_below(const char *folder, const char *path)
-{
-    if (text_equal(folder, path))
-        return ".";
-    size_t size = text_equal(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, size) == 0 && path[size] == '/' ? path + size + 1 : NULL;
-}

@@ -18,7 +18,3 @@ char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t 
 
 /* The path with `home` for a leading ~ or ~/. Otherwise, or if `home` is NULL, the path itself. */
 NEVER_NULL const char *resolve_tilde(arena_t *arena, const char *home, const char *path);
-
-/* What is left of a real path below a real folder: "." for the folder, and NULL if it is outside.
- */
-const char *resolve_below(const char *folder, const char *path);

@@ -49,30 +49,21 @@ int shadow_write(const shadow_t *self, const char *path, const char *text)
                : -1;
 }
 
-/* The rest of a path that is `top` or lies below it, or NULL. */
-static const char *below(const char *top, const char *path)
-{
-    size_t size = strlen(top);
-    if (strncmp(top, path, size) != 0 || (size && path[size] && path[size] != '/'))
-        return NULL;
-    return path + size + (path[size] == '/');
-}
-
 static str_list_t find_own(const git_job_t *job)
 {
     const char *checkout = job->git.folder;
     str_list_t paths = home_own_paths(job->arena, job->home, &job->git.env);
     str_list_t own = {0};
     LIST_EACH (path, &paths)
-        if (below(checkout, *path))
-            *LIST_PUSH(job->arena, &own) = below(checkout, *path);
+        if (file_below(checkout, *path))
+            *LIST_PUSH(job->arena, &own) = file_below(checkout, *path);
     return own;
 }
 
 bool shadow_is_own(const shadow_t *self, const char *path)
 {
     LIST_EACH (own, &self->own)
-        if (below(*own, path))
+        if (text_equal(*own, ".") || file_below(*own, path))
             return true;
     return false;
 }
