@@ -1,6 +1,6 @@
 #include "actors/capability/files/changes.h"
 
-#include "actors/capability/files/ledger.h"
+#include "actors/capability/files/replace.h"
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -9,6 +9,27 @@
 #include "store/config/settings.h"
 
 #include <assert.h>
+
+#define PREFIX "change/"
+
+FIELDS_FUNCTION(replacement, replacement_t, REPLACEMENT_FIELDS(AS_FIELD, AS_KEYED_FIELD))
+static const kind_t kind_replacement = RECORD_KIND(replacement, replacement_t);
+
+/* The ledger has an entry for each write or edit whose effect may have begun, from before it does
+ * until the log has its result. A call with no entry has had no effect. */
+#define ENTRY_FIELDS(F, KEYED)                                                                     \
+    F(replacement, replacement, REQUIRED)                                                          \
+    KEYED(int64, outcome, "fate", OPTIONAL)                                                        \
+    F(str, session, REQUIRED)                                                                      \
+    F(flag, known, OPTIONAL)   /* once done, the session has seen the file */                      \
+    F(flag, in_part, OPTIONAL) /* but only in part */                                              \
+    F(str, output, REQUIRED)   /* the result, once it is done */                                   \
+    F(str, diff, OPTIONAL)
+typedef struct {
+    ENTRY_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
+} ledger_entry_t;
+FIELDS_FUNCTION(entry, ledger_entry_t, ENTRY_FIELDS(AS_FIELD, AS_KEYED_FIELD))
+static const kind_t kind_entry = RECORD_KIND(entry, ledger_entry_t);
 
 typedef enum {
     STEP_WORKING,  /* on a worker, or over */
@@ -40,6 +61,42 @@ struct changes {
     TAILQ_HEAD(, change) all; /* oldest first */
     map_t *busy;              /* by file, the change that is writing it */
 };
+
+static const char *key_of(arena_t *arena, const char *id)
+{
+    return arena_printf(arena, PREFIX "%s", id);
+}
+
+static void ledger_delete(store_t *store, const char *id, arena_t *arena)
+{
+    store_delete(store, key_of(arena, id));
+}
+
+/* Stores the entry, and if the change is done, notes the file as seen. Deletes an unchanged one. */
+static void ledger_put(store_t *store, const char *id, const ledger_entry_t *entry, arena_t *arena)
+{
+    if (entry->outcome == REPLACE_UNCHANGED)
+        ledger_delete(store, id, arena);
+    else
+        store_put(store, key_of(arena, id), &kind_entry, entry);
+    if (entry->outcome != REPLACE_DONE || !entry->known)
+        return;
+    const char *hash = entry->replacement.after;
+    seen_note(store, entry->session, entry->replacement.path,
+              entry->in_part ? seen_in_part(arena, hash) : hash, arena);
+}
+
+/* Loads a job's entry. One that a crash left pending is recovered first, so none is returned. */
+static void ledger_get(store_t *store, const char *id, ledger_entry_t *entry, arena_t *arena)
+{
+    row_t row = store_get(store, key_of(arena, id), &kind_entry, entry, arena);
+    if (row != ROW_FOUND) {
+        entry->outcome = row == ROW_MISSING ? REPLACE_UNCHANGED : REPLACE_UNKNOWN;
+    } else if (entry->outcome == REPLACE_PENDING) {
+        entry->outcome = replace_recover(arena, &entry->replacement);
+        ledger_put(store, id, entry, arena);
+    }
+}
 
 static void release_file(change_t *change)
 {
@@ -228,10 +285,9 @@ void changes_drop(void *state, job_t *job)
 
 void changes_forget_orphans(changes_t *self, capability_t *capability)
 {
-    str_list_t ids = ledger_ids(self->actor->store, self->actor->scratch);
-    LIST_EACH (id, &ids)
-        if (!capability_job(capability, *id))
-            ledger_delete(self->actor->store, *id, self->actor->scratch);
+    STORE_EACH (key, self->actor->store, PREFIX, self->actor->scratch)
+        if (!capability_job(capability, key + strlen(PREFIX)))
+            store_delete(self->actor->store, key);
 }
 
 changes_t *changes_new(actor_t *actor)
@@ -240,9 +296,8 @@ changes_t *changes_new(actor_t *actor)
     self->actor = actor;
     self->busy = map_new();
     TAILQ_INIT(&self->all);
-    str_list_t ids = ledger_ids(actor->store, actor->scratch);
-    LIST_EACH (id, &ids)
-        ledger_get(actor->store, *id, &(ledger_entry_t){0}, actor->scratch);
+    STORE_EACH (key, actor->store, PREFIX, actor->scratch)
+        ledger_get(actor->store, key + strlen(PREFIX), &(ledger_entry_t){0}, actor->scratch);
     return self;
 }
 

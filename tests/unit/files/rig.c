@@ -1,7 +1,6 @@
 #include "tests/unit/files/rig.h"
 
 #include "actors/capability/files/files.h"
-#include "actors/capability/files/ledger.h"
 #include "store/home/vault.h"
 #include "tests/support/solo.h"
 
@@ -92,7 +91,10 @@ const char *rig_check(tool_finished_event_t result, result_t status, const char 
 
 size_t rig_ledger_count(void)
 {
-    return ledger_ids(actor->store, test_arena()).count;
+    size_t count = 0;
+    STORE_EACH (key, actor->store, "change/", test_arena())
+        count++;
+    return count;
 }
 
 const char *rig_listing(const char *folder)
