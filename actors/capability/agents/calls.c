@@ -1,10 +1,13 @@
 /* A hosted agent's tool calls and permission requests. The agent runs its tools itself, so this
  * only logs them: each once and with one result, in whatever order its updates come. */
-#include "actors/capability/agents/content.h"
+#include "actors/capability/agents/step.h"
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/clip.h"
 #include "proto/session/gate.h"
 #include "proto/session/tools.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -15,6 +18,113 @@ enum {
     OPEN_COUNT_MAX = REPLY_CALL_COUNT_MAX - 1,
 };
 
+/* What an update shows of a call. */
+
+/* A hash of the update's `toolCallId`, which may be any value. */
+static const char *id_of(step_t *self, json_object *update)
+{
+    return hash_text(self->arena, json_text(self->arena, json_get(update, "toolCallId")));
+}
+
+static const char *clipped(step_t *self, buf_t *text, json_object *update, const char *what)
+{
+    const char *all = buf_finish(text, self->arena);
+    const char *name =
+        arena_printf(self->arena, "%s-%" PRId64 "-%s", what, self->mark.turn, id_of(self, update));
+    return *all ? clip_saving(self->arena, all, self->output, name, RESULT_SIZE_MAX) : NULL;
+}
+
+static const char *json_presentable(step_t *self, json_object *value)
+{
+    const char *text = json_is(value, json_type_string) ? json_object_get_string(value)
+                                                        : json_text(self->arena, value);
+    return step_sanitize(self, (bytes_t){text, strlen(text)});
+}
+
+/* The output in a `tool_call` or its update, bounded in size; NULL if it has none. */
+static const char *output_of(step_t *self, json_object *update)
+{
+    json_object *items = json_get(update, "content");
+    json_object *raw = json_get(update, "rawOutput");
+    buf_t out = {0};
+    for (size_t i = 0; i < json_count(items); i++) {
+        const char *text = step_text(self, json_get(json_at(items, i), "content"), "text");
+        if (text)
+            buf_printf(&out, "%s%s", out.size ? "\n" : "", text);
+    }
+    if (!out.size && raw)
+        buf_puts(&out, json_presentable(self, raw));
+    return clipped(self, &out, update, "output");
+}
+
+static size_t line_size(const char *text)
+{
+    size_t size = strcspn(text, "\n");
+    return size + (text[size] != 0);
+}
+
+static size_t put_lines(buf_t *out, char sign, const char *text, size_t size)
+{
+    size_t count = 0;
+    for (const char *at = text; at < text + size; at += line_size(at), count++)
+        buf_printf(out, "%c%.*s\n", sign, (int)strcspn(at, "\n"), at);
+    return count;
+}
+
+/* One hunk, from the first line that differs to the last. An agent may give whole files. */
+static void put_diff(buf_t *out, const char *path, const char *old, const char *new)
+{
+    size_t first = 1;
+    for (size_t size; *old && (size = line_size(old)) == line_size(new) && !memcmp(old, new, size);
+         first++) {
+        old += size;
+        new += size;
+    }
+    size_t old_size = strlen(old);
+    size_t new_size = strlen(new);
+    size_t shared = 0;
+    for (size_t i = 1; i <= old_size && i <= new_size && old[old_size - i] == new[new_size - i];
+         i++)
+        if ((i == old_size || old[old_size - i - 1] == '\n') &&
+            (i == new_size || new[new_size - i - 1] == '\n'))
+            shared = i;
+    buf_t lines = {0};
+    size_t old_count = put_lines(&lines, '-', old, old_size - shared);
+    size_t new_count = put_lines(&lines, '+', new, new_size - shared);
+    buf_printf(out, "--- %s\n+++ %s\n@@ -%zu,%zu +%zu,%zu @@\n%s", path, path, first - !old_count,
+               old_count, first - !new_count, new_count, buf_text(&lines));
+    buf_free(&lines);
+}
+
+/* The update's diff, likewise. */
+static const char *diff_of(step_t *self, json_object *update)
+{
+    json_object *items = json_get(update, "content");
+    buf_t out = {0};
+    for (size_t i = 0; i < json_count(items); i++) {
+        json_object *item = json_at(items, i);
+        const char *path = step_text(self, item, "path");
+        const char *old = step_text(self, item, "oldText");
+        const char *new = step_text(self, item, "newText");
+        if (path && new)
+            put_diff(&out, path, old ? old : "", new);
+    }
+    return clipped(self, &out, update, "diff");
+}
+
+/* The update's `rawInput`, if that is an object that is not empty; otherwise NULL. */
+static const char *input_of(step_t *self, json_object *update)
+{
+    json_object *input = json_get(update, "rawInput");
+    /* opencode gives a command's folder before the model has written the command. */
+    if (!json_is(input, json_type_object) ||
+        json_object_object_length(input) == (json_get(input, "cwd") != NULL))
+        return NULL;
+    const char *text = json_presentable(self, input);
+    /* Redaction may have broken the JSON. */
+    return json_parse_object(self->arena, text) ? text : "{}";
+}
+
 static const char *name_of(json_object *update)
 {
     static const char *const kinds[] = {"read",    "edit",  "delete", "move",       "search",
@@ -24,6 +134,8 @@ static const char *name_of(json_object *update)
             return kinds[i];
     return NULL;
 }
+
+/* Calls. */
 
 static hosted_call_t *find(step_t *self, const char *id)
 {
@@ -65,8 +177,8 @@ static hosted_call_t *add(step_t *self, const char *id)
 static void absorb(step_t *self, hosted_call_t *call, json_object *update)
 {
     const char *title = step_text(self, update, "title");
-    const char *output = content_output(self, update);
-    const char *diff = content_diff(self, update);
+    const char *output = output_of(self, update);
+    const char *diff = diff_of(self, update);
     if (title)
         call->title = text_line(self->arena, title, TITLE_SIZE_MAX);
     call->name = name_of(update) ? name_of(update) : call->name;
@@ -138,7 +250,7 @@ static void finish(step_t *self, hosted_call_t *call, result_t status, const cha
 
 void calls_on_update(step_t *self, json_object *update, bool is_new)
 {
-    const char *id = content_id(self, update);
+    const char *id = id_of(self, update);
     const char *status = json_str(update, "status");
     hosted_call_t *call = find(self, id);
     if (call && is_over(self, call) && !is_new)
@@ -150,7 +262,7 @@ void calls_on_update(step_t *self, json_object *update, bool is_new)
         return;
     absorb(self, call, update);
     /* Most agents tell of a call while the model is still writing its input. */
-    const char *input = content_input(self, update);
+    const char *input = input_of(self, update);
     if (input || (status && !text_equal(status, "pending")))
         announce_once(self, call, input);
     if (text_equal(status, "in_progress"))
@@ -231,7 +343,7 @@ static void pass_gate(step_t *self, hosted_call_t *call)
 void calls_on_request(step_t *self, const jsonrpc_t *request)
 {
     json_object *update = json_get(request->params, "toolCall");
-    const char *id = content_id(self, update);
+    const char *id = id_of(self, update);
     hosted_call_t *call = NULL;
     if (step_is_in_turn(self) && !session_is_ending(&self->session)) {
         self->mark.process.has_begun = true;
@@ -244,7 +356,7 @@ void calls_on_request(step_t *self, const jsonrpc_t *request)
         return;
     }
     absorb(self, call, update);
-    call->input = content_input(self, update);
+    call->input = input_of(self, update);
     announce_once(self, call, call->input);
     call->rpc = request->id;
     call->allow = option_of(request, "allow_once", "allow_always");

@@ -37,26 +37,6 @@ static void on_chunk(step_t *self, json_object *update, event_type_t type)
     step_say(self, type, words_of(self, json_get(update, "content")));
 }
 
-static void on_text(step_t *self, json_object *update)
-{
-    on_chunk(self, update, EVENT_TEXT);
-}
-
-static void on_thought(step_t *self, json_object *update)
-{
-    on_chunk(self, update, EVENT_THOUGHT);
-}
-
-static void on_call(step_t *self, json_object *update)
-{
-    calls_on_update(self, update, true);
-}
-
-static void on_call_update(step_t *self, json_object *update)
-{
-    calls_on_update(self, update, false);
-}
-
 /* The amount is the whole conversation's, or for some agents that of one process. */
 static void on_usage(step_t *self, json_object *update)
 {
@@ -72,15 +52,21 @@ static void on_usage(step_t *self, json_object *update)
     self->mark.cost = (dollars_t){true, amount};
 }
 
-static const struct {
-    const char *kind;
-    void (*take)(step_t *self, json_object *update);
-    bool at_any_time;
-} updates[] = {
-    {"agent_message_chunk", on_text, false}, {"agent_thought_chunk", on_thought, false},
-    {"tool_call", on_call, false},           {"tool_call_update", on_call_update, false},
-    {"plan", calls_on_plan, false},          {"usage_update", on_usage, true},
-};
+/* Returns false for a kind of update that is not part of a turn's work. */
+static bool take_work(step_t *self, const char *kind, json_object *update)
+{
+    if (text_equal(kind, "agent_message_chunk"))
+        on_chunk(self, update, EVENT_TEXT);
+    else if (text_equal(kind, "agent_thought_chunk"))
+        on_chunk(self, update, EVENT_THOUGHT);
+    else if (text_equal(kind, "tool_call") || text_equal(kind, "tool_call_update"))
+        calls_on_update(self, update, text_equal(kind, "tool_call"));
+    else if (text_equal(kind, "plan"))
+        calls_on_plan(self, update);
+    else
+        return false;
+    return true;
+}
 
 static void on_notification(step_t *self, const jsonrpc_t *message)
 {
@@ -91,19 +77,17 @@ static void on_notification(step_t *self, const jsonrpc_t *message)
         !text_equal(json_str(params, "sessionId"), self->mark.conversation))
         return;
     json_object *update = json_get(params, "update");
-    for (size_t i = 0; i < ARRAY_COUNT(updates); i++) {
-        if (!text_equal(updates[i].kind, json_str(update, "sessionUpdate")) ||
-            !(updates[i].at_any_time || step_is_in_turn(self)))
-            continue;
-        self->mark.process.has_begun |= !updates[i].at_any_time;
-        updates[i].take(self, update);
-    }
+    const char *kind = json_str(update, "sessionUpdate");
+    if (text_equal(kind, "usage_update"))
+        on_usage(self, update);
+    else if (step_is_in_turn(self) && take_work(self, kind, update))
+        self->mark.process.has_begun = true;
 }
 
-static void refuse(step_t *self, const char *id, int64_t code, const char *why)
+static void refuse_method(step_t *self, const char *id)
 {
     buf_t line = {0};
-    jsonrpc_put_error(&line, id, code, why);
+    jsonrpc_put_error(&line, id, JSONRPC_UNKNOWN_METHOD, "troupe does not offer that method");
     step_post_text(self, &line);
 }
 
@@ -144,7 +128,7 @@ static void take(step_t *self, bytes_t line)
     else if (text_equal(message.method, "session/request_permission"))
         calls_on_request(self, &message);
     else
-        refuse(self, message.id, JSONRPC_UNKNOWN_METHOD, "troupe does not offer that method");
+        refuse_method(self, message.id);
 }
 
 void reader_take(step_t *self, bytes_t lines)

@@ -1,6 +1,5 @@
 #include "actors/capability/agents/requests.h"
 
-#include "proto/base/text.h"
 #include "store/home/vault.h"
 
 #include <string.h>
