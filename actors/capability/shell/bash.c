@@ -2,7 +2,6 @@
  * starting a command, adopting one and finding that one has ended are the same code. */
 #include "actors/capability/shell/parts.h"
 #include "proto/base/clock.h"
-#include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
@@ -105,7 +104,7 @@ static void run(void *state, job_t *job)
     set_script(&bash->spec, job, arena);
     set_environment(&bash->spec, job, arena);
     if (!bash->task)
-        live_output_start(self, job, bash->spec.output);
+        output_show_live(self, job, bash->spec.output);
     bash_review(self, job);
 }
 

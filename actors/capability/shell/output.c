@@ -1,4 +1,5 @@
-/* A command's output file, as text for a result, for a task's end, and in pages for a client. */
+/* A command's output file, as text for a result or a task's end, live for followers, and in pages
+ * for a client. */
 #include "actors/capability/shell/parts.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/text.h"
@@ -12,7 +13,9 @@ enum {
     /* Leaves room in a clipped result for the remarks. */
     TEXT_SIZE_MAX = RESULT_SIZE_MAX - 512,
     TAIL_SIZE = 2 * KIB,
-    GLIMPSE_SIZE = 8 * KIB,
+    SAMPLE_SIZE = 8 * KIB,
+    SAMPLE_INTERVAL_MS = 100,
+    QUIET_INTERVAL_MAX_MS = 400,
     PAGE_SIZE = MIB,
 };
 
@@ -92,16 +95,50 @@ static size_t whole_size(bytes_t bytes)
     return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
 }
 
-const char *output_live_tail(arena_t *arena, const char *path, const secrets_t *secrets,
-                             int64_t *size)
+/* A running command's file is sampled on a timer, so that the cost does not depend on how much the
+ * command prints. */
+typedef struct {
+    shell_t *shell;
+    const job_t *job;
+    const char *path;
+    int64_t size;
+    int64_t wait_ms;
+    alarm_t alarm;
+} sampler_t;
+
+static void sample(void *context)
 {
-    excerpt_t raw = keeper_read_output(arena, path, -2 * GLIMPSE_SIZE, 2 * GLIMPSE_SIZE);
-    if (raw.file_size == *size)
-        return NULL;
-    *size = raw.file_size;
-    raw.bytes.size = whole_size(raw.bytes);
-    raw.bytes.size = redact_safe_size(secrets, raw.bytes);
-    return last_of(arena, raw.bytes, secrets, GLIMPSE_SIZE);
+    sampler_t *self = context;
+    const job_t *job = self->job;
+    actor_t *actor = self->shell->actor;
+    excerpt_t raw =
+        keeper_read_output(actor->scratch, self->path, -2 * SAMPLE_SIZE, 2 * SAMPLE_SIZE);
+    if (raw.file_size != self->size) {
+        self->size = raw.file_size;
+        raw.bytes.size = whole_size(raw.bytes);
+        raw.bytes.size = redact_safe_size(&job->secrets, raw.bytes);
+        const char *text = last_of(actor->scratch, raw.bytes, &job->secrets, SAMPLE_SIZE);
+        event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {job->call, self->size, text}};
+        peer_tell(actor->peer, NAME_REGISTRY,
+                  &(msg_t){MSG_GLIMPSE, .glimpse = {job->session, event}});
+        self->wait_ms = SAMPLE_INTERVAL_MS;
+    } else if (self->wait_ms < QUIET_INTERVAL_MAX_MS) {
+        self->wait_ms *= 2;
+    }
+    peer_after(actor->peer, &self->alarm, self->wait_ms, sample, self);
+}
+
+static void stop_sampling(void *object)
+{
+    alarm_cancel(&((sampler_t *)object)->alarm);
+}
+
+void output_show_live(shell_t *self, job_t *job, const char *path)
+{
+    sampler_t *sampler =
+        arena_adopt(job->arena, arena_alloc(job->arena, sizeof *sampler), stop_sampling);
+    *sampler = (sampler_t){.shell = self, .job = job, .path = path, .wait_ms = SAMPLE_INTERVAL_MS};
+    peer_after(self->actor->peer, &sampler->alarm, SAMPLE_INTERVAL_MS, sample, sampler);
 }
 
 void output_on_read(void *state, const envelope_t *in)

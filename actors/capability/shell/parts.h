@@ -34,10 +34,6 @@ void bash_settle(shell_t *self, job_t *job, const err_t *failure);
 /* Ends what is left of a command that the log no longer has, with its claim and row. */
 void bash_discard(shell_t *self, const char *id);
 
-/* live_output.c: sends the end of a command's output to the registry until the job ends. The
- * first sample is late enough that a short command has none. */
-void live_output_start(shell_t *self, job_t *job, const char *path);
-
 /* overwrite.c: the reason to refuse a command that would write a masked key or a repaired byte
  * over the real bytes of a file; or NULL. It blocks. */
 const char *overwrite_refusal(const job_t *job, const char *command);
@@ -59,10 +55,9 @@ NEVER_NULL const char *output_clipped(arena_t *arena, const char *path, int64_t 
                                       const secrets_t *secrets);
 NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const secrets_t *secrets);
 
-/* The end of what a running command has printed, unless the file's size is still `*size`: then
- * NULL. */
-const char *output_live_tail(arena_t *arena, const char *path, const secrets_t *secrets,
-                             int64_t *size);
+/* Sends the end of a command's output to the registry until the job ends. The first sample is late
+ * enough that a short command has none. */
+void output_show_live(shell_t *self, job_t *job, const char *path);
 
 /* Deletes the file, unless a result that was clipped points to it. */
 void output_tidy(arena_t *arena, const char *path);

@@ -2,7 +2,6 @@
 
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
-#include "proto/session/session.h"
 
 #include <stdlib.h>
 

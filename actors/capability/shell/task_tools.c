@@ -82,11 +82,9 @@ static void on_kill_logged(void *context, const envelope_t *in)
         list(context);
 }
 
-static void task_call_free(void *object)
+static void cancel_request(void *object)
 {
-    task_call_t *self = object;
-    request_cancel(&self->request);
-    free(self);
+    request_cancel(&((task_call_t *)object)->request);
 }
 
 static void judge(job_t *job, verdict_t *verdict)
@@ -102,12 +100,12 @@ static void cancel(void *state, job_t *job)
 
 static void run(void *state, job_t *job)
 {
-    task_call_t *task_call = mem_alloc(sizeof *task_call);
+    task_call_t *task_call = arena_alloc(job->arena, sizeof *task_call);
     *task_call = (task_call_t){.shell = state,
                                .job = job,
                                .task = json_str(job->input, "task"),
                                .kills = text_equal(job->name, "task_kill")};
-    job->own = arena_adopt(job->arena, task_call, task_call_free);
+    job->own = arena_adopt(job->arena, task_call, cancel_request);
     if (job->cancelled)
         cancel(state, job);
     else if (!name_is_valid(task_call->task))
