@@ -60,18 +60,6 @@ typedef struct session_servers {
     TAILQ_ENTRY(session_servers) next;
 } session_servers_t;
 
-/* lifecycle.c */
-
-/* Brings the session's servers into line with its state in the log. */
-void lifecycle_on_work(mcp_t *mcp, const work_t *work);
-
-/* The first assigns adopted connections to their sessions. The second starts the idle timers. */
-void lifecycle_adopt(mcp_t *mcp);
-void lifecycle_on_caught_up(mcp_t *mcp);
-
-/* Frees a session_servers_t, and leaves its servers running. */
-void session_servers_free(void *object);
-
 /* session_servers.c */
 
 /* Reads the turn's servers, and closes each connection that is not to one of them. */

@@ -2,7 +2,6 @@
  * its body, or an event of the stream that it opens. */
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/transport.h"
-#include "proto/base/clock.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
