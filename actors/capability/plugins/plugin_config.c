@@ -1,7 +1,5 @@
 #include "actors/capability/plugins/plugin_config.h"
 
-#include "proto/base/text.h"
-
 static bool is_same_file(const struct stat *one, const struct stat *other)
 {
     return one->st_ino == other->st_ino && one->st_size == other->st_size &&
@@ -30,17 +28,4 @@ void plugin_config_refresh(plugin_config_t *self)
     self->plugins = config.plugins;
     self->trouble = (err_t){0};
     self->revision++;
-}
-
-const config_program_t *plugin_config_find(const plugin_config_t *self, const char *name)
-{
-    LIST_EACH (plugin, &self->plugins)
-        if (text_equal(plugin->name, name))
-            return plugin;
-    return NULL;
-}
-
-void plugin_config_free(plugin_config_t *self)
-{
-    arena_destroy(&self->arena);
 }

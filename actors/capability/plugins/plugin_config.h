@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-/* Set `path`, and leave the rest zeroed. */
+/* Set `path`, and leave the rest zeroed. Destroying `arena` frees it. */
 typedef struct {
     const char *path;
     config_program_list_t plugins;
@@ -19,8 +19,3 @@ typedef struct {
 
 /* Reads the file if it has changed, which invalidates pointers into `plugins`. */
 void plugin_config_refresh(plugin_config_t *self);
-
-/* NULL if there is none of that name. */
-const config_program_t *plugin_config_find(const plugin_config_t *self, const char *name);
-
-void plugin_config_free(plugin_config_t *self);
