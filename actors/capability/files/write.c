@@ -44,7 +44,7 @@ static void fetch_seen(void *state, job_t *job)
 
 static void judge_write(job_t *job, verdict_t *verdict)
 {
-    proposal_judge(job, propose_write, job->own, verdict);
+    changes_judge(job, propose_write, job->own, verdict);
 }
 
 static void run_write(void *state, job_t *job)
@@ -87,7 +87,7 @@ static int propose_edit(const job_t *job, const place_t *place, seen_state_t see
 
 static void judge_edit(job_t *job, verdict_t *verdict)
 {
-    proposal_judge(job, propose_edit, NULL, verdict);
+    changes_judge(job, propose_edit, NULL, verdict);
 }
 
 static void run_edit(void *state, job_t *job)
