@@ -89,7 +89,8 @@ static void cancel_request(void *object)
 
 static void judge(job_t *job, verdict_t *verdict)
 {
-    policy_judge_free(job->arena, &job->policy, job->name, json_str(job->input, "task"), verdict);
+    *verdict =
+        ruling_judge_free(job->arena, &job->policy.rules, job->name, json_str(job->input, "task"));
 }
 
 static void cancel(void *state, job_t *job)

@@ -212,16 +212,6 @@ static void judge_opaque(const trial_t *self, const part_t *part)
                           "deep, or shfmt is missing";
 }
 
-static void judge_part(const trial_t *self, const part_t *part)
-{
-    if (part->kind == PART_COMMAND)
-        judge_command(self, part);
-    else if (part->kind != PART_OPAQUE)
-        judge_redirection(self, part);
-    else
-        judge_opaque(self, part);
-}
-
 /* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". */
 static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision,
                         const char *line)
@@ -236,7 +226,12 @@ static void judge_parts(const trial_t *self, const char *line)
     part_list_t parts = line_parts(self->arena, self->policy, line);
     bool runs_something = false;
     LIST_EACH (part, &parts) {
-        judge_part(self, part);
+        if (part->kind == PART_COMMAND)
+            judge_command(self, part);
+        else if (part->kind == PART_OPAQUE)
+            judge_opaque(self, part);
+        else
+            judge_redirection(self, part);
         runs_something |= part->kind == PART_COMMAND || part->kind == PART_OPAQUE;
     }
     /* The mode treats the line as a command even if it has none. */

@@ -15,12 +15,6 @@ bool policy_frees(const policy_t *self, const char *tool, json_object *input)
     return tool_named(tool)->owner != ROLE_FILES;
 }
 
-void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
-                       verdict_t *verdict)
-{
-    *verdict = ruling_judge_free(arena, &self->rules, tool, subject);
-}
-
 void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
                         verdict_t *verdict)
 {

@@ -64,10 +64,6 @@ bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *rea
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict);
 
-/* Judges a call that every mode leaves free, so that only a rule can ask or deny it. */
-void policy_judge_free(arena_t *arena, const policy_t *self, const char *tool, const char *subject,
-                       verdict_t *verdict);
-
 /* Judges a call of which nothing more is known: every mode but `auto` asks. A rule's pattern is
  * matched against its first parameter, or for an MCP server's tool against all of its input. */
 void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,
