@@ -1,2 +1,1 @@
-troupe_library(plugins runtime keepers)
-troupe_program(libexec/troupe/plugins plugins runtime_main)
+troupe_program(libexec/troupe/plugins runtime keepers runtime_main)

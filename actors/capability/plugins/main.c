@@ -2,7 +2,6 @@
  * says what each runs. A plugin's command runs once for each event, in order. Its cursor moves only
  * after a run has succeeded, so each event is delivered at least once. */
 #include "actors/capability/lib/keepers/keeper.h"
-#include "actors/capability/plugins/plugin_config.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/back_off.h"
 #include "proto/base/clock.h"
@@ -11,10 +10,12 @@
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
 #include "proto/os/log.h"
+#include "store/config/config.h"
 #include "store/process/process.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 enum {
     RUN_LIMIT_MS = 60 * SECOND_MS,
@@ -41,6 +42,18 @@ typedef struct queued {
     buf_t line;
 } queued_event_t;
 
+/* The plugins in the config, as of the last time that the file was valid. */
+typedef struct {
+    const char *path;
+    config_program_list_t plugins;
+    int64_t revision; /* rises with each good reading */
+    err_t trouble;    /* empty unless the file is broken now */
+
+    arena_t *arena;
+    bool was_read;
+    struct stat seen;
+} plugin_config_t;
+
 typedef struct {
     actor_t *actor;
     keepers_t *keepers;
@@ -66,6 +79,39 @@ typedef struct {
     alarm_t back_off;
     char *trouble; /* why it is failing, or NULL */
 } plugin_t;
+
+/* The config. */
+
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_ino == other->st_ino && one->st_size == other->st_size &&
+           one->st_ctim.tv_sec == other->st_ctim.tv_sec &&
+           one->st_ctim.tv_nsec == other->st_ctim.tv_nsec;
+}
+
+/* Reads the file if it has changed, which invalidates pointers into `plugins`. */
+static void plugin_config_refresh(plugin_config_t *self)
+{
+    struct stat now;
+    if (stat(self->path, &now) != 0)
+        now = (struct stat){0};
+    if (self->was_read && is_same_file(&now, &self->seen) && !*self->trouble.text)
+        return;
+    self->was_read = true;
+    self->seen = now;
+
+    arena_t *arena = arena_new();
+    config_t config;
+    if (config_read(arena, self->path, &config, &self->trouble) != 0) {
+        arena_destroy(&arena);
+        return;
+    }
+    arena_destroy(&self->arena);
+    self->arena = arena;
+    self->plugins = config.plugins;
+    self->trouble = (err_t){0};
+    self->revision++;
+}
 
 static arena_t *scratch(const plugin_t *self)
 {
