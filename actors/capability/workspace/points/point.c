@@ -180,7 +180,7 @@ void point_compare_omitted(const point_t *from, const point_t *to, str_list_t *p
             *LIST_PUSH(arena, paths) = *path;
 }
 
-bool point_look(point_t *self, const char *path, struct stat *status)
+bool point_stat(point_t *self, const char *path, struct stat *status)
 {
     arena_t *arena = self->git.arena;
     const char *full = git_path(&self->git, path);
@@ -225,7 +225,7 @@ int point_record(point_t *self, const str_list_t *paths)
     str_list_t absent = {0};
     LIST_EACH (path, paths) {
         struct stat status;
-        if (!point_look(self, *path, &status)) {
+        if (!point_stat(self, *path, &status)) {
             *LIST_PUSH(arena, &absent) = *path;
             continue;
         }
@@ -300,7 +300,7 @@ const char *point_close(point_t *self)
 static int set_mode(point_t *self, const char *path)
 {
     struct stat status;
-    if (!point_look(self, path, &status) || !S_ISREG(status.st_mode))
+    if (!point_stat(self, path, &status) || !S_ISREG(status.st_mode))
         return 0;
     const char *entry = map_get(self->modes, path);
     mode_t mode = entry ? (mode_t)strtoul(entry, NULL, 8) : usual_mode(status.st_mode);

@@ -58,7 +58,7 @@ void point_compare_omitted(const point_t *from, const point_t *to, str_list_t *p
 
 /* Whether a file or a link is on disk at this path, and not merely where a link on the way leads.
  */
-bool point_look(point_t *self, const char *path, struct stat *status);
+bool point_stat(point_t *self, const char *path, struct stat *status);
 
 /* Writing. */
 

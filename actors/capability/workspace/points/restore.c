@@ -161,7 +161,7 @@ static const char *save_edits(const shadow_t *shadow, point_t *draft, const char
     str_list_t edited = {0};
     LIST_EACH (path, &strange) {
         struct stat status;
-        if (point_look(draft, *path, &status) && status.st_size)
+        if (point_stat(draft, *path, &status) && status.st_size)
             *LIST_PUSH(git->arena, &edited) = *path;
     }
     return amend(shadow, plan->saved, &edited);

@@ -114,7 +114,7 @@ static void revert_change(reverter_t *self, point_t *to, const delta_t *change)
     arena_t *arena = self->shadow->git.arena;
     const char *path = change->path;
     const version_t *start = self->present ? map_get(self->present, path) : &change->after;
-    if (!start && point_look(to, path, &(struct stat){0})) {
+    if (!start && point_stat(to, path, &(struct stat){0})) {
         *LIST_PUSH(arena, &self->result->left) = path;
         return;
     }
@@ -169,7 +169,7 @@ static int revert_changeset(reverter_t *self, changeset_t changeset)
         if (shadow_is_own(self->shadow, path) || (!change->before.blob && point_omits(&from, path)))
             continue;
         if (!change->after.blob && point_omits(&to, path) &&
-            point_look(&to, path, &(struct stat){0}))
+            point_stat(&to, path, &(struct stat){0}))
             *LIST_PUSH(git->arena, &newly_omitted) = *change;
         else if (self->present && is_only_copy(git, change, old_blobs, changeset.since))
             *LIST_PUSH(git->arena, &self->result->left) = path;

@@ -129,7 +129,7 @@ static int heed_ignore_rules(survey_t *self, str_list_t *ignored)
             point_omit(&self->omissions, *path, POINT_IGNORED);
     LIST_EACH (path, &tracked) {
         *LIST_PUSH(arena, &self->indexed) = *path;
-        if (!point_look(&self->omissions, *path, &(struct stat){0}))
+        if (!point_stat(&self->omissions, *path, &(struct stat){0}))
             *LIST_PUSH(arena, &self->absent) = *path;
     }
     return 0;
@@ -154,7 +154,7 @@ static bool is_covered(survey_t *self, const char *path)
     struct stat status;
     if (shadow_is_own(self->shadow, path))
         return false;
-    if (!point_look(&self->omissions, path, &status) || S_ISLNK(status.st_mode))
+    if (!point_stat(&self->omissions, path, &status) || S_ISLNK(status.st_mode))
         return true;
     if (is_too_large(self, path, status.st_size))
         *LIST_PUSH(git->arena, &self->large) = path;
@@ -170,7 +170,7 @@ static bool is_covered(survey_t *self, const char *path)
 static bool needs_rules(survey_t *self, const str_list_t *paths)
 {
     LIST_EACH (path, paths)
-        if (paths_is_rules(*path) || !point_look(&self->omissions, *path, &(struct stat){0}))
+        if (paths_is_rules(*path) || !point_stat(&self->omissions, *path, &(struct stat){0}))
             return true;
     return false;
 }
@@ -184,7 +184,7 @@ static const char *write_point(survey_t *self, const memo_t *last, memo_t *memo,
     time_t settled = time(NULL) - SETTLED_AFTER_S;
     LIST_EACH (path, recorded) {
         struct stat status;
-        if (point_look(&self->omissions, *path, &status) && status.st_ctime > settled)
+        if (point_stat(&self->omissions, *path, &status) && status.st_ctime > settled)
             *LIST_PUSH(git->arena, &memo->recent) = *path;
     }
     if (!text_equal(last->stamp, shadow->stamp) && objects_link(shadow) != 0)
