@@ -1,11 +1,9 @@
 /* A call of a server's tool. Its row is committed before the request is sent, so a call with no row
  * has had no effect, and one with a row is resumed under its id and never sent as a new call. A
  * session has one call at a time. */
-#include "actors/capability/mcp/mcp.h"
-
 #include "actors/capability/mcp/content.h"
 #include "actors/capability/mcp/headers.h"
-#include "actors/capability/mcp/names.h"
+#include "actors/capability/mcp/mcp.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"

@@ -22,6 +22,14 @@ typedef struct {
     size_t size;
 } tool_list_t;
 
+/* The name under which the model knows a server's tool: mcp__SERVER__TOOL. A part that an API
+ * would refuse is respelt, cut, and given a hash of itself. So a name depends on nothing else that
+ * is listed, and a rule for it never comes to mean another tool. */
+NEVER_NULL char *name_of_tool(arena_t *arena, const char *server, const char *tool);
+
+/* The start of all of one server's names, and of no other's. */
+NEVER_NULL char *name_prefix(arena_t *arena, const char *server);
+
 NEVER_NULL tool_list_t *tool_list_new(void);
 void tool_list_destroy(tool_list_t **self_p);
 
