@@ -6,7 +6,6 @@
 #include "actors/registry/db/uptime.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/followers.h"
-#include "actors/registry/feed/live_output.h"
 #include "actors/registry/feed/purger.h"
 #include "actors/registry/feed/startup_gate.h"
 #include "actors/registry/feed/stream_buffer.h"
@@ -41,7 +40,7 @@ static void roll_back(registry_t *self, const err_t *failure)
     stream_buffers_forget(self);
     vault_refs_forget_counts(self);
     vault_refs_sweep_soon(self);
-    purger_back_off(self->purger);
+    purger_back_off(self);
 }
 
 static void settle(void *state, const err_t *failure)
@@ -69,43 +68,31 @@ static void settle(void *state, const err_t *failure)
 static void destroy(void *state)
 {
     registry_t *self = state;
-    operations_close(self);
-    attachments_destroy(&self->attachments);
-    purger_destroy(&self->purger);
-    startup_gate_destroy(&self->startup_gate);
-    watchers_close(self);
-    followers_close(self);
-    live_output_close(self);
-    stream_buffers_close(self);
-    plugin_list_close(self);
-    vault_refs_close(self);
-    uptime_close(&self->uptime);
-    disk_close(self);
+    arena_destroy(&self->arena);
     free(self);
 }
 
 static void *start(actor_t *actor, err_t *err)
 {
     registry_t *self = mem_alloc(sizeof *self);
-    *self = (registry_t){actor, actor->peer, actor->store, .scratch = actor->scratch};
+    *self = (registry_t){actor, actor->peer, actor->store, actor->scratch, .arena = arena_new()};
     if (catalog_upgrade(self, err) != 0) {
-        free(self);
+        destroy(self);
         return NULL;
     }
     self->head = catalog_last_seq(self);
     const char *folder = home_store(self->scratch, actor->home, NAME_REGISTRY);
     disk_open(self);
-    self->uptime =
-        uptime_open(ARENA_CONCAT(self->scratch, folder, "/uptime"), self->peer, self->head);
+    self->uptime = uptime_open(self->arena, ARENA_CONCAT(self->scratch, folder, "/uptime"),
+                               self->peer, self->head);
     vault_refs_open(self);
     plugin_list_open(self);
     stream_buffers_open(self, txn_save_pieces);
-    live_output_open(self);
     followers_open(self);
     watchers_open(self);
-    self->startup_gate = startup_gate_new(self);
-    self->purger = purger_new(self);
-    self->attachments = attachments_new(self);
+    startup_gate_open(self);
+    purger_open(self);
+    attachments_open(self);
     operations_open(self);
     if (startup_log(self, err) != 0) {
         destroy(self);

@@ -1,5 +1,5 @@
 /* What every part of the registry is given. A part's own state is behind its pointer, where only
- * that part can see it. */
+ * that part can see it. Each part is opened in `arena`, and is closed with it. */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -9,6 +9,7 @@ typedef struct {
     peer_t *peer;
     store_t *store;
     arena_t *scratch;
+    arena_t *arena;
     int64_t head; /* the seq of the last event */
 
     /* db/ */
@@ -19,7 +20,6 @@ typedef struct {
 
     /* feed/ */
     struct stream_buffers *stream_buffers;
-    struct live_output *live_output;
     struct followers *followers;
     struct watchers *watchers;
     struct startup_gate *startup_gate;

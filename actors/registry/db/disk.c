@@ -32,13 +32,8 @@ static bool make_reserve(registry_t *self)
 
 void disk_open(registry_t *self)
 {
-    self->disk = mem_alloc(sizeof *self->disk);
+    self->disk = arena_alloc(self->arena, sizeof *self->disk);
     make_reserve(self);
-}
-
-void disk_close(registry_t *self)
-{
-    free(self->disk);
 }
 
 /* The program that filled the disk would take all the freed space, so the store takes half at

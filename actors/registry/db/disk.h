@@ -5,7 +5,6 @@
 #include "actors/registry/db/context.h"
 
 void disk_open(registry_t *self);
-void disk_close(registry_t *self);
 
 /* Deletes the reserve, after a commit has failed for this cause. */
 void disk_spend_reserve(registry_t *self, const err_t *failure);

@@ -13,7 +13,7 @@ struct plugin_list {
 
 void plugin_list_open(registry_t *self)
 {
-    self->plugin_list = mem_alloc(sizeof *self->plugin_list);
+    self->plugin_list = arena_alloc(self->arena, sizeof *self->plugin_list);
     maybe_t *owed = &self->plugin_list->owed_after;
     owed->known = store_get(self->store, KEY_AWAITED_SINCE, &kind_int64, &owed->value,
                             self->scratch) == ROW_FOUND;
@@ -21,11 +21,6 @@ void plugin_list_open(registry_t *self)
         return;
     *owed = (maybe_t){true, self->head};
     store_put(self->store, KEY_AWAITED_SINCE, &kind_int64, &owed->value);
-}
-
-void plugin_list_close(registry_t *self)
-{
-    free(self->plugin_list);
 }
 
 bool plugin_list_is_awaited(const registry_t *self)

@@ -6,7 +6,6 @@
 #include "actors/registry/db/context.h"
 
 void plugin_list_open(registry_t *self);
-void plugin_list_close(registry_t *self);
 
 /* The host has started, and its config may name plugins that are not known yet. */
 bool plugin_list_is_awaited(const registry_t *self);

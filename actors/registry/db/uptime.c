@@ -40,12 +40,19 @@ struct uptime {
     LIST_OF(gap_t) gaps;
 };
 
-uptime_t *uptime_open(const char *path, peer_t *peer, int64_t head)
+static void uptime_close(void *object)
 {
-    uptime_t *self = mem_alloc(sizeof *self);
+    uptime_t *self = object;
+    alarm_cancel(&self->tick);
+    file_close(&self->fd);
+}
+
+uptime_t *uptime_open(arena_t *arena, const char *path, peer_t *peer, int64_t head)
+{
+    uptime_t *self = arena_adopt(arena, arena_alloc(arena, sizeof *self), uptime_close);
     *self = (uptime_t){
         .peer = peer,
-        .arena = arena_new(),
+        .arena = arena,
         .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600),
         .own = {peer->wall_ms, peer->wall_ms},
         .started_ms = peer->wall_ms,
@@ -57,16 +64,6 @@ uptime_t *uptime_open(const char *path, peer_t *peer, int64_t head)
         noted.to_ms > 0)
         self->earlier = (span_t){noted.from_ms, MIN(noted.to_ms, peer->wall_ms)};
     return self;
-}
-
-void uptime_close(uptime_t **self_p)
-{
-    uptime_t *self = *self_p;
-    alarm_cancel(&self->tick);
-    file_close(&self->fd);
-    arena_destroy(&self->arena);
-    free(self);
-    *self_p = NULL;
 }
 
 void uptime_look(uptime_t *self, int64_t head)

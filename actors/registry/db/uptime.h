@@ -7,9 +7,8 @@
 
 typedef struct uptime uptime_t;
 
-/* Here and below, `head` is the seq of the log's last event. */
-NEVER_NULL uptime_t *uptime_open(const char *path, peer_t *peer, int64_t head);
-void uptime_close(uptime_t **self_p);
+/* It lasts as long as the arena. Here and below, `head` is the seq of the log's last event. */
+NEVER_NULL uptime_t *uptime_open(arena_t *arena, const char *path, peer_t *peer, int64_t head);
 
 /* Notices a gap since the last look. Call it before an event is made, and after each batch. */
 void uptime_look(uptime_t *self, int64_t head);

@@ -156,15 +156,16 @@ void vault_refs_sweep_soon(registry_t *self)
                    self);
 }
 
-void vault_refs_open(registry_t *self)
+static void vault_refs_close(void *object)
 {
-    self->vault_refs = mem_alloc(sizeof *self->vault_refs);
-    vault_refs_sweep_soon(self);
+    struct vault_refs *self = object;
+    alarm_cancel(&self->sweep_timer);
+    map_destroy(&self->counts, free);
 }
 
-void vault_refs_close(registry_t *self)
+void vault_refs_open(registry_t *self)
 {
-    alarm_cancel(&self->vault_refs->sweep_timer);
-    vault_refs_forget_counts(self);
-    free(self->vault_refs);
+    self->vault_refs = arena_alloc(self->arena, sizeof *self->vault_refs);
+    vault_refs_sweep_soon(self);
+    arena_adopt(self->arena, self->vault_refs, vault_refs_close);
 }

@@ -4,7 +4,6 @@
 #include "actors/registry/db/context.h"
 
 void vault_refs_open(registry_t *self);
-void vault_refs_close(registry_t *self);
 
 /* Writes secrets to the vault, and gives the file's name; or refuses the request, and gives NULL.
  * The caller must add a reference in the same batch. */

@@ -3,7 +3,6 @@
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/summaries.h"
-#include "actors/registry/feed/live_output.h"
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/window.h"
 #include "proto/base/clock.h"
@@ -37,7 +36,6 @@ typedef struct subscription {
 } subscription_t;
 
 typedef struct {
-    registry_t *registry;
     char *session;
     bool dirty;
     bool has_news; /* events, and not only pieces */
@@ -47,6 +45,9 @@ typedef struct {
 struct followers {
     map_t *topics;         /* by session */
     LIST_OF(void *) dirty; /* the topics with news in this batch */
+    /* By session: the latest `tool.printed` of its running command, for a follower who comes in a
+     * quiet spell. It is never stored, since the call's result has the output. */
+    map_t *outputs;
     alarm_t expiry;
     int64_t next_measure_ms; /* of the room on the disk */
 };
@@ -123,7 +124,7 @@ static void preview(registry_t *self, subscription_t *subscription, const event_
         *LIST_PUSH(self->scratch, &news) = piece;
     }
     const event_t *output = subscription->query->printed && subscription->query->session
-                                ? live_output_latest(self, subscription->query->session)
+                                ? map_get(self->followers->outputs, subscription->query->session)
                                 : NULL;
     if (output && output->tool_printed.offset != subscription->printed) {
         subscription->printed = output->tool_printed.offset;
@@ -216,15 +217,43 @@ static void mark_dirty(registry_t *self, const char *session, bool has_news)
     topic->has_news |= has_news;
 }
 
-void followers_notify(registry_t *self, const char *session)
+static bool is_running(const session_t *session, const event_t *output)
 {
-    mark_dirty(self, session, true);
+    const call_t *call = session_call(session, output->tool_printed.call);
+    return call && call->phase == CALL_STARTED;
+}
+
+void followers_notify(registry_t *self, const session_t *session)
+{
+    event_t *output = map_get(self->followers->outputs, session->id);
+    if (output && !is_running(session, output)) {
+        map_remove(self->followers->outputs, session->id);
+        free(output);
+    }
+    mark_dirty(self, session->id, true);
     mark_dirty(self, WHOLE_HOST, true);
 }
 
-void followers_notify_live(registry_t *self, const char *session)
+void on_pieces(void *context, const envelope_t *in)
 {
-    mark_dirty(self, session, false);
+    if (stream_buffers_add(context, in->header.from, &in->msg.pieces))
+        mark_dirty(context, in->msg.pieces.session, false);
+}
+
+void on_glimpse(void *context, const envelope_t *in)
+{
+    registry_t *self = context;
+    event_t event = in->msg.glimpse.event;
+    session_t session;
+    if (event.type != EVENT_TOOL_PRINTED || strlen(event.tool_printed.text) > RESULT_SIZE_MAX ||
+        catalog_session(self, in->msg.glimpse.session, &session) != ROW_FOUND ||
+        !is_running(&session, &event))
+        return;
+    event = (event_t){EVENT_TOOL_PRINTED, .time = self->peer->wall_ms, .session = session.id,
+                      .turn = session_current(&session)->turn, .tool_printed = event.tool_printed};
+    free(map_get(self->followers->outputs, session.id));
+    map_put(self->followers->outputs, session.id, record_clone(&kind_event, &event));
+    followers_notify(self, &session);
 }
 
 void followers_serve(registry_t *self)
@@ -308,7 +337,6 @@ static void subscribe(registry_t *self, const envelope_t *in)
     topic_t *topic = map_get(self->followers->topics, session);
     if (!topic) {
         topic = mem_alloc(sizeof *topic);
-        topic->registry = self;
         topic->session = mem_strdup(session);
         TAILQ_INIT(&topic->subscriptions);
         map_put(self->followers->topics, session, topic);
@@ -352,15 +380,18 @@ void on_follow(void *context, const envelope_t *in)
     }
 }
 
-void followers_open(registry_t *self)
+static void followers_close(void *object)
 {
-    self->followers = mem_alloc(sizeof *self->followers);
-    self->followers->topics = map_new();
+    struct followers *self = object;
+    alarm_cancel(&self->expiry);
+    map_destroy(&self->topics, topic_free);
+    map_destroy(&self->outputs, free);
 }
 
-void followers_close(registry_t *self)
+void followers_open(registry_t *self)
 {
-    alarm_cancel(&self->followers->expiry);
-    map_destroy(&self->followers->topics, topic_free);
-    free(self->followers);
+    self->followers = arena_alloc(self->arena, sizeof *self->followers);
+    self->followers->topics = map_new();
+    self->followers->outputs = map_new();
+    arena_adopt(self->arena, self->followers, followers_close);
 }

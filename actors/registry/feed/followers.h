@@ -6,15 +6,16 @@
 #include "actors/registry/db/context.h"
 
 void followers_open(registry_t *self);
-void followers_close(registry_t *self);
 
 receive_fn on_follow;
 
+/* These bring what followers see as previews: pieces of a reply, and a command's latest output. */
+receive_fn on_pieces, on_glimpse;
+
 bool followers_exist(const registry_t *self);
 
-/* Marks a session's followers as due a page of new events, or only a preview of new pieces. */
-void followers_notify(registry_t *self, const char *session);
-void followers_notify_live(registry_t *self, const char *session);
+/* Marks the followers of a session, which has reached this state, as due a page. */
+void followers_notify(registry_t *self, const session_t *session);
 
 /* After a commit: gives the followers of those sessions their pages or previews. */
 void followers_serve(registry_t *self);

@@ -4,18 +4,15 @@
 
 #include "actors/registry/db/context.h"
 
-typedef struct purger purger_t;
-
 receive_fn on_purge;
 
-NEVER_NULL purger_t *purger_new(registry_t *registry);
-void purger_destroy(purger_t **self_p);
+void purger_open(registry_t *self);
 
 /* Notes in the store that the rows of this session, or of this unfinished copy, are to go. */
-void purger_add(purger_t *self, const char *session);
+void purger_add(registry_t *self, const char *session);
 
 /* Schedules a purge soon. While anything is left, further ones follow, ever less often. */
-void purger_wake(purger_t *self);
+void purger_wake(registry_t *self);
 
 /* Delays the next purge after a failed commit, which the purge itself may have caused. */
-void purger_back_off(purger_t *self);
+void purger_back_off(registry_t *self);

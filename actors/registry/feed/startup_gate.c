@@ -24,12 +24,20 @@ static void give_up(void *context)
     ((startup_gate_t *)context)->awaited = 0;
 }
 
-startup_gate_t *startup_gate_new(registry_t *registry)
+static void startup_gate_close(void *object)
 {
-    startup_gate_t *self = mem_alloc(sizeof *self);
+    startup_gate_t *self = object;
+    alarm_cancel(&self->deadline);
+    arena_destroy(&self->arena);
+}
+
+void startup_gate_open(registry_t *registry)
+{
+    startup_gate_t *self = arena_alloc(registry->arena, sizeof *self);
     *self = (startup_gate_t){.registry = registry, .arena = arena_new()};
+    registry->startup_gate = arena_adopt(registry->arena, self, startup_gate_close);
     if (!registry->actor->host_start)
-        return self;
+        return;
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
         const char *prefix = catalog_prefix(registry, TABLE_OPEN_WORK, enum_name(&kind_role, role));
         if (store_next(registry->store, prefix, NULL, registry->scratch))
@@ -37,18 +45,6 @@ startup_gate_t *startup_gate_new(registry_t *registry)
     }
     if (self->awaited)
         peer_after(registry->peer, &self->deadline, TIMEOUT_MS, give_up, self);
-    return self;
-}
-
-void startup_gate_destroy(startup_gate_t **self_p)
-{
-    startup_gate_t *self = *self_p;
-    if (!self)
-        return;
-    alarm_cancel(&self->deadline);
-    arena_destroy(&self->arena);
-    free(self);
-    *self_p = NULL;
 }
 
 bool startup_gate_defers(startup_gate_t *self, const envelope_t *in, receive_fn *handler)

@@ -7,8 +7,7 @@
 
 typedef struct startup_gate startup_gate_t;
 
-NEVER_NULL startup_gate_t *startup_gate_new(registry_t *registry);
-void startup_gate_destroy(startup_gate_t **self_p);
+void startup_gate_open(registry_t *registry);
 
 /* True if the query is deferred. `handler` then gets it again later, and must write nothing. */
 bool startup_gate_defers(startup_gate_t *self, const envelope_t *in, receive_fn *handler);

@@ -175,18 +175,19 @@ void stream_buffers_save(registry_t *self)
         save_oldest(self);
 }
 
-void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save)
+static void stream_buffers_close(void *object)
 {
-    self->stream_buffers = mem_alloc(sizeof *self->stream_buffers);
-    *self->stream_buffers = (struct stream_buffers){map_new(), .save = save};
-    TAILQ_INIT(&self->stream_buffers->queue);
+    struct stream_buffers *self = object;
+    alarm_cancel(&self->due);
+    map_destroy(&self->by_session, buffer_free);
 }
 
-void stream_buffers_close(registry_t *self)
+void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save)
 {
-    alarm_cancel(&self->stream_buffers->due);
-    map_destroy(&self->stream_buffers->by_session, buffer_free);
-    free(self->stream_buffers);
+    self->stream_buffers = arena_alloc(self->arena, sizeof *self->stream_buffers);
+    *self->stream_buffers = (struct stream_buffers){map_new(), .save = save};
+    TAILQ_INIT(&self->stream_buffers->queue);
+    arena_adopt(self->arena, self->stream_buffers, stream_buffers_close);
 }
 
 void stream_buffers_forget(registry_t *self)

@@ -9,7 +9,6 @@
 typedef void stream_buffers_save_fn(registry_t *self, const session_t *session);
 
 void stream_buffers_open(registry_t *self, stream_buffers_save_fn *save);
-void stream_buffers_close(registry_t *self);
 
 /* Buffers the pieces. False unless they belong to the reply that this executor should be
  * streaming. */

@@ -231,14 +231,15 @@ void watchers_notify_all(registry_t *self)
         watcher->looked = false;
 }
 
-void watchers_open(registry_t *self)
+static void watchers_close(void *object)
 {
-    self->watchers = mem_alloc(sizeof *self->watchers);
-    self->watchers->waiting = map_new();
+    struct watchers *self = object;
+    map_destroy(&self->waiting, open_watch_free);
 }
 
-void watchers_close(registry_t *self)
+void watchers_open(registry_t *self)
 {
-    map_destroy(&self->watchers->waiting, open_watch_free);
-    free(self->watchers);
+    self->watchers = arena_alloc(self->arena, sizeof *self->watchers);
+    self->watchers->waiting = map_new();
+    arena_adopt(self->arena, self->watchers, watchers_close);
 }

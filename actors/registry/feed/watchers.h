@@ -5,7 +5,6 @@
 #include "actors/registry/db/context.h"
 
 void watchers_open(registry_t *self);
-void watchers_close(registry_t *self);
 
 receive_fn on_watch; /* and `watch_plugins` */
 

@@ -326,24 +326,20 @@ void on_welcome(void *context, const envelope_t *in)
     await_reconnections(((registry_t *)context)->attachments);
 }
 
-attachments_t *attachments_new(registry_t *registry)
+static void attachments_close(void *object)
 {
-    attachments_t *self = mem_alloc(sizeof *self);
-    *self = (attachments_t){.registry = registry,
-                            .started = registry->peer->wall_ms,
-                            .clients = map_new(),
-                            .pending = map_new()};
-    await_reconnections(self);
-    return self;
-}
-
-void attachments_destroy(attachments_t **self_p)
-{
-    attachments_t *self = *self_p;
+    attachments_t *self = object;
     map_destroy(&self->pending, pending_free);
     map_destroy(&self->clients, client_free);
     alarm_cancel(&self->reconnecting);
     alarm_cancel(&self->ping_timer);
-    free(self);
-    *self_p = NULL;
+}
+
+void attachments_open(registry_t *registry)
+{
+    attachments_t *self = arena_alloc(registry->arena, sizeof *self);
+    *self = (attachments_t){registry, registry->peer->wall_ms, .clients = map_new(),
+                            .pending = map_new()};
+    registry->attachments = arena_adopt(registry->arena, self, attachments_close);
+    await_reconnections(self);
 }

@@ -9,8 +9,7 @@ typedef struct attachments attachments_t;
 
 receive_fn on_attach, on_detach, on_await_vacancy, on_welcome;
 
-NEVER_NULL attachments_t *attachments_new(registry_t *registry);
-void attachments_destroy(attachments_t **self_p);
+void attachments_open(registry_t *registry);
 
 /* After each batch: forgets the clients that are gone, and answers those who waited to know. */
 void attachments_review(attachments_t *self);

@@ -183,7 +183,7 @@ void copy_save(copy_t *self)
     copy_row_t row = {self->txn.session, self->progress, registry->peer->wall_ms};
     log_append(registry, &self->txn.events);
     store_put(registry->store, key_of(registry, row.session.id), &kind_copy_row, &row);
-    purger_wake(registry->purger);
+    purger_wake(registry);
 }
 
 static void fail_open_turn(txn_t *txn)

@@ -79,7 +79,7 @@ static void delete_with_subagents(registry_t *self, const char *id, bool force)
     txn_add(&txn, (event_t){EVENT_SESSION_DELETED,
                             .session_deleted = {txn.session.cwd, txn.session.name, force}});
     free_name(self, id);
-    purger_add(self->purger, id);
+    purger_add(self, id);
     txn_save(&txn);
 
     const char *prefix = catalog_prefix(self, "child", id);

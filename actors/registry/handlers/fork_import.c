@@ -56,7 +56,7 @@ static void end_batch(const envelope_t *in, const char *key, idempotency_record_
 static void give_up(registry_t *self, const idempotency_record_t *record)
 {
     if (record->session)
-        purger_add(self->purger, record->session);
+        purger_add(self, record->session);
 }
 
 /* Forks. */

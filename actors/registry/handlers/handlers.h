@@ -13,7 +13,7 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
 receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
 
 /* reports.c */
-receive_fn on_claim, on_pieces, on_glimpse, on_step, on_report, on_revoke, on_expire;
+receive_fn on_claim, on_step, on_report, on_revoke, on_expire;
 
 /* fork_import.c */
 receive_fn on_fork, on_import, on_abandon;

@@ -5,9 +5,6 @@
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/indexes.h"
 #include "actors/registry/db/vault_refs.h"
-#include "actors/registry/feed/followers.h"
-#include "actors/registry/feed/live_output.h"
-#include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/rewind_merge.h"
 #include "actors/registry/session/budget.h"
@@ -160,18 +157,6 @@ static const char *add_step_event(txn_t *txn, event_t event)
     default:
         return txn_try(txn, event);
     }
-}
-
-void on_pieces(void *context, const envelope_t *in)
-{
-    if (stream_buffers_add(context, in->header.from, &in->msg.pieces))
-        followers_notify_live(context, in->msg.pieces.session);
-}
-
-void on_glimpse(void *context, const envelope_t *in)
-{
-    if (live_output_put(context, in->msg.glimpse.session, in->msg.glimpse.event))
-        followers_notify(context, in->msg.glimpse.session);
 }
 
 void on_step(void *context, const envelope_t *in)

@@ -82,16 +82,17 @@ void operations_serve(registry_t *self)
     }
 }
 
-void operations_open(registry_t *self)
+static void operations_close(void *object)
 {
-    self->waiters = mem_alloc(sizeof *self->waiters);
-    self->waiters->by_name = map_new();
+    struct waiters *self = object;
+    map_destroy(&self->by_name, waiter_free);
 }
 
-void operations_close(registry_t *self)
+void operations_open(registry_t *self)
 {
-    map_destroy(&self->waiters->by_name, waiter_free);
-    free(self->waiters);
+    self->waiters = arena_alloc(self->arena, sizeof *self->waiters);
+    self->waiters->by_name = map_new();
+    arena_adopt(self->arena, self->waiters, operations_close);
 }
 
 /* Requests. */

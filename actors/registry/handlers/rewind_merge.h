@@ -5,7 +5,6 @@
 #include "actors/registry/session/txn.h"
 
 void operations_open(registry_t *self);
-void operations_close(registry_t *self);
 
 receive_fn on_rewind, on_merge;
 

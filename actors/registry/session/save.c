@@ -5,7 +5,6 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
 #include "actors/registry/feed/followers.h"
-#include "actors/registry/feed/live_output.h"
 #include "actors/registry/feed/purger.h"
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/watchers.h"
@@ -87,11 +86,10 @@ void txn_save(txn_t *self)
     vault_refs_count_list(registry, &self->earlier, session);
     writers_update(registry, &self->events, session);
 
-    live_output_review(registry, session);
     watchers_notify(registry, self->roles);
-    followers_notify(registry, session->id);
+    followers_notify(registry, session);
     if (session->deleted)
-        purger_wake(registry->purger);
+        purger_wake(registry);
 
     LIST_EACH (event, &self->events)
         tell_subagents(self, event);
