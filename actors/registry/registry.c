@@ -12,10 +12,8 @@
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/handlers/attachments.h"
 #include "actors/registry/handlers/handlers.h"
-#include "actors/registry/handlers/hosted.h"
 #include "actors/registry/handlers/rewind_merge.h"
 #include "actors/registry/handlers/setup.h"
-#include "actors/registry/handlers/startup.h"
 #include "actors/registry/session/save.h"
 
 static void on_checkup(void *state, const envelope_t *in)

@@ -1,7 +1,7 @@
 #include "actors/registry/feed/watchers.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/db/plugin_list.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/startup_gate.h"
@@ -66,8 +66,7 @@ static void add_hosted_work(registry_t *self, work_t *work)
     LIST_EACH (call, &work->bookmark.calls) {
         event_t opened;
         event_t closed;
-        if (call->request &&
-            indexes_closed_request(self, session->id, call->request, &opened, &closed))
+        if (call->request && log_closed_request(self, session->id, call->request, &opened, &closed))
             *LIST_PUSH(self->scratch, &work->called) = closed;
     }
 }

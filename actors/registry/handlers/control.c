@@ -1,7 +1,7 @@
 /* What a user does to work that is under way: stops, pauses, answers, and the rules that `always`
  * makes. */
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/text.h"
@@ -30,7 +30,7 @@ void on_kill_task(void *context, const envelope_t *in)
     if (!txn_open(&txn, self, in, kill->session))
         return;
     const background_t *running = session_task(&txn.session, kill->task);
-    if (!running && !indexes_need_task(self, in, kill->session, kill->task, &row))
+    if (!running && !log_need_task(self, in, kill->session, kill->task, &row))
         return;
     if (running && !running->stopping) {
         txn_add(&txn, (event_t){EVENT_STOP, .stop = {.task = kill->task}});
@@ -128,7 +128,7 @@ static void answer_late(registry_t *self, const envelope_t *in, const answer_msg
     arena_t *scratch = self->scratch;
     event_t opened;
     event_t closed;
-    if (!indexes_closed_request(self, answer->session, answer->request, &opened, &closed)) {
+    if (!log_closed_request(self, answer->session, answer->request, &opened, &closed)) {
         peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
                     "this session has no request \"%.100s\"; `troupe show` lists the open ones",
                     answer->request);

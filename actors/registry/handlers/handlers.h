@@ -9,13 +9,21 @@ receive_fn on_prompt, on_enlist;
 /* For a prompt whose repeats are known by its `key`. It answers or refuses the request. */
 void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt);
 
+/* hosted.c */
+receive_fn on_relay;
+
+/* Refuses the request if the session, as `setup` would leave it, or the prompt, unless that is
+ * NULL, has something that cannot be enforced on its agent. */
+bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *session,
+                   const setup_t *setup, const prompt_msg_t *prompt);
+
 /* control.c */
 receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
 
 /* reports.c */
 receive_fn on_claim, on_step, on_report, on_revoke, on_expire;
 
-/* fork_import.c */
+/* copy.c */
 receive_fn on_fork, on_import, on_abandon;
 
 /* deletion.c */
@@ -26,3 +34,7 @@ receive_fn on_find, on_list_turns, on_list_tasks, on_find_points;
 
 /* listing.c */
 receive_fn on_list_sessions;
+
+/* startup.c. Call it last as the registry starts. It fails if a move or an adoption is not saved.
+ */
+int startup_log(registry_t *self, err_t *err);

@@ -1,7 +1,7 @@
-#include "actors/registry/handlers/hosted.h"
-
+/* Sessions that host an outside agent: what cannot be asked of them, and their bookmarks. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/feed/watchers.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/text.h"
 

@@ -5,7 +5,6 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/handlers/handlers.h"
-#include "actors/registry/handlers/hosted.h"
 #include "actors/registry/handlers/setup.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/hash.h"

@@ -1,6 +1,6 @@
 /* Questions that change nothing. Each answer is one bounded page. */
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/db/points.h"
 #include "actors/registry/feed/startup_gate.h"
 #include "actors/registry/handlers/handlers.h"
@@ -76,8 +76,8 @@ void on_list_tasks(void *context, const envelope_t *in)
         reply.tasks.next =
             read_rows(self, catalog_prefix(self, "task", query->session), query->after,
                       &kind_task_row, (any_list_t *)&reply.tasks.tasks);
-    else if (!indexes_need_task(self, in, query->session, query->task,
-                                LIST_PUSH(self->scratch, &reply.tasks.tasks)))
+    else if (!log_need_task(self, in, query->session, query->task,
+                            LIST_PUSH(self->scratch, &reply.tasks.tasks)))
         return;
     peer_reply(self->peer, &in->header, &reply, NULL);
 }

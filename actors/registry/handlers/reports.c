@@ -3,12 +3,12 @@
  * harmless. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/disk.h"
-#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/rewind_merge.h"
-#include "actors/registry/session/budget.h"
 #include "actors/registry/session/save.h"
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 #include "store/home/vault.h"
@@ -16,6 +16,9 @@
 #include <inttypes.h>
 
 enum { COMMAND_START_SIZE = 300 };
+
+/* Sums of prices are not exact, and a limit that has been met must not look a hair away. */
+#define DOLLARS_SLACK 1e-9
 
 /* Saves the transaction and acknowledges, or refuses with the validation error. */
 static void save_or_refuse(txn_t *txn, const envelope_t *in, const char *invalid)
@@ -121,6 +124,46 @@ static void fail_faulty_calls(txn_t *txn)
     }
 }
 
+/* Why a session can start no request, or NULL. */
+static const char *check_limits(const txn_t *txn, const session_t *payer, int64_t unsaved_ms)
+{
+    arena_t *scratch = txn->registry->scratch;
+    const budget_t *budget = &payer->budget;
+    const run_t *run = &txn->session.run;
+    int64_t active_ms = payer->active_ms + unsaved_ms;
+    if (budget->cost.known && payer->spent.value + DOLLARS_SLACK >= budget->cost.value)
+        return arena_printf(scratch,
+                            "session %s has spent $%g of its $%g; go on with a higher --max-cost",
+                            payer->id, payer->spent.value, budget->cost.value);
+    if (budget->cost.known && run->replies && !run->cost.known)
+        return "the provider did not say what a reply used, so the limit on cost cannot be kept; "
+               "choose another model, or a new session with --max-time";
+    if (budget->time_ms.known && active_ms >= budget->time_ms.value)
+        return arena_printf(
+            scratch, "session %s has worked for %g s of its %g s; go on with a higher --max-time",
+            payer->id, (double)active_ms / SECOND_MS, (double)budget->time_ms.value / SECOND_MS);
+    return NULL;
+}
+
+/* Adds a `budget.checked`, and ends the turn if this session or one above it has spent its budget.
+ * The check is the registry's, since no executor sees the sessions above a subagent. */
+static const char *check_budget(txn_t *txn, event_t checked)
+{
+    const char *invalid = txn_try(txn, checked);
+    if (invalid)
+        return invalid;
+    /* The sessions above are charged for this transaction's time only once it is saved. */
+    int64_t unsaved_ms = txn->session.active_ms - txn->earlier.active_ms;
+    session_t payer = txn->session;
+    const char *cause = check_limits(txn, &payer, 0);
+    while (!cause && payer.parent &&
+           catalog_session(txn->registry, payer.parent, &payer) == ROW_FOUND)
+        cause = check_limits(txn, &payer, unsaved_ms);
+    if (cause)
+        txn_end_turn(txn, TURN_STOPPED, REASON_BUDGET, cause);
+    return NULL;
+}
+
 static const char *add_step_event(txn_t *txn, event_t event)
 {
     const session_t *session = &txn->session;
@@ -145,7 +188,7 @@ static const char *add_step_event(txn_t *txn, event_t event)
     case EVENT_TOOL_CALLED:
         return add_call(txn, event);
     case EVENT_BUDGET_CHECKED:
-        return budget_check(txn, event);
+        return check_budget(txn, event);
     case EVENT_TURN_ENDED:
         if (event.turn_ended.status < TURN_COMPLETED)
             return "that is no way for a turn to end";
@@ -189,7 +232,7 @@ static void wake(txn_t *txn, const task_ended_event_t *ended)
 {
     registry_t *self = txn->registry;
     task_row_t row;
-    indexes_need_task(self, NULL, txn->session.id, ended->task, &row);
+    log_need_task(self, NULL, txn->session.id, ended->task, &row);
 
     buf_t text = {0};
     buf_printf(&text, "Background task %s (%s) ", ended->task,

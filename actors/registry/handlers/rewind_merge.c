@@ -1,7 +1,7 @@
 #include "actors/registry/handlers/rewind_merge.h"
 
 #include "actors/registry/db/catalog.h"
-#include "actors/registry/db/indexes.h"
+#include "actors/registry/db/log.h"
 #include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
@@ -69,7 +69,7 @@ void operations_serve(registry_t *self)
         event_t started;
         event_t ended;
         /* An unknown operation was not saved, and its request has been refused. */
-        bool known = indexes_operation(self, waiter->session, waiter->key, &started, &ended);
+        bool known = log_operation(self, waiter->session, waiter->key, &started, &ended);
         if (known && !ended.type)
             continue;
         if (known) {
@@ -101,7 +101,7 @@ void operations_open(registry_t *self)
 static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, const char *id,
                            const char *key)
 {
-    if (indexes_operation(self, id, key, &(event_t){0}, &(event_t){0})) {
+    if (log_operation(self, id, key, &(event_t){0}, &(event_t){0})) {
         await(self, in, id, key);
         return false;
     }

@@ -2,7 +2,7 @@
 
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/disk.h"
-#include "actors/registry/handlers/hosted.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"

@@ -1,5 +1,6 @@
-#include "actors/registry/handlers/startup.h"
-
+/* What has happened while no registry was running, and must be in the log before any role hears of
+ * its work: the home has been moved, or adopted as a copy, or a client has left a stop or a pause.
+ */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"

@@ -9,7 +9,13 @@
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/session/own_tools.h"
-#include "actors/registry/session/subagents.h"
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/os/clip.h"
+#include "store/config/mcp_servers.h"
+#include "store/home/vault.h"
+
+enum { REPLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
 
 /* False if that session has been purged or is damaged. */
 static bool open_relative(txn_t *relative, const txn_t *txn, const char *id)
@@ -19,6 +25,62 @@ static bool open_relative(txn_t *relative, const txn_t *txn, const char *id)
         return false;
     txn_begin(relative, txn->registry, &session);
     return true;
+}
+
+/* From the parent to the subagent. */
+
+/* The prompt of the `agent` call with this id. */
+static const char *prompt_of(const txn_t *saved, const char *call)
+{
+    registry_t *registry = saved->registry;
+    for (event_t event = {0}; catalog_event_before(registry, saved->session.id, &event);)
+        if (event.type == EVENT_TOOL_CALLED && text_equal(event.tool_called.call, call))
+            return json_str(json_parse_object(registry->scratch, event.tool_called.input),
+                            "prompt");
+    return NULL;
+}
+
+static void hand_down_servers(txn_t *child, const char *hash)
+{
+    registry_t *registry = child->registry;
+    secrets_t list;
+    err_t ignored; /* the parent's turn has told of it */
+    if (hash && vault_get(registry->scratch, registry->actor->home, hash, &list, &ignored) == 0)
+        txn_add(child, (event_t){EVENT_SERVERS_GIVEN,
+                                 .servers_given = {
+                                     hash, servers_names(registry->scratch, &list.servers)}});
+}
+
+static void start_subagent(const txn_t *saved, const agent_started_event_t *started)
+{
+    registry_t *registry = saved->registry;
+    const session_t *parent = &saved->session;
+    const turn_t *turn = session_current(parent);
+    settings_t settings;
+    bool has_settings = catalog_settings(registry, turn->settings, &settings);
+    assert(has_settings); /* its call has just been judged by them */
+
+    txn_t child;
+    txn_begin(&child, registry, &(session_t){0});
+    txn_add(&child,
+            (event_t){EVENT_SESSION_CREATED, .session = started->agent,
+                      .session_created = {.cwd = parent->cwd,
+                                          .root = parent->root,
+                                          .model = settings.model,
+                                          .mode = parent->mode,
+                                          .allow = parent->allow,
+                                          .deny = parent->deny,
+                                          .parent = parent->id,
+                                          .worktree = {.folder = parent->worktree.folder,
+                                                       .origin = parent->worktree.origin}}});
+    hand_down_servers(&child, parent->servers);
+    const char *job = prompt_of(saved, started->call);
+    prompt_event_t prompt = {.text = job ? job : "",
+                             .origin = ORIGIN_AGENT,
+                             .unattended = turn->unattended,
+                             .versioned = parent->versioned};
+    txn_queue(&child, prompt, &settings, vault_refs_name(registry, parent->id, turn->turn, NULL));
+    txn_save(&child);
 }
 
 static void pass_down(const txn_t *saved, event_t event)
@@ -42,9 +104,7 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
 {
     const session_updated_event_t *updated = &event->session_updated;
     if (event->type == EVENT_AGENT_STARTED && !event->copied) {
-        txn_t child;
-        subagent_begin(&child, saved, &event->agent_started);
-        txn_save(&child);
+        start_subagent(saved, &event->agent_started);
     } else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED) {
         pass_down(saved, *event);
     } else if (event->type == EVENT_SESSION_UPDATED &&
@@ -56,18 +116,120 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
     }
 }
 
+/* From the subagent to the parent. */
+
+static const char *last_reply(registry_t *registry, const char *session)
+{
+    event_t event = {0};
+    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
+        continue;
+    const char *message = event.type == EVENT_MESSAGE_ENDED ? event.message_ended.message : NULL;
+    str_list_t pieces = {0};
+    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
+        if (event.type == EVENT_TEXT && text_equal(event.text.message, message))
+            *LIST_PUSH(registry->scratch, &pieces) = event.text.text;
+    buf_t text = {0};
+    while (pieces.count)
+        buf_puts(&text, pieces.items[--pieces.count]);
+    bytes_t all = {.size = text.size};
+    all.data = buf_finish(&text, registry->scratch);
+    if (all.size <= REPLY_SIZE_MAX)
+        return all.data;
+    return clip_ends(registry->scratch, all, all, (int64_t)all.size,
+                     arena_printf(registry->scratch, "what `troupe log %s` prints", session),
+                     REPLY_SIZE_MAX);
+}
+
+static const char *result_of(registry_t *registry, const session_t *child)
+{
+    const outcome_t *ended = &child->last;
+    if (ended->status == TURN_COMPLETED)
+        return last_reply(registry, child->id);
+    return arena_printf(
+        registry->scratch,
+        "The subagent %s before it had finished, and may have done part of the job: %s",
+        ended->status == TURN_FAILED ? "failed" : "was stopped",
+        ended->message ? ended->message : "the user stopped it.");
+}
+
+static void end_subagent(txn_t *parent, subagent_t agent, const session_t *child)
+{
+    const outcome_t *ended = &child->last;
+    bool by_user = ended->reason == REASON_USER;
+    const char *result = result_of(parent->registry, child);
+    bool awaited = !agent.background && session_call(&parent->session, agent.call);
+    txn_add(parent, (event_t){EVENT_AGENT_ENDED, .turn = awaited ? agent.turn : 0,
+                              .agent_ended = {agent.agent, ended->status}});
+    if (awaited) {
+        result_t failure = by_user ? RESULT_CANCELLED : RESULT_ERROR;
+        txn_finish_call(parent, agent.call, ended->status == TURN_COMPLETED ? RESULT_OK : failure,
+                        result);
+        if (by_user && !agent.stopping)
+            txn_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
+    } else if (agent.background && !agent.stopping && !by_user) {
+        txn_wake(parent, ORIGIN_AGENT,
+                 arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s", agent.agent,
+                              result));
+    }
+}
+
+/* Copies a subagent's request, or its answer, to the parent: as part of the parent's turn, if that
+ * waits for this subagent. */
+static void forward_request(txn_t *parent, event_t event)
+{
+    const subagent_t *agent = session_subagent(&parent->session, event.session);
+    if (event.type == EVENT_REQUEST_OPENED) {
+        if (!agent)
+            return;
+        event.request_opened.call = agent->call;
+        if (!event.request_opened.agent)
+            event.request_opened.agent = event.session;
+    }
+    event.turn = agent && session_call(&parent->session, agent->call) ? agent->turn : 0;
+    event.copied = true;
+    txn_try(parent, event);
+}
+
+static void charge(txn_t *parent, const txn_t *saved)
+{
+    const session_t *now = &saved->session;
+    const session_t *before = &saved->earlier;
+    bool replied = now->replies > before->replies;
+    agent_spent_event_t spent = {
+        .agent = now->id,
+        .cost = {replied && now->spent.known, now->spent.value - before->spent.value},
+        .unpriced = replied && !now->cost.known,
+        .active_ms = now->active_ms - before->active_ms,
+    };
+    if (replied || spent.active_ms)
+        txn_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
+}
+
+/* Adds to the parent what its subagent's transaction entails: spending, requests, and the end of
+ * the job, which lasts until the subagent has no turn and no subagent left. */
 static void tell_parent(const txn_t *saved)
 {
+    const session_t *child = &saved->session;
     txn_t parent;
-    if (!open_relative(&parent, saved, saved->session.parent))
+    if (!open_relative(&parent, saved, child->parent))
         return;
     size_t piece_count = parent.events.count;
-    bool has_ended = subagent_report(&parent, saved);
+    charge(&parent, saved);
+    LIST_EACH (event, &saved->events)
+        if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
+            forward_request(&parent, *event);
+    /* A subagent's tasks are not waited for, since one may be a server that never ends. */
+    const subagent_t *agent = session_subagent(&parent.session, child->id);
+    bool ends = agent && !child->turns.count && !child->subagents.count;
+    if (ends)
+        end_subagent(&parent, *agent, child);
     if (parent.events.count > piece_count)
         txn_save(&parent);
-    if (has_ended)
-        stop_subagent(saved, saved->session.id);
+    if (ends)
+        stop_subagent(saved, child->id);
 }
+
+/* The session itself. */
 
 void txn_save(txn_t *self)
 {

@@ -1,5 +1,6 @@
-/* Saving a session's transaction. What it entails for the session's parent and subagents is written
- * in the same commit, so that they never disagree. */
+/* Saving a session's transaction. A subagent is a session of its own, and what the events entail
+ * for a session's parent and subagents is written in the same commit, so that they never disagree.
+ */
 #pragma once
 
 #include "actors/registry/session/cascade.h"
