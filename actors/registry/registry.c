@@ -23,13 +23,6 @@ static void on_checkup(void *state, const envelope_t *in)
     peer_reply(self->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {LIST_ONE(&row)}}, NULL);
 }
 
-/* The executor that runs a turn follows its session. */
-static bool may_have_running_turn(registry_t *self)
-{
-    const char *open_turns = TABLE_OPEN_WORK "/" NAME_COORDINATOR "/";
-    return followers_exist(self) && store_next(self->store, open_turns, NULL, self->scratch);
-}
-
 /* Drops all in memory that may depend on a batch which failed to commit. */
 static void roll_back(registry_t *self, const err_t *failure)
 {
@@ -48,7 +41,9 @@ static void settle(void *state, const err_t *failure)
         roll_back(self, failure);
     plugin_list_settle(self, !failure);
     uptime_look(self->uptime, self->head);
-    if (may_have_running_turn(self))
+    /* A turn may be running only if some session is followed, as its executor does. */
+    if (followers_exist(self) &&
+        store_next(self->store, TABLE_OPEN_WORK "/" NAME_COORDINATOR "/", NULL, self->scratch))
         uptime_note(self->uptime);
 
     watchers_serve(self); /* first, since the turn waits for them */

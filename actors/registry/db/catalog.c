@@ -21,6 +21,19 @@ int64_t catalog_last_seq(registry_t *self)
     return logged > purged ? logged : purged;
 }
 
+static int by_seq(const void *one, const void *other, void *offset)
+{
+    int64_t first = *(const int64_t *)((const char *)one + *(size_t *)offset);
+    int64_t second = *(const int64_t *)((const char *)other + *(size_t *)offset);
+    return (first > second) - (first < second);
+}
+
+void catalog_sort(void *items, size_t count, size_t size, size_t seq_offset)
+{
+    if (count)
+        qsort_r(items, count, size, by_seq, &seq_offset);
+}
+
 char *catalog_prefix(registry_t *self, const char *table, const char *name)
 {
     return ARENA_CONCAT(self->scratch, table, "/", name, "/");
@@ -138,25 +151,20 @@ char *catalog_damage(registry_t *self, const char *id)
                         id, home_store(self->scratch, self->actor->home, NAME_REGISTRY));
 }
 
-static bool finishes_work(msg_type_t type)
-{
-    return type == MSG_REPORT || type == MSG_RELAY || type == MSG_EXPIRE;
-}
-
 bool catalog_need_session(registry_t *self, const envelope_t *in, const char *id,
                           session_t *session)
 {
+    msg_type_t type = in->msg.type;
+    bool finishes_work = type == MSG_REPORT || type == MSG_RELAY || type == MSG_EXPIRE;
     row_t row = catalog_session(self, id, session);
     if (row == ROW_DAMAGED)
-        peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "%s", catalog_damage(self, id));
-    else if (row == ROW_MISSING)
-        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
-                    "there is no session \"%.100s\"; `troupe ls` lists them", id);
-    else if (session->deleted && !finishes_work(in->msg.type))
-        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, SESSION_DELETED, id);
-    else
-        return true;
-    return false;
+        return REFUSE(self, in, REFUSAL_DAMAGED, "%s", catalog_damage(self, id));
+    if (row == ROW_MISSING)
+        return REFUSE(self, in, REFUSAL_UNKNOWN,
+                      "there is no session \"%.100s\"; `troupe ls` lists them", id);
+    if (session->deleted && !finishes_work)
+        return REFUSE(self, in, REFUSAL_UNKNOWN, SESSION_DELETED, id);
+    return true;
 }
 
 static const char *next_kept(registry_t *self, const char *prefix, const char *key)
@@ -282,7 +290,7 @@ static void index_recent(registry_t *self, const session_t *session, int64_t ear
                   &kind_str, &session->id);
 }
 
-static void put_owned(registry_t *self, const char *key, const char *session)
+void catalog_put_owned(registry_t *self, const char *key, const char *session)
 {
     store_put(self->store, key, &kind_str, &session);
     catalog_own(self, session, key);
@@ -294,10 +302,11 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
     const session_t *session = &entry->session;
     bool is_new = event->type == EVENT_SESSION_CREATED || event->type == EVENT_SESSION_COPIED;
     if (is_new && session->name)
-        put_owned(self, catalog_hashed(self, "name", session->name), session->id);
+        catalog_put_owned(self, catalog_hashed(self, "name", session->name), session->id);
     if (is_new && session->parent)
-        put_owned(self, arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
-                  session->id);
+        catalog_put_owned(self,
+                          arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
+                          session->id);
     bool is_prompted = event->type == EVENT_PROMPT &&
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);

@@ -52,6 +52,9 @@ int catalog_upgrade(registry_t *self, err_t *err);
 
 int64_t catalog_last_seq(registry_t *self);
 
+/* Sorts an array by the seq that each item has at this offset, the earliest first. */
+void catalog_sort(void *items, size_t count, size_t size, size_t seq_offset);
+
 /* TABLE/NAME/, TABLE/NAME/N and TABLE/# */
 NEVER_NULL char *catalog_prefix(registry_t *self, const char *table, const char *name);
 NEVER_NULL char *catalog_numbered(registry_t *self, const char *table, const char *name,
@@ -105,6 +108,9 @@ bool catalog_is_gone(registry_t *self, const char *id);
 /* Adds a row to those that are purged with the session, or takes it out of them. */
 void catalog_own(registry_t *self, const char *session, const char *key);
 void catalog_disown(registry_t *self, const char *session, const char *key);
+
+/* Writes a row that names the session, and is purged with it. */
+void catalog_put_owned(registry_t *self, const char *key, const char *session);
 
 /* For events that have just been appended: writes the state that they lead to, and the rows by
  * which the session is found. `roles` has a bit for each role whose work has changed. */

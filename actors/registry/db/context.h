@@ -29,3 +29,7 @@ typedef struct {
     struct attachments *attachments;
     struct waiters *waiters;
 } registry_t;
+
+/* Refuses a request and gives false, so that refusing is one line: `return REFUSE(self, in, ...)`.
+ */
+#define REFUSE(self, in, ...) (peer_refuse((self)->peer, &(in)->header, __VA_ARGS__), false)

@@ -18,11 +18,10 @@ bool idempotency_look_up(registry_t *self, const envelope_t *in, const char *key
         *record = found;
         return true;
     }
-    peer_refuse(self->peer, &in->header, row == ROW_DAMAGED ? REFUSAL_DAMAGED : REFUSAL_INVALID,
-                "the key \"%.100s\" has been used for %s; use a new key for a new one", key,
-                row == ROW_DAMAGED ? "a prompt or fork whose record is damaged"
-                                   : "another prompt or fork");
-    return false;
+    return REFUSE(self, in, row == ROW_DAMAGED ? REFUSAL_DAMAGED : REFUSAL_INVALID,
+                  "the key \"%.100s\" has been used for %s; use a new key for a new one", key,
+                  row == ROW_DAMAGED ? "a prompt or fork whose record is damaged"
+                                     : "another prompt or fork");
 }
 
 void idempotency_put(registry_t *self, const char *key, const idempotency_record_t *record)

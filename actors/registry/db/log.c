@@ -97,7 +97,7 @@ static void index_event(registry_t *self, const event_t *event)
         index_operation(self, event, event->merge_started.key, true);
         break;
     case EVENT_REWIND_ENDED:
-        points_index(self, event);
+        points_index_rewind(self, event);
         index_operation(self, event, event->rewind_ended.key, false);
         break;
     case EVENT_MERGE_ENDED:
@@ -108,7 +108,7 @@ static void index_event(registry_t *self, const event_t *event)
         break;
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
-        points_index(self, event);
+        points_index_turn(self, event);
         break;
     default:
         break;

@@ -11,12 +11,12 @@ enum { NOTE_COUNT_MAX = 10 };
 
 /* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
  * of the next row. A row that is damaged has no tree. */
-#define POINT_FIELDS(F)                                                                            \
+#define POINT_ROW_FIELDS(F)                                                                        \
     F(int64, turn, OPTIONAL)                                                                       \
     F(str, tree, OPTIONAL)                                                                         \
     F(str, shared, OPTIONAL)                                                                       \
     F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL)
-PRIVATE_RECORD(point, POINT_FIELDS);
+PRIVATE_RECORD(point_row, POINT_ROW_FIELDS);
 
 /* Writing. */
 
@@ -31,42 +31,33 @@ bool points_has_told(registry_t *self, const char *session, const char *path)
     return store_has(self->store, large_key(self, session, path));
 }
 
-static const char *turn_key(registry_t *self, const char *session, int64_t turn)
-{
-    return catalog_numbered(self, "point", session, 2 * turn);
-}
-
-static void index_rewind(registry_t *self, const event_t *event)
+void points_index_rewind(registry_t *self, const event_t *event)
 {
     const rewind_ended_event_t *ended = &event->rewind_ended;
     const char *prefix = catalog_prefix(self, "point", event->session);
     const char *last = store_previous(self->store, prefix, NULL, self->scratch);
     int64_t place = last ? store_key_number(last) : 0;
     if (ended->saved && place % 2 == 0)
-        store_put(self->store, store_key(self->scratch, prefix, place + 1), &kind_point,
-                  &(point_t){.tree = ended->saved, .paired = ended->restored});
+        store_put(self->store, store_key(self->scratch, prefix, place + 1), &kind_point_row,
+                  &(point_row_t){.tree = ended->saved, .paired = ended->restored});
 }
 
-void points_index(registry_t *self, const event_t *event)
+void points_index_turn(registry_t *self, const event_t *event)
 {
-    if (event->type == EVENT_REWIND_ENDED) {
-        index_rewind(self, event);
-        return;
-    }
     const turn_saved_event_t *saved = &event->turn_saved;
     const turn_recorded_event_t *recorded = &event->turn_recorded;
     bool starts = event->type == EVENT_TURN_SAVED;
-    const char *key = turn_key(self, event->session, event->turn);
-    point_t point;
+    const char *key = catalog_numbered(self, "point", event->session, 2 * event->turn);
+    point_row_t point;
     if (starts) {
-        point =
-            (point_t){event->turn, saved->tree, saved->shared, saved->paired, NULL, event->time};
+        point = (point_row_t){event->turn,   saved->tree, saved->shared,
+                              saved->paired, NULL,        event->time};
     } else {
-        store_get(self->store, key, &kind_point, &point, self->scratch);
+        store_get(self->store, key, &kind_point_row, &point, self->scratch);
         point.end = recorded->tree;
         point.shared = recorded->shared ? recorded->shared : point.shared;
     }
-    store_put(self->store, key, &kind_point, &point);
+    store_put(self->store, key, &kind_point_row, &point);
     LIST_EACH (path, starts ? &saved->large : &recorded->large)
         store_put(self->store, large_key(self, event->session, *path), &kind_flag, &(bool){true});
 }
@@ -104,8 +95,8 @@ static span_list_t read_spans(registry_t *self, const session_t *session, int64_
     span_list_t all = {0};
     span_t *unpaired = NULL;
     while ((key = store_next(self->store, prefix, key, self->scratch))) {
-        point_t point;
-        store_get(self->store, key, &kind_point, &point, self->scratch);
+        point_row_t point;
+        store_get(self->store, key, &kind_point_row, &point, self->scratch);
         if (unpaired)
             end_changeset(&unpaired->changeset, point.tree);
         unpaired = NULL;

@@ -6,8 +6,9 @@
 
 #include "actors/registry/db/context.h"
 
-/* For a `turn.saved`, a `turn.recorded` or a `rewind.ended`. */
-void points_index(registry_t *self, const event_t *event);
+/* For a `turn.saved` or a `turn.recorded`, and for a `rewind.ended`. */
+void points_index_turn(registry_t *self, const event_t *event);
+void points_index_rewind(registry_t *self, const event_t *event);
 
 /* Whether the user has been told that the session's points leave out this large file. */
 bool points_has_told(registry_t *self, const char *session, const char *path);

@@ -3,6 +3,8 @@
 #include "actors/registry/db/catalog.h"
 #include "proto/session/session.h"
 
+#include <sys/param.h>
+
 /* Each field is a seq: of the summarising turn's prompt, and of the last event of each kind before
  * that prompt, or 0. */
 #define SUMMARY_ROW_FIELDS(F)                                                                      \
@@ -10,20 +12,14 @@
     F(int64, context, OPTIONAL) F(int64, instructions, OPTIONAL) F(int64, tools, OPTIONAL)
 PRIVATE_RECORD(summary_row, SUMMARY_ROW_FIELDS);
 
-static void keep_latest(int64_t *latest, int64_t seq)
-{
-    if (seq > *latest)
-        *latest = seq;
-}
-
 static void note(summary_row_t *row, const event_t *event)
 {
     if (event->type == EVENT_CONTEXT)
-        keep_latest(&row->context, event->seq);
+        row->context = MAX(row->context, event->seq);
     else if (event->type == EVENT_TURN_PREPARED && event->turn_prepared.instructions)
-        keep_latest(&row->instructions, event->seq);
+        row->instructions = MAX(row->instructions, event->seq);
     else if (event->type == EVENT_TOOLS_LISTED && event->tools_listed.tools)
-        keep_latest(&row->tools, event->seq);
+        row->tools = MAX(row->tools, event->seq);
 }
 
 /* Reads back only as far as the previous summary, so no event is read for two of them. */
@@ -51,12 +47,6 @@ void summaries_index(registry_t *self, const event_t *compacted)
                   &row);
 }
 
-static int by_seq(const void *one, const void *other)
-{
-    int64_t difference = *(const int64_t *)one - *(const int64_t *)other;
-    return (difference > 0) - (difference < 0);
-}
-
 void summaries_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page)
 {
     const char *prefix = catalog_prefix(self, "recap", query->session);
@@ -68,10 +58,10 @@ void summaries_skip(registry_t *self, const follow_msg_t *query, page_msg_t *pag
     if (!key || store_get(self->store, key, &kind_summary_row, &row, self->scratch) != ROW_FOUND)
         return;
     int64_t in_force[] = {row.context, row.instructions, row.tools};
-    qsort(in_force, ARRAY_COUNT(in_force), sizeof *in_force, by_seq);
+    catalog_sort(in_force, ARRAY_COUNT(in_force), sizeof *in_force, 0);
     for (size_t i = 0; i < ARRAY_COUNT(in_force); i++)
         if (in_force[i] > page->next)
             *LIST_PUSH(self->scratch, &page->events) =
                 catalog_event(self, in_force[i], query->session);
-    keep_latest(&page->next, row.prompt - 1);
+    page->next = MAX(page->next, row.prompt - 1);
 }

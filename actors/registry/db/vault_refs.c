@@ -18,11 +18,6 @@ struct vault_refs {
 #define REF_FIELDS(F) F(str, name, OPTIONAL) F(turn, turn, REQUIRED)
 PRIVATE_RECORD(ref, REF_FIELDS);
 
-static const char *key_of(registry_t *self, const char *session, int64_t turn)
-{
-    return store_key(self->scratch, catalog_prefix(self, "secret", session), turn);
-}
-
 const char *vault_refs_save(registry_t *self, const envelope_t *in, const secrets_t *secrets)
 {
     err_t err;
@@ -50,18 +45,6 @@ static int64_t count_users(registry_t *self, const char *name, int64_t more)
     return count;
 }
 
-void vault_refs_count_list(registry_t *self, const session_t *earlier, const session_t *session)
-{
-    const char *old = earlier->deleted ? NULL : earlier->servers;
-    const char *new = session->deleted ? NULL : session->servers;
-    if (text_equal(old, new))
-        return;
-    if (new)
-        count_users(self, new, 1);
-    if (old && count_users(self, old, -1) <= 0)
-        vault_refs_sweep_soon(self);
-}
-
 static void count_ref(registry_t *self, const char *key, int64_t more)
 {
     ref_t ref;
@@ -81,7 +64,7 @@ static void count_ref(registry_t *self, const char *key, int64_t more)
 /* Deletes the row if `ref` is NULL. */
 static void set_ref(registry_t *self, const char *session, int64_t turn, const ref_t *ref)
 {
-    const char *key = key_of(self, session, turn);
+    const char *key = catalog_numbered(self, "secret", session, turn);
     count_ref(self, key, -1);
     if (!ref) {
         store_delete(self->store, key);
@@ -104,7 +87,8 @@ void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, c
         set_ref(self, session, VAULT_REF_OF_WAKE_UP, &ref);
 }
 
-void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session)
+void vault_refs_update(registry_t *self, const event_list_t *events, const session_t *earlier,
+                       const session_t *session)
 {
     LIST_EACH (event, events) {
         if (!event_is(event, ENDS_WORK | ENDS_OPERATION))
@@ -117,12 +101,21 @@ void vault_refs_release(registry_t *self, const event_list_t *events, const sess
             set_ref(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
         vault_refs_sweep_soon(self);
     }
+    const char *old = earlier->deleted ? NULL : earlier->servers;
+    const char *new = session->deleted ? NULL : session->servers;
+    if (text_equal(old, new))
+        return;
+    if (new)
+        count_users(self, new, 1);
+    if (old && count_users(self, old, -1) <= 0)
+        vault_refs_sweep_soon(self);
 }
 
 const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
 {
     ref_t ref;
-    store_get(self->store, key_of(self, session, turn), &kind_ref, &ref, self->scratch);
+    store_get(self->store, catalog_numbered(self, "secret", session, turn), &kind_ref, &ref,
+              self->scratch);
     if (like)
         *like = ref.turn;
     return ref.name;

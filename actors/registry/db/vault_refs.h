@@ -9,14 +9,13 @@ void vault_refs_open(registry_t *self);
  * The caller must add a reference in the same batch. */
 const char *vault_refs_save(registry_t *self, const envelope_t *in, const secrets_t *secrets);
 
-/* Keeps the file of the MCP servers that a session has now, in place of the one that it had. */
-void vault_refs_count_list(registry_t *self, const session_t *earlier, const session_t *session);
-
 /* Keeps a file for this turn and, unless it is a shell prompt's, for the session's next wake-up. */
 void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, const char *name);
 
-/* Drops the references that these events, which lead to this state, have made needless. */
-void vault_refs_release(registry_t *self, const event_list_t *events, const session_t *session);
+/* For events that lead from the earlier state to this one: drops the references that they have made
+ * needless, and keeps the file of the session's MCP servers in place of the one that it had. */
+void vault_refs_update(registry_t *self, const event_list_t *events, const session_t *earlier,
+                       const session_t *session);
 
 /* In place of a turn's number. */
 enum { VAULT_REF_OF_WAKE_UP = 0, VAULT_REF_OF_OPERATION = INT32_MAX };

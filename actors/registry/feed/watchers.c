@@ -83,17 +83,6 @@ work_t watchers_work(registry_t *self, const session_t *session, role_t role)
     return work;
 }
 
-static void add_work(registry_t *self, work_list_t *list, const char *key, role_t role)
-{
-    const char *id = catalog_indexed_session(self, key);
-    session_t session;
-    if (!id || catalog_session(self, id, &session) != ROW_FOUND) {
-        log_line("%s", catalog_damage(self, id ? id : key));
-        return;
-    }
-    *LIST_PUSH(self->scratch, list) = watchers_work(self, &session, role);
-}
-
 static const char *next_index_row(registry_t *self, const char *table, role_t role, int64_t after)
 {
     const char *prefix = catalog_prefix(self, table, enum_name(&kind_role, role));
@@ -118,7 +107,12 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
         if (!key || changes.more)
             return changes;
         changes.next = store_key_number(key);
-        add_work(self, &changes.work, key, query->role);
+        const char *id = catalog_indexed_session(self, key);
+        session_t session;
+        if (id && catalog_session(self, id, &session) == ROW_FOUND)
+            *LIST_PUSH(self->scratch, &changes.work) = watchers_work(self, &session, query->role);
+        else
+            log_line("%s", catalog_damage(self, id ? id : key));
     }
 }
 

@@ -284,26 +284,24 @@ static bool may_fork(registry_t *self, const envelope_t *in, const session_t *so
 {
     const fork_msg_t *fork = &in->msg.fork;
     if (source->agent)
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "the hosted agent %s keeps its own conversation, which troupe cannot fork; "
-                    "start a new session",
-                    source->agent);
-    else if (fork->revision.known && fork->revision.value != source->revision)
-        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
-                    "session %s is at revision %" PRId64 ", not %" PRId64
-                    "; see what it has done since with `troupe show`, and try again",
-                    source->id, source->revision, fork->revision.value);
-    else if (fork->turn < 0 || fork->turn > source->turn_count)
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "session %s has no turn %" PRId64 "; its last is %" PRId64, source->id,
-                    fork->turn, source->turn_count);
-    else if (fork->turn > ended || (!ended && source->turn_count))
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "turn %" PRId64 " of session %s has not ended; wait for it or stop it%s",
-                    ended + 1, source->id, ended ? ", or fork at an earlier turn" : "");
-    else
-        return true;
-    return false;
+        return REFUSE(self, in, REFUSAL_INVALID,
+                      "the hosted agent %s keeps its own conversation, which troupe cannot fork; "
+                      "start a new session",
+                      source->agent);
+    if (fork->revision.known && fork->revision.value != source->revision)
+        return REFUSE(self, in, REFUSAL_STALE,
+                      "session %s is at revision %" PRId64 ", not %" PRId64
+                      "; see what it has done since with `troupe show`, and try again",
+                      source->id, source->revision, fork->revision.value);
+    if (fork->turn < 0 || fork->turn > source->turn_count)
+        return REFUSE(self, in, REFUSAL_INVALID,
+                      "session %s has no turn %" PRId64 "; its last is %" PRId64, source->id,
+                      fork->turn, source->turn_count);
+    if (fork->turn > ended || (!ended && source->turn_count))
+        return REFUSE(self, in, REFUSAL_INVALID,
+                      "turn %" PRId64 " of session %s has not ended; wait for it or stop it%s",
+                      ended + 1, source->id, ended ? ", or fork at an earlier turn" : "");
+    return true;
 }
 
 static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *source,

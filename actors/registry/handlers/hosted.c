@@ -41,20 +41,16 @@ static const char *check_prompt(const prompt_msg_t *prompt)
 bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *session,
                    const setup_t *setup, const prompt_msg_t *prompt)
 {
-    if (setup->agent && !text_equal(setup->agent, session->agent)) {
-        peer_refuse(
-            self->peer, &in->header, REFUSAL_INVALID,
+    if (setup->agent && !text_equal(setup->agent, session->agent))
+        return REFUSE(
+            self, in, REFUSAL_INVALID,
             "session %s has its conversation with %s; start a new session for the agent %.100s",
             session->id, session->agent ? session->agent : "a model", setup->agent);
-        return false;
-    }
     const char *problem = session->agent ? check_setup(session, setup) : NULL;
     if (session->agent && prompt && !problem)
         problem = check_prompt(prompt);
-    if (problem)
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "the hosted agent %s %s",
-                    session->agent, problem);
-    return !problem;
+    return !problem ||
+           REFUSE(self, in, REFUSAL_INVALID, "the hosted agent %s %s", session->agent, problem);
 }
 
 /* Steps. */

@@ -76,23 +76,15 @@ static index_t index_for(registry_t *registry, const list_sessions_msg_t *query)
     return (index_t){PREFIX_RECENT, add_alone};
 }
 
-static int latest_first(const void *one, const void *other)
+/* The sessions without repeats, the latest to change first. */
+static session_list_t latest_first(arena_t *arena, session_list_t all)
 {
-    int64_t first = ((const session_t *)one)->revision;
-    int64_t second = ((const session_t *)other)->revision;
-    return (first < second) - (first > second);
-}
-
-static void sort_once_each(session_list_t *sessions)
-{
-    if (!sessions->count)
-        return;
-    qsort(sessions->items, sessions->count, sizeof *sessions->items, latest_first);
-    size_t kept = 1;
-    for (size_t i = 1; i < sessions->count; i++)
-        if (sessions->items[i].revision != sessions->items[kept - 1].revision)
-            sessions->items[kept++] = sessions->items[i];
-    sessions->count = kept;
+    catalog_sort(all.items, all.count, sizeof *all.items, offsetof(session_t, revision));
+    session_list_t kept = {0};
+    for (size_t i = all.count; i-- > 0;)
+        if (!i || all.items[i].revision != all.items[i - 1].revision)
+            *LIST_PUSH(arena, &kept) = all.items[i];
+    return kept;
 }
 
 void on_list_sessions(void *context, const envelope_t *in)
@@ -116,6 +108,6 @@ void on_list_sessions(void *context, const envelope_t *in)
             store_bytes_read(registry->store) > size_limit)
             self.page.next = store_key_number(key);
     }
-    sort_once_each(&self.page.sessions);
+    self.page.sessions = latest_first(scratch, self.page.sessions);
     peer_reply(registry->peer, &in->header, &(msg_t){MSG_SESSIONS, .sessions = self.page}, NULL);
 }

@@ -70,22 +70,19 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         !setup_fits(&txn, in, &prompt->setup))
         return false;
     const run_t *run = &txn.session.run;
-    if ((int64_t)txn.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX) {
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "this session has %d prompts queued, which is the limit; wait for some, or "
-                    "`troupe stop` them",
-                    QUEUED_COUNT_MAX);
-        return false;
-    }
+    if ((int64_t)txn.session.turns.count - run->started + run->steers >= QUEUED_COUNT_MAX)
+        return REFUSE(self, in, REFUSAL_INVALID,
+                      "this session has %d prompts queued, which is the limit; wait for some, or "
+                      "`troupe stop` them",
+                      QUEUED_COUNT_MAX);
     const price_t *price = &prompt->settings.price;
     if ((prompt->setup.budget.cost.known || txn.session.budget.cost.known) && !prompt->shell &&
-        !(price->input.known && price->output.known)) {
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "a limit on cost cannot be kept, since the price of %.200s is unknown; give it "
-                    "under \"models\" in the config",
-                    prompt->settings.model ? prompt->settings.model : "the model");
-        return false;
-    }
+        !(price->input.known && price->output.known))
+        return REFUSE(
+            self, in, REFUSAL_INVALID,
+            "a limit on cost cannot be kept, since the price of %.200s is unknown; give it "
+            "under \"models\" in the config",
+            prompt->settings.model ? prompt->settings.model : "the model");
     const char *secrets = vault_refs_save(self, in, &in->secrets);
     if (!secrets)
         return false;

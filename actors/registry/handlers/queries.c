@@ -8,24 +8,19 @@
 
 enum { PAGE_COUNT_MAX = 200, PAGE_SIZE_MAX = MIB };
 
-static const char *latest_in(registry_t *self, const envelope_t *in, const char *cwd)
-{
-    const char *id = catalog_latest(self, cwd);
-    if (!id)
-        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
-                    "there is no session in %s; start one with `troupe run`, or see `troupe ls`",
-                    cwd);
-    return id;
-}
-
 void on_find(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const find_msg_t *find = &in->msg.find;
     if (find->recovered && startup_gate_defers(self->startup_gate, in, on_find))
         return;
-    const char *id = find->session ? catalog_resolve(self, in, find->session)
-                                   : latest_in(self, in, find->cwd ? find->cwd : "");
+    const char *cwd = find->cwd ? find->cwd : "";
+    const char *id =
+        find->session ? catalog_resolve(self, in, find->session) : catalog_latest(self, cwd);
+    if (!id && !find->session)
+        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN,
+                    "there is no session in %s; start one with `troupe run`, or see `troupe ls`",
+                    cwd);
     msg_t found = {.type = MSG_FOUND};
     if (id && catalog_need_session(self, in, id, &found.found.session))
         peer_reply(self->peer, &in->header, &found, NULL);

@@ -110,15 +110,15 @@ static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, c
     const session_t *session = &txn->session;
     const char *invalid = session_validate(session, &(event_t){.type = EVENT_MERGE_STARTED});
     if (session->turns.count)
-        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
-                    "turn %" PRId64 " has not ended; `troupe wait %s` or `troupe stop %s` first",
-                    session->turns.items->turn, id, id);
-    else if (session->subagents.count)
-        peer_refuse(self->peer, &in->header, REFUSAL_STALE,
-                    "a subagent is at work; wait for it, or `troupe stop %s` first", id);
-    else if (invalid)
-        peer_refuse(self->peer, &in->header, REFUSAL_STALE, "%s; see `troupe log %s`", invalid, id);
-    return !invalid && !session->subagents.count;
+        return REFUSE(self, in, REFUSAL_STALE,
+                      "turn %" PRId64 " has not ended; `troupe wait %s` or `troupe stop %s` first",
+                      session->turns.items->turn, id, id);
+    if (session->subagents.count)
+        return REFUSE(self, in, REFUSAL_STALE,
+                      "a subagent is at work; wait for it, or `troupe stop %s` first", id);
+    if (invalid)
+        return REFUSE(self, in, REFUSAL_STALE, "%s; see `troupe log %s`", invalid, id);
+    return true;
 }
 
 /* Saves the operation for the workspace to carry out, with the request's environment. */

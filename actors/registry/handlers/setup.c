@@ -54,13 +54,12 @@ static void move_to_worktree(registry_t *self, const char *id, session_created_e
 bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setup_t *setup,
                   session_mode_t default_mode)
 {
-    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name))) {
-        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
-                    "there is a session named \"%s\" already; go on with it through -s, or choose "
-                    "another name",
-                    setup->name);
-        return false;
-    }
+    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name)))
+        return REFUSE(
+            self, in, REFUSAL_INVALID,
+            "there is a session named \"%s\" already; go on with it through -s, or choose "
+            "another name",
+            setup->name);
     if (!disk_has_room(self, in))
         return false;
     session_mode_t mode = setup->mode ? setup->mode : default_mode;
@@ -92,10 +91,7 @@ bool setup_fits(const txn_t *txn, const envelope_t *in, const setup_t *setup)
     bool fits =
         had->allow.count + lacking(scratch, &setup->allow, &had->allow).count <= RULE_COUNT_MAX &&
         had->deny.count + lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
-    if (!fits)
-        peer_refuse(txn->registry->peer, &in->header, REFUSAL_INVALID, TOO_MANY_RULES,
-                    RULE_COUNT_MAX);
-    return fits;
+    return fits || REFUSE(txn->registry, in, REFUSAL_INVALID, TOO_MANY_RULES, RULE_COUNT_MAX);
 }
 
 void setup_update(txn_t *txn, const setup_t *setup)
@@ -119,8 +115,7 @@ static bool is_acceptable(registry_t *self, const envelope_t *in, const setup_t 
     err_t err;
     if (setup_check(self->scratch, setup, in->msg.type == MSG_CREATE, &err) == 0)
         return true;
-    peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
-    return false;
+    return REFUSE(self, in, REFUSAL_INVALID, "%s", err.text);
 }
 
 static void reply_with(registry_t *self, const envelope_t *in, const session_t *session)
@@ -142,8 +137,7 @@ void on_create(void *context, const envelope_t *in)
                setup_create(&txn, self, in, &create->setup, MODE_ASK) &&
                hosted_allows(self, in, &txn.session, &create->setup, NULL)) {
         txn_save(&txn);
-        store_put(self->store, key, &kind_str, &txn.session.id);
-        catalog_own(self, txn.session.id, key);
+        catalog_put_owned(self, key, txn.session.id);
         reply_with(self, in, &txn.session);
     }
 }

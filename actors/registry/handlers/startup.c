@@ -67,13 +67,6 @@ typedef struct {
     int64_t revision;
 } row_of_session_t;
 
-static int by_revision(const void *one, const void *other)
-{
-    int64_t difference =
-        ((const row_of_session_t *)one)->revision - ((const row_of_session_t *)other)->revision;
-    return (difference > 0) - (difference < 0);
-}
-
 /* The least recent first, so that those that change keep their order in `ls`. */
 static void relocate_sessions(registry_t *self, const place_note_t *adoption)
 {
@@ -83,8 +76,7 @@ static void relocate_sessions(registry_t *self, const place_note_t *adoption)
         if (catalog_session(self, key + strlen(PREFIX_SESSION), &session) == ROW_FOUND &&
             (adoption || strstr(session.cwd, WORKTREES)))
             *LIST_PUSH(self->scratch, &rows) = (row_of_session_t){session.id, session.revision};
-    if (rows.count)
-        qsort(rows.items, rows.count, sizeof *rows.items, by_revision);
+    catalog_sort(rows.items, rows.count, sizeof *rows.items, offsetof(row_of_session_t, revision));
     LIST_EACH (row, &rows) {
         /* Read again, since a stop also changes a session's parent and subagents. */
         if (catalog_session(self, row->id, &session) != ROW_FOUND)

@@ -244,8 +244,7 @@ void txn_save(txn_t *self)
     assert(session->revision == txn_next_seq(self) - 1);
     log_append(registry, &self->events);
     catalog_save_session(registry, &self->events, session, self->earlier.revision, self->roles);
-    vault_refs_release(registry, &self->events, session);
-    vault_refs_count_list(registry, &self->earlier, session);
+    vault_refs_update(registry, &self->events, &self->earlier, session);
     writers_update(registry, &self->events, session);
 
     watchers_notify(registry, self->roles);
