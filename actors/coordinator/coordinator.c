@@ -1,6 +1,8 @@
 #include "actors/coordinator/coordinator.h"
 
-#include "actors/coordinator/affinity.h"
+#include "proto/base/clock.h"
+#include "proto/base/hash.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/file.h"
@@ -51,13 +53,14 @@ typedef struct assignment {
 struct coordinator {
     actor_t *actor;
     peer_t *peer;
-    affinity_t affinity;
     watcher_t watcher;
     map_t *executors;
     map_t *assignments;
     TAILQ_HEAD(, assignment) queue; /* the turns that wait for an executor, in order */
     alarm_t tick;
     request_t roster;
+    map_t *unwritten; /* rows of location_t, by key */
+    alarm_t flush;
 };
 
 static executor_t *executor_named(coordinator_t *self, const char *name)
@@ -343,6 +346,67 @@ static void on_tick(void *context)
     }
 }
 
+/* Which executor process has each session's transcript in memory. The log names the executor that
+ * last ran a session, but not whether that one has been restarted since, and so has lost it.
+ *
+ * The store is a cache of 4,096 slots, chosen by a hash of the session's id. Changes are written
+ * together a second later, so no offer waits for its own row. A row that is lost or overwritten
+ * costs at most one reading of the session's log. */
+
+/* `session` is the hash of its id, so that a deleted session leaves no trace here. */
+#define LOCATION_FIELDS(F)                                                                         \
+    F(str, session, REQUIRED) F(str, executor, REQUIRED) F(str, instance, REQUIRED)
+PRIVATE_RECORD(location, LOCATION_FIELDS);
+
+static const char *location_key(const coordinator_t *self, const char *hash)
+{
+    return arena_printf(self->actor->scratch, "transcript/%.3s", hash);
+}
+
+/* The instance of this executor that has the session's transcript; NULL if that is not known. */
+static const char *locate(coordinator_t *self, const char *session, const char *executor)
+{
+    arena_t *scratch = self->actor->scratch;
+    const char *hash = hash_text(scratch, session), *key = location_key(self, hash);
+    location_t stored, *row = map_get(self->unwritten, key);
+    if (!row)
+        store_get(self->actor->store, key, &kind_location, row = &stored, scratch);
+    return text_equal(row->session, hash) && text_equal(row->executor, executor) ? row->instance
+                                                                                 : NULL;
+}
+
+static void write_locations(void *context)
+{
+    coordinator_t *self = context;
+    MAP_EACH (location_t, row, self->unwritten, self->actor->scratch) {
+        const char *key = location_key(self, row->session);
+        store_put(self->actor->store, key, &kind_location, row);
+        map_remove(self->unwritten, key);
+        free(row);
+    }
+}
+
+static void note_location(coordinator_t *self, const char *session, const executor_t *executor)
+{
+    if (text_equal(locate(self, session, executor->name), executor->instance))
+        return;
+    const char *hash = hash_text(self->actor->scratch, session), *key = location_key(self, hash);
+    free(map_get(self->unwritten, key));
+    map_put(self->unwritten, key,
+            record_clone(&kind_location, &(location_t){hash, executor->name, executor->instance}));
+    if (!alarm_is_set(&self->flush))
+        peer_after(self->peer, &self->flush, SECOND_MS, write_locations, self);
+}
+
+/* With no row to say otherwise, the executor that last ran the session is taken to have it. */
+static bool has_transcript(const executor_t *executor, const session_t *session)
+{
+    if (!text_equal(executor->name, session->executor))
+        return false;
+    const char *instance = locate(executor->coordinator, session->id, executor->name);
+    return !instance || text_equal(instance, executor->instance);
+}
+
 /* Offering turns to executors. */
 
 static void on_offer_answered(void *context, const envelope_t *in)
@@ -370,7 +434,7 @@ static void offer(coordinator_t *self, assignment_t *assignment, executor_t *exe
     const session_t *session = assignment->session;
     dequeue(assignment);
     assign(assignment, executor);
-    affinity_set(&self->affinity, session->id, executor->name, executor->instance);
+    note_location(self, session->id, executor);
     msg_t msg = {MSG_OFFER, .offer = {session->id, session_current(session)->turn, session->epoch}};
     peer_ask(self->peer, &assignment->request, executor->name, &msg, NULL, on_offer_answered,
              assignment);
@@ -380,16 +444,6 @@ static void offer(coordinator_t *self, assignment_t *assignment, executor_t *exe
 static bool is_available(const executor_t *executor)
 {
     return executor->connected && !executor->leaving && !executor->unresponsive;
-}
-
-/* With no row to say otherwise, the executor that last ran the session is taken to have it. */
-static bool has_transcript(const executor_t *executor, const session_t *session)
-{
-    if (!text_equal(executor->name, session->executor))
-        return false;
-    const char *instance =
-        affinity_get(&executor->coordinator->affinity, session->id, executor->name);
-    return !instance || text_equal(instance, executor->instance);
 }
 
 static executor_t *choose(executor_t **executors, const assignment_t *assignment)
@@ -428,7 +482,7 @@ static void settle(void *state, const err_t *failure)
     if (map_count(self->assignments) && !alarm_is_set(&self->tick))
         peer_after(self->peer, &self->tick, PROBE_EVERY_MS, on_tick, self);
     if (self->actor->leaving)
-        affinity_flush(&self->affinity);
+        write_locations(self);
 }
 
 /* Why turns wait for an executor, or NULL if none has to. */
@@ -472,7 +526,7 @@ static void *start(actor_t *actor, err_t *err)
     coordinator_t *self = mem_alloc(sizeof *self);
     *self = (coordinator_t){.actor = actor,
                             .peer = actor->peer,
-                            .affinity = {.actor = actor, .unwritten = map_new()},
+                            .unwritten = map_new(),
                             .executors = map_new(),
                             .assignments = map_new()};
     TAILQ_INIT(&self->queue);
@@ -486,7 +540,8 @@ static void destroy(void *state)
     watcher_stop(&self->watcher);
     request_cancel(&self->roster);
     alarm_cancel(&self->tick);
-    affinity_close(&self->affinity);
+    alarm_cancel(&self->flush);
+    map_destroy(&self->unwritten, free);
     map_destroy(&self->assignments, assignment_free);
     map_destroy(&self->executors, executor_free);
     free(self);

@@ -1,15 +1,61 @@
 #include "actors/executor/outcome.h"
 
 #include "actors/executor/compaction.h"
-#include "actors/executor/rate_limit.h"
 #include "proto/base/clock.h"
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { BACK_OFF_FIRST_MS = 500 };
+#define PREFIX_RATE_LIMIT "rate_limit/"
+
+enum {
+    BACK_OFF_FIRST_MS = 500,
+    /* A longer rate limit may be one model's daily quota, or be lifted early, so other turns find
+     * out for themselves after this long. */
+    WAIT_MAX_MS = 60 * SECOND_MS,
+    /* The coordinator's timer may wake a turn this much before the time that it was given. */
+    EARLY_MAX_MS = 10,
+};
+
+#define RATE_LIMIT_FIELDS(F) F(int64, until, ALWAYS)
+PRIVATE_RECORD(rate_limit, RATE_LIMIT_FIELDS);
+
+/* A rate limit belongs to one account: a provider's name, base URL and key. Its row in the store is
+ * named by a salted digest of those, and holds only the time at which the limit ends. */
+static const char *rate_limit_key(const conversation_t *self)
+{
+    actor_t *actor = self->actor;
+    const char *model = self->lease.grant->settings.model;
+    const secrets_t *secrets = self->lease.secrets;
+    const char *account = arena_printf(actor->scratch, "%s\n%.*s\n%s\n%s",
+                                       store_identity(actor->store), (int)strcspn(model, "/"),
+                                       model, secrets->base_url, secrets->key ? secrets->key : "");
+    return ARENA_CONCAT(actor->scratch, PREFIX_RATE_LIMIT, hash_text(actor->scratch, account));
+}
+
+/* A row that is damaged, or is from before the clock was set back, counts as expired. */
+static int64_t remaining_ms(actor_t *actor, const char *key)
+{
+    rate_limit_t limit;
+    store_get(actor->store, key, &kind_rate_limit, &limit, actor->scratch);
+    int64_t left_ms = limit.until - actor->peer->wall_ms;
+    return left_ms > EARLY_MAX_MS && left_ms <= WAIT_MAX_MS ? left_ms : 0;
+}
+
+/* Records that the provider wants no request for `wait_ms`. */
+static void set_rate_limit(actor_t *actor, const char *key, int64_t wait_ms)
+{
+    wait_ms = MIN(wait_ms, WAIT_MAX_MS);
+    if (wait_ms <= remaining_ms(actor, key))
+        return;
+    STORE_EACH (other, actor->store, PREFIX_RATE_LIMIT, actor->scratch)
+        if (!remaining_ms(actor, other))
+            store_delete(actor->store, other);
+    store_put(actor->store, key, &kind_rate_limit, &(rate_limit_t){actor->peer->wall_ms + wait_ms});
+}
 
 event_t outcome_failure(const char *message)
 {
@@ -75,8 +121,7 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
     if (end->retry_after_ms.known)
         wait_ms = end->retry_after_ms.value;
     if (end->rate_limited)
-        rate_limit_set(self->actor, self->lease.grant->settings.model, self->lease.secrets,
-                       wait_ms);
+        set_rate_limit(self->actor, rate_limit_key(self), wait_ms);
     if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
         if (end->rejects_images && !self->lease.summarising &&
             transcript_has_images(self->transcript))
@@ -135,7 +180,7 @@ event_list_t outcome_of_rate_limit(const conversation_t *self)
 {
     actor_t *actor = self->actor;
     const char *model = self->lease.grant->settings.model;
-    int64_t wait_ms = rate_limit_wait_ms(actor, model, self->lease.secrets);
+    int64_t wait_ms = remaining_ms(actor, rate_limit_key(self));
     event_list_t events = {0};
     if (!wait_ms)
         return events;
