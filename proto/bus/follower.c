@@ -71,15 +71,6 @@ static void deliver(follower_t *self, const event_list_t *events)
     }
 }
 
-/* When pages are streamed, a preview may overtake a page or follow a lost one. Then ask again. */
-static void on_preview(follower_t *self, const preview_msg_t *preview)
-{
-    if (preview->after == self->cursor)
-        deliver(self, &preview->events);
-    else
-        ask(self, false);
-}
-
 static void on_page(follower_t *self, const page_msg_t *page)
 {
     if (page->after != self->cursor) {
@@ -100,8 +91,10 @@ static void on_reply(void *context, const envelope_t *in)
     follower_t *self = context;
     if (self->paused) {
         request_cancel(&self->request);
+    } else if (in->msg.type == MSG_PREVIEW && in->msg.preview.after == self->cursor) {
+        deliver(self, &in->msg.preview.events);
     } else if (in->msg.type == MSG_PREVIEW) {
-        on_preview(self, &in->msg.preview);
+        ask(self, false); /* it has overtaken a streamed page, or follows a lost one */
     } else if (in->msg.type == MSG_PAGE) {
         on_page(self, &in->msg.page);
     } else if (in->msg.type == MSG_REFUSED) {

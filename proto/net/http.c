@@ -4,6 +4,7 @@
 #include "proto/net/http.h"
 
 #include "proto/net/libcurl.h"
+#include "proto/os/log.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -167,7 +168,11 @@ static size_t keep_data(char *data, size_t size, size_t count, void *context)
 
 static void start_curl(http_t *self)
 {
-    libcurl_load();
+    err_t err;
+    if (!libcurl_open(&err)) {
+        log_line("%s", err.text);
+        exit(EXIT_FAILURE);
+    }
     CURLcode result = curl.global_init(CURL_GLOBAL_DEFAULT);
     assert(result == CURLE_OK);
     self->sockets = poller_new();

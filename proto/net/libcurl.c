@@ -1,7 +1,5 @@
 #include "proto/net/libcurl.h"
 
-#include "proto/os/log.h"
-
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -31,13 +29,4 @@ const char *libcurl_open(err_t *err)
     }
     curl = (libcurl_t){LIBCURL_FUNCTIONS(AS_LOOKUP)};
     return version;
-}
-
-void libcurl_load(void)
-{
-    err_t err;
-    if (libcurl_open(&err))
-        return;
-    log_line("%s", err.text);
-    exit(EXIT_FAILURE);
 }

@@ -26,6 +26,3 @@ extern libcurl_t curl;
 
 /* Loads libcurl and returns its version, or NULL if it is missing or too old. */
 const char *libcurl_open(err_t *err);
-
-/* Loads libcurl, or logs the cause and exits, for a process that cannot work without it. */
-void libcurl_load(void);

@@ -119,12 +119,6 @@ bool rule_covers(const char *rule, const char *tool)
            names_server_of(named.text, tool);
 }
 
-bool rule_is_about_paths(const char *rule)
-{
-    return !rule_covers(rule, "bash") &&
-           (rule_covers(rule, "grep") || rule_covers(rule, "write") || rule_covers(rule, "glob"));
-}
-
 bool rule_matches(const char *rule, const char *tool, const char *subject)
 {
     pattern_t pattern = subject_pattern(rule);
@@ -244,8 +238,10 @@ static const char *flaw_of_pattern(arena_t *arena, const char *rule, const char 
         return "is several rules in one; give each by itself";
     if (quote && !quote[1])
         return "has its pattern in quotes; take them out";
-    return rule_is_about_paths(rule) ? flaw_of_path(arena, pattern)
-                                     : flaw_of_text(arena, rule, pattern);
+    bool is_about_paths =
+        !rule_covers(rule, "bash") &&
+        (rule_covers(rule, "grep") || rule_covers(rule, "write") || rule_covers(rule, "glob"));
+    return is_about_paths ? flaw_of_path(arena, pattern) : flaw_of_text(arena, rule, pattern);
 }
 
 static bool names_a_tool(arena_t *arena, const char *rule)

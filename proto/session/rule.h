@@ -12,9 +12,6 @@ int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err);
 /* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
 bool rule_covers(const char *rule, const char *tool);
 
-/* Whether it covers only tools whose subject is a path. */
-bool rule_is_about_paths(const char *rule);
-
 /* Without the spaces around it. NULL if the rule has none. */
 const char *rule_pattern(arena_t *arena, const char *rule);
 
