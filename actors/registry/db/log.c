@@ -21,37 +21,67 @@ static char *request_key(registry_t *self, const char *session, const char *requ
     return arena_printf(self->scratch, "request/%s/%s", session, request);
 }
 
-static void index_turn(registry_t *self, const event_t *event)
+/* The key of the row in turn/ or task/ that an event changes, or NULL. */
+static const char *status_key(registry_t *self, const event_t *event)
 {
-    const char *key = catalog_numbered(self, "turn", event->session, event->turn);
-    turn_row_t row;
-    store_get(self->store, key, &kind_turn_row, &row, self->scratch);
-    row.turn = event->turn;
-    row.status = TURN_QUEUED;
-    if (event->type == EVENT_PROMPT)
-        row.prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE);
-    if (event->type == EVENT_TURN_ENDED) {
-        const turn_ended_event_t *end = &event->turn_ended;
-        row = (turn_row_t){row.turn,   end->status, end->reason, end->message,
-                           row.prompt, end->cost,   false};
-    }
-    store_put(self->store, key, &kind_turn_row, &row);
+    if (event->type == EVENT_TASK_STARTED)
+        return task_key(self, event->session, event->task_started.task);
+    if (event->type == EVENT_TASK_ENDED)
+        return task_key(self, event->session, event->task_ended.task);
+    if (event->type == EVENT_TURN_ENDED || (event->type == EVENT_PROMPT && !event->prompt.steer))
+        return catalog_numbered(self, "turn", event->session, event->turn);
+    return NULL;
 }
 
-static void index_task(registry_t *self, const event_t *event)
+/* Changes the row that status_key names. */
+static void apply_status(registry_t *self, const event_t *event, void *row)
 {
-    bool starts = event->type == EVENT_TASK_STARTED;
-    const char *task = starts ? event->task_started.task : event->task_ended.task;
-    const char *key = task_key(self, event->session, task);
-    task_row_t row;
-    store_get(self->store, key, &kind_task_row, &row, self->scratch);
-    if (starts)
-        row = (task_row_t){
-            task, event->task_started.command, event->task_started.pid, TASK_RUNNING, {0}};
-    else
-        row = (task_row_t){task, row.command ? row.command : "", row.pid, event->task_ended.status,
-                           event->task_ended.exit};
-    store_put(self->store, key, &kind_task_row, &row);
+    turn_row_t *turn = row;
+    task_row_t *task = row;
+    if (event->type == EVENT_PROMPT) {
+        *turn =
+            (turn_row_t){event->turn, TURN_QUEUED,
+                         .prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE)};
+    } else if (event->type == EVENT_TURN_ENDED) {
+        const turn_ended_event_t *end = &event->turn_ended;
+        *turn = (turn_row_t){event->turn,  end->status,  end->reason,
+                             end->message, turn->prompt, .cost = end->cost};
+    } else if (event->type == EVENT_TASK_STARTED) {
+        const task_started_event_t *start = &event->task_started;
+        *task = (task_row_t){start->task, start->command, start->pid, .status = TASK_RUNNING};
+    } else {
+        const task_ended_event_t *end = &event->task_ended;
+        *task = (task_row_t){end->task, task->command ? task->command : "", task->pid, end->status,
+                             end->exit};
+    }
+}
+
+row_t log_status(registry_t *self, const char *session, const char *key, const kind_t *kind,
+                 void *row)
+{
+    row_t found = store_get(self->store, key, kind, row, self->scratch);
+    if (found != ROW_DAMAGED)
+        return found;
+    const char *prefix = catalog_prefix(self, "of", session);
+    STORE_EACH (logged, self->store, prefix, self->scratch) {
+        event_t event = catalog_event(self, store_key_number(logged), session);
+        if (event.type == EVENT_DAMAGED)
+            return ROW_DAMAGED;
+        if (text_equal(status_key(self, &event), key))
+            apply_status(self, &event, row);
+    }
+    return record_is_empty(kind, row) ? ROW_DAMAGED : ROW_FOUND;
+}
+
+static void index_status(registry_t *self, const event_t *event, const kind_t *kind)
+{
+    const char *key = status_key(self, event);
+    if (!key)
+        return;
+    void *row = arena_alloc(self->scratch, kind->size);
+    log_status(self, event->session, key, kind, row);
+    apply_status(self, event, row);
+    store_put(self->store, key, kind, row);
 }
 
 static void index_request(registry_t *self, const event_t *event, const char *request, bool opens)
@@ -74,15 +104,12 @@ static void index_event(registry_t *self, const event_t *event)
 {
     switch (event->type) {
     case EVENT_PROMPT:
-        if (!event->prompt.steer)
-            index_turn(self, event);
-        break;
     case EVENT_TURN_ENDED:
-        index_turn(self, event);
+        index_status(self, event, &kind_turn_row);
         break;
     case EVENT_TASK_STARTED:
     case EVENT_TASK_ENDED:
-        index_task(self, event);
+        index_status(self, event, &kind_task_row);
         break;
     case EVENT_REQUEST_OPENED:
         index_request(self, event, event->request_opened.request, true);
@@ -166,10 +193,9 @@ bool log_operation(registry_t *self, const char *session, const char *key, event
 bool log_need_task(registry_t *self, const envelope_t *in, const char *session, const char *task,
                    task_row_t *row)
 {
-    store_get(self->store, task_key(self, session, task), &kind_task_row, row, self->scratch);
-    bool found = text_equal(row->task, task);
-    if (!found && in)
-        peer_refuse(self->peer, &in->header, REFUSAL_UNKNOWN, "this session has no task \"%.100s\"",
-                    task);
-    return found;
+    if (log_status(self, session, task_key(self, session, task), &kind_task_row, row) ==
+        ROW_DAMAGED)
+        return in && REFUSE(self, in, REFUSAL_DAMAGED, "%s", catalog_damage(self, session));
+    return text_equal(row->task, task) ||
+           (in && REFUSE(self, in, REFUSAL_UNKNOWN, "this session has no task \"%.100s\"", task));
 }

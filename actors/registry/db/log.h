@@ -19,6 +19,11 @@ bool log_closed_request(registry_t *self, const char *session, const char *reque
 bool log_operation(registry_t *self, const char *session, const char *key, event_t *started,
                    event_t *ended);
 
+/* Reads a session's row in turn/ or task/. A damaged row is worked out again from the log, and
+ * counts as damaged only if that fails too. */
+row_t log_status(registry_t *self, const char *session, const char *key, const kind_t *kind,
+                 void *row);
+
 /* Reads a task's row. If there is none, refuses `in`, unless that is NULL, and gives false. */
 bool log_need_task(registry_t *self, const envelope_t *in, const char *session, const char *task,
                    task_row_t *row);

@@ -26,16 +26,22 @@ void on_find(void *context, const envelope_t *in)
         peer_reply(self->peer, &in->header, &found, NULL);
 }
 
-/* Fills a list with a session's rows in a table, and gives the `next` of that page. */
-static int64_t read_rows(registry_t *self, const char *prefix, int64_t after, const kind_t *kind,
-                         any_list_t *rows)
+/* Fills a list with a session's rows in a table, and gives the `next` of that page. If a row is
+ * lost, refuses the request and gives -1. */
+static int64_t read_rows(registry_t *self, const envelope_t *in, const char *table,
+                         const char *session, int64_t after, const kind_t *kind, any_list_t *rows)
 {
+    const char *prefix = catalog_prefix(self, table, session);
     const char *key = store_key(self->scratch, prefix, after);
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     while ((key = store_next(self->store, prefix, key, self->scratch))) {
         rows->items = list_grow(self->scratch, rows->items, rows->count, &rows->room, kind->size);
-        rows->count += store_get(self->store, key, kind, rows->items + rows->count * kind->size,
-                                 self->scratch) == ROW_FOUND;
+        void *row = rows->items + rows->count++ * kind->size;
+        if (log_status(self, session, key, kind, row) != ROW_FOUND) {
+            peer_refuse(self->peer, &in->header, REFUSAL_DAMAGED, "%s",
+                        catalog_damage(self, session));
+            return -1;
+        }
         if (rows->count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit)
             return store_key_number(key);
     }
@@ -50,8 +56,10 @@ void on_list_turns(void *context, const envelope_t *in)
     if (!catalog_need_session(self, in, query->session, &session))
         return;
     msg_t reply = {.type = MSG_TURNS};
-    reply.turns.next = read_rows(self, catalog_prefix(self, "turn", query->session), query->after,
-                                 &kind_turn_row, (any_list_t *)&reply.turns.turns);
+    reply.turns.next = read_rows(self, in, "turn", query->session, query->after, &kind_turn_row,
+                                 (any_list_t *)&reply.turns.turns);
+    if (reply.turns.next < 0)
+        return;
     LIST_EACH (row, &reply.turns.turns) {
         row->rewound = ranges_contain(&session.rewound, row->turn);
         if (session.run.started && session_current(&session)->turn == row->turn)
@@ -68,13 +76,13 @@ void on_list_tasks(void *context, const envelope_t *in)
         return;
     msg_t reply = {.type = MSG_TASKS};
     if (!query->task)
-        reply.tasks.next =
-            read_rows(self, catalog_prefix(self, "task", query->session), query->after,
-                      &kind_task_row, (any_list_t *)&reply.tasks.tasks);
+        reply.tasks.next = read_rows(self, in, "task", query->session, query->after, &kind_task_row,
+                                     (any_list_t *)&reply.tasks.tasks);
     else if (!log_need_task(self, in, query->session, query->task,
                             LIST_PUSH(self->scratch, &reply.tasks.tasks)))
         return;
-    peer_reply(self->peer, &in->header, &reply, NULL);
+    if (reply.tasks.next >= 0)
+        peer_reply(self->peer, &in->header, &reply, NULL);
 }
 
 void on_find_points(void *context, const envelope_t *in)

@@ -1,4 +1,4 @@
-/* What the registry does with a model's calls, and with damage to the rules for them. */
+/* What the registry does with a model's calls, and with damage to the rows behind them. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/registry.h"
 #include "tests/support/solo.h"
@@ -134,4 +134,50 @@ Test(calls, cannot_be_started_by_their_owner_while_they_wait_at_the_gate)
     hear("shell", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&started)}});
     ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "paused");
     cr_assert_eq(state().calls.items->phase, CALL_NEW);
+}
+
+Test(calls, a_damaged_row_of_a_turn_is_listed_from_the_log_or_else_reported)
+{
+    queue_turn((rules_t){0});
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 1, .last = 1}});
+    damage(catalog_numbered(registry, "turn", id, 1));
+
+    hear("editor", (msg_t){MSG_LIST_TURNS, .list_turns.session = id});
+    turn_row_list_t turns = solo_sent(MSG_TURNS).turns.turns;
+    cr_assert_eq(turns.count, 1);
+    cr_assert_eq(turns.items->status, TURN_STOPPED);
+    ASSERT_TEXT(turns.items->prompt, "go");
+
+    damage(store_key(test_arena(), PREFIX_LOG, state().revision));
+    hear("editor", (msg_t){MSG_LIST_TURNS, .list_turns.session = id});
+    cr_assert_eq(solo_sent(MSG_REFUSED).refused.code, REFUSAL_DAMAGED);
+    cr_assert_eq(solo_sent(MSG_TURNS).type, MSG_UNKNOWN);
+}
+
+Test(calls, a_damaged_row_of_a_task_is_listed_from_the_log_or_else_reported)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    call("bash", "{\"command\":\"serve\",\"background\":true}");
+    event_t events[] = {
+        {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", "ledger"}},
+        {EVENT_TASK_STARTED, .turn = 1,
+         .task_started = {.task = "t1", .call = "c1", .command = "serve"}},
+    };
+    hear("shell",
+         (msg_t){MSG_REPORT, .report = {id, {.items = events, .count = ARRAY_COUNT(events)}}});
+    damage(catalog_numbered(registry, "task", id, 1));
+
+    str_t all_or_one[] = {NULL, "t1"};
+    for (size_t i = 0; i < ARRAY_COUNT(all_or_one); i++) {
+        hear("editor", (msg_t){MSG_LIST_TASKS, .list_tasks = {id, .task = all_or_one[i]}});
+        task_row_list_t tasks = solo_sent(MSG_TASKS).tasks.tasks;
+        cr_assert_eq(tasks.count, 1);
+        ASSERT_TEXT(tasks.items->command, "serve");
+    }
+    damage(store_key(test_arena(), PREFIX_LOG, state().revision));
+    for (size_t i = 0; i < ARRAY_COUNT(all_or_one); i++) {
+        hear("editor", (msg_t){MSG_LIST_TASKS, .list_tasks = {id, .task = all_or_one[i]}});
+        cr_assert_eq(solo_sent(MSG_REFUSED).refused.code, REFUSAL_DAMAGED);
+    }
 }
