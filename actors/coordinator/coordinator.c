@@ -145,18 +145,13 @@ static void assignment_free(void *object)
     free(assignment);
 }
 
-static void ask_registry(assignment_t *assignment, const msg_t *msg)
-{
-    peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY, msg, NULL, NULL,
-             NULL);
-}
-
 static void expire(void *context)
 {
     assignment_t *assignment = context;
     const session_t *session = assignment->session;
-    ask_registry(assignment,
-                 &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}});
+    peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY,
+             &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}}, NULL, NULL,
+             NULL);
 }
 
 static void unpause(void *context)
@@ -187,7 +182,8 @@ static void revoke_if_dead(assignment_t *assignment)
     bool is_dead =
         replaced || assignment->misses >= PROBE_MISS_COUNT_MAX || has_exited(assignment->assignee);
     if (is_dead && !request_is_open(&assignment->request))
-        ask_registry(assignment, &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}});
+        peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY,
+                 &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}}, NULL, NULL, NULL);
 }
 
 static void schedule(coordinator_t *self, assignment_t *assignment)

@@ -31,13 +31,6 @@ static void leave_idle_list(executor_t *self, conversation_t *conversation)
     conversation->idle_size = 0;
 }
 
-static void forget(executor_t *self, conversation_t *conversation)
-{
-    leave_idle_list(self, conversation);
-    map_remove(self->conversations, conversation->session);
-    conversation_free(conversation);
-}
-
 static void on_idle(void *context, conversation_t *conversation)
 {
     executor_t *self = context;
@@ -97,7 +90,9 @@ static void settle(void *state, const err_t *failure)
     for (conversation_t *oldest = TAILQ_FIRST(&self->idle), *next;
          self->idle_count > IDLE_COUNT_MAX || self->idle_size > IDLE_SIZE_MAX; oldest = next) {
         next = TAILQ_NEXT(oldest, link);
-        forget(self, oldest);
+        leave_idle_list(self, oldest);
+        map_remove(self->conversations, oldest->session);
+        conversation_free(oldest);
     }
 }
 

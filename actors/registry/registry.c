@@ -41,7 +41,7 @@ static void settle(void *state, const err_t *failure)
         roll_back(self, failure);
     plugin_list_settle(self, !failure);
     uptime_look(self->uptime, self->head);
-    /* A turn may be running only if some session is followed, as its executor does. */
+    /* The executor that runs a turn follows its session, so with no follower none is running. */
     if (followers_exist(self) &&
         store_next(self->store, TABLE_OPEN_WORK "/" NAME_COORDINATOR "/", NULL, self->scratch))
         uptime_note(self->uptime);

@@ -1,8 +1,6 @@
 /* What can be done to a record without encoding it. The codecs are in schema_*.c. */
 #include "proto/codec/schema.h"
 
-#include "proto/base/text.h"
-
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>

@@ -301,30 +301,22 @@ static void stop_strays(session_t *self, int64_t turn, turn_status_t status)
         running->stopping |= status == TURN_STOPPED && !running->task && running->turn == turn;
 }
 
-static void begin_ending(session_t *self, const event_t *event, outcome_t outcome)
-{
-    end_lease(self);
-    if (!session_is_ending(self))
-        self->run.until = event->time + ENDING_GRACE_MS;
-    self->run.ending = outcome;
-    LIST_EACH (agent, &self->subagents)
-        agent->stopping |= !agent->background;
-    stop_strays(self, event->turn, outcome.status);
-}
-
 static void on_ending(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    const turn_ending_event_t *end = &event->turn_ending;
-    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
-}
-
-static void on_closing(session_t *self, const event_t *event, arena_t *arena)
-{
-    (void)arena;
-    const turn_closing_event_t *end = &event->turn_closing;
-    begin_ending(self, event, (outcome_t){event->turn, end->status, end->reason, end->message});
-    self->run.closing = true;
+    const turn_ending_event_t *ending = &event->turn_ending;
+    const turn_closing_event_t *closing = &event->turn_closing;
+    bool closes = event->type == EVENT_TURN_CLOSING;
+    end_lease(self);
+    if (!session_is_ending(self))
+        self->run.until = event->time + ENDING_GRACE_MS;
+    self->run.ending =
+        closes ? (outcome_t){event->turn, closing->status, closing->reason, closing->message}
+               : (outcome_t){event->turn, ending->status, ending->reason, ending->message};
+    self->run.closing |= closes;
+    LIST_EACH (agent, &self->subagents)
+        agent->stopping |= !agent->background;
+    stop_strays(self, event->turn, self->run.ending.status);
 }
 
 static void on_ended(session_t *self, const event_t *event, arena_t *arena)
@@ -587,7 +579,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TURN_RELEASED] = on_released,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDING] = on_ending,
-    [EVENT_TURN_CLOSING] = on_closing,
+    [EVENT_TURN_CLOSING] = on_ending,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_TURN_STEERED] = on_steered,
     [EVENT_BUDGET_CHECKED] = on_checked,

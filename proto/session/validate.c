@@ -23,12 +23,6 @@ static const char *if_output_spent(const session_t *self, const event_t *event)
                                          : "the session's output is not waiting to be cleared";
 }
 
-static const char *if_next_turn(const session_t *self, const event_t *event)
-{
-    return event->turn == self->turn_count + 1 ? if_not_deleted(self, event)
-                                               : "it is not for the next turn";
-}
-
 static const char *if_current(const session_t *self, const event_t *event)
 {
     const turn_t *turn = session_current(self);
@@ -43,7 +37,8 @@ static const char *if_going_on(const session_t *self, const event_t *event)
 static const char *if_promptable(const session_t *self, const event_t *event)
 {
     if (!event->prompt.steer)
-        return if_next_turn(self, event);
+        return event->turn == self->turn_count + 1 ? if_not_deleted(self, event)
+                                                   : "it is not for the next turn";
     const turn_t *turn = session_current(self);
     return self->run.started && !turn->shell && !turn->compact ? if_going_on(self, event)
                                                                : "no turn can be steered";
@@ -72,13 +67,6 @@ static const char *if_stoppable(const session_t *self, const event_t *event)
 {
     const char *task = event->stop.task;
     return !task || session_task(self, task) ? NULL : "the task is not running";
-}
-
-static const char *if_pending(const session_t *self, const event_t *event, prep_step_t step)
-{
-    const turn_t *turn = session_current(self);
-    return turn && turn->pending[step] ? if_going_on(self, event)
-                                       : "no turn waits for that step of its preparation";
 }
 
 static const char *if_worktree_awaited(const session_t *self, const event_t *event)
@@ -299,6 +287,9 @@ const char *session_validate(const session_t *self, const event_t *event)
     if (event_is(event, NEVER_STORED))
         return "it is no event of the log";
     prep_step_t step = event_ends_step(event);
-    const char *invalid = step < PREP_COUNT ? if_pending(self, event, step) : NULL;
+    const turn_t *turn = session_current(self);
+    if (step < PREP_COUNT && !(turn && turn->pending[step]))
+        return "no turn waits for that step of its preparation";
+    const char *invalid = step < PREP_COUNT ? if_going_on(self, event) : NULL;
     return !invalid && checks[event->type] ? checks[event->type](self, event) : invalid;
 }

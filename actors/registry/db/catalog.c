@@ -256,16 +256,6 @@ static void move_index_row(registry_t *self, entry_t *entry, const char *part, c
     *LIST_PUSH(self->scratch, &entry->marks) = key;
 }
 
-/* Moves the session's one row for a role to the end of loose/ or done/. */
-static void index_work(registry_t *self, entry_t *entry, role_t role)
-{
-    const char *name = enum_name(&kind_role, role);
-    const session_t *session = &entry->session;
-    move_index_row(self, entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
-                   catalog_numbered(self, session_needs(session, role) ? TABLE_OPEN_WORK : "done",
-                                    name, session->revision));
-}
-
 static void index_folder(registry_t *self, entry_t *entry, const char *folder, int64_t seq)
 {
     const char *prefix = catalog_folder_prefix(self, folder);
@@ -327,9 +317,15 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
     entry_t entry = {*session, catalog_index_keys(self, session->id)};
     LIST_EACH (event, events)
         index_session(self, &entry, event);
-    for (role_t role = 1; role < kind_role.count; role++)
-        if (roles & 1U << role)
-            index_work(self, &entry, role);
+    /* Each role's one row moves to the end of loose/ or done/. */
+    for (role_t role = 1; role < kind_role.count; role++) {
+        if (!(roles & 1U << role))
+            continue;
+        const char *name = enum_name(&kind_role, role);
+        const char *table = session_needs(session, role) ? TABLE_OPEN_WORK : "done";
+        move_index_row(self, &entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
+                       catalog_numbered(self, table, name, session->revision));
+    }
     put_entry(self, &entry);
 }
 

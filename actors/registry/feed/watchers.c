@@ -7,10 +7,8 @@
 #include "actors/registry/feed/startup_gate.h"
 #include "actors/registry/feed/window.h"
 #include "proto/base/map.h"
-#include "proto/base/text.h"
 #include "proto/os/log.h"
 #include "proto/session/session.h"
-#include "proto/session/tools.h"
 
 #include <limits.h>
 

@@ -208,16 +208,6 @@ static attach_state_t attach_state(attachments_t *self, const pending_attach_t *
     return state;
 }
 
-/* Refuses an attach, unless the other client has meanwhile set the very list that it asks for. */
-static void turn_down(attachments_t *self, const pending_attach_t *request)
-{
-    envelope_t in = {.header = caller_header(&request->caller)};
-    session_t session;
-    if (catalog_need_session(self->registry, &in, request->session, &session) &&
-        !answer_at_once(self, &in.header, &session, request->list))
-        refuse(self->registry, &in.header, "another client has it open", "close it there");
-}
-
 static void on_ping_timer(void *context)
 {
     ping_all(context);
@@ -237,13 +227,16 @@ static void consider(attachments_t *self, pending_attach_t *request)
             peer_after(peer, &self->ping_timer, PING_EVERY_MS, on_ping_timer, self);
         return;
     }
-    header_t asked = caller_header(&request->caller);
+    envelope_t in = {.header = caller_header(&request->caller)};
+    session_t session;
     if (!request->list)
-        peer_done(peer, &asked);
+        peer_done(peer, &in.header);
     else if (state == UNATTACHED)
         replace(self, request);
-    else
-        turn_down(self, request);
+    /* The other client may meanwhile have set the very list that this one asks for. */
+    else if (catalog_need_session(self->registry, &in, request->session, &session) &&
+             !answer_at_once(self, &in.header, &session, request->list))
+        refuse(self->registry, &in.header, "another client has it open", "close it there");
     withdraw(self, request->key);
 }
 

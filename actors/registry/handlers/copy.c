@@ -15,7 +15,6 @@
 #include "proto/base/hash.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/session/tools.h"
 
 #include <inttypes.h>
 

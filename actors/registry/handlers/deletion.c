@@ -24,16 +24,6 @@ static void begin_damaged(txn_t *txn, registry_t *self, const char *id)
             store_delete(self->store, key);
 }
 
-static void free_name(registry_t *self, const char *id)
-{
-    const char *owned = catalog_prefix(self, "owns", id);
-    const char *prefix = arena_printf(self->scratch, "%sname/", owned);
-    STORE_EACH (key, self->store, prefix, self->scratch) {
-        store_delete(self->store, key + strlen(owned));
-        store_delete(self->store, key);
-    }
-}
-
 /* The work that keeps a session from being deleted without `force`, or NULL. */
 static const char *work_of(registry_t *self, const char *id)
 {
@@ -78,7 +68,13 @@ static void delete_with_subagents(registry_t *self, const char *id, bool force)
         txn_begin(&txn, self, &session);
     txn_add(&txn, (event_t){EVENT_SESSION_DELETED,
                             .session_deleted = {txn.session.cwd, txn.session.name, force}});
-    free_name(self, id);
+    /* Its name is free at once. */
+    const char *owned = catalog_prefix(self, "owns", id);
+    const char *names = ARENA_CONCAT(self->scratch, owned, "name/");
+    STORE_EACH (key, self->store, names, self->scratch) {
+        store_delete(self->store, key + strlen(owned));
+        store_delete(self->store, key);
+    }
     purger_add(self, id);
     txn_save(&txn);
 

@@ -60,22 +60,6 @@ static void add_with_parents(listing_t *self, const char *id)
         id = session.parent;
 }
 
-typedef struct {
-    const char *prefix;
-    void (*add)(listing_t *self, const char *id);
-} index_t;
-
-static index_t index_for(registry_t *registry, const list_sessions_msg_t *query)
-{
-    if (query->waiting)
-        return (index_t){
-            catalog_prefix(registry, TABLE_OPEN_WORK, enum_name(&kind_role, ROLE_COORDINATOR)),
-            add_with_parents};
-    if (query->cwd)
-        return (index_t){catalog_folder_prefix(registry, query->cwd), add_with_subagents};
-    return (index_t){PREFIX_RECENT, add_alone};
-}
-
 /* The sessions without repeats, the latest to change first. */
 static session_list_t latest_first(arena_t *arena, session_list_t all)
 {
@@ -95,15 +79,23 @@ void on_list_sessions(void *context, const envelope_t *in)
     arena_t *scratch = registry->scratch;
     const list_sessions_msg_t *query = &in->msg.list_sessions;
     listing_t self = {registry, query, {.head = registry->head}};
-    index_t index = index_for(registry, query);
+    const char *prefix = PREFIX_RECENT;
+    void (*add_found)(listing_t *, const char *) = add_alone;
+    if (query->waiting) {
+        prefix = catalog_prefix(registry, TABLE_OPEN_WORK, NAME_COORDINATOR);
+        add_found = add_with_parents;
+    } else if (query->cwd) {
+        prefix = catalog_folder_prefix(registry, query->cwd);
+        add_found = add_with_subagents;
+    }
     size_t factor = query->after ? CATCH_UP_FACTOR : 1;
     size_t size_limit = store_bytes_read(registry->store) + factor * PAGE_SIZE_MAX;
 
-    const char *key = query->before ? store_key(scratch, index.prefix, query->before) : NULL;
-    while (!self.page.next && (key = store_previous(registry->store, index.prefix, key, scratch)) &&
+    const char *key = query->before ? store_key(scratch, prefix, query->before) : NULL;
+    while (!self.page.next && (key = store_previous(registry->store, prefix, key, scratch)) &&
            store_key_number(key) > query->after) {
         const char *id = catalog_indexed_session(registry, key);
-        index.add(&self, id ? id : key);
+        add_found(&self, id ? id : key);
         if (self.page.sessions.count >= factor * PAGE_COUNT_MAX ||
             store_bytes_read(registry->store) > size_limit)
             self.page.next = store_key_number(key);

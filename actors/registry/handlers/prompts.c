@@ -1,5 +1,4 @@
 /* Prompts: checked, known again by their keys, and on disk before they are acknowledged. */
-#include "actors/registry/db/catalog.h"
 #include "actors/registry/db/idempotency.h"
 #include "actors/registry/db/plugin_list.h"
 #include "actors/registry/db/vault_refs.h"

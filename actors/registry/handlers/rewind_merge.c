@@ -1,6 +1,5 @@
 #include "actors/registry/handlers/rewind_merge.h"
 
-#include "actors/registry/db/catalog.h"
 #include "actors/registry/db/log.h"
 #include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
