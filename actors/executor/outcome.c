@@ -13,8 +13,8 @@
 
 enum {
     BACK_OFF_FIRST_MS = 500,
-    /* A longer rate limit may be one model's daily quota, or be lifted early, so other turns find
-     * out for themselves after this long. */
+    /* A longer rate limit may be one model's daily quota, so it holds back only that model. It may
+     * also be lifted early, so other turns find out for themselves after this long. */
     WAIT_MAX_MS = 60 * SECOND_MS,
     /* The coordinator's timer may wake a turn this much before the time that it was given. */
     EARLY_MAX_MS = 10,
@@ -23,17 +23,19 @@ enum {
 #define RATE_LIMIT_FIELDS(F) F(int64, until, ALWAYS)
 PRIVATE_RECORD(rate_limit, RATE_LIMIT_FIELDS);
 
-/* A rate limit belongs to one account: a provider's name, base URL and key. Its row in the store is
- * named by a salted digest of those, and holds only the time at which the limit ends. */
-static const char *rate_limit_key(const conversation_t *self)
+/* A rate limit belongs to one account, which is a provider's name, base URL and key, or to one
+ * model of it. Its row is named by a salted digest of those, and holds only the time at which it
+ * ends. */
+static const char *rate_limit_key(const conversation_t *self, bool of_model)
 {
     actor_t *actor = self->actor;
     const char *model = self->lease.grant->settings.model;
     const secrets_t *secrets = self->lease.secrets;
-    const char *account = arena_printf(actor->scratch, "%s\n%.*s\n%s\n%s",
-                                       store_identity(actor->store), (int)strcspn(model, "/"),
-                                       model, secrets->base_url, secrets->key ? secrets->key : "");
-    return ARENA_CONCAT(actor->scratch, PREFIX_RATE_LIMIT, hash_text(actor->scratch, account));
+    int name_size = (int)(of_model ? strlen(model) : strcspn(model, "/"));
+    const char *owner =
+        arena_printf(actor->scratch, "%s\n%.*s\n%s\n%s", store_identity(actor->store), name_size,
+                     model, secrets->base_url, secrets->key ? secrets->key : "");
+    return ARENA_CONCAT(actor->scratch, PREFIX_RATE_LIMIT, hash_text(actor->scratch, owner));
 }
 
 /* A row that is damaged, or is from before the clock was set back, counts as expired. */
@@ -121,7 +123,7 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
     if (end->retry_after_ms.known)
         wait_ms = end->retry_after_ms.value;
     if (end->rate_limited)
-        set_rate_limit(self->actor, rate_limit_key(self), wait_ms);
+        set_rate_limit(self->actor, rate_limit_key(self, wait_ms > WAIT_MAX_MS), wait_ms);
     if (!end->transient || tries >= MODEL_TRY_COUNT_MAX) {
         if (end->rejects_images && !self->lease.summarising &&
             transcript_has_images(self->transcript))
@@ -180,7 +182,9 @@ event_list_t outcome_of_rate_limit(const conversation_t *self)
 {
     actor_t *actor = self->actor;
     const char *model = self->lease.grant->settings.model;
-    int64_t wait_ms = remaining_ms(actor, rate_limit_key(self));
+    int64_t account_ms = remaining_ms(actor, rate_limit_key(self, false));
+    int64_t model_ms = remaining_ms(actor, rate_limit_key(self, true));
+    int64_t wait_ms = MAX(account_ms, model_ms);
     event_list_t events = {0};
     if (!wait_ms)
         return events;

@@ -150,6 +150,20 @@ HOST_TEST(model, a_rate_limit_outlasts_its_executor_and_holds_back_only_that_acc
     cr_assert_eq(model_request_count(), 3);
 }
 
+HOST_TEST(model, only_a_short_rate_limit_holds_back_the_other_models_of_its_account)
+{
+    HOST_CONFIG("{'executors':1}");
+    MODEL_SCRIPT("{'quota':[{'status':429,'headers':{'retry-after':'3600'}}],"
+                 " 'burst':[{'status':429,'headers':{'retry-after':'59'}}],'':['Hi']}");
+    host_await(PROMPT("--model", "openai/big", "quota"), "turn.released", 1);
+    cr_assert_eq(count_of(run_turn("openai/small"), "turn.released"), 0);
+
+    host_await(PROMPT("--model", "openai/small", "burst"), "turn.released", 1);
+    json_object *released = host_await(PROMPT("--model", "openai/other", "go"), "turn.released", 1);
+    cr_assert(json_flag(released, "unsent"));
+    cr_assert_eq(model_request_count(), 3);
+}
+
 HOST_TEST(model, the_turns_that_a_rate_limit_held_back_go_on_when_it_ends)
 {
     HOST_CONFIG("{'executors':1}");
