@@ -193,7 +193,7 @@ static void schedule(coordinator_t *self, assignment_t *assignment)
         peer_after(self->peer, &assignment->pause_end, session->pause_ends - self->peer->wall_ms,
                    unpause, assignment);
     int64_t wait_ms = session->run.until - self->peer->wall_ms;
-    if (session_is_claimable(session) && wait_ms <= 0) {
+    if (session_is_leasable(session) && wait_ms <= 0) {
         enqueue(assignment);
         return;
     }
@@ -207,7 +207,7 @@ static void schedule(coordinator_t *self, assignment_t *assignment)
         wait_ms = wait_ms > ENDING_GRACE_MS ? ENDING_GRACE_MS : wait_ms;
         peer_after(self->peer, &assignment->alarm, wait_ms > 0 ? wait_ms : ENDING_GRACE_MS, expire,
                    assignment);
-    } else if (session_is_claimable(session)) {
+    } else if (session_is_leasable(session)) {
         peer_after(self->peer, &assignment->alarm, wait_ms, enqueue, assignment);
     }
 }
@@ -219,7 +219,7 @@ static void on_work(void *context, const work_t *work)
     /* A session that waits for a person or a subagent needs no scheduling. */
     const session_t *session = &work->session;
     if (!session_has_executor(session) && !session_has_deadline(session) &&
-        !session_is_claimable(session) && !session->pause_ends) {
+        !session_is_leasable(session) && !session->pause_ends) {
         if (assignment)
             assignment_free(assignment);
         return;

@@ -1,3 +1,4 @@
+/* The coordinator's program. The tests link its behaviour without this file. */
 #include "actors/coordinator/coordinator.h"
 
 int main(int argc, char **argv)

@@ -129,7 +129,7 @@ bool session_may_go_on(const session_t *self)
            !is_asking(self) && !self->paused && !self->operation.key;
 }
 
-bool session_is_claimable(const session_t *self)
+bool session_is_leasable(const session_t *self)
 {
     return session_may_go_on(self) && !session_is_hosted(self);
 }

@@ -44,7 +44,7 @@ bool session_is_hosted(const session_t *self);
 bool session_hosted_turn_is_running(const session_t *self);
 
 /* An executor may lease the current turn, once the time `run.until` has come. */
-bool session_is_claimable(const session_t *self);
+bool session_is_leasable(const session_t *self);
 
 /* No step of the turn's preparation is pending, so that its work can begin. */
 bool turn_is_prepared(const turn_t *turn);

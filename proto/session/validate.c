@@ -115,7 +115,7 @@ static const char *if_clearable(const session_t *self, const event_t *event)
     return session_is_clearable(self) ? NULL : "the session is not waiting to be cleared away";
 }
 
-static const char *if_claimable(const session_t *self, const event_t *event)
+static const char *if_leasable(const session_t *self, const event_t *event)
 {
     if (!session_may_go_on(self))
         return "the turn cannot be claimed now";
@@ -251,8 +251,8 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_MERGE_STARTED] = if_at_rest,
     [EVENT_MERGE_ENDED] = if_merging,
     [EVENT_WORKSPACE_CLEARED] = if_clearable,
-    [EVENT_TURN_STARTED] = if_claimable,
-    [EVENT_TURN_RESUMED] = if_claimable,
+    [EVENT_TURN_STARTED] = if_leasable,
+    [EVENT_TURN_RESUMED] = if_leasable,
     [EVENT_TURN_RELEASED] = if_leased,
     [EVENT_TURN_INTERRUPTED] = if_leased,
     [EVENT_TURN_ENDING] = if_ending,

@@ -46,8 +46,7 @@ static void promise_coherent(arena_t *arena, const session_t *session)
     promise_round_trips(arena, &kind_session, session);
     PROMISE(session->turns.count || !(session->run.started || session->calls.count), "no turn");
     PROMISE(session->run.started || !session_has_executor(session), "it is held before it starts");
-    PROMISE(!session_has_executor(session) || !session_is_claimable(session),
-            "it is held and free");
+    PROMISE(!session_has_executor(session) || !session_is_leasable(session), "it is held and free");
     int64_t last = 0;
     LIST_EACH (turn, &session->turns) {
         PROMISE(turn->turn > last && turn->turn <= session->turn_count, "turns are out of order");

@@ -36,7 +36,7 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
         vault_refs_name(self, session->id, turn ? turn->turn : VAULT_REF_OF_WAKE_UP, NULL);
     if (role == ROLE_WORKSPACE && (session->operation.key || session->deleted))
         work->secrets = vault_refs_name(self, session->id, VAULT_REF_OF_OPERATION, NULL);
-    /* Without its settings a call cannot be judged. Its turn fails when it is next claimed. */
+    /* Without its settings a call cannot be judged. Its turn fails when it is next leased. */
     if (!turn || !catalog_settings(self, turn->settings, &work->settings))
         return;
     LIST_EACH (call, &session->calls) {

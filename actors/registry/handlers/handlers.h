@@ -21,7 +21,7 @@ bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *sess
 receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
 
 /* reports.c */
-receive_fn on_claim, on_step, on_report, on_revoke, on_expire;
+receive_fn on_lease_request, on_step, on_report, on_revoke, on_expire;
 
 /* copy.c */
 receive_fn on_fork, on_import, on_abandon;

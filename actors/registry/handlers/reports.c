@@ -42,27 +42,27 @@ static int read_turn(txn_t *txn, const turn_t *turn, settings_t *settings, secre
     return vault_get(self->scratch, self->actor->home, name, secrets, err);
 }
 
-void on_claim(void *context, const envelope_t *in)
+void on_lease_request(void *context, const envelope_t *in)
 {
     registry_t *self = context;
-    const claim_msg_t *claim = &in->msg.claim;
+    const claim_msg_t *asked = &in->msg.claim;
     session_t found;
-    if (!catalog_need_session(self, in, claim->session, &found))
+    if (!catalog_need_session(self, in, asked->session, &found))
         return;
     txn_t txn;
     txn_begin(&txn, self, &found);
     const session_t *session = &txn.session;
     const turn_t *turn = session_current(session);
-    bool repeats = session->epoch == claim->epoch + 1 &&
+    bool repeats = session->epoch == asked->epoch + 1 &&
                    text_equal(session->executor, in->header.from) &&
-                   text_equal(session->run.instance, claim->instance);
+                   text_equal(session->run.instance, asked->instance);
     bool may_take =
-        !claim->unoffered && session->epoch == claim->epoch && session_is_claimable(session);
-    if (!turn || turn->turn != claim->turn || !(repeats || may_take)) {
+        !asked->unoffered && session->epoch == asked->epoch && session_is_leasable(session);
+    if (!turn || turn->turn != asked->turn || !(repeats || may_take)) {
         save_or_refuse(&txn, in, "that turn is not to be had in that epoch");
         return;
     }
-    /* Checked only now, so that a claim on a prompt that was rolled back is refused as stale. */
+    /* Checked only now, so that a lease on a rolled-back prompt is refused as stale. */
     if (!disk_has_room(self, in))
         return;
 
@@ -79,7 +79,7 @@ void on_claim(void *context, const envelope_t *in)
         txn_sync_granted(&txn);
         txn_add(&txn,
                 (event_t){session->run.started ? EVENT_TURN_RESUMED : EVENT_TURN_STARTED,
-                          .turn = turn->turn, .turn_started = {in->header.from, claim->instance}});
+                          .turn = turn->turn, .turn_started = {in->header.from, asked->instance}});
         txn_save(&txn);
     }
     /* An executor runs no command or server, and may be on another machine. */
@@ -87,7 +87,7 @@ void on_claim(void *context, const envelope_t *in)
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
     peer_reply(self->peer, &in->header,
-               &(msg_t){MSG_CLAIMED, .claimed = {claim->epoch + 1, settings}}, &secrets);
+               &(msg_t){MSG_CLAIMED, .claimed = {asked->epoch + 1, settings}}, &secrets);
 }
 
 /* A call that cannot work is logged as the model made it, and gets its error at the end of the

@@ -262,12 +262,12 @@ Test(fold, G34_nothing_runs_between_the_two_events_of_a_rewind)
     cr_assert(try_event(&session, start) &&
               try_event(&session, (event_t){EVENT_MERGE_ENDED, .merge_ended.key = "k"}));
     add(&session, prompt(2, ORIGIN_USER));
-    cr_assert(!session_is_claimable(&session) && session_needs(&session, ROLE_WORKSPACE));
+    cr_assert(!session_is_leasable(&session) && session_needs(&session, ROLE_WORKSPACE));
 
     add(&session, end);
 
     cr_assert_not_null(try_event(&session, end));
-    cr_assert(session_is_claimable(&session));
+    cr_assert(session_is_leasable(&session));
     cr_assert(ranges_contain(&session.rewound, 1) && !ranges_contain(&session.rewound, 2));
     cr_assert(session.undo.chat && !session.undo.rewound.count && session.undo_last == 1);
     cr_assert_str_eq(session.undo.tree, "c3");
@@ -317,7 +317,7 @@ Test(fold, a_turn_that_is_closing_takes_no_more_work_and_waits_for_its_point_wit
     add(&session, closing);
 
     cr_assert(session_awaits_recording(&session) && session_needs(&session, ROLE_WORKSPACE));
-    cr_assert(!session_has_deadline(&session) && !session_is_claimable(&session));
+    cr_assert(!session_has_deadline(&session) && !session_is_leasable(&session));
     cr_assert_not_null(try_event(&session, called("c2", "bash")));
     const event_t recorded = {EVENT_TURN_RECORDED, .turn = 1, .turn_recorded.tree = "end"};
     add(&session, recorded);
