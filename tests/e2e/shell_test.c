@@ -205,6 +205,19 @@ HOST_TEST(shell, g8_a_command_whose_claim_is_gone_is_known_from_the_store_and_no
     EVENTUALLY(!*rows());
 }
 
+HOST_TEST(shell, g8_a_command_whose_claim_is_gone_before_its_pid_is_stored_is_not_run_again)
+{
+    TROUPE_OK("up");
+    const char *id =
+        start_bash(arena_printf(test_arena(), "kill -STOP %d; echo x >> runs", host_pid("shell")));
+    EVENTUALLY(test_exists("runs"));
+    SH("rm \"$TROUPE_HOME\"/keepers/shell.*");
+    host_crash("shell");
+
+    assert_result(result_of(id), "unknown", "null", "Check before you repeat it");
+    ASSERT_TEXT(test_read("runs"), "x\n");
+}
+
 HOST_TEST(shell, g8_a_lost_store_neither_cuts_a_command_nor_runs_it_again)
 {
     const char *id = start_bash(SLOW "; echo 42");

@@ -20,6 +20,7 @@ typedef struct {
 } sim_command_t;
 
 static LIST_OF(sim_command_t *) commands;
+static str_list_t reserved;
 static keepers_t *listener;
 
 static sim_command_t *find(const char *id)
@@ -95,6 +96,13 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena)
     return ids;
 }
 
+int keeper_reserve(keepers_t *self, const char *id, err_t *err)
+{
+    (void)self, (void)err;
+    str_list_add(&reserved, arena_strdup(world.arena, id), world.arena);
+    return 0;
+}
+
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
     (void)self, (void)spec, (void)err;
@@ -121,6 +129,8 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
 {
     (void)self;
     const sim_command_t *command = find(id);
+    if (!command && str_list_has(&reserved, id))
+        return (claim_t){.format = CLAIM_FORMAT};
     return command && command->claim.phase != CLAIM_BLANK ? command->claim : (claim_t){0};
 }
 
@@ -197,4 +207,5 @@ bool keepers_are_gone(void)
 void keepers_reset(void)
 {
     memset(&commands, 0, sizeof commands);
+    reserved = (str_list_t){0};
 }

@@ -117,15 +117,18 @@ static bool begin(shell_t *self, job_t *job)
         job_finish_with(job, RESULT_CANCELLED, OUTCOME_CANCELLED);
         return false;
     }
+    err_t err;
     if (bash->row == ROW_NONE) {
         arena_t *scratch = self->actor->scratch;
-        commands_add(self, job->id);
+        if (commands_add(self, job->id, &err) != 0) {
+            job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
+            return false;
+        }
         *LIST_PUSH(scratch, &self->starting) = arena_strdup(scratch, job->id);
         bash->row = ROW_WRITTEN;
     }
     if (bash->row != ROW_COMMITTED)
         return true;
-    err_t err;
     if (++bash->start_count > START_COUNT_MAX)
         err_set(&err, "the program %s keeps failing; see `troupe doctor`",
                 home_program(job->arena, self->actor->home, KEEPER_PROGRAM));

@@ -28,9 +28,12 @@ static bool has_room(shell_t *self)
     return store_check_room(self->actor->store, &(err_t){0}) == 0;
 }
 
-void commands_add(shell_t *self, const char *id)
+int commands_add(shell_t *self, const char *id, err_t *err)
 {
+    if (keeper_reserve(self->keepers, id, err) != 0)
+        return -1;
     store_put(self->actor->store, key_of(self, id), &kind_command, &(command_t){0});
+    return 0;
 }
 
 claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task)
@@ -38,8 +41,9 @@ claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bo
     store_t *store = self->actor->store;
     claim_t claim = is_of_this_boot ? keeper_inspect(self->keepers, id) : (claim_t){0};
     command_t row;
-    store_get(store, key_of(self, id), &kind_command, &row, self->actor->scratch);
-    if (claim.phase == CLAIM_BLANK && row.child)
+    row_t found = store_get(store, key_of(self, id), &kind_command, &row, self->actor->scratch);
+    /* A claim is written before its row, so a row without one means that the claim was deleted. */
+    if (claim.phase == CLAIM_BLANK && (row.child || (found != ROW_MISSING && !claim.format)))
         return (claim_t){.phase = CLAIM_OVER,
                          .child = (int32_t)row.child,
                          .cut = (int32_t)row.cut,

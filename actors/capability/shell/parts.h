@@ -15,11 +15,11 @@ typedef struct {
 } shell_t;
 
 /* commands.c: the ledger. A command is added before its keeper starts. */
-void commands_add(shell_t *self, const char *id);
+int commands_add(shell_t *self, const char *id, err_t *err);
 void commands_remove(shell_t *self, const char *id);
 
-/* The command's claim, whose progress is saved. If the claim is gone and the command had begun, a
- * claim that is over, with the saved outcome or else as lost. */
+/* The command's claim, whose progress is saved. If the claim is gone and the command may have
+ * begun, a claim that is over, with the saved outcome or else as lost. */
 claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task);
 
 /* The ids that have a row or a claim. One that has both comes twice. */

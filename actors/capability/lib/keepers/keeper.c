@@ -260,6 +260,17 @@ static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t 
     return pid;
 }
 
+int keeper_reserve(keepers_t *self, const char *id, err_t *err)
+{
+    arena_clear(self->scratch);
+    const char *path = claim_path(self, id);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool exists = fd >= 0 && (claim_read(fd).format || claim_write(fd, &self->blank) == 0);
+    int result = exists ? 0 : err_errno(err, "cannot write %s", path);
+    file_close(&fd);
+    return result;
+}
+
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
     arena_clear(self->scratch);

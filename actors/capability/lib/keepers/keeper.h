@@ -25,6 +25,10 @@ NEVER_NULL const char *keepers_boot(const keepers_t *self);
 /* The ids of all the owner's claims. */
 str_list_t keepers_list(keepers_t *self, arena_t *arena);
 
+/* Writes a blank claim unless there is a claim already. Its `format` tells it from a missing one.
+ */
+int keeper_reserve(keepers_t *self, const char *id, err_t *err);
+
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err);
 
