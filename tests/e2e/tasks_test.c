@@ -75,6 +75,20 @@ HOST_TEST(tasks, output_that_holds_the_key_reaches_the_user_and_not_the_tap)
     ASSERT_LACKS(tap->out, MODEL_KEY);
 }
 
+HOST_TEST(tasks, output_stays_out_of_the_log_when_the_keys_to_mask_are_lost)
+{
+    test_write("secret", MODEL_KEY);
+    const char *id = start_task(SLOW "; cat secret");
+    host_await(id, "turn.ended", 1);
+    SH("rm \"$TROUPE_HOME\"/vault/*");
+    host_crash("shell");
+    test_write("go", "");
+
+    const char *output = dig_text(host_await(id, "task.ended", 1), "output");
+    ASSERT_LACKS(output, MODEL_KEY);
+    ASSERT_HAS(output, "--output t1");
+}
+
 HOST_TEST(tasks, g17_one_that_ends_at_once_is_still_a_task)
 {
     const char *id = start_task("echo quick");

@@ -12,7 +12,7 @@ typedef struct {
     char *id;
     char *session;
     background_t *logged;
-    secrets_t *keys; /* only the model keys, to redact them from the output */
+    secrets_t *keys; /* only the model keys, to redact them from the output; NULL if lost */
     bool ended;      /* it has ended, and the log does not say so yet */
     bool listed;     /* in the state that is being reconciled */
     request_t report;
@@ -41,6 +41,11 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
     arena_t *arena = self->actor->scratch;
     const char *task = entry->logged->task;
     const char *output = output_tail(arena, output_path(self, entry->session, task), entry->keys);
+    if (*output && !entry->keys)
+        output = arena_printf(arena,
+                              "[Its output is left out, since the keys to mask in it are lost; "
+                              "`troupe tasks %s --output %s` shows it.]",
+                              entry->session, task);
     output = output_with_losses(arena, output, claim);
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
