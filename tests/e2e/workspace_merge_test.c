@@ -189,6 +189,14 @@ HOST_TEST(merge, a_reboot_after_the_branch_has_moved_is_a_success)
     ASSERT_HAS(TROUPE_OK("merge", "job"), "Merged");
 }
 
+HOST_TEST(merge, one_that_has_landed_is_a_success_though_its_environment_is_lost)
+{
+    start("echo new > a");
+    set_hook("post-merge", "rm \"$TROUPE_HOME\"/vault/*; " CRASH(""));
+
+    ASSERT_HAS(TROUPE_OK("merge", "job"), "Merged");
+}
+
 HOST_TEST(merge, one_that_is_cut_and_loses_its_environment_is_told_and_the_next_completes)
 {
     start("echo new | tee a b y.slow z");
@@ -199,7 +207,7 @@ HOST_TEST(merge, one_that_is_cut_and_loses_its_environment_is_told_and_the_next_
     command_t *cut = TROUPE("merge", "job", .env = {repo_path_with("echo $$ > ~/git")});
 
     ASSERT_REFUSED(cut, "is lost");
-    ASSERT_HAS(cut->err, "may be partly done");
+    ASSERT_HAS(cut->err, "some of them may be merged");
     ASSERT_TEXT(test_read("b"), "new\n");
     ASSERT_REFUSED(TROUPE("merge", "job"), ".git/index.lock exists");
     SH("rm .git/index.lock");

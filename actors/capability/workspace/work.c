@@ -204,11 +204,9 @@ int work_make_worktree(git_job_t *job)
 
 int work_merge(git_job_t *job)
 {
-    if (require_env(job) != 0)
-        return err_wrap(&job->err, "if a crash cut this merge, it may be partly done, and the next "
-                                   "one completes it");
+    const char *obstacle = require_env(job) == 0 ? NULL : arena_strdup(job->arena, job->err.text);
     job->git.for_user = true;
-    return merge_work(&job->git, job->session, &job->event.merge_ended);
+    return merge_work(&job->git, job->session, obstacle, &job->event.merge_ended);
 }
 
 int work_check_worktree(git_job_t *job)

@@ -388,6 +388,16 @@ static bool has_arrived(const merge_t *self)
     return contains(&self->user, self->progress.target, self->branch);
 }
 
+/* Whether an attempt that a crash cut has brought all of the work to the target. */
+static bool has_landed(const merge_t *self, const position_t *at, bool was_committed)
+{
+    const char *head = git_resolve(&self->user, self->progress.target);
+    bool had_nothing_to_commit = !text_equal(head, self->progress.head) &&
+                                 text_equal(at->ref, self->branch) &&
+                                 text_equal(status_of(&self->own), "");
+    return (was_committed || had_nothing_to_commit) && has_arrived(self);
+}
+
 static int commit_and_merge(merge_t *self, const position_t *at, bool is_committed)
 {
     if (is_committed && has_arrived(self))
@@ -453,7 +463,8 @@ static int refuse(merge_t *self, const position_t *at, bool was_committed)
     return err_wrap(self->err, "nothing was merged");
 }
 
-int merge_work(const git_t *git, const session_t *session, merge_ended_event_t *outcome)
+int merge_work(const git_t *git, const session_t *session, const char *obstacle,
+               merge_ended_event_t *outcome)
 {
     merge_t self = {
         .arena = git->arena,
@@ -472,7 +483,11 @@ int merge_work(const git_t *git, const session_t *session, merge_ended_event_t *
         return err_wrap(self.err, "nothing was merged");
     bool was_committed =
         text_equal(at.ref, self.branch) && !text_equal(at.commit, self.progress.start);
-    if (commit_and_merge(&self, &at, was_committed) != 0)
+    if (obstacle && !has_landed(&self, &at, was_committed)) {
+        err_set(self.err, "%s", obstacle);
+        return refuse(&self, &at, was_committed);
+    }
+    if (!obstacle && commit_and_merge(&self, &at, was_committed) != 0)
         return refuse(&self, &at, was_committed);
 
     const char *head = git_resolve(&self.user, self.progress.target);

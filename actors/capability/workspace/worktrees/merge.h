@@ -9,5 +9,8 @@
 #include "actors/capability/workspace/git/git.h"
 #include "proto/wire/types.h"
 
-/* Fills `into` and `commit`. The error says how much was done. */
-int merge_work(const git_t *git, const session_t *session, merge_ended_event_t *outcome);
+/* Fills `into` and `commit`. The error says how much was done. With an `obstacle` the merge goes no
+ * further: it succeeds only if a crash cut it after it had landed, and otherwise fails with that
+ * text. */
+int merge_work(const git_t *git, const session_t *session, const char *obstacle,
+               merge_ended_event_t *outcome);
