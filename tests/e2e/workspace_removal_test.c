@@ -207,6 +207,24 @@ HOST_TEST(removal, trash_goes_after_seven_days_at_gc_and_by_itself)
     cr_assert(test_exists(host_path("trash/new")));
 }
 
+HOST_TEST(removal, gc_finds_a_deleted_sessions_worktree_after_the_store_is_lost)
+{
+    make_project();
+    const char *folder = work_aside("job", "true");
+    const char *late = "case \"$*\" in *refs/worktree*) echo late > a;; esac";
+    TROUPE_OK("rm", "job", .env = {repo_path_with(late)});
+    EVENTUALLY(strstr(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged"));
+    TROUPE_OK("down");
+    SH("rm -r \"$TROUPE_HOME/state/workspace\"");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged");
+    ASSERT_TEXT(SH("cat a; git checkout -q a", .cwd = folder), "late\n");
+    TROUPE_OK("gc");
+
+    cr_assert(!test_exists(folder));
+    ASSERT_LACKS(SH("git for-each-ref"), "troupe");
+}
+
 HOST_TEST(removal, work_that_comes_after_rms_check_is_kept)
 {
     make_project();

@@ -119,7 +119,38 @@ str_list_t owned_refs_sessions(actor_t *actor, arena_t *arena)
     str_list_t ids = {0};
     STORE_EACH (key, actor->store, PREFIX, arena)
         *LIST_PUSH(arena, &ids) = key + strlen(PREFIX);
+    str_list_t folders = file_list(arena, home_worktree(arena, actor->home, NULL));
+    LIST_EACH (id, &folders)
+        if (name_is_valid(*id) && !store_has(actor->store, key_of(actor, *id)))
+            *LIST_PUSH(arena, &ids) = *id;
     return ids;
+}
+
+/* The rest of a file of git's that has one line with this start, or NULL. */
+static const char *read_pointer(arena_t *arena, const char *path, const char *start)
+{
+    bytes_t line;
+    if (file_read(arena, path, 64 * KIB, &line, &(err_t){0}) != 0 || !text_starts(line.data, start))
+        return NULL;
+    const char *rest = line.data + strlen(start);
+    return arena_copy(arena, rest, strlen(rest) - text_ends(rest, "\n"));
+}
+
+/* For a worktree whose row is lost. False unless it is still on a branch of troupe's, since any
+ * other is the user's. */
+static bool row_from_folder(actor_t *actor, const char *id, owned_t *row)
+{
+    arena_t *arena = actor->scratch;
+    const char *folder = home_worktree(arena, actor->home, id);
+    const char *git_dir = read_pointer(arena, ARENA_CONCAT(arena, folder, "/.git"), "gitdir: ");
+    const char *root_end = git_dir ? strstr(git_dir, "/.git/worktrees/") : NULL;
+    if (!root_end)
+        return false;
+    const char *branch =
+        read_pointer(arena, ARENA_CONCAT(arena, git_dir, "/HEAD"), "ref: refs/heads/");
+    *row = (owned_t){arena_copy(arena, git_dir, (size_t)(root_end - git_dir)),
+                     .worktree = {.branch = branch, .folder = folder}};
+    return branch && text_starts(branch, session_branch(arena, ""));
 }
 
 bool owned_refs_read(actor_t *actor, const char *id, session_t *session)
@@ -127,11 +158,12 @@ bool owned_refs_read(actor_t *actor, const char *id, session_t *session)
     arena_t *arena = actor->scratch;
     place_note_t place = place_read(arena, actor->home);
     owned_t row;
-    if (!get(actor, id, &row))
+    bool is_stored = get(actor, id, &row);
+    if (!is_stored && !row_from_folder(actor, id, &row))
         return false;
     if (row.worktree.folder) /* the home may have been moved */
         row.worktree.folder = home_worktree(arena, actor->home, basename(row.worktree.folder));
-    if (row.worktree.branch && is_inherited(&place, &row))
+    if (is_stored && row.worktree.branch && is_inherited(&place, &row))
         row.worktree.branch = place_branch(arena, &place, id);
     *session = (session_t){.id = id, .cwd = row.root, .root = row.root, .worktree = row.worktree};
     return true;

@@ -19,7 +19,8 @@ void owned_refs_load(git_job_t *job, bool creates);
 /* When a job is done: records what it has imported or cleared. */
 void owned_refs_save(const git_job_t *job);
 
-/* The sessions that have a row; and one row, as a session with only its id and its folders. */
+/* The sessions that have a row or a worktree; and one of them, as a session with only its id and
+ * its folders. */
 str_list_t owned_refs_sessions(actor_t *actor, arena_t *arena);
 bool owned_refs_read(actor_t *actor, const char *id, session_t *session);
 
