@@ -1,3 +1,4 @@
+/* The `files` actor, which reads, writes, edits and searches files. */
 #include "actors/capability/files/files.h"
 
 int main(int argc, char **argv)

@@ -1,3 +1,4 @@
+/* The `mcp` actor, which calls the tools of MCP servers. */
 #include "actors/capability/mcp/mcp.h"
 
 int main(int argc, char **argv)

@@ -1,3 +1,4 @@
+/* The `shell` actor, which runs commands and background tasks. */
 #include "actors/capability/shell/shell.h"
 
 int main(int argc, char **argv)
