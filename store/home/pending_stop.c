@@ -31,11 +31,17 @@ bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop)
     return !home_pid(arena, home, NAME_REGISTRY) || unlink(path) != 0;
 }
 
-void pending_stop_save_request(arena_t *arena, const home_t *home, const stop_msg_t *request)
+void pending_stop_save_request(arena_t *arena, const home_t *home, const msg_t *request)
 {
-    pending_stop_save(arena, home,
-                      (pending_stop_t){request->session, .first = request->first,
-                                       .last = request->last, .tasks = request->tasks});
+    const stop_msg_t *stop = &request->stop;
+    const pause_msg_t *pause = &request->pause;
+    if (request->type == MSG_STOP)
+        pending_stop_save(arena, home,
+                          (pending_stop_t){stop->session, .first = stop->first, .last = stop->last,
+                                           .tasks = stop->tasks});
+    else if (request->type == MSG_PAUSE)
+        pending_stop_save(arena, home,
+                          (pending_stop_t){pause->session, .pause = true, .for_ms = pause->for_ms});
 }
 
 pending_stop_list_t pending_stop_take_all(arena_t *arena, const home_t *home)

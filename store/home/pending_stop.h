@@ -27,8 +27,8 @@ typedef LIST_OF(pending_stop_t) pending_stop_list_t;
  * afterwards as usual. Returns false if nothing was saved, as when the host is running. */
 bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop);
 
-/* The same, for the request that is about to be sent. */
-void pending_stop_save_request(arena_t *arena, const home_t *home, const stop_msg_t *request);
+/* The same, for a request that is about to be sent, if it is a stop or a pause. */
+void pending_stop_save_request(arena_t *arena, const home_t *home, const msg_t *request);
 
 /* Reads and deletes all saved stops. */
 pending_stop_list_t pending_stop_take_all(arena_t *arena, const home_t *home);

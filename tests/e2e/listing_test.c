@@ -1,8 +1,10 @@
 /* ls, show and log: what they list, and how it looks at a terminal and in a pipe. */
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/session/session.h"
 #include "tests/support/host.h"
-#include "tools/client/client.h"
+#include "tools/client/listing.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -159,4 +161,62 @@ HOST_TEST(listing, show_and_log_wrap_at_a_terminal_and_not_in_a_pipe)
     const char *failed = screen(80, "show broke");
     cr_assert_eq(column_of(failed, "turn 1:"), column_of(failed, "failed"));
     ASSERT_HAS(screen(80, "show"), " allow|always|deny --request ");
+}
+
+/* Each session's name by its id, as a live listing has it. */
+typedef struct {
+    map_t *names;
+    bool is_listed;
+} mirror_t;
+
+static void mirror_page(void *context, const sessions_msg_t *page)
+{
+    LIST_EACH (session, &page->sessions)
+        map_put(((mirror_t *)context)->names, session->id,
+                FORMAT("%s %s", session->name, session_status(session)));
+}
+
+static void mirror_listed(void *context, const err_t *err)
+{
+    cr_assert_null(err, "%s", err->text);
+    ((mirror_t *)context)->is_listed = true;
+}
+
+static void mirror_deleted(void *context, const char *session)
+{
+    map_remove(((mirror_t *)context)->names, session);
+}
+
+static void await_entry(client_t *client, const mirror_t *mirror, const char *id, const char *entry)
+{
+    err_t err;
+    while (!mirror->is_listed || (entry ? !text_equal(map_get(mirror->names, id), entry)
+                                        : map_get(mirror->names, id) != NULL))
+        cr_assert_eq(client_step(client, &err), 0, "%s", err.text);
+}
+
+HOST_TEST(listing, a_live_list_has_every_session_and_each_change_through_a_crash)
+{
+    static const listing_ops_t ops = {mirror_page, mirror_listed, mirror_deleted};
+    make_many(test_path(""));
+    client_t *client = client_open(host_home(), CLIENT_OBSERVES, &(err_t){0});
+    mirror_t mirror = {.names = map_new()};
+    listing_t listing;
+    listing_start(&listing, client, (list_sessions_msg_t){0}, &ops, &mirror);
+    await_entry(client, &mirror, "none", NULL);
+    cr_assert_eq(map_count(mirror.names), MANY);
+
+    MODEL_SCRIPT("[{'bash':'touch x'}, 'Done']");
+    const char *id = PROMPT("--name", "new", "--mode", "ask", "work");
+    await_entry(client, &mirror, id, "new waiting");
+    host_crash("registry");
+    TROUPE_OK("answer", id, "allow");
+    await_entry(client, &mirror, id, "new idle");
+    TROUPE_OK("rm", id);
+    await_entry(client, &mirror, id, NULL);
+    cr_assert_eq(map_count(mirror.names), MANY);
+
+    listing_stop(&listing);
+    map_destroy(&mirror.names, NULL);
+    client_close(&client);
 }

@@ -181,7 +181,6 @@ typedef struct {
     secrets_t secrets;
     const char *config; /* the path */
     const session_t *session;
-    bool is_late;
     int result;
     err_t err;
 } answering_t;
@@ -204,7 +203,7 @@ static void tell_unanswered(op_t *op)
 static void send_answer(op_t *op)
 {
     const answering_t *self = op->own;
-    if (self->is_late && self->result != 0)
+    if (self->result != 0)
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
     else
         op_ask(op, &(msg_t){MSG_ANSWER, .answer = self->answer}, &self->secrets, on_answered);
@@ -213,17 +212,15 @@ static void send_answer(op_t *op)
 static void make_settings(op_t *op)
 {
     answering_t *self = op->own;
-    self->result = draft_equip_answer(op->arena, self->config, self->session, &self->answer,
-                                      &self->secrets, &self->err);
+    self->result = draft_answer(op->arena, self->config, self->session, &self->answer,
+                                &self->secrets, &self->err);
 }
 
 static void on_found(op_t *op, const msg_t *reply)
 {
     answering_t *self = op->own;
     self->config = op->editor->home->config;
-    self->session =
-        arena_adopt(op->arena, record_clone(&kind_session, &reply->found.session), free);
-    self->is_late = !session_request(self->session, self->answer.request);
+    self->session = record_copy(op->arena, &kind_session, &reply->found.session);
     op_offload(op, make_settings, send_answer);
 }
 

@@ -2,18 +2,10 @@
  * needs the session to be open. */
 #include "proto/base/number.h"
 #include "proto/base/text.h"
-#include "proto/os/file.h"
 #include "proto/os/repository.h"
-#include "store/config/settings.h"
 #include "tools/acp/methods.h"
 
 #include <inttypes.h>
-
-/* An idempotency key that is stable across the steps of an op, and unique to it. */
-static const char *key_of(const op_t *op)
-{
-    return arena_printf(op->arena, "%s %s", op->editor->peer->instance, op->key);
-}
 
 static json_object *own_meta(const op_t *op)
 {
@@ -25,14 +17,7 @@ static void find(op_t *op, const char *id, op_reply_fn *then)
     op_ask(op, &(msg_t){MSG_FIND, .find = {.session = id}}, NULL, then);
 }
 
-/* Whether the session was found by its whole id. An editor never means a name or a prefix. */
-static bool is_found(const op_t *op, const msg_t *reply)
-{
-    return reply->type == MSG_FOUND && text_equal(reply->found.session.id, op->open->id);
-}
-
-/* Turns. The revision is read first, so that it is never later than the list that it vouches for.
- */
+/* Turns. The revision is read first, so that it is never later than the list. */
 
 static void on_turns(op_t *op, const msg_t *reply)
 {
@@ -87,50 +72,27 @@ static bool read_place(op_t *op, json_object *json, place_t *place)
     return false;
 }
 
-static void on_copied(op_t *op, const msg_t *reply);
-
-static void copy_more(op_t *op)
-{
-    place_t place;
-    if (!read_place(op, own_meta(op), &place))
-        return;
-    const char *cwd = file_real_folder(op->arena, json_str(op->params, "cwd"), &(err_t){0});
-    fork_msg_t fork = {place.key ? place.key : key_of(op),
-                       op->open->id,
-                       place.turn.value,
-                       place.revision,
-                       cwd,
-                       cwd ? repository_root(op->arena, cwd) : NULL};
-    op_ask(op, &(msg_t){MSG_FORK, .fork = fork}, NULL, on_copied);
-}
-
 static void on_copied(op_t *op, const msg_t *reply)
 {
-    if (!reply->copied.session) {
-        copy_more(op);
-        return;
-    }
     open_session_dequeue(op);
     find(op, reply->copied.session, method_open_new);
 }
 
 void method_fork(op_t *op)
 {
-    if (method_begin_new(op))
-        copy_more(op);
+    place_t place;
+    const char *cwd = method_begin_new(op);
+    if (!cwd || !read_place(op, own_meta(op), &place))
+        return;
+    fork_msg_t fork = {place.key,      op->open->id, place.turn.value,
+                       place.revision, cwd,          repository_root(op->arena, cwd)};
+    op_ask(op, &(msg_t){MSG_FORK, .fork = fork}, NULL, on_copied);
 }
 
 static void on_rewound(op_t *op, const msg_t *reply)
 {
     const goal_t *goal = &reply->rewound.goal;
     op_reply(op, "{'files':%b,'chat':%b}", goal->tree != NULL, goal->chat);
-}
-
-/* The environment that git is to have. */
-static secrets_t environment(op_t *op)
-{
-    config_t config = editor_lenient_config(op->editor);
-    return settings_of_client(op->arena, &config);
 }
 
 /* Of `files` and `chat`, one that is left out is true unless the other is given as true. */
@@ -151,15 +113,13 @@ void method_rewind(op_t *op)
                 "with neither \"files\" nor \"chat\" there is nothing to rewind");
         return;
     }
-    rewind_msg_t rewind = {.key = key_of(op),
-                           .session = op->open->id,
+    rewind_msg_t rewind = {.session = op->open->id,
                            .turn = place.turn.value,
                            .files = !chat,
                            .chat = !files,
                            .revision = place.revision,
                            .force = json_flag(op->params, "force")};
-    secrets_t secrets = environment(op);
-    op_ask(op, &(msg_t){MSG_REWIND, .rewind = rewind}, &secrets, on_rewound);
+    op_ask(op, &(msg_t){MSG_REWIND, .rewind = rewind}, NULL, on_rewound);
 }
 
 /* Deleting, which succeeds for a session that is not there. */
@@ -171,30 +131,18 @@ static void on_deleted(op_t *op, const msg_t *reply)
     op_reply(op, "{}");
 }
 
-static void delete_now(op_t *op, const msg_t *reply)
+/* An editor means a session by its whole id, and never by a name or a prefix. */
+static void delete_if_found(op_t *op, const msg_t *reply)
 {
-    (void)reply;
     delete_session_msg_t deletion = {op->open->id, json_flag(own_meta(op), "force")};
-    secrets_t secrets = environment(op);
-    op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, &secrets, on_deleted);
-}
-
-static void check_merged(op_t *op, const msg_t *reply)
-{
-    const session_t *session = &reply->found.session;
-    if (!is_found(op, reply)) {
+    if (reply->type == MSG_FOUND && text_equal(reply->found.session.id, op->open->id))
+        op_ask(op, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL, on_deleted);
+    else
         on_deleted(op, reply);
-    } else if (session->worktree.branch && !json_flag(own_meta(op), "force")) {
-        secrets_t secrets = environment(op);
-        op_ask_of(op, NAME_WORKSPACE, &(msg_t){MSG_CHECK_MERGED, .check_merged = {*session}},
-                  &secrets, delete_now);
-    } else {
-        delete_now(op, reply);
-    }
 }
 
 void method_delete(op_t *op)
 {
     op->harmless = REFUSAL_UNKNOWN;
-    find(op, op->open->id, check_merged);
+    find(op, op->open->id, delete_if_found);
 }

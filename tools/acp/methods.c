@@ -32,9 +32,9 @@ static void reply_to_initialize(op_t *op, bool takes_images)
 }
 
 /* Silence or a refusal fails nothing: an image that the agent cannot take is refused later. */
-static void on_offers(void *context, const envelope_t *in, const err_t *err)
+static void on_offers(void *context, const msg_t *reply, const err_t *err)
 {
-    reply_to_initialize(context, err || !in->msg.agent_offers.no_images);
+    reply_to_initialize(context, err || !reply->agent_offers.no_images);
 }
 
 static void method_initialize(op_t *op)
@@ -56,9 +56,9 @@ static void method_initialize(op_t *op)
         reply_to_initialize(op, true);
         return;
     }
-    query_t query = {
-        NAME_AGENTS, {.type = MSG_FIND_OFFERS}, &secrets, .timeout_ms = OFFERS_TIMEOUT_MS};
-    client_send(editor->client, &op->exchange, &query, on_offers, op);
+    static const operation_ops_t ops = {.on_end = on_offers, .timeout_ms = OFFERS_TIMEOUT_MS};
+    op->operation = (client_op_t){editor->client, &ops, .context = op};
+    operation_send(&op->operation, &(msg_t){.type = MSG_FIND_OFFERS}, &secrets);
 }
 
 /* clang-format off */

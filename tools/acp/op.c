@@ -32,34 +32,24 @@ static int code_of(refusal_t refusal)
     return refusal == REFUSAL_INVALID ? JSONRPC_INVALID_PARAMS : JSONRPC_INTERNAL_ERROR;
 }
 
-static void on_reply(void *context, const envelope_t *in, const err_t *err)
+static void on_end(void *context, const msg_t *reply, const err_t *err)
 {
     op_t *self = context;
-    if (!in)
+    refusal_t refusal = reply && reply->type == MSG_REFUSED ? reply->refused.code : refusal_none;
+    if (!reply)
         op_fail(self, JSONRPC_INTERNAL_ERROR, "it may or may not be done: %s", err->text);
-    else if (err && in->msg.refused.code != self->harmless)
-        op_fail(self, code_of(in->msg.refused.code), "%s", err->text);
+    else if (err && !(refusal && refusal == self->harmless))
+        op_fail(self, code_of(refusal), "%s", err->text);
     else
-        self->then(self, &in->msg);
+        self->then(self, reply);
 }
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
 {
-    op_ask_of(self, NAME_REGISTRY, msg, secrets, then);
-}
-
-void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
-               op_reply_fn *then)
-{
-
-    err_t err;
-    if (client_wake_host(self->editor->client, &err) != 0) {
-        op_fail(self, JSONRPC_INTERNAL_ERROR, "%s", err.text);
-        return;
-    }
+    static const operation_ops_t ops = {.on_end = on_end, .wakes_host = true};
     self->then = then;
-    client_send(self->editor->client, &self->exchange, &(query_t){to, *msg, .secrets = secrets},
-                on_reply, self);
+    self->operation = (client_op_t){self->editor->client, &ops, .context = self};
+    operation_send(&self->operation, msg, secrets);
 }
 
 static void op_free(op_t *self)
@@ -134,7 +124,7 @@ void op_fail(op_t *self, int code, const char *format, ...)
 void op_drop(void *object)
 {
     op_t *self = object;
-    exchange_cancel(&self->exchange);
+    operation_stop(&self->operation);
     map_remove(self->editor->ops, self->key);
     if (self->open)
         self->dequeue(self);

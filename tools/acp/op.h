@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tools/acp/editor.h"
+#include "tools/client/operation.h"
 
 #include <pthread.h>
 
@@ -28,7 +29,7 @@ struct op {
     op_fn *run;     /* NULL once it has begun */
     op_fn *dequeue; /* takes it out of the queue of its `open session` */
     op_reply_fn *then;
-    exchange_t exchange;
+    client_op_t operation;
     TAILQ_ENTRY(op) link;
 
     op_fn *work; /* set while a thread runs it */
@@ -43,12 +44,8 @@ NEVER_NULL op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run);
 /* Runs it now. One that is about a session waits for its turn instead: see open_session_enqueue. */
 void op_start(op_t *self);
 
-/* Asks the registry. A refusal, or a silence of CLIENT_TIMEOUT_MS, fails the op. */
+/* Runs operation_send. Its failure fails the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
-
-/* Like op_ask, to another actor. */
-void op_ask_of(op_t *self, const char *to, const msg_t *msg, const secrets_t *secrets,
-               op_reply_fn *then);
 
 /* For what may take long, such as a key_command: calls `work` on a thread, where it may touch only
  * the op's arena, and then `done` on the loop. */

@@ -1,5 +1,4 @@
 /* Making, opening and listing sessions. */
-#include "proto/base/hash.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -111,8 +110,7 @@ void method_new(op_t *op)
                      .agent = agent,
                      .root = repository_root(op->arena, cwd),
                      .mode = config_mode_for(&config, agent)};
-    op_ask(op, &(msg_t){MSG_CREATE, .create = {hash_random_id(op->arena, RANDOM_KEY_SIZE), setup}},
-           NULL, method_open_new);
+    op_ask(op, &(msg_t){MSG_CREATE, .create = {NULL, setup}}, NULL, method_open_new);
 }
 
 static void on_found(op_t *op, const msg_t *reply)

@@ -117,8 +117,9 @@ static void stop_next(op_t *op, const msg_t *reply)
 {
     (void)reply;
     stopping_t *stopping = op->own;
+    /* The first request starts a host that is down, which must find all the stops waiting. */
     LIST_EACH (range, &stopping->ranges)
-        pending_stop_save_request(op->arena, op->editor->home, range);
+        pending_stop_save_request(op->arena, op->editor->home, &(msg_t){MSG_STOP, .stop = *range});
     if (stopping->ranges.count)
         op_ask(op, &(msg_t){MSG_STOP, .stop = stopping->ranges.items[--stopping->ranges.count]},
                NULL, stop_next);

@@ -132,16 +132,7 @@ static void draw(updates_t *self, const item_t *item)
             self->open->context_size = event->settings.settings.context;
         break;
     case ITEM_COMPACTED:
-        remark(self, "From here on the model has a summary in place of the conversation so far",
-               NULL);
-        break;
     case ITEM_REWOUND: /* an editor cannot be told to drop what it has shown */
-        remark(self,
-               event->rewind_ended.rewound.count
-                   ? "Rewound: the model no longer sees some of the turns above"
-                   : "Rewound: the model sees all of the session's turns",
-               NULL);
-        break;
     case ITEM_TURN_INTERRUPTED:
     case ITEM_LEFT_OUT:
         remark(self, item->text, NULL);

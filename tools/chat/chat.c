@@ -4,7 +4,6 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "store/config/models.h"
-#include "store/home/pending_stop.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/term/excerpt.h"
 #include "tools/cli/lib/operations.h"
@@ -36,7 +35,7 @@ const turn_t *chat_current(const chat_t *self)
 bool chat_is_busy(const chat_t *self)
 {
     bool is_behind = self->state ? self->state->revision < self->awaited : !!self->follower.query;
-    return is_behind || request_is_open(&self->request) || self->operation.is_running;
+    return is_behind || operation_is_running(&self->operation);
 }
 
 void chat_refuse(chat_t *self, const char *format, ...)
@@ -165,61 +164,52 @@ static void put_output(chat_t *self, const char *text, size_t size)
     page_put(past, &line);
 }
 
-static void on_report(void *context, report_t kind, const char *text)
+static void end_output(chat_t *self)
 {
-    chat_t *self = context;
-    if (kind == REPORT_OUTPUT) {
-        for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
-            buf_add(&self->output, text, (size_t)(end - text));
-            put_output(self, buf_text(&self->output), self->output.size);
-            buf_free(&self->output);
-        }
-        buf_puts(&self->output, text);
-        return;
-    }
     if (self->output.size)
         put_output(self, buf_text(&self->output), self->output.size);
     buf_free(&self->output);
-    if (kind == REPORT_ERROR)
-        chat_refuse(self, "%s", text);
-    else if (kind != REPORT_DONE)
-        page_say(&self->screen.past, kind == REPORT_NOTE ? ATTR_YELLOW : ATTR_DIM, 0, "%s", text);
 }
 
-static void on_tasks(void *context, const task_row_list_t *rows)
+static void on_report(void *context, report_t kind, const char *text)
+{
+    chat_t *self = context;
+    if (kind != REPORT_OUTPUT) {
+        end_output(self);
+        page_say(&self->screen.past, kind == REPORT_NOTE ? ATTR_YELLOW : ATTR_DIM, 0, "%s", text);
+        return;
+    }
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        buf_add(&self->output, text, (size_t)(end - text));
+        put_output(self, buf_text(&self->output), self->output.size);
+        buf_free(&self->output);
+    }
+    buf_puts(&self->output, text);
+}
+
+static void put_tasks(chat_t *self, const task_row_list_t *rows)
 {
     buf_t text = {0};
-    table_t table = operations_task_table(((chat_t *)context)->peer->scratch, rows);
-    if (operations_json)
+    table_t table = operations_task_table(self->peer->scratch, rows);
+    if (operations_given.json)
         record_put_json(&text, &kind_task_row_list, rows);
     else if (rows->count)
         table_put_plain(&table, &text);
     if (text.size)
-        on_report(context, REPORT_OUTPUT, buf_text(&text));
+        on_report(self, REPORT_OUTPUT, buf_text(&text));
     else
-        on_report(context, REPORT_HINT, "No background commands");
+        on_report(self, REPORT_HINT, "No background commands");
     buf_free(&text);
 }
 
-void chat_operate(chat_t *self, operation_fn *start)
-{
-    err_t err;
-    buf_free(&self->output);
-    self->shows_diff = start == operation_diff;
-    if (client_wake_host(self->cli->client, &err) != 0)
-        chat_refuse(self, "%s", err.text);
-    else
-        start(&self->operation, self->state->id, &operations_given);
-}
-
-/* Asking. */
-
-static void on_reply(void *context, const envelope_t *in)
+static void on_end(void *context, const msg_t *reply, const err_t *err)
 {
     chat_t *self = context;
-    const msg_t *reply = &in->msg;
-    if (reply->type == MSG_REFUSED) {
-        chat_refuse(self, "%s", reply->refused.reason);
+    if (!err && operations_tasks(reply))
+        put_tasks(self, operations_tasks(reply));
+    end_output(self);
+    if (err) {
+        chat_refuse(self, "%s", err->text);
         self->dialog.is_answered = false;
         self->stopped = 0;
     } else if (reply->type == MSG_FOUND) {
@@ -237,14 +227,16 @@ static void on_reply(void *context, const envelope_t *in)
     }
 }
 
+void chat_operate(chat_t *self, const command_t *command)
+{
+    self->shows_diff = command == &command_diff;
+    operations_start(&self->operation, command, self->state->id);
+}
+
 static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
 {
-    err_t err;
-    self->peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
-    if (client_wake_host(self->cli->client, &err) != 0)
-        chat_refuse(self, "%s", err.text);
-    else
-        peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, secrets, on_reply, self);
+    operation_stop(&self->operation);
+    operation_send(&self->operation, &msg, secrets);
 }
 
 static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
@@ -287,13 +279,11 @@ void chat_answer(chat_t *self, answer_msg_t answer)
 {
     answer.session = self->state->id;
     arena_t *arena = arena_new();
-    secrets_t secrets = {0};
-    if (self->dialog.shown->kind == REQUEST_QUESTION)
-        draft_equip_answer(arena, self->cli->home.config, self->state, &answer, &secrets,
-                           &(err_t){0});
+    secrets_t secrets;
+    draft_answer(arena, self->cli->home.config, self->state, &answer, &secrets, &(err_t){0});
+    self->dialog.is_answered = true;
     ask(self, (msg_t){MSG_ANSWER, .answer = answer}, &secrets);
     arena_destroy(&arena);
-    self->dialog.is_answered = request_is_open(&self->request);
 }
 
 void chat_update(chat_t *self, const setup_t *setup)
@@ -319,18 +309,17 @@ bool chat_stop(chat_t *self)
         return false;
     self->stopped = current->turn;
     stop_msg_t stop = {self->state->id, current->turn, current->turn, false};
-    pending_stop_save_request(self->peer->scratch, &self->cli->home, &stop);
     ask(self, (msg_t){MSG_STOP, .stop = stop}, NULL);
     return true;
 }
 
 void chat_give_up(chat_t *self)
 {
-    if (request_is_open(&self->request))
+    if (operation_is_running(&self->operation))
         chat_refuse(self, "The host has not answered, and may or may not have done that. "
                           "`troupe status` shows what is wrong.");
-    request_cancel(&self->request);
     operation_stop(&self->operation);
+    buf_free(&self->output);
     self->dialog.is_answered = false;
     self->awaited = self->stopped = 0;
     /* With no state to go on from, a prompt would start another session unnoticed. */
@@ -363,7 +352,7 @@ static void on_timeout(void *context)
 
 void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session)
 {
-    static const operation_ops_t ops = {on_report, on_tasks};
+    static const operation_ops_t ops = {on_report, on_end, .wakes_host = true, .timeout_ms = -1};
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     timeline_init(&self->timeline, session, on_item, self);
@@ -382,7 +371,6 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
 void chat_close(chat_t *self)
 {
     alarm_cancel(&self->timeout);
-    request_cancel(&self->request);
     follower_stop(&self->follower);
     operation_stop(&self->operation);
     buf_free(&self->output);

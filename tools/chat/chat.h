@@ -33,7 +33,6 @@ typedef struct {
     session_mode_t default_mode;
     char *warnings; /* the config's, as they were last shown */
 
-    request_t request;
     int64_t awaited; /* the revision at which the state will show what was asked for */
     int64_t turn;    /* of the last prompt from here */
     int64_t stopped; /* the last turn that was stopped from here */
@@ -64,8 +63,8 @@ void chat_answer(chat_t *self, answer_msg_t answer);
 /* Changes what the setup has of the session's model, mode, rules and limits. */
 void chat_update(chat_t *self, const setup_t *setup);
 
-/* Runs an operation on the session, with `operations_given`. */
-void chat_operate(chat_t *self, operation_fn *start);
+/* Runs one of the commands of operations.h on the session, with `operations_given`. */
+void chat_operate(chat_t *self, const command_t *command);
 
 /* Stops the running turn. False if there is none, or it has been stopped already. */
 bool chat_stop(chat_t *self);

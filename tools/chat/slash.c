@@ -31,7 +31,6 @@ struct slash {
     void (*run)(const use_t *use);
     str_list_t (*choices)(chat_t *chat, arena_t *arena); /* for its operand; may be NULL */
     const command_t *command;                            /* whose options run_operation takes */
-    operation_fn *operation;
 };
 
 static void put_entry(page_t *page, attrs_t attrs, const char *name, const char *meaning)
@@ -147,8 +146,7 @@ static void run_operation(const use_t *use)
     *LIST_PUSH(use->arena, &argv) = slash->name;
     LIST_EACH (operand, &use->operands)
         *LIST_PUSH(use->arena, &argv) = *operand;
-    operations_given = (operation_args_t){0};
-    operations_json = false;
+    operations_given = (operations_given_t){0};
     str_list_t extra = {0};
     bool help = false;
     err_t err;
@@ -166,7 +164,7 @@ static void run_operation(const use_t *use)
                     extra.count ? "it takes only options, which --help lists"
                                 : operations_conflict());
     else if (has_session(use))
-        chat_operate(use->chat, slash->operation);
+        chat_operate(use->chat, slash->command);
 }
 
 static void run_compact(const use_t *use)
@@ -195,12 +193,12 @@ static const slash_t slashes[] = {
     {"/model", "[MODEL]", "List the models, or change to one", run_model, .choices = model_choices},
     {"/mode", "[MODE]", "List the modes, or change to one", run_mode, .choices = mode_choices},
     {"/diff", "[--stat]", "Show what has changed in the files", run_operation,
-     .command = &command_diff, .operation = operation_diff},
+     .command = &command_diff},
     {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_operation,
-     .command = &command_rewind, .operation = operation_rewind},
+     .command = &command_rewind},
     {"/compact", NULL, "Replace the conversation with a summary", .run = run_compact},
     {"/tasks", "[--kill T]", "List the background commands, or end one", run_operation,
-     .command = &command_tasks, .operation = operation_tasks},
+     .command = &command_tasks},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
     {"/quit", NULL, "Leave, as Ctrl-D does", .run = run_quit},
     {"/exit", NULL, NULL, .run = run_quit},

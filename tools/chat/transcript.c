@@ -3,7 +3,6 @@
 #include "proto/base/text.h"
 #include "tools/client/format.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,22 +109,6 @@ static void on_task_ended(transcript_t *self, const event_t *event)
     map_remove(self->tasks, ended->task);
 }
 
-static void on_rewound(transcript_t *self, const event_t *event)
-{
-    const range_list_t *rewound = &event->rewind_ended.rewound;
-
-    line_t line = {0};
-    line_add(&line, ATTR_DIM,
-             rewound->count ? "Rewound: the model no longer sees turn " : "Rewound");
-    LIST_EACH (range, rewound) {
-        line_printf(&line, ATTR_DIM, "%s%" PRId64, range == rewound->items ? "" : ", ",
-                    range->first);
-        if (range->last > range->first)
-            line_printf(&line, ATTR_DIM, " to %" PRId64, range->last);
-    }
-    page_put_wrapped(self->past, &line);
-}
-
 void transcript_put(transcript_t *self, const item_t *item)
 {
     const event_t *event = item->event;
@@ -170,13 +153,10 @@ void transcript_put(transcript_t *self, const item_t *item)
     case ITEM_SESSION_UPDATED:
         on_updated(self, event);
         break;
-    case ITEM_COMPACTED:
-        page_say(transcript_aside(self), ATTR_DIM, 0,
-                 "Compacted: the model now has a summary in place of the conversation above");
-        break;
     case ITEM_REWOUND:
-        on_rewound(self, event);
+        page_say(self->past, ATTR_DIM, 0, "%s", item->text);
         break;
+    case ITEM_COMPACTED:
     case ITEM_LEFT_OUT:
     case ITEM_NOTICE:
         transcript_end_reply(self);

@@ -293,7 +293,6 @@ void client_flush(client_t *self)
 typedef struct {
     arena_t *arena;
     msg_t *reply;
-    secrets_t *told;
     err_t *err;
     int result;
 } asking_t;
@@ -306,13 +305,11 @@ static void on_asked(void *context, const envelope_t *in, const err_t *err)
     asking->result = err ? -1 : 0;
     if (in)
         *asking->reply = *(msg_t *)record_copy(asking->arena, &kind_msg, &in->msg);
-    if (in && asking->told)
-        *asking->told = *(secrets_t *)record_copy(asking->arena, &kind_secrets, &in->secrets);
 }
 
 int client_ask(client_t *self, arena_t *arena, const query_t *query, msg_t *reply, err_t *err)
 {
-    asking_t asking = {arena, reply, query->told, err, 0};
+    asking_t asking = {arena, reply, err, 0};
     exchange_t exchange = {0};
     client_send(self, &exchange, query, on_asked, &asking);
     *reply = (msg_t){0};

@@ -42,7 +42,6 @@ typedef struct {
     const char *to; /* NULL for the registry */
     msg_t msg;
     const secrets_t *secrets;
-    secrets_t *told;    /* optional: gets the private part of the reply */
     int64_t timeout_ms; /* 0 for CLIENT_TIMEOUT_MS, and -1 for no limit */
 } query_t;
 
@@ -62,7 +61,7 @@ typedef struct exchange {
 } exchange_t;
 
 /* Asks without blocking. `on_end` is called once, from client_step, with the exchange idle again.
- * `query->to` must outlive the exchange, and `told` is not used. */
+ * `query->to` must outlive the exchange. */
 void client_send(client_t *self, exchange_t *exchange, const query_t *query, exchange_fn *on_end,
                  void *context);
 void exchange_cancel(exchange_t *self);

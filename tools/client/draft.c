@@ -6,6 +6,7 @@
 #include "proto/os/repository.h"
 #include "proto/session/session.h"
 #include "store/config/settings.h"
+#include "tools/client/requests.h"
 
 #include <errno.h>
 #include <string.h>
@@ -123,14 +124,18 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
     return complete(self, arena, config, session, err);
 }
 
-int draft_equip_answer(arena_t *arena, const char *config_path, const session_t *session,
-                       answer_msg_t *answer, secrets_t *secrets, err_t *err)
+int draft_answer(arena_t *arena, const char *config_path, const session_t *session,
+                 answer_msg_t *answer, secrets_t *secrets, err_t *err)
 {
+    const call_t *open = session_request(session, answer->request);
     config_t config;
     draft_t draft = {0};
+    *secrets = (secrets_t){0};
+    if (open && open->kind != REQUEST_QUESTION)
+        return 0;
     if (config_read(arena, config_path, &config, err) != 0 ||
         complete(&draft, arena, &config, session, err) != 0)
-        return -1;
+        return open || request_is_verdict(answer->answer) ? 0 : -1;
     answer->settings = draft.prompt.settings;
     *secrets = draft.secrets;
     return 0;

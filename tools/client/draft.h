@@ -25,7 +25,7 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
                       const session_t *session, err_t *err);
 
-/* Adds the settings and secrets of a prompt to an answer, since a late answer to a question becomes
- * one. On failure it adds none, and the answer still serves for a question that is open. */
-int draft_equip_answer(arena_t *arena, const char *config_path, const session_t *session,
-                       answer_msg_t *answer, secrets_t *secrets, err_t *err);
+/* Adds the settings and secrets of a prompt to an answer that may become one, as a late answer to a
+ * question does. It fails only if the answer needs them. */
+int draft_answer(arena_t *arena, const char *config_path, const session_t *session,
+                 answer_msg_t *answer, secrets_t *secrets, err_t *err);

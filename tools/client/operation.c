@@ -1,87 +1,129 @@
 #include "tools/client/operation.h"
 
-#include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "proto/session/session.h"
 #include "store/config/settings.h"
+#include "store/home/pending_stop.h"
+#include "store/home/trash.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdarg.h>
 
-typedef void step_fn(client_op_t *self, const envelope_t *in);
+enum { SHORT_COMMIT_SIZE = 10, TRASH_RETRY_MS = 20, TRASH_TRY_COUNT_MAX = 150 };
 
-static void report(client_op_t *self, report_t kind, const char *text)
+/* An operation is a chain of steps. Each gets a reply, and sends the next request or begins a wait.
+ * A step that does neither was the last. */
+
+bool operation_is_running(const client_op_t *self)
 {
-    self->ops->on_report(self->context, kind, text);
-}
-
-static void stop_waiting(client_op_t *self)
-{
-    exchange_cancel(&self->exchange);
-    follower_stop(&self->follower);
-    alarm_cancel(&self->deadline);
-    self->is_running = false;
-}
-
-/* `error` is NULL for success. */
-static void finish(client_op_t *self, const char *error)
-{
-    report(self, error ? REPORT_ERROR : REPORT_DONE, error);
-    stop_waiting(self);
+    return self->arena != NULL;
 }
 
 void operation_stop(client_op_t *self)
 {
-    stop_waiting(self);
+    exchange_cancel(&self->exchange);
+    follower_stop(&self->follower);
+    alarm_cancel(&self->timer);
     arena_destroy(&self->arena);
     *self = (client_op_t){self->client, self->ops, .context = self->context};
+}
+
+static void finish(client_op_t *self, const msg_t *reply, const err_t *err)
+{
+    arena_t *arena = self->arena;
+    self->arena = NULL;
+    operation_stop(self);
+    self->ops->on_end(self->context, reply, err);
+    arena_destroy(&arena);
+}
+
+static void run_step(client_op_t *self, operation_step_fn *step, const envelope_t *in)
+{
+    if (in->msg.type == MSG_FOUND && step)
+        self->session = record_copy(self->arena, &kind_session, &in->msg.found.session);
+    if (step)
+        step(self, in);
+    if (!self->exchange.client && !follower_is_running(&self->follower) &&
+        !alarm_is_set(&self->timer))
+        finish(self,
+               in->msg.type == MSG_TASKS ? &(msg_t){MSG_TASKS, .tasks = {self->tasks}} : &in->msg,
+               self->failure);
+}
+
+static err_t *fail(client_op_t *self)
+{
+    return self->failure = arena_alloc(self->arena, sizeof *self->failure);
+}
+
+PRINTF_LIKE(3) static void report(client_op_t *self, report_t kind, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = mem_vprintf(format, args);
+    va_end(args);
+    if (self->ops->on_report)
+        self->ops->on_report(self->context, kind, text);
+    free(text);
 }
 
 static void on_reply(void *context, const envelope_t *in, const err_t *err)
 {
     client_op_t *self = context;
-    if (err) {
-        finish(self, err->text);
-        return;
-    }
-    if (in->msg.type == MSG_FOUND)
-        self->session = record_copy(self->arena, &kind_session, &in->msg.found.session);
-    self->then(self, in);
-    /* A step that has nothing more to wait for was the last. */
-    if (self->is_running && !self->exchange.client && !self->follower.query)
-        finish(self, NULL);
+    if (err)
+        finish(self, in ? &in->msg : NULL, err);
+    else
+        run_step(self, self->then, in);
 }
 
-static void ask(client_op_t *self, query_t question, step_fn *then)
+/* For a request whose refusal is a step like any other. */
+static void on_any_reply(void *context, const envelope_t *in, const err_t *err)
 {
+    on_reply(context, in, in ? NULL : err);
+}
+
+static const char *receiver_of(msg_type_t type)
+{
+    if (type == MSG_DIFF || type == MSG_CHECK_MERGED || type == MSG_CHECK_WORKTREE ||
+        type == MSG_COLLECT)
+        return NAME_WORKSPACE;
+    if (type == MSG_FIND_OFFERS)
+        return NAME_AGENTS;
+    return type == MSG_READ_OUTPUT ? NAME_SHELL : NAME_REGISTRY;
+}
+
+static void send_query(client_op_t *self, query_t query, exchange_fn *on_end,
+                       operation_step_fn *then)
+{
+    query.to = receiver_of(query.msg.type);
+    query.timeout_ms = query.timeout_ms ? query.timeout_ms : self->ops->timeout_ms;
     self->then = then;
-    client_send(self->client, &self->exchange, &question, on_reply, self);
+    client_send(self->client, &self->exchange, &query, on_end, self);
+}
+
+static void ask(client_op_t *self, msg_t msg, operation_step_fn *then)
+{
+    send_query(self, (query_t){.msg = msg}, on_reply, then);
 }
 
 /* For work that runs git: with this process's environment, and no time limit. */
-static void ask_git(client_op_t *self, const char *to, msg_t msg, step_fn *then)
+static void ask_git(client_op_t *self, msg_t msg, exchange_fn *on_end, operation_step_fn *then)
 {
     config_t config;
     err_t err;
     if (config_read(self->arena, client_home(self->client)->config, &config, &err) != 0) {
-        finish(self, err.text);
+        *fail(self) = err;
         return;
     }
     secrets_t secrets = settings_of_client(self->arena, &config);
-    ask(self, (query_t){to, msg, &secrets, .timeout_ms = -1}, then);
+    send_query(self, (query_t){.msg = msg, .secrets = &secrets, .timeout_ms = -1}, on_end, then);
 }
 
-static void begin(client_op_t *self, find_msg_t find, const operation_args_t *args, step_fn *then)
+static void find(client_op_t *self, const char *session, operation_step_fn *then)
 {
-    assert(!self->is_running);
-    operation_stop(self);
-    self->is_running = true;
-    self->arena = arena_new();
-    self->args = *args;
-    self->args.output = arena_strdup(self->arena, args->output);
-    self->args.kill = arena_strdup(self->arena, args->kill);
-    ask(self, (query_t){.msg = {MSG_FIND, .find = find}}, then);
+    ask(self, (msg_t){MSG_FIND, .find.session = session}, then);
 }
 
 /* Waiting for a state. */
@@ -89,40 +131,48 @@ static void begin(client_op_t *self, find_msg_t find, const operation_args_t *ar
 static void on_event(void *context, const event_t *event)
 {
     if (event->type == EVENT_NOTICE)
-        report(context, REPORT_NOTE, event->notice.text);
+        report(context, REPORT_NOTE, "%s", event->notice.text);
+}
+
+static void end_wait(client_op_t *self, const msg_t *reply)
+{
+    follower_stop(&self->follower);
+    alarm_cancel(&self->timer);
+    run_step(self, self->then, &(envelope_t){.msg = *reply});
 }
 
 static void on_head(void *context, const session_t *state)
 {
     client_op_t *self = context;
-    if (!state || !self->is_settled(state, self->settled_context))
-        return;
-    self->session = record_copy(self->arena, &kind_session, state);
-    finish(self, NULL);
+    if (state && self->is_settled(state, self->settled_context))
+        end_wait(self, &(msg_t){MSG_FOUND, .found = {*state}});
 }
 
 static void on_refused(void *context, const refused_msg_t *refusal)
 {
-    finish(context, refusal->reason);
+    client_op_t *self = context;
+    if (!self->then)
+        err_set(fail(self), "%s", refusal->reason);
+    end_wait(self, &(msg_t){MSG_REFUSED, .refused = *refusal});
 }
 
-static void on_deadline(void *context)
+static void on_overdue(void *context)
 {
-    finish(context, "the host has noted it, but has not finished in time; see `troupe status`");
+    on_refused(context, &(refused_msg_t){.reason = "the host has noted it, but has not finished in "
+                                                   "time; see `troupe status`"});
 }
 
-void operation_await(client_op_t *self, const session_t *session, settled_fn *is_settled,
-                     const void *context, int64_t timeout_ms)
+/* A step that follows a wait also gets its failure, as a refusal. */
+static void await(client_op_t *self, const session_t *session, settled_fn *is_settled,
+                  const void *context, int64_t timeout_ms, operation_step_fn *then)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_TASK_ENDED,
                                          EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
                                          EVENT_REQUEST_OPENED, EVENT_NOTICE};
-    if (!self->arena)
-        self->arena = arena_new();
-    self->is_running = true;
     self->is_settled = is_settled;
     self->settled_context = context;
+    self->then = then;
     /* Live, since the notice of a full disk cannot be logged. */
     follow_msg_t query = {
         .session = session->id, .after = session->revision, .wait = true, .live = true};
@@ -130,10 +180,18 @@ void operation_await(client_op_t *self, const session_t *session, settled_fn *is
         *LIST_PUSH(self->arena, &query.types) = enum_name(&kind_event_type, types[i]);
     follower_start(&self->follower, client_peer(self->client), &query, &ops, self);
     if (timeout_ms >= 0)
-        peer_after(client_peer(self->client), &self->deadline, timeout_ms, on_deadline, self);
+        peer_after(client_peer(self->client), &self->timer, timeout_ms, on_overdue, self);
 }
 
-/* Diffs and rewinds. */
+void operation_await(client_op_t *self, const session_t *session, settled_fn *is_settled,
+                     const void *context, int64_t timeout_ms)
+{
+    assert(!operation_is_running(self));
+    self->arena = arena_new();
+    await(self, session, is_settled, context, timeout_ms, NULL);
+}
+
+/* Diffs, rewinds and merges. */
 
 /* The names, and how many more there are, each on a line of its own after a newline. */
 static const char *list_paths(arena_t *arena, const paths_t *paths)
@@ -150,33 +208,28 @@ static void report_left(client_op_t *self, const paths_t *left, const char *outc
 {
     if (left->count)
         report(self, REPORT_NOTE,
-               arena_printf(self->arena,
-                            "Changed too, but %s, since restore points hold no nested repository, "
-                            "submodule, large "
-                            "file, ignored file or file from elsewhere:%s",
-                            outcome, list_paths(self->arena, left)));
+               "Changed too, but %s, since restore points hold no nested repository, submodule, "
+               "large file, ignored file or file from elsewhere:%s",
+               outcome, list_paths(self->arena, left));
 }
 
 static void on_diff(client_op_t *self, const envelope_t *in)
 {
     const output_msg_t *output = &in->msg.output;
     if (in->secrets.output && *in->secrets.output)
-        report(self, REPORT_OUTPUT, in->secrets.output);
+        report(self, REPORT_OUTPUT, "%s", in->secrets.output);
     else if (!output->left.count && !output->partial)
         report(self, REPORT_HINT, "No file differs");
     report_left(self, &output->left,
-                self->args.rewind.dry_run ? "would be left alone" : "not shown");
+                self->request.type == MSG_REWIND ? "would be left alone" : "not shown");
     if (output->partial)
         report(self, REPORT_NOTE,
-               arena_printf(self->arena,
-                            "The worktree has also changed outside its turns, and a merge brings "
-                            "that home too; "
-                            "`troupe diff %s --all` shows it",
-                            self->session->id));
+               "The worktree has also changed outside its turns, and a merge brings that home too; "
+               "`troupe diff %s --all` shows it",
+               self->session->id);
     if (output->next)
-        finish(self, arena_printf(self->arena,
-                                  "the diff was cut at %d MiB; look at --stat, or at one --turn",
-                                  CONTENT_SIZE_MAX / MIB));
+        err_set(fail(self), "the diff was cut at %d MiB; look at --stat, or at one --turn",
+                CONTENT_SIZE_MAX / MIB);
 }
 
 static void on_points(client_op_t *self, const envelope_t *in)
@@ -186,30 +239,22 @@ static void on_points(client_op_t *self, const envelope_t *in)
         report(self, REPORT_HINT, "Nothing has run that could have changed a file");
         return;
     }
-    if (!self->args.turn && points->turn > 1)
-        report(self, REPORT_NOTE,
-               arena_printf(self->arena, "Since turn %" PRId64 ", the first with a restore point",
-                            points->turn));
-    diff_msg_t diff = {*self->session, points->from, points->to, .stat = self->args.stat};
-    if (!self->args.all) {
+    if (!self->request.find_points.turn && points->turn > 1)
+        report(self, REPORT_NOTE, "Since turn %" PRId64 ", the first with a restore point",
+               points->turn);
+    diff_msg_t diff = {*self->session, points->from, points->to, .stat = self->diff.stat};
+    if (!self->diff.all) {
         diff.changesets = points->changesets;
         LIST_EACH (note, &points->notes)
-            report(self, REPORT_NOTE, arena_printf(self->arena, "Note that %s", *note));
+            report(self, REPORT_NOTE, "Note that %s", *note);
     }
-    ask_git(self, NAME_WORKSPACE, (msg_t){MSG_DIFF, .diff = diff}, on_diff);
+    ask_git(self, (msg_t){MSG_DIFF, .diff = diff}, on_reply, on_diff);
 }
 
 static void find_points(client_op_t *self, const envelope_t *in)
 {
     (void)in;
-    ask(self,
-        (query_t){.msg = {MSG_FIND_POINTS, .find_points = {self->session->id, self->args.turn}}},
-        on_points);
-}
-
-void operation_diff(client_op_t *self, const char *session, const operation_args_t *args)
-{
-    begin(self, (find_msg_t){.session = session}, args, find_points);
+    ask(self, self->request, on_points);
 }
 
 static const char *describe_rewind(arena_t *arena, const rewound_msg_t *rewound)
@@ -227,47 +272,45 @@ static void on_rewound(client_op_t *self, const envelope_t *in)
     const rewound_msg_t *rewound = &in->msg.rewound;
     const goal_t *goal = &rewound->goal;
     const char *what = describe_rewind(self->arena, rewound);
-    if (self->args.rewind.dry_run) {
-        report(self, REPORT_OUTPUT, arena_printf(self->arena, "Would rewind %s\n", what));
+    if (self->request.rewind.dry_run) {
+        report(self, REPORT_OUTPUT, "Would rewind %s\n", what);
         diff_msg_t diff = {*self->session, NULL, goal->tree, true, goal->changesets, goal->force};
         if (goal->tree)
-            ask_git(self, NAME_WORKSPACE, (msg_t){MSG_DIFF, .diff = diff}, on_diff);
+            ask_git(self, (msg_t){MSG_DIFF, .diff = diff}, on_reply, on_diff);
         return;
     }
-    report(self, REPORT_OUTPUT,
-           arena_printf(self->arena, "Rewound %s%s\n", what,
-                        list_paths(self->arena, &rewound->files)));
+    report(self, REPORT_OUTPUT, "Rewound %s%s\n", what, list_paths(self->arena, &rewound->files));
     report_left(self, &rewound->left, "left alone");
-    report(
-        self, REPORT_HINT,
-        arena_printf(self->arena, "`troupe rewind %s --undo` takes that back", self->session->id));
+    report(self, REPORT_HINT, "`troupe rewind %s --undo` takes that back", self->session->id);
 }
 
-static void send_rewind(client_op_t *self, const envelope_t *in)
+static void on_merged(client_op_t *self, const envelope_t *in)
+{
+    const merged_msg_t *merged = &in->msg.merged;
+    const char *branch = self->session->worktree.branch;
+    if (merged->commit)
+        report(self, REPORT_OUTPUT, "Merged %s into %s, which is now at %.*s\n", branch,
+               merged->into, SHORT_COMMIT_SIZE, merged->commit);
+    else
+        report(self, REPORT_OUTPUT, "%s has all of %s already\n", merged->into, branch);
+}
+
+static void rewind_or_merge(client_op_t *self, const envelope_t *in)
 {
     (void)in;
-    msg_t msg = {MSG_REWIND, .rewind = self->args.rewind};
-    msg.rewind.session = self->session->id;
-    msg.rewind.key = hash_random_id(self->arena, RANDOM_KEY_SIZE);
-    ask_git(self, NAME_REGISTRY, msg, on_rewound);
-}
-
-void operation_rewind(client_op_t *self, const char *session, const operation_args_t *args)
-{
-    begin(self, (find_msg_t){.session = session}, args, send_rewind);
+    ask_git(self, self->request, on_reply,
+            self->request.type == MSG_MERGE ? on_merged : on_rewound);
 }
 
 /* Background commands. */
 
-/* `in` is the page before, or NULL for the first. */
-static void read_output(client_op_t *self, const envelope_t *in)
+static void on_output(client_op_t *self, const envelope_t *in)
 {
-    if (in && (!in->secrets.output || !*in->secrets.output))
+    if (!in->secrets.output || !*in->secrets.output)
         return;
-    if (in)
-        report(self, REPORT_OUTPUT, in->secrets.output);
-    read_output_msg_t page = {self->session->id, self->args.output, in ? in->msg.output.next : 0};
-    ask(self, (query_t){NAME_SHELL, .msg = {MSG_READ_OUTPUT, .read_output = page}}, read_output);
+    report(self, REPORT_OUTPUT, "%s", in->secrets.output);
+    self->request.read_output.offset = in->msg.output.next;
+    ask(self, self->request, on_output);
 }
 
 static bool has_ended(const session_t *state, const void *task)
@@ -278,33 +321,220 @@ static bool has_ended(const session_t *state, const void *task)
 static void on_killed(client_op_t *self, const envelope_t *in)
 {
     (void)in;
-    operation_await(self, self->session, has_ended, self->args.kill, CLIENT_TIMEOUT_MS);
+    await(self, self->session, has_ended, self->request.kill_task.task, CLIENT_TIMEOUT_MS, NULL);
+}
+
+static list_tasks_msg_t tasks_named(const msg_t *request)
+{
+    if (request->type == MSG_READ_OUTPUT)
+        return (list_tasks_msg_t){request->read_output.session, .task = request->read_output.task};
+    if (request->type == MSG_KILL_TASK)
+        return (list_tasks_msg_t){request->kill_task.session, .task = request->kill_task.task};
+    return request->list_tasks;
 }
 
 /* `in` is the `found`, and then each page. A task that is named but unknown is refused here. */
 static void list_tasks(client_op_t *self, const envelope_t *in)
 {
-    const operation_args_t *args = &self->args;
-    const char *id = self->session->id;
     bool is_first = in->msg.type != MSG_TASKS;
     tasks_msg_t page = is_first ? (tasks_msg_t){0} : in->msg.tasks;
     LIST_EACH (row, &page.tasks)
         *LIST_PUSH(self->arena, &self->tasks) =
             *(task_row_t *)record_copy(self->arena, &kind_task_row, row);
-    list_tasks_msg_t query = {id, args->output ? args->output : args->kill, page.next};
+    list_tasks_msg_t query = tasks_named(&self->request);
+    query.after = page.next;
     if (is_first || page.next)
-        ask(self, (query_t){.msg = {MSG_LIST_TASKS, .list_tasks = query}}, list_tasks);
-    else if (args->output)
-        read_output(self, NULL);
-    else if (!args->kill)
-        self->ops->on_tasks(self->context, &self->tasks);
-    else if (has_ended(self->session, args->kill))
+        ask(self, (msg_t){MSG_LIST_TASKS, .list_tasks = query}, list_tasks);
+    else if (self->request.type == MSG_READ_OUTPUT)
+        ask(self, self->request, on_output);
+    else if (query.task && has_ended(self->session, query.task))
         report(self, REPORT_HINT, "It has ended already");
-    else
-        ask(self, (query_t){.msg = {MSG_KILL_TASK, .kill_task = {id, args->kill}}}, on_killed);
+    else if (self->request.type == MSG_KILL_TASK)
+        ask(self, self->request, on_killed);
 }
 
-void operation_tasks(client_op_t *self, const char *session, const operation_args_t *args)
+/* Deleting. */
+
+/* The workspace moves ignored files to the trash soon after a deletion, unless it keeps the
+ * worktree. */
+static void report_trash(void *context)
 {
-    begin(self, (find_msg_t){.session = session, .recovered = true}, args, list_tasks);
+    client_op_t *self = context;
+    const char *trash = self->deletion.trash;
+    if (!file_exists(self->session->worktree.folder)) {
+        report(self, REPORT_NOTE, "Its worktree's ignored files are in %s for %d days", trash,
+               TRASH_KEPT_DAYS);
+    } else if (++self->deletion.tries > TRASH_TRY_COUNT_MAX) {
+        report(self, REPORT_NOTE,
+               "Once its worktree is removed, the ignored files will be in %s for %d days", trash,
+               TRASH_KEPT_DAYS);
+    } else {
+        peer_after(client_peer(self->client), &self->timer, TRASH_RETRY_MS, report_trash, self);
+        return;
+    }
+    finish(self, &(msg_t){.type = MSG_DONE}, NULL);
+}
+
+static void on_deleted(client_op_t *self, const envelope_t *in)
+{
+    /* If it was there a moment ago, the reply that was lost said that it had been deleted. */
+    if (in->msg.type == MSG_REFUSED &&
+        !(self->session && in->msg.refused.code == REFUSAL_UNKNOWN)) {
+        err_set(fail(self), "%s", in->msg.refused.reason);
+        return;
+    }
+    report(self, REPORT_HINT, "Deleted session %s", self->request.delete_session.session);
+    if (self->deletion.trash && self->ops->on_report)
+        peer_after(client_peer(self->client), &self->timer, 0, report_trash, self);
+}
+
+static bool may_lose_work(const client_op_t *self)
+{
+    return self->session && self->session->worktree.branch && !self->request.delete_session.force;
+}
+
+static void delete_now(client_op_t *self, const envelope_t *in)
+{
+    (void)in;
+    if (may_lose_work(self))
+        ask_git(self, self->request, on_any_reply, on_deleted);
+    else
+        send_query(self, (query_t){.msg = self->request}, on_any_reply, on_deleted);
+}
+
+static bool runs_nothing(const session_t *state, const void *context)
+{
+    const stop_msg_t *stop = context;
+    const turn_t *turn = session_current(state);
+    return !state->background.count && (!turn || turn->turn > stop->last);
+}
+
+static void await_stop(client_op_t *self, const envelope_t *in)
+{
+    if (in->msg.type == MSG_REFUSED)
+        delete_now(self, in);
+    else
+        await(self, self->session, runs_nothing, &self->deletion.stop, CLIENT_TIMEOUT_MS,
+              delete_now);
+}
+
+/* Stops the session's work first, since its end could not be followed after the deletion. */
+static void stop_first(client_op_t *self, const envelope_t *in)
+{
+    const session_t *session = self->session;
+    self->deletion.trash = arena_strdup(self->arena, in->secrets.output);
+    stop_msg_t stop = self->deletion.stop = (stop_msg_t){session->id, 1, session->turn_count, true};
+    bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
+    if ((self->request.delete_session.force || !has_work) && !runs_nothing(session, &stop))
+        send_query(self, (query_t){.msg = {MSG_STOP, .stop = stop}}, on_any_reply, await_stop);
+    else
+        delete_now(self, in);
+}
+
+/* A damaged session is not found, but can be deleted. For any other the same refusal comes again.
+ */
+static void check_merged(client_op_t *self, const envelope_t *in)
+{
+    if (!self->session) {
+        delete_now(self, in);
+        return;
+    }
+    self->request.delete_session.session = self->session->id;
+    if (may_lose_work(self))
+        ask_git(self, (msg_t){MSG_CHECK_MERGED, .check_merged = {*self->session}}, on_reply,
+                stop_first);
+    else
+        stop_first(self, in);
+}
+
+/* Starting. */
+
+static void on_batch(client_op_t *self, const envelope_t *in)
+{
+    if (!in->msg.copied.session)
+        ask(self, self->request, on_batch);
+}
+
+static void on_answered(client_op_t *self, const envelope_t *in)
+{
+    if (in->msg.type == MSG_ACCEPTED)
+        report(self, REPORT_NOTE,
+               "The question was no longer open, so the answer is the prompt of turn %" PRId64,
+               in->msg.accepted.turn);
+}
+
+/* Keeps the request for later steps, with a key if `key` names one of its fields that is unset. */
+static void keep(client_op_t *self, const msg_t *request, const char **key)
+{
+    self->request = *(msg_t *)record_copy(self->arena, &kind_msg, request);
+    if (key && !*key)
+        *key = hash_random_id(self->arena, RANDOM_KEY_SIZE);
+}
+
+static void send_first(client_op_t *self, const msg_t *request, const secrets_t *secrets)
+{
+    msg_t *kept = &self->request;
+    msg_t lookup = {MSG_FIND, .find.recovered = true};
+    switch (request->type) {
+    case MSG_CREATE:
+        keep(self, request, &kept->create.key);
+        ask(self, *kept, NULL);
+        break;
+    case MSG_FORK:
+        keep(self, request, &kept->fork.key);
+        ask(self, *kept, on_batch);
+        break;
+    case MSG_REWIND:
+        keep(self, request, &kept->rewind.key);
+        find(self, kept->rewind.session, rewind_or_merge);
+        break;
+    case MSG_MERGE:
+        keep(self, request, &kept->merge.key);
+        find(self, kept->merge.session, rewind_or_merge);
+        break;
+    case MSG_FIND_POINTS:
+        keep(self, request, NULL);
+        find(self, kept->find_points.session, find_points);
+        break;
+    case MSG_LIST_TASKS:
+    case MSG_READ_OUTPUT:
+    case MSG_KILL_TASK:
+        keep(self, request, NULL);
+        lookup.find.session = tasks_named(kept).session;
+        ask(self, lookup, list_tasks);
+        break;
+    case MSG_DELETE_SESSION:
+        keep(self, request, NULL);
+        lookup.find =
+            (find_msg_t){kept->delete_session.session, .recovered = !kept->delete_session.force};
+        send_query(self, (query_t){.msg = lookup}, on_any_reply, check_merged);
+        break;
+    case MSG_CHECK_WORKTREE:
+    case MSG_COLLECT:
+        ask_git(self, *request, on_reply, NULL);
+        break;
+    default:
+        send_query(self, (query_t){.msg = *request, .secrets = secrets}, on_reply,
+                   request->type == MSG_ANSWER ? on_answered : NULL);
+    }
+}
+
+void operation_send(client_op_t *self, const msg_t *request, const secrets_t *secrets)
+{
+    assert(!operation_is_running(self));
+    self->arena = arena_new();
+    pending_stop_save_request(self->arena, client_home(self->client), request);
+    err_t err;
+    if (self->ops->wakes_host && client_wake_host(self->client, &err) != 0)
+        *fail(self) = err;
+    else
+        send_first(self, request, secrets);
+    run_step(self, NULL, &(envelope_t){0});
+}
+
+void operation_diff(client_op_t *self, const char *session, int64_t turn, bool stat, bool all)
+{
+    self->diff.stat = stat;
+    self->diff.all = all;
+    operation_send(self, &(msg_t){MSG_FIND_POINTS, .find_points = {session, turn}}, NULL);
 }

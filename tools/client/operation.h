@@ -1,5 +1,5 @@
-/* Operations on a session that take several messages. None blocks or prints: each goes on from
- * client_step, and reports to its owner, who only draws. */
+/* What a client asks of the host, carried through to its end. An operation does not block or print:
+ * it goes on from client_step, and reports to its owner, who only draws. */
 #pragma once
 
 #include "proto/bus/follower.h"
@@ -9,26 +9,20 @@ typedef enum {
     REPORT_OUTPUT, /* part of the result, which need not be UTF-8 or end a line */
     REPORT_NOTE,   /* what the user should know */
     REPORT_HINT,
-    REPORT_ERROR, /* the last report is one of these two */
-    REPORT_DONE,
 } report_t;
 
-/* Neither may stop the operation, or start another. */
 typedef struct {
+    /* Optional. It must not stop the operation. */
     void (*on_report)(void *context, report_t kind, const char *text);
-    void (*on_tasks)(void *context, const task_row_list_t *rows);
+    /* Called once, perhaps before the start returns, and may free the operation or start another.
+     * `err` is NULL for success. `reply` is the host's last, and NULL if the host was silent. */
+    void (*on_end)(void *context, const msg_t *reply, const err_t *err);
+    bool wakes_host;    /* it starts a host that `down` has stopped */
+    int64_t timeout_ms; /* for each reply, as in query_t */
 } operation_ops_t;
 
-typedef struct {
-    int64_t turn; /* these three are for a diff */
-    bool stat;
-    bool all;
-    rewind_msg_t rewind; /* with no key or session */
-    const char *output;  /* the task whose output is wanted; */
-    const char *kill;    /* or that is to end; or with neither, the list */
-} operation_args_t;
-
 typedef struct client_op client_op_t;
+typedef void operation_step_fn(client_op_t *self, const envelope_t *in);
 typedef bool settled_fn(const session_t *state, const void *context);
 
 /* Start from a zeroed one, with the first three set. It runs one operation at a time. */
@@ -37,28 +31,47 @@ struct client_op {
     const operation_ops_t *ops;
     void *context;
 
-    bool is_running;
+    arena_t *arena; /* NULL while it is idle */
+    msg_t request;
     const session_t *session; /* the latest state that it has seen */
-
-    arena_t *arena;
-    operation_args_t args;
-    task_row_list_t tasks;
+    operation_step_fn *then;
+    err_t *failure;
     exchange_t exchange;
-    void (*then)(client_op_t *self, const envelope_t *in);
     follower_t follower;
-    alarm_t deadline;
+    alarm_t timer;
     settled_fn *is_settled;
     const void *settled_context;
+    union {
+        struct {
+            bool stat;
+            bool all;
+        } diff;
+        task_row_list_t tasks;
+        struct {
+            stop_msg_t stop;
+            const char *trash; /* where the worktree's ignored files go, if it has any */
+            int tries;
+        } deletion;
+    };
 };
 
-/* Each copies its arguments. `session` is an id. */
-typedef void operation_fn(client_op_t *self, const char *session, const operation_args_t *args);
-operation_fn operation_diff, operation_rewind, operation_tasks;
+/* Sends a request of docs/wire.md, and does what its sender must: makes a key if it has none, gives
+ * git this process's environment, leaves a stop or pause for a host that is down, and asks again
+ * for a fork's batches, a task's output and the pages of tasks. A rewind and a merge are reported
+ * in words, `kill_task` waits for the end, and a deletion spares unmerged work.
+ * `secrets` is the private part, as of a prompt (draft.h), or NULL. */
+void operation_send(client_op_t *self, const msg_t *request, const secrets_t *secrets);
 
-/* Ends at the first state after `session` that is settled, which it checks whenever a turn or
- * something in the background ends, or a request opens. A `timeout_ms` of -1 is no limit. */
+/* Reports what the session's turns changed, or one `turn`; with `all`, what anyone did meanwhile.
+ */
+void operation_diff(client_op_t *self, const char *session, int64_t turn, bool stat, bool all);
+
+/* Ends with a `found` at the first state after `session` that is settled, which it checks whenever
+ * a turn or something in the background ends, or a request opens. A `timeout_ms` of -1 is none. */
 void operation_await(client_op_t *self, const session_t *session, settled_fn *is_settled,
                      const void *context, int64_t timeout_ms);
 
-/* Gives up what is running, with no report, and frees what it holds. The host may still do it. */
+bool operation_is_running(const client_op_t *self);
+
+/* Gives up what is running, with no `on_end`. The host may still do it. */
 void operation_stop(client_op_t *self);

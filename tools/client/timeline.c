@@ -6,6 +6,7 @@
 #include "tools/client/format.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -271,13 +272,25 @@ static void on_request_closed(timeline_t *self, item_t item)
 static void on_compacted(timeline_t *self, item_t item)
 {
     self->has_result = true;
+    item.text = "Compacted: the model now has a summary in place of the conversation above";
     emit(self, item);
 }
 
 static void on_rewound(timeline_t *self, item_t item)
 {
-    if (!item.event->rewind_ended.failure)
-        emit(self, item);
+    const range_list_t *rewound = &item.event->rewind_ended.rewound;
+    if (item.event->rewind_ended.failure)
+        return;
+    buf_t text = {0};
+    buf_puts(&text, rewound->count ? "Rewound: the model no longer sees turn " : "Rewound");
+    LIST_EACH (range, rewound) {
+        buf_printf(&text, "%s%" PRId64, range == rewound->items ? "" : ", ", range->first);
+        if (range->last > range->first)
+            buf_printf(&text, " to %" PRId64, range->last);
+    }
+    item.text = buf_text(&text);
+    emit(self, item);
+    buf_free(&text);
 }
 
 static void on_notice(timeline_t *self, item_t item)

@@ -55,10 +55,10 @@ typedef enum {
     ITEM_TASK_ENDED,
     ITEM_SETTINGS,
     ITEM_SESSION_UPDATED,
-    ITEM_COMPACTED,
+    ITEM_COMPACTED, /* these four with `text` */
     ITEM_REWOUND,
-    ITEM_LEFT_OUT, /* with `text`, in place of rewound turns */
-    ITEM_NOTICE,   /* with `text` */
+    ITEM_LEFT_OUT, /* in place of rewound turns */
+    ITEM_NOTICE,
     ITEM_COUNT,
 } item_kind_t;
 

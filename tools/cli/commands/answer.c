@@ -25,23 +25,6 @@ static const char *operands_from(cli_t *cli, size_t first, size_t count)
     return text_is_blank(text) ? NULL : text_repaired(cli->arena, text, strlen(text));
 }
 
-static int send_answer(cli_t *cli, const session_t *session, answer_msg_t answer)
-{
-    const call_t *open = session_request(session, answer.request);
-    bool may_prompt = !open || open->kind == REQUEST_QUESTION;
-    secrets_t secrets = {0};
-    if (may_prompt &&
-        draft_equip_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) &&
-        !open && !request_is_verdict(answer.answer))
-        return -1;
-    query_t question = {.msg = {MSG_ANSWER, .answer = answer}, .secrets = &secrets};
-    msg_t reply;
-    if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
-        return -1;
-    request_tell_if_late(&reply);
-    return EXIT_SUCCESS;
-}
-
 static int run(cli_t *cli)
 {
     answer_msg_t answer = {.answer = operands_from(cli, 1, 1),
@@ -59,7 +42,10 @@ static int run(cli_t *cli)
     if (open && open->kind == REQUEST_PERMISSION && !request_is_verdict(answer.answer))
         return cli_usage(cli, "the answer to a permission is allow, always or deny, not \"%s\"",
                          answer.answer);
-    return send_answer(cli, session, answer);
+    secrets_t secrets;
+    if (draft_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) != 0)
+        return -1;
+    return cli_send(cli, (msg_t){MSG_ANSWER, .answer = answer}, &secrets, NULL);
 }
 
 const command_t command_answer = {

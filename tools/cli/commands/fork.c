@@ -1,5 +1,4 @@
-/* troupe fork: asks for batch after batch, until the copy is whole. */
-#include "proto/base/hash.h"
+/* troupe fork: copies a session's conversation. */
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 
@@ -12,13 +11,9 @@ static int run(cli_t *cli)
     if (!source && !(given.key && cli->operands.count && name_is_valid(*cli->operands.items)))
         return -1;
     given.session = source ? source->id : *cli->operands.items;
-    if (!given.key)
-        given.key = hash_random_id(cli->arena, RANDOM_KEY_SIZE);
-
-    msg_t reply = {0};
-    while (!reply.copied.session)
-        if (cli_ask(cli, (msg_t){MSG_FORK, .fork = given}, &reply) != 0)
-            return -1;
+    msg_t reply;
+    if (cli_ask(cli, (msg_t){MSG_FORK, .fork = given}, &reply) != 0)
+        return -1;
     buf_printf(out_buffer(), "%s\n", reply.copied.session);
     return EXIT_SUCCESS;
 }

@@ -8,6 +8,7 @@
 #include "tools/cli/lib/summary.h"
 #include "tools/cli/lib/table.h"
 #include "tools/client/format.h"
+#include "tools/client/listing.h"
 
 #include <inttypes.h>
 
@@ -24,6 +25,8 @@ typedef struct {
     map_t *listed; /* ids, since one that changes meanwhile comes again */
     int64_t waiting_count;
     int64_t failed_count;
+    listing_t listing;
+    int result;
 } lister_t;
 
 enum { COLUMN_STATUS = 2, NOTE_SIZE_MAX = 240 };
@@ -97,39 +100,24 @@ static void list_session(lister_t *self, const session_t *session)
     self->failed_count += !session->parent && text_equal(summary_state(session), "failed");
 }
 
-/* The page is good until the next. */
-static int list_page(lister_t *self, const list_sessions_msg_t *query, sessions_msg_t *page)
+static void on_page(void *context, const sessions_msg_t *page)
 {
-    cli_t *cli = self->cli;
-    query_t request = {.msg = {MSG_LIST_SESSIONS, .list_sessions = *query}};
-    msg_t reply;
-    arena_clear(self->table.arena);
-    if (client_ask(cli->client, self->table.arena, &request, &reply, &cli->err) != 0)
-        return -1;
-    *page = reply.sessions;
+    lister_t *self = context;
     LIST_EACH (session, &page->sessions)
         list_session(self, session);
     table_print(&self->table);
+    arena_clear(self->table.arena);
     LIST_EACH (damage, &page->damaged)
         say_warning(*damage);
-    return out_flush(&cli->err);
+    if (has_enough(self))
+        listing_stop(&self->listing);
 }
 
-/* In rounds, as list_sessions in messages.def asks. */
-static int list_all(lister_t *self, list_sessions_msg_t query)
+static void on_listed(void *context, const err_t *err)
 {
-    int64_t head = 0;
-    for (sessions_msg_t page; !has_enough(self); query.before = page.next) {
-        if (list_page(self, &query, &page) != 0)
-            return -1;
-        if (!query.before)
-            head = page.head;
-        if (!page.next && !query.before)
-            break;
-        if (!page.next)
-            query.after = head;
-    }
-    return 0;
+    lister_t *self = context;
+    if (err)
+        self->result = err_set(&self->cli->err, "%s", err->text);
 }
 
 static void sum_up(const lister_t *self)
@@ -147,6 +135,7 @@ static void sum_up(const lister_t *self)
 
 static int run(cli_t *cli)
 {
+    static const listing_ops_t ops = {on_page, .on_listed = on_listed};
     list_sessions_msg_t query = {.waiting = given.waiting};
     if (given.here && !(query.cwd = file_real_folder(cli->arena, ".", &cli->err)))
         return -1;
@@ -154,14 +143,18 @@ static int run(cli_t *cli)
         return -1;
     lister_t self = {
         .cli = cli, .table = {.arena = arena_new(), .columns = columns}, .listed = map_new()};
-    int result = list_all(&self, query);
-    if (result == 0 && given.json)
+    listing_start(&self.listing, cli->client, query, &ops, &self);
+    while (listing_is_running(&self.listing) && self.result == 0)
+        if (cli_step(cli) != 0)
+            self.result = -1;
+    listing_stop(&self.listing);
+    if (self.result == 0 && given.json)
         buf_puts(out_buffer(), map_count(self.listed) ? "]\n" : "[]\n");
-    else if (result == 0)
+    else if (self.result == 0)
         sum_up(&self);
     map_destroy(&self.listed, NULL);
     arena_destroy(&self.table.arena);
-    return result;
+    return self.result;
 }
 
 const command_t command_ls = {

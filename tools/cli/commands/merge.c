@@ -1,29 +1,13 @@
 /* troupe merge: bringing a worktree session's work home. */
-#include "proto/base/hash.h"
 #include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-
-enum { SHORT_ID_SIZE = 10 };
 
 static bool no_verify;
 
 static int run_merge(cli_t *cli)
 {
     const session_t *session = cli_session(cli);
-    if (!session)
-        return -1;
-    msg_t merge = {MSG_MERGE,
-                   .merge = {hash_random_id(cli->arena, RANDOM_KEY_SIZE), session->id, no_verify}};
-    msg_t reply;
-    if (cli_ask_git(cli, NAME_REGISTRY, merge, &reply) != 0)
-        return -1;
-    const merged_msg_t *merged = &reply.merged;
-    const char *branch = session->worktree.branch;
-    out_text(merged->commit
-                 ? arena_printf(cli->arena, "Merged %s into %s, which is now at %.*s\n", branch,
-                                merged->into, SHORT_ID_SIZE, merged->commit)
-                 : arena_printf(cli->arena, "%s has all of %s already\n", merged->into, branch));
-    return EXIT_SUCCESS;
+    return session ? cli_ask(cli, (msg_t){MSG_MERGE, .merge = {NULL, session->id, no_verify}}, NULL)
+                   : -1;
 }
 
 const command_t command_merge = {

@@ -14,72 +14,15 @@ enum { PURGE_TIMEOUT_MS = 3000, PURGE_RETRY_MS = 20 };
 
 static bool force;
 
-/* The workspace moves ignored files to the trash soon after a deletion, unless it keeps the
- * worktree. */
-static void report_trash(const worktree_t *worktree, const char *trash)
-{
-    int64_t deadline_ms = clock_steady_ms() + PURGE_TIMEOUT_MS;
-    while (file_exists(worktree->folder) && clock_steady_ms() < deadline_ms)
-        usleep(PURGE_RETRY_MS * 1000);
-    if (file_exists(worktree->folder))
-        say(STYLE_NOTE, "Once its worktree is removed, the ignored files will be in %s for %d days",
-            trash, TRASH_KEPT_DAYS);
-    else
-        say(STYLE_NOTE, "Its worktree's ignored files are in %s for %d days", trash,
-            TRASH_KEPT_DAYS);
-}
-
-static bool runs_nothing(const session_t *state, const void *context)
-{
-    const stop_msg_t *stop = context;
-    const turn_t *turn = session_current(state);
-    return !state->background.count && (!turn || turn->turn > stop->last);
-}
-
-/* Stops the session's work and waits for its end, which could not be followed after the deletion.
- */
-static void stop_first(cli_t *cli, const session_t *session)
-{
-    stop_msg_t stop = {session->id, 1, session->turn_count, true};
-    bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
-    if ((force || !has_work) && !runs_nothing(session, &stop) &&
-        cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) == 0)
-        cli_await(cli, session, runs_nothing, &stop, CLIENT_TIMEOUT_MS);
-}
-
 static int run_rm(cli_t *cli)
 {
+    const char *given = *cli->operands.items;
+    if (!*given)
+        return err_set(&cli->err, CLI_EMPTY_ID);
     if (force)
-        pending_stop_save(cli->arena, &cli->home,
-                          (pending_stop_t){*cli->operands.items, .tasks = true});
-    const session_t *session = force ? cli_session(cli) : cli_recovered_session(cli);
-    /* A damaged one is not found, but can be deleted. For any other the same refusal comes again.
-     */
-    if (!session && (!cli->client || !**cli->operands.items))
-        return -1;
-    msg_t reply = {0};
-    bool needs_git = session && session->worktree.branch && !force;
-    if (needs_git &&
-        cli_ask_git(cli, NAME_WORKSPACE, (msg_t){MSG_CHECK_MERGED, .check_merged = {*session}},
-                    &reply) != 0)
-        return -1;
-    const char *trash = needs_git ? cli->told.output : NULL;
-    if (session)
-        stop_first(cli, session);
-
-    const char *given = session ? session->id : *cli->operands.items;
+        pending_stop_save(cli->arena, &cli->home, (pending_stop_t){given, .tasks = true});
     const char *id = text_repaired(cli->arena, given, strlen(given));
-    msg_t deletion = {MSG_DELETE_SESSION, .delete_session = {id, force}};
-    int result = needs_git ? cli_ask_git(cli, NAME_REGISTRY, deletion, &reply)
-                           : cli_ask(cli, deletion, &reply);
-    /* If it was there a moment ago, the reply that was lost said that it had been deleted. */
-    if (result != 0 &&
-        !(session && reply.type == MSG_REFUSED && reply.refused.code == REFUSAL_UNKNOWN))
-        return -1;
-    say(STYLE_DIM, "Deleted session %s", id);
-    if (trash)
-        report_trash(&session->worktree, trash);
-    return EXIT_SUCCESS;
+    return cli_ask(cli, (msg_t){MSG_DELETE_SESSION, .delete_session = {id, force}}, NULL);
 }
 
 const command_t command_rm = {
@@ -158,7 +101,7 @@ static int remove_orphaned_output(cli_t *cli, bool *any)
 static int collect_workspaces(cli_t *cli, bool *any)
 {
     msg_t reply;
-    if (cli_ask_git(cli, NAME_WORKSPACE, (msg_t){.type = MSG_COLLECT}, &reply) != 0)
+    if (cli_ask(cli, (msg_t){.type = MSG_COLLECT}, &reply) != 0)
         return -1;
     report(reply.collected.count, "Restore points, worktrees and branches removed", any);
     report_kept(&reply.collected.kept);

@@ -1,9 +1,7 @@
 #include "tools/cli/lib/cli.h"
 
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/config/settings.h"
 #include "tools/cli/lib/output.h"
 #include "tools/cli/lib/signals.h"
 
@@ -43,10 +41,33 @@ int cli_config(cli_t *cli, config_t *config)
     return 0;
 }
 
+void cli_on_report(void *context, report_t kind, const char *text)
+{
+    (void)context;
+    arena_t *arena = arena_new();
+    if (kind == REPORT_OUTPUT)
+        out_text(out_is_terminal() ? text_repaired(arena, text, strlen(text)) : text);
+    else
+        say(kind == REPORT_NOTE ? STYLE_NOTE : STYLE_DIM, "%s", text);
+    arena_destroy(&arena);
+}
+
+static void on_end(void *context, const msg_t *reply, const err_t *err)
+{
+    cli_t *cli = context;
+    cli->reply = reply ? *(msg_t *)record_copy(cli->arena, &kind_msg, reply) : (msg_t){0};
+    cli->has_failed = err != NULL;
+    if (err)
+        cli->err = *err;
+}
+
 int cli_connect(cli_t *cli)
 {
-    if (!cli->client)
-        cli->client = client_open(&cli->home, CLIENT_STARTS, &cli->err);
+    static const operation_ops_t ops = {cli_on_report, .on_end = on_end};
+    if (cli->client)
+        return 0;
+    cli->client = client_open(&cli->home, CLIENT_STARTS, &cli->err);
+    cli->operation = (client_op_t){cli->client, &ops, .context = cli};
     return cli->client ? 0 : -1;
 }
 
@@ -58,24 +79,30 @@ int cli_step(cli_t *cli)
     return client_step(cli->client, &cli->err);
 }
 
-int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
+int cli_complete(cli_t *cli, msg_t *reply)
 {
-    msg_t unread;
-    if (cli_connect(cli) != 0)
-        return -1;
-    return client_ask(cli->client, cli->arena, &(query_t){.msg = msg}, reply ? reply : &unread,
-                      &cli->err);
+    while (operation_is_running(&cli->operation)) {
+        if (cli_step(cli) != 0) {
+            operation_stop(&cli->operation);
+            on_end(cli, NULL, &cli->err);
+        }
+    }
+    if (reply)
+        *reply = cli->reply;
+    return cli->has_failed ? -1 : 0;
 }
 
-int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply)
+int cli_send(cli_t *cli, msg_t msg, const secrets_t *secrets, msg_t *reply)
 {
-    config_t config;
-    if (config_read(cli->arena, cli->home.config, &config, &cli->err) != 0 || cli_connect(cli) != 0)
+    if (cli_connect(cli) != 0)
         return -1;
-    secrets_t secrets = settings_of_client(cli->arena, &config);
-    query_t query = {
-        .to = to, .msg = msg, .secrets = &secrets, .told = &cli->told, .timeout_ms = -1};
-    return client_ask(cli->client, cli->arena, &query, reply, &cli->err);
+    operation_send(&cli->operation, &msg, secrets);
+    return cli_complete(cli, reply);
+}
+
+int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
+{
+    return cli_send(cli, msg, NULL, reply);
 }
 
 static const session_t *find_session(cli_t *cli, const char *name, const char *folder,
@@ -86,9 +113,8 @@ static const session_t *find_session(cli_t *cli, const char *name, const char *f
         find.find.session = text_repaired(cli->arena, name, strlen(name));
     else if (!(find.find.cwd = file_real_folder(cli->arena, folder, &cli->err)))
         return NULL;
-    /* An unset variable in a script must not pick a session, as the prefix of every id. */
     if (name && !*name) {
-        err_set(&cli->err, "the session's id is empty; `troupe ls` lists the sessions");
+        err_set(&cli->err, CLI_EMPTY_ID);
         return NULL;
     }
     msg_t *reply = arena_alloc(cli->arena, sizeof *reply);
@@ -115,38 +141,12 @@ const session_t *cli_recovered_session(cli_t *cli)
     return find_session(cli, first_operand(cli), ".", true);
 }
 
-void cli_on_report(void *context, report_t kind, const char *text)
-{
-    cli_t *cli = context;
-    if (kind == REPORT_ERROR) {
-        err_set(&cli->err, "%s", text);
-    } else if (kind == REPORT_OUTPUT) {
-        arena_t *scratch = client_peer(cli->client)->scratch;
-        out_text(out_is_terminal() ? text_repaired(scratch, text, strlen(text)) : text);
-    } else if (kind != REPORT_DONE) {
-        say(kind == REPORT_NOTE ? STYLE_NOTE : STYLE_DIM, "%s", text);
-    }
-}
-
-const session_t *cli_complete(cli_t *cli, client_op_t *operation)
-{
-    cli->err = (err_t){0};
-    while (operation->is_running && cli_step(cli) == 0)
-        continue;
-    bool has_failed = operation->is_running || *cli->err.text;
-    const session_t *state =
-        has_failed ? NULL : record_copy(cli->arena, &kind_session, operation->session);
-    operation_stop(operation);
-    return state;
-}
-
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
                            const void *context, int64_t timeout_ms)
 {
-    static const operation_ops_t ops = {.on_report = cli_on_report};
-    client_op_t operation = {cli->client, &ops, .context = cli};
-    operation_await(&operation, session, is_settled, context, timeout_ms);
-    return cli_complete(cli, &operation);
+    msg_t *reply = arena_alloc(cli->arena, sizeof *reply);
+    operation_await(&cli->operation, session, is_settled, context, timeout_ms);
+    return cli_complete(cli, reply) == 0 ? &reply->found.session : NULL;
 }
 
 int cli_report_end(const outcome_t *outcome)

@@ -16,6 +16,9 @@ enum {
     EXIT_INTERRUPTED = 130,
 };
 
+/* An unset variable in a script must not pick a session, as the prefix of every id. */
+#define CLI_EMPTY_ID "the session's id is empty; `troupe ls` lists the sessions"
+
 typedef struct command command_t;
 
 typedef struct {
@@ -25,7 +28,9 @@ typedef struct {
     str_list_t operands;
     home_t home;
     client_t *client; /* NULL until cli_connect */
-    secrets_t told;   /* the private part of the last reply to cli_ask_git */
+    client_op_t operation;
+    msg_t reply; /* that it ended with */
+    bool has_failed;
     err_t err;
 } cli_t;
 
@@ -57,17 +62,22 @@ PRINTF_LIKE(2) int cli_usage(cli_t *cli, const char *format, ...);
 /* Reads the config, and prints its warnings. */
 int cli_config(cli_t *cli, config_t *config);
 
+/* Prints an operation's report. */
+void cli_on_report(void *context, report_t kind, const char *text);
+
 /* Starts the host if it is not running. The functions below call it if need be. */
 int cli_connect(cli_t *cli);
 
 /* Flushes stdout, sleeps until something happens, and serves it. */
 int cli_step(cli_t *cli);
 
-/* Asks the registry. The reply lives in cli->arena, and may be NULL if it is of no interest. */
-int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
+/* Blocks until cli->operation has ended, and prints its reports. The reply lives in cli->arena, and
+ * may be NULL if it is of no interest. */
+int cli_complete(cli_t *cli, msg_t *reply);
 
-/* Asks any actor for work that runs git: with this process's environment and no time limit. */
-int cli_ask_git(cli_t *cli, const char *to, msg_t msg, msg_t *reply);
+/* operation_send, blocking. */
+int cli_send(cli_t *cli, msg_t msg, const secrets_t *secrets, msg_t *reply);
+int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
 
 /* The session with this id, prefix or name; with NULL, the latest in `folder`. */
 const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
@@ -78,12 +88,6 @@ const session_t *cli_session(cli_t *cli);
 /* Like cli_session, but waits until a host that has just started has recovered. Turns go on
  * meanwhile, so this is not for a command that stops them. */
 const session_t *cli_recovered_session(cli_t *cli);
-
-/* An operation's `on_report`, whose context is the cli_t. */
-void cli_on_report(void *context, report_t kind, const char *text);
-
-/* Blocks until the operation has ended, frees it, and gives the last state that it saw. */
-const session_t *cli_complete(cli_t *cli, client_op_t *operation);
 
 /* operation_await, blocking. */
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,

@@ -4,8 +4,7 @@
 
 #define GIVEN operations_given
 
-operation_args_t operations_given;
-bool operations_json;
+operations_given_t operations_given;
 
 const char *operations_conflict(void)
 {
@@ -31,43 +30,47 @@ table_t operations_task_table(arena_t *arena, const task_row_list_t *rows)
     return table;
 }
 
-static void on_tasks(void *context, const task_row_list_t *rows)
+void operations_start(client_op_t *operation, const command_t *command, const char *session)
 {
-    table_t table = operations_task_table(((cli_t *)context)->arena, rows);
-    if (operations_json)
-        out_json(&kind_task_row_list, rows);
-    else if (rows->count)
-        table_print(&table);
+    GIVEN.rewind.session = session;
+    msg_t request = {MSG_LIST_TASKS, .list_tasks.session = session};
+    if (command == &command_rewind)
+        request = (msg_t){MSG_REWIND, .rewind = GIVEN.rewind};
+    else if (GIVEN.output)
+        request = (msg_t){MSG_READ_OUTPUT, .read_output = {session, .task = GIVEN.output}};
+    else if (GIVEN.kill)
+        request = (msg_t){MSG_KILL_TASK, .kill_task = {session, GIVEN.kill}};
+    if (command == &command_diff)
+        operation_diff(operation, session, GIVEN.turn, GIVEN.stat, GIVEN.all);
     else
-        say(STYLE_DIM, "No background commands");
+        operation_send(operation, &request, NULL);
 }
 
-static int run(cli_t *cli, operation_fn *start)
+const task_row_list_t *operations_tasks(const msg_t *reply)
 {
-    static const operation_ops_t ops = {cli_on_report, on_tasks};
+    return reply->type == MSG_TASKS && !GIVEN.kill ? &reply->tasks.tasks : NULL;
+}
+
+static int run(cli_t *cli)
+{
     if (operations_conflict())
         return cli_usage(cli, "%s", operations_conflict());
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
-    client_op_t operation = {cli->client, &ops, .context = cli};
-    start(&operation, session->id, &GIVEN);
-    return cli_complete(cli, &operation) ? EXIT_SUCCESS : -1;
-}
-
-static int run_diff(cli_t *cli)
-{
-    return run(cli, operation_diff);
-}
-
-static int run_rewind(cli_t *cli)
-{
-    return run(cli, operation_rewind);
-}
-
-static int run_tasks(cli_t *cli)
-{
-    return run(cli, operation_tasks);
+    operations_start(&cli->operation, cli->command, session->id);
+    if (cli_complete(cli, NULL) != 0)
+        return -1;
+    const task_row_list_t *rows = operations_tasks(&cli->reply);
+    if (rows && GIVEN.json) {
+        out_json(&kind_task_row_list, rows);
+    } else if (rows && rows->count) {
+        table_t table = operations_task_table(cli->arena, rows);
+        table_print(&table);
+    } else if (rows) {
+        say(STYLE_DIM, "No background commands");
+    }
+    return EXIT_SUCCESS;
 }
 
 const command_t command_diff = {
@@ -85,7 +88,7 @@ const command_t command_diff = {
             {"stat", 0, NULL, option_flag, &GIVEN.stat, "A line for each file"},
             {0},
         },
-    .run = run_diff,
+    .run = run,
 };
 
 const command_t command_rewind = {
@@ -109,7 +112,7 @@ const command_t command_rewind = {
             {"undo", 0, NULL, option_flag, &GIVEN.rewind.undo, "Take the last rewind back"},
             {0},
         },
-    .run = run_rewind,
+    .run = run,
 };
 
 const command_t command_tasks = {
@@ -122,8 +125,8 @@ const command_t command_tasks = {
         (const option_t[]){
             {"output", 0, "TASK", option_text, &GIVEN.output, "Print what it has printed so far"},
             {"kill", 0, "TASK", option_text, &GIVEN.kill, "End it, and wait until it has ended"},
-            {"json", 0, NULL, option_flag, &operations_json, "Print the list as a JSON array"},
+            {"json", 0, NULL, option_flag, &GIVEN.json, "Print the list as a JSON array"},
             {0},
         },
-    .run = run_tasks,
+    .run = run,
 };

@@ -1,6 +1,5 @@
 #include "tools/cli/lib/prompter.h"
 
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/cli/lib/request.h"
@@ -63,27 +62,26 @@ static void show_request(const prompter_t *self, arena_t *arena)
 
 static void invite(prompter_t *self);
 
-static void on_answered(void *context, const envelope_t *in)
+static void on_answered(void *context, const msg_t *reply, const err_t *err)
 {
     prompter_t *self = context;
-    request_tell_if_late(&in->msg);
-    if (in->msg.type != MSG_REFUSED)
-        return;
-    say(STYLE_BAD, "troupe: %s", in->msg.refused.reason);
-    if (self->opened && !self->reading)
+    if (!reply)
+        say_warning("the host does not answer, and may not have your last answer");
+    else if (err)
+        say(STYLE_BAD, "troupe: %s", err->text);
+    if (err && self->opened && !self->reading)
         invite(self);
 }
 
 static void send_answer(prompter_t *self, answer_msg_t answer)
 {
-    peer_t *peer = client_peer(self->client);
-    secrets_t secrets = {0};
-    if (self->call->kind == REQUEST_QUESTION)
-        draft_equip_answer(peer->scratch, self->config, self->state, &answer, &secrets,
-                           &(err_t){0});
-    peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
-    peer_ask(peer, &self->answer, NAME_REGISTRY, &(msg_t){MSG_ANSWER, .answer = answer}, &secrets,
-             on_answered, self);
+    static const operation_ops_t ops = {cli_on_report, .on_end = on_answered};
+    secrets_t secrets;
+    draft_answer(client_peer(self->client)->scratch, self->config, self->state, &answer, &secrets,
+                 &(err_t){0});
+    operation_stop(&self->answer);
+    self->answer = (client_op_t){self->client, &ops, .context = self};
+    operation_send(&self->answer, &(msg_t){MSG_ANSWER, .answer = answer}, &secrets);
 }
 
 static void on_input(void *context, int fd, uint32_t events)
@@ -168,20 +166,10 @@ void prompter_on_event(prompter_t *self, const event_t *event)
         withdraw(self);
 }
 
-static void on_unanswered(void *context)
-{
-    prompter_t *self = context;
-    say_warning("the host does not answer, and may not have your last answer");
-    request_cancel(&self->answer);
-}
-
 void prompter_close(prompter_t *self)
 {
-    alarm_t deadline = {0};
-    peer_after(client_peer(self->client), &deadline, CLIENT_TIMEOUT_MS, on_unanswered, self);
-    while (request_is_open(&self->answer) && !signals_exit_code())
+    while (operation_is_running(&self->answer) && !signals_exit_code())
         if (client_step(self->client, &(err_t){0}) != 0)
             break;
-    alarm_cancel(&deadline);
-    request_cancel(&self->answer);
+    operation_stop(&self->answer);
 }

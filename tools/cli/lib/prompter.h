@@ -2,7 +2,7 @@
  * meanwhile, so a request that another client answers first is withdrawn. */
 #pragma once
 
-#include "tools/client/client.h"
+#include "tools/client/operation.h"
 
 /* Start from a zeroed one, with the first four set. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     const call_t *call; /* the one of that state */
     event_t *opened;    /* the request in full, once it has been fetched */
     request_t request;  /* that fetch */
-    request_t answer;   /* the latest; it outlasts its request, since it may become a prompt */
+    client_op_t answer; /* the latest; it outlasts its request, since it may become a prompt */
     bool reading;
 } prompter_t;
 
@@ -28,7 +28,5 @@ void prompter_on_event(prompter_t *self, const event_t *event);
 
 void prompter_stop(prompter_t *self);
 
-/* After prompter_stop. Waits until the host has the last answer, which may come after the turn's
- * end.
- */
+/* After prompter_stop. Waits until the host has the last answer, which may outlast its turn. */
 void prompter_close(prompter_t *self);

@@ -3,8 +3,6 @@
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
-#include <inttypes.h>
-
 request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t *call)
 {
     msg_t reply;
@@ -41,12 +39,4 @@ int request_report(cli_t *cli, const session_t *session)
     }
     say(STYLE_PLAIN, "  troupe wait %s", session->id);
     return EXIT_WAITING;
-}
-
-void request_tell_if_late(const msg_t *reply)
-{
-    if (reply->type == MSG_ACCEPTED)
-        say(STYLE_NOTE,
-            "The question was no longer open, so the answer is the prompt of turn %" PRId64,
-            reply->accepted.turn);
 }

@@ -16,6 +16,3 @@ style_t request_style(const call_t *call, const char *line);
 
 /* Shows each on stderr, with how to answer it, and gives EXIT_WAITING. */
 int request_report(cli_t *cli, const session_t *session);
-
-/* With the reply to an answer: says so if the answer has become a prompt. */
-void request_tell_if_late(const msg_t *reply);

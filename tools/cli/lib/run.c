@@ -98,7 +98,7 @@ int run_check_worktree(cli_t *cli)
 {
     const setup_t *setup = &run_given.draft.prompt.setup;
     msg_t check = {MSG_CHECK_WORKTREE, .check_worktree = {setup->root, setup->name}};
-    return cli_ask_git(cli, NAME_WORKSPACE, check, &(msg_t){0});
+    return cli_ask(cli, check, NULL);
 }
 
 const char *run_folder(void)
@@ -132,9 +132,8 @@ static int address(cli_t *cli, draft_t *draft)
 
 static int detach(cli_t *cli, const draft_t *draft)
 {
-    query_t question = {.msg = {MSG_PROMPT, .prompt = draft->prompt}, .secrets = &draft->secrets};
     msg_t reply;
-    if (client_ask(cli->client, cli->arena, &question, &reply, &cli->err) != 0)
+    if (cli_send(cli, (msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets, &reply) != 0)
         return -1;
     if (run_given.json)
         json_format(out_buffer(), "{'session':%s,'turn':%i}\n", reply.accepted.session,

@@ -1,8 +1,6 @@
 #include "tools/cli/lib/turn.h"
 
-#include "proto/base/clock.h"
 #include "proto/session/session.h"
-#include "store/home/pending_stop.h"
 #include "tools/cli/lib/prompter.h"
 #include "tools/cli/lib/request.h"
 #include "tools/cli/lib/signals.h"
@@ -20,8 +18,8 @@ typedef struct {
     bool unattended;
     const char *session; /* NULL until the prompt is accepted */
     int64_t turn;
-    request_t request; /* the prompt, and then the stop */
-    alarm_t deadline;  /* for the reply to the prompt or the stop */
+    client_op_t operation; /* the prompt, and then the stop */
+    alarm_t deadline;      /* for the reply to the prompt or the stop */
     follower_t follower;
     view_t view;
     prompter_t prompter;
@@ -61,13 +59,6 @@ static void on_deadline(void *context)
     finish(self, err_wrap(&self->cli->err, "the host does not answer"));
 }
 
-static void on_stopped(void *context, const envelope_t *in)
-{
-    following_t *self = context;
-    if (in->msg.type == MSG_REFUSED)
-        finish(self, err_set(&self->cli->err, "cannot stop the turn: %s", in->msg.refused.reason));
-}
-
 /* A prompt that is on its way is stopped once its turn is known. */
 static void stop(void *context)
 {
@@ -76,17 +67,16 @@ static void stop(void *context)
         return;
     self->stopping = true;
     prompter_stop(&self->prompter);
-    msg_t msg = {MSG_STOP, .stop = {self->session, self->turn, self->turn, false}};
     if (self->session)
-        pending_stop_save_request(self->cli->arena, &self->cli->home, &msg.stop);
+        operation_send(&self->operation,
+                       &(msg_t){MSG_STOP, .stop = {self->session, self->turn, self->turn, false}},
+                       NULL);
     /* A stop that is not in the log is none: the turn would go on at the next start. */
     if (!client_has_host(self->cli->client))
         say(STYLE_DIM, "Starting the host, to stop the turn");
     if (client_wake_host(self->cli->client, &self->cli->err) != 0)
         say_warning(self->cli->err.text);
     peer_after(self->peer, &self->deadline, STOP_TIMEOUT_MS, on_deadline, self);
-    if (self->session)
-        peer_ask(self->peer, &self->request, NAME_REGISTRY, &msg, NULL, on_stopped, self);
 }
 
 static void on_event(void *context, const event_t *event)
@@ -149,15 +139,16 @@ static void on_head(void *context, const session_t *state)
     }
 }
 
-static void on_accepted(void *context, const envelope_t *in)
+static void on_reply(void *context, const msg_t *reply, const err_t *err)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     following_t *self = context;
-    if (in->msg.type == MSG_REFUSED) {
-        on_refused(self, &in->msg.refused);
+    if (err)
+        finish(self, err_set(&self->cli->err, "%s%s", self->session ? "cannot stop the turn: " : "",
+                             err->text));
+    if (err || self->session)
         return;
-    }
-    const accepted_msg_t *accepted = &in->msg.accepted;
+    const accepted_msg_t *accepted = &reply->accepted;
     self->session = arena_strdup(self->cli->arena, accepted->session);
     self->turn = accepted->turn;
     alarm_cancel(&self->deadline);
@@ -181,11 +172,12 @@ static int exit_code(following_t *self)
 
 int turn_follow(cli_t *cli, const draft_t *draft, bool json)
 {
+    static const operation_ops_t ops = {.on_end = on_reply, .timeout_ms = -1};
     following_t self = {
         .cli = cli,
         .peer = client_peer(cli->client),
         .unattended = draft->prompt.unattended,
-
+        .operation = {cli->client, &ops, .context = &self},
         .prompter = {.client = cli->client,
                      .config = cli->home.config,
                      .on_no_answer = on_no_answer,
@@ -194,14 +186,12 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
         return -1;
     view_init(&self.view, json);
-    self.peer->alarms.now_ms = clock_steady_ms(); /* a key_command may have taken long */
-    peer_ask(self.peer, &self.request, NAME_REGISTRY, &(msg_t){MSG_PROMPT, .prompt = draft->prompt},
-             &draft->secrets, on_accepted, &self);
+    operation_send(&self.operation, &(msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets);
     peer_after(self.peer, &self.deadline, CLIENT_TIMEOUT_MS, on_deadline, &self);
     while (!self.over)
         if (cli_step(cli) != 0)
             finish(&self, -1);
-    request_cancel(&self.request);
+    operation_stop(&self.operation);
     alarm_cancel(&self.deadline);
     prompter_close(&self.prompter);
     timeline_free(&self.view.timeline);

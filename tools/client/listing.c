@@ -1,0 +1,109 @@
+#include "tools/client/listing.h"
+
+#include "proto/session/session.h"
+
+#include <assert.h>
+
+bool listing_is_running(const listing_t *self)
+{
+    return self->client != NULL;
+}
+
+void listing_stop(listing_t *self)
+{
+    exchange_cancel(&self->exchange);
+    follower_stop(&self->follower);
+    self->client = NULL;
+}
+
+static void end(listing_t *self, const err_t *err)
+{
+    listing_stop(self);
+    self->ops->on_listed(self->context, err);
+}
+
+static exchange_fn on_page;
+
+static void ask(listing_t *self)
+{
+    query_t query = {.msg = {MSG_LIST_SESSIONS, .list_sessions = self->query}};
+    client_send(self->client, &self->exchange, &query, on_page, self);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    listing_t *self = context;
+    self->is_stale = true;
+    if (event->type == EVENT_SESSION_DELETED)
+        self->ops->on_deleted(self->context, event->session);
+}
+
+static void catch_up(void *context, const session_t *unused)
+{
+    (void)unused;
+    listing_t *self = context;
+    if (!self->is_stale || self->exchange.client)
+        return;
+    self->is_stale = false;
+    ask(self);
+}
+
+static void on_refused(void *context, const refused_msg_t *refusal)
+{
+    err_t err;
+    err_set(&err, "%s", refusal->reason);
+    end(context, &err);
+}
+
+/* Follows every event but those that only carry a conversation's text. */
+static void follow(listing_t *self)
+{
+    static const follower_ops_t ops = {on_event, catch_up, on_refused};
+    peer_t *peer = client_peer(self->client);
+    follow_msg_t query = {.after = self->head, .wait = true, .standing = true};
+    for (event_type_t type = 1; type < EVENT_COUNT; type++)
+        if (!event_is_piece(&(event_t){.type = type}) && type != EVENT_TOOL_CALLED &&
+            type != EVENT_TOOL_FINISHED && type != EVENT_CONTEXT)
+            *LIST_PUSH(peer->scratch, &query.types) = enum_name(&kind_event_type, type);
+    follower_start(&self->follower, peer, &query, &ops, self);
+}
+
+/* A round goes from the latest session back. One that changes meanwhile moves to the front, so each
+ * round of several pages is followed by another, over what has changed since it began. */
+static void on_page(void *context, const envelope_t *in, const err_t *err)
+{
+    listing_t *self = context;
+    if (err) {
+        end(self, err);
+        return;
+    }
+    const sessions_msg_t *page = &in->msg.sessions;
+    bool is_first = !self->query.before;
+    if (is_first)
+        self->head = page->head;
+    if (self->ops->on_deleted && !follower_is_running(&self->follower))
+        follow(self);
+    self->query.before = page->next;
+    if (!page->next)
+        self->query.after = self->head;
+
+    self->ops->on_page(self->context, page);
+    if (!listing_is_running(self))
+        return;
+    if (page->next || !is_first) {
+        ask(self);
+    } else if (self->ops->on_deleted) {
+        catch_up(self, NULL);
+        self->ops->on_listed(self->context, NULL);
+    } else {
+        end(self, NULL);
+    }
+}
+
+void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter,
+                   const listing_ops_t *ops, void *context)
+{
+    assert(!ops->on_deleted || (!filter.cwd && !filter.waiting));
+    *self = (listing_t){client, ops, context, .query = filter};
+    ask(self);
+}

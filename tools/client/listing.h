@@ -1,0 +1,36 @@
+/* The list of sessions, read a page at a time so that none is missed while they change, and kept
+ * up to date if its owner wants that. */
+#pragma once
+
+#include "proto/bus/follower.h"
+#include "tools/client/client.h"
+
+typedef struct {
+    /* Latest first, and then those that have changed since: a session may come many times. */
+    void (*on_page)(void *context, const sessions_msg_t *page);
+    /* All have been given, or with `err` the listing has failed and stopped. */
+    void (*on_listed)(void *context, const err_t *err);
+    /* Optional. With it the listing is live: it goes on after `on_listed`, and calls that again
+     * after each change. A live listing takes no filter, since a session may stop matching one.
+     * A deleted session's events are soon purged, so a client that has been stalled or cut off
+     * may not hear of it, and should start the listing again. */
+    void (*on_deleted)(void *context, const char *session);
+} listing_ops_t;
+
+/* A zeroed one is stopped. Any callback may stop it. */
+typedef struct {
+    client_t *client;
+    const listing_ops_t *ops;
+    void *context;
+    list_sessions_msg_t query;
+    int64_t head; /* of the log, as the present round began */
+    bool is_stale;
+    exchange_t exchange;
+    follower_t follower;
+} listing_t;
+
+/* `filter` has `cwd` and `waiting`, and its text must outlive the listing. */
+void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter,
+                   const listing_ops_t *ops, void *context);
+bool listing_is_running(const listing_t *self);
+void listing_stop(listing_t *self);
