@@ -6,7 +6,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
-#include "tools/cli/commands/demo_project.h"
 #include "tools/cli/lib/cli.h"
 #include "tools/cli/lib/output.h"
 #include "tools/client/host.h"
@@ -15,8 +14,49 @@
 #include <sys/wait.h>
 
 #define SESSION "demo"
+#define DEMO_PROMPT "Fix the failing test, then release."
 
-enum { TIMEOUT_MS = 60000, LOOK_EVERY_MS = 20, BEAT_MS = 500, TEXT_SIZE_MAX = MIB };
+/* All relative to the demo's folder. */
+#define DEMO_SCRIPT "script.json"
+#define DEMO_PROJECT "project"
+#define DEMO_RELEASES DEMO_PROJECT "/releases.log" /* a line for each start of the last command */
+#define DEMO_GO_ON "go-on"                         /* that command waits for this file */
+
+enum { TIMEOUT_MS = 60000, LOOK_EVERY_MS = 20, PAUSE_MS = 500, TEXT_SIZE_MAX = MIB };
+
+/* A project in plain sh with a failing test, and the model's script. */
+static const struct {
+    const char *name;
+    const char *text;
+} files[] = {
+    {DEMO_PROJECT "/slug.sh", "# Turns a title into a part of a URL.\n"
+                              "slug() {\n"
+                              "    echo \"$1\" | tr ' ' '-'\n"
+                              "}\n"},
+    {DEMO_PROJECT "/test.sh",
+     ". ./slug.sh\n"
+     "expect() {\n"
+     "    got=$(slug \"$1\")\n"
+     "    [ \"$got\" = \"$2\" ] || { echo \"FAIL: $1 gave $got, not $2\"; exit 1; }\n"
+     "}\n"
+     "expect 'one two' one-two\n"
+     "expect 'Hello World' hello-world\n"
+     "echo '2 tests passed'\n"},
+    {DEMO_PROJECT "/release.sh", "# Stands for a slow job that must not run twice.\n"
+                                 "echo 1.0.1 >> ../" DEMO_RELEASES "\n"
+                                 "until [ -e ../" DEMO_GO_ON " ]; do sleep 0.1; done\n"
+                                 "echo 'released 1.0.1'\n"},
+    {DEMO_SCRIPT,
+     "[{\"text\": \"First I will see what fails.\", \"bash\": \"sh test.sh\"},\n"
+     " {\"text\": \"Capital letters are kept. Let me read the code.\",\n"
+     "  \"calls\": [{\"name\": \"read\", \"input\": {\"path\": \"slug.sh\"}}]},\n"
+     " {\"text\": \"Nothing turns them into lower case, so I will add that.\",\n"
+     "  \"calls\": [{\"name\": \"edit\", \"input\":\n"
+     "    {\"path\": \"slug.sh\", \"old\": \"tr ' ' '-'\", \"new\": \"tr 'A-Z ' 'a-z-'\"}}]},\n"
+     " {\"bash\": \"sh test.sh\"},\n"
+     " {\"text\": \"The tests pass. Now the release.\", \"bash\": \"sh release.sh\"},\n"
+     " \"slug() now gives lower case, the tests pass, and 1.0.1 is released.\"]\n"},
+};
 
 typedef struct {
     arena_t *arena;
@@ -28,8 +68,8 @@ typedef struct {
     pid_t model;
     pid_t turn; /* the `troupe run` that shows it; 0 once that has ended */
     int turn_status;
-    sigset_t endings; /* blocked, so that the demo always gets to tidy up */
-    int ending;       /* the one that came, or 0 */
+    sigset_t signals; /* blocked, so that the demo always gets to tidy up */
+    int signal;       /* the one that came, or 0 */
 } demo_t;
 
 /* An actor that is to be killed, and the process that it was. */
@@ -46,12 +86,12 @@ static const char *path(const demo_t *self, const char *name)
 /* Sleeps briefly, and fails if a signal has come. */
 static int nap(demo_t *self, int64_t ms)
 {
-    int number = sigtimedwait(&self->endings, NULL, &(struct timespec){.tv_nsec = ms * 1000000});
+    int number = sigtimedwait(&self->signals, NULL, &(struct timespec){.tv_nsec = ms * 1000000});
     if (number > 0)
-        self->ending = number;
+        self->signal = number;
     if (self->turn && waitpid(self->turn, &self->turn_status, WNOHANG) != 0)
         self->turn = 0;
-    return self->ending ? -1 : 0;
+    return self->signal ? -1 : 0;
 }
 
 static int await(demo_t *self, bool (*has_come)(demo_t *, const void *), const void *context,
@@ -121,8 +161,7 @@ static json_object *last_event(demo_t *self, const char *type)
 static int count_releases(const demo_t *self)
 {
     bytes_t log = {0};
-    err_t missing;
-    file_read(self->arena, path(self, DEMO_RELEASES), TEXT_SIZE_MAX, &log, &missing);
+    file_read(self->arena, path(self, DEMO_RELEASES), TEXT_SIZE_MAX, &log, &(err_t){0});
     int count = 0;
     for (size_t i = 0; i < log.size; i++)
         count += log.data[i] == '\n';
@@ -151,11 +190,6 @@ static bool is_over(demo_t *self, const void *context)
 {
     (void)context;
     return !self->turn;
-}
-
-static bool tests_pass(demo_t *self)
-{
-    return output_of(self, (const char *[]){"sh", "test.sh", NULL});
 }
 
 static const char *const *environment(const demo_t *self)
@@ -196,9 +230,14 @@ static int set_up(demo_t *self)
     if (!self->troupe)
         return err_errno(self->err, "cannot find this program's own path");
     if (home_from_arguments(self->arena, &self->home, path(self, "home"),
-                            path(self, "home/config.json"), self->err) != 0 ||
-        demo_project_write(self->arena, self->folder, self->err) != 0)
+                            path(self, "home/config.json"), self->err) != 0)
         return -1;
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
+        const char *file = path(self, files[i].name);
+        if (file_make_folder(file_parent(self->arena, file), 0700, self->err) != 0 ||
+            file_save(file, (bytes_t){files[i].text, strlen(files[i].text)}, self->err) != 0)
+            return -1;
+    }
     self->env = environment(self);
     return start_model(self);
 }
@@ -218,9 +257,10 @@ static int start_turn(demo_t *self)
     return self->turn > 0 ? 0 : -1;
 }
 
+/* Kills two actors while release.sh runs, and then lets the command and the turn end. */
 static int kill_in_mid_command(demo_t *self)
 {
-    if (await(self, is_releasing, NULL, "release.sh to start") != 0 || nap(self, BEAT_MS) != 0)
+    if (await(self, is_releasing, NULL, "release.sh to start") != 0 || nap(self, PAUSE_MS) != 0)
         return -1;
     victim_t victims[] = {{.name = busy_executor(self)}, {.name = NAME_SHELL}};
     for (size_t i = 0; i < ARRAY_COUNT(victims); i++)
@@ -239,12 +279,7 @@ static int kill_in_mid_command(demo_t *self)
             return -1;
     if (await(self, is_logged, "turn.resumed", "the turn to go on") != 0)
         return -1;
-    return nap(self, BEAT_MS);
-}
-
-static int finish_turn(demo_t *self)
-{
-    if (file_save(path(self, DEMO_GO_ON), (bytes_t){0}, self->err) != 0)
+    if (nap(self, PAUSE_MS) != 0 || file_save(path(self, DEMO_GO_ON), (bytes_t){0}, self->err) != 0)
         return -1;
     return await(self, is_over, NULL, "the turn to end");
 }
@@ -259,7 +294,7 @@ static int check(demo_t *self)
         {self->turn_status == 0, "the turn completed"},
         {count_releases(self) == 1, "release.sh ran once"},
         {result && strstr(result, "released"), "its real output was recorded"},
-        {tests_pass(self), "the project's tests pass"},
+        {output_of(self, (const char *[]){"sh", "test.sh", NULL}), "the project's tests pass"},
     };
     bool all_hold = true;
     say(STYLE_BOLD, "\nChecked afterwards:");
@@ -282,24 +317,14 @@ static void end_child(pid_t pid)
         waitpid(pid, NULL, 0);
 }
 
-static void tidy_up(demo_t *self)
-{
-    end_child(self->turn);
-    err_t err;
-    if (self->home.folder && host_down(self->arena, &self->home, &err) != 0)
-        say_warning(err.text);
-    end_child(self->model);
-    file_remove_tree(self->folder);
-}
-
 static int run(cli_t *cli)
 {
     demo_t self = {.arena = cli->arena, .err = &cli->err};
-    sigemptyset(&self.endings);
-    sigaddset(&self.endings, SIGINT);
-    sigaddset(&self.endings, SIGTERM);
-    sigaddset(&self.endings, SIGHUP);
-    sigprocmask(SIG_BLOCK, &self.endings, NULL);
+    sigemptyset(&self.signals);
+    sigaddset(&self.signals, SIGINT);
+    sigaddset(&self.signals, SIGTERM);
+    sigaddset(&self.signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &self.signals, NULL);
 
     const char *temporary = getenv("TMPDIR");
     if (!temporary || *temporary != '/')
@@ -309,11 +334,15 @@ static int run(cli_t *cli)
         return err_errno(&cli->err, "cannot make a folder in %s (TMPDIR chooses where)", temporary);
 
     bool went_well = set_up(&self) == 0 && start_turn(&self) == 0 &&
-                     kill_in_mid_command(&self) == 0 && finish_turn(&self) == 0 &&
-                     check(&self) == 0;
-    tidy_up(&self);
-    if (self.ending)
-        return 128 + self.ending;
+                     kill_in_mid_command(&self) == 0 && check(&self) == 0;
+    end_child(self.turn);
+    err_t err;
+    if (self.home.folder && host_down(self.arena, &self.home, &err) != 0)
+        say_warning(err.text);
+    end_child(self.model);
+    file_remove_tree(self.folder);
+    if (self.signal)
+        return 128 + self.signal;
     return went_well ? EXIT_SUCCESS : -1;
 }
 
