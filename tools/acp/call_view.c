@@ -127,11 +127,12 @@ static void put_result(buf_t *out, const open_call_t *self, const tool_finished_
 
 open_call_t call_view_stand_in(arena_t *arena, const request_opened_event_t *opened)
 {
-    return (open_call_t){.arena = arena,
-                         .id = opened->request,
-                         .name = "agent",
-                         .title = arena_printf(arena, "Subagent: %s", opened->summary),
-                         .input = json_parse_object(arena, "{}")};
+    return (open_call_t){
+        .arena = arena,
+        .id = opened->request,
+        .name = opened->agent ? "agent" : "plan",
+        .title = arena_printf(arena, "%s%s", opened->agent ? "Subagent: " : "", opened->summary),
+        .input = json_parse_object(arena, "{}")};
 }
 
 void call_view_show(updates_t *updates, const item_t *item)
