@@ -175,6 +175,7 @@ Test(config, rules_under_a_misspelt_or_misplaced_key_are_refused)
     config_t config = accepted("{'allowedTools': ['bash(ls)'], '_was': ['read(a)'], 'x': ['plan'],"
                                "'permissions': {'alow': ['bash(ls)']}, 'note': 'see (this)'}");
     cr_assert_gt(config.warnings.count, 0);
+    cr_assert_eq(accepted("{'ui': {'mask': ['x'], 'tasks': ['build']}}").warnings.count, 1);
 }
 
 Test(config, a_disabled_entry_is_left_out)
