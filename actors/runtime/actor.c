@@ -2,6 +2,8 @@
 
 #include "proto/os/log.h"
 
+#include <errno.h>
+
 static void on_message(void *context, const envelope_t *in)
 {
     actor_t *self = context;
@@ -51,6 +53,8 @@ void actor_commit(actor_t *self)
     do {
         err_t failure;
         bool failed = store_commit(self->store, &failure) != 0;
+        if (failed && failure.number == EBADMSG && self->on_damage)
+            self->on_damage(self, &failure);
         if (failed) {
             log_line("%s", failure.text);
             roll_back(self, kept_count, &failure);

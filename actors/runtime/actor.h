@@ -45,6 +45,9 @@ struct actor {
     void (*send)(void *link);
     void *link;
 
+    /* Optional: called first when a commit finds the store damaged. */
+    void (*on_damage)(actor_t *self, const err_t *failure);
+
     const behaviour_t *behaviour;
     void *state;
     LIST_OF(header_t) asked; /* the requests of this batch */

@@ -3,6 +3,7 @@
 #include "proto/os/log.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 enum { QUIET_MS = 2000 };
 
@@ -25,6 +26,17 @@ static store_t *open_store(const process_t *process, const behaviour_t *behaviou
     }
     log_line("%s; its store is set aside, and a new one made", err->text);
     return store_set_aside(folder, err) == 0 ? store_open(folder, behaviour->format, err) : NULL;
+}
+
+/* Ends the process as a crash would, with nothing of the batch sent, so that its successor does
+ * that work on a new store. */
+static void replace_store(actor_t *self, const err_t *failure)
+{
+    const process_t *process = self->process;
+    if (store_set_aside(home_store(self->scratch, self->home, process->name), &(err_t){0}) != 0)
+        return;
+    log_line("%s; it is set aside, and a new one made", failure->text);
+    _exit(EXIT_FAILURE);
 }
 
 static void send_outbox(void *bus)
@@ -93,6 +105,7 @@ int actor_main(int argc, char **argv, const behaviour_t *behaviour)
     int result = -1;
     bus_t *bus = NULL;
     actor_t actor = {.home = &process.home, .process = &process, .host_start = process.host_start};
+    actor.on_damage = behaviour->irreplaceable ? NULL : replace_store;
     actor.store = open_store(&process, behaviour, &err);
     if (actor.store)
         bus = bus_open(home_endpoint(process.arena, &process.home, SOCKET_BUS), process.name,

@@ -313,6 +313,18 @@ HOST_TEST(store, of_a_newer_format_is_refused_by_number_and_left_untouched)
     ASSERT_TEXT(digest_of_store("registry"), digest);
 }
 
+HOST_TEST(store, that_is_damaged_while_its_actor_runs_is_replaced_and_the_command_runs)
+{
+    TROUPE_OK("run", "--shell", "echo one >> log");
+    SH("dd if=/dev/zero of=\"$0\" bs=$(getconf PAGESIZE) seek=2 count=64 conv=notrunc",
+       host_path("state/shell/data.mdb"));
+
+    TROUPE_OK("run", "--shell", "echo two >> log");
+
+    ASSERT_TEXT(test_read("log"), "one\ntwo\n");
+    ASSERT_HAS(SH("ls \"$0\"", host_path("state/shell")), "damaged-");
+}
+
 /* It is killed in its transaction, since its output is more than a pipe holds. */
 static void kill_a_reader(void)
 {
