@@ -29,6 +29,10 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # loaded when first needed and so is not seen.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "ca-certificates, git (>= 1:2.38), ripgrep (>= 12), shfmt (>= 3.6), libcurl4 (>= ${LIBCURL_OLDEST})")
+foreach(script preinst postinst prerm)
+  configure_file(keep_keepers ${script} COPYONLY)
+  list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/${script})
+endforeach()
 set(CPACK_STRIP_FILES ON)
 # So that by_prefix.cmake sees /usr, and not the folder in which the package is put together.
 set(CPACK_SET_DESTDIR ON)
