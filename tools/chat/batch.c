@@ -4,9 +4,9 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/chat/slash.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/request.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/request.h"
+#include "tools/cmdline/signals.h"
 
 #include <termios.h>
 

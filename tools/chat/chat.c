@@ -6,8 +6,8 @@
 #include "store/config/models.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/term/excerpt.h"
-#include "tools/cli/lib/operations.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/operations.h"
+#include "tools/cmdline/output.h"
 
 #include <stdarg.h>
 

@@ -5,7 +5,7 @@
 #include "tools/chat/dialog.h"
 #include "tools/chat/term/screen.h"
 #include "tools/chat/transcript.h"
-#include "tools/cli/lib/run.h"
+#include "tools/cmdline/run_options.h"
 
 typedef struct {
     cli_t *cli;

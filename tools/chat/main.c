@@ -9,8 +9,8 @@
 #include "tools/chat/batch.h"
 #include "tools/chat/console.h"
 #include "tools/chat/status.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/signals.h"
 
 /* What the first prompt would be refused for is better found before it is written. */
 static int check_choices(cli_t *cli, const setup_t *setup)

@@ -6,7 +6,7 @@
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "tools/chat/status.h"
-#include "tools/cli/lib/operations.h"
+#include "tools/cmdline/operations.h"
 
 #include <string.h>
 

@@ -1,3 +1,3 @@
 troupe_subfolders()
-troupe_library(cli doctor acp client tap mock)
+troupe_library(cli doctor acp cmdline tap mock)
 troupe_program(bin/troupe cli)

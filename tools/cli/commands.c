@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 /* Each is defined as command_NAME. */
 #define COMMANDS(HEADING, ROW)                                                                     \

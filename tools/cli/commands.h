@@ -1,7 +1,7 @@
 /* Every command, in the order of the help. The manual page and the completions come from it too. */
 #pragma once
 
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 #define COMMAND_DEFAULT "chat" /* for a line that names none */
 

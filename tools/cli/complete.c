@@ -5,9 +5,9 @@
 #include "store/config/agents.h"
 #include "store/config/models.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/format.h"
 #include "tools/client/host.h"
+#include "tools/cmdline/output.h"
 
 enum { TIMEOUT_MS = 1000, MEANING_SIZE_MAX = 72 };
 

@@ -2,8 +2,8 @@
 
 #include "store/config/provider.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/lib/table.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/table.h"
 
 #define HELP_PURPOSE "a local host for coding agents that survives crashes"
 #define HELP_ON_ID "ID is a session's id, the start of it, or its name."

@@ -2,8 +2,8 @@
 #include "proto/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/signals.h"
 
 #include <fcntl.h>
 

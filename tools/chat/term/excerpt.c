@@ -1,8 +1,8 @@
 #include "tools/chat/term/excerpt.h"
 
 #include "proto/base/text.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/output.h"
 
 #include <string.h>
 

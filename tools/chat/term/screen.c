@@ -1,7 +1,7 @@
 #include "tools/chat/term/screen.h"
 
 #include "proto/base/text.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 #include <errno.h>
 #include <iconv.h>

@@ -1,6 +1,6 @@
 /* troupe acp: serves an editor. */
 #include "tools/acp/acp.h"
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 static const char *given_agent;
 static bool given_detach;

@@ -1,8 +1,8 @@
 /* troupe answer: answers a permission request or a question. */
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "tools/cli/lib/request.h"
 #include "tools/client/draft.h"
+#include "tools/cmdline/request.h"
 
 static const char *given_request;
 

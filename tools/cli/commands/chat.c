@@ -1,5 +1,5 @@
 /* troupe and troupe attach: they check their arguments, and become the program in tools/chat. */
-#include "tools/cli/lib/run.h"
+#include "tools/cmdline/run_options.h"
 
 #include <unistd.h>
 

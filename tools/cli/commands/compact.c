@@ -1,5 +1,5 @@
 /* troupe compact: a turn that only summarises, so that it queues, stops and resumes as any does. */
-#include "tools/cli/lib/turn.h"
+#include "tools/cli/view/turn.h"
 
 static int run(cli_t *cli)
 {

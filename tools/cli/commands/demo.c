@@ -6,9 +6,9 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/host.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 #include "tools/mock-model/launch.h"
 
 #include <sys/wait.h>

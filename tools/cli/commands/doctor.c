@@ -3,8 +3,8 @@
 
 #include "proto/base/json.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/table.h"
 
 static const struct {
     const char *name;

@@ -3,7 +3,7 @@
 #include "proto/base/text.h"
 #include "store/home/remote_keys.h"
 #include "store/process/process.h"
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* troupe export: a session's events as they stood when it was asked for. The first line gives the
  * seq of the last, by which an import knows that none has been cut off. */
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 typedef struct {
     cli_t *cli;

@@ -1,6 +1,6 @@
 /* troupe fork: copies a session's conversation. */
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 static fork_msg_t given;
 

@@ -5,9 +5,9 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "store/config/provider.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/export_reader.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 enum { BATCH_COUNT_MAX = 1000, BATCH_SIZE_MAX = MIB, ABANDON_TIMEOUT_MS = 2000 };
 

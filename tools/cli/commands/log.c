@@ -2,9 +2,9 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

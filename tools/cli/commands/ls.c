@@ -4,11 +4,11 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/summary.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cli/view/summary.h"
 #include "tools/client/format.h"
 #include "tools/client/listing.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/table.h"
 
 #include <inttypes.h>
 

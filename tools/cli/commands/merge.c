@@ -1,5 +1,5 @@
 /* troupe merge: bringing a worktree session's work home. */
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 static bool no_verify;
 

@@ -2,10 +2,10 @@
 #include "store/config/models.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/table.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/table.h"
 
 static bool given_json;
 

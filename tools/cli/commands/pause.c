@@ -1,6 +1,6 @@
 /* troupe pause and troupe unpause. */
 #include "store/home/pending_stop.h"
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 static maybe_t given_ms;
 

@@ -4,10 +4,10 @@
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "store/home/remote_keys.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/table.h"
 #include "tools/client/host.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/table.h"
 
 static bool given_json;
 

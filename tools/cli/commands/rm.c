@@ -5,8 +5,8 @@
 #include "proto/session/session.h"
 #include "store/home/pending_stop.h"
 #include "store/home/trash.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 #include <inttypes.h>
 

@@ -3,9 +3,9 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/session/rule.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/table.h"
 
 static struct {
     const char *remove;

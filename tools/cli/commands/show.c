@@ -2,10 +2,10 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/session/session.h"
-#include "tools/cli/lib/request.h"
-#include "tools/cli/lib/summary.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cli/view/summary.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/request.h"
+#include "tools/cmdline/table.h"
 
 #include <inttypes.h>
 

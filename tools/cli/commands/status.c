@@ -3,11 +3,11 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/table.h"
 #include "tools/client/format.h"
 #include "tools/client/host.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/table.h"
 
 enum {
     START_TIMEOUT_MS = 1000,

@@ -1,9 +1,9 @@
 /* troupe tap: the broker's traffic, a line for each message. */
 #include "tools/cli/tap/tap.h"
 #include "proto/base/clock.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/table.h"
 
 static tap_t given;
 

@@ -2,11 +2,11 @@
 #include "proto/base/typo.h"
 #include "proto/os/file.h"
 #include "store/home/lock.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/signals.h"
 #include "tools/client/host.h"
 #include "tools/client/origin.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/signals.h"
 
 #include <signal.h>
 #include <sys/inotify.h>

@@ -1,9 +1,9 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session/session.h"
 #include "store/home/pending_stop.h"
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/request.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/request.h"
+#include "tools/cmdline/signals.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
-#include "tools/cli/lib/options.h"
+#include "tools/cmdline/options.h"
 
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/session/rule.h"
 #include "store/config/config.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tools/cli/lib/summary.h"
+#include "tools/cli/view/summary.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"

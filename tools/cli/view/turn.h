@@ -1,8 +1,8 @@
 /* One turn, from its prompt to its end, through any restart of the host. */
 #pragma once
 
-#include "tools/cli/lib/cli.h"
 #include "tools/client/draft.h"
+#include "tools/cmdline/cli.h"
 
 /* Sends the prompt and shows its turn. Ctrl-C and a timeout stop the turn. Gives the exit code, or
  * -1. */

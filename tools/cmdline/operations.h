@@ -2,8 +2,8 @@
  * session has the same options for /diff, /undo and /tasks. */
 #pragma once
 
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/table.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/table.h"
 
 extern const command_t command_diff, command_rewind, command_tasks;
 

@@ -1,9 +1,9 @@
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/output.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/signals.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

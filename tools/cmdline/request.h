@@ -1,9 +1,9 @@
 /* A session's open requests, as the command line prints them. */
 #pragma once
 
-#include "tools/cli/lib/cli.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/requests.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/output.h"
 
 typedef struct {
     str_list_t lines;    /* its request_lines; none if the registry cannot give them */

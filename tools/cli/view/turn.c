@@ -1,10 +1,10 @@
-#include "tools/cli/lib/turn.h"
+#include "tools/cli/view/turn.h"
 
 #include "proto/session/session.h"
-#include "tools/cli/lib/prompter.h"
-#include "tools/cli/lib/request.h"
-#include "tools/cli/lib/signals.h"
-#include "tools/cli/lib/view.h"
+#include "tools/cli/view/prompter.h"
+#include "tools/cli/view/view.h"
+#include "tools/cmdline/request.h"
+#include "tools/cmdline/signals.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/wire/types.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 /* Writes a session's JSON object, left open for more members; and one such member. */
 void summary_put_json(buf_t *out, arena_t *arena, const session_t *session);

@@ -1,4 +1,4 @@
-#include "tools/cli/lib/operations.h"
+#include "tools/cmdline/operations.h"
 
 #include "tools/client/format.h"
 

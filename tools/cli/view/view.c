@@ -1,8 +1,8 @@
-#include "tools/cli/lib/view.h"
+#include "tools/cli/view/view.h"
 
 #include "proto/base/text.h"
-#include "tools/cli/lib/output.h"
 #include "tools/client/format.h"
+#include "tools/cmdline/output.h"
 
 #include <string.h>
 #include <unistd.h>

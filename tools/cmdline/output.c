@@ -1,8 +1,8 @@
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/signals.h"
 
 #include <errno.h>
 #include <limits.h>

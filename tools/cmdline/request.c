@@ -1,4 +1,4 @@
-#include "tools/cli/lib/request.h"
+#include "tools/cmdline/request.h"
 
 #include "proto/session/session.h"
 #include "proto/session/tools.h"

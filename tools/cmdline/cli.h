@@ -3,8 +3,8 @@
 #pragma once
 
 #include "store/config/config.h"
-#include "tools/cli/lib/options.h"
 #include "tools/client/operation.h"
+#include "tools/cmdline/options.h"
 
 /* Besides EXIT_SUCCESS and EXIT_FAILURE. Scripts rely on them. */
 enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/base/list.h"
-#include "tools/cli/lib/output.h"
+#include "tools/cmdline/output.h"
 
 enum { COLUMN_COUNT_MAX = 10 };
 

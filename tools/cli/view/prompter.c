@@ -1,10 +1,10 @@
-#include "tools/cli/lib/prompter.h"
+#include "tools/cli/view/prompter.h"
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "tools/cli/lib/request.h"
-#include "tools/cli/lib/signals.h"
 #include "tools/client/draft.h"
+#include "tools/cmdline/request.h"
+#include "tools/cmdline/signals.h"
 
 #include <termios.h>
 

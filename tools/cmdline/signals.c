@@ -1,9 +1,9 @@
 /* A caught signal is never read: it stays pending, and that is the only record of it. */
-#include "tools/cli/lib/signals.h"
+#include "tools/cmdline/signals.h"
 
 #include "proto/base/clock.h"
 #include "proto/os/file.h"
-#include "tools/cli/lib/cli.h"
+#include "tools/cmdline/cli.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>

@@ -1,9 +1,8 @@
-/* troupe run: turns the command line into a prompt, and sends it. The interactive session has the
- * same options. */
+/* The options of `troupe run`, which the interactive session takes too. */
 #pragma once
 
-#include "tools/cli/lib/cli.h"
 #include "tools/client/draft.h"
+#include "tools/cmdline/cli.h"
 
 typedef struct {
     draft_t draft;

@@ -1,4 +1,4 @@
-#include "tools/cli/lib/table.h"
+#include "tools/cmdline/table.h"
 
 #include "proto/base/text.h"
 

@@ -1,0 +1,116 @@
+/* troupe run: turns the command line into a prompt, and sends it. */
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "tools/cli/view/turn.h"
+#include "tools/cmdline/output.h"
+#include "tools/cmdline/run_options.h"
+#include "tools/cmdline/signals.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STDIN_TIMEOUT_S = 3 };
+
+static int read_text(cli_t *cli, draft_t *draft)
+{
+    buf_t text = {0};
+    int result = 0;
+    for (size_t i = 0; i < cli->operands.count && result == 0; i++) {
+        bytes_t word = {cli->operands.items[i], strlen(cli->operands.items[i])};
+        if (text_equal(word.data, "-")) {
+            result = draft_read(draft, cli->arena, NULL, &word, &cli->err);
+            run_given.no_stdin = true;
+        }
+        if (i)
+            buf_putc(&text, ' ');
+        buf_add(&text, word.data, word.size);
+    }
+    if (result == 0)
+        result =
+            draft_set_text(draft, cli->arena, (bytes_t){buf_text(&text), text.size}, &cli->err);
+    buf_free(&text);
+    return result;
+}
+
+/* Attaches what was piped or redirected to stdin. A parent may leave a pipe there that it never
+ * writes to or closes, so the wait for the first byte is bounded. */
+static int attach_stdin(cli_t *cli, draft_t *draft)
+{
+    struct stat info;
+    if (run_given.no_stdin || draft->prompt.shell || fstat(STDIN_FILENO, &info) != 0 ||
+        !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || S_ISREG(info.st_mode)))
+        return 0;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_TIMEOUT_S * SECOND_MS)) == 0) {
+        say(STYLE_NOTE,
+            "stdin was silent for %d s, and is not attached; `-f -` waits for it, and --no-stdin "
+            "leaves it at once",
+            STDIN_TIMEOUT_S);
+        return 0;
+    }
+    bytes_t content;
+    if (draft_read(draft, cli->arena, NULL, &content, &cli->err) != 0)
+        return -1;
+    return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
+}
+
+static int address(cli_t *cli, draft_t *draft)
+{
+    config_t config;
+    if (cli_config(cli, &config) != 0)
+        return -1;
+    if (!run_given.session && !run_given.latest)
+        return draft_for_folder(draft, cli->arena, &config, run_folder(), &cli->err);
+    const session_t *session = run_find_session(cli);
+    return session ? draft_for_session(draft, cli->arena, &config, session, &cli->err) : -1;
+}
+
+static int detach(cli_t *cli, const draft_t *draft)
+{
+    msg_t reply;
+    if (cli_send(cli, (msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets, &reply) != 0)
+        return -1;
+    if (run_given.json)
+        json_format(out_buffer(), "{'session':%s,'turn':%i}\n", reply.accepted.session,
+                    reply.accepted.turn);
+    else
+        buf_printf(out_buffer(), "%s\n", reply.accepted.session);
+    return EXIT_SUCCESS;
+}
+
+static int run(cli_t *cli)
+{
+    draft_t *draft = &run_given.draft;
+    if (run_conflict())
+        return cli_usage(cli, "%s", run_conflict());
+    if (run_given.timeout_ms.known)
+        signals_time_out_after(run_given.timeout_ms.value);
+    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
+        return -1;
+    if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
+        return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
+    /* A repeated prompt would fail the check on the branch that it made the first time. */
+    bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
+    if (address(cli, draft) != 0 || cli_connect(cli) != 0 ||
+        (checks && run_check_worktree(cli) != 0))
+        return -1;
+    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, run_given.json);
+}
+
+const command_t command_run = {
+    .name = "run",
+    .operands = "PROMPT...",
+    .operand_max = OPERANDS_ANY,
+    .summary = "Send a prompt, and follow its turn",
+    .details =
+        "A pipe or file on stdin is attached, unless it is silent for 3 s. A word - puts it in\n"
+        "the text instead. The model, mode, rules and limits stay with the session.\n"
+        "Ctrl-C stops the turn; closing the terminal does not.\n"
+        "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
+        "5 out of budget, 124 timed out, 130 Ctrl-C.",
+    .example = "git diff | troupe run --mode plan \"review this change\"",
+    .options = run_options,
+    .run = run,
+};
