@@ -3,6 +3,7 @@
 #include "proto/session/session.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 bool listing_is_running(const listing_t *self)
 {
@@ -13,6 +14,8 @@ void listing_stop(listing_t *self)
 {
     exchange_cancel(&self->exchange);
     follower_stop(&self->follower);
+    map_destroy(&self->stale, free);
+    mem_assign(&self->sought, NULL);
     self->client = NULL;
 }
 
@@ -22,30 +25,44 @@ static void end(listing_t *self, const err_t *err)
     self->ops->on_listed(self->context, err);
 }
 
-static exchange_fn on_page;
+static exchange_fn on_page, on_found;
 
-static void ask(listing_t *self)
+static void ask(listing_t *self, msg_t msg, exchange_fn *then)
 {
-    query_t query = {.msg = {MSG_LIST_SESSIONS, .list_sessions = self->query}};
-    client_send(self->client, &self->exchange, &query, on_page, self);
+    client_send(self->client, &self->exchange, &(query_t){.msg = msg}, then, self);
 }
 
 static void on_event(void *context, const event_t *event)
 {
     listing_t *self = context;
-    self->is_stale = true;
-    if (event->type == EVENT_SESSION_DELETED)
-        self->ops->on_deleted(self->context, event->session);
+    if (event->session && !map_get(self->stale, event->session))
+        map_put(self->stale, event->session, mem_strdup(event->session));
 }
 
 static void catch_up(void *context, const session_t *unused)
 {
     (void)unused;
     listing_t *self = context;
-    if (!self->is_stale || self->exchange.client)
+    if (!listing_is_running(self) || self->exchange.client || !map_count(self->stale))
         return;
-    self->is_stale = false;
-    ask(self);
+    free(self->sought);
+    self->sought = *map_objects(self->stale, client_peer(self->client)->scratch);
+    map_remove(self->stale, self->sought);
+    ask(self, (msg_t){MSG_FIND, .find.session = self->sought}, on_found);
+}
+
+static void on_found(void *context, const envelope_t *in, const err_t *err)
+{
+    listing_t *self = context;
+    if (!in)
+        end(self, err);
+    else if (!err)
+        self->ops->on_page(
+            self->context,
+            &(sessions_msg_t){.sessions = LIST_ONE((session_t *)&in->msg.found.session)});
+    else if (in->msg.refused.code == REFUSAL_UNKNOWN)
+        self->ops->on_deleted(self->context, self->sought);
+    catch_up(self, NULL);
 }
 
 static void on_refused(void *context, const refused_msg_t *refusal)
@@ -81,7 +98,7 @@ static void on_page(void *context, const envelope_t *in, const err_t *err)
     bool is_first = !self->query.before;
     if (is_first)
         self->head = page->head;
-    if (self->ops->on_deleted && !follower_is_running(&self->follower))
+    if (self->stale && !follower_is_running(&self->follower))
         follow(self);
     self->query.before = page->next;
     if (!page->next)
@@ -91,8 +108,8 @@ static void on_page(void *context, const envelope_t *in, const err_t *err)
     if (!listing_is_running(self))
         return;
     if (page->next || !is_first) {
-        ask(self);
-    } else if (self->ops->on_deleted) {
+        ask(self, (msg_t){MSG_LIST_SESSIONS, .list_sessions = self->query}, on_page);
+    } else if (self->stale) {
         catch_up(self, NULL);
         self->ops->on_listed(self->context, NULL);
     } else {
@@ -104,6 +121,7 @@ void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter
                    const listing_ops_t *ops, void *context)
 {
     assert(!ops->on_deleted || (!filter.cwd && !filter.waiting));
-    *self = (listing_t){client, ops, context, .query = filter};
-    ask(self);
+    *self = (listing_t){client, ops, context, .query = filter,
+                        .stale = ops->on_deleted ? map_new() : NULL};
+    ask(self, (msg_t){MSG_LIST_SESSIONS, .list_sessions = filter}, on_page);
 }

@@ -2,6 +2,7 @@
  * up to date if its owner wants that. */
 #pragma once
 
+#include "proto/base/map.h"
 #include "proto/bus/follower.h"
 #include "tools/client/client.h"
 
@@ -10,8 +11,8 @@ typedef struct {
     void (*on_page)(void *context, const sessions_msg_t *page);
     /* All have been given, or with `err` the listing has failed and stopped. */
     void (*on_listed)(void *context, const err_t *err);
-    /* Optional. With it the listing is live: it goes on after `on_listed`, and calls that again
-     * after each change. A live listing takes no filter, since a session may stop matching one.
+    /* Optional. With it the listing is live: after `on_listed` it gives a page for each
+     * session that changes. A live listing takes no filter, since a session may stop matching one.
      * A deleted session's events are soon purged, so a client that has been stalled or cut off
      * may not hear of it, and should start the listing again. */
     void (*on_deleted)(void *context, const char *session);
@@ -24,7 +25,8 @@ typedef struct {
     void *context;
     list_sessions_msg_t query;
     int64_t head; /* of the log, as the present round began */
-    bool is_stale;
+    map_t *stale; /* the ids of the sessions that have changed, each its own value */
+    char *sought; /* the one that is being looked up */
     exchange_t exchange;
     follower_t follower;
 } listing_t;
