@@ -2,7 +2,6 @@
 
 #include "proto/base/text.h"
 #include "tools/chat/term/excerpt.h"
-#include "tools/chat/timing.h"
 #include "tools/client/format.h"
 
 #include <sys/param.h>
@@ -42,7 +41,8 @@ static const char *state_at_end(const page_t *page, const open_call_t *call, con
         *LIST_PUSH(page->arena, &parts) =
             format_count(page->arena, format_lines(page->arena, finished->output).count, "line");
     if (call->started_ms)
-        *LIST_PUSH(page->arena, &parts) = timing_taken(page->arena, event->time - call->started_ms);
+        *LIST_PUSH(page->arena, &parts) =
+            format_time_taken(page->arena, event->time - call->started_ms);
     return str_list_join(&parts, MARK_BETWEEN(page->format), page->arena);
 }
 
@@ -68,7 +68,7 @@ static void draw_running(const open_call_t *call, page_t *live, int64_t now_ms)
 {
     put_title(live, call, ATTR_YELLOW, MARK(live->format, "•", "*"),
               arena_printf(live->arena, "running %s",
-                           timing_so_far(live->arena, now_ms - call->started_ms)));
+                           format_duration(live->arena, now_ms - call->started_ms)));
     size_t first = live->rows.count;
     excerpt_tail(live, call->printed ? call->printed : "", OUTPUT_LINE_COUNT);
     /* Live output is only the end of the whole, so its count of lines would mislead. */

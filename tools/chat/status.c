@@ -2,7 +2,6 @@
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "tools/chat/timing.h"
 #include "tools/client/format.h"
 
 #include <inttypes.h>
@@ -99,7 +98,7 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
     line_t line = {0};
     line_printf(&line, ATTR_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
                 activity(chat, turn));
-    line_printf(&line, ATTR_DIM, " %s%sEsc stops", timing_so_far(page->arena, now_ms - since_ms),
+    line_printf(&line, ATTR_DIM, " %s%sEsc stops", format_duration(page->arena, now_ms - since_ms),
                 MARK_BETWEEN(page->format));
     page_put_cut(page, &line);
     return true;

@@ -4,7 +4,10 @@
 #include "proto/base/text.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <time.h>
+
+enum { MINUTE_S = 60, HOUR_S = 60 * MINUTE_S };
 
 const char *format_number(arena_t *arena, maybe_t number)
 {
@@ -97,4 +100,22 @@ const char *format_plan_entry(arena_t *arena, json_object *entry)
     const char *mark = text_equal(status, "in_progress") ? ">" : " ";
     return arena_printf(arena, "[%s] %s", text_equal(status, "completed") ? "x" : mark,
                         json_str(entry, "content"));
+}
+
+const char *format_duration(arena_t *arena, int64_t ms)
+{
+    int seconds = (int)(MAX(ms, 0) / SECOND_MS);
+    if (seconds < MINUTE_S)
+        return arena_printf(arena, "%ds", seconds);
+    if (seconds < HOUR_S)
+        return arena_printf(arena, "%dm %02ds", seconds / MINUTE_S, seconds % MINUTE_S);
+    return arena_printf(arena, "%dh %02dm", seconds / HOUR_S, seconds % HOUR_S / MINUTE_S);
+}
+
+const char *format_time_taken(arena_t *arena, int64_t ms)
+{
+    if (ms < SECOND_MS)
+        return arena_printf(arena, "%dms", (int)MAX(ms, 0));
+    return ms < 10 * SECOND_MS ? arena_printf(arena, "%.1fs", (double)ms / SECOND_MS)
+                               : format_duration(arena, ms);
 }

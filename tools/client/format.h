@@ -15,6 +15,12 @@ NEVER_NULL const char *format_usage(arena_t *arena, const usage_t *usage, dollar
 /* "1 line", "2 lines" */
 NEVER_NULL const char *format_count(arena_t *arena, size_t count, const char *noun);
 
+/* "12s", "3m 05s", "1h 20m" */
+NEVER_NULL const char *format_duration(arena_t *arena, int64_t ms);
+
+/* The same, but finer while it is short: "12ms", "1.5s". */
+NEVER_NULL const char *format_time_taken(arena_t *arena, int64_t ms);
+
 /* "5m ago" */
 NEVER_NULL const char *format_age(arena_t *arena, int64_t time_ms);
 
