@@ -257,7 +257,7 @@ static void run(chat_t *chat, arena_t *arena, const char *line)
     } else {
         /* A compaction is a prompt, and shows as one. */
         if (use.slash->run != run_compact)
-            prompts_echo(transcript_aside(&chat->transcript), line);
+            transcript_echo(&chat->transcript, line);
         use.slash->run(&use);
     }
 }

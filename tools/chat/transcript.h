@@ -3,7 +3,6 @@
 
 #include "proto/base/map.h"
 #include "tools/chat/calls.h"
-#include "tools/chat/prompts.h"
 #include "tools/chat/term/markdown.h"
 
 /* Start from a zeroed one, with the first two set. */
@@ -26,6 +25,9 @@ void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms);
 
 /* The past, after a gap, for something that is no event. */
 page_t *transcript_aside(transcript_t *self);
+
+/* Shows a line that the user has entered. */
+void transcript_echo(transcript_t *self, const char *text);
 
 /* "background task t3 (make test)" */
 NEVER_NULL const char *transcript_task(const transcript_t *self, arena_t *arena, const char *task);

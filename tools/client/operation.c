@@ -46,11 +46,10 @@ static void run_step(client_op_t *self, operation_step_fn *step, const envelope_
         self->session = record_copy(self->arena, &kind_session, &in->msg.found.session);
     if (step)
         step(self, in);
+    msg_t all_tasks = {MSG_TASKS, .tasks.tasks = self->tasks};
     if (!self->exchange.client && !follower_is_running(&self->follower) &&
         !alarm_is_set(&self->timer))
-        finish(self,
-               in->msg.type == MSG_TASKS ? &(msg_t){MSG_TASKS, .tasks = {self->tasks}} : &in->msg,
-               self->failure);
+        finish(self, in->msg.type == MSG_TASKS ? &all_tasks : &in->msg, self->failure);
 }
 
 static err_t *fail(client_op_t *self)
@@ -72,7 +71,7 @@ PRINTF_LIKE(3) static void report(client_op_t *self, report_t kind, const char *
 static void on_reply(void *context, const envelope_t *in, const err_t *err)
 {
     client_op_t *self = context;
-    if (err)
+    if (err || !in)
         finish(self, in ? &in->msg : NULL, err);
     else
         run_step(self, self->then, in);
