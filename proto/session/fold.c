@@ -24,6 +24,8 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .model = created->model,
         .agent = created->agent,
         .mode = created->mode,
+        .effort = created->effort,
+        .fallback = created->fallback,
         .worktree = created->worktree,
         .created = event->time,
         .budget = created->budget,
@@ -40,6 +42,10 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
         self->model = updated->model;
     if (updated->mode)
         self->mode = updated->mode;
+    if (updated->effort)
+        self->effort = updated->effort;
+    if (updated->fallback.count)
+        self->fallback = updated->fallback;
     add_all(&self->allow, &updated->allow, arena);
     add_all(&self->deny, &updated->deny, arena);
     if (updated->budget.cost.known)
@@ -119,6 +125,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .shell = prompt->shell,
         .compact = prompt->compact,
         .unattended = prompt->unattended,
+        .detached = prompt->detached,
         .pending = {[PREP_FOLDER] = prompt->prepare,
                     [PREP_POINT] = prompt->versioned && !self->parent,
                     [PREP_TOOLS] = prompt->servers},
@@ -584,6 +591,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TURN_STEERED] = on_steered,
     [EVENT_BUDGET_CHECKED] = on_checked,
     [EVENT_CONTEXT] = on_context,
+    [EVENT_NOTE] = on_context,
     [EVENT_OVERFLOWED] = on_overflowed,
     [EVENT_COMPACTED] = on_compacted,
     [EVENT_TEXT] = on_piece,

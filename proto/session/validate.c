@@ -261,6 +261,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TURN_STEERED] = if_between_calls,
     [EVENT_BUDGET_CHECKED] = if_between_calls,
     [EVENT_CONTEXT] = if_between_calls,
+    [EVENT_NOTE] = if_between_calls,
     [EVENT_OVERFLOWED] = if_between_calls,
     [EVENT_IMAGES_DROPPED] = if_between_calls,
     [EVENT_COMPACTED] = if_between_calls,

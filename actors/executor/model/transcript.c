@@ -249,6 +249,20 @@ static void on_finished(transcript_t *self, const event_t *event)
     }
 }
 
+/* A note joins what the model has yet to answer, so that a request still only appends. */
+static void on_note(transcript_t *self, const event_t *event)
+{
+    history_entry_t *last = last_entry(self);
+    if (!last || (last->is_reply && !last->calls.count))
+        last = LIST_PUSH(self->arena, &self->history.entries);
+    const char **text =
+        last->is_reply ? &last->calls.items[last->calls.count - 1].output : &last->text;
+    bool is_alone = text_is_blank(*text);
+    *text = arena_printf(self->arena, "%s%s<troupe>%s</troupe>", is_alone ? "" : *text,
+                         is_alone ? "" : "\n\n", event->note.text);
+    self->size += strlen(*text);
+}
+
 static void add_summary(transcript_t *self, const char *summary, bool in_mid_turn)
 {
     buf_t text = {0};
@@ -324,6 +338,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
     [EVENT_TURN_STARTED] = on_started,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_CONTEXT] = on_context,
+    [EVENT_NOTE] = on_note,
     [EVENT_TEXT] = on_piece,
     [EVENT_THOUGHT] = on_piece,
     [EVENT_MESSAGE_ENDED] = on_message_ended,

@@ -93,6 +93,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
                     ? prompt->text
                     : text_repaired(self->scratch, prompt->text, size),
         .attachments = prompt->attachments,
+        .detached = prompt->detached,
         .origin = prompt->origin ? prompt->origin : ORIGIN_USER,
         .shell = prompt->shell,
         .steer = prompt->steer,

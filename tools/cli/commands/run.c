@@ -85,6 +85,7 @@ static int run(cli_t *cli)
     draft_t *draft = &run_given.draft;
     if (run_conflict())
         return cli_usage(cli, "%s", run_conflict());
+    draft->prompt.detached = run_given.detach;
     if (run_given.timeout_ms.known)
         signals_time_out_after(run_given.timeout_ms.value);
     if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
