@@ -31,7 +31,7 @@ static bool is_phrase(json_object *value)
     return size && size == (size_t)json_object_get_string_len(value);
 }
 
-static bool is_path(json_object *value)
+static bool is_string(json_object *value)
 {
     return is_phrase(value) || (is_text(value) && !json_object_get_string_len(value));
 }
@@ -75,7 +75,7 @@ static bool is_entries(json_object *value)
 
 static const form_t text = {"'type':'string'", "a string", is_text};
 static const form_t phrase = {"'type':'string'", "a string, not empty and with no NUL", is_phrase};
-static const form_t folder = {"'type':'string'", "a string with no NUL", is_path};
+static const form_t string = {"'type':'string'", "a string with no NUL", is_string};
 static const form_t count = {"'type':'integer'", "a whole number, not negative", is_amount};
 static const form_t seconds = {"'type':'number'", "a number, not negative", is_amount};
 static const form_t flag = {"'type':'boolean'", "true or false", is_flag};

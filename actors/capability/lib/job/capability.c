@@ -14,6 +14,7 @@
 #include "store/home/vault.h"
 
 #include <pwd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { DETAIL_SIZE_MAX = MIB };
@@ -89,7 +90,7 @@ void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
     state->finished = true;
     result.call = job->call;
     result.output = clip_saving(job->arena, sanitize(job, result.output ? result.output : ""),
-                                job->policy.output, job->call, RESULT_SIZE_MAX);
+                                job->policy.output, job->call, job->room);
     result.diff = sanitize(job, result.diff);
     event_t events[] = {before ? *before : (event_t){0},
                         {EVENT_TOOL_FINISHED, .tool_finished = result}};
@@ -233,6 +234,13 @@ static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *
     };
 }
 
+static size_t room_of(const tool_called_event_t *called)
+{
+    if (called->room <= 0 || called->room > RESULT_SIZE_MAX)
+        return RESULT_SIZE_MAX;
+    return MAX((size_t)called->room, JOB_ROOM_MIN);
+}
+
 static job_state_t *state_new(capability_t *self, const work_t *work,
                               const tool_called_event_t *called)
 {
@@ -250,6 +258,7 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
                 .call = arena_strdup(arena, called->call),
                 .name = arena_strdup(arena, called->name),
                 .input = json_parse_object(arena, called->input),
+                .room = room_of(called),
                 .typed = turn->shell,
             },
         .capability = self,

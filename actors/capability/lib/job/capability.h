@@ -11,6 +11,9 @@
 
 typedef struct capability capability_t;
 
+/* However small the model's context, a result has room for a few lines and a closing note. */
+enum { JOB_ROOM_MIN = KIB };
+
 /* One call. It lasts until `drop` has been called and no job_offload is under way. */
 typedef struct {
     arena_t *arena; /* the job's own; a worker's while it has the job */
@@ -19,6 +22,7 @@ typedef struct {
     const char *call;
     const char *name;
     json_object *input; /* has passed tool_check */
+    size_t room;        /* bytes for its result: from JOB_ROOM_MIN to RESULT_SIZE_MAX */
     policy_t policy;
     secrets_t secrets;
     bool typed;            /* by the user, as a shell prompt */
@@ -78,7 +82,7 @@ void capability_destroy(capability_t **self_p);
 job_t *capability_job(capability_t *self, const char *id);
 
 /* Logs the result, after `before` unless that is NULL. Both are copied, and `call` and `turn` are
- * filled in. The output is text; past RESULT_SIZE_MAX it is clipped, and saved whole. */
+ * filled in. The output is text; past the job's `room` it is clipped, and saved whole. */
 void job_finish(job_t *job, const event_t *before, tool_finished_event_t result);
 PRINTF_LIKE(3) void job_finish_with(job_t *job, result_t status, const char *format, ...);
 
