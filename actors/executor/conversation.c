@@ -1,6 +1,7 @@
 #include "actors/executor/conversation.h"
 
 #include "actors/executor/compaction.h"
+#include "actors/executor/fallback.h"
 #include "actors/executor/outcome.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/text.h"
@@ -18,6 +19,8 @@ static void lease_clear(lease_t *lease)
     alarm_cancel(&lease->checking);
     attempt_destroy(&lease->attempt);
     free(lease->grant);
+    free(lease->granted_secrets);
+    free(lease->settings);
     free(lease->secrets);
     free(lease->state);
     *lease = (lease_t){0};
@@ -175,7 +178,7 @@ static void start_attempt(conversation_t *self)
     lease->sent = (extent_t){0};
     snprintf(lease->message, sizeof lease->message, "%s",
              session_message(lease->state, self->actor->scratch));
-    const settings_t *settings = &lease->grant->settings;
+    const settings_t *settings = lease->settings;
     transcript_t *request =
         lease->summarising ? compaction_request(self->transcript, lease->state, settings) : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
@@ -184,11 +187,25 @@ static void start_attempt(conversation_t *self)
     transcript_destroy(&request);
 }
 
+/* Sets the lease's settings and secrets for the next request. */
+static void choose_model(conversation_t *self)
+{
+    lease_t *lease = &self->lease;
+    settings_t settings = lease->grant->settings;
+    secrets_t secrets = *lease->granted_secrets;
+    fallback_apply(lease->state->run.fallback, &settings, &secrets);
+    free(lease->settings);
+    free(lease->secrets);
+    lease->settings = record_clone(&kind_settings, &settings);
+    lease->secrets = record_clone(&kind_secrets, &secrets);
+}
+
 static void ask_model(conversation_t *self, const turn_t *turn)
 {
     arena_t *scratch = self->actor->scratch;
     lease_t *lease = &self->lease;
-    const settings_t *settings = &lease->grant->settings;
+    choose_model(self);
+    const settings_t *settings = lease->settings;
     if (!settings->model || !settings->api || !lease->secrets->base_url) {
         step_with(self,
                   outcome_failure(
@@ -339,7 +356,7 @@ static void on_lease_reply(void *context, const envelope_t *in)
         return;
     }
     self->lease.grant = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
-    self->lease.secrets = record_clone(&kind_secrets, &in->secrets);
+    self->lease.granted_secrets = record_clone(&kind_secrets, &in->secrets);
     if (follower_is_running(&self->follower))
         conversation_advance(self);
     else

@@ -16,6 +16,9 @@ typedef struct {
     request_t request;
     claimed_msg_t *grant; /* NULL until the registry has granted the lease */
     bool follows_early;   /* the log was requested before the lease was granted */
+    secrets_t *granted_secrets;
+    /* Those in force for the latest request: the grant's, or with a fallback's in their place. */
+    settings_t *settings;
     secrets_t *secrets;
     session_t *state; /* as of the last page that reached the head */
     int64_t position; /* the session's position when this executor last acted */

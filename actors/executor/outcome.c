@@ -29,7 +29,7 @@ PRIVATE_RECORD(rate_limit, RATE_LIMIT_FIELDS);
 static const char *rate_limit_key(const conversation_t *self, bool of_model)
 {
     actor_t *actor = self->actor;
-    const char *model = self->lease.grant->settings.model;
+    const char *model = self->lease.settings->model;
     const secrets_t *secrets = self->lease.secrets;
     int name_size = (int)(of_model ? strlen(model) : strcspn(model, "/"));
     const char *owner =
@@ -181,7 +181,7 @@ void outcome_add(const conversation_t *self, event_list_t *events, const attempt
 event_list_t outcome_of_rate_limit(const conversation_t *self)
 {
     actor_t *actor = self->actor;
-    const char *model = self->lease.grant->settings.model;
+    const char *model = self->lease.settings->model;
     int64_t account_ms = remaining_ms(actor, rate_limit_key(self, false));
     int64_t model_ms = remaining_ms(actor, rate_limit_key(self, true));
     int64_t wait_ms = MAX(account_ms, model_ms);

@@ -14,7 +14,12 @@ typedef struct {
     bool rate_limited;      /* the provider wants fewer requests */
     bool overflow;          /* a shorter conversation may work */
     bool rejects_images;    /* a request without images may work, if this one had any */
+    bool out_of_credit;     /* the account's money or its spending limit has run out */
     maybe_t retry_after_ms; /* how long to wait, if the provider said */
+
+    /* The provider's explanation of a refusal, or "": beside FINISH_REFUSAL in a whole reply, or
+     * without a reply for a policy stop. It never holds the key. */
+    const char *refusal;
 
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,
      * without the `call`, for each of at most REPLY_CALL_COUNT_MAX calls. */

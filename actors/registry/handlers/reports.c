@@ -87,7 +87,8 @@ void on_lease_request(void *context, const envelope_t *in)
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
     peer_reply(self->peer, &in->header,
-               &(msg_t){MSG_CLAIMED, .claimed = {asked->epoch + 1, settings}}, &secrets);
+               &(msg_t){MSG_CLAIMED, .claimed = {asked->epoch + 1, .settings = settings}},
+               &secrets);
 }
 
 /* A call that cannot work is logged as the model made it, and gets its error at the end of the
