@@ -6,20 +6,6 @@
 
 enum { SUBJECT_SIZE_MAX = 200 };
 
-/* What a parameter may be: its JSON schema, the same in words, and the test for it. */
-typedef struct {
-    const char *schema;
-    const char *words;
-    bool (*fits)(json_object *value);
-} form_t;
-
-typedef struct param {
-    const char *name;
-    const form_t *form;
-    presence_t presence;
-    const char *description;
-} param_t;
-
 static bool is_text(json_object *value)
 {
     return json_is(value, json_type_string);
@@ -76,8 +62,8 @@ static bool is_entries(json_object *value)
 static const form_t text = {"'type':'string'", "a string", is_text};
 static const form_t phrase = {"'type':'string'", "a string, not empty and with no NUL", is_phrase};
 static const form_t string = {"'type':'string'", "a string with no NUL", is_string};
-static const form_t count = {"'type':'integer'", "a whole number, not negative", is_amount};
-static const form_t seconds = {"'type':'number'", "a number, not negative", is_amount};
+static const form_t count = {"'type':'integer'", "a whole number, 0 or more", is_amount};
+static const form_t seconds = {"'type':'number'", "a number of seconds, 0 or more", is_amount};
 static const form_t flag = {"'type':'boolean'", "true or false", is_flag};
 static const form_t phrases = {"'type':'array','items':{'type':'string'}", "an array of strings",
                                is_phrases};
@@ -146,23 +132,14 @@ bool tool_runs_beside(const char *name, const char *other)
     return tool_named(name)->side_by_side && text_equal(name, other);
 }
 
-int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err)
+bool tool_input_fits(const char *name, json_object *input)
 {
-    if (is_mcp(name))
-        return 0; /* its server is the judge of that */
-    const tool_t *tool = tool_named(name);
-    if (!tool->name) {
-        str_list_t names = tool_names(arena);
-        return err_set(err, "There is no tool named \"%s\". The tools are: %s.",
-                       text_line(arena, name, NAME_SIZE_MAX), str_list_join(&names, ", ", arena));
-    }
-    for (const param_t *param = tool->params; param && param->name; param++) {
+    for (const param_t *param = tool_named(name)->params; param && param->name; param++) {
         json_object *value = json_get(input, param->name);
         if (value ? !param->form->fits(value) : param->presence == REQUIRED)
-            return err_set(err, "Nothing was done: `%s` of %s %s %s.", param->name, name,
-                           value ? "must be" : "is missing; it is", param->form->words);
+            return false;
     }
-    return 0;
+    return true;
 }
 
 static void put_tool(buf_t *out, const tool_t *tool)
@@ -170,6 +147,8 @@ static void put_tool(buf_t *out, const tool_t *tool)
     json_format(out, "{'name':%s,'description':%s,'parameters':{'type':'object','properties':{",
                 tool->name, tool->description);
     for (const param_t *param = tool->params; param && param->name; param++) {
+        if (!param->description)
+            continue;
         json_put_key(out, param->name);
         buf_putc(out, '{');
         json_format(out, param->form->schema);

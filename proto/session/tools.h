@@ -16,6 +16,20 @@ enum { TOOL_NAME_SIZE_MAX = 64 };
  * nothing. */
 typedef enum { ACT_OTHER, ACT_READ, ACT_SEARCH, ACT_EDIT, ACT_EXECUTE, ACT_THINK } act_t;
 
+/* What a parameter may be: its JSON schema, the same in words, and the test for it. */
+typedef struct {
+    const char *schema;
+    const char *words;
+    bool (*fits)(json_object *value);
+} form_t;
+
+typedef struct {
+    const char *name;
+    const form_t *form;
+    presence_t presence;
+    const char *description; /* NULL for one of other agents that is taken, but not offered */
+} param_t;
+
 typedef struct {
     const char *name;
     role_t owner; /* the registry, if it has no effect on the machine */
@@ -26,7 +40,7 @@ typedef struct {
     bool side_by_side;    /* with others of its own name */
     bool needs_a_person;
     const char *description;
-    const struct param *params; /* the first is its subject; NULL for none */
+    const param_t *params; /* the first is its subject; NULL for none */
 } tool_t;
 
 /* The place of a tool's row in the table, or -1. */
@@ -42,8 +56,9 @@ bool tool_only_reads(const char *name);
 
 bool tool_runs_beside(const char *name, const char *other);
 
-/* Fails, in words for the model, for an unknown tool or an input that does not fit its schema. */
-int tool_check(arena_t *arena, const char *name, json_object *input, err_t *err);
+/* Whether a logged input has what the tool needs, each in its form. It may have other keys too, as
+ * a hosted agent's or an older one may. */
+bool tool_input_fits(const char *name, json_object *input);
 
 /* The `tools` of a `context` event. */
 NEVER_NULL const char *tool_catalog(bool unattended);

@@ -179,7 +179,7 @@ static void on_called(timeline_t *self, item_t item)
         return;
     arena_t *arena = arena_new();
     json_object *input = json_parse_object(arena, called->input);
-    if (text_equal(called->name, "plan") && tool_check(arena, "plan", input, &(err_t){0}) == 0) {
+    if (text_equal(called->name, "plan") && !called->fault && tool_input_fits("plan", input)) {
         emit(self, (item_t){ITEM_PLAN, item.event, .plan = json_get(input, "entries")});
         arena_destroy(&arena);
         return;

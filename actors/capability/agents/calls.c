@@ -280,7 +280,7 @@ void calls_on_plan(step_t *self, json_object *update)
     json_format(&input, "{'entries':%o}", json_get(update, "entries"));
     const char *text = step_sanitize(self, (bytes_t){input.data, input.size});
     buf_free(&input);
-    if (tool_check(self->arena, "plan", json_parse_object(self->arena, text), &(err_t){0}) != 0)
+    if (!tool_input_fits("plan", json_parse_object(self->arena, text)))
         return;
     hosted_call_t call = {.call =
                               announce(self, (tool_called_event_t){.name = "plan", .input = text})};

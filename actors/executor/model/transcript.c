@@ -211,8 +211,9 @@ static void on_called(transcript_t *self, const event_t *event)
     *LIST_PUSH(self->arena, &reply->calls) = (tool_call_t){
         .call = keep(self, called->call),
         .id = is_new_id ? keep(self, called->model_id) : NULL,
-        .name = keep(self, called->name),
-        .input = keep(self, called->input),
+        /* As the model wrote it, since its signed reasoning may cover that. */
+        .name = keep(self, called->model_name ? called->model_name : called->name),
+        .input = keep(self, called->model_input ? called->model_input : called->input),
     };
 }
 

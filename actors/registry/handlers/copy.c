@@ -92,6 +92,10 @@ static const char *adapt_call(const copy_t *self, event_t *event, arena_t *arena
     json_object *input = json_parse_object(arena, called->input);
     called->input = json_text(arena, input);
     called->name = text_line(arena, called->name, NAME_SIZE_MAX);
+    if (called->model_input) {
+        json_object *written = json_parse_object(arena, called->model_input);
+        called->model_input = written ? json_text(arena, written) : NULL;
+    }
     return input ? NULL : "its input is no object";
 }
 

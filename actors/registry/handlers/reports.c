@@ -10,7 +10,7 @@
 #include "actors/registry/session/save.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session/tools.h"
+#include "proto/session/arguments.h"
 #include "store/home/vault.h"
 
 #include <inttypes.h>
@@ -91,6 +91,23 @@ void on_lease_request(void *context, const envelope_t *in)
                &secrets);
 }
 
+/* Puts the call into the tools' own words, and keeps beside it what the model wrote, if that
+ * differs. Gives its input. */
+static json_object *normalize(arena_t *arena, tool_called_event_t *called)
+{
+    invocation_t call = {text_line(arena, called->name, NAME_SIZE_MAX),
+                         json_parse_object(arena, called->input)};
+    const char *name = call.name;
+    const char *input = call.input ? json_text(arena, call.input) : "{}";
+    if (!called->fault)
+        called->fault = arguments_normalize(arena, &call);
+    called->name = call.name;
+    called->input = call.input ? json_text(arena, call.input) : "{}";
+    called->model_name = text_equal(name, called->name) ? NULL : name;
+    called->model_input = text_equal(input, called->input) ? NULL : input;
+    return call.input;
+}
+
 /* A call that cannot work is logged as the model made it, and gets its error at the end of the
  * step. */
 static const char *add_call(txn_t *txn, event_t event)
@@ -99,18 +116,13 @@ static const char *add_call(txn_t *txn, event_t event)
     tool_called_event_t *called = &event.tool_called;
     if (txn->session.calls.count >= REPLY_CALL_COUNT_MAX)
         return "a reply has too many calls";
-    json_object *input = json_parse_object(scratch, called->input);
-    err_t err;
-    if (!called->fault && tool_check(scratch, called->name, input, &err) != 0)
-        called->fault = arena_strdup(scratch, err.text);
+    json_object *input = normalize(scratch, called);
     if (!called->fault && text_equal(called->name, "bash") && json_flag(input, "background") &&
         txn->session.background.count >= TASK_COUNT_MAX)
         called->fault = arena_printf(scratch,
                                      "This call was not run: this session is at its limit of %d "
                                      "background tasks. End some with task_kill first.",
                                      TASK_COUNT_MAX);
-    called->input = input ? json_text(scratch, input) : "{}";
-    called->name = text_line(scratch, called->name, NAME_SIZE_MAX);
     called->call = session_next_call(&txn->session, scratch);
     return txn_try(txn, event);
 }

@@ -69,3 +69,8 @@ Test(fuzz, an_import_is_refused_whole_or_makes_a_sound_idle_session)
 {
     replay(&target_import);
 }
+
+Test(fuzz, a_call_is_refused_in_words_or_fits_its_tool)
+{
+    replay(&target_arguments);
+}

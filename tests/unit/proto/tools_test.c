@@ -4,30 +4,6 @@
 
 TestSuite(tools, .timeout = 30);
 
-static const char *complaint(const char *name, const char *input)
-{
-    err_t err = {0};
-    tool_check(test_arena(), name, json_parse_object(test_arena(), input), &err);
-    return arena_strdup(test_arena(), err.text);
-}
-
-Test(tools, a_model_is_told_what_is_wrong_with_its_call)
-{
-    ASSERT_HAS(complaint("shell", "{}"), "The tools are: bash, read");
-    ASSERT_HAS(complaint("bash", "{\"cmd\":\"ls\"}"), "`command` of bash is missing");
-    ASSERT_HAS(complaint("bash", "{\"command\":\"ls\\u0000; rm a\"}"), "no NUL");
-    ASSERT_HAS(complaint("read", "{\"path\":\"a\",\"limit\":\"3\"}"),
-               "`limit` of read must be a whole number");
-    ASSERT_HAS(complaint("plan", "{\"entries\":[{\"content\":\"a\",\"status\":\"soon\"}]}"),
-               "in_progress");
-}
-
-Test(tools, null_for_an_option_and_a_key_too_many_are_no_mistakes)
-{
-    cr_assert_str_empty(complaint("bash", "{\"command\":\"ls\",\"timeout\":null,\"why\":1}"));
-    cr_assert_str_empty(complaint("write", "{\"path\":\"a\",\"content\":\"\"}"));
-}
-
 Test(tools, an_unattended_turn_is_not_offered_ask)
 {
     const char *all = tool_catalog(false);

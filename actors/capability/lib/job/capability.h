@@ -21,7 +21,7 @@ typedef struct {
     const char *session;
     const char *call;
     const char *name;
-    json_object *input; /* has passed tool_check */
+    json_object *input; /* as arguments_normalize left it */
     size_t room;        /* bytes for its result: from JOB_ROOM_MIN to RESULT_SIZE_MAX */
     policy_t policy;
     secrets_t secrets;
