@@ -144,8 +144,8 @@ static int read_url(reader_t *self, const char *key, json_object *value, void *s
 
 static int read_model_name(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    return read_string(self, key, value, slot, config_is_model_name,
-                       "PROVIDER/NAME, such as \"ollama/qwen3\"");
+    return read_string(self, key, value, slot, has_words,
+                       "the name of a model, such as \"ollama/qwen3\"");
 }
 
 static int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,
@@ -158,6 +158,11 @@ static int read_enum(reader_t *self, const char *key, json_object *value, unsign
 static int read_mode(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_enum(self, key, value, slot, &kind_session_mode);
+}
+
+static int read_effort(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_enum(self, key, value, slot, &kind_effort);
 }
 
 static int read_api(reader_t *self, const char *key, json_object *value, void *slot)
@@ -214,11 +219,20 @@ static int read_dollars(reader_t *self, const char *key, json_object *value, voi
                : must_be(self, key, "US dollars for a million tokens, as an unquoted number");
 }
 
-static int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
+static int read_duration_or_0(reader_t *self, const char *key, json_object *value, void *slot)
 {
     const char *text = string_of(value) ? string_of(value) : json_text(self->arena, value);
-    int64_t *ms = slot;
-    return number_parse_duration(text, ms) && *ms ? 0 : must_be(self, key, DURATION_FORMS);
+    maybe_t *ms = slot;
+    ms->known = number_parse_duration(text, &ms->value);
+    return ms->known ? 0 : must_be(self, key, DURATION_FORMS);
+}
+
+static int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    maybe_t ms = {0};
+    int result = read_duration_or_0(self, key, value, &ms);
+    *(int64_t *)slot = ms.value;
+    return result == 0 && ms.value ? 0 : must_be(self, key, DURATION_FORMS);
 }
 
 /* Lists of strings. */
@@ -231,6 +245,16 @@ static int read_strings(reader_t *self, const char *key, json_object *value, voi
     return json_is(value, json_type_array) && list->count == json_count(value)
                ? 0
                : must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
+}
+
+static int read_fallback(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    if (json_count(value) <= FALLBACK_COUNT_MAX && read_strings(self, key, value, slot) == 0)
+        return 0;
+    return must_be(self, key,
+                   arena_printf(self->arena,
+                                "a list of up to %d models, such as [\"ollama/qwen3\"]",
+                                FALLBACK_COUNT_MAX));
 }
 
 static int read_rules(reader_t *self, const char *key, json_object *value, void *slot)
@@ -298,6 +322,27 @@ static int read_env(reader_t *self, const char *key, json_object *value, void *s
 static int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_pairs(self, key, value, slot, ": ");
+}
+
+/* Further fields for a provider's requests, less those without which troupe would not work. */
+static int read_body(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const char *const own[] = {"model",        "messages", "input", "system",
+                                      "instructions", "tools",    "stream"};
+    if (!json_is(value, json_type_object))
+        return must_be(self, key,
+                       "an object of a request's fields, such as {\"temperature\": 0.2}");
+    LIST_EACH (repeated, &self->repeated)
+        if (text_starts(*repeated, key_inside(self, key, "")))
+            return check_once(self, *repeated);
+    for (size_t i = 0; i < ARRAY_COUNT(own); i++) {
+        if (json_object_object_get_ex(value, own[i], NULL))
+            warn(self, arena_printf(self->arena, "\"%s\" is ignored, since troupe sets that field",
+                                    key_inside(self, key, own[i])));
+        json_object_object_del(value, own[i]);
+    }
+    *(const char **)slot = json_text(self->arena, value);
+    return 0;
 }
 
 /* Objects. A member that is null counts as left out. */
@@ -384,15 +429,17 @@ static int read_permissions(reader_t *self, const char *key, json_object *value,
     return read_object(self, key, value, slot, rows);
 }
 
+#define PRICE_ROWS(at)                                                                             \
+    {"input", read_dollars, (at) + offsetof(price_t, input)},                                      \
+        {"output", read_dollars, (at) + offsetof(price_t, output)},                                \
+        {"cached", read_dollars, (at) + offsetof(price_t, cached)},                                \
+    {                                                                                              \
+        "cache_write", read_dollars, (at) + offsetof(price_t, cache_write)                         \
+    }
+
 static int read_price(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    static const row_t rows[] = {
-        {"input", read_dollars, offsetof(price_t, input)},
-        {"output", read_dollars, offsetof(price_t, output)},
-        {"cached", read_dollars, offsetof(price_t, cached)},
-        {"cache_write", read_dollars, offsetof(price_t, cache_write)},
-        {0},
-    };
+    static const row_t rows[] = {PRICE_ROWS(0), {0}};
     const price_t *price = slot;
     if (read_object(self, key, value, slot, rows) != 0)
         return -1;
@@ -401,12 +448,28 @@ static int read_price(reader_t *self, const char *key, json_object *value, void 
                : must_be(self, key, "an object with both \"input\" and \"output\"");
 }
 
+static int read_long_price(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"above", read_tokens, offsetof(model_terms_t, long_from)},
+        PRICE_ROWS(offsetof(model_terms_t, long_price)),
+        {0},
+    };
+    const model_terms_t *terms = slot;
+    if (read_object(self, key, value, slot, rows) != 0)
+        return -1;
+    return terms->long_from && terms->long_price.input.known && terms->long_price.output.known
+               ? 0
+               : must_be(self, key, "an object with \"above\", \"input\" and \"output\"");
+}
+
 static int read_models(reader_t *self, const char *key, json_object *value, void *slot)
 {
     static const row_t rows[] = {
         {"context", read_tokens, offsetof(config_model_t, context)},
         {"output", read_tokens, offsetof(config_model_t, output_max)},
         {"price", read_price, offsetof(config_model_t, price)},
+        {"long_price", read_long_price, offsetof(config_model_t, terms)},
         {0},
     };
     section_t section = {rows, sizeof(config_model_t), config_is_model_name, "PROVIDER/NAME"};
@@ -421,6 +484,9 @@ static int read_providers(reader_t *self, const char *key, json_object *value, v
         {"key_env", read_variable, offsetof(config_provider_t, key_env)},
         {"key_command", read_command, offsetof(config_provider_t, key_command)},
         {"stall", read_duration, offsetof(config_provider_t, stall_ms)},
+        {"retry_for", read_duration_or_0, offsetof(config_provider_t, retry_for_ms)},
+        {"headers", read_headers, offsetof(config_provider_t, headers)},
+        {"body", read_body, offsetof(config_provider_t, body)},
         {0},
     };
     section_t section = {rows, sizeof(config_provider_t), PLAIN_NAMES};
@@ -498,6 +564,8 @@ static int read_plugins(reader_t *self, const char *key, json_object *value, voi
 
 static const row_t top_rows[] = {
     {"model", read_model_name, offsetof(config_t, model)},
+    {"fallback", read_fallback, offsetof(config_t, fallback)},
+    {"effort", read_effort, offsetof(config_t, effort)},
     {"mode", read_mode, offsetof(config_t, mode)},
     {"executors", read_executors, offsetof(config_t, executors)},
     {"executor_capacity", read_capacity, offsetof(config_t, executor_capacity)},
@@ -554,28 +622,37 @@ static int parse(reader_t *self, bytes_t content, json_object **value)
     return 0;
 }
 
-int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
+static config_t defaults(const char *path)
 {
-    const config_t defaults = {
+    return (config_t){
         .path = path, .mode = MODE_ASK, .executors = EXECUTOR_COUNT_DEFAULT, .resume = true};
-    *config = defaults;
-    bytes_t content;
-    if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) != 0) {
-        if (err->number != ENOENT)
-            return -1;
-        /* A dangling link is no missing file: the user believes that its rules are in force. */
-        if (lstat(path, &(struct stat){0}) != 0)
-            return 0;
-        return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
-                       path);
-    }
+}
+
+int config_parse(arena_t *arena, const char *path, bytes_t content, config_t *config, err_t *err)
+{
+    *config = defaults(path);
     json_object *value = NULL;
     reader_t reader = {arena, config, .err = err};
     if (parse(&reader, content, &value) == 0 &&
         read_object(&reader, "", value, config, top_rows) == 0)
         return 0;
-    *config = defaults;
+    *config = defaults(path);
     return err_wrap(err, "%s", path);
+}
+
+int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
+{
+    bytes_t content;
+    if (file_read(arena, path, CONFIG_SIZE_MAX, &content, err) == 0)
+        return config_parse(arena, path, content, config, err);
+    *config = defaults(path);
+    if (err->number != ENOENT)
+        return -1;
+    /* A dangling link is no missing file: the user believes that its rules are in force. */
+    if (lstat(path, &(struct stat){0}) != 0)
+        return 0;
+    return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",
+                   path);
 }
 
 session_mode_t config_mode_for(const config_t *config, const char *agent)

@@ -3,7 +3,7 @@
 
 #include "proto/wire/types.h"
 
-enum { EXECUTOR_COUNT_DEFAULT = 2, EXECUTOR_COUNT_MAX = 64 };
+enum { EXECUTOR_COUNT_DEFAULT = 2, EXECUTOR_COUNT_MAX = 64, FALLBACK_COUNT_MAX = 16 };
 
 /* In the next three structs, a key that the file leaves out is zero. */
 
@@ -14,6 +14,9 @@ typedef struct {
     const char *key_env;
     const char *key_command;
     int64_t stall_ms;
+    maybe_t retry_for_ms;
+    str_list_t headers; /* Name: value, with its variables not yet expanded */
+    const char *body;   /* a JSON object */
 } config_provider_t;
 
 typedef struct {
@@ -21,7 +24,10 @@ typedef struct {
     int64_t context;
     int64_t output_max;
     price_t price;
+    model_terms_t terms; /* the file gives its `long_from` and `long_price` */
 } config_model_t;
+
+typedef LIST_OF(config_model_t) model_list_t;
 
 /* A plugin, an MCP server or a hosted agent. */
 typedef struct {
@@ -46,13 +52,15 @@ typedef struct {
 
 typedef struct {
     const char *path;
-    const char *model;
+    const char *model; /* this and each fallback may be a short name */
+    str_list_t fallback;
+    effort_t effort;
     session_mode_t mode;
     int64_t executors;
     int64_t executor_capacity;
     bool resume;
     LIST_OF(config_provider_t) providers;
-    LIST_OF(config_model_t) models;
+    model_list_t models;
     rules_t permissions;
     config_program_list_t servers;
     config_program_list_t agents;
@@ -67,6 +75,9 @@ session_mode_t config_mode_for(const config_t *config, const char *agent);
 /* A missing file, or one with nothing but comments, gives the defaults; so does a failure. An error
  * names the file and the line or key, and quotes no value that could be a secret. */
 int config_read(arena_t *arena, const char *path, config_t *config, err_t *err);
+
+/* The same for text that is in memory, with a NUL after it. `path` only names it. */
+int config_parse(arena_t *arena, const char *path, bytes_t content, config_t *config, err_t *err);
 
 /* The value of an enum for a name that a person typed, in any case and with any spaces around it;
  * or 0. */

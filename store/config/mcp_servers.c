@@ -15,8 +15,7 @@ static size_t variable_size(const char *text)
     return size;
 }
 
-/* Expands variables in the value of a pair. Any other $ stays, since a password may have one. */
-static const char *expanded(arena_t *arena, const char *pair, const char *joint)
+const char *servers_expand(arena_t *arena, const char *pair, const char *joint, str_list_t *names)
 {
     const char *value = pair + strcspn(pair, joint) + 1;
     buf_t out = {0};
@@ -29,7 +28,10 @@ static const char *expanded(arena_t *arena, const char *pair, const char *joint)
             buf_putc(&out, *at++);
             continue;
         }
-        const char *found = getenv(arena_copy(arena, name, size));
+        const char *variable = arena_copy(arena, name, size);
+        if (names)
+            str_list_add(names, variable, arena);
+        const char *found = getenv(variable);
         buf_puts(&out, found ? found : "");
         at = name + size + braced;
     }
@@ -44,9 +46,9 @@ server_t servers_of_entry(arena_t *arena, const config_program_t *entry)
                        .url = entry->url,
                        .limit_ms = entry->limit_ms};
     LIST_EACH (variable, &entry->env)
-        *LIST_PUSH(arena, &server.env) = expanded(arena, *variable, "=");
+        *LIST_PUSH(arena, &server.env) = servers_expand(arena, *variable, "=", NULL);
     LIST_EACH (header, &entry->headers)
-        *LIST_PUSH(arena, &server.headers) = expanded(arena, *header, ":");
+        *LIST_PUSH(arena, &server.headers) = servers_expand(arena, *header, ":", NULL);
     return server;
 }
 
@@ -67,7 +69,7 @@ size_t servers_header_name_size(const char *text)
     return size;
 }
 
-static bool is_header(const char *header)
+bool servers_is_header(const char *header)
 {
     size_t size = servers_header_name_size(header);
     return size && header[size] == ':' && !strpbrk(header, "\r\n");
@@ -85,7 +87,7 @@ static const char *server_error(const server_t *server)
         if (**variable == '=' || !strchr(*variable, '='))
             return "one of its variables has no name";
     LIST_EACH (header, &server->headers)
-        if (!is_header(*header))
+        if (!servers_is_header(*header))
             return "one of its headers has an illegal name, or a line break in its value";
     return NULL;
 }

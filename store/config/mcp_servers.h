@@ -5,8 +5,13 @@
 
 enum { SERVER_COUNT_MAX = 100 };
 
-/* The config's servers. In the values of their `env` and headers, ${NAME}, and $NAME at the start
- * of a word, are expanded from this process's environment. */
+/* Expands ${NAME}, and $NAME at the start of a word, from this process's environment, in what
+ * follows `joint`. Any other $ stays, since a password may have one. Each NAME is added to `names`,
+ * unless that is NULL. */
+NEVER_NULL const char *servers_expand(arena_t *arena, const char *pair, const char *joint,
+                                      str_list_t *names);
+
+/* The config's servers, with the values of their `env` and headers expanded. */
 server_list_t servers_of_config(arena_t *arena, const config_t *config);
 server_t servers_of_entry(arena_t *arena, const config_program_t *entry);
 
@@ -21,3 +26,6 @@ str_list_t servers_names(arena_t *arena, const server_list_t *servers);
 
 /* How much of the start of a text could be the name of an HTTP header. */
 size_t servers_header_name_size(const char *text);
+
+/* Whether it is Name: value, on one line. */
+bool servers_is_header(const char *header);

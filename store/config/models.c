@@ -2,103 +2,66 @@
 
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/base/typo.h"
 #include "store/config/provider.h"
 
+#include <assert.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    const char *name;
-    int64_t context; /* the most that a request may hold */
-    int64_t output_max;
-    double input, output, cached, cache_write; /* 0 if unknown */
-} listed_t;
+/* The table. */
 
-/* List prices at the lowest tier, as of MODELS_DATE, from platform.claude.com/docs, models.dev and
- * docs.litellm.ai. Haiku 5.5 has no price here, since it changes fivefold within a common size. */
-/* clang-format off */
-static const listed_t table[] = {
-    {"openai/gpt-6.1-sol",           922000, 128000,  2,    10,   0.1,    2.5},
-    {"openai/gpt-6-astra",           922000, 128000, 10,    50,   1,     12.5},
-    {"openai/gpt-6-sol",             922000, 128000,  2,    10,   0.2,    2.5},
-    {"openai/gpt-6-luna",            922000, 128000,  0.1,   0.5, 0.01,   0.125},
-    {"openai/gpt-5.5",               922000, 128000,  5,    30,   0.5,    0},
-    {"openai/gpt-5.4",               922000, 128000,  2.5,  15,   0.25,   0},
-    {"openai/gpt-5.4-mini",          272000, 128000,  0.75,  4.5, 0.075,  0},
-    {"openai/gpt-5.3-codex",         272000, 128000,  1.75, 14,   0.175,  0},
-    {"openai/gpt-5",                 272000, 128000,  1.25, 10,   0.125,  0},
-    {"openai/gpt-5-mini",            272000, 128000,  0.25,  2,   0.025,  0},
-    {"openai/gpt-4.1",              1047576,  32768,  2,     8,   0.5,    0},
-    {"openai/gpt-4o",                128000,  16384,  2.5,  10,   1.25,   0},
-    {"anthropic/claude-fable-5-1",  1000000, 128000, 10,    50,   0.25,  12.5},
-    {"anthropic/claude-opus-5-5",   1000000, 128000,  4,    20,   0.2,    5},
-    {"anthropic/claude-sonnet-5-5", 1000000, 128000,  2,    10,   0.1,    2.5},
-    {"anthropic/claude-haiku-5-5",  1000000, 128000,  0,     0,   0,      0},
-    {"anthropic/claude-opus-5",     1000000, 128000,  5,    25,   0.5,    6.25},
-    {"anthropic/claude-sonnet-5",   1000000, 128000,  2,    10,   0.2,    2.5},
-    {"anthropic/claude-opus-4-8",   1000000, 128000,  5,    25,   0.5,    6.25},
-    {"anthropic/claude-sonnet-4-6", 1000000,  64000,  3,    15,   0.3,    3.75},
-    {"anthropic/claude-sonnet-4-5",  200000,  64000,  3,    15,   0.3,    3.75},
-    {"anthropic/claude-haiku-4-5",   200000,  64000,  1,     5,   0.1,    1.25},
-    {"openrouter/anthropic/claude-sonnet-5.5",
-                                    1000000, 128000,  2,    10,   0.1,    2.5},
-};
-/* clang-format on */
+extern const char models_json[]; /* the build makes it of models.json */
 
-const char *models_default(arena_t *arena, const config_t *config, err_t *err)
+static arena_t *table_arena;
+static config_t table;
+
+static void parse_table(void)
 {
-    const char *named = getenv("TROUPE_MODEL");
-    if (named && *named) {
-        if (config_is_model_name(named))
-            return text_repaired(arena, named, strlen(named));
-        err_set(err, "TROUPE_MODEL is \"%s\"; it must be PROVIDER/NAME, such as ollama/qwen3",
-                named);
-        return NULL;
-    }
-    if (config->model)
-        return config->model;
-    provider_list_t providers = provider_all(arena, config);
-    LIST_EACH (provider, &providers)
-        if (provider->default_model && provider_has_key(provider))
-            return provider->default_model;
-    str_list_t variables = provider_key_variables(arena, &(config_t){0});
-    err_set(err,
-            "no model is set up; set %s, or name a model such as ollama/qwen3 with --model, "
-            "TROUPE_MODEL or \"model\" in %s",
-            str_list_join(&variables, " or ", arena), config->path);
-    return NULL;
+    table_arena = arena_new();
+    bytes_t text = {models_json, strlen(models_json)};
+    int result = config_parse(table_arena, "models.json", text, &table, &(err_t){0});
+    assert(result == 0 && !table.warnings.count);
+}
+
+static const model_list_t *listed_models(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, parse_table);
+    return &table.models;
 }
 
 /* Anthropic also names a model with its date, as in claude-haiku-4-5-20251001. */
-static bool is_named(const listed_t *listed, const char *name)
+static bool is_name_of(const char *name, const char *model)
 {
-    if (!text_starts(name, listed->name))
+    if (!text_starts(name, model))
         return false;
-    const char *rest = name + strlen(listed->name);
+    const char *rest = name + strlen(model);
     return !*rest || (text_starts(rest, "-20") && strlen(rest) == strlen("-YYYYMMDD"));
 }
 
-static dollars_t dollars(double value)
-{
-    return (dollars_t){value > 0, value};
-}
-
-/* `given` is the config's entry for it, or NULL. */
+/* `given` is the config's entry for it, or NULL. A price in the config replaces the table's price
+ * for long requests too. */
 static config_model_t describe(const char *name, const config_model_t *given)
 {
-    config_model_t model = {.name = name};
-    for (const listed_t *row = table; row < table + ARRAY_COUNT(table); row++) {
-        price_t price = {dollars(row->input), dollars(row->output), dollars(row->cached),
-                         dollars(row->cache_write)};
-        if (is_named(row, name))
-            model = (config_model_t){name, row->context, row->output_max, price};
-    }
-    if (given && given->context)
-        model.context = given->context;
-    if (given && given->output_max)
-        model.output_max = given->output_max;
-    if (given && given->price.input.known)
+    config_model_t model = {0};
+    LIST_EACH (listed, listed_models())
+        if (is_name_of(name, listed->name))
+            model = *listed;
+    model.name = name;
+    if (!given)
+        return model;
+    if (given->price.input.known)
         model.price = given->price;
+    if (given->price.input.known || given->terms.long_from)
+        model.terms = given->terms;
+    if (given->context)
+        model.context = given->context;
+    if (given->output_max)
+        model.output_max = given->output_max;
+    model.terms.context_is_set = given->context;
+    model.terms.output_is_set = given->output_max;
     return model;
 }
 
@@ -122,18 +85,128 @@ model_list_t models_describe_each(arena_t *arena, const config_t *config, const 
     return models;
 }
 
+/* Names. */
+
+/* A short name may have a slash too, as those of OpenRouter's models do. */
+static bool is_full_name(arena_t *arena, const config_t *config, const char *name)
+{
+    return name && config_is_model_name(name) &&
+           provider_exists(arena, config, arena_copy(arena, name, strcspn(name, "/")));
+}
+
 str_list_t models_available(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
-    if (config->model)
+    if (is_full_name(arena, config, config->model))
         *LIST_PUSH(arena, &names) = config->model;
     LIST_EACH (given, &config->models)
-        if (!text_equal(given->name, config->model))
+        if (!names.count || !text_equal(given->name, names.items[0]))
             *LIST_PUSH(arena, &names) = given->name;
-    for (size_t i = 0; i < ARRAY_COUNT(table); i++) {
-        const provider_t *provider = provider_of(arena, config, table[i].name, &(err_t){0});
+    LIST_EACH (name, &config->fallback)
+        if (is_full_name(arena, config, *name))
+            str_list_add(&names, *name, arena);
+    LIST_EACH (listed, listed_models()) {
+        const provider_t *provider = provider_of(arena, config, listed->name, &(err_t){0});
         if (provider && provider_has_key(provider))
-            str_list_add(&names, table[i].name, arena);
+            str_list_add(&names, listed->name, arena);
     }
     return names;
+}
+
+str_list_t models_completions(arena_t *arena, const str_list_t *names, const char *typed)
+{
+    str_list_t full = {0};
+    str_list_t shorts = {0};
+    LIST_EACH (name, names) {
+        const char *slash = strchr(*name, '/');
+        if (text_starts(*name, typed))
+            *LIST_PUSH(arena, &full) = *name;
+        else if (slash && text_starts(slash + 1, typed))
+            *LIST_PUSH(arena, &shorts) = slash + 1;
+    }
+    return full.count ? full : shorts;
+}
+
+/* The full names that a short one could stand for among these models. Their own short names are
+ * added to `shorts`. */
+static str_list_t candidates_among(arena_t *arena, const str_list_t *models, const char *name,
+                                   str_list_t *shorts)
+{
+    str_list_t found = {0};
+    LIST_EACH (model, models) {
+        const char *own = strchr(*model, '/') + 1;
+        *LIST_PUSH(arena, shorts) = own;
+        if (is_name_of(name, own))
+            str_list_add(&found, arena_printf(arena, "%.*s%s", (int)(own - *model), *model, name),
+                         arena);
+    }
+    return found;
+}
+
+const char *models_resolve(arena_t *arena, const config_t *config, const char *name, err_t *err)
+{
+    if (is_full_name(arena, config, name))
+        return name;
+    str_list_t models = models_available(arena, config);
+    if (is_full_name(arena, config, getenv("TROUPE_MODEL")))
+        *LIST_PUSH(arena, &models) = getenv("TROUPE_MODEL");
+    str_list_t shorts = {0};
+    str_list_t found = candidates_among(arena, &models, name, &shorts);
+    if (!found.count) {
+        models = (str_list_t){0};
+        LIST_EACH (listed, listed_models())
+            *LIST_PUSH(arena, &models) = listed->name;
+        found = candidates_among(arena, &models, name, &shorts);
+    }
+    if (found.count == 1)
+        return found.items[0];
+    if (found.count)
+        err_set(err, "the model %s could be %s; give its provider too", name,
+                str_list_join(&found, " or ", arena));
+    else if (config_is_model_name(name))
+        return name; /* provider_of says what is wrong with it */
+    else
+        err_set(err,
+                "no model that troupe knows is named \"%.200s\"; give it as PROVIDER/NAME, such as "
+                "ollama/qwen3%s",
+                name, typo_hint(arena, name, &shorts));
+    return NULL;
+}
+
+int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup, err_t *err)
+{
+    if (setup->model) {
+        setup->model = models_resolve(arena, config, setup->model, err);
+        if (!setup->model)
+            return -1;
+    }
+    LIST_EACH (name, &setup->fallback) {
+        *name = models_resolve(arena, config, *name, err);
+        if (!*name)
+            return err_wrap(err, "--fallback");
+    }
+    return 0;
+}
+
+const char *models_default(arena_t *arena, const config_t *config, err_t *err)
+{
+    const char *named = getenv("TROUPE_MODEL");
+    bool is_named = named && *named;
+    if (is_named || config->model) {
+        const char *name = is_named ? text_repaired(arena, named, strlen(named)) : config->model;
+        const char *model = models_resolve(arena, config, name, err);
+        if (!model)
+            err_wrap(err, "%s", is_named ? "TROUPE_MODEL" : config->path);
+        return model;
+    }
+    provider_list_t providers = provider_all(arena, config);
+    LIST_EACH (provider, &providers)
+        if (provider->default_model && provider_has_key(provider))
+            return provider->default_model;
+    str_list_t variables = provider_key_variables(arena, &(config_t){0});
+    err_set(err,
+            "no model is set up; set %s, or name a model such as ollama/qwen3 with --model, "
+            "TROUPE_MODEL or \"model\" in %s",
+            str_list_join(&variables, " or ", arena), config->path);
+    return NULL;
 }

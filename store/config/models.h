@@ -1,9 +1,18 @@
-/* Which model to use, and what is known of it: a dated table, with the config's figures on top. */
+/* Which model to use, and what is known of it: the table in models.json, with the config's figures
+ * on top. */
 #pragma once
 
 #include "store/config/config.h"
 
 #define MODELS_DATE "December 2026"
+
+/* The PROVIDER/NAME that a name stands for. A short name, which is one without its provider, is
+ * looked for among the available models, and then in the whole table. NULL, with the way out, if
+ * no model has that name or several do. */
+const char *models_resolve(arena_t *arena, const config_t *config, const char *name, err_t *err);
+
+/* Puts the full names of its model and its fallbacks into a setup. */
+int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup, err_t *err);
 
 /* The model for a session that has none: TROUPE_MODEL, the config's, or the default of the first
  * provider with a key. NULL, with how to set one, if there is none. */
@@ -11,9 +20,10 @@ const char *models_default(arena_t *arena, const config_t *config, err_t *err);
 
 /* A model's limits and prices. Unknown figures are zero. */
 config_model_t models_describe(const config_t *config, const char *name);
-
-typedef LIST_OF(config_model_t) model_list_t;
 model_list_t models_describe_each(arena_t *arena, const config_t *config, const str_list_t *names);
 
 /* The config's models, and those of the table whose provider has a key. */
 str_list_t models_available(arena_t *arena, const config_t *config);
+
+/* The full names that start with what has been typed; or if none does, the short names that do. */
+str_list_t models_completions(arena_t *arena, const str_list_t *names, const char *typed);

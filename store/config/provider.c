@@ -5,6 +5,8 @@
 #include "proto/base/typo.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
+#include "store/config/address.h"
+#include "store/config/mcp_servers.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -57,13 +59,15 @@ static const provider_t built_in[] = {
      .base_url = "https://api.openai.com/v1",
      .url_env = "OPENAI_BASE_URL",
      .key_env = "OPENAI_API_KEY",
-     .default_model = "openai/gpt-6.1-sol"},
+     .default_model = "openai/gpt-6.2-sol"},
     {.name = "anthropic",
      .api = API_ANTHROPIC,
      .base_url = "https://api.anthropic.com",
      .url_env = "ANTHROPIC_BASE_URL",
      .key_env = "ANTHROPIC_API_KEY",
-     .default_model = "anthropic/claude-sonnet-5-5"},
+     .token_env = "ANTHROPIC_AUTH_TOKEN",
+     .headers_env = "ANTHROPIC_CUSTOM_HEADERS",
+     .default_model = "anthropic/claude-sonnet-5-6"},
     {.name = "ollama",
      .api = API_CHAT,
      .base_url = "http://127.0.0.1:11434/v1",
@@ -73,31 +77,48 @@ static const provider_t built_in[] = {
      .api = API_CHAT,
      .base_url = "https://openrouter.ai/api/v1",
      .key_env = "OPENROUTER_API_KEY",
-     .default_model = "openrouter/anthropic/claude-sonnet-5.5"},
+     .default_model = "openrouter/anthropic/claude-sonnet-5.6"},
 };
 
-/* Points a provider at another server, which may need no key and seldom speaks Responses. */
-static void move_to(provider_t *self, const char *base_url, const char *url_env)
+/* OpenAI's own servers, and Azure's, take tools for their newer models only through Responses.
+ * Azure's older addresses, of one deployment or of all its models, do not have that API. */
+static bool speaks_responses(arena_t *arena, const char *url)
+{
+    static const char *const domains[] = {"api.openai.com", "openai.azure.com", "openai.azure.us",
+                                          "cognitiveservices.azure.com", "services.ai.azure.com"};
+    address_t address = address_of(arena, url);
+    for (size_t i = 0; i < ARRAY_COUNT(domains); i++)
+        if (address_is_in(address, domains[i]))
+            return !strstr(url, "/deployments/") && !strstr(url, ".com/models");
+    return false;
+}
+
+/* Points a provider at another server, which may need no key. */
+static void move_to(provider_t *self, arena_t *arena, const char *base_url, const char *url_env)
 {
     self->base_url = base_url;
     self->url_env = url_env;
     self->needs_key = false;
-    if (self->api == API_RESPONSES)
-        self->api = API_CHAT;
+    if (self->api == API_RESPONSES || self->api == API_CHAT)
+        self->api = speaks_responses(arena, base_url) ? API_RESPONSES : API_CHAT;
 }
 
 static void override(provider_t *self, arena_t *arena, const config_provider_t *given)
 {
     if (given->base_url)
-        move_to(self, plain_url(arena, given->base_url), NULL);
+        move_to(self, arena, plain_url(arena, given->base_url), NULL);
     if (given->api)
         self->api = given->api;
     if (given->key_env || given->key_command) {
         self->key_env = given->key_env;
         self->key_command = given->key_command;
+        self->token_env = NULL;
         self->needs_key = true;
     }
     self->stall_ms = given->stall_ms;
+    self->retry_for_ms = given->retry_for_ms;
+    self->headers = given->headers;
+    self->body = given->body;
 }
 
 static provider_t *find(const provider_list_t *providers, const char *name)
@@ -117,7 +138,8 @@ provider_list_t provider_all(arena_t *arena, const config_t *config)
         provider->needs_key = provider->key_env;
         const char *url = provider->url_env ? getenv(provider->url_env) : NULL;
         if (url && !text_is_blank(url))
-            move_to(provider, (provider->read_url ? provider->read_url : plain_url)(arena, url),
+            move_to(provider, arena,
+                    (provider->read_url ? provider->read_url : plain_url)(arena, url),
                     provider->url_env);
         else
             provider->url_env = NULL;
@@ -158,15 +180,31 @@ const provider_t *provider_of(arena_t *arena, const config_t *config, const char
     return NULL;
 }
 
-static const char *key_from_env(const provider_t *self)
+bool provider_exists(arena_t *arena, const config_t *config, const char *name)
 {
-    const char *value = self->key_env ? getenv(self->key_env) : NULL;
+    provider_list_t all = provider_all(arena, config);
+    return find(&all, name);
+}
+
+/* Keys. */
+
+/* NULL if the variable is NULL, unset or blank. */
+static const char *value_of(const char *variable)
+{
+    const char *value = variable ? getenv(variable) : NULL;
     return text_is_blank(value) ? NULL : value;
+}
+
+const char *provider_key_source(const provider_t *self)
+{
+    if (value_of(self->token_env))
+        return self->token_env;
+    return value_of(self->key_env) ? self->key_env : NULL;
 }
 
 bool provider_has_key(const provider_t *self)
 {
-    return key_from_env(self) || self->key_command;
+    return provider_key_source(self) || self->key_command;
 }
 
 /* The first line that the command prints. It runs beside the config, so that nothing in a workspace
@@ -195,10 +233,10 @@ static int key_from_command(const provider_t *self, arena_t *arena, const config
                    text_line(arena, said, KIB));
 }
 
-int provider_key(const provider_t *self, arena_t *arena, const config_t *config, const char **key,
-                 err_t *err)
+static int find_key(const provider_t *self, arena_t *arena, const config_t *config,
+                    const char **key, err_t *err)
 {
-    *key = key_from_env(self);
+    *key = value_of(provider_key_source(self));
     if (!*key && self->key_command &&
         key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
         return err_wrap(err, "%s: \"providers.%s.key_command\" gave no key", config->path,
@@ -223,37 +261,162 @@ int provider_key(const provider_t *self, arena_t *arena, const config_t *config,
     return 0;
 }
 
+/* Headers. */
+
+static bool is_named(const char *header, const char *name)
+{
+    size_t size = strcspn(name, ":");
+    return strncasecmp(header, name, size) == 0 && header[size] == ':';
+}
+
+/* Replaces any header of the same name. */
+static void set_header(arena_t *arena, str_list_t *headers, const char *header)
+{
+    LIST_EACH (old, headers) {
+        if (is_named(*old, header)) {
+            *old = header;
+            return;
+        }
+    }
+    *LIST_PUSH(arena, headers) = header;
+}
+
+static str_list_t headers_from_env(const provider_t *self, arena_t *arena)
+{
+    str_list_t headers = {0};
+    const char *lines = value_of(self->headers_env);
+    char *rest = arena_strdup(arena, lines ? lines : "");
+    for (const char *line; (line = strtok_r(rest, "\n", &rest));)
+        if (!text_is_blank(line))
+            *LIST_PUSH(arena, &headers) = trimmed(arena, line, SPACES);
+    return headers;
+}
+
+static int add_headers(const provider_t *self, arena_t *arena, const config_t *config,
+                       str_list_t *headers, err_t *err)
+{
+    str_list_t from_env = headers_from_env(self, arena);
+    LIST_EACH (header, &from_env) {
+        if (!servers_is_header(*header))
+            return err_set(err, "each line of %s must be a header, as in Name: value",
+                           self->headers_env);
+        set_header(arena, headers, *header);
+    }
+    LIST_EACH (given, &self->headers) {
+        str_list_t variables = {0};
+        const char *header = trimmed(arena, servers_expand(arena, *given, ":", &variables), SPACES);
+        LIST_EACH (variable, &variables)
+            if (!getenv(*variable))
+                return err_set(err,
+                               "%s: \"providers.%s.headers.%.*s\" names a variable that is not set",
+                               config->path, self->name, (int)strcspn(header, ":"), header);
+        if (!servers_is_header(header))
+            return err_set(err,
+                           "%s: one of \"providers.%s.headers\" has an illegal name, or a line "
+                           "break in its value",
+                           config->path, self->name);
+        set_header(arena, headers, header);
+    }
+    return 0;
+}
+
+int provider_route(const provider_t *self, arena_t *arena, const config_t *config,
+                   model_route_t *route, err_t *err)
+{
+    *route = (model_route_t){.base_url = self->base_url, .body = self->body};
+    if (find_key(self, arena, config, &route->key, err) != 0)
+        return -1;
+    if (value_of(self->token_env)) {
+        set_header(arena, &route->headers,
+                   ARENA_CONCAT(arena, "Authorization: Bearer ", route->key));
+        route->key = NULL;
+    }
+    return add_headers(self, arena, config, &route->headers, err);
+}
+
+/* What is to be masked, and kept from commands. */
+
+/* The values of these headers are a feature's or a program's name, or its address. Masking them
+ * would hide ordinary text in the user's files. */
+static bool is_public(const char *header)
+{
+    static const char *const names[] = {"anthropic-beta", "anthropic-version", "openai-beta",
+                                        "http-referer",   "referer",           "user-agent",
+                                        "x-title",        "x-openrouter-title"};
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (is_named(header, names[i]))
+            return true;
+    return false;
+}
+
 str_list_t provider_key_variables(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
-    for (size_t i = 0; i < ARRAY_COUNT(built_in); i++)
+    for (size_t i = 0; i < ARRAY_COUNT(built_in); i++) {
         if (built_in[i].key_env)
             str_list_add(&names, built_in[i].key_env, arena);
+        if (built_in[i].token_env)
+            str_list_add(&names, built_in[i].token_env, arena);
+    }
     LIST_EACH (given, &config->providers)
         if (given->key_env)
             str_list_add(&names, given->key_env, arena);
     return names;
 }
 
-str_list_t provider_keys_in_environment(arena_t *arena, const config_t *config)
+str_list_t provider_secret_variables(arena_t *arena, const config_t *config)
 {
     str_list_t names = provider_key_variables(arena, config);
-    str_list_t keys = {0};
-    LIST_EACH (name, &names) {
-        const char *value = getenv(*name);
-        if (value)
-            *LIST_PUSH(arena, &keys) = trimmed(arena, value, SPACES);
+    str_list_t in_headers = {0};
+    provider_list_t all = provider_all(arena, config);
+    LIST_EACH (provider, &all) {
+        if (provider->headers_env)
+            str_list_add(&names, provider->headers_env, arena);
+        LIST_EACH (header, &provider->headers)
+            if (!is_public(*header))
+                servers_expand(arena, *header, ":", &in_headers);
     }
-    return keys;
+    LIST_EACH (name, &in_headers)
+        if (text_is_secret(getenv(*name)))
+            str_list_add(&names, *name, arena);
+    return names;
 }
 
-str_list_t provider_keys_of_others(arena_t *arena, const config_t *config, const provider_t *in_use)
+/* Adds the value, and its last word, which is the token in a value such as "Bearer TOKEN". */
+static void add_header_secrets(arena_t *arena, str_list_t *secrets, const char *header)
+{
+    if (is_public(header) || !strchr(header, ':'))
+        return;
+    const char *value = trimmed(arena, strchr(header, ':') + 1, SPACES);
+    *LIST_PUSH(arena, secrets) = value;
+    if (strchr(value, ' '))
+        *LIST_PUSH(arena, secrets) = strrchr(value, ' ') + 1;
+}
+
+str_list_t provider_secrets(arena_t *arena, const config_t *config)
+{
+    str_list_t names = provider_secret_variables(arena, config);
+    str_list_t secrets = {0};
+    LIST_EACH (name, &names)
+        if (value_of(*name))
+            *LIST_PUSH(arena, &secrets) = trimmed(arena, value_of(*name), SPACES);
+    provider_list_t all = provider_all(arena, config);
+    LIST_EACH (provider, &all) {
+        str_list_t from_env = headers_from_env(provider, arena);
+        LIST_EACH (header, &from_env)
+            add_header_secrets(arena, &secrets, *header);
+        LIST_EACH (header, &provider->headers)
+            add_header_secrets(arena, &secrets, servers_expand(arena, *header, ":", NULL));
+    }
+    return secrets;
+}
+
+str_list_t provider_keys_of_others(arena_t *arena, const config_t *config, const str_list_t *in_use)
 {
     provider_list_t all = provider_all(arena, config);
     str_list_t keys = {0};
     LIST_EACH (other, &all) {
-        if (!other->key_command || key_from_env(other) ||
-            (in_use && text_equal(other->name, in_use->name)))
+        if (!other->key_command || provider_key_source(other) || str_list_has(in_use, other->name))
             continue;
         const char *key = NULL;
         if (key_from_command(other, arena, config, OTHER_KEY_COMMAND_S, &key, &(err_t){0}) == 0)

@@ -12,8 +12,13 @@ typedef struct {
     const char *(*read_url)(arena_t *arena, const char *value); /* parses it; NULL for a URL */
     const char *key_env;
     const char *key_command;
+    const char *token_env;   /* may hold a bearer token, which is then sent in place of a key */
+    const char *headers_env; /* may hold headers, one a line */
     bool needs_key;
     int64_t stall_ms;
+    maybe_t retry_for_ms;
+    str_list_t headers; /* the config's, with their variables not yet expanded */
+    const char *body;
     const char *default_model; /* PROVIDER/NAME, or NULL */
 } provider_t;
 
@@ -25,20 +30,29 @@ provider_list_t provider_all(arena_t *arena, const config_t *config);
 const provider_t *provider_of(arena_t *arena, const config_t *config, const char *model,
                               err_t *err);
 
-/* Whether the provider's key variable is set or it has a key command. The command is not run. */
+bool provider_exists(arena_t *arena, const config_t *config, const char *name);
+
+/* The variable from which the provider has its token or key, or NULL. */
+const char *provider_key_source(const provider_t *self);
+
+/* Whether there is such a variable or the provider has a key command. The command is not run. */
 bool provider_has_key(const provider_t *self);
 
-/* Runs `key_command` if need be. The key is NULL if the provider has none and needs none. */
-int provider_key(const provider_t *self, arena_t *arena, const config_t *config, const char **key,
-                 err_t *err);
+/* How the provider is reached, but for the proxy. It runs `key_command` if need be. The key is NULL
+ * if the provider has a token, or has no key and needs none. An error quotes no secret. */
+int provider_route(const provider_t *self, arena_t *arena, const config_t *config,
+                   model_route_t *route, err_t *err);
 
-/* The names of all the variables that may hold a model's key. */
+/* The names of all the variables that may hold a model's key or token. */
 str_list_t provider_key_variables(arena_t *arena, const config_t *config);
 
-/* The keys that those variables hold. */
-str_list_t provider_keys_in_environment(arena_t *arena, const config_t *config);
+/* Those, and the variables that give a provider's headers their secrets. */
+str_list_t provider_secret_variables(arena_t *arena, const config_t *config);
 
-/* The keys that the commands of the providers other than `in_use`, which may be NULL, give at once.
- * They are wanted only for masking, so a command that fails or waits is passed over. */
+/* What those variables hold, and what may be secret in every provider's headers. */
+str_list_t provider_secrets(arena_t *arena, const config_t *config);
+
+/* The keys that the commands of the providers not named in `in_use` give at once. They are wanted
+ * only for masking, so a command that fails or waits is passed over. */
 str_list_t provider_keys_of_others(arena_t *arena, const config_t *config,
-                                   const provider_t *in_use);
+                                   const str_list_t *in_use);

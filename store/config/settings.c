@@ -1,6 +1,7 @@
 #include "store/config/settings.h"
 
 #include "proto/base/text.h"
+#include "store/config/address.h"
 #include "store/config/agents.h"
 #include "store/config/mcp_servers.h"
 #include "store/config/models.h"
@@ -16,7 +17,7 @@
 
 str_list_t settings_environment(arena_t *arena, const config_t *config)
 {
-    str_list_t keys = provider_key_variables(arena, config);
+    str_list_t keys = provider_secret_variables(arena, config);
     str_list_t env = {0};
     for (char **entry = environ; entry && *entry; entry++) {
         size_t size = strcspn(*entry, "=");
@@ -52,7 +53,7 @@ secrets_t settings_of_client(arena_t *arena, const config_t *config)
     secrets_t secrets = {.env = settings_environment(arena, config),
                          .umask = own_umask(),
                          .nofile = (int64_t)files.rlim_cur};
-    add_keys(arena, &secrets, provider_keys_in_environment(arena, config));
+    add_keys(arena, &secrets, provider_secrets(arena, config));
     return secrets;
 }
 
@@ -74,21 +75,22 @@ static const char *first_set(const str_list_t *env, const char *const *names)
     return NULL;
 }
 
-const char *settings_proxy(const str_list_t *env, const char *url)
+const char *settings_proxy(arena_t *arena, const str_list_t *env, const char *url)
 {
     static const char *const https[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
                                         NULL};
     static const char *const http[] = {"http_proxy", "all_proxy", "ALL_PROXY", NULL};
+    if (address_is_local(address_of(arena, url)))
+        return NULL;
     return first_set(env, text_starts(url, "https:") ? https : http);
 }
 
-/* Records the proxy and CA settings as curl would read them, since the executor has neither the
- * client's environment nor its working folder. */
-static void add_route(arena_t *arena, secrets_t *secrets)
+/* Records the proxy's exemptions and the CA file as curl would read them, since the executor has
+ * neither the client's environment nor its working folder. */
+static void add_network(arena_t *arena, secrets_t *secrets)
 {
     static const char *const exempt[] = {"no_proxy", "NO_PROXY", NULL};
     static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", NULL};
-    secrets->proxy = settings_proxy(&secrets->env, secrets->base_url);
     secrets->no_proxy = first_set(&secrets->env, exempt);
     secrets->ca_file = first_set(&secrets->env, authorities);
     char *real = secrets->ca_file ? realpath(secrets->ca_file, NULL) : NULL;
@@ -112,30 +114,119 @@ static int add_servers(arena_t *arena, const config_t *config, settings_t *setti
                                                              : err_wrap(err, "%s", config->path);
 }
 
-int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
-                  secrets_t *secrets, err_t *err)
+/* The models of one prompt. */
+typedef struct {
+    arena_t *arena;
+    const config_t *config;
+    secrets_t *secrets;
+    str_list_t providers;      /* those that have been asked for their keys, each once */
+    model_route_list_t routes; /* one for each of them */
+    str_list_t errors;         /* likewise; NULL where the route is good */
+} lookup_t;
+
+static int find_route(lookup_t *self, const provider_t *provider, model_route_t *route, err_t *err)
+{
+    arena_t *arena = self->arena;
+    for (size_t i = 0; i < self->providers.count; i++) {
+        if (text_equal(self->providers.items[i], provider->name)) {
+            *route = self->routes.items[i];
+            return self->errors.items[i] ? err_set(err, "%s", self->errors.items[i]) : 0;
+        }
+    }
+    int result = provider_route(provider, arena, self->config, route, err);
+    route->proxy = settings_proxy(arena, &self->secrets->env, provider->base_url);
+    redact_add_key(arena, self->secrets, route->key);
+    *LIST_PUSH(arena, &self->providers) = provider->name;
+    *LIST_PUSH(arena, &self->routes) = *route;
+    *LIST_PUSH(arena, &self->errors) = result == 0 ? NULL : arena_strdup(arena, err->text);
+    return result;
+}
+
+/* `name` is NULL if it could not be resolved, and `err` then says why. */
+static int look_up(lookup_t *self, const char *name, fallback_t *model, model_route_t *route,
+                   err_t *err)
+{
+    const provider_t *provider = name ? provider_of(self->arena, self->config, name, err) : NULL;
+    if (!provider || find_route(self, provider, route, err) != 0)
+        return -1;
+    config_model_t known = models_describe(self->config, name);
+    *model = (fallback_t){.model = name,
+                          .api = provider->api,
+                          .context = known.context,
+                          .output_max = known.output_max,
+                          .price = known.price,
+                          .stall_ms = provider->stall_ms,
+                          .terms = known.terms};
+    model->terms.retry_for_ms = provider->retry_for_ms;
+    return 0;
+}
+
+static int add_model(lookup_t *self, const char *name, settings_t *settings, err_t *err)
+{
+    fallback_t model;
+    model_route_t route;
+    if (look_up(self, name, &model, &route, err) != 0)
+        return -1;
+    settings->model = model.model;
+    settings->api = model.api;
+    settings->context = model.context;
+    settings->output_max = model.output_max;
+    settings->price = model.price;
+    settings->stall_ms = model.stall_ms;
+    settings->terms = model.terms;
+    self->secrets->base_url = route.base_url;
+    self->secrets->key = route.key;
+    self->secrets->proxy = route.proxy;
+    self->secrets->headers = route.headers;
+    self->secrets->body = route.body;
+    return 0;
+}
+
+static void add_fallbacks(lookup_t *self, const setup_t *chosen, settings_t *settings,
+                          str_list_t *warnings)
+{
+    arena_t *arena = self->arena;
+    const str_list_t *names = chosen->fallback.count ? &chosen->fallback : &self->config->fallback;
+    str_list_t seen = {0};
+    *LIST_PUSH(arena, &seen) = settings->model;
+    LIST_EACH (given, names) {
+        err_t err;
+        const char *name = models_resolve(arena, self->config, *given, &err);
+        if (name && str_list_has(&seen, name))
+            continue;
+        *LIST_PUSH(arena, &seen) = name ? name : *given;
+        fallback_t model;
+        model_route_t route;
+        if (look_up(self, name, &model, &route, &err) != 0) {
+            *LIST_PUSH(arena, warnings) =
+                arena_printf(arena, "the fallback %.200s is left out: %s", *given, err.text);
+            continue;
+        }
+        if (chosen->budget.cost.known && !model.price.input.known)
+            *LIST_PUSH(arena, warnings) = arena_printf(
+                arena,
+                "the fallback %.200s is skipped under --max-cost, since its price is unknown; give "
+                "it under \"models\" in the config",
+                name);
+        *LIST_PUSH(arena, &settings->fallbacks) = model;
+        *LIST_PUSH(arena, &self->secrets->routes) = route;
+    }
+}
+
+int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
+                  settings_t *settings, secrets_t *secrets, str_list_t *warnings, err_t *err)
 {
     start_with(arena, config, settings, secrets);
-    if (!model)
-        model = models_default(arena, config, err);
-    const provider_t *provider = model ? provider_of(arena, config, model, err) : NULL;
-    const char *key = NULL;
-    bool is_usable = provider && provider_key(provider, arena, config, &key, err) == 0;
-    add_keys(arena, secrets, provider_keys_of_others(arena, config, provider));
-    if (!is_usable)
+    lookup_t lookup = {arena, config, .secrets = secrets};
+    const char *model = chosen->model ? chosen->model : models_default(arena, config, err);
+    int result = add_model(&lookup, model, settings, err);
+    if (result == 0)
+        add_fallbacks(&lookup, chosen, settings, warnings);
+    add_keys(arena, secrets, provider_keys_of_others(arena, config, &lookup.providers));
+    if (result != 0)
         return -1;
-
-    config_model_t known = models_describe(config, model);
-    settings->model = model;
-    settings->api = provider->api;
-    settings->stall_ms = provider->stall_ms;
-    settings->context = known.context;
-    settings->output_max = known.output_max;
-    settings->price = known.price;
-    secrets->base_url = provider->base_url;
-    secrets->key = key;
-    redact_add_key(arena, secrets, key);
-    add_route(arena, secrets);
+    settings->effort = chosen->effort ? chosen->effort : config->effort;
+    add_network(arena, secrets);
     return add_servers(arena, config, settings, secrets, err);
 }
 
@@ -143,7 +234,7 @@ int settings_for_agent(arena_t *arena, const config_t *config, const char *agent
                        settings_t *settings, secrets_t *secrets, err_t *err)
 {
     start_with(arena, config, settings, secrets);
-    add_keys(arena, secrets, provider_keys_of_others(arena, config, NULL));
+    add_keys(arena, secrets, provider_keys_of_others(arena, config, &(str_list_t){0}));
     if (agents_find(arena, config, agent, &secrets->agent, err) != 0)
         return -1;
     settings->start_ms = config->hosting.start_ms;

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-/* This process's environment, less the model keys. */
+/* This process's environment, less the model keys and the providers' secret headers. */
 str_list_t settings_environment(arena_t *arena, const config_t *config);
 
 /* What a program that is run for this client needs of it: that environment, its umask and its limit
@@ -17,14 +17,15 @@ enum { USUAL_UMASK = 022 };
 /* The client's umask, or the usual one if it sent none. */
 mode_t settings_umask(const secrets_t *secrets);
 
-/* Makes a prompt's settings and secrets for `model`, or with NULL the default. If the model cannot
- * be used it fails, but still fills in the rules and settings_of_client. */
-int settings_make(arena_t *arena, const config_t *config, const char *model, settings_t *settings,
-                  secrets_t *secrets, err_t *err);
+/* Makes a prompt's settings and secrets for the model, effort and fallbacks of `chosen`, or for the
+ * defaults of those that it lacks. If the model cannot be used it fails, but still fills in the
+ * rules and settings_of_client. A fallback that cannot be used is left out, with a warning. */
+int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
+                  settings_t *settings, secrets_t *secrets, str_list_t *warnings, err_t *err);
 
 /* The same for a hosted agent, which gets no model and no key to use. */
 int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
                        settings_t *settings, secrets_t *secrets, err_t *err);
 
-/* The proxy that an environment names for this URL, or NULL. */
-const char *settings_proxy(const str_list_t *env, const char *url);
+/* The proxy that an environment names for this URL, or NULL. This machine is reached without. */
+const char *settings_proxy(arena_t *arena, const str_list_t *env, const char *url);

@@ -128,13 +128,13 @@ HOST_TEST(acp_sessions, modes_and_options_stay_in_step_in_every_editor)
     acp_t *other = acp_open("{}");
     const char *id = acp_new(acp);
     ASSERT_TEXT(pluck(json_get(acp_load(other, id), "configOptions"), NULL, "currentValue"),
-                "ask openai/mock");
+                "ask openai/mock default");
 
     ACP_CALL(acp, "session/set_mode", "{'sessionId':%s,'modeId':'plan'}", id);
     send_option(acp, id, "mode", "auto");
     json_object *response = acp_response(acp, send_option(acp, id, "model", "anthropic/mock"));
     ASSERT_TEXT(pluck(dig(response, "result.configOptions"), NULL, "currentValue"),
-                "auto anthropic/mock");
+                "auto anthropic/mock default");
     ASSERT_TEXT(pluck(acp_updates(acp, "current_mode_update"), NULL, "currentModeId"), "plan auto");
     EVENTUALLY(strstr(
         dig_text(acp_updates(other, "config_option_update"), "-1.configOptions.1.currentValue"),

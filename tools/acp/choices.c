@@ -41,6 +41,25 @@ static void put_model_option(buf_t *out, str_list_t names, const char *chosen, a
     buf_puts(out, "]}");
 }
 
+static void put_effort_option(buf_t *out, effort_t chosen)
+{
+    static const char *const names[] = {[EFFORT_LOW] = "Low",
+                                        [EFFORT_MEDIUM] = "Medium",
+                                        [EFFORT_HIGH] = "High",
+                                        [EFFORT_MAX] = "Max"};
+    json_format(out,
+                ",{'id':'effort','name':'Effort','category':'thought_level','type':'select',"
+                "'currentValue':%s,'options':[",
+                chosen ? enum_name(&kind_effort, chosen) : NO_EFFORT);
+    if (!chosen)
+        json_format(out, "{'value':%s,'name':'Default'}", NO_EFFORT);
+    for (effort_t effort = 1; effort < ARRAY_COUNT(names); effort++) {
+        json_put_comma(out);
+        json_format(out, "{'value':%s,'name':%s}", enum_name(&kind_effort, effort), names[effort]);
+    }
+    buf_puts(out, "]}");
+}
+
 /* The options as JSON, which the open session then counts as told. A session has no model of its
  * own until its first prompt. */
 const char *choices_options(open_session_t *open)
@@ -51,6 +70,7 @@ const char *choices_options(open_session_t *open)
     if (!model && !open->state->agent)
         model = models_default(arena, &config, &(err_t){0});
     open->mode = open->state->mode;
+    open->effort = open->state->effort;
     mem_assign(&open->model, model);
     open->context_size = model ? models_describe(&config, model).context : 0;
 
@@ -60,8 +80,10 @@ const char *choices_options(open_session_t *open)
                 "'options':[%j]}",
                 mode_name(open->mode), mode_list(open, "value"));
     str_list_t names = models_available(arena, &config);
-    if (!open->state->agent && (model || names.count))
+    if (!open->state->agent && (model || names.count)) {
         put_model_option(&out, names, model ? model : "", arena);
+        put_effort_option(&out, open->effort ? open->effort : config.effort);
+    }
     buf_putc(&out, ']');
     return buf_finish(&out, arena);
 }
@@ -81,7 +103,8 @@ void choices_tell(open_session_t *open)
     if (state->mode != open->mode)
         editor_update(open->editor, open->id, "current_mode_update", ",'currentModeId':%s",
                       mode_name(state->mode));
-    if (state->mode != open->mode || (state->model && !text_equal(state->model, open->model)))
+    if (state->mode != open->mode || state->effort != open->effort ||
+        (state->model && !text_equal(state->model, open->model)))
         editor_update(open->editor, open->id, "config_option_update", ",'configOptions':%j",
                       choices_options(open));
 }

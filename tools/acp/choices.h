@@ -1,7 +1,11 @@
-/* A session's mode and model, as ACP's `modes` and `configOptions`, which are kept in step. */
+/* A session's mode, model and effort, as ACP's `modes` and `configOptions`, which are kept in step.
+ */
 #pragma once
 
 #include "tools/acp/open_session.h"
+
+/* The value of the effort option while neither the session nor the config has an effort. */
+#define NO_EFFORT "default"
 
 /* Answers an op that opens a session with its modes and options, and if `with_id` its id. */
 void choices_reply(open_session_t *open, op_t *op, bool with_id);

@@ -28,6 +28,7 @@ struct open_session {
 
     /* What the editor was last told of the session. */
     session_mode_t mode;
+    effort_t effort; /* its own, if it has one */
     char *model;
     bool titled;
     int64_t replies;

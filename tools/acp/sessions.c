@@ -4,6 +4,7 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "store/config/agents.h"
+#include "store/config/models.h"
 #include "store/config/provider.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
@@ -197,7 +198,7 @@ void method_list(op_t *op)
     op_ask(op, query, NULL, on_listed);
 }
 
-/* Changing the mode and the model. */
+/* Changing the mode, the model and the effort. */
 
 static int choose_mode(op_t *op, const char *value, setup_t *setup, err_t *err)
 {
@@ -212,11 +213,19 @@ static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)
 {
     config_t config;
     setup->model = value;
-    if (!config_is_model_name(value))
-        return err_set(err, "\"%.100s\" is no model; use PROVIDER/NAME", value);
-    if (editor_config(op->editor, op->arena, &config, err) != 0)
+    if (editor_config(op->editor, op->arena, &config, err) != 0 ||
+        models_resolve_setup(op->arena, &config, setup, err) != 0)
         return -1;
-    return provider_of(op->arena, &config, value, err) ? 0 : -1;
+    return provider_of(op->arena, &config, setup->model, err) ? 0 : -1;
+}
+
+static int choose_effort(op_t *op, const char *value, setup_t *setup, err_t *err)
+{
+    setup->effort = enum_value(&kind_effort, value);
+    if (!setup->effort && (op->open->state->effort || !text_equal(value, NO_EFFORT)))
+        return err_set(err, "\"%.100s\" is no effort; use %s", value,
+                       enum_choices(op->arena, &kind_effort));
+    return 0;
 }
 
 static void choose(op_t *op, const char *option, const char *value, op_reply_fn *then)
@@ -228,8 +237,10 @@ static void choose(op_t *op, const char *option, const char *value, op_reply_fn 
         result = choose_mode(op, value, &msg.update.setup, &err);
     else if (text_equal(option, "model"))
         result = choose_model(op, value, &msg.update.setup, &err);
+    else if (text_equal(option, "effort"))
+        result = choose_effort(op, value, &msg.update.setup, &err);
     else
-        result = err_set(&err, "\"%.100s\" is no option; use mode or model", option);
+        result = err_set(&err, "\"%.100s\" is no option; use mode, model or effort", option);
     if (result == 0)
         op_ask(op, &msg, NULL, then);
     else

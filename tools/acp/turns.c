@@ -41,6 +41,8 @@ static void send_prompt(op_t *op)
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
         return;
     }
+    LIST_EACH (warning, &self->draft.warnings)
+        editor_notice(op->editor, op->open->id, *warning);
     op->may_be_cancelled = false;
     op->open->prompting = true;
     open_session_pace(op->open);

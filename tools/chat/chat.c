@@ -22,6 +22,12 @@ session_mode_t chat_mode(const chat_t *self)
     return mode ? mode : self->default_mode;
 }
 
+effort_t chat_effort(const chat_t *self)
+{
+    effort_t effort = self->state ? self->state->effort : self->setup->effort;
+    return effort ? effort : self->default_effort;
+}
+
 const char *chat_agent(const chat_t *self)
 {
     return self->state ? self->state->agent : self->setup->agent;
@@ -52,18 +58,23 @@ void chat_refuse(chat_t *self, const char *format, ...)
     free(text);
 }
 
-int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err)
+static void warn_if_new(chat_t *self, arena_t *arena, const str_list_t *list, char **shown)
 {
-    if (config_read(arena, self->cli->home.config, config, err) != 0)
-        return -1;
-    const char *warnings = str_list_join(&config->warnings, "\n", arena);
-    if (*warnings && !text_equal(warnings, self->warnings)) {
+    const char *warnings = str_list_join(list, "\n", arena);
+    if (*warnings && !text_equal(warnings, *shown)) {
         if (self->screen.kind)
             page_say(transcript_aside(&self->transcript), ATTR_YELLOW, 0, "%s", warnings);
         else
             say_warning(warnings);
     }
-    mem_assign(&self->warnings, warnings);
+    mem_assign(shown, warnings);
+}
+
+int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err)
+{
+    if (config_read(arena, self->cli->home.config, config, err) != 0)
+        return -1;
+    warn_if_new(self, arena, &config->warnings, &self->warnings);
     return 0;
 }
 
@@ -78,6 +89,7 @@ static void look_up_defaults(chat_t *self)
         model = models_default(arena, &config, &(err_t){0});
     mem_assign(&self->model, model);
     self->context_size = model ? models_describe(&config, model).context : 0;
+    self->default_effort = config.effort;
     self->default_mode = config_mode_for(&config, chat_agent(self));
 }
 
@@ -140,6 +152,8 @@ void chat_renew(chat_t *self)
     setup.name = NULL;
     if (self->state) {
         setup.model = self->state->model;
+        setup.fallback = self->state->fallback;
+        setup.effort = self->state->effort;
         setup.mode = self->state->mode;
         setup.agent = self->state->agent;
         setup.allow = self->state->allow;
@@ -245,8 +259,12 @@ static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
     if (chat_config(self, arena, &config, err) != 0)
         return -1;
     draft->prompt.setup = self->state ? (setup_t){0} : *self->setup;
-    return self->state ? draft_for_session(draft, arena, &config, self->state, err)
-                       : draft_for_folder(draft, arena, &config, self->folder, err);
+    if (self->state ? draft_for_session(draft, arena, &config, self->state, err)
+                    : draft_for_folder(draft, arena, &config, self->folder, err))
+        return -1;
+    if (!draft->prompt.shell)
+        warn_if_new(self, arena, &draft->warnings, &self->draft_warnings);
+    return 0;
 }
 
 void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
@@ -295,11 +313,13 @@ void chat_update(chat_t *self, const setup_t *setup)
     setup_t changed = *self->setup;
     changed.model = setup->model ? setup->model : changed.model;
     changed.mode = setup->mode ? setup->mode : changed.mode;
+    changed.effort = setup->effort ? setup->effort : changed.effort;
     set_setup(self, changed);
     look_up_defaults(self);
     timeline_add(&self->timeline,
-                 &(event_t){EVENT_SESSION_UPDATED,
-                            .session_updated = {.model = setup->model, .mode = setup->mode}});
+                 &(event_t){EVENT_SESSION_UPDATED, .session_updated = {.model = setup->model,
+                                                                       .mode = setup->mode,
+                                                                       .effort = setup->effort}});
 }
 
 bool chat_stop(chat_t *self)
@@ -383,4 +403,5 @@ void chat_close(chat_t *self)
     free(self->state);
     free(self->model);
     free(self->warnings);
+    free(self->draft_warnings);
 }

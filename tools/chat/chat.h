@@ -31,7 +31,9 @@ typedef struct {
     char *model; /* the one that the next prompt would have, and its context; or NULL and 0 */
     int64_t context_size;
     session_mode_t default_mode;
-    char *warnings; /* the config's, as they were last shown */
+    effort_t default_effort;
+    char *warnings;       /* the config's, as they were last shown */
+    char *draft_warnings; /* likewise, those of a prompt */
 
     int64_t awaited; /* the revision at which the state will show what was asked for */
     int64_t turn;    /* of the last prompt from here */
@@ -60,7 +62,7 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags);
 
 void chat_answer(chat_t *self, answer_msg_t answer);
 
-/* Changes what the setup has of the session's model, mode, rules and limits. */
+/* Changes what the setup has of the session's model, effort, mode, rules and limits. */
 void chat_update(chat_t *self, const setup_t *setup);
 
 /* Runs one of the commands of operations.h on the session, with `operations_given`. */
@@ -80,6 +82,7 @@ int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err);
 
 NEVER_NULL const char *chat_folder(const chat_t *self);
 session_mode_t chat_mode(const chat_t *self);
+effort_t chat_effort(const chat_t *self);
 const char *chat_agent(const chat_t *self);
 
 /* The turn that runs or is next to, or NULL. */

@@ -13,12 +13,16 @@
 #include "tools/cmdline/signals.h"
 
 /* What the first prompt would be refused for is better found before it is written. */
-static int check_choices(cli_t *cli, const setup_t *setup)
+static int check_choices(cli_t *cli, setup_t *setup)
 {
     config_t config;
-    if ((setup->model || setup->agent) &&
-        config_read(cli->arena, cli->home.config, &config, &cli->err) != 0)
+    if ((setup->model || setup->agent || setup->fallback.count) &&
+        (config_read(cli->arena, cli->home.config, &config, &cli->err) != 0 ||
+         models_resolve_setup(cli->arena, &config, setup, &cli->err) != 0))
         return -1;
+    LIST_EACH (name, &setup->fallback)
+        if (!provider_of(cli->arena, &config, *name, &cli->err))
+            return err_wrap(&cli->err, "--fallback");
     if (setup->model && !provider_of(cli->arena, &config, setup->model, &cli->err))
         return -1;
     if (setup->agent && settings_for_agent(cli->arena, &config, setup->agent, &(settings_t){0},

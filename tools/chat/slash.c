@@ -29,8 +29,9 @@ struct slash {
     const char *operands; /* as the help shows them; NULL for none */
     const char *meaning;
     void (*run)(const use_t *use);
-    str_list_t (*choices)(chat_t *chat, arena_t *arena); /* for its operand; may be NULL */
-    const command_t *command;                            /* whose options run_operation takes */
+    /* For its operand, of which `typed` is the start; may be NULL. */
+    str_list_t (*choices)(chat_t *chat, arena_t *arena, const char *typed);
+    const command_t *command; /* whose options run_operation takes */
 };
 
 static void put_entry(page_t *page, attrs_t attrs, const char *name, const char *meaning)
@@ -60,19 +61,19 @@ static void run_help(const use_t *use)
         put_entry(use->past, ATTR_CYAN, keys[i][0], keys[i][1]);
 }
 
-static str_list_t model_choices(chat_t *chat, arena_t *arena)
+static str_list_t model_choices(chat_t *chat, arena_t *arena, const char *typed)
 {
     config_t config;
     config_read(arena, chat->cli->home.config, &config, &(err_t){0});
     str_list_t names = models_available(arena, &config);
     if (chat->model)
         str_list_add(&names, chat->model, arena);
-    return names;
+    return models_completions(arena, &names, typed);
 }
 
 static void list_models(const use_t *use)
 {
-    str_list_t names = model_choices(use->chat, use->arena);
+    str_list_t names = model_choices(use->chat, use->arena, "");
     LIST_EACH (name, &names) {
         bool is_chosen = text_equal(*name, use->chat->model);
         page_say(use->past, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
@@ -90,21 +91,58 @@ static void run_model(const use_t *use)
         chat_refuse(use->chat, "%s chooses its own model", chat_agent(use->chat));
     else if (!use->operands.count)
         list_models(use);
-    else if (option_model(use->arena, use->operands.items[0], &setup.model, &err) != 0 ||
+    else if (option_text(use->arena, use->operands.items[0], &setup.model, &err) != 0 ||
              chat_config(use->chat, use->arena, &config, &err) != 0 ||
+             models_resolve_setup(use->arena, &config, &setup, &err) != 0 ||
              !provider_of(use->arena, &config, setup.model, &err))
         chat_refuse(use->chat, "/model: %s", err.text);
     else
         chat_update(use->chat, &setup);
 }
 
-static str_list_t mode_choices(chat_t *chat, arena_t *arena)
+static str_list_t names_in(arena_t *arena, const kind_t *kind)
 {
-    (void)chat;
     str_list_t names = {0};
-    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++)
-        *LIST_PUSH(arena, &names) = enum_name(&kind_session_mode, mode);
+    for (unsigned value = 1; value < kind->count; value++)
+        *LIST_PUSH(arena, &names) = enum_name(kind, value);
     return names;
+}
+
+static str_list_t effort_choices(chat_t *chat, arena_t *arena, const char *typed)
+{
+    (void)chat, (void)typed;
+    return names_in(arena, &kind_effort);
+}
+
+static void list_efforts(const use_t *use)
+{
+    for (effort_t effort = 1; effort < kind_effort.count; effort++) {
+        bool is_chosen = effort == chat_effort(use->chat);
+        page_say(use->past, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
+                 enum_name(&kind_effort, effort));
+    }
+    if (!chat_effort(use->chat))
+        page_say(use->past, ATTR_DIM, 2, "None is chosen, so the model has its default");
+}
+
+static void run_effort(const use_t *use)
+{
+    setup_t setup = {0};
+    err_t err;
+    if (chat_agent(use->chat))
+        chat_refuse(use->chat, "%s chooses its own effort", chat_agent(use->chat));
+    else if (!use->operands.count)
+        list_efforts(use);
+    else if (option_effort(use->arena, use->operands.items[0], &setup.effort, &err) != 0)
+        chat_refuse(use->chat, "/effort: %s", err.text);
+    else
+        chat_update(use->chat, &setup);
+}
+
+static str_list_t mode_choices(chat_t *chat, arena_t *arena, const char *typed)
+{
+    (void)chat, (void)typed;
+    return names_in(arena, &kind_session_mode);
 }
 
 static void list_modes(const use_t *use)
@@ -191,6 +229,8 @@ static void run_quit(const use_t *use)
 static const slash_t slashes[] = {
     {"/help", NULL, "List the commands and keys", .run = run_help},
     {"/model", "[MODEL]", "List the models, or change to one", run_model, .choices = model_choices},
+    {"/effort", "[LEVEL]", "List how hard the model can think, or choose", run_effort,
+     .choices = effort_choices},
     {"/mode", "[MODE]", "List the modes, or change to one", run_mode, .choices = mode_choices},
     {"/diff", "[--stat]", "Show what has changed in the files", run_operation,
      .command = &command_diff},
@@ -227,7 +267,8 @@ str_list_t slash_choices(chat_t *chat, arena_t *arena, const char *line)
     if (!strchr(line, ' '))
         return names_of_all(arena);
     const slash_t *slash = find(line);
-    return slash && slash->choices ? slash->choices(chat, arena) : (str_list_t){0};
+    return slash && slash->choices ? slash->choices(chat, arena, strrchr(line, ' ') + 1)
+                                   : (str_list_t){0};
 }
 
 void slash_list(page_t *page, const char *start)

@@ -151,6 +151,9 @@ static void on_updated(transcript_t *self, const event_t *event)
     const session_updated_event_t *updated = &event->session_updated;
     if (updated->model)
         page_say(self->past, ATTR_DIM, 0, "The model is now %s", updated->model);
+    if (updated->effort)
+        page_say(self->past, ATTR_DIM, 0, "The effort is now %s",
+                 enum_name(&kind_effort, updated->effort));
     if (updated->mode)
         page_say(self->past, ATTR_DIM, 0, "The mode is now %s",
                  enum_name(&kind_session_mode, updated->mode));

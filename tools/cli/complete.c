@@ -64,17 +64,28 @@ static void offer_answers(const completion_t *self)
     offer(self, ANSWER_DENY, "Stop the turn, or with text go on without it");
 }
 
+static void offer_enum(const completion_t *self, const kind_t *kind)
+{
+    for (unsigned value = 1; value < kind->count; value++)
+        offer(self, enum_name(kind, value), NULL);
+}
+
 static void offer_modes(const completion_t *self)
 {
-    for (unsigned mode = 1; mode < kind_session_mode.count; mode++)
-        offer(self, enum_name(&kind_session_mode, mode), NULL);
+    offer_enum(self, &kind_session_mode);
+}
+
+static void offer_efforts(const completion_t *self)
+{
+    offer_enum(self, &kind_effort);
 }
 
 static void offer_models(const completion_t *self)
 {
     config_t config;
     config_read(self->cli->arena, self->cli->home.config, &config, &self->cli->err);
-    offer_all(self, models_available(self->cli->arena, &config));
+    str_list_t names = models_available(self->cli->arena, &config);
+    offer_all(self, models_completions(self->cli->arena, &names, self->typed));
 }
 
 static void offer_agents(const completion_t *self)
@@ -120,7 +131,7 @@ static const struct {
     {"ID", offer_sessions},      {"ANSWER", offer_answers}, {"MODE", offer_modes},
     {"MODEL", offer_models},     {"FILE", offer_files},     {"DIR", offer_folders},
     {"COMMAND", offer_commands}, {"ACTION", offer_actions}, {"agent", offer_agents},
-    {"actor", offer_actors},     {"restart", offer_actors},
+    {"actor", offer_actors},     {"restart", offer_actors}, {"LEVEL", offer_efforts},
 };
 
 static void offer_values(const completion_t *self, const char *value, const char *owner)

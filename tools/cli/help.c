@@ -75,8 +75,9 @@ static const char description[] =
 
 static const definition_t variables[] = {
     {"TROUPE_HOME", "One folder for the config, state, sockets and logs, with a host of its own."},
-    {"TROUPE_MODEL", "The model of a new session, as PROVIDER/NAME."},
+    {"TROUPE_MODEL", "The model of a new session, as PROVIDER/NAME or a short name."},
     {"OPENAI_BASE_URL, ANTHROPIC_BASE_URL, OLLAMA_HOST", "Another address for that provider."},
+    {"ANTHROPIC_CUSTOM_HEADERS", "More headers for that provider, as Name: value, one a line."},
     {"NO_COLOR", "No colours at a terminal."},
     {0},
 };
@@ -171,7 +172,7 @@ static int print_manual_page(arena_t *arena)
 
     put_definitions("ENVIRONMENT", variables);
     str_list_t keys = provider_key_variables(arena, &(config_t){0});
-    put_definition(str_list_join(&keys, ", ", arena), "That provider's key.");
+    put_definition(str_list_join(&keys, ", ", arena), "That provider's key, or its bearer token.");
     put_definitions("FILES", files);
     put_definitions("EXIT STATUS", exits);
     put(".SH SEE ALSO", "The rest of the manual is in share/doc/troupe under the prefix of the "

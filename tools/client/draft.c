@@ -5,6 +5,7 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/session/session.h"
+#include "store/config/provider.h"
 #include "store/config/settings.h"
 #include "tools/client/requests.h"
 
@@ -56,17 +57,34 @@ int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *c
     return result != 0 && err->number == EFBIG ? too_large(path ? path : "stdin", err) : result;
 }
 
-/* `own_model` is the session's, if it has one. */
-static int add_model(draft_t *self, arena_t *arena, const config_t *config, const char *own_model,
-                     err_t *err)
+/* What the prompt chooses, and for the rest what the session has. */
+static setup_t choices_of(const setup_t *setup, const session_t *session)
+{
+    return (setup_t){
+        .model = setup->model ? setup->model : session->model,
+        .effort = setup->effort ? setup->effort : session->effort,
+        .fallback = setup->fallback.count ? setup->fallback : session->fallback,
+        .budget = setup->budget.cost.known ? setup->budget : session->budget,
+    };
+}
+
+static int add_model(draft_t *self, arena_t *arena, const config_t *config,
+                     const session_t *session, err_t *err)
 {
     prompt_msg_t *prompt = &self->prompt;
-    const char *model = prompt->setup.model ? prompt->setup.model : own_model;
+    /* A misspelt provider must not stay with the session. */
+    LIST_EACH (name, &prompt->setup.fallback)
+        if (!provider_of(arena, config, *name, err))
+            return err_wrap(err, "--fallback");
+    setup_t chosen = choices_of(&prompt->setup, session);
     /* A shell prompt does without a model, unless it is to become the session's. */
-    if (settings_make(arena, config, model, &prompt->settings, &self->secrets, err) != 0 &&
+    if (settings_make(arena, config, &chosen, &prompt->settings, &self->secrets, &self->warnings,
+                      err) != 0 &&
         (!prompt->shell || prompt->setup.model))
         return -1;
-    if (!own_model)
+    if (prompt->shell)
+        self->warnings.count = 0;
+    if (!session->model)
         prompt->setup.model = prompt->settings.model;
     return 0;
 }
@@ -90,7 +108,7 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
     prompt_msg_t *prompt = &self->prompt;
     const char *agent = prompt->setup.agent ? prompt->setup.agent : session->agent;
     if (agent ? add_agent(self, arena, config, agent, err)
-              : add_model(self, arena, config, session->model, err))
+              : add_model(self, arena, config, session, err))
         return -1;
     if (!prompt->key)
         prompt->key = hash_random_id(arena, RANDOM_KEY_SIZE);

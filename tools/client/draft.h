@@ -5,11 +5,12 @@
 #include "store/config/config.h"
 
 /* Start from a zeroed one. The caller sets the user's own choices in `prompt`: its key, origin and
- * flags, and the name, model, mode and rules of its `setup`. */
+ * flags, and its `setup`, in which models have their full names. */
 typedef struct {
     prompt_msg_t prompt;
     secrets_t secrets;
-    size_t size; /* of the text and the attachments */
+    size_t size;         /* of the text and the attachments */
+    str_list_t warnings; /* for the user, once the draft is complete */
 } draft_t;
 
 /* Each of these repairs what is not text, and fails past CONTENT_SIZE_MAX. */

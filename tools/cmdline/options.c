@@ -30,6 +30,11 @@ int option_text(arena_t *arena, const char *value, void *slot, err_t *err)
     return option_path(arena, text_repaired(arena, value, strlen(value)), slot, err);
 }
 
+int option_texts(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    return option_text(arena, value, LIST_PUSH(arena, (str_list_t *)slot), err);
+}
+
 int option_paths(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     return option_path(arena, value, LIST_PUSH(arena, (str_list_t *)slot), err);
@@ -46,18 +51,21 @@ static int must_be(bool is_right, const char *value, const char *what, err_t *er
     return is_right ? 0 : err_set(err, "it must be %s, not \"%s\"", what, value);
 }
 
-int option_model(arena_t *arena, const char *value, void *slot, err_t *err)
+static int read_choice(arena_t *arena, const char *value, const kind_t *kind, unsigned *choice,
+                       err_t *err)
 {
-    if (option_text(arena, value, slot, err) != 0)
-        return -1;
-    return must_be(config_is_model_name(value), value, "PROVIDER/NAME, such as ollama/qwen3", err);
+    *choice = config_choice(arena, kind, value);
+    return must_be(*choice, value, enum_choices(arena, kind), err);
+}
+
+int option_effort(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    return read_choice(arena, value, &kind_effort, slot, err);
 }
 
 int option_mode(arena_t *arena, const char *value, void *slot, err_t *err)
 {
-    session_mode_t *mode = slot;
-    *mode = config_choice(arena, &kind_session_mode, value);
-    return must_be(*mode, value, enum_choices(arena, &kind_session_mode), err);
+    return read_choice(arena, value, &kind_session_mode, slot, err);
 }
 
 int option_seq(arena_t *arena, const char *value, void *slot, err_t *err)

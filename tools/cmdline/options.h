@@ -22,7 +22,8 @@ option_fn option_text;      /* const char *: repaired, and not blank */
 option_fn option_path;      /* const char *: as it was given */
 option_fn option_paths;     /* str_list_t */
 option_fn option_rules;     /* str_list_t */
-option_fn option_model;     /* const char * */
+option_fn option_texts;     /* str_list_t */
+option_fn option_effort;    /* effort_t */
 option_fn option_mode;      /* session_mode_t */
 option_fn option_seq;       /* int64_t, from 0 */
 option_fn option_revision;  /* maybe_t */

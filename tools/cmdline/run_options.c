@@ -19,6 +19,8 @@ const char *run_conflict(void)
         return "--worktree is for a new session, and does not go with -s or -c";
     if (prompt->shell && run_given.files.count)
         return "--shell takes no attachment";
+    if (run_given.quiet && run_given.json)
+        return "--quiet and --json each choose what is printed; give one of them";
     if (run_given.timeout_ms.known && run_given.detach)
         return "--timeout needs a client that stays, and does not go with --detach";
     if (run_given.timeout_ms.known && !run_given.timeout_ms.value)
@@ -74,8 +76,11 @@ const option_t run_options[] = {
     {"cwd", 0, "DIR", option_path, &run_given.folder, "The folder to work in"},
     {"worktree", 0, NULL, option_flag, &PROMPT.setup.worktree,
      "Work on a branch and checkout of its own"},
-    {"model", 'm', "MODEL", option_model, &PROMPT.setup.model,
-     "PROVIDER/NAME; see `troupe models`"},
+    {"model", 'm', "MODEL", option_text, &PROMPT.setup.model,
+     "[PROVIDER/]NAME; see `troupe models`"},
+    {"fallback", 0, "MODEL", option_texts, &PROMPT.setup.fallback,
+     "A model to move to in an outage"},
+    {"effort", 0, "LEVEL", option_effort, &PROMPT.setup.effort, "low, medium, high or max"},
     {"agent", 0, "NAME", option_text, &PROMPT.setup.agent,
      "Host claude, codex, gemini, opencode..."},
     {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},
@@ -92,6 +97,7 @@ const option_t run_options[] = {
     {"detach", 0, NULL, option_flag, &run_given.detach,
      "Print the session's id, and return at once"},
     {"json", 0, NULL, option_flag, &run_given.json, "Print the turn's events, one a line"},
+    {"quiet", 'q', NULL, option_flag, &run_given.quiet, "Print only the last reply"},
     {"unattended", 0, NULL, option_flag, &PROMPT.unattended, "Deny what would be asked, and go on"},
     {"timeout", 0, "DUR", option_duration, &run_given.timeout_ms,
      "Stop the turn after 90, 10m, 2h..."},

@@ -13,6 +13,7 @@ typedef struct {
     bool no_stdin; /* also once a - has had it read */
     bool detach;
     bool json;
+    bool quiet;
     maybe_t timeout_ms;
 } run_given_t;
 

@@ -235,7 +235,7 @@ static void start(post_t *self, http_request_t request)
     if (conn->row.token)
         *LIST_PUSH(scratch, headers) = arena_printf(scratch, "Mcp-Session-Id: %s", conn->row.token);
     request.url = conn->server->url;
-    request.proxy = settings_proxy(&conn->secrets->env, request.url);
+    request.proxy = settings_proxy(scratch, &conn->secrets->env, request.url);
     request.no_proxy = conn->secrets->no_proxy;
     request.ca_file = conn->secrets->ca_file;
     self->had_token = conn->row.token;

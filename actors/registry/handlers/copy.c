@@ -321,6 +321,8 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
                (session_created_event_t){.cwd = moves ? fork->cwd : session_origin(source),
                                          .root = moves ? fork->root : source->root,
                                          .model = source->model,
+                                         .effort = source->effort,
+                                         .fallback = source->fallback,
                                          .mode = source->mode,
                                          .allow = source->allow,
                                          .deny = source->deny,

@@ -12,6 +12,9 @@ static const char *check_setup(const session_t *session, const setup_t *setup)
     session_mode_t mode = setup->mode ? setup->mode : session->mode;
     if (setup->model)
         return "chooses its model itself; leave out --model";
+    if (setup->effort || setup->fallback.count)
+        return "makes its own model requests; leave out --effort and --fallback, and set them in "
+               "that agent";
     if (mode != MODE_ASK && mode != MODE_AUTO)
         return "runs its own tools, so the modes plan and edit cannot be enforced; use --mode ask "
                "or --mode auto";

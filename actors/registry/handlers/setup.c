@@ -7,6 +7,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
+#include "store/config/config.h"
 
 int setup_check_label(arena_t *arena, const char *text, err_t *err)
 {
@@ -30,6 +31,11 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
     if (setup_check_label(arena, setup->name, err) != 0 ||
         setup_check_label(arena, setup->agent, err) != 0)
         return -1;
+    if (setup->fallback.count > FALLBACK_COUNT_MAX)
+        return err_set(err, "a session has at most %d fallbacks", FALLBACK_COUNT_MAX);
+    LIST_EACH (model, &setup->fallback)
+        if (setup_check_label(arena, *model, err) != 0)
+            return err_wrap(err, "a fallback");
     if (is_new && (!setup->cwd || *setup->cwd != '/'))
         return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
     if (is_new && setup->worktree && !(setup->root && text_starts(setup->cwd, setup->root)))
@@ -67,7 +73,8 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
         EVENT_SESSION_CREATED, .session = hash_random_id(self->scratch, SESSION_ID_SIZE),
         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd, setup->name,
                             setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
-                            .budget = setup->budget, .agent = setup->agent}};
+                            .budget = setup->budget, .agent = setup->agent, .effort = setup->effort,
+                            .fallback = setup->fallback}};
     if (setup->worktree)
         move_to_worktree(self, event.session, &event.session_created);
     txn_begin(txn, self, &(session_t){0});
@@ -104,9 +111,12 @@ void setup_update(txn_t *txn, const setup_t *setup)
         .allow = lacking(scratch, &setup->allow, &session->allow),
         .deny = lacking(scratch, &setup->deny, &session->deny),
         .budget = setup->budget,
+        .effort = setup->effort == session->effort ? effort_none : setup->effort,
     };
-    if (news.model || news.mode || news.allow.count || news.deny.count ||
-        !record_is_empty(&kind_budget, &news.budget))
+    if (!str_list_equal(&setup->fallback, &session->fallback))
+        news.fallback = setup->fallback;
+    if (news.model || news.effort || news.fallback.count || news.mode || news.allow.count ||
+        news.deny.count || !record_is_empty(&kind_budget, &news.budget))
         txn_add(txn, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
 }
 

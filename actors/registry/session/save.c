@@ -67,6 +67,8 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                       .session_created = {.cwd = parent->cwd,
                                           .root = parent->root,
                                           .model = settings.model,
+                                          .effort = parent->effort,
+                                          .fallback = parent->fallback,
                                           .mode = parent->mode,
                                           .allow = parent->allow,
                                           .deny = parent->deny,

@@ -49,7 +49,7 @@ Test(doctor, takes_only_the_host_and_port_of_a_url)
         {"http://[::1]:3000?x", "::1", "3000"},
     };
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
-        address_t address = probe_address(test_arena(), cases[i][0]);
+        address_t address = address_of(test_arena(), cases[i][0]);
         ASSERT_TEXT(address.host, cases[i][1]);
         ASSERT_TEXT(address.port, cases[i][2]);
     }

@@ -5,11 +5,13 @@
 
 static int hand_over(cli_t *cli)
 {
-    if (run_given.detach || run_given.json || run_given.no_stdin)
-        return cli_usage(cli, "--%s is for `troupe run`",
-                         run_given.json     ? "json"
-                         : run_given.detach ? "detach"
-                                            : "no-stdin");
+    const char *misplaced = run_given.json       ? "json"
+                            : run_given.quiet    ? "quiet"
+                            : run_given.detach   ? "detach"
+                            : run_given.no_stdin ? "no-stdin"
+                                                 : NULL;
+    if (misplaced)
+        return cli_usage(cli, "--%s is for `troupe run`", misplaced);
     if (run_conflict())
         return cli_usage(cli, "%s", run_conflict());
     str_list_t argv = {0};
@@ -36,7 +38,7 @@ const command_t command_chat = {
     .operand_max = OPERANDS_ANY,
     .summary = "Work with an agent at the terminal; `troupe` alone does this",
     .details = "There /help lists the commands and keys. Leaving stops nothing.\n"
-               "It has the options of `run`, but for --detach, --json and --no-stdin.",
+               "It has the options of `run`, but for --detach, --json, --quiet and --no-stdin.",
     .example = "troupe -c --mode edit",
     .options = run_options,
     .run = run_chat,

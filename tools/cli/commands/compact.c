@@ -8,7 +8,7 @@ static int run(cli_t *cli)
     const session_t *session = cli_config(cli, &config) == 0 ? cli_session(cli) : NULL;
     if (!session || draft_for_session(&draft, cli->arena, &config, session, &cli->err) != 0)
         return -1;
-    return turn_follow(cli, &draft, false);
+    return turn_follow(cli, &draft, VIEW_TEXT);
 }
 
 const command_t command_compact = {

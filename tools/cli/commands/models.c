@@ -14,6 +14,18 @@ static const char *price_of(arena_t *arena, dollars_t price)
     return price.known ? arena_printf(arena, "$%g", price.value) : NULL;
 }
 
+static void put_long_price(buf_t *out, const model_terms_t *terms)
+{
+    const price_t *price = &terms->long_price;
+    json_format(out, "{'above':%i,'input':%f,'output':%f", terms->long_from, price->input.value,
+                price->output.value);
+    if (price->cached.known)
+        json_format(out, ",'cached':%f", price->cached.value);
+    if (price->cache_write.known)
+        json_format(out, ",'cache_write':%f", price->cache_write.value);
+    buf_putc(out, '}');
+}
+
 static void print_json(const model_list_t *models, const char *chosen)
 {
     buf_t *out = out_buffer();
@@ -28,7 +40,12 @@ static void print_json(const model_list_t *models, const char *chosen)
         json_put_key(out, "price");
         if (model->price.input.known)
             record_put_json(out, &kind_price, &model->price);
-        buf_puts(out, model->price.input.known ? "}" : "null}");
+        else
+            buf_puts(out, "null");
+        json_put_key(out, "long_price");
+        if (model->terms.long_from)
+            put_long_price(out, &model->terms);
+        buf_puts(out, model->terms.long_from ? "}" : "null}");
     }
     buf_puts(out, "]\n");
 }
@@ -50,7 +67,8 @@ static void print_table(arena_t *arena, const model_list_t *models, const char *
                   text_equal(model->name, chosen) ? "default" : "");
     table_print(&table);
     say(STYLE_DIM, "Prices are for a million tokens; the built-in ones are of " MODELS_DATE ".\n"
-                   "Any other model of a provider works too, as PROVIDER/NAME.");
+                   "These need no PROVIDER/ if only one has the name. Any other model of a\n"
+                   "provider works too, as PROVIDER/NAME.");
 }
 
 static int run(cli_t *cli)

@@ -2,6 +2,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "store/config/models.h"
 #include "tools/cli/view/turn.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/run_options.h"
@@ -56,15 +57,12 @@ static int attach_stdin(cli_t *cli, draft_t *draft)
     return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
 }
 
-static int address(cli_t *cli, draft_t *draft)
+static int address(cli_t *cli, const config_t *config, draft_t *draft)
 {
-    config_t config;
-    if (cli_config(cli, &config) != 0)
-        return -1;
     if (!run_given.session && !run_given.latest)
-        return draft_for_folder(draft, cli->arena, &config, run_folder(), &cli->err);
+        return draft_for_folder(draft, cli->arena, config, run_folder(), &cli->err);
     const session_t *session = run_find_session(cli);
-    return session ? draft_for_session(draft, cli->arena, &config, session, &cli->err) : -1;
+    return session ? draft_for_session(draft, cli->arena, config, session, &cli->err) : -1;
 }
 
 static int detach(cli_t *cli, const draft_t *draft)
@@ -92,12 +90,21 @@ static int run(cli_t *cli)
         return -1;
     if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
+    config_t config;
+    err_t err;
+    if (cli_config(cli, &config) != 0)
+        return -1;
+    if (models_resolve_setup(cli->arena, &config, &draft->prompt.setup, &err) != 0)
+        return cli_usage(cli, "%s", err.text);
     /* A repeated prompt would fail the check on the branch that it made the first time. */
     bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
-    if (address(cli, draft) != 0 || cli_connect(cli) != 0 ||
+    if (address(cli, &config, draft) != 0 || cli_connect(cli) != 0 ||
         (checks && run_check_worktree(cli) != 0))
         return -1;
-    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, run_given.json);
+    LIST_EACH (warning, &draft->warnings)
+        say_warning(*warning);
+    view_style_t style = run_given.json ? VIEW_JSON : run_given.quiet ? VIEW_QUIET : VIEW_TEXT;
+    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, style);
 }
 
 const command_t command_run = {
@@ -107,7 +114,8 @@ const command_t command_run = {
     .summary = "Send a prompt, and follow its turn",
     .details =
         "A pipe or file on stdin is attached, unless it is silent for 3 s. A word - puts it in\n"
-        "the text instead. The model, mode, rules and limits stay with the session.\n"
+        "the text instead. The model, fallbacks, effort, mode, rules and limits stay with\n"
+        "the session. --fallback, --allow, --deny and --file may be repeated.\n"
         "Ctrl-C stops the turn; closing the terminal does not.\n"
         "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
         "5 out of budget, 124 timed out, 130 Ctrl-C.",

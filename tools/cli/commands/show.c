@@ -44,6 +44,9 @@ static void show_json(arena_t *arena, const session_t *session, const turn_row_l
     json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
                 session->root, session->model, enum_name(&kind_session_mode, session->mode),
                 session->context);
+    json_format(out, ",'effort':%s",
+                session->effort ? enum_name(&kind_effort, session->effort) : NULL);
+    summary_put_member(out, "fallback", &kind_str_list, &session->fallback);
     summary_put_member(out, "usage", &kind_usage, &session->usage);
     summary_put_member(out, "max_cost", &kind_dollars, &session->budget.cost);
     summary_put_member(out, "max_time_ms", &kind_maybe, &session->budget.time_ms);
@@ -95,6 +98,10 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Base", session->worktree.base);
     TABLE_ROW(&table, session->agent ? "Agent" : "Model",
               session->agent ? session->agent : session->model);
+    LIST_EACH (model, &session->fallback)
+        TABLE_ROW(&table, "Fallback", *model);
+    if (session->effort)
+        TABLE_ROW(&table, "Effort", enum_name(&kind_effort, session->effort));
     TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
     LIST_EACH (rule, &session->allow)
         TABLE_ROW(&table, "Allow", *rule);

@@ -149,25 +149,6 @@ int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
 
 /* The network. */
 
-address_t probe_address(arena_t *arena, const char *url)
-{
-    const char *start = strstr(url, "//") + 2;
-    char *host = arena_copy(arena, start, strcspn(start, "/?#"));
-    host = strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
-    char *colon = text_ends(host, "]") ? NULL : strrchr(host, ':');
-    const char *usual_port = text_starts(url, "https") ? "443" : "80";
-    if (colon)
-        *colon = '\0';
-    host += *host == '[';
-    return (address_t){arena_copy(arena, host, strcspn(host, "]")), colon ? colon + 1 : usual_port};
-}
-
-bool probe_is_local(address_t address)
-{
-    return text_equal(address.host, "localhost") || text_starts(address.host, "127.") ||
-           text_equal(address.host, "::1");
-}
-
 int probe_connect(address_t address, err_t *err)
 {
     struct addrinfo *found = NULL;

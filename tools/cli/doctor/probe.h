@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/wire/types.h"
+#include "store/config/address.h"
 
 /* Finds a command on this PATH, which may be NULL, or else on the host's. NULL if on neither. */
 const char *probe_program(arena_t *arena, const char *command, const char *path);
@@ -13,16 +14,6 @@ const char *probe_variable(const str_list_t *env, const char *name);
  * answered this JSON-RPC request. Silence fails with err->number ETIMEDOUT. */
 int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
                    const str_list_t *env, const char *request, int64_t timeout_ms, err_t *err);
-
-typedef struct {
-    const char *host;
-    const char *port;
-} address_t;
-
-/* Of a URL that config_is_url accepts. The rest of it may be a secret. */
-address_t probe_address(arena_t *arena, const char *url);
-
-bool probe_is_local(address_t address);
 
 /* Connects, sends nothing, and hangs up. */
 int probe_connect(address_t address, err_t *err);

@@ -47,14 +47,15 @@ static bool is_configured(const config_t *config, const char *provider)
 static void check_key(exam_t *exam, const provider_t *provider, verdict_t if_bad)
 {
     err_t err;
-    const char *key = NULL;
+    model_route_t route;
     if (!provider_of(exam->arena, &exam->config, provider->name, &err) ||
-        provider_key(provider, exam->arena, &exam->config, &key, &err) != 0)
+        provider_route(provider, exam->arena, &exam->config, &route, &err) != 0)
         exam_find_error(exam, if_bad, err.text, "correct it, and run `troupe doctor` again");
-    else if (!key)
+    else if (!provider_has_key(provider))
         exam_find(exam, VERDICT_OK, "%s needs none", provider->name);
-    else if (provider->key_env && !text_is_blank(getenv(provider->key_env)))
-        exam_find(exam, VERDICT_OK, "%s has one, from %s", provider->name, provider->key_env);
+    else if (provider_key_source(provider))
+        exam_find(exam, VERDICT_OK, "%s has one, from %s", provider->name,
+                  provider_key_source(provider));
     else
         exam_find(exam, VERDICT_OK, "%s has one, from its key_command", provider->name);
 }
@@ -71,6 +72,21 @@ void check_keys(exam_t *exam)
     }
 }
 
+static void check_fallback(exam_t *exam, const char *name)
+{
+    arena_t *arena = exam->arena;
+    err_t err;
+    const char *model = models_resolve(arena, &exam->config, name, &err);
+    const provider_t *provider = model ? provider_of(arena, &exam->config, model, &err) : NULL;
+    if (!provider)
+        exam_find_error(exam, VERDICT_WARN, err.text, "correct \"fallback\" in the config");
+    else if (provider->needs_key && !provider_has_key(provider))
+        exam_find(exam, VERDICT_WARN, "the fallback %s has no key", model)->fix =
+            "give its provider one, or take it out of \"fallback\" in the config";
+    else
+        exam_find(exam, VERDICT_OK, "%s is a fallback", model);
+}
+
 void check_model(exam_t *exam)
 {
     arena_t *arena = exam->arena;
@@ -83,8 +99,8 @@ void check_model(exam_t *exam)
                         "correct it, or choose another model");
         return;
     }
-    address_t address = probe_address(arena, provider->base_url);
-    if (probe_is_local(address) && probe_connect(address, &err) != 0)
+    address_t address = address_of(arena, provider->base_url);
+    if (address_is_local(address) && probe_connect(address, &err) != 0)
         exam_find(exam, VERDICT_WARN, "%s: %s", model, err.text)->fix =
             "start that server, or correct its address";
     else
@@ -92,6 +108,8 @@ void check_model(exam_t *exam)
                   models_describe(&exam->config, model).price.input.known
                       ? ""
                       : "; its price is unknown, so --max-cost is refused");
+    LIST_EACH (name, &exam->config.fallback)
+        check_fallback(exam, *name);
 }
 
 static const char *program_of(arena_t *arena, const server_t *server)
@@ -150,9 +168,9 @@ void check_agents(exam_t *exam)
 static void check_url(exam_t *exam, const server_t *server)
 {
     err_t err;
-    address_t address = probe_address(exam->arena, server->url);
+    address_t address = address_of(exam->arena, server->url);
     str_list_t env = settings_environment(exam->arena, &exam->config);
-    if (!probe_is_local(address) && settings_proxy(&env, server->url))
+    if (settings_proxy(exam->arena, &env, server->url))
         exam_find(exam, VERDICT_OK, "%s is behind a proxy, and was not tried", server->name);
     else if (probe_connect(address, &err) == 0)
         exam_find(exam, VERDICT_OK, "%s listens at %s", server->name, address.host);

@@ -2,7 +2,6 @@
 
 #include "proto/session/session.h"
 #include "tools/cli/view/prompter.h"
-#include "tools/cli/view/view.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/signals.h"
 
@@ -112,7 +111,7 @@ static bool takes_requests(const following_t *self, const session_t *state)
 static void tell_place(following_t *self, const session_t *state)
 {
     int64_t current = session_current(state)->turn;
-    if (current != self->turn && !self->told_queued) {
+    if (current != self->turn && !self->told_queued && self->view.style != VIEW_QUIET) {
         say(STYLE_DIM, "Queued behind turn %" PRId64, current);
         self->told_queued = true;
     }
@@ -170,7 +169,7 @@ static int exit_code(following_t *self)
     return code ? code : self->code;
 }
 
-int turn_follow(cli_t *cli, const draft_t *draft, bool json)
+int turn_follow(cli_t *cli, const draft_t *draft, view_style_t style)
 {
     static const operation_ops_t ops = {.on_end = on_reply, .timeout_ms = -1};
     following_t self = {
@@ -185,7 +184,7 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     };
     if (signals_catch(client_poller(cli->client), SIGALRM, stop, &self, &cli->err) != 0)
         return -1;
-    view_init(&self.view, json);
+    view_init(&self.view, style);
     operation_send(&self.operation, &(msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets);
     peer_after(self.peer, &self.deadline, CLIENT_TIMEOUT_MS, on_deadline, &self);
     while (!self.over)
@@ -194,6 +193,6 @@ int turn_follow(cli_t *cli, const draft_t *draft, bool json)
     operation_stop(&self.operation);
     alarm_cancel(&self.deadline);
     prompter_close(&self.prompter);
-    timeline_free(&self.view.timeline);
+    view_free(&self.view);
     return self.waiting ? request_report(cli, self.waiting) : exit_code(&self);
 }

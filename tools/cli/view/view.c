@@ -137,29 +137,60 @@ static void draw(view_t *self, arena_t *arena, const item_t *item)
     }
 }
 
+/* Keeps the latest reply, and prints it when the turn completes: a reply of a turn that failed
+ * could pass for its answer. A try that broke off is overwritten by the next. */
+static void keep_reply(view_t *self, const item_t *item)
+{
+    const event_t *event = item->event;
+    if (item->kind == ITEM_TEXT) {
+        if (!event->text.offset)
+            buf_truncate(&self->reply, self->cut_size);
+        buf_puts(&self->reply, event->text.text);
+        self->has_text = true;
+    } else if (item->kind == ITEM_REPLY_OVER || item->kind == ITEM_TURN_INTERRUPTED) {
+        if (event->type == EVENT_MESSAGE_ENDED && self->has_text)
+            self->cut_size = event->message_ended.finish == FINISH_LENGTH ? self->reply.size : 0;
+        self->has_text = false;
+    } else if (event->type == EVENT_TOOL_CALLED) {
+        self->cut_size = 0;
+    } else if (item->kind == ITEM_TURN_ENDED && event->turn_ended.status == TURN_COMPLETED) {
+        print_text(self, buf_text(&self->reply));
+    }
+}
+
 static void on_item(void *context, const item_t *item)
 {
     view_t *self = context;
+    bool is_quiet = self->style == VIEW_QUIET && !self->timeline.is_shell;
+    if (is_quiet)
+        keep_reply(self, item);
     if (item->kind == ITEM_TURN_INTERRUPTED || item->kind == ITEM_NOTICE) {
         if (item->kind == ITEM_TURN_INTERRUPTED || out_is_terminal())
             view_end_reply(self);
-        say(STYLE_NOTE, "%s", item->text);
-    } else if (!self->json) {
+        if (!is_quiet || isatty(STDERR_FILENO))
+            say(STYLE_NOTE, "%s", item->text);
+    } else if (is_quiet ? item->kind == ITEM_REQUEST : self->style != VIEW_JSON) {
         arena_t *arena = arena_new();
         draw(self, arena, item);
         arena_destroy(&arena);
     }
 }
 
-void view_init(view_t *self, bool json)
+void view_init(view_t *self, view_style_t style)
 {
-    *self = (view_t){.json = json};
+    *self = (view_t){.style = style};
     timeline_init(&self->timeline, NULL, on_item, self);
+}
+
+void view_free(view_t *self)
+{
+    timeline_free(&self->timeline);
+    buf_free(&self->reply);
 }
 
 void view_show(view_t *self, const event_t *event)
 {
-    if (self->json)
+    if (self->style == VIEW_JSON)
         out_json(&kind_event, event);
     timeline_add(&self->timeline, event);
 }

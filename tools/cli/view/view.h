@@ -3,15 +3,25 @@
 
 #include "tools/client/timeline.h"
 
+typedef enum {
+    VIEW_TEXT,
+    VIEW_JSON,  /* the events themselves go to stdout, and only notices to stderr */
+    VIEW_QUIET, /* the last reply alone, once the turn has completed */
+} view_style_t;
+
 typedef struct {
-    timeline_t timeline; /* the owner frees it */
-    bool json;           /* the events themselves go to stdout, and only notices to stderr */
-    bool mid_line;       /* of a reply, on stdout */
+    timeline_t timeline;
+    view_style_t style;
+    bool mid_line; /* of a reply, on stdout */
     bool thinking;
     const open_call_t *shown; /* the call whose title was printed last */
+    buf_t reply;              /* in VIEW_QUIET, the latest so far */
+    size_t cut_size; /* how much of it was cut at the output limit, and is being continued */
+    bool has_text;   /* the message that is streaming has added to it */
 } view_t;
 
-void view_init(view_t *self, bool json);
+void view_init(view_t *self, view_style_t style);
+void view_free(view_t *self);
 void view_show(view_t *self, const event_t *event);
 
 /* Ends the reply's line, if it is open. */
