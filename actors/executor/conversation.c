@@ -3,6 +3,7 @@
 #include "actors/executor/compaction.h"
 #include "actors/executor/fallback.h"
 #include "actors/executor/outcome.h"
+#include "actors/executor/room.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -138,6 +139,7 @@ static void on_attempt_end(void *context, const attempt_end_t *end)
     extent_t from = logged(lease);
     event_list_t events = pieces_after(self, &from);
     outcome_add(self, &events, end);
+    room_share(&events, self->transcript, lease->settings->context);
     step(self, events);
     alarm_cancel(&lease->checking);
     attempt_destroy(&lease->attempt);
@@ -180,7 +182,9 @@ static void start_attempt(conversation_t *self)
              session_message(lease->state, self->actor->scratch));
     const settings_t *settings = lease->settings;
     transcript_t *request =
-        lease->summarising ? compaction_request(self->transcript, lease->state, settings) : NULL;
+        lease->summarising
+            ? compaction_request(&lease->compaction, self->transcript, lease->state, settings)
+            : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
                              lease->secrets, self->attempt_scratch};
     lease->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
@@ -229,9 +233,12 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     }
     const session_t *state = lease->state;
     lease->summarising = compaction_is_due(self->transcript, state, settings);
+    const char *misfit = compaction_misfit(scratch, self->transcript, state, settings);
     event_list_t deferral = outcome_of_rate_limit(self);
     if (turn->compact && !lease->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+    else if (misfit)
+        step_with(self, outcome_failure(misfit));
     else if (state->run.budget_checked != state->position &&
              (state->parent || !record_is_empty(&kind_budget, &state->budget)))
         step_with(self, (event_t){.type = EVENT_BUDGET_CHECKED});

@@ -2,6 +2,7 @@
  * turn is leased to this executor. */
 #pragma once
 
+#include "actors/executor/compaction.h"
 #include "actors/executor/model/attempt.h"
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
@@ -25,9 +26,10 @@ typedef struct {
     request_t step;
     attempt_t *attempt;
     char message[sizeof "m9223372036854775807"]; /* the id of the attempt's reply */
-    bool summarising;  /* the attempt is for a summary, whose text is no reply */
-    extent_t sent;     /* how much of the reply has been sent to the registry */
-    extent_t expected; /* how much of it the log should have by the next check */
+    bool summarising;        /* the attempt is for a summary, whose text is no reply */
+    compaction_t compaction; /* what that attempt was made of */
+    extent_t sent;           /* how much of the reply has been sent to the registry */
+    extent_t expected;       /* how much of it the log should have by the next check */
     alarm_t checking;
 } lease_t;
 

@@ -97,7 +97,8 @@ static void add_reply(const conversation_t *self, event_list_t *events, const at
 static void add_overflow(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
-    const char *cause = compaction_obstacle(self->transcript, self->lease.state);
+    const char *cause = compaction_obstacle(
+        self->lease.summarising ? &self->lease.compaction : NULL, self->transcript);
     *LIST_PUSH(scratch, events) =
         cause ? outcome_failure(arena_printf(scratch, "%s: %s", cause, end->failure))
               : (event_t){EVENT_OVERFLOWED, .overflowed = {self->lease.summarising}};
@@ -144,26 +145,14 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
         EVENT_TURN_RELEASED, .turn_released = {.reason = REASON_RETRY, .until = now_ms + wait_ms}};
 }
 
-static void add_summary(const conversation_t *self, event_list_t *events,
-                        const message_ended_event_t *ended)
+static void add_summary(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
-    arena_t *scratch = self->actor->scratch;
-    const char *summary = buf_text(attempt_text(self->lease.attempt));
-    if (text_is_blank(summary) || ended->finish == FINISH_REFUSAL) {
-        *LIST_PUSH(scratch, events) =
-            outcome_failure("the model gave no summary of the conversation, which "
-                            "stays as it was; try again, or with another model");
-        return;
-    }
-    *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_COMPACTED, .compacted = {summary, ended->usage, ended->cost}};
-    add_notice(self, events, "The conversation has been summarised; the log keeps all of it.");
-    /* A truncated summary is accepted, because a full conversation could not go on otherwise. */
-    if (ended->finish == FINISH_LENGTH)
-        add_notice(
-            self, events,
-            "The summary was cut off at the model's output limit, so the model may have lost "
-            "part of the work. Tell it again what matters, or rewind this turn.");
+    const lease_t *lease = &self->lease;
+    const char *failure = compaction_conclude(&lease->compaction, self->actor->scratch, events,
+                                              self->transcript, lease->state, lease->settings,
+                                              &end->events, buf_text(attempt_text(lease->attempt)));
+    if (failure)
+        *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
 }
 
 void outcome_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
@@ -173,7 +162,7 @@ void outcome_add(const conversation_t *self, event_list_t *events, const attempt
     else if (end->failure)
         add_failure(self, events, end);
     else if (self->lease.summarising)
-        add_summary(self, events, &end->events.items->message_ended);
+        add_summary(self, events, end);
     else
         add_reply(self, events, end);
 }

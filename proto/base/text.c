@@ -160,6 +160,19 @@ char *text_line(arena_t *arena, const char *text, size_t size_max)
     return buf_finish(&line, arena);
 }
 
+const char *text_excerpt(arena_t *arena, const char *text, size_t size_max, const char *why)
+{
+    size_t size = strlen(text);
+    size_t line_size = sizeof "\n[… 9999999999 bytes are left out …]\n" + strlen(why);
+    if (size <= size_max || size <= line_size)
+        return text;
+    size_t third = size_max > line_size ? (size_max - line_size) / 3 : 0;
+    size_t head_size = text_floor(text, 2 * third);
+    size_t tail = text_floor(text, size - third);
+    return arena_printf(arena, "%.*s\n[… %zu bytes are left out %s …]\n%s", (int)head_size, text,
+                        tail - head_size, why, text + tail);
+}
+
 char *text_replace(arena_t *arena, const char *text, const char *old, const char *new)
 {
     assert(*old);

@@ -38,6 +38,11 @@ size_t text_fit(const char *text, size_t columns_max);
 /* The text on one line, its white space folded, cut with "…" to at most `size_max` bytes. */
 NEVER_NULL char *text_line(arena_t *arena, const char *text, size_t size_max);
 
+/* The text, or if it is longer than `size_max` its start and its end, in that many bytes with a
+ * line between them that says how much is left out and `why`. The line is never cut. */
+NEVER_NULL const char *text_excerpt(arena_t *arena, const char *text, size_t size_max,
+                                    const char *why);
+
 /* The text with `new` for every `old`, which is not empty. */
 NEVER_NULL char *text_replace(arena_t *arena, const char *text, const char *old, const char *new);
 

@@ -433,12 +433,26 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
 
+/* The conversation is as long as it was, so what is known of its overflows still holds. */
+static void on_drafted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const run_t before = self->run;
+    on_replied(self, event, &event->summary_drafted.usage, event->summary_drafted.cost);
+    self->run.overflowed = before.overflowed;
+    self->run.overflows = before.overflows;
+}
+
 static void on_compacted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     on_replied(self, event, &event->compacted.usage, event->compacted.cost);
     self->context = 0;
     self->instructed = false;
+    /* The provider's cache is lost here in any case, so AGENTS.md is read again before the next
+     * request. A summary without `kept` is from a build that did not wait for that. */
+    turn_t *turn = session_current(self);
+    turn->pending[PREP_FOLDER] |= event->compacted.kept.known && !turn->compact;
 }
 
 static void on_agent_started(session_t *self, const event_t *event, arena_t *arena)
@@ -593,6 +607,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_CONTEXT] = on_context,
     [EVENT_NOTE] = on_context,
     [EVENT_OVERFLOWED] = on_overflowed,
+    [EVENT_SUMMARY_DRAFTED] = on_drafted,
     [EVENT_COMPACTED] = on_compacted,
     [EVENT_TEXT] = on_piece,
     [EVENT_THOUGHT] = on_piece,

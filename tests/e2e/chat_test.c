@@ -17,14 +17,14 @@ static const char *latest_id(void)
 
 HOST_TEST(chat, a_turn_shows_its_reply_calls_diff_and_cost)
 {
-    HOST_CONFIG("{'models':{'openai/mock':{'context':1000,'price':{'input':1000,'output':0}}}}");
+    HOST_CONFIG("{'models':{'openai/mock':{'context':10000,'price':{'input':1000,'output':0}}}}");
     MODEL_SCRIPT(
         "[{'calls':[{'name':'write','input':{'path':'a','content':'new\\n'}}]},"
         " {'bash':'seq 20; " SH_AWAIT(
             "go") "; exit 3'},"
                   " {'chunks':['It is **do', {'wait':'end'}, 'ne**'],'usage':{'input':249}}]");
     start("troupe --mode auto");
-    AWAIT_SCREEN("openai/mock · auto · context 0/1k (0%) · $0.00");
+    AWAIT_SCREEN("openai/mock · auto · context 0/10k (0%) · $0.00");
 
     KEYS("work", "Enter");
     const char *screen = AWAIT_SCREEN("    19\n    20\n");
@@ -36,7 +36,7 @@ HOST_TEST(chat, a_turn_shows_its_reply_calls_diff_and_cost)
     test_write("go", "");
     ASSERT_HAS(AWAIT_SCREEN("It is **do\n"), "  error, exit 3 · ");
     test_write("end", "");
-    AWAIT_SCREEN("context 250/1k (25%) · $0.27");
+    AWAIT_SCREEN("context 250/10k (2%) · $0.27");
     ASSERT_HAS(tmux_colours(), "It is \033[1mdone");
     ASSERT_LACKS(AWAIT_GONE("Esc stops"), "running");
     tmux_leave();

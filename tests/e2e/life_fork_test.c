@@ -82,7 +82,7 @@ HOST_TEST(fork, the_prompts_that_were_queued_behind_its_last_turn_are_left_out)
 
 HOST_TEST(fork, a_compaction_comes_out_the_same)
 {
-    MODEL_SCRIPT("{'<record>':['THE GIST'],'':[]}");
+    MODEL_SCRIPT("{'<summary>':[],'':['done','done','THE GIST']}");
     two_turns();
     TROUPE_OK("compact", "source");
 

@@ -326,6 +326,7 @@ static void judge(const event_t *event)
         [EVENT_SESSION_UNPAUSED] = on_paused,
         [EVENT_TURN_STEERED] = on_steered,
         [EVENT_BUDGET_CHECKED] = on_checked,
+        [EVENT_SUMMARY_DRAFTED] = pay,
         [EVENT_COMPACTED] = pay,
         [EVENT_AGENT_STARTED] = on_agent,
         [EVENT_AGENT_ENDED] = on_agent,

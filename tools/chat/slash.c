@@ -207,8 +207,10 @@ static void run_operation(const use_t *use)
 
 static void run_compact(const use_t *use)
 {
+    const char *focus = str_list_join(&use->operands, " ", use->arena);
     if (has_session(use))
-        chat_send(use->chat, COMPACT_PROMPT, (prompt_msg_t){.compact = true});
+        chat_send(use->chat, ARENA_CONCAT(use->arena, COMPACT_PROMPT, *focus ? " " : "", focus),
+                  (prompt_msg_t){.compact = true});
 }
 
 static void run_new(const use_t *use)
@@ -236,7 +238,7 @@ static const slash_t slashes[] = {
      .command = &command_diff},
     {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_operation,
      .command = &command_rewind},
-    {"/compact", NULL, "Replace the conversation with a summary", .run = run_compact},
+    {"/compact", "[FOCUS]", "Replace the conversation with a summary", .run = run_compact},
     {"/tasks", "[--kill T]", "List the background commands, or end one", run_operation,
      .command = &command_tasks},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
@@ -293,7 +295,8 @@ static void run(chat_t *chat, arena_t *arena, const char *line)
         const char *hint = typo_hint(arena, name, &names);
         chat_refuse(chat, "%s is no command%s", text_line(arena, name, NAME_SIZE_MAX),
                     *hint ? hint : "; see /help, or put a space before it to send it as text");
-    } else if (!use.slash->command && use.operands.count > (use.slash->operands ? 1 : 0)) {
+    } else if (!use.slash->command && use.slash->run != run_compact &&
+               use.operands.count > (use.slash->operands ? 1 : 0)) {
         chat_refuse(chat, "%s takes %s", name, use.slash->operands ? "one word" : "nothing more");
     } else {
         /* A compaction is a prompt, and shows as one. */

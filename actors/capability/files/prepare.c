@@ -187,7 +187,9 @@ static void on_inspected(void *context)
 static preparation_t *preparation_new(preparer_t *self, const work_t *work, int64_t turn)
 {
     const session_t *session = &work->session;
-    const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64, session->id, turn);
+    /* A turn is prepared again after each summary, which counts as a reply. */
+    const char *id = arena_printf(self->peer->scratch, "%s.%" PRId64 ".%" PRId64, session->id, turn,
+                                  session->run.replies);
     if (map_get(self->underway, id))
         return NULL;
     arena_t *arena = arena_new();

@@ -6,6 +6,9 @@
 #include "actors/executor/model/toolset.h"
 #include "actors/executor/model/transcript.h"
 
+/* How many bytes of text take as much of a context as an image does. */
+enum { IMAGE_SIZE_ESTIMATE = 6000 };
+
 /* A tool call with its result. */
 typedef struct {
     const char *call;
@@ -15,6 +18,11 @@ typedef struct {
     const char *output; /* NULL until it has finished */
     attachment_list_t images;
     bool failed;
+
+    /* These are as in its `tool.called`, whatever words the model used, and are not sent. */
+    const char *tool;
+    const char *tool_input;
+    size_t room;
 } tool_call_t;
 
 /* What the user said, or one reply. */
@@ -27,14 +35,19 @@ typedef struct {
     const char *thought; /* only if the replay has a key for it */
     replay_t replay;
     LIST_OF(tool_call_t) calls;
+
+    /* These are for a recap, and are not sent. */
+    int64_t turn;
+    str_list_t said; /* by a person: the prompt, or the answers to the reply's requests */
 } history_entry_t;
 
 typedef struct {
     const char *system;
     tool_spec_list_t tools;
     LIST_OF(history_entry_t) entries;
-    size_t past_count;  /* how many entries precede the user's unanswered input in this turn */
-    size_t replay_from; /* the first entry since the model or the context last changed */
+    size_t past_count;    /* how many entries precede the user's unanswered input in this turn */
+    size_t summary_count; /* 1 if the first entry is a summary, and otherwise 0 */
+    size_t replay_from;   /* the first entry since the model or the context last changed */
 } history_t;
 
 /* The constraints that an API puts on a conversation. */

@@ -2,14 +2,24 @@
  * handlers assume no order of events, since a damaged log may lack any one. */
 #include "actors/executor/model/history.h"
 
+#include "actors/executor/model/recap.h"
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 
+#include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum { REPEATED_PROMPT_SIZE_MAX = 4 * KIB };
+enum {
+    /* A tool that keeps to its room may add a line or two, such as where to go on from. */
+    ROOM_SLACK = 256,
+    REQUEST_SIZE_MAX = 300, /* of a question or a declined call, quoted before a person's words */
+    OLD_PROMPT_SIZE_MAX = 4 * KIB,
+};
+
+#define WHY_CUT "to fit the context; ask for less at a time"
 
 typedef struct {
     event_t *prompt;
@@ -30,6 +40,10 @@ struct transcript {
     event_t *prompt;
     size_t turn_start; /* its first entry */
     event_t *shell_result;
+    LIST_OF(request_opened_event_t) requests; /* those of the last reply's calls */
+
+    recap_t *recap;
+    summarising_t summarising;
 
     char *message; /* the reply under way, which counts only if it ends */
     buf_t text;
@@ -54,9 +68,26 @@ static history_entry_t *last_entry(const transcript_t *self)
     return history->entries.count ? &history->entries.items[history->entries.count - 1] : NULL;
 }
 
+static history_entry_t *add_entry(transcript_t *self, int64_t turn)
+{
+    history_entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
+    entry->turn = turn;
+    return entry;
+}
+
+/* Copies the text, cut to `room` unless that is 0. */
+static const char *keep_within(transcript_t *self, const char *text, size_t room)
+{
+    if (!room || !text || strlen(text) <= room + ROOM_SLACK)
+        return keep(self, text);
+    self->size += room;
+    return text_excerpt(self->arena, text, room, WHY_CUT);
+}
+
 /* Takes `text`, puts the attached files after it, and keeps the images. */
 static const char *keep_content(transcript_t *self, buf_t *text,
-                                const attachment_list_t *attachments, attachment_list_t *images)
+                                const attachment_list_t *attachments, attachment_list_t *images,
+                                size_t room)
 {
     LIST_EACH (one, attachments) {
         if (one->type && one->data) {
@@ -68,15 +99,23 @@ static const char *keep_content(transcript_t *self, buf_t *text,
             buf_printf(text, ">\n%s%s</file>", one->text, text_ends(one->text, "\n") ? "" : "\n");
         }
     }
-    const char *kept = keep(self, buf_text(text));
+    const char *kept = keep_within(self, buf_text(text), room);
     buf_free(text);
     return kept;
 }
 
 static void add_user_entry(transcript_t *self, buf_t *text, const event_t *prompt)
 {
-    history_entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
-    entry->text = keep_content(self, text, &prompt->prompt.attachments, &entry->images);
+    history_entry_t *entry = add_entry(self, prompt->turn);
+    entry->text = keep_content(self, text, &prompt->prompt.attachments, &entry->images, 0);
+}
+
+/* False if it brings a task's or a subagent's output. A subagent's first prompt is its job. */
+static bool is_request(const event_t *prompt)
+{
+    const char *origin = prompt->prompt.origin;
+    return !text_equal(origin, ORIGIN_TASK) &&
+           (!text_equal(origin, ORIGIN_AGENT) || prompt->turn == 1);
 }
 
 static void add_prompt(transcript_t *self, const event_t *prompt)
@@ -84,6 +123,11 @@ static void add_prompt(transcript_t *self, const event_t *prompt)
     buf_t text = {0};
     buf_puts(&text, prompt->prompt.text);
     add_user_entry(self, &text, prompt);
+    history_entry_t *entry = last_entry(self);
+    const char *said = prompt->prompt.text;
+    if (is_request(prompt) && !text_is_blank(said))
+        *LIST_PUSH(self->arena, &entry->said) =
+            text_equal(said, entry->text) ? entry->text : keep(self, said);
 }
 
 /* The caller owns the result, which is NULL if that turn's prompt is not queued. */
@@ -135,6 +179,7 @@ static void on_started(transcript_t *self, const event_t *event)
 {
     hold(&self->prompt, dequeue(self, event->turn));
     hold(&self->shell_result, NULL);
+    self->summarising = (summarising_t){0};
     self->history.past_count = self->turn_start = self->history.entries.count;
     if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact)
         add_prompt(self, self->prompt);
@@ -189,13 +234,15 @@ static void on_message_ended(transcript_t *self, const event_t *event)
         self->model = keep(self, ended->model);
         self->history.replay_from = self->history.entries.count;
     }
-    history_entry_t reply = {.is_reply = true, .model = self->model};
+    history_entry_t reply = {.is_reply = true, .model = self->model, .turn = event->turn};
     reply.text = keep(self, buf_text(&self->text));
     reply.replay = replay_decode(self->arena, ended->replay, reply.text);
     reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
     self->size += ended->replay ? strlen(ended->replay) : 0;
     *LIST_PUSH(self->arena, &self->history.entries) = reply;
     self->history.past_count = self->history.entries.count;
+    self->requests.count = 0;
+    self->summarising = (summarising_t){0};
     turn_to_message(self, NULL);
 }
 
@@ -208,13 +255,50 @@ static void on_called(transcript_t *self, const event_t *event)
     bool is_new_id = called->model_id && !map_get(self->ids, called->model_id);
     if (is_new_id)
         map_put(self->ids, called->model_id, self);
+    const char *tool = keep(self, called->name);
+    const char *input = keep(self, called->input);
     *LIST_PUSH(self->arena, &reply->calls) = (tool_call_t){
         .call = keep(self, called->call),
         .id = is_new_id ? keep(self, called->model_id) : NULL,
         /* As the model wrote it, since its signed reasoning may cover that. */
-        .name = keep(self, called->model_name ? called->model_name : called->name),
-        .input = keep(self, called->model_input ? called->model_input : called->input),
+        .name = called->model_name ? keep(self, called->model_name) : tool,
+        .input = called->model_input ? keep(self, called->model_input) : input,
+        .tool = tool,
+        .tool_input = input,
+        .room = (size_t)MAX(called->room, 0),
     };
+}
+
+static void on_opened(transcript_t *self, const event_t *event)
+{
+    const request_opened_event_t *opened = &event->request_opened;
+    if (!opened->agent && !is_shell_turn(self))
+        *LIST_PUSH(self->arena, &self->requests) = (request_opened_event_t){
+            .request = keep(self, opened->request),
+            .kind = opened->kind,
+            .summary = text_line(self->arena, opened->summary, REQUEST_SIZE_MAX)};
+}
+
+/* Records an answer to a question, or the words that came with a denial. */
+static void on_closed(transcript_t *self, const event_t *event)
+{
+    const request_closed_event_t *closed = &event->request_closed;
+    history_entry_t *reply = last_entry(self);
+    LIST_EACH (opened, &self->requests) {
+        if (!reply || !closed->answer || !text_equal(opened->request, closed->request))
+            continue;
+        buf_t said = {0};
+        if (opened->kind == REQUEST_QUESTION)
+            buf_printf(&said, "You asked: %s\nMy answer: %s", opened->summary, closed->answer);
+        else if (closed->text && text_equal(closed->answer, ANSWER_DENY))
+            buf_printf(&said, "I declined this call: %s", opened->summary);
+        else
+            continue;
+        if (closed->text)
+            buf_printf(&said, "\n%s", closed->text);
+        *LIST_PUSH(self->arena, &reply->said) = keep(self, said.data);
+        buf_free(&said);
+    }
 }
 
 static void on_shell_finished(transcript_t *self, const event_t *event)
@@ -243,8 +327,8 @@ static void on_finished(transcript_t *self, const event_t *event)
                 continue;
             buf_t text = {0};
             buf_puts(&text, finished->output);
-            tool_call->output =
-                keep_content(self, &text, &finished->attachments, &tool_call->images);
+            tool_call->output = keep_content(self, &text, &finished->attachments,
+                                             &tool_call->images, tool_call->room);
             tool_call->failed = finished->status != RESULT_OK;
         }
     }
@@ -255,7 +339,7 @@ static void on_note(transcript_t *self, const event_t *event)
 {
     history_entry_t *last = last_entry(self);
     if (!last || (last->is_reply && !last->calls.count))
-        last = LIST_PUSH(self->arena, &self->history.entries);
+        last = add_entry(self, event->turn);
     const char **text =
         last->is_reply ? &last->calls.items[last->calls.count - 1].output : &last->text;
     bool is_alone = text_is_blank(*text);
@@ -264,20 +348,107 @@ static void on_note(transcript_t *self, const event_t *event)
     self->size += strlen(*text);
 }
 
-static void add_summary(transcript_t *self, const char *summary, bool in_mid_turn)
+/* Summaries. */
+
+static void on_drafted(transcript_t *self, const event_t *event)
 {
+    const summary_drafted_event_t *drafted = &event->summary_drafted;
+    self->summarising.needs_text = true;
+    if (drafted->summary) {
+        self->summarising.summary = keep(self, drafted->summary);
+        self->summarising.through = (size_t)MAX(drafted->through, 0);
+    }
+}
+
+/* Copies a call's input, with each of its long strings cut to `room` unless that is 0. */
+static const char *keep_input(transcript_t *self, const char *input, size_t room)
+{
+    if (!room || strlen(input) <= room + ROOM_SLACK)
+        return keep(self, input);
+    arena_t *arena = arena_new();
+    json_object *object = json_parse_object(arena, input);
+    buf_t cut = {0};
+    buf_putc(&cut, '{');
+    if (object) {
+        json_object_object_foreach (object, key, value) {
+            json_put_key(&cut, key);
+            const char *text = value ? json_object_get_string(value) : "";
+            if (strlen(text) > room)
+                json_put_str(&cut, text_excerpt(arena, text, room, "of this copy of the call"));
+            else
+                json_put(&cut, value);
+        }
+    }
+    buf_putc(&cut, '}');
+    const char *kept = keep(self, buf_finish(&cut, arena));
+    arena_destroy(&arena);
+    return kept;
+}
+
+/* Copies a message or a result. Its images go too, unless it must be cut to less than they take. */
+static const char *keep_again(transcript_t *self, const char *text, attachment_list_t *images,
+                              size_t room)
+{
+    attachment_list_t had = *images;
+    *images = (attachment_list_t){0};
+    if (!text)
+        return NULL;
+    buf_t copy = {0};
+    buf_puts(&copy, text);
+    if (room && room < had.count * IMAGE_SIZE_ESTIMATE) {
+        buf_puts(&copy, "\n[An image was here, for which the context has no room.]");
+        had.count = 0;
+    }
+    return keep_content(self, &copy, &had, images, room);
+}
+
+/* Copies an entry from before a summary. A reply loses its reasoning, which is valid only after the
+ * messages that it followed, and its calls get troupe's own ids, which depend on no earlier call.
+ */
+static void keep_entry(transcript_t *self, const history_entry_t *old, size_t room)
+{
+    history_entry_t *entry = add_entry(self, old->turn);
+    entry->is_reply = old->is_reply;
+    entry->images = old->images;
+    entry->text = keep_again(self, old->text, &entry->images, room);
+    LIST_EACH (said, &old->said)
+        *LIST_PUSH(self->arena, &entry->said) = keep(self, *said);
+    LIST_EACH (old_call, &old->calls) {
+        tool_call_t *tool_call = LIST_PUSH(self->arena, &entry->calls);
+        *tool_call = (tool_call_t){.call = keep(self, old_call->call),
+                                   .name = keep(self, old_call->name),
+                                   .input = keep_input(self, old_call->input, room),
+                                   .tool = keep(self, old_call->tool),
+                                   .tool_input = keep(self, old_call->tool_input),
+                                   .images = old_call->images,
+                                   .failed = old_call->failed};
+        tool_call->output = keep_again(self, old_call->output, &tool_call->images, room);
+    }
+}
+
+static void add_summary(transcript_t *self, const event_t *event, bool in_mid_turn)
+{
+    recap_t recap = event->compacted.recap;
+    /* A summary from an older build has no recap, and the turn's request stands in for one. */
+    recalled_t request = {.turn = event->turn};
+    if (!event->compacted.kept.known && in_mid_turn && is_request(self->prompt)) {
+        request.text =
+            text_excerpt(self->arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
+        recap.said = (recalled_list_t)LIST_ONE(&request);
+    }
+    free(self->recap);
+    self->recap = record_clone(&kind_recap, &recap);
+
     buf_t text = {0};
     buf_printf(
         &text,
         "The conversation so far has been replaced by this summary:\n<summary>\n%s\n</summary>",
-        summary);
-    const char *prompt = transcript_prompt(self);
-    if (in_mid_turn && strlen(prompt) <= REPEATED_PROMPT_SIZE_MAX)
-        buf_printf(&text, "\nYou are in the middle of this request:\n<request>\n%s\n</request>",
-                   prompt);
+        event->compacted.summary);
+    recap_put(&text, &recap);
     if (in_mid_turn)
-        buf_puts(&text, "\nGo on from where the summary ends.");
-    add_user_entry(self, &text, &(event_t){0});
+        buf_puts(&text, "\nGo on with the work from where it stands.");
+    add_user_entry(self, &text, &(event_t){.turn = event->turn});
+    self->history.summary_count = 1;
 }
 
 /* A summary moves the transcript to a new arena, so that memory does not grow with the log. */
@@ -299,16 +470,22 @@ static void on_compacted(transcript_t *self, const event_t *event)
     if (old.context.system)
         on_context(self, &(event_t){.context = old.context});
 
+    memset(&self->requests, 0, sizeof self->requests);
+    self->summarising = (summarising_t){.summary_count = old.summarising.summary_count + 1};
+
+    const compacted_event_t *compacted = &event->compacted;
+    size_t count = old.history.entries.count;
     size_t past_count = old.history.past_count;
-    bool in_mid_turn =
-        self->prompt && !self->prompt->prompt.compact && past_count > self->turn_start;
-    add_summary(self, event->compacted.summary, in_mid_turn);
-    self->history.past_count = self->turn_start = 1;
-    for (size_t i = past_count; i < old.history.entries.count; i++) {
-        const history_entry_t *unanswered = &old.history.entries.items[i];
-        add_prompt(self, &(event_t){.prompt = {.text = unanswered->text,
-                                               .attachments = unanswered->images}});
-    }
+    size_t first = past_count;
+    if (compacted->kept.known)
+        first = MIN(past_count, count - MIN(count, (size_t)compacted->kept.value));
+    add_summary(self, event,
+                self->prompt && !self->prompt->prompt.compact && past_count > self->turn_start);
+    for (size_t i = first; i < count; i++)
+        keep_entry(self, &old.history.entries.items[i],
+                   i < past_count ? (size_t)MAX(compacted->room, 0) : 0);
+    self->history.past_count = 1 + past_count - first;
+    self->turn_start = old.turn_start < first ? 0 : 1 + old.turn_start - first;
     arena_destroy(&old.arena);
 }
 
@@ -346,6 +523,9 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
     [EVENT_TOOL_CALLED] = on_called,
     [EVENT_TOOL_FINISHED] = on_finished,
     [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_REQUEST_OPENED] = on_opened,
+    [EVENT_REQUEST_CLOSED] = on_closed,
+    [EVENT_SUMMARY_DRAFTED] = on_drafted,
     [EVENT_COMPACTED] = on_compacted,
     [EVENT_IMAGES_DROPPED] = on_images_dropped,
 };
@@ -358,6 +538,23 @@ transcript_t *transcript_new(void)
     return self;
 }
 
+transcript_t *transcript_with_note(const transcript_t *self, size_t count, const char *note)
+{
+    transcript_t *request = transcript_new();
+    history_t *history = &request->history;
+    request->context = self->context;
+    *history = (history_t){.system = self->history.system,
+                           .tools = self->history.tools,
+                           .past_count = count,
+                           .replay_from = self->history.replay_from};
+    for (size_t i = 0; i < count; i++)
+        *LIST_PUSH(request->arena, &history->entries) = self->history.entries.items[i];
+    /* The note is a message of its own, so that those before it are as they were last sent. */
+    add_entry(request, 0);
+    on_note(request, &(event_t){EVENT_NOTE, .note = {.text = note}});
+    return request;
+}
+
 void transcript_destroy(transcript_t **self_p)
 {
     transcript_t *self = *self_p;
@@ -367,6 +564,7 @@ void transcript_destroy(transcript_t **self_p)
         free(queued->prompt);
     free(self->prompt);
     free(self->shell_result);
+    free(self->recap);
     turn_to_message(self, NULL);
     toolset_release(&self->toolset);
     map_destroy(&self->ids, NULL);
@@ -403,6 +601,17 @@ bool transcript_has_images(const transcript_t *self)
 const history_t *transcript_history(const transcript_t *self)
 {
     return &self->history;
+}
+
+const recap_t *transcript_recap(const transcript_t *self)
+{
+    static const recap_t none;
+    return self->recap ? self->recap : &none;
+}
+
+const summarising_t *transcript_summarising(const transcript_t *self)
+{
+    return &self->summarising;
 }
 
 const context_event_t *transcript_context(const transcript_t *self)

@@ -5,7 +5,20 @@
 
 typedef struct transcript transcript_t;
 
+/* How far the summarising has come since the turn started or the model last replied. */
+typedef struct {
+    int summary_count;   /* of whole summaries */
+    bool needs_text;     /* the next one is to be made from the conversation as plain text */
+    const char *summary; /* of that text up to the byte `through`; NULL before the first part */
+    size_t through;
+} summarising_t;
+
 NEVER_NULL transcript_t *transcript_new(void);
+
+/* A transcript for one request, with the first `count` entries of `self` and then a note. It
+ * borrows from `self`, and takes no events. */
+NEVER_NULL transcript_t *transcript_with_note(const transcript_t *self, size_t count,
+                                              const char *note);
 void transcript_destroy(transcript_t **self_p);
 
 /* Takes each logged event of the session in order, from the first or as an `abridged` follow gives
@@ -16,6 +29,11 @@ void transcript_apply(transcript_t *self, const event_t *event);
 size_t transcript_size(const transcript_t *self);
 
 bool transcript_has_images(const transcript_t *self);
+
+/* The recap of the latest summary, which is empty before any; and the progress of the next.
+ * Borrowed until the next event. */
+NEVER_NULL const recap_t *transcript_recap(const transcript_t *self);
+NEVER_NULL const summarising_t *transcript_summarising(const transcript_t *self);
 
 /* The latest `context`, and the latest instructions; NULL if there are none. Borrowed, as the next
  * three are, until the next event. */

@@ -5,8 +5,8 @@
 
 #include <sys/param.h>
 
-/* Each field is a seq: of the summarising turn's prompt, and of the last event of each kind before
- * that prompt, or 0. */
+/* Each field is a seq: of the prompt of the earliest turn from which the summary keeps a message,
+ * or else of its own, and of the last event of each kind before that prompt, or 0. */
 #define SUMMARY_ROW_FIELDS(F)                                                                      \
     F(int64, prompt, REQUIRED)                                                                     \
     F(int64, context, OPTIONAL) F(int64, instructions, OPTIONAL) F(int64, tools, OPTIONAL)
@@ -22,7 +22,7 @@ static void note(summary_row_t *row, const event_t *event)
         row->tools = MAX(row->tools, event->seq);
 }
 
-/* Reads back only as far as the previous summary, so no event is read for two of them. */
+/* Reads back only as far as the previous summary's prompt, so few events are read twice. */
 void summaries_index(registry_t *self, const event_t *compacted)
 {
     const char *prefix = catalog_prefix(self, "recap", compacted->session);
@@ -32,14 +32,15 @@ void summaries_index(registry_t *self, const event_t *compacted)
         store_key_number(last) == compacted->turn)
         return;
     int64_t known = row.prompt;
+    int64_t first = compacted->compacted.since ? compacted->compacted.since : compacted->turn;
     row.prompt = 0;
     for (event_t event = *compacted;
-         catalog_event_before(self, compacted->session, &event) && event.seq > known;) {
+         catalog_event_before(self, compacted->session, &event) && event.seq >= known;) {
         if (event.type == EVENT_DAMAGED)
             return;
         if (row.prompt)
             note(&row, &event);
-        else if (event.type == EVENT_PROMPT && event.turn == compacted->turn && !event.prompt.steer)
+        else if (event.type == EVENT_PROMPT && event.turn == first && !event.prompt.steer)
             row.prompt = event.seq;
     }
     if (row.prompt)

@@ -4,6 +4,8 @@
 static int run(cli_t *cli)
 {
     draft_t draft = {.prompt = {.text = COMPACT_PROMPT, .compact = true}};
+    if (cli->operands.count > 1)
+        draft.prompt.text = ARENA_CONCAT(cli->arena, COMPACT_PROMPT " ", cli->operands.items[1]);
     config_t config;
     const session_t *session = cli_config(cli, &config) == 0 ? cli_session(cli) : NULL;
     if (!session || draft_for_session(&draft, cli->arena, &config, session, &cli->err) != 0)
@@ -13,11 +15,11 @@ static int run(cli_t *cli)
 
 const command_t command_compact = {
     .name = "compact",
-    .operands = "[ID]",
-    .operand_max = 1,
+    .operands = "[ID [FOCUS]]",
+    .operand_max = 2,
     .summary = "Replace what the model is sent of a session with a summary",
-    .details =
-        "It also happens by itself when the context is nearly full. The log keeps everything.",
-    .example = "troupe compact fix",
+    .details = "FOCUS says what the summary is to keep in most detail. It also happens by itself "
+               "when the context is nearly full. The log keeps everything.",
+    .example = "troupe compact fix 'the failing tests'",
     .run = run,
 };

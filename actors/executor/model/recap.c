@@ -1,0 +1,214 @@
+#include "actors/executor/model/recap.h"
+
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+#include "proto/session/tools.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum {
+    SAID_SIZE_MIN = 400, /* rather than cut a message to less, leave older ones out */
+    JOB_SIZE_MAX = 200,  /* of a task's command or a subagent's prompt */
+    JOB_SIZE_MIN = 20,
+    ITEM_SIZE = 20, /* of the words around an item */
+    SHARE = 6,      /* the plan, the jobs and the files may each take this part of a recap */
+};
+
+static size_t size_of(const recalled_list_t *items)
+{
+    size_t size = 0;
+    LIST_EACH (item, items)
+        size += strlen(item->text) + ITEM_SIZE;
+    return size;
+}
+
+/* Gathering. */
+
+/* An item that is there already moves to the end. */
+static void add_latest(arena_t *arena, recalled_list_t *items, recalled_t latest)
+{
+    LIST_EACH (item, items) {
+        if (text_equal(item->text, latest.text)) {
+            LIST_DROP(items, item);
+            break;
+        }
+    }
+    *LIST_PUSH(arena, items) = latest;
+}
+
+static const char *plan_of(arena_t *arena, json_object *input)
+{
+    json_object *entries = json_get(input, "entries");
+    buf_t plan = {0};
+    for (size_t i = 0; i < json_count(entries); i++) {
+        const char *status = json_str(json_at(entries, i), "status");
+        const char *content = json_str(json_at(entries, i), "content");
+        if (status && content)
+            buf_printf(&plan, "- [%s] %s\n", status, content);
+    }
+    return plan.size ? buf_finish(&plan, arena) : NULL;
+}
+
+static void gather_entry(arena_t *arena, recap_t *self, const history_entry_t *entry)
+{
+    LIST_EACH (said, &entry->said)
+        *LIST_PUSH(arena, &self->said) = (recalled_t){.text = *said, .turn = entry->turn};
+    LIST_EACH (tool_call, &entry->calls) {
+        bool is_plan = text_equal(tool_call->tool, "plan");
+        if (!tool_call->output || tool_call->failed ||
+            (!is_plan && tool_named(tool_call->tool)->act != ACT_EDIT))
+            continue;
+        json_object *input = json_parse_object(arena, tool_call->tool_input);
+        const char *path = tool_first_param(tool_call->tool, input);
+        if (is_plan)
+            self->plan = plan_of(arena, input);
+        else if (path)
+            add_latest(arena, &self->files, (recalled_t){.text = path, .turn = entry->turn});
+    }
+}
+
+/* The command or the prompt of the call that started a job; "" if its turn has been rewound. */
+static const char *job_of(arena_t *arena, const recap_t *earlier, const history_t *history,
+                          const char *call)
+{
+    LIST_EACH (job, &earlier->running)
+        if (text_equal(job->call, call))
+            return job->text;
+    LIST_EACH (entry, &history->entries)
+        LIST_EACH (tool_call, &entry->calls)
+            if (text_equal(tool_call->call, call))
+                return tool_subject(arena, tool_call->tool,
+                                    json_parse_object(arena, tool_call->tool_input));
+    return "";
+}
+
+/* Every job is named however little room there is, since its id is how the model reaches it. */
+static recalled_list_t gather_running(arena_t *arena, const recap_t *earlier,
+                                      const history_t *history, const session_t *state,
+                                      size_t size_max)
+{
+    recalled_list_t jobs = {0};
+    LIST_EACH (task, &state->background)
+        if (task->task && !task->stopping)
+            *LIST_PUSH(arena, &jobs) =
+                (recalled_t){.call = task->call, .name = ARENA_CONCAT(arena, "task ", task->task)};
+    LIST_EACH (agent, &state->subagents)
+        if (!agent->stopping)
+            *LIST_PUSH(arena, &jobs) = (recalled_t){
+                .call = agent->call, .name = ARENA_CONCAT(arena, "subagent ", agent->agent)};
+    LIST_EACH (job, &jobs)
+        job->text = text_line(arena, job_of(arena, earlier, history, job->call),
+                              MAX(JOB_SIZE_MIN, MIN(size_max / jobs.count, JOB_SIZE_MAX)));
+    return jobs;
+}
+
+/* Fitting. */
+
+static void fit_files(recap_t *self, size_t size_max)
+{
+    for (size_t size = size_of(&self->files); size > size_max && self->files.count > 1;) {
+        size -= strlen(self->files.items->text) + ITEM_SIZE;
+        LIST_DROP(&self->files, self->files.items);
+        self->files_omitted = true;
+    }
+}
+
+/* The size of the messages if each were cut to `each_max`. */
+static size_t size_when_cut(const recalled_list_t *said, size_t each_max)
+{
+    size_t size = 0;
+    LIST_EACH (item, said)
+        size += strnlen(item->text, each_max) + ITEM_SIZE;
+    return size;
+}
+
+/* The latest request has first claim. Of the other messages the long ones are cut, so that a short
+ * rule outlasts a pasted log, and only then do the oldest go, but for the first. */
+static void fit_said(arena_t *arena, recap_t *self, size_t size_max)
+{
+    recalled_list_t *said = &self->said;
+    if (size_of(said) <= size_max)
+        return;
+    recalled_t *request = &said->items[said->count - 1];
+    while (request > said->items && request[-1].turn == request->turn)
+        request--;
+    recalled_t whole = *request;
+    request->text = "";
+    size_t others_size = MIN(size_of(said), size_max / 3);
+    whole.text =
+        text_excerpt(arena, whole.text, MAX(size_max - others_size, SAID_SIZE_MIN), "here");
+    size_max -= MIN(size_max, strlen(whole.text));
+
+    size_t each_max = MAX(size_max, SAID_SIZE_MIN);
+    while (each_max > SAID_SIZE_MIN && size_when_cut(said, each_max) > size_max)
+        each_max = MAX(each_max * 3 / 4, SAID_SIZE_MIN);
+    LIST_EACH (item, said)
+        item->text = text_excerpt(arena, item->text, each_max, "here");
+
+    recalled_list_t kept = {0};
+    size_t size = size_of(said);
+    LIST_EACH (item, said) {
+        if (size > size_max && kept.count && item != request &&
+            item != &said->items[said->count - 1]) {
+            size -= strlen(item->text) + ITEM_SIZE;
+            self->said_omitted++;
+        } else {
+            *LIST_PUSH(arena, &kept) = item == request ? whole : *item;
+        }
+    }
+    *said = kept;
+}
+
+recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *history, size_t count,
+                   const session_t *state, size_t size_max)
+{
+    recap_t self = {.said_omitted = earlier->said_omitted,
+                    .plan = earlier->plan,
+                    .files_omitted = earlier->files_omitted};
+    LIST_EACH (said, &earlier->said)
+        *LIST_PUSH(arena, &self.said) = *said;
+    LIST_EACH (file, &earlier->files)
+        *LIST_PUSH(arena, &self.files) = *file;
+    for (size_t i = 0; i < count; i++)
+        gather_entry(arena, &self, &history->entries.items[i]);
+    self.running = gather_running(arena, earlier, history, state, size_max / SHARE);
+
+    /* A rewind of the files alone leaves its turns in the conversation. */
+    for (size_t i = self.files.count; i-- > 0;)
+        if (ranges_contain(&state->reverted, self.files.items[i].turn))
+            LIST_DROP(&self.files, &self.files.items[i]);
+    fit_files(&self, size_max / SHARE);
+    if (self.plan)
+        self.plan = text_excerpt(arena, self.plan, MAX(size_max / SHARE, SAID_SIZE_MIN), "here");
+    size_t used =
+        size_of(&self.files) + size_of(&self.running) + (self.plan ? strlen(self.plan) : 0);
+    fit_said(arena, &self, size_max - MIN(used, size_max / 2));
+    return self;
+}
+
+void recap_put(buf_t *out, const recap_t *self)
+{
+    if (self->said.count)
+        buf_puts(out, "\n\nWhat the user has said, oldest first:");
+    LIST_EACH (said, &self->said) {
+        buf_printf(out, "\n<said>\n%s\n</said>", said->text);
+        if (said == self->said.items && self->said_omitted)
+            buf_printf(out, "\n[%" PRId64 " more messages are left out.]", self->said_omitted);
+    }
+    buf_putc(out, '\n');
+    if (self->plan)
+        buf_printf(out, "\nYour plan:\n%s", self->plan);
+    if (self->running.count)
+        buf_puts(out, "\nStill running when the summary was written:\n");
+    LIST_EACH (job, &self->running)
+        buf_printf(out, "- %s: %s\n", job->name ? job->name : "", job->text);
+    if (self->files.count)
+        buf_printf(out, "\n%s that you changed with edit or write:\n",
+                   self->files_omitted ? "The latest of the files" : "Files");
+    LIST_EACH (file, &self->files)
+        buf_printf(out, "- %s\n", file->text);
+    buf_puts(out, "\nFiles that you read before the summary are no longer in view: read before you "
+                  "edit.");
+}
