@@ -186,7 +186,7 @@ static void start_attempt(conversation_t *self)
             ? compaction_request(&lease->compaction, self->transcript, lease->state, settings)
             : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
-                             lease->secrets, self->attempt_scratch};
+                             lease->secrets, .scratch = self->attempt_scratch};
     lease->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
     transcript_destroy(&request);
 }

@@ -100,9 +100,9 @@ static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
                                  .price = {{true, 3}, {true, 15}, {true, 1}, {0}}};
     const secrets_t secrets = {.base_url = "http://model.invalid", .key = KEY};
     scratch = scratch ? scratch : arena_new();
-    only.attempt = attempt_start(NULL, alarms,
-                                 &(attempt_input_t){"s1", transcript, &settings, &secrets, scratch},
-                                 &ops, NULL);
+    only.attempt = attempt_start(
+        NULL, alarms, &(attempt_input_t){"s1", transcript, &settings, &secrets, .scratch = scratch},
+        &ops, NULL);
 }
 
 void promise_askable(arena_t *arena, const transcript_t *transcript)

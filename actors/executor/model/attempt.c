@@ -62,12 +62,21 @@ static bool has_error_status(const attempt_t *self)
 
 static void finish_attempt(attempt_t *self)
 {
+    if (self->reply.overflowed && !self->end.failure) {
+        FAIL(self, false, "%s ran out of context in the middle of its reply",
+             self->error_context.model);
+        self->end.overflow = true;
+    }
     if (self->end.failure) {
         const char *text = text_repaired(self->arena, self->end.failure, strlen(self->end.failure));
         text = text_redact(self->arena, text, self->error_context.key);
         self->end.failure = text_redact(self->arena, text, self->proxy);
     } else {
         self->end.events = reply_events(&self->reply, self->settings);
+        self->end.malformed = self->reply.malformed;
+        const char *refusal = reply_refusal(&self->reply);
+        if (refusal)
+            self->end.refusal = text_redact(self->arena, refusal, self->error_context.key);
     }
     alarm_cancel(&self->deadline);
     exchange_destroy(&self->exchange);
@@ -271,35 +280,18 @@ static str_list_t headers_of(const attempt_t *self)
     return headers;
 }
 
-static const char *oversized_image_notice(const attempt_t *self, const history_t *history)
-{
-    const api_limits_t *limits = &self->dialect->limits;
-    if (!history_has_oversized_image(history, limits))
-        return NULL;
-    return arena_printf(
-        self->arena,
-        "%s has not seen an image of yours, which is past its API's limit of %zu MiB in "
-        "base64; attach a smaller copy.",
-        self->error_context.model, limits->image_size_max / MIB);
-}
-
 static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
 {
     static const exchange_ops_t ops = {on_data, on_end};
     const secrets_t *secrets = input->secrets;
-    const char *slash = strchr(self->settings->model, '/');
-    model_request_t asked = {.session = input->session,
-                             .name = slash ? slash + 1 : self->settings->model,
-                             .base_url = secrets->base_url,
-                             .settings = self->settings};
+    model_request_t asked = {input->session, self->settings, secrets, .quirks = input->quirks};
+    buf_t body = {0};
     if (check_key(self, err) != 0 ||
-        history_prepare(self->scratch, transcript_history(input->transcript), self->settings,
-                        &self->dialect->limits, &asked.history, err) != 0)
+        dialect_write(self->scratch, &asked, transcript_history(input->transcript), &body, err) !=
+            0)
         return -1;
 
-    self->end.notice = oversized_image_notice(self, transcript_history(input->transcript));
-    buf_t body = {0};
-    self->dialect->write(&body, &asked);
+    self->end.notice = arena_strdup(self->arena, asked.notice);
     http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
                               .headers = headers_of(self),
                               .body = {body.data, body.size},

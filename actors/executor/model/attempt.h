@@ -1,6 +1,7 @@
 /* One request to a model, in whichever API, and its reply as it streams. */
 #pragma once
 
+#include "actors/executor/model/quirks.h"
 #include "actors/executor/model/transcript.h"
 #include "proto/net/http.h"
 
@@ -24,7 +25,8 @@ typedef struct {
     /* Of a whole reply: its `message.ended`, without the `message`, and then a `tool.called`,
      * without the `call`, for each of at most REPLY_CALL_COUNT_MAX calls. */
     event_list_t events;
-    const char *notice; /* for the user, if part of their prompt was left out */
+    bool malformed;     /* the provider left out a part of the reply that it could not parse */
+    const char *notice; /* for the user, if an image or a tool was left out of the request */
 } attempt_end_t;
 
 typedef struct {
@@ -41,6 +43,7 @@ typedef struct {
     const settings_t *settings;     /* has a model and an api */
     const secrets_t *secrets;       /* has a base_url */
     arena_t *scratch;               /* outlasts the attempt, which clears it after each use */
+    quirks_t quirks;
 } attempt_input_t;
 
 /* Sends the request. The input is borrowed only for the call, except for `scratch`. */

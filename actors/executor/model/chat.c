@@ -7,16 +7,6 @@
 
 /* The request. */
 
-static void put_images(buf_t *out, const attachment_list_t *images)
-{
-    LIST_EACH (image, images) {
-        json_put_comma(out);
-        json_format(out, "{'type':'image_url','image_url':{'url':");
-        dialect_put_image_url(out, image);
-        buf_puts(out, "}}");
-    }
-}
-
 static void put_prompt(buf_t *out, const history_entry_t *prompt)
 {
     if (!prompt->images.count) {
@@ -26,7 +16,12 @@ static void put_prompt(buf_t *out, const history_entry_t *prompt)
     json_format(out, "{'role':'user','content':[");
     if (prompt->text)
         json_format(out, "{'type':'text','text':%s}", prompt->text);
-    put_images(out, &prompt->images);
+    LIST_EACH (image, &prompt->images) {
+        json_put_comma(out);
+        json_format(out, "{'type':'image_url','image_url':{'url':");
+        dialect_put_image_url(out, image);
+        buf_puts(out, "}}");
+    }
     buf_puts(out, "]}");
 }
 
@@ -66,41 +61,47 @@ static void put_reply(buf_t *out, const history_entry_t *reply, const model_requ
     buf_putc(out, '}');
 }
 
-/* A tool message holds only text, so images follow as the user's. */
-static void put_results(buf_t *out, const history_entry_t *reply)
+static bool is_openrouter(const model_request_t *request)
 {
-    LIST_EACH (tool_call, &reply->calls)
-        json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", tool_call->id,
-                    tool_call->output);
-    LIST_EACH (tool_call, &reply->calls) {
-        if (!tool_call->images.count)
-            continue;
-        json_format(out,
-                    ",{'role':'user','content':[{'type':'text','text':'From this tool call:'},"
-                    "{'type':'text','text':%s}",
-                    tool_call->id);
-        put_images(out, &tool_call->images);
-        buf_puts(out, "]}");
-    }
+    return text_starts(request->settings->model, "openrouter/") ||
+           strstr(request->secrets->base_url, "//openrouter.ai/");
 }
 
-/* Asks for caching, but only of servers known to take these members: others refuse the request. */
-static void put_caching(buf_t *out, const model_request_t *request)
+/* OpenAI's reasoning models refuse `max_tokens`, and many other servers know nothing else. */
+static const char *output_key(const model_request_t *request)
 {
-    bool is_openrouter = text_starts(request->settings->model, "openrouter/") ||
-                         strstr(request->base_url, "//openrouter.ai/");
-    if (is_openrouter && strstr(request->name, "anthropic/"))
+    bool is_openai = dialect_is_openai(request) ||
+                     (dialect_reasons(request->name) == REASONS_ALWAYS && !is_openrouter(request));
+    return request->quirks.no_max_tokens || (is_openai && !request->quirks.no_max_completion_tokens)
+               ? "max_completion_tokens"
+               : "max_tokens";
+}
+
+/* Caching is asked only of servers known to take these members: others refuse the request. */
+static void put_options(buf_t *out, const model_request_t *request)
+{
+    const settings_t *settings = request->settings;
+    if (!request->quirks.no_stream_options)
+        json_format(out, ",'stream_options':{'include_usage':true}");
+    if (is_openrouter(request) && strstr(request->name, "anthropic/"))
         json_format(out, ",'cache_control':{'type':'ephemeral'}");
-    if (strstr(request->base_url, "//api.openai.com/"))
+    if (strstr(request->secrets->base_url, "//api.openai.com/"))
         json_format(out, ",'prompt_cache_key':%s", request->session);
+
+    int64_t output_max =
+        dialect_output_max(request, settings->terms.output_is_set ? settings->output_max : 0);
+    if (output_max > 0)
+        json_format(out, ",%s:%i", output_key(request), output_max);
+    const char *effort = dialect_effort(request);
+    if (effort)
+        json_format(
+            out, is_openrouter(request) ? ",'reasoning':{'effort':%s}" : ",'reasoning_effort':%s",
+            effort);
 }
 
-static void write_request(buf_t *out, const model_request_t *request)
+static void put_conversation(buf_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
-    json_format(out, "{'model':%s,'stream':true,'stream_options':{'include_usage':true}",
-                request->name);
-    put_caching(out, request);
     dialect_put_tools(
         out, history,
         "{'type':'function','function':{'name':%s,'description':%s,'parameters':%j}}");
@@ -113,9 +114,11 @@ static void write_request(buf_t *out, const model_request_t *request)
             put_reply(out, entry, request);
         else
             put_prompt(out, entry);
-        put_results(out, entry);
+        LIST_EACH (tool_call, &entry->calls)
+            json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", tool_call->id,
+                        tool_call->output);
     }
-    buf_puts(out, "]}");
+    buf_putc(out, ']');
 }
 
 /* Calls, which come in fragments that may lack an index or an id, or repeat another call's. */
@@ -266,31 +269,52 @@ static void read_reasoning(reply_t *reply, json_object *delta)
 
 /* The rest of a chunk. */
 
+/* Mistral sends content as a list of parts, and a thought as a list within one of them. */
+static void read_part(reply_t *reply, json_object *part)
+{
+    json_object *thoughts = json_get(part, "thinking");
+    for (size_t i = 0; i < json_count(thoughts); i++)
+        reply_add_thought(reply, json_bytes(json_at(thoughts, i), "text"));
+    reply_add_thought(reply, json_bytes(part, "thinking"));
+    reply_add_text(reply, json_bytes(part, "text"));
+}
+
 static void read_delta(reply_t *reply, json_object *delta)
 {
     read_reasoning(reply, delta);
     reply_add_text(reply, json_bytes(delta, "content"));
     json_object *parts = json_get(delta, "content");
     for (size_t i = 0; i < json_count(parts); i++)
-        reply_add_text(reply, json_bytes(json_at(parts, i), "text"));
+        read_part(reply, json_at(parts, i));
     if (json_bytes(delta, "refusal").size) {
         reply_add_text(reply, json_bytes(delta, "refusal"));
-        reply->finish = FINISH_REFUSAL;
+        reply_refuse(reply, json_bytes(delta, "refusal"));
     }
     json_object *calls = json_get(delta, "tool_calls");
     for (size_t i = 0; i < json_count(calls) && !reply_excess(reply); i++)
         read_fragment(reply, json_at(calls, i));
 }
 
-/* The finish reason does not decide whether calls run: the content does. */
-static void read_finish(reply_t *reply, const char *reason)
+/* Gemini's reason when it could not make sense of its own output, which it then leaves out. */
+static bool is_malformed(const char *reason)
 {
+    return reason && strcasestr(reason, "malformed_");
+}
+
+/* The finish reason does not decide whether calls run: the content does. */
+static void read_finish(reply_t *reply, json_object *choice)
+{
+    const char *reason = json_str(choice, "finish_reason");
     if (text_equal(reason, "length"))
         reply->finish = FINISH_LENGTH;
     if (text_equal(reason, "content_filter"))
-        reply->finish = FINISH_REFUSAL;
-    reply->failed |=
-        text_equal(reason, "error") || text_equal(reason, "insufficient_system_resource");
+        reply_filter(reply);
+    reply->overflowed |=
+        text_equal(reason, "model_length") || text_equal(reason, "model_context_window_exceeded");
+    reply->malformed |=
+        is_malformed(reason) || is_malformed(json_str(choice, "native_finish_reason"));
+    reply->failed |= (text_equal(reason, "error") && !reply->malformed) ||
+                     text_equal(reason, "insufficient_system_resource");
     /* Not every server sends [DONE]. */
     reply->may_end |= !text_is_blank(reason);
 }
@@ -299,7 +323,7 @@ static void read_chunk(reply_t *reply, json_object *chunk)
 {
     json_object *choice = json_at(json_get(chunk, "choices"), 0);
     read_delta(reply, json_get(choice, "delta"));
-    read_finish(reply, json_str(choice, "finish_reason"));
+    read_finish(reply, choice);
     dialect_read_usage(reply, json_get(chunk, "usage"), "prompt_tokens", "prompt_tokens_details",
                        "completion_tokens");
 }
@@ -308,8 +332,9 @@ const dialect_t dialect_chat = {
     .version = "",
     .path = "/chat/completions",
     .key_header = "Authorization: Bearer ",
-    .limits = {.id_size_max = 40, .reasoning_ends = true},
-    .write = write_request,
+    .limits = {.id_size_max = 40, .reasoning_ends = true, .plain_results = true},
+    .put_options = put_options,
+    .put_conversation = put_conversation,
     .read = read_chunk,
     .last_data = "[DONE]",
 };

@@ -2,10 +2,16 @@
 
 #include "proto/base/text.h"
 
+#include <ctype.h>
+#include <json-c/linkhash.h>
+#include <stdlib.h>
+
 #define ENUM(name, ...) __VA_ARGS__
 #define VALUE(api, name, file) extern const dialect_t dialect_##file;
 #include "proto/wire/apis.def"
 #undef VALUE
+
+enum { OPENAI_TOOL_COUNT_MAX = 128 };
 
 const dialect_t *dialect_of(api_t api)
 {
@@ -16,12 +22,151 @@ const dialect_t *dialect_of(api_t api)
     return dialects[api];
 }
 
-void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply, json_object *event)
+/* Servers and models. */
+
+static bool is_in_domain(const char *url, const char *domain)
 {
-    while (readers->type && !text_equal(readers->type, type))
-        readers++;
-    if (readers->type)
-        readers->read(reply, event);
+    const char *host = strstr(url, "//");
+    host = host ? host + strlen("//") : url;
+    const char *at = memrchr(host, '@', strcspn(host, "/?"));
+    host = at ? at + 1 : host;
+    size_t host_size = strcspn(host, ":/?");
+    size_t size = strlen(domain);
+    return host_size > size && host[host_size - size - 1] == '.' &&
+           strncasecmp(host + host_size - size, domain, size) == 0;
+}
+
+bool dialect_is_openai(const model_request_t *request)
+{
+    const char *url = request->secrets->base_url;
+    return is_in_domain(url, "openai.com") || is_in_domain(url, "openai.azure.com");
+}
+
+/* What need not be learnt from a refusal. */
+static void add_known_quirks(model_request_t *request)
+{
+    quirks_t *quirks = &request->quirks;
+    if (is_in_domain(request->secrets->base_url, "mistral.ai"))
+        quirks->alternates = quirks->short_ids = true;
+    if (request->settings->api == API_CHAT && dialect_is_openai(request) && !quirks->tool_count_max)
+        quirks->tool_count_max = OPENAI_TOOL_COUNT_MAX;
+}
+
+long dialect_version(const char *name, const char *family)
+{
+    const char *start = strstr(name, family);
+    const char *digits = start ? strpbrk(start, "0123456789") : NULL;
+    char *end = NULL;
+    long major = digits ? strtol(digits, &end, 10) : 0;
+    if (!major || major > 99)
+        return 0;
+    bool has_minor = (*end == '-' || *end == '.') && isdigit((unsigned char)end[1]) &&
+                     !isdigit((unsigned char)end[2]);
+    return 10 * major + (has_minor ? end[1] - '0' : 0);
+}
+
+/* 0 for a name such as gpt-oss-20b, whose number is no version. */
+static long gpt_version(const char *name)
+{
+    const char *gpt = strstr(name, "gpt-");
+    return gpt && isdigit((unsigned char)gpt[strlen("gpt-")]) ? dialect_version(gpt, "gpt-") : 0;
+}
+
+reasons_t dialect_reasons(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    name = slash ? slash + 1 : name;
+    long gpt = gpt_version(name);
+    if (text_starts(name, "chatgpt") || (gpt && (gpt < 50 || strstr(name, "-chat"))))
+        return REASONS_NEVER;
+    bool is_o = name[0] == 'o' && isdigit((unsigned char)name[1]);
+    return gpt || is_o || text_starts(name, "codex") ? REASONS_ALWAYS : REASONS_MAYBE;
+}
+
+/* "xhigh" came with GPT-5.2, and "max" with GPT-5.6. The pro models take no low effort, and that of
+ * GPT-5 only a high one. */
+const char *dialect_effort(const model_request_t *request)
+{
+    effort_t effort = request->settings->effort;
+    reasons_t reasons = dialect_reasons(request->name);
+    long gpt = gpt_version(request->name);
+    if (!enum_is_known(&kind_effort, effort) || request->quirks.no_effort ||
+        reasons == REASONS_NEVER)
+        return NULL;
+    if (effort == EFFORT_MAX && request->quirks.no_max_effort)
+        return "high";
+    if (effort == EFFORT_MAX && reasons == REASONS_ALWAYS && gpt < 56)
+        return gpt < 52 ? "high" : "xhigh";
+    if (effort < EFFORT_HIGH && gpt && strstr(request->name, "-pro"))
+        return gpt == 50 ? "high" : "medium";
+    return enum_name(&kind_effort, effort);
+}
+
+int64_t dialect_output_max(const model_request_t *request, int64_t wanted)
+{
+    int64_t allowed = request->quirks.output_max;
+    return allowed > 0 && (wanted <= 0 || allowed < wanted) ? allowed : wanted;
+}
+
+/* The request. */
+
+/* Applies a JSON merge patch: objects are merged, null removes a member, and any other value
+ * replaces it. An object of another `type` replaces too, since its members are others. */
+static void merge(json_object *into, json_object *patch)
+{
+    json_object_object_foreach (patch, key, value) {
+        json_object *old = json_get(into, key);
+        const char *type = json_str(value, "type");
+        if (!value)
+            json_object_object_del(into, key);
+        else if (json_is(value, json_type_object) && json_is(old, json_type_object) &&
+                 (!type || text_equal(type, json_str(old, "type"))))
+            merge(old, value);
+        else
+            json_object_object_add(into, key, json_object_get(value));
+    }
+}
+
+static json_object *options_of(arena_t *arena, const dialect_t *dialect,
+                               const model_request_t *request)
+{
+    static const char *const reserved[] = {"stream",       "tools",    "system",
+                                           "instructions", "messages", "input"};
+    buf_t own = {0};
+    json_format(&own, "{'model':%s,'stream':true", request->name);
+    dialect->put_options(&own, request);
+    buf_putc(&own, '}');
+    json_object *options = mem_check(json_parse_object(arena, buf_finish(&own, arena)));
+    json_object *body = json_parse_object(arena, request->secrets->body);
+    if (!body)
+        return options;
+    for (size_t i = 0; i < ARRAY_COUNT(reserved); i++)
+        json_object_object_del(body, reserved[i]);
+    merge(options, body);
+    return options;
+}
+
+int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, buf_t *out,
+                  err_t *err)
+{
+    const settings_t *settings = request->settings;
+    const dialect_t *dialect = dialect_of(settings->api);
+    const char *slash = strchr(settings->model, '/');
+    request->name = slash ? slash + 1 : settings->model;
+    add_known_quirks(request);
+
+    const recipient_t recipient = {settings, &dialect->limits, &request->quirks};
+    str_list_t notices = {0};
+    if (history_prepare(arena, history, &recipient, &request->history, &notices, err) != 0)
+        return -1;
+    request->notice = notices.count ? str_list_join(&notices, " ", arena) : NULL;
+
+    request->options = options_of(arena, dialect, request);
+    json_put(out, request->options);
+    buf_truncate(out, out->size - strlen("}"));
+    dialect->put_conversation(out, request);
+    buf_putc(out, '}');
+    return 0;
 }
 
 void dialect_put_tools(buf_t *out, const history_t *history, const char *template)
@@ -45,6 +190,36 @@ void dialect_put_image_url(buf_t *out, const attachment_t *image)
     buf_free(&url);
 }
 
+/* The stream. */
+
+void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply, json_object *event)
+{
+    while (readers->type && !text_equal(readers->type, type))
+        readers++;
+    if (readers->type)
+        readers->read(reply, event);
+}
+
+static dollars_t dollars_of(json_object *object, const char *key)
+{
+    json_object *member = json_get(object, key);
+    bool is_number = json_is(member, json_type_double) || json_is(member, json_type_int);
+    double value = is_number ? json_object_get_double(member) : -1;
+    return value >= 0 && value <= INT32_MAX ? (dollars_t){true, value} : (dollars_t){0};
+}
+
+/* With the user's own key for the provider behind it, OpenRouter's cost is only its fee. */
+static void read_cost(reply_t *reply, json_object *usage)
+{
+    dollars_t cost = dollars_of(usage, "cost");
+    if (json_flag(usage, "is_byok")) {
+        dollars_t rest = dollars_of(json_get(usage, "cost_details"), "upstream_inference_cost");
+        cost = (dollars_t){cost.known && rest.known, cost.value + rest.value};
+    }
+    if (cost.known)
+        reply->billed = cost;
+}
+
 void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, const char *details,
                         const char *output)
 {
@@ -52,4 +227,11 @@ void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, c
     reply_count(&reply->usage.output, usage, output);
     reply_count(&reply->usage.cached, json_get(usage, details), "cached_tokens");
     reply_count(&reply->usage.cache_write, json_get(usage, details), "cache_write_tokens");
+    read_cost(reply, usage);
+
+    /* Gemini counts its thinking only in the total. */
+    int64_t total = 0;
+    reply_count(&total, usage, "total_tokens");
+    if (reply->usage.input && total - reply->usage.input > reply->usage.output)
+        reply->usage.output = total - reply->usage.input;
 }

@@ -7,10 +7,15 @@
 
 typedef struct {
     const char *session;
-    const char *name; /* the model's, without its provider */
-    const char *base_url;
     const settings_t *settings;
-    history_t history; /* as history_prepare gives it */
+    const secrets_t *secrets;
+    quirks_t quirks;
+
+    /* dialect_write fills in the rest. */
+    const char *name;     /* the model's, without its provider */
+    history_t history;    /* as history_prepare gives it */
+    json_object *options; /* as they are sent */
+    const char *notice;   /* for the user, if something has newly been left out */
 } model_request_t;
 
 typedef struct {
@@ -20,8 +25,9 @@ typedef struct {
     const char *header;     /* a further header, or NULL */
     api_limits_t limits;
 
-    /* Writes the body, with the conversation last. */
-    void (*write)(buf_t *out, const model_request_t *request);
+    /* Each appends members of the body. The user's `body` may change the options. */
+    void (*put_options)(buf_t *out, const model_request_t *request);
+    void (*put_conversation)(buf_t *out, const model_request_t *request);
 
     /* Reads the data of one event, which it may change. */
     void (*read)(reply_t *reply, json_object *event);
@@ -29,6 +35,27 @@ typedef struct {
 } dialect_t;
 
 NEVER_NULL const dialect_t *dialect_of(api_t api);
+
+/* Writes the body of a request, with the conversation last. */
+int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, buf_t *out,
+                  err_t *err);
+
+/* Whether the request goes to OpenAI's or Azure's own address. */
+bool dialect_is_openai(const model_request_t *request);
+
+/* The version, in tenths, that a model's name gives after its family: 45 for claude-opus-4-5,
+ * claude-4.5-opus or gpt-4.5, and 40 for claude-opus-4-20250514. 0 if it gives none. */
+long dialect_version(const char *name, const char *family);
+
+/* The most tokens to ask for: `wanted`, within what the server allows. 0 stands for no limit. */
+int64_t dialect_output_max(const model_request_t *request, int64_t wanted);
+
+/* Whether the name is that of one of OpenAI's reasoning models, or of one of its others. */
+typedef enum { REASONS_MAYBE, REASONS_NEVER, REASONS_ALWAYS } reasons_t;
+reasons_t dialect_reasons(const char *name);
+
+/* The chosen effort, as the nearest that the model takes in OpenAI's APIs; NULL to send none. */
+const char *dialect_effort(const model_request_t *request);
 
 /* A row of the table of handlers for an API whose events have a `type`. The last row's is NULL. */
 typedef struct {
@@ -47,6 +74,6 @@ void dialect_put_tools(buf_t *out, const history_t *history, const char *templat
 /* Appends the image as a data: URL, in quotes. */
 void dialect_put_image_url(buf_t *out, const attachment_t *image);
 
-/* Reads usage as OpenAI gives it, where the input includes what was cached. */
+/* Reads usage as OpenAI gives it, where the input includes what was cached, and any cost in it. */
 void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, const char *details,
                         const char *output);

@@ -1,20 +1,32 @@
 #include "actors/executor/model/history.h"
 
+#include "actors/executor/model/image.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define OUR_ID_PREFIX "troupe_"
 #define NO_TEXT "(empty message)"
 #define NO_OUTPUT "(no output)"
+#define BRIDGE "Noted."
+
+enum { SHORT_ID_SIZE = 9 };
 
 typedef struct {
     arena_t *arena;
     const settings_t *settings;
     const api_limits_t *limits;
+    const quirks_t *quirks;
+    history_t *out;
+    str_list_t *notices;
+    bool is_new;             /* the entry in hand has content that no reply has followed */
+    size_t image_count;      /* of those sent so far */
+    uint32_t image_side_max; /* likewise */
 } preparer_t;
 
 static bool is_plain(const char *text)
@@ -33,11 +45,21 @@ static const char *legal_name(arena_t *arena, const char *name)
     return legal;
 }
 
+static const char *short_id(arena_t *arena, const tool_call_t *tool_call)
+{
+    const char *id = tool_call->id;
+    if (id && strlen(id) == SHORT_ID_SIZE && is_plain(id) && !strpbrk(id, "-_"))
+        return id;
+    return arena_copy(arena, hash_text(arena, tool_call->call), SHORT_ID_SIZE);
+}
+
 /* Chooses the id under which a call is sent back. A server accepts ids as long as its own, and its
  * reasoning may refer to them. An id in troupe's own form is replaced, since a model may have
  * imitated it and it could clash with a later one. */
 static const char *legal_id(const preparer_t *self, const tool_call_t *tool_call, bool is_own)
 {
+    if (self->quirks->short_ids)
+        return short_id(self->arena, tool_call);
     bool legal = !text_is_blank(tool_call->id) && !text_starts(tool_call->id, OUR_ID_PREFIX) &&
                  (is_own || strlen(tool_call->id) <= self->limits->id_size_max) &&
                  (!self->limits->plain_ids || is_plain(tool_call->id));
@@ -123,42 +145,139 @@ static history_entry_t prepare_reply(const preparer_t *self, const history_entry
     return out;
 }
 
-static history_entry_t prepare_prompt(history_entry_t prompt)
+/* Counts the image among those sent and returns NULL, or returns why the API would refuse it. When
+ * images clash it is the later that is left out, so that what was sent before stays as it was. */
+static const char *admit_image(preparer_t *self, const attachment_t *image)
 {
-    if (text_is_blank(prompt.text))
-        prompt.text = prompt.images.count ? NULL : NO_TEXT;
-    return prompt;
+    const api_limits_t *limits = self->limits;
+    bytes_t data = {image->data, strlen(image->data)};
+    if (data.size > limits->image_size_max)
+        return arena_printf(self->arena, "is past its API's limit of %zu MiB in base64",
+                            limits->image_size_max / MIB);
+    uint32_t side = image_longer_side(data);
+    if (side > limits->image_side_max)
+        return arena_printf(self->arena,
+                            "is %" PRIu32 " pixels long, past its API's limit of %" PRIu32, side,
+                            limits->image_side_max);
+    side = MAX(side, self->image_side_max);
+    if (self->image_count >= limits->few_images_max && side > limits->many_image_side_max)
+        return arena_printf(self->arena,
+                            "comes after %zu others, and its API takes so many only if none is "
+                            "over %" PRIu32 " pixels long",
+                            self->image_count, limits->many_image_side_max);
+    self->image_count++;
+    self->image_side_max = side;
+    return NULL;
 }
 
-bool history_has_oversized_image(const history_t *self, const api_limits_t *limits)
+/* An image that the API would refuse gives way to a remark, or every later request would fail. */
+static void prepare_images(preparer_t *self, const char **text, attachment_list_t *images)
 {
-    for (size_t i = self->past_count; limits->image_size_max && i < self->entries.count; i++)
-        LIST_EACH (image, &self->entries.items[i].images)
-            if (strlen(image->data) > limits->image_size_max)
-                return true;
-    return false;
+    if (!self->limits->image_size_max)
+        return;
+    arena_t *arena = self->arena;
+    attachment_list_t kept = {0};
+    LIST_EACH (image, images) {
+        size_t count = self->image_count;
+        const char *why = admit_image(self, image);
+        if (!why) {
+            *LIST_PUSH(arena, &kept) = *image;
+            continue;
+        }
+        *text = arena_printf(arena, "%s%s(An image is left out here: it %s.)", *text ? *text : "",
+                             *text ? "\n" : "", why);
+        if (self->is_new)
+            str_list_add(self->notices,
+                         arena_printf(arena, "%s has not seen an image, which %s; %s.",
+                                      self->settings->model, why,
+                                      count < self->limits->few_images_max
+                                          ? "give it a smaller copy"
+                                          : "compact the session, and give it a smaller copy"),
+                         arena);
+    }
+    *images = kept;
 }
 
-/* Consecutive entries of the user's are not merged, as that would change what was sent before. */
-int history_prepare(arena_t *arena, const history_t *self, const settings_t *settings,
-                    const api_limits_t *limits, history_t *out, err_t *err)
+static bool awaits_reply(const history_t *history)
 {
-    const preparer_t preparer = {arena, settings, limits};
+    size_t count = history->entries.count;
+    const history_entry_t *last = count ? &history->entries.items[count - 1] : NULL;
+    return last && (!last->is_reply || last->calls.count);
+}
+
+/* A server whose roles must alternate gets a short reply before a prompt that follows a prompt or a
+ * result. Merging the two instead would change what was sent before. */
+static void add_prompt(preparer_t *self, const char *text, attachment_list_t images)
+{
+    if (self->quirks->alternates && awaits_reply(self->out)) {
+        history_entry_t bridge = {.is_reply = true, .text = BRIDGE};
+        bridge.replay = plain_replay(self->arena, &bridge);
+        *LIST_PUSH(self->arena, &self->out->entries) = bridge;
+    }
+    *LIST_PUSH(self->arena, &self->out->entries) =
+        (history_entry_t){.text = text || images.count ? text : NO_TEXT, .images = images};
+}
+
+/* Images that a result may not hold follow the results, as the user's. */
+static void add_reply(preparer_t *self, history_entry_t reply)
+{
+    if (!reply.replay.parts.count)
+        return;
+    *LIST_PUSH(self->arena, &self->out->entries) = reply;
+    LIST_EACH (tool_call, &reply.calls) {
+        prepare_images(self, &tool_call->output, &tool_call->images);
+        bool is_plain_text =
+            self->limits->plain_results || (self->limits->plain_errors && tool_call->failed);
+        if (!tool_call->images.count || !is_plain_text)
+            continue;
+        add_prompt(self, ARENA_CONCAT(self->arena, "From this tool call: ", tool_call->id),
+                   tool_call->images);
+        tool_call->images = (attachment_list_t){0};
+    }
+}
+
+/* The built-in tools come first, so it is MCP tools that are left out. */
+static void limit_tools(preparer_t *self, bool begins_turn)
+{
+    tool_spec_list_t *tools = &self->out->tools;
+    size_t count_max = (size_t)self->quirks->tool_count_max;
+    if (!count_max || tools->count <= count_max)
+        return;
+    if (begins_turn)
+        *LIST_PUSH(self->arena, self->notices) = arena_printf(
+            self->arena,
+            "%s takes only %zu tools, so the last %zu are left out, from %s on; use fewer MCP "
+            "servers.",
+            self->settings->model, count_max, tools->count - count_max,
+            tools->items[count_max].name);
+    tools->count = count_max;
+}
+
+int history_prepare(arena_t *arena, const history_t *self, const recipient_t *recipient,
+                    history_t *out, str_list_t *notices, err_t *err)
+{
+    preparer_t preparer = {arena, recipient->settings, recipient->limits, recipient->quirks,
+                           out,   .notices = notices};
     *out = (history_t){.system = text_is_blank(self->system) ? NULL : self->system,
                        .tools = self->tools};
     LIST_RESERVE(arena, &out->entries, self->entries.count);
-    bool awaits_reply = false;
+    size_t answered_count = self->entries.count; /* up to and with the last reply */
+    while (answered_count && !self->entries.items[answered_count - 1].is_reply)
+        answered_count--;
+    limit_tools(&preparer, answered_count < self->entries.count);
+
     for (size_t i = 0; i < self->entries.count; i++) {
-        const history_entry_t *raw = &self->entries.items[i];
-        history_entry_t entry = raw->is_reply
-                                    ? prepare_reply(&preparer, raw, i >= self->replay_from)
-                                    : prepare_prompt(*raw);
-        if (entry.is_reply && !entry.replay.parts.count)
+        history_entry_t entry = self->entries.items[i];
+        preparer.is_new = i + 1 >= answered_count;
+        if (entry.is_reply) {
+            add_reply(&preparer, prepare_reply(&preparer, &entry, i >= self->replay_from));
             continue;
-        *LIST_PUSH(arena, &out->entries) = entry;
-        awaits_reply = !entry.is_reply || entry.calls.count;
+        }
+        const char *text = text_is_blank(entry.text) ? NULL : entry.text;
+        prepare_images(&preparer, &text, &entry.images);
+        add_prompt(&preparer, text, entry.images);
     }
-    if (!awaits_reply)
+    if (!awaits_reply(out))
         return err_set(err, "the conversation holds nothing for the model to answer; prompt again");
     return 0;
 }

@@ -3,11 +3,10 @@
 
 #include "proto/base/text.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-enum { BUDGET_MIN = 1024, BUDGET_MAX = 16000, IMAGE_SIZE_MAX = 10 * MIB };
+enum { BUDGET_MIN = 1024 };
 
 typedef enum { THINKING_NONE, THINKING_BUDGET, THINKING_ADAPTIVE } thinking_t;
 
@@ -24,38 +23,43 @@ static const generation_t generations[] = {
 
 /* The request. */
 
-/* 45 for claude-opus-4-5 or claude-4.5-opus, 40 for claude-opus-4-20250514; 0 if it is no Claude,
- * or names no version. */
-static long version_of(const char *name)
+/* Before adaptive thinking, effort is a budget of tokens. It leaves room for the answer. */
+static int64_t budget_of(effort_t effort, int64_t output_max)
 {
-    const char *claude = strstr(name, "claude");
-    const char *digits = claude ? strpbrk(claude, "0123456789") : NULL;
-    char *end = NULL;
-    long major = digits ? strtol(digits, &end, 10) : 0;
-    if (!major || major > 99)
-        return 0;
-    bool has_minor = (*end == '-' || *end == '.') && isdigit((unsigned char)end[1]) &&
-                     !isdigit((unsigned char)end[2]);
-    return 10 * major + (has_minor ? end[1] - '0' : 0);
+    switch (effort) {
+    case EFFORT_LOW:
+        return MIN(output_max / 2, 2000);
+    case EFFORT_MEDIUM:
+        return MIN(output_max / 2, 8000);
+    case EFFORT_MAX:
+        return output_max / 4 * 3;
+    default:
+        return MIN(output_max / 2, 16000);
+    }
 }
 
-static void put_limits(buf_t *out, const model_request_t *request)
+/* The cache mark here follows the last block by itself, so no message is ever rewritten. */
+static void put_options(buf_t *out, const model_request_t *request)
 {
+    const settings_t *settings = request->settings;
+    long version = dialect_version(request->name, "claude");
     const generation_t *generation = generations;
-    while (generation->since > version_of(request->name))
+    while (generation->since > version)
         generation++;
-    int64_t known = request->settings->output_max;
-    int64_t output_max = known > 0 ? known : generation->output_max;
-    int64_t budget = output_max / 2 < BUDGET_MAX ? output_max / 2 : BUDGET_MAX;
+    int64_t output_max = dialect_output_max(
+        request, settings->output_max > 0 ? settings->output_max : generation->output_max);
+    int64_t budget = budget_of(settings->effort, output_max);
+    const char *effort = dialect_effort(request);
 
-    json_format(out, ",'max_tokens':%i", output_max);
+    json_format(out, ",'cache_control':{'type':'ephemeral'},'max_tokens':%i", output_max);
     if (generation->thinking == THINKING_ADAPTIVE)
         json_format(out, ",'thinking':{'type':'adaptive','display':'summarized'}");
     if (generation->thinking == THINKING_BUDGET && budget >= BUDGET_MIN)
         json_format(out, ",'thinking':{'type':'enabled','budget_tokens':%i}", budget);
+    if (effort && (generation->thinking == THINKING_ADAPTIVE || !version))
+        json_format(out, ",'output_config':{'effort':%s}", effort);
 }
 
-/* An oversized image is replaced by a note, or it would make every later request fail too. */
 static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
 {
     buf_putc(out, '[');
@@ -63,15 +67,8 @@ static void put_content(buf_t *out, const char *text, const attachment_list_t *i
         json_format(out, "{'type':'text','text':%s}", text);
     LIST_EACH (image, images) {
         json_put_comma(out);
-        if (strlen(image->data) > IMAGE_SIZE_MAX)
-            json_format(out,
-                        "{'type':'text','text':'(An image is left out here: it is past the "
-                        "limit of %i MiB in base64.)'}",
-                        (int64_t)(IMAGE_SIZE_MAX / MIB));
-        else
-            json_format(out,
-                        "{'type':'image','source':{'type':'base64','media_type':%s,'data':%s}}",
-                        image->type, image->data);
+        json_format(out, "{'type':'image','source':{'type':'base64','media_type':%s,'data':%s}}",
+                    image->type, image->data);
     }
     buf_putc(out, ']');
 }
@@ -119,19 +116,29 @@ static void put_results(buf_t *out, const history_entry_t *reply)
     buf_puts(out, "]}");
 }
 
-/* The cache mark at the top follows the last block by itself, so no message is ever rewritten.
- * That on the system prompt lets a new session use what another has cached. */
-static void write_request(buf_t *out, const model_request_t *request)
+/* A cache mark here lets a new session use what another has cached. It is the request's own, since
+ * the API refuses a mark that lasts longer than one before it. */
+static void put_system(buf_t *out, const model_request_t *request)
+{
+    json_object *mark = json_get(request->options, "cache_control");
+    json_format(out, ",'system':[{'type':'text','text':%s", request->history.system);
+    if (mark)
+        json_format(out, ",'cache_control':%o", mark);
+    buf_puts(out, "}]");
+}
+
+/* Without eager streaming the API holds back each argument until it is whole, which for a large
+ * file is minutes of silence. */
+static void put_conversation(buf_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
-    json_format(out, "{'model':%s,'stream':true,'cache_control':{'type':'ephemeral'}",
-                request->name);
-    put_limits(out, request);
-    dialect_put_tools(out, history, "{'name':%s,'description':%s,'input_schema':%j}");
+    dialect_put_tools(
+        out, history,
+        request->quirks.no_eager_input
+            ? "{'name':%s,'description':%s,'input_schema':%j}"
+            : "{'name':%s,'description':%s,'input_schema':%j,'eager_input_streaming':true}");
     if (history->system)
-        json_format(out,
-                    ",'system':[{'type':'text','text':%s,'cache_control':{'type':'ephemeral'}}]",
-                    history->system);
+        put_system(out, request);
     json_format(out, ",'messages':[");
     LIST_EACH (entry, &history->entries) {
         json_put_comma(out);
@@ -142,7 +149,7 @@ static void write_request(buf_t *out, const model_request_t *request)
         if (entry->calls.count)
             put_results(out, entry);
     }
-    buf_puts(out, "]}");
+    buf_putc(out, ']');
 }
 
 /* The stream. */
@@ -156,6 +163,8 @@ static void read_usage(reply_t *reply, json_object *json)
     reply_count(&usage->output, json, "output_tokens");
     reply_count(&usage->cached, json, "cache_read_input_tokens");
     reply_count(&usage->cache_write, json, "cache_creation_input_tokens");
+    reply_count(&reply->hour_cache_write, json_get(json, "cache_creation"),
+                "ephemeral_1h_input_tokens");
     usage->input = uncached + usage->cached + usage->cache_write;
 }
 
@@ -217,13 +226,28 @@ static void on_block_delta(reply_t *reply, json_object *event)
     }
 }
 
+static void read_refusal(reply_t *reply, json_object *details)
+{
+    const char *explanation = json_str(details, "explanation");
+    const char *category = json_str(details, "category");
+    buf_t words = {0};
+    if (!text_is_blank(explanation))
+        buf_puts(&words, explanation);
+    if (!text_is_blank(category))
+        buf_printf(&words, words.size ? " (category: %s)" : "category: %s", category);
+    reply_refuse(reply, (bytes_t){words.data, words.size});
+    buf_free(&words);
+}
+
 static void on_message_delta(reply_t *reply, json_object *event)
 {
-    const char *reason = json_str(json_get(event, "delta"), "stop_reason");
-    if (text_equal(reason, "max_tokens") || text_equal(reason, "model_context_window_exceeded"))
+    json_object *delta = json_get(event, "delta");
+    const char *reason = json_str(delta, "stop_reason");
+    if (text_equal(reason, "max_tokens"))
         reply->finish = FINISH_LENGTH;
     if (text_equal(reason, "refusal"))
-        reply->finish = FINISH_REFUSAL;
+        read_refusal(reply, json_get(delta, "stop_details"));
+    reply->overflowed |= text_equal(reason, "model_context_window_exceeded");
     read_usage(reply, json_get(event, "usage"));
 }
 
@@ -248,7 +272,14 @@ const dialect_t dialect_messages = {
     .path = "/messages",
     .key_header = "x-api-key: ",
     .header = "anthropic-version: 2023-06-01",
-    .limits = {.id_size_max = 64, .image_size_max = IMAGE_SIZE_MAX, .plain_ids = true},
-    .write = write_request,
+    .limits = {.id_size_max = 64,
+               .plain_ids = true,
+               .plain_errors = true,
+               .image_size_max = 10 * MIB,
+               .image_side_max = 8000,
+               .few_images_max = 20,
+               .many_image_side_max = 2000},
+    .put_options = put_options,
+    .put_conversation = put_conversation,
     .read = read_event,
 };

@@ -4,10 +4,47 @@
 
 #include <string.h>
 
-enum { BLOCK_COUNT_MAX = 16 * REPLY_CALL_COUNT_MAX, ID_SIZE_MAX = 64 * KIB };
+enum {
+    BLOCK_COUNT_MAX = 16 * REPLY_CALL_COUNT_MAX,
+    ID_SIZE_MAX = 64 * KIB,
+    HOUR_WRITE_FACTOR = 2, /* times the price of input, for a write to Anthropic's one-hour cache */
+};
+
+/* Appends `more` as valid UTF-8, and returns the number of bytes added. */
+static size_t add_repaired(reply_t *self, buf_t *to, bytes_t more)
+{
+    size_t before = to->size;
+    text_repair(to, more.data, more.size);
+    self->size += to->size - before;
+    return to->size - before;
+}
+
+/* Adds what think_split or think_flush has given, and frees it. */
+static void add_parted(reply_t *self, block_t *block, buf_t *thought, buf_t *text)
+{
+    add_repaired(self, &self->thought, (bytes_t){thought->data, thought->size});
+    block->text_size += add_repaired(self, &self->text, (bytes_t){text->data, text->size});
+    buf_free(thought);
+    buf_free(text);
+}
+
+/* Gives the bytes that were held back as a possible tag to the block that they came in. */
+static void flush_text(reply_t *self)
+{
+    if (!self->think.held_size)
+        return;
+    block_t *block = &self->blocks.items[self->blocks.count - 1];
+    while (!block->has_text)
+        block--;
+    buf_t thought = {0};
+    buf_t text = {0};
+    think_flush(&self->think, &thought, &text);
+    add_parted(self, block, &thought, &text);
+}
 
 block_t *reply_open(reply_t *self, part_kind_t kind, int64_t index)
 {
+    flush_text(self);
     self->size++;
     self->call_count += kind == PART_CALL;
     block_t *block = LIST_PUSH(self->arena, &self->blocks);
@@ -31,18 +68,13 @@ block_t *reply_last(const reply_t *self, part_kind_t kind)
     return last && last->kind == kind ? last : NULL;
 }
 
-/* Appends `more` as valid UTF-8, and returns the number of bytes added. */
-static size_t add_repaired(reply_t *self, buf_t *to, bytes_t more)
-{
-    size_t before = to->size;
-    text_repair(to, more.data, more.size);
-    self->size += to->size - before;
-    return to->size - before;
-}
-
 void reply_extend_text(reply_t *self, block_t *block, bytes_t text)
 {
-    block->text_size += add_repaired(self, &self->text, text);
+    block->has_text |= text.size > 0;
+    buf_t thought = {0};
+    buf_t rest = {0};
+    think_split(&self->think, text, &thought, &rest);
+    add_parted(self, block, &thought, &rest);
 }
 
 void reply_add_text(reply_t *self, bytes_t text)
@@ -56,6 +88,23 @@ void reply_add_text(reply_t *self, bytes_t text)
 void reply_add_thought(reply_t *self, bytes_t text)
 {
     add_repaired(self, &self->thought, text);
+}
+
+void reply_refuse(reply_t *self, bytes_t explanation)
+{
+    self->finish = FINISH_REFUSAL;
+    add_repaired(self, &self->refusal, explanation);
+}
+
+void reply_filter(reply_t *self)
+{
+    const char *words = self->refusal.size ? "" : "the provider's content filter stopped the reply";
+    reply_refuse(self, (bytes_t){words, strlen(words)});
+}
+
+const char *reply_refusal(const reply_t *self)
+{
+    return self->finish == FINISH_REFUSAL ? buf_text(&self->refusal) : NULL;
 }
 
 void reply_add(reply_t *self, buf_t *to, bytes_t more)
@@ -153,15 +202,29 @@ static const char *encode_replay(reply_t *self, api_t api)
     return replay_encode(self->arena, &replay);
 }
 
-/* A server that counts nothing leaves the usage out, or gives zeros. */
-static dollars_t cost_of(const usage_t *usage, const price_t *price)
+static const price_t *price_of(const settings_t *settings, const usage_t *usage)
 {
-    if (!price->input.known || !price->output.known || !(usage->input || usage->output))
-        return (dollars_t){0};
+    const model_terms_t *terms = &settings->terms;
+    bool is_long = terms->long_from > 0 && usage->input > terms->long_from &&
+                   terms->long_price.input.known && terms->long_price.output.known;
+    return is_long ? &terms->long_price : &settings->price;
+}
+
+/* What the server says that it billed counts for more than a price, unless that is nothing: some
+ * gateways say so of any model. A server that counts nothing leaves the usage out, or gives zeros.
+ */
+static dollars_t cost_of(const reply_t *self, const usage_t *usage, const price_t *price)
+{
+    if (self->billed.value > 0 || !price->input.known || !price->output.known ||
+        !(usage->input || usage->output))
+        return self->billed;
     dollars_t cached = price->cached.known ? price->cached : price->input;
     dollars_t written = price->cache_write.known ? price->cache_write : price->input;
+    int64_t hour_write = clamp(self->hour_cache_write, usage->cache_write);
     double sum = (double)(usage->input - usage->cached - usage->cache_write) * price->input.value +
-                 (double)usage->cached * cached.value + (double)usage->cache_write * written.value +
+                 (double)usage->cached * cached.value +
+                 (double)(usage->cache_write - hour_write) * written.value +
+                 (double)hour_write * HOUR_WRITE_FACTOR * price->input.value +
                  (double)usage->output * price->output.value;
     return (dollars_t){true, sum / 1e6};
 }
@@ -203,6 +266,7 @@ static tool_called_event_t called_of(const reply_t *self, const block_t *call)
 
 event_list_t reply_events(reply_t *self, const settings_t *settings)
 {
+    flush_text(self);
     usage_t usage = self->usage;
     usage.input = clamp(usage.input, INT32_MAX);
     usage.cached = clamp(usage.cached, usage.input);
@@ -214,7 +278,7 @@ event_list_t reply_events(reply_t *self, const settings_t *settings)
         .message_ended = {.model = settings->model,
                           .finish = self->finish ? self->finish : FINISH_DONE,
                           .usage = usage,
-                          .cost = cost_of(&usage, &settings->price),
+                          .cost = cost_of(self, &usage, price_of(settings, &usage)),
                           .replay = encode_replay(self, settings->api)},
     };
     LIST_EACH (block, &self->blocks)
@@ -233,4 +297,5 @@ void reply_free(reply_t *self)
     }
     buf_free(&self->text);
     buf_free(&self->thought);
+    buf_free(&self->refusal);
 }

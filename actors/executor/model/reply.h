@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/executor/model/replay.h"
+#include "actors/executor/model/think.h"
 #include "proto/base/json.h"
 
 enum { NO_INDEX = -1 };
@@ -27,6 +28,7 @@ typedef struct {
     bool needs_signature; /* without one it is not kept */
 
     size_t text_size;
+    bool has_text; /* it was given some, even if all of that was a <think> block */
 
     const char *id; /* this and the members below are only for calls */
     const char *name;
@@ -39,16 +41,22 @@ typedef struct {
     arena_t *arena;
     buf_t text;
     buf_t thought;
+    think_t think;
     const char *thought_key; /* under which the thought must go back, if it must */
     LIST_OF(block_t) blocks;
     size_t call_count;
     size_t size; /* bytes of content received; keep-alives do not count */
 
     usage_t usage;
+    int64_t hour_cache_write; /* those of the usage's `cache_write` that last an hour */
+    dollars_t billed;         /* the cost, if the server says it */
     finish_t finish;
-    bool may_end; /* it is whole if the stream ends here */
-    bool ended;   /* its closing event came */
-    bool failed;  /* the event just read tells of an error */
+    buf_t refusal;   /* the provider's explanation of FINISH_REFUSAL */
+    bool overflowed; /* it stopped because the context was full */
+    bool malformed;  /* the provider left out a part that it could not parse */
+    bool may_end;    /* it is whole if the stream ends here */
+    bool ended;      /* its closing event came */
+    bool failed;     /* the event just read tells of an error */
 } reply_t;
 
 /* Adds a block. The pointer is valid only until the next block is added. */
@@ -63,7 +71,14 @@ block_t *reply_last(const reply_t *self, part_kind_t kind);
 void reply_add_text(reply_t *self, bytes_t text);
 void reply_add_thought(reply_t *self, bytes_t text);
 
-/* Appends to a block of text. No later block may have text yet. */
+/* Ends the reply as a refusal, and adds to the explanation. */
+void reply_refuse(reply_t *self, bytes_t explanation);
+
+/* Ends the reply as a refusal by a content filter. */
+void reply_filter(reply_t *self);
+
+/* Appends to a block of text, but for a leading <think> block, which is a thought. No later block
+ * may have text yet. */
 void reply_extend_text(reply_t *self, block_t *block, bytes_t text);
 
 /* Replaces a call's arguments, unless the new ones are empty. */
@@ -87,7 +102,10 @@ void reply_count(int64_t *count, json_object *usage, const char *key);
 /* The limit that the reply has passed, in words; otherwise NULL. */
 const char *reply_excess(const reply_t *self);
 
-/* The events of attempt_end_t. They last as long as the reply. */
+/* The explanation of a refusal, which may be empty; NULL if the reply is no refusal. */
+const char *reply_refusal(const reply_t *self);
+
+/* Completes the text, and gives the events of attempt_end_t. They last as long as the reply. */
 event_list_t reply_events(reply_t *self, const settings_t *settings);
 
 void reply_free(reply_t *self);

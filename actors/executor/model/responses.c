@@ -3,25 +3,39 @@
 
 #include "proto/base/text.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The request. */
 
 /* A model that does not reason refuses the reasoning options. An unknown model is asked for its
  * reasoning, should it have any, at its default effort. */
-static void put_reasoning(buf_t *out, const char *name)
+static void put_reasoning(buf_t *out, const model_request_t *request)
 {
-    const char *slash = strrchr(name, '/');
-    name = slash ? slash + 1 : name;
-    long gpt = text_starts(name, "gpt-") ? strtol(name + strlen("gpt-"), NULL, 10) : 0;
-    if ((gpt > 0 && gpt < 5) || text_starts(name, "chatgpt") || (gpt && strstr(name, "-chat")))
+    reasons_t reasons = dialect_reasons(request->name);
+    if (reasons == REASONS_NEVER)
         return;
     json_format(out, ",'include':['reasoning.encrypted_content']");
-    if (gpt || (name[0] == 'o' && isdigit((unsigned char)name[1])) || text_starts(name, "codex"))
-        json_format(out, ",'reasoning':{'effort':%s,'summary':'auto'}",
-                    strstr(name, "-pro") ? "high" : "medium");
+    const char *effort = dialect_effort(request);
+    if (!effort && reasons == REASONS_ALWAYS && !request->quirks.no_effort)
+        effort = strstr(request->name, "-pro") ? "high" : "medium";
+    bool has_summary = reasons == REASONS_ALWAYS && !request->quirks.no_summary;
+    if (effort && has_summary)
+        json_format(out, ",'reasoning':{'effort':%s,'summary':'auto'}", effort);
+    else if (effort)
+        json_format(out, ",'reasoning':{'effort':%s}", effort);
+    else if (has_summary)
+        json_format(out, ",'reasoning':{'summary':'auto'}");
+}
+
+static void put_options(buf_t *out, const model_request_t *request)
+{
+    const settings_t *settings = request->settings;
+    json_format(out, ",'store':false,'prompt_cache_key':%s", request->session);
+    put_reasoning(out, request);
+    int64_t output_max =
+        dialect_output_max(request, settings->terms.output_is_set ? settings->output_max : 0);
+    if (output_max > 0)
+        json_format(out, ",'max_output_tokens':%i", output_max);
 }
 
 static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
@@ -75,12 +89,9 @@ static void put_reply(buf_t *out, const history_entry_t *reply)
     }
 }
 
-static void write_request(buf_t *out, const model_request_t *request)
+static void put_conversation(buf_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
-    json_format(out, "{'model':%s,'stream':true,'store':false,'prompt_cache_key':%s", request->name,
-                request->session);
-    put_reasoning(out, request->name);
     /* Unless `strict` is false, the server makes optional parameters required. */
     dialect_put_tools(
         out, history,
@@ -94,7 +105,7 @@ static void write_request(buf_t *out, const model_request_t *request)
         else
             put_prompt(out, entry);
     }
-    buf_puts(out, "]}");
+    buf_putc(out, ']');
 }
 
 /* The stream. Deltas are provisional, and the finished item overrides them. */
@@ -141,7 +152,7 @@ static void on_text(reply_t *reply, json_object *event)
 static void on_refusal(reply_t *reply, json_object *event)
 {
     on_text(reply, event);
-    reply->finish = FINISH_REFUSAL;
+    reply_refuse(reply, json_bytes(event, "delta"));
 }
 
 static void on_thought(reply_t *reply, json_object *event)
@@ -169,34 +180,39 @@ static void on_arguments_done(reply_t *reply, json_object *event)
         reply_set_arguments(reply, call, json_bytes(event, "arguments"));
 }
 
-static bool keeps_reasoning(const reply_t *reply)
-{
-    LIST_EACH (block, &reply->blocks)
-        if (block->kind == PART_REASONING && block->item)
-            return true;
-    return false;
-}
-
-/* Keeps the members that put_reply does not write itself. An id ties an item to the reasoning
- * before it, and must not go back without that. */
+/* Keeps the members that put_reply does not write itself. */
 static void keep_rest(reply_t *reply, block_t *block, json_object *item)
 {
     static const char *const written[] = {"type",    "role", "content",
                                           "call_id", "name", "arguments"};
     for (size_t i = 0; i < ARRAY_COUNT(written); i++)
         json_object_object_del(item, written[i]);
-    if (!keeps_reasoning(reply)) {
-        json_object_object_del(item, "id");
-        json_object_object_del(item, "status");
+    reply_keep_item(reply, block, item);
+}
+
+/* An id ties an item to the reasoning before it, and must not go back without that. */
+static void drop_loose_ids(reply_t *reply)
+{
+    bool follows_reasoning = false;
+    LIST_EACH (block, &reply->blocks) {
+        if (!block->item)
+            continue;
+        follows_reasoning |= block->kind == PART_REASONING;
+        if (!follows_reasoning) {
+            json_object_object_del(block->item, "id");
+            json_object_object_del(block->item, "status");
+        }
+        if (!json_object_object_length(block->item)) {
+            json_object_put(block->item);
+            block->item = NULL;
+        }
     }
-    if (json_object_object_length(item))
-        reply_keep_item(reply, block, item);
 }
 
 static bool has_text_from(const reply_t *reply, const block_t *first)
 {
     LIST_EACH (block, &reply->blocks)
-        if (block >= first && block->text_size)
+        if (block >= first && block->has_text)
             return true;
     return false;
 }
@@ -209,7 +225,7 @@ static void finish_text(reply_t *reply, block_t *block, json_object *item)
         reply_extend_text(reply, block,
                           refusal.size ? refusal : json_bytes(json_at(content, i), "text"));
         if (refusal.size)
-            reply->finish = FINISH_REFUSAL;
+            reply_refuse(reply, refusal);
     }
 }
 
@@ -279,13 +295,20 @@ static block_t *next_block(const reply_t *reply, part_kind_t kind, size_t *at)
     return NULL;
 }
 
+/* Azure gives the encrypted reasoning only in the closing event. */
+static bool lacks_reasoning_of(const block_t *block, json_object *item)
+{
+    return block->kind == PART_REASONING && json_bytes(item, "encrypted_content").size &&
+           !json_bytes(block->item, "encrypted_content").size;
+}
+
 /* Fills in from the closing event what the stream left out. Items are matched by their order, since
  * a proxy may give them new ids here, and a call must not be taken twice. Missing reasoning is only
  * of use in its original place. */
 static void read_output(reply_t *reply, json_object *output)
 {
     const bool may_add[] = {[PART_REASONING] = !reply->blocks.count,
-                            [PART_TEXT] = !reply->text.size,
+                            [PART_TEXT] = !has_text_from(reply, reply->blocks.items),
                             [PART_CALL] = true};
     size_t places[ARRAY_COUNT(may_add)] = {0};
     for (size_t i = 0; i < json_count(output) && !reply_excess(reply); i++) {
@@ -303,7 +326,7 @@ static void read_output(reply_t *reply, json_object *output)
             block = reply_open(reply, kind, NO_INDEX);
             places[kind] = reply->blocks.count;
         }
-        if (block && !block->done)
+        if (block && (!block->done || lacks_reasoning_of(block, item)))
             finish(reply, block, item);
     }
 }
@@ -314,9 +337,12 @@ static void read_end(reply_t *reply, json_object *response, const char *status)
     if (reply->failed)
         return;
     read_output(reply, json_get(response, "output"));
+    drop_loose_ids(reply);
     const char *reason = json_str(json_get(response, "incomplete_details"), "reason");
-    if (text_equal(status, "incomplete"))
-        reply->finish = text_equal(reason, "content_filter") ? FINISH_REFUSAL : FINISH_LENGTH;
+    if (text_equal(status, "incomplete") && text_equal(reason, "content_filter"))
+        reply_filter(reply);
+    else if (text_equal(status, "incomplete") && !reply->finish)
+        reply->finish = FINISH_LENGTH;
     dialect_read_usage(reply, json_get(response, "usage"), "input_tokens", "input_tokens_details",
                        "output_tokens");
     reply->ended = true;
@@ -363,6 +389,7 @@ const dialect_t dialect_responses = {
     .path = "/responses",
     .key_header = "Authorization: Bearer ",
     .limits = {.id_size_max = 64},
-    .write = write_request,
+    .put_options = put_options,
+    .put_conversation = put_conversation,
     .read = read_event,
 };

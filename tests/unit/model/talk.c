@@ -92,6 +92,10 @@ static void on_end(void *context, const attempt_end_t *end)
     talk.events = parse_json(buf_finish(&json, test_arena()));
     talk.end = (attempt_end_t){.failure = arena_strdup(test_arena(), end->failure),
                                .transient = end->transient,
+                               .overflow = end->overflow,
+                               .refusal = arena_strdup(test_arena(), end->refusal),
+                               .malformed = end->malformed,
+                               .notice = arena_strdup(test_arena(), end->notice),
                                .retry_after_ms = end->retry_after_ms};
     attempt_destroy(&talk.attempt);
 }
@@ -99,8 +103,8 @@ static void on_end(void *context, const attempt_end_t *end)
 void talk_ask(void)
 {
     static const attempt_ops_t ops = {on_progress, on_end};
-    const attempt_input_t input = {"session1", talk.transcript, &talk.settings, &talk.secrets,
-                                   talk.scratch};
+    const attempt_input_t input = {"session1",    talk.transcript, &talk.settings,
+                                   &talk.secrets, talk.scratch,    .quirks = talk.quirks};
     talk.progress_count = 0;
     talk.attempt = attempt_start(NULL, &talk.alarms, &input, &ops, NULL);
 }

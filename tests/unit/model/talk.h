@@ -11,6 +11,7 @@
 typedef struct {
     settings_t settings;
     secrets_t secrets;
+    quirks_t quirks;
     alarms_t alarms;
     arena_t *scratch;
     transcript_t *transcript;

@@ -238,7 +238,7 @@ Test(transcript, an_image_past_anthropics_limit_does_not_block_the_session)
     talk_begin(API_ANTHROPIC);
     LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", .attachments = LIST_ONE(&image)});
     LOG(.type = EVENT_TURN_STARTED);
-    ASSERT_HAS(dig_text(messages(), "-1.content.1.text"), "limit of 10 MiB");
+    ASSERT_HAS(dig_text(messages(), "-1.content.0.text"), "limit of 10 MiB");
     cr_assert_gt(transcript_size(talk.transcript), 10 * MIB);
 }
 
