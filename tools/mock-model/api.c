@@ -59,6 +59,14 @@ int api_check_answered(const exchange_t *self, err_t *err)
                             : 0;
 }
 
+const char *api_policy_error(exchange_t *self, const char *code)
+{
+    buf_t error = {0};
+    json_format(&error, "{'code':%s,'message':'This request was stopped by a usage policy.'}",
+                code);
+    return buf_finish(&error, self->arena);
+}
+
 const char *api_text(exchange_t *self, json_object *content)
 {
     if (json_is(content, json_type_string))

@@ -13,6 +13,10 @@ typedef struct {
     str_list_t calls;    /* every id */
     str_list_t open;     /* those that have no result yet */
     const char *binding; /* a digest of all that signed thinking is bound to */
+    size_t image_count;
+    uint32_t image_side_max; /* of the PNG images, in pixels */
+    int64_t tokens;          /* 0 unless the server has a context */
+    bool has_lost_prompt;    /* the server has dropped it to make room */
 
     buf_t *out;
     int64_t part_count;
@@ -26,7 +30,9 @@ typedef struct {
     int64_t input; /* with those that were cached */
     int64_t cached;
     int64_t output;
-    const char *reason; /* NULL for the usual one */
+    const char *reason;  /* NULL for the usual one */
+    const char *refusal; /* the explanation, if the reply is one */
+    const char *policy;  /* the code of the error with which the stream ends, if it does */
 } ending_t;
 
 typedef struct {
@@ -55,6 +61,9 @@ int api_note_call(exchange_t *self, const char *id, const char *name, json_objec
                   err_t *err);
 int api_note_result(exchange_t *self, const char *id, err_t *err);
 int api_check_answered(const exchange_t *self, err_t *err);
+
+/* The JSON of the error that describes a policy stop. */
+NEVER_NULL const char *api_policy_error(exchange_t *self, const char *code);
 
 /* The text of some content, whether that is a string or a list of parts. */
 NEVER_NULL const char *api_text(exchange_t *self, json_object *content);

@@ -85,6 +85,12 @@ static void call(exchange_t *self, const char *id, const char *name, const char 
 
 static void end(exchange_t *self, const ending_t *ending)
 {
+    if (ending->policy) {
+        json_format(self->out, "data: {'error':%j}\n\n", api_policy_error(self, ending->policy));
+        return;
+    }
+    if (ending->refusal)
+        json_format(self->out, DELTA("'refusal':%s"), ending->refusal);
     const char *usual = self->call_count ? "tool_calls" : "stop";
     json_format(self->out, CHUNK "'choices':[{'index':0,'delta':{},'finish_reason':%s}]}\n\n",
                 ending->reason ? ending->reason : usual);

@@ -3,10 +3,12 @@
  * It serves Chat Completions, Messages and Responses on loopback, prints its URL, and dies with its
  * parent. It takes any key, and needs none under the path /keyless. Each request adds a line to the
  * journal, {"path", "connection", "headers", "body", "refusal"}, before it is answered, and so does
- * a client that hangs up on a reply: {"abandoned": true}. */
+ * a client that hangs up on a reply: {"abandoned": true}. The "refusal" is for a fault that no
+ * server would take, and not for one that the script asks for. A GET is left out. */
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "tools/mock-model/manner.h"
 #include "tools/mock-model/script.h"
 
 #include <fcntl.h>
@@ -16,6 +18,7 @@
 typedef struct {
     script_t script;
     int journal;
+    char *model; /* of the latest request */
 } mock_t;
 
 static const api_t *route(const request_t *request)
@@ -70,9 +73,36 @@ static void record(const mock_t *self, const char *line)
         perror("mock-model: cannot write the journal");
 }
 
+static void describe(mock_t *self, const request_t *request, response_t *response)
+{
+    err_t err;
+    if (script_refresh(&self->script, &err) != 0)
+        script_refuse(response, 400, err.text);
+    else if (!manner_describe(json_get(self->script.root, SERVER_KEY), request->path, self->model,
+                              &response->body))
+        script_refuse(response, 404, "there is no such page");
+    else
+        response->status = 200;
+}
+
+static void answer(mock_t *self, const api_t *api, exchange_t *exchange, response_t *response)
+{
+    mem_assign(&self->model, json_str(exchange->body, "model"));
+    response->status =
+        manner_refuse(json_get(self->script.root, SERVER_KEY), exchange, &response->body);
+    if (response->status)
+        buf_puts(&response->headers, "content-type: application/json\r\n");
+    else
+        script_respond(&self->script, api, exchange, response);
+}
+
 static void respond(void *context, const request_t *request, response_t *response)
 {
     mock_t *self = context;
+    if (text_equal(request->method, "GET")) {
+        describe(self, request, response);
+        return;
+    }
     exchange_t exchange = {.arena = request->arena};
     err_t err;
     json_parse(request->arena, request->body.data, request->body.size, &exchange.body, &err);
@@ -90,7 +120,7 @@ static void respond(void *context, const request_t *request, response_t *respons
     if (refusal)
         script_refuse(response, refusal, err.text);
     else
-        script_respond(&self->script, api, &exchange, response);
+        answer(self, api, &exchange, response);
 }
 
 static void abandoned(void *context)

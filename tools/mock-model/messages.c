@@ -4,6 +4,17 @@
 #include "proto/base/text.h"
 #include "tools/mock-model/api.h"
 
+#include <endian.h>
+#include <json-c/linkhash.h>
+#include <sys/param.h>
+
+enum {
+    KEY_SIZE_MAX = 64,
+    IMAGE_SIDE_MAX = 8000,
+    FEW_IMAGES_MAX = 20,
+    MANY_IMAGE_SIDE_MAX = 2000,
+};
+
 /* Cache marks may move from request to request, so nothing is bound to them. */
 static void drop_cache_marks(json_object *blocks)
 {
@@ -38,21 +49,46 @@ static int check_thinking(exchange_t *self, json_object *block, err_t *err)
                : err_set(err, "the thinking block is bound to a different conversation");
 }
 
+/* Only a PNG is measured: its width and height are bytes 16 to 23. */
+static int check_image(exchange_t *self, json_object *block, err_t *err)
+{
+    bytes_t data = json_bytes(json_get(block, "source"), "data");
+    bytes_t head = hash_unbase64(self->arena, (bytes_t){data.data, MIN(data.size, 32)});
+    bool is_png = head.size == 24 && memcmp(head.data + 12, "IHDR", 4) == 0;
+    for (size_t at = 16; is_png && at < head.size; at += sizeof(uint32_t)) {
+        uint32_t side;
+        memcpy(&side, head.data + at, sizeof side);
+        self->image_side_max = MAX(self->image_side_max, be32toh(side));
+    }
+    bool are_many = ++self->image_count > FEW_IMAGES_MAX;
+    uint32_t limit = are_many ? MANY_IMAGE_SIDE_MAX : IMAGE_SIDE_MAX;
+    if (self->image_side_max > limit)
+        return err_set(err,
+                       "At least one of the image dimensions exceed max allowed size%s: %u pixels",
+                       are_many ? " for many-image requests" : "", limit);
+    return 0;
+}
+
 static int check_block(exchange_t *self, json_object *block, err_t *err)
 {
     if (api_member_is(block, "type", "text") && text_is_blank(json_str(block, "text")))
         return err_set(err, "text content blocks must contain non-whitespace text");
     if (api_member_is(block, "type", "thinking"))
         return check_thinking(self, block, err);
+    if (api_member_is(block, "type", "image"))
+        return check_image(self, block, err);
     if (api_member_is(block, "type", "tool_use"))
         return api_note_call(self, json_str(block, "id"), json_str(block, "name"),
                              json_get(block, "input"), err);
     if (!api_member_is(block, "type", "tool_result"))
         return 0;
     json_object *content = json_get(block, "content");
-    for (size_t i = 0; i < json_count(content); i++)
+    for (size_t i = 0; i < json_count(content); i++) {
+        if (json_flag(block, "is_error") && !api_member_is(json_at(content, i), "type", "text"))
+            return err_set(err, "all content must be type `text` if `is_error` is true");
         if (check_block(self, json_at(content, i), err) != 0)
             return -1;
+    }
     return api_note_result(self, json_str(block, "tool_use_id"), err);
 }
 
@@ -85,17 +121,43 @@ static int check_message(exchange_t *self, json_object *message, err_t *err)
     return 0;
 }
 
+static int check_property_keys(json_object *properties, err_t *err)
+{
+    static const char legal[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-";
+    if (!json_is(properties, json_type_object))
+        return 0;
+    json_object_object_foreach (properties, key, property) {
+        (void)property;
+        if (!*key || strlen(key) > KEY_SIZE_MAX || key[strspn(key, legal)])
+            return err_set(err, "input_schema.properties: Property keys should match pattern "
+                                "'^[a-zA-Z0-9_.-]{1,64}$'");
+    }
+    return 0;
+}
+
+static int check_cache_marks(json_object *body, err_t *err)
+{
+    json_object *first = json_get(json_at(json_get(body, "system"), 0), "cache_control");
+    if (first && !api_member_is(first, "ttl", "1h") &&
+        api_member_is(json_get(body, "cache_control"), "ttl", "1h"))
+        return err_set(err, "a ttl='1h' cache_control block must not come after a ttl='5m' one");
+    return 0;
+}
+
 static int check(exchange_t *self, err_t *err)
 {
     if (json_int(self->body, "max_tokens", 0) < 1)
         return err_set(err, "max_tokens is required");
+    if (check_cache_marks(self->body, err) != 0)
+        return -1;
     json_object *tools = json_get(self->body, "tools");
     for (size_t i = 0; i < json_count(tools); i++) {
         json_object *schema = json_get(json_at(tools, i), "input_schema");
         if (json_get(schema, "oneOf") || json_get(schema, "anyOf") || json_get(schema, "allOf"))
             return err_set(err,
                            "input_schema does not support oneOf, allOf, or anyOf at the top level");
-        if (api_note_tool(self, json_str(json_at(tools, i), "name"), schema, err) != 0)
+        if (api_note_tool(self, json_str(json_at(tools, i), "name"), schema, err) != 0 ||
+            check_property_keys(json_get(schema, "properties"), err) != 0)
             return -1;
     }
     bind_to(self, json_get(self->body, "model"));
@@ -157,9 +219,19 @@ static void call(exchange_t *self, const char *id, const char *name, const char 
 
 static void end(exchange_t *self, const ending_t *ending)
 {
+    if (ending->policy) {
+        API_EVENT(self, "error", ",'error':%j", api_policy_error(self, ending->policy));
+        return;
+    }
     const char *usual = self->call_count ? "tool_use" : "end_turn";
-    API_EVENT(self, "message_delta", ",'delta':{'stop_reason':%s},'usage':{'output_tokens':%i}",
-              ending->reason ? ending->reason : usual, ending->output);
+    if (ending->refusal)
+        API_EVENT(self, "message_delta",
+                  ",'delta':{'stop_reason':'refusal','stop_details':{'type':'refusal',"
+                  "'category':'cyber','explanation':%s}},'usage':{'output_tokens':%i}",
+                  ending->refusal, ending->output);
+    else
+        API_EVENT(self, "message_delta", ",'delta':{'stop_reason':%s},'usage':{'output_tokens':%i}",
+                  ending->reason ? ending->reason : usual, ending->output);
     API_EVENT(self, "message_stop", "");
 }
 

@@ -129,8 +129,29 @@ static void call(exchange_t *self, const char *id, const char *name, const char 
     finish_item(self, &item);
 }
 
+static void refuse(exchange_t *self, const char *explanation)
+{
+    const char *id = item_id(self, "msg");
+    ITEM_ADDED(self, "{'type':'message','id':%s,'role':'assistant','content':[]}", id);
+    ITEM_DELTA(self, "refusal", "msg", "%s", explanation);
+    buf_t item = {0};
+    json_format(&item,
+                "{'type':'message','id':%s,'role':'assistant','status':'completed',"
+                "'content':[{'type':'refusal','refusal':%s}]}",
+                id, explanation);
+    finish_item(self, &item);
+}
+
 static void end(exchange_t *self, const ending_t *ending)
 {
+    if (ending->policy) {
+        API_EVENT(self, "response.failed",
+                  ",'response':{'id':'resp_scripted','status':'failed','error':%j}",
+                  api_policy_error(self, ending->policy));
+        return;
+    }
+    if (ending->refusal)
+        refuse(self, ending->refusal);
     const char *status = ending->reason ? "incomplete" : "completed";
     const char *type = arena_printf(self->arena, "response.%s", status);
     buf_t details = {0};

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "tools/mock-model/manner.h"
 
 #include <inttypes.h>
 #include <json-c/linkhash.h>
@@ -11,8 +12,9 @@
 enum { SCRIPT_SIZE_MAX = 256 * MIB };
 
 static const char *const reply_keys[] = {
-    "wait",   "thinking", "text", "chunks", "repeat",  "delay", "bash",  "calls", "usage",
-    "reason", "status",   "type", "code",   "headers", "raw",   "split", "cut",   "hang",
+    "wait",  "thinking", "text",   "chunks", "repeat",  "delay",  "bash",
+    "calls", "usage",    "reason", "status", "type",    "code",   "headers",
+    "raw",   "split",    "cut",    "hang",   "refusal", "policy",
 };
 
 /* A misspelt key would otherwise make a test pass without its fault. */
@@ -39,6 +41,11 @@ static int check_scripts(json_object *root, err_t *err)
     if (!json_is(root, json_type_object))
         return err_set(err, "a script is a list of replies");
     json_object_object_foreach (root, word, script) {
+        bool is_server = text_equal(word, SERVER_KEY);
+        if (is_server && manner_check(script, err) != 0)
+            return -1;
+        if (is_server)
+            continue;
         if (!json_is(script, json_type_array))
             return err_set(err, "the script for \"%s\" is not a list of replies", word);
         if (check_replies(script, err) != 0)
@@ -72,7 +79,7 @@ static json_object *choose_script(json_object *root, const char *first_prompt)
     if (!json_is(root, json_type_object))
         return root;
     json_object_object_foreach (root, word, script)
-        if (strstr(first_prompt, word))
+        if (strstr(first_prompt, word) && !text_equal(word, SERVER_KEY))
             return script;
     return NULL;
 }
@@ -158,8 +165,14 @@ static void stream_calls(const api_t *api, exchange_t *exchange, json_object *re
 static void stream(const api_t *api, exchange_t *exchange, json_object *reply, response_t *response)
 {
     json_object *usage = json_get(reply, "usage");
-    const ending_t ending = {json_int(usage, "input", 10), json_int(usage, "cached", 0),
-                             json_int(usage, "output", 1), json_str(reply, "reason")};
+    const ending_t ending = {
+        .input = json_int(usage, "input", exchange->tokens ? exchange->tokens : 10),
+        .cached = json_int(usage, "cached", 0),
+        .output = json_int(usage, "output", 1),
+        .reason = json_str(reply, "reason"),
+        .refusal = json_str(reply, "refusal"),
+        .policy = json_str(reply, "policy"),
+    };
     exchange->out = &response->body;
     api->begin(exchange, &ending);
     if (json_str(reply, "thinking"))
@@ -210,7 +223,9 @@ static void put_error(buf_t *out, const char *type, const char *code, const char
 
 void script_respond(script_t *self, const api_t *api, exchange_t *exchange, response_t *response)
 {
-    json_object *reply = choose_reply(self, exchange);
+    json_object *reply = exchange->has_lost_prompt
+                             ? json_parse_object(exchange->arena, "{\"text\":\"How can I help?\"}")
+                             : choose_reply(self, exchange);
     if (!reply)
         reply = json_parse_object(exchange->arena, "{\"text\":\"done\"}");
     response->status = json_int(reply, "status", 200);

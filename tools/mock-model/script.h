@@ -18,6 +18,8 @@
  *   calls     a list of {"name", "input", "id"}; an input that is a string is sent as it is
  *   usage     {"input", "cached", "output"}, in tokens; 10, 0 and 1 unless given
  *   reason    why the reply ended, in that API's words, such as "length"
+ *   refusal   ends the reply as that API's refusal, with this explanation
+ *   policy    ends the stream with a policy stop of this code, such as "cyber_policy"
  *
  * and with any of these faults:
  *
@@ -27,11 +29,37 @@
  *   split     writes the body this many bytes at a time
  *   cut       closes the connection after this many bytes of the body; true is for all but its
  *             closing events
- *   hang      the same, but leaves the connection open and silent */
+ *   hang      the same, but leaves the connection open and silent
+ *
+ * In an object of scripts, the key "$server" is no script. It gives the ways of a particular
+ * server, whose refusals use up no reply:
+ *
+ *   refuses   a list of what it answers with a 400, in a real server's words:
+ *               "summary"         of reasoning, as for an unverified organisation
+ *               "chat"            tools in Chat Completions: "use /v1/responses"
+ *               "effort"          any effort
+ *               "max_tokens"      it wants max_completion_tokens
+ *               "stream_options"  that member
+ *               "eager_input"     a tool's eager_input_streaming
+ *               "roles"           roles that do not alternate; a reply that is put in to make them
+ *                                 alternate counts as a turn
+ *               "ids"             a call's id that is not nine letters or digits
+ *               "images"          any image
+ *   afford    a 402, "can only afford N", unless the output is limited to this many tokens
+ *   tools     the most tools that it takes
+ *   context   its size in tokens, of four bytes each, by which it also counts the input. As
+ *             llama-server does, it gives the size at /props and when it refuses a longer request.
+ *   drops     true: as Ollama does, it gives the size at /api/ps once it has had a request, and
+ * takes a longer request but loses the prompt, so that its reply is "How can I help?"
+ *
+ * With any script it refuses what the real APIs do. In Messages that includes an image in an error
+ * result, a PNG of too many pixels, and an illegal name for a tool's property. */
 #pragma once
 
 #include "proto/base/map.h"
 #include "tools/mock-model/api.h"
+
+#define SERVER_KEY "$server"
 
 /* A script file. Set `path`, and leave the rest zeroed. */
 typedef struct {
