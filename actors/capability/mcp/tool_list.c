@@ -5,6 +5,7 @@
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
 
+#include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 
 enum {
     HASH_SIZE = 8,
+    PROPERTY_SIZE_MAX = 64,
     SERVER_SIZE_MAX = 40,
     WARNING_COUNT_MAX = 10,
     DESCRIPTION_SIZE_MAX = 16 * KIB
@@ -96,6 +98,19 @@ static const char *schema_error(json_object *schema)
     return NULL;
 }
 
+/* The first name of an argument that Anthropic's API refuses, or NULL. */
+static const char *illegal_property(json_object *properties)
+{
+    if (!properties)
+        return NULL;
+    json_object_object_foreach (properties, name, property) {
+        (void)property;
+        if (!*name || strlen(name) > PROPERTY_SIZE_MAX || name[strspn(name, TOOL_NAME_BYTES ".")])
+            return name;
+    }
+    return NULL;
+}
+
 /* Adds `type` and `properties`, which model APIs require and JSON Schema does not. */
 static const char *completed(arena_t *arena, json_object *schema)
 {
@@ -118,6 +133,10 @@ static const char *add_tool(tool_list_t *self, arena_t *scratch, const server_t 
     const char *error = schema_error(schema);
     if (error)
         return error;
+    const char *property = illegal_property(json_get(schema, "properties"));
+    if (property)
+        return arena_printf(scratch, "a model API refuses the name of its argument \"%s\"",
+                            text_line(scratch, property, NAME_SIZE_MAX));
 
     const char *text = completed(scratch, schema);
     const char *description = json_str(tool, "description");

@@ -106,3 +106,16 @@ Test(tool_list, a_list_is_bounded_and_so_are_the_complaints)
     ASSERT_HAS(warnings(), "past 1000 tools");
     cr_assert_lt(tool_list->warnings.count, 20);
 }
+
+Test(tool_list, a_tool_with_an_argument_whose_name_an_api_refuses_is_left_out)
+{
+    ADD_PAGE("{'tools':[{'name':'a','inputSchema':{'properties':{'ok':{},'$filter':{}}}},"
+             "{'name':'b','inputSchema':{'properties':{'page.size-max_2':{}}}},"
+             "{'name':'c','inputSchema':{'properties':{'ids[]':{}}}},"
+             "{'name':'d','inputSchema':{'properties':{%s:{}}}}]}",
+             arena_printf(test_arena(), "%065d", 0));
+
+    ASSERT_TEXT(pluck(offered(), NULL, "name"), "mcp__docs__b");
+    ASSERT_HAS(warnings(), "\"a\", since a model API refuses the name of its argument \"$filter\"");
+    ASSERT_HAS(warnings(), "ids[]");
+}
