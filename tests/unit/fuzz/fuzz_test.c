@@ -74,3 +74,8 @@ Test(fuzz, a_call_is_refused_in_words_or_fits_its_tool)
 {
     replay(&target_arguments);
 }
+
+Test(fuzz, terminal_output_becomes_the_same_plain_text_however_it_is_split)
+{
+    replay(&target_plain);
+}
