@@ -1,6 +1,7 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session/session.h"
 #include "store/home/pending_stop.h"
+#include "tools/client/format.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/signals.h"
@@ -13,10 +14,20 @@ static struct {
     bool tasks;
 } given;
 
+/* The end of a task or a subagent is logged together with its wake-up, so no state falls between.
+ */
 static bool is_at_rest(const session_t *state, const void *context)
 {
     (void)context;
-    return !state->turns.count || session_is_waiting(state);
+    bool has_work = given.tasks && (session_task_count(state) || state->subagents.count);
+    return (!state->turns.count && !has_work) || session_is_waiting(state);
+}
+
+static void tell_of_running(arena_t *arena, size_t count, const char *noun)
+{
+    if (count)
+        say(STYLE_NOTE, "%s still running; `troupe wait --tasks` waits for %s",
+            format_count(arena, count, noun), count == 1 ? "it" : "them");
 }
 
 static int run_wait(cli_t *cli)
@@ -31,8 +42,11 @@ static int run_wait(cli_t *cli)
     }
     if (!session)
         return -1;
-    return session_is_waiting(session) ? request_report(cli, session)
-                                       : cli_report_end(&session->last);
+    if (session_is_waiting(session))
+        return request_report(cli, session);
+    tell_of_running(cli->arena, session_task_count(session), "background task");
+    tell_of_running(cli->arena, session->subagents.count, "subagent");
+    return cli_report_end(&session->last);
 }
 
 const command_t command_wait = {
@@ -46,6 +60,8 @@ const command_t command_wait = {
         (const option_t[]){
             {"timeout", 0, "DUR", option_duration, &given.timeout_ms,
              "Give up after 90, 10m, 2h..."},
+            {"tasks", 0, NULL, option_flag, &given.tasks,
+             "Wait for its tasks and subagents too, and the turns they wake"},
             {0},
         },
     .run = run_wait,
