@@ -289,6 +289,16 @@ char *rule_exact(arena_t *arena, const char *tool, const char *subject)
     return arena_printf(arena, "%s(%s)", tool, text_replace(arena, subject, "*", "\\*"));
 }
 
+const char *rule_cd(arena_t *arena, const char *folder)
+{
+    const char *at = folder;
+    while (*at && (isalnum((unsigned char)*at) || strchr("_./@+-", *at)))
+        at++;
+    if (!*at)
+        return ARENA_CONCAT(arena, "cd ", folder);
+    return ARENA_CONCAT(arena, "cd '", text_replace(arena, folder, "'", "'\\''"), "'");
+}
+
 static bool is_one_of(const char *names, const char *word)
 {
     const char *slash = strrchr(word, '/');

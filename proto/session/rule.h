@@ -29,6 +29,9 @@ str_list_t rule_globs(arena_t *arena, const char *pattern, bool widely);
 /* The rule that `always` stores for this subject. */
 NEVER_NULL char *rule_exact(arena_t *arena, const char *tool, const char *subject);
 
+/* The cd that stands for a command's workdir, in rules and for people. */
+NEVER_NULL const char *rule_cd(arena_t *arena, const char *folder);
+
 /* Whether it names an interpreter and no script, as bash(python3) does, and so seems to allow any
  * script that is given as input. */
 bool rule_is_for_any_script(arena_t *arena, const char *rule);

@@ -2,6 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/session/rule.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -79,6 +80,15 @@ str_list_t format_lines(arena_t *arena, const char *text)
         text += size + (text[size] != '\0');
     }
     return lines;
+}
+
+const char *format_command(arena_t *arena, json_object *input)
+{
+    const char *command = json_str(input, "command");
+    const char *workdir = json_str(input, "workdir");
+    if (!command || !workdir || !*workdir || text_equal(workdir, "."))
+        return command;
+    return ARENA_CONCAT(arena, rule_cd(arena, workdir), " && ", command);
 }
 
 const char *format_result(arena_t *arena, const tool_finished_event_t *finished)

@@ -164,7 +164,7 @@ open_call_t *timeline_call(const timeline_t *self, const char *id)
 
 static const char *subject_of(const open_call_t *call)
 {
-    const char *command = json_str(call->input, "command");
+    const char *command = format_command(call->arena, call->input);
     const char *subject = call->title ? call->title
                           : command   ? text_replace(call->arena, command, "\n", " ⏎ ")
                                       : tool_subject(call->arena, call->name, call->input);

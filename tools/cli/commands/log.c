@@ -99,7 +99,7 @@ static const char *describe_reply_end(arena_t *arena, const event_t *event)
 static const char *describe_call(arena_t *arena, const event_t *event)
 {
     const tool_called_event_t *called = &event->tool_called;
-    const char *command = json_str(json_parse_object(arena, called->input), "command");
+    const char *command = format_command(arena, json_parse_object(arena, called->input));
     return arena_printf(arena, "%s %s %s", called->call, called->name,
                         command ? command : text_line(arena, called->input, KIB / 4));
 }

@@ -5,7 +5,9 @@
  * That is asked, unless the user has allowed those very words.
  *
  * `always` adds a rule for each part that was asked. If the rest of the line decides what one of
- * them does, as a here-document does for python3, it adds one for the whole line instead. */
+ * them does, as a here-document does for python3, it adds one for the whole line instead.
+ *
+ * A line with a workdir is shown, and granted, as `cd FOLDER && LINE`. */
 #include "actors/capability/lib/policy/line.h"
 #include "actors/capability/lib/policy/wrapper.h"
 #include "proto/base/text.h"
@@ -161,11 +163,11 @@ static void judge_command(const trial_t *self, const part_t *command)
     const char *grant =
         rule_exact(arena, "bash", command->wrapper ? command->wrapper : command->source);
     bool is_known = str_list_has(&self->policy->rules.allow, grant) ||
-                    (stands_alone(command) && is_granted(self, grant));
+                    (stands_alone(command) && !self->policy->workdir && is_granted(self, grant));
     if (ruling.decision == DECISION_ALLOW && !is_known &&
         (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
         ruling.decision = DECISION_ASK;
-    bool has_moved = !text_equal(command->folder, self->policy->workspace);
+    bool has_moved = self->policy->workdir || !text_equal(command->folder, self->policy->workspace);
     bool has_own_rule =
         stands_alone(command) && !has_moved && !rule_is_for_any_script(arena, grant);
     apply(self, ruling, command->source, has_own_rule ? grant : self->line_rule);
@@ -239,6 +241,16 @@ static void judge_parts(const trial_t *self, const char *line)
         judge_command(self, &(part_t){.source = line, .folder = self->policy->workspace});
 }
 
+/* The workdir is ruled as a cd to it, which inside the workspace needs no rule to allow it. */
+static void judge_workdir(const trial_t *self, const char *cd, bool is_inside)
+{
+    bool is_free = is_inside || self->policy->mode == MODE_AUTO;
+    ruling_t ruling = ruling_make(&self->policy->rules, "bash", &(str_list_t)LIST_ONE(&cd),
+                                  is_free ? DECISION_ALLOW : DECISION_ASK);
+    ruling.why = "it runs outside the workspace";
+    apply(self, ruling, cd, self->line_rule);
+}
+
 /* The rule for the line takes the place of those for its parts. */
 static void grant_whole_line(const trial_t *self)
 {
@@ -253,8 +265,13 @@ static void grant_whole_line(const trial_t *self)
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict)
 {
-    *verdict = (verdict_t){.detail = command};
-    const trial_t trial = {arena, self, rule_exact(arena, "bash", command), verdict};
+    place_t folder = policy_place(arena, self, self->workdir ? self->workdir : self->workspace);
+    const char *cd = rule_cd(arena, folder.name);
+    const char *line = self->workdir ? ARENA_CONCAT(arena, cd, " && ", command) : command;
+    *verdict = (verdict_t){.detail = line};
+    const trial_t trial = {arena, self, rule_exact(arena, "bash", line), verdict};
+    if (self->workdir)
+        judge_workdir(&trial, cd, folder.inside);
     judge_whole(&trial, &self->rules.deny, DECISION_DENY, command);
     judge_whole(&trial, &self->rules.ask, DECISION_ASK, command);
     /* Even where edits are free, a redirection may lead to troupe's own files. */
@@ -263,5 +280,5 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
         judge_parts(&trial, command);
     if (str_list_has(&verdict->rules, trial.line_rule))
         grant_whole_line(&trial);
-    ruling_sum_up(arena, "bash", command, verdict);
+    ruling_sum_up(arena, "bash", line, verdict);
 }

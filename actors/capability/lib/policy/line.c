@@ -384,7 +384,8 @@ static bool has_variable(const part_t *command)
 
 part_list_t line_parts(arena_t *arena, const policy_t *policy, const char *line)
 {
-    walk_t walk = {.arena = arena, .policy = policy, .folder = {policy->workspace, false}};
+    const char *start = policy->workdir ? policy->workdir : policy->workspace;
+    walk_t walk = {.arena = arena, .policy = policy, .folder = {start, false}};
     add_script(&walk, (scope_t){0}, line);
     LIST_EACH (part, &walk.parts) {
         if (part->drifts && walk.has_cd)

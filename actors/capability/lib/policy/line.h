@@ -40,7 +40,7 @@ typedef struct {
 
 typedef LIST_OF(part_t) part_list_t;
 
-/* The parts of a line that starts in the workspace. */
+/* The parts of a line that starts in the policy's workdir. */
 part_list_t line_parts(arena_t *arena, const policy_t *policy, const char *line);
 
 /* False if it plainly has no redirection to a file, which can be told without parsing it. */

@@ -17,6 +17,7 @@ typedef struct {
     const char *output;    /* the folder with the session's long results, which is free to read */
     const char *home;      /* what ~ stands for; may be NULL */
     str_list_t env;        /* the user's, whose PATH has the shell parser */
+    const char *workdir;   /* the real path in which a command starts; NULL for the workspace */
 } policy_t;
 
 /* True if a call is plainly free, so that it need not be judged. This one does not block. */
