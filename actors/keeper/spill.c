@@ -74,7 +74,7 @@ static void drop_middle(spill_t *self)
     self->size = self->head_size;
 
     char block[64 * KIB];
-    ssize_t size = snprintf(block, sizeof block, "\n[%" PRId64 " bytes were dropped here]\n",
+    ssize_t size = snprintf(block, sizeof block, "\n[%" PRId64 SPILL_NOTE_END,
                             self->total - self->head_size - (end - from));
     append(self, block, (size_t)size);
     for (; (size = pread(self->fd, block, sizeof block, from)) > 0; from += size)

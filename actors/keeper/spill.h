@@ -9,6 +9,9 @@
 /* The bytes before this offset never change. */
 enum { SPILL_HEAD_SIZE = OUTPUT_SIZE_MAX - 2 * MIB };
 
+/* The note is a newline, a bracket, the number of bytes and this. */
+#define SPILL_NOTE_END " bytes were dropped here]\n"
+
 /* A spill that is zeroed but for its path is ready for use. */
 typedef struct {
     const char *path;

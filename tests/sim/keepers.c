@@ -166,6 +166,12 @@ void keeper_remove_output(const char *path)
     (void)path;
 }
 
+bool keeper_link_output(const char *path, const char *link)
+{
+    (void)path, (void)link;
+    return true;
+}
+
 sim_effect_t keepers_effect(const char *id)
 {
     const sim_command_t *command = find(id);

@@ -1,12 +1,15 @@
 /* Tasks, and the strays that a command leaves with `&`, which both outlive their call. The log
  * says which exist and which are to be stopped; their claims say which have ended. */
 #include "actors/capability/shell/parts.h"
+#include "actors/capability/shell/printed.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
 #include <stdlib.h>
+
+enum { TAIL_SIZE = 2 * KIB };
 
 typedef struct {
     char *id;
@@ -15,6 +18,7 @@ typedef struct {
     secrets_t *keys; /* only the model keys, to redact them from the output; NULL if lost */
     bool ended;      /* it has ended, and the log does not say so yet */
     bool listed;     /* in the state that is being reconciled */
+    char *watcher;   /* the call that will tell the model of its end, or NULL */
     request_t report;
 } entry_t;
 
@@ -26,6 +30,7 @@ void background_free(void *object)
     free(entry->session);
     free(entry->logged);
     free(entry->keys);
+    free(entry->watcher);
     free(entry);
 }
 
@@ -40,7 +45,8 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
 {
     arena_t *arena = self->actor->scratch;
     const char *task = entry->logged->task;
-    const char *output = output_tail(arena, output_path(self, entry->session, task), entry->keys);
+    printed_t all = printed_after(arena, output_path(self, entry->session, task), 0);
+    const char *output = printed_tail(arena, all, entry->keys, TAIL_SIZE);
     if (*output && !entry->keys)
         output = arena_printf(arena,
                               "[Its output is left out, since the keys to mask in it are lost; "
@@ -49,11 +55,13 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
     output = output_with_losses(arena, output, claim);
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
+    /* A task_output knows nothing of a time limit or of lost output, so then a wake-up tells. */
+    const char *call = claim->cut || claim->output_error ? NULL : entry->watcher;
     return (event_t){
         EVENT_TASK_ENDED,
         .turn = entry->logged->turn,
         .task_ended = {task, status_of(claim), claim_exit(claim), output,
-                       claim->phase == CLAIM_STRAYS},
+                       claim->phase == CLAIM_STRAYS, call},
     };
 }
 
@@ -80,6 +88,22 @@ void background_review(shell_t *self, const char *id)
     entry_t *entry = map_get(self->background, id);
     if (entry)
         review(self, entry);
+}
+
+bool background_watch(shell_t *self, const char *id, const char *call)
+{
+    entry_t *entry = map_get(self->background, id);
+    if (!entry || !entry->logged->task || entry->ended)
+        return false;
+    mem_assign(&entry->watcher, call);
+    return true;
+}
+
+void background_unwatch(shell_t *self, const char *id, const char *call)
+{
+    entry_t *entry = map_get(self->background, id);
+    if (entry && text_equal(entry->watcher, call))
+        mem_assign(&entry->watcher, NULL);
 }
 
 static entry_t *entry_new(shell_t *self, const char *id, const work_t *work)
@@ -112,8 +136,9 @@ static void update(shell_t *self, const work_t *work, const background_t *logged
         review(self, entry);
 }
 
-void background_reconcile(shell_t *self, const work_t *work)
+void background_reconcile(void *state, const work_t *work)
 {
+    shell_t *self = state;
     const session_t *session = &work->session;
     LIST_EACH (logged, &session->background)
         update(self, work, logged);

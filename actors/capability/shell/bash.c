@@ -1,7 +1,11 @@
 /* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
  * starting a command, adopting one and finding that one has ended are the same code. */
+#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
+#include "actors/capability/shell/printed.h"
 #include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
@@ -14,6 +18,8 @@ enum {
     TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
     /* How often to retry a keeper that dies before it has signed its claim. */
     START_COUNT_MAX = 3,
+    /* How long a steer waits for a command, before that becomes a task. */
+    STEER_GRACE_MS = 5 * SECOND_MS,
 };
 
 /* Commands have no terminal. An editor that changes nothing makes git take its default message,
@@ -37,11 +43,14 @@ static const char read_and_run[] =
     "exec </dev/null && eval -- \"$BASH_EXECUTION_STRING\"";
 
 typedef struct {
+    shell_t *shell;
+    job_t *job;
     command_spec_t spec;
     const char *task;                                  /* if it is to run in the background */
     enum { ROW_NONE, ROW_WRITTEN, ROW_COMMITTED } row; /* in the ledger */
     int start_count;
     bool finished;
+    alarm_t steer_alarm;
 } bash_t;
 
 static int64_t limit_ms(const job_t *job, bool background)
@@ -75,9 +84,31 @@ static void set_environment(command_spec_t *spec, const job_t *job, arena_t *are
         command_spec_default(spec, *variable, arena);
 }
 
+/* The real path of the call's folder. One that cannot be followed is given as it is, and so cannot
+ * be entered either. */
+static const char *folder_of(const job_t *job)
+{
+    const char *workdir = json_str(job->input, "workdir");
+    if (!workdir || !*workdir)
+        return job->policy.workspace;
+    const char *path = resolve_tilde(job->arena, job->policy.home, workdir);
+    if (*path != '/')
+        path = ARENA_CONCAT(job->arena, job->policy.workspace, "/", path);
+    const char *real = resolve_real(job->arena, "/", path, &(err_t){0});
+    return real ? real : path;
+}
+
 static void judge(job_t *job, verdict_t *verdict)
 {
     const char *command = json_str(job->input, "command");
+    const char *folder = folder_of(job);
+    job->policy.workdir = text_equal(folder, job->policy.workspace) ? NULL : folder;
+    err_t err;
+    if (job->policy.workdir && !file_real_folder(job->arena, folder, &err)) {
+        const char *reason = arena_printf(job->arena, "The command could not start: %s.", err.text);
+        *verdict = (verdict_t){DECISION_FAIL, .reason = reason};
+        return;
+    }
     policy_judge_command(job->arena, &job->policy, command, verdict);
     const char *refusal =
         verdict->decision < DECISION_FAIL ? overwrite_refusal(job, command) : NULL;
@@ -85,17 +116,23 @@ static void judge(job_t *job, verdict_t *verdict)
         *verdict = (verdict_t){DECISION_FAIL, .reason = refusal};
 }
 
+static void release(void *object)
+{
+    alarm_cancel(&((bash_t *)object)->steer_alarm);
+}
+
 static void run(void *state, job_t *job)
 {
     shell_t *self = state;
     arena_t *arena = job->arena;
     assert(!job->own); /* a call is run once in each instance */
-    bash_t *bash = job->own = arena_alloc(arena, sizeof *bash);
+    bash_t *bash = job->own = arena_adopt(arena, arena_alloc(arena, sizeof *bash), release);
+    *bash = (bash_t){.shell = self, .job = job};
     if (json_flag(job->input, "background"))
         bash->task = session_task_of_call(arena, job->call);
     const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
     bash->spec = (command_spec_t){
-        .folder = job->policy.workspace,
+        .folder = folder_of(job),
         .output = arena_strdup(arena, output),
         .limit_ms = limit_ms(job, bash->task),
         .umask = job->secrets.umask,
@@ -138,18 +175,18 @@ static bool begin(shell_t *self, job_t *job)
     return false;
 }
 
-static void announce_task(job_t *job, const claim_t *claim)
+static void announce_task(job_t *job, const claim_t *claim, const char *opening)
 {
-    const bash_t *bash = job->own;
+    const char *task = session_task_of_call(job->arena, job->call);
     event_t started = {
         EVENT_TASK_STARTED,
-        .task_started = {bash->task, job->call, json_str(job->input, "command"), claim->child},
+        .task_started = {task, job->call, json_str(job->input, "command"), claim->child},
     };
     const char *output = arena_printf(
         job->arena,
-        "Started task %s (pid %d). You get a message when it ends; until then task_output shows "
-        "what it has printed, and task_kill ends it.",
-        bash->task, claim->child);
+        "%s task %s (pid %d). You get a message when it ends. task_output shows what it has "
+        "printed and can wait for it, and task_kill ends it.",
+        opening, task, claim->child);
     job_finish(job, &started, (tool_finished_event_t){.status = RESULT_OK, .output = output});
 }
 
@@ -162,7 +199,48 @@ static result_t status_of(const claim_t *claim)
     return claim_succeeded(claim) ? RESULT_OK : RESULT_ERROR;
 }
 
-static const char *result_text(const job_t *job, const claim_t *claim)
+static bool is_only_cd(const char *command)
+{
+    command += strspn(command, " \t\n");
+    bool is_cd = text_equal(command, "cd") || text_starts(command, "cd ");
+    return is_cd && text_is_blank(strpbrk(command, ";&|\n"));
+}
+
+/* Whether the model has tried a program that it knows from another agent. */
+static bool lacks_apply_patch(const job_t *job, printed_t printed)
+{
+    return strstr(json_str(job->input, "command"), "apply_patch") &&
+           strstr(printed_text(job->arena, printed, NULL, RESULT_SIZE_MAX, NULL),
+                  "apply_patch: command not found");
+}
+
+/* The lines in brackets that follow the output. */
+static const char *remarks_on(const job_t *job, const claim_t *claim, const char *outcome,
+                              printed_t printed)
+{
+    arena_t *arena = job->arena;
+    const char *text = output_with_losses(arena, "", claim);
+    if (status_of(claim) == RESULT_UNKNOWN)
+        return output_with_remark(arena, text, OUTCOME_UNKNOWN);
+    if (job->typed)
+        return text;
+    if (claim->phase == CLAIM_STRAYS)
+        text = output_with_remark(arena, text,
+                                  "A process that this command started is still running.");
+    if (lacks_apply_patch(job, printed))
+        text = output_with_remark(arena, text, "There is no apply_patch here. Use edit or write.");
+    if (claim->cut == CUT_TIMED_OUT)
+        outcome = ARENA_CONCAT(arena, outcome, " Give a longer timeout, or set background.");
+    if (!claim_succeeded(claim))
+        return output_with_remark(arena, text, outcome);
+    if (is_only_cd(json_str(job->input, "command")))
+        return output_with_remark(arena, text,
+                                  "Each call is a new shell, so this cd has no effect on the next. "
+                                  "Give workdir with the command instead.");
+    return text;
+}
+
+static const char *result_text(shell_t *self, const job_t *job, const claim_t *claim)
 {
     const command_spec_t *spec = &((const bash_t *)job->own)->spec;
     arena_t *arena = job->arena;
@@ -171,11 +249,16 @@ static const char *result_text(const job_t *job, const claim_t *claim)
     if (claim_failed_to_start(claim))
         return outcome;
 
-    const char *text = output_clipped(arena, spec->output, claim->output_size, &job->secrets);
-    text = output_with_losses(arena, text, claim);
-    if (status_of(claim) == RESULT_UNKNOWN)
-        return output_with_remark(arena, text, OUTCOME_UNKNOWN);
-    return claim_succeeded(claim) || job->typed ? text : output_with_remark(arena, text, outcome);
+    printed_t printed = printed_after(arena, spec->output, 0);
+    const char *remarks = remarks_on(job, claim, outcome, printed);
+    size_t size_max = job->room - (*remarks ? strlen(remarks) + 1 : 0);
+    bool is_cut = false;
+    const char *text = job->typed ? output_as_printed(job, spec->output, size_max, &is_cut)
+                                  : printed_text(arena, printed, &job->secrets, size_max, &is_cut);
+    if (is_cut)
+        commands_keep_output(self, job->id);
+    bool needs_newline = *remarks && *text && !text_ends(text, "\n");
+    return ARENA_CONCAT(arena, text, needs_newline ? "\n" : "", remarks);
 }
 
 /* True once the job has its result. */
@@ -189,12 +272,12 @@ static bool step(shell_t *self, job_t *job)
         keeper_stop(self->keepers, job->id);
 
     if (bash->task && claim.child && !job->cancelled && claim.cut != CUT_STOPPED)
-        announce_task(job, &claim);
+        announce_task(job, &claim, "Started");
     else if (claim_has_ended(&claim))
         job_finish(job, NULL,
                    (tool_finished_event_t){
                        .status = status_of(&claim),
-                       .output = result_text(job, &claim),
+                       .output = result_text(self, job, &claim),
                        .exit = claim_exit(&claim),
                        .strays = claim.phase == CLAIM_STRAYS,
                    });
@@ -230,10 +313,43 @@ void bash_discard(shell_t *self, const char *id)
         keeper_stop(self->keepers, id);
     /* The output goes first: the claim and the row are what lead a later instance to it. */
     const char *dot = strrchr(id, '.');
-    if (dot)
+    if (dot && !commands_output_is_kept(self, id))
         output_tidy(arena, output_path(self, arena_copy(arena, id, (size_t)(dot - id)), dot + 1));
     keeper_remove(self->keepers, id);
     commands_remove(self, id);
+}
+
+/* Makes a task of a command that a steer has waited for. All that counts is the one report of the
+ * task and the result: until the log has that, a successor still finds a foreground command. */
+static void move_to_background(void *context)
+{
+    bash_t *bash = context;
+    shell_t *self = bash->shell;
+    job_t *job = bash->job;
+    if (bash->finished || job->cancelled)
+        return;
+    claim_t claim = commands_inspect(self, job->id, true, false);
+    const char *link = output_path(self, job->session, session_task_of_call(job->arena, job->call));
+    if (claim.phase != CLAIM_RUNNING || !claim.child || claim.cut ||
+        !commands_keep_output(self, job->id) || !keeper_link_output(bash->spec.output, link))
+        return;
+    bash->finished = true;
+    announce_task(job, &claim,
+                  arena_printf(job->arena,
+                               "The user has sent a message, and the command has not finished. It "
+                               "goes on, still with its timeout of %g s, as",
+                               (double)bash->spec.limit_ms / SECOND_MS));
+}
+
+/* A command with calls after it stays in the foreground, since they may count on its end. */
+static void update(void *state, job_t *job, const session_t *session)
+{
+    shell_t *self = state;
+    bash_t *bash = job->own;
+    bool may_move = !bash->task && !job->typed && session->calls.count == 1 &&
+                    session->background.count < TASK_COUNT_MAX;
+    if (session->run.steered && may_move && !alarm_is_set(&bash->steer_alarm))
+        peer_after(self->actor->peer, &bash->steer_alarm, STEER_GRACE_MS, move_to_background, bash);
 }
 
 static void cancel(void *state, job_t *job)
@@ -248,4 +364,5 @@ static void drop(void *state, job_t *job)
         bash_discard(self, job->id);
 }
 
-const tool_ops_t bash_tool = {.judge = judge, .run = run, .cancel = cancel, .drop = drop};
+const tool_ops_t bash_tool = {
+    .judge = judge, .run = run, .update = update, .cancel = cancel, .drop = drop};

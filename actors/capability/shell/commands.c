@@ -1,7 +1,10 @@
 /* The shell's ledger: a row `command/ID` for each command, from before its keeper starts until the
  * log is done with it. A claim is not synced, and may be deleted; the row keeps what must outlast
- * that. While a claim exists it has the last word, so a lost ledger changes no result. */
+ * that. While a claim exists it has the last word, so a lost ledger changes no result. A
+ * task_output that waits has a row too, with nothing but its deadline. */
 #include "actors/capability/shell/parts.h"
+
+#include <sys/param.h>
 
 #define PREFIX "command/"
 
@@ -12,7 +15,9 @@
     F(int64, cut,          OPTIONAL) \
     F(int64, ending,       OPTIONAL) \
     F(int64, code,         OPTIONAL) \
-    F(int64, output_error, OPTIONAL)
+    F(int64, output_error, OPTIONAL) \
+    F(flag,  keeps_output, OPTIONAL) \
+    F(int64, deadline,     OPTIONAL)
 /* clang-format on */
 PRIVATE_RECORD(command, COMMAND_FIELDS);
 
@@ -54,12 +59,52 @@ claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bo
     /* A foreground command's outcome is not worth a sync: the log is about to have it. */
     bool ended = is_task && claim_has_ended(&claim);
     if (claim.child && (!row.child || (ended && !row.ended)) && has_room(self)) {
-        row = ended ? (command_t){claim.child,  true,       claim.cut,
-                                  claim.ending, claim.code, claim.output_error}
-                    : (command_t){.child = claim.child};
+        if (ended)
+            row = (command_t){claim.child,
+                              true,
+                              claim.cut,
+                              claim.ending,
+                              claim.code,
+                              claim.output_error,
+                              .keeps_output = row.keeps_output};
+        row.child = claim.child;
         store_put(store, key_of(self, id), &kind_command, &row);
     }
     return claim;
+}
+
+static command_t row_of(shell_t *self, const char *id)
+{
+    command_t row;
+    store_get(self->actor->store, key_of(self, id), &kind_command, &row, self->actor->scratch);
+    return row;
+}
+
+bool commands_keep_output(shell_t *self, const char *id)
+{
+    command_t row = row_of(self, id);
+    if (!row.keeps_output && has_room(self)) {
+        row.keeps_output = true;
+        store_put(self->actor->store, key_of(self, id), &kind_command, &row);
+    }
+    return row.keeps_output;
+}
+
+bool commands_output_is_kept(shell_t *self, const char *id)
+{
+    return row_of(self, id).keeps_output;
+}
+
+int64_t commands_time_left(shell_t *self, const char *id, int64_t wait_ms)
+{
+    int64_t now_ms = self->actor->peer->wall_ms;
+    command_t row = row_of(self, id);
+    if (row.deadline)
+        return MIN(row.deadline - now_ms, wait_ms);
+    row.deadline = now_ms + wait_ms;
+    if (has_room(self))
+        store_put(self->actor->store, key_of(self, id), &kind_command, &row);
+    return wait_ms;
 }
 
 void commands_remove(shell_t *self, const char *id)

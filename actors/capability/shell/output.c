@@ -1,6 +1,7 @@
-/* A command's output file, as text for a result or a task's end, live for followers, and in pages
- * for a client. */
+/* A command's output file as it was printed: for the user's own command, live for followers, and
+ * in pages for a client. What the model is shown comes from printed.c. */
 #include "actors/capability/shell/parts.h"
+#include "actors/capability/shell/printed.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
@@ -10,9 +11,6 @@
 #include <string.h>
 
 enum {
-    /* Leaves room in a clipped result for the remarks. */
-    TEXT_SIZE_MAX = RESULT_SIZE_MAX - 512,
-    TAIL_SIZE = 2 * KIB,
     SAMPLE_SIZE = 8 * KIB,
     SAMPLE_INTERVAL_MS = 100,
     QUIET_INTERVAL_MAX_MS = 400,
@@ -25,36 +23,33 @@ const char *output_path(shell_t *self, const char *session, const char *name)
     return arena_printf(arena, "%s/%s", home_output(arena, self->actor->home, session), name);
 }
 
+/* A key that an escape splits shows only in plain text, which then takes the place of the bytes. */
 static bytes_t presentable(arena_t *arena, bytes_t raw, const secrets_t *secrets)
 {
     const char *text = redact_bytes(arena, secrets, raw);
+    const char *plain = plain_text(arena, (bytes_t){text, strlen(text)}).data;
+    const char *masked = redact_keys(arena, secrets, plain);
+    text = text_equal(masked, plain) ? text : masked;
     return (bytes_t){text, strlen(text)};
 }
 
 /* This and the functions below read more than they keep, so that no cut falls inside a key. */
-static bool read_head(arena_t *arena, const char *path, excerpt_t *head)
+const char *output_as_printed(const job_t *job, const char *path, size_t size_max, bool *is_cut)
 {
-    *head = keeper_read_output(arena, path, 0, RESULT_SIZE_MAX);
-    return head->file_size <= RESULT_SIZE_MAX &&
-           presentable(arena, head->bytes, NULL).size <= RESULT_SIZE_MAX;
-}
-
-const char *output_clipped(arena_t *arena, const char *path, int64_t total,
-                           const secrets_t *secrets)
-{
-    excerpt_t head;
-    if (read_head(arena, path, &head))
-        return presentable(arena, head.bytes, secrets).data;
-    excerpt_t tail = keeper_read_output(arena, path, -TEXT_SIZE_MAX, TEXT_SIZE_MAX);
-    return clip_ends(arena, presentable(arena, head.bytes, secrets),
-                     presentable(arena, tail.bytes, secrets),
-                     total > tail.file_size ? total : tail.file_size, path, TEXT_SIZE_MAX);
+    arena_t *arena = job->arena;
+    excerpt_t head = keeper_read_output(arena, path, 0, RESULT_SIZE_MAX);
+    bytes_t start = presentable(arena, head.bytes, &job->secrets);
+    *is_cut = head.file_size > RESULT_SIZE_MAX || start.size > size_max;
+    if (!*is_cut)
+        return start.data;
+    excerpt_t tail = keeper_read_output(arena, path, -RESULT_SIZE_MAX, RESULT_SIZE_MAX);
+    return clip_ends(arena, start, presentable(arena, tail.bytes, &job->secrets),
+                     printed_after(arena, path, 0).end, path, size_max);
 }
 
 void output_tidy(arena_t *arena, const char *path)
 {
-    excerpt_t head;
-    if (read_head(arena, path, &head))
+    if (keeper_read_output(arena, path, 0, 0).file_size <= RESULT_SIZE_MAX)
         keeper_remove_output(path);
 }
 
@@ -64,12 +59,6 @@ static const char *last_of(arena_t *arena, bytes_t raw, const secrets_t *secrets
     if (text.size <= size_max)
         return text.data;
     return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - size_max));
-}
-
-const char *output_tail(arena_t *arena, const char *path, const secrets_t *secrets)
-{
-    excerpt_t raw = keeper_read_output(arena, path, -2 * TAIL_SIZE, 2 * TAIL_SIZE);
-    return last_of(arena, raw.bytes, secrets, TAIL_SIZE);
 }
 
 const char *output_with_remark(arena_t *arena, const char *text, const char *remark)
@@ -85,14 +74,6 @@ const char *output_with_losses(arena_t *arena, const char *text, const claim_t *
     return output_with_remark(
         arena, text,
         arena_printf(arena, "Some output could not be saved: %s.", strerror(claim->output_error)));
-}
-
-/* The size without a last character that lacks its end. */
-static size_t whole_size(bytes_t bytes)
-{
-    size_t last = bytes.size ? text_floor(bytes.data, bytes.size - 1) : 0;
-    bool leads = (bytes.data[last] & 0xc0) == 0xc0;
-    return leads && !text_is_valid(bytes.data + last, bytes.size - last) ? last : bytes.size;
 }
 
 /* A running command's file is sampled on a timer, so that the cost does not depend on how much the
@@ -115,7 +96,7 @@ static void sample(void *context)
         keeper_read_output(actor->scratch, self->path, -2 * SAMPLE_SIZE, 2 * SAMPLE_SIZE);
     if (raw.file_size != self->size) {
         self->size = raw.file_size;
-        raw.bytes.size = whole_size(raw.bytes);
+        raw.bytes.size = printed_whole_size(raw.bytes);
         raw.bytes.size = redact_safe_size(&job->secrets, raw.bytes);
         const char *text = last_of(actor->scratch, raw.bytes, &job->secrets, SAMPLE_SIZE);
         event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {job->call, self->size, text}};
@@ -158,7 +139,7 @@ void output_on_read(void *state, const envelope_t *in)
                                         asked->offset, last ? OUTPUT_SIZE_MAX : PAGE_SIZE);
     const char *id = shell_id(self, asked->session, session_call_of_task(arena, asked->task));
     if (asked->offset + (int64_t)page.bytes.size < page.file_size || map_get(self->background, id))
-        page.bytes.size = whole_size(page.bytes);
+        page.bytes.size = printed_whole_size(page.bytes);
 
     int64_t next = asked->offset + (int64_t)page.bytes.size;
     output_msg_t output = {.next = next > SPILL_HEAD_SIZE ? OUTPUT_SIZE_MAX : next};

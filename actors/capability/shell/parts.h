@@ -22,6 +22,14 @@ void commands_remove(shell_t *self, const char *id);
  * begun, a claim that is over, with the saved outcome or else as lost. */
 claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task);
 
+/* Whether the command's output outlasts its call, since a result or a task refers to the file. The
+ * first fails on a full disk. */
+bool commands_keep_output(shell_t *self, const char *id);
+bool commands_output_is_kept(shell_t *self, const char *id);
+
+/* What is left of a call's wait, which began when this was first asked, in any instance. */
+int64_t commands_time_left(shell_t *self, const char *id, int64_t wait_ms);
+
 /* The ids that have a row or a claim. One that has both comes twice. */
 str_list_t commands_list(shell_t *self);
 
@@ -39,27 +47,27 @@ void bash_discard(shell_t *self, const char *id);
 const char *overwrite_refusal(const job_t *job, const char *command);
 
 /* background.c: tasks and strays, from their call's result to their own end. */
-void background_reconcile(shell_t *self, const work_t *work);
+void background_reconcile(void *state, const work_t *work);
 void background_review(shell_t *self, const char *id);
 void background_free(void *object);
 
-/* task_tools.c: calls of `task_output` and `task_kill`. */
-void task_tools_reconcile(shell_t *self, const session_t *session);
+/* Says that this call will tell the model if the task ends, so that no wake-up need. False if the
+ * task has ended already, though the log may not say so yet. */
+bool background_watch(shell_t *self, const char *id, const char *call);
+void background_unwatch(shell_t *self, const char *id, const char *call);
 
 /* output.c: what commands have printed. `name` is a call's id, or for a task the task's. */
 NEVER_NULL const char *output_path(shell_t *self, const char *session, const char *name);
 
-/* Text that fits a result, without the keys: all of it, or else its ends. `total` is how
- * much was printed, if that is known. */
-NEVER_NULL const char *output_clipped(arena_t *arena, const char *path, int64_t total,
-                                      const secrets_t *secrets);
-NEVER_NULL const char *output_tail(arena_t *arena, const char *path, const secrets_t *secrets);
+/* For the user's own command: text that fits a result, as it was printed but for the keys. */
+NEVER_NULL const char *output_as_printed(const job_t *job, const char *path, size_t size_max,
+                                         bool *is_cut);
 
 /* Sends the end of a command's output to the registry until the job ends. The first sample is late
  * enough that a short command has none. */
 void output_show_live(shell_t *self, job_t *job, const char *path);
 
-/* Deletes the file, unless a result that was clipped points to it. */
+/* Deletes the file, unless it is too long for any result. */
 void output_tidy(arena_t *arena, const char *path);
 
 /* The text, and on a line of its own a remark in brackets. */

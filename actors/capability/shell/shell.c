@@ -10,12 +10,6 @@ static const tool_ops_t *const tools[] = {
 #include "proto/wire/tools.def"
 };
 
-static void on_work(void *state, const work_t *work)
-{
-    background_reconcile(state, work);
-    task_tools_reconcile(state, &work->session);
-}
-
 /* The `bash` job with this id, if this instance has run it. A call from another boot is never
  * run. */
 static job_t *running_job(shell_t *self, const char *id)
@@ -28,9 +22,11 @@ static void on_caught_up(void *state)
 {
     shell_t *self = state;
     str_list_t ids = commands_list(self);
-    LIST_EACH (id, &ids)
-        if (!running_job(self, *id) && !map_get(self->background, *id))
+    LIST_EACH (id, &ids) {
+        const job_t *job = capability_job(self->capability, *id);
+        if (!(job && job->own) && !map_get(self->background, *id))
             bash_discard(self, *id);
+    }
 }
 
 static void on_keeper_change(void *state, const char *id)
@@ -67,7 +63,7 @@ static void *start(actor_t *actor, err_t *err)
     static const capability_ops_t ops = {
         .role = ROLE_SHELL,
         .tools = tools,
-        .on_work = on_work,
+        .on_work = background_reconcile,
         .on_caught_up = on_caught_up,
     };
     shell_t *self = mem_alloc(sizeof *self);

@@ -1,17 +1,38 @@
-/* `task_output` and `task_kill`. The registry knows the tasks, and a kill is an event in its log,
- * which background.c obeys: so both calls can safely be run again after a crash. */
+/* `task_output` and `task_kill`. The registry knows the tasks, a kill is an event in its log, and
+ * how far the model has read a task's output is logged with the result that shows it. So both calls
+ * can safely be run again after a crash. */
 #include "actors/capability/shell/parts.h"
+#include "actors/capability/shell/until.h"
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+enum {
+    WAIT_MAX_S = 3600,
+    SEARCH_INTERVAL_MS = 100,
+    SHOWN_SIZE_MAX = 200, /* of a command in the list, and of the line that matched */
+};
 
 typedef struct {
     shell_t *shell;
     job_t *job;
-    const char *task; /* as the model wrote it */
-    bool kills;
+    const char *task; /* as the model wrote it; "" to list them all */
     request_t request;
+    task_row_t row; /* once the registry has answered */
+    bool finished;
+    buf_t list;
+
+    int64_t wait_ms;
+    int64_t due_ms; /* on the steady clock */
+    alarm_t alarm;
+    bool steered;
+    until_t until; /* a worker's while it is `searching` */
+    bool searching;
 } task_call_t;
 
 static void ask(task_call_t *self, const msg_t *msg, receive_fn *on_reply)
@@ -19,11 +40,35 @@ static void ask(task_call_t *self, const msg_t *msg, receive_fn *on_reply)
     peer_ask(self->shell->actor->peer, &self->request, NAME_REGISTRY, msg, NULL, on_reply, self);
 }
 
-static void finish_unknown(job_t *job, const char *task)
+/* The id of the task's command. */
+static const char *command_id(const task_call_t *self)
 {
-    job_finish_with(job, RESULT_ERROR,
-                    "This session has no task \"%s\". Give the id that bash returned, such as t3.",
-                    text_line(job->arena, task, NAME_SIZE_MAX));
+    return shell_id(self->shell, self->job->session,
+                    session_call_of_task(self->shell->actor->scratch, self->task));
+}
+
+static void finish(task_call_t *self, tool_finished_event_t result)
+{
+    self->finished = true;
+    alarm_cancel(&self->alarm);
+    request_cancel(&self->request);
+    background_unwatch(self->shell, command_id(self), self->job->call);
+    job_finish(self->job, NULL, result);
+}
+
+static void finish_with(task_call_t *self, result_t status, const char *output)
+{
+    finish(self, (tool_finished_event_t){.status = status, .output = output});
+}
+
+static void finish_unknown(task_call_t *self)
+{
+    arena_t *arena = self->job->arena;
+    finish_with(self, RESULT_ERROR,
+                arena_printf(arena,
+                             "This session has no task \"%s\". Give the id that bash returned, "
+                             "such as t3; task_output with no `task` lists them.",
+                             text_line(arena, self->task, NAME_SIZE_MAX)));
 }
 
 static const char *state_of(arena_t *arena, const task_row_t *row)
@@ -37,99 +82,274 @@ static const char *state_of(arena_t *arena, const task_row_t *row)
                         row->status == TASK_LOST ? "lost, and how it ended is unknown" : "killed");
 }
 
-static void finish(task_call_t *self, const task_row_t *row)
+/* Asks for the rows of one task or of all. */
+static void ask_rows(task_call_t *self, int64_t after, receive_fn *on_reply)
 {
-    job_t *job = self->job;
-    const char *state = state_of(job->arena, row);
-    if (self->kills) {
-        job_finish_with(job, RESULT_OK, "%s", state);
-        return;
-    }
-    const char *path = output_path(self->shell, job->session, row->task);
-    const char *output = output_clipped(job->arena, path, 0, &job->secrets);
-    job_finish_with(job, RESULT_OK, "%s %s%s", state,
-                    *output ? "Its output:\n" : "It has printed nothing.", output);
+    list_tasks_msg_t query = {self->job->session, *self->task ? self->task : NULL, after};
+    ask(self, &(msg_t){MSG_LIST_TASKS, .list_tasks = query}, on_reply);
 }
 
-static void on_listed(void *context, const envelope_t *in)
+/* Takes the task's row from the registry's reply, or else finishes the call. */
+static bool take_row(task_call_t *self, const msg_t *reply)
+{
+    const task_row_t *row =
+        reply->type == MSG_TASKS && reply->tasks.tasks.count ? reply->tasks.tasks.items : NULL;
+    if (reply->type == MSG_REFUSED && reply->refused.code != REFUSAL_UNKNOWN)
+        finish_with(self, RESULT_ERROR, reply->refused.reason);
+    else if (!row || !text_equal(row->task, self->task))
+        finish_unknown(self);
+    else
+        self->row = *(task_row_t *)record_copy(self->job->arena, &kind_task_row, row);
+    return !self->finished;
+}
+
+static void release(void *object)
+{
+    task_call_t *self = object;
+    request_cancel(&self->request);
+    alarm_cancel(&self->alarm);
+    buf_free(&self->list);
+    free(self->until.line);
+    free(self->until.error);
+}
+
+static const char *task_of(const job_t *job)
+{
+    const char *task = json_str(job->input, "task");
+    return task ? task : "";
+}
+
+static void judge(job_t *job, verdict_t *verdict)
+{
+    *verdict = ruling_judge_free(job->arena, &job->policy.rules, job->name, task_of(job));
+}
+
+static void cancel(void *state, job_t *job)
+{
+    (void)state;
+    finish_with(job->own, RESULT_CANCELLED, "This call was stopped before it finished.");
+}
+
+/* NULL if the call has been finished instead. */
+static task_call_t *begin(shell_t *shell, job_t *job)
+{
+    task_call_t *self = arena_alloc(job->arena, sizeof *self);
+    *self = (task_call_t){.shell = shell, .job = job, .task = task_of(job)};
+    job->own = arena_adopt(job->arena, self, release);
+    if (job->cancelled)
+        cancel(shell, job);
+    else if (*self->task && !name_is_valid(self->task))
+        finish_unknown(self);
+    return self->finished ? NULL : self;
+}
+
+/* task_kill. It returns once the task is gone, so that the next call finds its port or lock free.
+ */
+
+static void on_killed_row(void *context, const envelope_t *in)
 {
     task_call_t *self = context;
-    const task_row_t *row = NULL;
-    if (in->msg.type == MSG_TASKS && in->msg.tasks.tasks.count)
-        row = in->msg.tasks.tasks.items;
-
-    if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_UNKNOWN)
-        job_finish_with(self->job, RESULT_ERROR, "%s", in->msg.refused.reason);
-    else if (!row || !text_equal(row->task, self->task))
-        finish_unknown(self->job, self->task);
-    /* A kill returns once the task is gone, so that the next call finds its port or lock free. */
-    else if (!self->kills || row->status != TASK_RUNNING)
-        finish(self, row);
-}
-
-static void list(task_call_t *self)
-{
-    ask(self, &(msg_t){MSG_LIST_TASKS, .list_tasks = {self->job->session, self->task, 0}},
-        on_listed);
+    if (take_row(self, &in->msg) && self->row.status != TASK_RUNNING)
+        finish_with(self, RESULT_OK, state_of(self->job->arena, &self->row));
 }
 
 static void on_kill_logged(void *context, const envelope_t *in)
 {
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code != REFUSAL_UNKNOWN &&
         in->msg.refused.code != REFUSAL_STALE)
-        on_listed(context, in);
+        on_killed_row(context, in);
     else
-        list(context);
+        ask_rows(context, 0, on_killed_row);
 }
 
-static void cancel_request(void *object)
+static void run_kill(void *state, job_t *job)
 {
-    request_cancel(&((task_call_t *)object)->request);
+    task_call_t *self = begin(state, job);
+    if (self)
+        ask(self, &(msg_t){MSG_KILL_TASK, .kill_task = {job->session, self->task}}, on_kill_logged);
 }
 
-static void judge(job_t *job, verdict_t *verdict)
-{
-    *verdict =
-        ruling_judge_free(job->arena, &job->policy.rules, job->name, json_str(job->input, "task"));
-}
-
-static void cancel(void *state, job_t *job)
+static void update_kill(void *state, job_t *job, const session_t *session)
 {
     (void)state;
-    job_finish_with(job, RESULT_CANCELLED, "This call was stopped before it finished.");
+    task_call_t *self = job->own;
+    if (!session_task(session, self->task))
+        ask_rows(self, 0, on_killed_row);
 }
 
-static void run(void *state, job_t *job)
-{
-    task_call_t *task_call = arena_alloc(job->arena, sizeof *task_call);
-    *task_call = (task_call_t){.shell = state,
-                               .job = job,
-                               .task = json_str(job->input, "task"),
-                               .kills = text_equal(job->name, "task_kill")};
-    job->own = arena_adopt(job->arena, task_call, cancel_request);
-    if (job->cancelled)
-        cancel(state, job);
-    else if (!name_is_valid(task_call->task))
-        finish_unknown(job, task_call->task);
-    else if (task_call->kills)
-        ask(task_call, &(msg_t){MSG_KILL_TASK, .kill_task = {job->session, task_call->task}},
-            on_kill_logged);
-    else
-        list(task_call);
-}
+const tool_ops_t task_kill_tool = {
+    .judge = judge, .run = run_kill, .update = update_kill, .cancel = cancel};
 
-const tool_ops_t task_output_tool = {.judge = judge, .run = run, .cancel = cancel};
-const tool_ops_t task_kill_tool = {.judge = judge, .run = run, .cancel = cancel};
+/* task_output with no task. */
 
-void task_tools_reconcile(shell_t *self, const session_t *session)
+static void on_page(void *context, const envelope_t *in)
 {
-    LIST_EACH (call, &session->calls) {
-        if (!text_equal(call->name, "task_kill"))
-            continue;
-        const job_t *job =
-            capability_job(self->capability, shell_id(self, session->id, call->call));
-        task_call_t *task_call = job ? job->own : NULL;
-        if (task_call && name_is_valid(task_call->task) && !session_task(session, task_call->task))
-            list(task_call);
+    task_call_t *self = context;
+    arena_t *scratch = self->shell->actor->scratch;
+    if (in->msg.type != MSG_TASKS) {
+        take_row(self, &in->msg);
+        return;
     }
+    LIST_EACH (row, &in->msg.tasks.tasks)
+        buf_printf(&self->list, "%s Its command: %s\n", state_of(scratch, row),
+                   text_line(scratch, row->command, SHOWN_SIZE_MAX));
+    if (in->msg.tasks.next)
+        ask_rows(self, in->msg.tasks.next, on_page);
+    else
+        finish_with(self, RESULT_OK,
+                    self->list.size ? self->list.data : "This session has no tasks.");
 }
+
+/* task_output of one task. */
+
+static printed_t printed_since(const task_call_t *self, int64_t position)
+{
+    shell_t *shell = self->shell;
+    return printed_after(shell->actor->scratch, output_path(shell, self->job->session, self->task),
+                         position);
+}
+
+/* Why the wait for a task that still runs is over. */
+static const char *wait_outcome(const task_call_t *self)
+{
+    arena_t *arena = self->job->arena;
+    if (self->row.status != TASK_RUNNING)
+        return "";
+    if (self->until.line)
+        return arena_printf(arena, " `until` matched: \"%s\".",
+                            text_line(arena, self->until.line, SHOWN_SIZE_MAX));
+    if (!self->wait_ms)
+        return "";
+    if (self->steered)
+        return " The wait was cut short, since the user has sent a message.";
+    return arena_printf(arena, " It has not %s within %g s.",
+                        self->until.pattern ? "matched `until`" : "ended",
+                        (double)self->wait_ms / SECOND_MS);
+}
+
+static void show_output(task_call_t *self)
+{
+    job_t *job = self->job;
+    const char *state =
+        ARENA_CONCAT(job->arena, state_of(job->arena, &self->row), wait_outcome(self));
+    const char *heading = self->row.seen ? " Its new output:\n" : " Its output:\n";
+    printed_t printed = printed_since(self, self->row.seen);
+    printed.grows = self->row.status == TASK_RUNNING;
+    const char *text = printed_text(job->arena, printed, &job->secrets,
+                                    job->room - strlen(state) - strlen(heading), NULL);
+    if (!*text && self->row.seen)
+        heading = arena_printf(job->arena, " It has printed nothing new. All of it is in %s",
+                               printed.path);
+    else if (!*text)
+        heading = " It has printed nothing.";
+    finish(self, (tool_finished_event_t){.status = RESULT_OK,
+                                         .output = ARENA_CONCAT(job->arena, state, heading, text),
+                                         .task = self->task,
+                                         .seen = printed.end});
+}
+
+static void look(void *context);
+
+/* Finishes the call, or has it look again later. */
+static void decide(task_call_t *self)
+{
+    peer_t *peer = self->shell->actor->peer;
+    int64_t left_ms = self->due_ms - peer->alarms.now_ms;
+    bool runs = self->row.status == TASK_RUNNING;
+    /* An end that is on its way to the log may have been left to this call to tell. */
+    if (runs && !background_watch(self->shell, command_id(self), self->job->call))
+        return;
+    if (runs && self->until.error)
+        finish_with(self, RESULT_ERROR, self->until.error);
+    else if (!runs || self->until.line || self->steered || left_ms <= 0)
+        show_output(self);
+    else
+        peer_after(peer, &self->alarm,
+                   self->until.pattern ? MIN(left_ms, SEARCH_INTERVAL_MS) : left_ms, look, self);
+}
+
+static void search(job_t *job)
+{
+    until_search(&((task_call_t *)job->own)->until, job);
+}
+
+static void on_searched(void *state, job_t *job)
+{
+    (void)state;
+    task_call_t *self = job->own;
+    self->searching = false;
+    if (!self->finished)
+        decide(self);
+}
+
+/* Searches what has been printed since the last look, if there is an `until`, and then decides. */
+static void look(void *context)
+{
+    task_call_t *self = context;
+    until_t *until = &self->until;
+    if (self->searching)
+        return;
+    if (until->pattern && !until->line && !until->error && self->row.status == TASK_RUNNING) {
+        printed_t fresh = printed_since(self, MAX(until->printed.end, self->row.seen));
+        self->searching = !until->printed.path || fresh.from < fresh.to;
+        fresh.path =
+            until->printed.path ? until->printed.path : arena_strdup(self->job->arena, fresh.path);
+        until->printed = fresh;
+    }
+    if (self->searching)
+        job_offload(self->job, search, on_searched);
+    else
+        decide(self);
+}
+
+static void on_row(void *context, const envelope_t *in)
+{
+    if (take_row(context, &in->msg))
+        look(context);
+}
+
+static void run_output(void *state, job_t *job)
+{
+    task_call_t *self = begin(state, job);
+    if (!self)
+        return;
+    if (!*self->task) {
+        ask_rows(self, 0, on_page);
+        return;
+    }
+    const char *pattern = json_str(job->input, "until");
+    self->until.pattern = pattern && *pattern ? pattern : NULL;
+    json_object *wait = json_get(job->input, "wait");
+    double seconds = !wait && self->until.pattern ? BASH_TIMEOUT_S : json_object_get_double(wait);
+    self->wait_ms = (int64_t)ceil(fmin(seconds, WAIT_MAX_S) * SECOND_MS);
+    if (self->wait_ms)
+        self->due_ms = self->shell->actor->peer->alarms.now_ms +
+                       commands_time_left(self->shell, job->id, self->wait_ms);
+    ask_rows(self, 0, on_row);
+}
+
+static void update_output(void *state, job_t *job, const session_t *session)
+{
+    (void)state;
+    task_call_t *self = job->own;
+    self->steered = session->run.steered;
+    if (*self->task && !session_task(session, self->task))
+        ask_rows(self, 0, on_row);
+    else if (self->row.task && self->steered)
+        look(self);
+}
+
+static void drop_output(void *state, job_t *job)
+{
+    task_call_t *self = job->own;
+    request_cancel(&self->request);
+    alarm_cancel(&self->alarm);
+    if (self->wait_ms)
+        commands_remove(state, job->id);
+}
+
+const tool_ops_t task_output_tool = {.judge = judge,
+                                     .run = run_output,
+                                     .update = update_output,
+                                     .cancel = cancel,
+                                     .drop = drop_output};

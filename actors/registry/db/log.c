@@ -28,6 +28,9 @@ static const char *status_key(registry_t *self, const event_t *event)
         return task_key(self, event->session, event->task_started.task);
     if (event->type == EVENT_TASK_ENDED)
         return task_key(self, event->session, event->task_ended.task);
+    /* A fork has its source's results, but not its tasks. */
+    if (event->type == EVENT_TOOL_FINISHED && event->tool_finished.task && !event->copied)
+        return task_key(self, event->session, event->tool_finished.task);
     if (event->type == EVENT_TURN_ENDED || (event->type == EVENT_PROMPT && !event->prompt.steer))
         return catalog_numbered(self, "turn", event->session, event->turn);
     return NULL;
@@ -49,10 +52,13 @@ static void apply_status(registry_t *self, const event_t *event, void *row)
     } else if (event->type == EVENT_TASK_STARTED) {
         const task_started_event_t *start = &event->task_started;
         *task = (task_row_t){start->task, start->command, start->pid, .status = TASK_RUNNING};
+    } else if (event->type == EVENT_TOOL_FINISHED) {
+        task->seen = event->tool_finished.seen;
     } else {
         const task_ended_event_t *end = &event->task_ended;
-        *task = (task_row_t){end->task, task->command ? task->command : "", task->pid, end->status,
-                             end->exit};
+        *task = (task_row_t){end->task, task->command ? task->command : "",
+                             task->pid, end->status,
+                             end->exit, task->seen};
     }
 }
 
@@ -80,6 +86,8 @@ static void index_status(registry_t *self, const event_t *event, const kind_t *k
         return;
     void *row = arena_alloc(self->scratch, kind->size);
     log_status(self, event->session, key, kind, row);
+    if (event->type == EVENT_TOOL_FINISHED && record_is_empty(kind, row))
+        return;
     apply_status(self, event, row);
     store_put(self->store, key, kind, row);
 }
@@ -107,6 +115,7 @@ static void index_event(registry_t *self, const event_t *event)
     case EVENT_TURN_ENDED:
         index_status(self, event, &kind_turn_row);
         break;
+    case EVENT_TOOL_FINISHED:
     case EVENT_TASK_STARTED:
     case EVENT_TASK_ENDED:
         index_status(self, event, &kind_task_row);

@@ -264,7 +264,10 @@ static void wake(txn_t *txn, const task_ended_event_t *ended)
 static const char *end_task(txn_t *txn, event_t event)
 {
     const background_t *running = session_task(&txn->session, event.task_ended.task);
-    bool wakes = running && !running->stopping && event.task_ended.status != TASK_KILLED;
+    bool is_awaited =
+        session_call(&txn->session, event.task_ended.call) && !session_is_ending(&txn->session);
+    bool wakes =
+        running && !running->stopping && event.task_ended.status != TASK_KILLED && !is_awaited;
     event.turn = running ? running->turn : 0;
     const char *invalid = txn_try(txn, event);
     if (wakes && !invalid)

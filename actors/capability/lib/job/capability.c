@@ -298,6 +298,8 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
     if (stops && state->ran && !state->finished && state->tool->cancel)
         state->tool->cancel(self->owner, &state->job);
     advance(state);
+    if (state->ran && !state->finished && state->tool->update)
+        state->tool->update(self->owner, &state->job, &work->session);
 }
 
 static void drop(capability_t *self, job_state_t *state)

@@ -44,6 +44,9 @@ typedef struct {
      * is already `cancelled`, no effect may begin. It leads to job_finish. Once per job. */
     void (*run)(void *self, job_t *job);
 
+    /* The session's latest state, for a job that has been run and has not finished. Optional. */
+    void (*update)(void *self, job_t *job, const session_t *session);
+
     /* A job that has been run, and has not finished, is now `cancelled`. Optional. */
     void (*cancel)(void *self, job_t *job);
 

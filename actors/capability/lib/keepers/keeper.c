@@ -380,3 +380,11 @@ void keeper_remove_output(const char *path)
 {
     unlink(path);
 }
+
+bool keeper_link_output(const char *path, const char *link)
+{
+    arena_t *arena = arena_new();
+    bool has_folder = file_make_folder(file_parent(arena, link), 0700, &(err_t){0}) == 0;
+    arena_destroy(&arena);
+    return has_folder && (symlink(strrchr(path, '/') + 1, link) == 0 || errno == EEXIST);
+}

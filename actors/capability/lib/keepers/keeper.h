@@ -54,6 +54,9 @@ typedef struct {
 excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max);
 void keeper_remove_output(const char *path);
 
+/* Gives the output a second name, for the same folder. The file need not exist yet. */
+bool keeper_link_output(const char *path, const char *link);
+
 /* The rest is for a command that `streams`. New output counts as a change. */
 
 /* Writes a frame to the command's stdin, whole and once: a frame whose number is not above the
