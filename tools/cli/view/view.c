@@ -138,21 +138,15 @@ static void draw(view_t *self, arena_t *arena, const item_t *item)
 }
 
 /* Keeps the latest reply, and prints it when the turn completes: a reply of a turn that failed
- * could pass for its answer. A try that broke off is overwritten by the next. */
+ * could pass for its answer. One that broke off or was cut is replaced by the next, since the model
+ * is asked for all of it again. */
 static void keep_reply(view_t *self, const item_t *item)
 {
     const event_t *event = item->event;
     if (item->kind == ITEM_TEXT) {
         if (!event->text.offset)
-            buf_truncate(&self->reply, self->cut_size);
+            buf_free(&self->reply);
         buf_puts(&self->reply, event->text.text);
-        self->has_text = true;
-    } else if (item->kind == ITEM_REPLY_OVER || item->kind == ITEM_TURN_INTERRUPTED) {
-        if (event->type == EVENT_MESSAGE_ENDED && self->has_text)
-            self->cut_size = event->message_ended.finish == FINISH_LENGTH ? self->reply.size : 0;
-        self->has_text = false;
-    } else if (event->type == EVENT_TOOL_CALLED) {
-        self->cut_size = 0;
     } else if (item->kind == ITEM_TURN_ENDED && event->turn_ended.status == TURN_COMPLETED) {
         print_text(self, buf_text(&self->reply));
     }

@@ -16,8 +16,6 @@ typedef struct {
     bool thinking;
     const open_call_t *shown; /* the call whose title was printed last */
     buf_t reply;              /* in VIEW_QUIET, the latest so far */
-    size_t cut_size; /* how much of it was cut at the output limit, and is being continued */
-    bool has_text;   /* the message that is streaming has added to it */
 } view_t;
 
 void view_init(view_t *self, view_style_t style);
