@@ -12,6 +12,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <json-c/json_visit.h>
 #include <json-c/linkhash.h>
 #include <math.h>
 #include <stdlib.h>
@@ -324,6 +325,16 @@ static int read_headers(reader_t *self, const char *key, json_object *value, voi
     return read_pairs(self, key, value, slot, ": ");
 }
 
+/* The parser takes NaN and Infinity, which would be sent as null. */
+static int check_finite(json_object *value, int flags, json_object *parent, const char *key,
+                        size_t *index, void *context)
+{
+    (void)flags, (void)parent, (void)key, (void)index, (void)context;
+    return !json_is(value, json_type_double) || isfinite(number_of(value))
+               ? JSON_C_VISIT_RETURN_CONTINUE
+               : JSON_C_VISIT_RETURN_ERROR;
+}
+
 /* Further fields for a provider's requests, less those without which troupe would not work. */
 static int read_body(reader_t *self, const char *key, json_object *value, void *slot)
 {
@@ -332,6 +343,8 @@ static int read_body(reader_t *self, const char *key, json_object *value, void *
     if (!json_is(value, json_type_object))
         return must_be(self, key,
                        "an object of a request's fields, such as {\"temperature\": 0.2}");
+    if (json_c_visit(value, 0, check_finite, NULL) != 0)
+        return must_be(self, key, "an object with no NaN or Infinity in it");
     LIST_EACH (repeated, &self->repeated)
         if (text_starts(*repeated, key_inside(self, key, "")))
             return check_once(self, *repeated);

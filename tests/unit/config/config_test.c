@@ -7,9 +7,12 @@ TestSuite(config, .timeout = 30);
 static const char sample[] =
     "{\n"
     "  \"model\": \"local/qwen\", \"mode\": \"edit\", \"executors\": 3, \"resume\": false,\n"
+    "  \"effort\": \"max\", \"fallback\": [\"gpt-5\"],\n"
     "  \"providers\": {\"local\": {\"api\": \"openai-chat\", \"base_url\": \"http://l/v1\",\n"
+    "      \"retry_for\": \"1h\", \"headers\": {\"A\": \"b\"}, \"body\": {\"c\": [0.7]},\n"
     "                            \"key_env\": \"LOCAL_KEY\", \"stall\": 1.5}},\n"
     "  \"models\": {\"local/qwen\": {\"context\": 32768,\n"
+    "             \"long_price\": {\"above\": 9, \"input\": 6, \"output\": 20},\n"
     "             \"price\": {\"input\": 3, \"output\": 15, \"cached\": 0.3}}},\n"
     "  \"permissions\": {\"allow\": [\"bash(git *)\"], \"ask\": [], \"deny\": [\"read(*.env)\"]},\n"
     "  \"mcpServers\": {\"docs\": {\"command\": \"d\"}, \"web\": {\"url\": \"http://w/mcp\"}},\n"
@@ -53,7 +56,12 @@ Test(config, every_key_is_read)
     const config_provider_t *provider = config.providers.items;
     cr_assert(provider->api == API_CHAT && provider->stall_ms == 1500);
     cr_assert_str_eq(provider->key_env, "LOCAL_KEY");
+    cr_assert(config.effort == EFFORT_MAX && provider->retry_for_ms.value == 3600000);
+    cr_assert_str_eq(config.fallback.items[0], "gpt-5");
+    cr_assert_str_eq(provider->headers.items[0], "A: b");
+    cr_assert_str_eq(provider->body, "{\"c\":[0.7]}");
     const config_model_t *model = config.models.items;
+    cr_assert(model->terms.long_from == 9 && model->terms.long_price.output.value == 20);
     cr_assert(model->context == 32768 && model->price.cached.value == 0.3);
     cr_assert(!model->price.cache_write.known);
     cr_assert_str_eq(config.permissions.deny.items[0], "read(*.env)");
@@ -96,6 +104,7 @@ Test(config, a_mistake_names_its_line_or_key_and_what_is_right)
         {"{'fallback': 'a/b'}", "a list of up to"},
         {"{'providers': {'p': {'retry_for': 'ever'}}}", "providers.p.retry_for"},
         {"{'providers': {'p': {'body': []}}}", "providers.p.body"},
+        {"{'providers': {'p': {'body': {'a': [NaN]}}}}", "NaN"},
         {"{'providers': {'p': {'body': {'a': 1, 'a': 2}}}}", "twice"},
         {"{'models': {'a/b': {'long_price': {'input': 1, 'output': 1}}}}", "above"},
         {"{'executors': '2'}", "from 1 to 64"},
