@@ -14,22 +14,25 @@
 
 extern const char models_json[]; /* the build makes it of models.json */
 
-static arena_t *table_arena;
-static config_t table;
+/* It lasts as long as the process. */
+static struct {
+    arena_t *arena;
+    config_t config;
+} table;
 
 static void parse_table(void)
 {
-    table_arena = arena_new();
+    table.arena = arena_new();
     bytes_t text = {models_json, strlen(models_json)};
-    int result = config_parse(table_arena, "models.json", text, &table, &(err_t){0});
-    assert(result == 0 && !table.warnings.count);
+    int result = config_parse(table.arena, "models.json", text, &table.config, &(err_t){0});
+    assert(result == 0 && !table.config.warnings.count);
 }
 
 static const model_list_t *listed_models(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, parse_table);
-    return &table.models;
+    return &table.config.models;
 }
 
 /* Anthropic also names a model with its date, as in claude-haiku-4-5-20251001. */
