@@ -34,6 +34,24 @@ HOST_TEST(choices, effort_and_fallbacks_stay_with_a_session_and_its_forks)
     ASSERT_TEXT(dig_text(last_settings("plain"), "effort"), "low");
 }
 
+HOST_TEST(choices, a_subagent_has_its_parents_effort_and_fallbacks)
+{
+    MODEL_SCRIPT("{'lead':[{'calls':[{'name':'agent','input':{'prompt':'help'}}]}]}");
+    TROUPE_OK("run", "--name", "it", "--mode", "auto", "--effort", "low", "--fallback",
+              "openai/spare", "lead");
+    const char *agent = dig_text(host_await("it", "agent.started", 1), "agent");
+    ASSERT_TEXT(choices_of(agent), "low [\"openai/spare\"]");
+    ASSERT_TEXT(dig_text(last_settings(agent), "fallbacks.0.model"), "openai/spare");
+}
+
+HOST_TEST(choices, the_shell_completes_efforts_and_short_names)
+{
+    HOST_CONFIG("{'models':{'ollama/zebra':{}}}");
+    ASSERT_TEXT(TROUPE_OK("complete", "--", "run", "--effort", "m"), "medium\t\nmax\t\n");
+    ASSERT_TEXT(TROUPE_OK("complete", "--", "run", "--fallback", "ze"), "zebra\t\n");
+    ASSERT_TEXT(TROUPE_OK("complete", "--", "run", "-m", "ol"), "ollama/zebra\t\n");
+}
+
 HOST_TEST(choices, a_fallback_that_cannot_be_used_is_told_at_the_prompt)
 {
     command_t *run = ASSERT_EXIT(TROUPE("run", "--fallback", "openrouter/x", "go"), 0);
