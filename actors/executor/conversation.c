@@ -2,6 +2,8 @@
 
 #include "actors/executor/compaction.h"
 #include "actors/executor/fallback.h"
+#include "actors/executor/judge.h"
+#include "actors/executor/outage.h"
 #include "actors/executor/outcome.h"
 #include "actors/executor/room.h"
 #include "actors/executor/system_prompt.h"
@@ -221,6 +223,11 @@ static void ask_model(conversation_t *self, const turn_t *turn)
                                         "or run `troupe restart`"));
         return;
     }
+    event_list_t loop = judge_loop(self);
+    if (loop.count) {
+        step(self, loop);
+        return;
+    }
     context_event_t wanted = {
         system_prompt(scratch, lease->state, transcript_instructions(self->transcript)),
         tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
@@ -234,7 +241,7 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     const session_t *state = lease->state;
     lease->summarising = compaction_is_due(self->transcript, state, settings);
     const char *misfit = compaction_misfit(scratch, self->transcript, state, settings);
-    event_list_t deferral = outcome_of_rate_limit(self);
+    event_list_t deferral = outage_await_rate_limit(self);
     if (turn->compact && !lease->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
     else if (misfit)
@@ -286,14 +293,20 @@ static bool is_rewound(const conversation_t *self, const event_t *event)
 {
     return self->rewound && ranges_contain(self->rewound, event->turn) &&
            event->type != EVENT_TURN_PREPARED && event->type != EVENT_TOOLS_LISTED &&
-           event->type != EVENT_CONTEXT;
+           event->type != EVENT_CONTEXT && !(event->type == EVENT_NOTE && event->note.lasting);
 }
 
 static void follow(conversation_t *self, int64_t after);
 
-/* Rebuilds the transcript from the log if the set of rewound turns has changed. True if it has. */
-static bool reload_if_rewound(conversation_t *self, const range_list_t *rewound)
+/* Rebuilds the transcript from the log if the set of turns that it leaves out has changed. A
+ * refused turn is left out as a rewound one is. True if the set has changed. */
+static bool reload_if_rewound(conversation_t *self, const session_t *state)
 {
+    range_list_t *rewound = &(range_list_t){0};
+    LIST_EACH (range, &state->rewound)
+        *LIST_PUSH(self->actor->scratch, rewound) = *range;
+    LIST_EACH (range, &state->refused)
+        *LIST_PUSH(self->actor->scratch, rewound) = *range;
     if (self->rewound ? record_equal(&kind_range_list, self->rewound, rewound) : !rewound->count)
         return false;
     free(self->rewound);
@@ -321,7 +334,7 @@ static void on_head(void *context, const session_t *state)
         return;
     }
     /* A rewind comes only between turns, so with an attempt under way this turn has been lost. */
-    if (!self->lease.attempt && reload_if_rewound(self, &state->rewound))
+    if (!self->lease.attempt && reload_if_rewound(self, state))
         return;
     free(self->lease.state);
     self->lease.state = record_clone(&kind_session, state);

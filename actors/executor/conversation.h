@@ -7,6 +7,8 @@
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
 
+enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */
+
 typedef struct {
     int64_t thought;
     int64_t text;
@@ -39,7 +41,7 @@ typedef struct conversation {
     arena_t *attempt_scratch;
     char *session;
     transcript_t *transcript;
-    range_list_t *rewound; /* the turns that the transcript leaves out; NULL for none */
+    range_list_t *rewound; /* the turns left out, rewound or refused; NULL for none */
     char *damage;          /* the registry's report of a damaged event, or NULL */
     follower_t follower;
     int64_t offered_epoch; /* of the latest offer */

@@ -2,7 +2,12 @@
  * `fallbacks` from 1, and is 0 for the session's own model. */
 #pragma once
 
-#include "proto/wire/types.h"
+#include "actors/executor/conversation.h"
 
 /* Puts the model at this place into a turn's settings and secrets. */
 void fallback_apply(int64_t place, settings_t *settings, secrets_t *secrets);
+
+/* The place of the next model that the turn can move on to; 0 if there is none. */
+int64_t fallback_next(const lease_t *lease);
+
+NEVER_NULL const char *fallback_model(const lease_t *lease, int64_t place);

@@ -1,5 +1,6 @@
 /* The fold's second half: what each type of event changes, once validate.c has accepted it. */
 #include "proto/base/text.h"
+#include "proto/session/repeats.h"
 #include "proto/session/session.h"
 
 #include <assert.h>
@@ -60,6 +61,7 @@ static void on_paused(session_t *self, const event_t *event, arena_t *arena)
     self->paused = event->type == EVENT_SESSION_PAUSED;
     self->pause_ends = self->paused ? event->session_paused.until : 0;
     self->unpauses += !self->paused;
+    self->run.failing_since = 0; /* a pause is no part of an outage */
 }
 
 static void on_copied(session_t *self, const event_t *event, arena_t *arena)
@@ -271,10 +273,13 @@ static void on_leased(session_t *self, const event_t *event, arena_t *arena)
     self->run.instance = session_is_hosted(self) ? NULL : event->turn_started.instance;
     if (!self->run.started)
         self->run.began = event->seq;
+    if (!self->run.started && !session_current(self)->woken && !session_current(self)->compact)
+        repeats_reset(&self->repeats);
     if (!self->run.started && self->subagents.count)
         reopen_recording(self, event);
     self->run.started = true;
     self->run.until = 0;
+    self->run.retry_cause = NULL;
     self->run.since = event->time;
     self->epoch++;
     advance(self);
@@ -291,8 +296,25 @@ static void on_released(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     end_lease(self);
     self->run.until = event->turn_released.until;
-    self->run.failures +=
-        event->turn_released.reason == REASON_RETRY && !event->turn_released.unsent;
+    self->run.retry_cause = event->turn_released.cause;
+    if (event->turn_released.reason != REASON_RETRY || event->turn_released.unsent)
+        return;
+    self->run.failures++;
+    if (!self->run.failing_since)
+        self->run.failing_since = event->time;
+}
+
+static void on_fell_back(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const turn_fell_back_event_t *moved = &event->turn_fell_back;
+    run_t *run = &self->run;
+    advance(self);
+    if (moved->outage && !run->left_in_outage.known)
+        run->left_in_outage = (maybe_t){true, run->fallback};
+    run->went_back = moved->fallback < run->fallback;
+    run->fallback = moved->fallback;
+    run->failures = run->failing_since = 0;
 }
 
 static void on_interrupted(session_t *self, const event_t *event, arena_t *arena)
@@ -326,9 +348,31 @@ static void on_ending(session_t *self, const event_t *event, arena_t *arena)
     stop_strays(self, event->turn, self->run.ending.status);
 }
 
+/* Nothing wakes the session until a person speaks, unless one has a prompt in the queue already. */
+static void halt(session_t *self)
+{
+    repeats_reset(&self->repeats);
+    LIST_EACH (turn, &self->turns)
+        if (!turn->woken)
+            return;
+    self->wake_ups_off = true;
+    LIST_EACH (turn, &self->turns)
+        turn->stopped = true;
+}
+
+static void add_refused(range_list_t *refused, int64_t turn, arena_t *arena)
+{
+    if (refused->count && refused->items[refused->count - 1].last == turn - 1) {
+        refused->items[refused->count - 1].last = turn;
+        return;
+    }
+    if (refused->count == REWOUND_COUNT_MAX)
+        LIST_DROP(refused, refused->items);
+    *LIST_PUSH(arena, refused) = (range_t){turn, turn};
+}
+
 static void on_ended(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)arena;
     const turn_ended_event_t *ended = &event->turn_ended;
     turn_t *turn = session_turn(self, event->turn);
     if (turn == session_current(self)) {
@@ -339,6 +383,20 @@ static void on_ended(session_t *self, const event_t *event, arena_t *arena)
     stop_strays(self, event->turn, ended->status);
     if (event->turn > self->last.turn)
         self->last = (outcome_t){event->turn, ended->status, ended->reason, ended->message};
+    if (ended->reason == REASON_REFUSAL)
+        add_refused(&self->refused, event->turn, arena);
+    if (ended->reason == REASON_REFUSAL || ended->reason == REASON_LOOP)
+        halt(self);
+    /* Only a person can prompt it next, so its state need not keep the count. */
+    if (!self->turns.count && !self->background.count && !self->subagents.count)
+        self->repeats = (repeats_t){0};
+}
+
+static void on_note(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    advance(self);
+    self->repeats.told |= event->note.loop;
 }
 
 static void on_context(session_t *self, const event_t *event, arena_t *arena)
@@ -353,6 +411,7 @@ static void on_steered(session_t *self, const event_t *event, arena_t *arena)
     advance(self);
     self->run.steered = false;
     self->run.steers = 0;
+    repeats_reset(&self->repeats);
 }
 
 static void on_checked(session_t *self, const event_t *event, arena_t *arena)
@@ -409,6 +468,7 @@ static void on_replied(session_t *self, const event_t *event, const usage_t *usa
 {
     advance(self);
     self->run.interruptions = self->run.failures = self->run.overflows = 0;
+    self->run.failing_since = 0;
     self->run.overflowed = false;
     self->run.compacted = event->type == EVENT_COMPACTED;
     add_usage(&self->run.usage, usage);
@@ -430,6 +490,7 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
         return;
     }
     on_replied(self, event, &ended->usage, ended->cost);
+    self->run.unfinished = ended->unfinished ? self->run.unfinished + 1 : 0;
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
 
@@ -485,12 +546,14 @@ static void on_called(session_t *self, const event_t *event, arena_t *arena)
 {
     advance(self);
     self->call_count++;
-    *LIST_PUSH(arena, &self->calls) = (call_t){
+    call_t *call = LIST_PUSH(arena, &self->calls);
+    *call = (call_t){
         .call = event->tool_called.call,
         .name = event->tool_called.name,
         .seq = event->seq,
         .phase = CALL_NEW,
     };
+    repeats_on_called(self, call, event);
 }
 
 static void on_opened(session_t *self, const event_t *event, arena_t *arena)
@@ -518,10 +581,15 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
         return;
     }
     bool allowed = text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS);
+    /* A person who answers in words has spoken; one who only allows a call has not. */
+    if (answer && (call->kind == REQUEST_QUESTION || event->request_closed.text))
+        repeats_reset(&self->repeats);
     *call = (call_t){.call = call->call,
                      .name = call->name,
                      .seq = call->seq,
                      .ledger = call->ledger,
+                     .digest = call->digest,
+                     .waits_from = call->waits_from,
                      .phase = call->ledger ? CALL_STARTED
                               : allowed    ? CALL_ALLOWED
                                            : CALL_NEW};
@@ -533,6 +601,8 @@ static void on_started(session_t *self, const event_t *event, arena_t *arena)
     call_t *call = session_call(self, event->tool_started.call);
     call->phase = CALL_STARTED;
     call->ledger = event->tool_started.ledger;
+    if (call->waits_from)
+        call->waits_from = event->time;
 }
 
 static void on_finished(session_t *self, const event_t *event, arena_t *arena)
@@ -541,12 +611,14 @@ static void on_finished(session_t *self, const event_t *event, arena_t *arena)
     if (event->tool_finished.strays && !session_background(self, call->call))
         *LIST_PUSH(arena, &self->background) =
             (background_t){.call = call->call, .turn = event->turn, .ledger = call->ledger};
+    repeats_on_finished(self, call, event, arena);
     LIST_DROP(&self->calls, call);
 }
 
 static void on_task_started(session_t *self, const event_t *event, arena_t *arena)
 {
     const call_t *call = session_call(self, event->task_started.call);
+    repeats_on_task_started(&self->repeats, event->task_started.task);
     /* The user stopped the turn before hearing of this task, and so could not have spared it. */
     *LIST_PUSH(arena, &self->background) = (background_t){
         call->call, event->task_started.task, event->turn, call->ledger, session_is_ending(self)};
@@ -598,6 +670,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TURN_STARTED] = on_leased,
     [EVENT_TURN_RESUMED] = on_leased,
     [EVENT_TURN_RELEASED] = on_released,
+    [EVENT_TURN_FELL_BACK] = on_fell_back,
     [EVENT_TURN_INTERRUPTED] = on_interrupted,
     [EVENT_TURN_ENDING] = on_ending,
     [EVENT_TURN_CLOSING] = on_ending,
@@ -605,7 +678,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TURN_STEERED] = on_steered,
     [EVENT_BUDGET_CHECKED] = on_checked,
     [EVENT_CONTEXT] = on_context,
-    [EVENT_NOTE] = on_context,
+    [EVENT_NOTE] = on_note,
     [EVENT_OVERFLOWED] = on_overflowed,
     [EVENT_SUMMARY_DRAFTED] = on_drafted,
     [EVENT_COMPACTED] = on_compacted,

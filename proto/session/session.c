@@ -134,6 +134,12 @@ bool session_is_leasable(const session_t *self)
     return session_may_go_on(self) && !session_is_hosted(self);
 }
 
+maybe_t session_retry_at(const session_t *self)
+{
+    bool waits = self->run.until && !session_is_ending(self);
+    return (maybe_t){waits, waits ? self->run.until : 0};
+}
+
 bool session_is_hosted(const session_t *self)
 {
     const turn_t *turn = session_current(self);

@@ -37,6 +37,9 @@ bool session_output_is_spent(const session_t *self);
 /* The current turn is not leased, and waits for nothing but the time `run.until`. */
 bool session_may_go_on(const session_t *self);
 
+/* The time at which the current turn asks its model again, if it waits for that. */
+maybe_t session_retry_at(const session_t *self);
+
 /* Whether the current turn is a hosted agent's; and whether it is also running. Such a turn is
  * never leased: it is bound to the agent's keeper, so no request releases it and no actor's death
  * cuts it. */

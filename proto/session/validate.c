@@ -259,6 +259,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TURN_CLOSING] = if_closable,
     [EVENT_TURN_ENDED] = if_endable,
     [EVENT_TURN_STEERED] = if_between_calls,
+    [EVENT_TURN_FELL_BACK] = if_between_calls,
     [EVENT_BUDGET_CHECKED] = if_between_calls,
     [EVENT_CONTEXT] = if_between_calls,
     [EVENT_NOTE] = if_between_calls,

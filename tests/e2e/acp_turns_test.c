@@ -153,14 +153,18 @@ HOST_TEST(acp_turns, images_files_and_links_reach_the_model)
     ASSERT_HAS(model_heard(-1, "user"), "data:image/png;base64," ACP_PNG);
 }
 
-HOST_TEST(acp_turns, a_failed_turn_is_an_error_and_a_cut_reply_says_why)
+HOST_TEST(acp_turns, a_failed_turn_is_an_error_and_a_cut_or_refused_reply_says_why)
 {
-    MODEL_SCRIPT("{'bad':[{'status':401,'text':'Revoked'}], '':[{'text':'Lo','reason':'length'}]}");
+    const char *cut = test_json("{'text':'Lo','reason':'length'}");
+    MODEL_SCRIPT("{'bad':[%j, {'status':401,'text':'Revoked'}], 'long':[%j, %j, %j],"
+                 " '':[{'reason':'content_filter'}]}",
+                 cut, cut, cut, cut);
     acp_t *acp = acp_open("{}");
     const char *outcome = acp_outcome(acp, acp_prompt(acp, acp_new(acp), "bad"));
     ASSERT_HAS(outcome, "-32603 ");
     ASSERT_HAS(outcome, "Revoked");
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, acp_new(acp), "long")), "max_tokens");
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, acp_new(acp), "other")), "refusal");
 }
 
 HOST_TEST(acp_turns, a_retry_is_a_notice_and_a_new_message)

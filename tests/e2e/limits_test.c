@@ -77,7 +77,10 @@ HOST_TEST(limits, a_reply_works_below_the_limit_and_fails_at_once_far_past_it)
 
 static command_t *run_into_event(const char *member)
 {
-    const char *body = arena_printf(test_arena(), "data: {\"a\":%s}\n\ndata: [DONE]\n\n", member);
+    const char *body = arena_printf(test_arena(),
+                                    "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n"
+                                    "data: {\"a\":%s}\n\ndata: [DONE]\n\n",
+                                    member);
     MODEL_SCRIPT("[{'raw':%s}]", body);
     return TROUPE("run", "go");
 }

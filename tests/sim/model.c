@@ -19,6 +19,7 @@ struct exchange {
 };
 
 static LIST_OF(sim_reply_t) replies;
+static bool is_busy; /* it refused the last request, and so is likely to refuse the next */
 
 const sim_reply_t *model_reply(const char *text)
 {
@@ -29,6 +30,7 @@ const sim_reply_t *model_reply(const char *text)
 void model_reset(void)
 {
     memset(&replies, 0, sizeof replies);
+    is_busy = false;
 }
 
 /* Gives the number of replies since the last prompt. */
@@ -118,12 +120,15 @@ static void compose(exchange_t *self, bytes_t body)
     /* Tasks and subagents cause turns, which could cause more of them for ever. */
     for (int64_t count = has_tools && step < 2 ? roll(3) : 0; count > 0; count--)
         add_call(self, replies.count < 12);
+    const char *reason = !has_tools || chance(94) ? "stop"
+                         : chance(70)             ? "length"
+                                                  : "content_filter";
     if (!world.stormy || chance(95))
         *LIST_PUSH(world.arena, &self->chunks) =
-            "data: "
-            "{\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}],\"usage\":{"
-            "\"prompt_tokens\":1}}\n\ndata: "
-            "[DONE]\n\n";
+            arena_printf(world.arena,
+                         "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"%s\"}],"
+                         "\"usage\":{\"prompt_tokens\":1}}\n\ndata: [DONE]\n\n",
+                         reason);
 }
 
 static void send_next(void *context)
@@ -166,10 +171,9 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
                            void *context)
 {
     exchange_t *self = arena_alloc(world.arena, sizeof *self);
-    *self = (exchange_t){.alarms = http->alarms,
-                         .status = world.stormy && chance(5) ? 429 : 200,
-                         .ops = ops,
-                         .context = context};
+    is_busy = world.stormy && chance(is_busy ? 60 : 3);
+    *self = (exchange_t){
+        .alarms = http->alarms, .status = is_busy ? 429 : 200, .ops = ops, .context = context};
     if (self->status == 200 && chance(4)) {
         self->status = 400;
         *LIST_PUSH(world.arena, &self->chunks) =

@@ -11,6 +11,7 @@ enum { TURN_COUNT_MAX = 64, CALL_COUNT_MAX = 512 };
 typedef struct {
     bool woken, started, stopped, ended;
     bool completed; /* by its executor, before the wait for its restore point */
+    bool fell_back;
 } turn_account_t;
 
 typedef struct {
@@ -185,6 +186,25 @@ static void on_closing(account_t *account, const event_t *event)
     account->lessee = NULL;
 }
 
+static void on_fell_back(account_t *account, const event_t *event)
+{
+    turn_account_t *turn = &account->turns[event->turn];
+    DEMAND(account->lessee && !turn->fell_back, "a turn moved to its one fallback twice");
+    turn->fell_back = true;
+    tally.fallbacks++;
+}
+
+/* After a refusal or a loop nothing wakes the session, unless a person's prompt is waiting. */
+static void halt(account_t *account)
+{
+    for (int64_t turn = 1; turn <= account->turn_count; turn++)
+        if (!account->turns[turn].ended && !account->turns[turn].woken)
+            return;
+    account->halted = true;
+    for (int64_t turn = 1; turn <= account->turn_count; turn++)
+        account->turns[turn].stopped |= !account->turns[turn].ended;
+}
+
 static void on_ended(account_t *account, const event_t *event)
 {
     turn_account_t *turn = &account->turns[event->turn];
@@ -201,10 +221,14 @@ static void on_ended(account_t *account, const event_t *event)
            "G10: a turn that nobody stopped ended as stopped");
     DEMAND(end->status != TURN_COMPLETED || account->lessee || turn->completed,
            "G15: a turn was completed by nobody's executor");
-    DEMAND(end->status != TURN_FAILED ||
+    bool halts = end->reason == REASON_REFUSAL || end->reason == REASON_LOOP;
+    if (halts)
+        halt(account);
+    tally.refusals += end->reason == REASON_REFUSAL;
+    DEMAND(end->status != TURN_FAILED || halts ||
                (end->reason == REASON_RESTART
                     ? account->ending
-                    : strstr(end->message, "gave up after") ||
+                    : strstr(end->message, "gave up after") || strstr(end->message, "unfinished") ||
                           strstr(end->message, "the command") || strstr(end->message, "too long")),
            "a turn failed: %s", end->message);
     tally.completed += end->status == TURN_COMPLETED;
@@ -233,6 +257,10 @@ static void on_message_ended(account_t *account, const event_t *event)
     const sim_reply_t *reply = account->text ? model_reply(account->text) : NULL;
     DEMAND(account->lessee && reply && text_equal(reply->text, account->text),
            "G9, G15: a reply ended that is not whole");
+    DEMAND(text_equal(event->message_ended.model,
+                      account->turns[event->turn].fell_back ? "sim/spare" : "sim/model"),
+           "a reply came from the wrong model");
+    tally.unfinished += event->message_ended.unfinished;
     account->text = NULL;
     pay(account, event);
 }
@@ -336,6 +364,7 @@ static void judge(const event_t *event)
         [EVENT_TURN_RESUMED] = on_claimed,
         [EVENT_TURN_RELEASED] = on_let_go,
         [EVENT_TURN_INTERRUPTED] = on_let_go,
+        [EVENT_TURN_FELL_BACK] = on_fell_back,
         [EVENT_TURN_CLOSING] = on_closing,
         [EVENT_TURN_ENDED] = on_ended,
         [EVENT_TEXT] = on_text,
@@ -365,7 +394,7 @@ static void judge(const event_t *event)
 static void check_wake_up(const event_t *last)
 {
     const account_t *account = map_get(accounts, last->session);
-    bool was_stopped = false;
+    bool was_stopped = account->halted;
     LIST_EACH (event, &account->events)
         was_stopped |= event->type == EVENT_STOP || event->type == EVENT_TURN_ENDING;
     DEMAND(last->type != EVENT_TASK_ENDED || was_stopped, "G17: a task's end woke nobody");

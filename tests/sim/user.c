@@ -140,12 +140,15 @@ static void on_stopped(void *context, const envelope_t *in)
 
 static secrets_t secrets(void)
 {
-    return (secrets_t){.base_url = "http://model/v1", .key = "key"};
+    static model_route_t spare = {.base_url = "http://spare/v1"};
+    return (secrets_t){.base_url = "http://model/v1", .key = "key", .routes = LIST_ONE(&spare)};
 }
 
 static settings_t settings(const tab_t *tab)
 {
+    static fallback_t spare = {"sim/spare", API_CHAT, .price = {{true, 1e6}, {true, 0}, {0}, {0}}};
     return (settings_t){.model = "sim/model",
+                        .fallbacks = LIST_ONE(&spare),
                         .api = API_CHAT,
                         .price = {{true, 1e6}, {true, 0}, {0}, {0}},
                         .no_resume = tab->number == 0 && world.seed % 4 == 0};

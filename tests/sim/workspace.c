@@ -167,11 +167,15 @@ static void check_nothing_rewound_was_heard(const event_list_t *log, const sim_r
     LIST_EACH (earlier, log)
         if (earlier->type == EVENT_REWIND_ENDED)
             rewound = earlier->rewind_ended.rewound;
+    range_list_t refused = {0};
+    LIST_EACH (earlier, log)
+        if (earlier->type == EVENT_TURN_ENDED && earlier->turn_ended.reason == REASON_REFUSAL)
+            *LIST_PUSH(world.arena, &refused) = (range_t){earlier->turn, earlier->turn};
     LIST_EACH (earlier, log)
         if (earlier->type == EVENT_TEXT && !earlier->text.offset &&
-            ranges_contain(&rewound, earlier->turn))
+            (ranges_contain(&rewound, earlier->turn) || ranges_contain(&refused, earlier->turn)))
             DEMAND(!str_list_has(&reply->heard, model_reply(earlier->text.text)->text),
-                   "G34: a reply that was rewound went to the model");
+                   "G34: a reply that was rewound or refused went to the model");
 }
 
 void workspace_judge(const event_list_t *log, const event_t *event)

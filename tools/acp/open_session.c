@@ -149,7 +149,7 @@ static void finish_load(open_session_t *self, const session_t *state)
 
 static void on_event(void *context, const event_t *event)
 {
-    timeline_add(&((updates_t *)context)->timeline, event);
+    updates_add(context, event);
 }
 
 /* Requests are judged here alone: one that is replayed may have been answered long ago. */

@@ -24,11 +24,11 @@ static const char *stop_reason(const prompt_t *prompt, const outcome_t *end)
         return "cancelled";
     if (end->status == TURN_STOPPED)
         return end->reason == REASON_BUDGET ? "max_turn_requests" : "cancelled";
-    if (end->status == TURN_FAILED)
-        return NULL;
-    if (prompt->finish == FINISH_REFUSAL)
+    if (end->reason == REASON_REFUSAL || prompt->finish == FINISH_REFUSAL)
         return "refusal";
-    return prompt->finish == FINISH_LENGTH ? "max_tokens" : "end_turn";
+    if (prompt->finish == FINISH_LENGTH)
+        return "max_tokens";
+    return end->status == TURN_FAILED ? NULL : "end_turn";
 }
 
 static void answer(open_session_t *self, prompt_t *prompt, const outcome_t *end)

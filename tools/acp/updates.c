@@ -84,7 +84,9 @@ static void on_ended(updates_t *self, const item_t *item)
     const turn_ended_event_t *ended = &event->turn_ended;
     bool has_failed = ended->status == TURN_FAILED;
     bool never_ran = event->turn != self->started && ended->reason != REASON_BUDGET;
-    if (item->text && !(is_own(self, event->turn) && (has_failed || never_ran)))
+    /* The answer to a prompt has the cause of a failure, unless that answer is a stop reason. */
+    bool is_error = has_failed && ended->reason != REASON_REFUSAL && self->finish != FINISH_LENGTH;
+    if (item->text && !(is_own(self, event->turn) && (is_error || never_ran)))
         remark(self, item->text, has_failed ? item->detail : NULL);
     updates_tell_status(self, event->turn, ended->status, ended->reason);
     prompt_t *prompt = open_session_prompt(self->open, event->turn);
@@ -120,10 +122,6 @@ static void draw(updates_t *self, const item_t *item)
                   arena_printf(editor->scratch, "%s-thought", event->text.message),
                   event->text.text);
         break;
-    case ITEM_REPLY_OVER:
-        if (event->type == EVENT_MESSAGE_ENDED)
-            self->finish = event->message_ended.finish;
-        break;
     case ITEM_PLAN:
         call_view_show_plan(self, item->plan);
         break;
@@ -158,6 +156,15 @@ static void on_item(void *context, const item_t *item)
         open_session_answer_prompts(self->open, NULL);
     }
     draw(self, item);
+}
+
+void updates_add(updates_t *self, const event_t *event)
+{
+    if (event->type == EVENT_MESSAGE_ENDED)
+        self->finish = event->message_ended.finish;
+    else if (event->type == EVENT_NOTE || event->type == EVENT_TOOL_CALLED)
+        self->finish = finish_none;
+    timeline_add(&self->timeline, event);
 }
 
 updates_t *updates_new(open_session_t *open, bool replays)

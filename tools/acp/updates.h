@@ -14,12 +14,14 @@ typedef struct {
 
     map_t *asked;    /* the ids of the open requests that the editor has been given */
     int64_t started; /* the latest turn that has started */
-    finish_t finish; /* of its latest reply */
+    finish_t finish; /* of its latest reply, unless the turn has gone on from that */
 } updates_t;
 
 /* With `replays` its events will come from the first, and otherwise from the present state on. */
 NEVER_NULL updates_t *updates_new(open_session_t *open, bool replays);
 void updates_destroy(updates_t **self_p);
+
+void updates_add(updates_t *self, const event_t *event);
 
 /* `_troupe/turn/status`, if the editor has asked for it. */
 void updates_tell_status(updates_t *self, int64_t turn, turn_status_t status, reason_t reason);

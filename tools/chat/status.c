@@ -63,16 +63,18 @@ void status_draw(const chat_t *chat, page_t *page)
     page_put_cut(page, &line);
 }
 
-static const char *activity(const chat_t *chat, const turn_t *turn)
+static const char *activity(const chat_t *chat, arena_t *arena, const turn_t *turn)
 {
     if (chat->state->run.closing)
         return "Saving a restore point";
     if (turn->turn == chat->stopped || session_is_ending(chat->state))
         return "Stopping";
+    maybe_t retry_at = session_retry_at(chat->state);
+    if (retry_at.known)
+        return arena_printf(arena, "Waiting to try again at %s,",
+                            format_time(arena, retry_at.value, "%T"));
     if (turn->compact)
         return "Compacting";
-    if (chat->state->run.until)
-        return "Waiting to try again";
     return chat->transcript.is_thinking ? "Thinking" : "Working";
 }
 
@@ -97,7 +99,7 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
     int64_t since_ms = chat->timeline.turn ? chat->timeline.turn_ms : now_ms;
     line_t line = {0};
     line_printf(&line, ATTR_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
-                activity(chat, turn));
+                activity(chat, page->arena, turn));
     line_printf(&line, ATTR_DIM, " %s%sEsc stops", format_duration(page->arena, now_ms - since_ms),
                 MARK_BETWEEN(page->format));
     page_put_cut(page, &line);

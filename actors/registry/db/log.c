@@ -5,6 +5,7 @@
 #include "actors/registry/db/summaries.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/session/session.h"
 
 enum { PROMPT_START_SIZE = 200 };
 
@@ -207,4 +208,25 @@ bool log_need_task(registry_t *self, const envelope_t *in, const char *session, 
         return in && REFUSE(self, in, REFUSAL_DAMAGED, "%s", catalog_damage(self, session));
     return text_equal(row->task, task) ||
            (in && REFUSE(self, in, REFUSAL_UNKNOWN, "this session has no task \"%.100s\"", task));
+}
+
+const char *log_last_reply(registry_t *self, const char *session, const range_list_t *left_out)
+{
+    event_t ended = {0};
+    str_list_t pieces = {0};
+    for (event_t event = {0}; catalog_event_before(self, session, &event);) {
+        if (event.type == EVENT_TEXT && text_equal(event.text.message, ended.message_ended.message))
+            *LIST_PUSH(self->scratch, &pieces) = event.text.text;
+        if (event.type != EVENT_MESSAGE_ENDED || ranges_contain(left_out, event.turn))
+            continue;
+        if (pieces.count || (ended.turn && event.turn != ended.turn))
+            break;
+        ended = event;
+    }
+    if (!pieces.count)
+        return NULL;
+    buf_t text = {0};
+    while (pieces.count)
+        buf_puts(&text, pieces.items[--pieces.count]);
+    return buf_finish(&text, self->scratch);
 }

@@ -19,6 +19,10 @@ bool log_closed_request(registry_t *self, const char *session, const char *reque
 bool log_operation(registry_t *self, const char *session, const char *key, event_t *started,
                    event_t *ended);
 
+/* The text of the last whole reply that has any, in the latest turn that has a reply and is not
+ * among those `left_out`. NULL if there is none. */
+const char *log_last_reply(registry_t *self, const char *session, const range_list_t *left_out);
+
 /* Reads a session's row in turn/ or task/. A damaged row is worked out again from the log, and
  * counts as damaged only if that fails too. */
 row_t log_status(registry_t *self, const char *session, const char *key, const kind_t *kind,

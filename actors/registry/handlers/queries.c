@@ -65,6 +65,8 @@ void on_list_turns(void *context, const envelope_t *in)
         if (session.run.started && session_current(&session)->turn == row->turn)
             row->status = TURN_RUNNING;
     }
+    if (query->reply && !reply.turns.next)
+        reply.turns.reply = log_last_reply(self, session.id, &session.rewound);
     peer_reply(self->peer, &in->header, &reply, NULL);
 }
 

@@ -42,6 +42,14 @@ static int read_turn(txn_t *txn, const turn_t *turn, settings_t *settings, secre
     return vault_get(self->scratch, self->actor->home, name, secrets, err);
 }
 
+static bool is_cost_limited_above(registry_t *self, session_t session)
+{
+    while (session.parent && catalog_session(self, session.parent, &session) == ROW_FOUND)
+        if (session.budget.cost.known)
+            return true;
+    return false;
+}
+
 void on_lease_request(void *context, const envelope_t *in)
 {
     registry_t *self = context;
@@ -86,9 +94,8 @@ void on_lease_request(void *context, const envelope_t *in)
     secrets.env = secrets.keys = (str_list_t){0};
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
-    peer_reply(self->peer, &in->header,
-               &(msg_t){MSG_CLAIMED, .claimed = {asked->epoch + 1, .settings = settings}},
-               &secrets);
+    claimed_msg_t grant = {asked->epoch + 1, settings, is_cost_limited_above(self, *session)};
+    peer_reply(self->peer, &in->header, &(msg_t){MSG_CLAIMED, .claimed = grant}, &secrets);
 }
 
 /* Puts the call into the tools' own words, and keeps beside it what the model wrote, if that

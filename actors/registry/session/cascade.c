@@ -185,10 +185,16 @@ static bool end_stopped_turn(txn_t *self)
     LIST_EACH (turn, &self->session.turns) {
         if (!turn->stopped)
             continue;
+        /* A wake-up that was queued behind a loop or a refusal ends as that turn did. */
+        outcome_t end = self->session.last;
+        if (!turn->woken || (end.reason != REASON_LOOP && end.reason != REASON_REFUSAL) ||
+            self->session.run.started)
+            end = (outcome_t){.status = TURN_STOPPED, .reason = REASON_USER};
+        end.turn = turn->turn;
         if (turn == session_current(&self->session))
-            txn_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+            txn_end_turn(self, end.status, end.reason, end.message);
         else
-            add_end(self, (outcome_t){turn->turn, TURN_STOPPED, REASON_USER, NULL});
+            add_end(self, end);
         return true;
     }
     return false;

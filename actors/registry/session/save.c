@@ -122,19 +122,8 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
 
 static const char *last_reply(registry_t *registry, const char *session)
 {
-    event_t event = {0};
-    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
-        continue;
-    const char *message = event.type == EVENT_MESSAGE_ENDED ? event.message_ended.message : NULL;
-    str_list_t pieces = {0};
-    while (catalog_event_before(registry, session, &event) && event.type != EVENT_MESSAGE_ENDED)
-        if (event.type == EVENT_TEXT && text_equal(event.text.message, message))
-            *LIST_PUSH(registry->scratch, &pieces) = event.text.text;
-    buf_t text = {0};
-    while (pieces.count)
-        buf_puts(&text, pieces.items[--pieces.count]);
-    bytes_t all = {.size = text.size};
-    all.data = buf_finish(&text, registry->scratch);
+    const char *text = log_last_reply(registry, session, &(range_list_t){0});
+    bytes_t all = {text ? text : "", text ? strlen(text) : 0};
     if (all.size <= REPLY_SIZE_MAX)
         return all.data;
     return clip_ends(registry->scratch, all, all, (int64_t)all.size,

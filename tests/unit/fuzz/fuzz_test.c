@@ -79,3 +79,8 @@ Test(fuzz, terminal_output_becomes_the_same_plain_text_however_it_is_split)
 {
     replay(&target_plain);
 }
+
+Test(fuzz, a_call_written_as_text_counts_only_outside_a_code_block)
+{
+    replay(&target_replies);
+}

@@ -42,12 +42,17 @@ static const column_t columns[] = {
     {0},
 };
 
-/* Why the session needs its user, or NULL. */
+/* Why the session needs its user or stands still, or NULL. */
 static const char *note_on(arena_t *arena, const session_t *session)
 {
     call_list_t requests = session_requests(session, arena);
     if (requests.count)
         return arena_printf(arena, "asks: %s", requests.items->summary);
+    maybe_t retry_at = session_retry_at(session);
+    if (retry_at.known)
+        return arena_printf(arena, "tries again at %s: %s",
+                            format_time(arena, retry_at.value, "%T"),
+                            summary_retry_reason(session));
     return session->turns.count ? NULL : session->last.message;
 }
 
@@ -160,7 +165,7 @@ static int run(cli_t *cli)
 const command_t command_ls = {
     .name = "ls",
     .summary = "List the sessions, latest first",
-    .details = "It says what each waiting one asks, and why each failed one did.",
+    .details = "It says what each waiting one asks, and why one failed or waits to try again.",
     .example = "troupe ls --waiting",
     .options =
         (const option_t[]){

@@ -14,15 +14,17 @@ enum { SHOWN_TURN_COUNT_MAX = 10 };
 
 static bool given_json;
 
-static int read_turns(cli_t *cli, const session_t *session, turn_row_list_t *turns)
+static int read_turns(cli_t *cli, const session_t *session, turn_row_list_t *turns,
+                      const char **reply)
 {
-    list_turns_msg_t query = {.session = session->id};
+    list_turns_msg_t query = {.session = session->id, .reply = given_json};
     do {
         msg_t page;
         if (cli_ask(cli, (msg_t){MSG_LIST_TURNS, .list_turns = query}, &page) != 0)
             return -1;
         LIST_EACH (turn, &page.turns.turns)
             *LIST_PUSH(cli->arena, turns) = *turn;
+        *reply = page.turns.reply;
         query.after = page.turns.next;
     } while (query.after);
     return 0;
@@ -36,7 +38,8 @@ static const turn_row_t *last_failure(const turn_row_list_t *turns)
     return NULL;
 }
 
-static void show_json(arena_t *arena, const session_t *session, const turn_row_list_t *turns)
+static void show_json(arena_t *arena, const session_t *session, const turn_row_list_t *turns,
+                      const char *reply)
 {
     buf_t *out = out_buffer();
     const turn_row_t *failure = last_failure(turns);
@@ -57,7 +60,7 @@ static void show_json(arena_t *arena, const session_t *session, const turn_row_l
     summary_put_member(out, "deny", &kind_str_list, &session->deny);
     json_format(out, ",'base':%s", session->worktree.base);
     summary_put_member(out, "turns", &kind_turn_row_list, turns);
-    json_format(out, ",'last_error':%s}\n", failure ? failure->message : NULL);
+    json_format(out, ",'reply':%s,'last_error':%s}\n", reply, failure ? failure->message : NULL);
 }
 
 static void add_requests(cli_t *cli, table_t *table, const session_t *session)
@@ -89,6 +92,12 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     table_style(&table, 1, summary_style(summary_state(session)));
     if (session->pause_ends)
         TABLE_ROW(&table, "Paused until", format_time(arena, session->pause_ends, "%F %T"));
+    maybe_t retry_at = session_retry_at(session);
+    if (retry_at.known) {
+        TABLE_ROW(&table, "Tries again", format_time(arena, retry_at.value, "%F %T"));
+        TABLE_ROW(&table, "Because", summary_retry_reason(session));
+        table_style(&table, 1, STYLE_NOTE);
+    }
     if (session->parent)
         TABLE_ROW(&table, "Subagent of", session->parent);
     TABLE_ROW(&table, "Folder", session->cwd);
@@ -164,10 +173,11 @@ static int run(cli_t *cli)
 {
     const session_t *session = cli_recovered_session(cli);
     turn_row_list_t turns = {0};
-    if (!session || read_turns(cli, session, &turns) != 0)
+    const char *reply = NULL;
+    if (!session || read_turns(cli, session, &turns, &reply) != 0)
         return -1;
     if (given_json) {
-        show_json(cli->arena, session, &turns);
+        show_json(cli->arena, session, &turns, reply);
     } else {
         show_facts(cli, session, last_failure(&turns));
         show_turns(cli->arena, session, &turns);

@@ -12,6 +12,13 @@ static turn_status_t last_status(const session_t *session)
     return open == session_current(session) && session->run.started ? TURN_RUNNING : TURN_QUEUED;
 }
 
+const char *summary_retry_reason(const session_t *session)
+{
+    if (!session_retry_at(session).known)
+        return NULL;
+    return session->run.retry_cause ? session->run.retry_cause : "a request to the model failed";
+}
+
 void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const void *value)
 {
     json_put_key(out, key);
@@ -30,7 +37,9 @@ void summary_put_json(buf_t *out, arena_t *arena, const session_t *session)
     json_format(out, ",'branch':%s,'last_turn':", session->worktree.branch);
     json_format(out, session->turn_count ? "{'turn':%i,'status':%s}" : "null", session->turn_count,
                 enum_name(&kind_turn_status, last_status(session)));
-    json_format(out, ",'requests':[");
+    maybe_t retry_at = session_retry_at(session);
+    summary_put_member(out, "retry_at", &kind_maybe, &retry_at);
+    json_format(out, ",'retry_reason':%s,'requests':[", summary_retry_reason(session));
     call_list_t requests = session_requests(session, arena);
     LIST_EACH (call, &requests) {
         json_put_comma(out);

@@ -8,6 +8,9 @@
 void summary_put_json(buf_t *out, arena_t *arena, const session_t *session);
 void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const void *value);
 
+/* Why the session waits to ask its model again; NULL if it does not. */
+const char *summary_retry_reason(const session_t *session);
+
 /* A session's status; or, when it is idle after a turn that did not complete, how that ended. */
 NEVER_NULL const char *summary_state(const session_t *session);
 

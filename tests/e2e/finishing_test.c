@@ -1,0 +1,117 @@
+/* A turn ends done or says that it is not: unfinished replies, refusals, loops and outages. */
+#include "tests/support/host.h"
+
+#define CUT "{'text':'Half','reason':'length'}"
+#define BUSY "{'status':503,'text':'out of chips','headers':{'retry-after':'0'}}"
+#define RESTART "{'calls':[{'name':'bash','input':{'command':'exit 1','background':true}}]}"
+
+static const char *endings(const char *session)
+{
+    return pluck(host_events(session), "turn.ended", "reason");
+}
+
+static const char *last_request(void)
+{
+    return json_text(test_arena(), model_body(-1));
+}
+
+static const char *times(int count, const char *reply)
+{
+    const char *list = reply;
+    while (--count)
+        list = ARENA_CONCAT(test_arena(), list, ",", reply);
+    return test_json(list);
+}
+
+HOST_TEST(finishing, an_unfinished_reply_is_asked_again_twice_in_a_row_at_most)
+{
+    MODEL_SCRIPT("[['', {'thinking':'Hm'}, {'bash':'true'}], " CUT ", '<tool_call>{}', 'Whole']");
+    TROUPE_OK("run", "--mode", "auto", "--name", "s", "go");
+    ASSERT_TEXT(dig_text(host_show("s"), "reply"), "Whole");
+    ASSERT_HAS(last_request(), "<troupe>Your reply had a tool call written as text");
+
+    MODEL_SCRIPT("[%j]", times(9, "{'bash':'touch never','reason':'length'}"));
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--mode", "auto", "go"), 1)->err, "limit on output");
+    cr_assert_eq(model_request_count(), 6 + 3);
+    cr_assert_not(test_exists("never"));
+}
+
+HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_requests)
+{
+    MODEL_SCRIPT("['Hi', {'bash':'echo FOUND'}, {'bash':'touch never','reason':'content_filter'}]");
+    TROUPE_OK("run", "--mode", "auto", "--name", "s", "HARMLESS");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "s", "DECLINED"), 1)->err, "refused");
+    ASSERT_TEXT(endings("s"), "null refusal");
+    cr_assert_not(test_exists("never"));
+
+    MODEL_SCRIPT("[]");
+    for (int round = 0; round < 2; round++) {
+        TROUPE_OK("run", "-s", "s", "other");
+        ASSERT_HAS(last_request(), "HARMLESS");
+        ASSERT_HAS(last_request(), "files may have changed");
+        ASSERT_LACKS(last_request(), "DECLINED");
+        ASSERT_LACKS(last_request(), "FOUND");
+        TROUPE_OK("down");
+    }
+}
+
+HOST_TEST(finishing, a_loop_across_wake_ups_fails_and_nothing_wakes_the_session_after_it)
+{
+    MODEL_SCRIPT("[%j]", times(20, RESTART ",'Started'"));
+    const char *id = PROMPT("--mode", "auto", "go");
+    EVENTUALLY(strstr(endings(id), "loop"));
+    host_await(id, "task.ended", 8);
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", id), 1)->err, "loop");
+    cr_assert_eq(model_request_count(), 15);
+    cr_assert_eq(test_count(last_request(), "the same call 3 times"), 1);
+}
+
+HOST_TEST(finishing, a_detached_turn_waits_out_an_outage_with_few_notices)
+{
+    MODEL_SCRIPT("[[%j, 'Back']]", times(20, BUSY));
+    const char *id = PROMPT("go");
+    TROUPE_OK("wait", id);
+    cr_assert_eq(count_of(host_events(id), "notice"), 9);
+
+    MODEL_SCRIPT("[{'status':503,'text':'out of chips','headers':{'retry-after':'999999'}}]");
+    id = PROMPT("go");
+    json_object *released = host_await(id, "turn.released", 1);
+    cr_assert_leq(json_int(released, "until", 0) - json_int(released, "time", 0),
+                  SECOND_MS * 6 * 3600);
+    host_crash("registry");
+    ASSERT_TEXT(dig_text(host_show(id), "retry_at"), dig_text(released, "until"));
+    ASSERT_HAS(TROUPE_OK("ls"), "out of chips");
+    ASSERT_HAS(TROUPE_OK("show", id), "out of chips");
+}
+
+static const char *models_asked(void)
+{
+    return pluck(model_requests(), NULL, "body.model");
+}
+
+HOST_TEST(finishing, a_turn_stays_on_its_fallback_across_a_crash_and_the_next_does_not)
+{
+    MODEL_SCRIPT("[[%j, {'bash':'touch up; " SH_AWAIT("go") "'}]]", times(3, BUSY));
+    const char *id = PROMPT("--mode", "auto", "--fallback", "anthropic/spare", "go");
+    EVENTUALLY(test_exists("up"));
+    host_crash(host_busy_executor());
+    test_write("go", "");
+    TROUPE_OK("wait", id);
+
+    TROUPE_OK("run", "-s", id, "more");
+    ASSERT_TEXT(models_asked(), "mock mock mock spare spare mock");
+    ASSERT_HAS(pluck(host_events(id), "notice", "text"), "goes on with anthropic/spare");
+}
+
+HOST_TEST(finishing, fallbacks_with_no_price_or_a_bad_key_are_passed_over_in_a_subagent_too)
+{
+    const char *priced = test_json("{'price':{'input':1,'output':1}}");
+    HOST_CONFIG("{'fallback':['openai/unpriced','openai/locked'],"
+                "'models':{'openai/mock':%j,'openai/locked':%j}}",
+                priced, priced);
+    MODEL_SCRIPT("{'job':[[{'status':503,'headers':{'retry-after':'61'}}, {'status':401}, 'Back']],"
+                 " '':[{'calls':[{'name':'agent','input':{'prompt':'job'}}]}]}");
+    TROUPE_OK("run", "--mode", "auto", "--max-cost", "1", "go");
+    ASSERT_TEXT(models_asked(), "mock mock locked mock mock");
+}
