@@ -3,6 +3,8 @@
 #include "actors/capability/files/files.h"
 #include "actors/capability/files/seen.h"
 
+enum { NOTES_SIZE_MAX = 256 };
+
 void read_only_judge(job_t *job, verdict_t *verdict)
 {
     regular_judge(job, &(place_t){0}, verdict);
@@ -35,4 +37,9 @@ void read_only_run(job_t *job, read_only_fn *tool)
     read_only_t *self = job->own = arena_alloc(job->arena, sizeof *self);
     *self = (read_only_t){tool, .result.status = RESULT_OK};
     job_offload(job, work, on_worked);
+}
+
+size_t read_only_room(const job_t *job)
+{
+    return job->room - NOTES_SIZE_MAX;
 }

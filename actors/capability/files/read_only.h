@@ -21,3 +21,6 @@ struct read_only {
 /* For tool_ops_t: the call is judged by its `path`, and then done by `tool`. */
 void read_only_judge(job_t *job, verdict_t *verdict);
 void read_only_run(job_t *job, read_only_fn *tool);
+
+/* The bytes for a tool's text. That leaves room for its closing notes, so it is never clipped. */
+size_t read_only_room(const job_t *job);

@@ -1,5 +1,5 @@
-/* The glob and grep tools. Both run ripgrep, filter its output as it comes, and end it once the
- * result is full. */
+/* The glob and grep tools. Both run ripgrep and filter its output as it comes. Once the result is
+ * full, they go on for a while to count what is left out. */
 #include "actors/capability/files/read_only.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -9,59 +9,210 @@
 #include "proto/os/spawn.h"
 #include "store/config/redact.h"
 
-enum { SEARCH_TIMEOUT_S = 120, PATTERN_SIZE_MAX = 64 * KIB };
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum {
+    SEARCH_TIMEOUT_S = 120,
+    COUNTING_TIMEOUT_S = 5,
+    PATTERN_SIZE_MAX = 64 * KIB,
+    LINE_COUNT_MAX = 200, /* of a result, after which no further match is shown */
+    CONTEXT_LINE_COUNT_MAX = 1000,
+    EXCERPT_SIZE_MAX = 500, /* of one line */
+    LEAD_SIZE = 16 * KIB,   /* is kept before a match, so that no key there is cut unnoticed */
+    NUMBERS_SIZE_MAX = 48,  /* of LINE:COLUMN: */
+};
+
+/* The line that ripgrep is giving, which may be of any length. */
+typedef struct {
+    bool is_open;
+    bool is_match; /* or else context */
+    int64_t number;
+    size_t match_at;
+    size_t size;
+    size_t kept_at;
+    buf_t kept; /* the part around the match */
+} line_t;
 
 typedef struct {
     const job_t *job;
-    const char *folder; /* where ripgrep runs: the place searched, or the one above a file */
-    const wildcard_t *wildcard; /* NULL for grep */
+    const char *folder;  /* where ripgrep runs: the place searched, or the one above a file */
+    const char *target;  /* that file's name, or "" */
+    bool gives_lines;    /* or else only paths */
+    wildcard_t wildcard; /* of the files that count; empty for all */
+    bool is_negated;
+    int64_t before; /* lines of context */
+    int64_t after;
+    int64_t limit; /* of matches, or 0 */
     const policy_filter_t *filter;
-    arena_t *scratch; /* for one match */
+
+    /* The file that ripgrep is at. */
+    arena_t *scratch;
+    const char *path;
+    const char *name;  /* as it is shown; NULL if it is left out */
+    int64_t last_line; /* that was shown of it, or 0 */
+    int64_t last_match;
+    line_t line;
+
+    int64_t file_count;
+    int64_t match_count;
+    int64_t unselected_count; /* of files that only the wildcard left out */
+    int64_t shown_count;      /* of matches, or of paths */
+    int64_t line_count;
     buf_t out;
     bool full;
+    int64_t counting_deadline_ms;
 } search_t;
 
-/* A line without its CR. Where ripgrep has cut it, what may be the start of a key goes too, since
- * only a whole key can be masked. */
-static void put_line(search_t *self, bytes_t line)
+/* The result. */
+
+/* Keeps what has been added since `size`, if there is room for it. */
+static bool keep(search_t *self, size_t size)
 {
-    line.size -= line.data[line.size - 1] == '\r';
-    const char *text = text_repaired(self->scratch, line.data, line.size);
-    const char *bracket = strrchr(text, '[');
-    if (!bracket || bracket == text || !text_starts(bracket - 1, " [... ")) {
-        buf_puts(&self->out, text);
-        return;
-    }
-    bytes_t kept = {text, (size_t)(bracket - 1 - text)};
-    buf_add(&self->out, text, redact_safe_size(&self->job->secrets, kept));
-    buf_puts(&self->out, bracket - 1);
+    if ((self->full = self->out.size > read_only_room(self->job)))
+        buf_truncate(&self->out, size);
+    return !self->full;
 }
 
-/* `path` is relative to the folder. For grep, `line` is NUMBER:TEXT. */
-static void take(search_t *self, const char *path, bytes_t line)
+static bool has_enough(const search_t *self)
+{
+    if (self->limit)
+        return self->shown_count >= self->limit;
+    return self->shown_count && self->line_count >= LINE_COUNT_MAX;
+}
+
+static void put_path(search_t *self)
+{
+    size_t size = self->out.size;
+    if ((self->full |= has_enough(self)))
+        return;
+    buf_printf(&self->out, "%s\n", self->name);
+    self->shown_count += keep(self, size);
+}
+
+/* A line without its CR, or of a long one the part around its first match. No cut is in a key,
+ * since only a whole one can be masked. */
+static void put_excerpt(search_t *self)
+{
+    const line_t *line = &self->line;
+    const secrets_t *secrets = &self->job->secrets;
+    const char *text = buf_text(&line->kept);
+    size_t size = line->kept.size;
+    bool has_end = line->kept_at + size == line->size;
+    size -= has_end && size && text[size - 1] == '\r';
+
+    size_t width = MIN(EXCERPT_SIZE_MAX, read_only_room(self->job) / 4);
+    size_t match = MIN(line->match_at - line->kept_at, size);
+    size_t start = size > width && match > width / 4 ? MIN(match - width / 4, size - width) : 0;
+    size_t end = MIN(start + width, size);
+    start = redact_safe_size(secrets, (bytes_t){text, text_floor(text, start)});
+    if (end < size)
+        end = MAX(start, redact_safe_size(secrets, (bytes_t){text, text_floor(text, end)}));
+
+    arena_t *arena = arena_new();
+    buf_printf(&self->out, "%s%s%s", start ? "…" : "",
+               redact_bytes(arena, secrets, (bytes_t){text + start, end - start}),
+               end < size ? "…" : "");
+    arena_destroy(&arena);
+    if (start || end < size)
+        buf_printf(&self->out, " [part of a line of %zu bytes]", line->size);
+}
+
+static void put_line(search_t *self)
+{
+    const line_t *line = &self->line;
+    self->match_count += line->is_match;
+    if (self->full && self->match_count == 1 && line->is_match) {
+        /* The first match matters more than the context that has filled the result. */
+        buf_truncate(&self->out, 0);
+        self->line_count = 0;
+        self->full = false;
+    }
+    bool trails =
+        !line->is_match && self->last_match && line->number - self->last_match <= self->after;
+    if ((self->full |= !trails && has_enough(self)))
+        return;
+
+    size_t size = self->out.size;
+    bool follows = self->last_line && line->number == self->last_line + 1;
+    if (size && !follows && (self->before || self->after))
+        buf_puts(&self->out, "--\n");
+    char mark = line->is_match ? ':' : '-';
+    buf_printf(&self->out, "%s%c%" PRId64 "%c", self->name, mark, line->number, mark);
+    put_excerpt(self);
+    buf_putc(&self->out, '\n');
+    if (!keep(self, size))
+        return;
+    self->line_count++;
+    self->last_line = line->number;
+    self->shown_count += line->is_match;
+    self->last_match = line->is_match ? line->number : self->last_match;
+}
+
+static const char *counted(arena_t *arena, int64_t count, const char *one, const char *many)
+{
+    return arena_printf(arena, "%" PRId64 " %s", count, count == 1 ? one : many);
+}
+
+static void put_totals(search_t *self, bool are_whole)
+{
+    arena_t *arena = self->job->arena;
+    const char *least = are_whole ? "" : "at least ";
+    const char *files = counted(arena, self->file_count, "file", "files");
+    if (!self->gives_lines)
+        buf_printf(&self->out, "[Shown: %" PRId64 " of %s%s. Narrow the pattern or the path.]\n",
+                   self->shown_count, least, files);
+    else if (are_whole && self->shown_count == self->match_count)
+        buf_puts(&self->out, "[There is no room for more context. Use read.]\n");
+    else
+        buf_printf(&self->out,
+                   "[Shown: %" PRId64 " of %s%s in %s. Narrow the pattern, `path` or `glob`, or "
+                   "set `files_only`.]\n",
+                   self->shown_count, least, counted(arena, self->match_count, "match", "matches"),
+                   files);
+}
+
+static void put_no_match(search_t *self)
+{
+    buf_puts(&self->out, "Nothing matches.");
+    if (self->unselected_count && json_str(self->job->input, "glob"))
+        buf_printf(&self->out, " `glob` left out %s with a match.",
+                   counted(self->job->arena, self->unselected_count, "file", "files"));
+    else if (!*self->target)
+        buf_puts(&self->out, " Ignored files were left out; to look in an ignored folder, give it "
+                             "as `path`.");
+}
+
+/* Ripgrep's output. Each item is ./PATH and a NUL; and with lines, NUMBER:COLUMN:TEXT for a match
+ * or NUMBER-TEXT for context, and a newline. */
+
+/* `path` is relative to the folder. The wildcard may start there, or at the working folder. */
+static void enter_file(search_t *self, const char *path)
 {
     arena_clear(self->scratch);
-    if (self->wildcard && !wildcard_matches(self->scratch, self->wildcard, path))
-        return;
+    self->path = arena_strdup(self->scratch, path);
+    self->name = NULL;
+    self->last_line = self->last_match = 0;
+
     const policy_t *policy = &self->job->policy;
     const char *folder = text_equal(self->folder, "/") ? "" : self->folder;
     place_t found =
         policy_place(self->scratch, policy, arena_printf(self->scratch, "%s/%s", folder, path));
-    if (!policy_shows(self->scratch, self->filter, found.real))
+    bool is_grep = text_equal(self->job->name, "grep");
+    bool is_selected =
+        !self->wildcard.count ||
+        self->is_negated !=
+            (wildcard_matches(self->scratch, &self->wildcard, path) ||
+             (is_grep && wildcard_matches(self->scratch, &self->wildcard, found.name)));
+    if ((!is_selected && !is_grep) || !policy_shows(self->scratch, self->filter, found.real))
         return;
-
-    size_t before = self->out.size;
-    buf_puts(&self->out, text_replace(self->scratch, found.name, "\n", "\\n"));
-    if (line.size) {
-        buf_putc(&self->out, ':');
-        put_line(self, line);
-    }
-    buf_putc(&self->out, '\n');
-    if ((self->full = self->out.size > READ_ONLY_SIZE_MAX))
-        buf_truncate(&self->out, before);
+    self->unselected_count += !is_selected;
+    self->file_count += is_selected;
+    if (is_selected)
+        self->name = text_replace(self->scratch, found.name, "\n", "\\n");
 }
 
-/* Skips ripgrep's notes on binary files, which come between matches on lines with no NUL. */
+/* Skips ripgrep's separators and its notes on binary files, which are lines with no NUL. */
 static const char *skip_notes(const char *path)
 {
     for (const char *next; (next = strstr(path, "\n./"));)
@@ -69,28 +220,69 @@ static const char *skip_notes(const char *path)
     return path;
 }
 
-/* Consumes whole matches from the output. Each is ./PATH and a NUL, and for grep the rest of a
- * line. */
-static bool filter_output(void *context, buf_t *output)
+/* Takes an item up to its text, and gives what follows; or NULL if that much has not come. */
+static const char *take_start(search_t *self, const char *at, const char *end)
+{
+    const char *nul = memchr(at, '\0', (size_t)(end - at));
+    if (!nul || (self->gives_lines && end - nul < NUMBERS_SIZE_MAX &&
+                 !memchr(nul, '\n', (size_t)(end - nul))))
+        return NULL;
+    const char *path = self->gives_lines ? skip_notes(at) : at;
+    path += text_starts(path, "./") ? 2 : 0;
+    if (!text_equal(path, self->path))
+        enter_file(self, path);
+    if (!self->gives_lines) {
+        if (self->name)
+            put_path(self);
+        return nul + 1;
+    }
+
+    char *mark = NULL;
+    line_t *line = &self->line;
+    *line = (line_t){true, .number = strtoll(nul + 1, &mark, 10), .kept = line->kept};
+    if ((line->is_match = *mark == ':'))
+        line->match_at = (size_t)strtoll(mark + 1, &mark, 10) - 1;
+    line->kept_at = line->match_at - MIN(line->match_at, LEAD_SIZE);
+    buf_truncate(&line->kept, 0);
+    return mark + (mark < end);
+}
+
+/* Takes as much of a line's text as has come, and gives what follows. */
+static const char *take_text(search_t *self, const char *at, const char *end)
+{
+    line_t *line = &self->line;
+    const char *newline = memchr(at, '\n', (size_t)(end - at));
+    size_t size = (size_t)((newline ? newline : end) - at);
+    size_t skipped = MIN(size, line->kept_at - MIN(line->kept_at, line->size));
+    buf_add(&line->kept, at + skipped,
+            MIN(size - skipped, LEAD_SIZE + EXCERPT_SIZE_MAX - line->kept.size));
+    line->size += size;
+    if (!newline)
+        return end;
+    line->is_open = false;
+    if (self->name)
+        put_line(self);
+    return newline + 1;
+}
+
+static bool take_output(void *context, buf_t *output)
 {
     search_t *self = context;
     const char *start = buf_text(output);
     const char *end = start + output->size;
     const char *at = start;
-    for (const char *nul; !self->full && (nul = memchr(at, '\0', (size_t)(end - at)));) {
-        const char *last = self->wildcard ? nul : memchr(nul, '\n', (size_t)(end - nul));
-        if (!last)
-            break;
-        const char *path = self->wildcard ? at : skip_notes(at);
-        take(self, text_starts(path, "./") ? path + 2 : path,
-             (bytes_t){nul + 1, self->wildcard ? 0 : (size_t)(last - nul - 1)});
-        at = last + 1;
-    }
+    for (const char *next;
+         at < end && (next = (self->line.is_open ? take_text : take_start)(self, at, end));)
+        at = next;
     buf_consume(output, (size_t)(at - start));
-    return !self->full && !self->job->cancelled;
+    if (!self->full)
+        self->counting_deadline_ms = clock_steady_ms() + COUNTING_TIMEOUT_S * SECOND_MS;
+    return !self->job->cancelled && clock_steady_ms() < self->counting_deadline_ms;
 }
 
-static const char **arguments(const search_t *self, const char *const *own, const char *target)
+/* Running ripgrep. */
+
+static const char **arguments(const search_t *self, const str_list_t *own)
 {
     static const char *const common[] = {"--no-config", "--no-messages", "--hidden",
                                          "--null",      "--sort=path",   "--glob=!.git"};
@@ -103,72 +295,80 @@ static const char **arguments(const search_t *self, const char *const *own, cons
     /* Within a repository this would bring in the .gitignore files above it, which git does not. */
     if (!repository_find(arena, env->count ? env : NULL, self->folder))
         *LIST_PUSH(arena, &argv) = "--no-require-git";
-    while (*own)
-        *LIST_PUSH(arena, &argv) = *own++;
-    *LIST_PUSH(arena, &argv) = arena_printf(arena, "./%s", target);
+    LIST_EACH (argument, own)
+        *LIST_PUSH(arena, &argv) = *argument;
+    *LIST_PUSH(arena, &argv) = arena_printf(arena, "./%s", self->target);
     return str_list_vector(&argv, arena);
 }
 
-static int search(search_t *self, const char *const *own, const char *target, read_only_t *call,
-                  err_t *err)
+/* Ripgrep's complaint, without its advice on flags that the tool does not have. */
+static int fail(const char *errors, err_t *err)
+{
+    if (strstr(errors, "--multiline"))
+        return err_set(err, "A pattern matches within one line, so it cannot have a newline. "
+                            "Search for one of the lines, and set `context`.");
+    const char *advice = strstr(errors, "\nConsider enabling");
+    size_t size = advice ? (size_t)(advice - errors) : strlen(errors);
+    return err_set(err, "The search failed: %.*s%s", (int)size, errors,
+                   strstr(errors, "regex parse error") ? "For plain text, set `literal`." : "");
+}
+
+static int search(search_t *self, const str_list_t *own, read_only_t *call, err_t *err)
 {
     const job_t *job = self->job;
     const capture_t capture = {
-        .argv = arguments(self, own, target),
+        .argv = arguments(self, own),
         /* The user's own environment leads to their global ignore file. */
         .env = job->secrets.env.count ? str_list_vector(&job->secrets.env, job->arena) : NULL,
         .cwd = self->folder,
         .timeout_ms = SEARCH_TIMEOUT_S * SECOND_MS,
         .output_max = MIB,
-        .go_on = filter_output,
+        .go_on = take_output,
         .context = self,
     };
     captured_t ran;
     self->filter = policy_filter(job->arena, &job->policy, job->name, &call->place);
     self->scratch = arena_new();
+    self->counting_deadline_ms = clock_steady_ms() + COUNTING_TIMEOUT_S * SECOND_MS;
     int result = spawn_capture(job->arena, &capture, &ran, err);
     arena_destroy(&self->scratch);
+    buf_free(&self->line.kept);
 
     if (result != 0)
         err_wrap(err, "The search, which needs ripgrep, failed");
-    else if (!ran.cut && ran.exit > 1 && !self->out.size && !text_is_blank(ran.errors))
-        result = err_set(err, "The search failed: %s", ran.errors);
-    else if (ran.cut)
-        buf_puts(&self->out, "[There is more. Narrow the pattern or the path.]\n");
-    else if (!self->out.size && *target && ran.output.size)
+    else if (self->full || ran.cut)
+        put_totals(self, !ran.cut);
+    else if (ran.exit > 1 && !self->out.size && !text_is_blank(ran.errors))
+        result = fail(ran.errors, err);
+    else if (!self->out.size && *self->target && ran.output.size)
         buf_puts(&self->out, "It matches, but it is a binary file.");
     else if (!self->out.size)
-        buf_puts(&self->out, "Nothing matches.");
+        put_no_match(self);
     if (!ran.cut && ran.exit > 1)
         buf_puts(&self->out, "\n[Some files could not be searched.]\n");
     call->result.output = buf_finish(&self->out, job->arena);
     return result;
 }
 
-/* The pattern from the folder down. The folder is what was judged, so it may not lead elsewhere. */
-static const char *relative_pattern(const job_t *job, const char *folder)
+/* Reads a glob from the folder down. The folder is what was judged, so it may not lead elsewhere.
+ */
+static int select_files(search_t *self, const char *glob, err_t *err)
 {
-    const char *pattern = json_str(job->input, "pattern");
-    if (*pattern != '/')
-        return text_starts(pattern, "../") || text_starts(pattern, "~/") ? NULL : pattern;
-    const char *below = file_below(folder, pattern);
-    return below ? arena_printf(job->arena, "./%s", below) : NULL;
+    arena_t *arena = self->job->arena;
+    const char *below = *glob == '/' ? file_below(self->folder, glob) : NULL;
+    if (!below && (*glob == '/' || text_starts(glob, "../") || text_starts(glob, "~/")))
+        return err_set(err, "The glob leads out of %s. Give the folder to look in as `path`.",
+                       self->folder);
+    return wildcard_parse(arena, below ? ARENA_CONCAT(arena, "./", below) : glob, &self->wildcard,
+                          err);
 }
 
 static int find_files(const job_t *job, read_only_t *call, err_t *err)
 {
-    const char *folder = file_real_folder(job->arena, call->place.real, err);
-    if (!folder)
+    search_t self = {job, file_real_folder(job->arena, call->place.real, err), .target = ""};
+    if (!self.folder || select_files(&self, json_str(job->input, "pattern"), err) != 0)
         return -1;
-    const char *pattern = relative_pattern(job, folder);
-    if (!pattern)
-        return err_set(err, "The pattern leads out of %s. Give the folder to look in as `path`.",
-                       folder);
-    wildcard_t wildcard;
-    if (wildcard_parse(job->arena, pattern, &wildcard, err) != 0)
-        return -1;
-    search_t self = {job, folder, &wildcard, .out = {0}};
-    return search(&self, (const char *[]){"--files", NULL}, "", call, err);
+    return search(&self, &(str_list_t)LIST_ONE(&(str_t){"--files"}), call, err);
 }
 
 static void run_glob(void *state, job_t *job)
@@ -179,13 +379,50 @@ static void run_glob(void *state, job_t *job)
 
 const tool_ops_t glob_tool = {.judge = read_only_judge, .run = run_glob};
 
+static int64_t context_of(const job_t *job, const char *side)
+{
+    int64_t count = json_int(job->input, side, json_int(job->input, "context", 0));
+    return MIN(MAX(count, 0), CONTEXT_LINE_COUNT_MAX);
+}
+
+static str_list_t grep_options(const search_t *self)
+{
+    arena_t *arena = self->job->arena;
+    json_object *input = self->job->input;
+    str_list_t options = {0};
+    *LIST_PUSH(arena, &options) = "--crlf";
+    if (json_flag(input, "ignore_case"))
+        *LIST_PUSH(arena, &options) = "--ignore-case";
+    if (json_flag(input, "literal"))
+        *LIST_PUSH(arena, &options) = "--fixed-strings";
+    if (self->gives_lines) {
+        *LIST_PUSH(arena, &options) = "--with-filename";
+        *LIST_PUSH(arena, &options) = "--line-number";
+        *LIST_PUSH(arena, &options) = "--column";
+        *LIST_PUSH(arena, &options) =
+            arena_printf(arena, "--before-context=%" PRId64, self->before);
+        *LIST_PUSH(arena, &options) = arena_printf(arena, "--after-context=%" PRId64, self->after);
+    } else {
+        *LIST_PUSH(arena, &options) = "--files-with-matches";
+    }
+    *LIST_PUSH(arena, &options) = "--regexp";
+    *LIST_PUSH(arena, &options) = json_str(input, "pattern");
+    return options;
+}
+
 static int find_lines(const job_t *job, read_only_t *call, err_t *err)
 {
-    const char *pattern = json_str(job->input, "pattern");
-    if (strlen(pattern) > PATTERN_SIZE_MAX)
+    if (strlen(json_str(job->input, "pattern")) > PATTERN_SIZE_MAX)
         return err_set(err, "The pattern is over the limit of %d KiB.", PATTERN_SIZE_MAX / KIB);
-    search_t self = {job, .folder = file_real_folder(job->arena, call->place.real, err)};
-    const char *target = "";
+    search_t self = {
+        .job = job,
+        .folder = file_real_folder(job->arena, call->place.real, err),
+        .target = "",
+        .gives_lines = !json_flag(job->input, "files_only"),
+        .before = context_of(job, "before"),
+        .after = context_of(job, "after"),
+        .limit = MAX(json_int(job->input, "limit", 0), 0),
+    };
     if (!self.folder) {
         struct stat info;
         int fd = regular_open(&call->place, &info, err);
@@ -193,11 +430,14 @@ static int find_lines(const job_t *job, read_only_t *call, err_t *err)
             return -1;
         close(fd);
         self.folder = file_parent(job->arena, call->place.real);
-        target = strrchr(call->place.real, '/') + 1;
+        self.target = strrchr(call->place.real, '/') + 1;
     }
-    const char *own[] = {"--line-number",         "--with-filename", "--crlf", "--max-columns=1000",
-                         "--max-columns-preview", "--regexp",        pattern,  NULL};
-    return search(&self, own, target, call, err);
+    const char *glob = json_str(job->input, "glob");
+    self.is_negated = glob && *glob == '!';
+    if (glob && *glob && select_files(&self, glob + self.is_negated, err) != 0)
+        return -1;
+    str_list_t options = grep_options(&self);
+    return search(&self, &options, call, err);
 }
 
 static void run_grep(void *state, job_t *job)

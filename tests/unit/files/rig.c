@@ -47,7 +47,8 @@ static work_t work_of(const offer_t *offer)
         (call_t){call, offer->name, 1, offer->phase ? offer->phase : CALL_STARTED,
                  .ledger = store_identity(actor->store)};
     *LIST_PUSH(arena, &work.called) =
-        (event_t){EVENT_TOOL_CALLED, .tool_called = {call, offer->name, .input = offer->input}};
+        (event_t){EVENT_TOOL_CALLED,
+                  .tool_called = {call, offer->name, .input = offer->input, .room = offer->room}};
     return work;
 }
 

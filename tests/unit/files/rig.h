@@ -16,6 +16,7 @@ typedef struct {
     session_mode_t mode;
     const char *deny;
     bool ending;
+    int64_t room;
 } offer_t;
 
 /* A start finds the store that the last one left. */

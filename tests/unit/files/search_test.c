@@ -1,3 +1,4 @@
+#include "proto/base/text.h"
 #include "tests/support/command.h"
 #include "tests/unit/files/rig.h"
 
@@ -31,7 +32,7 @@ Test(search, glob_knows_stars_sets_and_braces_and_sorts_what_it_finds)
     ASSERT_TEXT(globbed("deep/*", "src"), "src/deep/c.c\n");
     ASSERT_TEXT(globbed(test_path("src/*.c"), ""), "src/b.c\n");
     ASSERT_TEXT(globbed("-*", ""), "-f.c\n");
-    ASSERT_TEXT(globbed("{*.c", ""), "Nothing matches.");
+    ASSERT_HAS(globbed("{*.c", ""), "Nothing matches. Ignored files were left out");
     ASSERT_ERROR(CALL("glob", "{'pattern':'../*'}"), "as `path`");
     ASSERT_ERROR(CALL("glob", "{'pattern':'*','path':'missing'}"), "No such file");
     ASSERT_ERROR(CALL("glob", "{'pattern':'{a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b}'}"), "256");
@@ -42,7 +43,7 @@ static void assert_ignore_files_hold(void)
     write_all("a.log build/b src/c.log src/gen/d src/kept", "word\n");
     test_write(".gitignore", "*.log\nbuild/\n/src/gen\n");
     ASSERT_TEXT(globbed("**", ""), ".gitignore\nsrc/kept\n");
-    ASSERT_TEXT(globbed("*.log", ""), "Nothing matches.");
+    ASSERT_HAS(globbed("*.log", ""), "Nothing matches. Ignored files were left out");
     ASSERT_TEXT(globbed("*", "src"), "src/kept\n");
     ASSERT_TEXT(grepped("word", ""), "src/kept:1:word\n");
     ASSERT_TEXT(grepped("word", "src"), "src/kept:1:word\n");
@@ -67,7 +68,7 @@ Test(search, grep_gives_path_line_and_text)
     ASSERT_TEXT(grepped("one$", ""), "-b:\\nc:1:one\na:1:one\na:3:caf\uFFFD one\n");
     ASSERT_TEXT(grepped("--files", "a"), "a:2:--files\n");
     ASSERT_TEXT(grepped("(?i)ONE", "-b:\nc"), "-b:\\nc:1:one\n");
-    ASSERT_TEXT(grepped("two", ""), "Nothing matches.");
+    ASSERT_HAS(grepped("two", ""), "Nothing matches. Ignored files were left out");
     ASSERT_ERROR(CALL("grep", "{'pattern':'('}"), "unclosed group");
     ASSERT_ERROR(CALL("grep", "{'pattern':'a','path':'missing'}"), "No such file");
 
@@ -85,16 +86,79 @@ Test(search, grep_shows_nothing_of_a_binary_file)
     ASSERT_HAS(grepped("one", "a"), "binary file");
 }
 
-Test(search, long_lines_and_long_results_are_cut)
+#define GREP(...) ASSERT_OK(CALL("grep", __VA_ARGS__))
+
+Test(search, grep_takes_context_case_plain_text_and_files_only)
+{
+    test_write("a", "1\r\n2\r\nf(x)\r\n4\r\n5\r\n6\r\nF(X)");
+    test_write("b", "f(x)\n7:8\n");
+    ASSERT_TEXT(GREP("{'pattern':'f(x)','literal':true,'ignore_case':true,'context':1}"),
+                "a-2-2\na:3:f(x)\na-4-4\n--\na-6-6\na:7:F(X)\n--\nb:1:f(x)\nb-2-7:8\n");
+    ASSERT_TEXT(GREP("{'pattern':'x','after':1,'limit':1}"),
+                "a:3:f(x)\na-4-4\n[Shown: 1 of 2 matches in 2 files. Narrow the pattern, `path` or "
+                "`glob`, or set `files_only`.]\n");
+    ASSERT_TEXT(GREP("{'pattern':'x','files_only':true,'context':1}"), "a\nb\n");
+    ASSERT_LACKS(ASSERT_ERROR(CALL("grep", "{'pattern':'a\\nb'}"), "one line"), "--");
+    ASSERT_LACKS(ASSERT_ERROR(CALL("grep", "{'pattern':'a(?=b)'}"), "look-around"), "--");
+}
+
+Test(search, the_glob_of_grep_only_narrows)
+{
+    write_all("a.c src/b.c src/c.h gen/d.c private/e.c .env", "word\n");
+    test_write(".gitignore", "gen\n");
+    offer_t offer = {"grep", test_json("{'pattern':'word','glob':'{*.c,.env}','files_only':true}"),
+                     .deny = "read(private/)"};
+    ASSERT_TEXT(ASSERT_OK(rig_call(offer).tool_finished), "a.c\nsrc/b.c\n");
+    ASSERT_TEXT(GREP("{'pattern':'word','glob':'!*.c'}"), "src/c.h:1:word\n");
+    ASSERT_TEXT(GREP("{'pattern':'word','glob':'src/*.h','path':'src'}"), "src/c.h:1:word\n");
+    ASSERT_TEXT(GREP("{'pattern':'word','glob':'.env'}"),
+                "Nothing matches. `glob` left out 4 files with a match.");
+    ASSERT_TEXT(globbed("*", "gen"), "gen/d.c\n");
+}
+
+Test(search, a_long_line_shows_its_match_and_no_part_of_a_key)
+{
+    test_write("a", arena_printf(test_arena(), "%02000000d word %02000000d\nword\n", 1, 2));
+    const char *output = grepped("word", "");
+    ASSERT_HAS(output, "a:1:…000");
+    ASSERT_HAS(output, "01 word 00");
+    ASSERT_HAS(output, "0… [part of a line of 4000006 bytes]\na:2:word\n");
+    cr_assert_lt(strlen(output), KIB);
+
+    buf_t lines = {0};
+    const char *keys =
+        text_replace(test_arena(), "KKKKKKKKKKKKKKKKKKKKKKKK", "K", "sk-0123456789abcdef");
+    for (int shift = 1; shift <= 20; shift++)
+        buf_printf(&lines, "%s%*sword%s\n", keys, shift, "", keys);
+    test_write("a", buf_finish(&lines, test_arena()));
+    output = text_replace(test_arena(), grepped("word", ""), "[redacted]", "");
+    cr_assert_eq(test_count(output, " word… [part"), 20, "%s", output);
+    cr_assert_eq(test_count(output, ":… "), 20, "%s", output);
+}
+
+static const char *in_little_room(const char *name, const char *input)
+{
+    const char *output =
+        ASSERT_OK(rig_call((offer_t){name, test_json(input), .room = KIB}).tool_finished);
+    cr_assert_leq(strlen(output), KIB);
+    ASSERT_LACKS(output, "left out here");
+    return output;
+}
+
+Test(search, a_long_result_keeps_to_its_room_and_counts_the_rest)
 {
     buf_t lines = {0};
-    buf_printf(&lines, "word %02000000d\n", 0);
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 1000; i++)
         buf_puts(&lines, "word\n");
-    test_write("a", buf_finish(&lines, test_arena()));
-    const char *output = grepped("word", "");
-    ASSERT_HAS(output, "\na:2:word\n");
-    ASSERT_HAS(output, ":word\n[There is more.");
+    buf_puts(&lines, "last\n");
+    const char *text = buf_finish(&lines, test_arena());
+    test_write("a", text);
+    for (int i = 0; i < 9; i++)
+        test_write(arena_printf(test_arena(), "b%0199d", i), "word\n");
+    ASSERT_HAS(grepped("word", ""), "\na:200:word\n[Shown: 200 of 1009 matches in 10 files.");
+    ASSERT_HAS(in_little_room("grep", "{'pattern':'word'}"), "of 1009 matches");
+    ASSERT_HAS(in_little_room("grep", "{'pattern':'last','context':500}"), "a:1001:last\n");
+    ASSERT_HAS(in_little_room("glob", "{'pattern':'*'}"), "[Shown: 4 of 10 files.");
 }
 
 /* F26 */
