@@ -7,7 +7,37 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LISTED_COUNT_MAX = 10 };
+enum { LISTED_COUNT_MAX = 10, EXCERPTS_SIZE_MAX = 1500 };
+
+/* A count of places in a text, and the lines of the first few. */
+typedef struct {
+    size_t count;
+    size_t lines[LISTED_COUNT_MAX];
+    size_t last_at;
+} places_t;
+
+/* Places are added in order. */
+static void places_add(places_t *self, const char *text, size_t at)
+{
+    if (self->count < LISTED_COUNT_MAX) {
+        size_t line = self->count ? self->lines[self->count - 1] : 1;
+        for (; self->last_at < at; self->last_at++)
+            line += text[self->last_at] == '\n';
+        self->lines[self->count] = line;
+    }
+    self->count++;
+}
+
+static const char *places_lines(const places_t *self, arena_t *arena)
+{
+    buf_t out = {0};
+    buf_puts(&out, self->count == 1 ? "line" : "lines");
+    for (size_t i = 0; i < MIN(self->count, LISTED_COUNT_MAX); i++)
+        buf_printf(&out, "%s %zu", i ? "," : "", self->lines[i]);
+    if (self->count > LISTED_COUNT_MAX)
+        buf_puts(&out, " and on");
+    return buf_finish(&out, arena);
+}
 
 /* Matches are found in `view`, which may be the content with LF for CRLF. The two are walked
  * together, and what is not replaced is copied from the content. */
@@ -93,9 +123,9 @@ static void put_new(splice_t *self, bytes_t new, bytes_t replaced)
     }
 }
 
-/* Returns how many places it replaced. What `old` and `new` share at their ends is kept as the file
+/* Returns the places that it replaced. What `old` and `new` share at their ends is kept as the file
  * has it, so that lines quoted only to find the place end as they did. */
-static long replace_all(splice_t *self, const edit_t *edit)
+static places_t replace_all(splice_t *self, const edit_t *edit)
 {
     bytes_t old = edit->old;
     bytes_t new = edit->new;
@@ -109,60 +139,61 @@ static long replace_all(splice_t *self, const edit_t *edit)
     while (head + tail < shared && old.data[old.size - 1 - tail] == new.data[new.size - 1 - tail])
         tail++;
 
-    long count = 0;
+    places_t places = {0};
     for (const char *match;
-         self->out.size <= edit->size_max && (match = find(self->view, self->view_at, old));
-         count++) {
+         self->out.size <= edit->size_max && (match = find(self->view, self->view_at, old));) {
         size_t at = (size_t)(match - self->view.data);
+        keep(self, at);
+        places_add(&places, self->out.data, self->out.size);
         keep(self, at + head);
         put_new(self, (bytes_t){new.data + head, new.size - head - tail},
                 advance(self, at + old.size - tail));
         keep(self, at + old.size);
     }
     keep(self, self->view.size);
-    return count;
-}
-
-/* Fails if `old` matches more than once, counting matches that overlap. */
-static int check_unique(arena_t *arena, bytes_t view, bytes_t old, err_t *err)
-{
-    buf_t lines = {0};
-    size_t count = 0;
-    size_t line = 1;
-    size_t at = 0;
-    for (const char *match; (match = find(view, at + (count > 0), old));) {
-        if (++count > LISTED_COUNT_MAX)
-            break;
-        for (; view.data + at < match; at++)
-            line += view.data[at] == '\n';
-        buf_printf(&lines, "%s%zu", count > 1 ? ", " : "", line);
-    }
-    const char *listed = buf_finish(&lines, arena);
-    if (count <= 1)
-        return 0;
-    return err_set(err,
-                   "`old` matches in %zu%s places, at lines %s. Add neighbouring lines until it "
-                   "matches in one, or set `all` to replace every match.",
-                   count, count > LISTED_COUNT_MAX ? " or more" : "", listed);
+    return places;
 }
 
 /* Where an edit that matches nowhere comes nearest, so that one more try is enough. With white
  * space taken out of both, this finds the longest start or end of `old` that the file has. */
 
-enum { LINES_BEFORE = 2, LINE_COUNT = 8, LINE_SIZE_MAX = 160, MATCH_SIZE_MIN = 12 };
+enum {
+    LINES_BEFORE = 2,
+    LINE_COUNT = 8,
+    LINE_SIZE_MAX = 160,
+    MATCH_SIZE_MIN = 12,     /* of one that is no accident */
+    MOST_OF_OLD_SIZE_MIN = 4 /* the same, if it is most of `old` */
+};
 
 typedef struct {
     size_t size;
     size_t at; /* in the file */
 } overlap_t;
 
+static bool is_word(bytes_t text, size_t at)
+{
+    return at < text.size && (isalnum((unsigned char)text.data[at]) || text.data[at] == '_');
+}
+
+/* White space is taken out, but for one byte of any that parts two words. */
+static bool survives(bytes_t text, size_t at)
+{
+    if (!isspace((unsigned char)text.data[at]))
+        return true;
+    if (!at || !is_word(text, at - 1))
+        return false;
+    while (at < text.size && isspace((unsigned char)text.data[at]))
+        at++;
+    return is_word(text, at);
+}
+
 static bytes_t squeeze(arena_t *arena, bytes_t text)
 {
     char *copy = arena_alloc(arena, text.size + 1);
     size_t size = 0;
     for (size_t at = 0; at < text.size; at++)
-        if (!isspace((unsigned char)text.data[at]))
-            copy[size++] = text.data[at];
+        if (survives(text, at))
+            copy[size++] = (char)(isspace((unsigned char)text.data[at]) ? ' ' : text.data[at]);
     return (bytes_t){copy, size};
 }
 
@@ -173,12 +204,44 @@ static size_t line_of(bytes_t text, size_t squeezed_at)
     size_t found = 1;
     for (size_t at = 0, passed = 0; at < text.size && passed <= squeezed_at; at++) {
         line += text.data[at] == '\n';
-        if (!isspace((unsigned char)text.data[at])) {
+        if (survives(text, at)) {
             found = line;
             passed++;
         }
     }
     return found;
+}
+
+/* Where the squeezed file has all of a squeezed text; for a short one, only as whole words. */
+static const char *find_whole(bytes_t file, bytes_t wanted)
+{
+    const char *match = NULL;
+    for (size_t at = 0; wanted.size && (match = find(file, at, wanted)); at++) {
+        at = (size_t)(match - file.data);
+        size_t end = at + wanted.size;
+        bool cuts_a_word = (at && is_word(file, at - 1) && is_word(file, at)) ||
+                           (is_word(file, end - 1) && is_word(file, end));
+        if (wanted.size >= MATCH_SIZE_MIN || !cuts_a_word)
+            break;
+    }
+    return match;
+}
+
+/* The text without the number and the tab that read puts before each line. */
+static bytes_t without_numbers(arena_t *arena, bytes_t text)
+{
+    const char *string = arena_copy(arena, text.data, text.size);
+    char *copy = arena_alloc(arena, text.size + 1);
+    size_t size = 0;
+    for (size_t at = 0; at < text.size;) {
+        size_t indent = strspn(string + at, " ");
+        size_t digits = strspn(string + at + indent, "0123456789");
+        if (digits && string[at + indent + digits] == '\t')
+            at += indent + digits + 1;
+        while (at < text.size && (copy[size++] = string[at++]) != '\n')
+            continue;
+    }
+    return (bytes_t){copy, size};
 }
 
 static overlap_t longest(bytes_t file, bytes_t old, bool from_end)
@@ -229,14 +292,23 @@ static const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_
                "Edit the text on either side of it; to take it out, use write or a command.";
     bytes_t file = squeeze(arena, content);
     bytes_t wanted = squeeze(arena, old);
-    overlap_t start = longest(file, wanted, false);
-    if (start.size && start.size == wanted.size)
-        return arena_printf(arena, "It differs only in white space from the start of this:%s",
-                            quote(arena, secrets, content, line_of(content, start.at), LINE_COUNT));
+    const char *cause = "It differs only in white space from the start of this:";
+    const char *match = find_whole(file, wanted);
+    bytes_t unnumbered = without_numbers(arena, old);
+    if (!match && unnumbered.size < old.size) {
+        cause = "Leave out the line numbers and the tab after each. Without them, it starts here:";
+        match = find_whole(file, squeeze(arena, unnumbered));
+    }
+    if (match)
+        return ARENA_CONCAT(arena, cause,
+                            quote(arena, secrets, content,
+                                  line_of(content, (size_t)(match - file.data)), LINE_COUNT));
 
+    overlap_t start = longest(file, wanted, false);
     overlap_t end = longest(file, wanted, true);
     size_t size = MAX(start.size, end.size);
-    if (size < MATCH_SIZE_MIN && 2 * size <= wanted.size)
+    bool is_most = size >= MOST_OF_OLD_SIZE_MIN && 2 * size > wanted.size && size < wanted.size;
+    if (size < MATCH_SIZE_MIN && !is_most)
         return "Read the file again, and quote it exactly.";
     bool by_start = start.size >= end.size;
     size_t line = line_of(content, by_start ? start.at + size : end.at - (end.at > 0));
@@ -246,7 +318,41 @@ static const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_
         quote(arena, secrets, content, line > LINES_BEFORE ? line - LINES_BEFORE : 1, LINE_COUNT));
 }
 
-long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *result, err_t *err)
+/* Fails if `old` matches more than once, counting matches that overlap. */
+static int check_unique(arena_t *arena, const edit_t *edit, bytes_t view, err_t *err)
+{
+    places_t places = {0};
+    for (const char *match = NULL;
+         places.count <= LISTED_COUNT_MAX &&
+         (match = find(view, match ? (size_t)(match - view.data) + 1 : 0, edit->old));)
+        places_add(&places, view.data, (size_t)(match - view.data));
+    if (places.count <= 1)
+        return 0;
+
+    /* The matches are alike, so it is the line before each and the one after that tell them apart.
+     */
+    size_t span = 1;
+    for (size_t at = 0; at + 1 < edit->old.size; at++)
+        span += edit->old.data[at] == '\n';
+    buf_t excerpts = {0};
+    for (size_t i = 0; edit->may_quote && i < MIN(places.count, LISTED_COUNT_MAX); i++) {
+        size_t line = places.lines[i];
+        if (i && line == places.lines[i - 1])
+            continue;
+        const char *start = quote(arena, edit->secrets, view, MAX(line - 1, 1), line > 1 ? 2 : 1);
+        const char *after = quote(arena, edit->secrets, view, line + span, 1);
+        if (excerpts.size + strlen(start) + strlen(after) > EXCERPTS_SIZE_MAX)
+            break;
+        buf_printf(&excerpts, "\n--%s%s%s", start, span > 1 ? "\n…" : "", after);
+    }
+    return err_set(err,
+                   "`old` matches in %zu%s places, at %s. Add neighbouring lines until it matches "
+                   "in one, or set `all` to replace every match.%s",
+                   places.count, places.count > LISTED_COUNT_MAX ? " or more" : "",
+                   places_lines(&places, arena), buf_finish(&excerpts, arena));
+}
+
+int edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, edited_t *result, err_t *err)
 {
     /* If `old` has a CR and matches as it is, match exactly. Otherwise treat CRLF as LF. */
     edit_t plain = *edit;
@@ -261,13 +367,15 @@ long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *re
         return err_set(err, "`old` is not in the file. %s",
                        nearest_hint(arena, edit->secrets,
                                     edit->may_quote ? splice.view : (bytes_t){"", 0}, plain.old));
-    if (!edit->all && check_unique(arena, splice.view, plain.old, err) != 0)
+    if (!edit->all && check_unique(arena, &plain, splice.view, err) != 0)
         return -1;
 
-    long count = replace_all(&splice, &plain);
-    result->size = splice.out.size;
-    result->data = buf_finish(&splice.out, arena);
-    if (result->size > edit->size_max)
+    places_t places = replace_all(&splice, &plain);
+    result->content.size = splice.out.size;
+    result->content.data = buf_finish(&splice.out, arena);
+    if (result->content.size > edit->size_max)
         return err_set(err, "The file would grow past the limit of %zu MiB.", edit->size_max / MIB);
-    return count;
+    result->places = arena_printf(arena, "%zu place%s, at %s", places.count,
+                                  places.count == 1 ? "" : "s", places_lines(&places, arena));
+    return 0;
 }

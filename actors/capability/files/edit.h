@@ -12,6 +12,11 @@ typedef struct {
     const secrets_t *secrets; /* to mask in an error; may be NULL */
 } edit_t;
 
+typedef struct {
+    bytes_t content;
+    const char *places; /* in words: how many, and their lines in that content */
+} edited_t;
+
 /* Every byte outside the matches stays. A newline in `old` also matches CRLF, and one in `new` ends
- * as the lines around it do. Returns how many places it changed, or -1. */
-long edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, bytes_t *result, err_t *err);
+ * as the lines around it do. */
+int edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, edited_t *result, err_t *err);

@@ -78,11 +78,13 @@ static int propose_edit(const job_t *job, const place_t *place, seen_state_t see
     if (bytes_equal(edit.old, edit.new))
         return err_set(err, "`old` and `new` are the same.");
 
-    long count = edit_apply(job->arena, &edit, self->before, &self->after, err);
+    edited_t edited;
+    if (edit_apply(job->arena, &edit, self->before, &edited, err) != 0)
+        return -1;
+    self->after = edited.content;
     self->seen_state = seen_state;
-    self->output = arena_printf(job->arena, "Edited %s in %ld place%s.", place->name, count,
-                                count == 1 ? "" : "s");
-    return count < 0 ? -1 : 0;
+    self->output = arena_printf(job->arena, "Edited %s in %s.", place->name, edited.places);
+    return 0;
 }
 
 static void judge_edit(job_t *job, verdict_t *verdict)

@@ -13,10 +13,11 @@ static bytes_t bytes(const char *text)
 static const char *apply(const char *content, const char *old, const char *new, bool all)
 {
     edit_t edit = {bytes(old), bytes(new), all, true, MIB, NULL};
-    bytes_t result;
+    edited_t result;
     err_t err;
-    long count = edit_apply(test_arena(), &edit, bytes(content), &result, &err);
-    return count < 0 ? arena_strdup(test_arena(), err.text) : result.data;
+    if (edit_apply(test_arena(), &edit, bytes(content), &result, &err) != 0)
+        return arena_strdup(test_arena(), err.text);
+    return result.content.data;
 }
 
 /* F20 */
@@ -66,6 +67,29 @@ Test(edit, no_match_is_an_error_that_shows_what_is_nearest)
     ASSERT_HAS(apply(file, "something else", "", false), "Read the file again");
     ASSERT_HAS(apply(file, "   ", "", false), "Read the file again");
     ASSERT_HAS(apply("caf\xe9", "caf\uFFFD", "", false), "not UTF-8");
+}
+
+Test(edit, an_error_shows_each_match_and_names_line_numbers_and_no_false_likeness)
+{
+    const char *file =
+        "def f():\n  go()\n  end\ndef g():\n  go()\nimport collections.abc, data base\n";
+    ASSERT_HAS(apply(file, "go()", "", false),
+               "\n--\n1\tdef f():\n2\t  go()\n3\t  end\n--\n4\tdef g():\n5\t  go()\n6\timport");
+    ASSERT_HAS(apply(file, "2\t  go()\n3\t  end", "", false), "Leave out the line numbers");
+    ASSERT_HAS(apply(file, "a\nb", "", false), "Read the file again");
+
+    edit_t secret = {bytes("go()"), bytes(""), .size_max = MIB};
+    err_t err;
+    cr_assert_eq(edit_apply(test_arena(), &secret, bytes(file), &(edited_t){0}, &err), -1);
+    ASSERT_LACKS(err.text, "def");
+}
+
+Test(edit, says_at_which_lines_the_new_text_is)
+{
+    edit_t edit = {bytes("x"), bytes("y\nz"), true, .size_max = MIB};
+    edited_t result;
+    cr_assert_eq(edit_apply(test_arena(), &edit, bytes("a\r\nx\r\nx"), &result, &(err_t){0}), 0);
+    ASSERT_TEXT(result.places, "2 places, at lines 2, 4");
 }
 
 Test(edit, a_result_past_the_limit_is_refused)
