@@ -81,13 +81,30 @@ static int load(const job_t *job, const place_t *place, proposal_t *self, err_t 
         return err_set(err, "It is read-only.");
     self->before_hash = hash_bytes(job->arena, self->before.data, self->before.size);
     self->stamp = regular_stamp(&info);
+    self->stored_before = self->before;
+    self->utf16 = utf16_detect(self->before);
+    return self->utf16
+               ? utf16_decode(job->arena, self->utf16, self->stored_before, &self->before, err)
+               : 0;
+}
+
+static int encode(const job_t *job, proposal_t *self, err_t *err)
+{
+    self->stored_after = self->after;
+    if (!self->utf16)
+        return 0;
+    self->stored_after = utf16_encode(job->arena, self->utf16, self->after);
+    self->output = ARENA_CONCAT(job->arena, self->output, " It is stored as UTF-16, as it was.");
+    if (self->stored_after.size > CHANGED_SIZE_MAX)
+        return err_set(err, "The file would grow past the limit of %d MiB.",
+                       CHANGED_SIZE_MAX / MIB);
     return 0;
 }
 
 static int proposal_make(const job_t *job, propose_fn *propose, const place_t *place,
                          const seen_t *seen, proposal_t *self, err_t *err)
 {
-    *self = (proposal_t){.before = {"", 0}};
+    *self = (proposal_t){.before = {"", 0}, .stored_before = {"", 0}};
     int result = load(job, place, self, err);
     if (result == 0) {
         seen_state_t seen_state =
@@ -95,6 +112,8 @@ static int proposal_make(const job_t *job, propose_fn *propose, const place_t *p
                         : SEEN_AS_IT_IS;
         result = propose(job, place, seen_state, self, err);
     }
+    if (result == 0)
+        result = encode(job, self, err);
     return result == 0 ? 0 : err_wrap(err, "%s is unchanged", place->name);
 }
 
@@ -110,17 +129,24 @@ static const char *proposal_diff(const job_t *job, const place_t *place, const p
                                  size_t size_max, err_t *err)
 {
     arena_t *arena = job->arena;
+    int decoded = self->utf16 ? file_in_memory(self->before) : -1;
+    const char *before = self->stamp ? place->real : "/dev/null";
     const char *argv[] = {spawn_find(arena, &job->secrets.env, "diff"),
                           "-u",
                           self->stamp ? label(arena, "a/", place) : "--label=/dev/null",
                           label(arena, "b/", place),
-                          self->stamp ? place->real : "/dev/null",
+                          self->utf16 ? "/dev/fd/3" : before,
                           "-",
                           NULL};
-    const capture_t capture = {
-        .argv = argv, .input = self->after, .timeout_ms = 3 * SECOND_MS, .output_max = size_max};
+    const capture_t capture = {.argv = argv,
+                               .input = self->after,
+                               .timeout_ms = 3 * SECOND_MS,
+                               .output_max = size_max,
+                               .inherited = MAX(decoded, 0)};
     captured_t diff;
-    if (spawn_capture(arena, &capture, &diff, err) != 0)
+    int result = spawn_capture(arena, &capture, &diff, err);
+    file_close(&decoded);
+    if (result != 0)
         return NULL;
     if (!diff.output.size) {
         if (diff.exit)
@@ -260,7 +286,8 @@ static void propose(job_t *job)
                 .journal = change->journal,
                 .stamp = proposal->stamp,
                 .before = proposal->before_hash,
-                .after = hash_bytes(job->arena, proposal->after.data, proposal->after.size),
+                .after = hash_bytes(job->arena, proposal->stored_after.data,
+                                    proposal->stored_after.size),
             },
         .session = job->session,
         .known = proposal->seen_state >= SEEN_IN_PART,
@@ -293,8 +320,8 @@ static void replace(job_t *job)
     change_t *change = job->own;
     assert(change->entry.outcome == REPLACE_PENDING); /* as the committed ledger has it */
     change->entry.outcome =
-        replace_file(job->arena, &change->entry.replacement, change->proposal.before,
-                     change->proposal.after, settings_umask(&job->secrets), &change->err);
+        replace_file(job->arena, &change->entry.replacement, change->proposal.stored_before,
+                     change->proposal.stored_after, settings_umask(&job->secrets), &change->err);
 }
 
 static void fail_unchanged(change_t *change, const err_t *cause)

@@ -4,8 +4,10 @@
 
 #include "actors/capability/files/regular.h"
 #include "actors/capability/files/seen.h"
+#include "actors/capability/files/utf16.h"
 
-/* The content that a write or an edit would give a file. */
+/* The content that a write or an edit would give a file. For a file in UTF-16, `before` and `after`
+ * are its text in UTF-8. */
 typedef struct {
     bytes_t before;          /* empty for a new file */
     const char *before_hash; /* NULL for a new file */
@@ -13,10 +15,14 @@ typedef struct {
     bytes_t after;
     seen_state_t seen_state; /* how the session will have seen the result */
     const char *output;      /* for the model, once it is done */
+
+    utf16_t utf16;
+    bytes_t stored_before; /* the bytes on disk */
+    bytes_t stored_after;
 } proposal_t;
 
-/* A tool that changes a file: given the first three fields, it fills in the rest. An error is in
- * words for the model. */
+/* A tool that changes a file: given the first three fields, it fills in the next three. An error is
+ * in words for the model. */
 typedef int propose_fn(const job_t *job, const place_t *place, seen_state_t seen_state,
                        proposal_t *self, err_t *err);
 

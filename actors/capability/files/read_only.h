@@ -3,9 +3,6 @@
 
 #include "actors/capability/files/regular.h"
 
-/* Their text leaves this much of RESULT_SIZE_MAX for a closing note, so it is never clipped. */
-enum { READ_ONLY_SIZE_MAX = RESULT_SIZE_MAX - KIB };
-
 typedef struct read_only read_only_t;
 
 /* A read-only tool's work. An error is worded for the model. */

@@ -16,7 +16,7 @@ static int check_kind(const place_t *place, const struct stat *info, err_t *err)
     if (S_ISREG(info->st_mode))
         return 0;
     if (S_ISDIR(info->st_mode))
-        return err_set(err, "%s is a folder, not a file. glob lists what is in it.", place->name);
+        return err_set(err, "%s is a folder, not a file. read lists what is in it.", place->name);
     return err_set(err, "%s is a pipe, a socket or a device, not a regular file.", place->name);
 }
 

@@ -8,14 +8,14 @@
 #define CUT_NOTE "… [this line has "
 #define USE_EDIT "Use edit, and quote only the text on either side of that, or use a command."
 
-bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, const char *data,
-                    size_t size)
+bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, bytes_t line,
+                    size_t size_max)
 {
-    size_t kept = size;
-    if (size > SHOWN_LINE_SIZE_MAX)
-        kept = redact_safe_size(secrets, (bytes_t){data, text_floor(data, SHOWN_LINE_SIZE_MAX)});
+    size_t kept = line.size;
+    if (line.size > size_max)
+        kept = redact_safe_size(secrets, (bytes_t){line.data, text_floor(line.data, size_max)});
     size_t start = out->size;
-    text_repair(out, data, kept);
+    text_repair(out, line.data, kept);
     const char *repaired = buf_text(out) + start;
     const char *masked = redact_keys(arena, secrets, repaired);
     bool has_key = masked != repaired;
@@ -23,9 +23,9 @@ bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, const 
         buf_truncate(out, start);
         buf_puts(out, masked);
     }
-    if (kept < size)
-        buf_printf(out, CUT_NOTE "%zu more bytes, which bash can show]", size - kept);
-    return has_key || kept < size;
+    if (kept < line.size)
+        buf_printf(out, CUT_NOTE "%zu more bytes, which bash can show]", line.size - kept);
+    return has_key || kept < line.size;
 }
 
 /* Restoring the real bytes. */
@@ -113,8 +113,8 @@ static void match_file(restorer_t *self, bytes_t rest)
     for (size_t number = 1; rest.size; number++) {
         line_t real = next_line(&rest);
         buf_truncate(&shown, 0);
-        bool is_withheld = shown_put_line(&shown, self->arena, self->original->secrets,
-                                          real.text.data, real.text.size);
+        bool is_withheld = shown_put_line(&shown, self->arena, self->original->secrets, real.text,
+                                          SHOWN_LINE_SIZE_MAX);
         line_t *first = map_get(self->by_text, buf_text(&shown));
         /* The model may have the real line from elsewhere. */
         const char *key = !first && is_withheld ? key_of(self->arena, real.text) : NULL;
@@ -141,7 +141,7 @@ static int check(const restorer_t *self, err_t *err)
     const original_t *original = self->original;
     bool has_withheld = self->has_withheld || original->was_withheld;
     bool has_repaired = !text_is_valid(original->file.data, original->file.size);
-    bool has_read_cut_line = original->was_withheld;
+    size_t cut_line = 0; /* the number of one that the content has as read cut it */
     LIST_EACH (line, &self->lines) {
         size_t number = (size_t)(line - self->lines.items) + 1;
         if (line->first->is_ambiguous)
@@ -161,13 +161,20 @@ static int check(const restorer_t *self, err_t *err)
                            "Line %zu of `content` would put " REPAIRED
                            " where the file has a byte that is not UTF-8. " USE_EDIT,
                            number);
-        has_read_cut_line |= has(line, CUT_NOTE);
+        cut_line = has(line, CUT_NOTE) ? number : cut_line;
     }
-    if (self->lost_line && has_read_cut_line)
+    if (self->lost_line && (cut_line || original->was_withheld))
         return err_set(err,
                        "Its line %zu is longer than read shows, and the rest would be lost. Use "
                        "edit, or to replace all of the file, delete it with a command first.",
                        self->lost_line);
+    /* With little room, read cuts shorter lines too. */
+    if (cut_line && !memmem(original->file.data, original->file.size, CUT_NOTE, strlen(CUT_NOTE)))
+        return err_set(
+            err,
+            "Line %zu of `content` is one that read cut, and the rest would be lost. Use "
+            "edit.",
+            cut_line);
     return 0;
 }
 

@@ -7,10 +7,10 @@
 
 enum { SHOWN_LINE_SIZE_MAX = 16 * KIB };
 
-/* Appends a line of `size` bytes, without its end. Of a line that is too long, `data` need hold
- * only SHOWN_LINE_SIZE_MAX bytes and one more. True if a key or the line's end was withheld. */
-bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, const char *data,
-                    size_t size);
+/* Appends a line without its end, cut at `size_max`, which is at most SHOWN_LINE_SIZE_MAX. Its data
+ * need hold only that many bytes and one more. True if a key or the line's end was withheld. */
+bool shown_put_line(buf_t *out, arena_t *arena, const secrets_t *secrets, bytes_t line,
+                    size_t size_max);
 
 typedef struct {
     bytes_t file;

@@ -10,8 +10,10 @@ Test(read, gives_numbered_lines_from_an_offset_up_to_a_limit)
     test_write("a", "one\n\nthree\nfour");
     ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'a'}")), "1\tone\n2\t\n3\tthree\n4\tfour\n");
     ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'a','offset':2,'limit':2}")),
-                "2\t\n3\tthree\n[There is more. Go on with offset 4.]\n");
+                "2\t\n3\tthree\n[Lines 2-3 of 4.]\n");
     ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'a','offset':4,'limit':1e30}")), "4\tfour\n");
+    ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'a','offset':3,'end_line':3}")),
+                "3\tthree\n[Lines 3-3 of 4.]\n");
     ASSERT_ERROR(CALL("read", "{'path':'a','offset':5}"), "a has 4 lines");
     test_write("a", "");
     ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'a','offset':0}")), "[The file is empty.]");
@@ -61,7 +63,8 @@ Test(read, gives_the_start_of_a_file_that_is_larger_than_memory)
 {
     test_write("a", arena_printf(test_arena(), "first\n%010000d\n", 0));
     cr_assert_eq(truncate(test_path("a"), (off_t)1 << 40), 0);
-    ASSERT_HAS(ASSERT_OK(CALL("read", "{'path':'a','limit':1}")), "1\tfirst\n[There is more");
+    ASSERT_HAS(ASSERT_OK(CALL("read", "{'path':'a','limit':1}")),
+               "1\tfirst\n[Lines 1-1. Go on with offset 2.]");
     ASSERT_ERROR(CALL("edit", "{'path':'a','old':'first','new':'x'}"), "limit of 128 MiB");
 
     /* G6 */
@@ -89,9 +92,50 @@ Test(read, says_what_a_thing_is_if_it_is_no_text)
     test_write_bytes("sub/binary", "a\0b", 3);
     cr_assert_eq(mkfifo(test_path("fifo"), 0600), 0);
     ASSERT_ERROR(CALL("read", "{'path':'sub/binary'}"), "binary file of 3 bytes");
-    ASSERT_ERROR(CALL("read", "{'path':'sub'}"), "is a folder");
     ASSERT_ERROR(CALL("read", "{'path':'missing'}"), "missing: No such file");
     ASSERT_ERROR(CALL("read", "{'path':'fifo'}"), "not a regular file");
     ASSERT_ERROR(CALL("grep", "{'path':'fifo','pattern':'a'}"), "not a regular file");
     ASSERT_ERROR(CALL("write", "{'path':'fifo','content':'a'}"), "not a regular file");
+}
+
+static const char *read_in_little_room(const char *input)
+{
+    const char *output =
+        ASSERT_OK(rig_call((offer_t){"read", test_json(input), .room = KIB}).tool_finished);
+    cr_assert_leq(strlen(output), KIB);
+    ASSERT_LACKS(output, "left out here");
+    return output;
+}
+
+Test(read, keeps_to_its_room_and_a_line_that_it_cut_for_that_is_not_written_back)
+{
+    test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\nlast\n", 1, 2));
+    ASSERT_HAS(read_in_little_room("{'path':'a','limit':2}"),
+               "1\n[Lines 1-1 of 3. Go on with offset 2.]");
+    const char *cut = read_in_little_room("{'path':'a','offset':2}");
+    ASSERT_HAS(cut, "more bytes, which bash can show]\n3\tlast\n");
+    ASSERT_ERROR(CALL("write", "{'path':'a','content':%s}", cut + 2), "one that read cut");
+}
+
+Test(read, lists_one_level_of_a_folder_less_what_a_rule_denies)
+{
+    test_write("b", "");
+    test_write(".env", "");
+    test_write("deep/er/c", "");
+    test_write("private/d", "");
+    ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'.'}")), ".env\nb\ndeep/\nprivate/\n");
+    ASSERT_TEXT(ASSERT_OK(CALL("read", "{'path':'.','offset':2,'limit':1}")),
+                "b\n[Entries 2-2 of 4.]\n");
+    static const char *const rules[] = {"read(private/**)", "read(private)", "glob(private/)"};
+    for (size_t i = 0; i < ARRAY_COUNT(rules); i++) {
+        offer_t offer = {"read", test_json("{'path':'.'}"), .deny = rules[i]};
+        ASSERT_TEXT(ASSERT_OK(rig_call(offer).tool_finished), ".env\nb\ndeep/\n");
+    }
+    offer_t inside = {"read", test_json("{'path':'private'}"), .phase = CALL_NEW,
+                      .deny = "read(private/**)"};
+    cr_assert_eq(rig_call(inside).tool_finished.status, RESULT_DENIED);
+
+    for (int i = 0; i < 10; i++)
+        test_write(arena_printf(test_arena(), "deep/%0199d", i), "");
+    ASSERT_HAS(read_in_little_room("{'path':'deep'}"), "[Entries 1-3 of 11. Go on with offset 4.]");
 }

@@ -391,6 +391,10 @@ const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const
         .allow = path_rules_make(arena, self, &self->rules.allow, tool, false),
     };
     add_hiding(arena, filter, &self->rules.deny);
+    /* A read of a folder gives names, as glob does. */
+    if (text_equal(tool, "read"))
+        *LIST_PUSH(arena, &filter->hiding) =
+            path_rules_make(arena, self, &self->rules.deny, "glob", true);
     LIST_EACH (rule, &self->rules.ask) {
         str_list_t one = LIST_ONE(rule);
         path_rules_t asking = path_rules_make(arena, self, &one, tool, true);
@@ -400,21 +404,31 @@ const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const
     return filter;
 }
 
-bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *real)
+static place_t place_found(arena_t *arena, const place_t *searched, const char *real)
 {
-    const place_t *searched = filter->searched;
-    /* A search of one file has been judged as a read of it. */
-    if (text_equal(real, searched->real))
-        return true;
     place_t found = {.real = real};
     LIST_EACH (alias, &searched->aliases)
         *LIST_PUSH(arena, &found.aliases) =
             ARENA_CONCAT(arena, *alias, "/", file_below(searched->real, real));
+    return found;
+}
+
+bool policy_lists(arena_t *arena, const policy_filter_t *filter, const char *real, bool folder)
+{
+    place_t found = place_found(arena, filter->searched, real);
     LIST_EACH (rules, &filter->hiding)
-        if (find_restriction(arena, rules, &found, false))
+        if (find_restriction(arena, rules, &found, folder))
             return false;
-    if (!filter->searches_own && is_own(arena, filter->policy, &found))
-        return false;
-    return !shows_content(filter->tool) ||
-           !is_secret(arena, filter->policy, filter->tool, &filter->allow, &found);
+    return filter->searches_own || !is_own(arena, filter->policy, &found);
+}
+
+bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *real)
+{
+    /* A search of one file has been judged as a read of it. */
+    if (text_equal(real, filter->searched->real))
+        return true;
+    place_t found = place_found(arena, filter->searched, real);
+    return policy_lists(arena, filter, real, false) &&
+           (!shows_content(filter->tool) ||
+            !is_secret(arena, filter->policy, filter->tool, &filter->allow, &found));
 }

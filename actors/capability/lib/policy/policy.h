@@ -51,15 +51,18 @@ NEVER_NULL const char *policy_path_grant(arena_t *arena, const policy_t *policy,
 /* Whether it usually holds secrets and no rule frees it for reading, or is one of troupe's own. */
 bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place);
 
-/* What a glob or grep that was allowed for `searched` leaves out: the files that a rule denies to
- * `read`; those that a rule asks for and troupe's own, unless the search itself was asked for that
- * cause; and for grep, those that usually hold secrets. It borrows its arguments. */
+/* What a glob, a grep or a read that was allowed for `searched` leaves out: the files that a rule
+ * denies to `read`; those that a rule asks for and troupe's own, unless the search itself was asked
+ * for that cause; and for grep, those that usually hold secrets. It borrows its arguments. */
 typedef struct policy_filter policy_filter_t;
 NEVER_NULL const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self,
                                                 const char *tool, const place_t *searched);
 
 /* Whether the search may show a file that it has found at this real path. */
 bool policy_shows(arena_t *arena, const policy_filter_t *filter, const char *real);
+
+/* Whether a read of a folder may name this entry of it. The name of a secret file is no secret. */
+bool policy_lists(arena_t *arena, const policy_filter_t *filter, const char *real, bool folder);
 
 /* Judges each command in a bash command line, and each redirection as an edit. */
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
