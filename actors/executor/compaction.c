@@ -1,6 +1,6 @@
 #include "actors/executor/compaction.h"
 
-#include "actors/executor/model/recap.h"
+#include "actors/executor/recap.h"
 #include "actors/executor/room.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -132,16 +132,20 @@ const char *compaction_obstacle(const compaction_t *self, const transcript_t *tr
 
 /* What to keep. */
 
-static size_t conversation_room(const transcript_t *transcript, const session_t *state,
-                                int64_t context)
+/* The turn's prompt comes first, and may have half of the room to itself. */
+static void divide_room(compaction_t *self, const transcript_t *transcript, const session_t *state)
 {
-    size_t room = context > 0 ? room_left(transcript, context) : ROOM_UNKNOWN;
+    size_t room = self->context > 0 ? room_left(transcript, self->context) : ROOM_UNKNOWN;
     if (state->run.overflowed) {
         size_t refused =
             room_entries_size(transcript, 0, transcript_history(transcript)->entries.count);
         room = MIN(room, MAX(refused, ROOM_OVERFLOWED_MIN));
     }
-    return transcript_summarising(transcript)->summary_count ? room / SHRINK : room;
+    const char *prompt = transcript_prompt(transcript);
+    self->prompt_room = prompt ? strnlen(prompt, room / 2) : 0;
+    self->room = room - self->prompt_room;
+    if (transcript_summarising(transcript)->summary_count)
+        self->room /= SHRINK;
 }
 
 /* The first entry that the model has not answered: a reply with its results, or a user's message.
@@ -315,8 +319,8 @@ transcript_t *compaction_request(compaction_t *self, const transcript_t *transcr
                                  const session_t *state, const settings_t *settings)
 {
     const history_t *history = transcript_history(transcript);
-    *self = (compaction_t){.context = settings->context,
-                           .room = conversation_room(transcript, state, settings->context)};
+    *self = (compaction_t){.context = settings->context};
+    divide_room(self, transcript, state);
     choose_kept(self, history);
 
     arena_t *arena = arena_new();
@@ -365,18 +369,18 @@ static event_t compacted(const compaction_t *self, arena_t *arena, const transcr
     const history_t *history = transcript_history(transcript);
     size_t kept_count = history->entries.count - self->kept_from;
     int64_t since = kept_count ? history->entries.items[self->kept_from].turn : 0;
-    return (event_t){
-        EVENT_COMPACTED,
-        .compacted = {
-            .summary = summary,
-            .usage = ended->usage,
-            .cost = ended->cost,
-            .recap = recap_make(arena, transcript_recap(transcript), history, self->kept_from,
-                                state, MIN(self->room / RECAP_SHARE, RECAP_SIZE_MAX)),
-            .kept = {true, (int64_t)kept_count},
-            .since = since < session_current(state)->turn ? since : 0,
-            .room = (int64_t)self->kept_room,
-        }};
+    return (event_t){EVENT_COMPACTED,
+                     .compacted = {
+                         .summary = summary,
+                         .usage = ended->usage,
+                         .cost = ended->cost,
+                         .recap = recap_make(
+                             arena, transcript_recap(transcript), history, self->kept_from, state,
+                             MIN(self->room / RECAP_SHARE, RECAP_SIZE_MAX), self->prompt_room),
+                         .kept = {true, (int64_t)kept_count},
+                         .since = since < session_current(state)->turn ? since : 0,
+                         .room = (int64_t)self->kept_room,
+                     }};
 }
 
 const char *compaction_conclude(const compaction_t *self, arena_t *arena, event_list_t *events,

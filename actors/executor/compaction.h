@@ -12,7 +12,8 @@
  * another size for the context. */
 typedef struct {
     int64_t context;     /* in tokens; 0 if it was unknown */
-    size_t room;         /* for all that follows the system prompt and the tools */
+    size_t prompt_room;  /* for the turn's prompt after the summary */
+    size_t room;         /* for all else that then follows the system prompt and the tools */
     size_t kept_from;    /* the first entry that outlives the summary */
     size_t kept_room;    /* to which the texts of those are cut; 0 if they stay whole */
     size_t shown_count;  /* of the entries that the summariser gets */

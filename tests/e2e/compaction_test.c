@@ -228,6 +228,17 @@ HOST_TEST(compaction, in_a_small_context_the_recap_cuts_long_prompts_before_it_d
     cr_assert_lt(strlen(model_heard(-1, "user")), 5000);
 }
 
+HOST_TEST(compaction, a_prompt_that_takes_much_of_a_small_context_stays_whole)
+{
+    HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':6000}}}");
+    MODEL_SCRIPT(
+        "{'<record>':['THE GIST'],'<summary>':[],'':[{'bash':'true','usage':{'input':5990}}]}");
+    const char *prompt = arena_printf(test_arena(), "START%6000dEND", 0);
+    TROUPE_OK("run", prompt);
+    ASSERT_HAS(model_heard(-1, "user"), "THE GIST");
+    ASSERT_HAS(model_heard(-1, "user"), prompt);
+}
+
 HOST_TEST(compaction, a_subagent_s_reply_is_cut_to_its_share_of_a_small_context)
 {
     HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':8000}}}");

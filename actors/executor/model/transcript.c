@@ -2,11 +2,11 @@
  * handlers assume no order of events, since a damaged log may lack any one. */
 #include "actors/executor/model/history.h"
 
-#include "actors/executor/model/recap.h"
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 
+#include <inttypes.h>
 #include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
@@ -426,6 +426,31 @@ static void keep_entry(transcript_t *self, const history_entry_t *old, size_t ro
     }
 }
 
+static void put_recap(buf_t *out, const recap_t *recap)
+{
+    if (recap->said.count)
+        buf_puts(out, "\n\nWhat the user has said, oldest first:");
+    LIST_EACH (said, &recap->said) {
+        buf_printf(out, "\n<said>\n%s\n</said>", said->text);
+        if (said == recap->said.items && recap->said_omitted)
+            buf_printf(out, "\n[%" PRId64 " more messages are left out.]", recap->said_omitted);
+    }
+    buf_putc(out, '\n');
+    if (recap->plan)
+        buf_printf(out, "\nYour plan:\n%s", recap->plan);
+    if (recap->running.count)
+        buf_puts(out, "\nStill running when the summary was written:\n");
+    LIST_EACH (job, &recap->running)
+        buf_printf(out, "- %s: %s\n", job->name ? job->name : "", job->text);
+    if (recap->files.count)
+        buf_printf(out, "\n%s that you changed with edit or write:\n",
+                   recap->files_omitted ? "The latest of the files" : "Files");
+    LIST_EACH (file, &recap->files)
+        buf_printf(out, "- %s\n", file->text);
+    buf_puts(out, "\nFiles that you read before the summary are no longer in view: read before you "
+                  "edit.");
+}
+
 static void add_summary(transcript_t *self, const event_t *event, bool in_mid_turn)
 {
     recap_t recap = event->compacted.recap;
@@ -444,7 +469,7 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
         &text,
         "The conversation so far has been replaced by this summary:\n<summary>\n%s\n</summary>",
         event->compacted.summary);
-    recap_put(&text, &recap);
+    put_recap(&text, &recap);
     if (in_mid_turn)
         buf_puts(&text, "\nGo on with the work from where it stands.");
     add_user_entry(self, &text, &(event_t){.turn = event->turn});

@@ -1,11 +1,10 @@
-#include "actors/executor/model/recap.h"
+#include "actors/executor/recap.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum {
@@ -126,7 +125,8 @@ static size_t size_when_cut(const recalled_list_t *said, size_t each_max)
 
 /* The latest request has first claim. Of the other messages the long ones are cut, so that a short
  * rule outlasts a pasted log, and only then do the oldest go, but for the first. */
-static void fit_said(arena_t *arena, recap_t *self, size_t size_max)
+static void fit_said(arena_t *arena, recap_t *self, size_t size_max, int64_t turn,
+                     size_t request_size)
 {
     recalled_list_t *said = &self->said;
     if (size_of(said) <= size_max)
@@ -137,6 +137,7 @@ static void fit_said(arena_t *arena, recap_t *self, size_t size_max)
     recalled_t whole = *request;
     request->text = "";
     size_t others_size = MIN(size_of(said), size_max / 3);
+    size_max += whole.turn == turn ? request_size : 0;
     whole.text =
         text_excerpt(arena, whole.text, MAX(size_max - others_size, SAID_SIZE_MIN), "here");
     size_max -= MIN(size_max, strlen(whole.text));
@@ -162,7 +163,7 @@ static void fit_said(arena_t *arena, recap_t *self, size_t size_max)
 }
 
 recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *history, size_t count,
-                   const session_t *state, size_t size_max)
+                   const session_t *state, size_t size_max, size_t request_size)
 {
     recap_t self = {.said_omitted = earlier->said_omitted,
                     .plan = earlier->plan,
@@ -184,31 +185,7 @@ recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *hist
         self.plan = text_excerpt(arena, self.plan, MAX(size_max / SHARE, SAID_SIZE_MIN), "here");
     size_t used =
         size_of(&self.files) + size_of(&self.running) + (self.plan ? strlen(self.plan) : 0);
-    fit_said(arena, &self, size_max - MIN(used, size_max / 2));
+    fit_said(arena, &self, size_max - MIN(used, size_max / 2), session_current(state)->turn,
+             request_size);
     return self;
-}
-
-void recap_put(buf_t *out, const recap_t *self)
-{
-    if (self->said.count)
-        buf_puts(out, "\n\nWhat the user has said, oldest first:");
-    LIST_EACH (said, &self->said) {
-        buf_printf(out, "\n<said>\n%s\n</said>", said->text);
-        if (said == self->said.items && self->said_omitted)
-            buf_printf(out, "\n[%" PRId64 " more messages are left out.]", self->said_omitted);
-    }
-    buf_putc(out, '\n');
-    if (self->plan)
-        buf_printf(out, "\nYour plan:\n%s", self->plan);
-    if (self->running.count)
-        buf_puts(out, "\nStill running when the summary was written:\n");
-    LIST_EACH (job, &self->running)
-        buf_printf(out, "- %s: %s\n", job->name ? job->name : "", job->text);
-    if (self->files.count)
-        buf_printf(out, "\n%s that you changed with edit or write:\n",
-                   self->files_omitted ? "The latest of the files" : "Files");
-    LIST_EACH (file, &self->files)
-        buf_printf(out, "- %s\n", file->text);
-    buf_puts(out, "\nFiles that you read before the summary are no longer in view: read before you "
-                  "edit.");
 }

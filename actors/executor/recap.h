@@ -3,12 +3,9 @@
 #pragma once
 
 #include "actors/executor/model/history.h"
-#include "proto/base/buf.h"
 
 /* The `earlier` recap, brought up to date with the history's first `count` entries and cut to about
- * `size_max` bytes. It borrows from its arguments. */
+ * `size_max` bytes, with `request_size` more if it has the current turn's prompt. It borrows from
+ * its arguments. */
 recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *history, size_t count,
-                   const session_t *state, size_t size_max);
-
-/* Appends the recap in words for the model. */
-void recap_put(buf_t *out, const recap_t *self);
+                   const session_t *state, size_t size_max, size_t request_size);
