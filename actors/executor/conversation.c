@@ -5,6 +5,7 @@
 #include "actors/executor/judge.h"
 #include "actors/executor/outage.h"
 #include "actors/executor/outcome.h"
+#include "actors/executor/outside.h"
 #include "actors/executor/room.h"
 #include "actors/executor/system_prompt.h"
 #include "proto/base/text.h"
@@ -206,6 +207,24 @@ static void choose_model(conversation_t *self)
     lease->secrets = record_clone(&kind_secrets, &secrets);
 }
 
+/* What must be logged before the next request: a note, and the context if it has changed. */
+static event_list_t briefing_due(const conversation_t *self, const turn_t *turn)
+{
+    arena_t *scratch = self->actor->scratch;
+    const session_t *state = self->lease.state;
+    situation_event_t now = notes_situation(self->notes, scratch, state, self->lease.settings);
+    event_list_t events = notes_due(self->notes, scratch, state, &now);
+    context_event_t wanted = {
+        system_prompt(scratch, state, notes_opening(self->notes, &now),
+                      transcript_instructions(self->transcript)),
+        tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
+                             turn->servers ? transcript_listed(self->transcript) : NULL)};
+    const context_event_t *have = transcript_context(self->transcript);
+    if (!have || !text_equal(have->system, wanted.system) || !text_equal(have->tools, wanted.tools))
+        *LIST_PUSH(scratch, &events) = (event_t){EVENT_CONTEXT, .context = wanted};
+    return events;
+}
+
 static void ask_model(conversation_t *self, const turn_t *turn)
 {
     arena_t *scratch = self->actor->scratch;
@@ -228,14 +247,9 @@ static void ask_model(conversation_t *self, const turn_t *turn)
         step(self, loop);
         return;
     }
-    context_event_t wanted = {
-        system_prompt(scratch, lease->state, transcript_instructions(self->transcript)),
-        tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
-                             turn->servers ? transcript_listed(self->transcript) : NULL)};
-    const context_event_t *have = transcript_context(self->transcript);
-    if (!have || !text_equal(have->system, wanted.system) ||
-        !text_equal(have->tools, wanted.tools)) {
-        step_with(self, (event_t){EVENT_CONTEXT, .context = wanted});
+    event_list_t briefing = briefing_due(self, turn);
+    if (briefing.count) {
+        step(self, briefing);
         return;
     }
     const session_t *state = lease->state;
@@ -313,6 +327,8 @@ static bool reload_if_rewound(conversation_t *self, const session_t *state)
     self->rewound = record_clone(&kind_range_list, rewound);
     transcript_destroy(&self->transcript);
     self->transcript = transcript_new();
+    notes_destroy(&self->notes);
+    self->notes = notes_new();
     follow(self, 0);
     return true;
 }
@@ -322,8 +338,15 @@ static void on_event(void *context, const event_t *event)
     conversation_t *self = context;
     if (event->type == EVENT_DAMAGED)
         mem_assign(&self->damage, event->damaged.text);
-    if (!self->damage && !is_rewound(self, event))
-        transcript_apply(self->transcript, event);
+    if (self->damage)
+        return;
+    bool rewound = is_rewound(self, event);
+    notes_apply(self->notes, event, rewound);
+    if (rewound)
+        return;
+    bool is_shell = notes_is_shell_turn(self->notes, event->turn);
+    event_t fenced = outside_fence(self->actor->scratch, *event, is_shell);
+    transcript_apply(self->transcript, &fenced);
 }
 
 static void on_head(void *context, const session_t *state)
@@ -410,7 +433,8 @@ conversation_t *conversation_new(actor_t *actor, http_t *http, arena_t *attempt_
                              .http = http,
                              .attempt_scratch = attempt_scratch,
                              .session = mem_strdup(session),
-                             .transcript = transcript_new()};
+                             .transcript = transcript_new(),
+                             .notes = notes_new()};
     return self;
 }
 
@@ -420,6 +444,7 @@ void conversation_free(void *object)
     lease_clear(&self->lease);
     follower_stop(&self->follower);
     transcript_destroy(&self->transcript);
+    notes_destroy(&self->notes);
     free(self->rewound);
     free(self->damage);
     free(self->session);

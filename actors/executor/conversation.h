@@ -4,6 +4,7 @@
 
 #include "actors/executor/compaction.h"
 #include "actors/executor/model/attempt.h"
+#include "actors/executor/notes.h"
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
 
@@ -41,6 +42,7 @@ typedef struct conversation {
     arena_t *attempt_scratch;
     char *session;
     transcript_t *transcript;
+    notes_t *notes;
     range_list_t *rewound; /* the turns left out, rewound or refused; NULL for none */
     char *damage;          /* the registry's report of a damaged event, or NULL */
     follower_t follower;

@@ -3,6 +3,11 @@
 
 #include "proto/wire/types.h"
 
-/* Of the prompt's inputs only the instructions, which may be NULL, can change during a session.
- * That keeps the provider's cache and its signed reasoning valid. */
-NEVER_NULL char *system_prompt(arena_t *arena, const session_t *session, const char *instructions);
+/* The same inputs give the same bytes, which keeps the provider's cache and its signed reasoning
+ * valid. `opening` is the situation in which the conversation began, and `instructions` may be
+ * NULL. */
+NEVER_NULL char *system_prompt(arena_t *arena, const session_t *session,
+                               const situation_event_t *opening, const char *instructions);
+
+/* A mode's name and what it allows, in words for the model. */
+NEVER_NULL const char *system_prompt_mode(session_mode_t mode);

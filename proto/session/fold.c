@@ -31,6 +31,7 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .created = event->time,
         .budget = created->budget,
         .parent = created->parent,
+        .branch = created->branch,
     };
     add_all(&self->allow, &created->allow, arena);
     add_all(&self->deny, &created->deny, arena);
@@ -68,6 +69,7 @@ static void on_copied(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->model = event->session_copied.model;
+    self->seen = event->session_copied.seen;
 }
 
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
@@ -183,6 +185,8 @@ static void on_moved(session_t *self, const event_t *event, arena_t *arena)
 static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
+    if (event->turn_saved.branch)
+        self->branch = event->turn_saved.branch;
     if (event->turn_saved.paired)
         self->recording =
             (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
@@ -190,8 +194,10 @@ static void on_saved(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_recorded(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    (void)arena;
     self->recording.opened = 0;
+    if (event->turn == self->informed && !ranges_contain(&self->rewound, event->turn))
+        self->seen = event->turn_recorded.tree;
 }
 
 /* What a subagent does after its parent's turn has ended still counts as that turn's work. */
@@ -230,6 +236,8 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
     }
     if (goal->tree && !ended->failure)
         self->reverted = goal->reverted;
+    if (ended->seen)
+        self->seen = ended->seen;
     self->rewound = ended->rewound;
     self->operation = (operation_t){0};
 }
@@ -405,6 +413,13 @@ static void on_context(session_t *self, const event_t *event, arena_t *arena)
     advance(self);
 }
 
+static void on_situation(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    advance(self);
+    self->informed = event->turn;
+}
+
 static void on_steered(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)event, (void)arena;
@@ -491,6 +506,7 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
     }
     on_replied(self, event, &ended->usage, ended->cost);
     self->run.unfinished = ended->unfinished ? self->run.unfinished + 1 : 0;
+    self->informed = event->turn;
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
 
@@ -679,6 +695,8 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_BUDGET_CHECKED] = on_checked,
     [EVENT_CONTEXT] = on_context,
     [EVENT_NOTE] = on_note,
+    [EVENT_NOTE_HELD] = on_context,
+    [EVENT_SITUATION] = on_situation,
     [EVENT_OVERFLOWED] = on_overflowed,
     [EVENT_SUMMARY_DRAFTED] = on_drafted,
     [EVENT_COMPACTED] = on_compacted,

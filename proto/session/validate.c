@@ -263,6 +263,8 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_BUDGET_CHECKED] = if_between_calls,
     [EVENT_CONTEXT] = if_between_calls,
     [EVENT_NOTE] = if_between_calls,
+    [EVENT_NOTE_HELD] = if_between_calls,
+    [EVENT_SITUATION] = if_between_calls,
     [EVENT_OVERFLOWED] = if_between_calls,
     [EVENT_IMAGES_DROPPED] = if_between_calls,
     [EVENT_SUMMARY_DRAFTED] = if_between_calls,

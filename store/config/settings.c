@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 str_list_t settings_environment(arena_t *arena, const config_t *config)
@@ -98,10 +99,18 @@ static void add_network(arena_t *arena, secrets_t *secrets)
         secrets->ca_file = arena_adopt(arena, real, free);
 }
 
+/* The host and its executors may be in other time zones than the user. */
+static int64_t utc_offset_s(void)
+{
+    struct tm parts;
+    return localtime_r(&(time_t){time(NULL)}, &parts) ? parts.tm_gmtoff : 0;
+}
+
 static void start_with(arena_t *arena, const config_t *config, settings_t *settings,
                        secrets_t *secrets)
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
+    settings->utc_offset_s = utc_offset_s();
     *secrets = settings_of_client(arena, config);
 }
 

@@ -36,7 +36,7 @@ const char *life_long_export(int turn_count)
 
 const char *life_conversation(const char *session)
 {
-    TROUPE_OK("run", "-s", session, "NEXT");
+    TROUPE_OK("run", "-s", session, "--mode", "auto", "NEXT");
     return dig_text(model_body(-1), "messages");
 }
 

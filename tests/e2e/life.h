@@ -10,7 +10,7 @@ NEVER_NULL const char *life_id(const char *line);
 /* The export of a session of this many turns, whose prompts are P1, P2 and so on. */
 NEVER_NULL const char *life_long_export(int turn_count);
 
-/* Prompts the session, and gives all that the model was sent, as JSON. */
+/* Prompts the session in mode auto, and gives all that the model was sent, as JSON. */
 NEVER_NULL const char *life_conversation(const char *session);
 
 size_t life_session_count(void);

@@ -46,7 +46,7 @@ HOST_TEST(steer, with_no_turn_it_is_the_next_one_and_one_that_is_stopped_is_neve
     PROMPT("-s", id, "--steer", "UNHEARD");
     TROUPE_OK("stop", id);
     TROUPE_OK("run", "-s", id, "--steer", "SECOND");
-    ASSERT_TEXT(model_heard(-1, "user"), "FIRST|SECOND");
+    ASSERT_HAS(model_heard(-1, "user"), "FIRST|SECOND\n\n<troupe>The user stopped");
     ASSERT_TEXT(pluck(host_events(id), "prompt", "turn"), "1 1 2");
 }
 

@@ -261,7 +261,7 @@ HOST_TEST(rewind, g34_the_files_alone_leave_the_conversation)
     TROUPE_OK("rewind", id, "--files");
 
     ASSERT_TEXT(test_read("a"), "old\n");
-    ASSERT_TEXT(heard_with(id, "2"), "1|2");
+    ASSERT_HAS(heard_with(id, "2"), "1|2\n\n<troupe>The user rewound the files");
     ASSERT_TEXT(repo_changes(TROUPE_OK("diff", id, "--turn", "1")), "-old|+new");
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 } target_t;
 
 extern const target_t target_messages, target_events, target_streams, target_jsonrpc, target_rules,
-    target_import, target_arguments, target_replies, target_plain;
+    target_import, target_arguments, target_replies, target_plain, target_fence;
 
 /* fuzz.c */
 

@@ -2,6 +2,7 @@
 #include "actors/capability/files/edit.h"
 #include "actors/capability/files/files.h"
 #include "actors/capability/files/shown.h"
+#include "proto/session/fence.h"
 
 static int propose_whole(const job_t *job, const place_t *place, bytes_t content, proposal_t *self)
 {
@@ -21,7 +22,7 @@ static int propose_write(const job_t *job, const place_t *place, seen_state_t se
         return err_set(err, "It has changed since you read it. Read it again first.");
 
     const original_t original = {self->before, &job->secrets, seen_state == SEEN_IN_PART};
-    bytes_t content = json_bytes(job->input, "content");
+    bytes_t content = fence_unescape(job->arena, json_bytes(job->input, "content"));
     bytes_t restored;
     if (shown_restore(job->arena, &original, content, &restored, err) != 0)
         return -1;
@@ -61,8 +62,8 @@ static int propose_edit(const job_t *job, const place_t *place, seen_state_t see
     verdict_t reading;
     policy_judge_path(job->arena, &job->policy, "read", place, &reading);
     const edit_t edit = {
-        .old = json_bytes(job->input, "old"),
-        .new = json_bytes(job->input, "new"),
+        .old = fence_unescape(job->arena, json_bytes(job->input, "old")),
+        .new = fence_unescape(job->arena, json_bytes(job->input, "new")),
         .all = json_flag(job->input, "all"),
         .may_quote = reading.decision == DECISION_ALLOW &&
                      !policy_is_secret(job->arena, &job->policy, place),

@@ -9,6 +9,8 @@
 #include "proto/session/session.h"
 #include "store/home/trash.h"
 
+#include <limits.h>
+
 /* Git must not change the user's files or branches with another identity, config or PATH than the
  * client's. */
 static int require_env(git_job_t *job)
@@ -32,28 +34,76 @@ static int open_cancellable(git_job_t *job, shadow_t *shadow)
     return result;
 }
 
-static int take_point(git_job_t *job, const char **tree, str_list_t *large)
+static int take_point(git_job_t *job, shadow_t *shadow, const char **tree, str_list_t *large)
 {
-    shadow_t shadow;
     str_list_t paths;
-    if (open_cancellable(job, &shadow) != 0)
+    if (open_cancellable(job, shadow) != 0)
         return -1;
-    const char *point = snapshot_take(&shadow, &paths);
-    if (!point || shadow_keep(&shadow, git_ref(&job->git, job->session->id, point), point) != 0)
+    const char *point = snapshot_take(shadow, &paths);
+    if (!point || shadow_keep(shadow, git_ref(&job->git, job->session->id, point), point) != 0)
         return -1;
     *tree = point;
     *large = restore_names(job->arena, paths).names;
     return 0;
 }
 
+static const char *current_branch(const git_t *git)
+{
+    captured_t said;
+    if (git_run(git, GIT_ARGS("symbolic-ref", "--quiet", "HEAD"), PATH_MAX, &said) != 0)
+        return NULL;
+    if (said.exit != 0)
+        return said.exit == 1 ? "none (HEAD is detached)" : NULL;
+    const char *ref = text_repaired(git->arena, said.output.data, strcspn(said.output.data, "\n"));
+    return text_starts(ref, "refs/heads/") ? ref + strlen("refs/heads/") : ref;
+}
+
+/* `git status` could run a filter of the repository's, so this compares the point with the last
+ * commit. Where attributes may convert files, the two differ anyway, and it gives 0. */
+static int64_t count_uncommitted(const shadow_t *shadow, const char *point)
+{
+    const git_t *git = &shadow->git;
+    const char *attributes = shadow_read(shadow, git_path(git, ".gitattributes")).data;
+    if (strstr(attributes, "filter=") || strstr(attributes, "crlf"))
+        return 0;
+    const char *commit = git_resolve(&shadow->user, "HEAD");
+    str_list_t paths = {0};
+    if (commit)
+        GIT_NAMES(git, &paths, "diff-tree", "-r", "-z", "--name-only", "--no-renames",
+                  "--ignore-submodules", commit, point_files(git, point));
+    return (int64_t)paths.count;
+}
+
+/* Adds what the model is to be told of the checkout. The point is good without it, so what git
+ * cannot say is left out. */
+static void describe_checkout(const shadow_t *shadow, const session_t *session,
+                              turn_saved_event_t *saved)
+{
+    saved->branch = current_branch(&shadow->user);
+    str_list_t paths = {0};
+    if (session->seen && !text_equal(session->seen, saved->tree))
+        point_changes(&shadow->git, session->seen, saved->tree, &paths);
+    saved->changed = restore_names(shadow->git.arena, paths);
+    if (!session->informed && !session->worktree.branch)
+        saved->uncommitted = count_uncommitted(shadow, saved->tree);
+}
+
 int work_save(git_job_t *job)
 {
-    return take_point(job, &job->event.turn_saved.tree, &job->event.turn_saved.large);
+    turn_saved_event_t *saved = &job->event.turn_saved;
+    shadow_t shadow;
+    if (take_point(job, &shadow, &saved->tree, &saved->large) != 0)
+        return -1;
+    if (!job->session->agent)
+        describe_checkout(&shadow, job->session, saved);
+    return 0;
 }
 
 int work_record(git_job_t *job)
 {
-    return take_point(job, &job->event.turn_recorded.tree, &job->event.turn_recorded.large);
+    turn_recorded_event_t *recorded = &job->event.turn_recorded;
+    shadow_t shadow;
+    return take_point(job, &shadow, &recorded->tree, &recorded->large);
 }
 
 /* The given changesets, or if there are none, the one between the points `from` and `to`. */

@@ -196,6 +196,21 @@ changeset_list_t points_to_undo(registry_t *self, const session_t *session)
     return changesets;
 }
 
+const char *points_seen(registry_t *self, const char *session, int64_t last,
+                        const range_list_t *rewound)
+{
+    const char *prefix = catalog_prefix(self, "point", session);
+    const char *next_start = NULL;
+    for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
+        point_row_t point;
+        store_get(self->store, key, &kind_point_row, &point, self->scratch);
+        if (point.turn && point.turn <= last && !ranges_contain(rewound, point.turn))
+            return point.paired ? point.end : next_start;
+        next_start = point.tree;
+    }
+    return next_start;
+}
+
 int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,
                 err_t *err)
 {

@@ -23,6 +23,11 @@ int points_to_rewind(registry_t *self, const session_t *session, int64_t turn,
 /* What an undo takes back: the last rewind, and those of the later turns that can be rewound. */
 changeset_list_t points_to_undo(registry_t *self, const session_t *session);
 
+/* The point at which the conversation up to turn `last`, less the turns that are `rewound`, left
+ * the files; or with no such turn, the first point. NULL if that could not be taken. */
+const char *points_seen(registry_t *self, const char *session, int64_t last,
+                        const range_list_t *rewound);
+
 /* The reply to `find_points`. */
 int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,
                 err_t *err);

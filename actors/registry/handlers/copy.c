@@ -8,6 +8,7 @@
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/idempotency.h"
 #include "actors/registry/db/log.h"
+#include "actors/registry/db/points.h"
 #include "actors/registry/feed/purger.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/setup.h"
@@ -225,7 +226,11 @@ static void copy_finish(copy_t *self, const char *model)
 
     store_delete(registry->store, key_of(registry, session.id));
     txn_begin(txn, registry, &session);
-    txn_add(txn, (event_t){EVENT_SESSION_COPIED, .session_copied = {self->progress.from, model}});
+    /* Only a fork has a last turn, and a source whose points are on this host. */
+    const progress_t *source = &self->progress;
+    const char *seen =
+        source->turn ? points_seen(registry, source->from, source->turn, &session.rewound) : NULL;
+    txn_add(txn, (event_t){EVENT_SESSION_COPIED, .session_copied = {source->from, model, seen}});
     txn_save(txn);
 }
 

@@ -265,7 +265,7 @@ static void wake(txn_t *txn, const task_ended_event_t *ended)
         buf_puts(&text, "has ended.");
     if (!text_is_blank(ended->output))
         buf_printf(&text, " The end of its output:\n%s", ended->output);
-    txn_wake(txn, ORIGIN_TASK, buf_finish(&text, self->scratch));
+    txn_wake(txn, ORIGIN_TASK, ended->task, buf_finish(&text, self->scratch));
 }
 
 static const char *end_task(txn_t *txn, event_t event)

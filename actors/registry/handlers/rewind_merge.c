@@ -229,6 +229,9 @@ const char *operations_end_rewind(txn_t *txn, event_t event)
     const session_t *session = &txn->session;
     bool moves = session->operation.goal.chat && !event.rewind_ended.failure;
     event.rewind_ended.rewound = moves ? session->operation.goal.rewound : session->rewound;
+    if (moves || !session->seen)
+        event.rewind_ended.seen = points_seen(txn->registry, session->id, session->turn_count,
+                                              &event.rewind_ended.rewound);
     return txn_try(txn, event);
 }
 

@@ -261,7 +261,7 @@ int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings
     return turn;
 }
 
-void txn_wake(txn_t *self, const char *origin, const char *text)
+void txn_wake(txn_t *self, const char *origin, const char *source, const char *text)
 {
     turn_t like;
     settings_t settings;
@@ -269,7 +269,8 @@ void txn_wake(txn_t *self, const char *origin, const char *text)
         vault_refs_name(self->registry, self->session.id, VAULT_REF_OF_WAKE_UP, &like);
     if (!secrets || self->session.wake_ups_off)
         return;
-    prompt_event_t prompt = {.text = text, .origin = origin, .unattended = like.unattended};
+    prompt_event_t prompt = {
+        .text = text, .origin = origin, .unattended = like.unattended, .source = source};
     if (catalog_settings(self->registry, like.settings, &settings)) {
         txn_queue(self, prompt, &settings, secrets);
         return;

@@ -47,4 +47,4 @@ int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings
 
 /* Queues a prompt of the host's own, like the last one that went to the model, unless the user has
  * stopped the session. */
-void txn_wake(txn_t *self, const char *origin, const char *text);
+void txn_wake(txn_t *self, const char *origin, const char *source, const char *text);

@@ -73,6 +73,7 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                                           .allow = parent->allow,
                                           .deny = parent->deny,
                                           .parent = parent->id,
+                                          .branch = parent->branch,
                                           .worktree = {.folder = parent->worktree.folder,
                                                        .origin = parent->worktree.origin}}});
     hand_down_servers(&child, parent->servers);
@@ -158,7 +159,7 @@ static void end_subagent(txn_t *parent, subagent_t agent, const session_t *child
         if (by_user && !agent.stopping)
             txn_stop(parent, (stop_event_t){.first = agent.turn, .last = agent.turn});
     } else if (agent.background && !agent.stopping && !by_user) {
-        txn_wake(parent, ORIGIN_AGENT,
+        txn_wake(parent, ORIGIN_AGENT, agent.agent,
                  arena_printf(parent->registry->scratch, "Subagent %s has ended.\n%s", agent.agent,
                               result));
     }

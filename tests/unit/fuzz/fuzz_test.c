@@ -84,3 +84,8 @@ Test(fuzz, a_call_written_as_text_counts_only_outside_a_code_block)
 {
     replay(&target_replies);
 }
+
+Test(fuzz, escaped_text_forges_no_tag_and_comes_back_exactly)
+{
+    replay(&target_fence);
+}

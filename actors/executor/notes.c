@@ -1,0 +1,347 @@
+#include "actors/executor/notes.h"
+
+#include "actors/executor/system_prompt.h"
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    DAY_S = 24 * 60 * 60,
+    QUOTE_SIZE_MAX = 400,
+    NAMES_SIZE_MAX = 600,
+    NAME_SHOWN_SIZE_MAX = 200
+};
+
+/* An open turn that does not ask the model for a reply: a shell prompt's, or one that summarises.
+ */
+typedef struct aside {
+    int64_t turn;
+    bool is_shell;
+    struct aside *next;
+} aside_t;
+
+struct notes {
+    event_t
+        *opening;   /* the `situation` in the system prompt; NULL before one, and after a summary */
+    event_t *told;  /* the latest `situation` */
+    event_t *saved; /* the latest `turn.saved`, until its changes have been told */
+
+    /* What is still to be told, in the model's words. */
+    char *stop;
+    char *rewind;  /* why the files may differ from what the conversation says */
+    buf_t written; /* a line for each file that rewound turns wrote to */
+    int64_t held;  /* the last turn that logged those as a `note.held` */
+
+    int64_t started;       /* the turn that started last */
+    const char *rewinding; /* the words for the rewind that started last, which may be refused */
+    aside_t *asides;
+    char *message; /* the reply under way */
+    buf_t reply;   /* the end of its text */
+};
+
+static void hold(event_t **slot, const event_t *event)
+{
+    free(*slot);
+    *slot = event ? record_clone(&kind_event, event) : NULL;
+}
+
+/* Reading the log. */
+
+static void forget_news(notes_t *self)
+{
+    hold(&self->saved, NULL);
+    mem_assign(&self->stop, NULL);
+    mem_assign(&self->rewind, NULL);
+    buf_free(&self->written);
+}
+
+static void forget_reply(notes_t *self)
+{
+    mem_assign(&self->message, NULL);
+    buf_free(&self->reply);
+}
+
+static void on_prompt(notes_t *self, const event_t *event)
+{
+    if (!event->prompt.shell && !event->prompt.compact)
+        return;
+    aside_t *aside = mem_alloc(sizeof *aside);
+    *aside = (aside_t){event->turn, event->prompt.shell, self->asides};
+    self->asides = aside;
+}
+
+/* False if the turn was no aside. */
+static bool drop_aside(notes_t *self, int64_t turn)
+{
+    for (aside_t **link = &self->asides; *link; link = &(*link)->next) {
+        aside_t *aside = *link;
+        if (aside->turn == turn) {
+            *link = aside->next;
+            free(aside);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void on_text(notes_t *self, const text_event_t *piece)
+{
+    if (!text_equal(self->message, piece->message)) {
+        forget_reply(self);
+        mem_assign(&self->message, piece->message);
+    }
+    buf_t *reply = &self->reply;
+    buf_puts(reply, piece->text);
+    if (reply->size > QUOTE_SIZE_MAX)
+        buf_consume(reply, text_floor(reply->data, reply->size - QUOTE_SIZE_MAX));
+}
+
+static void on_stopped(notes_t *self, reason_t reason)
+{
+    buf_t text = {0};
+    buf_puts(&text, reason == REASON_BUDGET
+                        ? "Your last turn was stopped before its end, at the session's budget."
+                        : "The user stopped your last turn before its end.");
+    if (!text_is_blank(buf_text(&self->reply)))
+        buf_printf(&text,
+                   " Your reply was cut, and is left out above. It had got as far as: \"%s\"",
+                   buf_text(&self->reply));
+    mem_assign(&self->stop, buf_text(&text));
+    buf_free(&text);
+}
+
+static void on_ended(notes_t *self, const event_t *event)
+{
+    const turn_ended_event_t *ended = &event->turn_ended;
+    if (drop_aside(self, event->turn) || event->turn != self->started)
+        return;
+    if (ended->status == TURN_STOPPED)
+        on_stopped(self, ended->reason);
+    forget_reply(self);
+}
+
+/* NULL for a rewind of both the files and the conversation, which leaves them in step. */
+static const char *describe_rewind(const rewind_started_event_t *rewind)
+{
+    if (!rewind->before)
+        return "The user undid a rewind.";
+    if (!rewind->goal.chat)
+        return "The user rewound the files to before an earlier turn, so your changes from then on "
+               "are gone.";
+    return rewind->goal.tree ? NULL
+                             : "The user rewound the conversation, but the files still hold "
+                               "changes from turns that you no longer see.";
+}
+
+static void on_rewound_call(notes_t *self, const tool_called_event_t *called)
+{
+    bool writes = text_equal(called->name, "write") || text_equal(called->name, "edit");
+    if (!writes || called->fault || self->written.size > NAMES_SIZE_MAX)
+        return;
+    arena_t *arena = arena_new();
+    const char *path = json_str(json_parse_object(arena, called->input), "path");
+    const char *line =
+        ARENA_CONCAT(arena, "\n", text_line(arena, path ? path : "", NAME_SHOWN_SIZE_MAX));
+    if (path && !strstr(ARENA_CONCAT(arena, buf_text(&self->written), "\n"),
+                        ARENA_CONCAT(arena, line, "\n")))
+        buf_puts(&self->written, line);
+    arena_destroy(&arena);
+}
+
+static void on_held(notes_t *self, const event_t *event)
+{
+    const note_held_event_t *held = &event->note_held;
+    forget_news(self);
+    mem_assign(&self->stop, held->stop);
+    mem_assign(&self->rewind, held->rewind);
+    if (held->written)
+        buf_puts(&self->written, held->written);
+    self->held = event->turn;
+}
+
+void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
+{
+    if (is_rewound) {
+        if (event->type == EVENT_TOOL_CALLED)
+            on_rewound_call(self, &event->tool_called);
+        return;
+    }
+    switch (event->type) {
+    case EVENT_PROMPT:
+        on_prompt(self, event);
+        break;
+    case EVENT_TURN_SAVED:
+        hold(&self->saved, event);
+        break;
+    case EVENT_TURN_STARTED:
+        self->started = event->turn;
+        break;
+    case EVENT_SITUATION:
+        if (!self->opening)
+            hold(&self->opening, event);
+        hold(&self->told, event);
+        forget_news(self);
+        break;
+    case EVENT_NOTE_HELD:
+        on_held(self, event);
+        break;
+    case EVENT_TEXT:
+        on_text(self, &event->text);
+        break;
+    case EVENT_MESSAGE_ENDED: /* news that had nothing to say is stale now */
+        forget_news(self);
+        forget_reply(self);
+        break;
+    case EVENT_COMPACTED:
+        hold(&self->opening, NULL);
+        break;
+    case EVENT_TURN_ENDED:
+        on_ended(self, event);
+        break;
+    case EVENT_REWIND_STARTED:
+        self->rewinding = describe_rewind(&event->rewind_started);
+        break;
+    case EVENT_REWIND_ENDED:
+        if (self->rewinding && (!event->rewind_ended.failure || event->rewind_ended.saved))
+            mem_assign(&self->rewind, self->rewinding);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Writing a note. */
+
+static const char *list_paths(arena_t *arena, const session_t *state, const paths_t *paths)
+{
+    buf_t list = {0};
+    int64_t count = 0;
+    LIST_EACH (name, &paths->names) {
+        if (list.size > NAMES_SIZE_MAX)
+            break;
+        buf_printf(&list, "%s%s", count++ ? ", " : "",
+                   text_line(arena, *name, NAME_SHOWN_SIZE_MAX));
+    }
+    if (paths->count > count)
+        buf_printf(&list, " and %" PRId64 " more", paths->count - count);
+    if (!text_equal(state->cwd, session_top(state)))
+        buf_printf(&list, " (in %s)", session_top(state));
+    return buf_finish(&list, arena);
+}
+
+static void put_files(buf_t *note, const notes_t *self, arena_t *arena, const session_t *state)
+{
+    const paths_t *changed = self->saved ? &self->saved->turn_saved.changed : &(paths_t){0};
+    bool had_tasks = state->background.count || session_current(state)->woken;
+    if (changed->count && self->rewind)
+        buf_printf(note, "%s Read these again before you rely on them: %s\n", self->rewind,
+                   list_paths(arena, state, changed));
+    else if (changed->count)
+        buf_printf(
+            note,
+            "Since your last turn, someone else%s changed these files. Read them again before "
+            "you rely on them: %s\n",
+            had_tasks ? " or a background task" : "", list_paths(arena, state, changed));
+    else if (!state->versioned && self->rewind &&
+             self->written.size) /* with no restore points to compare */
+        buf_printf(note,
+                   "The user rewound the conversation, but these files may still hold changes from "
+                   "turns that you no longer see:%s\n",
+                   buf_text(&self->written));
+}
+
+static void put_changes(buf_t *note, const situation_event_t *told, const situation_event_t *now)
+{
+    if (!text_equal(told->day, now->day))
+        buf_printf(note, "Today is now %s.\n", now->day);
+    if (now->branch && !text_equal(told->branch, now->branch))
+        buf_printf(note, "The git branch is now %s.\n", now->branch);
+    if (told->mode != now->mode)
+        buf_printf(note, "The mode is now %s\n", system_prompt_mode(now->mode));
+}
+
+/* A turn that only summarises tells the model nothing. An executor may read the log from that turn
+ * on, so the turn carries what is still to be told. */
+static event_list_t hold_news(const notes_t *self, arena_t *arena, int64_t turn)
+{
+    event_list_t events = {0};
+    if (self->held != turn && (self->stop || self->rewind))
+        *LIST_PUSH(arena, &events) =
+            (event_t){EVENT_NOTE_HELD, .note_held = {self->stop, self->rewind, self->written.data}};
+    return events;
+}
+
+event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *state,
+                       const situation_event_t *now)
+{
+    const turn_t *turn = session_current(state);
+    if (turn->compact)
+        return hold_news(self, arena, turn->turn);
+
+    buf_t note = {0};
+    if (state->parent && !state->replies && !self->opening)
+        buf_puts(&note, "You are a subagent. Only your last reply is seen, by another agent: give "
+                        "paths and line numbers.\n");
+    if (self->stop)
+        buf_printf(&note, "%s\n", self->stop);
+    put_files(&note, self, arena, state);
+    if (self->opening)
+        put_changes(&note, &self->told->situation, now);
+
+    event_list_t events = {0};
+    if (note.size || !self->opening)
+        *LIST_PUSH(arena, &events) = (event_t){EVENT_SITUATION, .situation = *now};
+    if (note.size) {
+        buf_truncate(&note, note.size - strlen("\n"));
+        *LIST_PUSH(arena, &events) = (event_t){EVENT_NOTE, .note.text = buf_finish(&note, arena)};
+    }
+    return events;
+}
+
+situation_event_t notes_situation(const notes_t *self, arena_t *arena, const session_t *state,
+                                  const settings_t *settings)
+{
+    time_t local = (time_t)(state->updated / SECOND_MS + settings->utc_offset_s % DAY_S);
+    struct tm parts = {0};
+    gmtime_r(&local, &parts);
+    char day[32];
+    strftime(day, sizeof day, "%F", &parts);
+    return (situation_event_t){arena_strdup(arena, day), state->mode, state->branch,
+                               self->saved ? self->saved->turn_saved.uncommitted : 0};
+}
+
+const situation_event_t *notes_opening(const notes_t *self, const situation_event_t *now)
+{
+    return self->opening ? &self->opening->situation : now;
+}
+
+bool notes_is_shell_turn(const notes_t *self, int64_t turn)
+{
+    const aside_t *aside = self->asides;
+    while (aside && aside->turn != turn)
+        aside = aside->next;
+    return aside && aside->is_shell;
+}
+
+notes_t *notes_new(void)
+{
+    return mem_alloc(sizeof(notes_t));
+}
+
+void notes_destroy(notes_t **self_p)
+{
+    notes_t *self = *self_p;
+    while (self->asides)
+        drop_aside(self, self->asides->turn);
+    forget_news(self);
+    forget_reply(self);
+    free(self->opening);
+    free(self->told);
+    free(self);
+    *self_p = NULL;
+}
