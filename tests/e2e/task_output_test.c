@@ -60,6 +60,26 @@ HOST_TEST(printed, a_key_that_an_escape_splits_is_masked_for_the_model_and_the_u
     ASSERT_TEXT(TROUPE_OK("run", "-s", id, "--shell", "cat secret"), REDACTED "\n");
     TROUPE_OK("run", "-s", id, "--shell", "printf 'a\\rb'");
     ASSERT_TEXT(result(id, 3), "a\rb");
+    TROUPE_OK("run", "-s", id, "next");
+    ASSERT_HAS(model_heard(-1, "user"), "<output>\nb\n");
+}
+
+HOST_TEST(printed, results_fit_a_small_context_and_keep_the_file_that_they_name)
+{
+    HOST_CONFIG("{'models':{'openai/mock':{'context':16000}}}");
+    MODEL_SCRIPT(
+        "[{'bash':'seq 9000; exit 3'}, {'calls':[{'name':'bash','input':{'command':%s,"
+        "'background':true}}, {'name':'task_output','input':{'task':'t2','until':'end'}}]}]",
+        "seq 9000; echo end; sleep 999");
+    const char *id = PROMPT("--mode", "auto", "work");
+    const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
+    cr_assert(text_ends(result(id, 1), "\n9000\n[The command exited with status 3.]"));
+    ASSERT_HAS(result(id, 1), ARENA_CONCAT(test_arena(), path, "]"));
+    ASSERT_HAS(result(id, 3), "/t2]");
+    for (size_t i = 1; i <= 3; i++)
+        cr_assert_leq((int64_t)strlen(result(id, i)),
+                      json_int(host_await(id, "tool.called", i), "room", 0));
+    ASSERT_TEXT(test_read(path), SH("seq 9000"));
 }
 
 HOST_TEST(printed, remarks_name_a_stray_a_missing_apply_patch_and_the_way_out_of_a_timeout)
@@ -102,6 +122,16 @@ HOST_TEST(task_output, a_wait_ends_with_the_task_whose_end_then_needs_no_wake_up
     ASSERT_TEXT(result(id, 2), "Task t1 has exited with status 3. Its output:\nover\n");
     ASSERT_TEXT(pluck(host_events(id), "prompt", "origin"), "user");
     EVENTUALLY(!strstr(SH("mdb_dump -p \"$TROUPE_HOME/state/shell\""), "deadline"));
+}
+
+/* The actor never lives for as long as the wait. */
+HOST_TEST(task_output, a_restart_does_not_start_a_wait_anew)
+{
+    MODEL_SCRIPT("[" TASK "," OUTPUT(",'wait':2") "]", "sleep 999");
+    const char *id = PROMPT("--mode", "auto", "work");
+    host_await(id, "tool.started", 2);
+    EVENTUALLY((host_crash("shell"), count_of(host_events(id), "tool.finished") == 2));
+    ASSERT_HAS(result(id, 2), "It has not ended within 2 s.");
 }
 
 HOST_TEST(task_output, a_wait_ends_at_a_steer_and_at_a_stop)

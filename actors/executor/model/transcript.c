@@ -5,6 +5,7 @@
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/os/plain.h"
 
 #include <inttypes.h>
 #include <json-c/linkhash.h>
@@ -304,7 +305,8 @@ static void on_closed(transcript_t *self, const event_t *event)
 static void on_shell_finished(transcript_t *self, const event_t *event)
 {
     hold(&self->shell_result, record_clone(&kind_event, event));
-    const char *output = event->tool_finished.output;
+    const char *printed = event->tool_finished.output;
+    const char *output = plain_text(self->arena, (bytes_t){printed, strlen(printed)}).data;
     buf_t text = {0};
     buf_printf(&text, "The user ran this command:\n<command>\n%s\n</command>\n",
                self->prompt->prompt.text);
