@@ -81,6 +81,7 @@ static void add_call(exchange_t *self, bool may_branch)
         {"bash", "{\"command\":\"work\"}"},
         {"bash", "{\"command\":\"more work\"}"},
         {"bash", "{\"command\":\"other work\"}"},
+        {"task_output", "{\"task\":\"t1\",\"wait\":2}"},
         {"ask", "{\"question\":\"Which?\"}"},
         {"plan", "{\"entries\":[]}"},
         {"nonsense", "{\"cut"},

@@ -18,6 +18,7 @@ typedef struct {
     int64_t turn;
     int boot;
     bool asking, asked, allowed, started, finished, is_task, task_ended;
+    bool reads_task, tells_end; /* a task_output, and one that stands in for a wake-up */
 } call_account_t;
 
 typedef struct account {
@@ -270,6 +271,7 @@ static void on_called(account_t *account, const event_t *event)
     call_account_t *call = call_of(account, event->tool_called.call);
     DEMAND(account->lessee && !call->turn, "G15: a call was made twice, or by nobody's executor");
     call->turn = event->turn;
+    call->reads_task = text_equal(event->tool_called.name, "task_output");
 }
 
 static void on_opened(account_t *account, const event_t *event)
@@ -311,7 +313,10 @@ static void on_finished(account_t *account, const event_t *event)
     bool cut = account->turns[event->turn].stopped || account->ending;
     DEMAND(!call->finished, "G4: a call got two results");
     call->finished = true;
-    if (!call->started || call->boot < 0)
+    DEMAND(!call->tells_end || cut ||
+               (status == RESULT_OK && !strstr(event->tool_finished.output, "is running")),
+           "G17: a task's end was told neither by a wake-up nor by task_output");
+    if (!call->started || call->boot < 0 || call->reads_task)
         return;
     tally.unknown += status == RESULT_UNKNOWN;
     if (status == RESULT_UNKNOWN)
@@ -343,6 +348,8 @@ static void on_task_ended(account_t *account, const event_t *event)
     DEMAND(event->task_ended.status != TASK_LOST || effect.lost,
            "G18: a task that was not lost is said to be");
     call->task_ended = true;
+    if (event->task_ended.call)
+        call_of(account, event->task_ended.call)->tells_end = true;
     account->open_tasks--;
 }
 
@@ -397,7 +404,8 @@ static void check_wake_up(const event_t *last)
     bool was_stopped = account->halted;
     LIST_EACH (event, &account->events)
         was_stopped |= event->type == EVENT_STOP || event->type == EVENT_TURN_ENDING;
-    DEMAND(last->type != EVENT_TASK_ENDED || was_stopped, "G17: a task's end woke nobody");
+    DEMAND(last->type != EVENT_TASK_ENDED || was_stopped || last->task_ended.call,
+           "G17: a task's end woke nobody");
 }
 
 /* The stop of a turn reaches its subagents in the same commit. */
