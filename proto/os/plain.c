@@ -12,7 +12,7 @@ enum {
     SHIFT_OUT = 0x0e,
     SHIFT_IN = 0x0f,
     /* A longer move to the left means the start of the line. */
-    LEFT_COUNT_MAX = 256,
+    LEFT_COUNT_MAX = 128,
 };
 
 static buf_t *row_at(plain_t *self, size_t row)
@@ -39,10 +39,11 @@ static void move_to(plain_t *self, size_t row, size_t column)
 
 static void move_left(plain_t *self, size_t count)
 {
-    if (count > LEFT_COUNT_MAX)
-        self->column = 0;
-    for (; count && self->column; count--)
-        move_to(self, self->row, self->column - 1);
+    const char *line = row_at(self, self->row)->data;
+    size_t column = count > LEFT_COUNT_MAX ? 0 : self->column;
+    for (; count && column; count--)
+        column = line[column - 1] & 0x80 ? text_floor(line, column - 1) : column - 1;
+    self->column = column;
 }
 
 static void put(plain_t *self, const char *data, size_t size)
