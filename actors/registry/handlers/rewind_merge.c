@@ -114,7 +114,8 @@ static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, c
                       session->turns.items->turn, id, id);
     if (session->subagents.count)
         return REFUSE(self, in, REFUSAL_STALE,
-                      "a subagent is at work; wait for it, or `troupe stop %s` first", id);
+                      "a subagent is at work; `troupe wait --tasks %s` or `troupe stop %s` first",
+                      id, id);
     if (invalid)
         return REFUSE(self, in, REFUSAL_STALE, "%s; see `troupe log %s`", invalid, id);
     return true;
