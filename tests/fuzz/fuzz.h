@@ -15,8 +15,8 @@ typedef struct {
     void (*sow)(arena_t *arena, inputs_t *seeds);
 } target_t;
 
-extern const target_t target_messages, target_events, target_streams, target_jsonrpc, target_rules,
-    target_import, target_arguments, target_replies, target_plain, target_fence;
+extern const target_t target_messages, target_events, target_streams, target_images, target_jsonrpc,
+    target_rules, target_import, target_arguments, target_replies, target_plain, target_fence;
 
 /* fuzz.c */
 

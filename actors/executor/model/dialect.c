@@ -130,7 +130,7 @@ static void merge(json_object *into, json_object *patch)
 static json_object *options_of(arena_t *arena, const dialect_t *dialect,
                                const model_request_t *request)
 {
-    static const char *const reserved[] = {"stream",       "tools",    "system",
+    static const char *const reserved[] = {"model",        "stream",   "tools", "system",
                                            "instructions", "messages", "input"};
     buf_t own = {0};
     json_format(&own, "{'model':%s,'stream':true", request->name);

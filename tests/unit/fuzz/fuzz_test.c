@@ -55,6 +55,11 @@ Test(fuzz, a_model_stream_gives_the_same_reply_however_it_is_split)
     replay(&target_streams);
 }
 
+Test(fuzz, an_images_size_is_read_within_its_bytes)
+{
+    replay(&target_images);
+}
+
 Test(fuzz, any_json_rpc_line_can_be_answered_however_it_is_split)
 {
     replay(&target_jsonrpc);

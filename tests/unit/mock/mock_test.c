@@ -173,6 +173,17 @@ Test(mock, refuses_and_records_what_a_real_api_refuses)
          "{'type':'tool_result','tool_use_id':'c'}]}]",
          "without a result"},
         {MESSAGES, "'tools':[{'name':'a','input_schema':{'type':'object','oneOf':[]}}]", "oneOf"},
+        {MESSAGES, "'tools':[{'name':'a','input_schema':{'type':'object','properties':{'$a':{}}}}]",
+         "Property keys"},
+        {MESSAGES,
+         "'messages':[" HI "," USE ",{'role':'user','content':[{'type':'tool_result',"
+         "'tool_use_id':'c','is_error':true,'content':[{'type':'image'}]}]}]",
+         "if `is_error` is true"},
+        {MESSAGES,
+         "'messages':[{'role':'user','content':[{'type':'image','source':"
+         "{'data':'iVBORw0KGgoAAAANSUhEUgAABQAAACMo'}}]}]",
+         "8000 pixels"},
+        {MESSAGES, "'cache_control':{'ttl':'1h'},'system':[{'cache_control':{}}]", "ttl="},
         {RESPONSES, "'input':[" HI ",{'type':'function_call_output','call_id':'c'}]",
          "answers no open"},
         {"/v1/other", "'messages':[" HI "]", "no route"},
@@ -181,6 +192,54 @@ Test(mock, refuses_and_records_what_a_real_api_refuses)
         ASSERT_HAS(POST(cases[i][0], cases[i][1]).body, cases[i][2]);
         ASSERT_HAS(model_take_refusals(), cases[i][2]);
     }
+}
+
+Test(mock, refuses_as_the_scripts_server_does_and_only_then)
+{
+    static const char *const cases[][3] = {
+        {"'refuses':['summary']", "'reasoning':{'summary':'auto'}", "must be verified"},
+        {"'refuses':['chat']", "'tools':[{'function':{'name':'a','parameters':{'type':'object'}}}]",
+         "use /v1/responses"},
+        {"'refuses':['effort']", "'reasoning_effort':'low'", "reasoning_effort"},
+        {"'refuses':['roles']", "'messages':[" HI "," HI "]", "must alternate"},
+        {"'afford':100", "'max_tokens':101", "can only afford 100"},
+        {"'tools':0", "'tools':[{'function':{'name':'a','parameters':{'type':'object'}}}]",
+         "maximum length 0"},
+        {"'context':25", "'user':'more than fits in the context'", "\"n_ctx\":25"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        MODEL_SCRIPT("{'$server':{%j}, '':['taken']}", test_json(cases[i][0]));
+        answer_t answer = POST(CHAT, "'messages':[" HI "],%j", test_json(cases[i][1]));
+        cr_assert_geq(answer.status, 400, "case %zu", i);
+        ASSERT_HAS(answer.body, cases[i][2]);
+        ASSERT_HAS(POST(CHAT, "'messages':[" HI "]").body, "taken");
+    }
+    ASSERT_TEXT(model_take_refusals(), "");
+}
+
+Test(mock, a_server_that_drops_loses_the_prompt_and_tells_its_size_when_asked)
+{
+    MODEL_SCRIPT("{'$server':{'context':25,'drops':true}, '':['taken']}");
+    ASSERT_HAS(POST(CHAT, "'messages':[" HI "],'user':'more than fits in the context'").body,
+               "How can I help?");
+
+    curl_easy_setopt(curl, CURLOPT_URL, model_url("/api/ps"));
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, NULL);
+    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    cr_assert_eq(curl_easy_perform(curl), CURLE_OK);
+    ASSERT_HAS(buf_finish(&received, test_arena()), "\"context_length\":25");
+    cr_assert_eq(model_request_count(), 1);
+}
+
+Test(mock, ends_a_stream_with_a_policy_stop_in_each_api)
+{
+    MODEL_SCRIPT("[{'text':'So','policy':'cyber_policy'}]");
+    ASSERT_TEXT(dig_text(events_of(POST(CHAT, "'messages':[" HI "]")), "-1.error.code"),
+                "cyber_policy");
+    ASSERT_TEXT(dig_text(events_of(POST(MESSAGES, "'messages':[" HI "]")), "-1.error.code"),
+                "cyber_policy");
+    ASSERT_TEXT(dig_text(events_of(POST(RESPONSES, "'input':'hi'")), "-1.response.error.code"),
+                "cyber_policy");
 }
 
 Test(mock, needs_a_key_except_on_the_keyless_path)
