@@ -35,6 +35,11 @@ static const flaw_t only_reasoning = {
     "Your reply had only reasoning, with no answer and no tool call. Make the next call, or if the "
     "work is done, say what came of it.",
     "prompt again, or choose another model"};
+static const flaw_t malformed = {
+    "had a part that the provider could not parse",
+    "The provider could not parse part of your reply, most likely a tool call, and left it out, so "
+    "nothing was run. Make the call again.",
+    "prompt again, or choose another model"};
 static const flaw_t written_call = {
     "had a tool call written as text",
     "Your reply had a tool call written as text, so nothing was run. Make it again as a real tool "
@@ -112,6 +117,8 @@ static const flaw_t *flaw_of(const attempt_t *attempt, const attempt_end_t *end)
         return &cut;
     if (end->events.count > 1)
         return NULL;
+    if (end->malformed)
+        return &malformed;
     if (text_is_blank(text))
         return text_is_blank(buf_text(attempt_thought(attempt))) ? &empty : &only_reasoning;
     return written_call_is_in(text) ? &written_call : NULL;

@@ -36,6 +36,14 @@ HOST_TEST(finishing, an_unfinished_reply_is_asked_again_twice_in_a_row_at_most)
     cr_assert_not(test_exists("never"));
 }
 
+HOST_TEST(finishing, a_reply_whose_call_the_provider_could_not_parse_is_asked_again)
+{
+    MODEL_SCRIPT("[{'text':'I will run it.','reason':'malformed_function_call'}, 'Whole']");
+    TROUPE_OK("run", "--name", "s", "go");
+    ASSERT_TEXT(dig_text(host_show("s"), "reply"), "Whole");
+    ASSERT_HAS(last_request(), "<troupe>The provider could not parse");
+}
+
 HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_requests)
 {
     MODEL_SCRIPT("['Hi', {'bash':'echo FOUND'}, {'bash':'touch never','reason':'content_filter'}]");
