@@ -16,7 +16,7 @@ static void run(arena_t *arena, bytes_t input)
     buf_add(&padded, input.data, input.size);
     buf_putc(&padded, '\0');
     uint32_t side = side_of(arena, padded.data, input.size);
-    PROMISE(side == side_of(arena, padded.data, padded.size), "%u", side);
+    PROMISE(!side || side == side_of(arena, padded.data, padded.size), "%u", side);
     buf_free(&padded);
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { JPEG_SEGMENT_COUNT_MAX = 1024 };
+enum { GIF_HEADER_SIZE = 13, JPEG_SEGMENT_COUNT_MAX = 1024 };
 
 /* The image's byte at this offset; 0 past its end. */
 static uint32_t byte_at(bytes_t base64, size_t offset)
@@ -76,7 +76,7 @@ uint32_t image_longer_side(bytes_t base64)
 {
     if (has_at(base64, 0, "\x89PNG") && has_at(base64, 12, "IHDR"))
         return MAX(big_endian(base64, 16, 4), big_endian(base64, 20, 4));
-    if (has_at(base64, 0, "GIF8"))
+    if (has_at(base64, 0, "GIF8") && base64.size / 4 * 3 >= GIF_HEADER_SIZE)
         return MAX(little_endian(base64, 6, 2), little_endian(base64, 8, 2));
     if (has_at(base64, 0, "\xff\xd8"))
         return jpeg_side(base64);

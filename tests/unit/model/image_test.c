@@ -48,6 +48,7 @@ static void put_header(buf_t *out, int format, uint32_t width, uint32_t height, 
     case GIF:
         PUT(out, "GIF89a");
         put_little(out, height << 16 | width, 4);
+        PUT(out, "\0\0\0");
         break;
     case JPEG:
         put_jpeg(out, width, height, seed);
