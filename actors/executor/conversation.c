@@ -21,6 +21,7 @@ static void lease_clear(lease_t *lease)
     request_cancel(&lease->request);
     request_cancel(&lease->step);
     alarm_cancel(&lease->checking);
+    learner_destroy(&lease->learner);
     attempt_destroy(&lease->attempt);
     free(lease->grant);
     free(lease->granted_secrets);
@@ -135,17 +136,49 @@ static void check_pieces(void *context)
     }
 }
 
-static void on_attempt_end(void *context, const attempt_end_t *end)
+/* The end of a request. */
+
+/* Sets the lease's settings and secrets for the next request. */
+static void choose_model(conversation_t *self)
+{
+    lease_t *lease = &self->lease;
+    settings_t settings = lease->grant->settings;
+    secrets_t secrets = *lease->granted_secrets;
+    fallback_apply(lease->state->run.fallback, &settings, &secrets);
+    learner_apply(lease->learner, &settings, &secrets);
+    free(lease->settings);
+    free(lease->secrets);
+    lease->settings = record_clone(&kind_settings, &settings);
+    lease->secrets = record_clone(&kind_secrets, &secrets);
+}
+
+static void on_reviewed(void *context, const attempt_end_t *end)
 {
     conversation_t *self = context;
     lease_t *lease = &self->lease;
+    if (!end) {
+        attempt_destroy(&lease->attempt);
+        lease->position = 0; /* no step is on its way */
+        conversation_advance(self);
+        return;
+    }
+    choose_model(self); /* the request may have shown the size of the context */
     extent_t from = logged(lease);
     event_list_t events = pieces_after(self, &from);
+    size_t piece_count = events.count;
     outcome_add(self, &events, end);
     room_share(&events, self->transcript, lease->settings->context);
+    learner_conclude(lease->learner, &events, piece_count);
     step(self, events);
     alarm_cancel(&lease->checking);
     attempt_destroy(&lease->attempt);
+}
+
+static void on_attempt_end(void *context, const attempt_end_t *end)
+{
+    const lease_t *lease = &((conversation_t *)context)->lease;
+    learner_review(lease->learner, end,
+                   attempt_text(lease->attempt)->size || attempt_thought(lease->attempt)->size);
 }
 
 /* Choosing the next step. */
@@ -190,21 +223,9 @@ static void start_attempt(conversation_t *self)
             : NULL;
     attempt_input_t input = {self->session, request ? request : self->transcript, settings,
                              lease->secrets, .scratch = self->attempt_scratch};
+    learner_prepare(lease->learner, &input, self->transcript, lease->state);
     lease->attempt = attempt_start(self->http, &self->actor->peer->alarms, &input, &ops, self);
     transcript_destroy(&request);
-}
-
-/* Sets the lease's settings and secrets for the next request. */
-static void choose_model(conversation_t *self)
-{
-    lease_t *lease = &self->lease;
-    settings_t settings = lease->grant->settings;
-    secrets_t secrets = *lease->granted_secrets;
-    fallback_apply(lease->state->run.fallback, &settings, &secrets);
-    free(lease->settings);
-    free(lease->secrets);
-    lease->settings = record_clone(&kind_settings, &settings);
-    lease->secrets = record_clone(&kind_secrets, &secrets);
 }
 
 /* What must be logged before the next request: a note, and the context if it has changed. */
@@ -258,6 +279,8 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     event_list_t deferral = outage_await_rate_limit(self);
     if (turn->compact && !lease->summarising)
         step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+    else if (misfit && learner_doubt_context(lease->learner))
+        ask_model(self, turn);
     else if (misfit)
         step_with(self, outcome_failure(misfit));
     else if (state->run.budget_checked != state->position &&
@@ -399,6 +422,7 @@ static void on_lease_reply(void *context, const envelope_t *in)
         return;
     }
     self->lease.grant = record_clone(kind_msg.variants[MSG_CLAIMED], &in->msg.claimed);
+    self->lease.learner = learner_new(self->actor, self->http, on_reviewed, self);
     self->lease.granted_secrets = record_clone(&kind_secrets, &in->secrets);
     if (follower_is_running(&self->follower))
         conversation_advance(self);

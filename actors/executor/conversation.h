@@ -5,6 +5,7 @@
 #include "actors/executor/compaction.h"
 #include "actors/executor/model/attempt.h"
 #include "actors/executor/notes.h"
+#include "actors/executor/server/learner.h"
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
 
@@ -21,12 +22,13 @@ typedef struct {
     claimed_msg_t *grant; /* NULL until the registry has granted the lease */
     bool follows_early;   /* the log was requested before the lease was granted */
     secrets_t *granted_secrets;
-    /* Those in force for the latest request: the grant's, or with a fallback's in their place. */
+    /* Those in force for the latest request: the grant's or a fallback's, with what is learnt. */
     settings_t *settings;
     secrets_t *secrets;
     session_t *state; /* as of the last page that reached the head */
     int64_t position; /* the session's position when this executor last acted */
     request_t step;
+    learner_t *learner;
     attempt_t *attempt;
     char message[sizeof "m9223372036854775807"]; /* the id of the attempt's reply */
     bool summarising;        /* the attempt is for a summary, whose text is no reply */

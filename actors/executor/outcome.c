@@ -12,11 +12,6 @@ event_t outcome_failure(const char *message)
         .turn_ended = {.status = TURN_FAILED, .reason = REASON_ERROR, .message = message}};
 }
 
-static void add_notice(const conversation_t *self, event_list_t *events, const char *text)
-{
-    *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
-}
-
 static void add_overflow(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     arena_t *scratch = self->actor->scratch;
@@ -27,23 +22,11 @@ static void add_overflow(const conversation_t *self, event_list_t *events, const
               : (event_t){EVENT_OVERFLOWED, .overflowed = {self->lease.summarising}};
 }
 
-/* Images that the model rejects would be sent with every later request, and make each one fail. */
-static void drop_images(const conversation_t *self, event_list_t *events)
-{
-    *LIST_PUSH(self->actor->scratch, events) = (event_t){.type = EVENT_IMAGES_DROPPED};
-    add_notice(self, events,
-               "The model may not take images, so those so far are left out from now on. Prompt "
-               "again to go on without them.");
-}
-
 static void add_failure(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
     const char *failure = outage_add(self, events, end);
-    if (!failure)
-        return;
-    if (end->rejects_images && !self->lease.summarising && transcript_has_images(self->transcript))
-        drop_images(self, events);
-    *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
+    if (failure)
+        *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
 }
 
 static void add_summary(const conversation_t *self, event_list_t *events, const attempt_end_t *end)

@@ -188,23 +188,6 @@ HOST_TEST(model, a_lasting_failure_ends_the_turn_at_once_and_shows_no_key_g5)
     cr_assert_eq(model_request_count(), 4);
 }
 
-HOST_TEST(model, images_that_it_refused_are_not_sent_again_but_outlast_other_failures)
-{
-    test_write("mine.gif", "GIF89a-mine-");
-    test_write("read.gif", "GIF89a-read-");
-    MODEL_SCRIPT("[{'calls':[{'name':'read','input':{'path':'read.gif'}}]},"
-                 "[{'status':401}, {'status':400,'text':'text only'}]]");
-    ASSERT_EXIT(TROUPE("run", "-f", "mine.gif", "compare"), 1);
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "again"), 1)->err, "left out");
-    ASSERT_HAS(last_request(), "R0lGODlhLW1pbmUt");
-    TROUPE_OK("down");
-
-    MODEL_SCRIPT("[]");
-    TROUPE_OK("run", "-c", "go on");
-    ASSERT_LACKS(last_request(), "R0lGODlh");
-    ASSERT_HAS(model_heard(-1, "tool"), "An image was here");
-}
-
 HOST_TEST(model, the_user_is_told_once_of_an_image_that_is_too_large_for_the_api)
 {
     configure("5m");

@@ -3,15 +3,18 @@
 
 #include "actors/executor/model/dialect.h"
 #include "actors/executor/model/failure.h"
+#include "actors/executor/model/refused_images.h"
 #include "actors/executor/model/surrogate.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     STALL_MS = 300 * SECOND_MS,
@@ -19,6 +22,9 @@ enum {
      */
     DRAIN_MS = 100,
     PAGE_SIZE_MAX = 64 * KIB,
+    /* How many times as long a reply may stall while its server pings and holds back a call. */
+    BUFFERED_STALL_FACTOR = 6,
+    HIDDEN_SIZE_MIN = 6, /* a header's shorter value is no secret, and may occur in any word */
 };
 
 struct attempt {
@@ -29,14 +35,15 @@ struct attempt {
     const dialect_t *dialect;
     settings_t *settings;
     error_context_t error_context;
-    const char *proxy;
 
     exchange_t *exchange;
     alarms_t *alarms;
     alarm_t deadline;
     int64_t progress_ms; /* when the reply last grew */
+    int64_t ping_ms;     /* when a ping last stood for progress */
 
-    buf_t page; /* the start of the body, until that proves to be a stream */
+    buf_t body; /* the request's, if it has images */
+    buf_t page; /* the start of the response's body, until that proves to be a stream */
     bool is_stream;
     sse_t sse;
     surrogate_t surrogate;
@@ -69,14 +76,13 @@ static void finish_attempt(attempt_t *self)
     }
     if (self->end.failure) {
         const char *text = text_repaired(self->arena, self->end.failure, strlen(self->end.failure));
-        text = text_redact(self->arena, text, self->error_context.key);
-        self->end.failure = text_redact(self->arena, text, self->proxy);
+        self->end.failure = failure_redact(self->arena, &self->error_context, text);
     } else {
         self->end.events = reply_events(&self->reply, self->settings);
         self->end.malformed = self->reply.malformed;
         const char *refusal = reply_refusal(&self->reply);
         if (refusal)
-            self->end.refusal = text_redact(self->arena, refusal, self->error_context.key);
+            self->end.refusal = failure_redact(self->arena, &self->error_context, refusal);
     }
     alarm_cancel(&self->deadline);
     exchange_destroy(&self->exchange);
@@ -106,11 +112,22 @@ static bool is_page(const attempt_t *self)
     return true;
 }
 
+/* libcurl's words for the answer to a CONNECT have changed between versions, but not these. */
+static bool is_refused_by_proxy(const char *failure)
+{
+    return strstr(failure, "CONNECT") && (strstr(failure, " 403") || strstr(failure, " 407"));
+}
+
 static void explain_early_end(attempt_t *self, const char *failure, bool lasting)
 {
     const error_context_t *context = &self->error_context;
     if (has_error_status(self))
         self->end = failure_of_error(self->arena, context, page_of(self));
+    else if (failure && is_refused_by_proxy(failure))
+        FAIL(self, false,
+             "%s was not reached, since the proxy refused to connect to %s: %s; check https_proxy "
+             "and no_proxy",
+             context->model, context->url, failure);
     else if (failure && !exchange_status(self->exchange))
         FAIL(self, !lasting, "%s gave no answer at %s: %s; check the base URL, and %s",
              context->model, context->url, failure,
@@ -136,7 +153,7 @@ static void on_end(void *context, const char *failure, bool lasting)
 static void on_deadline(void *context)
 {
     attempt_t *self = context;
-    int64_t left_ms = self->progress_ms + stall_ms(self) - self->alarms->now_ms;
+    int64_t left_ms = MAX(self->progress_ms, self->ping_ms) + stall_ms(self) - self->alarms->now_ms;
     if (!is_decided(self) && left_ms > 0) {
         alarm_set(&self->deadline, self->alarms, left_ms, on_deadline, self);
         return;
@@ -161,6 +178,17 @@ static bool is_error_event(json_object *event)
            text_equal(json_str(event, "object"), "error");
 }
 
+/* Anthropic's API, or a gateway before it, may hold back a call's arguments until they are whole,
+ * and send only pings for minutes. At any other time a ping is no sign of progress. */
+static void read_ping(attempt_t *self)
+{
+    const block_t *call = reply_last(&self->reply, PART_CALL);
+    int64_t now_ms = self->alarms->now_ms;
+    if (call && call->name && !call->done &&
+        now_ms - self->progress_ms <= (BUFFERED_STALL_FACTOR - 1) * stall_ms(self))
+        self->ping_ms = now_ms;
+}
+
 /* Broken JSON fails the attempt, since skipping it would lose text. A retry may help, unless the
  * event is past a limit. */
 static void read_json(attempt_t *self, bytes_t data)
@@ -172,6 +200,8 @@ static void read_json(attempt_t *self, bytes_t data)
              self->error_context.model, err.text);
     else if (is_error_event(event))
         self->reply.failed = true;
+    else if (text_equal(json_str(event, "type"), "ping"))
+        read_ping(self);
     else
         self->dialect->read(&self->reply, event);
 }
@@ -255,29 +285,65 @@ static const char *shown_url(arena_t *arena, const char *url)
     return arena_printf(arena, "%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?"), rest);
 }
 
-static int check_key(const attempt_t *self, err_t *err)
+static bool has_control_character(const char *text)
 {
-    for (const char *at = self->error_context.key; at && *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            return err_set(err,
-                           "the key for %s holds a line break or another control character; set "
-                           "it again without that",
-                           self->error_context.model);
-    return 0;
+    while (text && *text && (!iscntrl((unsigned char)*text) || *text == '\t'))
+        text++;
+    return text && *text;
 }
 
-static str_list_t headers_of(const attempt_t *self)
+static int check_headers(const attempt_t *self, const secrets_t *secrets, err_t *err)
 {
-    arena_t *arena = self->scratch;
+    const char *bad = has_control_character(secrets->key) ? "the key" : NULL;
+    LIST_EACH (header, &secrets->headers)
+        if (has_control_character(*header))
+            bad = "one of the \"headers\"";
+    return bad ? err_set(err,
+                         "%s for %s holds a line break or another control character; set it again "
+                         "without that",
+                         bad, self->error_context.model)
+               : 0;
+}
+
+static void add_own_header(arena_t *arena, str_list_t *headers, const secrets_t *secrets,
+                           const char *header)
+{
+    LIST_EACH (given, &secrets->headers)
+        if (strncasecmp(*given, header, strcspn(header, ":") + 1) == 0)
+            return;
+    *LIST_PUSH(arena, headers) = header;
+}
+
+str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets)
+{
+    const dialect_t *dialect = dialect_of(api);
     str_list_t headers = {0};
-    *LIST_PUSH(arena, &headers) = "Content-Type: application/json";
-    *LIST_PUSH(arena, &headers) = "Accept: text/event-stream";
-    if (self->error_context.key)
-        *LIST_PUSH(arena, &headers) =
-            arena_printf(arena, "%s%s", self->dialect->key_header, self->error_context.key);
-    if (self->dialect->header)
-        *LIST_PUSH(arena, &headers) = self->dialect->header;
+    add_own_header(arena, &headers, secrets, "Content-Type: application/json");
+    add_own_header(arena, &headers, secrets, "Accept: text/event-stream");
+    if (!text_is_blank(secrets->key))
+        add_own_header(arena, &headers, secrets,
+                       ARENA_CONCAT(arena, dialect->key_header, secrets->key));
+    if (dialect->header)
+        add_own_header(arena, &headers, secrets, dialect->header);
+    LIST_EACH (given, &secrets->headers)
+        *LIST_PUSH(arena, &headers) = arena_strdup(arena, *given);
     return headers;
+}
+
+/* What no error may quote: each header's value, and its last word, which follows any scheme. */
+static str_list_t values_of(arena_t *arena, const str_list_t *headers)
+{
+    str_list_t values = {0};
+    LIST_EACH (header, headers) {
+        const char *value = strchrnul(*header, ':');
+        value += strspn(value, ": \t");
+        const char *space = strrchr(value, ' ');
+        if (strlen(value) >= HIDDEN_SIZE_MIN)
+            *LIST_PUSH(arena, &values) = arena_strdup(arena, value);
+        if (space && strlen(space + 1) >= HIDDEN_SIZE_MIN)
+            *LIST_PUSH(arena, &values) = arena_strdup(arena, space + 1);
+    }
+    return values;
 }
 
 static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
@@ -286,21 +352,28 @@ static int send_request(attempt_t *self, http_t *http, const attempt_input_t *in
     const secrets_t *secrets = input->secrets;
     model_request_t asked = {input->session, self->settings, secrets, .quirks = input->quirks};
     buf_t body = {0};
-    if (check_key(self, err) != 0 ||
-        dialect_write(self->scratch, &asked, transcript_history(input->transcript), &body, err) !=
-            0)
+    history_t history = images_left_out(self->scratch, transcript_history(input->transcript),
+                                        &input->images_left_out);
+    if (check_headers(self, secrets, err) != 0 ||
+        dialect_write(self->scratch, &asked, &history, &body, err) != 0)
         return -1;
 
     self->end.notice = arena_strdup(self->arena, asked.notice);
     http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
-                              .headers = headers_of(self),
+                              .headers =
+                                  attempt_headers(self->scratch, self->settings->api, secrets),
                               .body = {body.data, body.size},
                               .proxy = secrets->proxy,
                               .no_proxy = secrets->no_proxy,
                               .ca_file = secrets->ca_file};
     self->error_context.url = shown_url(self->arena, request.url);
     self->error_context.exchange = self->exchange = exchange_start(http, &request, &ops, self);
-    buf_free(&body);
+    /* An error may point to an image by its place in the body. */
+    if (transcript_has_images(input->transcript))
+        self->error_context.request = request.body;
+    else
+        buf_free(&body);
+    self->body = body;
     return 0;
 }
 
@@ -320,7 +393,9 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     self->error_context.model = self->settings->model;
     if (!text_is_blank(input->secrets->key))
         self->error_context.key = arena_strdup(self->arena, input->secrets->key);
-    self->proxy = arena_strdup(self->arena, input->secrets->proxy);
+    self->error_context.proxy = arena_strdup(self->arena, input->secrets->proxy);
+    self->error_context.header_values = values_of(self->arena, &input->secrets->headers);
+    self->error_context.has_credentials = self->error_context.key || input->secrets->headers.count;
 
     err_t err;
     if (send_request(self, http, input, &err) != 0)
@@ -340,6 +415,7 @@ void attempt_destroy(attempt_t **self_p)
     reply_free(&self->reply);
     sse_free(&self->sse);
     buf_free(&self->page);
+    buf_free(&self->body);
     free(self->settings);
     arena_destroy(&self->arena);
     free(self);

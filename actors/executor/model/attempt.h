@@ -7,6 +7,21 @@
 
 typedef struct attempt attempt_t;
 
+/* What a refusal teaches of its server. A member that is zero says nothing. */
+typedef struct {
+    quirks_t quirks;
+    api_t api;        /* the one that the model needs */
+    int64_t context;  /* in tokens */
+    int64_t afforded; /* the most tokens of output that the balance allows */
+} lesson_t;
+
+typedef enum {
+    IMAGE_FAULT_NONE,
+    IMAGE_FAULT_POSSIBLE, /* the error does not speak of images */
+    IMAGE_FAULT_OF_SOME,
+    IMAGE_FAULT_OF_ALL, /* the model takes none */
+} image_fault_t;
+
 typedef struct {
     /* NULL if the reply is whole. Otherwise the cause, in the provider's words where it gave any,
      * and the way out. It never holds the key. */
@@ -14,9 +29,12 @@ typedef struct {
     bool transient;         /* the same request may work later */
     bool rate_limited;      /* the provider wants fewer requests */
     bool overflow;          /* a shorter conversation may work */
-    bool rejects_images;    /* a request without images may work, if this one had any */
+    bool unexplained;       /* it was refused, and the error does not say for which part */
     bool out_of_credit;     /* the account's money or its spending limit has run out */
     maybe_t retry_after_ms; /* how long to wait, if the provider said */
+    lesson_t lesson;
+    image_fault_t image_fault;
+    const char *image; /* the digest of the one that the error points to, or NULL */
 
     /* The provider's explanation of a refusal, or "": beside FINISH_REFUSAL in a whole reply, or
      * without a reply for a policy stop. It never holds the key. */
@@ -44,11 +62,15 @@ typedef struct {
     const secrets_t *secrets;       /* has a base_url */
     arena_t *scratch;               /* outlasts the attempt, which clears it after each use */
     quirks_t quirks;
+    str_list_t images_left_out; /* their digests */
 } attempt_input_t;
 
 /* Sends the request. The input is borrowed only for the call, except for `scratch`. */
 NEVER_NULL attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *input,
                                     const attempt_ops_t *ops, void *context);
+
+/* The headers of a request to the provider, with its key. The user's replace troupe's own. */
+str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets);
 
 /* Hangs up, if the reply has not ended. */
 void attempt_destroy(attempt_t **self_p);

@@ -7,8 +7,16 @@ typedef struct {
     const char *model;
     const char *url; /* without credentials */
     const char *key; /* NULL if none was sent */
+    const char *proxy;
+    str_list_t header_values; /* the user's own, which may be secrets */
+    bool has_credentials;     /* a key, or a header that may stand for one */
+    bytes_t request;          /* its body if it has images, and otherwise empty */
     const exchange_t *exchange;
 } error_context_t;
+
+/* The text without the secrets of the request. */
+NEVER_NULL const char *failure_redact(arena_t *arena, const error_context_t *context,
+                                      const char *text);
 
 /* For the body of an error status, or for an error inside a stream. It need not be JSON. */
 attempt_end_t failure_of_error(arena_t *arena, const error_context_t *context, bytes_t body);

@@ -2,6 +2,7 @@
  * handlers assume no order of events, since a damaged log may lack any one. */
 #include "actors/executor/model/history.h"
 
+#include "actors/executor/model/refused_images.h"
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -516,24 +517,9 @@ static void on_compacted(transcript_t *self, const event_t *event)
     arena_destroy(&old.arena);
 }
 
-static void drop_images(transcript_t *self, const char **text, attachment_list_t *images)
-{
-    if (!images->count)
-        return;
-    *images = (attachment_list_t){0};
-    *text = arena_printf(self->arena, "%s\n[An image was here, which the model refused.]", *text);
-    self->size += strlen(*text);
-}
-
 static void on_images_dropped(transcript_t *self, const event_t *event)
 {
-    (void)event;
-    LIST_EACH (entry, &self->history.entries) {
-        drop_images(self, &entry->text, &entry->images);
-        LIST_EACH (tool_call, &entry->calls)
-            drop_images(self, &tool_call->output, &tool_call->images);
-    }
-    self->history.replay_from = self->history.entries.count;
+    self->size += images_drop(self->arena, &self->history, &event->images_dropped.images);
 }
 
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {

@@ -1,1 +1,1 @@
-troupe_tests(executor_test executor)
+troupe_tests(executor_test executor http)

@@ -90,13 +90,12 @@ static void on_end(void *context, const attempt_end_t *end)
     buf_t json = {0};
     record_put_json(&json, &kind_event_list, &end->events);
     talk.events = parse_json(buf_finish(&json, test_arena()));
-    talk.end = (attempt_end_t){.failure = arena_strdup(test_arena(), end->failure),
-                               .transient = end->transient,
-                               .overflow = end->overflow,
-                               .refusal = arena_strdup(test_arena(), end->refusal),
-                               .malformed = end->malformed,
-                               .notice = arena_strdup(test_arena(), end->notice),
-                               .retry_after_ms = end->retry_after_ms};
+    talk.end = *end;
+    talk.end.failure = arena_strdup(test_arena(), end->failure);
+    talk.end.refusal = arena_strdup(test_arena(), end->refusal);
+    talk.end.notice = arena_strdup(test_arena(), end->notice);
+    talk.end.image = arena_strdup(test_arena(), end->image);
+    talk.end.events = (event_list_t){0};
     attempt_destroy(&talk.attempt);
 }
 

@@ -1,0 +1,57 @@
+#include "actors/executor/server/truncation.h"
+
+#include "actors/executor/model/history.h"
+
+#include <sys/param.h>
+
+enum {
+    CONTEXT_STEP = 2048, /* contexts are multiples of this, and none is smaller */
+    FULL_SLACK = 16,     /* a request that was cut to fit may lack so many tokens */
+};
+
+/* Bytes for a token. Code and prose take 3 to 4.5, and only much padding takes more than 6.5. */
+static const double dense = 3, usual = 3.5, sparse = 4.5, doubtful = 5.5, padded = 6.5;
+
+static int64_t size_of(const char *text)
+{
+    return text ? (int64_t)strlen(text) : 0;
+}
+
+text_size_t truncation_measure(const transcript_t *transcript)
+{
+    const context_event_t *preamble = transcript_context(transcript);
+    text_size_t size = {.all = size_of(preamble->system) + size_of(preamble->tools)};
+    LIST_EACH (entry, &transcript_history(transcript)->entries) {
+        int64_t more = size_of(entry->text);
+        LIST_EACH (tool_call, &entry->calls)
+            more += size_of(tool_call->input) + size_of(tool_call->output);
+        size.all += more;
+        size.news = entry->is_reply ? more : size.news + more;
+    }
+    return size;
+}
+
+static bool exceeds(int64_t size, int64_t token_count, double token_size)
+{
+    return (double)size > (double)token_count * token_size;
+}
+
+/* Whole messages are dropped, so the count may be anywhere below the context. */
+bool truncation_is_likely(text_size_t sent, const usage_t *usage, int64_t context)
+{
+    return usage->input + FULL_SLACK >= context || exceeds(sent.all, context, sparse) ||
+           (exceeds(sent.all, context, usual) && exceeds(sent.all, usage->input, doubtful));
+}
+
+int64_t truncation_context(text_size_t sent, const usage_t *usage, int64_t before)
+{
+    int64_t count = usage->input, context = roundup(count, CONTEXT_STEP);
+    if (count < CONTEXT_STEP || !exceeds(sent.all, context, sparse))
+        return 0;
+    if (count + FULL_SLACK >= context && powerof2(context) && exceeds(sent.all, count, sparse + .5))
+        return context;
+    /* Some servers leave out of the count what they had cached. */
+    bool may_count_news = usage->cached || exceeds(sent.news, count, dense);
+    bool has_grown = before && count > before;
+    return exceeds(sent.all, count, padded) && !may_count_news && !has_grown ? context : 0;
+}
