@@ -2,7 +2,9 @@
 
 #include "actors/executor/recap.h"
 #include "actors/executor/room.h"
+#include "actors/executor/written_call.h"
 #include "proto/base/text.h"
+#include "proto/session/fence.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
@@ -31,6 +33,8 @@ enum {
 
     PART_SIZE_MIN = KIB,
 };
+
+#define ENTRY_START "<entry kind="
 
 #define SUMMARY_FORM                                                                               \
     "Use the headings Goal, Constraints, Done, Learnt and Next. Keep exact paths, names, "         \
@@ -219,21 +223,23 @@ static const char *wishes(const compaction_t *self, arena_t *arena, const transc
                         has_focus ? prompt + strlen(COMPACT_PROMPT) : "");
 }
 
-static void put_section(buf_t *out, const char *label, const char *text, size_t image_count)
+static void put_entry(arena_t *arena, buf_t *out, const char *kind, const char *text,
+                      size_t image_count)
 {
     if (!text_is_blank(text) || image_count)
-        buf_printf(out, "\n[%s]\n%s\n%s", label, text ? text : "",
+        buf_printf(out, ENTRY_START "\"%s\">\n%s\n%s</entry>\n", kind,
+                   text ? fence_escape_in(arena, "entry", text) : "",
                    image_count ? "(with an image, which is not shown)\n" : "");
 }
 
-static const char *label_of(const history_t *history, size_t index)
+static const char *kind_of(const history_t *history, size_t index)
 {
     const history_entry_t *entry = &history->entries.items[index];
     if (index < history->summary_count)
         return "earlier summary";
     if (entry->is_reply)
         return "agent";
-    return entry->said.count ? "user" : "information for the agent, and no request";
+    return entry->said.count ? "user" : "information for the agent";
 }
 
 static char *record_of(arena_t *arena, const history_t *history, size_t count)
@@ -241,15 +247,25 @@ static char *record_of(arena_t *arena, const history_t *history, size_t count)
     buf_t record = {0};
     for (size_t i = 0; i < count; i++) {
         const history_entry_t *entry = &history->entries.items[i];
-        put_section(&record, label_of(history, i), entry->text, entry->images.count);
+        put_entry(arena, &record, kind_of(history, i), entry->text, entry->images.count);
         LIST_EACH (tool_call, &entry->calls) {
-            put_section(&record, ARENA_CONCAT(arena, "call of ", tool_call->name), tool_call->input,
-                        0);
-            put_section(&record, tool_call->failed ? "its failure" : "its result",
-                        tool_call->output, tool_call->images.count);
+            put_entry(arena, &record, "call",
+                      ARENA_CONCAT(arena, tool_call->name, " ", tool_call->input), 0);
+            put_entry(arena, &record, tool_call->failed ? "failure" : "result", tool_call->output,
+                      tool_call->images.count);
         }
     }
     return buf_finish(&record, arena);
+}
+
+/* Says whose words a part starts with, if the part before it ended inside an entry. */
+static void put_open_entry(buf_t *out, const char *record, size_t from)
+{
+    const char *open = NULL;
+    for (const char *at = record; (at = strstr(at, ENTRY_START)) && at <= record + from; at++)
+        open = at;
+    if (open && open < record + from)
+        buf_printf(out, "This part starts inside %.*s\n", (int)strcspn(open, "\n"), open);
 }
 
 /* A part takes half of the context, which leaves room for the summaries before and after it, and
@@ -290,7 +306,8 @@ static transcript_t *request_as_text(compaction_t *self, arena_t *arena,
     if (so_far->summary)
         buf_printf(&text,
                    "The conversation up to this part of its record:\n<earlier>\n%s\n</earlier>\n",
-                   so_far->summary);
+                   fence_escape_in(arena, "entry", so_far->summary));
+    put_open_entry(&text, record, from);
     buf_printf(
         &text,
         "<record>%.*s</record>\n\nWrite a summary of the whole conversation up to here.%s %s",
@@ -354,12 +371,12 @@ static bool is_usable(const compaction_t *self, const settings_t *settings,
     /* A server that has only now shown its size may have dropped the start of the request. */
     bool was_truncated =
         settings->context != self->context && !fits(self->request_size, settings->context);
-    if (text_is_blank(summary) || finish == FINISH_REFUSAL || was_truncated)
+    if (text_is_blank(summary) || was_truncated)
         return false;
     /* With the conversation's own tools before it, a model may go on with the work instead. A text
      * request has no other form to fall back on, so its summary is taken even if it was cut off. */
     return self->part_size ||
-           (reply->count == 1 && finish != FINISH_LENGTH && !strstr(summary, "<tool_call>"));
+           (reply->count == 1 && finish != FINISH_LENGTH && !written_call_is_in(summary));
 }
 
 static event_t compacted(const compaction_t *self, arena_t *arena, const transcript_t *transcript,
@@ -393,7 +410,7 @@ const char *compaction_conclude(const compaction_t *self, arena_t *arena, event_
                      .summary_drafted = {.usage = ended->usage, .cost = ended->cost}};
     if (!is_usable(self, settings, reply, summary)) {
         *LIST_PUSH(arena, events) = draft;
-        return ended->finish == FINISH_REFUSAL || (self->part_size && text_is_blank(summary))
+        return self->part_size && text_is_blank(summary)
                    ? "the model gave no summary of the conversation, which stays as it was; try "
                      "again, or with another model"
                    : NULL;

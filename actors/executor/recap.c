@@ -2,6 +2,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "proto/session/fence.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
@@ -24,6 +25,13 @@ static size_t size_of(const recalled_list_t *items)
 }
 
 /* Gathering. */
+
+/* The model's own words come back to it in a user's message, where they must not pass for a note or
+ * for what a person said. */
+static const char *quoted(arena_t *arena, const char *text)
+{
+    return fence_escape_in(arena, "said", text);
+}
 
 /* An item that is there already moves to the end. */
 static void add_latest(arena_t *arena, recalled_list_t *items, recalled_t latest)
@@ -62,9 +70,10 @@ static void gather_entry(arena_t *arena, recap_t *self, const history_entry_t *e
         json_object *input = json_parse_object(arena, tool_call->tool_input);
         const char *path = tool_first_param(tool_call->tool, input);
         if (is_plan)
-            self->plan = plan_of(arena, input);
+            self->plan = quoted(arena, plan_of(arena, input));
         else if (path)
-            add_latest(arena, &self->files, (recalled_t){.text = path, .turn = entry->turn});
+            add_latest(arena, &self->files,
+                       (recalled_t){.text = quoted(arena, path), .turn = entry->turn});
     }
 }
 
@@ -78,8 +87,8 @@ static const char *job_of(arena_t *arena, const recap_t *earlier, const history_
     LIST_EACH (entry, &history->entries)
         LIST_EACH (tool_call, &entry->calls)
             if (text_equal(tool_call->call, call))
-                return tool_subject(arena, tool_call->tool,
-                                    json_parse_object(arena, tool_call->tool_input));
+                return quoted(arena, tool_subject(arena, tool_call->tool,
+                                                  json_parse_object(arena, tool_call->tool_input)));
     return "";
 }
 
@@ -129,7 +138,7 @@ static void fit_said(arena_t *arena, recap_t *self, size_t size_max, int64_t tur
                      size_t request_size)
 {
     recalled_list_t *said = &self->said;
-    if (size_of(said) <= size_max)
+    if (!said->count || size_of(said) <= size_max)
         return;
     recalled_t *request = &said->items[said->count - 1];
     while (request > said->items && request[-1].turn == request->turn)

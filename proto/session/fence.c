@@ -13,7 +13,8 @@ typedef struct {
 } tag_t;
 
 static const tag_t tags[] = {
-    {"troupe", true}, {"task_result", true}, {"file", false}, {"output", false}, {"summary", false},
+    {"troupe", true},   {"task_result", true}, {"file", false},  {"output", false},
+    {"summary", false}, {"said", false},       {"entry", false},
 };
 
 typedef struct {

@@ -10,8 +10,8 @@
 /* Escapes the tags of notes and of tasks' results, which have a meaning wherever they are. */
 const char *fence_escape(arena_t *arena, const char *text);
 
-/* For text that goes inside <file>, <output> or <summary>: also escapes that `tag`. These names are
- * common in markup, so they are left alone elsewhere. */
+/* For text that goes inside a tag such as <file> or <summary>: also escapes that `tag`. These names
+ * are common in markup, so they are left alone elsewhere. */
 const char *fence_escape_in(arena_t *arena, const char *tag, const char *text);
 
 /* The bytes that a model means by what it has copied from escaped text. */

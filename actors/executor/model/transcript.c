@@ -7,6 +7,7 @@
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/plain.h"
+#include "proto/session/fence.h"
 
 #include <inttypes.h>
 #include <json-c/linkhash.h>
@@ -298,7 +299,8 @@ static void on_closed(transcript_t *self, const event_t *event)
             continue;
         if (closed->text)
             buf_printf(&said, "\n%s", closed->text);
-        *LIST_PUSH(self->arena, &reply->said) = keep(self, said.data);
+        *LIST_PUSH(self->arena, &reply->said) =
+            keep(self, fence_escape_in(self->arena, "said", said.data));
         buf_free(&said);
     }
 }
