@@ -295,7 +295,8 @@ static transcript_t *request_as_text(compaction_t *self, arena_t *arena,
     size_t from = text_floor(record, MIN(so_far->through, record_size));
     self->part_size = part_size_max(self, state, record_size, so_far->summary);
     size_t end = record_size;
-    if (end - from > self->part_size) {
+    /* The last part may be a little longer, so that a few lines do not cost a request. */
+    if (end - from > self->part_size + self->part_size / 8) {
         size_t half = self->part_size / 2;
         const char *newline = memrchr(record + from + half, '\n', half);
         end = newline ? (size_t)(newline + 1 - record) : text_floor(record, from + self->part_size);
