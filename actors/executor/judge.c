@@ -1,5 +1,6 @@
 #include "actors/executor/judge.h"
 
+#include "actors/executor/recap.h"
 #include "actors/executor/written_call.h"
 #include "proto/base/text.h"
 #include "proto/session/repeats.h"
@@ -12,6 +13,7 @@ enum {
     LOOP_TOLD_TIMES = 3,
     LOOP_ENDED_TIMES = 8,
     EXPLANATION_SIZE_MAX = 1500,
+    RECAP_SIZE_MAX = 12 * KIB,
 };
 
 /* A way in which a reply is unfinished. */
@@ -80,22 +82,36 @@ bool judge_is_refusal(const attempt_end_t *end)
     return end->refusal || finish_of(end) == FINISH_REFUSAL;
 }
 
+/* What the model must still know of a refused turn that has done work. */
+static const char *note_in_its_place(const conversation_t *self)
+{
+    arena_t *scratch = self->actor->scratch;
+    const session_t *state = self->lease.state;
+    const history_t *history = transcript_history(self->transcript);
+    recap_t recap = recap_make(scratch, transcript_recap(self->transcript), history,
+                               history->entries.count, state, RECAP_SIZE_MAX, 0);
+    buf_t text = {0};
+    buf_puts(&text, "A turn here was stopped by the provider's policy, and is left out. Its tool "
+                    "calls before that did run: files may have changed, and tasks may be running. "
+                    "Look before you rely on what you knew of them.");
+    LIST_EACH (file, &recap.files)
+        if (file->turn == session_current(state)->turn)
+            buf_printf(&text, "\nYou changed %s", file->text);
+    return buf_finish(&text, scratch);
+}
+
 /* Any part of a refused turn may be what the provider objects to, so the fold leaves all of it out
  * of later requests. If it has done work, a note stays in its place. */
 void judge_refusal(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
-    static const note_event_t in_its_place = {
-        "A turn here was stopped by the provider's policy, and is left out. Its tool calls before "
-        "that did run: files may have changed, and tasks may be running. Look before you rely on "
-        "what you knew of them.",
-        .lasting = true};
     arena_t *scratch = self->actor->scratch;
     const lease_t *lease = &self->lease;
     bool has_worked = lease->state->run.replies;
     if (end->events.count && !lease->summarising)
         add_message_end(self, events, end, false);
     if (has_worked)
-        add(self, events, (event_t){EVENT_NOTE, .note = in_its_place});
+        add(self, events,
+            (event_t){EVENT_NOTE, .note = {note_in_its_place(self), .lasting = true}});
 
     const char *words = text_is_blank(end->refusal) ? end->failure : end->refusal;
     buf_t text = {0};

@@ -46,7 +46,9 @@ HOST_TEST(finishing, a_reply_whose_call_the_provider_could_not_parse_is_asked_ag
 
 HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_requests)
 {
-    MODEL_SCRIPT("['Hi', {'bash':'echo FOUND'}, {'bash':'touch never','reason':'content_filter'}]");
+    MODEL_SCRIPT("['Hi', {'bash':'echo "
+                 "FOUND','calls':[{'name':'write','input':{'path':'a.c','content':''}}]},"
+                 " {'bash':'touch never','reason':'content_filter'}]");
     TROUPE_OK("run", "--mode", "auto", "--name", "s", "HARMLESS");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "s", "DECLINED"), 1)->err, "refused");
     ASSERT_TEXT(endings("s"), "null refusal");
@@ -56,7 +58,7 @@ HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_re
     for (int round = 0; round < 2; round++) {
         TROUPE_OK("run", "-s", "s", "other");
         ASSERT_HAS(last_request(), "HARMLESS");
-        ASSERT_HAS(last_request(), "files may have changed");
+        ASSERT_HAS(last_request(), "You changed a.c");
         ASSERT_LACKS(last_request(), "DECLINED");
         ASSERT_LACKS(last_request(), "FOUND");
         TROUPE_OK("down");
