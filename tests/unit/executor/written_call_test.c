@@ -16,7 +16,7 @@ static const char *const calls[] = {
     ("[TOOL_CALLS]bash[ARGS]" ARGUMENTS),
     ("<|python_tag|>" CALL),
     ("I will look. <tool_call>" CALL "</tool_call>"),
-    CALL,
+    (CALL),
     "{\n  \"name\": \"read\",\n  \"parameters\": {\"path\": \"a\"}\n}",
 };
 
