@@ -81,6 +81,16 @@ HOST_TEST(learning, a_reply_for_which_ollama_dropped_the_prompt_is_not_taken)
     ASSERT_LACKS(ASSERT_EXIT(TROUPE("run", "-s", "s", "more"), 0)->err, "OLLAMA_CONTEXT_LENGTH");
 }
 
+HOST_TEST(learning, a_configured_context_that_ollama_lacks_loses_no_prompt)
+{
+    HOST_CONFIG("{'providers':{'ollama':{'base_url':%s}},"
+                "'models':{'ollama/qwen3':{'context':32768}}}",
+                model_url("/keyless/v1"));
+    MODEL_SCRIPT("{'$server':{'context':4096,'drops':true}}");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-m", "ollama/qwen3", filler(30000)), 1)->err,
+               "OLLAMA_CONTEXT_LENGTH");
+}
+
 HOST_TEST(learning, a_context_that_is_too_small_can_be_raised_on_the_server)
 {
     configure_provider("lab");

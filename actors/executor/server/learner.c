@@ -172,12 +172,11 @@ static int64_t learn_from_count(learner_t *self, profile_t *profile, const usage
     if (usage->input > profile->lesson.context)
         profile->lesson.context = 0;
     int64_t known = profile->lesson.context;
-    if (self->settings->terms.context_is_set || profile->kind == SERVER_LLAMA_CPP)
-        return 0;
     if (known && profile->kind == SERVER_OLLAMA)
         return truncation_is_likely(self->sent, usage, known) ? known : 0;
-    int64_t shown =
-        self->given_context ? 0 : truncation_context(self->sent, usage, self->count_before);
+    if (self->given_context || profile->kind == SERVER_LLAMA_CPP)
+        return 0;
+    int64_t shown = truncation_context(self->sent, usage, self->count_before);
     if (shown > known)
         learn_context(self, profile, shown, COUNTED_MS);
     return shown ? profile->lesson.context : 0;

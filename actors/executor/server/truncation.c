@@ -48,7 +48,8 @@ int64_t truncation_context(text_size_t sent, const usage_t *usage, int64_t befor
     int64_t count = usage->input, context = roundup(count, CONTEXT_STEP);
     if (count < CONTEXT_STEP || !exceeds(sent.all, context, sparse))
         return 0;
-    if (count + FULL_SLACK >= context && powerof2(context) && exceeds(sent.all, count, sparse + .5))
+    /* A count seldom ends on a usual size by chance. */
+    if (count == context || (count + FULL_SLACK >= context && exceeds(sent.all, count, doubtful)))
         return context;
     /* Some servers leave out of the count what they had cached. */
     bool may_count_news = usage->cached || exceeds(sent.news, count, dense);

@@ -42,7 +42,7 @@ Test(server, a_count_shows_the_context_only_if_nothing_else_explains_it)
         usage_t usage;
         int64_t before, context;
     } cases[] = {
-        {"cut to fit", {25000, 16000}, {.input = 4096}, 2100, 4096},
+        {"cut to fit", {19000, 11000}, {.input = 4096}, 2100, 4096},
         {"old messages dropped", {77000, 3000}, {.input = 3700}, 3900, 4096},
         {"whole", {77000, 3000}, {.input = 19000}, 18000, 0},
         {"a made-up count", {77000, 3000}, {.input = 2047}, 0, 0},
