@@ -241,6 +241,26 @@ static void on_ended(account_t *account, const event_t *event)
     }
 }
 
+static bool tells_of_stop(const event_t *event)
+{
+    return event->type == EVENT_NOTE && strstr(event->note.text, "The user stopped");
+}
+
+/* A stop is told again only if the turn that was told has been rewound or refused. */
+static void on_note(account_t *account, const event_t *event)
+{
+    bool is_due = false;
+    LIST_EACH (earlier, &account->events) {
+        reason_t reason = earlier->type == EVENT_TURN_ENDED ? earlier->turn_ended.reason : 0;
+        if (reason == REASON_USER || reason == REASON_REFUSAL ||
+            earlier->type == EVENT_REWIND_ENDED)
+            is_due = true;
+        else if (tells_of_stop(earlier))
+            is_due = false;
+    }
+    DEMAND(is_due || !tells_of_stop(event), "the model was told twice of one stop");
+}
+
 static void on_text(account_t *account, const event_t *event)
 {
     const char *before = event->text.offset ? account->text : "";
@@ -374,6 +394,7 @@ static void judge(const event_t *event)
         [EVENT_TURN_FELL_BACK] = on_fell_back,
         [EVENT_TURN_CLOSING] = on_closing,
         [EVENT_TURN_ENDED] = on_ended,
+        [EVENT_NOTE] = on_note,
         [EVENT_TEXT] = on_text,
         [EVENT_MESSAGE_ENDED] = on_message_ended,
         [EVENT_TOOL_CALLED] = on_called,
