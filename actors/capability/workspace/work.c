@@ -94,7 +94,7 @@ int work_save(git_job_t *job)
     shadow_t shadow;
     if (take_point(job, &shadow, &saved->tree, &saved->large) != 0)
         return -1;
-    if (!job->session->agent)
+    if (!job->session->agent && !session_current(job->session)->shell)
         describe_checkout(&shadow, job->session, saved);
     return 0;
 }
