@@ -98,6 +98,7 @@ HOST_TEST(acp_history, G31_a_rewind_heeds_its_revision_and_takes_back_what_it_is
     ACP_CALL(acp, method, "{'sessionId':%s,'turn':1,'files':false}", id);
     ASSERT_TEXT(test_read("a"), "new\n");
     ASSERT_TEXT(dig_text(turns(acp, id, NULL), "turns.0.rewound"), "true");
+    test_write(host_home()->config, "{");
     json_object *response = ACP_CALL(acp, method, "{'sessionId':%s,'turn':1,'files':true}", id);
 
     ASSERT_TEXT(dig_text(response, "result"), test_json("{'files':true,'chat':false}"));

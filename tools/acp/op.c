@@ -46,7 +46,12 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
 {
-    static const operation_ops_t ops = {.on_end = on_end, .wakes_host = true};
+    /* A session's cancel waits behind its other ops, and an editor may leave at any time. */
+    static const operation_ops_t ops = {.on_end = on_end,
+                                        .timeout_ms = CLIENT_TIMEOUT_MS,
+                                        .wakes_host = true,
+                                        .forgives_config = true,
+                                        .deletes_at_once = true};
     self->then = then;
     self->operation = (client_op_t){self->editor->client, &ops, .context = self};
     operation_send(&self->operation, msg, secrets);

@@ -243,13 +243,18 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
 
 void chat_operate(chat_t *self, const command_t *command)
 {
+    static const operation_ops_t ops = {on_report, on_end, .wakes_host = true};
+    self->operation.ops = &ops;
     self->shows_diff = command == &command_diff;
     operations_start(&self->operation, command, self->state->id);
 }
 
+/* The user decides how long to wait for the reply. */
 static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
 {
+    static const operation_ops_t ops = {on_report, on_end, -1, .wakes_host = true};
     operation_stop(&self->operation);
+    self->operation.ops = &ops;
     operation_send(&self->operation, &msg, secrets);
 }
 
@@ -372,12 +377,11 @@ static void on_timeout(void *context)
 
 void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session)
 {
-    static const operation_ops_t ops = {on_report, on_end, .wakes_host = true, .timeout_ms = -1};
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     timeline_init(&self->timeline, session, on_item, self);
     self->transcript = (transcript_t){.past = &self->screen.past, .timeline = &self->timeline};
-    self->operation = (client_op_t){cli->client, &ops, .context = self};
+    self->operation = (client_op_t){cli->client, .context = self};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
     set_setup(self, given->draft.prompt.setup);
     look_up_defaults(self);

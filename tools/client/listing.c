@@ -54,14 +54,17 @@ static void catch_up(void *context, const session_t *unused)
 static void on_found(void *context, const envelope_t *in, const err_t *err)
 {
     listing_t *self = context;
-    if (!in)
-        end(self, err);
-    else if (!err)
+    if (!err)
         self->ops->on_page(
             self->context,
             &(sessions_msg_t){.sessions = LIST_ONE((session_t *)&in->msg.found.session)});
-    else if (in->msg.refused.code == REFUSAL_UNKNOWN)
+    else if (in && in->msg.refused.code == REFUSAL_UNKNOWN)
         self->ops->on_deleted(self->context, self->sought);
+    else if (in && in->msg.refused.code == REFUSAL_DAMAGED)
+        self->ops->on_page(self->context, &(sessions_msg_t){.damaged = LIST_ONE(
+                                                                (str_t *)&in->msg.refused.reason)});
+    else
+        end(self, err);
     catch_up(self, NULL);
 }
 

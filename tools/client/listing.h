@@ -18,7 +18,7 @@ typedef struct {
     void (*on_deleted)(void *context, const char *session);
 } listing_ops_t;
 
-/* A zeroed one is stopped. Any callback may stop it. */
+/* A zeroed one is stopped. Any callback may stop it, and none may start it again. */
 typedef struct {
     client_t *client;
     const listing_ops_t *ops;

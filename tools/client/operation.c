@@ -107,17 +107,20 @@ static void ask(client_op_t *self, msg_t msg, operation_step_fn *then)
     send_query(self, (query_t){.msg = msg}, on_reply, then);
 }
 
-/* For work that runs git: with this process's environment, and no time limit. */
+/* For work that runs git: with this process's environment. */
 static void ask_git(client_op_t *self, msg_t msg, exchange_fn *on_end, operation_step_fn *then)
 {
     config_t config;
     err_t err;
-    if (config_read(self->arena, client_home(self->client)->config, &config, &err) != 0) {
+    if (config_read(self->arena, client_home(self->client)->config, &config, &err) != 0 &&
+        !self->ops->forgives_config) {
         *fail(self) = err;
         return;
     }
     secrets_t secrets = settings_of_client(self->arena, &config);
-    send_query(self, (query_t){.msg = msg, .secrets = &secrets, .timeout_ms = -1}, on_end, then);
+    int64_t timeout_ms = self->ops->timeout_ms ? self->ops->timeout_ms : -1;
+    send_query(self, (query_t){.msg = msg, .secrets = &secrets, .timeout_ms = timeout_ms}, on_end,
+               then);
 }
 
 static void find(client_op_t *self, const char *session, operation_step_fn *then)
@@ -383,7 +386,7 @@ static void on_deleted(client_op_t *self, const envelope_t *in)
         return;
     }
     report(self, REPORT_HINT, "Deleted session %s", self->request.delete_session.session);
-    if (self->deletion.trash && self->ops->on_report)
+    if (self->deletion.trash && !self->ops->deletes_at_once)
         peer_after(client_peer(self->client), &self->timer, 0, report_trash, self);
 }
 
@@ -424,7 +427,8 @@ static void stop_first(client_op_t *self, const envelope_t *in)
     self->deletion.trash = arena_strdup(self->arena, in->secrets.output);
     stop_msg_t stop = self->deletion.stop = (stop_msg_t){session->id, 1, session->turn_count, true};
     bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
-    if ((self->request.delete_session.force || !has_work) && !runs_nothing(session, &stop))
+    if (!self->ops->deletes_at_once && (self->request.delete_session.force || !has_work) &&
+        !runs_nothing(session, &stop))
         send_query(self, (query_t){.msg = {MSG_STOP, .stop = stop}}, on_any_reply, await_stop);
     else
         delete_now(self, in);

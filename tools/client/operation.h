@@ -17,8 +17,10 @@ typedef struct {
     /* Called once, perhaps before the start returns, and may free the operation or start another.
      * `err` is NULL for success. `reply` is the host's last, and NULL if the host was silent. */
     void (*on_end)(void *context, const msg_t *reply, const err_t *err);
-    bool wakes_host;    /* it starts a host that `down` has stopped */
-    int64_t timeout_ms; /* for each reply, as in query_t */
+    int64_t timeout_ms;   /* for each reply, as in query_t; but with 0, git has no limit */
+    bool wakes_host;      /* it starts a host that `down` has stopped */
+    bool forgives_config; /* git runs even if the config has a mistake */
+    bool deletes_at_once; /* it leaves the end of a deleted session's work to the host */
 } operation_ops_t;
 
 typedef struct client_op client_op_t;
