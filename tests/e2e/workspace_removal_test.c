@@ -225,6 +225,22 @@ HOST_TEST(removal, gc_finds_a_deleted_sessions_worktree_after_the_store_is_lost)
     ASSERT_LACKS(SH("git for-each-ref"), "troupe");
 }
 
+HOST_TEST(removal, gc_takes_no_branch_of_the_users_for_a_lost_sessions)
+{
+    make_project();
+    const char *folder = work_aside("job", "true");
+    TROUPE_OK("rm", "job",
+              .env = {repo_path_with("case \"$*\" in *refs/worktree*) echo late > a;; esac")});
+    EVENTUALLY(strstr(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged"));
+    TROUPE_OK("down");
+    SH("rm -r \"$TROUPE_HOME/state/workspace\"; git checkout -q a; git switch -qc troupe/mine",
+       .cwd = folder);
+
+    TROUPE_OK("gc");
+
+    ASSERT_HAS(SH("git for-each-ref"), "troupe/mine");
+}
+
 HOST_TEST(removal, work_that_comes_after_rms_check_is_kept)
 {
     make_project();

@@ -136,8 +136,8 @@ static const char *read_pointer(arena_t *arena, const char *path, const char *st
     return arena_copy(arena, rest, strlen(rest) - text_ends(rest, "\n"));
 }
 
-/* For a worktree whose row is lost. False unless it is still on a branch of troupe's, since any
- * other is the user's. */
+/* For a worktree whose row is lost. False unless it is still on the branch that troupe made, since
+ * any other is the user's. */
 static bool row_from_folder(actor_t *actor, const char *id, owned_t *row)
 {
     arena_t *arena = actor->scratch;
@@ -150,7 +150,11 @@ static bool row_from_folder(actor_t *actor, const char *id, owned_t *row)
         read_pointer(arena, ARENA_CONCAT(arena, git_dir, "/HEAD"), "ref: refs/heads/");
     *row = (owned_t){arena_copy(arena, git_dir, (size_t)(root_end - git_dir)),
                      .worktree = {.branch = branch, .folder = folder}};
-    return branch && text_starts(branch, session_branch(arena, ""));
+    bytes_t moves;
+    return branch && text_starts(branch, session_branch(arena, "")) &&
+           file_read(arena, ARENA_CONCAT(arena, git_dir, "/logs/HEAD"), MIB, &moves, &(err_t){0}) ==
+               0 &&
+           !strstr(moves.data, "\tcheckout: moving from ");
 }
 
 bool owned_refs_read(actor_t *actor, const char *id, session_t *session)
