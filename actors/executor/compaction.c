@@ -217,7 +217,14 @@ static const char *wishes(const compaction_t *self, arena_t *arena, const transc
     const char *prompt = transcript_prompt(transcript);
     bool has_focus =
         session_current(state)->compact && prompt && text_starts(prompt, COMPACT_PROMPT " ");
-    return arena_printf(arena, "Use at most %zu words.%s%s",
+    const history_t *history = transcript_history(transcript);
+    bool hides_calls = self->shown_count < history->entries.count &&
+                       history->entries.items[self->shown_count].calls.count;
+    return arena_printf(arena, "%sUse at most %zu words.%s%s",
+                        hides_calls
+                            ? "The latest calls and their results are not shown here, and will "
+                              "follow the summary: do not say that they are still to be made. "
+                            : "",
                         MAX(summary_size_max(self) / WORD_SIZE / 50, 2) * 50,
                         has_focus ? " The user asks that it focus on this:" : "",
                         has_focus ? prompt + strlen(COMPACT_PROMPT) : "");

@@ -132,7 +132,7 @@ static const char *describe_rewind(const rewind_started_event_t *rewind)
         return "The user undid a rewind.";
     if (!rewind->goal.chat)
         return "The user rewound the files to before an earlier turn, so your changes from then on "
-               "are gone.";
+               "are undone, whatever the conversation says of them.";
     return rewind->goal.tree ? NULL
                              : "The user rewound the conversation, but the files still hold "
                                "changes from turns that you no longer see.";
@@ -242,11 +242,10 @@ static void put_files(buf_t *note, const notes_t *self, arena_t *arena, const se
         buf_printf(note, "%s Read these again before you rely on them: %s\n", self->rewind,
                    list_paths(arena, state, changed));
     else if (changed->count)
-        buf_printf(
-            note,
-            "Since your last turn, someone else%s changed these files. Read them again before "
-            "you rely on them: %s\n",
-            had_tasks ? " or a background task" : "", list_paths(arena, state, changed));
+        buf_printf(note,
+                   "Since your last turn, someone else%s changed these files. Read them before "
+                   "you rely on them: %s\n",
+                   had_tasks ? " or a background task" : "", list_paths(arena, state, changed));
     else if (!state->versioned && self->rewind &&
              self->written.size) /* with no restore points to compare */
         buf_printf(note,

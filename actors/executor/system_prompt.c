@@ -1,6 +1,7 @@
 #include "actors/executor/system_prompt.h"
 
 #include "proto/session/fence.h"
+#include "proto/session/session.h"
 
 #include <inttypes.h>
 
@@ -65,6 +66,9 @@ char *system_prompt(arena_t *arena, const session_t *session, const situation_ev
     put_place(&text, session, opening);
     buf_printf(&text, "Today is %s. The mode is %s\n", opening->day,
                system_prompt_mode(opening->mode));
+    /* The tools change with this too, so it costs the cache nothing more. */
+    if (session->turns.count && session_current(session)->unattended)
+        buf_puts(&text, "Nobody is there to answer, so a call that needs approval is denied.\n");
     if (session->parent)
         buf_puts(&text, "You are a subagent: your job comes from another agent, which sees only "
                         "your last reply.\n");

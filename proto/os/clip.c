@@ -12,7 +12,7 @@ char *clip_ends(arena_t *arena, bytes_t head, bytes_t tail, int64_t total, const
                 size_t size_max)
 {
     const char *note = arena_printf(
-        arena, "\n[The middle of these %" PRId64 " bytes is left out here. It is in %s]\n", total,
+        arena, "\n[The middle of these %" PRId64 " bytes is left out here. All are in %s]\n", total,
         path ? path : "no file, since none could be written");
     note = text_repaired(arena, note, strlen(note));
     size_t half = size_max > strlen(note) ? (size_max - strlen(note)) / 2 : 0;

@@ -212,6 +212,20 @@ static const char *quoted(const reader_t *self, json_object *value)
     return text_line(self->arena, json_text(self->arena, value), QUOTED_SIZE_MAX);
 }
 
+/* Of an array that does not fit, the first item that is at fault; of any other value, itself. */
+static const char *quoted_fault(const reader_t *self, const param_t *param, json_object *value)
+{
+    bool takes_array = param->form->fits(parsed(self->arena, "[]"));
+    for (size_t i = 0; takes_array && i < json_count(value); i++) {
+        json_object *item = json_at(value, i);
+        const char *text = json_text(self->arena, item);
+        if (!param->form->fits(parsed(self->arena, ARENA_CONCAT(self->arena, "[", text, "]"))))
+            return arena_printf(self->arena, "one whose item %zu is %s", i + 1,
+                                text_line(self->arena, text, 4 * QUOTED_SIZE_MAX));
+    }
+    return quoted(self, value);
+}
+
 static const argument_t *taken(const reader_t *self, const char *name)
 {
     LIST_EACH (argument, &self->taken)
@@ -225,7 +239,8 @@ static void take(reader_t *self, const param_t *param, const char *key, json_obj
     if (!param->form->fits(value) && param->form->fits(unquoted(self->arena, value)))
         value = unquoted(self->arena, value);
     if (!param->form->fits(value))
-        add_fault(self, "`%s` must be %s, not %s", key, param->form->words, quoted(self, value));
+        add_fault(self, "`%s` must be %s, not %s", key, param->form->words,
+                  quoted_fault(self, param, value));
 
     const argument_t *earlier = taken(self, param->name);
     if (!earlier)

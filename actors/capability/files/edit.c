@@ -292,7 +292,8 @@ static const char *nearest_hint(arena_t *arena, const secrets_t *secrets, bytes_
                "Edit the text on either side of it; to take it out, use write or a command.";
     bytes_t file = squeeze(arena, content);
     bytes_t wanted = squeeze(arena, old);
-    const char *cause = "It differs only in white space from the start of this:";
+    const char *cause =
+        "It differs only in white space from the text that starts here, so copy from this:";
     const char *match = find_whole(file, wanted);
     bytes_t unnumbered = without_numbers(arena, old);
     if (!match && unnumbered.size < old.size) {

@@ -74,6 +74,8 @@ static void put_range(page_t *self, const char *what, int64_t total)
     if (total < 0 || !self->is_chosen || self->is_out_of_room)
         buf_printf(&self->out, ". Go on with offset %" PRId64, next);
     buf_puts(&self->out, ".]\n");
+    if (self->is_out_of_room)
+        read_only_explain_cut(self->job, &self->out);
 }
 
 /* A text. */

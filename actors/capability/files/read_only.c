@@ -43,3 +43,9 @@ size_t read_only_room(const job_t *job)
 {
     return job->room - NOTES_SIZE_MAX;
 }
+
+void read_only_explain_cut(const job_t *job, buf_t *out)
+{
+    if (job->room < RESULT_SIZE_MAX)
+        buf_puts(out, "[Cut for room, which the calls of one reply share.]\n");
+}

@@ -21,3 +21,6 @@ void read_only_run(job_t *job, read_only_fn *tool);
 
 /* The bytes for a tool's text. That leaves room for its closing notes, so it is never clipped. */
 size_t read_only_room(const job_t *job);
+
+/* For a result that has run out of room: adds why, if that room is less than usual. */
+void read_only_explain_cut(const job_t *job, buf_t *out);

@@ -159,6 +159,8 @@ static void put_totals(search_t *self, bool are_whole)
     arena_t *arena = self->job->arena;
     const char *least = are_whole ? "" : "at least ";
     const char *files = counted(arena, self->file_count, "file", "files");
+    if (!has_enough(self))
+        read_only_explain_cut(self->job, &self->out);
     if (!self->gives_lines)
         buf_printf(&self->out, "[Shown: %" PRId64 " of %s%s. Narrow the pattern or the path.]\n",
                    self->shown_count, least, files);

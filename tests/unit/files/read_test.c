@@ -111,7 +111,7 @@ Test(read, keeps_to_its_room_and_a_line_that_it_cut_for_that_is_not_written_back
 {
     test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\nlast\n", 1, 2));
     ASSERT_HAS(read_in_little_room("{'path':'a','limit':2}"),
-               "1\n[Lines 1-1 of 3. Go on with offset 2.]");
+               "1\n[Lines 1-1 of 3. Go on with offset 2.]\n[Cut for room");
     const char *cut = read_in_little_room("{'path':'a','offset':2}");
     ASSERT_HAS(cut, "more bytes, which bash can show]\n3\tlast\n");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':%s}", cut + 2), "one that read cut");

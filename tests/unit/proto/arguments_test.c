@@ -51,6 +51,11 @@ Test(arguments, every_fault_is_named_at_once_with_what_the_tool_takes)
     ASSERT_HAS(normalized("bash", "{'command':'ls','timeout':'Infinity'}"), "must be a number");
     ASSERT_HAS(normalized("grep", "{'pattern':'a','-c':1}"), "no `-c`");
     ASSERT_HAS(normalized("grep", "{'pattern':'a','output_mode':'count'}"), "cannot be 'count'");
+    ASSERT_HAS(
+        normalized(
+            "plan",
+            "{'entries':[{'content':'a','status':'pending'},{'content':'b','status':'done'}]}"),
+        "item 2 is {'content':'b'");
     ASSERT_HAS(normalized("agent", "{'prompt':'a','subagent_type':'b'}"), "no `subagent_type`");
     ASSERT_HAS(normalized("plan", "{'entries':[{'content':'a','status':'soon'}]}"), "in_progress");
     ASSERT_HAS(normalized("teleport", "{}"), "'teleport'. The tools are: bash, read");
