@@ -1,4 +1,5 @@
 /* Modes, rules, requests and their answers, through the whole host. */
+#include "proto/base/text.h"
 #include "tests/support/host.h"
 
 #define WRITE_A "{'name':'write','input':{'path':'a','content':'text\\n'}}"
@@ -20,7 +21,10 @@ static const char *bash(const char *command)
 
 static const char *on_path(const char *tool, const char *path)
 {
-    return test_json("{'name':%s,'input':{'path':%s,'content':'x','pattern':'x'}}", tool, path);
+    const char *more = text_equal(tool, "write")  ? ",\"content\":\"x\""
+                       : text_equal(tool, "read") ? ""
+                                                  : ",\"pattern\":\"x\"";
+    return test_json("{'name':%s,'input':{'path':%s%j}}", tool, path, more);
 }
 
 /* Starts a session of this name, and gives the request that it waits on. */
