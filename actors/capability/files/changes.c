@@ -198,9 +198,8 @@ static void ledger_put(store_t *store, const char *id, const ledger_entry_t *ent
         store_put(store, key_of(arena, id), &kind_entry, entry);
     if (entry->outcome != REPLACE_DONE || !entry->known)
         return;
-    const char *hash = entry->replacement.after;
     seen_note(store, entry->session, entry->replacement.path,
-              entry->in_part ? seen_in_part(arena, hash) : hash, arena);
+              (sighting_t){entry->replacement.after, .in_part = entry->in_part}, arena);
 }
 
 /* Loads a job's entry. One that a crash left pending is recovered first, so none is returned. */

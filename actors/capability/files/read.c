@@ -1,7 +1,6 @@
 /* The read tool, for a text, an image or a folder. A text in UTF-8 passes through a block at a
  * time, so its size does not matter. */
 #include "actors/capability/files/read_only.h"
-#include "actors/capability/files/seen.h"
 #include "actors/capability/files/shown.h"
 #include "actors/capability/files/utf16.h"
 #include "proto/base/hash.h"
@@ -32,7 +31,7 @@ typedef struct {
     bool ends_in_cr;
     bool has_crlf;
     bool has_withheld;
-    bool has_shortened; /* a line is cut for want of room, so write could not restore it */
+    bool has_shortened; /* its first line is cut for want of room */
 } page_t;
 
 static int page_start(page_t *self, const job_t *job, err_t *err)
@@ -151,13 +150,23 @@ static int take_utf16(page_t *page, const place_t *place, int fd, utf16_t order,
     return 0;
 }
 
+static sighting_t sighting_of(const page_t *page, const char *hash)
+{
+    sighting_t seen = {hash, page->has_withheld, .first = page->first};
+    if (page->full || page->has_shortened)
+        seen.next = page->first + (page->has_shortened ? 0 : page->count);
+    seen.is_cut =
+        page->has_shortened || (page->is_out_of_room && page->job->room < RESULT_SIZE_MAX);
+    return seen;
+}
+
 static int read_text(const job_t *job, read_only_t *call, int fd, utf16_t order, err_t *err)
 {
     page_t page;
     if (page_start(&page, job, err) != 0)
         return -1;
     /* A file that is too large to hash is too large to count. */
-    bool counts = call->hash != NULL;
+    bool counts = call->seen.hash != NULL;
     int result = order ? take_utf16(&page, &call->place, fd, order, err)
                        : take_file(&page, &call->place, fd, counts, err);
     page.ends_in_cr = false;
@@ -174,10 +183,7 @@ static int read_text(const job_t *job, read_only_t *call, int fd, utf16_t order,
         buf_puts(&page.out, "[Lines here end in CRLF, which edit keeps.]\n");
     if (page.full)
         put_range(&page, "Lines", counts ? page.number - 1 : -1);
-    if (page.has_shortened)
-        call->hash = NULL;
-    if (page.has_withheld && call->hash)
-        call->hash = seen_in_part(job->arena, call->hash);
+    call->seen = sighting_of(&page, call->seen.hash);
     call->result.output = buf_finish(&page.out, job->arena);
     buf_free(&page.line);
     return result;
@@ -263,14 +269,14 @@ static int read_open(const job_t *job, read_only_t *call, int fd, int64_t size, 
                        call->place.name, CONTENT_SIZE_MAX / MIB);
 
     /* Hash before reading, so that a change made meanwhile counts as not seen. */
-    call->hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
+    call->seen.hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
     utf16_t order = utf16_detect((bytes_t){start, (size_t)start_size});
     if (!type && !order && memchr(start, '\0', (size_t)start_size)) /* it counts as seen */
         return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
                        call->place.name, size);
     int result = type ? read_image(job, call, fd, type, err) : read_text(job, call, fd, order, err);
     if (result != 0)
-        call->hash = NULL;
+        call->seen.hash = NULL;
     return result;
 }
 

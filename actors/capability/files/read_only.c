@@ -1,7 +1,6 @@
 #include "actors/capability/files/read_only.h"
 
 #include "actors/capability/files/files.h"
-#include "actors/capability/files/seen.h"
 
 enum { NOTES_SIZE_MAX = 256 };
 
@@ -27,8 +26,8 @@ static void on_worked(void *state, job_t *job)
         job_finish_with(job, RESULT_CANCELLED, "This call was cancelled.");
         return;
     }
-    if (self->hash)
-        seen_note(files->actor->store, job->session, self->place.real, self->hash, job->arena);
+    if (self->seen.hash)
+        seen_note(files->actor->store, job->session, self->place.real, self->seen, job->arena);
     job_finish(job, NULL, self->result);
 }
 

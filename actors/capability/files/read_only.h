@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/capability/files/regular.h"
+#include "actors/capability/files/seen.h"
 
 typedef struct read_only read_only_t;
 
@@ -12,7 +13,7 @@ struct read_only {
     read_only_fn *tool;
     place_t place; /* input: where the call's path leads */
     tool_finished_event_t result;
-    const char *hash; /* of the file, if the session has now seen it */
+    sighting_t seen; /* it has a hash if the session has now seen the file */
 };
 
 /* For tool_ops_t: the call is judged by its `path`, and then done by `tool`. */

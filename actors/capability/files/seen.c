@@ -1,15 +1,21 @@
-/* A row is seen/SESSION/HASH-OF-PATH, and holds the hash of the content, and after it IN_PART if
- * that is how it was seen. */
+/* A row is seen/SESSION/HASH-OF-PATH, and holds the hash of the content, then IN_PART if that is
+ * how it was seen, and then NEXT and the first line that a read had no room for, if there is one.
+ */
 #include "actors/capability/files/seen.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
 #define IN_PART "~"
+#define NEXT "@"
 
 typedef struct {
     const char *key;
-    const char *hash;
+    const char *text;
 } seen_row_t;
 
 struct seen {
@@ -21,22 +27,36 @@ static const char *prefix_of(arena_t *arena, const char *session)
     return arena_printf(arena, "seen/%s/", session);
 }
 
-const char *seen_in_part(arena_t *arena, const char *hash)
+/* `text` is a row's, or NULL. */
+static sighting_t parse(arena_t *arena, const char *text)
 {
-    return ARENA_CONCAT(arena, hash, IN_PART);
+    if (!text)
+        return (sighting_t){0};
+    const char *next = strstr(text, NEXT);
+    return (sighting_t){arena_copy(arena, text, strcspn(text, IN_PART NEXT)),
+                        .in_part = strstr(text, IN_PART),
+                        .next = next ? strtoll(next + 1, NULL, 10) : 0};
 }
 
-void seen_note(store_t *store, const char *session, const char *path, const char *hash,
+void seen_note(store_t *store, const char *session, const char *path, sighting_t sighting,
                arena_t *arena)
 {
     const char *key =
         arena_printf(arena, "%s%s", prefix_of(arena, session), hash_text(arena, path));
-    str_t known = NULL;
-    store_get(store, key, &kind_str, &known, arena);
-    /* Keep an IN_PART mark: reading another page of the same content does not show what was
-     * masked. */
-    if (!known || !text_starts(known, hash))
-        store_put(store, key, &kind_str, &hash);
+    str_t old = NULL;
+    store_get(store, key, &kind_str, &old, arena);
+    sighting_t known = parse(arena, old);
+    if (!text_equal(known.hash, sighting.hash))
+        known = (sighting_t){.next = sighting.is_cut ? sighting.next : 0};
+    else if (known.next && sighting.first <= known.next)
+        known.next = sighting.next ? MAX(sighting.next, known.next) : 0;
+
+    /* Another page of the same content does not show what was masked. */
+    const char *row =
+        ARENA_CONCAT(arena, sighting.hash, known.in_part || sighting.in_part ? IN_PART : "",
+                     known.next ? arena_printf(arena, NEXT "%" PRId64, known.next) : "");
+    if (!text_equal(row, old))
+        store_put(store, key, &kind_str, &row);
 }
 
 void seen_forget(store_t *store, const char *session, arena_t *arena)
@@ -53,7 +73,7 @@ seen_t *seen_load(store_t *store, const job_t *job)
     STORE_EACH (key, store, prefix, job->arena) {
         seen_row_t *row = LIST_PUSH(job->arena, &self->all);
         row->key = key;
-        store_get(store, key, &kind_str, &row->hash, job->arena);
+        store_get(store, key, &kind_str, &row->text, job->arena);
     }
     return self;
 }
@@ -66,9 +86,10 @@ seen_state_t seen_state_of(const seen_t *self, const char *path, const char *has
     LIST_EACH (row, &self->all) {
         if (!text_ends(row->key, name))
             continue;
-        if (text_equal(row->hash, seen_in_part(arena, hash)))
-            return SEEN_IN_PART;
-        return text_equal(row->hash, hash) ? SEEN_AS_IT_IS : SEEN_OTHERWISE;
+        sighting_t known = parse(arena, row->text);
+        if (!text_equal(known.hash, hash))
+            return SEEN_OTHERWISE;
+        return known.next ? SEEN_ITS_START : known.in_part ? SEEN_IN_PART : SEEN_AS_IT_IS;
     }
     return SEEN_NEVER;
 }

@@ -9,14 +9,21 @@ typedef struct seen seen_t;
 typedef enum {
     SEEN_NEVER,
     SEEN_OTHERWISE,
-    SEEN_IN_PART, /* as it is, but with a key masked or a long line cut */
+    SEEN_ITS_START, /* a read was cut to fit a small context, and none has given the rest */
+    SEEN_IN_PART,   /* as it is, but with a key masked or a long line cut */
     SEEN_AS_IT_IS,
 } seen_state_t;
 
-/* What to note in place of the hash of content that was seen in part. */
-NEVER_NULL const char *seen_in_part(arena_t *arena, const char *hash);
+/* What one call has shown of a file, or written. */
+typedef struct {
+    const char *hash; /* of all its content */
+    bool in_part;
+    int64_t first; /* line */
+    int64_t next;  /* the first line after those, or 0 if there is none */
+    bool is_cut;   /* to fit a small context */
+} sighting_t;
 
-void seen_note(store_t *store, const char *session, const char *path, const char *hash,
+void seen_note(store_t *store, const char *session, const char *path, sighting_t sighting,
                arena_t *arena);
 
 void seen_forget(store_t *store, const char *session, arena_t *arena);

@@ -20,6 +20,9 @@ static int propose_write(const job_t *job, const place_t *place, seen_state_t se
         return err_set(err, "It exists, and you have not read it. Read it first, or use edit.");
     if (seen_state == SEEN_OTHERWISE)
         return err_set(err, "It has changed since you read it. Read it again first.");
+    if (seen_state == SEEN_ITS_START)
+        return err_set(err, "Read had no room for all of it, and the rest would be lost. Use edit, "
+                            "or read the rest; or to replace all of it, delete it with a command.");
 
     const original_t original = {self->before, &job->secrets, seen_state == SEEN_IN_PART};
     bytes_t content = fence_unescape(job->arena, json_bytes(job->input, "content"));
