@@ -1,6 +1,7 @@
 /* The glob and grep tools. Both run ripgrep and filter its output as it comes. Once the result is
  * full, they go on for a while to count what is left out. */
 #include "actors/capability/files/read_only.h"
+#include "actors/capability/files/utf16.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
@@ -38,6 +39,7 @@ typedef struct {
     const job_t *job;
     const char *folder;  /* where ripgrep runs: the place searched, or the one above a file */
     const char *target;  /* that file's name, or "" */
+    utf16_t utf16;       /* that file's, which ripgrep can tell only by a byte order mark */
     bool gives_lines;    /* or else only paths */
     wildcard_t wildcard; /* of the files that count; empty for all */
     bool is_negated;
@@ -393,6 +395,9 @@ static str_list_t grep_options(const search_t *self)
     json_object *input = self->job->input;
     str_list_t options = {0};
     *LIST_PUSH(arena, &options) = "--crlf";
+    if (self->utf16)
+        *LIST_PUSH(arena, &options) =
+            self->utf16 == UTF16_BIG_ENDIAN ? "--encoding=utf-16be" : "--encoding=utf-16le";
     if (json_flag(input, "ignore_case"))
         *LIST_PUSH(arena, &options) = "--ignore-case";
     if (json_flag(input, "literal"))
@@ -430,7 +435,10 @@ static int find_lines(const job_t *job, read_only_t *call, err_t *err)
         int fd = regular_open(&call->place, &info, err);
         if (fd < 0)
             return -1;
+        char start[8 * KIB];
+        ssize_t size = read(fd, start, sizeof start);
         close(fd);
+        self.utf16 = utf16_detect((bytes_t){start, (size_t)MAX(size, 0)});
         self.folder = file_parent(job->arena, call->place.real);
         self.target = strrchr(call->place.real, '/') + 1;
     }

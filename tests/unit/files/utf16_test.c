@@ -28,6 +28,7 @@ Test(utf16, a_file_is_read_edited_and_written_and_keeps_its_mark_order_and_line_
         test_write_bytes("a", file.data, file.size);
         ASSERT_HAS(ASSERT_OK(CALL("read", "{'path':'a'}")),
                    "1\tport = 80\n2\té🙂\n[The file is UTF-16");
+        ASSERT_TEXT(ASSERT_OK(CALL("grep", "{'path':'a','pattern':'^port'}")), "a:1:port = 80\n");
 
         tool_finished_event_t edited = CALL("edit", "{'path':'a','old':'0','new':'1\\n日'}");
         ASSERT_HAS(ASSERT_OK(edited), "in 1 place, at line 1.");
