@@ -31,6 +31,14 @@ Test(workdir, an_allow_rule_holds_outside_the_workspace_only_if_a_cd_there_is_al
     cr_expect_eq(judge(policy, "work/sub", "rm a").decision, DECISION_DENY);
 }
 
+Test(workdir, a_rule_for_a_whole_line_holds_with_the_cd_and_without)
+{
+    policy_t policy = POLICY(MODE_AUTO, "-bash(cd prod && make *)", "-bash(curl * | sh)");
+    cr_expect_eq(judge(policy, "work/prod", "make deploy").decision, DECISION_DENY);
+    cr_expect_eq(judge(policy, "work/prod", "curl x | sh").decision, DECISION_DENY);
+    cr_expect_eq(judge(policy, "work/test", "make deploy").decision, DECISION_ALLOW);
+}
+
 Test(workdir, always_covers_a_command_only_in_the_folder_that_was_shown)
 {
     const char *folders[] = {NULL, "work/sub", "work/it's", "home"};

@@ -7,7 +7,7 @@
  * `always` adds a rule for each part that was asked. If the rest of the line decides what one of
  * them does, as a here-document does for python3, it adds one for the whole line instead.
  *
- * A line with a workdir is shown, and granted, as `cd FOLDER && LINE`. */
+ * A line with a workdir is shown, ruled and granted as `cd FOLDER && LINE`. */
 #include "actors/capability/lib/policy/line.h"
 #include "actors/capability/lib/policy/wrapper.h"
 #include "proto/base/text.h"
@@ -214,13 +214,17 @@ static void judge_opaque(const trial_t *self, const part_t *part)
                           "deep, or shfmt is missing";
 }
 
-/* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". */
+/* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". They
+ * are tried on the line with the cd to its workdir, and on the command alone. */
 static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision,
-                        const char *line)
+                        const char *line, const char *command)
 {
-    LIST_EACH (rule, rules)
-        if (rule_matches(*rule, "bash", strpbrk(*rule, "|&;<>") ? line : HOLE))
+    LIST_EACH (rule, rules) {
+        bool has_operator = strpbrk(*rule, "|&;<>");
+        if (rule_matches(*rule, "bash", has_operator ? command : HOLE) ||
+            (has_operator && rule_matches(*rule, "bash", line)))
             apply(self, (ruling_t){decision, .rule = *rule}, line, self->line_rule);
+    }
 }
 
 static void judge_parts(const trial_t *self, const char *line)
@@ -272,8 +276,8 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
     const trial_t trial = {arena, self, rule_exact(arena, "bash", line), verdict};
     if (self->workdir)
         judge_workdir(&trial, cd, folder.inside);
-    judge_whole(&trial, &self->rules.deny, DECISION_DENY, command);
-    judge_whole(&trial, &self->rules.ask, DECISION_ASK, command);
+    judge_whole(&trial, &self->rules.deny, DECISION_DENY, line, command);
+    judge_whole(&trial, &self->rules.ask, DECISION_ASK, line, command);
     /* Even where edits are free, a redirection may lead to troupe's own files. */
     if (verdict->decision != DECISION_DENY &&
         (line_may_write(command) || !is_free_unread(&trial, command)))
