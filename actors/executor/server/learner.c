@@ -279,7 +279,7 @@ static void on_probed(void *context, probe_result_t result)
     /* A server that has never answered is not waited for again. */
     if (result.kind || !profile.kind)
         profile.kind = result.kind ? result.kind : SERVER_OTHER;
-    learn_context(self, &profile, MIN(result.context, INT32_MAX), NAMED_MS);
+    learn_context(self, &profile, result.context, NAMED_MS);
     review(self, &profile);
 }
 

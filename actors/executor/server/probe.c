@@ -41,6 +41,12 @@ bool probe_is_apt(arena_t *arena, const char *base_url)
            text_equal(address.port, "11434");
 }
 
+static int64_t size_in(json_object *object, const char *key)
+{
+    int64_t size = json_int(object, key, 0);
+    return size > 0 && size <= INT32_MAX ? size : 0;
+}
+
 probe_result_t probe_read(arena_t *arena, bytes_t answer, const char *name)
 {
     json_object *page = NULL;
@@ -48,7 +54,7 @@ probe_result_t probe_read(arena_t *arena, bytes_t answer, const char *name)
     json_object *defaults = json_get(page, "default_generation_settings");
     if (defaults || json_get(page, "n_ctx"))
         return (probe_result_t){SERVER_LLAMA_CPP,
-                                json_int(defaults, "n_ctx", json_int(page, "n_ctx", 0))};
+                                size_in(json_get(defaults, "n_ctx") ? defaults : page, "n_ctx")};
     json_object *loaded = json_get(page, "models");
     if (!json_is(loaded, json_type_array))
         return (probe_result_t){.kind = SERVER_OTHER};
@@ -56,8 +62,7 @@ probe_result_t probe_read(arena_t *arena, bytes_t answer, const char *name)
     for (size_t i = 0; i < json_count(loaded); i++) {
         const char *listed = json_str(json_at(loaded, i), "name");
         if (listed && (strcasecmp(listed, tagged) == 0 || strcasecmp(listed, name) == 0))
-            return (probe_result_t){SERVER_OLLAMA,
-                                    json_int(json_at(loaded, i), "context_length", 0)};
+            return (probe_result_t){SERVER_OLLAMA, size_in(json_at(loaded, i), "context_length")};
     }
     return (probe_result_t){.kind = SERVER_OLLAMA};
 }

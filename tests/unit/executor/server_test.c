@@ -23,6 +23,13 @@ Test(server, a_page_gives_the_context_of_the_model_in_use)
     cr_assert_eq(read_page("404 page not found", "any").kind, SERVER_OTHER);
 }
 
+Test(server, a_page_that_is_cut_anywhere_gives_no_size)
+{
+    const char *page = test_json("{'models':[{'name':'a:latest','context_length':4096}]}");
+    for (size_t size = 0; size < strlen(page); size++)
+        cr_assert_eq(probe_read(test_arena(), (bytes_t){page, size}, "a").context, 0);
+}
+
 Test(server, only_servers_that_people_run_themselves_are_probed)
 {
     static const char *const apt[] = {"http://127.0.0.1:8080/v1", "http://[::1]:8080",

@@ -94,3 +94,8 @@ Test(fuzz, escaped_text_forges_no_tag_and_comes_back_exactly)
 {
     replay(&target_fence);
 }
+
+Test(fuzz, a_servers_page_names_a_size_in_range_or_none)
+{
+    replay(&target_probes);
+}
