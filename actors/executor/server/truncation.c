@@ -51,6 +51,9 @@ int64_t truncation_context(text_size_t sent, const usage_t *usage, int64_t befor
     /* A count seldom ends on a usual size by chance. */
     if (count == context || (count + FULL_SLACK >= context && exceeds(sent.all, count, doubtful)))
         return context;
+    /* Not even what is new has fitted, so the server has filled its context with a part of that. */
+    if (!usage->cached && exceeds(sent.news, count, padded))
+        return count;
     /* Some servers leave out of the count what they had cached. */
     bool may_count_news = usage->cached || exceeds(sent.news, count, dense);
     bool has_grown = before && count > before;

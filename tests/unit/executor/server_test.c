@@ -51,6 +51,7 @@ Test(server, a_count_shows_the_context_only_if_nothing_else_explains_it)
     } cases[] = {
         {"cut to fit", {19000, 11000}, {.input = 4096}, 2100, 4096},
         {"old messages dropped", {77000, 3000}, {.input = 3700}, 3900, 4096},
+        {"one huge result", {58000, 50000}, {.input = 5000}, 2100, 5000},
         {"whole", {77000, 3000}, {.input = 19000}, 18000, 0},
         {"a made-up count", {77000, 3000}, {.input = 2047}, 0, 0},
         {"only what is new is counted", {77000, 12000}, {.input = 3000}, 3900, 0},
