@@ -178,7 +178,8 @@ static bool reads_as_overflow(const char *words)
                     "beyond", "not fit", "n't fit", "is full", "shorten", "tokens >") &&
            !MENTIONS(words, "deadline", "timeout", "timed out", "retries", "rate limit", "quota",
                      "per min", "concurren", "many requests", "tools[", "'tools'", "tool_",
-                     "schema", ".id", "call_id", ".name", "many tools", "memory");
+                     "schema", ".id", "call_id", ".name", "many tools", "memory", "throttl",
+                     "please wait", "again later", "overloaded");
 }
 
 static bool is_about_images(const error_context_t *context, const char *text)

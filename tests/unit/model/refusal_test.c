@@ -54,6 +54,8 @@ Test(refusal, other_things_that_are_too_large_are_no_overflow)
     } cases[] = {
         {500, "context deadline exceeded"},
         {500, "the request exceeded its timeout"},
+        {500, "Too many tokens, please wait before trying again."},
+        {500, "Your request exceeds our current capacity. Try again later."},
         {429, "Request too large: too many input tokens"},
         {400, "max_tokens is too large: 64000"},
         {400, "Invalid messages[2].tool_calls[0].id: string too long"},
