@@ -53,14 +53,16 @@ static int64_t id_number(const session_t *session, const char *word, size_t size
     return number <= session->call_count ? number : 0;
 }
 
-/* A task is named by its distance from the latest one. So a call on each of several tasks is no
- * repeat, and a call on a task that was just started again is one. */
+/* A recent task is named by its distance from the latest one. So a call on each of several tasks is
+ * no repeat, and a call on a task that was just started again is one. An older task keeps its name,
+ * or a call that names it would never be the same while others are being started. */
 static void put_input(buf_t *out, const session_t *session, const char *text)
 {
     for (size_t size; (size = next_word(out, &text)); text += size) {
         int64_t task = id_number(session, text, size, 't');
-        if (task)
-            buf_printf(out, "t%+" PRId64, task - session->repeats.task);
+        int64_t distance = session->repeats.task - task;
+        if (task && distance >= 0 && distance < CYCLE_LENGTH_MAX)
+            buf_printf(out, "t-%" PRId64, distance);
         else
             buf_add(out, text, size);
     }

@@ -72,7 +72,16 @@ static void add_delta(exchange_t *self, const char *template, const char *one, c
     *LIST_PUSH(world.arena, &self->chunks) = buf_finish(&chunk, world.arena);
 }
 
-static void add_call(exchange_t *self, bool may_branch)
+static void add_call(exchange_t *self, const char *name, const char *input)
+{
+    const char *template = arena_printf(world.arena,
+                                        "{'tool_calls':[{'index':%zu,'id':'call_%zu_%zu','function'"
+                                        ":{'name':%%s,'arguments':%%s}}]}",
+                                        self->chunks.count, replies.count, self->chunks.count);
+    add_delta(self, template, name, input);
+}
+
+static void add_any_call(exchange_t *self, bool may_branch)
 {
     static const char *const calls[][2] = {
         {"bash", "{\"command\":\"work\",\"background\":true}"},
@@ -88,11 +97,15 @@ static void add_call(exchange_t *self, bool may_branch)
     };
     int64_t first = may_branch ? 0 : 3;
     const char *const *call = calls[first + roll((int64_t)ARRAY_COUNT(calls) - first)];
-    const char *template = arena_printf(world.arena,
-                                        "{'tool_calls':[{'index':%zu,'id':'call_%zu_%zu','function'"
-                                        ":{'name':%%s,'arguments':%%s}}]}",
-                                        self->chunks.count, replies.count, self->chunks.count);
-    add_delta(self, template, call[0], call[1]);
+    add_call(self, call[0], call[1]);
+}
+
+/* A model that has called `stuck` calls it again for as long as it gets the result. */
+static bool was_stuck(json_object *messages)
+{
+    size_t count = json_count(messages);
+    json_object *call = json_at(json_get(json_at(messages, count - 2), "tool_calls"), 0);
+    return text_equal(json_str(json_get(call, "function"), "name"), "stuck");
 }
 
 static void compose(exchange_t *self, bytes_t body)
@@ -105,6 +118,7 @@ static void compose(exchange_t *self, bytes_t body)
     str_list_t heard = {0};
     int step = check_transcript(messages, &heard);
     bool has_tools = json_get(request, "tools");
+    bool is_stuck = has_tools && (was_stuck(messages) || chance(1));
     arena_destroy(&arena);
 
     if (chance(30))
@@ -119,11 +133,13 @@ static void compose(exchange_t *self, bytes_t body)
     *LIST_PUSH(world.arena, &replies) = (sim_reply_t){world.running->instance, oracle_head(),
                                                       buf_finish(&text, world.arena), heard};
     /* Tasks and subagents cause turns, which could cause more of them for ever. */
-    for (int64_t count = has_tools && step < 2 ? roll(3) : 0; count > 0; count--)
-        add_call(self, replies.count < 12);
-    const char *reason = !has_tools || chance(94) ? "stop"
-                         : chance(70)             ? "length"
-                                                  : "content_filter";
+    for (int64_t count = has_tools && !is_stuck && step < 2 ? roll(3) : 0; count > 0; count--)
+        add_any_call(self, replies.count < 12);
+    if (is_stuck)
+        add_call(self, "stuck", "{}");
+    const char *reason = !has_tools || is_stuck || chance(94) ? "stop"
+                         : chance(70)                         ? "length"
+                                                              : "content_filter";
     if (!world.stormy || chance(95))
         *LIST_PUSH(world.arena, &self->chunks) =
             arena_printf(world.arena,

@@ -12,6 +12,7 @@ typedef struct {
     bool woken, started, stopped, ended;
     bool completed; /* by its executor, before the wait for its restore point */
     bool fell_back;
+    int stuck_count; /* of its latest calls, with no steer between */
 } turn_account_t;
 
 typedef struct {
@@ -113,8 +114,8 @@ static void on_prompt(account_t *account, const event_t *event)
 
 static void on_steered(account_t *account, const event_t *event)
 {
-    (void)event;
     account->steered = false;
+    account->turns[event->turn].stuck_count = 0;
 }
 
 static void on_checked(account_t *account, const event_t *event)
@@ -225,6 +226,7 @@ static void on_ended(account_t *account, const event_t *event)
     bool halts = end->reason == REASON_REFUSAL || end->reason == REASON_LOOP;
     if (halts)
         halt(account);
+    tally.loops += end->reason == REASON_LOOP;
     tally.refusals += end->reason == REASON_REFUSAL;
     DEMAND(end->status != TURN_FAILED || halts ||
                (end->reason == REASON_RESTART
@@ -290,6 +292,9 @@ static void on_called(account_t *account, const event_t *event)
 {
     call_account_t *call = call_of(account, event->tool_called.call);
     DEMAND(account->lessee && !call->turn, "G15: a call was made twice, or by nobody's executor");
+    int *stuck_count = &account->turns[event->turn].stuck_count;
+    *stuck_count = text_equal(event->tool_called.name, "stuck") ? *stuck_count + 1 : 0;
+    DEMAND(*stuck_count <= 8, "a loop goes on past its eighth call");
     call->turn = event->turn;
     call->reads_task = text_equal(event->tool_called.name, "task_output");
 }

@@ -54,7 +54,7 @@ extern world_t world;
     X(zombies) X(gentle_restarts) X(dropped) X(repeated) \
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
-    X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(fallbacks) \
+    X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks)
 /* clang-format on */
 #define AS_TALLY(name) long name;

@@ -164,3 +164,14 @@ Test(repeats, a_loop_turns_wake_ups_off_unless_a_person_has_spoken_meanwhile)
     add(failed);
     cr_assert(session.wake_ups_off && session_current(&session)->stopped);
 }
+
+Test(repeats, a_cycle_that_names_an_old_task_while_it_starts_new_ones_is_a_loop)
+{
+    begin();
+    const char *first = start_task();
+    for (int i = 0; i < 12; i++) {
+        start_task();
+        look_at(first, "", 0);
+    }
+    cr_assert_geq(times(), 8);
+}
