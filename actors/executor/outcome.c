@@ -3,6 +3,7 @@
 #include "actors/executor/compaction.h"
 #include "actors/executor/judge.h"
 #include "actors/executor/outage.h"
+#include "actors/executor/room.h"
 #include "proto/base/text.h"
 
 event_t outcome_failure(const char *message)
@@ -39,8 +40,22 @@ static void add_summary(const conversation_t *self, event_list_t *events, const 
         *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
 }
 
+static void add_discarded(const conversation_t *self, event_list_t *events)
+{
+    const lease_t *lease = &self->lease;
+    size_t entry_count = transcript_history(self->transcript)->entries.count;
+    size_t size = lease->summarising
+                      ? lease->compaction.request_size
+                      : room_request_size(self->transcript, lease->state, entry_count);
+    event_t event = {.type = EVENT_MESSAGE_DISCARDED};
+    if (attempt_bill(lease->attempt, size, &event.message_discarded))
+        *LIST_PUSH(self->actor->scratch, events) = event;
+}
+
 void outcome_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
+    if (end->failure || (self->lease.summarising && judge_is_refusal(end)))
+        add_discarded(self, events);
     if (judge_is_refusal(end))
         judge_refusal(self, events, end);
     else if (end->overflow)

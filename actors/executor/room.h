@@ -4,8 +4,6 @@
 
 #include "actors/executor/model/history.h"
 
-enum { TOKEN_SIZE = 4 };
-
 /* Of the system prompt and the tools; and of the entries from `first` to just before `end`. */
 size_t room_fixed_size(const transcript_t *transcript);
 size_t room_entries_size(const transcript_t *transcript, size_t first, size_t end);

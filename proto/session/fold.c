@@ -510,6 +510,22 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
 
+/* It is no reply of the turn's, so the tries at getting one go on being counted. */
+static void on_discarded(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const message_discarded_event_t *discarded = &event->message_discarded;
+    spend(self, discarded->cost);
+    if (discarded->estimated)
+        return;
+    add_usage(&self->run.usage, &discarded->usage);
+    add_usage(&self->usage, &discarded->usage);
+    if (!discarded->cost.known)
+        return;
+    add_cost(&(int64_t){self->run.replies}, &self->run.cost, discarded->cost);
+    add_cost(&self->replies, &self->cost, discarded->cost);
+}
+
 /* The conversation is as long as it was, so what is known of its overflows still holds. */
 static void on_drafted(session_t *self, const event_t *event, arena_t *arena)
 {
@@ -545,7 +561,7 @@ static void on_agent_spent(session_t *self, const event_t *event, arena_t *arena
     const agent_spent_event_t *spent = &event->agent_spent;
     if (event->copied)
         return;
-    if (spent->cost.known || spent->unpriced)
+    if ((spent->cost.known && !spent->estimated) || spent->unpriced)
         add_cost(&self->replies, &self->cost, spent->unpriced ? (dollars_t){0} : spent->cost);
     spend(self, spent->cost);
     self->active_ms += spent->active_ms;
@@ -703,6 +719,7 @@ static void (*const effects[EVENT_COUNT])(session_t *self, const event_t *event,
     [EVENT_TEXT] = on_piece,
     [EVENT_THOUGHT] = on_piece,
     [EVENT_MESSAGE_ENDED] = on_message_ended,
+    [EVENT_MESSAGE_DISCARDED] = on_discarded,
     [EVENT_TOOL_CALLED] = on_called,
     [EVENT_REQUEST_OPENED] = on_opened,
     [EVENT_REQUEST_CLOSED] = on_closed,

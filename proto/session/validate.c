@@ -267,6 +267,7 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_SITUATION] = if_between_calls,
     [EVENT_OVERFLOWED] = if_between_calls,
     [EVENT_IMAGES_DROPPED] = if_between_calls,
+    [EVENT_MESSAGE_DISCARDED] = if_between_calls,
     [EVENT_SUMMARY_DRAFTED] = if_between_calls,
     [EVENT_COMPACTED] = if_between_calls,
     [EVENT_TEXT] = if_continuing,

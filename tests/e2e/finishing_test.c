@@ -125,3 +125,20 @@ HOST_TEST(finishing, fallbacks_with_no_price_or_a_bad_key_are_passed_over_in_a_s
     TROUPE_OK("run", "--mode", "auto", "--max-cost", "1", "go");
     ASSERT_TEXT(models_asked(), "mock mock locked mock mock");
 }
+
+HOST_TEST(finishing, replies_that_break_off_use_up_the_budget_in_a_subagent_too)
+{
+    const char *priced = test_json("{'price':{'input':1000,'output':0}}");
+    HOST_CONFIG("{'mode':'auto','models':{'openai/mock':%j,'anthropic/mock':%j}}", priced, priced);
+    MODEL_SCRIPT("[{'text':'Half','cut':true,'usage':{'input':600}}]");
+    ASSERT_EXIT(TROUPE("run", "--name", "s", "-m", "anthropic/mock", "--max-cost", "1", "go"), 5);
+    cr_assert_eq(model_request_count(), 2);
+    ASSERT_TEXT(dig_text(host_show("s"), "usage.input"), "1200");
+
+    /* Chat Completions counts only at the end, so this is estimated, and is not in the cost. */
+    MODEL_SCRIPT("{'job':[{'text':'Half','cut':true}],"
+                 " '':[{'calls':[{'name':'agent','input':{'prompt':'job'}}]}]}");
+    ASSERT_EXIT(TROUPE("run", "--name", "parent", "--max-cost", "1", "go"), 5);
+    cr_assert_eq(model_request_count(), 2 + 2);
+    ASSERT_TEXT(dig_text(host_show("parent"), "cost"), "0.01");
+}

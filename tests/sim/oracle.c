@@ -123,6 +123,17 @@ static void on_checked(account_t *account, const event_t *event)
     account->checked = event->seq;
 }
 
+static void spend(account_t *root, const event_t *event, double dollars)
+{
+    if (root->dollars_left > 0 && (root->dollars_left -= dollars) <= 0)
+        root->exhausted = event->seq;
+}
+
+static void on_discarded(account_t *account, const event_t *event)
+{
+    spend(account->root, event, event->message_discarded.cost.value);
+}
+
 /* Each reply costs a dollar. */
 static void pay(account_t *account, const event_t *event)
 {
@@ -131,8 +142,7 @@ static void pay(account_t *account, const event_t *event)
            "G30: a request was made with the budget spent");
     account->checked = account->interruptions = 0;
     tally.compactions += event->type == EVENT_COMPACTED;
-    if (root->dollars_left > 0 && --root->dollars_left <= 0)
-        root->exhausted = event->seq;
+    spend(root, event, 1);
 }
 
 static void on_agent(account_t *account, const event_t *event)
@@ -388,6 +398,7 @@ static void judge(const event_t *event)
         [EVENT_BUDGET_CHECKED] = on_checked,
         [EVENT_SUMMARY_DRAFTED] = pay,
         [EVENT_COMPACTED] = pay,
+        [EVENT_MESSAGE_DISCARDED] = on_discarded,
         [EVENT_AGENT_STARTED] = on_agent,
         [EVENT_AGENT_ENDED] = on_agent,
         [EVENT_PROMPT] = on_prompt,

@@ -422,6 +422,11 @@ void attempt_destroy(attempt_t **self_p)
     *self_p = NULL;
 }
 
+bool attempt_bill(const attempt_t *self, size_t request_size, message_discarded_event_t *bill)
+{
+    return reply_bill(&self->reply, self->settings, request_size, bill);
+}
+
 const buf_t *attempt_text(const attempt_t *self)
 {
     return &self->reply.text;

@@ -75,6 +75,10 @@ str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets);
 /* Hangs up, if the reply has not ended. */
 void attempt_destroy(attempt_t **self_p);
 
+/* What an attempt has cost whose reply is not used; false if nothing that can be told. The size is
+ * that of the request's text, for when the provider has not counted it. */
+bool attempt_bill(const attempt_t *self, size_t request_size, message_discarded_event_t *bill);
+
 /* The reply's text, or its readable reasoning, so far. It is valid UTF-8, and only grows. */
 NEVER_NULL const buf_t *attempt_text(const attempt_t *self);
 NEVER_NULL const buf_t *attempt_thought(const attempt_t *self);

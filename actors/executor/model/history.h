@@ -7,8 +7,8 @@
 #include "actors/executor/model/toolset.h"
 #include "actors/executor/model/transcript.h"
 
-/* How many bytes of text take as much of a context as an image does. */
-enum { IMAGE_SIZE_ESTIMATE = 6000 };
+/* How many bytes of text take as much of a context as a token does, and as an image does. */
+enum { TOKEN_SIZE = 4, IMAGE_SIZE_ESTIMATE = 6000 };
 
 /* A tool call with its result. */
 typedef struct {

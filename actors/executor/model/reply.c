@@ -1,8 +1,10 @@
 #include "actors/executor/model/reply.h"
 
+#include "actors/executor/model/history.h"
 #include "proto/base/text.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     BLOCK_COUNT_MAX = 16 * REPLY_CALL_COUNT_MAX,
@@ -264,14 +266,37 @@ static tool_called_event_t called_of(const reply_t *self, const block_t *call)
     };
 }
 
-event_list_t reply_events(reply_t *self, const settings_t *settings)
+static usage_t usage_of(const reply_t *self)
 {
-    flush_text(self);
     usage_t usage = self->usage;
     usage.input = clamp(usage.input, INT32_MAX);
     usage.cached = clamp(usage.cached, usage.input);
     usage.cache_write = clamp(usage.cache_write, usage.input - usage.cached);
+    return usage;
+}
 
+/* A request that the provider failed before it gave anything is free. Most APIs count only at the
+ * end, so what a broken stream leaves uncounted is judged by its size. */
+bool reply_bill(const reply_t *self, const settings_t *settings, size_t request_size,
+                message_discarded_event_t *bill)
+{
+    usage_t usage = usage_of(self);
+    bool estimated = !usage.input;
+    if (!self->size && (estimated || self->failed))
+        return false;
+    if (estimated)
+        usage.input = (int64_t)(request_size / TOKEN_SIZE);
+    if (estimated || !(self->ended || self->may_end))
+        usage.output = MAX(usage.output, (int64_t)(self->size / TOKEN_SIZE));
+    *bill = (message_discarded_event_t){usage, cost_of(self, &usage, price_of(settings, &usage)),
+                                        estimated};
+    return !estimated || bill->cost.known;
+}
+
+event_list_t reply_events(reply_t *self, const settings_t *settings)
+{
+    flush_text(self);
+    usage_t usage = usage_of(self);
     event_list_t events = {0};
     *LIST_PUSH(self->arena, &events) = (event_t){
         .type = EVENT_MESSAGE_ENDED,

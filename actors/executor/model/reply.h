@@ -108,4 +108,8 @@ const char *reply_refusal(const reply_t *self);
 /* Completes the text, and gives the events of attempt_end_t. They last as long as the reply. */
 event_list_t reply_events(reply_t *self, const settings_t *settings);
 
+/* As attempt_bill. */
+bool reply_bill(const reply_t *self, const settings_t *settings, size_t request_size,
+                message_discarded_event_t *bill);
+
 void reply_free(reply_t *self);

@@ -187,13 +187,16 @@ static void charge(txn_t *parent, const txn_t *saved)
     const session_t *now = &saved->session;
     const session_t *before = &saved->earlier;
     bool replied = now->replies > before->replies;
+    bool estimated = !replied && now->spent.value > before->spent.value;
     agent_spent_event_t spent = {
         .agent = now->id,
-        .cost = {replied && now->spent.known, now->spent.value - before->spent.value},
+        .cost = {(replied || estimated) && now->spent.known,
+                 now->spent.value - before->spent.value},
         .unpriced = replied && !now->cost.known,
         .active_ms = now->active_ms - before->active_ms,
+        .estimated = estimated,
     };
-    if (replied || spent.active_ms)
+    if (replied || estimated || spent.active_ms)
         txn_add(parent, (event_t){EVENT_AGENT_SPENT, .agent_spent = spent});
 }
 
