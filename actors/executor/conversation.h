@@ -9,8 +9,6 @@
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
 
-enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */
-
 typedef struct {
     int64_t thought;
     int64_t text;

@@ -135,8 +135,8 @@ static maybe_t place_to_move_to(const lease_t *lease, const attempt_end_t *end, 
 {
     const run_t *run = &lease->state->run;
     int64_t next = fallback_next(lease);
-    bool is_useless = end->out_of_credit || (!end->transient && run->fallback);
-    if (next && (is_useless || (end->transient && is_slow)))
+    bool is_useless = end->out_of_credit || (!end->transient && (run->fallback || run->circling));
+    if (next && (is_useless || (end->transient && (is_slow || run->circling))))
         return (maybe_t){true, next};
     return is_useless && !run->went_back ? run->left_in_outage : (maybe_t){0};
 }
@@ -146,12 +146,33 @@ static void add_move(const conversation_t *self, event_list_t *events, const att
 {
     arena_t *scratch = self->actor->scratch;
     const char *model = fallback_model(&self->lease, place);
-    add_notice(self, events,
-               arena_printf(scratch, "This turn goes on with %s, since %s", model,
-                            text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
+    if (!self->lease.state->run.circling)
+        add_notice(self, events,
+                   arena_printf(scratch, "This turn goes on with %s, since %s", model,
+                                text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
+    bool outage = end->transient && !end->out_of_credit;
     *LIST_PUSH(scratch, events) =
-        (event_t){EVENT_TURN_FELL_BACK,
-                  .turn_fell_back = {model, place, end->transient && !end->out_of_credit}};
+        (event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {model, place, .outage = outage}};
+}
+
+/* The last fallback may stay down long after an earlier model has come back, so the next try begins
+ * with the first that was only in an outage. */
+static void add_circle(const conversation_t *self, event_list_t *events)
+{
+    arena_t *scratch = self->actor->scratch;
+    const run_t *run = &self->lease.state->run;
+    if (!run->left_in_outage.known || run->went_back)
+        return;
+    int64_t place = run->left_in_outage.value;
+    const char *model = fallback_model(&self->lease, place);
+    if (!run->circling)
+        add_notice(self, events,
+                   arena_printf(scratch,
+                                "No model answers, so each try now asks them all, from %s on, and "
+                                "the turn goes on with the first that does.",
+                                model));
+    *LIST_PUSH(scratch, events) =
+        (event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {model, place, .circling = true}};
 }
 
 const char *outage_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
@@ -192,6 +213,9 @@ const char *outage_add(const conversation_t *self, event_list_t *events, const a
                    arena_printf(scratch,
                                 "The model request failed; retrying in %s (try %" PRId64 "%s): %s",
                                 span(scratch, wait_ms), tries + 1, bound, cause));
+    bool is_long = outage_ms + wait_ms > MIN(WAIT_MAX_MS, left_ms - wait_ms);
+    if (patient && is_long)
+        add_circle(self, events);
     *LIST_PUSH(scratch, events) = (event_t){
         EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, now_ms + wait_ms, .cause = cause}};
     return NULL;

@@ -1,4 +1,5 @@
 /* The fold's second half: what each type of event changes, once validate.c has accepted it. */
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"
@@ -6,7 +7,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { TITLE_SIZE_MAX = 80 };
+enum { TITLE_SIZE_MAX = 80, RETRY_LATE_MAX_MS = 60 * SECOND_MS };
 
 static void add_all(str_list_t *list, const str_list_t *more, arena_t *arena)
 {
@@ -285,6 +286,10 @@ static void on_leased(session_t *self, const event_t *event, arena_t *arena)
         repeats_reset(&self->repeats);
     if (!self->run.started && self->subagents.count)
         reopen_recording(self, event);
+    /* The time for which the host was down or asleep is no part of an outage. */
+    int64_t late_ms = event->time - self->run.until;
+    if (self->run.failing_since && self->run.until && late_ms > RETRY_LATE_MAX_MS)
+        self->run.failing_since += late_ms;
     self->run.started = true;
     self->run.until = 0;
     self->run.retry_cause = NULL;
@@ -320,9 +325,11 @@ static void on_fell_back(session_t *self, const event_t *event, arena_t *arena)
     advance(self);
     if (moved->outage && !run->left_in_outage.known)
         run->left_in_outage = (maybe_t){true, run->fallback};
-    run->went_back = moved->fallback < run->fallback;
+    run->went_back = moved->fallback < run->fallback && !moved->circling;
+    run->circling |= moved->circling;
     run->fallback = moved->fallback;
-    run->failures = run->failing_since = 0;
+    if (!run->circling)
+        run->failures = run->failing_since = 0;
 }
 
 static void on_interrupted(session_t *self, const event_t *event, arena_t *arena)
@@ -484,7 +491,7 @@ static void on_replied(session_t *self, const event_t *event, const usage_t *usa
     advance(self);
     self->run.interruptions = self->run.failures = self->run.overflows = 0;
     self->run.failing_since = 0;
-    self->run.overflowed = false;
+    self->run.overflowed = self->run.circling = false;
     self->run.compacted = event->type == EVENT_COMPACTED;
     add_usage(&self->run.usage, usage);
     add_cost(&self->run.replies, &self->run.cost, cost);

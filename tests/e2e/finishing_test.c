@@ -126,6 +126,25 @@ HOST_TEST(finishing, fallbacks_with_no_price_or_a_bad_key_are_passed_over_in_a_s
     ASSERT_TEXT(models_asked(), "mock mock locked mock mock");
 }
 
+HOST_TEST(finishing, a_fallback_that_is_down_too_does_not_keep_the_turn_from_its_own_model)
+{
+    HOST_CONFIG("{'fallback':['openai/spare'],'providers':{'openai':{'retry_for':'1m'}}}");
+    MODEL_SCRIPT("[[%j, {'status':503,'headers':{'retry-after':'40'}}]]", times(3, BUSY));
+    const char *id = PROMPT("go");
+    host_await(id, "turn.fell_back", 2);
+    ASSERT_TEXT(pluck(host_events(id), "turn.fell_back", "model"), "openai/spare openai/mock");
+    ASSERT_HAS(pluck(host_events(id), "notice", "text"), "each try now asks them all");
+}
+
+HOST_TEST(finishing, a_turn_hears_of_the_outage_of_a_subagent_that_it_waits_for)
+{
+    MODEL_SCRIPT(
+        "{'job':[[%j, 'Back']], '':[{'calls':[{'name':'agent','input':{'prompt':'job'}}]}]}",
+        times(3, BUSY));
+    const char *told = ASSERT_EXIT(TROUPE("run", "--mode", "auto", "go"), 0)->err;
+    cr_assert_eq(test_count(told, "out of chips"), 1);
+}
+
 HOST_TEST(finishing, replies_that_break_off_use_up_the_budget_in_a_subagent_too)
 {
     const char *priced = test_json("{'price':{'input':1000,'output':0}}");

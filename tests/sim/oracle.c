@@ -201,8 +201,9 @@ static void on_closing(account_t *account, const event_t *event)
 static void on_fell_back(account_t *account, const event_t *event)
 {
     turn_account_t *turn = &account->turns[event->turn];
-    DEMAND(account->lessee && !turn->fell_back, "a turn moved to its one fallback twice");
-    turn->fell_back = true;
+    DEMAND(account->lessee && turn->fell_back == event->turn_fell_back.circling,
+           "a turn moved to the model that it was on");
+    turn->fell_back = !turn->fell_back;
     tally.fallbacks++;
 }
 

@@ -5,6 +5,8 @@
 #include "actors/executor/model/transcript.h"
 #include "proto/net/http.h"
 
+enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */
+
 typedef struct attempt attempt_t;
 
 /* What a refusal teaches of its server. A member that is zero says nothing. */

@@ -25,7 +25,6 @@ enum {
      * tokeniser of its own, and so no size to tell. */
     COUNT_MIN = 512,
     TAKEN_MIN = 14 * KIB, /* every server is supposed to take so much text */
-    CAUSE_SIZE_MAX = 300,
 };
 
 struct learner {

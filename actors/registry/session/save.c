@@ -182,6 +182,20 @@ static void forward_request(txn_t *parent, event_t event)
     txn_try(parent, event);
 }
 
+/* An outage may last for hours, and whoever follows the parent would see only a silent call. */
+static void tell_of_outage(txn_t *parent, const txn_t *saved)
+{
+    const session_t *child = &saved->session;
+    const subagent_t *agent = session_subagent(&parent->session, child->id);
+    bool has_begun = child->run.failures && !saved->earlier.run.failures;
+    if (!has_begun || !child->run.retry_cause || !agent || agent->background)
+        return;
+    const char *text = arena_printf(parent->registry->scratch,
+                                    "Subagent %s waits to try again (see `troupe show %s`): %s",
+                                    child->id, child->id, child->run.retry_cause);
+    txn_try(parent, (event_t){EVENT_NOTICE, .turn = agent->turn, .notice = {text}});
+}
+
 static void charge(txn_t *parent, const txn_t *saved)
 {
     const session_t *now = &saved->session;
@@ -210,6 +224,7 @@ static void tell_parent(const txn_t *saved)
         return;
     size_t piece_count = parent.events.count;
     charge(&parent, saved);
+    tell_of_outage(&parent, saved);
     LIST_EACH (event, &saved->events)
         if (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED)
             forward_request(&parent, *event);

@@ -175,3 +175,21 @@ Test(repeats, a_cycle_that_names_an_old_task_while_it_starts_new_ones_is_a_loop)
     }
     cr_assert_geq(times(), 8);
 }
+
+static void retry_after(int64_t wait_ms, int64_t late_ms)
+{
+    add((event_t){EVENT_TURN_RELEASED, .turn_released = {REASON_RETRY, .until = now_ms + wait_ms}});
+    now_ms += wait_ms + late_ms;
+    add((event_t){EVENT_TURN_RESUMED, .turn_started = {"executor-1", "i"}});
+}
+
+Test(repeats, an_outage_lasts_across_rounds_of_models_but_not_while_the_host_is_away)
+{
+    begin();
+    retry_after(5000, 0);
+    add((event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {"a/own", .circling = true}});
+    add((event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {"a/spare", 1, .outage = true}});
+    retry_after(1000, 8 * 3600 * 1000);
+    cr_assert_eq(session.run.failures, 2);
+    cr_assert_eq(now_ms - session.run.failing_since, 6000);
+}
