@@ -2,7 +2,7 @@
  * dialect_NAME. */
 #pragma once
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/model/prepare.h"
 #include "actors/executor/model/reply.h"
 
 typedef struct {

@@ -1,8 +1,6 @@
-/* The messages from which a request is written. A transcript keeps them as they happened, and
- * history_prepare turns them into a conversation that no API refuses. */
+/* The messages from which a request is written. A transcript keeps them as they happened. */
 #pragma once
 
-#include "actors/executor/model/quirks.h"
 #include "actors/executor/model/replay.h"
 #include "actors/executor/model/toolset.h"
 #include "actors/executor/model/transcript.h"
@@ -51,37 +49,4 @@ typedef struct {
     size_t replay_from;   /* the first entry since the model or the context last changed */
 } history_t;
 
-/* The constraints that an API puts on a conversation. */
-typedef struct {
-    size_t id_size_max;
-    bool plain_ids;      /* letters, digits, - and _ only */
-    bool reasoning_ends; /* a reply may end in reasoning */
-    bool plain_results;  /* a result holds only text */
-    bool plain_errors;   /* likewise, if it is an error */
-
-    /* The API has either all of these limits on images, or none. */
-    size_t image_size_max;        /* in base64 */
-    uint32_t image_side_max;      /* in pixels */
-    size_t few_images_max;        /* a request with more images than this... */
-    uint32_t many_image_side_max; /* ...has this limit on every one of them */
-} api_limits_t;
-
-/* The model that a conversation is prepared for. */
-typedef struct {
-    const settings_t *settings;
-    const api_limits_t *limits;
-    const quirks_t *quirks;
-} recipient_t;
-
 NEVER_NULL const history_t *transcript_history(const transcript_t *self);
-
-/* Fills `out`, which borrows from `self`. In it:
- *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
- *  - every use has a legal name, an output, and a legal id that no other has;
- *  - every reply has parts that say something, and no reasoning but this model's own;
- *  - every image is within the API's limits, and in a place where the API takes it;
- *  - the last word is not the model's.
- * An entry comes out the same whatever is appended, until the model, its quirks or the context
- * change. `notices` gets a sentence for the user on what has newly been left out. */
-int history_prepare(arena_t *arena, const history_t *self, const recipient_t *recipient,
-                    history_t *out, str_list_t *notices, err_t *err);

@@ -1,4 +1,4 @@
-#include "actors/executor/model/history.h"
+#include "actors/executor/model/prepare.h"
 
 #include "actors/executor/model/image.h"
 #include "proto/base/hash.h"
