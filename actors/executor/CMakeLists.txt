@@ -1,3 +1,3 @@
-add_subdirectory(model)
+troupe_subfolders()
 troupe_library(executor model runtime)
 troupe_program(libexec/troupe/executor executor http runtime_main)

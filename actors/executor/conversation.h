@@ -2,9 +2,9 @@
  * turn is leased to this executor. */
 #pragma once
 
-#include "actors/executor/compaction.h"
+#include "actors/executor/context/compaction.h"
+#include "actors/executor/context/notes.h"
 #include "actors/executor/model/attempt.h"
-#include "actors/executor/notes.h"
 #include "actors/executor/server/learner.h"
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"

@@ -1,7 +1,7 @@
 #include "actors/executor/judge.h"
 
-#include "actors/executor/recap.h"
-#include "actors/executor/written_call.h"
+#include "actors/executor/context/recap.h"
+#include "actors/executor/model/written_call.h"
 #include "proto/base/text.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"

@@ -1,9 +1,9 @@
 #include "actors/executor/outcome.h"
 
-#include "actors/executor/compaction.h"
+#include "actors/executor/context/compaction.h"
+#include "actors/executor/context/room.h"
 #include "actors/executor/judge.h"
 #include "actors/executor/outage.h"
-#include "actors/executor/room.h"
 #include "proto/base/text.h"
 
 event_t outcome_failure(const char *message)

@@ -1,6 +1,6 @@
 /* Events and the fold. The input is a log as lines of JSON; a line that the fold objects to is left
  * out, as the registry would refuse it. */
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tests/fuzz/fuzz.h"

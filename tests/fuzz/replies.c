@@ -1,5 +1,5 @@
 /* The search for a tool call that a reply has written as text. The input is the reply. */
-#include "actors/executor/written_call.h"
+#include "actors/executor/model/written_call.h"
 #include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/rig.h"
 
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 #include "actors/registry/registry.h"
 #include "proto/base/clock.h"
 #include "proto/os/file.h"

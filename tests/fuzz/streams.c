@@ -1,6 +1,6 @@
 /* Server-sent events, and the three APIs' replies in them. The input's first line is two digits,
  * which pick the API and the status, and the rest is the body of the response. */
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
 #include "tests/fuzz/fuzz.h"

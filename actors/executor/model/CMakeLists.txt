@@ -1,1 +1,1 @@
-troupe_library(model proto)
+troupe_library(model transcript)

@@ -3,8 +3,8 @@
 
 #include "actors/executor/model/dialect.h"
 #include "actors/executor/model/failure.h"
-#include "actors/executor/model/refused_images.h"
 #include "actors/executor/model/surrogate.h"
+#include "actors/executor/transcript/refused_images.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"

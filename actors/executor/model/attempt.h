@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actors/executor/model/quirks.h"
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 #include "proto/net/http.h"
 
 enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */

@@ -1,6 +1,6 @@
 #include "actors/executor/model/failure.h"
 
-#include "actors/executor/model/refused_images.h"
+#include "actors/executor/transcript/refused_images.h"
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"

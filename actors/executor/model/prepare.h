@@ -1,8 +1,8 @@
 /* Turns a history into a conversation that no API refuses. */
 #pragma once
 
-#include "actors/executor/model/history.h"
 #include "actors/executor/model/quirks.h"
+#include "actors/executor/transcript/history.h"
 
 /* The constraints that an API puts on a conversation. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "actors/executor/model/reply.h"
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 #include "proto/base/text.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* A reply as it streams in, in no API's form. Each API reads its events into one of these. */
 #pragma once
 
-#include "actors/executor/model/replay.h"
 #include "actors/executor/model/think.h"
+#include "actors/executor/transcript/replay.h"
 #include "proto/base/json.h"
 
 enum { NO_INDEX = -1 };

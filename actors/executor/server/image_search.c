@@ -1,6 +1,6 @@
 #include "actors/executor/server/image_search.h"
 
-#include "actors/executor/model/refused_images.h"
+#include "actors/executor/transcript/refused_images.h"
 
 #include <sys/param.h>
 

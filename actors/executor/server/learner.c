@@ -1,9 +1,9 @@
 #include "actors/executor/server/learner.h"
 
-#include "actors/executor/model/history.h"
 #include "actors/executor/server/image_search.h"
 #include "actors/executor/server/profile.h"
 #include "actors/executor/server/truncation.h"
+#include "actors/executor/transcript/history.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 

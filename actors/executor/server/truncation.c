@@ -1,6 +1,6 @@
 #include "actors/executor/server/truncation.h"
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 
 #include <sys/param.h>
 

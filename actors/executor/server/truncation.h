@@ -2,7 +2,7 @@
  * is no tokeniser here, so sizes are bytes of text. */
 #pragma once
 
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 
 typedef struct {
     int64_t all;

@@ -1,4 +1,4 @@
-#include "actors/executor/written_call.h"
+#include "actors/executor/model/written_call.h"
 #include "tests/support/support.h"
 
 TestSuite(written_call, .timeout = 60);

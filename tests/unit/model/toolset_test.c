@@ -1,4 +1,4 @@
-#include "actors/executor/model/toolset.h"
+#include "actors/executor/transcript/toolset.h"
 #include "tests/support/support.h"
 
 TestSuite(toolset, .timeout = 60);

@@ -1,4 +1,4 @@
-#include "actors/executor/model/toolset.h"
+#include "actors/executor/transcript/toolset.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"

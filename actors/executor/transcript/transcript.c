@@ -1,8 +1,8 @@
 /* Builds the transcript, with a handler for each type of event that adds to the conversation. The
  * handlers assume no order of events, since a damaged log may lack any one. */
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 
-#include "actors/executor/model/refused_images.h"
+#include "actors/executor/transcript/refused_images.h"
 #include "proto/base/json.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"

@@ -1,4 +1,4 @@
-#include "actors/executor/written_call.h"
+#include "actors/executor/model/written_call.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"

@@ -1,9 +1,9 @@
 /* The messages from which a request is written. A transcript keeps them as they happened. */
 #pragma once
 
-#include "actors/executor/model/replay.h"
-#include "actors/executor/model/toolset.h"
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/replay.h"
+#include "actors/executor/transcript/toolset.h"
+#include "actors/executor/transcript/transcript.h"
 
 /* How many bytes of text take as much of a context as a token does, and as an image does. */
 enum { TOKEN_SIZE = 4, IMAGE_SIZE_ESTIMATE = 6000 };

@@ -1,4 +1,4 @@
-#include "actors/executor/outside.h"
+#include "actors/executor/context/outside.h"
 
 #include "proto/base/text.h"
 #include "proto/session/fence.h"

@@ -2,7 +2,7 @@
  * tokeniser, sizes are in bytes, at TOKEN_SIZE a token. */
 #pragma once
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 
 /* Of the system prompt and the tools; and of the entries from `first` to just before `end`. */
 size_t room_fixed_size(const transcript_t *transcript);

@@ -1,4 +1,4 @@
-#include "actors/executor/model/replay.h"
+#include "actors/executor/transcript/replay.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"

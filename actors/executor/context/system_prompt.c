@@ -1,4 +1,4 @@
-#include "actors/executor/system_prompt.h"
+#include "actors/executor/context/system_prompt.h"
 
 #include "proto/session/fence.h"
 #include "proto/session/session.h"

@@ -1,6 +1,6 @@
-#include "actors/executor/notes.h"
+#include "actors/executor/context/notes.h"
 
-#include "actors/executor/system_prompt.h"
+#include "actors/executor/context/system_prompt.h"
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"

@@ -1,4 +1,4 @@
-#include "actors/executor/room.h"
+#include "actors/executor/context/room.h"
 
 #include "proto/base/text.h"
 #include "proto/session/tools.h"

@@ -2,7 +2,7 @@
  * that it changed. It is taken from the log, so no summariser can lose it. */
 #pragma once
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 
 /* The `earlier` recap, brought up to date with the history's first `count` entries and cut to about
  * `size_max` bytes, with `request_size` more if it has the current turn's prompt. It borrows from

@@ -2,7 +2,7 @@
  * data, so its copies go with it. */
 #pragma once
 
-#include "actors/executor/model/history.h"
+#include "actors/executor/transcript/history.h"
 
 /* The digests of the history's images, the newest first. The first `unseen_count` are of those that
  * no reply has followed. */

@@ -1,4 +1,4 @@
-#include "actors/executor/recap.h"
+#include "actors/executor/context/recap.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"

@@ -1,8 +1,8 @@
-#include "actors/executor/compaction.h"
+#include "actors/executor/context/compaction.h"
 
-#include "actors/executor/recap.h"
-#include "actors/executor/room.h"
-#include "actors/executor/written_call.h"
+#include "actors/executor/context/recap.h"
+#include "actors/executor/context/room.h"
+#include "actors/executor/model/written_call.h"
 #include "proto/base/text.h"
 #include "proto/session/fence.h"
 #include "proto/session/session.h"

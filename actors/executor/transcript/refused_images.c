@@ -1,4 +1,4 @@
-#include "actors/executor/model/refused_images.h"
+#include "actors/executor/transcript/refused_images.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/json.h"

@@ -6,7 +6,7 @@
  * executor can go on from it. */
 #pragma once
 
-#include "actors/executor/model/transcript.h"
+#include "actors/executor/transcript/transcript.h"
 
 /* What a request for a summary was made of. It is kept for the reply, which may teach the executor
  * another size for the context. */
