@@ -2,35 +2,29 @@
  * handlers assume no order of events, since a damaged log may lack any one. */
 #include "actors/executor/transcript/history.h"
 
+#include "actors/executor/transcript/pool.h"
 #include "actors/executor/transcript/refused_images.h"
-#include "proto/base/json.h"
+#include "actors/executor/transcript/summary.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/plain.h"
 #include "proto/session/fence.h"
 
-#include <inttypes.h>
-#include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-    /* A tool that keeps to its room may add a line or two, such as where to go on from. */
-    ROOM_SLACK = 256,
     REQUEST_SIZE_MAX = 300, /* of a question or a declined call, quoted before a person's words */
     OLD_PROMPT_SIZE_MAX = 4 * KIB,
 };
-
-#define WHY_CUT "to fit the context; ask for less at a time"
 
 typedef struct {
     event_t *prompt;
 } queued_t;
 
 struct transcript {
-    arena_t *arena;
-    size_t size; /* of the strings in the arena */
+    pool_t pool;
     history_t history;
     context_event_t context;
     const toolset_t *toolset; /* has the text of the context's tools */
@@ -55,8 +49,7 @@ struct transcript {
 
 static const char *keep(transcript_t *self, const char *text)
 {
-    self->size += text ? strlen(text) : 0;
-    return arena_strdup(self->arena, text);
+    return pool_text(&self->pool, text);
 }
 
 static void hold(event_t **slot, event_t *event)
@@ -73,44 +66,15 @@ static history_entry_t *last_entry(const transcript_t *self)
 
 static history_entry_t *add_entry(transcript_t *self, int64_t turn)
 {
-    history_entry_t *entry = LIST_PUSH(self->arena, &self->history.entries);
+    history_entry_t *entry = LIST_PUSH(self->pool.arena, &self->history.entries);
     entry->turn = turn;
     return entry;
-}
-
-/* Copies the text, cut to `room` unless that is 0. */
-static const char *keep_within(transcript_t *self, const char *text, size_t room)
-{
-    if (!room || !text || strlen(text) <= room + ROOM_SLACK)
-        return keep(self, text);
-    self->size += room;
-    return text_excerpt(self->arena, text, room, WHY_CUT);
-}
-
-/* Takes `text`, puts the attached files after it, and keeps the images. */
-static const char *keep_content(transcript_t *self, buf_t *text,
-                                const attachment_list_t *attachments, attachment_list_t *images,
-                                size_t room)
-{
-    LIST_EACH (one, attachments) {
-        if (one->type && one->data) {
-            *LIST_PUSH(self->arena, images) =
-                (attachment_t){.type = keep(self, one->type), .data = keep(self, one->data)};
-        } else if (one->text) {
-            buf_puts(text, text->size ? "\n\n<file name=" : "<file name=");
-            json_put_str(text, one->name ? one->name : "");
-            buf_printf(text, ">\n%s%s</file>", one->text, text_ends(one->text, "\n") ? "" : "\n");
-        }
-    }
-    const char *kept = keep_within(self, buf_text(text), room);
-    buf_free(text);
-    return kept;
 }
 
 static void add_user_entry(transcript_t *self, buf_t *text, const event_t *prompt)
 {
     history_entry_t *entry = add_entry(self, prompt->turn);
-    entry->text = keep_content(self, text, &prompt->prompt.attachments, &entry->images, 0);
+    entry->text = pool_content(&self->pool, text, &prompt->prompt.attachments, &entry->images, 0);
 }
 
 /* False if it brings a task's or a subagent's output. A subagent's first prompt is its job. */
@@ -129,7 +93,7 @@ static void add_prompt(transcript_t *self, const event_t *prompt)
     history_entry_t *entry = last_entry(self);
     const char *said = prompt->prompt.text;
     if (is_request(prompt) && !text_is_blank(said))
-        *LIST_PUSH(self->arena, &entry->said) =
+        *LIST_PUSH(self->pool.arena, &entry->said) =
             text_equal(said, entry->text) ? entry->text : keep(self, said);
 }
 
@@ -163,7 +127,7 @@ static void turn_to_message(transcript_t *self, const char *message)
 
 static void on_prompt(transcript_t *self, const event_t *event)
 {
-    LIST_PUSH(self->arena, &self->queued)->prompt = record_clone(&kind_event, event);
+    LIST_PUSH(self->pool.arena, &self->queued)->prompt = record_clone(&kind_event, event);
 }
 
 static void on_prepared(transcript_t *self, const event_t *event)
@@ -239,10 +203,10 @@ static void on_message_ended(transcript_t *self, const event_t *event)
     }
     history_entry_t reply = {.is_reply = true, .model = self->model, .turn = event->turn};
     reply.text = keep(self, buf_text(&self->text));
-    reply.replay = replay_decode(self->arena, ended->replay, reply.text);
+    reply.replay = replay_decode(self->pool.arena, ended->replay, reply.text);
     reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
-    self->size += ended->replay ? strlen(ended->replay) : 0;
-    *LIST_PUSH(self->arena, &self->history.entries) = reply;
+    self->pool.size += ended->replay ? strlen(ended->replay) : 0;
+    *LIST_PUSH(self->pool.arena, &self->history.entries) = reply;
     self->history.past_count = self->history.entries.count;
     self->requests.count = 0;
     self->summarising = (summarising_t){0};
@@ -260,7 +224,7 @@ static void on_called(transcript_t *self, const event_t *event)
         map_put(self->ids, called->model_id, self);
     const char *tool = keep(self, called->name);
     const char *input = keep(self, called->input);
-    *LIST_PUSH(self->arena, &reply->calls) = (tool_call_t){
+    *LIST_PUSH(self->pool.arena, &reply->calls) = (tool_call_t){
         .call = keep(self, called->call),
         .id = is_new_id ? keep(self, called->model_id) : NULL,
         /* As the model wrote it, since its signed reasoning may cover that. */
@@ -276,10 +240,10 @@ static void on_opened(transcript_t *self, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
     if (!opened->agent && !is_shell_turn(self))
-        *LIST_PUSH(self->arena, &self->requests) = (request_opened_event_t){
+        *LIST_PUSH(self->pool.arena, &self->requests) = (request_opened_event_t){
             .request = keep(self, opened->request),
             .kind = opened->kind,
-            .summary = text_line(self->arena, opened->summary, REQUEST_SIZE_MAX)};
+            .summary = text_line(self->pool.arena, opened->summary, REQUEST_SIZE_MAX)};
 }
 
 /* Records an answer to a question, or the words that came with a denial. */
@@ -299,8 +263,8 @@ static void on_closed(transcript_t *self, const event_t *event)
             continue;
         if (closed->text)
             buf_printf(&said, "\n%s", closed->text);
-        *LIST_PUSH(self->arena, &reply->said) =
-            keep(self, fence_escape_in(self->arena, "said", said.data));
+        *LIST_PUSH(self->pool.arena, &reply->said) =
+            keep(self, fence_escape_in(self->pool.arena, "said", said.data));
         buf_free(&said);
     }
 }
@@ -309,7 +273,7 @@ static void on_shell_finished(transcript_t *self, const event_t *event)
 {
     hold(&self->shell_result, record_clone(&kind_event, event));
     const char *printed = event->tool_finished.output;
-    const char *output = plain_text(self->arena, (bytes_t){printed, strlen(printed)}).data;
+    const char *output = plain_text(self->pool.arena, (bytes_t){printed, strlen(printed)}).data;
     buf_t text = {0};
     buf_printf(&text, "The user ran this command:\n<command>\n%s\n</command>\n",
                self->prompt->prompt.text);
@@ -332,7 +296,7 @@ static void on_finished(transcript_t *self, const event_t *event)
                 continue;
             buf_t text = {0};
             buf_puts(&text, finished->output);
-            tool_call->output = keep_content(self, &text, &finished->attachments,
+            tool_call->output = pool_content(&self->pool, &text, &finished->attachments,
                                              &tool_call->images, tool_call->room);
             tool_call->failed = finished->status != RESULT_OK;
         }
@@ -348,9 +312,9 @@ static void on_note(transcript_t *self, const event_t *event)
     const char **text =
         last->is_reply ? &last->calls.items[last->calls.count - 1].output : &last->text;
     bool is_alone = text_is_blank(*text);
-    *text = arena_printf(self->arena, "%s%s<troupe>%s</troupe>", is_alone ? "" : *text,
+    *text = arena_printf(self->pool.arena, "%s%s<troupe>%s</troupe>", is_alone ? "" : *text,
                          is_alone ? "" : "\n\n", event->note.text);
-    self->size += strlen(*text);
+    self->pool.size += strlen(*text);
 }
 
 /* Summaries. */
@@ -365,97 +329,6 @@ static void on_drafted(transcript_t *self, const event_t *event)
     }
 }
 
-/* Copies a call's input, with each of its long strings cut to `room` unless that is 0. */
-static const char *keep_input(transcript_t *self, const char *input, size_t room)
-{
-    if (!room || strlen(input) <= room + ROOM_SLACK)
-        return keep(self, input);
-    arena_t *arena = arena_new();
-    json_object *object = json_parse_object(arena, input);
-    buf_t cut = {0};
-    buf_putc(&cut, '{');
-    if (object) {
-        json_object_object_foreach (object, key, value) {
-            json_put_key(&cut, key);
-            const char *text = value ? json_object_get_string(value) : "";
-            if (strlen(text) > room)
-                json_put_str(&cut, text_excerpt(arena, text, room, "of this copy of the call"));
-            else
-                json_put(&cut, value);
-        }
-    }
-    buf_putc(&cut, '}');
-    const char *kept = keep(self, buf_finish(&cut, arena));
-    arena_destroy(&arena);
-    return kept;
-}
-
-/* Copies a message or a result. Its images go too, unless it must be cut to less than they take. */
-static const char *keep_again(transcript_t *self, const char *text, attachment_list_t *images,
-                              size_t room)
-{
-    attachment_list_t had = *images;
-    *images = (attachment_list_t){0};
-    if (!text)
-        return NULL;
-    buf_t copy = {0};
-    buf_puts(&copy, text);
-    if (room && room < had.count * IMAGE_SIZE_ESTIMATE) {
-        buf_puts(&copy, "\n[An image was here, for which the context has no room.]");
-        had.count = 0;
-    }
-    return keep_content(self, &copy, &had, images, room);
-}
-
-/* Copies an entry from before a summary. A reply loses its reasoning, which is valid only after the
- * messages that it followed, and its calls get troupe's own ids, which depend on no earlier call.
- */
-static void keep_entry(transcript_t *self, const history_entry_t *old, size_t room)
-{
-    history_entry_t *entry = add_entry(self, old->turn);
-    entry->is_reply = old->is_reply;
-    entry->images = old->images;
-    entry->text = keep_again(self, old->text, &entry->images, room);
-    LIST_EACH (said, &old->said)
-        *LIST_PUSH(self->arena, &entry->said) = keep(self, *said);
-    LIST_EACH (old_call, &old->calls) {
-        tool_call_t *tool_call = LIST_PUSH(self->arena, &entry->calls);
-        *tool_call = (tool_call_t){.call = keep(self, old_call->call),
-                                   .name = keep(self, old_call->name),
-                                   .input = keep_input(self, old_call->input, room),
-                                   .tool = keep(self, old_call->tool),
-                                   .tool_input = keep(self, old_call->tool_input),
-                                   .images = old_call->images,
-                                   .failed = old_call->failed};
-        tool_call->output = keep_again(self, old_call->output, &tool_call->images, room);
-    }
-}
-
-static void put_recap(buf_t *out, const recap_t *recap)
-{
-    if (recap->said.count)
-        buf_puts(out, "\n\nWhat the user has said, oldest first:");
-    LIST_EACH (said, &recap->said) {
-        buf_printf(out, "\n<said>\n%s\n</said>", said->text);
-        if (said == recap->said.items && recap->said_omitted)
-            buf_printf(out, "\n[%" PRId64 " more messages are left out.]", recap->said_omitted);
-    }
-    buf_putc(out, '\n');
-    if (recap->plan)
-        buf_printf(out, "\nYour plan:\n%s", recap->plan);
-    if (recap->running.count)
-        buf_puts(out, "\nStill running when the summary was written:\n");
-    LIST_EACH (job, &recap->running)
-        buf_printf(out, "- %s: %s\n", job->name ? job->name : "", job->text);
-    if (recap->files.count)
-        buf_printf(out, "\n%s that you changed with edit or write:\n",
-                   recap->files_omitted ? "The latest of the files" : "Files");
-    LIST_EACH (file, &recap->files)
-        buf_printf(out, "- %s\n", file->text);
-    buf_puts(out, "\nFiles that you read before the summary are no longer in view: read before you "
-                  "edit.");
-}
-
 static void add_summary(transcript_t *self, const event_t *event, bool in_mid_turn)
 {
     recap_t recap = event->compacted.recap;
@@ -463,20 +336,14 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
     recalled_t request = {.turn = event->turn};
     if (!event->compacted.kept.known && in_mid_turn && is_request(self->prompt)) {
         request.text =
-            text_excerpt(self->arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
+            text_excerpt(self->pool.arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
         recap.said = (recalled_list_t)LIST_ONE(&request);
     }
     free(self->recap);
     self->recap = record_clone(&kind_recap, &recap);
 
     buf_t text = {0};
-    buf_printf(
-        &text,
-        "The conversation so far has been replaced by this summary:\n<summary>\n%s\n</summary>",
-        event->compacted.summary);
-    put_recap(&text, &recap);
-    if (in_mid_turn)
-        buf_puts(&text, "\nGo on with the work from where it stands.");
+    summary_put(&text, event->compacted.summary, &recap, in_mid_turn);
     add_user_entry(self, &text, &(event_t){.turn = event->turn});
     self->history.summary_count = 1;
 }
@@ -485,8 +352,7 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
 static void on_compacted(transcript_t *self, const event_t *event)
 {
     transcript_t old = *self;
-    self->arena = arena_new();
-    self->size = 0;
+    self->pool = (pool_t){.arena = arena_new()};
     self->history = (history_t){0};
     self->context = (context_event_t){0};
     self->model = NULL;
@@ -496,7 +362,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->listed = keep(self, old.listed);
     memset(&self->queued, 0, sizeof self->queued);
     LIST_EACH (queued, &old.queued)
-        *LIST_PUSH(self->arena, &self->queued) = *queued;
+        *LIST_PUSH(self->pool.arena, &self->queued) = *queued;
     if (old.context.system)
         on_context(self, &(event_t){.context = old.context});
 
@@ -512,16 +378,16 @@ static void on_compacted(transcript_t *self, const event_t *event)
     add_summary(self, event,
                 self->prompt && !self->prompt->prompt.compact && past_count > self->turn_start);
     for (size_t i = first; i < count; i++)
-        keep_entry(self, &old.history.entries.items[i],
-                   i < past_count ? (size_t)MAX(compacted->room, 0) : 0);
+        *add_entry(self, 0) = pool_entry(&self->pool, &old.history.entries.items[i],
+                                         i < past_count ? (size_t)MAX(compacted->room, 0) : 0);
     self->history.past_count = 1 + past_count - first;
     self->turn_start = old.turn_start < first ? 0 : 1 + old.turn_start - first;
-    arena_destroy(&old.arena);
+    arena_destroy(&old.pool.arena);
 }
 
 static void on_images_dropped(transcript_t *self, const event_t *event)
 {
-    self->size += images_drop(self->arena, &self->history, &event->images_dropped.images);
+    self->pool.size += images_drop(self->pool.arena, &self->history, &event->images_dropped.images);
 }
 
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
@@ -548,7 +414,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
 transcript_t *transcript_new(void)
 {
     transcript_t *self = mem_alloc(sizeof *self);
-    self->arena = arena_new();
+    self->pool.arena = arena_new();
     self->ids = map_new();
     return self;
 }
@@ -563,7 +429,7 @@ transcript_t *transcript_with_note(const transcript_t *self, size_t count, const
                            .past_count = count,
                            .replay_from = self->history.replay_from};
     for (size_t i = 0; i < count; i++)
-        *LIST_PUSH(request->arena, &history->entries) = self->history.entries.items[i];
+        *LIST_PUSH(request->pool.arena, &history->entries) = self->history.entries.items[i];
     /* The note is a message of its own, so that those before it are as they were last sent. */
     add_entry(request, 0);
     on_note(request, &(event_t){EVENT_NOTE, .note = {.text = note}});
@@ -583,7 +449,7 @@ void transcript_destroy(transcript_t **self_p)
     turn_to_message(self, NULL);
     toolset_release(&self->toolset);
     map_destroy(&self->ids, NULL);
-    arena_destroy(&self->arena);
+    arena_destroy(&self->pool.arena);
     free(self);
     *self_p = NULL;
 }
@@ -598,7 +464,7 @@ size_t transcript_size(const transcript_t *self)
 {
     size_t entry_size = sizeof(history_entry_t) + sizeof(tool_call_t);
     size_t tools_size = self->toolset ? 2 * strlen(self->toolset->text) : 0; /* if none shares it */
-    return sizeof *self + self->size + tools_size + self->history.entries.room * entry_size +
+    return sizeof *self + self->pool.size + tools_size + self->history.entries.room * entry_size +
            self->text.room + self->thought.room;
 }
 

@@ -1,0 +1,106 @@
+#include "actors/executor/transcript/pool.h"
+
+#include "proto/base/json.h"
+#include "proto/base/text.h"
+
+#include <json-c/linkhash.h>
+
+/* A tool that keeps to its room may add a line or two, such as where to go on from. */
+enum { ROOM_SLACK = 256 };
+
+#define WHY_CUT "to fit the context; ask for less at a time"
+
+const char *pool_text(pool_t *self, const char *text)
+{
+    self->size += text ? strlen(text) : 0;
+    return arena_strdup(self->arena, text);
+}
+
+/* Copies the text, cut to `room` unless that is 0. */
+static const char *copy_within(pool_t *self, const char *text, size_t room)
+{
+    if (!room || !text || strlen(text) <= room + ROOM_SLACK)
+        return pool_text(self, text);
+    self->size += room;
+    return text_excerpt(self->arena, text, room, WHY_CUT);
+}
+
+const char *pool_content(pool_t *self, buf_t *text, const attachment_list_t *attachments,
+                         attachment_list_t *images, size_t room)
+{
+    LIST_EACH (one, attachments) {
+        if (one->type && one->data) {
+            *LIST_PUSH(self->arena, images) = (attachment_t){.type = pool_text(self, one->type),
+                                                             .data = pool_text(self, one->data)};
+        } else if (one->text) {
+            buf_puts(text, text->size ? "\n\n<file name=" : "<file name=");
+            json_put_str(text, one->name ? one->name : "");
+            buf_printf(text, ">\n%s%s</file>", one->text, text_ends(one->text, "\n") ? "" : "\n");
+        }
+    }
+    const char *kept = copy_within(self, buf_text(text), room);
+    buf_free(text);
+    return kept;
+}
+
+/* Copies a call's input, with each of its long strings cut to `room` unless that is 0. */
+static const char *copy_input(pool_t *self, const char *input, size_t room)
+{
+    if (!room || strlen(input) <= room + ROOM_SLACK)
+        return pool_text(self, input);
+    arena_t *arena = arena_new();
+    json_object *object = json_parse_object(arena, input);
+    buf_t cut = {0};
+    buf_putc(&cut, '{');
+    if (object) {
+        json_object_object_foreach (object, key, value) {
+            json_put_key(&cut, key);
+            const char *text = value ? json_object_get_string(value) : "";
+            if (strlen(text) > room)
+                json_put_str(&cut, text_excerpt(arena, text, room, "of this copy of the call"));
+            else
+                json_put(&cut, value);
+        }
+    }
+    buf_putc(&cut, '}');
+    const char *kept = pool_text(self, buf_finish(&cut, arena));
+    arena_destroy(&arena);
+    return kept;
+}
+
+/* Copies a message or a result. Its images go too, unless it must be cut to less than they take. */
+static const char *copy_again(pool_t *self, const char *text, attachment_list_t *images,
+                              size_t room)
+{
+    attachment_list_t had = *images;
+    *images = (attachment_list_t){0};
+    if (!text)
+        return NULL;
+    buf_t copy = {0};
+    buf_puts(&copy, text);
+    if (room && room < had.count * IMAGE_SIZE_ESTIMATE) {
+        buf_puts(&copy, "\n[An image was here, for which the context has no room.]");
+        had.count = 0;
+    }
+    return pool_content(self, &copy, &had, images, room);
+}
+
+history_entry_t pool_entry(pool_t *self, const history_entry_t *old, size_t room)
+{
+    history_entry_t entry = {.is_reply = old->is_reply, .images = old->images, .turn = old->turn};
+    entry.text = copy_again(self, old->text, &entry.images, room);
+    LIST_EACH (said, &old->said)
+        *LIST_PUSH(self->arena, &entry.said) = pool_text(self, *said);
+    LIST_EACH (old_call, &old->calls) {
+        tool_call_t *tool_call = LIST_PUSH(self->arena, &entry.calls);
+        *tool_call = (tool_call_t){.call = pool_text(self, old_call->call),
+                                   .name = pool_text(self, old_call->name),
+                                   .input = copy_input(self, old_call->input, room),
+                                   .tool = pool_text(self, old_call->tool),
+                                   .tool_input = pool_text(self, old_call->tool_input),
+                                   .images = old_call->images,
+                                   .failed = old_call->failed};
+        tool_call->output = copy_again(self, old_call->output, &tool_call->images, room);
+    }
+    return entry;
+}
