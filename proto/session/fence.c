@@ -13,8 +13,9 @@ typedef struct {
 } tag_t;
 
 static const tag_t tags[] = {
-    {"troupe", true},   {"task_result", true}, {"file", false},  {"output", false},
-    {"summary", false}, {"said", false},       {"entry", false},
+    {"troupe", true},  {"task_result", true}, {"file", false},
+    {"output", false}, {"summary", false},    {"said", false},
+    {"entry", false},  {"record", false},     {"earlier", false},
 };
 
 typedef struct {
@@ -32,17 +33,20 @@ static bool names(const tag_t *tag, const char *at, const char *end)
     return at == end || !(isalnum((unsigned char)*at) || (*at && strchr("_-.:@", *at)));
 }
 
-/* Finds the next tag. A model would take one in any case and with blanks in it, so these count. */
+/* Finds the next tag. A model would take one in any case and with blanks in it, so these count. But
+ * `wc < file` and `mask < ~entry` are code, so before a common word a blank needs a slash. */
 static bool find_tag(const char *at, const char *end, match_t *found)
 {
     while (at < end && (at = memchr(at, '<', (size_t)(end - at)))) {
-        for (at++; at < end && (*at == '/' || *at == ' ' || *at == '\t');)
+        const char *start = ++at;
+        while (at < end && (*at == '/' || *at == ' ' || *at == '\t'))
             at++;
         const char *marks = at;
+        bool may_be_code = at > start && !memchr(start, '/', (size_t)(at - start));
         while (at < end && *at == MARK)
             at++;
         for (size_t i = 0; i < ARRAY_COUNT(tags); i++) {
-            if (names(&tags[i], at, end)) {
+            if ((tags[i].is_reserved || !may_be_code) && names(&tags[i], at, end)) {
                 *found = (match_t){&tags[i], marks, at > marks};
                 return true;
             }
@@ -51,7 +55,9 @@ static bool find_tag(const char *at, const char *end, match_t *found)
     return false;
 }
 
-const char *fence_escape_in(arena_t *arena, const char *tag, const char *text)
+/* Puts a tilde into each tag that `needs_mark` chooses. */
+static const char *mark(arena_t *arena, const char *text,
+                        bool (*needs_mark)(const match_t *, const char *), const char *tag)
 {
     if (!text)
         return NULL;
@@ -59,7 +65,7 @@ const char *fence_escape_in(arena_t *arena, const char *tag, const char *text)
     const char *copied = text;
     buf_t out = {0};
     for (match_t match = {.marks = text}; find_tag(match.marks, end, &match);) {
-        if (!match.is_marked && !match.tag->is_reserved && !text_equal(match.tag->name, tag))
+        if (!needs_mark(&match, tag))
             continue;
         buf_add(&out, copied, (size_t)(match.marks - copied));
         buf_putc(&out, MARK);
@@ -69,6 +75,27 @@ const char *fence_escape_in(arena_t *arena, const char *tag, const char *text)
         return text;
     buf_puts(&out, copied);
     return buf_finish(&out, arena);
+}
+
+static bool is_ambiguous(const match_t *match, const char *tag)
+{
+    return match->is_marked || match->tag->is_reserved || text_equal(match->tag->name, tag);
+}
+
+static bool is_bare(const match_t *match, const char *tag)
+{
+    (void)tag;
+    return !match->is_marked;
+}
+
+const char *fence_escape_in(arena_t *arena, const char *tag, const char *text)
+{
+    return mark(arena, text, is_ambiguous, tag);
+}
+
+const char *fence_requote(arena_t *arena, const char *text)
+{
+    return mark(arena, text, is_bare, NULL);
 }
 
 const char *fence_escape(arena_t *arena, const char *text)
@@ -94,4 +121,9 @@ bytes_t fence_unescape(arena_t *arena, bytes_t text)
     buf_add(&out, copied, (size_t)(end - copied));
     size_t size = out.size;
     return (bytes_t){buf_finish(&out, arena), size};
+}
+
+const char *fence_meant(arena_t *arena, const char *text)
+{
+    return fence_unescape(arena, (bytes_t){text, strlen(text)}).data;
 }

@@ -14,5 +14,11 @@ const char *fence_escape(arena_t *arena, const char *text);
  * are common in markup, so they are left alone elsewhere. */
 const char *fence_escape_in(arena_t *arena, const char *tag, const char *text);
 
-/* The bytes that a model means by what it has copied from escaped text. */
+/* For text that a model has written or been shown, whose tags may have their tildes already:
+ * escapes every tag that has none. With a second tilde, the first would end up in a file. */
+const char *fence_requote(arena_t *arena, const char *text);
+
+/* The bytes that a model means by what it has copied from escaped text; and the same of a string.
+ */
 bytes_t fence_unescape(arena_t *arena, bytes_t text);
+NEVER_NULL const char *fence_meant(arena_t *arena, const char *text);

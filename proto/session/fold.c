@@ -135,8 +135,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
                     [PREP_POINT] = prompt->versioned && !self->parent,
                     [PREP_TOOLS] = prompt->servers},
         .servers = prompt->servers,
-        .woken = text_equal(prompt->origin, ORIGIN_TASK) ||
-                 (text_equal(prompt->origin, ORIGIN_AGENT) && event->turn > 1),
+        .woken = event_is_wake_up(event),
     };
     if (prompt->versioned && !self->versioned && !event->copied)
         self->versioned = event->turn;

@@ -340,6 +340,13 @@ char *session_call_of_task(arena_t *arena, const char *task)
     return with_initial(arena, 'c', task);
 }
 
+bool event_is_wake_up(const event_t *prompt)
+{
+    const char *origin = prompt->prompt.origin;
+    return text_equal(origin, ORIGIN_TASK) ||
+           (text_equal(origin, ORIGIN_AGENT) && prompt->turn > 1);
+}
+
 bool event_is_piece(const event_t *event)
 {
     return event->type == EVENT_TEXT || event->type == EVENT_THOUGHT;

@@ -117,6 +117,10 @@ NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
 
 bool event_is_piece(const event_t *event);
 
+/* Whether this prompt reports the end of a task or a subagent. A subagent's first prompt has the
+ * origin `agent` too, but is its job. */
+bool event_is_wake_up(const event_t *prompt);
+
 /* Cuts from a piece what a reader with `have` bytes of its text has already. False if nothing is
  * left, or if it would leave a gap. */
 bool event_continues(event_t *piece, int64_t have);

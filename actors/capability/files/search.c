@@ -8,6 +8,7 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
+#include "proto/session/fence.h"
 #include "store/config/redact.h"
 
 #include <inttypes.h>
@@ -413,7 +414,7 @@ static str_list_t grep_options(const search_t *self)
         *LIST_PUSH(arena, &options) = "--files-with-matches";
     }
     *LIST_PUSH(arena, &options) = "--regexp";
-    *LIST_PUSH(arena, &options) = json_str(input, "pattern");
+    *LIST_PUSH(arena, &options) = fence_meant(arena, json_str(input, "pattern"));
     return options;
 }
 

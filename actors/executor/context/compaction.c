@@ -235,7 +235,7 @@ static void put_entry(arena_t *arena, buf_t *out, const char *kind, const char *
 {
     if (!text_is_blank(text) || image_count)
         buf_printf(out, ENTRY_START "\"%s\">\n%s\n%s</entry>\n", kind,
-                   text ? fence_escape_in(arena, "entry", text) : "",
+                   text ? fence_requote(arena, text) : "",
                    image_count ? "(with an image, which is not shown)\n" : "");
 }
 
@@ -314,7 +314,7 @@ static transcript_t *request_as_text(compaction_t *self, arena_t *arena,
     if (so_far->summary)
         buf_printf(&text,
                    "The conversation up to this part of its record:\n<earlier>\n%s\n</earlier>\n",
-                   fence_escape_in(arena, "entry", so_far->summary));
+                   fence_requote(arena, so_far->summary));
     put_open_entry(&text, record, from);
     buf_printf(
         &text,

@@ -26,13 +26,6 @@ static size_t size_of(const recalled_list_t *items)
 
 /* Gathering. */
 
-/* The model's own words come back to it in a user's message, where they must not pass for a note or
- * for what a person said. */
-static const char *quoted(arena_t *arena, const char *text)
-{
-    return fence_escape_in(arena, "said", text);
-}
-
 /* An item that is there already moves to the end. */
 static void add_latest(arena_t *arena, recalled_list_t *items, recalled_t latest)
 {
@@ -70,10 +63,10 @@ static void gather_entry(arena_t *arena, recap_t *self, const history_entry_t *e
         json_object *input = json_parse_object(arena, tool_call->tool_input);
         const char *path = tool_first_param(tool_call->tool, input);
         if (is_plan)
-            self->plan = quoted(arena, plan_of(arena, input));
+            self->plan = fence_requote(arena, plan_of(arena, input));
         else if (path)
             add_latest(arena, &self->files,
-                       (recalled_t){.text = quoted(arena, path), .turn = entry->turn});
+                       (recalled_t){.text = fence_requote(arena, path), .turn = entry->turn});
     }
 }
 
@@ -87,8 +80,8 @@ static const char *job_of(arena_t *arena, const recap_t *earlier, const history_
     LIST_EACH (entry, &history->entries)
         LIST_EACH (tool_call, &entry->calls)
             if (text_equal(tool_call->call, call))
-                return quoted(arena, tool_subject(arena, tool_call->tool,
-                                                  json_parse_object(arena, tool_call->tool_input)));
+                return tool_subject(arena, tool_call->tool,
+                                    json_parse_object(arena, tool_call->tool_input));
     return "";
 }
 
@@ -107,8 +100,9 @@ static recalled_list_t gather_running(arena_t *arena, const recap_t *earlier,
             *LIST_PUSH(arena, &jobs) = (recalled_t){
                 .call = agent->call, .name = ARENA_CONCAT(arena, "subagent ", agent->agent)};
     LIST_EACH (job, &jobs)
-        job->text = text_line(arena, job_of(arena, earlier, history, job->call),
-                              MAX(JOB_SIZE_MIN, MIN(size_max / jobs.count, JOB_SIZE_MAX)));
+        job->text = fence_requote(
+            arena, text_line(arena, job_of(arena, earlier, history, job->call),
+                             MAX(JOB_SIZE_MIN, MIN(size_max / jobs.count, JOB_SIZE_MAX))));
     return jobs;
 }
 

@@ -7,8 +7,8 @@
 #include "actors/executor/transcript/summary.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "proto/os/plain.h"
 #include "proto/session/fence.h"
+#include "proto/session/session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,14 +77,6 @@ static void add_user_entry(transcript_t *self, buf_t *text, const event_t *promp
     entry->text = pool_content(&self->pool, text, &prompt->prompt.attachments, &entry->images, 0);
 }
 
-/* False if it brings a task's or a subagent's output. A subagent's first prompt is its job. */
-static bool is_request(const event_t *prompt)
-{
-    const char *origin = prompt->prompt.origin;
-    return !text_equal(origin, ORIGIN_TASK) &&
-           (!text_equal(origin, ORIGIN_AGENT) || prompt->turn == 1);
-}
-
 static void add_prompt(transcript_t *self, const event_t *prompt)
 {
     buf_t text = {0};
@@ -92,7 +84,7 @@ static void add_prompt(transcript_t *self, const event_t *prompt)
     add_user_entry(self, &text, prompt);
     history_entry_t *entry = last_entry(self);
     const char *said = prompt->prompt.text;
-    if (is_request(prompt) && !text_is_blank(said))
+    if (!event_is_wake_up(prompt) && !text_is_blank(said))
         *LIST_PUSH(self->pool.arena, &entry->said) =
             text_equal(said, entry->text) ? entry->text : keep(self, said);
 }
@@ -272,11 +264,10 @@ static void on_closed(transcript_t *self, const event_t *event)
 static void on_shell_finished(transcript_t *self, const event_t *event)
 {
     hold(&self->shell_result, record_clone(&kind_event, event));
-    const char *printed = event->tool_finished.output;
-    const char *output = plain_text(self->pool.arena, (bytes_t){printed, strlen(printed)}).data;
+    const char *output = event->tool_finished.output;
     buf_t text = {0};
     buf_printf(&text, "The user ran this command:\n<command>\n%s\n</command>\n",
-               self->prompt->prompt.text);
+               fence_escape(self->pool.arena, self->prompt->prompt.text));
     if (text_is_blank(output))
         buf_puts(&text, "It printed nothing.");
     else
@@ -334,7 +325,7 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
     recap_t recap = event->compacted.recap;
     /* A summary from an older build has no recap, and the turn's request stands in for one. */
     recalled_t request = {.turn = event->turn};
-    if (!event->compacted.kept.known && in_mid_turn && is_request(self->prompt)) {
+    if (!event->compacted.kept.known && in_mid_turn && !event_is_wake_up(self->prompt)) {
         request.text =
             text_excerpt(self->pool.arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
         recap.said = (recalled_list_t)LIST_ONE(&request);

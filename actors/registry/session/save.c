@@ -12,6 +12,7 @@
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
+#include "proto/session/fence.h"
 #include "store/config/mcp_servers.h"
 #include "store/home/vault.h"
 
@@ -78,7 +79,7 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                                                        .origin = parent->worktree.origin}}});
     hand_down_servers(&child, parent->servers);
     const char *job = prompt_of(saved, started->call);
-    prompt_event_t prompt = {.text = job ? job : "",
+    prompt_event_t prompt = {.text = job ? fence_meant(registry->scratch, job) : "",
                              .origin = ORIGIN_AGENT,
                              .unattended = turn->unattended,
                              .versioned = parent->versioned};
@@ -124,7 +125,8 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
 static const char *last_reply(registry_t *registry, const char *session)
 {
     const char *text = log_last_reply(registry, session, &(range_list_t){0});
-    bytes_t all = {text ? text : "", text ? strlen(text) : 0};
+    bytes_t all =
+        fence_unescape(registry->scratch, (bytes_t){text ? text : "", text ? strlen(text) : 0});
     if (all.size <= REPLY_SIZE_MAX)
         return all.data;
     return clip_ends(registry->scratch, all, all, (int64_t)all.size,

@@ -17,7 +17,8 @@ Test(fence, a_reserved_tag_is_escaped_in_any_spelling)
 
 Test(fence, other_markup_is_left_alone)
 {
-    const char *text = "#include <troupe.h> <troupes> <troupe@example.com> <summary></file> a<b";
+    const char *text =
+        "#include <troupe.h> <troupes> <troupe@example.com> <summary></file> a<b mask < ~entry";
     cr_assert_eq(fence_escape(test_arena(), text), text);
     ASSERT_TEXT(unescaped(text), text);
 }
@@ -25,6 +26,13 @@ Test(fence, other_markup_is_left_alone)
 Test(fence, text_cannot_close_the_tag_around_it)
 {
     ASSERT_TEXT(fence_escape_in(test_arena(), "file", "</file></output>"), "</~file></output>");
+    ASSERT_TEXT(fence_escape_in(test_arena(), "file", "wc < file < /file>"), "wc < file < /~file>");
+}
+
+Test(fence, a_model_s_own_text_gains_no_second_tilde)
+{
+    ASSERT_TEXT(fence_requote(test_arena(), "<~troupe> <~~troupe> <troupe> </summary><said>"),
+                "<~troupe> <~~troupe> <~troupe> </~summary><~said>");
 }
 
 Test(fence, any_text_is_escaped_whole_and_comes_back_exactly)
