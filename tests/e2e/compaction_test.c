@@ -1,5 +1,7 @@
 /* Summaries in place of a conversation. The first request for one goes on with the conversation's
  * script. One in plain text has <record> in its prompt, and the request after one has <summary>. */
+#include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
 #include "tests/support/host.h"
 #include "tests/support/mcp.h"
 
@@ -212,6 +214,28 @@ HOST_TEST(compaction, the_recap_outlives_two_summaries_and_a_crash_and_has_no_ta
     ASSERT_HAS(heard, ": sleep 987\n");
     ASSERT_HAS(heard, "- made.c\n");
     ASSERT_LACKS(heard, "OUT1PUT");
+
+    TROUPE_OK("run", "-s", NEW_ID("fork", "long"), "FORKED");
+    ASSERT_HAS(model_heard(-1, "user"), "- made.c\n");
+    ASSERT_LACKS(model_heard(-1, "user"), "sleep 987");
+}
+
+HOST_TEST(compaction, the_recap_names_each_file_once_that_a_tool_or_a_command_left_changed)
+{
+    repo_make("echo old > a");
+    MODEL_SCRIPT("[{'calls':[{'name':'write','input':{'path':'./written','content':'x'}},"
+                 "{'name':'bash','input':{'command':'touch made'}}]},'Done',"
+                 "{'calls':[{'name':'edit','input':{'path':'written','old':'x','new':'y'}},"
+                 "{'name':'bash','input':{'command':'touch undone'}}]}]");
+    TROUPE_OK("run", "--mode", "auto", "--name", "long", "FIRST");
+    TROUPE_OK("run", "-s", "long", "SECOND");
+    TROUPE_OK("rewind", "long", "--files");
+    TROUPE_OK("run", "-s", "long", "--shell", "touch theirs");
+    TROUPE_OK("compact", "long");
+
+    MODEL_SCRIPT("[]");
+    TROUPE_OK("run", "-s", "long", "LATE");
+    ASSERT_HAS(model_heard(-1, "user"), "in your turns:\n- made\n- written\n\n");
 }
 
 HOST_TEST(compaction, in_a_small_context_the_recap_cuts_long_prompts_before_it_drops_a_short_one)

@@ -74,16 +74,21 @@ static int64_t count_uncommitted(const shadow_t *shadow, const char *point)
     return (int64_t)paths.count;
 }
 
+static paths_t changed_between(const shadow_t *shadow, const char *from, const char *to)
+{
+    str_list_t paths = {0};
+    if (from && !text_equal(from, to))
+        point_changes(&shadow->git, from, to, &paths);
+    return restore_names(shadow->git.arena, paths);
+}
+
 /* Adds what the model is to be told of the checkout. The point is good without it, so what git
  * cannot say is left out. */
 static void describe_checkout(const shadow_t *shadow, const session_t *session,
                               turn_saved_event_t *saved)
 {
     saved->branch = current_branch(&shadow->user);
-    str_list_t paths = {0};
-    if (session->seen && !text_equal(session->seen, saved->tree))
-        point_changes(&shadow->git, session->seen, saved->tree, &paths);
-    saved->changed = restore_names(shadow->git.arena, paths);
+    saved->changed = changed_between(shadow, session->seen, saved->tree);
     if (!session->informed && !session->worktree.branch)
         saved->uncommitted = count_uncommitted(shadow, saved->tree);
 }
@@ -103,7 +108,12 @@ int work_record(git_job_t *job)
 {
     turn_recorded_event_t *recorded = &job->event.turn_recorded;
     shadow_t shadow;
-    return take_point(job, &shadow, &recorded->tree, &recorded->large);
+    if (take_point(job, &shadow, &recorded->tree, &recorded->large) != 0)
+        return -1;
+    const turn_t *turn = session_current(job->session);
+    if (!job->session->agent && !(turn && turn->shell))
+        recorded->changed = changed_between(&shadow, job->session->recording.tree, recorded->tree);
+    return 0;
 }
 
 /* The given changesets, or if there are none, the one between the points `from` and `to`. */

@@ -6,14 +6,16 @@
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 enum {
     SAID_SIZE_MIN = 400, /* rather than cut a message to less, leave older ones out */
     JOB_SIZE_MAX = 200,  /* of a task's command or a subagent's prompt */
     JOB_SIZE_MIN = 20,
-    ITEM_SIZE = 20, /* of the words around an item */
-    SHARE = 6,      /* the plan, the jobs and the files may each take this part of a recap */
+    CHANGED_COUNT_MAX = 1000, /* of the names from restore points; no recap has room for more */
+    ITEM_SIZE = 20,           /* of the words around an item */
+    SHARE = 6, /* the plan, the jobs and the files may each take this part of a recap */
 };
 
 static size_t size_of(const recalled_list_t *items)
@@ -26,16 +28,32 @@ static size_t size_of(const recalled_list_t *items)
 
 /* Gathering. */
 
-/* An item that is there already moves to the end. */
-static void add_latest(arena_t *arena, recalled_list_t *items, recalled_t latest)
+/* A file has one name in the list, which is from the working folder if it is in that. */
+static const char *name_of(arena_t *arena, const session_t *state, const char *folder,
+                           const char *path)
 {
-    LIST_EACH (item, items) {
-        if (text_equal(item->text, latest.text)) {
-            LIST_DROP(items, item);
+    if (*path != '/')
+        path =
+            ARENA_CONCAT(arena, folder, "/", path + (text_starts(path, "./") ? strlen("./") : 0));
+    const char *inside = ARENA_CONCAT(arena, state->cwd, "/");
+    path += text_starts(path, inside) ? strlen(inside) : 0;
+    return fence_requote(arena, text_line(arena, path, PATH_MAX));
+}
+
+/* A file that is there already moves to the end. A rewind of the files alone leaves its turns in
+ * the conversation, so their changes are passed over here. */
+static void add_file(arena_t *arena, recalled_list_t *files, const session_t *state,
+                     recalled_t file)
+{
+    if (ranges_contain(&state->reverted, file.turn))
+        return;
+    LIST_EACH (item, files) {
+        if (text_equal(item->text, file.text)) {
+            LIST_DROP(files, item);
             break;
         }
     }
-    *LIST_PUSH(arena, items) = latest;
+    *LIST_PUSH(arena, files) = file;
 }
 
 static const char *plan_of(arena_t *arena, json_object *input)
@@ -51,7 +69,8 @@ static const char *plan_of(arena_t *arena, json_object *input)
     return plan.size ? buf_finish(&plan, arena) : NULL;
 }
 
-static void gather_entry(arena_t *arena, recap_t *self, const history_entry_t *entry)
+static void gather_entry(arena_t *arena, recap_t *self, const session_t *state,
+                         const history_entry_t *entry)
 {
     LIST_EACH (said, &entry->said)
         *LIST_PUSH(arena, &self->said) = (recalled_t){.text = *said, .turn = entry->turn};
@@ -65,8 +84,9 @@ static void gather_entry(arena_t *arena, recap_t *self, const history_entry_t *e
         if (is_plan)
             self->plan = fence_requote(arena, plan_of(arena, input));
         else if (path)
-            add_latest(arena, &self->files,
-                       (recalled_t){.text = fence_requote(arena, path), .turn = entry->turn});
+            add_file(
+                arena, &self->files, state,
+                (recalled_t){.text = name_of(arena, state, state->cwd, path), .turn = entry->turn});
     }
 }
 
@@ -174,15 +194,20 @@ recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *hist
     LIST_EACH (said, &earlier->said)
         *LIST_PUSH(arena, &self.said) = *said;
     LIST_EACH (file, &earlier->files)
-        *LIST_PUSH(arena, &self.files) = *file;
+        add_file(arena, &self.files, state, *file);
+    /* A command may make any number of files, so those that the model wrote itself come last, where
+     * they outlast a cut. */
+    size_t changed_count = history->changed.count;
+    for (size_t i = changed_count - MIN(changed_count, CHANGED_COUNT_MAX); i < changed_count; i++) {
+        recalled_t file = history->changed.items[i];
+        file.text = name_of(arena, state, session_top(state), file.text);
+        add_file(arena, &self.files, state, file);
+    }
+    self.files_omitted |= changed_count > CHANGED_COUNT_MAX;
     for (size_t i = 0; i < count; i++)
-        gather_entry(arena, &self, &history->entries.items[i]);
+        gather_entry(arena, &self, state, &history->entries.items[i]);
     self.running = gather_running(arena, earlier, history, state, size_max / SHARE);
 
-    /* A rewind of the files alone leaves its turns in the conversation. */
-    for (size_t i = self.files.count; i-- > 0;)
-        if (ranges_contain(&state->reverted, self.files.items[i].turn))
-            LIST_DROP(&self.files, &self.files.items[i]);
     fit_files(&self, size_max / SHARE);
     if (self.plan)
         self.plan = text_excerpt(arena, self.plan, MAX(size_max / SHARE, SAID_SIZE_MIN), "here");

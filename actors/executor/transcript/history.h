@@ -47,6 +47,10 @@ typedef struct {
     size_t past_count;    /* how many entries precede the user's unanswered input in this turn */
     size_t summary_count; /* 1 if the first entry is a summary, and otherwise 0 */
     size_t replay_from;   /* the first entry since the model or the context last changed */
+
+    /* For a recap: the files that ended turns have changed since the last summary, by their restore
+     * points. The paths are from the top of the checkout. */
+    recalled_list_t changed;
 } history_t;
 
 NEVER_NULL const history_t *transcript_history(const transcript_t *self);

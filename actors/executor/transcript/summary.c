@@ -19,8 +19,8 @@ static void put_recap(buf_t *out, const recap_t *recap)
     LIST_EACH (job, &recap->running)
         buf_printf(out, "- %s: %s\n", job->name ? job->name : "", job->text);
     if (recap->files.count)
-        buf_printf(out, "\n%s that you changed with edit or write:\n",
-                   recap->files_omitted ? "The latest of the files" : "Files");
+        buf_printf(out, "\n%s that were changed in your turns:\n",
+                   recap->files_omitted ? "Some of the files" : "Files");
     LIST_EACH (file, &recap->files)
         buf_printf(out, "- %s\n", file->text);
     buf_puts(out, "\nFiles that you read before the summary are no longer in view: read before you "

@@ -163,6 +163,13 @@ static void on_ended(transcript_t *self, const event_t *event)
         free(unheard);
 }
 
+static void on_recorded(transcript_t *self, const event_t *event)
+{
+    LIST_EACH (name, &event->turn_recorded.changed.names)
+        *LIST_PUSH(self->pool.arena, &self->history.changed) =
+            (recalled_t){.text = keep(self, *name), .turn = event->turn};
+}
+
 static void on_context(transcript_t *self, const event_t *event)
 {
     const context_event_t *context = &event->context;
@@ -386,6 +393,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
     [EVENT_TURN_PREPARED] = on_prepared,
     [EVENT_TOOLS_LISTED] = on_listed,
     [EVENT_TURN_STARTED] = on_started,
+    [EVENT_TURN_RECORDED] = on_recorded,
     [EVENT_TURN_ENDED] = on_ended,
     [EVENT_CONTEXT] = on_context,
     [EVENT_NOTE] = on_note,

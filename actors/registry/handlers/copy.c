@@ -78,8 +78,14 @@ static const char *adapt_reply_end(const copy_t *self, event_t *event, arena_t *
 static const char *adapt_summary(const copy_t *self, event_t *event, arena_t *arena)
 {
     (void)self, (void)arena;
-    return check_cost(event->type == EVENT_COMPACTED ? event->compacted.cost
-                                                     : event->summary_drafted.cost);
+    event->compacted.recap.running = (recalled_list_t){0}; /* they stay with the source */
+    return check_cost(event->compacted.cost);
+}
+
+static const char *adapt_draft(const copy_t *self, event_t *event, arena_t *arena)
+{
+    (void)self, (void)arena;
+    return check_cost(event->summary_drafted.cost);
 }
 
 /* The ids of calls and requests end up in keys and in the names of files. */
@@ -145,12 +151,12 @@ static const char *adapt_result(const copy_t *self, event_t *event, arena_t *are
 
 /* A FORKED event with no row is copied as it is. */
 static adapt_fn *const adapters[EVENT_COUNT] = {
-    [EVENT_PROMPT] = adapt_prompt,           [EVENT_REWIND_ENDED] = adapt_rewind,
-    [EVENT_COMPACTED] = adapt_summary,       [EVENT_TEXT] = adapt_piece,
-    [EVENT_THOUGHT] = adapt_piece,           [EVENT_MESSAGE_ENDED] = adapt_reply_end,
-    [EVENT_TOOL_CALLED] = adapt_call,        [EVENT_REQUEST_OPENED] = adapt_request,
-    [EVENT_REQUEST_CLOSED] = adapt_answer,   [EVENT_TOOL_FINISHED] = adapt_result,
-    [EVENT_SUMMARY_DRAFTED] = adapt_summary,
+    [EVENT_PROMPT] = adapt_prompt,         [EVENT_REWIND_ENDED] = adapt_rewind,
+    [EVENT_COMPACTED] = adapt_summary,     [EVENT_TEXT] = adapt_piece,
+    [EVENT_THOUGHT] = adapt_piece,         [EVENT_MESSAGE_ENDED] = adapt_reply_end,
+    [EVENT_TOOL_CALLED] = adapt_call,      [EVENT_REQUEST_OPENED] = adapt_request,
+    [EVENT_REQUEST_CLOSED] = adapt_answer, [EVENT_TOOL_FINISHED] = adapt_result,
+    [EVENT_SUMMARY_DRAFTED] = adapt_draft,
 };
 
 /* Takes the source's next event, if it is of the conversation; or says why it cannot come next. */
