@@ -83,6 +83,14 @@ reasons_t dialect_reasons(const char *name)
     return gpt || is_o || text_starts(name, "codex") ? REASONS_ALWAYS : REASONS_MAYBE;
 }
 
+/* Gemini wants a signature on its calls, and Claude a thinking block while it thinks on a budget.
+ */
+static bool needs_reasoning(const char *name)
+{
+    long claude = dialect_version(name, "claude");
+    return strstr(name, "gemini") || (claude >= 37 && claude < 46);
+}
+
 /* "xhigh" came with GPT-5.2, and "max" with GPT-5.6. The pro models take no low effort, and that of
  * GPT-5 only a high one. */
 const char *dialect_effort(const model_request_t *request)
@@ -155,7 +163,8 @@ int dialect_write(arena_t *arena, model_request_t *request, const history_t *his
     request->name = slash ? slash + 1 : settings->model;
     add_known_quirks(request);
 
-    const recipient_t recipient = {settings, &dialect->limits, &request->quirks};
+    const recipient_t recipient = {settings, &dialect->limits, &request->quirks,
+                                   needs_reasoning(request->name)};
     str_list_t notices = {0};
     if (history_prepare(arena, history, &recipient, &request->history, &notices, err) != 0)
         return -1;

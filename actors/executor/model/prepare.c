@@ -14,6 +14,7 @@
 #define NO_TEXT "(empty message)"
 #define NO_OUTPUT "(no output)"
 #define BRIDGE "Noted."
+#define GO_ON "<troupe>Go on from these results.</troupe>"
 
 enum { SHORT_ID_SIZE = 9 };
 
@@ -236,6 +237,22 @@ static void add_reply(preparer_t *self, history_entry_t reply)
     }
 }
 
+/* Providers check the reasoning of the replies since the last prompt. So if the last reply that
+ * goes without its reasoning has calls, a prompt must follow their results. Gives that reply, or
+ * NULL. */
+static const history_entry_t *broken_off(const history_t *history, const recipient_t *recipient)
+{
+    for (size_t i = history->entries.count; i-- > 0;) {
+        const history_entry_t *entry = &history->entries.items[i];
+        bool is_own = text_equal(entry->model, recipient->settings->model);
+        if (!entry->is_reply || (is_own && i >= history->replay_from))
+            continue;
+        bool is_missed = is_own ? entry->replay.api != api_none : recipient->needs_reasoning;
+        return is_missed && entry->calls.count ? entry : NULL;
+    }
+    return NULL;
+}
+
 /* The built-in tools come first, so it is MCP tools that are left out. */
 static void limit_tools(preparer_t *self, bool begins_turn)
 {
@@ -265,12 +282,15 @@ int history_prepare(arena_t *arena, const history_t *self, const recipient_t *re
     while (answered_count && !self->entries.items[answered_count - 1].is_reply)
         answered_count--;
     limit_tools(&preparer, answered_count < self->entries.count);
+    const history_entry_t *broken = broken_off(self, recipient);
 
     for (size_t i = 0; i < self->entries.count; i++) {
         history_entry_t entry = self->entries.items[i];
         preparer.is_new = i + 1 >= answered_count;
         if (entry.is_reply) {
             add_reply(&preparer, prepare_reply(&preparer, &entry, i >= self->replay_from));
+            if (broken == &self->entries.items[i])
+                add_prompt(&preparer, GO_ON, (attachment_list_t){0});
             continue;
         }
         const char *text = text_is_blank(entry.text) ? NULL : entry.text;

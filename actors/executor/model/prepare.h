@@ -24,12 +24,14 @@ typedef struct {
     const settings_t *settings;
     const api_limits_t *limits;
     const quirks_t *quirks;
+    bool needs_reasoning; /* with any call that it is to go on from, even another model's */
 } recipient_t;
 
 /* Fills `out`, which borrows from `self`. In it:
  *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
  *  - every use has a legal name, an output, and a legal id that no other has;
  *  - every reply has parts that say something, and no reasoning but this model's own;
+ *  - a model that needs its reasoning to go on from a call gets that, or else a new prompt;
  *  - every image is within the API's limits, and in a place where the API takes it;
  *  - the last word is not the model's.
  * An entry comes out the same whatever is appended, until the model, its quirks or the context

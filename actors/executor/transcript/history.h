@@ -46,7 +46,7 @@ typedef struct {
     LIST_OF(history_entry_t) entries;
     size_t past_count;    /* how many entries precede the user's unanswered input in this turn */
     size_t summary_count; /* 1 if the first entry is a summary, and otherwise 0 */
-    size_t replay_from;   /* the first entry since the model or the context last changed */
+    size_t replay_from;   /* the first entry since a summary, or a change of model or context */
 
     /* For a recap: the files that ended turns have changed since the last summary, by their restore
      * points. The paths are from the top of the checkout. */

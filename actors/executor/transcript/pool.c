@@ -87,7 +87,11 @@ static const char *copy_again(pool_t *self, const char *text, attachment_list_t 
 
 history_entry_t pool_entry(pool_t *self, const history_entry_t *old, size_t room)
 {
-    history_entry_t entry = {.is_reply = old->is_reply, .images = old->images, .turn = old->turn};
+    history_entry_t entry = {.is_reply = old->is_reply,
+                             .images = old->images,
+                             .model = pool_text(self, old->model),
+                             .replay.api = old->replay.api,
+                             .turn = old->turn};
     entry.text = copy_again(self, old->text, &entry.images, room);
     LIST_EACH (said, &old->said)
         *LIST_PUSH(self->arena, &entry.said) = pool_text(self, *said);

@@ -379,6 +379,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
         *add_entry(self, 0) = pool_entry(&self->pool, &old.history.entries.items[i],
                                          i < past_count ? (size_t)MAX(compacted->room, 0) : 0);
     self->history.past_count = 1 + past_count - first;
+    self->history.replay_from = self->history.entries.count;
     self->turn_start = old.turn_start < first ? 0 : 1 + old.turn_start - first;
     arena_destroy(&old.pool.arena);
 }

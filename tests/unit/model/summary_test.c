@@ -50,3 +50,34 @@ Test(summary, every_api_takes_a_kept_reply_whose_call_and_result_were_cut)
         cr_assert_lt(strlen(request), strlen(text));
     }
 }
+
+static const char *roles(void)
+{
+    return pluck(dig(talk_request(), "messages"), NULL, "role");
+}
+
+Test(summary, a_prompt_follows_kept_calls_that_have_lost_their_reasoning_and_stays_there)
+{
+    talk_begin(API_ANTHROPIC);
+    ANSWER("{'thinking':'Hm','bash':'true'}");
+    talk_finish(RESULT_OK, "ONE");
+    LOG(EVENT_COMPACTED, .compacted = {.summary = "THE GIST", .kept = {true, 1}});
+    ASSERT_TEXT(roles(), "user assistant user user");
+
+    /* The scripted model takes its thinking back only after the same messages. */
+    ANSWER("{'thinking':'Pondering','bash':'true'}");
+    talk_finish(RESULT_OK, "TWO");
+    ASSERT_TEXT(roles(), "user assistant user user assistant user");
+    ASSERT_HAS(wire.body, "Pondering");
+}
+
+Test(summary, a_prompt_follows_another_model_s_calls_only_for_one_that_needs_it)
+{
+    talk_begin(API_CHAT);
+    ANSWER("{'bash':'true'}");
+    talk_finish(RESULT_OK, "ONE");
+    talk.settings.model = "test/other";
+    ASSERT_TEXT(roles(), "system user assistant tool");
+    talk.settings.model = "test/gemini-3-pro";
+    ASSERT_TEXT(roles(), "system user assistant tool user");
+}
