@@ -289,6 +289,20 @@ HOST_TEST(compaction, a_subagent_s_reply_is_cut_to_its_share_of_a_small_context)
     cr_assert_lt(strlen(model_heard(-1, "tool")), 8000);
 }
 
+HOST_TEST(compaction, a_wake_up_that_is_too_long_for_the_context_is_cut_and_stays_fenced)
+{
+    HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':8000}}}");
+    MODEL_SCRIPT(
+        "{'<record>':['THE GIST'],'<summary>':[],"
+        "'THE PART':[{'chunks':['0123456789'],'repeat':3000}],"
+        "'':[{'calls':[{'name':'agent','input':{'prompt':'THE PART','background':true}}]}]}");
+    TROUPE_OK("run", "--name", "long", "work");
+    TROUPE_OK("wait", "--tasks", "long");
+    ASSERT_HAS(model_heard(-1, "user"), "|<task_result id=");
+    ASSERT_HAS(model_heard(-1, "user"), "bytes are left out to fit the context");
+    ASSERT_HAS(model_heard(-1, "user"), "789\n</task_result>");
+}
+
 HOST_TEST(compaction,
           F40_a_context_too_small_to_work_in_fails_with_no_request_and_names_the_way_out)
 {

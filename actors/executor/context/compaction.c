@@ -145,7 +145,7 @@ static void divide_room(compaction_t *self, const transcript_t *transcript, cons
             room_entries_size(transcript, 0, transcript_history(transcript)->entries.count);
         room = MIN(room, MAX(refused, ROOM_OVERFLOWED_MIN));
     }
-    const char *prompt = transcript_prompt(transcript);
+    const char *prompt = session_current(state)->woken ? NULL : transcript_prompt(transcript);
     self->prompt_room = prompt ? strnlen(prompt, room / 2) : 0;
     self->room = room - self->prompt_room;
     if (transcript_summarising(transcript)->summary_count)

@@ -142,6 +142,9 @@ static void on_started(transcript_t *self, const event_t *event)
     self->history.past_count = self->turn_start = self->history.entries.count;
     if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact)
         add_prompt(self, self->prompt);
+    /* A wake-up is a result like any other, which a summary may cut. */
+    if (self->prompt && event_is_wake_up(self->prompt))
+        self->history.past_count = self->history.entries.count;
 }
 
 static void on_steered(transcript_t *self, const event_t *event)
