@@ -238,6 +238,16 @@ HOST_TEST(compaction, the_recap_names_each_file_once_that_a_tool_or_a_command_le
     ASSERT_HAS(model_heard(-1, "user"), "in your turns:\n- made\n- written\n\n");
 }
 
+HOST_TEST(compaction, the_recap_has_the_name_of_an_attachment_and_not_its_text)
+{
+    test_write("spec.md", "THE SPEC");
+    TROUPE_OK("run", "--name", "long", "-f", "spec.md", "Build this");
+    TROUPE_OK("compact", "long");
+    TROUPE_OK("run", "-s", "long", "LATE");
+    ASSERT_HAS(model_heard(-1, "user"), "<said>\nBuild this\n[Attached: spec.md]\n</said>");
+    ASSERT_LACKS(model_heard(-1, "user"), "THE SPEC");
+}
+
 HOST_TEST(compaction, in_a_small_context_the_recap_cuts_long_prompts_before_it_drops_a_short_one)
 {
     const char *pasted = arena_printf(test_arena(), "START%9000dEND", 0);

@@ -15,7 +15,8 @@
 #include <sys/param.h>
 
 enum {
-    REQUEST_SIZE_MAX = 300, /* of a question or a declined call, quoted before a person's words */
+    REQUEST_SIZE_MAX =
+        300, /* of a question, a declined call or a file's name, beside a person's words */
     OLD_PROMPT_SIZE_MAX = 4 * KIB,
 };
 
@@ -77,16 +78,32 @@ static void add_user_entry(transcript_t *self, buf_t *text, const event_t *promp
     entry->text = pool_content(&self->pool, text, &prompt->prompt.attachments, &entry->images, 0);
 }
 
-static void add_prompt(transcript_t *self, const event_t *prompt)
+/* A prompt's words for a recap. Of its attachments only the names stay, by which to read them
+ * again. */
+static const char *words_of(transcript_t *self, const prompt_event_t *prompt)
 {
+    buf_t words = {0};
+    buf_puts(&words, prompt->text);
+    LIST_EACH (one, &prompt->attachments)
+        if (one->name)
+            buf_printf(&words, "\n[Attached: %s]",
+                       fence_requote(self->pool.arena,
+                                     text_line(self->pool.arena, one->name, REQUEST_SIZE_MAX)));
+    const char *kept = keep(self, buf_text(&words));
+    buf_free(&words);
+    return kept;
+}
+
+static void add_prompt(transcript_t *self, const event_t *event)
+{
+    const prompt_event_t *prompt = &event->prompt;
     buf_t text = {0};
-    buf_puts(&text, prompt->prompt.text);
-    add_user_entry(self, &text, prompt);
+    buf_puts(&text, prompt->text);
+    add_user_entry(self, &text, event);
     history_entry_t *entry = last_entry(self);
-    const char *said = prompt->prompt.text;
-    if (!event_is_wake_up(prompt) && !text_is_blank(said))
-        *LIST_PUSH(self->pool.arena, &entry->said) =
-            text_equal(said, entry->text) ? entry->text : keep(self, said);
+    const char *said = prompt->attachments.count ? words_of(self, prompt) : entry->text;
+    if (!event_is_wake_up(event) && !text_is_blank(said))
+        *LIST_PUSH(self->pool.arena, &entry->said) = said;
 }
 
 /* The caller owns the result, which is NULL if that turn's prompt is not queued. */
