@@ -102,7 +102,7 @@ HOST_TEST(notes, each_kind_of_rewind_names_the_files_that_differ_from_the_conver
     TROUPE_OK("rewind", "s", "--files", "--turn", "2");
     TROUPE_OK("compact", "s");
     host_crash_all();
-    ASSERT_HAS(next_note("s"), "are gone. Read these again before you rely on them: mine<");
+    ASSERT_HAS(next_note("s"), "says of them. Read these again before you rely on them: mine<");
     TROUPE_OK("rewind", "s", "--undo");
     ASSERT_HAS(next_note("s"), "undid a rewind. Read these again before you rely on them: mine<");
 }
