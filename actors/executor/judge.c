@@ -45,7 +45,7 @@ static const flaw_t malformed = {
 static const flaw_t written_call = {
     "had a tool call written as text",
     "Your reply had a tool call written as text, so nothing was run. Make it again as a real tool "
-    "call. If you only meant to show it, put it in a code block.",
+    "call. If you only meant to show it, say so and put it in a code block.",
     "check that the server is set up for this model's tool calls, or choose another model"};
 
 static void add(const conversation_t *self, event_list_t *events, event_t event)

@@ -7,7 +7,8 @@ static void run(arena_t *arena, bytes_t input)
 {
     const char *text = text_repaired(arena, input.data, input.size);
     (void)written_call_is_in(text);
-    const char *code = ARENA_CONCAT(arena, "```\n", text_replace(arena, text, "`", "'"), "\n```");
+    const char *code =
+        ARENA_CONCAT(arena, "See:\n```\n", text_replace(arena, text, "`", "'"), "\n```");
     PROMISE(!written_call_is_in(code), "%s", code);
     const char *call = ARENA_CONCAT(arena, code, "\n<tool_call>{}</tool_call>");
     PROMISE(written_call_is_in(call), "%s", call);

@@ -62,11 +62,11 @@ static bool ends_in_markup(const char *text)
     return size && strchr(">}]", text[size - 1]);
 }
 
-static bool is_json_call(const char *text)
+static bool is_json_call(bytes_t text)
 {
     arena_t *arena = arena_new();
     json_object *call = NULL;
-    json_parse(arena, text, strlen(text), &call, &(err_t){0});
+    json_parse(arena, text.data, text.size, &call, &(err_t){0});
     if (json_count(call))
         call = json_at(call, 0);
     if (json_is(json_get(call, "function"), json_type_object))
@@ -87,8 +87,24 @@ static bytes_t fence_at(const char *at)
     return (bytes_t){at, size >= FENCE_SIZE_MIN ? size : 0};
 }
 
+/* Whether the text is one code block that holds a call in JSON, as Qwen's older coders write it. */
+static bool is_lone_block_with_call(const char *text)
+{
+    bytes_t fence = fence_at(text + strspn(text, BLANKS));
+    const char *body = fence.size ? strchr(fence.data, '\n') : NULL;
+    const char *end = body ? strrchr(body, '}') : NULL;
+    if (!end)
+        return false;
+    end += 1 + strspn(end + 1, "]" BLANKS);
+    bytes_t closing = fence_at(end);
+    return closing.size && text_is_blank(end + closing.size) &&
+           is_json_call((bytes_t){body, (size_t)(end - body)});
+}
+
 bool written_call_is_in(const char *text)
 {
+    if (is_lone_block_with_call(text))
+        return true;
     bool may_end_in_call = ends_in_markup(text);
     const char *json = NULL;
     bytes_t open = {0};
@@ -108,5 +124,5 @@ bool written_call_is_in(const char *text)
                 json = line;
         }
     }
-    return json && may_end_in_call && is_json_call(json);
+    return json && may_end_in_call && is_json_call((bytes_t){json, strlen(json)});
 }

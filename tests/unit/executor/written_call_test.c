@@ -40,6 +40,15 @@ Test(written_call, the_common_forms_are_calls_and_talk_of_them_is_not)
         cr_expect_not(written_call_is_in(answers[i]), "%s", answers[i]);
 }
 
+Test(written_call, a_code_block_of_json_is_a_call_only_if_it_is_the_whole_reply)
+{
+    cr_expect(written_call_is_in("```json\n" CALL "\n```"));
+    cr_expect(written_call_is_in("\n```\n[" CALL "]\n```\n"));
+    cr_expect_not(written_call_is_in("```json\n" CALL "\n```\nThat is the form."));
+    cr_expect_not(written_call_is_in("```json\n" ARGUMENTS "\n```"));
+    cr_expect_not(written_call_is_in("```json\n" CALL));
+}
+
 Test(written_call, a_call_counts_after_any_code_blocks_and_never_inside_one)
 {
     uint64_t seed = 1;
