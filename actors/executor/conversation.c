@@ -325,12 +325,16 @@ void conversation_advance(conversation_t *self)
 /* The log. */
 
 /* Instructions, tools and context are logged only when they change, so they survive a rewind of the
- * turn that logged them. */
+ * turn that logged them. A lasting note survives a refusal, but not a rewind. */
 static bool is_rewound(const conversation_t *self, const event_t *event)
 {
-    return self->rewound && ranges_contain(self->rewound, event->turn) &&
-           event->type != EVENT_TURN_PREPARED && event->type != EVENT_TOOLS_LISTED &&
-           event->type != EVENT_CONTEXT && !(event->type == EVENT_NOTE && event->note.lasting);
+    if (!self->rewound)
+        return false;
+    range_list_t left_out = *self->rewound;
+    if (event->type == EVENT_NOTE && event->note.lasting)
+        left_out.count -= self->refused_count;
+    return ranges_contain(&left_out, event->turn) && event->type != EVENT_TURN_PREPARED &&
+           event->type != EVENT_TOOLS_LISTED && event->type != EVENT_CONTEXT;
 }
 
 static void follow(conversation_t *self, int64_t after);
@@ -339,15 +343,12 @@ static void follow(conversation_t *self, int64_t after);
  * refused turn is left out as a rewound one is. True if the set has changed. */
 static bool reload_if_rewound(conversation_t *self, const session_t *state)
 {
-    range_list_t *rewound = &(range_list_t){0};
-    LIST_EACH (range, &state->rewound)
-        *LIST_PUSH(self->actor->scratch, rewound) = *range;
-    LIST_EACH (range, &state->refused)
-        *LIST_PUSH(self->actor->scratch, rewound) = *range;
-    if (self->rewound ? record_equal(&kind_range_list, self->rewound, rewound) : !rewound->count)
+    range_list_t rewound = session_left_out(state, self->actor->scratch);
+    if (self->rewound ? record_equal(&kind_range_list, self->rewound, &rewound) : !rewound.count)
         return false;
     free(self->rewound);
-    self->rewound = record_clone(&kind_range_list, rewound);
+    self->rewound = record_clone(&kind_range_list, &rewound);
+    self->refused_count = state->refused.count;
     transcript_destroy(&self->transcript);
     self->transcript = transcript_new();
     notes_destroy(&self->notes);

@@ -44,6 +44,7 @@ typedef struct conversation {
     transcript_t *transcript;
     notes_t *notes;
     range_list_t *rewound; /* the turns left out, rewound or refused; NULL for none */
+    size_t refused_count;  /* how many of those ranges, the last ones, were refused */
     char *damage;          /* the registry's report of a damaged event, or NULL */
     follower_t follower;
     int64_t offered_epoch; /* of the latest offer */

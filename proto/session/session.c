@@ -239,6 +239,16 @@ bool ranges_contain(const range_list_t *ranges, int64_t turn)
     return false;
 }
 
+range_list_t session_left_out(const session_t *self, arena_t *arena)
+{
+    range_list_t left_out = {0};
+    LIST_EACH (range, &self->rewound)
+        *LIST_PUSH(arena, &left_out) = *range;
+    LIST_EACH (range, &self->refused)
+        *LIST_PUSH(arena, &left_out) = *range;
+    return left_out;
+}
+
 bool session_call_is_due(const session_t *self, const call_t *call)
 {
     if (session_is_hosted(self))

@@ -89,6 +89,9 @@ NEVER_NULL char *session_branch(arena_t *arena, const char *name);
 
 bool ranges_contain(const range_list_t *ranges, int64_t turn);
 
+/* The turns that are left out of the conversation: the rewound ones, and then the refused. */
+range_list_t session_left_out(const session_t *self, arena_t *arena);
+
 /* The call's time has come: reads run side by side, as subagents do, and any other call runs
  * alone, in order. */
 bool session_call_is_due(const session_t *self, const call_t *call);

@@ -65,6 +65,21 @@ HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_re
     }
 }
 
+HOST_TEST(finishing, a_refused_turn_gives_no_reply_and_leaves_no_note_once_it_is_rewound)
+{
+    MODEL_SCRIPT("['Hi', {'bash':'true'}, {'text':'Half','reason':'content_filter'}]");
+    TROUPE_OK("run", "--mode", "auto", "--name", "s", "HARMLESS");
+    ASSERT_EXIT(TROUPE("run", "-s", "s", "DECLINED"), 1);
+    ASSERT_TEXT(dig_text(host_show("s"), "reply"), "Hi");
+
+    MODEL_SCRIPT("[]");
+    TROUPE_OK("run", "-s", "s", "other");
+    ASSERT_HAS(last_request(), "provider's policy");
+    TROUPE_OK("rewind", "s", "--chat", "--turn", "2");
+    TROUPE_OK("run", "-s", "s", "other");
+    ASSERT_LACKS(last_request(), "provider's policy");
+}
+
 HOST_TEST(finishing, a_loop_across_wake_ups_fails_and_nothing_wakes_the_session_after_it)
 {
     MODEL_SCRIPT("[%j]", times(20, RESTART ",'Started'"));

@@ -65,8 +65,9 @@ void on_list_turns(void *context, const envelope_t *in)
         if (session.run.started && session_current(&session)->turn == row->turn)
             row->status = TURN_RUNNING;
     }
+    range_list_t left_out = session_left_out(&session, self->scratch);
     if (query->reply && !reply.turns.next)
-        reply.turns.reply = log_last_reply(self, session.id, &session.rewound);
+        reply.turns.reply = log_last_reply(self, session.id, &left_out);
     peer_reply(self->peer, &in->header, &reply, NULL);
 }
 
