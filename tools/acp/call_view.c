@@ -76,7 +76,7 @@ static const char *title_of(const open_call_t *self)
     if (self->title)
         return self->title;
     const char *verb = tool_named(self->name)->title;
-    const char *subject = json_str(self->input, "workdir")
+    const char *subject = self->subject && json_str(self->input, "workdir")
                               ? self->subject
                               : tool_subject(self->arena, self->name, self->input);
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
