@@ -271,6 +271,9 @@ static int read_open(const job_t *job, read_only_t *call, int fd, int64_t size, 
     /* Hash before reading, so that a change made meanwhile counts as not seen. */
     call->seen.hash = size > CHANGED_SIZE_MAX ? NULL : hash_file(job->arena, fd, CHANGED_SIZE_MAX);
     utf16_t order = utf16_detect((bytes_t){start, (size_t)start_size});
+    if (utf32_detect((bytes_t){start, (size_t)start_size}))
+        return err_set(err, "%s is UTF-32, which read cannot show. Print it with iconv.",
+                       call->place.name);
     if (!type && !order && memchr(start, '\0', (size_t)start_size)) /* it counts as seen */
         return err_set(err, "%s is a binary file of %" PRId64 " bytes. Inspect it with a command.",
                        call->place.name, size);

@@ -13,6 +13,7 @@ enum {
     SURROGATE_BITS = 10,
     SURROGATE_MASK = (1 << SURROGATE_BITS) - 1,
     PAIRED_MIN = 0x10000,
+    POINT_MAX = 0x10ffff,
 };
 
 static int32_t unit_at(bytes_t file, utf16_t order, size_t index)
@@ -41,6 +42,28 @@ utf16_t utf16_detect(bytes_t start)
     if (is_in(start, UTF16_LITTLE_ENDIAN))
         return UTF16_LITTLE_ENDIAN;
     return is_in(start, UTF16_BIG_ENDIAN) ? UTF16_BIG_ENDIAN : UTF16_NONE;
+}
+
+static bool is_utf32_in(bytes_t start, utf16_t order)
+{
+    size_t count = MIN(start.size / 4, SAMPLE_UNIT_COUNT);
+    size_t low = order == UTF16_BIG_ENDIAN;
+    size_t ascii_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t point = (int64_t)unit_at(start, order, 2 * i + 1 - low) << 16 |
+                        unit_at(start, order, 2 * i + low);
+        if (!i && point == BYTE_ORDER_MARK)
+            return true;
+        if (point > POINT_MAX || (point < ' ' && !isspace((int)point)))
+            return false;
+        ascii_count += point < 0x80;
+    }
+    return start.size % 4 == 0 && 2 * ascii_count > count;
+}
+
+bool utf32_detect(bytes_t start)
+{
+    return is_utf32_in(start, UTF16_LITTLE_ENDIAN) || is_utf32_in(start, UTF16_BIG_ENDIAN);
 }
 
 static bytes_t finish(buf_t *out, arena_t *arena)

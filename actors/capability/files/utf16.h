@@ -9,6 +9,9 @@ typedef enum { UTF16_NONE, UTF16_LITTLE_ENDIAN, UTF16_BIG_ENDIAN } utf16_t;
 /* Tells by a file's first bytes: a byte order mark, or else text that is mostly ASCII. */
 utf16_t utf16_detect(bytes_t start);
 
+/* Tells UTF-32 in the same way. The tools only name such a file. */
+bool utf32_detect(bytes_t start);
+
 /* Gives the text, with its byte order mark if it has one. Half of a surrogate pair becomes three
  * bytes that are not UTF-8, so that encoding gives the same file again. */
 int utf16_decode(arena_t *arena, utf16_t order, bytes_t file, bytes_t *text, err_t *err);

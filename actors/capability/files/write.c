@@ -77,6 +77,8 @@ static int propose_edit(const job_t *job, const place_t *place, seen_state_t see
         return propose_whole(job, place, edit.new, self);
     if (!self->stamp)
         return err_set(err, "There is no such file. To create one, use write.");
+    if (utf32_detect(self->stored_before))
+        return err_set(err, "It is UTF-32, which edit cannot change. Convert it with iconv first.");
     if (!edit.old.size)
         return err_set(err, "`old` is empty. Quote the text to replace, or use write.");
     if (bytes_equal(edit.old, edit.new))

@@ -52,6 +52,23 @@ Test(utf16, a_file_that_is_cut_short_is_named_and_left_alone)
     cr_assert_eq(utf16_detect((bytes_t){"text", 4}), UTF16_NONE);
 }
 
+Test(utf16, a_file_in_utf32_is_named_and_left_alone)
+{
+    static const bytes_t files[] = {{"\xff\xfe\0\0x\0\0\0", 8},
+                                    {"\0\0\xfe\xff\0\0\0x", 8},
+                                    {"x\0\0\0\n\0\0\0", 8},
+                                    {"\0\0\0x\0\0\0\n", 8}};
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
+        test_write_bytes("a", files[i].data, files[i].size);
+        ASSERT_ERROR(CALL("read", "{'path':'a'}"), "UTF-32");
+        ASSERT_ERROR(CALL("edit", "{'path':'a','old':'x','new':'yy'}"), "UTF-32");
+        assert_file_is(files[i]);
+    }
+    cr_assert_not(utf32_detect(encoded(UTF16_LITTLE_ENDIAN, "x\n")));
+    cr_assert_not(utf32_detect((bytes_t){"\0\0\0\0", 4}));
+    cr_assert_not(utf32_detect((bytes_t){"", 0}));
+}
+
 Test(utf16, any_units_come_back_as_they_were)
 {
     uint64_t seed = 1;
