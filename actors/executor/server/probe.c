@@ -16,9 +16,9 @@ struct probe {
     arena_t *arena;
     http_t *http;
     http_request_t request;
-    const char *root; /* the base URL without its /v1 */
-    const char *name; /* the model's */
-    bool tries_next;  /* llama.cpp's page, if Ollama's is not there */
+    const char *root;   /* the base URL without its /v1 */
+    const char *name;   /* the model's */
+    server_kind_t kind; /* whose page is being asked for */
     probe_fn *on_end;
     void *context;
 
@@ -47,6 +47,20 @@ static int64_t size_in(json_object *object, const char *key)
     return size > 0 && size <= INT32_MAX ? size : 0;
 }
 
+static probe_result_t read_listing(json_object *models, const char *name)
+{
+    for (size_t i = 0; i < json_count(models); i++) {
+        json_object *model = json_at(models, i);
+        int64_t size = size_in(json_get(model, "meta"), "n_ctx");
+        if (!size)
+            size = size_in(model, "max_model_len");
+        /* llama.cpp takes any name for its one model. */
+        if (size && (json_count(models) == 1 || text_equal(json_str(model, "id"), name)))
+            return (probe_result_t){SERVER_LISTING, size};
+    }
+    return (probe_result_t){.kind = SERVER_OTHER};
+}
+
 probe_result_t probe_read(arena_t *arena, bytes_t answer, const char *name)
 {
     json_object *page = NULL;
@@ -55,6 +69,8 @@ probe_result_t probe_read(arena_t *arena, bytes_t answer, const char *name)
     if (defaults || json_get(page, "n_ctx"))
         return (probe_result_t){SERVER_LLAMA_CPP,
                                 size_in(json_get(defaults, "n_ctx") ? defaults : page, "n_ctx")};
+    if (json_get(page, "data"))
+        return read_listing(json_get(page, "data"), name);
     json_object *loaded = json_get(page, "models");
     if (!json_is(loaded, json_type_array))
         return (probe_result_t){.kind = SERVER_OTHER};
@@ -86,7 +102,7 @@ static bool on_data(void *context, bytes_t data)
     return self->answer.size < ANSWER_SIZE_MAX;
 }
 
-static void ask(probe_t *self, const char *path);
+static void ask(probe_t *self, server_kind_t kind);
 
 static void on_answered(void *context, const char *failure, bool lasting)
 {
@@ -96,19 +112,21 @@ static void on_answered(void *context, const char *failure, bool lasting)
     probe_result_t result = {.kind = SERVER_UNKNOWN};
     if (!failure && exchange_status(self->exchange) < 500)
         result = probe_read(self->arena, answer, self->name);
-    if (result.kind == SERVER_OTHER && self->tries_next) {
-        self->tries_next = false;
-        ask(self, "/props");
-    } else {
+    if (result.kind == SERVER_OTHER && self->kind < SERVER_LISTING)
+        ask(self, self->kind + 1);
+    else
         finish(self, result);
-    }
 }
 
-static void ask(probe_t *self, const char *path)
+static void ask(probe_t *self, server_kind_t kind)
 {
     static const exchange_ops_t ops = {on_data, on_answered};
     exchange_destroy(&self->exchange);
     buf_free(&self->answer);
+    self->kind = kind;
+    const char *path = kind == SERVER_OLLAMA      ? "/api/ps"
+                       : kind == SERVER_LLAMA_CPP ? "/props"
+                                                  : "/v1/models";
     self->request.url = ARENA_CONCAT(self->arena, self->root, path);
     self->exchange = exchange_start(self->http, &self->request, &ops, self);
 }
@@ -132,11 +150,10 @@ probe_t *probe_start(http_t *http, alarms_t *alarms, const settings_t *settings,
                     .ca_file = arena_strdup(arena, secrets->ca_file)},
         .root = root,
         .name = arena_strdup(arena, slash ? slash + 1 : settings->model),
-        .tries_next = kind != SERVER_LLAMA_CPP,
         .on_end = on_end,
         .context = context,
     };
-    ask(self, kind == SERVER_LLAMA_CPP ? "/props" : "/api/ps");
+    ask(self, kind > SERVER_OTHER ? kind : SERVER_OLLAMA);
     alarm_set(&self->deadline, alarms, PATIENCE_MS, on_deadline, self);
     return self;
 }

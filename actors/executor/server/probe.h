@@ -4,8 +4,14 @@
 #include "proto/net/http.h"
 #include "proto/wire/types.h"
 
-/* The values are stored. */
-typedef enum { SERVER_UNKNOWN, SERVER_OTHER, SERVER_OLLAMA, SERVER_LLAMA_CPP } server_kind_t;
+/* The values are stored. The kinds after SERVER_OTHER name a size, and are tried in this order. */
+typedef enum {
+    SERVER_UNKNOWN,
+    SERVER_OTHER,
+    SERVER_OLLAMA,
+    SERVER_LLAMA_CPP,
+    SERVER_LISTING, /* only in its list of models, as vLLM does, or llama.cpp behind a proxy */
+} server_kind_t;
 
 typedef struct probe probe_t;
 

@@ -23,6 +23,17 @@ Test(server, a_page_gives_the_context_of_the_model_in_use)
     cr_assert_eq(read_page("404 page not found", "any").kind, SERVER_OTHER);
 }
 
+Test(server, a_list_of_models_gives_the_context_served_and_not_that_of_training)
+{
+    const char *two = "{'data':[{'id':'a','max_model_len':8192},{'id':'b','meta':{'n_ctx':4096}}]}";
+    cr_assert_eq(read_page(two, "a").context, 8192);
+    cr_assert_eq(read_page(two, "b").context, 4096);
+    cr_assert_eq(read_page(two, "c").kind, SERVER_OTHER);
+    cr_assert_eq(read_page("{'data':[{'id':'a','meta':{'n_ctx':4096}}]}", "any").context, 4096);
+    cr_assert_eq(read_page("{'models':[],'data':[{'meta':{'n_ctx_train':4096}}]}", "a").kind,
+                 SERVER_OTHER);
+}
+
 Test(server, a_page_that_is_cut_anywhere_gives_no_size)
 {
     const char *page = test_json("{'models':[{'name':'a:latest','context_length':4096}]}");
