@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <json-c/json_object_iterator.h>
 #include <json-c/json_tokener.h>
+#include <json-c/linkhash.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -294,6 +295,26 @@ size_t json_count(json_object *array)
 json_object *json_at(json_object *array, size_t index)
 {
     return index < json_count(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+static void add_strings(arena_t *arena, json_string_list_t *found, const char *key,
+                        json_object *value)
+{
+    if (json_is(value, json_type_object)) {
+        json_object_object_foreach (value, name, member)
+            add_strings(arena, found, name, member);
+    } else if (json_is(value, json_type_string)) {
+        *LIST_PUSH(arena, found) = (json_string_t){key, json_object_get_string(value)};
+    }
+    for (size_t i = 0; i < json_count(value); i++)
+        add_strings(arena, found, key, json_at(value, i));
+}
+
+json_string_list_t json_strings(arena_t *arena, json_object *object)
+{
+    json_string_list_t found = {0};
+    add_strings(arena, &found, "", object);
+    return found;
 }
 
 static bool is_plain(char byte)

@@ -48,6 +48,17 @@ bool json_flag(json_object *object, const char *key);
 size_t json_count(json_object *array);
 json_object *json_at(json_object *array, size_t index);
 
+/* A string, and the key of the member that holds it, directly or in arrays. */
+typedef struct {
+    const char *key;
+    const char *text;
+} json_string_t;
+
+typedef LIST_OF(json_string_t) json_string_list_t;
+
+/* All the strings in an object, at any depth. */
+json_string_list_t json_strings(arena_t *arena, json_object *object);
+
 /* Writers. What they append is UTF-8 on one line, whatever a reader takes for a line's end. */
 void json_put(buf_t *out, json_object *value);
 void json_put_bytes(buf_t *out, const char *data, size_t size);

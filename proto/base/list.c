@@ -53,6 +53,19 @@ void str_list_sort(str_list_t *self)
         qsort((void *)self->items, self->count, sizeof *self->items, compare_texts);
 }
 
+static int longest_first(const void *one, const void *other)
+{
+    size_t size = strlen(*(const str_t *)one);
+    size_t other_size = strlen(*(const str_t *)other);
+    return (size < other_size) - (size > other_size);
+}
+
+void str_list_sort_longest_first(str_list_t *self)
+{
+    if (self->count)
+        qsort((void *)self->items, self->count, sizeof *self->items, longest_first);
+}
+
 bool str_list_equal(const str_list_t *one, const str_list_t *other)
 {
     if (one->count != other->count)

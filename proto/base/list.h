@@ -50,6 +50,7 @@ void str_list_add(str_list_t *self, const char *text, arena_t *arena);
 
 /* Sorts in strcmp order. */
 void str_list_sort(str_list_t *self);
+void str_list_sort_longest_first(str_list_t *self);
 
 bool str_list_equal(const str_list_t *one, const str_list_t *other);
 

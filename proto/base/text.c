@@ -9,7 +9,7 @@
 #define ELLIPSIS "…"
 #define WORD_BREAKS "-_. <>"
 
-enum { SECRET_SIZE_MIN = 12, WORD_SIZE_MAX = 14, FILLER_RUN_SIZE = 4 };
+enum { SECRET_SIZE_MIN = 12, PASSWORD_SIZE_MIN = 6, WORD_SIZE_MAX = 14, FILLER_RUN_SIZE = 4 };
 
 bool text_equal(const char *one, const char *other)
 {
@@ -227,6 +227,19 @@ bool text_is_secret(const char *value)
             return true;
     }
     return !has_filler;
+}
+
+bool text_may_be_secret(const char *value)
+{
+    if (!value || strlen(value) < PASSWORD_SIZE_MIN)
+        return false;
+    bool has_letter = false, has_other = false;
+    for (const char *at = value; *at; at++) {
+        bool is_letter = isalpha((unsigned char)*at);
+        has_letter |= is_letter;
+        has_other |= !is_letter && !strchr(WORD_BREAKS, *at);
+    }
+    return (has_letter && has_other) || text_is_secret(value);
 }
 
 const char *text_redact(arena_t *arena, const char *text, const char *secret)

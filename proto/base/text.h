@@ -55,5 +55,9 @@ bool text_has_stand_in(const char *text);
  * under 12 bytes, or one like sk-no-key-required or sk-xxxxxxxxxxxx. */
 bool text_is_secret(const char *value);
 
+/* True also for a value of 6 bytes or more that mixes letters with digits or symbols, as no word or
+ * number does. */
+bool text_may_be_secret(const char *value);
+
 /* The text with REDACTED for the value, if that is a secret. */
 NEVER_NULL const char *text_redact(arena_t *arena, const char *text, const char *secret);

@@ -7,6 +7,7 @@
 #include "proto/os/spawn.h"
 #include "store/config/address.h"
 #include "store/config/mcp_servers.h"
+#include "store/config/redact.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -349,6 +350,13 @@ static bool is_public(const char *header)
     return false;
 }
 
+/* Whether this part of the header's value, which may be NULL, is a secret. */
+static bool is_secret_in(arena_t *arena, const char *header, const char *part)
+{
+    const char *name = arena_copy(arena, header, strcspn(header, ":"));
+    return !is_public(header) && (text_is_secret(part) || redact_is_credential(name, part));
+}
+
 str_list_t provider_key_variables(arena_t *arena, const config_t *config)
 {
     str_list_t names = {0};
@@ -367,39 +375,43 @@ str_list_t provider_key_variables(arena_t *arena, const config_t *config)
 str_list_t provider_secret_variables(arena_t *arena, const config_t *config)
 {
     str_list_t names = provider_key_variables(arena, config);
-    str_list_t in_headers = {0};
     provider_list_t all = provider_all(arena, config);
     LIST_EACH (provider, &all) {
         if (provider->headers_env)
             str_list_add(&names, provider->headers_env, arena);
-        LIST_EACH (header, &provider->headers)
-            if (!is_public(*header))
-                servers_expand(arena, *header, ":", &in_headers);
+        LIST_EACH (header, &provider->headers) {
+            str_list_t in_header = {0};
+            servers_expand(arena, *header, ":", &in_header);
+            LIST_EACH (name, &in_header)
+                if (is_secret_in(arena, *header, getenv(*name)))
+                    str_list_add(&names, *name, arena);
+        }
     }
-    LIST_EACH (name, &in_headers)
-        if (text_is_secret(getenv(*name)))
-            str_list_add(&names, *name, arena);
     return names;
 }
 
 /* Adds the value, and its last word, which is the token in a value such as "Bearer TOKEN". */
 static void add_header_secrets(arena_t *arena, str_list_t *secrets, const char *header)
 {
-    if (is_public(header) || !strchr(header, ':'))
+    if (!strchr(header, ':'))
         return;
     const char *value = trimmed(arena, strchr(header, ':') + 1, SPACES);
-    *LIST_PUSH(arena, secrets) = value;
-    if (strchr(value, ' '))
-        *LIST_PUSH(arena, secrets) = strrchr(value, ' ') + 1;
+    const char *space = strrchr(value, ' ');
+    if (is_secret_in(arena, header, value))
+        *LIST_PUSH(arena, secrets) = value;
+    if (space && is_secret_in(arena, header, space + 1))
+        *LIST_PUSH(arena, secrets) = space + 1;
 }
 
 str_list_t provider_secrets(arena_t *arena, const config_t *config)
 {
     str_list_t names = provider_secret_variables(arena, config);
     str_list_t secrets = {0};
-    LIST_EACH (name, &names)
-        if (value_of(*name))
-            *LIST_PUSH(arena, &secrets) = trimmed(arena, value_of(*name), SPACES);
+    LIST_EACH (name, &names) {
+        const char *value = value_of(*name) ? trimmed(arena, value_of(*name), SPACES) : NULL;
+        if (text_is_secret(value))
+            *LIST_PUSH(arena, &secrets) = value;
+    }
     provider_list_t all = provider_all(arena, config);
     LIST_EACH (provider, &all) {
         str_list_t from_env = headers_from_env(provider, arena);
@@ -407,6 +419,9 @@ str_list_t provider_secrets(arena_t *arena, const config_t *config)
             add_header_secrets(arena, &secrets, *header);
         LIST_EACH (header, &provider->headers)
             add_header_secrets(arena, &secrets, servers_expand(arena, *header, ":", NULL));
+        str_list_t in_body = redact_body_credentials(arena, provider->body);
+        LIST_EACH (credential, &in_body)
+            *LIST_PUSH(arena, &secrets) = *credential;
     }
     return secrets;
 }

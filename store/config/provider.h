@@ -49,7 +49,7 @@ str_list_t provider_key_variables(arena_t *arena, const config_t *config);
 /* Those, and the variables that give a provider's headers their secrets. */
 str_list_t provider_secret_variables(arena_t *arena, const config_t *config);
 
-/* What those variables hold, and what may be secret in every provider's headers. */
+/* What those variables hold, and the secrets in every provider's headers and body. */
 str_list_t provider_secrets(arena_t *arena, const config_t *config);
 
 /* The keys that the commands of the providers not named in `in_use` give at once. They are wanted

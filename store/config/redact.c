@@ -1,30 +1,27 @@
 #include "store/config/redact.h"
 
+#include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum { WORD_SIZE_MAX = 3, LINE_SIZE_MAX = 500, STDERR_TAIL_SIZE_MAX = 600 };
 
-static int longest_first(const void *one, const void *other)
-{
-    size_t size = strlen(*(const str_t *)one);
-    size_t other_size = strlen(*(const str_t *)other);
-    return (size < other_size) - (size > other_size);
-}
-
 /* Model keys. */
 
 /* The longest go first, since one key may have another in it. */
+void redact_add_secret(arena_t *arena, secrets_t *secrets, const char *secret)
+{
+    str_list_add(&secrets->keys, secret, arena);
+    str_list_sort_longest_first(&secrets->keys);
+}
+
 void redact_add_key(arena_t *arena, secrets_t *secrets, const char *key)
 {
-    if (!text_is_secret(key))
-        return;
-    str_list_add(&secrets->keys, key, arena);
-    qsort(secrets->keys.items, secrets->keys.count, sizeof *secrets->keys.items, longest_first);
+    if (text_is_secret(key))
+        redact_add_secret(arena, secrets, key);
 }
 
 /* A prompt that an earlier version stored has only the key in use. */
@@ -40,7 +37,8 @@ const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *te
 {
     str_list_t keys = keys_of(secrets);
     LIST_EACH (key, &keys)
-        text = text_redact(arena, text, *key);
+        if (**key && strstr(text, *key))
+            text = text_replace(arena, text, *key, REDACTED);
     return text;
 }
 
@@ -63,6 +61,29 @@ size_t redact_safe_size(const secrets_t *secrets, bytes_t bytes)
         }
     }
     return is_whole ? bytes.size : bytes.size - longest;
+}
+
+/* Headers and body fields. */
+
+bool redact_is_credential(const char *name, const char *value)
+{
+    static const char *const words[] = {"auth", "key",    "token",      "secret",
+                                        "pass", "cookie", "credential", "signature"};
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        if (strcasestr(name, words[i]))
+            return !strcasestr(name, "cache") &&
+                   text_may_be_secret(value); /* not prompt_cache_key */
+    return false;
+}
+
+str_list_t redact_body_credentials(arena_t *arena, const char *body)
+{
+    json_string_list_t strings = json_strings(arena, json_parse_object(arena, body));
+    str_list_t found = {0};
+    LIST_EACH (string, &strings)
+        if (redact_is_credential(string->key, string->text))
+            *LIST_PUSH(arena, &found) = string->text;
+    return found;
 }
 
 /* Servers and agents. */
@@ -96,8 +117,7 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
         for (const char *at = path; at; at = strchr(at + 1, '='))
             *LIST_PUSH(arena, &secrets) = arena_copy(arena, at + 1, strcspn(at + 1, "&"));
     }
-    if (secrets.count)
-        qsort(secrets.items, secrets.count, sizeof *secrets.items, longest_first);
+    str_list_sort_longest_first(&secrets);
     return secrets;
 }
 

@@ -8,6 +8,9 @@
 /* Adds a key, borrowed, to those that are masked, unless it is NULL or a placeholder. */
 void redact_add_key(arena_t *arena, secrets_t *secrets, const char *key);
 
+/* The same for a value that is known to be a secret, however short. */
+void redact_add_secret(arena_t *arena, secrets_t *secrets, const char *secret);
+
 NEVER_NULL const char *redact_keys(arena_t *arena, const secrets_t *secrets, const char *text);
 
 /* The same for any bytes, which are first repaired. */
@@ -16,6 +19,15 @@ NEVER_NULL const char *redact_bytes(arena_t *arena, const secrets_t *secrets, by
 /* For bytes that have been cut, or whose rest is yet to come: their size without an end that may be
  * the start of a key. */
 size_t redact_safe_size(const secrets_t *secrets, bytes_t bytes);
+
+/* Finding the secrets in a provider's headers and body. */
+
+/* Whether a header or a field of this name holds a credential, and the value, though it may be too
+ * short for text_is_secret, is unlikely to occur in ordinary text. `value` may be NULL. */
+bool redact_is_credential(const char *name, const char *value);
+
+/* The credentials in a body, which is a JSON object or NULL. */
+str_list_t redact_body_credentials(arena_t *arena, const char *body);
 
 /* Masking the secrets of an MCP server or a hosted agent: the values of its `env` and headers, and
  * its URL. `server` may be NULL. */

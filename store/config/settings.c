@@ -54,7 +54,9 @@ secrets_t settings_of_client(arena_t *arena, const config_t *config)
     secrets_t secrets = {.env = settings_environment(arena, config),
                          .umask = own_umask(),
                          .nofile = (int64_t)files.rlim_cur};
-    add_keys(arena, &secrets, provider_secrets(arena, config));
+    str_list_t known = provider_secrets(arena, config);
+    LIST_EACH (secret, &known)
+        redact_add_secret(arena, &secrets, text_repaired(arena, *secret, strlen(*secret)));
     return secrets;
 }
 

@@ -107,6 +107,18 @@ HOST_TEST(choices, a_secret_header_reaches_no_command_log_or_report)
     ASSERT_LACKS(TROUPE("doctor")->out, PASS);
 }
 
+HOST_TEST(choices, a_short_credential_is_masked_and_an_ordinary_value_is_not)
+{
+    HOST_CONFIG("{'providers':{'openai':{"
+                "'headers':{'X-Pass':'$GATE','X-Region':'us-east-1','X-Key':'public'},"
+                "'body':{'vault':{'token':'t0k3n9'},'prompt_cache_key':'parser-v2'}}}}");
+    command_setenv("GATE", "hunter2");
+    test_write("notes", "hunter2 t0k3n9 us-east-1 public parser-v2");
+    MODEL_SCRIPT("[{'bash':'echo gate=$GATE.; cat notes'},'done']");
+    TROUPE_OK("run", "--mode", "auto", "go");
+    ASSERT_HAS(model_heard(-1, "tool"), "gate=.\n[redacted] [redacted] us-east-1 public parser-v2");
+}
+
 HOST_TEST(choices, quiet_prints_the_last_reply_alone_and_none_of_a_turn_that_failed)
 {
     MODEL_SCRIPT(

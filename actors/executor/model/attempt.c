@@ -6,6 +6,7 @@
 #include "actors/executor/model/surrogate.h"
 #include "actors/executor/transcript/refused_images.h"
 #include "proto/base/clock.h"
+#include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
 
@@ -330,11 +331,16 @@ str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets)
     return headers;
 }
 
-/* What no error may quote: each header's value, and its last word, which follows any scheme. */
-static str_list_t values_of(arena_t *arena, const str_list_t *headers)
+/* What no error may quote: the body's values, each header's value, and its last word, which
+ * follows any scheme. */
+static str_list_t values_of(arena_t *arena, const secrets_t *secrets)
 {
     str_list_t values = {0};
-    LIST_EACH (header, headers) {
+    json_string_list_t strings = json_strings(arena, json_parse_object(arena, secrets->body));
+    LIST_EACH (string, &strings)
+        if (text_may_be_secret(string->text))
+            *LIST_PUSH(arena, &values) = string->text;
+    LIST_EACH (header, &secrets->headers) {
         const char *value = strchrnul(*header, ':');
         value += strspn(value, ": \t");
         const char *space = strrchr(value, ' ');
@@ -343,6 +349,7 @@ static str_list_t values_of(arena_t *arena, const str_list_t *headers)
         if (space && strlen(space + 1) >= HIDDEN_SIZE_MIN)
             *LIST_PUSH(arena, &values) = arena_strdup(arena, space + 1);
     }
+    str_list_sort_longest_first(&values); /* one may have another in it */
     return values;
 }
 
@@ -394,7 +401,7 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     if (!text_is_blank(input->secrets->key))
         self->error_context.key = arena_strdup(self->arena, input->secrets->key);
     self->error_context.proxy = arena_strdup(self->arena, input->secrets->proxy);
-    self->error_context.header_values = values_of(self->arena, &input->secrets->headers);
+    self->error_context.values = values_of(self->arena, input->secrets);
     self->error_context.has_credentials = self->error_context.key || input->secrets->headers.count;
 
     err_t err;

@@ -395,7 +395,7 @@ static maybe_t retry_after(const exchange_t *exchange)
 const char *failure_redact(arena_t *arena, const error_context_t *context, const char *text)
 {
     text = text_redact(arena, text_redact(arena, text, context->key), context->proxy);
-    LIST_EACH (value, &context->header_values)
+    LIST_EACH (value, &context->values)
         text = text_replace(arena, text, *value, REDACTED);
     return text;
 }

@@ -186,6 +186,13 @@ Test(refusal, the_users_headers_replace_ours_and_no_error_quotes_them)
     ASSERT_FAILS(false, "line break");
 }
 
+Test(refusal, no_error_quotes_a_value_of_the_users_body_but_a_plain_word)
+{
+    talk.secrets.body = test_json("{'a':{'b':['pw7d1e','pw7d1e-and-more']},'tier':'priority'}");
+    refuse(400, "Bad: pw7d1e-and-more, pw7d1e, priority");
+    ASSERT_FAILS(false, "Bad: [redacted], [redacted], priority");
+}
+
 Test(refusal, pings_keep_a_reply_alive_for_a_time_while_a_call_is_held_back)
 {
     talk_begin(API_ANTHROPIC);
