@@ -4,6 +4,7 @@
 #include "proto/base/arena.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define LIST_OF(type)                                                                              \
     struct {                                                                                       \
@@ -14,6 +15,7 @@
 
 typedef const char *str_t;
 typedef LIST_OF(str_t) str_list_t;
+typedef LIST_OF(int64_t) int64_list_t;
 
 /* Gives an empty list room for so many items, and no more. */
 #define LIST_RESERVE(arena, list, count)                                                           \

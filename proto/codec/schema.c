@@ -7,6 +7,7 @@
 
 const kind_t kind_str = {.shape = SHAPE_STR, .size = sizeof(str_t)};
 const kind_t kind_str_list = LIST_KIND(str);
+const kind_t kind_int64_list = LIST_KIND(int64);
 const kind_t kind_jsontext = {.shape = SHAPE_JSONTEXT, .size = sizeof(jsontext_t)};
 const kind_t kind_int64 = {.shape = SHAPE_INT64, .size = sizeof(int64_t)};
 const kind_t kind_flag = {.shape = SHAPE_FLAG, .size = sizeof(flag_t)};

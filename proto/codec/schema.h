@@ -72,8 +72,8 @@ struct kind {
     size_t variant_offset;
 };
 
-extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_flag, kind_maybe,
-    kind_dollars;
+extern const kind_t kind_str, kind_str_list, kind_jsontext, kind_int64, kind_int64_list, kind_flag,
+    kind_maybe, kind_dollars;
 
 /* A field's key, on the wire and on disk, is its member's name, unless it is given by itself. */
 #define AS_MEMBER(kind, name, presence) kind##_t name;

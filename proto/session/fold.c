@@ -33,7 +33,10 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .budget = created->budget,
         .parent = created->parent,
         .branch = created->branch,
+        .ancestor = created->ancestor,
+        .sandbox_chosen = created->sandbox,
     };
+    add_all(&self->granted_here, &created->granted, arena);
     add_all(&self->allow, &created->allow, arena);
     add_all(&self->deny, &created->deny, arena);
 }
@@ -49,6 +52,9 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
         self->effort = updated->effort;
     if (updated->fallback.count)
         self->fallback = updated->fallback;
+    if (updated->sandbox)
+        self->sandbox_chosen = updated->sandbox;
+    add_all(&self->granted_here, &updated->granted, arena);
     add_all(&self->allow, &updated->allow, arena);
     add_all(&self->deny, &updated->deny, arena);
     if (updated->budget.cost.known)
@@ -97,6 +103,7 @@ static void on_settings(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->settings = event->seq;
+    self->sandbox_set = event->settings.settings.sandbox.state;
 }
 
 static void on_granted(session_t *self, const event_t *event, arena_t *arena)
@@ -639,6 +646,7 @@ static void on_started(session_t *self, const event_t *event, arena_t *arena)
     call_t *call = session_call(self, event->tool_started.call);
     call->phase = CALL_STARTED;
     call->ledger = event->tool_started.ledger;
+    call->sandbox = event->tool_started.sandbox;
     if (call->waits_from)
         call->waits_from = event->time;
 }
@@ -647,8 +655,10 @@ static void on_finished(session_t *self, const event_t *event, arena_t *arena)
 {
     call_t *call = session_call(self, event->tool_finished.call);
     if (event->tool_finished.strays && !session_background(self, call->call))
-        *LIST_PUSH(arena, &self->background) =
-            (background_t){.call = call->call, .turn = event->turn, .ledger = call->ledger};
+        *LIST_PUSH(arena, &self->background) = (background_t){.call = call->call,
+                                                              .turn = event->turn,
+                                                              .ledger = call->ledger,
+                                                              .sandbox = call->sandbox};
     repeats_on_finished(self, call, event, arena);
     LIST_DROP(&self->calls, call);
 }
@@ -658,8 +668,9 @@ static void on_task_started(session_t *self, const event_t *event, arena_t *aren
     const call_t *call = session_call(self, event->task_started.call);
     repeats_on_task_started(&self->repeats, event->task_started.task);
     /* The user stopped the turn before hearing of this task, and so could not have spared it. */
-    *LIST_PUSH(arena, &self->background) = (background_t){
-        call->call, event->task_started.task, event->turn, call->ledger, session_is_ending(self)};
+    *LIST_PUSH(arena, &self->background) =
+        (background_t){call->call,    event->task_started.task, event->turn, call->ledger,
+                       call->sandbox, session_is_ending(self)};
 }
 
 static void on_task_ended(session_t *self, const event_t *event, arena_t *arena)

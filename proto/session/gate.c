@@ -65,7 +65,7 @@ event_t gate_decide(arena_t *arena, gate_state_t state, const char *call, const 
     if (verdict->decision == DECISION_FAIL)
         return refusal(call, RESULT_ERROR, verdict->reason);
     if (verdict->decision == DECISION_ALLOW || state.approved)
-        return (event_t){EVENT_TOOL_STARTED, .tool_started = {call, ledger}};
+        return (event_t){EVENT_TOOL_STARTED, .tool_started = {call, ledger, verdict->confinement}};
     if (state.unattended)
         return refusal(call, RESULT_DENIED,
                        verdict->reason ? arena_printf(arena, OUTCOME_UNATTENDED " Note that %s.",
@@ -80,6 +80,7 @@ event_t gate_decide(arena_t *arena, gate_state_t state, const char *call, const 
         .detail = verdict->detail,
         .rule = verdict->rules.count ? verdict->rules.items[0] : NULL,
         .rules = verdict->rules,
+        .session_rules = verdict->session_rules,
     };
     *LIST_PUSH(arena, &opened.options) = ANSWER_ALLOW;
     if (verdict->rules.count || verdict->agent_remembers)

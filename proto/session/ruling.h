@@ -20,6 +20,8 @@ typedef struct {
     str_list_t rules;     /* to ask: the allow rules that `always` adds */
     const char *reason;   /* to fail or deny: for the model. To ask: why, if it is not the mode */
     bool agent_remembers; /* to ask: `always` adds no rule, but a hosted agent keeps it */
+    str_list_t session_rules;  /* to ask: what `session` adds, if that is not the `rules` */
+    confinement_t confinement; /* of a command that is free, or that a person has allowed */
 } verdict_t;
 
 typedef struct {

@@ -306,6 +306,19 @@ const char *session_status(const session_t *self)
     return self->run.started ? "running" : "queued";
 }
 
+bool session_is_sandboxed(const session_t *self, const settings_t *settings)
+{
+    toggle_t state = settings ? settings->sandbox.state : self->sandbox_set;
+    if (self->sandbox_chosen)
+        state = self->sandbox_chosen;
+    return state && state != TOGGLE_OFF;
+}
+
+const char *session_sandbox_owner(const session_t *self)
+{
+    return self->ancestor ? self->ancestor : self->id;
+}
+
 const char *session_mode_meaning(session_mode_t mode)
 {
     static const char *const meanings[] = {

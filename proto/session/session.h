@@ -104,6 +104,12 @@ bool session_needs(const session_t *self, role_t role);
 /* "idle", "queued", "running", "waiting" or "paused". */
 const char *session_status(const session_t *self);
 
+/* Whether the sandbox is on for a turn with these settings; with NULL, for the latest prompt. */
+bool session_is_sandboxed(const session_t *self, const settings_t *settings);
+
+/* The session whose /tmp and network this one has: its own, unless it is a subagent. */
+NEVER_NULL const char *session_sandbox_owner(const session_t *self);
+
 /* What a mode allows, in words for the user. */
 NEVER_NULL const char *session_mode_meaning(session_mode_t mode);
 

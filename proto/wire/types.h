@@ -131,6 +131,7 @@ extern const kind_t kind_msg_type, kind_msg;
 #define ORIGIN_AGENT "agent"
 #define COMPACT_PROMPT "/compact"
 #define ANSWER_ALLOW "allow"
+#define ANSWER_SESSION "session"
 #define ANSWER_ALWAYS "always"
 #define ANSWER_DENY "deny"
 

@@ -190,10 +190,25 @@ char *home_output(arena_t *arena, const home_t *home, const char *session)
     return inside(arena, home, "output", session);
 }
 
-char *home_worktree(arena_t *arena, const home_t *home, const char *session)
+static char *really_inside(arena_t *arena, const home_t *home, const char *folder, const char *name)
 {
     const char *real = file_real_folder(arena, home->folder, &(err_t){0});
-    return inside(arena, real ? &(home_t){.folder = real} : home, "worktrees", session);
+    return inside(arena, real ? &(home_t){.folder = real} : home, folder, name);
+}
+
+char *home_sandbox(arena_t *arena, const home_t *home, const char *session)
+{
+    return really_inside(arena, home, "sandbox", session);
+}
+
+char *home_tmp(arena_t *arena, const home_t *home, const char *session)
+{
+    return arena_printf(arena, "%s/tmp", home_sandbox(arena, home, session));
+}
+
+char *home_worktree(arena_t *arena, const home_t *home, const char *session)
+{
+    return really_inside(arena, home, "worktrees", session);
 }
 
 const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout)

@@ -52,6 +52,11 @@ NEVER_NULL char *home_points(arena_t *arena, const home_t *home);
 /* The folder for the whole output of a session's commands. */
 NEVER_NULL char *home_output(arena_t *arena, const home_t *home, const char *session);
 
+/* What the sandbox keeps for a session, or with NULL for them all; and in that, its /tmp. They are
+ * real paths. */
+NEVER_NULL char *home_sandbox(arena_t *arena, const home_t *home, const char *session);
+NEVER_NULL char *home_tmp(arena_t *arena, const home_t *home, const char *session);
+
 /* Where a session has its worktree, or with NULL the folder of them all. It is a real path. */
 NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *session);
 

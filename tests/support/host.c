@@ -209,6 +209,8 @@ static void set_up(void)
     command_setenv("HOME", test_outside(""));
     command_setenv("TMPDIR", test_outside(""));
     command_setenv("LANG", "C.UTF-8");
+    command_setenv("TROUPE_SANDBOX",
+                   "off"); /* most tests signal through files outside the workspace */
     command_setenv("TROUPE_MODEL", "openai/mock");
     command_setenv("OPENAI_BASE_URL", model_url("/v1"));
     command_setenv("OPENAI_API_KEY", MODEL_KEY);

@@ -311,7 +311,8 @@ situation_event_t notes_situation(const notes_t *self, arena_t *arena, const ses
     char day[32];
     strftime(day, sizeof day, "%F", &parts);
     return (situation_event_t){arena_strdup(arena, day), state->mode, state->branch,
-                               self->saved ? self->saved->turn_saved.uncommitted : 0};
+                               .uncommitted =
+                                   self->saved ? self->saved->turn_saved.uncommitted : 0};
 }
 
 const situation_event_t *notes_opening(const notes_t *self, const situation_event_t *now)

@@ -74,7 +74,7 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd, setup->name,
                             setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
                             .budget = setup->budget, .agent = setup->agent, .effort = setup->effort,
-                            .fallback = setup->fallback}};
+                            .fallback = setup->fallback, .sandbox = setup->sandbox}};
     if (setup->worktree)
         move_to_worktree(self, event.session, &event.session_created);
     txn_begin(txn, self, &(session_t){0});
@@ -112,11 +112,12 @@ void setup_update(txn_t *txn, const setup_t *setup)
         .deny = lacking(scratch, &setup->deny, &session->deny),
         .budget = setup->budget,
         .effort = setup->effort == session->effort ? effort_none : setup->effort,
+        .sandbox = setup->sandbox == session->sandbox_chosen ? toggle_none : setup->sandbox,
     };
     if (!str_list_equal(&setup->fallback, &session->fallback))
         news.fallback = setup->fallback;
-    if (news.model || news.effort || news.fallback.count || news.mode || news.allow.count ||
-        news.deny.count || !record_is_empty(&kind_budget, &news.budget))
+    if (news.model || news.effort || news.sandbox || news.fallback.count || news.mode ||
+        news.allow.count || news.deny.count || !record_is_empty(&kind_budget, &news.budget))
         txn_add(txn, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
 }
 

@@ -231,6 +231,7 @@ static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *
         .output = home_output(arena, home, session->id),
         .home = user_home(arena, env),
         .env = *env,
+        .tmp = home_tmp(arena, home, session_sandbox_owner(session)),
     };
 }
 
@@ -291,6 +292,11 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
         state->job.policy.mode = enum_is_known(&kind_session_mode, mode) ? mode : MODE_ASK;
         state->job.policy.rules = rule_set_ref(&self->rule_set, work, state->job.arena);
         state->job.policy.granted = rule_set_granted(self->rule_set);
+        state->job.policy.approved = state->gate.approved;
+        state->job.policy.sandboxed = session_is_sandboxed(&work->session, &work->settings);
+        state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
+            state->job.arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
+        state->job.confinement = call->sandbox;
     }
     state->phase = call->phase;
     state->foreign = !text_equal(call->ledger, self->ledger);

@@ -25,9 +25,10 @@ typedef struct {
     size_t room;        /* bytes for its result: from JOB_ROOM_MIN to RESULT_SIZE_MAX */
     policy_t policy;
     secrets_t secrets;
-    bool typed;            /* by the user, as a shell prompt */
-    atomic_bool cancelled; /* its turn is ending, or it has been dropped */
-    void *own;             /* for the capability's use */
+    confinement_t confinement; /* as the log has it, once the call has started */
+    bool typed;                /* by the user, as a shell prompt */
+    atomic_bool cancelled;     /* its turn is ending, or it has been dropped */
+    void *own;                 /* for the capability's use */
 } job_t;
 
 /* What a tool does. A tool of proto/wire/tools.def has these as NAME_tool. */

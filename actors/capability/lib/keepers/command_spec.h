@@ -4,6 +4,16 @@
 #include "proto/wire/types.h"
 #include "store/process/claim.h"
 
+/* The sandbox of a command. The keeper adds what every one has: its namespaces, no capabilities,
+ * and the limits on system calls, sockets and signals. */
+typedef struct {
+    str_list_t mounts; /* bubblewrap's options for all of the file system; none for no sandbox */
+    network_t network; /* none for a network of the command's own, with only loopback */
+    const char
+        *peers; /* a folder; the commands that name it share a network, for `ask` and `off` */
+    int64_list_t ports; /* of this machine's loopback, to be reachable on that network's */
+} sandbox_spec_t;
+
 typedef struct {
     str_list_t argv; /* a bare name is looked for on the PATH of `env`, then on DEFAULT_PATH */
     str_list_t env;
@@ -14,6 +24,7 @@ typedef struct {
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     int64_t limit_ms;   /* 0 for none */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
+    sandbox_spec_t sandbox;
 } command_spec_t;
 
 /* For an MCP server or a hosted agent, whose own `env` goes before the prompt's. It borrows. */

@@ -18,6 +18,10 @@ typedef struct {
     const char *home;      /* what ~ stands for; may be NULL */
     str_list_t env;        /* the user's, whose PATH has the shell parser */
     const char *workdir;   /* the real path in which a command starts; NULL for the workspace */
+    bool approved;         /* a person has allowed this very call */
+    bool sandboxed;        /* the sandbox is on for the session, whatever its mode */
+    sandbox_t sandbox;     /* the config's */
+    const char *tmp;       /* the folder that is /tmp in the sandbox; it may not exist yet */
 } policy_t;
 
 /* True if a call is plainly free, so that it need not be judged. This one does not block. */
