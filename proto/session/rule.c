@@ -24,13 +24,21 @@ static bytes_t trimmed(const char *start, const char *end)
     return (bytes_t){start, end > start ? (size_t)(end - start) : 0};
 }
 
+static bool is_named(bytes_t named, const char *tool)
+{
+    return strncasecmp(tool, named.data, named.size) == 0 && !tool[named.size];
+}
+
 static bytes_t tool_part(const char *rule)
 {
-    static const char *const aliases[][2] = {
-        {"MultiEdit", "edit"}, {"LS", "glob"}, {"Task", "agent"}, {"TodoWrite", "plan"}};
+    static const char *const aliases[][2] = {{"MultiEdit", "edit"},
+                                             {"LS", "glob"},
+                                             {"Task", "agent"},
+                                             {"TodoWrite", "plan"},
+                                             {"WebFetch", "fetch"}};
     bytes_t named = trimmed(rule, strchrnul(rule, '('));
     for (size_t i = 0; i < ARRAY_COUNT(aliases); i++)
-        if (strncasecmp(aliases[i][0], named.data, named.size) == 0 && !aliases[i][0][named.size])
+        if (is_named(named, aliases[i][0]))
             return (bytes_t){aliases[i][1], strlen(aliases[i][1])};
     return named;
 }
@@ -39,7 +47,11 @@ static bytes_t pattern_part(const char *rule)
 {
     const char *open = strchr(rule, '(');
     const char *close = open ? strrchr(open, ')') : NULL;
-    return close && text_is_blank(close + 1) ? trimmed(open + 1, close) : (bytes_t){0};
+    if (!close || !text_is_blank(close + 1))
+        return (bytes_t){0};
+    bytes_t pattern = trimmed(open + 1, close);
+    bool has_label = is_named(tool_part(rule), "fetch") && text_starts(pattern.data, "domain:");
+    return has_label ? trimmed(pattern.data + strlen("domain:"), close) : pattern;
 }
 
 const char *rule_pattern(arena_t *arena, const char *rule)
@@ -114,6 +126,8 @@ static bool names_server_of(bytes_t named, const char *tool)
 bool rule_covers(const char *rule, const char *tool)
 {
     pattern_t named = {tool_part(rule), .any_case = true};
+    if (text_equal(tool, RULE_UNSANDBOXED)) /* no star opens the sandbox */
+        return is_named(named.text, tool);
     const char *other = tool_named(tool)->ruled_as;
     return matches(named, tool) || (other && matches(named, other)) ||
            names_server_of(named.text, tool);
@@ -214,10 +228,24 @@ static const char *flaw_of_path(arena_t *arena, const char *pattern)
     return NULL;
 }
 
+static const char *flaw_of_host(const char *pattern)
+{
+    if (strpbrk(pattern, "/@?#"))
+        return "is about more than a host; write fetch(HOST) or fetch(HOST:PORT)";
+    if (strpbrk(pattern, BLANKS ",|"))
+        return "has several hosts; give each a rule of its own";
+    return NULL;
+}
+
+static bool is_about_commands(const char *rule)
+{
+    return rule_covers(rule, "bash") || rule_covers(rule, RULE_UNSANDBOXED);
+}
+
 static const char *flaw_of_text(arena_t *arena, const char *rule, const char *pattern)
 {
     /* In quotes, a here-document or a whole line, any character may be meant. */
-    bool is_bare_command = rule_covers(rule, "bash") && !strpbrk(pattern, "\"'`\\|&;<>(#\n");
+    bool is_bare_command = is_about_commands(rule) && !strpbrk(pattern, "\"'`\\|&;<>(#\n");
     if (is_bare_command && typo_lookalike(pattern))
         return arena_printf(arena, "has %s; type it again, or write * in its place",
                             typo_lookalike(pattern));
@@ -238,15 +266,25 @@ static const char *flaw_of_pattern(arena_t *arena, const char *rule, const char 
         return "is several rules in one; give each by itself";
     if (quote && !quote[1])
         return "has its pattern in quotes; take them out";
+    if (is_named(tool_part(rule), "fetch"))
+        return flaw_of_host(pattern);
     bool is_about_paths =
         !rule_covers(rule, "bash") &&
         (rule_covers(rule, "grep") || rule_covers(rule, "write") || rule_covers(rule, "glob"));
     return is_about_paths ? flaw_of_path(arena, pattern) : flaw_of_text(arena, rule, pattern);
 }
 
+static str_list_t ruled_names(arena_t *arena)
+{
+    str_list_t names = tool_names(arena);
+    str_list_add(&names, "fetch", arena);
+    str_list_add(&names, RULE_UNSANDBOXED, arena);
+    return names;
+}
+
 static bool names_a_tool(arena_t *arena, const char *rule)
 {
-    str_list_t tools = tool_names(arena);
+    str_list_t tools = ruled_names(arena);
     LIST_EACH (tool, &tools)
         if (rule_covers(rule, *tool))
             return true;
@@ -266,7 +304,7 @@ int rule_check(arena_t *arena, const char *rule, err_t *err)
         return err_set(err, "\"%s\" is no rule; write TOOL or TOOL(PATTERN), such as %s", shown,
                        "bash(git status*)");
     if (!names_a_tool(arena, rule)) {
-        str_list_t tools = tool_names(arena);
+        str_list_t tools = ruled_names(arena);
         return err_set(err, "the rule \"%s\" names no tool; the tools are %s and mcp__SERVER__TOOL",
                        shown, str_list_join(&tools, ", ", arena));
     }

@@ -5,6 +5,9 @@
 
 #include "proto/wire/types.h"
 
+/* In a rule it stands where a tool does, for a command that leaves the sandbox. */
+#define RULE_UNSANDBOXED "unsandboxed"
+
 /* Fails, saying how to mend it, for what is no rule or can match nothing. */
 int rule_check(arena_t *arena, const char *rule, err_t *err);
 int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err);
@@ -12,7 +15,7 @@ int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err);
 /* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
 bool rule_covers(const char *rule, const char *tool);
 
-/* Without the spaces around it. NULL if the rule has none. */
+/* Without the spaces around it, or the "domain:" before a host. NULL if the rule has none. */
 const char *rule_pattern(arena_t *arena, const char *rule);
 
 /* Whether it covers the tool, and its pattern, if it has one, matches all of the subject, which is

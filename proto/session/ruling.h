@@ -22,6 +22,7 @@ typedef struct {
     bool agent_remembers; /* to ask: `always` adds no rule, but a hosted agent keeps it */
     str_list_t session_rules;  /* to ask: what `session` adds, if that is not the `rules` */
     confinement_t confinement; /* of a command that is free, or that a person has allowed */
+    bool unsandboxed;          /* it was judged as a command that leaves the sandbox */
 } verdict_t;
 
 typedef struct {

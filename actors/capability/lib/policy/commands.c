@@ -286,3 +286,14 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
         grant_whole_line(&trial);
     ruling_sum_up(arena, "bash", line, verdict);
 }
+
+void policy_judge_unsandboxed(arena_t *arena, const policy_t *self, const char *command,
+                              const char *reason, verdict_t *verdict)
+{
+    policy_judge_command(arena, self, command, verdict);
+    if (!self->sandboxed || verdict->decision > DECISION_ASK)
+        return;
+    *verdict =
+        (verdict_t){DECISION_ASK, .detail = verdict->detail, .reason = reason, .unsandboxed = true};
+    ruling_sum_up(arena, RULE_UNSANDBOXED, verdict->detail, verdict);
+}

@@ -11,8 +11,16 @@ bool policy_frees(const policy_t *self, const char *tool, json_object *input)
      * over the real bytes. */
     const char *command = json_str(input, "command");
     if (text_equal(tool, "bash"))
-        return !line_may_write(command) && !text_has_stand_in(command);
-    return tool_named(tool)->owner != ROLE_FILES;
+        return !line_may_write(command) && !text_has_stand_in(command) &&
+               !json_flag(input, "unsandboxed");
+    return tool_named(tool)->owner != ROLE_FILES && !text_equal(tool, "fetch");
+}
+
+confinement_t policy_confinement(const policy_t *self, const char *tool, const verdict_t *verdict)
+{
+    if (!self->sandboxed || !text_equal(tool, "bash") || verdict->unsandboxed)
+        return confinement_none;
+    return self->mode == MODE_AUTO ? CONFINED_TO_WORKSPACE : verdict->confinement;
 }
 
 void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, json_object *input,

@@ -19,13 +19,17 @@ typedef struct {
     str_list_t env;        /* the user's, whose PATH has the shell parser */
     const char *workdir;   /* the real path in which a command starts; NULL for the workspace */
     bool approved;         /* a person has allowed this very call */
-    bool sandboxed;        /* the sandbox is on for the session, whatever its mode */
+    bool sandboxed;        /* the sandbox is on, in any mode; never for what the user has typed */
     sandbox_t sandbox;     /* the config's */
     const char *tmp;       /* the folder that is /tmp in the sandbox; it may not exist yet */
 } policy_t;
 
 /* True if a call is plainly free, so that it need not be judged. This one does not block. */
 bool policy_frees(const policy_t *self, const char *tool, json_object *input);
+
+/* Where a call with this verdict runs. Every start passes through here, so that a command of `auto`
+ * is confined whatever its verdict leaves unsaid. This one does not block. */
+confinement_t policy_confinement(const policy_t *self, const char *tool, const verdict_t *verdict);
 
 /* Where a path leads. */
 typedef struct {
@@ -71,6 +75,10 @@ bool policy_lists(arena_t *arena, const policy_filter_t *filter, const char *rea
 /* Judges each command in a bash command line, and each redirection as an edit. */
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict);
+
+/* The same for a line that is to run outside the sandbox, for a reason that may be NULL. */
+void policy_judge_unsandboxed(arena_t *arena, const policy_t *self, const char *command,
+                              const char *reason, verdict_t *verdict);
 
 /* Judges a call of which nothing more is known: every mode but `auto` asks. A rule's pattern is
  * matched against its first parameter, or for an MCP server's tool against all of its input. */
