@@ -109,7 +109,11 @@ static void judge(job_t *job, verdict_t *verdict)
         *verdict = (verdict_t){DECISION_FAIL, .reason = reason};
         return;
     }
-    policy_judge_command(job->arena, &job->policy, command, verdict);
+    if (json_flag(job->input, "unsandboxed"))
+        policy_judge_unsandboxed(job->arena, &job->policy, command, json_str(job->input, "reason"),
+                                 verdict);
+    else
+        policy_judge_command(job->arena, &job->policy, command, verdict);
     const char *refusal =
         verdict->decision < DECISION_FAIL ? overwrite_refusal(job, command) : NULL;
     if (refusal)

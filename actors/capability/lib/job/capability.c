@@ -137,6 +137,7 @@ static void pass_gate(job_state_t *state)
     job_t *job = &state->job;
     verdict_t *verdict = &state->verdict;
     verdict->summary = verdict->summary ? verdict->summary : job->name;
+    verdict->confinement = policy_confinement(&job->policy, job->name, verdict);
     event_t event =
         gate_decide(job->arena, state->gate, job->call, state->capability->ledger, verdict);
     if (event.type == EVENT_TOOL_FINISHED) {
@@ -293,7 +294,8 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
         state->job.policy.rules = rule_set_ref(&self->rule_set, work, state->job.arena);
         state->job.policy.granted = rule_set_granted(self->rule_set);
         state->job.policy.approved = state->gate.approved;
-        state->job.policy.sandboxed = session_is_sandboxed(&work->session, &work->settings);
+        state->job.policy.sandboxed =
+            !state->job.typed && session_is_sandboxed(&work->session, &work->settings);
         state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
             state->job.arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
         state->job.confinement = call->sandbox;
