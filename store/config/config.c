@@ -1,4 +1,3 @@
-/* Each object of the file has a table of its keys, and each kind of value has one reader. */
 #include "store/config/config.h"
 
 #include "proto/base/json.h"
@@ -8,7 +7,8 @@
 #include "proto/os/file.h"
 #include "proto/session/rule.h"
 #include "proto/wire/envelope.h"
-#include "store/config/stray_rules.h"
+#include "store/config/reader.h"
+#include "store/config/sandbox.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,22 +20,6 @@
 #include <sys/stat.h>
 
 enum { CONFIG_SIZE_MAX = 8 * MIB };
-
-typedef struct {
-    arena_t *arena;
-    config_t *config;
-    err_t *err;
-    str_list_t repeated; /* the keys that an object has twice */
-} reader_t;
-
-/* Checks the value of `key`, a path such as plugins.notify.args, and puts it in `slot`. */
-typedef int read_fn(reader_t *self, const char *key, json_object *value, void *slot);
-
-typedef struct {
-    const char *name; /* NULL after the last row */
-    read_fn *read;
-    size_t offset;
-} row_t;
 
 bool config_is_model_name(const char *name)
 {
@@ -60,58 +44,7 @@ unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
     return enum_value(kind, lowered);
 }
 
-static int must_be(reader_t *self, const char *key, const char *what)
-{
-    return err_set(self->err, "\"%s\" must be %s", key, what);
-}
-
-static void warn(reader_t *self, const char *text)
-{
-    *LIST_PUSH(self->arena, &self->config->warnings) =
-        arena_printf(self->arena, "%s: %s", self->config->path, text);
-}
-
-static const char *key_inside(reader_t *self, const char *key, const char *name)
-{
-    return arena_printf(self->arena, "%s%s%s", key, *key ? "." : "", name);
-}
-
-/* The parser keeps the later of two members, and would drop the other's settings unseen. */
-static int check_once(reader_t *self, const char *key)
-{
-    return str_list_has(&self->repeated, key)
-               ? err_set(self->err, "\"%s\" is given twice; join the two, or take one out", key)
-               : 0;
-}
-
-/* NULL for what is no string, or one with a NUL in it. */
-static const char *string_of(json_object *value)
-{
-    const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
-    return text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
-}
-
-/* NAN for what is no number. */
-static double number_of(json_object *value)
-{
-    bool is_number = json_is(value, json_type_int) || json_is(value, json_type_double);
-    return is_number ? json_object_get_double(value) : NAN;
-}
-
 /* Single values. */
-
-static int read_nothing(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    (void)self, (void)key, (void)value, (void)slot;
-    return 0;
-}
-
-static int read_string(reader_t *self, const char *key, json_object *value, const char **slot,
-                       bool (*is_valid)(const char *), const char *what)
-{
-    *slot = string_of(value);
-    return *slot && is_valid(*slot) ? 0 : must_be(self, key, what);
-}
 
 static bool has_words(const char *text)
 {
@@ -149,13 +82,6 @@ static int read_model_name(reader_t *self, const char *key, json_object *value, 
                        "the name of a model, such as \"ollama/qwen3\"");
 }
 
-static int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,
-                     const kind_t *kind)
-{
-    *slot = string_of(value) ? config_choice(self->arena, kind, string_of(value)) : 0;
-    return *slot ? 0 : must_be(self, key, enum_choices(self->arena, kind));
-}
-
 static int read_mode(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_enum(self, key, value, slot, &kind_session_mode);
@@ -171,12 +97,6 @@ static int read_api(reader_t *self, const char *key, json_object *value, void *s
     return read_enum(self, key, value, slot, &kind_api);
 }
 
-static int read_flag(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    *(bool *)slot = json_object_get_boolean(value);
-    return json_is(value, json_type_boolean) ? 0 : must_be(self, key, "true or false, unquoted");
-}
-
 /* Some programs write "disabled": true and others "enabled": false. Either turns an entry off. */
 static int read_disabled(reader_t *self, const char *key, json_object *value, void *slot)
 {
@@ -184,16 +104,6 @@ static int read_disabled(reader_t *self, const char *key, json_object *value, vo
     int result = read_flag(self, key, value, &flag);
     *(bool *)slot |= flag != text_ends(key, ".enabled");
     return result;
-}
-
-static int read_count(reader_t *self, const char *key, json_object *value, int64_t *slot, int max)
-{
-    double number = number_of(value);
-    *slot = number >= 1 && number <= max ? (int64_t)number : 0;
-    if (*slot && (double)*slot == number)
-        return 0;
-    return must_be(self, key,
-                   arena_printf(self->arena, "a whole number from 1 to %d, unquoted", max));
 }
 
 static int read_executors(reader_t *self, const char *key, json_object *value, void *slot)
@@ -213,19 +123,20 @@ static int read_tokens(reader_t *self, const char *key, json_object *value, void
 
 static int read_dollars(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    double number = number_of(value);
+    double number = reader_number(value);
     *(dollars_t *)slot = (dollars_t){true, number};
     return number >= 0 && number <= INT32_MAX
                ? 0
-               : must_be(self, key, "US dollars for a million tokens, as an unquoted number");
+               : reader_must_be(self, key,
+                                "US dollars for a million tokens, as an unquoted number");
 }
 
 static int read_duration_or_0(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    const char *text = string_of(value) ? string_of(value) : json_text(self->arena, value);
+    const char *text = reader_string(value) ? reader_string(value) : json_text(self->arena, value);
     maybe_t *ms = slot;
     ms->known = number_parse_duration(text, &ms->value);
-    return ms->known ? 0 : must_be(self, key, DURATION_FORMS);
+    return ms->known ? 0 : reader_must_be(self, key, DURATION_FORMS);
 }
 
 static int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
@@ -233,29 +144,19 @@ static int read_duration(reader_t *self, const char *key, json_object *value, vo
     maybe_t ms = {0};
     int result = read_duration_or_0(self, key, value, &ms);
     *(int64_t *)slot = ms.value;
-    return result == 0 && ms.value ? 0 : must_be(self, key, DURATION_FORMS);
+    return result == 0 && ms.value ? 0 : reader_must_be(self, key, DURATION_FORMS);
 }
 
 /* Lists of strings. */
-
-static int read_strings(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    str_list_t *list = slot;
-    for (size_t i = 0; i < json_count(value) && string_of(json_at(value, i)); i++)
-        *LIST_PUSH(self->arena, list) = string_of(json_at(value, i));
-    return json_is(value, json_type_array) && list->count == json_count(value)
-               ? 0
-               : must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
-}
 
 static int read_fallback(reader_t *self, const char *key, json_object *value, void *slot)
 {
     if (json_count(value) <= FALLBACK_COUNT_MAX && read_strings(self, key, value, slot) == 0)
         return 0;
-    return must_be(self, key,
-                   arena_printf(self->arena,
-                                "a list of up to %d models, such as [\"ollama/qwen3\"]",
-                                FALLBACK_COUNT_MAX));
+    return reader_must_be(self, key,
+                          arena_printf(self->arena,
+                                       "a list of up to %d models, such as [\"ollama/qwen3\"]",
+                                       FALLBACK_COUNT_MAX));
 }
 
 static int read_rules(reader_t *self, const char *key, json_object *value, void *slot)
@@ -267,11 +168,12 @@ static int read_rules(reader_t *self, const char *key, json_object *value, void 
             return err_wrap(self->err, "in \"%s\"", key);
         /* A file's name, or a command's quoted text, may really have such a character. */
         if (typo_lookalike(*rule))
-            warn(self,
-                 arena_printf(
-                     self->arena,
-                     "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
-                     key, *rule, typo_lookalike(*rule)));
+            reader_warn(
+                self,
+                arena_printf(
+                    self->arena,
+                    "in \"%s\": the rule \"%s\" has %s, which matches only itself; type it again",
+                    key, *rule, typo_lookalike(*rule)));
     }
     return 0;
 }
@@ -281,14 +183,14 @@ static int read_events(reader_t *self, const char *key, json_object *value, void
     if (read_strings(self, key, value, slot) != 0)
         return -1;
     if (!json_count(value))
-        return must_be(self, key, "one event type or more; leave it out to hear them all");
+        return reader_must_be(self, key, "one event type or more; leave it out to hear them all");
     str_list_t types = {0};
     for (unsigned type = 1; type < EVENT_COUNT; type++)
         *LIST_PUSH(self->arena, &types) = enum_name(&kind_event_type, type);
     LIST_EACH (type, (str_list_t *)slot)
         if (!str_list_has(&types, *type))
-            warn(self, arena_printf(self->arena, "in \"%s\": no event has the type \"%s\"%s", key,
-                                    *type, typo_hint(self->arena, *type, &types)));
+            reader_warn(self, arena_printf(self->arena, "in \"%s\": no event has the type \"%s\"%s",
+                                           key, *type, typo_hint(self->arena, *type, &types)));
     return 0;
 }
 
@@ -298,19 +200,19 @@ static int read_pairs(reader_t *self, const char *key, json_object *value, void 
                       const char *joint)
 {
     if (!json_is(value, json_type_object))
-        return must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
+        return reader_must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
     json_object_object_foreach (value, name, member) {
         if (!*name || strchr(name, *joint))
-            return must_be(self, key,
-                           arena_printf(self->arena,
-                                        "an object whose names are not empty and have no \"%c\"",
-                                        *joint));
-        if (check_once(self, key_inside(self, key, name)) != 0)
+            return reader_must_be(
+                self, key,
+                arena_printf(self->arena, "an object whose names are not empty and have no \"%c\"",
+                             *joint));
+        if (reader_check_once(self, reader_key(self, key, name)) != 0)
             return -1;
-        if (!string_of(member))
-            return must_be(self, key_inside(self, key, name), "a string, in quotes");
+        if (!reader_string(member))
+            return reader_must_be(self, reader_key(self, key, name), "a string, in quotes");
         *LIST_PUSH(self->arena, (str_list_t *)slot) =
-            arena_printf(self->arena, "%s%s%s", name, joint, string_of(member));
+            arena_printf(self->arena, "%s%s%s", name, joint, reader_string(member));
     }
     return 0;
 }
@@ -330,7 +232,7 @@ static int check_finite(json_object *value, int flags, json_object *parent, cons
                         size_t *index, void *context)
 {
     (void)flags, (void)parent, (void)key, (void)index, (void)context;
-    return !json_is(value, json_type_double) || isfinite(number_of(value))
+    return !json_is(value, json_type_double) || isfinite(reader_number(value))
                ? JSON_C_VISIT_RETURN_CONTINUE
                : JSON_C_VISIT_RETURN_ERROR;
 }
@@ -341,60 +243,21 @@ static int read_body(reader_t *self, const char *key, json_object *value, void *
     static const char *const own[] = {"model",        "messages", "input", "system",
                                       "instructions", "tools",    "stream"};
     if (!json_is(value, json_type_object))
-        return must_be(self, key,
-                       "an object of a request's fields, such as {\"temperature\": 0.2}");
+        return reader_must_be(self, key,
+                              "an object of a request's fields, such as {\"temperature\": 0.2}");
     if (json_c_visit(value, 0, check_finite, NULL) != 0)
-        return must_be(self, key, "an object with no NaN or Infinity in it");
+        return reader_must_be(self, key, "an object with no NaN or Infinity in it");
     LIST_EACH (repeated, &self->repeated)
-        if (text_starts(*repeated, key_inside(self, key, "")))
-            return check_once(self, *repeated);
+        if (text_starts(*repeated, reader_key(self, key, "")))
+            return reader_check_once(self, *repeated);
     for (size_t i = 0; i < ARRAY_COUNT(own); i++) {
         if (json_object_object_get_ex(value, own[i], NULL))
-            warn(self, arena_printf(self->arena, "\"%s\" is ignored, since troupe sets that field",
-                                    key_inside(self, key, own[i])));
+            reader_warn(self,
+                        arena_printf(self->arena, "\"%s\" is ignored, since troupe sets that field",
+                                     reader_key(self, key, own[i])));
         json_object_object_del(value, own[i]);
     }
     *(const char **)slot = json_text(self->arena, value);
-    return 0;
-}
-
-/* Objects. A member that is null counts as left out. */
-
-static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
-                        const row_t *rows)
-{
-    if ((!*key || text_equal(key, "permissions")) && stray_rules_found(self->arena, name, value))
-        return err_set(self->err,
-                       "the key \"%s\" is unknown, so its rules would not hold; write them as "
-                       "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
-                       key_inside(self, key, name));
-    str_list_t names = {0};
-    for (const row_t *row = rows; row->name; row++)
-        if (row->read != read_nothing)
-            *LIST_PUSH(self->arena, &names) = row->name;
-    const char *hint = typo_hint(self->arena, name, &names);
-    warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s%s",
-                            key_inside(self, key, name), *hint ? hint : "; the keys there are ",
-                            *hint ? "" : str_list_join(&names, ", ", self->arena)));
-    return 0;
-}
-
-static int read_object(reader_t *self, const char *key, json_object *value, void *slot,
-                       const row_t *rows)
-{
-    if (!json_is(value, json_type_object))
-        return must_be(self, key,
-                       arena_printf(self->arena, "an object, such as {\"%s\": ...}", rows->name));
-    json_object_object_foreach (value, name, member) {
-        const row_t *row = rows;
-        while (row->name && !text_equal(row->name, name))
-            row++;
-        const char *path = key_inside(self, key, name);
-        if (row->name ? check_once(self, path) : read_unknown(self, key, name, member, rows))
-            return -1;
-        if (row->name && member && row->read(self, path, member, (char *)slot + row->offset) != 0)
-            return -1;
-    }
     return 0;
 }
 
@@ -413,19 +276,19 @@ static int read_section(reader_t *self, const char *key, json_object *value, any
                         section_t section)
 {
     if (!json_is(value, json_type_object))
-        return must_be(self, key, "an object of named entries, such as {\"NAME\": {...}}");
+        return reader_must_be(self, key, "an object of named entries, such as {\"NAME\": {...}}");
     list->items = arena_alloc(self->arena, section.size * (size_t)json_object_object_length(value));
     json_object_object_foreach (value, name, member) {
         if (!section.is_name(name))
             return err_set(self->err, "in \"%s\": the name \"%s\" must be %s", key, name,
                            section.name_form);
-        if (check_once(self, key_inside(self, key, name)) != 0)
+        if (reader_check_once(self, reader_key(self, key, name)) != 0)
             return -1;
         if (!member)
             continue;
         void *entry = list->items + section.size * list->count++;
         *(const char **)entry = name;
-        if (read_object(self, key_inside(self, key, name), member, entry, section.rows) != 0)
+        if (read_object(self, reader_key(self, key, name), member, entry, section.rows) != 0)
             return -1;
     }
     return 0;
@@ -458,7 +321,7 @@ static int read_price(reader_t *self, const char *key, json_object *value, void 
         return -1;
     return price->input.known && price->output.known
                ? 0
-               : must_be(self, key, "an object with both \"input\" and \"output\"");
+               : reader_must_be(self, key, "an object with both \"input\" and \"output\"");
 }
 
 static int read_long_price(reader_t *self, const char *key, json_object *value, void *slot)
@@ -473,7 +336,7 @@ static int read_long_price(reader_t *self, const char *key, json_object *value, 
         return -1;
     return terms->long_from && terms->long_price.input.known && terms->long_price.output.known
                ? 0
-               : must_be(self, key, "an object with \"above\", \"input\" and \"output\"");
+               : reader_must_be(self, key, "an object with \"above\", \"input\" and \"output\"");
 }
 
 static int read_models(reader_t *self, const char *key, json_object *value, void *slot)
@@ -527,7 +390,7 @@ static int read_programs(reader_t *self, const char *key, json_object *value, vo
         if (program->disabled)
             continue;
         if (!program->command == !program->url)
-            return err_set(self->err, "\"%s\" needs %s", key_inside(self, key, program->name),
+            return err_set(self->err, "\"%s\" needs %s", reader_key(self, key, program->name),
                            needed);
         programs->items[kept++] = *program;
     }
@@ -586,6 +449,7 @@ static const row_t top_rows[] = {
     {"providers", read_providers, offsetof(config_t, providers)},
     {"models", read_models, offsetof(config_t, models)},
     {"permissions", read_permissions, offsetof(config_t, permissions)},
+    {"sandbox", read_sandbox, offsetof(config_t, sandbox)},
     {"mcpServers", read_servers, offsetof(config_t, servers)},
     {"agents", read_agents, offsetof(config_t, agents)},
     {"hosting", read_hosting, offsetof(config_t, hosting)},

@@ -62,6 +62,7 @@ typedef struct {
     LIST_OF(config_provider_t) providers;
     model_list_t models;
     rules_t permissions;
+    sandbox_t sandbox; /* as the file has it; settings_sandbox gives what holds */
     config_program_list_t servers;
     config_program_list_t agents;
     config_hosting_t hosting;

@@ -108,12 +108,29 @@ static int64_t utc_offset_s(void)
     return localtime_r(&(time_t){time(NULL)}, &parts) ? parts.tm_gmtoff : 0;
 }
 
-static void start_with(arena_t *arena, const config_t *config, settings_t *settings,
-                       secrets_t *secrets)
+int settings_sandbox(arena_t *arena, const config_t *config, sandbox_t *sandbox, err_t *err)
+{
+    const char *given = getenv("TROUPE_SANDBOX");
+    *sandbox = config->sandbox;
+    if (!sandbox->state)
+        sandbox->state = TOGGLE_ON;
+    if (!given || text_is_blank(given))
+        return 0;
+    toggle_t state = config_choice(arena, &kind_toggle, given);
+    if (!state)
+        return err_set(err, "TROUPE_SANDBOX must be on or off, not \"%s\"",
+                       text_line(arena, text_repaired(arena, given, strlen(given)), NAME_SIZE_MAX));
+    sandbox->state = state;
+    return 0;
+}
+
+static int start_with(arena_t *arena, const config_t *config, settings_t *settings,
+                      secrets_t *secrets, err_t *err)
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
     settings->utc_offset_s = utc_offset_s();
     *secrets = settings_of_client(arena, config);
+    return settings_sandbox(arena, config, &settings->sandbox, err);
 }
 
 static int add_servers(arena_t *arena, const config_t *config, settings_t *settings,
@@ -227,7 +244,8 @@ static void add_fallbacks(lookup_t *self, const setup_t *chosen, settings_t *set
 int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
                   settings_t *settings, secrets_t *secrets, str_list_t *warnings, err_t *err)
 {
-    start_with(arena, config, settings, secrets);
+    if (start_with(arena, config, settings, secrets, err) != 0)
+        return -1;
     lookup_t lookup = {arena, config, .secrets = secrets};
     const char *model = chosen->model ? chosen->model : models_default(arena, config, err);
     int result = add_model(&lookup, model, settings, err);
@@ -244,7 +262,8 @@ int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
 int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
                        settings_t *settings, secrets_t *secrets, err_t *err)
 {
-    start_with(arena, config, settings, secrets);
+    if (start_with(arena, config, settings, secrets, err) != 0)
+        return -1;
     add_keys(arena, secrets, provider_keys_of_others(arena, config, &(str_list_t){0}));
     if (agents_find(arena, config, agent, &secrets->agent, err) != 0)
         return -1;

@@ -29,3 +29,6 @@ int settings_for_agent(arena_t *arena, const config_t *config, const char *agent
 
 /* The proxy that an environment names for this URL, or NULL. This machine is reached without. */
 const char *settings_proxy(arena_t *arena, const str_list_t *env, const char *url);
+
+/* The config's sandbox, whose state is on or off: TROUPE_SANDBOX goes before the file. */
+int settings_sandbox(arena_t *arena, const config_t *config, sandbox_t *sandbox, err_t *err);

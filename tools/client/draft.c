@@ -107,6 +107,9 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
 {
     prompt_msg_t *prompt = &self->prompt;
     const char *agent = prompt->setup.agent ? prompt->setup.agent : session->agent;
+    /* Checked first, since a shell prompt forgives the other failures of its settings. */
+    if (settings_sandbox(arena, config, &prompt->settings.sandbox, err) != 0)
+        return -1;
     if (agent ? add_agent(self, arena, config, agent, err)
               : add_model(self, arena, config, session, err))
         return -1;

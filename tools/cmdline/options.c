@@ -68,6 +68,26 @@ int option_mode(arena_t *arena, const char *value, void *slot, err_t *err)
     return read_choice(arena, value, &kind_session_mode, slot, err);
 }
 
+static int set_toggle(toggle_t *slot, toggle_t state, err_t *err)
+{
+    if (*slot && *slot != state)
+        return err_set(err, "its opposite is given too; give one of them");
+    *slot = state;
+    return 0;
+}
+
+int option_on(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    (void)arena, (void)value;
+    return set_toggle(slot, TOGGLE_ON, err);
+}
+
+int option_off(arena_t *arena, const char *value, void *slot, err_t *err)
+{
+    (void)arena, (void)value;
+    return set_toggle(slot, TOGGLE_OFF, err);
+}
+
 int option_seq(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     (void)arena;

@@ -25,6 +25,8 @@ option_fn option_rules;     /* str_list_t */
 option_fn option_texts;     /* str_list_t */
 option_fn option_effort;    /* effort_t */
 option_fn option_mode;      /* session_mode_t */
+option_fn option_on;        /* toggle_t */
+option_fn option_off;       /* toggle_t */
 option_fn option_seq;       /* int64_t, from 0 */
 option_fn option_revision;  /* maybe_t */
 option_fn option_turn;      /* int64_t, from 1 */
@@ -33,6 +35,12 @@ option_fn option_executors; /* int64_t */
 option_fn option_capacity;  /* int64_t */
 option_fn option_dollars;   /* dollars_t */
 option_fn option_duration;  /* maybe_t, in milliseconds */
+
+#define SANDBOX_OPTIONS(slot)                                                                      \
+    {"no-sandbox", 0, NULL, option_off, slot, "Run this session's commands with no sandbox"},      \
+    {                                                                                              \
+        "sandbox", 0, NULL, option_on, slot, "Use the sandbox, whatever the config says"           \
+    }
 
 /* Fills the slots, and gives the other words, which may come before, among and after the options.
  * argv[0] is skipped. Every command has --help, at which the reading ends. */

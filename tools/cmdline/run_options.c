@@ -84,6 +84,7 @@ const option_t run_options[] = {
     {"agent", 0, "NAME", option_text, &PROMPT.setup.agent,
      "Host claude, codex, gemini, opencode..."},
     {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},
+    SANDBOX_OPTIONS(&PROMPT.setup.sandbox),
     {"allow", 0, "RULE", option_rules, &PROMPT.setup.allow, "Allow unasked, as in 'bash(make *)'"},
     {"deny", 0, "RULE", option_rules, &PROMPT.setup.deny, "Always deny, as in 'read(*.env)'"},
     {"max-cost", 0, "USD", option_dollars, &PROMPT.setup.budget.cost,

@@ -1,0 +1,134 @@
+#include "store/config/reader.h"
+
+#include "proto/base/text.h"
+#include "proto/base/typo.h"
+#include "store/config/stray_rules.h"
+
+#include <json-c/linkhash.h>
+#include <math.h>
+#include <string.h>
+
+int reader_must_be(reader_t *self, const char *key, const char *what)
+{
+    return err_set(self->err, "\"%s\" must be %s", key, what);
+}
+
+void reader_warn(reader_t *self, const char *text)
+{
+    *LIST_PUSH(self->arena, &self->config->warnings) =
+        arena_printf(self->arena, "%s: %s", self->config->path, text);
+}
+
+const char *reader_key(reader_t *self, const char *key, const char *name)
+{
+    return arena_printf(self->arena, "%s%s%s", key, *key ? "." : "", name);
+}
+
+int reader_check_once(reader_t *self, const char *key)
+{
+    return str_list_has(&self->repeated, key)
+               ? err_set(self->err, "\"%s\" is given twice; join the two, or take one out", key)
+               : 0;
+}
+
+const char *reader_string(json_object *value)
+{
+    const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
+    return text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
+}
+
+double reader_number(json_object *value)
+{
+    bool is_number = json_is(value, json_type_int) || json_is(value, json_type_double);
+    return is_number ? json_object_get_double(value) : NAN;
+}
+
+int read_nothing(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    (void)self, (void)key, (void)value, (void)slot;
+    return 0;
+}
+
+int read_string(reader_t *self, const char *key, json_object *value, const char **slot,
+                bool (*is_valid)(const char *), const char *what)
+{
+    *slot = reader_string(value);
+    return *slot && is_valid(*slot) ? 0 : reader_must_be(self, key, what);
+}
+
+int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,
+              const kind_t *kind)
+{
+    *slot = reader_string(value) ? config_choice(self->arena, kind, reader_string(value)) : 0;
+    return *slot ? 0 : reader_must_be(self, key, enum_choices(self->arena, kind));
+}
+
+int read_flag(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    *(bool *)slot = json_object_get_boolean(value);
+    return json_is(value, json_type_boolean) ? 0
+                                             : reader_must_be(self, key, "true or false, unquoted");
+}
+
+int read_count(reader_t *self, const char *key, json_object *value, int64_t *slot, int max)
+{
+    double number = reader_number(value);
+    *slot = number >= 1 && number <= max ? (int64_t)number : 0;
+    if (*slot && (double)*slot == number)
+        return 0;
+    return reader_must_be(self, key,
+                          arena_printf(self->arena, "a whole number from 1 to %d, unquoted", max));
+}
+
+int read_strings(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    str_list_t *list = slot;
+    for (size_t i = 0; i < json_count(value) && reader_string(json_at(value, i)); i++)
+        *LIST_PUSH(self->arena, list) = reader_string(json_at(value, i));
+    return json_is(value, json_type_array) && list->count == json_count(value)
+               ? 0
+               : reader_must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
+}
+
+static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
+                        const row_t *rows)
+{
+    if ((!*key || text_equal(key, "permissions")) && stray_rules_found(self->arena, name, value))
+        return err_set(self->err,
+                       "the key \"%s\" is unknown, so its rules would not hold; write them as "
+                       "\"permissions\": {\"deny\": [...], \"ask\": [...], \"allow\": [...]}",
+                       reader_key(self, key, name));
+    str_list_t names = {0};
+    for (const row_t *row = rows; row->name; row++)
+        if (row->read != read_nothing)
+            *LIST_PUSH(self->arena, &names) = row->name;
+    const char *hint = typo_hint(self->arena, name, &names);
+    const char *advice = *hint ? hint
+                               : arena_printf(self->arena, "; the keys there are %s",
+                                              str_list_join(&names, ", ", self->arena));
+    const char *path = reader_key(self, key, name);
+    /* To ignore a misspelt limit of the sandbox would be to lift it. */
+    if (text_equal(key, "sandbox") || (!*key && strstr(hint, "sandbox")))
+        return err_set(self->err, "the key \"%s\" is unknown%s", path, advice);
+    reader_warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s", path,
+                                   advice));
+    return 0;
+}
+
+int read_object(reader_t *self, const char *key, json_object *value, void *slot, const row_t *rows)
+{
+    if (!json_is(value, json_type_object))
+        return reader_must_be(
+            self, key, arena_printf(self->arena, "an object, such as {\"%s\": ...}", rows->name));
+    json_object_object_foreach (value, name, member) {
+        const row_t *row = rows;
+        while (row->name && !text_equal(row->name, name))
+            row++;
+        const char *path = reader_key(self, key, name);
+        if (row->name ? reader_check_once(self, path) : read_unknown(self, key, name, member, rows))
+            return -1;
+        if (row->name && member && row->read(self, path, member, (char *)slot + row->offset) != 0)
+            return -1;
+    }
+    return 0;
+}
