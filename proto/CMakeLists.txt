@@ -4,7 +4,9 @@ target_include_directories(base SYSTEM PUBLIC ${MSGPACK_INCLUDE_DIR})
 troupe_layer(os base)
 troupe_layer(codec base)
 troupe_layer(wire codec)
-troupe_layer(session wire)
+add_library(destination STATIC net/destination.c net/host_pattern.c)
+target_link_libraries(destination PUBLIC base ${CMAKE_DL_LIBS})
+troupe_layer(session wire destination)
 troupe_layer(bus session os)
 
 # Two, since the simulation and the fuzz targets stand in for HTTP and use the real parsers.

@@ -6,11 +6,16 @@
 
 #include <sys/socket.h>
 
+#define HOST_NAME_BYTES "abcdefghijklmnopqrstuvwxyz0123456789-_."
+
+enum { PORT_MAX = 65535 };
+
 typedef struct {
-    const char
-        *host; /* ASCII in lower case with no last dot; or an address as inet_ntop gives it */
+    /* ASCII in lower case with no last dot; or an address as inet_ntop gives it. */
+    const char *host;
     int port;
-    bool is_private; /* it is, or has been found to resolve to, a private address */
+    bool is_private;     /* it is, or has been found to resolve to, a private address */
+    const char *address; /* that its name has resolved to, for deny and ask rules; may be NULL */
 } destination_t;
 
 /* Reads HOST, HOST:PORT, [IPV6] or [IPV6]:PORT. An address in any spelling that a resolver takes,
@@ -18,9 +23,18 @@ typedef struct {
 int destination_parse(arena_t *arena, const char *text, int default_port, destination_t *self,
                       err_t *err);
 
-/* HOST:PORT, or [IPV6]:PORT. */
+/* Parts such a text, and checks neither part. Gives the host, and in `port` the rest or NULL. */
+NEVER_NULL const char *destination_split(arena_t *arena, const char *text, const char **port);
+
+/* A name in any script, in ASCII and lower case with no last dot. It may have any other ASCII. */
+const char *destination_fold_name(arena_t *arena, const char *name, err_t *err);
+
+/* HOST:PORT, or [IPV6]:PORT. With a port of 0, HOST or [IPV6]. */
 NEVER_NULL const char *destination_text(arena_t *arena, const destination_t *self);
 
 /* Whether it is no address of the public internet: loopback, a private or link-local network, and
  * the like. */
 bool address_is_private(const struct sockaddr *address);
+
+/* The address in the spelling of a destination's host. */
+NEVER_NULL const char *address_text(arena_t *arena, const struct sockaddr *address);
