@@ -4,6 +4,19 @@
 #include "proto/base/err.h"
 #include "store/home/home.h"
 
+/* Where it is looked for, in order. The user's PATH may have folders that a command can write. */
+#define BUBBLEWRAP_PATHS "/usr/bin/bwrap", "/bin/bwrap", "/usr/local/bin/bwrap"
+
+/* The options of every sandbox, apart from its mounts and its network. */
+#define BUBBLEWRAP_ISOLATION                                                                       \
+    "--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"
+
+/* It takes 9,000 arguments in all, of which the keeper needs a few. */
+enum { BUBBLEWRAP_MOUNT_WORD_COUNT_MAX = 8950 };
+
+/* The cure for what it has said on failing, and the way to do without it. */
+NEVER_NULL const char *bubblewrap_cure(arena_t *arena, const char *message);
+
 /* Runs a command that does nothing in a sandbox such as the model's get. A failure names the cause,
  * the cure and --no-sandbox. It blocks for some milliseconds. */
 int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err);

@@ -260,7 +260,11 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
     setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     if (dprintf(STDOUT_FILENO, "http://127.0.0.1:%d\n", ntohs(address.sin_port)) < 0)
         return err_errno(err, "cannot print the address");
+    server_serve(service, listener);
+}
 
+void server_serve(const service_t *service, int listener)
+{
     server_t server = {.service = service, .poller = poller_new()};
     poller_watch(server.poller, listener, EPOLLIN, on_connection, &server);
     for (;;) {

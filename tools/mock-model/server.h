@@ -43,3 +43,6 @@ typedef struct {
 /* Prints the server's URL on stdout, and returns only if it cannot serve. Port 0 is any. The
  * process is made to die with its parent. */
 int server_run(const service_t *service, uint16_t port, err_t *err);
+
+/* The same on a listener that the caller has made, which must not block. */
+_Noreturn void server_serve(const service_t *service, int listener);
