@@ -1,6 +1,7 @@
 /* The fold's second half: what each type of event changes, once validate.c has accepted it. */
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/session/connections.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"
 
@@ -604,8 +605,9 @@ static void on_called(session_t *self, const event_t *event, arena_t *arena)
 static void on_opened(session_t *self, const event_t *event, arena_t *arena)
 {
     const request_opened_event_t *opened = &event->request_opened;
-    call_t *call =
-        opened->agent ? LIST_PUSH(arena, &self->subagent_calls) : session_call(self, opened->call);
+    call_t *call = opened->agent  ? LIST_PUSH(arena, &self->subagent_calls)
+                   : opened->host ? connections_add(self, event, arena)
+                                  : session_call(self, opened->call);
     if (opened->agent)
         *call = (call_t){.call = opened->call, .name = "agent", .agent = opened->agent};
     call->phase = CALL_ASKING;
@@ -613,31 +615,34 @@ static void on_opened(session_t *self, const event_t *event, arena_t *arena)
     call->kind = opened->kind;
     call->summary = opened->summary;
     call->opened = event->seq;
+    call->host = opened->host;
 }
 
-/* Any answer but `allow` and `always` is followed at once by the call's result. */
+/* An answer that does not allow a call is followed at once by its result. */
 static void on_closed(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)arena;
     const char *answer = event->request_closed.answer;
     call_t *call = session_request(self, event->request_closed.request);
     if (call->agent) {
         LIST_DROP(&self->subagent_calls, call);
         return;
     }
-    bool allowed = text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS);
     /* A person who answers in words has spoken; one who only allows a call has not. */
     if (answer && (call->kind == REQUEST_QUESTION || event->request_closed.text))
         repeats_reset(&self->repeats);
+    if (call->host) {
+        connections_on_closed(call, &event->request_closed, arena);
+        return;
+    }
     *call = (call_t){.call = call->call,
                      .name = call->name,
                      .seq = call->seq,
                      .ledger = call->ledger,
                      .digest = call->digest,
                      .waits_from = call->waits_from,
-                     .phase = call->ledger ? CALL_STARTED
-                              : allowed    ? CALL_ALLOWED
-                                           : CALL_NEW};
+                     .phase = call->ledger            ? CALL_STARTED
+                              : answer_allows(answer) ? CALL_ALLOWED
+                                                      : CALL_NEW};
 }
 
 static void on_started(session_t *self, const event_t *event, arena_t *arena)
@@ -774,12 +779,14 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
         session_current(self)->pending[step] = false;
     if (effects[event->type])
         effects[event->type](self, event, arena);
+    connections_forget(self, event);
     if (was_writing)
         self->wrote = event->seq;
     self->revision = event->seq;
     self->updated = event->time;
 
-    /* Calls and leases belong to the current turn, and an ending turn has no executor. */
-    assert(self->turns.count || (!self->calls.count && !self->run.started));
+    /* Calls, requests and leases belong to the current turn, and an ending turn has no executor. */
+    assert(self->turns.count ||
+           (!self->calls.count && !self->run.started && !session_is_asking(self)));
     assert(!session_has_executor(self) || (self->run.started && !session_is_ending(self)));
 }

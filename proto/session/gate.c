@@ -57,6 +57,27 @@ static event_t refusal(const char *call, result_t status, const char *output)
                      .tool_finished = {.call = call, .status = status, .output = output}};
 }
 
+event_t gate_request(arena_t *arena, const char *call, const verdict_t *verdict)
+{
+    assert(verdict->summary);
+    request_opened_event_t opened = {
+        .kind = REQUEST_PERMISSION,
+        .call = call,
+        .summary = verdict->summary,
+        .detail = verdict->detail,
+        .rule = verdict->rules.count ? verdict->rules.items[0] : NULL,
+        .rules = verdict->rules,
+        .session_rules = verdict->session_rules,
+    };
+    *LIST_PUSH(arena, &opened.options) = ANSWER_ALLOW;
+    if (verdict->rules.count || verdict->session_rules.count)
+        *LIST_PUSH(arena, &opened.options) = ANSWER_SESSION;
+    if (verdict->rules.count || verdict->agent_remembers)
+        *LIST_PUSH(arena, &opened.options) = ANSWER_ALWAYS;
+    *LIST_PUSH(arena, &opened.options) = ANSWER_DENY;
+    return (event_t){EVENT_REQUEST_OPENED, .request_opened = opened};
+}
+
 event_t gate_decide(arena_t *arena, gate_state_t state, const char *call, const char *ledger,
                     const verdict_t *verdict)
 {
@@ -71,20 +92,5 @@ event_t gate_decide(arena_t *arena, gate_state_t state, const char *call, const 
                        verdict->reason ? arena_printf(arena, OUTCOME_UNATTENDED " Note that %s.",
                                                       verdict->reason)
                                        : OUTCOME_UNATTENDED);
-
-    assert(verdict->summary);
-    request_opened_event_t opened = {
-        .kind = REQUEST_PERMISSION,
-        .call = call,
-        .summary = verdict->summary,
-        .detail = verdict->detail,
-        .rule = verdict->rules.count ? verdict->rules.items[0] : NULL,
-        .rules = verdict->rules,
-        .session_rules = verdict->session_rules,
-    };
-    *LIST_PUSH(arena, &opened.options) = ANSWER_ALLOW;
-    if (verdict->rules.count || verdict->agent_remembers)
-        *LIST_PUSH(arena, &opened.options) = ANSWER_ALWAYS;
-    *LIST_PUSH(arena, &opened.options) = ANSWER_DENY;
-    return (event_t){EVENT_REQUEST_OPENED, .request_opened = opened};
+    return gate_request(arena, call, verdict);
 }

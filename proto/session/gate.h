@@ -24,6 +24,9 @@ typedef struct {
 
 gate_state_t gate_state(const session_t *session, const call_t *call);
 
+/* The `request.opened` for a verdict that asks, without its `turn`. */
+event_t gate_request(arena_t *arena, const char *call, const verdict_t *verdict);
+
 /* The event that a verdict leads to, without its `turn`: a `tool.started` under this ledger, a
  * `request.opened`, or a `tool.finished` that refuses the call. */
 event_t gate_decide(arena_t *arena, gate_state_t state, const char *call, const char *ledger,

@@ -42,6 +42,9 @@ call_t *session_request(const session_t *self, const char *request)
     LIST_EACH (open, &self->calls)
         if (open->phase == CALL_ASKING && text_equal(open->request, request))
             return open;
+    LIST_EACH (open, &self->connections)
+        if (open->phase == CALL_ASKING && text_equal(open->request, request))
+            return open;
     LIST_EACH (open, &self->subagent_calls)
         if (text_equal(open->request, request))
             return open;
@@ -82,12 +85,20 @@ bool session_is_ending(const session_t *self)
     return self->run.ending.status;
 }
 
-static bool is_asking(const session_t *self)
+size_t session_host_request_count(const session_t *self)
+{
+    size_t count = 0;
+    LIST_EACH (connection, &self->connections)
+        count += connection->phase == CALL_ASKING;
+    return count;
+}
+
+bool session_is_asking(const session_t *self)
 {
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_ASKING)
             return true;
-    return false;
+    return session_host_request_count(self);
 }
 
 call_list_t session_requests(const session_t *self, arena_t *arena)
@@ -96,6 +107,9 @@ call_list_t session_requests(const session_t *self, arena_t *arena)
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_ASKING)
             *LIST_PUSH(arena, &asking) = *call;
+    LIST_EACH (connection, &self->connections)
+        if (connection->phase == CALL_ASKING)
+            *LIST_PUSH(arena, &asking) = *connection;
     LIST_EACH (call, &self->subagent_calls)
         *LIST_PUSH(arena, &asking) = *call;
     return asking;
@@ -103,7 +117,7 @@ call_list_t session_requests(const session_t *self, arena_t *arena)
 
 bool session_is_waiting(const session_t *self)
 {
-    return self->subagent_calls.count || is_asking(self);
+    return self->subagent_calls.count || session_is_asking(self);
 }
 
 bool session_turn_is_waiting(const session_t *self, int64_t turn)
@@ -112,7 +126,7 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn)
         LIST_EACH (call, &self->subagent_calls)
             if (agent->turn == turn && text_equal(agent->call, call->call))
                 return true;
-    return is_asking(self) && self->turns.items->turn == turn;
+    return session_is_asking(self) && self->turns.items->turn == turn;
 }
 
 bool session_output_is_spent(const session_t *self)
@@ -126,7 +140,7 @@ bool session_may_go_on(const session_t *self)
         if (!agent->background)
             return false;
     return self->turns.count && !session_has_executor(self) && !session_is_ending(self) &&
-           !is_asking(self) && !self->paused && !self->operation.key;
+           !session_is_asking(self) && !self->paused && !self->operation.key;
 }
 
 bool session_is_leasable(const session_t *self)
@@ -154,7 +168,7 @@ bool session_hosted_turn_is_running(const session_t *self)
 bool session_is_writing(const session_t *self)
 {
     if (session_hosted_turn_is_running(self))
-        return !session_current(self)->pending[PREP_POINT] && !is_asking(self);
+        return !session_current(self)->pending[PREP_POINT] && !session_is_asking(self);
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
             !tool_only_reads(call->name))
@@ -322,10 +336,10 @@ const char *session_sandbox_owner(const session_t *self)
 const char *session_mode_meaning(session_mode_t mode)
 {
     static const char *const meanings[] = {
-        [MODE_PLAN] = "Changes no file, and asks before commands",
-        [MODE_ASK] = "Asks before edits and commands",
-        [MODE_EDIT] = "Edits the workspace freely, and asks before commands",
-        [MODE_AUTO] = "Asks only where a rule says so",
+        [MODE_PLAN] = "Changes no file, and asks before commands that do more than look",
+        [MODE_ASK] = "Asks before edits, and before commands that do more than look",
+        [MODE_EDIT] = "Edits the workspace freely, and asks before commands that do more than look",
+        [MODE_AUTO] = "Works freely in the sandbox, if that is on, and asks to go beyond it",
     };
     return enum_is_known(&kind_session_mode, mode) ? meanings[mode] : "Is new to this troupe";
 }
@@ -361,6 +375,12 @@ char *session_task_of_call(arena_t *arena, const char *call)
 char *session_call_of_task(arena_t *arena, const char *task)
 {
     return with_initial(arena, 'c', task);
+}
+
+bool answer_allows(const char *answer)
+{
+    return text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_SESSION) ||
+           text_equal(answer, ANSWER_ALWAYS);
 }
 
 bool event_is_wake_up(const event_t *prompt)

@@ -24,9 +24,14 @@ background_t *session_background(const session_t *self, const char *call);
 bool session_has_executor(const session_t *self);
 bool session_is_ending(const session_t *self);
 
-/* The calls that wait for an answer, its subagents' too; and whether there are any. */
+/* The calls and connections that wait for an answer, its subagents' too; and whether there are
+ * any. */
 call_list_t session_requests(const session_t *self, arena_t *arena);
 bool session_is_waiting(const session_t *self);
+
+/* Whether any of those is the session's own; and how many of its own are for hosts. */
+bool session_is_asking(const session_t *self);
+size_t session_host_request_count(const session_t *self);
 
 /* Whether any of those is of this open turn, or of a subagent that it started. */
 bool session_turn_is_waiting(const session_t *self, int64_t turn);
@@ -123,6 +128,9 @@ NEVER_NULL char *session_next_call(const session_t *self, arena_t *arena);
 /* The id of the task that a call starts, and the other way round. */
 NEVER_NULL char *session_task_of_call(arena_t *arena, const char *call);
 NEVER_NULL char *session_call_of_task(arena_t *arena, const char *task);
+
+/* Whether this answer to a permission lets the call, or the connection, go ahead. */
+bool answer_allows(const char *answer);
 
 bool event_is_piece(const event_t *event);
 

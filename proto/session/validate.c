@@ -1,6 +1,7 @@
 /* The fold's first half: when each type of event may come. A check gives the reason why the event
  * is invalid, or NULL. */
 #include "proto/base/text.h"
+#include "proto/session/connections.h"
 #include "proto/session/gate.h"
 #include "proto/session/session.h"
 
@@ -142,8 +143,11 @@ static const char *if_endable(const session_t *self, const event_t *event)
     const turn_t *turn = session_turn(self, event->turn);
     if (!turn || event->turn_ended.status < TURN_COMPLETED)
         return "it ends no open turn";
-    return turn == session_current(self) && self->calls.count ? "calls still lack their results"
-                                                              : NULL;
+    if (turn != session_current(self))
+        return NULL;
+    if (self->calls.count)
+        return "calls still lack their results";
+    return session_is_asking(self) ? "a request is open" : NULL;
 }
 
 static const char *if_continuing(const session_t *self, const event_t *event)
@@ -170,6 +174,10 @@ static const char *if_askable(const session_t *self, const event_t *event)
 {
     if (event->request_opened.agent)
         return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
+    if (event->request_opened.host) {
+        const char *invalid = if_current(self, event);
+        return invalid ? invalid : connections_check(self, event);
+    }
     const call_t *call = session_call(self, event->request_opened.call);
     /* Some hosted agents say that a call is in progress before they ask. */
     if (!call || (call->phase != CALL_NEW && !session_is_hosted(self)))

@@ -36,8 +36,11 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
         vault_refs_name(self, session->id, turn ? turn->turn : VAULT_REF_OF_WAKE_UP, NULL);
     if (role == ROLE_WORKSPACE && (session->operation.key || session->deleted))
         work->secrets = vault_refs_name(self, session->id, VAULT_REF_OF_OPERATION, NULL);
+    /* The connections of tasks are judged between turns too, by the latest settings. */
+    if (!turn && (role != ROLE_SHELL || !session->background.count))
+        return;
     /* Without its settings a call cannot be judged. Its turn fails when it is next leased. */
-    if (!turn || !catalog_settings(self, turn->settings, &work->settings))
+    if (!catalog_settings(self, turn ? turn->settings : session->settings, &work->settings))
         return;
     LIST_EACH (call, &session->calls) {
         if (!session_call_is_due(session, call))

@@ -339,6 +339,7 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
                                          .mode = source->mode,
                                          .allow = source->allow,
                                          .deny = source->deny,
+                                         .sandbox = source->sandbox_chosen,
                                          .budget = source->budget});
     copy->progress = (progress_t){
         .from = source->id, .through = source->revision, .turn = fork->turn ? fork->turn : ended};

@@ -18,7 +18,10 @@ bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *sess
                    const setup_t *setup, const prompt_msg_t *prompt);
 
 /* control.c */
-receive_fn on_stop, on_kill_task, on_pause, on_unpause, on_answer, on_list_granted;
+receive_fn on_stop, on_kill_task, on_pause, on_unpause;
+
+/* answers.c */
+receive_fn on_answer, on_list_granted;
 
 /* reports.c */
 receive_fn on_lease_request, on_step, on_report, on_revoke, on_expire;

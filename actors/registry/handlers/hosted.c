@@ -21,6 +21,8 @@ static const char *check_setup(const session_t *session, const setup_t *setup)
     if (setup->allow.count || setup->deny.count)
         return "runs its own tools, so rules cannot be enforced; leave out --allow and --deny, and "
                "set them in that agent";
+    if (setup->sandbox == TOGGLE_ON)
+        return "runs its own tools, which stay outside the sandbox; leave out --sandbox";
     if (!record_is_empty(&kind_budget, &setup->budget))
         return "makes its own model requests, so --max-cost and --max-time cannot be enforced; "
                "--timeout stops a turn";

@@ -20,6 +20,20 @@ static size_t content_size(const prompt_msg_t *prompt)
     return size;
 }
 
+static int check_sandbox(const sandbox_t *sandbox, err_t *err)
+{
+    if (sandbox->state && !enum_is_known(&kind_toggle, sandbox->state))
+        return err_set(err, "the sandbox's `state` is `on` or `off`");
+    if (sandbox->network && !enum_is_known(&kind_network, sandbox->network))
+        return err_set(err, "the sandbox's `network` is `ask`, `off` or `host`");
+    LIST_EACH (port, &sandbox->ports)
+        if (*port < 1 || *port > UINT16_MAX)
+            return err_set(err, "each of the sandbox's `ports` is from 1 to %d", UINT16_MAX);
+    if (str_list_has(&sandbox->write, "") || str_list_has(&sandbox->hide, ""))
+        return err_set(err, "a path in the sandbox's `write` or `hide` is empty; leave it out");
+    return 0;
+}
+
 static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 {
     if (content_size(prompt) > CONTENT_SIZE_MAX)
@@ -36,6 +50,7 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
         return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
     const rules_t *rules = &prompt->settings.rules;
     if (setup_check_label(arena, prompt->origin, err) != 0 ||
+        check_sandbox(&prompt->settings.sandbox, err) != 0 ||
         rule_check_all(arena, &rules->allow, err) != 0 ||
         rule_check_all(arena, &rules->ask, err) != 0 ||
         rule_check_all(arena, &rules->deny, err) != 0)

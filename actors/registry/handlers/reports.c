@@ -245,6 +245,8 @@ void on_step(void *context, const envelope_t *in)
     if (txn.session.calls.count && !session_is_ending(&txn.session) &&
         !catalog_settings(context, session_current(&txn.session)->settings, &(settings_t){0}))
         txn_end_turn(&txn, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED);
+    if (session_is_asking(&txn.session))
+        txn_release(&txn, REASON_REQUEST);
     save_or_refuse(&txn, in, NULL);
 }
 
@@ -295,6 +297,29 @@ static const char *fail_preparation(txn_t *txn, const event_t *event)
     return invalid;
 }
 
+/* The mode or the sandbox's setting may have changed while a verdict was on its way. A command then
+ * starts no less confined than it would have after the change. */
+static const char *start_call(txn_t *txn, event_t event)
+{
+    registry_t *self = txn->registry;
+    const session_t *session = &txn->session;
+    const call_t *call = session_call(session, event.tool_started.call);
+    confinement_t *confinement = &event.tool_started.sandbox;
+    bool is_too_free = call && (session->mode == MODE_AUTO
+                                    ? !*confinement
+                                    : session->mode == MODE_PLAN && call->phase == CALL_NEW);
+    settings_t settings;
+    if (!is_too_free || !text_equal(call->name, "bash") || session_current(session)->shell ||
+        !catalog_settings(self, session_current(session)->settings, &settings) ||
+        !session_is_sandboxed(session, &settings))
+        return txn_try(txn, event);
+    event_t called = txn_event(txn, call->seq);
+    if (called.type != EVENT_TOOL_CALLED ||
+        !json_flag(json_parse_object(self->scratch, called.tool_called.input), "unsandboxed"))
+        *confinement = session->mode == MODE_AUTO ? CONFINED_TO_WORKSPACE : CONFINED_READ_ONLY;
+    return txn_try(txn, event);
+}
+
 static const char *add_report_event(txn_t *txn, event_t event)
 {
     if (!event_is(&event, BY_CAPABILITY))
@@ -303,6 +328,8 @@ static const char *add_report_event(txn_t *txn, event_t event)
     case EVENT_REQUEST_OPENED:
         event.request_opened.agent = NULL;
         return txn_open_request(txn, event);
+    case EVENT_TOOL_STARTED:
+        return start_call(txn, event);
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
         return txn_add_point(txn, event);

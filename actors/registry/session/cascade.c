@@ -8,9 +8,7 @@
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
-#include <inttypes.h>
-
-enum { SUMMARY_SIZE_MAX = 500, NAMES_SIZE_MAX = 2000 };
+enum { NAMES_SIZE_MAX = 2000 };
 
 static int64_t current_turn(const txn_t *self)
 {
@@ -21,25 +19,6 @@ void txn_finish_call(txn_t *self, const char *call, result_t status, const char 
 {
     txn_add(self, (event_t){EVENT_TOOL_FINISHED, .turn = current_turn(self),
                             .tool_finished = {.call = call, .status = status, .output = output}});
-}
-
-void txn_release(txn_t *self, reason_t reason)
-{
-    if (session_has_executor(&self->session))
-        txn_add(self, (event_t){EVENT_TURN_RELEASED, .turn = current_turn(self),
-                                .turn_released = {.reason = reason}});
-}
-
-const char *txn_open_request(txn_t *self, event_t event)
-{
-    arena_t *scratch = self->registry->scratch;
-    event.request_opened.request = arena_printf(scratch, "r%" PRId64, txn_next_seq(self));
-    event.request_opened.summary =
-        text_line(scratch, event.request_opened.summary, SUMMARY_SIZE_MAX);
-    const char *invalid = txn_try(self, event);
-    if (!invalid)
-        txn_release(self, REASON_REQUEST);
-    return invalid;
 }
 
 static void add_end(txn_t *self, outcome_t end)
@@ -100,12 +79,14 @@ static bool record_without_point(txn_t *self)
     return true;
 }
 
-/* Ends the current turn, whose calls all have results; or has it wait for its last restore
- * point. */
+/* Ends the current turn, whose calls all have results; or has it wait for its tasks' requests and
+ * its last restore point. */
 static void end_or_close(txn_t *self, outcome_t end)
 {
     const recording_t *recording = &self->session.recording;
-    if (!recording->opened || recording->turn != end.turn || record_without_point(self))
+    txn_withdraw_hosts(self, false);
+    if (!session_is_asking(&self->session) &&
+        (!recording->opened || recording->turn != end.turn || record_without_point(self)))
         add_end(self, end);
     else if (!self->session.run.closing)
         txn_add(self, (event_t){EVENT_TURN_CLOSING, .turn = end.turn,
@@ -118,8 +99,7 @@ static void cancel_unstarted_calls(txn_t *self)
     for (size_t i = 0; i < calls->count;) {
         call_t call = calls->items[i];
         if (call.phase == CALL_ASKING)
-            txn_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = current_turn(self),
-                                    .request_closed = {.request = call.request}});
+            txn_withdraw(self, call.request);
         /* A hosted agent does not say when each call starts. */
         if (call.phase == CALL_STARTED ||
             (session_is_hosted(&self->session) && call.phase != CALL_ASKING))
@@ -132,6 +112,7 @@ static void cancel_unstarted_calls(txn_t *self)
 void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message)
 {
     int64_t turn = current_turn(self);
+    txn_withdraw_hosts(self, status != TURN_COMPLETED || self->session.calls.count);
     cancel_unstarted_calls(self);
     if (self->session.calls.count || session_hosted_turn_is_running(&self->session))
         txn_add(self, (event_t){EVENT_TURN_ENDING, .turn = turn,
@@ -143,6 +124,7 @@ void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char
 void txn_close_turn(txn_t *self, outcome_t end)
 {
     const session_t *session = &self->session;
+    txn_withdraw_hosts(self, true);
     cancel_unstarted_calls(self);
     while (session->calls.count)
         txn_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
@@ -204,6 +186,7 @@ bool txn_advance(txn_t *self)
 {
     const session_t *session = &self->session;
     bool was_ending = session_is_ending(session);
+    txn_withdraw_hosts(self, false);
     if (was_ending && !session->calls.count && !session_hosted_turn_is_running(session))
         end_or_close(self, session->run.ending);
     return (was_ending ? !session_is_ending(session) : end_stopped_turn(self)) ||
@@ -215,16 +198,17 @@ void txn_sync_granted(txn_t *self)
     arena_t *scratch = self->registry->scratch;
     str_list_t rules = catalog_granted(self->registry, self->session.root);
     str_list_t kept = {0};
+    int64_t turn = self->session.turns.count ? current_turn(self) : 0;
     LIST_EACH (rule, &rules) {
         if (rule_is_for_any_script(scratch, *rule))
-            txn_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+            txn_try(self, (event_t){EVENT_NOTICE, .turn = turn,
                                     .notice = {rule_dropped_notice(scratch, *rule)}});
         else
             *LIST_PUSH(scratch, &kept) = *rule;
     }
     bool is_lost = !rules.count && catalog_granted_is_damaged(self->registry, self->session.root);
     if (is_lost)
-        txn_add(self, (event_t){EVENT_NOTICE, .turn = current_turn(self),
+        txn_try(self, (event_t){EVENT_NOTICE, .turn = turn,
                                 .notice = {"This folder's `always` rules were damaged on disk, so "
                                            "what they allowed will be asked again."}});
     if (is_lost || kept.count < rules.count)

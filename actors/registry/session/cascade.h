@@ -2,7 +2,7 @@
  * seen half done. */
 #pragma once
 
-#include "actors/registry/session/txn.h"
+#include "actors/registry/session/requests.h"
 
 /* Ends the turns that are stopped, and the current one if it was ending and has what it waited
  * for. False if there is nothing more of that to do. */
@@ -13,7 +13,8 @@ bool txn_advance(txn_t *self);
 const char *txn_add_point(txn_t *self, event_t event);
 
 /* Ends the current turn: at once, or when its started calls have their results, its hosted agent
- * has stopped and its changes to the files have been recorded. */
+ * has stopped and its changes to the files have been recorded. One that has completed also waits
+ * for the answers to its tasks' requests. */
 void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message);
 
 /* Ends the current turn without waiting for its calls or its hosted agent: with the outcome that it
@@ -28,13 +29,6 @@ void txn_expire_turn(txn_t *self);
 bool txn_stop(txn_t *self, stop_event_t stop);
 
 void txn_finish_call(txn_t *self, const char *call, result_t status, const char *output);
-
-/* Ends the executor's lease on the turn, if it has one. */
-void txn_release(txn_t *self, reason_t reason);
-
-/* Opens a request under a new id, and ends the executor's lease. Gives the validation error, or
- * NULL. */
-const char *txn_open_request(txn_t *self, event_t event);
 
 /* Logs the `always` rules of the session's root, if they are not those that it has. One that
  * would allow any script is first dropped, with a notice. */

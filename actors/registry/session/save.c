@@ -74,6 +74,9 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                                           .allow = parent->allow,
                                           .deny = parent->deny,
                                           .parent = parent->id,
+                                          .ancestor = session_sandbox_owner(parent),
+                                          .sandbox = parent->sandbox_chosen,
+                                          .granted = parent->granted_here,
                                           .branch = parent->branch,
                                           .worktree = {.folder = parent->worktree.folder,
                                                        .origin = parent->worktree.origin}}});
@@ -109,14 +112,17 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
     const session_updated_event_t *updated = &event->session_updated;
     if (event->type == EVENT_AGENT_STARTED && !event->copied) {
         start_subagent(saved, &event->agent_started);
-    } else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED) {
+    } else if (event->type == EVENT_SESSION_PAUSED || event->type == EVENT_SESSION_UNPAUSED ||
+               event->type == EVENT_RULES_GRANTED) {
         pass_down(saved, *event);
-    } else if (event->type == EVENT_SESSION_UPDATED &&
-               (updated->mode || updated->allow.count || updated->deny.count)) {
-        pass_down(saved,
-                  (event_t){EVENT_SESSION_UPDATED, .session_updated = {.mode = updated->mode,
-                                                                       .allow = updated->allow,
-                                                                       .deny = updated->deny}});
+    } else if (event->type == EVENT_SESSION_UPDATED) {
+        session_updated_event_t shared = {.mode = updated->mode,
+                                          .allow = updated->allow,
+                                          .deny = updated->deny,
+                                          .sandbox = updated->sandbox,
+                                          .granted = updated->granted};
+        if (!record_is_empty(kind_event.variants[EVENT_SESSION_UPDATED], &shared))
+            pass_down(saved, (event_t){EVENT_SESSION_UPDATED, .session_updated = shared});
     }
 }
 
@@ -247,6 +253,7 @@ void txn_save(txn_t *self)
 {
     registry_t *registry = self->registry;
     const session_t *session = &self->session;
+    txn_withdraw_decided(self);
     while (txn_advance(self) || own_tools_run_next(self))
         continue;
     stream_buffers_drop(registry, session->id);

@@ -33,6 +33,9 @@ typedef struct job_state {
     int64_t unpauses;    /* of its session, as of then */
     bool waits;          /* at the gate */
     gate_state_t gate;
+    policy_t terms; /* the latest mode, rules and `sandboxed`, which the job gets between workers */
+    arena_t *terms_arena; /* apart from the job's, which a worker may be using */
+    confinement_t confinement;
     bool foreign; /* the call started under another ledger */
     bool ran;
     bool finished;
@@ -64,6 +67,7 @@ static void state_free(void *object)
     request_cancel(&state->report);
     map_remove(state->capability->jobs, state->job.id);
     arena_destroy(&state->job.arena);
+    arena_destroy(&state->terms_arena);
     free(state);
 }
 
@@ -106,6 +110,18 @@ void job_finish_with(job_t *job, result_t status, const char *format, ...)
     job_finish(job, NULL, (tool_finished_event_t){.status = status, .output = output});
 }
 
+/* Brings up to date what the tool sees of the log. No worker may have the job. */
+static void refresh(job_state_t *state)
+{
+    policy_t *policy = &state->job.policy;
+    policy->mode = state->terms.mode;
+    policy->rules = state->terms.rules;
+    policy->granted = state->terms.granted;
+    policy->sandboxed = state->terms.sandboxed;
+    policy->approved = state->gate.approved;
+    state->job.confinement = state->confinement;
+}
+
 static void on_worker(void *context)
 {
     job_state_t *state = context;
@@ -116,6 +132,7 @@ static void on_worked(void *context)
 {
     job_state_t *state = context;
     state->work = NULL;
+    refresh(state);
     if (state->dropped)
         state_free(state);
     else
@@ -168,7 +185,8 @@ static void on_judged(void *owner, job_t *job)
 {
     (void)owner;
     job_state_t *state = (job_state_t *)job;
-    /* The report of an instance that has died may have moved the call on meanwhile. */
+    /* The report of an instance that has died may have moved the call on meanwhile, or its terms
+     * may have changed. */
     if (state->phase == state->judged)
         pass_gate(state);
     else
@@ -178,7 +196,10 @@ static void on_judged(void *owner, job_t *job)
 static void advance(job_state_t *state)
 {
     job_t *job = &state->job;
-    if (state->work || state->ran || (state->waits && state->phase != CALL_STARTED))
+    if (state->work)
+        return;
+    refresh(state);
+    if (state->ran || (state->waits && state->phase != CALL_STARTED))
         return;
     if (state->phase == CALL_STARTED) {
         if (state->foreign && !tool_only_reads(job->name)) {
@@ -267,39 +288,52 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
         .tool = row < 0 ? self->ops->unlisted : self->ops->tools[row],
         .next = map_get(self->sessions, session->id),
         .turn = turn->turn,
+        .terms_arena = arena_new(),
     };
     assert(state->tool);
     err_t err;
     if (vault_get(arena, self->actor->home, work->secrets, &state->job.secrets, &err) != 0)
         state->secrets_error = arena_strdup(arena, err.text);
     state->job.policy = policy_for(arena, self->actor->home, session, &state->job.secrets.env);
+    state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
+        arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
     map_put(self->jobs, state->job.id, state);
     map_put(self->sessions, session->id, state);
     return state;
 }
 
+/* Takes the mode, the rules and the sandbox of the moment. True if they are not those it had. */
+static bool update_terms(capability_t *self, job_state_t *state, const work_t *work)
+{
+    const session_t *session = &work->session;
+    policy_t *terms = &state->terms;
+    /* Under a later release's mode, the user decides. */
+    session_mode_t mode =
+        enum_is_known(&kind_session_mode, session->mode) ? session->mode : MODE_ASK;
+    bool sandboxed = session_is_sandboxed(session, &work->settings);
+    rules_t rules = rule_set_ref(&self->rule_set, work, self->actor->scratch);
+    str_list_t granted = rule_set_granted(self->rule_set);
+    if (terms->mode == mode && terms->sandboxed == sandboxed &&
+        record_equal(&kind_rules, &terms->rules, &rules) &&
+        str_list_equal(&terms->granted, &granted))
+        return false;
+    terms->mode = mode;
+    terms->sandboxed = sandboxed;
+    terms->rules = rule_set_ref(&self->rule_set, work, state->terms_arena);
+    terms->granted = rule_set_granted(self->rule_set);
+    return true;
+}
+
 static void update(capability_t *self, job_state_t *state, const work_t *work, const call_t *call)
 {
-    /* A pause may have made the registry refuse the verdict, so the call is judged again. */
-    if (state->unpauses != work->session.unpauses && call->phase != CALL_STARTED)
-        state->phase = state->judged = call_phase_none;
+    /* A verdict does not outlast its terms; nor a pause, which may have made the registry refuse
+     * it. */
+    if (update_terms(self, state, work) || state->unpauses != work->session.unpauses)
+        state->judged = call_phase_none;
     state->unpauses = work->session.unpauses;
     state->waits = gate_wait(&work->session, call);
     state->gate = gate_state(&work->session, call);
-    /* The mode and the rules are those of the moment, and so may differ after an answer. */
-    if (state->phase != call->phase && !state->work) {
-        /* Under a later release's mode, the user decides. */
-        session_mode_t mode = work->session.mode;
-        state->job.policy.mode = enum_is_known(&kind_session_mode, mode) ? mode : MODE_ASK;
-        state->job.policy.rules = rule_set_ref(&self->rule_set, work, state->job.arena);
-        state->job.policy.granted = rule_set_granted(self->rule_set);
-        state->job.policy.approved = state->gate.approved;
-        state->job.policy.sandboxed =
-            !state->job.typed && session_is_sandboxed(&work->session, &work->settings);
-        state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
-            state->job.arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
-        state->job.confinement = call->sandbox;
-    }
+    state->confinement = call->sandbox;
     state->phase = call->phase;
     state->foreign = !text_equal(call->ledger, self->ledger);
     bool stops = session_is_ending(&work->session) && !atomic_exchange(&state->job.cancelled, true);

@@ -19,13 +19,18 @@ rules_t rule_set_ref(rule_set_t **latest_p, const work_t *work, arena_t *arena)
 {
     arena_t *scratch = arena_new();
     rules_t rules = ruling_gather(scratch, &work->session, &work->settings);
+    str_list_t granted = {0};
+    LIST_EACH (rule, &work->session.granted)
+        *LIST_PUSH(scratch, &granted) = *rule;
+    LIST_EACH (rule, &work->session.granted_here)
+        *LIST_PUSH(scratch, &granted) = *rule;
     rule_set_t *self = *latest_p;
     if (!self || !record_equal(&kind_rules, self->rules, &rules) ||
-        !str_list_equal(self->granted, &work->session.granted)) {
+        !str_list_equal(self->granted, &granted)) {
         rule_set_release(latest_p);
         self = *latest_p = mem_alloc(sizeof *self);
         *self = (rule_set_t){record_clone(&kind_rules, &rules),
-                             record_clone(&kind_str_list, &work->session.granted), .ref_count = 1};
+                             record_clone(&kind_str_list, &granted), .ref_count = 1};
     }
     arena_destroy(&scratch);
     self->ref_count++;

@@ -10,7 +10,7 @@ typedef struct rule_set rule_set_t;
  * the set that the next call may share, or NULL. */
 rules_t rule_set_ref(rule_set_t **latest_p, const work_t *work, arena_t *arena);
 
-/* The set's `always` rules, valid as long as the set. */
+/* The rules that the answers `always` and `session` have made, valid as long as the set. */
 str_list_t rule_set_granted(const rule_set_t *self);
 
 /* Drops one reference. Rules given by rule_set_ref stay valid. */
