@@ -310,7 +310,7 @@ static bool update_terms(capability_t *self, job_state_t *state, const work_t *w
     /* Under a later release's mode, the user decides. */
     session_mode_t mode =
         enum_is_known(&kind_session_mode, session->mode) ? session->mode : MODE_ASK;
-    bool sandboxed = session_is_sandboxed(session, &work->settings);
+    bool sandboxed = !state->job.typed && session_is_sandboxed(session, &work->settings);
     rules_t rules = rule_set_ref(&self->rule_set, work, self->actor->scratch);
     str_list_t granted = rule_set_granted(self->rule_set);
     if (terms->mode == mode && terms->sandboxed == sandboxed &&
