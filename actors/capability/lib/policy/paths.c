@@ -1,5 +1,5 @@
 /* The policy for a path: its rules, the files that are guarded without any, and the modes. */
-#include "actors/capability/lib/policy/policy.h"
+#include "actors/capability/lib/policy/path_rules.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/lib/policy/secret.h"
 #include "proto/base/text.h"
@@ -13,14 +13,6 @@
 /* Rules, made ready to match: each pattern is anchored at the folders that it is relative to, and
  * its links are resolved. A deny or ask rule is read as widely as its author may have meant it, and
  * an allow rule as narrowly. */
-
-typedef struct {
-    const char *rule;
-    const char *base;   /* the path up to its first name with a wildcard */
-    const char *rest;   /* for fnmatch, against what is below that; "" for the base itself */
-    const char *except; /* a folder in which it matches nothing, or NULL */
-} path_glob_t;
-typedef LIST_OF(path_glob_t) path_rules_t;
 
 typedef struct {
     arena_t *arena;
@@ -167,9 +159,8 @@ static void add_pattern(maker_t *self, const char *pattern)
     }
 }
 
-/* Those of the rules that cover the tool. `restricts` is true for deny and ask rules. */
-static path_rules_t path_rules_make(arena_t *arena, const policy_t *policy, const str_list_t *rules,
-                                    const char *tool, bool restricts)
+path_rules_t path_rules_make(arena_t *arena, const policy_t *policy, const str_list_t *rules,
+                             const char *tool, bool restricts)
 {
     maker_t self = {arena, policy, restricts, .globs = {0}};
     LIST_EACH (rule, rules) {
@@ -192,9 +183,7 @@ static bool matches(const path_glob_t *glob, const char *path)
     return fnmatch(glob->rest, below, 0) == 0;
 }
 
-/* The first rule that matches an absolute path, or NULL. A folder's path ends in a slash, so that a
- * rule for all that is in the folder covers a search of it. */
-static const char *path_rules_find(const path_rules_t *self, const char *path)
+const char *path_rules_find(const path_rules_t *self, const char *path)
 {
     LIST_EACH (glob, self)
         if (matches(glob, path))
