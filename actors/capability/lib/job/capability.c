@@ -1,6 +1,7 @@
 #include "actors/capability/lib/job/capability.h"
 
 #include "actors/capability/lib/job/rule_set.h"
+#include "actors/capability/lib/job/session_policy.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -13,7 +14,6 @@
 #include "store/config/redact.h"
 #include "store/home/vault.h"
 
-#include <pwd.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -227,36 +227,6 @@ static void advance(job_state_t *state)
     }
 }
 
-/* What ~ stands for, as bash has it: HOME, or else the user's entry in the system's list. */
-static const char *user_home(arena_t *arena, const str_list_t *env)
-{
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, "HOME="))
-            return *variable + strlen("HOME=");
-    const struct passwd *user = getpwuid(getuid());
-    return user ? arena_strdup(arena, user->pw_dir) : NULL;
-}
-
-/* A policy with the session's folders, and as yet no mode or rules. It borrows `env`. */
-static policy_t policy_for(arena_t *arena, const home_t *home, const session_t *session,
-                           const str_list_t *env)
-{
-    const char *top = arena_strdup(arena, session_top(session));
-    /* A session may also have been started by hand in the worktree of another. */
-    const char *below = file_below(home_worktree(arena, home, NULL), top);
-    return (policy_t){
-        .workspace = arena_strdup(arena, session->cwd),
-        .top = top,
-        .root = arena_strdup(arena, session->root),
-        .worktree = below && !text_equal(below, ".") ? top : NULL,
-        .own = home_own_paths(arena, home, env),
-        .output = home_output(arena, home, session->id),
-        .home = user_home(arena, env),
-        .env = *env,
-        .tmp = home_tmp(arena, home, session_sandbox_owner(session)),
-    };
-}
-
 static size_t room_of(const tool_called_event_t *called)
 {
     if (called->room <= 0 || called->room > RESULT_SIZE_MAX)
@@ -294,7 +264,7 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
     err_t err;
     if (vault_get(arena, self->actor->home, work->secrets, &state->job.secrets, &err) != 0)
         state->secrets_error = arena_strdup(arena, err.text);
-    state->job.policy = policy_for(arena, self->actor->home, session, &state->job.secrets.env);
+    state->job.policy = session_policy(arena, self->actor->home, session, &state->job.secrets.env);
     state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
         arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
     map_put(self->jobs, state->job.id, state);
