@@ -42,6 +42,8 @@ typedef struct account {
     int interruptions;
     int open_tasks;
     call_account_t *asker;
+    const char *request; /* the asker's */
+    bool keeps_rule;     /* of a root: it or a subagent has just had the answer `session` */
     const char *text;
 } account_t;
 
@@ -76,6 +78,15 @@ static void on_created(account_t *account, const event_t *event)
     bool is_fork = account->events.count; /* announced after its copied events */
     DEMAND(parent || is_fork || ++root_count <= SESSION_COUNT,
            "G1: a repeated prompt made a second session");
+}
+
+static void on_updated(account_t *account, const event_t *event)
+{
+    if (!event->session_updated.granted.count || account != account->root)
+        return;
+    DEMAND(account->keeps_rule, "G25: a session got a rule from no answer, or twice from one");
+    account->keeps_rule = false;
+    tally.session_rules++;
 }
 
 static void on_paused(account_t *account, const event_t *event)
@@ -313,17 +324,32 @@ static void on_called(account_t *account, const event_t *event)
 static void on_opened(account_t *account, const event_t *event)
 {
     call_account_t *call = call_of(account, event->request_opened.call);
+    if (event->request_opened.host)
+        return;
     DEMAND(!call->asked, "G11: a call was asked about twice");
     call->asked = call->asking = true;
     account->asker = call;
+    account->request = event->request_opened.request;
 }
 
 static void on_closed(account_t *account, const event_t *event)
 {
     const char *answer = event->request_closed.answer;
-    DEMAND(account->asker->asking, "G11: a request was closed twice");
-    DEMAND(answer || account->turns[event->turn].stopped || account->ending,
+    LIST_EACH (earlier, &account->events)
+        DEMAND(earlier->type != EVENT_REQUEST_CLOSED ||
+                   !text_equal(earlier->request_closed.request, event->request_closed.request),
+               "G11: a request was closed twice");
+    account->root->keeps_rule |= text_equal(answer, ANSWER_SESSION);
+    if (!text_equal(account->request, event->request_closed.request))
+        return;
+    /* A rule that another answer has made lets the call be judged again. */
+    const event_t *cause = previous(account);
+    bool is_ruled =
+        !answer && (cause->type == EVENT_RULES_GRANTED ||
+                    (cause->type == EVENT_SESSION_UPDATED && cause->session_updated.granted.count));
+    DEMAND(answer || is_ruled || account->turns[event->turn].stopped || account->ending,
            "G11: a request was withdrawn for no cause");
+    account->asker->asked = !is_ruled;
     account->asker->asking = false;
     account->asker->allowed = answer && !text_equal(answer, ANSWER_DENY);
 }
@@ -393,6 +419,7 @@ static void judge(const event_t *event)
 {
     static void (*const checks[EVENT_COUNT])(account_t *, const event_t *) = {
         [EVENT_SESSION_CREATED] = on_created,
+        [EVENT_SESSION_UPDATED] = on_updated,
         [EVENT_SESSION_PAUSED] = on_paused,
         [EVENT_SESSION_UNPAUSED] = on_paused,
         [EVENT_TURN_STEERED] = on_steered,
@@ -430,8 +457,10 @@ static void judge(const event_t *event)
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
     if (checks[event->type] && !event->copied)
         checks[event->type](account, event);
-    if (!event->copied)
+    if (!event->copied) {
         workspace_judge(&account->events, event);
+        connections_judge(&account->events, event);
+    }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
 

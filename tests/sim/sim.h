@@ -6,7 +6,8 @@
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
  *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
- *   forks.c    forks, and their deletion            workspace.c stands in for git */
+ *   forks.c    forks, and their deletion            workspace.c stands in for git
+ *   connections.c  stands in for the proxies */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -55,7 +56,8 @@ extern world_t world;
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
-    X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks)
+    X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
+    X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -155,6 +157,15 @@ bool workspace_is_done(void);
 
 /* Judges an event by its session's log so far. */
 void workspace_judge(const event_list_t *log, const event_t *event);
+
+/* connections.c */
+
+#define NAME_PROXY "proxy"
+
+extern const behaviour_t proxy_stand_in;
+
+/* Judges an event by its session's log so far. */
+void connections_judge(const event_list_t *log, const event_t *event);
 
 /* oracle.c */
 

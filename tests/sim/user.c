@@ -19,6 +19,7 @@ typedef struct {
     request_t answering;
     request_t stopping;
     request_t pausing;
+    request_t updating;
     str_list_t answers;   /* the requests that it has answered */
     const char *answered; /* the last of them */
     int64_t stopped_through;
@@ -156,11 +157,12 @@ static settings_t settings(const tab_t *tab)
 
 static void answer(tab_t *tab, const call_t *call)
 {
-    static const char *const answers[] = {ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALLOW, ANSWER_ALWAYS,
-                                          ANSWER_DENY};
+    static const char *const answers[] = {ANSWER_ALLOW,   ANSWER_ALLOW,  ANSWER_ALLOW,
+                                          ANSWER_SESSION, ANSWER_ALWAYS, ANSWER_DENY};
     tab->answered = arena_strdup(world.arena, call->request);
     str_list_add(&tab->answers, tab->answered, world.arena);
-    msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, answers[roll(ARRAY_COUNT(answers))],
+    const char *choice = answers[roll(ARRAY_COUNT(answers))];
+    msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, choice,
                                         chance(50) ? "because" : NULL, settings(tab)}};
     secrets_t private = secrets();
     peer_ask(peer, &tab->answering, NAME_REGISTRY, &msg, &private, on_answered, tab);
@@ -184,6 +186,12 @@ static void act(void *context)
         msg_t unpause = {MSG_UNPAUSE, .unpause = {.session = tab->id}};
         peer_ask(peer, &tab->pausing, NAME_REGISTRY, state->paused ? &unpause : &pause, NULL, NULL,
                  NULL);
+    }
+    if (world.stormy && chance(10)) {
+        msg_t update = {MSG_UPDATE, .update = {tab->id,
+                                               {.mode = chance(60) ? MODE_AUTO : MODE_ASK,
+                                                .sandbox = chance(70) ? TOGGLE_ON : TOGGLE_OFF}}};
+        peer_ask(peer, &tab->updating, NAME_REGISTRY, &update, NULL, NULL, NULL);
     }
     if (world.stormy && chance(5))
         forks_make(peer, state);
@@ -237,6 +245,7 @@ static void prompt(void *context)
                      .shell = chance(10),
                      .unattended = chance(10),
                  }};
+    msg.prompt.settings.sandbox.state = chance(25) ? TOGGLE_OFF : toggle_none;
     msg.prompt.steer = !msg.prompt.shell && chance(25);
     msg.prompt.compact = !msg.prompt.shell && !msg.prompt.steer && chance(10);
     msg.prompt.versioned = tab->number == 2;

@@ -22,10 +22,6 @@ static size_t content_size(const prompt_msg_t *prompt)
 
 static int check_sandbox(const sandbox_t *sandbox, err_t *err)
 {
-    if (sandbox->state && !enum_is_known(&kind_toggle, sandbox->state))
-        return err_set(err, "the sandbox's `state` is `on` or `off`");
-    if (sandbox->network && !enum_is_known(&kind_network, sandbox->network))
-        return err_set(err, "the sandbox's `network` is `ask`, `off` or `host`");
     LIST_EACH (port, &sandbox->ports)
         if (*port < 1 || *port > UINT16_MAX)
             return err_set(err, "each of the sandbox's `ports` is from 1 to %d", UINT16_MAX);
@@ -117,9 +113,12 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .prepare = prompt->prepare,
         .versioned = prompt->versioned,
     };
+    settings_t settings = prompt->settings;
+    if (!settings.sandbox.state)
+        settings.sandbox.state = TOGGLE_ON;
     record->session = txn.session.id;
     record->after = self->head;
-    record->turn = txn_queue(&txn, event, &prompt->settings, secrets);
+    record->turn = txn_queue(&txn, event, &settings, secrets);
     txn_save(&txn);
     return true;
 }

@@ -36,8 +36,6 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
     LIST_EACH (model, &setup->fallback)
         if (setup_check_label(arena, *model, err) != 0)
             return err_wrap(err, "a fallback");
-    if (setup->sandbox && !enum_is_known(&kind_toggle, setup->sandbox))
-        return err_set(err, "`setup.sandbox` is `on` or `off`");
     if (is_new && (!setup->cwd || *setup->cwd != '/'))
         return err_set(err, "a new session needs the absolute path of its folder in `setup.cwd`");
     if (is_new && setup->worktree && !(setup->root && text_starts(setup->cwd, setup->root)))

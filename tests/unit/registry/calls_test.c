@@ -1,51 +1,7 @@
 /* What the registry does with a model's calls, and with damage to the rows behind them. */
-#include "actors/registry/db/catalog.h"
-#include "actors/registry/registry.h"
-#include "tests/support/solo.h"
+#include "tests/unit/registry/driver.h"
 
 TestSuite(calls, .fini = solo_stop, .timeout = 60);
-
-static registry_t *registry;
-static const char *id;
-
-static void hear(const char *from, msg_t msg)
-{
-    solo_hear(from, msg);
-    solo_pass(0);
-}
-
-static session_t state(void)
-{
-    session_t session;
-    cr_assert_eq(catalog_session(registry, id, &session), ROW_FOUND);
-    return *(session_t *)record_copy(test_arena(), &kind_session, &session);
-}
-
-static void queue_turn(rules_t rules)
-{
-    registry = solo_start(&registry_behaviour)->state;
-    hear("editor", (msg_t){MSG_PROMPT, .prompt = {"key", .setup.cwd = "/", .settings.rules = rules,
-                                                  .text = "go"}});
-    id = solo_sent(MSG_ACCEPTED).accepted.session;
-}
-
-static void lease_turn(void)
-{
-    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, 1, .instance = "1"}});
-}
-
-static void call(const char *name, const char *input)
-{
-    event_t called = {EVENT_TOOL_CALLED, .tool_called = {.name = name, .input = input}};
-    hear("executor-1",
-         (msg_t){MSG_STEP, .step = {id, state().epoch, state().position, LIST_ONE(&called)}});
-}
-
-static event_list_t events_of(str_t type)
-{
-    hear("editor", (msg_t){MSG_FOLLOW, .follow = {id, .types = LIST_ONE(&type)}});
-    return solo_sent(MSG_PAGE).page.events;
-}
 
 static void damage(const char *key)
 {
