@@ -4,6 +4,8 @@
  * earlier actor's would be misread, change KEEPER_PROGRAM too. */
 #pragma once
 
+#include "proto/base/mem.h"
+
 #define KEEPER_ENV_ARGUMENT "argument=" /* the command's, in order */
 #define KEEPER_ENV_VARIABLE "variable=" /* NAME=value */
 #define KEEPER_ENV_FOLDER "folder="
@@ -14,5 +16,22 @@
 #define KEEPER_ENV_OUTPUT "output=" /* a file, made when there is something to put in it */
 #define KEEPER_ENV_LIMIT "limit="   /* in milliseconds; 0 for none */
 
+/* The sandbox's. With no mount there is no sandbox. */
+#define KEEPER_ENV_MOUNT "mount="     /* bubblewrap's words, in order */
+#define KEEPER_ENV_NETWORK "network=" /* a value of network_t; if not set, the command's own */
+#define KEEPER_ENV_PEERS "peers="     /* the folder of those that share the network */
+#define KEEPER_ENV_PORT "port="       /* to forward to this machine's loopback */
+#define KEEPER_ENV_PROXY "proxy="     /* the program */
+#define KEEPER_ENV_HOSTS "hosts="     /* its folder */
+
 /* The descriptor of the claim, already locked. */
 enum { CLAIM_FD = 3 };
+
+/* All values of one parameter, and then NULL. The caller frees the array. */
+NEVER_NULL char **env_values(const char *name);
+
+/* The first, or "". */
+NEVER_NULL const char *env_value(const char *name);
+
+/* Adds a string with its NUL to a file of such strings. -1 and errno if it cannot. */
+PRINTF_LIKE(2) int env_write(int fd, const char *format, ...);

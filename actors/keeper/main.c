@@ -1,26 +1,26 @@
 /* The keeper: holds one command and all its descendants, so that they outlive every actor. It saves
  * their output, enforces the time limit, and records the outcome in its claim. SIGTERM ends the
- * whole tree. It stays until nothing of the tree is left. */
+ * whole tree. It stays until nothing of the tree is left. For a command in the sandbox the same
+ * program is also process 1 there: see init.h. */
 #include "actors/keeper/bridge.h"
+#include "actors/keeper/bwrap.h"
+#include "actors/keeper/child.h"
 #include "actors/keeper/env.h"
+#include "actors/keeper/init.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/clock.h"
-#include "store/config/settings.h"
 #include "store/process/claim.h"
-#include "store/process/process.h"
 #include "store/process/proctree.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -34,8 +34,6 @@ enum {
     KILL_EVERY_MS = 50,
     /* A process that survives this many KILLs is another user's, or is stuck in the kernel. */
     KILL_COUNT_MAX = 20,
-    STDIO_COUNT = 3,
-    USUAL_FILE_COUNT = 1024,
 };
 
 /* The steps of ending a process tree. Most trees are one process group, and are gone before the
@@ -46,37 +44,18 @@ typedef struct {
     claim_t claim;
     spill_t spill;
     bridge_t bridge;
+    bwrap_t bwrap;
+    listeners_t listeners;
+    bool is_sandboxed;
     const char *notify_path;
     bool notify_pending; /* the FIFO was full, so the write must be retried */
     int output;          /* the pipe; -1 after its end */
     int64_t due_ms;      /* of the time limit, or else of `next_step`; 0 for never */
+    int64_t left_ms;     /* of the time limit, while that stands still */
     step_t next_step;
     pid_t terminated_group;
     int kill_count;
 } keeper_t;
-
-/* All values of one parameter, and then NULL. The caller frees the array. */
-static char **env_values(const char *name)
-{
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **values = calloc(count + 1, sizeof *values);
-    if (!values)
-        abort();
-    for (char **entry = environ, **value = values; *entry; entry++)
-        if (strncmp(*entry, name, strlen(name)) == 0)
-            *value++ = *entry + strlen(name);
-    return values;
-}
-
-static const char *env_value(const char *name)
-{
-    char **values = env_values(name);
-    const char *value = *values ? *values : "";
-    free(values);
-    return value;
-}
 
 /* Tells the actor of a change, if one is listening. An actor that starts later reads the claim
  * itself. */
@@ -94,64 +73,6 @@ static void announce(keeper_t *self)
     notify(self);
 }
 
-/* Gives the errno, or 0. The program is looked for on the command's PATH, then the default one. */
-static int spawn(pid_t *pid, const int stdio[STDIO_COUNT])
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = 0; fd < STDIO_COUNT; fd++)
-        posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
-
-    /* sigfillset would leave out libc's own two signals, which would stay ignored. */
-    sigset_t all;
-    sigset_t none;
-    memset(&all, 0xff, sizeof all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    /* A group of its own, so that its `kill 0` spares the keeper. */
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETPGROUP);
-
-    char **argv = env_values(KEEPER_ENV_ARGUMENT);
-    char **env = env_values(KEEPER_ENV_VARIABLE);
-    char *fallback[] = {"PATH=" DEFAULT_PATH, NULL};
-    char **searches[] = {env, fallback};
-    char **own = environ;
-    int error = ENOENT;
-    for (size_t i = 0; *argv && i < ARRAY_COUNT(searches); i++) {
-        environ = searches[i];
-        error = posix_spawnp(pid, *argv, &actions, &attributes, argv, env);
-        if (!error)
-            break;
-    }
-    environ = own;
-    free(argv);
-    free(env);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* The program gets its client's umask and limit on open files, as far as the host's hard limit
- * allows. The keeper has them only for that moment. */
-static int spawn_as_client(pid_t *pid, const int stdio[STDIO_COUNT])
-{
-    const char *mask = env_value(KEEPER_ENV_UMASK);
-    const char *nofile = env_value(KEEPER_ENV_NOFILE);
-    rlim_t wanted = *nofile ? strtoull(nofile, NULL, 10) : USUAL_FILE_COUNT;
-    struct rlimit own_files;
-    getrlimit(RLIMIT_NOFILE, &own_files);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MIN(wanted, own_files.rlim_max), own_files.rlim_max});
-    mode_t own_mask = umask(*mask ? (mode_t)strtoul(mask, NULL, 8) : USUAL_UMASK);
-    int error = spawn(pid, stdio);
-    umask(own_mask);
-    setrlimit(RLIMIT_NOFILE, &own_files);
-    return error;
-}
-
 static bool fail_to_start(keeper_t *self, ending_t ending, int error)
 {
     self->claim.ending = (int32_t)ending;
@@ -162,7 +83,7 @@ static bool fail_to_start(keeper_t *self, ending_t ending, int error)
 static bool start(keeper_t *self)
 {
     int ends[2];
-    if (chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
+    if (!self->is_sandboxed && chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
         return fail_to_start(self, ENDING_NO_FOLDER, errno);
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
@@ -170,7 +91,11 @@ static bool start(keeper_t *self)
     const char *stream = env_value(KEEPER_ENV_STREAM);
     if (*stream && bridge_open(&self->bridge, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
-    int error = spawn_as_client(&self->claim.child, stdio);
+    if (self->is_sandboxed && bwrap_start(&self->bwrap, ends[1]) != 0) {
+        self->claim.cut = child_is_unwanted() ? CUT_STOPPED : CUT_NONE;
+        return false;
+    }
+    int error = self->is_sandboxed ? 0 : child_start(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
     if (*stream)
@@ -181,7 +106,8 @@ static bool start(keeper_t *self)
     fcntl(self->output, F_SETFL, O_NONBLOCK);
     int64_t limit_ms = strtoll(env_value(KEEPER_ENV_LIMIT), NULL, 10);
     self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
-    announce(self);
+    if (self->claim.child)
+        announce(self);
     return true;
 }
 
@@ -212,12 +138,17 @@ static void record_outcome(keeper_t *self, claim_phase_t phase)
     self->claim.phase = (int32_t)phase;
 }
 
+static bool has_child_in(pid_t group)
+{
+    return waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 static void terminate(keeper_t *self)
 {
     bridge_withdraw(&self->bridge);
-    /* Only while a child is in the group is its id sure not to be a stranger's. */
+    /* Only while a member is known to live is the group's id sure not to be a stranger's. */
     pid_t group = self->claim.child;
-    if (waitid(P_PGID, (id_t)group, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    if (self->is_sandboxed ? group && !self->claim.ending : has_child_in(group)) {
         kill(-group, SIGTERM);
         kill(-group, SIGCONT);
         self->terminated_group = group;
@@ -256,29 +187,83 @@ static void on_due(keeper_t *self)
         self->next_step = STEP_KILL;
         self->due_ms += KILL_GRACE_MS;
     } else {
-        tree_kill(self->claim.keeper);
+        /* This way spares the proxy, which may be carrying another command's connection. */
+        if (!bwrap_hang_up(&self->bwrap))
+            tree_kill(self->claim.keeper);
         self->kill_count++;
         self->due_ms = clock_steady_ms() + KILL_EVERY_MS;
     }
 }
 
-/* False once no descendant is left. A command that is being ended has its outcome only then. */
+/* A command that is being ended has its outcome only once no descendant is left. */
+static void record_strays(keeper_t *self)
+{
+    if (self->claim.phase != CLAIM_RUNNING || self->next_step)
+        return;
+    record_outcome(self, CLAIM_STRAYS);
+    self->due_ms = self->left_ms = 0;
+    announce(self);
+}
+
+static void on_reports(keeper_t *self)
+{
+    for (message_t report; bwrap_receive(&self->bwrap, &report);) {
+        if (report.kind == MESSAGE_READY && self->next_step) {
+            bwrap_hang_up(&self->bwrap);
+        } else if (report.kind == MESSAGE_READY) {
+            bwrap_run(&self->bwrap, &self->listeners);
+        } else if (report.kind == MESSAGE_STARTED) {
+            self->claim.child = report.code;
+            announce(self);
+            if (self->next_step)
+                terminate(self);
+        } else if (report.kind != MESSAGE_REFUSED) {
+            self->claim.ending = report.ending;
+            self->claim.code = report.code;
+            if (report.kind == MESSAGE_STRAYS)
+                record_strays(self);
+        }
+        /* The result need not wait for the kernel to take the sandbox down. */
+        if (report.kind == MESSAGE_OVER) {
+            listeners_close(&self->listeners);
+            record_outcome(self, CLAIM_OVER);
+            announce(self);
+        }
+    }
+}
+
+/* False once no descendant is left, but for the proxy. */
 static bool reap(keeper_t *self)
 {
     int status = 0;
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid == self->claim.child && !self->claim.ending) {
-            self->claim.ending = WIFEXITED(status) ? ENDING_EXITED : ENDING_SIGNALLED;
-            self->claim.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-        }
+        if (pid == self->claim.child && !self->claim.ending)
+            self->claim.ending = (int32_t)child_ending(status, &self->claim.code);
+        /* A bubblewrap that is killed early leaves a child that waits for it for ever. */
+        if (pid == self->bwrap.pid && WIFSIGNALED(status) && !self->bwrap.may_have_run)
+            tree_kill(self->claim.keeper);
     }
-    if (pid == 0 && self->claim.ending && self->claim.phase == CLAIM_RUNNING && !self->next_step) {
-        record_outcome(self, CLAIM_STRAYS);
-        self->due_ms = 0;
-        announce(self);
-    }
+    /* Bubblewrap and process 1 are in the keeper's group, and nothing inside outlives that one. */
+    if (self->is_sandboxed)
+        return has_child_in(self->claim.keeper);
+    if (pid == 0 && self->claim.ending)
+        record_strays(self);
     return pid == 0;
+}
+
+/* The time limit stands still while a connection waits for an answer. */
+static void set_clock(keeper_t *self)
+{
+    if (self->next_step)
+        return;
+    if (self->listeners.host_waits && self->due_ms) {
+        self->left_ms = MAX(self->due_ms - clock_steady_ms(), 1);
+        self->due_ms = 0;
+    } else if (!self->listeners.host_waits && self->left_ms) {
+        self->due_ms = clock_steady_ms() + self->left_ms;
+        self->left_ms = 0;
+    }
 }
 
 static int wait_ms(const keeper_t *self)
@@ -298,12 +283,20 @@ static bool has_lost_claim(void)
 static void keep(keeper_t *self, int signals)
 {
     while (self->kill_count < KILL_COUNT_MAX) {
-        struct pollfd ready[4] = {{self->output, POLLIN, 0}, {signals, POLLIN, 0}};
-        bridge_poll(&self->bridge, ready + 2);
+        struct pollfd ready[6] = {{self->output, POLLIN, 0},
+                                  {signals, POLLIN, 0},
+                                  {self->bwrap.channel, POLLIN, 0},
+                                  {listeners_fd(&self->listeners), POLLIN, 0}};
+        bridge_poll(&self->bridge, ready + 4);
         bool retries = self->notify_pending || self->bridge.buffered_size;
         poll(ready, ARRAY_COUNT(ready), retries ? RETRY_MS : wait_ms(self));
         if (ready[0].revents)
             save_some(self);
+        if (ready[2].revents)
+            on_reports(self);
+        if (ready[3].revents && listeners_serve(&self->listeners))
+            notify(self);
+        set_clock(self);
         struct signalfd_siginfo signal = {0};
         if (ready[1].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
             return;
@@ -316,6 +309,14 @@ static void keep(keeper_t *self, int signals)
         if (wait_ms(self) == 0)
             on_due(self);
     }
+}
+
+static void leave_sandbox(keeper_t *self)
+{
+    on_reports(self);
+    if (!self->claim.ending)
+        bwrap_explain(&self->bwrap, &self->claim);
+    listeners_close(&self->listeners);
 }
 
 /* Blocks every signal, so that neither a full disk nor a FIFO with no reader can kill the
@@ -346,10 +347,16 @@ static bool sign_claim(keeper_t *self)
     return claim_write(CLAIM_FD, &claim) == 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    keeper_t self = {
-        .bridge = BRIDGE_NONE, .notify_path = env_value(KEEPER_ENV_NOTIFY), .output = -1};
+    if (getpid() == 1 && argc == 2 && strcmp(argv[1], INIT_OPTION) == 0)
+        init_run();
+    keeper_t self = {.bridge = BRIDGE_NONE,
+                     .bwrap = BWRAP_NONE,
+                     .listeners = LISTENERS_NONE,
+                     .is_sandboxed = *env_value(KEEPER_ENV_MOUNT),
+                     .notify_path = env_value(KEEPER_ENV_NOTIFY),
+                     .output = -1};
     if (!*self.notify_path || getsid(0) != getpid()) {
         fputs("keeper: only troupe's host can start this program\n", stderr);
         return EXIT_FAILURE;
@@ -363,6 +370,8 @@ int main(void)
     self.spill.path = env_value(KEEPER_ENV_OUTPUT);
     if (start(&self))
         keep(&self, signals);
+    if (self.is_sandboxed)
+        leave_sandbox(&self);
     record_outcome(&self, CLAIM_OVER);
     bridge_close(&self.bridge);
     if (claim_write(CLAIM_FD, &self.claim) != 0)
@@ -371,5 +380,6 @@ int main(void)
      * wait for the exit. */
     if (!*env_value(KEEPER_ENV_STREAM))
         notify(&self);
+    listeners_await_proxy(&self.listeners);
     return EXIT_SUCCESS;
 }

@@ -6,18 +6,8 @@
 #include "store/process/landlock.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 enum { TIMEOUT_MS = 20 * SECOND_MS, OUTPUT_SIZE = 64 * KIB, MESSAGE_SIZE_MAX = 300 };
-
-static const char *find_program(void)
-{
-    static const char *const paths[] = {BUBBLEWRAP_PATHS};
-    for (size_t i = 0; i < ARRAY_COUNT(paths); i++)
-        if (access(paths[i], F_OK) == 0)
-            return paths[i];
-    return paths[0];
-}
 
 static int run(arena_t *arena, const char *const *argv, captured_t *result, err_t *err)
 {
@@ -72,7 +62,7 @@ const char *bubblewrap_cure(arena_t *arena, const char *message)
 int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err)
 {
     (void)home;
-    const char *argv[] = {find_program(),
+    const char *argv[] = {bubblewrap_program(),
                           BUBBLEWRAP_ISOLATION,
                           "--unshare-net",
                           "--ro-bind",
@@ -104,7 +94,7 @@ bool bubblewrap_has_overlays(void)
     static _Atomic enum { UNKNOWN, YES, NO } answer;
     if (answer == UNKNOWN) {
         /* It is tried, since the kernel too may refuse. */
-        const char *argv[] = {find_program(),
+        const char *argv[] = {bubblewrap_program(),
                               BUBBLEWRAP_ISOLATION,
                               "--ro-bind",
                               "/",

@@ -4,8 +4,16 @@
 #include "proto/base/err.h"
 #include "store/home/home.h"
 
-/* Where it is looked for, in order. The user's PATH may have folders that a command can write. */
-#define BUBBLEWRAP_PATHS "/usr/bin/bwrap", "/bin/bwrap", "/usr/local/bin/bwrap"
+#include <unistd.h>
+
+/* Its path, never by the user's PATH, where a command may write. It is inline for the keeper, which
+ * can link nothing else of this file. */
+static inline const char *bubblewrap_program(void)
+{
+    bool is_local =
+        access("/usr/bin/bwrap", F_OK) != 0 && access("/usr/local/bin/bwrap", F_OK) == 0;
+    return is_local ? "/usr/local/bin/bwrap" : "/usr/bin/bwrap";
+}
 
 /* The options of every sandbox, apart from its mounts and its network. */
 #define BUBBLEWRAP_ISOLATION                                                                       \

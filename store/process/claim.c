@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,8 +34,10 @@ claim_t claim_read(int fd)
         size = pread(fd, &self, sizeof self, 0);
     } while (memcmp(&self, &before, sizeof self) != 0);
 
-    bool sound = size == sizeof self && self.format >= CLAIM_FORMAT && self.phase >= CLAIM_BLANK &&
-                 self.phase <= CLAIM_OVER && (self.phase == CLAIM_BLANK) == (self.keeper == 0);
+    self.failure[sizeof self.failure - 1] = '\0';
+    bool sound = size >= (ssize_t)offsetof(claim_t, failure) && self.format >= CLAIM_FORMAT &&
+                 self.phase >= CLAIM_BLANK && self.phase <= CLAIM_OVER &&
+                 (self.phase == CLAIM_BLANK) == (self.keeper == 0);
     return sound || size == 0 ? self : (claim_t){.format = CLAIM_FORMAT, .phase = CLAIM_OVER};
 }
 

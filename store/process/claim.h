@@ -13,9 +13,9 @@
 
 /* The number changes whenever a keeper's arguments do, so that after an install over an older one
  * the running actors still find a keeper that they can start. */
-#define KEEPER_PROGRAM "keeper-2"
+#define KEEPER_PROGRAM "keeper-3"
 
-enum { CLAIM_FORMAT = 1, BOOT_ID_SIZE = 40 };
+enum { CLAIM_FORMAT = 1, BOOT_ID_SIZE = 40, CLAIM_FAILURE_SIZE = 256 };
 
 /* These numbers reach the disk: add to them, and never change one. */
 typedef enum {
@@ -31,6 +31,7 @@ typedef enum {
     ENDING_SIGNALLED,  /* `code` is the signal */
     ENDING_NO_FOLDER,  /* it never started, and `code` is the errno */
     ENDING_NO_PROGRAM, /* likewise */
+    ENDING_NO_SANDBOX, /* it never started, and `failure` says why */
 } ending_t;
 
 /* Why the keeper set about ending the command. */
@@ -51,9 +52,10 @@ typedef struct {
     int32_t ending;
     int32_t code;
     int32_t phase;
+    char failure[CLAIM_FAILURE_SIZE]; /* what bubblewrap said; an older record ends before it */
 } claim_t;
 
-_Static_assert(sizeof(claim_t) == 96, "the record is a format on disk");
+_Static_assert(sizeof(claim_t) == 352, "the record is a format on disk");
 
 /* A blank record for this boot. */
 claim_t claim_blank(void);

@@ -1,3 +1,3 @@
 troupe_tests(mcp_test mcp)
 target_sources(mcp_test PRIVATE ${PROJECT_SOURCE_DIR}/actors/runtime/worker.c)
-add_dependencies(mcp_test keeper-2_main)
+add_dependencies(mcp_test keeper-3_main)

@@ -1,6 +1,8 @@
 #include "actors/capability/lib/keepers/command_spec.h"
 
 #include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "store/process/bubblewrap.h"
 
 #include <string.h>
 
@@ -38,7 +40,8 @@ bool claim_has_ended(const claim_t *claim)
 
 bool claim_failed_to_start(const claim_t *claim)
 {
-    return claim->ending == ENDING_NO_FOLDER || claim->ending == ENDING_NO_PROGRAM;
+    return claim->ending == ENDING_NO_FOLDER || claim->ending == ENDING_NO_PROGRAM ||
+           claim->ending == ENDING_NO_SANDBOX;
 }
 
 bool claim_succeeded(const claim_t *claim)
@@ -51,6 +54,13 @@ maybe_t claim_exit(const claim_t *claim)
     if (claim->ending == ENDING_SIGNALLED)
         return (maybe_t){true, SIGNALLED_EXIT + claim->code};
     return claim->ending == ENDING_EXITED ? (maybe_t){true, claim->code} : (maybe_t){0};
+}
+
+static const char *sandbox_failure(const claim_t *claim, arena_t *arena)
+{
+    const char *said = text_repaired(arena, claim->failure, strlen(claim->failure));
+    return arena_printf(arena, "could not start: bubblewrap could not set up the sandbox (%s). %s",
+                        text_line(arena, said, CLAIM_FAILURE_SIZE), bubblewrap_cure(arena, said));
 }
 
 const char *command_spec_outcome(const command_spec_t *self, const claim_t *claim, arena_t *arena)
@@ -67,6 +77,8 @@ const char *command_spec_outcome(const command_spec_t *self, const claim_t *clai
     if (claim->ending == ENDING_SIGNALLED)
         return arena_printf(arena, "was ended by signal %d (%s)", claim->code,
                             strsignal(claim->code));
+    if (claim->ending == ENDING_NO_SANDBOX)
+        return sandbox_failure(claim, arena);
     if (!self || !claim_failed_to_start(claim))
         return "was lost with the process that held it";
     if (claim->ending == ENDING_NO_FOLDER)

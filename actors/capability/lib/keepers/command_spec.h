@@ -4,13 +4,13 @@
 #include "proto/wire/types.h"
 #include "store/process/claim.h"
 
-/* The sandbox of a command. The keeper adds what every one has: its namespaces, no capabilities,
- * and the limits on system calls, sockets and signals. */
+/* The sandbox of a command, which cannot be one that `streams`. The mounts must have `--dev /dev`
+ * and `--proc /proc`, and at most BUBBLEWRAP_MOUNT_WORD_COUNT_MAX words. The keeper adds what every
+ * one has: its namespaces, no capabilities, and the limits on system calls, sockets and signals. */
 typedef struct {
-    str_list_t mounts; /* bubblewrap's options for all of the file system; none for no sandbox */
-    network_t network; /* none for a network of the command's own, with only loopback */
-    const char
-        *peers; /* a folder; the commands that name it share a network, for `ask` and `off` */
+    str_list_t mounts;  /* bubblewrap's options for all of the file system; none for no sandbox */
+    network_t network;  /* none for a network of the command's own, with only loopback */
+    const char *peers;  /* a folder; commands that name it share a network, in `ask` and `off` */
     int64_list_t ports; /* of this machine's loopback, to be reachable on that network's */
 } sandbox_spec_t;
 

@@ -5,12 +5,15 @@
 
 #include "actors/keeper/bridge.h"
 #include "actors/keeper/env.h"
+#include "actors/keeper/proxy.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
+#include "store/process/bubblewrap.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -37,6 +40,7 @@ struct keepers {
     const char *folder;
     const char *prefix; /* of the names of the owner's claims */
     const char *program;
+    const char *proxy;
     const char *notify_path;
     int notify_fd;
     claim_t blank;
@@ -220,7 +224,22 @@ static void add_entries(str_list_t *env, const char *name, const str_list_t *val
         *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, name, *value);
 }
 
-static const char **keeper_env(keepers_t *self, const command_spec_t *spec, const char *stream)
+static void add_sandbox(keepers_t *self, str_list_t *env, const char *id,
+                        const sandbox_spec_t *sandbox)
+{
+    arena_t *arena = self->scratch;
+    add_entries(env, KEEPER_ENV_MOUNT, &sandbox->mounts, arena);
+    *LIST_PUSH(arena, env) = arena_printf(arena, KEEPER_ENV_NETWORK "%d", sandbox->network);
+    *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, KEEPER_ENV_PEERS, sandbox->peers);
+    *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, KEEPER_ENV_PROXY, self->proxy);
+    *LIST_PUSH(arena, env) =
+        ARENA_CONCAT(arena, KEEPER_ENV_HOSTS, keeper_stream_folder(self, arena, id));
+    LIST_EACH (port, &sandbox->ports)
+        *LIST_PUSH(arena, env) = arena_printf(arena, KEEPER_ENV_PORT "%" PRId64, *port);
+}
+
+static const char **keeper_env(keepers_t *self, const char *id, const command_spec_t *spec,
+                               const char *stream)
 {
     arena_t *arena = self->scratch;
     const char *output = stream ? ARENA_CONCAT(arena, stream, "/" STREAM_ERRORS) : spec->output;
@@ -236,9 +255,23 @@ static const char **keeper_env(keepers_t *self, const command_spec_t *spec, cons
         *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_NOFILE "%" PRId64, spec->nofile);
     if (stream)
         *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_STREAM, stream);
+    if (spec->sandbox.mounts.count)
+        add_sandbox(self, &env, id, &spec->sandbox);
     add_entries(&env, KEEPER_ENV_ARGUMENT, &spec->argv, arena);
     add_entries(&env, KEEPER_ENV_VARIABLE, &spec->env, arena);
     return str_list_vector(&env, arena);
+}
+
+static int prepare_sandbox(const command_spec_t *spec, err_t *err)
+{
+    assert(!spec->streams);
+    if (spec->sandbox.mounts.count > BUBBLEWRAP_MOUNT_WORD_COUNT_MAX)
+        return err_set(
+            err,
+            "the sandbox would need %zu arguments for its mounts, and bubblewrap takes %d; "
+            "hide whole folders in place of many files",
+            spec->sandbox.mounts.count, BUBBLEWRAP_MOUNT_WORD_COUNT_MAX);
+    return spec->sandbox.peers ? file_make_folder(spec->sandbox.peers, 0700, err) : 0;
 }
 
 static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t *spec, int claim_fd,
@@ -248,8 +281,10 @@ static pid_t spawn_keeper(keepers_t *self, const char *id, const command_spec_t 
     if (stream &&
         file_make_folder(ARENA_CONCAT(self->scratch, stream, "/" STREAM_FRAMES), 0700, err) != 0)
         return -1;
+    if (spec->sandbox.mounts.count && prepare_sandbox(spec, err) != 0)
+        return -1;
     spawn_t spawn = {.argv = (const char *[]){self->program, id, NULL},
-                     .env = keeper_env(self, spec, stream),
+                     .env = keeper_env(self, id, spec, stream),
                      .fds[CLAIM_FD] = claim_fd};
     if (!spec->input.size)
         return spawn_start(&spawn, err);
@@ -326,6 +361,7 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
         .folder = home_keepers(arena, home),
         .prefix = arena_printf(arena, "%s.", owner),
         .program = home_program(arena, home, KEEPER_PROGRAM),
+        .proxy = home_program(arena, home, PROXY_PROGRAM),
         .blank = claim_blank(),
         .watches = map_new(),
     };

@@ -1,0 +1,255 @@
+#include "actors/keeper/listeners.h"
+
+#include "actors/keeper/channel.h"
+#include "actors/keeper/env.h"
+#include "actors/keeper/network.h"
+#include "actors/keeper/proxy.h"
+#include "proto/base/clock.h"
+#include "proto/os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CRASH_WITHIN_MS = 1000, CRASH_COUNT_MAX = 10, EXIT_TIMEOUT_MS = 200 };
+
+#define OWN_LOOPBACK "localhost,127.0.0.1,::1"
+
+/* With no value, one is set to the proxy's URL. Most programs read the first eight. The others get
+ * ahead of a proxy in the user's own files for npm, Yarn and Cargo, or turn Node's use of them on.
+ */
+static const struct {
+    const char *name;
+    const char *value;
+} variables[] = {
+    {"http_proxy", NULL},
+    {"HTTP_PROXY", NULL},
+    {"https_proxy", NULL},
+    {"HTTPS_PROXY", NULL},
+    {"all_proxy", NULL},
+    {"ALL_PROXY", NULL},
+    {"no_proxy", OWN_LOOPBACK},
+    {"NO_PROXY", OWN_LOOPBACK},
+    {"npm_config_proxy", NULL},
+    {"npm_config_https_proxy", NULL},
+    {"npm_config_noproxy", OWN_LOOPBACK},
+    {"YARN_HTTP_PROXY", NULL},
+    {"YARN_HTTPS_PROXY", NULL},
+    {"CARGO_HTTP_PROXY", NULL},
+    {"NODE_USE_ENV_PROXY", "1"},
+};
+
+static bool has_name(const char *variable, const char *name)
+{
+    return strncasecmp(variable, name, strlen(name)) == 0 && variable[strlen(name)] == '=';
+}
+
+bool listeners_replace(const char *variable)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(variables); i++)
+        if (has_name(variable, variables[i].name))
+            return true;
+    return has_name(variable, "PIP_PROXY");
+}
+
+int listeners_write_variables(const listeners_t *self, int file)
+{
+    int result = 0;
+    for (size_t i = 0; self->port && i < ARRAY_COUNT(variables); i++)
+        result |= variables[i].value ? env_write(file, KEEPER_ENV_VARIABLE "%s=%s",
+                                                 variables[i].name, variables[i].value)
+                                     : env_write(file, KEEPER_ENV_VARIABLE "%s=http://127.0.0.1:%d",
+                                                 variables[i].name, self->port);
+    return result;
+}
+
+/* A given port is shared with the session's other keepers, each of which forwards it. */
+static bool send_listener(int channel, int family, uint16_t port)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {.v6 = {AF_INET6, htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
+    if (family == AF_INET)
+        address.v4 =
+            (struct sockaddr_in){AF_INET, htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool is_sent =
+        fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){port != 0}, sizeof(int)) == 0 &&
+        bind(fd, &address.any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+        getsockname(fd, &address.any, &size) == 0 &&
+        channel_send(channel, (message_t){MESSAGE_LISTENER, .code = ntohs(address.v4.sin_port)},
+                     fd);
+    file_close(&fd);
+    return is_sent;
+}
+
+/* Runs in a child, since the keeper must stay outside to start the proxy. Gives the errno, or 0. */
+static int make_listeners(int channel, int namespace)
+{
+    if (network_enter(namespace) != 0 ||
+        (network_kind() == NETWORK_ASK && !send_listener(channel, AF_INET, 0)))
+        return errno;
+    if (!*env_value(KEEPER_ENV_PORT))
+        return 0;
+    /* So a connection that waits on the listener of a command that ends goes to a peer's. */
+    int setting = open("/proc/sys/net/ipv4/tcp_migrate_req", O_WRONLY | O_CLOEXEC);
+    file_write_fd(setting, "1", 1);
+    file_close(&setting);
+    /* A port that one of the session's own servers has taken stays with that server. */
+    char **ports = env_values(KEEPER_ENV_PORT);
+    for (char **port = ports; *port; port++)
+        if (send_listener(channel, AF_INET, (uint16_t)strtoul(*port, NULL, 10)))
+            send_listener(channel, AF_INET6, (uint16_t)strtoul(*port, NULL, 10));
+    free(ports);
+    return 0;
+}
+
+static int add(listeners_t *self, int fd)
+{
+    self->fds = reallocarray(self->fds, (size_t)self->count + 1, sizeof *self->fds);
+    if (!self->fds)
+        abort();
+    self->fds[self->count++] = fd;
+    return epoll_ctl(self->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+int listeners_open(listeners_t *self, int namespace)
+{
+    bool has_proxy = network_kind() == NETWORK_ASK;
+    if (!has_proxy && (network_kind() != NETWORK_OFF || !*env_value(KEEPER_ENV_PORT)))
+        return 0;
+    self->epoll = epoll_create1(EPOLL_CLOEXEC);
+    /* In `off`, the proxy's own listener is a descriptor that is never ready. */
+    int ends[2];
+    if (self->epoll < 0 || (!has_proxy && add(self, eventfd(0, EFD_CLOEXEC)) != 0) ||
+        channel_open(ends) != 0)
+        return -1;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(make_listeners(ends[1], namespace));
+    close(ends[1]);
+    int result = pid > 0 ? 0 : -1;
+    message_t message;
+    for (int fd; channel_receive(ends[0], &message, &fd);) {
+        if (self->count == 0)
+            self->port = message.code;
+        result |= add(self, fd);
+    }
+    close(ends[0]);
+    int status = 0;
+    if (pid > 0 && waitpid(pid, &status, 0) == pid && status)
+        errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+    return status ? -1 : result;
+}
+
+int listeners_fd(const listeners_t *self)
+{
+    return self->proxy >= 0 && self->count ? self->proxy : self->epoll;
+}
+
+static _Noreturn void become_proxy(listeners_t *self, int keeper)
+{
+    /* Copy to spare descriptors first, since one dup2's target may be another's source. */
+    int spare = PROXY_LISTENER_FD + self->count;
+    keeper = fcntl(keeper, F_DUPFD, spare);
+    for (int i = 0; i < self->count; i++)
+        self->fds[i] = fcntl(self->fds[i], F_DUPFD, spare);
+    dup2(STDOUT_FILENO, STDIN_FILENO);
+    dup2(keeper, PROXY_KEEPER_FD);
+    for (int i = 0; i < self->count; i++)
+        dup2(self->fds[i], PROXY_LISTENER_FD + i);
+    closefrom(spare);
+
+    /* It is no part of the command, whose traps may need it after the TERM that the tree gets. */
+    setsid();
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+
+    char **env = env_values(KEEPER_ENV_VARIABLE);
+    char **kept = env;
+    for (char **variable = env; *variable; variable++)
+        if (listeners_replace(*variable))
+            *kept++ = *variable;
+    *kept = NULL;
+    const char *program = env_value(KEEPER_ENV_PROXY);
+    execle(program, program, env_value(KEEPER_ENV_HOSTS), NULL, env);
+    _exit(EXIT_FAILURE);
+}
+
+static bool start_proxy(listeners_t *self)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    mkdir(env_value(KEEPER_ENV_HOSTS), 0700);
+    if (fork() == 0)
+        become_proxy(self, ends[1]);
+    /* A failure shows as the end of the socket, as a crash does. */
+    close(ends[1]);
+    self->proxy = ends[0];
+    self->proxy_born_ms = clock_steady_ms();
+    return true;
+}
+
+/* With no proxy that works, a connection fails rather than hangs. The next one tries again. */
+static void refuse_connections(listeners_t *self)
+{
+    for (int i = 0; i < self->count; i++)
+        for (int fd; (fd = accept4(self->fds[i], NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+            close(fd);
+    self->crash_count = 0;
+}
+
+bool listeners_serve(listeners_t *self)
+{
+    if (!self->count)
+        return false;
+    if (self->proxy < 0) {
+        if (!start_proxy(self))
+            refuse_connections(self);
+        return false;
+    }
+    char said[64];
+    ssize_t size = read(self->proxy, said, sizeof said);
+    self->host_waits = size > 0 && said[size - 1] == PROXY_ASKS;
+    if (size > 0)
+        return memchr(said, PROXY_ASKS, (size_t)size) != NULL;
+    file_close(&self->proxy);
+    bool died_at_once = clock_steady_ms() - self->proxy_born_ms < CRASH_WITHIN_MS;
+    self->crash_count = died_at_once ? self->crash_count + 1 : 0;
+    if (self->crash_count == CRASH_COUNT_MAX)
+        refuse_connections(self);
+    return false;
+}
+
+void listeners_close(listeners_t *self)
+{
+    while (self->count)
+        file_close(&self->fds[--self->count]);
+    free(self->fds);
+    self->fds = NULL;
+    file_close(&self->epoll);
+    if (self->proxy >= 0)
+        shutdown(self->proxy, SHUT_WR);
+}
+
+void listeners_await_proxy(listeners_t *self)
+{
+    if (self->proxy >= 0)
+        poll(&(struct pollfd){.fd = self->proxy, .events = POLLRDHUP}, 1, EXIT_TIMEOUT_MS);
+    file_close(&self->proxy);
+}
