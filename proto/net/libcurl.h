@@ -12,7 +12,9 @@
     F(easy_setopt) F(easy_strerror) F(global_cleanup) F(global_init) \
     F(multi_add_handle) F(multi_cleanup) F(multi_info_read) F(multi_init) \
     F(multi_remove_handle) F(multi_setopt) F(multi_socket_action) F(slist_append) \
-    F(slist_free_all)
+    F(slist_free_all) \
+    F(easy_perform) F(easy_recv) F(easy_send) F(free) \
+    F(url) F(url_cleanup) F(url_get) F(url_set)
 /* clang-format on */
 
 #define AS_POINTER(name) __typeof__(curl_##name) *name;
