@@ -99,3 +99,8 @@ Test(fuzz, a_servers_page_names_a_size_in_range_or_none)
 {
     replay(&target_probes);
 }
+
+Test(fuzz, the_proxy_passes_on_one_request_that_reads_the_same_again)
+{
+    replay(&target_exchange);
+}

@@ -1,0 +1,2 @@
+troupe_library(proxy proto http Threads::Threads)
+troupe_program(libexec/troupe/proxy proxy)
