@@ -53,6 +53,8 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
                               "`troupe tasks %s --output %s` shows it.]",
                               entry->session, task);
     output = output_with_losses(arena, output, claim);
+    if (entry->logged->sandbox)
+        output = connections_with_refusals(self, arena, entry->id, output);
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
     /* A task_output knows nothing of a time limit or of lost output, so then a wake-up tells. */
@@ -136,9 +138,8 @@ static void update(shell_t *self, const work_t *work, const background_t *logged
         review(self, entry);
 }
 
-void background_reconcile(void *state, const work_t *work)
+void background_reconcile(shell_t *self, const work_t *work)
 {
-    shell_t *self = state;
     const session_t *session = &work->session;
     LIST_EACH (logged, &session->background)
         update(self, work, logged);

@@ -10,6 +10,7 @@ typedef struct {
     actor_t *actor;
     capability_t *capability;
     keepers_t *keepers;
+    map_t *connections;  /* by session */
     map_t *background;   /* by id */
     str_list_t starting; /* the commands whose rows this batch commits; in the scratch arena */
 } shell_t;
@@ -47,7 +48,7 @@ void bash_discard(shell_t *self, const char *id);
 const char *overwrite_refusal(const job_t *job, const char *command);
 
 /* background.c: tasks and strays, from their call's result to their own end. */
-void background_reconcile(void *state, const work_t *work);
+void background_reconcile(shell_t *self, const work_t *work);
 void background_review(shell_t *self, const char *id);
 void background_free(void *object);
 
@@ -55,6 +56,15 @@ void background_free(void *object);
  * task has ended already, though the log may not say so yet. */
 bool background_watch(shell_t *self, const char *id, const char *call);
 void background_unwatch(shell_t *self, const char *id, const char *call);
+
+/* connections.c: the hosts that commands in the sandbox ask for, be they calls, tasks or strays. */
+void connections_reconcile(shell_t *self, const work_t *work);
+void connections_review(shell_t *self, const char *id);
+void connections_free(void *object);
+
+/* Adds a remark on each host that the command has not reached for want of permission. */
+NEVER_NULL const char *connections_with_refusals(shell_t *self, arena_t *arena, const char *id,
+                                                 const char *text);
 
 /* output.c: what commands have printed. `name` is a call's id, or for a task the task's. */
 NEVER_NULL const char *output_path(shell_t *self, const char *session, const char *name);

@@ -18,6 +18,12 @@ static job_t *running_job(shell_t *self, const char *id)
     return job && job->own && text_equal(job->name, "bash") ? job : NULL;
 }
 
+static void on_work(void *state, const work_t *work)
+{
+    background_reconcile(state, work);
+    connections_reconcile(state, work);
+}
+
 static void on_caught_up(void *state)
 {
     shell_t *self = state;
@@ -35,6 +41,7 @@ static void on_keeper_change(void *state, const char *id)
     if (job)
         bash_review(state, job);
     background_review(state, id);
+    connections_review(state, id);
 }
 
 static void settle(void *state, const err_t *failure)
@@ -54,6 +61,7 @@ static void destroy(void *state)
     shell_t *self = state;
     capability_destroy(&self->capability);
     map_destroy(&self->background, background_free);
+    map_destroy(&self->connections, connections_free);
     keepers_close(&self->keepers);
     free(self);
 }
@@ -63,11 +71,11 @@ static void *start(actor_t *actor, err_t *err)
     static const capability_ops_t ops = {
         .role = ROLE_SHELL,
         .tools = tools,
-        .on_work = background_reconcile,
+        .on_work = on_work,
         .on_caught_up = on_caught_up,
     };
     shell_t *self = mem_alloc(sizeof *self);
-    *self = (shell_t){.actor = actor, .background = map_new()};
+    *self = (shell_t){.actor = actor, .background = map_new(), .connections = map_new()};
     self->keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms, NAME_SHELL,
                                  on_keeper_change, self, err);
     if (!self->keepers) {
