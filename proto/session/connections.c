@@ -95,8 +95,10 @@ const char *connections_check(const session_t *session, const event_t *opened)
         return "that host has been asked about";
     if (session_host_request_count(session) >= HOST_REQUEST_COUNT_MAX)
         return "too many requests for hosts are open";
+    if (!opened->copied)
+        return obstacle(session, request->call, request->host);
     /* A copy has the conversation of its source, but not its tasks. */
-    return opened->copied ? NULL : obstacle(session, request->call, request->host);
+    return known || session->connections.count < HOST_COUNT_MAX ? NULL : "it is one host too many";
 }
 
 call_t *connections_add(session_t *session, const event_t *opened, arena_t *arena)

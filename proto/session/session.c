@@ -1,4 +1,4 @@
-/* Queries on a session's state. The fold itself is in validate.c and fold.c. */
+/* Queries on a session's state. The fold itself is in validate.c and fold*.c. */
 #include "proto/session/session.h"
 
 #include "proto/base/text.h"
