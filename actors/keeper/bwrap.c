@@ -2,6 +2,7 @@
 
 #include "actors/keeper/env.h"
 #include "actors/keeper/init.h"
+#include "actors/keeper/sockets.h"
 #include "proto/os/file.h"
 #include "store/process/bubblewrap.h"
 
@@ -134,15 +135,19 @@ bool bwrap_receive(bwrap_t *self, message_t *report)
         bwrap_hang_up(self);
         return false;
     }
-    if (report->kind == MESSAGE_READY)
+    if (report->kind == MESSAGE_READY) {
         network_share(&self->peers, fd);
+        return true;
+    }
+    if (report->kind == MESSAGE_SOCKETS)
+        sockets_serve(fd);
     if (report->kind == MESSAGE_REFUSED)
         self->may_have_run = false;
     if (report->kind == MESSAGE_STARTED) {
         report->code = pid_of(fd);
-        file_close(&fd);
         channel_send(self->channel, (message_t){.kind = MESSAGE_NOTED}, -1);
     }
+    file_close(&fd);
     return true;
 }
 
@@ -156,6 +161,9 @@ static int write_parameters(int file, const listeners_t *listeners)
         if (keeps_proxy || strncmp(*entry, KEEPER_ENV_VARIABLE, skip) != 0 ||
             !listeners_replace(*entry + skip))
             result |= file_write_fd(file, *entry, strlen(*entry) + 1);
+    /* Root's tar would fail at giving a file to the owner that the archive names. */
+    if (getuid() == 0 && !*env_value(KEEPER_ENV_VARIABLE "TAR_OPTIONS="))
+        result |= env_write(file, KEEPER_ENV_VARIABLE "TAR_OPTIONS=--no-same-owner");
     return result | listeners_write_variables(listeners, file);
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     MESSAGE_READY,   /* with its network namespace */
     MESSAGE_RUN,     /* to it, with a file of the parameters */
     MESSAGE_REFUSED, /* it cannot confine the command, and so has not run it; or else: */
+    MESSAGE_SOCKETS, /* with the listener for sockets_serve, if that is needed */
     MESSAGE_STARTED, /* with the command's pidfd */
     MESSAGE_NOTED,   /* to it: the keeper has read the pid, so the command may be reaped */
     MESSAGE_STRAYS,  /* the command has ended, and some of its descendants have not */

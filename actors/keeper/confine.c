@@ -74,18 +74,23 @@ static int apply_landlock(int version, bool is_on_host_network)
     return result;
 }
 
-static int apply_filter(const struct sock_fprog *filter)
+static int apply_filter(const struct sock_fprog *filter, unsigned long flags)
 {
-    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter);
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
 }
 
-int confine_self(void)
+int confine_self(int *listener)
 {
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || apply_filter(&filter_usual) != 0)
+    *listener = -1;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || apply_filter(&filter_usual, 0) != 0)
         return -1;
     bool is_on_host_network = network_kind() == NETWORK_HOST;
     int version = usable_landlock();
     if (version >= LANDLOCK_WITH_SCOPES)
         return apply_landlock(version, is_on_host_network);
-    return is_on_host_network ? apply_filter(&filter_unix_sockets) : 0;
+    if (!is_on_host_network)
+        return 0;
+    /* Some containers have the one listener that the kernel allows. The calls then simply fail. */
+    *listener = apply_filter(&filter_unix_sockets, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    return *listener >= 0 ? 0 : apply_filter(&filter_unix_sockets, 0);
 }

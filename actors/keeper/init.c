@@ -107,9 +107,14 @@ void init_run(void)
         fail("set up process 1");
 
     take_parameters(ask(MESSAGE_READY, network));
-    if (confine_self() != 0) {
+    int listener = -1;
+    if (confine_self(&listener) != 0) {
         channel_send(INIT_CHANNEL_FD, (message_t){.kind = MESSAGE_REFUSED}, -1);
         fail("apply seccomp or Landlock");
+    }
+    if (listener >= 0) {
+        channel_send(INIT_CHANNEL_FD, (message_t){.kind = MESSAGE_SOCKETS}, listener);
+        close(listener);
     }
     if (chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
         finish(ENDING_NO_FOLDER, errno);

@@ -217,12 +217,12 @@ static void on_reports(keeper_t *self)
             announce(self);
             if (self->next_step)
                 terminate(self);
-        } else if (report.kind != MESSAGE_REFUSED) {
+        } else if (report.kind == MESSAGE_STRAYS || report.kind == MESSAGE_OVER) {
             self->claim.ending = report.ending;
             self->claim.code = report.code;
-            if (report.kind == MESSAGE_STRAYS)
-                record_strays(self);
         }
+        if (report.kind == MESSAGE_STRAYS)
+            record_strays(self);
         /* The result need not wait for the kernel to take the sandbox down. */
         if (report.kind == MESSAGE_OVER) {
             listeners_close(&self->listeners);

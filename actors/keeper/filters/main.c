@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { API_WITH_NOTIFY = 5 };
+
 /* The kernel ignores the upper half of an `int` argument, so a filter must too. */
 #define INT_IS(index, value)                                                                       \
     {                                                                                              \
@@ -22,32 +24,32 @@
 
 typedef struct {
     int call;
-    unsigned error;           /* 0 ends a list */
+    uint32_t action;          /* 0 ends a list */
     struct scmp_arg_cmp when; /* if left out, always */
-} refusal_t;
+} rule_t;
 
-static const refusal_t usual[] = {
+static const rule_t usual[] = {
     /* What io_uring does passes no filter. Programs do without it on ENOSYS. */
-    {.call = SCMP_SYS(io_uring_setup), ENOSYS},
-    {.call = SCMP_SYS(io_uring_enter), ENOSYS},
-    {.call = SCMP_SYS(io_uring_register), ENOSYS},
+    {.call = SCMP_SYS(io_uring_setup), SCMP_ACT_ERRNO(ENOSYS)},
+    {.call = SCMP_SYS(io_uring_enter), SCMP_ACT_ERRNO(ENOSYS)},
+    {.call = SCMP_SYS(io_uring_register), SCMP_ACT_ERRNO(ENOSYS)},
     /* No namespace keeps a command from the user's keyrings, or from a virtual machine's host. */
-    {.call = SCMP_SYS(add_key), ENOSYS},
-    {.call = SCMP_SYS(request_key), ENOSYS},
-    {.call = SCMP_SYS(keyctl), ENOSYS},
-    {SCMP_SYS(socket), EAFNOSUPPORT, INT_IS(0, AF_VSOCK)},
+    {.call = SCMP_SYS(add_key), SCMP_ACT_ERRNO(ENOSYS)},
+    {.call = SCMP_SYS(request_key), SCMP_ACT_ERRNO(ENOSYS)},
+    {.call = SCMP_SYS(keyctl), SCMP_ACT_ERRNO(ENOSYS)},
+    {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), INT_IS(0, AF_VSOCK)},
     /* These type into a terminal. */
-    {SCMP_SYS(ioctl), EPERM, INT_IS(1, TIOCSTI)},
-    {SCMP_SYS(ioctl), EPERM, INT_IS(1, TIOCLINUX)},
+    {SCMP_SYS(ioctl), SCMP_ACT_ERRNO(EPERM), INT_IS(1, TIOCSTI)},
+    {SCMP_SYS(ioctl), SCMP_ACT_ERRNO(EPERM), INT_IS(1, TIOCLINUX)},
     {0},
 };
 
-/* A filter cannot read an address, so this refuses every socket that could be given an abstract
- * one. A pair of streams stays, as it cannot be connected again. */
-static const refusal_t unix_sockets[] = {
-    {SCMP_SYS(socket), EACCES, INT_IS(0, AF_UNIX)},
-    {SCMP_SYS(socketpair), EACCES, SOCKET_TYPE_IS(SOCK_DGRAM)},
-    {SCMP_SYS(socketpair), EACCES, SOCKET_TYPE_IS(SOCK_RAW)},
+/* For sockets.h. A pair of datagram sockets could send to an abstract name, while a pair of streams
+ * cannot be connected again. */
+static const rule_t unix_sockets[] = {
+    {SCMP_SYS(socket), SCMP_ACT_NOTIFY, INT_IS(0, AF_UNIX)},
+    {SCMP_SYS(socketpair), SCMP_ACT_ERRNO(EACCES), SOCKET_TYPE_IS(SOCK_DGRAM)},
+    {SCMP_SYS(socketpair), SCMP_ACT_ERRNO(EACCES), SOCKET_TYPE_IS(SOCK_RAW)},
     {0},
 };
 
@@ -59,13 +61,13 @@ static void check(int result, const char *what)
     exit(EXIT_FAILURE);
 }
 
-static void print_filter(const char *name, const refusal_t *refusals)
+static void print_filter(const char *name, const rule_t *rules)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "seccomp_init");
-    for (const refusal_t *refusal = refusals; refusal->error; refusal++)
-        check(seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(refusal->error), refusal->call,
-                                     refusal->when.op != 0, &refusal->when),
+    for (const rule_t *rule = rules; rule->action; rule++)
+        check(seccomp_rule_add_array(filter, rule->action, rule->call, rule->when.op != 0,
+                                     &rule->when),
               "seccomp_rule_add_array");
     int file = memfd_create(name, 0);
     check(seccomp_export_bpf(filter, file), "seccomp_export_bpf");
@@ -83,6 +85,8 @@ static void print_filter(const char *name, const refusal_t *refusals)
 int main(int argc, char **argv)
 {
     check(argc == 2 && freopen(argv[1], "w", stdout) ? 0 : -1, "opening the output");
+    /* The filters are for the kernel that runs them, and not the one that builds them. */
+    check(seccomp_api_set(API_WITH_NOTIFY), "seccomp_api_set");
     puts("#include \"actors/keeper/confine.h\"");
     print_filter("usual", usual);
     print_filter("unix_sockets", unix_sockets);

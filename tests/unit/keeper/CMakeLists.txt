@@ -1,2 +1,2 @@
 troupe_tests(keeper_test keepers)
-add_dependencies(keeper_test keeper-3_main)
+add_dependencies(keeper_test keeper-3_main proxy_main)

@@ -11,8 +11,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 TestSuite(sandboxed, .init = set_up, .fini = tear_down, .timeout = 120);
@@ -263,10 +265,44 @@ Test(sandboxed, the_users_sockets_are_out_of_reach_and_the_sessions_are_not)
         cr_assert_not(reaches(NETWORK_HOST, variables[i], abstract));
         cr_assert_not(reaches(NETWORK_ASK, variables[i], abstract));
         cr_assert(reaches(NETWORK_ASK, variables[i], "own"));
+        cr_assert(reaches(NETWORK_HOST, variables[i], "own"));
         cr_assert_neq(reaches(NETWORK_ASK, variables[i], sandbox_neighbour("socket")),
                       bubblewrap_blocks_sockets(&(str_list_t)LIST_ONE(&variables[i])));
     }
     output_of(boxed(NETWORK_ASK, "mkdir one two && touch one/file && ln one/file two/"));
+}
+
+Test(sandboxed, the_filter_refuses_what_no_namespace_holds)
+{
+    const char *script =
+        FORMAT("python3 -c \"import ctypes; c = ctypes.CDLL(None, use_errno=True)\n"
+               "for call in (%d, 0, 0), (%d, -1), (%d, %d, 1, 0), (%d, 0, %d, 0): "
+               "c.syscall(*call); print(ctypes.get_errno())\"",
+               SYS_io_uring_setup, SYS_keyctl, SYS_socket, AF_VSOCK, SYS_ioctl, TIOCSTI);
+    ASSERT_TEXT(output_of(boxed(NETWORK_ASK, script)),
+                FORMAT("%d\n%d\n%d\n%d\n", ENOSYS, ENOSYS, EAFNOSUPPORT, EPERM));
+}
+
+Test(sandboxed, a_forwarded_port_serves_each_command_and_outlives_the_one_that_came_first)
+{
+    site_t site = site_start("127.0.0.1");
+    for (network_t network = NETWORK_ASK; network <= NETWORK_OFF; network++) {
+        const char *id = FORMAT("a%d", network);
+        command_spec_t first = boxed(network, FORMAT("touch %s; sleep 99", id));
+        command_spec_t second =
+            boxed(network, FORMAT("for i in {1..60}; do exec 5<>/dev/tcp/127.0.0.1/%d && printf "
+                                  "'GET / HTTP/1.1\\r\\n\\r\\n' >&5 && "
+                                  "read -u 5 line && echo $line >> %s.log; done",
+                                  site.port, id));
+        *LIST_PUSH(test_arena(), &first.sandbox.ports) = site.port;
+        second.sandbox.ports = first.sandbox.ports;
+        begin(id, first);
+        start(FORMAT("b%d", network), second);
+        EVENTUALLY(test_count(test_read(FORMAT("%s.log", id)), "200") >= 10);
+        keeper_stop(keepers, id);
+        cr_assert_eq(await(FORMAT("b%d", network), CLAIM_OVER).code, 0);
+        cr_assert_eq(test_count(test_read(FORMAT("%s.log", id)), "200"), 60);
+    }
 }
 
 /* Puts a script in the proxy's place. */
