@@ -53,6 +53,14 @@ static json_object *from_output_mode(arena_t *arena, json_object *value)
     return text_equal(mode, "content") ? parsed(arena, "false") : NULL;
 }
 
+static json_object *from_sandbox_permissions(arena_t *arena, json_object *value)
+{
+    const char *wanted = json_object_get_string(value);
+    if (text_equal(wanted, "require_escalated"))
+        return parsed(arena, "true");
+    return text_equal(wanted, "use_default") ? parsed(arena, "false") : NULL;
+}
+
 static json_object *from_steps(arena_t *arena, json_object *value)
 {
     value = unquoted(arena, value);
@@ -104,6 +112,10 @@ static const alias_t aliases[] = {
     {"bash", "workdir", .others = "cwd directory dir_path working_dir working_directory"},
     {"bash", "timeout", .others = "timeout_seconds"},
     {"bash", "timeout", "timeout_ms", from_milliseconds},
+    {"bash", "unsandboxed", .others = "dangerously_disable_sandbox with_escalated_permissions"},
+    {"bash", "unsandboxed", "sandbox_permissions", from_sandbox_permissions},
+    {"bash", "reason", .others = "justification"},
+    {"bash", NULL, .others = "prefix_rule"},
     {"read", "offset", .others = "start_line"},
     {"write", "content", .others = "contents file_text"},
     {"edit", "old", .others = "old_string old_text old_str"},
@@ -282,6 +294,15 @@ static void check_timeout(reader_t *self)
                   seconds, seconds / 3600, FOREGROUND_TIMEOUT_S_MAX);
 }
 
+/* Claude Code has no reason for leaving the sandbox but the description of the call. */
+static void take_description(reader_t *self, json_object *input)
+{
+    const argument_t *unsandboxed = taken(self, "unsandboxed");
+    if (unsandboxed && json_object_get_boolean(unsandboxed->value) && !taken(self, "reason") &&
+        json_str(input, "description"))
+        take(self, find_param(self->tool, "reason"), "description", json_get(input, "description"));
+}
+
 static const char *refusal(const reader_t *self)
 {
     str_list_t offered = {0};
@@ -310,6 +331,7 @@ const char *arguments_normalize(arena_t *arena, invocation_t *call)
     for (const param_t *param = self.tool->params; param && param->name; param++)
         if (param->presence == REQUIRED && !taken(&self, param->name))
             add_fault(&self, "`%s` is missing", param->name);
+    take_description(&self, call->input);
     check_timeout(&self);
     if (self.faults.count)
         return refusal(&self);

@@ -133,10 +133,19 @@ bool rule_covers(const char *rule, const char *tool)
            names_server_of(named.text, tool);
 }
 
+/* "npm test *" also covers the bare "npm test". */
+static bool matches_bare(pattern_t pattern, const char *subject)
+{
+    bytes_t text = pattern.text;
+    return !pattern.is_prefix && text.size > 2 && text_starts(text.data + text.size - 2, " *") &&
+           matches((pattern_t){.text = {text.data, text.size - 2}}, subject);
+}
+
 bool rule_matches(const char *rule, const char *tool, const char *subject)
 {
     pattern_t pattern = subject_pattern(rule);
-    return rule_covers(rule, tool) && (!pattern.text.data || matches(pattern, subject));
+    return rule_covers(rule, tool) &&
+           (!pattern.text.data || matches(pattern, subject) || matches_bare(pattern, subject));
 }
 
 /* Whether the two agree from their starts, up to a star or the end of the text. */
@@ -327,6 +336,20 @@ char *rule_exact(arena_t *arena, const char *tool, const char *subject)
     return arena_printf(arena, "%s(%s)", tool, text_replace(arena, subject, "*", "\\*"));
 }
 
+char *rule_prefix(arena_t *arena, const char *tool, const char *words)
+{
+    return arena_printf(arena, "%s(%s *)", tool, text_replace(arena, words, "*", "\\*"));
+}
+
+bool rule_is_exact(const char *rule)
+{
+    bytes_t pattern = pattern_part(rule);
+    for (size_t i = 0; i < pattern.size; i++)
+        if (pattern.data[i] == '*' && (!i || pattern.data[i - 1] != '\\'))
+            return false;
+    return pattern.data;
+}
+
 const char *rule_cd(arena_t *arena, const char *folder)
 {
     const char *at = folder;
@@ -354,6 +377,12 @@ static bool is_one_of(const char *names, const char *word)
 /* Their first operand names what the script works on, and not the script. */
 #define CONSOLES "@(ssh|psql|mysql|mariadb|sqlite3|duckdb|mongosh|ed|ex)"
 
+bool rule_runs_any_code(const char *program)
+{
+    return is_one_of(LAUNCHERS, program) || is_one_of(INTERPRETERS, program) ||
+           is_one_of(CONSOLES, program);
+}
+
 /* Whether a program with these arguments takes its script from its input. It may have `operands`
  * before the one that would be a script. */
 static bool reads_its_script(char *arguments, int operands)
@@ -372,7 +401,7 @@ bool rule_is_for_any_script(arena_t *arena, const char *rule)
 {
     bytes_t pattern = pattern_part(rule);
     /* A rule for a whole line has the script in it. */
-    if (!text_starts(rule, "bash(") || !pattern.data || strpbrk(rule, "<>|;&\n"))
+    if (!is_about_commands(rule) || !pattern.data || strpbrk(rule, "<>|;&\n"))
         return false;
     char *rest = arena_copy(arena, pattern.data, pattern.size);
     for (const char *word, *before = ""; (word = strsep(&rest, " ")); before = word) {

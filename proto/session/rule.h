@@ -19,7 +19,8 @@ bool rule_covers(const char *rule, const char *tool);
 const char *rule_pattern(arena_t *arena, const char *rule);
 
 /* Whether it covers the tool, and its pattern, if it has one, matches all of the subject, which is
- * no path. A pattern that ends in :* also matches what is before that, alone or with more words. */
+ * no path. A pattern that ends in :* also matches what is before that, alone or with more words,
+ * and one that ends in a space and a star also matches what is before those. */
 bool rule_matches(const char *rule, const char *tool, const char *subject);
 
 /* Whether it might match a subject of which only the start and the end are known. */
@@ -32,8 +33,17 @@ str_list_t rule_globs(arena_t *arena, const char *pattern, bool widely);
 /* The rule that `always` stores for this subject. */
 NEVER_NULL char *rule_exact(arena_t *arena, const char *tool, const char *subject);
 
+/* The rule for a command that starts with these words, or has no others. */
+NEVER_NULL char *rule_prefix(arena_t *arena, const char *tool, const char *words);
+
+/* Whether it has a pattern with no wildcard, as each that rule_exact makes has. */
+bool rule_is_exact(const char *rule);
+
 /* The cd that stands for a command's workdir, in rules and for people. */
 NEVER_NULL const char *rule_cd(arena_t *arena, const char *folder);
+
+/* Whether the program is a shell, an interpreter or a console, or starts one. */
+bool rule_runs_any_code(const char *program);
 
 /* Whether it names an interpreter and no script, as bash(python3) does, and so seems to allow any
  * script that is given as input. */

@@ -60,7 +60,8 @@ static void try_rule(arena_t *arena, const char *rule, const char *subject)
     const char *pattern = rule_pattern(arena, rule);
     if (rule_covers(rule, "bash") && pattern) {
         bool as_it_stands = fnmatch(as_glob(arena, pattern), subject, 0) == 0;
-        PROMISE(matches == as_it_stands || (matches && text_ends(pattern, ":*")), "%s", rule);
+        bool is_prefix = text_ends(pattern, ":*") || text_ends(pattern, " *");
+        PROMISE(matches == as_it_stands || (matches && is_prefix), "%s", rule);
     }
     (void)rule_is_for_any_script(arena, rule);
     size_t third = strlen(subject) / 3;
@@ -137,6 +138,7 @@ static void run(arena_t *arena, bytes_t input)
                        .output = "/nowhere/out",
                        .home = "/nowhere"};
     policy.mode = MODE_PLAN + (unsigned)(input.size % (kind_session_mode.count - 1));
+    policy.sandboxed = policy.can_confine = input.size / kind_session_mode.count % 2;
     given.line = take_text(arena, &input);
     given.tree = json_parse_object(arena, take_text(arena, &input));
     try_exact_rule(arena, given.line);

@@ -163,12 +163,12 @@ Test(commands, a_rule_may_be_about_a_whole_line)
     EXPECT(policy, ALLOW, "git log; echo --force");
 }
 
-Test(commands, always_adds_one_exact_rule_for_each_part_that_was_asked)
+Test(commands, always_adds_one_rule_for_each_part_that_was_asked)
 {
     policy_t policy = usual();
     verdict_t verdict = judge(&policy, "git log | wc  -l > sub/../n; ls *.c; ls *.c");
     cr_expect_str_eq(str_list_join(&verdict.rules, " ", test_arena()),
-                     "edit(n) bash(wc -l) bash(ls \\*.c)");
+                     "edit(n) bash(| wc *) bash(ls \\*.c)");
     cr_expect_str_eq(verdict.summary, "bash: git log | wc -l > sub/../n; ls *.c; ls *.c");
     policy.granted = verdict.rules;
     EXPECT(policy, ASK, "ls a.c", "wc -l a");
@@ -185,8 +185,8 @@ Test(commands, the_spellings_of_other_programs_are_understood)
     EXPECT(POLICY(MODE_AUTO, "-Bash(git push:*)"), ASK, "git $x main");
     EXPECT(POLICY(MODE_AUTO, "-BASH ( git push * )"), DENY, "git push", "/bin/git push -f");
     policy_t policy = POLICY(MODE_ASK, "+Bash(npm run test:*)", "+bash(env *)");
-    EXPECT(policy, ALLOW, "npm run test", "npm run test -- a", "npm run test:unit");
-    EXPECT(policy, ASK, "npm run tests", "npm run test; touch a", "env");
+    EXPECT(policy, ALLOW, "npm run test", "npm run test -- a", "npm run test:unit", "env");
+    EXPECT(policy, ASK, "npm run tests", "npm run test; touch a", "envy");
 }
 
 Test(commands, in_mode_plan_no_rule_allows_a_redirection)
@@ -225,7 +225,7 @@ Test(commands, always_covers_no_more_than_was_shown)
         {"echo a | xargs shred", "echo * | xargs shred"},
         {"cd sub && shred *", "shred *"},
         {"docker run -i box", "docker run -i box <<< two"},
-        {"make test", "make test <<< two"},
+        {"make test <<< one", "make test <<< two"},
     };
     for (size_t i = 0; i < ARRAY_COUNT(pairs); i++) {
         policy_t policy = usual();
@@ -270,7 +270,7 @@ Test(commands, a_request_says_so_if_the_line_could_not_be_parsed)
 Test(commands, always_adds_no_rules_past_its_limit_and_the_request_says_so)
 {
     policy_t policy = usual();
-    const char *below = arena_printf(test_arena(), "touch %0*d", 31 * KIB, 0);
+    const char *below = arena_printf(test_arena(), "shred %0*d", 31 * KIB, 0);
     cr_assert_eq(judge(&policy, below).rules.count, 1);
 
     verdict_t past = judge(&policy, arena_printf(test_arena(), "%s; %s1", below, below));

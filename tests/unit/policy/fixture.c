@@ -20,6 +20,13 @@ policy_t fixture_policy(session_mode_t mode, const char *const *rules)
     return policy;
 }
 
+policy_t fixture_sandboxed(policy_t policy)
+{
+    policy.sandboxed = policy.can_confine = true;
+    policy.tmp = test_path("tmp");
+    return policy;
+}
+
 void fixture_link(const char *name, const char *target)
 {
     cr_assert_eq(symlink(target, test_path(name)), 0);

@@ -9,4 +9,8 @@
 #define POLICY(mode, ...) fixture_policy(mode, (const char *[]){__VA_ARGS__, NULL})
 policy_t fixture_policy(session_mode_t mode, const char *const *rules);
 
+/* The same with a sandbox that is on, and works. */
+#define SANDBOXED(...) fixture_sandboxed(POLICY(__VA_ARGS__))
+policy_t fixture_sandboxed(policy_t policy);
+
 void fixture_link(const char *name, const char *target);

@@ -4,23 +4,52 @@
  * leave nothing out. A part is in doubt when a rule might apply to what is known only at run time.
  * That is asked, unless the user has allowed those very words.
  *
- * `always` adds a rule for each part that was asked. If the rest of the line decides what one of
- * them does, as a here-document does for python3, it adds one for the whole line instead.
+ * `always` adds a rule for each part that was asked: for its prefix, or else for its very words. If
+ * the rest of the line decides what one of them does, as a here-document does for python3, it adds
+ * one for the whole line instead.
+ *
+ * A line runs in one place. If rules do not allow all of it, it is tried again for the read-only
+ * sandbox, where a command that only looks needs none.
  *
  * A line with a workdir is shown, ruled and granted as `cd FOLDER && LINE`. */
 #include "actors/capability/lib/policy/line.h"
+#include "actors/capability/lib/policy/looking.h"
+#include "actors/capability/lib/policy/prefix.h"
 #include "actors/capability/lib/policy/wrapper.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
 
 #include <string.h>
 
+/* In a rule it comes before a filter that names no file, as in bash(| tail *). */
+#define FILTER_MARK "| "
+
+enum { REASON_SIZE_MAX = 400 };
+
 typedef struct {
     arena_t *arena;
     const policy_t *policy;
-    const char *line_rule; /* the exact rule for the whole line */
+    const char *tool; /* whose rules allow the line: bash, or RULE_UNSANDBOXED */
+    str_list_t allow; /* the policy's, and those granted that are not exact */
+    const char *command;
+    const char *line;      /* the command, after the cd to its workdir */
+    const char *line_rule; /* the exact rule for that */
+    part_list_t parts;     /* none until the line has had to be parsed */
+    bool is_read_only;     /* it is tried for that sandbox */
+    bool has_moved_freely; /* by its workdir, or by a cd that no rule allowed */
     verdict_t *verdict;
 } trial_t;
+
+static bool leaves_sandbox(const trial_t *self)
+{
+    return text_equal(self->tool, RULE_UNSANDBOXED);
+}
+
+/* Whether the sandbox of `auto` will refuse whatever the mode would ask about. */
+static bool is_confined(const trial_t *self)
+{
+    return self->policy->sandboxed && self->policy->mode == MODE_AUTO;
+}
 
 static bool may_be_barred_by(const trial_t *self, const str_list_t *rules, const char *tool,
                              const char *subject)
@@ -41,15 +70,34 @@ static bool may_be_barred(const trial_t *self, const char *tool, const char *sub
            may_be_barred_by(self, &self->policy->rules.ask, tool, subject);
 }
 
+static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
+{
+    LIST_EACH (subject, spellings)
+        if (!word_is_known(*subject) &&
+            (may_be_barred(self, "bash", *subject) || may_be_barred(self, self->tool, *subject)))
+            return true;
+    return false;
+}
+
+/* What the deny and ask rules make of a command. Those for bash hold outside the sandbox too. */
+static ruling_t restriction(const trial_t *self, const str_list_t *spellings)
+{
+    ruling_t usual = ruling_make(&self->policy->rules, "bash", spellings, DECISION_ALLOW);
+    ruling_t own = ruling_make(&self->policy->rules, self->tool, spellings, DECISION_ALLOW);
+    return own.decision > usual.decision ? own : usual;
+}
+
 static bool forbids_edits(const trial_t *self)
 {
     return self->policy->mode == MODE_PLAN;
 }
 
-/* The ruling on a subject of which nothing is known. The mode alone lets a command read. */
-static ruling_t rule_on_anything(const trial_t *self, const char *tool)
+/* The ruling on a path of which nothing is known. The mode alone lets a command read, unless it is
+ * to be free for only looking. */
+static ruling_t rule_on_any_path(const trial_t *self, const char *tool)
 {
-    bool is_free = self->policy->mode == MODE_AUTO || text_equal(tool, "read");
+    bool is_free =
+        self->policy->mode == MODE_AUTO || (text_equal(tool, "read") && !self->is_read_only);
     str_list_t hole = LIST_ONE(&(str_t){HOLE});
     ruling_t ruling =
         ruling_make(&self->policy->rules, tool, &hole, is_free ? DECISION_ALLOW : DECISION_ASK);
@@ -61,17 +109,21 @@ static ruling_t rule_on_anything(const trial_t *self, const char *tool)
 }
 
 /* Whether the user has allowed these very words. */
-static bool is_granted(const trial_t *self, const char *rule)
+static bool is_granted(const trial_t *self, const char *words)
 {
-    return str_list_has(&self->policy->granted, rule) ||
-           str_list_has(&self->policy->rules.allow, rule);
+    const char *exact = rule_exact(self->arena, self->tool, words);
+    LIST_EACH (rule, &self->policy->granted)
+        if (text_equal(*rule, exact) ||
+            (rule_is_exact(*rule) && rule_matches(*rule, self->tool, words)))
+            return true;
+    return str_list_has(&self->allow, exact);
 }
 
 /* What no rule asks for is free once the user has allowed this very line. */
 static void apply(const trial_t *self, ruling_t ruling, const char *act, const char *grant)
 {
     if (ruling.decision == DECISION_ASK && !ruling.rule && !ruling.every_time &&
-        is_granted(self, self->line_rule))
+        is_granted(self, self->line))
         return;
     ruling_apply(self->arena, ruling, text_replace(self->arena, act, HOLE, "…"), grant,
                  self->verdict);
@@ -116,86 +168,164 @@ static bool is_plain(const part_t *command)
 /* A rule "sudo apt *" covers the apt that it names; "sudo *" covers sudo alone. */
 static bool is_allowed_by_wrapper(const trial_t *self, const part_t *part)
 {
-    LIST_EACH (rule, &self->policy->rules.allow)
-        if (part->wrapper && rule_matches(*rule, "bash", part->wrapper) &&
-            !rule_matches(*rule, "bash", part->wrapper_alone))
+    LIST_EACH (rule, &self->allow)
+        if (part->wrapper && rule_matches(*rule, self->tool, part->wrapper) &&
+            !rule_matches(*rule, self->tool, part->wrapper_alone))
             return true;
     return false;
 }
 
-static bool is_allowed(const trial_t *self, const part_t *command, str_list_t spellings)
+static bool is_allowed(const trial_t *self, const str_list_t *spellings)
 {
-    spellings.count = is_plain(command) ? 2 : 1;
-    return self->policy->mode == MODE_AUTO || is_allowed_by_wrapper(self, command) ||
-           ruling_find(&self->policy->rules.allow, "bash", &spellings);
-}
-
-static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
-{
-    LIST_EACH (subject, spellings)
-        if (!word_is_known(*subject) && may_be_barred(self, "bash", *subject))
-            return true;
-    return false;
-}
-
-/* These programs only filter their input: they neither run it nor store it. */
-static bool is_filter(const part_t *command)
-{
-    static str_t filters[] = {"cat",  "column", "cut", "egrep", "fgrep", "fold",
-                              "grep", "head",   "jq",  "nl",    "rg",    "sort",
-                              "tac",  "tail",   "tr",  "uniq",  "wc"};
-    return str_list_has(&(str_list_t){.items = filters, .count = ARRAY_COUNT(filters)},
-                        words_program(command->words));
+    return self->policy->mode == MODE_AUTO || ruling_find(&self->allow, self->tool, spellings);
 }
 
 /* Whether the command's own words say what it does. */
 static bool stands_alone(const part_t *command)
 {
-    return !command->varies &&
-           (command->feed == FEED_NONE || (command->feed == FEED_STREAM && is_filter(command)));
+    bool filters = command->feed != FEED_TEXT && looking_is_filter(words_program(command->words));
+    return !command->varies && (command->feed == FEED_NONE || filters);
 }
 
-static void judge_command(const trial_t *self, const part_t *command)
+static bool has_redirection(const trial_t *self)
+{
+    LIST_EACH (part, &self->parts)
+        if (part->kind == PART_INPUT || part->kind == PART_OUTPUT)
+            return true;
+    return false;
+}
+
+/* Whether it can show nothing but what another command prints, or the line itself holds. */
+static bool only_filters(const trial_t *self, const part_t *command)
+{
+    bool is_fed = command->feed == FEED_PIPE ||
+                  (command->feed == FEED_TEXT && command->is_literal && !has_redirection(self));
+    str_list_t paths;
+    return is_fed && looking_is_filter(words_program(command->words)) &&
+           looking_paths(self->arena, self->policy, command, &paths) && !paths.count;
+}
+
+static const char *words_to_grant(const part_t *command)
+{
+    return command->wrapper ? command->wrapper : command->source;
+}
+
+static bool is_allowed_by_rule(const trial_t *self, const part_t *command, str_list_t spellings)
+{
+    const char *words = words_to_grant(command);
+    if (str_list_has(&self->allow, rule_exact(self->arena, self->tool, words)) ||
+        (stands_alone(command) && !self->has_moved_freely && is_granted(self, words)))
+        return true;
+    if (is_in_doubt(self, &spellings))
+        return false;
+    spellings.count = is_plain(command) ? 2 : 1;
+    const char *piped =
+        ARENA_CONCAT(self->arena, FILTER_MARK, words_text(self->arena, command->words));
+    return is_allowed(self, &spellings) || is_allowed_by_wrapper(self, command) ||
+           (is_allowed(self, &(str_list_t)LIST_ONE(&piped)) && only_filters(self, command));
+}
+
+static bool is_inside(const trial_t *self, const char *path)
+{
+    place_t place;
+    return path && policy_locate(self->arena, self->policy, path, &place, &(err_t){0}) == 0 &&
+           place.inside;
+}
+
+/* Like a workdir, a cd within the workspace needs no rule. */
+static bool is_free_cd(const trial_t *self, const part_t *command)
+{
+    str_list_t paths;
+    if (!self->policy->can_confine || leaves_sandbox(self) || !command->is_literal ||
+        !text_equal(words_program(command->words), "cd") ||
+        !looking_paths(self->arena, self->policy, command, &paths))
+        return false;
+    LIST_EACH (path, &paths)
+        if (!is_inside(self, *path))
+            return false;
+    return true;
+}
+
+/* The rule that `always` adds for a command. */
+static const char *grant_for(const trial_t *self, const part_t *command,
+                             const str_list_t *spellings)
 {
     arena_t *arena = self->arena;
-    str_list_t spellings = spell(arena, command);
-    ruling_t ruling = ruling_make(&self->policy->rules, "bash", &spellings, DECISION_ALLOW);
-    const char *grant =
-        rule_exact(arena, "bash", command->wrapper ? command->wrapper : command->source);
-    bool is_known = str_list_has(&self->policy->rules.allow, grant) ||
-                    (stands_alone(command) && !self->policy->workdir && is_granted(self, grant));
-    if (ruling.decision == DECISION_ALLOW && !is_known &&
-        (!is_allowed(self, command, spellings) || is_in_doubt(self, &spellings)))
-        ruling.decision = DECISION_ASK;
-    bool has_moved = self->policy->workdir || !text_equal(command->folder, self->policy->workspace);
+    const char *prefix = only_filters(self, command)
+                             ? ARENA_CONCAT(arena, FILTER_MARK, words_program(command->words))
+                             : prefix_of(arena, command);
+    if (prefix && is_inside(self, command->folder) && !is_in_doubt(self, spellings))
+        return rule_prefix(arena, self->tool, prefix);
+    const char *exact = rule_exact(arena, self->tool, words_to_grant(command));
+    bool has_moved =
+        self->has_moved_freely || !text_equal(command->folder, self->policy->workspace);
     bool has_own_rule =
-        stands_alone(command) && !has_moved && !rule_is_for_any_script(arena, grant);
-    apply(self, ruling, command->source, has_own_rule ? grant : self->line_rule);
+        stands_alone(command) && !has_moved && !rule_is_for_any_script(arena, exact);
+    return has_own_rule ? exact : self->line_rule;
+}
+
+static void judge_path(const trial_t *self, const char *tool, const char *path, const char *source)
+{
+    place_t place;
+    if (!path || policy_locate(self->arena, self->policy, path, &place, &(err_t){0}) != 0) {
+        apply(self, rule_on_any_path(self, tool), source, self->line_rule);
+        return;
+    }
+    ruling_t ruling = policy_path_ruling(self->arena, self->policy, tool, &place);
+    bool heeds_mode = text_equal(tool, "read") ? self->is_read_only : !is_confined(self);
+    if (ruling.rule || heeds_mode)
+        apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
+              policy_path_grant(self->arena, self->policy, tool, &place));
+}
+
+/* If the command only looks, judges its folder and each path that it names as a read. */
+static bool judge_look(const trial_t *self, const part_t *command)
+{
+    str_list_t paths;
+    if (!command->is_literal || !looking_paths(self->arena, self->policy, command, &paths))
+        return false;
+    *LIST_PUSH(self->arena, &paths) = command->folder;
+    LIST_EACH (path, &paths)
+        judge_path(self, "read", *path, command->source);
+    return true;
+}
+
+/* False for a cd that has needed no rule, and so does not count as a command. */
+static bool judge_command(trial_t *self, const part_t *command)
+{
+    str_list_t spellings = spell(self->arena, command);
+    ruling_t ruling = restriction(self, &spellings);
+    if (ruling.decision == DECISION_ALLOW) {
+        /* In `ask` and `edit`, what a rule allows has to run outside. */
+        bool heeds_rules = !self->is_read_only || forbids_edits(self);
+        if ((heeds_rules && is_allowed_by_rule(self, command, spellings)) ||
+            (self->is_read_only && judge_look(self, command)))
+            return true;
+        if (is_free_cd(self, command)) {
+            self->has_moved_freely = true;
+            return false;
+        }
+        ruling.decision = DECISION_ASK;
+    }
+    apply(self, ruling, command->source, grant_for(self, command, &spellings));
+    return true;
 }
 
 static void judge_redirection(const trial_t *self, const part_t *part)
 {
-    bool reads = part->kind == PART_INPUT;
-    const char *tool = reads ? "read" : "write";
-    place_t place;
-    err_t ignored;
-    if (!part->path || policy_locate(self->arena, self->policy, part->path, &place, &ignored)) {
-        apply(self, rule_on_anything(self, tool), part->source, self->line_rule);
-        return;
-    }
-    ruling_t ruling = policy_path_ruling(self->arena, self->policy, tool, &place);
-    if (ruling.rule || !reads)
-        apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
-              policy_path_grant(self->arena, self->policy, tool, &place));
+    judge_path(self, part->kind == PART_INPUT ? "read" : "write", part->path, part->source);
+    if (part->kind == PART_OUTPUT && self->is_read_only)
+        apply(self, (ruling_t){.decision = DECISION_ASK}, part->source, self->line_rule);
 }
 
 /* True if no rule and no mode would stop the script, whatever it holds. */
 static bool is_free_unread(const trial_t *self, const char *script)
 {
-    return rule_on_anything(self, "bash").decision == DECISION_ALLOW &&
+    str_list_t hole = LIST_ONE(&(str_t){HOLE});
+    return is_allowed(self, &hole) && !is_in_doubt(self, &hole) &&
            (!line_may_write(script) ||
-            rule_on_anything(self, "write").decision == DECISION_ALLOW) &&
-           (!strchr(script, '<') || rule_on_anything(self, "read").decision == DECISION_ALLOW);
+            rule_on_any_path(self, "write").decision == DECISION_ALLOW) &&
+           (!strchr(script, '<') || rule_on_any_path(self, "read").decision == DECISION_ALLOW);
 }
 
 static void judge_opaque(const trial_t *self, const part_t *part)
@@ -216,42 +346,51 @@ static void judge_opaque(const trial_t *self, const part_t *part)
 
 /* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". They
  * are tried on the line with the cd to its workdir, and on the command alone. */
-static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision,
-                        const char *line, const char *command)
+static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision)
 {
     LIST_EACH (rule, rules) {
+        const char *tool = rule_covers(*rule, self->tool) ? self->tool : "bash";
         bool has_operator = strpbrk(*rule, "|&;<>");
-        if (rule_matches(*rule, "bash", has_operator ? command : HOLE) ||
-            (has_operator && rule_matches(*rule, "bash", line)))
-            apply(self, (ruling_t){decision, .rule = *rule}, line, self->line_rule);
+        if (rule_matches(*rule, tool, has_operator ? self->command : HOLE) ||
+            (has_operator && rule_matches(*rule, tool, self->line)))
+            apply(self, (ruling_t){decision, .rule = *rule}, self->line, self->line_rule);
     }
 }
 
-static void judge_parts(const trial_t *self, const char *line)
+static void judge_parts(trial_t *self)
 {
-    part_list_t parts = line_parts(self->arena, self->policy, line);
+    if (!self->parts.count)
+        self->parts = line_parts(self->arena, self->policy, self->command);
     bool runs_something = false;
-    LIST_EACH (part, &parts) {
-        if (part->kind == PART_COMMAND)
-            judge_command(self, part);
-        else if (part->kind == PART_OPAQUE)
+    LIST_EACH (part, &self->parts) {
+        if (part->kind == PART_COMMAND) {
+            runs_something |= judge_command(self, part);
+        } else if (part->kind == PART_OPAQUE) {
             judge_opaque(self, part);
-        else
+            runs_something = true;
+        } else {
             judge_redirection(self, part);
-        runs_something |= part->kind == PART_COMMAND || part->kind == PART_OPAQUE;
+        }
     }
     /* The mode treats the line as a command even if it has none. */
     if (!runs_something)
-        judge_command(self, &(part_t){.source = line, .folder = self->policy->workspace});
+        judge_command(self, &(part_t){.source = self->command, .folder = self->policy->workspace});
+}
+
+static const char *cd_to_workdir(arena_t *arena, const policy_t *policy)
+{
+    return rule_cd(arena, policy_place(arena, policy, policy->workdir).name);
 }
 
 /* The workdir is ruled as a cd to it, which inside the workspace needs no rule to allow it. */
-static void judge_workdir(const trial_t *self, const char *cd, bool is_inside)
+static void judge_workdir(const trial_t *self)
 {
-    bool is_free = is_inside || self->policy->mode == MODE_AUTO;
-    ruling_t ruling = ruling_make(&self->policy->rules, "bash", &(str_list_t)LIST_ONE(&cd),
-                                  is_free ? DECISION_ALLOW : DECISION_ASK);
-    ruling.why = "it runs outside the workspace";
+    const char *cd = cd_to_workdir(self->arena, self->policy);
+    str_list_t spellings = LIST_ONE(&cd);
+    ruling_t ruling = restriction(self, &spellings);
+    if (ruling.decision == DECISION_ALLOW && !is_inside(self, self->policy->workdir) &&
+        !is_allowed(self, &spellings))
+        ruling = (ruling_t){DECISION_ASK, .why = "it runs outside the workspace"};
     apply(self, ruling, cd, self->line_rule);
 }
 
@@ -266,34 +405,102 @@ static void grant_whole_line(const trial_t *self)
         verdict->reason = "it names no script, so `always` allows it only once";
 }
 
+static trial_t trial_of(arena_t *arena, const policy_t *policy, const char *tool,
+                        const char *command)
+{
+    const char *line = policy->workdir
+                           ? ARENA_CONCAT(arena, cd_to_workdir(arena, policy), " && ", command)
+                           : command;
+    trial_t self = {arena,        policy,
+                    tool,         .command = command,
+                    .line = line, .line_rule = rule_exact(arena, tool, line)};
+    LIST_EACH (rule, &policy->rules.allow)
+        *LIST_PUSH(arena, &self.allow) = *rule;
+    LIST_EACH (rule, &policy->granted)
+        if (!rule_is_exact(*rule))
+            *LIST_PUSH(arena, &self.allow) = *rule;
+    return self;
+}
+
+static void judge_line(trial_t *self, verdict_t *verdict)
+{
+    const policy_t *policy = self->policy;
+    *verdict = (verdict_t){.detail = self->line};
+    self->verdict = verdict;
+    self->has_moved_freely = policy->workdir;
+    if (policy->workdir)
+        judge_workdir(self);
+    judge_whole(self, &policy->rules.deny, DECISION_DENY);
+    judge_whole(self, &policy->rules.ask, DECISION_ASK);
+    /* Even where edits are free, a redirection may lead to troupe's own files. */
+    if (verdict->decision != DECISION_DENY &&
+        ((line_may_write(self->command) && !is_confined(self)) ||
+         !is_free_unread(self, self->command)))
+        judge_parts(self);
+    if (str_list_has(&verdict->rules, self->line_rule))
+        grant_whole_line(self);
+}
+
+/* Frees or denies a line that would be asked, or leaves its verdict as it is. */
+static void judge_read_only(trial_t *self, verdict_t *verdict)
+{
+    verdict_t confined;
+    self->is_read_only = true;
+    judge_line(self, &confined);
+    if (confined.decision == DECISION_ALLOW)
+        confined.confinement = CONFINED_READ_ONLY;
+    if (confined.decision != DECISION_ASK)
+        *verdict = confined;
+}
+
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict)
 {
-    place_t folder = policy_place(arena, self, self->workdir ? self->workdir : self->workspace);
-    const char *cd = rule_cd(arena, folder.name);
-    const char *line = self->workdir ? ARENA_CONCAT(arena, cd, " && ", command) : command;
-    *verdict = (verdict_t){.detail = line};
-    const trial_t trial = {arena, self, rule_exact(arena, "bash", line), verdict};
-    if (self->workdir)
-        judge_workdir(&trial, cd, folder.inside);
-    judge_whole(&trial, &self->rules.deny, DECISION_DENY, line, command);
-    judge_whole(&trial, &self->rules.ask, DECISION_ASK, line, command);
-    /* Even where edits are free, a redirection may lead to troupe's own files. */
-    if (verdict->decision != DECISION_DENY &&
-        (line_may_write(command) || !is_free_unread(&trial, command)))
-        judge_parts(&trial, command);
-    if (str_list_has(&verdict->rules, trial.line_rule))
-        grant_whole_line(&trial);
-    ruling_sum_up(arena, "bash", line, verdict);
+    trial_t trial = trial_of(arena, self, "bash", command);
+    judge_line(&trial, verdict);
+    if (self->can_confine && self->mode != MODE_AUTO && !self->approved) {
+        if (verdict->decision == DECISION_ASK)
+            judge_read_only(&trial, verdict);
+        else if (self->mode == MODE_PLAN)
+            verdict->confinement = CONFINED_READ_ONLY;
+    }
+    ruling_sum_up(arena, "bash", trial.line, verdict);
+}
+
+/* The reason is the model's text, so it is kept to one line that is plainly not the command. */
+static void show_reason(arena_t *arena, const char *reason, verdict_t *verdict)
+{
+    reason = text_line(arena, text_escaped(arena, reason), REASON_SIZE_MAX);
+    verdict->summary = arena_printf(arena, "%s (the model's reason: %s)", verdict->summary, reason);
+    verdict->detail = arena_printf(arena, "# The model's reason: %s\n%s", reason, verdict->detail);
 }
 
 void policy_judge_unsandboxed(arena_t *arena, const policy_t *self, const char *command,
                               const char *reason, verdict_t *verdict)
 {
-    policy_judge_command(arena, self, command, verdict);
-    if (!self->sandboxed || verdict->decision > DECISION_ASK)
+    if (!self->sandboxed) {
+        policy_judge_command(arena, self, command, verdict);
         return;
-    *verdict =
-        (verdict_t){DECISION_ASK, .detail = verdict->detail, .reason = reason, .unsandboxed = true};
-    ruling_sum_up(arena, RULE_UNSANDBOXED, verdict->detail, verdict);
+    }
+    if (text_is_blank(reason)) {
+        *verdict = (verdict_t){DECISION_FAIL,
+                               .reason = "Nothing was done: `reason` is missing. With "
+                                         "`unsandboxed`, say there why the command needs it."};
+        return;
+    }
+    /* `auto` frees only what its sandbox holds. */
+    policy_t outside = *self;
+    outside.mode = self->mode == MODE_AUTO ? MODE_EDIT : self->mode;
+    trial_t trial = trial_of(arena, &outside, RULE_UNSANDBOXED, command);
+    judge_line(&trial, verdict);
+    if (self->mode == MODE_PLAN) {
+        ruling_t ruling = {DECISION_ASK, .why = "no rule opens the sandbox in mode plan",
+                           .every_time = true};
+        apply(&trial, ruling, trial.line, NULL);
+        verdict->rules = (str_list_t){0};
+    }
+    verdict->unsandboxed = true;
+    ruling_sum_up(arena, RULE_UNSANDBOXED, trial.line, verdict);
+    if (verdict->decision == DECISION_ASK)
+        show_reason(arena, reason, verdict);
 }

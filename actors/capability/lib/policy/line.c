@@ -39,6 +39,7 @@ typedef struct {
     folder_t folder;
     bool has_cd;
     bool sets_variables;
+    bool computes;  /* it has more than commands in lists, pipes, groups and branches */
     bool feeds_all; /* an `exec` has given the shell itself an input */
     int script_count;
 } walk_t;
@@ -121,10 +122,8 @@ static void add_wrapped(walk_t *self, scope_t scope, const part_t *outer, const 
 
 static bool sets_variables(words_t words)
 {
-    static str_t setters[] = {"read",   "readarray", "mapfile", "getopts",
-                              "printf", "set",       "source",  "."};
-    return str_list_has(&(str_list_t){.items = setters, .count = ARRAY_COUNT(setters)},
-                        words_program(words));
+    return word_is_among("read readarray mapfile getopts printf set source .",
+                         words_program(words));
 }
 
 static void add_command(walk_t *self, scope_t scope, part_t command)
@@ -141,10 +140,9 @@ static void add_command(walk_t *self, scope_t scope, part_t command)
 
 static bool is_stream(const char *path)
 {
-    static const char *streams[] = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr",
-                                    "/dev/tty"};
-    const str_list_t all = {.items = streams, .count = ARRAY_COUNT(streams)};
-    return str_list_has(&all, path) || (text_starts(path, "/dev/fd/") && !strstr(path, ".."));
+    if (!text_starts(path, "/dev/fd/"))
+        return word_is_among("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty", path);
+    return !strchr(path + strlen("/dev/fd/"), '/');
 }
 
 static void add_redirection(walk_t *self, scope_t scope, json_object *node)
@@ -240,7 +238,7 @@ static void visit_pair(walk_t *self, scope_t scope, json_object *node)
     before = self->folder;
     scope.conditional = true;
     if (is_pipe)
-        scope.feed = MAX(scope.feed, FEED_STREAM);
+        scope.feed = MAX(scope.feed, FEED_PIPE);
     visit(self, scope, json_get(node, "Y"));
     if (is_pipe)
         self->folder = before;
@@ -349,8 +347,17 @@ static visit_fn *visitor_of(json_object *node)
     return visit_members;
 }
 
+static bool computes(json_object *node)
+{
+    static const char literal_types[] = "File CallExpr BinaryCmd Subshell Block IfClause CmdSubst "
+                                        "TimeClause Lit SglQuoted DblQuoted";
+    const char *type = json_str(node, "Type");
+    return (type && !word_is_among(literal_types, type)) || json_count(json_get(node, "Assigns"));
+}
+
 static void visit(walk_t *self, scope_t scope, json_object *node)
 {
+    self->computes |= computes(node);
     if (json_is(node, json_type_object))
         visitor_of(node)(self, scope, node);
     for (size_t i = 0; i < json_count(node); i++) {
@@ -392,6 +399,7 @@ part_list_t line_parts(arena_t *arena, const policy_t *policy, const char *line)
             part->path = NULL;
         if (walk.feeds_all)
             part->feed = FEED_TEXT;
+        part->is_literal = !walk.computes;
         part->varies = walk.sets_variables && has_variable(part);
     }
     return walk.parts;

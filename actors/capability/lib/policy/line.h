@@ -14,7 +14,8 @@ typedef enum {
 /* What a command gets on stdin, which is otherwise empty. */
 typedef enum {
     FEED_NONE,
-    FEED_STREAM, /* a pipe or a file */
+    FEED_PIPE,
+    FEED_STREAM, /* a file, or what may be one */
     FEED_TEXT,   /* a here-document or a here-string */
 } feed_t;
 
@@ -29,7 +30,8 @@ typedef struct {
 
     /* How the rest of the line bears on what a command does. */
     feed_t feed;
-    bool varies;        /* it has a variable, and the line may set one */
+    bool varies;     /* it has a variable, and the line may set one */
+    bool is_literal; /* the line neither sets nor reads a variable, and has no loop or function */
     const char *folder; /* where it runs, or NULL if that is known only at run time */
 
     /* For what a wrapper runs: the source of the outermost wrapper, and the same with a HOLE in

@@ -11,7 +11,7 @@ bool policy_frees(const policy_t *self, const char *tool, json_object *input)
      * over the real bytes. */
     const char *command = json_str(input, "command");
     if (text_equal(tool, "bash"))
-        return !line_may_write(command) && !text_has_stand_in(command) &&
+        return (self->sandboxed || !line_may_write(command)) && !text_has_stand_in(command) &&
                !json_flag(input, "unsandboxed");
     return tool_named(tool)->owner != ROLE_FILES && !text_equal(tool, "fetch");
 }
@@ -30,9 +30,9 @@ void policy_judge_other(arena_t *arena, const policy_t *self, const char *tool, 
     str_t subject = tool_first_param(tool, input);
     if (!subject)
         subject = verdict->detail;
-    bool is_free = self->mode == MODE_AUTO || str_list_has(&self->granted, tool);
+    str_list_t spellings = LIST_ONE(&subject);
+    bool is_free = self->mode == MODE_AUTO || ruling_find(&self->granted, tool, &spellings);
     decision_t by_mode = is_free ? DECISION_ALLOW : DECISION_ASK;
-    ruling_apply(arena, ruling_make(&self->rules, tool, &(str_list_t)LIST_ONE(&subject), by_mode),
-                 tool, tool, verdict);
+    ruling_apply(arena, ruling_make(&self->rules, tool, &spellings, by_mode), tool, tool, verdict);
     ruling_sum_up(arena, tool, subject, verdict);
 }

@@ -8,7 +8,7 @@
 typedef struct {
     session_mode_t mode;
     rules_t rules;         /* the config's and the session's */
-    str_list_t granted;    /* by `always`: no patterns, so each covers only what it was made for */
+    str_list_t granted;    /* by `always` or `session`; an exact one covers only what was shown */
     const char *workspace; /* the session's folder, a real path, as the next four are */
     const char *top;       /* of the checkout that holds it, or else the workspace */
     const char *root;      /* of its repository: the top, unless it is in a worktree */
@@ -20,6 +20,7 @@ typedef struct {
     const char *workdir;   /* the real path in which a command starts; NULL for the workspace */
     bool approved;         /* a person has allowed this very call */
     bool sandboxed;        /* the sandbox is on, in any mode; never for what the user has typed */
+    bool can_confine;      /* it is on, and works here; known only for a command outside `auto` */
     sandbox_t sandbox;     /* the config's */
     const char *tmp;       /* the folder that is /tmp in the sandbox; it may not exist yet */
 } policy_t;

@@ -39,25 +39,63 @@ static bool put_bare(buf_t *out, const char *at, const char *source)
     return true;
 }
 
+static void put_parts(buf_t *out, json_object *node, const char *source, bool quoted);
+
+/* False if nothing more of the word is known. */
+static bool put_part(buf_t *out, json_object *part, const char *source, bool quoted)
+{
+    const char *type = json_str(part, "Type");
+    const char *value = json_str(part, "Value");
+    value = value ? value : "";
+    if (text_equal(type, "DblQuoted"))
+        put_parts(out, part, source, true);
+    else if (text_equal(type, "SglQuoted"))
+        buf_puts(out, json_flag(part, "Dollar") && strchr(value, '\\') ? HOLE : value);
+    else if (!text_equal(type, "Lit"))
+        buf_puts(out, HOLE);
+    else if (quoted)
+        put_quoted(out, value);
+    else
+        return put_bare(out, value, source);
+    return true;
+}
+
 static void put_parts(buf_t *out, json_object *node, const char *source, bool quoted)
 {
     json_object *parts = json_get(node, "Parts");
+    for (size_t i = 0; i < json_count(parts); i++)
+        if (!put_part(out, json_at(parts, i), source, quoted))
+            return;
+}
+
+const char *word_escaped(arena_t *arena, const char *text)
+{
+    buf_t pattern = {0};
+    for (const char *at = text; *at; at++) {
+        if (strchr("\\*?[]{},~", *at))
+            buf_putc(&pattern, '\\');
+        buf_putc(&pattern, *at);
+    }
+    return buf_finish(&pattern, arena);
+}
+
+static const char *pattern_of(arena_t *arena, json_object *node)
+{
+    str_list_t pieces = {0};
+    json_object *parts = json_get(node, "Parts");
     for (size_t i = 0; i < json_count(parts); i++) {
         json_object *part = json_at(parts, i);
-        const char *type = json_str(part, "Type");
-        const char *value = json_str(part, "Value");
-        value = value ? value : "";
-        if (text_equal(type, "DblQuoted"))
-            put_parts(out, part, source, true);
-        else if (text_equal(type, "SglQuoted"))
-            buf_puts(out, json_flag(part, "Dollar") && strchr(value, '\\') ? HOLE : value);
-        else if (!text_equal(type, "Lit"))
-            buf_puts(out, HOLE);
-        else if (quoted)
-            put_quoted(out, value);
-        else if (!put_bare(out, value, source))
-            return;
+        const char *piece = json_str(part, "Value");
+        if (!piece || !text_equal(json_str(part, "Type"), "Lit")) {
+            buf_t text = {0};
+            put_part(&text, part, "", true);
+            piece = word_escaped(arena, buf_finish(&text, arena));
+        }
+        if (!word_is_known(piece))
+            return NULL;
+        *LIST_PUSH(arena, &pieces) = piece;
     }
+    return str_list_join(&pieces, "", arena);
 }
 
 word_t word_read(arena_t *arena, bytes_t script, json_object *node)
@@ -65,7 +103,18 @@ word_t word_read(arena_t *arena, bytes_t script, json_object *node)
     const char *source = word_source(arena, script, node, "Pos");
     buf_t text = {0};
     put_parts(&text, node, source, false);
-    return (word_t){source, buf_finish(&text, arena)};
+    return (word_t){source, buf_finish(&text, arena), pattern_of(arena, node)};
+}
+
+bool word_is_among(const char *names, const char *name)
+{
+    for (const char *at = names; at && *at; at += strspn(at, " ")) {
+        size_t size = strcspn(at, " ");
+        if (strncmp(at, name, size) == 0 && !name[size])
+            return true;
+        at += size;
+    }
+    return false;
 }
 
 bool word_is_known(const char *text)

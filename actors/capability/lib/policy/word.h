@@ -8,8 +8,10 @@
 #define HOLE "\x01"
 
 typedef struct {
-    const char *source; /* as it was written */
-    const char *text;   /* without its quotes, and with a HOLE for each expansion */
+    const char *source;  /* as it was written */
+    const char *text;    /* without its quotes, and with a HOLE for each expansion */
+    const char *pattern; /* the same with its globs and braces, and a backslash before each such
+                          * character that was quoted; NULL if it has any other expansion */
 } word_t;
 
 /* A borrowed slice of words. */
@@ -26,6 +28,12 @@ NEVER_NULL const char *word_source(arena_t *arena, bytes_t script, json_object *
                                    const char *from);
 
 bool word_is_known(const char *text);
+
+/* The pattern that matches only this text. */
+NEVER_NULL const char *word_escaped(arena_t *arena, const char *text);
+
+/* Whether the name is one of these, which have spaces between them. There may be none: NULL. */
+bool word_is_among(const char *names, const char *name);
 
 /* The name of the program that the first word runs, without a folder. */
 NEVER_NULL const char *words_program(words_t words);

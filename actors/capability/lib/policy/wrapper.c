@@ -84,29 +84,18 @@ typedef struct {
     bool dash_s;
 } reading_t;
 
-static bool is_among(const char *names, const char *name)
-{
-    for (const char *at = names; at && *at; at += strspn(at, " ")) {
-        size_t size = strcspn(at, " ");
-        if (strncmp(at, name, size) == 0 && !name[size])
-            return true;
-        at += size;
-    }
-    return false;
-}
-
 /* Notes one option, and returns whether it takes the value. */
 static bool note_option(reading_t *self, const char *option, const char *value)
 {
-    self->idle |= is_among(self->wrapper->idle, option);
-    self->found.elsewhere |= is_among(self->wrapper->moving, option);
+    self->idle |= word_is_among(self->wrapper->idle, option);
+    self->found.elsewhere |= word_is_among(self->wrapper->moving, option);
     self->dash_c |= text_equal(option, "-c");
     self->dash_s |= text_equal(option, "-s");
-    if (is_among(self->wrapper->scripted, option)) {
+    if (word_is_among(self->wrapper->scripted, option)) {
         self->found.script = value;
         self->has_script = true;
     }
-    return is_among(self->wrapper->valued, option);
+    return word_is_among(self->wrapper->valued, option);
 }
 
 /* Reads a word of options, and returns whether the `next` word is the value of its last. */
@@ -150,9 +139,10 @@ static words_t fill_in(arena_t *arena, words_t words, bool adds)
     for (size_t i = 0; i < words.count; i++) {
         filled[i] = words.items[i];
         filled[i].text = text_replace(arena, filled[i].text, "{}", HOLE);
+        filled[i].pattern = NULL;
         adds &= !strstr(words.items[i].text, "{}");
     }
-    filled[words.count] = (word_t){HOLE, HOLE};
+    filled[words.count] = (word_t){.source = HOLE, .text = HOLE};
     return (words_t){filled, words.count + adds};
 }
 
@@ -161,10 +151,10 @@ static wrapped_list_t open_find(arena_t *arena, words_t words)
     wrapped_list_t all = {0};
     for (size_t at = 1; at < words.count; at++) {
         const char *action = words.items[at].text;
-        if (!is_among("-exec -execdir -ok -okdir", action))
+        if (!word_is_among("-exec -execdir -ok -okdir", action))
             continue;
         size_t start = ++at;
-        while (at < words.count && !is_among("; +", words.items[at].text))
+        while (at < words.count && !word_is_among("; +", words.items[at].text))
             at++;
         words_t command = fill_in(arena, (words_t){words.items + start, at - start}, false);
         if (command.count)
@@ -203,19 +193,32 @@ static wrapped_list_t open_wrapper(arena_t *arena, const wrapper_t *wrapper, wor
     return all;
 }
 
-wrapped_list_t wrapper_open(arena_t *arena, words_t words)
+static const wrapper_t *find_wrapper(const char *program)
 {
     for (const wrapper_t *row = wrappers; row < wrappers + ARRAY_COUNT(wrappers); row++)
-        if (is_among(row->names, words_program(words)))
-            return row->runs == RUNS_EXEC ? open_find(arena, words)
-                                          : open_wrapper(arena, row, words);
-    return (wrapped_list_t){0};
+        if (word_is_among(row->names, program))
+            return row;
+    return NULL;
+}
+
+bool wrapper_knows(const char *program)
+{
+    return find_wrapper(program);
+}
+
+wrapped_list_t wrapper_open(arena_t *arena, words_t words)
+{
+    const wrapper_t *wrapper = find_wrapper(words_program(words));
+    if (!wrapper)
+        return (wrapped_list_t){0};
+    return wrapper->runs == RUNS_EXEC ? open_find(arena, words)
+                                      : open_wrapper(arena, wrapper, words);
 }
 
 words_t wrapper_subcommand(arena_t *arena, words_t words)
 {
     for (const wrapper_t *row = dispatchers; row < dispatchers + ARRAY_COUNT(dispatchers); row++) {
-        if (!is_among(row->names, words_program(words)))
+        if (!word_is_among(row->names, words_program(words)))
             continue;
         reading_t reading = {.wrapper = row};
         read_own_words(arena, &reading, words);

@@ -13,6 +13,8 @@ typedef struct {
 
 typedef LIST_OF(wrapped_t) wrapped_list_t;
 
+bool wrapper_knows(const char *program);
+
 /* Empty for a command that is no wrapper. */
 wrapped_list_t wrapper_open(arena_t *arena, words_t words);
 
