@@ -1,1 +1,1 @@
-troupe_library(capability runtime policy)
+troupe_library(capability runtime policy process)

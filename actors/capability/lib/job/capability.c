@@ -13,6 +13,7 @@
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
 #include "store/home/vault.h"
+#include "store/process/bubblewrap.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -57,6 +58,7 @@ struct capability {
     rule_set_t *rule_set;
     map_t *jobs;     /* by id; a dropped job stays while a worker has it */
     map_t *sessions; /* each session's first job */
+    atomic_bool sandbox_works;
 };
 
 static void advance(job_state_t *state);
@@ -172,9 +174,21 @@ static void pass_gate(job_state_t *state)
     report(state, &event, 1);
 }
 
+/* Whether a command could be given the read-only sandbox. A failure may be cured at any time, so
+ * only success is remembered. */
+static bool can_confine(capability_t *self, const job_t *job)
+{
+    if (!job->policy.sandboxed || job->policy.mode == MODE_AUTO || !text_equal(job->name, "bash"))
+        return false;
+    if (!self->sandbox_works && bubblewrap_check(job->arena, self->actor->home, &(err_t){0}) == 0)
+        self->sandbox_works = true;
+    return self->sandbox_works;
+}
+
 static void judge(job_t *job)
 {
     job_state_t *state = (job_state_t *)job;
+    job->policy.can_confine = can_confine(state->capability, job);
     if (state->tool->judge)
         state->tool->judge(job, &state->verdict);
     else
