@@ -34,10 +34,13 @@ struct exchange {
     http_t *http;
     CURL *easy;
     struct curl_slist *headers;
+    struct curl_slist *resolved;
     const exchange_ops_t *ops;
     void *context;
 
     buf_t data;
+    size_t received;
+    size_t received_max; /* 0 for no limit */
     bool ended;
     CURLcode result;
     char error[CURL_ERROR_SIZE];
@@ -161,6 +164,9 @@ static int set_timer(CURLM *multi, long delay_ms, void *context)
 static size_t keep_data(char *data, size_t size, size_t count, void *context)
 {
     exchange_t *self = context;
+    if (self->received_max && self->received > self->received_max)
+        return CURL_WRITEFUNC_ERROR;
+    self->received += size * count;
     buf_add(&self->data, data, size * count);
     set_pending(self, true);
     return size * count;
@@ -222,9 +228,13 @@ size_t http_count(const http_t *self)
 }
 
 /* Redirects stay off, as they are by default: one would carry a key to another host. */
-static void set_route(CURL *easy, const http_request_t *request)
+static void set_route(exchange_t *self, const http_request_t *request)
 {
+    CURL *easy = self->easy;
     curl.easy_setopt(easy, CURLOPT_URL, request->url);
+    if (request->resolved)
+        self->resolved = mem_check(curl.slist_append(NULL, request->resolved));
+    curl.easy_setopt(easy, CURLOPT_RESOLVE, self->resolved);
     curl.easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     /* For NULL, curl would look in the environment. */
     curl.easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
@@ -251,6 +261,8 @@ static void set_content(exchange_t *self, const http_request_t *request)
         mem_check(curl.slist_append(self->headers, *header));
     curl.easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
     curl.easy_setopt(self->easy, CURLOPT_USERAGENT, "troupe/" TROUPE_VERSION);
+    self->received_max = request->inflated_size_max;
+    curl.easy_setopt(self->easy, CURLOPT_ACCEPT_ENCODING, self->received_max ? "" : NULL);
     curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->method && !request->body.size)
         return;
@@ -270,7 +282,7 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
     exchange_t *self = mem_alloc(sizeof *self);
     *self = (exchange_t){
         .http = http, .easy = mem_check(curl.easy_init()), .ops = ops, .context = context};
-    set_route(self->easy, request);
+    set_route(self, request);
     set_content(self, request);
     curl.easy_setopt(self->easy, CURLOPT_PRIVATE, self);
     curl.easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
@@ -293,6 +305,7 @@ void exchange_destroy(exchange_t **self_p)
     self->http->count--;
     curl.easy_cleanup(self->easy);
     curl.slist_free_all(self->headers);
+    curl.slist_free_all(self->resolved);
     set_pending(self, false);
     buf_free(&self->data);
     free(self);

@@ -21,6 +21,11 @@ typedef struct {
     const char *no_proxy;
     const char *ca_file;
     bool once; /* it must not be repeated, and so gets a connection of its own */
+    /* HOST:PORT:ADDRESS,... in place of a lookup of that host, from now on; may be NULL. */
+    const char *resolved;
+    /* If not 0, the body may come compressed. The exchange fails once it has given more than this
+     * many bytes. */
+    size_t inflated_size_max;
 } http_request_t;
 
 /* None is called from within exchange_start, and only on_end may destroy the exchange. */

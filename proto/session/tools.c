@@ -122,7 +122,7 @@ str_list_t tool_names(arena_t *arena)
 bool tool_only_reads(const char *name)
 {
     act_t act = tool_named(name)->act;
-    return act == ACT_READ || act == ACT_SEARCH;
+    return act == ACT_READ || act == ACT_SEARCH || act == ACT_FETCH;
 }
 
 bool tool_runs_beside(const char *name, const char *other)

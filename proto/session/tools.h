@@ -12,9 +12,9 @@
 #define TOOL_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { TOOL_NAME_SIZE_MAX = 64 };
 
-/* What sort of thing a tool does, as ACP sorts them. One that reads or searches must change
- * nothing. */
-typedef enum { ACT_OTHER, ACT_READ, ACT_SEARCH, ACT_EDIT, ACT_EXECUTE, ACT_THINK } act_t;
+/* What sort of thing a tool does, as ACP sorts them. One that reads, searches or fetches must
+ * change nothing. */
+typedef enum { ACT_OTHER, ACT_READ, ACT_SEARCH, ACT_FETCH, ACT_EDIT, ACT_EXECUTE, ACT_THINK } act_t;
 
 /* What a parameter may be: its JSON schema, the same in words, and the test for it. */
 typedef struct {

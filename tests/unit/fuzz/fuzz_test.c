@@ -104,3 +104,13 @@ Test(fuzz, the_proxy_passes_on_one_request_that_reads_the_same_again)
 {
     replay(&target_exchange);
 }
+
+Test(fuzz, a_url_has_one_host_for_every_reader)
+{
+    replay(&target_urls);
+}
+
+Test(fuzz, any_page_becomes_text_or_is_refused)
+{
+    replay(&target_pages);
+}

@@ -1,0 +1,1 @@
+troupe_tests(fetch_test shell fetcher)
