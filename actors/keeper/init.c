@@ -28,7 +28,7 @@ static _Noreturn void fail(const char *what)
 
 static _Noreturn void finish(ending_t ending, int32_t code)
 {
-    channel_send(INIT_CHANNEL_FD, (message_t){MESSAGE_OVER, ending, code}, -1);
+    channel_send(INIT_CHANNEL_FD, (message_t){MESSAGE_OVER, (int32_t)ending, code}, -1);
     _exit(EXIT_SUCCESS);
 }
 

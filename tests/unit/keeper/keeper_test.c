@@ -51,6 +51,14 @@ Test(keeper, g8_a_claim_whose_keeper_never_began_is_free_to_use)
     cr_assert_eq(run(bash("exit 4")).code, 4);
 }
 
+Test(keeper, g8_the_shorter_claim_of_an_older_keeper_keeps_its_outcome)
+{
+    claim_t old = {CLAIM_FORMAT, .keeper = 2, .ending = ENDING_EXITED, .code = 6,
+                   .phase = CLAIM_OVER};
+    test_write_bytes("home/keepers/test.a", &old, 96);
+    cr_assert_eq(keeper_inspect(keepers, "a").code, 6);
+}
+
 Test(keeper, g8_a_claim_that_makes_no_sense_is_lost_and_not_run)
 {
     test_write("home/keepers/test.a", "nonsense");

@@ -35,7 +35,7 @@ static command_spec_t boxed(network_t network, const char *script)
     command_spec_t spec = bash(script);
     spec.sandbox = (sandbox_spec_t){.network = network, .peers = test_outside("peers")};
     ADD(&spec.sandbox.mounts, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs",
-        BUILD_FOLDER "/libexec", "--bind", test_path(""), test_path(""));
+        FORMAT("%s/libexec", BUILD_FOLDER), "--bind", test_path(""), test_path(""));
     return spec;
 }
 
