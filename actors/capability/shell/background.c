@@ -53,6 +53,7 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
                               "`troupe tasks %s --output %s` shows it.]",
                               entry->session, task);
     output = output_with_losses(arena, output, claim);
+    output = review_with_remarks(self, arena, entry->id, output);
     if (entry->logged->sandbox)
         output = connections_with_refusals(self, arena, entry->id, output);
     if (claim->cut == CUT_TIMED_OUT)
@@ -78,6 +79,10 @@ static void review(shell_t *self, entry_t *entry)
 
     entry->ended = logged->task ? claim.phase != CLAIM_RUNNING : !alive;
     if (!entry->ended || request_is_open(&entry->report))
+        return;
+    if (logged->task ? !review_is_ready(self, entry->id, &claim,
+                                        output_path(self, entry->session, logged->task))
+                     : !review_is_final(self, entry->id, &claim))
         return;
     event_t event = logged->task ? task_end(self, entry, &claim)
                                  : (event_t){EVENT_STRAYS_ENDED, .strays_ended = {logged->call}};

@@ -3,6 +3,7 @@
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
+#include "actors/capability/shell/sandbox/sandbox.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -48,6 +49,13 @@ typedef struct {
     command_spec_t spec;
     const char *task;                                  /* if it is to run in the background */
     enum { ROW_NONE, ROW_WRITTEN, ROW_COMMITTED } row; /* in the ledger */
+    struct {
+        enum { SANDBOX_NONE, SANDBOX_UNDER_WAY, SANDBOX_READY } state;
+        arena_t *arena; /* apart from the job's, which the loop goes on using */
+        confined_t confined;
+        int result;
+        err_t err;
+    } sandbox;
     int start_count;
     bool finished;
     alarm_t steer_alarm;
@@ -122,7 +130,11 @@ static void judge(job_t *job, verdict_t *verdict)
 
 static void release(void *object)
 {
-    alarm_cancel(&((bash_t *)object)->steer_alarm);
+    bash_t *bash = object;
+    alarm_cancel(&bash->steer_alarm);
+    if (bash->sandbox.arena && !bash->start_count)
+        sandbox_forget(bash->sandbox.arena, bash->sandbox.confined.home, bash->sandbox.confined.id);
+    arena_destroy(&bash->sandbox.arena);
 }
 
 static void run(void *state, job_t *job)
@@ -149,8 +161,32 @@ static void run(void *state, job_t *job)
     bash_review(self, job);
 }
 
-/* Starts the command, once its row is committed. Returns false if the job was finished
- * instead. */
+static void prepare_sandbox(job_t *job)
+{
+    bash_t *bash = job->own;
+    bash->sandbox.result = sandbox_prepare(bash->sandbox.arena, &bash->sandbox.confined,
+                                           &bash->spec, &bash->sandbox.err);
+}
+
+static void on_prepared(void *state, job_t *job)
+{
+    ((bash_t *)job->own)->sandbox.state = SANDBOX_READY;
+    bash_review(state, job);
+}
+
+static void begin_preparing(shell_t *self, job_t *job)
+{
+    bash_t *bash = job->own;
+    arena_t *arena = bash->sandbox.arena = arena_new();
+    bash->sandbox.state = SANDBOX_UNDER_WAY;
+    bash->sandbox.confined =
+        (confined_t){self->actor->home, arena_strdup(arena, job->id), &job->policy,
+                     job->confinement, json_str(job->input, "command")};
+    job_offload(job, prepare_sandbox, on_prepared);
+}
+
+/* Starts the command, once its row is committed and its sandbox is prepared. Returns false if the
+ * job was finished instead. */
 static bool begin(shell_t *self, job_t *job)
 {
     bash_t *bash = job->own;
@@ -168,9 +204,13 @@ static bool begin(shell_t *self, job_t *job)
         *LIST_PUSH(scratch, &self->starting) = arena_strdup(scratch, job->id);
         bash->row = ROW_WRITTEN;
     }
-    if (bash->row != ROW_COMMITTED)
+    if (job->confinement && bash->sandbox.state == SANDBOX_NONE)
+        begin_preparing(self, job);
+    if (bash->row != ROW_COMMITTED || bash->sandbox.state == SANDBOX_UNDER_WAY)
         return true;
-    if (++bash->start_count > START_COUNT_MAX)
+    if (bash->sandbox.result != 0)
+        err = bash->sandbox.err;
+    else if (++bash->start_count > START_COUNT_MAX)
         err_set(&err, "the program %s keeps failing; see `troupe doctor`",
                 home_program(job->arena, self->actor->home, KEEPER_PROGRAM));
     else if (keeper_start(self->keepers, job->id, &bash->spec, &err) == 0)
@@ -219,11 +259,16 @@ static bool lacks_apply_patch(const job_t *job, printed_t printed)
 }
 
 /* The lines in brackets that follow the output. */
-static const char *remarks_on(const job_t *job, const claim_t *claim, const char *outcome,
-                              printed_t printed)
+static const char *remarks_on(shell_t *self, const job_t *job, const claim_t *claim,
+                              const char *outcome, printed_t printed)
 {
     arena_t *arena = job->arena;
     const char *text = output_with_losses(arena, "", claim);
+    if (job->confinement) {
+        text = connections_with_refusals(self, arena, job->id, text);
+        text = review_with_remarks(self, arena, job->id, text);
+        text = text_excerpt(arena, text, job->room / 2, "for want of room");
+    }
     if (status_of(claim) == RESULT_UNKNOWN)
         return output_with_remark(arena, text, OUTCOME_UNKNOWN);
     if (job->typed)
@@ -254,7 +299,7 @@ static const char *result_text(shell_t *self, const job_t *job, const claim_t *c
         return outcome;
 
     printed_t printed = printed_after(arena, spec->output, 0);
-    const char *remarks = remarks_on(job, claim, outcome, printed);
+    const char *remarks = remarks_on(self, job, claim, outcome, printed);
     size_t size_max = job->room - (*remarks ? strlen(remarks) + 1 : 0);
     bool is_cut = false;
     const char *text = job->typed ? output_as_printed(job, spec->output, size_max, &is_cut)
@@ -277,7 +322,7 @@ static bool step(shell_t *self, job_t *job)
 
     if (bash->task && claim.child && !job->cancelled && claim.cut != CUT_STOPPED)
         announce_task(job, &claim, "Started");
-    else if (claim_has_ended(&claim))
+    else if (claim_has_ended(&claim) && review_is_ready(self, job->id, &claim, bash->spec.output))
         job_finish(job, NULL,
                    (tool_finished_event_t){
                        .status = status_of(&claim),
@@ -313,8 +358,11 @@ void bash_settle(shell_t *self, job_t *job, const err_t *failure)
 void bash_discard(shell_t *self, const char *id)
 {
     arena_t *arena = self->actor->scratch;
-    if (keeper_inspect(self->keepers, id).phase != CLAIM_OVER)
+    claim_t claim = keeper_inspect(self->keepers, id);
+    if (claim.phase != CLAIM_OVER)
         keeper_stop(self->keepers, id);
+    if (!review_discard(self, id, &claim))
+        return;
     /* The output goes first: the claim and the row are what lead a later instance to it. */
     const char *dot = strrchr(id, '.');
     if (dot && !commands_output_is_kept(self, id))

@@ -4,12 +4,16 @@
 
 #include "actors/capability/lib/job/capability.h"
 #include "actors/capability/lib/keepers/keeper.h"
+#include "actors/runtime/worker.h"
 #include "proto/base/map.h"
 
 typedef struct {
     actor_t *actor;
     capability_t *capability;
     keepers_t *keepers;
+    keeper_fn *on_change; /* looks at a command again */
+    worker_t *worker;
+    map_t *reviews;      /* by id */
     map_t *connections;  /* by session */
     map_t *background;   /* by id */
     str_list_t starting; /* the commands whose rows this batch commits; in the scratch arena */
@@ -56,6 +60,17 @@ void background_free(void *object);
  * task has ended already, though the log may not say so yet. */
 bool background_watch(shell_t *self, const char *id, const char *call);
 void background_unwatch(shell_t *self, const char *id, const char *call);
+
+/* review.c: what the sandbox undoes after a command, and tells the model. The first three start
+ * what is due, and are false until `on_change` has been called. For other commands they are true.
+ */
+bool review_is_ready(shell_t *self, const char *id, const claim_t *claim, const char *output);
+bool review_is_final(shell_t *self, const char *id, const claim_t *claim);
+bool review_discard(shell_t *self, const char *id, const claim_t *claim);
+bool review_delays_discard(shell_t *self, const char *id);
+NEVER_NULL const char *review_with_remarks(shell_t *self, arena_t *arena, const char *id,
+                                           const char *text);
+void review_free(void *object);
 
 /* connections.c: the hosts that commands in the sandbox ask for, be they calls, tasks or strays. */
 void connections_reconcile(shell_t *self, const work_t *work);

@@ -42,6 +42,8 @@ static void on_keeper_change(void *state, const char *id)
         bash_review(state, job);
     background_review(state, id);
     connections_review(state, id);
+    if (review_delays_discard(state, id))
+        bash_discard(state, id);
 }
 
 static void settle(void *state, const err_t *failure)
@@ -59,7 +61,9 @@ static void settle(void *state, const err_t *failure)
 static void destroy(void *state)
 {
     shell_t *self = state;
+    worker_destroy(&self->worker);
     capability_destroy(&self->capability);
+    map_destroy(&self->reviews, review_free);
     map_destroy(&self->background, background_free);
     map_destroy(&self->connections, connections_free);
     keepers_close(&self->keepers);
@@ -75,7 +79,14 @@ static void *start(actor_t *actor, err_t *err)
         .on_caught_up = on_caught_up,
     };
     shell_t *self = mem_alloc(sizeof *self);
-    *self = (shell_t){.actor = actor, .background = map_new(), .connections = map_new()};
+    *self = (shell_t){
+        .actor = actor,
+        .on_change = on_keeper_change,
+        .worker = worker_new(actor),
+        .reviews = map_new(),
+        .connections = map_new(),
+        .background = map_new(),
+    };
     self->keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms, NAME_SHELL,
                                  on_keeper_change, self, err);
     if (!self->keepers) {

@@ -1,0 +1,31 @@
+/* What a command in the sandbox sees and can change, and what is undone after it. This is all the
+ * contact that the shell has with the files involved. Only the last two functions do not block. */
+#pragma once
+
+#include "actors/capability/lib/keepers/command_spec.h"
+#include "actors/capability/lib/policy/policy.h"
+
+typedef struct {
+    const home_t *home;
+    const char *id; /* SESSION.CALL */
+    const policy_t *policy;
+    confinement_t confinement;
+    const char *command;
+} confined_t;
+
+/* Fills in `spec->sandbox`, changes `spec->env` to suit, and saves the command's baseline. Only for
+ * a command that has not begun. */
+int sandbox_prepare(arena_t *arena, const confined_t *self, command_spec_t *spec, err_t *err);
+
+/* Undoes what the command has planted so far. Gives the remarks for the model: on all that has been
+ * undone for it, and on a failure that the sandbox has caused. It may be repeated. */
+str_list_t sandbox_review(arena_t *arena, const home_t *home, const char *id, const char *output,
+                          bool failed);
+
+/* The same for a command of which the model will hear no more. What is undone now is told with the
+ * session's next command. */
+void sandbox_review_last(arena_t *arena, const home_t *home, const char *id);
+
+/* Whether the command was prepared, and has not been forgotten. */
+bool sandbox_knows(arena_t *arena, const home_t *home, const char *id);
+void sandbox_forget(arena_t *arena, const home_t *home, const char *id);

@@ -1,0 +1,214 @@
+/* Finds repositories and secret files in a tree, before and after each command. A folder whose
+ * time of change is as it was has the entries that it had, so what was found in each is remembered,
+ * for the trees that were surveyed last. */
+#include "actors/capability/lib/policy/secret.h"
+#include "actors/capability/shell/sandbox/parts.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    TREE_COUNT_MAX = 16,
+    /* A second change within one tick of the file system's clock leaves the same time. */
+    TICK_MS = 20,
+    COARSE_TICK_MS = 2 * SECOND_MS,
+};
+
+typedef enum {
+    HAS_HEAD = 1,
+    HAS_OBJECTS = 2,
+    HAS_REFS = 4,
+    HAS_COMMONDIR = 8,
+    HAS_POINTER = 16,
+} mark_t;
+
+typedef struct folder {
+    char *name;
+    struct timespec changed; /* zero if it must be read again */
+    ino_t inode;
+    mark_t marks;
+    char *secrets;          /* names, with a slash after each; or NULL */
+    struct folder *folders; /* sorted by name */
+    size_t count;
+} folder_t;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static folder_t trees[TREE_COUNT_MAX]; /* the latest first; each is named by its path */
+
+static void folder_free(folder_t *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        folder_free(&self->folders[i]);
+    free(self->folders);
+    free(self->secrets);
+    free(self->name);
+}
+
+static folder_t tree_take(const char *root)
+{
+    folder_t tree = {0};
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < TREE_COUNT_MAX && !tree.name; i++) {
+        if (!text_equal(trees[i].name, root))
+            continue;
+        tree = trees[i];
+        memmove(trees + i, trees + i + 1, (TREE_COUNT_MAX - 1 - i) * sizeof *trees);
+        trees[TREE_COUNT_MAX - 1] = (folder_t){0};
+    }
+    pthread_mutex_unlock(&mutex);
+    return tree.name ? tree : (folder_t){.name = mem_strdup(root)};
+}
+
+static void tree_put_back(folder_t tree)
+{
+    pthread_mutex_lock(&mutex);
+    folder_t oldest = trees[TREE_COUNT_MAX - 1];
+    memmove(trees + 1, trees, (TREE_COUNT_MAX - 1) * sizeof *trees);
+    trees[0] = tree;
+    pthread_mutex_unlock(&mutex);
+    folder_free(&oldest);
+}
+
+static mark_t mark_of(const char *name, bool is_folder)
+{
+    if (text_equal(name, ".git"))
+        return is_folder ? 0 : HAS_POINTER;
+    if (text_equal(name, "HEAD"))
+        return HAS_HEAD;
+    if (text_equal(name, "objects"))
+        return HAS_OBJECTS;
+    if (text_equal(name, "refs"))
+        return HAS_REFS;
+    return text_equal(name, "commondir") ? HAS_COMMONDIR : 0;
+}
+
+static bool is_git_folder(mark_t marks)
+{
+    return marks & HAS_HEAD && (marks & HAS_COMMONDIR || (marks & HAS_OBJECTS && marks & HAS_REFS));
+}
+
+/* Keeps what is known of the folders that are still there. */
+static void set_folders(folder_t *self, str_list_t *names)
+{
+    str_list_sort(names);
+    folder_t *folders = names->count ? mem_alloc(names->count * sizeof *folders) : NULL;
+    size_t old = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        while (old < self->count && strcmp(self->folders[old].name, names->items[i]) < 0)
+            folder_free(&self->folders[old++]);
+        bool is_known = old < self->count && text_equal(self->folders[old].name, names->items[i]);
+        folders[i] =
+            is_known ? self->folders[old++] : (folder_t){.name = mem_strdup(names->items[i])};
+    }
+    while (old < self->count)
+        folder_free(&self->folders[old++]);
+    free(self->folders);
+    self->folders = folders;
+    self->count = names->count;
+}
+
+/* Git can enter a folder that cannot be listed, so its owner gets that right back. */
+static DIR *open_folder(const char *path, const struct stat *info)
+{
+    if ((info->st_mode & (S_IRUSR | S_IXUSR)) == S_IXUSR && info->st_uid == geteuid())
+        fchmodat(AT_FDCWD, path, info->st_mode | S_IRUSR, AT_SYMLINK_NOFOLLOW);
+    return opendir(path);
+}
+
+static void read_folder(folder_t *self, arena_t *arena, const char *path, const struct stat *info)
+{
+    int64_t age_ms =
+        clock_wall_ms() - info->st_ctim.tv_sec * SECOND_MS - info->st_ctim.tv_nsec / 1000000;
+    bool has_settled = age_ms > (info->st_ctim.tv_nsec ? TICK_MS : COARSE_TICK_MS);
+    DIR *folder = open_folder(path, info);
+    str_list_t names = {0};
+    buf_t secrets = {0};
+    self->marks = 0;
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        struct stat found;
+        if (text_equal(name, ".") || text_equal(name, ".."))
+            continue;
+        bool is_folder = entry->d_type == DT_DIR ||
+                         (entry->d_type == DT_UNKNOWN &&
+                          fstatat(dirfd(folder), name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+                          S_ISDIR(found.st_mode));
+        self->marks |= mark_of(name, is_folder);
+        /* Of a .git, only the parts that hold other git folders. */
+        if (text_ends(path, "/.git") && !text_equal(name, "modules") &&
+            !text_equal(name, "worktrees"))
+            continue;
+        if (is_folder)
+            *LIST_PUSH(arena, &names) = arena_strdup(arena, name);
+        else if (secret_is_at(ARENA_CONCAT(arena, path, "/", name)))
+            buf_printf(&secrets, "%s/", name);
+    }
+    if (folder)
+        closedir(folder);
+    set_folders(self, &names);
+    mem_assign(&self->secrets, secrets.size ? buf_text(&secrets) : NULL);
+    buf_free(&secrets);
+    self->changed = folder && has_settled ? info->st_ctim : (struct timespec){0};
+    self->inode = info->st_ino;
+}
+
+static void add_findings(survey_t *self, arena_t *arena, const folder_t *folder, const char *path)
+{
+    if (is_git_folder(folder->marks))
+        str_list_add(&self->git_folders, path, arena);
+    if (folder->marks & HAS_POINTER)
+        str_list_add(&self->pointers, ARENA_CONCAT(arena, path, "/.git"), arena);
+    char *names = arena_strdup(arena, folder->secrets);
+    for (const char *name; (name = strsep(&names, "/")) && *name;)
+        *LIST_PUSH(arena, &self->secrets) = ARENA_CONCAT(arena, path, "/", name);
+}
+
+typedef struct {
+    folder_t *folder;
+    const char *path;
+} visit_t;
+
+void survey_add(survey_t *self, arena_t *arena, const char *root, const bounds_t *bounds,
+                size_t folder_count_max)
+{
+    str_list_t avoided = {0};
+    LIST_EACH (bound, bounds)
+        if (bound->access == ACCESS_HIDDEN && file_below(root, bound->path))
+            *LIST_PUSH(arena, &avoided) = bound->path;
+    for (const char **path = (const char *[]){"/proc", "/sys", "/dev", NULL}; *path && !root[1];
+         path++)
+        *LIST_PUSH(arena, &avoided) = *path;
+
+    arena_t *scratch = arena_new();
+    folder_t tree = tree_take(root);
+    LIST_OF(visit_t) visits = {0}; /* the nearest first */
+    *LIST_PUSH(arena, &visits) = (visit_t){&tree, root};
+    for (size_t i = 0; i < visits.count && i < folder_count_max; i++) {
+        folder_t *folder = visits.items[i].folder;
+        const char *path = visits.items[i].path;
+        struct stat info;
+        if (str_list_has(&avoided, path) || lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
+            continue;
+        if (info.st_ino != folder->inode || info.st_ctim.tv_sec != folder->changed.tv_sec ||
+            info.st_ctim.tv_nsec != folder->changed.tv_nsec) {
+            read_folder(folder, scratch, path, &info);
+            arena_clear(scratch);
+        }
+        add_findings(self, arena, folder, path);
+        for (size_t j = 0; j < folder->count; j++)
+            *LIST_PUSH(arena, &visits) =
+                (visit_t){&folder->folders[j],
+                          ARENA_CONCAT(arena, path[1] ? path : "", "/", folder->folders[j].name)};
+    }
+    self->is_cut |= visits.count > folder_count_max;
+    tree_put_back(tree);
+    arena_destroy(&scratch);
+}

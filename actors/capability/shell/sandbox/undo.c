@@ -1,0 +1,278 @@
+/* What a mount cannot guard is put back afterwards: a path that does not exist, a link, and a
+ * repository that the command has made. A nested repository with nothing to lose is left unmasked
+ * too, so that it can be set up and deleted. Nothing is deleted, only moved. A task may be changing
+ * the same folders meanwhile, so no link is followed on the way to what is moved. */
+#include "actors/capability/lib/policy/git_files.h"
+#include "actors/capability/shell/sandbox/parts.h"
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NAME_TRY_COUNT_MAX = 1000, GROWTH_FACTOR_MAX = 10 };
+
+static bool give_rights(arena_t *arena, int fd, mode_t rights)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 && info.st_uid == geteuid() && (info.st_mode & rights) != rights &&
+           chmod(arena_printf(arena, "/proc/self/fd/%d", fd), info.st_mode | rights) == 0;
+}
+
+/* An entry of a folder. */
+typedef struct {
+    int folder;
+    const char *name;
+    const char *path;
+    bool was_closed; /* a folder on the way */
+} entry_t;
+
+/* Goes along a path for as long as it has real folders. The caller closes `folder`. */
+static entry_t entry_open(arena_t *arena, const bounds_t *bounds, const char *path)
+{
+    entry_t self = {.folder = open("/", O_PATH | O_CLOEXEC)};
+    for (const char *at = path + 1;; at++) {
+        size_t size = strcspn(at, "/");
+        self.name = arena_copy(arena, at, size);
+        at += size;
+        self.path = arena_copy(arena, path, (size_t)(at - path));
+        int next =
+            *at ? openat(self.folder, self.name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                : -1;
+        if (next < 0)
+            return self;
+        close(self.folder);
+        self.folder = next;
+        if (bounds_access(bounds, self.path) == ACCESS_WRITE)
+            self.was_closed |= give_rights(arena, next, S_IXUSR);
+    }
+}
+
+bool undo_closed_folders(arena_t *arena, const bounds_t *bounds)
+{
+    bool any = false;
+    LIST_EACH (bound, bounds) {
+        const char *path = bound->access == ACCESS_WRITE
+                               ? ARENA_CONCAT(arena, bound->path, "/.git/HEAD")
+                               : bound->path;
+        if (lstat(path, &(struct stat){0}) == 0 || errno != EACCES)
+            continue;
+        entry_t entry = entry_open(arena, bounds, path);
+        any |= entry.was_closed;
+        file_close(&entry.folder);
+    }
+    return any;
+}
+
+static survey_t survey_writable(arena_t *arena, const bounds_t *bounds, size_t folder_count_max)
+{
+    survey_t survey = {0};
+    LIST_EACH (bound, bounds)
+        if (bound->access == ACCESS_WRITE &&
+            (!bound->path[1] ||
+             bounds_access(bounds, file_parent(arena, bound->path)) != ACCESS_WRITE))
+            survey_add(&survey, arena, bound->path, bounds, folder_count_max);
+    return survey;
+}
+
+static const char *link_target(arena_t *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? arena_copy(arena, target, (size_t)size) : NULL;
+}
+
+/* The git folder to which a .git that is a file or a link leads, or "". */
+static const char *destination_of(arena_t *arena, const char *pointer)
+{
+    const char *real = file_real_folder(arena, pointer, &(err_t){0});
+    real = real ? real : git_pointer(arena, pointer, "gitdir: ");
+    return real ? real : "";
+}
+
+static const char *pointer_text(arena_t *arena, const char *pointer)
+{
+    return ARENA_CONCAT(arena, pointer, "\n", destination_of(arena, pointer));
+}
+
+static bool has_guard(const bounds_t *bounds, const char *path)
+{
+    return bounds_access(bounds, path) != ACCESS_WRITE;
+}
+
+void undo_prepare(layout_t *self, baseline_t *baseline)
+{
+    arena_t *arena = self->arena;
+    int64_t now_ms = clock_wall_ms();
+    survey_t survey = survey_writable(arena, &self->bounds, SURVEY_FOLDER_COUNT_MAX);
+    baseline->unsure_until = survey.is_cut ? now_ms - SECOND_MS : 0;
+    baseline->is_bare = str_list_has(&survey.git_folders, self->policy->workspace);
+    LIST_EACH (folder, &survey.git_folders) {
+        if (!has_guard(&self->bounds, ARENA_CONCAT(arena, *folder, "/commondir"))) {
+            if (!plants_in(arena, *folder, &self->bounds).count)
+                continue;
+            bounds_guard_repository(&self->bounds, arena, self->policy, *folder,
+                                    text_ends(*folder, "/.git") ? file_parent(arena, *folder)
+                                                                : NULL);
+        }
+        *LIST_PUSH(arena, &baseline->guarded) = *folder;
+    }
+    LIST_EACH (pointer, &survey.pointers)
+        *LIST_PUSH(arena, &baseline->pointers) = pointer_text(arena, *pointer);
+
+    LIST_EACH (bound, &self->bounds) {
+        const char *target = bound->runs_later ? link_target(arena, bound->path) : NULL;
+        if (target) {
+            *LIST_PUSH(arena, &baseline->links) = bound->path;
+            *LIST_PUSH(arena, &baseline->targets) = target;
+        } else if (bound->runs_later && (errno == ENOENT || errno == ENOTDIR)) {
+            *LIST_PUSH(arena, &baseline->missing) = bound->path;
+        }
+    }
+}
+
+/* Undoing. */
+
+typedef struct {
+    arena_t *arena;
+    const baseline_t *baseline;
+    const bounds_t *bounds;
+    const char *aside;
+    str_list_t notes;
+} undoing_t;
+
+/* Into the folder for such things; or, from another file system, to a name that means nothing. */
+static const char *move(const undoing_t *self, const entry_t *entry)
+{
+    arena_t *arena = self->arena;
+    int fd = openat(entry->folder, entry->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    give_rights(arena, fd, S_IWUSR);
+    file_close(&fd);
+    give_rights(arena, entry->folder, S_IWUSR | S_IXUSR);
+    bool stays_here = file_make_folder(self->aside, 0700, &(err_t){0}) != 0;
+    for (int i = 1; i < NAME_TRY_COUNT_MAX; i++) {
+        const char *name = stays_here
+                               ? arena_printf(arena, "%.200s.set-aside-%d", entry->name, i)
+                               : arena_printf(arena, "%s/%d-%.200s", self->aside, i, entry->name);
+        if (fstatat(entry->folder, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0)
+            continue;
+        if (renameat(entry->folder, entry->name, entry->folder, name) == 0)
+            return name;
+        if (stays_here || errno == ENOENT)
+            return NULL;
+        stays_here = true;
+        i = 0;
+    }
+    return NULL;
+}
+
+static void note(undoing_t *self, const char *path, const char *outcome)
+{
+    const char *below = file_below(self->baseline->workspace, path);
+    *LIST_PUSH(self->arena, &self->notes) =
+        ARENA_CONCAT(self->arena, below ? below : path, " ", outcome);
+}
+
+/* Sets aside what is at the path, or else the link through which the path now leads. Another
+ * user's file is not the command's. A `replacement` is written in its place. */
+static void set_aside(undoing_t *self, const char *path, const char *replacement)
+{
+    arena_t *arena = self->arena;
+    entry_t entry = entry_open(arena, self->bounds, path);
+    struct stat info;
+    bool is_itself = text_equal(entry.path, path);
+    if (fstatat(entry.folder, entry.name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
+        info.st_uid != geteuid() ||
+        (!is_itself && (!S_ISLNK(info.st_mode) || lstat(path, &info) != 0 ||
+                        has_guard(self->bounds, file_parent(arena, entry.path)))))
+        goto out;
+    const char *place = move(self, &entry);
+    note(self, entry.path,
+         place
+             ? ARENA_CONCAT(arena, replacement ? "keeps its harmless settings, and the whole " : "",
+                            "was moved to ", place)
+             : ARENA_CONCAT(arena, "could not be moved (", strerror(errno), "): tell the user"));
+    if (place && replacement && is_itself) {
+        int fd = openat(entry.folder, entry.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+        if (fd >= 0)
+            file_write_fd(fd, replacement, strlen(replacement));
+        file_close(&fd);
+    }
+out:
+    file_close(&entry.folder);
+}
+
+static void restore_link(undoing_t *self, const char *path, const char *target)
+{
+    if (text_equal(link_target(self->arena, path), target))
+        return;
+    set_aside(self, path, NULL);
+    entry_t entry = entry_open(self->arena, self->bounds, path);
+    if (text_equal(entry.path, path)) {
+        give_rights(self->arena, entry.folder, S_IWUSR | S_IXUSR);
+        if (symlinkat(target, entry.folder, entry.name) == 0)
+            note(self, path, "is a link again, as it was");
+    }
+    file_close(&entry.folder);
+}
+
+/* Where the baseline did not reach, what is older than the command is the user's. */
+static bool may_be_planted(const undoing_t *self, const char *path)
+{
+    struct stat info;
+    return !has_guard(self->bounds, path) && lstat(path, &info) == 0 &&
+           (info.st_ctim.tv_sec + 1) * SECOND_MS > self->baseline->unsure_until;
+}
+
+static void weed(undoing_t *self, const char *folder)
+{
+    arena_t *arena = self->arena;
+    str_list_t plants = plants_in(arena, folder, self->bounds);
+    LIST_EACH (plant, &plants) {
+        bool is_config = text_starts(file_below(folder, *plant), "config");
+        if (may_be_planted(self, *plant))
+            set_aside(self, *plant,
+                      is_config && !link_target(arena, *plant)
+                          ? plants_weeded_config(arena, *plant, self->bounds)
+                          : NULL);
+    }
+}
+
+static void undo_repositories(undoing_t *self)
+{
+    arena_t *arena = self->arena;
+    const baseline_t *baseline = self->baseline;
+    size_t factor = baseline->unsure_until ? 1 : GROWTH_FACTOR_MAX;
+    survey_t survey = survey_writable(arena, self->bounds, factor * SURVEY_FOLDER_COUNT_MAX);
+    LIST_EACH (folder, &survey.git_folders) {
+        if (!str_list_has(&baseline->guarded, *folder))
+            weed(self, *folder);
+        if (text_equal(*folder, baseline->workspace) && !baseline->is_bare)
+            set_aside(self, ARENA_CONCAT(arena, *folder, "/HEAD"), NULL);
+    }
+    LIST_EACH (pointer, &survey.pointers)
+        if (!str_list_has(&baseline->pointers, pointer_text(arena, *pointer)) &&
+            !str_list_has(&survey.git_folders, destination_of(arena, *pointer)) &&
+            may_be_planted(self, *pointer))
+            set_aside(self, *pointer, NULL);
+}
+
+str_list_t undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
+                       const char *aside)
+{
+    undoing_t self = {arena, baseline, bounds, .aside = aside};
+    undo_closed_folders(arena, bounds);
+    for (size_t i = 0; i < baseline->links.count && i < baseline->targets.count; i++)
+        restore_link(&self, baseline->links.items[i], baseline->targets.items[i]);
+    LIST_EACH (path, &baseline->missing)
+        if (lstat(*path, &(struct stat){0}) == 0)
+            set_aside(&self, *path, NULL);
+    undo_repositories(&self);
+    return self.notes;
+}
