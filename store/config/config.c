@@ -36,14 +36,6 @@ bool config_is_url(const char *url)
            strcspn(strchr(url, '/') + 2, "/");
 }
 
-unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
-{
-    char *lowered = text_line(arena, name, NAME_SIZE_MAX);
-    for (char *at = lowered; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return enum_value(kind, lowered);
-}
-
 /* Single values. */
 
 static bool has_words(const char *text)

@@ -4,6 +4,7 @@
 #include "proto/base/typo.h"
 #include "store/config/stray_rules.h"
 
+#include <ctype.h>
 #include <json-c/linkhash.h>
 #include <math.h>
 #include <string.h>
@@ -54,6 +55,14 @@ int read_string(reader_t *self, const char *key, json_object *value, const char 
 {
     *slot = reader_string(value);
     return *slot && is_valid(*slot) ? 0 : reader_must_be(self, key, what);
+}
+
+unsigned config_choice(arena_t *arena, const kind_t *kind, const char *name)
+{
+    char *lowered = text_line(arena, name, NAME_SIZE_MAX);
+    for (char *at = lowered; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return enum_value(kind, lowered);
 }
 
 int read_enum(reader_t *self, const char *key, json_object *value, unsigned *slot,

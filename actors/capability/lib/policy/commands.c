@@ -15,7 +15,7 @@
 #include "actors/capability/lib/policy/line.h"
 #include "actors/capability/lib/policy/looking.h"
 #include "actors/capability/lib/policy/prefix.h"
-#include "actors/capability/lib/policy/wrapper.h"
+#include "actors/capability/lib/policy/syntax/wrapper.h"
 #include "proto/base/text.h"
 #include "proto/session/rule.h"
 

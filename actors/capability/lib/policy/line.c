@@ -4,8 +4,8 @@
 #include "actors/capability/lib/policy/line.h"
 
 #include "actors/capability/lib/policy/resolve.h"
-#include "actors/capability/lib/policy/shfmt.h"
-#include "actors/capability/lib/policy/wrapper.h"
+#include "actors/capability/lib/policy/syntax/shfmt.h"
+#include "actors/capability/lib/policy/syntax/wrapper.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actors/capability/lib/policy/policy.h"
-#include "actors/capability/lib/policy/word.h"
+#include "actors/capability/lib/policy/syntax/word.h"
 
 typedef enum {
     PART_COMMAND,

@@ -1,7 +1,7 @@
 /* Commands that run other commands: sudo, xargs, bash -c, eval, find -exec and their like. */
 #pragma once
 
-#include "actors/capability/lib/policy/word.h"
+#include "actors/capability/lib/policy/syntax/word.h"
 
 /* What a wrapper runs: a command, or else a script. */
 typedef struct {

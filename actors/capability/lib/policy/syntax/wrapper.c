@@ -1,4 +1,4 @@
-#include "actors/capability/lib/policy/wrapper.h"
+#include "actors/capability/lib/policy/syntax/wrapper.h"
 
 #include "proto/base/text.h"
 

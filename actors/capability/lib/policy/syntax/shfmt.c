@@ -1,4 +1,4 @@
-#include "actors/capability/lib/policy/shfmt.h"
+#include "actors/capability/lib/policy/syntax/shfmt.h"
 
 #include "proto/base/clock.h"
 #include "proto/os/log.h"

@@ -1,4 +1,4 @@
-#include "actors/capability/lib/policy/word.h"
+#include "actors/capability/lib/policy/syntax/word.h"
 
 #include "proto/base/text.h"
 
