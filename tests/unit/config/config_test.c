@@ -256,3 +256,38 @@ Test(config, a_damaged_file_is_read_or_refused_by_name)
             cr_assert_not_null(plugin->command, "round %d", round);
     }
 }
+
+Test(config, the_sandbox_is_a_flag_or_bounds_and_no_mistake_in_it_passes)
+{
+    cr_assert_eq(accepted("{\"sandbox\": false}").sandbox.state, TOGGLE_OFF);
+    cr_assert_eq(accepted("{\"sandbox\": true}").sandbox.state, TOGGLE_ON);
+    sandbox_t sandbox =
+        accepted("{\"sandbox\": {\"write\": [\"~\", \"../a b\"], \"hide\": [\"/x\"],"
+                 "\"network\": \"Off\", \"ports\": [1, 65535, 1]}}")
+            .sandbox;
+    ASSERT_TEXT(str_list_join(&sandbox.write, "|", test_arena()), "~/|../a b");
+    ASSERT_TEXT(*sandbox.hide.items, "/x");
+    cr_assert(sandbox.network == NETWORK_OFF && sandbox.ports.count == 2);
+
+    static const char *const mistakes[][2] = {
+        {"{'sandbox': 'false'}", "true or false, unquoted"},
+        {"{'sandbx': {'hide': ['a']}}", "sandbox"},
+        {"{'sandbox': {'hid': ['a']}}", "hide"},
+        {"{'sandbox': {'enabled': false}}", "write, hide, network, ports"},
+        {"{'sandbox': {'hide': ['a'], 'hide': []}}", "twice"},
+        {"{'sandbox': {'hide': 'a'}}", "a list of paths"},
+        {"{'sandbox': {'hide': ['']}}", "empty"},
+        {"{'sandbox': {'hide': ['a ']}}", "space"},
+        {"{'sandbox': {'hide': ['$HOME/a']}}", "variable"},
+        {"{'sandbox': {'hide': ['~me/a']}}", "~/NAME"},
+        {"{'sandbox': {'hide': ['*.pem']}}", "read(*.pem)"},
+        {"{'sandbox': {'network': false}}", "ask, off or host"},
+        {"{'sandbox': {'ports': 80}}", "a list of up to"},
+        {"{'sandbox': {'ports': ['80']}}", "unquoted"},
+        {"{'sandbox': {'ports': [0]}}", "1 to 65535"},
+        {"{'sandbox': {'ports': [65536]}}", "1 to 65535"},
+        {"{'sandbox': {'ports': [80.5]}}", "1 to 65535"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(mistakes); i++)
+        ASSERT_HAS(refused(mistakes[i][0]), mistakes[i][1]);
+}
