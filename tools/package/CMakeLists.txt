@@ -28,7 +28,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The programs that troupe runs, but for bash and diff, which every Debian has; and libcurl, which is
 # loaded when first needed and so is not seen.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "ca-certificates, git (>= 1:2.38), ripgrep (>= 12), shfmt (>= 3.6), libcurl4 (>= ${LIBCURL_OLDEST})")
+    "bubblewrap, ca-certificates, git (>= 1:2.38), ripgrep (>= 12), shfmt (>= 3.6), libcurl4 (>= ${LIBCURL_OLDEST})")
 foreach(script preinst postinst prerm)
   configure_file(keep_keepers ${script} COPYONLY)
   list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/${script})
