@@ -6,6 +6,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
+#include "store/process/bubblewrap.h"
 #include "tools/client/host.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
@@ -20,7 +21,7 @@
 #define DEMO_SCRIPT "script.json"
 #define DEMO_PROJECT "project"
 #define DEMO_RELEASES DEMO_PROJECT "/releases.log" /* a line for each start of the last command */
-#define DEMO_GO_ON "go-on"                         /* that command waits for this file */
+#define DEMO_GO_ON DEMO_PROJECT "/go-on"           /* that command waits for this file */
 
 enum { TIMEOUT_MS = 60000, LOOK_EVERY_MS = 20, PAUSE_MS = 500, TEXT_SIZE_MAX = MIB };
 
@@ -248,9 +249,15 @@ static int start_turn(demo_t *self)
     say(STYLE_PLAIN,
         "All else is real: the host, its tools, and a project whose test fails, in\n%s\n",
         path(self, DEMO_PROJECT));
-    say(STYLE_BOLD, "$ troupe run --mode auto \"" DEMO_PROMPT "\"");
+    err_t err;
+    bool is_bare = bubblewrap_check(self->arena, &self->home, &err) != 0;
+    if (is_bare)
+        say(STYLE_NOTE, "The demo leaves out the sandbox: %s\n", err.text);
+    say(STYLE_BOLD, "$ troupe run --mode auto %s\"" DEMO_PROMPT "\"",
+        is_bare ? "--no-sandbox " : "");
     const char *argv[] = {self->troupe, "run",   "--mode",    "auto",
-                          "--name",     SESSION, DEMO_PROMPT, NULL};
+                          "--name",     SESSION, DEMO_PROMPT, is_bare ? "--no-sandbox" : NULL,
+                          NULL};
     const spawn_t spawn = {
         argv, self->env, path(self, DEMO_PROJECT), {0, STDOUT_FILENO, STDERR_FILENO}, NULL};
     self->turn = spawn_start(&spawn, self->err);

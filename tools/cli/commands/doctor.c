@@ -14,9 +14,9 @@ static const struct {
     {"programs", check_programs, false}, {"home", check_home, false},
     {"stores", check_stores, false},     {"host", check_host, false},
     {"logout", check_logout, false},     {"config", check_config, false},
-    {"model", check_model, true},        {"keys", check_keys, true},
-    {"agents", check_agents, true},      {"mcp", check_servers, true},
-    {"plugins", check_plugins, true},
+    {"sandbox", check_sandbox, true},    {"model", check_model, true},
+    {"keys", check_keys, true},          {"agents", check_agents, true},
+    {"mcp", check_servers, true},        {"plugins", check_plugins, true},
 };
 
 static const struct {
@@ -92,7 +92,7 @@ static int run(cli_t *cli)
     buf_puts(out_buffer(), given_json ? "]}\n" : "");
     if (!exam.has_config)
         say(STYLE_NOTE,
-            "The model, keys, agents and servers are checked once the config is sound.");
+            "The sandbox, model, keys, agents and servers are checked once the config is sound.");
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

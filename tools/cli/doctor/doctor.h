@@ -35,7 +35,8 @@ void exam_find_error(exam_t *self, verdict_t verdict, const char *text, const ch
 typedef void check_fn(exam_t *exam);
 
 check_fn check_programs, check_home, check_stores, check_host, check_logout;
-check_fn check_config, check_keys, check_model, check_agents, check_servers, check_plugins;
+check_fn check_config, check_sandbox, check_keys, check_model, check_agents, check_servers,
+    check_plugins;
 
 /* What logind will do to a process. */
 typedef struct {
