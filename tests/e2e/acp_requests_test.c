@@ -18,7 +18,9 @@ HOST_TEST(acp_requests, a_request_shows_the_diff_and_always_adds_its_rule)
                 test_json("[{'type':'diff','path':%s,'oldText':%s,'newText':%s}]", test_path("a"),
                           "one\n", "1\n"));
     ASSERT_TEXT(pluck(dig(request, "params.options"), NULL, "kind"),
-                "allow_once allow_always reject_once");
+                "allow_once allow_always allow_always reject_once");
+    ASSERT_TEXT(pluck(dig(request, "params.options"), NULL, "optionId"),
+                "allow always session deny");
 
     acp_choose(acp, request, "always");
     ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");

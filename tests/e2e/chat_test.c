@@ -258,7 +258,8 @@ HOST_TEST(chat, kills_of_the_host_repeat_no_text_and_are_told_once)
 /* With a request open no clock ticks on the screen, so no drawing races with the resizing. */
 HOST_TEST(chat, resizing_leaves_nothing_behind_and_loses_nothing)
 {
-    MODEL_SCRIPT("[{'text':'Kept','bash':'echo alpha beta gamma 日本語 delta > epsilon'}]");
+    MODEL_SCRIPT("[{'text':'One\\n\\nTwo\\n\\nKept','bash':'echo alpha beta gamma 日本語 delta > "
+                 "epsilon'}]");
     start("troupe");
     KEYS("work", "Enter");
     AWAIT_SCREEN(ASKING);
@@ -288,5 +289,63 @@ HOST_TEST(chat, the_shell_has_its_terminal_back_after_ctrl_z)
     KEYS("C-a", "my ", "Enter");
     AWAIT_SCREEN("> my draft\n\ndone");
     ASSERT_TEXT(test_read("during"), test_read("before"));
+    tmux_leave();
+}
+
+HOST_TEST(chat, shift_tab_changes_the_mode_and_in_a_turn_passes_over_auto)
+{
+    MODEL_SCRIPT("[{'chunks':['Hm', {'wait':'go'}]}]");
+    start("troupe --mode plan");
+    KEYS("BTab");
+    AWAIT_SCREEN("openai/mock · ask");
+    KEYS("work", "Enter");
+    AWAIT_SCREEN("Hm");
+
+    KEYS("BTab", "BTab");
+    AWAIT_SCREEN("Change to auto?");
+    KEYS("BTab");
+    AWAIT_SCREEN("openai/mock · plan");
+    ASSERT_LACKS(pluck(host_events(latest_id()), "session.updated", "mode"), "auto");
+
+    KEYS("BTab");
+    AWAIT_SCREEN("openai/mock · ask");
+    KEYS("BTab", "BTab", "Enter");
+    AWAIT_SCREEN("openai/mock · auto");
+    test_write("go", "");
+    tmux_leave();
+}
+
+HOST_TEST(chat, a_plan_that_completes_is_offered_and_typing_chooses_nothing)
+{
+    static const char offer[] = "Carry out the plan?";
+    MODEL_SCRIPT("['Plan A', 'Plan B', 'Plan C', {'hang':true}]");
+    start("troupe --mode plan");
+    KEYS("think", "Enter");
+    AWAIT_SCREEN(offer);
+    KEYS("Down", "2", "Enter");
+    AWAIT_SCREEN("Plan B");
+    AWAIT_SCREEN(offer);
+    ASSERT_TEXT(dig_text(host_show(latest_id()), "mode"), "plan");
+    tmux_leave();
+
+    KEYS("clear", "Enter");
+    tmux_chat("troupe -c");
+    KEYS("/help", "Enter");
+    ASSERT_LACKS(AWAIT_SCREEN("Shift-Tab"), offer);
+    KEYS("more", "Enter");
+    AWAIT_SCREEN(offer);
+    KEYS("again", "Enter");
+    model_body(3);
+    KEYS("Escape");
+    ASSERT_LACKS(AWAIT_SCREEN("Interrupted"), offer);
+
+    MODEL_SCRIPT("['', '', '', 'Plan D',"
+                 " {'calls':[{'name':'write','input':{'path':'a','content':'x'}}]}, 'Built']");
+    KEYS("last", "Enter");
+    AWAIT_SCREEN(offer);
+    KEYS("Down", "Enter");
+    ASSERT_LACKS(AWAIT_SCREEN("Built"), offer);
+    ASSERT_TEXT(dig_text(host_show(latest_id()), "mode"), "edit");
+    ASSERT_TEXT(test_read("a"), "x");
     tmux_leave();
 }

@@ -160,7 +160,7 @@ HOST_TEST(listing, show_and_log_wrap_at_a_terminal_and_not_in_a_pipe)
                "a long line, which no narrow terminal has room for, with a_");
     const char *failed = screen(80, "show broke");
     cr_assert_eq(column_of(failed, "turn 1:"), column_of(failed, "failed"));
-    ASSERT_HAS(screen(80, "show"), " allow|always|deny --request ");
+    ASSERT_HAS(screen(80, "show"), " allow|always|session|deny --request ");
 }
 
 /* Each session's name by its id, as a live listing has it. */

@@ -72,16 +72,14 @@ static void say_farewell(editor_t *self)
     alarm_cancel(&deadline);
 }
 
-int acp_serve(client_t *client, const home_t *home, const char *agent, bool detach_on_close,
-              err_t *err)
+int acp_serve(client_t *client, const home_t *home, const acp_options_t *options, err_t *err)
 {
     editor_t self = {
         .client = client,
         .peer = client_peer(client),
         .scratch = client_peer(client)->scratch,
         .home = home,
-        .agent = agent,
-        .detach_on_close = detach_on_close,
+        .options = *options,
         .sessions = map_new(),
         .ops = map_new(),
         .asks = map_new(),

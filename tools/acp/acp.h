@@ -11,6 +11,11 @@
 
 #include "tools/client/client.h"
 
-/* Serves until stdin ends or stdout is closed. New sessions host `agent`, unless that is NULL. */
-int acp_serve(client_t *client, const home_t *home, const char *agent, bool detach_on_close,
-              err_t *err);
+typedef struct {
+    const char *agent; /* that new sessions host, or NULL */
+    toggle_t sandbox;  /* for each session that it makes, prompts or changes */
+    bool detach_on_close;
+} acp_options_t;
+
+/* Serves until stdin ends or stdout is closed. */
+int acp_serve(client_t *client, const home_t *home, const acp_options_t *options, err_t *err);

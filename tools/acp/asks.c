@@ -6,6 +6,7 @@
 #include "tools/client/draft.h"
 #include "tools/client/requests.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 /* A request of ours that the editor has not responded to. A question is kept after it has been
@@ -42,27 +43,34 @@ static int64_t remember(open_session_t *open, const request_opened_event_t *open
     return ask->id;
 }
 
-static void put_option(buf_t *out, const char *answer, const char *name, const char *kind)
+static const char *kind_of(const char *answer)
 {
+    if (text_equal(answer, ANSWER_DENY))
+        return "reject_once";
+    return text_equal(answer, ANSWER_ALLOW) ? "allow_once" : "allow_always";
+}
+
+static void put_option(buf_t *out, arena_t *arena, const choice_t *choice)
+{
+    char *name = arena_strdup(arena, choice->meaning);
+    *name = (char)toupper((unsigned char)*name);
     json_put_comma(out);
-    json_format(out, "{'optionId':%s,'name':%s,'kind':%s}", answer, name, kind);
+    json_format(out, "{'optionId':%s,'name':%s,'kind':%s}", choice->answer, name,
+                kind_of(choice->answer));
 }
 
 static void ask_permission(open_session_t *open, const request_opened_event_t *opened)
 {
     arena_t *arena = open->editor->scratch;
-    const open_call_t *own =
-        opened->agent ? NULL : timeline_call(&open->updates->timeline, opened->call);
+    const open_call_t *own = timeline_asker(&open->updates->timeline, opened);
     const open_call_t view = own ? *own : call_view_stand_in(arena, opened);
-    const char *always = request_always(arena, open->state, opened);
     buf_t call = {0};
     call_view_put(&call, &view, opened->detail, open->state->cwd);
     buf_t options = {0};
-    put_option(&options, ANSWER_ALLOW, "Allow", "allow_once");
-    if (always)
-        put_option(&options, ANSWER_ALWAYS, arena_printf(arena, "Always allow %s", always),
-                   "allow_always");
-    put_option(&options, ANSWER_DENY, "Deny, and stop", "reject_once");
+    choice_list_t choices = request_choices(arena, open->state, opened);
+    LIST_EACH (choice, &choices)
+        if (choice->answer)
+            put_option(&options, arena, choice);
     jsonrpc_put_request(open->editor->out, remember(open, opened), "session/request_permission",
                         "{'sessionId':%s,'toolCall':{'toolCallId':%s%j},'options':[%j]}", open->id,
                         view.id, buf_finish(&call, arena), buf_finish(&options, arena));
@@ -128,9 +136,8 @@ static void ask_about(open_session_t *open, const call_t *call)
 void asks_reconcile(open_session_t *open, const session_t *state)
 {
     asks_withdraw(open, state);
-    LIST_EACH (call, &state->calls)
-        ask_about(open, call);
-    LIST_EACH (call, &state->subagent_calls)
+    call_list_t calls = session_requests(state, open->editor->scratch);
+    LIST_EACH (call, &calls)
         ask_about(open, call);
 }
 

@@ -67,8 +67,8 @@ static const char *hunks_remark(const char *diff)
 }
 
 static const char *const kinds[] = {
-    [ACT_OTHER] = "other", [ACT_READ] = "read",       [ACT_SEARCH] = "search",
-    [ACT_EDIT] = "edit",   [ACT_EXECUTE] = "execute", [ACT_THINK] = "think",
+    [ACT_OTHER] = "other",     [ACT_READ] = "read",   [ACT_SEARCH] = "search", [ACT_EDIT] = "edit",
+    [ACT_EXECUTE] = "execute", [ACT_THINK] = "think", [ACT_FETCH] = "fetch",
 };
 
 static const char *title_of(const open_call_t *self)
@@ -76,7 +76,8 @@ static const char *title_of(const open_call_t *self)
     if (self->title)
         return self->title;
     const char *verb = tool_named(self->name)->title;
-    const char *subject = self->subject && json_str(self->input, "workdir")
+    bool says_more = json_str(self->input, "workdir") || json_flag(self->input, "unsandboxed");
+    const char *subject = self->subject && says_more
                               ? self->subject
                               : tool_subject(self->arena, self->name, self->input);
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
@@ -190,10 +191,11 @@ static void put_result(buf_t *out, const open_call_t *self, const tool_finished_
 
 open_call_t call_view_stand_in(arena_t *arena, const request_opened_event_t *opened)
 {
+    const char *own_name = opened->host ? "fetch" : "plan";
     return (open_call_t){
         .arena = arena,
         .id = opened->request,
-        .name = opened->agent ? "agent" : "plan",
+        .name = opened->agent ? "agent" : own_name,
         .title = arena_printf(arena, "%s%s", opened->agent ? "Subagent: " : "", opened->summary),
         .input = json_parse_object(arena, "{}")};
 }
@@ -203,7 +205,7 @@ void call_view_show(updates_t *updates, const item_t *item)
     editor_t *editor = updates->open->editor;
     const char *cwd = updates->open->state->cwd;
     const event_t *event = item->event;
-    if (item->request && !item->request->agent)
+    if (item->request && !item->request->agent && !item->request->host)
         return;
     open_call_t call =
         item->request ? call_view_stand_in(editor->scratch, item->request) : *item->call;

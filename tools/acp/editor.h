@@ -3,6 +3,7 @@
 
 #include "proto/base/map.h"
 #include "store/config/config.h"
+#include "tools/acp/acp.h"
 #include "tools/acp/transport.h"
 #include "tools/client/client.h"
 
@@ -14,8 +15,7 @@ typedef struct {
     peer_t *peer;
     arena_t *scratch; /* for one turn of the loop */
     const home_t *home;
-    const char *agent; /* that new sessions host, or NULL */
-    bool detach_on_close;
+    acp_options_t options;
 
     transport_t *transport;
     buf_t *out;

@@ -50,9 +50,9 @@ static void method_initialize(op_t *op)
     config_t config;
     secrets_t secrets;
     err_t err;
-    if (!editor->agent || editor_config(editor, op->arena, &config, &err) != 0 ||
-        settings_for_agent(op->arena, &config, editor->agent, &(settings_t){0}, &secrets, &err) !=
-            0) {
+    if (!editor->options.agent || editor_config(editor, op->arena, &config, &err) != 0 ||
+        settings_for_agent(op->arena, &config, editor->options.agent, &(settings_t){0}, &secrets,
+                           &err) != 0) {
         reply_to_initialize(op, true);
         return;
     }

@@ -211,10 +211,11 @@ void open_session_pace(open_session_t *self)
 }
 
 /* Calls that are under way are not history, and a request is shown with its call. */
-static int64_t end_of_history(const session_t *state)
+static int64_t end_of_history(const session_t *state, arena_t *arena)
 {
     int64_t seq = state->calls.count ? state->calls.items->seq - 1 : state->revision;
-    LIST_EACH (call, &state->subagent_calls)
+    call_list_t requests = session_requests(state, arena);
+    LIST_EACH (call, &requests)
         seq = call->opened <= seq ? call->opened - 1 : seq;
     return seq;
 }
@@ -226,7 +227,7 @@ void open_session_resume(open_session_t *self)
         return;
     self->titled = state->title;
     self->replies = state->replies;
-    self->updates = follow(self, false, end_of_history(state));
+    self->updates = follow(self, false, end_of_history(state, self->editor->scratch));
     announce_running(self, state);
     open_session_pace(self);
 }

@@ -8,6 +8,7 @@
 #include "store/config/provider.h"
 #include "tools/acp/choices.h"
 #include "tools/acp/methods.h"
+#include "tools/client/sandboxing.h"
 
 #include <inttypes.h>
 
@@ -99,7 +100,7 @@ void method_new(op_t *op)
     const char *cwd = method_begin_new(op);
     if (!cwd)
         return;
-    const char *agent = op->editor->agent;
+    const char *agent = op->editor->options.agent;
     config_t config = editor_lenient_config(op->editor);
     err_t err;
     if (agent && (editor_config(op->editor, op->arena, &config, &err) != 0 ||
@@ -110,8 +111,12 @@ void method_new(op_t *op)
     setup_t setup = {.cwd = cwd,
                      .agent = agent,
                      .root = repository_root(op->arena, cwd),
-                     .mode = config_mode_for(&config, agent)};
-    op_ask(op, &(msg_t){MSG_CREATE, .create = {NULL, setup}}, NULL, method_open_new);
+                     .mode = config_mode_for(&config, agent),
+                     .sandbox = op->editor->options.sandbox};
+    if (sandboxing_check(op->arena, &config, NULL, &setup, &err) != 0)
+        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", err.text);
+    else
+        op_ask(op, &(msg_t){MSG_CREATE, .create = {NULL, setup}}, NULL, method_open_new);
 }
 
 static void on_found(op_t *op, const msg_t *reply)
@@ -206,7 +211,9 @@ static int choose_mode(op_t *op, const char *value, setup_t *setup, err_t *err)
     if (!setup->mode)
         return err_set(err, "\"%.100s\" is no mode; use %s", value,
                        enum_choices(op->arena, &kind_session_mode));
-    return 0;
+    setup->sandbox = op->editor->options.sandbox;
+    config_t config = editor_lenient_config(op->editor);
+    return sandboxing_check(op->arena, &config, op->open->state, setup, err);
 }
 
 static int choose_model(op_t *op, const char *value, setup_t *setup, err_t *err)

@@ -65,6 +65,7 @@ void method_prompt(op_t *op)
     if (!open_session_is_open_for(op))
         return;
     self->session = record_copy(op->arena, &kind_session, op->open->state);
+    self->draft.prompt.setup.sandbox = op->editor->options.sandbox;
     if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
     } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
@@ -175,7 +176,7 @@ static void finish_close(op_t *op)
 void method_close(op_t *op)
 {
     begin_stopping(op, finish_close);
-    if (!op->editor->detach_on_close)
+    if (!op->editor->options.detach_on_close)
         add_prompts(op, NULL);
     stop_next(op, NULL);
 }

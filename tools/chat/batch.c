@@ -70,8 +70,15 @@ static bool take_input(batch_t *self)
     if (!text_is_blank(line)) {
         chat->dialog.begun_ms = clock_steady_ms();
         self->has_entered = true;
-        slash_enter(chat, line);
+        chat->is_refused = false;
+        if (dialog_edit(&chat->dialog, line))
+            say(STYLE_NOTE, "Type the rule to allow always, and Enter");
+        else
+            slash_enter(chat, line);
     }
+    /* Here there is no Esc: an empty line or a wrong rule goes back to the choices. */
+    if (line && (text_is_blank(line) || chat->is_refused))
+        chat->dialog.is_editing = false;
     arena_destroy(&arena);
     if (line)
         return true;

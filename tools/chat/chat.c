@@ -4,8 +4,10 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "store/config/models.h"
+#include "store/process/bubblewrap.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/term/excerpt.h"
+#include "tools/client/sandboxing.h"
 #include "tools/cmdline/operations.h"
 #include "tools/cmdline/output.h"
 
@@ -31,6 +33,16 @@ effort_t chat_effort(const chat_t *self)
 const char *chat_agent(const chat_t *self)
 {
     return self->state ? self->state->agent : self->setup->agent;
+}
+
+bool chat_is_sandboxed(const chat_t *self)
+{
+    if (chat_agent(self) || (!self->has_bubblewrap && chat_mode(self) != MODE_AUTO))
+        return false;
+    if (chat_current(self))
+        return session_is_sandboxed(self->state, NULL);
+    toggle_t chosen = self->state ? self->state->sandbox_chosen : self->setup->sandbox;
+    return chosen ? chosen == TOGGLE_ON : self->default_sandbox;
 }
 
 const turn_t *chat_current(const chat_t *self)
@@ -90,6 +102,9 @@ static void look_up_defaults(chat_t *self)
     mem_assign(&self->model, model);
     self->context_size = model ? models_describe(&config, model).context : 0;
     self->default_effort = config.effort;
+    self->default_sandbox = sandboxing_is_default(arena, &config);
+    if (!self->has_bubblewrap)
+        self->has_bubblewrap = bubblewrap_check(arena, &self->cli->home, &(err_t){0}) == 0;
     self->default_mode = config_mode_for(&config, chat_agent(self));
 }
 
@@ -102,9 +117,22 @@ static void set_setup(chat_t *self, setup_t setup)
 
 /* Following. */
 
+static bool ends_a_plan(const chat_t *self, const event_t *event)
+{
+    const timeline_t *timeline = &self->timeline;
+    bool is_replayed = timeline->replayed && event->seq <= timeline->replayed->revision;
+    return !is_replayed && event->turn_ended.status == TURN_COMPLETED && !timeline->is_shell &&
+           !timeline->is_compaction;
+}
+
 static void on_item(void *context, const item_t *item)
 {
     chat_t *self = context;
+    if (item->kind == ITEM_TURN_ENDED)
+        self->planned =
+            chat_mode(self) == MODE_PLAN && ends_a_plan(self, item->event) ? item->event->turn : 0;
+    else if (item->kind == ITEM_REWOUND)
+        self->planned = 0;
     if (item->kind == ITEM_REQUEST_CLOSED)
         dialog_on_closed(&self->dialog, item, &self->screen.past);
     else
@@ -155,6 +183,7 @@ void chat_renew(chat_t *self)
         setup.fallback = self->state->fallback;
         setup.effort = self->state->effort;
         setup.mode = self->state->mode;
+        setup.sandbox = self->state->sandbox_chosen;
         setup.agent = self->state->agent;
         setup.allow = self->state->allow;
         setup.deny = self->state->deny;
@@ -163,7 +192,7 @@ void chat_renew(chat_t *self)
     set_setup(self, setup);
     free(self->state);
     self->state = NULL;
-    self->awaited = self->turn = self->stopped = 0;
+    self->awaited = self->turn = self->stopped = self->planned = 0;
     look_up_defaults(self);
 }
 
@@ -263,7 +292,6 @@ static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
     config_t config;
     if (chat_config(self, arena, &config, err) != 0)
         return -1;
-    draft->prompt.setup = self->state ? (setup_t){0} : *self->setup;
     if (self->state ? draft_for_session(draft, arena, &config, self->state, err)
                     : draft_for_folder(draft, arena, &config, self->folder, err))
         return -1;
@@ -277,6 +305,7 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
     arena_t *arena = arena_new();
     draft_t draft = self->given;
     prompt_msg_t *prompt = &draft.prompt;
+    prompt->setup = self->state ? flags.setup : *self->setup;
     prompt->compact = flags.compact;
     prompt->shell = !flags.compact && (flags.shell || prompt->shell);
     bool is_talk = !prompt->shell && !prompt->compact;
@@ -307,6 +336,19 @@ void chat_answer(chat_t *self, answer_msg_t answer)
     self->dialog.is_answered = true;
     ask(self, (msg_t){MSG_ANSWER, .answer = answer}, &secrets);
     arena_destroy(&arena);
+}
+
+bool chat_may_choose(chat_t *self, const setup_t *setup)
+{
+    arena_t *arena = self->peer->scratch;
+    const session_t unmade = {.agent = self->setup->agent, .sandbox_chosen = self->setup->sandbox};
+    config_t config;
+    err_t err;
+    config_read(arena, self->cli->home.config, &config, &err);
+    if (sandboxing_check(arena, &config, self->state ? self->state : &unmade, setup, &err) == 0)
+        return true;
+    chat_refuse(self, "%s", err.text);
+    return false;
 }
 
 void chat_update(chat_t *self, const setup_t *setup)

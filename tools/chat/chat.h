@@ -1,5 +1,6 @@
 /* The interactive session's connection to the host: it follows one session, and sends what the user
- * asks for. Nothing here blocks. While chat_is_busy, the caller must not enter another line. */
+ * asks for. Nothing here waits for the host. While chat_is_busy, the caller must not enter another
+ * line. */
 #pragma once
 
 #include "tools/chat/dialog.h"
@@ -32,12 +33,15 @@ typedef struct {
     int64_t context_size;
     session_mode_t default_mode;
     effort_t default_effort;
+    bool default_sandbox;
+    bool has_bubblewrap;  /* it has been seen to run */
     char *warnings;       /* the config's, as they were last shown */
     char *draft_warnings; /* likewise, those of a prompt */
 
     int64_t awaited; /* the revision at which the state will show what was asked for */
     int64_t turn;    /* of the last prompt from here */
     int64_t stopped; /* the last turn that was stopped from here */
+    int64_t planned; /* the last turn, if it was seen to complete in mode `plan` */
     bool is_refused; /* the last thing that the user asked for has failed */
 
     bool is_over;
@@ -57,10 +61,14 @@ bool chat_is_busy(const chat_t *self);
 /* Stops waiting for whatever it is busy with. */
 void chat_give_up(chat_t *self);
 
-/* Sends the text as a prompt, with the flags of this one. In mid-turn it steers. */
+/* Sends the text as a prompt, with the flags of this one, and its mode if it has one. In mid-turn
+ * it steers. */
 void chat_send(chat_t *self, const char *text, prompt_msg_t flags);
 
 void chat_answer(chat_t *self, answer_msg_t answer);
+
+/* Whether the session may take these choices. If not, it tells the user why. */
+bool chat_may_choose(chat_t *self, const setup_t *setup);
 
 /* Changes what the setup has of the session's model, effort, mode, rules and limits. */
 void chat_update(chat_t *self, const setup_t *setup);
@@ -84,6 +92,9 @@ NEVER_NULL const char *chat_folder(const chat_t *self);
 session_mode_t chat_mode(const chat_t *self);
 effort_t chat_effort(const chat_t *self);
 const char *chat_agent(const chat_t *self);
+
+/* For the turn that runs, or else for the next prompt. */
+bool chat_is_sandboxed(const chat_t *self);
 
 /* The turn that runs or is next to, or NULL. */
 const turn_t *chat_current(const chat_t *self);

@@ -21,6 +21,7 @@ enum {
 typedef struct {
     chat_t *chat;
     editor_t *editor;
+    switcher_t switcher;
     keys_t keys;
     alarm_t late; /* for the rest of a key */
     bool is_late;
@@ -32,6 +33,7 @@ typedef struct {
     char *sent;     /* the last line, until it is known not to be refused */
     int64_t busy_ms;
     bool was_interrupted; /* by the last key, with nothing to stop or clear */
+    bool has_rules;       /* the text is a request's rules, which the user is editing */
     bool is_history_lost;
 } console_t;
 
@@ -57,10 +59,18 @@ static void on_enter(console_t *self, stroke_t stroke)
         return;
     }
     const char *line = editor_text(self->editor, self->arena);
-    editor_reset(self->editor, "");
-    if (text_is_blank(line))
+    dialog_t *dialog = &self->chat->dialog;
+    if (self->has_rules) { /* they stay in the editor until the request has closed */
+        if (dialog_is_open(dialog))
+            slash_enter(self->chat, line);
         return;
-    if (!dialog_takes_key(&self->chat->dialog, line)) {
+    }
+    const char *rules = dialog_edit(dialog, line);
+    self->has_rules = rules;
+    editor_reset(self->editor, rules ? rules : "");
+    if (rules || text_is_blank(line))
+        return;
+    if (!dialog_takes_key(dialog, line)) {
         remember(self, line);
         mem_assign(&self->sent, line);
     }
@@ -88,10 +98,26 @@ static void on_paste(console_t *self, stroke_t stroke)
                     CONTENT_SIZE_MAX / MIB);
 }
 
+static void drop_rules(console_t *self)
+{
+    self->has_rules = self->chat->dialog.is_editing = false;
+    editor_reset(self->editor, "");
+}
+
+/* Rules whose request has closed must not pass for a prompt, or for the answer to the next. */
+static void drop_stale_rules(console_t *self)
+{
+    if (self->has_rules && !self->chat->dialog.is_editing)
+        drop_rules(self);
+}
+
 static void on_escape(console_t *self, stroke_t stroke)
 {
     (void)stroke;
-    chat_stop(self->chat);
+    if (self->has_rules)
+        drop_rules(self);
+    else
+        chat_stop(self->chat);
 }
 
 static void on_interrupt(console_t *self, stroke_t stroke)
@@ -132,7 +158,12 @@ static press_fn *const rows[KEY_COUNT] = {
 static void press(console_t *self, stroke_t stroke)
 {
     chat_t *chat = self->chat;
+    drop_stale_rules(self);
     bool was_empty = editor_is_empty(self->editor);
+    bool is_searching = editor_query(self->editor, &(bool){false});
+    if (switcher_press(&self->switcher, chat, stroke.kind,
+                       was_empty && !is_searching && !self->has_rules))
+        return;
     if (was_empty)
         chat->dialog.begun_ms = clock_steady_ms();
     bool ended_search = editor_press(self->editor, stroke);
@@ -229,6 +260,7 @@ static void serve_keys(console_t *self)
         mem_assign(&self->sent, NULL);
     }
     take_keys(self);
+    switcher_serve(&self->switcher, chat);
     if (!self->keys.typed.size && !self->keys.in_paste)
         alarm_cancel(&self->late);
     else if (!self->is_late && !alarm_is_set(&self->late))
@@ -251,10 +283,11 @@ static int draw(console_t *self)
     if (!is_busy && dialog_update(&chat->dialog, &chat->timeline, chat->state, now_ms) &&
         chat->screen.kind == TERMINAL_DUMB)
         dialog_print(&chat->dialog, &chat->screen.past);
+    drop_stale_rules(self);
     bool moves = false;
-    if (frame_draw(chat, self->editor, &self->hints, &moves) != 0)
+    if (frame_draw(chat, self->editor, &self->switcher, &self->hints, &moves) != 0)
         return -1;
-    if (moves || is_busy || self->sent)
+    if (moves || is_busy || self->sent || self->switcher.picked)
         peer_after(chat->peer, &self->redraw, STATUS_SPIN_MS, on_redraw, self);
     return 0;
 }

@@ -4,7 +4,6 @@
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "tools/chat/term/excerpt.h"
-#include "tools/client/requests.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +16,6 @@ void dialog_on_closed(dialog_t *self, const item_t *item, page_t *past)
             page_say(past, ATTR_DIM, 0, "Answered elsewhere: %s", answer);
         dialog_free(self);
     }
-    if (text_equal(answer, ANSWER_ALWAYS))
-        LIST_EACH (rule, &item->request->rules)
-            page_say(past, ATTR_DIM, 0, "Allowed from now on: %s", *rule);
 }
 
 bool dialog_update(dialog_t *self, const timeline_t *timeline, const session_t *state,
@@ -34,7 +30,8 @@ bool dialog_update(dialog_t *self, const timeline_t *timeline, const session_t *
     if (self->shown) {
         self->shown_ms = now_ms;
         self->is_diff = tool_named(calls.items->name)->act == ACT_EDIT;
-        mem_assign(&self->always, request_always(arena, state, self->shown));
+        self->arena = arena_new();
+        self->choices = request_choices(self->arena, state, self->shown);
     }
     arena_destroy(&arena);
     return self->shown;
@@ -75,10 +72,12 @@ static void put_choices(const dialog_t *self, page_t *page)
                  opened->options.count ? "a number or your own" : "your");
         return;
     }
-    put_choice(page, "y", "allow it once");
-    if (self->always)
-        put_choice(page, "a", arena_printf(page->arena, "always allow %s", self->always));
-    put_choice(page, "n", "deny it, and stop the turn");
+    if (self->is_editing) {
+        page_say(page, ATTR_YELLOW, 2, "Enter always allows what is below; Esc goes back");
+        return;
+    }
+    LIST_EACH (choice, &self->choices)
+        put_choice(page, choice->key, choice->meaning);
     page_say(page, ATTR_DIM, 2, "or type what to do instead, and Enter");
 }
 
@@ -104,8 +103,16 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past)
 
 bool dialog_takes_key(const dialog_t *self, const char *line)
 {
-    return dialog_is_open(self) && self->begun_ms && self->shown->kind == REQUEST_PERMISSION &&
-           strlen(line) == 1 && strchr(self->always ? "yanYAN" : "ynYN", *line);
+    return dialog_is_open(self) && self->begun_ms && !self->is_editing &&
+           request_choice(&self->choices, line);
+}
+
+const char *dialog_edit(dialog_t *self, const char *line)
+{
+    if (!dialog_takes_key(self, line) || request_choice(&self->choices, line)->answer)
+        return NULL;
+    self->is_editing = true;
+    return str_list_join(&self->shown->rules, "\n", self->arena);
 }
 
 bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_msg_t *answer)
@@ -124,6 +131,6 @@ bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_
 
 void dialog_free(dialog_t *self)
 {
-    free(self->always);
+    arena_destroy(&self->arena);
     *self = (dialog_t){0};
 }

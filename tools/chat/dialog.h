@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/chat/term/page.h"
+#include "tools/client/requests.h"
 #include "tools/client/timeline.h"
 
 /* How long it takes to notice a request. What is typed sooner may have been meant as a prompt. */
@@ -12,7 +13,9 @@ enum { DIALOG_NOTICE_MS = 1000 };
 typedef struct {
     const request_opened_event_t *shown; /* the timeline's; NULL unless one is being put */
     bool is_diff;
-    char *always;    /* from request_always */
+    arena_t *arena;
+    choice_list_t choices;
+    bool is_editing; /* the present line is the rules for `always` */
     bool is_printed; /* the request went to the scrollback, since it did not fit the live rows */
     bool is_answered;
     int64_t shown_ms;
@@ -38,6 +41,9 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past);
 
 /* Whether the line is a key that answers with no Enter after it. */
 bool dialog_takes_key(const dialog_t *self, const char *line);
+
+/* If the line is the key for editing the rules, begins that and gives them. Otherwise NULL. */
+const char *dialog_edit(dialog_t *self, const char *line);
 
 /* False if the line is no answer, and so a prompt. */
 bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_msg_t *answer);

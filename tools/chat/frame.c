@@ -41,8 +41,8 @@ static void put_hint(page_t *page, editor_t *editor, const hints_t *hints)
         page_say(page, ATTR_DIM, 2, "attaches %s", str_list_join(&hints->files, ", ", page->arena));
 }
 
-static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, page_t *live,
-                        bool *moves)
+static cursor_t compose(chat_t *chat, editor_t *editor, switcher_t *switcher, const hints_t *hints,
+                        page_t *live, bool *moves)
 {
     int64_t now_ms = clock_wall_ms();
     transcript_draw(&chat->transcript, live, now_ms);
@@ -52,6 +52,7 @@ static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, pa
     if (is_asking)
         dialog_draw(&chat->dialog, live, rows - MIN(rows, live->rows.count + ROWS_BELOW_REQUEST),
                     &chat->screen.past);
+    switcher_draw(switcher, chat, live, editor_is_empty(editor));
     page_gap(live);
     bool answers = is_asking && (chat->dialog.begun_ms || editor_is_empty(editor));
     size_t first = live->rows.count;
@@ -69,10 +70,12 @@ static cursor_t compose(chat_t *chat, editor_t *editor, const hints_t *hints, pa
 }
 
 /* A dumb terminal has one live row: the user's text, or else the end of what is under way. */
-static cursor_t compose_dumb(chat_t *chat, editor_t *editor, hints_t *hints, page_t *live)
+static cursor_t compose_dumb(chat_t *chat, editor_t *editor, switcher_t *switcher, hints_t *hints,
+                             page_t *live)
 {
     page_t *past = &chat->screen.past;
     bool is_working = chat_is_busy(chat) || (chat_current(chat) && !dialog_is_open(&chat->dialog));
+    switcher_draw(switcher, chat, past, editor_is_empty(editor));
     if (past->rows.count && !chat_is_busy(chat) && !chat_current(chat)) {
         page_gap(past);
         status_draw(chat, past);
@@ -90,11 +93,11 @@ static cursor_t compose_dumb(chat_t *chat, editor_t *editor, hints_t *hints, pag
     return (cursor_t){live->rows.count - 1, live->rows.items[live->rows.count - 1].columns};
 }
 
-int frame_draw(chat_t *chat, editor_t *editor, hints_t *hints, bool *moves)
+int frame_draw(chat_t *chat, editor_t *editor, switcher_t *switcher, hints_t *hints, bool *moves)
 {
     page_t live = screen_begin(&chat->screen);
     cursor_t cursor = chat->screen.kind == TERMINAL_ANSI
-                          ? compose(chat, editor, hints, &live, moves)
-                          : compose_dumb(chat, editor, hints, &live);
+                          ? compose(chat, editor, switcher, hints, &live, moves)
+                          : compose_dumb(chat, editor, switcher, hints, &live);
     return screen_draw(&chat->screen, live, cursor, &chat->cli->err);
 }

@@ -1,8 +1,8 @@
-/* The live rows, from top to bottom: what is under way, a request, the user's text, and the status
- * or a hint. */
+/* The live rows, from top to bottom: what is under way, a request or an offer, the user's text, and
+ * the status or a hint. */
 #pragma once
 
-#include "tools/chat/chat.h"
+#include "tools/chat/switcher.h"
 #include "tools/chat/term/editor.h"
 
 /* What the last key has given rise to. */
@@ -17,4 +17,4 @@ typedef struct {
 } hints_t;
 
 /* Sets `moves` if time alone will change it. */
-int frame_draw(chat_t *chat, editor_t *editor, hints_t *hints, bool *moves);
+int frame_draw(chat_t *chat, editor_t *editor, switcher_t *switcher, hints_t *hints, bool *moves);

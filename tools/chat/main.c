@@ -9,6 +9,7 @@
 #include "tools/chat/batch.h"
 #include "tools/chat/console.h"
 #include "tools/chat/status.h"
+#include "tools/client/sandboxing.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/signals.h"
 
@@ -37,6 +38,17 @@ static int check_choices(cli_t *cli, setup_t *setup)
     return 0;
 }
 
+/* A mistake in the config is told when a prompt needs it. */
+static int check_sandbox(cli_t *cli, const session_t *session, const setup_t *setup)
+{
+    config_t config;
+    config_read(cli->arena, cli->home.config, &config, &(err_t){0});
+    /* A session in `auto` can be looked at, and given another mode, though it takes no prompt. */
+    if (run_given.draft.prompt.shell || (session && !setup->mode && !setup->sandbox))
+        return 0;
+    return sandboxing_check(cli->arena, &config, session, setup, &cli->err);
+}
+
 /* Leaves `session` NULL for a new one. */
 static int find_session(cli_t *cli, const session_t **session)
 {
@@ -45,12 +57,14 @@ static int find_session(cli_t *cli, const session_t **session)
         return -1;
     if (run_given.session || run_given.latest) {
         *session = run_find_session(cli);
-        if (!*session || record_is_empty(&kind_setup, setup))
-            return *session ? 0 : -1;
+        if (!*session || check_sandbox(cli, *session, setup) != 0)
+            return -1;
+        if (record_is_empty(&kind_setup, setup))
+            return 0;
         return cli_ask(cli, (msg_t){MSG_UPDATE, .update = {(*session)->id, *setup}}, NULL);
     }
     setup->cwd = file_real_folder(cli->arena, run_folder(), &cli->err);
-    if (!setup->cwd)
+    if (!setup->cwd || check_sandbox(cli, NULL, setup) != 0)
         return -1;
     setup->root = repository_root(cli->arena, setup->cwd);
     return setup->worktree ? run_check_worktree(cli) : 0;

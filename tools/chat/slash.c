@@ -50,6 +50,7 @@ static void run_help(const use_t *use)
         {"@PATH", "Attach a file or an image"},
         {"!COMMAND", "Run a command here; the model sees its output"},
         {"Tab", "Complete a /command or a path"},
+        {"Shift-Tab", "Change the mode: plan, ask, edit, auto"},
         {"Up, Down, Ctrl-R", "Recall and search what you have entered"},
         {"Esc", "Stop the turn"},
         {"Ctrl-C", "Stop the turn, clear the line, or leave"},
@@ -166,7 +167,7 @@ static void run_mode(const use_t *use)
         list_modes(use);
     else if (option_mode(use->arena, use->operands.items[0], &setup.mode, &err) != 0)
         chat_refuse(use->chat, "/mode: %s", err.text);
-    else
+    else if (chat_may_choose(use->chat, &setup))
         chat_update(use->chat, &setup);
 }
 
@@ -313,12 +314,24 @@ static bool is_command(const char *line)
     return *line == '/' && strcspn(line + 1, SPACES "/*.") == size - 1;
 }
 
+static void enter_rules(chat_t *chat, arena_t *arena, const char *text)
+{
+    answer_msg_t answer = {.request = chat->dialog.shown->request};
+    err_t err;
+    if (request_read_rules(arena, text, &answer, &err) == 0)
+        chat_answer(chat, answer);
+    else
+        chat_refuse(chat, "%s", err.text);
+}
+
 void slash_enter(chat_t *chat, const char *line)
 {
     arena_t *arena = arena_new();
     answer_msg_t answer = {0};
     chat->is_refused = false;
-    if (is_command(line))
+    if (chat->dialog.is_editing)
+        enter_rules(chat, arena, line);
+    else if (is_command(line))
         run(chat, arena, line);
     else if (*line == '!')
         chat_send(chat, line + 1, (prompt_msg_t){.shell = true});

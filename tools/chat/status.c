@@ -31,11 +31,16 @@ static const char *figures(const chat_t *chat, const page_t *page, bool is_brief
     str_list_t parts = {0};
     *LIST_PUSH(arena, &parts) = "";
     *LIST_PUSH(arena, &parts) = enum_name(&kind_session_mode, chat_mode(chat));
+    const char *sandbox = chat_is_sandboxed(chat) ? "sandbox" : "no sandbox";
+    if (is_brief) /* where the end of the line may be cut off */
+        *LIST_PUSH(arena, &parts) = sandbox;
     if (!chat_agent(chat))
         *LIST_PUSH(arena, &parts) = context_used(chat, arena, is_brief);
     const char *cost =
         format_cost(arena, state && state->replies ? state->cost : (dollars_t){true, 0});
     *LIST_PUSH(arena, &parts) = cost ? cost : is_brief ? "$?" : "cost unknown";
+    if (!is_brief)
+        *LIST_PUSH(arena, &parts) = sandbox;
     if (state && session_task_count(state))
         *LIST_PUSH(arena, &parts) = format_count(arena, session_task_count(state), "task");
     if (state && state->subagents.count)

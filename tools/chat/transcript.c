@@ -157,6 +157,9 @@ static void on_updated(transcript_t *self, const event_t *event)
     if (updated->mode)
         page_say(self->past, ATTR_DIM, 0, "The mode is now %s",
                  enum_name(&kind_session_mode, updated->mode));
+    if (updated->sandbox)
+        page_say(self->past, ATTR_DIM, 0, "The sandbox is now %s",
+                 enum_name(&kind_toggle, updated->sandbox));
 }
 
 static void on_task_started(transcript_t *self, const event_t *event)
@@ -234,6 +237,7 @@ void transcript_put(transcript_t *self, const item_t *item)
     case ITEM_SESSION_UPDATED:
         on_updated(self, event);
         break;
+    case ITEM_GRANTED:
     case ITEM_REWOUND:
         page_say(self->past, ATTR_DIM, 0, "%s", item->text);
         break;

@@ -60,6 +60,7 @@ static void offer_sessions(const completion_t *self)
 static void offer_answers(const completion_t *self)
 {
     offer(self, ANSWER_ALLOW, "Run this call");
+    offer(self, ANSWER_SESSION, "Run it, and add its rule to this session");
     offer(self, ANSWER_ALWAYS, "Run it, and add its rule");
     offer(self, ANSWER_DENY, "Stop the turn, or with text go on without it");
 }

@@ -76,6 +76,7 @@ static const char description[] =
 static const definition_t variables[] = {
     {"TROUPE_HOME", "One folder for the config, state, sockets and logs, with a host of its own."},
     {"TROUPE_MODEL", "The model of a new session, as PROVIDER/NAME or a short name."},
+    {"TROUPE_SANDBOX", "off or on: whether the commands of mode auto run in a sandbox."},
     {"OPENAI_BASE_URL, ANTHROPIC_BASE_URL, OLLAMA_HOST", "Another address for that provider."},
     {"ANTHROPIC_CUSTOM_HEADERS", "More headers for that provider, as Name: value, one a line."},
     {"NO_COLOR", "No colours at a terminal."},

@@ -8,6 +8,7 @@
 #include "store/config/provider.h"
 #include "store/config/settings.h"
 #include "tools/client/requests.h"
+#include "tools/client/sandboxing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -112,6 +113,8 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
         return -1;
     if (agent ? add_agent(self, arena, config, agent, err)
               : add_model(self, arena, config, session, err))
+        return -1;
+    if (!prompt->shell && sandboxing_check(arena, config, session, &prompt->setup, err) != 0)
         return -1;
     if (!prompt->key)
         prompt->key = hash_random_id(arena, RANDOM_KEY_SIZE);

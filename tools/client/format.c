@@ -86,9 +86,12 @@ const char *format_command(arena_t *arena, json_object *input)
 {
     const char *command = json_str(input, "command");
     const char *workdir = json_str(input, "workdir");
-    if (!command || !workdir || !*workdir || text_equal(workdir, "."))
-        return command;
-    return ARENA_CONCAT(arena, rule_cd(arena, workdir), " && ", command);
+    if (!command)
+        return NULL;
+    if (workdir && *workdir && !text_equal(workdir, "."))
+        command = ARENA_CONCAT(arena, rule_cd(arena, workdir), " && ", command);
+    return json_flag(input, "unsandboxed") ? ARENA_CONCAT(arena, "[unsandboxed] ", command)
+                                           : command;
 }
 
 const char *format_result(arena_t *arena, const tool_finished_event_t *finished)

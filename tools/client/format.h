@@ -30,7 +30,8 @@ NEVER_NULL const char *format_time(arena_t *arena, int64_t time_ms, const char *
 /* Each without its newline. */
 str_list_t format_lines(arena_t *arena, const char *text);
 
-/* The command in a call's input, after a cd to its workdir; NULL if there is none. */
+/* The command in a call's input, after a cd to its workdir and a mark if it asks to leave the
+ * sandbox; NULL if there is none. */
 const char *format_command(arena_t *arena, json_object *input);
 
 /* A call's status, with its exit code unless that is 0. */

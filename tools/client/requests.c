@@ -2,8 +2,10 @@
 
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "proto/session/rule.h"
 #include "tools/client/format.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define SPACES " \t\r\n"
@@ -35,28 +37,96 @@ str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened)
 
 bool request_is_verdict(const char *answer)
 {
-    return text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_ALWAYS) ||
-           text_equal(answer, ANSWER_DENY);
+    return text_equal(answer, ANSWER_ALLOW) || text_equal(answer, ANSWER_SESSION) ||
+           text_equal(answer, ANSWER_ALWAYS) || text_equal(answer, ANSWER_DENY);
 }
 
-/* A hosted agent remembers the answer itself, so its request has the option but no rule. */
-const char *request_always(arena_t *arena, const session_t *session,
-                           const request_opened_event_t *opened)
+/* What `always` would allow, or NULL. A hosted agent remembers the answer itself, so its request
+ * has the option but no rule. */
+static const char *always_allows(arena_t *arena, const session_t *session,
+                                 const request_opened_event_t *opened)
 {
-    if (opened->kind != REQUEST_PERMISSION)
-        return NULL;
     if (opened->rules.count)
         return str_list_join(&opened->rules, ", ", arena);
     return session->agent && str_list_has(&opened->options, ANSWER_ALWAYS) ? "such calls" : NULL;
+}
+
+static const char *session_allows(arena_t *arena, const request_opened_event_t *opened)
+{
+    const str_list_t *rules = opened->session_rules.count ? &opened->session_rules : &opened->rules;
+    return rules->count && str_list_has(&opened->options, ANSWER_SESSION)
+               ? str_list_join(rules, ", ", arena)
+               : NULL;
+}
+
+/* A line editor would act on a control character, and a newline parts two rules. */
+static bool are_editable(const str_list_t *rules)
+{
+    LIST_EACH (rule, rules)
+        for (const char *at = *rule; *at; at++)
+            if (iscntrl((unsigned char)*at))
+                return false;
+    return rules->count;
+}
+
+choice_list_t request_choices(arena_t *arena, const session_t *session,
+                              const request_opened_event_t *opened)
+{
+    choice_list_t choices = {0};
+    if (opened->kind != REQUEST_PERMISSION)
+        return choices;
+    const char *here = session_allows(arena, opened);
+    const char *always = always_allows(arena, session, opened);
+    *LIST_PUSH(arena, &choices) =
+        (choice_t){"y", ANSWER_ALLOW, opened->host ? "allow it for this call" : "allow it once"};
+    if (always)
+        *LIST_PUSH(arena, &choices) =
+            (choice_t){"a", ANSWER_ALWAYS, arena_printf(arena, "always allow %s", always)};
+    if (here)
+        *LIST_PUSH(arena, &choices) =
+            (choice_t){"s", ANSWER_SESSION,
+                       arena_printf(arena, "allow %s in this session",
+                                    text_equal(here, always) ? "that" : here)};
+    if (are_editable(&opened->rules))
+        *LIST_PUSH(arena, &choices) =
+            (choice_t){REQUEST_EDIT_KEY, NULL,
+                       opened->rules.count > 1 ? "edit those rules first" : "edit that rule first"};
+    *LIST_PUSH(arena, &choices) = (choice_t){"n", ANSWER_DENY, "deny it, and stop the turn"};
+    return choices;
+}
+
+const choice_t *request_choice(const choice_list_t *choices, const char *key)
+{
+    LIST_EACH (choice, choices)
+        if (strcasecmp(choice->key, key) == 0)
+            return choice;
+    return NULL;
+}
+
+int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, err_t *err)
+{
+    str_list_t lines = format_lines(arena, text);
+    answer->answer = ANSWER_ALWAYS;
+    LIST_EACH (line, &lines) {
+        const char *rule = *line + strspn(*line, SPACES);
+        size_t size = strlen(rule);
+        while (size && strchr(SPACES, rule[size - 1]))
+            size--;
+        if (size)
+            str_list_add(&answer->rules, arena_copy(arena, rule, size), arena);
+    }
+    return answer->rules.count ? rule_check_all(arena, &answer->rules, err)
+                               : err_set(err, "no rule is left, so nothing was allowed");
 }
 
 /* False if the line is no answer to a permission. */
 static bool read_verdict(char *line, answer_msg_t *answer)
 {
     static const char *const words[][2] = {
-        {"y", ANSWER_ALLOW},  {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
-        {"a", ANSWER_ALWAYS}, {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
-        {"no", ANSWER_DENY},  {"deny", ANSWER_DENY},
+        {"y", ANSWER_ALLOW},         {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
+        {"a", ANSWER_ALWAYS},        {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
+        {"no", ANSWER_DENY},         {"deny", ANSWER_DENY},     {"s", ANSWER_SESSION},
+        {"session", ANSWER_SESSION},
     };
     size_t size = strcspn(line, SPACES ",");
     const char *rest = line + size + strspn(line + size, SPACES ",");
@@ -72,7 +142,8 @@ static bool read_verdict(char *line, answer_msg_t *answer)
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
 {
     if (opened->kind == REQUEST_PERMISSION)
-        return read_verdict(line, answer);
+        return read_verdict(line, answer) && (!text_equal(answer->answer, ANSWER_SESSION) ||
+                                              str_list_has(&opened->options, ANSWER_SESSION));
     int64_t number = 0;
     bool is_option = number_parse(line, 1, (int64_t)opened->options.count, &number);
     answer->answer = is_option ? opened->options.items[number - 1] : line;

@@ -12,13 +12,29 @@ const event_t *request_in_reply(const msg_t *reply, const call_t *call);
 /* The lines that say more than the summary does: the whole command, the diff or the options. */
 str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened);
 
-/* Whether the answer is allow, always or deny. It may be NULL. */
+/* Whether the answer is allow, session, always or deny. It may be NULL. */
 bool request_is_verdict(const char *answer);
 
-/* What `always` would allow from now on, in words. NULL if it would do no more than `allow`, and so
- * must not be offered. */
-const char *request_always(arena_t *arena, const session_t *session,
-                           const request_opened_event_t *opened);
+/* One thing that a person can do about a request for permission. */
+typedef struct {
+    const char *key;
+    const char *answer; /* NULL for editing the rules that `always` would add */
+    const char *meaning;
+} choice_t;
+typedef LIST_OF(choice_t) choice_list_t;
+
+#define REQUEST_EDIT_KEY "e"
+
+/* In the order in which they are shown; none for a question. An answer that would do no more than
+ * `allow` is left out. */
+choice_list_t request_choices(arena_t *arena, const session_t *session,
+                              const request_opened_event_t *opened);
+
+/* The choice with this key, in either case, or NULL. */
+const choice_t *request_choice(const choice_list_t *choices, const char *key);
+
+/* Makes an `always` of the rules that a person has edited, which are one to a line. */
+int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, err_t *err);
 
 /* Reads what a person typed, which it may cut up and borrow. False if that is no answer. */
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer);

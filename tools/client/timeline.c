@@ -237,14 +237,18 @@ const request_opened_event_t *timeline_request(const timeline_t *self, const cha
     return event ? &event->request_opened : NULL;
 }
 
-/* A subagent's call is in another session's log, and its id may be that of a call in this one. */
+open_call_t *timeline_asker(const timeline_t *self, const request_opened_event_t *opened)
+{
+    return opened->agent || opened->host ? NULL : timeline_call(self, opened->call);
+}
+
 static void on_request(timeline_t *self, item_t item)
 {
     const request_opened_event_t *opened = &item.event->request_opened;
     if (!opened->request || timeline_request(self, opened->request))
         return;
     map_put(self->requests, opened->request, record_clone(&kind_event, item.event));
-    open_call_t *call = opened->agent ? NULL : timeline_call(self, opened->call);
+    open_call_t *call = timeline_asker(self, opened);
     if (call)
         call->is_asking = call->has_asked = true;
     item.call = call;
@@ -259,12 +263,42 @@ static void on_request_closed(timeline_t *self, item_t item)
     if (!opened)
         return;
     item.request = &opened->request_opened;
-    open_call_t *call = item.request->agent ? NULL : timeline_call(self, item.request->call);
+    open_call_t *call = timeline_asker(self, item.request);
     if (call)
         call->is_asking = false;
+    self->awaits_grant = text_equal(item.event->request_closed.answer, ANSWER_ALWAYS);
     emit(self, item);
     map_remove(self->requests, id);
     free(opened);
+}
+
+static void tell_grant(const timeline_t *self, const event_t *event, const char *scope,
+                       const char *rule)
+{
+    buf_t text = {0};
+    buf_printf(&text, "Allowed %s: %s", scope, rule);
+    emit(self, (item_t){ITEM_GRANTED, event, .text = buf_text(&text)});
+    buf_free(&text);
+}
+
+/* The event has all the rules of the root. Those that are new tell what an `always` has added,
+ * which the user may have edited. */
+static void on_granted(timeline_t *self, item_t item)
+{
+    LIST_EACH (rule, &item.event->rules_granted.rules)
+        if (self->awaits_grant &&
+            !(self->granted && str_list_has(&self->granted->rules_granted.rules, *rule)))
+            tell_grant(self, item.event, "from now on", *rule);
+    self->awaits_grant = false;
+    free(self->granted);
+    self->granted = record_clone(&kind_event, item.event);
+}
+
+static void on_updated(timeline_t *self, item_t item)
+{
+    emit(self, item);
+    LIST_EACH (rule, &item.event->session_updated.granted)
+        tell_grant(self, item.event, "in this session", *rule);
 }
 
 /* The other events. */
@@ -324,7 +358,8 @@ static const struct {
     [EVENT_TASK_STARTED] = {ITEM_TASK_STARTED, NULL},
     [EVENT_TASK_ENDED] = {ITEM_TASK_ENDED, NULL},
     [EVENT_SETTINGS] = {ITEM_SETTINGS, NULL},
-    [EVENT_SESSION_UPDATED] = {ITEM_SESSION_UPDATED, NULL},
+    [EVENT_SESSION_UPDATED] = {ITEM_SESSION_UPDATED, on_updated},
+    [EVENT_RULES_GRANTED] = {ITEM_GRANTED, on_granted},
     [EVENT_COMPACTED] = {ITEM_COMPACTED, on_compacted},
     [EVENT_REWIND_ENDED] = {ITEM_REWOUND, on_rewound},
     [EVENT_NOTICE] = {ITEM_NOTICE, on_notice},
@@ -373,5 +408,6 @@ void timeline_free(timeline_t *self)
         drop_queued(self, queued);
     }
     map_destroy(&self->requests, free);
+    free(self->granted);
     free(self->replayed);
 }

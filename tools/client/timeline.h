@@ -49,8 +49,9 @@ typedef enum {
     ITEM_CALL_STARTED,
     ITEM_CALL_PRINTED,
     ITEM_CALL_FINISHED,
-    ITEM_REQUEST,        /* with `request`, and `call` unless a subagent asks */
+    ITEM_REQUEST,        /* with `request`, and `call` if that waits for the answer to start */
     ITEM_REQUEST_CLOSED, /* with `request` */
+    ITEM_GRANTED,        /* with `text`, for each rule that `session` or `always` has added */
     ITEM_TASK_STARTED,
     ITEM_TASK_ENDED,
     ITEM_SETTINGS,
@@ -90,7 +91,9 @@ typedef struct {
     TAILQ_HEAD(, open_call) calls;
     TAILQ_HEAD(, queued_prompt) queue;
     size_t queue_size;
-    map_t *requests; /* each open `request.opened`, by its id */
+    map_t *requests;   /* each open `request.opened`, by its id */
+    event_t *granted;  /* the latest `rules.granted`, or NULL */
+    bool awaits_grant; /* an `always` has been answered since */
     session_t *replayed;
 } timeline_t;
 
@@ -100,6 +103,10 @@ void timeline_free(timeline_t *self);
 
 /* Calls `on_item` for each item that the event gives. The callback must not free the timeline. */
 void timeline_add(timeline_t *self, const event_t *event);
+
+/* The call that cannot start until this request is answered, or NULL. A subagent's is in another
+ * session's log, and one that asks for a host is running already, or has left a task. */
+open_call_t *timeline_asker(const timeline_t *self, const request_opened_event_t *opened);
 
 /* These give NULL for one that is not open. While it replays, a request may have been closed by an
  * event that is yet to come, so ask only about those in the state at the log's head. */

@@ -1,5 +1,6 @@
 #include "tools/cmdline/request.h"
 
+#include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
@@ -10,12 +11,21 @@ request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t 
                                ? request_in_reply(&reply, call)
                                : NULL;
     request_view_t view = {.answers = "allow|deny"};
-    if (event)
-        view.lines = request_lines(cli->arena, &event->request_opened);
     if (call->kind == REQUEST_QUESTION)
         view.answers = "TEXT";
-    else if (event && request_always(cli->arena, session, &event->request_opened))
-        view.answers = "allow|always|deny";
+    if (!event)
+        return view;
+    view.lines = request_lines(cli->arena, &event->request_opened);
+    choice_list_t choices = request_choices(cli->arena, session, &event->request_opened);
+    str_list_t answers = {0};
+    LIST_EACH (choice, &choices) {
+        if (choice->answer)
+            *LIST_PUSH(cli->arena, &answers) = choice->answer;
+        if (text_equal(choice->answer, ANSWER_SESSION) || text_equal(choice->answer, ANSWER_ALWAYS))
+            *LIST_PUSH(cli->arena, &view.grants) = *choice;
+    }
+    if (answers.count)
+        view.answers = str_list_join(&answers, "|", cli->arena);
     return view;
 }
 
@@ -36,6 +46,8 @@ int request_report(cli_t *cli, const session_t *session)
             say(request_style(call, *line), "    %s", *line);
         say(STYLE_PLAIN, "  troupe answer %s %s%s%s", session->id, view.answers,
             calls.count > 1 ? " --request " : "", calls.count > 1 ? call->request : "");
+        LIST_EACH (grant, &view.grants)
+            say(STYLE_DIM, "    %-8s %s", grant->answer, grant->meaning);
     }
     say(STYLE_PLAIN, "  troupe wait %s", session->id);
     return EXIT_WAITING;

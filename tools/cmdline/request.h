@@ -6,8 +6,9 @@
 #include "tools/cmdline/output.h"
 
 typedef struct {
-    str_list_t lines;    /* its request_lines; none if the registry cannot give them */
-    const char *answers; /* the valid ones, for a line of usage */
+    str_list_t lines;     /* its request_lines; none if the registry cannot give them */
+    const char *answers;  /* the valid ones, for a line of usage */
+    choice_list_t grants; /* those of them that add rules */
 } request_view_t;
 
 request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t *call);

@@ -95,6 +95,9 @@ Test(timeline, keeps_a_call_and_its_request_while_they_are_open)
     add(1, (event_t){EVENT_REQUEST_OPENED,
                      .request_opened = {.request = "r1", .call = "c1", .agent = "child"}});
     cr_assert_not(timeline_call(&timeline, "c1")->is_asking);
+    add(1, (event_t){EVENT_REQUEST_OPENED,
+                     .request_opened = {.request = "r3", .call = "c1", .host = "a:80"}});
+    cr_assert_not(timeline_call(&timeline, "c1")->is_asking);
     add(1, (event_t){EVENT_REQUEST_OPENED, .request_opened = {.request = "r2", .call = "c1"}});
     cr_assert(timeline_call(&timeline, "c1")->is_asking);
     add(1, (event_t){EVENT_REQUEST_CLOSED, .request_closed.request = "r2"});
@@ -105,18 +108,44 @@ Test(timeline, keeps_a_call_and_its_request_while_they_are_open)
     cr_assert_str_eq(timeline_request(&timeline, "r1")->agent, "child");
 }
 
-Test(requests, offers_always_only_where_it_does_more_than_allow)
+static const char *keys_of(arena_t *arena, const session_t *session,
+                           const request_opened_event_t *opened)
+{
+    choice_list_t choices = request_choices(arena, session, opened);
+    buf_t keys = {0};
+    LIST_EACH (choice, &choices)
+        buf_puts(&keys, choice->key);
+    return buf_finish(&keys, arena);
+}
+
+Test(requests, offers_an_answer_only_where_it_does_more_than_allow)
 {
     arena_t *arena = arena_new();
     session_t own = {0};
     session_t hosted = {.agent = "claude"};
     request_opened_event_t opened = {.kind = REQUEST_PERMISSION};
-    cr_assert_null(request_always(arena, &hosted, &opened));
+    cr_assert_str_eq(keys_of(arena, &hosted, &opened), "yn");
     *LIST_PUSH(arena, &opened.options) = ANSWER_ALWAYS;
-    cr_assert_null(request_always(arena, &own, &opened));
-    cr_assert_not_null(request_always(arena, &hosted, &opened));
+    cr_assert_str_eq(keys_of(arena, &own, &opened), "yn");
+    cr_assert_str_eq(keys_of(arena, &hosted, &opened), "yan");
     *LIST_PUSH(arena, &opened.rules) = "bash(make *)";
-    cr_assert_str_eq(request_always(arena, &own, &opened), "bash(make *)");
+    cr_assert_str_eq(keys_of(arena, &own, &opened), "yaen");
+    *LIST_PUSH(arena, &opened.options) = ANSWER_SESSION;
+    cr_assert_str_eq(keys_of(arena, &own, &opened), "yasen");
+    *LIST_PUSH(arena, &opened.rules) = "bash(echo 'one\ntwo')";
+    cr_assert_str_eq(keys_of(arena, &own, &opened), "yasn");
+    arena_destroy(&arena);
+}
+
+Test(requests, reads_edited_rules_one_to_a_line_and_refuses_none_or_a_malformed_one)
+{
+    arena_t *arena = arena_new();
+    answer_msg_t answer = {0};
+    err_t err;
+    cr_assert_eq(request_read_rules(arena, " bash(a b *) \r\n\nfetch(c)", &answer, &err), 0);
+    cr_assert_str_eq(str_list_join(&answer.rules, "|", arena), "bash(a b *)|fetch(c)");
+    cr_assert_eq(request_read_rules(arena, " \n", &(answer_msg_t){0}, &err), -1);
+    cr_assert_eq(request_read_rules(arena, "bash(a)\nbash(b", &(answer_msg_t){0}, &err), -1);
     arena_destroy(&arena);
 }
 

@@ -22,6 +22,8 @@ static const struct {
     /* Alt-Enter; and Shift-Enter, where a terminal tells it from Enter. */
     {{ESC "\r", ESC "\n", ESC "[13;2u", ESC "[27;2;13~"}, {KEY_TEXT, "\n"}},
     {{"\t"}, {KEY_TAB, NULL}},
+    /* The second is the Linux console's. */
+    {{ESC "[Z", ESC "\t", ESC "[9;2u", ESC "[27;2;9~"}, {KEY_SHIFT_TAB, NULL}},
     {{ESC}, {KEY_ESCAPE, NULL}},
     {{"\003"}, {KEY_INTERRUPT, NULL}},
     {{"\004"}, {KEY_END_OF_INPUT, "\004"}},

@@ -19,6 +19,7 @@ typedef enum {
     KEY_SEARCH,
     KEY_ENTER,
     KEY_TAB,
+    KEY_SHIFT_TAB,
     KEY_ESCAPE,
     KEY_INTERRUPT,
     KEY_END_OF_INPUT,

@@ -2,14 +2,13 @@
 #include "tools/acp/acp.h"
 #include "tools/cmdline/cli.h"
 
-static const char *given_agent;
-static bool given_detach;
+static acp_options_t given;
 
 static int run(cli_t *cli)
 {
     if (cli_connect(cli) != 0)
         return -1;
-    return acp_serve(cli->client, &cli->home, given_agent, given_detach, &cli->err);
+    return acp_serve(cli->client, &cli->home, &given, &cli->err);
 }
 
 const command_t command_acp = {
@@ -19,8 +18,9 @@ const command_t command_acp = {
     .example = "troupe acp --detach-on-close",
     .options =
         (const option_t[]){
-            {"agent", 0, "NAME", option_text, &given_agent, "New sessions host this outside agent"},
-            {"detach-on-close", 0, NULL, option_flag, &given_detach,
+            {"agent", 0, "NAME", option_text, &given.agent, "New sessions host this outside agent"},
+            SANDBOX_OPTIONS(&given.sandbox),
+            {"detach-on-close", 0, NULL, option_flag, &given.detach_on_close,
              "Closing a session in the editor stops nothing"},
             {0},
         },

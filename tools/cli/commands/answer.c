@@ -5,6 +5,7 @@
 #include "tools/cmdline/request.h"
 
 static const char *given_request;
+static str_list_t given_rules;
 
 static const char *only_request(cli_t *cli, const session_t *session)
 {
@@ -28,9 +29,14 @@ static const char *operands_from(cli_t *cli, size_t first, size_t count)
 static int run(cli_t *cli)
 {
     answer_msg_t answer = {.answer = operands_from(cli, 1, 1),
-                           .text = operands_from(cli, 2, cli->operands.count - 2)};
+                           .text = operands_from(cli, 2, cli->operands.count - 2),
+                           .rules = given_rules};
     if (!answer.answer)
         return cli_usage(cli, "the answer is empty");
+    bool adds_rules =
+        text_equal(answer.answer, ANSWER_ALWAYS) || text_equal(answer.answer, ANSWER_SESSION);
+    if (answer.rules.count && !adds_rules)
+        return cli_usage(cli, "--rule goes with the answers always and session");
     const session_t *session = cli_recovered_session(cli);
     if (!session)
         return -1;
@@ -40,8 +46,15 @@ static int run(cli_t *cli)
         return -1;
     const call_t *open = session_request(session, answer.request);
     if (open && open->kind == REQUEST_PERMISSION && !request_is_verdict(answer.answer))
-        return cli_usage(cli, "the answer to a permission is allow, always or deny, not \"%s\"",
+        return cli_usage(cli,
+                         "the answer to a permission is allow, session, always or deny, not \"%s\"",
                          answer.answer);
+    /* A rule that passed for text would leave the request's own, perhaps wider, to be added. */
+    if (open && open->kind == REQUEST_PERMISSION && adds_rules && answer.text &&
+        strchr(answer.text, '('))
+        return cli_usage(cli, "give a rule as --rule RULE");
+    if (open && open->kind == REQUEST_QUESTION && answer.rules.count)
+        return cli_usage(cli, "request %s is a question, and takes no --rule", answer.request);
     secrets_t secrets;
     if (draft_answer(cli->arena, cli->home.config, session, &answer, &secrets, &cli->err) != 0)
         return -1;
@@ -55,13 +68,17 @@ const command_t command_answer = {
     .operand_max = OPERANDS_ANY,
     .summary = "Answer a request for permission, or a question",
     .details =
-        "For a permission, ANSWER is allow, always or deny. deny alone stops the turn; with\n"
-        "TEXT, the model gets the text and goes on. For a question it is any text.",
+        "For a permission, ANSWER is allow, session, always or deny. session adds the request's\n"
+        "rule to this session, and always to all in its repository; --rule may be repeated.\n"
+        "deny alone stops the turn; with TEXT, the model gets the text and goes on.\n"
+        "For a question, ANSWER is any text.",
     .example = "troupe answer fix deny \"use the scratch folder\"",
     .options =
         (const option_t[]){
             {"request", 0, "R", option_text, &given_request,
              "Which one, if several or none are open"},
+            {"rule", 0, "RULE", option_rules, &given_rules,
+             "Add this in place of the request's rule"},
             {0},
         },
     .run = run,

@@ -106,8 +106,11 @@ static const char *describe_call(arena_t *arena, const event_t *event)
 
 static const char *describe_start(arena_t *arena, const event_t *event)
 {
-    (void)arena;
-    return event->tool_started.call;
+    const tool_started_event_t *started = &event->tool_started;
+    if (!started->sandbox)
+        return started->call;
+    return arena_printf(arena, "%s in the sandbox%s", started->call,
+                        started->sandbox == CONFINED_READ_ONLY ? ", read-only" : "");
 }
 
 static const char *describe_result(arena_t *arena, const event_t *event)

@@ -1,4 +1,5 @@
-/* troupe rules: the config's rules, and those that `always` added for this repository or folder. */
+/* troupe rules: the config's rules, those that `always` added for this repository or folder, and
+ * those that `session` added to one session. */
 #include "proto/base/json.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
@@ -40,7 +41,8 @@ static str_list_t in_force(arena_t *arena, const str_list_t *granted)
 }
 
 /* Strongest first. */
-static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *granted)
+static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *granted,
+                        const str_list_t *granted_here)
 {
     table_t table = {.arena = arena, .whole = true};
     buf_puts(out_buffer(), given.json ? "[" : "");
@@ -48,6 +50,7 @@ static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *gr
     list(&table, "ask", &own->ask, "config");
     list(&table, "allow", &own->allow, "config");
     list(&table, "allow", granted, ANSWER_ALWAYS);
+    list(&table, "allow", granted_here, ANSWER_SESSION);
     buf_puts(out_buffer(), given.json ? "]\n" : "");
     if (!given.json && !table.rows.count)
         say(STYLE_DIM, "No rules here; the mode decides");
@@ -60,18 +63,33 @@ static int run(cli_t *cli)
     const char *folder = file_real_folder(cli->arena, ".", &cli->err);
     if (!folder || cli_config(cli, &config) != 0)
         return -1;
-    msg_t query = {MSG_LIST_GRANTED, .list_granted.root = repository_root(cli->arena, folder)};
+    if (cli_connect(cli) != 0)
+        return -1;
+    const session_t *session = cli_session(cli);
+    if (!session && cli->operands.count)
+        return -1;
+    str_list_t granted_here = session ? session->granted_here : (str_list_t){0};
+    const char *root = cli->operands.count ? session->root : repository_root(cli->arena, folder);
+    msg_t query = {MSG_LIST_GRANTED, .list_granted.root = root};
     msg_t reply;
     if (cli_ask(cli, query, &reply) != 0)
         return -1;
     if (!given.remove) {
         str_list_t granted = in_force(cli->arena, &reply.granted.rules);
-        print_rules(cli->arena, &config.permissions, &granted);
+        print_rules(cli->arena, &config.permissions, &granted, &granted_here);
+        if (granted_here.count && !given.json)
+            say(STYLE_DIM, "Those from `session` hold only in session %s", session->id);
         return EXIT_SUCCESS;
     }
     const char *rule = query.list_granted.remove = given.remove;
     if (str_list_has(&reply.granted.rules, rule))
         return cli_ask(cli, query, NULL);
+    if (str_list_has(&granted_here, rule))
+        return err_set(
+            &cli->err,
+            "the rule %s stays with session %s; `troupe run -s %s --deny RULE` overrides "
+            "it there, and a new session is without it",
+            rule, session->id, session->id);
     const rules_t *own = &config.permissions;
     if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
         str_list_has(&own->deny, rule))
@@ -81,8 +99,11 @@ static int run(cli_t *cli)
 
 const command_t command_rules = {
     .name = "rules",
+    .operands = "[ID]",
+    .operand_max = 1,
     .summary = "List the permission rules in force in this folder",
-    .details = "deny beats ask, which beats allow, which beats the session's mode.",
+    .details = "deny beats ask, which beats allow, which beats the session's mode.\n"
+               "The rules that `session` added are those of session ID, or of the latest here.",
     .example = "troupe rules --rm 'bash(make test)'",
     .options =
         (const option_t[]){

@@ -114,8 +114,8 @@ const command_t command_run = {
     .summary = "Send a prompt, and follow its turn",
     .details =
         "A pipe or file on stdin is attached, unless it is silent for 3 s. A word - puts it in\n"
-        "the text instead. The model, fallbacks, effort, mode, rules and limits stay with\n"
-        "the session. --fallback, --allow, --deny and --file may be repeated.\n"
+        "the text instead. The model, fallbacks, effort, mode, sandbox, rules and limits stay\n"
+        "with the session. --fallback, --allow, --deny and --file may be repeated.\n"
         "Ctrl-C stops the turn; closing the terminal does not.\n"
         "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
         "5 out of budget, 124 timed out, 130 Ctrl-C.",

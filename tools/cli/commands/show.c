@@ -2,8 +2,10 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/session/session.h"
+#include "store/process/bubblewrap.h"
 #include "tools/cli/view/summary.h"
 #include "tools/client/format.h"
+#include "tools/client/sandboxing.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/table.h"
 
@@ -38,15 +40,45 @@ static const turn_row_t *last_failure(const turn_row_list_t *turns)
     return NULL;
 }
 
-static void show_json(arena_t *arena, const session_t *session, const turn_row_list_t *turns,
+/* Until a session has had a prompt, this tells what one from here would have. */
+static bool is_turned_on(cli_t *cli, const session_t *session)
+{
+    if (session->settings || session->sandbox_chosen)
+        return session_is_sandboxed(session, NULL);
+    config_t config;
+    config_read(cli->arena, cli->home.config, &config, &(err_t){0});
+    return sandboxing_is_default(cli->arena, &config);
+}
+
+/* Where bubblewrap cannot run, `auto` runs nothing, and the other modes do without it. */
+static bool is_sandboxed(cli_t *cli, const session_t *session)
+{
+    return !session->agent && is_turned_on(cli, session) &&
+           (session->mode == MODE_AUTO ||
+            bubblewrap_check(cli->arena, &cli->home, &(err_t){0}) == 0);
+}
+
+static const char *describe_sandbox(cli_t *cli, const session_t *session)
+{
+    if (session->agent)
+        return "off: a hosted agent runs outside it";
+    if (!is_turned_on(cli, session))
+        return session->sandbox_chosen ? "off, by --no-sandbox" : "off";
+    if (!is_sandboxed(cli, session))
+        return "off: bubblewrap cannot run; see `troupe doctor`";
+    return session->mode == MODE_AUTO ? "on" : "on, for commands that only look";
+}
+
+static void show_json(cli_t *cli, const session_t *session, const turn_row_list_t *turns,
                       const char *reply)
 {
     buf_t *out = out_buffer();
     const turn_row_t *failure = last_failure(turns);
-    summary_put_json(out, arena, session);
+    summary_put_json(out, cli->arena, session);
     json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
                 session->root, session->model, enum_name(&kind_session_mode, session->mode),
                 session->context);
+    json_format(out, ",'sandbox':%b", is_sandboxed(cli, session));
     json_format(out, ",'effort':%s",
                 session->effort ? enum_name(&kind_effort, session->effort) : NULL);
     summary_put_member(out, "fallback", &kind_str_list, &session->fallback);
@@ -58,6 +90,7 @@ static void show_json(arena_t *arena, const session_t *session, const turn_row_l
     summary_put_member(out, "active_ms", &kind_int64, &session->active_ms);
     summary_put_member(out, "allow", &kind_str_list, &session->allow);
     summary_put_member(out, "deny", &kind_str_list, &session->deny);
+    summary_put_member(out, "granted", &kind_str_list, &session->granted_here);
     json_format(out, ",'base':%s", session->worktree.base);
     summary_put_member(out, "turns", &kind_turn_row_list, turns);
     json_format(out, ",'reply':%s,'last_error':%s}\n", reply, failure ? failure->message : NULL);
@@ -77,6 +110,9 @@ static void add_requests(cli_t *cli, table_t *table, const session_t *session)
         TABLE_ROW(table, "To answer",
                   arena_printf(cli->arena, "troupe answer %s %s --request %s", session->id,
                                view.answers, call->request));
+        LIST_EACH (grant, &view.grants)
+            TABLE_ROW(table, "",
+                      arena_printf(cli->arena, "%-8s %s", grant->answer, grant->meaning));
     }
 }
 
@@ -112,6 +148,9 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     if (session->effort)
         TABLE_ROW(&table, "Effort", enum_name(&kind_effort, session->effort));
     TABLE_ROW(&table, "Mode", enum_name(&kind_session_mode, session->mode));
+    TABLE_ROW(&table, "Sandbox", describe_sandbox(cli, session));
+    LIST_EACH (rule, &session->granted_here)
+        TABLE_ROW(&table, "Granted", *rule);
     LIST_EACH (rule, &session->allow)
         TABLE_ROW(&table, "Allow", *rule);
     LIST_EACH (rule, &session->deny)
@@ -177,7 +216,7 @@ static int run(cli_t *cli)
     if (!session || read_turns(cli, session, &turns, &reply) != 0)
         return -1;
     if (given_json) {
-        show_json(cli->arena, session, &turns, reply);
+        show_json(cli, session, &turns, reply);
     } else {
         show_facts(cli, session, last_failure(&turns));
         show_turns(cli->arena, session, &turns);

@@ -17,11 +17,17 @@ static void stop_reading(prompter_t *self)
     self->reading = false;
 }
 
+static bool is_listening(const prompter_t *self)
+{
+    return self->reading || self->editor.pid;
+}
+
 void prompter_stop(prompter_t *self)
 {
-    if (self->reading)
+    if (is_listening(self))
         say_to_terminal(STYLE_PLAIN, "\n");
     stop_reading(self);
+    rule_editor_stop(&self->editor);
     request_cancel(&self->request);
     free(self->state);
     free(self->opened);
@@ -31,7 +37,7 @@ void prompter_stop(prompter_t *self)
 
 static void withdraw(prompter_t *self)
 {
-    if (self->reading)
+    if (is_listening(self))
         say_to_terminal(STYLE_NOTE, "(settled elsewhere)");
     prompter_stop(self);
 }
@@ -39,6 +45,12 @@ static void withdraw(prompter_t *self)
 static void give_up(prompter_t *self)
 {
     self->on_no_answer(self->context, self->state);
+}
+
+static choice_list_t choices_of(const prompter_t *self)
+{
+    return request_choices(client_peer(self->client)->scratch, self->state,
+                           &self->opened->request_opened);
 }
 
 static void show_request(const prompter_t *self, arena_t *arena)
@@ -52,12 +64,10 @@ static void show_request(const prompter_t *self, arena_t *arena)
         say_to_terminal(request_style(self->call, *line), "    %s\n", *line);
     if (is_question)
         return;
-    say_to_terminal(STYLE_PLAIN, "  y         allow it once\n");
-    const char *always = request_always(arena, self->state, opened);
-    if (always)
-        say_to_terminal(STYLE_PLAIN, "  a         always allow %s\n", always);
-    say_to_terminal(STYLE_PLAIN, "  n         deny it, and stop the turn\n"
-                                 "  n REASON  deny it, and tell the model why\n");
+    choice_list_t choices = choices_of(self);
+    LIST_EACH (choice, &choices)
+        say_to_terminal(STYLE_PLAIN, "  %-9s %s\n", choice->key, choice->meaning);
+    say_to_terminal(STYLE_PLAIN, "  n REASON  deny it, and tell the model why\n");
 }
 
 static void invite(prompter_t *self);
@@ -69,19 +79,47 @@ static void on_answered(void *context, const msg_t *reply, const err_t *err)
         say_warning("the host does not answer, and may not have your last answer");
     else if (err)
         say(STYLE_BAD, "troupe: %s", err->text);
-    if (err && self->opened && !self->reading)
+    if (err && self->opened && !is_listening(self))
         invite(self);
 }
 
 static void send_answer(prompter_t *self, answer_msg_t answer)
 {
     static const operation_ops_t ops = {cli_on_report, .on_end = on_answered};
+    answer.session = self->state->id;
+    answer.request = self->call->request;
     secrets_t secrets;
     draft_answer(client_peer(self->client)->scratch, self->config, self->state, &answer, &secrets,
                  &(err_t){0});
     operation_stop(&self->answer);
     self->answer = (client_op_t){self->client, &ops, .context = self};
     operation_send(&self->answer, &(msg_t){MSG_ANSWER, .answer = answer}, &secrets);
+}
+
+static void refuse(prompter_t *self, const err_t *err)
+{
+    say_to_terminal(STYLE_BAD, "troupe: %s\n", err->text);
+    invite(self);
+}
+
+static void on_edited(void *context, const char *text)
+{
+    prompter_t *self = context;
+    answer_msg_t answer = {0};
+    err_t err;
+    if (request_read_rules(client_peer(self->client)->scratch, text, &answer, &err) == 0)
+        send_answer(self, answer);
+    else
+        refuse(self, &err);
+}
+
+static void edit_rules(prompter_t *self)
+{
+    err_t err;
+    self->editor = (rule_editor_t){client_poller(self->client), on_edited, .context = self};
+    if (rule_editor_start(&self->editor, client_peer(self->client)->scratch,
+                          &self->opened->request_opened.rules, &err) != 0)
+        refuse(self, &err);
 }
 
 static void on_input(void *context, int fd, uint32_t events)
@@ -101,8 +139,12 @@ static void on_input(void *context, int fd, uint32_t events)
     }
     char *line = text_line(peer->scratch, text_repaired(peer->scratch, typed, (size_t)size),
                            3 * LINE_SIZE_MAX);
-    answer_msg_t answer = {.session = self->state->id, .request = self->call->request};
-    if (request_read_answer(&self->opened->request_opened, line, &answer))
+    choice_list_t choices = choices_of(self);
+    const choice_t *choice = request_choice(&choices, line);
+    answer_msg_t answer = {0};
+    if (choice && !choice->answer)
+        edit_rules(self);
+    else if (request_read_answer(&self->opened->request_opened, line, &answer))
         send_answer(self, answer);
     else
         invite(self);
@@ -110,11 +152,15 @@ static void on_input(void *context, int fd, uint32_t events)
 
 static void invite(prompter_t *self)
 {
-    const request_opened_event_t *opened = &self->opened->request_opened;
-    const char *choices = request_always(client_peer(self->client)->scratch, self->state, opened)
-                              ? "Allow? [y/a/n] "
-                              : "Allow? [y/n] ";
-    say_to_terminal(STYLE_BOLD, "%s", opened->kind == REQUEST_QUESTION ? "Answer: " : choices);
+    arena_t *arena = client_peer(self->client)->scratch;
+    choice_list_t choices = choices_of(self);
+    str_list_t keys = {0};
+    LIST_EACH (choice, &choices)
+        *LIST_PUSH(arena, &keys) = choice->key;
+    if (keys.count)
+        say_to_terminal(STYLE_BOLD, "Allow? [%s] ", str_list_join(&keys, "/", arena));
+    else
+        say_to_terminal(STYLE_BOLD, "Answer: ");
     self->reading =
         poller_watch(client_poller(self->client), STDIN_FILENO, EPOLLIN, on_input, self) == 0;
     if (!self->reading)

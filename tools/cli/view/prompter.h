@@ -2,6 +2,7 @@
  * meanwhile, so a request that another client answers first is withdrawn. */
 #pragma once
 
+#include "tools/cli/view/rule_editor.h"
 #include "tools/client/operation.h"
 
 /* Start from a zeroed one, with the first four set. */
@@ -18,6 +19,7 @@ typedef struct {
     request_t request;  /* that fetch */
     client_op_t answer; /* the latest; it outlasts its request, since it may become a prompt */
     bool reading;
+    rule_editor_t editor;
 } prompter_t;
 
 /* Call it with each state at the log's head. */

@@ -1,0 +1,143 @@
+/* What the clients make of the sandbox: its switches, its absence, and the answers that make
+ * rules. */
+#include "tests/e2e/tmux.h"
+#include "tests/support/acp.h"
+#include "tests/support/sandbox.h"
+
+static const char *shown(const char *session, const char *key)
+{
+    return dig_text(host_show(session), key);
+}
+
+HOST_TEST(sandbox_clients, the_switches_decide_in_order_and_the_option_stays)
+{
+    sandbox_require();
+    HOST_CONFIG("{'sandbox':false}");
+    TROUPE_OK("run", "--name", "it", "hi", .env = {"TROUPE_SANDBOX"});
+    ASSERT_TEXT(shown("it", "sandbox"), "false");
+    TROUPE_OK("run", "-c", "hi", .env = {"TROUPE_SANDBOX= ON"});
+    ASSERT_TEXT(shown("it", "sandbox"), "true");
+
+    sandbox_turn_on();
+    HOST_CONFIG("{}");
+    TROUPE_OK("run", "-c", "--no-sandbox", "hi");
+    TROUPE_OK("run", "-c", "hi");
+    ASSERT_HAS(TROUPE_OK("show"), "off, by --no-sandbox");
+    TROUPE_OK("run", "-c", "--sandbox", "hi", .env = {"TROUPE_SANDBOX=off"});
+    ASSERT_TEXT(shown("it", "sandbox"), "true");
+
+    ASSERT_EXIT(TROUPE("run", "--sandbox", "--no-sandbox", "hi"), 2);
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "hi", .env = {"TROUPE_SANDBOX=no"}), 1)->err, "on or off");
+    ASSERT_EXIT(TROUPE("doctor", .env = {"TROUPE_SANDBOX=no"}), 1);
+    ASSERT_HAS(TROUPE_OK("doctor"), "Landlock");
+}
+
+/* A troupe for which bubblewrap fails as it does on Ubuntu 24.04. */
+static const char *troupe_with_broken_bubblewrap(void)
+{
+    test_write("../fails",
+               "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n");
+    test_write("../broken", arena_printf(test_arena(),
+                                         "#!/bin/sh\nexec bwrap --dev-bind / / --ro-bind '%s' "
+                                         "\"$(command -v bwrap)\" '%s' \"$@\"\n",
+                                         test_outside("fails"), TROUPE_PROGRAM));
+    SH("chmod +x ../fails ../broken");
+    return test_outside("broken");
+}
+
+HOST_TEST(sandbox_clients, without_bubblewrap_every_client_refuses_auto_and_the_rest_works)
+{
+    sandbox_turn_on();
+    const char *broken = troupe_with_broken_bubblewrap();
+    TROUPE_OK("run", "--name", "it", "--mode", "auto", "hi");
+    const char *revision = shown("it", "revision");
+
+    command_t *run = ASSERT_EXIT(TROUPE("run", "--mode", "auto", "hi", .program = broken), 1);
+    ASSERT_HAS(run->err, "AppArmor");
+    ASSERT_HAS(run->err, "--no-sandbox");
+    ASSERT_EXIT(TROUPE("run", "-s", "it", "hi", .program = broken), 1);
+    ASSERT_EXIT(TROUPE("--mode", "auto", .program = broken), 1);
+    ASSERT_TEXT(shown("it", "revision"), revision);
+    cr_assert_eq(json_count(TROUPE_JSON("ls", "--json")), 1);
+
+    TROUPE_OK("run", "-s", "it", "--shell", "true", .program = broken);
+    TROUPE_OK("run", "-s", "it", "--no-sandbox", "hi", .program = broken);
+    TROUPE_OK("run", "--name", "asks", "hi", .program = broken);
+    ASSERT_HAS(TROUPE_OK("show", "asks", .program = broken), "off: bubblewrap cannot run");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("doctor", .program = broken), 1)->out, "fix: On Ubuntu");
+    TROUPE_OK("doctor", .program = broken, .env = {"TROUPE_SANDBOX=off"});
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("demo", .program = broken), 0)->err, "leaves out the sandbox");
+
+    static const char to_auto[] = "{'sessionId':%s,'modeId':'auto'}";
+    acp_t *acp = acp_open_with(LAUNCH("acp", .program = broken, .open_input = true), "{}");
+    ASSERT_HAS(acp_outcome(acp, acp_send(acp, "session/set_mode", to_auto, acp_new(acp))),
+               "--no-sandbox");
+    acp = acp_open_with(LAUNCH("acp", "--no-sandbox", .program = broken, .open_input = true), "{}");
+    ASSERT_TEXT(acp_outcome(acp, acp_send(acp, "session/set_mode", to_auto, acp_new(acp))), "ok");
+
+    tmux_open(100, 30);
+    tmux_chat("../broken --mode edit");
+    KEYS("BTab");
+    ASSERT_HAS(AWAIT_SCREEN("mode auto is refused"), "· no sandbox");
+    KEYS("BTab");
+    ASSERT_LACKS(AWAIT_SCREEN("openai/mock · plan"), "is now auto");
+    tmux_leave();
+}
+
+HOST_TEST(sandbox_clients, answer_takes_other_rules_and_rules_lists_those_of_a_session)
+{
+    MODEL_SCRIPT("[{'bash':'touch a'}, {'bash':'mkdir b'}, {'bash':'mkdir c'}, 'Done']");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--name", "it", "go"), 3)->err,
+               "allow|always|session|deny");
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("answer", "it", "always", "--rule", "bash(touch"), 2)->err,
+               "--rule");
+    ASSERT_EXIT(TROUPE("answer", "it", "allow", "--rule", "bash(touch a)"), 2);
+    ASSERT_EXIT(TROUPE("answer", "it", "always", "bash(touch a)"), 2);
+    TROUPE_OK("answer", "it", "session", "--rule", "bash(touch a)", "--rule", "bash(mkdir *)");
+
+    TROUPE_OK("wait", "it");
+    cr_assert(test_exists("a") && test_exists("c"));
+    json_object *rules = TROUPE_JSON("rules", "--json");
+    ASSERT_TEXT(pluck(where(rules, "source", "session"), NULL, "rule"),
+                "bash(touch a) bash(mkdir *)");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("rules", "it", "--rm", "bash(touch a)"), 1)->err,
+               "stays with session");
+}
+
+HOST_TEST(sandbox_clients, both_terminals_let_the_rule_be_edited_in_place)
+{
+    MODEL_SCRIPT("{'first':[{'bash':'touch a'}, {'bash':'mkdir b'}, 'Finished'],"
+                 " 'second':[{'bash':'ln -s a c'}, {'bash':'cp a d'}, {'bash':'mv d e'}, 'Over']}");
+    tmux_open(100, 50);
+    KEYS("troupe run first; stty -a | grep -o ' icanon'", "Enter");
+    AWAIT_SCREEN("Allow? [y/a/s/e/n]");
+    KEYS("e", "Enter");
+    AWAIT_SCREEN("Always allow: bash(touch");
+    KEYS("C-u", "bash(touch a b)", "Enter");
+    AWAIT_SCREEN("always allow bash(mkdir");
+    KEYS("e", "Enter");
+    AWAIT_SCREEN("Always allow: bash(mkdir");
+    TROUPE_OK("answer", dig_text(TROUPE_JSON("show", "--json"), "id"), "allow");
+    ASSERT_HAS(AWAIT_SCREEN("\n icanon"), "(settled elsewhere)");
+
+    tmux_chat("troupe");
+    KEYS("second", "Enter");
+    AWAIT_SCREEN("e  edit that rule first");
+    KEYS("e");
+    AWAIT_SCREEN("? bash(ln ");
+    KEYS("BSpace", "Enter");
+    AWAIT_SCREEN("is no rule");
+    KEYS("C-u", "bash(ln -s a *)", "Enter");
+    AWAIT_SCREEN("Allowed from now on: bash(ln -s a *)");
+    AWAIT_SCREEN("always allow bash(cp");
+    KEYS("e");
+    AWAIT_SCREEN("? bash(cp ");
+    TROUPE_OK("answer", dig_text(TROUPE_JSON("show", "--json"), "id"), "allow");
+    ASSERT_LACKS(AWAIT_SCREEN("always allow bash(mv"), "? bash(cp ");
+    KEYS("s");
+    ASSERT_HAS(AWAIT_SCREEN("Over"), "Allowed in this session: bash(mv");
+    ASSERT_TEXT(pluck(where(TROUPE_JSON("rules", "--json"), "source", "always"), NULL, "rule"),
+                "bash(touch a b) bash(ln -s a *)");
+    tmux_leave();
+}
