@@ -136,7 +136,7 @@ bool bwrap_receive(bwrap_t *self, message_t *report)
         return false;
     }
     if (report->kind == MESSAGE_READY) {
-        network_share(&self->peers, fd);
+        self->socket = fd;
         return true;
     }
     if (report->kind == MESSAGE_SOCKETS)
@@ -170,13 +170,16 @@ static int write_parameters(int file, const listeners_t *listeners)
 void bwrap_run(bwrap_t *self, listeners_t *listeners)
 {
     int file = memfd_create("parameters", MFD_CLOEXEC);
-    if (listeners_open(listeners, self->peers.namespace) != 0)
+    if (network_share(&self->peers, self->socket) != 0)
+        fail(self, "hold the sandbox's network");
+    else if (listeners_open(listeners, &self->socket, self->peers.namespace) != 0)
         fail(self, "listen on the sandbox's network");
     else if (file < 0 || write_parameters(file, listeners) != 0)
         fail(self, "pass the command in");
     else
         self->may_have_run = channel_send(self->channel, (message_t){.kind = MESSAGE_RUN}, file);
     file_close(&file);
+    file_close(&self->socket);
     if (!self->may_have_run)
         bwrap_hang_up(self);
 }

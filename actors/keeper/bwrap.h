@@ -11,13 +11,14 @@ typedef struct {
     pid_t pid;
     int channel; /* readable when bwrap_receive is due; -1 after its end */
     int errors;  /* a file in memory, which says why the sandbox could not be set up */
+    int socket;  /* from MESSAGE_READY */
     peers_t peers;
     bool may_have_run; /* process 1 has been told to start the command */
 } bwrap_t;
 
 #define BWRAP_NONE                                                                                 \
     {                                                                                              \
-        .channel = -1, .errors = -1, .peers = { -1, -1 }                                           \
+        .channel = -1, .errors = -1, .socket = -1, .peers = { -1, -1 }                             \
     }
 
 /* The command will write to `output`. After a failure, bwrap_explain says why. */

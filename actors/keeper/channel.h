@@ -7,7 +7,7 @@
 
 typedef enum {
     /* From process 1 of the sandbox, and to it, in this order. */
-    MESSAGE_READY,   /* with its network namespace */
+    MESSAGE_READY,   /* with a new TCP socket of its network */
     MESSAGE_RUN,     /* to it, with a file of the parameters */
     MESSAGE_REFUSED, /* it cannot confine the command, and so has not run it; or else: */
     MESSAGE_SOCKETS, /* with the listener for sockets_serve, if that is needed */
@@ -16,7 +16,7 @@ typedef enum {
     MESSAGE_STRAYS,  /* the command has ended, and some of its descendants have not */
     MESSAGE_OVER,    /* none is left */
 
-    MESSAGE_LISTENER, /* from the process that makes them, with one; `code` is its port */
+    MESSAGE_LISTENER, /* from the process that makes those of `ports`, with one */
 } message_kind_t;
 
 typedef struct {

@@ -15,6 +15,7 @@
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -102,7 +103,7 @@ void init_run(void)
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     int signals = signalfd(-1, &set, SFD_CLOEXEC);
-    int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    int network = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (signals < 0 || network < 0)
         fail("set up process 1");
 

@@ -72,8 +72,9 @@ int listeners_write_variables(const listeners_t *self, int file)
     return result;
 }
 
-/* A given port is shared with the session's other keepers, each of which forwards it. */
-static bool send_listener(int channel, int family, uint16_t port)
+/* Gives the port, which for 0 the kernel chooses; or 0 and errno. A given one is shared with the
+ * session's other keepers, each of which forwards it. */
+static int listen_on_loopback(int fd, int family, uint16_t port)
 {
     union {
         struct sockaddr any;
@@ -84,25 +85,27 @@ static bool send_listener(int channel, int family, uint16_t port)
         address.v4 =
             (struct sockaddr_in){AF_INET, htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
+    if (setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){port != 0}, sizeof(int)) != 0 ||
+        bind(fd, &address.any, size) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, &address.any, &size) != 0)
+        return 0;
+    return ntohs(family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+}
+
+static bool send_listener(int channel, int family, const char *port)
+{
     int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool is_sent =
-        fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){port != 0}, sizeof(int)) == 0 &&
-        bind(fd, &address.any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
-        getsockname(fd, &address.any, &size) == 0 &&
-        channel_send(channel, (message_t){MESSAGE_LISTENER, .code = ntohs(address.v4.sin_port)},
-                     fd);
+    bool is_sent = listen_on_loopback(fd, family, (uint16_t)strtoul(port, NULL, 10)) &&
+                   channel_send(channel, (message_t){.kind = MESSAGE_LISTENER}, fd);
     file_close(&fd);
     return is_sent;
 }
 
 /* Runs in a child, since the keeper must stay outside to start the proxy. Gives the errno, or 0. */
-static int make_listeners(int channel, int namespace)
+static int send_ports(int channel, int namespace)
 {
-    if (network_enter(namespace) != 0 ||
-        (network_kind() == NETWORK_ASK && !send_listener(channel, AF_INET, 0)))
+    if (network_enter(namespace) != 0)
         return errno;
-    if (!*env_value(KEEPER_ENV_PORT))
-        return 0;
     /* So a connection that waits on the listener of a command that ends goes to a peer's. */
     int setting = open("/proc/sys/net/ipv4/tcp_migrate_req", O_WRONLY | O_CLOEXEC);
     file_write_fd(setting, "1", 1);
@@ -110,14 +113,16 @@ static int make_listeners(int channel, int namespace)
     /* A port that one of the session's own servers has taken stays with that server. */
     char **ports = env_values(KEEPER_ENV_PORT);
     for (char **port = ports; *port; port++)
-        if (send_listener(channel, AF_INET, (uint16_t)strtoul(*port, NULL, 10)))
-            send_listener(channel, AF_INET6, (uint16_t)strtoul(*port, NULL, 10));
+        if (send_listener(channel, AF_INET, *port))
+            send_listener(channel, AF_INET6, *port);
     free(ports);
     return 0;
 }
 
 static int add(listeners_t *self, int fd)
 {
+    if (!self->count)
+        self->epoll = epoll_create1(EPOLL_CLOEXEC);
     self->fds = reallocarray(self->fds, (size_t)self->count + 1, sizeof *self->fds);
     if (!self->fds)
         abort();
@@ -125,33 +130,41 @@ static int add(listeners_t *self, int fd)
     return epoll_ctl(self->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
 }
 
-int listeners_open(listeners_t *self, int namespace)
+static int add_ports(listeners_t *self, int namespace)
 {
-    bool has_proxy = network_kind() == NETWORK_ASK;
-    if (!has_proxy && (network_kind() != NETWORK_OFF || !*env_value(KEEPER_ENV_PORT)))
-        return 0;
-    self->epoll = epoll_create1(EPOLL_CLOEXEC);
-    /* In `off`, the proxy's own listener is a descriptor that is never ready. */
     int ends[2];
-    if (self->epoll < 0 || (!has_proxy && add(self, eventfd(0, EFD_CLOEXEC)) != 0) ||
-        channel_open(ends) != 0)
+    if (channel_open(ends) != 0)
         return -1;
     pid_t pid = fork();
     if (pid == 0)
-        _exit(make_listeners(ends[1], namespace));
+        _exit(send_ports(ends[1], namespace));
     close(ends[1]);
     int result = pid > 0 ? 0 : -1;
-    message_t message;
-    for (int fd; channel_receive(ends[0], &message, &fd);) {
-        if (self->count == 0)
-            self->port = message.code;
+    for (int fd; channel_receive(ends[0], &(message_t){0}, &fd);)
         result |= add(self, fd);
-    }
     close(ends[0]);
     int status = 0;
     if (pid > 0 && waitpid(pid, &status, 0) == pid && status)
         errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
     return status ? -1 : result;
+}
+
+int listeners_open(listeners_t *self, int *socket, int namespace)
+{
+    bool has_ports = *env_value(KEEPER_ENV_PORT);
+    if (network_kind() == NETWORK_ASK) {
+        self->port = listen_on_loopback(*socket, AF_INET, 0);
+        if (!self->port || add(self, *socket) != 0)
+            return -1;
+        *socket = -1;
+    } else if (network_kind() == NETWORK_OFF && has_ports) {
+        /* In place of the listener for HTTP, the proxy gets a descriptor that is never ready. */
+        if (add(self, eventfd(0, EFD_CLOEXEC)) != 0)
+            return -1;
+    } else {
+        return 0;
+    }
+    return has_ports ? add_ports(self, namespace) : 0;
 }
 
 int listeners_fd(const listeners_t *self)

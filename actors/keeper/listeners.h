@@ -23,9 +23,9 @@ typedef struct {
         .epoll = -1, .proxy = -1                                                                   \
     }
 
-/* Makes those that the keeper's parameters ask for, in this network namespace. -1 and errno if it
- * cannot. */
-int listeners_open(listeners_t *self, int namespace);
+/* Makes those that the keeper's parameters ask for, in this network namespace. It may take *socket,
+ * which is a new TCP one from there. -1 and errno if it cannot. */
+int listeners_open(listeners_t *self, int *socket, int namespace);
 
 /* Readable when listeners_serve is due; or -1. */
 int listeners_fd(const listeners_t *self);

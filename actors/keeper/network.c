@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/nsfs.h>
+#include <linux/sockios.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,13 @@ static struct flock any_peer(const peers_t *self)
     return lock;
 }
 
+static void offer(peers_t *self, int namespace)
+{
+    self->namespace = namespace;
+    set_lock(self, F_RDLCK, namespace);
+    set_lock(self, F_UNLCK, 0);
+}
+
 /* False if it must be tried again, since another keeper is searching or the peer is exiting. */
 static bool search(peers_t *self)
 {
@@ -49,7 +57,7 @@ static bool search(peers_t *self)
     /* No new peer can come meanwhile, so a lock that is still there proves whose pid that was. */
     struct flock after = any_peer(self);
     if (after.l_type != F_UNLCK && after.l_pid == peer.l_pid)
-        network_share(self, namespace);
+        offer(self, namespace);
     else
         close(namespace);
     return self->namespace >= 0;
@@ -57,11 +65,10 @@ static bool search(peers_t *self)
 
 int network_find(peers_t *self)
 {
-    const char *folder = env_value(KEEPER_ENV_PEERS);
-    if (!*folder || (network_kind() != NETWORK_ASK && network_kind() != NETWORK_OFF))
+    if (network_kind() != NETWORK_ASK && network_kind() != NETWORK_OFF)
         return 0;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/network", folder);
+    snprintf(path, sizeof path, "%s/network", env_value(KEEPER_ENV_PEERS));
     self->locks = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (self->locks < 0)
         return -1;
@@ -72,17 +79,15 @@ int network_find(peers_t *self)
     return 0;
 }
 
-void network_share(peers_t *self, int namespace)
+int network_share(peers_t *self, int socket)
 {
-    if (self->namespace >= 0) {
-        close(namespace);
-        return;
-    }
-    self->namespace = namespace;
-    if (self->locks >= 0) {
-        set_lock(self, F_RDLCK, namespace);
-        set_lock(self, F_UNLCK, 0);
-    }
+    if (self->locks < 0 || self->namespace >= 0)
+        return 0;
+    int namespace = ioctl(socket, SIOCGSKNS);
+    if (namespace < 0)
+        return -1;
+    offer(self, namespace);
+    return 0;
 }
 
 int network_enter(int namespace)

@@ -20,8 +20,9 @@ network_t network_kind(void);
  * one's network_share. -1 and errno if it cannot tell, or is stopped meanwhile. */
 int network_find(peers_t *self);
 
-/* Takes the namespace that the sandbox is on, and offers it to peers. */
-void network_share(peers_t *self, int namespace);
+/* Offers to peers the namespace in which this socket was made, if the network is shared. -1 and
+ * errno if it cannot. */
+int network_share(peers_t *self, int socket);
 
 /* Moves this process there, and into the user namespace that owns it, where it has every capability
  * and may have another uid. There is no way back. -1 and errno if it cannot. */

@@ -265,6 +265,7 @@ static const char **keeper_env(keepers_t *self, const char *id, const command_sp
 static int prepare_sandbox(const command_spec_t *spec, err_t *err)
 {
     assert(!spec->streams);
+    assert(spec->sandbox.peers || !spec->sandbox.network || spec->sandbox.network == NETWORK_HOST);
     if (spec->sandbox.mounts.count > BUBBLEWRAP_MOUNT_WORD_COUNT_MAX)
         return err_set(
             err,
