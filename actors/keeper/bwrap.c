@@ -40,7 +40,7 @@ static int write_options(const bwrap_t *self, int file)
     int result = WRITE_WORDS(file, BUBBLEWRAP_ISOLATION, "--chdir", "/");
     if (self->peers.namespace < 0 && network_kind() != NETWORK_HOST)
         result |= WRITE_WORDS(file, "--unshare-net");
-    /* On a peer's network bubblewrap is root, of that one's user namespace. */
+    /* On a peer's network bubblewrap may be root, of that one's user namespace. */
     result |= env_write(file, "--uid%c%u%c--gid%c%u", 0, getuid(), 0, 0, getgid());
     char **mounts = env_values(KEEPER_ENV_MOUNT);
     result |= write_words(file, (const char *const *)mounts);

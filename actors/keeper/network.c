@@ -92,6 +92,8 @@ int network_share(peers_t *self, int socket)
 
 int network_enter(int namespace)
 {
+    if (setns(namespace, CLONE_NEWNET) == 0)
+        return 0;
     int owner = ioctl(namespace, NS_GET_USERNS);
     if (owner < 0 || setns(owner, CLONE_NEWUSER) != 0)
         return -1;

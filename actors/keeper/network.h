@@ -24,6 +24,7 @@ int network_find(peers_t *self);
  * errno if it cannot. */
 int network_share(peers_t *self, int socket);
 
-/* Moves this process there, and into the user namespace that owns it, where it has every capability
- * and may have another uid. There is no way back. -1 and errno if it cannot. */
+/* Moves this process there. One that lacks the privilege first goes into the user namespace that
+ * owns it, where it has every capability and may have another uid. There is no way back. -1 and
+ * errno if it cannot. */
 int network_enter(int namespace);

@@ -31,6 +31,7 @@ static int run(arena_t *arena, const char *const *argv, captured_t *result, err_
 #define CURE_CONTAINER                                                                             \
     "A container must allow namespaces and a new /proc: for Docker, `--security-opt "              \
     "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
+#define CURE_DISK "Make room on the disk that holds troupe's home"
 
 static const char *cure_for(const char *message)
 {
@@ -46,6 +47,8 @@ static const char *cure_for(const char *message)
         {"mount proc", CURE_CONTAINER},
         {"/ slave", CURE_CONTAINER},
         {"pivot_root", CURE_CONTAINER},
+        {"No space left", CURE_DISK},
+        {"quota exceeded", CURE_DISK},
     };
     for (size_t i = 0; i < ARRAY_COUNT(cures); i++)
         if (strstr(message, cures[i].sign))

@@ -38,6 +38,9 @@ static const rule_t usual[] = {
     {.call = SCMP_SYS(request_key), SCMP_ACT_ERRNO(ENOSYS)},
     {.call = SCMP_SYS(keyctl), SCMP_ACT_ERRNO(ENOSYS)},
     {SCMP_SYS(socket), SCMP_ACT_ERRNO(EAFNOSUPPORT), INT_IS(0, AF_VSOCK)},
+    /* A command that joined a network may have its namespaces below those of the one that made it.
+     * That one would have every capability in them, and so could undo the mounts. */
+    {.call = SCMP_SYS(setns), SCMP_ACT_ERRNO(EPERM)},
     /* These type into a terminal. */
     {SCMP_SYS(ioctl), SCMP_ACT_ERRNO(EPERM), INT_IS(1, TIOCSTI)},
     {SCMP_SYS(ioctl), SCMP_ACT_ERRNO(EPERM), INT_IS(1, TIOCLINUX)},

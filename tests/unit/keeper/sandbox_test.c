@@ -215,7 +215,7 @@ Test(sandboxed, the_proxy_variables_are_the_sandboxs_own)
     static const char *const wanted[] = {[network_none] = "  \n",
                                          [NETWORK_OFF] = "  \n",
                                          [NETWORK_ASK] =
-                                             "http://127.0.0.1 localhost,127.0.0.1,::1 1\n",
+                                             "http://127.0.0.1 localhost,127.0.0.1,::1,0.0.0.0 1\n",
                                          [NETWORK_HOST] = "http://mine mine \n"};
     for (network_t network = network_none; network <= NETWORK_HOST; network++) {
         command_spec_t spec =
@@ -276,11 +276,35 @@ Test(sandboxed, the_filter_refuses_what_no_namespace_holds)
 {
     const char *script =
         FORMAT("python3 -c \"import ctypes; c = ctypes.CDLL(None, use_errno=True)\n"
-               "for call in (%d, 0, 0), (%d, -1), (%d, %d, 1, 0), (%d, 0, %d, 0): "
+               "for call in (%d, 0, 0), (%d, -1), (%d, %d, 1, 0), (%d, 0, %d, 0), (%d, -1, 0): "
                "c.syscall(*call); print(ctypes.get_errno())\"",
-               SYS_io_uring_setup, SYS_keyctl, SYS_socket, AF_VSOCK, SYS_ioctl, TIOCSTI);
+               SYS_io_uring_setup, SYS_keyctl, SYS_socket, AF_VSOCK, SYS_ioctl, TIOCSTI, SYS_setns);
     ASSERT_TEXT(output_of(boxed(NETWORK_ASK, script)),
-                FORMAT("%d\n%d\n%d\n%d\n", ENOSYS, ENOSYS, EAFNOSUPPORT, EPERM));
+                FORMAT("%d\n%d\n%d\n%d\n%d\n", ENOSYS, ENOSYS, EAFNOSUPPORT, EPERM, EPERM));
+}
+
+Test(sandboxed, terminals_shared_memory_users_and_localhost_work)
+{
+    test_write("usual.py", "import asyncio, multiprocessing, os, pty, pwd, socket\n"
+                           "if __name__ == '__main__':\n"
+                           "    with multiprocessing.get_context('forkserver').Pool(1) as pool:\n"
+                           "        assert pool.map(abs, [-1]) == [1]\n"
+                           "    asyncio.run(asyncio.sleep(0))\n"
+                           "    assert pty.spawn(['test', '-t', '0']) == 0\n"
+                           "    server = socket.create_server(('localhost', 0))\n"
+                           "    socket.create_connection(('localhost', server.getsockname()[1]))\n"
+                           "    print(pwd.getpwuid(os.getuid()).pw_uid)\n");
+    for (network_t network = NETWORK_OFF; network <= NETWORK_HOST; network++) {
+        command_spec_t spec = boxed(network, "TMPDIR=/dev/shm python3 usual.py");
+        ADD(&spec.env, LANDLOCK_OFF);
+        ASSERT_TEXT(output_of(spec), FORMAT("%d\n", getuid()));
+    }
+}
+
+Test(sandboxed, a_full_disk_is_not_blamed_on_bubblewrap)
+{
+    const char *said = FORMAT("cannot find the session's network: %s", strerror(ENOSPC));
+    ASSERT_HAS(bubblewrap_cure(test_arena(), said), "Make room");
 }
 
 Test(sandboxed, a_forwarded_port_serves_each_command_and_outlives_the_one_that_came_first)
