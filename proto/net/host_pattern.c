@@ -84,6 +84,8 @@ const char *host_pattern_flaw(arena_t *arena, const char *text)
         return NULL;
     if (is_range(without_prefix(text)))
         return "has a range of addresses; write one, or one with *, such as fetch(10.1.*)";
+    if (strpbrk(without_prefix(text), " \t,|"))
+        return "has several hosts; give each a rule of its own";
     const char *meant = mended(arena, without_prefix(text));
     if (host_pattern_parse(arena, meant, &pattern, &ignored) == 0)
         return arena_printf(arena, "can match nothing, since it is about hosts; write fetch(%s)",

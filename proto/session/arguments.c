@@ -89,6 +89,7 @@ static const struct {
     {"edit", "edit_file str_replace replace"},
     {"glob", "find_files"},
     {"grep", "grep_search search_file_content"},
+    {"fetch", "web_fetch"},
     {"task_output", "bash_output"},
     {"task_kill", "kill_shell kill_bash task_stop"},
     {"plan", "todo_write write_todos update_plan"},
@@ -132,6 +133,8 @@ static const alias_t aliases[] = {
     {"grep", "literal", .others = "-F fixed_strings"},
     {"grep", "files_only", .others = "-l files_with_matches"},
     {"grep", "files_only", "output_mode", from_output_mode},
+    {"fetch", NULL, .others = "prompt format"},
+    {"fetch", "offset", .others = "start_index"},
     {"plan", "entries", .others = "todos"},
     {"plan", "entries", "plan", from_steps},
 };

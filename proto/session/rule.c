@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/base/wildcard.h"
+#include "proto/net/host_pattern.h"
 #include "proto/session/tools.h"
 
 #include <ctype.h>
@@ -49,9 +50,7 @@ static bytes_t pattern_part(const char *rule)
     const char *close = open ? strrchr(open, ')') : NULL;
     if (!close || !text_is_blank(close + 1))
         return (bytes_t){0};
-    bytes_t pattern = trimmed(open + 1, close);
-    bool has_label = is_named(tool_part(rule), "fetch") && text_starts(pattern.data, "domain:");
-    return has_label ? trimmed(pattern.data + strlen("domain:"), close) : pattern;
+    return trimmed(open + 1, close);
 }
 
 const char *rule_pattern(arena_t *arena, const char *rule)
@@ -237,15 +236,6 @@ static const char *flaw_of_path(arena_t *arena, const char *pattern)
     return NULL;
 }
 
-static const char *flaw_of_host(const char *pattern)
-{
-    if (strpbrk(pattern, "/@?#"))
-        return "is about more than a host; write fetch(HOST) or fetch(HOST:PORT)";
-    if (strpbrk(pattern, BLANKS ",|"))
-        return "has several hosts; give each a rule of its own";
-    return NULL;
-}
-
 static bool is_about_commands(const char *rule)
 {
     return rule_covers(rule, "bash") || rule_covers(rule, RULE_UNSANDBOXED);
@@ -276,7 +266,7 @@ static const char *flaw_of_pattern(arena_t *arena, const char *rule, const char 
     if (quote && !quote[1])
         return "has its pattern in quotes; take them out";
     if (is_named(tool_part(rule), "fetch"))
-        return flaw_of_host(pattern);
+        return host_pattern_flaw(arena, pattern);
     bool is_about_paths =
         !rule_covers(rule, "bash") &&
         (rule_covers(rule, "grep") || rule_covers(rule, "write") || rule_covers(rule, "glob"));
@@ -286,7 +276,6 @@ static const char *flaw_of_pattern(arena_t *arena, const char *rule, const char 
 static str_list_t ruled_names(arena_t *arena)
 {
     str_list_t names = tool_names(arena);
-    str_list_add(&names, "fetch", arena);
     str_list_add(&names, RULE_UNSANDBOXED, arena);
     return names;
 }

@@ -10,7 +10,7 @@ Test(rule, one_that_can_match_nothing_is_refused_with_the_cause)
         {"read( )", "is no rule"},
         {"bash(rm *", "is no rule"},
         {"raed(a)", "names no tool"},
-        {"WebFetch(domain:a.example)", "names no tool"},
+        {"WebFetch(https://a.example/b)", "write fetch(a.example)"},
         {"mcp__", "names no tool"},
         {"mcp__docs__", "names no tool"},
         {"mcp__docs.search", "names no tool"},
