@@ -54,8 +54,16 @@ int host_pattern_parse(arena_t *arena, const char *text, host_pattern_t *self, e
     return 0;
 }
 
+static bool is_numeric(const char *host)
+{
+    return strpbrk(host, "0123456789") && !host[strspn(host, "0123456789.*")];
+}
+
 bool host_pattern_matches(const host_pattern_t *self, const char *host, int port)
 {
+    /* 192.168.* is about addresses, and anyone can have the name 192.168.example.com. */
+    if (is_numeric(self->host) && !is_numeric(host))
+        return false;
     return (!self->port || self->port == port) && fnmatch(self->host, host, 0) == 0;
 }
 

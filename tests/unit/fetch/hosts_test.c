@@ -108,6 +108,8 @@ Test(hosts, rules_decide)
         {"+fetch(*.example.com)", "evilexample.com", DECISION_ASK},
         {"+fetch(*.example.com)", "a.example.com.evil.test", DECISION_ASK},
         {"+fetch -fetch(*.Bücher.example.)", "a.xn--bcher-kva.example", DECISION_DENY},
+        {"+fetch(11.0.*)", "11.0.0.1", DECISION_ALLOW},
+        {"+fetch(192.168.*)", "192.168.a.test", DECISION_ASK},
         {"+fetch", "11.0.0.1", DECISION_ALLOW},
         {"+fetch +* =fetch(*) +fetch(127.*) +fetch(127.0.0.1:*)", "127.0.0.1", DECISION_ASK},
         {"+fetch(0x7f.1)", "127.0.0.1", DECISION_ALLOW},
