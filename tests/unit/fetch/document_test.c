@@ -40,6 +40,26 @@ Test(document, html_keeps_its_structure_and_loses_what_is_not_shown)
                 "# a\n\n| b |\n| --- |");
 }
 
+Test(document, no_number_or_cell_changes_its_meaning)
+{
+    ASSERT_TEXT(HTML("2<sup>32</sup> x<sub>1</sub> $<del>5</del>4"), "2^(32) x_(1) $~~5~~4");
+    ASSERT_TEXT(
+        HTML("<table><tr><td rowspan=3>a<td>b<td rowspan=2>c<tr><td>d<tr><tr><td>e</table>"),
+        "| a | b | c |\n| --- | --- | --- |\n| (as above) | d | (as above) |\n"
+        "| (as above) |\n| e |");
+    ASSERT_TEXT(HTML("<h1>a<a href=#a>¶</a></h1><pre><code class=language-js>b;</code>"
+                     "<code class=language-js>c;</code><button>copy</button></pre>"),
+                "# a\n\n```js\nb;\nc;\n```");
+}
+
+Test(document, a_page_that_only_leads_elsewhere_says_where)
+{
+    ASSERT_TEXT(HTML("<meta http-equiv=Refresh content=\"0; URL='e?f=g'\">"),
+                "[The page goes on to](https://a.test/b/e?f=g)");
+    ASSERT_TEXT(HTML("<frameset><frame src=e><frame><frame src=f>"),
+                "[Frame](https://a.test/b/e)\n\n[Frame](https://a.test/b/f)");
+}
+
 Test(document, links_are_absolute)
 {
     ASSERT_TEXT(HTML("<a href='../e f#g'>1</a> <a href=?h>2</a> <a href=//i.test/>3</a> "
@@ -47,6 +67,7 @@ Test(document, links_are_absolute)
                      "<img alt=6 src=n.png> <img alt=7 src=data:x>"),
                 "[1](https://a.test/e%20f#g) [2](https://a.test/b/c?h) [3](https://i.test/) "
                 "[4](mailto:j@k) 5 ![6](https://a.test/b/n.png) 7");
+    ASSERT_TEXT(HTML("<a href=c?d#e>1</a> <a href=c?dd#e>2</a>"), "1 [2](https://a.test/b/c?dd#e)");
     ASSERT_TEXT(HTML("<base href=/x/><a href=y><h1>z</h1></a>"), "# [z](https://a.test/x/y)");
 }
 

@@ -13,13 +13,13 @@
 
 #define SPACES " \t\r\n\f"
 
-enum { INDENT_SIZE_MAX = 40, SPAN_MAX = 50, BASE_SIZE_MAX = 8 * KIB };
+enum { INDENT_SIZE_MAX = 40, SPAN_MAX = 50, COLUMN_COUNT_MAX = 100, BASE_SIZE_MAX = 8 * KIB };
 enum { NEW_LINE = 1, NEW_PARAGRAPH = 2 };
 
 /* clang-format off */
 static const enum {
-    INLINE, UNSEEN, LINE, PARAGRAPH, HEADING, QUOTE, LIST, ITEM, PRE, CODE, LINK, IMAGE, BASE,
-    TABLE, ROW, CELL,
+    INLINE, UNSEEN, LINE, PARAGRAPH, HEADING, QUOTE, LIST, ITEM, PRE, CODE, STRUCK, RAISED,
+    LOWERED, LINK, IMAGE, FRAME, META, BASE, TABLE, ROW, CELL,
 } roles[GUMBO_TAG_LAST + 1] = {
 #define TAG(name) [GUMBO_TAG_##name]
     TAG(SCRIPT) = UNSEEN, TAG(STYLE) = UNSEEN, TAG(SVG) = UNSEEN, TAG(IFRAME) = UNSEEN,
@@ -36,7 +36,8 @@ static const enum {
     TAG(BLOCKQUOTE) = QUOTE, TAG(UL) = LIST, TAG(OL) = LIST, TAG(MENU) = LIST, TAG(LI) = ITEM,
     TAG(PRE) = PRE, TAG(LISTING) = PRE, TAG(XMP) = PRE, TAG(PLAINTEXT) = PRE,
     TAG(CODE) = CODE, TAG(KBD) = CODE, TAG(SAMP) = CODE, TAG(TT) = CODE,
-    TAG(A) = LINK, TAG(IMG) = IMAGE, TAG(BASE) = BASE,
+    TAG(DEL) = STRUCK, TAG(S) = STRUCK, TAG(STRIKE) = STRUCK, TAG(SUP) = RAISED, TAG(SUB) = LOWERED,
+    TAG(A) = LINK, TAG(IMG) = IMAGE, TAG(FRAME) = FRAME, TAG(META) = META, TAG(BASE) = BASE,
     TAG(TABLE) = TABLE, TAG(TR) = ROW, TAG(TD) = CELL, TAG(TH) = CELL,
 #undef TAG
 };
@@ -54,6 +55,7 @@ typedef struct {
 
 typedef struct {
     arena_t *arena;
+    const char *url;
     const char *base;
     bool has_own_base;
     LIST_OF(frame_t) frames;
@@ -66,6 +68,7 @@ typedef struct {
     buf_t opening;
     size_t row_count; /* of the table that is being written */
     size_t cell_count;
+    size_t free_from[COLUMN_COUNT_MAX]; /* the first row that no cell above reaches down to */
 } writer_t;
 
 static frame_t *top(const writer_t *self)
@@ -130,14 +133,17 @@ static char *verbatim_text(arena_t *arena, const GumboNode *pre, const char **la
         if (walk.leaves)
             continue;
         const char *class = tag == GUMBO_TAG_LAST ? NULL : html_attribute(walk.node, "class");
-        if (class && (class = strstr(class, "language-")))
-            *language = class + strlen("language-");
+        const char *named = class ? strstr(class, "language-") : NULL;
+        if (named)
+            *language = named + strlen("language-");
+        /* One <pre> may have an example in several languages, and a button to copy it. */
+        bool starts_line = roles[tag] == LINE || (named && tag == GUMBO_TAG_CODE);
         if (html_text(walk.node))
             buf_puts(&text, html_text(walk.node));
         else if (tag == GUMBO_TAG_BR ||
-                 (roles[tag] == LINE && text.size && text.data[text.size - 1] != '\n'))
+                 (starts_line && text.size && text.data[text.size - 1] != '\n'))
             buf_putc(&text, '\n');
-        walk.leaves = roles[tag] == UNSEEN;
+        walk.leaves = roles[tag] == UNSEEN || tag == GUMBO_TAG_BUTTON;
     }
     while (text.size && strchr(SPACES, text.data[text.size - 1]))
         buf_truncate(&text, text.size - 1);
@@ -191,17 +197,35 @@ static int64_t number_in(const GumboNode *element, const char *name, int64_t max
     return text && number_parse(text, 0, max, &number) ? number : 1;
 }
 
+/* Goes to the next free column, past those that a cell of an earlier row takes. */
+static void start_cell(writer_t *self)
+{
+    if (!self->cell_count)
+        put_all(self, "|");
+    while (self->cell_count < COLUMN_COUNT_MAX &&
+           self->free_from[self->cell_count] > self->row_count) {
+        self->space = true;
+        put_all(self, "(as above) |");
+        self->cell_count++;
+    }
+}
+
 static void end_cell(writer_t *self, const GumboNode *cell)
 {
+    size_t free_from = self->row_count + (size_t)number_in(cell, "rowspan", INT32_MAX);
     for (int64_t span = MAX(number_in(cell, "colspan", SPAN_MAX), 1); span; span--) {
         self->space = true;
         put_all(self, "|");
+        if (self->cell_count < COLUMN_COUNT_MAX)
+            self->free_from[self->cell_count] = free_from;
         self->cell_count++;
     }
 }
 
 static void end_row(writer_t *self)
 {
+    if (self->cell_count || self->free_from[0] > self->row_count)
+        start_cell(self);
     if (!self->cell_count || self->row_count++)
         return;
     owe_breaks(self, NEW_LINE);
@@ -229,6 +253,12 @@ static void open_item(writer_t *self)
     open_block(self, NEW_LINE, mark, arena_printf(self->arena, "%*s", (int)strlen(mark), ""));
 }
 
+static void open_span(writer_t *self, const char *opening, const char *closing)
+{
+    buf_puts(&self->opening, opening);
+    top(self)->closing = closing;
+}
+
 /* A link within the page, or one that is its own content, would tell the reader nothing. */
 static void open_link(writer_t *self, const char *opening, const char *target)
 {
@@ -236,9 +266,41 @@ static void open_link(writer_t *self, const char *opening, const char *target)
     if (!*target || *target == '#' || strncasecmp(target, "data:", strlen("data:")) == 0 ||
         strncasecmp(target, "javascript:", strlen("javascript:")) == 0)
         return;
-    buf_puts(&self->opening, opening);
-    top(self)->closing =
-        ARENA_CONCAT(self->arena, "](", link_resolve(self->arena, self->base, target), ")");
+    target = link_resolve(self->arena, self->base, target);
+    if (!text_starts(target, self->url) || target[strlen(self->url)] != '#')
+        open_span(self, opening, ARENA_CONCAT(self->arena, "](", target, ")"));
+}
+
+/* A page that is only frames, or only sends its reader on, has no other way to its content. */
+static void put_pointer(writer_t *self, const char *label, const char *target)
+{
+    open_block(self, NEW_PARAGRAPH, "", "");
+    open_link(self, "[", target);
+    if (top(self)->closing)
+        put_all(self, label);
+}
+
+/* The URL of <meta http-equiv=refresh content="0; url=URL">, or NULL. */
+static const char *refresh_target(arena_t *arena, const GumboNode *meta)
+{
+    const char *header = html_attribute(meta, "http-equiv");
+    const char *content = html_attribute(meta, "content");
+    const char *at =
+        header && content && strcasecmp(header, "refresh") == 0 ? strchr(content, '=') : NULL;
+    if (!at)
+        return NULL;
+    at += strspn(at, "='\"" SPACES);
+    return arena_copy(arena, at, strcspn(at, "'\""));
+}
+
+/* The sign beside a heading that links to the heading itself. */
+static bool is_permalink(const GumboNode *node)
+{
+    if (html_tag(node) != GUMBO_TAG_A || node->v.element.children.length != 1)
+        return false;
+    const char *target = html_attribute(node, "href");
+    const char *sign = html_text(node->v.element.children.data[0]);
+    return target && *target == '#' && (text_equal(sign, "#") || text_equal(sign, "¶"));
 }
 
 static void set_base(writer_t *self, const char *reference)
@@ -286,8 +348,17 @@ static void enter(writer_t *self, const GumboNode *node)
         break;
     case CODE:
         frame->in_code = true;
-        frame->closing = parent.in_code ? "" : "`";
-        buf_puts(&self->opening, frame->closing);
+        if (!parent.in_code)
+            open_span(self, "`", "`");
+        break;
+    case STRUCK:
+        open_span(self, "~~", "~~");
+        break;
+    case RAISED:
+        open_span(self, "^(", ")");
+        break;
+    case LOWERED:
+        open_span(self, "_(", ")");
         break;
     case LINK:
         open_link(self, "[", html_attribute(node, "href"));
@@ -296,6 +367,13 @@ static void enter(writer_t *self, const GumboNode *node)
         open_link(self, "![", html_attribute(node, "src"));
         put_words(self, html_attribute(node, "alt") ? html_attribute(node, "alt") : "");
         break;
+    case FRAME:
+        put_pointer(self, "Frame", html_attribute(node, "src"));
+        break;
+    case META:
+        if (refresh_target(self->arena, node))
+            put_pointer(self, "The page goes on to", refresh_target(self->arena, node));
+        break;
     case BASE:
         set_base(self, html_attribute(node, "href"));
         break;
@@ -303,14 +381,15 @@ static void enter(writer_t *self, const GumboNode *node)
         open_block(self, NEW_PARAGRAPH, "", "");
         frame->in_grid = is_grid(node);
         self->row_count = 0;
+        memset(self->free_from, 0, sizeof self->free_from);
         break;
     case ROW:
         open_block(self, NEW_LINE, "", "");
         self->cell_count = 0;
         break;
     case CELL:
-        if (frame->in_grid && !self->cell_count)
-            put_all(self, "|");
+        if (frame->in_grid)
+            start_cell(self);
         frame->in_cell = frame->in_grid;
         open_block(self, NEW_LINE, "", "");
         break;
@@ -340,21 +419,23 @@ static void leave(writer_t *self, const GumboNode *node)
 
 const char *markdown_of_html(arena_t *arena, const GumboNode *root, const char *url, err_t *err)
 {
-    writer_t self = {.arena = arena, .base = url};
+    writer_t self = {.arena = arena, .url = url, .base = url};
     LIST_PUSH(arena, &self.frames)->items = -1;
     for (html_walk_t walk = {.root = root};
          self.out.size <= FETCHED_TEXT_SIZE_MAX && html_step(&walk);) {
         unsigned role = roles[html_tag(walk.node)];
         if (walk.leaves) {
             leave(&self, walk.node);
-        } else if (html_text(walk.node) || role == PRE || role == UNSEEN) {
-            walk.leaves = true;
-            if (role == PRE)
-                put_code(&self, walk.node);
-            else if (role != UNSEEN)
-                put_words(&self, html_text(walk.node));
-        } else {
+            continue;
+        }
+        walk.leaves = true;
+        if (html_text(walk.node)) {
+            put_words(&self, html_text(walk.node));
+        } else if (role == PRE) {
+            put_code(&self, walk.node);
+        } else if (role != UNSEEN && !is_permalink(walk.node)) {
             enter(&self, walk.node);
+            walk.leaves = false;
         }
     }
     buf_free(&self.indent);
