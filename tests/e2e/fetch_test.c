@@ -128,6 +128,10 @@ HOST_TEST(fetch, the_parts_of_a_long_page_fit_together_though_it_changes)
         buf_add(&parts, output, (size_t)(remark - output));
         offset = strtol(strrchr(remark, ' '), NULL, 10);
         cr_assert_eq(offset, parts.size < whole.size ? (int64_t)parts.size : 0);
+        char copy[4 * KIB] = "";
+        if (offset && sscanf(remark, "%*[^/]%4095s", copy) == 1)
+            ASSERT_TEXT(test_read(copy), whole.data);
+        cr_assert(!offset || *copy, "%s", remark);
         test_write("long", HEAD("text/plain") "changed");
     }
 
@@ -219,4 +223,9 @@ HOST_TEST(fetch, goes_through_the_users_proxy)
 
     ASSERT_TEXT(outcome("http://far.test/page"), "ok by proxy");
     ASSERT_HAS(test_read("heard"), "GET http://far.test/page ");
+
+    command_setenv("http_proxy", "htp://me:hunter2@" SITE_ADDRESS ":9");
+    const char *said = outcome("http://far.test/page");
+    ASSERT_HAS(said, "proxy");
+    ASSERT_LACKS(said, "hunter2");
 }

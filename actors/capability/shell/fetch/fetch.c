@@ -40,6 +40,7 @@ struct fetch {
 
     url_t url;
     int redirect_count;
+    const char *proxy;      /* for the URL; it may have a password */
     json_object *addresses; /* of its name, as the fetcher gave them; NULL if there are none */
     const char *lookup_error;
 
@@ -85,6 +86,8 @@ static const char *failure(const job_t *job, const char *url, const char *cause)
 
 static void fail(fetch_t *self, const char *cause)
 {
+    /* libcurl quotes a proxy's URL that it cannot use. */
+    cause = text_redact(self->job->arena, cause, self->proxy);
     finish_with(self, RESULT_ERROR, failure(self->job, self->url.text, cause));
 }
 
@@ -335,14 +338,14 @@ static const char *resolved(const fetch_t *self)
 static void request(fetch_t *self)
 {
     const secrets_t *secrets = &self->job->secrets;
-    const char *proxy = settings_proxy(self->job->arena, &secrets->env, self->url.text);
-    if (self->lookup_error && !proxy) {
+    self->proxy = settings_proxy(self->job->arena, &secrets->env, self->url.text);
+    if (self->lookup_error && !self->proxy) {
         fail(self, self->lookup_error);
         return;
     }
     buf_t order = {0};
     json_format(&order, "{'url':%s,'resolved':%s,'proxy':%s,'no_proxy':%s,'ca_file':%s}",
-                self->url.text, resolved(self), proxy, secrets->no_proxy, secrets->ca_file);
+                self->url.text, resolved(self), self->proxy, secrets->no_proxy, secrets->ca_file);
     start_child(self, &order, on_response);
 }
 

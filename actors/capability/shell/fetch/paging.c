@@ -30,7 +30,8 @@ static size_t end_of_part(bytes_t text, size_t start, size_t room)
     return newline ? (size_t)(newline + 1 - text.data) : text_floor(text.data, start + room);
 }
 
-static tool_finished_event_t part_of(const job_t *job, bytes_t text)
+/* `path` is that of the copy, or NULL. */
+static tool_finished_event_t part_of(const job_t *job, bytes_t text, const char *path)
 {
     size_t offset = offset_of(job);
     if (offset && offset >= text.size)
@@ -40,12 +41,15 @@ static tool_finished_event_t part_of(const job_t *job, bytes_t text)
                 arena_printf(job->arena, "The offset %zu is past the end: the text has %zu bytes.",
                              offset, text.size)};
     size_t start = text_floor(text.data, offset);
-    size_t end = end_of_part(text, start, job->room - REMARK_SIZE_MAX);
+    const char *where = path && strlen(path) < job->room / 4
+                            ? ARENA_CONCAT(job->arena, ", which are all in ", path, " for grep")
+                            : "";
+    size_t end = end_of_part(text, start, job->room - REMARK_SIZE_MAX - strlen(where));
     buf_t out = {0};
     buf_add(&out, text.data + start, end - start);
     if (end < text.size)
-        buf_printf(&out, "\n[Bytes %zu-%zu of %zu. Go on with offset %zu.]", start, end, text.size,
-                   end);
+        buf_printf(&out, "\n[Bytes %zu-%zu of %zu%s. Go on with offset %zu.]", start, end,
+                   text.size, where, end);
     else if (start)
         buf_printf(&out, "\n[Bytes %zu-%zu of %zu. That is the end.]", start, end, text.size);
     else if (text_is_blank(text.data))
@@ -61,18 +65,19 @@ tool_finished_event_t paging_fresh(const job_t *job, const char *url, const char
     const char *path = copy_path(job, url);
     /* Without a copy, as on a full disk, the page is fetched again for each part. */
     err_t err;
-    if (whole.size <= job->room - REMARK_SIZE_MAX ||
-        file_make_folder(job->policy.output, S_IRWXU, &err) != 0 ||
-        file_save(path, whole, &err) != 0)
-        unlink(path);
-    return part_of(job, whole);
+    if (whole.size > job->room - REMARK_SIZE_MAX &&
+        file_make_folder(job->policy.output, S_IRWXU, &err) == 0 &&
+        file_save(path, whole, &err) == 0)
+        return part_of(job, whole, path);
+    unlink(path);
+    return part_of(job, whole, NULL);
 }
 
 tool_finished_event_t paging_saved(const job_t *job, const char *url)
 {
+    const char *path = copy_path(job, url);
     bytes_t text;
-    if (!offset_of(job) ||
-        file_read(job->arena, copy_path(job, url), CONTENT_SIZE_MAX, &text, &(err_t){0}) != 0)
+    if (!offset_of(job) || file_read(job->arena, path, CONTENT_SIZE_MAX, &text, &(err_t){0}) != 0)
         return (tool_finished_event_t){0};
-    return part_of(job, text);
+    return part_of(job, text, path);
 }
