@@ -47,6 +47,7 @@ Test(document, no_number_or_cell_changes_its_meaning)
         HTML("<table><tr><td rowspan=3>a<td>b<td rowspan=2>c<tr><td>d<tr><tr><td>e</table>"),
         "| a | b | c |\n| --- | --- | --- |\n| (as above) | d | (as above) |\n"
         "| (as above) |\n| e |");
+    ASSERT_TEXT(HTML("<button>1</button><button>2</button>"), "1\n2");
     ASSERT_TEXT(HTML("<h1>a<a href=#a>¶</a></h1><pre><code class=language-js>b;</code>"
                      "<code class=language-js>c;</code><button>copy</button></pre>"),
                 "# a\n\n```js\nb;\nc;\n```");
@@ -79,6 +80,7 @@ Test(document, the_charset_is_the_marks_or_the_headers_or_the_metas)
     ASSERT_TEXT(HTML("<meta charset=Shift_JIS>\x93\xFA\x96\x7B"), "日本");
     ASSERT_TEXT(HTML("<meta http-equiv=Content-Type content='text/html; charset=koi8-r'>\xC4\xC1"),
                 "да");
+    ASSERT_HAS(TEXT_OF("text/xml", "<?xml version='1.0' encoding='koi8-r'?><a>\xC4\xC1"), "да");
     ASSERT_TEXT(HTML("<meta charset=utf-16>é"), "é");
     ASSERT_TEXT(TEXT_OF("text/plain; charset=nonsense", "caf\xE9"), "café");
     ASSERT_TEXT(TEXT_OF("text/plain", "éé\xFF"), "éé" REPAIRED);

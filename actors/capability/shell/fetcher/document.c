@@ -31,13 +31,13 @@ bool document_is_binary(arena_t *arena, const char *type)
 
 /* Charsets. */
 
-/* The charset parameter of a Content-Type, which may be NULL; or NULL. */
-static const char *charset_in(arena_t *arena, const char *type)
+/* What follows `name=` in a text, which may be NULL; or NULL. */
+static const char *parameter_of(arena_t *arena, const char *text, const char *name)
 {
-    const char *at = type ? strcasestr(type, "charset") : NULL;
+    const char *at = text ? strcasestr(text, name) : NULL;
     if (!at)
         return NULL;
-    at += strlen("charset");
+    at += strlen(name);
     at += strspn(at, " \t=\"'");
     return arena_copy(arena, at, strcspn(at, " \t;,\"'"));
 }
@@ -78,7 +78,6 @@ static const char *take_mark(bytes_t *body)
     return NULL;
 }
 
-/* What a <meta> near the start declares. One that could be read this way is not in UTF-16. */
 static const char *charset_of_meta(arena_t *arena, bytes_t start)
 {
     const GumboNode *root = html_parse(arena, start, &(err_t){0});
@@ -88,11 +87,23 @@ static const char *charset_of_meta(arena_t *arena, bytes_t start)
         const char *label = html_attribute(walk.node, "charset");
         const char *header = html_attribute(walk.node, "http-equiv");
         if (!label && header && strcasecmp(header, "content-type") == 0)
-            label = charset_in(arena, html_attribute(walk.node, "content"));
+            label = parameter_of(arena, html_attribute(walk.node, "content"), "charset");
         if (label)
-            return is_like("utf-16*", label) ? "UTF-8" : label;
+            return label;
     }
     return NULL;
+}
+
+/* What an XML declaration or a <meta> near the start says. A page that could be read this way is
+ * not in UTF-16. */
+static const char *declared_charset(arena_t *arena, bytes_t start, bool is_html)
+{
+    char *first_tag = arena_copy(arena, start.data, start.size);
+    *strchrnul(first_tag, '>') = '\0';
+    const char *label = is_html ? charset_of_meta(arena, start) : NULL;
+    if (!label && text_starts(first_tag, "<?xml"))
+        label = parameter_of(arena, first_tag, "encoding");
+    return label && is_like("utf-16*", label) ? "UTF-8" : label;
 }
 
 /* In UTF-8, with REPAIRED for each byte that the charset lacks. False if it is no known charset. */
@@ -154,8 +165,8 @@ const char *document_text(arena_t *arena, const document_t *self, err_t *err)
     bool is_html =
         is_like("@(text/html|application/xhtml+xml)", type) || (!*type && seems_html(arena, body));
     bool is_decoded = decode(arena, marked, &body) ||
-                      decode(arena, charset_in(arena, self->type), &body) ||
-                      (is_html && decode(arena, charset_of_meta(arena, start_of(body)), &body));
+                      decode(arena, parameter_of(arena, self->type, "charset"), &body) ||
+                      decode(arena, declared_charset(arena, start_of(body), is_html), &body);
     if (document_is_binary(arena, self->type) ||
         (!is_html && memchr(body.data, '\0', start_of(body).size))) {
         err_set(err, "it is %s, which is not text; download it with a command",
