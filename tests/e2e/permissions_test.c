@@ -1,6 +1,7 @@
 /* Modes, rules, requests and their answers, through the whole host. */
 #include "proto/base/text.h"
 #include "tests/support/host.h"
+#include "tests/support/sandbox.h"
 
 #define WRITE_A "{'name':'write','input':{'path':'a','content':'text\\n'}}"
 
@@ -214,8 +215,8 @@ HOST_TEST(permissions, always_frees_the_line_in_this_repository_until_its_rule_i
     ASSERT_EXIT(TROUPE("run", "go", .cwd = test_outside("elsewhere")), 3);
     ASSERT_HAS(TROUPE_OK("rules"), "bash(echo $HOME \\*)");
 
-    TROUPE_OK("rules", "--rm", "bash(wc -l)");
-    ASSERT_TEXT(dig_text(ask("last"), "rules"), "[\"bash(wc -l)\"]");
+    TROUPE_OK("rules", "--rm", "bash(| wc *)");
+    ASSERT_TEXT(dig_text(ask("last"), "rules"), "[\"bash(| wc *)\"]");
 }
 
 HOST_TEST(permissions, an_ask_rule_asks_in_any_mode_and_after_always)
@@ -279,4 +280,39 @@ HOST_TEST(permissions, the_hint_offers_always_only_if_it_would_be_remembered)
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "go"), 3)->err, " allow|deny\n");
     ASSERT_HAS(TROUPE_OK("show"), " allow|deny --request ");
+}
+
+HOST_TEST(permissions, the_log_says_where_each_command_ran)
+{
+    sandbox_turn_on();
+    test_write("a", "needle\n");
+    MODEL_SCRIPT("[{'bash':'cat a | wc -l'}, {'bash':'touch b'}, 'Done']");
+    static const char *const rows[][3] = {{"plan", "read_only read_only", "ok error"},
+                                          {"auto", "workspace workspace", "ok ok"}};
+    for (size_t i = 0; i < ARRAY_COUNT(rows); i++) {
+        const char *mode = rows[i][0];
+        TROUPE_OK("run", "--name", mode, "--mode", mode, "--allow", "bash(touch *)", "go");
+        ASSERT_TEXT(pluck(host_events(mode), "tool.started", "sandbox"), rows[i][1]);
+        ASSERT_TEXT(pluck(host_events(mode), "tool.finished", "status"), rows[i][2]);
+    }
+}
+
+HOST_TEST(permissions, a_command_leaves_the_sandbox_after_an_answer_or_by_its_rule)
+{
+    sandbox_turn_on();
+    HOST_CONFIG("{'mode':'auto','permissions':{'allow':['bash']}}");
+    const char *file = sandbox_neighbour("file");
+    MODEL_SCRIPT(
+        "[{'calls':[{'name':'bash','input':{'command':%s,'unsandboxed':true,'reason':'WHY'}}]}]",
+        ARENA_CONCAT(test_arena(), "touch ", file));
+
+    ASSERT_HAS(dig_text(ask("first"), "summary"), "WHY");
+    cr_assert_not(test_exists(file));
+    TROUPE_OK("answer", "first", "always");
+    TROUPE_OK("wait", "first");
+
+    cr_assert_eq(unlink(file), 0);
+    ASSERT_HAS(TROUPE_OK("rules"), "unsandboxed(touch *)");
+    TROUPE_OK("run", "go");
+    cr_assert(test_exists(file));
 }

@@ -24,6 +24,12 @@ Test(arguments, other_agents_words_and_quotes_are_taken)
          "bash {'command':'1','timeout':10,'background':true}"},
         {"shell", "{'command':'ls','cwd':'a','timeout_ms':1500,'background':null}",
          "bash {'command':'ls','workdir':'a','timeout':1.5}"},
+        {"Bash", "{'command':'ls','dangerouslyDisableSandbox':true,'description':'d'}",
+         "bash {'command':'ls','unsandboxed':true,'reason':'d'}"},
+        {"shell",
+         "{'command':'ls','sandbox_permissions':'require_escalated','justification':'j','prefix_"
+         "rule':['ls']}",
+         "bash {'command':'ls','unsandboxed':true,'reason':'j'}"},
         {"EDIT", "{'filePath':'a','oldString':'true','new_string':'','replaceAll':true}",
          "edit {'path':'a','old':'true','new':'','all':true}"},
         {"read_file", "{'path':'a','file_path':'a','start_line':'3','end_line':4}",

@@ -11,6 +11,8 @@ Test(rule, one_that_can_match_nothing_is_refused_with_the_cause)
         {"bash(rm *", "is no rule"},
         {"raed(a)", "names no tool"},
         {"WebFetch(https://a.example/b)", "write fetch(a.example)"},
+        {"WebSearch(a)", "names no tool"},
+        {"unsandboxed(rm  -rf *)", "two spaces"},
         {"mcp__", "names no tool"},
         {"mcp__docs__", "names no tool"},
         {"mcp__docs.search", "names no tool"},
@@ -53,6 +55,15 @@ Test(rule, an_odd_one_that_can_match_is_taken)
         err_t err;
         cr_expect_eq(rule_check(test_arena(), rules[i], &err), 0, "%s", err.text);
     }
+}
+
+Test(rule, a_last_star_after_a_space_may_stand_for_nothing)
+{
+    cr_expect(rule_matches("bash(npm test *)", "bash", "npm test"));
+    cr_expect_not(rule_matches("bash(npm test *)", "bash", "npm testify"));
+    cr_expect_not(rule_matches("bash(npm test \\*)", "bash", "npm test"));
+    cr_expect(rule_is_exact(rule_exact(test_arena(), "bash", "ls * \\*")));
+    cr_expect_not(rule_is_exact("bash(ls *)") || rule_is_exact("bash"));
 }
 
 Test(rule, a_tool_is_named_in_any_case_and_as_other_programs_name_it)

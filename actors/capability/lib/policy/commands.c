@@ -272,6 +272,12 @@ static void judge_path(const trial_t *self, const char *tool, const char *path, 
         return;
     }
     ruling_t ruling = policy_path_ruling(self->arena, self->policy, tool, &place);
+    if (ruling.decision == DECISION_ALLOW && leaves_sandbox(self) && text_equal(tool, "write")) {
+        /* Nothing will stop it later, so it keeps to the bounds as the file tools do. */
+        verdict_t as_tool;
+        policy_judge_path(self->arena, self->policy, tool, &place, &as_tool);
+        ruling = (ruling_t){as_tool.decision, .why = as_tool.reason};
+    }
     bool heeds_mode = text_equal(tool, "read") ? self->is_read_only : !is_confined(self);
     if (ruling.rule || heeds_mode)
         apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
