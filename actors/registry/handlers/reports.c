@@ -297,8 +297,19 @@ static const char *fail_preparation(txn_t *txn, const event_t *event)
     return invalid;
 }
 
+static bool terms_changed_since(txn_t *txn, const call_t *call)
+{
+    for (event_t event = {0};
+         catalog_event_before(txn->registry, txn->session.id, &event) && event.seq > call->seq;)
+        if (event.type == EVENT_SESSION_UPDATED &&
+            (event.session_updated.mode || event.session_updated.sandbox))
+            return true;
+    return false;
+}
+
 /* The mode or the sandbox's setting may have changed while a verdict was on its way. A command then
- * starts no less confined than it would have after the change. */
+ * starts no less confined than it would have after the change. In `plan` a verdict that is up to
+ * date stands, since bubblewrap may not work here. */
 static const char *start_call(txn_t *txn, event_t event)
 {
     registry_t *self = txn->registry;
@@ -307,7 +318,8 @@ static const char *start_call(txn_t *txn, event_t event)
     confinement_t *confinement = &event.tool_started.sandbox;
     bool is_too_free = call && (session->mode == MODE_AUTO
                                     ? !*confinement
-                                    : session->mode == MODE_PLAN && call->phase == CALL_NEW);
+                                    : session->mode == MODE_PLAN && call->phase == CALL_NEW &&
+                                          terms_changed_since(txn, call));
     settings_t settings;
     if (!is_too_free || !text_equal(call->name, "bash") || session_current(session)->shell ||
         !catalog_settings(self, session_current(session)->settings, &settings) ||

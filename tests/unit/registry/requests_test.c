@@ -218,6 +218,12 @@ Test(requests, the_answer_session_to_a_subagent_holds_for_its_whole_family_but_n
     cr_assert(!fork.granted_here.count && fork.sandbox_chosen == TOGGLE_OFF);
 }
 
+static confinement_t start_unconfined(void)
+{
+    report((event_t){EVENT_TOOL_STARTED, .tool_started = {.call = "c1", .ledger = "ledger"}});
+    return state().calls.items->sandbox;
+}
+
 Test(requests, a_verdict_from_before_a_change_to_auto_starts_no_command_outside_the_sandbox)
 {
     queue_turn((rules_t){0});
@@ -225,6 +231,23 @@ Test(requests, a_verdict_from_before_a_change_to_auto_starts_no_command_outside_
     lease_turn();
     call("bash", "{\"command\":\"work\"}");
     hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.mode = MODE_AUTO}}});
-    report((event_t){EVENT_TOOL_STARTED, .tool_started = {.call = "c1", .ledger = "ledger"}});
-    cr_assert_eq(state().calls.items->sandbox, CONFINED_TO_WORKSPACE);
+    cr_assert_eq(start_unconfined(), CONFINED_TO_WORKSPACE);
+}
+
+Test(requests, a_verdict_from_before_a_change_to_plan_starts_a_command_with_nothing_writable)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    call("bash", "{\"command\":\"work\"}");
+    hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.mode = MODE_PLAN}}});
+    cr_assert_eq(start_unconfined(), CONFINED_READ_ONLY);
+}
+
+Test(requests, in_plan_a_command_that_a_rule_allows_can_start_where_bubblewrap_does_not_work)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.mode = MODE_PLAN}}});
+    call("bash", "{\"command\":\"work\"}");
+    cr_assert_eq(start_unconfined(), confinement_none);
 }
