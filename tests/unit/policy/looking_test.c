@@ -46,6 +46,38 @@ Test(looking, a_command_that_only_looks_is_free_in_the_read_only_sandbox)
     EXPECT(policy, ASKED, "ls");
 }
 
+Test(looking, so_are_the_lines_that_models_write)
+{
+    EXPECT(SANDBOXED(MODE_ASK, NULL), LOOKS, "git log --oneline @{u}..HEAD; echo \"exit: $?\" $?",
+           "echo \"Files: $(ls | wc -l)\"", "diff <(sort sub/kept) <(git show HEAD:sub/kept)",
+           "awk -F/ -v n=2 'NR>=1 && /a|b/ {print $n}' sub/kept | paste -sd/",
+           "ls | sed -E 's/^[[:space:]]*([^ ]+)\\/$/  \\1/g; s#a/b##'", "xxd -l 64 sub/kept",
+           "sed -n '/^int [a-z]/,/^}/{n;p;}' sub/kept", "git stash show -p stash@{0}",
+           "git remote -v && git remote get-url origin", "git symbolic-ref --short HEAD",
+           "# see\nrg -n 'a|b' --glob '!*.md' . 2>/dev/null | head -50 || true");
+}
+
+Test(looking, no_script_or_substitution_reads_what_the_line_does_not_name)
+{
+    EXPECT(SANDBOXED(MODE_ASK, NULL), ASKED, "echo $(cat sub/kept)", "echo \"$(cat ../a)\"",
+           "echo \"$(cat sub/kept)\"/*", "cat \"$(ls)\"", "cat a$?", "echo \"${?:+$HOME}\"",
+           "\"$(echo echo)\" a", "cat <(cat ../a)", "awk 'BEGIN {system(\"id\")}'",
+           "awk '{getline a < \"../a\"}'", "awk '{print | \"sh\"}'", "awk -f a", "awk 1 -F ../a",
+           "awk 'BEGIN {ARGV[1] = \"../a\"}'", "awk 'BEGIN {print ENVIRON[\"A\"]}'", "sed s/a/b/e",
+           "sed 's/a/b/w c'", "sed 's/[/]/g;s/e;/g/'", "sed '1{r ../a\n}'", "xxd -r a b",
+           "git stash drop", "git remote add a b", "git cat-file -p HEAD:.env");
+}
+
+Test(looking, one_that_names_what_the_sandbox_hides_is_asked_and_the_request_says_why)
+{
+    policy_t policy = SANDBOXED(MODE_ASK, "+read(/tmp/*)", "+read(/proc/*)", "+read(~/*)");
+    *LIST_PUSH(test_arena(), &policy.sandbox.hide) = test_path("work/sub");
+    EXPECT(policy, ASKED, "cat sub/kept", "ls /tmp", "cat /proc/1/status", "ls ~/.ssh");
+    verdict_t verdict;
+    policy_judge_command(test_arena(), &policy, "cat sub/kept", &verdict);
+    ASSERT_HAS(verdict.summary, "the sandbox hides");
+}
+
 Test(looking, patterns_and_ordinary_words_are_not_paths)
 {
     test_write("work/.env", "");
@@ -109,9 +141,13 @@ Test(looking, with_no_sandbox_it_is_asked)
 Test(looking, a_line_runs_outside_only_if_rules_or_a_person_allow_all_of_it)
 {
     policy_t policy = SANDBOXED(MODE_ASK, "+bash(make *)", "+bash(git log *)");
-    EXPECT(policy, OUTSIDE, "make", "git log", "cd sub && make");
+    EXPECT(policy, OUTSIDE, "make", "git log", "cd sub && make", "make || true",
+           "make; echo \"exit $?\"");
     EXPECT(policy, LOOKS, "git log | head");
-    EXPECT(policy, ASKED, "make | head", "make && ls", "cd .. && make");
+    EXPECT(policy, ASKED, "make | head", "make && ls", "cd .. && make", "make; echo $HOME",
+           "make; echo ../*", "make; ./echo");
+    policy.mode = MODE_EDIT;
+    EXPECT(policy, ASKED, "make; echo a > b");
     policy.mode = MODE_PLAN;
     EXPECT(policy, LOOKS, "make", "make | head");
     EXPECT(policy, DENIED, "ls > a");

@@ -12,11 +12,13 @@
  * sandbox, where a command that only looks needs none.
  *
  * A line with a workdir is shown, ruled and granted as `cd FOLDER && LINE`. */
+#include "actors/capability/lib/policy/bounds.h"
 #include "actors/capability/lib/policy/line.h"
 #include "actors/capability/lib/policy/looking.h"
 #include "actors/capability/lib/policy/prefix.h"
 #include "actors/capability/lib/policy/syntax/wrapper.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "proto/session/rule.h"
 
 #include <string.h>
@@ -36,6 +38,7 @@ typedef struct {
     const char *line_rule; /* the exact rule for that */
     part_list_t parts;     /* none until the line has had to be parsed */
     bool is_read_only;     /* it is tried for that sandbox */
+    bounds_t bounds;       /* of the sandbox, if so */
     bool has_moved_freely; /* by its workdir, or by a cd that no rule allowed */
     verdict_t *verdict;
 } trial_t;
@@ -195,13 +198,14 @@ static bool has_redirection(const trial_t *self)
     return false;
 }
 
-/* Whether it can show nothing but what another command prints, or the line itself holds. */
+/* Whether it can show nothing but what another command prints, or the line itself holds. With
+ * anything else on its stdin, rg would search its folder. */
 static bool only_filters(const trial_t *self, const part_t *command)
 {
     bool is_fed = command->feed == FEED_PIPE ||
                   (command->feed == FEED_TEXT && command->is_literal && !has_redirection(self));
     str_list_t paths;
-    return is_fed && looking_is_filter(words_program(command->words)) &&
+    return is_fed && command->is_piped && looking_is_filter(words_program(command->words)) &&
            looking_paths(self->arena, self->policy, command, &paths) && !paths.count;
 }
 
@@ -232,12 +236,20 @@ static bool is_inside(const trial_t *self, const char *path)
            place.inside;
 }
 
-/* Like a workdir, a cd within the workspace needs no rule. */
-static bool is_free_cd(const trial_t *self, const part_t *command)
+static bool is_cd(const part_t *command)
 {
+    return text_equal(words_program(command->words), "cd");
+}
+
+/* What goes between allowed commands needs no rule: a cd within the workspace, as a workdir needs
+ * none, and the builtins that can only print, as in `make || echo failed`. */
+static bool is_glue(const trial_t *self, const part_t *command)
+{
+    bool only_prints = word_is_among("echo true false pwd", words_program(command->words)) &&
+                       !has_redirection(self);
     str_list_t paths;
     if (!self->policy->can_confine || leaves_sandbox(self) || !command->is_literal ||
-        !text_equal(words_program(command->words), "cd") ||
+        !(is_cd(command) || only_prints) ||
         !looking_paths(self->arena, self->policy, command, &paths))
         return false;
     LIST_EACH (path, &paths)
@@ -264,6 +276,24 @@ static const char *grant_for(const trial_t *self, const part_t *command,
     return has_own_rule ? exact : self->line_rule;
 }
 
+/* Whether a command in the read-only sandbox would find there what the user does. */
+static bool is_in_sight(const trial_t *self, const char *real)
+{
+    static const char *const replaced[] = {"/tmp", "/run", "/proc", "/dev"};
+    if (self->policy->output && file_below(self->policy->output, real))
+        return true;
+    if (bounds_access(&self->bounds, real) == ACCESS_HIDDEN)
+        return false;
+    LIST_EACH (bound, &self->bounds)
+        if (bound->access <= ACCESS_WRITE && file_below(bound->path, real) &&
+            !file_below(bound->path, "/tmp"))
+            return true;
+    for (size_t i = 0; i < ARRAY_COUNT(replaced); i++)
+        if (file_below(replaced[i], real))
+            return false;
+    return true;
+}
+
 static void judge_path(const trial_t *self, const char *tool, const char *path, const char *source)
 {
     place_t place;
@@ -278,6 +308,8 @@ static void judge_path(const trial_t *self, const char *tool, const char *path, 
         policy_judge_path(self->arena, self->policy, tool, &place, &as_tool);
         ruling = (ruling_t){as_tool.decision, .why = as_tool.reason};
     }
+    if (ruling.decision == DECISION_ALLOW && self->is_read_only && !is_in_sight(self, place.real))
+        ruling = (ruling_t){DECISION_ASK, .why = "the sandbox hides what it names"};
     bool heeds_mode = text_equal(tool, "read") ? self->is_read_only : !is_confined(self);
     if (ruling.rule || heeds_mode)
         apply(self, ruling, arena_printf(self->arena, "%s %s", tool, place.name),
@@ -296,7 +328,7 @@ static bool judge_look(const trial_t *self, const part_t *command)
     return true;
 }
 
-/* False for a cd that has needed no rule, and so does not count as a command. */
+/* False for glue, which does not count as a command. */
 static bool judge_command(trial_t *self, const part_t *command)
 {
     str_list_t spellings = spell(self->arena, command);
@@ -307,8 +339,8 @@ static bool judge_command(trial_t *self, const part_t *command)
         if ((heeds_rules && is_allowed_by_rule(self, command, spellings)) ||
             (self->is_read_only && judge_look(self, command)))
             return true;
-        if (is_free_cd(self, command)) {
-            self->has_moved_freely = true;
+        if (!self->is_read_only && is_glue(self, command)) {
+            self->has_moved_freely |= is_cd(command);
             return false;
         }
         ruling.decision = DECISION_ASK;
@@ -447,16 +479,19 @@ static void judge_line(trial_t *self, verdict_t *verdict)
         grant_whole_line(self);
 }
 
-/* Frees or denies a line that would be asked, or leaves its verdict as it is. */
+/* Frees or denies a line that would be asked, or else may say why it is not free. */
 static void judge_read_only(trial_t *self, verdict_t *verdict)
 {
     verdict_t confined;
     self->is_read_only = true;
+    self->bounds = bounds_of(self->arena, self->policy);
     judge_line(self, &confined);
     if (confined.decision == DECISION_ALLOW)
         confined.confinement = CONFINED_READ_ONLY;
     if (confined.decision != DECISION_ASK)
         *verdict = confined;
+    else if (!verdict->reason && confined.rules.count)
+        verdict->reason = confined.reason;
 }
 
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,

@@ -84,7 +84,8 @@ static bool add_glob(const expander_t *self, const char *pattern)
     str_list_t *arguments = &self->out->arguments;
     size_t count = arguments->count;
     const char *wild = find_bare(pattern, strchr(pattern, ']') ? "*?[" : "*?");
-    if (*wild && !(stays_in_workspace(self, pattern, wild) && add_matches(self, pattern)))
+    if (*wild && !(word_is_known(pattern) && stays_in_workspace(self, pattern, wild) &&
+                   add_matches(self, pattern)))
         return false;
     if (arguments->count == count)
         *LIST_PUSH(self->arena, arguments) = unescaped(self->arena, pattern, strchr(wild, '\0'));

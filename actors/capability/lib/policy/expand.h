@@ -8,6 +8,7 @@ typedef struct {
     str_list_t matched;   /* those of them that a glob has found */
 } expansion_t;
 
-/* A glob may be given more files than bash will find, and never fewer. False for a word that is
- * known only at run time, and for a glob that starts outside the workspace or finds too many. */
+/* A glob may be given more files than bash will find, and never fewer. An expansion in quotes stays
+ * a HOLE. False for any other, and for a glob that starts outside the workspace or finds too many.
+ */
 bool expand_words(arena_t *arena, const policy_t *policy, const part_t *command, expansion_t *self);

@@ -30,6 +30,7 @@ typedef struct {
     bool conditional;
     bool repeated;
     feed_t feed;
+    bool is_piped;
 } scope_t;
 
 typedef struct {
@@ -54,6 +55,7 @@ static void add(walk_t *self, scope_t scope, part_t part)
     part.wrapper = scope.wrapper;
     part.wrapper_alone = scope.wrapper_alone;
     part.feed = scope.feed;
+    part.is_piped = scope.is_piped;
     part.folder = self->folder.path;
     *LIST_PUSH(self->arena, &self->parts) = part;
 }
@@ -163,13 +165,16 @@ static void add_redirection(walk_t *self, scope_t scope, json_object *node)
                  .drifts = scope.repeated && *target.text != '/' && *target.source != '~'});
 }
 
-static feed_t feed_of(walk_t *self, scope_t scope, json_object *redirection)
+static void follow_input(walk_t *self, scope_t *scope, json_object *redirection)
 {
-    const char *source = word_source(self->arena, scope.script, redirection, "OpPos");
-    const char *target = word_read(self->arena, scope.script, json_get(redirection, "Word")).text;
-    if (text_starts(source, "<<"))
-        return FEED_TEXT;
-    return *source == '<' && !text_equal(target, "/dev/null") ? FEED_STREAM : FEED_NONE;
+    const char *source = word_source(self->arena, scope->script, redirection, "OpPos");
+    const char *target = word_read(self->arena, scope->script, json_get(redirection, "Word")).text;
+    const char *descriptor = json_str(json_get(redirection, "N"), "Value");
+    bool is_text = text_starts(source, "<<");
+    if (*source == '<' && (is_text || !text_equal(target, "/dev/null")))
+        scope->feed = MAX(scope->feed, is_text ? FEED_TEXT : FEED_STREAM);
+    if (descriptor ? !strchr("123456789", *descriptor) : *source == '<')
+        scope->is_piped = is_text && !descriptor;
 }
 
 static void visit_members(walk_t *self, scope_t scope, json_object *node)
@@ -237,6 +242,7 @@ static void visit_pair(walk_t *self, scope_t scope, json_object *node)
 
     before = self->folder;
     scope.conditional = true;
+    scope.is_piped |= is_pipe;
     if (is_pipe)
         scope.feed = MAX(scope.feed, FEED_PIPE);
     visit(self, scope, json_get(node, "Y"));
@@ -310,9 +316,9 @@ static void visit_statement(walk_t *self, scope_t scope, json_object *node)
     for (size_t i = 0; i < json_count(redirections); i++) {
         visit(self, scope, json_at(redirections, i));
         add_redirection(self, scope, json_at(redirections, i));
-        feed_t feed = feed_of(self, scope, json_at(redirections, i));
-        scope.feed = MAX(scope.feed, feed);
+        follow_input(self, &scope, json_at(redirections, i));
     }
+    scope.is_piped &= !json_flag(node, "Background");
     folder_t before = self->folder;
     visit(self, scope, json_get(node, "Cmd"));
     if (json_flag(node, "Background"))
@@ -350,9 +356,10 @@ static visit_fn *visitor_of(json_object *node)
 static bool computes(json_object *node)
 {
     static const char literal_types[] = "File CallExpr BinaryCmd Subshell Block IfClause CmdSubst "
-                                        "TimeClause Lit SglQuoted DblQuoted";
+                                        "ProcSubst TimeClause Lit SglQuoted DblQuoted";
     const char *type = json_str(node, "Type");
-    return (type && !word_is_among(literal_types, type)) || json_count(json_get(node, "Assigns"));
+    return (type && !word_is_among(literal_types, type) && !word_is_status(node)) ||
+           json_count(json_get(node, "Assigns"));
 }
 
 static void visit(walk_t *self, scope_t scope, json_object *node)

@@ -30,6 +30,7 @@ typedef struct {
 
     /* How the rest of the line bears on what a command does. */
     feed_t feed;
+    bool is_piped;   /* nothing has taken the place of the pipe or the text on its stdin */
     bool varies;     /* it has a variable, and the line may set one */
     bool is_literal; /* the line neither sets nor reads a variable, and has no loop or function */
     const char *folder; /* where it runs, or NULL if that is known only at run time */

@@ -28,6 +28,7 @@ typedef struct {
     const char *names;
     takes_t takes;
     bool filters;
+    bool is_ordered;       /* after an operand it takes no option */
     const char *needs;     /* the argument that must come first */
     const char *texts;     /* the options whose value is no path */
     const char *paths;     /* the options whose value is one */
@@ -38,8 +39,13 @@ typedef struct {
     const char *never;  /* one that no argument may match */
 } looker_t;
 
-#define SED_ADDRESS "([0-9]+|\\$|/([^/\\\n]|\\\\[^\n])*/)"
-#define SED_PRINT " *(" SED_ADDRESS "(,(" SED_ADDRESS "|\\+[0-9]+))?)? *[pqd=] *"
+/* The scripts that only print. No [set] may hold the mark, which seds read in different ways. */
+#define SED_SET(mark) "\\[\\^?(\\[:[a-z]+:]|[^][^\n" mark "])+]"
+#define SED_REGEX(mark) mark "([^[\\\n" mark "]|\\\\[^\n]|" SED_SET(mark) ")*" mark
+#define SED_REPLACE(mark) "s" SED_REGEX(mark) "([^\\\n" mark "]|\\\\[^\n])*" mark "[gpiI0-9]*"
+#define SED_ADDRESS "([0-9]+|\\$|" SED_REGEX("/") ")"
+#define SED_ACTION "([pqdn=]|" SED_REPLACE("/") "|" SED_REPLACE("#") ")"
+#define SED_COMMAND "(" SED_ADDRESS "(,(" SED_ADDRESS "|\\+[0-9]+))?)?[ !{]*" SED_ACTION "?[ }]*"
 
 #define GREP_TEXTS "-e -m -A -B -C --regexp --max-count --after-context --before-context --context "
 
@@ -50,7 +56,9 @@ static const looker_t programs[] = {
     {"date", TAKES_TEXT, .texts = "-d --date", .barred = "-f -r -s --file --reference --set"},
     {"test [", TAKES_EXPRESSION, .barred = "-v -R"},
     {"command", .needs = "-v"},
-    {"which type realpath readlink cmp comm od strings", .takes = TAKES_PATHS, .never = "^@"},
+    {"which type realpath readlink cmp comm od strings hexdump", .takes = TAKES_PATHS,
+     .never = "^@"},
+    {"xxd", TAKES_ONE_PATH, .is_ordered = true, .texts = "-c -g -l -s"},
     {"ls", .texts = "-I --ignore --hide", .barred = "-L --dereference"},
     {"tree", .texts = "-I -L -P", .barred = "-l -o -R"},
     {"stat", .texts = "-c --format --printf"},
@@ -63,10 +71,12 @@ static const looker_t programs[] = {
      .barred = "-exec -execdir -ok -okdir -delete -fls -fprint -fprint0 -fprintf -L -follow "
                "-files0-from"},
     {"sed", TAKES_SCRIPT, .texts = "-e --expression", .scripted = "-e --expression",
-     .barred = "-f -i -l --file --in-place --line-length",
-     .script = "^" SED_PRINT "(;" SED_PRINT ")*;?$"},
+     .barred = "-f -i -l --file --in-place --line-length", .script = "^( *" SED_COMMAND "(;|$))+$"},
+    {"awk gawk mawk", TAKES_SCRIPT, .is_ordered = true, .texts = "-F -v",
+     .never = "^-[^Fv]|system|getline|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|@|\\\\\n|print.*[|>]"},
 
-    {"cat tac nl fold", .filters = true},
+    {"cat tac nl fold rev expand base64", .filters = true},
+    {"paste", .filters = true, .texts = "-d"},
     {"head tail", .filters = true, .texts = "-c -n --bytes --lines"},
     {"wc", .filters = true, .barred = "--files0-from"},
     {"cut", .filters = true, .texts = "-b -c -d -f --delimiter --fields"},
@@ -89,8 +99,12 @@ static const looker_t programs[] = {
 };
 
 static const looker_t git_commands[] = {
-    {"status rev-parse ls-tree merge-base describe show-ref check-ignore", .takes = TAKES_PATHS},
-    {"log show diff diff-tree rev-list shortlog",
+    {"status rev-parse ls-tree merge-base describe show-ref check-ignore name-rev cherry",
+     .takes = TAKES_PATHS},
+    {"for-each-ref count-objects", .texts = "--format --sort"},
+    {"cat-file", .barred = "--batch --batch-check --batch-command --batch-all-objects"},
+    {"symbolic-ref", TAKES_ONE_PATH, .barred = "-d --delete"},
+    {"log show diff diff-tree rev-list shortlog range-diff",
      .texts = "-G -I -S --author --committer --grep --since --until", .paths = "-L -O",
      .barred = "--output --ext-diff"},
     {"blame", .texts = "-L", .paths = "-S"},
@@ -100,21 +114,27 @@ static const looker_t git_commands[] = {
     {"branch tag", TAKES_NOTHING,
      .texts = "-l --list --contains --no-contains --merged --no-merged --points-at --sort --format",
      .barred = "-u --set-upstream-to --unset-upstream --edit-description"},
+    {"remote", TAKES_TEXT, .needs = "get-url"},
+    {"stash reflog", .needs = "show", .barred = "--output --ext-diff"},
+    {"submodule", .needs = "status"},
     {"remote reflog", TAKES_NOTHING, .texts = "-n"},
     {"stash worktree", TAKES_NOTHING, .needs = "list", .barred = "--output"},
 };
 
-static const looker_t *find_in(const looker_t *table, size_t count, const char *name)
+/* The first row for a command whose first argument is `next`, or with NULL for any. */
+static const looker_t *find_in(const looker_t *table, size_t count, const char *name,
+                               const char *next)
 {
     for (const looker_t *row = table; row < table + count; row++)
-        if (word_is_among(row->names, name))
+        if (word_is_among(row->names, name) &&
+            (!next || !row->needs || text_equal(next, row->needs)))
             return row;
     return NULL;
 }
 
 static const looker_t *find_program(const char *name)
 {
-    return find_in(programs, ARRAY_COUNT(programs), name);
+    return find_in(programs, ARRAY_COUNT(programs), name, NULL);
 }
 
 bool looking_knows(const char *program)
@@ -139,10 +159,9 @@ typedef struct {
     str_list_t scripts;
     bool is_scripted;
     bool is_barred;
-    bool
-        after_unlisted; /* the last thing read is an option that may take a value for all we know */
-    bool is_unsure;     /* so what was read next may have been that value */
-    bool is_wary;       /* no argument is taken to bear on the next */
+    bool after_unlisted; /* the last thing read is an option, which may take a value */
+    bool is_unsure;      /* so what was read next may have been that value */
+    bool is_wary;        /* no argument is taken to bear on the next */
     str_list_t *paths;
 } reading_t;
 
@@ -236,6 +255,7 @@ static void read_arguments(reading_t *self)
         if (!has_options || *argument != '-' || !argument[1]) {
             *LIST_PUSH(self->arena, &self->operands) = argument;
             self->after_unlisted = false;
+            has_options &= !self->looker->is_ordered;
         } else if (self->looker->takes == TAKES_EXPRESSION) {
             self->after_unlisted = !read_option(self, argument, NULL) &&
                                    !word_is_among("-a -o -and -or -not", argument);
@@ -304,17 +324,22 @@ static size_t count_matches(const char *expression, const str_list_t *texts)
     return count;
 }
 
-/* Reads up to the subcommand, and gives its row or NULL. */
-static const looker_t *find_git_command(reading_t *self)
+/* Reads the words that name the command, and gives its row or NULL. */
+static const looker_t *read_name(reading_t *self)
 {
-    const char *argument;
-    while (word_is_among("-C -P --no-pager --no-optional-locks", argument = take(self))) {
-        if (text_equal(argument, "-C")) {
+    const char *name = take(self);
+    while (self->top && word_is_among("-C -P --no-pager --no-optional-locks", name = take(self))) {
+        if (text_equal(name, "-C")) {
             self->folder = from(self->arena, self->folder, take(self));
             add_path(self, ".");
         }
     }
-    return find_in(git_commands, ARRAY_COUNT(git_commands), argument);
+    const char *next = *self->rest ? *self->rest : "";
+    const looker_t *looker = self->top
+                                 ? find_in(git_commands, ARRAY_COUNT(git_commands), name, next)
+                                 : find_in(programs, ARRAY_COUNT(programs), name, next);
+    self->rest += looker && looker->needs;
+    return looker;
 }
 
 bool looking_paths(arena_t *arena, const policy_t *policy, const part_t *command, str_list_t *paths)
@@ -326,11 +351,16 @@ bool looking_paths(arena_t *arena, const policy_t *policy, const part_t *command
         !expand_words(arena, policy, command, &expansion))
         return false;
 
+    /* Only echo does the same with any text. */
+    LIST_EACH (argument, &expansion.arguments)
+        if (!word_is_known(*argument) && !text_equal(program, "echo"))
+            return false;
+
     *paths = (str_list_t){0};
-    reading_t self = {arena, str_list_vector(&expansion.arguments, arena) + 1, command->folder,
+    reading_t self = {arena, str_list_vector(&expansion.arguments, arena), command->folder,
                       .top = is_git ? policy->top : NULL, .paths = paths};
-    const looker_t *looker = self.looker = is_git ? find_git_command(&self) : find_program(program);
-    if (!looker || (looker->needs && !text_equal(take(&self), looker->needs)))
+    const looker_t *looker = self.looker = read_name(&self);
+    if (!looker)
         return false;
     const reading_t start = self;
     read_arguments(&self);

@@ -14,8 +14,11 @@
 /* Besides the shells, interpreters, wrappers and commands that look, which are listed elsewhere. */
 static const char exact_programs[] =
     /* They run what they are given, or change the shell. */
-    "awk gawk mawk nawk bunx pnpx uvx pipx java dlv gdb lldb valgrind perf parallel entr script "
-    "tmux "
+    "nawk bunx pnpx uvx pipx java dlv gdb lldb valgrind perf parallel entr script tmux nodemon "
+    "vite-node babel-node jiti zx mksh nu elixir iex erl escript ocaml kotlin clojure clj jruby "
+    "raku "
+    "hyperfine concurrently nyc c8 bear corepack volta pyenv rbenv fakeroot firejail proot prlimit "
+    "setarch numactl mpirun run0 sg sshpass docker-compose podman-compose "
     "screen at batch crontab pkexec nsenter unshare bwrap setpriv systemd-run xvfb-run ccache "
     "direnv dotenv cross-env nix nix-shell mise asdf nvm open xdg-open vi vim nvim emacs nano "
     "troupe source . alias set shopt unset hash enable read pushd popd "
@@ -23,24 +26,24 @@ static const char exact_programs[] =
     "rm rmdir unlink shred mv cp ln install dd tee sponge truncate patch rename tar zip unzip gzip "
     "gunzip xz 7z chmod chown chgrp chattr setfacl kill pkill killall fuser mkfs wipefs fdisk "
     "parted mount umount shutdown reboot poweroff halt systemctl service iptables nft dropdb "
-    "userdel passwd "
+    "userdel passwd rimraf trash trash-put sd bzip2 zstd cpio hg svn jj "
     /* They reach other machines. */
     "curl wget http https nc ncat netcat socat telnet ftp sftp scp rsync rclone mail sendmail aws "
     "gcloud gsutil az gh glab helm terraform tofu pulumi ansible ansible-playbook twine "
     /* They show any file, or the environment. */
-    "less more bat xxd hexdump base32 base64 paste join rev pr fmt expand iconv zcat zgrep ag ack "
+    "less more bat base32 join pr fmt iconv zcat zgrep ag ack "
     "fd fdfind yq openssl gpg printenv ps";
 
-/* A word among the first that makes any program one of those. */
+/* A word among the first that makes any program one of those, as an interpreter's name does. */
 static const char exact_verbs[] =
     "exec x dlx eval shell tool create init config set env login token publish unpublish yank push "
     "upload deploy release apply destroy delete drop rm remove uninstall purge prune clean reset "
-    "kill stop down workspace workspaces --version --help";
+    "kill stop down runner console repl explore global watch workspace workspaces --version --help";
 
 /* Their second word says what they do, so none gets a rule for all of it. */
 static const char dispatchers[] =
     "git npm pnpm yarn cargo rustup go gradle gradlew mvn mvnw dotnet "
-    "pip pip3 gem composer mix rake rails apt apt-get brew dnf";
+    "cmake pip pip3 gem composer mix rake rails apt apt-get brew dnf";
 
 /* After `run` they take the name of one of the project's scripts, and others take any code. */
 static const char script_runners[] = "npm pnpm yarn composer";
@@ -66,9 +69,12 @@ static const char *name_at(words_t words, size_t index)
 
 static bool has_exact_verb(words_t words)
 {
-    for (size_t i = 1; i < words.count && i <= 2; i++)
-        if (word_is_among(exact_verbs, words.items[i].text))
+    for (size_t i = 1; i < words.count && i <= 2; i++) {
+        const char *word = words.items[i].text;
+        if (word_is_among(exact_verbs, word) ||
+            (rule_runs_any_code(word) && !text_equal(word, "run")))
             return true;
+    }
     return false;
 }
 
@@ -84,6 +90,9 @@ static size_t prefix_count(arena_t *arena, const part_t *command)
         rule_runs_any_code(program) || wrapper_knows(program) || looking_knows(program) ||
         has_exact_verb(words))
         return 0;
+    if (text_equal(program, "cmake") && words.count > 1 &&
+        text_equal(words.items[1].source, "--build"))
+        return 2;
     if (word_is_among(plain_programs, program))
         return 1;
     if (verb && word_is_among("run run-script", verb))

@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 const char *word_source(arena_t *arena, bytes_t script, json_object *node, const char *from)
@@ -26,7 +27,7 @@ static void put_quoted(buf_t *out, const char *at)
 static bool put_bare(buf_t *out, const char *at, const char *source)
 {
     bool has_set = strchr(source, ']');
-    bool has_list = strchr(source, '}') && (strchr(source, ',') || strstr(source, ".."));
+    bool has_list = fnmatch("*{*,*}*", source, 0) == 0 || fnmatch("*{*..*}*", source, 0) == 0;
     for (; *at; at++) {
         if ((*at == '[' && has_set) || (*at == '{' && has_list)) {
             buf_puts(out, HOLE);
@@ -79,10 +80,17 @@ const char *word_escaped(arena_t *arena, const char *text)
     return buf_finish(&pattern, arena);
 }
 
+bool word_is_status(json_object *part)
+{
+    return json_flag(part, "Short") && text_equal(json_str(json_get(part, "Param"), "Value"), "?");
+}
+
 static const char *pattern_of(arena_t *arena, json_object *node)
 {
     str_list_t pieces = {0};
     json_object *parts = json_get(node, "Parts");
+    if (json_count(parts) == 1 && text_equal(json_str(json_at(parts, 0), "Type"), "ProcSubst"))
+        return "/dev/stdin"; /* a pipe, under another name */
     for (size_t i = 0; i < json_count(parts); i++) {
         json_object *part = json_at(parts, i);
         const char *piece = json_str(part, "Value");
@@ -91,7 +99,8 @@ static const char *pattern_of(arena_t *arena, json_object *node)
             put_part(&text, part, "", true);
             piece = word_escaped(arena, buf_finish(&text, arena));
         }
-        if (!word_is_known(piece))
+        if (!word_is_known(piece) && !word_is_status(part) &&
+            !text_equal(json_str(part, "Type"), "DblQuoted"))
             return NULL;
         *LIST_PUSH(arena, &pieces) = piece;
     }

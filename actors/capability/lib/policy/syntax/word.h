@@ -11,7 +11,7 @@ typedef struct {
     const char *source;  /* as it was written */
     const char *text;    /* without its quotes, and with a HOLE for each expansion */
     const char *pattern; /* the same with its globs and braces, and a backslash before each such
-                          * character that was quoted; NULL if it has any other expansion */
+                          * character that was quoted; NULL if what it expands to may be a glob */
 } word_t;
 
 /* A borrowed slice of words. */
@@ -28,6 +28,9 @@ NEVER_NULL const char *word_source(arena_t *arena, bytes_t script, json_object *
                                    const char *from);
 
 bool word_is_known(const char *text);
+
+/* Whether this node of the syntax tree is $?, which is a number and no secret. */
+bool word_is_status(json_object *part);
 
 /* The pattern that matches only this text. */
 NEVER_NULL const char *word_escaped(arena_t *arena, const char *text);
