@@ -122,6 +122,16 @@ Test(looking, what_writes_runs_a_program_or_shows_the_environment_is_asked)
            "cd sub; while ls; do cd ..; done", "printf -v PATH .; ls", "# nothing");
 }
 
+Test(looking, a_cd_that_cdpath_may_lead_elsewhere_is_asked)
+{
+    policy_t policy = SANDBOXED(MODE_ASK, "+bash(make)");
+    test_write("home/other/kept", "");
+    *LIST_PUSH(test_arena(), &policy.env) = ARENA_CONCAT(test_arena(), "PATH=", getenv("PATH"));
+    *LIST_PUSH(test_arena(), &policy.env) = ARENA_CONCAT(test_arena(), "CDPATH=.:", policy.home);
+    EXPECT(policy, ASKED, "cd other && cat kept", "cd other && make");
+    EXPECT(policy, LOOKS, "cd sub && ls", "cd ./other && ls");
+}
+
 Test(looking, deny_and_ask_rules_beat_it)
 {
     policy_t policy = SANDBOXED(MODE_ASK, "-bash(ls *)", "?bash(git log*)", "-read(sub/kept)",

@@ -5,6 +5,7 @@
 
 #include "actors/capability/lib/policy/expand.h"
 #include "actors/capability/lib/policy/resolve.h"
+#include "actors/capability/lib/policy/user_files.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
@@ -153,7 +154,8 @@ typedef struct {
     arena_t *arena;
     const char **rest; /* the arguments that are left, and then NULL */
     const char *folder;
-    const char *top; /* for git, whose REVISION:PATH starts there; otherwise NULL */
+    const char *top;     /* for git, whose REVISION:PATH starts there; otherwise NULL */
+    const char *cd_path; /* the user's CDPATH, or NULL */
     const looker_t *looker;
     str_list_t operands;
     str_list_t scripts;
@@ -286,6 +288,24 @@ static bool read_warily(reading_t start)
     return !start.is_barred;
 }
 
+/* False if it is not known where a cd leads: CDPATH may have another folder of that name. */
+static bool read_folder(reading_t *self, const char *name)
+{
+    arena_t *arena = self->arena;
+    const char *logical = resolve_logical(arena, self->folder, name, &(err_t){0});
+    bool is_anchored = *name == '/' || text_starts(name, "./") ||
+                       text_starts(ARENA_CONCAT(arena, name, "/"), "../");
+    char *bases = is_anchored ? NULL : arena_strdup(arena, self->cd_path);
+    for (const char *base; (base = strsep(&bases, ":"));) {
+        if (*base && !text_equal(base, ".") &&
+            file_exists(from(arena, from(arena, self->folder, base), name)))
+            return false;
+    }
+    if (logical)
+        add_path(self, logical);
+    return logical;
+}
+
 /* False if they are not what the command takes when it only looks. */
 static bool read_operands(reading_t *self)
 {
@@ -299,15 +319,9 @@ static bool read_operands(reading_t *self)
     LIST_EACH (path, self->paths)
         if (takes == TAKES_FILES && file_exists(ARENA_CONCAT(self->arena, *path, "/")))
             return false;
-    if (takes == TAKES_FOLDER) {
-        const char *logical =
-            self->operands.count == 1 && self->paths->count
-                ? resolve_logical(self->arena, self->folder, *self->operands.items, &(err_t){0})
-                : NULL;
-        if (logical)
-            add_path(self, logical);
-        return logical;
-    }
+    if (takes == TAKES_FOLDER)
+        return self->operands.count == 1 && self->paths->count &&
+               read_folder(self, *self->operands.items);
     return takes == TAKES_NOTHING ? !self->operands.count
                                   : takes != TAKES_ONE_PATH || self->operands.count <= 1;
 }
@@ -357,8 +371,12 @@ bool looking_paths(arena_t *arena, const policy_t *policy, const part_t *command
             return false;
 
     *paths = (str_list_t){0};
-    reading_t self = {arena, str_list_vector(&expansion.arguments, arena), command->folder,
-                      .top = is_git ? policy->top : NULL, .paths = paths};
+    reading_t self = {arena,
+                      str_list_vector(&expansion.arguments, arena),
+                      command->folder,
+                      .top = is_git ? policy->top : NULL,
+                      .cd_path = user_variable(policy, "CDPATH"),
+                      .paths = paths};
     const looker_t *looker = self.looker = read_name(&self);
     if (!looker)
         return false;
