@@ -1,20 +1,16 @@
-/* Stands in for the proxies, and for the shell's side of them: a command in the sandbox wants up to
- * two hosts for as long as it runs. Also the guarantees for hosts, and for where a command runs. */
+/* actors/capability/lib/keepers/proxy.h, over clients that want up to two hosts, and come and go
+ * for as long as their command runs. Also the guarantees for hosts, and for where a command runs.
+ */
 #include "tests/sim/sim.h"
 
-#include "actors/capability/lib/policy/hosts.h"
+#include "actors/capability/lib/keepers/proxy.h"
 #include "proto/base/text.h"
-#include "proto/bus/watcher.h"
 #include "proto/session/connections.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    peer_t *peer;
-    watcher_t watcher;
-    map_t *reports; /* a request_t for each connection */
-} stand_in_t;
+__typeof__(connection_admit) __real_connection_admit, __wrap_connection_admit;
 
 static bool is_for(const event_t *event, const char *call, const char *host)
 {
@@ -44,75 +40,48 @@ static const char *answer_for(const event_list_t *log, const char *call, const c
     return NULL;
 }
 
-static void want(stand_in_t *self, const work_t *work, const char *call, const char *name)
+/* The shell's decisions are checked as it makes them. */
+admission_t __wrap_connection_admit(arena_t *arena, const session_t *session, const char *call,
+                                    const char *host, const verdict_t *verdict)
 {
-    arena_t *arena = self->peer->scratch;
-    const session_t *session = &work->session;
-    policy_t policy = {.mode = session->mode, .sandboxed = true};
-    LIST_EACH (rule, &session->granted)
-        *LIST_PUSH(arena, &policy.granted) = *rule;
-    LIST_EACH (rule, &session->granted_here)
-        *LIST_PUSH(arena, &policy.granted) = *rule;
-    destination_t destination = {name, .port = 443};
-    const char *host = destination_text(arena, &destination);
-    verdict_t verdict = {0};
-    policy_judge_host(arena, &policy, &destination, &verdict);
-
-    admission_t admission = connection_admit(arena, session, call, host, &verdict);
-    if (admission.kind == ADMISSION_ALLOW && verdict.decision != DECISION_ALLOW) {
-        const char *answer = answer_for(oracle_events(session->id), call, host);
-        DEMAND(answer && !text_equal(answer, ANSWER_DENY), "G44: %s was reached unasked", host);
-        tally.hosts_allowed++;
-    }
-    tally.hosts_refused += admission.kind == ADMISSION_REFUSE;
-    if (admission.kind != ADMISSION_ASK)
-        return;
-    const char *key = arena_printf(arena, "%s.%s %s", session->id, call, host);
-    if (!map_get(self->reports, key))
-        map_put(self->reports, key, arena_alloc(world.arena, sizeof(request_t)));
-    watcher_report(self->peer, map_get(self->reports, key), session->id,
-                   (event_list_t)LIST_ONE(&admission.request));
-}
-
-static void want_some(stand_in_t *self, const work_t *work, const char *call)
-{
-    if (chance(40))
-        want(self, work, call, "one.example");
-    if (chance(20))
-        want(self, work, call, "other.example");
-}
-
-static void on_work(void *context, const work_t *work)
-{
-    const session_t *session = &work->session;
-    DEMAND(!session->background.count || work->settings.model, "a task's rules did not come");
-    LIST_EACH (call, &session->calls)
-        if (call->sandbox)
-            want_some(context, work, call->call);
-    LIST_EACH (running, &session->background)
-        if (running->sandbox)
-            want_some(context, work, running->call);
+    DEMAND(verdict->decision != DECISION_FAIL, "a task's rules did not come");
     LIST_EACH (known, &session->connections)
         DEMAND(session_call(session, known->call) || session_background(session, known->call),
                "a host is remembered for %s, of which nothing runs", known->call);
+    admission_t admission = __real_connection_admit(arena, session, call, host, verdict);
+    if (admission.kind == ADMISSION_ALLOW && verdict->decision != DECISION_ALLOW) {
+        const char *answer = answer_for(oracle_events(session->id), call, host);
+        DEMAND(answer && !text_equal(answer, ANSWER_DENY), "G44: %s was reached unasked", host);
+    }
+    return admission;
 }
 
-static void *start(actor_t *actor, err_t *err)
+host_questions_t proxy_questions(keepers_t *keepers, arena_t *arena, const char *id)
 {
-    (void)err;
-    static const watcher_ops_t ops = {.on_work = on_work};
-    stand_in_t *self = arena_alloc(world.arena, sizeof *self);
-    *self = (stand_in_t){.peer = actor->peer, .reports = map_new()};
-    watcher_start(&self->watcher, self->peer, ROLE_SHELL, &ops, self);
-    return self;
+    (void)keepers, (void)id;
+    host_questions_t questions = {0};
+    if (chance(40))
+        *LIST_PUSH(arena, &questions) = (host_question_t){"one", {"one.example", .port = 443}};
+    if (chance(20))
+        *LIST_PUSH(arena, &questions) = (host_question_t){"other", {"other.example", .port = 443}};
+    return questions;
 }
 
-static void destroy(void *state)
+void proxy_answer(keepers_t *keepers, const char *id, const host_question_t *question,
+                  proxy_decision_t decision, const char *refusal)
 {
-    map_destroy(&((stand_in_t *)state)->reports, NULL);
+    (void)keepers;
+    trace("the proxy of %s is told %d of %s", id, decision, question->destination.host);
+    DEMAND(!refusal == (decision == PROXY_ALLOW), "a refusal must say why, and only a refusal");
+    tally.hosts_allowed += !refusal;
+    tally.hosts_refused += refusal != NULL;
 }
 
-const behaviour_t proxy_stand_in = {NAME_PROXY, .format = 1, .start = start, .destroy = destroy};
+str_list_t proxy_refusals(keepers_t *keepers, arena_t *arena, const char *id)
+{
+    (void)keepers, (void)arena, (void)id;
+    return (str_list_t){0};
+}
 
 /* The guarantees. */
 

@@ -160,10 +160,6 @@ void workspace_judge(const event_list_t *log, const event_t *event);
 
 /* connections.c */
 
-#define NAME_PROXY "proxy"
-
-extern const behaviour_t proxy_stand_in;
-
 /* Judges an event by its session's log so far. */
 void connections_judge(const event_list_t *log, const event_t *event);
 

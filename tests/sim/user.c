@@ -163,7 +163,7 @@ static void answer(tab_t *tab, const call_t *call)
     str_list_add(&tab->answers, tab->answered, world.arena);
     const char *choice = answers[roll(ARRAY_COUNT(answers))];
     msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, choice,
-                                        chance(50) ? "because" : NULL, settings(tab)}};
+                                        chance(50) ? "because" : NULL, .settings = settings(tab)}};
     secrets_t private = secrets();
     peer_ask(peer, &tab->answering, NAME_REGISTRY, &msg, &private, on_answered, tab);
 }

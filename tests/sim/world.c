@@ -142,7 +142,6 @@ static void begin(uint64_t seed, bool tracing)
     node_start(NAME_FILES, &files_behaviour);
     node_start(NAME_SHELL, &shell_behaviour);
     node_start(NAME_WORKSPACE, &workspace_stand_in);
-    node_start(NAME_PROXY, &proxy_stand_in);
     user_start();
     faults_begin();
 }
