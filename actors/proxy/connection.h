@@ -2,7 +2,6 @@
 #pragma once
 
 #include "actors/proxy/permits.h"
-#include "proto/os/alarm.h"
 
 typedef struct connection connection_t;
 

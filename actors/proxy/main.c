@@ -114,7 +114,7 @@ int main(int argc, char **argv)
     proxy_t *proxy = &self.proxy;
     *proxy = (proxy_t){.arena = arena_new(), .poller = poller_new()};
     err_t err;
-    proxy->permits = permits_open(proxy->poller, argv[1], &err);
+    proxy->permits = permits_open(proxy->poller, &proxy->alarms, argv[1], &err);
     int status = !proxy->permits;
     if (proxy->permits) {
         poller_watch(proxy->poller, PROXY_KEEPER_FD, EPOLLIN, on_keeper, &self);

@@ -12,21 +12,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Past this, the oldest answer is forgotten, and `shell` gives it again if it is needed. */
-enum { PERMIT_COUNT_MAX = 256 };
+enum {
+    /* Past this, the oldest answer is forgotten, and `shell` gives it again if it is needed. */
+    PERMIT_COUNT_MAX = 256,
+    /* The command's clock runs for this much of each wait, which is enough for a rule to answer.
+     * Otherwise a command that kept trying refused hosts would never reach its time limit. */
+    CLOCK_GRACE_MS = 50,
+};
 
 _Static_assert((int)PERMIT_COUNT_MAX > (int)PROXY_WAITING_COUNT_MAX, "one can always be forgotten");
 
 typedef struct permit {
     char question[PROXY_QUESTION_SIZE];
-    waiter_t *waiters; /* none once it has been answered */
-    char *refusal;
+    waiter_t *waiters; /* none once it has been allowed */
+    alarm_t grace;
 } permit_t;
 
 struct permits {
     arena_t *arena;
     arena_t *scratch;
     poller_t *poller;
+    alarms_t *alarms;
     const char *folder;
     int answers;
     LIST_OF(permit_t *) known; /* the oldest first, as in the next */
@@ -63,17 +69,27 @@ static int save_waiting(permits_t *self)
     return save(self, PROXY_WAITING, &lines);
 }
 
-static void tell_keeper(char byte)
+/* The keeper notifies `shell` at any PROXY_ASKS, and sets the clock by the last byte. */
+static void tell_keeper(const permits_t *self, bool notifies)
 {
-    send(PROXY_KEEPER_FD, &byte, 1, MSG_NOSIGNAL);
+    bool stands_still = false;
+    LIST_EACH (permit, &self->known)
+        stands_still |= (*permit)->waiters && !alarm_is_set(&(*permit)->grace);
+    const char said[] = {notifies ? PROXY_ASKS : PROXY_GOES_ON,
+                         stands_still ? PROXY_ASKS : PROXY_GOES_ON};
+    send(PROXY_KEEPER_FD, said, sizeof said, MSG_NOSIGNAL);
+}
+
+static void on_grace_over(void *context)
+{
+    tell_keeper(context, true);
 }
 
 /* If the file cannot be written, `shell` gives an answer again, which is ignored. */
 static void end_wait(permits_t *self)
 {
     save_waiting(self);
-    if (!waiting_count(self))
-        tell_keeper(PROXY_GOES_ON);
+    tell_keeper(self, false);
 }
 
 /* Says that a host was not reached. The model's remark is saved before the client hears of it, and
@@ -109,7 +125,7 @@ static permit_t **find(const permits_t *self, const char *question)
 static void forget(permits_t *self, permit_t *permit)
 {
     LIST_DROP(&self->known, find(self, permit->question));
-    free(permit->refusal);
+    alarm_cancel(&permit->grace);
     free(permit);
 }
 
@@ -121,10 +137,10 @@ static void apply(permits_t *self, const proxy_answer_t *answer)
     permit_t *permit = *found;
     waiter_t *waiters = permit->waiters;
     permit->waiters = NULL;
-    bool is_allowed = answer->decision == PROXY_ALLOW;
-    char *refusal = is_allowed ? NULL : mem_strdup(remark(self, permit->question, answer->refusal));
-    mem_assign(&permit->refusal, refusal);
-    if (!is_allowed && answer->decision != PROXY_REFUSE)
+    alarm_cancel(&permit->grace);
+    char *refusal =
+        answer->is_allowed ? NULL : mem_strdup(remark(self, permit->question, answer->refusal));
+    if (refusal)
         forget(self, permit);
     end_wait(self);
     for (waiter_t *waiter; (waiter = waiters);) {
@@ -148,7 +164,7 @@ static void on_answered(void *context, int fd, uint32_t events)
     }
     /* An answer may have found the FIFO full. */
     if (waiting_count(self))
-        tell_keeper(PROXY_ASKS);
+        tell_keeper(self, true);
 }
 
 static void join(permit_t *permit, waiter_t *waiter)
@@ -174,7 +190,8 @@ static int ask_shell(permits_t *self, const char *question, waiter_t *waiter, er
         forget(self, permit);
         return -1;
     }
-    tell_keeper(PROXY_ASKS);
+    alarm_set(&permit->grace, self->alarms, CLOCK_GRACE_MS, on_grace_over, self);
+    tell_keeper(self, true);
     return 0;
 }
 
@@ -191,7 +208,7 @@ void permits_ask(permits_t *self, const destination_t *destination, waiter_t *wa
     if (found && (*found)->waiters)
         join(*found, waiter);
     else if (found)
-        on_answer(context, (*found)->refusal);
+        on_answer(context, NULL);
     else if (ask_shell(self, question, waiter, &err) != 0)
         on_answer(context, remark(self, question,
                                   arena_printf(self->scratch, "It could not ask: %s.", err.text)));
@@ -215,12 +232,13 @@ void permits_cancel(permits_t *self, waiter_t *waiter)
     end_wait(self);
 }
 
-permits_t *permits_open(poller_t *poller, const char *folder, err_t *err)
+permits_t *permits_open(poller_t *poller, alarms_t *alarms, const char *folder, err_t *err)
 {
     arena_t *arena = arena_new();
     permits_t *self = arena_alloc(arena, sizeof *self);
-    *self = (permits_t){arena, arena_new(), poller, folder, .answers = -1};
+    *self = (permits_t){arena, arena_new(), poller, alarms, folder, .answers = -1};
     const char *path = ARENA_CONCAT(arena, folder, "/" PROXY_ANSWERS);
+    unlink(ARENA_CONCAT(arena, folder, "/" PROXY_WAITING)); /* of a proxy that was killed */
     /* The FIFO is opened for writing too, or it would read as ended between two answers. */
     if (file_make_folder(folder, 0700, err) == 0 && (mkfifo(path, 0600) == 0 || errno == EEXIST))
         self->answers = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);

@@ -1,8 +1,10 @@
 /* Which hosts the command may reach. Each is asked of `shell` once, however many connections want
- * it, and the answer is remembered, so that a known host needs no actor. */
+ * it. An allowed one is remembered, and so needs no actor. A refused one is asked of `shell` again,
+ * since a turn or a rule may have come meanwhile. */
 #pragma once
 
 #include "proto/net/destination.h"
+#include "proto/os/alarm.h"
 #include "proto/os/poller.h"
 
 typedef struct permits permits_t;
@@ -18,7 +20,7 @@ typedef struct waiter {
     void *context;
 } waiter_t;
 
-permits_t *permits_open(poller_t *poller, const char *folder, err_t *err);
+permits_t *permits_open(poller_t *poller, alarms_t *alarms, const char *folder, err_t *err);
 void permits_close(permits_t **self_p);
 
 /* Calls `on_answer` once, perhaps before it returns, unless the wait is cancelled first. */

@@ -26,15 +26,9 @@ enum {
     PROXY_REFUSAL_SIZE = 2200,
 };
 
-typedef enum {
-    PROXY_ALLOW,
-    PROXY_REFUSE,
-    PROXY_REFUSE_ONCE, /* the next connection asks again */
-} proxy_decision_t;
-
 /* A proxy may be older than `shell`, so this is a format. */
 typedef struct {
-    int32_t decision;
+    int32_t is_allowed;
     char question[PROXY_QUESTION_SIZE]; /* a line of PROXY_WAITING */
     char refusal[PROXY_REFUSAL_SIZE];
 } proxy_answer_t;

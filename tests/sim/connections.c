@@ -49,6 +49,8 @@ admission_t __wrap_connection_admit(arena_t *arena, const session_t *session, co
         DEMAND(session_call(session, known->call) || session_background(session, known->call),
                "a host is remembered for %s, of which nothing runs", known->call);
     admission_t admission = __real_connection_admit(arena, session, call, host, verdict);
+    DEMAND(!admission.refusal == (admission.kind != ADMISSION_REFUSE),
+           "a refusal must say why, and only a refusal");
     if (admission.kind == ADMISSION_ALLOW && verdict->decision != DECISION_ALLOW) {
         const char *answer = answer_for(oracle_events(session->id), call, host);
         DEMAND(answer && !text_equal(answer, ANSWER_DENY), "G44: %s was reached unasked", host);
@@ -68,11 +70,11 @@ host_questions_t proxy_questions(keepers_t *keepers, arena_t *arena, const char 
 }
 
 void proxy_answer(keepers_t *keepers, const char *id, const host_question_t *question,
-                  proxy_decision_t decision, const char *refusal)
+                  const char *refusal)
 {
     (void)keepers;
-    trace("the proxy of %s is told %d of %s", id, decision, question->destination.host);
-    DEMAND(!refusal == (decision == PROXY_ALLOW), "a refusal must say why, and only a refusal");
+    trace("the proxy of %s is told of %s: %s", id, question->destination.host,
+          refusal ? refusal : "allowed");
     tally.hosts_allowed += !refusal;
     tally.hosts_refused += refusal != NULL;
 }

@@ -6,11 +6,11 @@
 #include "actors/capability/lib/keepers/proxy.h"
 #include "actors/capability/lib/policy/hosts.h"
 #include "actors/capability/shell/parts.h"
-#include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A session with a command that may have a proxy. */
 typedef struct {
@@ -40,7 +40,7 @@ static str_list_t confined_calls(arena_t *arena, const session_t *session)
 
 static verdict_t judge(arena_t *arena, const work_t *work, const destination_t *destination)
 {
-    if (!work->settings.sandbox.state)
+    if (record_is_empty(&kind_settings, &work->settings))
         return (verdict_t){DECISION_FAIL, .reason = "The session's settings cannot be read."};
     rule_set_t *set = NULL;
     /* The command is in the sandbox, whatever has become of the session's choice since. */
@@ -52,16 +52,6 @@ static verdict_t judge(arena_t *arena, const work_t *work, const destination_t *
     verdict_t verdict;
     policy_judge_host(arena, &policy, destination, &verdict);
     return verdict;
-}
-
-/* A rule's refusal holds, as does the user's. One for lack of anybody to ask does not. */
-static proxy_decision_t refusal_kind(const session_t *session, const verdict_t *verdict,
-                                     const char *refusal)
-{
-    LIST_EACH (known, &session->connections)
-        if (text_equal(known->refusal, refusal))
-            return PROXY_REFUSE;
-    return verdict->decision == DECISION_DENY ? PROXY_REFUSE : PROXY_REFUSE_ONCE;
 }
 
 /* Requests are reported one at a time: each changes the session, which leads to the next review. */
@@ -78,11 +68,8 @@ static void review(shell_t *self, entry_t *entry)
             verdict_t verdict = judge(arena, entry->work, &question->destination);
             admission_t admission = connection_admit(
                 arena, session, *call, destination_text(arena, &question->destination), &verdict);
-            if (admission.kind == ADMISSION_ALLOW)
-                proxy_answer(self->keepers, id, question, PROXY_ALLOW, NULL);
-            else if (admission.kind == ADMISSION_REFUSE)
-                proxy_answer(self->keepers, id, question,
-                             refusal_kind(session, &verdict, admission.refusal), admission.refusal);
+            if (admission.kind == ADMISSION_ALLOW || admission.kind == ADMISSION_REFUSE)
+                proxy_answer(self->keepers, id, question, admission.refusal);
             else if (admission.kind == ADMISSION_ASK && !request_is_open(&entry->report))
                 watcher_report(self->actor->peer, &entry->report, session->id,
                                (event_list_t)LIST_ONE(&admission.request));

@@ -107,10 +107,10 @@ static bool is_waiting(const char *question)
     return strstr(test_read("proxy/" PROXY_WAITING), TEXT("%s\n", question));
 }
 
-static void answer(const char *question, proxy_decision_t decision)
+static void answer(const char *question, bool is_allowed)
 {
     EVENTUALLY(is_waiting(question));
-    proxy_answer_t said = {.decision = decision, .refusal = "Because."};
+    proxy_answer_t said = {.is_allowed = is_allowed, .refusal = "Because."};
     snprintf(said.question, sizeof said.question, "%s", question);
     int fd = open(test_path("proxy/" PROXY_ANSWERS), O_WRONLY);
     cr_assert_eq(file_write_fd(fd, &said, sizeof said), 0);
@@ -142,10 +142,10 @@ Test(proxy, a_host_is_asked_once_and_no_second_request_rides_on_its_permission)
     int clients[20];
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++)
         say(clients[i] = get(site.host), TEXT("GET http://%s/ HTTP/1.1\r\n\r\n", other.host));
-    ASSERT_TEXT(hear(keeper, "?"), "?");
+    ASSERT_TEXT(hear(keeper, "??"), "?.??"); /* the clock stops only once the wait has lasted */
     cr_assert_not(has_caller(&site));
-    answer(site.host, PROXY_ALLOW);
-    ASSERT_TEXT(hear(keeper, "."), ".");
+    answer(site.host, true);
+    ASSERT_TEXT(hear(keeper, ".."), "..");
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++) {
         int fd = accept(site.fd, NULL, NULL);
         say(fd, OK);
@@ -159,16 +159,17 @@ Test(proxy, a_host_is_asked_once_and_no_second_request_rides_on_its_permission)
     finish();
 }
 
-Test(proxy, a_refusal_says_why_and_is_remembered_unless_it_was_for_once)
+Test(proxy, a_refusal_says_why_and_the_next_connection_asks_again)
 {
     start(NULL, NULL);
-    for (proxy_decision_t decision = PROXY_REFUSE_ONCE; decision >= PROXY_REFUSE; decision--) {
-        int client = get("127.0.0.2:9");
-        answer("127.0.0.2:9", decision);
-        ASSERT_HAS(hear(client, NULL), "HTTP/1.1 403 ");
-    }
     const char *why = "The sandbox refused a connection to 127.0.0.2:9. Because.\n";
-    ASSERT_HAS(hear(tunnel("127.0.0.2:9"), NULL), why);
+    for (int i = 0; i < 2; i++) {
+        int client = i ? tunnel("127.0.0.2:9") : get("127.0.0.2:9");
+        answer("127.0.0.2:9", false);
+        const char *response = hear(client, NULL);
+        ASSERT_HAS(response, "HTTP/1.1 403 ");
+        ASSERT_HAS(response, why);
+    }
     ASSERT_TEXT(test_read("proxy/" PROXY_REFUSED), why);
     ASSERT_HAS(hear(call(&front, "nonsense\r\n\r\n"), NULL), "HTTP/1.1 400 ");
     finish();
@@ -179,14 +180,16 @@ Test(proxy, waiting_hosts_are_bounded_and_the_clock_goes_on_when_their_clients_l
     start(NULL, NULL);
     int clients[PROXY_WAITING_COUNT_MAX];
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++) {
-        clients[i] = tunnel(TEXT("127.0.0.2:%zu", i + 1));
-        hear(keeper, "?");
+        const char *host = TEXT("127.0.0.2:%zu", i + 1);
+        clients[i] = tunnel(host);
+        EVENTUALLY(is_waiting(host));
     }
     ASSERT_HAS(hear(tunnel("127.0.0.2:99"), NULL), "32 other hosts are waiting");
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++)
         close(clients[i]);
-    ASSERT_TEXT(hear(keeper, "."), ".");
-    ASSERT_TEXT(test_read("proxy/" PROXY_WAITING), "");
+    EVENTUALLY(!*test_read("proxy/" PROXY_WAITING));
+    shutdown(keeper, SHUT_WR);
+    cr_assert(text_ends(hear(keeper, NULL), "."));
     cr_assert_eq(test_count(test_read("proxy/" PROXY_REFUSED), "gave up"), PROXY_REFUSED_COUNT_MAX);
     finish();
 }
@@ -197,10 +200,10 @@ Test(proxy, a_name_with_a_private_address_is_asked_again_before_it_is_reached)
     start(NULL, NULL);
     const char *host = TEXT("localhost:%d", ntohs(site.address.sin_port));
     int client = get(host);
-    answer(host, PROXY_ALLOW);
+    answer(host, true);
     EVENTUALLY(strchr(test_read("proxy/" PROXY_WAITING), ' '));
     const char *question = test_read("proxy/" PROXY_WAITING);
-    answer(text_replace(test_arena(), question, "\n", ""), PROXY_REFUSE);
+    answer(text_replace(test_arena(), question, "\n", ""), false);
     ASSERT_HAS(hear(client, NULL), "HTTP/1.1 403 ");
     cr_assert_not(has_caller(&site));
     finish();
@@ -236,7 +239,7 @@ Test(proxy, a_tunnel_carries_much_both_ways_past_a_half_close_and_passes_on_a_re
     listener_t site = listen_on("127.0.0.2", 0);
     start(NULL, NULL);
     int client = tunnel(site.host);
-    answer(site.host, PROXY_ALLOW);
+    answer(site.host, true);
     int server = accept(site.fd, NULL, NULL);
     ASSERT_HAS(hear(client, "\r\n\r\n"), "HTTP/1.1 200 ");
     pour(client, server);
@@ -283,7 +286,7 @@ Test(proxy, it_chains_to_the_users_proxy_whose_password_no_client_sees)
                            "no_proxy=.example, 127.0.1.0/24", NULL});
     const char *login = "Proxy-Authorization: Basic bWU6c2VAY3JldA==\r\n";
     int client = get(site.host);
-    answer(site.host, PROXY_ALLOW);
+    answer(site.host, true);
     const char *head = serve(&chained, OK);
     ASSERT_HAS(head, TEXT("GET http://%s/ HTTP/1.1\r\n", site.host));
     ASSERT_HAS(head, login);
@@ -304,7 +307,7 @@ Test(proxy, it_chains_to_the_users_proxy_whose_password_no_client_sees)
     ASSERT_LACKS(failure, "cret");
 
     client = get(near.host);
-    answer(near.host, PROXY_ALLOW);
+    answer(near.host, true);
     ASSERT_LACKS(serve(&near, OK), "Proxy-");
     ASSERT_HAS(hear(client, NULL), "hello");
     close(client);

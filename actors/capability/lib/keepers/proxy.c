@@ -43,10 +43,10 @@ host_questions_t proxy_questions(keepers_t *keepers, arena_t *arena, const char 
 }
 
 void proxy_answer(keepers_t *keepers, const char *id, const host_question_t *question,
-                  proxy_decision_t decision, const char *refusal)
+                  const char *refusal)
 {
     arena_t *arena = arena_new();
-    proxy_answer_t answer = {.decision = decision};
+    proxy_answer_t answer = {.is_allowed = !refusal};
     snprintf(answer.question, sizeof answer.question, "%s", question->text);
     snprintf(answer.refusal, sizeof answer.refusal, "%s",
              refusal ? text_line(arena, refusal, sizeof answer.refusal - 1) : "");

@@ -17,9 +17,9 @@ typedef LIST_OF(host_question_t) host_questions_t;
 /* The hosts that wait. One that has just been answered may still be among them. */
 host_questions_t proxy_questions(keepers_t *keepers, arena_t *arena, const char *id);
 
-/* `refusal` is NULL for PROXY_ALLOW. A repeat does no harm. */
+/* `refusal` is NULL to allow the host. A repeat does no harm. */
 void proxy_answer(keepers_t *keepers, const char *id, const host_question_t *question,
-                  proxy_decision_t decision, const char *refusal);
+                  const char *refusal);
 
 /* For the model: a line on each of the latest hosts that were refused, or were never answered. */
 str_list_t proxy_refusals(keepers_t *keepers, arena_t *arena, const char *id);
