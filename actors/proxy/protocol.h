@@ -14,7 +14,7 @@
 
 /* Such a line, from HOST:PORT and the reason; and the reason if the client stopped waiting. */
 #define PROXY_REMARK "The sandbox refused a connection to %.*s. %s"
-#define PROXY_UNANSWERED "It was still waiting for the user's permission when the client gave up."
+#define PROXY_UNANSWERED "The user had not yet allowed it when the client gave up or was ended."
 
 /* A FIFO of proxy_answer_t, which the proxy makes before it asks. */
 #define PROXY_ANSWERS "answers"

@@ -35,7 +35,7 @@ static const char *obstacle(const session_t *session, const char *call, const ch
 {
     const turn_t *turn = session_current(session);
     if (!connection_may_be_made(session, call))
-        return "what makes the connection is being stopped";
+        return "the call is being stopped";
     /* A turn that has done its work stays open for as long as it has a request. */
     if (!turn || turn->stopped || session_is_hosted(session) ||
         (session_is_ending(session) && !session_host_request_count(session)))
@@ -52,6 +52,18 @@ static admission_t refuse(const char *refusal)
     return (admission_t){ADMISSION_REFUSE, .refusal = refusal};
 }
 
+static const char *unasked(arena_t *arena, const char *host, const char *cause,
+                           const verdict_t *verdict)
+{
+    const char *text = arena_printf(arena, "Reaching %s needs permission, and %s.", host, cause);
+    if (verdict->reason)
+        text = arena_printf(arena, "%s Note that %s.", text, verdict->reason);
+    if (verdict->rules.count)
+        text = arena_printf(arena, "%s The user can allow it with the rule %s.", text,
+                            verdict->rules.items[0]);
+    return text;
+}
+
 admission_t connection_admit(arena_t *arena, const session_t *session, const char *call,
                              const char *host, const verdict_t *verdict)
 {
@@ -66,8 +78,7 @@ admission_t connection_admit(arena_t *arena, const session_t *session, const cha
         return (admission_t){.kind = ADMISSION_WAIT};
     const char *cause = obstacle(session, call, host);
     if (cause)
-        return refuse(arena_printf(
-            arena, "The connection to %s was refused: no rule allows it, and %s.", host, cause));
+        return refuse(unasked(arena, host, cause, verdict));
     if (session->paused || session_host_request_count(session) >= HOST_REQUEST_COUNT_MAX)
         return (admission_t){.kind = ADMISSION_WAIT};
 
