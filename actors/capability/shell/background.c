@@ -53,9 +53,12 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
                               "`troupe tasks %s --output %s` shows it.]",
                               entry->session, task);
     output = output_with_losses(arena, output, claim);
-    output = review_with_remarks(self, arena, entry->id, output);
-    if (entry->logged->sandbox)
-        output = connections_with_refusals(self, arena, entry->id, output);
+    if (entry->logged->sandbox) {
+        const char *remarks = review_with_remarks(self, arena, entry->id, "");
+        remarks = connections_with_refusals(self, arena, entry->id, remarks);
+        output_save_remarks(self, entry->session, task, remarks);
+        output = output_with_lines(arena, output, remarks);
+    }
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
     /* A task_output knows nothing of a time limit or of lost output, so then a wake-up tells. */

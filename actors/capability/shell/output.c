@@ -5,6 +5,8 @@
 #include "actors/keeper/spill.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
+#include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
 
@@ -61,10 +63,14 @@ static const char *last_of(arena_t *arena, bytes_t raw, const secrets_t *secrets
     return arena_printf(arena, "…%s", text.data + text_floor(text.data, text.size - size_max));
 }
 
+const char *output_with_lines(arena_t *arena, const char *text, const char *lines)
+{
+    return ARENA_CONCAT(arena, text, *text && *lines && !text_ends(text, "\n") ? "\n" : "", lines);
+}
+
 const char *output_with_remark(arena_t *arena, const char *text, const char *remark)
 {
-    return arena_printf(arena, "%s%s[%s]", text, !*text || text_ends(text, "\n") ? "" : "\n",
-                        remark);
+    return output_with_lines(arena, text, ARENA_CONCAT(arena, "[", remark, "]"));
 }
 
 const char *output_with_losses(arena_t *arena, const char *text, const claim_t *claim)
@@ -74,6 +80,29 @@ const char *output_with_losses(arena_t *arena, const char *text, const claim_t *
     return output_with_remark(
         arena, text,
         arena_printf(arena, "Some output could not be saved: %s.", strerror(claim->output_error)));
+}
+
+static const char *remarks_path(shell_t *self, const char *session, const char *task)
+{
+    return ARENA_CONCAT(self->actor->scratch, output_path(self, session, task), ".remarks");
+}
+
+void output_save_remarks(shell_t *self, const char *session, const char *task, const char *remarks)
+{
+    const char *path = remarks_path(self, session, task);
+    err_t err;
+    if (*remarks && (file_make_folder(file_parent(self->actor->scratch, path), 0700, &err) != 0 ||
+                     file_save(path, (bytes_t){remarks, strlen(remarks)}, &err) != 0))
+        log_line("%s", err.text);
+}
+
+const char *output_saved_remarks(shell_t *self, const char *session, const char *task)
+{
+    arena_t *arena = self->actor->scratch;
+    bytes_t saved;
+    if (file_read(arena, remarks_path(self, session, task), MIB, &saved, &(err_t){0}) != 0)
+        return "";
+    return text_repaired(arena, saved.data, saved.size);
 }
 
 /* A running command's file is sampled on a timer, so that the cost does not depend on how much the

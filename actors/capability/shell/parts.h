@@ -95,11 +95,18 @@ void output_show_live(shell_t *self, job_t *job, const char *path);
 /* Deletes the file, unless it is too long for any result. */
 void output_tidy(arena_t *arena, const char *path);
 
+/* The text, and from the start of a line the `lines`, if there are any. */
+NEVER_NULL const char *output_with_lines(arena_t *arena, const char *text, const char *lines);
+
 /* The text, and on a line of its own a remark in brackets. */
 NEVER_NULL const char *output_with_remark(arena_t *arena, const char *text, const char *remark);
 
 /* Adds the remark that some could not be saved, if that is so. */
 NEVER_NULL const char *output_with_losses(arena_t *arena, const char *text, const claim_t *claim);
+
+/* The sandbox's remarks on a task that has ended are kept beside its output, for task_output. */
+void output_save_remarks(shell_t *self, const char *session, const char *task, const char *remarks);
+NEVER_NULL const char *output_saved_remarks(shell_t *self, const char *session, const char *task);
 
 /* Answers `read_output`. */
 void output_on_read(void *state, const envelope_t *in);

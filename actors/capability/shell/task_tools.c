@@ -227,6 +227,17 @@ static const char *wait_outcome(const task_call_t *self)
                         (double)self->wait_ms / SECOND_MS);
 }
 
+/* What the sandbox has kept the task from doing. */
+static const char *remarks_on(const task_call_t *self)
+{
+    job_t *job = self->job;
+    const char *remarks =
+        self->row.status == TASK_RUNNING
+            ? connections_with_refusals(self->shell, job->arena, command_id(self), "")
+            : output_saved_remarks(self->shell, job->session, self->task);
+    return text_excerpt(job->arena, remarks, job->room / 2, "for want of room");
+}
+
 static void show_output(task_call_t *self)
 {
     job_t *job = self->job;
@@ -235,15 +246,17 @@ static void show_output(task_call_t *self)
     const char *heading = self->row.seen ? " Its new output:\n" : " Its output:\n";
     printed_t printed = printed_since(self, self->row.seen);
     printed.grows = self->row.status == TASK_RUNNING;
-    const char *text = printed_text(job->arena, printed, &job->secrets,
-                                    job->room - strlen(state) - strlen(heading), NULL);
+    const char *remarks = remarks_on(self);
+    size_t taken = strlen(state) + strlen(heading) + (*remarks ? strlen(remarks) + 1 : 0);
+    const char *text = printed_text(job->arena, printed, &job->secrets, job->room - taken, NULL);
     if (!*text && self->row.seen)
         heading = arena_printf(job->arena, " It has printed nothing new. All of it is in %s",
                                printed.path);
     else if (!*text)
         heading = " It has printed nothing.";
+    text = ARENA_CONCAT(job->arena, state, heading, text);
     finish(self, (tool_finished_event_t){.status = RESULT_OK,
-                                         .output = ARENA_CONCAT(job->arena, state, heading, text),
+                                         .output = output_with_lines(job->arena, text, remarks),
                                          .task = self->task,
                                          .seen = printed.end});
 }
