@@ -4,6 +4,8 @@
 #include "tests/support/acp.h"
 #include "tests/support/sandbox.h"
 
+#define PERMISSION "session/request_permission"
+
 static const char *shown(const char *session, const char *key)
 {
     return dig_text(host_show(session), key);
@@ -139,5 +141,38 @@ HOST_TEST(sandbox_clients, both_terminals_let_the_rule_be_edited_in_place)
     ASSERT_HAS(AWAIT_SCREEN("Over"), "Allowed in this session: bash(mv");
     ASSERT_TEXT(pluck(where(TROUPE_JSON("rules", "--json"), "source", "always"), NULL, "rule"),
                 "bash(touch a b) bash(ln -s a *)");
+    tmux_leave();
+}
+
+HOST_TEST(sandbox_clients, a_request_for_a_host_leaves_its_call_running_and_is_withdrawn)
+{
+    sandbox_turn_on();
+    HOST_CONFIG("{'mode':'auto'}");
+    site_t site = site_start(SITE_ADDRESS);
+    MODEL_SCRIPT("[{'bash':%s}, {'bash':%s}, 'Done']",
+                 ARENA_CONCAT(test_arena(), "curl -sS ", site.url),
+                 ARENA_CONCAT(test_arena(), "printf 'live%s\\n' 1; curl -sS ", site.url,
+                              " & " SH_AWAIT("quit") "; kill $!; wait"));
+    acp_t *acp = acp_open("{}");
+    int64_t turn = acp_prompt(acp, acp_new(acp), "work");
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    ASSERT_TEXT(dig_text(request, "params.toolCall.kind"), "fetch");
+    acp_choose(acp, request, "allow");
+    acp_await(acp, PERMISSION, 2);
+    ASSERT_TEXT(site_hits(&site), "/ ");
+
+    tmux_open(100, 40);
+    tmux_chat("troupe -c");
+    AWAIT_SCREEN("y  allow it for this call");
+    ASSERT_HAS(AWAIT_SCREEN("live1"), "· sandbox");
+    test_write("quit", "");
+
+    ASSERT_LACKS(AWAIT_SCREEN("Done"), "Permission needed");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    acp_await(acp, "$/cancel_request", 1);
+    json_object *updates = acp_updates(acp, "tool_call_update");
+    cr_assert_eq(json_count(acp_updates(acp, "tool_call")), 4);
+    cr_assert_eq(test_count(pluck(updates, NULL, "status"), "completed"), 3);
+    cr_assert_eq(test_count(pluck(updates, NULL, "status"), "failed"), 1);
     tmux_leave();
 }
