@@ -102,6 +102,7 @@ static void drop_rules(console_t *self)
 {
     self->has_rules = self->chat->dialog.is_editing = false;
     editor_reset(self->editor, "");
+    self->hints = (hints_t){.is_slow = self->hints.is_slow};
 }
 
 /* Rules whose request has closed must not pass for a prompt, or for the answer to the next. */
