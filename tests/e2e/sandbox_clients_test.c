@@ -130,9 +130,9 @@ HOST_TEST(sandbox_clients, both_terminals_let_the_rule_be_edited_in_place)
     AWAIT_SCREEN("? bash(ln ");
     KEYS("BSpace", "Enter");
     AWAIT_SCREEN("is no rule");
-    KEYS("C-u", "bash(ln -s a *)", "Enter");
+    KEYS("C-u", "bash(ln -s a *)", "M-Enter", "bash(ln b)", "Enter");
     AWAIT_SCREEN("Allowed from now on: bash(ln -s a *)");
-    AWAIT_SCREEN("always allow bash(cp");
+    ASSERT_LACKS(AWAIT_SCREEN("always allow bash(cp"), "lines in all");
     KEYS("e");
     AWAIT_SCREEN("? bash(cp ");
     TROUPE_OK("answer", dig_text(TROUPE_JSON("show", "--json"), "id"), "allow");
@@ -140,7 +140,7 @@ HOST_TEST(sandbox_clients, both_terminals_let_the_rule_be_edited_in_place)
     KEYS("s");
     ASSERT_HAS(AWAIT_SCREEN("Over"), "Allowed in this session: bash(mv");
     ASSERT_TEXT(pluck(where(TROUPE_JSON("rules", "--json"), "source", "always"), NULL, "rule"),
-                "bash(touch a b) bash(ln -s a *)");
+                "bash(touch a b) bash(ln -s a *) bash(ln b)");
     tmux_leave();
 }
 
@@ -175,4 +175,24 @@ HOST_TEST(sandbox_clients, a_request_for_a_host_leaves_its_call_running_and_is_w
     cr_assert_eq(test_count(pluck(updates, NULL, "status"), "completed"), 3);
     cr_assert_eq(test_count(pluck(updates, NULL, "status"), "failed"), 1);
     tmux_leave();
+}
+
+HOST_TEST(sandbox_clients, an_editor_shows_why_a_call_would_leave_and_can_allow_it_for_the_session)
+{
+    sandbox_turn_on();
+    HOST_CONFIG("{'mode':'auto'}");
+    static const char step[] = "{'calls':[{'name':'bash','input':{'command':%s,'unsandboxed':true,"
+                               "'reason':'it is next door'}}]}";
+    MODEL_SCRIPT("[%j, %j, 'Done']", test_json(step, "touch ../a"), test_json(step, "touch ../b"));
+    acp_t *acp = acp_open("{}");
+    int64_t turn = acp_prompt(acp, acp_new(acp), "work");
+    json_object *request = acp_await(acp, PERMISSION, 1);
+    ASSERT_HAS(dig_text(request, "params.toolCall.title"), "[unsandboxed] touch ../a");
+    ASSERT_HAS(dig_text(request, "params.toolCall.content"), "it is next door");
+
+    acp_choose(acp, request, "session");
+
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    cr_assert(test_exists("../a") && test_exists("../b"));
+    ASSERT_TEXT(pluck(TROUPE_JSON("rules", "--json"), NULL, "source"), "session");
 }
