@@ -47,6 +47,9 @@ static const struct {
     {"YARN_HTTPS_PROXY", NULL},
     {"CARGO_HTTP_PROXY", NULL},
     {"NODE_USE_ENV_PROXY", "1"},
+    /* Or else `npm test` and `pip list` would wait for the user to allow a host. */
+    {"npm_config_update_notifier", "false"},
+    {"PIP_DISABLE_PIP_VERSION_CHECK", "1"},
 };
 
 static bool has_name(const char *variable, const char *name)

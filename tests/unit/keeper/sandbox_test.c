@@ -223,6 +223,9 @@ Test(sandboxed, the_proxy_variables_are_the_sandboxs_own)
         ADD(&spec.env, "https_proxy=http://mine:1", "NO_PROXY=mine");
         ASSERT_TEXT(output_of(spec), wanted[network]);
     }
+    ASSERT_TEXT(output_of(boxed(NETWORK_ASK,
+                                "echo $npm_config_update_notifier $PIP_DISABLE_PIP_VERSION_CHECK")),
+                "false 1\n");
 }
 
 static void listen_at(const char *path)
