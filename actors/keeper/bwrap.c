@@ -34,11 +34,16 @@ static int write_words(int file, const char *const *words)
 
 #define WRITE_WORDS(file, ...) write_words(file, (const char *[]){__VA_ARGS__, NULL})
 
+static bool makes_network(const bwrap_t *self)
+{
+    return self->peers.namespace < 0 && network_kind() != NETWORK_HOST;
+}
+
 /* They go in a file, where `ps` does not show them. */
 static int write_options(const bwrap_t *self, int file)
 {
     int result = WRITE_WORDS(file, BUBBLEWRAP_ISOLATION, "--chdir", "/");
-    if (self->peers.namespace < 0 && network_kind() != NETWORK_HOST)
+    if (makes_network(self))
         result |= WRITE_WORDS(file, "--unshare-net");
     /* On a peer's network bubblewrap may be root, of that one's user namespace. */
     result |= env_write(file, "--uid%c%u%c--gid%c%u", 0, getuid(), 0, 0, getgid());
@@ -135,7 +140,11 @@ bool bwrap_receive(bwrap_t *self, message_t *report)
         bwrap_hang_up(self);
         return false;
     }
+    if (report->kind == MESSAGE_IPV6 && makes_network(self))
+        network_add_ipv6(fd);
     if (report->kind == MESSAGE_READY) {
+        if (makes_network(self))
+            network_add_ipv4(fd);
         self->socket = fd;
         return true;
     }

@@ -7,7 +7,8 @@
 
 typedef enum {
     /* From process 1 of the sandbox, and to it, in this order. */
-    MESSAGE_READY,   /* with a new TCP socket of its network */
+    MESSAGE_IPV6,    /* with a new TCP socket of its network, if there is IPv6 */
+    MESSAGE_READY,   /* with one for IPv4 */
     MESSAGE_RUN,     /* to it, with a file of the parameters */
     MESSAGE_REFUSED, /* it cannot confine the command, and so has not run it; or else: */
     MESSAGE_SOCKETS, /* with the listener for sockets_serve, if that is needed */

@@ -33,6 +33,15 @@ static _Noreturn void finish(ending_t ending, int32_t code)
     _exit(EXIT_SUCCESS);
 }
 
+/* Hands over the descriptor, if there is one. */
+static void tell(message_kind_t kind, int fd)
+{
+    if (fd < 0)
+        return;
+    channel_send(INIT_CHANNEL_FD, (message_t){.kind = kind}, fd);
+    close(fd);
+}
+
 /* Sends a report with a descriptor, which it closes, and gives that of the keeper's answer. */
 static int ask(message_kind_t kind, int fd)
 {
@@ -107,16 +116,14 @@ void init_run(void)
     if (signals < 0 || network < 0)
         fail("set up process 1");
 
+    tell(MESSAGE_IPV6, socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
     take_parameters(ask(MESSAGE_READY, network));
     int listener = -1;
     if (confine_self(&listener) != 0) {
         channel_send(INIT_CHANNEL_FD, (message_t){.kind = MESSAGE_REFUSED}, -1);
         fail("apply seccomp or Landlock");
     }
-    if (listener >= 0) {
-        channel_send(INIT_CHANNEL_FD, (message_t){.kind = MESSAGE_SOCKETS}, listener);
-        close(listener);
-    }
+    tell(MESSAGE_SOCKETS, listener);
     if (chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
         finish(ENDING_NO_FOLDER, errno);
     pid_t command = 0;

@@ -6,15 +6,19 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/ipv6.h>
 #include <linux/nsfs.h>
 #include <linux/sockios.h>
+#include <net/if.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { SEARCH_TIMEOUT_MS = 30 * SECOND_MS, RETRY_US = 500 };
+enum { SEARCH_TIMEOUT_MS = 30 * SECOND_MS, RETRY_US = 500, LOOPBACK_INDEX = 1 };
 
 network_t network_kind(void)
 {
@@ -88,6 +92,22 @@ int network_share(peers_t *self, int socket)
         return -1;
     offer(self, namespace);
     return 0;
+}
+
+void network_add_ipv4(int socket)
+{
+    struct ifreq alias = {.ifr_name = "lo:1"};
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+    memcpy(&alias.ifr_addr, &address, sizeof address);
+    ioctl(socket, SIOCSIFADDR, &alias);
+}
+
+void network_add_ipv6(int socket)
+{
+    struct in6_ifreq link_local = {.ifr6_addr.s6_addr = {0xfe, 0x80, [15] = 1},
+                                   .ifr6_prefixlen = 128,
+                                   .ifr6_ifindex = LOOPBACK_INDEX};
+    ioctl(socket, SIOCSIFADDR, &link_local);
 }
 
 int network_enter(int namespace)

@@ -24,6 +24,11 @@ int network_find(peers_t *self);
  * errno if it cannot. */
 int network_share(peers_t *self, int socket);
 
+/* Each gives a second address to the loopback of the network in which this socket was made. With
+ * only the usual ones, getaddrinfo's AI_ADDRCONFIG finds not even localhost in a given family. */
+void network_add_ipv4(int socket);
+void network_add_ipv6(int socket);
+
 /* Moves this process there. One that lacks the privilege first goes into the user namespace that
  * owns it, where it has every capability and may have another uid. There is no way back. -1 and
  * errno if it cannot. */

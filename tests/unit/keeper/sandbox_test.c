@@ -304,6 +304,16 @@ Test(sandboxed, terminals_shared_memory_users_and_localhost_work)
     }
 }
 
+Test(sandboxed, localhost_is_found_by_a_program_that_asks_only_for_configured_families)
+{
+    const char *outside = output_of(bash("cat /proc/net/if_inet6 || true"));
+    for (network_t network = network_none; network <= NETWORK_OFF; network++) {
+        ASSERT_HAS(output_of(boxed(network, "getent ahostsv4 localhost")), "127.0.0.1");
+        output_of(boxed(network, "! grep -qs '^0*1 ' /proc/net/if_inet6 || getent ahosts ::1"));
+    }
+    ASSERT_TEXT(output_of(boxed(NETWORK_HOST, "cat /proc/net/if_inet6 || true")), outside);
+}
+
 Test(sandboxed, a_full_disk_is_not_blamed_on_bubblewrap)
 {
     const char *said = FORMAT("cannot find the session's network: %s", strerror(ENOSPC));
