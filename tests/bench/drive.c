@@ -100,11 +100,15 @@ void drive_start(drive_t *self)
     self->width = self->width ? self->width : 1;
     self->until = self->until ? self->until : EVENT_TURN_ENDED;
     self->left = self->unsent = self->turns;
-    self->draft.prompt = (prompt_msg_t){.text = prompt_text,
-                                        .compact = self->compact,
-                                        .setup = {.model = self->model, .mode = self->mode}};
+    self->draft.prompt =
+        (prompt_msg_t){.text = prompt_text,
+                       .compact = self->compact,
+                       .setup = {.model = self->model,
+                                 .mode = self->mode,
+                                 .sandbox = self->sandboxed ? TOGGLE_ON : TOGGLE_OFF}};
+    const char *folder = self->folder ? self->folder : rig.work;
     err_t err;
-    if (draft_for_folder(&self->draft, rig.arena, &rig.config, rig.work, &err) != 0)
+    if (draft_for_folder(&self->draft, rig.arena, &rig.config, folder, &err) != 0)
         rig_fail("%s", err.text);
     rig_ask(NAME_BROKER, (msg_t){.type = MSG_PING}); /* which also sets the peer's clock */
     self->lanes = arena_alloc(rig.arena, (size_t)self->width * sizeof *self->lanes);

@@ -15,6 +15,8 @@ typedef struct {
     int64_t session_length; /* in turns, after which a new session is started: no limit */
     const char *session;    /* to go on with; and afterwards, the one that was started last */
     session_mode_t mode;
+    bool sandboxed;
+    const char *folder; /* rig.work */
     bool compact;
     event_type_t until; /* with which a turn counts as done: EVENT_TURN_ENDED */
     samples_t *delays;  /* gets the age of each streamed token */

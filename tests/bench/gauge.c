@@ -6,6 +6,8 @@
 #include "tests/bench/rig.h"
 #include "tools/client/host.h"
 
+#include <ctype.h>
+
 /* Sizes are in powers of ten, as the bounds are. */
 #define MB_PER_KIB (KIB / 1e6)
 
@@ -60,6 +62,24 @@ gauge_t gauge_host(void)
     LIST_EACH (name, &names)
         *LIST_PUSH(rig.arena, &self.processes) = gauge_process(*name, rig_pid(*name));
     return self;
+}
+
+static bool names_the_rig(const char *pid, const char *file)
+{
+    bytes_t text;
+    return file_read(rig.arena, ARENA_CONCAT(rig.arena, "/proc/", pid, file), MIB, &text,
+                     &(err_t){0}) == 0 &&
+           memmem(text.data, text.size, rig.folder, strlen(rig.folder));
+}
+
+double gauge_process_count(void)
+{
+    double count = 0;
+    str_list_t names = file_list(rig.arena, "/proc");
+    LIST_EACH (pid, &names)
+        count += isdigit((unsigned char)**pid) &&
+                 (names_the_rig(*pid, "/cmdline") || names_the_rig(*pid, "/environ"));
+    return count;
 }
 
 reading_t gauge_sum(const gauge_t *self, const char *prefix)

@@ -27,6 +27,10 @@ reading_t gauge_process(const char *name, pid_t pid);
 /* Of each process of the host. */
 gauge_t gauge_host(void);
 
+/* How many processes have the rig's folder in their arguments or their environment, as the host's
+ * and all that they start do. */
+double gauge_process_count(void);
+
 /* The sum over the processes whose names start like this. */
 reading_t gauge_sum(const gauge_t *self, const char *prefix);
 
