@@ -77,7 +77,8 @@ int file_save(const char *path, bytes_t content, err_t *err)
 {
     char draft[PATH_MAX];
     snprintf(draft, sizeof draft, "%s.new", path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    unlink(draft); /* it may be a link that a command has left */
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool saved = fd >= 0 && file_write_fd(fd, content.data, content.size) == 0 && fsync(fd) == 0 &&
                  rename(draft, path) == 0;
     if (!saved) {

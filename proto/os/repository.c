@@ -33,17 +33,21 @@ static bool is_refusal(const char *errors)
 
 /* The line in which git names the top of the checkout; "" if it says that there is none; NULL if
  * it is missing or fails. */
-static const char *ask_git(arena_t *arena, const str_list_t *env, const char *folder)
+static const char *ask_git(arena_t *arena, const str_list_t *env, const char *folder,
+                           const char *checkout)
 {
+    /* A command in the sandbox may have put a git there. */
+    const str_list_t untrusted = LIST_ONE(&checkout);
     str_list_t kept = {0};
     for (const char **variable = env ? str_list_vector(env, arena) : (const char **)environ;
          variable && *variable; variable++)
         if (!names_a_repository(*variable) && !text_starts(*variable, "LC_ALL="))
             *LIST_PUSH(arena, &kept) = *variable;
     *LIST_PUSH(arena, &kept) = "LC_ALL=C";
+    kept = spawn_env_outside(arena, &kept, &untrusted);
+    const char *git = spawn_find_outside(arena, &kept, "git", &untrusted);
     const capture_t capture = {
-        .argv =
-            (const char *[]){spawn_find(arena, &kept, "git"), "rev-parse", "--show-toplevel", NULL},
+        .argv = (const char *[]){git, "rev-parse", "--show-toplevel", NULL},
         .env = str_list_vector(&kept, arena),
         .cwd = folder,
         .timeout_ms = GIT_PATIENCE_MS,
@@ -72,7 +76,7 @@ const char *repository_find(arena_t *arena, const str_list_t *env, const char *f
         if (!file_exists(ARENA_CONCAT(arena, at, "/.git")))
             continue;
         if (!has_asked)
-            top = ask_git(arena, env, folder);
+            top = ask_git(arena, env, folder, at);
         has_asked = true;
         /* With core.worktree, the top that git names may be anywhere. */
         if (top ? text_equal(top, ARENA_CONCAT(arena, at, "\n")) : looks_like_a_checkout(arena, at))

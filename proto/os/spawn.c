@@ -3,11 +3,14 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/write_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,20 +18,83 @@
 
 enum { ERRORS_SIZE_MAX = 4 * KIB, POLL_EVERY_MS = 100 };
 
-const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* Each folder on the way counts, since whoever can write there can make the rest lead anywhere. */
+static bool is_trusted(arena_t *arena, const char *path, const str_list_t *untrusted)
 {
-    char *folders = NULL;
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, "PATH="))
-            folders = arena_strdup(arena, *variable + strlen("PATH="));
-    for (const char *folder; (folder = strsep(&folders, ":"));) {
+    if (*path != '/')
+        return false;
+    for (const char *at = path; untrusted->count && at[strspn(at, "/")];
+         at = file_parent(arena, at)) {
+        char real[PATH_MAX];
+        if (!realpath(at, real))
+            continue;
+        LIST_EACH (folder, untrusted)
+            if (file_below(*folder, real))
+                return false;
+    }
+    return true;
+}
+
+static const char *find_on(arena_t *arena, const char *folders, const char *name,
+                           const str_list_t *untrusted)
+{
+    char *rest = arena_strdup(arena, folders);
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
         const char *path = arena_printf(arena, "%s/%s", folder, name);
         struct stat status;
         if (*folder == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-            access(path, X_OK) == 0)
+            access(path, X_OK) == 0 && is_trusted(arena, path, untrusted))
             return path;
     }
-    return name;
+    return NULL;
+}
+
+const char *spawn_find_outside(arena_t *arena, const str_list_t *env, const char *name,
+                               const str_list_t *untrusted)
+{
+    if (strchr(name, '/'))
+        return name;
+    const char *folders = NULL;
+    LIST_EACH (variable, env)
+        if (text_starts(*variable, "PATH="))
+            folders = *variable + strlen("PATH=");
+    const char *own = getenv("PATH");
+    const char *path = find_on(arena, folders, name, untrusted);
+    path = path ? path : find_on(arena, own ? own : SYSTEM_PATH, name, untrusted);
+    if (path)
+        return path;
+    /* A bare name would be looked up again as it is started, and then be found anywhere. */
+    return untrusted->count ? ARENA_CONCAT(arena, "/usr/bin/", name) : name;
+}
+
+const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name)
+{
+    return spawn_find_outside(arena, env, name, &(str_list_t){0});
+}
+
+static const char *path_outside(arena_t *arena, const char *folders, const str_list_t *untrusted)
+{
+    str_list_t kept = {0};
+    char *rest = arena_strdup(arena, folders);
+    for (const char *folder; (folder = strsep(&rest, ":"));)
+        if (is_trusted(arena, folder, untrusted))
+            *LIST_PUSH(arena, &kept) = folder;
+    /* An empty PATH would stand for the working folder. */
+    return kept.count ? str_list_join(&kept, ":", arena) : SYSTEM_PATH;
+}
+
+str_list_t spawn_env_outside(arena_t *arena, const str_list_t *env, const str_list_t *untrusted)
+{
+    str_list_t safe = {0};
+    LIST_EACH (variable, env)
+        *LIST_PUSH(arena, &safe) =
+            text_starts(*variable, "PATH=")
+                ? ARENA_CONCAT(arena,
+                               "PATH=", path_outside(arena, *variable + strlen("PATH="), untrusted))
+                : *variable;
+    return safe;
 }
 
 static void arrange_fds(posix_spawn_file_actions_t *actions, const int *fds)
@@ -69,12 +135,38 @@ pid_t spawn_start(const spawn_t *spawn, err_t *err)
                              POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
     pid_t pid = -1;
-    int error = posix_spawnp(&pid, spawn->argv[0], &actions, &attributes, (char **)spawn->argv,
-                             spawn->env ? (char **)spawn->env : environ);
+    arena_t *arena = arena_new();
+    const char *program = spawn_find(arena, &(str_list_t){0}, spawn->argv[0]);
+    int error = !strchr(program, '/')
+                    ? ENOENT
+                    : posix_spawn(&pid, program, &actions, &attributes, (char **)spawn->argv,
+                                  spawn->env ? (char **)spawn->env : environ);
+    arena_destroy(&arena);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     errno = error;
     return error ? err_errno(err, "cannot run %s", spawn->argv[0]) : pid;
+}
+
+typedef struct {
+    const spawn_t *spawn;
+    err_t *err;
+    pid_t pid;
+} start_t;
+
+static void start(void *context)
+{
+    start_t *self = context;
+    self->pid = spawn_start(self->spawn, self->err);
+}
+
+static pid_t start_within(const spawn_t *spawn, const str_list_t *writable, err_t *err)
+{
+    if (!writable->count)
+        return spawn_start(spawn, err);
+    start_t self = {spawn, err, -1};
+    write_limit_run(writable, start, &self, err);
+    return self.pid;
 }
 
 /* Reads until the end, or until the program must be cut. -1 when the time is up. */
@@ -153,7 +245,7 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
                      capture->cwd,
                      {input, output[1], errors, capture->inherited},
                      NULL};
-    pid_t pid = spawn_start(&spawn, err);
+    pid_t pid = start_within(&spawn, &capture->writable, err);
     file_close(&output[1]);
     if (pid < 0)
         goto out;

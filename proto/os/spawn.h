@@ -14,7 +14,7 @@
 enum { SPAWN_FD_COUNT = 4 };
 
 typedef struct {
-    const char *const *argv; /* a bare name is looked up on this process's PATH */
+    const char *const *argv; /* a bare name is looked up as spawn_find does, with no `env` */
     const char *const *env;  /* NULL for this process's own */
     const char *cwd;         /* NULL for this process's own */
     /* What the child gets as 0, 1, 2 and 3. A 0 stands for /dev/null, or for no 3. */
@@ -22,9 +22,18 @@ typedef struct {
     const sigset_t *blocked; /* NULL for none */
 } spawn_t;
 
-/* Where the PATH of this environment has a program, or else the bare name. Relative folders are
- * passed over, since they would let a workspace supply it. */
+/* Where the PATH of this environment has a program, or else this process's own does.
+ * Relative and empty entries are passed over, since they would let a workspace supply it.
+ * A name with a slash is given back, and so is one that is not found. */
 NEVER_NULL const char *spawn_find(arena_t *arena, const str_list_t *env, const char *name);
+
+/* The same, but it passes over whatever is in, or is reached through, one of these real folders.
+ * For a program that is not found it gives a path in /usr/bin. */
+NEVER_NULL const char *spawn_find_outside(arena_t *arena, const str_list_t *env, const char *name,
+                                          const str_list_t *untrusted);
+
+/* The environment with such entries taken out of its PATH, for a program that may run others. */
+str_list_t spawn_env_outside(arena_t *arena, const str_list_t *env, const str_list_t *untrusted);
 
 /* The child's pid, or -1. */
 pid_t spawn_start(const spawn_t *spawn, err_t *err);
@@ -42,6 +51,7 @@ typedef struct {
     void *context;
     int inherited;       /* a descriptor that it gets as 3, or 0 */
     const mode_t *umask; /* NULL for this process's own */
+    str_list_t writable; /* if there are any, the only folders that it can change: write_limit.h */
 } capture_t;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "tools/chat/complete.h"
 
 #include "proto/base/text.h"
+#include "proto/os/repository.h"
 #include "proto/os/spawn.h"
 #include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
@@ -70,7 +71,10 @@ static str_list_t in_folder(arena_t *arena, const char *path, const char *folder
 /* The files anywhere below the folder whose names have the word in them. */
 static str_list_t anywhere(arena_t *arena, const char *word, const char *folder)
 {
-    const char *argv[] = {"rg",
+    /* A command in the sandbox may have put an rg in the repository. */
+    const char *top = repository_root(arena, folder);
+    const str_list_t untrusted = LIST_ONE(&top);
+    const char *argv[] = {spawn_find_outside(arena, &(str_list_t){0}, "rg", &untrusted),
                           "--no-config",
                           "--files",
                           "--type-add",

@@ -1,0 +1,10 @@
+/* Keeps some work, and the programs that it starts, from changing files outside some folders,
+ * wherever a link may lead. That takes Landlock; on a kernel without it there is no limit. */
+#pragma once
+
+#include "proto/base/err.h"
+#include "proto/base/list.h"
+
+/* Returns when `work` has. It is not run if this fails. */
+int write_limit_run(const str_list_t *folders, void (*work)(void *context), void *context,
+                    err_t *err);
