@@ -56,6 +56,7 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
                      .ledger = call->ledger,
                      .digest = call->digest,
                      .waits_from = call->waits_from,
+                     .summary = answer_allows(answer) ? call->summary : NULL,
                      .phase = call->ledger            ? CALL_STARTED
                               : answer_allows(answer) ? CALL_ALLOWED
                                                       : CALL_NEW};

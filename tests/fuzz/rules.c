@@ -13,7 +13,7 @@ static struct {
     json_object *tree;
 } given;
 
-json_object *__wrap_shfmt_parse(arena_t *arena, const str_list_t *env, const char *script);
+json_object *__wrap_shfmt_parse(arena_t *arena, const policy_t *policy, const char *script);
 
 /* The tree of a script that has no syntax but spaces, so that any words reach the judge. */
 static json_object *split(arena_t *arena, const char *script)
@@ -32,9 +32,9 @@ static json_object *split(arena_t *arena, const char *script)
     return json_parse_object(arena, buf_finish(&tree, arena));
 }
 
-json_object *__wrap_shfmt_parse(arena_t *arena, const str_list_t *env, const char *script)
+json_object *__wrap_shfmt_parse(arena_t *arena, const policy_t *policy, const char *script)
 {
-    (void)env;
+    (void)policy;
     return given.tree && text_equal(script, given.line) ? given.tree : split(arena, script);
 }
 

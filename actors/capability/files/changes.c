@@ -1,6 +1,8 @@
 #include "actors/capability/files/changes.h"
 
 #include "actors/capability/files/replace.h"
+#include "actors/capability/files/target.h"
+#include "actors/capability/lib/policy/programs.h"
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
@@ -129,23 +131,22 @@ static const char *proposal_diff(const job_t *job, const place_t *place, const p
                                  size_t size_max, err_t *err)
 {
     arena_t *arena = job->arena;
-    int decoded = self->utf16 ? file_in_memory(self->before) : -1;
-    const char *before = self->stamp ? place->real : "/dev/null";
-    const char *argv[] = {spawn_find(arena, &job->secrets.env, "diff"),
+    int before = file_in_memory(self->before); /* its path may lead elsewhere by now */
+    const char *argv[] = {programs_find(arena, &job->policy, "diff"),
                           "-u",
                           self->stamp ? label(arena, "a/", place) : "--label=/dev/null",
                           label(arena, "b/", place),
-                          self->utf16 ? "/dev/fd/3" : before,
+                          "/dev/fd/3",
                           "-",
                           NULL};
     const capture_t capture = {.argv = argv,
                                .input = self->after,
                                .timeout_ms = 3 * SECOND_MS,
                                .output_max = size_max,
-                               .inherited = MAX(decoded, 0)};
+                               .inherited = MAX(before, 0)};
     captured_t diff;
     int result = spawn_capture(arena, &capture, &diff, err);
-    file_close(&decoded);
+    file_close(&before);
     if (result != 0)
         return NULL;
     if (!diff.output.size) {
@@ -166,7 +167,7 @@ static const char *proposal_diff(const job_t *job, const place_t *place, const p
 void changes_judge(const job_t *job, propose_fn *propose, const seen_t *seen, verdict_t *verdict)
 {
     place_t place;
-    regular_judge(job, &place, verdict);
+    target_judge(job, &place, verdict);
     if (verdict->decision != DECISION_ASK)
         return;
     proposal_t proposal;
@@ -247,7 +248,7 @@ static void on_job_freed(void *object)
 static void locate(job_t *job)
 {
     change_t *change = job->own;
-    if ((change->failed = regular_locate(job, &change->place, &change->err) != 0))
+    if ((change->failed = target_locate(job, &change->place, &change->err) != 0))
         return;
     struct stat info;
     bool has_more_names = stat(change->place.real, &info) == 0 && info.st_nlink > 1;

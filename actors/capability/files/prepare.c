@@ -1,7 +1,7 @@
 #include "actors/capability/files/prepare.h"
 
 #include "actors/capability/files/regular.h"
-#include "actors/capability/lib/policy/resolve.h"
+#include "actors/capability/lib/job/session_policy.h"
 #include "actors/capability/lib/policy/secret.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
@@ -32,6 +32,8 @@ typedef struct {
     const char *session;
     const char *cwd;
     const char *secrets; /* their name in the vault */
+    const work_t *work;  /* a copy, while the instructions are due */
+    policy_t policy;     /* for what they may link to */
     const char *root;    /* NULL if the session has had its instructions */
     size_t size_read;    /* of instructions, so far */
     event_t event;
@@ -49,12 +51,20 @@ static void preparation_free(void *object)
 
 /* A link may lead to shared notes, but must not let a stranger's repository send a key to the
  * model. */
-static int open_instructions(arena_t *arena, const char *root, const char *path, err_t *err)
+static int open_instructions(const preparation_t *self, const char *path, err_t *err)
 {
     struct stat info;
-    const char *real = resolve_real(arena, "/", path, err);
-    if (!real)
+    place_t place;
+    if (policy_locate(self->arena, &self->policy, path, &place, err) != 0)
         return -1;
+    verdict_t verdict = {0};
+    if (self->policy.sandboxed && place.aliases.count)
+        policy_judge_path(self->arena, &self->policy, "read", &place, &verdict);
+    if (verdict.decision != DECISION_ALLOW)
+        return err_set(err,
+                       "it leads to a file that the model may not read unasked; copy the text");
+    const char *root = self->root;
+    const char *real = place.real;
     bool is_visible = file_below(root, real) && !strstr(real + strlen(root), "/.");
     if (!(is_visible || text_ends(real, ".md")) || secret_is_at(real))
         return err_set(err, "it leads to a file that is hidden, outside the repository or likely "
@@ -68,7 +78,7 @@ static int open_instructions(arena_t *arena, const char *root, const char *path,
 static int read_instructions(preparation_t *self, const char *path, const char **found, err_t *err)
 {
     arena_t *arena = self->arena;
-    int fd = open_instructions(arena, self->root, path, err);
+    int fd = open_instructions(self, path, err);
     if (fd < 0)
         return -1;
     size_t size_max = MIN(TOTAL_SIZE_MAX - self->size_read, FILE_SIZE_MAX);
@@ -129,16 +139,33 @@ static const char *gather_instructions(preparation_t *self)
     }
 }
 
+/* That of mode `auto`, in which a command could have made the link. */
+static policy_t policy_of(const preparation_t *self, const str_list_t *env)
+{
+    const work_t *work = self->work;
+    policy_t policy = session_policy(self->arena, self->preparer->home, &work->session, env);
+    policy.mode = MODE_AUTO;
+    policy.rules = ruling_gather(self->arena, &work->session, &work->settings);
+    policy.sandboxed = session_is_sandboxed(&work->session, &work->settings);
+    policy.sandbox = work->settings.sandbox;
+    return policy;
+}
+
 static int prepare(preparation_t *self, err_t *err)
 {
     if (!file_real_folder(self->arena, self->cwd, err))
         return err_set(err, "%s; put it back, or start a new session in another folder", err->text);
-    const char *text = self->root ? gather_instructions(self) : NULL;
-    /* Without the prompt's keys to mask, the text must not reach the log. */
     secrets_t secrets = {0};
-    if (text && self->secrets &&
-        vault_get(self->arena, self->preparer->home, self->secrets, &secrets, err) != 0)
-        return -1;
+    const char *text = NULL;
+    if (self->root) {
+        bool is_lost = self->secrets && vault_get(self->arena, self->preparer->home, self->secrets,
+                                                  &secrets, err) != 0;
+        self->policy = policy_of(self, &secrets.env);
+        text = gather_instructions(self);
+        /* Without the prompt's keys to mask, the text must not reach the log. */
+        if (text && is_lost)
+            return -1;
+    }
     self->event.type = EVENT_TURN_PREPARED;
     self->event.turn_prepared.instructions = text ? redact_keys(self->arena, &secrets, text) : NULL;
     return 0;
@@ -201,6 +228,7 @@ static preparation_t *preparation_new(preparer_t *self, const work_t *work, int6
         .session = arena_strdup(arena, session->id),
         .cwd = arena_strdup(arena, session->cwd),
         .secrets = arena_strdup(arena, work->secrets),
+        .work = session->instructed ? NULL : record_copy(arena, &kind_work, work),
         .root = session->instructed ? NULL : arena_strdup(arena, session_top(session)),
         .event.turn = turn,
     };

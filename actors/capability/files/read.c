@@ -6,9 +6,11 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 #include "proto/session/tools.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -194,9 +196,13 @@ static int read_text(const job_t *job, read_only_t *call, int fd, utf16_t order,
 /* The sorted names that the rules let the call see, each folder's with a slash after it. */
 static int list_folder(const job_t *job, const place_t *place, str_list_t *names, err_t *err)
 {
-    DIR *folder = opendir(place->real);
-    if (!folder)
-        return err_errno(err, "Cannot list %s", place->name);
+    int fd = nofollow_open(place->real, O_RDONLY | O_DIRECTORY);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        err_errno(err, "Cannot list %s", place->name);
+        file_close(&fd);
+        return -1;
+    }
     const policy_filter_t *filter = policy_filter(job->arena, &job->policy, job->name, place);
     const char *above = text_equal(place->real, "/") ? "" : place->real;
     arena_t *scratch = arena_new();

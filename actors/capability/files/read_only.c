@@ -1,21 +1,26 @@
 #include "actors/capability/files/read_only.h"
 
 #include "actors/capability/files/files.h"
+#include "actors/capability/files/target.h"
 
 enum { NOTES_SIZE_MAX = 256 };
 
 void read_only_judge(job_t *job, verdict_t *verdict)
 {
-    regular_judge(job, &(place_t){0}, verdict);
+    target_judge(job, &(place_t){0}, verdict);
 }
 
 static void work(job_t *job)
 {
     read_only_t *self = job->own;
     err_t err;
-    if (regular_locate(job, &self->place, &err) != 0 || self->tool(job, self, &err) != 0)
-        self->result = (tool_finished_event_t){.status = RESULT_ERROR,
-                                               .output = arena_strdup(job->arena, err.text)};
+    bool is_located = target_locate(job, &self->place, &err) == 0;
+    if (is_located && self->tool(job, self, &err) == 0)
+        return;
+    const char *hint = is_located ? target_hint(job, &self->place) : "";
+    self->result = (tool_finished_event_t){
+        .status = RESULT_ERROR,
+        .output = ARENA_CONCAT(job->arena, err.text, *hint ? "." : "", hint)};
 }
 
 static void on_worked(void *state, job_t *job)

@@ -1,15 +1,10 @@
 #include "actors/capability/files/regular.h"
 
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
-int regular_locate(const job_t *job, place_t *place, err_t *err)
-{
-    const char *path = json_str(job->input, "path");
-    return policy_locate(job->arena, &job->policy, path ? path : "", place, err);
-}
 
 static int check_kind(const place_t *place, const struct stat *info, err_t *err)
 {
@@ -20,22 +15,13 @@ static int check_kind(const place_t *place, const struct stat *info, err_t *err)
     return err_set(err, "%s is a pipe, a socket or a device, not a regular file.", place->name);
 }
 
-void regular_judge(const job_t *job, place_t *place, verdict_t *verdict)
-{
-    err_t err;
-    if (regular_locate(job, place, &err) == 0)
-        policy_judge_path(job->arena, &job->policy, job->name, place, verdict);
-    else
-        *verdict = (verdict_t){DECISION_FAIL, .reason = arena_strdup(job->arena, err.text)};
-}
-
 int regular_open(const place_t *place, struct stat *info, err_t *err)
 {
     if (stat(place->real, info) != 0)
         return err_errno(err, "Cannot open %s", place->name);
     if (check_kind(place, info, err) != 0)
         return -1;
-    int fd = open(place->real, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int fd = nofollow_open(place->real, O_RDONLY);
     if (fd < 0)
         return err_errno(err, "Cannot open %s", place->name);
     if (fstat(fd, info) != 0 || check_kind(place, info, err) != 0) {

@@ -8,14 +8,8 @@
 /* The largest file that write and edit handle. Any size can be read. */
 enum { CHANGED_SIZE_MAX = 128 * MIB };
 
-/* Where the call's `path` leads; with none, to the workspace. */
-int regular_locate(const job_t *job, place_t *place, err_t *err);
-
-/* Judges the call by that place. */
-void regular_judge(const job_t *job, place_t *place, verdict_t *verdict);
-
-/* Opens a regular file for reading and returns its descriptor. Anything else is an error, whose
- * number is ENOENT if nothing is there. */
+/* Opens a regular file for reading, through no link, and returns its descriptor. Anything else is
+ * an error, whose number is ENOENT if nothing is there. */
 int regular_open(const place_t *place, struct stat *info, err_t *err);
 
 /* Reads all of a regular file, if it is within CHANGED_SIZE_MAX. */

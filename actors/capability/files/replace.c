@@ -4,6 +4,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,10 +40,12 @@ static int make_folders(arena_t *arena, const char *folder, mode_t mask, err_t *
 {
     if (file_exists(folder))
         return 0;
-    if (make_folders(arena, file_parent(arena, folder), mask, err) != 0 ||
-        file_make_folder(folder, new_mode(arena, folder, 0777, mask), err) != 0)
+    if (make_folders(arena, file_parent(arena, folder), mask, err) != 0)
         return -1;
-    return file_sync_entry(folder, err);
+    const char *pinned = nofollow_pin(arena, folder);
+    if (!pinned || (mkdir(pinned, new_mode(arena, pinned, 0777, mask)) != 0 && errno != EEXIST))
+        return err_errno(err, "cannot make the folder %s", folder);
+    return file_sync_entry(pinned, err);
 }
 
 /* Copies the extended attributes, which include ACLs. */
@@ -50,9 +53,9 @@ static bool copy_attributes(arena_t *arena, const char *path, int fd)
 {
     char *names = arena_alloc(arena, XATTR_LIST_MAX);
     char *value = arena_alloc(arena, XATTR_SIZE_MAX);
-    ssize_t total = listxattr(path, names, XATTR_LIST_MAX);
+    ssize_t total = llistxattr(path, names, XATTR_LIST_MAX);
     for (const char *name = names; name < names + MAX(total, 0); name += strlen(name) + 1) {
-        ssize_t size = getxattr(path, name, value, XATTR_SIZE_MAX);
+        ssize_t size = lgetxattr(path, name, value, XATTR_SIZE_MAX);
         if (size < 0 || fsetxattr(fd, name, value, (size_t)size, 0) != 0)
             return false;
     }
@@ -69,17 +72,22 @@ static bool copy_metadata(arena_t *arena, const char *path, const struct stat *i
 static int replace_by_rename(arena_t *arena, const replacement_t *self, const struct stat *info,
                              bytes_t after, mode_t mask, err_t *err)
 {
-    mode_t mode = info ? 0600 : new_mode(arena, self->temporary, 0666, mask);
-    int fd = open(self->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const char *path = nofollow_pin(arena, self->path);
+    if (!path)
+        return err_errno(err, "cannot write in its folder");
+    const char *temporary =
+        ARENA_CONCAT(arena, file_parent(arena, path), strrchr(self->temporary, '/'));
+    mode_t mode = info ? 0600 : new_mode(arena, temporary, 0666, mask);
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return err_errno(err, "cannot write in its folder");
     bool is_ready = file_write_fd(fd, after.data, after.size) == 0 &&
-                    (!info || copy_metadata(arena, self->path, info, fd)) && fsync(fd) == 0;
+                    (!info || copy_metadata(arena, path, info, fd)) && fsync(fd) == 0;
     int result = is_ready ? check_untouched(self, err) : err_errno(err, "cannot write it");
-    if (result == 0 && rename(self->temporary, self->path) != 0)
+    if (result == 0 && rename(temporary, path) != 0)
         result = err_errno(err, "cannot replace it");
     if (result != 0)
-        unlink(self->temporary);
+        unlink(temporary);
     close(fd);
     return result;
 }
@@ -94,7 +102,7 @@ static int restore_mode(int fd, const struct stat *info)
 static int overwrite(const char *path, bytes_t content, err_t *err)
 {
     struct stat info;
-    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = nofollow_open(path, O_WRONLY);
     bool is_written =
         fd >= 0 && fstat(fd, &info) == 0 && file_write_fd(fd, content.data, content.size) == 0 &&
         ftruncate(fd, (off_t)content.size) == 0 && restore_mode(fd, &info) == 0 && fsync(fd) == 0;
@@ -197,7 +205,8 @@ static replace_outcome_t recover_from_journal(arena_t *arena, const replacement_
 replace_outcome_t replace_recover(arena_t *arena, const replacement_t *self)
 {
     /* If the temporary file still exists, the rename never happened. */
-    if (unlink(self->temporary) == 0)
+    const char *temporary = nofollow_pin(arena, self->temporary);
+    if (temporary && unlink(temporary) == 0)
         return REPLACE_UNCHANGED;
     replace_outcome_t outcome = recover_from_journal(arena, self);
     file_remove_tree(self->journal);

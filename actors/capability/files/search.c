@@ -2,21 +2,26 @@
  * full, they go on for a while to count what is left out. */
 #include "actors/capability/files/read_only.h"
 #include "actors/capability/files/utf16.h"
+#include "actors/capability/lib/policy/programs.h"
+#include "actors/capability/lib/policy/tmp.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
 #include "proto/session/fence.h"
 #include "store/config/redact.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 enum {
     SEARCH_TIMEOUT_S = 120,
     COUNTING_TIMEOUT_S = 5,
+    ATTEMPT_COUNT_MAX = 3, /* while files are being replaced */
     PATTERN_SIZE_MAX = 64 * KIB,
     LINE_COUNT_MAX = 200, /* of a result, after which no further match is shown */
     CONTEXT_LINE_COUNT_MAX = 1000,
@@ -48,6 +53,8 @@ typedef struct {
     int64_t after;
     int64_t limit; /* of matches, or 0 */
     const policy_filter_t *filter;
+    int folder_fd;
+    struct timespec began;
 
     /* The file that ripgrep is at. */
     arena_t *scratch;
@@ -60,6 +67,7 @@ typedef struct {
     int64_t file_count;
     int64_t match_count;
     int64_t unselected_count; /* of files that only the wildcard left out */
+    int64_t unsettled_count;  /* of files that were replaced during the search */
     int64_t shown_count;      /* of matches, or of paths */
     int64_t line_count;
     buf_t out;
@@ -191,6 +199,14 @@ static void put_no_match(search_t *self)
 /* Ripgrep's output. Each item is ./PATH and a NUL; and with lines, NUMBER:COLUMN:TEXT for a match
  * or NUMBER-TEXT for context, and a newline. */
 
+/* Ripgrep follows no link that it sees, but a command may swap one in as the file is opened. */
+static bool is_settled(const search_t *self, const char *path)
+{
+    struct stat info;
+    return fstatat(self->folder_fd, path, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(info.st_mode) && nofollow_is_settled(self->folder_fd, path, self->began);
+}
+
 /* `path` is relative to the folder. The wildcard may start there, or at the working folder. */
 static void enter_file(search_t *self, const char *path)
 {
@@ -211,6 +227,10 @@ static void enter_file(search_t *self, const char *path)
              (is_grep && wildcard_matches(self->scratch, &self->wildcard, found.name)));
     if ((!is_selected && !is_grep) || !policy_shows(self->scratch, self->filter, found.real))
         return;
+    if (policy->sandboxed && !is_settled(self, path)) {
+        self->unsettled_count++;
+        return;
+    }
     self->unselected_count += !is_selected;
     self->file_count += is_selected;
     if (is_selected)
@@ -292,13 +312,14 @@ static const char **arguments(const search_t *self, const str_list_t *own)
     static const char *const common[] = {"--no-config", "--no-messages", "--hidden",
                                          "--null",      "--sort=path",   "--glob=!.git"};
     arena_t *arena = self->job->arena;
-    const str_list_t *env = &self->job->secrets.env;
     str_list_t argv = {0};
-    *LIST_PUSH(arena, &argv) = spawn_find(arena, env, "rg");
+    *LIST_PUSH(arena, &argv) = programs_find(arena, &self->job->policy, "rg");
     for (size_t i = 0; i < ARRAY_COUNT(common); i++)
         *LIST_PUSH(arena, &argv) = common[i];
     /* Within a repository this would bring in the .gitignore files above it, which git does not. */
-    if (!repository_find(arena, env->count ? env : NULL, self->folder))
+    str_list_t untrusted = programs_untrusted(arena, &self->job->policy);
+    str_list_t env = spawn_env_outside(arena, &self->job->secrets.env, &untrusted);
+    if (!repository_find(arena, env.count ? &env : NULL, self->folder))
         *LIST_PUSH(arena, &argv) = "--no-require-git";
     LIST_EACH (argument, own)
         *LIST_PUSH(arena, &argv) = *argument;
@@ -318,21 +339,21 @@ static int fail(const char *errors, err_t *err)
                    strstr(errors, "regex parse error") ? "For plain text, set `literal`." : "");
 }
 
-static int search(search_t *self, const str_list_t *own, read_only_t *call, err_t *err)
+static int attempt(search_t *self, const str_list_t *own, read_only_t *call, err_t *err)
 {
     const job_t *job = self->job;
     const capture_t capture = {
         .argv = arguments(self, own),
         /* The user's own environment leads to their global ignore file. */
-        .env = job->secrets.env.count ? str_list_vector(&job->secrets.env, job->arena) : NULL,
-        .cwd = self->folder,
+        .env = programs_env(job->arena, &job->policy),
+        .cwd = "/proc/self/fd/3",
+        .inherited = self->folder_fd,
         .timeout_ms = SEARCH_TIMEOUT_S * SECOND_MS,
         .output_max = MIB,
         .go_on = take_output,
         .context = self,
     };
     captured_t ran;
-    self->filter = policy_filter(job->arena, &job->policy, job->name, &call->place);
     self->scratch = arena_new();
     self->counting_deadline_ms = clock_steady_ms() + COUNTING_TIMEOUT_S * SECOND_MS;
     int result = spawn_capture(job->arena, &capture, &ran, err);
@@ -351,8 +372,35 @@ static int search(search_t *self, const str_list_t *own, read_only_t *call, err_
         put_no_match(self);
     if (!ran.cut && ran.exit > 1)
         buf_puts(&self->out, "\n[Some files could not be searched.]\n");
+    if (self->unsettled_count)
+        buf_printf(&self->out, "\n[Left out, since they keep being replaced: %s.]\n",
+                   counted(job->arena, self->unsettled_count, "file", "files"));
     call->result.output = buf_finish(&self->out, job->arena);
     return result;
+}
+
+static int search(search_t *self, const str_list_t *own, read_only_t *call, err_t *err)
+{
+    const job_t *job = self->job;
+    if ((self->folder_fd = nofollow_open(self->folder, O_PATH | O_DIRECTORY)) < 0)
+        return err_errno(err, "Cannot search %s", call->place.name);
+    self->filter = policy_filter(job->arena, &job->policy, job->name, &call->place);
+    int result = 0;
+    for (int count = 0; count < ATTEMPT_COUNT_MAX; count++) {
+        search_t fresh = *self;
+        fresh.began = nofollow_now(count > 0);
+        result = attempt(&fresh, own, call, err);
+        if (result != 0 || !fresh.unsettled_count || job->cancelled)
+            break;
+    }
+    close(self->folder_fd);
+    return result;
+}
+
+static bool is_folder(const place_t *place)
+{
+    struct stat info;
+    return stat(place->real, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 /* Reads a glob from the folder down. The folder is what was judged, so it may not lead elsewhere.
@@ -360,18 +408,19 @@ static int search(search_t *self, const str_list_t *own, read_only_t *call, err_
 static int select_files(search_t *self, const char *glob, err_t *err)
 {
     arena_t *arena = self->job->arena;
-    const char *below = *glob == '/' ? file_below(self->folder, glob) : NULL;
+    const char *folder = tmp_seen(arena, &self->job->policy, self->folder);
+    const char *below = *glob == '/' ? file_below(folder, glob) : NULL;
     if (!below && (*glob == '/' || text_starts(glob, "../") || text_starts(glob, "~/")))
         return err_set(err, "The glob leads out of %s. Give the folder to look in as `path`.",
-                       self->folder);
+                       folder);
     return wildcard_parse(arena, below ? ARENA_CONCAT(arena, "./", below) : glob, &self->wildcard,
                           err);
 }
 
 static int find_files(const job_t *job, read_only_t *call, err_t *err)
 {
-    search_t self = {job, file_real_folder(job->arena, call->place.real, err), .target = ""};
-    if (!self.folder || select_files(&self, json_str(job->input, "pattern"), err) != 0)
+    search_t self = {job, call->place.real, .target = ""};
+    if (select_files(&self, json_str(job->input, "pattern"), err) != 0)
         return -1;
     return search(&self, &(str_list_t)LIST_ONE(&(str_t){"--files"}), call, err);
 }
@@ -424,14 +473,14 @@ static int find_lines(const job_t *job, read_only_t *call, err_t *err)
         return err_set(err, "The pattern is over the limit of %d KiB.", PATTERN_SIZE_MAX / KIB);
     search_t self = {
         .job = job,
-        .folder = file_real_folder(job->arena, call->place.real, err),
+        .folder = call->place.real,
         .target = "",
         .gives_lines = !json_flag(job->input, "files_only"),
         .before = context_of(job, "before"),
         .after = context_of(job, "after"),
         .limit = MAX(json_int(job->input, "limit", 0), 0),
     };
-    if (!self.folder) {
+    if (!is_folder(&call->place)) {
         struct stat info;
         int fd = regular_open(&call->place, &info, err);
         if (fd < 0)

@@ -5,8 +5,10 @@
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 #include "store/config/redact.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -72,13 +74,27 @@ static str_list_t targets_of(const job_t *job, const char *command)
     return targets;
 }
 
+/* Reads the regular file that the command would find at this path. */
+static bool load(const job_t *job, const char *path, bytes_t *file)
+{
+    place_t place;
+    struct stat info;
+    err_t err;
+    if (policy_locate(job->arena, &job->policy, path, &place, &err) != 0 ||
+        stat(place.real, &info) != 0 || !S_ISREG(info.st_mode))
+        return false;
+    int fd = nofollow_open(place.real, O_RDONLY);
+    bool is_read = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) &&
+                   file_read_fd(job->arena, fd, path, CONTENT_SIZE_MAX, file, &err) == 0;
+    file_close(&fd);
+    return is_read;
+}
+
 /* What the command has in place of real bytes of this file, or NULL. */
 static const char *stand_in(const job_t *job, const char *command, const char *path)
 {
-    struct stat info;
     bytes_t file;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) ||
-        file_read(job->arena, path, CONTENT_SIZE_MAX, &file, &(err_t){0}) != 0)
+    if (!load(job, path, &file))
         return NULL;
     if (strstr(command, REPAIRED) && !text_is_valid(file.data, file.size))
         return REPAIRED " for a byte that is not UTF-8";

@@ -1,5 +1,6 @@
 #include "actors/capability/shell/until.h"
 
+#include "actors/capability/lib/policy/programs.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/spawn.h"
@@ -12,7 +13,7 @@ enum { PIECE_SIZE = MIB, SEARCH_TIMEOUT_MS = 10 * SECOND_MS, ERROR_SIZE_MAX = 50
 static void search_piece(until_t *self, const job_t *job, bytes_t piece)
 {
     arena_t *arena = arena_new();
-    const char *argv[] = {spawn_find(arena, &job->policy.env, "rg"),
+    const char *argv[] = {programs_find(arena, &job->policy, "rg"),
                           "--no-config",
                           "--text",
                           "--encoding=none",

@@ -361,3 +361,70 @@ Test(paths, a_key_of_any_name_in_ssh_is_secret_and_so_is_a_backup)
     EXPECT(&policy, "read", "~/.ssh/known_hosts.old", ALLOW);
     EXPECT(&policy, "read", "test_rsa.c.orig", ALLOW);
 }
+
+static policy_t sandboxed(policy_t policy)
+{
+    policy.sandboxed = true;
+    policy.tmp = test_path("work/troupe/tmp");
+    *LIST_PUSH(test_arena(), &policy.sandbox.write) = test_path("home");
+    return policy;
+}
+
+Test(paths, in_auto_the_tools_keep_to_the_bounds_of_the_sandbox)
+{
+    policy_t policy = sandboxed(POLICY(MODE_AUTO, "+edit(/var/open/*)", "-read(/tmp/private/*)"));
+    *LIST_PUSH(test_arena(), &policy.env) =
+        ARENA_CONCAT(test_arena(), "PATH=", test_path("work/bin"));
+    test_write("home/.ssh/config", "");
+    test_write("work/troupe/tmp/kept", "");
+    fixture_link("work/troupe/tmp/up", "..");
+    fixture_link("work/troupe/tmp/ssh", test_path("home/.ssh"));
+    fixture_link("work/out", "/tmp/x");
+
+    static const char *const free[] = {"a", "bin/mine", "~/a", "/tmp/a", "out", "/var/open/a"};
+    for (size_t i = 0; i < ARRAY_COUNT(free); i++)
+        EXPECT(&policy, "write", free[i], ALLOW);
+    static const char *const asked[] = {"/var/a",       "/tmp/up/var/a",   ".git/hooks/new",
+                                        "sub/.git",     "sub/.git/config", "bin/git",
+                                        "~/.gitconfig", "/tmp/ssh/config"};
+    for (size_t i = 0; i < ARRAY_COUNT(asked); i++) {
+        EXPECT(&policy, "write", asked[i], ASK);
+        cr_expect_not_null(judge(&policy, "write", asked[i]).reason, "%s", asked[i]);
+    }
+    EXPECT(&policy, "read", "/var/a", ALLOW);
+    EXPECT(&policy, "read", "/tmp/ssh/config", ASK);
+    EXPECT(&policy, "read", "/tmp/private/a", DENY);
+    ASSERT_TEXT(locate(&policy, "out").real, test_path("work/troupe/tmp/x"));
+    ASSERT_TEXT(locate(&policy, "out").name, "/tmp/x");
+
+    const char *hidden = test_path("home/.ssh/config");
+    place_t home = locate(&policy, "~");
+    place_t ssh = locate(&policy, "~/.ssh");
+    arena_t *arena = test_arena();
+    cr_expect_not(policy_shows(arena, policy_filter(arena, &policy, "glob", &home), hidden));
+    cr_expect(policy_shows(arena, policy_filter(arena, &policy, "glob", &ssh), hidden));
+
+    policy.sandboxed = false;
+    EXPECT(&policy, "write", "/var/a", ALLOW);
+    ASSERT_TEXT(locate(&policy, "out").real, "/tmp/x");
+}
+
+Test(paths, session_frees_what_mode_edit_does_and_a_granted_rule_may_be_a_pattern)
+{
+    policy_t policy = POLICY(MODE_ASK, "?edit(careful)");
+    cr_expect_eq(judge(&policy, "edit", ".git/config").session_rules.count, 0);
+    cr_expect_eq(judge(&policy, "edit", "../far").session_rules.count, 0);
+    policy.granted = judge(&policy, "edit", "a").session_rules;
+    EXPECT(&policy, "write", "deep/b", ALLOW);
+    EXPECT(&policy, "write", "careful", ASK);
+    EXPECT(&policy, "write", ".git/config", ASK);
+    EXPECT(&policy, "write", "../far", ASK);
+
+    const char *rules[] = {"edit(src/*)", "edit(a\\*)", "edit({b,c})", "edit(~/notes)"};
+    policy.granted = (str_list_t){.items = rules, .count = ARRAY_COUNT(rules)};
+    static const char *const free[] = {"src/deep/a", "a*", "{b,c}", "~/notes"};
+    for (size_t i = 0; i < ARRAY_COUNT(free); i++)
+        EXPECT(&policy, "write", free[i], ALLOW);
+    EXPECT(&policy, "write", "ab", ASK);
+    EXPECT(&policy, "write", "b", ASK);
+}

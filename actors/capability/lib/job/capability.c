@@ -37,7 +37,8 @@ typedef struct job_state {
     policy_t terms; /* the latest mode, rules and `sandboxed`, which the job gets between workers */
     arena_t *terms_arena; /* apart from the job's, which a worker may be using */
     confinement_t confinement;
-    bool foreign; /* the call started under another ledger */
+    const char *allowed; /* in the terms' arena */
+    bool foreign;        /* the call started under another ledger */
     bool ran;
     bool finished;
     bool dropped;
@@ -122,6 +123,7 @@ static void refresh(job_state_t *state)
     policy->sandboxed = state->terms.sandboxed;
     policy->approved = state->gate.approved;
     state->job.confinement = state->confinement;
+    state->job.allowed = state->allowed;
 }
 
 static void on_worker(void *context)
@@ -318,6 +320,8 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
     state->waits = gate_wait(&work->session, call);
     state->gate = gate_state(&work->session, call);
     state->confinement = call->sandbox;
+    if (call->phase != CALL_ASKING && !state->allowed)
+        state->allowed = arena_strdup(state->terms_arena, call->summary);
     state->phase = call->phase;
     state->foreign = !text_equal(call->ledger, self->ledger);
     bool stops = session_is_ending(&work->session) && !atomic_exchange(&state->job.cancelled, true);

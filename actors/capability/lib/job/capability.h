@@ -26,6 +26,7 @@ typedef struct {
     policy_t policy;
     secrets_t secrets;
     confinement_t confinement; /* as the log has it, once the call has started */
+    const char *allowed;       /* the summary of the request that a person allowed, or NULL */
     bool typed;                /* by the user, as a shell prompt */
     atomic_bool cancelled;     /* its turn is ending, or it has been dropped */
     void *own;                 /* for the capability's use */

@@ -377,7 +377,7 @@ static void visit(walk_t *self, scope_t scope, json_object *node)
 static void add_script(walk_t *self, scope_t scope, const char *script)
 {
     bool worth_parsing = !text_equal(script, HOLE) && ++self->script_count <= SCRIPT_COUNT_MAX;
-    json_object *tree = worth_parsing ? shfmt_parse(self->arena, &self->policy->env, script) : NULL;
+    json_object *tree = worth_parsing ? shfmt_parse(self->arena, self->policy, script) : NULL;
     scope.script = (bytes_t){script, strlen(script)};
     visit(self, scope, tree);
     /* A carriage return is white space to the parser, and part of a word to bash. */

@@ -1,7 +1,9 @@
 /* The policy for a path: its rules, the files that are guarded without any, and the modes. */
+#include "actors/capability/lib/policy/bounds.h"
 #include "actors/capability/lib/policy/path_rules.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/lib/policy/secret.h"
+#include "actors/capability/lib/policy/tmp.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/rule.h"
@@ -193,19 +195,37 @@ const char *path_rules_find(const path_rules_t *self, const char *path)
 
 /* One path. */
 
-typedef enum { READ_INSIDE, READ_OUTSIDE, EDIT_INSIDE, EDIT_GUARDED, ACCESS_COUNT } access_t;
+/* What the answer `session` adds for an edit. It is no pattern: it frees what mode `edit` does. */
+#define RULE_WORKSPACE_EDITS "edit(./**)"
 
-static const decision_t modes[][ACCESS_COUNT] = {
+typedef enum { READ_INSIDE, READ_OUTSIDE, EDIT_INSIDE, EDIT_GUARDED, USE_COUNT } use_t;
+
+static const decision_t modes[][USE_COUNT] = {
     [MODE_PLAN] = {DECISION_ALLOW, DECISION_ASK, DECISION_DENY, DECISION_DENY},
     [MODE_ASK] = {DECISION_ALLOW, DECISION_ASK, DECISION_ASK, DECISION_ASK},
     [MODE_EDIT] = {DECISION_ALLOW, DECISION_ASK, DECISION_ALLOW, DECISION_ASK},
     [MODE_AUTO] = {DECISION_ALLOW, DECISION_ALLOW, DECISION_ALLOW, DECISION_ALLOW},
 };
 
+static tmp_t tmp_of(arena_t *arena, const policy_t *policy)
+{
+    if (!tmp_is_own(policy))
+        return (tmp_t){0};
+    tmp_t self = {policy->tmp, {0}};
+    bounds_t bounds = bounds_of(arena, policy);
+    LIST_EACH (bound, &bounds) {
+        bool is_shown = bound->access == ACCESS_READ && !text_equal(bound->path, TMP);
+        if ((is_shown || bound->access == ACCESS_WRITE) && file_below(TMP, bound->path))
+            *LIST_PUSH(arena, &self.kept) = bound->path;
+    }
+    return self;
+}
+
 place_t policy_place(arena_t *arena, const policy_t *self, const char *real)
 {
-    const char *below = file_below(self->workspace, real);
-    const char *name = below ? below : real;
+    const char *seen = tmp_seen(arena, self, real);
+    const char *below = file_below(self->workspace, seen);
+    const char *name = below ? below : seen;
     return (place_t){real, text_repaired(arena, name, strlen(name)), .inside = below != NULL};
 }
 
@@ -213,11 +233,12 @@ int policy_locate(arena_t *arena, const policy_t *self, const char *path, place_
                   err_t *err)
 {
     str_list_t aliases = {0};
-    const char *real = resolve_aliased(arena, self->workspace,
-                                       resolve_tilde(arena, self->home, path), &aliases, err);
-    if (!real)
+    tmp_t tmp = tmp_of(arena, self);
+    const char *seen = resolve_seen(arena, &tmp, self->workspace,
+                                    resolve_tilde(arena, self->home, path), &aliases, err);
+    if (!seen)
         return -1;
-    *place = policy_place(arena, self, real);
+    *place = policy_place(arena, self, tmp_real(arena, &tmp, seen));
     place->aliases = aliases;
     return 0;
 }
@@ -228,9 +249,14 @@ static bool is_output(arena_t *arena, const policy_t *self, const place_t *place
     return real && file_below(real, place->real);
 }
 
+static bool is_in_tmp(const policy_t *self, const place_t *place)
+{
+    return self->tmp && file_below(self->tmp, place->real);
+}
+
 static bool is_own(arena_t *arena, const policy_t *self, const place_t *place)
 {
-    if (self->worktree && file_below(self->worktree, place->real))
+    if ((self->worktree && file_below(self->worktree, place->real)) || is_in_tmp(self, place))
         return false;
     LIST_EACH (path, &self->own)
         if (file_below(*path, place->real))
@@ -238,14 +264,62 @@ static bool is_own(arena_t *arena, const policy_t *self, const place_t *place)
     return false;
 }
 
-static access_t access_of(arena_t *arena, const policy_t *self, const char *tool,
-                          const place_t *place)
+/* A git directory's hooks and config name programs that git will run. */
+static bool is_in_git(arena_t *arena, const place_t *place)
 {
+    return strstr(arena_printf(arena, "/%s/", place->name), "/.git/");
+}
+
+static use_t use_of(arena_t *arena, const policy_t *self, const char *tool, const place_t *place)
+{
+    if (!tool_only_reads(tool))
+        return place->inside && !is_in_git(arena, place) ? EDIT_INSIDE : EDIT_GUARDED;
+    return place->inside || is_in_tmp(self, place) || is_output(arena, self, place) ? READ_INSIDE
+                                                                                    : READ_OUTSIDE;
+}
+
+static decision_t decide_by_mode(const policy_t *self, use_t use)
+{
+    bool edits = self->mode == MODE_ASK && str_list_has(&self->granted, RULE_WORKSPACE_EDITS);
+    return modes[edits ? MODE_EDIT : self->mode][use];
+}
+
+static bool is_hidden(arena_t *arena, const policy_t *self, const bounds_t *bounds,
+                      const place_t *place)
+{
+    return !is_in_tmp(self, place) && bounds_access(bounds, place->real) == ACCESS_HIDDEN &&
+           !is_output(arena, self, place);
+}
+
+/* A repository in the workspace may have its hooks, or more of its config, among its files. */
+static void guard_nested(arena_t *arena, const policy_t *self, const place_t *place,
+                         bounds_t *bounds)
+{
+    for (const char *at = place->real;
+         strlen(at) > strlen(self->workspace) && file_below(self->workspace, at);
+         at = file_parent(arena, at)) {
+        const char *git = ARENA_CONCAT(arena, at, "/.git");
+        if (file_exists(ARENA_CONCAT(arena, git, "/config")))
+            bounds_guard_repository(bounds, arena, self, git, at);
+    }
+}
+
+/* Why a command in the sandbox could not do what the tool would; or NULL. */
+static const char *out_of_bounds(arena_t *arena, const policy_t *self, const char *tool,
+                                 const place_t *place)
+{
+    if (!self->sandboxed || is_in_tmp(self, place))
+        return NULL;
+    bounds_t bounds = bounds_of(arena, self);
+    if (is_hidden(arena, self, &bounds, place))
+        return "the sandbox hides it";
     if (tool_only_reads(tool))
-        return place->inside || is_output(arena, self, place) ? READ_INSIDE : READ_OUTSIDE;
-    /* A git directory's hooks and config name programs that git will run. */
-    bool in_git = strstr(arena_printf(arena, "/%s/", place->name), "/.git/");
-    return place->inside && !in_git ? EDIT_INSIDE : EDIT_GUARDED;
+        return NULL;
+    guard_nested(arena, self, place, &bounds);
+    access_t access = bounds_access(&bounds, place->real);
+    if (access == ACCESS_GUARDED || is_in_git(arena, place))
+        return "it can make a program run outside the sandbox";
+    return access == ACCESS_WRITE ? NULL : "it is outside what the sandbox may write";
 }
 
 static bool is_folder(arena_t *arena, const place_t *place)
@@ -260,10 +334,10 @@ static const char *find(arena_t *arena, const path_rules_t *rules, const char *p
 }
 
 /* A deny or ask rule also holds for each link through which the place was reached. */
-static const char *find_restriction(arena_t *arena, const path_rules_t *rules, const place_t *place,
-                                    bool folder)
+static const char *find_restriction(arena_t *arena, const policy_t *policy,
+                                    const path_rules_t *rules, const place_t *place, bool folder)
 {
-    const char *rule = find(arena, rules, place->real, folder);
+    const char *rule = find(arena, rules, tmp_seen(arena, policy, place->real), folder);
     LIST_EACH (alias, &place->aliases)
         rule = rule ? rule : find(arena, rules, *alias, folder);
     return rule;
@@ -274,10 +348,40 @@ static const char *find_restriction(arena_t *arena, const path_rules_t *rules, c
 const char *policy_path_grant(arena_t *arena, const policy_t *policy, const char *tool,
                               const place_t *place)
 {
-    const char *below = file_below(policy->top, place->real);
-    const char *name = below ? below : place->real;
+    const char *seen = tmp_seen(arena, policy, place->real);
+    const char *below = file_below(policy->top, seen);
+    const char *name = below ? below : seen;
     return rule_exact(arena, tool_only_reads(tool) ? tool : "edit",
                       text_repaired(arena, name, strlen(name)));
+}
+
+/* Whether a granted rule has a form that policy_path_grant never gives, so that the user wrote it.
+ * Any other names one path, whatever brackets or braces that has. */
+static bool is_written_by_hand(arena_t *arena, const policy_t *self, const char *rule)
+{
+    const char *pattern = rule_pattern(arena, rule);
+    if (!pattern)
+        return true;
+    if (strchr(text_replace(arena, pattern, "\\*", ""), '*'))
+        return !text_equal(rule, RULE_WORKSPACE_EDITS);
+    return text_starts(pattern, "./") || (pattern[0] && pattern[1] && text_ends(pattern, "/")) ||
+           (text_starts(pattern, "~/") && !file_exists(ARENA_CONCAT(arena, self->top, "/~")));
+}
+
+/* The allow rules, with the granted ones that are patterns. Those start at the checkout's top. */
+static path_rules_t allowing(arena_t *arena, const policy_t *self, const char *tool)
+{
+    path_rules_t globs = path_rules_make(arena, self, &self->rules.allow, tool, false);
+    str_list_t patterns = {0};
+    LIST_EACH (rule, &self->granted)
+        if (rule_covers(*rule, tool) && is_written_by_hand(arena, self, *rule))
+            *LIST_PUSH(arena, &patterns) = *rule;
+    policy_t at_top = *self;
+    at_top.workspace = self->top;
+    path_rules_t granted = path_rules_make(arena, &at_top, &patterns, tool, false);
+    LIST_EACH (glob, &granted)
+        *LIST_PUSH(arena, &globs) = *glob;
+    return globs;
 }
 
 /* A rule that was added from another checkout of the repository has the absolute path. */
@@ -296,7 +400,7 @@ static bool is_secret(arena_t *arena, const policy_t *self, const char *tool,
     bool has_name = secret_is_at(place->real);
     LIST_EACH (alias, &place->aliases)
         has_name |= secret_is_at(*alias) && !path_rules_find(allow, *alias);
-    return has_name && !path_rules_find(allow, place->real) &&
+    return has_name && !path_rules_find(allow, tmp_seen(arena, self, place->real)) &&
            !is_granted(arena, self, tool, place);
 }
 
@@ -305,45 +409,60 @@ static bool shows_content(const char *tool)
     return rule_covers("read", tool);
 }
 
-ruling_t policy_path_ruling(arena_t *arena, const policy_t *policy, const char *tool,
-                            const place_t *place)
+/* `by_mode` holds where no rule does. */
+static ruling_t rule_on(arena_t *arena, const policy_t *policy, const char *tool,
+                        const place_t *place, ruling_t by_mode)
 {
     bool folder = is_folder(arena, place);
-    decision_t by_mode = modes[policy->mode][access_of(arena, policy, tool, place)];
 
     path_rules_t deny = path_rules_make(arena, policy, &policy->rules.deny, tool, true);
-    const char *rule = find_restriction(arena, &deny, place, folder);
-    if (rule || by_mode == DECISION_DENY)
+    const char *rule = find_restriction(arena, policy, &deny, place, folder);
+    if (rule || by_mode.decision == DECISION_DENY)
         return (ruling_t){DECISION_DENY, .rule = rule};
 
     path_rules_t ask = path_rules_make(arena, policy, &policy->rules.ask, tool, true);
-    if ((rule = find_restriction(arena, &ask, place, folder)))
+    if ((rule = find_restriction(arena, policy, &ask, place, folder)))
         return (ruling_t){DECISION_ASK, .rule = rule};
     if (is_own(arena, policy, place))
         return (ruling_t){DECISION_ASK, .why = "troupe's own files are asked for every time",
                           .every_time = true};
 
-    path_rules_t allow = path_rules_make(arena, policy, &policy->rules.allow, tool, false);
+    path_rules_t allow = allowing(arena, policy, tool);
     if (shows_content(tool) && !folder && is_secret(arena, policy, tool, &allow, place))
         return (ruling_t){DECISION_ASK, .why = "such a file usually holds secrets"};
-    bool is_allowed =
-        find(arena, &allow, place->real, folder) || is_granted(arena, policy, tool, place);
-    return (ruling_t){.decision = is_allowed ? DECISION_ALLOW : by_mode};
+    bool is_allowed = find(arena, &allow, tmp_seen(arena, policy, place->real), folder) ||
+                      is_granted(arena, policy, tool, place);
+    return is_allowed ? (ruling_t){.decision = DECISION_ALLOW} : by_mode;
+}
+
+/* It leaves out the sandbox's bounds, since it is for commands, which the sandbox itself stops. */
+ruling_t policy_path_ruling(arena_t *arena, const policy_t *policy, const char *tool,
+                            const place_t *place)
+{
+    decision_t by_mode = decide_by_mode(policy, use_of(arena, policy, tool, place));
+    return rule_on(arena, policy, tool, place, (ruling_t){.decision = by_mode});
 }
 
 void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, const place_t *place,
                        verdict_t *verdict)
 {
+    use_t use = use_of(arena, self, tool, place);
+    ruling_t by_mode = {.decision = decide_by_mode(self, use)};
+    const char *why = out_of_bounds(arena, self, tool, place);
+    if (why && by_mode.decision == DECISION_ALLOW)
+        by_mode = (ruling_t){DECISION_ASK, .why = why};
     *verdict = (verdict_t){0};
-    ruling_apply(arena, policy_path_ruling(arena, self, tool, place),
+    ruling_apply(arena, rule_on(arena, self, tool, place, by_mode),
                  arena_printf(arena, "%s %s", tool, place->name),
                  policy_path_grant(arena, self, tool, place), verdict);
+    if (use == EDIT_INSIDE && !why && verdict->rules.count)
+        *LIST_PUSH(arena, &verdict->session_rules) = RULE_WORKSPACE_EDITS;
     ruling_sum_up(arena, tool, place->name, verdict);
 }
 
 bool policy_is_secret(arena_t *arena, const policy_t *self, const place_t *place)
 {
-    path_rules_t allow = path_rules_make(arena, self, &self->rules.allow, "read", false);
+    path_rules_t allow = allowing(arena, self, "read");
     return is_own(arena, self, place) || is_secret(arena, self, "read", &allow, place);
 }
 
@@ -354,6 +473,8 @@ struct policy_filter {
     const char *tool;
     const place_t *searched;
     bool searches_own;
+    bounds_t bounds; /* none if the search was judged as one of what is hidden */
+    tmp_t tmp;
     LIST_OF(path_rules_t) hiding;
     path_rules_t allow;
 };
@@ -377,8 +498,12 @@ const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const
         .tool = tool,
         .searched = searched,
         .searches_own = is_own(arena, self, searched),
-        .allow = path_rules_make(arena, self, &self->rules.allow, tool, false),
+        .bounds = self->sandboxed ? bounds_of(arena, self) : (bounds_t){0},
+        .tmp = tmp_of(arena, self),
+        .allow = allowing(arena, self, tool),
     };
+    if (is_hidden(arena, self, &filter->bounds, searched))
+        filter->bounds = (bounds_t){0};
     add_hiding(arena, filter, &self->rules.deny);
     /* A read of a folder gives names, as glob does. */
     if (text_equal(tool, "read"))
@@ -387,7 +512,7 @@ const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const
     LIST_EACH (rule, &self->rules.ask) {
         str_list_t one = LIST_ONE(rule);
         path_rules_t asking = path_rules_make(arena, self, &one, tool, true);
-        if (!find_restriction(arena, &asking, searched, is_folder(arena, searched)))
+        if (!find_restriction(arena, self, &asking, searched, is_folder(arena, searched)))
             add_hiding(arena, filter, &one);
     }
     return filter;
@@ -406,8 +531,15 @@ bool policy_lists(arena_t *arena, const policy_filter_t *filter, const char *rea
 {
     place_t found = place_found(arena, filter->searched, real);
     LIST_EACH (rules, &filter->hiding)
-        if (find_restriction(arena, rules, &found, folder))
+        if (find_restriction(arena, filter->policy, rules, &found, folder))
             return false;
+    /* A search from above comes upon the machine's /tmp, where the session sees its own. */
+    if (!is_in_tmp(filter->policy, &found) && !text_equal(real, TMP) &&
+        tmp_real(arena, &filter->tmp, real) != real)
+        return false;
+    if (is_hidden(arena, filter->policy, &filter->bounds, &found) &&
+        !find(arena, &filter->allow, real, folder))
+        return false;
     return filter->searches_own || !is_own(arena, filter->policy, &found);
 }
 

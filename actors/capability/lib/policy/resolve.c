@@ -16,7 +16,8 @@ static void go_up(buf_t *done)
     buf_truncate(done, slash ? (size_t)(slash - done->data) : 0);
 }
 
-static char *resolve(arena_t *arena, const char *base, const char *path, bool follows,
+/* With no `tmp`, it follows no link. */
+static char *resolve(arena_t *arena, const char *base, const char *path, const tmp_t *tmp,
                      str_list_t *aliases, err_t *err)
 {
     buf_t done = {0};
@@ -35,12 +36,14 @@ static char *resolve(arena_t *arena, const char *base, const char *path, bool fo
         buf_add(&done, name, size);
 
         char target[PATH_MAX];
-        ssize_t target_size = follows ? readlink(done.data, target, sizeof target) : -1;
+        ssize_t target_size = tmp && !tmp_leads_to_kept(tmp, done.data)
+                                  ? readlink(tmp_real(arena, tmp, done.data), target, sizeof target)
+                                  : -1;
         if (target_size <= 0)
             continue;
         links++;
         const char *alias =
-            aliases ? resolve(arena, done.data, ARENA_CONCAT(arena, ".", rest), false, NULL, err)
+            aliases ? resolve(arena, done.data, ARENA_CONCAT(arena, ".", rest), NULL, NULL, err)
                     : NULL;
         if (alias)
             *LIST_PUSH(arena, aliases) = alias;
@@ -62,18 +65,24 @@ static char *resolve(arena_t *arena, const char *base, const char *path, bool fo
 
 char *resolve_real(arena_t *arena, const char *base, const char *path, err_t *err)
 {
-    return resolve(arena, base, path, true, NULL, err);
+    return resolve(arena, base, path, &(tmp_t){0}, NULL, err);
 }
 
 char *resolve_aliased(arena_t *arena, const char *base, const char *path, str_list_t *aliases,
                       err_t *err)
 {
-    return resolve(arena, base, path, true, aliases, err);
+    return resolve(arena, base, path, &(tmp_t){0}, aliases, err);
+}
+
+char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const char *path,
+                   str_list_t *aliases, err_t *err)
+{
+    return resolve(arena, base, path, tmp, aliases, err);
 }
 
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err)
 {
-    return resolve(arena, base, path, false, NULL, err);
+    return resolve(arena, base, path, NULL, NULL, err);
 }
 
 const char *resolve_tilde(arena_t *arena, const char *home, const char *path)

@@ -1,6 +1,7 @@
 /* Paths made absolute and rid of "." and "..", also where they do not exist. */
 #pragma once
 
+#include "actors/capability/lib/policy/tmp.h"
 #include "proto/base/arena.h"
 #include "proto/base/err.h"
 #include "proto/base/list.h"
@@ -12,6 +13,10 @@ char *resolve_real(arena_t *arena, const char *base, const char *path, err_t *er
 /* The same, and appends how the path was spelled before each link on its way was followed. */
 char *resolve_aliased(arena_t *arena, const char *base, const char *path, str_list_t *aliases,
                       err_t *err);
+
+/* The same as a command in the sandbox would follow it, to the form in which that sees it. */
+char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const char *path,
+                   str_list_t *aliases, err_t *err);
 
 /* As `cd` sees it, for which ".." undoes the name before it, link or not. */
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err);

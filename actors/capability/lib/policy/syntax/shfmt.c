@@ -1,17 +1,19 @@
 #include "actors/capability/lib/policy/syntax/shfmt.h"
 
+#include "actors/capability/lib/policy/programs.h"
 #include "proto/base/clock.h"
 #include "proto/os/log.h"
 #include "proto/os/spawn.h"
 
 #include <string.h>
 
-json_object *shfmt_parse(arena_t *arena, const str_list_t *env, const char *script)
+json_object *shfmt_parse(arena_t *arena, const policy_t *policy, const char *script)
 {
+    const char *argv[] = {programs_find(arena, policy, "shfmt"), "--to-json", "-ln", "bash", NULL};
     const capture_t capture = {
-        .argv = (const char *[]){spawn_find(arena, env, "shfmt"), "--to-json", "-ln", "bash", NULL},
+        .argv = argv,
         /* shfmt may be a version manager's script, which needs the user's environment. */
-        .env = env->count ? str_list_vector(env, arena) : NULL,
+        .env = programs_env(arena, policy),
         .cwd = "/",
         .input = {script, strlen(script)},
         .timeout_ms = 10 * SECOND_MS,
