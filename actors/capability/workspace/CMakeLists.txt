@@ -1,2 +1,2 @@
-troupe_library(workspace runtime)
+troupe_library(workspace capability)
 troupe_program(libexec/troupe/workspace workspace runtime_main)

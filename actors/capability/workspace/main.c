@@ -71,8 +71,10 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
         return;
     git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
     job->reply.type = MSG_DONE;
-    if (session)
+    if (session) {
+        work_distrust(job, NULL);
         owned_refs_load(job, false);
+    }
     pending_t *pending = arena_alloc(job->arena, sizeof *pending);
     *pending = (pending_t){
         self,
@@ -141,7 +143,9 @@ static void collect_next(void *context)
             continue;
         bool is_orphan = !map_get(scan->ids, id);
         const char *checkout = is_orphan ? owner.root : session_top(&owner);
+        owner.sandbox_chosen = TOGGLE_ON; /* its row does not tell, so it may have been */
         git_job_t *job = git_job_new(self->jobs, checkout, round->env, &owner, NULL);
+        work_distrust(job, NULL);
         owned_refs_load(job, false);
         if (is_orphan) {
             job->in_use =

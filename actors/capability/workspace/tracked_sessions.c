@@ -118,6 +118,7 @@ static void start_job(void *context)
     const char *checkout = steps[tracked->step].in_root ? session->root : session_top(session);
     git_job_t *job = git_job_new(self->jobs, checkout, &secrets.env, session, NULL);
     job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &secrets);
+    work_distrust(job, &tracked->work->settings.sandbox);
     job->env_is_lost = is_lost;
     tracked->job = job;
     owned_refs_load(job, steps[tracked->step].creates);

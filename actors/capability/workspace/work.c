@@ -1,5 +1,7 @@
 #include "actors/capability/workspace/work.h"
 
+#include "actors/capability/lib/job/session_policy.h"
+#include "actors/capability/lib/policy/programs.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/points/restore.h"
 #include "actors/capability/workspace/points/snapshot.h"
@@ -45,6 +47,18 @@ static int take_point(git_job_t *job, shadow_t *shadow, const char **tree, str_l
     *tree = point;
     *large = restore_names(job->arena, paths).names;
     return 0;
+}
+
+void work_distrust(git_job_t *job, const sandbox_t *sandbox)
+{
+    policy_t policy = session_policy(job->arena, job->home, job->session, &job->git.env);
+    policy.sandboxed = session_is_sandboxed(job->session, NULL);
+    if (sandbox)
+        policy.sandbox = *sandbox;
+    job->git.program = programs_find(job->arena, &policy, "git");
+    /* The user's filters may be in their own checkout, which a worktree's commands cannot write. */
+    policy.root = policy.top;
+    job->git.untrusted = programs_untrusted(job->arena, &policy);
 }
 
 static const char *current_branch(const git_t *git)

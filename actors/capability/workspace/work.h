@@ -15,3 +15,7 @@ int work_merge(git_job_t *job);
 int work_diff(git_job_t *job);
 int work_check_worktree(git_job_t *job);
 int work_check_merged(git_job_t *job);
+
+/* Tells the git of a job that has a session what that session's commands can write. `sandbox` is
+ * NULL where the prompt's settings are not at hand. */
+void work_distrust(git_job_t *job, const sandbox_t *sandbox);

@@ -6,7 +6,9 @@
 #include "store/config/redact.h"
 #include "store/config/settings.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -19,6 +21,8 @@ enum {
 
 static const char *const settings[] = {
     "core.fsmonitor=false",
+    /* A checkout that has lost its .git must not pass for a repository because of its files. */
+    "safe.bareRepository=explicit",
     "gc.auto=0",
     "maintenance.auto=false",
     /* The log will name what git has written, so that must outlive a power cut as well. */
@@ -49,6 +53,11 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
     /* Without this, even `git status` would rewrite the user's index. */
     git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
     return git_in(&git, folder);
+}
+
+git_t git_offline(const git_t *self)
+{
+    return self->untrusted.count ? git_with(self, "GIT_ALLOW_PROTOCOL", "") : *self;
 }
 
 git_t git_in(const git_t *self, const char *folder)
@@ -96,6 +105,16 @@ static void add_setting(arena_t *arena, str_list_t *argv, const char *setting)
     *LIST_PUSH(arena, argv) = setting;
 }
 
+/* The user's hooks may need the tools in a folder that commands can write, and so lose only the
+ * relative entries of PATH. */
+static str_list_t env_of(const git_t *self)
+{
+    if (!self->untrusted.count)
+        return self->env;
+    return spawn_env_outside(self->arena, &self->env,
+                             self->hooks ? &(str_list_t){0} : &self->untrusted);
+}
+
 int git_run(const git_t *self, const char *const *args, size_t output_max, captured_t *result)
 {
     arena_t *arena = self->arena;
@@ -110,9 +129,10 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
     for (; *args; args++)
         *LIST_PUSH(arena, &argv) = *args;
     mode_t mask = settings_umask(&self->client);
+    str_list_t env = env_of(self);
     capture_t capture = {
         .argv = str_list_vector(&argv, arena),
-        .env = str_list_vector(&self->env, arena),
+        .env = str_list_vector(&env, arena),
         .cwd = self->folder,
         .umask = self->for_user ? &mask : NULL,
         .input = self->input.data ? self->input : (bytes_t){"", 0},
@@ -121,6 +141,7 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
         .go_on = is_wanted,
         .context = (void *)self,
         .inherited = self->lock,
+        .writable = self->writable,
     };
     if (!file_real_folder(arena, self->folder, self->err) ||
         spawn_capture(arena, &capture, result, self->err) != 0)
@@ -206,6 +227,19 @@ const char *git_file(const git_t *self, const char *name)
 {
     const char *path = GIT(self, "rev-parse", "--git-path", name);
     return path ? git_path(self, path) : NULL;
+}
+
+int git_read(const git_t *self, const char *path, bytes_t *content)
+{
+    struct stat info;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return err_errno(self->err, "cannot read %s", path);
+    int result = fstat(fd, &info) == 0 && S_ISREG(info.st_mode)
+                     ? file_read_fd(self->arena, fd, path, LISTING_SIZE_MAX, content, self->err)
+                     : err_set(self->err, "cannot read %s: it is not a regular file", path);
+    close(fd);
+    return result;
 }
 
 const char *git_ref(const git_t *self, const char *session, const char *name)

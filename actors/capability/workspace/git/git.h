@@ -22,11 +22,16 @@ typedef struct {
     secrets_t client; /* whose keys are masked in errors */
     bool for_user;    /* it makes files with that client's umask */
     int lock; /* a descriptor that git inherits, and so holds for as long as it runs; or 0 */
+    str_list_t untrusted;         /* what commands in the sandbox can write; none if it is off */
+    str_list_t writable;          /* if there are any, the only folders that git can change */
     const atomic_bool *cancelled; /* NULL where git must not be cut */
 } git_t;
 
 /* With an empty `env` it takes this process's own. */
 git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *err);
+
+/* One that fetches no missing object, since a config that a command wrote would say how. */
+git_t git_offline(const git_t *self);
 
 git_t git_in(const git_t *self, const char *folder);
 git_t git_with(const git_t *self, const char *variable, const char *value);
@@ -61,6 +66,9 @@ NEVER_NULL const char *git_path(const git_t *self, const char *path);
 
 /* The absolute path of a file in the checkout's git directory, such as "index"; or NULL. */
 const char *git_file(const git_t *self, const char *name);
+
+/* Reads a file of a git directory, where a command may have put a FIFO or a link to a device. */
+int git_read(const git_t *self, const char *path, bytes_t *content);
 
 /* Each session has refs of its own, outside those that git lists as branches or walks for a log. */
 NEVER_NULL const char *git_ref(const git_t *self, const char *session, const char *name);

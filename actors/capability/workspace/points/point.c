@@ -2,9 +2,14 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { RECORDING_COUNT_MAX = 20 };
 
 static void release_map(void *object)
 {
@@ -218,10 +223,9 @@ int point_drop(point_t *self, const str_list_t *paths)
     return update_index(self, paths, "--force-remove");
 }
 
-int point_record(point_t *self, const str_list_t *paths)
+static int record(point_t *self, const str_list_t *paths, str_list_t *present)
 {
     arena_t *arena = self->git.arena;
-    str_list_t present = {0};
     str_list_t absent = {0};
     LIST_EACH (path, paths) {
         struct stat status;
@@ -229,10 +233,43 @@ int point_record(point_t *self, const str_list_t *paths)
             *LIST_PUSH(arena, &absent) = *path;
             continue;
         }
-        *LIST_PUSH(arena, &present) = *path;
+        *LIST_PUSH(arena, present) = *path;
         note_mode(self, *path, status.st_mode);
     }
-    return point_drop(self, &absent) == 0 ? update_index(self, &present, "--add") : -1;
+    return point_drop(self, &absent) == 0 ? update_index(self, present, "--add") : -1;
+}
+
+/* Those that are not known to have been what they are now. */
+static str_list_t unsettled(const git_t *git, const str_list_t *paths, struct timespec since)
+{
+    str_list_t left = {0};
+    int folder = open(git->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    LIST_EACH (path, paths)
+        if (!nofollow_is_settled(folder, *path, since))
+            *LIST_PUSH(git->arena, &left) = *path;
+    file_close(&folder);
+    return left;
+}
+
+/* A task may swap a file for a link to a hidden one just as git opens it. So a file that was
+ * replaced meanwhile is dropped, and recorded again. */
+int point_record(point_t *self, const str_list_t *paths)
+{
+    str_list_t due = *paths;
+    for (int count = 0; count < RECORDING_COUNT_MAX; count++) {
+        str_list_t present = {0};
+        struct timespec since = nofollow_now(count > 0);
+        self->real_folder = NULL;
+        if (record(self, &due, &present) != 0)
+            return -1;
+        if (!self->git.untrusted.count || !(due = unsettled(&self->git, &present, since)).count)
+            return 0;
+        if (point_drop(self, &due) != 0)
+            return -1;
+    }
+    return err_set(self->git.err,
+                   "%s keeps being replaced; end the task that does so, or have git ignore it",
+                   *due.items);
 }
 
 int point_apply(point_t *self, const delta_list_t *deltas)
@@ -304,7 +341,8 @@ static int set_mode(point_t *self, const char *path)
         return 0;
     const char *entry = map_get(self->modes, path);
     mode_t mode = entry ? (mode_t)strtoul(entry, NULL, 8) : usual_mode(status.st_mode);
-    return mode == (status.st_mode & ALLPERMS) || chmod(git_path(&self->git, path), mode) == 0
+    return mode == (status.st_mode & ALLPERMS) ||
+                   nofollow_chmod(git_path(&self->git, path), mode) == 0
                ? 0
                : err_errno(self->git.err, "cannot set the permissions of %s", path);
 }

@@ -192,6 +192,10 @@ int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan
         GIT_ARGS("read-tree", "-m", "-u", point_files(git, now), point_files(git, plan->goal));
     captured_t result;
     draft.git.for_user = true;
+    /* A task may put a link in a folder's place after git has looked at it. */
+    const char *writable[] = {git->folder, shadow->folder};
+    if (git->untrusted.count)
+        draft.git.writable = (str_list_t){.items = writable, .count = ARRAY_COUNT(writable)};
     if (git_run(&draft.git, args, MIB, &result) != 0)
         return -1;
     if (result.exit || strstr(result.errors, "unable to unlink"))

@@ -106,7 +106,8 @@ static int find_changed(reverter_t *self, const delta_list_t *files)
     if (point_of_deltas(&draft, &shadow->git, shadow_fresh(shadow, "staged"), files, true) != 0 ||
         !GIT(&draft.git, "update-index", "-q", "--refresh"))
         return -1;
-    return GIT_NAMES(&draft.git, &self->result->left, "diff-files", "-z", "--name-only");
+    return GIT_NAMES(&draft.git, &self->result->left, "diff-files", "--ignore-submodules=dirty",
+                     "-z", "--name-only");
 }
 
 static void revert_change(reverter_t *self, point_t *to, const delta_t *change)

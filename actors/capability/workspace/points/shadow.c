@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_SIZE_MAX = 1024 * MIB };
-
 #define CONFIG_FORM                                                                                \
     "[core]\nrepositoryFormatVersion=1\nfileMode=true\nsymlinks=true\nignoreCase=false\n"          \
     "ignoreStat=false\ntrustCtime=true\ncheckStat=default\nprotectNTFS=false\nsplitIndex=false\n"  \
@@ -34,10 +32,10 @@ const char *shadow_fresh(const shadow_t *self, const char *name)
 
 bytes_t shadow_read(const shadow_t *self, const char *path)
 {
+    err_t ignored;
+    git_t quiet = {.arena = self->git.arena, .err = &ignored};
     bytes_t content;
-    return file_read(self->git.arena, path, READ_SIZE_MAX, &content, &(err_t){0}) == 0
-               ? content
-               : (bytes_t){"", 0};
+    return git_read(&quiet, path, &content) == 0 ? content : (bytes_t){"", 0};
 }
 
 int shadow_write(const shadow_t *self, const char *path, const char *text)
@@ -105,7 +103,8 @@ shadow_t shadow_bare(git_job_t *job, const char *folder)
 int shadow_open(shadow_t *self, git_job_t *job)
 {
     arena_t *arena = job->arena;
-    const git_t *user = &job->git;
+    const git_t offline = git_offline(&job->git);
+    const git_t *user = &offline;
     *self = (shadow_t){*user, private_git(user, job->shadow), job->shadow, .own = find_own(job)};
 
     /* One line each, but that the repository's path may have newlines of its own. */

@@ -76,7 +76,7 @@ static int list_untracked(survey_t *self)
     const git_t *git = &self->shadow->git;
     str_list_t entries = {0};
     if (GIT_NAMES(git, &entries, "status", "-z", "--porcelain", "--no-renames",
-                  "--untracked-files=all", "--ignored=matching") != 0)
+                  "--ignore-submodules=dirty", "--untracked-files=all", "--ignored=matching") != 0)
         return -1;
     LIST_EACH (entry, &entries) {
         const char *path = *entry + strlen("?? ");
@@ -210,7 +210,8 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
     arena_t *arena = git->arena;
     survey_t self = {.shadow = shadow};
     point_adopt(&self.omissions, git, NULL);
-    if (GIT_NAMES(git, &self.indexed, "diff-files", "-z", "--name-only") != 0 ||
+    if (GIT_NAMES(git, &self.indexed, "diff-files", "--ignore-submodules=dirty", "-z",
+                  "--name-only") != 0 ||
         list_untracked(&self) != 0 || list_overlooked(&self, last->point) != 0)
         return NULL;
     LIST_EACH (path, &last->recent)

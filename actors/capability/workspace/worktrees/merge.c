@@ -348,7 +348,8 @@ static const char *status_of(const git_t *git)
 {
     git_t quiet = *git;
     quiet.err = &(err_t){0};
-    return GIT(&quiet, "status", "--porcelain", "--untracked-files=all");
+    return GIT(&quiet, "status", "--porcelain", "--untracked-files=all",
+               "--ignore-submodules=dirty");
 }
 
 static int fast_forward(merge_t *self, const char *head, const char *next)
@@ -427,7 +428,7 @@ static int begin(merge_t *self, const position_t *at)
 {
     progress_t *progress = &self->progress;
     bytes_t bytes;
-    if (file_read(self->arena, own_file(self, "progress"), MIB, &bytes, self->err) != 0 ||
+    if (git_read(&self->own, own_file(self, "progress"), &bytes) != 0 ||
         record_decode(self->arena, bytes, &kind_progress, progress, self->err) != 0)
         *progress = (progress_t){0};
     if (text_equal(progress->key, self->session->operation.key))

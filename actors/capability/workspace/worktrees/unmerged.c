@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/worktrees/unmerged.h"
 
+#include "actors/capability/workspace/worktrees/planted.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -9,7 +10,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-enum { INDEX_SIZE_MAX = 1024 * MIB, ID_SIZE_MIN = 40 };
+enum { ID_SIZE_MIN = 40 };
 
 #define GITLINK_MODE "160000"
 
@@ -45,8 +46,7 @@ int unmerged_copy_index(git_t *git, const char *path)
         return -1;
     if (stat(index, &info) != 0)
         return err_errno(git->err, "cannot read %s", index);
-    if (file_read(git->arena, index, INDEX_SIZE_MAX, &content, git->err) != 0 ||
-        file_save(path, content, git->err) != 0)
+    if (git_read(git, index, &content) != 0 || file_save(path, content, git->err) != 0)
         return -1;
     /* Git compares the bytes of a file that is as new as the index, so the copy keeps its time. */
     if (utimensat(AT_FDCWD, path, (struct timespec[]){info.st_atim, info.st_mtim}, 0) != 0)
@@ -119,6 +119,12 @@ static bool has_repository(arena_t *arena, const char *folder)
     return stat(path, &info) == 0 &&
            (S_ISDIR(info.st_mode) ? file_exists(arena_printf(arena, "%s/HEAD", path))
                                   : info.st_size > 0);
+}
+
+static git_t open_inner(const git_t *git, const char *folder)
+{
+    git_t inner = git_in(git, folder);
+    return git_offline(&inner);
 }
 
 /* HEAD, and each detached HEAD that a checkout has left behind. */
@@ -221,7 +227,9 @@ static int check_gitlink(survey_t *self, const git_t *git, const char *base, con
         base ? git_resolve(git, arena_printf(git->arena, "%s:%s", base, name)) : NULL;
     if (!known && !is_submodule(git, name))
         return refuse_repository(git, folder, true);
-    git_t inner = git_in(git, folder);
+    git_t inner = open_inner(git, folder);
+    if (planted_check_filters(git, &inner) != 0)
+        return -1;
     const char *git_dir = GIT(&inner, "rev-parse", "--absolute-git-dir");
     const char *changes = git_dir ? changes_in(&inner) : NULL;
     if (!changes)
@@ -240,7 +248,7 @@ static int check_gitlink(survey_t *self, const git_t *git, const char *base, con
 /* An ignored repository is no part of a merge, and goes to the trash if it is only a clone. */
 static int check_nested(survey_t *self, const git_t *git, const char *name)
 {
-    git_t inner = git_in(git, git_path(git, name));
+    git_t inner = open_inner(git, git_path(git, name));
     if (!GIT(git, "check-ignore", "--quiet", arena_printf(git->arena, "./%s", name)))
         return refuse_repository(git, inner.folder, false);
     return self->removing && GIT(&inner, "rev-parse", "--git-dir") ? check_pushed(&inner, NULL) : 0;
@@ -310,7 +318,7 @@ static int check_former_submodules(const survey_t *self, const git_t *own)
         if (entry->fts_info != FTS_D || !text_equal(entry->fts_name, "objects"))
             continue;
         const char *git_dir = file_parent(own->arena, entry->fts_path);
-        git_t former = git_in(own, git_dir);
+        git_t former = open_inner(own, git_dir);
         former = git_with(&former, "GIT_DIR", git_dir);
         former = git_with(&former, "GIT_WORK_TREE", git_dir); /* its own may be gone */
         if (!str_list_has(&self->git_dirs, git_dir) && GIT(&former, "rev-parse", "--git-dir"))

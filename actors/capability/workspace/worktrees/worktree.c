@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/worktrees/worktree.h"
 
+#include "actors/capability/workspace/worktrees/planted.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "store/home/trash.h"
@@ -20,6 +21,8 @@ const char *worktree_check(const git_t *git, const char *branch)
         err_wrap(git->err, "a worktree needs a git repository, and %s is none", git->folder);
         return NULL;
     }
+    if (planted_check_commondir(git) != 0)
+        return NULL;
     const char *head = git_resolve(git, "HEAD^{commit}");
     if (!head)
         err_set(git->err, "a worktree starts from HEAD, and %s has no commit yet; make one first",
@@ -99,7 +102,8 @@ int worktree_open(const git_t *git, const worktree_t *worktree, git_t *own)
                        "The session's files are in %s",
                        git->folder, own->folder);
     const char *repository = common_dir(git);
-    if (!repository)
+    if (!repository || planted_check_commondir(git) != 0 ||
+        planted_check_links(git, repository) != 0)
         return -1;
     if (!file_exists(own->folder))
         return err_set(git->err, "the worktree %s is gone; `git merge %s` takes what was committed",
