@@ -254,14 +254,29 @@ static void put_files(buf_t *note, const notes_t *self, arena_t *arena, const se
                    buf_text(&self->written));
 }
 
-static void put_changes(buf_t *note, const situation_event_t *told, const situation_event_t *now)
+static bool is_confined(const situation_event_t *situation)
+{
+    return situation->sandboxed && situation->mode == MODE_AUTO;
+}
+
+static void put_changes(buf_t *note, arena_t *arena, const situation_event_t *told,
+                        const situation_event_t *now)
 {
     if (!text_equal(told->day, now->day))
         buf_printf(note, "Today is now %s.\n", now->day);
     if (now->branch && !text_equal(told->branch, now->branch))
         buf_printf(note, "The git branch is now %s.\n", now->branch);
     if (told->mode != now->mode)
-        buf_printf(note, "The mode is now %s\n", system_prompt_mode(now->mode));
+        buf_printf(note, "The mode is now %s\n", system_prompt_mode(arena, now));
+    else if (told->sandboxed != now->sandboxed || told->network != now->network)
+        buf_printf(note, "The sandbox %s. The mode is still %s\n",
+                   !now->sandboxed   ? "is now off"
+                   : told->sandboxed ? "has changed"
+                                     : "is now on",
+                   system_prompt_mode(arena, now));
+    if (is_confined(told) && !is_confined(now))
+        buf_puts(note, "/tmp and localhost are now the machine's, without what you had in the "
+                       "session's own.\n");
 }
 
 /* A turn that only summarises tells the model nothing. An executor may read the log from that turn
@@ -290,7 +305,7 @@ event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *sta
         buf_printf(&note, "%s\n", self->stop);
     put_files(&note, self, arena, state);
     if (self->opening)
-        put_changes(&note, &self->told->situation, now);
+        put_changes(&note, arena, &self->told->situation, now);
 
     event_list_t events = {0};
     if (note.size || !self->opening)
@@ -310,9 +325,12 @@ situation_event_t notes_situation(const notes_t *self, arena_t *arena, const ses
     gmtime_r(&local, &parts);
     char day[32];
     strftime(day, sizeof day, "%F", &parts);
-    return (situation_event_t){arena_strdup(arena, day), state->mode, state->branch,
-                               .uncommitted =
-                                   self->saved ? self->saved->turn_saved.uncommitted : 0};
+    situation_event_t now = {arena_strdup(arena, day), state->mode, state->branch,
+                             .uncommitted = self->saved ? self->saved->turn_saved.uncommitted : 0,
+                             .sandboxed = session_is_sandboxed(state, settings)};
+    if (is_confined(&now))
+        now.network = settings->sandbox.network ? settings->sandbox.network : NETWORK_ASK;
+    return now;
 }
 
 const situation_event_t *notes_opening(const notes_t *self, const situation_event_t *now)

@@ -31,7 +31,7 @@ static const char guidance[] =
     "such a tag is shown with a ~, which write and edit take out.\n"
     "- Be brief. End by saying what you changed, how you checked it, and what is left or failed.\n";
 
-const char *system_prompt_mode(session_mode_t mode)
+static const char *describe_mode(session_mode_t mode)
 {
     static const char *const modes[] = {
         [MODE_PLAN] = ("plan: files cannot be changed, and commands need approval. Investigate "
@@ -41,6 +41,35 @@ const char *system_prompt_mode(session_mode_t mode)
         [MODE_AUTO] = "auto: you may edit and run commands.",
     };
     return enum_is_known(&kind_session_mode, mode) ? modes[mode] : "not known.";
+}
+
+static const char *describe_network(network_t network)
+{
+    if (network == NETWORK_HOST)
+        return "";
+    return network == NETWORK_OFF
+               ? " They reach only the session's own servers, on localhost."
+               : " localhost is the session's own too. Other hosts are reached by the HTTP proxy "
+                 "that is set, which asks the user about a new one while the command waits.";
+}
+
+const char *system_prompt_mode(arena_t *arena, const situation_event_t *situation)
+{
+    const char *mode = describe_mode(situation->mode);
+    if (!situation->sandboxed)
+        return mode;
+    if (situation->mode != MODE_AUTO)
+        return ARENA_CONCAT(arena, mode,
+                            " Commands that only look at the working folder, such as ls, cat, rg "
+                            "and git status, log or diff, need no approval.");
+    return ARENA_CONCAT(
+        arena, mode,
+        " Commands run in a sandbox. They and the file tools write the working folder and /tmp, "
+        "which is this session's own. Credentials are hidden, and git's hooks and config are "
+        "read-only.",
+        describe_network(situation->network),
+        " Set `unsandboxed`, which asks the user, only for what the job needs and the sandbox "
+        "stops.");
 }
 
 static void put_place(buf_t *text, const session_t *session, const situation_event_t *opening)
@@ -65,7 +94,7 @@ char *system_prompt(arena_t *arena, const session_t *session, const situation_ev
     buf_t text = {0};
     put_place(&text, session, opening);
     buf_printf(&text, "Today is %s. The mode is %s\n", opening->day,
-               system_prompt_mode(opening->mode));
+               system_prompt_mode(arena, opening));
     /* The tools change with this too, so it costs the cache nothing more. */
     if (session->turns.count && session_current(session)->unattended)
         buf_puts(&text, "Nobody is there to answer, so a call that needs approval is denied.\n");

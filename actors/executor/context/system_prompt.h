@@ -9,5 +9,5 @@
 NEVER_NULL char *system_prompt(arena_t *arena, const session_t *session,
                                const situation_event_t *opening, const char *instructions);
 
-/* A mode's name and what it allows, in words for the model. */
-NEVER_NULL const char *system_prompt_mode(session_mode_t mode);
+/* A mode's name and what it allows, with the sandbox if that is on, in words for the model. */
+NEVER_NULL const char *system_prompt_mode(arena_t *arena, const situation_event_t *situation);
