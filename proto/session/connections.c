@@ -34,8 +34,6 @@ bool connection_may_be_made(const session_t *session, const char *call)
 static const char *obstacle(const session_t *session, const char *call, const char *host)
 {
     const turn_t *turn = session_current(session);
-    if (!connection_may_be_made(session, call))
-        return "the call is being stopped";
     /* A turn that has done its work stays open for as long as it has a request. */
     if (!turn || turn->stopped || session_is_hosted(session) ||
         (session_is_ending(session) && !session_host_request_count(session)))
@@ -76,6 +74,8 @@ admission_t connection_admit(arena_t *arena, const session_t *session, const cha
         return refuse(arena_strdup(arena, known->refusal));
     if (known && !is_withdrawn(known))
         return (admission_t){.kind = ADMISSION_WAIT};
+    if (!connection_may_be_made(session, call))
+        return refuse("The call was being stopped.");
     const char *cause = obstacle(session, call, host);
     if (cause)
         return refuse(unasked(arena, host, cause, verdict));
@@ -106,6 +106,8 @@ const char *connections_check(const session_t *session, const event_t *opened)
         return "that host has been asked about";
     if (session_host_request_count(session) >= HOST_REQUEST_COUNT_MAX)
         return "too many requests for hosts are open";
+    if (!opened->copied && !connection_may_be_made(session, request->call))
+        return "what makes the connection is being stopped";
     if (!opened->copied)
         return obstacle(session, request->call, request->host);
     /* A copy has the conversation of its source, but not its tasks. */
