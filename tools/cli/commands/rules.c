@@ -77,14 +77,14 @@ static int run(cli_t *cli)
     if (!given.remove) {
         str_list_t granted = in_force(cli->arena, &reply.granted.rules);
         print_rules(cli->arena, &config.permissions, &granted, &granted_here);
-        if (granted_here.count && !given.json)
+        if (session && granted_here.count && !given.json)
             say(STYLE_DIM, "Those from `session` hold only in session %s", session->id);
         return EXIT_SUCCESS;
     }
     const char *rule = query.list_granted.remove = given.remove;
     if (str_list_has(&reply.granted.rules, rule))
         return cli_ask(cli, query, NULL);
-    if (str_list_has(&granted_here, rule))
+    if (session && str_list_has(&granted_here, rule))
         return err_set(
             &cli->err,
             "the rule %s stays with session %s; `troupe run -s %s --deny RULE` overrides "
