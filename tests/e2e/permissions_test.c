@@ -297,6 +297,17 @@ HOST_TEST(permissions, the_log_says_where_each_command_ran)
     }
 }
 
+HOST_TEST(permissions, looking_needs_nothing_writable_and_finds_no_secret_that_git_tracks)
+{
+    sandbox_turn_on();
+    SH("git init -q; echo needle > a; echo needle > b.pem; git add .; "
+       "git -c user.name=a -c user.email=a@b commit -qm first; echo thread >> a");
+    MODEL_SCRIPT("[{'bash':'git status -s; git grep needle; seq 99999 | sort -rS 64k | head -1'},"
+                 " 'Done']");
+    TROUPE_OK("run", "--name", "look", "go");
+    ASSERT_TEXT(pluck(host_events("look"), "tool.finished", "output"), " M a\na:needle\n99999\n");
+}
+
 HOST_TEST(permissions, a_command_leaves_the_sandbox_after_an_answer_or_by_its_rule)
 {
     sandbox_turn_on();

@@ -123,9 +123,13 @@ static const char *assume_unchanged(layout_t *self, const char *folder, const st
     bytes_t changed = on_index(self, folder, copy, "diff-files --name-only --ignore-submodules --",
                                names, (bytes_t){0});
     bytes_t tracked = on_index(self, folder, copy, "ls-files -z --", names, (bytes_t){0});
-    if (tracked.size)
+    if (tracked.size) {
         on_index(self, folder, copy, "update-index --assume-unchanged -z --stdin", &(str_list_t){0},
                  tracked);
+        /* Otherwise `git grep` would search their blobs instead. */
+        on_index(self, folder, copy, "update-index --skip-worktree -z --stdin", &(str_list_t){0},
+                 tracked);
+    }
     if (!changed.size)
         return NULL;
     return arena_printf(arena,
