@@ -480,12 +480,12 @@ static void judge_line(trial_t *self, verdict_t *verdict)
 }
 
 /* Frees or denies a line that would be asked, or else may say why it is not free. */
-static void judge_read_only(trial_t *self, verdict_t *verdict)
+static void judge_read_only(trial_t self, verdict_t *verdict)
 {
     verdict_t confined;
-    self->is_read_only = true;
-    self->bounds = bounds_of(self->arena, self->policy);
-    judge_line(self, &confined);
+    self.is_read_only = true;
+    self.bounds = bounds_of(self.arena, self.policy);
+    judge_line(&self, &confined);
     if (confined.decision == DECISION_ALLOW)
         confined.confinement = CONFINED_READ_ONLY;
     if (confined.decision != DECISION_ASK)
@@ -501,7 +501,7 @@ void policy_judge_command(arena_t *arena, const policy_t *self, const char *comm
     judge_line(&trial, verdict);
     if (self->can_confine && self->mode != MODE_AUTO && !self->approved) {
         if (verdict->decision == DECISION_ASK)
-            judge_read_only(&trial, verdict);
+            judge_read_only(trial, verdict);
         else if (self->mode == MODE_PLAN)
             verdict->confinement = CONFINED_READ_ONLY;
     }
