@@ -31,6 +31,8 @@ static const char *const local[] = {"localhost", "127.", "::1", NULL};
 static const char *const no_agent[] = {"connecting to agent", "connect to bus",
                                        "connection to your authentication agent", NULL};
 static const char *const no_root[] = {"\"no new privileges\"", "must be owned by uid 0", NULL};
+static const char *const killers[] = {"pkill ", "killall ", "fuser -k", NULL};
+static const char *const no_process[] = {") - No such process", NULL};
 
 typedef struct {
     arena_t *arena;
@@ -174,6 +176,10 @@ const char *denial_remark(arena_t *arena, const baseline_t *baseline, const boun
     const char *command = baseline->command;
     if (!failed || !command)
         return NULL;
+    if (has_any(command, killers) || has_any(output, no_process))
+        return "This command ran in a sandbox, where it sees only its own processes. Start with "
+               "\"background\": true what you may have to end, and end it with task_kill. What an "
+               "earlier command left running ends when the user runs `troupe stop --tasks`.";
     const char *remark =
         has_any(output, refused)
             ? network_remark(&self, ARENA_CONCAT(arena, "connection refused ", command))
