@@ -10,6 +10,7 @@
 #include "proto/os/log.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
+#include "store/home/trash.h"
 #include "store/home/vault.h"
 
 #include <errno.h>
@@ -187,6 +188,7 @@ static void clear(void *context)
 {
     preparation_t *self = context;
     file_remove_tree(home_output(self->arena, self->preparer->home, self->session));
+    trash_destroy(home_sandbox(self->arena, self->preparer->home, self->session), &(err_t){0});
     self->event.type = EVENT_FILES_CLEARED;
 }
 

@@ -77,9 +77,8 @@ static int purge(cli_t *cli, bool *any)
 }
 
 /* A session is there before its folder is, so a folder with no session will never have one. */
-static int remove_orphaned_output(cli_t *cli, bool *any)
+static int remove_orphans(cli_t *cli, const char *folder, const char *what, bool *any)
 {
-    const char *folder = file_parent(cli->arena, home_output(cli->arena, &cli->home, "any"));
     str_list_t names = file_list(cli->arena, folder);
     int64_t count = 0;
     LIST_EACH (name, &names) {
@@ -89,12 +88,14 @@ static int remove_orphaned_output(cli_t *cli, bool *any)
             continue;
         if (reply.type != MSG_REFUSED)
             return -1;
-        if (reply.refused.code == REFUSAL_UNKNOWN) {
-            file_remove_tree(home_output(cli->arena, &cli->home, *name));
+        if (reply.refused.code != REFUSAL_UNKNOWN)
+            continue;
+        if (trash_destroy(ARENA_CONCAT(cli->arena, folder, "/", *name), &cli->err) == 0)
             count++;
-        }
+        else
+            say(STYLE_NOTE, "Kept: %s", cli->err.text);
     }
-    report(count, "Folders of output removed", any);
+    report(count, what, any);
     return 0;
 }
 
@@ -124,7 +125,11 @@ static void remove_expired_trash(cli_t *cli, bool *any)
 static int run_gc(cli_t *cli)
 {
     bool any = false;
-    if (purge(cli, &any) != 0 || remove_orphaned_output(cli, &any) != 0 ||
+    const char *output = file_parent(cli->arena, home_output(cli->arena, &cli->home, "any"));
+    const char *sandboxes = home_sandbox(cli->arena, &cli->home, NULL);
+    if (purge(cli, &any) != 0 ||
+        remove_orphans(cli, output, "Folders of output removed", &any) != 0 ||
+        remove_orphans(cli, sandboxes, "Folders of sandboxes removed", &any) != 0 ||
         collect_workspaces(cli, &any) != 0)
         return -1;
     remove_expired_trash(cli, &any);
