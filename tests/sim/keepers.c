@@ -134,6 +134,12 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
     return command && command->claim.phase != CLAIM_BLANK ? command->claim : (claim_t){0};
 }
 
+int64_t keeper_written_ms(keepers_t *self, const char *id)
+{
+    (void)self, (void)id;
+    return 0;
+}
+
 void keeper_stop(keepers_t *self, const char *id)
 {
     (void)self;

@@ -6,9 +6,7 @@
 typedef struct {
     arena_t *arena; /* the worker's while it is busy */
     shell_t *shell;
-    const char *id;
-    const char *output; /* NULL for a review of which the model does not hear */
-    bool failed;
+    ended_t command;
     bool is_busy;
     bool is_last; /* it began when no process was left */
     bool is_discarded;
@@ -29,7 +27,8 @@ static review_t *review_of(shell_t *self, const char *id)
         return review;
     arena_t *arena = arena_new();
     review = arena_alloc(arena, sizeof *review);
-    *review = (review_t){arena, self, .id = arena_strdup(arena, id)};
+    *review =
+        (review_t){arena, self, .command = {self->actor->home, .id = arena_strdup(arena, id)}};
     map_put(self->reviews, id, review);
     return review;
 }
@@ -37,11 +36,10 @@ static review_t *review_of(shell_t *self, const char *id)
 static void work(void *context)
 {
     review_t *self = context;
-    const home_t *home = self->shell->actor->home;
-    if (self->output)
-        self->remarks = sandbox_review(self->arena, home, self->id, self->output, self->failed);
+    if (self->command.output)
+        self->remarks = sandbox_review(self->arena, &self->command);
     else
-        sandbox_review_last(self->arena, home, self->id);
+        sandbox_review_last(self->arena, &self->command);
 }
 
 static void on_done(void *context)
@@ -49,15 +47,17 @@ static void on_done(void *context)
     review_t *self = context;
     shell_t *shell = self->shell;
     self->is_busy = false;
-    self->has_remarks |= self->output != NULL;
-    shell->on_change(shell, arena_strdup(shell->actor->scratch, self->id));
+    self->has_remarks |= self->command.output != NULL;
+    shell->on_change(shell, arena_strdup(shell->actor->scratch, self->command.id));
 }
 
 static void start(review_t *self, const claim_t *claim, const char *output)
 {
-    self->output = arena_strdup(self->arena, output);
-    self->failed = !claim_succeeded(claim) && claim->cut != CUT_STOPPED;
+    ended_t *command = &self->command;
     self->is_last = claim->phase == CLAIM_OVER || claim->phase == CLAIM_BLANK;
+    command->output = arena_strdup(self->arena, output);
+    command->failed = !claim_succeeded(claim) && claim->cut != CUT_STOPPED;
+    command->gone_ms = self->is_last ? keeper_written_ms(self->shell->keepers, command->id) : 0;
     self->is_busy = true;
     worker_run(self->shell->worker, work, on_done, self);
 }

@@ -7,6 +7,7 @@
 #include "actors/keeper/env.h"
 #include "actors/keeper/proxy.h"
 #include "actors/keeper/spill.h"
+#include "proto/base/clock.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -202,6 +203,12 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
     }
     file_close(&fd);
     return claim;
+}
+
+int64_t keeper_written_ms(keepers_t *self, const char *id)
+{
+    struct stat info;
+    return stat(claim_path(self, id), &info) == 0 ? (info.st_mtime + 1) * SECOND_MS : 0;
 }
 
 void keeper_stop(keepers_t *self, const char *id)

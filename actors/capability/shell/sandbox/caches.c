@@ -183,6 +183,14 @@ static void add_stand_in(layout_t *self, const cache_t *cache, const char *real)
     }
 }
 
+static bool has_mount(const layout_t *self, const char *path)
+{
+    LIST_EACH (mount, &self->mounts)
+        if (text_equal(mount->path, path))
+            return true;
+    return false;
+}
+
 /* To have a mount point in HOME, that is made anew of its entries, if they are few. */
 static bool rebuild_home(layout_t *self, const char *home)
 {
@@ -205,7 +213,7 @@ static bool rebuild_home(layout_t *self, const char *home)
         ssize_t size = readlink(path, target, sizeof target);
         if (size > 0)
             mounts_add(self, MOUNT_LINK, path, arena_copy(arena, target, (size_t)size));
-        else
+        else if (!has_mount(self, path))
             mounts_add(self, MOUNT_READ, path, NULL);
     }
     return true;

@@ -47,6 +47,7 @@ typedef struct {
     F(str,        workspace,    REQUIRED) \
     F(str,        folder,       REQUIRED) /* in which it starts */ \
     F(str,        tmp,          REQUIRED) \
+    F(str,        boot,         REQUIRED) \
     F(str,        home,         OPTIONAL) /* the user's */ \
     F(str,        command,      OPTIONAL) /* its start */ \
     F(flag,       read_only,    OPTIONAL) \
@@ -56,7 +57,8 @@ typedef struct {
     F(str_list,   missing,      OPTIONAL) /* what is guarded, and must go on not existing */ \
     F(str_list,   links,        OPTIONAL) /* what is guarded, and must go on leading */ \
     F(str_list,   targets,      OPTIONAL) /* to these */ \
-    F(str_list,   guarded,      OPTIONAL) /* the git folders that mounts protect */ \
+    F(str_list,   guarded,      OPTIONAL) /* the git folders that mounts protect, */ \
+    F(str_list,   configs,      OPTIONAL) /* and the text of the config of each */ \
     F(str_list,   pointers,     OPTIONAL) /* each .git that is no folder, and where it leads */ \
     F(flag,       is_bare,      OPTIONAL) /* the workspace itself is a git folder */ \
     F(int64,      unsure_until, OPTIONAL) /* the time, if there were too many folders to look in */ \
@@ -121,15 +123,20 @@ bool undo_closed_folders(arena_t *arena, const bounds_t *bounds);
 /* Guards the user's own nested repositories, and notes what must stay as it is. */
 void undo_prepare(layout_t *self, baseline_t *baseline);
 
-/* Moves what has been planted into the folder `aside`, and gives a sentence on each. */
+/* Moves what has been planted into the folder `aside`, and gives a sentence on each. What has
+ * changed since `gone_ms` is not the command's. */
 str_list_t undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
-                       const char *aside);
+                       const char *aside, int64_t gone_ms);
 
 /* plants.c: what in a git folder would make git run a program. */
 str_list_t plants_in(arena_t *arena, const char *folder, const bounds_t *bounds);
 
-/* A config with only the harmless settings of this one, or NULL if it has none. */
-const char *plants_weeded_config(arena_t *arena, const char *path, const bounds_t *bounds);
+/* Whether a config has a setting that may be harmful and is not in the text `old`. */
+bool plants_in_config(arena_t *arena, const char *path, const char *old, const bounds_t *bounds);
+
+/* Its text without those settings, or NULL if none is left. */
+const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
+                                 const bounds_t *bounds);
 
 /* denial.c: why the sandbox has made a command print this, and the way out; or NULL. */
 const char *denial_remark(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,

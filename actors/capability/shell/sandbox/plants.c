@@ -22,6 +22,7 @@ static const char *const harmless[] = {
     "@(init.defaultbranch|pull.rebase|pull.ff|push.default|push.autosetupremote|fetch.prune)",
     "@(commit.gpgsign|tag.gpgsign|gc.auto|gc.autodetach|maintenance.auto|diff.renames)",
     "@(merge.ff|merge.conflictstyle|rebase.auto*|rerere.enabled|receive.deny*)",
+    "@(user.signingkey|commit.verbose|log.date|diff.algorithm)",
     "lfs.@(repositoryformatversion|*.access)",
 };
 
@@ -43,20 +44,31 @@ static bool is_harmless(arena_t *arena, const git_setting_t *setting, const char
     return worktree && bounds_access(bounds, worktree) == ACCESS_WRITE;
 }
 
+static bool is_among(arena_t *arena, const git_setting_t *setting, const char *config)
+{
+    git_settings_t settings;
+    git_settings(arena, (bytes_t){config, strlen(config)}, &settings);
+    LIST_EACH (each, &settings)
+        if (text_equal(each->key, setting->key) && text_equal(each->value, setting->value))
+            return true;
+    return false;
+}
+
 static const char *quoted(arena_t *arena, const char *text)
 {
     text = text_replace(arena, text_replace(arena, text, "\\", "\\\\"), "\"", "\\\"");
     return ARENA_CONCAT(arena, "\"", text_replace(arena, text, "\n", "\\n"), "\"");
 }
 
-const char *plants_weeded_config(arena_t *arena, const char *path, const bounds_t *bounds)
+const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
+                                 const bounds_t *bounds)
 {
     git_settings_t settings;
     git_settings(arena, git_file(arena, path), &settings);
     buf_t text = {0};
     LIST_EACH (setting, &settings) {
         const char *first = strchr(setting->key, '.'), *last = strrchr(setting->key, '.');
-        if (!first || !is_harmless(arena, setting, path, bounds))
+        if (!first || !(is_harmless(arena, setting, path, bounds) || is_among(arena, setting, old)))
             continue;
         buf_printf(&text, "[%.*s", (int)(first - setting->key), setting->key);
         if (last > first)
@@ -67,18 +79,18 @@ const char *plants_weeded_config(arena_t *arena, const char *path, const bounds_
     return text.size ? buf_finish(&text, arena) : NULL;
 }
 
-static bool is_harmless_config(arena_t *arena, const char *path, const bounds_t *bounds)
+bool plants_in_config(arena_t *arena, const char *path, const char *old, const bounds_t *bounds)
 {
     struct stat info;
     git_settings_t settings;
     if (lstat(path, &info) != 0)
-        return true;
-    if (!S_ISREG(info.st_mode) || git_settings(arena, git_file(arena, path), &settings) != 0)
         return false;
+    if (!S_ISREG(info.st_mode) || git_settings(arena, git_file(arena, path), &settings) != 0)
+        return true;
     LIST_EACH (setting, &settings)
-        if (!is_harmless(arena, setting, path, bounds))
-            return false;
-    return true;
+        if (!is_harmless(arena, setting, path, bounds) && !is_among(arena, setting, old))
+            return true;
+    return false;
 }
 
 /* As git makes it for a linked worktree. */
@@ -100,7 +112,7 @@ str_list_t plants_in(arena_t *arena, const char *folder, const bounds_t *bounds)
         *LIST_PUSH(arena, &plants) = path;
     for (size_t i = 0; i < ARRAY_COUNT(configs); i++) {
         path = ARENA_CONCAT(arena, folder, configs[i]);
-        if (!is_harmless_config(arena, path, bounds))
+        if (plants_in_config(arena, path, "", bounds))
             *LIST_PUSH(arena, &plants) = path;
     }
     path = ARENA_CONCAT(arena, folder, "/hooks");

@@ -3,6 +3,7 @@
 #include "actors/capability/lib/keepers/keeper.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/plain.h"
@@ -13,6 +14,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 enum {
@@ -123,6 +126,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         .workspace = policy->workspace,
         .folder = spec->folder,
         .tmp = policy->tmp,
+        .boot = arena_strdup(arena, claim_blank().boot),
         .home = policy->home,
         .command = text_line(arena, confined->command, COMMAND_SIZE_MAX),
         .read_only = self.read_only,
@@ -167,14 +171,24 @@ static bool load(arena_t *arena, const char *files, baseline_t *baseline, bounds
     return true;
 }
 
+/* A review may come days after the command, if the host was down. No process outlives its boot. */
+static int64_t gone_ms(const ended_t *command, const baseline_t *baseline)
+{
+    struct sysinfo system;
+    int64_t known_ms = command->gone_ms ? command->gone_ms : INT64_MAX;
+    if (text_equal(baseline->boot, claim_blank().boot) || sysinfo(&system) != 0)
+        return known_ms;
+    return MIN(known_ms, clock_wall_ms() - system.uptime * SECOND_MS);
+}
+
 /* Adds its notes to the file. What is set aside outlasts the session. */
-static void undo(arena_t *arena, const home_t *home, const char *id, const baseline_t *baseline,
+static void undo(arena_t *arena, const ended_t *command, const baseline_t *baseline,
                  const bounds_t *bounds, const char *notes_path)
 {
     if (baseline->read_only)
         return;
-    const char *aside = ARENA_CONCAT(arena, home->folder, "/set-aside/", id);
-    str_list_t notes = undo_plants(arena, baseline, bounds, aside);
+    const char *aside = ARENA_CONCAT(arena, command->home->folder, "/set-aside/", command->id);
+    str_list_t notes = undo_plants(arena, baseline, bounds, aside, gone_ms(command, baseline));
     LIST_EACH (note, &notes) {
         const char *text = text_escaped(arena, text_repaired(arena, *note, strlen(*note)));
         text = ARENA_CONCAT(arena, text_line(arena, text, NOTES_SIZE_MAX), ".\n");
@@ -183,10 +197,9 @@ static void undo(arena_t *arena, const home_t *home, const char *id, const basel
     }
 }
 
-str_list_t sandbox_review(arena_t *arena, const home_t *home, const char *id, const char *output,
-                          bool failed)
+str_list_t sandbox_review(arena_t *arena, const ended_t *command)
 {
-    const char *files = files_of(arena, home, id);
+    const char *files = files_of(arena, command->home, command->id);
     baseline_t baseline;
     bounds_t bounds = {0};
     if (!load(arena, files, &baseline, &bounds))
@@ -195,7 +208,7 @@ str_list_t sandbox_review(arena_t *arena, const home_t *home, const char *id, co
     const char *notes_path = ARENA_CONCAT(arena, files, "/notes");
     if (!file_exists(notes_path))
         rename(untold_of(arena, &baseline), notes_path);
-    undo(arena, home, id, &baseline, &bounds, notes_path);
+    undo(arena, command, &baseline, &bounds, notes_path);
     str_list_t remarks = {0};
     bytes_t notes = keeper_read_output(arena, notes_path, 0, 2 * NOTES_SIZE_MAX).bytes;
     if (notes.size)
@@ -204,9 +217,10 @@ str_list_t sandbox_review(arena_t *arena, const home_t *home, const char *id, co
             text_line(arena, text_repaired(arena, notes.data, notes.size), NOTES_SIZE_MAX),
             WAY_OUT);
 
-    bytes_t tail = keeper_read_output(arena, output, -OUTPUT_TAIL_SIZE, OUTPUT_TAIL_SIZE).bytes;
+    bytes_t tail =
+        keeper_read_output(arena, command->output, -OUTPUT_TAIL_SIZE, OUTPUT_TAIL_SIZE).bytes;
     const char *denial =
-        denial_remark(arena, &baseline, &bounds, plain_text(arena, tail).data, failed);
+        denial_remark(arena, &baseline, &bounds, plain_text(arena, tail).data, command->failed);
     if (denial)
         *LIST_PUSH(arena, &remarks) = denial;
     LIST_EACH (remark, &baseline.remarks)
@@ -214,12 +228,12 @@ str_list_t sandbox_review(arena_t *arena, const home_t *home, const char *id, co
     return remarks;
 }
 
-void sandbox_review_last(arena_t *arena, const home_t *home, const char *id)
+void sandbox_review_last(arena_t *arena, const ended_t *command)
 {
     baseline_t baseline;
     bounds_t bounds = {0};
-    if (load(arena, files_of(arena, home, id), &baseline, &bounds))
-        undo(arena, home, id, &baseline, &bounds, untold_of(arena, &baseline));
+    if (load(arena, files_of(arena, command->home, command->id), &baseline, &bounds))
+        undo(arena, command, &baseline, &bounds, untold_of(arena, &baseline));
 }
 
 bool sandbox_knows(arena_t *arena, const home_t *home, const char *id)

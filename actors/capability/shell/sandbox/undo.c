@@ -121,7 +121,9 @@ void undo_prepare(layout_t *self, baseline_t *baseline)
                                     text_ends(*folder, "/.git") ? file_parent(arena, *folder)
                                                                 : NULL);
         }
+        const char *config = git_file(arena, ARENA_CONCAT(arena, *folder, "/config")).data;
         *LIST_PUSH(arena, &baseline->guarded) = *folder;
+        *LIST_PUSH(arena, &baseline->configs) = config ? config : "";
     }
     LIST_EACH (pointer, &survey.pointers)
         *LIST_PUSH(arena, &baseline->pointers) = pointer_text(arena, *pointer);
@@ -144,6 +146,7 @@ typedef struct {
     const baseline_t *baseline;
     const bounds_t *bounds;
     const char *aside;
+    int64_t gone_ms;
     str_list_t notes;
 } undoing_t;
 
@@ -179,8 +182,13 @@ static void note(undoing_t *self, const char *path, const char *outcome)
         ARENA_CONCAT(self->arena, below ? below : path, " ", outcome);
 }
 
-/* Sets aside what is at the path, or else the link through which the path now leads. Another
- * user's file is not the command's. A `replacement` is written in its place. */
+static bool may_be_commands(const undoing_t *self, const struct stat *info)
+{
+    return info->st_uid == geteuid() && info->st_ctime <= self->gone_ms / SECOND_MS;
+}
+
+/* Sets aside what is at the path, or else the link through which the path now leads. A
+ * `replacement` is written in its place. */
 static void set_aside(undoing_t *self, const char *path, const char *replacement)
 {
     arena_t *arena = self->arena;
@@ -188,7 +196,7 @@ static void set_aside(undoing_t *self, const char *path, const char *replacement
     struct stat info;
     bool is_itself = text_equal(entry.path, path);
     if (fstatat(entry.folder, entry.name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
-        info.st_uid != geteuid() ||
+        !may_be_commands(self, &info) ||
         (!is_itself && (!S_ISLNK(info.st_mode) || lstat(path, &info) != 0 ||
                         has_guard(self->bounds, file_parent(arena, entry.path)))))
         goto out;
@@ -199,7 +207,8 @@ static void set_aside(undoing_t *self, const char *path, const char *replacement
                             "was moved to ", place)
              : ARENA_CONCAT(arena, "could not be moved (", strerror(errno), "): tell the user"));
     if (place && replacement && is_itself) {
-        int fd = openat(entry.folder, entry.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+        int fd = openat(entry.folder, entry.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                        (info.st_mode & 0644) | 0600);
         if (fd >= 0)
             file_write_fd(fd, replacement, strlen(replacement));
         file_close(&fd);
@@ -239,9 +248,22 @@ static void weed(undoing_t *self, const char *folder)
         if (may_be_planted(self, *plant))
             set_aside(self, *plant,
                       is_config && !link_target(arena, *plant)
-                          ? plants_weeded_config(arena, *plant, self->bounds)
+                          ? plants_weeded_config(arena, *plant, "", self->bounds)
                           : NULL);
     }
+}
+
+/* Git changes a config by renaming a new one over it. When the user's git does that, the kernel
+ * takes the command's mount away with the old file. */
+static void weed_guarded(undoing_t *self, const char *folder, const char *old)
+{
+    arena_t *arena = self->arena;
+    const char *path = ARENA_CONCAT(arena, folder, "/config");
+    const char *now = git_file(arena, path).data;
+    if (text_equal(now ? now : "", old) || !plants_in_config(arena, path, old, self->bounds))
+        return;
+    const char *weeded = plants_weeded_config(arena, path, old, self->bounds);
+    set_aside(self, path, weeded ? weeded : old);
 }
 
 static void undo_repositories(undoing_t *self)
@@ -250,6 +272,8 @@ static void undo_repositories(undoing_t *self)
     const baseline_t *baseline = self->baseline;
     size_t factor = baseline->unsure_until ? 1 : GROWTH_FACTOR_MAX;
     survey_t survey = survey_writable(arena, self->bounds, factor * SURVEY_FOLDER_COUNT_MAX);
+    for (size_t i = 0; i < baseline->guarded.count && i < baseline->configs.count; i++)
+        weed_guarded(self, baseline->guarded.items[i], baseline->configs.items[i]);
     LIST_EACH (folder, &survey.git_folders) {
         if (!str_list_has(&baseline->guarded, *folder))
             weed(self, *folder);
@@ -264,9 +288,9 @@ static void undo_repositories(undoing_t *self)
 }
 
 str_list_t undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
-                       const char *aside)
+                       const char *aside, int64_t gone_ms)
 {
-    undoing_t self = {arena, baseline, bounds, .aside = aside};
+    undoing_t self = {arena, baseline, bounds, aside, .gone_ms = gone_ms};
     undo_closed_folders(arena, bounds);
     for (size_t i = 0; i < baseline->links.count && i < baseline->targets.count; i++)
         restore_link(&self, baseline->links.items[i], baseline->targets.items[i]);
