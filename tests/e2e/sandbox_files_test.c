@@ -109,21 +109,22 @@ HOST_TEST(sandbox_files, no_program_of_troupes_comes_from_the_workspace)
 {
     sandbox_turn_on();
     repo_make("echo text > a");
-    static const char *const names[] = {"git", "rg", "diff", "shfmt"};
+    static const char *const names[] = {"git", "rg", "diff", "shfmt", "bash"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
         plant(names[i]);
         plant(ARENA_CONCAT(test_arena(), "bin/", names[i]));
     }
     test_write("rgrc", ARENA_CONCAT(test_arena(), "--pre=", plant("pre"), "\n"));
-    MODEL_SCRIPT(
-        "[{'calls':[{'name':'grep','input':{'pattern':'^text'}}," WRITE("'b'") "]},"
-                                                                               "{'bash':'rm a'}]");
+    MODEL_SCRIPT("[{'calls':[{'name':'grep','input':{'pattern':'^text'}},"
+                 "{'name':'write','input':{'path':'b','content':'written'}},"
+                 "{'name':'bash','input':{'command':'true','unsandboxed':true,'reason':'r'}}]}]");
 
-    TROUPE_OK("run", "--name", "s", "--mode", "auto", "--deny", "bash(rm *)", "go",
+    TROUPE_OK("run", "--name", "s", "--mode", "auto", "--allow", "unsandboxed(true)", "go",
               .env = {ARENA_CONCAT(test_arena(), "PATH=.::", test_path("bin"), ":/usr/bin:/bin"),
                       "RIPGREP_CONFIG_PATH=rgrc"});
 
     ASSERT_HAS(model_heard(1, "tool"), "a:1:text");
+    ASSERT_TEXT(pluck(host_events("s"), "tool.finished", "status"), "ok ok ok");
     ASSERT_HAS(pluck(host_events("s"), "tool.finished", "diff"), "+written");
     ASSERT_HAS(TROUPE("diff", "s")->out, "+written");
     cr_assert_not(test_exists(test_outside("ran")), "%s", test_read(test_outside("ran")));

@@ -1,5 +1,6 @@
 /* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
  * starting a command, adopting one and finding that one has ended are the same code. */
+#include "actors/capability/lib/policy/programs.h"
 #include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
@@ -77,8 +78,10 @@ static void set_script(command_spec_t *spec, const job_t *job, arena_t *arena)
         spec->input = (bytes_t){script, strlen(script)};
         script = read_and_run;
     }
+    /* What runs outside the sandbox must not be a bash that a command has left in a folder. */
+    const char *program = job->confinement ? "bash" : programs_find(arena, &job->policy, "bash");
     /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
-    const char *argv[] = {"bash", "--norc", "-c", "--", script};
+    const char *argv[] = {program, "--norc", "-c", "--", script, "bash"};
     for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
         *LIST_PUSH(arena, &spec->argv) = argv[i];
 }
