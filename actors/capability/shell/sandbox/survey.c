@@ -174,7 +174,42 @@ static void add_findings(survey_t *self, arena_t *arena, const folder_t *folder,
 typedef struct {
     folder_t *folder;
     const char *path;
-} visit_t;
+} parent_t;
+
+typedef struct {
+    survey_t *survey;
+    arena_t *arena;
+    arena_t *scratch;
+    str_list_t avoided;
+    LIST_OF(parent_t) parents; /* the folders that have folders, the nearest first */
+} walk_t;
+
+static bool is_as_it_was(const folder_t *self, const struct stat *info)
+{
+    return info->st_ino == self->inode && info->st_ctim.tv_sec == self->changed.tv_sec &&
+           info->st_ctim.tv_nsec == self->changed.tv_nsec;
+}
+
+/* `prefix` is the path of the open folder `parent`, with a slash at its end. */
+static void visit(walk_t *self, folder_t *folder, int parent, const char *prefix)
+{
+    struct stat info;
+    if (fstatat(parent, folder->name, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode))
+        return;
+    bool is_known = is_as_it_was(folder, &info);
+    if (is_known && !folder->count && !folder->marks && !folder->secrets)
+        return;
+    const char *path = ARENA_CONCAT(self->arena, prefix, folder->name);
+    if (str_list_has(&self->avoided, path))
+        return;
+    if (!is_known) {
+        read_folder(folder, self->scratch, path, &info);
+        arena_clear(self->scratch);
+    }
+    add_findings(self->survey, self->arena, folder, path);
+    if (folder->count)
+        *LIST_PUSH(self->arena, &self->parents) = (parent_t){folder, path};
+}
 
 void survey_add(survey_t *self, arena_t *arena, const char *root, const bounds_t *bounds,
                 size_t folder_count_max)
@@ -187,28 +222,20 @@ void survey_add(survey_t *self, arena_t *arena, const char *root, const bounds_t
          path++)
         *LIST_PUSH(arena, &avoided) = *path;
 
-    arena_t *scratch = arena_new();
+    walk_t walk = {self, arena, arena_new(), .avoided = avoided};
     folder_t tree = tree_take(root);
-    LIST_OF(visit_t) visits = {0}; /* the nearest first */
-    *LIST_PUSH(arena, &visits) = (visit_t){&tree, root};
-    for (size_t i = 0; i < visits.count && i < folder_count_max; i++) {
-        folder_t *folder = visits.items[i].folder;
-        const char *path = visits.items[i].path;
-        struct stat info;
-        if (str_list_has(&avoided, path) || lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
-            continue;
-        if (info.st_ino != folder->inode || info.st_ctim.tv_sec != folder->changed.tv_sec ||
-            info.st_ctim.tv_nsec != folder->changed.tv_nsec) {
-            read_folder(folder, scratch, path, &info);
-            arena_clear(scratch);
-        }
-        add_findings(self, arena, folder, path);
-        for (size_t j = 0; j < folder->count; j++)
-            *LIST_PUSH(arena, &visits) =
-                (visit_t){&folder->folders[j],
-                          ARENA_CONCAT(arena, path[1] ? path : "", "/", folder->folders[j].name)};
+    visit(&walk, &tree, AT_FDCWD, "");
+    size_t count = 0, at = 0;
+    for (; at < walk.parents.count && count < folder_count_max; at++) {
+        parent_t parent = walk.parents.items[at];
+        const char *prefix = ARENA_CONCAT(arena, parent.path[1] ? parent.path : "", "/");
+        int fd = open(parent.path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        for (size_t i = 0; i < parent.folder->count; i++)
+            visit(&walk, &parent.folder->folders[i], fd, prefix);
+        count += parent.folder->count;
+        file_close(&fd);
     }
-    self->is_cut |= visits.count > folder_count_max;
+    self->is_cut |= at < walk.parents.count;
     tree_put_back(tree);
-    arena_destroy(&scratch);
+    arena_destroy(&walk.scratch);
 }
