@@ -271,8 +271,8 @@ void caches_add(layout_t *self)
             continue;
         if (file_exists(ARENA_CONCAT(arena, real, "/")))
             *LIST_PUSH(arena, &existing) = (found_t){cache, real};
-        else if (cache < caches + WELL_KNOWN_COUNT && text_equal(file_parent(arena, real), home) &&
-                 home[1] && !text_equal(home, "/tmp"))
+        else if (home && cache < caches + WELL_KNOWN_COUNT &&
+                 text_equal(file_parent(arena, real), home) && home[1] && !text_equal(home, "/tmp"))
             *LIST_PUSH(arena, &missing) = (found_t){cache, real};
         else if (cache->variable)
             redirect(self, cache);

@@ -287,6 +287,7 @@ str_list_t mounts_options(layout_t *self)
     LIST_OF(mount_t *) sorted = {0}, made = {0};
     LIST_EACH (mount, &self->mounts)
         *LIST_PUSH(arena, &sorted) = mount;
+    assert(sorted.items); /* every sandbox has the system's */
     qsort(sorted.items, sorted.count, sizeof(mount_t *), compare);
 
     mount_t root = {"/", .kind = MOUNT_READ};

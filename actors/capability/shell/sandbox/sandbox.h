@@ -15,7 +15,7 @@ typedef struct {
 
 /* Fills in `spec->sandbox`, changes `spec->env` to suit, and saves the command's baseline. Only for
  * a command that has not begun. */
-int sandbox_prepare(arena_t *arena, const confined_t *self, command_spec_t *spec, err_t *err);
+int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *spec, err_t *err);
 
 typedef struct {
     const home_t *home;
