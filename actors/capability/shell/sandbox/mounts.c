@@ -8,6 +8,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
