@@ -93,7 +93,8 @@ HOST_TEST(sandbox_mounts, git_commits_in_a_checkout_a_submodule_and_a_worktree)
     SH("git init -q ../lib && cd ../lib && " COMMIT " --allow-empty -m first");
     repo_make("git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" lib");
     const char *work = "date +%N > a && git add . && " COMMIT "m made && git log -1 --format=%s";
-    ASSERT_TEXT(in_auto(work), "made\n");
+    ASSERT_HAS(in_auto("git update-ref refs/troupe/new HEAD"), "Read-only file system");
+    ASSERT_TEXT(in_auto(TEXT(work, " && git gc -q")), "made\n");
     ASSERT_TEXT(in_auto(TEXT("cd lib && ", work)), "made\n");
     ASSERT_TEXT(RESULT(work, "--mode", "auto", .cwd = "lib"), "made\n");
     ASSERT_TEXT(RESULT(work, "--mode", "auto", "--worktree"), "made\n");

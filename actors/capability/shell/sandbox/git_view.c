@@ -24,12 +24,26 @@ static void set_config(layout_t *self, const char *const *pairs)
     layout_set(self, "GIT_CONFIG_COUNT", arena_printf(self->arena, "%ld", count));
 }
 
+/* Troupe may come to keep refs there while the command runs, so the folder can neither go unmasked
+ * nor be undone. Git takes no notice of an empty one. */
+static void guard_troupes_refs(layout_t *self, const char *common)
+{
+    const char *path = ARENA_CONCAT(self->arena, common, "/refs/troupe");
+    if (bounds_access(&self->bounds, path) != ACCESS_GUARDED)
+        return;
+    int refs = open(file_parent(self->arena, path), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (refs >= 0 && mkdirat(refs, "troupe", 0777) == 0)
+        mounts_add(self, MOUNT_GUARD, path, NULL);
+    file_close(&refs);
+}
+
 /* `git gc` gives up if it cannot lock the refs of other worktrees, or troupe's. */
 static void spare_guarded_refs(layout_t *self, const char *common)
 {
     const char *worktrees = ARENA_CONCAT(self->arena, common, "/worktrees");
     const char *refs = ARENA_CONCAT(self->arena, common, "/refs/troupe");
-    if (bounds_access(&self->bounds, worktrees) == ACCESS_GUARDED || file_exists(refs))
+    if (bounds_access(&self->bounds, worktrees) == ACCESS_GUARDED ||
+        file_list(self->arena, refs).count)
         set_config(self, (const char *[]){"gc.reflogExpire", "never", "gc.reflogExpireUnreachable",
                                           "never", "gc.worktreePruneExpire", "never", "gc.packRefs",
                                           "false", NULL});
@@ -147,6 +161,7 @@ const char *git_view_add(layout_t *self, const char *command)
     if (self->read_only)
         return names.count && strstr(command, "git") ? assume_unchanged(self, git.own, &names)
                                                      : NULL;
+    guard_troupes_refs(self, git.common);
     spare_guarded_refs(self, git.common);
     if (names.count)
         exclude(self, git.common, &names);
