@@ -57,9 +57,9 @@ Test(unsandboxed, the_request_shows_the_command_and_the_reason_and_offers_a_rule
     ASSERT_TEXT(verdict.summary,
                 "unsandboxed: make install (the model's reason: it needs \\x1b[2J/usr)");
     ASSERT_TEXT(verdict.detail, "# The model's reason: it needs \\x1b[2J/usr\nmake install");
-    ASSERT_TEXT(str_list_join(&verdict.rules, " ", test_arena()), "unsandboxed(make *)");
+    ASSERT_TEXT(str_list_join(&verdict.rules, " ", test_arena()), "unsandboxed(make install *)");
     policy.granted = verdict.rules;
-    cr_expect_eq(decide(policy, "make"), DECISION_ALLOW);
+    cr_expect_eq(decide(policy, "make install -j2"), DECISION_ALLOW);
     cr_expect_eq(judge_for(policy, "python3", "why").rules.count, 0);
     cr_expect_eq(judge_for(SANDBOXED(MODE_PLAN, NULL), "make", "why").rules.count, 0);
 }

@@ -49,7 +49,10 @@ static const char dispatchers[] =
 static const char script_runners[] = "npm pnpm yarn composer";
 
 /* Their operands are no subcommands. */
-static const char plain_programs[] = "make gmake ninja pytest jest mkdir mktemp touch sleep";
+static const char plain_programs[] = "pytest jest mkdir mktemp touch sleep";
+
+/* Their target says what they do, even if a file has its name. */
+static const char builders[] = "make gmake ninja";
 
 /* The rest of git can lose work, show any file or run any program. */
 static const char git_commands[] = "add commit status merge cherry-pick revert";
@@ -95,6 +98,8 @@ static size_t prefix_count(arena_t *arena, const part_t *command)
         return 2;
     if (word_is_among(plain_programs, program))
         return 1;
+    if (word_is_among(builders, program))
+        return verb ? 2 : 1;
     if (verb && word_is_among("run run-script", verb))
         return word_is_among(script_runners, program) && name_at(words, 2) ? 3 : 0;
     if (word_is_among(dispatchers, program))
