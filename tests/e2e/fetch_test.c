@@ -142,6 +142,22 @@ HOST_TEST(fetch, the_parts_of_a_long_page_fit_together_though_it_changes)
     buf_free(&parts);
 }
 
+HOST_TEST(fetch, a_later_part_is_not_asked_for_unless_it_must_be_fetched)
+{
+    site_t site = site_start(SITE_ADDRESS);
+    SH("seq 30000 > long");
+    const char *url = JOIN(site.url, "/file/long"), *other = JOIN(site.url, "/other");
+    MODEL_SCRIPT("[" FETCH "," FETCH_FROM "," FETCH_FROM "]", url, url, 160000, other, 1);
+    const char *id = PROMPT("go");
+    host_await(id, "request.opened", 1);
+
+    TROUPE_OK("answer", id, "allow");
+
+    ASSERT_TEXT(dig_text(host_await(id, "request.opened", 2), "detail"), other);
+    ASSERT_HAS(dig_text(host_await(id, "tool.finished", 2), "output"), "\n30000\n");
+    ASSERT_TEXT(site_hits(&site), "/file/long ");
+}
+
 HOST_TEST(fetch, each_host_is_asked_once_though_the_actor_crashes)
 {
     site_t first = site_start(SITE_ADDRESS), second = site_start("127.0.0.3");

@@ -109,10 +109,14 @@ static void judge(job_t *job, verdict_t *verdict)
     const char *text = json_str(job->input, "url");
     url_t url;
     err_t err;
-    if (url_parse(job->arena, text, &url, &err) == 0)
-        *verdict = verdict_on(job->arena, job, &url, &url.destination);
-    else
+    if (url_parse(job->arena, text, &url, &err) != 0) {
         *verdict = (verdict_t){DECISION_FAIL, .reason = failure(job, text, err.text)};
+        return;
+    }
+    *verdict = verdict_on(job->arena, job, &url, &url.destination);
+    /* Reading on in the copy reaches no host. */
+    if (verdict->decision == DECISION_ASK && paging_has_saved(job, url.text))
+        *verdict = (verdict_t){.decision = DECISION_ALLOW};
 }
 
 /* Whether the answer to the call covers the present URL, as it does after an upgrade to https. */
@@ -387,11 +391,11 @@ static void run(void *state, job_t *job)
         finish_with(self, RESULT_ERROR, failure(job, text, err.text));
     } else {
         self->url = self->first;
-        /* The call has started, which one that must be asked does only after an answer. */
+        /* The call has started, which one that must be asked does only after an answer. But one
+         * for a later part may have been let through for a copy that has gone since. */
+        verdict_t verdict = verdict_on(job->arena, job, &self->url, &self->url.destination);
         self->is_approved =
-            job->policy.approved ||
-            verdict_on(job->arena, job, &self->url, &self->url.destination).decision ==
-                DECISION_ASK;
+            job->policy.approved || (verdict.decision == DECISION_ASK && !paging_offset(job));
         give_part(self, NULL);
     }
 }

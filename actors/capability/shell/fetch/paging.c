@@ -10,7 +10,7 @@
 
 enum { REMARK_SIZE_MAX = 128 };
 
-static size_t offset_of(const job_t *job)
+size_t paging_offset(const job_t *job)
 {
     return (size_t)MAX(json_object_get_int64(json_get(job->input, "offset")), 0);
 }
@@ -33,7 +33,7 @@ static size_t end_of_part(bytes_t text, size_t start, size_t room)
 /* `path` is that of the copy, or NULL. */
 static tool_finished_event_t part_of(const job_t *job, bytes_t text, const char *path)
 {
-    size_t offset = offset_of(job);
+    size_t offset = paging_offset(job);
     if (offset && offset >= text.size)
         return (tool_finished_event_t){
             .status = RESULT_ERROR,
@@ -77,7 +77,13 @@ tool_finished_event_t paging_saved(const job_t *job, const char *url)
 {
     const char *path = copy_path(job, url);
     bytes_t text;
-    if (!offset_of(job) || file_read(job->arena, path, CONTENT_SIZE_MAX, &text, &(err_t){0}) != 0)
+    if (!paging_offset(job) ||
+        file_read(job->arena, path, CONTENT_SIZE_MAX, &text, &(err_t){0}) != 0)
         return (tool_finished_event_t){0};
     return part_of(job, text, path);
+}
+
+bool paging_has_saved(const job_t *job, const char *url)
+{
+    return paging_offset(job) && file_exists(copy_path(job, url));
 }
