@@ -5,7 +5,10 @@
 #include "proto/os/spawn.h"
 #include "store/process/landlock.h"
 
+#include <fcntl.h>
+#include <linux/capability.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 enum { TIMEOUT_MS = 20 * SECOND_MS, OUTPUT_SIZE = 64 * KIB, MESSAGE_SIZE_MAX = 300 };
 
@@ -85,6 +88,24 @@ int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err)
         return 0;
     return err_set(err, "the sandbox needs bubblewrap, which cannot run here (%s). %s", cause.text,
                    bubblewrap_cure(arena, cause.text));
+}
+
+/* The kernel is asked, so that groups, ACLs and the folders above count. Capabilities are each
+ * thread's own, so no other thread notices. */
+bool bubblewrap_loses_access(const char *path, int mode)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (geteuid() != 0 || faccessat(AT_FDCWD, path, mode, AT_EACCESS) != 0 ||
+        syscall(SYS_capget, &header, held) != 0)
+        return false;
+    struct __user_cap_data_struct none[] = {held[0], held[1]};
+    none[0].effective = none[1].effective = 0;
+    if (syscall(SYS_capset, &header, none) != 0)
+        return false;
+    bool is_lost = faccessat(AT_FDCWD, path, mode, AT_EACCESS) != 0;
+    syscall(SYS_capset, &header, held);
+    return is_lost;
 }
 
 bool bubblewrap_blocks_sockets(const str_list_t *env)

@@ -29,6 +29,10 @@ NEVER_NULL const char *bubblewrap_cure(arena_t *arena, const char *message);
  * the cure and --no-sandbox. It blocks for some milliseconds. */
 int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err);
 
+/* Whether only root's capabilities give this access to the path, as `access` takes it. A command in
+ * the sandbox has none. */
+bool bubblewrap_loses_access(const char *path, int mode);
+
 /* Whether the kernel's Landlock keeps a command from the sockets in folders that are not hidden. */
 bool bubblewrap_blocks_sockets(const str_list_t *env);
 

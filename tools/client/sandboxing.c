@@ -3,6 +3,17 @@
 #include "store/config/settings.h"
 #include "store/process/bubblewrap.h"
 
+static int check_folder(const char *folder, err_t *err)
+{
+    if (!folder || !bubblewrap_loses_access(folder, R_OK | W_OK | X_OK))
+        return 0;
+    return err_set(err,
+                   "in the sandbox root has no rights over other users' files, so commands could "
+                   "not write %s. Run troupe as that folder's owner, or make root the owner with "
+                   "`chown -R`. To run commands with no sandbox instead, give troupe --no-sandbox",
+                   folder);
+}
+
 int sandboxing_check(arena_t *arena, const config_t *config, const session_t *session,
                      const setup_t *chosen, err_t *err)
 {
@@ -19,8 +30,10 @@ int sandboxing_check(arena_t *arena, const config_t *config, const session_t *se
     toggle_t state = chosen->sandbox ? chosen->sandbox : session->sandbox_chosen;
     session_mode_t mode = chosen->mode ? chosen->mode : session->mode;
     bool is_auto = (mode ? mode : config->mode) == MODE_AUTO;
-    if ((state ? state : usual.state) == TOGGLE_OFF || !(is_auto || is_demanded) ||
-        bubblewrap_check(arena, NULL, err) == 0)
+    if ((state ? state : usual.state) == TOGGLE_OFF || !(is_auto || is_demanded))
+        return 0;
+    const char *folder = chosen->cwd ? chosen->cwd : session->cwd;
+    if (bubblewrap_check(arena, NULL, err) == 0 && (!is_auto || check_folder(folder, err) == 0))
         return 0;
     return err_wrap(err, "%s is refused", is_auto ? "mode auto" : "--sandbox");
 }

@@ -4,8 +4,9 @@
 #include "store/config/config.h"
 
 /* Fails if these choices, with what the session has, need a sandbox that cannot run: in `auto`, or
- * for --sandbox. The other modes do without. `session` is NULL for a new one. It may block for as
- * long as bubblewrap_check does. */
+ * for --sandbox. The other modes do without. `auto` also fails in a folder that root could not
+ * write in the sandbox. `session` is NULL for a new one. It may block for as long as
+ * bubblewrap_check does. */
 int sandboxing_check(arena_t *arena, const config_t *config, const session_t *session,
                      const setup_t *chosen, err_t *err);
 

@@ -182,6 +182,8 @@ static bool can_confine(capability_t *self, const job_t *job)
 {
     if (!job->policy.sandboxed || job->policy.mode == MODE_AUTO || !text_equal(job->name, "bash"))
         return false;
+    if (bubblewrap_loses_access(job->policy.workspace, R_OK | X_OK))
+        return false;
     if (!self->sandbox_works && bubblewrap_check(job->arena, self->actor->home, &(err_t){0}) == 0)
         self->sandbox_works = true;
     return self->sandbox_works;

@@ -5,7 +5,9 @@
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "store/process/bubblewrap.h"
 
+#include <arpa/inet.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +20,7 @@ static const char *const busy[] = {"resource busy", "EBUSY", NULL};
 static const char *const unreadable[] = {
     "permission denied", "no such file", "EACCES",  "ENOENT",       "not found", "not exist",
     "cannot open",       "can't open",   "connect", "regular file", "file type", NULL};
+static const char *const forbidden[] = {"permission denied", "EACCES", NULL};
 static const char *const offline[] = {"network is unreachable",
                                       "could not resolve",
                                       "failure in name resolution",
@@ -75,6 +78,15 @@ static const char *obstacle(const reader_t *self, const char *real, bool to_chan
     return text_starts(real, "/run/") && !text_starts(real, "/run/media/") ? "is hidden" : NULL;
 }
 
+/* Whether root needs its capabilities to read the path, or in the workspace to write or make it. */
+static bool is_another_users(const reader_t *self, const char *real)
+{
+    if (self->baseline->read_only || bounds_access(self->bounds, real) != ACCESS_WRITE)
+        return bubblewrap_loses_access(real, R_OK);
+    return bubblewrap_loses_access(real, R_OK | W_OK) ||
+           bubblewrap_loses_access(file_parent(self->arena, real), W_OK | X_OK);
+}
+
 static const char *blocked_path_in(reader_t *self, const char *text, bool to_change)
 {
     arena_t *arena = self->arena;
@@ -85,6 +97,8 @@ static const char *blocked_path_in(reader_t *self, const char *text, bool to_cha
         const char *path = resolve_tilde(arena, self->baseline->home, word);
         const char *real = resolve_real(arena, self->baseline->folder, path, &(err_t){0});
         const char *why = real ? obstacle(self, real, to_change) : NULL;
+        if (!why && real && has_any(text, forbidden) && is_another_users(self, real))
+            why = "is closed, since root has no rights there over another user's files";
         if (why)
             return arena_printf(arena, "This command ran in a sandbox, where %s %s." WAY_OUT,
                                 text_line(arena, word, SHOWN_SIZE_MAX), why);
@@ -92,8 +106,20 @@ static const char *blocked_path_in(reader_t *self, const char *text, bool to_cha
     return NULL;
 }
 
+/* Whether a row of the kernel's table, whose address ends here, is for localhost or for any. */
+static bool is_at_localhost(reader_t *self, const char *end)
+{
+    static const in_addr_t last_words[] = {INADDR_ANY, INADDR_LOOPBACK, 1};
+    for (size_t i = 0; i < ARRAY_COUNT(last_words); i++) {
+        const char *word = arena_printf(self->arena, "%08X", htonl(last_words[i]));
+        if (text_starts(end - strlen(word), word))
+            return true;
+    }
+    return false;
+}
+
 /* A number in the text on which something listens outside the sandbox, or 0. */
-static long served_port_in(reader_t *self, const char *text)
+static long served_port_in(reader_t *self, const char *text, bool *can_be_listed)
 {
     static const char *const tables[] = {"/proc/net/tcp", "/proc/net/tcp6"};
     for (size_t i = 0; i < ARRAY_COUNT(tables) && self->lookup_count < LOOKUP_COUNT_MAX; i++) {
@@ -105,9 +131,14 @@ static long served_port_in(reader_t *self, const char *text)
         for (char *at = (char *)text; (at = strpbrk(at, "0123456789"));) {
             bool is_in_address = at > text && at[-1] == '.';
             long port = strtol(at, &at, 10);
-            if (!is_in_address && *at != '.' && port > 0 && port <= PORT_MAX &&
-                strstr(table.data, arena_printf(self->arena, ":%04lX %s:0000 0A", port, nobody)))
+            if (is_in_address || *at == '.' || port <= 0 || port > PORT_MAX)
+                continue;
+            const char *row =
+                strstr(table.data, arena_printf(self->arena, ":%04lX %s:0000 0A", port, nobody));
+            if (row) {
+                *can_be_listed = is_at_localhost(self, row);
                 return port;
+            }
         }
     }
     return 0;
@@ -119,15 +150,17 @@ static const char *network_remark(reader_t *self, const char *line)
     if (network == NETWORK_HOST)
         return NULL;
     bool is_refused = has_any(line, refused);
-    long port = is_refused ? served_port_in(self, line) : 0;
-    if (port)
+    bool can_be_listed = false;
+    long port = is_refused ? served_port_in(self, line, &can_be_listed) : 0;
+    if (can_be_listed)
         return arena_printf(self->arena,
                             "This command ran in a sandbox with a network of its own, where the "
                             "user's server on port %ld is out of reach. The user can list it in "
-                            "the config's sandbox.ports." WAY_OUT,
+                            "the config's sandbox.ports, to have it at localhost." WAY_OUT,
                             port);
-    if (!has_any(line, offline) && !(strcasestr(line, "failed to connect to") &&
-                                     strstr(line, " port ") && !has_any(line, local)))
+    if (!port && !has_any(line, offline) &&
+        !(strcasestr(line, "failed to connect to") && strstr(line, " port ") &&
+          !has_any(line, local)))
         return NULL;
     return network == NETWORK_ASK
                ? "This command ran in a sandbox, whose only way to other hosts is the proxy in "
