@@ -87,6 +87,19 @@ HOST_TEST(sandbox_mounts, caches_seem_writable_and_never_change_with_overlays_or
     }
 }
 
+HOST_TEST(sandbox_mounts, the_variable_that_npm_warns_of_is_set_only_for_a_user_of_pnpm)
+{
+    sandbox_turn_on();
+    use_home("mkdir bin");
+    command_setenv("PATH", TEXT(sandbox_neighbour("bin"), ":/usr/bin:/bin"));
+    const char *show = "echo \"<$npm_config_store_dir>\"";
+    if (!*SH("command -v pnpm || true"))
+        ASSERT_HAS(in_auto(show), "<>");
+
+    SH("install /dev/null ~/bin/pnpm");
+    ASSERT_HAS(in_auto(show), "</tmp/.caches/pnpm>");
+}
+
 HOST_TEST(sandbox_mounts, git_commits_in_a_checkout_a_submodule_and_a_worktree)
 {
     sandbox_turn_on();

@@ -34,6 +34,7 @@ typedef struct {
     const char *part;   /* the folder in it that is the cache, if not all is */
     const char *kept;   /* what programs need of the real one, where there is no overlay */
     const char *option; /* the variable has options, and this one names the folder */
+    const char *needs;  /* the variable is set only if PATH has this program */
 } cache_t;
 
 /* Those with no usual place are in the first. */
@@ -45,7 +46,8 @@ static const cache_t caches[] = {
     {"go", "GOPATH", "~/go", .part = "/pkg"},
     {"maven", "MAVEN_OPTS", "~/.m2/repository", .option = "-Dmaven.repo.local="},
     {"gradle", "GRADLE_USER_HOME", "~/.gradle", .kept = "gradle.properties init.d jdks"},
-    {"pnpm", "npm_config_store_dir", .usual = "~/.local/share/pnpm/store"},
+    /* npm warns of this variable each time that it runs. */
+    {"pnpm", "npm_config_store_dir", "~/.local/share/pnpm/store", .needs = "pnpm"},
     {"yarn", "YARN_GLOBAL_FOLDER", .usual = "~/.yarn/berry"},
     {"bun", "BUN_INSTALL_CACHE_DIR", .usual = "~/.bun/install/cache"},
     {"nuget", "NUGET_PACKAGES", .usual = "~/.nuget/packages"},
@@ -221,6 +223,8 @@ static bool rebuild_home(layout_t *self, const char *home)
 
 static void redirect(layout_t *self, const cache_t *cache)
 {
+    if (cache->needs && *spawn_find(self->arena, &self->spec->env, cache->needs) != '/')
+        return;
     const char *folder = ARENA_CONCAT(self->arena, "/tmp/.caches/", cache->name);
     const char *options = cache->option ? user_variable(self->policy, cache->variable) : NULL;
     if (cache->option)
