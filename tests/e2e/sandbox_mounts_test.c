@@ -158,6 +158,64 @@ HOST_TEST(sandbox_mounts, a_config_that_the_user_replaces_meanwhile_keeps_all_bu
                 "alias.old status\nremote.new.url https://example.invalid/\n");
 }
 
+HOST_TEST(sandbox_mounts, a_weeded_config_means_what_it_did_and_a_changed_program_is_the_old_one)
+{
+    sandbox_turn_on();
+    repo_make(
+        "touch a && git config core.pager old && printf '[pull]\\n\\trebase\\n' >> .git/config");
+    const char *id = caught_between("true", "git config core.pager planted");
+    SH("git config branch.b.github-pr-owner-number 7 && touch go");
+    TROUPE_OK("wait", id);
+    ASSERT_TEXT(SH("git config --bool pull.rebase; git config core.pager;"
+                   "git config branch.b.github-pr-owner-number"),
+                "true\nold\n7\n");
+    ASSERT_HAS(SH(TEXT("cat ", host_path("set-aside/*/*-config"))), "pager = planted");
+}
+
+HOST_TEST(sandbox_mounts, what_is_harmless_or_out_of_a_commands_reach_is_left_as_it_is)
+{
+    sandbox_turn_on();
+    SH("git init -q ../lib && cd ../lib && " COMMIT " --allow-empty -m first");
+    repo_make("git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" lib");
+    SH("mv .git/config ../config && ln -s ../../config .git/config");
+    const char *id = caught_between("mkdir cache; touch cache/.git", "true");
+    SH("git config alias.mine status && git sparse-checkout set src && touch go");
+    TROUPE_OK("wait", id);
+    SH("test -L .git/config -a -e .git/config.worktree -a -e cache/.git && git mine");
+
+    const char *go = sandbox_neighbour("go"), *waits = "sandbox/*/tmp/waits";
+    MODEL_SCRIPT("[{'bash':%s}]",
+                 TEXT("touch /tmp/waits; until [ -e ", go, " ]; do sleep 0.02; done"));
+    id = PROMPT("--mode", "auto", "--worktree", "go");
+    EVENTUALLY(*SH(TEXT("ls ", host_path(waits), " 2>/dev/null; true")));
+    SH(TEXT("git -C lib config alias.mine status && touch ", go));
+    TROUPE_OK("wait", id);
+    cr_assert_not(test_exists(host_path("set-aside")));
+}
+
+HOST_TEST(sandbox_mounts, a_worktree_in_the_sessions_tmp_is_usable_in_the_next_command)
+{
+    sandbox_turn_on();
+    repo_make("touch a");
+    MODEL_SCRIPT("[{'bash':'git worktree add -q /tmp/trial'}, {'bash':%s}]",
+                 "(cd /tmp/trial && " COMMIT " --allow-empty -m tried) && git worktree remove "
+                 "/tmp/trial");
+    TROUPE_OK("run", "--mode", "auto", "go");
+    ASSERT_TEXT(SH("git log -1 --format=%s trial; git worktree list | wc -l"), "tried\n1\n");
+}
+
+HOST_TEST(sandbox_mounts, the_file_tools_plant_nothing_in_a_bare_repository_unasked)
+{
+    sandbox_turn_on();
+    SH("git init -q --bare old && mkdir -p new/objects new/refs");
+    static const char *const paths[] = {"old/hooks/update", "new/HEAD", "new/config"};
+    for (size_t i = 0; i < ARRAY_COUNT(paths); i++) {
+        MODEL_SCRIPT("[{'calls':[{'name':'write','input':{'path':%s,'content':'x'}}]}]", paths[i]);
+        TROUPE("run", "--mode", "auto", "go");
+        cr_assert_eq(test_exists(paths[i]), text_equal(paths[i], "new/config"), "%s", paths[i]);
+    }
+}
+
 HOST_TEST(sandbox_mounts, a_plant_is_undone_after_a_crash_and_the_users_later_work_is_not)
 {
     sandbox_turn_on();

@@ -4,6 +4,7 @@
 
 #include "actors/capability/lib/policy/git_files.h"
 #include "actors/capability/lib/policy/resolve.h"
+#include "actors/capability/lib/policy/tmp.h"
 #include "actors/capability/lib/policy/user_files.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -160,7 +161,7 @@ static void guard_config(bounds_t *self, arena_t *arena, const policy_t *policy,
     if (!real || str_list_has(seen, real) || depth > INCLUDE_DEPTH_MAX)
         return;
     *LIST_PUSH(arena, seen) = real;
-    bytes_t config = git_file(arena, real);
+    bytes_t config = git_content(arena, real);
     git_settings_t settings = {0};
     if (config.data && (strcasestr(config.data, "path") || strcasestr(config.data, "fsmonitor")))
         git_settings(arena, config, &settings);
@@ -195,9 +196,17 @@ void bounds_guard_repository(bounds_t *self, arena_t *arena, const policy_t *pol
     bounds_guard(self, arena, ARENA_CONCAT(arena, folder, "/commondir"));
 }
 
+/* Whether a worktree's .git is one that commands see in their own /tmp, and not the machine's. */
+static bool is_in_own_tmp(arena_t *arena, const policy_t *policy, const char *entry)
+{
+    const char *real = tmp_real(arena, &(tmp_t){.folder = policy->tmp}, entry);
+    return !file_exists(entry) && file_exists(real);
+}
+
 /* Other checkouts are not this session's to change; and a git that does not find one, as it is
  * hidden, would prune it. Those that lie in what is writable stay usable. */
-static void guard_other_worktrees(bounds_t *self, arena_t *arena, const git_folders_t *git)
+static void guard_other_worktrees(bounds_t *self, arena_t *arena, const policy_t *policy,
+                                  const git_folders_t *git)
 {
     const char *all = ARENA_CONCAT(arena, git->common, "/worktrees");
     str_list_t names = file_list(arena, all);
@@ -206,7 +215,8 @@ static void guard_other_worktrees(bounds_t *self, arena_t *arena, const git_fold
         const char *folder = ARENA_CONCAT(arena, all, "/", *name);
         const char *entry = git_pointer(arena, ARENA_CONCAT(arena, folder, "/gitdir"), "");
         if (text_equal(folder, git->own) ||
-            (entry && !is_link(folder) && bounds_access(self, entry) == ACCESS_WRITE))
+            (entry && !is_link(folder) &&
+             (bounds_access(self, entry) == ACCESS_WRITE || is_in_own_tmp(arena, policy, entry))))
             *LIST_PUSH(arena, &usable) = folder;
     }
     if (usable.count == names.count || is_link(all))
@@ -228,7 +238,7 @@ static void guard_git(bounds_t *self, arena_t *arena, const policy_t *policy,
             guard_config(self, arena, policy, *config, "/nonexistent", &seen, 0);
         return;
     }
-    guard_other_worktrees(self, arena, git);
+    guard_other_worktrees(self, arena, policy, git);
     guard(self, arena, ARENA_CONCAT(arena, git->common, "/refs/troupe"), false);
     bounds_guard_repository(self, arena, policy, git->common, policy->top);
     const char *entry = ARENA_CONCAT(arena, policy->top, "/.git");

@@ -13,7 +13,7 @@
 
 enum { FILE_SIZE_MAX = MIB, GIT_PATIENCE_MS = 10 * SECOND_MS, REMEMBERED_SIZE_MAX = 2 * MIB };
 
-bytes_t git_file(arena_t *arena, const char *path)
+bytes_t git_content(arena_t *arena, const char *path)
 {
     bytes_t content = {0};
     struct stat info;
@@ -27,7 +27,7 @@ bytes_t git_file(arena_t *arena, const char *path)
 
 const char *git_pointer(arena_t *arena, const char *file, const char *prefix)
 {
-    bytes_t content = git_file(arena, file);
+    bytes_t content = git_content(arena, file);
     if (!content.data || !text_starts(content.data, prefix))
         return NULL;
     while (content.size > strlen(prefix) && strchr("\r\n", content.data[content.size - 1]))
@@ -36,7 +36,8 @@ const char *git_pointer(arena_t *arena, const char *file, const char *prefix)
     return resolve_real(arena, file_parent(arena, file), path, &(err_t){0});
 }
 
-bytes_t git_run(arena_t *arena, const char *const *arguments, const char *variable, bytes_t input)
+bytes_t git_output(arena_t *arena, const char *const *arguments, const char *variable,
+                   bytes_t input)
 {
     str_list_t argv = {0};
     *LIST_PUSH(arena, &argv) = "git";
@@ -109,7 +110,7 @@ int git_settings(arena_t *arena, bytes_t config, git_settings_t *settings)
         return config.data ? 0 : -1;
     bytes_t listing = recall(arena, config);
     if (!listing.data) {
-        listing = git_run(arena, list, NULL, config);
+        listing = git_output(arena, list, NULL, config);
         if (!listing.data)
             return -1;
         remember(config, listing);
@@ -117,7 +118,7 @@ int git_settings(arena_t *arena, bytes_t config, git_settings_t *settings)
     for (const char *at = listing.data; at < listing.data + listing.size; at += strlen(at) + 1) {
         size_t size = strcspn(at, "\n");
         *LIST_PUSH(arena, settings) =
-            (git_setting_t){arena_copy(arena, at, size), at + size + !!at[size]};
+            (git_setting_t){arena_copy(arena, at, size), at[size] ? at + size + 1 : "true"};
     }
     return 0;
 }
@@ -126,7 +127,7 @@ int git_settings(arena_t *arena, bytes_t config, git_settings_t *settings)
 static bool has_worktree_at(arena_t *arena, const char *folder, const char *top)
 {
     git_settings_t settings;
-    git_settings(arena, git_file(arena, ARENA_CONCAT(arena, folder, "/config")), &settings);
+    git_settings(arena, git_content(arena, ARENA_CONCAT(arena, folder, "/config")), &settings);
     LIST_EACH (setting, &settings)
         if (text_equal(setting->key, "core.worktree"))
             return text_equal(resolve_real(arena, folder, setting->value, &(err_t){0}), top);

@@ -18,11 +18,11 @@ git_folders_t git_folders_of(arena_t *arena, const char *top);
 const char *git_pointer(arena_t *arena, const char *file, const char *prefix);
 
 /* The content of a small regular file; otherwise its `data` is NULL. It never waits for a pipe. */
-bytes_t git_file(arena_t *arena, const char *path);
+bytes_t git_content(arena_t *arena, const char *path);
 
 typedef struct {
-    const char *key; /* section.name or section.Subsection.name */
-    const char *value;
+    const char *key;   /* section.name or section.Subsection.name */
+    const char *value; /* "true" for a key that stands alone */
 } git_setting_t;
 typedef LIST_OF(git_setting_t) git_settings_t;
 
@@ -31,4 +31,5 @@ int git_settings(arena_t *arena, bytes_t config, git_settings_t *settings);
 
 /* Runs the system's git on none of the user's configs, and gives its output; NULL `data` if it
  * fails. `arguments` ends in NULL, and `variable` may be NULL. */
-bytes_t git_run(arena_t *arena, const char *const *arguments, const char *variable, bytes_t input);
+bytes_t git_output(arena_t *arena, const char *const *arguments, const char *variable,
+                   bytes_t input);

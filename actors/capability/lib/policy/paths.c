@@ -304,6 +304,30 @@ static void guard_nested(arena_t *arena, const policy_t *self, const place_t *pl
     }
 }
 
+static bool will_have(arena_t *arena, const char *folder, const char *name, const place_t *written)
+{
+    const char *path = ARENA_CONCAT(arena, folder, "/", name);
+    return file_below(path, written->real) || file_exists(path);
+}
+
+/* Git takes a folder of any name for a repository if it has certain entries. So the file that
+ * completes them counts, as do the hooks and the config of one that has them. */
+static bool steers_a_repository(arena_t *arena, const place_t *place)
+{
+    for (const char *at = place->real; at[1]; at = file_parent(arena, at)) {
+        const char *name = strrchr(at, '/') + 1, *folder = file_parent(arena, at);
+        bool counts =
+            fnmatch("@(hooks|config|config.worktree|commondir)", name, FNM_EXTMATCH) == 0 ||
+            (fnmatch("@(HEAD|objects|refs)", name, FNM_EXTMATCH) == 0 && !file_exists(at));
+        if (counts && will_have(arena, folder, "HEAD", place) &&
+            (will_have(arena, folder, "commondir", place) ||
+             (will_have(arena, folder, "objects", place) &&
+              will_have(arena, folder, "refs", place))))
+            return true;
+    }
+    return false;
+}
+
 /* Why a command in the sandbox could not do what the tool would; or NULL. */
 static const char *out_of_bounds(arena_t *arena, const policy_t *self, const char *tool,
                                  const place_t *place)
@@ -317,7 +341,7 @@ static const char *out_of_bounds(arena_t *arena, const policy_t *self, const cha
         return NULL;
     guard_nested(arena, self, place, &bounds);
     access_t access = bounds_access(&bounds, place->real);
-    if (access == ACCESS_GUARDED || is_in_git(arena, place))
+    if (access == ACCESS_GUARDED || is_in_git(arena, place) || steers_a_repository(arena, place))
         return "it can make a program run outside the sandbox";
     return access == ACCESS_WRITE ? NULL : "it is outside what the sandbox may write";
 }

@@ -66,7 +66,7 @@ static void exclude(layout_t *self, const char *common, const str_list_t *names)
 {
     const char *path = ARENA_CONCAT(self->arena, common, "/info/exclude");
     const char *real = resolve_real(self->arena, "/", path, &(err_t){0});
-    bytes_t old = text_equal(real, path) ? git_file(self->arena, path) : (bytes_t){0};
+    bytes_t old = text_equal(real, path) ? git_content(self->arena, path) : (bytes_t){0};
     if (!old.data || bounds_access(&self->bounds, path) == ACCESS_HIDDEN)
         return;
     buf_t text = {0};
@@ -104,8 +104,8 @@ static bytes_t on_index(const layout_t *self, const char *folder, const char *in
         *LIST_PUSH(arena, &words) = word;
     LIST_EACH (name, names)
         *LIST_PUSH(arena, &words) = *name;
-    return git_run(arena, str_list_vector(&words, arena),
-                   ARENA_CONCAT(arena, "GIT_INDEX_FILE=", index), input);
+    return git_output(arena, str_list_vector(&words, arena),
+                      ARENA_CONCAT(arena, "GIT_INDEX_FILE=", index), input);
 }
 
 /* Before version 4, an index has each path whole. */

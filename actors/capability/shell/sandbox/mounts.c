@@ -9,7 +9,6 @@
 #include "proto/os/file.h"
 
 #include <assert.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -96,10 +95,7 @@ void mounts_add_system(layout_t *self)
 const char *mounts_substitute(layout_t *self, const char *path, bytes_t content)
 {
     const char *file = arena_printf(self->arena, "%s/%zu", self->files, self->mounts.count);
-    int fd = open(file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    bool is_written = fd >= 0 && file_write_fd(fd, content.data, content.size) == 0;
-    file_close(&fd);
-    if (!is_written)
+    if (sandbox_append(file, content) != 0)
         return NULL;
     mounts_add(self, MOUNT_READ, path, file);
     return file;
@@ -125,7 +121,7 @@ static bool add_without_credentials(layout_t *self, const char *path)
         !home_same_file(path, ARENA_CONCAT(self->arena, home, name)))
         return false;
     buf_t kept = {0};
-    char *rest = arena_strdup(self->arena, git_file(self->arena, path).data);
+    char *rest = arena_strdup(self->arena, git_content(self->arena, path).data);
     for (const char *line; (line = strsep(&rest, "\n"));)
         if (!has_credential(line))
             buf_printf(&kept, "%s\n", line);

@@ -68,6 +68,11 @@ typedef struct {
     BASELINE_FIELDS(AS_MEMBER)
 } baseline_t;
 
+enum { NOTES_SIZE_MAX = 1500 };
+
+/* sandbox.c: makes the file if need be, and does not wait for the disk. A failure sets errno. */
+int sandbox_append(const char *path, bytes_t content);
+
 /* mounts.c */
 
 /* Adds what every sandbox has; and, after the caches, what the bounds call for. */
@@ -123,10 +128,10 @@ bool undo_closed_folders(arena_t *arena, const bounds_t *bounds);
 /* Guards the user's own nested repositories, and notes what must stay as it is. */
 void undo_prepare(layout_t *self, baseline_t *baseline);
 
-/* Moves what has been planted into the folder `aside`, and gives a sentence on each. What has
- * changed since `gone_ms` is not the command's. */
-str_list_t undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
-                       const char *aside, int64_t gone_ms);
+/* Moves what has been planted into the folder `aside`. A sentence on each is added to the notes
+ * there and to the file `notes`. What has changed since `gone_ms` is not the command's. */
+void undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
+                 const char *aside, const char *notes, int64_t gone_ms);
 
 /* plants.c: what in a git folder would make git run a program. */
 str_list_t plants_in(arena_t *arena, const char *folder, const bounds_t *bounds);
@@ -134,7 +139,7 @@ str_list_t plants_in(arena_t *arena, const char *folder, const bounds_t *bounds)
 /* Whether a config has a setting that may be harmful and is not in the text `old`. */
 bool plants_in_config(arena_t *arena, const char *path, const char *old, const bounds_t *bounds);
 
-/* Its text without those settings, or NULL if none is left. */
+/* Its text with those settings as `old` has them, if at all; NULL if none is left. */
 const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
                                  const bounds_t *bounds);
 

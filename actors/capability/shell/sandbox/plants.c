@@ -15,14 +15,14 @@ static const char *const harmless[] = {
     "core.@(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|abbrev)",
     "core.@(precomposeunicode|autocrlf|safecrlf|eol|quotepath|sparsecheckout*|untrackedcache)",
     "@(user|author|committer).@(name|email)",
-    "remote.*.@(fetch|push|mirror|promisor|partialclonefilter|tagopt|prune|gh-resolved)",
-    "branch.*.@(merge|rebase|description|vscode-merge-base)",
+    "remote.*.@(fetch|push|mirror|promisor|partialclonefilter|tagopt|prune|gh-resolved|glab-*)",
+    "branch.*.@(merge|rebase|description|vscode-*|gh-*|github-pr-*|gk-*)",
     "submodule.*@(active|branch|ignore|shallow)",
     "@(advice|color|extensions|index|status|pack).*",
     "@(init.defaultbranch|pull.rebase|pull.ff|push.default|push.autosetupremote|fetch.prune)",
     "@(commit.gpgsign|tag.gpgsign|gc.auto|gc.autodetach|maintenance.auto|diff.renames)",
     "@(merge.ff|merge.conflictstyle|rebase.auto*|rerere.enabled|receive.deny*)",
-    "@(user.signingkey|commit.verbose|log.date|diff.algorithm)",
+    "@(user.signingkey|commit.verbose|log.date|diff.algorithm|maintenance.strategy)",
     "lfs.@(repositoryformatversion|*.access)",
 };
 
@@ -44,11 +44,16 @@ static bool is_harmless(arena_t *arena, const git_setting_t *setting, const char
     return worktree && bounds_access(bounds, worktree) == ACCESS_WRITE;
 }
 
-static bool is_among(arena_t *arena, const git_setting_t *setting, const char *config)
+static git_settings_t settings_of(arena_t *arena, const char *config)
 {
     git_settings_t settings;
-    git_settings(arena, (bytes_t){config, strlen(config)}, &settings);
-    LIST_EACH (each, &settings)
+    git_settings(arena, (bytes_t){config, config ? strlen(config) : 0}, &settings);
+    return settings;
+}
+
+static bool is_among(const git_setting_t *setting, const git_settings_t *settings)
+{
+    LIST_EACH (each, settings)
         if (text_equal(each->key, setting->key) && text_equal(each->value, setting->value))
             return true;
     return false;
@@ -60,22 +65,34 @@ static const char *quoted(arena_t *arena, const char *text)
     return ARENA_CONCAT(arena, "\"", text_replace(arena, text, "\n", "\\n"), "\"");
 }
 
+static void put_setting(arena_t *arena, buf_t *text, const git_setting_t *setting)
+{
+    const char *first = strchr(setting->key, '.'), *last = strrchr(setting->key, '.');
+    if (!first)
+        return;
+    buf_printf(text, "[%.*s", (int)(first - setting->key), setting->key);
+    if (last > first)
+        buf_printf(text, " %s",
+                   quoted(arena, arena_copy(arena, first + 1, (size_t)(last - first - 1))));
+    buf_printf(text, "]\n\t%s = %s\n", last + 1, quoted(arena, setting->value));
+}
+
 const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
                                  const bounds_t *bounds)
 {
-    git_settings_t settings;
-    git_settings(arena, git_file(arena, path), &settings);
+    git_settings_t now = settings_of(arena, git_content(arena, path).data);
+    git_settings_t before = settings_of(arena, old);
+    str_list_t weeds = {0};
     buf_t text = {0};
-    LIST_EACH (setting, &settings) {
-        const char *first = strchr(setting->key, '.'), *last = strrchr(setting->key, '.');
-        if (!first || !(is_harmless(arena, setting, path, bounds) || is_among(arena, setting, old)))
-            continue;
-        buf_printf(&text, "[%.*s", (int)(first - setting->key), setting->key);
-        if (last > first)
-            buf_printf(&text, " %s",
-                       quoted(arena, arena_copy(arena, first + 1, (size_t)(last - first - 1))));
-        buf_printf(&text, "]\n\t%s = %s\n", last + 1, quoted(arena, setting->value));
+    LIST_EACH (setting, &now) {
+        if (is_harmless(arena, setting, path, bounds) || is_among(setting, &before))
+            put_setting(arena, &text, setting);
+        else
+            *LIST_PUSH(arena, &weeds) = setting->key;
     }
+    LIST_EACH (setting, &before)
+        if (str_list_has(&weeds, setting->key) && !is_among(setting, &now))
+            put_setting(arena, &text, setting);
     return text.size ? buf_finish(&text, arena) : NULL;
 }
 
@@ -85,10 +102,11 @@ bool plants_in_config(arena_t *arena, const char *path, const char *old, const b
     git_settings_t settings;
     if (lstat(path, &info) != 0)
         return false;
-    if (!S_ISREG(info.st_mode) || git_settings(arena, git_file(arena, path), &settings) != 0)
+    if (!S_ISREG(info.st_mode) || git_settings(arena, git_content(arena, path), &settings) != 0)
         return true;
+    git_settings_t before = settings_of(arena, old);
     LIST_EACH (setting, &settings)
-        if (!is_harmless(arena, setting, path, bounds) && !is_among(arena, setting, old))
+        if (!is_harmless(arena, setting, path, bounds) && !is_among(setting, &before))
             return true;
     return false;
 }

@@ -22,7 +22,6 @@ enum {
     BASELINE_SIZE_MAX = 64 * MIB,
     COMMAND_SIZE_MAX = 2 * KIB,
     OUTPUT_TAIL_SIZE = 16 * KIB,
-    NOTES_SIZE_MAX = 1500,
     REOPEN_COUNT_MAX = 8,
 };
 
@@ -40,7 +39,7 @@ static const char *untold_of(arena_t *arena, const baseline_t *baseline)
     return ARENA_CONCAT(arena, file_parent(arena, baseline->tmp), "/untold");
 }
 
-static int append(const char *path, bytes_t content)
+int sandbox_append(const char *path, bytes_t content)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     int result = fd < 0 ? -1 : file_write_fd(fd, content.data, content.size);
@@ -151,7 +150,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         *LIST_PUSH(arena, &baseline.accesses) = bound->access;
     }
     const char *path = ARENA_CONCAT(arena, self.files, "/baseline");
-    if (append(path, record_bytes(arena, &kind_baseline, &baseline)) != 0)
+    if (sandbox_append(path, record_bytes(arena, &kind_baseline, &baseline)) != 0)
         return err_errno(err, "cannot write %s", path);
     return 0;
 }
@@ -188,13 +187,7 @@ static void undo(arena_t *arena, const ended_t *command, const baseline_t *basel
     if (baseline->read_only)
         return;
     const char *aside = ARENA_CONCAT(arena, command->home->folder, "/set-aside/", command->id);
-    str_list_t notes = undo_plants(arena, baseline, bounds, aside, gone_ms(command, baseline));
-    LIST_EACH (note, &notes) {
-        const char *text = text_escaped(arena, text_repaired(arena, *note, strlen(*note)));
-        text = ARENA_CONCAT(arena, text_line(arena, text, NOTES_SIZE_MAX), ".\n");
-        append(notes_path, (bytes_t){text, strlen(text)});
-        append(ARENA_CONCAT(arena, aside, "/notes"), (bytes_t){text, strlen(text)});
-    }
+    undo_plants(arena, baseline, bounds, aside, notes_path, gone_ms(command, baseline));
 }
 
 str_list_t sandbox_review(arena_t *arena, const ended_t *command)

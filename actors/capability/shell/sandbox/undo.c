@@ -3,6 +3,7 @@
  * too, so that it can be set up and deleted. Nothing is deleted, only moved. A task may be changing
  * the same folders meanwhile, so no link is followed on the way to what is moved. */
 #include "actors/capability/lib/policy/git_files.h"
+#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -121,7 +122,7 @@ void undo_prepare(layout_t *self, baseline_t *baseline)
                                     text_ends(*folder, "/.git") ? file_parent(arena, *folder)
                                                                 : NULL);
         }
-        const char *config = git_file(arena, ARENA_CONCAT(arena, *folder, "/config")).data;
+        const char *config = git_content(arena, ARENA_CONCAT(arena, *folder, "/config")).data;
         *LIST_PUSH(arena, &baseline->guarded) = *folder;
         *LIST_PUSH(arena, &baseline->configs) = config ? config : "";
     }
@@ -146,9 +147,14 @@ typedef struct {
     const baseline_t *baseline;
     const bounds_t *bounds;
     const char *aside;
+    const char *notes;
     int64_t gone_ms;
-    str_list_t notes;
 } undoing_t;
+
+static const char *name_aside(const undoing_t *self, const char *name, int number)
+{
+    return arena_printf(self->arena, "%s/%d-%.200s", self->aside, number, name);
+}
 
 /* Into the folder for such things; or, from another file system, to a name that means nothing. */
 static const char *move(const undoing_t *self, const entry_t *entry)
@@ -160,9 +166,8 @@ static const char *move(const undoing_t *self, const entry_t *entry)
     give_rights(arena, entry->folder, S_IWUSR | S_IXUSR);
     bool stays_here = file_make_folder(self->aside, 0700, &(err_t){0}) != 0;
     for (int i = 1; i < NAME_TRY_COUNT_MAX; i++) {
-        const char *name = stays_here
-                               ? arena_printf(arena, "%.200s.set-aside-%d", entry->name, i)
-                               : arena_printf(arena, "%s/%d-%.200s", self->aside, i, entry->name);
+        const char *name = stays_here ? arena_printf(arena, "%.200s.set-aside-%d", entry->name, i)
+                                      : name_aside(self, entry->name, i);
         if (fstatat(entry->folder, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0)
             continue;
         if (renameat(entry->folder, entry->name, entry->folder, name) == 0)
@@ -175,11 +180,16 @@ static const char *move(const undoing_t *self, const entry_t *entry)
     return NULL;
 }
 
-static void note(undoing_t *self, const char *path, const char *outcome)
+/* It is written at once, since a successor would not find what has been moved. */
+static void note(const undoing_t *self, const char *path, const char *outcome)
 {
     const char *below = file_below(self->baseline->workspace, path);
-    *LIST_PUSH(self->arena, &self->notes) =
-        ARENA_CONCAT(self->arena, below ? below : path, " ", outcome);
+    arena_t *arena = self->arena;
+    const char *text = ARENA_CONCAT(arena, below ? below : path, " ", outcome);
+    text = text_escaped(arena, text_repaired(arena, text, strlen(text)));
+    text = ARENA_CONCAT(arena, text_line(arena, text, NOTES_SIZE_MAX), ".\n");
+    sandbox_append(self->notes, (bytes_t){text, strlen(text)});
+    sandbox_append(ARENA_CONCAT(arena, self->aside, "/notes"), (bytes_t){text, strlen(text)});
 }
 
 static bool may_be_commands(const undoing_t *self, const struct stat *info)
@@ -187,41 +197,76 @@ static bool may_be_commands(const undoing_t *self, const struct stat *info)
     return info->st_uid == geteuid() && info->st_ctime <= self->gone_ms / SECOND_MS;
 }
 
-/* Sets aside what is at the path, or else the link through which the path now leads. A
- * `replacement` is written in its place. */
-static void set_aside(undoing_t *self, const char *path, const char *replacement)
+/* Sets aside what is at the path, or else the link through which the path now leads. */
+static void set_aside(const undoing_t *self, const char *path)
 {
     arena_t *arena = self->arena;
     entry_t entry = entry_open(arena, self->bounds, path);
     struct stat info;
-    bool is_itself = text_equal(entry.path, path);
-    if (fstatat(entry.folder, entry.name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !may_be_commands(self, &info) ||
-        (!is_itself && (!S_ISLNK(info.st_mode) || lstat(path, &info) != 0 ||
-                        has_guard(self->bounds, file_parent(arena, entry.path)))))
-        goto out;
-    const char *place = move(self, &entry);
-    note(self, entry.path,
-         place
-             ? ARENA_CONCAT(arena, replacement ? "keeps its harmless settings, and the whole " : "",
-                            "was moved to ", place)
-             : ARENA_CONCAT(arena, "could not be moved (", strerror(errno), "): tell the user"));
-    if (place && replacement && is_itself) {
-        int fd = openat(entry.folder, entry.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                        (info.st_mode & 0644) | 0600);
-        if (fd >= 0)
-            file_write_fd(fd, replacement, strlen(replacement));
-        file_close(&fd);
+    if (fstatat(entry.folder, entry.name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        may_be_commands(self, &info) &&
+        (text_equal(entry.path, path) ||
+         (S_ISLNK(info.st_mode) && lstat(path, &info) == 0 &&
+          !has_guard(self->bounds, file_parent(arena, entry.path))))) {
+        const char *place = move(self, &entry);
+        note(self, entry.path,
+             place ? ARENA_CONCAT(arena, "was moved to ", place)
+                   : ARENA_CONCAT(arena, "could not be moved (", strerror(errno),
+                                  "): tell the user"));
     }
-out:
     file_close(&entry.folder);
 }
 
-static void restore_link(undoing_t *self, const char *path, const char *target)
+/* Gives the copy's path once it is on the disk, or NULL. */
+static const char *copy_aside(const undoing_t *self, const char *path, const char *name)
+{
+    bytes_t content = git_content(self->arena, path);
+    if (!content.data || file_make_folder(self->aside, 0700, &(err_t){0}) != 0)
+        return NULL;
+    for (int i = 1; i < NAME_TRY_COUNT_MAX; i++) {
+        const char *copy = name_aside(self, name, i);
+        if (lstat(copy, &(struct stat){0}) != 0)
+            return file_save(copy, content, &(err_t){0}) == 0 ? copy : NULL;
+    }
+    return NULL;
+}
+
+/* The whole is copied aside and then replaced in one step, so that no crash leaves the repository
+ * without a config. What cannot be copied is moved. */
+static void weed_config(const undoing_t *self, const char *path, const char *old)
+{
+    arena_t *arena = self->arena;
+    const char *now = git_content(arena, path).data;
+    if (text_equal(now, old) || !plants_in_config(arena, path, old, self->bounds))
+        return;
+    entry_t entry = entry_open(arena, self->bounds, path);
+    const char *pinned = arena_printf(arena, "/proc/self/fd/%d/%s", entry.folder, entry.name);
+    struct stat info;
+    if (text_equal(entry.path, path) && lstat(pinned, &info) == 0 && may_be_commands(self, &info)) {
+        bool is_file = S_ISREG(info.st_mode);
+        const char *weeded = is_file ? plants_weeded_config(arena, path, old, self->bounds) : NULL;
+        const char *text = weeded ? weeded : old;
+        const char *copy = is_file && *text ? copy_aside(self, pinned, entry.name) : NULL;
+        give_rights(arena, entry.folder, S_IWUSR | S_IXUSR);
+        if (copy)
+            note(
+                self, path,
+                ARENA_CONCAT(arena, "keeps only its harmless changes, and the whole is in ", copy));
+        else
+            set_aside(self, path);
+        if (*text && file_save(pinned, (bytes_t){text, strlen(text)}, &(err_t){0}) == 0)
+            fchmodat(AT_FDCWD, pinned, (info.st_mode & 0664) | 0600, AT_SYMLINK_NOFOLLOW);
+        else if (copy)
+            set_aside(self, path);
+    }
+    file_close(&entry.folder);
+}
+
+static void restore_link(const undoing_t *self, const char *path, const char *target)
 {
     if (text_equal(link_target(self->arena, path), target))
         return;
-    set_aside(self, path, NULL);
+    set_aside(self, path);
     entry_t entry = entry_open(self->arena, self->bounds, path);
     if (text_equal(entry.path, path)) {
         give_rights(self->arena, entry.folder, S_IWUSR | S_IXUSR);
@@ -239,34 +284,39 @@ static bool may_be_planted(const undoing_t *self, const char *path)
            (info.st_ctim.tv_sec + 1) * SECOND_MS > self->baseline->unsure_until;
 }
 
-static void weed(undoing_t *self, const char *folder)
+static void weed(const undoing_t *self, const char *folder)
 {
-    arena_t *arena = self->arena;
-    str_list_t plants = plants_in(arena, folder, self->bounds);
+    str_list_t plants = plants_in(self->arena, folder, self->bounds);
     LIST_EACH (plant, &plants) {
-        bool is_config = text_starts(file_below(folder, *plant), "config");
-        if (may_be_planted(self, *plant))
-            set_aside(self, *plant,
-                      is_config && !link_target(arena, *plant)
-                          ? plants_weeded_config(arena, *plant, "", self->bounds)
-                          : NULL);
+        if (!may_be_planted(self, *plant))
+            continue;
+        if (text_starts(file_below(folder, *plant), "config"))
+            weed_config(self, *plant, "");
+        else
+            set_aside(self, *plant);
     }
 }
 
 /* Git changes a config by renaming a new one over it. When the user's git does that, the kernel
- * takes the command's mount away with the old file. */
-static void weed_guarded(undoing_t *self, const char *folder, const char *old)
+ * takes the command's mount away with the old file. That opens nothing in a read-only folder. */
+static void weed_guarded(const undoing_t *self, const char *folder, const char *old)
 {
     arena_t *arena = self->arena;
     const char *path = ARENA_CONCAT(arena, folder, "/config");
-    const char *now = git_file(arena, path).data;
-    if (text_equal(now ? now : "", old) || !plants_in_config(arena, path, old, self->bounds))
-        return;
-    const char *weeded = plants_weeded_config(arena, path, old, self->bounds);
-    set_aside(self, path, weeded ? weeded : old);
+    if (str_list_has(&self->baseline->links, path))
+        path = resolve_real(arena, "/", path, &(err_t){0});
+    if (path && !has_guard(self->bounds, file_parent(arena, path)))
+        weed_config(self, path, old);
 }
 
-static void undo_repositories(undoing_t *self)
+/* Some programs make one to keep git out of a folder. */
+static bool is_empty_file(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISREG(info.st_mode) && !info.st_size;
+}
+
+static void undo_repositories(const undoing_t *self)
 {
     arena_t *arena = self->arena;
     const baseline_t *baseline = self->baseline;
@@ -278,25 +328,29 @@ static void undo_repositories(undoing_t *self)
         if (!str_list_has(&baseline->guarded, *folder))
             weed(self, *folder);
         if (text_equal(*folder, baseline->workspace) && !baseline->is_bare)
-            set_aside(self, ARENA_CONCAT(arena, *folder, "/HEAD"), NULL);
+            set_aside(self, ARENA_CONCAT(arena, *folder, "/HEAD"));
     }
     LIST_EACH (pointer, &survey.pointers)
         if (!str_list_has(&baseline->pointers, pointer_text(arena, *pointer)) &&
             !str_list_has(&survey.git_folders, destination_of(arena, *pointer)) &&
-            may_be_planted(self, *pointer))
-            set_aside(self, *pointer, NULL);
+            !is_empty_file(*pointer) && may_be_planted(self, *pointer))
+            set_aside(self, *pointer);
 }
 
-str_list_t undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
-                       const char *aside, int64_t gone_ms)
+void undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,
+                 const char *aside, const char *notes, int64_t gone_ms)
 {
-    undoing_t self = {arena, baseline, bounds, aside, .gone_ms = gone_ms};
+    undoing_t self = {arena, baseline, bounds, aside, notes, gone_ms};
     undo_closed_folders(arena, bounds);
     for (size_t i = 0; i < baseline->links.count && i < baseline->targets.count; i++)
         restore_link(&self, baseline->links.items[i], baseline->targets.items[i]);
-    LIST_EACH (path, &baseline->missing)
-        if (lstat(*path, &(struct stat){0}) == 0)
-            set_aside(&self, *path, NULL);
+    LIST_EACH (path, &baseline->missing) {
+        /* The user's `git sparse-checkout` makes this one. */
+        if (text_ends(*path, "/config.worktree") &&
+            text_equal(resolve_real(arena, "/", *path, &(err_t){0}), *path))
+            weed_config(&self, *path, "");
+        else if (lstat(*path, &(struct stat){0}) == 0)
+            set_aside(&self, *path);
+    }
     undo_repositories(&self);
-    return self.notes;
 }
