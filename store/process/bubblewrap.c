@@ -65,9 +65,8 @@ const char *bubblewrap_cure(arena_t *arena, const char *message)
                         ". To run commands with no sandbox instead, give troupe --no-sandbox");
 }
 
-int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err)
+int bubblewrap_check(arena_t *arena, err_t *err)
 {
-    (void)home;
     const char *argv[] = {bubblewrap_program(),
                           BUBBLEWRAP_ISOLATION,
                           "--unshare-net",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/err.h"
-#include "store/home/home.h"
+#include "proto/base/list.h"
 
 #include <unistd.h>
 
@@ -27,7 +27,7 @@ NEVER_NULL const char *bubblewrap_cure(arena_t *arena, const char *message);
 
 /* Runs a command that does nothing in a sandbox such as the model's get. A failure names the cause,
  * the cure and --no-sandbox. It blocks for some milliseconds. */
-int bubblewrap_check(arena_t *arena, const home_t *home, err_t *err);
+int bubblewrap_check(arena_t *arena, err_t *err);
 
 /* Whether only root's capabilities give this access to the path, as `access` takes it. A command in
  * the sandbox has none. */

@@ -52,7 +52,7 @@ static void run(int64_t size)
 {
     rig_up(EXECUTOR_COUNT_DEFAULT);
     err_t err;
-    if (bubblewrap_check(rig.arena, &rig.home, &err) != 0) {
+    if (bubblewrap_check(rig.arena, &err) != 0) {
         fprintf(stderr, "bench: the sandbox's cost is left out: %s\n", err.text);
         FIGURE("left out, since bubblewrap cannot run here: turns", (double)size);
         return;

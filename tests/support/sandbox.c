@@ -16,7 +16,7 @@
 void sandbox_require(void)
 {
     err_t err;
-    if (bubblewrap_check(test_arena(), &(home_t){.folder = "/"}, &err) == 0)
+    if (bubblewrap_check(test_arena(), &err) == 0)
         return;
     fprintf(stderr, "left out %s/%s: %s\n", criterion_current_test->category,
             criterion_current_test->name, err.text);

@@ -104,7 +104,7 @@ static void look_up_defaults(chat_t *self)
     self->default_effort = config.effort;
     self->default_sandbox = sandboxing_is_default(arena, &config);
     if (!self->has_bubblewrap)
-        self->has_bubblewrap = bubblewrap_check(arena, &self->cli->home, &(err_t){0}) == 0;
+        self->has_bubblewrap = bubblewrap_check(arena, &(err_t){0}) == 0;
     self->default_mode = config_mode_for(&config, chat_agent(self));
 }
 

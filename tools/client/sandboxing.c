@@ -33,7 +33,7 @@ int sandboxing_check(arena_t *arena, const config_t *config, const session_t *se
     if ((state ? state : usual.state) == TOGGLE_OFF || !(is_auto || is_demanded))
         return 0;
     const char *folder = chosen->cwd ? chosen->cwd : session->cwd;
-    if (bubblewrap_check(arena, NULL, err) == 0 && (!is_auto || check_folder(folder, err) == 0))
+    if (bubblewrap_check(arena, err) == 0 && (!is_auto || check_folder(folder, err) == 0))
         return 0;
     return err_wrap(err, "%s is refused", is_auto ? "mode auto" : "--sandbox");
 }

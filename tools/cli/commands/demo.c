@@ -250,7 +250,7 @@ static int start_turn(demo_t *self)
         "All else is real: the host, its tools, and a project whose test fails, in\n%s\n",
         path(self, DEMO_PROJECT));
     err_t err;
-    bool is_bare = bubblewrap_check(self->arena, &self->home, &err) != 0;
+    bool is_bare = bubblewrap_check(self->arena, &err) != 0;
     if (is_bare)
         say(STYLE_NOTE, "The demo leaves out the sandbox: %s\n", err.text);
     say(STYLE_BOLD, "$ troupe run --mode auto %s\"" DEMO_PROMPT "\"",

@@ -54,8 +54,7 @@ static bool is_turned_on(cli_t *cli, const session_t *session)
 static bool is_sandboxed(cli_t *cli, const session_t *session)
 {
     return !session->agent && is_turned_on(cli, session) &&
-           (session->mode == MODE_AUTO ||
-            bubblewrap_check(cli->arena, &cli->home, &(err_t){0}) == 0);
+           (session->mode == MODE_AUTO || bubblewrap_check(cli->arena, &(err_t){0}) == 0);
 }
 
 static const char *describe_sandbox(cli_t *cli, const session_t *session)

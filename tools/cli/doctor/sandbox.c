@@ -20,7 +20,7 @@ void check_sandbox(exam_t *exam)
                   exam->config.sandbox.state == TOGGLE_OFF ? "in the config" : "by TROUPE_SANDBOX");
         return;
     }
-    if (bubblewrap_check(arena, exam->home, &err) != 0) {
+    if (bubblewrap_check(arena, &err) != 0) {
         /* The cause ends in a bracket, and the cure follows. */
         const char *joint = strstr(err.text, "). ");
         int size = joint ? (int)(joint + 1 - err.text) : (int)strlen(err.text);

@@ -184,7 +184,7 @@ static bool can_confine(capability_t *self, const job_t *job)
         return false;
     if (bubblewrap_loses_access(job->policy.workspace, R_OK | X_OK))
         return false;
-    if (!self->sandbox_works && bubblewrap_check(job->arena, self->actor->home, &(err_t){0}) == 0)
+    if (!self->sandbox_works && bubblewrap_check(job->arena, &(err_t){0}) == 0)
         self->sandbox_works = true;
     return self->sandbox_works;
 }
