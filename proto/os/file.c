@@ -73,6 +73,16 @@ int file_in_memory(bytes_t content)
     return fd;
 }
 
+int file_append(const char *path, bytes_t content)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int result = fd < 0 ? -1 : file_write_fd(fd, content.data, content.size);
+    int number = errno;
+    file_close(&fd);
+    errno = number;
+    return result;
+}
+
 int file_save(const char *path, bytes_t content, err_t *err)
 {
     char draft[PATH_MAX];

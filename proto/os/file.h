@@ -21,6 +21,10 @@ int file_write_fd(int fd, const void *data, size_t size);
  * disk. -1 and errno if it cannot be made. */
 int file_in_memory(bytes_t content);
 
+/* Adds to a file, or makes it with mode 0600, and does not wait for the disk. -1 and errno if it
+ * cannot. */
+int file_append(const char *path, bytes_t content);
+
 /* Puts a file of mode 0600 at `path`, whole or not at all, and returns once that is on disk. */
 int file_save(const char *path, bytes_t content, err_t *err);
 

@@ -95,7 +95,7 @@ void mounts_add_system(layout_t *self)
 const char *mounts_substitute(layout_t *self, const char *path, bytes_t content)
 {
     const char *file = arena_printf(self->arena, "%s/%zu", self->files, self->mounts.count);
-    if (sandbox_append(file, content) != 0)
+    if (file_append(file, content) != 0)
         return NULL;
     mounts_add(self, MOUNT_READ, path, file);
     return file;

@@ -70,9 +70,6 @@ typedef struct {
 
 enum { NOTES_SIZE_MAX = 1500 };
 
-/* sandbox.c: makes the file if need be, and does not wait for the disk. A failure sets errno. */
-int sandbox_append(const char *path, bytes_t content);
-
 /* mounts.c */
 
 /* Adds what every sandbox has; and, after the caches, what the bounds call for. */

@@ -10,8 +10,6 @@
 #include "store/config/agents.h"
 #include "store/process/bubblewrap.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -37,16 +35,6 @@ static const char *files_of(arena_t *arena, const home_t *home, const char *id)
 static const char *untold_of(arena_t *arena, const baseline_t *baseline)
 {
     return ARENA_CONCAT(arena, file_parent(arena, baseline->tmp), "/untold");
-}
-
-int sandbox_append(const char *path, bytes_t content)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    int result = fd < 0 ? -1 : file_write_fd(fd, content.data, content.size);
-    int number = errno;
-    file_close(&fd);
-    errno = number;
-    return result;
 }
 
 /* Preparing. */
@@ -150,7 +138,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         *LIST_PUSH(arena, &baseline.accesses) = bound->access;
     }
     const char *path = ARENA_CONCAT(arena, self.files, "/baseline");
-    if (sandbox_append(path, record_bytes(arena, &kind_baseline, &baseline)) != 0)
+    if (file_append(path, record_bytes(arena, &kind_baseline, &baseline)) != 0)
         return err_errno(err, "cannot write %s", path);
     return 0;
 }

@@ -188,8 +188,8 @@ static void note(const undoing_t *self, const char *path, const char *outcome)
     const char *text = ARENA_CONCAT(arena, below ? below : path, " ", outcome);
     text = text_escaped(arena, text_repaired(arena, text, strlen(text)));
     text = ARENA_CONCAT(arena, text_line(arena, text, NOTES_SIZE_MAX), ".\n");
-    sandbox_append(self->notes, (bytes_t){text, strlen(text)});
-    sandbox_append(ARENA_CONCAT(arena, self->aside, "/notes"), (bytes_t){text, strlen(text)});
+    file_append(self->notes, (bytes_t){text, strlen(text)});
+    file_append(ARENA_CONCAT(arena, self->aside, "/notes"), (bytes_t){text, strlen(text)});
 }
 
 static bool may_be_commands(const undoing_t *self, const struct stat *info)
