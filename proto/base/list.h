@@ -35,7 +35,8 @@ void *list_reserve(arena_t *arena, size_t *room, size_t count, size_t size);
      &(list)->items[(list)->count++])
 
 /* Takes out the item at this address, and keeps the order of the rest. */
-#define LIST_DROP(list, item) list_drop((list)->items, &(list)->count, item, sizeof *(item))
+#define LIST_DROP(list, item)                                                                      \
+    list_drop((list)->items, &(list)->count, item, sizeof(__typeof__(*(item))))
 
 /* A loop in which `item` points at each item in turn. */
 #define LIST_EACH(item, list)                                                                      \
