@@ -90,6 +90,17 @@ static int make_folders(const layout_t *self, err_t *err)
     return file_make_folder(self->policy->tmp, 0700, err);
 }
 
+/* What a command has planted must be undone after a power cut too. One that can write nothing
+ * plants nothing. */
+static int save_baseline(const layout_t *self, const baseline_t *baseline, err_t *err)
+{
+    const char *path = ARENA_CONCAT(self->arena, self->files, "/baseline");
+    bytes_t bytes = record_bytes(self->arena, &kind_baseline, baseline);
+    if (self->read_only)
+        return file_append(path, bytes) == 0 ? 0 : err_errno(err, "cannot write %s", path);
+    return file_save(path, bytes, err) == 0 ? file_sync_entry(self->files, err) : -1;
+}
+
 int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *spec, err_t *err)
 {
     const policy_t *policy = confined->policy;
@@ -137,10 +148,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         *LIST_PUSH(arena, &baseline.paths) = bound->path;
         *LIST_PUSH(arena, &baseline.accesses) = bound->access;
     }
-    const char *path = ARENA_CONCAT(arena, self.files, "/baseline");
-    if (file_append(path, record_bytes(arena, &kind_baseline, &baseline)) != 0)
-        return err_errno(err, "cannot write %s", path);
-    return 0;
+    return save_baseline(&self, &baseline, err);
 }
 
 /* Reviewing. */
