@@ -41,11 +41,25 @@ static double added_ms(drive_t plan, int64_t size)
     return samples_median(&times[true]) - samples_median(&times[false]);
 }
 
+/* Bubblewrap by itself, with none of the mounts that the bounds need. */
+static double floor_ms(int64_t size)
+{
+    samples_t times = {0};
+    for (int64_t i = 0; i < size; i++) {
+        double start_ms = rig_now_ms();
+        bubblewrap_check(rig.arena, &(err_t){0});
+        samples_add(&times, rig_now_ms() - start_ms);
+    }
+    return samples_median(&times);
+}
+
+/* The registry is left out: its mapped store grows with any turn, and it has no part in a sandbox.
+ */
 static double idle_mb(void)
 {
     rig_wait(SETTLE_MS);
     gauge_t host = gauge_host();
-    return gauge_sum(&host, "").pss_mb;
+    return gauge_sum(&host, "").pss_mb - gauge_sum(&host, NAME_REGISTRY).pss_mb;
 }
 
 static void run(int64_t size)
@@ -67,11 +81,12 @@ static void run(int64_t size)
     FIGURE("added to the first command of a turn, ms", added_ms(plan, size),
            .at_most = ADDED_MS_MAX);
     plan.session_length = 1;
-    FIGURE("added to the first command of a session, ms", added_ms(plan, size / 2),
+    FIGURE("added to the first command of a session, ms", added_ms(plan, (size + 1) / 2),
            .at_most = ADDED_MS_MAX);
+    FIGURE("floor: bubblewrap and sh alone, ms", floor_ms(size));
 
-    FIGURE("idle memory before any sandbox, MB", bare_mb);
-    FIGURE("idle memory afterwards, MB", idle_mb(), .at_most = bare_mb + GAUGE_MAPPED_MB,
+    FIGURE("idle memory less the registry, before any sandbox, MB", bare_mb);
+    FIGURE("the same afterwards, MB", idle_mb(), .at_most = bare_mb + GAUGE_MAPPED_MB,
            .growth = GROWTH_FLAT);
     FIGURE("processes before any sandbox", bare_count);
     FIGURE("processes afterwards", gauge_process_count(), .at_most = bare_count);
