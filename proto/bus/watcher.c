@@ -54,8 +54,8 @@ static void on_reported(void *context, const envelope_t *in)
         log_line("a report was refused: %s", in->msg.refused.reason);
 }
 
-void watcher_report(peer_t *peer, request_t *request, const char *session, event_list_t events)
+void watcher_report(peer_t *peer, request_t *request, report_msg_t report)
 {
-    peer_ask(peer, request, NAME_REGISTRY, &(msg_t){MSG_REPORT, .report = {session, events}}, NULL,
+    peer_ask(peer, request, NAME_REGISTRY, &(msg_t){MSG_REPORT, .report = report}, NULL,
              on_reported, NULL);
 }

@@ -27,4 +27,4 @@ void watcher_stop(watcher_t *self);
 
 /* Sends the registry what has been done for a session, until it answers. The watch will show what
  * came of it, so there is no reply to wait for. */
-void watcher_report(peer_t *peer, request_t *request, const char *session, event_list_t events);
+void watcher_report(peer_t *peer, request_t *request, report_msg_t report);

@@ -146,7 +146,8 @@ static void report(session_servers_t *servers)
     *LIST_PUSH(scratch, &events) = (event_t){EVENT_TOOLS_LISTED, .tools_listed = listed};
     LIST_EACH (event, &events)
         event->turn = turn->number;
-    watcher_report(servers->mcp->actor->peer, &turn->report, servers->session, events);
+    watcher_report(servers->mcp->actor->peer, &turn->report,
+                   (report_msg_t){servers->session, .events = events});
 }
 
 static void on_due(void *context)

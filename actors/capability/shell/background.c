@@ -89,8 +89,8 @@ static void review(shell_t *self, entry_t *entry)
         return;
     event_t event = logged->task ? task_end(self, entry, &claim)
                                  : (event_t){EVENT_STRAYS_ENDED, .strays_ended = {logged->call}};
-    watcher_report(self->actor->peer, &entry->report, entry->session,
-                   (event_list_t)LIST_ONE(&event));
+    watcher_report(self->actor->peer, &entry->report,
+                   (report_msg_t){entry->session, .events = LIST_ONE(&event)});
 }
 
 void background_review(shell_t *self, const char *id)

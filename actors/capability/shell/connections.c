@@ -71,8 +71,8 @@ static void review(shell_t *self, entry_t *entry)
             if (admission.kind == ADMISSION_ALLOW || admission.kind == ADMISSION_REFUSE)
                 proxy_answer(self->keepers, id, question, admission.refusal);
             else if (admission.kind == ADMISSION_ASK && !request_is_open(&entry->report))
-                watcher_report(self->actor->peer, &entry->report, session->id,
-                               (event_list_t)LIST_ONE(&admission.request));
+                watcher_report(self->actor->peer, &entry->report,
+                               (report_msg_t){session->id, .events = LIST_ONE(&admission.request)});
         }
     }
 }

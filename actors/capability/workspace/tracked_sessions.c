@@ -79,8 +79,9 @@ static void on_done(void *context, git_job_t *job)
     if (!job->cancelled) {
         tracked_t *tracked = context;
         peer_t *peer = tracked->owner->actor->peer;
-        watcher_report(peer, &tracked->report, job->session->id,
-                       outcome_of(tracked, job, peer->scratch));
+        watcher_report(
+            peer, &tracked->report,
+            (report_msg_t){job->session->id, .events = outcome_of(tracked, job, peer->scratch)});
         tracked->job = NULL;
     }
     git_job_free(job);

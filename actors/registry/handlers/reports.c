@@ -362,7 +362,8 @@ void on_report(void *context, const envelope_t *in)
     txn_t txn;
     if (!txn_open(&txn, context, in, report->session))
         return;
-    const char *invalid = NULL;
+    const call_t *call = report->unstarted ? session_call(&txn.session, report->unstarted) : NULL;
+    const char *invalid = call && call->phase == CALL_STARTED ? "the call has started" : NULL;
     for (size_t i = 0; i < report->events.count && !invalid; i++)
         invalid = add_report_event(&txn, report->events.items[i]);
     save_or_refuse(&txn, in, invalid);

@@ -234,6 +234,19 @@ Test(requests, a_verdict_from_before_a_change_to_auto_starts_no_command_outside_
     cr_assert_eq(start_unconfined(), CONFINED_TO_WORKSPACE);
 }
 
+Test(requests, a_refusal_that_a_later_verdict_has_overtaken_does_not_end_the_started_call)
+{
+    queue_turn((rules_t){0});
+    lease_turn();
+    call("bash", "{\"command\":\"work\"}");
+    start_unconfined();
+    event_t refusal = {EVENT_TOOL_FINISHED, .turn = 1,
+                       .tool_finished = {"c1", RESULT_DENIED, .output = "no"}};
+    report_msg_t late = {id, .events = LIST_ONE(&refusal), .unstarted = "c1"};
+    hear(NAME_SHELL, (msg_t){MSG_REPORT, .report = late});
+    cr_assert_eq(state().calls.count, 1);
+}
+
 Test(requests, a_verdict_from_before_a_change_to_plan_starts_a_command_with_nothing_writable)
 {
     queue_turn((rules_t){0});

@@ -78,8 +78,10 @@ static void report(job_state_t *state, event_t *events, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         events[i].turn = state->turn;
-    watcher_report(state->capability->actor->peer, &state->report, state->job.session,
-                   (event_list_t){.items = events, .count = count});
+    watcher_report(
+        state->capability->actor->peer, &state->report,
+        (report_msg_t){state->job.session, .events = {.items = events, .count = count},
+                       .unstarted = state->phase == CALL_STARTED ? NULL : state->job.call});
 }
 
 static const char *sanitize(const job_t *job, const char *text)

@@ -152,8 +152,8 @@ static void await_admission(fetch_t *self, const session_t *session)
     admission_t admission = connection_admit(
         scratch, session, job->call, destination_text(scratch, &self->url.destination), &verdict);
     if (admission.kind == ADMISSION_ASK) {
-        watcher_report(self->actor->peer, &self->request, job->session,
-                       (event_list_t)LIST_ONE(&admission.request));
+        watcher_report(self->actor->peer, &self->request,
+                       (report_msg_t){job->session, .events = LIST_ONE(&admission.request)});
     } else if (admission.kind == ADMISSION_REFUSE) {
         finish_with(self, RESULT_DENIED,
                     ARENA_CONCAT(job->arena, self->redirect_count ? "The page redirects. " : "",
