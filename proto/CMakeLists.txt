@@ -8,6 +8,7 @@ add_library(destination STATIC net/destination.c net/host_pattern.c)
 target_link_libraries(destination PUBLIC base ${CMAKE_DL_LIBS})
 troupe_layer(session wire destination)
 troupe_layer(bus session os)
+add_subdirectory(policy)
 
 # Two, since the simulation and the fuzz targets stand in for HTTP and use the real parsers.
 add_library(framing STATIC net/sse.c net/jsonrpc.c)

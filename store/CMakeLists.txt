@@ -3,9 +3,10 @@ troupe_layer(db proto PkgConfig::LMDB)
 troupe_layer(home proto)
 troupe_layer(config proto)
 troupe_layer(process home)
+troupe_layer(project config home policy PkgConfig::YAML)
 
 add_library(store INTERFACE)
-target_link_libraries(store INTERFACE db home config process)
+target_link_libraries(store INTERFACE db home config process project)
 
 # The table of models is built in, so that no installation can lack it.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS config/models.json)

@@ -147,4 +147,5 @@ extern const kind_t kind_msg_type, kind_msg;
 #define NAME_SHELL "shell"
 #define NAME_AGENTS "agents"
 #define NAME_MCP "mcp"
+#define NAME_HOOKS "hooks"
 #define NAME_WORKSPACE "workspace"

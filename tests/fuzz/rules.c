@@ -1,7 +1,7 @@
 /* Rules, and the judge of command lines. The input's lines are a command line; the syntax tree that
  * shfmt gives for it, or anything else; and rules, each after + to allow, ? to ask or - to deny. */
-#include "actors/capability/lib/policy/policy.h"
 #include "proto/base/text.h"
+#include "proto/policy/policy.h"
 #include "proto/session/rule.h"
 #include "tests/fuzz/fuzz.h"
 

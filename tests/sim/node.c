@@ -1,9 +1,9 @@
 #include "tests/sim/sim.h"
 
-#include "actors/capability/lib/policy/policy.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/policy.h"
 #include "proto/session/rule.h"
 
 #include <inttypes.h>

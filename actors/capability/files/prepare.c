@@ -1,17 +1,17 @@
 #include "actors/capability/files/prepare.h"
 
 #include "actors/capability/files/regular.h"
-#include "actors/capability/lib/job/session_policy.h"
-#include "actors/capability/lib/policy/secret.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "proto/policy/secret.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
 #include "store/home/trash.h"
 #include "store/home/vault.h"
+#include "store/project/session_policy.h"
 
 #include <errno.h>
 #include <sys/param.h>

@@ -2,8 +2,6 @@
  * full, they go on for a while to count what is left out. */
 #include "actors/capability/files/read_only.h"
 #include "actors/capability/files/utf16.h"
-#include "actors/capability/lib/policy/programs.h"
-#include "actors/capability/lib/policy/tmp.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/wildcard.h"
@@ -11,6 +9,8 @@
 #include "proto/os/nofollow.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
+#include "proto/policy/programs.h"
+#include "proto/policy/tmp.h"
 #include "proto/session/fence.h"
 #include "store/config/redact.h"
 

@@ -1,8 +1,8 @@
 #include "actors/capability/files/target.h"
 
-#include "actors/capability/lib/policy/tmp.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/tmp.h"
 #include "store/config/redact.h"
 
 static int locate(const job_t *job, place_t *place, err_t *err)

@@ -1,13 +1,13 @@
 /* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
  * starting a command, adopting one and finding that one has ended are the same code. */
-#include "actors/capability/lib/policy/programs.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
 #include "actors/capability/shell/sandbox/sandbox.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/programs.h"
+#include "proto/policy/resolve.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 

@@ -4,9 +4,9 @@
 
 #include "actors/capability/lib/job/rule_set.h"
 #include "actors/capability/lib/keepers/proxy.h"
-#include "actors/capability/lib/policy/hosts.h"
 #include "actors/capability/shell/parts.h"
 #include "proto/bus/watcher.h"
+#include "proto/policy/hosts.h"
 #include "proto/session/session.h"
 
 #include <stdlib.h>

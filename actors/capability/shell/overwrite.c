@@ -1,11 +1,11 @@
 /* A model that was shown a file with a key masked or a byte repaired may write it back with a
  * command, such as `cat >file <<EOF`. Unlike `write`, that cannot be given the real bytes. */
-#include "actors/capability/lib/policy/line.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/nofollow.h"
+#include "proto/policy/line.h"
+#include "proto/policy/resolve.h"
 #include "store/config/redact.h"
 
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "actors/capability/shell/until.h"
 
-#include "actors/capability/lib/policy/programs.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/spawn.h"
+#include "proto/policy/programs.h"
 #include "store/config/redact.h"
 
 #include <sys/param.h>

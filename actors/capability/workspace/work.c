@@ -1,15 +1,15 @@
 #include "actors/capability/workspace/work.h"
 
-#include "actors/capability/lib/job/session_policy.h"
-#include "actors/capability/lib/policy/programs.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/points/restore.h"
 #include "actors/capability/workspace/points/snapshot.h"
 #include "actors/capability/workspace/worktrees/merge.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
+#include "proto/policy/programs.h"
 #include "proto/session/session.h"
 #include "store/home/trash.h"
+#include "store/project/session_policy.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 /* Hosts, URLs and the rules for them. Nothing here makes a connection or a lookup. */
-#include "actors/capability/lib/policy/hosts.h"
 #include "actors/capability/shell/fetch/url.h"
 #include "proto/net/host_pattern.h"
+#include "proto/policy/hosts.h"
 #include "tests/support/support.h"
 
 #include <arpa/inet.h>

@@ -2,7 +2,7 @@
  * own files are in "work/troupe". */
 #pragma once
 
-#include "actors/capability/lib/policy/policy.h"
+#include "proto/policy/policy.h"
 #include "tests/support/support.h"
 
 /* Each rule comes after a sign: + to allow, ? to ask or - to deny. */

@@ -1,7 +1,6 @@
 #include "actors/capability/lib/job/capability.h"
 
 #include "actors/capability/lib/job/rule_set.h"
-#include "actors/capability/lib/job/session_policy.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
@@ -14,6 +13,7 @@
 #include "store/config/redact.h"
 #include "store/home/vault.h"
 #include "store/process/bubblewrap.h"
+#include "store/project/session_policy.h"
 
 #include <sys/param.h>
 #include <unistd.h>

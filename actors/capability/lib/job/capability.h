@@ -3,9 +3,9 @@
  * the tool once the log says that the call has started; and reports the result. */
 #pragma once
 
-#include "actors/capability/lib/policy/policy.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/json.h"
+#include "proto/policy/policy.h"
 
 #include <stdatomic.h>
 

@@ -2,7 +2,6 @@
  * admitted; its name is looked up; its addresses are admitted; and the request goes to those
  * addresses alone. Nothing is stored of a call, so after a crash it starts again, and the log has
  * the answers that it was given. */
-#include "actors/capability/lib/policy/hosts.h"
 #include "actors/capability/shell/fetch/child.h"
 #include "actors/capability/shell/fetch/paging.h"
 #include "actors/capability/shell/fetch/url.h"
@@ -10,6 +9,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
+#include "proto/policy/hosts.h"
 #include "proto/session/connections.h"
 #include "store/config/redact.h"
 #include "store/config/settings.h"

@@ -4,13 +4,13 @@
  * cannot write to one layer, so a command that finds the top one in use starts another above it.
  * Otherwise a folder of the session's takes the cache's place. For a cache that does not exist
  * there is nothing to mount on, and its variable names a folder in /tmp. */
-#include "actors/capability/lib/policy/resolve.h"
-#include "actors/capability/lib/policy/user_files.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
+#include "proto/policy/resolve.h"
+#include "proto/policy/user_files.h"
 #include "store/process/bubblewrap.h"
 
 #include <dirent.h>

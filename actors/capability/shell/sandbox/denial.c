@@ -1,10 +1,10 @@
 /* Tells from a command's output whether the sandbox has made it fail. An error that is common
  * elsewhere counts only with a path or a port that is there for the user, and not for the command.
  */
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/resolve.h"
 #include "store/process/bubblewrap.h"
 
 #include <arpa/inet.h>

@@ -1,10 +1,10 @@
 /* To git, a masked file looks changed, and cannot be added. */
-#include "actors/capability/lib/policy/git_files.h"
-#include "actors/capability/lib/policy/resolve.h"
-#include "actors/capability/lib/policy/user_files.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/git_files.h"
+#include "proto/policy/resolve.h"
+#include "proto/policy/user_files.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

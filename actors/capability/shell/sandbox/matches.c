@@ -1,11 +1,11 @@
 /* The files that rules cover, and secret files, as they are when a command starts. A command cannot
  * be asked about each file, so a rule that asks counts as one that denies, unless a person has
  * allowed the command. */
-#include "actors/capability/lib/policy/path_rules.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/path_rules.h"
+#include "proto/policy/resolve.h"
 #include "proto/session/rule.h"
 
 #include <fts.h>

@@ -1,12 +1,12 @@
 /* Bounds, turned into bubblewrap's options. A bind takes it 0.3 ms and a tmpfs a tenth of that, so
  * no mount is made that would change nothing. Nothing is mounted on what does not exist, which
  * would leave a file behind. */
-#include "actors/capability/lib/policy/git_files.h"
-#include "actors/capability/lib/policy/resolve.h"
-#include "actors/capability/lib/policy/user_files.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/git_files.h"
+#include "proto/policy/resolve.h"
+#include "proto/policy/user_files.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "actors/capability/lib/policy/bounds.h"
 #include "actors/capability/shell/sandbox/sandbox.h"
+#include "proto/policy/bounds.h"
 
 #define WAY_OUT " If that is needed, call bash again with \"unsandboxed\": true and a \"reason\"."
 

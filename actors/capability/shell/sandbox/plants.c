@@ -1,10 +1,10 @@
 /* Git has a great many settings that name a program, and gains more. So a config counts as harmless
  * only if all its settings are known to be. */
-#include "actors/capability/lib/policy/git_files.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/git_files.h"
+#include "proto/policy/resolve.h"
 
 #include <fnmatch.h>
 #include <string.h>

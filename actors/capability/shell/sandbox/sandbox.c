@@ -1,12 +1,12 @@
 /* Each command has a folder from before it starts until the shell is done with it. It holds the
  * baseline, the files that stand in for real ones, and the notes on what has been undone. */
 #include "actors/capability/lib/keepers/keeper.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/plain.h"
+#include "proto/policy/resolve.h"
 #include "store/config/agents.h"
 #include "store/process/bubblewrap.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/capability/lib/keepers/command_spec.h"
-#include "actors/capability/lib/policy/policy.h"
+#include "proto/policy/policy.h"
 
 typedef struct {
     const home_t *home;

@@ -1,11 +1,11 @@
 /* Finds repositories and secret files in a tree, before and after each command. A folder whose
  * time of change is as it was has the entries that it had, so what was found in each is remembered,
  * for the trees that were surveyed last. */
-#include "actors/capability/lib/policy/secret.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/secret.h"
 
 #include <dirent.h>
 #include <fcntl.h>

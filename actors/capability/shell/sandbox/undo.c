@@ -2,12 +2,12 @@
  * repository that the command has made. A nested repository with nothing to lose is left unmasked
  * too, so that it can be set up and deleted. Nothing is deleted, only moved. A task may be changing
  * the same folders meanwhile, so no link is followed on the way to what is moved. */
-#include "actors/capability/lib/policy/git_files.h"
-#include "actors/capability/lib/policy/resolve.h"
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/git_files.h"
+#include "proto/policy/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>

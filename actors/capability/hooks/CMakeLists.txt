@@ -1,0 +1,1 @@
+troupe_program(libexec/troupe/hooks capability runtime_main)

@@ -1,1 +1,0 @@
-troupe_library(policy proto)

@@ -1,0 +1,1 @@
+troupe_library(policy session os)

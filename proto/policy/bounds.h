@@ -1,0 +1,44 @@
+/* The sandbox's bounds on files. Commands get them as mounts, and the file tools as questions.
+ * These functions block on the file system. */
+#pragma once
+
+#include "proto/policy/policy.h"
+
+/* Of two bounds on one path, the later of these holds. */
+typedef enum {
+    ACCESS_READ, /* as all is that no bound covers */
+    ACCESS_WRITE,
+    ACCESS_GUARDED, /* only readable, though in what is writable */
+    ACCESS_HIDDEN,
+} access_t;
+
+/* A file, or a folder with all that is in it. It need not exist. */
+typedef struct {
+    const char *path; /* real; but a link on the way to what is guarded or hidden is guarded too */
+    access_t access;
+    bool runs_later; /* if a command makes or replaces it, that must be undone */
+} bound_t;
+
+/* Each comes after those that hold it, and overrides them. */
+typedef LIST_OF(bound_t) bounds_t;
+
+/* Those of mode `auto`, less /tmp, the caches, and what rules cover. A bound of ACCESS_READ marks
+ * what is seen even if it lies in /tmp or in a hidden folder. */
+bounds_t bounds_of(arena_t *arena, const policy_t *policy);
+
+access_t bounds_access(const bounds_t *self, const char *real);
+
+/* Adds a bound whose path is real, and which it borrows. */
+void bounds_add(bounds_t *self, arena_t *arena, bound_t bound);
+
+/* These take any absolute path. The first guards it as what runs later, if it is writable. */
+void bounds_guard(bounds_t *self, arena_t *arena, const char *path);
+void bounds_hide(bounds_t *self, arena_t *arena, const char *path);
+
+/* Guards the programs with these names in every folder of the user's PATH. */
+void bounds_guard_programs(bounds_t *self, arena_t *arena, const policy_t *policy,
+                           const str_list_t *names);
+
+/* Guards all that tells git what to run for a git folder. Its checkout's `top` may be NULL. */
+void bounds_guard_repository(bounds_t *self, arena_t *arena, const policy_t *policy,
+                             const char *folder, const char *top);

@@ -1,0 +1,92 @@
+#include "proto/policy/resolve.h"
+
+#include "proto/base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINK_COUNT_MAX = 40, SHOWN_SIZE_MAX = 200 };
+
+/* `done` has no slash at its end, so the root is empty. */
+static void go_up(buf_t *done)
+{
+    const char *slash = strrchr(buf_text(done), '/');
+    buf_truncate(done, slash ? (size_t)(slash - done->data) : 0);
+}
+
+/* With no `tmp`, it follows no link. */
+static char *resolve(arena_t *arena, const char *base, const char *path, const tmp_t *tmp,
+                     str_list_t *aliases, err_t *err)
+{
+    buf_t done = {0};
+    int links = 0;
+    const char *rest = *path == '/' ? path : arena_printf(arena, "%s/%s", base, path);
+    while (*(rest += strspn(rest, "/")) && links <= LINK_COUNT_MAX && done.size < PATH_MAX) {
+        const char *name = rest;
+        size_t size = strcspn(name, "/");
+        rest += size;
+        if (size <= 2 && strspn(name, ".") == size) {
+            if (size == 2)
+                go_up(&done);
+            continue;
+        }
+        buf_putc(&done, '/');
+        buf_add(&done, name, size);
+
+        char target[PATH_MAX];
+        ssize_t target_size = tmp && !tmp_leads_to_kept(tmp, done.data)
+                                  ? readlink(tmp_real(arena, tmp, done.data), target, sizeof target)
+                                  : -1;
+        if (target_size <= 0)
+            continue;
+        links++;
+        const char *alias =
+            aliases ? resolve(arena, done.data, ARENA_CONCAT(arena, ".", rest), NULL, NULL, err)
+                    : NULL;
+        if (alias)
+            *LIST_PUSH(arena, aliases) = alias;
+        go_up(&done);
+        if (*target == '/')
+            buf_truncate(&done, 0);
+        rest = arena_printf(arena, "%.*s%s", (int)target_size, target, rest);
+    }
+    if (links > LINK_COUNT_MAX || done.size >= PATH_MAX) {
+        errno = links > LINK_COUNT_MAX ? ELOOP : ENAMETOOLONG;
+        err_errno(err, "cannot follow the path %s", text_line(arena, path, SHOWN_SIZE_MAX));
+        buf_free(&done);
+        return NULL;
+    }
+    if (!done.size)
+        buf_putc(&done, '/');
+    return buf_finish(&done, arena);
+}
+
+char *resolve_real(arena_t *arena, const char *base, const char *path, err_t *err)
+{
+    return resolve(arena, base, path, &(tmp_t){0}, NULL, err);
+}
+
+char *resolve_aliased(arena_t *arena, const char *base, const char *path, str_list_t *aliases,
+                      err_t *err)
+{
+    return resolve(arena, base, path, &(tmp_t){0}, aliases, err);
+}
+
+char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const char *path,
+                   str_list_t *aliases, err_t *err)
+{
+    return resolve(arena, base, path, tmp, aliases, err);
+}
+
+char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err)
+{
+    return resolve(arena, base, path, NULL, NULL, err);
+}
+
+const char *resolve_tilde(arena_t *arena, const char *home, const char *path)
+{
+    bool at_home = home && (text_equal(path, "~") || text_starts(path, "~/"));
+    return at_home ? arena_printf(arena, "%s%s", home, path + 1) : path;
+}

@@ -1,0 +1,20 @@
+/* Markdown that may start with YAML between two lines of dashes, as people really write it. */
+#pragma once
+
+#include "proto/base/err.h"
+#include "proto/base/json.h"
+
+typedef struct {
+    json_object *fields; /* an object, whose scalars are all strings; the arena owns it */
+    const char *body;
+} page_t;
+
+int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *err);
+
+/* A field as one line of text, or NULL. */
+const char *front_matter_line(arena_t *arena, const page_t *page, const char *key);
+
+/* A YAML list, or text that is split at the commas and spaces outside parentheses. */
+str_list_t front_matter_list(arena_t *arena, const page_t *page, const char *key);
+
+bool front_matter_flag(const page_t *page, const char *key, bool otherwise);

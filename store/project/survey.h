@@ -1,0 +1,62 @@
+/* One look at the set-up that a folder and its user have. Each finder gives what loads, and records
+ * here all that it has met. Everything blocks on the file system, and may run on any thread. */
+#pragma once
+
+#include "proto/policy/policy.h"
+#include "store/home/home.h"
+
+typedef enum {
+    FOUND_INSTRUCTIONS,
+    FOUND_SKILL,
+    FOUND_COMMAND,
+    FOUND_SUBAGENT,
+    FOUND_SERVER,
+    FOUND_HOOK,
+    FOUND_RULE,
+} finding_kind_t;
+
+typedef enum { STANDING_LOADED, STANDING_UNTRUSTED, STANDING_SKIPPED } standing_t;
+
+/* A row of `troupe context`. */
+typedef struct {
+    finding_kind_t kind;
+    const char *name;
+    const char *path;
+    standing_t standing;
+    const char *reason; /* unless it is loaded */
+} finding_t;
+
+/* Whose a file is. The config's folder needs no trust, and other agents' folders need `--user`. */
+typedef enum { SCOPE_PROJECT, SCOPE_USER, SCOPE_CONFIG } scope_t;
+
+typedef struct {
+    const char *path; /* as it was found, absolute */
+    scope_t scope;
+} source_t;
+
+typedef LIST_OF(source_t) source_list_t;
+
+typedef struct {
+    arena_t *arena;
+    const home_t *home;
+    policy_t policy; /* the folders, the user's environment, and the rules on what may be read */
+    LIST_OF(finding_t) findings;
+    struct trust *trust; /* read when it is first needed */
+} survey_t;
+
+void survey_record(survey_t *self, finding_t finding);
+
+/* The files or folders that exist under these relative names, each real path once, the first to win
+ * first: `in_project` from the workspace up to its top, then `in_home` in the user's home. Both end
+ * with NULL. */
+source_list_t survey_locate(survey_t *self, const char *const *in_project,
+                            const char *const *in_home);
+
+/* The files below a folder whose names match the pattern, in order. Past its bounds of depth and
+ * count, it records what it has left out. */
+source_list_t survey_files(survey_t *self, finding_kind_t kind, source_t folder,
+                           const char *pattern);
+
+/* A regular file's text, as UTF-8 with no BOM or CR. It fails past `size_max`, and for a project's
+ * link to what the model may not have. */
+int survey_read(survey_t *self, source_t file, size_t size_max, const char **text, err_t *err);
