@@ -1,0 +1,20 @@
+/* Slash commands: Markdown files whose text stands for /NAME in a prompt. */
+#pragma once
+
+#include "store/project/skills.h"
+
+typedef struct {
+    const char *name;        /* a file in a subfolder is FOLDER:NAME */
+    const char *description; /* one line, which may be empty */
+    const char *hint;        /* what its arguments are, or NULL */
+    source_t source;
+    page_t page;
+    bool is_skill;
+    bool may_run; /* the user trusts its !`…` */
+} slash_command_t;
+
+typedef LIST_OF(slash_command_t) slash_command_list_t;
+
+/* All that the user can call: those of `skills` that are for the user, which win a clash, then the
+ * project's commands, then the user's. The !`…` of each, skills too, go through trust_admits. */
+slash_command_list_t commands_find(survey_t *survey, const skill_list_t *skills);
