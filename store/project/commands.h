@@ -17,4 +17,4 @@ typedef LIST_OF(slash_command_t) slash_command_list_t;
 
 /* All that the user can call: those of `skills` that are for the user, which win a clash, then the
  * project's commands, then the user's. The !`…` of each, skills too, go through trust_admits. */
-slash_command_list_t commands_find(survey_t *survey, const skill_list_t *skills);
+slash_command_list_t slash_commands_find(survey_t *survey, const skill_list_t *skills);
