@@ -44,6 +44,7 @@ pkg_check_modules(BASE REQUIRED IMPORTED_TARGET json-c>=0.14 libsodium libutf8pr
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libczmq>=4.2 libzmq>=4.3)
 pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(PCRE REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=${LIBCURL_OLDEST})
 # Not by pkg-config: the module was renamed, and on Debian 13 its file has relative paths.
 find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)

@@ -6,7 +6,7 @@ troupe_layer(codec base)
 troupe_layer(wire codec)
 add_library(destination STATIC net/destination.c net/host_pattern.c)
 target_link_libraries(destination PUBLIC base ${CMAKE_DL_LIBS})
-troupe_layer(session wire destination)
+troupe_layer(session wire destination PkgConfig::PCRE)
 troupe_layer(bus session os)
 add_subdirectory(policy)
 

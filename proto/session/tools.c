@@ -119,6 +119,12 @@ str_list_t tool_names(arena_t *arena)
     return names;
 }
 
+const char *tool_hook_name(const char *name)
+{
+    const char *hooked_as = tool_named(name)->hooked_as;
+    return hooked_as ? hooked_as : name;
+}
+
 bool tool_only_reads(const char *name)
 {
     act_t act = tool_named(name)->act;

@@ -34,10 +34,11 @@ typedef struct {
     const char *name;
     role_t owner; /* the registry, if it has no effect on the machine */
     act_t act;
-    const char *title;    /* what an editor shows before the subject; NULL for the name alone */
-    const char *ruled_as; /* another tool, whose rules cover this one too */
-    const char *new_text; /* of an edit: the parameter that has it */
-    bool side_by_side;    /* with others of its own name */
+    const char *title;     /* what an editor shows before the subject; NULL for the name alone */
+    const char *ruled_as;  /* another tool, whose rules cover this one too */
+    const char *hooked_as; /* Claude Code's name for it, by which hooks know it */
+    const char *new_text;  /* of an edit: the parameter that has it */
+    bool side_by_side;     /* with others of its own name */
     bool needs_a_person;
     const char *description;
     const param_t *params; /* the first is its subject; NULL for none */
@@ -50,6 +51,9 @@ int tool_index(const char *name);
 NEVER_NULL const tool_t *tool_named(const char *name);
 
 str_list_t tool_names(arena_t *arena);
+
+/* The name by which hooks know a tool. An MCP server's has its own. */
+NEVER_NULL const char *tool_hook_name(const char *name);
 
 /* True if it changes nothing, so that it may run beside others and be run again. */
 bool tool_only_reads(const char *name);
