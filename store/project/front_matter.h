@@ -9,6 +9,8 @@ typedef struct {
     const char *body;
 } page_t;
 
+/* A field that is not YAML, such as one with an unquoted colon, is taken as text. It fails for a
+ * repeated key, a missing closing line, and front matter that is too large or too deep. */
 int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *err);
 
 /* A field as one line of text, or NULL. */
@@ -17,4 +19,5 @@ const char *front_matter_line(arena_t *arena, const page_t *page, const char *ke
 /* A YAML list, or text that is split at the commas and spaces outside parentheses. */
 str_list_t front_matter_list(arena_t *arena, const page_t *page, const char *key);
 
+/* `otherwise` is for a field that is missing, or says neither yes nor no. */
 bool front_matter_flag(const page_t *page, const char *key, bool otherwise);

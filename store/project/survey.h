@@ -44,19 +44,40 @@ typedef struct {
     struct trust *trust; /* read when it is first needed */
 } survey_t;
 
+/* A survey for a prompt with these settings and this environment of the user's, which it borrows.
+ */
+survey_t survey_of_session(arena_t *arena, const home_t *home, const session_t *session,
+                           const settings_t *settings, const str_list_t *env);
+
+/* The same for a session that has yet to start in `folder`, a real path. `top` is that of its
+ * checkout, or NULL. */
+survey_t survey_of_folder(arena_t *arena, const home_t *home, const char *folder, const char *top,
+                          const settings_t *settings, const str_list_t *env);
+
 void survey_record(survey_t *self, finding_t finding);
 
 /* The files or folders that exist under these relative names, each real path once, the first to win
  * first: `in_project` from the workspace up to its top, then `in_home` in the user's home. Both end
- * with NULL. */
+ * with NULL, or are NULL. What is both the project's and the user's counts as the user's. */
 source_list_t survey_locate(survey_t *self, const char *const *in_project,
                             const char *const *in_home);
 
 /* The files below a folder whose names match the pattern, in order. Past its bounds of depth and
- * count, it records what it has left out. */
+ * count, it records what it has left out, as it does a project's link to a folder outside it.
+ * A pattern with no wildcard is the mark of a folder: that may be anywhere, and nothing below it is
+ * searched. */
 source_list_t survey_files(survey_t *self, finding_kind_t kind, source_t folder,
                            const char *pattern);
 
+/* Where a path leads. It fails unless `read` would give that to the model unasked in mode `auto`,
+ * and always for a file that usually holds secrets. */
+int survey_follow(survey_t *self, const char *path, place_t *place, err_t *err);
+
 /* A regular file's text, as UTF-8 with no BOM or CR. It fails past `size_max`, and for a project's
- * link to what the model may not have. */
+ * link to what the model may not have. An error is a finding's reason, and does not name the file.
+ */
 int survey_read(survey_t *self, source_t file, size_t size_max, const char **text, err_t *err);
+
+/* The same, but of a longer file it gives the start, and sets `is_cut`. */
+int survey_read_start(survey_t *self, source_t file, size_t size_max, const char **text,
+                      bool *is_cut, err_t *err);
