@@ -4,6 +4,7 @@
 
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
+#include "proto/session/given.h"
 #include "proto/session/session.h"
 
 #include <assert.h>
@@ -172,8 +173,9 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
     self->instructed = true;
+    LIST_EACH (source, &event->turn_prepared.sources)
+        given_add(self, *source, 0, arena);
 }
 
 static void on_worktree(session_t *self, const event_t *event, arena_t *arena)

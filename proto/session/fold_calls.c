@@ -1,6 +1,7 @@
 /* The effects of the events of tool calls, their requests, and what they leave running. */
 #include "proto/session/connections.h"
 #include "proto/session/fold.h"
+#include "proto/session/given.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"
 
@@ -81,6 +82,8 @@ static void on_finished(session_t *self, const event_t *event, arena_t *arena)
                                                               .turn = event->turn,
                                                               .ledger = call->ledger,
                                                               .sandbox = call->sandbox};
+    LIST_EACH (one, &event->tool_finished.instructions)
+        given_add(self, one->source, event->turn, arena);
     repeats_on_finished(self, call, event, arena);
     LIST_DROP(&self->calls, call);
 }

@@ -302,6 +302,7 @@ static void on_compacted(session_t *self, const event_t *event, arena_t *arena)
     on_replied(self, event, &event->compacted.usage, event->compacted.cost);
     self->context = 0;
     self->instructed = false;
+    self->given = (given_list_t){0};
     /* The provider's cache is lost here in any case, so AGENTS.md is read again before the next
      * request. A summary without `kept` is from a build that did not wait for that. */
     turn_t *turn = session_current(self);

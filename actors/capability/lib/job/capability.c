@@ -8,6 +8,7 @@
 #include "proto/os/clip.h"
 #include "proto/os/file.h"
 #include "proto/session/gate.h"
+#include "proto/session/given.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
@@ -101,6 +102,8 @@ void job_finish(job_t *job, const event_t *before, tool_finished_event_t result)
     result.output = clip_saving(job->arena, sanitize(job, result.output ? result.output : ""),
                                 job->policy.output, job->call, job->room);
     result.diff = sanitize(job, result.diff);
+    LIST_EACH (one, &result.instructions)
+        one->text = sanitize(job, one->text);
     event_t events[] = {before ? *before : (event_t){0},
                         {EVENT_TOOL_FINISHED, .tool_finished = result}};
     report(state, before ? events : events + 1, before ? 2 : 1);
@@ -273,6 +276,7 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
                 .input = json_parse_object(arena, called->input),
                 .room = room_of(called),
                 .typed = turn->shell,
+                .given = given_digests(arena, session),
             },
         .capability = self,
         .tool = row < 0 ? self->ops->unlisted : self->ops->tools[row],

@@ -28,6 +28,7 @@ typedef struct {
     confinement_t confinement; /* as the log has it, once the call has started */
     const char *allowed;       /* the summary of the request that a person allowed, or NULL */
     bool typed;                /* by the user, as a shell prompt */
+    str_list_t given;          /* the instructions that the model has, for given_includes */
     atomic_bool cancelled;     /* its turn is ending, or it has been dropped */
     void *own;                 /* for the capability's use */
 } job_t;
