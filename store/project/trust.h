@@ -28,3 +28,40 @@ const char *trust_changed_script(arena_t *arena, const char *top,
 /* The guards that were trusted in files which have changed or gone since. Call it once every file
  * of settings has been through trust_admits. */
 hook_list_t trust_lapsed_guards(survey_t *survey);
+
+/* What to tell the user, in one notice, of all that trust has left out so far; or NULL. */
+const char *trust_notice(survey_t *survey);
+
+/* A line or a script of a grant. */
+typedef struct {
+    const char *text;
+    bool is_new;     /* it is not as it was trusted */
+    bool is_missing; /* a script that does not exist */
+} trust_item_t;
+
+typedef LIST_OF(trust_item_t) trust_item_list_t;
+
+/* A file as the user is to judge it. One that grants nothing any more has no lines. */
+typedef struct {
+    const char *path;
+    bool admitted;
+    bool was_trusted; /* in some form */
+    bool runs;        /* it has commands */
+    trust_item_list_t lines;
+    trust_item_list_t scripts;
+    size_t lost_count; /* of lines that were trusted and are no longer there */
+} trust_review_t;
+
+typedef LIST_OF(trust_review_t) trust_review_list_t;
+
+/* The files of this scope that have been through trust_admits, and those that have lapsed. */
+trust_review_list_t trust_review(survey_t *survey, scope_t scope);
+
+/* Why the record of this scope cannot be used, or NULL. */
+const char *trust_fault(survey_t *survey, scope_t scope);
+
+/* Trusts what trust_review gives, whatever the files hold by now. */
+int trust_give(survey_t *survey, scope_t scope, err_t *err);
+
+/* Takes back all trust in the repository with its worktrees, or in the user's own files. */
+int trust_revoke(survey_t *survey, scope_t scope, err_t *err);
