@@ -7,6 +7,7 @@
 #include "proto/os/file.h"
 #include "proto/session/rule.h"
 #include "proto/wire/envelope.h"
+#include "store/config/hooks.h"
 #include "store/config/reader.h"
 #include "store/config/sandbox.h"
 
@@ -15,7 +16,6 @@
 #include <json-c/json_visit.h>
 #include <json-c/linkhash.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -38,22 +38,12 @@ bool config_is_url(const char *url)
 
 /* Single values. */
 
-static bool has_words(const char *text)
-{
-    return !text_is_blank(text);
-}
-
 static bool is_variable(const char *name)
 {
     const char *at = name;
     while (*at == '_' || isalnum((unsigned char)*at))
         at++;
     return at != name && !*at;
-}
-
-static int read_command(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    return read_string(self, key, value, slot, has_words, "a command, as one string");
 }
 
 static int read_variable(reader_t *self, const char *key, json_object *value, void *slot)
@@ -70,7 +60,7 @@ static int read_url(reader_t *self, const char *key, json_object *value, void *s
 
 static int read_model_name(reader_t *self, const char *key, json_object *value, void *slot)
 {
-    return read_string(self, key, value, slot, has_words,
+    return read_string(self, key, value, slot, reader_has_words,
                        "the name of a model, such as \"ollama/qwen3\"");
 }
 
@@ -87,15 +77,6 @@ static int read_effort(reader_t *self, const char *key, json_object *value, void
 static int read_api(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_enum(self, key, value, slot, &kind_api);
-}
-
-/* Some programs write "disabled": true and others "enabled": false. Either turns an entry off. */
-static int read_disabled(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    bool flag;
-    int result = read_flag(self, key, value, &flag);
-    *(bool *)slot |= flag != text_ends(key, ".enabled");
-    return result;
 }
 
 static int read_executors(reader_t *self, const char *key, json_object *value, void *slot)
@@ -184,39 +165,6 @@ static int read_events(reader_t *self, const char *key, json_object *value, void
             reader_warn(self, arena_printf(self->arena, "in \"%s\": no event has the type \"%s\"%s",
                                            key, *type, typo_hint(self->arena, *type, &types)));
     return 0;
-}
-
-/* Reads an object as a list of NAME, `joint`, VALUE. No name may contain the first byte of
- * `joint`. */
-static int read_pairs(reader_t *self, const char *key, json_object *value, void *slot,
-                      const char *joint)
-{
-    if (!json_is(value, json_type_object))
-        return reader_must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
-    json_object_object_foreach (value, name, member) {
-        if (!*name || strchr(name, *joint))
-            return reader_must_be(
-                self, key,
-                arena_printf(self->arena, "an object whose names are not empty and have no \"%c\"",
-                             *joint));
-        if (reader_check_once(self, reader_key(self, key, name)) != 0)
-            return -1;
-        if (!reader_string(member))
-            return reader_must_be(self, reader_key(self, key, name), "a string, in quotes");
-        *LIST_PUSH(self->arena, (str_list_t *)slot) =
-            arena_printf(self->arena, "%s%s%s", name, joint, reader_string(member));
-    }
-    return 0;
-}
-
-static int read_env(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    return read_pairs(self, key, value, slot, "=");
-}
-
-static int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    return read_pairs(self, key, value, slot, ": ");
 }
 
 /* The parser takes NaN and Infinity, which would be sent as null. */
@@ -443,6 +391,7 @@ static const row_t top_rows[] = {
     {"permissions", read_permissions, offsetof(config_t, permissions)},
     {"sandbox", read_sandbox, offsetof(config_t, sandbox)},
     {"mcpServers", read_servers, offsetof(config_t, servers)},
+    {"hooks", read_hooks, offsetof(config_t, hooks)},
     {"agents", read_agents, offsetof(config_t, agents)},
     {"hosting", read_hosting, offsetof(config_t, hosting)},
     {"plugins", read_plugins, offsetof(config_t, plugins)},
@@ -451,45 +400,6 @@ static const row_t top_rows[] = {
 };
 
 /* The file. */
-
-/* Advice on fixing an error of the JSON parser, whose text starts with "line N". */
-static const char *parse_advice(arena_t *arena, const char *text, const char *error)
-{
-    long number = text_starts(error, "line ") ? strtol(error + strlen("line "), NULL, 10) : 1;
-    for (; number > 1 && strchr(text, '\n'); number--)
-        text = strchr(text, '\n') + 1;
-    const char *line = text_line(arena, arena_copy(arena, text, strcspn(text, "\n")), KIB);
-    if (text_starts(line, "```"))
-        return "take out the lines of backquotes, which are Markdown's";
-    if (*line == '#')
-        return "a comment starts with //";
-    if (typo_lookalike(line))
-        return arena_printf(arena, "that line has %s, so type it again", typo_lookalike(line));
-    return "correct the JSON there or just before";
-}
-
-static int parse(reader_t *self, bytes_t content, json_object **value)
-{
-    arena_t *arena = self->arena;
-    err_t *err = self->err;
-    /* A repaired byte would quietly change a rule or a path. */
-    if (!text_is_valid(content.data, content.size))
-        return err_set(err, "it is %s; save it as UTF-8",
-                       memchr(content.data, 0, content.size) ? "UTF-16, or has NUL bytes in it"
-                                                             : "not UTF-8");
-    /* A lone CR would not end a comment, which would then hide the rest of the file. */
-    const char *text =
-        text_replace(arena, text_replace(arena, content.data, "\r\n", "\n"), "\r", "\n");
-    /* With {} appended, the text parses only if it has nothing but comments. */
-    const char *padded = arena_printf(arena, "%s\n{}", text);
-    if (json_parse_loose(arena, padded, strlen(padded), value, err) != 0 &&
-        json_parse_loose(arena, text, strlen(text), value, err) != 0)
-        return err_set(err, "%s; %s", err->text, parse_advice(arena, text, err->text));
-    if (!json_is(*value, json_type_object))
-        return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
-    self->repeated = json_repeated_keys(arena, text);
-    return 0;
-}
 
 static config_t defaults(const char *path)
 {
@@ -502,7 +412,7 @@ int config_parse(arena_t *arena, const char *path, bytes_t content, config_t *co
     *config = defaults(path);
     json_object *value = NULL;
     reader_t reader = {arena, config, .err = err};
-    if (parse(&reader, content, &value) == 0 &&
+    if (reader_parse(&reader, content, &value) == 0 &&
         read_object(&reader, "", value, config, top_rows) == 0)
         return 0;
     *config = defaults(path);

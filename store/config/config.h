@@ -51,6 +51,16 @@ typedef struct {
 } config_hosting_t;
 
 typedef struct {
+    const char *event; /* as the file has it */
+    hook_t when;
+    hook_command_t run;
+    const char *flaw; /* why it cannot run, or NULL */
+    bool broken;      /* the flaw is a mistake, and not something that troupe lacks */
+} config_hook_t;
+
+typedef LIST_OF(config_hook_t) config_hook_list_t;
+
+typedef struct {
     const char *path;
     const char *model; /* this and each fallback may be a short name */
     str_list_t fallback;
@@ -64,6 +74,7 @@ typedef struct {
     rules_t permissions;
     sandbox_t sandbox; /* as the file has it; settings_sandbox gives what holds */
     config_program_list_t servers;
+    config_hook_list_t hooks;
     config_program_list_t agents;
     config_hosting_t hosting;
     config_program_list_t plugins;

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <json-c/linkhash.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 int reader_must_be(reader_t *self, const char *key, const char *what)
@@ -99,6 +100,58 @@ int read_strings(reader_t *self, const char *key, json_object *value, void *slot
                : reader_must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
 }
 
+bool reader_has_words(const char *text)
+{
+    return !text_is_blank(text);
+}
+
+int read_command(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, reader_has_words, "a command, as one string");
+}
+
+/* Some programs write "disabled": true and others "enabled": false. Either turns an entry off. */
+int read_disabled(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    bool flag;
+    int result = read_flag(self, key, value, &flag);
+    *(bool *)slot |= flag != text_ends(key, ".enabled");
+    return result;
+}
+
+/* Reads an object as a list of NAME, `joint`, VALUE. No name may contain the first byte of
+ * `joint`. */
+static int read_pairs(reader_t *self, const char *key, json_object *value, void *slot,
+                      const char *joint)
+{
+    if (!json_is(value, json_type_object))
+        return reader_must_be(self, key, "an object, such as {\"NAME\": \"value\"}");
+    json_object_object_foreach (value, name, member) {
+        if (!*name || strchr(name, *joint))
+            return reader_must_be(
+                self, key,
+                arena_printf(self->arena, "an object whose names are not empty and have no \"%c\"",
+                             *joint));
+        if (reader_check_once(self, reader_key(self, key, name)) != 0)
+            return -1;
+        if (!reader_string(member))
+            return reader_must_be(self, reader_key(self, key, name), "a string, in quotes");
+        *LIST_PUSH(self->arena, (str_list_t *)slot) =
+            arena_printf(self->arena, "%s%s%s", name, joint, reader_string(member));
+    }
+    return 0;
+}
+
+int read_env(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, "=");
+}
+
+int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_pairs(self, key, value, slot, ": ");
+}
+
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,
                         const row_t *rows)
 {
@@ -139,5 +192,44 @@ int read_object(reader_t *self, const char *key, json_object *value, void *slot,
         if (row->name && member && row->read(self, path, member, (char *)slot + row->offset) != 0)
             return -1;
     }
+    return 0;
+}
+
+/* Advice on fixing an error of the JSON parser, whose text starts with "line N". */
+static const char *parse_advice(arena_t *arena, const char *text, const char *error)
+{
+    long number = text_starts(error, "line ") ? strtol(error + strlen("line "), NULL, 10) : 1;
+    for (; number > 1 && strchr(text, '\n'); number--)
+        text = strchr(text, '\n') + 1;
+    const char *line = text_line(arena, arena_copy(arena, text, strcspn(text, "\n")), KIB);
+    if (text_starts(line, "```"))
+        return "take out the lines of backquotes, which are Markdown's";
+    if (*line == '#')
+        return "a comment starts with //";
+    if (typo_lookalike(line))
+        return arena_printf(arena, "that line has %s, so type it again", typo_lookalike(line));
+    return "correct the JSON there or just before";
+}
+
+int reader_parse(reader_t *self, bytes_t content, json_object **value)
+{
+    arena_t *arena = self->arena;
+    err_t *err = self->err;
+    /* A repaired byte would quietly change a rule or a path. */
+    if (!text_is_valid(content.data, content.size))
+        return err_set(err, "it is %s; save it as UTF-8",
+                       memchr(content.data, 0, content.size) ? "UTF-16, or has NUL bytes in it"
+                                                             : "not UTF-8");
+    /* A lone CR would not end a comment, which would then hide the rest of the file. */
+    const char *text =
+        text_replace(arena, text_replace(arena, content.data, "\r\n", "\n"), "\r", "\n");
+    /* With {} appended, the text parses only if it has nothing but comments. */
+    const char *padded = arena_printf(arena, "%s\n{}", text);
+    if (json_parse_loose(arena, padded, strlen(padded), value, err) != 0 &&
+        json_parse_loose(arena, text, strlen(text), value, err) != 0)
+        return err_set(err, "%s; %s", err->text, parse_advice(arena, text, err->text));
+    if (!json_is(*value, json_type_object))
+        return err_set(err, "it must hold one JSON object, such as {\"mode\": \"ask\"}");
+    self->repeated = json_repeated_keys(arena, text);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* How the config's values are read: each object has a table of its keys, and each kind of value
- * has one reader. This is private to store/config. */
+ * has one reader. A project's files are read with them too. */
 #pragma once
 
 #include "proto/base/json.h"
@@ -22,8 +22,15 @@ typedef struct {
 } row_t;
 
 read_fn read_nothing;
-read_fn read_flag;    /* bool */
-read_fn read_strings; /* str_list_t */
+read_fn read_flag;     /* bool */
+read_fn read_disabled; /* bool, from a key "disabled" or "enabled" */
+read_fn read_command;  /* const char * */
+read_fn read_strings;  /* str_list_t */
+read_fn read_env;      /* likewise, of NAME=value */
+read_fn read_headers;  /* likewise, of Name: value */
+
+/* Parses a whole file, which has a NUL after it, and notes the keys that it repeats. */
+int reader_parse(reader_t *self, bytes_t content, json_object **value);
 
 int read_string(reader_t *self, const char *key, json_object *value, const char **slot,
                 bool (*is_valid)(const char *), const char *what);
@@ -47,6 +54,8 @@ int reader_check_once(reader_t *self, const char *key);
 
 /* NULL for what is no string, or one with a NUL in it. */
 const char *reader_string(json_object *value);
+
+bool reader_has_words(const char *text);
 
 /* NAN for what is no number. */
 double reader_number(json_object *value);

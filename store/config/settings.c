@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "store/config/address.h"
 #include "store/config/agents.h"
+#include "store/config/hooks.h"
 #include "store/config/mcp_servers.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
@@ -246,6 +247,7 @@ int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
 {
     if (start_with(arena, config, settings, secrets, err) != 0)
         return -1;
+    hooks_add(arena, &config->hooks, settings, secrets);
     lookup_t lookup = {arena, config, .secrets = secrets};
     const char *model = chosen->model ? chosen->model : models_default(arena, config, err);
     int result = add_model(&lookup, model, settings, err);
