@@ -43,9 +43,10 @@ static void apply_status(registry_t *self, const event_t *event, void *row)
     turn_row_t *turn = row;
     task_row_t *task = row;
     if (event->type == EVENT_PROMPT) {
-        *turn =
-            (turn_row_t){event->turn, TURN_QUEUED,
-                         .prompt = text_line(self->scratch, event->prompt.text, PROMPT_START_SIZE)};
+        const char *typed = event->prompt.typed;
+        *turn = (turn_row_t){event->turn, TURN_QUEUED,
+                             .prompt = text_line(self->scratch, typed ? typed : event->prompt.text,
+                                                 PROMPT_START_SIZE)};
     } else if (event->type == EVENT_TURN_ENDED) {
         const turn_ended_event_t *end = &event->turn_ended;
         *turn = (turn_row_t){event->turn,  end->status,  end->reason,

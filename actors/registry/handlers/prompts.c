@@ -12,7 +12,7 @@
 
 static size_t content_size(const prompt_msg_t *prompt)
 {
-    size_t size = strlen(prompt->text);
+    size_t size = strlen(prompt->text) + (prompt->typed ? strlen(prompt->typed) : 0);
     LIST_EACH (attachment, &prompt->attachments) {
         size += attachment->text ? strlen(attachment->text) : 0;
         size += attachment->data ? strcspn(attachment->data, "=") * 3 / 4 : 0;
@@ -55,12 +55,13 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 }
 
 /* A hash of the prompt's content. It leaves out the settings, since a repeat reads the config
- * again. */
+ * again, and likewise what a slash command stood for. */
 static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
 {
-    event_t content = {EVENT_PROMPT, .prompt = {.text = prompt->text,
-                                                .attachments = prompt->attachments,
-                                                .shell = prompt->shell}};
+    event_t content = {EVENT_PROMPT,
+                       .prompt = {.text = prompt->typed ? prompt->typed : prompt->text,
+                                  .attachments = prompt->attachments,
+                                  .shell = prompt->shell}};
     buf_t bytes = {0};
     record_encode(&bytes, &kind_event, &content);
     const char *digest = hash_bytes(arena, bytes.data, bytes.size);
@@ -103,6 +104,8 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .text = text_is_valid(prompt->text, size)
                     ? prompt->text
                     : text_repaired(self->scratch, prompt->text, size),
+        .typed = prompt->typed ? text_repaired(self->scratch, prompt->typed, strlen(prompt->typed))
+                               : NULL,
         .attachments = prompt->attachments,
         .detached = prompt->detached,
         .origin = prompt->origin ? prompt->origin : ORIGIN_USER,
