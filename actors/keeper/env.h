@@ -14,6 +14,7 @@
 #define KEEPER_ENV_STREAM "stream=" /* the folder of its protocol stream, if it has one */
 #define KEEPER_ENV_NOTIFY "bell="   /* a FIFO; the keeper writes its pid there on a change */
 #define KEEPER_ENV_OUTPUT "output=" /* a file, made when there is something to put in it */
+#define KEEPER_ENV_ERRORS "errors=" /* likewise for stderr, if that is not to go with stdout */
 #define KEEPER_ENV_LIMIT "limit="   /* in milliseconds; 0 for none */
 
 /* The sandbox's. With no mount there is no sandbox. */

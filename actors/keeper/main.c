@@ -40,16 +40,22 @@ enum {
  * search of /proc, which would be slow if hundreds of keepers did it at once. */
 typedef enum { STEP_NONE, STEP_TERMINATE, STEP_SEARCH, STEP_KILL } step_t;
 
+/* A pipe from the command, and the file that it is saved in. */
+typedef struct {
+    int pipe; /* -1 after its end */
+    spill_t spill;
+} outlet_t;
+
 typedef struct {
     claim_t claim;
-    spill_t spill;
+    outlet_t output;
+    outlet_t errors; /* only if stderr has a file of its own */
     bridge_t bridge;
     bwrap_t bwrap;
     listeners_t listeners;
     bool is_sandboxed;
     const char *notify_path;
     bool notify_pending; /* the FIFO was full, so the write must be retried */
-    int output;          /* the pipe; -1 after its end */
     int64_t due_ms;      /* of the time limit, or else of `next_step`; 0 for never */
     int64_t left_ms;     /* of the time limit, while that stands still */
     step_t next_step;
@@ -80,30 +86,41 @@ static bool fail_to_start(keeper_t *self, ending_t ending, int error)
     return false;
 }
 
-static bool start(keeper_t *self)
+/* Gives the end that the command writes to, or -1. */
+static int open_outlet(outlet_t *outlet, const char *path)
 {
     int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    *outlet = (outlet_t){ends[0], {.path = path}};
+    return ends[1];
+}
+
+static bool start(keeper_t *self)
+{
     if (!self->is_sandboxed && chdir(env_value(KEEPER_ENV_FOLDER)) != 0)
         return fail_to_start(self, ENDING_NO_FOLDER, errno);
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    const char *errors_path = env_value(KEEPER_ENV_ERRORS);
+    int output = open_outlet(&self->output, env_value(KEEPER_ENV_OUTPUT));
+    int errors = *errors_path ? open_outlet(&self->errors, errors_path) : output;
+    if (output < 0 || errors < 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
-    int stdio[STDIO_COUNT] = {STDIN_FILENO, ends[1], ends[1]};
+    int stdio[STDIO_COUNT] = {STDIN_FILENO, output, errors};
     const char *stream = env_value(KEEPER_ENV_STREAM);
     if (*stream && bridge_open(&self->bridge, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
-    if (self->is_sandboxed && bwrap_start(&self->bwrap, ends[1]) != 0) {
+    if (self->is_sandboxed && bwrap_start(&self->bwrap, output) != 0) {
         self->claim.cut = child_is_unwanted() ? CUT_STOPPED : CUT_NONE;
         return false;
     }
     int error = self->is_sandboxed ? 0 : child_start(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
-    if (*stream)
+    if (stdio[STDOUT_FILENO] != stdio[STDERR_FILENO])
         close(stdio[STDOUT_FILENO]);
     close(stdio[STDERR_FILENO]);
     bridge_refresh(&self->bridge);
-    self->output = ends[0];
-    fcntl(self->output, F_SETFL, O_NONBLOCK);
     int64_t limit_ms = strtoll(env_value(KEEPER_ENV_LIMIT), NULL, 10);
     self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
     if (self->claim.child)
@@ -112,29 +129,35 @@ static bool start(keeper_t *self)
 }
 
 /* Saves one block of output, and returns its size. */
-static ssize_t save_some(keeper_t *self)
+static ssize_t save_some(outlet_t *outlet)
 {
     char block[64 * KIB];
-    ssize_t size = read(self->output, block, sizeof block);
+    ssize_t size = read(outlet->pipe, block, sizeof block);
     if (size > 0)
-        spill_add(&self->spill, block, (size_t)size);
+        spill_add(&outlet->spill, block, (size_t)size);
     if (size == 0) {
-        close(self->output);
-        self->output = -1;
+        close(outlet->pipe);
+        outlet->pipe = -1;
     }
     return size;
 }
 
 /* Saves what is in the pipe now, and not what a descendant goes on writing. */
-static void record_outcome(keeper_t *self, claim_phase_t phase)
+static void save_waiting(outlet_t *outlet)
 {
     int waiting = 0;
-    ioctl(self->output, FIONREAD, &waiting);
-    for (ssize_t size = 0; waiting > 0 && (size = save_some(self)) > 0;)
+    ioctl(outlet->pipe, FIONREAD, &waiting);
+    for (ssize_t size = 0; waiting > 0 && (size = save_some(outlet)) > 0;)
         waiting -= (int)size;
+}
+
+static void record_outcome(keeper_t *self, claim_phase_t phase)
+{
+    save_waiting(&self->output);
+    save_waiting(&self->errors);
     bridge_drain(&self->bridge);
-    self->claim.output_size = self->spill.total;
-    self->claim.output_error = self->spill.error;
+    self->claim.output_size = self->output.spill.total;
+    self->claim.output_error = self->output.spill.error;
     self->claim.phase = (int32_t)phase;
 }
 
@@ -283,15 +306,18 @@ static bool has_lost_claim(void)
 static void keep(keeper_t *self, int signals)
 {
     while (self->kill_count < KILL_COUNT_MAX) {
-        struct pollfd ready[6] = {{self->output, POLLIN, 0},
+        struct pollfd ready[7] = {{self->output.pipe, POLLIN, 0},
                                   {signals, POLLIN, 0},
                                   {self->bwrap.channel, POLLIN, 0},
-                                  {listeners_fd(&self->listeners), POLLIN, 0}};
-        bridge_poll(&self->bridge, ready + 4);
+                                  {listeners_fd(&self->listeners), POLLIN, 0},
+                                  {self->errors.pipe, POLLIN, 0}};
+        bridge_poll(&self->bridge, ready + 5);
         bool retries = self->notify_pending || self->bridge.buffered_size;
         poll(ready, ARRAY_COUNT(ready), retries ? RETRY_MS : wait_ms(self));
         if (ready[0].revents)
-            save_some(self);
+            save_some(&self->output);
+        if (ready[4].revents)
+            save_some(&self->errors);
         if (ready[2].revents)
             on_reports(self);
         if (ready[3].revents && listeners_serve(&self->listeners))
@@ -356,7 +382,8 @@ int main(int argc, char **argv)
                      .listeners = LISTENERS_NONE,
                      .is_sandboxed = *env_value(KEEPER_ENV_MOUNT),
                      .notify_path = env_value(KEEPER_ENV_NOTIFY),
-                     .output = -1};
+                     .output.pipe = -1,
+                     .errors.pipe = -1};
     if (!*self.notify_path || getsid(0) != getpid()) {
         fputs("keeper: only troupe's host can start this program\n", stderr);
         return EXIT_FAILURE;
@@ -367,7 +394,6 @@ int main(int argc, char **argv)
     if (signals < 0 || !sign_claim(&self))
         return EXIT_FAILURE;
 
-    self.spill.path = env_value(KEEPER_ENV_OUTPUT);
     if (start(&self))
         keep(&self, signals);
     if (self.is_sandboxed)

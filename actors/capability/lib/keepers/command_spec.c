@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { SIGNALLED_EXIT = 128 };
-
 void command_spec_default(command_spec_t *self, const char *variable, arena_t *arena)
 {
     size_t size = strcspn(variable, "=") + 1;

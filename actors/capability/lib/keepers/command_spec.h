@@ -22,6 +22,7 @@ typedef struct {
     int64_t nofile; /* likewise, the soft limit on open files */
     bytes_t input;
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
+    const char *errors; /* optional, outside the sandbox: another file, for stderr */
     int64_t limit_ms;   /* 0 for none */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
     sandbox_spec_t sandbox;
@@ -40,7 +41,8 @@ bool claim_has_ended(const claim_t *claim);
 bool claim_failed_to_start(const claim_t *claim);
 bool claim_succeeded(const claim_t *claim);
 
-/* The exit status as a shell gives it: for a signal, 128 plus its number. */
+/* The exit status as a shell gives it: for a signal, this plus its number. */
+enum { SIGNALLED_EXIT = 128 };
 maybe_t claim_exit(const claim_t *claim);
 
 /* How it ended, to follow "The command": "exited with status 3". `self` may be NULL unless it

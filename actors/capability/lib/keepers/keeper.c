@@ -255,6 +255,8 @@ static const char **keeper_env(keepers_t *self, const char *id, const command_sp
     *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_NOTIFY, self->notify_path);
     *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_OUTPUT, output);
     *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_LIMIT "%" PRId64, spec->limit_ms);
+    if (spec->errors)
+        *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_ERRORS, spec->errors);
     if (spec->umask.known)
         *LIST_PUSH(arena, &env) =
             arena_printf(arena, KEEPER_ENV_UMASK "%" PRIo64, (uint64_t)spec->umask.value);
@@ -271,7 +273,7 @@ static const char **keeper_env(keepers_t *self, const char *id, const command_sp
 
 static int prepare_sandbox(const command_spec_t *spec, err_t *err)
 {
-    assert(!spec->streams);
+    assert(!spec->streams && !spec->errors);
     assert(spec->sandbox.peers || !spec->sandbox.network || spec->sandbox.network == NETWORK_HOST);
     if (spec->sandbox.mounts.count > BUBBLEWRAP_MOUNT_WORD_COUNT_MAX)
         return err_set(
