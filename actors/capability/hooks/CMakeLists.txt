@@ -1,1 +1,2 @@
-troupe_program(libexec/troupe/hooks capability runtime_main)
+troupe_library(hooks capability keepers)
+troupe_program(libexec/troupe/hooks hooks runtime_main)

@@ -1,0 +1,32 @@
+/* One hook at one occasion: whether it runs, how, and what it has answered. These functions block
+ * on the file system, and touch nothing of the loop's. */
+#pragma once
+
+#include "actors/capability/hooks/answer.h"
+#include "actors/capability/hooks/scene.h"
+#include "actors/capability/lib/keepers/command_spec.h"
+
+typedef struct {
+    const hook_command_t *command;
+    const char *id;     /* of its claim */
+    const char *folder; /* for its files, which go with the claim */
+    bool has_lapsed;
+
+    bool runs;
+    command_spec_t spec;
+    const char *distrust; /* why it does not run, though it is due */
+    const char *failure;  /* why no keeper could be started for it */
+    int start_count;
+    claim_t claim; /* as it was last seen */
+} launch_t;
+
+typedef LIST_OF(launch_t) launch_list_t;
+
+/* Fills in `runs`, `spec` and `distrust`. */
+void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena);
+
+/* Writes the file that its input names. Call it just before the hook starts. */
+void launch_write_transcript(const launch_t *self, const scene_t *scene, arena_t *arena);
+
+/* For a hook that has ended, or is not waited for. */
+answer_t launch_answer(const launch_t *self, const scene_t *scene, arena_t *arena);

@@ -1,0 +1,21 @@
+/* All that the hooks of one occasion run on and are told. It is a copy, so a worker may have it. */
+#pragma once
+
+#include "proto/policy/policy.h"
+
+typedef struct {
+    const session_t *session;
+    const hook_work_t *work;
+    const secrets_t *secrets;
+    policy_t policy; /* with no rules */
+    retouch_t file;  /* as `hook.started` has it */
+} scene_t;
+
+/* The occasion's first event of this type, or an empty one. */
+NEVER_NULL const event_t *scene_event(const scene_t *self, event_type_t type);
+
+/* The JSON for a hook's stdin. It blocks on the file system. */
+bytes_t scene_input(const scene_t *self, const char *transcript_path, arena_t *arena);
+
+/* The message that the occasion is about, if any, as a line of Claude Code's transcripts. */
+bytes_t scene_transcript(const scene_t *self, arena_t *arena);

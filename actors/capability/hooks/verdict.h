@@ -1,0 +1,11 @@
+/* The events that start and end an occasion's hooks. These functions block on the file system. */
+#pragma once
+
+#include "actors/capability/hooks/launch.h"
+
+event_t verdict_started(const scene_t *scene, const char *ledger, arena_t *arena);
+
+/* The notices and the `hook.ended`, once no hook is waited for. `failure` may say why none could
+ * be tried. */
+event_list_t verdict_events(const scene_t *scene, const launch_list_t *launches,
+                            const char *failure, arena_t *arena);
