@@ -1,6 +1,7 @@
 #include "actors/executor/conversation.h"
 
 #include "actors/executor/context/compaction.h"
+#include "actors/executor/context/hook_notes.h"
 #include "actors/executor/context/outside.h"
 #include "actors/executor/context/room.h"
 #include "actors/executor/context/system_prompt.h"
@@ -9,6 +10,7 @@
 #include "actors/executor/outage.h"
 #include "actors/executor/outcome.h"
 #include "proto/base/text.h"
+#include "proto/session/occasions.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
@@ -235,6 +237,7 @@ static event_list_t briefing_due(const conversation_t *self, const turn_t *turn)
     const session_t *state = self->lease.state;
     situation_event_t now = notes_situation(self->notes, scratch, state, self->lease.settings);
     event_list_t events = notes_due(self->notes, scratch, state, &now);
+    hook_notes_add(&self->from_hooks, scratch, state, &events);
     context_event_t wanted = {
         system_prompt(scratch, state, notes_opening(self->notes, &now),
                       transcript_instructions(self->transcript)),
@@ -312,7 +315,8 @@ void conversation_advance(conversation_t *self)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE
                                                                             : REASON_RESTART}});
-    else if (!turn_is_prepared(turn) || state->calls.count)
+    else if (!turn_is_prepared(turn) || state->calls.count || state->run.held ||
+             session_awaits_hooks(state))
         return;
     else if (turn->shell)
         run_shell_prompt(self);
@@ -325,10 +329,13 @@ void conversation_advance(conversation_t *self)
 /* The log. */
 
 /* Instructions, tools and context are logged only when they change, so they survive a rewind of the
- * turn that logged them. A lasting note survives a refusal, but not a rewind. */
+ * turn that logged them, as what a session's hooks said at its start does. A lasting note survives
+ * a refusal, but not a rewind. */
 static bool is_rewound(const conversation_t *self, const event_t *event)
 {
     if (!self->rewound)
+        return false;
+    if (event->type == EVENT_HOOK_ENDED && event->hook_ended.point == HOOK_SESSION_START)
         return false;
     range_list_t left_out = *self->rewound;
     if (event->type == EVENT_NOTE && event->note.lasting)
@@ -353,6 +360,7 @@ static bool reload_if_rewound(conversation_t *self, const session_t *state)
     self->transcript = transcript_new();
     notes_destroy(&self->notes);
     self->notes = notes_new();
+    buf_free(&self->from_hooks);
     follow(self, 0);
     return true;
 }
@@ -368,6 +376,7 @@ static void on_event(void *context, const event_t *event)
     notes_apply(self->notes, event, rewound);
     if (rewound)
         return;
+    hook_notes_apply(&self->from_hooks, event);
     bool is_shell = notes_is_shell_turn(self->notes, event->turn);
     event_t fenced = outside_fence(self->actor->scratch, *event, is_shell);
     transcript_apply(self->transcript, &fenced);
@@ -471,6 +480,7 @@ void conversation_free(void *object)
     transcript_destroy(&self->transcript);
     notes_destroy(&self->notes);
     free(self->rewound);
+    buf_free(&self->from_hooks);
     free(self->damage);
     free(self->session);
     free(self);

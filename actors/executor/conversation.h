@@ -43,6 +43,7 @@ typedef struct conversation {
     char *session;
     transcript_t *transcript;
     notes_t *notes;
+    buf_t from_hooks;      /* what the model has yet to be told */
     range_list_t *rewound; /* the turns left out, rewound or refused; NULL for none */
     size_t refused_count;  /* how many of those ranges, the last ones, were refused */
     char *damage;          /* the registry's report of a damaged event, or NULL */

@@ -298,6 +298,7 @@ static void judge_path(const trial_t *self, const char *tool, const char *path, 
 {
     place_t place;
     if (!path || policy_locate(self->arena, self->policy, path, &place, &(err_t){0}) != 0) {
+        self->verdict->in_doubt |= may_be_barred(self, tool, HOLE);
         apply(self, rule_on_any_path(self, tool), source, self->line_rule);
         return;
     }
@@ -344,6 +345,7 @@ static bool judge_command(trial_t *self, const part_t *command)
             return false;
         }
         ruling.decision = DECISION_ASK;
+        self->verdict->in_doubt |= is_in_doubt(self, &spellings);
     }
     apply(self, ruling, command->source, grant_for(self, command, &spellings));
     return true;
@@ -371,6 +373,7 @@ static void judge_opaque(const trial_t *self, const part_t *part)
     verdict_t *verdict = self->verdict;
     if (is_free_unread(self, part->source))
         return;
+    verdict->in_doubt |= self->policy->rules.deny.count || self->policy->rules.ask.count;
     ruling_t ruling = {.decision = DECISION_ASK};
     if (forbids_edits(self) && line_may_write(part->source))
         ruling = (ruling_t){DECISION_ASK,

@@ -126,8 +126,8 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     const prompt_event_t *prompt = &event->prompt;
     if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
         self->wake_ups_off = false;
-    self->run.steered |= prompt->steer;
-    self->run.steers += prompt->steer;
+    if (prompt->steer && !prompt->screened)
+        fold_steer(self);
     if (prompt->steer)
         return;
     self->turn_count = event->turn;
@@ -143,6 +143,8 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .pending = {[PREP_FOLDER] = prompt->prepare,
                     [PREP_POINT] = prompt->versioned && !self->parent,
                     [PREP_TOOLS] = prompt->servers},
+        .hook_points = prompt->shell ? 0 : self->hook_points,
+        .screened = prompt->screened,
         .servers = prompt->servers,
         .woken = event_is_wake_up(event),
     };
@@ -311,7 +313,8 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
     prep_step_t step = event_ends_step(event);
     if (step < PREP_COUNT)
         session_current(self)->pending[step] = false;
-    effect_fn *const *tables[] = {session_effects, fold_turn_effects, fold_call_effects};
+    effect_fn *const *tables[] = {session_effects, fold_turn_effects, fold_call_effects,
+                                  fold_hook_effects};
     for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
         if (tables[i][event->type])
             tables[i][event->type](self, event, arena);

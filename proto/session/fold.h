@@ -1,5 +1,5 @@
-/* The fold's effects, by subject. Each type of event has a row in at most one table, and with none
- * it changes only the revision. */
+/* The fold's effects, by subject. Each type of event has a row in at most one table but that of
+ * the hooks, and with none it changes only the revision. */
 #pragma once
 
 #include "proto/wire/types.h"
@@ -8,6 +8,10 @@ typedef void effect_fn(session_t *self, const event_t *event, arena_t *arena);
 
 extern effect_fn *const fold_turn_effects[EVENT_COUNT];
 extern effect_fn *const fold_call_effects[EVENT_COUNT];
+extern effect_fn *const fold_hook_effects[EVENT_COUNT];
 
 /* Moves to the next position, so that what the executor sent for the last one is refused. */
 void fold_advance(session_t *self);
+
+/* A steer now waits for the turn's next step, and so keeps the turn going. */
+void fold_steer(session_t *self);

@@ -56,6 +56,7 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
                      .seq = call->seq,
                      .ledger = call->ledger,
                      .digest = call->digest,
+                     .hooks = call->hooks,
                      .waits_from = call->waits_from,
                      .summary = answer_allows(answer) ? call->summary : NULL,
                      .phase = call->ledger            ? CALL_STARTED

@@ -14,6 +14,14 @@ void fold_advance(session_t *self)
     self->run.text_size = self->run.thought_size = 0;
 }
 
+void fold_steer(session_t *self)
+{
+    self->run.steered = true;
+    self->run.steers++;
+    self->run.held = false;
+    self->run.blocks = 0;
+}
+
 static void end_lease(session_t *self)
 {
     self->run.instance = NULL;

@@ -1,9 +1,13 @@
 #include "proto/session/gate.h"
 
+#include "proto/base/text.h"
+#include "proto/session/occasions.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 
 #include <assert.h>
+
+enum { HOOK_REASON_SIZE_MAX = 200 };
 
 static const char *for_turn(const session_t *session, const call_t *call)
 {
@@ -20,6 +24,11 @@ static const char *for_earlier_calls(const session_t *session, const call_t *cal
     return session_call_is_due(session, call) ? NULL : "an earlier call has not finished";
 }
 
+static const char *for_hooks(const session_t *session, const call_t *call)
+{
+    return session_call_awaits_hooks(session, call) ? "hooks have not ended" : NULL;
+}
+
 static const char *for_answer(const session_t *session, const call_t *call)
 {
     (void)session;
@@ -32,6 +41,7 @@ static const char *for_answer(const session_t *session, const call_t *call)
 static const char *(*const steps[])(const session_t *session, const call_t *call) = {
     for_turn,
     for_earlier_calls,
+    for_hooks,
     for_answer,
 };
 
@@ -49,6 +59,36 @@ gate_state_t gate_state(const session_t *session, const call_t *call)
     /* A hosted agent may ask several times for one call, and each request is a new question. */
     bool allowed = call->phase == CALL_ALLOWED && !session_is_hosted(session);
     return (gate_state_t){allowed || turn->shell, turn->unattended};
+}
+
+/* A hook stands in for the person whom the mode would ask, and for nothing else. */
+static bool hook_may_allow(const verdict_t *verdict, session_mode_t mode)
+{
+    return verdict->decision == DECISION_ASK && (mode == MODE_ASK || mode == MODE_EDIT) &&
+           !verdict->reason && !verdict->in_doubt && !verdict->unsandboxed;
+}
+
+void gate_heed_hooks(arena_t *arena, const hook_verdict_t *hooks, session_mode_t mode,
+                     const char *tool, json_object *input, verdict_t *verdict)
+{
+    if (hooks->decision == HOOK_ALLOW && hook_may_allow(verdict, mode))
+        verdict->decision = DECISION_ALLOW;
+    if (hooks->decision != HOOK_ASK || verdict->decision > DECISION_ASK ||
+        tool_named(tool)->needs_a_person)
+        return;
+    const char *why =
+        text_is_blank(hooks->reason)
+            ? "a hook asks"
+            : ARENA_CONCAT(arena,
+                           "a hook asks: ", text_line(arena, hooks->reason, HOOK_REASON_SIZE_MAX));
+    if (verdict->decision == DECISION_ALLOW) {
+        verdict->summary = arena_printf(arena, "%s: %s", tool, tool_subject(arena, tool, input));
+        verdict->detail = verdict->detail ? verdict->detail : json_text(arena, input);
+    }
+    verdict->decision = DECISION_ASK;
+    verdict->summary = arena_printf(arena, "%s (%s)", verdict->summary, why);
+    verdict->reason = why;
+    verdict->rules = verdict->session_rules = (str_list_t){0}; /* none would keep it from asking */
 }
 
 static event_t refusal(const char *call, result_t status, const char *output)

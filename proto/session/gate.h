@@ -3,7 +3,8 @@
  *
  *   1. The call waits while any step in gate.c says so. A step reads only the session's state, so
  *      a wait holds no thread or transaction, outlasts any crash, and is ended by an event.
- *   2. The call's owner gives a verdict, since only it knows what the call would touch.
+ *   2. The call's owner gives a verdict, since only it knows what the call would touch. What the
+ *      call's hooks have decided is then applied to it.
  *   3. gate_decide turns the verdict into the call's next event. If that is a request, the call
  *      goes back to 1 to wait for the answer.
  *
@@ -11,6 +12,7 @@
  * can pass a step by. */
 #pragma once
 
+#include "proto/base/json.h"
 #include "proto/session/ruling.h"
 
 /* Why this open call must wait, or NULL if its owner may give a verdict now. */
@@ -23,6 +25,12 @@ typedef struct {
 } gate_state_t;
 
 gate_state_t gate_state(const session_t *session, const call_t *call);
+
+/* Applies the hooks' decision to the owner's verdict on a call. Their `ask` holds in every mode.
+ * Their `allow` frees only what the mode `ask` or `edit` would ask: it beats no rule, nor the
+ * sandbox. */
+void gate_heed_hooks(arena_t *arena, const hook_verdict_t *hooks, session_mode_t mode,
+                     const char *tool, json_object *input, verdict_t *verdict);
 
 /* The `request.opened` for a verdict that asks, without its `turn`. */
 event_t gate_request(arena_t *arena, const char *call, const verdict_t *verdict);

@@ -23,6 +23,7 @@ typedef struct {
     str_list_t session_rules;  /* to ask: what `session` adds, if that is not the `rules` */
     confinement_t confinement; /* of a command that is free, or that a person has allowed */
     bool unsandboxed;          /* it was judged as a command that leaves the sandbox */
+    bool in_doubt;             /* a deny or ask rule may cover a part of it that cannot be read */
 } verdict_t;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "proto/session/session.h"
 
 #include "proto/base/text.h"
+#include "proto/session/occasions.h"
 #include "proto/session/tools.h"
 #include "proto/wire/limits.h"
 
@@ -173,7 +174,7 @@ bool session_is_writing(const session_t *self)
         if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
             !tool_only_reads(call->name))
             return true;
-    return self->subagents.count && self->mode != MODE_PLAN;
+    return session_runs_hooks(self) || (self->subagents.count && self->mode != MODE_PLAN);
 }
 
 bool session_awaits_recording(const session_t *self)
@@ -276,6 +277,19 @@ bool session_call_is_due(const session_t *self, const call_t *call)
     return true;
 }
 
+bool session_occasion_is_due(const session_t *self, const occasion_t *occasion)
+{
+    if (occasion->ledger || occasion->point == HOOK_NOTIFICATION)
+        return true;
+    /* What a hook changes must come after the restore point that its turn starts from. */
+    if (self->paused || !turn_is_prepared(session_current(self)))
+        return false;
+    const call_t *call =
+        occasion->point == HOOK_BEFORE_CALL ? session_call(self, occasion->call) : NULL;
+    return (!call || session_call_is_due(self, call)) &&
+           !occasion_waits_for_other(self, occasion, call);
+}
+
 role_t session_call_owner(const session_t *self, const call_t *call)
 {
     return session_is_hosted(self) ? ROLE_AGENTS : tool_named(call->name)->owner;
@@ -286,6 +300,12 @@ bool session_needs(const session_t *self, role_t role)
     const turn_t *turn = session_current(self);
     if (role == ROLE_AGENTS)
         return self->hosting || session_is_hosted(self);
+    if (role == ROLE_HOOKS) {
+        LIST_EACH (occasion, &self->occasions)
+            if (session_occasion_is_due(self, occasion))
+                return true;
+        return false;
+    }
     if (role == ROLE_WORKSPACE)
         return self->operation.key || session_awaits_point(self) ||
                session_awaits_recording(self) || (self->versioned && self->deleted);

@@ -101,6 +101,9 @@ range_list_t session_left_out(const session_t *self, arena_t *arena);
  * alone, in order. */
 bool session_call_is_due(const session_t *self, const call_t *call);
 
+/* The hooks of this open occasion have started, or may start now. */
+bool session_occasion_is_due(const session_t *self, const occasion_t *occasion);
+
 role_t session_call_owner(const session_t *self, const call_t *call);
 
 /* Whether an actor of this role has anything to do, or to wait for, in this session. */

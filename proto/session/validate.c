@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
 #include "proto/session/gate.h"
+#include "proto/session/occasions.h"
 #include "proto/session/session.h"
 
 static const char *if_idle(const session_t *self, const event_t *event)
@@ -241,6 +242,40 @@ static const char *if_subagent_works(const session_t *self, const event_t *event
     return session_subagent(self, event->agent_ended.agent) ? NULL : "it ends no subagent at work";
 }
 
+static const char *if_new_occasion(const session_t *self, const event_t *event)
+{
+    const occasion_t *occasion = &event->hook_due.occasion;
+    if (occasion->turn != event->turn || session_occasion(self, occasion->cause, occasion->point))
+        return "it is no new occasion of its turn";
+    if (occasion->point == HOOK_NOTIFICATION)
+        return if_not_deleted(self, event);
+    const call_t *call = session_call(self, occasion->call);
+    if (occasion->point == HOOK_BEFORE_CALL && (!call || call->phase != CALL_NEW))
+        return "the call is not waiting to be judged";
+    return if_going_on(self, event);
+}
+
+static const char *if_occasion_waits(const session_t *self, const event_t *event)
+{
+    const occasion_t *occasion =
+        session_occasion(self, event->hook_started.cause, event->hook_started.point);
+    return occasion && !occasion->ledger ? NULL : "those hooks are not waiting to start";
+}
+
+static const char *if_occasion_is_open(const session_t *self, const event_t *event)
+{
+    return event->copied || session_occasion(self, event->hook_ended.cause, event->hook_ended.point)
+               ? NULL
+               : "that occasion is not open";
+}
+
+/* A Notification hook may have something to say when its turn is over. */
+static const char *if_noticeable(const session_t *self, const event_t *event)
+{
+    return event->copied || session_turn_has_occasion(self, event->turn) ? NULL
+                                                                         : if_current(self, event);
+}
+
 /* An event with no row may come at any time. */
 static const char *(*const checks[EVENT_COUNT])(const session_t *self, const event_t *event) = {
     [EVENT_SESSION_COPIED] = if_idle,
@@ -291,7 +326,11 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_TASK_ENDED] = if_task_runs,
     [EVENT_AGENT_STARTED] = if_new_subagent,
     [EVENT_AGENT_ENDED] = if_subagent_works,
-    [EVENT_NOTICE] = if_current,
+    [EVENT_TURN_HELD] = if_between_calls,
+    [EVENT_HOOK_DUE] = if_new_occasion,
+    [EVENT_HOOK_STARTED] = if_occasion_waits,
+    [EVENT_HOOK_ENDED] = if_occasion_is_open,
+    [EVENT_NOTICE] = if_noticeable,
 };
 
 const char *session_validate(const session_t *self, const event_t *event)

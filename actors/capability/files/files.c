@@ -13,6 +13,8 @@ static const tool_ops_t *const tools[] = {
 static void on_work(void *context, const work_t *work)
 {
     const files_t *self = context;
+    seen_retouched(self->actor->store, work->session.id, &work->session.retouched,
+                   self->actor->scratch);
     if (session_output_is_spent(&work->session))
         seen_forget(self->actor->store, work->session.id, self->actor->scratch);
     preparer_consider(self->preparer, work);

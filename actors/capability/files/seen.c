@@ -27,6 +27,11 @@ static const char *prefix_of(arena_t *arena, const char *session)
     return arena_printf(arena, "seen/%s/", session);
 }
 
+static const char *key_of(arena_t *arena, const char *session, const char *path)
+{
+    return ARENA_CONCAT(arena, prefix_of(arena, session), hash_text(arena, path));
+}
+
 /* `text` is a row's, or NULL. */
 static sighting_t parse(arena_t *arena, const char *text)
 {
@@ -41,8 +46,7 @@ static sighting_t parse(arena_t *arena, const char *text)
 void seen_note(store_t *store, const char *session, const char *path, sighting_t sighting,
                arena_t *arena)
 {
-    const char *key =
-        arena_printf(arena, "%s%s", prefix_of(arena, session), hash_text(arena, path));
+    const char *key = key_of(arena, session, path);
     str_t old = NULL;
     store_get(store, key, &kind_str, &old, arena);
     sighting_t known = parse(arena, old);
@@ -57,6 +61,19 @@ void seen_note(store_t *store, const char *session, const char *path, sighting_t
                      known.next ? arena_printf(arena, NEXT "%" PRId64, known.next) : "");
     if (!text_equal(row, old))
         store_put(store, key, &kind_str, &row);
+}
+
+void seen_retouched(store_t *store, const char *session, const retouch_t *file, arena_t *arena)
+{
+    if (!file->path)
+        return;
+    const char *key = key_of(arena, session, file->path);
+    str_t row = NULL;
+    store_get(store, key, &kind_str, &row, arena);
+    if (!row || !text_equal(parse(arena, row).hash, file->before))
+        return;
+    row = ARENA_CONCAT(arena, file->after, row + strlen(file->before));
+    store_put(store, key, &kind_str, &row);
 }
 
 void seen_forget(store_t *store, const char *session, arena_t *arena)

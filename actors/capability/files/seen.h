@@ -26,6 +26,10 @@ typedef struct {
 void seen_note(store_t *store, const char *session, const char *path, sighting_t sighting,
                arena_t *arena);
 
+/* What hooks have made of a file that the session wrote counts as its own work, unless somebody
+ * else had changed the file before they began. */
+void seen_retouched(store_t *store, const char *session, const retouch_t *file, arena_t *arena);
+
 void seen_forget(store_t *store, const char *session, arena_t *arena);
 
 /* Loads the rows of the job's session into the job's arena. */

@@ -106,17 +106,28 @@ static void add_prompt(transcript_t *self, const event_t *event)
         *LIST_PUSH(self->pool.arena, &entry->said) = said;
 }
 
-/* The caller owns the result, which is NULL if that turn's prompt is not queued. */
-static event_t *dequeue(transcript_t *self, int64_t turn)
+/* Which of a turn's queued prompts: the first, or the first that hooks have, or have not, yet to
+ * pass. */
+typedef enum { ANY, SCREENED, PASSED } choice_t;
+
+static queued_t *find_queued(const transcript_t *self, int64_t turn, choice_t choice)
 {
-    LIST_EACH (queued, &self->queued) {
-        event_t *prompt = queued->prompt;
-        if (prompt->turn == turn) {
-            LIST_DROP(&self->queued, queued);
-            return prompt;
-        }
-    }
+    LIST_EACH (queued, &self->queued)
+        if (queued->prompt->turn == turn &&
+            (choice == ANY || queued->prompt->prompt.screened == (choice == SCREENED)))
+            return queued;
     return NULL;
+}
+
+/* The caller owns the result, which is NULL if there is no such prompt. */
+static event_t *dequeue(transcript_t *self, int64_t turn, choice_t choice)
+{
+    queued_t *queued = find_queued(self, turn, choice);
+    if (!queued)
+        return NULL;
+    event_t *prompt = queued->prompt;
+    LIST_DROP(&self->queued, queued);
+    return prompt;
 }
 
 static bool is_shell_turn(const transcript_t *self)
@@ -153,20 +164,40 @@ static void on_listed(transcript_t *self, const event_t *event)
 
 static void on_started(transcript_t *self, const event_t *event)
 {
-    hold(&self->prompt, dequeue(self, event->turn));
+    hold(&self->prompt, dequeue(self, event->turn, ANY));
     hold(&self->shell_result, NULL);
     self->summarising = (summarising_t){0};
     self->history.past_count = self->turn_start = self->history.entries.count;
-    if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact)
+    if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact &&
+        !self->prompt->prompt.screened)
         add_prompt(self, self->prompt);
     /* A wake-up is a result like any other, which a summary may cut. */
     if (self->prompt && event_is_wake_up(self->prompt))
         self->history.past_count = self->history.entries.count;
 }
 
+/* A screened prompt enters the conversation only here. Verdicts come in the order of the prompts.
+ */
+static void on_hook_ended(transcript_t *self, const event_t *event)
+{
+    if (event->hook_ended.point != HOOK_PROMPT)
+        return;
+    bool passes = event->hook_ended.decision < HOOK_BLOCK;
+    queued_t *steer = find_queued(self, event->turn, SCREENED);
+    if (self->prompt && self->prompt->turn == event->turn && self->prompt->prompt.screened) {
+        self->prompt->prompt.screened = false;
+        if (passes)
+            add_prompt(self, self->prompt);
+    } else if (steer && passes) {
+        steer->prompt->prompt.screened = false;
+    } else {
+        free(dequeue(self, event->turn, SCREENED));
+    }
+}
+
 static void on_steered(transcript_t *self, const event_t *event)
 {
-    for (event_t *steer; (steer = dequeue(self, event->turn)); free(steer))
+    for (event_t *steer; (steer = dequeue(self, event->turn, PASSED)); free(steer))
         add_prompt(self, steer);
 }
 
@@ -179,7 +210,7 @@ static void on_ended(transcript_t *self, const event_t *event)
         turn_to_message(self, NULL);
     if (ran && event->turn_ended.reason != REASON_USER)
         on_steered(self, event);
-    for (event_t *unheard; (unheard = dequeue(self, event->turn));)
+    for (event_t *unheard; (unheard = dequeue(self, event->turn, ANY));)
         free(unheard);
 }
 
@@ -424,6 +455,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
     [EVENT_TOOL_CALLED] = on_called,
     [EVENT_TOOL_FINISHED] = on_finished,
     [EVENT_TURN_STEERED] = on_steered,
+    [EVENT_HOOK_ENDED] = on_hook_ended,
     [EVENT_REQUEST_OPENED] = on_opened,
     [EVENT_REQUEST_CLOSED] = on_closed,
     [EVENT_SUMMARY_DRAFTED] = on_drafted,

@@ -3,6 +3,7 @@
 #include "actors/registry/db/catalog.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "proto/session/occasions.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
@@ -91,9 +92,13 @@ void vault_refs_update(registry_t *self, const event_list_t *events, const sessi
                        const session_t *session)
 {
     LIST_EACH (event, events) {
-        if (!event_is(event, ENDS_WORK | ENDS_OPERATION))
+        /* A Notification hook may outlast its turn. */
+        bool frees_turn = (event->type == EVENT_TURN_ENDED || event->type == EVENT_HOOK_ENDED) &&
+                          !session_turn(session, event->turn) &&
+                          !session_turn_has_occasion(session, event->turn);
+        if (!frees_turn && !event_is(event, ENDS_WORK | ENDS_OPERATION))
             continue;
-        if (event->type == EVENT_TURN_ENDED)
+        if (frees_turn)
             set_ref(self, session->id, event->turn, NULL);
         if (event_is(event, ENDS_OPERATION))
             set_ref(self, session->id, VAULT_REF_OF_OPERATION, NULL);

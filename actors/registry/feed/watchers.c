@@ -8,6 +8,7 @@
 #include "actors/registry/feed/window.h"
 #include "proto/base/map.h"
 #include "proto/os/log.h"
+#include "proto/session/occasions.h"
 #include "proto/session/session.h"
 
 #include <limits.h>
@@ -28,6 +29,12 @@ struct watchers {
     bool needs_cursors; /* every open watch is to end, so that its actor asks again */
 };
 
+static event_t read_call(registry_t *self, const session_t *session, int64_t seq, int64_t amended)
+{
+    event_t called = catalog_event(self, seq, session->id);
+    return amended ? event_amended(called, catalog_event(self, amended, session->id)) : called;
+}
+
 static void add_calls(registry_t *self, work_t *work, role_t role)
 {
     const session_t *session = &work->session;
@@ -45,9 +52,11 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     LIST_EACH (call, &session->calls) {
         if (!session_call_is_due(session, call))
             break;
-        if (role == ROLE_AGENTS || session_call_owner(session, call) != role)
+        /* Until its hooks have ended, its input may change. */
+        if (role == ROLE_AGENTS || session_call_owner(session, call) != role ||
+            session_call_awaits_hooks(session, call))
             continue;
-        event_t called = catalog_event(self, call->seq, session->id);
+        event_t called = read_call(self, session, call->seq, call->hooks.amended);
         if (called.type == EVENT_TOOL_CALLED)
             *LIST_PUSH(self->scratch, &work->called) = called;
     }
@@ -72,9 +81,34 @@ static void add_hosted_work(registry_t *self, work_t *work)
     }
 }
 
+static hook_work_t hook_work_of(registry_t *self, const session_t *session,
+                                const occasion_t *occasion)
+{
+    hook_work_t work = {*occasion,
+                        .secrets = vault_refs_name(self, session->id, occasion->turn, NULL)};
+    settings_t settings;
+    if (catalog_settings(self, occasion->settings, &settings))
+        work.hooks = settings.hooks;
+    event_t cause = catalog_event(self, occasion->cause, session->id);
+    if (cause.type == EVENT_PROMPT)
+        cause.prompt.attachments = (attachment_list_t){0};
+    else if (cause.type == EVENT_TOOL_FINISHED)
+        cause.tool_finished.attachments = (attachment_list_t){0};
+    *LIST_PUSH(self->scratch, &work.events) = cause;
+    if (occasion->call)
+        *LIST_PUSH(self->scratch, &work.events) =
+            read_call(self, session, occasion->called, occasion->amended);
+    if (occasion->point == HOOK_STOP || occasion->point == HOOK_SUBAGENT_STOP)
+        work.reply = log_last_reply(self, session->id, &session->rewound);
+    return work;
+}
+
 work_t watchers_work(registry_t *self, const session_t *session, role_t role)
 {
     work_t work = {.session = *session};
+    LIST_EACH (occasion, &session->occasions)
+        if (role == ROLE_HOOKS && session_occasion_is_due(session, occasion))
+            *LIST_PUSH(self->scratch, &work.hooks) = hook_work_of(self, session, occasion);
     if (role != ROLE_COORDINATOR)
         add_calls(self, &work, role);
     if (role == ROLE_AGENTS)

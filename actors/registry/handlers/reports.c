@@ -7,10 +7,12 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/handlers/rewind_merge.h"
+#include "actors/registry/session/hooks.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/arguments.h"
+#include "proto/session/occasions.h"
 #include "store/home/vault.h"
 
 #include <inttypes.h>
@@ -94,6 +96,7 @@ void on_lease_request(void *context, const envelope_t *in)
     secrets.env = secrets.keys = (str_list_t){0};
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
+    secrets.hooks = (hook_command_list_t){0};
     claimed_msg_t grant = {asked->epoch + 1, settings, is_cost_limited_above(self, *session)};
     peer_reply(self->peer, &in->header, &(msg_t){MSG_CLAIMED, .claimed = grant}, &secrets);
 }
@@ -214,6 +217,8 @@ static const char *add_step_event(txn_t *txn, event_t event)
             return "that is no way for a turn to end";
         if (event.turn_ended.status == TURN_COMPLETED && session->run.steered)
             return NULL; /* a steer came as the model was finishing */
+        if (event.turn_ended.status == TURN_COMPLETED && hooks_hold_turn(txn))
+            return NULL;
         txn_end_turn(txn, event.turn_ended.status, event.turn_ended.reason,
                      event.turn_ended.message);
         return NULL;
@@ -325,10 +330,18 @@ static const char *start_call(txn_t *txn, event_t event)
         !catalog_settings(self, session_current(session)->settings, &settings) ||
         !session_is_sandboxed(session, &settings))
         return txn_try(txn, event);
-    event_t called = txn_event(txn, call->seq);
+    event_t called = txn_called(txn, call);
     if (called.type != EVENT_TOOL_CALLED ||
         !json_flag(json_parse_object(self->scratch, called.tool_called.input), "unsandboxed"))
         *confinement = session->mode == MODE_AUTO ? CONFINED_TO_WORKSPACE : CONFINED_READ_ONLY;
+    return txn_try(txn, event);
+}
+
+static const char *start_hooks(txn_t *txn, event_t event)
+{
+    const occasion_t *occasion =
+        session_occasion(&txn->session, event.hook_started.cause, event.hook_started.point);
+    event.turn = occasion ? occasion->turn : 0;
     return txn_try(txn, event);
 }
 
@@ -342,6 +355,10 @@ static const char *add_report_event(txn_t *txn, event_t event)
         return txn_open_request(txn, event);
     case EVENT_TOOL_STARTED:
         return start_call(txn, event);
+    case EVENT_HOOK_STARTED:
+        return start_hooks(txn, event);
+    case EVENT_HOOK_ENDED:
+        return hooks_conclude(txn, event);
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
         return txn_add_point(txn, event);

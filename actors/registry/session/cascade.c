@@ -5,6 +5,7 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
 #include "proto/base/text.h"
+#include "proto/session/occasions.h"
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
@@ -217,12 +218,21 @@ void txn_sync_granted(txn_t *self)
         txn_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
 }
 
+/* Whether UserPromptSubmit hooks see a prompt. They see none of the host's own. */
+static bool is_screened(const prompt_event_t *prompt, int64_t hook_points)
+{
+    return turn_has_hooks(&(turn_t){.hook_points = hook_points}, HOOK_PROMPT) && !prompt->shell &&
+           !prompt->compact && !text_equal(prompt->origin, ORIGIN_TASK) &&
+           !text_equal(prompt->origin, ORIGIN_AGENT);
+}
+
 int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,
                   const char *secrets)
 {
     const session_t *session = &self->session;
-    event_t steer = {EVENT_PROMPT, .turn = session->turns.count ? current_turn(self) : 0,
-                     .prompt = prompt};
+    const turn_t *current = session_current(session);
+    prompt.screened = current && is_screened(&prompt, current->hook_points);
+    event_t steer = {EVENT_PROMPT, .turn = current ? current->turn : 0, .prompt = prompt};
     if (prompt.steer && !txn_try(self, steer))
         return steer.turn;
     prompt.steer = false;
@@ -236,6 +246,7 @@ int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings
     prompt.prepare =
         !prompt.shell && (prompt.prepare || !session->instructed || session->turns.count);
     prompt.servers = !prompt.shell && !session->agent && (settings->servers || session->servers);
+    prompt.screened = is_screened(&prompt, session->hook_points);
     bool lacks_worktree = session->worktree.branch && !session->worktree.base;
     prompt.versioned = (!prompt.compact || lacks_worktree) &&
                        (prompt.versioned || session->versioned || session->worktree.folder);

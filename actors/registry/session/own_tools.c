@@ -96,7 +96,7 @@ static void judge_and_run(txn_t *self, const call_t *call, run_fn *run)
 {
     arena_t *scratch = self->registry->scratch;
     const session_t *session = &self->session;
-    event_t called = txn_event(self, call->seq);
+    event_t called = txn_called(self, call);
     if (called.type == EVENT_DAMAGED) {
         txn_finish_call(self, call->call, RESULT_ERROR, called.damaged.text);
         return;
@@ -112,6 +112,7 @@ static void judge_and_run(txn_t *self, const call_t *call, run_fn *run)
     if (tool_named(call->name)->needs_a_person)
         rules.ask.count = 0; /* nobody is asked whether they may be asked */
     verdict_t verdict = ruling_judge_free(scratch, &rules, call->name, subject ? subject : "");
+    gate_heed_hooks(scratch, &call->hooks, session->mode, call->name, input, &verdict);
     event_t next =
         gate_decide(scratch, gate_state(session, call), call->call, NAME_REGISTRY, &verdict);
     if (next.type == EVENT_TOOL_STARTED)

@@ -8,6 +8,7 @@
 #include "actors/registry/feed/purger.h"
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/watchers.h"
+#include "actors/registry/session/hooks.h"
 #include "actors/registry/session/own_tools.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -34,11 +35,15 @@ static bool open_relative(txn_t *relative, const txn_t *txn, const char *id)
 static const char *prompt_of(const txn_t *saved, const char *call)
 {
     registry_t *registry = saved->registry;
-    for (event_t event = {0}; catalog_event_before(registry, saved->session.id, &event);)
-        if (event.type == EVENT_TOOL_CALLED && text_equal(event.tool_called.call, call))
-            return json_str(json_parse_object(registry->scratch, event.tool_called.input),
-                            "prompt");
-    return NULL;
+    const char *input = NULL;
+    for (event_t event = {0};
+         !input && catalog_event_before(registry, saved->session.id, &event);) {
+        if (event.type == EVENT_HOOK_ENDED && text_equal(event.hook_ended.call, call))
+            input = event.hook_ended.input;
+        else if (event.type == EVENT_TOOL_CALLED && text_equal(event.tool_called.call, call))
+            input = event.tool_called.input;
+    }
+    return input ? json_str(json_parse_object(registry->scratch, input), "prompt") : NULL;
 }
 
 static void hand_down_servers(txn_t *child, const char *hash)
@@ -254,7 +259,7 @@ void txn_save(txn_t *self)
     registry_t *registry = self->registry;
     const session_t *session = &self->session;
     txn_withdraw_decided(self);
-    while (txn_advance(self) || own_tools_run_next(self))
+    while (hooks_advance(self) || txn_advance(self) || own_tools_run_next(self))
         continue;
     stream_buffers_drop(registry, session->id);
     if (!self->events.count)

@@ -4,6 +4,7 @@
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/uptime.h"
 #include "actors/registry/feed/stream_buffer.h"
+#include "proto/session/occasions.h"
 
 void txn_begin(txn_t *self, registry_t *registry, const session_t *session)
 {
@@ -61,6 +62,17 @@ static int64_t time_away_ms(const txn_t *self)
                : 0;
 }
 
+static void note_moment(txn_t *self, const event_t *event)
+{
+    const turn_t *turn = session_turn(&self->session, event->turn);
+    if (!turn || !turn->hook_points || event->copied)
+        return;
+    moment_t moment = {event->seq, .turn = *turn};
+    if (event->type == EVENT_TOOL_FINISHED)
+        moment.call = *session_call(&self->session, event->tool_finished.call);
+    *LIST_PUSH(self->registry->scratch, &self->moments) = moment;
+}
+
 const char *txn_try(txn_t *self, event_t event)
 {
     event.copied |= self->copying;
@@ -74,6 +86,7 @@ const char *txn_try(txn_t *self, event_t event)
     if (self->session.id)
         event.session = self->session.id;
     self->roles |= concerned(&self->session, &event);
+    note_moment(self, &event);
     session_apply(&self->session, &event, self->registry->scratch);
     self->roles |= concerned(&self->session, &event);
     *LIST_PUSH(self->registry->scratch, &self->events) = event;
@@ -91,4 +104,11 @@ event_t txn_event(const txn_t *self, int64_t seq)
     int64_t index = seq - self->registry->head - 1;
     return index >= 0 ? self->events.items[index]
                       : catalog_event(self->registry, seq, self->session.id);
+}
+
+event_t txn_called(const txn_t *self, const call_t *call)
+{
+    event_t called = txn_event(self, call->seq);
+    return call->hooks.amended ? event_amended(called, txn_event(self, call->hooks.amended))
+                               : called;
 }

@@ -6,6 +6,13 @@
 #include "actors/registry/db/context.h"
 #include "proto/session/session.h"
 
+/* An event of a turn that has hooks, with the turn and, for a result, the call as they were. */
+typedef struct {
+    int64_t seq;
+    turn_t turn;
+    call_t call;
+} moment_t;
+
 typedef struct {
     registry_t *registry;
     session_t session; /* with the events so far */
@@ -13,6 +20,8 @@ typedef struct {
     session_t earlier; /* before them; read only its scalars, since the lists are shared */
     unsigned roles;    /* a bit for each whose work has changed */
     bool copying;      /* its events are marked as copies, and those that have a time keep it */
+    LIST_OF(moment_t) moments;
+    size_t examined_count; /* of those, for occasions */
 } txn_t;
 
 /* Begins with the session's buffered pieces, if any. If the session cannot be changed, refuses the
@@ -33,3 +42,6 @@ int64_t txn_next_seq(const txn_t *self);
 
 /* An event of this session, saved or not. */
 event_t txn_event(const txn_t *self, int64_t seq);
+
+/* A call's `tool.called`, with the input that holds. */
+event_t txn_called(const txn_t *self, const call_t *call);

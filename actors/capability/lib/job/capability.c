@@ -38,8 +38,9 @@ typedef struct job_state {
     policy_t terms; /* the latest mode, rules and `sandboxed`, which the job gets between workers */
     arena_t *terms_arena; /* apart from the job's, which a worker may be using */
     confinement_t confinement;
-    const char *allowed; /* in the terms' arena */
-    bool foreign;        /* the call started under another ledger */
+    const char *allowed;  /* in the terms' arena */
+    hook_verdict_t hooks; /* likewise */
+    bool foreign;         /* the call started under another ledger */
     bool ran;
     bool finished;
     bool dropped;
@@ -163,6 +164,7 @@ static void pass_gate(job_state_t *state)
     job_t *job = &state->job;
     verdict_t *verdict = &state->verdict;
     verdict->summary = verdict->summary ? verdict->summary : job->name;
+    gate_heed_hooks(job->arena, &state->hooks, job->policy.mode, job->name, job->input, verdict);
     verdict->confinement = policy_confinement(&job->policy, job->name, verdict);
     event_t event =
         gate_decide(job->arena, state->gate, job->call, state->capability->ledger, verdict);
@@ -330,6 +332,9 @@ static void update(capability_t *self, job_state_t *state, const work_t *work, c
     state->confinement = call->sandbox;
     if (call->phase != CALL_ASKING && !state->allowed)
         state->allowed = arena_strdup(state->terms_arena, call->summary);
+    if (!state->hooks.decision)
+        state->hooks = (hook_verdict_t){
+            call->hooks.decision, .reason = arena_strdup(state->terms_arena, call->hooks.reason)};
     state->phase = call->phase;
     state->foreign = !text_equal(call->ledger, self->ledger);
     bool stops = session_is_ending(&work->session) && !atomic_exchange(&state->job.cancelled, true);
