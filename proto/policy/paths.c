@@ -6,6 +6,7 @@
 #include "proto/policy/resolve.h"
 #include "proto/policy/secret.h"
 #include "proto/policy/tmp.h"
+#include "proto/policy/user_files.h"
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
@@ -274,8 +275,9 @@ static use_t use_of(arena_t *arena, const policy_t *self, const char *tool, cons
 {
     if (!tool_only_reads(tool))
         return place->inside && !is_in_git(arena, place) ? EDIT_INSIDE : EDIT_GUARDED;
-    return place->inside || is_in_tmp(self, place) || is_output(arena, self, place) ? READ_INSIDE
-                                                                                    : READ_OUTSIDE;
+    bool is_free = place->inside || is_in_tmp(self, place) || is_output(arena, self, place) ||
+                   user_skills_hold(arena, self, place->real);
+    return is_free ? READ_INSIDE : READ_OUTSIDE;
 }
 
 static decision_t decide_by_mode(const policy_t *self, use_t use)

@@ -1,6 +1,8 @@
 #include "proto/policy/user_files.h"
 
 #include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/policy/resolve.h"
 
 #include <string.h>
 
@@ -138,4 +140,53 @@ str_list_t user_startup_files(arena_t *arena, const policy_t *policy)
 str_list_t user_git_configs(arena_t *arena, const policy_t *policy)
 {
     return paths_of(arena, policy, git_configs, ARRAY_COUNT(git_configs));
+}
+
+/* Skills. */
+
+const char *const user_skills_in_project[] = {".agents/skills", ".claude/skills",
+                                              ".opencode/skills", NULL};
+const char *const user_skills_in_home[] = {".agents/skills", ".claude/skills", ".codex/skills",
+                                           ".config/opencode/skills", NULL};
+
+static bool is_projects_skill(arena_t *arena, const policy_t *policy, const char *skill)
+{
+    for (const char *at = policy->workspace; at[1] && file_below(policy->top, at);
+         at = file_parent(arena, at))
+        for (const char *const *name = user_skills_in_project; *name; name++)
+            if (file_below(ARENA_CONCAT(arena, at, "/", *name), skill))
+                return true;
+    return false;
+}
+
+/* People link single skills, and whole collections, from where they have cloned them. */
+static bool leads_to(arena_t *arena, const char *folder, const char *skill)
+{
+    str_list_t names = file_list(arena, folder);
+    LIST_EACH (name, &names) {
+        const char *real = resolve_real(arena, folder, *name, &(err_t){0});
+        if (real && file_below(real, skill))
+            return true;
+    }
+    return false;
+}
+
+static bool is_users_skill(arena_t *arena, const policy_t *policy, const char *skill)
+{
+    const char *home = policy->home ? resolve_real(arena, "/", policy->home, &(err_t){0}) : NULL;
+    if (!home || file_below(skill, home))
+        return false;
+    for (const char *const *name = user_skills_in_home; *name; name++)
+        if (leads_to(arena, ARENA_CONCAT(arena, home, "/", *name), skill))
+            return true;
+    return false;
+}
+
+bool user_skills_hold(arena_t *arena, const policy_t *policy, const char *real)
+{
+    for (const char *at = real; at[1]; at = file_parent(arena, at))
+        if (file_exists(ARENA_CONCAT(arena, at, "/" SKILL_FILE)) &&
+            (is_projects_skill(arena, policy, at) || is_users_skill(arena, policy, at)))
+            return true;
+    return false;
 }

@@ -18,3 +18,14 @@ str_list_t user_startup_files(arena_t *arena, const policy_t *policy);
 
 /* Git's configs that belong to no repository. */
 str_list_t user_git_configs(arena_t *arena, const policy_t *policy);
+
+#define SKILL_FILE "SKILL.md"
+
+/* Where skills are kept: in each folder from the workspace up to its top, and in the user's home.
+ * Both end with NULL. */
+extern const char *const user_skills_in_project[];
+extern const char *const user_skills_in_home[];
+
+/* Whether this real path is in a skill's folder. The user's own links to skills count, and a
+ * project's do not. It blocks on the file system. */
+bool user_skills_hold(arena_t *arena, const policy_t *policy, const char *real);

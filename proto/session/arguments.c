@@ -107,6 +107,8 @@ typedef struct {
 static const alias_t aliases[] = {
     {NULL, NULL, .others = "description explanation"},
     {NULL, "path", .others = "file_path file filename absolute_path target_file dir_path"},
+    {"skill", "name", .others = "skill skill_name command"},
+    {"skill", NULL, .others = "args"},
     {NULL, "background", .others = "run_in_background is_background"},
     {NULL, "task", .others = "task_id bash_id shell_id id"},
     {"bash", "command", .others = "cmd"},

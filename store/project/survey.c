@@ -27,7 +27,7 @@ survey_t survey_of_session(arena_t *arena, const home_t *home, const session_t *
     policy.sandbox = settings->sandbox;
     if (!file_below(policy.top, policy.workspace))
         policy.top = policy.workspace;
-    return (survey_t){.arena = arena, .home = home, .policy = policy};
+    return (survey_t){.arena = arena, .home = home, .policy = policy, .context = settings->context};
 }
 
 survey_t survey_of_folder(arena_t *arena, const home_t *home, const char *folder, const char *top,

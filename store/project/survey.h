@@ -40,6 +40,7 @@ typedef struct {
     arena_t *arena;
     const home_t *home;
     policy_t policy; /* the folders, the user's environment, and the rules on what may be read */
+    int64_t context; /* the model's, in tokens; 0 if it is unknown */
     LIST_OF(finding_t) findings;
     struct trust *trust; /* read when it is first needed */
 } survey_t;

@@ -16,6 +16,8 @@ enum {
     CHANGED_COUNT_MAX = 1000, /* of the names from restore points; no recap has room for more */
     ITEM_SIZE = 20,           /* of the words around an item */
     SHARE = 6, /* the plan, the jobs and the files may each take this part of a recap */
+    SKILLS_SHARE = 3,
+    SKILL_COUNT_MAX = 30,
 };
 
 static size_t size_of(const recalled_list_t *items)
@@ -69,15 +71,37 @@ static const char *plan_of(arena_t *arena, json_object *input)
     return plan.size ? buf_finish(&plan, arena) : NULL;
 }
 
+/* A skill that is loaded again moves to the end. A note that came with it is no part of it. */
+static void add_skill(arena_t *arena, recalled_list_t *skills, const tool_call_t *tool_call)
+{
+    const char *name =
+        tool_subject(arena, tool_call->tool, json_parse_object(arena, tool_call->tool_input));
+    const char *text = tool_call->output;
+    const char *note = strstr(text, "\n\n<troupe>");
+    recalled_t skill = {
+        fence_requote(arena, note ? arena_copy(arena, text, (size_t)(note - text)) : text),
+        .name = fence_requote(arena, name)};
+    LIST_EACH (item, skills) {
+        if (text_equal(item->name, skill.name)) {
+            LIST_DROP(skills, item);
+            break;
+        }
+    }
+    *LIST_PUSH(arena, skills) = skill;
+}
+
 static void gather_entry(arena_t *arena, recap_t *self, const session_t *state,
                          const history_entry_t *entry)
 {
     LIST_EACH (said, &entry->said)
         *LIST_PUSH(arena, &self->said) = (recalled_t){.text = *said, .turn = entry->turn};
     LIST_EACH (tool_call, &entry->calls) {
+        if (!tool_call->output || tool_call->failed)
+            continue;
+        if (text_equal(tool_call->tool, "skill"))
+            add_skill(arena, &self->skills, tool_call);
         bool is_plan = text_equal(tool_call->tool, "plan");
-        if (!tool_call->output || tool_call->failed ||
-            (!is_plan && tool_named(tool_call->tool)->act != ACT_EDIT))
+        if (!is_plan && tool_named(tool_call->tool)->act != ACT_EDIT)
             continue;
         json_object *input = json_parse_object(arena, tool_call->tool_input);
         const char *path = tool_first_param(tool_call->tool, input);
@@ -137,6 +161,21 @@ static void fit_files(recap_t *self, size_t size_max)
     }
 }
 
+/* The latest skill has first claim. One for which there is no room keeps its name. */
+static void fit_skills(arena_t *arena, recalled_list_t *skills, size_t size_max)
+{
+    while (skills->count > SKILL_COUNT_MAX)
+        LIST_DROP(skills, skills->items);
+    for (size_t i = skills->count; i-- > 0;) {
+        const char **text = &skills->items[i].text;
+        if (strlen(*text) > size_max)
+            *text = size_max < SAID_SIZE_MIN
+                        ? ""
+                        : text_excerpt(arena, *text, size_max, "until you load the skill again");
+        size_max -= MIN(size_max, strlen(*text));
+    }
+}
+
 /* The size of the messages if each were cut to `each_max`. */
 static size_t size_when_cut(const recalled_list_t *said, size_t each_max)
 {
@@ -193,6 +232,8 @@ recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *hist
                     .files_omitted = earlier->files_omitted};
     LIST_EACH (said, &earlier->said)
         *LIST_PUSH(arena, &self.said) = *said;
+    LIST_EACH (skill, &earlier->skills)
+        *LIST_PUSH(arena, &self.skills) = *skill;
     LIST_EACH (file, &earlier->files)
         add_file(arena, &self.files, state, *file);
     /* A command may make any number of files, so those that the model wrote itself come last, where
@@ -211,8 +252,9 @@ recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *hist
     fit_files(&self, size_max / SHARE);
     if (self.plan)
         self.plan = text_excerpt(arena, self.plan, MAX(size_max / SHARE, SAID_SIZE_MIN), "here");
-    size_t used =
-        size_of(&self.files) + size_of(&self.running) + (self.plan ? strlen(self.plan) : 0);
+    fit_skills(arena, &self.skills, size_max / SKILLS_SHARE);
+    size_t used = size_of(&self.skills) + size_of(&self.files) + size_of(&self.running) +
+                  (self.plan ? strlen(self.plan) : 0);
     fit_said(arena, &self, size_max - MIN(used, size_max / 2), session_current(state)->turn,
              request_size);
     return self;

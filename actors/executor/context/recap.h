@@ -1,5 +1,5 @@
-/* What a model is told beside a summary: what people said, its plan, what still runs, and the files
- * that it changed. It is taken from the log, so no summariser can lose it. */
+/* What a model is told beside a summary: what people said, its plan, its skills, what still runs,
+ * and the files that it changed. It is taken from the log, so no summariser can lose it. */
 #pragma once
 
 #include "actors/executor/transcript/history.h"

@@ -12,6 +12,13 @@ static void put_recap(buf_t *out, const recap_t *recap)
             buf_printf(out, "\n[%" PRId64 " more messages are left out.]", recap->said_omitted);
     }
     buf_putc(out, '\n');
+    LIST_EACH (skill, &recap->skills) {
+        buf_printf(out, "\nYou have loaded the skill %s", skill->name ? skill->name : "");
+        if (*skill->text)
+            buf_printf(out, ":\n<output>\n%s\n</output>\n", skill->text);
+        else
+            buf_puts(out, ". Load it again if you still need it.\n");
+    }
     if (recap->plan)
         buf_printf(out, "\nYour plan:\n%s", recap->plan);
     if (recap->running.count)
