@@ -1,6 +1,7 @@
 #include "actors/executor/fallback.h"
 
 #include "proto/base/text.h"
+#include "proto/session/kinds/stand_in.h"
 
 static bool exists(int64_t place, const settings_t *settings, const secrets_t *secrets)
 {
@@ -12,21 +13,8 @@ void fallback_apply(int64_t place, settings_t *settings, secrets_t *secrets)
 {
     if (!exists(place, settings, secrets))
         return;
-    const fallback_t *fallback = &settings->fallbacks.items[place - 1];
-    settings->model = fallback->model;
-    settings->api = fallback->api;
-    settings->context = fallback->context;
-    settings->output_max = fallback->output_max;
-    settings->price = fallback->price;
-    settings->stall_ms = fallback->stall_ms;
-    settings->terms = fallback->terms;
-
-    const model_route_t *route = &secrets->routes.items[place - 1];
-    secrets->base_url = route->base_url;
-    secrets->key = route->key;
-    secrets->proxy = route->proxy;
-    secrets->headers = route->headers;
-    secrets->body = route->body;
+    stand_in_model(&settings->fallbacks.items[place - 1], settings);
+    stand_in_route(&secrets->routes.items[place - 1], secrets);
 }
 
 const char *fallback_model(const lease_t *lease, int64_t place)

@@ -137,6 +137,7 @@ static const alias_t aliases[] = {
     {"grep", "files_only", "output_mode", from_output_mode},
     {"fetch", NULL, .others = "prompt format"},
     {"fetch", "offset", .others = "start_index"},
+    {"agent", "type", .others = "subagent_type agent_type"},
     {"plan", "entries", .others = "todos"},
     {"plan", "entries", "plan", from_steps},
 };

@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
 #include "proto/session/given.h"
+#include "proto/session/kinds/agent_kind.h"
 #include "proto/session/session.h"
 
 #include <assert.h>
@@ -27,7 +28,8 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .root = created->root,
         .model = created->model,
         .agent = created->agent,
-        .mode = created->mode,
+        .kind = created->kind,
+        .mode = agent_kind_mode(&created->kind, created->mode),
         .effort = created->effort,
         .fallback = created->fallback,
         .worktree = created->worktree,
@@ -49,7 +51,7 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
     if (updated->model)
         self->model = updated->model;
     if (updated->mode)
-        self->mode = updated->mode;
+        self->mode = agent_kind_mode(&self->kind, updated->mode);
     if (updated->effort)
         self->effort = updated->effort;
     if (updated->fallback.count)

@@ -23,8 +23,10 @@ rules_t ruling_gather(arena_t *arena, const session_t *session, const settings_t
     add(arena, &rules.allow, &settings->rules.allow);
     add(arena, &rules.allow, &session->allow);
     add(arena, &rules.ask, &settings->rules.ask);
+    add(arena, &rules.ask, &session->kind.rules.ask);
     add(arena, &rules.deny, &settings->rules.deny);
     add(arena, &rules.deny, &session->deny);
+    add(arena, &rules.deny, &session->kind.rules.deny);
     return rules;
 }
 

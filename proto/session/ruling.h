@@ -33,7 +33,7 @@ typedef struct {
     bool every_time;  /* no rule asks for it, and yet none can allow it */
 } ruling_t;
 
-/* The config's rules and the session's together. */
+/* The rules of the config, the session and its kind together. */
 rules_t ruling_gather(arena_t *arena, const session_t *session, const settings_t *settings);
 
 /* The first of the rules that matches any of these spellings of one subject, or NULL. */

@@ -206,5 +206,7 @@ const char *tool_subject(arena_t *arena, const char *name, json_object *input)
     const char *subject = tool_first_param(name, input);
     if (is_mcp(name) && input && json_object_object_length(input))
         subject = json_text(arena, input);
+    if (subject && text_equal(name, "agent") && !text_is_blank(json_str(input, "type")))
+        subject = ARENA_CONCAT(arena, "[", json_str(input, "type"), "] ", subject);
     return subject ? text_line(arena, subject, SUBJECT_SIZE_MAX) : "";
 }

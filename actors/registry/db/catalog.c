@@ -378,3 +378,11 @@ void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_
 {
     store_put(self->store, catalog_prefix(self, "bookmark", session), &kind_bookmark, mark);
 }
+
+bool catalog_is_cost_limited_above(registry_t *self, session_t session)
+{
+    while (session.parent && catalog_session(self, session.parent, &session) == ROW_FOUND)
+        if (session.budget.cost.known)
+            return true;
+    return false;
+}

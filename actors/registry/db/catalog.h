@@ -125,3 +125,6 @@ void catalog_put_granted(registry_t *self, const char *root, const str_list_t *r
 /* A damaged bookmark reads as none, and its hosted agent is then ended as an orphan. */
 bookmark_t catalog_bookmark(registry_t *self, const char *session);
 void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_t *mark);
+
+/* Whether a session above this subagent has a limit on cost. */
+bool catalog_is_cost_limited_above(registry_t *self, session_t session);

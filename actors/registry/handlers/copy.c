@@ -336,6 +336,7 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
                                          .model = source->model,
                                          .effort = source->effort,
                                          .fallback = source->fallback,
+                                         .kind = source->kind,
                                          .mode = source->mode,
                                          .allow = source->allow,
                                          .deny = source->deny,

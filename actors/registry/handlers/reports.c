@@ -12,6 +12,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/arguments.h"
+#include "proto/session/kinds/agent_kind.h"
 #include "proto/session/occasions.h"
 #include "store/home/vault.h"
 
@@ -42,14 +43,6 @@ static int read_turn(txn_t *txn, const turn_t *turn, settings_t *settings, secre
         return err_set(err, SETTINGS_DAMAGED);
     const char *name = vault_refs_name(self, txn->session.id, turn->turn, NULL);
     return vault_get(self->scratch, self->actor->home, name, secrets, err);
-}
-
-static bool is_cost_limited_above(registry_t *self, session_t session)
-{
-    while (session.parent && catalog_session(self, session.parent, &session) == ROW_FOUND)
-        if (session.budget.cost.known)
-            return true;
-    return false;
 }
 
 void on_lease_request(void *context, const envelope_t *in)
@@ -97,7 +90,10 @@ void on_lease_request(void *context, const envelope_t *in)
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
     secrets.hooks = (hook_command_list_t){0};
-    claimed_msg_t grant = {asked->epoch + 1, settings, is_cost_limited_above(self, *session)};
+    agent_kind_route(&settings, &secrets);
+    settings.kinds = (agent_kind_list_t){0};
+    claimed_msg_t grant = {asked->epoch + 1, settings,
+                           catalog_is_cost_limited_above(self, *session)};
     peer_reply(self->peer, &in->header, &(msg_t){MSG_CLAIMED, .claimed = grant}, &secrets);
 }
 
@@ -118,6 +114,17 @@ static json_object *normalize(arena_t *arena, tool_called_event_t *called)
     return call.input;
 }
 
+/* A command that the user has typed is no call of the model's. */
+static void refuse_lacking_tool(const txn_t *txn, tool_called_event_t *called)
+{
+    const session_t *session = &txn->session;
+    if (!session_current(session)->shell && !agent_kind_has_tool(&session->kind, called->name))
+        called->fault = arena_printf(txn->registry->scratch,
+                                     "Nothing was done: this subagent has no tool named \"%s\". Go "
+                                     "on with the tools that you are offered.",
+                                     called->name);
+}
+
 /* A call that cannot work is logged as the model made it, and gets its error at the end of the
  * step. */
 static const char *add_call(txn_t *txn, event_t event)
@@ -127,6 +134,7 @@ static const char *add_call(txn_t *txn, event_t event)
     if (txn->session.calls.count >= REPLY_CALL_COUNT_MAX)
         return "a reply has too many calls";
     json_object *input = normalize(scratch, called);
+    refuse_lacking_tool(txn, called);
     if (!called->fault && text_equal(called->name, "bash") && json_flag(input, "background") &&
         txn->session.background.count >= TASK_COUNT_MAX)
         called->fault = arena_printf(scratch,

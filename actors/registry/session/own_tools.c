@@ -5,6 +5,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/gate.h"
+#include "proto/session/kinds/agent_kind.h"
 #include "proto/session/tools.h"
 
 /* Adds an event of the current turn. */
@@ -61,6 +62,16 @@ static const char *check_subagent_limits(const txn_t *txn)
     return NULL;
 }
 
+static void judge_type(arena_t *arena, const settings_t *settings, const rules_t *rules,
+                       const char *type, verdict_t *verdict)
+{
+    const agent_kind_t *kind = agent_kind_named(settings, type);
+    if (kind)
+        agent_kind_judge(arena, rules, kind, verdict);
+    else if (verdict->decision != DECISION_DENY)
+        *verdict = (verdict_t){DECISION_FAIL, .reason = agent_kind_unknown(arena, settings, type)};
+}
+
 static void run_agent(txn_t *txn, event_t start, json_object *input)
 {
     const char *call = start.tool_started.call;
@@ -112,6 +123,8 @@ static void judge_and_run(txn_t *self, const call_t *call, run_fn *run)
     if (tool_named(call->name)->needs_a_person)
         rules.ask.count = 0; /* nobody is asked whether they may be asked */
     verdict_t verdict = ruling_judge_free(scratch, &rules, call->name, subject ? subject : "");
+    if (run == run_agent)
+        judge_type(scratch, &settings, &rules, json_str(input, "type"), &verdict);
     gate_heed_hooks(scratch, &call->hooks, session->mode, call->name, input, &verdict);
     event_t next =
         gate_decide(scratch, gate_state(session, call), call->call, NAME_REGISTRY, &verdict);

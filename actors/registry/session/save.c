@@ -14,6 +14,7 @@
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
 #include "proto/session/fence.h"
+#include "proto/session/kinds/agent_kind.h"
 #include "store/config/mcp_servers.h"
 #include "store/home/vault.h"
 
@@ -31,8 +32,8 @@ static bool open_relative(txn_t *relative, const txn_t *txn, const char *id)
 
 /* From the parent to the subagent. */
 
-/* The prompt of the `agent` call with this id. */
-static const char *prompt_of(const txn_t *saved, const char *call)
+/* The input of the `agent` call with this id. */
+static json_object *input_of(const txn_t *saved, const char *call)
 {
     registry_t *registry = saved->registry;
     const char *input = NULL;
@@ -43,7 +44,7 @@ static const char *prompt_of(const txn_t *saved, const char *call)
         else if (event.type == EVENT_TOOL_CALLED && text_equal(event.tool_called.call, call))
             input = event.tool_called.input;
     }
-    return input ? json_str(json_parse_object(registry->scratch, input), "prompt") : NULL;
+    return json_parse_object(registry->scratch, input);
 }
 
 static void hand_down_servers(txn_t *child, const char *hash)
@@ -65,6 +66,14 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
     settings_t settings;
     bool has_settings = catalog_settings(registry, turn->settings, &settings);
     assert(has_settings); /* its call has just been judged by them */
+    json_object *input = input_of(saved, started->call);
+    const agent_kind_t *named = agent_kind_named(&settings, json_str(input, "type"));
+    assert(named); /* likewise */
+    agent_kind_t kind = agent_kind_within(registry->scratch, named, &parent->kind);
+    agent_kind_apply(&kind,
+                     parent->budget.cost.known || catalog_is_cost_limited_above(registry, *parent),
+                     &settings);
+    bool has_kind = parent->kind.name || !text_is_blank(json_str(input, "type"));
 
     txn_t child;
     txn_begin(&child, registry, &(session_t){0});
@@ -73,7 +82,8 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                       .session_created = {.cwd = parent->cwd,
                                           .root = parent->root,
                                           .model = settings.model,
-                                          .effort = parent->effort,
+                                          .kind = has_kind ? kind : (agent_kind_t){0},
+                                          .effort = kind.effort ? kind.effort : parent->effort,
                                           .fallback = parent->fallback,
                                           .mode = parent->mode,
                                           .allow = parent->allow,
@@ -86,7 +96,7 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                                           .worktree = {.folder = parent->worktree.folder,
                                                        .origin = parent->worktree.origin}}});
     hand_down_servers(&child, parent->servers);
-    const char *job = prompt_of(saved, started->call);
+    const char *job = json_str(input, "prompt");
     prompt_event_t prompt = {.text = job ? fence_meant(registry->scratch, job) : "",
                              .origin = ORIGIN_AGENT,
                              .unattended = turn->unattended,

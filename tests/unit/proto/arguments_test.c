@@ -62,7 +62,7 @@ Test(arguments, every_fault_is_named_at_once_with_what_the_tool_takes)
             "plan",
             "{'entries':[{'content':'a','status':'pending'},{'content':'b','status':'done'}]}"),
         "item 2 is {'content':'b'");
-    ASSERT_HAS(normalized("agent", "{'prompt':'a','subagent_type':'b'}"), "no `subagent_type`");
+    ASSERT_HAS(normalized("agent", "{'prompt':'a','isolation':'b'}"), "no `isolation`");
     ASSERT_HAS(normalized("plan", "{'entries':[{'content':'a','status':'soon'}]}"), "in_progress");
     ASSERT_HAS(normalized("teleport", "{}"), "'teleport'. The tools are: bash, read");
     ASSERT_HAS(normalized("apply_patch", "{}"), "Use edit or write.");

@@ -60,6 +60,8 @@ static const char *title_of(arena_t *arena, const session_t *session)
 {
     const char *kind = session->parent ? "subagent" : session->agent;
     const char *title = session->title ? session->title : "";
+    if (session->kind.name)
+        kind = ARENA_CONCAT(arena, "subagent ", session->kind.name);
     return kind ? arena_printf(arena, "[%s] %s", kind, title) : session->title;
 }
 

@@ -77,6 +77,7 @@ static void show_json(cli_t *cli, const session_t *session, const turn_row_list_
     json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
                 session->root, session->model, enum_name(&kind_session_mode, session->mode),
                 session->context);
+    json_format(out, ",'kind':%s", session->kind.name);
     json_format(out, ",'sandbox':%b", is_sandboxed(cli, session));
     json_format(out, ",'effort':%s",
                 session->effort ? enum_name(&kind_effort, session->effort) : NULL);
@@ -135,6 +136,8 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
     }
     if (session->parent)
         TABLE_ROW(&table, "Subagent of", session->parent);
+    if (session->kind.name)
+        TABLE_ROW(&table, "Kind", session->kind.name);
     TABLE_ROW(&table, "Folder", session->cwd);
     if (session->worktree.branch)
         TABLE_ROW(&table, "Branch", session->worktree.branch);
