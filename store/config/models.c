@@ -176,6 +176,33 @@ const char *models_resolve(arena_t *arena, const config_t *config, const char *n
     return NULL;
 }
 
+static bool has_provider_of(const char *model, const char *other)
+{
+    return strncmp(model, other, strcspn(other, "/") + 1) == 0;
+}
+
+const char *models_at_hand(arena_t *arena, const config_t *config, const char *in_use,
+                           const char *name)
+{
+    const char *family = ARENA_CONCAT(arena, "/claude-", name, "-");
+    if (strstr(in_use, family))
+        return in_use;
+    str_list_t available = models_available(arena, config);
+    const char *best = NULL;
+    LIST_EACH (model, &available)
+        if (strstr(*model, family) &&
+            (!best || (has_provider_of(*model, in_use) && !has_provider_of(best, in_use))))
+            best = *model;
+    if (best)
+        return best;
+
+    const char *full = models_resolve(arena, config, name, &(err_t){0});
+    const provider_t *provider = full ? provider_of(arena, config, full, &(err_t){0}) : NULL;
+    bool is_set_up = provider && (provider_has_key(provider) || has_provider_of(full, in_use) ||
+                                  str_list_has(&available, full));
+    return is_set_up ? full : NULL;
+}
+
 int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup, err_t *err)
 {
     if (setup->model) {

@@ -11,6 +11,12 @@
  * no model has that name or several do. */
 const char *models_resolve(arena_t *arena, const config_t *config, const char *name, err_t *err);
 
+/* The PROVIDER/NAME for a name in a file that was written for another agent, or NULL unless the
+ * user has set that model or its provider up. A family, such as sonnet, is the model `in_use` if
+ * that is of it, and otherwise its newest, from the same provider if possible. */
+const char *models_at_hand(arena_t *arena, const config_t *config, const char *in_use,
+                           const char *name);
+
 /* Puts the full names of its model and its fallbacks into a setup. */
 int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup, err_t *err);
 

@@ -1,6 +1,7 @@
 #include "store/config/settings.h"
 
 #include "proto/base/text.h"
+#include "proto/session/kinds/stand_in.h"
 #include "store/config/address.h"
 #include "store/config/agents.h"
 #include "store/config/hooks.h"
@@ -196,18 +197,8 @@ static int add_model(lookup_t *self, const char *name, settings_t *settings, err
     model_route_t route;
     if (look_up(self, name, &model, &route, err) != 0)
         return -1;
-    settings->model = model.model;
-    settings->api = model.api;
-    settings->context = model.context;
-    settings->output_max = model.output_max;
-    settings->price = model.price;
-    settings->stall_ms = model.stall_ms;
-    settings->terms = model.terms;
-    self->secrets->base_url = route.base_url;
-    self->secrets->key = route.key;
-    self->secrets->proxy = route.proxy;
-    self->secrets->headers = route.headers;
-    self->secrets->body = route.body;
+    stand_in_model(&model, settings);
+    stand_in_route(&route, self->secrets);
     return 0;
 }
 
@@ -259,6 +250,44 @@ int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
     settings->effort = chosen->effort ? chosen->effort : config->effort;
     add_network(arena, secrets);
     return add_servers(arena, config, settings, secrets, err);
+}
+
+/* So that the provider of this model is not asked for its key again. */
+static void remember_route(lookup_t *self, const char *model, model_route_t route)
+{
+    *LIST_PUSH(self->arena, &self->providers) = arena_copy(self->arena, model, strcspn(model, "/"));
+    *LIST_PUSH(self->arena, &self->routes) = route;
+    *LIST_PUSH(self->arena, &self->errors) = NULL;
+}
+
+void settings_add_kind_models(arena_t *arena, const config_t *config, settings_t *settings,
+                              secrets_t *secrets)
+{
+    if (!settings->model)
+        return;
+    lookup_t lookup = {arena, config, .secrets = secrets};
+    remember_route(&lookup, settings->model,
+                   (model_route_t){secrets->base_url, secrets->key, secrets->proxy,
+                                   secrets->headers, secrets->body});
+    for (size_t i = 0; i < settings->fallbacks.count; i++)
+        remember_route(&lookup, settings->fallbacks.items[i].model, secrets->routes.items[i]);
+    str_list_t named = {0};
+    LIST_EACH (kind, &settings->kinds)
+        if (kind->model)
+            str_list_add(&named, kind->model, arena);
+    LIST_EACH (given, &named) {
+        const char *name = models_at_hand(arena, config, settings->model, *given);
+        fallback_t model;
+        model_route_t route;
+        bool is_usable = look_up(&lookup, name, &model, &route, &(err_t){0}) == 0;
+        if (is_usable) {
+            *LIST_PUSH(arena, &settings->kind_models) = model;
+            *LIST_PUSH(arena, &secrets->kind_routes) = route;
+        }
+        LIST_EACH (kind, &settings->kinds)
+            if (text_equal(kind->model, *given))
+                kind->model = is_usable ? name : NULL;
+    }
 }
 
 int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,

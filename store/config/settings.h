@@ -23,7 +23,12 @@ mode_t settings_umask(const secrets_t *secrets);
 int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
                   settings_t *settings, secrets_t *secrets, str_list_t *warnings, err_t *err);
 
-/* The same for a hosted agent, which gets no model and no key to use. */
+/* Gives the kinds of subagent in such settings the full names of their models, and adds those
+ * models and their routes. A kind whose model is not at hand is left with none. */
+void settings_add_kind_models(arena_t *arena, const config_t *config, settings_t *settings,
+                              secrets_t *secrets);
+
+/* As settings_make, for a hosted agent, which gets no model and no key to use. */
 int settings_for_agent(arena_t *arena, const config_t *config, const char *agent,
                        settings_t *settings, secrets_t *secrets, err_t *err);
 
