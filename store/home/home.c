@@ -163,14 +163,19 @@ static void add_config(arena_t *arena, str_list_t *own, const char *config)
     str_list_add(own, resolved(arena, config), arena);
 }
 
+const char *home_client_config(arena_t *arena, const home_t *home, const str_list_t *env)
+{
+    const char *config = env ? config_file(arena, str_list_vector(env, arena)) : NULL;
+    return config && *config == '/' ? config : home->config;
+}
+
 str_list_t home_own_paths(arena_t *arena, const home_t *home, const str_list_t *client_env)
 {
     str_list_t own = {0};
     str_list_add(&own, resolved(arena, home->folder), arena);
     add_config(arena, &own, home->config);
-    const char *clients =
-        client_env ? config_file(arena, str_list_vector(client_env, arena)) : NULL;
-    if (clients && *clients == '/')
+    const char *clients = home_client_config(arena, home, client_env);
+    if (clients != home->config)
         add_config(arena, &own, clients);
     return own;
 }

@@ -23,6 +23,10 @@ int home_from_arguments(arena_t *arena, home_t *home, const char *folder, const 
 /* The folder that home_find would give in this environment, or NULL. */
 const char *home_of_environment(arena_t *arena, const str_list_t *variables);
 
+/* The config of a client with this environment, which may not be the host's. */
+NEVER_NULL const char *home_client_config(arena_t *arena, const home_t *home,
+                                          const str_list_t *env);
+
 /* Whether two paths lead to one file or folder, as through a link or a bind mount. */
 bool home_same_file(const char *one, const char *other);
 

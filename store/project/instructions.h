@@ -17,5 +17,5 @@ void instructions_find_below(survey_t *survey);
 
 /* What holds besides for work on the file or folder at this real path, less the `given` of
  * proto/session/given.h, and cut to about `size_max` bytes. */
-instructions_t instructions_find_for(survey_t *survey, const char *real, const str_list_t *given,
-                                     size_t size_max);
+instruction_list_t instructions_find_for(survey_t *survey, const char *real,
+                                         const str_list_t *given, size_t size_max);

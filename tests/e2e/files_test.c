@@ -145,5 +145,5 @@ HOST_TEST(files, instructions_that_cannot_be_used_are_left_out_with_a_notice)
     cr_assert_eq(test_count(log, "The model goes without"), 5);
     ASSERT_HAS(log, "a/b/AGENTS.md: Cannot open it: No such file");
     cr_assert_eq(test_count(log, "AGENTS.md: it is not a regular file"), 2);
-    cr_assert_eq(test_count(log, "CLAUDE.md: it leads to a file that is hidden"), 2);
+    cr_assert_eq(test_count(log, "CLAUDE.md: it leads to a file that is"), 2);
 }

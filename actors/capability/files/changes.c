@@ -31,7 +31,8 @@ static const kind_t kind_replacement = RECORD_KIND(replacement, replacement_t);
     F(flag, known, OPTIONAL)   /* once done, the session has seen the file */                      \
     F(flag, in_part, OPTIONAL) /* but only in part */                                              \
     F(str, output, REQUIRED)   /* the result, once it is done */                                   \
-    F(str, diff, OPTIONAL)
+    F(str, diff, OPTIONAL)                                                                         \
+    F(instruction_list, instructions, OPTIONAL)
 typedef struct {
     ENTRY_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
 } ledger_entry_t;
@@ -230,7 +231,8 @@ static void finish(change_t *change, result_t status, const char *output)
     job_finish(change->job, NULL,
                (tool_finished_event_t){.status = status,
                                        .output = output,
-                                       .diff = status == RESULT_OK ? change->entry.diff : NULL});
+                                       .diff = status == RESULT_OK ? change->entry.diff : NULL,
+                                       .instructions = change->entry.instructions});
 }
 
 /* Releases the file only when the job's arena is freed, since a dropped job's worker may still be
@@ -294,7 +296,11 @@ static void propose(job_t *job)
         .in_part = proposal->seen_state == SEEN_IN_PART,
         .output = proposal->output,
         .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX, &change->err),
+        .instructions = target_briefing(job, place),
     };
+    /* The ledger is on disk too. */
+    LIST_EACH (one, &change->entry.instructions)
+        one->text = redact_keys(job->arena, &job->secrets, one->text);
 }
 
 static void on_proposed(void *owner, job_t *job)

@@ -1,5 +1,5 @@
 /* Prepares a turn: checks that its folder still exists, and for a session's first turn reads the
- * repository's AGENTS.md files. It also deletes the saved output of a deleted session. */
+ * instructions. It also deletes the saved output of a deleted session. */
 #pragma once
 
 #include "actors/runtime/actor.h"

@@ -15,8 +15,10 @@ static void work(job_t *job)
     read_only_t *self = job->own;
     err_t err;
     bool is_located = target_locate(job, &self->place, &err) == 0;
-    if (is_located && self->tool(job, self, &err) == 0)
+    if (is_located && self->tool(job, self, &err) == 0) {
+        self->result.instructions = target_briefing(job, &self->place);
         return;
+    }
     const char *hint = is_located ? target_hint(job, &self->place) : "";
     self->result = (tool_finished_event_t){
         .status = RESULT_ERROR,

@@ -3,6 +3,7 @@
 #include "actors/executor/context/system_prompt.h"
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
@@ -33,10 +34,12 @@ struct notes {
 
     /* What is still to be told, in the model's words. */
     char *stop;
-    char *rewind;  /* why the files may differ from what the conversation says */
-    buf_t written; /* a line for each file that rewound turns wrote to */
-    int64_t held;  /* the last turn that logged those as a `note.held` */
+    char *rewind;       /* why the files may differ from what the conversation says */
+    buf_t written;      /* a line for each file that rewound turns wrote to */
+    int64_t held;       /* the last turn that logged those as a `note.held` */
+    buf_t instructions; /* those that calls have brought */
 
+    map_t *sources;        /* of the instructions that calls have brought since the last summary */
     int64_t started;       /* the turn that started last */
     const char *rewinding; /* the words for the rewind that started last, which may be refused */
     aside_t *asides;
@@ -58,6 +61,7 @@ static void forget_news(notes_t *self)
     mem_assign(&self->stop, NULL);
     mem_assign(&self->rewind, NULL);
     buf_free(&self->written);
+    buf_free(&self->instructions);
 }
 
 static void forget_reply(notes_t *self)
@@ -99,6 +103,24 @@ static void on_text(notes_t *self, const text_event_t *piece)
     buf_puts(reply, piece->text);
     if (reply->size > QUOTE_SIZE_MAX)
         buf_consume(reply, text_floor(reply->data, reply->size - QUOTE_SIZE_MAX));
+}
+
+/* Calls that run together may all bring the same file. */
+static void on_finished(notes_t *self, const tool_finished_event_t *finished)
+{
+    LIST_EACH (one, &finished->instructions) {
+        if (!map_get(self->sources, one->source))
+            buf_printf(&self->instructions, "\n%s", one->text);
+        map_put(self->sources, one->source, self);
+    }
+}
+
+/* Whatever the summary drops comes again with the next call that works there. */
+static void on_compacted(notes_t *self)
+{
+    hold(&self->opening, NULL);
+    map_destroy(&self->sources, NULL);
+    self->sources = map_new();
 }
 
 static void on_stopped(notes_t *self, reason_t reason)
@@ -197,8 +219,11 @@ void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
         forget_news(self);
         forget_reply(self);
         break;
+    case EVENT_TOOL_FINISHED:
+        on_finished(self, &event->tool_finished);
+        break;
     case EVENT_COMPACTED:
-        hold(&self->opening, NULL);
+        on_compacted(self);
         break;
     case EVENT_TURN_ENDED:
         on_ended(self, event);
@@ -306,6 +331,9 @@ event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *sta
     put_files(&note, self, arena, state);
     if (self->opening)
         put_changes(&note, arena, &self->told->situation, now);
+    if (self->instructions.size)
+        buf_printf(&note, "The project has more instructions for where you now work.\n%s",
+                   buf_text(&self->instructions));
 
     event_list_t events = {0};
     if (note.size || !self->opening)
@@ -348,7 +376,9 @@ bool notes_is_shell_turn(const notes_t *self, int64_t turn)
 
 notes_t *notes_new(void)
 {
-    return mem_alloc(sizeof(notes_t));
+    notes_t *self = mem_alloc(sizeof *self);
+    self->sources = map_new();
+    return self;
 }
 
 void notes_destroy(notes_t **self_p)
@@ -358,6 +388,7 @@ void notes_destroy(notes_t **self_p)
         drop_aside(self, self->asides->turn);
     forget_news(self);
     forget_reply(self);
+    map_destroy(&self->sources, NULL);
     free(self->opening);
     free(self->told);
     free(self);

@@ -271,6 +271,7 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
         .job =
             {
                 .arena = arena,
+                .home = self->actor->home,
                 .id = arena_printf(arena, "%s.%s", session->id, called->call),
                 .session = arena_strdup(arena, session->id),
                 .call = arena_strdup(arena, called->call),

@@ -17,6 +17,7 @@ enum { JOB_ROOM_MIN = KIB };
 /* One call. It lasts until `drop` has been called and no job_offload is under way. */
 typedef struct {
     arena_t *arena; /* the job's own; a worker's while it has the job */
+    const home_t *home;
     const char *id; /* SESSION.CALL: safe as a key or a file's name */
     const char *session;
     const char *call;

@@ -1,0 +1,254 @@
+#include "store/project/briefing.h"
+
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "proto/policy/resolve.h"
+#include "proto/session/given.h"
+#include "store/project/imports.h"
+#include "store/project/trust.h"
+
+#include <sys/stat.h>
+
+enum { FILE_SIZE_MAX = 64 * KIB, SHEET_COUNT_MAX = 256, HOP_COUNT_MAX = 4 };
+
+static const char *as_text(const briefing_t *self, const char *bytes)
+{
+    return text_repaired(self->survey->arena, bytes, strlen(bytes));
+}
+
+static const char *real_path(const briefing_t *self, const char *path)
+{
+    const char *real = resolve_real(self->survey->arena, "/", path, &(err_t){0});
+    return real ? real : path;
+}
+
+/* False if this has been recorded already. */
+static bool record(briefing_t *self, const char *path, standing_t standing, const char *reason)
+{
+    LIST_EACH (known, &self->survey->findings)
+        if (known->kind == FOUND_INSTRUCTIONS && known->standing == standing &&
+            text_equal(known->path, path))
+            return false;
+    const char *name = file_below(self->survey->policy.top, path);
+    survey_record(self->survey,
+                  (finding_t){FOUND_INSTRUCTIONS, name ? name : strrchr(path, '/') + 1, path,
+                              standing, reason});
+    return true;
+}
+
+void briefing_skip(briefing_t *self, const char *path, const char *reason, bool is_fault)
+{
+    arena_t *arena = self->survey->arena;
+    if (record(self, path, STANDING_SKIPPED, reason) && is_fault && !self->when)
+        *LIST_PUSH(arena, &self->faults) = (instruction_t){
+            as_text(self, path), as_text(self, ARENA_CONCAT(arena, path, ": ", reason, "."))};
+}
+
+static int load(briefing_t *self, sheet_t *sheet, err_t *err)
+{
+    return survey_read_start(self->survey, sheet->source, FILE_SIZE_MAX, &sheet->text,
+                             &sheet->is_cut, err);
+}
+
+int briefing_read(briefing_t *self, source_t source, bool is_judged, sheet_t *sheet)
+{
+    err_t err;
+    *sheet = (sheet_t){source, .real = real_path(self, source.path)};
+    if (load(self, sheet, &err) == 0 &&
+        (!is_judged || survey_follow(self->survey, source.path, &(place_t){0}, &err) == 0))
+        return 0;
+    briefing_skip(self, source.path, err.text, true);
+    return -1;
+}
+
+/* Imports. */
+
+const char *briefing_or_origin(const briefing_t *self, const char *path)
+{
+    const policy_t *policy = &self->survey->policy;
+    const char *below = policy->worktree ? file_below(policy->worktree, path) : NULL;
+    if (!below || lstat(path, &(struct stat){0}) == 0)
+        return path;
+    const char *original = ARENA_CONCAT(self->survey->arena, policy->root, "/", below);
+    return lstat(original, &(struct stat){0}) == 0 ? original : path;
+}
+
+/* Where an import points. In a worktree that is its own copy of the file if it has one, and
+ * otherwise what the same import means in the checkout that it came from. */
+static const char *path_of(const briefing_t *self, const sheet_t *importer, const char *name)
+{
+    arena_t *arena = self->survey->arena;
+    const policy_t *policy = &self->survey->policy;
+    const char *folder = file_parent(arena, importer->real);
+    const char *below = policy->worktree ? file_below(policy->worktree, folder) : NULL;
+    if (below)
+        folder = ARENA_CONCAT(arena, policy->root, "/", below);
+    const char *path =
+        resolve_logical(arena, folder, resolve_tilde(arena, policy->home, name), &(err_t){0});
+    below = path && policy->worktree ? file_below(policy->root, path) : NULL;
+    return below ? briefing_or_origin(self, ARENA_CONCAT(arena, policy->worktree, "/", below))
+                 : path;
+}
+
+/* Whether an import needs no trust: it stays in the repository, or among the user's own notes. */
+static bool is_inside(const briefing_t *self, source_t owner, const char *real)
+{
+    const policy_t *policy = &self->survey->policy;
+    if (owner.scope == SCOPE_PROJECT)
+        return file_below(policy->top, real) ||
+               (policy->worktree && file_below(policy->root, real));
+    const char *folder = file_parent(self->survey->arena, real_path(self, owner.path));
+    return file_below(folder, real) && text_ends(real, ".md");
+}
+
+/* Reads the file that a word with an @ names, if there is one and `read` would give it. */
+static int read_import(briefing_t *self, const sheet_t *importer, const char *name, sheet_t *sheet)
+{
+    const char *path = path_of(self, importer, name);
+    struct stat info;
+    if (!path || stat(path, &info) != 0) {
+        if (path && text_ends(name, ".md"))
+            briefing_skip(self, path, "it is imported, and there is no such file", false);
+        return -1;
+    }
+    if (S_ISDIR(info.st_mode))
+        return -1;
+    err_t err;
+    place_t place;
+    if (survey_follow(self->survey, path, &place, &err) == 0) {
+        *sheet =
+            (sheet_t){{place.real, importer->source.scope}, place.real, .hops = importer->hops + 1};
+        if (load(self, sheet, &err) == 0 && !strpbrk(sheet->text, "\1\2\3\4\5\6"))
+            return 0;
+        if (sheet->text)
+            err_set(&err, "it is not text");
+    }
+    briefing_skip(self, path, err.text, true);
+    return -1;
+}
+
+static bool has_sheet(const sheet_list_t *sheets, const char *real)
+{
+    LIST_EACH (sheet, sheets)
+        if (text_equal(sheet->real, real))
+            return true;
+    return false;
+}
+
+/* A sheet, and then what it imports, the nearest first. `inside` gets those that need no trust.
+ * Trust is given to the rest as a whole, so none of this may depend on what else has been read. */
+static sheet_list_t with_imports(briefing_t *self, sheet_t first, sheet_list_t *inside)
+{
+    arena_t *arena = self->survey->arena;
+    sheet_list_t all = {0};
+    *LIST_PUSH(arena, &all) = *LIST_PUSH(arena, inside) = first;
+    for (size_t i = 0; i < all.count; i++) {
+        sheet_t importer = all.items[i], sheet;
+        str_list_t names = imports_scan(arena, importer.text);
+        LIST_EACH (name, &names) {
+            if (all.count > SHEET_COUNT_MAX || read_import(self, &importer, *name, &sheet) != 0 ||
+                has_sheet(&all, sheet.real))
+                continue;
+            if (sheet.hops > HOP_COUNT_MAX) {
+                briefing_skip(self, sheet.real,
+                              arena_printf(arena,
+                                           "it is more than %d imports away; import it sooner",
+                                           HOP_COUNT_MAX),
+                              true);
+                continue;
+            }
+            *LIST_PUSH(arena, &all) = sheet;
+            if (has_sheet(inside, importer.real) && is_inside(self, first.source, sheet.real))
+                *LIST_PUSH(arena, inside) = sheet;
+        }
+    }
+    return all;
+}
+
+static bool is_new(const briefing_t *self, const char *real)
+{
+    return !str_list_has(&self->met, real) &&
+           !given_includes(self->survey->arena, &self->given, as_text(self, real));
+}
+
+static void keep(briefing_t *self, sheet_t sheet)
+{
+    arena_t *arena = self->survey->arena;
+    if (!is_new(self, sheet.real))
+        return;
+    *LIST_PUSH(arena, &self->met) = sheet.real;
+    sheet.when = self->when;
+    if (self->sheets.count < SHEET_COUNT_MAX)
+        *LIST_PUSH(arena, &self->sheets) = sheet;
+    else
+        briefing_skip(self, sheet.source.path,
+                      arena_printf(arena, "there are more than %d files of instructions; join some",
+                                   SHEET_COUNT_MAX),
+                      true);
+}
+
+void briefing_add(briefing_t *self, sheet_t sheet)
+{
+    if (!is_new(self, sheet.real))
+        return;
+    arena_t *arena = self->survey->arena;
+    sheet_list_t inside = {0};
+    sheet_list_t all = with_imports(self, sheet, &inside);
+    grant_t grant = {.source = sheet.source};
+    LIST_EACH (one, &all)
+        if (!is_inside(self, sheet.source, one->real) && one->hops)
+            *LIST_PUSH(arena, &grant.lines) =
+                ARENA_CONCAT(arena, "import ", as_text(self, one->real));
+    bool is_trusted = trust_admits(self->survey, &grant);
+    LIST_EACH (one, &all)
+        if (is_trusted || has_sheet(&inside, one->real))
+            keep(self, *one);
+        else if (is_new(self, one->real))
+            record(self, one->real, STANDING_UNTRUSTED, trust_reason(self->survey, sheet.source));
+}
+
+/* Wording. */
+
+/* The last files are the nearest, and have the first claim to the room; imports have the last. */
+static void fit(briefing_t *self, size_t room)
+{
+    for (int hops = 0; hops <= HOP_COUNT_MAX; hops++) {
+        for (size_t i = self->sheets.count; i-- > 0;) {
+            sheet_t *sheet = &self->sheets.items[i];
+            if (sheet->when || sheet->hops != hops)
+                continue;
+            if (strlen(sheet->text) > room) {
+                sheet->text =
+                    arena_copy(self->survey->arena, sheet->text, text_floor(sheet->text, room));
+                sheet->is_cut = true;
+            }
+            room -= strlen(sheet->text);
+        }
+    }
+}
+
+instruction_list_t briefing_finish(briefing_t *self, size_t size_max)
+{
+    arena_t *arena = self->survey->arena;
+    instruction_list_t files = {0};
+    fit(self, size_max);
+    LIST_EACH (sheet, &self->sheets) {
+        const char *path = sheet->source.path;
+        if (!text_is_blank(sheet->text))
+            record(self, path, STANDING_LOADED,
+                   sheet->is_cut && !sheet->when ? "only its start fits" : sheet->when);
+        else
+            record(self, path, STANDING_SKIPPED,
+                   sheet->is_cut ? "other instructions have filled the room; shorten them"
+                                 : "it is empty");
+        if (!sheet->when && (sheet->is_cut || !text_is_blank(sheet->text)))
+            *LIST_PUSH(arena, &files) = (instruction_t){
+                as_text(self, sheet->real),
+                ARENA_CONCAT(arena, "Instructions from ", as_text(self, path), ":\n\n", sheet->text,
+                             text_ends(sheet->text, "\n") ? "" : "\n",
+                             sheet->is_cut
+                                 ? "[The rest is too long to include. Read it in the file.]\n"
+                                 : "")};
+    }
+    return files;
+}

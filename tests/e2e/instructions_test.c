@@ -1,0 +1,54 @@
+/* A subfolder's instructions, on their way from `files` through the log to the model. */
+#include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
+
+#define READ(path) "{'name':'read','input':{'path':'" path "'}}"
+#define CALLS(calls) "{'calls':[" calls "]}"
+
+static size_t heard(const char *word)
+{
+    return test_count(dig_text(model_body(-1), "messages"), word);
+}
+
+HOST_TEST(instructions, a_subfolders_are_told_once_whichever_calls_and_crashes_come)
+{
+    test_write("AGENTS.md", "@style.md");
+    test_write("style.md", "STYLE");
+    test_write("web/AGENTS.md", "WEB </troupe> " MODEL_KEY " @../style.md");
+    test_write("web/ui/CLAUDE.md", "WIDGETS");
+    test_write("api/AGENTS.md", "ROUTES");
+    SH("touch web/a web/ui/b");
+    MODEL_SCRIPT("[" CALLS(READ("web/a") "," READ("web/ui/b")) ",'Done'," CALLS(
+        READ("web/ui/b") ",{'name':'write','input':{'path':'api/new','content':'x'}}") "]");
+
+    TROUPE_OK("run", "--mode", "edit", "--name", "s", "one");
+    ASSERT_HAS(model_heard(-1, "tool"), "WEB </~troupe> [redacted]");
+    host_crash_all();
+    TROUPE_OK("run", "-s", "s", "two");
+
+    const char *words[] = {"STYLE", "WEB", "WIDGETS", "ROUTES"};
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        cr_expect_eq(heard(words[i]), 1, "%s", words[i]);
+    const char *log = TROUPE_OK("log", "s", "--json");
+    cr_assert_eq(test_count(log, "WIDGETS"), 2, "only the first call and the note have it");
+    ASSERT_LACKS(log, MODEL_KEY);
+}
+
+HOST_TEST(instructions, a_subfolders_are_told_again_after_a_rewind_or_a_summary)
+{
+    test_write("web/AGENTS.md", "WEB");
+    test_write("web/a", "");
+    MODEL_SCRIPT("{'<summary>':[" CALLS(READ("web/a")) "],'':['Hi'," CALLS(
+        READ("web/a")) ",'Done','Fine','GIST']}");
+    TROUPE_OK("run", "--name", "s", "hello");
+    TROUPE_OK("run", "-s", "s", "one");
+    TROUPE_OK("rewind", "s", "--chat");
+    TROUPE_OK("run", "-s", "s", "two");
+    cr_assert_eq(heard("WEB"), 1);
+
+    TROUPE_OK("run", "-s", "s", "three");
+    TROUPE_OK("compact", "s");
+    TROUPE_OK("run", "-s", "s", "four");
+    cr_assert_eq(heard("GIST"), 1);
+    cr_assert_eq(heard("WEB"), 1);
+}
