@@ -9,7 +9,7 @@
 enum { EXIT_USAGE = 2 };
 
 static const scenario_t *const scenarios[] = {
-    &scenario_basics, &scenario_sandbox, &scenario_streams,  &scenario_stored,
+    &scenario_basics, &scenario_sandbox, &scenario_skills,   &scenario_streams,   &scenario_stored,
     &scenario_long,   &scenario_waiting, &scenario_audience, &scenario_endurance,
 };
 

@@ -16,5 +16,5 @@ typedef struct {
     void (*run)(int64_t size);
 } scenario_t;
 
-extern const scenario_t scenario_basics, scenario_sandbox, scenario_streams, scenario_stored,
-    scenario_long, scenario_waiting, scenario_audience, scenario_endurance;
+extern const scenario_t scenario_basics, scenario_sandbox, scenario_skills, scenario_streams,
+    scenario_stored, scenario_long, scenario_waiting, scenario_audience, scenario_endurance;

@@ -7,7 +7,7 @@ HOST_TEST(bench, every_scenario_runs_to_its_end_and_leaves_no_process)
 {
     command_t *load = ASSERT_EXIT(LOAD("--smoke"), 0);
 
-    static const char *const names[] = {"basics", "sandbox", "streams",  "stored",
+    static const char *const names[] = {"basics", "sandbox", "skills",   "streams",  "stored",
                                         "long",   "waiting", "audience", "endurance"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         ASSERT_HAS(load->out, arena_printf(test_arena(), "\n| %s | ", names[i]));

@@ -1,0 +1,1 @@
+troupe_tests(project_test)
