@@ -67,7 +67,7 @@ endfunction()
 
 # The same of the subfolder with this name.
 function(troupe_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*/*.c)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
