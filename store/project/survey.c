@@ -11,8 +11,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <linux/openat2.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { DEPTH_MAX = 6, ENTRY_COUNT_MAX = 4000, FILE_COUNT_MAX = 1000 };
@@ -218,6 +220,18 @@ static const char *follow_link(survey_t *self, const char *path, err_t *err)
     return NULL;
 }
 
+/* The usual file, which no link leads to, in two system calls where following its path would take
+ * three for each name. -1 for any other, and on an old kernel. */
+static int open_directly(const char *path, struct stat *info)
+{
+    struct open_how how = {O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    if (strstr(path, "./") || strstr(path, "//") || secret_is_at(path) || lstat(path, info) != 0 ||
+        !S_ISREG(info->st_mode))
+        return -1;
+    return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+}
+
 /* Never opens a device or waits for a FIFO. The file is the one that was judged, whatever a command
  * has swapped meanwhile. */
 static int open_regular(survey_t *self, source_t file, struct stat *info, err_t *err)
@@ -238,9 +252,10 @@ static int open_regular(survey_t *self, source_t file, struct stat *info, err_t 
     return err_set(err, "it is not a regular file");
 }
 
-static const char *plain_text(arena_t *arena, const char *data, size_t size)
+static const char *plain_text(arena_t *arena, char *data, size_t size)
 {
-    char *text = text_repaired(arena, data, size);
+    data[size] = '\0';
+    const char *text = text_is_valid(data, size) ? data : text_repaired(arena, data, size);
     text += text_starts(text, "\uFEFF") ? strlen("\uFEFF") : 0;
     if (!strchr(text, '\r'))
         return text;
@@ -251,8 +266,8 @@ int survey_read_start(survey_t *self, source_t file, size_t size_max, const char
                       bool *is_cut, err_t *err)
 {
     struct stat info;
-    int fd = open_regular(self, file, &info, err);
-    if (fd < 0)
+    int fd = open_directly(file.path, &info);
+    if (fd < 0 && (fd = open_regular(self, file, &info, err)) < 0)
         return -1;
     size_t room = MIN((size_t)info.st_size, size_max) + 1;
     char *data = arena_alloc(self->arena, room + 1);
