@@ -114,3 +114,8 @@ Test(fuzz, any_page_becomes_text_or_is_refused)
 {
     replay(&target_pages);
 }
+
+Test(fuzz, any_front_matter_gives_fields_or_a_reason)
+{
+    replay(&target_front_matter);
+}
