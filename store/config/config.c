@@ -1,7 +1,6 @@
 #include "store/config/config.h"
 
 #include "proto/base/json.h"
-#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/os/file.h"
@@ -102,22 +101,6 @@ static int read_dollars(reader_t *self, const char *key, json_object *value, voi
                ? 0
                : reader_must_be(self, key,
                                 "US dollars for a million tokens, as an unquoted number");
-}
-
-static int read_duration_or_0(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    const char *text = reader_string(value) ? reader_string(value) : json_text(self->arena, value);
-    maybe_t *ms = slot;
-    ms->known = number_parse_duration(text, &ms->value);
-    return ms->known ? 0 : reader_must_be(self, key, DURATION_FORMS);
-}
-
-static int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    maybe_t ms = {0};
-    int result = read_duration_or_0(self, key, value, &ms);
-    *(int64_t *)slot = ms.value;
-    return result == 0 && ms.value ? 0 : reader_must_be(self, key, DURATION_FORMS);
 }
 
 /* Lists of strings. */

@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
+#include "proto/session/hooks.h"
 #include "proto/session/rule.h"
 
 #include <json-c/linkhash.h>
@@ -11,16 +12,6 @@ enum { HOOK_COUNT_MAX = 200, TIMEOUT_S_MAX = 24 * 60 * 60 };
 
 #define HOOK_FORM "{\"type\": \"command\", \"command\": \"./check\"}"
 #define GROUP_FORM "{\"matcher\": \"Bash\", \"hooks\": [" HOOK_FORM "]}"
-
-static bool is_any(const char *text)
-{
-    return text != NULL;
-}
-
-static int read_text(reader_t *self, const char *key, json_object *value, void *slot)
-{
-    return read_string(self, key, value, slot, is_any, "a string, in quotes");
-}
 
 static int read_timeout(reader_t *self, const char *key, json_object *value, void *slot)
 {
@@ -94,9 +85,12 @@ static int read_group(reader_t *self, const char *key, json_object *value, hook_
         return reader_must_be(self, key, "an object such as " GROUP_FORM);
     if (read_object(self, key, value, when, rows) != 0)
         return -1;
-    if (text_is_blank(when->matcher) || text_equal(when->matcher, "*"))
+    bool has_subject = when->point != HOOK_PROMPT && when->point != HOOK_STOP;
+    if (!has_subject || text_is_blank(when->matcher) || text_equal(when->matcher, "*"))
         when->matcher = NULL;
-    return 0;
+    return hook_check_matcher(when->matcher, self->err) == 0
+               ? 0
+               : err_wrap(self->err, "in \"%s\"", key);
 }
 
 static void add_broken(reader_t *self, config_hook_list_t *hooks, config_hook_t hook)
@@ -123,20 +117,23 @@ static void add_group(reader_t *self, const char *key, json_object *group, confi
     }
 }
 
-static const char *no_such_event(arena_t *arena, const char *event)
+/* "; did you mean X?", or "". */
+static const char *hint_for(arena_t *arena, const char *event)
 {
     str_list_t events = {0};
     for (unsigned point = HOOK_SESSION_START; point <= HOOK_NOTIFICATION; point++)
         *LIST_PUSH(arena, &events) = enum_name(&kind_hook_point, point);
-    return arena_printf(arena, "troupe has no event \"%s\"%s", event,
-                        typo_hint(arena, event, &events));
+    /* Claude Code has that event, so it is no slip for Stop. */
+    return text_equal(event, "Setup") ? "" : typo_hint(arena, event, &events);
 }
 
 static void add_event(reader_t *self, const char *key, json_object *groups, config_hook_t shared,
                       config_hook_list_t *hooks)
 {
     if (!shared.when.point) {
-        shared.flaw = no_such_event(self->arena, shared.event);
+        const char *hint = hint_for(self->arena, shared.event);
+        shared.flaw = arena_printf(self->arena, "troupe has no event \"%s\"%s", shared.event, hint);
+        shared.broken = *hint;
         *LIST_PUSH(self->arena, hooks) = shared;
         return;
     }

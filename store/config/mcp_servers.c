@@ -15,27 +15,60 @@ static size_t variable_size(const char *text)
     return size;
 }
 
-const char *servers_expand(arena_t *arena, const char *pair, const char *joint, str_list_t *names)
+static const char *value_of(const expansion_t *how, const char *name)
 {
-    const char *value = pair + strcspn(pair, joint) + 1;
+    if (!how->env)
+        return getenv(name);
+    LIST_EACH (variable, how->env)
+        if (text_starts(*variable, name) && (*variable)[strlen(name)] == '=')
+            return *variable + strlen(name) + 1;
+    return NULL;
+}
+
+const char *servers_expand_text(arena_t *arena, const char *text, expansion_t *how)
+{
     buf_t out = {0};
-    buf_add(&out, pair, (size_t)(value - pair));
-    for (const char *at = value; *at;) {
+    for (const char *at = text; *at;) {
         bool braced = text_starts(at, "${");
         const char *name = at + 1 + braced;
         size_t size = *at == '$' ? variable_size(name) : 0;
-        if (!size || !(braced ? name[size] == '}' : at == value || at[-1] == ' ')) {
+        const char *end = name + size;
+        bool has_default = size && braced && how->defaults && text_starts(end, ":-");
+        if (has_default)
+            end = strchrnul(end, '}');
+        if (!size || !(braced ? *end == '}' : how->bare && (at == text || at[-1] == ' '))) {
             buf_putc(&out, *at++);
             continue;
         }
         const char *variable = arena_copy(arena, name, size);
-        if (names)
-            str_list_add(names, variable, arena);
-        const char *found = getenv(variable);
-        buf_puts(&out, found ? found : "");
-        at = name + size + braced;
+        const char *found = value_of(how, variable);
+        str_list_add(&how->names, variable, arena);
+        if (found && (*found || !has_default))
+            buf_puts(&out, found);
+        else if (has_default)
+            buf_add(&out, name + size + 2, (size_t)(end - name) - size - 2);
+        else
+            str_list_add(&how->unset, variable, arena);
+        at = end + braced;
     }
     return buf_finish(&out, arena);
+}
+
+const char *servers_expand_pair(arena_t *arena, const char *pair, const char *joint,
+                                expansion_t *how)
+{
+    size_t size = strcspn(pair, joint) + 1;
+    return ARENA_CONCAT(arena, arena_copy(arena, pair, size),
+                        servers_expand_text(arena, pair + size, how));
+}
+
+const char *servers_expand(arena_t *arena, const char *pair, const char *joint, str_list_t *names)
+{
+    expansion_t how = {.bare = true, .names = names ? *names : (str_list_t){0}};
+    const char *expanded = servers_expand_pair(arena, pair, joint, &how);
+    if (names)
+        *names = how.names;
+    return expanded;
 }
 
 server_t servers_of_entry(arena_t *arena, const config_program_t *entry)

@@ -5,6 +5,21 @@
 
 enum { SERVER_COUNT_MAX = 100 };
 
+/* How ${NAME} is expanded, and what has been met. One that is not set is empty. */
+typedef struct {
+    const str_list_t *env; /* NULL for this process's */
+    bool bare;             /* $NAME at the start of a word counts too */
+    bool defaults;         /* and so does ${NAME:-default} */
+    str_list_t names;
+    str_list_t unset; /* those of them that have no value and no default */
+} expansion_t;
+
+NEVER_NULL const char *servers_expand_text(arena_t *arena, const char *text, expansion_t *how);
+
+/* The same for what follows `joint` in NAME=value or Name: value. */
+NEVER_NULL const char *servers_expand_pair(arena_t *arena, const char *pair, const char *joint,
+                                           expansion_t *how);
+
 /* Expands ${NAME}, and $NAME at the start of a word, from this process's environment, in what
  * follows `joint`. Any other $ stays, since a password may have one. Each NAME is added to `names`,
  * unless that is NULL. */

@@ -1,5 +1,6 @@
 #include "store/config/reader.h"
 
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "store/config/stray_rules.h"
@@ -90,6 +91,22 @@ int read_count(reader_t *self, const char *key, json_object *value, int64_t *slo
                           arena_printf(self->arena, "a whole number from 1 to %d, unquoted", max));
 }
 
+int read_duration_or_0(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    const char *text = reader_string(value) ? reader_string(value) : json_text(self->arena, value);
+    maybe_t *ms = slot;
+    ms->known = number_parse_duration(text, &ms->value);
+    return ms->known ? 0 : reader_must_be(self, key, DURATION_FORMS);
+}
+
+int read_duration(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    maybe_t ms = {0};
+    int result = read_duration_or_0(self, key, value, &ms);
+    *(int64_t *)slot = ms.value;
+    return result == 0 && ms.value ? 0 : reader_must_be(self, key, DURATION_FORMS);
+}
+
 int read_strings(reader_t *self, const char *key, json_object *value, void *slot)
 {
     str_list_t *list = slot;
@@ -98,6 +115,16 @@ int read_strings(reader_t *self, const char *key, json_object *value, void *slot
     return json_is(value, json_type_array) && list->count == json_count(value)
                ? 0
                : reader_must_be(self, key, "a list of strings, such as [\"one\", \"two\"]");
+}
+
+static bool is_any(const char *text)
+{
+    return text != NULL;
+}
+
+int read_text(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_string(self, key, value, slot, is_any, "a string, in quotes");
 }
 
 bool reader_has_words(const char *text)

@@ -22,12 +22,15 @@ typedef struct {
 } row_t;
 
 read_fn read_nothing;
-read_fn read_flag;     /* bool */
-read_fn read_disabled; /* bool, from a key "disabled" or "enabled" */
-read_fn read_command;  /* const char * */
-read_fn read_strings;  /* str_list_t */
-read_fn read_env;      /* likewise, of NAME=value */
-read_fn read_headers;  /* likewise, of Name: value */
+read_fn read_flag;          /* bool */
+read_fn read_disabled;      /* bool, from a key "disabled" or "enabled" */
+read_fn read_duration;      /* int64_t, in ms */
+read_fn read_duration_or_0; /* maybe_t, likewise */
+read_fn read_text;          /* const char * */
+read_fn read_command;       /* const char * */
+read_fn read_strings;       /* str_list_t */
+read_fn read_env;           /* likewise, of NAME=value */
+read_fn read_headers;       /* likewise, of Name: value */
 
 /* Parses a whole file, which has a NUL after it, and notes the keys that it repeats. */
 int reader_parse(reader_t *self, bytes_t content, json_object **value);

@@ -7,12 +7,16 @@
 #include "proto/session/session.h"
 #include "store/config/provider.h"
 #include "store/config/settings.h"
+#include "store/project/settings.h"
+#include "store/project/trust.h"
 #include "tools/client/requests.h"
 #include "tools/client/sandboxing.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { WARNING_COUNT_MAX = 5 }; /* of a project's files, at one prompt */
 
 static int too_large(const char *what, err_t *err)
 {
@@ -102,6 +106,47 @@ static int add_agent(draft_t *self, arena_t *arena, const config_t *config, cons
     return 0;
 }
 
+/* A session in a worktree takes its set-up from the checkout that it came from, which also has the
+ * files that git ignores. */
+static survey_t survey_of(const draft_t *self, arena_t *arena, const home_t *home,
+                          const session_t *session)
+{
+    const prompt_msg_t *prompt = &self->prompt;
+    const char *folder = session->id ? session_origin(session) : prompt->setup.cwd;
+    const char *top = session->id ? session->root : prompt->setup.root;
+    return survey_of_folder(arena, home, folder, top, &prompt->settings, &self->secrets.env);
+}
+
+static void warn_of(draft_t *self, arena_t *arena, const str_list_t *warnings)
+{
+    for (size_t i = 0; i < warnings->count && i < WARNING_COUNT_MAX; i++)
+        *LIST_PUSH(arena, &self->warnings) = text_line(arena, warnings->items[i], 2 * KIB);
+    if (warnings->count > WARNING_COUNT_MAX)
+        *LIST_PUSH(arena, &self->warnings) = arena_printf(
+            arena, "and %zu more; see `troupe context`", warnings->count - WARNING_COUNT_MAX);
+}
+
+/* What the project and the user's other agents add. A hosted agent reads its own. */
+static int add_project(draft_t *self, arena_t *arena, const config_t *config,
+                       const session_t *session, err_t *err)
+{
+    prompt_msg_t *prompt = &self->prompt;
+    home_t home;
+    if (home_find(arena, &home, err) != 0)
+        return -1;
+    survey_t survey = survey_of(self, arena, &home, session);
+    project_settings_t found = settings_find(&survey, config);
+    settings_merge(arena, &found, session->worktree.base ? session_top(session) : survey.policy.top,
+                   &prompt->settings, &self->secrets);
+    if (prompt->shell)
+        return 0;
+    warn_of(self, arena, &found.warnings);
+    const char *notice = trust_notice(&survey);
+    if (notice)
+        *LIST_PUSH(arena, &self->warnings) = notice;
+    return 0;
+}
+
 /* `session` is zeroed for a new one. */
 static int complete(draft_t *self, arena_t *arena, const config_t *config, const session_t *session,
                     err_t *err)
@@ -113,6 +158,8 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
         return -1;
     if (agent ? add_agent(self, arena, config, agent, err)
               : add_model(self, arena, config, session, err))
+        return -1;
+    if (!agent && add_project(self, arena, config, session, err) != 0)
         return -1;
     if (!prompt->shell && sandboxing_check(arena, config, session, &prompt->setup, err) != 0)
         return -1;

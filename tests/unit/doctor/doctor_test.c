@@ -33,7 +33,7 @@ Test(doctor, warns_exactly_when_a_logout_would_end_the_host)
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         exam_t exam = {.arena = test_arena()};
         check_login(&exam, &cases[i].login);
-        const finding_t *finding = exam.findings.items;
+        const exam_finding_t *finding = exam.findings.items;
         cr_assert_eq(finding->verdict, cases[i].fix ? VERDICT_WARN : VERDICT_OK, "case %zu", i);
         cr_assert(!cases[i].fix || strstr(finding->fix, cases[i].fix) == finding->fix, "case %zu",
                   i);

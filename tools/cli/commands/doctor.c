@@ -53,7 +53,7 @@ static void print_paths(arena_t *arena, const home_t *home)
     buf_puts(out_buffer(), given_json ? "},\"findings\":[" : "\n");
 }
 
-static void print_finding(table_t *table, const char *check, const finding_t *finding)
+static void print_finding(table_t *table, const char *check, const exam_finding_t *finding)
 {
     const char *verdict = verdicts[finding->verdict].name;
     if (given_json) {

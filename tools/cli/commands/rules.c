@@ -1,9 +1,12 @@
-/* troupe rules: the config's rules, those that `always` added for this repository or folder, and
- * those that `session` added to one session. */
+/* troupe rules: the rules of the config and of the project's files, those that `always` added for
+ * this repository or folder, and those that `session` added to one session. */
 #include "proto/base/json.h"
+#include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/session/rule.h"
+#include "proto/session/session.h"
+#include "store/project/settings.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/table.h"
@@ -27,6 +30,28 @@ static void list(table_t *table, const char *effect, const str_list_t *rules, co
     }
 }
 
+static void list_found(table_t *table, const char *name, decision_t effect,
+                       const project_settings_t *found)
+{
+    LIST_EACH (entry, &found->rules)
+        if (entry->effect == effect)
+            list(table, name, &(str_list_t)LIST_ONE(&entry->rule), entry->path);
+}
+
+/* The file that has this rule, or NULL. */
+static const char *file_with(const config_t *config, const project_settings_t *found,
+                             const char *rule)
+{
+    const rules_t *own = &config->permissions;
+    if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
+        str_list_has(&own->deny, rule))
+        return config->path;
+    LIST_EACH (entry, &found->rules)
+        if (text_equal(entry->rule, rule))
+            return entry->path;
+    return NULL;
+}
+
 /* Leaves out rules that would allow any script, which the registry drops at the next turn here. */
 static str_list_t in_force(arena_t *arena, const str_list_t *granted)
 {
@@ -41,14 +66,17 @@ static str_list_t in_force(arena_t *arena, const str_list_t *granted)
 }
 
 /* Strongest first. */
-static void print_rules(arena_t *arena, const rules_t *own, const str_list_t *granted,
-                        const str_list_t *granted_here)
+static void print_rules(arena_t *arena, const rules_t *own, const project_settings_t *found,
+                        const str_list_t *granted, const str_list_t *granted_here)
 {
     table_t table = {.arena = arena, .whole = true};
     buf_puts(out_buffer(), given.json ? "[" : "");
     list(&table, "deny", &own->deny, "config");
+    list_found(&table, "deny", DECISION_DENY, found);
     list(&table, "ask", &own->ask, "config");
+    list_found(&table, "ask", DECISION_ASK, found);
     list(&table, "allow", &own->allow, "config");
+    list_found(&table, "allow", DECISION_ALLOW, found);
     list(&table, "allow", granted, ANSWER_ALWAYS);
     list(&table, "allow", granted_here, ANSWER_SESSION);
     buf_puts(out_buffer(), given.json ? "]\n" : "");
@@ -74,9 +102,14 @@ static int run(cli_t *cli)
     msg_t reply;
     if (cli_ask(cli, query, &reply) != 0)
         return -1;
+    project_settings_t found =
+        settings_of_folder(cli->arena, &cli->home, &config,
+                           cli->operands.count ? session_origin(session) : folder, root);
     if (!given.remove) {
+        LIST_EACH (warning, &found.warnings)
+            say_warning(*warning);
         str_list_t granted = in_force(cli->arena, &reply.granted.rules);
-        print_rules(cli->arena, &config.permissions, &granted, &granted_here);
+        print_rules(cli->arena, &config.permissions, &found, &granted, &granted_here);
         if (session && granted_here.count && !given.json)
             say(STYLE_DIM, "Those from `session` hold only in session %s", session->id);
         return EXIT_SUCCESS;
@@ -90,10 +123,9 @@ static int run(cli_t *cli)
             "the rule %s stays with session %s; `troupe run -s %s --deny RULE` overrides "
             "it there, and a new session is without it",
             rule, session->id, session->id);
-    const rules_t *own = &config.permissions;
-    if (str_list_has(&own->allow, rule) || str_list_has(&own->ask, rule) ||
-        str_list_has(&own->deny, rule))
-        return err_set(&cli->err, "the rule %s is in %s; take it out there", rule, config.path);
+    const char *file = file_with(&config, &found, rule);
+    if (file)
+        return err_set(&cli->err, "the rule %s is in %s; take it out there", rule, file);
     return err_set(&cli->err, "there is no rule %s here; `troupe rules` lists them", rule);
 }
 

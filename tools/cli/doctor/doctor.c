@@ -6,19 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-finding_t *exam_find(exam_t *self, verdict_t verdict, const char *format, ...)
+exam_finding_t *exam_find(exam_t *self, exam_verdict_t verdict, const char *format, ...)
 {
     char text[2 * sizeof(err_t)];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    finding_t *finding = LIST_PUSH(self->arena, &self->findings);
-    *finding = (finding_t){verdict, text_repaired(self->arena, text, strlen(text)), NULL};
+    exam_finding_t *finding = LIST_PUSH(self->arena, &self->findings);
+    *finding = (exam_finding_t){verdict, text_repaired(self->arena, text, strlen(text)), NULL};
     return finding;
 }
 
-void exam_find_error(exam_t *self, verdict_t verdict, const char *text, const char *usual_fix)
+void exam_find_error(exam_t *self, exam_verdict_t verdict, const char *text, const char *usual_fix)
 {
     const char *joint = strstr(text, "; ");
     size_t size = joint ? (size_t)(joint - text) : strlen(text);

@@ -9,28 +9,28 @@ typedef enum {
     VERDICT_OK,
     VERDICT_WARN, /* it may be meant, or may pass */
     VERDICT_FAIL, /* something that has been set up cannot work */
-} verdict_t;
+} exam_verdict_t;
 
 typedef struct {
-    verdict_t verdict;
+    exam_verdict_t verdict;
     const char *text;
     const char *fix; /* NULL only if it is ok */
-} finding_t;
+} exam_finding_t;
 
 typedef struct {
     arena_t *arena;
     const home_t *home;
     config_t config; /* from check_config on */
     bool has_config; /* false if the file has a mistake */
-    LIST_OF(finding_t) findings;
+    LIST_OF(exam_finding_t) findings;
 } exam_t;
 
 /* Adds a finding, and gives it to the caller, for the fix. */
-NEVER_NULL PRINTF_LIKE(3) finding_t *exam_find(exam_t *self, verdict_t verdict, const char *format,
-                                               ...);
+NEVER_NULL PRINTF_LIKE(3) exam_finding_t *exam_find(exam_t *self, exam_verdict_t verdict,
+                                                    const char *format, ...);
 
 /* The same for an error of the form "the cause; the way out". */
-void exam_find_error(exam_t *self, verdict_t verdict, const char *text, const char *usual_fix);
+void exam_find_error(exam_t *self, exam_verdict_t verdict, const char *text, const char *usual_fix);
 
 typedef void check_fn(exam_t *exam);
 

@@ -2,11 +2,13 @@
 #include "proto/base/text.h"
 #include "proto/net/jsonrpc.h"
 #include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "store/config/agents.h"
 #include "store/config/mcp_servers.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "store/config/settings.h"
+#include "store/project/settings.h"
 #include "tools/cli/doctor/doctor.h"
 #include "tools/cli/doctor/probe.h"
 
@@ -21,6 +23,16 @@ enum { SERVER_TIMEOUT_MS = 10000 };
 #define MCP_GREETING "{'protocolVersion':'2025-11-25','capabilities':{}," CLIENT_INFO "}"
 #define ACP_GREETING "{'protocolVersion':1,'clientCapabilities':{}," CLIENT_INFO "}"
 
+/* What holds in the working folder besides the config. */
+static project_settings_t project_here(exam_t *exam)
+{
+    const char *folder = file_real_folder(exam->arena, ".", &(err_t){0});
+    if (!folder)
+        return (project_settings_t){0};
+    return settings_of_folder(exam->arena, exam->home, &exam->config, folder,
+                              repository_root(exam->arena, folder));
+}
+
 void check_config(exam_t *exam)
 {
     err_t err;
@@ -34,6 +46,10 @@ void check_config(exam_t *exam)
     if (exam->has_config && !exam->config.warnings.count)
         exam_find(exam, VERDICT_OK,
                   file_exists(path) ? "it has no mistake" : "there is none, and none is needed");
+    project_settings_t project = project_here(exam);
+    LIST_EACH (warning, &project.warnings)
+        exam_find(exam, VERDICT_WARN, "%s", *warning)->fix =
+            "see `troupe context` for all that is left out here";
 }
 
 static bool is_configured(const config_t *config, const char *provider)
@@ -44,7 +60,7 @@ static bool is_configured(const config_t *config, const char *provider)
     return false;
 }
 
-static void check_key(exam_t *exam, const provider_t *provider, verdict_t if_bad)
+static void check_key(exam_t *exam, const provider_t *provider, exam_verdict_t if_bad)
 {
     err_t err;
     model_route_t route;
@@ -165,7 +181,7 @@ void check_agents(exam_t *exam)
                   str_list_join(&missing, ", ", arena));
 }
 
-static void check_url(exam_t *exam, const server_t *server)
+static void check_url(exam_t *exam, const server_t *server, const char *file)
 {
     err_t err;
     address_t address = address_of(exam->arena, server->url);
@@ -176,14 +192,25 @@ static void check_url(exam_t *exam, const server_t *server)
         exam_find(exam, VERDICT_OK, "%s listens at %s", server->name, address.host);
     else
         exam_find(exam, VERDICT_FAIL, "%s: %s", server->name, err.text)->fix = arena_printf(
-            exam->arena, "start it, or correct \"mcpServers.%s.url\" in the config", server->name);
+            exam->arena, "start it, or correct \"mcpServers.%s.url\" in %s", server->name, file);
 }
 
-static void find_missing(exam_t *exam, const char *section, const char *name, const char *command)
+static void find_missing(exam_t *exam, const char *section, const char *name, const char *command,
+                         const char *file)
 {
-    exam_find(exam, VERDICT_FAIL, "%s: there is no program %s", name, command)->fix = arena_printf(
-        exam->arena, "install it, or give its whole path as \"%s.%s.command\" in the config",
-        section, name);
+    exam_find(exam, VERDICT_FAIL, "%s: there is no program %s", name, command)->fix =
+        arena_printf(exam->arena, "install it, or give its whole path as \"%s.%s.command\" in %s",
+                     section, name, file);
+}
+
+static void check_server(exam_t *exam, const server_t *server, const char *file)
+{
+    if (server->url)
+        check_url(exam, server, file);
+    else if (program_of(exam->arena, server))
+        check_dialogue(exam, server, MCP_GREETING, SERVER_TIMEOUT_MS);
+    else
+        find_missing(exam, "mcpServers", server->name, server->command, file);
 }
 
 void check_servers(exam_t *exam)
@@ -194,15 +221,13 @@ void check_servers(exam_t *exam)
         exam_find_error(exam, VERDICT_FAIL, err.text, "correct \"mcpServers\" in the config");
         return;
     }
-    LIST_EACH (server, &servers) {
-        if (server->url)
-            check_url(exam, server);
-        else if (program_of(exam->arena, server))
-            check_dialogue(exam, server, MCP_GREETING, SERVER_TIMEOUT_MS);
-        else
-            find_missing(exam, "mcpServers", server->name, server->command);
-    }
-    if (!servers.count)
+    project_settings_t project = project_here(exam);
+    LIST_EACH (server, &servers)
+        if (!settings_server_named(&project, server->name))
+            check_server(exam, server, "the config");
+    LIST_EACH (entry, &project.servers)
+        check_server(exam, &entry->server, entry->path);
+    if (!servers.count && !project.servers.count)
         exam_find(exam, VERDICT_OK, "the config has no server");
 }
 
@@ -218,6 +243,6 @@ void check_plugins(exam_t *exam)
         if (program)
             exam_find(exam, VERDICT_OK, "%s is %s", plugin->name, program);
         else
-            find_missing(exam, "plugins", plugin->name, command);
+            find_missing(exam, "plugins", plugin->name, command, "the config");
     }
 }

@@ -1,0 +1,445 @@
+#include "store/project/settings.h"
+
+#include "proto/base/text.h"
+#include "proto/base/typo.h"
+#include "proto/os/file.h"
+#include "store/config/hooks.h"
+#include "store/config/sandbox.h"
+#include "store/config/settings.h"
+#include "store/config/stray_rules.h"
+#include "store/project/settings/file.h"
+
+#include <json-c/linkhash.h>
+
+enum { FILE_SIZE_MAX = MIB };
+
+typedef LIST_OF(settings_file_t) file_list_t;
+
+/* Opening. */
+
+static settings_format_t format_of(const char *path)
+{
+    if (text_ends(path, "/troupe.json"))
+        return FORMAT_TROUPE;
+    if (text_ends(path, "/.mcp.json"))
+        return FORMAT_MCP;
+    return text_ends(path, "/hooks.json") ? FORMAT_CODEX : FORMAT_CLAUDE;
+}
+
+/* What a mistake in the file as a whole is listed as. */
+static finding_kind_t kind_of(settings_format_t format)
+{
+    return format == FORMAT_MCP ? FOUND_SERVER : format == FORMAT_CODEX ? FOUND_HOOK : FOUND_RULE;
+}
+
+static void complain_of_file(settings_file_t *self, const char *reason)
+{
+    settings_complain(self, kind_of(self->format), basename(self->grant.source.path), reason);
+}
+
+static void parse(settings_file_t *self)
+{
+    const char *text;
+    err_t *err = self->reader.err;
+    if (survey_read(self->survey, self->grant.source, FILE_SIZE_MAX, &text, err) != 0 ||
+        reader_parse(&self->reader, (bytes_t){text, strlen(text)}, &self->root) != 0) {
+        self->root = NULL;
+        complain_of_file(self, ARENA_CONCAT(self->arena, "nothing in it holds: ", err->text));
+        return;
+    }
+    if (strstr(text, REPAIRED))
+        complain_of_file(self, "it has bytes that are not UTF-8, and what has one is misread; "
+                               "save it as UTF-8");
+    /* Once they are reported, the later of two members can still be read. */
+    LIST_EACH (key, &self->reader.repeated)
+        complain_of_file(self, arena_printf(self->arena,
+                                            "\"%s\" is given twice, and only the last holds; join "
+                                            "the two",
+                                            *key));
+    self->reader.repeated.count = 0;
+}
+
+static settings_file_t open_file(survey_t *survey, source_t source, project_settings_t *found)
+{
+    arena_t *arena = survey->arena;
+    config_t *named = arena_alloc(arena, sizeof *named);
+    named->path = text_repaired(arena, source.path, strlen(source.path));
+    settings_file_t self = {
+        .survey = survey,
+        .arena = arena,
+        .format = format_of(source.path),
+        .folder = file_parent(arena, source.path),
+        .reader = {arena, named, .err = arena_alloc(arena, sizeof(err_t))},
+        .found = found,
+        .grant.source = source,
+    };
+    if (source.scope == SCOPE_PROJECT &&
+        (self.format == FORMAT_CLAUDE || self.format == FORMAT_CODEX))
+        self.folder = file_parent(arena, self.folder);
+    parse(&self);
+    return self;
+}
+
+/* Hooks. */
+
+static const char *line_of(arena_t *arena, const hook_command_t *run)
+{
+    return run->direct ? settings_command_line(arena, run->command, &run->args) : run->command;
+}
+
+static const char *name_of(arena_t *arena, const config_hook_t *hook)
+{
+    buf_t name = {0};
+    buf_puts(&name, hook->event);
+    if (hook->when.matcher)
+        buf_printf(&name, " for %s", settings_quoted(arena, hook->when.matcher));
+    if (hook->run.condition)
+        buf_printf(&name, " if %s", settings_quoted(arena, hook->run.condition));
+    if (hook->run.async)
+        buf_puts(&name, " in the background");
+    if (hook->run.command)
+        buf_printf(&name, " runs %s", line_of(arena, &hook->run));
+    return buf_finish(&name, arena);
+}
+
+static void offer_hook(settings_file_t *self, config_hook_t hook)
+{
+    arena_t *arena = self->arena;
+    const char *name = name_of(arena, &hook);
+    /* Codex has one tool for both. */
+    if (self->format == FORMAT_CODEX && hook.when.matcher &&
+        strstr(hook.when.matcher, "apply_patch"))
+        hook.when.matcher = ARENA_CONCAT(arena, hook.when.matcher, "|Edit|Write");
+    *LIST_PUSH(arena, &self->offered.hooks) = hook;
+    *LIST_PUSH(arena, &self->pending) = (finding_t){.kind = FOUND_HOOK, .name = name};
+    *LIST_PUSH(arena, &self->grant.lines) = ARENA_CONCAT(arena, "hook ", name);
+    *LIST_PUSH(arena, &self->grant.commands) = line_of(arena, &hook.run);
+    if (hook.when.point == HOOK_BEFORE_CALL && !hook.run.async)
+        *LIST_PUSH(arena, &self->grant.guards) = hook.when;
+}
+
+/* The first file that has the key decides, but a project's does not for the user's hooks. */
+static bool has_hooks_off(const settings_file_t *self, const file_list_t *files)
+{
+    LIST_EACH (file, files) {
+        json_object *flag = json_get(file->root, "disableAllHooks");
+        bool counts =
+            self->grant.source.scope == SCOPE_PROJECT || file->grant.source.scope != SCOPE_PROJECT;
+        if (flag && counts && file->format == FORMAT_CLAUDE)
+            return self->format == FORMAT_CLAUDE && json_flag(file->root, "disableAllHooks");
+    }
+    return false;
+}
+
+static void read_file_hooks(settings_file_t *self, json_object *value, bool are_off)
+{
+    config_hook_list_t hooks = hooks_read(&self->reader, "hooks", value);
+    LIST_EACH (hook, &hooks) {
+        const char *name = name_of(self->arena, hook);
+        if (are_off)
+            settings_record(self, FOUND_HOOK, name, STANDING_SKIPPED, "\"disableAllHooks\" is set");
+        else if (!hook->flaw)
+            offer_hook(self, *hook);
+        else if (hook->broken || hook->when.point == HOOK_BEFORE_CALL)
+            settings_complain(self, FOUND_HOOK, name,
+                              ARENA_CONCAT(self->arena, "a hook is skipped: ", hook->flaw));
+        else
+            settings_record(self, FOUND_HOOK, name, STANDING_SKIPPED, hook->flaw);
+    }
+}
+
+/* The sandbox. */
+
+static str_list_t joined(arena_t *arena, const str_list_t *one, const str_list_t *other)
+{
+    str_list_t both = {0};
+    LIST_EACH (item, one)
+        *LIST_PUSH(arena, &both) = *item;
+    LIST_EACH (item, other)
+        *LIST_PUSH(arena, &both) = *item;
+    return both;
+}
+
+/* Where both name a network, the narrower holds. */
+static void add_bounds(arena_t *arena, sandbox_t *sandbox, const sandbox_t *more)
+{
+    sandbox->write = joined(arena, &sandbox->write, &more->write);
+    sandbox->hide = joined(arena, &sandbox->hide, &more->hide);
+    int64_list_t ports = {0};
+    LIST_EACH (port, &sandbox->ports)
+        *LIST_PUSH(arena, &ports) = *port;
+    LIST_EACH (port, &more->ports) {
+        bool is_new = true;
+        LIST_EACH (earlier, &ports)
+            is_new &= *earlier != *port;
+        if (is_new)
+            *LIST_PUSH(arena, &ports) = *port;
+    }
+    sandbox->ports = ports;
+    if (more->network &&
+        (!sandbox->network || sandbox->network == NETWORK_HOST || more->network == NETWORK_OFF))
+        sandbox->network = more->network;
+}
+
+static void start_at_folder(const settings_file_t *self, str_list_t *paths)
+{
+    LIST_EACH (path, paths)
+        if (**path != '/' && **path != '~')
+            *path = settings_from_workspace(self, *path);
+}
+
+static void read_bound(settings_file_t *self, const char *key, json_object *value)
+{
+    arena_t *arena = self->arena;
+    const char *name = arena_printf(arena, "sandbox.%s %s", key, json_text(arena, value));
+    json_object *alone = json_object_new_object();
+    json_object_object_add(alone, key, json_object_get(value));
+    sandbox_t bound = {0};
+    int result = read_sandbox(&self->reader, "sandbox", alone, &bound);
+    json_object_put(alone);
+    if (result != 0) {
+        settings_complain(self, FOUND_RULE, name, self->reader.err->text);
+        return;
+    }
+    start_at_folder(self, &bound.write);
+    start_at_folder(self, &bound.hide);
+    bool widens = bound.write.count || bound.ports.count || bound.network == NETWORK_HOST;
+    add_bounds(arena, widens ? &self->offered.sandbox : &self->found->sandbox, &bound);
+    if (!widens) {
+        settings_record(self, FOUND_RULE, name, STANDING_LOADED, NULL);
+        return;
+    }
+    *LIST_PUSH(arena, &self->grant.lines) = name;
+    *LIST_PUSH(arena, &self->pending) = (finding_t){.kind = FOUND_RULE, .name = name};
+}
+
+static void read_bounds(settings_file_t *self, json_object *sandbox)
+{
+    if (json_is(sandbox, json_type_object)) {
+        json_object_object_foreach (sandbox, key, value)
+            read_bound(self, key, value);
+    } else if (!json_flag(self->root, "sandbox") || !self->survey->policy.sandboxed) {
+        settings_complain(self, FOUND_RULE, "sandbox",
+                          "\"sandbox\" is ignored, since a project can only give it bounds, such "
+                          "as {\"hide\": [\"data\"]}");
+    }
+}
+
+/* A file's keys. */
+
+static void read_worktree(settings_file_t *self, json_object *worktree)
+{
+    if (!json_is(worktree, json_type_object)) {
+        complain_of_file(self, "\"worktree\" must be an object");
+        return;
+    }
+    *LIST_PUSH(self->arena, &self->grant.lines) =
+        ARENA_CONCAT(self->arena, "worktree ", json_text(self->arena, worktree));
+    json_string_list_t strings = json_strings(self->arena, worktree);
+    LIST_EACH (string, &strings)
+        *LIST_PUSH(self->arena, &self->grant.commands) = string->text;
+}
+
+static str_list_t disabled_servers(arena_t *arena, const file_list_t *files)
+{
+    str_list_t names = {0};
+    LIST_EACH (file, files) {
+        json_object *list = json_get(file->root, "disabledMcpjsonServers");
+        for (size_t i = 0; i < json_count(list); i++)
+            if (reader_string(json_at(list, i)))
+                *LIST_PUSH(arena, &names) = reader_string(json_at(list, i));
+    }
+    return names;
+}
+
+/* The keys that troupe takes from a file. */
+static str_list_t keys_of(settings_format_t format)
+{
+    static str_t keys[] = {"permissions", "hooks", "mcpServers", "sandbox", "worktree"};
+    static const size_t spans[][2] = {[FORMAT_TROUPE] = {0, ARRAY_COUNT(keys)},
+                                      [FORMAT_CLAUDE] = {0, 2},
+                                      [FORMAT_CODEX] = {1, 1},
+                                      [FORMAT_MCP] = {2, 1}};
+    return (str_list_t){.items = keys + spans[format][0], .count = spans[format][1]};
+}
+
+/* Claude Code's settings have many keys that are nothing to troupe. */
+static void pass_over(settings_file_t *self, const char *key, json_object *value)
+{
+    arena_t *arena = self->arena;
+    str_list_t keys = keys_of(self->format);
+    const char *hint = typo_hint(arena, key, &keys);
+    const char *reason = arena_printf(
+        arena, "the key \"%s\" is ignored, since troupe takes only %s from this file%s", key,
+        str_list_join(&keys, ", ", arena), hint);
+    if (strchr("$_/", *key) || text_equal(key, "description"))
+        return;
+    if (self->format == FORMAT_CLAUDE && (text_equal(key, "sandbox") || text_equal(key, "env")))
+        settings_record(self, FOUND_RULE, key, STANDING_SKIPPED, reason);
+    else if (self->format != FORMAT_CLAUDE || *hint || stray_rules_found(arena, key, value) ||
+             enum_value(&kind_hook_point, key))
+        settings_complain(self, kind_of(self->format), key, reason);
+}
+
+static void read_keys(settings_file_t *self, const file_list_t *files)
+{
+    str_list_t keys = keys_of(self->format);
+    json_object_object_foreach (self->root, key, value) {
+        if (!value)
+            continue;
+        if (!str_list_has(&keys, key)) {
+            pass_over(self, key, value);
+        } else if (text_equal(key, "permissions")) {
+            settings_read_permissions(self, value);
+        } else if (text_equal(key, "hooks")) {
+            read_file_hooks(self, value, has_hooks_off(self, files));
+        } else if (text_equal(key, "mcpServers")) {
+            str_list_t disabled = disabled_servers(self->arena, files);
+            settings_read_servers(self, value, &disabled);
+        } else if (text_equal(key, "sandbox")) {
+            read_bounds(self, value);
+        } else {
+            read_worktree(self, value);
+        }
+    }
+    /* Another program's unknown key is a mistake only if it is close to a known one. */
+    LIST_EACH (warning, &self->reader.config->warnings)
+        if (self->format == FORMAT_TROUPE || text_ends(*warning, "?"))
+            *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
+}
+
+/* Trust. */
+
+static void take_offered(settings_file_t *self, const config_t *config)
+{
+    arena_t *arena = self->arena;
+    LIST_EACH (rule, &self->offered.rules)
+        *LIST_PUSH(arena, &self->found->rules) = *rule;
+    add_bounds(arena, &self->found->sandbox, &self->offered.sandbox);
+    LIST_EACH (server, &self->offered.servers)
+        settings_take_server(self, *server, config);
+    LIST_EACH (hook, &self->offered.hooks) {
+        if (self->grant.source.scope == SCOPE_PROJECT)
+            hook->run.scripts = trust_scripts(self->survey, line_of(arena, &hook->run));
+        *LIST_PUSH(arena, &self->found->hooks) = *hook;
+    }
+}
+
+static void admit(settings_file_t *self, const config_t *config)
+{
+    bool is_admitted = trust_admits(self->survey, &self->grant);
+    const char *reason = is_admitted ? NULL : trust_reason(self->survey, self->grant.source);
+    LIST_EACH (finding, &self->pending)
+        settings_record(self, finding->kind, finding->name,
+                        is_admitted ? STANDING_LOADED : STANDING_UNTRUSTED, reason);
+    if (is_admitted) {
+        take_offered(self, config);
+        return;
+    }
+    LIST_EACH (offered, &self->offered.servers)
+        settings_record(self, FOUND_SERVER, offered->server.name, STANDING_UNTRUSTED, reason);
+}
+
+/* All the files. */
+
+static void record_rules(settings_file_t *self, const char *list, const str_list_t *rules)
+{
+    LIST_EACH (rule, rules)
+        settings_record(self, FOUND_RULE, ARENA_CONCAT(self->arena, list, " ", *rule),
+                        STANDING_LOADED, NULL);
+}
+
+static void record_config(survey_t *survey, const config_t *config, const project_settings_t *found)
+{
+    settings_file_t file = {survey, survey->arena, .grant.source = {config->path, SCOPE_CONFIG}};
+    record_rules(&file, "deny", &config->permissions.deny);
+    record_rules(&file, "ask", &config->permissions.ask);
+    record_rules(&file, "allow", &config->permissions.allow);
+    LIST_EACH (server, &config->servers) {
+        const project_server_t *other = settings_server_named(found, server->name);
+        settings_record(
+            &file, FOUND_SERVER, server->name, other ? STANDING_SKIPPED : STANDING_LOADED,
+            other ? arena_printf(file.arena, "%s has one of that name", other->path) : NULL);
+    }
+    LIST_EACH (hook, &config->hooks)
+        settings_record(&file, FOUND_HOOK, name_of(file.arena, hook),
+                        hook->flaw ? STANDING_SKIPPED : STANDING_LOADED, hook->flaw);
+}
+
+static void add_rules(arena_t *arena, rules_t *rules, const project_settings_t *found)
+{
+    rules_t more = {0};
+    LIST_EACH (rule, &found->rules) {
+        str_list_t *list = rule->effect == DECISION_DENY  ? &more.deny
+                           : rule->effect == DECISION_ASK ? &more.ask
+                                                          : &more.allow;
+        *LIST_PUSH(arena, list) = rule->rule;
+    }
+    rules->deny = joined(arena, &rules->deny, &more.deny);
+    rules->ask = joined(arena, &rules->ask, &more.ask);
+    rules->allow = joined(arena, &rules->allow, &more.allow);
+}
+
+project_settings_t settings_find(survey_t *survey, const config_t *config)
+{
+    static const char *const names[] = {
+        "troupe.json",           ".mcp.json",         ".claude/settings.local.json",
+        ".claude/settings.json", ".codex/hooks.json", NULL};
+    const char *const *in_home = names + 2;
+    arena_t *arena = survey->arena;
+    project_settings_t found = {0};
+    file_list_t files = {0};
+    source_list_t sources = survey_locate(survey, names, in_home);
+    LIST_EACH (source, &sources)
+        *LIST_PUSH(arena, &files) = open_file(survey, *source, &found);
+    LIST_EACH (file, &files) {
+        if (file->root)
+            read_keys(file, &files);
+        admit(file, config);
+    }
+    hook_list_t lapsed = trust_lapsed_guards(survey);
+    LIST_EACH (guard, &lapsed)
+        *LIST_PUSH(arena, &found.hooks) = (config_hook_t){.when = *guard, .run.source = "trust"};
+    record_config(survey, config, &found);
+    add_rules(arena, &survey->policy.rules, &found);
+    add_bounds(arena, &survey->policy.sandbox, &found.sandbox);
+    return found;
+}
+
+project_settings_t settings_of_folder(arena_t *arena, const home_t *home, const config_t *config,
+                                      const char *folder, const char *top)
+{
+    settings_t settings = {.rules = config->permissions};
+    settings_sandbox(arena, config, &settings.sandbox, &(err_t){0});
+    str_list_t env = settings_environment(arena, config);
+    survey_t survey = survey_of_folder(arena, home, folder, top, &settings, &env);
+    project_settings_t found = settings_find(&survey, config);
+    const char *notice = trust_notice(&survey);
+    if (notice)
+        *LIST_PUSH(arena, &found.warnings) = notice;
+    return found;
+}
+
+void settings_merge(arena_t *arena, project_settings_t *found, const char *top,
+                    settings_t *settings, secrets_t *secrets)
+{
+    add_rules(arena, &settings->rules, found);
+    add_bounds(arena, &settings->sandbox, &found->sandbox);
+    hooks_add(arena, &found->hooks, settings, secrets);
+    server_list_t servers = {0};
+    LIST_EACH (server, &secrets->servers)
+        if (!settings_server_named(found, server->name))
+            *LIST_PUSH(arena, &servers) = *server;
+    LIST_EACH (entry, &found->servers) {
+        const char *changed = trust_changed_script(arena, top, &entry->scripts);
+        if (changed)
+            *LIST_PUSH(arena, &found->warnings) = arena_printf(
+                arena,
+                "%s: the MCP server \"%s\" is left out, since %s in %s is not as you trust it",
+                entry->path, entry->server.name, changed, top);
+        else
+            *LIST_PUSH(arena, &servers) = entry->server;
+    }
+    secrets->servers = servers;
+    settings->servers = servers.count;
+}
