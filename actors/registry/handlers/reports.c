@@ -345,14 +345,6 @@ static const char *start_call(txn_t *txn, event_t event)
     return txn_try(txn, event);
 }
 
-static const char *start_hooks(txn_t *txn, event_t event)
-{
-    const occasion_t *occasion =
-        session_occasion(&txn->session, event.hook_started.cause, event.hook_started.point);
-    event.turn = occasion ? occasion->turn : 0;
-    return txn_try(txn, event);
-}
-
 static const char *add_report_event(txn_t *txn, event_t event)
 {
     if (!event_is(&event, BY_CAPABILITY))
@@ -363,8 +355,6 @@ static const char *add_report_event(txn_t *txn, event_t event)
         return txn_open_request(txn, event);
     case EVENT_TOOL_STARTED:
         return start_call(txn, event);
-    case EVENT_HOOK_STARTED:
-        return start_hooks(txn, event);
     case EVENT_HOOK_ENDED:
         return hooks_conclude(txn, event);
     case EVENT_TURN_SAVED:
@@ -381,6 +371,20 @@ static const char *add_report_event(txn_t *txn, event_t event)
     }
 }
 
+/* The turn of the occasion that a report is about, or 0. All of such a report is of that turn. */
+static int64_t occasion_turn(const session_t *session, const report_msg_t *report)
+{
+    const occasion_t *occasion = NULL;
+    LIST_EACH (event, &report->events) {
+        if (event->type == EVENT_HOOK_STARTED)
+            occasion =
+                session_occasion(session, event->hook_started.cause, event->hook_started.point);
+        else if (event->type == EVENT_HOOK_ENDED)
+            occasion = session_occasion(session, event->hook_ended.cause, event->hook_ended.point);
+    }
+    return occasion ? occasion->turn : 0;
+}
+
 void on_report(void *context, const envelope_t *in)
 {
     const report_msg_t *report = &in->msg.report;
@@ -389,8 +393,12 @@ void on_report(void *context, const envelope_t *in)
         return;
     const call_t *call = report->unstarted ? session_call(&txn.session, report->unstarted) : NULL;
     const char *invalid = call && call->phase == CALL_STARTED ? "the call has started" : NULL;
-    for (size_t i = 0; i < report->events.count && !invalid; i++)
-        invalid = add_report_event(&txn, report->events.items[i]);
+    int64_t turn = occasion_turn(&txn.session, report);
+    for (size_t i = 0; i < report->events.count && !invalid; i++) {
+        event_t event = report->events.items[i];
+        event.turn = turn ? turn : event.turn;
+        invalid = add_report_event(&txn, event);
+    }
     save_or_refuse(&txn, in, invalid);
 }
 
