@@ -10,6 +10,8 @@
 #include "store/home/trash.h"
 #include "store/home/vault.h"
 #include "store/project/instructions.h"
+#include "store/project/kinds.h"
+#include "store/project/skills.h"
 
 struct preparer {
     peer_t *peer;
@@ -53,6 +55,12 @@ static const char *gather(preparation_t *self, const str_list_t *env)
         *LIST_PUSH(arena, &parts) = file->text;
         *LIST_PUSH(arena, &self->event.turn_prepared.sources) = file->source;
     }
+    skill_list_t skills = skills_find(&survey);
+    const char *more[] = {skills_overview(&survey, &skills),
+                          kinds_instructions(&survey, &work->session)};
+    for (size_t i = 0; i < ARRAY_COUNT(more); i++)
+        if (more[i])
+            *LIST_PUSH(arena, &parts) = more[i];
     return parts.count ? str_list_join(&parts, "\n", arena) : NULL;
 }
 
