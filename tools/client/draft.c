@@ -7,6 +7,7 @@
 #include "proto/session/session.h"
 #include "store/config/provider.h"
 #include "store/config/settings.h"
+#include "store/project/kinds.h"
 #include "store/project/settings.h"
 #include "store/project/trust.h"
 #include "tools/client/requests.h"
@@ -140,6 +141,7 @@ static int add_project(draft_t *self, arena_t *arena, const config_t *config,
                    &prompt->settings, &self->secrets);
     if (prompt->shell)
         return 0;
+    kinds_add(&survey, config, &prompt->settings, &self->secrets);
     warn_of(self, arena, &found.warnings);
     const char *notice = trust_notice(&survey);
     if (notice)

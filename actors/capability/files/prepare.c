@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "proto/session/kinds/agent_kind.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
 #include "store/home/trash.h"
@@ -55,7 +56,8 @@ static const char *gather(preparation_t *self, const str_list_t *env)
         *LIST_PUSH(arena, &parts) = file->text;
         *LIST_PUSH(arena, &self->event.turn_prepared.sources) = file->source;
     }
-    skill_list_t skills = skills_find(&survey);
+    skill_list_t skills = agent_kind_has_tool(&work->session.kind, "skill") ? skills_find(&survey)
+                                                                            : (skill_list_t){0};
     const char *more[] = {skills_overview(&survey, &skills),
                           kinds_instructions(&survey, &work->session)};
     for (size_t i = 0; i < ARRAY_COUNT(more); i++)

@@ -49,6 +49,8 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     /* Without its settings a call cannot be judged. Its turn fails when it is next leased. */
     if (!catalog_settings(self, turn ? turn->settings : session->settings, &work->settings))
         return;
+    work->settings.kinds =
+        (agent_kind_list_t){0}; /* they may be many, and only the registry asks */
     LIST_EACH (call, &session->calls) {
         if (!session_call_is_due(session, call))
             break;
