@@ -281,7 +281,9 @@ int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *er
     if (end - start > FRONT_SIZE_MAX)
         return err_set(err, "its front matter is over %d KiB; shorten it", FRONT_SIZE_MAX / KIB);
 
-    const char *front = arena_copy(arena, start, (size_t)(end - start));
+    /* Text that is pasted from a web page has no-break spaces. */
+    const char *front =
+        text_replace(arena, arena_copy(arena, start, (size_t)(end - start)), "\u00A0", " ");
     json_object *fields;
     if (load(arena, front, &fields, err) == 0)
         page->fields = fields;

@@ -46,6 +46,7 @@ Test(front_matter, what_is_not_quite_yaml_reads_as_it_was_meant)
     ASSERT_TEXT(line("a: >-\n\tone\n\ttwo"), "one two");
     ASSERT_TEXT(line("a: |\none\ntwo"), "one two");
     ASSERT_TEXT(line("a:b"), "b");
+    ASSERT_TEXT(line("a:\u00A0b"), "b");
     ASSERT_TEXT(line("a: See\n<example>\nuser: x\nuser: y\n</example>\nb: c"),
                 "See <example> user: x user: y </example>");
     ASSERT_TEXT(line("a: ~"), "(none)");
