@@ -301,7 +301,7 @@ static int check_room(const described_kind_list_t *kinds, const char *name, err_
 
 static void add_file(survey_t *survey, source_t file, described_kind_list_t *kinds)
 {
-    described_kind_t found = {.kind = {stem_of(survey->arena, file.path), file.path}};
+    described_kind_t found = {.kind = {stem_of(survey->arena, file.path), .path = file.path}};
     page_t page;
     err_t err;
     if (read_kind(survey, file, &found, &page, &err) != 0 ||
