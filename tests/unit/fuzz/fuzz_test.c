@@ -95,6 +95,11 @@ Test(fuzz, escaped_text_forges_no_tag_and_comes_back_exactly)
     replay(&target_fence);
 }
 
+Test(fuzz, an_import_is_in_its_page_and_never_in_a_fenced_block)
+{
+    replay(&target_instructions);
+}
+
 Test(fuzz, a_servers_page_names_a_size_in_range_or_none)
 {
     replay(&target_probes);
