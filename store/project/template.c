@@ -183,7 +183,7 @@ static slot_t slot_at(const template_t *template, const char *at, bool digits)
 
 static bool has_digits(const filling_t *self, const token_t *token)
 {
-    return token->kind != TOKEN_FENCED || !self->has_all;
+    return token->kind != TOKEN_FENCED || !(self->has_all || strstr(token->text, "awk"));
 }
 
 /* Claude Code counts from 0, but most files were written to count from 1, as opencode does. */
@@ -234,9 +234,10 @@ static const char *take_value(filling_t *self, slot_t slot)
 static template_part_t fill_text(filling_t *self, const token_t *token)
 {
     buf_t text = {0};
+    bool digits = has_digits(self, token);
     for (const char *at = token->text; *at;) {
         bool is_escape = *at == '\\';
-        slot_t slot = slot_at(self->template, at + is_escape, has_digits(self, token));
+        slot_t slot = slot_at(self->template, at + is_escape, digits);
         if (!slot.kind) {
             buf_putc(&text, *at++);
             continue;

@@ -3,6 +3,7 @@
 #include "store/home/pending_stop.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/methods.h"
+#include "tools/client/slash_commands.h"
 
 static void end_prompting(op_t *op)
 {
@@ -32,6 +33,9 @@ static void address(op_t *op)
     drafting_t *self = op->own;
     self->result =
         draft_for_session(&self->draft, op->arena, &self->config, self->session, &self->err);
+    if (self->result == 0)
+        self->result = slash_commands_expand(&self->draft, op->arena, &self->config, self->session,
+                                             &self->err);
 }
 
 static void send_prompt(op_t *op)
@@ -70,7 +74,7 @@ void method_prompt(op_t *op)
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
     } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
-    } else if (has_key_command(&self->config)) {
+    } else if (has_key_command(&self->config) || *self->draft.prompt.text == '/') {
         op->may_be_cancelled = true;
         op_offload(op, address, send_prompt);
     } else {

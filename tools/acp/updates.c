@@ -58,7 +58,7 @@ static void show_prompt(updates_t *self, const event_t *event)
     if (prompt->shell)
         show_text(self, kind, message, "!");
     if (*prompt->text)
-        show_text(self, kind, message, prompt->text);
+        show_text(self, kind, message, prompt->typed ? prompt->typed : prompt->text);
     LIST_EACH (attachment, &prompt->attachments) {
         buf_t *out = editor_open_update(open->editor, open->id, kind);
         json_format(out, ",'messageId':%s,'content':", message);

@@ -5,9 +5,10 @@
 #include "proto/session/session.h"
 #include "store/config/models.h"
 #include "store/process/bubblewrap.h"
-#include "tools/chat/mention.h"
 #include "tools/chat/term/excerpt.h"
+#include "tools/client/mention.h"
 #include "tools/client/sandboxing.h"
+#include "tools/client/slash_commands.h"
 #include "tools/cmdline/operations.h"
 #include "tools/cmdline/output.h"
 
@@ -287,6 +288,24 @@ static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
     operation_send(&self->operation, &msg, secrets);
 }
 
+/* The model can read what is not attached, and the user is told so. */
+static int attach_mentions(draft_t *draft, arena_t *arena, const char *folder, page_t *page,
+                           err_t *err)
+{
+    str_list_t paths = mention_list(arena, draft->prompt.text, folder);
+    LIST_EACH (path, &paths) {
+        bytes_t content = {0};
+        char *real = realpath(mention_locate(arena, *path, folder), NULL);
+        const char *why = real ? mention_read(arena, real, &content, err) : "it is gone";
+        free(real);
+        if (why)
+            page_say(page, ATTR_YELLOW, 0, "%s goes by its name alone: %s", *path, why);
+        else if (draft_attach(draft, arena, *path, content, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
 {
     config_t config;
@@ -294,6 +313,8 @@ static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
         return -1;
     if (self->state ? draft_for_session(draft, arena, &config, self->state, err)
                     : draft_for_folder(draft, arena, &config, self->folder, err))
+        return -1;
+    if (slash_commands_expand(draft, arena, &config, self->state, err) != 0)
         return -1;
     if (!draft->prompt.shell)
         warn_if_new(self, arena, &draft->warnings, &self->draft_warnings);
@@ -318,7 +339,7 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
 
     err_t err;
     if (draft_set_text(&draft, arena, (bytes_t){text, strlen(text)}, &err) != 0 ||
-        (is_talk && mention_attach(&draft, arena, chat_folder(self), &self->screen.past, &err)) ||
+        (is_talk && attach_mentions(&draft, arena, chat_folder(self), &self->screen.past, &err)) ||
         address(self, arena, &draft, &err) != 0)
         chat_refuse(self, "%s", err.text);
     else

@@ -3,9 +3,9 @@
 #include "proto/base/text.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
-#include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
 #include "tools/client/format.h"
+#include "tools/client/mention.h"
 
 #include <dirent.h>
 #include <stdlib.h>

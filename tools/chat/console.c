@@ -4,11 +4,11 @@
 #include "proto/base/text.h"
 #include "tools/chat/complete.h"
 #include "tools/chat/frame.h"
-#include "tools/chat/mention.h"
 #include "tools/chat/slash.h"
 #include "tools/chat/status.h"
 #include "tools/chat/term/editor.h"
 #include "tools/chat/term/history.h"
+#include "tools/client/mention.h"
 
 #include <signal.h>
 #include <sys/param.h>
@@ -219,8 +219,10 @@ static void take_keys(console_t *self)
     const char *text = has_pressed ? editor_text(self->editor, self->arena) : "";
     for (const char *at = text; (at = strchr(at, '\n')); at++)
         self->hints.newline_count++;
-    if (*text == '/')
+    if (*text == '/' && !strpbrk(text, " \n")) {
         self->hints.command = text;
+        self->hints.offers = slash_offers(chat, self->arena);
+    }
     if (*text && *text != '!')
         self->hints.files = mention_list(self->arena, text, chat_folder(chat));
 }

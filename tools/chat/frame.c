@@ -8,6 +8,8 @@
 
 enum { CHOICE_ROW_COUNT_MAX = 6, ROWS_BELOW_REQUEST = 5 };
 
+enum { HINTED_OFFER_COUNT_MAX = 8 };
+
 static void put_choices(page_t *page, const str_list_t *choices)
 {
     size_t first = page->rows.count;
@@ -34,7 +36,7 @@ static void put_hint(page_t *page, editor_t *editor, const hints_t *hints)
     else if (remark_of(hints))
         page_say(page, ATTR_YELLOW, 2, "%s", remark_of(hints));
     else if (hints->command)
-        slash_list(page, hints->command);
+        slash_list(page, hints->command, &hints->offers, HINTED_OFFER_COUNT_MAX);
     if (page->rows.count == first && hints->choices.count)
         put_choices(page, &hints->choices);
     if (page->rows.count == first && hints->files.count)

@@ -4,16 +4,18 @@
 
 #include "tools/chat/switcher.h"
 #include "tools/chat/term/editor.h"
+#include "tools/client/slash_commands.h"
 
 /* What the last key has given rise to. */
 typedef struct {
     const char *remark;
-    const char *command;  /* the text, if it may be the start of one */
-    str_list_t choices;   /* of a completion */
-    str_list_t files;     /* that the text would attach */
-    size_t newline_count; /* in the text */
-    bool is_slow;         /* the chat has been busy for a while */
-    bool is_told;         /* to a dumb terminal, which gets them once, in its past */
+    const char *command;       /* the text, if it may be the start of one */
+    slash_offer_list_t offers; /* the project's and the user's, which it may also start */
+    str_list_t choices;        /* of a completion */
+    str_list_t files;          /* that the text would attach */
+    size_t newline_count;      /* in the text */
+    bool is_slow;              /* the chat has been busy for a while */
+    bool is_told;              /* to a dumb terminal, which gets them once, in its past */
 } hints_t;
 
 /* Sets `moves` if time alone will change it. */

@@ -12,7 +12,7 @@
 
 #define SPACES " \t\n"
 
-enum { MEANING_COLUMN = 22 };
+enum { MEANING_COLUMN = 22, MEANING_SIZE_MAX = 56 };
 
 typedef struct slash slash_t;
 
@@ -42,6 +42,26 @@ static void put_entry(page_t *page, attrs_t attrs, const char *name, const char 
     page_put_wrapped(page, &line);
 }
 
+static config_t lenient_config(chat_t *chat, arena_t *arena)
+{
+    config_t config;
+    config_read(arena, chat->cli->home.config, &config, &(err_t){0});
+    return config;
+}
+
+static const char *origin_of(const chat_t *chat)
+{
+    return chat->state ? session_origin(chat->state) : chat->folder;
+}
+
+slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena)
+{
+    if (chat_agent(chat))
+        return (slash_offer_list_t){0};
+    config_t config = lenient_config(chat, arena);
+    return slash_commands_offer(arena, &config, origin_of(chat));
+}
+
 static void run_help(const use_t *use)
 {
     static const char *const keys[][2] = {
@@ -56,7 +76,8 @@ static void run_help(const use_t *use)
         {"Ctrl-C", "Stop the turn, clear the line, or leave"},
         {"Ctrl-D", "Leave; the work goes on"},
     };
-    slash_list(use->past, "/");
+    slash_offer_list_t offers = slash_offers(use->chat, use->arena);
+    slash_list(use->past, "/", &offers, offers.count);
     page_gap(use->past);
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         put_entry(use->past, ATTR_CYAN, keys[i][0], keys[i][1]);
@@ -64,8 +85,7 @@ static void run_help(const use_t *use)
 
 static str_list_t model_choices(chat_t *chat, arena_t *arena, const char *typed)
 {
-    config_t config;
-    config_read(arena, chat->cli->home.config, &config, &(err_t){0});
+    config_t config = lenient_config(chat, arena);
     str_list_t names = models_available(arena, &config);
     if (chat->model)
         str_list_add(&names, chat->model, arena);
@@ -257,24 +277,27 @@ static const slash_t *find(const char *line)
     return NULL;
 }
 
-static str_list_t names_of_all(arena_t *arena)
+static str_list_t names_of_all(chat_t *chat, arena_t *arena)
 {
     str_list_t names = {0};
     for (const slash_t *slash = slashes; slash->name; slash++)
         *LIST_PUSH(arena, &names) = slash->name;
+    slash_offer_list_t offers = slash_offers(chat, arena);
+    LIST_EACH (offer, &offers)
+        *LIST_PUSH(arena, &names) = ARENA_CONCAT(arena, "/", offer->name);
     return names;
 }
 
 str_list_t slash_choices(chat_t *chat, arena_t *arena, const char *line)
 {
     if (!strchr(line, ' '))
-        return names_of_all(arena);
+        return names_of_all(chat, arena);
     const slash_t *slash = find(line);
     return slash && slash->choices ? slash->choices(chat, arena, strrchr(line, ' ') + 1)
                                    : (str_list_t){0};
 }
 
-void slash_list(page_t *page, const char *start)
+void slash_list(page_t *page, const char *start, const slash_offer_list_t *offers, size_t count_max)
 {
     for (const slash_t *slash = slashes; slash->name; slash++)
         if (slash->meaning && text_starts(slash->name, start))
@@ -282,6 +305,18 @@ void slash_list(page_t *page, const char *start)
                       arena_printf(page->arena, "%s %s", slash->name,
                                    slash->operands ? slash->operands : ""),
                       slash->meaning);
+    arena_t *arena = page->arena;
+    size_t count = 0;
+    LIST_EACH (offer, offers) {
+        if (!text_starts(offer->name, start + 1) || ++count > count_max)
+            continue;
+        const char *use =
+            ARENA_CONCAT(arena, "/", offer->name, " ", offer->hint ? offer->hint : "");
+        put_entry(page, ATTR_CYAN, text_escaped(arena, use),
+                  text_escaped(arena, text_line(arena, offer->description, MEANING_SIZE_MAX)));
+    }
+    if (count > count_max)
+        page_say(page, ATTR_DIM, 2, "and %zu more", count - count_max);
 }
 
 static void run(chat_t *chat, arena_t *arena, const char *line)
@@ -292,7 +327,7 @@ static void run(chat_t *chat, arena_t *arena, const char *line)
     for (const char *word; (word = strtok_r(NULL, SPACES, &rest));)
         *LIST_PUSH(arena, &use.operands) = word;
     if (!use.slash) {
-        str_list_t names = names_of_all(arena);
+        str_list_t names = names_of_all(chat, arena);
         const char *hint = typo_hint(arena, name, &names);
         chat_refuse(chat, "%s is no command%s", text_line(arena, name, NAME_SIZE_MAX),
                     *hint ? hint : "; see /help, or put a space before it to send it as text");
@@ -314,6 +349,16 @@ static bool is_command(const char *line)
     return *line == '/' && strcspn(line + 1, SPACES "/*.") == size - 1;
 }
 
+/* Whether the line calls a command of the project's or the user's, or may call a hosted agent's. */
+static bool is_for_session(chat_t *chat, arena_t *arena, const char *line)
+{
+    if (*line != '/' || find(line))
+        return false;
+    config_t config = lenient_config(chat, arena);
+    return chat_agent(chat) ? is_command(line)
+                            : slash_commands_know(arena, &config, origin_of(chat), line);
+}
+
 static void enter_rules(chat_t *chat, arena_t *arena, const char *text)
 {
     answer_msg_t answer = {.request = chat->dialog.shown->request};
@@ -331,6 +376,8 @@ void slash_enter(chat_t *chat, const char *line)
     chat->is_refused = false;
     if (chat->dialog.is_editing)
         enter_rules(chat, arena, line);
+    else if (is_for_session(chat, arena, line))
+        chat_send(chat, line, (prompt_msg_t){0});
     else if (is_command(line))
         run(chat, arena, line);
     else if (*line == '!')

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "tools/chat/chat.h"
+#include "tools/client/slash_commands.h"
 
 void slash_enter(chat_t *chat, const char *line);
 
 /* What the last word of a line that starts with a slash may be. */
 str_list_t slash_choices(chat_t *chat, arena_t *arena, const char *line);
 
-/* A row for each command that starts with this. */
-void slash_list(page_t *page, const char *start);
+/* The project's and the user's commands and skills. A hosted agent has its own instead. */
+slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena);
+
+/* A row for each of troupe's commands that starts with this, and for so many of the `offers`. */
+void slash_list(page_t *page, const char *start, const slash_offer_list_t *offers,
+                size_t count_max);

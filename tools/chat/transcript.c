@@ -26,7 +26,7 @@ page_t *transcript_aside(transcript_t *self)
 /* The start of a prompt as it is shown. `rest` gets the text that is left out. */
 static const char *start_of(arena_t *arena, const prompt_event_t *prompt, const char **rest)
 {
-    const char *text = prompt->text;
+    const char *text = prompt->typed ? prompt->typed : prompt->text;
     size_t size = 0;
     for (int lines = 0; text[size] && size < SHOWN_SIZE_MAX; size++)
         if (text[size] == '\n' && ++lines == SHOWN_LINE_COUNT_MAX)

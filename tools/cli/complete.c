@@ -7,6 +7,7 @@
 #include "tools/cli/commands.h"
 #include "tools/client/format.h"
 #include "tools/client/host.h"
+#include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 
 enum { TIMEOUT_MS = 1000, MEANING_SIZE_MAX = 72 };
@@ -96,6 +97,18 @@ static void offer_agents(const completion_t *self)
     offer_all(self, agents_names(self->cli->arena, &config));
 }
 
+static void offer_slash_commands(const completion_t *self)
+{
+    arena_t *arena = self->cli->arena;
+    if (*self->typed != '/')
+        return;
+    config_t config;
+    config_read(arena, self->cli->home.config, &config, &self->cli->err);
+    slash_offer_list_t offers = slash_commands_offer(arena, &config, ".");
+    LIST_EACH (one, &offers)
+        offer(self, ARENA_CONCAT(arena, "/", one->name), one->description);
+}
+
 static void offer_actors(const completion_t *self)
 {
     offer_all(self, host_names(self->cli->arena, &self->cli->home));
@@ -129,10 +142,11 @@ static const struct {
     const char *key;
     void (*offer)(const completion_t *self);
 } sources[] = {
-    {"ID", offer_sessions},      {"ANSWER", offer_answers}, {"MODE", offer_modes},
-    {"MODEL", offer_models},     {"FILE", offer_files},     {"DIR", offer_folders},
-    {"COMMAND", offer_commands}, {"ACTION", offer_actions}, {"agent", offer_agents},
-    {"actor", offer_actors},     {"restart", offer_actors}, {"LEVEL", offer_efforts},
+    {"ID", offer_sessions},           {"ANSWER", offer_answers}, {"MODE", offer_modes},
+    {"MODEL", offer_models},          {"FILE", offer_files},     {"DIR", offer_folders},
+    {"COMMAND", offer_commands},      {"ACTION", offer_actions}, {"agent", offer_agents},
+    {"actor", offer_actors},          {"restart", offer_actors}, {"LEVEL", offer_efforts},
+    {"PROMPT", offer_slash_commands},
 };
 
 static void offer_values(const completion_t *self, const char *value, const char *owner)

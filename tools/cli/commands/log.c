@@ -67,7 +67,8 @@ static const char *describe_prompt(arena_t *arena, const event_t *event)
         buf_printf(&text, "(from %s) ", prompt->origin);
     LIST_EACH (attachment, &prompt->attachments)
         buf_printf(&text, "[%s] ", attachment->name ? attachment->name : "attachment");
-    buf_printf(&text, "%s%s", prompt->shell ? "!" : "", prompt->text);
+    buf_printf(&text, "%s%s", prompt->shell ? "!" : "",
+               prompt->typed ? prompt->typed : prompt->text);
     return buf_finish(&text, arena);
 }
 

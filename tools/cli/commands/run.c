@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "store/config/models.h"
 #include "tools/cli/view/turn.h"
+#include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/run_options.h"
 #include "tools/cmdline/signals.h"
@@ -59,10 +60,14 @@ static int attach_stdin(cli_t *cli, draft_t *draft)
 
 static int address(cli_t *cli, const config_t *config, draft_t *draft)
 {
-    if (!run_given.session && !run_given.latest)
-        return draft_for_folder(draft, cli->arena, config, run_folder(), &cli->err);
-    const session_t *session = run_find_session(cli);
-    return session ? draft_for_session(draft, cli->arena, config, session, &cli->err) : -1;
+    bool is_new = !run_given.session && !run_given.latest;
+    const session_t *session = is_new ? NULL : run_find_session(cli);
+    if (!is_new && !session)
+        return -1;
+    if (session ? draft_for_session(draft, cli->arena, config, session, &cli->err)
+                : draft_for_folder(draft, cli->arena, config, run_folder(), &cli->err))
+        return -1;
+    return slash_commands_expand(draft, cli->arena, config, session, &cli->err);
 }
 
 static int detach(cli_t *cli, const draft_t *draft)

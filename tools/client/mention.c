@@ -1,10 +1,13 @@
-#include "tools/chat/mention.h"
+#include "tools/client/mention.h"
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/nofollow.h"
+#include "proto/wire/types.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,28 +61,17 @@ str_list_t mention_list(arena_t *arena, const char *text, const char *folder)
     return paths;
 }
 
-/* Why a mentioned file should not be attached, or NULL. */
-static const char *read_file(arena_t *arena, const char *path, bytes_t *content, err_t *err)
+const char *mention_read(arena_t *arena, const char *real, bytes_t *content, err_t *err)
 {
-    if (file_read(arena, path, CONTENT_SIZE_MAX, content, err) != 0)
+    int fd = nofollow_open(real, O_RDONLY);
+    int result = fd < 0 ? err_errno(err, "cannot open it")
+                        : file_read_fd(arena, fd, real, CONTENT_SIZE_MAX, content, err);
+    file_close(&fd);
+    if (result != 0)
         return err->number == EFBIG ? "it is too large" : err->text;
     if (file_image_type(*content))
         return NULL;
     if (memchr(content->data, '\0', content->size))
         return "it is no text or image";
     return content->size > TEXT_SIZE_MAX ? "it is too large" : NULL;
-}
-
-int mention_attach(draft_t *draft, arena_t *arena, const char *folder, page_t *page, err_t *err)
-{
-    str_list_t paths = mention_list(arena, draft->prompt.text, folder);
-    LIST_EACH (path, &paths) {
-        bytes_t content;
-        const char *why = read_file(arena, mention_locate(arena, *path, folder), &content, err);
-        if (why)
-            page_say(page, ATTR_YELLOW, 0, "%s goes by its name alone: %s", *path, why);
-        else if (draft_attach(draft, arena, *path, content, err) != 0)
-            return -1;
-    }
-    return 0;
 }

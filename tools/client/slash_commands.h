@@ -1,0 +1,26 @@
+/* /NAME ARGS in a prompt, for every client: the slash commands and skills of a project and its
+ * user. These functions block, and may run on any thread. */
+#pragma once
+
+#include "tools/client/draft.h"
+
+typedef struct {
+    const char *name; /* without its slash */
+    const char *description;
+    const char *hint; /* what its arguments are, or NULL */
+} slash_offer_t;
+
+typedef LIST_OF(slash_offer_t) slash_offer_list_t;
+
+/* Those that a session which was started in this folder can call. */
+slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, const char *folder);
+
+/* If a complete draft calls one, puts its text in place of the user's, which becomes `typed`. That
+ * runs its trusted !`…` and attaches its @paths. Any other draft stays as it is, and so does one
+ * for a hosted agent. `session` is NULL for a new one. */
+int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config,
+                          const session_t *session, err_t *err);
+
+/* Whether such a session has a command for this text. */
+bool slash_commands_know(arena_t *arena, const config_t *config, const char *folder,
+                         const char *text);
