@@ -153,7 +153,8 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     if (prompt->versioned && !self->versioned && !event->copied)
         self->versioned = event->turn;
     if (!self->title && !text_is_blank(prompt->text))
-        self->title = text_line(arena, prompt->text, TITLE_SIZE_MAX);
+        self->title =
+            text_line(arena, prompt->typed ? prompt->typed : prompt->text, TITLE_SIZE_MAX);
 }
 
 static void on_stop(session_t *self, const event_t *event, arena_t *arena)
