@@ -124,3 +124,8 @@ Test(fuzz, any_front_matter_gives_fields_or_a_reason)
 {
     replay(&target_front_matter);
 }
+
+Test(fuzz, a_slash_commands_arguments_never_become_shell_code)
+{
+    replay(&target_templates);
+}
