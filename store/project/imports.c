@@ -81,6 +81,7 @@ str_list_t imports_scan(arena_t *arena, const char *text)
 {
     str_list_t names = {0};
     bool starts_word = true;
+    text = text_replace(arena, text, "\u00A0", " "); /* as pasted from a web page */
     for (const char *at = text; *at && names.count < IMPORT_COUNT_MAX;) {
         fence_t fence = at == text || at[-1] == '\n' ? fence_on(at) : (fence_t){0};
         if (fence.size) {

@@ -10,6 +10,7 @@ static const struct {
 } pieces[] = {
     {"@", " ", true},
     {"See @", ".\n", true},
+    {"See\u00A0@", "\u00A0", true},
     {"(@", "), ", true},
     {"\n- **@", "**\n", true},
     {"@", "#part ", true},
