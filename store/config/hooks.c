@@ -4,7 +4,9 @@
 #include "proto/base/typo.h"
 #include "proto/session/hooks.h"
 #include "proto/session/rule.h"
+#include "proto/session/tools.h"
 
+#include <fnmatch.h>
 #include <json-c/linkhash.h>
 #include <math.h>
 
@@ -61,6 +63,7 @@ static int read_hook(reader_t *self, const char *key, json_object *value, config
     if (type && !text_equal(type, "command")) {
         hook->flaw = arena_printf(
             self->arena, "troupe runs hooks of the type \"command\", and this is \"%s\"", type);
+        hook->broken = fnmatch("@(prompt|agent|http|mcp_tool)", type, FNM_EXTMATCH) != 0;
         return 0;
     }
     if (read_object(self, key, value, &hook->run, rows) != 0)
@@ -93,6 +96,22 @@ static int read_group(reader_t *self, const char *key, json_object *value, hook_
                : err_wrap(self->err, "in \"%s\"", key);
 }
 
+/* A matcher with troupe's own name for a tool would never match, and so guard nothing. */
+static void check_names(reader_t *self, const char *key, const hook_t *when)
+{
+    if (!when->matcher || (when->point != HOOK_BEFORE_CALL && when->point != HOOK_AFTER_CALL))
+        return;
+    str_list_t tools = tool_names(self->arena);
+    LIST_EACH (tool, &tools) {
+        const char *known_as = tool_named(*tool)->hooked_as;
+        if (known_as && strstr(when->matcher, *tool) && hook_matches(when, when->point, *tool) &&
+            !hook_matches(when, when->point, known_as))
+            reader_warn(self, arena_printf(self->arena,
+                                           "in \"%s\": hooks know no tool \"%s\"; did you mean %s?",
+                                           key, *tool, known_as));
+    }
+}
+
 static void add_broken(reader_t *self, config_hook_list_t *hooks, config_hook_t hook)
 {
     hook.flaw = arena_strdup(self->arena, self->err->text);
@@ -107,6 +126,7 @@ static void add_group(reader_t *self, const char *key, json_object *group, confi
         add_broken(self, hooks, shared);
         return;
     }
+    check_names(self, key, &shared.when);
     json_object *entries = json_get(group, "hooks");
     for (size_t i = 0; i < json_count(entries) && hooks->count <= HOOK_COUNT_MAX; i++) {
         config_hook_t hook = shared;

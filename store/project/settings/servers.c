@@ -44,9 +44,8 @@ static int read_entry(settings_file_t *self, json_object *value, config_program_
 /* What the entry needs and troupe lacks, or NULL. */
 static const char *lack_of(arena_t *arena, json_object *entry)
 {
-    static str_t spoken[] = {"stdio", "http", "streamable-http", "streamableHttp"};
     const char *type = json_str(entry, "type");
-    if (type && !str_list_has(&(str_list_t){.items = spoken, .count = ARRAY_COUNT(spoken)}, type))
+    if (text_equal(type, "sse") || text_equal(type, "ws"))
         return arena_printf(arena, "troupe speaks \"stdio\" and \"http\", and not \"%s\"", type);
     if (json_get(entry, "oauth") || json_get(entry, "headersHelper"))
         return "troupe has no \"oauth\" or \"headersHelper\"; give a token in \"headers\"";

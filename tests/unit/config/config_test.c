@@ -234,11 +234,25 @@ Test(config, utf16_is_named_as_the_cause)
 Test(config, an_unknown_key_or_event_is_a_warning_with_the_near_one)
 {
     config_t config = accepted("{\"$schema\": \"x\", \"premissions\": {}, \"plugins\": {\"p\": "
-                               "{\"command\": \"x\", \"arg\": [], \"events\": [\"turn.end\"]}}}");
+                               "{\"command\": \"x\", \"arg\": [], \"events\": [\"turn.endd\"]}}}");
     cr_assert_eq(config.warnings.count, 3);
     ASSERT_HAS(config.warnings.items[0], "did you mean permissions?");
     ASSERT_HAS(config.warnings.items[1], "\"plugins.p.arg\"");
     ASSERT_HAS(config.warnings.items[2], "did you mean turn.ended?");
+}
+
+Test(config, a_hook_that_troupe_lacks_is_a_warning_and_a_malformed_one_an_error)
+{
+    config_t config = accepted("{\"hooks\": {\"Setup\": [{}], \"Stop\": [{\"hooks\": "
+                               "[{\"command\": \"x\", \"timeout\": 1.5}]}]}}");
+    cr_assert_eq(config.warnings.count, 1);
+    ASSERT_HAS(config.warnings.items[0], "no event \"Setup\"");
+    cr_assert_eq(config.hooks.items[1].run.limit_ms, 1500);
+
+    static const char flat[] = "{\"hooks\": {\"PreToolUse\": [{\"command\": \"x\"}]}}";
+    err_t err;
+    cr_assert_eq(try(flat, strlen(flat), &config, &err), -1);
+    ASSERT_HAS(err.text, "\"hooks.PreToolUse\" must be");
 }
 
 Test(config, a_damaged_file_is_read_or_refused_by_name)

@@ -129,3 +129,8 @@ Test(fuzz, a_slash_commands_arguments_never_become_shell_code)
 {
     replay(&target_templates);
 }
+
+Test(fuzz, no_file_of_settings_grants_anything_without_trust)
+{
+    replay(&target_settings);
+}

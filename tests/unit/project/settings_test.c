@@ -150,6 +150,8 @@ Test(project_settings, no_restriction_is_lost_in_silence)
         {"{'permissions':{'deny':['Bash(rm:*']}}", "does not hold"},
         {"{'permissions':{'deny':['Read(caf\xe9)']}}", "not UTF-8"},
         {"{'hooks':{'PreToolUse':[{'command':'x'}]}}", "a hook is skipped"},
+        {"{'hooks':{'PreToolUse':[{'matcher':'bash','hooks':[]}]}}", "did you mean Bash"},
+        {"{'hooks':{'Stop':[{'hooks':[{'type':'Command'}]}]}}", "a hook is skipped"},
         {"{'hooks':{'PreTooluse':[{'hooks':[{'command':'x'}]}]}}", "did you mean PreToolUse"},
     };
     write_json(LOCAL, "{'permissions':{'ask':['Bash(git push:*)']}}");
