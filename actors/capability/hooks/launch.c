@@ -161,6 +161,13 @@ static const char *transcript_path(const launch_t *self, arena_t *arena)
     return ARENA_CONCAT(arena, self->folder, "/transcript.jsonl");
 }
 
+/* Claude Code gives its commands what a SessionStart hook exports there, and scripts count on it.
+ */
+static const char *exports_path(const launch_t *self, arena_t *arena)
+{
+    return ARENA_CONCAT(arena, self->folder, "/exports");
+}
+
 void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
 {
     const hook_command_t *command = self->command;
@@ -187,6 +194,9 @@ void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
     };
     command_spec_default(&self->spec, ARENA_CONCAT(arena, PROJECT_DIR "=", project), arena);
     command_spec_default(&self->spec, ARENA_CONCAT(arena, "PWD=", self->spec.folder), arena);
+    if (scene->work->occasion.point == HOOK_SESSION_START)
+        command_spec_default(
+            &self->spec, ARENA_CONCAT(arena, "CLAUDE_ENV_FILE=", exports_path(self, arena)), arena);
     LIST_EACH (variable, &secrets->env)
         command_spec_default(&self->spec, *variable, arena);
 }
@@ -224,6 +234,15 @@ static const char *name_of(const launch_t *self, const scene_t *scene, arena_t *
 }
 
 /* bash quotes the line in which it finds bad syntax, and a command that a signal has ended. */
+static size_t size_before_quote(const char *message)
+{
+    size_t size = 0;
+    while (message[size] && !text_starts(message + size, " `") &&
+           !text_starts(message + size, "   "))
+        size++;
+    return size;
+}
+
 static bytes_t errors_of(const launch_t *self, arena_t *arena)
 {
     bytes_t errors =
@@ -231,9 +250,9 @@ static bytes_t errors_of(const launch_t *self, arena_t *arena)
     char *rest = text_repaired(arena, errors.data, errors.size);
     buf_t kept = {0};
     for (char *line; (line = strsep(&rest, "\n"));) {
-        bool quotes = text_starts(line, "bash: ") && (text_ends(line, "'") || strstr(line, "   "));
-        if (*line || rest)
-            buf_printf(&kept, "%s\n", quotes ? "bash: " REDACTED : line);
+        size_t size = text_starts(line, "bash: ") ? size_before_quote(line) : strlen(line);
+        buf_printf(&kept, "%.*s%s%s", (int)size, line, line[size] ? " " REDACTED : "",
+                   rest ? "\n" : "");
     }
     size_t size = kept.size;
     return (bytes_t){buf_finish(&kept, arena), size};
@@ -278,5 +297,11 @@ answer_t launch_answer(const launch_t *self, const scene_t *scene, arena_t *aren
     excerpt_t output = keeper_read_output(arena, self->spec.output, 0, CONTENT_SIZE_MAX);
     if (claim->code == 0 && (int64_t)output.bytes.size < claim->output_size)
         return answer_missing(&speaker, "printed more than could be kept", errors);
-    return answer_read(&speaker, claim->code, output.bytes, errors);
+    answer = answer_read(&speaker, claim->code, output.bytes, errors);
+    if (keeper_read_output(arena, exports_path(self, arena), 0, 0).file_size)
+        *LIST_PUSH(arena, &answer.notices) =
+            ARENA_CONCAT(arena, speaker.name,
+                         " wrote to CLAUDE_ENV_FILE, which commands do not get; set those "
+                         "variables before you start troupe.");
+    return answer;
 }

@@ -98,7 +98,8 @@ event_list_t verdict_events(const scene_t *scene, const launch_list_t *launches,
 
     event_list_t events = {0};
     LIST_EACH (text, &joint.notices)
-        *LIST_PUSH(arena, &events) = (event_t){EVENT_NOTICE, .notice = {*text}};
+        *LIST_PUSH(arena, &events) =
+            (event_t){EVENT_NOTICE, .turn = occasion->turn, .notice = {*text}};
     *LIST_PUSH(arena, &events) =
         (event_t){EVENT_HOOK_ENDED, .turn = occasion->turn,
                   .hook_ended = {occasion->cause, occasion->point, occasion->call, joint.decision,
