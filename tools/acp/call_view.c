@@ -212,7 +212,7 @@ void call_view_show(updates_t *updates, const item_t *item)
     call.arena = editor->scratch;
     bool is_new = item->kind == ITEM_CALL || item->kind == ITEM_REQUEST;
     buf_t *out = open_update(updates, is_new ? "tool_call" : "tool_call_update", call.id);
-    if (is_new) {
+    if (is_new || item->kind == ITEM_CALL_CHANGED) {
         call_view_put(out, &call, item->request ? item->request->detail : NULL, cwd);
     } else if (item->kind == ITEM_REQUEST_CLOSED) {
         const char *answer = event->request_closed.answer;

@@ -301,6 +301,44 @@ static void on_updated(timeline_t *self, item_t item)
         tell_grant(self, item.event, "in this session", *rule);
 }
 
+/* Hooks. */
+
+static void tell_of_hook(const timeline_t *self, const event_t *event, const char *act,
+                         const char *detail)
+{
+    buf_t text = {0};
+    buf_printf(&text, "A %s hook %s%s%s", enum_name(&kind_hook_point, event->hook_ended.point), act,
+               detail ? ": " : "", detail ? detail : "");
+    emit(self, (item_t){ITEM_NOTICE, event, .text = buf_text(&text)});
+    buf_free(&text);
+}
+
+/* The result of a denied call, and the end of a turn that a hook has failed, tell of that
+ * themselves. A plan is not shown as a call, and so has no result. */
+static void on_hook_ended(timeline_t *self, item_t item)
+{
+    const hook_ended_event_t *ended = &item.event->hook_ended;
+    open_call_t *call = timeline_call(self, ended->call);
+    bool is_stop = ended->point == HOOK_STOP || ended->point == HOOK_SUBAGENT_STOP;
+    if (call && ended->input) {
+        call->input = json_parse_object(call->arena, ended->input);
+        call->subject = subject_of(call);
+        item.call = call;
+        emit(self, item);
+        tell_of_hook(self, item.event,
+                     ARENA_CONCAT(call->arena, "changed this call of ", call->name),
+                     *call->subject ? call->subject : NULL);
+    } else if (is_stop && ended->decision >= HOOK_BLOCK) {
+        tell_of_hook(self, item.event,
+                     ended->decision == HOOK_BLOCK ? "keeps the turn going" : "ends the turn",
+                     ended->reason);
+    } else if (ended->decision == HOOK_BLOCK && ended->point == HOOK_AFTER_CALL) {
+        tell_of_hook(self, item.event, "tells the model", ended->reason);
+    } else if (ended->decision == HOOK_BLOCK && ended->point == HOOK_BEFORE_CALL && !call) {
+        tell_of_hook(self, item.event, "denied a call", ended->reason);
+    }
+}
+
 /* The other events. */
 
 static void on_compacted(timeline_t *self, item_t item)
@@ -353,6 +391,7 @@ static const struct {
     [EVENT_TOOL_STARTED] = {ITEM_CALL_STARTED, on_call_started},
     [EVENT_TOOL_PRINTED] = {ITEM_CALL_PRINTED, on_call_printed},
     [EVENT_TOOL_FINISHED] = {ITEM_CALL_FINISHED, on_call_finished},
+    [EVENT_HOOK_ENDED] = {ITEM_CALL_CHANGED, on_hook_ended},
     [EVENT_REQUEST_OPENED] = {ITEM_REQUEST, on_request},
     [EVENT_REQUEST_CLOSED] = {ITEM_REQUEST_CLOSED, on_request_closed},
     [EVENT_TASK_STARTED] = {ITEM_TASK_STARTED, NULL},

@@ -44,8 +44,9 @@ typedef enum {
     ITEM_TEXT,
     ITEM_THOUGHT,
     ITEM_REPLY_OVER,
-    ITEM_PLAN, /* with `plan` */
-    ITEM_CALL, /* these four with `call` */
+    ITEM_PLAN,         /* with `plan` */
+    ITEM_CALL,         /* these five with `call` */
+    ITEM_CALL_CHANGED, /* a hook has given it another input */
     ITEM_CALL_STARTED,
     ITEM_CALL_PRINTED,
     ITEM_CALL_FINISHED,

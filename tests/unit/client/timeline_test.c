@@ -155,3 +155,16 @@ Test(requests, grants_nothing_for_a_line_that_only_starts_like_a_yes)
     cr_assert(request_read_answer(&opened, (char[]){"Yes"}, &(answer_msg_t){0}));
     cr_assert_not(request_read_answer(&opened, (char[]){"a bit risky"}, &(answer_msg_t){0}));
 }
+
+Test(timeline, shows_a_call_as_a_hook_has_changed_it_and_why_a_turn_goes_on)
+{
+    add(1, (event_t){EVENT_TOOL_CALLED, .tool_called = {"c1", "bash", "{\"command\":\"npm i\"}"}});
+    add(1, (event_t){EVENT_HOOK_ENDED, .hook_ended = {1, HOOK_BEFORE_CALL, "c1",
+                                                      .input = "{\"command\":\"bun i\"}"}});
+    add(1, (event_t){EVENT_TOOL_FINISHED, .tool_finished = {"c1", RESULT_OK, .output = ""}});
+    add(1, (event_t){EVENT_HOOK_ENDED, .hook_ended = {3, HOOK_AFTER_CALL, .call = "c1"}});
+    add(1, (event_t){EVENT_HOOK_ENDED,
+                     .hook_ended = {5, HOOK_STOP, .decision = HOOK_BLOCK, .reason = "test it"}});
+    ASSERT_DRAWN("A PreToolUse hook changed this call of bash: bun i|bash bun i|"
+                 "A Stop hook keeps the turn going: test it|");
+}
