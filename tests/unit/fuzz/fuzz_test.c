@@ -134,3 +134,8 @@ Test(fuzz, no_file_of_settings_grants_anything_without_trust)
 {
     replay(&target_settings);
 }
+
+Test(fuzz, a_hooks_answer_is_bounded_text_and_a_failing_guard_denies)
+{
+    replay(&target_answers);
+}

@@ -1,0 +1,1 @@
+troupe_tests(hooks_test hooks fuzz)
