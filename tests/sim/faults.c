@@ -12,7 +12,7 @@ static node_t *any_actor(void)
 {
     static const char *const names[] = {NAME_REGISTRY,      NAME_COORDINATOR, NAME_EXECUTOR "-1",
                                         NAME_EXECUTOR "-2", NAME_SHELL,       NAME_FILES,
-                                        NAME_WORKSPACE};
+                                        NAME_WORKSPACE,     NAME_HOOKS};
     return node_named(names[roll(ARRAY_COUNT(names))]);
 }
 

@@ -6,6 +6,7 @@
 #include "proto/base/text.h"
 
 struct keepers {
+    bool of_hooks; /* or else of the shell */
     node_t *node;
     keeper_fn *on_change;
     void *context;
@@ -17,11 +18,13 @@ typedef struct {
     sim_effect_t effect;
     claim_t claim; /* CLAIM_BLANK once it has been removed */
     bool removed;
+    bool is_hook;
+    const keepers_t *watcher; /* that has started or inspected it last */
 } sim_command_t;
 
 static LIST_OF(sim_command_t *) commands;
 static str_list_t reserved;
-static keepers_t *listener;
+static keepers_t *listeners[2]; /* by `of_hooks` */
 
 static sim_command_t *find(const char *id)
 {
@@ -34,12 +37,14 @@ static sim_command_t *find(const char *id)
 static void ring(void *context)
 {
     const sim_command_t *command = context;
-    if (command->claim.phase != CLAIM_BLANK && !command->removed)
+    const keepers_t *listener = listeners[command->is_hook];
+    if (command->claim.phase != CLAIM_BLANK && !command->removed && command->watcher == listener)
         listener->on_change(listener->context, command->id);
 }
 
 static void notify(void *context)
 {
+    const keepers_t *listener = listeners[((const sim_command_t *)context)->is_hook];
     if (listener)
         node_post(listener->node, ring, context);
 }
@@ -69,16 +74,16 @@ static void on_stopped(void *context)
 keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, const char *owner,
                         keeper_fn *on_change, void *context, err_t *err)
 {
-    (void)home, (void)poller, (void)alarms, (void)owner, (void)err;
-    listener = arena_alloc(world.arena, sizeof *listener);
-    *listener = (keepers_t){world.running, on_change, context,
-                            arena_printf(world.arena, "boot-%d", world.boot)};
-    return listener;
+    (void)home, (void)poller, (void)alarms, (void)err;
+    keepers_t *self = arena_alloc(world.arena, sizeof *self);
+    *self = (keepers_t){text_equal(owner, NAME_HOOKS), world.running, on_change, context,
+                        arena_printf(world.arena, "boot-%d", world.boot)};
+    return listeners[self->of_hooks] = self;
 }
 
 void keepers_close(keepers_t **self_p)
 {
-    *self_p = listener = NULL;
+    *self_p = listeners[(*self_p)->of_hooks] = NULL;
 }
 
 const char *keepers_boot(const keepers_t *self)
@@ -88,10 +93,9 @@ const char *keepers_boot(const keepers_t *self)
 
 str_list_t keepers_list(keepers_t *self, arena_t *arena)
 {
-    (void)self;
     str_list_t ids = {0};
     LIST_EACH (command, &commands)
-        if ((*command)->claim.phase != CLAIM_BLANK)
+        if ((*command)->claim.phase != CLAIM_BLANK && (*command)->is_hook == self->of_hooks)
             *LIST_PUSH(arena, &ids) = (*command)->id;
     return ids;
 }
@@ -105,17 +109,24 @@ int keeper_reserve(keepers_t *self, const char *id, err_t *err)
 
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
-    (void)self, (void)spec, (void)err;
+    (void)err;
     sim_command_t *known = find(id);
-    if (known && known->claim.phase != CLAIM_BLANK)
+    if (known && known->claim.phase != CLAIM_BLANK) {
+        known->watcher = self;
         return 0;
+    }
     DEMAND(!known, "G8: %s was started twice", id);
-    oracle_check_effect(id);
+    if (self->of_hooks)
+        hooks_begin(id, spec->input.data);
+    else
+        oracle_check_effect(id);
     trace("command %s starts", id);
-    tally.commands++;
+    tally.commands += !self->of_hooks;
     sim_command_t *started = arena_alloc(world.arena, sizeof *started);
     *started = (sim_command_t){
         .id = arena_strdup(world.arena, id),
+        .is_hook = self->of_hooks,
+        .watcher = self,
         .effect = {.starts = 1, .running = true},
         .claim = {.format = CLAIM_FORMAT, .keeper = 2, .child = 3, .phase = CLAIM_RUNNING},
     };
@@ -127,8 +138,9 @@ int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, er
 
 claim_t keeper_inspect(keepers_t *self, const char *id)
 {
-    (void)self;
-    const sim_command_t *command = find(id);
+    sim_command_t *command = find(id);
+    if (command)
+        command->watcher = self;
     if (!command && str_list_has(&reserved, id))
         return (claim_t){.format = CLAIM_FORMAT};
     return command && command->claim.phase != CLAIM_BLANK ? command->claim : (claim_t){0};
@@ -161,10 +173,17 @@ void keeper_remove(keepers_t *self, const char *id)
         command->claim.phase = CLAIM_BLANK;
 }
 
+char *keeper_stream_folder(const keepers_t *self, arena_t *arena, const char *id)
+{
+    (void)self;
+    return ARENA_CONCAT(arena, world.home.folder, "/", id);
+}
+
 excerpt_t keeper_read_output(arena_t *arena, const char *path, int64_t offset, size_t size_max)
 {
-    (void)arena, (void)path, (void)offset, (void)size_max;
-    return (excerpt_t){{"", 0}, 0};
+    (void)arena, (void)offset, (void)size_max;
+    const char *output = hooks_output(path);
+    return (excerpt_t){{output, strlen(output)}, 0};
 }
 
 void keeper_remove_output(const char *path)

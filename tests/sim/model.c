@@ -114,6 +114,7 @@ static void compose(exchange_t *self, bytes_t body)
     json_object *request = NULL;
     err_t err;
     DEMAND(json_parse(arena, body.data, body.size, &request, &err) == 0, "%s", err.text);
+    hooks_check_request(body);
     json_object *messages = json_get(request, "messages");
     str_list_t heard = {0};
     int step = check_transcript(messages, &heard);

@@ -10,7 +10,7 @@ enum { TURN_COUNT_MAX = 64, CALL_COUNT_MAX = 512 };
 
 typedef struct {
     bool woken, started, stopped, ended;
-    bool completed; /* by its executor, before the wait for its restore point */
+    bool completed; /* by its executor, before the wait for its hooks or its restore point */
     bool fell_back;
     int stuck_count; /* of its latest calls, with no steer between */
 } turn_account_t;
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int64_t turn;
     int boot;
+    const char *request;
     bool asking, asked, allowed, started, finished, is_task, task_ended;
     bool reads_task, tells_end; /* a task_output, and one that stands in for a wake-up */
 } call_account_t;
@@ -41,9 +42,7 @@ typedef struct account {
     int open_agents;
     int interruptions;
     int open_tasks;
-    call_account_t *asker;
-    const char *request; /* the asker's */
-    bool keeps_rule;     /* of a root: it or a subagent has just had the answer `session` */
+    bool keeps_rule; /* of a root: it or a subagent has just had the answer `session` */
     const char *text;
 } account_t;
 
@@ -107,7 +106,7 @@ static void on_prompt(account_t *account, const event_t *event)
     account->halted &= !by_user;
     if (event->prompt.steer) {
         DEMAND(event->turn == account->running, "G2: a steer joined a turn that is not running");
-        account->steered = true;
+        account->steered |= !event->prompt.screened;
         tally.steers++;
         return;
     }
@@ -204,9 +203,24 @@ static void on_let_go(account_t *account, const event_t *event)
 
 static void on_closing(account_t *account, const event_t *event)
 {
-    account->turns[event->turn].completed =
-        account->lessee && event->turn_closing.status == TURN_COMPLETED;
+    turn_account_t *turn = &account->turns[event->turn];
+    turn->completed =
+        (account->lessee || turn->completed) && event->turn_closing.status == TURN_COMPLETED;
     account->lessee = NULL;
+}
+
+static void on_held(account_t *account, const event_t *event)
+{
+    account->turns[event->turn].completed = account->lessee;
+}
+
+static void on_hook_ended(account_t *account, const event_t *event)
+{
+    const hook_ended_event_t *ended = &event->hook_ended;
+    account->ending |= ended->decision == HOOK_HALT;
+    LIST_EACH (prompt, &account->events)
+        if (prompt->seq == ended->cause && ended->point == HOOK_PROMPT)
+            account->steered |= prompt->prompt.steer && ended->decision < HOOK_BLOCK;
 }
 
 static void on_fell_back(account_t *account, const event_t *event)
@@ -250,7 +264,7 @@ static void on_ended(account_t *account, const event_t *event)
         halt(account);
     tally.loops += end->reason == REASON_LOOP;
     tally.refusals += end->reason == REASON_REFUSAL;
-    DEMAND(end->status != TURN_FAILED || halts ||
+    DEMAND(end->status != TURN_FAILED || halts || end->reason == REASON_HOOK ||
                (end->reason == REASON_RESTART
                     ? account->ending
                     : strstr(end->message, "gave up after") || strstr(end->message, "unfinished") ||
@@ -328,8 +342,7 @@ static void on_opened(account_t *account, const event_t *event)
         return;
     DEMAND(!call->asked, "G11: a call was asked about twice");
     call->asked = call->asking = true;
-    account->asker = call;
-    account->request = event->request_opened.request;
+    call->request = event->request_opened.request;
 }
 
 static void on_closed(account_t *account, const event_t *event)
@@ -340,7 +353,11 @@ static void on_closed(account_t *account, const event_t *event)
                    !text_equal(earlier->request_closed.request, event->request_closed.request),
                "G11: a request was closed twice");
     account->root->keeps_rule |= text_equal(answer, ANSWER_SESSION);
-    if (!text_equal(account->request, event->request_closed.request))
+    call_account_t *asker = NULL;
+    for (call_account_t *call = account->calls; call < account->calls + CALL_COUNT_MAX; call++)
+        if (text_equal(call->request, event->request_closed.request))
+            asker = call;
+    if (!asker)
         return;
     /* A rule that another answer has made lets the call be judged again. */
     const event_t *cause = previous(account);
@@ -349,9 +366,9 @@ static void on_closed(account_t *account, const event_t *event)
                     (cause->type == EVENT_SESSION_UPDATED && cause->session_updated.granted.count));
     DEMAND(answer || is_ruled || account->turns[event->turn].stopped || account->ending,
            "G11: a request was withdrawn for no cause");
-    account->asker->asked = !is_ruled;
-    account->asker->asking = false;
-    account->asker->allowed = answer && !text_equal(answer, ANSWER_DENY);
+    asker->asked = !is_ruled;
+    asker->asking = false;
+    asker->allowed = answer && !text_equal(answer, ANSWER_DENY);
 }
 
 static void on_started(account_t *account, const event_t *event)
@@ -415,6 +432,16 @@ static void on_task_ended(account_t *account, const event_t *event)
     account->open_tasks--;
 }
 
+/* A Notification hook holds nothing. A notice may be of how one has fared. */
+static bool may_follow_end(const event_t *event)
+{
+    return event->type == EVENT_TASK_ENDED || event->type == EVENT_TURN_RECORDED ||
+           (event->type == EVENT_HOOK_DUE && event->hook_due.occasion.point == HOOK_NOTIFICATION) ||
+           (event->type == EVENT_HOOK_STARTED && event->hook_started.point == HOOK_NOTIFICATION) ||
+           (event->type == EVENT_HOOK_ENDED && event->hook_ended.point == HOOK_NOTIFICATION) ||
+           (event->type == EVENT_NOTICE && strstr(event->notice.text, "Notification hook"));
+}
+
 static void judge(const event_t *event)
 {
     static void (*const checks[EVENT_COUNT])(account_t *, const event_t *) = {
@@ -437,6 +464,8 @@ static void judge(const event_t *event)
         [EVENT_TURN_INTERRUPTED] = on_let_go,
         [EVENT_TURN_FELL_BACK] = on_fell_back,
         [EVENT_TURN_CLOSING] = on_closing,
+        [EVENT_TURN_HELD] = on_held,
+        [EVENT_HOOK_ENDED] = on_hook_ended,
         [EVENT_TURN_ENDED] = on_ended,
         [EVENT_NOTE] = on_note,
         [EVENT_TEXT] = on_text,
@@ -452,14 +481,14 @@ static void judge(const event_t *event)
     account_t *account = map_get(accounts, event->session);
     if (!account)
         map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
-    DEMAND(!account->turns[event->turn].ended || event->type == EVENT_TASK_ENDED ||
-               event->type == EVENT_TURN_RECORDED,
+    DEMAND(!account->turns[event->turn].ended || may_follow_end(event),
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
     if (checks[event->type] && !event->copied)
         checks[event->type](account, event);
     if (!event->copied) {
         workspace_judge(&account->events, event);
         connections_judge(&account->events, event);
+        hooks_judge(&account->events, event);
     }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }

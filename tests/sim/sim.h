@@ -7,7 +7,7 @@
  *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git
- *   connections.c  stands in for the proxies */
+ *   connections.c  stands in for the proxies    hooks.c   the user's hooks */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -57,7 +57,8 @@ extern world_t world;
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
-    X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules)
+    X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
+    X(hooks) X(hook_blocks) X(hooks_lost)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -162,6 +163,21 @@ void workspace_judge(const event_list_t *log, const event_t *event);
 
 /* Judges an event by its session's log so far. */
 void connections_judge(const event_list_t *log, const event_t *event);
+
+/* hooks.c */
+
+hook_list_t hooks_settings(void);
+hook_command_list_t hooks_commands(void);
+
+/* A hook starts with this input; and what the one that has this file has printed. */
+void hooks_begin(const char *id, const char *input);
+const char *hooks_output(const char *path);
+
+/* Judges an event by its session's log so far, and a request to the model. */
+void hooks_judge(const event_list_t *log, const event_t *event);
+void hooks_check_request(bytes_t body);
+bool hooks_are_done(void);
+void hooks_reset(void);
 
 /* oracle.c */
 

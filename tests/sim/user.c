@@ -142,7 +142,10 @@ static void on_stopped(void *context, const envelope_t *in)
 static secrets_t secrets(void)
 {
     static model_route_t spare = {.base_url = "http://spare/v1"};
-    return (secrets_t){.base_url = "http://model/v1", .key = "key", .routes = LIST_ONE(&spare)};
+    return (secrets_t){.base_url = "http://model/v1",
+                       .key = "key",
+                       .routes = LIST_ONE(&spare),
+                       .hooks = hooks_commands()};
 }
 
 static settings_t settings(const tab_t *tab)
@@ -150,6 +153,7 @@ static settings_t settings(const tab_t *tab)
     static fallback_t spare = {"sim/spare", API_CHAT, .price = {{true, 1e6}, {true, 0}, {0}, {0}}};
     return (settings_t){.model = "sim/model",
                         .fallbacks = LIST_ONE(&spare),
+                        .hooks = hooks_settings(),
                         .api = API_CHAT,
                         .price = {{true, 1e6}, {true, 0}, {0}, {0}},
                         .no_resume = tab->number == 0 && world.seed % 4 == 0};
@@ -162,6 +166,8 @@ static void answer(tab_t *tab, const call_t *call)
     tab->answered = arena_strdup(world.arena, call->request);
     str_list_add(&tab->answers, tab->answered, world.arena);
     const char *choice = answers[roll(ARRAY_COUNT(answers))];
+    if (strstr(call->summary, "a hook asks"))
+        choice = text_equal(choice, ANSWER_DENY) ? choice : ANSWER_ALLOW; /* it offers no rule */
     msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, choice,
                                         chance(50) ? "because" : NULL, .settings = settings(tab)}};
     secrets_t private = secrets();

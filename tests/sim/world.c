@@ -1,6 +1,7 @@
 #include "tests/sim/sim.h"
 
 #include "actors/capability/files/files.h"
+#include "actors/capability/hooks/hooks.h"
 #include "actors/capability/shell/shell.h"
 #include "actors/coordinator/coordinator.h"
 #include "actors/executor/executor.h"
@@ -116,7 +117,7 @@ static void step(void)
 static bool is_finished(void)
 {
     return !world.stormy && user_is_done() && oracle_is_at_rest() && keepers_are_gone() &&
-           !vault_names(world.arena, &world.home).count;
+           hooks_are_done() && !vault_names(world.arena, &world.home).count;
 }
 
 static void begin(uint64_t seed, bool tracing)
@@ -141,6 +142,7 @@ static void begin(uint64_t seed, bool tracing)
     node_start(NAME_EXECUTOR "-2", &executor_behaviour);
     node_start(NAME_FILES, &files_behaviour);
     node_start(NAME_SHELL, &shell_behaviour);
+    node_start(NAME_HOOKS, &hooks_behaviour);
     node_start(NAME_WORKSPACE, &workspace_stand_in);
     user_start();
     faults_begin();
@@ -153,6 +155,7 @@ static void end(void)
         node_free(node);
     network_lose_all();
     keepers_reset();
+    hooks_reset();
     model_reset();
     oracle_stop();
     map_destroy(&world.pending, promise_free);
