@@ -231,8 +231,7 @@ const char *trust_fault(survey_t *survey, scope_t scope)
     return trust_of(survey, scope)->fault;
 }
 
-/* The notice's part for one scope, or NULL. */
-static const char *scope_notice(survey_t *survey, scope_t scope)
+const char *trust_scope_notice(survey_t *survey, scope_t scope)
 {
     arena_t *arena = survey->arena;
     trust_review_list_t reviews = trust_review(survey, scope);
@@ -260,8 +259,8 @@ static const char *scope_notice(survey_t *survey, scope_t scope)
 
 const char *trust_notice(survey_t *survey)
 {
-    const char *project = scope_notice(survey, SCOPE_PROJECT);
-    const char *user = scope_notice(survey, SCOPE_USER);
+    const char *project = trust_scope_notice(survey, SCOPE_PROJECT);
+    const char *user = trust_scope_notice(survey, SCOPE_USER);
     if (project && user)
         return ARENA_CONCAT(survey->arena, project, "; and ", user);
     return project ? project : user;
@@ -312,4 +311,33 @@ int trust_revoke(survey_t *survey, scope_t scope, err_t *err)
                                                       : err_errno(err, "cannot remove %s", path);
     close(lock);
     return result;
+}
+
+/* An offer is remembered by an empty file, which is named for all that it showed. */
+static const char *offer_mark(survey_t *survey, scope_t scope)
+{
+    const trust_t *self = trust_of(survey, scope);
+    buf_t offer = {0};
+    buf_puts(&offer, basename(self->path));
+    LIST_EACH (candidate, &self->candidates) {
+        buf_puts(&offer, candidate->file.path);
+        buf_puts(&offer, str_list_join(&candidate->file.lines, "", survey->arena));
+        LIST_EACH (script, &candidate->file.scripts)
+            buf_puts(&offer, script->digest ? script->digest : "");
+    }
+    return ARENA_CONCAT(survey->arena, file_parent(survey->arena, self->path), "/offered/",
+                        hash_text(survey->arena, buf_finish(&offer, survey->arena)));
+}
+
+bool trust_was_offered(survey_t *survey, scope_t scope)
+{
+    return file_exists(offer_mark(survey, scope));
+}
+
+int trust_note_offer(survey_t *survey, scope_t scope, err_t *err)
+{
+    const char *mark = offer_mark(survey, scope);
+    if (file_make_folder(file_parent(survey->arena, mark), 0700, err) != 0)
+        return -1;
+    return file_append(mark, (bytes_t){"", 0}) == 0 ? 0 : err_errno(err, "cannot write %s", mark);
 }

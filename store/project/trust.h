@@ -31,6 +31,7 @@ hook_list_t trust_lapsed_guards(survey_t *survey);
 
 /* What to tell the user, in one notice, of all that trust has left out so far; or NULL. */
 const char *trust_notice(survey_t *survey);
+const char *trust_scope_notice(survey_t *survey, scope_t scope);
 
 /* A line or a script of a grant. */
 typedef struct {
@@ -65,3 +66,7 @@ int trust_give(survey_t *survey, scope_t scope, err_t *err);
 
 /* Takes back all trust in the repository with its worktrees, or in the user's own files. */
 int trust_revoke(survey_t *survey, scope_t scope, err_t *err);
+
+/* Whether the user has been asked about just what trust_review gives; and a note that they have. */
+bool trust_was_offered(survey_t *survey, scope_t scope);
+int trust_note_offer(survey_t *survey, scope_t scope, err_t *err);

@@ -12,6 +12,7 @@
 #include "tools/client/sandboxing.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/signals.h"
+#include "tools/cmdline/trusting.h"
 
 /* What the first prompt would be refused for is better found before it is written. */
 static int check_choices(cli_t *cli, setup_t *setup)
@@ -115,6 +116,7 @@ static int run(cli_t *cli, int argc, char **argv)
     if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0 ||
         cli_connect(cli) != 0 || find_session(cli, &session) != 0)
         return -1;
+    trusting_offer(cli, session ? session->cwd : run_folder());
     return converse(cli, session);
 }
 

@@ -44,6 +44,8 @@
     ROW(demo)                                                                                      \
     ROW(doctor)                                                                                    \
     ROW(models)                                                                                    \
+    ROW(context)                                                                                   \
+    ROW(trust)                                                                                     \
     ROW(rules)                                                                                     \
     ROW(acp)                                                                                       \
     ROW(complete)                                                                                  \

@@ -1,0 +1,34 @@
+#include "tools/client/inventory.h"
+
+#include "proto/os/file.h"
+#include "proto/os/repository.h"
+#include "store/config/settings.h"
+#include "store/project/instructions.h"
+#include "store/project/kinds.h"
+#include "store/project/settings.h"
+#include "store/project/slash_commands.h"
+
+#include <unistd.h>
+
+int inventory_take(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
+                   survey_t *survey, err_t *err)
+{
+    settings_t settings = {.rules = config->permissions};
+    const char *real = file_real_folder(arena, folder, err);
+    if (!real || settings_sandbox(arena, config, &settings.sandbox, err) != 0)
+        return -1;
+    str_list_t env = {0};
+    for (char **variable = environ; *variable; variable++)
+        *LIST_PUSH(arena, &env) = *variable;
+    *survey =
+        survey_of_folder(arena, home, real, repository_find(arena, NULL, real), &settings, &env);
+
+    settings_find(survey, config);
+    instructions_find(survey);
+    instructions_find_below(survey);
+    skill_list_t skills = skills_find(survey);
+    skills_overview(survey, &skills); /* which records those that its bound leaves out */
+    slash_commands_find(survey, &skills);
+    kinds_find(survey);
+    return 0;
+}
