@@ -456,9 +456,14 @@ static ruling_t rule_on(arena_t *arena, const policy_t *policy, const char *tool
     path_rules_t allow = allowing(arena, policy, tool);
     if (shows_content(tool) && !folder && is_secret(arena, policy, tool, &allow, place))
         return (ruling_t){DECISION_ASK, .why = "such a file usually holds secrets"};
-    bool is_allowed = find(arena, &allow, tmp_seen(arena, policy, place->real), folder) ||
-                      is_granted(arena, policy, tool, place);
-    return is_allowed ? (ruling_t){.decision = DECISION_ALLOW} : by_mode;
+    if (is_granted(arena, policy, tool, place))
+        return (ruling_t){.decision = DECISION_ALLOW};
+    rule = find(arena, &allow, tmp_seen(arena, policy, place->real), folder);
+    /* A rule for many files is not meant to let the model rewrite the rules. */
+    if (!tool_only_reads(tool) && !(rule && strstr(rule, basename(place->real))) &&
+        user_is_project_settings(arena, policy, place->real))
+        return (ruling_t){DECISION_ASK, .why = "it holds the project's rules and hooks"};
+    return rule ? (ruling_t){.decision = DECISION_ALLOW} : by_mode;
 }
 
 /* It leaves out the sandbox's bounds, since it is for commands, which the sandbox itself stops. */
@@ -481,7 +486,8 @@ void policy_judge_path(arena_t *arena, const policy_t *self, const char *tool, c
     ruling_apply(arena, rule_on(arena, self, tool, place, by_mode),
                  arena_printf(arena, "%s %s", tool, place->name),
                  policy_path_grant(arena, self, tool, place), verdict);
-    if (use == EDIT_INSIDE && !why && verdict->rules.count)
+    if (use == EDIT_INSIDE && !why && verdict->rules.count &&
+        !user_is_project_settings(arena, self, place->real))
         *LIST_PUSH(arena, &verdict->session_rules) = RULE_WORKSPACE_EDITS;
     ruling_sum_up(arena, tool, place->name, verdict);
 }

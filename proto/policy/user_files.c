@@ -190,3 +190,27 @@ bool user_skills_hold(arena_t *arena, const policy_t *policy, const char *real)
             return true;
     return false;
 }
+
+static const char *const settings_names[] = {"/troupe.json", "/.claude/settings.json",
+                                             "/.claude/settings.local.json", "/.codex/hooks.json"};
+
+str_list_t user_project_settings(arena_t *arena, const policy_t *policy)
+{
+    str_list_t paths = {0};
+    for (const char *folder = policy->workspace;; folder = file_parent(arena, folder)) {
+        for (size_t i = 0; i < ARRAY_COUNT(settings_names); i++)
+            *LIST_PUSH(arena, &paths) =
+                ARENA_CONCAT(arena, folder[1] ? folder : "", settings_names[i]);
+        if (strlen(folder) <= strlen(policy->top))
+            return paths;
+    }
+}
+
+bool user_is_project_settings(arena_t *arena, const policy_t *policy, const char *real)
+{
+    str_list_t paths = user_project_settings(arena, policy);
+    LIST_EACH (path, &paths)
+        if (text_equal(resolve_real(arena, "/", *path, &(err_t){0}), real))
+            return true;
+    return false;
+}

@@ -29,3 +29,8 @@ extern const char *const user_skills_in_home[];
 /* Whether this real path is in a skill's folder. The user's own links to skills count, and a
  * project's do not. It blocks on the file system. */
 bool user_skills_hold(arena_t *arena, const policy_t *policy, const char *real);
+
+/* The files from which a project's restrictions and guards come, from the workspace up to its top.
+ * They need not exist. The second says whether one of them leads to this real path. */
+str_list_t user_project_settings(arena_t *arena, const policy_t *policy);
+bool user_is_project_settings(arena_t *arena, const policy_t *policy, const char *real);

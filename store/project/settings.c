@@ -3,13 +3,16 @@
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/os/file.h"
+#include "proto/policy/user_files.h"
 #include "store/config/hooks.h"
 #include "store/config/sandbox.h"
 #include "store/config/settings.h"
 #include "store/config/stray_rules.h"
 #include "store/project/settings/file.h"
+#include "store/project/trust/held.h"
 
 #include <json-c/linkhash.h>
+#include <unistd.h>
 
 enum { FILE_SIZE_MAX = MIB };
 
@@ -37,11 +40,11 @@ static void complain_of_file(settings_file_t *self, const char *reason)
     settings_complain(self, kind_of(self->format), basename(self->grant.source.path), reason);
 }
 
-static void parse(settings_file_t *self)
+static void parse(settings_file_t *self, source_t from)
 {
     const char *text;
     err_t *err = self->reader.err;
-    if (survey_read(self->survey, self->grant.source, FILE_SIZE_MAX, &text, err) != 0 ||
+    if (survey_read(self->survey, from, FILE_SIZE_MAX, &text, err) != 0 ||
         reader_parse(&self->reader, (bytes_t){text, strlen(text)}, &self->root) != 0) {
         self->root = NULL;
         complain_of_file(self, ARENA_CONCAT(self->arena, "nothing in it holds: ", err->text));
@@ -59,7 +62,8 @@ static void parse(settings_file_t *self)
     self->reader.repeated.count = 0;
 }
 
-static settings_file_t open_file(survey_t *survey, source_t source, project_settings_t *found)
+static settings_file_t open_file(survey_t *survey, source_t source, source_t from,
+                                 project_settings_t *found)
 {
     arena_t *arena = survey->arena;
     config_t *named = arena_alloc(arena, sizeof *named);
@@ -76,7 +80,7 @@ static settings_file_t open_file(survey_t *survey, source_t source, project_sett
     if (source.scope == SCOPE_PROJECT &&
         (self.format == FORMAT_CLAUDE || self.format == FORMAT_CODEX))
         self.folder = file_parent(arena, self.folder);
-    parse(&self);
+    parse(&self, from);
     return self;
 }
 
@@ -308,6 +312,40 @@ static void read_keys(settings_file_t *self, const file_list_t *files)
             *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
 }
 
+/* What would hold with no trust if the file at `path` had the text of `copy`. */
+static project_settings_t restrictions_in(const survey_t *survey, const char *path,
+                                          const char *copy)
+{
+    survey_t unrecorded = {survey->arena, survey->home, .policy = survey->policy};
+    project_settings_t found = {0};
+    settings_file_t file = open_file(&unrecorded, (source_t){path, SCOPE_PROJECT},
+                                     (source_t){copy, SCOPE_CONFIG}, &found);
+    if (file.root)
+        read_keys(&file, &(file_list_t){0});
+    return found;
+}
+
+/* See trust/held.h. */
+static void restore_held(survey_t *survey, project_settings_t *found)
+{
+    arena_t *arena = survey->arena;
+    str_list_t paths = user_project_settings(arena, &survey->policy);
+    LIST_EACH (path, &paths) {
+        str_list_t copies = held_copies(arena, survey->home, *path);
+        LIST_EACH (copy, &copies) {
+            project_settings_t old = restrictions_in(survey, *path, *copy);
+            str_list_t names = settings_restore(arena, found, &old);
+            LIST_EACH (name, &names)
+                survey_record(survey, (finding_t){FOUND_RULE, *name, *copy, STANDING_LOADED, NULL});
+            /* A copy that adds nothing would only hold what the user takes out later. */
+            if (names.count)
+                trust_holds(survey, *path, *copy, &names);
+            else
+                unlink(*copy);
+        }
+    }
+}
+
 /* Trust. */
 
 static void take_offered(settings_file_t *self, const config_t *config)
@@ -391,12 +429,13 @@ project_settings_t settings_find(survey_t *survey, const config_t *config)
     file_list_t files = {0};
     source_list_t sources = survey_locate(survey, names, in_home);
     LIST_EACH (source, &sources)
-        *LIST_PUSH(arena, &files) = open_file(survey, *source, &found);
+        *LIST_PUSH(arena, &files) = open_file(survey, *source, *source, &found);
     LIST_EACH (file, &files) {
         if (file->root)
             read_keys(file, &files);
         admit(file, config);
     }
+    restore_held(survey, &found);
     hook_list_t lapsed = trust_lapsed_guards(survey);
     LIST_EACH (guard, &lapsed)
         *LIST_PUSH(arena, &found.hooks) = (config_hook_t){.when = *guard, .run.source = "trust"};

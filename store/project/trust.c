@@ -3,7 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "store/project/trust_record.h"
+#include "store/project/trust/record.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -17,6 +17,13 @@ typedef struct {
     bool admitted;
 } candidate_t;
 
+/* What trust_holds was told. */
+typedef struct {
+    const char *name;
+    const char *copy;
+    str_list_t rules;
+} holding_t;
+
 /* All that is known of one scope. */
 struct trust {
     scope_t scope;
@@ -25,6 +32,7 @@ struct trust {
     const char *fault;
     trust_record_t record;
     LIST_OF(candidate_t) candidates;
+    LIST_OF(holding_t) holdings;
 };
 
 typedef struct trust trust_t;
@@ -194,6 +202,13 @@ hook_list_t trust_lapsed_guards(survey_t *survey)
     return guards;
 }
 
+void trust_holds(survey_t *survey, const char *path, const char *copy, const str_list_t *rules)
+{
+    trust_t *self = trust_of(survey, SCOPE_PROJECT);
+    *LIST_PUSH(survey->arena, &self->holdings) =
+        (holding_t){name_of(survey, (source_t){path, SCOPE_PROJECT}), copy, *rules};
+}
+
 static trust_review_t review_of(arena_t *arena, const candidate_t *now, const trusted_file_t *was)
 {
     trust_review_t review = {now->file.path, now->admitted, .was_trusted = was != NULL,
@@ -223,6 +238,12 @@ trust_review_list_t trust_review(survey_t *survey, scope_t scope)
         if (!candidate_named(self, file->path))
             *LIST_PUSH(survey->arena, &reviews) =
                 (trust_review_t){file->path, .was_trusted = true, .lost_count = file->lines.count};
+    LIST_EACH (holding, &self->holdings) {
+        trust_review_t review = {holding->name, .is_held = true};
+        LIST_EACH (rule, &holding->rules)
+            *LIST_PUSH(survey->arena, &review.lines) = (trust_item_t){.text = *rule};
+        *LIST_PUSH(survey->arena, &reviews) = review;
+    }
     return reviews;
 }
 
@@ -231,7 +252,7 @@ const char *trust_fault(survey_t *survey, scope_t scope)
     return trust_of(survey, scope)->fault;
 }
 
-const char *trust_scope_notice(survey_t *survey, scope_t scope)
+static const char *skipped_notice(survey_t *survey, scope_t scope)
 {
     arena_t *arena = survey->arena;
     trust_review_list_t reviews = trust_review(survey, scope);
@@ -239,7 +260,7 @@ const char *trust_scope_notice(survey_t *survey, scope_t scope)
     size_t count = 0;
     bool changed = false;
     LIST_EACH (review, &reviews) {
-        if (!review->admitted && count++ < NOTICE_FILE_COUNT_MAX)
+        if (!review->admitted && !review->is_held && count++ < NOTICE_FILE_COUNT_MAX)
             *LIST_PUSH(arena, &names) = review->path;
         changed |= !review->admitted && review->was_trusted;
     }
@@ -257,13 +278,28 @@ const char *trust_scope_notice(survey_t *survey, scope_t scope)
         command_of(scope));
 }
 
+static const char *both(arena_t *arena, const char *one, const char *other)
+{
+    if (one && other)
+        return ARENA_CONCAT(arena, one, "; and ", other);
+    return one ? one : other;
+}
+
+const char *trust_scope_notice(survey_t *survey, scope_t scope)
+{
+    const char *held = NULL;
+    LIST_EACH (holding, &trust_of(survey, scope)->holdings)
+        held = arena_printf(survey->arena,
+                            "rules that were taken out of %s while a command of the model's ran "
+                            "still hold, until you let them go with `troupe trust`",
+                            holding->name);
+    return both(survey->arena, skipped_notice(survey, scope), held);
+}
+
 const char *trust_notice(survey_t *survey)
 {
-    const char *project = trust_scope_notice(survey, SCOPE_PROJECT);
-    const char *user = trust_scope_notice(survey, SCOPE_USER);
-    if (project && user)
-        return ARENA_CONCAT(survey->arena, project, "; and ", user);
-    return project ? project : user;
+    return both(survey->arena, trust_scope_notice(survey, SCOPE_PROJECT),
+                trust_scope_notice(survey, SCOPE_USER));
 }
 
 /* The record's approvals, with a new one for this checkout, and none for those that have gone. */
@@ -285,6 +321,13 @@ static approval_list_t approved(survey_t *survey, const trust_t *self)
     return approvals;
 }
 
+static int remove_for_good(const char *path, err_t *err)
+{
+    if (unlink(path) != 0 && errno != ENOENT)
+        return err_errno(err, "cannot remove %s", path);
+    return file_sync_entry(path, err);
+}
+
 int trust_give(survey_t *survey, scope_t scope, err_t *err)
 {
     trust_t *self = trust_of(survey, scope);
@@ -297,6 +340,8 @@ int trust_give(survey_t *survey, scope_t scope, err_t *err)
         approval_list_t approvals = approved(survey, self);
         result = trust_record_write(self->path, &approvals, err);
     }
+    LIST_EACH (holding, &self->holdings)
+        result = result == 0 ? remove_for_good(holding->copy, err) : -1;
     close(lock);
     return result;
 }
@@ -307,8 +352,7 @@ int trust_revoke(survey_t *survey, scope_t scope, err_t *err)
     int lock = trust_record_lock(survey->arena, path, err);
     if (lock < 0)
         return -1;
-    int result = unlink(path) == 0 || errno == ENOENT ? file_sync_entry(path, err)
-                                                      : err_errno(err, "cannot remove %s", path);
+    int result = remove_for_good(path, err);
     close(lock);
     return result;
 }
@@ -325,6 +369,8 @@ static const char *offer_mark(survey_t *survey, scope_t scope)
         LIST_EACH (script, &candidate->file.scripts)
             buf_puts(&offer, script->digest ? script->digest : "");
     }
+    LIST_EACH (holding, &self->holdings)
+        buf_puts(&offer, holding->copy);
     return ARENA_CONCAT(survey->arena, file_parent(survey->arena, self->path), "/offered/",
                         hash_text(survey->arena, buf_finish(&offer, survey->arena)));
 }

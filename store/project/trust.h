@@ -29,6 +29,10 @@ const char *trust_changed_script(arena_t *arena, const char *top,
  * of settings has been through trust_admits. */
 hook_list_t trust_lapsed_guards(survey_t *survey);
 
+/* Notes restrictions that a command has taken out of a project's file, and that are in force from
+ * this copy (see trust/held.h). Giving trust lets them go. */
+void trust_holds(survey_t *survey, const char *path, const char *copy, const str_list_t *rules);
+
 /* What to tell the user, in one notice, of all that trust has left out so far; or NULL. */
 const char *trust_notice(survey_t *survey);
 const char *trust_scope_notice(survey_t *survey, scope_t scope);
@@ -48,6 +52,7 @@ typedef struct {
     bool admitted;
     bool was_trusted; /* in some form */
     bool runs;        /* it has commands */
+    bool is_held;     /* the lines are restrictions that the file no longer has */
     trust_item_list_t lines;
     trust_item_list_t scripts;
     size_t lost_count; /* of lines that were trusted and are no longer there */

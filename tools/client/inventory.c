@@ -3,12 +3,10 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "store/config/settings.h"
+#include "store/project/commands.h"
 #include "store/project/instructions.h"
 #include "store/project/kinds.h"
 #include "store/project/settings.h"
-#include "store/project/slash_commands.h"
-
-#include <unistd.h>
 
 int inventory_take(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
                    survey_t *survey, err_t *err)
@@ -17,9 +15,7 @@ int inventory_take(arena_t *arena, const home_t *home, const config_t *config, c
     const char *real = file_real_folder(arena, folder, err);
     if (!real || settings_sandbox(arena, config, &settings.sandbox, err) != 0)
         return -1;
-    str_list_t env = {0};
-    for (char **variable = environ; *variable; variable++)
-        *LIST_PUSH(arena, &env) = *variable;
+    str_list_t env = settings_environment(arena, config);
     *survey =
         survey_of_folder(arena, home, real, repository_find(arena, NULL, real), &settings, &env);
 

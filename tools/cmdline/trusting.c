@@ -56,13 +56,14 @@ static void show_item(arena_t *arena, const trust_item_t *item, const char *labe
 
 static void show_file(arena_t *arena, const trust_review_t *file)
 {
-    const char *state = file->admitted      ? "trusted"
+    const char *state = file->is_held       ? "has lost these while a command of the model's ran"
+                        : file->admitted    ? "trusted"
                         : file->was_trusted ? "changed since you trusted it"
                                             : "not trusted yet";
     out_styled(STYLE_BOLD, laid_bare(arena, file->path));
     out_styled(STYLE_PLAIN, arena_printf(arena, ": %s\n", state));
     LIST_EACH (line, &file->lines)
-        show_item(arena, line, "");
+        show_item(arena, line, file->is_held ? "let go of " : "");
     LIST_EACH (script, &file->scripts)
         show_item(arena, script, "with the script ");
     if (file->lost_count)
@@ -130,7 +131,7 @@ int trusting_ask(cli_t *cli, survey_t *survey, scope_t scope, bool yes)
         return err_set(&cli->err, "there is no terminal to ask at; `%s --yes` trusts this unasked",
                        command);
     if (!yes && !agrees(subject)) {
-        say(STYLE_PLAIN, "That stays skipped; `%s` asks again", command);
+        say(STYLE_PLAIN, "Nothing has changed; `%s` asks again", command);
         return EXIT_FAILURE;
     }
     if (trust_give(survey, scope, &cli->err) != 0)

@@ -44,3 +44,7 @@ void settings_read_servers(settings_file_t *self, json_object *servers, const st
 
 /* Expands an offered server, once it is trusted, and adds it to what holds. */
 void settings_take_server(settings_file_t *self, project_server_t offered, const config_t *config);
+
+/* Adds the restrictions that only `old` has, and names them. */
+str_list_t settings_restore(arena_t *arena, project_settings_t *found,
+                            const project_settings_t *old);

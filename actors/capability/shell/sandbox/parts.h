@@ -60,6 +60,8 @@ typedef struct {
     F(str_list,   guarded,      OPTIONAL) /* the git folders that mounts protect, */ \
     F(str_list,   configs,      OPTIONAL) /* and the text of the config of each */ \
     F(str_list,   pointers,     OPTIONAL) /* each .git that is no folder, and where it leads */ \
+    F(str_list,   settings,     OPTIONAL) /* the project's files of rules and hooks, */ \
+    F(str_list,   texts,        OPTIONAL) /* and what each says */ \
     F(flag,       is_bare,      OPTIONAL) /* the workspace itself is a git folder */ \
     F(int64,      unsure_until, OPTIONAL) /* the time, if there were too many folders to look in */ \
     F(str_list,   remarks,      OPTIONAL) /* for the model, whatever comes of it */

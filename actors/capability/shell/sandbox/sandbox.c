@@ -5,10 +5,13 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "proto/os/plain.h"
 #include "proto/policy/resolve.h"
+#include "proto/policy/user_files.h"
 #include "store/config/agents.h"
 #include "store/process/bubblewrap.h"
+#include "store/project/trust/held.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -101,6 +104,21 @@ static int save_baseline(const layout_t *self, const baseline_t *baseline, err_t
     return file_save(path, bytes, err) == 0 ? file_sync_entry(self->files, err) : -1;
 }
 
+/* A session in a worktree has the settings of the checkout that it came from. */
+static void note_settings(const layout_t *self, baseline_t *baseline)
+{
+    if (self->policy->worktree)
+        return;
+    str_list_t paths = user_project_settings(self->arena, self->policy);
+    LIST_EACH (path, &paths) {
+        const char *text = held_text_of(self->arena, *path);
+        if (text) {
+            *LIST_PUSH(self->arena, &baseline->settings) = *path;
+            *LIST_PUSH(self->arena, &baseline->texts) = text;
+        }
+    }
+}
+
 int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *spec, err_t *err)
 {
     const policy_t *policy = confined->policy;
@@ -133,6 +151,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
     mounts_add_system(&self);
     if (!self.read_only) {
         undo_prepare(&self, &baseline);
+        note_settings(&self, &baseline);
         caches_add(&self);
     }
     mounts_add_bounds(&self);
@@ -184,6 +203,11 @@ static void undo(arena_t *arena, const ended_t *command, const baseline_t *basel
         return;
     const char *aside = ARENA_CONCAT(arena, command->home->folder, "/set-aside/", command->id);
     undo_plants(arena, baseline, bounds, aside, notes_path, gone_ms(command, baseline));
+    err_t err;
+    for (size_t i = 0; i < baseline->settings.count && i < baseline->texts.count; i++)
+        if (held_keep(arena, command->home, baseline->settings.items[i], baseline->texts.items[i],
+                      &err) != 0)
+            log_line("cannot hold the rules of %s: %s", baseline->settings.items[i], err.text);
 }
 
 str_list_t sandbox_review(arena_t *arena, const ended_t *command)

@@ -1,16 +1,14 @@
-#include "store/project/trust_record.h"
+#include "store/project/trust/record.h"
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "proto/policy/resolve.h"
+#include "proto/policy/git_files.h"
 #include "store/home/lock.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <sys/stat.h>
 
 enum { FORMAT = 1, RECORD_SIZE_MAX = 16 * MIB, LOCK_PATIENCE_MS = 10 * SECOND_MS };
 
@@ -30,31 +28,13 @@ FIELDS_FUNCTION(trust_record, trust_record_t,
                 AS_FIELD(int64, format, REQUIRED) AS_FIELD(approval_list, approvals, REQUIRED))
 static const kind_t kind_trust_record = RECORD_KIND(trust_record, trust_record_t);
 
-/* The real path that one of git's small files names after `label`, or NULL. */
-static const char *pointed_at(arena_t *arena, const char *folder, const char *name,
-                              const char *label)
-{
-    const char *path = ARENA_CONCAT(arena, folder, "/", name);
-    struct stat status;
-    bytes_t content;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        file_read(arena, path, PATH_MAX, &content, &(err_t){0}) != 0 ||
-        !text_starts(content.data, label))
-        return NULL;
-    const char *start = content.data + strlen(label);
-    return resolve_real(arena, folder, arena_copy(arena, start, strcspn(start, "\n")), &(err_t){0});
-}
-
-/* The main checkout of a linked worktree, or its bare repository. Any folder can claim to be a
- * worktree, so it counts only if the repository names it in return. */
+/* The same for a checkout and all its worktrees. Any folder can claim to be a worktree, so
+ * git_files counts one only if the repository names it in return. */
 static const char *repository_of(arena_t *arena, const char *checkout)
 {
-    const char *private = pointed_at(arena, checkout, ".git", "gitdir: ");
-    if (!private || !text_ends(file_parent(arena, private), "/worktrees") ||
-        !text_equal(pointed_at(arena, private, "gitdir", ""),
-                    ARENA_CONCAT(arena, checkout, "/.git")))
+    const char *common = git_folders_of(arena, checkout).common;
+    if (!common)
         return checkout;
-    const char *common = file_parent(arena, file_parent(arena, private));
     return text_ends(common, "/.git") ? file_parent(arena, common) : common;
 }
 

@@ -132,7 +132,7 @@ static next_t scan_operand(scan_t *self, const char *word, next_t next)
             add(self, word, false);
         return word_is_among("-exec xargs", word) ? NEXT_PROGRAM : NEXT_DATA;
     }
-    bool is_code = strpbrk(word, " (;") != NULL; /* as after `node -e` */
+    bool is_code = !strchr("/.", *word) && strpbrk(word, " (;"); /* as after `node -e` */
     add(self, word, is_code || (!is_path && next == NEXT_PROGRAM));
     bool is_duration = isdigit((unsigned char)*word) && !is_path;
     return next == NEXT_PROGRAM && (word_is_among(launchers, program) || is_duration) ? NEXT_PROGRAM
