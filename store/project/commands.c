@@ -141,7 +141,7 @@ static void add_file(survey_t *survey, source_t folder, source_t file, slash_com
     name[strlen(name) - strlen(".md")] = '\0';
     finding_t row = {FOUND_COMMAND, name, file.path, STANDING_SKIPPED,
                      name_fault(arena, all, name)};
-    page_t page;
+    page_t page = {.body = ""};
     err_t err;
     if (!row.reason && read_page(survey, file, &page, &err) != 0)
         row.reason = arena_strdup(arena, err.text);

@@ -177,10 +177,10 @@ static int capture(expansion_t *self, const template_t *template, const template
 {
     arena_t *arena = self->arena;
     const str_list_t *users = &self->draft->secrets.env;
-    const str_list_t *const sources[] = {users, &template->variables, &part->env};
+    const str_list_t sources[] = {*users, template->variables, part->env};
     str_list_t env = {0};
     for (size_t i = 0; i < ARRAY_COUNT(sources); i++)
-        LIST_EACH (variable, sources[i])
+        LIST_EACH (variable, &sources[i])
             *LIST_PUSH(arena, &env) = *variable;
     const str_list_t untrusted = LIST_ONE(&self->policy.top);
     /* `timeout` ends the command even if this client is killed first. */
