@@ -68,7 +68,7 @@ static void follow(leftovers_t *self, const char *id, const char *dot)
 
 void leftovers_review(leftovers_t *self, const char *id)
 {
-    claim_phase_t phase = keeper_inspect(self->keepers, id).phase;
+    int32_t phase = keeper_inspect(self->keepers, id).phase;
     leftover_t *leftover = map_get(self->running, id);
     const char *dot = strrchr(id, '.');
     if (dot && (phase == CLAIM_STRAYS || (phase == CLAIM_RUNNING && text_ends(id, ASYNC)))) {
