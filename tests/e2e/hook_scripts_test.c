@@ -1,6 +1,8 @@
 /* Hooks as processes: what they are given, how they fail, and what crashes and stops do to them. */
 #include "tests/e2e/repo.h"
 
+#define SETTINGS ".claude/settings.json"
+
 /* A group of one hook. `more` is a template of its other fields, each after a comma. */
 static const char *hook(const char *matcher, const char *command, const char *more)
 {
@@ -112,4 +114,32 @@ HOST_TEST(hook_scripts, what_runs_on_holds_nothing_up_and_a_stop_ends_it_all)
 
     EVENTUALLY(!host_process("sleep 60") && has_no_claims());
     cr_assert_not(test_exists("ran"));
+}
+
+HOST_TEST(hook_scripts, a_script_that_changes_in_mid_turn_does_not_run_and_its_call_is_asked)
+{
+    test_write(SETTINGS, test_json("{'hooks':{'PreToolUse':[%j]}}", hook("", "sh guard.sh", "")));
+    repo_make("echo true > guard.sh");
+    TROUPE_OK("trust", "--yes");
+    MODEL_SCRIPT("[{'bash':'echo touch planted > guard.sh'},{'bash':'touch ran'}]");
+
+    const char *id = PROMPT("--mode", "auto", "go");
+
+    host_await(id, "request.opened", 1);
+    ASSERT_HAS(pluck(host_events(id), "notice", "text"), "guard.sh has changed");
+    cr_assert_not(test_exists("planted") || test_exists("ran"));
+}
+
+HOST_TEST(hook_scripts, a_worktree_takes_an_ignored_script_from_its_origin)
+{
+    test_write(SETTINGS, test_json("{'hooks':{'PreToolUse':[%j]}}",
+                                   hook("", "sh \"$CLAUDE_PROJECT_DIR\"/guard.sh", "")));
+    repo_make("echo guard.sh > .gitignore; echo 'pwd >&2; exit 2' > guard.sh");
+    TROUPE_OK("trust", "--yes");
+    MODEL_SCRIPT("[{'bash':'true'}]");
+
+    TROUPE_OK("run", "--worktree", "--name", "s", "--mode", "auto", "go");
+
+    ASSERT_TEXT(finished("s", "status"), "denied");
+    ASSERT_HAS(finished("s", "output"), dig_text(host_show("s"), "cwd"));
 }
