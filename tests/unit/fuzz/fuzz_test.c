@@ -95,6 +95,11 @@ Test(fuzz, escaped_text_forges_no_tag_and_comes_back_exactly)
     replay(&target_fence);
 }
 
+Test(fuzz, a_matcher_that_is_invalid_lets_no_call_pass)
+{
+    replay(&target_matchers);
+}
+
 Test(fuzz, an_import_is_in_its_page_and_never_in_a_fenced_block)
 {
     replay(&target_instructions);
