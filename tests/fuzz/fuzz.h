@@ -18,7 +18,7 @@ typedef struct {
 extern const target_t target_messages, target_events, target_streams, target_images, target_jsonrpc,
     target_rules, target_settings, target_import, target_arguments, target_replies, target_plain,
     target_fence, target_matchers, target_probes, target_exchange, target_urls, target_pages,
-    target_answers, target_templates, target_instructions, target_front_matter;
+    target_scripts, target_answers, target_templates, target_instructions, target_front_matter;
 
 /* fuzz.c */
 

@@ -226,7 +226,7 @@ static const char *read_word(scan_t *self, const char **at)
         }
         (*at)++;
         if (quote ? first == quote : first == '"' || first == '\'')
-            quote = quote ? '\0' : first;
+            quote = (char)(quote ? 0 : first);
         else if (first != '\\' || quote == '\'' || !**at)
             buf_putc(&word, first);
         else if (*(*at)++ != '\n')

@@ -144,3 +144,8 @@ Test(fuzz, a_hooks_answer_is_bounded_text_and_a_failing_guard_denies)
 {
     replay(&target_answers);
 }
+
+Test(fuzz, the_scripts_of_any_command_line_are_in_the_checkout)
+{
+    replay(&target_scripts);
+}
