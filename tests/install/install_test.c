@@ -27,6 +27,10 @@ static void assert_works(const char *troupe)
 
 HOST_TEST(install, from_a_clone_and_from_the_package_it_runs_the_demo_for_an_ordinary_user)
 {
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test(
+        "it makes a build of its own, which has no sanitizers, so the plain run covers it");
+#endif
     cr_assert(mkdtemp(place) && chmod(place, 0755) == 0);
     arena_adopt(test_arena(), place, remove_place);
     umask(022);
