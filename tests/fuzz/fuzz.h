@@ -15,10 +15,8 @@ typedef struct {
     void (*sow)(arena_t *arena, inputs_t *seeds);
 } target_t;
 
-extern const target_t target_messages, target_events, target_streams, target_images, target_jsonrpc,
-    target_rules, target_settings, target_import, target_arguments, target_replies, target_plain,
-    target_fence, target_matchers, target_probes, target_exchange, target_urls, target_pages,
-    target_scripts, target_answers, target_templates, target_instructions, target_front_matter;
+#define TARGET(name, sources, promise) extern const target_t target_##name;
+#include "tests/fuzz/targets.def"
 
 /* fuzz.c */
 

@@ -19,29 +19,10 @@ size_t LLVMFuzzerCustomCrossOver(const char *data, size_t size, const char *othe
 void *__wrap_arena_alloc(arena_t *self, size_t size);
 char *__wrap_arena_copy(arena_t *self, const void *data, size_t size);
 
-static const target_t *const targets[] = {&target_messages,
-                                          &target_events,
-                                          &target_streams,
-                                          &target_images,
-                                          &target_jsonrpc,
-                                          &target_rules,
-                                          &target_settings,
-                                          &target_import,
-                                          &target_arguments,
-                                          &target_replies,
-                                          &target_plain,
-                                          &target_fence,
-                                          &target_matchers,
-                                          &target_probes,
-                                          &target_exchange,
-                                          &target_urls,
-                                          &target_pages,
-                                          &target_scripts,
-                                          &target_answers,
-                                          &target_templates,
-                                          &target_instructions,
-                                          &target_front_matter,
-                                          NULL};
+static const target_t *const targets[] = {
+#define TARGET(name, sources, promise) &target_##name,
+#include "tests/fuzz/targets.def"
+    NULL};
 static const target_t *target;
 
 /* A block for each allocation, since ASan cannot see the edges of those within an arena's chunk. */
