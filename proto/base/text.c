@@ -41,10 +41,23 @@ static size_t decode(const char *data, size_t size, int32_t *point)
     return used > 0 && *point ? (size_t)used : 0;
 }
 
+/* The size of the whole words at the start whose bytes are all from 1 to 127. */
+static size_t ascii_size(const char *data, size_t size)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, data + at, sizeof word);
+        if ((word | (word - ones)) & high_bits)
+            break;
+    }
+    return at;
+}
+
 static size_t valid_size(const char *data, size_t size)
 {
     size_t at = 0;
-    while (at < size) {
+    while (at < size && (at += ascii_size(data + at, size - at)) < size) {
         int32_t point = 0;
         size_t used = (signed char)data[at] > 0 ? 1 : decode(data + at, size - at, &point);
         if (!used)
