@@ -149,14 +149,21 @@ const char *const user_skills_in_project[] = {".agents/skills", ".claude/skills"
 const char *const user_skills_in_home[] = {".agents/skills", ".claude/skills", ".codex/skills",
                                            ".config/opencode/skills", NULL};
 
-static bool is_projects_skill(arena_t *arena, const policy_t *policy, const char *skill)
+static bool is_skill_between(arena_t *arena, const char *top, const char *folder, const char *skill)
 {
-    for (const char *at = policy->workspace; at[1] && file_below(policy->top, at);
-         at = file_parent(arena, at))
+    for (const char *at = folder; at[1] && file_below(top, at); at = file_parent(arena, at))
         for (const char *const *name = user_skills_in_project; *name; name++)
             if (file_below(ARENA_CONCAT(arena, at, "/", *name), skill))
                 return true;
     return false;
+}
+
+/* A worktree has the skills of its main checkout too. */
+static bool is_projects_skill(arena_t *arena, const policy_t *policy, const char *skill)
+{
+    const char *origin = text_replace(arena, policy->workspace, policy->top, policy->root);
+    return is_skill_between(arena, policy->top, policy->workspace, skill) ||
+           (policy->worktree && is_skill_between(arena, policy->root, origin, skill));
 }
 
 /* People link single skills, and whole collections, from where they have cloned them. */

@@ -16,12 +16,6 @@ static const char *as_text(const briefing_t *self, const char *bytes)
     return text_repaired(self->survey->arena, bytes, strlen(bytes));
 }
 
-static const char *real_path(const briefing_t *self, const char *path)
-{
-    const char *real = resolve_real(self->survey->arena, "/", path, &(err_t){0});
-    return real ? real : path;
-}
-
 /* False if this has been recorded already. */
 static bool record(briefing_t *self, const char *path, standing_t standing, const char *reason)
 {
@@ -53,7 +47,7 @@ static int load(briefing_t *self, sheet_t *sheet, err_t *err)
 int briefing_read(briefing_t *self, source_t source, bool is_judged, sheet_t *sheet)
 {
     err_t err;
-    *sheet = (sheet_t){source, .real = real_path(self, source.path)};
+    *sheet = (sheet_t){source, .real = survey_real_path(self->survey->arena, source.path)};
     if (load(self, sheet, &err) == 0 &&
         (!is_judged || survey_follow(self->survey, source.path, &(place_t){0}, &err) == 0))
         return 0;
@@ -90,15 +84,37 @@ static const char *path_of(const briefing_t *self, const sheet_t *importer, cons
                  : path;
 }
 
+static bool is_note_beside(arena_t *arena, const char *file, const char *real)
+{
+    return file_below(file_parent(arena, file), real) && text_ends(real, ".md");
+}
+
 /* Whether an import needs no trust: it stays in the repository, or among the user's own notes. */
 static bool is_inside(const briefing_t *self, source_t owner, const char *real)
 {
+    arena_t *arena = self->survey->arena;
     const policy_t *policy = &self->survey->policy;
-    if (owner.scope == SCOPE_PROJECT)
-        return file_below(policy->top, real) ||
-               (policy->worktree && file_below(policy->root, real));
-    const char *folder = file_parent(self->survey->arena, real_path(self, owner.path));
-    return file_below(folder, real) && text_ends(real, ".md");
+    if (owner.scope != SCOPE_PROJECT)
+        return is_note_beside(arena, survey_real_path(arena, owner.path), real);
+    const char *folder = file_parent(arena, owner.path);
+    if (text_ends(folder, "/.claude"))
+        folder = file_parent(arena, folder);
+    return survey_owns(self->survey, real) || file_below(folder, real) ||
+           (policy->worktree && file_below(policy->root, real));
+}
+
+/* The config's folder is troupe's own, but the notes that the user keeps there are for the model.
+ */
+static int follow(const briefing_t *self, const sheet_t *importer, const char *path, place_t *place,
+                  err_t *err)
+{
+    survey_t survey = *self->survey;
+    if (importer->source.scope == SCOPE_CONFIG &&
+        is_note_beside(survey.arena, importer->real, survey_real_path(survey.arena, path))) {
+        survey.policy.own.count = 0;
+        survey.policy.sandboxed = false;
+    }
+    return survey_follow(&survey, path, place, err);
 }
 
 /* Reads the file that a word with an @ names, if there is one and `read` would give it. */
@@ -115,7 +131,7 @@ static int read_import(briefing_t *self, const sheet_t *importer, const char *na
         return -1;
     err_t err;
     place_t place;
-    if (survey_follow(self->survey, path, &place, &err) == 0) {
+    if (follow(self, importer, path, &place, &err) == 0) {
         *sheet =
             (sheet_t){{place.real, importer->source.scope}, place.real, .hops = importer->hops + 1};
         if (load(self, sheet, &err) == 0 && !strpbrk(sheet->text, "\1\2\3\4\5\6"))

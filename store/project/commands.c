@@ -38,7 +38,7 @@ const slash_command_t *slash_commands_pick(arena_t *arena, const slash_command_l
     const char *end = ARENA_CONCAT(arena, ":", name);
     size_t count = 0;
     LIST_EACH (command, all)
-        if (text_ends(command->name, end) && !count++)
+        if ((text_ends(command->name, end) || text_equal(command->alias, name)) && !count++)
             found = command;
     return count == 1 ? found : NULL;
 }
@@ -55,14 +55,6 @@ static const char *name_fault(arena_t *arena, const slash_command_list_t *all, c
     return other ? arena_printf(arena, "%s has the same name, and wins", other->source.path) : NULL;
 }
 
-static const char *description_of(arena_t *arena, const page_t *page)
-{
-    const char *given = front_matter_line(arena, page, "description");
-    const char *start = page->body + strspn(page->body, "# \t\n");
-    return text_line(arena, given ? given : arena_copy(arena, start, strcspn(start, "\n")),
-                     DESCRIPTION_SIZE_MAX);
-}
-
 static slash_command_t command_of(survey_t *survey, const char *name, source_t source,
                                   const page_t *page)
 {
@@ -71,7 +63,8 @@ static slash_command_t command_of(survey_t *survey, const char *name, source_t s
     arena_t *arena = survey->arena;
     slash_command_t self = {
         .name = name,
-        .description = description_of(arena, page),
+        .description =
+            text_line(arena, front_matter_description(arena, page), DESCRIPTION_SIZE_MAX),
         .hint = front_matter_line(arena, page, "argument-hint"),
         .source = source,
         .template = {page->body, .names = front_matter_list(arena, page, "arguments")},
@@ -117,6 +110,7 @@ static void add_skill(survey_t *survey, const skill_t *skill, slash_command_list
     if (!row.reason) {
         slash_command_t command = command_of(survey, skill->name, skill->source, &skill->page);
         command.is_skill = true;
+        command.alias = front_matter_line(survey->arena, &skill->page, "name");
         row.standing = STANDING_UNTRUSTED;
         row.reason = ask_trust(survey, &command);
         *LIST_PUSH(survey->arena, all) = command;
@@ -127,9 +121,7 @@ static void add_skill(survey_t *survey, const skill_t *skill, slash_command_list
 
 static int read_page(survey_t *survey, source_t file, page_t *page, err_t *err)
 {
-    const char *text;
-    if (survey_read(survey, file, FILE_SIZE_MAX, &text, err) != 0 ||
-        front_matter_parse(survey->arena, text, page, err) != 0)
+    if (front_matter_read(survey, file, FILE_SIZE_MAX, page, err) != 0)
         return -1;
     return text_is_blank(page->body) ? err_set(err, "it has no text to send; write some") : 0;
 }

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *name;        /* a file in a subfolder is FOLDER:NAME */
+    const char *alias;       /* a skill's field `name`, or NULL */
     const char *description; /* one line, which may be empty */
     const char *hint;        /* what its arguments are, or NULL */
     source_t source;
@@ -22,6 +23,6 @@ typedef LIST_OF(slash_command_t) slash_command_list_t;
 slash_command_list_t slash_commands_find(survey_t *survey, const skill_list_t *skills);
 
 /* The one that a name stands for, or NULL. FOLDER/NAME will do for FOLDER:NAME, and so will NAME if
- * only one ends so. */
+ * only one ends so or has that alias. */
 const slash_command_t *slash_commands_pick(arena_t *arena, const slash_command_list_t *all,
                                            const char *name);

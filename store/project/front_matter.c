@@ -293,6 +293,14 @@ int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *er
     return 0;
 }
 
+int front_matter_read(survey_t *survey, source_t file, size_t size_max, page_t *page, err_t *err)
+{
+    const char *text;
+    if (survey_read(survey, file, size_max, &text, err) != 0)
+        return -1;
+    return front_matter_parse(survey->arena, text, page, err);
+}
+
 /* Spells a value as it was probably written: YAML takes `[file]` for a list, and `Use when: x` on a
  * line of its own for a mapping. */
 static void spell(buf_t *out, json_object *value)
@@ -326,6 +334,13 @@ static const char *line_of(arena_t *arena, json_object *value)
 const char *front_matter_line(arena_t *arena, const page_t *page, const char *key)
 {
     return line_of(arena, json_get(page->fields, key));
+}
+
+const char *front_matter_description(arena_t *arena, const page_t *page)
+{
+    const char *given = front_matter_line(arena, page, "description");
+    const char *start = page->body + strspn(page->body, "# \t\n");
+    return given ? given : arena_copy(arena, start, strcspn(start, "\n"));
 }
 
 static size_t item_size(const char *text)

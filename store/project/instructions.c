@@ -102,7 +102,8 @@ static rule_file_list_t rules_in(briefing_t *self, source_t folder)
 {
     arena_t *arena = self->survey->arena;
     rule_file_list_t rules = {0};
-    source_t rules_folder = {path_in(arena, folder.path, ".claude/rules"), folder.scope};
+    source_t rules_folder = {briefing_or_origin(self, path_in(arena, folder.path, ".claude/rules")),
+                             folder.scope};
     if (!is_there(rules_folder.path))
         return rules;
     bool is_judged = folder.scope == SCOPE_PROJECT && !is_above(self, folder.path);
@@ -159,8 +160,8 @@ static void add_folder(briefing_t *self, const char *folder, rule_file_list_t *l
     add_first(self, names, ARRAY_COUNT(names), is_judged);
     /* In the user's home, .claude is the user's. */
     if (!user_home(self) || !home_same_file(folder, user_home(self))) {
-        add_first(self, &(source_t){path_in(arena, folder, ".claude/CLAUDE.md"), SCOPE_PROJECT}, 1,
-                  is_judged);
+        const char *dotted = briefing_or_origin(self, path_in(arena, folder, ".claude/CLAUDE.md"));
+        add_first(self, &(source_t){dotted, SCOPE_PROJECT}, 1, is_judged);
         add_rules(self, (source_t){folder, SCOPE_PROJECT}, later);
     }
     const char *local = briefing_or_origin(self, path_in(arena, folder, "CLAUDE.local.md"));

@@ -239,14 +239,6 @@ static int read_rights(arena_t *arena, const page_t *page, agent_kind_t *kind, e
 
 /* Files. */
 
-static int read_page(survey_t *survey, source_t file, page_t *page, err_t *err)
-{
-    const char *text;
-    if (survey_read(survey, file, FILE_SIZE_MAX, &text, err) != 0)
-        return -1;
-    return front_matter_parse(survey->arena, text, page, err);
-}
-
 static const char *stem_of(arena_t *arena, const char *path)
 {
     const char *name = strrchr(path, '/') + 1;
@@ -264,7 +256,7 @@ static int read_kind(survey_t *survey, source_t file, described_kind_t *found, p
 {
     arena_t *arena = survey->arena;
     agent_kind_t *kind = &found->kind;
-    if (read_page(survey, file, page, err) != 0)
+    if (front_matter_read(survey, file, FILE_SIZE_MAX, page, err) != 0)
         return -1;
     kind->name = name_of(arena, page, kind->name);
     if (!page->fields || !json_object_object_length(page->fields))
@@ -289,11 +281,19 @@ static int read_kind(survey_t *survey, source_t file, described_kind_t *found, p
     return read_rights(arena, page, kind, err);
 }
 
+static const agent_kind_t *named(const described_kind_list_t *kinds, const char *name)
+{
+    LIST_EACH (found, kinds)
+        if (strcasecmp(found->kind.name, name) == 0)
+            return &found->kind;
+    return NULL;
+}
+
 static int check_room(const described_kind_list_t *kinds, const char *name, err_t *err)
 {
-    LIST_EACH (earlier, kinds)
-        if (strcasecmp(earlier->kind.name, name) == 0)
-            return err_set(err, "%s has the same name", earlier->kind.path);
+    const agent_kind_t *earlier = named(kinds, name);
+    if (earlier)
+        return err_set(err, "%s has the same name", earlier->path);
     if (kinds->count == KIND_COUNT_MAX)
         return err_set(err, "%d kinds have loaded, which is the limit", KIND_COUNT_MAX);
     return 0;
@@ -339,12 +339,23 @@ static source_list_t files_of_kinds(survey_t *survey)
     return all;
 }
 
+/* A file may take the name of one. */
+static void record_built_in(survey_t *survey, const described_kind_list_t *kinds)
+{
+    static const char *const names[] = {AGENT_KIND_EXPLORE, "general"};
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (!named(kinds, names[i]))
+            survey_record(survey,
+                          (finding_t){FOUND_SUBAGENT, names[i], .standing = STANDING_LOADED});
+}
+
 described_kind_list_t kinds_find(survey_t *survey)
 {
     described_kind_list_t kinds = {0};
     source_list_t files = files_of_kinds(survey);
     LIST_EACH (file, &files)
         add_file(survey, *file, &kinds);
+    record_built_in(survey, &kinds);
     return kinds;
 }
 
@@ -364,7 +375,7 @@ static const char *prompt_of(survey_t *survey, const agent_kind_t *kind)
             source = *file;
     page_t page;
     err_t err;
-    if (read_page(survey, source, &page, &err) != 0)
+    if (front_matter_read(survey, source, FILE_SIZE_MAX, &page, &err) != 0)
         return arena_printf(survey->arena,
                             "Your own prompt, %s, could not be read (%s). Say so in your reply.",
                             kind->path, err.text);

@@ -12,11 +12,12 @@ typedef struct {
 
 typedef LIST_OF(described_kind_t) described_kind_list_t;
 
-/* The project's, the user's, and then the built-in ones. */
+/* The project's, and then the user's. The built-in ones are only recorded. */
 described_kind_list_t kinds_find(survey_t *survey);
 
 /* For this session's model: the prompt of its own kind if it has one, and the kinds that it may
- * start, within a bound. NULL if there is neither. */
+ * start, within a bound. NULL if there is neither. The survey must be of the folder that
+ * kinds_add's was. */
 const char *kinds_instructions(survey_t *survey, const session_t *session);
 
 /* Adds the kinds to a prompt's settings and secrets, with those of their models that are at hand.

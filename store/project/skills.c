@@ -3,7 +3,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/policy/path_rules.h"
-#include "proto/policy/resolve.h"
 #include "proto/policy/user_files.h"
 #include "proto/session/fence.h"
 
@@ -34,12 +33,8 @@ typedef struct {
 
 static const char *description_of(arena_t *arena, const page_t *page)
 {
-    const char *what = front_matter_line(arena, page, "description");
+    const char *what = front_matter_description(arena, page);
     const char *when = front_matter_line(arena, page, "when_to_use");
-    if (!what) {
-        const char *start = page->body + strspn(page->body, "# \t\n");
-        what = arena_copy(arena, start, strcspn(start, "\n"));
-    }
     return text_line(arena, ARENA_CONCAT(arena, what, " ", when), DESCRIPTION_SIZE_MAX);
 }
 
@@ -76,9 +71,8 @@ static int check_readable(const finder_t *self, const char *path, err_t *err)
     if (!self->unreadable.count)
         return 0;
     const char *rule = path_rules_find(&self->unreadable, path);
-    const char *real = resolve_real(self->survey->arena, "/", path, err);
-    if (!rule && real)
-        rule = path_rules_find(&self->unreadable, real);
+    if (!rule)
+        rule = path_rules_find(&self->unreadable, survey_real_path(self->survey->arena, path));
     return rule ? err_set(err, "the rule %s denies reading it", rule) : 0;
 }
 
@@ -93,13 +87,10 @@ static int load(finder_t *self, skill_t *skill, err_t *err)
     if (self->size_read > TOTAL_SIZE_MAX)
         return err_set(err, "the skills before it take over %d MiB; remove some",
                        TOTAL_SIZE_MAX / MIB);
-    const char *text;
     if (check_readable(self, skill->source.path, err) != 0 ||
-        survey_read(survey, skill->source, FILE_SIZE_MAX, &text, err) != 0)
+        front_matter_read(survey, skill->source, FILE_SIZE_MAX, &skill->page, err) != 0)
         return -1;
-    self->size_read += strlen(text);
-    if (front_matter_parse(arena, text, &skill->page, err) != 0)
-        return -1;
+    self->size_read += strlen(skill->page.body);
     skill->description = description_of(arena, &skill->page);
     if (!*skill->description && text_is_blank(skill->page.body))
         return err_set(err, "it is empty");
@@ -135,12 +126,6 @@ static const skill_t *named(const skill_list_t *skills, const char *name)
     return NULL;
 }
 
-static bool is_same_file(arena_t *arena, const char *one, const char *other)
-{
-    err_t err;
-    return text_equal(resolve_real(arena, "/", one, &err), resolve_real(arena, "/", other, &err));
-}
-
 static void consider(finder_t *self, source_t file)
 {
     arena_t *arena = self->survey->arena;
@@ -149,7 +134,7 @@ static void consider(finder_t *self, source_t file)
     const skill_t *earlier = named(&self->skills, skill.name);
     err_t err;
     /* Installers link one copy into each agent's folder. */
-    if (earlier && is_same_file(arena, earlier->source.path, file.path))
+    if (earlier && home_same_file(earlier->source.path, file.path))
         return;
     if (earlier)
         row.reason = ARENA_CONCAT(arena, earlier->source.path, " has the same name, and wins");
@@ -164,10 +149,30 @@ static void consider(finder_t *self, source_t file)
     }
 }
 
+/* A worktree lacks the skills that git ignores, so after its own come those of the main checkout.
+ */
+static source_list_t folders_of(survey_t *survey)
+{
+    const policy_t *policy = &survey->policy;
+    source_list_t all = survey_locate(survey, user_skills_in_project, user_skills_in_home);
+    if (!policy->worktree || text_equal(policy->root, policy->top))
+        return all;
+    survey_t origin = *survey;
+    origin.policy.top = policy->root;
+    origin.policy.workspace =
+        text_replace(survey->arena, policy->workspace, policy->top, policy->root);
+    source_list_t rest = survey_locate(&origin, user_skills_in_project, user_skills_in_home);
+    while (all.count && all.items[all.count - 1].scope != SCOPE_PROJECT)
+        all.count--;
+    LIST_EACH (folder, &rest)
+        *LIST_PUSH(survey->arena, &all) = *folder;
+    return all;
+}
+
 skill_list_t skills_find(survey_t *survey)
 {
     const policy_t *policy = &survey->policy;
-    source_list_t folders = survey_locate(survey, user_skills_in_project, user_skills_in_home);
+    source_list_t folders = folders_of(survey);
     finder_t self = {.survey = survey};
     if (folders.count)
         self.unreadable = path_rules_make(survey->arena, policy, &policy->rules.deny, "read", true);

@@ -54,11 +54,18 @@ void survey_record(survey_t *self, finding_t finding)
 
 /* Finding files. */
 
-/* A loop of links stands for itself, and fails when it is read. */
-static const char *real_path(arena_t *arena, const char *path)
+const char *survey_real_path(arena_t *arena, const char *path)
 {
     const char *real = resolve_real(arena, "/", path, &(err_t){0});
     return real ? real : path;
+}
+
+bool survey_owns(const survey_t *self, const char *real)
+{
+    const policy_t *policy = &self->policy;
+    bool holds_home = policy->home && *policy->home == '/' &&
+                      file_below(policy->top, survey_real_path(self->arena, policy->home));
+    return file_below(holds_home ? policy->workspace : policy->top, real);
 }
 
 static void locate_in(arena_t *arena, source_t folder, const char *const *names, str_list_t *seen,
@@ -69,7 +76,7 @@ static void locate_in(arena_t *arena, source_t folder, const char *const *names,
             ARENA_CONCAT(arena, folder.path, text_ends(folder.path, "/") ? "" : "/", *names);
         if (lstat(path, &(struct stat){0}) != 0 && (errno == ENOENT || errno == ENOTDIR))
             continue;
-        const char *real = real_path(arena, path);
+        const char *real = survey_real_path(arena, path);
         if (str_list_has(seen, real))
             continue;
         *LIST_PUSH(arena, seen) = real;
@@ -101,6 +108,7 @@ typedef struct {
     survey_t *survey;
     finding_kind_t kind;
     scope_t scope;
+    const char *start;
     const char *pattern;
     bool is_mark;       /* the pattern has no wildcard */
     size_t entry_count; /* so far */
@@ -123,32 +131,34 @@ static bool take_mark(walk_t *self, const char *folder)
     return true;
 }
 
-/* Why the folder cannot be searched, or NULL. */
-static const char *obstacle(const walk_t *self, const char *real, int depth)
+/* Why the folder cannot be searched, or NULL. Only one that a link leads to may be missing. */
+static const char *obstacle(const walk_t *self, const char *real, bool is_linked, int depth)
 {
     arena_t *arena = self->survey->arena;
     err_t err;
-    if (!file_real_folder(arena, real, &err))
+    if (is_linked && !file_real_folder(arena, real, &err))
         return arena_strdup(arena, err.text);
     if (access(real, R_OK | X_OK) != 0)
         return "the folder cannot be read; check its permissions";
     if (depth > DEPTH_MAX)
         return arena_printf(arena, "it is more than %d folders deep; move it up", DEPTH_MAX);
     /* Or one link in a stranger's repository could send all the user's notes to the model. */
-    if (self->scope == SCOPE_PROJECT && !self->is_mark &&
-        !file_below(self->survey->policy.top, real))
+    if (self->scope == SCOPE_PROJECT && !self->is_mark && is_linked &&
+        !survey_owns(self->survey, real) && !file_below(self->start, real))
         return "it leads to a folder outside the repository; link to each file, or copy them";
     return NULL;
 }
 
-/* Returns false once a bound has ended the whole search. */
-static bool walk(walk_t *self, const char *folder, int depth)
+/* `real` is NULL if the folder may be a link. Returns false once a bound has ended the whole
+ * search. */
+static bool walk(walk_t *self, const char *folder, const char *real, int depth)
 {
     arena_t *arena = self->survey->arena;
-    const char *real = real_path(arena, folder);
+    bool is_linked = !real;
+    real = real ? real : survey_real_path(arena, folder);
     if (str_list_has(&self->entered, real))
         return true;
-    const char *reason = obstacle(self, real, depth);
+    const char *reason = obstacle(self, real, is_linked, depth);
     if (reason) {
         leave_out(self, folder, reason);
         return true;
@@ -168,11 +178,14 @@ static bool walk(walk_t *self, const char *folder, int depth)
         if (take_mark(self, path) || text_equal(*name, "node_modules"))
             continue;
         struct stat info;
-        bool is_broken = stat(path, &info) != 0;
+        bool is_plain = lstat(path, &info) == 0 && !S_ISLNK(info.st_mode);
+        bool is_broken = !is_plain && stat(path, &info) != 0;
         bool is_folder = !is_broken && S_ISDIR(info.st_mode);
         if (!is_folder && fnmatch(self->pattern, *name, FNM_CASEFOLD) == 0)
             *LIST_PUSH(arena, &self->found) = (source_t){path, self->scope};
-        else if ((is_folder || is_broken) && !walk(self, path, depth + 1))
+        else if ((is_folder || is_broken) &&
+                 !walk(self, path, is_plain ? ARENA_CONCAT(arena, real, "/", *name) : NULL,
+                       depth + 1))
             return false;
     }
     return true;
@@ -181,8 +194,9 @@ static bool walk(walk_t *self, const char *folder, int depth)
 source_list_t survey_files(survey_t *self, finding_kind_t kind, source_t folder,
                            const char *pattern)
 {
-    walk_t search = {self, kind, folder.scope, pattern, .is_mark = !strpbrk(pattern, "*?[")};
-    walk(&search, folder.path, 0);
+    walk_t search = {self,        kind,    folder.scope,
+                     folder.path, pattern, .is_mark = !strpbrk(pattern, "*?[")};
+    walk(&search, folder.path, NULL, 0);
     return search.found;
 }
 
@@ -211,7 +225,7 @@ static const char *follow_link(survey_t *self, const char *path, err_t *err)
         return NULL;
     const char *top = self->policy.top;
     const char *real = place.real;
-    bool is_visible = file_below(top, real) && !strstr(real + strlen(top), "/.");
+    bool is_visible = survey_owns(self, real) && !strstr(real + strlen(top), "/.");
     bool is_settings = text_ends(path, ".json") && text_ends(real, ".json");
     if (is_visible || is_settings || text_ends(real, ".md"))
         return real;

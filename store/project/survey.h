@@ -57,6 +57,13 @@ survey_t survey_of_folder(arena_t *arena, const home_t *home, const char *folder
 
 void survey_record(survey_t *self, finding_t finding);
 
+/* A loop of links stands for itself, and fails when it is read. */
+const char *survey_real_path(arena_t *arena, const char *path);
+
+/* Whether a real path is the project's own. A repository that holds the user's home, as one for
+ * dotfiles does, also holds all that is private, so there only the workspace counts. */
+bool survey_owns(const survey_t *self, const char *real);
+
 /* The files or folders that exist under these relative names, each real path once, the first to win
  * first: `in_project` from the workspace up to its top, then `in_home` in the user's home. Both end
  * with NULL, or are NULL. What is both the project's and the user's counts as the user's. */

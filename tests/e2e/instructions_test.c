@@ -52,3 +52,33 @@ HOST_TEST(instructions, a_subfolders_are_told_again_after_a_rewind_or_a_summary)
     cr_assert_eq(heard("GIST"), 1);
     cr_assert_eq(heard("WEB"), 1);
 }
+
+HOST_TEST(instructions, a_command_brings_those_of_its_folder)
+{
+    test_write("web/AGENTS.md", "WEB");
+    test_write("my api/AGENTS.md", "ROUTES");
+    MODEL_SCRIPT("[" CALLS(
+        "{'name':'bash','input':{'command':'true','workdir':'web'}}") ","
+                                                                      "{'bash':'cd \\u0022my "
+                                                                      "api\\u0022 && true'}]");
+    TROUPE_OK("run", "--allow", "bash", "go");
+    cr_assert_eq(heard("WEB"), 1);
+    cr_assert_eq(heard("ROUTES"), 1);
+}
+
+HOST_TEST(instructions, a_worktree_has_the_set_up_that_git_ignores)
+{
+    test_write(".gitignore", ".claude\n");
+    SH("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm first");
+    test_write(".claude/CLAUDE.md", "DOTTED");
+    test_write(".claude/rules/a.md", "RULED");
+    test_write(".claude/agents/critic.md", "---\ndescription: CRITIC\n---\n");
+    test_write(".claude/skills/pdf/SKILL.md", "PAPERS");
+    test_write(".claude/skills/pdf/more.md", "FORMS");
+    MODEL_SCRIPT("[" CALLS("{'name':'read','input':{'path':%s}}") "]",
+                 test_path(".claude/skills/pdf/more.md"));
+    TROUPE_OK("run", "--worktree", "go");
+    const char *words[] = {"DOTTED", "RULED", "CRITIC", "PAPERS", "FORMS"};
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
+        cr_expect_eq(heard(words[i]), 1, "%s", words[i]);
+}

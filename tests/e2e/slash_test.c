@@ -23,7 +23,8 @@ HOST_TEST(slash, run_expands_a_command_or_a_skill_and_nothing_else)
     command("ship", "Loses to the skill.");
     test_write("../.claude/commands/fix.md", "Loses to the project.");
     test_write("../.claude/commands/mine.md", "Mine.");
-    test_write(".agents/skills/ship/SKILL.md", "---\ndescription: Ships\n---\nShip it.");
+    test_write(".agents/skills/ship/SKILL.md",
+               "---\nname: launch\ndescription: Ships\n---\nShip it.");
 
     ASSERT_TEXT(heard_for("/fix 12  13"), "Mend 12  13.");
     ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json"), "title"), "/fix 12 13");
@@ -31,6 +32,7 @@ HOST_TEST(slash, run_expands_a_command_or_a_skill_and_nothing_else)
     ASSERT_TEXT(heard_for("/tidy"), "Tidy.");
     ASSERT_TEXT(heard_for("/mine"), "Mine.");
     ASSERT_HAS(heard_for("/ship now"), "skills/ship:\n\nShip it.\n\nARGUMENTS: now");
+    ASSERT_HAS(heard_for("/launch"), "Ship it.");
     ASSERT_TEXT(heard_for("/etc/hosts is odd"), "/etc/hosts is odd");
     ASSERT_TEXT(heard_for("/fixed it"), "/fixed it");
     TROUPE_OK("run", "--origin", "mail", "/fix 1");
@@ -50,6 +52,17 @@ HOST_TEST(slash, a_path_is_attached_only_if_it_is_free_to_read)
     ASSERT_HAS(TROUPE("run", "--mode", "auto", "/see open")->err, "denied goes by its name alone");
     ASSERT_HAS(model_heard(-1, "user"), "OPEN [redacted]");
     ASSERT_LACKS(model_heard(-1, "user"), "HIDDEN");
+}
+
+HOST_TEST(slash, a_link_reaches_no_file_that_the_config_or_the_prompt_denies)
+{
+    command("other", "Other.");
+    test_write("plans.md", "HIDDEN");
+    SH("ln -s ../../plans.md .claude/commands/fix.md");
+    TROUPE_OK("run", "--deny", "read(plans.md)", "/fix");
+    ASSERT_TEXT(model_heard(-1, "user"), "/fix");
+    HOST_CONFIG("{'permissions':{'deny':['read(plans.md)']}}");
+    ASSERT_TEXT(heard_for("/fix"), "/fix");
 }
 
 HOST_TEST(slash, a_shell_line_needs_trust_and_takes_its_arguments_as_text)

@@ -8,7 +8,7 @@
 #include "store/project/kinds.h"
 #include "store/project/settings.h"
 
-int inventory_take(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
+int inventory_open(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
                    survey_t *survey, err_t *err)
 {
     settings_t settings = {.rules = config->permissions};
@@ -18,12 +18,18 @@ int inventory_take(arena_t *arena, const home_t *home, const config_t *config, c
     str_list_t env = settings_environment(arena, config);
     *survey =
         survey_of_folder(arena, home, real, repository_find(arena, NULL, real), &settings, &env);
-
     settings_find(survey, config);
+    return 0;
+}
+
+int inventory_take(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
+                   survey_t *survey, err_t *err)
+{
+    if (inventory_open(arena, home, config, folder, survey, err) != 0)
+        return -1;
     instructions_find(survey);
     instructions_find_below(survey);
     skill_list_t skills = skills_find(survey);
-    skills_overview(survey, &skills); /* which records those that its bound leaves out */
     slash_commands_find(survey, &skills);
     kinds_find(survey);
     return 0;

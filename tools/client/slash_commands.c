@@ -3,14 +3,12 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "proto/os/repository.h"
 #include "proto/os/spawn.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
-#include "store/config/settings.h"
 #include "store/project/commands.h"
-#include "store/project/settings.h"
 #include "store/project/trust.h"
+#include "tools/client/inventory.h"
 #include "tools/client/mention.h"
 
 #include <stdarg.h>
@@ -32,17 +30,17 @@ typedef struct {
     slash_command_list_t all;
 } catalog_t;
 
+/* `denied` are the rules of a session and of its prompt, or NULL. */
 static void catalog_open(catalog_t *self, arena_t *arena, const config_t *config,
-                         const char *folder)
+                         const char *folder, const str_list_t *denied)
 {
     *self = (catalog_t){0};
-    folder = file_real_folder(arena, folder, &(err_t){0});
-    if (!folder || home_find(arena, &self->home, &(err_t){0}) != 0)
+    err_t err;
+    if (home_find(arena, &self->home, &err) != 0 ||
+        inventory_open(arena, &self->home, config, folder, &self->survey, &err) != 0)
         return;
-    str_list_t env = settings_environment(arena, config);
-    self->survey = survey_of_folder(arena, &self->home, folder, repository_root(arena, folder),
-                                    &(settings_t){0}, &env);
-    settings_find(&self->survey, config);
+    for (size_t i = 0; denied && i < denied->count; i++)
+        *LIST_PUSH(arena, &self->survey.policy.rules.deny) = denied->items[i];
     skill_list_t skills = skills_find(&self->survey);
     self->all = slash_commands_find(&self->survey, &skills);
 }
@@ -55,7 +53,7 @@ static const char *name_in(arena_t *arena, const char *text)
 slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, const char *folder)
 {
     catalog_t catalog;
-    catalog_open(&catalog, arena, config, folder);
+    catalog_open(&catalog, arena, config, folder, NULL);
     slash_offer_list_t offers = {0};
     LIST_EACH (command, &catalog.all)
         *LIST_PUSH(arena, &offers) =
@@ -69,7 +67,7 @@ bool slash_commands_know(arena_t *arena, const config_t *config, const char *fol
     if (*text != '/')
         return false;
     catalog_t catalog;
-    catalog_open(&catalog, arena, config, folder);
+    catalog_open(&catalog, arena, config, folder, NULL);
     return slash_commands_pick(arena, &catalog.all, name_in(arena, text));
 }
 
@@ -278,8 +276,13 @@ int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config
     const char *typed = prompt->text;
     const char *name = name_in(arena, typed);
     expansion_t self = {.arena = arena, .draft = draft};
+    str_list_t denied = {0};
+    LIST_EACH (rule, &prompt->setup.deny)
+        *LIST_PUSH(arena, &denied) = *rule;
+    for (size_t i = 0; session && i < session->deny.count; i++)
+        *LIST_PUSH(arena, &denied) = session->deny.items[i];
     catalog_open(&self.catalog, arena, config,
-                 session ? session_origin(session) : prompt->setup.cwd);
+                 session ? session_origin(session) : prompt->setup.cwd, &denied);
     self.command = slash_commands_pick(arena, &self.catalog.all, name);
     if (!self.command)
         return 0;

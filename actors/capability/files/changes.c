@@ -2,6 +2,7 @@
 
 #include "actors/capability/files/replace.h"
 #include "actors/capability/files/target.h"
+#include "actors/capability/lib/job/job_survey.h"
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
@@ -296,7 +297,7 @@ static void propose(job_t *job)
         .in_part = proposal->seen_state == SEEN_IN_PART,
         .output = proposal->output,
         .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX, &change->err),
-        .instructions = target_briefing(job, place),
+        .instructions = job_instructions(job, place->real),
     };
     /* The ledger is on disk too. */
     LIST_EACH (one, &change->entry.instructions)

@@ -58,8 +58,14 @@ static const char *gather(preparation_t *self, const str_list_t *env)
     }
     skill_list_t skills = agent_kind_has_tool(&work->session.kind, "skill") ? skills_find(&survey)
                                                                             : (skill_list_t){0};
+    /* The types that the registry accepts are those that the client found, outside any worktree. */
+    survey_t origin = survey;
+    origin.policy.workspace = session_origin(&work->session);
+    origin.policy.top = file_below(work->session.root, origin.policy.workspace)
+                            ? work->session.root
+                            : origin.policy.workspace;
     const char *more[] = {skills_overview(&survey, &skills),
-                          kinds_instructions(&survey, &work->session)};
+                          kinds_instructions(&origin, &work->session)};
     for (size_t i = 0; i < ARRAY_COUNT(more); i++)
         if (more[i])
             *LIST_PUSH(arena, &parts) = more[i];

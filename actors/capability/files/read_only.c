@@ -2,6 +2,7 @@
 
 #include "actors/capability/files/files.h"
 #include "actors/capability/files/target.h"
+#include "actors/capability/lib/job/job_survey.h"
 
 enum { NOTES_SIZE_MAX = 256 };
 
@@ -16,7 +17,7 @@ static void work(job_t *job)
     err_t err;
     bool is_located = target_locate(job, &self->place, &err) == 0;
     if (is_located && self->tool(job, self, &err) == 0) {
-        self->result.instructions = target_briefing(job, &self->place);
+        self->result.instructions = job_instructions(job, self->place.real);
         return;
     }
     const char *hint = is_located ? target_hint(job, &self->place) : "";

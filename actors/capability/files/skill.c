@@ -1,13 +1,12 @@
 /* The tool `skill`. It looks for the skill afresh, so it also finds one that is new. */
-#include "actors/capability/lib/job/capability.h"
+#include "actors/capability/lib/job/job_survey.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "store/project/skills.h"
 
 static skill_list_t find_all(const job_t *job)
 {
-    survey_t survey = {.arena = job->arena, .policy = job->policy};
-    survey.policy.mode = MODE_AUTO;
+    survey_t survey = job_survey(job);
     return skills_find(&survey);
 }
 

@@ -4,7 +4,6 @@
 #include "proto/os/file.h"
 #include "proto/policy/tmp.h"
 #include "store/config/redact.h"
-#include "store/project/instructions.h"
 
 static int locate(const job_t *job, place_t *place, err_t *err)
 {
@@ -52,13 +51,6 @@ int target_locate(const job_t *job, place_t *place, err_t *err)
     return tmp_is_own(&job->policy) && file_below(tmp, place->real)
                ? file_make_folder(tmp, 0700, err)
                : 0;
-}
-
-instruction_list_t target_briefing(const job_t *job, const place_t *place)
-{
-    survey_t survey = {.arena = job->arena, .home = job->home, .policy = job->policy};
-    survey.policy.mode = MODE_AUTO; /* as at the session's start */
-    return instructions_find_for(&survey, place->real, &job->given, job->room);
 }
 
 const char *target_hint(const job_t *job, const place_t *place)

@@ -11,8 +11,5 @@ void target_judge(const job_t *job, place_t *place, verdict_t *verdict);
  * call's request named. It makes the session's /tmp if the place is in that. */
 int target_locate(const job_t *job, place_t *place, err_t *err);
 
-/* The instructions that hold for work on the place, and that the model lacks. It blocks. */
-instruction_list_t target_briefing(const job_t *job, const place_t *place);
-
 /* A sentence for a place that is missing from the /tmp in use and is in the other one, or "". */
 NEVER_NULL const char *target_hint(const job_t *job, const place_t *place);

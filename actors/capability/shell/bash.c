@@ -1,5 +1,6 @@
 /* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
  * starting a command, adopting one and finding that one has ended are the same code. */
+#include "actors/capability/lib/job/job_survey.h"
 #include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
 #include "actors/capability/shell/sandbox/sandbox.h"
@@ -222,6 +223,25 @@ static bool begin(shell_t *self, job_t *job)
     return false;
 }
 
+/* A command works in its `workdir`, or in the folder that it starts by changing to. */
+static instruction_list_t instructions_for(const job_t *job)
+{
+    const char *folder = folder_of(job);
+    const char *command = json_str(job->input, "command");
+    if (text_starts(command, "cd ")) {
+        const char *name = command + strlen("cd");
+        name += strspn(name, " ");
+        bool is_quoted = *name == '"' || *name == '\'';
+        size_t size = strcspn(name + is_quoted, is_quoted ? "\"'" : " \t\n;&|");
+        const char *real = resolve_real(
+            job->arena, folder, arena_copy(job->arena, name + is_quoted, size), &(err_t){0});
+        folder = real && file_exists(real) ? real : folder;
+    }
+    if (job->typed || text_equal(folder, job->policy.workspace))
+        return (instruction_list_t){0};
+    return job_instructions(job, folder);
+}
+
 static void announce_task(job_t *job, const claim_t *claim, const char *opening)
 {
     const char *task = session_task_of_call(job->arena, job->call);
@@ -234,7 +254,9 @@ static void announce_task(job_t *job, const claim_t *claim, const char *opening)
         "%s task %s (pid %d). You get a message when it ends. task_output shows what it has "
         "printed and can wait for it, and task_kill ends it.",
         opening, task, claim->child);
-    job_finish(job, &started, (tool_finished_event_t){.status = RESULT_OK, .output = output});
+    job_finish(job, &started,
+               (tool_finished_event_t){
+                   .status = RESULT_OK, .output = output, .instructions = instructions_for(job)});
 }
 
 static result_t status_of(const claim_t *claim)
@@ -332,6 +354,7 @@ static bool step(shell_t *self, job_t *job)
                        .output = result_text(self, job, &claim),
                        .exit = claim_exit(&claim),
                        .strays = claim.phase == CLAIM_STRAYS,
+                       .instructions = instructions_for(job),
                    });
     else
         return false;

@@ -206,3 +206,31 @@ Test(briefing, paths_match_as_in_a_gitignore)
         cr_expect_eq(path_globs_match(test_arena(), cases[i].patterns, cases[i].path),
                      cases[i].matches, "%s on %s", cases[i].patterns, cases[i].path);
 }
+
+Test(briefing, the_file_beside_the_config_imports_the_notes_there_and_nothing_else)
+{
+    test_write(test_outside("troupe/AGENTS.md"), "§own @style.md @config.json @denied.md");
+    test_write(test_outside("troupe/style.md"), "§style");
+    test_write(test_outside("troupe/config.json"), "§not");
+    test_write(test_outside("troupe/denied.md"), "§not");
+    *LIST_PUSH(test_arena(), &settings.rules.deny) = "read(**/denied.md)";
+    ASSERT_TEXT(at_start(), "own style");
+}
+
+Test(briefing, a_repository_at_home_does_not_give_a_download_the_users_files)
+{
+    user_write("AGENTS.md", "§home @notes/habits.md");
+    user_write("notes/habits.md", "§habits");
+    user_write("notes/diary.md", "§not");
+    user_write("tax.txt", "§not");
+    user_write("kit/AGENTS.md", "§kit @style.md @../tax.txt");
+    user_write("kit/style.md", "§style");
+    user_write("kit/.claude/other", "");
+    cr_assert_eq(symlink("../../notes", test_outside("user/kit/.claude/rules")), 0);
+    cr_assert_eq(symlink("../tax.txt", test_outside("user/kit/CLAUDE.local.md")), 0);
+    policy_t *policy = &fresh_survey()->policy;
+    policy->top = policy->root = test_outside("user");
+    policy->workspace = test_outside("user/kit");
+    ASSERT_TEXT(marks(instructions_find(&survey).files), "home habits kit style");
+    ASSERT_TEXT(left_out(STANDING_UNTRUSTED), "tax.txt");
+}

@@ -80,6 +80,7 @@ Test(kinds, the_project_wins_a_name_and_a_broken_file_costs_only_itself)
     ASSERT_TEXT(kinds.items[1].kind.name, "two");
     ASSERT_HAS(survey.findings.items[0].reason, "no front matter");
     ASSERT_HAS(survey.findings.items[2].reason, "one.md has the same name");
+    ASSERT_TEXT(survey.findings.items[4].name, "explore");
 }
 
 Test(kinds, the_model_hears_every_name_within_a_bound)
