@@ -1,6 +1,7 @@
 #include "store/project/survey.h"
 
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
 #include "proto/os/file.h"
 #include "proto/os/nofollow.h"
 #include "proto/policy/resolve.h"
@@ -291,9 +292,14 @@ int survey_read_start(survey_t *self, source_t file, size_t size_max, const char
     close(fd);
     if (size < 0)
         return -1;
-    if (text_starts(data, "\xFF\xFE") || text_starts(data, "\xFE\xFF"))
-        return err_set(err, "it is in UTF-16; save it as UTF-8");
     *is_cut = (size_t)size > size_max;
+    bytes_t whole = {data, (size_t)size & ~(size_t)1}, decoded;
+    utf16_t order = utf16_detect(whole);
+    if (order && utf16_decode(self->arena, order, whole, &decoded, err) == 0) {
+        *text = plain_text(self->arena, arena_copy(self->arena, decoded.data, decoded.size),
+                           decoded.size);
+        return 0;
+    }
     *text = plain_text(self->arena, data, *is_cut ? text_floor(data, size_max) : (size_t)size);
     return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "actors/capability/files/regular.h"
 #include "actors/capability/files/seen.h"
-#include "actors/capability/files/utf16.h"
+#include "proto/base/utf16.h"
 
 /* The content that a write or an edit would give a file. For a file in UTF-16, `before` and `after`
  * are its text in UTF-8. */

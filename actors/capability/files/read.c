@@ -2,9 +2,9 @@
  * time, so its size does not matter. */
 #include "actors/capability/files/read_only.h"
 #include "actors/capability/files/shown.h"
-#include "actors/capability/files/utf16.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
 #include "proto/os/file.h"
 #include "proto/os/nofollow.h"
 #include "proto/session/tools.h"

@@ -1,9 +1,9 @@
 /* The glob and grep tools. Both run ripgrep and filter its output as it comes. Once the result is
  * full, they go on for a while to count what is left out. */
 #include "actors/capability/files/read_only.h"
-#include "actors/capability/files/utf16.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
 #include "proto/base/wildcard.h"
 #include "proto/os/file.h"
 #include "proto/os/nofollow.h"

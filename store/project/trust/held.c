@@ -2,6 +2,7 @@
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
 #include "proto/os/file.h"
 
 #include <sys/stat.h>
@@ -19,6 +20,9 @@ const char *held_text_of(arena_t *arena, const char *path)
     bytes_t content;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         file_read(arena, path, TEXT_SIZE_MAX, &content, &(err_t){0}) != 0)
+        return NULL;
+    utf16_t order = utf16_detect(content);
+    if (order && utf16_decode(arena, order, content, &content, &(err_t){0}) != 0)
         return NULL;
     return text_repaired(arena, content.data, content.size);
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/files/utf16.h"
+#include "proto/base/utf16.h"
 
 #include "proto/os/file.h"
 #include "tests/unit/files/rig.h"

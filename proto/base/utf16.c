@@ -1,4 +1,4 @@
-#include "actors/capability/files/utf16.h"
+#include "proto/base/utf16.h"
 
 #include <ctype.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* Files in UTF-16, as Windows programs write them. The tools work on their text in UTF-8. */
+/* Files in UTF-16, as Windows programs write them. Their text is worked on in UTF-8. */
 #pragma once
 
 #include "proto/base/buf.h"
