@@ -3,11 +3,15 @@
 
 #include "proto/policy/policy.h"
 
+/* Starts the pattern of an allow rule in which one star stays within a name, as in gitignore. */
+#define PATH_RULE_BY_NAME "glob:"
+
 typedef struct {
     const char *rule;
     const char *base;   /* the path up to its first name with a wildcard */
     const char *rest;   /* for fnmatch, against what is below that; "" for the base itself */
     const char *except; /* a folder in which it matches nothing, or NULL */
+    bool by_name;       /* one star matches no slash */
 } path_glob_t;
 typedef LIST_OF(path_glob_t) path_rules_t;
 

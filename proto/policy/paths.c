@@ -1,5 +1,6 @@
 /* The policy for a path: its rules, the files that are guarded without any, and the modes. */
 #include "proto/base/text.h"
+#include "proto/base/wildcard.h"
 #include "proto/os/file.h"
 #include "proto/policy/bounds.h"
 #include "proto/policy/path_rules.h"
@@ -22,13 +23,15 @@ typedef struct {
     const policy_t *policy;
     bool restricts;
     const char *rule;
+    bool by_name;
     path_rules_t globs;
 } maker_t;
 
 static void add(maker_t *self, const char *base, const char *rest, const char *except)
 {
     if (base)
-        *LIST_PUSH(self->arena, &self->globs) = (path_glob_t){self->rule, base, rest, except};
+        *LIST_PUSH(self->arena, &self->globs) =
+            (path_glob_t){self->rule, base, rest, except, self->by_name};
 }
 
 /* A link in the workspace, which the model may have made, must not lead an allow rule elsewhere. */
@@ -145,12 +148,26 @@ static void add_glob(maker_t *self, const char *pattern, const char *glob)
         add(self, "/", glob, matched_relatively(self, pattern));
 }
 
+/* Braces give choices, and stars are the only wildcards. */
+static str_list_t globs_by_name(arena_t *arena, const char *pattern)
+{
+    str_list_t globs = {0};
+    pattern = text_replace(arena, text_replace(arena, pattern, "?", "\\?"), "[", "\\[");
+    if (text_ends(pattern, "/"))
+        pattern = ARENA_CONCAT(arena, pattern, "**");
+    return wildcard_expand(arena, pattern, &globs) ? globs : (str_list_t){0};
+}
+
 static void add_pattern(maker_t *self, const char *pattern)
 {
     arena_t *arena = self->arena;
+    bool is_marked = text_starts(pattern, PATH_RULE_BY_NAME);
+    pattern += is_marked ? strlen(PATH_RULE_BY_NAME) : 0;
+    self->by_name = is_marked && !self->restricts;
     if (text_starts(pattern, "$HOME/") || text_starts(pattern, "${HOME}/"))
         pattern = ARENA_CONCAT(arena, "~", strchr(pattern, '/'));
-    str_list_t globs = rule_globs(arena, pattern, self->restricts);
+    str_list_t globs =
+        self->by_name ? globs_by_name(arena, pattern) : rule_globs(arena, pattern, self->restricts);
     LIST_EACH (glob, &globs) {
         const char *slash = strrchr(*glob, '/');
         const char *last = slash ? slash + 1 : *glob;
@@ -176,6 +193,17 @@ path_rules_t path_rules_make(arena_t *arena, const policy_t *policy, const str_l
     return self.globs;
 }
 
+static bool matches_by_name(const char *glob, const char *path)
+{
+    arena_t *arena = arena_new();
+    wildcard_t names;
+    bool is_match =
+        wildcard_parse(arena, ARENA_CONCAT(arena, "./", glob), &names, &(err_t){0}) == 0 &&
+        wildcard_matches(arena, &names, path);
+    arena_destroy(&arena);
+    return is_match;
+}
+
 static bool matches(const path_glob_t *glob, const char *path)
 {
     const char *below = file_below(glob->base, path);
@@ -183,7 +211,7 @@ static bool matches(const path_glob_t *glob, const char *path)
         return false;
     if (text_equal(below, "."))
         return !*glob->rest || (text_ends(path, "/") && fnmatch(glob->rest, "", 0) == 0);
-    return fnmatch(glob->rest, below, 0) == 0;
+    return glob->by_name ? matches_by_name(glob->rest, below) : fnmatch(glob->rest, below, 0) == 0;
 }
 
 const char *path_rules_find(const path_rules_t *self, const char *path)

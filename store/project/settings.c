@@ -5,6 +5,7 @@
 #include "proto/os/file.h"
 #include "proto/policy/user_files.h"
 #include "store/config/hooks.h"
+#include "store/config/redact.h"
 #include "store/config/sandbox.h"
 #include "store/config/settings.h"
 #include "store/config/stray_rules.h"
@@ -27,6 +28,17 @@ static settings_format_t format_of(const char *path)
     if (text_ends(path, "/.mcp.json"))
         return FORMAT_MCP;
     return text_ends(path, "/hooks.json") ? FORMAT_CODEX : FORMAT_CLAUDE;
+}
+
+/* The keys that troupe takes from a file. */
+static str_list_t keys_of(settings_format_t format)
+{
+    static str_t keys[] = {"permissions", "hooks", "mcpServers", "sandbox", "worktree"};
+    static const size_t spans[][2] = {[FORMAT_TROUPE] = {0, ARRAY_COUNT(keys)},
+                                      [FORMAT_CLAUDE] = {0, 2},
+                                      [FORMAT_CODEX] = {1, 1},
+                                      [FORMAT_MCP] = {2, 1}};
+    return (str_list_t){.items = keys + spans[format][0], .count = spans[format][1]};
 }
 
 /* What a mistake in the file as a whole is listed as. */
@@ -54,11 +66,15 @@ static void parse(settings_file_t *self, source_t from)
         complain_of_file(self, "it has bytes that are not UTF-8, and what has one is misread; "
                                "save it as UTF-8");
     /* Once they are reported, the later of two members can still be read. */
+    str_list_t taken = keys_of(self->format);
     LIST_EACH (key, &self->reader.repeated)
-        complain_of_file(self, arena_printf(self->arena,
-                                            "\"%s\" is given twice, and only the last holds; join "
-                                            "the two",
-                                            *key));
+        if (str_list_has(&taken, arena_copy(self->arena, *key, strcspn(*key, "."))) &&
+            !text_ends(*key, "//"))
+            complain_of_file(self,
+                             arena_printf(self->arena,
+                                          "\"%s\" is given twice, and only the last holds; join "
+                                          "the two",
+                                          *key));
     self->reader.repeated.count = 0;
 }
 
@@ -256,17 +272,6 @@ static str_list_t disabled_servers(arena_t *arena, const file_list_t *files)
     return names;
 }
 
-/* The keys that troupe takes from a file. */
-static str_list_t keys_of(settings_format_t format)
-{
-    static str_t keys[] = {"permissions", "hooks", "mcpServers", "sandbox", "worktree"};
-    static const size_t spans[][2] = {[FORMAT_TROUPE] = {0, ARRAY_COUNT(keys)},
-                                      [FORMAT_CLAUDE] = {0, 2},
-                                      [FORMAT_CODEX] = {1, 1},
-                                      [FORMAT_MCP] = {2, 1}};
-    return (str_list_t){.items = keys + spans[format][0], .count = spans[format][1]};
-}
-
 /* Claude Code's settings have many keys that are nothing to troupe. */
 static void pass_over(settings_file_t *self, const char *key, json_object *value)
 {
@@ -278,7 +283,8 @@ static void pass_over(settings_file_t *self, const char *key, json_object *value
         str_list_join(&keys, ", ", arena), hint);
     if (strchr("$_/", *key) || text_equal(key, "description"))
         return;
-    if (self->format == FORMAT_CLAUDE && (text_equal(key, "sandbox") || text_equal(key, "env")))
+    if (self->format == FORMAT_CLAUDE &&
+        (text_equal(key, "sandbox") || text_equal(key, "env") || text_equal(key, "mcpServers")))
         settings_record(self, FOUND_RULE, key, STANDING_SKIPPED, reason);
     else if (self->format != FORMAT_CLAUDE || *hint || stray_rules_found(arena, key, value) ||
              enum_value(&kind_hook_point, key))
@@ -348,11 +354,18 @@ static void restore_held(survey_t *survey, project_settings_t *found)
 
 /* Trust. */
 
-static void take_offered(settings_file_t *self, const config_t *config)
+/* Claude Code keeps each command that was allowed, whatever it had in it, and rules are logged. */
+static bool has_key(arena_t *arena, const secrets_t *secrets, const char *rule)
+{
+    return !text_equal(redact_keys(arena, secrets, rule), rule);
+}
+
+static void take_offered(settings_file_t *self, const config_t *config, const secrets_t *secrets)
 {
     arena_t *arena = self->arena;
     LIST_EACH (rule, &self->offered.rules)
-        *LIST_PUSH(arena, &self->found->rules) = *rule;
+        if (!has_key(arena, secrets, rule->rule))
+            *LIST_PUSH(arena, &self->found->rules) = *rule;
     add_bounds(arena, &self->found->sandbox, &self->offered.sandbox);
     LIST_EACH (server, &self->offered.servers)
         settings_take_server(self, *server, config);
@@ -363,15 +376,19 @@ static void take_offered(settings_file_t *self, const config_t *config)
     }
 }
 
-static void admit(settings_file_t *self, const config_t *config)
+static void admit(settings_file_t *self, const config_t *config, const secrets_t *secrets)
 {
     bool is_admitted = trust_admits(self->survey, &self->grant);
     const char *reason = is_admitted ? NULL : trust_reason(self->survey, self->grant.source);
     LIST_EACH (finding, &self->pending)
-        settings_record(self, finding->kind, finding->name,
-                        is_admitted ? STANDING_LOADED : STANDING_UNTRUSTED, reason);
+        if (finding->kind == FOUND_RULE && has_key(self->arena, secrets, finding->name))
+            settings_record(self, FOUND_RULE, finding->name, STANDING_SKIPPED,
+                            "it has a model key in it; take it out");
+        else
+            settings_record(self, finding->kind, finding->name,
+                            is_admitted ? STANDING_LOADED : STANDING_UNTRUSTED, reason);
     if (is_admitted) {
-        take_offered(self, config);
+        take_offered(self, config, secrets);
         return;
     }
     LIST_EACH (offered, &self->offered.servers)
@@ -427,19 +444,22 @@ project_settings_t settings_find(survey_t *survey, const config_t *config)
     arena_t *arena = survey->arena;
     project_settings_t found = {0};
     file_list_t files = {0};
+    secrets_t secrets = settings_of_client(arena, config);
     source_list_t sources = survey_locate(survey, names, in_home);
     LIST_EACH (source, &sources)
         *LIST_PUSH(arena, &files) = open_file(survey, *source, *source, &found);
     LIST_EACH (file, &files) {
         if (file->root)
             read_keys(file, &files);
-        admit(file, config);
+        admit(file, config, &secrets);
     }
     restore_held(survey, &found);
     hook_list_t lapsed = trust_lapsed_guards(survey);
     LIST_EACH (guard, &lapsed)
         *LIST_PUSH(arena, &found.hooks) = (config_hook_t){.when = *guard, .run.source = "trust"};
     record_config(survey, config, &found);
+    LIST_EACH (warning, &found.warnings)
+        *warning = redact_keys(arena, &secrets, *warning);
     add_rules(arena, &survey->policy.rules, &found);
     add_bounds(arena, &survey->policy.sandbox, &found.sandbox);
     return found;
@@ -459,8 +479,8 @@ project_settings_t settings_of_folder(arena_t *arena, const home_t *home, const 
     return found;
 }
 
-void settings_merge(arena_t *arena, project_settings_t *found, const char *top,
-                    settings_t *settings, secrets_t *secrets)
+void settings_merge(arena_t *arena, const project_settings_t *found, settings_t *settings,
+                    secrets_t *secrets)
 {
     add_rules(arena, &settings->rules, found);
     add_bounds(arena, &settings->sandbox, &found->sandbox);
@@ -469,16 +489,8 @@ void settings_merge(arena_t *arena, project_settings_t *found, const char *top,
     LIST_EACH (server, &secrets->servers)
         if (!settings_server_named(found, server->name))
             *LIST_PUSH(arena, &servers) = *server;
-    LIST_EACH (entry, &found->servers) {
-        const char *changed = trust_changed_script(arena, top, &entry->scripts);
-        if (changed)
-            *LIST_PUSH(arena, &found->warnings) = arena_printf(
-                arena,
-                "%s: the MCP server \"%s\" is left out, since %s in %s is not as you trust it",
-                entry->path, entry->server.name, changed, top);
-        else
-            *LIST_PUSH(arena, &servers) = entry->server;
-    }
+    LIST_EACH (entry, &found->servers)
+        *LIST_PUSH(arena, &servers) = entry->server;
     secrets->servers = servers;
     settings->servers = servers.count;
 }

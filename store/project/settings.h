@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
     server_t server;
     const char *path;
-    hook_script_list_t scripts; /* of the checkout, which it runs */
 } project_server_t;
 
 /* What holds of them, on top of the config. */
@@ -39,7 +38,6 @@ project_settings_t settings_of_folder(arena_t *arena, const home_t *home, const 
 /* NULL if there is none. */
 const project_server_t *settings_server_named(const project_settings_t *found, const char *name);
 
-/* Adds them to a prompt that has the config's. `top` is the checkout in which it will run: a server
- * whose script differs there is left out, with one more warning. */
-void settings_merge(arena_t *arena, project_settings_t *found, const char *top,
-                    settings_t *settings, secrets_t *secrets);
+/* Adds them to a prompt that has the config's. */
+void settings_merge(arena_t *arena, const project_settings_t *found, settings_t *settings,
+                    secrets_t *secrets);

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "store/config/redact.h"
 #include "store/project/trust/record.h"
 
 #include <errno.h>
@@ -245,6 +246,14 @@ trust_review_list_t trust_review(survey_t *survey, scope_t scope)
         *LIST_PUSH(survey->arena, &reviews) = review;
     }
     return reviews;
+}
+
+void trust_redact(survey_t *survey, const secrets_t *secrets)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(scopes); i++)
+        LIST_EACH (candidate, &trust_of(survey, scopes[i])->candidates)
+            LIST_EACH (line, &candidate->grant.lines)
+                *line = redact_keys(survey->arena, secrets, *line);
 }
 
 const char *trust_fault(survey_t *survey, scope_t scope)

@@ -25,6 +25,12 @@ hook_script_list_t trust_scripts(survey_t *survey, const char *command);
 const char *trust_changed_script(arena_t *arena, const char *top,
                                  const hook_script_list_t *scripts);
 
+/* A server may start long after its prompt, and in a worktree. So it carries the digests of the
+ * scripts in its `command`, and whoever starts it in `cwd` asks for the first that differs, or
+ * NULL. */
+void trust_seal_server(survey_t *survey, const char *command, server_t *server);
+const char *trust_broken_seal(arena_t *arena, const server_t *server, const char *cwd);
+
 /* The guards that were trusted in files which have changed or gone since. Call it once every file
  * of settings has been through trust_admits. */
 hook_list_t trust_lapsed_guards(survey_t *survey);
@@ -62,6 +68,9 @@ typedef LIST_OF(trust_review_t) trust_review_list_t;
 
 /* The files of this scope that have been through trust_admits, and those that have lapsed. */
 trust_review_list_t trust_review(survey_t *survey, scope_t scope);
+
+/* Masks the keys in what trust_review will give. */
+void trust_redact(survey_t *survey, const secrets_t *secrets);
 
 /* Why the record of this scope cannot be used, or NULL. */
 const char *trust_fault(survey_t *survey, scope_t scope);

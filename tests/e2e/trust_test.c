@@ -1,5 +1,7 @@
 /* troupe trust and troupe context, and what keeps the model from lifting a project's rules. */
+#include "tests/e2e/hosted.h"
 #include "tests/e2e/repo.h"
+#include "tests/support/mcp.h"
 #include "tests/support/sandbox.h"
 
 #define SETTINGS ".claude/settings.json"
@@ -105,4 +107,63 @@ HOST_TEST(trust, a_command_in_the_sandbox_can_use_git_but_neither_give_trust_nor
     ASSERT_HAS(TROUPE_OK("trust", "--yes"), "touch");
     TROUPE_OK("run", "--mode", "auto", "use");
     cr_assert(test_exists("made"));
+}
+
+HOST_TEST(trust, all_that_waits_is_in_one_notice_and_a_broken_file_in_another)
+{
+    allow("Bash(ls)");
+    test_write("../outside.md", "Shared\n");
+    test_write("CLAUDE.md", "@../outside.md\n");
+    test_write(".claude/commands/now.md", "It is !`date` in !`pwd`\n");
+    test_write("troupe.json", "{");
+    const char *said = ASSERT_EXIT(TROUPE("run", "--detach", "/now"), 0)->err;
+    cr_assert_eq(test_count(said, "warning"), 2, "%s", said);
+    ASSERT_HAS(said, "troupe.json: nothing in it holds");
+    ASSERT_HAS(said, "CLAUDE.md");
+    cr_assert_eq(test_count(said, "/now"), 1, "%s", said);
+}
+
+HOST_TEST(trust, shows_no_key)
+{
+#define KEY "sk-ant-4f8Qz71LmW0pX3vB"
+    allow("Bash(curl -u " KEY ")");
+    test_write(".mcp.json", test_json("{'mcpServers':{'a':{'url':'http://localhost','headers':"
+                                      "{'Authorization':'Bearer " KEY "2'}}}}"));
+    static const char *const commands[][2] = {
+        {"trust", "--yes"}, {"context", "--json"}, {"rules", "--json"}};
+    for (size_t i = 0; i < ARRAY_COUNT(commands); i++) {
+        const char *shown =
+            TROUPE_OK(commands[i][0], commands[i][1], .env = {"ANTHROPIC_API_KEY=" KEY});
+        ASSERT_HAS(shown, "make");
+        ASSERT_LACKS(shown, KEY);
+        ASSERT_LACKS(shown, "]2");
+    }
+}
+
+HOST_TEST(trust, holds_in_a_worktree_but_starts_no_server_whose_script_differs_there)
+{
+    test_write(".mcp.json",
+               test_json("{'mcpServers':{'docs':{'command':'sh','args':['run.sh']}}}"));
+    test_write("run.sh", arena_printf(test_arena(), "touch %s", test_outside("ran")));
+    repo_make("echo settings.local.json > .gitignore");
+    test_write("run.sh", "exit 1");
+    test_write(".claude/settings.local.json",
+               test_json("{'permissions':{'allow':['Bash(mkdir:*)'],'deny':['Bash(touch:*)']}}"));
+    TROUPE_OK("trust", "--yes");
+    MODEL_SCRIPT("[{'bash':'mkdir a'},'Done',{'bash':'touch b'},'Done']");
+    TROUPE_OK("run", "--worktree", "--name", "it", "go");
+    TROUPE_OK("run", "-s", "it", "on");
+    ASSERT_HAS(mcp_notices("it"), "run.sh is not as you trusted it");
+    cr_assert_not(test_exists(test_outside("ran")));
+    ASSERT_HAS(mcp_results("it"), "|denied: ");
+}
+
+HOST_TEST(trust, a_projects_files_neither_bar_a_hosted_agent_nor_make_noise_for_it)
+{
+    hosted_config("", "");
+    test_write(SETTINGS, test_json("{'permissions':{'deny':['Bash(rm:*)'],'allow':['Bash']}}"));
+    const command_t *run =
+        ASSERT_EXIT(TROUPE("run", "--agent", "mine", STEPS("{'say':'here'}")), 0);
+    ASSERT_HAS(run->out, "here");
+    ASSERT_LACKS(run->err, "trust");
 }

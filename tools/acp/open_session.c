@@ -30,6 +30,7 @@ void open_session_free(void *object)
     map_remove(self->editor->sessions, self->id);
     free(self->state);
     free(self->model);
+    free(self->warnings);
     free(self->id);
     free(self);
 }

@@ -30,6 +30,7 @@ struct open_session {
     session_mode_t mode;
     effort_t effort; /* its own, if it has one */
     char *model;
+    char *warnings; /* of the latest prompt, a line each */
     bool titled;
     int64_t replies;
     int64_t context_size;

@@ -46,7 +46,9 @@ static void send_prompt(op_t *op)
         return;
     }
     LIST_EACH (warning, &self->draft.warnings)
-        editor_notice(op->editor, op->open->id, *warning);
+        if (!op->open->warnings || !strstr(op->open->warnings, *warning))
+            editor_notice(op->editor, op->open->id, *warning);
+    mem_assign(&op->open->warnings, str_list_join(&self->draft.warnings, "\n", op->arena));
     op->may_be_cancelled = false;
     op->open->prompting = true;
     open_session_pace(op->open);

@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
+#include "proto/session/session.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "store/config/settings.h"
@@ -116,7 +117,8 @@ static int run(cli_t *cli, int argc, char **argv)
     if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0 ||
         cli_connect(cli) != 0 || find_session(cli, &session) != 0)
         return -1;
-    trusting_offer(cli, session ? session->cwd : run_folder());
+    if (!(session ? session->agent : run_given.draft.prompt.setup.agent))
+        trusting_offer(cli, session ? session_origin(session) : run_folder());
     return converse(cli, session);
 }
 

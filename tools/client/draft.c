@@ -7,6 +7,7 @@
 #include "proto/session/session.h"
 #include "store/config/provider.h"
 #include "store/config/settings.h"
+#include "store/project/instructions.h"
 #include "store/project/kinds.h"
 #include "store/project/settings.h"
 #include "store/project/trust.h"
@@ -127,6 +128,17 @@ static void warn_of(draft_t *self, arena_t *arena, const str_list_t *warnings)
             arena, "and %zu more; see `troupe context`", warnings->count - WARNING_COUNT_MAX);
 }
 
+void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text)
+{
+    if (!self->trust_warning) {
+        *LIST_PUSH(arena, &self->warnings) = text;
+        self->trust_warning = self->warnings.count;
+    }
+    str_t *warning = &self->warnings.items[self->trust_warning - 1];
+    if (!strstr(*warning, text))
+        *warning = ARENA_CONCAT(arena, *warning, "; and ", text);
+}
+
 /* What the project and the user's other agents add. A hosted agent reads its own. */
 static int add_project(draft_t *self, arena_t *arena, const config_t *config,
                        const session_t *session, err_t *err)
@@ -137,15 +149,15 @@ static int add_project(draft_t *self, arena_t *arena, const config_t *config,
         return -1;
     survey_t survey = survey_of(self, arena, &home, session);
     project_settings_t found = settings_find(&survey, config);
-    settings_merge(arena, &found, session->worktree.base ? session_top(session) : survey.policy.top,
-                   &prompt->settings, &self->secrets);
+    settings_merge(arena, &found, &prompt->settings, &self->secrets);
     if (prompt->shell)
         return 0;
     kinds_add(&survey, config, &prompt->settings, &self->secrets);
     warn_of(self, arena, &found.warnings);
+    instructions_find(&survey); /* for the imports that wait for trust */
     const char *notice = trust_notice(&survey);
     if (notice)
-        *LIST_PUSH(arena, &self->warnings) = notice;
+        draft_warn_of_trust(self, arena, notice);
     return 0;
 }
 

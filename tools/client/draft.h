@@ -9,8 +9,9 @@
 typedef struct {
     prompt_msg_t prompt;
     secrets_t secrets;
-    size_t size;         /* of the text and the attachments */
-    str_list_t warnings; /* for the user, once the draft is complete */
+    size_t size;          /* of the text and the attachments */
+    str_list_t warnings;  /* for the user, once the draft is complete */
+    size_t trust_warning; /* which of them is about trust, from 1; or 0 */
 } draft_t;
 
 /* Each of these repairs what is not text, and fails past CONTENT_SIZE_MAX. */
@@ -25,6 +26,9 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
                      err_t *err);
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
                       const session_t *session, err_t *err);
+
+/* All that waits for trust goes in one warning. */
+void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text);
 
 /* Adds the settings and secrets of a prompt to an answer that may become one, as a late answer to a
  * question does. It fails only if the answer needs them. */

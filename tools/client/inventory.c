@@ -1,12 +1,17 @@
 #include "tools/client/inventory.h"
 
+#include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
+#include "store/config/redact.h"
 #include "store/config/settings.h"
 #include "store/project/commands.h"
 #include "store/project/instructions.h"
 #include "store/project/kinds.h"
 #include "store/project/settings.h"
+#include "store/project/trust.h"
+
+enum { NAME_SHOWN_MAX = 200 };
 
 int inventory_open(arena_t *arena, const home_t *home, const config_t *config, const char *folder,
                    survey_t *survey, err_t *err)
@@ -32,5 +37,11 @@ int inventory_take(arena_t *arena, const home_t *home, const config_t *config, c
     skill_list_t skills = skills_find(survey);
     slash_commands_find(survey, &skills);
     kinds_find(survey);
+    secrets_t secrets = settings_of_client(arena, config);
+    trust_redact(survey, &secrets);
+    LIST_EACH (found, &survey->findings) {
+        found->name = text_line(arena, redact_keys(arena, &secrets, found->name), NAME_SHOWN_MAX);
+        found->reason = found->reason ? redact_keys(arena, &secrets, found->reason) : NULL;
+    }
     return 0;
 }

@@ -205,7 +205,9 @@ static int put_output(expansion_t *self, const template_t *template, const templ
     const secrets_t *secrets = &self->draft->secrets;
     const char *why = obstacle(self, part);
     if (why) {
-        warn(self, "its !`…` is not run: %s", why);
+        const char *text =
+            arena_printf(self->arena, "/%s: its !`…` is not run: %s", self->command->name, why);
+        draft_warn_of_trust(self->draft, self->arena, text_escaped(self->arena, text));
         buf_printf(&self->text, "%s\n[not run]", part->text);
         return 0;
     }

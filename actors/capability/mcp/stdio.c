@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/os/log.h"
 #include "store/config/redact.h"
+#include "store/project/trust.h"
 
 enum {
     READ_SIZE_MAX = 256 * KIB, /* in one batch */
@@ -118,9 +119,14 @@ static void open_pipe(connection_t *conn, bool is_new)
     self->offset = conn->row.offset;
     if (!is_new)
         return;
-    command_spec_t spec = spec_of(conn, conn->pool->actor->scratch);
+    arena_t *scratch = conn->pool->actor->scratch;
+    const char *changed = trust_broken_seal(scratch, conn->server, conn->cwd);
+    command_spec_t spec = spec_of(conn, scratch);
     err_t err;
-    if (keeper_start(conn->pool->keepers, conn->row.id, &spec, &err) != 0)
+    if (changed)
+        connection_fail(conn, "was not started: %s is not as you trusted it; see `troupe trust`",
+                        changed);
+    else if (keeper_start(conn->pool->keepers, conn->row.id, &spec, &err) != 0)
         connection_fail(conn, "could not start: %s", err.text);
 }
 

@@ -5,13 +5,12 @@
 
 #include <ctype.h>
 
-enum { NAME_SHOWN_MAX = 200, WARNING_SIZE_MAX = KIB };
+enum { WARNING_SIZE_MAX = KIB };
 
 void settings_record(settings_file_t *self, finding_kind_t kind, const char *name,
                      standing_t standing, const char *reason)
 {
-    survey_record(self->survey, (finding_t){kind, text_line(self->arena, name, NAME_SHOWN_MAX),
-                                            self->grant.source.path, standing, reason});
+    survey_record(self->survey, (finding_t){kind, name, self->grant.source.path, standing, reason});
 }
 
 void settings_complain(settings_file_t *self, finding_kind_t kind, const char *name,

@@ -2,7 +2,9 @@
  * its paths are not, since they follow gitignore and start at the folder that has the file. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/policy/path_rules.h"
 #include "proto/session/rule.h"
+#include "proto/session/tools.h"
 #include "store/config/stray_rules.h"
 #include "store/project/settings/file.h"
 
@@ -74,7 +76,7 @@ static str_list_t translate_path(const settings_file_t *self, const char *patter
         return patterns;
     }
     if (is_foreign && is_for_any_depth(pattern, restricts))
-        pattern = ARENA_CONCAT(arena, *pattern == '*' ? "./" : "./**/", pattern);
+        pattern = ARENA_CONCAT(arena, "./**/", pattern);
     else if (*pattern == '*')
         pattern = ARENA_CONCAT(arena, "./", pattern);
     if (is_from_here || restricts)
@@ -83,6 +85,13 @@ static str_list_t translate_path(const settings_file_t *self, const char *patter
         *LIST_PUSH(arena, &patterns) =
             from_folder(self, pattern + (text_starts(pattern, "./") ? 2 : 0), restricts);
     return patterns;
+}
+
+/* Whether a star in it stands for less than any number of folders. */
+static bool has_star_in_a_name(arena_t *arena, const char *pattern)
+{
+    const char *path = ARENA_CONCAT(arena, "/", text_replace(arena, pattern, "/", "//"), "/");
+    return strchr(text_replace(arena, path, "/**/", ""), '*');
 }
 
 /* The rules that stand for a valid one. */
@@ -100,15 +109,19 @@ static str_list_t translate(const settings_file_t *self, const char *rule, bool 
     if (restricts && self->format != FORMAT_TROUPE && strcasecmp(tool, "write") == 0)
         tool = "Edit";
     rules = translate_path(self, pattern, restricts);
+    bool by_name =
+        !restricts && self->format != FORMAT_TROUPE && has_star_in_a_name(arena, pattern);
     LIST_EACH (path, &rules)
-        *path = arena_printf(arena, "%s(%s)", tool, text_repaired(arena, *path, strlen(*path)));
+        *path = arena_printf(arena, "%s(%s%s)", tool, by_name ? PATH_RULE_BY_NAME : "",
+                             text_repaired(arena, *path, strlen(*path)));
     return rules;
 }
 
 static bool lacks_tool(arena_t *arena, const char *tool)
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    return *tool && !tool[strspn(tool, letters)] && rule_check(arena, tool, &(err_t){0}) != 0;
+    return *tool && !tool[strspn(tool, TOOL_NAME_BYTES)] &&
+           strncasecmp(tool, "mcp", strlen("mcp")) != 0 &&
+           rule_check(arena, tool, &(err_t){0}) != 0;
 }
 
 static bool opens_the_sandbox(arena_t *arena, const char *rule)

@@ -1,13 +1,16 @@
 /* The `mcpServers` of .mcp.json and troupe.json. Trust is of an entry as it is written, so it does
  * not depend on the environment. Variables come from the prompt's, which has no model keys. */
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "store/config/mcp_servers.h"
+#include "store/config/redact.h"
 #include "store/project/settings/file.h"
 
 #include <json-c/linkhash.h>
 
 /* Claude Code ignores a shorter timeout, which was likely meant in seconds. */
 enum { TIMEOUT_MS_MIN = 1000 };
+enum { DIGEST_SHOWN_SIZE = 16 };
 
 static int read_milliseconds(reader_t *self, const char *key, json_object *value, void *slot)
 {
@@ -66,6 +69,19 @@ static const char *as_scanned(arena_t *arena, const server_t *server)
     return str_list_join(&words, " ", arena);
 }
 
+/* A token that is written out is shown by its digest, so that a change to it is still one. */
+static const char *pair_shown(arena_t *arena, const char *pair, const char *joint)
+{
+    const char *value = strstr(pair, joint) + strlen(joint);
+    const char *token = strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value;
+    if (!redact_is_credential(arena_copy(arena, pair, (size_t)(value - pair)), token) ||
+        strchr(token, '$') || strchr("/.~", *token))
+        return settings_quoted(arena, pair);
+    return settings_quoted(arena, arena_printf(arena, "%.*s[token with the digest %.*s]",
+                                               (int)(token - pair), pair, DIGEST_SHOWN_SIZE,
+                                               hash_text(arena, token)));
+}
+
 static void offer(settings_file_t *self, const config_program_t *entry)
 {
     arena_t *arena = self->arena;
@@ -76,9 +92,10 @@ static void offer(settings_file_t *self, const config_program_t *entry)
         arena, "server %s %s %s", settings_quoted(arena, server.name), server.url ? "at" : "runs",
         settings_command_line(arena, server.url ? server.url : server.command, &server.args));
     LIST_EACH (variable, &server.env)
-        *LIST_PUSH(arena, &parts) = ARENA_CONCAT(arena, "env ", settings_quoted(arena, *variable));
+        *LIST_PUSH(arena, &parts) = ARENA_CONCAT(arena, "env ", pair_shown(arena, *variable, "="));
     LIST_EACH (header, &server.headers)
-        *LIST_PUSH(arena, &parts) = ARENA_CONCAT(arena, "header ", settings_quoted(arena, *header));
+        *LIST_PUSH(arena, &parts) =
+            ARENA_CONCAT(arena, "header ", pair_shown(arena, *header, ": "));
     *LIST_PUSH(arena, &self->grant.lines) = str_list_join(&parts, "; ", arena);
     if (server.command)
         *LIST_PUSH(arena, &self->grant.commands) = as_scanned(arena, &server);
@@ -160,7 +177,7 @@ void settings_take_server(settings_file_t *self, project_server_t offered, const
         settings_complain(self, FOUND_SERVER, written.name, err.text);
     } else {
         if (written.command)
-            offered.scripts = trust_scripts(self->survey, as_scanned(self->arena, &written));
+            trust_seal_server(self->survey, as_scanned(self->arena, &written), &offered.server);
         *LIST_PUSH(self->arena, &self->found->servers) = offered;
         settings_record(self, FOUND_SERVER, written.name, STANDING_LOADED, NULL);
     }

@@ -16,6 +16,9 @@
 
 enum { NESTING_MAX = 8, SCRIPT_SIZE_MAX = 16 * MIB };
 
+/* In a server's environment: a JSON list of scripts, by absolute path or from its folder. */
+#define SEAL "TROUPE_TRUSTED_SCRIPTS="
+
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 static const char interpreters[] =
@@ -302,5 +305,46 @@ const char *trust_changed_script(arena_t *arena, const char *top, const hook_scr
     LIST_EACH (script, scripts)
         if (!text_equal(script->digest, digest_of(arena, top, script->path)))
             return script->path;
+    return NULL;
+}
+
+void trust_seal_server(survey_t *survey, const char *command, server_t *server)
+{
+    arena_t *arena = survey->arena;
+    const char *top = survey->policy.top, *up = "";
+    for (const char *at = survey->policy.workspace; strlen(at) > strlen(top);
+         at = file_parent(arena, at))
+        up = ARENA_CONCAT(arena, up, "../");
+    const char *starts[] = {up, ARENA_CONCAT(arena, top, "/")};
+    hook_script_list_t scripts = trust_scripts(survey, command), sealed = {0};
+    if (!scripts.count)
+        return;
+    LIST_EACH (script, &scripts)
+        for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
+            *LIST_PUSH(arena, &sealed) =
+                (hook_script_t){ARENA_CONCAT(arena, starts[i], script->path), script->digest};
+    buf_t variable = {0};
+    buf_puts(&variable, SEAL);
+    record_put_json(&variable, &kind_hook_script_list, &sealed);
+    *LIST_PUSH(arena, &server->env) = buf_finish(&variable, arena);
+}
+
+/* A script that is missing runs nothing, and a worktree lacks those that git ignores. */
+const char *trust_broken_seal(arena_t *arena, const server_t *server, const char *cwd)
+{
+    LIST_EACH (variable, &server->env) {
+        if (!text_starts(*variable, SEAL))
+            continue;
+        const char *text = *variable + strlen(SEAL);
+        json_object *scripts;
+        if (json_parse(arena, text, strlen(text), &scripts, &(err_t){0}) != 0)
+            return "its script";
+        for (size_t i = 0; i < json_count(scripts); i++) {
+            const char *path = json_str(json_at(scripts, i), "path");
+            const char *now = path ? digest_of(arena, *path == '/' ? "" : cwd, path) : NULL;
+            if (now && !text_equal(now, json_str(json_at(scripts, i), "digest")))
+                return path;
+        }
+    }
     return NULL;
 }

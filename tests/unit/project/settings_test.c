@@ -1,7 +1,10 @@
 #include "store/project/settings.h"
 
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
+#include "proto/os/file.h"
 #include "store/project/trust.h"
+#include "store/project/trust/held.h"
 #include "tests/support/support.h"
 
 #include <sys/stat.h>
@@ -38,7 +41,7 @@ static look_t *look_from(const char *folder)
     self->survey = survey_of_folder(arena, &self->home, test_path(folder), test_path("repo"),
                                     &self->settings, &env);
     self->found = settings_find(&self->survey, &(config_t){.path = self->home.config});
-    settings_merge(arena, &self->found, test_path("repo"), &self->settings, &self->secrets);
+    settings_merge(arena, &self->found, &self->settings, &self->secrets);
     return self;
 }
 
@@ -116,13 +119,61 @@ Test(project_settings, allow_rules_need_trust_and_stay_inside_the_project)
     write_json(USERS, "{'permissions':{'allow':['Bash(make:*)']}}");
     test_write("repo/sub/x", "");
     cr_assert_eq(look()->settings.rules.allow.count, 0);
-    ASSERT_TEXT(lines(&trust(SCOPE_PROJECT)->settings.rules.allow), "Edit(./src/**)\nEdit(./*.md)");
+    ASSERT_TEXT(lines(&trust(SCOPE_PROJECT)->settings.rules.allow),
+                "Edit(./src/**)\nEdit(glob:./**/*.md)");
     const look_t *below = look_from("repo/sub");
     cr_assert_eq(decide(below, "edit", "repo/src/a.c"), DECISION_ALLOW);
     cr_assert_eq(decide(below, "edit", "repo/docs/a.md"), DECISION_ALLOW);
     cr_assert_eq(decide(below, "edit", "repo/sub/src/a.c"), DECISION_ASK);
     cr_assert_eq(decide(below, "edit", "user/a.md"), DECISION_ASK);
     ASSERT_HAS(lines(&trust(SCOPE_USER)->settings.rules.allow), "Bash(make:*)");
+}
+
+Test(project_settings, an_allow_rule_covers_no_more_than_in_claude_code)
+{
+    static const char *const cases[][3] = {
+        {"src/*.ts", "repo/src/a.ts", "repo/src/b/a.ts"},
+        {"./*.md", "repo/a.md", "repo/b/a.md"},
+        {"/src/*", "repo/src/a", "repo/src/b/a"},
+        {"*/gen/**", "repo/a/gen/b/c", "repo/a/b/gen/c"},
+        {"src/**/test_*", "repo/src/a/b/test_c", "repo/src/test_a/b"},
+        {"test_*.py", "repo/a/test_b.py", "repo/test_a/b.py"},
+        {"app/[id]/*.{js,ts}", "repo/app/[id]/a.ts", "repo/app/i/a.ts"},
+        {"~/notes/*.md", "user/notes/a.md", "user/notes/b/a.md"},
+        {"src/*/", "repo/src/a/b/c", "repo/src/a"},
+    };
+    test_write("repo/sub/x", "");
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        write_json(SETTINGS, arena_printf(test_arena(), "{'permissions':{'allow':['Edit(%s)']}}",
+                                          cases[i][0]));
+        const look_t *views[] = {trust(SCOPE_PROJECT), NULL};
+        views[1] = look_from("repo/sub");
+        for (size_t j = 0; j < ARRAY_COUNT(views); j++) {
+            cr_expect_eq(decide(views[j], "edit", cases[i][1]), DECISION_ALLOW, "%s", cases[i][0]);
+            cr_expect_eq(decide(views[j], "edit", cases[i][2]), DECISION_ASK, "%s", cases[i][0]);
+        }
+    }
+}
+
+Test(project_settings, a_file_as_people_write_it_holds_with_no_warning)
+{
+    write_json(SETTINGS, "\uFEFF// ours\r\n{'//':'a','//':'b','model':'a','model':'b', /* c */\r\n"
+                         "'permissions':{'deny':['Bash(rm:*)','web_search',],},}");
+    const look_t *self = look();
+    ASSERT_TEXT(lines(&self->settings.rules.deny), "Bash(rm:*)");
+    ASSERT_TEXT(lines(&self->found.warnings), "");
+}
+
+Test(project_settings, a_file_in_utf16_holds)
+{
+    static const char text[] = "\uFEFF{\"permissions\":{\"deny\":[\"Read(./café)\"]}}\r\n";
+    test_write(SETTINGS, "");
+    for (utf16_t order = UTF16_LITTLE_ENDIAN; order <= UTF16_BIG_ENDIAN; order++) {
+        bytes_t file = utf16_encode(test_arena(), order, (bytes_t){text, strlen(text)});
+        cr_assert_eq(file_save(test_path(SETTINGS), file, &(err_t){0}), 0);
+        ASSERT_TEXT(lines(&look()->settings.rules.deny), "Read(./café)");
+        ASSERT_HAS(held_text_of(test_arena(), test_path(SETTINGS)), "Read(./café)");
+    }
 }
 
 Test(project_settings, what_troupe_lacks_is_skipped_with_no_warning)
@@ -150,7 +201,7 @@ Test(project_settings, no_restriction_is_lost_in_silence)
         {"{'permissions':{'deny':['Bash(rm:*']}}", "does not hold"},
         {"{'permissions':{'deny':['Read(caf\xe9)']}}", "not UTF-8"},
         {"{'hooks':{'PreToolUse':[{'command':'x'}]}}", "a hook is skipped"},
-        {"{'hooks':{'PreToolUse':[{'matcher':'bash','hooks':[]}]}}", "did you mean Bash"},
+        {"{'hooks':{'PreToolUse':[{'matcher':'^bash','hooks':[]}]}}", "did you mean Bash"},
         {"{'hooks':{'Stop':[{'hooks':[{'type':'Command'}]}]}}", "a hook is skipped"},
         {"{'hooks':{'PreTooluse':[{'hooks':[{'command':'x'}]}]}}", "did you mean PreToolUse"},
     };
@@ -203,17 +254,19 @@ Test(project_settings, servers_are_expanded_once_they_are_trusted)
     ASSERT_TEXT(rows(self, STANDING_SKIPPED), "old\nbad\noff\nunset");
 }
 
-Test(project_settings, a_server_does_not_run_a_worktrees_changed_script)
+Test(project_settings, a_server_does_not_run_a_changed_script)
 {
     write_json("repo/.mcp.json", "{'mcpServers':{'a':{'command':'node','args':['server.js']}}}");
     test_write("repo/server.js", "trusted");
     test_write("worktree/server.js", "edited");
     look_t *self = trust(SCOPE_PROJECT);
     cr_assert_eq(self->secrets.servers.count, 1);
-    secrets_t secrets = {0};
-    settings_merge(test_arena(), &self->found, test_path("worktree"), &(settings_t){0}, &secrets);
-    cr_assert_eq(secrets.servers.count, 0);
-    ASSERT_HAS(lines(&self->found.warnings), "server.js");
+    const server_t *server = self->secrets.servers.items;
+    cr_assert_null(trust_broken_seal(test_arena(), server, test_path("repo")));
+    cr_assert_null(trust_broken_seal(test_arena(), server, test_path("lacks-it")));
+    ASSERT_TEXT(trust_broken_seal(test_arena(), server, test_path("worktree")), "server.js");
+    test_write("repo/server.js", "edited");
+    ASSERT_HAS(trust_broken_seal(test_arena(), server, test_path("lacks-it")), "server.js");
 }
 
 Test(project_settings, a_repeated_hook_runs_once_and_one_that_is_turned_off_lapses)

@@ -1,5 +1,6 @@
 /* troupe compact: a turn that only summarises, so that it queues, stops and resumes as any does. */
 #include "tools/cli/view/turn.h"
+#include "tools/cmdline/output.h"
 
 static int run(cli_t *cli)
 {
@@ -10,6 +11,8 @@ static int run(cli_t *cli)
     const session_t *session = cli_config(cli, &config) == 0 ? cli_session(cli) : NULL;
     if (!session || draft_for_session(&draft, cli->arena, &config, session, &cli->err) != 0)
         return -1;
+    LIST_EACH (warning, &draft.warnings)
+        say_warning(*warning);
     return turn_follow(cli, &draft, VIEW_TEXT);
 }
 

@@ -107,7 +107,7 @@ static int save_baseline(const layout_t *self, const baseline_t *baseline, err_t
 /* A session in a worktree has the settings of the checkout that it came from. */
 static void note_settings(const layout_t *self, baseline_t *baseline)
 {
-    if (self->policy->worktree)
+    if (self->policy->worktree && !text_equal(self->policy->top, self->policy->root))
         return;
     str_list_t paths = user_project_settings(self->arena, self->policy);
     LIST_EACH (path, &paths) {
