@@ -66,13 +66,12 @@ static bool is_for_model(survey_t *survey, const skill_t *skill)
            !ruling_find(&survey->policy.rules.deny, "skill", &(str_list_t)LIST_ONE(&name));
 }
 
-static int check_readable(const finder_t *self, const char *path, err_t *err)
+/* Where a project's link leads is judged when it is read. */
+static int check_readable(const finder_t *self, source_t file, err_t *err)
 {
-    if (!self->unreadable.count)
-        return 0;
-    const char *rule = path_rules_find(&self->unreadable, path);
-    if (!rule)
-        rule = path_rules_find(&self->unreadable, survey_real_path(self->survey->arena, path));
+    const char *rule = path_rules_find(&self->unreadable, file.path);
+    if (!rule && self->unreadable.count && file.scope != SCOPE_PROJECT)
+        rule = path_rules_find(&self->unreadable, survey_real_path(self->survey->arena, file.path));
     return rule ? err_set(err, "the rule %s denies reading it", rule) : 0;
 }
 
@@ -87,7 +86,7 @@ static int load(finder_t *self, skill_t *skill, err_t *err)
     if (self->size_read > TOTAL_SIZE_MAX)
         return err_set(err, "the skills before it take over %d MiB; remove some",
                        TOTAL_SIZE_MAX / MIB);
-    if (check_readable(self, skill->source.path, err) != 0 ||
+    if (check_readable(self, skill->source, err) != 0 ||
         front_matter_read(survey, skill->source, FILE_SIZE_MAX, &skill->page, err) != 0)
         return -1;
     self->size_read += strlen(skill->page.body);

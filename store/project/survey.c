@@ -55,8 +55,24 @@ void survey_record(survey_t *self, finding_t finding)
 
 /* Finding files. */
 
+/* One system call, where following the path would take one for each name. It fails if the path has
+ * a link or needs tidying, and on an old kernel. */
+static int open_unlinked(const char *path, unsigned flags)
+{
+    struct open_how how = {flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    if (*path != '/' || strstr(path, "./") || strstr(path, "//") || text_ends(path, ".") ||
+        text_ends(path, "/"))
+        return -1;
+    return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+}
+
 const char *survey_real_path(arena_t *arena, const char *path)
 {
+    int fd = open_unlinked(path, O_PATH);
+    if (fd >= 0) {
+        close(fd);
+        return path;
+    }
     const char *real = resolve_real(arena, "/", path, &(err_t){0});
     return real ? real : path;
 }
@@ -217,12 +233,50 @@ int survey_follow(survey_t *self, const char *path, place_t *place, err_t *err)
     return 0;
 }
 
+/* To judge a path takes a thousand system calls, and a project may link each of its skills. So
+ * links first meet the filter of a search from the root, which is made once for these rules. */
+typedef struct screen {
+    policy_t policy;
+    place_t root;
+    const policy_filter_t *filter; /* NULL if even that search would be asked */
+} screen_t;
+
+static size_t restriction_count(const policy_t *policy)
+{
+    return policy->rules.deny.count + policy->rules.ask.count + policy->sandbox.hide.count;
+}
+
+static const policy_filter_t *filter_of(survey_t *self)
+{
+    arena_t *arena = self->arena;
+    screen_t *screen = self->screen;
+    if (screen && screen->policy.workspace == self->policy.workspace &&
+        restriction_count(&screen->policy) == restriction_count(&self->policy))
+        return screen->filter;
+    screen = self->screen = arena_alloc(arena, sizeof *screen);
+    *screen = (screen_t){self->policy, .root = policy_place(arena, &self->policy, "/")};
+    verdict_t verdict;
+    policy_judge_path(arena, &screen->policy, "read", &screen->root, &verdict);
+    if (verdict.decision == DECISION_ALLOW)
+        screen->filter = policy_filter(arena, &screen->policy, "read", &screen->root);
+    return screen->filter;
+}
+
+static bool passes_screen(survey_t *self, const place_t *place)
+{
+    const policy_filter_t *filter = filter_of(self);
+    bool passes =
+        filter && !secret_is_at(place->real) && policy_shows(self->arena, filter, place->real);
+    LIST_EACH (alias, &place->aliases)
+        passes = passes && policy_shows(self->arena, filter, *alias);
+    return passes;
+}
+
 /* A link may lead to shared notes, but must not let a stranger's repository send a key to the
  * model. Gives the real path, or NULL. */
-static const char *follow_link(survey_t *self, const char *path, err_t *err)
+static const char *follow_link(survey_t *self, const char *path, place_t place, err_t *err)
 {
-    place_t place;
-    if (survey_follow(self, path, &place, err) != 0)
+    if (!passes_screen(self, &place) && survey_follow(self, path, &place, err) != 0)
         return NULL;
     const char *top = self->policy.top;
     const char *real = place.real;
@@ -235,31 +289,33 @@ static const char *follow_link(survey_t *self, const char *path, err_t *err)
     return NULL;
 }
 
-/* The usual file, which no link leads to, in two system calls where following its path would take
- * three for each name. -1 for any other, and on an old kernel. */
+/* The usual file, which no link leads to. -1 for any other. */
 static int open_directly(const char *path, struct stat *info)
 {
-    struct open_how how = {O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
-                           .resolve = RESOLVE_NO_SYMLINKS};
-    if (strstr(path, "./") || strstr(path, "//") || secret_is_at(path) || lstat(path, info) != 0 ||
-        !S_ISREG(info->st_mode))
-        return -1;
-    return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    int fd = secret_is_at(path) ? -1 : open_unlinked(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0 || (fstat(fd, info) == 0 && S_ISREG(info->st_mode)))
+        return fd;
+    close(fd);
+    return -1;
 }
 
-/* Never opens a device or waits for a FIFO. The file is the one that was judged, whatever a command
- * has swapped meanwhile. */
+/* Never follows a link to a device or waits for a FIFO. The file is the one that was judged,
+ * whatever a command has swapped meanwhile. */
 static int open_regular(survey_t *self, source_t file, struct stat *info, err_t *err)
 {
-    const char *real = resolve_real(self->arena, "/", file.path, err);
+    place_t place = {0};
+    const char *real = place.real =
+        resolve_aliased(self->arena, "/", file.path, &place.aliases, err);
     if (real && file.scope == SCOPE_PROJECT && (!text_equal(real, file.path) || secret_is_at(real)))
-        real = follow_link(self, file.path, err);
+        real = follow_link(self, file.path, place, err);
     if (!real)
         return -1;
     if (stat(real, info) == 0 && !S_ISREG(info->st_mode))
         return err_set(err, "it is not a regular file");
-    int fd = nofollow_open(real, O_RDONLY);
-    if (fd < 0)
+    int fd = open_directly(real, info);
+    if (fd >= 0)
+        return fd;
+    if ((fd = nofollow_open(real, O_RDONLY)) < 0)
         return err_errno(err, "Cannot open it");
     if (fstat(fd, info) == 0 && S_ISREG(info->st_mode))
         return fd;

@@ -42,7 +42,8 @@ typedef struct {
     policy_t policy; /* the folders, the user's environment, and the rules on what may be read */
     int64_t context; /* the model's, in tokens; 0 if it is unknown */
     LIST_OF(finding_t) findings;
-    struct trust *trust; /* read when it is first needed */
+    struct trust *trust;   /* read when it is first needed */
+    struct screen *screen; /* made for the first link */
 } survey_t;
 
 /* A survey for a prompt with these settings and this environment of the user's, which it borrows.

@@ -94,6 +94,29 @@ Test(skills, a_broken_one_costs_only_itself)
     cr_assert_eq(test_count(rows, "\n"), ARRAY_COUNT(wanted));
 }
 
+Test(skills, each_link_is_judged_by_the_rules_of_the_moment)
+{
+    add("repo/kit/asked", "");
+    add("repo/kit/free", "");
+    add("repo/kit/named", "");
+    add("troupe/own", "");
+    link_to("repo/kit/asked", "repo/.claude/skills/asked");
+    link_to("repo/kit/free", "repo/.claude/skills/free");
+    link_to("repo/kit/named", "repo/.claude/skills/named");
+    link_to("troupe/own", "repo/.claude/skills/own");
+    survey_t survey = survey_with((settings_t){0});
+    cr_assert_eq(skills_find(&survey).count, 3);
+
+    *LIST_PUSH(test_arena(), &survey.policy.rules.ask) = "read(kit/asked)";
+    *LIST_PUSH(test_arena(), &survey.policy.rules.ask) = "read(.claude/skills/named)";
+    skill_list_t skills = skills_find(&survey);
+    cr_assert_eq(skills.count, 1);
+    ASSERT_TEXT(skills.items->name, "free");
+
+    *LIST_PUSH(test_arena(), &survey.policy.rules.ask) = "read";
+    cr_assert_eq(skills_find(&survey).count, 0);
+}
+
 Test(skills, the_model_is_not_told_of_those_that_are_for_the_user)
 {
     add("repo/.claude/skills/off", "disable-model-invocation: True");
