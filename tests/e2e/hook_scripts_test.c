@@ -98,6 +98,39 @@ HOST_TEST(hook_scripts, a_hook_runs_once_through_crashes_and_a_lost_one_denies)
     EVENTUALLY(has_no_claims());
 }
 
+HOST_TEST(hook_scripts, a_prompt_whose_hook_is_cut_by_down_does_not_reach_the_model)
+{
+    HOST_CONFIG("{'hooks':{'UserPromptSubmit':[%j]}}", hook("", "touch waits; sleep 600", ""));
+    const char *id = PROMPT("go");
+    EVENTUALLY(test_exists("waits"));
+
+    TROUPE_OK("down");
+
+    ASSERT_EXIT(TROUPE("wait", id), 1);
+    ASSERT_HAS(pluck(host_events(id), "turn.ended", "message"), "Send the prompt again");
+    cr_assert_eq(model_request_count(), 0);
+}
+
+HOST_TEST(hook_scripts, an_edit_made_while_the_host_is_away_is_not_taken_for_a_formatters)
+{
+    HOST_CONFIG("{'mode':'auto','hooks':{'PostToolUse':[%j]}}",
+                hook("", "echo $PPID > keeper; " SH_AWAIT("go"), ""));
+    MODEL_SCRIPT("[{'calls':[{'name':'write','input':{'path':'a','content':'1'}}]},"
+                 "{'calls':[{'name':'write','input':{'path':'a','content':'2'}}]}]");
+    const char *id = PROMPT("go");
+    pid_t keeper = test_await_pid("keeper");
+    host_crash_all();
+    test_write("go", "");
+    EVENTUALLY(kill(keeper, 0) != 0);
+
+    /* The file system's clock moves in steps. */
+    SH("touch ended; until echo mine > a && [ -n \"$(find a -newer ended)\" ]; do :; done");
+
+    TROUPE_OK("wait", id);
+    ASSERT_TEXT(finished(id, "status"), "ok|error");
+    ASSERT_TEXT(test_read("a"), "mine\n");
+}
+
 HOST_TEST(hook_scripts, what_runs_on_holds_nothing_up_and_a_stop_ends_it_all)
 {
     HOST_CONFIG("{'mode':'auto','hooks':{'SessionStart':[%j,%j],'PreToolUse':[%j]}}",

@@ -155,8 +155,9 @@ static void on_verdict(const event_list_t *log, const event_t *event)
            "G46: %s has a verdict without a start, or has two", id);
     hook_decision_t given = launch->reply ? launch->reply->decision : hook_decision_none;
     bool is_true = effect.starts == 1 && !effect.running && ended->decision == given;
+    bool is_guard = ended->point == HOOK_BEFORE_CALL || ended->point == HOOK_PROMPT;
     bool is_unknown = (effect.lost || launch->boot != world.boot) &&
-                      ended->decision == (ended->point == HOOK_BEFORE_CALL ? HOOK_BLOCK : 0);
+                      ended->decision == (is_guard ? HOOK_BLOCK : 0);
     DEMAND(is_true || is_unknown, "G46: the verdict of %s is not what the hook said", id);
     tally.hooks_lost += !is_true;
     tally.hook_blocks += is_true && given == HOOK_BLOCK;

@@ -181,6 +181,15 @@ answer_t answer_missing(const speaker_t *speaker, const char *outcome, bytes_t e
     return self;
 }
 
+answer_t answer_prevented(const speaker_t *speaker, const char *outcome, bytes_t detail)
+{
+    if (speaker->point != HOOK_PROMPT)
+        return answer_missing(speaker, outcome, detail);
+    return (answer_t){HOOK_BLOCK,
+                      .reason = ARENA_CONCAT(speaker->arena, say(speaker, outcome, detail),
+                                             " Send the prompt again.")};
+}
+
 static const char *joined(arena_t *arena, const char *one, const char *other)
 {
     if (!one || !other || text_equal(one, other))

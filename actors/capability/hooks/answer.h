@@ -31,6 +31,10 @@ answer_t answer_read(const speaker_t *speaker, int status, bytes_t output, bytes
  * other point it is a notice. */
 answer_t answer_missing(const speaker_t *speaker, const char *outcome, bytes_t errors);
 
+/* The same where the fault is the host's and not the hook's, as after `down` or on a full disk. The
+ * hook might have blocked, so a prompt does not pass either. */
+answer_t answer_prevented(const speaker_t *speaker, const char *outcome, bytes_t detail);
+
 /* Adds a hook's answer to those of the hooks before it. The strictest decision holds, with the
  * reasons of all that made it, and so does the last input. */
 void answer_join(answer_t *self, const answer_t *next, arena_t *arena);

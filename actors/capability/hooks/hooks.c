@@ -51,6 +51,7 @@ typedef struct round {
     event_t started;
     event_list_t verdict;
     request_t report;
+    bool is_late; /* a hook was started on a file that had changed since `hook.started` */
 
     occasion_t *logged; /* as the log has it now */
     bool is_due;
@@ -138,6 +139,8 @@ static bool reserve(round_t *round)
 static void begin(round_t *round, launch_t *launch)
 {
     hooks_t *self = round->hooks;
+    round->is_late |=
+        !text_equal(round->started.hook_started.file.before, round->logged->file.before);
     launch_write_transcript(launch, &round->scene, round->arena);
     err_t err;
     if (++launch->start_count > START_COUNT_MAX)
@@ -170,6 +173,23 @@ static bool step(round_t *round, launch_t *launch)
     return !launch->failure;
 }
 
+/* Lets the verdict tell the hooks' change to a file from one that was made while the host was away,
+ * before they began or after they had ended. */
+static void note_file(round_t *round)
+{
+    const retouch_t *file = &round->logged->file;
+    scene_t *scene = &round->scene;
+    if (!file->path || round->is_late)
+        return;
+    scene->file = (retouch_t){arena_strdup(round->arena, file->path),
+                              .before = arena_strdup(round->arena, file->before)};
+    LIST_EACH (launch, &round->launches) {
+        int64_t written_ms = keeper_written_ms(round->hooks->keepers, launch->id);
+        if (launch->claim.ending != ENDING_LOST && written_ms > scene->ended_ms)
+            scene->ended_ms = written_ms;
+    }
+}
+
 static void advance(round_t *round)
 {
     if (!round->is_due || is_on_worker(round))
@@ -187,9 +207,7 @@ static void advance(round_t *round)
                 waits = true;
         if (waits)
             return;
-        const retouch_t *file = &round->logged->file;
-        round->scene.file = (retouch_t){arena_strdup(round->arena, file->path),
-                                        .before = arena_strdup(round->arena, file->before)};
+        note_file(round);
         offload(round, judge);
     }
 }

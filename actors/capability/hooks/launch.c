@@ -279,11 +279,11 @@ answer_t launch_answer(const launch_t *self, const scene_t *scene, arena_t *aren
     if (self->command->async || (claim->phase == CLAIM_BLANK && !self->runs))
         return answer;
     if (self->failure)
-        return answer_missing(&speaker, ARENA_CONCAT(arena, "could not start: ", self->failure),
-                              (bytes_t){0});
-    if (claim->ending == ENDING_LOST && !claim->cut)
-        return answer_missing(&speaker, "was interrupted, and its outcome is unknown",
-                              (bytes_t){0});
+        return answer_prevented(&speaker, "could not start",
+                                (bytes_t){self->failure, strlen(self->failure)});
+    if (claim->cut == CUT_STOPPED || (claim->ending == ENDING_LOST && !claim->cut))
+        return answer_prevented(&speaker, "was interrupted, and its outcome is unknown",
+                                (bytes_t){0});
 
     bytes_t errors = errors_of(self, arena);
     /* The shell reports a program that a signal has ended by a status, unless it was the last. */
@@ -295,6 +295,9 @@ answer_t launch_answer(const launch_t *self, const scene_t *scene, arena_t *aren
             &speaker, arena_printf(arena, "was ended by signal %d", claim->code - SIGNALLED_EXIT),
             errors);
     excerpt_t output = keeper_read_output(arena, self->spec.output, 0, CONTENT_SIZE_MAX);
+    if (claim->code == 0 && claim->output_error)
+        return answer_prevented(&speaker, "printed what could not be saved; make room on the disk",
+                                errors);
     if (claim->code == 0 && (int64_t)output.bytes.size < claim->output_size)
         return answer_missing(&speaker, "printed more than could be kept", errors);
     answer = answer_read(&speaker, claim->code, output.bytes, errors);

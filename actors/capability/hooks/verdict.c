@@ -1,6 +1,7 @@
 #include "actors/capability/hooks/verdict.h"
 
 #include "actors/capability/hooks/tool_input.h"
+#include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -47,11 +48,20 @@ event_t verdict_started(const scene_t *scene, const char *ledger, arena_t *arena
         .hook_started = {occasion->cause, occasion->point, ledger, written_file(scene, arena)}};
 }
 
+static bool is_unchanged_since(const char *path, int64_t time_ms)
+{
+    struct stat info;
+    return stat(path, &info) == 0 &&
+           info.st_ctim.tv_sec * SECOND_MS + info.st_ctim.tv_nsec / 1000000 <= time_ms;
+}
+
 static retouch_t retouch_of(const scene_t *scene, arena_t *arena)
 {
     retouch_t file = scene->file;
     file.after = file.path ? hash_of(arena, file.path) : NULL;
-    return file.after && !text_equal(file.before, file.after) ? file : (retouch_t){0};
+    bool is_theirs = file.after && !text_equal(file.before, file.after) &&
+                     is_unchanged_since(file.path, scene->ended_ms);
+    return is_theirs ? file : (retouch_t){0};
 }
 
 /* The call's new input, or NULL if it stays. A call whose change is of no use is denied, since the
@@ -92,7 +102,7 @@ event_list_t verdict_events(const scene_t *scene, const launch_list_t *launches,
     const occasion_t *occasion = &scene->work->occasion;
     speaker_t all = {arena, occasion->point, .name = "The hooks"};
     answer_t joint =
-        failure ? answer_missing(&all, "could not start", (bytes_t){failure, strlen(failure)})
+        failure ? answer_prevented(&all, "could not start", (bytes_t){failure, strlen(failure)})
                 : joint_answer(scene, launches, arena);
     const char *input = amend(&joint, scene, arena);
 

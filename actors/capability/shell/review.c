@@ -2,6 +2,7 @@
  * if any of its processes outlived that. A review can be repeated, so a successor starts afresh. */
 #include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/sandbox/sandbox.h"
+#include "proto/base/clock.h"
 
 typedef struct {
     arena_t *arena; /* the worker's while it is busy */
@@ -57,7 +58,8 @@ static void start(review_t *self, const claim_t *claim, const char *output)
     self->is_last = claim->phase == CLAIM_OVER || claim->phase == CLAIM_BLANK;
     command->output = arena_strdup(self->arena, output);
     command->failed = !claim_succeeded(claim) && claim->cut != CUT_STOPPED;
-    command->gone_ms = self->is_last ? keeper_written_ms(self->shell->keepers, command->id) : 0;
+    int64_t written_ms = self->is_last ? keeper_written_ms(self->shell->keepers, command->id) : 0;
+    command->gone_ms = written_ms ? (written_ms / SECOND_MS + 1) * SECOND_MS : 0;
     self->is_busy = true;
     worker_run(self->shell->worker, work, on_done, self);
 }

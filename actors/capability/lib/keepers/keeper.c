@@ -208,7 +208,9 @@ claim_t keeper_inspect(keepers_t *self, const char *id)
 int64_t keeper_written_ms(keepers_t *self, const char *id)
 {
     struct stat info;
-    return stat(claim_path(self, id), &info) == 0 ? (info.st_mtime + 1) * SECOND_MS : 0;
+    if (stat(claim_path(self, id), &info) != 0)
+        return 0;
+    return info.st_mtim.tv_sec * SECOND_MS + info.st_mtim.tv_nsec / 1000000;
 }
 
 void keeper_stop(keepers_t *self, const char *id)

@@ -37,8 +37,8 @@ int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, er
  * first. */
 claim_t keeper_inspect(keepers_t *self, const char *id);
 
-/* When the claim was last written, rounded up to a second; 0 if there is none. A claim that is over
- * has had no process since. */
+/* When the claim was last written, by the file system's clock; 0 if there is none. A claim that is
+ * over has had no process since. */
 int64_t keeper_written_ms(keepers_t *self, const char *id);
 
 /* Sends TERM to the command's whole tree, and KILL after KILL_GRACE_MS. A repeat does
