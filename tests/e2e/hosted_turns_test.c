@@ -312,7 +312,10 @@ HOST_TEST(hosted, what_cannot_be_enforced_is_refused_with_the_reason)
     assert_refused(TROUPE("run", "-s", "it", "x"), "ignore_rules");
     hosted_config("", "'permissions':{'deny':['bash']},'hosting':{'ignore_rules':true},");
     TROUPE_OK("run", "-s", "it", "two");
-    ASSERT_TEXT(hosted_logged("prompt", "text"), "one two");
+    hosted_config("",
+                  "'hooks':{'PreToolUse':[{'hooks':[{'type':'command','command':'exit 2'}]}]},");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "it", "three"), 0)->err, "hooks do not guard");
+    ASSERT_TEXT(hosted_logged("prompt", "text"), "one two three");
 }
 
 /* G21 */

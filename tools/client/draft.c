@@ -96,6 +96,16 @@ static int add_model(draft_t *self, arena_t *arena, const config_t *config,
     return 0;
 }
 
+/* Whether a hook of the config can deny a call or a prompt. */
+static bool has_guard(const config_t *config)
+{
+    LIST_EACH (hook, &config->hooks)
+        if ((hook->when.point == HOOK_BEFORE_CALL || hook->when.point == HOOK_PROMPT) &&
+            !hook->run.async)
+            return true;
+    return false;
+}
+
 static int add_agent(draft_t *self, arena_t *arena, const config_t *config, const char *agent,
                      err_t *err)
 {
@@ -105,6 +115,10 @@ static int add_agent(draft_t *self, arena_t *arena, const config_t *config, cons
         return -1;
     if (config->hosting.ignore_rules && !prompt->shell)
         prompt->settings.rules = (rules_t){0};
+    else if (!prompt->shell && has_guard(config))
+        *LIST_PUSH(arena, &self->warnings) =
+            "the config's hooks do not guard a hosted agent, so put them in its own settings too; "
+            "to go without this warning, set \"hosting\": {\"ignore_rules\": true}";
     return 0;
 }
 
