@@ -63,7 +63,10 @@ static void respond(void *context, const request_t *request, response_t *respons
     buf_printf(&response->headers, "content-type: text/%s; charset=utf-8\r\n",
                text_ends(path, ".html") ? "html" : "plain");
     if (text_starts(path, "/file/")) {
-        buf_puts(&response->body, test_read(path + strlen("/file/")));
+        bytes_t content;
+        if (file_read(request->arena, test_path(path + strlen("/file/")), SIZE_MAX - 1, &content,
+                      &(err_t){0}) == 0)
+            buf_add(&response->body, content.data, content.size);
     } else if (text_starts(path, "/wait/")) {
         buf_puts(&response->body, "before\nafter\n");
         *LIST_PUSH(request->arena, &response->pauses) =

@@ -249,7 +249,7 @@ Test(schema, an_enum_value_of_a_later_release_keeps_its_message_but_the_registry
     bytes_t body = BYTES("\x82\xa7session\xa1s\xa6"
                          "events\x92\x81\xa4type\xa5later"
                          "\x83\xa4type\xaaturn.ended\xa6status\xa6"
-                         "failed\xa6reason\xa4hook");
+                         "failed\xa6reason\xa4soon");
     envelope_t got;
     err_t err;
     cr_assert_eq(open_for("client-1", "report", body, &got, &err), 0, "%s", err.text);
