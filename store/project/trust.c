@@ -101,7 +101,7 @@ static trusted_file_list_t baseline(const trust_t *self)
 }
 
 /* A script that was not named counts as one that was missing. */
-static bool has_script(const trusted_file_t *trusted, const hook_script_t *script)
+static bool has_script(const trusted_file_t *trusted, const trusted_script_t *script)
 {
     LIST_EACH (known, &trusted->scripts)
         if (text_equal(known->path, script->path))
@@ -123,7 +123,7 @@ static void add_scripts(survey_t *survey, trusted_file_t *file, const str_list_t
 {
     str_list_t paths = {0};
     LIST_EACH (command, commands) {
-        hook_script_list_t scripts = trust_scripts(survey, *command);
+        trusted_script_list_t scripts = trust_scripts(survey, *command);
         LIST_EACH (script, &scripts) {
             if (!str_list_has(&paths, script->path))
                 *LIST_PUSH(survey->arena, &file->scripts) = *script;

@@ -19,11 +19,11 @@ bool trust_admits(survey_t *survey, const grant_t *grant);
 NEVER_NULL const char *trust_reason(survey_t *survey, source_t source);
 
 /* The files of the checkout that a command line names, as they are now. */
-hook_script_list_t trust_scripts(survey_t *survey, const char *command);
+trusted_script_list_t trust_scripts(survey_t *survey, const char *command);
 
 /* The first of these that differs in the checkout at `top`, or NULL. */
 const char *trust_changed_script(arena_t *arena, const char *top,
-                                 const hook_script_list_t *scripts);
+                                 const trusted_script_list_t *scripts);
 
 /* A server may start long after its prompt, and in a worktree. So it carries the digests of the
  * scripts in its `command`, and whoever starts it in `cwd` asks for the first that differs, or

@@ -7,7 +7,7 @@ static void run(arena_t *arena, bytes_t input)
 {
     survey_t survey = {arena, .policy = {.workspace = "/nonexistent/sub", .top = "/nonexistent"}};
     const char *line = text_repaired(arena, input.data, input.size);
-    hook_script_list_t scripts = trust_scripts(&survey, ARENA_CONCAT(arena, "../guard\n", line));
+    trusted_script_list_t scripts = trust_scripts(&survey, ARENA_CONCAT(arena, "../guard\n", line));
     PROMISE(scripts.count && text_equal(scripts.items[0].path, "guard"), "%s hides a script", line);
     LIST_EACH (script, &scripts) {
         promise_text(script->path);

@@ -164,7 +164,7 @@ static const char *obstacle(expansion_t *self, const template_part_t *part)
         return trust_reason(survey, self->command->source);
     if (text_equal(self->policy.top, survey->policy.top))
         return NULL;
-    hook_script_list_t scripts = trust_scripts(survey, part->line);
+    trusted_script_list_t scripts = trust_scripts(survey, part->line);
     const char *changed = trust_changed_script(self->arena, self->policy.top, &scripts);
     return changed ? ARENA_CONCAT(self->arena, changed, " in the worktree is not as it was trusted")
                    : NULL;

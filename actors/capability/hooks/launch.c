@@ -92,7 +92,7 @@ static const char *trusted_top(launch_t *self, const session_t *session, arena_t
     const char *top = own;
     const char *changed = trust_changed_script(arena, origin, &command->scripts);
     for (size_t i = 0; !changed && !text_equal(own, origin) && i < command->scripts.count; i++) {
-        hook_script_list_t one = LIST_ONE(&command->scripts.items[i]);
+        trusted_script_list_t one = LIST_ONE(&command->scripts.items[i]);
         const char *differs = trust_changed_script(arena, own, &one);
         if (!differs)
             continue;

@@ -85,8 +85,13 @@ static const char *pair_shown(arena_t *arena, const char *pair, const char *join
 static void offer(settings_file_t *self, const config_program_t *entry)
 {
     arena_t *arena = self->arena;
-    server_t server = {entry->name, entry->command, entry->args,    entry->env,
-                       entry->url,  entry->headers, entry->limit_ms};
+    server_t server = {entry->name,
+                       entry->command,
+                       entry->args,
+                       entry->env,
+                       entry->url,
+                       entry->headers,
+                       .limit_ms = entry->limit_ms};
     str_list_t parts = {0};
     *LIST_PUSH(arena, &parts) = arena_printf(
         arena, "server %s %s %s", settings_quoted(arena, server.name), server.url ? "at" : "runs",

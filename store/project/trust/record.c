@@ -14,7 +14,7 @@ enum { FORMAT = 1, RECORD_SIZE_MAX = 16 * MIB, LOCK_PATIENCE_MS = 10 * SECOND_MS
 
 FIELDS_FUNCTION(trusted_file, trusted_file_t,
                 AS_FIELD(str, path, REQUIRED) AS_FIELD(str_list, lines, REQUIRED)
-                    AS_FIELD(hook_script_list, scripts, REQUIRED)
+                    AS_FIELD(trusted_script_list, scripts, REQUIRED)
                         AS_FIELD(hook_list, guards, REQUIRED))
 static const kind_t kind_trusted_file = RECORD_KIND(trusted_file, trusted_file_t);
 static const kind_t kind_trusted_file_list = LIST_KIND(trusted_file);

@@ -8,7 +8,7 @@
 typedef struct {
     const char *path; /* from the top of the checkout, or absolute for the user's own */
     str_list_t lines; /* their digests */
-    hook_script_list_t scripts;
+    trusted_script_list_t scripts;
     hook_list_t guards;
 } trusted_file_t;
 

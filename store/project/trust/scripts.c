@@ -16,9 +16,6 @@
 
 enum { NESTING_MAX = 8, SCRIPT_SIZE_MAX = 16 * MIB };
 
-/* In a server's environment: a JSON list of scripts, by absolute path or from its folder. */
-#define SEAL "TROUPE_TRUSTED_SCRIPTS="
-
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 static const char interpreters[] =
@@ -281,7 +278,7 @@ static const char *digest_of(arena_t *arena, const char *top, const char *name)
                                  (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-hook_script_list_t trust_scripts(survey_t *survey, const char *command)
+trusted_script_list_t trust_scripts(survey_t *survey, const char *command)
 {
     arena_t *arena = survey->arena;
     const char *top = survey->policy.top;
@@ -294,13 +291,14 @@ hook_script_list_t trust_scripts(survey_t *survey, const char *command)
         if (strlen(folder) <= strlen(top))
             break;
     }
-    hook_script_list_t scripts = {0};
+    trusted_script_list_t scripts = {0};
     LIST_EACH (path, &scan.paths)
-        *LIST_PUSH(arena, &scripts) = (hook_script_t){*path, digest_of(arena, top, *path)};
+        *LIST_PUSH(arena, &scripts) = (trusted_script_t){*path, digest_of(arena, top, *path)};
     return scripts;
 }
 
-const char *trust_changed_script(arena_t *arena, const char *top, const hook_script_list_t *scripts)
+const char *trust_changed_script(arena_t *arena, const char *top,
+                                 const trusted_script_list_t *scripts)
 {
     LIST_EACH (script, scripts)
         if (!text_equal(script->digest, digest_of(arena, top, script->path)))
@@ -316,35 +314,20 @@ void trust_seal_server(survey_t *survey, const char *command, server_t *server)
          at = file_parent(arena, at))
         up = ARENA_CONCAT(arena, up, "../");
     const char *starts[] = {up, ARENA_CONCAT(arena, top, "/")};
-    hook_script_list_t scripts = trust_scripts(survey, command), sealed = {0};
-    if (!scripts.count)
-        return;
+    trusted_script_list_t scripts = trust_scripts(survey, command);
     LIST_EACH (script, &scripts)
         for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
-            *LIST_PUSH(arena, &sealed) =
-                (hook_script_t){ARENA_CONCAT(arena, starts[i], script->path), script->digest};
-    buf_t variable = {0};
-    buf_puts(&variable, SEAL);
-    record_put_json(&variable, &kind_hook_script_list, &sealed);
-    *LIST_PUSH(arena, &server->env) = buf_finish(&variable, arena);
+            *LIST_PUSH(arena, &server->scripts) =
+                (trusted_script_t){ARENA_CONCAT(arena, starts[i], script->path), script->digest};
 }
 
 /* A script that is missing runs nothing, and a worktree lacks those that git ignores. */
 const char *trust_broken_seal(arena_t *arena, const server_t *server, const char *cwd)
 {
-    LIST_EACH (variable, &server->env) {
-        if (!text_starts(*variable, SEAL))
-            continue;
-        const char *text = *variable + strlen(SEAL);
-        json_object *scripts;
-        if (json_parse(arena, text, strlen(text), &scripts, &(err_t){0}) != 0)
-            return "its script";
-        for (size_t i = 0; i < json_count(scripts); i++) {
-            const char *path = json_str(json_at(scripts, i), "path");
-            const char *now = path ? digest_of(arena, *path == '/' ? "" : cwd, path) : NULL;
-            if (now && !text_equal(now, json_str(json_at(scripts, i), "digest")))
-                return path;
-        }
+    LIST_EACH (script, &server->scripts) {
+        const char *now = digest_of(arena, *script->path == '/' ? "" : cwd, script->path);
+        if (now && !text_equal(now, script->digest))
+            return script->path;
     }
     return NULL;
 }

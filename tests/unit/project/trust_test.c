@@ -42,7 +42,7 @@ static void give(survey_t *survey, const char *command)
 
 static const char *scripts_of(const char *command)
 {
-    hook_script_list_t scripts = trust_scripts(look("", ""), command);
+    trusted_script_list_t scripts = trust_scripts(look("", ""), command);
     str_list_t paths = {0};
     LIST_EACH (script, &scripts)
         *LIST_PUSH(test_arena(), &paths) = script->path;
@@ -101,7 +101,7 @@ Test(trust, lapses_when_a_script_appears_changes_or_goes)
     cr_assert_eq(symlink("target", test_path("guard")), 0);
     cr_assert_not(admits(look("", ""), command));
     give(look("", ""), command);
-    hook_script_list_t scripts = trust_scripts(look("", ""), command);
+    trusted_script_list_t scripts = trust_scripts(look("", ""), command);
     cr_assert_null(trust_changed_script(test_arena(), test_path(""), &scripts));
 
     test_write("target", "two");
