@@ -130,7 +130,7 @@ HOST_TEST(sandbox_hosts, task_output_tells_of_a_refusal_and_a_later_rule_lifts_i
     ASSERT_HAS(result(id, 2), "not now");
     ASSERT_EXIT(TROUPE("wait", id), 0);
 
-    PROMPT("-s", id, "--allow", "fetch(" SITE_ADDRESS ")", "more");
+    PROMPT("-s", id, "--allow", TEXT("fetch(%s)", SITE_ADDRESS), "more");
     ASSERT_HAS(result(id, 4), "has exited");
     ASSERT_HAS(result(id, 4), SITE_TEXT "[The sandbox refused");
 }

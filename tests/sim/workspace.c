@@ -47,8 +47,8 @@ static void on_work(void *context, const work_t *work)
     if (!report)
         map_put(self->reports, work->session.id, report = arena_alloc(world.arena, sizeof *report));
     peer_ask(self->peer, report, NAME_REGISTRY,
-             &(msg_t){MSG_REPORT, .report = {work->session.id, LIST_ONE(&event)}}, NULL, NULL,
-             NULL);
+             &(msg_t){MSG_REPORT, .report = {work->session.id, .events = LIST_ONE(&event)}}, NULL,
+             NULL, NULL);
 }
 
 static void *start(actor_t *actor, err_t *err)

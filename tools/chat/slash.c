@@ -373,16 +373,16 @@ void slash_enter(chat_t *chat, const char *line)
 {
     arena_t *arena = arena_new();
     answer_msg_t answer = {0};
+    bool is_prompt = is_for_session(chat, arena, line);
     chat->is_refused = false;
     if (chat->dialog.is_editing)
         enter_rules(chat, arena, line);
-    else if (is_for_session(chat, arena, line))
-        chat_send(chat, line, (prompt_msg_t){0});
-    else if (is_command(line))
+    else if (!is_prompt && is_command(line))
         run(chat, arena, line);
     else if (*line == '!')
         chat_send(chat, line + 1, (prompt_msg_t){.shell = true});
-    else if (dialog_read(&chat->dialog, arena, line + strspn(line, SPACES), &answer))
+    else if (!is_command(line) &&
+             dialog_read(&chat->dialog, arena, line + strspn(line, SPACES), &answer))
         chat_answer(chat, answer);
     else
         chat_send(chat, line, (prompt_msg_t){0});

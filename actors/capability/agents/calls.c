@@ -206,7 +206,7 @@ static void announce_once(step_t *self, hosted_call_t *call, const char *input)
 
 static void start(step_t *self, const char *call)
 {
-    step_emit(self, (event_t){EVENT_TOOL_STARTED, .tool_started = {call, NAME_AGENTS}});
+    step_emit(self, (event_t){EVENT_TOOL_STARTED, .tool_started = {call, .ledger = NAME_AGENTS}});
 }
 
 /* Answers a permission request with one of its options, or as cancelled if `option` is NULL. */

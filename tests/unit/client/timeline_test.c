@@ -158,7 +158,8 @@ Test(requests, grants_nothing_for_a_line_that_only_starts_like_a_yes)
 
 Test(timeline, shows_a_call_as_a_hook_has_changed_it_and_why_a_turn_goes_on)
 {
-    add(1, (event_t){EVENT_TOOL_CALLED, .tool_called = {"c1", "bash", "{\"command\":\"npm i\"}"}});
+    add(1, (event_t){EVENT_TOOL_CALLED,
+                     .tool_called = {"c1", "bash", .input = "{\"command\":\"npm i\"}"}});
     add(1, (event_t){EVENT_HOOK_ENDED, .hook_ended = {1, HOOK_BEFORE_CALL, "c1",
                                                       .input = "{\"command\":\"bun i\"}"}});
     add(1, (event_t){EVENT_TOOL_FINISHED, .tool_finished = {"c1", RESULT_OK, .output = ""}});

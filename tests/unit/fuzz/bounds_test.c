@@ -88,7 +88,7 @@ static void start_tasks(int count)
     LIST_EACH (open, &now.calls) {
         const char *call = open->call;
         *LIST_PUSH(arena, &events) =
-            (event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {call, "l"}};
+            (event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {call, .ledger = "l"}};
         *LIST_PUSH(arena, &events) =
             (event_t){EVENT_TASK_STARTED, .turn = 1,
                       .task_started = {session_task_of_call(arena, call), call, "a", 1}};

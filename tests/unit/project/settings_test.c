@@ -148,7 +148,7 @@ Test(project_settings, an_allow_rule_covers_no_more_than_in_claude_code)
                                           cases[i][0]));
         const look_t *views[] = {trust(SCOPE_PROJECT), NULL};
         views[1] = look_from("repo/sub");
-        for (size_t j = 0; j < ARRAY_COUNT(views); j++) {
+        for (size_t j = 0; j < 2; j++) {
             cr_expect_eq(decide(views[j], "edit", cases[i][1]), DECISION_ALLOW, "%s", cases[i][0]);
             cr_expect_eq(decide(views[j], "edit", cases[i][2]), DECISION_ASK, "%s", cases[i][0]);
         }

@@ -10,8 +10,9 @@ static const char *const tools[] = {"read",      "bash",      "write",    "agent
 
 static agent_kind_t any_kind(arena_t *arena, uint64_t *seed)
 {
-    agent_kind_t kind = {
-        .name = "any", .listed = test_random(seed, 2), .mode = test_random(seed, 2) * MODE_PLAN};
+    agent_kind_t kind = {.name = "any",
+                         .listed = test_random(seed, 2),
+                         .mode = test_random(seed, 2) ? MODE_PLAN : session_mode_none};
     for (size_t i = 0; i < ARRAY_COUNT(patterns); i++) {
         if (test_random(seed, 4) == 0)
             *LIST_PUSH(arena, &kind.tools) = patterns[i];

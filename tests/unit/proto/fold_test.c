@@ -36,7 +36,7 @@ static event_t called(const char *call, const char *name)
 
 static event_t started(const char *call)
 {
-    return (event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {call, "boot"}};
+    return (event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {call, .ledger = "boot"}};
 }
 
 static event_t finished(const char *call)

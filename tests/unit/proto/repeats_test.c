@@ -56,7 +56,7 @@ static const char *start_task(void)
 {
     const char *id = call("bash", "{\"command\":\"serve\",\"background\":true}");
     const char *task = session_task_of_call(test_arena(), id);
-    add((event_t){EVENT_TOOL_STARTED, .tool_started = {id, "boot"}});
+    add((event_t){EVENT_TOOL_STARTED, .tool_started = {id, .ledger = "boot"}});
     add((event_t){EVENT_TASK_STARTED, .task_started = {task, id, "serve", 1}});
     finish(id, arena_printf(test_arena(), "Started task %s (pid %" PRId64 ").", task,
                             session.revision));

@@ -31,7 +31,7 @@ static pid_t proxy;
 static listener_t listen_on(const char *address, in_port_t port)
 {
     listener_t self = {socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0),
-                       .address = {AF_INET, port, {inet_addr(address)}}};
+                       .address = {AF_INET, port, .sin_addr = {inet_addr(address)}}};
     cr_assert_eq(bind(self.fd, (struct sockaddr *)&self.address, sizeof self.address), 0);
     cr_assert_eq(listen(self.fd, SOMAXCONN), 0);
     getsockname(self.fd, (struct sockaddr *)&self.address, &(socklen_t){sizeof self.address});

@@ -60,7 +60,7 @@ Test(calls, an_actor_can_append_only_the_events_whose_rows_name_it)
     hear("executor-1",
          (msg_t){MSG_STEP, .step = {id, state().epoch, state().position, LIST_ONE(&granted)}});
     ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "an executor cannot log that");
-    hear("files", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&granted)}});
+    hear("files", (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE(&granted)}});
     ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "a capability cannot log that");
 }
 
@@ -86,8 +86,8 @@ Test(calls, cannot_be_started_by_their_owner_while_they_wait_at_the_gate)
     lease_turn();
     call("bash", "{\"command\":\"true\"}");
     hear("editor", (msg_t){MSG_PAUSE, .pause = {.session = id}});
-    event_t started = {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", "ledger"}};
-    hear("shell", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&started)}});
+    event_t started = {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", .ledger = "ledger"}};
+    hear("shell", (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE(&started)}});
     ASSERT_HAS(solo_sent(MSG_REFUSED).refused.reason, "paused");
     cr_assert_eq(state().calls.items->phase, CALL_NEW);
 }
@@ -116,12 +116,12 @@ Test(calls, a_damaged_row_of_a_task_is_listed_from_the_log_or_else_reported)
     lease_turn();
     call("bash", "{\"command\":\"serve\",\"background\":true}");
     event_t events[] = {
-        {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", "ledger"}},
+        {EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", .ledger = "ledger"}},
         {EVENT_TASK_STARTED, .turn = 1,
          .task_started = {.task = "t1", .call = "c1", .command = "serve"}},
     };
-    hear("shell",
-         (msg_t){MSG_REPORT, .report = {id, {.items = events, .count = ARRAY_COUNT(events)}}});
+    hear("shell", (msg_t){MSG_REPORT, .report = {id, .events = {.items = events,
+                                                                .count = ARRAY_COUNT(events)}}});
     damage(catalog_numbered(registry, "task", id, 1));
 
     str_t all_or_one[] = {NULL, "t1"};

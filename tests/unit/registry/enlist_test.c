@@ -111,7 +111,7 @@ Test(enlist, nothing_is_purged_until_the_plugins_of_a_start_are_known)
     solo_restart(true);
     solo_hear("editor", (msg_t){MSG_DELETE_SESSION, .delete_session.session = session});
     event_t cleared = {.type = EVENT_FILES_CLEARED};
-    solo_hear("files", (msg_t){MSG_REPORT, .report = {session, LIST_ONE(&cleared)}});
+    solo_hear("files", (msg_t){MSG_REPORT, .report = {session, .events = LIST_ONE(&cleared)}});
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
         solo_hear(enum_name(&kind_role, role),
                   (msg_t){MSG_WATCH, .watch = {.role = role, .since = {true, INT32_MAX}}});

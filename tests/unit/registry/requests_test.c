@@ -10,7 +10,7 @@ TestSuite(requests, .fini = solo_stop, .timeout = 60);
 static void report(event_t event)
 {
     event.turn = event.turn ? event.turn : 1;
-    hear("shell", (msg_t){MSG_REPORT, .report = {id, LIST_ONE(&event)}});
+    hear("shell", (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE(&event)}});
 }
 
 static verdict_t asking_for(const char *rule)

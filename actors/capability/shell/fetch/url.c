@@ -19,7 +19,7 @@ static const char *unescaped(arena_t *arena, const char *text, size_t size)
     for (const char *at = text; at < text + size; at++) {
         bool is_high_byte = at[0] == '%' && isxdigit((unsigned char)at[1]) && at[1] >= '8' &&
                             isxdigit((unsigned char)at[2]);
-        buf_putc(&out, is_high_byte ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+        buf_putc(&out, (char)(is_high_byte ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at));
         at += is_high_byte ? 2 : 0;
     }
     return buf_finish(&out, arena);
