@@ -47,7 +47,7 @@ Test(summary, every_api_takes_a_kept_reply_whose_call_and_result_were_cut)
         ASSERT_HAS(request, "a.c");
         ASSERT_HAS(request, "left out of this copy of the call");
         ASSERT_HAS(request, "left out to fit the context");
-        cr_assert_lt(strlen(request), strlen(text));
+        ASSERT_LACKS(request, arena_printf(test_arena(), "%500s", ""));
     }
 }
 
