@@ -6,6 +6,7 @@
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <json-c/linkhash.h>
 #include <math.h>
@@ -96,11 +97,20 @@ static int read_group(reader_t *self, const char *key, json_object *value, hook_
                : err_wrap(self->err, "in \"%s\"", key);
 }
 
-/* A matcher with troupe's own name for a tool would never match, and so guard nothing. */
+/* A matcher with troupe's own name for a tool, or with look-alike letters, would never match, and
+ * so guard nothing. */
 static void check_names(reader_t *self, const char *key, const hook_t *when)
 {
     if (!when->matcher || (when->point != HOOK_BEFORE_CALL && when->point != HOOK_AFTER_CALL))
         return;
+    const char *at = when->matcher;
+    while (*at && isascii(*at))
+        at++;
+    if (*at)
+        reader_warn(self, arena_printf(self->arena,
+                                       "in \"%s\": no tool's name has a character outside ASCII; "
+                                       "did you mean plain letters?",
+                                       key));
     str_list_t tools = tool_names(self->arena);
     LIST_EACH (tool, &tools) {
         const char *known_as = tool_named(*tool)->hooked_as;

@@ -202,6 +202,7 @@ Test(project_settings, no_restriction_is_lost_in_silence)
         {"{'permissions':{'deny':['Read(caf\xe9)']}}", "not UTF-8"},
         {"{'hooks':{'PreToolUse':[{'command':'x'}]}}", "a hook is skipped"},
         {"{'hooks':{'PreToolUse':[{'matcher':'^bash','hooks':[]}]}}", "did you mean Bash"},
+        {"{'hooks':{'PreToolUse':[{'matcher':'\uFF22ash','hooks':[]}]}}", "outside ASCII"},
         {"{'hooks':{'Stop':[{'hooks':[{'type':'Command'}]}]}}", "a hook is skipped"},
         {"{'hooks':{'PreTooluse':[{'hooks':[{'command':'x'}]}]}}", "did you mean PreToolUse"},
     };
