@@ -85,7 +85,7 @@ void method_fork(op_t *op)
     if (!cwd || !read_place(op, own_meta(op), &place))
         return;
     fork_msg_t fork = {place.key,      op->open->id, place.turn.value,
-                       place.revision, cwd,          repository_root(op->arena, cwd)};
+                       place.revision, cwd,          .root = repository_root(op->arena, cwd)};
     op_ask(op, &(msg_t){MSG_FORK, .fork = fork}, NULL, on_copied);
 }
 
