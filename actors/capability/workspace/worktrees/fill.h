@@ -1,0 +1,12 @@
+/* Gives a new checkout what `git worktree add` leaves out: its submodules, and the ignored files
+ * that .worktreeinclude names. A model may have written the checkout's tree, so that decides only
+ * which commit each submodule is at. What is copied, and from where, is read from the user's own
+ * checkout and config. */
+#pragma once
+
+#include "actors/capability/workspace/git/git.h"
+
+/* `user` runs in the user's checkout, and `folder` is the top of a linked worktree of the same
+ * repository, with its index and its files. What cannot be filled is left out, and explained in
+ * `notes`. After a failure or a crash, remove the checkout and make it again. */
+int fill_checkout(const git_t *user, const char *folder, str_list_t *notes);
