@@ -12,6 +12,7 @@ enum {
     EXIT_WAITING = 3,
     EXIT_STOPPED = 4,
     EXIT_BUDGET = 5,
+    EXIT_CHECK_FAILS = 6,
     EXIT_TIMED_OUT = 124,
     EXIT_INTERRUPTED = 130,
 };

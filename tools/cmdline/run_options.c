@@ -19,6 +19,12 @@ const char *run_conflict(void)
         return "--worktree is for a new session, and does not go with -s or -c";
     if (prompt->shell && run_given.files.count)
         return "--shell takes no attachment";
+    if (prompt->check.rounds_max && !prompt->check.command)
+        return "--max-rounds counts the rounds of --until; give that too";
+    if (prompt->check.command && prompt->shell)
+        return "--until checks a model's work, and does not go with --shell";
+    if (prompt->check.command && prompt->steer)
+        return "--until needs a turn of its own, and does not go with --steer";
     if (run_given.quiet && run_given.json)
         return "--quiet and --json each choose what is printed; give one of them";
     if (run_given.timeout_ms.known && run_given.detach)
@@ -91,6 +97,9 @@ const option_t run_options[] = {
      "All that the session may spend"},
     {"max-time", 0, "DUR", option_duration, &PROMPT.setup.budget.time_ms,
      "How long it may work in all"},
+    {"until", 0, "CMD", option_text, &PROMPT.check.command, "Go on until this command passes"},
+    {"max-rounds", 0, "N", option_count, &PROMPT.check.rounds_max,
+     "Give up after N checks, and not 10"},
     {"steer", 0, NULL, option_flag, &PROMPT.steer, "Join the running turn at its next step"},
     {"file", 'f', "FILE", option_paths, &run_given.files, "Attach a file or an image"},
     {"no-stdin", 0, NULL, option_flag, &run_given.no_stdin, "Do not attach stdin; for loops"},
