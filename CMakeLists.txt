@@ -24,8 +24,11 @@ add_link_options(LINKER:--as-needed)
 # The codecs' tables are pointers, whose relocations would otherwise be a fifth of each program.
 add_link_options(LINKER:-z,pack-relative-relocs)
 if(TROUPE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
+  # The tests start thousands of processes. Linked so, each has far fewer pages to relocate, and to
+  # search for leaks.
+  add_link_options(-no-pie "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

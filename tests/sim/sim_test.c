@@ -2,7 +2,11 @@
 #include "tests/sim/sim.h"
 #include "tests/support/support.h"
 
+#ifdef __SANITIZE_ADDRESS__
+enum { SCHEDULE_COUNT = 600, SHARE_COUNT = 2 }; /* each takes four times as long */
+#else
 enum { SCHEDULE_COUNT = 2000, SHARE_COUNT = 2 };
+#endif
 
 static uint64_t setting(const char *name, uint64_t fallback)
 {
