@@ -130,6 +130,7 @@ extern const kind_t kind_msg_type, kind_msg;
 #define ORIGIN_ANSWER "answer"
 #define ORIGIN_AGENT "agent"
 #define ORIGIN_CHECK "check"
+#define ORIGIN_MERGE "merge"
 #define COMPACT_PROMPT "/compact"
 #define ANSWER_ALLOW "allow"
 #define ANSWER_SESSION "session"

@@ -1,6 +1,7 @@
 #include "actors/capability/workspace/worktrees/unmerged.h"
 
 #include "actors/capability/workspace/worktrees/planted.h"
+#include "actors/capability/workspace/worktrees/squash.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -352,10 +353,15 @@ int unmerged_check_files(const git_t *own, const worktree_t *worktree, contents_
 
 /* Commits. */
 
-/* The newest commit that `commit` has and no tag or branch but `branch`; "" for none; or NULL. */
+/* The newest commit that `commit` has and no tag or branch but `branch`, whole or squashed; "" for
+ * none; or NULL. */
 static const char *first_unmerged(const git_t *git, const char *commit, const char *branch)
 {
-    return GIT(git, "rev-list", "-1", "--ignore-missing", commit, "--not",
+    str_list_t squashed = squash_kept_tips(git, branch);
+    LIST_EACH (tip, &squashed)
+        *tip = ARENA_CONCAT(git->arena, "^", *tip);
+    git_t fed = git_fed_lines(git, &squashed);
+    return GIT(&fed, "rev-list", "-1", "--ignore-missing", "--stdin", commit, "--not",
                arena_printf(git->arena, "--exclude=%s", branch), "--branches", "--tags",
                "--remotes");
 }
