@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
 #include "proto/session/given.h"
+#include "proto/session/jobs/job.h"
 #include "proto/session/kinds/agent_kind.h"
 #include "proto/session/session.h"
 
@@ -126,7 +127,8 @@ static void on_servers(session_t *self, const event_t *event, arena_t *arena)
 static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
 {
     const prompt_event_t *prompt = &event->prompt;
-    if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER))
+    if (text_equal(prompt->origin, ORIGIN_USER) || text_equal(prompt->origin, ORIGIN_ANSWER) ||
+        prompt->check.command)
         self->wake_ups_off = false;
     if (prompt->steer && !prompt->screened)
         fold_steer(self);
@@ -134,6 +136,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         return;
     self->turn_count = event->turn;
     self->had_servers |= prompt->servers;
+    bool sets_up = self->worktree.script && !self->worktree.ready && !prompt->compact;
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
@@ -144,11 +147,13 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .detached = prompt->detached,
         .pending = {[PREP_FOLDER] = prompt->prepare,
                     [PREP_POINT] = prompt->versioned && !self->parent,
-                    [PREP_TOOLS] = prompt->servers},
+                    [PREP_TOOLS] = prompt->servers,
+                    [PREP_SETUP] = sets_up && !event->copied},
         .hook_points = prompt->shell ? 0 : self->hook_points,
         .screened = prompt->screened,
         .servers = prompt->servers,
         .woken = event_is_wake_up(event),
+        .check = event->copied ? (check_t){0} : prompt->check,
     };
     if (prompt->versioned && !self->versioned && !event->copied)
         self->versioned = event->turn;
@@ -168,7 +173,7 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
     self->wake_ups_off = true;
     /* A wake-up that is still queued would revive what the user has just stopped. */
     LIST_EACH (turn, &self->turns)
-        turn->stopped |= (turn->turn >= stop->first && turn->turn <= stop->last) ||
+        turn->stopped |= stop_covers_turn(stop, turn) ||
                          (turn->woken && (turn != self->turns.items || !self->run.started));
     LIST_EACH (running, &self->background)
         running->stopping |= stop->tasks && running->turn <= stop->last;
@@ -203,14 +208,15 @@ static void on_saved(session_t *self, const event_t *event, arena_t *arena)
     if (event->turn_saved.branch)
         self->branch = event->turn_saved.branch;
     if (event->turn_saved.paired)
-        self->recording =
-            (recording_t){event->turn, event->turn_saved.tree, self->run.began, event->seq};
+        self->recording = (recording_t){event->turn, event->turn_saved.tree, self->run.began,
+                                        .opened = event->seq};
 }
 
 static void on_recorded(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->recording.opened = 0;
+    self->recording.left = event->turn_recorded.tree;
     if (event->turn == self->informed && !ranges_contain(&self->rewound, event->turn))
         self->seen = event->turn_recorded.tree;
 }
@@ -308,16 +314,29 @@ static void count_time(session_t *self, const event_t *event)
     self->run.since = event->time;
 }
 
+/* A script has been working up to any event, so its time is counted up to `updated`. The executor
+ * that waits for a set-up is not charged for the same time again. */
+static void count_script_time(session_t *self, const event_t *event)
+{
+    int64_t worked_ms = event->time - self->updated - event->away_ms;
+    self->active_ms += worked_ms > 0 ? worked_ms : 0;
+    if (self->run.started)
+        self->run.since = event->time;
+}
+
 void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
     assert(!session_validate(self, event) && event->seq > self->revision);
-    count_time(self, event);
+    if (session_script_is_timed(self))
+        count_script_time(self, event);
+    else
+        count_time(self, event);
     bool was_writing = self->versioned && session_is_writing(self);
     prep_step_t step = event_ends_step(event);
     if (step < PREP_COUNT)
         session_current(self)->pending[step] = false;
-    effect_fn *const *tables[] = {session_effects, fold_turn_effects, fold_call_effects,
-                                  fold_hook_effects};
+    effect_fn *const *tables[] = {fold_job_effects, session_effects, fold_turn_effects,
+                                  fold_call_effects, fold_hook_effects};
     for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
         if (tables[i][event->type])
             tables[i][event->type](self, event, arena);

@@ -76,6 +76,16 @@ background_t *session_background(const session_t *self, const char *call)
     return NULL;
 }
 
+bool session_is_busy(const session_t *self)
+{
+    return self->turns.count || self->checking.turn || self->script.id;
+}
+
+bool session_script_is_timed(const session_t *self)
+{
+    return self->script.ledger && !self->script.folder;
+}
+
 bool session_has_executor(const session_t *self)
 {
     return self->run.instance;
@@ -132,7 +142,14 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn)
 
 bool session_output_is_spent(const session_t *self)
 {
-    return self->deleted && !self->files_cleared && !self->turns.count && !self->background.count;
+    return self->deleted && !self->files_cleared && !session_is_busy(self) &&
+           !self->background.count;
+}
+
+bool session_turn_is_held_up(const session_t *self)
+{
+    const turn_t *turn = session_current(self);
+    return turn && !self->run.started && (self->script.id || (self->checking.turn && !turn->woken));
 }
 
 bool session_may_go_on(const session_t *self)
@@ -141,7 +158,8 @@ bool session_may_go_on(const session_t *self)
         if (!agent->background)
             return false;
     return self->turns.count && !session_has_executor(self) && !session_is_ending(self) &&
-           !session_is_asking(self) && !self->paused && !self->operation.key;
+           !session_is_asking(self) && !self->paused && !self->operation.key &&
+           !session_turn_is_held_up(self);
 }
 
 bool session_is_leasable(const session_t *self)
@@ -199,7 +217,8 @@ bool turn_is_prepared(const turn_t *turn)
 bool session_step_is_due(const session_t *self, prep_step_t step)
 {
     unsigned pending = pending_steps(session_current(self));
-    return pending & 1U << step && !(pending & steps[step].after) && !session_is_ending(self);
+    return pending & 1U << step && !(pending & steps[step].after) && !session_is_ending(self) &&
+           !session_turn_is_held_up(self);
 }
 
 prep_step_t event_ends_step(const event_t *event)
@@ -212,7 +231,10 @@ prep_step_t event_ends_step(const event_t *event)
 
 bool session_awaits_point(const session_t *self)
 {
-    return session_step_is_due(self, PREP_POINT) && self->run.started && !self->paused;
+    /* The worktree comes before its set-up, and the point after that. */
+    bool is_due = session_awaits_worktree(self) ? !session_is_ending(self)
+                                                : session_step_is_due(self, PREP_POINT);
+    return is_due && self->run.started && !self->paused;
 }
 
 bool session_has_deadline(const session_t *self)
@@ -227,7 +249,7 @@ bool session_awaits_worktree(const session_t *self)
 
 bool session_is_clearable(const session_t *self)
 {
-    return self->deleted && self->versioned && !self->turns.count && !self->background.count &&
+    return self->deleted && self->versioned && !session_is_busy(self) && !self->background.count &&
            !self->operation.key && !self->recording.opened;
 }
 
@@ -309,14 +331,16 @@ bool session_needs(const session_t *self, role_t role)
     if (role == ROLE_WORKSPACE)
         return self->operation.key || session_awaits_point(self) ||
                session_awaits_recording(self) || (self->versioned && self->deleted);
+    if (role == ROLE_SHELL && self->script.id)
+        return true;
     if (session_awaits_worktree(self))
         return role == ROLE_COORDINATOR;
-    if ((role == ROLE_COORDINATOR && (turn || self->pause_ends)) ||
+    if ((role == ROLE_COORDINATOR && (session_is_busy(self) || self->pause_ends)) ||
         (role == ROLE_MCP && turn && turn->servers) ||
         (role == ROLE_SHELL && self->background.count))
         return true;
     for (prep_step_t step = 0; turn && step < PREP_COUNT; step++)
-        if (turn->pending[step] && steps[step].role == role)
+        if (turn->pending[step] && steps[step].role == role && role != ROLE_REGISTRY)
             return true;
     if (role == ROLE_FILES && session_output_is_spent(self))
         return true;
@@ -335,6 +359,8 @@ const char *session_status(const session_t *self)
         return "paused";
     if (session_is_waiting(self))
         return "waiting";
+    if (self->checking.turn || self->script.id)
+        return "running";
     if (!self->turns.count)
         return "idle";
     return self->run.started ? "running" : "queued";

@@ -21,6 +21,12 @@ subagent_t *session_subagent(const session_t *self, const char *agent);
 background_t *session_task(const session_t *self, const char *task);
 background_t *session_background(const session_t *self, const char *call);
 
+/* A turn is open, a round awaits its check, or a script runs: some job is not over. */
+bool session_is_busy(const session_t *self);
+
+/* Its script is running, and counts toward --max-time. A merge's is no work of the session's. */
+bool session_script_is_timed(const session_t *self);
+
 bool session_has_executor(const session_t *self);
 bool session_is_ending(const session_t *self);
 
@@ -38,6 +44,9 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn);
 
 /* The session is deleted, and its output folder can now be removed. */
 bool session_output_is_spent(const session_t *self);
+
+/* The current turn has not started, and waits for a check or for a script's end. */
+bool session_turn_is_held_up(const session_t *self);
 
 /* The current turn is not leased, and waits for nothing but the time `run.until`. */
 bool session_may_go_on(const session_t *self);

@@ -96,6 +96,8 @@ static const char *if_at_rest(const session_t *self, const event_t *event)
 {
     if (self->operation.key)
         return "a rewind or a merge is under way";
+    if (self->checking.turn || self->script.id)
+        return "a check or a set-up has not ended";
     return self->deleted ? if_not_deleted(self, event) : if_idle(self, event);
 }
 
@@ -269,11 +271,47 @@ static const char *if_occasion_is_open(const session_t *self, const event_t *eve
                : "that occasion is not open";
 }
 
-/* A Notification hook may have something to say when its turn is over. */
+static const char *if_new_script(const session_t *self, const event_t *event)
+{
+    const script_t *script = &event->script_due.script;
+    if (self->script.id || !script->id || !script->kind || !script->command)
+        return "it is no new script";
+    bool is_awaited = script->folder                 ? self->operation.merge
+                      : script->kind == SCRIPT_SETUP ? session_step_is_due(self, PREP_SETUP)
+                                                     : self->checking.turn && !self->run.started;
+    return is_awaited ? NULL : "nothing waits for that script";
+}
+
+static const char *if_script_waits(const session_t *self, const event_t *event)
+{
+    const script_t *script = &self->script;
+    return text_equal(script->id, event->script_started.script) && !script->ledger &&
+                   !script->stopping
+               ? NULL
+               : "that script is not waiting to start";
+}
+
+static const char *if_script_is_open(const session_t *self, const event_t *event)
+{
+    const char *id = event->type == EVENT_SCRIPT_ENDED ? event->script_ended.script
+                                                       : event->script_expired.script;
+    return id && text_equal(self->script.id, id) ? NULL : "that script is not open";
+}
+
+static const char *if_checking(const session_t *self, const event_t *event)
+{
+    return self->checking.turn && self->checking.turn == event->turn && !self->script.id
+               ? NULL
+               : "that round is not waiting for its verdict";
+}
+
+/* A script or a Notification hook may have something to say when its turn is over. */
 static const char *if_noticeable(const session_t *self, const event_t *event)
 {
-    return event->copied || session_turn_has_occasion(self, event->turn) ? NULL
-                                                                         : if_current(self, event);
+    bool is_of_script = self->script.id && self->script.turn == event->turn;
+    return event->copied || is_of_script || session_turn_has_occasion(self, event->turn)
+               ? NULL
+               : if_current(self, event);
 }
 
 /* An event with no row may come at any time. */
@@ -330,6 +368,11 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_HOOK_DUE] = if_new_occasion,
     [EVENT_HOOK_STARTED] = if_occasion_waits,
     [EVENT_HOOK_ENDED] = if_occasion_is_open,
+    [EVENT_SCRIPT_DUE] = if_new_script,
+    [EVENT_SCRIPT_STARTED] = if_script_waits,
+    [EVENT_SCRIPT_EXPIRED] = if_script_is_open,
+    [EVENT_SCRIPT_ENDED] = if_script_is_open,
+    [EVENT_CHECK_ENDED] = if_checking,
     [EVENT_NOTICE] = if_noticeable,
 };
 

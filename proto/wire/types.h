@@ -16,9 +16,10 @@
  * STEP(constant, key, the role that does it, the event that ends it, the steps that it follows).
  * A turn has the set of those that are pending, which is stored as a flag under each one's key. */
 #define PREPARATION_STEPS(STEP) \
-    STEP(PREP_FOLDER, "prepare",  ROLE_FILES,     EVENT_TURN_PREPARED, 0) \
-    STEP(PREP_POINT,  "unsaved",  ROLE_WORKSPACE, EVENT_TURN_SAVED,    0) \
-    STEP(PREP_TOOLS,  "unlisted", ROLE_MCP,       EVENT_TOOLS_LISTED,  1U << PREP_FOLDER)
+    STEP(PREP_FOLDER, "prepare",  ROLE_FILES,     EVENT_TURN_PREPARED,  1U << PREP_SETUP) \
+    STEP(PREP_POINT,  "unsaved",  ROLE_WORKSPACE, EVENT_TURN_SAVED,     1U << PREP_SETUP) \
+    STEP(PREP_TOOLS,  "unlisted", ROLE_MCP,       EVENT_TOOLS_LISTED,   1U << PREP_SETUP | 1U << PREP_FOLDER) \
+    STEP(PREP_SETUP,  "unready",  ROLE_REGISTRY,  EVENT_WORKTREE_READY, 0)
 #define AS_CONSTANT(constant, ...) constant,
 typedef enum { PREPARATION_STEPS(AS_CONSTANT) PREP_COUNT } prep_step_t;
 
