@@ -123,7 +123,7 @@ static void on_page(void *context, const envelope_t *in, const err_t *err)
 void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter,
                    const listing_ops_t *ops, void *context)
 {
-    assert(!ops->on_deleted || (!filter.cwd && !filter.waiting));
+    assert(!ops->on_deleted || (!filter.cwd && !filter.waiting && !filter.review));
     *self = (listing_t){client, ops, context, .query = filter,
                         .stale = ops->on_deleted ? map_new() : NULL};
     ask(self, (msg_t){MSG_LIST_SESSIONS, .list_sessions = filter}, on_page);

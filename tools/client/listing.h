@@ -31,7 +31,7 @@ typedef struct {
     follower_t follower;
 } listing_t;
 
-/* `filter` has `cwd` and `waiting`, and its text must outlive the listing. */
+/* `filter` has no `before` or `after`, and its text must outlive the listing. */
 void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter,
                    const listing_ops_t *ops, void *context);
 bool listing_is_running(const listing_t *self);

@@ -74,9 +74,8 @@ static void show_json(cli_t *cli, const session_t *session, const turn_row_list_
     buf_t *out = out_buffer();
     const turn_row_t *failure = last_failure(turns);
     summary_put_json(out, cli->arena, session);
-    json_format(out, ",'created':%i,'root':%s,'model':%s,'mode':%s,'context':%i", session->created,
-                session->root, session->model, enum_name(&kind_session_mode, session->mode),
-                session->context);
+    json_format(out, ",'created':%i,'root':%s,'mode':%s,'context':%i", session->created,
+                session->root, enum_name(&kind_session_mode, session->mode), session->context);
     json_format(out, ",'kind':%s", session->kind.name);
     json_format(out, ",'sandbox':%b", is_sandboxed(cli, session));
     json_format(out, ",'effort':%s",
@@ -143,6 +142,10 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Branch", session->worktree.branch);
     if (session->worktree.base)
         TABLE_ROW(&table, "Base", session->worktree.base);
+    if (session->changes.files.value)
+        TABLE_ROW(&table, "Changes", summary_changes(arena, session));
+    if (summary_check(session))
+        TABLE_ROW(&table, "Check", summary_check(session));
     TABLE_ROW(&table, session->agent ? "Agent" : "Model",
               session->agent ? session->agent : session->model);
     LIST_EACH (model, &session->fallback)
