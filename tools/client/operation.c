@@ -276,7 +276,8 @@ static void on_rewound(client_op_t *self, const envelope_t *in)
     const char *what = describe_rewind(self->arena, rewound);
     if (self->request.rewind.dry_run) {
         report(self, REPORT_OUTPUT, "Would rewind %s\n", what);
-        diff_msg_t diff = {*self->session, NULL, goal->tree, true, goal->changesets, goal->force};
+        diff_msg_t diff = {*self->session,      NULL, goal->tree, true, goal->changesets,
+                           .force = goal->force};
         if (goal->tree)
             ask_git(self, (msg_t){MSG_DIFF, .diff = diff}, on_reply, on_diff);
         return;
