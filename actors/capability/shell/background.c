@@ -1,7 +1,7 @@
 /* Tasks, and the strays that a command leaves with `&`, which both outlive their call. The log
  * says which exist and which are to be stopped; their claims say which have ended. */
-#include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
+#include "actors/capability/shell/starter.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
@@ -157,7 +157,7 @@ void background_reconcile(shell_t *self, const work_t *work)
         if (stays)
             continue;
         if (!session_call(session, entry->logged->call))
-            bash_discard(self, entry->id);
+            starter_discard(self, entry->id);
         map_remove(self->background, entry->id);
         background_free(entry);
     }

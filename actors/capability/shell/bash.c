@@ -1,13 +1,11 @@
 /* Runs a call of `bash`. Each step follows from the current state of the command's claim, so
  * starting a command, adopting one and finding that one has ended are the same code. */
 #include "actors/capability/lib/job/job_survey.h"
-#include "actors/capability/shell/parts.h"
 #include "actors/capability/shell/printed.h"
-#include "actors/capability/shell/sandbox/sandbox.h"
+#include "actors/capability/shell/starter.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "proto/policy/programs.h"
 #include "proto/policy/resolve.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
@@ -16,49 +14,16 @@
 #include <string.h>
 
 enum {
-    /* The kernel takes no argument of 128 KiB. */
-    ARGUMENT_SIZE_MAX = 120 * KIB,
     TIMEOUT_MAX_S = 10 * 365 * 24 * 3600,
-    /* How often to retry a keeper that dies before it has signed its claim. */
-    START_COUNT_MAX = 3,
     /* How long a steer waits for a command, before that becomes a task. */
     STEER_GRACE_MS = 5 * SECOND_MS,
 };
 
-/* Commands have no terminal. An editor that changes nothing makes git take its default message,
- * or give up if there is none. */
-static const char *const unattended[] = {
-    "EDITOR=true",
-    "VISUAL=true",
-    "GIT_EDITOR=true",
-    "GIT_SEQUENCE_EDITOR=true",
-    "PAGER=cat",
-    "GIT_PAGER=cat",
-    "MANPAGER=cat",
-    "GCM_INTERACTIVE=never",
-    "GIT_TERMINAL_PROMPT=0",
-};
-
-/* For a command that is too long to be an argument. The input ends in a dot, since $(...) drops
- * last newlines. */
-static const char read_and_run[] =
-    "BASH_EXECUTION_STRING=$(</dev/stdin) BASH_EXECUTION_STRING=${BASH_EXECUTION_STRING%.} && "
-    "exec </dev/null && eval -- \"$BASH_EXECUTION_STRING\"";
-
 typedef struct {
     shell_t *shell;
     job_t *job;
-    command_spec_t spec;
-    const char *task;                                  /* if it is to run in the background */
-    enum { ROW_NONE, ROW_WRITTEN, ROW_COMMITTED } row; /* in the ledger */
-    struct {
-        enum { SANDBOX_NONE, SANDBOX_UNDER_WAY, SANDBOX_READY } state;
-        arena_t *arena; /* apart from the job's, which the loop goes on using */
-        confined_t confined;
-        int result;
-        err_t err;
-    } sandbox;
-    int start_count;
+    starter_t starter;
+    const char *task; /* if it is to run in the background */
     bool finished;
     alarm_t steer_alarm;
 } bash_t;
@@ -69,31 +34,6 @@ static int64_t limit_ms(const job_t *job, bool background)
     if (seconds > 0)
         return (int64_t)ceil(fmin(seconds, TIMEOUT_MAX_S) * SECOND_MS);
     return background || job->typed ? 0 : BASH_TIMEOUT_S * SECOND_MS;
-}
-
-static void set_script(command_spec_t *spec, const job_t *job, arena_t *arena)
-{
-    const char *script = json_str(job->input, "command");
-    if (strlen(script) > ARGUMENT_SIZE_MAX) {
-        script = ARENA_CONCAT(arena, script, ".");
-        spec->input = (bytes_t){script, strlen(script)};
-        script = read_and_run;
-    }
-    /* What runs outside the sandbox must not be a bash that a command has left in a folder. */
-    const char *program = job->confinement ? "bash" : programs_find(arena, &job->policy, "bash");
-    /* Without --norc, a bash that finds SSH_CLIENT set would read ~/.bashrc. */
-    const char *argv[] = {program, "--norc", "-c", "--", script, "bash"};
-    for (size_t i = 0; i < ARRAY_COUNT(argv); i++)
-        *LIST_PUSH(arena, &spec->argv) = argv[i];
-}
-
-static void set_environment(command_spec_t *spec, const job_t *job, arena_t *arena)
-{
-    command_spec_default(spec, arena_printf(arena, "PWD=%s", spec->folder), arena);
-    for (size_t i = 0; i < ARRAY_COUNT(unattended); i++)
-        command_spec_default(spec, unattended[i], arena);
-    LIST_EACH (variable, &job->secrets.env)
-        command_spec_default(spec, *variable, arena);
 }
 
 /* The real path of the call's folder. One that cannot be followed is given as it is, and so cannot
@@ -136,9 +76,7 @@ static void release(void *object)
 {
     bash_t *bash = object;
     alarm_cancel(&bash->steer_alarm);
-    if (bash->sandbox.arena && !bash->start_count)
-        sandbox_forget(bash->sandbox.arena, bash->sandbox.confined.home, bash->sandbox.confined.id);
-    arena_destroy(&bash->sandbox.arena);
+    starter_release(&bash->starter);
 }
 
 static void run(void *state, job_t *job)
@@ -151,47 +89,34 @@ static void run(void *state, job_t *job)
     if (json_flag(job->input, "background"))
         bash->task = session_task_of_call(arena, job->call);
     const char *output = output_path(self, job->session, bash->task ? bash->task : job->call);
-    bash->spec = (command_spec_t){
-        .folder = folder_of(job),
-        .output = arena_strdup(arena, output),
-        .limit_ms = limit_ms(job, bash->task),
-        .umask = job->secrets.umask,
-        .nofile = job->secrets.nofile,
+    bash->starter = (starter_t){
+        .shell = self,
+        .command = {job->home, job->id, &job->policy, job->confinement,
+                    json_str(job->input, "command")},
+        .spec = {.folder = folder_of(job),
+                 .output = arena_strdup(arena, output),
+                 .limit_ms = limit_ms(job, bash->task),
+                 .memory_max = job->memory_max},
     };
-    set_script(&bash->spec, job, arena);
-    set_environment(&bash->spec, job, arena);
+    starter_describe(&bash->starter, arena, &job->secrets);
     if (!bash->task)
-        output_show_live(self, job, bash->spec.output);
+        output_show_live(self, job, bash->starter.spec.output);
     bash_review(self, job);
 }
 
 static void prepare_sandbox(job_t *job)
 {
-    bash_t *bash = job->own;
-    bash->sandbox.result = sandbox_prepare(bash->sandbox.arena, &bash->sandbox.confined,
-                                           &bash->spec, &bash->sandbox.err);
+    starter_prepare(&((bash_t *)job->own)->starter);
 }
 
 static void on_prepared(void *state, job_t *job)
 {
-    ((bash_t *)job->own)->sandbox.state = SANDBOX_READY;
+    starter_prepared(&((bash_t *)job->own)->starter);
     bash_review(state, job);
 }
 
-static void begin_preparing(shell_t *self, job_t *job)
-{
-    bash_t *bash = job->own;
-    arena_t *arena = bash->sandbox.arena = arena_new();
-    bash->sandbox.state = SANDBOX_UNDER_WAY;
-    bash->sandbox.confined =
-        (confined_t){self->actor->home, arena_strdup(arena, job->id), &job->policy,
-                     job->confinement, json_str(job->input, "command")};
-    job_offload(job, prepare_sandbox, on_prepared);
-}
-
-/* Starts the command, once its row is committed and its sandbox is prepared. Returns false if the
- * job was finished instead. */
-static bool begin(shell_t *self, job_t *job)
+/* Returns false if the job was finished instead. */
+static bool begin(job_t *job)
 {
     bash_t *bash = job->own;
     if (job->cancelled) {
@@ -199,28 +124,12 @@ static bool begin(shell_t *self, job_t *job)
         return false;
     }
     err_t err;
-    if (bash->row == ROW_NONE) {
-        arena_t *scratch = self->actor->scratch;
-        if (commands_add(self, job->id, &err) != 0) {
-            job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
-            return false;
-        }
-        *LIST_PUSH(scratch, &self->starting) = arena_strdup(scratch, job->id);
-        bash->row = ROW_WRITTEN;
-    }
-    if (job->confinement && bash->sandbox.state == SANDBOX_NONE)
-        begin_preparing(self, job);
-    if (bash->row != ROW_COMMITTED || bash->sandbox.state == SANDBOX_UNDER_WAY)
-        return true;
-    if (bash->sandbox.result != 0)
-        err = bash->sandbox.err;
-    else if (++bash->start_count > START_COUNT_MAX)
-        err_set(&err, "the program %s keeps failing; see `troupe doctor`",
-                home_program(job->arena, self->actor->home, KEEPER_PROGRAM));
-    else if (keeper_start(self->keepers, job->id, &bash->spec, &err) == 0)
-        return true;
-    job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
-    return false;
+    starter_step_t next = starter_advance(&bash->starter, &err);
+    if (next == STARTER_PREPARE)
+        job_offload(job, prepare_sandbox, on_prepared);
+    if (next == STARTER_FAILED)
+        job_finish_with(job, RESULT_ERROR, "The command could not start: %s", err.text);
+    return next != STARTER_FAILED;
 }
 
 /* A command works in its `workdir`, or in the folder that it starts by changing to. */
@@ -316,7 +225,7 @@ static const char *remarks_on(shell_t *self, const job_t *job, const claim_t *cl
 
 static const char *result_text(shell_t *self, const job_t *job, const claim_t *claim)
 {
-    const command_spec_t *spec = &((const bash_t *)job->own)->spec;
+    const command_spec_t *spec = &((const bash_t *)job->own)->starter.spec;
     arena_t *arena = job->arena;
     const char *outcome =
         arena_printf(arena, "The command %s.", command_spec_outcome(spec, claim, arena));
@@ -341,13 +250,14 @@ static bool step(shell_t *self, job_t *job)
     const bash_t *bash = job->own;
     claim_t claim = commands_inspect(self, job->id, true, bash->task);
     if (claim.phase == CLAIM_BLANK)
-        return !begin(self, job);
+        return !begin(job);
     if (job->cancelled)
         keeper_stop(self->keepers, job->id);
 
     if (bash->task && claim.child && !job->cancelled && claim.cut != CUT_STOPPED)
         announce_task(job, &claim, "Started");
-    else if (claim_has_ended(&claim) && review_is_ready(self, job->id, &claim, bash->spec.output))
+    else if (claim_has_ended(&claim) &&
+             review_is_ready(self, job->id, &claim, bash->starter.spec.output))
         job_finish(job, NULL,
                    (tool_finished_event_t){
                        .status = status_of(&claim),
@@ -370,31 +280,8 @@ void bash_review(shell_t *self, job_t *job)
 
 void bash_settle(shell_t *self, job_t *job, const err_t *failure)
 {
-    bash_t *bash = job->own;
-    assert(bash->row == ROW_WRITTEN && !bash->start_count); /* no effect before its row */
-    if (failure) {
-        bash->finished = true;
-        job_finish_with(job, RESULT_ERROR, "The command could not start: %s", failure->text);
-        return;
-    }
-    bash->row = ROW_COMMITTED;
+    starter_settle(&((bash_t *)job->own)->starter, failure);
     bash_review(self, job);
-}
-
-void bash_discard(shell_t *self, const char *id)
-{
-    arena_t *arena = self->actor->scratch;
-    claim_t claim = keeper_inspect(self->keepers, id);
-    if (claim.phase != CLAIM_OVER)
-        keeper_stop(self->keepers, id);
-    if (!review_discard(self, id, &claim))
-        return;
-    /* The output goes first: the claim and the row are what lead a later instance to it. */
-    const char *dot = strrchr(id, '.');
-    if (dot && !commands_output_is_kept(self, id))
-        output_tidy(arena, output_path(self, arena_copy(arena, id, (size_t)(dot - id)), dot + 1));
-    keeper_remove(self->keepers, id);
-    commands_remove(self, id);
 }
 
 /* Makes a task of a command that a steer has waited for. All that counts is the one report of the
@@ -409,14 +296,15 @@ static void move_to_background(void *context)
     claim_t claim = commands_inspect(self, job->id, true, false);
     const char *link = output_path(self, job->session, session_task_of_call(job->arena, job->call));
     if (claim.phase != CLAIM_RUNNING || !claim.child || claim.cut ||
-        !commands_keep_output(self, job->id) || !keeper_link_output(bash->spec.output, link))
+        !commands_keep_output(self, job->id) ||
+        !keeper_link_output(bash->starter.spec.output, link))
         return;
     bash->finished = true;
     announce_task(job, &claim,
                   arena_printf(job->arena,
                                "The user has sent a message, and the command has not finished. It "
                                "goes on, still with its timeout of %g s, as",
-                               (double)bash->spec.limit_ms / SECOND_MS));
+                               (double)bash->starter.spec.limit_ms / SECOND_MS));
 }
 
 /* A command with calls after it stays in the foreground, since they may count on its end. */
@@ -439,7 +327,7 @@ static void drop(void *state, job_t *job)
 {
     shell_t *self = state;
     if (!map_get(self->background, job->id))
-        bash_discard(self, job->id);
+        starter_discard(self, job->id);
 }
 
 const tool_ops_t bash_tool = {

@@ -10,7 +10,6 @@
 #include "proto/session/session.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A session with a command that may have a proxy. */
 typedef struct {
@@ -35,6 +34,8 @@ static str_list_t confined_calls(arena_t *arena, const session_t *session)
     LIST_EACH (left, &session->background)
         if (left->sandbox == CONFINED_TO_WORKSPACE)
             str_list_add(&calls, left->call, arena);
+    if (session->script.sandbox == CONFINED_TO_WORKSPACE && session->script.ledger)
+        str_list_add(&calls, session->script.id, arena);
     return calls;
 }
 
@@ -96,10 +97,7 @@ void connections_reconcile(shell_t *self, const work_t *work)
 
 void connections_review(shell_t *self, const char *id)
 {
-    const char *dot = strrchr(id, '.');
-    entry_t *entry =
-        dot ? map_get(self->connections, arena_copy(self->actor->scratch, id, (size_t)(dot - id)))
-            : NULL;
+    entry_t *entry = map_get(self->connections, shell_session_of(self, id));
     if (entry)
         review(self, entry);
 }

@@ -1,11 +1,13 @@
 /* What the files of the shell share. A command has one id, SESSION.CALL, and its claim lasts while
- * the log has it as a call, as an entry of the session's `background`, or as both. */
+ * the log has it as a call, as a script, or as an entry of the session's `background`. */
 #pragma once
 
 #include "actors/capability/lib/job/capability.h"
 #include "actors/capability/lib/keepers/keeper.h"
 #include "actors/runtime/worker.h"
 #include "proto/base/map.h"
+
+#include <string.h>
 
 typedef struct {
     actor_t *actor;
@@ -15,6 +17,7 @@ typedef struct {
     worker_t *worker;
     map_t *reviews;      /* by id */
     map_t *connections;  /* by session */
+    map_t *scripts;      /* by session */
     map_t *background;   /* by id */
     str_list_t starting; /* the commands whose rows this batch commits; in the scratch arena */
 } shell_t;
@@ -44,8 +47,13 @@ void bash_review(shell_t *self, job_t *job);
 /* Starts the command of a job in `starting`, unless the commit of its row has failed. */
 void bash_settle(shell_t *self, job_t *job, const err_t *failure);
 
-/* Ends what is left of a command that the log no longer has, with its claim and row. */
-void bash_discard(shell_t *self, const char *id);
+/* scripts.c: a session's set-up or check, from `script.due` to `script.ended`. The last three do
+ * nothing for the id of another command. */
+void scripts_reconcile(shell_t *self, const work_t *work);
+void scripts_free(void *object);
+void scripts_review(shell_t *self, const char *id);
+void scripts_settle(shell_t *self, const char *id, const err_t *failure);
+bool scripts_has(shell_t *self, const char *id);
 
 /* overwrite.c: the reason to refuse a command that would write a masked key or a repaired byte
  * over the real bytes of a file; or NULL. It blocks. */
@@ -72,7 +80,8 @@ NEVER_NULL const char *review_with_remarks(shell_t *self, arena_t *arena, const 
                                            const char *text);
 void review_free(void *object);
 
-/* connections.c: the hosts that commands in the sandbox ask for, be they calls, tasks or strays. */
+/* connections.c: the hosts that commands in the sandbox ask for, be they calls, tasks, strays or
+ * scripts. */
 void connections_reconcile(shell_t *self, const work_t *work);
 void connections_review(shell_t *self, const char *id);
 void connections_free(void *object);
@@ -110,6 +119,13 @@ NEVER_NULL const char *output_saved_remarks(shell_t *self, const char *session, 
 
 /* Answers `read_output`. */
 void output_on_read(void *state, const envelope_t *in);
+
+/* The session of a command's id; "" if it is no such id. */
+static inline const char *shell_session_of(shell_t *self, const char *id)
+{
+    const char *dot = strrchr(id, '.');
+    return arena_copy(self->actor->scratch, id, dot ? (size_t)(dot - id) : 0);
+}
 
 static inline const char *shell_id(shell_t *self, const char *session, const char *call)
 {

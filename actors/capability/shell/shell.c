@@ -1,6 +1,6 @@
 #include "actors/capability/shell/shell.h"
 
-#include "actors/capability/shell/parts.h"
+#include "actors/capability/shell/starter.h"
 #include "proto/base/text.h"
 
 #include <stdlib.h>
@@ -21,6 +21,7 @@ static job_t *running_job(shell_t *self, const char *id)
 static void on_work(void *state, const work_t *work)
 {
     background_reconcile(state, work);
+    scripts_reconcile(state, work);
     connections_reconcile(state, work);
 }
 
@@ -30,8 +31,8 @@ static void on_caught_up(void *state)
     str_list_t ids = commands_list(self);
     LIST_EACH (id, &ids) {
         const job_t *job = capability_job(self->capability, *id);
-        if (!(job && job->own) && !map_get(self->background, *id))
-            bash_discard(self, *id);
+        if (!(job && job->own) && !map_get(self->background, *id) && !scripts_has(self, *id))
+            starter_discard(self, *id);
     }
 }
 
@@ -41,9 +42,10 @@ static void on_keeper_change(void *state, const char *id)
     if (job)
         bash_review(state, job);
     background_review(state, id);
+    scripts_review(state, id);
     connections_review(state, id);
     if (review_delays_discard(state, id))
-        bash_discard(state, id);
+        starter_discard(state, id);
 }
 
 static void settle(void *state, const err_t *failure)
@@ -55,6 +57,7 @@ static void settle(void *state, const err_t *failure)
         job_t *job = running_job(self, *id);
         if (job)
             bash_settle(self, job, failure);
+        scripts_settle(self, *id, failure);
     }
 }
 
@@ -63,6 +66,7 @@ static void destroy(void *state)
     shell_t *self = state;
     worker_destroy(&self->worker);
     capability_destroy(&self->capability);
+    map_destroy(&self->scripts, scripts_free);
     map_destroy(&self->reviews, review_free);
     map_destroy(&self->background, background_free);
     map_destroy(&self->connections, connections_free);
@@ -85,6 +89,7 @@ static void *start(actor_t *actor, err_t *err)
         .worker = worker_new(actor),
         .reviews = map_new(),
         .connections = map_new(),
+        .scripts = map_new(),
         .background = map_new(),
     };
     self->keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms, NAME_SHELL,

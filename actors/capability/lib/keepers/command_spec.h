@@ -24,6 +24,7 @@ typedef struct {
     const char *output; /* the file for stdout and stderr; it is not made if there are none */
     const char *errors; /* optional, outside the sandbox: another file, for stderr */
     int64_t limit_ms;   /* 0 for none */
+    int64_t memory_max; /* bytes for its processes together; 0 for the default */
     bool streams; /* it speaks a protocol on stdin and stdout, and has no `input` or `output` */
     sandbox_spec_t sandbox;
 } command_spec_t;

@@ -5,6 +5,8 @@
 #include "proto/policy/bounds.h"
 
 #define WAY_OUT " If that is needed, call bash again with \"unsandboxed\": true and a \"reason\"."
+#define WAY_OUT_OF_SCRIPT                                                                          \
+    " If that is needed, the user can widen the config's sandbox, or give --no-sandbox."
 
 typedef enum {
     MOUNT_READ,
@@ -64,7 +66,8 @@ typedef struct {
     F(str_list,   texts,        OPTIONAL) /* and what each says */ \
     F(flag,       is_bare,      OPTIONAL) /* the workspace itself is a git folder */ \
     F(int64,      unsure_until, OPTIONAL) /* the time, if there were too many folders to look in */ \
-    F(str_list,   remarks,      OPTIONAL) /* for the model, whatever comes of it */
+    F(str_list,   remarks,      OPTIONAL) /* for the model, whatever comes of it */ \
+    F(flag,       is_script,    OPTIONAL)
 /* clang-format on */
 typedef struct {
     BASELINE_FIELDS(AS_MEMBER)

@@ -147,6 +147,7 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         .command = text_line(arena, confined->command, COMMAND_SIZE_MAX),
         .read_only = self.read_only,
         .network = spec->sandbox.network,
+        .is_script = confined->is_script,
     };
     mounts_add_system(&self);
     if (!self.read_only) {
@@ -219,7 +220,7 @@ str_list_t sandbox_review(arena_t *arena, const ended_t *command)
         return (str_list_t){0};
 
     const char *notes_path = ARENA_CONCAT(arena, files, "/notes");
-    if (!file_exists(notes_path))
+    if (!baseline.is_script && !file_exists(notes_path))
         rename(untold_of(arena, &baseline), notes_path);
     undo(arena, command, &baseline, &bounds, notes_path);
     str_list_t remarks = {0};
@@ -238,6 +239,9 @@ str_list_t sandbox_review(arena_t *arena, const ended_t *command)
         *LIST_PUSH(arena, &remarks) = denial;
     LIST_EACH (remark, &baseline.remarks)
         *LIST_PUSH(arena, &remarks) = *remark;
+    LIST_EACH (remark, &remarks)
+        if (baseline.is_script)
+            *remark = text_replace(arena, *remark, WAY_OUT, WAY_OUT_OF_SCRIPT);
     return remarks;
 }
 

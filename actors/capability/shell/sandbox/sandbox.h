@@ -11,6 +11,7 @@ typedef struct {
     const policy_t *policy;
     confinement_t confinement;
     const char *command;
+    bool is_script; /* a set-up or a check, and no call of the model's */
 } confined_t;
 
 /* Fills in `spec->sandbox`, changes `spec->env` to suit, and saves the command's baseline. Only for
