@@ -6,7 +6,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/file.h"
-#include "proto/session/session.h"
+#include "proto/session/jobs/job.h"
 #include "store/home/lock.h"
 
 enum {
@@ -47,6 +47,8 @@ typedef struct assignment {
     alarm_t alarm;
     request_t unpausing;
     alarm_t pause_end;
+    request_t reminding;
+    alarm_t reminder;
     TAILQ_ENTRY(assignment) link;
 } assignment_t;
 
@@ -140,6 +142,8 @@ static void assignment_free(void *object)
     assignment_t *assignment = object;
     unassign(assignment);
     dequeue(assignment);
+    request_cancel(&assignment->reminding);
+    alarm_cancel(&assignment->reminder);
     map_remove(assignment->coordinator->assignments, assignment->session->id);
     free(assignment->session);
     free(assignment);
@@ -152,6 +156,26 @@ static void expire(void *context)
     peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY,
              &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}}, NULL, NULL,
              NULL);
+}
+
+/* The time at which a check is to wait no longer, or a script is to be stopped. */
+static maybe_t reminder_at(const session_t *session)
+{
+    return session->script.id ? session_script_deadline(session) : session_check_at(session);
+}
+
+/* It is repeated until the session changes, since only the registry knows how much of the time
+ * was work. */
+static void remind(void *context)
+{
+    assignment_t *assignment = context;
+    const session_t *session = assignment->session;
+    peer_t *peer = assignment->coordinator->peer;
+    int64_t turn = session->script.id ? session->script.turn : session->checking.turn;
+    if (!request_is_open(&assignment->reminding))
+        peer_ask(peer, &assignment->reminding, NAME_REGISTRY,
+                 &(msg_t){MSG_EXPIRE, .expire = {session->id, turn}}, NULL, NULL, NULL);
+    peer_after(peer, &assignment->reminder, SECOND_MS, remind, assignment);
 }
 
 static void unpause(void *context)
@@ -192,6 +216,12 @@ static void schedule(coordinator_t *self, assignment_t *assignment)
     if (session->pause_ends)
         peer_after(self->peer, &assignment->pause_end, session->pause_ends - self->peer->wall_ms,
                    unpause, assignment);
+    maybe_t reminder = reminder_at(session);
+    request_cancel(&assignment->reminding);
+    alarm_cancel(&assignment->reminder);
+    if (reminder.known)
+        peer_after(self->peer, &assignment->reminder, reminder.value - self->peer->wall_ms, remind,
+                   assignment);
     int64_t wait_ms = session->run.until - self->peer->wall_ms;
     if (session_is_leasable(session) && wait_ms <= 0) {
         enqueue(assignment);
@@ -219,7 +249,7 @@ static void on_work(void *context, const work_t *work)
     /* A session that waits for a person or a subagent needs no scheduling. */
     const session_t *session = &work->session;
     if (!session_has_executor(session) && !session_has_deadline(session) &&
-        !session_is_leasable(session) && !session->pause_ends) {
+        !session_is_leasable(session) && !session->pause_ends && !reminder_at(session).known) {
         if (assignment)
             assignment_free(assignment);
         return;

@@ -174,7 +174,8 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
     /* A wake-up that is still queued would revive what the user has just stopped. */
     LIST_EACH (turn, &self->turns)
         turn->stopped |= stop_covers_turn(stop, turn) ||
-                         (turn->woken && (turn != self->turns.items || !self->run.started));
+                         (turn->woken && (turn != self->turns.items || !self->run.started ||
+                                          self->checking.stopped));
     LIST_EACH (running, &self->background)
         running->stopping |= stop->tasks && running->turn <= stop->last;
     LIST_EACH (agent, &self->subagents)

@@ -262,7 +262,10 @@ static const char *list_paths(arena_t *arena, const session_t *state, const path
 static void put_files(buf_t *note, const notes_t *self, arena_t *arena, const session_t *state)
 {
     const paths_t *changed = self->saved ? &self->saved->turn_saved.changed : &(paths_t){0};
-    bool had_tasks = state->background.count || session_current(state)->woken;
+    const turn_t *turn = session_current(state);
+    const char *others = turn->check.round > 1                    ? " or the check"
+                         : state->background.count || turn->woken ? " or a background task"
+                                                                  : "";
     if (changed->count && self->rewind)
         buf_printf(note, "%s Read these again before you rely on them: %s\n", self->rewind,
                    list_paths(arena, state, changed));
@@ -270,7 +273,7 @@ static void put_files(buf_t *note, const notes_t *self, arena_t *arena, const se
         buf_printf(note,
                    "Since your last turn, someone else%s changed these files. Read them before "
                    "you rely on them: %s\n",
-                   had_tasks ? " or a background task" : "", list_paths(arena, state, changed));
+                   others, list_paths(arena, state, changed));
     else if (!state->versioned && self->rewind &&
              self->written.size) /* with no restore points to compare */
         buf_printf(note,
@@ -329,6 +332,12 @@ event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *sta
     if (self->stop)
         buf_printf(&note, "%s\n", self->stop);
     put_files(&note, self, arena, state);
+    if (turn->check.command &&
+        (!self->opening || (turn->check.round == 1 && state->informed != turn->turn)))
+        buf_printf(&note,
+                   "When you have finished, the user's check is run, and this job is done "
+                   "only if it passes: %s\n",
+                   turn->check.command);
     if (self->opening)
         put_changes(&note, arena, &self->told->situation, now);
     if (self->instructions.size)

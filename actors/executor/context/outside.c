@@ -20,6 +20,8 @@ static attachment_list_t fence_attachments(arena_t *arena, const attachment_list
 static const char *fence_prompt(arena_t *arena, const event_t *event)
 {
     const prompt_event_t *prompt = &event->prompt;
+    if (text_equal(prompt->origin, ORIGIN_CHECK)) /* the registry has fenced its output */
+        return fence_requote(arena, prompt->text);
     const char *text = fence_escape(arena, prompt->text);
     if (!event_is_wake_up(event))
         return text;

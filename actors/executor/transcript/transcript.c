@@ -102,7 +102,8 @@ static void add_prompt(transcript_t *self, const event_t *event)
     add_user_entry(self, &text, event);
     history_entry_t *entry = last_entry(self);
     const char *said = prompt->attachments.count ? words_of(self, prompt) : entry->text;
-    if (!event_is_wake_up(event) && !text_is_blank(said))
+    if (!event_is_wake_up(event) && !text_equal(prompt->origin, ORIGIN_CHECK) &&
+        !text_is_blank(said))
         *LIST_PUSH(self->pool.arena, &entry->said) = said;
 }
 

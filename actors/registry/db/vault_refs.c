@@ -88,24 +88,31 @@ void vault_refs_add(registry_t *self, const char *session, const turn_t *turn, c
         set_ref(self, session, VAULT_REF_OF_WAKE_UP, &ref);
 }
 
+/* A Notification hook, a check and a set-up that is being stopped may all outlast their turn. */
+static void release_turn(registry_t *self, const session_t *session, int64_t turn)
+{
+    if (!turn || session_turn(session, turn) || session_turn_has_occasion(session, turn) ||
+        session->checking.turn == turn || session->script.turn == turn)
+        return;
+    set_ref(self, session->id, turn, NULL);
+    vault_refs_sweep_soon(self);
+}
+
 void vault_refs_update(registry_t *self, const event_list_t *events, const session_t *earlier,
                        const session_t *session)
 {
     LIST_EACH (event, events) {
-        /* A Notification hook may outlast its turn. */
-        bool frees_turn = (event->type == EVENT_TURN_ENDED || event->type == EVENT_HOOK_ENDED) &&
-                          !session_turn(session, event->turn) &&
-                          !session_turn_has_occasion(session, event->turn);
-        if (!frees_turn && !event_is(event, ENDS_WORK | ENDS_OPERATION))
+        if (event->type == EVENT_HOOK_ENDED || event_is(event, ENDS_WORK))
+            release_turn(self, session, event->turn);
+        if (!event_is(event, ENDS_WORK | ENDS_OPERATION))
             continue;
-        if (frees_turn)
-            set_ref(self, session->id, event->turn, NULL);
         if (event_is(event, ENDS_OPERATION))
             set_ref(self, session->id, VAULT_REF_OF_OPERATION, NULL);
         if (!session->turns.count && !session_task_count(session) && !session->subagents.count)
             set_ref(self, session->id, VAULT_REF_OF_WAKE_UP, NULL);
         vault_refs_sweep_soon(self);
     }
+    release_turn(self, session, earlier->checking.turn);
     const char *old = earlier->deleted ? NULL : earlier->servers;
     const char *new = session->deleted ? NULL : session->servers;
     if (text_equal(old, new))

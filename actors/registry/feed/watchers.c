@@ -44,10 +44,17 @@ static void add_calls(registry_t *self, work_t *work, role_t role)
     if (role == ROLE_WORKSPACE && (session->operation.key || session->deleted))
         work->secrets = vault_refs_name(self, session->id, VAULT_REF_OF_OPERATION, NULL);
     /* The connections of tasks are judged between turns too, by the latest settings. */
-    if (!turn && (role != ROLE_SHELL || !session->background.count))
+    int64_t settings = turn ? turn->settings : session->settings;
+    const script_t *script = &session->script;
+    if (role == ROLE_SHELL && script->id) {
+        settings = script->settings;
+        work->secrets = vault_refs_name(
+            self, session->id, script->folder ? VAULT_REF_OF_OPERATION : script->turn, NULL);
+    } else if (!turn && (role != ROLE_SHELL || !session->background.count)) {
         return;
+    }
     /* Without its settings a call cannot be judged. Its turn fails when it is next leased. */
-    if (!catalog_settings(self, turn ? turn->settings : session->settings, &work->settings))
+    if (!catalog_settings(self, settings, &work->settings))
         return;
     work->settings.kinds =
         (agent_kind_list_t){0}; /* they may be many, and only the registry asks */

@@ -32,6 +32,8 @@ static const char *work_of(registry_t *self, const char *id)
         return NULL;
     if (session.turns.count)
         return "an open turn";
+    if (session_is_busy(&session))
+        return "a check or a set-up that has not ended";
     if (session_task_count(&session))
         return "a task running";
     const char *prefix = catalog_prefix(self, "child", id);

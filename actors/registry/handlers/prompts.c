@@ -8,6 +8,7 @@
 #include "actors/registry/session/save.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/session/jobs/job.h"
 #include "proto/session/rule.h"
 
 static size_t content_size(const prompt_msg_t *prompt)
@@ -30,6 +31,34 @@ static int check_sandbox(const sandbox_t *sandbox, err_t *err)
     return 0;
 }
 
+static int check_until(const prompt_msg_t *prompt, err_t *err)
+{
+    const check_t *check = &prompt->check;
+    if (record_is_empty(&kind_check, check))
+        return 0;
+    if (text_is_blank(check->command))
+        return err_set(err, "the check is empty; give the command that must pass");
+    size_t size = strlen(check->command);
+    if (size > CHECK_SIZE_MAX || !text_is_valid(check->command, size))
+        return err_set(err,
+                       "a check is at most %d KiB of UTF-8; put this one in a file, and run that",
+                       CHECK_SIZE_MAX / KIB);
+    if (check->rounds_max < 0)
+        return err_set(err, "a job has at least one round");
+    if (prompt->shell || prompt->steer || prompt->compact)
+        return err_set(err, "a check follows a turn of the model's own, so it cannot go with "
+                            "`shell`, `steer` or `compact`");
+    return 0;
+}
+
+static check_t first_round(const check_t *asked)
+{
+    if (!asked->command)
+        return (check_t){0};
+    return (check_t){asked->command, asked->rounds_max ? asked->rounds_max : ROUND_COUNT_DEFAULT,
+                     .round = 1};
+}
+
 static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 {
     if (content_size(prompt) > CONTENT_SIZE_MAX)
@@ -45,7 +74,7 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
     if (prompt->shell + prompt->steer + prompt->compact > 1)
         return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
     const rules_t *rules = &prompt->settings.rules;
-    if (setup_check_label(arena, prompt->origin, err) != 0 ||
+    if (setup_check_label(arena, prompt->origin, err) != 0 || check_until(prompt, err) != 0 ||
         check_sandbox(&prompt->settings.sandbox, err) != 0 ||
         rule_check_all(arena, &rules->allow, err) != 0 ||
         rule_check_all(arena, &rules->ask, err) != 0 ||
@@ -61,7 +90,8 @@ static const char *digest_of(arena_t *arena, const prompt_msg_t *prompt)
     event_t content = {EVENT_PROMPT,
                        .prompt = {.text = prompt->typed ? prompt->typed : prompt->text,
                                   .attachments = prompt->attachments,
-                                  .shell = prompt->shell}};
+                                  .shell = prompt->shell,
+                                  .check.command = prompt->check.command}};
     buf_t bytes = {0};
     record_encode(&bytes, &kind_event, &content);
     const char *digest = hash_bytes(arena, bytes.data, bytes.size);
@@ -115,6 +145,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .unattended = prompt->unattended,
         .prepare = prompt->prepare,
         .versioned = prompt->versioned,
+        .check = first_round(&prompt->check),
     };
     settings_t settings = prompt->settings;
     if (!settings.sandbox.state)

@@ -9,6 +9,7 @@
 #include "actors/registry/handlers/rewind_merge.h"
 #include "actors/registry/session/hooks.h"
 #include "actors/registry/session/save.h"
+#include "actors/registry/session/scripts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/arguments.h"
@@ -357,6 +358,11 @@ static const char *add_report_event(txn_t *txn, event_t event)
         return start_call(txn, event);
     case EVENT_HOOK_ENDED:
         return hooks_conclude(txn, event);
+    case EVENT_SCRIPT_STARTED:
+        event.turn = txn->session.script.turn;
+        return txn_try(txn, event);
+    case EVENT_SCRIPT_ENDED:
+        return scripts_conclude(txn, event);
     case EVENT_TURN_SAVED:
     case EVENT_TURN_RECORDED:
         return txn_add_point(txn, event);
@@ -446,5 +452,8 @@ void on_expire(void *context, const envelope_t *in)
     bool ending = session_has_deadline(session) && session->run.ending.turn == in->msg.expire.turn;
     if (ending)
         txn_expire_turn(&txn);
-    save_or_refuse(&txn, in, ending ? NULL : "that turn is not ending");
+    scripts_expire(&txn);
+    /* Saving orders a check whose time has come. */
+    bool is_timed = ending || session->script.id || session->checking.turn;
+    save_or_refuse(&txn, in, is_timed ? NULL : "that turn is not ending");
 }

@@ -5,6 +5,7 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
 #include "proto/base/text.h"
+#include "proto/session/jobs/job.h"
 #include "proto/session/occasions.h"
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
@@ -144,8 +145,11 @@ void txn_expire_turn(txn_t *self)
 static bool has_effect(const session_t *session, const stop_event_t *stop)
 {
     LIST_EACH (turn, &session->turns)
-        if (!turn->stopped && turn->turn >= stop->first && turn->turn <= stop->last)
+        if (!turn->stopped && stop_covers_turn(stop, turn))
             return true;
+    if ((!session->checking.stopped && stop_covers_check(stop, session)) ||
+        (!session->script.stopping && stop_covers_script(stop, session)))
+        return true;
     LIST_EACH (agent, &session->subagents)
         if (!agent->stopping && agent->turn >= stop->first && agent->turn <= stop->last)
             return true;
@@ -223,7 +227,7 @@ static bool is_screened(const prompt_event_t *prompt, int64_t hook_points)
 {
     return turn_has_hooks(&(turn_t){.hook_points = hook_points}, HOOK_PROMPT) && !prompt->shell &&
            !prompt->compact && !text_equal(prompt->origin, ORIGIN_TASK) &&
-           !text_equal(prompt->origin, ORIGIN_AGENT);
+           !text_equal(prompt->origin, ORIGIN_AGENT) && prompt->check.round <= 1;
 }
 
 int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,
@@ -251,26 +255,33 @@ int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings
     prompt.versioned = (!prompt.compact || lacks_worktree) &&
                        (prompt.versioned || session->versioned || session->worktree.folder);
     int64_t turn = session->turn_count + 1;
+    if (prompt.check.round == 1)
+        prompt.check.job = turn;
     txn_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
     vault_refs_add(self->registry, session->id, session_turn(session, turn), secrets);
     return turn;
 }
 
-void txn_wake(txn_t *self, const char *origin, const char *source, const char *text)
+void txn_queue_like(txn_t *self, prompt_event_t prompt, int64_t turn)
 {
     turn_t like;
     settings_t settings;
-    const char *secrets =
-        vault_refs_name(self->registry, self->session.id, VAULT_REF_OF_WAKE_UP, &like);
-    if (!secrets || self->session.wake_ups_off)
-        return;
-    prompt_event_t prompt = {
-        .text = text, .origin = origin, .unattended = like.unattended, .source = source};
-    if (catalog_settings(self->registry, like.settings, &settings)) {
+    const char *secrets = vault_refs_name(self->registry, self->session.id, turn, &like);
+    prompt.unattended = like.unattended;
+    prompt.detached = like.detached && turn != VAULT_REF_OF_WAKE_UP;
+    if (secrets && catalog_settings(self->registry, like.settings, &settings)) {
         txn_queue(self, prompt, &settings, secrets);
         return;
     }
-    int64_t turn = self->session.turn_count + 1;
-    txn_add(self, (event_t){EVENT_PROMPT, .turn = turn, .prompt = prompt});
-    add_end(self, (outcome_t){turn, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED});
+    int64_t next = self->session.turn_count + 1;
+    txn_add(self, (event_t){EVENT_PROMPT, .turn = next, .prompt = prompt});
+    add_end(self, (outcome_t){next, TURN_FAILED, REASON_ERROR, SETTINGS_DAMAGED});
+}
+
+void txn_wake(txn_t *self, const char *origin, const char *source, const char *text)
+{
+    if (!self->session.wake_ups_off &&
+        vault_refs_name(self->registry, self->session.id, VAULT_REF_OF_WAKE_UP, NULL))
+        txn_queue_like(self, (prompt_event_t){.text = text, .origin = origin, .source = source},
+                       VAULT_REF_OF_WAKE_UP);
 }

@@ -39,6 +39,10 @@ void txn_sync_granted(txn_t *self);
 int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,
                   const char *secrets);
 
+/* Queues a prompt of the host's own with the settings and secrets of an earlier turn, which the
+ * vault must still have. */
+void txn_queue_like(txn_t *self, prompt_event_t prompt, int64_t turn);
+
 /* Queues a prompt of the host's own, like the last one that went to the model, unless the user has
  * stopped the session. */
 void txn_wake(txn_t *self, const char *origin, const char *source, const char *text);

@@ -10,6 +10,7 @@
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/session/hooks.h"
 #include "actors/registry/session/own_tools.h"
+#include "actors/registry/session/scripts.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/clip.h"
@@ -269,7 +270,8 @@ void txn_save(txn_t *self)
     registry_t *registry = self->registry;
     const session_t *session = &self->session;
     txn_withdraw_decided(self);
-    while (hooks_advance(self) || txn_advance(self) || own_tools_run_next(self))
+    while (hooks_advance(self) || txn_advance(self) || own_tools_run_next(self) ||
+           scripts_advance(self))
         continue;
     stream_buffers_drop(registry, session->id);
     if (!self->events.count)

@@ -26,6 +26,7 @@ bool txn_open(txn_t *self, registry_t *registry, const envelope_t *in, const cha
                  (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
     LIST_EACH (running, &session.background)
         stops |= running->stopping && in->msg.type == MSG_REPORT;
+    stops |= session.script.stopping && in->msg.type == MSG_REPORT;
     if (!stops && !disk_has_room(registry, in))
         return false;
     txn_begin(self, registry, &session);
@@ -57,9 +58,18 @@ static int64_t time_away_ms(const txn_t *self)
     const session_t *session = &self->session;
     uptime_t *uptime = self->registry->uptime;
     uptime_look(uptime, self->registry->head);
-    return session_has_executor(session)
+    return session_script_is_timed(session) || session_has_executor(session)
                ? uptime_away_ms(uptime, session->revision, session->updated)
                : 0;
+}
+
+int64_t txn_active_ms(const txn_t *self)
+{
+    const session_t *session = &self->session;
+    if (!session_script_is_timed(session))
+        return session->active_ms;
+    return session->active_ms + self->registry->peer->wall_ms - session->updated -
+           time_away_ms(self);
 }
 
 static void note_moment(txn_t *self, const event_t *event)

@@ -40,6 +40,9 @@ void txn_add(txn_t *self, event_t event);
 /* The seq that the next event will get. */
 int64_t txn_next_seq(const txn_t *self);
 
+/* The time for which the session has worked, with that of its script up to now. */
+int64_t txn_active_ms(const txn_t *self);
+
 /* An event of this session, saved or not. */
 event_t txn_event(const txn_t *self, int64_t seq);
 

@@ -8,6 +8,7 @@
 
 enum {
     ROUND_COUNT_DEFAULT = 10,
+    CHECK_SIZE_MAX = 16 * KIB,
     CHECK_WAIT_MS = 60 * 1000, /* for tasks and subagents, after the last turn */
 };
 
