@@ -386,6 +386,8 @@ const char *session_validate(const session_t *self, const event_t *event)
     const turn_t *turn = session_current(self);
     if (step < PREP_COUNT && !(turn && turn->pending[step]))
         return "no turn waits for that step of its preparation";
+    if (step < PREP_COUNT && step != PREP_SETUP && turn->pending[PREP_SETUP])
+        return "the worktree has not been set up";
     const char *invalid = step < PREP_COUNT ? if_going_on(self, event) : NULL;
     return !invalid && checks[event->type] ? checks[event->type](self, event) : invalid;
 }
