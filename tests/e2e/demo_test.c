@@ -20,9 +20,15 @@ HOST_TEST(demo, fixes_the_test_through_two_kills_and_leaves_nothing_behind)
 {
     command_t *demo = ASSERT_EXIT(start_demo(NULL), 0);
 
-    static const char *const story[] = {
-        "is scripted",      "FAIL: Hello World", "2 tests passed",          "kill -9",
-        "Server restarted", "released 1.0.1",    "yes  release.sh ran once"};
+    static const char *const story[] = {"is scripted",
+                                        "FAIL: Hello World",
+                                        "2 tests passed",
+                                        "kill -9",
+                                        "Server restarted",
+                                        "released 1.0.1",
+                                        "FAIL: CHANGES",
+                                        "The check passes, after 2 rounds",
+                                        "yes  release.sh ran once"};
     const char *rest = demo->err;
     for (size_t i = 0; i < ARRAY_COUNT(story); i++) {
         ASSERT_HAS(rest, story[i]);

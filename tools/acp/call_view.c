@@ -83,6 +83,14 @@ static const char *title_of(const open_call_t *self)
     return verb && *subject ? arena_printf(self->arena, "%s%s", verb, subject) : self->name;
 }
 
+static const char *kind_of(const open_call_t *self)
+{
+    if (self->is_script)
+        return kinds[ACT_EXECUTE];
+    bool is_hosted = self->title && !text_equal(self->name, "agent");
+    return is_hosted ? self->name : kinds[tool_named(self->name)->act];
+}
+
 /* NULL for a tool that is not about a file or folder here. */
 static const char *path_of(const open_call_t *self, const char *cwd)
 {
@@ -134,9 +142,7 @@ void call_view_put(buf_t *out, const open_call_t *self, const char *detail, cons
 
     int64_t line = json_int(self->input, "offset", 0);
     json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%o",
-                title_of(self), self->name,
-                self->title && !text_equal(self->name, "agent") ? self->name : kinds[tool->act],
-                self->input);
+                title_of(self), self->name, kind_of(self), self->input);
     if (path)
         json_format(out,
                     line > 0 && line <= INT32_MAX ? ",'locations':[{'path':%s,'line':%i}]"

@@ -4,6 +4,7 @@
 #include "proto/session/session.h"
 #include "tools/acp/asks.h"
 #include "tools/acp/choices.h"
+#include "tools/client/job/tracker.h"
 
 /* Enough for the host to be the one that refuses a prompt too many. */
 enum { OP_COUNT_MAX = 4 * QUEUED_COUNT_MAX };
@@ -54,8 +55,8 @@ static void advance_soon(open_session_t *self)
 
 static void note_turn(const open_session_t *self, op_t *op)
 {
-    if (self->state && self->state->turns.count)
-        op->seen_turn = session_current(self->state)->turn;
+    if (self->state)
+        op->seen_turn = job_turn_at_work(self->state);
 }
 
 void open_session_enqueue(open_session_t *self, op_t *op)
@@ -197,7 +198,8 @@ static updates_t *follow(open_session_t *self, bool replays, int64_t after)
                           .wait = true,
                           .live = true,
                           .printed = true,
-                          .standing = true};
+                          .standing = true,
+                          .attentive = true};
     follower_start(&updates->follower, self->editor->peer, &query, &ops, updates);
     return updates;
 }

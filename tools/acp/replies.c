@@ -54,8 +54,7 @@ void open_session_answer_prompts(open_session_t *self, const session_t *state)
         next = TAILQ_NEXT(prompt, link);
         if (prompt->end)
             answer(self, prompt, prompt->end);
-        else if (state && prompt->turn <= state->turn_count &&
-                 (!state->turns.count || prompt->turn < session_current(state)->turn))
+        else if (state && prompt->turn <= state->turn_count && !session_turn(state, prompt->turn))
             answer(self, prompt, &unreadable);
     }
 }

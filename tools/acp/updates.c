@@ -129,6 +129,7 @@ static void draw(updates_t *self, const item_t *item)
         if (event->settings.settings.model)
             self->open->context_size = event->settings.settings.context;
         break;
+    case ITEM_CHECKED:
     case ITEM_COMPACTED:
     case ITEM_REWOUND: /* an editor cannot be told to drop what it has shown */
     case ITEM_TURN_INTERRUPTED:

@@ -2,8 +2,9 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/session/session.h"
+#include "proto/session/jobs/job.h"
 #include "tools/chat/slash.h"
+#include "tools/client/job/tracker.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/signals.h"
@@ -58,7 +59,10 @@ static int last_code(const batch_t *self)
     const chat_t *chat = self->chat;
     if (chat->is_refused)
         return EXIT_FAILURE;
-    return chat->turn && !self->has_person ? cli_report_end(&chat->state->last) : EXIT_SUCCESS;
+    if (!chat->turn || self->has_person)
+        return EXIT_SUCCESS;
+    outcome_t outcome = session_job_outcome(chat->state);
+    return cli_report_end(&outcome);
 }
 
 /* False if there is nothing to do but wait. */
@@ -121,8 +125,8 @@ static bool advance(batch_t *self)
     }
     if (self->has_person) {
         put_request(self);
-    } else if (chat->turn && session_turn(chat->state, chat->turn)) {
-        if (session_turn_is_waiting(chat->state, chat->turn))
+    } else if (chat->turn && session_job_is_open(chat->state, chat->turn)) {
+        if (job_is_waiting(chat->state, chat->turn))
             chat_leave(chat, EXIT_WAITING);
         return chat->is_over;
     }

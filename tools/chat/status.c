@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/client/format.h"
+#include "tools/client/job/tracker.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -68,17 +69,21 @@ void status_draw(const chat_t *chat, page_t *page)
     page_put_cut(page, &line);
 }
 
-static const char *activity(const chat_t *chat, arena_t *arena, const turn_t *turn)
+static const char *activity(const chat_t *chat, arena_t *arena, int64_t turn)
 {
     if (chat->state->run.closing)
         return "Saving a restore point";
-    if (turn->turn == chat->stopped || session_is_ending(chat->state))
+    if (turn == chat->stopped || session_is_ending(chat->state))
         return "Stopping";
+    if (chat->state->script.id)
+        return chat->state->script.kind == SCRIPT_SETUP ? "Setting up" : "Checking";
+    if (turn == chat->state->checking.turn)
+        return "Waiting for background work before the check";
     maybe_t retry_at = session_retry_at(chat->state);
     if (retry_at.known)
         return arena_printf(arena, "Waiting to try again at %s,",
                             format_time(arena, retry_at.value, "%T"));
-    if (turn->compact)
+    if (chat_current(chat)->compact)
         return "Compacting";
     return chat->transcript.is_thinking ? "Thinking" : "Working";
 }
@@ -87,7 +92,7 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
 {
     static const char *const spinner[][2] = {{"⠋", "|"}, {"⠙", "/"}, {"⠸", "-"}, {"⠴", "\\"},
                                              {"⠦", "|"}, {"⠇", "/"}, {"⠏", "-"}, {"⠉", "\\"}};
-    const turn_t *turn = chat_current(chat);
+    int64_t turn = chat->state ? job_turn_at_work(chat->state) : 0;
     if (!turn || dialog_is_open(&chat->dialog))
         return false;
     page_gap(page);
@@ -101,7 +106,8 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
         return false;
     }
     const char *const *frame = spinner[(size_t)(now_ms / STATUS_SPIN_MS) % ARRAY_COUNT(spinner)];
-    int64_t since_ms = chat->timeline.turn ? chat->timeline.turn_ms : now_ms;
+    bool has_begun = chat->timeline.turn || chat->state->checking.turn;
+    int64_t since_ms = has_begun ? chat->timeline.turn_ms : now_ms;
     line_t line = {0};
     line_printf(&line, ATTR_CYAN, "%s %s", MARK(page->format, frame[0], frame[1]),
                 activity(chat, page->arena, turn));
@@ -116,6 +122,9 @@ static str_list_t work_left(const chat_t *chat, arena_t *arena)
     const session_t *state = chat->state;
     const turn_t *current = session_current(state);
     str_list_t work = {0};
+    if (state->checking.turn && state->checking.turn != chat->stopped)
+        *LIST_PUSH(arena, &work) =
+            arena_printf(arena, "the check of turn %" PRId64, state->checking.turn);
     if (current && current->turn != chat->stopped)
         *LIST_PUSH(arena, &work) =
             arena_printf(arena, "turn %" PRId64 "%s", current->turn,

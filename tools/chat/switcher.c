@@ -20,7 +20,7 @@ static const struct {
 static bool is_at_work(const chat_t *chat)
 {
     const session_t *state = chat->state;
-    return state && (state->turns.count || state->background.count || state->subagents.count);
+    return state && (session_is_busy(state) || state->background.count || state->subagents.count);
 }
 
 static bool awaits_enter(const switcher_t *self, const chat_t *chat)
@@ -68,9 +68,9 @@ void switcher_serve(switcher_t *self, chat_t *chat)
 static bool has_offer(const switcher_t *self, const chat_t *chat)
 {
     const session_t *state = chat->state;
-    return state && chat->planned && chat->planned == state->turn_count && !state->turns.count &&
-           state->mode == MODE_PLAN && !self->picked && !chat_is_busy(chat) &&
-           !dialog_is_open(&chat->dialog);
+    return state && chat->planned && chat->planned == state->turn_count &&
+           !session_is_busy(state) && state->mode == MODE_PLAN && !self->picked &&
+           !chat_is_busy(chat) && !dialog_is_open(&chat->dialog);
 }
 
 static bool press_in_offer(switcher_t *self, chat_t *chat, key_kind_t key)

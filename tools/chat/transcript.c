@@ -127,7 +127,8 @@ static void on_call(transcript_t *self, const item_t *item)
     if (item->kind == ITEM_PLAN)
         calls_put_plan(self->past, item->plan);
     else if (item->kind == ITEM_CALL_FINISHED)
-        calls_put_result(self->past, item->call, item->event, self->timeline->is_shell);
+        calls_put_result(self->past, item->call, item->event,
+                         self->timeline->is_shell && !item->call->is_script);
 }
 
 static void on_ended(transcript_t *self, const item_t *item)
@@ -227,6 +228,11 @@ void transcript_put(transcript_t *self, const item_t *item)
     case ITEM_CALL:
     case ITEM_CALL_FINISHED:
         on_call(self, item);
+        break;
+    case ITEM_CHECKED:
+        page_say(transcript_aside(self),
+                 event->check_ended.end == ROUND_PASSED ? ATTR_GREEN : ATTR_YELLOW, 0, "%s",
+                 item->text);
         break;
     case ITEM_TASK_STARTED:
         on_task_started(self, event);

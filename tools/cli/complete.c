@@ -156,12 +156,12 @@ static void offer_values(const completion_t *self, const char *value, const char
             sources[i].offer(self);
 }
 
-/* Of "ID ANSWER [TEXT...]", ANSWER is number 1. */
+/* Of "ID ANSWER [TEXT...]", ANSWER is number 1. The last may stand for many. */
 static const char *operand_name(arena_t *arena, const command_t *command, size_t number)
 {
     const char *at = command->operands ? command->operands : "";
     for (; number; number--)
-        at = strchr(at, ' ') ? strchr(at, ' ') + 1 : "";
+        at = strchr(at, ' ') ? strchr(at, ' ') + 1 : strstr(at, "...") ? at : "";
     at += *at == '[';
     return arena_copy(arena, at, strcspn(at, " ]."));
 }

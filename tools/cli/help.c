@@ -40,7 +40,7 @@ int help_command(arena_t *arena, const command_t *command)
         buf_printf(out, "%s\n", command->details);
     if (command->operands && strstr(command->operands, "ID"))
         buf_puts(out, "\n" HELP_ON_ID "\n");
-    if (command->operands && strstr(command->operands, "[ID]"))
+    if (command->operands && strstr(command->operands, "[ID"))
         buf_puts(out, HELP_ON_NO_ID "\n");
 
     table_t table = {.arena = arena, .indent = 2, .whole = true};

@@ -107,6 +107,28 @@ const char *format_interruption(const turn_interrupted_event_t *interrupted)
     return interrupted->resumes ? "Server restarted; continuing" : "Server restarted";
 }
 
+const char *format_round(arena_t *arena, round_end_t end, int64_t round)
+{
+    const char *rounds = format_count(arena, (size_t)round, "round");
+    switch (end) {
+    case ROUND_PASSED:
+        return round > 1 ? ARENA_CONCAT(arena, "The check passes, after ", rounds)
+                         : "The check passes";
+    case ROUND_AGAIN:
+        return arena_printf(arena, "The check fails; round %" PRId64 " begins with its output",
+                            round + 1);
+    case ROUND_LAST:
+        return ARENA_CONCAT(arena, "The check still fails after ", rounds, ", which is the limit");
+    case ROUND_UNCHANGED:
+        return ARENA_CONCAT(arena, "The check still fails after ", rounds,
+                            ", and the last two changed no file");
+    case ROUND_BUDGET:
+        return "Out of budget before the check had passed";
+    default:
+        return "Interrupted before the check had passed";
+    }
+}
+
 const char *format_plan_entry(arena_t *arena, json_object *entry)
 {
     const char *status = json_str(entry, "status");

@@ -40,5 +40,8 @@ NEVER_NULL const char *format_result(arena_t *arena, const tool_finished_event_t
 /* What a `turn.interrupted` means. It promises no more than the event does. */
 NEVER_NULL const char *format_interruption(const turn_interrupted_event_t *interrupted);
 
+/* What has come of a round, as a sentence. */
+NEVER_NULL const char *format_round(arena_t *arena, round_end_t end, int64_t round);
+
 /* An entry of a plan, as "[x] Fix the test". */
 NEVER_NULL const char *format_plan_entry(arena_t *arena, json_object *entry);

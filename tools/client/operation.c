@@ -169,15 +169,18 @@ static void await(client_op_t *self, const session_t *session, settled_fn *is_se
                   const void *context, int64_t timeout_ms, operation_step_fn *then)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_TASK_ENDED,
-                                         EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
-                                         EVENT_REQUEST_OPENED, EVENT_NOTICE};
+    static const event_type_t types[] = {
+        EVENT_TURN_ENDED,   EVENT_TASK_ENDED,  EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
+        EVENT_SCRIPT_ENDED, EVENT_CHECK_ENDED, EVENT_REQUEST_OPENED, EVENT_NOTICE};
     self->is_settled = is_settled;
     self->settled_context = context;
     self->then = then;
     /* Live, since the notice of a full disk cannot be logged. */
-    follow_msg_t query = {
-        .session = session->id, .after = session->revision, .wait = true, .live = true};
+    follow_msg_t query = {.session = session->id,
+                          .after = session->revision,
+                          .wait = true,
+                          .live = true,
+                          .attentive = self->ops->is_attentive};
     for (size_t i = 0; i < ARRAY_COUNT(types); i++)
         *LIST_PUSH(self->arena, &query.types) = enum_name(&kind_event_type, types[i]);
     follower_start(&self->follower, client_peer(self->client), &query, &ops, self);
@@ -409,7 +412,7 @@ static bool runs_nothing(const session_t *state, const void *context)
 {
     const stop_msg_t *stop = context;
     const turn_t *turn = session_current(state);
-    return !state->background.count && (!turn || turn->turn > stop->last);
+    return !state->background.count && !state->script.id && (!turn || turn->turn > stop->last);
 }
 
 static void await_stop(client_op_t *self, const envelope_t *in)
@@ -427,7 +430,8 @@ static void stop_first(client_op_t *self, const envelope_t *in)
     const session_t *session = self->session;
     self->deletion.trash = arena_strdup(self->arena, in->secrets.output);
     stop_msg_t stop = self->deletion.stop = (stop_msg_t){session->id, 1, session->turn_count, true};
-    bool has_work = session->turns.count || session_task_count(session) || session->subagents.count;
+    bool has_work =
+        session_is_busy(session) || session_task_count(session) || session->subagents.count;
     if (!self->ops->deletes_at_once && (self->request.delete_session.force || !has_work) &&
         !runs_nothing(session, &stop))
         send_query(self, (query_t){.msg = {MSG_STOP, .stop = stop}}, on_any_reply, await_stop);

@@ -21,6 +21,7 @@ typedef struct {
     bool wakes_host;      /* it starts a host that `down` has stopped */
     bool forgives_config; /* git runs even if the config has a mistake */
     bool deletes_at_once; /* it leaves the end of a deleted session's work to the host */
+    bool is_attentive;    /* its owner learns of the job's end, so nobody is notified */
 } operation_ops_t;
 
 typedef struct client_op client_op_t;
@@ -69,7 +70,8 @@ void operation_send(client_op_t *self, const msg_t *request, const secrets_t *se
 void operation_diff(client_op_t *self, const char *session, int64_t turn, bool stat, bool all);
 
 /* Ends with a `found` at the first state after `session` that is settled, which it checks whenever
- * a turn or something in the background ends, or a request opens. A `timeout_ms` of -1 is none. */
+ * a turn, a script or something in the background ends, or a request opens. A `timeout_ms` of -1 is
+ * none. */
 void operation_await(client_op_t *self, const session_t *session, settled_fn *is_settled,
                      const void *context, int64_t timeout_ms);
 

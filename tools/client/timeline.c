@@ -121,11 +121,12 @@ static void drop_call(timeline_t *self, open_call_t *call)
     arena_destroy(&(arena_t *){call->arena});
 }
 
-static void drop_calls(timeline_t *self)
+static void drop_calls(timeline_t *self, bool with_scripts)
 {
     for (open_call_t *call = TAILQ_FIRST(&self->calls), *next; call; call = next) {
         next = TAILQ_NEXT(call, link);
-        drop_call(self, call);
+        if (with_scripts || !call->is_script)
+            drop_call(self, call);
     }
 }
 
@@ -147,7 +148,7 @@ static void on_turn_ended(timeline_t *self, item_t item)
     emit(self, item);
     if (show_queued(self, turn, true))
         emit(self, (item_t){ITEM_STEERS_UNSENT, .event = item.event});
-    drop_calls(self);
+    drop_calls(self, false);
     self->turn = 0;
 }
 
@@ -199,11 +200,14 @@ static void on_called(timeline_t *self, item_t item)
 
 static void on_call_started(timeline_t *self, item_t item)
 {
-    open_call_t *call = timeline_call(self, item.event->tool_started.call);
+    const event_t *event = item.event;
+    open_call_t *call =
+        timeline_call(self, event->type == EVENT_SCRIPT_STARTED ? event->script_started.script
+                                                                : event->tool_started.call);
     if (!call)
         return;
     call->is_asking = false;
-    call->started_ms = item.event->time;
+    call->started_ms = event->time;
     item.call = call;
     emit(self, item);
 }
@@ -225,7 +229,7 @@ static void on_call_finished(timeline_t *self, item_t item)
     open_call_t *call = timeline_call(self, item.event->tool_finished.call);
     if (!call)
         return;
-    self->has_result = true;
+    self->has_result |= !call->is_script;
     item.call = call;
     emit(self, item);
     drop_call(self, call);
@@ -299,6 +303,52 @@ static void on_updated(timeline_t *self, item_t item)
     emit(self, item);
     LIST_EACH (rule, &item.event->session_updated.granted)
         tell_grant(self, item.event, "in this session", *rule);
+}
+
+/* Set-ups and checks. */
+
+static void on_script_due(timeline_t *self, item_t item)
+{
+    const script_t *script = &item.event->script_due.script;
+    if (!script->id || !script->command || timeline_call(self, script->id))
+        return;
+    bool is_check = script->kind == SCRIPT_CHECK;
+    arena_t *arena = arena_new();
+    buf_t input = {0};
+    json_format(&input, "{'command':%s}", script->command);
+    open_call_t *call = arena_alloc(arena, sizeof *call);
+    *call = (open_call_t){.arena = arena,
+                          .id = arena_strdup(arena, script->id),
+                          .name = is_check ? "check" : "setup",
+                          .input = json_parse_object(arena, buf_finish(&input, arena)),
+                          .is_script = true};
+    call->subject = subject_of(call);
+    call->title = ARENA_CONCAT(arena, is_check ? "Check: " : "Set up: ", call->subject);
+    TAILQ_INSERT_TAIL(&self->calls, call, link);
+    item.call = call;
+    emit(self, item);
+}
+
+static void on_script_ended(timeline_t *self, item_t item)
+{
+    const script_ended_event_t *ended = &item.event->script_ended;
+    event_t finished = *item.event;
+    finished.type = EVENT_TOOL_FINISHED;
+    finished.tool_finished = (tool_finished_event_t){
+        .call = ended->script,
+        .status = ended->exit.known && !ended->exit.value ? RESULT_OK : RESULT_ERROR,
+        .output = ended->output ? ended->output : "",
+        .exit = ended->exit};
+    on_call_finished(self, (item_t){item.kind, .event = &finished});
+}
+
+static void on_checked(timeline_t *self, item_t item)
+{
+    const check_ended_event_t *ended = &item.event->check_ended;
+    arena_t *arena = arena_new();
+    item.text = format_round(arena, ended->end, ended->round);
+    emit(self, item);
+    arena_destroy(&arena);
 }
 
 /* Hooks. */
@@ -391,6 +441,10 @@ static const struct {
     [EVENT_TOOL_STARTED] = {ITEM_CALL_STARTED, on_call_started},
     [EVENT_TOOL_PRINTED] = {ITEM_CALL_PRINTED, on_call_printed},
     [EVENT_TOOL_FINISHED] = {ITEM_CALL_FINISHED, on_call_finished},
+    [EVENT_SCRIPT_DUE] = {ITEM_CALL, on_script_due},
+    [EVENT_SCRIPT_STARTED] = {ITEM_CALL_STARTED, on_call_started},
+    [EVENT_SCRIPT_ENDED] = {ITEM_CALL_FINISHED, on_script_ended},
+    [EVENT_CHECK_ENDED] = {ITEM_CHECKED, on_checked},
     [EVENT_HOOK_ENDED] = {ITEM_CALL_CHANGED, on_hook_ended},
     [EVENT_REQUEST_OPENED] = {ITEM_REQUEST, on_request},
     [EVENT_REQUEST_CLOSED] = {ITEM_REQUEST_CLOSED, on_request_closed},
@@ -441,7 +495,7 @@ void timeline_init(timeline_t *self, const session_t *replayed, item_fn *on_item
 
 void timeline_free(timeline_t *self)
 {
-    drop_calls(self);
+    drop_calls(self, true);
     for (queued_prompt_t *queued = TAILQ_FIRST(&self->queue), *next; queued; queued = next) {
         next = TAILQ_NEXT(queued, link);
         drop_queued(self, queued);

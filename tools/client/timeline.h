@@ -12,15 +12,16 @@
 /* The size of all queued prompts. One that does not fit is shown where it was sent. */
 enum { TIMELINE_QUEUE_SIZE_MAX = 8 * MIB };
 
-/* A tool call that has no result yet. */
+/* A tool call that has no result yet. A set-up or a check is shown as one, with the same items. */
 typedef struct open_call {
     arena_t *arena;
     const char *id;
     const char *name;
-    const char *title;   /* of a hosted agent's call, whose `name` is its kind */
+    const char *title;   /* of a script, or of a hosted agent's call, whose `name` is its kind */
     const char *subject; /* what it is about, on one line */
     json_object *input;
     bool only_reads;
+    bool is_script;
     bool is_asking; /* it waits for the answer to a request */
     bool has_asked;
     int64_t started_ms; /* 0 until it starts */
@@ -49,7 +50,7 @@ typedef enum {
     ITEM_CALL_CHANGED, /* a hook has given it another input */
     ITEM_CALL_STARTED,
     ITEM_CALL_PRINTED,
-    ITEM_CALL_FINISHED,
+    ITEM_CALL_FINISHED,  /* `event` is a `tool.finished`, for a script too */
     ITEM_REQUEST,        /* with `request`, and `call` if that waits for the answer to start */
     ITEM_REQUEST_CLOSED, /* with `request` */
     ITEM_GRANTED,        /* with `text`, for each rule that `session` or `always` has added */
@@ -57,7 +58,8 @@ typedef enum {
     ITEM_TASK_ENDED,
     ITEM_SETTINGS,
     ITEM_SESSION_UPDATED,
-    ITEM_COMPACTED, /* these four with `text` */
+    ITEM_CHECKED, /* these five with `text` */
+    ITEM_COMPACTED,
     ITEM_REWOUND,
     ITEM_LEFT_OUT, /* in place of rewound turns */
     ITEM_NOTICE,

@@ -136,9 +136,14 @@ const session_t *cli_session(cli_t *cli)
     return find_session(cli, first_operand(cli), ".", false);
 }
 
+const session_t *cli_find_recovered(cli_t *cli, const char *name)
+{
+    return find_session(cli, name, ".", true);
+}
+
 const session_t *cli_recovered_session(cli_t *cli)
 {
-    return find_session(cli, first_operand(cli), ".", true);
+    return cli_find_recovered(cli, first_operand(cli));
 }
 
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
@@ -151,6 +156,10 @@ const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_
 
 int cli_report_end(const outcome_t *outcome)
 {
+    if (outcome->reason == REASON_CHECK) {
+        say(STYLE_BAD, "troupe: %s", outcome->message);
+        return EXIT_CHECK_FAILS;
+    }
     if (outcome->status == TURN_FAILED) {
         say(STYLE_BAD, "troupe: turn %" PRId64 " failed: %s", outcome->turn,
             outcome->message ? outcome->message : "no cause was recorded");

@@ -89,10 +89,11 @@ const session_t *cli_session(cli_t *cli);
 /* Like cli_session, but waits until a host that has just started has recovered. Turns go on
  * meanwhile, so this is not for a command that stops them. */
 const session_t *cli_recovered_session(cli_t *cli);
+const session_t *cli_find_recovered(cli_t *cli, const char *name);
 
 /* operation_await, blocking. */
 const session_t *cli_await(cli_t *cli, const session_t *session, settled_fn *is_settled,
                            const void *context, int64_t timeout_ms);
 
-/* Says on stderr why a turn did not complete, and gives the exit code for how it ended. */
+/* Says on stderr why a turn or a job did not complete, and gives the exit code for how it ended. */
 int cli_report_end(const outcome_t *outcome);

@@ -1,6 +1,7 @@
-/* troupe demo: a real turn on a scripted model, with two of the host's processes killed in the
- * middle. It drives the host through troupe's own commands, as a user would, and then checks what
- * it claims. All of it happens in a temporary folder, with none of the user's keys or settings. */
+/* troupe demo: a real job on a scripted model, with two of the host's processes killed in the
+ * middle, and a check that fails once. It drives the host through troupe's own commands, as a user
+ * would, and then checks what it claims. All of it happens in a temporary folder, with none of the
+ * user's keys or settings. */
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -16,6 +17,7 @@
 
 #define SESSION "demo"
 #define DEMO_PROMPT "Fix the failing test, then release."
+#define DEMO_CHECK "sh check.sh"
 
 /* All relative to the demo's folder. */
 #define DEMO_SCRIPT "script.json"
@@ -47,6 +49,10 @@ static const struct {
                                  "echo 1.0.1 >> ../" DEMO_RELEASES "\n"
                                  "until [ -e ../" DEMO_GO_ON " ]; do sleep 0.1; done\n"
                                  "echo 'released 1.0.1'\n"},
+    {DEMO_PROJECT "/CHANGES", "1.0.0: The first release.\n"},
+    {DEMO_PROJECT "/check.sh",
+     "sh test.sh || exit\n"
+     "grep '^1.0.1' CHANGES || { echo 'FAIL: CHANGES does not list 1.0.1'; exit 1; }\n"},
     {DEMO_SCRIPT,
      "[{\"text\": \"First I will see what fails.\", \"bash\": \"sh test.sh\"},\n"
      " {\"text\": \"Capital letters are kept. Let me read the code.\",\n"
@@ -56,7 +62,10 @@ static const struct {
      "    {\"path\": \"slug.sh\", \"old\": \"tr ' ' '-'\", \"new\": \"tr 'A-Z ' 'a-z-'\"}}]},\n"
      " {\"bash\": \"sh test.sh\"},\n"
      " {\"text\": \"The tests pass. Now the release.\", \"bash\": \"sh release.sh\"},\n"
-     " \"slug() now gives lower case, the tests pass, and 1.0.1 is released.\"]\n"},
+     " \"slug() now gives lower case, the tests pass, and 1.0.1 is released.\",\n"
+     " {\"text\": \"I forgot to list the release.\",\n"
+     "  \"bash\": \"echo '1.0.1: Slugs are in lower case.' >> CHANGES\"},\n"
+     " \"CHANGES now lists 1.0.1.\"]\n"},
 };
 
 typedef struct {
@@ -144,19 +153,19 @@ static const char *busy_executor(demo_t *self)
     return NULL;
 }
 
-/* The latest event of this type in the session's log, or NULL. */
-static json_object *last_event(demo_t *self, const char *type)
+/* One field of each event of this type in the session's log, joined by commas. */
+static const char *logged(demo_t *self, const char *type, const char *field)
 {
-    json_object *last = NULL;
+    str_list_t values = {0};
     char *log = arena_strdup(
         self->arena,
         output_of(self, (const char *[]){self->troupe, "log", SESSION, "--json", NULL}));
     for (const char *line; (line = strsep(&log, "\n"));) {
         json_object *event = json_parse_object(self->arena, line);
-        if (text_equal(json_str(event, "type"), type))
-            last = event;
+        if (text_equal(json_str(event, "type"), type) && json_str(event, field))
+            *LIST_PUSH(self->arena, &values) = json_str(event, field);
     }
-    return last;
+    return str_list_join(&values, ",", self->arena);
 }
 
 static int count_releases(const demo_t *self)
@@ -184,7 +193,7 @@ static bool is_replaced(demo_t *self, const void *context)
 
 static bool is_logged(demo_t *self, const void *type)
 {
-    return last_event(self, type);
+    return *logged(self, type, "type");
 }
 
 static bool is_over(demo_t *self, const void *context)
@@ -253,18 +262,19 @@ static int start_turn(demo_t *self)
     bool is_bare = bubblewrap_check(self->arena, &err) != 0;
     if (is_bare)
         say(STYLE_NOTE, "The demo leaves out the sandbox: %s\n", err.text);
-    say(STYLE_BOLD, "$ troupe run --mode auto %s\"" DEMO_PROMPT "\"",
+    say(STYLE_BOLD, "$ troupe run --mode auto %s--until \"" DEMO_CHECK "\" \"" DEMO_PROMPT "\"",
         is_bare ? "--no-sandbox " : "");
-    const char *argv[] = {self->troupe, "run",   "--mode",    "auto",
-                          "--name",     SESSION, DEMO_PROMPT, is_bare ? "--no-sandbox" : NULL,
-                          NULL};
+    const char *argv[] = {
+        self->troupe, "run",     "--mode",   "auto",      "--name",
+        SESSION,      "--until", DEMO_CHECK, DEMO_PROMPT, is_bare ? "--no-sandbox" : NULL,
+        NULL};
     const spawn_t spawn = {
         argv, self->env, path(self, DEMO_PROJECT), {0, STDOUT_FILENO, STDERR_FILENO}, NULL};
     self->turn = spawn_start(&spawn, self->err);
     return self->turn > 0 ? 0 : -1;
 }
 
-/* Kills two actors while release.sh runs, and then lets the command and the turn end. */
+/* Kills two actors while release.sh runs, and then lets the command and the job end. */
 static int kill_in_mid_command(demo_t *self)
 {
     if (await(self, is_releasing, NULL, "release.sh to start") != 0 || nap(self, PAUSE_MS) != 0)
@@ -288,19 +298,21 @@ static int kill_in_mid_command(demo_t *self)
         return -1;
     if (nap(self, PAUSE_MS) != 0 || file_save(path(self, DEMO_GO_ON), (bytes_t){0}, self->err) != 0)
         return -1;
-    return await(self, is_over, NULL, "the turn to end");
+    return await(self, is_over, NULL, "the job to end");
 }
 
 static int check(demo_t *self)
 {
-    const char *result = json_str(last_event(self, "tool.finished"), "output");
     const struct {
         bool holds;
         const char *claim;
     } claims[] = {
-        {self->turn_status == 0, "the turn completed"},
+        {self->turn_status == 0, "the job completed"},
         {count_releases(self) == 1, "release.sh ran once"},
-        {result && strstr(result, "released"), "its real output was recorded"},
+        {strstr(logged(self, "tool.finished", "output"), "released"),
+         "its real output was recorded"},
+        {text_equal(logged(self, "check.ended", "end"), "again,passed"),
+         "the check failed once, and then passed"},
         {output_of(self, (const char *[]){"sh", "test.sh", NULL}), "the project's tests pass"},
     };
     bool all_hold = true;
@@ -355,7 +367,7 @@ static int run(cli_t *cli)
 
 const command_t command_demo = {
     .name = "demo",
-    .summary = "Show a turn that survives kill -9, on a scripted model",
+    .summary = "Show a job that survives kill -9 and a failed check, on a scripted model",
     .details = "It needs no key, and touches nothing but a temporary folder, which it removes.",
     .example = "troupe demo",
     .run = run,

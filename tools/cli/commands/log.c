@@ -105,13 +105,17 @@ static const char *describe_call(arena_t *arena, const event_t *event)
                         command ? command : text_line(arena, called->input, KIB / 4));
 }
 
+static const char *in_sandbox(confinement_t sandbox)
+{
+    return !sandbox                        ? ""
+           : sandbox == CONFINED_READ_ONLY ? " in the sandbox, read-only"
+                                           : " in the sandbox";
+}
+
 static const char *describe_start(arena_t *arena, const event_t *event)
 {
     const tool_started_event_t *started = &event->tool_started;
-    if (!started->sandbox)
-        return started->call;
-    return arena_printf(arena, "%s in the sandbox%s", started->call,
-                        started->sandbox == CONFINED_READ_ONLY ? ", read-only" : "");
+    return ARENA_CONCAT(arena, started->call, in_sandbox(started->sandbox));
 }
 
 static const char *describe_result(arena_t *arena, const event_t *event)
@@ -119,6 +123,27 @@ static const char *describe_result(arena_t *arena, const event_t *event)
     const tool_finished_event_t *finished = &event->tool_finished;
     return arena_printf(arena, "%s %s\n%s", finished->call, format_result(arena, finished),
                         finished->diff ? finished->diff : finished->output);
+}
+
+static const char *describe_script(arena_t *arena, const event_t *event)
+{
+    const script_t *script = &event->script_due.script;
+    return arena_printf(arena, "%s %s%s: %s", script->id,
+                        enum_name(&kind_script_kind, script->kind), in_sandbox(script->sandbox),
+                        script->command);
+}
+
+static const char *describe_script_end(arena_t *arena, const event_t *event)
+{
+    const script_ended_event_t *ended = &event->script_ended;
+    const char *code = format_number(arena, ended->exit);
+    return arena_printf(arena, "%s %s%s\n%s", ended->script, code ? "exit " : "did not finish",
+                        code ? code : "", ended->output ? ended->output : "");
+}
+
+static const char *describe_round(arena_t *arena, const event_t *event)
+{
+    return format_round(arena, event->check_ended.end, event->check_ended.round);
 }
 
 static const char *describe_request(arena_t *arena, const event_t *event)
@@ -153,19 +178,14 @@ static const char *describe_notice(arena_t *arena, const event_t *event)
 }
 
 static describe_fn *const describers[EVENT_COUNT] = {
-    [EVENT_PROMPT] = describe_prompt,
-    [EVENT_CONTEXT] = describe_context,
-    [EVENT_SETTINGS] = describe_settings,
-    [EVENT_TEXT] = describe_piece,
-    [EVENT_THOUGHT] = describe_piece,
-    [EVENT_MESSAGE_ENDED] = describe_reply_end,
-    [EVENT_TOOL_CALLED] = describe_call,
-    [EVENT_TOOL_STARTED] = describe_start,
-    [EVENT_TOOL_FINISHED] = describe_result,
-    [EVENT_REQUEST_OPENED] = describe_request,
-    [EVENT_TURN_INTERRUPTED] = describe_interruption,
-    [EVENT_TURN_ENDED] = describe_end,
-    [EVENT_NOTICE] = describe_notice,
+    [EVENT_PROMPT] = describe_prompt,           [EVENT_CONTEXT] = describe_context,
+    [EVENT_SETTINGS] = describe_settings,       [EVENT_TEXT] = describe_piece,
+    [EVENT_THOUGHT] = describe_piece,           [EVENT_MESSAGE_ENDED] = describe_reply_end,
+    [EVENT_TOOL_CALLED] = describe_call,        [EVENT_TOOL_STARTED] = describe_start,
+    [EVENT_TOOL_FINISHED] = describe_result,    [EVENT_SCRIPT_DUE] = describe_script,
+    [EVENT_SCRIPT_ENDED] = describe_script_end, [EVENT_CHECK_ENDED] = describe_round,
+    [EVENT_REQUEST_OPENED] = describe_request,  [EVENT_TURN_INTERRUPTED] = describe_interruption,
+    [EVENT_TURN_ENDED] = describe_end,          [EVENT_NOTICE] = describe_notice,
     [EVENT_DAMAGED] = describe_notice,
 };
 
@@ -180,6 +200,8 @@ static style_t style_of(const event_t *event)
         return STYLE_NOTE;
     if (event->type == EVENT_TURN_ENDED)
         return event->turn_ended.status == TURN_FAILED ? STYLE_BAD : STYLE_GOOD;
+    if (event->type == EVENT_CHECK_ENDED)
+        return event->check_ended.end == ROUND_PASSED ? STYLE_GOOD : STYLE_BAD;
     if (event->type == EVENT_TOOL_FINISHED && event->tool_finished.status != RESULT_OK)
         return STYLE_BAD;
     return styles[event->type];

@@ -116,14 +116,15 @@ const command_t command_run = {
     .name = "run",
     .operands = "PROMPT...",
     .operand_max = OPERANDS_ANY,
-    .summary = "Send a prompt, and follow its turn",
+    .summary = "Send a prompt, and follow its work",
     .details =
         "A pipe or file on stdin is attached, unless it is silent for 3 s. A word - puts it in\n"
         "the text instead. The model, fallbacks, effort, mode, sandbox, rules and limits stay\n"
         "with the session. --fallback, --allow, --deny and --file may be repeated.\n"
-        "Ctrl-C stops the turn; closing the terminal does not.\n"
+        "With --until, a check that fails is the next prompt, until it passes.\n"
+        "Ctrl-C stops the job; closing the terminal does not.\n"
         "Exit: 0 done, 1 failed, 2 wrong usage, 3 needs an answer, 4 stopped,\n"
-        "5 out of budget, 124 timed out, 130 Ctrl-C.",
+        "5 out of budget, 6 the check still fails, 124 timed out, 130 Ctrl-C.",
     .example = "git diff | troupe run --mode plan \"review this change\"",
     .options = run_options,
     .run = run,

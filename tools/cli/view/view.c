@@ -84,7 +84,7 @@ static void show_result(arena_t *arena, const open_call_t *call,
 static void on_finished(view_t *self, arena_t *arena, const item_t *item)
 {
     const tool_finished_event_t *finished = &item->event->tool_finished;
-    if (self->timeline.is_shell) {
+    if (self->timeline.is_shell && !item->call->is_script) {
         print_text(self, finished->output);
         self->mid_line &= out_is_terminal(); /* a pipe gets just what the command printed */
         view_end_reply(self);
@@ -120,7 +120,8 @@ static void draw(view_t *self, arena_t *arena, const item_t *item)
         break;
     case ITEM_REQUEST:
     case ITEM_CALL_STARTED:
-        if (item->call && !item->call->only_reads && !self->timeline.is_shell)
+        if (item->call && !item->call->only_reads &&
+            (!self->timeline.is_shell || item->call->is_script))
             show_title(self, arena, item->call);
         break;
     case ITEM_CALL_FINISHED:
@@ -128,36 +129,58 @@ static void draw(view_t *self, arena_t *arena, const item_t *item)
         break;
     case ITEM_TURN_ENDED:
         view_end_reply(self);
-        if (!self->timeline.is_shell && !item->text && isatty(STDERR_FILENO))
-            say(STYLE_DIM, "Session %s: %s. Go on with `troupe run -c`.", event->session,
-                format_usage(arena, &event->turn_ended.usage, event->turn_ended.cost));
+        break;
+    case ITEM_CHECKED: /* of a job that ends badly, cli_report_end tells */
+        if (event->check_ended.end == ROUND_AGAIN || event->check_ended.end == ROUND_PASSED)
+            say(event->check_ended.end == ROUND_AGAIN ? STYLE_NOTE : STYLE_GOOD, "%s", item->text);
         break;
     default:
         break;
     }
 }
 
-/* Keeps the latest reply, and prints it when the turn completes: a reply of a turn that failed
- * could pass for its answer. One that broke off or was cut is replaced by the next, since the model
- * is asked for all of it again. */
-static void keep_reply(view_t *self, const item_t *item)
+/* A reply that broke off or was cut is replaced by the next, since the model is asked for all of it
+ * again. */
+static void keep_reply(view_t *self, const event_t *event)
 {
-    const event_t *event = item->event;
-    if (item->kind == ITEM_TEXT) {
-        if (!event->text.offset)
-            buf_free(&self->reply);
-        buf_puts(&self->reply, event->text.text);
-    } else if (item->kind == ITEM_TURN_ENDED && event->turn_ended.status == TURN_COMPLETED) {
+    if (!event->text.offset)
+        buf_free(&self->reply);
+    buf_puts(&self->reply, event->text.text);
+}
+
+static void add_up(view_t *self, const turn_ended_event_t *ended)
+{
+    self->usage.input += ended->usage.input;
+    self->usage.cached += ended->usage.cached;
+    self->usage.output += ended->usage.output;
+    self->cost.known &= ended->cost.known;
+    self->cost.value += ended->cost.value;
+}
+
+/* The reply of a job that failed could pass for its answer, so only one that is done has it. */
+void view_conclude(view_t *self, const char *session)
+{
+    if (self->timeline.is_shell)
+        return;
+    if (self->style == VIEW_QUIET)
         print_text(self, buf_text(&self->reply));
-    }
+    view_end_reply(self);
+    if (self->style != VIEW_TEXT || !isatty(STDERR_FILENO))
+        return;
+    arena_t *arena = arena_new();
+    say(STYLE_DIM, "Session %s: %s. Go on with `troupe run -c`.", session,
+        format_usage(arena, &self->usage, self->cost));
+    arena_destroy(&arena);
 }
 
 static void on_item(void *context, const item_t *item)
 {
     view_t *self = context;
     bool is_quiet = self->style == VIEW_QUIET && !self->timeline.is_shell;
-    if (is_quiet)
-        keep_reply(self, item);
+    if (is_quiet && item->kind == ITEM_TEXT)
+        keep_reply(self, item->event);
+    if (item->kind == ITEM_TURN_ENDED)
+        add_up(self, &item->event->turn_ended);
     if (item->kind == ITEM_TURN_INTERRUPTED || item->kind == ITEM_NOTICE) {
         if (item->kind == ITEM_TURN_INTERRUPTED || out_is_terminal())
             view_end_reply(self);
@@ -172,7 +195,7 @@ static void on_item(void *context, const item_t *item)
 
 void view_init(view_t *self, view_style_t style)
 {
-    *self = (view_t){.style = style};
+    *self = (view_t){.style = style, .cost.known = true};
     timeline_init(&self->timeline, NULL, on_item, self);
 }
 
