@@ -41,20 +41,20 @@ typedef struct {
     bounds_t bounds;       /* of the sandbox, if so */
     bool has_moved_freely; /* by its workdir, or by a cd that no rule allowed */
     verdict_t *verdict;
-} trial_t;
+} judging_t;
 
-static bool leaves_sandbox(const trial_t *self)
+static bool leaves_sandbox(const judging_t *self)
 {
     return text_equal(self->tool, RULE_UNSANDBOXED);
 }
 
 /* Whether the sandbox of `auto` will refuse whatever the mode would ask about. */
-static bool is_confined(const trial_t *self)
+static bool is_confined(const judging_t *self)
 {
     return self->policy->sandboxed && self->policy->mode == MODE_AUTO;
 }
 
-static bool may_be_barred_by(const trial_t *self, const str_list_t *rules, const char *tool,
+static bool may_be_barred_by(const judging_t *self, const str_list_t *rules, const char *tool,
                              const char *subject)
 {
     const char *start = arena_copy(self->arena, subject, strcspn(subject, HOLE));
@@ -67,13 +67,13 @@ static bool may_be_barred_by(const trial_t *self, const str_list_t *rules, const
 }
 
 /* Whether a deny or ask rule might match a subject that has holes. */
-static bool may_be_barred(const trial_t *self, const char *tool, const char *subject)
+static bool may_be_barred(const judging_t *self, const char *tool, const char *subject)
 {
     return may_be_barred_by(self, &self->policy->rules.deny, tool, subject) ||
            may_be_barred_by(self, &self->policy->rules.ask, tool, subject);
 }
 
-static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
+static bool is_in_doubt(const judging_t *self, const str_list_t *spellings)
 {
     LIST_EACH (subject, spellings)
         if (!word_is_known(*subject) &&
@@ -83,21 +83,21 @@ static bool is_in_doubt(const trial_t *self, const str_list_t *spellings)
 }
 
 /* What the deny and ask rules make of a command. Those for bash hold outside the sandbox too. */
-static ruling_t restriction(const trial_t *self, const str_list_t *spellings)
+static ruling_t restriction(const judging_t *self, const str_list_t *spellings)
 {
     ruling_t usual = ruling_make(&self->policy->rules, "bash", spellings, DECISION_ALLOW);
     ruling_t own = ruling_make(&self->policy->rules, self->tool, spellings, DECISION_ALLOW);
     return own.decision > usual.decision ? own : usual;
 }
 
-static bool forbids_edits(const trial_t *self)
+static bool forbids_edits(const judging_t *self)
 {
     return self->policy->mode == MODE_PLAN;
 }
 
 /* The ruling on a path of which nothing is known. The mode alone lets a command read, unless it is
  * to be free for only looking. */
-static ruling_t rule_on_any_path(const trial_t *self, const char *tool)
+static ruling_t rule_on_any_path(const judging_t *self, const char *tool)
 {
     bool is_free =
         self->policy->mode == MODE_AUTO || (text_equal(tool, "read") && !self->is_read_only);
@@ -112,7 +112,7 @@ static ruling_t rule_on_any_path(const trial_t *self, const char *tool)
 }
 
 /* Whether the user has allowed these very words. */
-static bool is_granted(const trial_t *self, const char *words)
+static bool is_granted(const judging_t *self, const char *words)
 {
     const char *exact = rule_exact(self->arena, self->tool, words);
     LIST_EACH (rule, &self->policy->granted)
@@ -123,7 +123,7 @@ static bool is_granted(const trial_t *self, const char *words)
 }
 
 /* What no rule asks for is free once the user has allowed this very line. */
-static void apply(const trial_t *self, ruling_t ruling, const char *act, const char *grant)
+static void apply(const judging_t *self, ruling_t ruling, const char *act, const char *grant)
 {
     if (ruling.decision == DECISION_ASK && !ruling.rule && !ruling.every_time &&
         is_granted(self, self->line))
@@ -169,7 +169,7 @@ static bool is_plain(const part_t *command)
 }
 
 /* A rule "sudo apt *" covers the apt that it names; "sudo *" covers sudo alone. */
-static bool is_allowed_by_wrapper(const trial_t *self, const part_t *part)
+static bool is_allowed_by_wrapper(const judging_t *self, const part_t *part)
 {
     LIST_EACH (rule, &self->allow)
         if (part->wrapper && rule_matches(*rule, self->tool, part->wrapper) &&
@@ -178,7 +178,7 @@ static bool is_allowed_by_wrapper(const trial_t *self, const part_t *part)
     return false;
 }
 
-static bool is_allowed(const trial_t *self, const str_list_t *spellings)
+static bool is_allowed(const judging_t *self, const str_list_t *spellings)
 {
     return self->policy->mode == MODE_AUTO || ruling_find(&self->allow, self->tool, spellings);
 }
@@ -190,7 +190,7 @@ static bool stands_alone(const part_t *command)
     return !command->varies && (command->feed == FEED_NONE || filters);
 }
 
-static bool has_redirection(const trial_t *self)
+static bool has_redirection(const judging_t *self)
 {
     LIST_EACH (part, &self->parts)
         if (part->kind == PART_INPUT || part->kind == PART_OUTPUT)
@@ -200,7 +200,7 @@ static bool has_redirection(const trial_t *self)
 
 /* Whether it can show nothing but what another command prints, or the line itself holds. With
  * anything else on its stdin, rg would search its folder. */
-static bool only_filters(const trial_t *self, const part_t *command)
+static bool only_filters(const judging_t *self, const part_t *command)
 {
     bool is_fed = command->feed == FEED_PIPE ||
                   (command->feed == FEED_TEXT && command->is_literal && !has_redirection(self));
@@ -214,7 +214,7 @@ static const char *words_to_grant(const part_t *command)
     return command->wrapper ? command->wrapper : command->source;
 }
 
-static bool is_allowed_by_rule(const trial_t *self, const part_t *command, str_list_t spellings)
+static bool is_allowed_by_rule(const judging_t *self, const part_t *command, str_list_t spellings)
 {
     const char *words = words_to_grant(command);
     if (str_list_has(&self->allow, rule_exact(self->arena, self->tool, words)) ||
@@ -229,7 +229,7 @@ static bool is_allowed_by_rule(const trial_t *self, const part_t *command, str_l
            (is_allowed(self, &(str_list_t)LIST_ONE(&piped)) && only_filters(self, command));
 }
 
-static bool is_inside(const trial_t *self, const char *path)
+static bool is_inside(const judging_t *self, const char *path)
 {
     place_t place;
     return path && policy_locate(self->arena, self->policy, path, &place, &(err_t){0}) == 0 &&
@@ -243,7 +243,7 @@ static bool is_cd(const part_t *command)
 
 /* What goes between allowed commands needs no rule: a cd within the workspace, as a workdir needs
  * none, and the builtins that can only print, as in `make || echo failed`. */
-static bool is_glue(const trial_t *self, const part_t *command)
+static bool is_glue(const judging_t *self, const part_t *command)
 {
     bool only_prints = word_is_among("echo true false pwd", words_program(command->words)) &&
                        !has_redirection(self);
@@ -259,7 +259,7 @@ static bool is_glue(const trial_t *self, const part_t *command)
 }
 
 /* The rule that `always` adds for a command. */
-static const char *grant_for(const trial_t *self, const part_t *command,
+static const char *grant_for(const judging_t *self, const part_t *command,
                              const str_list_t *spellings)
 {
     arena_t *arena = self->arena;
@@ -277,7 +277,7 @@ static const char *grant_for(const trial_t *self, const part_t *command,
 }
 
 /* Whether a command in the read-only sandbox would find there what the user does. */
-static bool is_in_sight(const trial_t *self, const char *real)
+static bool is_in_sight(const judging_t *self, const char *real)
 {
     static const char *const replaced[] = {"/tmp", "/run", "/proc", "/dev"};
     if (self->policy->output && file_below(self->policy->output, real))
@@ -294,7 +294,8 @@ static bool is_in_sight(const trial_t *self, const char *real)
     return true;
 }
 
-static void judge_path(const trial_t *self, const char *tool, const char *path, const char *source)
+static void judge_path(const judging_t *self, const char *tool, const char *path,
+                       const char *source)
 {
     place_t place;
     if (!path || policy_locate(self->arena, self->policy, path, &place, &(err_t){0}) != 0) {
@@ -318,7 +319,7 @@ static void judge_path(const trial_t *self, const char *tool, const char *path, 
 }
 
 /* If the command only looks, judges its folder and each path that it names as a read. */
-static bool judge_look(const trial_t *self, const part_t *command)
+static bool judge_look(const judging_t *self, const part_t *command)
 {
     str_list_t paths;
     if (!command->is_literal || !looking_paths(self->arena, self->policy, command, &paths))
@@ -330,7 +331,7 @@ static bool judge_look(const trial_t *self, const part_t *command)
 }
 
 /* False for glue, which does not count as a command. */
-static bool judge_command(trial_t *self, const part_t *command)
+static bool judge_command(judging_t *self, const part_t *command)
 {
     str_list_t spellings = spell(self->arena, command);
     ruling_t ruling = restriction(self, &spellings);
@@ -351,7 +352,7 @@ static bool judge_command(trial_t *self, const part_t *command)
     return true;
 }
 
-static void judge_redirection(const trial_t *self, const part_t *part)
+static void judge_redirection(const judging_t *self, const part_t *part)
 {
     judge_path(self, part->kind == PART_INPUT ? "read" : "write", part->path, part->source);
     if (part->kind == PART_OUTPUT && self->is_read_only)
@@ -359,7 +360,7 @@ static void judge_redirection(const trial_t *self, const part_t *part)
 }
 
 /* True if no rule and no mode would stop the script, whatever it holds. */
-static bool is_free_unread(const trial_t *self, const char *script)
+static bool is_free_unread(const judging_t *self, const char *script)
 {
     str_list_t hole = LIST_ONE(&(str_t){HOLE});
     return is_allowed(self, &hole) && !is_in_doubt(self, &hole) &&
@@ -368,7 +369,7 @@ static bool is_free_unread(const trial_t *self, const char *script)
            (!strchr(script, '<') || rule_on_any_path(self, "read").decision == DECISION_ALLOW);
 }
 
-static void judge_opaque(const trial_t *self, const part_t *part)
+static void judge_opaque(const judging_t *self, const part_t *part)
 {
     verdict_t *verdict = self->verdict;
     if (is_free_unread(self, part->source))
@@ -387,7 +388,7 @@ static void judge_opaque(const trial_t *self, const part_t *part)
 
 /* The rules that are about a line as a whole: one for any command, or such as "curl * | sh". They
  * are tried on the line with the cd to its workdir, and on the command alone. */
-static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t decision)
+static void judge_whole(const judging_t *self, const str_list_t *rules, decision_t decision)
 {
     LIST_EACH (rule, rules) {
         const char *tool = rule_covers(*rule, self->tool) ? self->tool : "bash";
@@ -398,7 +399,7 @@ static void judge_whole(const trial_t *self, const str_list_t *rules, decision_t
     }
 }
 
-static void judge_parts(trial_t *self)
+static void judge_parts(judging_t *self)
 {
     if (!self->parts.count)
         self->parts = line_parts(self->arena, self->policy, self->command);
@@ -424,7 +425,7 @@ static const char *cd_to_workdir(arena_t *arena, const policy_t *policy)
 }
 
 /* The workdir is ruled as a cd to it, which inside the workspace needs no rule to allow it. */
-static void judge_workdir(const trial_t *self)
+static void judge_workdir(const judging_t *self)
 {
     const char *cd = cd_to_workdir(self->arena, self->policy);
     str_list_t spellings = LIST_ONE(&cd);
@@ -436,7 +437,7 @@ static void judge_workdir(const trial_t *self)
 }
 
 /* The rule for the line takes the place of those for its parts. */
-static void grant_whole_line(const trial_t *self)
+static void grant_whole_line(const judging_t *self)
 {
     verdict_t *verdict = self->verdict;
     verdict->rules = (str_list_t){0};
@@ -446,15 +447,15 @@ static void grant_whole_line(const trial_t *self)
         verdict->reason = "it names no script, so `always` allows it only once";
 }
 
-static trial_t trial_of(arena_t *arena, const policy_t *policy, const char *tool,
-                        const char *command)
+static judging_t trial_of(arena_t *arena, const policy_t *policy, const char *tool,
+                          const char *command)
 {
     const char *line = policy->workdir
                            ? ARENA_CONCAT(arena, cd_to_workdir(arena, policy), " && ", command)
                            : command;
-    trial_t self = {arena,        policy,
-                    tool,         .command = command,
-                    .line = line, .line_rule = rule_exact(arena, tool, line)};
+    judging_t self = {arena,        policy,
+                      tool,         .command = command,
+                      .line = line, .line_rule = rule_exact(arena, tool, line)};
     LIST_EACH (rule, &policy->rules.allow)
         *LIST_PUSH(arena, &self.allow) = *rule;
     LIST_EACH (rule, &policy->granted)
@@ -463,7 +464,7 @@ static trial_t trial_of(arena_t *arena, const policy_t *policy, const char *tool
     return self;
 }
 
-static void judge_line(trial_t *self, verdict_t *verdict)
+static void judge_line(judging_t *self, verdict_t *verdict)
 {
     const policy_t *policy = self->policy;
     *verdict = (verdict_t){.detail = self->line};
@@ -483,7 +484,7 @@ static void judge_line(trial_t *self, verdict_t *verdict)
 }
 
 /* Frees or denies a line that would be asked, or else may say why it is not free. */
-static void judge_read_only(trial_t self, verdict_t *verdict)
+static void judge_read_only(judging_t self, verdict_t *verdict)
 {
     verdict_t confined;
     self.is_read_only = true;
@@ -500,7 +501,7 @@ static void judge_read_only(trial_t self, verdict_t *verdict)
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict)
 {
-    trial_t trial = trial_of(arena, self, "bash", command);
+    judging_t trial = trial_of(arena, self, "bash", command);
     judge_line(&trial, verdict);
     if (self->can_confine && self->mode != MODE_AUTO && !self->approved) {
         if (verdict->decision == DECISION_ASK)
@@ -535,7 +536,7 @@ void policy_judge_unsandboxed(arena_t *arena, const policy_t *self, const char *
     /* `auto` frees only what its sandbox holds. */
     policy_t outside = *self;
     outside.mode = self->mode == MODE_AUTO ? MODE_EDIT : self->mode;
-    trial_t trial = trial_of(arena, &outside, RULE_UNSANDBOXED, command);
+    judging_t trial = trial_of(arena, &outside, RULE_UNSANDBOXED, command);
     judge_line(&trial, verdict);
     if (self->mode == MODE_PLAN) {
         ruling_t ruling = {DECISION_ASK, .why = "no rule opens the sandbox in mode plan",
