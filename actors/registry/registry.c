@@ -112,6 +112,7 @@ const behaviour_t registry_behaviour = {
             [MSG_AWAIT_VACANCY] = on_await_vacancy,
             [MSG_FIND] = on_find,
             [MSG_LIST_SESSIONS] = on_list_sessions,
+            [MSG_SEARCH] = on_search,
             [MSG_LIST_TURNS] = on_list_turns,
             [MSG_LIST_TASKS] = on_list_tasks,
             [MSG_LIST_GRANTED] = on_list_granted,

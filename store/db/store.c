@@ -201,6 +201,43 @@ const char *store_previous(store_t *self, const char *prefix, const char *key, a
     return seek(self, prefix, key ? key : ARENA_CONCAT(arena, prefix, "\377"), false, arena);
 }
 
+static bytes_t without_sum(MDB_val data)
+{
+    return (bytes_t){data.mv_data, data.mv_size > SUM_SIZE ? data.mv_size - SUM_SIZE : 0};
+}
+
+bytes_t store_peek(store_t *self, const char *key)
+{
+    MDB_val data;
+    return look_up(self, key, &data) ? without_sum(data) : (bytes_t){0};
+}
+
+static int64_t number_at(const char *digits)
+{
+    uint64_t number = 0;
+    for (int i = 0; i < NUMBER_DIGITS; i++)
+        number =
+            number * 16 + (uint64_t)(digits[i] >= 'a' ? digits[i] - 'a' + 10 : digits[i] - '0');
+    return (int64_t)number;
+}
+
+void store_peek_back(store_t *self, const char *prefix, const char *key, store_visit_fn *visit,
+                     void *context)
+{
+    size_t size = strlen(prefix);
+    MDB_val name = as_val(key), data;
+    MDB_cursor *cursor = NULL;
+    if (!can_look_for(self, &name) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
+        return;
+    int code = mdb_cursor_get(cursor, &name, &data, MDB_SET_RANGE);
+    for (MDB_cursor_op step = code == MDB_SUCCESS ? MDB_PREV : MDB_LAST;
+         check(self, mdb_cursor_get(cursor, &name, &data, step)); step = MDB_PREV)
+        if (name.mv_size != size + NUMBER_DIGITS || memcmp(name.mv_data, prefix, size) != 0 ||
+            !visit(context, without_sum(data), number_at((const char *)name.mv_data + size)))
+            break;
+    mdb_cursor_close(cursor);
+}
+
 char *store_key(arena_t *arena, const char *prefix, int64_t number)
 {
     char digits[NUMBER_DIGITS + 1] = {0};

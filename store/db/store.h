@@ -47,6 +47,16 @@ const char *store_previous(store_t *self, const char *prefix, const char *key, a
 #define STORE_EACH(key, self, prefix, arena)                                                       \
     for (const char *key = NULL; (key = store_next(self, prefix, key, arena));)
 
+/* For sifting many rows: a row's msgpack where it lies, with no copy and no check for damage. It
+ * lasts until the next write or commit, and is empty if the row is missing. */
+bytes_t store_peek(store_t *self, const char *key);
+
+/* Peeks at each row before `key` among those that start with `prefix`, which are all numbered, from
+ * the last back, until `visit` gives false. */
+typedef bool store_visit_fn(void *context, bytes_t row, int64_t number);
+void store_peek_back(store_t *self, const char *prefix, const char *key, store_visit_fn *visit,
+                     void *context);
+
 /* A key that sorts by its number, and the number of such a key. */
 NEVER_NULL char *store_key(arena_t *arena, const char *prefix, int64_t number);
 int64_t store_key_number(const char *key);

@@ -97,16 +97,17 @@ static void count_line(void *context, const char *line)
     ((command_t *)context)->left--;
 }
 
-static void list(void *option)
+static void read_screen(void *context)
 {
-    command_t ls = {.on_line = count_line, .context = &ls};
-    command_start(&ls, "ls", option);
-    ls.left = SCREEN_LINE_COUNT;
-    rig_await(&ls.left, "troupe ls");
-    command_stop(&ls);
+    const char **arguments = context;
+    command_t command = {.on_line = count_line, .context = &command};
+    command_start(&command, arguments[0], arguments[1]);
+    command.left = SCREEN_LINE_COUNT;
+    rig_await(&command.left, arguments[0]);
+    command_stop(&command);
 }
 
-double command_first_screen_ms(const char *option)
+double command_first_screen_ms(const char *name, const char *option)
 {
-    return samples_time(LISTING_COUNT, list, (void *)option);
+    return samples_time(LISTING_COUNT, read_screen, (const char *[]){name, option});
 }

@@ -27,5 +27,5 @@ bool command_says_loaded(const char *line);
 /* Kills it. */
 void command_stop(command_t *self);
 
-/* The median time from starting `troupe ls` until it has printed a screen, or all. */
-double command_first_screen_ms(const char *option);
+/* The median time from starting a command until it has printed a screen, or all. */
+double command_first_screen_ms(const char *name, const char *option);

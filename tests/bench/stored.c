@@ -1,6 +1,12 @@
 /* A host with a long past, beside an empty one. The past is forks of a session that really ran. */
+#include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "tests/bench/scenario.h"
+
+#include <sys/param.h>
+
+/* No session has it, so a search for it reads the whole log. */
+#define RARE_WORD "quokka"
 
 enum {
     SESSION_TURN_COUNT = 20, /* of five events each */
@@ -8,6 +14,8 @@ enum {
     ROUND_COUNT = 7,
     TURN_COUNT = 101,
     AT_ONCE_MS = 100,
+    SEARCH_SESSION_COUNT = 10000, /* that a search must get through in a second */
+    PAGE_MS_MAX = 5,
 };
 
 typedef struct {
@@ -125,6 +133,32 @@ static void find_by_prefix(void *session)
     rig_ask(NULL, (msg_t){MSG_FIND, .find.session = arena_copy(rig.arena, session, 10)});
 }
 
+/* The time of each page of a search that finds nothing. */
+static samples_t time_pages(void)
+{
+    samples_t pages = {0};
+    str_t word = RARE_WORD;
+    int64_t next = 0;
+    do {
+        double from_ms = rig_now_ms();
+        next = rig_ask(NULL, (msg_t){MSG_SEARCH, .search = {LIST_ONE(&word), .before = next}})
+                   .hits.next;
+        samples_add(&pages, rig_now_ms() - from_ms);
+    } while (next);
+    return pages;
+}
+
+static void measure_search(int64_t size)
+{
+    FIGURE("first screen of `search`, ms", command_first_screen_ms("search", "parser"),
+           .at_most = AT_ONCE_MS);
+    FIGURE("`search` through the whole log, ms", command_first_screen_ms("search", RARE_WORD),
+           .at_most = SECOND_MS * MAX(1, (double)size / SEARCH_SESSION_COUNT));
+    samples_t pages = time_pages();
+    FIGURE("a page of that search, 99th percentile, ms", samples_percentile(&pages, 99),
+           .at_most = PAGE_MS_MAX);
+}
+
 static void run(int64_t size)
 {
     rig_up(EXECUTOR_COUNT_DEFAULT);
@@ -132,14 +166,15 @@ static void run(int64_t size)
     msg_t latest = rig_ask(NULL, (msg_t){MSG_FIND, .find.cwd = rig.folder});
     FIGURE("events", (double)latest.found.session.revision);
     FIGURE("size of the store, MB", gauge_stored_kb() / 1e3, .growth = GROWTH_LINEAR);
-    FIGURE("first screen of `ls`, ms", command_first_screen_ms(NULL), .at_most = AT_ONCE_MS);
-    FIGURE("`ls --here`, with one to find, ms", command_first_screen_ms("--here"),
+    FIGURE("first screen of `ls`, ms", command_first_screen_ms("ls", NULL), .at_most = AT_ONCE_MS);
+    FIGURE("`ls --here`, with one to find, ms", command_first_screen_ms("ls", "--here"),
            .at_most = AT_ONCE_MS);
-    FIGURE("`ls --waiting`, with none to find, ms", command_first_screen_ms("--waiting"),
+    FIGURE("`ls --waiting`, with none to find, ms", command_first_screen_ms("ls", "--waiting"),
            .at_most = AT_ONCE_MS);
     FIGURE("finding a session by a prefix, ms",
            samples_time(TURN_COUNT, find_by_prefix, (void *)first), .growth = GROWTH_FLAT,
            .noise = 1);
+    measure_search(size);
 
     costs_t empty = {0}, full = {0};
     measure_both(&empty, &full);

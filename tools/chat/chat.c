@@ -54,7 +54,7 @@ const turn_t *chat_current(const chat_t *self)
 bool chat_is_busy(const chat_t *self)
 {
     bool is_behind = self->state ? self->state->revision < self->awaited : !!self->follower.query;
-    return is_behind || operation_is_running(&self->operation);
+    return is_behind || operation_is_running(&self->operation) || picker_is_busy(&self->picker);
 }
 
 void chat_refuse(chat_t *self, const char *format, ...)
@@ -195,6 +195,15 @@ void chat_renew(chat_t *self)
     self->state = NULL;
     self->awaited = self->turn = self->stopped = self->planned = 0;
     look_up_defaults(self);
+}
+
+void chat_resume(chat_t *self, const session_t *session)
+{
+    chat_renew(self);
+    timeline_free(&self->timeline);
+    timeline_init(&self->timeline, session, on_item, self);
+    mem_assign(&self->folder, session_origin(session));
+    follow(self, session->id);
 }
 
 /* Operations. */
@@ -407,6 +416,7 @@ void chat_give_up(chat_t *self)
         chat_refuse(self, "The host has not answered, and may or may not have done that. "
                           "`troupe status` shows what is wrong.");
     operation_stop(&self->operation);
+    picker_close(&self->picker);
     buf_free(&self->output);
     self->dialog.is_answered = false;
     self->awaited = self->stopped = 0;
@@ -445,6 +455,7 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
     timeline_init(&self->timeline, session, on_item, self);
     self->transcript = (transcript_t){.past = &self->screen.past, .timeline = &self->timeline};
     self->operation = (client_op_t){cli->client, .context = self};
+    self->picker = (picker_t){cli->client, &self->screen, .context = self};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
     set_setup(self, given->draft.prompt.setup);
     look_up_defaults(self);
@@ -458,6 +469,7 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
 void chat_close(chat_t *self)
 {
     alarm_cancel(&self->timeout);
+    picker_close(&self->picker);
     follower_stop(&self->follower);
     operation_stop(&self->operation);
     buf_free(&self->output);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tools/chat/dialog.h"
+#include "tools/chat/picker.h"
 #include "tools/chat/term/screen.h"
 #include "tools/chat/transcript.h"
 #include "tools/cmdline/run_options.h"
@@ -15,6 +16,7 @@ typedef struct {
     timeline_t timeline;
     transcript_t transcript;
     dialog_t dialog;
+    picker_t picker;
     client_op_t operation;
     buf_t output; /* the operation's last line, until it is whole */
     bool shows_diff;
@@ -55,6 +57,9 @@ void chat_close(chat_t *self);
 
 /* Leaves the session, which goes on without it, for one with the same folder, model and mode. */
 void chat_renew(chat_t *self);
+
+/* Likewise for this session, whose conversation is shown. */
+void chat_resume(chat_t *self, const session_t *session);
 
 bool chat_is_busy(const chat_t *self);
 

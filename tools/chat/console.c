@@ -162,8 +162,9 @@ static void press(console_t *self, stroke_t stroke)
     drop_stale_rules(self);
     bool was_empty = editor_is_empty(self->editor);
     bool is_searching = editor_query(self->editor, &(bool){false});
-    if (switcher_press(&self->switcher, chat, stroke.kind,
-                       was_empty && !is_searching && !self->has_rules))
+    bool is_idle = was_empty && !is_searching && !self->has_rules;
+    if ((is_idle && picker_press(&chat->picker, stroke.kind)) ||
+        switcher_press(&self->switcher, chat, stroke.kind, is_idle))
         return;
     if (was_empty)
         chat->dialog.begun_ms = clock_steady_ms();

@@ -55,6 +55,7 @@ static cursor_t compose(chat_t *chat, editor_t *editor, switcher_t *switcher, co
         dialog_draw(&chat->dialog, live, rows - MIN(rows, live->rows.count + ROWS_BELOW_REQUEST),
                     &chat->screen.past);
     switcher_draw(switcher, chat, live, editor_is_empty(editor));
+    picker_draw(&chat->picker, live);
     page_gap(live);
     bool answers = is_asking && (chat->dialog.begun_ms || editor_is_empty(editor));
     size_t first = live->rows.count;

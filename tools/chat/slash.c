@@ -32,6 +32,7 @@ struct slash {
     /* For its operand, of which `typed` is the start; may be NULL. */
     str_list_t (*choices)(chat_t *chat, arena_t *arena, const char *typed);
     const command_t *command; /* whose options run_operation takes */
+    bool takes_words;         /* any number of them */
 };
 
 static void put_entry(page_t *page, attrs_t attrs, const char *name, const char *meaning)
@@ -244,6 +245,32 @@ static void run_new(const use_t *use)
              chat->setup->worktree ? "a worktree of " : "", chat->folder);
 }
 
+static void on_picked(void *context, const session_t *session, const char *failure)
+{
+    chat_t *chat = context;
+    if (!session) {
+        chat_refuse(chat, "%s", failure);
+        return;
+    }
+    const char *farewell = status_farewell(chat, chat->peer->scratch);
+    chat_resume(chat, session);
+    page_say(&chat->screen.past, ATTR_DIM, 0, "%s", farewell);
+    page_say(transcript_aside(&chat->transcript), ATTR_BOLD, 0, "Session %s in %s",
+             session->name ? session->name : session->id, session->cwd);
+}
+
+static void run_resume(const use_t *use)
+{
+    chat_t *chat = use->chat;
+    err_t err;
+    chat->picker.on_picked = on_picked;
+    if (client_wake_host(chat->cli->client, &err) != 0)
+        chat_refuse(chat, "%s", err.text);
+    else
+        picker_open(&chat->picker, &use->operands, origin_of(chat),
+                    chat->state ? chat->state->id : NULL);
+}
+
 static void run_quit(const use_t *use)
 {
     chat_leave(use->chat, EXIT_SUCCESS);
@@ -259,10 +286,13 @@ static const slash_t slashes[] = {
      .command = &command_diff},
     {"/undo", "[--undo]", "Take back the last turn, files and all; or redo it", run_operation,
      .command = &command_rewind},
-    {"/compact", "[FOCUS]", "Replace the conversation with a summary", .run = run_compact},
+    {"/compact", "[FOCUS]", "Replace the conversation with a summary", run_compact,
+     .takes_words = true},
     {"/tasks", "[--kill T]", "List the background commands, or end one", run_operation,
      .command = &command_tasks},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
+    {"/resume", "[WORDS]", "Go to another session: a recent one, or by a search", run_resume,
+     .takes_words = true},
     {"/quit", NULL, "Leave, as Ctrl-D does", .run = run_quit},
     {"/exit", NULL, NULL, .run = run_quit},
     {0},
@@ -331,7 +361,7 @@ static void run(chat_t *chat, arena_t *arena, const char *line)
         const char *hint = typo_hint(arena, name, &names);
         chat_refuse(chat, "%s is no command%s", text_line(arena, name, NAME_SIZE_MAX),
                     *hint ? hint : "; see /help, or put a space before it to send it as text");
-    } else if (!use.slash->command && use.slash->run != run_compact &&
+    } else if (!use.slash->command && !use.slash->takes_words &&
                use.operands.count > (use.slash->operands ? 1 : 0)) {
         chat_refuse(chat, "%s takes %s", name, use.slash->operands ? "one word" : "nothing more");
     } else {
@@ -375,6 +405,8 @@ void slash_enter(chat_t *chat, const char *line)
     answer_msg_t answer = {0};
     bool is_prompt = is_for_session(chat, arena, line);
     chat->is_refused = false;
+    if (!find(line) || find(line)->run != run_resume)
+        picker_close(&chat->picker);
     if (chat->dialog.is_editing)
         enter_rules(chat, arena, line);
     else if (!is_prompt && is_command(line))

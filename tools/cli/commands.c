@@ -22,6 +22,7 @@
     ROW(merge)                                                                                     \
     HEADING("Sessions")                                                                            \
     ROW(ls)                                                                                        \
+    ROW(search)                                                                                    \
     ROW(show)                                                                                      \
     ROW(log)                                                                                       \
     ROW(tasks)                                                                                     \
@@ -68,7 +69,8 @@ static const struct {
     {"history", "log"},  {"cancel", "stop"},   {"kill", "stop"},     {"delete", "rm"},
     {"remove", "rm"},    {"undo", "rewind"},   {"resume", "attach"}, {"start", "up"},
     {"serve", "up"},     {"shutdown", "down"}, {"exec", "run"},      {"approve", "answer"},
-    {"allow", "answer"}, {"config", "doctor"}, {"check", "doctor"},
+    {"allow", "answer"}, {"config", "doctor"}, {"check", "doctor"},  {"find", "search"},
+    {"grep", "search"},
 };
 
 const command_t *commands_find(const char *name)

@@ -38,6 +38,9 @@ receive_fn on_find, on_list_turns, on_list_tasks, on_find_points;
 /* listing.c */
 receive_fn on_list_sessions;
 
+/* search.c */
+receive_fn on_search;
+
 /* startup.c. Call it last as the registry starts. It fails if a move or an adoption is not saved.
  */
 int startup_log(registry_t *self, err_t *err);

@@ -1,0 +1,42 @@
+/* Choosing another session, for /resume: from the latest in a folder, or from those in which a
+ * search finds something. As in the offer of a plan, no key that writes text chooses. */
+#pragma once
+
+#include "tools/chat/term/keys.h"
+#include "tools/chat/term/screen.h"
+#include "tools/client/listing.h"
+#include "tools/client/search/search.h"
+
+/* It gets the chosen session, or else why there is none. */
+typedef void picked_fn(void *context, const session_t *session, const char *failure);
+
+/* A zeroed one is closed. The first four are its owner's to set, before it is opened. */
+typedef struct {
+    client_t *client;
+    screen_t *screen;
+    picked_fn *on_picked;
+    void *context;
+
+    arena_t *arena;      /* NULL while it is closed */
+    const char *current; /* the session that is not offered */
+    str_list_t words;
+    hit_list_t rows; /* one for each session */
+    size_t row;
+    listing_t listing;
+    search_t search;
+    exchange_t lookup;
+} picker_t;
+
+/* With no words it offers the sessions of `folder`. One word may be the number of a row on offer,
+ * or a session's name or id, and then picks that at once. `current` may be NULL. */
+void picker_open(picker_t *self, const str_list_t *words, const char *folder, const char *current);
+void picker_close(picker_t *self);
+
+/* It is waiting for the host. */
+bool picker_is_busy(const picker_t *self);
+
+/* For a key that is pressed with no text typed. True if it has taken the key. */
+bool picker_press(picker_t *self, key_kind_t key);
+
+/* Adds its rows, if it is open. A screen with no live rows has got them once, in its past. */
+void picker_draw(const picker_t *self, page_t *page);
