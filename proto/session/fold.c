@@ -6,6 +6,7 @@
 #include "proto/session/connections.h"
 #include "proto/session/given.h"
 #include "proto/session/jobs/job.h"
+#include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
 #include "proto/session/session.h"
 
@@ -315,9 +316,9 @@ static void count_time(session_t *self, const event_t *event)
     self->run.since = event->time;
 }
 
-/* A script has been working up to any event, so its time is counted up to `updated`. The executor
- * that waits for a set-up is not charged for the same time again. */
-static void count_script_time(session_t *self, const event_t *event)
+/* A script or a hosted agent has been working up to any event, so its time is counted up to
+ * `updated`. The executor that waits for a set-up is not charged for the same time again. */
+static void count_outside_time(session_t *self, const event_t *event)
 {
     int64_t worked_ms = event->time - self->updated - event->away_ms;
     self->active_ms += worked_ms > 0 ? worked_ms : 0;
@@ -328,8 +329,8 @@ static void count_script_time(session_t *self, const event_t *event)
 void session_apply(session_t *self, const event_t *event, arena_t *arena)
 {
     assert(!session_validate(self, event) && event->seq > self->revision);
-    if (session_script_is_timed(self))
-        count_script_time(self, event);
+    if (session_script_is_timed(self) || (session_hosted_turn_is_timed(self) && !event->copied))
+        count_outside_time(self, event);
     else
         count_time(self, event);
     bool was_writing = self->versioned && session_is_writing(self);

@@ -285,6 +285,26 @@ HOST_TEST(hosted, what_the_agent_writes_in_a_worktree_is_in_the_diff_and_can_be_
     ASSERT_TEXT(SH("ls", .cwd = folder), "");
 }
 
+HOST_TEST(hosted, max_time_cancels_a_silent_turn_and_holds_later_ones_until_it_is_raised)
+{
+    hosted_config("", "");
+    ASSERT_EXIT(RUN("one"), 0);
+    int64_t worked_ms = json_int(host_show("it"), "active_ms", 0);
+    cr_assert_gt(worked_ms, 0);
+    PROMPT("-s", "it", SLOW_STEPS);
+    EVENTUALLY(strstr(hosted_said(), "before;"));
+    /* The limit comes with a prompt that waits behind the turn. */
+    const char *limit = arena_printf(test_arena(), "%.3f", (double)(worked_ms + 500) / 1000);
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "it", "--max-time", limit, "unsent"), 5)->err,
+               "a higher --max-time");
+    ASSERT_TEXT(scene_endings("it"), "1 completed, 2 stopped budget, 3 stopped budget");
+    cr_assert_eq(hosted_count("session/cancel"), 1);
+    cr_assert_eq(hosted_count("session/prompt"), 2);
+
+    scene_release();
+    ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "--max-time", "1h", "four"), "heard four\n");
+}
+
 static void assert_refused(command_t *command, const char *reason)
 {
     ASSERT_HAS(ASSERT_EXIT(command, 1)->err, reason);
@@ -300,7 +320,6 @@ HOST_TEST(hosted, what_cannot_be_enforced_is_refused_with_the_reason)
     ASSERT_TEXT(TROUPE_OK("ls", "--json"), "[]\n");
 
     ASSERT_EXIT(RUN("one"), 0);
-    assert_refused(TROUPE("run", "-s", "it", "--max-time", "1", "x"), "--max-time");
     assert_refused(TROUPE("run", "-s", "it", "--steer", "x"), "--steer");
     assert_refused(TROUPE("run", "-s", "it", "-m", "openai/mock", "x"), "--model");
     assert_refused(TROUPE("run", "-s", "it", "--agent", "codex", "x"), "new session");

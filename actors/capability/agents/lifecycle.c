@@ -7,6 +7,7 @@
 #include "actors/capability/agents/step.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/session/jobs/time_limit.h"
 #include "store/config/agents.h"
 
 #include <assert.h>
@@ -258,8 +259,11 @@ static void advance_turn(step_t *self, const process_status_t *status)
     hosted_process_t *process = &self->mark.process;
     bool may_begin =
         !session->paused && turn_is_prepared(turn) && !session_awaits_worktree(session);
+    const char *overrun = session_overrun(session, 0, self->arena);
     if (session_is_ending(session))
         lifecycle_end_turn(self, TURN_STOPPED, REASON_USER, NULL);
+    else if (overrun && process->phase < PHASE_WORKING)
+        lifecycle_end_turn(self, TURN_STOPPED, REASON_BUDGET, overrun);
     else if (status->secrets_error)
         lifecycle_end_turn(self, TURN_FAILED, REASON_ERROR, status->secrets_error);
     else if (may_begin && !process->phase)

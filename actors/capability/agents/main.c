@@ -15,6 +15,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/log.h"
+#include "proto/session/jobs/time_limit.h"
 #include "store/config/agents.h"
 #include "store/config/redact.h"
 #include "store/home/vault.h"
@@ -60,6 +61,7 @@ typedef struct {
     alarm_t deadline;
     char *waiting_for; /* names the wait that the deadline bounds */
     bool overdue;
+    alarm_t time_limit;
 } hosted_agent_t;
 
 static void review(void *context);
@@ -88,6 +90,7 @@ static void hosted_agent_free(void *object)
     request_cancel(&self->submission);
     alarm_cancel(&self->review);
     alarm_cancel(&self->deadline);
+    alarm_cancel(&self->time_limit);
     instance_clear(&self->instance);
     free(self->waiting_for);
     free(self->secrets_name);
@@ -287,6 +290,18 @@ static void keep_deadline(hosted_agent_t *self, arena_t *arena)
         peer_after(peer_of(self), &self->deadline, timeout_ms, on_deadline, self);
 }
 
+/* Whether the turn may have used up the session's --max-time. If not, it looks again when it may.
+ */
+static bool watch_time_limit(hosted_agent_t *self)
+{
+    peer_t *peer = peer_of(self);
+    maybe_t deadline = session_hosted_deadline(&self->work->session);
+    alarm_cancel(&self->time_limit);
+    if (deadline.known && deadline.value > peer->wall_ms)
+        peer_after(peer, &self->time_limit, deadline.value - peer->wall_ms, review, self);
+    return deadline.known && deadline.value <= peer->wall_ms;
+}
+
 /* Steps. */
 
 static void update_work(hosted_agent_t *self, const work_t *work)
@@ -367,7 +382,10 @@ static void take_step(hosted_agent_t *self, arena_t *arena)
         offers_save(actor, self->secrets, &step.mark.process);
     status.takes_no_images = self->secrets && !phase && offers_exclude_images(actor, self->secrets);
     lifecycle_decide(&step, &status);
-    if (step_has_changes(&step))
+    bool is_time_up = watch_time_limit(self);
+    if (is_time_up)
+        step_end_message(&step);
+    if (step_has_changes(&step) || is_time_up)
         submit(self, &step);
     else if (!status.drained)
         review_in(self, 1);

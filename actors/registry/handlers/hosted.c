@@ -4,6 +4,7 @@
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/text.h"
+#include "proto/session/jobs/time_limit.h"
 
 /* What cannot be enforced. */
 
@@ -23,9 +24,8 @@ static const char *check_setup(const session_t *session, const setup_t *setup)
                "set them in that agent";
     if (setup->sandbox == TOGGLE_ON)
         return "runs its own tools, which stay outside the sandbox; leave out --sandbox";
-    if (!record_is_empty(&kind_budget, &setup->budget))
-        return "makes its own model requests, so --max-cost and --max-time cannot be enforced; "
-               "--timeout stops a turn";
+    if (setup->budget.cost.known)
+        return "makes its own model requests, so --max-cost cannot be enforced; --max-time can";
     return NULL;
 }
 
@@ -106,6 +106,21 @@ static const char *add_event(txn_t *txn, event_t event, bookmark_t *bookmark)
     }
 }
 
+/* Any event brings the session's time up to date. At its deadline `agents` sends a step even if it
+ * has none, since only the registry knows for how much of the time the host was away. */
+static void check_time(txn_t *txn)
+{
+    const session_t *session = &txn->session;
+    maybe_t deadline = session_hosted_deadline(session);
+    if (!deadline.known || deadline.value > txn->registry->peer->wall_ms)
+        return;
+    if (!txn->events.count && !session->run.text_size && !session->run.thought_size)
+        txn_add(txn, (event_t){EVENT_BUDGET_CHECKED, .turn = session_current(session)->turn});
+    const char *overrun = session_overrun(session, 0, txn->registry->scratch);
+    if (overrun)
+        txn_end_turn(txn, TURN_STOPPED, REASON_BUDGET, overrun);
+}
+
 void on_relay(void *context, const envelope_t *in)
 {
     registry_t *self = context;
@@ -125,6 +140,7 @@ void on_relay(void *context, const envelope_t *in)
             peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", invalid);
             return;
         }
+        check_time(&txn);
         catalog_put_bookmark(self, session->id, &relay.bookmark);
         txn_save(&txn);
     }

@@ -10,9 +10,9 @@
 #include "actors/registry/session/hooks.h"
 #include "actors/registry/session/save.h"
 #include "actors/registry/session/scripts.h"
-#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/arguments.h"
+#include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
 #include "proto/session/occasions.h"
 #include "store/home/vault.h"
@@ -162,7 +162,6 @@ static const char *check_limits(const txn_t *txn, const session_t *payer, int64_
     arena_t *scratch = txn->registry->scratch;
     const budget_t *budget = &payer->budget;
     const run_t *run = &txn->session.run;
-    int64_t active_ms = payer->active_ms + unsaved_ms;
     if (budget->cost.known && payer->spent.value + DOLLARS_SLACK >= budget->cost.value)
         return arena_printf(scratch,
                             "session %s has spent $%g of its $%g; go on with a higher --max-cost",
@@ -170,11 +169,7 @@ static const char *check_limits(const txn_t *txn, const session_t *payer, int64_
     if (budget->cost.known && run->replies && !run->cost.known)
         return "the provider did not say what a reply used, so the limit on cost cannot be kept; "
                "choose another model, or a new session with --max-time";
-    if (budget->time_ms.known && active_ms >= budget->time_ms.value)
-        return arena_printf(
-            scratch, "session %s has worked for %g s of its %g s; go on with a higher --max-time",
-            payer->id, (double)active_ms / SECOND_MS, (double)budget->time_ms.value / SECOND_MS);
-    return NULL;
+    return session_overrun(payer, unsaved_ms, scratch);
 }
 
 /* Adds a `budget.checked`, and ends the turn if this session or one above it has spent its budget.

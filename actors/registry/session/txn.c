@@ -4,6 +4,7 @@
 #include "actors/registry/db/disk.h"
 #include "actors/registry/db/uptime.h"
 #include "actors/registry/feed/stream_buffer.h"
+#include "proto/session/jobs/time_limit.h"
 #include "proto/session/occasions.h"
 
 void txn_begin(txn_t *self, registry_t *registry, const session_t *session)
@@ -58,7 +59,8 @@ static int64_t time_away_ms(const txn_t *self)
     const session_t *session = &self->session;
     uptime_t *uptime = self->registry->uptime;
     uptime_look(uptime, self->registry->head);
-    return session_script_is_timed(session) || session_has_executor(session)
+    return session_script_is_timed(session) || session_has_executor(session) ||
+                   session_hosted_turn_is_timed(session)
                ? uptime_away_ms(uptime, session->revision, session->updated)
                : 0;
 }
