@@ -83,6 +83,8 @@ static void on_copied(session_t *self, const event_t *event, arena_t *arena)
     (void)arena;
     self->model = event->session_copied.model;
     self->seen = event->session_copied.seen;
+    if (self->worktree.seed)
+        self->versioned = self->turn_count + 1;
 }
 
 static void on_deleted(session_t *self, const event_t *event, arena_t *arena)

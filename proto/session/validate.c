@@ -73,6 +73,8 @@ static const char *if_stoppable(const session_t *self, const event_t *event)
 
 static const char *if_worktree_awaited(const session_t *self, const event_t *event)
 {
+    if (self->worktree.seed && !self->worktree.base && !self->deleted && !event->turn)
+        return NULL; /* a fork's needs no turn */
     return session_awaits_worktree(self) ? if_going_on(self, event)
                                          : "no worktree waits to be made";
 }

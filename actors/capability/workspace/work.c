@@ -113,6 +113,7 @@ int work_save(git_job_t *job)
     shadow_t shadow;
     if (take_point(job, &shadow, &saved->tree, &saved->large) != 0)
         return -1;
+    saved->head = shadow.head;
     if (!job->session->agent && !session_current(job->session)->shell)
         describe_checkout(&shadow, job->session, saved);
     return 0;
@@ -124,6 +125,7 @@ int work_record(git_job_t *job)
     shadow_t shadow;
     if (take_point(job, &shadow, &recorded->tree, &recorded->large) != 0)
         return -1;
+    recorded->head = shadow.head;
     const turn_t *turn = session_current(job->session);
     if (!job->session->agent && !(turn && turn->shell))
         recorded->changed = changed_between(&shadow, job->session->recording.tree, recorded->tree);

@@ -109,9 +109,15 @@ int shadow_open(shadow_t *self, git_job_t *job)
 
     /* One line each, but that the repository's path may have newlines of its own. */
     const char *said = GIT(user, "rev-parse", "--show-object-format", "--git-common-dir");
-    const char *index = said ? GIT(user, "rev-parse", "--git-path", "index") : NULL;
+    const char *index =
+        said ? GIT(user, "rev-parse", "--git-path", "index", "--revs-only", "HEAD") : NULL;
     if (!index)
         return -1;
+    const char *last_line = strrchr(index, '\n');
+    if (last_line && !text_ends(last_line, "index")) {
+        self->head = last_line + 1;
+        index = arena_copy(arena, index, (size_t)(last_line - index));
+    }
     const char *line_end = strchr(said, '\n');
     if (!line_end)
         return err_set(user->err, "git does not say where the repository of %s is", user->folder);
