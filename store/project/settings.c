@@ -247,6 +247,18 @@ static void read_bounds(settings_file_t *self, json_object *sandbox)
 
 /* A file's keys. */
 
+/* The command runs in the folder of its file, wherever below that the session is. */
+static void offer_setup(settings_file_t *self, const char *command)
+{
+    const char *folder = settings_from_workspace(self, "");
+    self->offered.setup = text_equal(folder, "./")
+                              ? command
+                              : ARENA_CONCAT(self->arena, "cd ", folder, " || exit\n", command);
+    *LIST_PUSH(self->arena, &self->grant.commands) = command;
+    *LIST_PUSH(self->arena, &self->pending) = (finding_t){
+        .kind = FOUND_HOOK, .name = ARENA_CONCAT(self->arena, "a new worktree runs ", command)};
+}
+
 static void read_worktree(settings_file_t *self, json_object *worktree)
 {
     if (!json_is(worktree, json_type_object)) {
@@ -255,9 +267,18 @@ static void read_worktree(settings_file_t *self, json_object *worktree)
     }
     *LIST_PUSH(self->arena, &self->grant.lines) =
         ARENA_CONCAT(self->arena, "worktree ", json_text(self->arena, worktree));
-    json_string_list_t strings = json_strings(self->arena, worktree);
-    LIST_EACH (string, &strings)
-        *LIST_PUSH(self->arena, &self->grant.commands) = string->text;
+    json_object_object_foreach (worktree, key, value) {
+        if (text_equal(key, "setup") && !text_is_blank(reader_string(value)))
+            offer_setup(self, reader_string(value));
+        else if (text_equal(key, "setup"))
+            complain_of_file(self, "\"worktree.setup\" must be a command, such as \"npm ci\"");
+        else if (!strchr("$_/", *key))
+            complain_of_file(
+                self,
+                arena_printf(self->arena,
+                             "\"worktree.%s\" is ignored, since \"worktree\" has only \"setup\"",
+                             key));
+    }
 }
 
 static str_list_t disabled_servers(arena_t *arena, const file_list_t *files)
@@ -367,6 +388,8 @@ static void take_offered(settings_file_t *self, const config_t *config, const se
         if (!has_key(arena, secrets, rule->rule))
             *LIST_PUSH(arena, &self->found->rules) = *rule;
     add_bounds(arena, &self->found->sandbox, &self->offered.sandbox);
+    if (!self->found->setup)
+        self->found->setup = self->offered.setup;
     LIST_EACH (server, &self->offered.servers)
         settings_take_server(self, *server, config);
     LIST_EACH (hook, &self->offered.hooks) {
@@ -391,6 +414,7 @@ static void admit(settings_file_t *self, const config_t *config, const secrets_t
         take_offered(self, config, secrets);
         return;
     }
+    self->found->has_untrusted_setup |= self->offered.setup != NULL;
     LIST_EACH (offered, &self->offered.servers)
         settings_record(self, FOUND_SERVER, offered->server.name, STANDING_UNTRUSTED, reason);
 }

@@ -23,7 +23,9 @@ typedef struct {
     sandbox_t sandbox;
     LIST_OF(project_server_t) servers; /* each replaces the config's of that name */
     config_hook_list_t hooks;          /* with the guards whose trust has lapsed */
-    str_list_t warnings;               /* each names its file */
+    const char *setup; /* the command for a new worktree, from the session's folder; or NULL */
+    bool has_untrusted_setup;
+    str_list_t warnings; /* each names its file */
 } project_settings_t;
 
 /* It also records what the config has, and adds the rules and bounds to the survey's policy. So it

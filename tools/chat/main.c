@@ -69,7 +69,7 @@ static int find_session(cli_t *cli, const session_t **session)
     if (!setup->cwd || check_sandbox(cli, NULL, setup) != 0)
         return -1;
     setup->root = repository_root(cli->arena, setup->cwd);
-    return setup->worktree ? run_check_worktree(cli) : 0;
+    return setup->worktree ? run_check_worktree(cli, false) : 0;
 }
 
 static void greet(chat_t *chat, const session_t *session)

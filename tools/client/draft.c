@@ -153,6 +153,26 @@ void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text)
         *warning = ARENA_CONCAT(arena, *warning, "; and ", text);
 }
 
+static bool lacks_setup(const prompt_msg_t *prompt)
+{
+    return !prompt->session && prompt->setup.worktree && !prompt->setup.script;
+}
+
+/* All that a hosted agent takes from the project's files. */
+static int add_setup(draft_t *self, arena_t *arena, const config_t *config, err_t *err)
+{
+    home_t home;
+    if (home_find(arena, &home, err) != 0)
+        return -1;
+    survey_t survey = survey_of(self, arena, &home, &(session_t){0});
+    project_settings_t found = settings_find(&survey, config);
+    self->prompt.setup.script = found.setup;
+    if (found.has_untrusted_setup && !found.setup)
+        draft_warn_of_trust(self, arena,
+                            "the project's set-up does not run until you use `troupe trust`");
+    return 0;
+}
+
 /* What the project and the user's other agents add. A hosted agent reads its own. */
 static int add_project(draft_t *self, arena_t *arena, const config_t *config,
                        const session_t *session, err_t *err)
@@ -164,6 +184,8 @@ static int add_project(draft_t *self, arena_t *arena, const config_t *config,
     survey_t survey = survey_of(self, arena, &home, session);
     project_settings_t found = settings_find(&survey, config);
     settings_merge(arena, &found, &prompt->settings, &self->secrets);
+    if (lacks_setup(prompt))
+        prompt->setup.script = found.setup;
     if (prompt->shell)
         return 0;
     kinds_add(&survey, config, &prompt->settings, &self->secrets);
@@ -188,6 +210,8 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
               : add_model(self, arena, config, session, err))
         return -1;
     if (!agent && add_project(self, arena, config, session, err) != 0)
+        return -1;
+    if (agent && lacks_setup(prompt) && add_setup(self, arena, config, err) != 0)
         return -1;
     if (!prompt->shell && sandboxing_check(arena, config, session, &prompt->setup, err) != 0)
         return -1;
@@ -238,4 +262,12 @@ int draft_answer(arena_t *arena, const char *config_path, const session_t *sessi
     answer->settings = draft.prompt.settings;
     *secrets = draft.secrets;
     return 0;
+}
+
+void draft_fork(arena_t *arena, const home_t *home, const config_t *config, const session_t *source,
+                fork_msg_t *fork)
+{
+    if (!fork->script && !source->worktree.script)
+        fork->script =
+            settings_of_folder(arena, home, config, session_origin(source), source->root).setup;
 }

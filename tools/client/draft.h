@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/config/config.h"
+#include "store/home/home.h"
 
 /* Start from a zeroed one. The caller sets the user's own choices in `prompt`: its key, origin and
  * flags, and its `setup`, in which models have their full names. */
@@ -34,3 +35,7 @@ void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text);
  * question does. It fails only if the answer needs them. */
 int draft_answer(arena_t *arena, const char *config_path, const session_t *session,
                  answer_msg_t *answer, secrets_t *secrets, err_t *err);
+
+/* Gives a fork with a worktree the project's set-up, unless it or its source has one. */
+void draft_fork(arena_t *arena, const home_t *home, const config_t *config, const session_t *source,
+                fork_msg_t *fork);

@@ -7,6 +7,7 @@
 #include "store/config/settings.h"
 #include "store/home/pending_stop.h"
 #include "store/home/trash.h"
+#include "store/project/settings.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -86,7 +87,7 @@ static void on_any_reply(void *context, const envelope_t *in, const err_t *err)
 static const char *receiver_of(msg_type_t type)
 {
     if (type == MSG_DIFF || type == MSG_CHECK_MERGED || type == MSG_CHECK_WORKTREE ||
-        type == MSG_COLLECT)
+        type == MSG_MAKE_WORKTREE || type == MSG_COLLECT)
         return NAME_WORKSPACE;
     if (type == MSG_FIND_OFFERS)
         return NAME_AGENTS;
@@ -457,10 +458,44 @@ static void check_merged(client_op_t *self, const envelope_t *in)
 
 /* Starting. */
 
+/* A fork whose worktree cannot be made is deleted again. */
+static void on_worktree_made(client_op_t *self, const envelope_t *in)
+{
+    if (in->msg.type == MSG_REFUSED) {
+        err_set(fail(self), "%s", in->msg.refused.reason);
+        delete_session_msg_t deletion = {.session = self->session->id, .force = true};
+        ask(self, (msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL);
+    } else if (!text_is_blank(in->secrets.output)) {
+        report(self, REPORT_NOTE, "%s", in->secrets.output);
+    }
+}
+
+static void make_worktree(client_op_t *self, const envelope_t *in)
+{
+    (void)in;
+    const session_t *fork = self->session;
+    const home_t *home = client_home(self->client);
+    config_t config;
+    settings_t settings = {0};
+    err_t err;
+    if (config_read(self->arena, home->config, &config, &err) != 0 ||
+        settings_sandbox(self->arena, &config, &settings.sandbox, &err) != 0) {
+        *fail(self) = err;
+        return;
+    }
+    project_settings_t found =
+        settings_of_folder(self->arena, home, &config, session_origin(fork), fork->root);
+    settings_merge(self->arena, &found, &settings, &(secrets_t){0});
+    ask_git(self, (msg_t){MSG_MAKE_WORKTREE, .make_worktree = {*fork, settings.sandbox}},
+            on_any_reply, on_worktree_made);
+}
+
 static void on_batch(client_op_t *self, const envelope_t *in)
 {
     if (!in->msg.copied.session)
         ask(self, self->request, on_batch);
+    else if (self->request.fork.worktree)
+        find(self, in->msg.copied.session, make_worktree);
 }
 
 static void on_answered(client_op_t *self, const envelope_t *in)

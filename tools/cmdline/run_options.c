@@ -1,8 +1,17 @@
 #include "tools/cmdline/run_options.h"
 
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
+#include "tools/cmdline/output.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STDIN_TIMEOUT_S = 3, SHOWN_COUNT_MAX = 5 };
 
 run_given_t run_given;
 
@@ -17,6 +26,8 @@ const char *run_conflict(void)
         return "--steer is for the model, and does not go with --shell";
     if (prompt->setup.worktree && (run_given.session || run_given.latest))
         return "--worktree is for a new session, and does not go with -s or -c";
+    if ((prompt->setup.base || prompt->setup.script) && !prompt->setup.worktree)
+        return "--base and --setup are for a new worktree; give --worktree too";
     if (prompt->shell && run_given.files.count)
         return "--shell takes no attachment";
     if (prompt->check.rounds_max && !prompt->check.command)
@@ -48,11 +59,82 @@ int run_read_files(cli_t *cli)
     return 0;
 }
 
-int run_check_worktree(cli_t *cli)
+static int read_text(cli_t *cli, draft_t *draft)
 {
-    const setup_t *setup = &run_given.draft.prompt.setup;
-    msg_t check = {MSG_CHECK_WORKTREE, .check_worktree = {setup->root, setup->name}};
-    return cli_ask(cli, check, NULL);
+    buf_t text = {0};
+    int result = 0;
+    for (size_t i = 0; i < cli->operands.count && result == 0; i++) {
+        bytes_t word = {cli->operands.items[i], strlen(cli->operands.items[i])};
+        if (text_equal(word.data, "-")) {
+            result = draft_read(draft, cli->arena, NULL, &word, &cli->err);
+            run_given.no_stdin = true;
+        }
+        if (i)
+            buf_putc(&text, ' ');
+        buf_add(&text, word.data, word.size);
+    }
+    if (result == 0)
+        result =
+            draft_set_text(draft, cli->arena, (bytes_t){buf_text(&text), text.size}, &cli->err);
+    buf_free(&text);
+    return result;
+}
+
+/* Attaches what was piped or redirected to stdin. A parent may leave a pipe there that it never
+ * writes to or closes, so the wait for the first byte is bounded. */
+static int attach_stdin(cli_t *cli, draft_t *draft)
+{
+    struct stat info;
+    if (run_given.no_stdin || draft->prompt.shell || fstat(STDIN_FILENO, &info) != 0 ||
+        !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || S_ISREG(info.st_mode)))
+        return 0;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_TIMEOUT_S * SECOND_MS)) == 0) {
+        say(STYLE_NOTE,
+            "stdin was silent for %d s, and is not attached; `-f -` waits for it, and --no-stdin "
+            "leaves it at once",
+            STDIN_TIMEOUT_S);
+        return 0;
+    }
+    bytes_t content;
+    if (draft_read(draft, cli->arena, NULL, &content, &cli->err) != 0)
+        return -1;
+    return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
+}
+
+int run_read_prompt(cli_t *cli)
+{
+    draft_t *draft = &run_given.draft;
+    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
+        return -1;
+    if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
+        return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
+    return 0;
+}
+
+static void tell_of_uncommitted(arena_t *arena, const paths_t *paths)
+{
+    str_list_t shown = paths->names;
+    shown.count = shown.count < SHOWN_COUNT_MAX ? shown.count : SHOWN_COUNT_MAX;
+    int64_t rest = paths->count - (int64_t)shown.count;
+    say(STYLE_NOTE, "Your uncommitted changes stay behind, and are not in the worktree: %s%s",
+        text_line(arena, str_list_join(&shown, ", ", arena), KIB),
+        rest ? arena_printf(arena, " and %" PRId64 " more", rest) : "");
+}
+
+int run_check_worktree(cli_t *cli, bool may_repeat)
+{
+    setup_t *setup = &run_given.draft.prompt.setup;
+    check_worktree_msg_t check = {setup->root, may_repeat ? NULL : setup->name,
+                                  setup->base ? setup->base : "HEAD"};
+    msg_t reply;
+    if (cli_ask(cli, (msg_t){MSG_CHECK_WORKTREE, .check_worktree = check}, &reply) != 0)
+        return -1;
+    if (setup->base)
+        setup->base = reply.worktree_checked.commit;
+    if (reply.worktree_checked.uncommitted.count)
+        tell_of_uncommitted(cli->arena, &reply.worktree_checked.uncommitted);
+    return 0;
 }
 
 const char *run_folder(void)
@@ -73,45 +155,21 @@ const session_t *run_find_session(cli_t *cli)
     return NULL;
 }
 
-#define PROMPT run_given.draft.prompt
-
 const option_t run_options[] = {
     {"session", 's', "ID", option_text, &run_given.session, "Go on with this session"},
     {"continue", 'c', NULL, option_flag, &run_given.latest, "Go on with the latest in this folder"},
-    {"name", 0, "NAME", option_text, &PROMPT.setup.name, "A name for the new session"},
-    {"cwd", 0, "DIR", option_path, &run_given.folder, "The folder to work in"},
-    {"worktree", 0, NULL, option_flag, &PROMPT.setup.worktree,
+    {"name", 0, "NAME", option_text, &RUN_PROMPT.setup.name, "A name for the new session"},
+    {"worktree", 0, NULL, option_flag, &RUN_PROMPT.setup.worktree,
      "Work on a branch and checkout of its own"},
-    {"model", 'm', "MODEL", option_text, &PROMPT.setup.model,
+    {"model", 'm', "MODEL", option_text, &RUN_PROMPT.setup.model,
      "[PROVIDER/]NAME; see `troupe models`"},
-    {"fallback", 0, "MODEL", option_texts, &PROMPT.setup.fallback,
-     "A model to move to in an outage"},
-    {"effort", 0, "LEVEL", option_effort, &PROMPT.setup.effort, "low, medium, high or max"},
-    {"agent", 0, "NAME", option_text, &PROMPT.setup.agent,
+    {"agent", 0, "NAME", option_text, &RUN_PROMPT.setup.agent,
      "Host claude, codex, gemini, opencode..."},
-    {"mode", 0, "MODE", option_mode, &PROMPT.setup.mode, "plan, ask, edit or auto"},
-    SANDBOX_OPTIONS(&PROMPT.setup.sandbox),
-    {"allow", 0, "RULE", option_rules, &PROMPT.setup.allow, "Allow unasked, as in 'bash(make *)'"},
-    {"deny", 0, "RULE", option_rules, &PROMPT.setup.deny, "Always deny, as in 'read(*.env)'"},
-    {"max-cost", 0, "USD", option_dollars, &PROMPT.setup.budget.cost,
-     "All that the session may spend"},
-    {"max-time", 0, "DUR", option_duration, &PROMPT.setup.budget.time_ms,
-     "How long it may work in all"},
-    {"until", 0, "CMD", option_text, &PROMPT.check.command, "Go on until this command passes"},
-    {"max-rounds", 0, "N", option_count, &PROMPT.check.rounds_max,
-     "Give up after N checks, and not 10"},
-    {"steer", 0, NULL, option_flag, &PROMPT.steer, "Join the running turn at its next step"},
-    {"file", 'f', "FILE", option_paths, &run_given.files, "Attach a file or an image"},
-    {"no-stdin", 0, NULL, option_flag, &run_given.no_stdin, "Do not attach stdin; for loops"},
-    {"shell", 0, NULL, option_flag, &PROMPT.shell, "Run the prompt as a command, with no model"},
-    {"detach", 0, NULL, option_flag, &run_given.detach,
-     "Print the session's id, and return at once"},
+    RUN_JOB_OPTIONS,
+    {"steer", 0, NULL, option_flag, &RUN_PROMPT.steer, "Join the running turn at its next step"},
+    {"shell", 0, NULL, option_flag, &RUN_PROMPT.shell,
+     "Run the prompt as a command, with no model"},
     {"json", 0, NULL, option_flag, &run_given.json, "Print the turn's events, one a line"},
     {"quiet", 'q', NULL, option_flag, &run_given.quiet, "Print only the last reply"},
-    {"unattended", 0, NULL, option_flag, &PROMPT.unattended, "Deny what would be asked, and go on"},
-    {"timeout", 0, "DUR", option_duration, &run_given.timeout_ms,
-     "Stop the turn after 90, 10m, 2h..."},
-    {"idempotency-key", 0, "KEY", option_text, &PROMPT.key, "A repeat with it is the same prompt"},
-    {"origin", 0, "NAME", option_text, &PROMPT.origin, "Who wrote the prompt, if no person did"},
     {0},
 };

@@ -1,5 +1,6 @@
 /* The workspace capability: restore points, diffs, rewinds, worktrees and merges, on git. This
  * file serves the requests of clients, and tracked_sessions.c the work that the log asks for. */
+#include "actors/capability/workspace/new_worktree.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/session_scan.h"
 #include "actors/capability/workspace/tracked_sessions.h"
@@ -45,14 +46,15 @@ typedef struct {
     workspace_t *workspace;
     const char *name;
     header_t asked;
+    git_job_t *job;
+    request_t report; /* of the job's event, if it has one */
 } pending_t;
 
-static void on_answered(void *context, git_job_t *job)
+static void reply(pending_t *pending)
 {
-    const pending_t *pending = context;
     workspace_t *self = pending->workspace;
+    git_job_t *job = pending->job;
     const char *failure = job->err.text;
-    owned_refs_save(job);
     if (job->failed)
         peer_refuse(self->peer, &pending->asked, REFUSAL_INVALID, "%s",
                     text_repaired(job->arena, failure, strlen(failure)));
@@ -60,6 +62,42 @@ static void on_answered(void *context, git_job_t *job)
         peer_reply(self->peer, &pending->asked, &job->reply, &job->told);
     map_remove(self->pending, pending->name);
     git_job_free(job);
+}
+
+/* A refusal means that the log has the event already, or that the session is gone. */
+static void on_reported(void *context, const envelope_t *in)
+{
+    (void)in;
+    pending_t *pending = context;
+    git_job_t *job = pending->job;
+    job->reply = (msg_t){MSG_COPIED, .copied = {job->session->id}};
+    job->told.output = str_list_join(&job->notes, "\n", job->arena);
+    reply(pending);
+}
+
+static void on_answered(void *context, git_job_t *job)
+{
+    pending_t *pending = context;
+    owned_refs_save(job);
+    report_msg_t report = {.events = {.items = &job->event, .count = 1}};
+    if (job->failed || job->event.type != EVENT_WORKTREE_MADE) {
+        reply(pending);
+        return;
+    }
+    report.session = job->session->id;
+    peer_ask(pending->workspace->peer, &pending->report, NAME_REGISTRY,
+             &(msg_t){MSG_REPORT, .report = report}, NULL, on_reported, pending);
+}
+
+/* The jobs that have not ended are freed with their queues. */
+static void drop_reports(workspace_t *self)
+{
+    MAP_EACH (pending_t, pending, self->pending, self->actor->scratch) {
+        if (request_is_open(&pending->report)) {
+            request_cancel(&pending->report);
+            git_job_free(pending->job);
+        }
+    }
 }
 
 static void answer(workspace_t *self, const envelope_t *in, const char *checkout,
@@ -72,14 +110,17 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
     git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
     job->reply.type = MSG_DONE;
     if (session) {
-        work_distrust(job, NULL);
-        owned_refs_load(job, false);
+        bool makes = in->msg.type == MSG_MAKE_WORKTREE;
+        job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &in->secrets);
+        work_distrust(job, makes ? &in->msg.make_worktree.sandbox : NULL);
+        owned_refs_load(job, makes);
     }
     pending_t *pending = arena_alloc(job->arena, sizeof *pending);
     *pending = (pending_t){
         self,
         arena_strdup(job->arena, name),
         {.from = arena_strdup(job->arena, in->header.from), .id = in->header.id},
+        .job = job,
     };
     map_put(self->pending, name, pending);
     git_job_start(job, work, on_answered, pending);
@@ -92,7 +133,23 @@ static void on_diff(void *state, const envelope_t *in)
 
 static void on_check_worktree(void *state, const envelope_t *in)
 {
-    answer(state, in, in->msg.check_worktree.root, NULL, work_check_worktree);
+    answer(state, in, in->msg.check_worktree.root, NULL, new_worktree_check);
+}
+
+static void on_make_worktree(void *state, const envelope_t *in)
+{
+    workspace_t *self = state;
+    const session_t *session = &in->msg.make_worktree.session;
+    const worktree_t *worktree = &session->worktree;
+    const char *folder = home_worktree(self->actor->scratch, self->actor->home, session->id);
+    if (worktree->base)
+        peer_reply(self->peer, &in->header, &(msg_t){MSG_COPIED, .copied = {session->id}}, NULL);
+    else if (worktree->seed && worktree->source && worktree->branch && name_is_valid(session->id) &&
+             text_equal(worktree->folder, folder))
+        answer(self, in, session->root, session, new_worktree_make);
+    else
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
+                    "session %s is no fork with a worktree", session->id);
 }
 
 static void on_check_merged(void *state, const envelope_t *in)
@@ -262,6 +319,7 @@ static void destroy(void *state)
     alarm_cancel(&self->sweep_timer);
     while (!TAILQ_EMPTY(&self->rounds))
         drop_round(self);
+    drop_reports(self);
     git_jobs_destroy(&self->jobs);
     map_destroy(&self->pending, NULL);
     free(self);
@@ -279,6 +337,7 @@ int main(int argc, char **argv)
             {
                 [MSG_DIFF] = on_diff,
                 [MSG_CHECK_WORKTREE] = on_check_worktree,
+                [MSG_MAKE_WORKTREE] = on_make_worktree,
                 [MSG_CHECK_MERGED] = on_check_merged,
                 [MSG_COLLECT] = on_collect,
             },

@@ -83,7 +83,8 @@ static owned_t row_from_state(arena_t *arena, const place_note_t *place, const s
     const char *branch = session->worktree.branch;
     bool is_own =
         !place->adopted || (branch && !text_equal(branch, place_branch(arena, place, session->id)));
-    return (owned_t){session->root, session->worktree, turn && turn->turn == 1,
+    return (owned_t){session->root, session->worktree,
+                     session->worktree.seed || (turn && turn->turn == 1),
                      is_own ? place->id : NULL};
 }
 

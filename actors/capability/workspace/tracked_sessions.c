@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/tracked_sessions.h"
 
+#include "actors/capability/workspace/new_worktree.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/session_scan.h"
 #include "actors/capability/workspace/work.h"
@@ -69,6 +70,10 @@ static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, a
     if (is_point && notice && session_turn(&tracked->work->session, event.turn))
         *LIST_PUSH(arena, &events) =
             (event_t){EVENT_NOTICE, .turn = event.turn, .notice = {notice}};
+    if (event.type == EVENT_WORKTREE_MADE)
+        LIST_EACH (note, &job->notes)
+            *LIST_PUSH(arena, &events) =
+                (event_t){EVENT_NOTICE, .turn = event.turn, .notice = {*note}};
     *LIST_PUSH(arena, &events) = event;
     return events;
 }
@@ -94,7 +99,7 @@ static void start_job(void *context)
         bool in_root; /* it works on the repository, and not on the session's checkout */
         bool creates; /* it makes a point or a worktree */
     } steps[EVENT_COUNT] = {
-        [EVENT_WORKTREE_MADE] = {work_make_worktree, .in_root = true, .creates = true},
+        [EVENT_WORKTREE_MADE] = {new_worktree_make, .in_root = true, .creates = true},
         [EVENT_TURN_SAVED] = {work_save, .creates = true},
         [EVENT_TURN_RECORDED] = {work_record, .creates = true},
         [EVENT_REWIND_ENDED] = {.work = work_rewind},

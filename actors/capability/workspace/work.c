@@ -7,21 +7,13 @@
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/policy/programs.h"
+#include "proto/policy/resolve.h"
+#include "proto/policy/user_files.h"
 #include "proto/session/session.h"
 #include "store/home/trash.h"
 #include "store/project/session_policy.h"
 
 #include <limits.h>
-
-/* Git must not change the user's files or branches with another identity, config or PATH than the
- * client's. */
-static int require_env(git_job_t *job)
-{
-    if (!job->env_is_lost)
-        return 0;
-    return err_set(&job->err, "the environment of the command that asked for this is lost, and git "
-                              "needs it; give the command again");
-}
 
 static int open_shadow(git_job_t *job, shadow_t *shadow)
 {
@@ -49,12 +41,29 @@ static int take_point(git_job_t *job, shadow_t *shadow, const char **tree, str_l
     return 0;
 }
 
+static str_list_t list_hidden(arena_t *arena, const policy_t *policy)
+{
+    const str_list_t lists[] = {policy->own, user_credentials(arena, policy), policy->sandbox.hide};
+    str_list_t hidden = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(lists); i++) {
+        LIST_EACH (path, &lists[i]) {
+            const char *real = resolve_real(arena, policy->workspace,
+                                            resolve_tilde(arena, policy->home, *path), &(err_t){0});
+            if (real)
+                *LIST_PUSH(arena, &hidden) = real;
+        }
+    }
+    return hidden;
+}
+
 void work_distrust(git_job_t *job, const sandbox_t *sandbox)
 {
     policy_t policy = session_policy(job->arena, job->home, job->session, &job->git.env);
     policy.sandboxed = session_is_sandboxed(job->session, NULL);
     if (sandbox)
         policy.sandbox = *sandbox;
+    if (job->session->worktree.branch)
+        job->git.hidden = list_hidden(job->arena, &policy);
     job->git.program = programs_find(job->arena, &policy, "git");
     /* The user's filters may be in their own checkout, which a worktree's commands cannot write. */
     policy.root = policy.top;
@@ -150,7 +159,7 @@ static int plan_rewind(git_job_t *job, shadow_t *shadow, plan_t *plan)
     if (open_shadow(job, shadow) != 0)
         return -1;
     if (!restore_recall(shadow, session->id, operation->seq, plan))
-        return require_env(job) == 0 &&
+        return git_job_require_env(job) == 0 &&
                        restore_plan(shadow, &changesets, operation->goal.force, plan) == 0
                    ? restore_remember(shadow, session->id, operation->seq, plan)
                    : -1;
@@ -267,28 +276,12 @@ int work_diff(git_job_t *job)
 
 /* Worktrees. */
 
-int work_make_worktree(git_job_t *job)
-{
-    const session_t *session = job->session;
-    if (require_env(job) != 0)
-        return -1;
-    job->git.for_user = true;
-    const char *base = worktree_make(&job->git, session->id, &session->worktree);
-    job->event.worktree_made.base = base;
-    return base ? git_job_keep_cwd(job) : -1;
-}
-
 int work_merge(git_job_t *job)
 {
-    const char *obstacle = require_env(job) == 0 ? NULL : arena_strdup(job->arena, job->err.text);
+    const char *obstacle =
+        git_job_require_env(job) == 0 ? NULL : arena_strdup(job->arena, job->err.text);
     job->git.for_user = true;
     return merge_work(&job->git, job->session, obstacle, &job->event.merge_ended);
-}
-
-int work_check_worktree(git_job_t *job)
-{
-    const char *name = job->request->check_worktree.name;
-    return worktree_check(&job->git, name ? session_branch(job->arena, name) : NULL) ? 0 : -1;
 }
 
 int work_check_merged(git_job_t *job)

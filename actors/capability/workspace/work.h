@@ -8,12 +8,10 @@
 int work_save(git_job_t *job);
 int work_record(git_job_t *job);
 int work_rewind(git_job_t *job);
-int work_make_worktree(git_job_t *job);
 int work_merge(git_job_t *job);
 
 /* Requests of clients. Each fills job->reply, unless the reply is a plain `done`. */
 int work_diff(git_job_t *job);
-int work_check_worktree(git_job_t *job);
 int work_check_merged(git_job_t *job);
 
 /* Tells the git of a job that has a session what that session's commands can write. `sandbox` is

@@ -77,8 +77,8 @@ static void put_place(buf_t *text, const session_t *session, const situation_eve
     buf_printf(text, "The working folder is %s.", session->cwd);
     if (session->worktree.folder)
         buf_printf(text,
-                   " It began as a fresh git worktree of %s, without ignored files such as "
-                   "node_modules. Work here, not there.",
+                   " It began as a fresh git worktree of %s, so ignored files such as "
+                   "node_modules may be missing. Work here, not there.",
                    session->root);
     if (opening->branch)
         buf_printf(text, " The git branch is %s.", opening->branch);

@@ -1,6 +1,7 @@
 #include "actors/registry/db/points.h"
 
 #include "actors/registry/db/catalog.h"
+#include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -10,12 +11,12 @@
 enum { NOTE_COUNT_MAX = 10 };
 
 /* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
- * of the next row. A row that is damaged has no tree. */
+ * of the next row. A row that is damaged has no tree. `head` is the commit at the later point. */
 #define POINT_ROW_FIELDS(F)                                                                        \
     F(int64, turn, OPTIONAL)                                                                       \
     F(str, tree, OPTIONAL)                                                                         \
     F(str, shared, OPTIONAL)                                                                       \
-    F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL)
+    F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL) F(str, head, OPTIONAL)
 PRIVATE_RECORD(point_row, POINT_ROW_FIELDS);
 
 /* Writing. */
@@ -50,11 +51,12 @@ void points_index_turn(registry_t *self, const event_t *event)
     const char *key = catalog_numbered(self, "point", event->session, 2 * event->turn);
     point_row_t point;
     if (starts) {
-        point = (point_row_t){event->turn,   saved->tree, saved->shared,
-                              saved->paired, NULL,        event->time};
+        point = (point_row_t){event->turn, saved->tree, saved->shared, saved->paired,
+                              NULL,        event->time, saved->head};
     } else {
         store_get(self->store, key, &kind_point_row, &point, self->scratch);
         point.end = recorded->tree;
+        point.head = recorded->head ? recorded->head : point.head;
         point.shared = recorded->shared ? recorded->shared : point.shared;
     }
     store_put(self->store, key, &kind_point_row, &point);
@@ -196,19 +198,48 @@ changeset_list_t points_to_undo(registry_t *self, const session_t *session)
     return changesets;
 }
 
-const char *points_seen(registry_t *self, const char *session, int64_t last,
-                        const range_list_t *rewound)
+/* The row of the turn that points_seen is about, with its `end` worked out. */
+static point_row_t last_row(registry_t *self, const char *session, int64_t last,
+                            const range_list_t *rewound)
 {
     const char *prefix = catalog_prefix(self, "point", session);
     const char *next_start = NULL;
     for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
         point_row_t point;
         store_get(self->store, key, &kind_point_row, &point, self->scratch);
-        if (point.turn && point.turn <= last && !ranges_contain(rewound, point.turn))
-            return point.paired ? point.end : next_start;
+        if (point.turn && point.turn <= last && !ranges_contain(rewound, point.turn)) {
+            point.end = point.paired ? point.end : next_start;
+            return point;
+        }
         next_start = point.tree;
     }
-    return next_start;
+    return (point_row_t){.end = next_start};
+}
+
+const char *points_seen(registry_t *self, const char *session, int64_t last,
+                        const range_list_t *rewound)
+{
+    return last_row(self, session, last, rewound).end;
+}
+
+int points_to_seed(registry_t *self, const session_t *session, int64_t turn,
+                   const range_list_t *rewound, worktree_t *worktree, err_t *err)
+{
+    if (check_versioned(session, turn, err) != 0)
+        return -1;
+    point_row_t point = last_row(self, session->id, turn, rewound);
+    if (!point.turn || !point.end)
+        return err_set(err,
+                       "no restore point has the files as turn %" PRId64
+                       " left them; `troupe log` says why, or choose another --turn",
+                       turn);
+    worktree->seed = point.end;
+    /* A later commit would make the fork look as if it had undone all since. Older logs have no
+     * `head`, and for those git's reflog is asked. */
+    worktree->start = point.head ? point.head : session->worktree.base;
+    if (!worktree->start)
+        worktree->start = arena_printf(self->scratch, "HEAD@{%" PRId64 "}", point.time / SECOND_MS);
+    return 0;
 }
 
 int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,

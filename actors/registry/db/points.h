@@ -28,6 +28,11 @@ changeset_list_t points_to_undo(registry_t *self, const session_t *session);
 const char *points_seen(registry_t *self, const char *session, int64_t last,
                         const range_list_t *rewound);
 
+/* Sets the `seed` and the `start` of a fork's worktree to that point and to the commit that was
+ * checked out then; or says why it cannot. */
+int points_to_seed(registry_t *self, const session_t *session, int64_t turn,
+                   const range_list_t *rewound, worktree_t *worktree, err_t *err);
+
 /* The reply to `find_points`. */
 int points_find(registry_t *self, const session_t *session, int64_t turn, points_msg_t *found,
                 err_t *err);

@@ -194,14 +194,17 @@ static void start(copy_t *self, registry_t *registry, const copy_row_t *row)
     self->progress = row->progress;
 }
 
-/* Begins the copy's session. A name that is taken or invalid is dropped. */
+/* Begins the copy's session. A name that is taken or invalid is dropped. One with a seed gets
+ * a worktree. */
 static void copy_begin(copy_t *self, registry_t *registry, session_created_event_t created)
 {
     start(self, registry, &(copy_row_t){0});
     created.name = if_free(registry, created.name);
-    txn_add(&self->txn, (event_t){EVENT_SESSION_CREATED,
-                                  .session = hash_random_id(registry->scratch, SESSION_ID_SIZE),
-                                  .session_created = created});
+    const char *id = hash_random_id(registry->scratch, SESSION_ID_SIZE);
+    if (created.worktree.seed)
+        setup_move_to_worktree(registry, id, &created);
+    txn_add(&self->txn,
+            (event_t){EVENT_SESSION_CREATED, .session = id, .session_created = created});
 }
 
 /* False if that session is no copy under way. */
@@ -320,19 +323,47 @@ static bool may_fork(registry_t *self, const envelope_t *in, const session_t *so
     return true;
 }
 
+/* Checks what the fork's client has chosen, and works out where its worktree starts. */
+static int plan_fork(registry_t *self, const fork_msg_t *fork, const session_t *source,
+                     int64_t turn, worktree_t *worktree, err_t *err)
+{
+    setup_t chosen = {fork->worktree, session_origin(source), source->root, fork->name,
+                      .script = fork->script};
+    if (setup_check(self->scratch, &chosen, true, err) != 0)
+        return -1;
+    if (!fork->worktree)
+        return 0;
+    if (fork->cwd)
+        return err_set(err,
+                       "a fork with a worktree is in its source's repository, and takes no `cwd`");
+    *worktree = (worktree_t){.script = fork->script ? fork->script : source->worktree.script,
+                             .source = session_top(source)};
+    if (points_to_seed(self, source, turn, fork->turn ? &(range_list_t){0} : &source->rewound,
+                       worktree, err) == 0)
+        return 0;
+    return err_wrap(err, "cannot give the fork a worktree");
+}
+
 static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *source,
                        copy_t *copy)
 {
     int64_t ended = source->turns.count ? session_current(source)->turn - 1 : source->turn_count;
-    if (!may_fork(self, in, source, ended))
-        return false;
-    /* A worktree goes with its session, which a fork may outlive. */
     const fork_msg_t *fork = &in->msg.fork;
+    int64_t turn = fork->turn ? fork->turn : ended;
+    worktree_t worktree = {0};
+    err_t err;
+    if (!may_fork(self, in, source, ended) || !setup_has_free_name(self, in, fork->name))
+        return false;
+    if (plan_fork(self, fork, source, turn, &worktree, &err) != 0)
+        return REFUSE(self, in, REFUSAL_INVALID, "%s", err.text);
+    /* A worktree goes with its session, which a fork may outlive. */
     bool moves =
         fork->cwd && *fork->cwd == '/' && fork->root && !text_equal(fork->cwd, source->cwd);
     copy_begin(copy, self,
                (session_created_event_t){.cwd = moves ? fork->cwd : session_origin(source),
                                          .root = moves ? fork->root : source->root,
+                                         .name = fork->name,
+                                         .worktree = worktree,
                                          .model = source->model,
                                          .effort = source->effort,
                                          .fallback = source->fallback,
@@ -342,8 +373,7 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
                                          .deny = source->deny,
                                          .sandbox = source->sandbox_chosen,
                                          .budget = source->budget});
-    copy->progress = (progress_t){
-        .from = source->id, .through = source->revision, .turn = fork->turn ? fork->turn : ended};
+    copy->progress = (progress_t){.from = source->id, .through = source->revision, .turn = turn};
     return true;
 }
 
@@ -376,8 +406,9 @@ void on_fork(void *context, const envelope_t *in)
 {
     registry_t *self = context;
     const fork_msg_t *fork = &in->msg.fork;
-    idempotency_record_t record = {.digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s",
-                                                          fork->turn, fork->session)};
+    idempotency_record_t record = {
+        .digest = arena_printf(self->scratch, "fork %" PRId64 " %.100s%s", fork->turn,
+                               fork->session, fork->worktree ? " worktree" : "")};
     copy_t copy;
     stage_t stage = look_up(self, in, fork->key, &record, &copy);
     if (stage != COPY_NEW && stage != COPY_UNDER_WAY)

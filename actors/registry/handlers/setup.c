@@ -9,6 +9,8 @@
 #include "proto/session/rule.h"
 #include "store/config/config.h"
 
+enum { SCRIPT_SIZE_MAX = 16 * KIB };
+
 int setup_check_label(arena_t *arena, const char *text, err_t *err)
 {
     if (text && (text_is_blank(text) || strlen(text) > NAME_SIZE_MAX || strpbrk(text, "\n\t") ||
@@ -41,32 +43,39 @@ int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
     if (is_new && setup->worktree && !(setup->root && text_starts(setup->cwd, setup->root)))
         return err_set(err,
                        "a worktree needs the repository that holds the folder in `setup.root`");
+    if (is_new && (setup->base || setup->script) && !setup->worktree)
+        return err_set(err, "a `base` or a `script` is for a worktree; ask for one too");
+    if (setup->script && (text_is_blank(setup->script) || strlen(setup->script) > SCRIPT_SIZE_MAX))
+        return err_set(err, "a set-up is a command of 1 to %d bytes; put a longer one in a file",
+                       SCRIPT_SIZE_MAX);
     return check_rules(arena, &setup->allow, err) == 0 ? check_rules(arena, &setup->deny, err) : -1;
 }
 
-/* Moves a new session to the same folder in its own worktree, which its first turn makes. */
-static void move_to_worktree(registry_t *self, const char *id, session_created_event_t *created)
+void setup_move_to_worktree(registry_t *self, const char *id, session_created_event_t *created)
 {
     const char *folder = home_worktree(self->scratch, self->actor->home, id);
-    created->worktree = (worktree_t){
-        .branch = session_branch(self->scratch, created->name ? created->name : id),
-        .folder = folder,
-        .origin = created->cwd,
-    };
+    created->worktree.branch = session_branch(self->scratch, created->name ? created->name : id);
+    created->worktree.folder = folder;
+    created->worktree.origin = created->cwd;
     created->cwd =
         arena_printf(self->scratch, "%s%s", folder, created->cwd + strlen(created->root));
+}
+
+bool setup_has_free_name(registry_t *self, const envelope_t *in, const char *name)
+{
+    if (name && catalog_text(self, catalog_hashed(self, "name", name)))
+        return REFUSE(
+            self, in, REFUSAL_INVALID,
+            "there is a session named \"%s\" already; go on with it through -s, or choose "
+            "another name",
+            name);
+    return true;
 }
 
 bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setup_t *setup,
                   session_mode_t default_mode)
 {
-    if (setup->name && catalog_text(self, catalog_hashed(self, "name", setup->name)))
-        return REFUSE(
-            self, in, REFUSAL_INVALID,
-            "there is a session named \"%s\" already; go on with it through -s, or choose "
-            "another name",
-            setup->name);
-    if (!disk_has_room(self, in))
+    if (!setup_has_free_name(self, in, setup->name) || !disk_has_room(self, in))
         return false;
     session_mode_t mode = setup->mode ? setup->mode : default_mode;
     event_t event = {
@@ -75,8 +84,11 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
                             setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
                             .budget = setup->budget, .agent = setup->agent, .effort = setup->effort,
                             .fallback = setup->fallback, .sandbox = setup->sandbox}};
-    if (setup->worktree)
-        move_to_worktree(self, event.session, &event.session_created);
+    if (setup->worktree) {
+        event.session_created.worktree =
+            (worktree_t){.start = setup->base, .script = setup->script};
+        setup_move_to_worktree(self, event.session, &event.session_created);
+    }
     txn_begin(txn, self, &(session_t){0});
     txn_add(txn, event);
     return true;

@@ -1,62 +1,11 @@
 /* troupe run: turns the command line into a prompt, and sends it. */
-#include "proto/base/clock.h"
 #include "proto/base/json.h"
-#include "proto/base/text.h"
 #include "store/config/models.h"
 #include "tools/cli/view/turn.h"
 #include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/run_options.h"
 #include "tools/cmdline/signals.h"
-
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum { STDIN_TIMEOUT_S = 3 };
-
-static int read_text(cli_t *cli, draft_t *draft)
-{
-    buf_t text = {0};
-    int result = 0;
-    for (size_t i = 0; i < cli->operands.count && result == 0; i++) {
-        bytes_t word = {cli->operands.items[i], strlen(cli->operands.items[i])};
-        if (text_equal(word.data, "-")) {
-            result = draft_read(draft, cli->arena, NULL, &word, &cli->err);
-            run_given.no_stdin = true;
-        }
-        if (i)
-            buf_putc(&text, ' ');
-        buf_add(&text, word.data, word.size);
-    }
-    if (result == 0)
-        result =
-            draft_set_text(draft, cli->arena, (bytes_t){buf_text(&text), text.size}, &cli->err);
-    buf_free(&text);
-    return result;
-}
-
-/* Attaches what was piped or redirected to stdin. A parent may leave a pipe there that it never
- * writes to or closes, so the wait for the first byte is bounded. */
-static int attach_stdin(cli_t *cli, draft_t *draft)
-{
-    struct stat info;
-    if (run_given.no_stdin || draft->prompt.shell || fstat(STDIN_FILENO, &info) != 0 ||
-        !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode) || S_ISREG(info.st_mode)))
-        return 0;
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&input, 1, STDIN_TIMEOUT_S * SECOND_MS)) == 0) {
-        say(STYLE_NOTE,
-            "stdin was silent for %d s, and is not attached; `-f -` waits for it, and --no-stdin "
-            "leaves it at once",
-            STDIN_TIMEOUT_S);
-        return 0;
-    }
-    bytes_t content;
-    if (draft_read(draft, cli->arena, NULL, &content, &cli->err) != 0)
-        return -1;
-    return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
-}
 
 static int address(cli_t *cli, const config_t *config, draft_t *draft)
 {
@@ -91,20 +40,18 @@ static int run(cli_t *cli)
     draft->prompt.detached = run_given.detach;
     if (run_given.timeout_ms.known)
         signals_time_out_after(run_given.timeout_ms.value);
-    if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
-        return -1;
-    if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
-        return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
+    int code = run_read_prompt(cli);
+    if (code != 0)
+        return code;
     config_t config;
     err_t err;
     if (cli_config(cli, &config) != 0)
         return -1;
     if (models_resolve_setup(cli->arena, &config, &draft->prompt.setup, &err) != 0)
         return cli_usage(cli, "%s", err.text);
-    /* A repeated prompt would fail the check on the branch that it made the first time. */
-    bool checks = draft->prompt.setup.worktree && !draft->prompt.key;
+    bool may_repeat = draft->prompt.key;
     if (address(cli, &config, draft) != 0 || cli_connect(cli) != 0 ||
-        (checks && run_check_worktree(cli) != 0))
+        (draft->prompt.setup.worktree && run_check_worktree(cli, may_repeat) != 0))
         return -1;
     LIST_EACH (warning, &draft->warnings)
         say_warning(*warning);

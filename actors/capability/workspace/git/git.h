@@ -23,6 +23,7 @@ typedef struct {
     bool for_user;    /* it makes files with that client's umask */
     int lock; /* a descriptor that git inherits, and so holds for as long as it runs; or 0 */
     str_list_t untrusted;         /* what commands in the sandbox can write; none if it is off */
+    str_list_t hidden;            /* the real paths that a worktree's commands may not see */
     str_list_t writable;          /* if there are any, the only folders that git can change */
     const atomic_bool *cancelled; /* NULL where git must not be cut */
 } git_t;

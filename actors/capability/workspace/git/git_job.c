@@ -45,6 +45,15 @@ git_job_t *git_job_new(git_jobs_t *jobs, const char *checkout, const str_list_t 
     return self;
 }
 
+int git_job_require_env(git_job_t *self)
+{
+    if (!self->env_is_lost)
+        return 0;
+    return err_set(&self->err,
+                   "the environment of the command that asked for this is lost, and git "
+                   "needs it; give the command again");
+}
+
 int git_job_keep_cwd(git_job_t *self)
 {
     return file_make_folder(self->session->cwd, 0777 & ~settings_umask(&self->git.client),

@@ -21,6 +21,7 @@ struct git_job {
     event_t event;    /* its outcome, for the log */
     msg_t reply;      /* or for the client */
     secrets_t told;   /* the private part of that reply */
+    str_list_t notes; /* what the user should know of a job that has succeeded */
     bool in_use;      /* another session works in its session's worktree */
     bool pruned;      /* an earlier job of the same collection has pruned its checkout's points */
     bool env_is_lost; /* the client's is, and so `git` has the host's */
@@ -61,6 +62,10 @@ void git_job_free(git_job_t *self);
  * fills self->err. `done` then runs on the loop. */
 void git_job_start(git_job_t *self, int (*work)(git_job_t *self),
                    void (*done)(void *context, git_job_t *self), void *context);
+
+/* Git must not change the user's files or branches with another identity, config or PATH than the
+ * client's. */
+int git_job_require_env(git_job_t *self);
 
 /* Makes the session's folder if it is missing, since git keeps no folder that has no file. */
 int git_job_keep_cwd(git_job_t *self);

@@ -10,3 +10,7 @@
  * repository, with its index and its files. What cannot be filled is left out, and explained in
  * `notes`. After a failure or a crash, remove the checkout and make it again. */
 int fill_checkout(const git_t *user, const char *folder, str_list_t *notes);
+
+/* The second half of that: copies the files that the user's .worktreeinclude names, if both
+ * checkouts ignore them and they are not `user->hidden`. */
+int fill_included(const git_t *user, const char *folder, str_list_t *notes);

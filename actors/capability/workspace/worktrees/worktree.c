@@ -15,7 +15,7 @@ static const char *worktree_ref(const git_t *git, const char *branch)
     return arena_printf(git->arena, "refs/heads/%s", branch);
 }
 
-const char *worktree_check(const git_t *git, const char *branch)
+const char *worktree_check(const git_t *git, const char *branch, const char *start)
 {
     if (!GIT(git, "rev-parse", "--git-dir")) {
         err_wrap(git->err, "a worktree needs a git repository, and %s is none", git->folder);
@@ -23,8 +23,19 @@ const char *worktree_check(const git_t *git, const char *branch)
     }
     if (planted_check_commondir(git) != 0)
         return NULL;
-    const char *head = git_resolve(git, "HEAD^{commit}");
-    if (!head)
+    bool is_chosen = start && !text_equal(start, "HEAD");
+    /* In two steps, since a name such as :/fix takes all that follows it as a pattern. */
+    const char *named = GIT(git, "rev-parse", "--quiet", "--verify", "--end-of-options",
+                            is_chosen ? start : "HEAD");
+    const char *head = named && *named != '^'
+                           ? git_resolve(git, ARENA_CONCAT(git->arena, named, "^{commit}"))
+                           : NULL;
+    if (!head && is_chosen)
+        err_set(git->err,
+                "%s has no commit \"%s\" for the worktree to start from; name a branch, a tag or a "
+                "commit that it has",
+                git->folder, start);
+    else if (!head)
         err_set(git->err, "a worktree starts from HEAD, and %s has no commit yet; make one first",
                 git->folder);
     else if (branch && !GIT(git, "check-ref-format", worktree_ref(git, branch)))
@@ -40,9 +51,10 @@ const char *worktree_check(const git_t *git, const char *branch)
 }
 
 /* The ref of the base says that the branch is the session's, and so comes in one step with it. */
-static const char *make_branch(const git_t *git, const char *session, const char *branch)
+static const char *make_branch(const git_t *git, const char *session, const worktree_t *worktree)
 {
-    const char *base = worktree_check(git, branch);
+    const char *branch = worktree->branch;
+    const char *base = worktree_check(git, branch, worktree->start);
     if (!base)
         return NULL;
     const char *commands =
@@ -64,7 +76,7 @@ static int remove_folder(const git_t *git, const char *folder)
 const char *worktree_make(const git_t *git, const char *session, const worktree_t *worktree)
 {
     const char *base = git_resolve(git, git_ref(git, session, "base"));
-    if (!base && !(base = make_branch(git, session, worktree->branch)))
+    if (!base && !(base = make_branch(git, session, worktree)))
         return NULL;
     const char *ref = worktree_ref(git, worktree->branch);
     if (remove_folder(git, worktree->folder) != 0 ||

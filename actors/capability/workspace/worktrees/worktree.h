@@ -6,8 +6,8 @@
 #include "store/home/home.h"
 
 /* The commit that a new worktree would start from; or NULL, and why there can be none on this
- * branch, which may be NULL. */
-const char *worktree_check(const git_t *git, const char *branch);
+ * branch, which may be NULL. `start` is any name of a commit, or NULL for HEAD. */
+const char *worktree_check(const git_t *git, const char *branch, const char *start);
 
 /* Makes the worktree, and returns its base commit or NULL. It may be repeated until a turn has
  * run there. */
