@@ -10,6 +10,7 @@
     ROW(chat)                                                                                      \
     ROW(attach)                                                                                    \
     ROW(run)                                                                                       \
+    ROW(try)                                                                                       \
     ROW(wait)                                                                                      \
     ROW(answer)                                                                                    \
     ROW(stop)                                                                                      \
