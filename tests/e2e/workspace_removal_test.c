@@ -59,7 +59,7 @@ HOST_TEST(removal, merge_and_rm_name_a_repository_made_in_the_worktree)
 HOST_TEST(removal, merge_and_rm_name_a_submodule_with_work_below_it)
 {
     static const case_t cases[] = {
-        {"echo x > lib/.x", "/lib has files"},
+        {"git submodule -q deinit lib; echo x > lib/.x", "/lib has files"},
         {FILL "echo x > lib/x", "/lib has changes"},
         {FILL "cd lib; git update-index --assume-unchanged l; echo x > l", "/lib has changes"},
         {FILL "(cd lib; echo x > x; " COMMIT "); " COMMIT, "/lib has commits"},

@@ -1,0 +1,167 @@
+/* What a new worktree starts with: its base, submodules, included files, set-up and a fork's files.
+ */
+#include "proto/base/text.h"
+#include "tests/e2e/life.h"
+#include "tests/e2e/repo.h"
+
+#define COMMIT "git add . && git commit -qm more"
+#define ADD "git -c protocol.file.allow=always submodule -q add "
+
+static void name_user(void)
+{
+    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+}
+
+static const char *in_worktree(const char *session, const char *script)
+{
+    return SH(script, .cwd = dig_text(host_show(session), "cwd"));
+}
+
+HOST_TEST(fill, submodules_need_no_network_and_stop_no_merge_or_rm_after_a_crash_half_way)
+{
+    name_user();
+    SH("git init -q ~/deep && cd ~/deep && echo deep > d && " COMMIT " && "
+       "git init -q ~/lib && cd ~/lib && echo lib > l && " ADD "~/deep deep && " COMMIT);
+    repo_make(ADD
+              "~/lib deps/lib && git -c protocol.file.allow=always submodule -q update --init "
+              "--recursive && echo .env | tee .gitignore > .worktreeinclude && echo K=1 > .env");
+    SH("rm -rf ~/lib ~/deep; cd deps/lib && echo unpushed > l && " COMMIT);
+    const char *crash = repo_path_with(
+        "case \"$*\" in *read-tree*--reset*) mkdir ~/cut 2>&- && kill -9 $PPID && exit 1;; esac");
+
+    ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--name", "job", "--shell",
+                          "cat deps/lib/l deps/lib/deep/d .env; git status -s; touch new",
+                          .env = {crash}),
+                "lib\ndeep\nK=1\n");
+
+    SH("test -d ~/cut");
+    ASSERT_TEXT(in_worktree("job", "git -C deps/lib remote get-url origin"), SH("echo ~/lib"));
+    TROUPE_OK("merge", "job");
+    TROUPE_OK("rm", "job");
+    life_await_purge();
+    ASSERT_TEXT(SH("git ls-files new .env; cat deps/lib/l"), "new\nunpushed\n");
+}
+
+HOST_TEST(fill, a_submodule_is_fetched_only_from_a_url_that_the_user_has_committed)
+{
+    name_user();
+    SH("git config --global protocol.file.allow always; "
+       "git init -q ~/lib && cd ~/lib && echo lib > l && " COMMIT "; git clone -q ~/lib ~/gone; "
+       "git clone -q ~/lib ~/secret");
+    repo_make(ADD "~/lib lib && " ADD "~/gone gone");
+    SH("git submodule -q deinit --all; rm -rf .git/modules ~/gone");
+
+    const char *said =
+        ASSERT_EXIT(TROUPE("run", "--worktree", "--name", "job", "--shell",
+                           "git update-index --add --cacheinfo \"160000,$(git rev-parse "
+                           "HEAD:lib),loot\"; mkdir loot; "
+                           "git config -f .gitmodules submodule.loot.path loot; "
+                           "git config -f .gitmodules submodule.loot.url ~/secret; " COMMIT),
+                    0)
+            ->err;
+
+    ASSERT_HAS(said, "The submodule gone is empty");
+    ASSERT_TEXT(in_worktree("job", "find lib gone -name l"), "lib/l\n");
+    ASSERT_LACKS(test_read(".git/config"), "submodule");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("fork", "job", "--worktree", "--name", "copy"), 0)->err,
+               "The submodule loot is empty");
+    ASSERT_TEXT(in_worktree("copy", "find lib loot -name l"), "lib/l\n");
+}
+
+HOST_TEST(fill, it_has_its_base_its_set_up_and_only_the_files_that_are_safe_to_include)
+{
+    name_user();
+    repo_make("mkdir sub ~/outside; ln -s ~/outside conf; echo old > sub/a; "
+              "printf '%s\\n' '*.env' '*.log' > .gitignore");
+    SH("git tag v1; rm conf; echo new > sub/a; echo late >> .gitignore; "
+       "printf '%s\\n' '*.env' late loose > .worktreeinclude; "
+       "echo '{\"worktree\": {\"setup\": \"echo ready > setup.log\"}}' > troupe.json; " COMMIT "; "
+       "mkdir conf keys; echo x | tee conf/a.env keys/a.env hid.env late loose a.log ':b c.env'; "
+       "chmod 600 keys/a.env; ln -s ~/token link.env");
+    HOST_CONFIG("{'sandbox':{'hide':[%s]}}", test_path("hid.env"));
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "--base", "v2", "hi"), "no commit \"v2\"");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--setup", "true", "hi"), 2)->err, "--worktree");
+    TROUPE_OK("run", "--worktree", "--name", "untrusted", "--shell", "! test -e setup.log");
+    TROUPE_OK("trust", "--yes");
+
+    const char *said =
+        ASSERT_EXIT(
+            TROUPE("run", "--worktree", "--name", "job", "--base", "v1", "hi", .cwd = "sub"), 0)
+            ->err;
+
+    ASSERT_HAS(said, "are not in the worktree: loose\n");
+    ASSERT_HAS(said, "may not see them: hid.env\n");
+    ASSERT_HAS(said, "something else there: conf/a.env\n");
+    ASSERT_HAS(said, "would commit them: late\n");
+    ASSERT_TEXT(
+        in_worktree(
+            "job",
+            "cat a; cd ..; git ls-files -o; stat -c %a keys/a.env; test -L link.env; ls ~/outside"),
+        "old\n:b c.env\nkeys/a.env\nlink.env\nsetup.log\n600\n");
+}
+
+HOST_TEST(fill, a_fork_has_the_files_and_the_commit_of_its_turn_and_outlives_its_source)
+{
+    name_user();
+    repo_make("mkdir dir old; echo base | tee a dir/b old/c");
+    SH("git config filter.mine.smudge 'touch ~/ran; cat'");
+    TROUPE_OK("run", "--name", "first", "--shell",
+              "echo '* filter=mine' > .gitattributes; " COMMIT "; echo one > a; rm -r dir old; "
+              "ln -s a dir; echo new > key; chmod 600 key");
+    const char *then = SH("git rev-parse HEAD");
+    repo_turn("first", "echo two > a; touch later; " COMMIT);
+    SH("git branch troupe/taken");
+    ASSERT_REFUSED(TROUPE("fork", "first", "--worktree", "--name", "taken"), "exists already");
+    ASSERT_REFUSED(TROUPE("fork", "first", "--name", "first"), "named \"first\" already");
+    cr_assert_eq(json_count(TROUPE_JSON("ls", "--json")), 1);
+    const char *crash = repo_path_with(
+        "case \"$*\" in *checkout-index*) mkdir ~/cut 2>&- && kill -9 $PPID && exit 1;; esac");
+
+    TROUPE_OK("fork", "first", "--worktree", "--turn", "1", "--name", "copy", .env = {crash});
+
+    SH("test -d ~/cut && ! test -e ~/ran");
+    TROUPE_OK("rm", "first");
+    TROUPE_OK("gc");
+    ASSERT_REFUSED(TROUPE("rm", "copy"), "not merged");
+    in_worktree("copy", "echo mine > edit");
+    ASSERT_TEXT(TROUPE_OK("run", "-s", "copy", "--shell", "ls; cat dir; stat -c %a key"),
+                "a\ndir\nedit\nkey\none\n600\n");
+    ASSERT_TEXT(in_worktree("copy", "git rev-parse troupe/copy"), then);
+}
+
+HOST_TEST(fill, try_races_new_sessions_or_forks_and_merges_nothing)
+{
+    repo_make("echo base > a");
+    TROUPE_OK("run", "--name", "first", "--shell", "touch good");
+    repo_turn("first", "rm good");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("try", "go"), 2)->err, "--until");
+
+    const char *table =
+        ASSERT_EXIT(TROUPE("try", "-m", "openai/mock", "-m", "anthropic/mock", "--name", "new",
+                           "--no-sandbox", "--until", "test -e good", "--max-rounds", "1", "go"),
+                    6)
+            ->out;
+    json_object *rows = TROUPE_JSON("try", "--from", "first", "--turn", "1", "-n", "2",
+                                    "--no-sandbox", "--until", "test -e good", "--json", "go");
+
+    ASSERT_HAS(table, "new-2");
+    ASSERT_HAS(table, "anthropic/mock");
+    cr_assert_eq(test_count(table, "failed"), 2);
+    cr_assert_eq(json_count(rows), 2);
+    ASSERT_TEXT(dig_text(rows, "1.check"), "passed");
+    ASSERT_TEXT(SH("git status -s; git rev-list --count main"), "1\n");
+}
+
+HOST_TEST(fill, an_interrupt_stops_every_try)
+{
+    repo_make("echo base > a");
+    command_t *race = TROUPE_START("try", "-n", "2", "--name", "t", "--no-sandbox", "--until",
+                                   "echo x >> ~/checking; " SH_AWAIT("never"), "go");
+    EVENTUALLY(text_equal(SH("cat ~/checking 2>&- || true"), "x\nx\n"));
+
+    kill(race->pid, SIGINT);
+
+    ASSERT_EXIT(command_wait(race), 130);
+    ASSERT_EXIT(TROUPE("wait", "t-1"), 4);
+    ASSERT_EXIT(TROUPE("wait", "t-2"), 4);
+}
