@@ -69,9 +69,9 @@ static void run_block(const char *path, const char *block)
 {
     SH("\"$0\" ls --json | jq -r '.[].name // empty' | xargs -rn1 \"$0\" rm --force",
        TROUPE_PROGRAM);
-    const char *folder =
-        SH("cd \"$(mktemp -dp .)\" && git init -q && echo old > file && git add . && "
-           "git commit -qm first && echo new > file && printf %s \"$PWD\"");
+    const char *folder = SH("cd \"$(mktemp -dp .)\" && git init -q && echo old > file && "
+                            "echo 'test -e ported' > test.sh && chmod +x test.sh && git add . && "
+                            "git commit -qm first && echo new > file && printf %s \"$PWD\"");
     TROUPE_OK("run", "--name", "fix", "first", .cwd = folder);
     TROUPE_OK("run", "-c", "second", .cwd = folder);
 

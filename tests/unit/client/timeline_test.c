@@ -108,6 +108,22 @@ Test(timeline, keeps_a_call_and_its_request_while_they_are_open)
     cr_assert_str_eq(timeline_request(&timeline, "r1")->agent, "child");
 }
 
+Test(timeline, shows_a_script_as_a_call_that_may_outlast_its_turn)
+{
+    PROMPT(1, "one");
+    add(1, (event_t){EVENT_SCRIPT_DUE,
+                     .script_due.script = {"s1", SCRIPT_SETUP, .command = "npm ci"}});
+    END(1, TURN_STOPPED);
+    add(1, (event_t){EVENT_SCRIPT_ENDED, .script_ended.script = "s1"});
+    add(2, (event_t){EVENT_SCRIPT_DUE,
+                     .script_due.script = {"s2", SCRIPT_CHECK, .command = "make\ntest"}});
+    add(2, (event_t){EVENT_SCRIPT_ENDED, .script_ended = {"s2", .exit = {true, 1}}});
+    add(2, (event_t){EVENT_CHECK_ENDED, .check_ended = {.round = 3, .end = ROUND_LAST}});
+    ASSERT_DRAWN(">one|Interrupted|setup npm ci|check make ⏎ test|"
+                 "The check still fails after 3 rounds, which is the limit|");
+    cr_assert(TAILQ_EMPTY(&timeline.calls));
+}
+
 static const char *keys_of(arena_t *arena, const session_t *session,
                            const request_opened_event_t *opened)
 {
