@@ -6,6 +6,7 @@
 #include "store/config/models.h"
 #include "store/process/bubblewrap.h"
 #include "tools/chat/term/excerpt.h"
+#include "tools/client/job/tracker.h"
 #include "tools/client/mention.h"
 #include "tools/client/sandboxing.h"
 #include "tools/client/slash_commands.h"
@@ -166,7 +167,8 @@ static void on_unfollowed(void *context, const refused_msg_t *refusal)
 static void follow(chat_t *self, const char *session)
 {
     static const follower_ops_t ops = {on_event, on_head, on_unfollowed};
-    follow_msg_t query = {.session = session, .wait = true, .live = true, .printed = true};
+    follow_msg_t query = {
+        .session = session, .wait = true, .live = true, .printed = true, .attentive = true};
     follower_start(&self->follower, self->peer, &query, &ops, self);
 }
 
@@ -275,6 +277,7 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
         self->given.prompt.key = NULL;
         if (self->is_giving) {
             self->given.prompt.attachments = (attachment_list_t){0};
+            self->given.prompt.check = (check_t){0};
             self->given.size = 0;
         }
     }
@@ -340,7 +343,8 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
     prompt->shell = !flags.compact && (flags.shell || prompt->shell);
     bool is_talk = !prompt->shell && !prompt->compact;
     self->is_giving = is_talk;
-    prompt->steer = is_talk && !chat_agent(self) && chat_current(self);
+    prompt->check = is_talk ? prompt->check : (check_t){0};
+    prompt->steer = is_talk && !prompt->check.command && !chat_agent(self) && chat_current(self);
     prompt->attachments = (attachment_list_t){0};
     LIST_EACH (attachment, &self->given.prompt.attachments)
         if (is_talk)
@@ -401,11 +405,11 @@ void chat_update(chat_t *self, const setup_t *setup)
 
 bool chat_stop(chat_t *self)
 {
-    const turn_t *current = chat_current(self);
-    if (!current || current->turn == self->stopped)
+    int64_t turn = self->state ? job_turn_at_work(self->state) : 0;
+    if (!turn || turn == self->stopped)
         return false;
-    self->stopped = current->turn;
-    stop_msg_t stop = {self->state->id, current->turn, current->turn, false};
+    self->stopped = turn;
+    stop_msg_t stop = {self->state->id, turn, turn, false};
     ask(self, (msg_t){MSG_STOP, .stop = stop}, NULL);
     return true;
 }

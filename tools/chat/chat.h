@@ -21,9 +21,9 @@ typedef struct {
     buf_t output; /* the operation's last line, until it is whole */
     bool shows_diff;
 
-    /* The command line's. Its attachments and key are for the first prompt alone. */
+    /* The command line's. Its attachments, check and key are for the first prompt alone. */
     draft_t given;
-    bool is_giving; /* the prompt on its way has those attachments */
+    bool is_giving; /* the prompt on its way has the first two */
 
     /* The setup and folder of the session that the first prompt will make. */
     setup_t *setup;
@@ -81,7 +81,7 @@ void chat_update(chat_t *self, const setup_t *setup);
 /* Runs one of the commands of operations.h on the session, with `operations_given`. */
 void chat_operate(chat_t *self, const command_t *command);
 
-/* Stops the running turn. False if there is none, or it has been stopped already. */
+/* Stops the running turn or check. False if there is none, or it has been stopped already. */
 bool chat_stop(chat_t *self);
 
 /* Ends the program with this code, once it is no longer busy. */
