@@ -75,7 +75,10 @@ static int report(const awaited_t *self)
         return request_report(cli, session);
     tell_of_running(cli->arena, session_task_count(session), "background task");
     tell_of_running(cli->arena, session->subagents.count, "subagent");
-    return cli_report_end(&outcome);
+    int code = cli_report_end(&outcome);
+    if (code == EXIT_CHECK_FAILS)
+        say(STYLE_DIM, "`troupe log %s` has its output", session->id);
+    return code;
 }
 
 /* The next that has come to rest and is not yet reported, or NULL. */
