@@ -16,6 +16,7 @@
 #define KEEPER_ENV_OUTPUT "output=" /* a file, made when there is something to put in it */
 #define KEEPER_ENV_ERRORS "errors=" /* likewise for stderr, if that is not to go with stdout */
 #define KEEPER_ENV_LIMIT "limit="   /* in milliseconds; 0 for none */
+#define KEEPER_ENV_MEMORY "memory=" /* in bytes; the default if it is 0 or not set */
 
 /* The sandbox's. With no mount there is no sandbox. */
 #define KEEPER_ENV_MOUNT "mount="     /* bubblewrap's words, in order */

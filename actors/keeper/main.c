@@ -1,12 +1,13 @@
 /* The keeper: holds one command and all its descendants, so that they outlive every actor. It saves
- * their output, enforces the time limit, and records the outcome in its claim. SIGTERM ends the
- * whole tree. It stays until nothing of the tree is left. For a command in the sandbox the same
- * program is also process 1 there: see init.h. */
+ * their output, enforces the limits on time and memory, and records the outcome in its claim.
+ * SIGTERM ends the whole tree. It stays until nothing of the tree is left. For a command in the
+ * sandbox the same program is also process 1 there: see init.h. */
 #include "actors/keeper/bridge.h"
 #include "actors/keeper/bwrap.h"
 #include "actors/keeper/child.h"
 #include "actors/keeper/env.h"
 #include "actors/keeper/init.h"
+#include "actors/keeper/memory.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/clock.h"
 #include "store/process/claim.h"
@@ -53,6 +54,7 @@ typedef struct {
     bridge_t bridge;
     bwrap_t bwrap;
     listeners_t listeners;
+    memory_t memory;
     bool is_sandboxed;
     const char *notify_path;
     bool notify_pending; /* the FIFO was full, so the write must be retried */
@@ -110,11 +112,14 @@ static bool start(keeper_t *self)
     const char *stream = env_value(KEEPER_ENV_STREAM);
     if (*stream && bridge_open(&self->bridge, stream, stdio) != 0)
         return fail_to_start(self, ENDING_NO_PROGRAM, errno);
-    if (self->is_sandboxed && bwrap_start(&self->bwrap, output) != 0) {
+    int score = memory_expose();
+    int error = self->is_sandboxed ? bwrap_start(&self->bwrap, output)
+                                   : child_start(&self->claim.child, stdio);
+    memory_shelter(score);
+    if (error && self->is_sandboxed) {
         self->claim.cut = child_is_unwanted() ? CUT_STOPPED : CUT_NONE;
         return false;
     }
-    int error = self->is_sandboxed ? 0 : child_start(&self->claim.child, stdio);
     if (error)
         return fail_to_start(self, ENDING_NO_PROGRAM, error);
     if (stdio[STDOUT_FILENO] != stdio[STDERR_FILENO])
@@ -123,6 +128,7 @@ static bool start(keeper_t *self)
     bridge_refresh(&self->bridge);
     int64_t limit_ms = strtoll(env_value(KEEPER_ENV_LIMIT), NULL, 10);
     self->due_ms = limit_ms > 0 ? clock_steady_ms() + limit_ms : 0;
+    self->memory = memory_watch();
     if (self->claim.child)
         announce(self);
     return true;
@@ -197,6 +203,20 @@ static void begin_ending(keeper_t *self, cut_t cut)
     bridge_hang_up(&self->bridge);
     self->next_step = STEP_TERMINATE;
     self->due_ms = clock_steady_ms() + HANG_UP_GRACE_MS;
+}
+
+/* There is no TERM first: a runaway would use the grace to take the rest of the machine. */
+static void kill_for_memory(keeper_t *self)
+{
+    if (self->claim.phase == CLAIM_OVER)
+        return;
+    if (self->claim.phase == CLAIM_RUNNING && !self->claim.cut)
+        self->claim.cut = CUT_MEMORY;
+    self->claim.memory_passed = self->memory.max;
+    claim_write(CLAIM_FD, &self->claim);
+    bridge_withdraw(&self->bridge);
+    self->next_step = STEP_KILL;
+    self->due_ms = clock_steady_ms();
 }
 
 static void on_due(keeper_t *self)
@@ -289,10 +309,17 @@ static void set_clock(keeper_t *self)
     }
 }
 
+static int time_until(int64_t due_ms)
+{
+    int64_t left_ms = due_ms ? due_ms - clock_steady_ms() : CLAIM_CHECK_MS;
+    return left_ms < 0 ? 0 : (int)(left_ms < CLAIM_CHECK_MS ? left_ms : CLAIM_CHECK_MS);
+}
+
 static int wait_ms(const keeper_t *self)
 {
-    int64_t left_ms = self->due_ms ? self->due_ms - clock_steady_ms() : CLAIM_CHECK_MS;
-    return left_ms < 0 ? 0 : (int)(left_ms < CLAIM_CHECK_MS ? left_ms : CLAIM_CHECK_MS);
+    int step_ms = time_until(self->due_ms);
+    int look_ms = time_until(self->memory.due_ms);
+    return MIN(step_ms, look_ms);
 }
 
 /* Whether the claim was deleted, as with the home. Nobody could then find this keeper to end
@@ -332,7 +359,9 @@ static void keep(keeper_t *self, int signals)
             notify(self);
         if (signal.ssi_signo == SIGTERM || (!self->next_step && has_lost_claim()))
             begin_ending(self, CUT_STOPPED);
-        if (wait_ms(self) == 0)
+        if (memory_is_passed(&self->memory))
+            kill_for_memory(self);
+        if (time_until(self->due_ms) == 0)
             on_due(self);
     }
 }

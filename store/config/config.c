@@ -7,6 +7,7 @@
 #include "proto/session/rule.h"
 #include "proto/wire/envelope.h"
 #include "store/config/hooks.h"
+#include "store/config/limits.h"
 #include "store/config/reader.h"
 #include "store/config/sandbox.h"
 
@@ -373,6 +374,7 @@ static const row_t top_rows[] = {
     {"models", read_models, offsetof(config_t, models)},
     {"permissions", read_permissions, offsetof(config_t, permissions)},
     {"sandbox", read_sandbox, offsetof(config_t, sandbox)},
+    {"limits", read_limits, offsetof(config_t, limits)},
     {"mcpServers", read_servers, offsetof(config_t, servers)},
     {"hooks", read_hooks, offsetof(config_t, hooks)},
     {"agents", read_agents, offsetof(config_t, agents)},

@@ -51,6 +51,10 @@ typedef struct {
 } config_hosting_t;
 
 typedef struct {
+    int64_t memory; /* in bytes; 0 for the default */
+} config_limits_t;
+
+typedef struct {
     const char *event; /* as the file has it */
     hook_t when;
     hook_command_t run;
@@ -73,6 +77,7 @@ typedef struct {
     model_list_t models;
     rules_t permissions;
     sandbox_t sandbox; /* as the file has it; settings_sandbox gives what holds */
+    config_limits_t limits;
     config_program_list_t servers;
     config_hook_list_t hooks;
     config_program_list_t agents;

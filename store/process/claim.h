@@ -35,7 +35,7 @@ typedef enum {
 } ending_t;
 
 /* Why the keeper set about ending the command. */
-typedef enum { CUT_NONE, CUT_STOPPED, CUT_TIMED_OUT } cut_t;
+typedef enum { CUT_NONE, CUT_STOPPED, CUT_TIMED_OUT, CUT_MEMORY } cut_t;
 
 /* Written whole before the keeper has it, so that no later write needs room on the disk. A later
  * format may only add to its end. */
@@ -53,9 +53,10 @@ typedef struct {
     int32_t code;
     int32_t phase;
     char failure[CLAIM_FAILURE_SIZE]; /* what bubblewrap said; an older record ends before it */
+    int64_t memory_passed; /* the limit, if its processes were killed for passing it; likewise */
 } claim_t;
 
-_Static_assert(sizeof(claim_t) == 352, "the record is a format on disk");
+_Static_assert(sizeof(claim_t) == 360, "the record is a format on disk");
 
 /* A blank record for this boot. */
 claim_t claim_blank(void);

@@ -105,6 +105,76 @@ static void mark_members(proc_stat_t *entries, size_t count, pid_t leader)
     }
 }
 
+typedef struct {
+    tree_member_t *items;
+    size_t count;
+    size_t room;
+} members_t;
+
+/* One for which there is no memory is left out. */
+static void add_member(members_t *self, pid_t pid, pid_t parent)
+{
+    if (self->count == self->room) {
+        tree_member_t *grown = reallocarray(self->items, 2 * self->room + 16, sizeof *grown);
+        if (!grown)
+            return;
+        *self = (members_t){grown, self->count, 2 * self->room + 16};
+    }
+    self->items[self->count++] = (tree_member_t){pid, parent, pid};
+}
+
+/* Each thread has children of its own. Gives the thread that stands for the process. */
+static pid_t add_children(members_t *self, pid_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    pid_t other = pid;
+    for (struct dirent *name; threads && (name = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(name->d_name, NULL, 10);
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
+        FILE *file = thread > 0 ? fopen(path, "re") : NULL;
+        if (!file)
+            continue;
+        for (char child[16]; fscanf(file, "%15s", child) == 1;)
+            add_member(self, (pid_t)strtol(child, NULL, 10), pid);
+        fclose(file);
+        other = other == pid ? thread : other;
+    }
+    if (threads)
+        closedir(threads);
+    proc_stat_t first;
+    return other != pid && read_entry(pid, &first) && first.dead ? other : pid;
+}
+
+static void add_by_search(members_t *self, pid_t root)
+{
+    size_t count = 0;
+    proc_stat_t *entries = read_all(&count);
+    if (entries)
+        mark_members(entries, count, root);
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].member && entries[i].pid != root)
+            add_member(self, entries[i].pid, entries[i].parent);
+    free(entries);
+}
+
+tree_member_t *tree_descendants(pid_t root, size_t *count)
+{
+    members_t members = {0};
+    if (access("/proc/thread-self/children", R_OK) == 0) {
+        add_children(&members, root);
+        for (size_t i = 0; i < members.count; i++) {
+            pid_t thread = add_children(&members, members.items[i].pid);
+            members.items[i].thread = thread;
+        }
+    } else {
+        add_by_search(&members, root);
+    }
+    *count = members.count;
+    return members.items;
+}
+
 static size_t signal_all(pid_t leader, pid_t spared_group, int number)
 {
     size_t count = 0;

@@ -9,6 +9,16 @@
 /* When a process started, which tells it from a later one with its pid. 0 if there is none. */
 int64_t tree_born(pid_t pid);
 
+typedef struct {
+    pid_t pid;
+    pid_t parent;
+    pid_t thread; /* one that lives, since the first may have ended before the others */
+} tree_member_t;
+
+/* All that descend from a living keeper. The cost depends on their number, and not on the
+ * machine's, unless the kernel does not list children. The caller frees them. */
+tree_member_t *tree_descendants(pid_t root, size_t *count);
+
 /* The next two signal a keeper's processes but not the `leader`, which may be dead. */
 
 /* Sends SIGTERM, and SIGCONT for stopped processes, to all but one group, which may be 0. */

@@ -53,12 +53,17 @@ static event_t task_end(shell_t *self, const entry_t *entry, const claim_t *clai
                               "`troupe tasks %s --output %s` shows it.]",
                               entry->session, task);
     output = output_with_losses(arena, output, claim);
+    const char *remarks = "";
     if (entry->logged->sandbox) {
-        const char *remarks = review_with_remarks(self, arena, entry->id, "");
+        remarks = review_with_remarks(self, arena, entry->id, remarks);
         remarks = connections_with_refusals(self, arena, entry->id, remarks);
-        output_save_remarks(self, entry->session, task, remarks);
-        output = output_with_lines(arena, output, remarks);
     }
+    if (claim->cut == CUT_MEMORY)
+        remarks = output_with_remark(
+            arena, remarks,
+            arena_printf(arena, "The task %s.", command_spec_outcome(NULL, claim, arena)));
+    output_save_remarks(self, entry->session, task, remarks);
+    output = output_with_lines(arena, output, remarks);
     if (claim->cut == CUT_TIMED_OUT)
         output = output_with_remark(arena, output, "The task timed out and was killed.");
     /* A task_output knows nothing of a time limit or of lost output, so then a wake-up tells. */
@@ -87,6 +92,7 @@ static void review(shell_t *self, entry_t *entry)
                                         output_path(self, entry->session, logged->task))
                      : !review_is_final(self, entry->id, &claim))
         return;
+    output_note_killed_strays(self, entry->session, &claim);
     event_t event = logged->task ? task_end(self, entry, &claim)
                                  : (event_t){EVENT_STRAYS_ENDED, .strays_ended = {logged->call}};
     watcher_report(self->actor->peer, &entry->report,

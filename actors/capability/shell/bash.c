@@ -206,7 +206,9 @@ static const char *remarks_on(shell_t *self, const job_t *job, const claim_t *cl
     if (status_of(claim) == RESULT_UNKNOWN)
         return output_with_remark(arena, text, OUTCOME_UNKNOWN);
     if (job->typed)
-        return text;
+        return claim->cut == CUT_MEMORY ? output_with_remark(arena, text, outcome) : text;
+    output_note_killed_strays(self, job->session, claim);
+    text = output_with_lines(arena, text, output_take_notes(self, job->session, job->call));
     if (claim->phase == CLAIM_STRAYS)
         text = output_with_remark(arena, text,
                                   "A process that this command started is still running.");
@@ -214,6 +216,8 @@ static const char *remarks_on(shell_t *self, const job_t *job, const claim_t *cl
         text = output_with_remark(arena, text, "There is no apply_patch here. Use edit or write.");
     if (claim->cut == CUT_TIMED_OUT)
         outcome = ARENA_CONCAT(arena, outcome, " Give a longer timeout, or set background.");
+    if (claim->cut == CUT_MEMORY)
+        outcome = ARENA_CONCAT(arena, outcome, " Look for a leak, or run less at once.");
     if (!claim_succeeded(claim))
         return output_with_remark(arena, text, outcome);
     if (is_only_cd(json_str(job->input, "command")))

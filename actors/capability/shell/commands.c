@@ -17,7 +17,8 @@
     F(int64, code,         OPTIONAL) \
     F(int64, output_error, OPTIONAL) \
     F(flag,  keeps_output, OPTIONAL) \
-    F(int64, deadline,     OPTIONAL)
+    F(int64, deadline,     OPTIONAL) \
+    F(int64, memory_passed, OPTIONAL)
 /* clang-format on */
 PRIVATE_RECORD(command, COMMAND_FIELDS);
 
@@ -54,7 +55,8 @@ claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bo
                          .cut = (int32_t)row.cut,
                          .ending = (int32_t)row.ending,
                          .code = (int32_t)row.code,
-                         .output_error = (int32_t)row.output_error};
+                         .output_error = (int32_t)row.output_error,
+                         .memory_passed = row.memory_passed};
 
     /* A foreground command's outcome is not worth a sync: the log is about to have it. */
     bool ended = is_task && claim_has_ended(&claim);
@@ -66,7 +68,8 @@ claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bo
                               claim.ending,
                               claim.code,
                               claim.output_error,
-                              .keeps_output = row.keeps_output};
+                              .keeps_output = row.keeps_output,
+                              .memory_passed = claim.memory_passed};
         row.child = claim.child;
         store_put(store, key_of(self, id), &kind_command, &row);
     }

@@ -10,7 +10,10 @@
 #include "proto/session/session.h"
 #include "store/config/redact.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#define UNTOLD "untold"
 
 enum {
     SAMPLE_SIZE = 8 * KIB,
@@ -103,6 +106,22 @@ const char *output_saved_remarks(shell_t *self, const char *session, const char 
     if (file_read(arena, remarks_path(self, session, task), MIB, &saved, &(err_t){0}) != 0)
         return "";
     return text_repaired(arena, saved.data, saved.size);
+}
+
+void output_note_killed_strays(shell_t *self, const char *session, const claim_t *claim)
+{
+    if (!claim->memory_passed || claim->cut)
+        return;
+    arena_t *arena = self->actor->scratch;
+    const char *remark = arena_printf(arena, "What a command had left running was killed %s.",
+                                      claim_memory_cause(claim, arena));
+    output_save_remarks(self, session, UNTOLD, output_with_remark(arena, "", remark));
+}
+
+const char *output_take_notes(shell_t *self, const char *session, const char *call)
+{
+    rename(remarks_path(self, session, UNTOLD), remarks_path(self, session, call));
+    return output_saved_remarks(self, session, call);
 }
 
 /* A running command's file is sampled on a timer, so that the cost does not depend on how much the

@@ -113,9 +113,14 @@ NEVER_NULL const char *output_with_remark(arena_t *arena, const char *text, cons
 /* Adds the remark that some could not be saved, if that is so. */
 NEVER_NULL const char *output_with_losses(arena_t *arena, const char *text, const claim_t *claim);
 
-/* The sandbox's remarks on a task that has ended are kept beside its output, for task_output. */
+/* The remarks on a task that has ended are kept beside its output, for task_output. */
 void output_save_remarks(shell_t *self, const char *session, const char *task, const char *remarks);
 NEVER_NULL const char *output_saved_remarks(shell_t *self, const char *session, const char *task);
+
+/* Strays have no result of their own. If the memory limit has ended them, that is told with the
+ * session's next call of `bash`, whose remarks the second gives. Both may be repeated. */
+void output_note_killed_strays(shell_t *self, const char *session, const claim_t *claim);
+NEVER_NULL const char *output_take_notes(shell_t *self, const char *session, const char *call);
 
 /* Answers `read_output`. */
 void output_on_read(void *state, const envelope_t *in);

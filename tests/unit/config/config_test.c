@@ -305,3 +305,28 @@ Test(config, the_sandbox_is_a_flag_or_bounds_and_no_mistake_in_it_passes)
     for (size_t i = 0; i < ARRAY_COUNT(mistakes); i++)
         ASSERT_HAS(refused(mistakes[i][0]), mistakes[i][1]);
 }
+
+static const char *with_memory(const char *size)
+{
+    return arena_printf(test_arena(), "{\"limits\": {\"memory\": %s}}", size);
+}
+
+Test(config, the_memory_limit_is_a_size_with_its_unit)
+{
+    cr_assert_eq(accepted("{\"limits\": {}}").limits.memory, 0);
+    cr_assert_eq(accepted(with_memory("\"1.5 gb\"")).limits.memory, 1536 * MIB);
+    cr_assert_eq(accepted(with_memory("\"400MiB\"")).limits.memory, 400 * MIB);
+    uint64_t seed = 1;
+    for (int round = 0; round < 50; round++) {
+        int64_t number = 16384 + (int64_t)test_random(&seed, 100000);
+        int unit = (int)test_random(&seed, 4);
+        const char *size = arena_printf(test_arena(), "\"%jd%c\"", (intmax_t)number, "KMGT"[unit]);
+        cr_assert_eq(accepted(with_memory(size)).limits.memory, number << 10 * (unit + 1));
+    }
+
+    static const char *const mistakes[] = {"8",     "'8'",      "'G'",          "''",      "'-8G'",
+                                           "'8M'",  "'8Gig'",   "'1e3G'",       "'0x10G'", "'infG'",
+                                           "false", "'1.2.3G'", "'9999999999T'"};
+    for (size_t i = 0; i < ARRAY_COUNT(mistakes); i++)
+        ASSERT_HAS(refused(with_memory(mistakes[i])), "\"limits.memory\" must be a size");
+}

@@ -61,10 +61,23 @@ static const char *sandbox_failure(const claim_t *claim, arena_t *arena)
                         text_line(arena, said, CLAIM_FAILURE_SIZE), bubblewrap_cure(arena, said));
 }
 
+const char *claim_memory_cause(const claim_t *claim, arena_t *arena)
+{
+    bool is_large = claim->memory_passed >= (int64_t)KIB * MIB;
+    double size = (double)claim->memory_passed / MIB / (is_large ? KIB : 1);
+    return arena_printf(
+        arena,
+        "for passing the memory limit of %.4g%c (limits.memory in the user's config), "
+        "which holds for all its processes together",
+        size, is_large ? 'G' : 'M');
+}
+
 const char *command_spec_outcome(const command_spec_t *self, const claim_t *claim, arena_t *arena)
 {
     if (claim->cut == CUT_STOPPED)
         return "was stopped before it finished";
+    if (claim->cut == CUT_MEMORY)
+        return ARENA_CONCAT(arena, "was killed ", claim_memory_cause(claim, arena));
     if (claim->cut && self && self->limit_ms)
         return arena_printf(arena, "timed out after %g s and was killed",
                             (double)self->limit_ms / SECOND_MS);

@@ -46,6 +46,10 @@ bool claim_succeeded(const claim_t *claim);
 enum { SIGNALLED_EXIT = 128 };
 maybe_t claim_exit(const claim_t *claim);
 
+/* Why the keeper killed its processes, to follow "was killed": "for passing the memory limit of
+ * 8G". For a claim with `memory_passed`. */
+NEVER_NULL const char *claim_memory_cause(const claim_t *claim, arena_t *arena);
+
 /* How it ended, to follow "The command": "exited with status 3". `self` may be NULL unless it
  * failed to start. */
 NEVER_NULL const char *command_spec_outcome(const command_spec_t *self, const claim_t *claim,

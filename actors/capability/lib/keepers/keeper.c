@@ -257,6 +257,7 @@ static const char **keeper_env(keepers_t *self, const char *id, const command_sp
     *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_NOTIFY, self->notify_path);
     *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_OUTPUT, output);
     *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_LIMIT "%" PRId64, spec->limit_ms);
+    *LIST_PUSH(arena, &env) = arena_printf(arena, KEEPER_ENV_MEMORY "%" PRId64, spec->memory_max);
     if (spec->errors)
         *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, KEEPER_ENV_ERRORS, spec->errors);
     if (spec->umask.known)
