@@ -21,12 +21,19 @@ static bool is_withdrawn(const call_t *connection)
     return connection->phase == CALL_NEW && !connection->refusal;
 }
 
+static bool is_script(const session_t *session, const char *call)
+{
+    return session->script.id && text_equal(session->script.id, call);
+}
+
 bool connection_may_be_made(const session_t *session, const char *call)
 {
     const background_t *left = session_background(session, call);
     const call_t *open = session_call(session, call);
     if (left)
         return !left->stopping;
+    if (is_script(session, call))
+        return session->script.ledger && !session->script.stopping;
     return open && open->phase == CALL_STARTED && !session_is_ending(session);
 }
 
@@ -34,8 +41,10 @@ bool connection_may_be_made(const session_t *session, const char *call)
 static const char *obstacle(const session_t *session, const char *call, const char *host)
 {
     const turn_t *turn = session_current(session);
-    /* A turn that has done its work stays open for as long as it has a request. */
-    if (!turn || turn->stopped || session_is_hosted(session) ||
+    /* A turn that has done its work stays open for as long as it has a request. One that is queued
+     * behind a script has no part in it. */
+    if (!turn || turn->stopped || (is_script(session, call) && !session->run.started) ||
+        session_is_hosted(session) ||
         (session_is_ending(session) && !session_host_request_count(session)))
         return "no turn is open in which to ask the user";
     if (turn->unattended)
@@ -145,7 +154,8 @@ void connections_forget(session_t *session, const event_t *event)
     call_list_t *all = &session->connections;
     for (size_t i = all->count; i-- > 0;) {
         call_t *known = &all->items[i];
-        bool runs = session_call(session, known->call) || session_background(session, known->call);
+        bool runs = session_call(session, known->call) ||
+                    session_background(session, known->call) || is_script(session, known->call);
         bool is_of_ended_turn = event->type == EVENT_TURN_ENDED && !session->run.started;
         if (known->phase != CALL_ASKING && (!runs || (is_of_ended_turn && is_withdrawn(known))))
             LIST_DROP(all, known);

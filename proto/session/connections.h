@@ -25,7 +25,8 @@ typedef struct {
 admission_t connection_admit(arena_t *arena, const session_t *session, const char *call,
                              const char *host, const verdict_t *verdict);
 
-/* Whether the call, its task or its strays are running, and have not been told to stop. */
+/* Whether the call, its task or its strays are running, and have not been told to stop. Here and
+ * above, a script's id may stand for a call's. */
 bool connection_may_be_made(const session_t *session, const char *call);
 
 /* Whether this is the report that connection_admit would make now, and no repeat of one whose
