@@ -114,18 +114,19 @@ static void announce(entry_t *entry)
                             .script_started = {entry->work->session.script.id, ledger}});
 }
 
-static void finish(entry_t *entry, maybe_t exit, const char *output)
+static void finish(entry_t *entry, script_ended_event_t ended)
 {
-    output = redact_bytes(entry->arena, &entry->secrets, (bytes_t){output, strlen(output)});
+    bytes_t output = {ended.output, strlen(ended.output)};
+    ended.output = redact_bytes(entry->arena, &entry->secrets, output);
+    ended.script = entry->work->session.script.id;
     entry->has_ended = true;
-    report(entry, (event_t){EVENT_SCRIPT_ENDED,
-                            .script_ended = {entry->work->session.script.id, exit, output}});
+    report(entry, (event_t){EVENT_SCRIPT_ENDED, .script_ended = ended});
 }
 
 static void fail_to_start(entry_t *entry, const char *cause)
 {
-    finish(entry, (maybe_t){0},
-           arena_printf(entry->arena, "The command could not start: %s", cause));
+    const char *output = ARENA_CONCAT(entry->arena, "The command could not start: ", cause);
+    finish(entry, (script_ended_event_t){.output = output});
 }
 
 static bool is_of_this_boot(const entry_t *entry)
@@ -205,7 +206,8 @@ static void begin(shell_t *self, entry_t *entry)
 {
     err_t err;
     if (entry->is_stopping) {
-        finish(entry, (maybe_t){0}, "The command was stopped before it started.");
+        finish(entry,
+               (script_ended_event_t){.output = "The command was stopped before it started."});
     } else if (entry->obstacle) {
         fail_to_start(entry, entry->obstacle);
     } else if (!entry->ledger) {
@@ -218,6 +220,14 @@ static void begin(shell_t *self, entry_t *entry)
         if (next == STARTER_FAILED)
             fail_to_start(entry, err.text);
     }
+}
+
+/* A set-up may start a server for the session's work. What any other script leaves would write in
+ * the next round or attempt, and hold that one's ports. */
+static bool keeps_strays(const entry_t *entry, const claim_t *claim)
+{
+    const script_t *script = &entry->work->session.script;
+    return script->kind == SCRIPT_SETUP && !script->folder && claim_succeeded(claim);
 }
 
 static void review(entry_t *entry)
@@ -235,12 +245,15 @@ static void review(entry_t *entry)
         begin(self, entry);
         return;
     }
-    /* What it has left running would write in the next round, and hold that one's ports. */
-    if (entry->is_stopping || claim.phase == CLAIM_STRAYS)
+    bool has_strays = claim.phase == CLAIM_STRAYS;
+    bool must_end = entry->is_stopping || (has_strays && !keeps_strays(entry, &claim));
+    if (must_end)
         keeper_stop(self->keepers, id);
-    if (claim.phase == CLAIM_OVER && review_is_ready(self, id, &claim, entry->starter.spec.output))
-        finish(entry, claim.cut ? (maybe_t){0} : claim_exit(&claim),
-               output_of(self, entry, &claim));
+    bool has_ended = claim.phase == CLAIM_OVER || (has_strays && !must_end);
+    if (has_ended && review_is_ready(self, id, &claim, entry->starter.spec.output))
+        finish(entry, (script_ended_event_t){.exit = claim.cut ? (maybe_t){0} : claim_exit(&claim),
+                                             .output = output_of(self, entry, &claim),
+                                             .strays = has_strays});
 }
 
 /* An entry that a worker has waits for that under the command's id, which is no session's. */
