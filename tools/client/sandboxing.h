@@ -10,5 +10,10 @@
 int sandboxing_check(arena_t *arena, const config_t *config, const session_t *session,
                      const setup_t *chosen, err_t *err);
 
+/* The same for a check, which needs the sandbox in every mode and beside a hosted agent too, unless
+ * that is off. The error names the `option` that gave the check. */
+int sandboxing_check_script(arena_t *arena, const config_t *config, const session_t *session,
+                            const setup_t *chosen, const char *option, err_t *err);
+
 /* Whether the sandbox is on for a prompt from this process that chooses nothing. */
 bool sandboxing_is_default(arena_t *arena, const config_t *config);
