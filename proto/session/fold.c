@@ -233,10 +233,14 @@ static void on_operation(session_t *self, const event_t *event, arena_t *arena)
     self->operation.merge = event->type == EVENT_MERGE_STARTED;
     self->operation.key =
         self->operation.merge ? event->merge_started.key : event->rewind_started.key;
-    if (self->operation.merge)
+    if (self->operation.merge) {
         self->operation.no_verify = event->merge_started.no_verify;
-    else
+        self->operation.terms = event->merge_started.terms;
+        self->operation.account = event->merge_started.account;
+        self->operation.settings = self->settings;
+    } else {
         self->operation.goal = event->rewind_started.goal;
+    }
 }
 
 static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
@@ -339,8 +343,8 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
     prep_step_t step = event_ends_step(event);
     if (step < PREP_COUNT)
         session_current(self)->pending[step] = false;
-    effect_fn *const *tables[] = {fold_job_effects, session_effects, fold_turn_effects,
-                                  fold_call_effects, fold_hook_effects};
+    effect_fn *const *tables[] = {fold_merge_effects, fold_job_effects,  session_effects,
+                                  fold_turn_effects,  fold_call_effects, fold_hook_effects};
     for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
         if (tables[i][event->type])
             tables[i][event->type](self, event, arena);

@@ -1,11 +1,12 @@
 /* The fold's effects, by subject. Each type of event has a row in at most one table but those of
- * the jobs and the hooks, and with none it changes only the revision. */
+ * the merges, the jobs and the hooks, and with none it changes only the revision. */
 #pragma once
 
 #include "proto/wire/types.h"
 
 typedef void effect_fn(session_t *self, const event_t *event, arena_t *arena);
 
+extern effect_fn *const fold_merge_effects[EVENT_COUNT];
 extern effect_fn *const fold_job_effects[EVENT_COUNT];
 extern effect_fn *const fold_turn_effects[EVENT_COUNT];
 extern effect_fn *const fold_call_effects[EVENT_COUNT];

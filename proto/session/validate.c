@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
 #include "proto/session/gate.h"
+#include "proto/session/merging/merging.h"
 #include "proto/session/occasions.h"
 #include "proto/session/session.h"
 
@@ -96,7 +97,7 @@ static const char *if_recording_awaited(const session_t *self, const event_t *ev
 
 static const char *if_at_rest(const session_t *self, const event_t *event)
 {
-    if (self->operation.key)
+    if (self->operation.key || self->resolving.key)
         return "a rewind or a merge is under way";
     if (self->checking.turn || self->script.id)
         return "a check or a set-up has not ended";
@@ -107,12 +108,6 @@ static const char *if_rewinding(const session_t *self, const event_t *event)
 {
     bool ends = !self->operation.merge && text_equal(self->operation.key, event->rewind_ended.key);
     return ends || event->copied ? NULL : "that rewind is not under way";
-}
-
-static const char *if_merging(const session_t *self, const event_t *event)
-{
-    bool ends = self->operation.merge && text_equal(self->operation.key, event->merge_ended.key);
-    return ends ? NULL : "that merge is not under way";
 }
 
 static const char *if_clearable(const session_t *self, const event_t *event)
@@ -332,7 +327,10 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_REWIND_STARTED] = if_at_rest,
     [EVENT_REWIND_ENDED] = if_rewinding,
     [EVENT_MERGE_STARTED] = if_at_rest,
-    [EVENT_MERGE_ENDED] = if_merging,
+    [EVENT_MERGE_STAGED] = merge_validate,
+    [EVENT_MERGE_CONFLICTED] = merge_validate,
+    [EVENT_MERGE_RESUMED] = merge_validate,
+    [EVENT_MERGE_ENDED] = merge_validate,
     [EVENT_WORKSPACE_CLEARED] = if_clearable,
     [EVENT_TURN_STARTED] = if_leasable,
     [EVENT_TURN_RESUMED] = if_leasable,

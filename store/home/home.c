@@ -216,6 +216,11 @@ char *home_worktree(arena_t *arena, const home_t *home, const char *session)
     return really_inside(arena, home, "worktrees", session);
 }
 
+char *home_trial(arena_t *arena, const home_t *home, const char *session)
+{
+    return really_inside(arena, home, "trials", session);
+}
+
 const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout)
 {
     const char *name = basename(checkout);

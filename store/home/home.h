@@ -64,6 +64,9 @@ NEVER_NULL char *home_tmp(arena_t *arena, const home_t *home, const char *sessio
 /* Where a session has its worktree, or with NULL the folder of them all. It is a real path. */
 NEVER_NULL char *home_worktree(arena_t *arena, const home_t *home, const char *session);
 
+/* Where a merge of the session is checked out for its check. It is a real path. */
+NEVER_NULL char *home_trial(arena_t *arena, const home_t *home, const char *session);
+
 /* A name for a checkout, safe in a path or a key, that stays the same when the home is moved. */
 NEVER_NULL const char *home_checkout_key(arena_t *arena, const home_t *home, const char *checkout);
 

@@ -247,6 +247,16 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
     return complete(self, arena, config, session, err);
 }
 
+int draft_merge(draft_t *self, arena_t *arena, const config_t *config, const session_t *session,
+                merge_msg_t *merge, err_t *err)
+{
+    self->prompt.shell = !merge->terms.resolve; /* a check alone needs no model */
+    if (complete(self, arena, config, session, err) != 0)
+        return -1;
+    merge->settings = self->prompt.settings;
+    return 0;
+}
+
 int draft_answer(arena_t *arena, const char *config_path, const session_t *session,
                  answer_msg_t *answer, secrets_t *secrets, err_t *err)
 {

@@ -31,6 +31,10 @@ int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
 /* All that waits for trust goes in one warning. */
 void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text);
 
+/* Gives a merge the settings and secrets for its check, and for a turn that settles a conflict. */
+int draft_merge(draft_t *self, arena_t *arena, const config_t *config, const session_t *session,
+                merge_msg_t *merge, err_t *err);
+
 /* Adds the settings and secrets of a prompt to an answer that may become one, as a late answer to a
  * question does. It fails only if the answer needs them. */
 int draft_answer(arena_t *arena, const char *config_path, const session_t *session,

@@ -8,6 +8,7 @@
 #include "store/home/pending_stop.h"
 #include "store/home/trash.h"
 #include "store/project/settings.h"
+#include "tools/client/draft.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -295,6 +296,7 @@ static void on_merged(client_op_t *self, const envelope_t *in)
 {
     const merged_msg_t *merged = &in->msg.merged;
     const char *branch = self->session->worktree.branch;
+    follower_stop(&self->follower);
     if (merged->commit)
         report(self, REPORT_OUTPUT, "Merged %s into %s, which is now at %.*s\n", branch,
                merged->into, SHORT_COMMIT_SIZE, merged->commit);
@@ -302,11 +304,70 @@ static void on_merged(client_op_t *self, const envelope_t *in)
         report(self, REPORT_OUTPUT, "%s has all of %s already\n", merged->into, branch);
 }
 
+static void on_merge_step(void *context, const event_t *event)
+{
+    client_op_t *self = context;
+    const script_t *script = &event->script_due.script;
+    if (event->type == EVENT_SCRIPT_DUE && script->folder)
+        report(self, REPORT_NOTE, "%s the merged files: %s",
+               script->kind == SCRIPT_SETUP ? "Setting up" : "Checking", script->command);
+    else if (event->type == EVENT_MERGE_CONFLICTED)
+        report(self, REPORT_NOTE, "The session is to settle a conflict with %s in:%s",
+               event->merge_conflicted.into,
+               list_paths(self->arena, &event->merge_conflicted.files));
+    else if (event->type == EVENT_REQUEST_OPENED)
+        report(self, REPORT_NOTE,
+               "It waits for an answer: %s\n`troupe wait %s` shows how to give it",
+               event->request_opened.summary, self->session->id);
+    else
+        on_event(context, event);
+}
+
+/* The merge's own reply says so too. */
+static void on_merge_lost(void *context, const refused_msg_t *refusal)
+{
+    (void)refusal;
+    follower_stop(&((client_op_t *)context)->follower);
+}
+
+/* For a merge that may run a check or prompt the session, and so take long. */
+static void merge_and_follow(client_op_t *self)
+{
+    static const follower_ops_t ops = {on_merge_step, .on_refused = on_merge_lost};
+    static const event_type_t types[] = {EVENT_SCRIPT_DUE, EVENT_MERGE_CONFLICTED,
+                                         EVENT_REQUEST_OPENED, EVENT_NOTICE};
+    const session_t *session = self->session;
+    config_t config;
+    draft_t draft = {0};
+    err_t err;
+    if (config_read(self->arena, client_home(self->client)->config, &config, &err) != 0 ||
+        draft_merge(&draft, self->arena, &config, session, &self->request.merge, &err) != 0) {
+        *fail(self) = err;
+        return;
+    }
+    LIST_EACH (warning, &draft.warnings)
+        report(self, REPORT_NOTE, "%s", *warning);
+    follow_msg_t query = {
+        .session = session->id, .after = session->revision, .wait = true, .attentive = true};
+    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
+        *LIST_PUSH(self->arena, &query.types) = enum_name(&kind_event_type, types[i]);
+    follower_start(&self->follower, client_peer(self->client), &query, &ops, self);
+    int64_t timeout_ms = self->ops->timeout_ms ? self->ops->timeout_ms : -1;
+    send_query(self,
+               (query_t){.msg = self->request, .secrets = &draft.secrets, .timeout_ms = timeout_ms},
+               on_reply, on_merged);
+}
+
 static void rewind_or_merge(client_op_t *self, const envelope_t *in)
 {
     (void)in;
-    ask_git(self, self->request, on_reply,
-            self->request.type == MSG_MERGE ? on_merged : on_rewound);
+    const merge_terms_t *terms = &self->request.merge.terms;
+    if (self->request.type == MSG_REWIND)
+        ask_git(self, self->request, on_reply, on_rewound);
+    else if (terms->check || terms->resolve)
+        merge_and_follow(self);
+    else
+        ask_git(self, self->request, on_reply, on_merged);
 }
 
 /* Background commands. */

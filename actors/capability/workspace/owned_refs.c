@@ -1,6 +1,8 @@
 #include "actors/capability/workspace/owned_refs.h"
 
+#include "actors/capability/workspace/merge/merge.h"
 #include "actors/capability/workspace/points/objects.h"
+#include "actors/capability/workspace/worktrees/squash.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -251,6 +253,8 @@ static int remove_worktree(git_job_t *job)
     if ((is_expendable ? worktree_remove(&job->git, session->id, worktree)
                        : worktree_discard(&job->git, job->home, session->id, worktree)) != 0)
         return -1;
+    merge_remove_trial(&job->git, job->home, session->id); /* as in a copy of a home */
+    squash_forget(&job->git, worktree->branch);
     file_remove_tree(git_job_shadow(job->arena, job->home, worktree->folder));
     return 0;
 }

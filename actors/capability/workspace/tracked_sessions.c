@@ -7,6 +7,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/log.h"
+#include "proto/session/merging/merging.h"
 #include "proto/session/session.h"
 #include "store/home/vault.h"
 
@@ -21,6 +22,8 @@ typedef struct {
     git_job_t *job; /* until it is done */
     session_scan_t scan;
     request_t report;
+
+    int64_t has_turn; /* the seq of the pass for which it got its repository's turn, or 0 */
 } tracked_t;
 
 struct tracked_sessions {
@@ -31,6 +34,22 @@ struct tracked_sessions {
 };
 
 /* Steps. */
+
+/* A failure is given with the output of the script that caused it. */
+static event_t outcome_of_pass(const git_job_t *job, const char *failure, arena_t *arena)
+{
+    const operation_t *merge = &job->session->operation;
+    const char *output = merge->failure ? strchr(merge->failure, '\n') : NULL;
+    event_t event = job->event;
+    if (!failure && event.type != EVENT_MERGE_ENDED)
+        return event;
+    if (event.type != EVENT_MERGE_ENDED)
+        event = (event_t){.type = EVENT_MERGE_ENDED};
+    event.merge_ended.key = merge->key;
+    event.merge_ended.failure =
+        failure && output ? ARENA_CONCAT(arena, failure, ":", output) : failure;
+    return event;
+}
 
 static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, arena_t *arena)
 {
@@ -43,8 +62,7 @@ static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, a
         event.rewind_ended.key = job->session->operation.key;
         event.rewind_ended.failure = failure;
     } else if (event.type == EVENT_MERGE_ENDED) {
-        event.merge_ended.key = job->session->operation.key;
-        event.merge_ended.failure = failure;
+        event = outcome_of_pass(job, failure, arena);
     } else if (event.type == EVENT_WORKSPACE_CLEARED) {
         event.workspace_cleared.failure = failure;
     } else if (event.type == EVENT_WORKTREE_MADE && failure) {
@@ -139,7 +157,40 @@ static void give_up(tracked_t *tracked)
         tracked->job->cancelled = true;
     session_scan_stop(&tracked->scan);
     request_cancel(&tracked->report);
-    *tracked = (tracked_t){.owner = tracked->owner, .work = tracked->work};
+    *tracked = (tracked_t){tracked->owner, tracked->work, .has_turn = tracked->has_turn};
+}
+
+/* Merges with a check take turns in each repository, or each would spoil the trials of the rest.
+ * One that waits for a turn of the model's has no operation meanwhile, and so lets the others pass.
+ */
+
+static const operation_t *checked_merge(const tracked_t *tracked)
+{
+    const operation_t *operation = &tracked->work->session.operation;
+    return operation->terms.check ? operation : NULL;
+}
+
+static bool has_turn(const tracked_t *tracked)
+{
+    const operation_t *merge = checked_merge(tracked);
+    return merge && (merge->trial.folder || tracked->has_turn == merge->seq);
+}
+
+static bool take_turn(tracked_t *tracked)
+{
+    tracked_sessions_t *self = tracked->owner;
+    const operation_t *merge = checked_merge(tracked);
+    if (!merge || merge->failure || has_turn(tracked))
+        return true;
+    if (!self->watcher.caught_up)
+        return false;
+    MAP_EACH (tracked_t, other, self->by_id, self->actor->scratch)
+        if (checked_merge(other) &&
+            text_equal(other->work->session.root, tracked->work->session.root) &&
+            (has_turn(other) || checked_merge(other)->seq < merge->seq))
+            return false;
+    tracked->has_turn = merge->seq;
+    return true;
 }
 
 static event_type_t step_of(const session_t *session, int64_t *number)
@@ -148,8 +199,10 @@ static event_type_t step_of(const session_t *session, int64_t *number)
     if (session_awaits_recording(session))
         return EVENT_TURN_RECORDED;
     *number = session->operation.seq;
+    if (session->operation.merge)
+        return merge_pass_is_due(session) ? EVENT_MERGE_ENDED : EVENT_UNKNOWN;
     if (session->operation.key)
-        return session->operation.merge ? EVENT_MERGE_ENDED : EVENT_REWIND_ENDED;
+        return EVENT_REWIND_ENDED;
     if (session_is_clearable(session))
         return EVENT_WORKSPACE_CLEARED;
     if (!session_awaits_point(session))
@@ -163,6 +216,8 @@ static void advance(tracked_t *tracked)
     const session_t *session = &tracked->work->session;
     int64_t number;
     event_type_t step = step_of(session, &number);
+    if (step == EVENT_MERGE_ENDED && !take_turn(tracked))
+        step = EVENT_UNKNOWN;
     if (step == tracked->step && number == tracked->number)
         return;
     give_up(tracked);
@@ -185,27 +240,37 @@ static void tracked_free(void *object)
     free(tracked);
 }
 
+static void advance_merges(void *context)
+{
+    tracked_sessions_t *self = context;
+    MAP_EACH (tracked_t, tracked, self->by_id, self->actor->scratch)
+        if (checked_merge(tracked))
+            advance(tracked);
+}
+
 static void on_work(void *context, const work_t *work)
 {
     tracked_sessions_t *self = context;
     tracked_t *tracked = map_get(self->by_id, work->session.id);
-    if (!session_needs(&work->session, ROLE_WORKSPACE)) {
-        if (tracked)
-            tracked_free(tracked);
-        return;
+    bool was_merging = tracked && checked_merge(tracked);
+    if (session_needs(&work->session, ROLE_WORKSPACE)) {
+        if (!tracked) {
+            map_put(self->by_id, work->session.id, tracked = mem_alloc(sizeof *tracked));
+            tracked->owner = self;
+        }
+        free(tracked->work);
+        tracked->work = record_clone(&kind_work, work);
+        advance(tracked);
+    } else if (tracked) {
+        tracked_free(tracked);
     }
-    if (!tracked) {
-        map_put(self->by_id, work->session.id, tracked = mem_alloc(sizeof *tracked));
-        tracked->owner = self;
-    }
-    free(tracked->work);
-    tracked->work = record_clone(&kind_work, work);
-    advance(tracked);
+    if (was_merging)
+        advance_merges(self);
 }
 
 tracked_sessions_t *tracked_sessions_new(actor_t *actor, git_jobs_t *jobs)
 {
-    static const watcher_ops_t ops = {.on_work = on_work};
+    static const watcher_ops_t ops = {on_work, advance_merges};
     tracked_sessions_t *self = mem_alloc(sizeof *self);
     *self = (tracked_sessions_t){.actor = actor, .jobs = jobs, .by_id = map_new()};
     watcher_start(&self->watcher, actor->peer, ROLE_WORKSPACE, &ops, self);

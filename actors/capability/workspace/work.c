@@ -1,9 +1,9 @@
 #include "actors/capability/workspace/work.h"
 
+#include "actors/capability/workspace/merge/merge.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/points/restore.h"
 #include "actors/capability/workspace/points/snapshot.h"
-#include "actors/capability/workspace/worktrees/merge.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
 #include "proto/policy/programs.h"
@@ -281,7 +281,7 @@ int work_merge(git_job_t *job)
     const char *obstacle =
         git_job_require_env(job) == 0 ? NULL : arena_strdup(job->arena, job->err.text);
     job->git.for_user = true;
-    return merge_work(&job->git, job->session, obstacle, &job->event.merge_ended);
+    return merge_work(&job->git, job->home, job->session, obstacle, &job->event);
 }
 
 int work_check_merged(git_job_t *job)

@@ -9,6 +9,8 @@ receive_fn on_prompt, on_enlist;
 /* For a prompt whose repeats are known by its `key`. It answers or refuses the request. */
 void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *prompt);
 
+int prompts_check_settings(arena_t *arena, const settings_t *settings, err_t *err);
+
 /* hosted.c */
 receive_fn on_relay;
 

@@ -59,6 +59,16 @@ static check_t first_round(const check_t *asked)
                      .round = 1};
 }
 
+int prompts_check_settings(arena_t *arena, const settings_t *settings, err_t *err)
+{
+    const rules_t *rules = &settings->rules;
+    if (check_sandbox(&settings->sandbox, err) != 0 ||
+        rule_check_all(arena, &rules->allow, err) != 0 ||
+        rule_check_all(arena, &rules->ask, err) != 0)
+        return -1;
+    return rule_check_all(arena, &rules->deny, err);
+}
+
 static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 {
     if (content_size(prompt) > CONTENT_SIZE_MAX)
@@ -73,12 +83,8 @@ static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
             return err_set(err, "an attachment needs `text`, or `type` and `data`");
     if (prompt->shell + prompt->steer + prompt->compact > 1)
         return err_set(err, "a prompt is at most one of `shell`, `steer` and `compact`");
-    const rules_t *rules = &prompt->settings.rules;
     if (setup_check_label(arena, prompt->origin, err) != 0 || check_until(prompt, err) != 0 ||
-        check_sandbox(&prompt->settings.sandbox, err) != 0 ||
-        rule_check_all(arena, &rules->allow, err) != 0 ||
-        rule_check_all(arena, &rules->ask, err) != 0 ||
-        rule_check_all(arena, &rules->deny, err) != 0)
+        prompts_check_settings(arena, &prompt->settings, err) != 0)
         return -1;
     return setup_check(arena, &prompt->setup, !prompt->session, err);
 }

@@ -1,13 +1,19 @@
 #include "actors/registry/handlers/rewind_merge.h"
 
+#include "actors/registry/db/account.h"
+#include "actors/registry/db/catalog.h"
 #include "actors/registry/db/log.h"
 #include "actors/registry/db/points.h"
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/db/writers.h"
+#include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/map.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
+
+enum { TERM_SIZE_MAX = 64 * KIB };
 
 typedef struct {
     char *name;
@@ -271,6 +277,30 @@ void on_rewind(void *context, const envelope_t *in)
     await(self, in, rewind->session, rewind->key);
 }
 
+static int check_terms(arena_t *arena, const merge_msg_t *merge, err_t *err)
+{
+    const merge_terms_t *terms = &merge->terms;
+    if ((terms->message && text_is_blank(terms->message)) ||
+        (terms->check && text_is_blank(terms->check)))
+        return err_set(err, "the merge's message or check is blank; give one, or leave it out");
+    if ((terms->message && strlen(terms->message) > TERM_SIZE_MAX) ||
+        (terms->check && strlen(terms->check) > TERM_SIZE_MAX))
+        return err_set(err, "the merge's message and check may each have at most %d KiB",
+                       TERM_SIZE_MAX / KIB);
+    return prompts_check_settings(arena, &merge->settings, err);
+}
+
+/* Logs the settings under which the merge's scripts and prompts are to run. */
+static void add_settings(txn_t *txn, settings_t settings)
+{
+    if (!settings.sandbox.state)
+        settings.sandbox.state = TOGGLE_ON;
+    settings_t latest;
+    if (!catalog_settings(txn->registry, txn->session.settings, &latest) ||
+        !record_equal(&kind_settings, &latest, &settings))
+        txn_add(txn, (event_t){EVENT_SETTINGS, .settings = {settings}});
+}
+
 void on_merge(void *context, const envelope_t *in)
 {
     registry_t *self = context;
@@ -292,6 +322,16 @@ void on_merge(void *context, const envelope_t *in)
                     merge->session, merge->session);
         return;
     }
-    txn_add(&txn, (event_t){EVENT_MERGE_STARTED, .merge_started = {merge->key, merge->no_verify}});
+    err_t err;
+    if (check_terms(self->scratch, merge, &err) != 0) {
+        peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
+        return;
+    }
+    const merge_terms_t *terms = &merge->terms;
+    if (terms->check || terms->resolve)
+        add_settings(&txn, merge->settings);
+    const char *account = terms->message ? NULL : account_of_work(self, &txn.session);
+    txn_add(&txn, (event_t){EVENT_MERGE_STARTED,
+                            .merge_started = {merge->key, merge->no_verify, *terms, account}});
     hand_over(&txn, in);
 }

@@ -6,6 +6,7 @@
 #include "actors/registry/db/writers.h"
 #include "proto/base/text.h"
 #include "proto/session/jobs/job.h"
+#include "proto/session/merging/merging.h"
 #include "proto/session/occasions.h"
 #include "proto/session/rule.h"
 #include "proto/session/tools.h"
@@ -144,6 +145,8 @@ void txn_expire_turn(txn_t *self)
 /* A stop that would change nothing is a repeat, and is not logged. */
 static bool has_effect(const session_t *session, const stop_event_t *stop)
 {
+    if (stop_covers_merge(stop, session))
+        return true;
     LIST_EACH (turn, &session->turns)
         if (!turn->stopped && stop_covers_turn(stop, turn))
             return true;

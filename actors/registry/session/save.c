@@ -9,6 +9,7 @@
 #include "actors/registry/feed/stream_buffer.h"
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/session/hooks.h"
+#include "actors/registry/session/merges.h"
 #include "actors/registry/session/own_tools.h"
 #include "actors/registry/session/scripts.h"
 #include "proto/base/json.h"
@@ -271,7 +272,7 @@ void txn_save(txn_t *self)
     const session_t *session = &self->session;
     txn_withdraw_decided(self);
     while (hooks_advance(self) || txn_advance(self) || own_tools_run_next(self) ||
-           scripts_advance(self))
+           merges_advance(self) || scripts_advance(self))
         continue;
     stream_buffers_drop(registry, session->id);
     if (!self->events.count)

@@ -1,5 +1,6 @@
 /* troupe wait and troupe stop: both return once a session has no more to do. */
 #include "proto/session/jobs/job.h"
+#include "proto/session/merging/merging.h"
 #include "store/home/pending_stop.h"
 #include "tools/client/format.h"
 #include "tools/cmdline/cli.h"
@@ -175,7 +176,8 @@ static bool has_stopped(const session_t *state, const void *context)
 {
     const stop_msg_t *stop = context;
     stop_event_t range = {.first = stop->first, .last = stop->last};
-    if (stop_covers_check(&range, state) || stop_covers_script(&range, state))
+    if (stop_covers_merge(&range, state) || stop_covers_check(&range, state) ||
+        stop_covers_script(&range, state))
         return false;
     LIST_EACH (open, &state->turns)
         if (stop_covers_turn(&range, open))

@@ -341,6 +341,11 @@ int unmerged_check_committable(const git_t *own, const worktree_t *worktree)
     return survey_worktree(&(survey_t){0}, own, worktree);
 }
 
+int unmerged_check_nested(const git_t *own, const worktree_t *worktree)
+{
+    return survey_checkout(&(survey_t){0}, own, worktree->base);
+}
+
 int unmerged_check_files(const git_t *own, const worktree_t *worktree, contents_t *contents)
 {
     survey_t survey = {.removing = true};

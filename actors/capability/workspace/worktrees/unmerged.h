@@ -19,6 +19,9 @@ typedef struct {
 /* Fails if the worktree has work that no commit of its files would hold. `own` is a git in it. */
 int unmerged_check_committable(const git_t *own, const worktree_t *worktree);
 
+/* As unmerged_check_committable, but a git command may be under way in the worktree itself. */
+int unmerged_check_nested(const git_t *own, const worktree_t *worktree);
+
 /* As unmerged_check_committable, but uncommitted changes fail too. */
 int unmerged_check_files(const git_t *own, const worktree_t *worktree, contents_t *contents);
 

@@ -1,0 +1,82 @@
+/* The commit of the worktree's files on the session's branch, by way of a copy of its index. */
+#include "actors/capability/workspace/merge/parts.h"
+
+#include "actors/capability/workspace/worktrees/unmerged.h"
+#include "proto/base/text.h"
+
+/* The model may have left the session's branch. What it has done since is merged, so long as that
+ * neither brings the commits of some other branch nor drops any of the session's. */
+int work_check_position(const merge_t *self, const position_t *at)
+{
+    if (text_equal(at->ref, self->branch))
+        return 0;
+    const git_t *own = &self->own;
+    const char *target = self->progress.target;
+    const char *name = self->session->worktree.branch;
+    const char *holder = GIT(own, "for-each-ref", "--format=%(worktreepath)", self->branch);
+    if (holder && *holder)
+        return err_set(self->err, "%s is checked out in %s; check out another branch there", name,
+                       holder);
+    const char *tip = at->branch_tip ? at->branch_tip : target;
+    const char *arrival = GIT(own, "log", "--walk-reflogs", "--no-show-signature", "-1",
+                              "--grep-reflog=^checkout: ", "--format=%H");
+    arrival = arrival && *arrival ? arrival : at->commit;
+    if ((commit_contains(own, target, arrival) || commit_contains(own, tip, arrival)) &&
+        (commit_contains(own, target, tip) || commit_contains(own, at->commit, tip)))
+        return 0;
+    return err_set(self->err,
+                   "%s is on %s, which has parted from the session's branch; run `git switch %s` "
+                   "there, `git merge %s` too if you want its commits, and merge again",
+                   own->folder, at->ref ? at->ref + strlen(HEADS) : "a detached HEAD", name,
+                   at->commit);
+}
+
+int work_move_to(const merge_t *self, const position_t *to)
+{
+    const git_t *own = &self->own;
+    if (!(to->branch_tip ? GIT(own, "update-ref", self->branch, to->branch_tip)
+                         : GIT(own, "update-ref", "-d", self->branch)))
+        return -1;
+    const char *moved = to->ref ? GIT(own, "symbolic-ref", "HEAD", to->ref)
+                                : GIT(own, "update-ref", "--no-deref", "HEAD", to->commit);
+    return moved ? 0 : -1;
+}
+
+int work_gather(const merge_t *self, gathered_t *work)
+{
+    work->aside = self->own;
+    work->aside.config = "core.sparseCheckout=false"; /* or `add` would pass over some new files */
+    if (unmerged_copy_index(&work->aside, merge_file(self, "index")) != 0 ||
+        !GIT(&work->aside, "add", "--all"))
+        return -1;
+    work->tree = GIT(&work->aside, "write-tree");
+    return work->tree ? 0 : -1;
+}
+
+static bool is_committed(const merge_t *self, const gathered_t *work)
+{
+    return text_equal(work->tree, git_resolve(&self->own, "HEAD^{tree}"));
+}
+
+const char *work_draft(const merge_t *self, const position_t *at, const gathered_t *work)
+{
+    return is_committed(self, work) ? at->commit
+                                    : GIT(&self->own, "commit-tree", work->tree, "-p", at->commit,
+                                          "-m", "Work to merge");
+}
+
+int work_commit(merge_t *self, const position_t *at, const gathered_t *work)
+{
+    self->has_moved = true;
+    if (work_move_to(self, &(position_t){self->branch, at->commit, at->commit}) != 0)
+        return -1;
+    if (is_committed(self, work))
+        return 0;
+    const char *message = merge_message(self);
+    git_t hooked = merge_with_hooks(self, &work->aside);
+    hooked = git_fed(&hooked, (bytes_t){message, strlen(message)});
+    /* Without --allow-empty, git overlooks a submodule that the config says to ignore. */
+    if (GIT(&hooked, "commit", "--quiet", "--allow-empty", "--file=-"))
+        return 0;
+    return merge_hook_failed(self, "the work could not be committed");
+}

@@ -1,0 +1,171 @@
+#include "proto/session/merging/merging.h"
+
+#include "proto/base/text.h"
+#include "proto/session/fold.h"
+
+#include <inttypes.h>
+
+enum { COMMAND_START_SIZE = 300, SHOWN_SIZE_MAX = 16 * KIB };
+
+bool merge_pass_is_due(const session_t *session)
+{
+    const operation_t *merge = &session->operation;
+    return merge->merge && !session->script.folder && (merge->failure || !merge->trial.next);
+}
+
+bool stop_covers_merge(const stop_event_t *stop, const session_t *session)
+{
+    const operation_t *merge = session->resolving.key ? &session->resolving : &session->operation;
+    return (merge->terms.check || merge->terms.resolve) && !merge->failure && !stop->task &&
+           stop->first <= merge->last && stop->last >= merge->last;
+}
+
+const char *merge_validate(const session_t *session, const event_t *event)
+{
+    const operation_t *merge = &session->operation;
+    const operation_t *waiting = &session->resolving;
+    bool goes_on = merge_pass_is_due(session) && !merge->failure;
+    bool is_valid;
+    switch (event->type) {
+    case EVENT_MERGE_STAGED:
+        is_valid = goes_on && merge->terms.check &&
+                   text_equal(merge->key, event->merge_staged.key) &&
+                   !text_equal(merge->trial.tree, event->merge_staged.tree);
+        break;
+    case EVENT_MERGE_CONFLICTED:
+        is_valid = goes_on && merge->terms.resolve && !session->deleted &&
+                   text_equal(merge->key, event->merge_conflicted.key);
+        break;
+    case EVENT_MERGE_RESUMED:
+        is_valid = waiting->key && text_equal(waiting->key, event->merge_resumed.key) &&
+                   !merge->key && !session->run.started;
+        break;
+    default:
+        is_valid = (merge->merge && text_equal(merge->key, event->merge_ended.key)) ||
+                   (waiting->key && text_equal(waiting->key, event->merge_ended.key));
+    }
+    return is_valid ? NULL : "that merge is not under way, or not at that step";
+}
+
+/* Effects. They come before all others, so a script or a turn that ends is still there. */
+
+static void fail(operation_t *merge, const event_t *event, const char *failure)
+{
+    if (merge->failure)
+        return;
+    merge->failure = failure;
+    merge->seq = event->seq;
+}
+
+static void cancel(session_t *self, const event_t *event, const char *why)
+{
+    fail(self->resolving.key ? &self->resolving : &self->operation, event, why);
+    LIST_EACH (turn, &self->turns)
+        turn->stopped |= turn->turn == self->resolving.turn;
+}
+
+static void on_stop(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (stop_covers_merge(&event->stop, self))
+        cancel(self, event, "it was stopped");
+}
+
+static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    if (stop_covers_merge(&(stop_event_t){.last = self->turn_count}, self))
+        cancel(self, event, "the session was deleted");
+}
+
+static void on_staged(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    trial_t *trial = &self->operation.trial;
+    *trial = (trial_t){event->merge_staged.folder, event->merge_staged.tree,
+                       self->worktree.script ? SCRIPT_SETUP : SCRIPT_CHECK, trial->number + 1};
+}
+
+/* A line, and below it the output. */
+static const char *describe_failure(arena_t *arena, const script_t *script,
+                                    const script_ended_event_t *ended)
+{
+    const char *how = ended->exit.known ? arena_printf(arena, "failed with exit status %" PRId64,
+                                                       ended->exit.value)
+                                        : "did not finish";
+    const char *line = arena_printf(arena, "on the merged files, the %s `%s` %s",
+                                    script->kind == SCRIPT_SETUP ? "set-up" : "check",
+                                    text_line(arena, script->command, COMMAND_START_SIZE), how);
+    return text_is_blank(ended->output)
+               ? line
+               : ARENA_CONCAT(
+                     arena, line, "\n",
+                     text_excerpt(arena, ended->output, SHOWN_SIZE_MAX, "`troupe log` has more"));
+}
+
+static void on_script_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    const script_t *script = &self->script;
+    const script_ended_event_t *ended = &event->script_ended;
+    operation_t *merge = &self->operation;
+    if (!script->folder || !merge->merge)
+        return;
+    if (script->stopping || !ended->exit.known || ended->exit.value != 0)
+        fail(merge, event, describe_failure(arena, script, ended));
+    else
+        merge->trial.next = script->kind == SCRIPT_SETUP ? SCRIPT_CHECK : script_kind_none;
+    merge->seq = event->seq;
+}
+
+static void on_conflicted(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    operation_t *merge = &self->resolving;
+    *merge = self->operation;
+    merge->seq = event->seq;
+    merge->conflicts++;
+    merge->turn = self->turn_count + 1; /* the registry adds its prompt next */
+    merge->trial = (trial_t){.number = merge->trial.number};
+    self->operation = (operation_t){0};
+    self->wake_ups_off = false;
+}
+
+static void on_turn_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    const turn_ended_event_t *ended = &event->turn_ended;
+    operation_t *merge = &self->resolving;
+    if (!merge->key || merge->turn != event->turn)
+        return;
+    merge->turn = 0;
+    if (ended->status != TURN_COMPLETED)
+        fail(merge, event,
+             arena_printf(arena, "the turn that was to settle the conflict %s%s%s",
+                          ended->status == TURN_FAILED ? "failed" : "was stopped",
+                          ended->message ? ": " : "", ended->message ? ended->message : ""));
+}
+
+static void on_resumed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    self->operation = self->resolving;
+    self->operation.seq = event->seq;
+    self->resolving = (operation_t){0};
+}
+
+static void on_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)event, (void)arena;
+    self->script.stopping |= self->script.folder != NULL;
+    self->resolving = (operation_t){0};
+}
+
+effect_fn *const fold_merge_effects[EVENT_COUNT] = {
+    [EVENT_STOP] = on_stop,
+    [EVENT_SESSION_DELETED] = on_deleted,
+    [EVENT_MERGE_STAGED] = on_staged,
+    [EVENT_SCRIPT_ENDED] = on_script_ended,
+    [EVENT_MERGE_CONFLICTED] = on_conflicted,
+    [EVENT_TURN_ENDED] = on_turn_ended,
+    [EVENT_MERGE_RESUMED] = on_resumed,
+    [EVENT_MERGE_ENDED] = on_ended,
+};

@@ -1,0 +1,123 @@
+/* A merge's message, --squash, --check and --resolve. */
+#include "tests/e2e/repo.h"
+
+#define COMMIT "git add . && git commit -qm more"
+#define CHECKOUTS "git worktree list --porcelain | grep -c ^worktree; ls \"$TROUPE_HOME\"/trials"
+
+static void make_repository(const char *script)
+{
+    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_make(script);
+}
+
+/* A session that has run this command; it gives the worktree. */
+static const char *start(const char *name, const char *command)
+{
+    TROUPE_OK("run", "--worktree", "--mode", "auto", "--no-sandbox", "--name", name, "--shell",
+              command);
+    return dig_text(host_show(name), "cwd");
+}
+
+HOST_TEST(merge_terms, a_squash_has_the_models_account_and_counts_as_merged)
+{
+    make_repository("seq 9 > a");
+    MODEL_SCRIPT("[{'bash':%s}, %s, 'It is a list.', {'bash':%s}, 'I changed it again.']",
+                 "sed -i 1s/.*/one/ a && " COMMIT " && echo b > b",
+                 "Done! I've spelt out the first number.\n\n- **b** is new", "sed -i 1s/.*/uno/ a");
+    TROUPE_OK("run", "--worktree", "--mode", "auto", "--no-sandbox", "--name", "job", "please");
+    TROUPE_OK("run", "-s", "job", "what is a?");
+    SH("sed -i 9s/.*/nine/ a && " COMMIT);
+
+    TROUPE_OK("merge", "job", "--squash");
+
+    ASSERT_TEXT(SH("git log -1 --format=%B; git rev-list --count HEAD; git status -s"),
+                "I've spelt out the first number\n\n- b is new\n\n3\n");
+    ASSERT_HAS(TROUPE_OK("merge", "job", "--squash"), "already");
+
+    /* From the old base this would conflict, and bring back the file that the user has removed. */
+    SH("git rm -q b && git commit -qm less");
+    TROUPE_OK("run", "-s", "job", "again");
+    TROUPE_OK("merge", "job", "--squash");
+
+    ASSERT_TEXT(SH("git log -1 --format=%s; git ls-files; sed -n '1p;$p' a"),
+                "Change it again\na\nuno\nnine\n");
+    TROUPE_OK("rm", "job");
+    EVENTUALLY(!*SH("git for-each-ref refs/troupe refs/heads/troupe"));
+}
+
+HOST_TEST(merge_terms, only_a_tested_tree_is_merged_and_checks_take_turns_across_a_crash)
+{
+    make_repository("echo a > a");
+    const char *one = start("one", "echo 1 > one");
+    start("two", "echo 2 > two && " COMMIT);
+    const char *before = repo_state();
+
+    ASSERT_REFUSED(TROUPE("merge", "one", "--check", "seq 2000; exit 3"), "status 3:\n1\n2\n");
+
+    ASSERT_TEXT(repo_state(), before);
+    ASSERT_TEXT(SH("git status -s", .cwd = one), "?? one\n");
+    ASSERT_TEXT(SH(CHECKOUTS), "3\n");
+
+    const char *check = "echo $(ls) >> ~/seen; touch litter; " SH_AWAIT("~/go");
+    command_t *first = TROUPE_START("merge", "one", "--check", check);
+    EVENTUALLY(test_exists(test_outside("seen")));
+    command_t *second = TROUPE_START("merge", "two", "--check", check, "-m", "Bring two");
+    host_await("two", "merge.started", 1);
+    host_crash("workspace");
+    SH("echo b > b && " COMMIT " && touch ~/go");
+
+    ASSERT_EXIT(command_wait(first), 0);
+    ASSERT_EXIT(command_wait(second), 0);
+    ASSERT_TEXT(test_read(test_outside("seen")), "a one\na b one\na b one two\n");
+    ASSERT_TEXT(SH("echo $(ls); git status -s; git log -1 --format=%s; " CHECKOUTS),
+                "a b one two\nBring two\n3\n");
+}
+
+HOST_TEST(merge_terms, a_trial_is_prepared_like_the_worktree_and_a_stop_cancels_it)
+{
+    make_repository(
+        "printf '.env\\ndeps\\n' > .gitignore; echo .env | tee .worktreeinclude > .env");
+    TROUPE_OK("run", "--worktree", "--no-sandbox", "--name", "job", "--setup", "echo deps > deps",
+              "--shell", "echo new > new");
+    command_t *merge = TROUPE_START("merge", "job", "--check",
+                                    "cat .env deps new > ~/s; mv ~/s ~/seen; " SH_AWAIT("never"));
+    EVENTUALLY(test_exists(test_outside("seen")));
+
+    TROUPE_OK("stop", "job");
+
+    ASSERT_REFUSED(command_wait(merge), "it was stopped");
+    ASSERT_TEXT(test_read(test_outside("seen")), ".env\ndeps\nnew\n");
+    ASSERT_TEXT(SH("git rev-list --count main; " CHECKOUTS), "1\n2\n");
+}
+
+HOST_TEST(merge_terms, a_conflict_is_merged_once_it_is_settled_and_never_with_a_marker)
+{
+    make_repository("printf 'Title\\n=======\\nold\\n' > a; printf '\\0old' > image");
+    const char *worktree = start("job", "sed -i s/old/theirs/ a image");
+    SH("sed -i s/old/ours/ a image && " COMMIT);
+    const char *head = SH("git rev-parse main");
+    MODEL_SCRIPT("[{'bash':%s}, 'Half', {'bash':%s}, 'Committed']", "sed -i '/^[<>]/d' a", COMMIT);
+    ASSERT_REFUSED(TROUPE("merge", "job"), "--resolve");
+
+    ASSERT_REFUSED(TROUPE("merge", "job", "--resolve"), "not settled in a, image");
+    ASSERT_HAS(model_heard(0, "user"), "- a\n- image\n");
+    ASSERT_REFUSED(TROUPE("merge", "job", "--resolve"), "markers are left in a");
+    ASSERT_REFUSED(TROUPE("merge", "job"), "markers are left in a");
+    ASSERT_TEXT(SH("git rev-parse main"), head);
+
+    /* This time the model only edits, and the client is gone before it has. */
+    SH("git reset -q --hard HEAD^", .cwd = worktree);
+    MODEL_SCRIPT("['', '', '', '', {'bash':%s}, 'Settled']",
+                 SH_AWAIT("~/go") "; printf 'Title\\n=======\\nboth\\n' > a; echo both > image");
+    command_t *merge =
+        TROUPE_START("merge", "job", "--resolve", "--squash", "--check", "grep both a");
+    host_await("job", "merge.conflicted", 3);
+    kill(merge->pid, SIGKILL);
+    host_crash("registry");
+    test_write(test_outside("go"), "");
+
+    cr_assert_null(dig(host_await("job", "merge.ended", 5), "failure"));
+    ASSERT_TEXT(SH("cat a image; git rev-list --count main; git status -s"),
+                "Title\n=======\nboth\nboth\n3\n");
+    TROUPE_OK("rm", "job");
+}

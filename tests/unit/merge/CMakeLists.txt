@@ -1,0 +1,1 @@
+troupe_tests(merge_test workspace fuzz)
