@@ -82,7 +82,13 @@ static void on_expired(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_ended(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    const script_t *script = &self->script;
+    if (event->script_ended.strays)
+        *LIST_PUSH(arena, &self->background) = (background_t){.call = script->id,
+                                                              .turn = script->turn,
+                                                              .ledger = script->ledger,
+                                                              .sandbox = script->sandbox,
+                                                              .stopping = script->stopping};
     self->script = (script_t){0};
 }
 
