@@ -215,6 +215,9 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
         return -1;
     if (!prompt->shell && sandboxing_check(arena, config, session, &prompt->setup, err) != 0)
         return -1;
+    if (prompt->check.command &&
+        sandboxing_check_script(arena, config, session, &prompt->setup, "--until", err) != 0)
+        return -1;
     if (!prompt->key)
         prompt->key = hash_random_id(arena, RANDOM_KEY_SIZE);
     prompt->default_mode = config_mode_for(config, agent);
