@@ -105,7 +105,8 @@ event_list_t outage_await_rate_limit(const conversation_t *self)
 static bool is_patient(const session_t *state)
 {
     const turn_t *turn = session_current(state);
-    return turn->detached || turn->woken || state->parent || state->run.replies;
+    return turn->detached || turn->woken || turn->check.round > 1 || state->parent ||
+           state->run.replies;
 }
 
 static int64_t wait_after(const conversation_t *self, const attempt_end_t *end, int64_t tries,

@@ -56,14 +56,16 @@ static void end_with(sim_command_t *command, ending_t ending, int code)
     trace("command %s ends", command->id);
     command->effect.running = false;
     command->claim.ending = (int32_t)ending;
-    command->claim.code = code;
+    command->claim.code = command->effect.code = code;
     command->claim.phase = command->removed ? CLAIM_BLANK : CLAIM_OVER;
     notify(command);
 }
 
 static void on_exit_due(void *context)
 {
-    end_with(context, ENDING_EXITED, 0);
+    const sim_command_t *command = context;
+    bool is_script = strstr(command->id, ".s");
+    end_with(context, ENDING_EXITED, is_script && chance(45));
 }
 
 static void on_stopped(void *context)

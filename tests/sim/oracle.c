@@ -12,6 +12,7 @@ typedef struct {
     bool woken, started, stopped, ended;
     bool completed; /* by its executor, before the wait for its hooks or its restore point */
     bool fell_back;
+    int64_t job;     /* the first turn of its job, if it has a check */
     int stuck_count; /* of its latest calls, with no steer between */
 } turn_account_t;
 
@@ -98,12 +99,13 @@ static void on_prompt(account_t *account, const event_t *event)
 {
     const char *origin = event->prompt.origin;
     bool by_user = text_equal(origin, ORIGIN_USER) || text_equal(origin, ORIGIN_ANSWER);
+    bool is_round = text_equal(origin, ORIGIN_CHECK);
     LIST_EACH (earlier, &account->events)
-        DEMAND(earlier->type != EVENT_PROMPT ||
+        DEMAND(earlier->type != EVENT_PROMPT || is_round ||
                    !text_equal(earlier->prompt.text, event->prompt.text) ||
                    text_equal(origin, ORIGIN_ANSWER),
                "G1: \"%s\" was accepted twice", event->prompt.text);
-    account->halted &= !by_user;
+    account->halted &= !by_user && !is_round;
     if (event->prompt.steer) {
         DEMAND(event->turn == account->running, "G2: a steer joined a turn that is not running");
         account->steered |= !event->prompt.screened;
@@ -112,7 +114,8 @@ static void on_prompt(account_t *account, const event_t *event)
     }
     DEMAND(event->turn == ++account->turn_count && event->turn < TURN_COUNT_MAX,
            "G2: turns are not numbered in order");
-    if (by_user || event->turn == 1)
+    account->turns[event->turn].job = event->prompt.check.job;
+    if (by_user || is_round || event->turn == 1)
         return;
     account->turns[event->turn].woken = true;
     tally.wake_ups++;
@@ -160,13 +163,19 @@ static void on_agent(account_t *account, const event_t *event)
     account->open_agents += event->type == EVENT_AGENT_STARTED ? 1 : -1;
 }
 
+static bool is_covered(const event_t *stop, int64_t turn)
+{
+    return turn && turn >= stop->stop.first && turn <= stop->stop.last;
+}
+
 static void on_stop(account_t *account, const event_t *event)
 {
     account->halted = true;
+    bool ends_check = is_covered(event, jobs_awaiting_check(&account->events));
     for (int64_t turn = 1; turn <= account->turn_count; turn++)
         account->turns[turn].stopped |=
-            (turn >= event->stop.first && turn <= event->stop.last) ||
-            (account->turns[turn].woken && !account->turns[turn].started);
+            is_covered(event, turn) || is_covered(event, account->turns[turn].job) ||
+            (account->turns[turn].woken && (!account->turns[turn].started || ends_check));
     if (account->turns[account->running].stopped)
         account->lessee = NULL;
 }
@@ -268,7 +277,8 @@ static void on_ended(account_t *account, const event_t *event)
                (end->reason == REASON_RESTART
                     ? account->ending
                     : strstr(end->message, "gave up after") || strstr(end->message, "unfinished") ||
-                          strstr(end->message, "the command") || strstr(end->message, "too long")),
+                          strstr(end->message, "the command") ||
+                          strstr(end->message, "the set-up") || strstr(end->message, "too long")),
            "a turn failed: %s", end->message);
     tally.completed += end->status == TURN_COMPLETED;
     tally.stopped += end->status == TURN_STOPPED;
@@ -337,9 +347,9 @@ static void on_called(account_t *account, const event_t *event)
 
 static void on_opened(account_t *account, const event_t *event)
 {
-    call_account_t *call = call_of(account, event->request_opened.call);
     if (event->request_opened.host)
         return;
+    call_account_t *call = call_of(account, event->request_opened.call);
     DEMAND(!call->asked, "G11: a call was asked about twice");
     call->asked = call->asking = true;
     call->request = event->request_opened.request;
@@ -436,6 +446,8 @@ static void on_task_ended(account_t *account, const event_t *event)
 static bool may_follow_end(const event_t *event)
 {
     return event->type == EVENT_TASK_ENDED || event->type == EVENT_TURN_RECORDED ||
+           event->type == EVENT_SCRIPT_DUE || event->type == EVENT_SCRIPT_STARTED ||
+           event->type == EVENT_SCRIPT_ENDED || event->type == EVENT_CHECK_ENDED ||
            (event->type == EVENT_HOOK_DUE && event->hook_due.occasion.point == HOOK_NOTIFICATION) ||
            (event->type == EVENT_HOOK_STARTED && event->hook_started.point == HOOK_NOTIFICATION) ||
            (event->type == EVENT_HOOK_ENDED && event->hook_ended.point == HOOK_NOTIFICATION) ||
@@ -489,6 +501,7 @@ static void judge(const event_t *event)
         workspace_judge(&account->events, event);
         connections_judge(&account->events, event);
         hooks_judge(&account->events, event);
+        jobs_judge(&account->events, event);
     }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
@@ -548,6 +561,10 @@ void oracle_check_effect(const char *id)
 {
     const char *dot = strchr(id, '.');
     account_t *account = map_get(accounts, arena_copy(world.arena, id, (size_t)(dot - id)));
+    if (account && dot[1] == 's') {
+        jobs_check_effect(&account->events, dot + 1);
+        return;
+    }
     DEMAND(account && call_of(account, dot + 1)->started,
            "G8: %s took effect before its start was on disk", id);
 }
@@ -570,7 +587,7 @@ bool oracle_is_at_rest(void)
         for (int64_t turn = 1; turn <= account->turn_count; turn++)
             if (!account->turns[turn].ended)
                 return false;
-        if (account->open_tasks || account->open_agents)
+        if (account->open_tasks || account->open_agents || !jobs_are_done(&account->events))
             return false;
     }
     return !purging;

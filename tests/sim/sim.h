@@ -7,7 +7,8 @@
  *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git
- *   connections.c  stands in for the proxies    hooks.c   the user's hooks */
+ *   connections.c  stands in for the proxies    hooks.c   the user's hooks
+ *   jobs.c     set-ups and checks */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -58,6 +59,7 @@ extern world_t world;
     X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
+    X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
     X(hooks) X(hook_blocks) X(hooks_lost)
 /* clang-format on */
 #define AS_TALLY(name) long name;
@@ -126,6 +128,7 @@ typedef struct {
     int starts;
     bool lost; /* its keeper was killed, or the machine went down */
     bool running;
+    int code; /* with which it has exited */
 } sim_effect_t;
 
 sim_effect_t keepers_effect(const char *id);
@@ -178,6 +181,15 @@ void hooks_judge(const event_list_t *log, const event_t *event);
 void hooks_check_request(bytes_t body);
 bool hooks_are_done(void);
 void hooks_reset(void);
+
+/* jobs.c. Each takes a session's log so far. */
+
+void jobs_judge(const event_list_t *log, const event_t *event);
+void jobs_check_effect(const event_list_t *log, const char *script);
+
+/* The job whose round awaits its check, or 0. */
+int64_t jobs_awaiting_check(const event_list_t *log);
+bool jobs_are_done(const event_list_t *log);
 
 /* oracle.c */
 

@@ -178,7 +178,8 @@ static void act(void *context)
 {
     tab_t *tab = context;
     const session_t *state = tab->state;
-    if (state->turns.count && !request_is_open(&tab->stopping) && chance(3)) {
+    if (session_is_busy(state) && !request_is_open(&tab->stopping) &&
+        chance(state->script.id ? 10 : 3)) {
         tab->stopped_through = state->turn_count;
         msg_t stop = {MSG_STOP, .stop = {tab->id, 1, state->turn_count, chance(50)}};
         peer_ask(peer, &tab->stopping, NAME_REGISTRY, &stop, NULL, on_stopped, tab);
@@ -254,11 +255,14 @@ static void prompt(void *context)
     msg.prompt.settings.sandbox.state = chance(25) ? TOGGLE_OFF : toggle_none;
     msg.prompt.steer = !msg.prompt.shell && chance(25);
     msg.prompt.compact = !msg.prompt.shell && !msg.prompt.steer && chance(10);
+    if (!msg.prompt.shell && !msg.prompt.steer && !msg.prompt.compact && chance(20))
+        msg.prompt.check = (check_t){"check", .rounds_max = 1 + roll(3)};
     msg.prompt.versioned = tab->number == 2;
     if (msg.prompt.versioned && !tab->id) {
         msg.prompt.setup.name = VERSIONED_NAME;
         msg.prompt.setup.root = world.home.folder;
         msg.prompt.setup.worktree = chance(30);
+        msg.prompt.setup.script = msg.prompt.setup.worktree && chance(50) ? "set up" : NULL;
     }
     if (tab->number == 1 && !tab->id)
         msg.prompt.setup.budget.cost = (dollars_t){true, (double)(1 + roll(8))};

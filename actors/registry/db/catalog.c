@@ -297,7 +297,7 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
         catalog_put_owned(self,
                           arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
                           session->id);
-    bool is_prompted = event->type == EVENT_PROMPT &&
+    bool is_prompted = event->type == EVENT_PROMPT && event->prompt.check.round <= 1 &&
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);
     if (event->type == EVENT_WORKTREE_MOVED && !session->parent && !session->deleted)

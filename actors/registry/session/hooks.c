@@ -69,6 +69,13 @@ static void on_turn_started(txn_t *self, const turn_t *turn, int64_t seq)
         open_occasion(self, turn, (occasion_t){turn->prompt, .point = HOOK_PROMPT});
 }
 
+/* Whoever has stopped a turn or a check knows that it has ended. */
+static bool is_by_user(const event_t *end)
+{
+    return end->type == EVENT_CHECK_ENDED ? end->check_ended.end == ROUND_STOPPED
+                                          : end->turn_ended.reason == REASON_USER;
+}
+
 static void examine(txn_t *self, moment_t moment)
 {
     const session_t *session = &self->session;
@@ -100,8 +107,10 @@ static void examine(txn_t *self, moment_t moment)
         open_occasion(self, turn,
                       (occasion_t){event.seq, HOOK_NOTIFICATION, .subject = "permission_prompt"});
         break;
-    case EVENT_TURN_ENDED: /* whoever has stopped it knows */
-        if (!session->parent && !session->turns.count && event.turn_ended.reason != REASON_USER)
+    case EVENT_TURN_ENDED:
+    case EVENT_CHECK_ENDED:
+        if (!session->parent && !session->turns.count && !session->checking.turn &&
+            !is_by_user(&event))
             open_occasion(self, turn,
                           (occasion_t){event.seq, HOOK_NOTIFICATION, .subject = "idle_prompt"});
         break;

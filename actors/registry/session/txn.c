@@ -76,12 +76,16 @@ int64_t txn_active_ms(const txn_t *self)
 
 static void note_moment(txn_t *self, const event_t *event)
 {
-    const turn_t *turn = session_turn(&self->session, event->turn);
+    const session_t *session = &self->session;
+    const turn_t checked = {event->turn, session->checking.settings,
+                            .hook_points = session->hook_points};
+    const turn_t *turn =
+        event->type == EVENT_CHECK_ENDED ? &checked : session_turn(session, event->turn);
     if (!turn || !turn->hook_points || event->copied)
         return;
     moment_t moment = {event->seq, .turn = *turn};
     if (event->type == EVENT_TOOL_FINISHED)
-        moment.call = *session_call(&self->session, event->tool_finished.call);
+        moment.call = *session_call(session, event->tool_finished.call);
     *LIST_PUSH(self->registry->scratch, &self->moments) = moment;
 }
 
