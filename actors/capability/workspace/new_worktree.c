@@ -16,8 +16,10 @@ enum { NAMES_SIZE_MAX = 400 };
 static paths_t list_uncommitted(const git_t *git)
 {
     str_list_t entries = {0};
-    GIT_NAMES(git, &entries, "status", "-z", "--porcelain", "--no-renames",
-              "--untracked-files=normal", "--ignore-submodules=dirty");
+    git_t unfiltered;
+    if (git_unfiltered(git, &unfiltered) == 0)
+        GIT_NAMES(&unfiltered, &entries, "status", "-z", "--porcelain", "--no-renames",
+                  "--untracked-files=normal", "--ignore-submodules=dirty");
     LIST_EACH (entry, &entries)
         *entry += strlen("?? ");
     return restore_names(git->arena, entries);
@@ -93,7 +95,7 @@ static const char *make_seeded(git_job_t *job, const git_t *filler)
         return made.data;
     git_t git;
     file_remove_tree(private);
-    if (file_make_folder(private, 0700, &job->err) != 0 || seed_unfiltered(filler, &git) != 0)
+    if (file_make_folder(private, 0700, &job->err) != 0 || git_unfiltered(filler, &git) != 0)
         return NULL;
     git = git_with(&git, "GIT_ALLOW_PROTOCOL", "");
     git_t uncut = git;

@@ -316,3 +316,17 @@ Test(project_settings, a_mangled_file_grants_nothing_and_explains_what_it_skips)
             cr_assert(finding->standing == STANDING_LOADED || finding->reason, "%s", text);
     }
 }
+
+Test(project_settings, a_worktrees_set_up_needs_trust_and_runs_in_the_folder_of_its_file)
+{
+    write_json("repo/troupe.json", "{'worktree':{'setup':'npm ci','stup':1}}");
+    write_json("repo/a/b/troupe.json", "{'worktree':{'setup':['make']}}");
+    cr_assert_null(look()->found.setup);
+    cr_assert(look()->found.has_untrusted_setup);
+
+    ASSERT_TEXT(trust(SCOPE_PROJECT)->found.setup, "npm ci");
+
+    ASSERT_TEXT(look_from("repo/a")->found.setup, "cd ../ || exit\nnpm ci");
+    ASSERT_HAS(lines(&look()->found.warnings), "\"worktree.stup\" is ignored");
+    ASSERT_HAS(lines(&look_from("repo/a/b")->found.warnings), "must be a command");
+}

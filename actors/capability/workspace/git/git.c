@@ -7,6 +7,7 @@
 #include "store/config/settings.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -58,6 +59,30 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
 git_t git_offline(const git_t *self)
 {
     return self->untrusted.count ? git_with(self, "GIT_ALLOW_PROTOCOL", "") : *self;
+}
+
+#define COUNT_VARIABLE "GIT_CONFIG_COUNT"
+
+int git_unfiltered(const git_t *self, git_t *unfiltered)
+{
+    arena_t *arena = self->arena;
+    str_list_t keys = {0};
+    if (GIT_NAMES(self, &keys, "config", "--list", "--name-only", "-z") != 0)
+        return -1;
+    unsigned long count = 0;
+    LIST_EACH (variable, &self->env)
+        if (text_starts(*variable, COUNT_VARIABLE "="))
+            count = strtoul(*variable + strlen(COUNT_VARIABLE "="), NULL, 10);
+    git_t with = *self;
+    LIST_EACH (key, &keys) {
+        if (!text_starts(*key, "filter."))
+            continue;
+        /* An empty command is none, and an empty `required` is false. */
+        with = git_with(&with, arena_printf(arena, "GIT_CONFIG_KEY_%lu", count), *key);
+        with = git_with(&with, arena_printf(arena, "GIT_CONFIG_VALUE_%lu", count++), "");
+    }
+    *unfiltered = git_with(&with, COUNT_VARIABLE, arena_printf(arena, "%lu", count));
+    return 0;
 }
 
 git_t git_in(const git_t *self, const char *folder)

@@ -34,6 +34,10 @@ git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *
 /* One that fetches no missing object, since a config that a command wrote would say how. */
 git_t git_offline(const git_t *self);
 
+/* One that runs no filter, where a model may have written the attributes that would choose one, or
+ * the script that it would run. */
+int git_unfiltered(const git_t *self, git_t *unfiltered);
+
 git_t git_in(const git_t *self, const char *folder);
 git_t git_with(const git_t *self, const char *variable, const char *value);
 git_t git_fed(const git_t *self, bytes_t input);

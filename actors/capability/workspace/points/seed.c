@@ -1,35 +1,9 @@
 #include "actors/capability/workspace/points/seed.h"
 
 #include "actors/capability/workspace/points/point.h"
-#include "proto/base/text.h"
 #include "proto/os/file.h"
 
-#include <stdlib.h>
 #include <unistd.h>
-
-#define COUNT_VARIABLE "GIT_CONFIG_COUNT"
-
-int seed_unfiltered(const git_t *git, git_t *unfiltered)
-{
-    arena_t *arena = git->arena;
-    str_list_t keys = {0};
-    if (GIT_NAMES(git, &keys, "config", "--list", "--name-only", "-z") != 0)
-        return -1;
-    unsigned long count = 0;
-    LIST_EACH (variable, &git->env)
-        if (text_starts(*variable, COUNT_VARIABLE "="))
-            count = strtoul(*variable + strlen(COUNT_VARIABLE "="), NULL, 10);
-    git_t with = *git;
-    LIST_EACH (key, &keys) {
-        if (!text_starts(*key, "filter."))
-            continue;
-        /* An empty command is none, and an empty `required` is false. */
-        with = git_with(&with, arena_printf(arena, "GIT_CONFIG_KEY_%lu", count), *key);
-        with = git_with(&with, arena_printf(arena, "GIT_CONFIG_VALUE_%lu", count++), "");
-    }
-    *unfiltered = git_with(&with, COUNT_VARIABLE, arena_printf(arena, "%lu", count));
-    return 0;
-}
 
 /* Removes the committed files that had been deleted, and the folders that this empties. */
 static int remove_deleted(const git_t *own, point_t *point, map_t *versions)

@@ -3,10 +3,6 @@
 
 #include "actors/capability/workspace/git/git.h"
 
-/* A git that runs no filter. A point has the bytes that filters gave, and the attributes that would
- * choose one, like the files that it would read, may be a model's. */
-int seed_unfiltered(const git_t *git, git_t *unfiltered);
-
 /* `own` runs in the worktree, where no command has run. `points` is the private directory that has
  * the point, and `index` a path at which there is nothing. Appends to `left` what was beside the
  * point's files, was not ignored, and is not in it. */
