@@ -151,7 +151,7 @@ static bool is_named(const session_t *session, const char *word)
 static void on_guessed(void *context, const envelope_t *in, const err_t *err)
 {
     picker_t *self = context;
-    if (!in || (!err && is_named(&in->msg.found.session, self->words.items[0])))
+    if (err ? !in : is_named(&in->msg.found.session, self->words.items[0]))
         on_found(self, in, err);
     else
         search(self);

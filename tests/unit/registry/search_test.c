@@ -114,7 +114,7 @@ Test(search, only_whole_and_living_sessions_are_searched)
     str_t word = "needle";
     const char *here = start("/tmp", "a needle");
     const char *gone = start("/tmp", "a deleted needle");
-    hear("editor", (msg_t){MSG_STOP, .stop = {here, 1, 1}});
+    hear("editor", (msg_t){MSG_STOP, .stop = {here, 1, .last = 1}});
     hear("editor", (msg_t){MSG_DELETE_SESSION, .delete_session = {gone, .force = true}});
     registry->peer->wall_ms += 5000;
     hear("editor",
