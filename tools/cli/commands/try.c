@@ -7,7 +7,7 @@
 #include "tools/cmdline/run_options.h"
 #include "tools/cmdline/signals.h"
 
-#include <inttypes.h>
+#include <assert.h>
 
 enum { ENTRANT_COUNT_MAX = 32 };
 
@@ -87,7 +87,8 @@ static int check_names(cli_t *cli, const draft_list_t *drafts, const char *root)
         if (namesake && text_equal(namesake->name, name))
             return err_set(&cli->err,
                            "there is a session named \"%s\" already; choose another --name", name);
-        if (cli_ask(cli, (msg_t){MSG_CHECK_WORKTREE, .check_worktree = {root, name}}, NULL) != 0)
+        if (cli_ask(cli, (msg_t){MSG_CHECK_WORKTREE, .check_worktree = {root, .name = name}},
+                    NULL) != 0)
             return -1;
     }
     return 0;
@@ -100,6 +101,7 @@ static int prepare_new(cli_t *cli, const config_t *config, draft_list_t *drafts)
         if (draft_for_folder(draft, cli->arena, config, run_folder(), &cli->err) != 0 ||
             slash_commands_expand(draft, cli->arena, config, NULL, &cli->err) != 0)
             return -1;
+    assert(drafts->items);
     setup_t *shared = &RUN_PROMPT.setup;
     shared->root = drafts->items->prompt.setup.root;
     shared->base = shared->base ? shared->base : "HEAD";
