@@ -254,7 +254,9 @@ int draft_merge(draft_t *self, arena_t *arena, const config_t *config, const ses
                 merge_msg_t *merge, err_t *err)
 {
     self->prompt.shell = !merge->terms.resolve; /* a check alone needs no model */
-    if (complete(self, arena, config, session, err) != 0)
+    if (complete(self, arena, config, session, err) != 0 ||
+        (merge->terms.check &&
+         sandboxing_check_script(arena, config, session, &self->prompt.setup, "--check", err) != 0))
         return -1;
     merge->settings = self->prompt.settings;
     return 0;
