@@ -99,7 +99,7 @@ static void on_prompt(account_t *account, const event_t *event)
 {
     const char *origin = event->prompt.origin;
     bool by_user = text_equal(origin, ORIGIN_USER) || text_equal(origin, ORIGIN_ANSWER);
-    bool is_round = text_equal(origin, ORIGIN_CHECK);
+    bool is_round = text_equal(origin, ORIGIN_CHECK) || text_equal(origin, ORIGIN_MERGE);
     LIST_EACH (earlier, &account->events)
         DEMAND(earlier->type != EVENT_PROMPT || is_round ||
                    !text_equal(earlier->prompt.text, event->prompt.text) ||
@@ -174,7 +174,9 @@ static void on_stop(account_t *account, const event_t *event)
     bool ends_check = is_covered(event, jobs_awaiting_check(&account->events));
     for (int64_t turn = 1; turn <= account->turn_count; turn++)
         account->turns[turn].stopped |=
-            is_covered(event, turn) || is_covered(event, account->turns[turn].job) ||
+            is_covered(event, turn) ||
+            turn == merges_turn_stopped(&account->events, &event->stop) ||
+            is_covered(event, account->turns[turn].job) ||
             (account->turns[turn].woken && (!account->turns[turn].started || ends_check));
     if (account->turns[account->running].stopped)
         account->lessee = NULL;
@@ -502,6 +504,7 @@ static void judge(const event_t *event)
         connections_judge(&account->events, event);
         hooks_judge(&account->events, event);
         jobs_judge(&account->events, event);
+        merges_judge(&account->events, event);
     }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
@@ -587,7 +590,8 @@ bool oracle_is_at_rest(void)
         for (int64_t turn = 1; turn <= account->turn_count; turn++)
             if (!account->turns[turn].ended)
                 return false;
-        if (account->open_tasks || account->open_agents || !jobs_are_done(&account->events))
+        if (account->open_tasks || account->open_agents || !jobs_are_done(&account->events) ||
+            !merges_are_done(&account->events))
             return false;
     }
     return !purging;

@@ -8,7 +8,7 @@
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git
  *   connections.c  stands in for the proxies    hooks.c   the user's hooks
- *   jobs.c     set-ups and checks */
+ *   jobs.c     set-ups and checks                merges.c    merges that wait */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -60,6 +60,7 @@ extern world_t world;
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
     X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
+    X(merges_checked) X(conflicts_settled) \
     X(hooks) X(hook_blocks) X(hooks_lost)
 /* clang-format on */
 #define AS_TALLY(name) long name;
@@ -156,7 +157,7 @@ bool forks_are_done(void);
 extern const behaviour_t workspace_stand_in;
 
 /* The user rewinds or merges, unless an earlier request is unanswered. */
-void workspace_ask(peer_t *peer, const session_t *state);
+void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets);
 bool workspace_is_done(void);
 
 /* Judges an event by its session's log so far. */
@@ -190,6 +191,17 @@ void jobs_check_effect(const event_list_t *log, const char *script);
 /* The job whose round awaits its check, or 0. */
 int64_t jobs_awaiting_check(const event_list_t *log);
 bool jobs_are_done(const event_list_t *log);
+
+/* merges.c */
+
+/* What the workspace makes of the pass that is due. */
+event_t merges_make_pass(const session_t *session);
+
+void merges_judge(const event_list_t *log, const event_t *event);
+bool merges_are_done(const event_list_t *log);
+
+/* The turn that settles a conflict, if this stop is for its merge; or 0. */
+int64_t merges_turn_stopped(const event_list_t *log, const stop_event_t *stop);
 
 /* oracle.c */
 

@@ -203,7 +203,7 @@ static void act(void *context)
     if (world.stormy && chance(5))
         forks_make(peer, state);
     if (world.stormy && chance(state->turns.count ? 3 : 40))
-        workspace_ask(peer, state);
+        workspace_ask(peer, state, settings(tab), secrets());
     if (chance(2))
         attach(tab);
 }

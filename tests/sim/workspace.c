@@ -6,6 +6,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/os/file.h"
+#include "proto/session/merging/merging.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
@@ -24,7 +25,7 @@ static event_t what_is_due(const session_t *session)
         return (event_t){EVENT_TURN_RECORDED, .turn = session->recording.turn,
                          .turn_recorded.tree = "end"};
     if (key && session->operation.merge)
-        return (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = key}};
+        return merges_make_pass(session);
     if (key)
         return (event_t){EVENT_REWIND_ENDED,
                          .rewind_ended = {.key = key, .saved = "found", .restored = "left"}};
@@ -39,7 +40,9 @@ static void on_work(void *context, const work_t *work)
 {
     stand_in_t *self = context;
     event_t event = what_is_due(&work->session);
-    if (session_validate(&work->session, &event))
+    if (session_validate(&work->session, &event) ||
+        (work->session.operation.merge && !merge_pass_is_due(&work->session) &&
+         event.type != EVENT_TURN_RECORDED))
         return;
     if (event.type == EVENT_WORKTREE_MADE)
         file_make_folder(work->session.cwd, 0700, &(err_t){0});
@@ -98,7 +101,7 @@ static void on_chore_answered(void *context, const envelope_t *in)
     tally.rewinds += in->msg.type == MSG_REWOUND;
 }
 
-void workspace_ask(peer_t *peer, const session_t *state)
+void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets)
 {
     if (request_is_open(&asking))
         return;
@@ -106,10 +109,14 @@ void workspace_ask(peer_t *peer, const session_t *state)
     asked_key = arena_printf(world.arena, "operation-%" PRId64, ++world.serial);
     msg_t merge = {MSG_MERGE, .merge = {.key = asked_key, .session = asked_session}};
     msg_t rewind = {MSG_REWIND, .rewind = {.key = asked_key, .session = asked_session}};
+    merge.merge.terms =
+        (merge_terms_t){.check = chance(60) ? "check" : NULL, .resolve = chance(60)};
+    merge.merge.settings = settings;
     rewind.rewind.chat = chance(50);
     rewind.rewind.undo = chance(20);
-    peer_ask(peer, &asking, NAME_REGISTRY, chance(30) ? &merge : &rewind, &(secrets_t){0},
-             on_chore_answered, NULL);
+    peer_ask(peer, &asking, NAME_REGISTRY,
+             chance(state->worktree.base ? 70 : 10) ? &merge : &rewind, &secrets, on_chore_answered,
+             NULL);
 }
 
 bool workspace_is_done(void)
@@ -183,7 +190,9 @@ void workspace_judge(const event_list_t *log, const event_t *event)
     bool in_chore = false;
     int64_t open_count = 0;
     LIST_EACH (earlier, log) {
-        in_chore = chore_key(earlier, false) || (in_chore && !chore_key(earlier, true));
+        in_chore =
+            chore_key(earlier, false) || earlier->type == EVENT_MERGE_RESUMED ||
+            (in_chore && !chore_key(earlier, true) && earlier->type != EVENT_MERGE_CONFLICTED);
         open_count += (earlier->type == EVENT_PROMPT && !earlier->prompt.steer) -
                       (earlier->type == EVENT_TURN_ENDED);
         DEMAND(!chore_key(event, false) ||
