@@ -151,8 +151,9 @@ static void add_by_search(members_t *self, pid_t root)
 {
     size_t count = 0;
     proc_stat_t *entries = read_all(&count);
-    if (entries)
-        mark_members(entries, count, root);
+    if (!entries)
+        return;
+    mark_members(entries, count, root);
     for (size_t i = 0; i < count; i++)
         if (entries[i].member && entries[i].pid != root)
             add_member(self, entries[i].pid, entries[i].parent);
