@@ -52,7 +52,8 @@ static void report(event_t event)
 
 static bool try_lease(void)
 {
-    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, current(), state().epoch, "1"}});
+    hear("executor-1",
+         (msg_t){MSG_CLAIM, .claim = {id, current(), state().epoch, .instance = "1"}});
     return state().run.started;
 }
 
@@ -75,8 +76,9 @@ static void run_turn_between(const char *from, const char *to)
     report((event_t){EVENT_TURN_SAVED, .turn = turn, .turn_saved.tree = from});
     call("bash", "{\"command\":\"work\"}");
     const char *open = state().calls.items->call;
-    report((event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {open, "boot"}});
-    report((event_t){EVENT_TOOL_FINISHED, .turn = turn, .tool_finished = {open, RESULT_OK, ""}});
+    report((event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {open, .ledger = "boot"}});
+    report((event_t){EVENT_TOOL_FINISHED, .turn = turn,
+                     .tool_finished = {open, RESULT_OK, .output = ""}});
     complete();
     report((event_t){EVENT_TURN_RECORDED, .turn = turn, .turn_recorded.tree = to});
 }
@@ -85,22 +87,25 @@ static void run_turn_with_task(void)
 {
     cr_assert(try_lease());
     call("bash", "{\"command\":\"serve\",\"background\":true}");
-    report((event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", "boot"}});
-    report((event_t){EVENT_TASK_STARTED, .turn = 1, .task_started = {"t1", "c1", "serve"}});
-    report((event_t){EVENT_TOOL_FINISHED, .turn = 1, .tool_finished = {"c1", RESULT_OK, ""}});
+    report((event_t){EVENT_TOOL_STARTED, .turn = 1, .tool_started = {"c1", .ledger = "boot"}});
+    report(
+        (event_t){EVENT_TASK_STARTED, .turn = 1, .task_started = {"t1", "c1", .command = "serve"}});
+    report((event_t){EVENT_TOOL_FINISHED, .turn = 1,
+                     .tool_finished = {"c1", RESULT_OK, .output = ""}});
     complete();
 }
 
 static void start_script(void)
 {
     cr_assert(state().script.id);
-    report((event_t){EVENT_SCRIPT_STARTED, .script_started = {state().script.id, "boot"}});
+    report(
+        (event_t){EVENT_SCRIPT_STARTED, .script_started = {state().script.id, .ledger = "boot"}});
 }
 
 static void end_script(int64_t exit, const char *output)
 {
-    report(
-        (event_t){EVENT_SCRIPT_ENDED, .script_ended = {state().script.id, {true, exit}, output}});
+    report((event_t){EVENT_SCRIPT_ENDED,
+                     .script_ended = {state().script.id, {true, exit}, .output = output}});
 }
 
 static void run_script(int64_t exit, const char *output)
@@ -111,7 +116,7 @@ static void run_script(int64_t exit, const char *output)
 
 static void stop_first_turn(void)
 {
-    hear("editor", (msg_t){MSG_STOP, .stop = {id, 1, 1}});
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, 1, .last = 1}});
 }
 
 static void remind(void)
@@ -182,7 +187,7 @@ Test(jobs, a_check_waits_for_a_task_and_the_turn_that_it_wakes)
     ask((prompt_msg_t){UNTIL});
     run_turn_with_task();
     cr_assert_null(state().script.id);
-    report((event_t){EVENT_TASK_ENDED, .task_ended = {"t1", TASK_LOST}});
+    report((event_t){EVENT_TASK_ENDED, .task_ended = {"t1", .status = TASK_LOST}});
     cr_assert_null(state().script.id);
     run_turn();
     run_script(0, NULL);
@@ -193,9 +198,10 @@ Test(jobs, a_woken_turn_that_fails_ends_the_job_with_no_check)
 {
     ask((prompt_msg_t){UNTIL});
     run_turn_with_task();
-    report((event_t){EVENT_TASK_ENDED, .task_ended = {"t1", TASK_LOST}});
+    report((event_t){EVENT_TASK_ENDED, .task_ended = {"t1", .status = TASK_LOST}});
     cr_assert(try_lease());
-    step((event_t){EVENT_TURN_ENDED, .turn_ended = {TURN_FAILED, REASON_ERROR, "no credit"}});
+    step((event_t){EVENT_TURN_ENDED,
+                   .turn_ended = {TURN_FAILED, REASON_ERROR, .message = "no credit"}});
     assert_over(TURN_FAILED, REASON_ERROR);
 }
 
