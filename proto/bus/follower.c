@@ -10,6 +10,7 @@ static msg_t follow_request(const follower_t *self, bool wait)
     msg_t msg = {MSG_FOLLOW, .follow = *self->query};
     msg.follow.after = self->cursor;
     msg.follow.wait = wait;
+    msg.follow.seen = self->seen;
     return msg;
 }
 
@@ -71,9 +72,23 @@ static void deliver(follower_t *self, const event_list_t *events)
     }
 }
 
+/* Whether the page has the end of a job of which the user would be notified. The registry must hear
+ * that it is seen before the owner does, who may exit at once. So the page is asked for again. */
+static bool sees_job_end(follower_t *self, const page_msg_t *page)
+{
+    LIST_EACH (unsent, &page->state.notifications) {
+        if (self->query->attentive && !unsent->request && unsent->id > self->seen &&
+            unsent->id > self->query->after) {
+            self->seen = unsent->id;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void on_page(follower_t *self, const page_msg_t *page)
 {
-    if (page->after != self->cursor) {
+    if (page->after != self->cursor || sees_job_end(self, page)) {
         ask(self, false);
         return;
     }

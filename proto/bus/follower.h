@@ -23,6 +23,7 @@ typedef struct {
     request_t request;
     alarm_t asking;
     int64_t stream_id; /* the last streaming request, which may still be open */
+    int64_t seen;      /* the latest notification that an attentive one has made needless */
     bool paused;
     const follower_ops_t *ops;
     void *context;

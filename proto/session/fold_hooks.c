@@ -1,5 +1,6 @@
-/* What events do to a session's occasions. Unlike the other effects, these follow events that have
- * effects elsewhere too. A copy has no occasions: the `hook.ended` that it keeps change nothing. */
+/* What events do to a session's occasions and notifications, which are the work of `hooks`. Unlike
+ * the other effects, these follow events that have effects elsewhere too. A copy has no occasions:
+ * the `hook.ended` that it keeps change nothing. */
 #include "proto/base/text.h"
 #include "proto/session/fold.h"
 #include "proto/session/occasions.h"
@@ -9,6 +10,7 @@
 static void on_settings(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
+    self->notifies = event->settings.settings.notifies && !self->parent;
     self->hook_points = 0;
     /* A hosted agent runs its own hooks, and only its requests and its turns' ends are known. */
     LIST_EACH (hook, &event->settings.settings.hooks)
@@ -98,6 +100,44 @@ static void drop_void(session_t *self, const event_t *event, arena_t *arena)
     }
 }
 
+static void on_notification_due(session_t *self, const event_t *event, arena_t *arena)
+{
+    const notification_due_event_t *due = &event->notification_due;
+    *LIST_PUSH(arena, &self->notifications) = (notification_t){
+        event->seq, event->time, due->request, due->title, due->text, due->wait_ms};
+}
+
+static void on_notification_ended(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    LIST_DROP(&self->notifications, session_notification(self, event->notification_ended.id));
+}
+
+static void on_request_closed(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    for (size_t i = self->notifications.count; i-- > 0;)
+        if (text_equal(self->notifications.items[i].request, event->request_closed.request))
+            LIST_DROP(&self->notifications, &self->notifications.items[i]);
+}
+
+static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    for (size_t i = self->notifications.count; i-- > 0;) {
+        notification_t *unsent = &self->notifications.items[i];
+        if (event_is_wake_up(event) && unsent->wait_ms && !unsent->request)
+            LIST_DROP(&self->notifications, unsent);
+    }
+}
+
+static void on_deleted(session_t *self, const event_t *event, arena_t *arena)
+{
+    self->notifies = false;
+    self->notifications = (notification_list_t){0};
+    drop_void(self, event, arena);
+}
+
 effect_fn *const fold_hook_effects[EVENT_COUNT] = {
     [EVENT_SETTINGS] = on_settings,
     [EVENT_TURN_STARTED] = on_turn_started,
@@ -110,5 +150,9 @@ effect_fn *const fold_hook_effects[EVENT_COUNT] = {
     [EVENT_TURN_ENDING] = drop_void,
     [EVENT_TURN_CLOSING] = drop_void,
     [EVENT_TURN_ENDED] = drop_void,
-    [EVENT_SESSION_DELETED] = drop_void,
+    [EVENT_NOTIFICATION_DUE] = on_notification_due,
+    [EVENT_NOTIFICATION_ENDED] = on_notification_ended,
+    [EVENT_PROMPT] = on_prompt,
+    [EVENT_REQUEST_CLOSED] = on_request_closed,
+    [EVENT_SESSION_DELETED] = on_deleted,
 };

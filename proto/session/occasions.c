@@ -11,6 +11,14 @@ occasion_t *session_occasion(const session_t *self, int64_t cause, hook_point_t 
     return NULL;
 }
 
+notification_t *session_notification(const session_t *self, int64_t id)
+{
+    LIST_EACH (unsent, &self->notifications)
+        if (unsent->id == id)
+            return unsent;
+    return NULL;
+}
+
 static bool comes_before_input(const occasion_t *self)
 {
     return self->point == HOOK_SESSION_START || self->point == HOOK_PROMPT;

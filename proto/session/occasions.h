@@ -8,6 +8,9 @@
 /* The open occasion with this cause and point, or NULL. */
 occasion_t *session_occasion(const session_t *self, int64_t cause, hook_point_t point);
 
+/* The notification with this id, unless it has ended. */
+notification_t *session_notification(const session_t *self, int64_t id);
+
 /* Whether the hooks of another occasion must end first. `call` is that of a PreToolUse, or NULL. */
 bool occasion_waits_for_other(const session_t *session, const occasion_t *self, const call_t *call);
 

@@ -326,7 +326,7 @@ bool session_needs(const session_t *self, role_t role)
         LIST_EACH (occasion, &self->occasions)
             if (session_occasion_is_due(self, occasion))
                 return true;
-        return false;
+        return self->notifications.count;
     }
     if (role == ROLE_WORKSPACE)
         return self->operation.key || session_awaits_point(self) ||

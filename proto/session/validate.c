@@ -311,6 +311,11 @@ static const char *if_noticeable(const session_t *self, const event_t *event)
                : if_current(self, event);
 }
 
+static const char *if_unsent(const session_t *self, const event_t *event)
+{
+    return session_notification(self, event->notification_ended.id) ? NULL : "it has ended already";
+}
+
 /* An event with no row may come at any time. */
 static const char *(*const checks[EVENT_COUNT])(const session_t *self, const event_t *event) = {
     [EVENT_SESSION_COPIED] = if_idle,
@@ -373,6 +378,8 @@ static const char *(*const checks[EVENT_COUNT])(const session_t *self, const eve
     [EVENT_SCRIPT_EXPIRED] = if_script_is_open,
     [EVENT_SCRIPT_ENDED] = if_script_is_open,
     [EVENT_CHECK_ENDED] = if_checking,
+    [EVENT_NOTIFICATION_DUE] = if_not_deleted,
+    [EVENT_NOTIFICATION_ENDED] = if_unsent,
     [EVENT_NOTICE] = if_noticeable,
 };
 

@@ -362,6 +362,24 @@ static int read_plugins(reader_t *self, const char *key, json_object *value, voi
     return read_programs(self, key, value, slot, rows, "a \"command\"");
 }
 
+static int read_notifier(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"command", read_command, offsetof(notifier_t, command)},
+        {"args", read_strings, offsetof(notifier_t, args)},
+        {"url", read_url, offsetof(notifier_t, url)},
+        {0},
+    };
+    const notifier_t *notifier = slot;
+    if (read_object(self, key, value, slot, rows) != 0)
+        return -1;
+    return (notifier->url ? !notifier->command && !notifier->args.count : notifier->command != NULL)
+               ? 0
+               : reader_must_be(
+                     self, key,
+                     "an object with either a \"command\" and its \"args\", or a \"url\"");
+}
+
 static const row_t top_rows[] = {
     {"model", read_model_name, offsetof(config_t, model)},
     {"fallback", read_fallback, offsetof(config_t, fallback)},
@@ -380,6 +398,8 @@ static const row_t top_rows[] = {
     {"agents", read_agents, offsetof(config_t, agents)},
     {"hosting", read_hosting, offsetof(config_t, hosting)},
     {"plugins", read_plugins, offsetof(config_t, plugins)},
+    {"notify", read_notifier, offsetof(config_t, notifier)},
+    {"web_url", read_url, offsetof(config_t, notifier.web_url)},
     {"$schema", read_nothing, 0},
     {0},
 };

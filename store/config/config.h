@@ -83,6 +83,7 @@ typedef struct {
     config_program_list_t agents;
     config_hosting_t hosting;
     config_program_list_t plugins;
+    notifier_t notifier;
     str_list_t warnings; /* each names the file */
 } config_t;
 

@@ -7,6 +7,7 @@
 #include "store/config/hooks.h"
 #include "store/config/mcp_servers.h"
 #include "store/config/models.h"
+#include "store/config/notifier.h"
 #include "store/config/provider.h"
 #include "store/config/redact.h"
 
@@ -47,19 +48,6 @@ static void add_keys(arena_t *arena, secrets_t *secrets, str_list_t keys)
 {
     LIST_EACH (key, &keys)
         redact_add_key(arena, secrets, text_repaired(arena, *key, strlen(*key)));
-}
-
-secrets_t settings_of_client(arena_t *arena, const config_t *config)
-{
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    secrets_t secrets = {.env = settings_environment(arena, config),
-                         .umask = own_umask(),
-                         .nofile = (int64_t)files.rlim_cur};
-    str_list_t known = provider_secrets(arena, config);
-    LIST_EACH (secret, &known)
-        redact_add_secret(arena, &secrets, text_repaired(arena, *secret, strlen(*secret)));
-    return secrets;
 }
 
 mode_t settings_umask(const secrets_t *secrets)
@@ -103,6 +91,21 @@ static void add_network(arena_t *arena, secrets_t *secrets)
         secrets->ca_file = arena_adopt(arena, real, free);
 }
 
+secrets_t settings_of_client(arena_t *arena, const config_t *config)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    secrets_t secrets = {.env = settings_environment(arena, config),
+                         .umask = own_umask(),
+                         .nofile = (int64_t)files.rlim_cur};
+    str_list_t known = provider_secrets(arena, config);
+    LIST_EACH (secret, &known)
+        redact_add_secret(arena, &secrets, text_repaired(arena, *secret, strlen(*secret)));
+    secrets.notifier = config->notifier;
+    add_network(arena, &secrets);
+    return secrets;
+}
+
 /* The host and its executors may be in other time zones than the user. */
 static int64_t utc_offset_s(void)
 {
@@ -132,6 +135,7 @@ static int start_with(arena_t *arena, const config_t *config, settings_t *settin
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
     settings->utc_offset_s = utc_offset_s();
     settings->memory_max = config->limits.memory;
+    settings->notifies = notifier_is_set(&config->notifier);
     *secrets = settings_of_client(arena, config);
     return settings_sandbox(arena, config, &settings->sandbox, err);
 }
@@ -249,7 +253,6 @@ int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
     if (result != 0)
         return -1;
     settings->effort = chosen->effort ? chosen->effort : config->effort;
-    add_network(arena, secrets);
     return add_servers(arena, config, settings, secrets, err);
 }
 

@@ -9,7 +9,7 @@
 str_list_t settings_environment(arena_t *arena, const config_t *config);
 
 /* What a program that is run for this client needs of it: that environment, its umask and its limit
- * on open files; and the keys that were taken out, to mask. */
+ * on open files; the keys that were taken out, to mask; and how the user is notified. */
 secrets_t settings_of_client(arena_t *arena, const config_t *config);
 
 enum { USUAL_UMASK = 022 };

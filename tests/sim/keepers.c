@@ -117,11 +117,16 @@ int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, er
         known->watcher = self;
         return 0;
     }
-    DEMAND(!known, "G8: %s was started twice", id);
-    if (self->of_hooks)
+    bool is_notifier = strstr(id, NOTIFIER_INFIX);
+    DEMAND(!known || is_notifier, "G8: %s was started twice", id);
+    if (is_notifier)
+        notifications_begin(id);
+    else if (self->of_hooks)
         hooks_begin(id, spec->input.data);
     else
         oracle_check_effect(id);
+    if (known)
+        known->id = ""; /* the machine has lost its claim */
     trace("command %s starts", id);
     tally.commands += !self->of_hooks;
     sim_command_t *started = arena_alloc(world.arena, sizeof *started);

@@ -505,6 +505,7 @@ static void judge(const event_t *event)
         hooks_judge(&account->events, event);
         jobs_judge(&account->events, event);
         merges_judge(&account->events, event);
+        notifications_judge(&account->events, event);
     }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }

@@ -8,7 +8,8 @@
  *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git
  *   connections.c  stands in for the proxies    hooks.c   the user's hooks
- *   jobs.c     set-ups and checks                merges.c    merges that wait */
+ *   jobs.c     set-ups and checks                merges.c    merges that wait
+ *   notifications.c  the user's notifier */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -61,7 +62,7 @@ extern world_t world;
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
     X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
     X(merges_checked) X(conflicts_settled) \
-    X(hooks) X(hook_blocks) X(hooks_lost)
+    X(hooks) X(hook_blocks) X(hooks_lost) X(notifications) X(jobs_followed)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -202,6 +203,23 @@ bool merges_are_done(const event_list_t *log);
 
 /* The turn that settles a conflict, if this stop is for its merge; or 0. */
 int64_t merges_turn_stopped(const event_list_t *log, const stop_event_t *stop);
+
+/* notifications.c */
+
+/* What the id of a notifier's claim has in it. */
+#define NOTIFIER_INFIX "-notify-"
+
+/* Whether the schedule has a notifier; and whether its user's followers are attentive. */
+bool notifications_are_on(void);
+bool notifications_are_followed(void);
+
+/* The notifier starts under this id. */
+void notifications_begin(const char *id);
+
+/* Judges an event by its session's log so far. */
+void notifications_judge(const event_list_t *log, const event_t *event);
+bool notifications_are_done(void);
+void notifications_reset(void);
 
 /* oracle.c */
 

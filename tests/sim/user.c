@@ -103,10 +103,13 @@ static void attach(tab_t *tab)
     static const follower_ops_t ops = {on_event, on_head, on_follow_refused};
     tab->seen = 0;
     tab->message = NULL;
-    follower_start(
-        &tab->follower, peer,
-        &(follow_msg_t){.session = tab->id, .wait = true, .live = true, .standing = chance(50)},
-        &ops, tab);
+    follower_start(&tab->follower, peer,
+                   &(follow_msg_t){.session = tab->id,
+                                   .wait = true,
+                                   .live = true,
+                                   .standing = chance(50),
+                                   .attentive = notifications_are_followed()},
+                   &ops, tab);
 }
 
 /* Answering and stopping. */
@@ -145,7 +148,8 @@ static secrets_t secrets(void)
     return (secrets_t){.base_url = "http://model/v1",
                        .key = "key",
                        .routes = LIST_ONE(&spare),
-                       .hooks = hooks_commands()};
+                       .hooks = hooks_commands(),
+                       .notifier.command = "/notifier"};
 }
 
 static settings_t settings(const tab_t *tab)
@@ -154,6 +158,7 @@ static settings_t settings(const tab_t *tab)
     return (settings_t){.model = "sim/model",
                         .fallbacks = LIST_ONE(&spare),
                         .hooks = hooks_settings(),
+                        .notifies = notifications_are_on(),
                         .api = API_CHAT,
                         .price = {{true, 1e6}, {true, 0}, {0}, {0}},
                         .no_resume = tab->number == 0 && world.seed % 4 == 0};

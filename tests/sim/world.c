@@ -117,7 +117,8 @@ static void step(void)
 static bool is_finished(void)
 {
     return !world.stormy && user_is_done() && oracle_is_at_rest() && keepers_are_gone() &&
-           hooks_are_done() && !vault_names(world.arena, &world.home).count;
+           hooks_are_done() && notifications_are_done() &&
+           !vault_names(world.arena, &world.home).count;
 }
 
 static void begin(uint64_t seed, bool tracing)
@@ -156,6 +157,7 @@ static void end(void)
     network_lose_all();
     keepers_reset();
     hooks_reset();
+    notifications_reset();
     model_reset();
     oracle_stop();
     map_destroy(&world.pending, promise_free);

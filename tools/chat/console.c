@@ -2,6 +2,7 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "tools/chat/attention.h"
 #include "tools/chat/complete.h"
 #include "tools/chat/frame.h"
 #include "tools/chat/slash.h"
@@ -22,6 +23,7 @@ typedef struct {
     chat_t *chat;
     editor_t *editor;
     switcher_t switcher;
+    attention_t attention;
     keys_t keys;
     alarm_t late; /* for the rest of a key */
     bool is_late;
@@ -288,6 +290,7 @@ static int draw(console_t *self)
         chat->screen.kind == TERMINAL_DUMB)
         dialog_print(&chat->dialog, &chat->screen.past);
     drop_stale_rules(self);
+    attention_update(&self->attention, chat);
     bool moves = false;
     if (frame_draw(chat, self->editor, &self->switcher, &self->hints, &moves) != 0)
         return -1;

@@ -3,6 +3,7 @@
  * boot a blank claim proves that its hook has not run, and a missing one that nobody can tell. */
 #include "actors/capability/hooks/hooks.h"
 
+#include "actors/capability/hooks/deliveries.h"
 #include "actors/capability/hooks/leftovers.h"
 #include "actors/capability/hooks/verdict.h"
 #include "actors/runtime/worker.h"
@@ -23,6 +24,7 @@ typedef struct {
     actor_t *actor;
     keepers_t *keepers;
     leftovers_t *leftovers;
+    deliveries_t *deliveries;
     worker_t *worker;
     watcher_t watcher;
     map_t *sessions; /* each one's first round */
@@ -310,6 +312,7 @@ static void drop_closed(hooks_t *self, const session_t *session)
 static void on_work(void *context, const work_t *work)
 {
     hooks_t *self = context;
+    deliveries_update(self->deliveries, work);
     drop_closed(self, &work->session);
     round_t *first = map_get(self->sessions, work->session.id);
     for (round_t *round = first; round; round = round->next) {
@@ -336,7 +339,7 @@ static void on_keeper_change(void *context, const char *id)
     round_t *round = map_get(self->claims, id);
     if (round)
         advance(round);
-    else
+    else if (!deliveries_review(self->deliveries, id))
         leftovers_review(self->leftovers, id);
 }
 
@@ -345,8 +348,16 @@ static void on_caught_up(void *context)
     hooks_t *self = context;
     str_list_t ids = keepers_list(self->keepers, self->actor->scratch);
     LIST_EACH (id, &ids)
-        if (!map_get(self->claims, *id))
+        if (!map_get(self->claims, *id) && !deliveries_review(self->deliveries, *id))
             leftovers_review(self->leftovers, *id);
+}
+
+static void on_checkup(void *state, const envelope_t *in)
+{
+    hooks_t *self = state;
+    health_t row = {"notify", .trouble = deliveries_trouble(self->deliveries)};
+    peer_reply(self->actor->peer, &in->header, &(msg_t){MSG_HEALTH, .health = {LIST_ONE(&row)}},
+               NULL);
 }
 
 static void rounds_free(void *first)
@@ -365,6 +376,7 @@ static void destroy(void *state)
     map_destroy(&self->sessions, rounds_free);
     map_destroy(&self->dropped, round_free);
     map_destroy(&self->claims, NULL);
+    deliveries_destroy(&self->deliveries);
     leftovers_destroy(&self->leftovers);
     keepers_close(&self->keepers);
     free(self);
@@ -388,8 +400,10 @@ static void *start(actor_t *actor, err_t *err)
         return NULL;
     }
     self->leftovers = leftovers_new(actor, self->keepers);
+    self->deliveries = deliveries_new(actor, self->keepers);
     watcher_start(&self->watcher, actor->peer, ROLE_HOOKS, &watching, self);
     return self;
 }
 
-const behaviour_t hooks_behaviour = {NAME_HOOKS, .format = 1, .start = start, .destroy = destroy};
+const behaviour_t hooks_behaviour = {NAME_HOOKS, .format = 1, .start = start, .destroy = destroy,
+                                     .handlers[MSG_CHECKUP] = on_checkup};

@@ -98,6 +98,12 @@ static void release_turn(registry_t *self, const session_t *session, int64_t tur
     vault_refs_sweep_soon(self);
 }
 
+void vault_refs_add_notifier(registry_t *self, const char *session, const char *name)
+{
+    set_ref(self, session, VAULT_REF_OF_NOTIFIER,
+            &(ref_t){name, .turn.turn = VAULT_REF_OF_NOTIFIER});
+}
+
 void vault_refs_update(registry_t *self, const event_list_t *events, const session_t *earlier,
                        const session_t *session)
 {
@@ -113,6 +119,10 @@ void vault_refs_update(registry_t *self, const event_list_t *events, const sessi
         vault_refs_sweep_soon(self);
     }
     release_turn(self, session, earlier->checking.turn);
+    if (earlier->notifications.count && !session->notifications.count) {
+        set_ref(self, session->id, VAULT_REF_OF_NOTIFIER, NULL);
+        vault_refs_sweep_soon(self);
+    }
     const char *old = earlier->deleted ? NULL : earlier->servers;
     const char *new = session->deleted ? NULL : session->servers;
     if (text_equal(old, new))

@@ -118,6 +118,8 @@ work_t watchers_work(registry_t *self, const session_t *session, role_t role)
     LIST_EACH (occasion, &session->occasions)
         if (role == ROLE_HOOKS && session_occasion_is_due(session, occasion))
             *LIST_PUSH(self->scratch, &work.hooks) = hook_work_of(self, session, occasion);
+    if (role == ROLE_HOOKS && session->notifications.count)
+        work.notifier = vault_refs_name(self, session->id, VAULT_REF_OF_NOTIFIER, NULL);
     if (role != ROLE_COORDINATOR)
         add_calls(self, &work, role);
     if (role == ROLE_AGENTS)

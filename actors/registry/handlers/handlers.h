@@ -22,6 +22,9 @@ bool hosted_allows(registry_t *self, const envelope_t *in, const session_t *sess
 /* control.c */
 receive_fn on_stop, on_kill_task, on_pause, on_unpause;
 
+/* follow.c */
+receive_fn on_follow_request;
+
 /* answers.c */
 receive_fn on_answer, on_list_granted;
 

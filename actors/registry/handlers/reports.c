@@ -90,6 +90,7 @@ void on_lease_request(void *context, const envelope_t *in)
     secrets.env = secrets.keys = (str_list_t){0};
     secrets.servers = (server_list_t){0};
     secrets.agent = (server_t){0};
+    secrets.notifier = (notifier_t){0};
     secrets.hooks = (hook_command_list_t){0};
     agent_kind_route(&settings, &secrets);
     settings.kinds = (agent_kind_list_t){0};

@@ -10,6 +10,7 @@
 #include "actors/registry/feed/watchers.h"
 #include "actors/registry/session/hooks.h"
 #include "actors/registry/session/merges.h"
+#include "actors/registry/session/notifications.h"
 #include "actors/registry/session/own_tools.h"
 #include "actors/registry/session/scripts.h"
 #include "proto/base/json.h"
@@ -274,6 +275,7 @@ void txn_save(txn_t *self)
     while (hooks_advance(self) || txn_advance(self) || own_tools_run_next(self) ||
            merges_advance(self) || scripts_advance(self))
         continue;
+    notifications_open(self);
     stream_buffers_drop(registry, session->id);
     if (!self->events.count)
         return;

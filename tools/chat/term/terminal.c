@@ -19,15 +19,19 @@
 
 #define MARK_PASTES "\033[?2004h"
 #define UNMARK_PASTES "\033[?2004l"
+#define SAVE_TITLE "\033[22;2t"
+/* One that has no stack of titles is left with its default. */
+#define RESTORE_TITLE "\033]2;\033\\\033[23;2t"
 #define ERASE_BELOW "\r\n\033[J"
 
-enum { COLUMNS_DEFAULT = 80, ROWS_DEFAULT = 24, SIZE_MIN = 4 };
+enum { COLUMNS_DEFAULT = 80, ROWS_DEFAULT = 24, SIZE_MIN = 4, TITLE_SIZE_MAX = 120 };
 
 static struct {
     terminal_kind_t kind;
     struct termios found;
     volatile sig_atomic_t is_taken;
     void (*on_signal)(void *context, int number);
+    char title[TITLE_SIZE_MAX + 1]; /* empty while it has the one that it was found with */
 
     /* For a character set that is not UTF-8, in which UTF-8's bytes may be controls. */
     bool recodes;
@@ -100,6 +104,9 @@ void terminal_release(void)
     if (!terminal.is_taken)
         return;
     tcsetattr(STDIN_FILENO, TCSANOW, &terminal.found);
+    if (*terminal.title)
+        send_control(RESTORE_TITLE);
+    *terminal.title = '\0';
     send_control(UNMARK_PASTES);
     terminal.is_taken = false;
 }
@@ -232,4 +239,22 @@ void terminal_write(const char *text)
         recode(terminal.to_screen, text, strlen(text), out_buffer());
     else
         buf_puts(out_buffer(), text);
+}
+
+void terminal_set_title(arena_t *arena, const char *title)
+{
+    title = text_line(arena, text_escaped(arena, title), TITLE_SIZE_MAX);
+    /* Linux's console would print the sequence. */
+    if (terminal.kind != TERMINAL_ANSI || !terminal.is_taken || text_equal(title, terminal.title) ||
+        text_equal(getenv("TERM"), "linux"))
+        return;
+    terminal_write(
+        ARENA_CONCAT(arena, *terminal.title ? "" : SAVE_TITLE, "\033]2;", title, "\033\\"));
+    memcpy(terminal.title, title, strlen(title) + 1);
+}
+
+void terminal_ring(void)
+{
+    if (terminal.kind)
+        terminal_write("\a");
 }

@@ -35,5 +35,10 @@ bool terminal_retake(void);
 /* Appends what has been typed, as UTF-8. False once the terminal is gone. */
 bool terminal_read(buf_t *typed);
 
+/* Sets the window's title, for as long as the terminal is taken. The text may be anything. */
+void terminal_set_title(arena_t *arena, const char *title);
+
+void terminal_ring(void);
+
 /* Adds UTF-8 to what out_flush will write. */
 void terminal_write(const char *text);

@@ -17,6 +17,7 @@ static const struct {
     {"sandbox", check_sandbox, true},    {"model", check_model, true},
     {"keys", check_keys, true},          {"agents", check_agents, true},
     {"mcp", check_servers, true},        {"plugins", check_plugins, true},
+    {"notify", check_notifier, true},
 };
 
 static const struct {
@@ -29,6 +30,7 @@ static const struct {
 };
 
 static bool given_json;
+static bool given_notify;
 
 static void print_paths(arena_t *arena, const home_t *home)
 {
@@ -73,7 +75,7 @@ static void print_finding(table_t *table, const char *check, const exam_finding_
 
 static int run(cli_t *cli)
 {
-    exam_t exam = {.arena = cli->arena, .home = &cli->home};
+    exam_t exam = {.arena = cli->arena, .home = &cli->home, .notifies = given_notify};
     table_t table = {
         .arena = cli->arena, .whole = true, .widths = {strlen("warn"), strlen("programs")}};
     bool has_failed = false;
@@ -104,6 +106,8 @@ const command_t command_doctor = {
     .example = "troupe doctor",
     .options =
         (const option_t[]){
+            {"notify", 0, NULL, option_flag, &given_notify,
+             "Send a notification, to try the config's"},
             {"json", 0, NULL, option_flag, &given_json, "Print a JSON object"},
             {0},
         },

@@ -22,6 +22,7 @@ typedef struct {
     const home_t *home;
     config_t config; /* from check_config on */
     bool has_config; /* false if the file has a mistake */
+    bool notifies;   /* a notification is to be sent, as a trial */
     LIST_OF(exam_finding_t) findings;
 } exam_t;
 
@@ -36,7 +37,7 @@ typedef void check_fn(exam_t *exam);
 
 check_fn check_programs, check_home, check_stores, check_host, check_logout;
 check_fn check_config, check_sandbox, check_keys, check_model, check_agents, check_servers,
-    check_plugins;
+    check_plugins, check_notifier;
 
 /* What logind will do to a process. */
 typedef struct {

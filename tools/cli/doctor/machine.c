@@ -4,6 +4,7 @@
 #include "proto/net/libcurl.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
+#include "store/config/notifier.h"
 #include "store/config/settings.h"
 #include "store/db/store.h"
 #include "store/process/claim.h"
@@ -46,8 +47,8 @@ static const helper_t helpers[] = {
 
 static str_list_t missing_parts(const exam_t *exam)
 {
-    static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER, NAME_PLUGINS, NAME_EXECUTOR,
-                                         KEEPER_PROGRAM};
+    static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER,    NAME_PLUGINS,
+                                         NAME_EXECUTOR,   KEEPER_PROGRAM, POSTER_PROGRAM};
     str_list_t parts = {0};
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         str_list_add(&parts, others[i], exam->arena);

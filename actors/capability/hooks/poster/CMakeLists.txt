@@ -1,0 +1,1 @@
+troupe_program(libexec/troupe/poster http)

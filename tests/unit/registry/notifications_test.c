@@ -1,0 +1,99 @@
+/* Which ends of turns, and which requests, the user is to hear of. */
+#include "actors/registry/registry.h"
+#include "proto/session/jobs/job.h"
+#include "tests/unit/registry/driver.h"
+
+TestSuite(notifications, .fini = solo_stop, .timeout = 60);
+
+static void prompt(const char *key)
+{
+    hear("editor", (msg_t){MSG_PROMPT, .prompt = {key, .session = id, .setup.cwd = "/",
+                                                  .settings.notifies = true, .text = "go\033[2J"}});
+    id = solo_sent(MSG_ACCEPTED).accepted.session;
+}
+
+static void lease(void)
+{
+    session_t session = state();
+    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, session_current(&session)->turn,
+                                                    .epoch = session.epoch, .instance = "1"}});
+}
+
+static void start(void)
+{
+    registry = solo_start(&registry_behaviour)->state;
+    prompt("first");
+    lease();
+}
+
+static void report(event_t event)
+{
+    event.turn = 1;
+    hear("shell", (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE(&event)}});
+}
+
+static void complete(void)
+{
+    step((event_t){EVENT_TURN_ENDED, .turn_ended.status = TURN_COMPLETED});
+}
+
+Test(notifications, each_queued_job_has_its_own_and_one_that_the_user_stops_has_none)
+{
+    start();
+    prompt("second");
+    prompt("third");
+    step((event_t){EVENT_TURN_ENDED, .turn_ended = {TURN_FAILED, REASON_ERROR, "no credit"}});
+    lease();
+    complete();
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 3, .last = 3}});
+
+    notification_list_t due = state().notifications;
+    cr_assert_eq(due.count, 2);
+    ASSERT_HAS(due.items[0].text, "(go\\x1b[2J) in / has failed: no credit\nTo go on: troupe log ");
+    ASSERT_HAS(due.items[1].title, "is done");
+}
+
+Test(notifications, a_job_whose_task_wakes_it_is_announced_after_that_turn)
+{
+    start();
+    call("bash", "{\"command\":\"work\",\"background\":true}");
+    report((event_t){EVENT_TOOL_STARTED, .tool_started = {"c1", .ledger = "ledger"}});
+    report((event_t){EVENT_TASK_STARTED,
+                     .task_started = {.task = "t1", .call = "c1", .command = "work"}});
+    report((event_t){EVENT_TOOL_FINISHED,
+                     .tool_finished = {.call = "c1", .status = RESULT_OK, .output = ""}});
+    complete();
+    cr_assert_eq(state().notifications.items->wait_ms, CHECK_WAIT_MS);
+
+    report((event_t){EVENT_TASK_ENDED, .task_ended = {.task = "t1", .status = TASK_LOST}});
+    cr_assert_eq(state().notifications.count, 0);
+    lease();
+    complete();
+    cr_assert_eq(state().notifications.count, 1);
+    cr_assert_eq(state().notifications.items->wait_ms, 0);
+}
+
+Test(notifications, a_request_s_outlasts_a_follower_and_goes_with_its_answer)
+{
+    start();
+    call("ask", "{\"question\":\"Which?\"}");
+    notification_t due = *state().notifications.items;
+    hear("editor", (msg_t){MSG_FOLLOW, .follow = {id, .attentive = true, .seen = due.id}});
+    cr_assert_eq(state().notifications.count, 1);
+
+    hear("editor", (msg_t){MSG_ANSWER, .answer = {id, due.request, .answer = "this"}});
+    cr_assert_eq(state().notifications.count, 0);
+}
+
+Test(notifications, the_oldest_is_given_up_when_too_many_wait)
+{
+    start();
+    for (int i = 0; i < 17; i++) {
+        complete();
+        prompt(arena_printf(test_arena(), "key %d", i));
+        lease();
+    }
+    cr_assert_eq(state().notifications.count, 16);
+    cr_assert_eq(events_of("notification.ended").items->notification_ended.id,
+                 events_of("notification.due").items->seq);
+}
