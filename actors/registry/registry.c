@@ -138,6 +138,7 @@ const behaviour_t registry_behaviour = {
             [MSG_IMPORT] = on_import,
             [MSG_ABANDON] = on_abandon,
             [MSG_DELETE_SESSION] = on_delete_session,
+            [MSG_RENAME] = on_rename,
             [MSG_PURGE] = on_purge,
             [MSG_REWIND] = on_rewind,
             [MSG_MERGE] = on_merge,

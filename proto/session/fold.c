@@ -8,6 +8,7 @@
 #include "proto/session/jobs/job.h"
 #include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
+#include "proto/session/review/review.h"
 #include "proto/session/session.h"
 
 #include <assert.h>
@@ -50,6 +51,8 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
 static void on_updated(session_t *self, const event_t *event, arena_t *arena)
 {
     const session_updated_event_t *updated = &event->session_updated;
+    if (updated->name)
+        self->name = updated->name;
     if (updated->model)
         self->model = updated->model;
     if (updated->mode)
@@ -343,6 +346,7 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
     prep_step_t step = event_ends_step(event);
     if (step < PREP_COUNT)
         session_current(self)->pending[step] = false;
+    review_apply(self, event);
     effect_fn *const *tables[] = {fold_merge_effects, fold_job_effects,  session_effects,
                                   fold_turn_effects,  fold_call_effects, fold_hook_effects};
     for (size_t i = 0; i < ARRAY_COUNT(tables); i++)

@@ -273,18 +273,6 @@ HOST_TEST(points, a_stop_does_not_wait_for_ever_and_the_point_is_then_taken_late
     ASSERT_TEXT(CHANGES(id, "--turn", "2"), "+next");
 }
 
-HOST_TEST(points, diff_says_when_a_worktree_has_more_than_its_turns_did)
-{
-    repo_make("echo old > a");
-    TROUPE_OK("run", "--name", "job", "--worktree", "--shell", "echo new > a");
-    ASSERT_LACKS(ASSERT_EXIT(TROUPE("diff", "job"), 0)->err, "--all");
-
-    SH("echo mine > \"$0/b\"", dig_text(host_show("job"), "cwd"));
-
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", "job"), 0)->err, "--all");
-    ASSERT_TEXT(CHANGES("job", "--all"), "-old|+new|+mine");
-}
-
 /* Where they are kept. */
 
 HOST_TEST(points, nothing_is_added_to_the_repository_and_others_cannot_read_them)

@@ -27,6 +27,7 @@
     ROW(show)                                                                                      \
     ROW(log)                                                                                       \
     ROW(tasks)                                                                                     \
+    ROW(rename)                                                                                    \
     ROW(fork)                                                                                      \
     ROW(export)                                                                                    \
     ROW(import)                                                                                    \

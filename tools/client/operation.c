@@ -225,15 +225,14 @@ static void on_diff(client_op_t *self, const envelope_t *in)
     const output_msg_t *output = &in->msg.output;
     if (in->secrets.output && *in->secrets.output)
         report(self, REPORT_OUTPUT, "%s", in->secrets.output);
-    else if (!output->left.count && !output->partial)
+    else if (self->request.type == MSG_DIFF && self->session->merged)
+        report(self, REPORT_HINT,
+               "Nothing is left to merge; `troupe diff %s --all` shows what it changed",
+               self->session->id);
+    else if (!output->left.count)
         report(self, REPORT_HINT, "No file differs");
     report_left(self, &output->left,
                 self->request.type == MSG_REWIND ? "would be left alone" : "not shown");
-    if (output->partial)
-        report(self, REPORT_NOTE,
-               "The worktree has also changed outside its turns, and a merge brings that home too; "
-               "`troupe diff %s --all` shows it",
-               self->session->id);
     if (output->next)
         err_set(fail(self), "the diff was cut at %d MiB; look at --stat, or at one --turn",
                 CONTENT_SIZE_MAX / MIB);
@@ -261,7 +260,14 @@ static void on_points(client_op_t *self, const envelope_t *in)
 static void find_points(client_op_t *self, const envelope_t *in)
 {
     (void)in;
-    ask(self, self->request, on_points);
+    const worktree_t *worktree = &self->session->worktree;
+    if (!worktree->branch || !worktree->base || self->diff.all || self->request.find_points.turn) {
+        ask(self, self->request, on_points);
+        return;
+    }
+    self->request =
+        (msg_t){MSG_DIFF, .diff = {*self->session, .stat = self->diff.stat, .merge = true}};
+    ask_git(self, self->request, on_reply, on_diff);
 }
 
 static const char *describe_rewind(arena_t *arena, const rewound_msg_t *rewound)

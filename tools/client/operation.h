@@ -66,7 +66,7 @@ struct client_op {
 void operation_send(client_op_t *self, const msg_t *request, const secrets_t *secrets);
 
 /* Reports what the session's turns changed, or one `turn`; with `all`, what anyone did meanwhile.
- */
+ * For a worktree, with neither, it is what a merge would bring. */
 void operation_diff(client_op_t *self, const char *session, int64_t turn, bool stat, bool all);
 
 /* Ends with a `found` at the first state after `session` that is settled, which it checks whenever

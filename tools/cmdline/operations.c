@@ -1,6 +1,7 @@
 #include "tools/cmdline/operations.h"
 
 #include "tools/client/format.h"
+#include "tools/cmdline/diff_view.h"
 
 #define GIVEN operations_given
 
@@ -51,6 +52,14 @@ const task_row_list_t *operations_tasks(const msg_t *reply)
     return reply->type == MSG_TASKS && !GIVEN.kill ? &reply->tasks.tasks : NULL;
 }
 
+static void on_diff_report(void *context, report_t kind, const char *text)
+{
+    if (kind == REPORT_OUTPUT)
+        diff_view_show(text);
+    else
+        cli_on_report(context, kind, text);
+}
+
 static int run(cli_t *cli)
 {
     if (operations_conflict())
@@ -58,6 +67,12 @@ static int run(cli_t *cli)
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
+    if (cli->command == &command_diff && out_is_terminal()) {
+        operation_ops_t *ops = arena_alloc(cli->arena, sizeof *ops);
+        *ops = *cli->operation.ops;
+        ops->on_report = on_diff_report;
+        cli->operation.ops = ops;
+    }
     operations_start(&cli->operation, cli->command, session->id);
     if (cli_complete(cli, NULL) != 0)
         return -1;
@@ -78,7 +93,8 @@ const command_t command_diff = {
     .operands = "[ID]",
     .operand_max = 1,
     .summary = "Show what a session, or one turn, changed in the files",
-    .details = "It needs a git repository, and leaves out the files that git ignores.",
+    .details = "For a worktree it shows what a merge would bring. It needs a git repository, and\n"
+               "leaves out the files that git ignores. At a terminal it goes through $PAGER.",
     .example = "troupe diff fix --turn 2 --stat",
     .options =
         (const option_t[]){

@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/work.h"
 
+#include "actors/capability/workspace/changes/changes.h"
 #include "actors/capability/workspace/merge/merge.h"
 #include "actors/capability/workspace/owned_refs.h"
 #include "actors/capability/workspace/points/restore.h"
@@ -9,6 +10,7 @@
 #include "proto/policy/programs.h"
 #include "proto/policy/resolve.h"
 #include "proto/policy/user_files.h"
+#include "proto/session/review/review.h"
 #include "proto/session/session.h"
 #include "store/home/trash.h"
 #include "store/project/session_policy.h"
@@ -125,6 +127,7 @@ int work_save(git_job_t *job)
     saved->head = shadow.head;
     if (!job->session->agent && !session_current(job->session)->shell)
         describe_checkout(&shadow, job->session, saved);
+    saved->changes = changes_measure(&shadow, job->session, (changeset_t){.to = saved->tree});
     return 0;
 }
 
@@ -138,6 +141,8 @@ int work_record(git_job_t *job)
     const turn_t *turn = session_current(job->session);
     if (!job->session->agent && !(turn && turn->shell))
         recorded->changed = changed_between(&shadow, job->session->recording.tree, recorded->tree);
+    changeset_t step = {review_last_point(job->session), .to = recorded->tree};
+    recorded->changes = changes_measure(&shadow, job->session, step);
     return 0;
 }
 
@@ -187,6 +192,7 @@ int work_rewind(git_job_t *job)
     point_changes(&shadow.git, plan.saved, plan.goal, &paths); /* with what --force has dropped */
     ended->files = restore_names(job->arena, paths);
     ended->left = restore_names(job->arena, plan.revert.left);
+    ended->changes = changes_measure(&shadow, session, (changeset_t){plan.saved, .to = plan.goal});
     return git_job_keep_cwd(job);
 }
 
@@ -197,80 +203,67 @@ static bool is_id(const char *text)
     return text && *text && !text[strspn(text, "0123456789abcdef")];
 }
 
-static const char *point_of(const shadow_t *shadow, const delta_list_t *deltas, bool before)
-{
-    const char *index = shadow_fresh(shadow, "amended");
-    point_t draft;
-    return point_of_deltas(&draft, &shadow->git, index, deltas, before) == 0 ? point_close(&draft)
-                                                                             : NULL;
-}
-
-/* Whether any file changed between `from` and `now` outside the changesets. */
-static bool has_gap(const git_t *git, const changeset_list_t *changesets, const char *from,
-                    const char *now)
-{
-    str_list_t paths = {0};
-    for (size_t i = 0; i <= changesets->count && from && !paths.count; i++) {
-        const changeset_t *next = i < changesets->count ? &changesets->items[i] : NULL;
-        point_changes(git, from, next ? next->from : now, &paths);
-        from = next ? next->to : NULL;
-    }
-    return paths.count;
-}
-
-/* Gives as `saved` and `goal` the two points to compare. */
-static int plan_diff(git_job_t *job, const shadow_t *shadow, plan_t *plan)
+static int compare(git_job_t *job, const shadow_t *shadow, comparison_t *comparison)
 {
     const diff_msg_t *diff = &job->request->diff;
+    if (diff->merge && !(diff->session.worktree.branch && diff->session.worktree.base))
+        return err_set(&job->err, "the session has no worktree");
+    if (diff->merge)
+        return changes_incoming(shadow, job->session, comparison);
     changeset_list_t changesets =
         changesets_or(job->arena, diff->changesets, diff->from ? diff->from : diff->to,
                       diff->from ? diff->to : NULL);
-    /* A merge would also include what changed in the worktree outside the turns. */
-    bool looks_for_gaps = diff->session.worktree.branch && !diff->to;
-    bool needs_now = looks_for_gaps;
+    bool needs_now = false;
     LIST_EACH (changeset, &changesets) {
         if (!is_id(changeset->from) || (changeset->to && !is_id(changeset->to)) ||
             (diff->from && !is_id(diff->from)))
             return err_set(&job->err, "it needs the id of a restore point");
         needs_now |= !changeset->to;
     }
-    if (!diff->from)
-        return restore_plan(shadow, &changesets, diff->force, plan);
-
-    const char *now = needs_now ? snapshot_take(shadow, NULL) : NULL;
-    if ((needs_now && !now) || revert_alone(shadow, &changesets, now, &plan->revert) != 0)
-        return -1;
-    job->reply.output.partial =
-        looks_for_gaps && has_gap(&shadow->git, &changesets, diff->from, now);
-    plan->saved = point_of(shadow, &plan->revert.deltas, false);
-    plan->goal = plan->saved ? point_of(shadow, &plan->revert.deltas, true) : NULL;
-    return plan->goal ? 0 : -1;
+    changeset_t points;
+    str_list_t left;
+    if (diff->from) {
+        const char *now = needs_now ? snapshot_take(shadow, NULL) : NULL;
+        if ((needs_now && !now) || changes_joined(shadow, &changesets, now, &points, &left) != 0)
+            return -1;
+    } else {
+        plan_t plan;
+        if (restore_plan(shadow, &changesets, diff->force, &plan) != 0)
+            return -1;
+        points = (changeset_t){plan.saved, .to = plan.goal};
+        left = plan.revert.left;
+    }
+    const git_t *git = &shadow->git;
+    *comparison =
+        (comparison_t){*git, point_files(git, points.from), point_files(git, points.to), left};
+    return 0;
 }
 
 int work_diff(git_job_t *job)
 {
     const diff_msg_t *diff = &job->request->diff;
     shadow_t shadow;
-    plan_t plan;
+    comparison_t comparison;
     captured_t result;
-    const git_t *git = &shadow.git;
+    const git_t *git = &comparison.git;
     job->reply = (msg_t){.type = MSG_OUTPUT};
-    if (open_cancellable(job, &shadow) != 0 || plan_diff(job, &shadow, &plan) != 0 ||
+    if (open_cancellable(job, &shadow) != 0 || compare(job, &shadow, &comparison) != 0 ||
         git_run(git,
                 GIT_ARGS("diff-tree", "-r", "--find-renames",
                          diff->stat ? "--stat=1000,900" : "--patch",
-                         diff->stat ? "--stat-graph-width=30" : "--no-ext-diff",
-                         point_files(git, plan.saved), point_files(git, plan.goal)),
+                         diff->stat ? "--stat-graph-width=30" : "--no-ext-diff", comparison.from,
+                         comparison.to),
                 CONTENT_SIZE_MAX, &result) != 0 ||
         (result.exit && !result.cut && git_failed(git, "diff-tree", &result) != 0))
-        return err_wrap(&job->err, diff->from ? "cannot compare the files" : "it would be refused");
+        return err_wrap(&job->err, diff->from || diff->merge ? "cannot compare the files"
+                                                             : "it would be refused");
     bytes_t text = result.output;
     /* Bytes that are not UTF-8 stay, so that the diff applies; a NUL cannot travel. */
     job->told.output = strlen(text.data) == text.size
                            ? text.data
                            : text_repaired(git->arena, text.data, text.size);
     job->reply.output.next = result.cut ? (int64_t)text.size : 0;
-    job->reply.output.left = restore_names(job->arena, plan.revert.left);
+    job->reply.output.left = restore_names(job->arena, comparison.left);
     return 0;
 }
 

@@ -2,9 +2,12 @@
 
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
+#include "proto/session/review/review.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
+
+#define KEY_REVIEWS "reviews"
 
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
@@ -242,8 +245,8 @@ void catalog_disown(registry_t *self, const char *session, const char *key)
     store_delete(self->store, owner_key(self, session, key));
 }
 
-/* Puts `key` in place of the session's one row whose key has `part` in it. */
-static void move_index_row(registry_t *self, entry_t *entry, const char *part, const char *key)
+/* Deletes the session's one row whose key has `part` in it; and puts `key` in its place. */
+static void drop_index_row(registry_t *self, entry_t *entry, const char *part)
 {
     LIST_EACH (old, &entry->marks) {
         if (strstr(*old, part)) {
@@ -252,6 +255,11 @@ static void move_index_row(registry_t *self, entry_t *entry, const char *part, c
             break;
         }
     }
+}
+
+static void move_index_row(registry_t *self, entry_t *entry, const char *part, const char *key)
+{
+    drop_index_row(self, entry, part);
     store_put(self->store, key, &kind_str, &entry->session.id);
     *LIST_PUSH(self->scratch, &entry->marks) = key;
 }
@@ -262,6 +270,15 @@ static void index_folder(registry_t *self, entry_t *entry, const char *folder, i
     const char *latest = store_previous(self->store, prefix, NULL, self->scratch);
     if (!latest || !str_list_has(&entry->marks, latest))
         move_index_row(self, entry, prefix, store_key(self->scratch, prefix, seq));
+}
+
+static void index_review(registry_t *self, entry_t *entry)
+{
+    if (review_is_awaited(&entry->session))
+        move_index_row(self, entry, PREFIX_REVIEW,
+                       store_key(self->scratch, PREFIX_REVIEW, entry->session.revision));
+    else
+        drop_index_row(self, entry, PREFIX_REVIEW);
 }
 
 /* Moves the session to the end of recent/. Its old row is the last one at or before its earlier
@@ -286,12 +303,19 @@ void catalog_put_owned(registry_t *self, const char *key, const char *session)
     catalog_own(self, session, key);
 }
 
+void catalog_delete_owned(registry_t *self, const char *key, const char *session)
+{
+    store_delete(self->store, key);
+    catalog_disown(self, session, key);
+}
+
 /* Writes the index rows by which a user finds the session. */
 static void index_session(registry_t *self, entry_t *entry, const event_t *event)
 {
     const session_t *session = &entry->session;
     bool is_new = event->type == EVENT_SESSION_CREATED || event->type == EVENT_SESSION_COPIED;
-    if (is_new && session->name)
+    bool is_renamed = event->type == EVENT_SESSION_UPDATED && event->session_updated.name;
+    if ((is_new || is_renamed) && session->name)
         catalog_put_owned(self, catalog_hashed(self, "name", session->name), session->id);
     if (is_new && session->parent)
         catalog_put_owned(self,
@@ -317,6 +341,7 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
     entry_t entry = {*session, catalog_index_keys(self, session->id)};
     LIST_EACH (event, events)
         index_session(self, &entry, event);
+    index_review(self, &entry);
     /* Each role's one row moves to the end of loose/ or done/. */
     for (role_t role = 1; role < kind_role.count; role++) {
         if (!(roles & 1U << role))
@@ -329,9 +354,43 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
     put_entry(self, &entry);
 }
 
-/* Format 1 has loose/ under the name due/. */
+/* Whether the session has been merged since its last restore point. */
+static bool ends_in_merge(registry_t *self, const char *id)
+{
+    for (event_t event = {0}; catalog_event_before(self, id, &event);) {
+        if (event.type == EVENT_MERGE_ENDED && !event.merge_ended.failure)
+            return true;
+        if (event.type == EVENT_TURN_SAVED || event.type == EVENT_TURN_RECORDED ||
+            event.type == EVENT_REWIND_ENDED)
+            break;
+    }
+    return false;
+}
+
+/* A state that is older than review/ has neither `changes` nor `merged`. */
+static void index_older_reviews(registry_t *self)
+{
+    registry_t each = *self;
+    each.scratch = arena_new();
+    STORE_EACH (key, self->store, PREFIX_SESSION, self->scratch) {
+        const char *id = key + strlen(PREFIX_SESSION);
+        entry_t entry;
+        if (get_entry(&each, id, &kind_entry, &entry) == ROW_FOUND && entry.session.worktree.base) {
+            entry.session.merged = ends_in_merge(&each, id);
+            index_review(&each, &entry);
+            put_entry(&each, &entry);
+        }
+        arena_clear(each.scratch);
+    }
+    arena_destroy(&each.scratch);
+    store_put(self->store, KEY_REVIEWS, &kind_flag, &(bool){true});
+}
+
 int catalog_upgrade(registry_t *self, err_t *err)
 {
+    if (!store_has(self->store, KEY_REVIEWS))
+        index_older_reviews(self);
+    /* Format 1 has loose/ under the name due/. */
     STORE_EACH (old, self->store, "due/", self->scratch) {
         const char *id = catalog_indexed_session(self, old);
         const char *key = ARENA_CONCAT(self->scratch, TABLE_OPEN_WORK, strchr(old, '/'));

@@ -4,11 +4,12 @@
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
- *   of/SESSION:        its fold, and the keys of its rows in loose/, done/ and folder/
+ *   of/SESSION:        its fold, and the keys of its rows in loose/, done/, review/ and folder/
  *   session/SESSION    nothing: it has that row
  *   recent/N           the session that became the latest to change at N
  *   loose/ROLE/N       the session whose work for that role last changed at N, and is not over
  *   done/ROLE/N        the same, where it is over
+ *   review/N           the session that last changed at N, and waits for review
  *   name/#             the session of that name
  *   folder/#/N         the session that became the latest in that folder at N
  *   child/SESSION/ID   the session's subagent ID
@@ -28,6 +29,7 @@
  *   granted/#          the `always` rules of a repository or folder
  *   bookmark/SESSION/  where `agents` stands with its hosted agent
  *   home               where the worktrees were at the last start, and the last adoption
+ *   reviews            nothing: review/ has the sessions that are older than that table
  *   plugins            where each plugin starts
  *   unenlisted         the last seq before a host start whose plugins are not known yet */
 #pragma once
@@ -39,6 +41,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_LOG "log/"
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
+#define PREFIX_REVIEW "review/"
 #define TABLE_OPEN_WORK "loose"
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
@@ -47,7 +50,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define SESSION_DELETED "session %s has been deleted"
 #define SETTINGS_DAMAGED "this turn's settings are damaged; send its prompt again"
 
-/* Brings a store of format 1 up to date as far as that cannot wait, and commits. */
+/* Brings an older store up to date as far as that cannot wait, and commits. */
 int catalog_upgrade(registry_t *self, err_t *err);
 
 int64_t catalog_last_seq(registry_t *self);
@@ -96,7 +99,7 @@ const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *
 /* The session that was last prompted in this folder, or NULL. */
 const char *catalog_latest(registry_t *self, const char *cwd);
 
-/* The keys of a session's rows in loose/, done/ and folder/. */
+/* The keys of a session's rows in loose/, done/, review/ and folder/. */
 str_list_t catalog_index_keys(registry_t *self, const char *id);
 
 /* Deletes the session's state, so that it can no longer be found. */
@@ -109,8 +112,9 @@ bool catalog_is_gone(registry_t *self, const char *id);
 void catalog_own(registry_t *self, const char *session, const char *key);
 void catalog_disown(registry_t *self, const char *session, const char *key);
 
-/* Writes a row that names the session, and is purged with it. */
+/* Writes a row that names the session, and is purged with it; and deletes one. */
 void catalog_put_owned(registry_t *self, const char *key, const char *session);
+void catalog_delete_owned(registry_t *self, const char *key, const char *session);
 
 /* For events that have just been appended: writes the state that they lead to, and the rows by
  * which the session is found. `roles` has a bit for each role whose work has changed. */

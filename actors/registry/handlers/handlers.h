@@ -37,6 +37,9 @@ receive_fn on_fork, on_import, on_abandon;
 /* deletion.c */
 receive_fn on_delete_session;
 
+/* rename.c */
+receive_fn on_rename;
+
 /* queries.c */
 receive_fn on_find, on_list_turns, on_list_tasks, on_find_points;
 

@@ -4,6 +4,7 @@
 #include "actors/registry/feed/startup_gate.h"
 #include "actors/registry/handlers/handlers.h"
 #include "proto/base/text.h"
+#include "proto/session/review/review.h"
 #include "proto/session/session.h"
 
 /* Catching up takes larger pages, so that it gains on sessions that keep changing. */
@@ -15,10 +16,21 @@ typedef struct {
     sessions_msg_t page;
 } listing_t;
 
+/* A walk back through an index whose rows end in a seq. */
+typedef struct {
+    const char *prefix;
+    void (*add)(listing_t *self, const char *id);
+    const char *key; /* of the next row; NULL at the end */
+} walk_t;
+
 static bool is_wanted(const listing_t *self, const session_t *session)
 {
-    const char *cwd = self->query->cwd;
-    return !session->deleted && (!self->query->waiting || session_is_waiting(session)) &&
+    const list_sessions_msg_t *query = self->query;
+    const char *cwd = query->cwd;
+    bool matches = (query->waiting && session_is_waiting(session)) ||
+                   (query->review && review_is_awaited(session)) ||
+                   (!query->waiting && !query->review);
+    return !session->deleted && matches &&
            (!cwd || text_equal(cwd, session->cwd) || text_equal(cwd, session_origin(session)));
 }
 
@@ -39,18 +51,39 @@ static void add_alone(listing_t *self, const char *id)
     add(self, id, &(session_t){0});
 }
 
+static void add_subagents(listing_t *self, const char *id)
+{
+    registry_t *registry = self->registry;
+    const char *prefix = catalog_prefix(registry, "child", id);
+    STORE_EACH (key, registry->store, prefix, registry->scratch) {
+        add_alone(self, key + strlen(prefix));
+        add_subagents(self, key + strlen(prefix));
+    }
+}
+
 /* A subagent has no row in folder/. */
 static void add_with_subagents(listing_t *self, const char *id)
 {
+    add_alone(self, id);
+    add_subagents(self, id);
+}
+
+/* It has one in recent/, which is passed over. */
+static void add_nested(listing_t *self, const char *id)
+{
+    session_t session;
+    if (!add(self, id, &session) || !session.parent)
+        add_subagents(self, id);
+    else if (is_wanted(self, &session))
+        self->page.sessions.count--;
+}
+
+/* A session whose state was damaged may have left its row in review/ behind. */
+static void add_if_kept(listing_t *self, const char *id)
+{
     registry_t *registry = self->registry;
-    str_list_t ids = {0};
-    *LIST_PUSH(registry->scratch, &ids) = id;
-    for (size_t i = 0; i < ids.count; i++) {
-        add_alone(self, ids.items[i]);
-        const char *prefix = catalog_prefix(registry, "child", ids.items[i]);
-        STORE_EACH (key, registry->store, prefix, registry->scratch)
-            *LIST_PUSH(registry->scratch, &ids) = key + strlen(prefix);
-    }
+    if (store_has(registry->store, ARENA_CONCAT(registry->scratch, PREFIX_SESSION, id)))
+        add_alone(self, id);
 }
 
 /* A session with no turn of its own waits too, when its background subagent does. */
@@ -71,6 +104,37 @@ static session_list_t latest_first(arena_t *arena, session_list_t all)
     return kept;
 }
 
+/* Fills in the one or two walks that find what the query asks for. */
+static void choose_walks(const listing_t *self, walk_t walks[static 2])
+{
+    const list_sessions_msg_t *query = self->query;
+    registry_t *registry = self->registry;
+    if (query->review)
+        walks[1] = (walk_t){PREFIX_REVIEW, .add = add_if_kept};
+    if (query->waiting)
+        walks[0] = (walk_t){catalog_prefix(registry, TABLE_OPEN_WORK, NAME_COORDINATOR),
+                            .add = add_with_parents};
+    else if (!query->review && query->cwd)
+        walks[0] = (walk_t){catalog_folder_prefix(registry, query->cwd), .add = add_with_subagents};
+    else if (!query->review)
+        walks[0] = (walk_t){PREFIX_RECENT, .add = query->nested ? add_nested : add_alone};
+}
+
+/* Goes to the last row before a seq, or with 0 to the last of all. */
+static void step_back(const listing_t *self, walk_t *walk, int64_t before)
+{
+    arena_t *scratch = self->registry->scratch;
+    if (walk->prefix)
+        walk->key =
+            store_previous(self->registry->store, walk->prefix,
+                           before ? store_key(scratch, walk->prefix, before) : NULL, scratch);
+}
+
+static int64_t seq_of(const walk_t *walk)
+{
+    return walk->key ? store_key_number(walk->key) : 0;
+}
+
 void on_list_sessions(void *context, const envelope_t *in)
 {
     registry_t *registry = context;
@@ -79,26 +143,24 @@ void on_list_sessions(void *context, const envelope_t *in)
     arena_t *scratch = registry->scratch;
     const list_sessions_msg_t *query = &in->msg.list_sessions;
     listing_t self = {registry, query, {.head = registry->head}};
-    const char *prefix = PREFIX_RECENT;
-    void (*add_found)(listing_t *, const char *) = add_alone;
-    if (query->waiting) {
-        prefix = catalog_prefix(registry, TABLE_OPEN_WORK, NAME_COORDINATOR);
-        add_found = add_with_parents;
-    } else if (query->cwd) {
-        prefix = catalog_folder_prefix(registry, query->cwd);
-        add_found = add_with_subagents;
-    }
     size_t factor = query->after ? CATCH_UP_FACTOR : 1;
     size_t size_limit = store_bytes_read(registry->store) + factor * PAGE_SIZE_MAX;
+    walk_t walks[2] = {0};
+    choose_walks(&self, walks);
+    for (size_t i = 0; i < ARRAY_COUNT(walks); i++)
+        step_back(&self, &walks[i], query->before);
 
-    const char *key = query->before ? store_key(scratch, prefix, query->before) : NULL;
-    while (!self.page.next && (key = store_previous(registry->store, prefix, key, scratch)) &&
-           store_key_number(key) > query->after) {
-        const char *id = catalog_indexed_session(registry, key);
-        add_found(&self, id ? id : key);
+    while (!self.page.next) {
+        walk_t *walk = &walks[seq_of(&walks[1]) > seq_of(&walks[0])];
+        int64_t seq = seq_of(walk);
+        if (!seq || seq <= query->after)
+            break;
+        const char *id = catalog_indexed_session(registry, walk->key);
+        walk->add(&self, id ? id : walk->key);
+        step_back(&self, walk, seq);
         if (self.page.sessions.count >= factor * PAGE_COUNT_MAX ||
             store_bytes_read(registry->store) > size_limit)
-            self.page.next = store_key_number(key);
+            self.page.next = seq;
     }
     self.page.sessions = latest_first(scratch, self.page.sessions);
     peer_reply(registry->peer, &in->header, &(msg_t){MSG_SESSIONS, .sessions = self.page}, NULL);

@@ -104,7 +104,7 @@ static void on_checked(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     const check_ended_event_t *ended = &event->check_ended;
-    self->checked = (checked_t){ended->job, self->checking.latest, ended->round, ended->end};
+    self->checked = (checked_t){ended->job, self->checking.latest, ended->round, .end = ended->end};
     self->checking = (checking_t){0};
 }
 

@@ -3,6 +3,13 @@
 
 #include "proto/wire/types.h"
 
+/* The fold of `changes`, `merged` and `checked.outdated`. It comes before the event's other
+ * effects. */
+void review_apply(session_t *self, const event_t *event);
+
+/* The restore point from which the next `turn.recorded` has changed the files, or NULL. */
+const char *review_last_point(const session_t *self);
+
 /* The session has a worktree of its own with work that is not merged, and is not at work. A
  * worktree whose changes have not been measured may have such work, and so counts. */
 bool review_is_awaited(const session_t *self);

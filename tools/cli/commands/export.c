@@ -6,6 +6,7 @@
 typedef struct {
     cli_t *cli;
     int64_t through;
+    const char *name; /* as it is now, which an import takes from the first line */
     follower_t follower;
     int code;
 } export_t;
@@ -14,8 +15,10 @@ static void on_event(void *context, const event_t *event)
 {
     export_t *self = context;
     event_t line = *event;
-    if (line.type == EVENT_SESSION_CREATED)
+    if (line.type == EVENT_SESSION_CREATED) {
         line.session_created.through = self->through;
+        line.session_created.name = self->name;
+    }
     if (line.type == EVENT_DAMAGED)
         self->code = err_set(&self->cli->err, "%s", line.damaged.text);
     else
@@ -36,7 +39,7 @@ static int run(cli_t *cli)
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
-    export_t self = {.cli = cli, .through = session->revision};
+    export_t self = {.cli = cli, .through = session->revision, .name = session->name};
     follower_start(&self.follower, client_peer(cli->client),
                    &(follow_msg_t){.session = session->id}, &ops, &self);
     while (self.follower.query && self.code == 0)

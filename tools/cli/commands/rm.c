@@ -14,23 +14,43 @@ enum { PURGE_TIMEOUT_MS = 3000, PURGE_RETRY_MS = 20 };
 
 static bool force;
 
+static int remove_session(cli_t *cli, const char *given, msg_t *reply)
+{
+    const char *id = text_repaired(cli->arena, given, strlen(given));
+    return cli_ask(cli, (msg_t){MSG_DELETE_SESSION, .delete_session = {id, force}}, reply);
+}
+
+/* One that is refused does not keep the others. A host that is silent ends the command. */
 static int run_rm(cli_t *cli)
 {
-    const char *given = *cli->operands.items;
-    if (!*given)
-        return err_set(&cli->err, CLI_EMPTY_ID);
-    if (force)
-        pending_stop_save(cli->arena, &cli->home, (pending_stop_t){given, .tasks = true});
-    const char *id = text_repaired(cli->arena, given, strlen(given));
-    return cli_ask(cli, (msg_t){MSG_DELETE_SESSION, .delete_session = {id, force}}, NULL);
+    str_list_t names = {0};
+    LIST_EACH (given, &cli->operands) {
+        if (!**given)
+            return err_set(&cli->err, CLI_EMPTY_ID);
+        str_list_add(&names, *given, cli->arena);
+    }
+    LIST_EACH (name, &names)
+        if (force)
+            pending_stop_save(cli->arena, &cli->home, (pending_stop_t){*name, .tasks = true});
+    int code = EXIT_SUCCESS;
+    LIST_EACH (name, &names) {
+        msg_t reply = {0};
+        if (remove_session(cli, *name, &reply) == 0)
+            continue;
+        if (names.count == 1 || !reply.type)
+            return -1;
+        say(STYLE_PLAIN, "troupe: %s: %s", *name, cli->err.text);
+        code = EXIT_FAILURE;
+    }
+    return code;
 }
 
 const command_t command_rm = {
     .name = "rm",
-    .operands = "ID",
+    .operands = "ID...",
     .operand_min = 1,
-    .operand_max = 1,
-    .summary = "Delete a session, with its subagents, output, restore points and worktree",
+    .operand_max = OPERANDS_ANY,
+    .summary = "Delete sessions, with their subagents, output, restore points and worktrees",
     .details = "It cannot be undone; `troupe export` keeps a copy of the conversation. A\n"
                "worktree's ignored files go to trash/ in the home, for seven days.",
     .example = "troupe rm fix",

@@ -95,7 +95,7 @@ const char *summary_changes(arena_t *arena, const session_t *session)
 const char *summary_check(const session_t *session)
 {
     const checked_t *checked = &session->checked;
-    if (!checked->end || checked->end == ROUND_STOPPED)
+    if (!checked->end || checked->outdated || checked->end == ROUND_STOPPED)
         return NULL;
     return checked->end == ROUND_PASSED ? "passed" : "failed";
 }

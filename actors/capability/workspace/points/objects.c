@@ -94,14 +94,17 @@ int objects_link(const shadow_t *shadow)
     return 0;
 }
 
+const char *objects_quoted(arena_t *arena, const char *folder)
+{
+    const char *escaped =
+        text_replace(arena, text_replace(arena, folder, "\\", "\\\\"), "\"", "\\\"");
+    return ARENA_CONCAT(arena, "\"", escaped, "\"");
+}
+
 int objects_import(const shadow_t *shadow, const str_list_t *points)
 {
-    arena_t *arena = shadow->git.arena;
-    /* Quoted, since a colon would otherwise split the path. */
-    const char *escaped =
-        text_replace(arena, text_replace(arena, shadow->user_objects, "\\", "\\\\"), "\"", "\\\"");
     git_t git = git_with(&shadow->git, "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-                         ARENA_CONCAT(arena, "\"", escaped, "\""));
+                         objects_quoted(shadow->git.arena, shadow->user_objects));
     git = git_fed_lines(&git, points);
     return objects_link(shadow) == 0 &&
                    GIT(&git, "pack-objects", "-q", "--revs", "--honor-pack-keep", "--non-empty",

@@ -8,6 +8,9 @@
 /* Links what the repository has now, and lets go of the packs that it has dropped. */
 int objects_link(const shadow_t *shadow);
 
+/* A folder as an entry of GIT_ALTERNATE_OBJECT_DIRECTORIES, where a colon would split it. */
+NEVER_NULL const char *objects_quoted(arena_t *arena, const char *folder);
+
 /* Copies in what these points need from the repository. */
 int objects_import(const shadow_t *shadow, const str_list_t *points);
 
