@@ -75,7 +75,7 @@ HOST_TEST(help, completion_knows_each_kind_of_value_and_starts_nothing)
 {
     HOST_CONFIG("{'models':{'local/qwen:7b':{}},'agents':{'cousin':{'command':'x'}}}");
     static const char *const cases[][2] = {
-        {"re", "rewind restart remote "},
+        {"re", "rewind rename restart remote "},
         {"help unp", "unpause "},
         {"run --mo", "--model --mode "},
         {"run --mode ''", "plan ask edit auto "},
