@@ -100,7 +100,9 @@ static void run(void *state, job_t *job)
     };
     starter_describe(&bash->starter, arena, &job->secrets);
     if (!bash->task)
-        output_show_live(self, job, bash->starter.spec.output);
+        output_show_live(
+            self, job->arena,
+            (live_output_t){job->session, job->call, bash->starter.spec.output, &job->secrets});
     bash_review(self, job);
 }
 

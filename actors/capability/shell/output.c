@@ -128,8 +128,7 @@ const char *output_take_notes(shell_t *self, const char *session, const char *ca
  * command prints. */
 typedef struct {
     shell_t *shell;
-    const job_t *job;
-    const char *path;
+    live_output_t of;
     int64_t size;
     int64_t wait_ms;
     alarm_t alarm;
@@ -138,18 +137,17 @@ typedef struct {
 static void sample(void *context)
 {
     sampler_t *self = context;
-    const job_t *job = self->job;
+    const live_output_t *of = &self->of;
     actor_t *actor = self->shell->actor;
-    excerpt_t raw =
-        keeper_read_output(actor->scratch, self->path, -2 * SAMPLE_SIZE, 2 * SAMPLE_SIZE);
+    excerpt_t raw = keeper_read_output(actor->scratch, of->path, -2 * SAMPLE_SIZE, 2 * SAMPLE_SIZE);
     if (raw.file_size != self->size) {
         self->size = raw.file_size;
         raw.bytes.size = printed_whole_size(raw.bytes);
-        raw.bytes.size = redact_safe_size(&job->secrets, raw.bytes);
-        const char *text = last_of(actor->scratch, raw.bytes, &job->secrets, SAMPLE_SIZE);
-        event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {job->call, self->size, text}};
+        raw.bytes.size = redact_safe_size(of->secrets, raw.bytes);
+        const char *text = last_of(actor->scratch, raw.bytes, of->secrets, SAMPLE_SIZE);
+        event_t event = {EVENT_TOOL_PRINTED, .tool_printed = {of->call, self->size, text}};
         peer_tell(actor->peer, NAME_REGISTRY,
-                  &(msg_t){MSG_GLIMPSE, .glimpse = {job->session, event}});
+                  &(msg_t){MSG_GLIMPSE, .glimpse = {of->session, event}});
         self->wait_ms = SAMPLE_INTERVAL_MS;
     } else if (self->wait_ms < QUIET_INTERVAL_MAX_MS) {
         self->wait_ms *= 2;
@@ -162,11 +160,10 @@ static void stop_sampling(void *object)
     alarm_cancel(&((sampler_t *)object)->alarm);
 }
 
-void output_show_live(shell_t *self, job_t *job, const char *path)
+void output_show_live(shell_t *self, arena_t *arena, live_output_t of)
 {
-    sampler_t *sampler =
-        arena_adopt(job->arena, arena_alloc(job->arena, sizeof *sampler), stop_sampling);
-    *sampler = (sampler_t){.shell = self, .job = job, .path = path, .wait_ms = SAMPLE_INTERVAL_MS};
+    sampler_t *sampler = arena_adopt(arena, arena_alloc(arena, sizeof *sampler), stop_sampling);
+    *sampler = (sampler_t){.shell = self, .of = of, .wait_ms = SAMPLE_INTERVAL_MS};
     peer_after(self->actor->peer, &sampler->alarm, SAMPLE_INTERVAL_MS, sample, sampler);
 }
 

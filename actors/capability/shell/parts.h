@@ -97,9 +97,16 @@ NEVER_NULL const char *output_path(shell_t *self, const char *session, const cha
 NEVER_NULL const char *output_as_printed(const job_t *job, const char *path, size_t size_max,
                                          bool *is_cut);
 
-/* Sends the end of a command's output to the registry until the job ends. The first sample is late
- * enough that a short command has none. */
-void output_show_live(shell_t *self, job_t *job, const char *path);
+typedef struct {
+    const char *session;
+    const char *call; /* or a script's id */
+    const char *path;
+    const secrets_t *secrets;
+} live_output_t;
+
+/* Sends the end of a command's output to the registry until the arena is destroyed. The first
+ * sample is late enough that a short command has none. */
+void output_show_live(shell_t *self, arena_t *arena, live_output_t of);
 
 /* Deletes the file, unless it is too long for any result. */
 void output_tidy(arena_t *arena, const char *path);

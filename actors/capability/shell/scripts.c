@@ -93,6 +93,10 @@ static entry_t *entry_new(shell_t *self, const work_t *given)
                  .memory_max = work->settings.memory_max},
     };
     starter_describe(&entry->starter, arena, &entry->secrets);
+    if (entry->has_keys)
+        output_show_live(
+            self, arena,
+            (live_output_t){session, script->id, entry->starter.spec.output, &entry->secrets});
     map_put(self->scripts, session, entry);
     return entry;
 }

@@ -220,7 +220,9 @@ static void mark_dirty(registry_t *self, const char *session, bool has_news)
 static bool is_running(const session_t *session, const event_t *output)
 {
     const call_t *call = session_call(session, output->tool_printed.call);
-    return call && call->phase == CALL_STARTED;
+    return call ? call->phase == CALL_STARTED
+                : session->script.ledger &&
+                      text_equal(session->script.id, output->tool_printed.call);
 }
 
 void followers_notify(registry_t *self, const session_t *session)
@@ -249,8 +251,10 @@ void on_glimpse(void *context, const envelope_t *in)
         catalog_session(self, in->msg.glimpse.session, &session) != ROW_FOUND ||
         !is_running(&session, &event))
         return;
+    bool is_of_call = session_call(&session, event.tool_printed.call);
     event = (event_t){EVENT_TOOL_PRINTED, .time = self->peer->wall_ms, .session = session.id,
-                      .turn = session_current(&session)->turn, .tool_printed = event.tool_printed};
+                      .turn = is_of_call ? session_current(&session)->turn : session.script.turn,
+                      .tool_printed = event.tool_printed};
     free(map_get(self->followers->outputs, session.id));
     map_put(self->followers->outputs, session.id, record_clone(&kind_event, &event));
     followers_notify(self, &session);
