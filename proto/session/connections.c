@@ -26,6 +26,21 @@ static bool is_script(const session_t *session, const char *call)
     return session->script.id && text_equal(session->script.id, call);
 }
 
+/* A round's check runs between turns, so it asks in the name of the turn that it follows. */
+static bool is_rounds_check(const session_t *session, const char *call)
+{
+    return is_script(session, call) && session->script.kind == SCRIPT_CHECK &&
+           !session->script.folder;
+}
+
+int64_t session_request_turn(const session_t *session, const char *call)
+{
+    const turn_t *turn = session_current(session);
+    if (is_rounds_check(session, call))
+        return session->script.turn;
+    return turn ? turn->turn : 0;
+}
+
 bool connection_may_be_made(const session_t *session, const char *call)
 {
     const background_t *left = session_background(session, call);
@@ -37,17 +52,23 @@ bool connection_may_be_made(const session_t *session, const char *call)
     return open && open->phase == CALL_STARTED && !session_is_ending(session);
 }
 
-/* Why nobody can be asked about a host now, or NULL. */
-static const char *obstacle(const session_t *session, const char *call, const char *host)
+static bool has_turn_to_ask_in(const session_t *session, const char *call)
 {
     const turn_t *turn = session_current(session);
     /* A turn that has done its work stays open for as long as it has a request. One that is queued
      * behind a script has no part in it. */
-    if (!turn || turn->stopped || (is_script(session, call) && !session->run.started) ||
-        session_is_hosted(session) ||
-        (session_is_ending(session) && !session_host_request_count(session)))
+    return turn && !turn->stopped && (!is_script(session, call) || session->run.started) &&
+           !session_is_hosted(session) &&
+           (!session_is_ending(session) || session_host_request_count(session));
+}
+
+/* Why nobody can be asked about a host now, or NULL. */
+static const char *obstacle(const session_t *session, const char *call, const char *host)
+{
+    bool is_check = is_rounds_check(session, call);
+    if (!is_check && !has_turn_to_ask_in(session, call))
         return "no turn is open in which to ask the user";
-    if (turn->unattended)
+    if (is_check ? !session->script.attended : session_current(session)->unattended)
         return "the turn is unattended, so nobody can be asked";
     if (session->connections.count >= HOST_COUNT_MAX && !find(session, call, host))
         return "the user has been asked about too many hosts for what is running";
@@ -92,7 +113,7 @@ admission_t connection_admit(arena_t *arena, const session_t *session, const cha
         return (admission_t){.kind = ADMISSION_WAIT};
 
     event_t request = gate_request(arena, call, verdict);
-    request.turn = session_current(session)->turn;
+    request.turn = session_request_turn(session, call);
     request.request_opened.host = host;
     /* Until the registry names the request, this tells it from the one that it follows. */
     request.request_opened.request = known ? arena_strdup(arena, known->request) : NULL;

@@ -29,6 +29,9 @@ admission_t connection_admit(arena_t *arena, const session_t *session, const cha
  * above, a script's id may stand for a call's. */
 bool connection_may_be_made(const session_t *session, const char *call);
 
+/* The turn of a request that this call has open or would open now, or 0 if there can be none. */
+int64_t session_request_turn(const session_t *session, const char *call);
+
 /* Whether this is the report that connection_admit would make now, and no repeat of one whose
  * request has been withdrawn since. */
 bool connection_report_is_new(const session_t *session, const request_opened_event_t *reported);

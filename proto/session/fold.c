@@ -358,8 +358,9 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
     self->revision = event->seq;
     self->updated = event->time;
 
-    /* Calls, requests and leases belong to the current turn, and an ending turn has no executor. */
-    assert(self->turns.count ||
-           (!self->calls.count && !self->run.started && !session_is_asking(self)));
+    /* Calls and leases belong to the current turn, and requests to that or to a check. An ending
+     * turn has no executor. */
+    assert(self->turns.count || (!self->calls.count && !self->run.started));
+    assert(self->turns.count || self->script.id || !session_is_asking(self));
     assert(!session_has_executor(self) || (self->run.started && !session_is_ending(self)));
 }

@@ -83,7 +83,7 @@ bool session_is_busy(const session_t *self)
 
 bool session_script_is_timed(const session_t *self)
 {
-    return self->script.ledger && !self->script.folder;
+    return self->script.ledger && !self->script.folder && !session_is_asking(self);
 }
 
 bool session_has_executor(const session_t *self)
@@ -137,6 +137,8 @@ bool session_turn_is_waiting(const session_t *self, int64_t turn)
         LIST_EACH (call, &self->subagent_calls)
             if (agent->turn == turn && text_equal(agent->call, call->call))
                 return true;
+    if (self->script.id && !self->run.started)
+        return session_is_asking(self) && self->script.turn == turn;
     return session_is_asking(self) && self->turns.items->turn == turn;
 }
 

@@ -170,12 +170,19 @@ static const char *if_through_gate(const session_t *self, const event_t *event, 
     return wait ? wait : if_current(self, event);
 }
 
+static const char *if_of_asker(const session_t *self, const event_t *event, const char *call)
+{
+    return event->turn && event->turn == session_request_turn(self, call)
+               ? NULL
+               : "its turn is not the current one";
+}
+
 static const char *if_askable(const session_t *self, const event_t *event)
 {
     if (event->request_opened.agent)
         return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
     if (event->request_opened.host) {
-        const char *invalid = if_current(self, event);
+        const char *invalid = if_of_asker(self, event, event->request_opened.call);
         return invalid ? invalid : connections_check(self, event);
     }
     const call_t *call = session_call(self, event->request_opened.call);
@@ -190,7 +197,7 @@ static const char *if_asking(const session_t *self, const event_t *event)
     const call_t *call = session_request(self, event->request_closed.request);
     if (!call)
         return "the request is not open";
-    return call->agent ? NULL : if_current(self, event);
+    return call->agent ? NULL : if_of_asker(self, event, call->call);
 }
 
 static const char *if_startable(const session_t *self, const event_t *event)
@@ -292,7 +299,11 @@ static const char *if_script_is_open(const session_t *self, const event_t *event
 {
     const char *id = event->type == EVENT_SCRIPT_ENDED ? event->script_ended.script
                                                        : event->script_expired.script;
-    return id && text_equal(self->script.id, id) ? NULL : "that script is not open";
+    if (!id || !text_equal(self->script.id, id))
+        return "that script is not open";
+    return event->type == EVENT_SCRIPT_ENDED && !self->turns.count && session_is_asking(self)
+               ? "a request is open"
+               : NULL;
 }
 
 static const char *if_checking(const session_t *self, const event_t *event)

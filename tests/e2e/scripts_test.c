@@ -20,7 +20,8 @@ HOST_TEST(scripts, a_check_is_confined_outlasts_the_actors_and_leaves_nothing_ru
         "echo x >> runs; sleep 987 & " SH_AWAIT("go") "; curl -sf %s; "
                                                       "printf '\\033[31mred\\033[0m\\n'; touch %s",
         site.url, beside);
-    const char *id = PROMPT("--mode", "plan", "--until", check, "--max-rounds", "1", "work");
+    const char *id =
+        PROMPT("--mode", "plan", "--until", check, "--max-rounds", "1", "--unattended", "work");
     EVENTUALLY(test_exists("runs"));
     host_crash_all();
     test_write("go", "");

@@ -46,7 +46,8 @@ admission_t __wrap_connection_admit(arena_t *arena, const session_t *session, co
 {
     DEMAND(verdict->decision != DECISION_FAIL, "a task's rules did not come");
     LIST_EACH (known, &session->connections)
-        DEMAND(session_call(session, known->call) || session_background(session, known->call),
+        DEMAND(session_call(session, known->call) || session_background(session, known->call) ||
+                   text_equal(session->script.id, known->call),
                "a host is remembered for %s, of which nothing runs", known->call);
     admission_t admission = __real_connection_admit(arena, session, call, host, verdict);
     DEMAND(!admission.refusal == (admission.kind != ADMISSION_REFUSE),
@@ -122,6 +123,10 @@ static standing_t standing_of(const event_list_t *log, int64_t turn, const char 
             event->type == EVENT_TOOL_STARTED && text_equal(event->tool_started.call, call);
         self.finished |=
             event->type == EVENT_TOOL_FINISHED && text_equal(event->tool_finished.call, call);
+        self.started |=
+            event->type == EVENT_SCRIPT_STARTED && text_equal(event->script_started.script, call);
+        self.finished |=
+            event->type == EVENT_SCRIPT_ENDED && text_equal(event->script_ended.script, call);
         self.is_task |=
             event->type == EVENT_TASK_STARTED && text_equal(event->task_started.task, task);
         self.task_ended |=

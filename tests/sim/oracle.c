@@ -445,6 +445,17 @@ static void on_task_ended(account_t *account, const event_t *event)
 }
 
 /* A Notification hook holds nothing. A notice may be of how one has fared. */
+/* A round's check asks for hosts in the name of its turn. */
+static bool is_of_checks_request(const event_list_t *log, const event_t *event)
+{
+    const event_t *script = NULL;
+    LIST_EACH (earlier, log)
+        if (earlier->type == EVENT_SCRIPT_DUE || earlier->type == EVENT_SCRIPT_ENDED)
+            script = earlier;
+    return (event->type == EVENT_REQUEST_OPENED || event->type == EVENT_REQUEST_CLOSED) && script &&
+           script->type == EVENT_SCRIPT_DUE && script->turn == event->turn;
+}
+
 static bool may_follow_end(const event_t *event)
 {
     return event->type == EVENT_TASK_ENDED || event->type == EVENT_TURN_RECORDED ||
@@ -495,7 +506,8 @@ static void judge(const event_t *event)
     account_t *account = map_get(accounts, event->session);
     if (!account)
         map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
-    DEMAND(!account->turns[event->turn].ended || may_follow_end(event),
+    DEMAND(!account->turns[event->turn].ended || may_follow_end(event) ||
+               is_of_checks_request(&account->events, event),
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
     if (checks[event->type] && !event->copied)
         checks[event->type](account, event);

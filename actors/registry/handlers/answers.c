@@ -4,6 +4,7 @@
 #include "actors/registry/handlers/handlers.h"
 #include "actors/registry/session/save.h"
 #include "proto/base/text.h"
+#include "proto/session/connections.h"
 #include "proto/session/rule.h"
 
 /* Of the rules that come with one answer, which every later call has to carry. */
@@ -108,7 +109,7 @@ static void grant(registry_t *self, const char *id, const char *answer, const st
 /* A command that is refused a host goes on, and has its own result. */
 static void deny(txn_t *txn, const call_t *call, const char *text)
 {
-    int64_t turn = session_current(&txn->session)->turn;
+    int64_t turn = session_request_turn(&txn->session, call->call);
     if (!call->host)
         txn_finish_call(txn, call->call, RESULT_DENIED,
                         text ? arena_printf(txn->registry->scratch,
@@ -133,8 +134,9 @@ static void answer_open(txn_t *txn, const envelope_t *in, const answer_msg_t *an
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID, "%s", err.text);
         return;
     }
-    txn_add(txn, (event_t){EVENT_REQUEST_CLOSED, .turn = session_current(&txn->session)->turn,
-                           .request_closed = {call.request, answer->answer, answer->text}});
+    txn_add(txn,
+            (event_t){EVENT_REQUEST_CLOSED, .turn = session_request_turn(&txn->session, call.call),
+                      .request_closed = {call.request, answer->answer, answer->text}});
     if (call.kind == REQUEST_QUESTION)
         txn_finish_call(txn, call.call, RESULT_OK,
                         arena_printf(self->scratch, "The user answered: %s",

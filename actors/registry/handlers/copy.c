@@ -107,10 +107,16 @@ static const char *adapt_call(const copy_t *self, event_t *event, arena_t *arena
     return input ? NULL : "its input is no object";
 }
 
+static bool is_after_its_turn(const copy_t *self, const event_t *event)
+{
+    return !session_turn(&self->txn.session, event->turn);
+}
+
 static const char *adapt_request(const copy_t *self, event_t *event, arena_t *arena)
 {
-    (void)self, (void)arena;
-    if (event->request_opened.agent)
+    (void)arena;
+    if (event->request_opened.agent ||
+        (event->request_opened.host && is_after_its_turn(self, event)))
         event->type = EVENT_UNKNOWN;
     const char *id = event->request_opened.request;
     bool is_sound = id && *id == 'r' && strlen(id) <= REQUEST_ID_SIZE_MAX &&
@@ -118,11 +124,12 @@ static const char *adapt_request(const copy_t *self, event_t *event, arena_t *ar
     return is_sound ? NULL : "the request's id is not of the form r123";
 }
 
-/* A subagent's request is left out, and so its answer is too. */
+/* A subagent's request and a check's are left out, and so their answers are too. */
 static const char *adapt_answer(const copy_t *self, event_t *event, arena_t *arena)
 {
     (void)arena;
-    if (event->copied && !session_request(&self->txn.session, event->request_closed.request))
+    if ((event->copied || is_after_its_turn(self, event)) &&
+        !session_request(&self->txn.session, event->request_closed.request))
         event->type = EVENT_UNKNOWN;
     return NULL;
 }

@@ -32,8 +32,9 @@ const char *txn_open_request(txn_t *self, event_t event)
 
 void txn_withdraw(txn_t *self, const char *request)
 {
-    txn_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = session_current(&self->session)->turn,
-                            .request_closed.request = request});
+    const session_t *session = &self->session;
+    int64_t turn = session_request_turn(session, session_request(session, request)->call);
+    txn_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = turn, .request_closed.request = request});
 }
 
 void txn_withdraw_hosts(txn_t *self, bool all)
@@ -41,7 +42,7 @@ void txn_withdraw_hosts(txn_t *self, bool all)
     const session_t *session = &self->session;
     if (!session_host_request_count(session))
         return;
-    all |= session_current(session)->stopped;
+    all |= session->turns.count && session_current(session)->stopped;
     call_list_t open = session_requests(session, self->registry->scratch);
     LIST_EACH (call, &open)
         if (call->host && !call->agent && (all || !connection_may_be_made(session, call->call)))

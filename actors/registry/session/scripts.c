@@ -1,5 +1,6 @@
 #include "actors/registry/session/scripts.h"
 
+#include "actors/registry/db/vault_refs.h"
 #include "actors/registry/session/cascade.h"
 #include "proto/base/text.h"
 #include "proto/session/fence.h"
@@ -102,6 +103,12 @@ static void end_round(txn_t *self, round_end_t end, maybe_t exit)
                             .check_ended = {check->command, exit, check->round, check->job, end}});
 }
 
+static bool is_attended(const txn_t *self, int64_t turn)
+{
+    turn_t like;
+    return vault_refs_name(self->registry, self->session.id, turn, &like) && !like.unattended;
+}
+
 static bool order_check(txn_t *self)
 {
     const checking_t *checking = &self->session.checking;
@@ -120,7 +127,8 @@ static bool order_check(txn_t *self)
                       (script_t){.kind = SCRIPT_CHECK,
                                  .command = checking->check.command,
                                  .turn = checking->turn,
-                                 .settings = checking->settings},
+                                 .settings = checking->settings,
+                                 .attended = is_attended(self, checking->turn)},
                       true);
     return true;
 }
@@ -174,10 +182,21 @@ static void conclude_check(txn_t *self, const script_t *script, const script_end
 
 /* Either. */
 
+/* A check's requests end with it. A set-up's may be those of what it leaves running. */
+static void withdraw_requests(txn_t *self, const char *script)
+{
+    call_list_t open = session_requests(&self->session, self->registry->scratch);
+    LIST_EACH (call, &open)
+        if (!call->agent && text_equal(call->call, script))
+            txn_withdraw(self, call->request);
+}
+
 const char *scripts_conclude(txn_t *self, event_t ended)
 {
     script_t script = self->session.script;
     ended.turn = script.turn;
+    if (script.kind == SCRIPT_CHECK && text_equal(script.id, ended.script_ended.script))
+        withdraw_requests(self, script.id);
     const char *invalid = txn_try(self, ended);
     if (invalid || script.folder)
         return invalid;

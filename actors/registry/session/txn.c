@@ -79,8 +79,9 @@ static void note_moment(txn_t *self, const event_t *event)
     const session_t *session = &self->session;
     const turn_t checked = {event->turn, session->checking.settings,
                             .hook_points = session->hook_points};
-    const turn_t *turn =
-        event->type == EVENT_CHECK_ENDED ? &checked : session_turn(session, event->turn);
+    bool is_of_check = event->turn && event->turn == session->checking.turn &&
+                       (event->type == EVENT_CHECK_ENDED || event->type == EVENT_REQUEST_OPENED);
+    const turn_t *turn = is_of_check ? &checked : session_turn(session, event->turn);
     if (!turn || !turn->hook_points || event->copied)
         return;
     moment_t moment = {event->seq, .turn = *turn};

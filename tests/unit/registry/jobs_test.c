@@ -2,6 +2,7 @@
 #include "actors/registry/db/vault_refs.h"
 #include "actors/registry/registry.h"
 #include "proto/base/clock.h"
+#include "proto/session/connections.h"
 #include "proto/session/jobs/job.h"
 #include "tests/unit/registry/driver.h"
 
@@ -266,6 +267,76 @@ Test(jobs, a_check_counts_toward_the_time_and_is_stopped_when_that_is_spent)
     end_script(143, NULL);
     cr_assert_eq(state().active_ms, 900);
     assert_over(TURN_STOPPED, REASON_BUDGET);
+}
+
+static admission_t want_host(const char *host)
+{
+    session_t session = state();
+    verdict_t verdict = {DECISION_ASK, .summary = host};
+    admission_t admission =
+        connection_admit(test_arena(), &session, session.script.id, host, &verdict);
+    if (admission.kind == ADMISSION_ASK)
+        report(admission.request);
+    return admission;
+}
+
+static void answer(const char *word)
+{
+    session_t session = state();
+    const char *request = session_requests(&session, test_arena()).items->request;
+    hear("editor", (msg_t){MSG_ANSWER, .answer = {id, request, .answer = word}});
+}
+
+Test(jobs, a_check_asks_for_a_host_off_the_clock_and_its_request_ends_with_it)
+{
+    hook_t hook = {.point = HOOK_NOTIFICATION};
+    ask((prompt_msg_t){UNTIL, .setup.budget.time_ms = {true, 900},
+                       .settings.hooks = LIST_ONE(&hook)});
+    run_turn();
+    start_script();
+    want_host("a.example:443");
+    cr_assert_eq(state().occasions.count, 1);
+    pass(1000);
+    remind();
+    answer(ANSWER_ALLOW);
+    cr_assert_eq(want_host("a.example:443").kind, ADMISSION_ALLOW);
+    cr_assert_eq(state().active_ms, 0);
+
+    want_host("b.example:443");
+    end_script(1, NULL);
+    cr_assert_eq(state().connections.count, 0);
+    run_turn();
+    start_script();
+    want_host("a.example:443");
+    answer(ANSWER_DENY);
+    end_script(1, NULL);
+    cr_assert_eq(state().checked.end, ROUND_STOPPED);
+
+    ask((prompt_msg_t){UNTIL, .unattended = true});
+    run_turn();
+    start_script();
+    ASSERT_HAS(want_host("a.example:443").refusal, "unattended");
+}
+
+Test(jobs, a_steer_during_a_check_is_a_turn_before_the_next_round_and_has_no_part_in_its_request)
+{
+    ask((prompt_msg_t){UNTIL});
+    run_turn();
+    start_script();
+    want_host("a.example:443");
+    ask((prompt_msg_t){.steer = true});
+    session_t session = state();
+    cr_assert(session_turn_is_waiting(&session, 1) && !session_turn_is_waiting(&session, 2));
+    end_script(1, NULL);
+    run_turn();
+    cr_assert_null(state().script.id);
+    run_turn();
+    start_script();
+    want_host("a.example:443");
+    stop_first_turn();
+    cr_assert_eq(events_of("request.closed").count, 2);
+    end_script(143, NULL);
+    assert_over(TURN_STOPPED, REASON_USER);
 }
 
 Test(jobs, notification_hooks_hear_of_the_end_of_the_job_and_not_of_each_round)
