@@ -55,12 +55,6 @@ static void on_turn_ended(session_t *self, const event_t *event, arena_t *arena)
         checking->due = event->time + CHECK_WAIT_MS;
 }
 
-static void on_merged(session_t *self, const event_t *event, arena_t *arena)
-{
-    (void)event, (void)arena;
-    self->script.stopping |= self->script.folder != NULL;
-}
-
 static void on_due(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
@@ -115,7 +109,6 @@ effect_fn *const fold_job_effects[EVENT_COUNT] = {
     [EVENT_TURN_ENDING] = on_turn_ending,
     [EVENT_TURN_CLOSING] = on_turn_ending,
     [EVENT_TURN_ENDED] = on_turn_ended,
-    [EVENT_MERGE_ENDED] = on_merged,
     [EVENT_SCRIPT_DUE] = on_due,
     [EVENT_SCRIPT_STARTED] = on_started,
     [EVENT_SCRIPT_EXPIRED] = on_expired,
