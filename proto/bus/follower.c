@@ -76,14 +76,19 @@ static void deliver(follower_t *self, const event_list_t *events)
  * that it is seen before the owner does, who may exit at once. So the page is asked for again. */
 static bool sees_job_end(follower_t *self, const page_msg_t *page)
 {
-    LIST_EACH (unsent, &page->state.notifications) {
-        if (self->query->attentive && !unsent->request && unsent->id > self->seen &&
-            unsent->id > self->query->after) {
-            self->seen = unsent->id;
-            return true;
-        }
+    const notification_list_t *unsent = &page->state.notifications;
+    if (!self->query->attentive || !unsent->count ||
+        (self->job_is_open && self->job_is_open(self->context, &page->state)))
+        return false;
+    int64_t seen = self->seen;
+    LIST_EACH (due, unsent) {
+        if (due->request || due->id <= seen || due->id <= self->query->after)
+            continue;
+        self->seen = due->id;
+        if (!self->job_is_open) /* which passes over those of the jobs before its own */
+            break;
     }
-    return false;
+    return self->seen != seen;
 }
 
 static void on_page(follower_t *self, const page_msg_t *page)

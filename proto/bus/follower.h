@@ -24,6 +24,9 @@ typedef struct {
     alarm_t asking;
     int64_t stream_id; /* the last streaming request, which may still be open */
     int64_t seen;      /* the latest notification that an attentive one has made needless */
+    /* For an attentive owner that shows only one job: whether that goes on. Set it after the
+     * start. */
+    bool (*job_is_open)(void *context, const session_t *state);
     bool paused;
     const follower_ops_t *ops;
     void *context;

@@ -1,7 +1,8 @@
 /* Notifications, with a real command and a real server. tests/sim has the crashes at each step. */
 #include "proto/base/text.h"
 #include "store/home/vault.h"
-#include "tests/support/host.h"
+#include "tests/e2e/hosted.h"
+#include "tests/e2e/repo.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -45,6 +46,42 @@ HOST_TEST(notify, a_job_is_announced_once_across_a_crash_unless_it_is_followed_t
                                       "To go on: troupe attach orphan|mine|>\n",
                                       dig_text(host_show("orphan"), "cwd")));
     EVENTUALLY(!vault_names(test_arena(), host_home()).count);
+}
+
+HOST_TEST(notify, a_hosted_job_is_announced_though_a_run_is_queued_behind_it)
+{
+    hosted_config("", "'notify':{'command':'true'},");
+    PROMPT("--agent", "mine", "--name", "it", SLOW_STEPS);
+    command_t *queued = TROUPE_START("run", "-s", "it", "two");
+    host_await("it", "prompt", 2);
+    scene_release();
+    ASSERT_EXIT(queued, 0);
+
+    host_await("it", "notification.ended", 2);
+    json_object *events = host_events("it");
+    ASSERT_TEXT(pluck(events, "notification.due", "title"),
+                "troupe: it is done troupe: it is done");
+    cr_assert_eq(test_count(pluck(events, "notification.ended", "followed"), "true"), 1);
+    ASSERT_TEXT(pluck(events, "notification.ended", "failure"), "null null");
+}
+
+HOST_TEST(notify, a_merge_with_a_check_is_announced_only_if_its_client_has_gone)
+{
+    use_command();
+    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_make("echo a > a");
+    TROUPE_OK("run", "--worktree", "--no-sandbox", "--name", "job", "--shell", "echo b > b");
+    ASSERT_EXIT(TROUPE("merge", "job", "--check", "false"), 1);
+    ASSERT_TEXT(pluck(host_events("job"), "notification.ended", "followed"), "true true");
+
+    command_t *killed = TROUPE_START("merge", "job", "--check", SH_AWAIT("~/go"));
+    host_await("job", "script.started", 2);
+    kill(killed->pid, SIGKILL);
+    command_wait(killed);
+    test_write("../go", "");
+    host_await("job", "notification.ended", 3);
+    ASSERT_HAS(heard(), "<troupe: job is merged into ");
+    cr_assert_eq(test_count(heard(), "<troupe"), 1);
 }
 
 HOST_TEST(notify, a_failing_command_shows_in_status_and_doctor_and_is_tried_again)

@@ -62,7 +62,7 @@ static bool has_job_ended(const event_list_t *log, const event_t *due)
     LIST_EACH (event, log) {
         if (event->seq >= due->seq)
             break;
-        if (event->type == EVENT_TURN_ENDED)
+        if (event->type == EVENT_TURN_ENDED || event->type == EVENT_MERGE_ENDED)
             has_ended = true;
         else if (event->type == EVENT_CHECK_ENDED)
             has_ended = event->check_ended.end != ROUND_AGAIN;

@@ -75,7 +75,24 @@ static notification_due_event_t of_job(const txn_t *self, outcome_t end, const e
     return due;
 }
 
+static notification_due_event_t of_merge(const txn_t *self, const merge_ended_event_t *ended)
+{
+    if (ended->failure)
+        return compose(self, "was not merged", ended->failure,
+                       "troupe log ID, then troupe attach ID");
+    const char *state = ARENA_CONCAT(self->registry->scratch, "is merged into ",
+                                     detail(self->registry->scratch, ended->into));
+    return compose(self, state, NULL, "troupe rm ID");
+}
+
 /* The moments. */
+
+/* Any other merge is over at once. */
+static bool was_in_long_merge(const txn_t *self)
+{
+    const merge_terms_t *terms = &self->earlier.operation.terms;
+    return terms->check || terms->resolve || self->earlier.resolving.key;
+}
 
 static bool will_be_woken(const session_t *session)
 {
@@ -92,7 +109,8 @@ static outcome_t job_end(const txn_t *self, const event_t *event)
     if (event->type == EVENT_CHECK_ENDED && event->check_ended.end != ROUND_AGAIN)
         return round_outcome(event->check_ended.end, event->turn);
     const turn_ended_event_t *ended = &event->turn_ended;
-    if (event->type != EVENT_TURN_ENDED || session->checking.turn)
+    if (event->type != EVENT_TURN_ENDED || session->checking.turn ||
+        event->turn == self->earlier.resolving.turn)
         return (outcome_t){0};
     bool is_of_round = self->earlier.checking.turn || event->turn == session->checked.turn;
     if (ended->status == TURN_COMPLETED && (is_of_round || will_be_woken(session)))
@@ -130,6 +148,8 @@ void notifications_open(txn_t *self)
         if (event.type == EVENT_REQUEST_OPENED &&
             session_request(session, event.request_opened.request)) {
             add(self, event.turn, of_request(self, &event.request_opened));
+        } else if (event.type == EVENT_MERGE_ENDED && was_in_long_merge(self)) {
+            add(self, VAULT_REF_OF_OPERATION, of_merge(self, &event.merge_ended));
         } else if (end.status && end.reason != REASON_USER && !has_ended) {
             add(self, end.turn, of_job(self, end, &event));
             has_ended = true;

@@ -27,6 +27,20 @@ static void on_interrupt(void *context)
     operation_send(&self->operation, &(msg_t){MSG_STOP, .stop = self->stop}, NULL);
 }
 
+/* The reply may overtake the log's page that has the merge's end, and the notification of it. */
+static void withdraw_notification(cli_t *cli, const session_t *before)
+{
+    err_t outcome = cli->err;
+    const session_t *now = cli_find(cli, before->id, ".");
+    const notification_list_t *unsent = now ? &now->notifications : NULL;
+    LIST_EACH (due, unsent) {
+        follow_msg_t query = {.session = now->id, .after = now->revision, .seen = due->id};
+        if (due->id > before->revision)
+            cli_ask(cli, (msg_t){MSG_FOLLOW, .follow = query}, NULL);
+    }
+    cli->err = outcome;
+}
+
 static int run_merge(cli_t *cli)
 {
     static const operation_ops_t ops = {.on_end = on_stop_sent};
@@ -43,6 +57,8 @@ static int run_merge(cli_t *cli)
     msg_t reply = {0};
     int result = cli_ask(cli, (msg_t){MSG_MERGE, .merge = given}, &reply);
     operation_stop(&canceller.operation);
+    if (reply.type && (given.terms.check || given.terms.resolve))
+        withdraw_notification(cli, session);
     if (result == 0 || reply.type != MSG_REFUSED)
         return result;
     /* With a check's output, the reason may be longer than an error can hold. */

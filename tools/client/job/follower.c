@@ -81,6 +81,11 @@ static void on_refused(void *context, const refused_msg_t *refusal)
     fail(context, "", refusal->reason);
 }
 
+static bool is_open(void *context, const session_t *state)
+{
+    return session_job_is_open(state, ((job_follower_t *)context)->tracker.job);
+}
+
 static void follow(job_follower_t *self, const accepted_msg_t *accepted)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
@@ -95,6 +100,7 @@ static void follow(job_follower_t *self, const accepted_msg_t *accepted)
                           .live = true,
                           .attentive = true};
     follower_start(&self->follower, client_peer(self->client), &query, &ops, self);
+    self->follower.job_is_open = is_open;
 }
 
 static void on_reply(void *context, const msg_t *reply, const err_t *err)
