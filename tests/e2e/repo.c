@@ -63,7 +63,8 @@ const char *repo_path_killing(int step)
     return repo_path_with(
         arena_printf(test_arena(),
                      "if [ $(cat /proc/$PPID/comm) = workspace ] && echo >> ~/calls &&\n"
-                     "[ $(wc -l < ~/calls) = %d ]; then : > ~/killed; kill -9 $PPID; %s; fi",
+                     "[ $(wc -l < ~/calls) = %d ]; then printf %%s \"$GIT_DIR\" > ~/killed; kill "
+                     "-9 $PPID; %s; fi",
                      step / 2 + 1, step % 2 ? "exit 1" : "exec > /dev/null"));
 }
 

@@ -28,5 +28,5 @@ NEVER_NULL const char *repo_path_with(const char *script);
  * then at its first and does nothing, then at its second, and so on. */
 NEVER_NULL const char *repo_path_killing(int step);
 
-/* Whether the last of those got as far as its call. */
+/* Whether the last of those got as far as its call. ~/killed then has that call's GIT_DIR. */
 bool repo_killed(void);

@@ -62,7 +62,9 @@ HOST_TEST(worktree, g35_it_is_made_once_wherever_the_actor_is_killed)
 {
     repo_make("echo base > a");
     size_t count = 0;
-    for (int step = 0; !step || repo_killed(); step++, count++)
+    /* The first call with a GIT_DIR is for the turn's restore point, which has its own tests. */
+    for (int step = 0; !step || (repo_killed() && !*test_read(test_outside("killed")));
+         step++, count++)
         ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--idempotency-key",
                               arena_printf(test_arena(), "%d", step), "--shell", "cat a",
                               .env = {repo_path_killing(step)}),
