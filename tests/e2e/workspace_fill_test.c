@@ -36,6 +36,10 @@ HOST_TEST(fill, submodules_need_no_network_and_stop_no_merge_or_rm_after_a_crash
 
     SH("test -d ~/cut");
     ASSERT_TEXT(in_worktree("job", "git -C deps/lib remote get-url origin"), SH("echo ~/lib"));
+    ASSERT_LACKS(ASSERT_EXIT(TROUPE("fork", "job", "--worktree"), 0)->err, "deps/lib");
+    in_worktree("job", "echo changed > deps/lib/l");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("fork", "job", "--worktree"), 0)->err, "committed: deps/lib/");
+    in_worktree("job", "git -C deps/lib checkout -q l");
     TROUPE_OK("merge", "job");
     TROUPE_OK("rm", "job");
     life_await_purge();
@@ -129,6 +133,11 @@ HOST_TEST(fill, a_fork_has_the_files_and_the_commit_of_its_turn_and_outlives_its
     ASSERT_TEXT(in_worktree("copy", "git rev-parse troupe/copy"), then);
 }
 
+static const char *race_of(const char *session)
+{
+    return pluck(host_events(session), "session.created", "worktree.race");
+}
+
 HOST_TEST(fill, try_races_new_sessions_or_forks_and_merges_nothing)
 {
     repo_make("echo base > a");
@@ -149,6 +158,10 @@ HOST_TEST(fill, try_races_new_sessions_or_forks_and_merges_nothing)
     cr_assert_eq(test_count(table, "failed"), 2);
     cr_assert_eq(json_count(rows), 2);
     ASSERT_TEXT(dig_text(rows, "1.check"), "passed");
+    ASSERT_TEXT(race_of("new-1"), race_of("new-2"));
+    ASSERT_TEXT(race_of(dig_text(rows, "0.id")), race_of(dig_text(rows, "1.id")));
+    cr_assert_str_neq(race_of("new-1"), race_of(dig_text(rows, "0.id")));
+    cr_assert_eq(strlen(race_of("new-1")), strlen(race_of(dig_text(rows, "0.id"))));
     ASSERT_TEXT(SH("git status -s; git rev-list --count main"), "1\n");
 }
 
@@ -164,4 +177,22 @@ HOST_TEST(fill, an_interrupt_stops_every_try)
     ASSERT_EXIT(command_wait(race), 130);
     ASSERT_EXIT(TROUPE("wait", "t-1"), 4);
     ASSERT_EXIT(TROUPE("wait", "t-2"), 4);
+}
+
+HOST_TEST(fill, a_try_that_waits_for_an_answer_has_not_passed_and_one_that_times_out_is_stopped)
+{
+    repo_make("echo base > a");
+    MODEL_SCRIPT("{'ask':[{'bash':'touch new'}]}");
+
+    command_t *asking = TROUPE("try", "--no-sandbox", "--until", "true", "ask");
+    const char *id =
+        TROUPE_OK("try", "--detach", "--name", "away", "--no-sandbox", "--until", "true", "go");
+    command_t *slow =
+        TROUPE("try", "--timeout", "1", "--no-sandbox", "--until", SH_AWAIT("never"), "go");
+
+    ASSERT_HAS(ASSERT_EXIT(asking, 6)->err, "troupe answer");
+    ASSERT_HAS(id, dig_text(host_show("away-1"), "id"));
+    TROUPE_OK("wait", "away-1");
+    ASSERT_EXIT(slow, 124);
+    ASSERT_LACKS(TROUPE_OK("ls"), "running");
 }

@@ -1,5 +1,7 @@
 /* A merge's message, --squash, --check and --resolve. */
+#include "tests/e2e/hosted.h"
 #include "tests/e2e/repo.h"
+#include "tests/support/sandbox.h"
 
 #define COMMIT "git add . && git commit -qm more"
 #define CHECKOUTS "git worktree list --porcelain | grep -c ^worktree; ls \"$TROUPE_HOME\"/trials"
@@ -37,10 +39,12 @@ HOST_TEST(merge_terms, a_squash_has_the_models_account_and_counts_as_merged)
     /* From the old base this would conflict, and bring back the file that the user has removed. */
     SH("git rm -q b && git commit -qm less");
     TROUPE_OK("run", "-s", "job", "again");
+    ASSERT_HAS(TROUPE_OK("diff", "job"), "-one\n+uno\n");
     TROUPE_OK("merge", "job", "--squash");
 
     ASSERT_TEXT(SH("git log -1 --format=%s; git ls-files; sed -n '1p;$p' a"),
                 "Change it again\na\nuno\nnine\n");
+    TROUPE_OK("gc");
     TROUPE_OK("rm", "job");
     EVENTUALLY(!*SH("git for-each-ref refs/troupe refs/heads/troupe"));
 }
@@ -85,8 +89,15 @@ HOST_TEST(merge_terms, a_trial_is_prepared_like_the_worktree_and_a_stop_cancels_
 
     TROUPE_OK("stop", "job");
 
-    ASSERT_REFUSED(command_wait(merge), "it was stopped");
+    ASSERT_HAS(ASSERT_EXIT(command_wait(merge), 4)->err, "it was stopped");
     ASSERT_TEXT(test_read(test_outside("seen")), ".env\ndeps\nnew\n");
+
+    merge = TROUPE_START("merge", "job", "--check", "rm ~/seen; " SH_AWAIT("never"));
+    EVENTUALLY(!test_exists(test_outside("seen")));
+    host_crash("workspace");
+    kill(merge->pid, SIGINT);
+
+    ASSERT_HAS(ASSERT_EXIT(command_wait(merge), 130)->err, "nothing was merged");
     ASSERT_TEXT(SH("git rev-list --count main; " CHECKOUTS), "1\n2\n");
 }
 
@@ -100,6 +111,7 @@ HOST_TEST(merge_terms, a_conflict_is_merged_once_it_is_settled_and_never_with_a_
     ASSERT_REFUSED(TROUPE("merge", "job"), "--resolve");
 
     ASSERT_REFUSED(TROUPE("merge", "job", "--resolve"), "not settled in a, image");
+    ASSERT_REFUSED(TROUPE("wait", "job"), "not settled in a, image");
     ASSERT_HAS(model_heard(0, "user"), "- a\n- image\n");
     ASSERT_REFUSED(TROUPE("merge", "job", "--resolve"), "markers are left in a");
     ASSERT_REFUSED(TROUPE("merge", "job"), "markers are left in a");
@@ -116,8 +128,56 @@ HOST_TEST(merge_terms, a_conflict_is_merged_once_it_is_settled_and_never_with_a_
     host_crash("registry");
     test_write(test_outside("go"), "");
 
-    cr_assert_null(dig(host_await("job", "merge.ended", 5), "failure"));
+    TROUPE_OK("wait", "job");
     ASSERT_TEXT(SH("cat a image; git rev-list --count main; git status -s"),
                 "Title\n=======\nboth\nboth\n3\n");
     TROUPE_OK("rm", "job");
+}
+
+HOST_TEST(merge_terms, a_hosted_agent_wins_a_try_and_settles_a_conflict)
+{
+    make_repository("echo old > a");
+    hosted_config("", "");
+    TROUPE_OK("try", "--agent", "mine", "--name", "t", "--no-sandbox", "--setup", "echo theirs > a",
+              "--until", "grep theirs a", "go");
+    SH("echo ours > a && " COMMIT);
+
+    ASSERT_REFUSED(TROUPE("merge", "t-1", "--resolve"), "not settled in a");
+
+    ASSERT_HAS(TROUPE_OK("log", "t-1"), "heard Your work is to be merged");
+    SH("echo both > a", .cwd = dig_text(host_show("t-1"), "cwd"));
+    TROUPE_OK("merge", "t-1");
+    TROUPE_OK("wait", "t-1");
+    ASSERT_TEXT(test_read("a"), "both\n");
+}
+
+HOST_TEST(merge_terms, an_included_file_is_never_committed)
+{
+    make_repository("echo .env | tee .gitignore > .worktreeinclude; echo K=1 > .env");
+    const char *worktree = start("job", "echo new > new; : > .gitignore");
+    ASSERT_REFUSED(TROUPE("merge", "job", "--squash"), "would commit .env");
+
+    /* Now only the history has it. */
+    SH(COMMIT " && git rm -q --cached .env && echo .env > .gitignore && " COMMIT, .cwd = worktree);
+    ASSERT_REFUSED(TROUPE("merge", "job"), "would commit .env");
+
+    TROUPE_OK("merge", "job", "--squash");
+    ASSERT_TEXT(SH("git log --format=%s main -- .env; cat .env new"), "K=1\nnew\n");
+}
+
+HOST_TEST(merge_terms, a_trial_is_confined_and_its_set_up_needs_a_rule_for_a_host)
+{
+    sandbox_turn_on();
+    site_t site = site_start(SITE_ADDRESS);
+    make_repository("echo deps > .gitignore");
+    TROUPE_OK("run", "--worktree", "--mode", "auto", "--name", "job", "--setup",
+              arena_printf(test_arena(), "curl -fsS %s > deps", site.url), "--shell", "touch new");
+    const char *check = "test -s deps && git status -s && ! touch \"$BESIDE\"";
+    const char *beside = ARENA_CONCAT(test_arena(), "BESIDE=", sandbox_neighbour("file"));
+    const char *rule = arena_printf(test_arena(), "fetch(" SITE_ADDRESS ":%d)", site.port);
+
+    ASSERT_REFUSED(TROUPE("merge", "job", "--check", check), rule);
+    TROUPE_OK("merge", "job", "--check", check, "--allow", rule, .env = {beside});
+
+    ASSERT_TEXT(SH("echo $(ls)"), "new\n");
 }

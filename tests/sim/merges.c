@@ -13,7 +13,8 @@ event_t merges_make_pass(const session_t *session)
     const operation_t *merge = &session->operation;
     bool has_target_moved = merge->seq % 3 == 0;
     if (merge->failure)
-        return (event_t){EVENT_MERGE_ENDED, .merge_ended = {merge->key, merge->failure}};
+        return (event_t){EVENT_MERGE_ENDED,
+                         .merge_ended = {merge->key, merge->failure, .stopped = merge->stopped}};
     if (merge->terms.resolve && merge->conflicts < 2 && merge->seq % 2 == 0)
         return (event_t){EVENT_MERGE_CONFLICTED,
                          .merge_conflicted = {

@@ -172,8 +172,9 @@ static void await(client_op_t *self, const session_t *session, settled_fn *is_se
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
     static const event_type_t types[] = {
-        EVENT_TURN_ENDED,   EVENT_TASK_ENDED,  EVENT_STRAYS_ENDED,   EVENT_AGENT_ENDED,
-        EVENT_SCRIPT_ENDED, EVENT_CHECK_ENDED, EVENT_REQUEST_OPENED, EVENT_NOTICE};
+        EVENT_TURN_ENDED,  EVENT_TASK_ENDED,     EVENT_STRAYS_ENDED,
+        EVENT_AGENT_ENDED, EVENT_SCRIPT_ENDED,   EVENT_CHECK_ENDED,
+        EVENT_MERGE_ENDED, EVENT_REQUEST_OPENED, EVENT_NOTICE};
     self->is_settled = is_settled;
     self->settled_context = context;
     self->then = then;

@@ -47,17 +47,37 @@ static const char *make_plain(git_job_t *job, const git_t *filler)
                : NULL;
 }
 
+/* Whether the source's files in this submodule differ from the fork's. They are read through the
+ * fork's repository, since the config of their own could have git run any program. */
+static bool differs_in_source(const git_t *inner, const char *source)
+{
+    const char *git_dir = GIT(inner, "rev-parse", "--absolute-git-dir");
+    if (!git_dir || !file_exists(ARENA_CONCAT(inner->arena, source, ".git")))
+        return false;
+    git_t git = git_with(inner, "GIT_DIR", git_dir);
+    git = git_with(&git, "GIT_WORK_TREE", source);
+    git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
+    return !text_equal(
+        GIT(&git, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=all"),
+        "");
+}
+
 static void note_left(git_job_t *job, const git_t *own, const str_list_t *left)
 {
     str_list_t names = {0};
-    LIST_EACH (name, left)
-        if (!file_exists(ARENA_CONCAT(job->arena, git_path(own, *name), ".git")))
+    LIST_EACH (name, left) {
+        git_t inner = git_in(own, git_path(own, *name));
+        if (!file_exists(ARENA_CONCAT(job->arena, inner.folder, ".git")) ||
+            differs_in_source(&inner,
+                              ARENA_CONCAT(job->arena, job->session->worktree.source, "/", *name)))
             *LIST_PUSH(job->arena, &names) = *name;
+    }
     str_list_sort(&names);
     if (names.count)
         *LIST_PUSH(job->arena, &job->notes) = ARENA_CONCAT(
             job->arena,
-            "Restore points hold no large file or nested repository, so these are missing, or are "
+            "Restore points hold no large file, nested repository or change in a submodule, so "
+            "these are missing, or are "
             "as they were committed: ",
             text_line(job->arena, str_list_join(&names, ", ", job->arena), NAMES_SIZE_MAX));
 }

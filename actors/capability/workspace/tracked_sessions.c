@@ -46,6 +46,7 @@ static event_t outcome_of_pass(const git_job_t *job, const char *failure, arena_
     if (event.type != EVENT_MERGE_ENDED)
         event = (event_t){.type = EVENT_MERGE_ENDED};
     event.merge_ended.key = merge->key;
+    event.merge_ended.stopped = failure && merge->stopped;
     event.merge_ended.failure =
         failure && output ? ARENA_CONCAT(arena, failure, ":", output) : failure;
     return event;

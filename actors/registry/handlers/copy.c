@@ -334,8 +334,8 @@ static bool may_fork(registry_t *self, const envelope_t *in, const session_t *so
 static int plan_fork(registry_t *self, const fork_msg_t *fork, const session_t *source,
                      int64_t turn, worktree_t *worktree, err_t *err)
 {
-    setup_t chosen = {fork->worktree, session_origin(source), source->root, fork->name,
-                      .script = fork->script};
+    setup_t chosen = {fork->worktree, session_origin(source), source->root,
+                      fork->name,     .script = fork->script, .race = fork->race};
     if (setup_check(self->scratch, &chosen, true, err) != 0)
         return -1;
     if (!fork->worktree)
@@ -344,7 +344,8 @@ static int plan_fork(registry_t *self, const fork_msg_t *fork, const session_t *
         return err_set(err,
                        "a fork with a worktree is in its source's repository, and takes no `cwd`");
     *worktree = (worktree_t){.script = fork->script ? fork->script : source->worktree.script,
-                             .source = session_top(source)};
+                             .source = session_top(source),
+                             .race = fork->race};
     if (points_to_seed(self, source, turn, fork->turn ? &(range_list_t){0} : &source->rewound,
                        worktree, err) == 0)
         return 0;

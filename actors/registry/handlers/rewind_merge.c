@@ -61,7 +61,9 @@ static msg_t reply_to(const event_t *started, const event_t *ended)
     bool merges = ended->type == EVENT_MERGE_ENDED;
     const char *failure = merges ? merge->failure : ended->rewind_ended.failure;
     if (failure)
-        return (msg_t){MSG_REFUSED, .refused = {REFUSAL_INVALID, failure}};
+        return (msg_t){
+            MSG_REFUSED,
+            .refused = {merges && merge->stopped ? REFUSAL_STOPPED : REFUSAL_INVALID, failure}};
     if (merges)
         return (msg_t){MSG_MERGED, .merged = {merge->into, merge->commit}};
     return (msg_t){MSG_REWOUND, .rewound = {rewind->before, rewind->goal, ended->rewind_ended.files,

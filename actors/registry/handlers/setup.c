@@ -31,7 +31,8 @@ static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
 {
     if (setup_check_label(arena, setup->name, err) != 0 ||
-        setup_check_label(arena, setup->agent, err) != 0)
+        setup_check_label(arena, setup->agent, err) != 0 ||
+        setup_check_label(arena, setup->race, err) != 0)
         return -1;
     if (setup->fallback.count > FALLBACK_COUNT_MAX)
         return err_set(err, "a session has at most %d fallbacks", FALLBACK_COUNT_MAX);
@@ -86,7 +87,7 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
                             .fallback = setup->fallback, .sandbox = setup->sandbox}};
     if (setup->worktree) {
         event.session_created.worktree =
-            (worktree_t){.start = setup->base, .script = setup->script};
+            (worktree_t){.start = setup->base, .script = setup->script, .race = setup->race};
         setup_move_to_worktree(self, event.session, &event.session_created);
     }
     txn_begin(txn, self, &(session_t){0});

@@ -60,8 +60,10 @@ static void give_up(txn_t *self, const char *why)
         "nothing was merged: %s. The conflict is still open in %s; merge again with --resolve, or "
         "give it up with `git merge --abort` there",
         why, session->worktree.folder);
-    txn_add(self, (event_t){EVENT_MERGE_ENDED,
-                            .merge_ended = {.key = session->resolving.key, .failure = failure}});
+    txn_add(self,
+            (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = session->resolving.key,
+                                                         .failure = failure,
+                                                         .stopped = session->resolving.stopped}});
 }
 
 static void prompt_to_settle(txn_t *self)

@@ -13,11 +13,18 @@ bool merge_pass_is_due(const session_t *session)
     return merge->merge && !session->script.folder && (merge->failure || !merge->trial.next);
 }
 
+const operation_t *merge_under_way(const session_t *session)
+{
+    if (session->resolving.key)
+        return &session->resolving;
+    return session->operation.merge ? &session->operation : NULL;
+}
+
 bool stop_covers_merge(const stop_event_t *stop, const session_t *session)
 {
-    const operation_t *merge = session->resolving.key ? &session->resolving : &session->operation;
-    return (merge->terms.check || merge->terms.resolve) && !merge->failure && !stop->task &&
-           stop->first <= merge->last && stop->last >= merge->last;
+    const operation_t *merge = merge_under_way(session);
+    return merge && (merge->terms.check || merge->terms.resolve) && !merge->failure &&
+           !stop->task && stop->first <= merge->last && stop->last >= merge->last;
 }
 
 const char *merge_validate(const session_t *session, const event_t *event)
@@ -59,7 +66,9 @@ static void fail(operation_t *merge, const event_t *event, const char *failure)
 
 static void cancel(session_t *self, const event_t *event, const char *why)
 {
-    fail(self->resolving.key ? &self->resolving : &self->operation, event, why);
+    operation_t *merge = self->resolving.key ? &self->resolving : &self->operation;
+    merge->stopped = true;
+    fail(merge, event, why);
     LIST_EACH (turn, &self->turns)
         turn->stopped |= turn->turn == self->resolving.turn;
 }
@@ -137,6 +146,7 @@ static void on_turn_ended(session_t *self, const event_t *event, arena_t *arena)
     if (!merge->key || merge->turn != event->turn)
         return;
     merge->turn = 0;
+    merge->stopped |= ended->status == TURN_STOPPED && ended->reason != REASON_BUDGET;
     if (ended->status != TURN_COMPLETED)
         fail(merge, event,
              arena_printf(arena, "the turn that was to settle the conflict %s%s%s",
@@ -154,7 +164,12 @@ static void on_resumed(session_t *self, const event_t *event, arena_t *arena)
 
 static void on_ended(session_t *self, const event_t *event, arena_t *arena)
 {
-    (void)event, (void)arena;
+    const operation_t *merge = merge_under_way(self);
+    const char *failure = event->merge_ended.failure;
+    turn_status_t failed = event->merge_ended.stopped ? TURN_STOPPED : TURN_FAILED;
+    self->last_merge = (outcome_t){
+        merge && merge->conflicts ? self->turn_count : 0, failure ? failed : TURN_COMPLETED,
+        .message = failure ? arena_copy(arena, failure, strcspn(failure, "\n")) : NULL};
     self->script.stopping |= self->script.folder != NULL;
     self->resolving = (operation_t){0};
 }

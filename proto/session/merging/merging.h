@@ -9,6 +9,9 @@
 /* A pass is due. Each has its own `operation.seq`. */
 bool merge_pass_is_due(const session_t *session);
 
+/* The session's merge, also while it waits for a conflict to be settled; or NULL. */
+const operation_t *merge_under_way(const session_t *session);
+
 /* Whether this stop cancels the session's merge. Only one that may have to wait can be stopped. */
 bool stop_covers_merge(const stop_event_t *stop, const session_t *session);
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 static merge_msg_t given;
+static str_list_t rules;
 
 /* What Ctrl-C sends. The merge's own reply then says how far it got. */
 typedef struct {
@@ -47,6 +48,9 @@ static int run_merge(cli_t *cli)
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
+    update_msg_t update = {session->id, {.allow = rules}};
+    if (rules.count && cli_ask(cli, (msg_t){MSG_UPDATE, .update = update}, NULL) != 0)
+        return -1;
     canceller_t canceller = {{cli->client, .ops = &ops},
                              {session->id, session->turn_count, .last = session->turn_count}};
     if ((given.terms.check || given.terms.resolve) &&
@@ -64,7 +68,9 @@ static int run_merge(cli_t *cli)
     /* With a check's output, the reason may be longer than an error can hold. */
     const char *reason = reply.refused.reason;
     say(STYLE_PLAIN, "troupe: %.*s", (int)(strlen(reason) - text_ends(reason, "\n")), reason);
-    return signals_exit_code() ? signals_exit_code() : EXIT_FAILURE;
+    if (signals_exit_code())
+        return signals_exit_code();
+    return reply.refused.code == REFUSAL_STOPPED ? EXIT_STOPPED : EXIT_FAILURE;
 }
 
 const command_t command_merge = {
@@ -84,6 +90,8 @@ const command_t command_merge = {
              "Bring all the work as one commit"},
             {"check", 0, "CMD", option_text, &given.terms.check,
              "Merge only if this passes on the merged files"},
+            {"allow", 0, "RULE", option_rules, &rules,
+             "Add a rule to the session, as for a host that the check needs"},
             {"resolve", 0, NULL, option_flag, &given.terms.resolve,
              "Have the session settle a conflict, and then merge"},
             {"no-verify", 0, NULL, option_flag, &given.no_verify, "Run none of git's hooks"},

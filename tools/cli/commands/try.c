@@ -1,4 +1,5 @@
 /* troupe try: gives one job to several models, each in a worktree, and compares what they made. */
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "store/config/models.h"
 #include "tools/cli/view/race.h"
@@ -9,7 +10,7 @@
 
 #include <assert.h>
 
-enum { ENTRANT_COUNT_MAX = 32 };
+enum { ENTRANT_COUNT_MAX = 32, MARK_SIZE = 12 };
 
 static struct {
     str_list_t models;
@@ -62,8 +63,16 @@ static void add_copies(arena_t *arena, draft_list_t *drafts, const char *model, 
     }
 }
 
+/* A repeat with the same key belongs to the same race. */
+static const char *make_mark(arena_t *arena, const char *key)
+{
+    return key ? arena_copy(arena, hash_bytes(arena, key, strlen(key)), MARK_SIZE)
+               : hash_random_id(arena, MARK_SIZE);
+}
+
 static int list_drafts(arena_t *arena, const config_t *config, draft_list_t *drafts, err_t *err)
 {
+    RUN_PROMPT.setup.race = make_mark(arena, RUN_PROMPT.key);
     LIST_EACH (model, &given.models)
         add_copies(arena, drafts, *model, NULL);
     LIST_EACH (agent, &given.agents)
@@ -124,9 +133,10 @@ static const session_t *fork_for(cli_t *cli, const config_t *config, const sessi
                        given.turn,
                        .name = setup->name,
                        .worktree = true,
-                       .script = setup->script};
+                       .script = setup->script,
+                       .race = setup->race};
     draft_fork(cli->arena, &cli->home, config, source, &fork);
-    setup->name = setup->script = NULL;
+    setup->name = setup->script = setup->race = NULL;
     setup->worktree = false;
     msg_t reply;
     if (cli_ask(cli, (msg_t){MSG_FORK, .fork = fork}, &reply) != 0)
@@ -196,7 +206,7 @@ const command_t command_try = {
     .summary = "Race several models on one job, each in a worktree, and compare them",
     .details = "It needs --until. -m and --agent may be repeated, and each limit is for each try.\n"
                "It merges nothing. Ctrl-C stops them all; closing the terminal does not.\n"
-               "Exit: 0 one has passed, 6 none has, 3 none has and one needs an answer.",
+               "Exit: 0 one has passed, 6 none has.",
     .example = "troupe try -m sonnet -m gpt-5 --mode auto --until 'make test' fix the flaky test",
     .options =
         (const option_t[]){

@@ -22,7 +22,8 @@ static bool is_at_rest(const session_t *state, const void *context)
 {
     (void)context;
     bool has_work = given.tasks && (session_task_count(state) || state->subagents.count);
-    return (!session_is_busy(state) && !has_work) || session_is_waiting(state);
+    return (!session_is_busy(state) && !merge_under_way(state) && !has_work) ||
+           session_is_waiting(state);
 }
 
 static void tell_of_running(arena_t *arena, size_t count, const char *noun)
@@ -39,6 +40,7 @@ typedef struct {
     const session_t *session; /* the latest state */
     client_op_t operation;    /* until it is at rest */
     const char *failure;
+    bool was_merging;
     bool is_reported;
     int code;
 } awaited_t;
@@ -59,12 +61,19 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
         self->session = record_copy(self->cli->arena, &kind_session, &reply->found.session);
 }
 
+/* A merge has the last word if it was waited for, or if the last turn was a part of it. */
+static bool has_merge_failed(const awaited_t *self)
+{
+    const outcome_t *merge = &self->session->last_merge;
+    return merge->message && (self->was_merging || merge->turn == self->session->turn_count);
+}
+
 static int report(const awaited_t *self)
 {
     cli_t *cli = self->cli;
     const session_t *session = self->session;
     outcome_t outcome = session_job_outcome(session);
-    bool is_done = !self->failure && !session_is_waiting(session) &&
+    bool is_done = !self->failure && !session_is_waiting(session) && !has_merge_failed(self) &&
                    outcome.status != TURN_FAILED && outcome.status != TURN_STOPPED;
     if (cli->operands.count > 1)
         say(is_done ? STYLE_GOOD : STYLE_BOLD, "%s:%s", self->name, is_done ? " done" : "");
@@ -76,6 +85,10 @@ static int report(const awaited_t *self)
         return request_report(cli, session);
     tell_of_running(cli->arena, session_task_count(session), "background task");
     tell_of_running(cli->arena, session->subagents.count, "subagent");
+    if (has_merge_failed(self)) {
+        say(STYLE_BAD, "troupe: %s", session->last_merge.message);
+        return session->last_merge.status == TURN_STOPPED ? EXIT_STOPPED : EXIT_FAILURE;
+    }
     int code = cli_report_end(&outcome);
     if (code == EXIT_CHECK_FAILS)
         say(STYLE_DIM, "`troupe log %s` has its output", session->id);
@@ -136,7 +149,8 @@ static int run_wait(cli_t *cli)
         const session_t *session = cli_find_recovered(cli, name);
         if (!session)
             return -1;
-        *LIST_PUSH(cli->arena, &all) = (awaited_t){cli, name, session, .code = EXIT_TIMED_OUT};
+        *LIST_PUSH(cli->arena, &all) = (awaited_t){
+            cli, name, session, .was_merging = merge_under_way(session), .code = EXIT_TIMED_OUT};
     } while (all.count < cli->operands.count);
     if (await_all(cli, &all) != 0)
         return -1;
@@ -157,7 +171,7 @@ const command_t command_wait = {
     .name = "wait",
     .operands = "[ID...]",
     .operand_max = OPERANDS_ANY,
-    .summary = "Wait until sessions have no turn or check left, or need an answer",
+    .summary = "Wait until sessions have no turn, check or merge left, or need an answer",
     .details = "It exits as `run` would for the last job; for several sessions, with the first\n"
                "code that is not 0. A timeout (124) stops nothing.",
     .example = "troupe wait \"$(troupe run --detach --mode auto fix the tests)\" --timeout 10m",

@@ -237,13 +237,12 @@ static int report(const race_t *self)
 {
     (self->style == VIEW_JSON ? print_json : print_table)(self);
     const entrant_t *winner = NULL;
-    int code = EXIT_CHECK_FAILS;
     LIST_EACH (entrant, &self->entrants) {
         const session_t *state = entrant->state;
         if (has_passed(entrant))
             winner = winner ? winner : entrant;
         else if (is_waiting(entrant))
-            code = request_report(self->cli, state);
+            request_report(self->cli, state);
         else if (state && state->last.message)
             say(STYLE_BAD, "%s (%s): %s", name_of(entrant), entrant->label,
                 text_line(self->cli->arena, state->last.message, NOTE_SIZE_MAX));
@@ -255,7 +254,9 @@ static int report(const race_t *self)
             name_of(winner), name_of(winner));
     if (signals_exit_code() == EXIT_TIMED_OUT)
         say(STYLE_BAD, "troupe: timed out");
-    return signals_exit_code() ? signals_exit_code() : winner ? EXIT_SUCCESS : code;
+    if (signals_exit_code())
+        return signals_exit_code();
+    return winner ? EXIT_SUCCESS : EXIT_CHECK_FAILS;
 }
 
 int race_run(cli_t *cli, const draft_t *drafts, size_t count, view_style_t style)

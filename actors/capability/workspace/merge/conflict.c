@@ -185,8 +185,8 @@ static int list_unsettled(const merge_t *self, str_list_t *unsettled)
     gathered_t work;
     str_list_t unstaged = {0};
     str_list_t changed = {0};
-    if (work_gather(self, &work) != 0 || find_marked(self, work.tree, unsettled) != 0 ||
-        list_unstaged(self, &unstaged) != 0 ||
+    if (work_gather(self, &work) != 0 || work_check_included(self, work.tree) != 0 ||
+        find_marked(self, work.tree, unsettled) != 0 || list_unstaged(self, &unstaged) != 0 ||
         GIT_NAMES(&self->own, &changed, "diff-tree", "-r", "-z", "--name-only",
                   "--ignore-submodules=none", conflict->left, work.tree) != 0)
         return -1;

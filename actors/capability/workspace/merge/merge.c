@@ -81,7 +81,7 @@ static int commit_or_stage(merge_t *self, const position_t *at)
     gathered_t work;
     if (unmerged_check_committable(&self->own, &self->session->worktree) != 0 ||
         work_check_position(self, at) != 0 || work_gather(self, &work) != 0 ||
-        conflict_check_markers(self, work.tree) != 0)
+        work_check_included(self, work.tree) != 0 || conflict_check_markers(self, work.tree) != 0)
         return -1;
     const char *head = git_resolve(&self->user, self->progress.target);
     const char *draft = work_draft(self, at, &work);
@@ -237,7 +237,8 @@ int merge_work(const git_t *git, const home_t *home, const session_t *session, c
         .hooks_path = find_hooks_path(git),
         .outcome = outcome,
     };
-    merge_remove_trial(git, home, session->id);
+    if (session->operation.terms.check)
+        merge_remove_trial(git, home, session->id);
     if (worktree_open(&self.user, &session->worktree, &self.own) != 0 ||
         !(self.folder = git_file(&self.own, "troupe-merge")))
         return -1;

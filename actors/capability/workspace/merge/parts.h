@@ -83,6 +83,10 @@ int work_check_position(const merge_t *self, const position_t *at);
 int work_gather(const merge_t *self, gathered_t *work);
 int work_move_to(const merge_t *self, const position_t *to);
 
+/* Fails if this tree of the worktree, or a commit that would come with it, has a file that the user
+ * keeps out of git and gives to worktrees, such as .env. */
+int work_check_included(const merge_t *self, const char *tree);
+
 /* A commit of the files that is on no branch, and for which no hook runs; or NULL. */
 const char *work_draft(const merge_t *self, const position_t *at, const gathered_t *work);
 

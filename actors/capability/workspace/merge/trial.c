@@ -15,10 +15,9 @@ void merge_remove_trial(const git_t *git, const home_t *home, const char *sessio
     const char *folder = home_trial(git->arena, home, session);
     git_t quiet = *git;
     quiet.err = &(err_t){0};
-    if (!file_exists(folder))
-        return;
-    if (trash_destroy(folder, quiet.err) != 0)
+    if (file_exists(folder) && trash_destroy(folder, quiet.err) != 0)
         log_line("session %s: %s", session, quiet.err->text);
+    /* A crash may have left git's record of a folder that is gone. */
     GIT(&quiet, "worktree", "remove", "--force", "--force", folder);
 }
 

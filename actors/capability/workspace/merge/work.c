@@ -1,7 +1,9 @@
 /* The commit of the worktree's files on the session's branch, by way of a copy of its index. */
 #include "actors/capability/workspace/merge/parts.h"
 
+#include "actors/capability/workspace/worktrees/fill.h"
 #include "actors/capability/workspace/worktrees/unmerged.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 
 /* The model may have left the session's branch. What it has done since is merged, so long as that
@@ -51,6 +53,49 @@ int work_gather(const merge_t *self, gathered_t *work)
         return -1;
     work->tree = GIT(&work->aside, "write-tree");
     return work->tree ? 0 : -1;
+}
+
+/* The files that this tree, or a commit that would come with it, adds to the target's. */
+static int list_added(const merge_t *self, const char *tree, str_list_t *names)
+{
+    const git_t *own = &self->own;
+    const char *target = self->progress.target;
+    if (GIT_NAMES(own, names, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", target,
+                  tree) != 0)
+        return -1;
+    if (self->operation->terms.squash)
+        return 0;
+    const char *commits = GIT(own, "rev-list", "HEAD", "--not", target, "--");
+    if (!commits || !*commits)
+        return commits ? 0 : -1;
+    commits = ARENA_CONCAT(self->arena, commits, "\n");
+    git_t fed = git_fed(own, (bytes_t){commits, strlen(commits)});
+    return GIT_NAMES(&fed, names, "diff-tree", "--stdin", "--root", "-m", "--no-commit-id", "-r",
+                     "-z", "--name-only", "--diff-filter=A");
+}
+
+int work_check_included(const merge_t *self, const char *tree)
+{
+    str_list_t included = {0};
+    str_list_t added = {0};
+    if (fill_list_included(&self->user, &included) != 0 ||
+        (included.count && list_added(self, tree, &added) != 0))
+        return -1;
+    str_list_t exposed = {0};
+    map_t *is_added = map_new();
+    LIST_EACH (name, &added)
+        map_put(is_added, *name, is_added);
+    LIST_EACH (name, &included)
+        if (map_get(is_added, *name))
+            *LIST_PUSH(self->arena, &exposed) = *name;
+    map_destroy(&is_added, NULL);
+    if (!exposed.count)
+        return 0;
+    return err_set(self->err,
+                   "it would commit %s, which you ignore and .worktreeinclude names. Put that back "
+                   "in the .gitignore of %s; if it was added or committed there, also `git rm "
+                   "--cached` it, and merge with --squash",
+                   merge_names(self, &exposed), self->own.folder);
 }
 
 static bool is_committed(const merge_t *self, const gathered_t *work)

@@ -55,6 +55,14 @@ static int keep_ignored(const git_t *git, str_list_t *names, str_list_t *rest)
     return 0;
 }
 
+int fill_list_included(const git_t *user, str_list_t *names)
+{
+    if (file_exists(git_path(user, INCLUDES)) &&
+        (list_named(user, names) != 0 || keep_ignored(user, names, &(str_list_t){0}) != 0))
+        return err_wrap(user->err, INCLUDES);
+    return 0;
+}
+
 static bool is_hidden(const git_t *user, const char *name)
 {
     const char *path = git_path(user, name);
@@ -136,10 +144,10 @@ int fill_included(const git_t *user, const char *folder, str_list_t *notes)
     git_t own = git_in(user, folder);
     str_list_t named = {0}, wanted = {0};
     str_list_t hidden = {0}, blocked = {0}, unignored = {0}, unreadable = {0};
-    if (!file_exists(git_path(user, INCLUDES)))
+    if (fill_list_included(user, &named) != 0)
+        return -1;
+    if (!named.count)
         return 0;
-    if (list_named(user, &named) != 0 || keep_ignored(user, &named, &(str_list_t){0}) != 0)
-        return err_wrap(user->err, INCLUDES);
     LIST_EACH (name, &named) {
         str_list_t *list = is_hidden(user, *name)   ? &hidden
                            : is_vacant(&own, *name) ? &wanted

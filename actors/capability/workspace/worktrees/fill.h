@@ -11,6 +11,9 @@
  * `notes`. After a failure or a crash, remove the checkout and make it again. */
 int fill_checkout(const git_t *user, const char *folder, str_list_t *notes);
 
-/* The second half of that: copies the files that the user's .worktreeinclude names, if both
- * checkouts ignore them and they are not `user->hidden`. */
+/* The files of the user's checkout that .worktreeinclude names and git ignores. */
+int fill_list_included(const git_t *user, str_list_t *names);
+
+/* The second half of fill_checkout: copies those, if the new checkout ignores them too and they are
+ * not `user->hidden`. */
 int fill_included(const git_t *user, const char *folder, str_list_t *notes);
