@@ -61,7 +61,7 @@ extern world_t world;
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
     X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
-    X(merges_checked) X(conflicts_settled) \
+    X(merges_checked) X(conflicts_settled) X(forked_worktrees) \
     X(hooks) X(hook_blocks) X(hooks_lost) X(notifications) X(jobs_followed)
 /* clang-format on */
 #define AS_TALLY(name) long name;

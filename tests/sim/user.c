@@ -205,9 +205,9 @@ static void act(void *context)
                                                 .sandbox = chance(70) ? TOGGLE_ON : TOGGLE_OFF}}};
         peer_ask(peer, &tab->updating, NAME_REGISTRY, &update, NULL, NULL, NULL);
     }
-    if (world.stormy && chance(5))
+    if (world.stormy && chance(state->recording.turn ? 15 : 5))
         forks_make(peer, state);
-    if (world.stormy && chance(state->turns.count ? 3 : 40))
+    if (world.stormy && chance(state->turns.count ? 3 : state->worktree.base ? 80 : 40))
         workspace_ask(peer, state, settings(tab), secrets());
     if (chance(2))
         attach(tab);
@@ -266,7 +266,7 @@ static void prompt(void *context)
     if (msg.prompt.versioned && !tab->id) {
         msg.prompt.setup.name = VERSIONED_NAME;
         msg.prompt.setup.root = world.home.folder;
-        msg.prompt.setup.worktree = chance(30);
+        msg.prompt.setup.worktree = chance(60);
         msg.prompt.setup.script = msg.prompt.setup.worktree && chance(50) ? "set up" : NULL;
     }
     if (tab->number == 1 && !tab->id)

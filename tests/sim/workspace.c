@@ -110,7 +110,7 @@ void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, se
     msg_t merge = {MSG_MERGE, .merge = {.key = asked_key, .session = asked_session}};
     msg_t rewind = {MSG_REWIND, .rewind = {.key = asked_key, .session = asked_session}};
     merge.merge.terms =
-        (merge_terms_t){.check = chance(60) ? "check" : NULL, .resolve = chance(60)};
+        (merge_terms_t){.check = chance(70) ? "check" : NULL, .resolve = chance(60)};
     merge.merge.settings = settings;
     rewind.rewind.chat = chance(50);
     rewind.rewind.undo = chance(20);
