@@ -87,6 +87,7 @@ HOST_TEST(fill, it_has_its_base_its_set_up_and_only_the_files_that_are_safe_to_i
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--setup", "true", "hi"), 2)->err, "--worktree");
     TROUPE_OK("run", "--worktree", "--name", "untrusted", "--shell", "! test -e setup.log");
     TROUPE_OK("trust", "--yes");
+    SH("echo '# not committed' >> .worktreeinclude");
 
     const char *said =
         ASSERT_EXIT(

@@ -20,9 +20,13 @@ static paths_t list_uncommitted(const git_t *git)
     if (git_unfiltered(git, &unfiltered) == 0)
         GIT_NAMES(&unfiltered, &entries, "status", "-z", "--porcelain", "--no-renames",
                   "--untracked-files=normal", "--ignore-submodules=dirty");
-    LIST_EACH (entry, &entries)
-        *entry += strlen("?? ");
-    return restore_names(git->arena, entries);
+    str_list_t paths = {0};
+    LIST_EACH (entry, &entries) {
+        const char *path = *entry + strlen("?? ");
+        if (!text_equal(path, INCLUDES)) /* which holds whether or not it is committed */
+            *LIST_PUSH(git->arena, &paths) = path;
+    }
+    return restore_names(git->arena, paths);
 }
 
 int new_worktree_check(git_job_t *job)

@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define INCLUDES ".worktreeinclude"
-
 enum { PIECE_SIZE = 16 * MIB, NAMES_SIZE_MAX = 400 };
 
 /* Choosing. */

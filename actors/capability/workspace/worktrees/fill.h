@@ -6,6 +6,8 @@
 
 #include "actors/capability/workspace/git/git.h"
 
+#define INCLUDES ".worktreeinclude"
+
 /* `user` runs in the user's checkout, and `folder` is the top of a linked worktree of the same
  * repository, with its index and its files. What cannot be filled is left out, and explained in
  * `notes`. After a failure or a crash, remove the checkout and make it again. */
