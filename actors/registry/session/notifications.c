@@ -80,8 +80,10 @@ static notification_due_event_t of_merge(const txn_t *self, const merge_ended_ev
     if (ended->failure)
         return compose(self, "was not merged", ended->failure,
                        "troupe log ID, then troupe attach ID");
-    const char *state = ARENA_CONCAT(self->registry->scratch, "is merged into ",
-                                     detail(self->registry->scratch, ended->into));
+    const char *state = "is merged";
+    arena_t *arena = self->registry->scratch;
+    if (ended->into)
+        state = ARENA_CONCAT(arena, state, " into ", detail(arena, ended->into));
     return compose(self, state, NULL, "troupe rm ID");
 }
 
@@ -148,7 +150,8 @@ void notifications_open(txn_t *self)
         if (event.type == EVENT_REQUEST_OPENED &&
             session_request(session, event.request_opened.request)) {
             add(self, event.turn, of_request(self, &event.request_opened));
-        } else if (event.type == EVENT_MERGE_ENDED && was_in_long_merge(self)) {
+        } else if (event.type == EVENT_MERGE_ENDED && !event.merge_ended.stopped &&
+                   was_in_long_merge(self)) {
             add(self, VAULT_REF_OF_OPERATION, of_merge(self, &event.merge_ended));
         } else if (end.status && end.reason != REASON_USER && !has_ended) {
             add(self, end.turn, of_job(self, end, &event));

@@ -33,8 +33,8 @@ static void withdraw_notification(cli_t *cli, const session_t *before)
 {
     err_t outcome = cli->err;
     const session_t *now = cli_find(cli, before->id, ".");
-    const notification_list_t *unsent = now ? &now->notifications : NULL;
-    LIST_EACH (due, unsent) {
+    now = now ? now : before;
+    LIST_EACH (due, &now->notifications) {
         follow_msg_t query = {.session = now->id, .after = now->revision, .seen = due->id};
         if (due->id > before->revision)
             cli_ask(cli, (msg_t){MSG_FOLLOW, .follow = query}, NULL);
