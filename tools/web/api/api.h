@@ -1,0 +1,26 @@
+/* What the page can ask for. Each route is a row of routes.def and a function, which is called only
+ * for a paired browser. The shapes of the JSON are in tools/web/page/types.d.ts. */
+#pragma once
+
+#include "tools/client/client.h"
+#include "tools/web/http/http.h"
+
+/* What all routes share. */
+typedef struct {
+    client_t *client;
+    const char *folder; /* in which `troupe web` was started */
+    bool read_only;
+} web_t;
+
+/* A request that has been let in. It is in the visit's arena. */
+typedef struct {
+    web_t *web;
+    visit_t *visit;
+    arena_t *arena;
+    const char *id;    /* the part of the path that the route's star stands for */
+    json_object *body; /* a POST's object */
+} ask_t;
+
+#define ROUTE(method, path, name) void route_##name(ask_t *ask);
+#include "tools/web/api/routes.def"
+#undef ROUTE

@@ -1,0 +1,67 @@
+/* HTTP on libmicrohttpd, inside a client's poll loop. A request is read whole and then given to one
+ * handler, which may answer at once, later, or with a stream of server-sent events. Nothing blocks.
+ * Every reply has the headers that keep other sites out. */
+#pragma once
+
+#include "proto/base/json.h"
+#include "proto/bus/peer.h"
+#include "proto/os/poller.h"
+
+typedef struct httpd httpd_t;
+
+typedef enum {
+    STATUS_OK = 200,
+    STATUS_BAD_REQUEST = 400,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_FORBIDDEN = 403,
+    STATUS_NOT_FOUND = 404,
+    STATUS_CONFLICT = 409, /* the host has refused */
+    STATUS_TOO_LARGE = 413,
+    STATUS_TOO_MANY = 429,
+    STATUS_UNAVAILABLE = 503, /* the same request may work later */
+} status_t;
+
+/* One request. It lasts until its reply has been sent, or its connection is gone. */
+typedef struct visit {
+    arena_t *arena;
+    const char *method;
+    const char *path;
+    bytes_t body;
+    void *own; /* for the handler's use */
+    /* Optional. Called once, just before the visit is freed, however it has ended. */
+    void (*on_end)(struct visit *self);
+    /* Optional, for a stream: all that was sent has left, so there is room for more. */
+    void (*on_drained)(struct visit *self);
+} visit_t;
+
+typedef struct {
+    /* The headers have come. Gives the most bytes of body to take, or answers to take none. */
+    size_t (*on_headers)(void *context, visit_t *visit);
+    void (*on_request)(void *context, visit_t *visit);
+} httpd_ops_t;
+
+/* Serves on a socket that listens already, and takes it over. */
+httpd_t *httpd_open(int socket, poller_t *poller, alarms_t *alarms, const httpd_ops_t *ops,
+                    void *context, err_t *err);
+void httpd_close(httpd_t **self_p);
+
+/* A header, or a parameter of the query; NULL if there is none. */
+const char *visit_header(const visit_t *self, const char *name);
+const char *visit_query(const visit_t *self, const char *name);
+
+/* Each answers, and copies what it is given. The visit is not freed before the caller returns. */
+void visit_reply(visit_t *self, status_t status, const char *type, bytes_t content);
+void visit_reply_json(visit_t *self, const char *template, ...); /* as for json_format */
+PRINTF_LIKE(3) void visit_fail(visit_t *self, status_t status, const char *format, ...);
+
+/* Answers with a stream, which is kept alive with a comment every few seconds. */
+void visit_stream(visit_t *self);
+
+/* Sends one event, whose `data` is JSON. An `id` of 0 is none. */
+void visit_send(visit_t *self, const char *event, int64_t id, const char *data);
+
+/* The browser is behind, so a sender should wait for `on_drained`. */
+bool visit_is_backed_up(const visit_t *self);
+
+/* Cuts the connection. */
+void visit_abort(visit_t *self);

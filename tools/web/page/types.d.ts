@@ -1,0 +1,119 @@
+// The JSON that `troupe web` and its page exchange. This file is for tsc, and is not served.
+// Times are Unix milliseconds, and costs US dollars. A failure is {"error": "the cause, and what to do"}.
+
+/** Where a session stands in the inbox, in the order of the inbox. */
+export type Group = 'needs' | 'review' | 'failed' | 'running' | 'idle';
+
+/** A session's object in `troupe ls --json`, and what the page needs besides. */
+export interface Row {
+  id: string;
+  name: string | null;
+  title: string | null;
+  cwd: string;
+  status: 'idle' | 'queued' | 'running' | 'waiting' | 'paused';
+  updated: number;
+  revision: number;
+  tasks: number;
+  cost: number | null;
+  agent: string | null;
+  model: string | null;
+  parent: string | null;
+  branch: string | null;
+  changes: { files: number; added: number; removed: number } | null;
+  check: 'passed' | 'failed' | null;
+  merged: boolean;
+  review: boolean;
+  last_turn: { turn: number; status: string } | null;
+  requests: { request: string; kind: 'permission' | 'question'; summary: string }[];
+
+  group: Group;
+  /** In words: "running", "stopped", "merged". */
+  state: string;
+  /** Why it needs its user, or stands still. */
+  note: string | null;
+  /** Where the user started it, which is outside its worktree. */
+  folder: string;
+  mode: 'plan' | 'ask' | 'edit' | 'auto';
+  /** Shared by the entries of one `troupe try`. */
+  race: string | null;
+}
+
+/** Markdown as a tree, from which the page makes elements: text, or a tag with its attributes and children. */
+export type Markup = string | [tag: string, attributes: Record<string, string>, ...children: Markup[]];
+
+export interface Attachment {
+  name: string | null;
+  /** Of an image: the path from which it is fetched, with the token. */
+  image?: string;
+}
+
+/** One part of a transcript. A later block with the same key takes its place. */
+export type Block = {
+  key: string;
+  /** Blocks are shown in the order of this. It never changes. */
+  seq: number;
+  turn: number;
+  time: number;
+} & (
+  | { kind: 'prompt'; text: string; origin: string; attachments: Attachment[]; steer?: boolean }
+  /** `markup` replaces the top-level nodes from the index `from` on. */
+  | { kind: 'reply' | 'thought'; from: number; markup: Markup[] }
+  | { kind: 'plan'; entries: { text: string; status: 'pending' | 'in_progress' | 'completed' }[] }
+  | {
+      /** Also a set-up or a check. */
+      kind: 'call';
+      name: string;
+      subject: string;
+      status: 'waiting' | 'asking' | 'running' | 'ok' | 'error' | 'denied' | 'cancelled' | 'unknown';
+      result?: string;
+      input?: string;
+      output?: string;
+      diff?: string;
+      /** The path from which the whole of what was clipped here is fetched. */
+      more?: string;
+      attachments?: Attachment[];
+      /** The session of the subagent that it started. */
+      agent?: string;
+      task?: string;
+    }
+  /** A restart, the end of a turn or a round, an answer, a summary, a rewind, a merge or a notice. */
+  | { kind: 'note'; tone: 'plain' | 'good' | 'warn' | 'bad'; text: string; detail?: string }
+);
+
+export interface Request {
+  request: string;
+  kind: 'permission' | 'question';
+  summary: string;
+  /** The whole command, or the diff. */
+  detail: string | null;
+  is_diff: boolean;
+  options: string[];
+  /** Those of allow, session, always and deny that are valid, with the rules that each would add. */
+  choices: { answer: string; rules: string[] }[];
+  agent: string | null;
+}
+
+/** What is open in the session that a stream follows. */
+export interface Live {
+  row: Row;
+  requests: Request[];
+  /** Prompts that the model has yet to get. */
+  queue: { turn: number; text: string; steer: boolean }[];
+  subagents: string[];
+  tasks: { task: string; command: string }[];
+}
+
+/** The events of GET /api/events?session=ID&after=SEQ, by name. Only the last three need a `session`. */
+export interface Events {
+  hello: { read_only: boolean; folder: string };
+  /** The first of a stream is `whole`: all that is not idle, and the latest of the rest. */
+  rows: { rows: Row[]; deleted: string[]; whole?: boolean; next?: number };
+  host: { up: boolean };
+  /** With `fresh`, the page drops the blocks that it has. `earlier` is the cursor for those before. */
+  blocks: { blocks: Block[]; fresh?: boolean; earlier?: number };
+  live: Live;
+  gone: { error: string };
+}
+
+/** A screen fills `root`, and lasts until `signal` is aborted. `parts` are those of its address. */
+export type Screen = (root: HTMLElement, parts: string[], signal: AbortSignal) => void;
