@@ -117,3 +117,15 @@ export interface Events {
 
 /** A screen fills `root`, and lasts until `signal` is aborted. `parts` are those of its address. */
 export type Screen = (root: HTMLElement, parts: string[], signal: AbortSignal) => void;
+
+/** What `on` of api.js can listen to: the stream's events, its loss with any reason, and a change of pairing. */
+export interface PageEvents extends Events {
+  lost: string | null;
+  token: null;
+}
+
+/** What `h` of dom.js takes. */
+export type Child = Node | string | false | 0 | null | undefined | Child[];
+export type Attributes = Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>;
+export type IconName = keyof typeof import('./dom.js').ICONS;
+export type MenuItem = { label: string; action: () => unknown; danger?: boolean } | false | null;

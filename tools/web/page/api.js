@@ -1,0 +1,168 @@
+// All talk with `troupe web`: requests, the page's one stream, and what the stream has told.
+/** @import { PageEvents, Row } from './types.js' */
+
+const REPEAT_MS = 20000; // how long a request is repeated while nothing answers
+const SILENCE_MS = 35000; // several missed keep-alives
+const HIDDEN_POLL_MS = 10000;
+
+export const state = {
+  token: localStorage.getItem('token'),
+  readOnly: false,
+  /** Where `troupe web` was started. Empty until `hello`. */
+  folder: '',
+  /** The rows that the stream has sent. @type {Map<string, Row>} */
+  rows: new Map(),
+};
+
+const bus = new EventTarget();
+
+/**
+ * Listens to the stream, after `state` has taken the event in.
+ * @template {keyof PageEvents} K
+ * @param {K} name @param {(data: PageEvents[K]) => void} listener @param {AbortSignal} [signal]
+ */
+export function on(name, listener, signal) {
+  bus.addEventListener(name, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
+}
+
+/** @param {string} name @param {unknown} [detail] */
+const emit = (name, detail) => bus.dispatchEvent(new CustomEvent(name, { detail }));
+
+/** Pairs this browser, or with null forgets its pairing. @param {string | null} token */
+export function setToken(token) {
+  if (token) localStorage.setItem('token', token);
+  else if (localStorage.getItem('token') === state.token) localStorage.removeItem('token');
+  state.token = localStorage.getItem('token');
+  state.rows.clear();
+  emit('token');
+  reopen();
+}
+
+/** A refusal. A `status` of 0 or 503 leaves open whether a change was made. */
+export class Failure extends Error {
+  /** @param {number} status @param {{ error: string } & Record<string, any>} body */
+  constructor(status, body) {
+    super(body.error);
+    this.status = status;
+    this.body = body;
+  }
+}
+
+const UNREACHABLE = { error: 'Cannot reach troupe web. Check that it runs and that you are online, then try again.' };
+
+/** @param {number} ms */
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** One try. @param {string} path @param {RequestInit} init */
+async function attempt(path, init) {
+  const { token } = state;
+  const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
+  const response = await fetch(path, { ...init, headers }).catch(() => null);
+  init.signal?.throwIfAborted();
+  if (response?.ok) return response;
+  if (response?.status === 401 && token && token === state.token) setToken(null);
+  // What is not our JSON comes from a proxy that stands before us.
+  const body = await response?.json().catch(() => null);
+  throw response && body?.error ? new Failure(response.status, body) : new Failure(0, UNREACHABLE);
+}
+
+/** Rides through a restart of the host or of `troupe web`. @param {string} path @param {RequestInit} init */
+async function request(path, init) {
+  const deadline = Date.now() + REPEAT_MS;
+  for (let pause = 100; ; pause = Math.min(pause * 2, 1000)) {
+    try {
+      const response = await attempt(path, init);
+      return await response.blob().catch(() => Promise.reject(new Failure(0, UNREACHABLE)));
+    } catch (error) {
+      if (!(error instanceof Failure && [0, 503].includes(error.status))) throw error;
+      await sleep(pause);
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** An image, or a whole output. @param {string} path @param {AbortSignal} [signal] */
+export const getBlob = (path, signal) => request(path, { signal });
+
+/** @param {string} path @param {AbortSignal} [signal] @returns {Promise<any>} */
+export async function get(path, signal) {
+  const text = await (await getBlob(path, signal)).text();
+  signal?.throwIfAborted();
+  return JSON.parse(text);
+}
+
+/** It may arrive twice, so what must happen once has a `key`. @param {string} path @returns {Promise<any>} */
+export async function post(path, body = {}) {
+  const reply = await request(path, { method: 'POST', body: JSON.stringify(body) });
+  return JSON.parse(await reply.text() || '{}');
+}
+
+/** A key for a change. Plain HTTP has no crypto.randomUUID. */
+export const newKey = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+
+/** @type {{ session: string, after?: string } | null} */
+let followed = null;
+let stream = new AbortController();
+
+/** Has the stream bring a session's `blocks`, `live` and `gone`. @param {string} session @param {AbortSignal} signal */
+export function follow(session, signal) {
+  const mine = (followed = { session });
+  signal.addEventListener('abort', () => {
+    if (followed === mine) followed = null;
+    reopen();
+  });
+  reopen();
+}
+
+on('hello', (hello) => Object.assign(state, { readOnly: hello.read_only, folder: hello.folder }));
+on('rows', ({ rows, deleted, whole }) => {
+  if (whole) state.rows.clear();
+  for (const row of rows) state.rows.set(row.id, row);
+  for (const id of deleted) state.rows.delete(id);
+});
+
+/** Reads one stream to its end. A hidden tab takes the rows and leaves: a browser has six connections. @param {AbortSignal} signal */
+async function read(signal) {
+  const brief = document.hidden;
+  const target = brief ? null : followed;
+  const { body } = await attempt(`/api/events?${new URLSearchParams(target ?? {})}`, { signal });
+  const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ''; ;) {
+    const watchdog = setTimeout(reopen, SILENCE_MS);
+    const { value, done } = await reader.read().finally(() => clearTimeout(watchdog));
+    if (done) throw new Failure(0, UNREACHABLE);
+    const events = (rest + value).split('\n\n');
+    rest = events.pop() ?? '';
+    for (const text of events) {
+      signal.throwIfAborted();
+      const { event, data, id } = Object.fromEntries(text.split('\n').map((line) => line.split(/: ?(.*)/s)));
+      if (!event) continue;
+      emit(event, JSON.parse(data));
+      if (id && target) target.after = id;
+      if (brief && event === 'rows') return reader.cancel();
+    }
+  }
+}
+
+/** Drops the stream, and keeps another open from where it was. */
+export async function reopen() {
+  stream.abort();
+  const { signal } = (stream = new AbortController());
+  await null; // one change of screen asks several times
+  let pause = 100;
+  on('hello', () => (pause = 100), signal);
+  while (state.token && !signal.aborted) {
+    try {
+      await read(signal);
+      await sleep(HIDDEN_POLL_MS);
+    } catch (error) {
+      if (!signal.aborted) emit('lost', error instanceof Failure && error.status ? error.message : null);
+      await sleep((pause = Math.min(pause * 2, 2000)));
+    }
+  }
+}
+
+document.addEventListener('visibilitychange', reopen);
+addEventListener('online', reopen);
+addEventListener('storage', ({ key, newValue }) => key === 'token' && newValue && setToken(newValue));

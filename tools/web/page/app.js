@@ -1,0 +1,108 @@
+// The frame: which screen an address shows, the banner of a lost connection, and the keys.
+/** @import { Screen } from './types.js' */
+import { on, reopen, state } from './api.js';
+import { dialog, fill, h, icon, moveFocus, report, toasts } from './dom.js';
+
+/** A pattern's groups are its screen's `parts`. @type {[RegExp, string][]} */
+const ROUTES = [
+  [/^#\/new$/, 'new'],
+  [/^#\/host$/, 'host'],
+  [/^#\/session\/([\w.-]+)\/review$/, 'review'],
+  [/^#\/session\/([\w.-]+)(?:\/request\/([\w.:%-]+))?$/, 'session'],
+  [/^#\/try\/([\w.:-]+)$/, 'try'],
+];
+
+/** @param {string} name @returns {Screen} */
+const load = (name) => (root, parts, signal) => {
+  import(`./${name}.js`).then((module) => signal.aborted || module.default(root, parts, signal)).catch(report);
+};
+
+const banner = h('div', { class: 'banner', role: 'status' });
+const panes = h('div', { class: 'panes' });
+const side = h('nav', { class: 'side', 'aria-label': 'Sessions' });
+let main = h('main');
+let shown = new AbortController();
+/** @type {AbortController | null} */
+let listed = null;
+
+function showInbox() {
+  const list = h('div', { class: 'inbox' });
+  fill(panes, fill(side, h('header', { class: 'bar' },
+    h('a', { class: 'brand grow', href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'troupe'),
+    h('a', { class: 'button quiet square', href: '#/host', 'aria-label': 'Host', title: 'Host' }, icon('host')),
+    h('a', { class: 'button changes', href: '#/new' }, icon('plus'), 'New session')), list));
+  listed = new AbortController();
+  load('inbox')(list, [], listed.signal);
+}
+
+/** @param {Screen} screen @param {string[]} parts */
+function show(screen, parts) {
+  main = panes.appendChild(h('main', { tabindex: -1 }));
+  if (!side.contains(document.activeElement)) main.focus();
+  screen(main, parts, shown.signal);
+}
+
+function route() {
+  shown.abort();
+  shown = new AbortController();
+  main.remove();
+  for (const open of document.querySelectorAll('dialog')) open.close();
+
+  const code = location.hash.match(/^#code=(.*)/)?.[1];
+  if (code) history.replaceState(null, '', '#/');
+  if (code || !state.token) {
+    listed?.abort();
+    listed = null;
+    fill(panes);
+    fill(banner);
+    return show(load('pair'), code ? [code] : []);
+  }
+  if (!listed) showInbox();
+  for (const [pattern, name] of ROUTES) {
+    const parts = location.hash.match(pattern)?.slice(1).filter(Boolean);
+    if (parts) return show(load(name), parts);
+  }
+}
+
+/** @param {string} href */
+const go = (href) => () => (location.hash = href);
+/** @param {number} step */
+const walk = (step) => () => moveFocus(side.querySelectorAll('.inbox a[href]'), step);
+
+/** @type {Record<string, [string, () => unknown]>} */
+const KEYS = {
+  j: ['Next session', walk(1)],
+  k: ['Previous session', walk(-1)],
+  '/': ['Search', () => side.querySelector('input')?.focus()],
+  i: ['Inbox', go('#/')],
+  n: ['New session', go('#/new')],
+  p: ['Write a prompt', () => [...main.querySelectorAll('textarea')].pop()?.focus()],
+  '?': ['These keys', () => dialog({
+    title: 'Keys',
+    body: Object.entries(KEYS).map(([key, [what]]) => h('div', { class: 'row' }, h('kbd', null, key), what)),
+  })],
+};
+
+addEventListener('keydown', (event) => {
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (target.closest('dialog')) return;
+  if (target.matches('input, textarea, select')) {
+    if (event.key === 'Escape') target.blur();
+  } else if (KEYS[event.key]) {
+    event.preventDefault();
+    KEYS[event.key][1]();
+  }
+});
+
+on('hello', () => {
+  document.body.classList.toggle('read-only', state.readOnly);
+  fill(banner);
+});
+on('host', ({ up }) => fill(banner, !up && 'The host is down. Reconnecting… If this lasts, run troupe status.'));
+on('lost', (why) => fill(banner, why ?? 'Reconnecting… If this lasts, check that troupe web runs. Your drafts are kept.'));
+on('token', route);
+addEventListener('hashchange', route);
+document.body.append(banner, panes, toasts);
+route();
+reopen();
