@@ -14,7 +14,7 @@ declare -A packages=(
   [criterion]="libcriterion-dev ninja-build:ninja"
   [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm
           python3-zmq python3-msgpack tmux:tmux systemd:systemd-analyze groff-base:groff
-          dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq"
+          dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq chromium:chromium"
   [fuzz]="clang:clang libclang-rt-dev llvm:llvm-symbolizer"
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
           python3-mypy python3-flake8 python3-zmq python3-msgpack"
