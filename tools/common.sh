@@ -17,7 +17,7 @@ declare -A packages=(
           dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq chromium:chromium"
   [fuzz]="clang:clang libclang-rt-dev llvm:llvm-symbolizer"
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
-          python3-mypy python3-flake8 python3-zmq python3-msgpack"
+          python3-mypy python3-flake8 python3-zmq python3-msgpack nodejs:node npm:npm"
 )
 
 say() { echo "${0##*/}: $*" >&2; }
@@ -61,6 +61,14 @@ install_packages() {
   quietly "${apt[@]}" update || true
   quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
     die "cannot install ${missing[*]}"
+}
+
+# install_from_npm FOLDER
+install_from_npm() {
+  local folder=$root/$1
+  [[ $folder/package-lock.json -nt $folder/node_modules/.package-lock.json ]] || return 0
+  say "installing the npm packages of $1"
+  (cd "$folder" && quietly npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed"
 }
 
 # configure FOLDER [CMAKE OPTION...], and build likewise

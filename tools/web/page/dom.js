@@ -63,7 +63,7 @@ export const toasts = h('div', { class: 'toasts', 'aria-live': 'polite' });
 
 /** Says something in passing. One that is `bad` stays longer. @param {string} text */
 export function toast(text, bad = false) {
-  const close = () => note.remove();
+  const close = () => { note.remove(); };
   const note = h('div', { class: 'toast', role: bad && 'alert' }, bad && icon('warn'),
     h('span', { class: 'grow' }, text), iconButton('close', 'Dismiss', close));
   for (const other of toasts.children) if (other.textContent === text) other.remove();
@@ -133,7 +133,7 @@ export function dialog({ title, body, confirm, danger, action }) {
   }
   const self = h('dialog', { 'aria-label': title },
     h('form', { class: 'stack', onsubmit }, h('h2', null, title), body, failure,
-      h('div', { class: 'row end' }, button(confirm ? 'Cancel' : 'Close', () => self.close()), confirm && submit)));
+      h('div', { class: 'row end' }, button(confirm ? 'Cancel' : 'Close', () => { self.close(); }), confirm && submit)));
   document.body.append(self);
   self.showModal();
   return new Promise((resolve) => self.addEventListener('close', () => {
