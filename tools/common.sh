@@ -9,7 +9,7 @@ declare -A packages=(
   [product]="gcc:cc libc6-dev make:make cmake:cmake pkg-config:pkg-config
              libzmq3-dev libczmq-dev libmsgpack-dev liblmdb-dev libjson-c-dev libcurl4-openssl-dev
              libsodium-dev libutf8proc-dev libedit-dev libgumbo-dev libseccomp-dev libyaml-dev
-             libpcre2-dev
+             libpcre2-dev libmicrohttpd-dev libmd4c-dev libqrencode-dev
              ca-certificates git:git ripgrep:rg shfmt:shfmt diffutils:diff bubblewrap:bwrap"
   [criterion]="libcriterion-dev ninja-build:ninja"
   [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm

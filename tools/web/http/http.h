@@ -11,6 +11,7 @@ typedef struct httpd httpd_t;
 
 typedef enum {
     STATUS_OK = 200,
+    STATUS_NOT_MODIFIED = 304,
     STATUS_BAD_REQUEST = 400,
     STATUS_UNAUTHORIZED = 401,
     STATUS_FORBIDDEN = 403,
@@ -38,6 +39,8 @@ typedef struct {
     /* The headers have come. Gives the most bytes of body to take, or answers to take none. */
     size_t (*on_headers)(void *context, visit_t *visit);
     void (*on_request)(void *context, visit_t *visit);
+    /* For every visit, after its own `on_end`. */
+    void (*on_end)(void *context, visit_t *visit);
 } httpd_ops_t;
 
 /* Serves on a socket that listens already, and takes it over. */
@@ -53,6 +56,9 @@ const char *visit_query(const visit_t *self, const char *name);
 void visit_reply(visit_t *self, status_t status, const char *type, bytes_t content);
 void visit_reply_json(visit_t *self, const char *template, ...); /* as for json_format */
 PRINTF_LIKE(3) void visit_fail(visit_t *self, status_t status, const char *format, ...);
+
+/* Answers with what a browser may keep, and need not be sent again while `version` is the same. */
+void visit_reply_file(visit_t *self, const char *type, bytes_t content, const char *version);
 
 /* Answers with a stream, which is kept alive with a comment every few seconds. */
 void visit_stream(visit_t *self);
