@@ -1,0 +1,40 @@
+/* Who gets in. Whoever has the page can run commands, so each request must name this server, come
+ * from its own page, and but for the page's files have the token of a paired browser. */
+#pragma once
+
+#include "proto/os/alarm.h"
+#include "store/home/home.h"
+#include "tools/web/http/http.h"
+
+typedef struct access access_t;
+
+typedef struct {
+    const char *address; /* --listen: an IP address or localhost. NULL is 127.0.0.1. */
+    int port;            /* 0 picks a free one */
+    bool insecure;       /* the address may be beyond loopback */
+    str_list_t names;    /* --name */
+    bool read_only;
+} access_options_t;
+
+/* Checks the options, listens as they say, and tells `troupe web pair` where. `*socket` is the
+ * caller's, for httpd_open. Close it after the httpd. */
+access_t *access_open(const home_t *home, const access_options_t *options, poller_t *poller,
+                      alarms_t *alarms, int *socket, err_t *err);
+void access_close(access_t **self_p);
+
+/* Prints a link with a new code as one line of stdout. A terminal on stderr is told how to use it.
+ */
+int access_print_link(access_t *self, err_t *err);
+
+/* Judges a request by its headers. False means that it has been answered: it was refused, or it
+ * redeemed a code (POST /api/pair, which has no body). `is_public` is for a GET or HEAD of one of
+ * the page's own files, which needs no token. With `read_only`, only those methods are let in. */
+bool access_admit(access_t *self, visit_t *visit, bool is_public);
+
+/* Call it when a visit ends, however it does. Until then, revoking its device aborts it. */
+void access_forget(access_t *self, visit_t *visit);
+
+/* `troupe web pair` and `troupe web devices [--rm ID]`, in which `remove` may be NULL. They need no
+ * host. */
+int access_pair_command(const home_t *home, err_t *err);
+int access_devices_command(const home_t *home, const char *remove, err_t *err);
