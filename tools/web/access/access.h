@@ -31,6 +31,9 @@ int access_print_link(access_t *self, err_t *err);
  * the page's own files, which needs no token. With `read_only`, only those methods are let in. */
 bool access_admit(access_t *self, visit_t *visit, bool is_public);
 
+/* Whether a visit that was let in comes from a browser that can change nothing. */
+bool access_is_read_only(const access_t *self, const visit_t *visit);
+
 /* Call it when a visit ends, however it does. Until then, revoking its device aborts it. */
 void access_forget(access_t *self, visit_t *visit);
 
