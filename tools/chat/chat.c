@@ -7,7 +7,6 @@
 #include "store/process/bubblewrap.h"
 #include "tools/chat/term/excerpt.h"
 #include "tools/client/job/tracker.h"
-#include "tools/client/mention.h"
 #include "tools/client/sandboxing.h"
 #include "tools/client/slash_commands.h"
 #include "tools/cmdline/operations.h"
@@ -300,22 +299,14 @@ static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
     operation_send(&self->operation, &msg, secrets);
 }
 
-/* The model can read what is not attached, and the user is told so. */
 static int attach_mentions(draft_t *draft, arena_t *arena, const char *folder, page_t *page,
                            err_t *err)
 {
-    str_list_t paths = mention_list(arena, draft->prompt.text, folder);
-    LIST_EACH (path, &paths) {
-        bytes_t content = {0};
-        char *real = realpath(mention_locate(arena, *path, folder), NULL);
-        const char *why = real ? mention_read(arena, real, &content, err) : "it is gone";
-        free(real);
-        if (why)
-            page_say(page, ATTR_YELLOW, 0, "%s goes by its name alone: %s", *path, why);
-        else if (draft_attach(draft, arena, *path, content, err) != 0)
-            return -1;
-    }
-    return 0;
+    str_list_t notes = {0};
+    int result = draft_attach_mentions(draft, arena, folder, &notes, err);
+    LIST_EACH (note, &notes)
+        page_say(page, ATTR_YELLOW, 0, "%s", *note);
+    return result;
 }
 
 static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)

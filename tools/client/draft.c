@@ -11,10 +11,12 @@
 #include "store/project/kinds.h"
 #include "store/project/settings.h"
 #include "store/project/trust.h"
+#include "tools/client/mention.h"
 #include "tools/client/requests.h"
 #include "tools/client/sandboxing.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -53,6 +55,24 @@ int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t conten
     if (take_room(self, attachment.type ? content.size : strlen(attachment.text), name, err) != 0)
         return -1;
     *LIST_PUSH(arena, &self->prompt.attachments) = attachment;
+    return 0;
+}
+
+int draft_attach_mentions(draft_t *self, arena_t *arena, const char *folder, str_list_t *notes,
+                          err_t *err)
+{
+    str_list_t paths = mention_list(arena, self->prompt.text, folder);
+    LIST_EACH (path, &paths) {
+        bytes_t content = {0};
+        char *real = realpath(mention_locate(arena, *path, folder), NULL);
+        const char *why = real ? mention_read(arena, real, &content, err) : "it is gone";
+        free(real);
+        if (why)
+            *LIST_PUSH(arena, notes) =
+                arena_printf(arena, "%s goes by its name alone: %s", *path, why);
+        else if (draft_attach(self, arena, *path, content, err) != 0)
+            return -1;
+    }
     return 0;
 }
 

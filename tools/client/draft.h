@@ -19,6 +19,11 @@ typedef struct {
 int draft_set_text(draft_t *self, arena_t *arena, bytes_t text, err_t *err);
 int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t content, err_t *err);
 
+/* Attaches the files that the text names as @path. The model can read one that cannot be attached,
+ * and a note says so. */
+int draft_attach_mentions(draft_t *self, arena_t *arena, const char *folder, str_list_t *notes,
+                          err_t *err);
+
 /* Reads a file, or with NULL stdin, but no further than the room that is left. */
 int draft_read(const draft_t *self, arena_t *arena, const char *path, bytes_t *content, err_t *err);
 
