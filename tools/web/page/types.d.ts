@@ -115,6 +115,41 @@ export interface Events {
   gone: { error: string };
 }
 
+/** What every action answers with: the reports of its operations (api/action.h). */
+export interface Done {
+  output: string;
+  /** What the user should be told. */
+  notes: string[];
+}
+
+/** POST /api/prompt, which answers with `Done & {session: string, turn: number}`. */
+export interface Prompt {
+  /** A repeat with this key is the same prompt. */
+  key: string;
+  text: string;
+  /** With none, the prompt starts a session. */
+  session?: string;
+  /** `data` is base64. */
+  attachments?: { name: string; data: string }[];
+  /** The files that the text names as @path are attached. */
+  mentions?: boolean;
+  steer?: boolean;
+  shell?: boolean;
+  compact?: boolean;
+  /** The command that says when the job is done. */
+  check?: string;
+
+  // The rest is for a new session, and what is blank is left to the config.
+  /** It may start with ~/, or be relative to where `troupe web` was started. */
+  folder?: string;
+  name?: string;
+  model?: string;
+  agent?: string;
+  mode?: string;
+  worktree?: boolean;
+  budget?: number | null;
+}
+
 /** A screen fills `root`, and lasts until `signal` is aborted. `parts` are those of its address. */
 export type Screen = (root: HTMLElement, parts: string[], signal: AbortSignal) => void;
 

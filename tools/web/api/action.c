@@ -1,0 +1,204 @@
+#include "tools/web/api/action.h"
+
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+
+#include <sys/eventfd.h>
+
+/* Those whose browser is gone are not bounded by the number of connections. */
+enum { ACTION_COUNT_MAX = 256 };
+
+static TAILQ_HEAD(, action) actions = TAILQ_HEAD_INITIALIZER(actions);
+static size_t action_count;
+
+static void destroy(action_t *self)
+{
+    if (self->visit)
+        self->visit->on_end = NULL;
+    operation_stop(&self->operation);
+    TAILQ_REMOVE(&actions, self, link);
+    action_count--;
+    json_object_put(self->body);
+    buf_free(&self->output);
+    arena_t *arena = self->arena;
+    arena_destroy(&arena);
+}
+
+void action_reply(action_t *self, const char *members, ...)
+{
+    buf_t json = {0};
+    va_list args;
+    va_start(args, members);
+    json_vformat(&json, members, args);
+    va_end(args);
+    json_put_key(&json, "output");
+    json_put_str(&json, text_repaired(self->arena, buf_text(&self->output), self->output.size));
+    json_put_key(&json, "notes");
+    record_put_json(&json, &kind_str_list, &self->notes);
+    if (self->visit)
+        visit_reply_json(self->visit, "{%j}", buf_text(&json));
+    buf_free(&json);
+    destroy(self);
+}
+
+void action_fail(action_t *self, status_t status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = arena_vprintf(self->arena, format, args);
+    va_end(args);
+    if (self->visit)
+        visit_fail(self->visit, status, "%s", text);
+    destroy(self);
+}
+
+const char *action_text(action_t *self, const char *key)
+{
+    bytes_t given = json_bytes(self->body, key);
+    const char *text = given.size ? text_repaired(self->arena, given.data, given.size) : NULL;
+    return text_is_blank(text) ? NULL : text;
+}
+
+static void on_report(void *context, report_t kind, const char *text)
+{
+    action_t *self = context;
+    if (kind == REPORT_OUTPUT)
+        buf_puts(&self->output, text);
+    else
+        *LIST_PUSH(self->arena, kind == REPORT_NOTE ? &self->notes : &self->hints) =
+            text_repaired(self->arena, text, strlen(text));
+}
+
+static status_t status_of(const msg_t *reply)
+{
+    if (!reply)
+        return STATUS_UNAVAILABLE;
+    bool is_unknown = reply->type == MSG_REFUSED && reply->refused.code == REFUSAL_UNKNOWN;
+    return is_unknown ? STATUS_NOT_FOUND : STATUS_CONFLICT;
+}
+
+static void on_operation_end(void *context, const msg_t *reply, const err_t *err)
+{
+    action_t *self = context;
+    if (err) {
+        action_fail(self, status_of(reply), "%s", err->text);
+        return;
+    }
+    if (reply->type == MSG_FOUND)
+        self->session = record_copy(self->arena, &kind_session, &reply->found.session);
+    if (self->then)
+        self->then(self, reply);
+    else
+        action_reply(self, "");
+}
+
+static void on_visit_end(visit_t *visit)
+{
+    action_t *self = visit->own;
+    self->visit = NULL;
+    if (self->only_reads && !self->work.run)
+        destroy(self);
+}
+
+action_t *action_new(const ask_t *ask)
+{
+    /* Only a change is worth starting a host that `troupe down` has stopped. */
+    static const operation_ops_t reading = {on_report, on_operation_end, .forgives_config = true};
+    static const operation_ops_t changing = {on_report, on_operation_end, .wakes_host = true};
+    arena_t *arena = arena_new();
+    action_t *self = arena_alloc(arena, sizeof *self);
+    bool only_reads = text_equal(ask->visit->method, "GET");
+    *self = (action_t){
+        .web = ask->web,
+        .arena = arena,
+        .id = arena_strdup(arena, ask->id),
+        .body = json_object_get(ask->body),
+        .visit = ask->visit,
+        .only_reads = only_reads,
+        .operation = {ask->web->client, only_reads ? &reading : &changing, .context = self},
+    };
+    self->visit->own = self;
+    self->visit->on_end = on_visit_end;
+    TAILQ_INSERT_TAIL(&actions, self, link);
+    action_count++;
+    return self;
+}
+
+/* False if the action has been turned away, which happens only before its first step. */
+static bool begin_step(action_t *self, action_step_fn *then)
+{
+    if (action_count > ACTION_COUNT_MAX && !self->then) {
+        action_fail(self, STATUS_UNAVAILABLE,
+                    "%d requests wait for the host already; see `troupe status`, and try again",
+                    ACTION_COUNT_MAX);
+        return false;
+    }
+    self->then = then;
+    return true;
+}
+
+void action_send(action_t *self, const msg_t *request, const secrets_t *secrets,
+                 action_step_fn *then)
+{
+    if (begin_step(self, then))
+        operation_send(&self->operation, request, secrets);
+}
+
+void action_diff(action_t *self, const char *session, int64_t turn, bool stat, bool all,
+                 action_step_fn *then)
+{
+    if (begin_step(self, then))
+        operation_diff(&self->operation, session, turn, stat, all);
+}
+
+void action_find(action_t *self, const char *session, action_step_fn *then)
+{
+    action_send(self, &(msg_t){MSG_FIND, .find.session = session}, NULL, then);
+}
+
+static void *run_work(void *context)
+{
+    action_t *self = context;
+    self->work.result = self->work.run(self, &self->work.err);
+    eventfd_write(self->work.done_fd, 1);
+    return NULL;
+}
+
+static void on_work_done(void *context, int fd, uint32_t events)
+{
+    (void)events;
+    action_t *self = context;
+    pthread_join(self->work.thread, NULL);
+    poller_forget(client_poller(self->web->client), fd);
+    file_close(&self->work.done_fd);
+    self->work.run = NULL;
+    if (self->work.result != 0)
+        action_fail(self, STATUS_CONFLICT, "%s", self->work.err.text);
+    else
+        self->then(self, NULL);
+}
+
+void action_offload(action_t *self, action_work_fn *work, action_step_fn *then)
+{
+    if (!begin_step(self, then))
+        return;
+    self->work.run = work;
+    self->work.done_fd = eventfd(0, EFD_CLOEXEC);
+    if (self->work.done_fd >= 0 && pthread_create(&self->work.thread, NULL, run_work, self) == 0) {
+        poller_watch(client_poller(self->web->client), self->work.done_fd, EPOLLIN, on_work_done,
+                     self);
+        return;
+    }
+    file_close(&self->work.done_fd);
+    action_fail(self, STATUS_UNAVAILABLE, "cannot start a thread; try again");
+}
+
+/* A thread may wait for a person's password, so it is left to end with the process. */
+void action_stop_all(void)
+{
+    for (action_t *self = TAILQ_FIRST(&actions), *next; self; self = next) {
+        next = TAILQ_NEXT(self, link);
+        if (!self->work.run)
+            action_fail(self, STATUS_UNAVAILABLE, "`troupe web` is ending; start it again");
+    }
+}
