@@ -9,6 +9,7 @@
     HEADING("Work")                                                                                \
     ROW(chat)                                                                                      \
     ROW(attach)                                                                                    \
+    ROW(web)                                                                                       \
     ROW(run)                                                                                       \
     ROW(try)                                                                                       \
     ROW(wait)                                                                                      \

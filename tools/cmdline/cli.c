@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 int cli_usage(cli_t *cli, const char *format, ...)
 {
@@ -30,6 +31,18 @@ int cli_finish(cli_t *cli, int code)
     client_close(&cli->client);
     arena_destroy(&cli->arena);
     return code < 0 ? EXIT_FAILURE : code;
+}
+
+int cli_become(cli_t *cli, const char *name)
+{
+    str_list_t argv = {0};
+    *LIST_PUSH(cli->arena, &argv) = "troupe";
+    *LIST_PUSH(cli->arena, &argv) = cli->command->name;
+    for (char **argument = cli->arguments; *argument; argument++)
+        *LIST_PUSH(cli->arena, &argv) = *argument;
+    const char *program = home_program(cli->arena, &cli->home, name);
+    execv(program, (char **)str_list_vector(&argv, cli->arena));
+    return err_errno(&cli->err, "cannot run %s", program);
 }
 
 int cli_config(cli_t *cli, config_t *config)

@@ -60,6 +60,9 @@ int cli_finish(cli_t *cli, int code);
 /* Says what is wrong with the command line and where to find help. Gives EXIT_USAGE. */
 PRINTF_LIKE(2) int cli_usage(cli_t *cli, const char *format, ...);
 
+/* Becomes this program of libexec, which gets the command's name and arguments. */
+int cli_become(cli_t *cli, const char *name);
+
 /* Reads the config, and prints its warnings. */
 int cli_config(cli_t *cli, config_t *config);
 

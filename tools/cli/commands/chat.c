@@ -1,8 +1,6 @@
 /* troupe and troupe attach: they check their arguments, and become the program in tools/chat. */
 #include "tools/cmdline/run_options.h"
 
-#include <unistd.h>
-
 static int hand_over(cli_t *cli)
 {
     const char *misplaced = run_given.json       ? "json"
@@ -14,14 +12,7 @@ static int hand_over(cli_t *cli)
         return cli_usage(cli, "--%s is for `troupe run`", misplaced);
     if (run_conflict())
         return cli_usage(cli, "%s", run_conflict());
-    str_list_t argv = {0};
-    *LIST_PUSH(cli->arena, &argv) = "troupe";
-    *LIST_PUSH(cli->arena, &argv) = cli->command->name;
-    for (char **argument = cli->arguments; *argument; argument++)
-        *LIST_PUSH(cli->arena, &argv) = *argument;
-    const char *program = home_program(cli->arena, &cli->home, "chat");
-    execv(program, (char **)str_list_vector(&argv, cli->arena));
-    return err_errno(&cli->err, "cannot run %s", program);
+    return cli_become(cli, "chat");
 }
 
 static int run_chat(cli_t *cli)

@@ -19,6 +19,7 @@ typedef struct {
     arena_t *arena;
     const char *id;    /* the part of the path that the route's star stands for */
     json_object *body; /* a POST's object */
+    bool read_only;    /* this browser can change nothing */
 } ask_t;
 
 #define ROUTE(method, path, name) void route_##name(ask_t *ask);

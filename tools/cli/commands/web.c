@@ -1,0 +1,40 @@
+/* troupe web: it checks its arguments, and becomes the program in tools/web. */
+#include "proto/base/text.h"
+#include "tools/cmdline/cli.h"
+#include "tools/cmdline/web_options.h"
+
+/* The first option given that only serving takes, or NULL. */
+static const char *serving_option(void)
+{
+    return web_given.port >= 0     ? "port"
+           : web_given.listen      ? "listen"
+           : web_given.insecure    ? "insecure"
+           : web_given.names.count ? "name"
+           : web_given.read_only   ? "read-only"
+                                   : NULL;
+}
+
+static int run(cli_t *cli)
+{
+    const char *action = cli->operands.count ? cli->operands.items[0] : NULL;
+    if (action && !text_equal(action, "pair") && !text_equal(action, "devices"))
+        return cli_usage(cli, "\"%s\" is neither pair nor devices", action);
+    if (web_given.remove && !text_equal(action, "devices"))
+        return cli_usage(cli, "--rm is for `troupe web devices`");
+    if (action && serving_option())
+        return cli_usage(cli, "--%s is for `troupe web` alone, not for `%s`", serving_option(),
+                         action);
+    return cli_become(cli, "web");
+}
+
+const command_t command_web = {
+    .name = "web",
+    .operands = "[pair | devices]",
+    .operand_max = 1,
+    .summary = "Watch, answer and review from a browser or a phone",
+    .details = "It serves until it is ended, and first prints a link that pairs one browser.\n"
+               "`pair` prints another link, and `devices` lists the paired browsers.",
+    .example = "troupe web --port 8080",
+    .options = web_options,
+    .run = run,
+};
