@@ -372,20 +372,13 @@ static void run(chat_t *chat, arena_t *arena, const char *line)
     }
 }
 
-/* /usr/bin/cc is a path, and a comment of C is neither. */
-static bool is_command(const char *line)
-{
-    size_t size = strcspn(line, SPACES);
-    return *line == '/' && strcspn(line + 1, SPACES "/*.") == size - 1;
-}
-
 /* Whether the line calls a command of the project's or the user's, or may call a hosted agent's. */
 static bool is_for_session(chat_t *chat, arena_t *arena, const char *line)
 {
     if (*line != '/' || find(line))
         return false;
     config_t config = lenient_config(chat, arena);
-    return chat_agent(chat) ? is_command(line)
+    return chat_agent(chat) ? slash_commands_is_call(line)
                             : slash_commands_know(arena, &config, origin_of(chat), line);
 }
 
@@ -409,11 +402,11 @@ void slash_enter(chat_t *chat, const char *line)
         picker_close(&chat->picker);
     if (chat->dialog.is_editing)
         enter_rules(chat, arena, line);
-    else if (!is_prompt && is_command(line))
+    else if (!is_prompt && slash_commands_is_call(line))
         run(chat, arena, line);
     else if (*line == '!')
         chat_send(chat, line + 1, (prompt_msg_t){.shell = true});
-    else if (!is_command(line) &&
+    else if (!slash_commands_is_call(line) &&
              dialog_read(&chat->dialog, arena, line + strspn(line, SPACES), &answer))
         chat_answer(chat, answer);
     else

@@ -61,6 +61,11 @@ slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, 
     return offers;
 }
 
+bool slash_commands_is_call(const char *text)
+{
+    return *text == '/' && strcspn(text + 1, " \t\n/*.") == strcspn(text + 1, " \t\n");
+}
+
 bool slash_commands_know(arena_t *arena, const config_t *config, const char *folder,
                          const char *text)
 {

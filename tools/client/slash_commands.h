@@ -21,6 +21,9 @@ slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, 
 int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config,
                           const session_t *session, err_t *err);
 
+/* Whether the text has the form of a call: /usr/bin/cc is a path, and a comment of C is neither. */
+bool slash_commands_is_call(const char *text);
+
 /* Whether such a session has a command for this text. */
 bool slash_commands_know(arena_t *arena, const config_t *config, const char *folder,
                          const char *text);

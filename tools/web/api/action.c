@@ -59,6 +59,15 @@ const char *action_text(action_t *self, const char *key)
     return text_is_blank(text) ? NULL : text;
 }
 
+int action_choice(action_t *self, const char *key, const kind_t *kind, unsigned *value, err_t *err)
+{
+    const char *name = action_text(self, key);
+    *value = enum_value(kind, name);
+    if (name && !*value)
+        return err_set(err, "the %s must be %s", key, enum_choices(self->arena, kind));
+    return 0;
+}
+
 static void on_report(void *context, report_t kind, const char *text)
 {
     action_t *self = context;
@@ -96,7 +105,7 @@ static void on_visit_end(visit_t *visit)
 {
     action_t *self = visit->own;
     self->visit = NULL;
-    if (self->only_reads && !self->work.run)
+    if (self->only_reads && !self->work.is_running)
         destroy(self);
 }
 
@@ -171,7 +180,7 @@ static void on_work_done(void *context, int fd, uint32_t events)
     pthread_join(self->work.thread, NULL);
     poller_forget(client_poller(self->web->client), fd);
     file_close(&self->work.done_fd);
-    self->work.run = NULL;
+    self->work.is_running = false;
     if (self->work.result != 0)
         action_fail(self, STATUS_CONFLICT, "%s", self->work.err.text);
     else
@@ -183,6 +192,7 @@ void action_offload(action_t *self, action_work_fn *work, action_step_fn *then)
     if (!begin_step(self, then))
         return;
     self->work.run = work;
+    self->work.is_running = true;
     self->work.done_fd = eventfd(0, EFD_CLOEXEC);
     if (self->work.done_fd >= 0 && pthread_create(&self->work.thread, NULL, run_work, self) == 0) {
         poller_watch(client_poller(self->web->client), self->work.done_fd, EPOLLIN, on_work_done,
@@ -193,12 +203,25 @@ void action_offload(action_t *self, action_work_fn *work, action_step_fn *then)
     action_fail(self, STATUS_UNAVAILABLE, "cannot start a thread; try again");
 }
 
+static void begin_work(action_t *self, const msg_t *reply)
+{
+    (void)reply;
+    action_offload(self, self->work.run, self->work.then);
+}
+
+void action_prepare(action_t *self, const char *session, action_work_fn *work, action_step_fn *then)
+{
+    self->work.run = work;
+    self->work.then = then;
+    action_find(self, session, begin_work);
+}
+
 /* A thread may wait for a person's password, so it is left to end with the process. */
 void action_stop_all(void)
 {
     for (action_t *self = TAILQ_FIRST(&actions), *next; self; self = next) {
         next = TAILQ_NEXT(self, link);
-        if (!self->work.run)
+        if (!self->work.is_running)
             action_fail(self, STATUS_UNAVAILABLE, "`troupe web` is ending; start it again");
     }
 }

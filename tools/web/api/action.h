@@ -34,7 +34,9 @@ struct action {
     client_op_t operation;
     action_step_fn *then;
     struct {
-        action_work_fn *run; /* NULL unless the thread has the action */
+        action_work_fn *run;
+        action_step_fn *then;
+        bool is_running; /* so that the thread has the action */
         pthread_t thread;
         int done_fd;
         int result;
@@ -60,6 +62,10 @@ void action_find(action_t *self, const char *session, action_step_fn *then);
 /* Runs `work` on a thread, and if that succeeds goes on with `then`, which gets no reply. */
 void action_offload(action_t *self, action_work_fn *work, action_step_fn *then);
 
+/* action_find, and then action_offload. */
+void action_prepare(action_t *self, const char *session, action_work_fn *work,
+                    action_step_fn *then);
+
 /* Each answers, and frees the action. The template is that of json_format for the members of an
  * object, as in "'turn':%i". "output" and "notes" are added to them. */
 void action_reply(action_t *self, const char *members, ...);
@@ -67,6 +73,9 @@ PRINTF_LIKE(3) void action_fail(action_t *self, status_t status, const char *for
 
 /* A member of the body as valid text, or NULL if it is blank or no string. */
 const char *action_text(action_t *self, const char *key);
+
+/* A member of the body that names a value of an enum. It leaves 0 if the member is blank. */
+int action_choice(action_t *self, const char *key, const kind_t *kind, unsigned *value, err_t *err);
 
 /* Gives up all that wait for the host. Call it before the client is closed. */
 void action_stop_all(void);

@@ -26,14 +26,12 @@ static int read_budget(json_object *given, dollars_t *cost, err_t *err)
 /* What the user has chosen for a new session. */
 static int read_setup(action_t *self, setup_t *setup, err_t *err)
 {
-    const char *mode = action_text(self, "mode");
     *setup = (setup_t){.worktree = json_flag(self->body, "worktree"),
                        .name = action_text(self, "name"),
                        .agent = action_text(self, "agent"),
-                       .model = action_text(self, "model"),
-                       .mode = mode ? enum_value(&kind_session_mode, mode) : 0};
-    if (mode && !setup->mode)
-        return err_set(err, "the mode must be %s", enum_choices(self->arena, &kind_session_mode));
+                       .model = action_text(self, "model")};
+    if (action_choice(self, "mode", &kind_session_mode, &setup->mode, err) != 0)
+        return -1;
     if (setup->agent && setup->model)
         return err_set(err, "a hosted agent chooses its own model; choose one of the two");
     return read_budget(json_get(self->body, "budget"), &setup->budget.cost, err);
@@ -79,6 +77,14 @@ static int read_prompt(action_t *self, draft_t *draft, err_t *err)
     return action_text(self, "session") ? 0 : read_setup(self, &prompt->setup, err);
 }
 
+/* A misspelt command is not for the model. A hosted agent has commands of its own. */
+static bool calls_nothing(const draft_t *expanded, const session_t *session)
+{
+    const prompt_msg_t *prompt = &expanded->prompt;
+    const char *agent = session ? session->agent : prompt->setup.agent;
+    return !agent && !prompt->typed && slash_commands_is_call(prompt->text);
+}
+
 static int draft_prompt(action_t *self, err_t *err)
 {
     draft_t *draft = self->own;
@@ -101,6 +107,11 @@ static int draft_prompt(action_t *self, err_t *err)
         return -1;
     if (slash_commands_expand(draft, arena, &config, session, err) != 0)
         return -1;
+    if (is_talk && calls_nothing(draft, session))
+        return err_set(err,
+                       "%.*s is no command; type / for a list, or put a space before it to send it "
+                       "as text",
+                       (int)strcspn(draft->prompt.text, " \t\n"), draft->prompt.text);
     LIST_EACH (warning, &config.warnings)
         *LIST_PUSH(arena, &self->notes) = *warning;
     LIST_EACH (warning, &draft->warnings)
@@ -134,12 +145,6 @@ static void check_worktree(action_t *self, const msg_t *reply)
         send_prompt(self, reply);
 }
 
-static void begin_prompt(action_t *self, const msg_t *reply)
-{
-    (void)reply;
-    action_offload(self, draft_prompt, check_worktree);
-}
-
 void route_prompt(ask_t *ask)
 {
     action_t *self = action_new(ask);
@@ -149,9 +154,9 @@ void route_prompt(ask_t *ask)
     if (read_prompt(self, draft, &err) != 0)
         action_fail(self, STATUS_BAD_REQUEST, "%s", err.text);
     else if (session)
-        action_find(self, session, begin_prompt);
+        action_prepare(self, session, draft_prompt, check_worktree);
     else
-        begin_prompt(self, NULL);
+        action_offload(self, draft_prompt, check_worktree);
 }
 
 /* Answers. */
@@ -169,11 +174,40 @@ static int draft_late_answer(action_t *self, err_t *err)
                         err);
 }
 
+/* The host takes a second denial for a repeat, whatever its text. The log says whose text the model
+ * has got. `reply` is the answer's, and then each page. */
+static void confirm_denial(action_t *self, const msg_t *reply)
+{
+    const answer_msg_t *answer = &((answering_t *)self->own)->answer;
+    const call_t *open = session_request(self->session, answer->request);
+    page_msg_t page = reply->type == MSG_PAGE
+                          ? reply->page
+                          : (page_msg_t){.next = open ? self->session->revision : 0, .more = true};
+    LIST_EACH (event, &page.events) {
+        if (event->type == EVENT_REQUEST_CLOSED &&
+            text_equal(event->request_closed.request, answer->request) &&
+            text_equal(event->request_closed.text, answer->text)) {
+            action_reply(self, "");
+            return;
+        }
+    }
+    follow_msg_t query = {.session = answer->session, .after = page.next};
+    *LIST_PUSH(self->arena, &query.types) = enum_name(&kind_event_type, EVENT_REQUEST_CLOSED);
+    if (page.more)
+        action_send(self, &(msg_t){MSG_FOLLOW, .follow = query}, NULL, confirm_denial);
+    else
+        action_fail(self, STATUS_CONFLICT,
+                    "the request was denied already, so the model has not got your text; send it "
+                    "as a prompt");
+}
+
 static void on_answered(action_t *self, const msg_t *reply)
 {
     const answer_msg_t *answer = &((answering_t *)self->own)->answer;
-    action_reply(self, "'late':%b",
-                 reply->type == MSG_ACCEPTED || !session_request(self->session, answer->request));
+    if (reply->type == MSG_DONE && answer->text && text_equal(answer->answer, ANSWER_DENY))
+        confirm_denial(self, reply);
+    else
+        action_reply(self, "");
 }
 
 static void send_answer(action_t *self, const msg_t *reply)
@@ -183,12 +217,6 @@ static void send_answer(action_t *self, const msg_t *reply)
     action_send(self, &(msg_t){MSG_ANSWER, .answer = own->answer}, &own->secrets, on_answered);
 }
 
-static void begin_answer(action_t *self, const msg_t *reply)
-{
-    (void)reply;
-    action_offload(self, draft_late_answer, send_answer);
-}
-
 void route_answer(ask_t *ask)
 {
     action_t *self = action_new(ask);
@@ -196,7 +224,8 @@ void route_answer(ask_t *ask)
     own->answer = (answer_msg_t){.request = action_text(self, "request"),
                                  .answer = action_text(self, "answer"),
                                  .text = action_text(self, "text")};
-    const char *rules = action_text(self, "rules");
+    bytes_t edited = json_bytes(self->body, "rules"); /* if blank, it allows nothing */
+    const char *rules = edited.data ? text_repaired(self->arena, edited.data, edited.size) : NULL;
     const char *given = own->answer.answer;
     err_t err;
     if (!own->answer.request || !given) {
@@ -205,6 +234,6 @@ void route_answer(ask_t *ask)
         action_fail(self, STATUS_BAD_REQUEST, "%s", err.text);
     } else {
         own->answer.answer = given; /* rules do not make any answer an `always` */
-        action_find(self, self->id, begin_answer);
+        action_prepare(self, self->id, draft_late_answer, send_answer);
     }
 }

@@ -150,6 +150,27 @@ export interface Prompt {
   budget?: number | null;
 }
 
+/** An attachment as the prompt box keeps it. */
+export type Upload = { id: string; name: string; size: number; data: string };
+
+export interface PromptDraft {
+  text: string;
+  /** What the host may have. `files` are ids, and `time` is 0 once it has been refused. */
+  sent?: { key: string; text: string; files: string[]; steer: boolean; time: number };
+}
+
+/** What was typed into a request. `sent` is the body of a POST whose outcome is not known. */
+export type AnswerDraft = Pick<Request, 'kind' | 'summary'> & { text: string; sent?: Record<string, any> };
+
+/** A slash command. The page carries out one with `run`, which gives false if it was called off. */
+export type Command = { name: string; description: string; hint?: string | null; run?: (live: Live, words: string) => unknown };
+
+/** GET /api/sessions/ID/choices. A mode comes with its meaning. */
+export type SessionChoices = { models: string[]; modes: Record<string, string>; commands: Command[] };
+
+/** One of the latest `turns` of GET /api/sessions/ID/turns. */
+export type Turn = { turn: number; prompt: string; rewound?: boolean };
+
 /** A screen fills `root`, and lasts until `signal` is aborted. `parts` are those of its address. */
 export type Screen = (root: HTMLElement, parts: string[], signal: AbortSignal) => void;
 

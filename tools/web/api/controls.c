@@ -1,0 +1,202 @@
+/* What steers a session as a whole, and the lists from which the user chooses how. */
+#include "proto/session/session.h"
+#include "store/config/models.h"
+#include "store/config/provider.h"
+#include "tools/client/sandboxing.h"
+#include "tools/client/slash_commands.h"
+#include "tools/web/api/action.h"
+
+#include <sys/param.h>
+
+enum { LISTED_TURN_COUNT = 100 };
+
+/* It goes out with no look at the session first, so that it holds even if the host is down. */
+void route_stop(ask_t *ask)
+{
+    action_t *self = action_new(ask);
+    stop_msg_t stop = {self->id, json_int(self->body, "first", 0), json_int(self->body, "last", 0),
+                       false};
+    if (stop.first < 1 || stop.last < stop.first)
+        action_fail(self, STATUS_BAD_REQUEST, "a stop must name its turns; reload the page");
+    else
+        action_send(self, &(msg_t){MSG_STOP, .stop = stop}, NULL, NULL);
+}
+
+void route_pause(ask_t *ask)
+{
+    action_send(action_new(ask), &(msg_t){MSG_PAUSE, .pause.session = ask->id}, NULL, NULL);
+}
+
+void route_unpause(ask_t *ask)
+{
+    action_send(action_new(ask), &(msg_t){MSG_UNPAUSE, .unpause.session = ask->id}, NULL, NULL);
+}
+
+void route_rename(ask_t *ask)
+{
+    action_t *self = action_new(ask);
+    const char *name = action_text(self, "name");
+    if (name)
+        action_send(self, &(msg_t){MSG_RENAME, .rename = {self->id, name}}, NULL, NULL);
+    else
+        action_fail(self, STATUS_BAD_REQUEST, "the name is empty; write one");
+}
+
+void route_delete(ask_t *ask)
+{
+    delete_session_msg_t deletion = {.session = ask->id, .force = json_flag(ask->body, "force")};
+    action_send(action_new(ask), &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL,
+                NULL);
+}
+
+void route_rewind(ask_t *ask)
+{
+    action_t *self = action_new(ask);
+    json_object *body = self->body;
+    rewind_msg_t rewind = {.key = action_text(self, "key"),
+                           .session = self->id,
+                           .turn = json_int(body, "turn", 0),
+                           .files = json_flag(body, "files"),
+                           .chat = json_flag(body, "chat"),
+                           .undo = json_flag(body, "undo"),
+                           .dry_run = json_flag(body, "dry_run"),
+                           .force = json_flag(body, "force")};
+    action_send(self, &(msg_t){MSG_REWIND, .rewind = rewind}, NULL, NULL);
+}
+
+/* Forking. */
+
+static int draft_copy(action_t *self, err_t *err)
+{
+    fork_msg_t *fork = self->own = arena_alloc(self->arena, sizeof *fork);
+    *fork = (fork_msg_t){.key = action_text(self, "key"),
+                         .session = self->session->id,
+                         .turn = json_int(self->body, "turn", 0),
+                         .name = action_text(self, "name"),
+                         .worktree = json_flag(self->body, "worktree")};
+    const home_t *home = client_home(self->web->client);
+    config_t config;
+    if (!fork->worktree)
+        return 0;
+    if (config_read(self->arena, home->config, &config, err) != 0)
+        return -1;
+    draft_fork(self->arena, home, &config, self->session, fork);
+    return 0;
+}
+
+static void on_copied(action_t *self, const msg_t *reply)
+{
+    action_reply(self, "'session':%s", reply->copied.session);
+}
+
+static void send_fork(action_t *self, const msg_t *reply)
+{
+    (void)reply;
+    action_send(self, &(msg_t){MSG_FORK, .fork = *(fork_msg_t *)self->own}, NULL, on_copied);
+}
+
+void route_fork(ask_t *ask)
+{
+    action_prepare(action_new(ask), ask->id, draft_copy, send_fork);
+}
+
+/* The mode, the model and its effort. */
+
+static int check_update(action_t *self, err_t *err)
+{
+    setup_t *setup = self->own = arena_alloc(self->arena, sizeof *setup);
+    const char *agent = self->session->agent;
+    setup->model = action_text(self, "model");
+    if (action_choice(self, "mode", &kind_session_mode, &setup->mode, err) != 0 ||
+        action_choice(self, "effort", &kind_effort, &setup->effort, err) != 0)
+        return -1;
+    if (agent && (setup->model || setup->effort))
+        return err_set(err, "%s chooses its own model and effort; set them in its own config",
+                       agent);
+    config_t config;
+    /* A mistake in the config must not keep the user from a safer mode. */
+    if (config_read(self->arena, client_home(self->web->client)->config, &config, err) != 0 &&
+        setup->model)
+        return -1;
+    if (setup->model && (models_resolve_setup(self->arena, &config, setup, err) != 0 ||
+                         !provider_of(self->arena, &config, setup->model, err)))
+        return -1;
+    return setup->mode ? sandboxing_check(self->arena, &config, self->session, setup, err) : 0;
+}
+
+static void send_update(action_t *self, const msg_t *reply)
+{
+    (void)reply;
+    update_msg_t update = {self->session->id, *(setup_t *)self->own};
+    action_send(self, &(msg_t){MSG_UPDATE, .update = update}, NULL, NULL);
+}
+
+void route_update(ask_t *ask)
+{
+    action_prepare(action_new(ask), ask->id, check_update, send_update);
+}
+
+/* Lists. */
+
+/* A mistake in the config is told when a prompt needs it. */
+static int find_choices(action_t *self, err_t *err)
+{
+    const session_t *session = self->session;
+    config_t config;
+    config_read(self->arena, client_home(self->web->client)->config, &config, err);
+    str_list_t models = models_available(self->arena, &config);
+    slash_offer_list_t offers = {0};
+    if (!session->agent)
+        offers = slash_commands_offer(self->arena, &config, session_origin(session));
+
+    buf_t json = {0};
+    json_put_key(&json, "models");
+    record_put_json(&json, &kind_str_list, &models);
+    json_format(&json, ",'modes':{");
+    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++) {
+        if (session->agent && (mode == MODE_PLAN || mode == MODE_EDIT))
+            continue;
+        json_put_key(&json, enum_name(&kind_session_mode, mode));
+        json_put_str(&json, session_mode_meaning(mode));
+    }
+    json_format(&json, "},'commands':[");
+    LIST_EACH (offer, &offers) {
+        json_put_comma(&json);
+        json_format(&json, "{'name':%s,'description':%s,'hint':%s}", offer->name,
+                    offer->description, offer->hint);
+    }
+    buf_putc(&json, ']');
+    self->own = buf_finish(&json, self->arena);
+    return 0;
+}
+
+static void tell_choices(action_t *self, const msg_t *reply)
+{
+    (void)reply;
+    action_reply(self, "%j", self->own);
+}
+
+void route_session_choices(ask_t *ask)
+{
+    action_prepare(action_new(ask), ask->id, find_choices, tell_choices);
+}
+
+static void tell_turns(action_t *self, const msg_t *reply)
+{
+    buf_t json = {0};
+    record_put_json(&json, &kind_turn_row_list, &reply->turns.turns);
+    action_reply(self, "'turns':%j", buf_finish(&json, self->arena));
+}
+
+static void list_turns(action_t *self, const msg_t *reply)
+{
+    (void)reply;
+    list_turns_msg_t query = {.session = self->session->id,
+                              .after = MAX(self->session->turn_count - LISTED_TURN_COUNT, 0)};
+    action_send(self, &(msg_t){MSG_LIST_TURNS, .list_turns = query}, NULL, tell_turns);
+}
+
+void route_turns(ask_t *ask)
+{
+    action_find(action_new(ask), ask->id, list_turns);
+}
