@@ -128,3 +128,11 @@ void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter
                         .stale = ops->on_deleted ? map_new() : NULL};
     ask(self, (msg_t){MSG_LIST_SESSIONS, .list_sessions = filter}, on_page);
 }
+
+void listing_watch(listing_t *self, client_t *client, int64_t after, const listing_ops_t *ops,
+                   void *context)
+{
+    assert(ops->on_deleted);
+    *self = (listing_t){client, ops, context, .head = after, .stale = map_new()};
+    follow(self);
+}

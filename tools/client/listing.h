@@ -34,5 +34,11 @@ typedef struct {
 /* `filter` has no `before` or `after`, and its text must outlive the listing. */
 void listing_start(listing_t *self, client_t *client, list_sessions_msg_t filter,
                    const listing_ops_t *ops, void *context);
+
+/* Starts a live listing of only what changes after a seq, for an owner that has listed what it
+ * wants by itself. `on_listed` is called only if it fails. */
+void listing_watch(listing_t *self, client_t *client, int64_t after, const listing_ops_t *ops,
+                   void *context);
+
 bool listing_is_running(const listing_t *self);
 void listing_stop(listing_t *self);

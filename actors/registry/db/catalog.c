@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define KEY_REVIEWS "reviews"
+#define KEY_FAILURES "failures"
 
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
@@ -272,13 +273,19 @@ static void index_folder(registry_t *self, entry_t *entry, const char *folder, i
         move_index_row(self, entry, prefix, store_key(self->scratch, prefix, seq));
 }
 
-static void index_review(registry_t *self, entry_t *entry)
+static void index_if(registry_t *self, entry_t *entry, const char *prefix, bool belongs)
 {
-    if (review_is_awaited(&entry->session))
-        move_index_row(self, entry, PREFIX_REVIEW,
-                       store_key(self->scratch, PREFIX_REVIEW, entry->session.revision));
+    if (belongs)
+        move_index_row(self, entry, prefix,
+                       store_key(self->scratch, prefix, entry->session.revision));
     else
-        drop_index_row(self, entry, PREFIX_REVIEW);
+        drop_index_row(self, entry, prefix);
+}
+
+static void index_outcome(registry_t *self, entry_t *entry)
+{
+    index_if(self, entry, PREFIX_REVIEW, review_is_awaited(&entry->session));
+    index_if(self, entry, PREFIX_FAILED, review_group(&entry->session) == GROUP_FAILED);
 }
 
 /* Moves the session to the end of recent/. Its old row is the last one at or before its earlier
@@ -341,7 +348,7 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
     entry_t entry = {*session, catalog_index_keys(self, session->id)};
     LIST_EACH (event, events)
         index_session(self, &entry, event);
-    index_review(self, &entry);
+    index_outcome(self, &entry);
     /* Each role's one row moves to the end of loose/ or done/. */
     for (role_t role = 1; role < kind_role.count; role++) {
         if (!(roles & 1U << role))
@@ -367,29 +374,34 @@ static bool ends_in_merge(registry_t *self, const char *id)
     return false;
 }
 
-/* A state that is older than review/ has neither `changes` nor `merged`. */
-static void index_older_reviews(registry_t *self)
+/* Fills review/ and failed/ with the sessions that are older than they are. A state that is older
+ * than review/ has neither `changes` nor `merged`. */
+static void index_older_outcomes(registry_t *self)
 {
+    bool knows_merges = store_has(self->store, KEY_REVIEWS);
     registry_t each = *self;
     each.scratch = arena_new();
     STORE_EACH (key, self->store, PREFIX_SESSION, self->scratch) {
         const char *id = key + strlen(PREFIX_SESSION);
         entry_t entry;
-        if (get_entry(&each, id, &kind_entry, &entry) == ROW_FOUND && entry.session.worktree.base) {
-            entry.session.merged = ends_in_merge(&each, id);
-            index_review(&each, &entry);
+        if (get_entry(&each, id, &kind_entry, &entry) == ROW_FOUND &&
+            (entry.session.worktree.base || review_group(&entry.session) == GROUP_FAILED)) {
+            if (!knows_merges && entry.session.worktree.base)
+                entry.session.merged = ends_in_merge(&each, id);
+            index_outcome(&each, &entry);
             put_entry(&each, &entry);
         }
         arena_clear(each.scratch);
     }
     arena_destroy(&each.scratch);
     store_put(self->store, KEY_REVIEWS, &kind_flag, &(bool){true});
+    store_put(self->store, KEY_FAILURES, &kind_flag, &(bool){true});
 }
 
 int catalog_upgrade(registry_t *self, err_t *err)
 {
-    if (!store_has(self->store, KEY_REVIEWS))
-        index_older_reviews(self);
+    if (!store_has(self->store, KEY_REVIEWS) || !store_has(self->store, KEY_FAILURES))
+        index_older_outcomes(self);
     /* Format 1 has loose/ under the name due/. */
     STORE_EACH (old, self->store, "due/", self->scratch) {
         const char *id = catalog_indexed_session(self, old);

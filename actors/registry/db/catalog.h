@@ -4,21 +4,18 @@
  *
  *   log/N              the event with seq N
  *   of/SESSION/N       nothing: the session has the event N
- *   of/SESSION:        its fold, and the keys of its rows in loose/, done/, review/ and folder/
- *   session/SESSION    nothing: it has that row
- *   recent/N           the session that became the latest to change at N
- *   loose/ROLE/N       the session whose work for that role last changed at N, and is not over
- *   done/ROLE/N        the same, where it is over
- *   review/N           the session that last changed at N, and waits for review
- *   name/#             the session of that name
- *   folder/#/N         the session that became the latest in that folder at N
- *   child/SESSION/ID   the session's subagent ID
- *   turn/SESSION/N  task/SESSION/N  request/SESSION/ID    how each stands or ended
- *   point/SESSION/N    the restore points of turn N/2, or for an odd N of a rewind after it
- *   recap/SESSION/N    where a transcript can start, since turn N made a summary
- *   large/SESSION/#    nothing: the user has been told that points leave out that file
- *   writer/#/SESSION   the session has a turn that may write in that checkout
- *   key/#              the idempotency record of the prompt, fork or import with that key
+ *   of/SESSION:        its fold, and the keys of its rows in loose/, done/, review/, failed/ and
+ * folder/ session/SESSION    nothing: it has that row recent/N           the session that became
+ * the latest to change at N loose/ROLE/N       the session whose work for that role last changed at
+ * N, and is not over done/ROLE/N        the same, where it is over review/N           the session
+ * that last changed at N, and waits for review failed/N           the same, where it is in the
+ * group `failed` name/#             the session of that name folder/#/N         the session that
+ * became the latest in that folder at N child/SESSION/ID   the session's subagent ID turn/SESSION/N
+ * task/SESSION/N  request/SESSION/ID    how each stands or ended point/SESSION/N    the restore
+ * points of turn N/2, or for an odd N of a rewind after it recap/SESSION/N    where a transcript
+ * can start, since turn N made a summary large/SESSION/#    nothing: the user has been told that
+ * points leave out that file writer/#/SESSION   the session has a turn that may write in that
+ * checkout key/#              the idempotency record of the prompt, fork or import with that key
  *   made/#             the session that was made, empty, with that key
  *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
  *   copy/SESSION       a fork or an import that is not whole, and so has no session/ row
@@ -30,6 +27,7 @@
  *   bookmark/SESSION/  where `agents` stands with its hosted agent
  *   home               where the worktrees were at the last start, and the last adoption
  *   reviews            nothing: review/ has the sessions that are older than that table
+ *   failures           nothing: the same for failed/
  *   plugins            where each plugin starts
  *   unenlisted         the last seq before a host start whose plugins are not known yet */
 #pragma once
@@ -42,6 +40,7 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_SESSION "session/"
 #define PREFIX_RECENT "recent/"
 #define PREFIX_REVIEW "review/"
+#define PREFIX_FAILED "failed/"
 #define TABLE_OPEN_WORK "loose"
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
@@ -99,7 +98,7 @@ const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *
 /* The session that was last prompted in this folder, or NULL. */
 const char *catalog_latest(registry_t *self, const char *cwd);
 
-/* The keys of a session's rows in loose/, done/, review/ and folder/. */
+/* The keys of a session's rows in loose/, done/, review/, failed/ and folder/. */
 str_list_t catalog_index_keys(registry_t *self, const char *id);
 
 /* Deletes the session's state, so that it can no longer be found. */

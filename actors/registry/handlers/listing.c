@@ -30,6 +30,8 @@ static bool is_wanted(const listing_t *self, const session_t *session)
     bool matches = (query->waiting && session_is_waiting(session)) ||
                    (query->review && review_is_awaited(session)) ||
                    (!query->waiting && !query->review);
+    if (query->group)
+        matches = review_group(session) == query->group;
     return !session->deleted && matches &&
            (!cwd || text_equal(cwd, session->cwd) || text_equal(cwd, session_origin(session)));
 }
@@ -78,7 +80,7 @@ static void add_nested(listing_t *self, const char *id)
         self->page.sessions.count--;
 }
 
-/* A session whose state was damaged may have left its row in review/ behind. */
+/* A session whose state was damaged may have left its row in review/ or failed/ behind. */
 static void add_if_kept(listing_t *self, const char *id)
 {
     registry_t *registry = self->registry;
@@ -86,10 +88,11 @@ static void add_if_kept(listing_t *self, const char *id)
         add_alone(self, id);
 }
 
-/* A session with no turn of its own waits too, when its background subagent does. */
+/* A session with no turn of its own waits or runs too, when its background subagent does. */
 static void add_with_parents(listing_t *self, const char *id)
 {
-    for (session_t session; id && add(self, id, &session) && session_is_waiting(&session);)
+    for (session_t session;
+         id && add(self, id, &session) && (self->query->group || session_is_waiting(&session));)
         id = session.parent;
 }
 
@@ -104,16 +107,34 @@ static session_list_t latest_first(arena_t *arena, session_list_t all)
     return kept;
 }
 
+static walk_t walk_open_work(registry_t *registry)
+{
+    return (walk_t){catalog_prefix(registry, TABLE_OPEN_WORK, NAME_COORDINATOR),
+                    .add = add_with_parents};
+}
+
+static walk_t walk_group(registry_t *registry, session_group_t group)
+{
+    if (group == GROUP_IDLE)
+        return (walk_t){PREFIX_RECENT, .add = add_alone};
+    if (group == GROUP_REVIEW || group == GROUP_FAILED)
+        return (walk_t){group == GROUP_REVIEW ? PREFIX_REVIEW : PREFIX_FAILED, .add = add_if_kept};
+    return walk_open_work(registry);
+}
+
 /* Fills in the one or two walks that find what the query asks for. */
 static void choose_walks(const listing_t *self, walk_t walks[static 2])
 {
     const list_sessions_msg_t *query = self->query;
     registry_t *registry = self->registry;
+    if (query->group) {
+        walks[0] = walk_group(registry, query->group);
+        return;
+    }
     if (query->review)
         walks[1] = (walk_t){PREFIX_REVIEW, .add = add_if_kept};
     if (query->waiting)
-        walks[0] = (walk_t){catalog_prefix(registry, TABLE_OPEN_WORK, NAME_COORDINATOR),
-                            .add = add_with_parents};
+        walks[0] = walk_open_work(registry);
     else if (!query->review && query->cwd)
         walks[0] = (walk_t){catalog_folder_prefix(registry, query->cwd), .add = add_with_subagents};
     else if (!query->review)
@@ -145,6 +166,9 @@ void on_list_sessions(void *context, const envelope_t *in)
     listing_t self = {registry, query, {.head = registry->head}};
     size_t factor = query->after ? CATCH_UP_FACTOR : 1;
     size_t size_limit = store_bytes_read(registry->store) + factor * PAGE_SIZE_MAX;
+    size_t count_max = factor * PAGE_COUNT_MAX;
+    if (query->limit > 0 && (size_t)query->limit < count_max)
+        count_max = (size_t)query->limit;
     walk_t walks[2] = {0};
     choose_walks(&self, walks);
     for (size_t i = 0; i < ARRAY_COUNT(walks); i++)
@@ -158,8 +182,9 @@ void on_list_sessions(void *context, const envelope_t *in)
         const char *id = catalog_indexed_session(registry, walk->key);
         walk->add(&self, id ? id : walk->key);
         step_back(&self, walk, seq);
-        if (self.page.sessions.count >= factor * PAGE_COUNT_MAX ||
-            store_bytes_read(registry->store) > size_limit)
+        bool is_full =
+            self.page.sessions.count >= count_max || store_bytes_read(registry->store) > size_limit;
+        if (is_full && (walks[0].key || walks[1].key))
             self.page.next = seq;
     }
     self.page.sessions = latest_first(scratch, self.page.sessions);

@@ -47,3 +47,26 @@ bool review_is_awaited(const session_t *self)
                     (!files->known || files->value);
     return has_work && !self->deleted && !session_is_busy(self) && !self->subagents.count;
 }
+
+static bool has_failed_check(const session_t *self)
+{
+    const checked_t *checked = &self->checked;
+    return checked->end && !checked->outdated && checked->end != ROUND_STOPPED &&
+           checked->end != ROUND_PASSED;
+}
+
+session_group_t review_group(const session_t *self)
+{
+    if (self->parent || self->deleted)
+        return 0;
+    if (session_is_waiting(self))
+        return GROUP_NEEDS;
+    if (session_is_busy(self) || self->subagents.count)
+        return GROUP_RUNNING;
+    if (self->last.status == TURN_FAILED ||
+        (self->last.status == TURN_STOPPED && self->last.reason != REASON_USER))
+        return self->merged ? GROUP_IDLE : GROUP_FAILED;
+    if (review_is_awaited(self))
+        return GROUP_REVIEW;
+    return has_failed_check(self) && !self->merged ? GROUP_FAILED : GROUP_IDLE;
+}
