@@ -129,6 +129,7 @@ const behaviour_t registry_behaviour = {
             [MSG_LIST_TASKS] = on_list_tasks,
             [MSG_LIST_GRANTED] = on_list_granted,
             [MSG_FOLLOW] = on_follow_request,
+            [MSG_FIND_TAIL] = on_find_tail,
             [MSG_STOP] = on_stop,
             [MSG_KILL_TASK] = on_kill_task,
             [MSG_PAUSE] = on_pause,

@@ -69,6 +69,8 @@ static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t
     const char *key = store_key(self->scratch, prefix, page.next);
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (int count = 0; (key = store_next(self->store, prefix, key, self->scratch)); count++) {
+        if (query->through && store_key_number(key) > query->through)
+            break;
         page.more = count == PAGE_COUNT_MAX || store_bytes_read(self->store) > size_limit;
         if (page.more)
             break;
@@ -82,7 +84,7 @@ static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t
 
 static void add_state(registry_t *self, const follow_msg_t *query, page_msg_t *page)
 {
-    if (query->session && !page->more &&
+    if (query->session && !page->more && !query->through &&
         catalog_session(self, query->session, &page->state) != ROW_FOUND)
         page->state = (session_t){0};
 }

@@ -46,6 +46,9 @@ receive_fn on_find, on_list_turns, on_list_tasks, on_find_points;
 /* listing.c */
 receive_fn on_list_sessions;
 
+/* tail.c */
+receive_fn on_find_tail;
+
 /* search.c */
 receive_fn on_search;
 

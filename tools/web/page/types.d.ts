@@ -38,7 +38,11 @@ export interface Row {
   race: string | null;
 }
 
-/** Markdown as a tree, from which the page makes elements: text, or a tag with its attributes and children. */
+/**
+ * Markdown as a tree, from which the page makes elements: text, or a tag with its attributes and children.
+ * The tags are p, h1 to h6, blockquote, ul, ol (start), li, hr, pre (data-lang) with code in it, table, thead, tbody, tr,
+ * th and td (align), em, strong, del, code, br and a (href, which is http, https or mailto).
+ */
 export type Markup = string | [tag: string, attributes: Record<string, string>, ...children: Markup[]];
 
 export interface Attachment {
@@ -79,6 +83,14 @@ export type Block = {
   /** A restart, the end of a turn or a round, an answer, a summary, a rewind, a merge or a notice. */
   | { kind: 'note'; tone: 'plain' | 'good' | 'warn' | 'bad'; text: string; detail?: string }
 );
+
+/** GET /api/sessions/ID/blocks?before=EARLIER. There may be no blocks, and still an `earlier`. */
+export interface Earlier {
+  blocks: Block[];
+  earlier?: number;
+}
+
+// A call's `more` gives {input?, output?, diff?}, and GET /api/sessions/ID/output?task=TASK gives {output}.
 
 export interface Request {
   request: string;
