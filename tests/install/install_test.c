@@ -46,12 +46,14 @@ HOST_TEST(install, from_a_clone_and_from_the_package_it_runs_the_demo_for_an_ord
     assert_works(FORMAT("%s/package/usr/bin/troupe", place));
 
     const char *depends = SH("dpkg-deb --field troupe.deb Depends", .cwd = place);
-    static const char *const needs[] = {"git (",    "ripgrep (", "shfmt (",  "libzmq5",
-                                        "liblmdb0", "libcurl4",  "libedit2", "libgumbo",
-                                        "libyaml",  "bubblewrap"};
+    static const char *const needs[] = {"git (",      "ripgrep (",  "shfmt (",       "libzmq5",
+                                        "liblmdb0",   "libcurl4",   "libedit2",      "libgumbo",
+                                        "libyaml",    "bubblewrap", "libmicrohttpd", "libmd4c",
+                                        "libqrencode"};
     for (size_t i = 0; i < ARRAY_COUNT(needs); i++)
         ASSERT_HAS(depends, needs[i]);
-    SH("cd package/usr/share && ls man/man1/troupe.1 doc/troupe/docs/commands.md "
+    SH("cd package/usr/share && ls man/man1/troupe.1 troupe/web/index.html "
+       "doc/troupe/docs/commands.md "
        "bash-completion/completions/troupe zsh/vendor-completions/_troupe",
        .cwd = place);
     ASSERT_HAS(test_read(FORMAT("%s/package/usr/lib/systemd/user/troupe.service", place)),

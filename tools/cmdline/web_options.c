@@ -20,6 +20,6 @@ const option_t web_options[] = {
     {"name", 0, "HOST", option_texts, &web_given.names,
      "Another name by which browsers reach it; repeatable"},
     {"read-only", 0, NULL, option_flag, &web_given.read_only, "Refuse every change"},
-    {"rm", 0, "ID", option_text, &web_given.remove, "With `devices`: revoke this one"},
+    {"rm", 0, "DEVICE", option_text, &web_given.remove, "With `devices`: revoke this one"},
     {0},
 };

@@ -13,7 +13,7 @@ file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/troupe.zsh DESTINATION "${prefix}/share/z
      RENAME _troupe)
 
 string(REPLACE % %% PREFIX "${prefix}")
-foreach(unit user/troupe.service system/troupe-executor@.service)
+foreach(unit user/troupe.service user/troupe-web.service system/troupe-executor@.service)
   cmake_path(GET unit FILENAME name)
   cmake_path(GET unit PARENT_PATH folder)
   set(folder "${prefix}/lib/systemd/${folder}")

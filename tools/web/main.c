@@ -6,6 +6,8 @@
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/signals.h"
 #include "tools/cmdline/web_options.h"
+#include "tools/web/access/listener.h"
+#include "tools/web/api/action.h"
 #include "tools/web/router.h"
 
 #include <signal.h>
@@ -30,19 +32,12 @@ static int step(cli_t *cli)
     return 0;
 }
 
-static int serve(cli_t *cli, router_t *router)
+static int serve(cli_t *cli, const access_options_t *options, router_t *router)
 {
     poller_t *poller = client_poller(cli->client);
     alarms_t *alarms = &client_peer(cli->client)->alarms;
-    access_options_t options = {
-        .address = web_given.listen,
-        .port = web_given.port < 0 ? WEB_PORT_DEFAULT : (int)web_given.port,
-        .insecure = web_given.insecure,
-        .names = web_given.names,
-        .read_only = web_given.read_only,
-    };
     int socket;
-    router->access = access_open(&cli->home, &options, poller, alarms, &socket, &cli->err);
+    router->access = access_open(&cli->home, options, poller, alarms, &socket, &cli->err);
     if (!router->access)
         return -1;
     httpd_t *httpd = httpd_open(socket, poller, alarms, &router_ops, router, &cli->err);
@@ -53,6 +48,7 @@ static int serve(cli_t *cli, router_t *router)
     while (result == 0 && !is_ended)
         result = step(cli);
     httpd_close(&httpd);
+    action_stop_all();
     access_close(&router->access);
     return result;
 }
@@ -75,6 +71,17 @@ static int run(cli_t *cli, int argc, char **argv)
                    ? access_pair_command(&cli->home, &cli->err)
                    : access_devices_command(&cli->home, web_given.remove, &cli->err);
 
+    /* A mistake in the options is found before the host is started. */
+    access_options_t options = {
+        .address = web_given.listen,
+        .port = web_given.port < 0 ? WEB_PORT_DEFAULT : (int)web_given.port,
+        .insecure = web_given.insecure,
+        .names = web_given.names,
+        .read_only = web_given.read_only,
+    };
+    if (listener_from_options(cli->arena, &options, &(listener_t){0}, &cli->err) != 0)
+        return -1;
+
     router_t router = {.web = {.folder = file_real_folder(cli->arena, ".", &cli->err),
                                .read_only = web_given.read_only}};
     if (!router.web.folder ||
@@ -83,7 +90,7 @@ static int run(cli_t *cli, int argc, char **argv)
         return -1;
     router.web.client = cli->client;
     client_outlast_down(cli->client);
-    return serve(cli, &router);
+    return serve(cli, &options, &router);
 }
 
 int main(int argc, char **argv)

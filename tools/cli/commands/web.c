@@ -29,11 +29,13 @@ static int run(cli_t *cli)
 
 const command_t command_web = {
     .name = "web",
-    .operands = "[pair | devices]",
+    .operands = "[ACTION]",
     .operand_max = 1,
     .summary = "Watch, answer and review from a browser or a phone",
     .details = "It serves until it is ended, and first prints a link that pairs one browser.\n"
-               "`pair` prints another link, and `devices` lists the paired browsers.",
+               "The actions are:\n"
+               "  pair     Print another link to the page that is being served\n"
+               "  devices  List the paired browsers, or with --rm revoke one",
     .example = "troupe web --port 8080",
     .options = web_options,
     .run = run,

@@ -60,7 +60,8 @@ static void on_health(void *context, const envelope_t *in)
     survey_t *self = part->survey;
     part->answered = in->msg.type == MSG_HEALTH;
     if (part->answered)
-        part->rows = *(health_list_t *)record_copy(self->arena, &kind_health_list, &in->msg.health.rows);
+        part->rows =
+            *(health_list_t *)record_copy(self->arena, &kind_health_list, &in->msg.health.rows);
     for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++)
         if (request_is_open(&self->parts[i].request))
             return;
@@ -74,7 +75,8 @@ static void on_roster(void *context, const envelope_t *in, const err_t *err)
         self->on_end(self->context, err);
         return;
     }
-    self->actors = *(member_list_t *)record_copy(self->arena, &kind_member_list, &in->msg.welcome.actors);
+    self->actors =
+        *(member_list_t *)record_copy(self->arena, &kind_member_list, &in->msg.welcome.actors);
     peer_t *peer = client_peer(self->client);
     for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++) {
         self->parts[i].survey = self;

@@ -183,6 +183,15 @@ export type SessionChoices = { models: string[]; modes: Record<string, string>; 
 /** One of the latest `turns` of GET /api/sessions/ID/turns. */
 export type Turn = { turn: number; prompt: string; rewound?: boolean };
 
+/** GET /api/host: what `troupe status --json` has. A count is null if the actor that knows it is silent. */
+export interface Host {
+  version: string;
+  home: string;
+  running: boolean;
+  actors: { name: string; role: string; pid: number | null; restarts: number | null; turns: number | null }[];
+  troubles: { name: string; trouble: string }[];
+}
+
 /** A screen fills `root`, and lasts until `signal` is aborted. `parts` are those of its address. */
 export type Screen = (root: HTMLElement, parts: string[], signal: AbortSignal) => void;
 
