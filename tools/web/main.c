@@ -68,7 +68,7 @@ static int run(cli_t *cli, int argc, char **argv)
         return -1;
     if (cli->operands.count)
         return text_equal(cli->operands.items[0], "pair")
-                   ? access_pair_command(&cli->home, &cli->err)
+                   ? access_pair_command(&cli->home, (int)web_given.port, &cli->err)
                    : access_devices_command(&cli->home, web_given.remove, &cli->err);
 
     /* A mistake in the options is found before the host is started. */

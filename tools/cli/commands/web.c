@@ -3,10 +3,11 @@
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/web_options.h"
 
-/* The first option given that only serving takes, or NULL. */
-static const char *serving_option(void)
+/* The first option given that this action does not take, or NULL. */
+static const char *serving_option(const char *action)
 {
-    return web_given.port >= 0     ? "port"
+    bool has_port = web_given.port >= 0 && !text_equal(action, "pair");
+    return has_port                ? "port"
            : web_given.listen      ? "listen"
            : web_given.insecure    ? "insecure"
            : web_given.names.count ? "name"
@@ -21,9 +22,9 @@ static int run(cli_t *cli)
         return cli_usage(cli, "\"%s\" is neither pair nor devices", action);
     if (web_given.remove && !text_equal(action, "devices"))
         return cli_usage(cli, "--rm is for `troupe web devices`");
-    if (action && serving_option())
-        return cli_usage(cli, "--%s is for `troupe web` alone, not for `%s`", serving_option(),
-                         action);
+    if (action && serving_option(action))
+        return cli_usage(cli, "--%s is for `troupe web` alone, not for `%s`",
+                         serving_option(action), action);
     return cli_become(cli, "web");
 }
 

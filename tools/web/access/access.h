@@ -37,7 +37,9 @@ bool access_is_read_only(const access_t *self, const visit_t *visit);
 /* Call it when a visit ends, however it does. Until then, revoking its device aborts it. */
 void access_forget(access_t *self, visit_t *visit);
 
-/* `troupe web pair` and `troupe web devices [--rm ID]`, in which `remove` may be NULL. They need no
- * host. */
-int access_pair_command(const home_t *home, err_t *err);
+/* `troupe web pair`, for the server at this port, or with none above 0 the one that started last.
+ */
+int access_pair_command(const home_t *home, int port, err_t *err);
+
+/* `troupe web devices [--rm ID]`, in which `remove` may be NULL. */
 int access_devices_command(const home_t *home, const char *remove, err_t *err);

@@ -13,7 +13,8 @@ static int pair(arena_t *arena, const home_t *home, int port, err_t *err)
     web_server_list_t running = servers_running(arena, home);
     const web_server_t *chosen = NULL;
     LIST_EACH (server, &running)
-        if ((!port || server->port == port) && (!chosen || server->started_ms > chosen->started_ms))
+        if ((port <= 0 || server->port == port) &&
+            (!chosen || server->started_ms > chosen->started_ms))
             chosen = server;
     if (!chosen && running.count)
         return err_set(err, "no `troupe web` runs at port %d; one does at port %d", port,
@@ -25,16 +26,16 @@ static int pair(arena_t *arena, const home_t *home, int port, err_t *err)
     if (chosen->read_only)
         say(STYLE_NOTE, "The browser that opens it can watch, and change nothing.");
     LIST_EACH (server, &running)
-        if (!port && server != chosen)
+        if (port <= 0 && server != chosen)
             say(STYLE_DIM, "Another%s runs too; `troupe web pair --port %d` links to that.",
                 server->read_only ? ", which is read-only," : "", server->port);
     return 0;
 }
 
-int access_pair_command(const home_t *home, err_t *err)
+int access_pair_command(const home_t *home, int port, err_t *err)
 {
     arena_t *arena = arena_new();
-    int result = pair(arena, home, 0, err);
+    int result = pair(arena, home, port, err);
     arena_destroy(&arena);
     return result;
 }

@@ -14,7 +14,8 @@ static bool is_light(const QRcode *qr, int x, int y)
     return x < 0 || y < 0 || x >= qr->width || y >= qr->width || !(qr->data[y * qr->width + x] & 1);
 }
 
-void link_draw(buf_t *out, const char *link, bool has_colours)
+/* With colours it is dark on light in any terminal, and otherwise in one with a dark background. */
+static void draw_qr(buf_t *out, const char *link, bool has_colours)
 {
     static const char *const blocks[2][2] = {{" ", "▄"}, {"▀", "█"}};
     QRcode *qr = QRcode_encodeString8bit(link, 0, QR_ECLEVEL_L);
@@ -47,18 +48,16 @@ int link_print(arena_t *arena, const home_t *home, const web_server_t *server, e
     LIST_EACH (url, &server->urls) {
         const char *link = ARENA_CONCAT(arena, *url, "#code=", code);
         out_text(ARENA_CONCAT(arena, link, "\n"));
-        if (!for_phone && !is_local(link))
+        if (!for_phone || is_local(for_phone))
             for_phone = link;
     }
-    if (!out_is_terminal())
+    if (!for_phone || !out_is_terminal())
         return out_flush(err);
-    link_draw(out_buffer(),
-              for_phone ? for_phone : ARENA_CONCAT(arena, server->urls.items[0], "#code=", code),
-              out_has_styles(STDOUT_FILENO));
+    draw_qr(out_buffer(), for_phone, out_has_styles(STDOUT_FILENO));
     say(STYLE_DIM,
         "Open %s in a browser. It works once, for five minutes; `troupe web pair` prints another.",
         server->urls.count > 1 ? "one of these links" : "this link");
-    if (!for_phone)
+    if (is_local(for_phone))
         say(STYLE_DIM, "A phone needs a tunnel to this address, or `tailscale serve` and --name.");
     return out_flush(err);
 }
