@@ -1,0 +1,1 @@
+troupe_tests(access_test web)
