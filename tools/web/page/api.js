@@ -1,5 +1,5 @@
 // All talk with `troupe web`: requests, the page's one stream, and what the stream has told.
-/** @import { PageEvents, Row } from './types.js' */
+/** @import { Cursors, PageEvents, Row } from './types.js' */
 
 const REPEAT_MS = 20000; // how long a request is repeated while nothing answers
 const SILENCE_MS = 35000; // several missed keep-alives
@@ -12,6 +12,8 @@ export const state = {
   folder: '',
   /** The rows that the stream has sent. @type {Map<string, Row>} */
   rows: new Map(),
+  /** Where the older ones start. Null until the first have come. @type {Cursors | null} */
+  next: null,
 };
 
 const bus = new EventTarget();
@@ -34,6 +36,7 @@ export function setToken(token) {
   else if (localStorage.getItem('token') === state.token) localStorage.removeItem('token');
   state.token = localStorage.getItem('token');
   state.rows.clear();
+  state.next = null;
   emit('token');
   reopen();
 }
@@ -116,8 +119,9 @@ export function follow(session, signal) {
 }
 
 on('hello', (hello) => Object.assign(state, { readOnly: hello.read_only, folder: hello.folder }));
-on('rows', ({ rows, deleted, whole }) => {
+on('rows', ({ rows, deleted, whole, next }) => {
   if (whole) state.rows.clear();
+  state.next = next ?? state.next;
   for (const row of rows) state.rows.set(row.id, row);
   for (const id of deleted) state.rows.delete(id);
 });

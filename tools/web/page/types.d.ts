@@ -38,6 +38,22 @@ export interface Row {
   race: string | null;
 }
 
+/** For each group that may have more rows, the `before` of GET /api/sessions?group=GROUP. */
+export type Cursors = Partial<Record<Group, number>>;
+
+/** A part of a list. `next` is the `before` of the part after it, or 0 at the end. */
+export interface Slice<Item> {
+  items: Item[];
+  next: number;
+}
+
+/** A session that GET /api/search?q=WORDS has found, with the latest place that has the words. */
+export interface Hit extends Pick<Row, 'id' | 'name' | 'title' | 'folder'> {
+  time: number;
+  kind: 'name' | 'prompt' | 'reply' | 'command';
+  text: string | null;
+}
+
 /**
  * Markdown as a tree, from which the page makes elements: text, or a tag with its attributes and children.
  * The tags are p, h1 to h6, blockquote, ul, ol (start), li, hr, pre (data-lang) with code in it, table, thead, tbody, tr,
@@ -118,8 +134,8 @@ export interface Live {
 /** The events of GET /api/events?session=ID&after=SEQ, by name. Only the last three need a `session`. */
 export interface Events {
   hello: { read_only: boolean; folder: string };
-  /** The first of a stream is `whole`: all that is not idle, and the latest of the rest. */
-  rows: { rows: Row[]; deleted: string[]; whole?: boolean; next?: number };
+  /** One that is `whole`, as the first is, replaces the page's rows by the latest of each group. No subagent has a row. */
+  rows: { rows: Row[]; deleted: string[]; whole?: boolean; next?: Cursors };
   host: { up: boolean };
   /** With `fresh`, the page drops the blocks that it has. `earlier` is the cursor for those before. */
   blocks: { blocks: Block[]; fresh?: boolean; earlier?: number };

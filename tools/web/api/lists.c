@@ -1,0 +1,154 @@
+/* More of a group's rows, and search. The registry answers both a bounded page at a time, and a
+ * reply here is as many of those as fill a screen or as come in a moment. It ends with the cursor
+ * `next`, from which the page asks for more. */
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/session/session.h"
+#include "tools/web/api/query.h"
+#include "tools/web/api/row.h"
+
+enum { ROW_COUNT = 50, HIT_COUNT = 20, MOMENT_MS = 150 };
+
+/* It is in the visit's arena. */
+typedef struct {
+    ask_t *ask;
+    msg_t query;
+    exchange_t exchange;
+    int64_t deadline_ms;
+    str_list_t sessions; /* the ids of the items */
+    buf_t items;         /* the inside of a JSON array */
+} reply_t;
+
+static void on_end(visit_t *visit)
+{
+    reply_t *self = visit->own;
+    exchange_cancel(&self->exchange);
+    buf_free(&self->items);
+}
+
+static reply_t *begin(ask_t *ask, msg_t query)
+{
+    reply_t *self = ask->visit->own = arena_alloc(ask->arena, sizeof *self);
+    *self = (reply_t){ask, query, .deadline_ms = clock_steady_ms() + MOMENT_MS};
+    ask->visit->on_end = on_end;
+    return self;
+}
+
+static void ask_host(reply_t *self, msg_t msg, exchange_fn *then)
+{
+    client_send(self->ask->web->client, &self->exchange, &(query_t){.msg = msg}, then, self);
+}
+
+/* Starts a session's item, unless it has one. */
+static bool begin_item(reply_t *self, const char *session)
+{
+    arena_t *arena = self->ask->arena;
+    if (str_list_has(&self->sessions, session))
+        return false;
+    *LIST_PUSH(arena, &self->sessions) = arena_strdup(arena, session);
+    json_put_comma(&self->items);
+    return true;
+}
+
+static void go_on_or_answer(reply_t *self, int64_t next, size_t enough, exchange_fn *then)
+{
+    if (next && self->sessions.count < enough && clock_steady_ms() < self->deadline_ms)
+        ask_host(self, self->query, then);
+    else
+        visit_reply_json(self->ask->visit, "{'items':[%j],'next':%i}", buf_text(&self->items),
+                         next);
+}
+
+static bool has_failed(reply_t *self, const envelope_t *in, const err_t *err)
+{
+    if (err)
+        visit_fail(self->ask->visit, in ? STATUS_CONFLICT : STATUS_UNAVAILABLE, "%s", err->text);
+    return err;
+}
+
+/* Rows. */
+
+static void on_sessions(void *context, const envelope_t *in, const err_t *err)
+{
+    reply_t *self = context;
+    if (has_failed(self, in, err))
+        return;
+    const sessions_msg_t *page = &in->msg.sessions;
+    LIST_EACH (session, &page->sessions)
+        if (begin_item(self, session->id))
+            row_put(&self->items, self->ask->arena, session);
+    self->query.list_sessions.before = page->next;
+    go_on_or_answer(self, page->next, ROW_COUNT, on_sessions);
+}
+
+void route_sessions(ask_t *ask)
+{
+    list_sessions_msg_t query = {.limit = ROW_COUNT};
+    const char *name = ask_text(ask, "group");
+    for (session_group_t group = GROUP_NEEDS; group <= GROUP_IDLE; group++)
+        if (text_equal(name, enum_name(&kind_session_group, group)))
+            query.group = group;
+    if (name && !query.group) {
+        visit_fail(ask->visit, STATUS_BAD_REQUEST,
+                   "`group` must be needs, review, failed, running or idle");
+    } else if (ask_cursor(ask, "before", &query.before)) {
+        reply_t *self = begin(ask, (msg_t){MSG_LIST_SESSIONS, .list_sessions = query});
+        ask_host(self, self->query, on_sessions);
+    }
+}
+
+/* Search. */
+
+static void add_hit(reply_t *self, const hit_t *hit)
+{
+    if (begin_item(self, hit->session))
+        json_format(&self->items,
+                    "{'id':%s,'name':%s,'title':%s,'folder':%s,'time':%i,'kind':%s,'text':%s}",
+                    hit->session, hit->name, hit->title, hit->cwd, hit->time, hit->kind, hit->text);
+}
+
+static void on_hits(void *context, const envelope_t *in, const err_t *err)
+{
+    reply_t *self = context;
+    if (has_failed(self, in, err))
+        return;
+    const hits_msg_t *page = &in->msg.hits;
+    LIST_EACH (hit, &page->hits)
+        add_hit(self, hit);
+    self->query.search.before = page->next;
+    go_on_or_answer(self, page->next, HIT_COUNT, on_hits);
+}
+
+/* The host's search does not cover names and ids. A short word that starts an id is chance. */
+static void on_named(void *context, const envelope_t *in, const err_t *err)
+{
+    enum { ID_PREFIX_SIZE_MIN = 6 };
+    reply_t *self = context;
+    if (!in && has_failed(self, in, err))
+        return;
+    const char *typed = self->query.search.words.items[0];
+    const session_t *session = err ? NULL : &in->msg.found.session;
+    if (session && (text_equal(session->name, typed) || strlen(typed) >= ID_PREFIX_SIZE_MIN))
+        add_hit(self, &(hit_t){session->id, .time = session->updated, .kind = "name",
+                               .name = session->name, .title = session->title,
+                               .cwd = session_origin(session)});
+    ask_host(self, self->query, on_hits);
+}
+
+void route_search(ask_t *ask)
+{
+    search_msg_t query = {0};
+    const char *typed = ask_text(ask, "q");
+    if (!typed) {
+        visit_fail(ask->visit, STATUS_BAD_REQUEST, "give the words to look for as `q`");
+        return;
+    }
+    if (!ask_cursor(ask, "before", &query.before))
+        return;
+    *LIST_PUSH(ask->arena, &query.words) = typed;
+    reply_t *self = begin(ask, (msg_t){MSG_SEARCH, .search = query});
+    if (query.before)
+        ask_host(self, self->query, on_hits);
+    else
+        ask_host(self, (msg_t){MSG_FIND, .find.session = typed}, on_named);
+}
