@@ -32,6 +32,16 @@ void route_unpause(ask_t *ask)
     action_send(action_new(ask), &(msg_t){MSG_UNPAUSE, .unpause.session = ask->id}, NULL, NULL);
 }
 
+void route_kill(ask_t *ask)
+{
+    action_t *self = action_new(ask);
+    const char *task = action_text(self, "task");
+    if (task)
+        action_send(self, &(msg_t){MSG_KILL_TASK, .kill_task = {self->id, task}}, NULL, NULL);
+    else
+        action_fail(self, STATUS_BAD_REQUEST, "no task is named; reload the page");
+}
+
 void route_rename(ask_t *ask)
 {
     action_t *self = action_new(ask);
