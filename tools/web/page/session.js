@@ -73,6 +73,8 @@ export default function session(root, [id, request], signal) {
   }
 
   on('live', (next) => {
+    // An address may have a name, which can change under an open page.
+    if (next.row.id !== id) return location.replace(`#/session/${next.row.id}${request ? `/request/${request}` : ''}`);
     live = next;
     showRow(live.row);
     showWork();
@@ -84,7 +86,7 @@ export default function session(root, [id, request], signal) {
   root.addEventListener('click', ({ target }) => {
     const pressed = /** @type {Element} */ (target).closest('button');
     const task = pressed?.dataset.task;
-    if (task && live) showTask(live.row.id, task, pressed.value, live.tasks.some((each) => each.task === task));
+    if (task && live) showTask(id, task, pressed.value, live.tasks.some((each) => each.task === task));
   });
   // Whoever sends a prompt wants to see it.
   box.addEventListener('keydown', ({ key, shiftKey }) => key === 'Enter' && !shiftKey && toEnd());
