@@ -95,7 +95,8 @@ export async function fork({ row: { id } }) {
 
 /** Asks for one line. @param {string} title @param {string} label @param {string | null} value @param {(text: string) => unknown} action */
 function askFor(title, label, value, action) {
-  const input = h('input', { value, required: true, autocapitalize: 'off', onfocus: () => input.select() });
+  const input = h('input', { value, required: true, autocapitalize: 'off' });
+  input.select();
   return dialog({ title, body: field(label, input), confirm: title, action: () => action(input.value.trim()) });
 }
 
@@ -135,8 +136,8 @@ export function pickers(live, coming, signal) {
   let choices = { modes: {}, models: [], commands: [] };
   /** @param {string} label @param {(value: string) => Promise<unknown>} change */
   function picker(label, change) {
-    const onchange = () => change(self.value).catch(report).then((done) => done || draw());
-    const self = h('select', { class: 'quiet clip', 'aria-label': label, onchange });
+    const self = h('select', { class: 'quiet clip', 'aria-label': label });
+    self.onchange = () => change(self.value).catch(report).then((done) => done || draw());
     return self;
   }
   const mode = picker('Mode', (value) => act(live.row.id, 'update', { mode: value }));

@@ -182,7 +182,8 @@ function composer(live, signal) {
   const chips = h('ul', { class: 'chips', 'aria-label': 'Attachments' });
   const failure = h('p', { class: 'notice bad', role: 'alert' });
   const notes = h('p', { class: 'notice warn', role: 'status' });
-  const chooser = h('input', { type: 'file', multiple: true, hidden: true, onchange: () => (attach([...chooser.files ?? []]), (chooser.value = '')) });
+  const chooser = h('input', { type: 'file', multiple: true, hidden: true });
+  chooser.onchange = () => (attach([...chooser.files ?? []]), (chooser.value = ''));
   const queuer = button('Queue', () => send(false), { title: 'Send it after this turn (Alt+Enter)' });
   const sender = button('', () => send(!queuer.hidden), { class: 'primary' });
   const form = h('div', { class: 'box', ondrop: onfiles, ondragover: (event) => event.preventDefault() }, list, chips, box,
