@@ -89,6 +89,9 @@ static status_t status_of(const msg_t *reply)
 static void on_operation_end(void *context, const msg_t *reply, const err_t *err)
 {
     action_t *self = context;
+    if (err && reply && reply->type == MSG_REFUSED && self->on_refused &&
+        self->on_refused(self, &reply->refused))
+        return;
     if (err) {
         action_fail(self, status_of(reply), "%s", err->text);
         return;
@@ -120,7 +123,7 @@ action_t *action_new(const ask_t *ask)
     *self = (action_t){
         .web = ask->web,
         .arena = arena,
-        .id = arena_strdup(arena, ask->id),
+        .id = ask->id ? text_repaired(arena, ask->id, strlen(ask->id)) : NULL,
         .body = json_object_get(ask->body),
         .visit = ask->visit,
         .only_reads = only_reads,

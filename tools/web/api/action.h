@@ -28,6 +28,8 @@ struct action {
     str_list_t notes;
     str_list_t hints;
     void *own; /* for the route's use */
+    /* Optional. True if it has answered a refusal itself, and so freed the action. */
+    bool (*on_refused)(action_t *self, const refused_msg_t *refusal);
 
     visit_t *visit; /* NULL once the browser is gone */
     bool only_reads;

@@ -24,12 +24,14 @@ void route_stop(ask_t *ask)
 
 void route_pause(ask_t *ask)
 {
-    action_send(action_new(ask), &(msg_t){MSG_PAUSE, .pause.session = ask->id}, NULL, NULL);
+    action_t *self = action_new(ask);
+    action_send(self, &(msg_t){MSG_PAUSE, .pause.session = self->id}, NULL, NULL);
 }
 
 void route_unpause(ask_t *ask)
 {
-    action_send(action_new(ask), &(msg_t){MSG_UNPAUSE, .unpause.session = ask->id}, NULL, NULL);
+    action_t *self = action_new(ask);
+    action_send(self, &(msg_t){MSG_UNPAUSE, .unpause.session = self->id}, NULL, NULL);
 }
 
 void route_kill(ask_t *ask)
@@ -54,9 +56,9 @@ void route_rename(ask_t *ask)
 
 void route_delete(ask_t *ask)
 {
-    delete_session_msg_t deletion = {.session = ask->id, .force = json_flag(ask->body, "force")};
-    action_send(action_new(ask), &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL,
-                NULL);
+    action_t *self = action_new(ask);
+    delete_session_msg_t deletion = {.session = self->id, .force = json_flag(self->body, "force")};
+    action_send(self, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL, NULL);
 }
 
 void route_rewind(ask_t *ask)
@@ -107,7 +109,8 @@ static void send_fork(action_t *self, const msg_t *reply)
 
 void route_fork(ask_t *ask)
 {
-    action_prepare(action_new(ask), ask->id, draft_copy, send_fork);
+    action_t *self = action_new(ask);
+    action_prepare(self, self->id, draft_copy, send_fork);
 }
 
 /* The mode, the model and its effort. */
@@ -143,7 +146,8 @@ static void send_update(action_t *self, const msg_t *reply)
 
 void route_update(ask_t *ask)
 {
-    action_prepare(action_new(ask), ask->id, check_update, send_update);
+    action_t *self = action_new(ask);
+    action_prepare(self, self->id, check_update, send_update);
 }
 
 /* Lists. */
@@ -188,7 +192,8 @@ static void tell_choices(action_t *self, const msg_t *reply)
 
 void route_session_choices(ask_t *ask)
 {
-    action_prepare(action_new(ask), ask->id, find_choices, tell_choices);
+    action_t *self = action_new(ask);
+    action_prepare(self, self->id, find_choices, tell_choices);
 }
 
 static void tell_turns(action_t *self, const msg_t *reply)
@@ -208,5 +213,6 @@ static void list_turns(action_t *self, const msg_t *reply)
 
 void route_turns(ask_t *ask)
 {
-    action_find(action_new(ask), ask->id, list_turns);
+    action_t *self = action_new(ask);
+    action_find(self, self->id, list_turns);
 }

@@ -124,6 +124,21 @@ static void on_accepted(action_t *self, const msg_t *reply)
     action_reply(self, "'session':%s,'turn':%i", reply->accepted.session, reply->accepted.turn);
 }
 
+/* A repeat reads the files that the text names again, and the turn may have changed them by then.
+ * The host takes that for another prompt with the same key. */
+static bool on_prompt_refused(action_t *self, const refused_msg_t *refusal)
+{
+    const prompt_msg_t *prompt = &((draft_t *)self->own)->prompt;
+    bool names_files = prompt->attachments.count > json_count(json_get(self->body, "attachments"));
+    if (!names_files || !strstr(refusal->reason, "has been used for another prompt"))
+        return false;
+    if (prompt->session)
+        action_reply(self, "'session':%s", prompt->session);
+    else
+        action_fail(self, STATUS_CONFLICT, "this session has started already; it is in the inbox");
+    return true;
+}
+
 static void send_prompt(action_t *self, const msg_t *checked)
 {
     draft_t *draft = self->own;
@@ -131,6 +146,7 @@ static void send_prompt(action_t *self, const msg_t *checked)
     if (left_count)
         *LIST_PUSH(self->arena, &self->notes) =
             "Your uncommitted changes stay behind, and are not in the worktree";
+    self->on_refused = on_prompt_refused;
     action_send(self, &(msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets, on_accepted);
 }
 

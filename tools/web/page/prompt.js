@@ -87,7 +87,8 @@ function composer(live, signal) {
       fill(notes, news !== sessionStorage.getItem('notes') && news);
       sessionStorage.setItem('notes', news);
     } catch (error) {
-      if (!isOpen(error)) sent.time = 0;
+      if (isOpen(error)) throw new Error(`${errorText(error)}\nThe prompt is kept, and goes once the connection is back.`, { cause: error });
+      sent.time = 0;
       if (!signal.aborted) save();
       throw error;
     } finally {
