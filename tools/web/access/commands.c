@@ -16,9 +16,9 @@ static int pair(arena_t *arena, const home_t *home, int port, err_t *err)
         if ((port <= 0 || server->port == port) &&
             (!chosen || server->started_ms > chosen->started_ms))
             chosen = server;
-    if (!chosen && running.count)
-        return err_set(err, "no `troupe web` runs at port %d; one does at port %d", port,
-                       running.items[0].port);
+    if (!chosen && port > 0)
+        return err_set(err, "no `troupe web` runs at port %d; leave --port out for the latest",
+                       port);
     if (!chosen)
         return err_set(err, "`troupe web` is not running; start it, and it prints a link");
     if (link_print(arena, home, chosen, err) != 0)
