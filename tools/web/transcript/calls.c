@@ -1,6 +1,7 @@
 #include "tools/web/transcript/calls.h"
 
 #include "proto/base/text.h"
+#include "proto/os/plain.h"
 #include "tools/client/format.h"
 
 #include <json-c/linkhash.h>
@@ -24,6 +25,14 @@ static const char *input_of(arena_t *arena, const open_call_t *call)
     return buf_finish(&lines, arena);
 }
 
+const char *call_plain_output(arena_t *arena, const char *printed)
+{
+    if (!printed || !strpbrk(printed, "\033\r\b"))
+        return printed;
+    bytes_t plain = plain_text(arena, (bytes_t){printed, strlen(printed)});
+    return text_repaired(arena, plain.data, plain.size);
+}
+
 /* Its first whole lines, which still read as a diff. */
 static const char *clip_diff(arena_t *arena, const char *diff)
 {
@@ -42,8 +51,10 @@ static const char *clip_text(arena_t *arena, const char *text)
 /* Gives whether what is shown is less than the whole. */
 static bool put_text(buf_t *out, const char *key, const char *whole, const char *shown)
 {
-    if (!text_is_blank(shown))
-        json_format(out, ",%s:%s", key, shown);
+    if (!text_is_blank(shown)) {
+        json_put_key(out, key);
+        json_put_str(out, shown);
+    }
     return shown != whole;
 }
 
@@ -52,7 +63,8 @@ bool call_put_texts(buf_t *out, arena_t *arena, const open_call_t *call, const e
 {
     const char *diff = finished ? finished->tool_finished.diff : NULL;
     const char *input = diff ? NULL : input_of(arena, call);
-    const char *output = finished ? finished->tool_finished.output : call->printed;
+    const char *output =
+        call_plain_output(arena, finished ? finished->tool_finished.output : call->printed);
     bool is_clipped = put_text(out, "input", input, is_whole ? input : clip_text(arena, input));
     is_clipped |=
         put_text(out, "output", output, is_whole || !finished ? output : clip_text(arena, output));

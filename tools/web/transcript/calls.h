@@ -8,5 +8,8 @@
 bool call_put_texts(buf_t *out, arena_t *arena, const open_call_t *call, const event_t *finished,
                     bool is_whole);
 
+/* What a command has printed, without its terminal's escapes. NULL for NULL. */
+const char *call_plain_output(arena_t *arena, const char *printed);
+
 /* Appends `name`, `subject`, `status` and, once it is finished, `result`. */
 void call_put_state(buf_t *out, arena_t *arena, const open_call_t *call, const event_t *finished);
