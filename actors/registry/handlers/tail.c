@@ -129,11 +129,16 @@ static int64_t find_start(search_t *self, int64_t through)
     registry_t *registry = self->registry;
     size_t size = 0, bytes_read = store_bytes_read(registry->store);
     event_t event = {.seq = through + 1};
+    /* The lowest that is at work later. A higher one ends unstarted, perhaps in mid-reply. */
+    const turn_t *current = session_current(&self->tail.session);
+    int64_t turn = current ? current->turn : INT64_MAX;
     while (catalog_event_before(registry, self->tail.session.id, &event)) {
-        if ((event.type == EVENT_TURN_ENDED && size > TAIL_SIZE) ||
+        if ((event.type == EVENT_TURN_ENDED && event.turn < turn && size > TAIL_SIZE) ||
             (event.type == EVENT_MESSAGE_ENDED && size > TAIL_SIZE_IN_TURN))
             return event.seq;
         step_over(self, &event);
+        if (turn_of(self, &event) && event.turn < turn)
+            turn = event.turn;
         if (event.type == EVENT_TASK_ENDED)
             add_task(self, event.task_ended.task);
         size += EVENT_WEIGHT + store_bytes_read(registry->store) - bytes_read;

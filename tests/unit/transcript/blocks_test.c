@@ -285,6 +285,17 @@ Test(blocks, of_a_fork_stay_apart_from_those_that_it_copied)
     assert_transcript("prompt:go;reply:One;prompt:more;reply:Two;");
 }
 
+Test(blocks, keep_a_reply_whole_though_a_queued_turn_ends_in_the_middle_of_it)
+{
+    queue_turn((rules_t){0});
+    lease();
+    say(EVENT_TEXT, "One");
+    prompt("never", false);
+    stop_turn(2);
+    say(EVENT_TEXT, filler(200 * KIB));
+    assert_same(replayed(), scrolled());
+}
+
 static void run_call(const char *output)
 {
     const char *call = state().calls.items->call;

@@ -34,8 +34,9 @@ Test(markup, has_the_blocks_and_spans_that_models_write)
                 "['del',{},'c'],' ',['code',{},'d']]");
     expect_tree("3. a\n4. [x] b", "['ol',{'start':'3'},['li',{},'a'],['li',{},'☑ b']]");
     expect_tree("```c\na < b\n```", "['pre',{'data-lang':'c'},['code',{},'a < b\\n']]");
-    expect_tree("|a|\n|-:|\n|b|", "['table',{},['thead',{},['tr',{},['th',{'align':'right'},'a']]],"
-                                  "['tbody',{},['tr',{},['td',{'align':'right'},'b']]]]");
+    expect_tree("|a|\n|--:|\n|b|",
+                "['table',{},['thead',{},['tr',{},['th',{'align':'right'},'a']]],"
+                "['tbody',{},['tr',{},['td',{'align':'right'},'b']]]]");
     expect_tree("&lt; &#233; &#xD800; &#0; &nosuch;", "['p',{},'< é &#xD800; &#0; &nosuch;']");
 }
 
@@ -114,9 +115,9 @@ static size_t assert_streams(const char *text, uint64_t *seed)
 Test(markup, gives_the_same_tree_however_a_text_is_split)
 {
     static const char *const parts[] = {
-        "\n",      "\n\n",    "\n\n", "word ", "- ",  "1. ",  "```",
-        "~~~~",    "    ",    "  ",   "> ",    "# ",  "*",    "`",
-        "|a|b|\n", "|-|-|\n", "[a]",  "<b>",   "===", "\r\n", "[a]: http://b.example\n"};
+        "\n",      "\n\n",        "\n\n", "word ", "- ",  "1. ",  "```",
+        "~~~~",    "    ",        "  ",   "> ",    "# ",  "*",    "`",
+        "|a|b|\n", "|---|---|\n", "[a]",  "<b>",   "===", "\r\n", "[a]: http://b.example\n"};
     for (uint64_t round = 1; round <= 300; round++) {
         uint64_t seed = round;
         buf_t text = {0};

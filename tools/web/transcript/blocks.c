@@ -54,7 +54,7 @@ struct blocks {
     writing_t writings[2]; /* the thought and the reply */
     map_t *calls;          /* a shown_call_t for each of the timeline's */
     map_t *commands;       /* of tasks */
-    place_t restart;       /* of the latest, until a reply or the turn has ended */
+    place_t restart;       /* of the latest, until more is said or its turn ends */
 };
 
 static place_t take_place(blocks_t *self, const event_t *event)
@@ -435,7 +435,8 @@ void blocks_add(blocks_t *self, const event_t *event)
     on_other_event(self, event);
     self->next.part = MAX(self->next.part, PART_AFTER_EVENT);
     if (event->type == EVENT_TEXT || event->type == EVENT_MESSAGE_ENDED ||
-        event->type == EVENT_TURN_ENDED)
+        event->type == EVENT_TOOL_CALLED ||
+        (event->type == EVENT_TURN_ENDED && event->turn == self->restart.turn))
         self->restart = (place_t){0};
     if (self->is_muted && self->finished.size > size)
         buf_truncate(&self->finished, size);

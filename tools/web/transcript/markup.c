@@ -114,7 +114,7 @@ static void close_tag(writer_t *self)
 /* What each callback gives md4c, which stops at anything but 0. */
 static int verdict(const writer_t *self)
 {
-    return self->out->size + self->text.size > self->size_limit ? -1 : 0;
+    return self->depth < 0 || self->out->size + self->text.size > self->size_limit ? -1 : 0;
 }
 
 static void open_cell(writer_t *self, const char *tag, const MD_BLOCK_TD_DETAIL *cell)
