@@ -12,8 +12,8 @@
 
 enum {
     /* A tail starts at the first end of a turn past one of these, or of a reply past the other. */
-    TAIL_SIZE = 96 * KIB,
-    TAIL_SIZE_IN_TURN = 3 * TAIL_SIZE,
+    TAIL_SIZE = 48 * KIB,
+    TAIL_SIZE_IN_TURN = 256 * KIB,
     EVENT_WEIGHT = 128, /* so that many small events fill it too */
 
     LEAD_SCAN_COUNT_MAX = 200000,
