@@ -601,7 +601,10 @@ static void send_first(client_op_t *self, const msg_t *request, const secrets_t 
         break;
     case MSG_MERGE:
         keep(self, request, &kept->merge.key);
-        find(self, kept->merge.session, rewind_or_merge);
+        if (secrets)
+            send_query(self, (query_t){.msg = *kept, .secrets = secrets}, on_reply, NULL);
+        else
+            find(self, kept->merge.session, rewind_or_merge);
         break;
     case MSG_FIND_POINTS:
         keep(self, request, NULL);

@@ -62,7 +62,8 @@ struct client_op {
  * git this process's environment, leaves a stop or pause for a host that is down, and asks again
  * for a fork's batches, a task's output and the pages of tasks. A rewind and a merge are reported
  * in words, `kill_task` waits for the end, and a deletion spares unmerged work.
- * `secrets` is the private part, as of a prompt (draft.h), or NULL. */
+ * `secrets` is the private part, as of a prompt (draft.h), or NULL. A merge that has them is one
+ * that its sender has drafted, and is sent as it is. */
 void operation_send(client_op_t *self, const msg_t *request, const secrets_t *secrets);
 
 /* Reports what the session's turns changed, or one `turn`; with `all`, what anyone did meanwhile.

@@ -222,3 +222,67 @@ export type Child = Node | string | false | 0 | null | undefined | Child[];
 export type Attributes = Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>;
 export type IconName = keyof typeof import('./dom.js').ICONS;
 export type MenuItem = { label: string; action: () => unknown; danger?: boolean } | false | null;
+
+export interface ChangedFile {
+  path: string;
+  /** The path that it had, if it is renamed. */
+  from: string | null;
+  change: 'modified' | 'added' | 'deleted' | 'renamed';
+  binary: boolean;
+  /** What its lines do not show, such as a new mode. */
+  remark: string | null;
+  added: number;
+  removed: number;
+  /** Of its whole diff. `?file=DIGEST` gives its `hunks`, which are null here if they are too large. */
+  digest: string;
+  hunks: string | null;
+}
+
+/** GET /api/sessions/ID/changes. With `merged` nothing is left to merge, and these are what the session changed. */
+export interface Changes {
+  files: ChangedFile[];
+  merged: boolean;
+  notes: string[];
+}
+
+/** GET /api/sessions/ID/review?after=SEQ. It lacks a `check` or a `merge` if none has ended since. */
+export interface Standing {
+  row: Row;
+  rounds: number;
+  time: string;
+  spent: string | null;
+  /** In words, the check or the merge that is under way. */
+  step: string | null;
+  /** The key of that merge, if it can be stopped. */
+  stop: string | null;
+  check?: { command: string; text: string; output: string };
+  merge?: { key: string; failure: string | null; into: string | null; commit: string | null };
+}
+
+/** A comment on a line of the diff whose digest it has. */
+export interface Comment {
+  path: string;
+  digest: string;
+  removed: boolean;
+  line: number;
+  code: string;
+  text: string;
+  /** Its text in the prompt that was last sent. */
+  sent?: string;
+}
+
+export type OnLine = (file: ChangedFile, row: HTMLElement, line: import('./diff.js').DiffLine) => void;
+
+/** GET /api/choices: what the form for a new session offers. */
+export interface Choices {
+  folder: string;
+  /** The default, or else the `trouble` that there is with it. */
+  model: string | null;
+  trouble: string | null;
+  models: string[];
+  agents: string[];
+  /** What each means, and the defaults for a model and for a hosted agent. */
+  modes: Record<string, string>;
+  mode: string;
+  agent_mode: string;
+}
