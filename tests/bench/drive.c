@@ -140,3 +140,50 @@ double drive_median_ms(int64_t turns, const char *session)
         (drive_t){.turns = rig.smoke ? 1 : turns, .session = session, .session_length = !session});
     return samples_median(&done.times);
 }
+
+enum { FORK_WIDTH = 128 };
+
+typedef struct {
+    const char *source;
+    int64_t unsent;
+    int64_t left;
+} filling_t;
+
+typedef struct {
+    filling_t *filling;
+    request_t request;
+} forker_t;
+
+static void fork_next(forker_t *self);
+
+static void on_forked(void *context, const envelope_t *in)
+{
+    forker_t *self = context;
+    if (in->msg.type != MSG_COPIED || !in->msg.copied.session)
+        rig_fail("a fork failed: %s", in->msg.type == MSG_REFUSED ? in->msg.refused.reason : "");
+    self->filling->left--;
+    fork_next(self);
+}
+
+/* Into another folder, so that `ls --here` has to find the few that are here. */
+static void fork_next(forker_t *self)
+{
+    if (self->filling->unsent-- <= 0)
+        return;
+    msg_t msg = {MSG_FORK, .fork = {.key = hash_random_id(rig.peer->scratch, RANDOM_KEY_SIZE),
+                                    .session = self->filling->source,
+                                    .cwd = rig.folder,
+                                    .root = rig.folder}};
+    peer_ask(rig.peer, &self->request, NAME_REGISTRY, &msg, NULL, on_forked, self);
+}
+
+void drive_forks(const char *session, int64_t count)
+{
+    filling_t filling = {session, count, count};
+    forker_t forkers[FORK_WIDTH] = {0};
+    for (size_t i = 0; i < FORK_WIDTH; i++) {
+        forkers[i].filling = &filling;
+        fork_next(&forkers[i]);
+    }
+    rig_await(&filling.left, "a fork");
+}

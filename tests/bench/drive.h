@@ -37,3 +37,6 @@ drive_t drive(drive_t plan);
 
 /* The median time of some turns, each of which has a new session unless one is given. */
 double drive_median_ms(int64_t turns, const char *session);
+
+/* Fills the host with this many forks of a session. */
+void drive_forks(const char *session, int64_t count);

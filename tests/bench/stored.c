@@ -1,6 +1,5 @@
 /* A host with a long past, beside an empty one. The past is forks of a session that really ran. */
 #include "proto/base/clock.h"
-#include "proto/base/hash.h"
 #include "tests/bench/scenario.h"
 
 #include <sys/param.h>
@@ -10,7 +9,6 @@
 
 enum {
     SESSION_TURN_COUNT = 20, /* of five events each */
-    FORK_WIDTH = 128,
     ROUND_COUNT = 7,
     TURN_COUNT = 101,
     AT_ONCE_MS = 100,
@@ -19,59 +17,12 @@ enum {
 };
 
 typedef struct {
-    const char *source;
-    int64_t unsent;
-    int64_t left;
-} filling_t;
-
-typedef struct {
-    filling_t *filling;
-    request_t request;
-} forker_t;
-
-typedef struct {
     samples_t start_ms;
     samples_t recovery_ms;
     samples_t first_turn_ms;
     samples_t turn_ms;
     samples_t memory_mb;
 } costs_t;
-
-static void fork_next(forker_t *self);
-
-static void on_forked(void *context, const envelope_t *in)
-{
-    forker_t *self = context;
-    if (in->msg.type != MSG_COPIED || !in->msg.copied.session)
-        rig_fail("a fork failed: %s", in->msg.type == MSG_REFUSED ? in->msg.refused.reason : "");
-    self->filling->left--;
-    fork_next(self);
-}
-
-/* Into another folder, so that `ls --here` has to find the few that are here. */
-static void fork_next(forker_t *self)
-{
-    if (self->filling->unsent-- <= 0)
-        return;
-    msg_t msg = {MSG_FORK, .fork = {.key = hash_random_id(rig.peer->scratch, RANDOM_KEY_SIZE),
-                                    .session = self->filling->source,
-                                    .cwd = rig.folder,
-                                    .root = rig.folder}};
-    peer_ask(rig.peer, &self->request, NAME_REGISTRY, &msg, NULL, on_forked, self);
-}
-
-/* Gives the first session. */
-static const char *fill(int64_t size)
-{
-    filling_t filling = {drive((drive_t){.turns = SESSION_TURN_COUNT}).session, size, size};
-    forker_t forkers[FORK_WIDTH] = {0};
-    for (size_t i = 0; i < FORK_WIDTH; i++) {
-        forkers[i].filling = &filling;
-        fork_next(&forkers[i]);
-    }
-    rig_await(&filling.left, "a fork");
-    return filling.source;
-}
 
 static double start_ms(void)
 {
@@ -162,7 +113,8 @@ static void measure_search(int64_t size)
 static void run(int64_t size)
 {
     rig_up(EXECUTOR_COUNT_DEFAULT);
-    const char *first = fill(size);
+    const char *first = drive((drive_t){.turns = SESSION_TURN_COUNT}).session;
+    drive_forks(first, size);
     msg_t latest = rig_ask(NULL, (msg_t){MSG_FIND, .find.cwd = rig.folder});
     FIGURE("events", (double)latest.found.session.revision);
     FIGURE("size of the store, MB", gauge_stored_kb() / 1e3, .growth = GROWTH_LINEAR);

@@ -1,0 +1,1 @@
+troupe_tests(httpd_test web)
