@@ -10,6 +10,8 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <microhttpd.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
@@ -45,7 +47,7 @@ typedef struct {
     buf_t body;
     size_t body_size_max;
     size_t discarded;
-    bool is_whole; /* all of the request has come */
+    bool is_handled; /* it was not answered by its headers, and has come whole */
 
     status_t status;            /* 0 until it is answered */
     struct MHD_Response *reply; /* until the library has taken it */
@@ -346,9 +348,8 @@ static enum MHD_Result on_body(trip_t *self, const char *data, size_t size)
 static enum MHD_Result on_whole(trip_t *self)
 {
     httpd_t *httpd = self->connection->httpd;
-    bool is_new = !self->is_whole && !self->status;
-    self->is_whole = true;
-    if (is_new) {
+    if (!self->is_handled && !self->status) {
+        self->is_handled = true;
         self->visit.body = (bytes_t){buf_text(&self->body), self->body.size};
         httpd->ops->on_request(httpd->context, &self->visit);
     }
@@ -409,8 +410,8 @@ static void on_completed(void *context, struct MHD_Connection *handle, void **st
     end_trip(connection_of(handle));
 }
 
-/* At the limit, the quietest connection that is not being served goes, which may be the new one.
- * So connections that ask for nothing cannot keep the user out. */
+/* At the limit, the quietest connection that no handler has goes, which may be the new one.
+ * So connections that are not let in cannot keep the user out. */
 static void make_way(httpd_t *self)
 {
     size_t count = 0;
@@ -420,7 +421,7 @@ static void make_way(httpd_t *self)
             continue;
         count++;
         const trip_t *trip = connection->trip;
-        if (!spare && !(trip && trip->is_whole))
+        if (!spare && !(trip && trip->is_handled))
             spare = connection;
     }
     if (spare && count > CONNECTION_COUNT_MAX)
@@ -440,6 +441,8 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     }
     connection = *state = mem_alloc(sizeof *connection);
     int fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    /* A phone that has left the network says nothing, and its stream would stay for long. */
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){IDLE_TIMEOUT_S * SECOND_MS}, sizeof(int));
     *connection = (connection_t){.httpd = self, .handle = handle, .fd = fd};
     TAILQ_INSERT_TAIL(&self->connections, connection, link);
     make_way(self);
