@@ -10,6 +10,7 @@
 #include "tools/web/api/action.h"
 #include "tools/web/router.h"
 
+#include <malloc.h>
 #include <signal.h>
 
 static void on_signal(void *context)
@@ -96,6 +97,8 @@ static int run(cli_t *cli, int argc, char **argv)
 int main(int argc, char **argv)
 {
     signals_init();
+    /* Left to itself, malloc would keep the memory of a large attachment or diff. */
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
     cli_t cli = {.arena = arena_new()};
     return cli_finish(&cli, argc > 1 ? run(&cli, argc - 1, argv + 1) : EXIT_USAGE);
 }
