@@ -14,7 +14,7 @@ function describe({ running, actors, troubles, version, home }) {
   const row = (tag, ...cells) => h('tr', null, cells.map((cell) => h(tag, null, cell)));
   if (!running) {
     return h('div', { class: 'empty stack' }, h('h2', null, 'The host is not running'),
-      h('p', null, 'Your sessions are kept, and go on when it starts. ', h('code', null, 'troupe up'), ' starts it.'),
+      h('p', null, 'Your sessions are kept, and go on after ', h('code', null, 'troupe up'), '.'),
       h('p', null, button('Start the host', () => post('/api/host/up'), { class: 'primary changes' })));
   }
   return [
