@@ -83,8 +83,7 @@ static int run(cli_t *cli, int argc, char **argv)
     if (listener_from_options(cli->arena, &options, &(listener_t){0}, &cli->err) != 0)
         return -1;
 
-    router_t router = {.web = {.folder = file_real_folder(cli->arena, ".", &cli->err),
-                               .read_only = web_given.read_only}};
+    router_t router = {.web.folder = file_real_folder(cli->arena, ".", &cli->err)};
     if (!router.web.folder ||
         assets_read(cli->arena, page_folder(cli), &router.assets, &cli->err) != 0 ||
         cli_connect(cli) != 0)

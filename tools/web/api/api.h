@@ -9,7 +9,6 @@
 typedef struct {
     client_t *client;
     const char *folder; /* in which `troupe web` was started */
-    bool read_only;
 } web_t;
 
 /* A request that has been let in. It is in the visit's arena. */

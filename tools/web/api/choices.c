@@ -86,7 +86,7 @@ static int look_at_folder(action_t *self, err_t *err)
 
 void route_folder(ask_t *ask)
 {
-    if (ask->web->read_only) { /* whoever may only watch sessions has no business on the disk */
+    if (ask->read_only) { /* whoever may only watch sessions has no business on the disk */
         visit_fail(ask->visit, STATUS_FORBIDDEN,
                    "this page only shows sessions; start `troupe web` without --read-only");
         return;
