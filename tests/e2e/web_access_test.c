@@ -2,6 +2,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "tests/support/host.h"
+#include "tests/support/sandbox.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -260,7 +261,7 @@ HOST_TEST(web_access, another_site_is_refused_even_with_a_code_or_a_token)
     cr_assert_eq(ANOTHER_LINK(NULL).port, web.port);
 }
 
-HOST_TEST(web_access, a_terminal_gets_a_qr_code_and_neither_the_journal_nor_the_sandbox_a_code)
+HOST_TEST(web_access, a_terminal_gets_a_qr_code_and_the_journal_no_code)
 {
     command_t *service = TROUPE_START(
         "-c", "exec >out; JOURNAL_STREAM=$(stat -c %d:%i out) exec " TROUPE_PROGRAM " web --port 0",
@@ -273,15 +274,22 @@ HOST_TEST(web_access, a_terminal_gets_a_qr_code_and_neither_the_journal_nor_the_
     link_t link = ANOTHER_LINK(.pty = true);
     ASSERT_HAS(link.command->out, "█ ▄▄▄▄▄ █");
     ASSERT_HAS(link.command->out, "five minutes");
-    const char *token = pair(link);
+    pair(link);
     ASSERT_LACKS(ANOTHER_LINK(NULL).command->out, "█");
+}
 
+HOST_TEST(web_access, a_command_in_the_sandbox_can_neither_see_a_pairing_nor_make_a_link)
+{
+    sandbox_turn_on();
+    host_use_home(sandbox_neighbour("home"));
+    const char *token = pair(SERVE("0"));
     test_write("look.sh",
                FORMAT("ls -R %s; " TROUPE_PROGRAM " web pair; echo looked\n", host_path("web")));
     MODEL_SCRIPT("[{'bash':'sh look.sh'}, 'Done']");
-    const char *seen = pluck(TROUPE_LINES("run", "--json", "--mode", "auto", "--sandbox", "look"),
-                             "tool.finished", "output");
+    const char *seen =
+        pluck(TROUPE_LINES("run", "--json", "--mode", "auto", "look"), "tool.finished", "output");
     ASSERT_HAS(seen, "looked");
     ASSERT_LACKS(seen, id_of(token));
     ASSERT_LACKS(seen, "#code=");
+    ASSERT_HAS(SH("sh look.sh"), id_of(token));
 }

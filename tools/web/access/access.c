@@ -47,8 +47,7 @@ struct access {
 };
 
 #define CODE_IS_WRONG                                                                              \
-    "this link has been used, or is more than five minutes old; `troupe web pair` prints a new "   \
-    "one"
+    "this link has been used, has expired or is wrong; run `troupe web pair` for a new one"
 
 #define REFUSE(visit, ...) (visit_fail(visit, __VA_ARGS__), false)
 

@@ -1,5 +1,4 @@
 // The screen of a browser that is not paired. It trades the code of a link for a token.
-/** @import { Screen } from './types.js' */
 import { setToken, state } from './api.js';
 import { fill, h } from './dom.js';
 
@@ -16,7 +15,7 @@ async function redeem(code) {
     const response = await fetch('/api/pair', { method: 'POST', headers }).catch(() => null);
     const { token, error } = (await response?.json().catch(() => null)) ?? {};
     if (token) return fill(problem), setToken(token);
-    fill(problem, error ? `Not paired: ${error}.` : 'Cannot reach troupe web. Check that it runs, and open the link again.');
+    fill(problem, error ? `Not paired: ${error.replaceAll('`', '')}.` : 'Cannot reach troupe web. Check that it runs, and open the link again.');
     if (error && response?.status !== 429) break;
     await new Promise((resolve) => setTimeout(resolve, 500));
   }
@@ -24,7 +23,7 @@ async function redeem(code) {
   if (state.token) setToken(state.token);
 }
 
-/** @type {Screen} */
+/** @param {HTMLElement} root @param {string[]} parts @param {AbortSignal} signal */
 export default async function pair(root, [code], signal) {
   document.title = 'troupe';
   const pane = h('div', { class: 'column stack' });
