@@ -118,7 +118,7 @@ function call(self, signal) {
       block.diff && !block.more && !words ? diffCounts(parseDiff(block.diff)) : h('small', { class: 'clip' }, block.result || words),
       h('span', { class: `dot ${tone}`, role: 'img', 'aria-label': words || 'done' }));
     fill(extras, attachments(block.attachments, signal),
-      block.task && h('button', { class: 'quiet accent', 'data-task': block.task, value: block.subject }, 'Show its output'),
+      block.task && h('button', { class: 'quiet accent', 'data-task': block.task, value: block.subject }, 'Task output'),
       block.agent && h('a', { class: 'button quiet accent', href: `#/session/${block.agent}` }, 'Open subagent'));
     draw();
   };

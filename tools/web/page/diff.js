@@ -12,8 +12,9 @@ export function parseDiff(diff) {
   /** @type {DiffLine[]} */
   const lines = [];
   let [before, beforeLeft, after, afterLeft] = [0, 0, 0, 0];
-  let oldPath = '';
-  for (const line of diff ? diff.replace(/\n$/, '').split('\n') : []) {
+  const source = diff ? diff.replace(/\n$/, '').split('\n') : [];
+  for (let at = 0; at < source.length; at++) {
+    const line = source[at];
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
     const text = line.slice(1);
     if (hunk) {
@@ -29,11 +30,9 @@ export function parseDiff(diff) {
       beforeLeft--;
       afterLeft--;
       lines.push({ kind: 'same', text, before: before++, after: after++ });
-    } else if (line.startsWith('--- ')) {
-      oldPath = line.slice(4);
-    } else if (line.startsWith('+++ ')) {
-      const path = line === '+++ /dev/null' ? oldPath : line.slice(4);
-      lines.push({ kind: 'file', text: path.replace(/^[ab]\//, '') });
+    } else if (line.startsWith('--- ') && source[at + 1]?.startsWith('+++ ')) {
+      const header = source[++at] === '+++ /dev/null' ? line : source[at];
+      lines.push({ kind: 'file', text: header.slice(4).replace(/^[ab]\//, '') });
     } else if (!/^(diff --git|index) /.test(line)) {
       lines.push({ kind: 'note', text: line });
     }

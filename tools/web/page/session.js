@@ -4,7 +4,7 @@ import { follow, get, on, state } from './api.js';
 import { showOutput } from './blocks.js';
 import { act, controls } from './controls.js';
 import { bar, dialog, errorText, fill, h } from './dom.js';
-import { baseName, cost, titleOf } from './format.js';
+import { baseName, cost, titleOf, visible } from './format.js';
 import { promptBox } from './prompt.js';
 import { requestCards } from './requests.js';
 import { transcript } from './transcript.js';
@@ -30,7 +30,7 @@ function showTask(id, task, command, runs) {
   poll();
   dialog({
     title: 'Task',
-    body: [h('pre', null, command), box],
+    body: [h('pre', null, visible(command)), box],
     confirm: runs && !state.readOnly ? 'Kill' : undefined,
     danger: true,
     action: () => act(id, 'kill', { task }),
@@ -43,11 +43,12 @@ export default function session(root, [id, request], signal) {
   const [heading, links] = [h('div', { class: 'grow' }), h('div', { class: 'row links' })];
   const [status, queued] = [h('p', { class: 'row muted doing', role: 'status' }), h('div')];
   const work = h('div', { class: 'row work' });
+  const lowLinks = h('div', { class: 'row links' }); // for when a phone's header is full
   const requests = requestCards(signal, request && decodeURIComponent(request));
   const { pane, latest, toEnd } = transcript(id, [status, requests, queued], signal);
   const box = promptBox(signal);
   root.classList.add('session');
-  fill(root, bar('#/', heading, links, controls(signal)), pane, h('div', { class: 'column dock' }, latest, work, box));
+  fill(root, bar('#/', heading, links, controls(signal)), pane, h('div', { class: 'column dock' }, latest, h('div', { class: 'row strip' }, lowLinks, work), box));
 
   /** @param {Row} row */
   function showRow(row) {
@@ -56,6 +57,8 @@ export default function session(root, [id, request], signal) {
       h('p', { class: 'small muted clip', title: row.cwd }, h('span', { class: `dot ${row.group}` }), ` ${row.state} · ${facts}`));
     refill(links, row.parent && link(`#/session/${row.parent}`, 'Parent'), row.race && link(`#/try/${row.race}`, 'Compare'),
       !row.parent && link(`#/session/${row.id}/review`, 'Review', row.changes?.files && h('span', { class: 'badge' }, `${row.changes.files}`)));
+    refill(lowLinks, [...links.children].map((each) => each.cloneNode(true)));
+    root.classList.toggle('busy', row.status !== 'idle');
     const doing = { running: 'Working…', queued: 'Waiting to start…', paused: 'Paused', waiting: '', idle: '' }[row.status];
     refill(status, doing && [h('span', { class: `dot ${row.status}` }), row.note ?? doing]);
   }

@@ -72,13 +72,14 @@ export function transcript(id, footer, signal) {
   }
 
   on('blocks', (event) => {
+    onscroll(); // the event of a scroll that has happened may be yet to come
     if (event.fresh) {
       views = new Map();
       log.replaceChildren();
     }
     event.blocks.forEach(put);
     if (event.fresh || event.earlier) setEarlier(event.earlier);
-    if (event.fresh) toEnd();
+    if (event.fresh || following) toEnd();
   }, signal);
 
   // What is unfolded stays under the pointer.
