@@ -2,7 +2,7 @@
 /** @import { Cursors, PageEvents, Row } from './types.js' */
 
 const REPEAT_MS = 20000; // how long a request is repeated while nothing answers
-const SILENCE_MS = 35000; // several missed keep-alives
+const SILENCE_MS = 16000; // three missed keep-alives
 const HIDDEN_POLL_MS = 10000;
 
 export const state = {
@@ -56,11 +56,26 @@ const UNREACHABLE = { error: 'Cannot reach troupe web. Check that it runs and th
 /** @param {number} ms */
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+/** The requests that wait for their answer to begin. @type {Set<AbortController>} */
+const waiting = new Set();
+
+/** A connection can die without a word, as when a phone changes networks. The stream's silence tells. */
+function onSilence() {
+  for (const line of waiting) line.abort();
+  emit('lost', null);
+  reopen();
+}
+
 /** One try. @param {string} path @param {RequestInit} init */
 async function attempt(path, init) {
+  const line = new AbortController();
+  init.signal?.throwIfAborted();
+  init.signal?.addEventListener('abort', () => line.abort());
   const { token } = state;
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  const response = await fetch(path, { ...init, headers }).catch(() => null);
+  waiting.add(line);
+  const response = await fetch(path, { ...init, headers, signal: line.signal }).catch(() => null);
+  waiting.delete(line);
   init.signal?.throwIfAborted();
   if (response?.ok) return response;
   if (response?.status === 401 && token && token === state.token) setToken(null);
@@ -126,15 +141,23 @@ on('rows', ({ rows, deleted, whole, next }) => {
   for (const id of deleted) state.rows.delete(id);
 });
 
-/** Reads one stream to its end. A hidden tab takes the rows and leaves: a browser has six connections. @param {AbortSignal} signal */
+/** @template T @param {Promise<T>} expected */
+function watched(expected) {
+  const watchdog = setTimeout(onSilence, SILENCE_MS);
+  return expected.finally(() => clearTimeout(watchdog));
+}
+
+/**
+ * Reads one stream to its end. A hidden tab takes the rows and leaves, since a browser has six connections.
+ * @param {AbortSignal} signal
+ */
 async function read(signal) {
   const brief = document.hidden;
   const target = brief ? null : followed;
-  const { body } = await attempt(`/api/events?${new URLSearchParams(target ?? {})}`, { signal });
+  const { body } = await watched(attempt(`/api/events?${new URLSearchParams(target ?? {})}`, { signal }));
   const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ''; ;) {
-    const watchdog = setTimeout(reopen, SILENCE_MS);
-    const { value, done } = await reader.read().finally(() => clearTimeout(watchdog));
+    const { value, done } = await watched(reader.read());
     if (done) throw new Failure(0, UNREACHABLE);
     const events = (rest + value).split('\n\n');
     rest = events.pop() ?? '';
@@ -169,4 +192,5 @@ export async function reopen() {
 
 document.addEventListener('visibilitychange', reopen);
 addEventListener('online', reopen);
+addEventListener('offline', reopen);
 addEventListener('storage', ({ key, newValue }) => key === 'token' && newValue && setToken(newValue));

@@ -1,7 +1,7 @@
 // The frame: which screen an address shows, the banner of a lost connection, and the keys.
 /** @import { Screen } from './types.js' */
 import { on, reopen, state } from './api.js';
-import { dialog, fill, h, icon, moveFocus, report, toasts } from './dom.js';
+import { button, dialog, fill, h, icon, moveFocus, report, toasts } from './dom.js';
 
 /** A pattern's groups are its screen's `parts`. @type {[RegExp, string][]} */
 const ROUTES = [
@@ -25,21 +25,25 @@ let shown = new AbortController();
 /** @type {AbortController | null} */
 let listed = null;
 
+/** @param {Element} within @param {string} selector @returns {HTMLElement | null} */
+const find = (within, selector) => within.querySelector(selector);
+
 function showInbox() {
   const list = h('div', { class: 'inbox' });
   fill(panes, fill(side, h('header', { class: 'bar' },
     h('a', { class: 'brand grow', href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'troupe'),
+    button(icon('keys'), showKeys, { class: 'quiet square keys', 'aria-label': 'Keys', title: 'Keys (?)' }),
     h('a', { class: 'button quiet square', href: '#/host', 'aria-label': 'Host', title: 'Host' }, icon('host')),
     h('a', { class: 'button changes', href: '#/new' }, icon('plus'), 'New session')), list));
   listed = new AbortController();
   load('inbox')(list, [], listed.signal);
 }
 
-/** @param {Screen} screen @param {string[]} parts */
+/** What scrolls gets the focus, unless the screen has put it elsewhere. @param {Screen} screen @param {string[]} parts */
 function show(screen, parts) {
   main = panes.appendChild(h('main', { tabindex: -1 }));
-  if (!side.contains(document.activeElement)) main.focus();
   screen(main, parts, shown.signal);
+  if (!main.contains(document.activeElement)) (find(main, '.scroll[tabindex]') ?? main).focus();
 }
 
 function route() {
@@ -62,12 +66,23 @@ function route() {
     const parts = location.hash.match(pattern)?.slice(1).filter(Boolean);
     if (parts) return show(load(name), parts);
   }
+  find(side, '[aria-current]')?.focus(); // back in the inbox, at the session that was open
 }
 
 /** @param {string} href */
 const go = (href) => () => (location.hash = href);
-/** @param {number} step */
-const walk = (step) => () => moveFocus(side.querySelectorAll('.inbox a[href]'), step);
+
+/** Moves through the inbox, from the session that is open. @param {number} step */
+const walk = (step) => () => {
+  if (!side.contains(document.activeElement)) find(side, '[aria-current]')?.focus();
+  moveFocus([...side.querySelectorAll('.entry')].filter((entry) => !entry.closest('[hidden]')), step);
+};
+
+/** @returns {unknown} */
+const showKeys = () => dialog({
+  title: 'Keys',
+  body: Object.entries(KEYS).map(([key, [what]]) => h('div', { class: 'row' }, h('kbd', null, key), what)),
+});
 
 /** @type {Record<string, [string, () => unknown]>} */
 const KEYS = {
@@ -77,10 +92,7 @@ const KEYS = {
   i: ['Inbox', go('#/')],
   n: ['New session', go('#/new')],
   p: ['Write a prompt', () => [...main.querySelectorAll('textarea')].pop()?.focus()],
-  '?': ['These keys', () => dialog({
-    title: 'Keys',
-    body: Object.entries(KEYS).map(([key, [what]]) => h('div', { class: 'row' }, h('kbd', null, key), what)),
-  })],
+  '?': ['These keys', showKeys],
 };
 
 addEventListener('keydown', (event) => {
@@ -88,7 +100,7 @@ addEventListener('keydown', (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
   if (target.closest('dialog')) return;
   if (target.matches('input, textarea, select')) {
-    if (event.key === 'Escape') target.blur();
+    if (event.key === 'Escape') target.blur(); // so that the keys work
   } else if (KEYS[event.key]) {
     event.preventDefault();
     KEYS[event.key][1]();

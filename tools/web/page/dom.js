@@ -40,9 +40,10 @@ export const ICONS = {
   pause: 'M5.5 3.5v9m5-9v9',
   play: 'm5 3 8 5-8 5z',
   attach: 'm13 8-4.5 4.5a3 3 0 0 1-4.5-4.5l5-5a2 2 0 0 1 3 3l-5 5a1 1 0 0 1-1.5-1.5L10 5',
-  branch: 'M4.5 2v12m7-11v2c0 4-7 2-7 6',
+  branch: 'M4.5 2v12m7-7c0 3-7 1-7 5m7-9a2 2 0 1 0 .01 0',
   rewind: 'M6 3 3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7',
   warn: 'M8 2 1.5 13.5h13zm0 4.5v3m0 2v.01',
+  keys: 'M1.5 4h13v8h-13zM5.5 9.5h5M4.5 6.5h.01m2.3 0h.01m2.3 0h.01m2.3 0h.01',
   host: 'M1.5 8h3l2-5 3 10 2-5h3',
 };
 
@@ -51,7 +52,7 @@ export function icon(name) {
   const [svg, path] = ['svg', 'path'].map((tag) => document.createElementNS('http://www.w3.org/2000/svg', tag));
   path.setAttribute('d', ICONS[name]);
   svg.setAttribute('viewBox', '0 0 16 16');
-  svg.setAttribute('class', 'icon');
+  svg.setAttribute('class', `icon icon-${name}`);
   svg.ariaHidden = 'true';
   return fill(svg, path);
 }
@@ -105,7 +106,7 @@ export const field = (label, control, hint) =>
 
 /** A screen's top bar. @param {string} back where its arrow leads @param {Child[]} children */
 export const bar = (back, ...children) => h('header', { class: 'bar' },
-  h('a', { class: 'button quiet square', href: back, 'aria-label': back === '#/' ? 'Inbox' : 'Back' }, icon('back')),
+  h('a', { class: 'button quiet square back', href: back, 'aria-label': back === '#/' ? 'Inbox' : 'Back' }, icon('back')),
   children);
 
 /**
