@@ -1,21 +1,23 @@
 // The frame: which screen an address shows, the banner of a lost connection, and the keys.
 /** @import { Screen } from './types.js' */
 import { on, reopen, state } from './api.js';
-import { button, dialog, fill, h, icon, moveFocus, report, toasts } from './dom.js';
+import { button, dialog, fill, h, icon, moveFocus, toasts } from './dom.js';
+import host from './host.js';
+import inbox from './inbox.js';
+import newSession from './new.js';
+import pair from './pair.js';
+import review from './review.js';
+import session from './session.js';
+import race from './try.js';
 
-/** A pattern's groups are its screen's `parts`. @type {[RegExp, string][]} */
+/** A pattern's groups are its screen's `parts`. @type {[RegExp, Screen][]} */
 const ROUTES = [
-  [/^#\/new$/, 'new'],
-  [/^#\/host$/, 'host'],
-  [/^#\/session\/([\w.-]+)\/review$/, 'review'],
-  [/^#\/session\/([\w.-]+)(?:\/request\/([\w.:%-]+))?$/, 'session'],
-  [/^#\/try\/([\w.:-]+)$/, 'try'],
+  [/^#\/new$/, newSession],
+  [/^#\/host$/, host],
+  [/^#\/session\/([\w.-]+)\/review$/, review],
+  [/^#\/session\/([\w.-]+)(?:\/request\/([\w.:%-]+))?$/, session],
+  [/^#\/try\/([\w.:-]+)$/, race],
 ];
-
-/** @param {string} name @returns {Screen} */
-const load = (name) => (root, parts, signal) => {
-  import(`./${name}.js`).then((module) => signal.aborted || module.default(root, parts, signal)).catch(report);
-};
 
 const banner = h('div', { class: 'banner', role: 'status' });
 const panes = h('div', { class: 'panes' });
@@ -36,7 +38,7 @@ function showInbox() {
     h('a', { class: 'button quiet square', href: '#/host', 'aria-label': 'Host', title: 'Host' }, icon('host')),
     h('a', { class: 'button changes', href: '#/new' }, icon('plus'), 'New session')), list));
   listed = new AbortController();
-  load('inbox')(list, [], listed.signal);
+  inbox(list, [], listed.signal);
 }
 
 /** What scrolls gets the focus, unless the screen has put it elsewhere. @param {Screen} screen @param {string[]} parts */
@@ -59,12 +61,12 @@ function route() {
     listed = null;
     fill(panes);
     fill(banner);
-    return show(load('pair'), code ? [code] : []);
+    return show(pair, code ? [code] : []);
   }
   if (!listed) showInbox();
-  for (const [pattern, name] of ROUTES) {
+  for (const [pattern, screen] of ROUTES) {
     const parts = location.hash.match(pattern)?.slice(1).filter(Boolean);
-    if (parts) return show(load(name), parts);
+    if (parts) return show(screen, parts);
   }
   find(side, '[aria-current]')?.focus(); // back in the inbox, at the session that was open
 }
