@@ -42,7 +42,7 @@ function showTask(id, task, command, runs) {
 export default function session(root, [id, request], signal) {
   const [heading, links] = [h('div', { class: 'grow' }), h('div', { class: 'row links' })];
   const [status, queued] = [h('p', { class: 'row muted doing', role: 'status' }), h('div')];
-  const work = h('div', { class: 'row work' });
+  const work = h('div', { class: 'row at-work' });
   const lowLinks = h('div', { class: 'row links' }); // for when a phone's header is full
   const requests = requestCards(signal, request && decodeURIComponent(request));
   const { pane, latest, toEnd } = transcript(id, [status, requests, queued], signal);
