@@ -61,6 +61,7 @@ await test(async () => {
   await main.getByText('Comments on lines that have changed since').waitFor();
   await page.reload();
   await main.getByText('// Adds.').waitFor();
+  await main.getByText('The check passes (an earlier run)').waitFor();
   await shoot(page, 'review-changed');
 
   // The reply to their prompt is lost, and the page is loaded again.
@@ -102,7 +103,7 @@ await test(async () => {
   await shoot(page, 'merge-failed');
   await merge(shAwait('go'));
   await press('Stop');
-  await main.getByText(/Not merged: .*stopped/).waitFor();
+  await main.getByText('it was stopped').waitFor();
   await merge(shAwait('go'));
   await main.getByText('Checking the merged files').waitFor();
   await crash();

@@ -12,7 +12,8 @@ await test(async () => {
   await one.getByText('The check passes').waitFor();
   await other.getByText('The check still fails').waitFor();
   await other.getByText('unknown').waitFor();
-  assert.equal((await one.boundingBox()).y, (await other.boundingBox()).y);
+  const [left, right] = [await one.boundingBox(), await other.boundingBox()];
+  assert.ok(left.y === right.y && left.x < right.x);
   await shoot(page, 'try');
 
   const dialog = page.getByRole('dialog');

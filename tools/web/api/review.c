@@ -127,7 +127,7 @@ static void read_results(action_t *self, const msg_t *reply)
     static const event_type_t types[] = {EVENT_SCRIPT_ENDED, EVENT_CHECK_ENDED, EVENT_MERGE_ENDED,
                                          0};
     const standing_t *standing = self->own;
-    if (self->session->checked.end || self->session->last_merge.status)
+    if (self->session->checked.end || self->session->worktree.branch)
         follow(self, (follow_msg_t){.after = standing->after}, types, &ops);
     else
         reply_with_standing(self, NULL);
@@ -239,9 +239,20 @@ void route_stop_merge(ask_t *ask)
 /* The entries of a try. */
 
 typedef struct {
+    const char *session;
+    int64_t created;
+} entry_t;
+
+typedef struct {
     listing_t listing;
-    str_list_t entries;
+    LIST_OF(entry_t) entries; /* one may come more than once */
 } race_t;
+
+static int by_age(const void *one, const void *other)
+{
+    int64_t later = ((const entry_t *)one)->created - ((const entry_t *)other)->created;
+    return (later > 0) - (later < 0);
+}
 
 static void stop_listing(void *listing)
 {
@@ -254,24 +265,30 @@ static void on_sessions(void *context, const sessions_msg_t *page)
     race_t *race = self->own;
     LIST_EACH (session, &page->sessions)
         if (session->worktree.branch && text_equal(session->worktree.race, self->id))
-            str_list_add(&race->entries, arena_strdup(self->arena, session->id), self->arena);
+            *LIST_PUSH(self->arena, &race->entries) =
+                (entry_t){arena_strdup(self->arena, session->id), session->created};
 }
 
 static void on_listed(void *context, const err_t *err)
 {
     action_t *self = context;
     race_t *race = self->own;
-    str_list_sort(&race->entries); /* so that each keeps its place */
-    buf_t entries = {0};
-    record_put_json(&entries, &kind_str_list, &race->entries);
-    const char *json = buf_finish(&entries, self->arena);
-    if (err)
+    if (err) {
         action_fail(self, STATUS_UNAVAILABLE, "%s", err->text);
-    else if (!race->entries.count)
+        return;
+    }
+    if (!race->entries.count) {
         action_fail(self, STATUS_NOT_FOUND,
                     "no session of this try is left; `troupe try` starts another");
-    else
-        action_reply(self, "'entries':%j", json);
+        return;
+    }
+    qsort(race->entries.items, race->entries.count, sizeof(entry_t), by_age);
+    str_list_t sessions = {0};
+    LIST_EACH (entry, &race->entries)
+        str_list_add(&sessions, entry->session, self->arena);
+    buf_t json = {0};
+    record_put_json(&json, &kind_str_list, &sessions);
+    action_reply(self, "'entries':%j", buf_finish(&json, self->arena));
 }
 
 void route_try(ask_t *ask)

@@ -40,6 +40,7 @@ function show(root, choices, signal) {
   function save() {
     const values = Object.entries(boxes).map(([name, box]) => [name, box.value]);
     saveDraft('new', (draft = { ...Object.fromEntries(values), worktree: worktree.checked, key: newKey() }));
+    fill(failure);
     explain();
   }
 
@@ -75,9 +76,9 @@ function show(root, choices, signal) {
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && start.click();
   folder.oninput = lookAtFolder;
-  fill(root, h('form', { class: 'column stack', onsubmit, onkeydown, oninput: save },
+  fill(root, h('form', { class: 'column stack changes', onsubmit, onkeydown, oninput: save },
     field('Prompt', text), field('Folder', folder, folderHint), folders,
-    h('label', { class: 'row' }, worktree, 'Worktree', h('small', null, 'A branch of its own, to review and merge')),
+    h('label', { class: 'row' }, worktree, 'Worktree', h('small', null, 'On a branch of its own')),
     h('div', { class: 'pairs' },
       field('Model', model, choices.trouble), field('Agent', agent), field('Mode', mode, modeHint),
       field('Check', boxes.check, 'It goes on until this command passes'), field('Budget in dollars', boxes.budget), field('Name', boxes.name)),

@@ -142,7 +142,7 @@ export default function review(root, [id], signal) {
   const [outdated, folded] = ['Comments on lines that have changed since', 'Comments on lines that are not shown'].map((title) =>
     h('section', { class: 'apart changes' }, h('h2', null, title)));
   const send = button('Send', sendAll);
-  const note = h('textarea', { rows: 1, 'aria-label': 'Comment on the whole', placeholder: 'Pick a line, or comment here', onkeydown });
+  const note = h('textarea', { rows: 1, 'aria-label': 'Comment on the whole', placeholder: 'Comment, or pick a line', onkeydown });
   note.oninput = () => {
     draft.note = note.value;
     save();
@@ -160,6 +160,6 @@ export default function review(root, [id], signal) {
     drawComments();
   }, { signal });
   fill(root, bar(`#/session/${id}`, heading, others, merge.view),
-    h('div', { class: 'scroll' }, h('div', { class: 'work stack' }, standing.view, outdated, folded, files.list)),
+    h('div', { class: 'scroll' }, h('div', { class: 'reviewed stack' }, standing.view, outdated, folded, files.list)),
     h('footer', { class: 'send row changes' }, note, send));
 }

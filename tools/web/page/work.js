@@ -13,7 +13,7 @@ export const pathText = (path) => visible(path).replace(/[\n\t]/g, (space) => (s
 
 /** @param {{ added: number, removed: number }} size */
 export const counts = ({ added, removed }) =>
-  h('span', { class: 'diff-counts' }, added > 0 && h('ins', null, `+${added}`), ' ', removed > 0 && h('del', null, `−${removed}`));
+  [added > 0 && h('small', { class: 'good' }, `+${added} `), removed > 0 && h('small', { class: 'bad' }, `−${removed}`)];
 
 /**
  * Keeps `standing` and `changes` up to date, and calls `draw` after each change.
@@ -121,13 +121,13 @@ export function standingView(work) {
       work.error && h('p', { class: 'notice bad' }, work.error, ' ', button('Try again', work.refresh)),
       step && h('div', { class: 'notice accent row' }, h('i', { class: 'dot running' }), h('span', { class: 'grow' }, step),
         stop && button('Stop', () => post(`${work.path}/merge/stop`, { key: stop }), { class: 'changes' })),
-      !step && failure && h('div', { class: 'notice bad' }, `Not merged: ${failure}`, h('pre', null, output.join('\n'))),
+      !step && failure && h('div', { class: 'notice bad' }, failure[0].toUpperCase() + failure.slice(1), h('pre', null, output.join('\n'))),
       !step && merge && !failure && h('p', { class: 'notice good' },
         merge.commit ? `Merged into ${merge.into} at ${merge.commit.slice(0, 10)}` : `${merge.into} has all of it already`,
         files?.length && !merged ? '. What follows is new since then.' : ''),
       check && h('details', { class: 'file', open: tone === 'bad' },
         h('summary', { class: 'row' }, icon('chevron'), h('span', { class: 'grow' },
-          h('b', { class: tone }, check.text), !row?.check && ' (not on these files)', ' ', h('code', { class: 'muted' }, check.command))),
+          h('b', { class: tone }, check.text, !row?.check && ' (an earlier run)'), h('code', { class: 'muted' }, check.command))),
         h('pre', { tabindex: 0 }, check.output || 'It printed nothing.')),
       notes?.map((note) => h('p', { class: 'notice warn' }, note)),
       !files?.length && !work.error && h('p', { class: 'empty' }, files ? 'No file has changed.' : 'Comparing the files…'));
@@ -168,7 +168,7 @@ function askToMerge(work) {
   }
   return dialog({ title: `Merge ${row.branch}`, confirm: 'Merge', action, body: [
     field('Message', bind('message', h('textarea', { rows: 3, placeholder: 'Made from what the model said, if empty' }))),
-    field('Check', bind('check', h('input', { class: 'mono', autocapitalize: 'off', placeholder: check?.command })), 'A command that must pass on the merged files. None runs if this is empty.'),
+    field('Check', bind('check', h('input', { autocapitalize: 'off', placeholder: check?.command })), 'A command that must pass on the merged files. None runs if this is empty.'),
     h('div', null, option('squash', 'Squash into one commit'), option('resolve', 'Have the session resolve a conflict'))] });
 }
 
