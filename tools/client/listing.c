@@ -10,6 +10,11 @@ bool listing_is_running(const listing_t *self)
     return self->client != NULL;
 }
 
+size_t listing_backlog(const listing_t *self)
+{
+    return self->stale ? map_count(self->stale) : 0;
+}
+
 void listing_stop(listing_t *self)
 {
     exchange_cancel(&self->exchange);

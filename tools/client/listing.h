@@ -41,4 +41,8 @@ void listing_watch(listing_t *self, client_t *client, int64_t after, const listi
                    void *context);
 
 bool listing_is_running(const listing_t *self);
+
+/* How many sessions of a live listing have changed, and have yet to be given. */
+size_t listing_backlog(const listing_t *self);
+
 void listing_stop(listing_t *self);

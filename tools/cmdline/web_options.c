@@ -4,7 +4,7 @@
 
 web_given_t web_given = {.port = -1};
 
-static int option_port(arena_t *arena, const char *value, void *slot, err_t *err)
+int option_port(arena_t *arena, const char *value, void *slot, err_t *err)
 {
     (void)arena;
     if (!number_parse(value, 0, UINT16_MAX, slot))

@@ -16,3 +16,5 @@ typedef struct {
 
 extern web_given_t web_given;
 extern const option_t web_options[];
+
+option_fn option_port; /* int64_t */

@@ -2,6 +2,7 @@
 #include "tools/cli/demo/job.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
+#include "tools/cmdline/web_options.h"
 
 extern const char demo_sessions[]; /* the build makes it of tools/cli/demo/sessions.sh */
 
@@ -9,8 +10,8 @@ enum { IDLE_MS = 500 };
 
 static struct {
     bool web;
-    const char *port;
-} given;
+    int64_t port; /* -1 if none was given */
+} given = {.port = -1};
 
 /* Runs a program to its end. */
 static int run_child(stage_t *stage, const char *const *argv, int64_t look_every_ms)
@@ -40,7 +41,8 @@ static int demo_web(stage_t *stage)
         "Ctrl-C ends the demo and removes all of it. For another link:\n"
         "  TROUPE_HOME=%s troupe web pair\n",
         stage->home.folder);
-    const char *web[] = {stage->troupe, "web", "--port", given.port ? given.port : "0", NULL};
+    const char *port = arena_printf(stage->arena, "%d", given.port < 0 ? 0 : (int)given.port);
+    const char *web[] = {stage->troupe, "web", "--port", port, NULL};
     if (run_child(stage, web, IDLE_MS) != 0)
         return err_set(stage->err, "the demo has ended, since `troupe web` did");
     return 0;
@@ -48,19 +50,19 @@ static int demo_web(stage_t *stage)
 
 static int run(cli_t *cli)
 {
-    return stage_run(cli->arena, given.web || given.port ? demo_web : demo_job, &cli->err);
+    return stage_run(cli->arena, given.web || given.port >= 0 ? demo_web : demo_job, &cli->err);
 }
 
 const command_t command_demo = {
     .name = "demo",
     .summary = "Show a job that survives kill -9 and a failed check, on a scripted model",
     .details = "It needs no key, and touches nothing but a temporary folder, which it removes.",
-    .example = "troupe demo --web",
+    .example = "troupe demo",
     .options =
         (const option_t[]){
             {"web", 0, NULL, option_flag, &given.web,
              "Show the web page on sessions in every state, until Ctrl-C"},
-            {"port", 0, "N", option_text, &given.port,
+            {"port", 0, "N", option_port, &given.port,
              "The same, on this port and not any free one"},
             {0},
         },

@@ -34,9 +34,17 @@ while [ $((post += 1)) -le 1500 ]; do
     sleep 2
 done
 END
+cat >commits.sh <<'END'
+# Stands for a slow command, in the middle of which the demo kills an executor.
+touch .started
+until [ -e .go-on ]; do sleep 0.05; done
+rm .started
+git log --oneline
+END
+printf '.started\n.go-on\n' >.gitignore
 printf '# Notes\n\nA small blog engine.\n' >README.md
 printf '1.0.0: The first release.\n' >CHANGES
-base64 -d >../latency.png <<'END'
+base64 -d >latency.png <<'END'
 iVBORw0KGgoAAAANSUhEUgAAAPAAAABgAgMAAABeXRdCAAAACVBMVEX29/lugtziYFa6DiHYAAAA
 TElEQVR42u3UOwoAIAxEQS/pJT2lCDaC2Ej8wLxmq4FUSUmPV1pwNO4KhuGf8ahgGIZhGIZP4dy6
 ifvE4vHQC3g6QXilYBiGN16vAqqKRJ6Mgr5eyAAAAABJRU5ErkJggg==
@@ -63,7 +71,7 @@ cat >../script.json <<'END'
   "Only `import.sh` has a loop, and it pauses on purpose."],
 "Write the notes": [
   {"text": "I will collect the commits.",
-   "bash": "touch .git-log-started; until [ -e .go-on ]; do sleep 0.05; done; rm .git-log-started .go-on; git log --oneline",
+   "bash": "sh commits.sh",
    "usage": {"input": 9100, "output": 80}},
   {"text": "### 1.0.0\n\n- The first release.\n- Titles become slugs.", "usage": {"input": 9400, "output": 140}}],
 "lower case": [
@@ -136,7 +144,7 @@ start() {
 # An executor is killed in the middle of the first, which goes on.
 start notes auto 'Write the notes for the first release'
 tries=600
-until [ -e .git-log-started ]; do
+until [ -e .started ]; do
     [ $((tries -= 1)) -gt 0 ] || exit 1
     sleep 0.05
 done
@@ -145,7 +153,7 @@ kill -9 "$executor"
 touch .go-on
 "$troupe" wait --timeout 30 notes >/dev/null 2>&1
 
-start latency plan -f ../latency.png 'Why did the pages get slow last week?'
+start latency plan -f latency.png 'Why did the pages get slow last week?'
 start upgrade auto 'Upgrade the Markdown parser to version 5'
 start import auto --worktree 'Import the posts from the old blog'
 "$troupe" try --detach "$sandbox" --name fix --mode auto --until 'sh test.sh' --max-rounds 1 \

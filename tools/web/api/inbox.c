@@ -11,6 +11,7 @@ enum {
     FIRST_NEEDS_COUNT = 100, /* more, since the tab's title counts them */
     GATHER_MS = 30,          /* changes that come together are drawn together */
     UNSENT_SIZE_MAX = 128 * 1024,
+    BACKLOG_COUNT_MAX = 500,
     LOOK_EVERY_MS = 500,
     SILENCE_MS = 5000, /* a host that has just started holds its lists back for up to 3 s */
 };
@@ -95,10 +96,12 @@ static void send_changes(void *context)
         send_rows(self);
 }
 
+/* Far behind the host, or with the browser far behind, it is quicker to start again. */
 static void send_soon(inbox_t *self)
 {
     bool is_much = self->rows.size + self->deleted.size > UNSENT_SIZE_MAX;
-    if (is_much && visit_is_backed_up(self->visit))
+    if ((is_much && visit_is_backed_up(self->visit)) ||
+        listing_backlog(&self->changes) > BACKLOG_COUNT_MAX)
         stop(self);
     else if (!alarm_is_set(&self->sending))
         peer_after(client_peer(self->client), &self->sending, GATHER_MS, send_changes, self);

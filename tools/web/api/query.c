@@ -1,10 +1,7 @@
 #include "tools/web/api/query.h"
 
+#include "proto/base/number.h"
 #include "proto/base/text.h"
-
-#include <stdlib.h>
-
-enum { CURSOR_DIGIT_COUNT_MAX = 18 };
 
 const char *ask_text(const ask_t *ask, const char *name)
 {
@@ -15,8 +12,8 @@ const char *ask_text(const ask_t *ask, const char *name)
 bool ask_cursor(const ask_t *ask, const char *name, int64_t *cursor)
 {
     const char *value = ask_text(ask, name);
-    *cursor = value ? strtoll(value, NULL, 10) : 0;
-    if (!value || (!value[strspn(value, "0123456789")] && strlen(value) <= CURSOR_DIGIT_COUNT_MAX))
+    *cursor = 0;
+    if (!value || number_parse(value, 0, INT64_MAX, cursor))
         return true;
     visit_fail(ask->visit, STATUS_BAD_REQUEST,
                "`%s` must be a number that an earlier reply gave; reload the page", name);

@@ -2,7 +2,7 @@
 /** @import { Child, Group, Hit, Row, Screen, Slice } from './types.js' */
 import { get, on, state } from './api.js';
 import { button, errorText, fill, h, icon, moveFocus, report } from './dom.js';
-import { age, baseName, cost, count, titleOf, visible } from './format.js';
+import { age, baseName, cost, count, visible } from './format.js';
 
 /** Each group's heading, and how many rows it shows at first. @type {[Group, string, number][]} */
 const GROUPS = [
@@ -29,7 +29,7 @@ function arrange(list, items) {
 
 /** @param {{ id: string, name: string | null, title: string | null }} session */
 const heading = ({ id, name, title }) => h('span', { class: 'what clip' },
-  h('b', null, name || title || id), ' ', name && h('span', { class: 'muted' }, title));
+  h('b', null, name || title || id), ' ', name && title);
 
 /** What a row says under its name. @param {Row} row @returns {Child[]} */
 function details({ group, requests: [request, ...others], changes, check, note, state: word, tasks, race, model, agent }) {
@@ -51,7 +51,7 @@ function details({ group, requests: [request, ...others], changes, check, note, 
 const figures = (folder, time, dollars = null) => [
   h('span', { class: 'folder clip', title: folder }, baseName(folder)),
   h('span', { class: 'cost' }, cost(dollars)),
-  h('time', { title: new Date(time).toLocaleString(), 'data-time': time }, age(time)),
+  h('time', { 'data-time': time, onpointerenter: ({ target }) => (target.title = new Date(time).toLocaleString()) }, age(time)),
 ];
 
 /** @param {Row} row */
@@ -125,6 +125,7 @@ function groups(signal, onDraw) {
 
   /** The entries of one try stand together, over a link to it. @param {ReturnType<entryOf>[]} entries */
   function nodesOf(entries) {
+    const place = (/** @type {Row} */ { name }) => Number(name?.match(/\d+$/) ?? 0);
     return entries.flatMap(({ row: { race }, node }) => {
       if (!race) return node;
       const rivals = entries.filter(({ row }) => row.race === race);
@@ -132,7 +133,7 @@ function groups(signal, onDraw) {
       const key = rivals[0].row.group + race;
       const link = tries.get(key) ?? h('li', null, h('a', { class: 'try', href: `#/try/${race}` }, icon('branch'), 'Compare side by side'));
       tries.set(key, link);
-      rivals.sort((a, b) => titleOf(a.row).localeCompare(titleOf(b.row), 'en', { numeric: true }));
+      rivals.sort((a, b) => place(a.row) - place(b.row));
       return [...rivals.map((rival) => rival.node), link];
     });
   }
