@@ -42,12 +42,23 @@ static const char *turn_id(search_t *self, int64_t turn)
     return arena_printf(self->registry->scratch, "%" PRId64, turn);
 }
 
+static bool is_of_turn(const event_t *event)
+{
+    const event_type_t *type = of_turns;
+    while (*type && *type != event->type)
+        type++;
+    return *type;
+}
+
+/* No reply is under way after it. A hosted agent's call need not follow a reply. */
+static bool ends_reply(const event_t *event)
+{
+    return event->type == EVENT_MESSAGE_ENDED || event->type == EVENT_TOOL_CALLED;
+}
+
 static const char *turn_of(search_t *self, const event_t *event)
 {
-    bool is_of_turn = event->type == EVENT_MESSAGE_ENDED;
-    for (const event_type_t *type = of_turns; *type; type++)
-        is_of_turn |= event->type == *type;
-    return is_of_turn ? turn_id(self, event->turn) : NULL;
+    return is_of_turn(event) || ends_reply(event) ? turn_id(self, event->turn) : NULL;
 }
 
 static const char *call_of(const event_t *event)
@@ -80,13 +91,6 @@ static const char *call_of(const event_t *event)
     }
 }
 
-static bool opens(const event_t *event)
-{
-    return event->type == EVENT_TOOL_CALLED || event->type == EVENT_SCRIPT_DUE ||
-           event->type == EVENT_REQUEST_OPENED ||
-           (event->type == EVENT_PROMPT && !event->prompt.steer);
-}
-
 static void mark(map_t *open, const char *id, bool is_open)
 {
     if (id && is_open)
@@ -97,8 +101,11 @@ static void mark(map_t *open, const char *id, bool is_open)
 
 static void step_over(search_t *self, const event_t *event)
 {
-    mark(self->turns, turn_of(self, event), !opens(event));
-    mark(self->calls, call_of(event), !opens(event));
+    bool opens_turn = event->type == EVENT_PROMPT && !event->prompt.steer;
+    bool opens_call = event->type == EVENT_TOOL_CALLED || event->type == EVENT_SCRIPT_DUE ||
+                      event->type == EVENT_REQUEST_OPENED;
+    mark(self->turns, turn_of(self, event), !opens_turn);
+    mark(self->calls, call_of(event), !opens_call);
 }
 
 static void add_task(search_t *self, const char *task)
@@ -134,7 +141,7 @@ static int64_t find_start(search_t *self, int64_t through)
     int64_t turn = current ? current->turn : INT64_MAX;
     while (catalog_event_before(registry, self->tail.session.id, &event)) {
         if ((event.type == EVENT_TURN_ENDED && event.turn < turn && size > TAIL_SIZE) ||
-            (event.type == EVENT_MESSAGE_ENDED && size > TAIL_SIZE_IN_TURN))
+            (ends_reply(&event) && size > TAIL_SIZE_IN_TURN))
             return event.seq;
         step_over(self, &event);
         if (turn_of(self, &event) && event.turn < turn)
@@ -172,8 +179,9 @@ static bool leads(search_t *self, const event_t *event)
     /* A turn that has yet to start may have been queued behind this one. */
     if (event->type == EVENT_TURN_ENDED && !self->has_started)
         return true;
-    const char *turn = turn_of(self, event), *call = call_of(event);
-    return (turn && map_get(self->turns, turn)) || (call && map_get(self->calls, call));
+    if (is_of_turn(event))
+        return map_get(self->turns, turn_id(self, event->turn));
+    return call_of(event) && map_get(self->calls, call_of(event));
 }
 
 static void find_lead(search_t *self)

@@ -309,7 +309,8 @@ Test(blocks, of_one_long_turn_start_near_its_end_with_all_that_is_open)
     lease();
     prompt("later", false);
     for (int i = 0; i < 30; i++) {
-        end_reply();
+        if (i < 15) /* and then as a hosted agent may, with no reply */
+            end_reply();
         call("bash", "{\"command\":\"make\"}");
         run_call(filler(40 * KIB));
     }
