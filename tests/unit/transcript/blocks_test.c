@@ -37,13 +37,13 @@ static void say(event_type_t type, const char *text)
 static void end_reply(void)
 {
     session_t session = state();
-    step(
-        (event_t){EVENT_MESSAGE_ENDED, .message_ended = {session_message(&session, test_arena())}});
+    step((event_t){EVENT_MESSAGE_ENDED,
+                   .message_ended = {.message = session_message(&session, test_arena())}});
 }
 
 static void end_turn(void)
 {
-    step((event_t){EVENT_TURN_ENDED, .turn_ended = {TURN_COMPLETED}});
+    step((event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
 }
 
 static void report(event_t event)
@@ -60,7 +60,7 @@ static void crash_executor(void)
 
 static void stop_turn(int64_t turn)
 {
-    hear("editor", (msg_t){MSG_STOP, .stop = {id, turn, turn}});
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, turn, .last = turn}});
 }
 
 static const char *filler(size_t size)
@@ -277,7 +277,7 @@ Test(blocks, of_a_fork_stay_apart_from_those_that_it_copied)
     say(EVENT_TEXT, "One");
     end_reply();
     end_turn();
-    hear("editor", (msg_t){MSG_FORK, .fork = {"fork", id}});
+    hear("editor", (msg_t){MSG_FORK, .fork = {"fork", .session = id}});
     id = solo_sent(MSG_COPIED).copied.session;
     prompt("more", false);
     lease();
@@ -299,8 +299,8 @@ Test(blocks, keep_a_reply_whole_though_a_queued_turn_ends_in_the_middle_of_it)
 static void run_call(const char *output)
 {
     const char *call = state().calls.items->call;
-    report((event_t){EVENT_TOOL_STARTED, .tool_started = {call, "ledger"}});
-    report((event_t){EVENT_TOOL_FINISHED, .tool_finished = {call, RESULT_OK, output}});
+    report((event_t){EVENT_TOOL_STARTED, .tool_started = {call, .ledger = "ledger"}});
+    report((event_t){EVENT_TOOL_FINISHED, .tool_finished = {call, RESULT_OK, .output = output}});
 }
 
 Test(blocks, of_one_long_turn_start_near_its_end_with_all_that_is_open)
@@ -323,6 +323,32 @@ Test(blocks, of_one_long_turn_start_near_its_end_with_all_that_is_open)
     assert_same(replayed(), scrolled());
 }
 
+Test(blocks, name_only_the_rule_that_an_always_has_added)
+{
+    queue_turn((rules_t){0});
+    for (int i = 0; i < 2; i++) {
+        lease();
+        end_reply();
+        call("bash", "{\"command\":\"make\"}");
+        str_t rule = i ? "bash(two)" : "bash(one)";
+        report((event_t){EVENT_REQUEST_OPENED, .request_opened = {.kind = REQUEST_PERMISSION,
+                                                                  .call = state().calls.items->call,
+                                                                  .summary = "make",
+                                                                  .rules = LIST_ONE(&rule)}});
+        hear("editor", (msg_t){MSG_ANSWER, .answer = {id, state().calls.items->request,
+                                                      .answer = ANSWER_ALWAYS}});
+        run_call("");
+        lease();
+        say(EVENT_TEXT, filler(300 * KIB));
+        end_reply();
+    }
+    assert_transcript(
+        arena_printf(test_arena(),
+                     "prompt:go;call:ok;note:Allowed from now on: "
+                     "bash(one);reply:%s;call:ok;note:Allowed from now on: bash(two);reply:%s;",
+                     filler(40), filler(40)));
+}
+
 /* Whatever does not fit the session's state is refused. */
 static void do_anything(uint64_t *seed)
 {
@@ -338,7 +364,8 @@ static void do_anything(uint64_t *seed)
     else if (choice == 3)
         crash_executor();
     else if (open && open->phase == CALL_ASKING)
-        hear("editor", (msg_t){MSG_ANSWER, .answer = {id, open->request, ANSWER_DENY, "not so"}});
+        hear("editor",
+             (msg_t){MSG_ANSWER, .answer = {id, open->request, ANSWER_DENY, .text = "not so"}});
     else if (open && open->phase == CALL_NEW && choice < 9)
         report((event_t){
             EVENT_REQUEST_OPENED,

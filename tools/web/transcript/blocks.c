@@ -54,6 +54,7 @@ struct blocks {
     writing_t writings[2]; /* the thought and the reply */
     map_t *calls;          /* a shown_call_t for each of the timeline's */
     map_t *commands;       /* of tasks */
+    str_list_t *offered;   /* the rules of the latest request that was closed */
     place_t restart;       /* of the latest, until more is said or its turn ends */
 };
 
@@ -265,11 +266,24 @@ static void on_request_closed(blocks_t *self, const item_t *item)
 {
     const request_closed_event_t *closed = &item->event->request_closed;
     touch_call(self, item->request->call);
+    free(self->offered);
+    self->offered = record_clone(&kind_str_list, &item->request->rules);
     if (item->request->kind == REQUEST_QUESTION && closed->answer)
         note(self, item->event, "plain", ARENA_CONCAT(self->scratch, "Answered: ", closed->answer),
              closed->text);
     else if (text_equal(closed->answer, ANSWER_DENY) && closed->text)
         note(self, item->event, "warn", "Denied", closed->text);
+}
+
+/* A tail does not know the earlier rules of `always`, and so may take all of them for new. */
+static void on_granted(blocks_t *self, const item_t *item)
+{
+    bool is_new = item->event->type != EVENT_RULES_GRANTED;
+    if (self->offered)
+        LIST_EACH (rule, self->offered)
+            is_new |= text_ends(item->text, ARENA_CONCAT(self->scratch, ": ", *rule));
+    if (is_new)
+        note(self, item->event, "plain", item->text, NULL);
 }
 
 static void keep_command(blocks_t *self, const char *task, const char *command)
@@ -400,6 +414,8 @@ static void on_item(void *context, const item_t *item)
              NULL);
         break;
     case ITEM_GRANTED:
+        on_granted(self, item);
+        break;
     case ITEM_COMPACTED:
     case ITEM_LEFT_OUT:
         note(self, event, "plain", item->text, NULL);
@@ -515,6 +531,7 @@ void blocks_destroy(blocks_t **self_p)
     map_destroy(&self->commands, free);
     buf_free(&self->finished);
     arena_destroy(&self->scratch);
+    free(self->offered);
     free(self->session);
     free(self);
     *self_p = NULL;
