@@ -67,13 +67,15 @@ HOST_TEST(chat_streams, no_sequence_of_a_model_or_a_command_reaches_the_terminal
     ASSERT_EXIT(chat, 0);
 
     ASSERT_HAS(chat->out, "a\\x1b]0;x\\x07 \\u009b2J \\u202e");
-    /* With no colour, all that is left moves the cursor, erases or marks pastes. With no locale,
-     * it is all ASCII. */
+    /* With no colour, all that is left moves the cursor, erases, marks pastes, rings, or keeps the
+     * title, which is ours. With no locale, it is all ASCII. */
     for (const char *at = chat->out; *at; at++) {
         bool is_ours =
-            text_starts(at, "\033[?2004") ||
+            text_starts(at, "\033[?2004") || text_starts(at, "\033]2;troupe: ") ||
+            text_starts(at, "\033]2;\033\\") || text_starts(at, "\033\\") ||
+            text_starts(at, "\033[22;2t") || text_starts(at, "\033[23;2t") ||
             (text_starts(at, "\033[") && strchr("ACJK", at[2 + strspn(at + 2, "0123456789")]));
-        if (!is_ours && !strchr("\r\n", *at) && (*at < ' ' || *at > '~'))
+        if (!is_ours && !strchr("\a\r\n", *at) && (*at < ' ' || *at > '~'))
             cr_assert_fail("it wrote %.20s", text_escaped(test_arena(), at));
     }
 }
