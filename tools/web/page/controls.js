@@ -143,11 +143,14 @@ export function pickers(live, coming, signal) {
   const mode = picker('Mode', (value) => act(live.row.id, 'update', { mode: value }));
   const model = picker('Model', (value) => setModel(live, value));
   /** @param {string[]} names @param {string | null} chosen */
-  const listOf = (names, chosen) => [...new Set(chosen ? [...names, chosen] : names)].map((name) =>
-    h('option', { selected: name === chosen, title: choices.modes[name] }, name));
+  const listOf = (names, chosen) => [...new Set(chosen ? [...names, chosen] : names)].map((value) =>
+    h('option', { value, selected: value === chosen, title: choices.modes[value] }, value.replace(/^.*?\//, '')));
   function draw() {
     fill(mode, listOf(Object.keys(choices.modes), live.row.mode)).title = choices.modes[live.row.mode] ?? '';
-    fill(model, listOf(choices.models, live.row.model), options([['', 'Another model…']])).hidden = !!live.row.agent;
+    const all = listOf(choices.models, live.row.model);
+    const groups = [...new Set(all.map(({ value }) => value.split('/')[0]))].map((label) =>
+      h('optgroup', { label }, all.filter(({ value }) => value.startsWith(`${label}/`))));
+    fill(model, groups, options([['', 'Another model…']])).hidden = !!live.row.agent;
   }
   on('live', (next) => {
     const before = live.row;
@@ -164,8 +167,9 @@ export function controls(signal) {
   /** @type {Live} */
   let live;
   const pauser = button('', () => pause(live), { class: 'quiet' });
-  const stopper = button([icon('stop'), h('span', null, 'Stop')], () => stop(live));
+  const stopper = button([icon('stop'), 'Stop'], () => stop(live));
   const self = h('div', { class: 'controls row changes', hidden: true }, pauser, stopper, menu('More actions', () => [
+    !pauser.hidden && !pauser.offsetWidth && { label: 'Pause', action: () => pause(live) },
     { label: 'Rewind', action: () => rewind(live) },
     { label: 'Fork', action: () => fork(live) },
     { label: 'Rename', action: () => rename(live) },
@@ -175,7 +179,7 @@ export function controls(signal) {
     live = next;
     const { status } = live.row;
     const word = status === 'paused' ? 'Resume' : 'Pause';
-    if (pauser.textContent !== word) fill(pauser, icon(status === 'paused' ? 'play' : 'pause'), h('span', null, word));
+    if (pauser.textContent !== word) fill(pauser, icon(status === 'paused' ? 'play' : 'pause'), word).value = word;
     self.hidden = state.readOnly;
     pauser.hidden = stopper.hidden = status === 'idle';
   }, signal);

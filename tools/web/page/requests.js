@@ -73,9 +73,13 @@ function card(id, request, onGone) {
   const verdict = ({ answer }) => guarded(WORDS[answer], () => send({
     answer,
     text: answer === 'deny' && box.value.trim() ? box.value : undefined,
-    rules: answer === 'always' && editor.isConnected ? editor.value : undefined,
+    rules: editor.isConnected && (answer === 'always' || (answer === 'session' && isOneRule)) ? editor.value : undefined,
   }), answer === 'allow' ? 'primary' : answer === 'deny' ? 'bad' : '');
 
+  /** @param {string[]} words */
+  const choicesOf = (...words) => words.flatMap((word) => request.choices.filter(({ answer }) => answer === word));
+  const ruled = choicesOf('session', 'always').filter(({ rules }) => rules.length);
+  const isOneRule = `${ruled[0]?.rules}` === `${ruled[1]?.rules}`;
   const editor = h('textarea', { class: 'mono', rows: 1, 'aria-label': 'Rules, one to a line', autocapitalize: 'off', spellcheck: 'false' });
   /** @param {Request['choices'][0]} choice */
   function ruleOf({ answer, rules }) {
@@ -85,10 +89,10 @@ function card(id, request, onGone) {
         fill(shown, editor);
         editor.focus();
       }, { class: 'quiet accent' }));
-    return h('div', { class: 'rule small' }, h('span', { class: 'muted' }, `${WORDS[answer]} adds`), shown);
+    return h('div', { class: 'rule small' }, h('span', { class: 'muted' }, isOneRule ? 'Rule' : `Rule for ${WORDS[answer]}`), shown);
   }
 
-  const hint = isQuestion ? 'Your answer' : 'If you deny it, say what to do instead';
+  const hint = isQuestion ? 'Your answer' : 'Say what to do instead';
   const box = h('textarea', { rows: 1, placeholder: hint, 'aria-label': hint });
   box.value = draft.text;
   box.oninput = () => (delete draft.sent, save());
@@ -104,11 +108,12 @@ function card(id, request, onGone) {
       request.is_diff ? diffView(visible(detail)) : h('pre', { class: 'code' }, visible(detail))),
     h('div', { class: 'changes options' }, isQuestion
       ? request.options.map((answer) => guarded(visible(answer), () => send({ answer, text: box.value.trim() && box.value })))
-      : request.choices.filter(({ rules }) => rules.length).map(ruleOf)));
-  const buttons = h('div', { class: 'answers' }, isQuestion ? guarded('Answer', sendText, 'primary')
-    : Object.keys(WORDS).map((word) => request.choices.filter(({ answer }) => answer === word).map(verdict)));
+      : ruled.slice(isOneRule ? 1 : 0).map(ruleOf)));
+  // What follows the box sends its text, so that Tab and Enter allow nothing.
+  const grants = h('div', { class: 'answers' }, choicesOf('allow', 'session', 'always').map(verdict));
+  const buttons = h('div', { class: 'answers' }, isQuestion ? guarded('Answer', sendText, 'primary') : choicesOf('deny').map(verdict));
   const element = h('section', { class: 'card request stack', 'aria-label': kindName, tabindex: -1 },
-    asked, h('div', { class: 'changes respond' }, box, buttons), failure);
+    asked, h('div', { class: 'changes respond' }, grants, box, buttons), failure);
 
   /** The box itself stays, so that typing goes on. */
   function close() {
@@ -119,6 +124,7 @@ function card(id, request, onGone) {
     element.classList.add('closed');
     element.ariaLabel = box.ariaLabel = 'Unsent answer';
     fill(asked, h('p', { class: 'muted', role: 'status' }, 'This is no longer open, and your text was not sent: ', h('q', null, visible(summary))));
+    fill(grants);
     fill(buttons, guarded('Send as a prompt', sendText, 'primary'), guarded('Discard', () => ((box.value = ''), save(), onGone())));
     hold();
   }
@@ -162,8 +168,10 @@ export function requestCards(signal, wanted) {
     for (const [request, { kind, summary }] of Object.entries(state.readOnly ? {} : draftsOf(id)))
       add(id, { request, kind, summary, detail: null, is_diff: false, options: [], choices: [], agent: null });
     for (const [name, { close }] of cards) if (!requests.some(({ request }) => request === name)) close();
-    if (wanted && !cards.has(wanted)) toast('That request is no longer open.');
-    if (wanted) cards.get(wanted)?.element.focus();
+    if (!wanted) return;
+    if (!cards.has(wanted)) toast('That request is no longer open.');
+    cards.get(wanted)?.element.focus();
+    history.replaceState(null, '', `#/session/${id}`);
     wanted = undefined;
   }, signal);
   document.addEventListener('visibilitychange', holdAll, { signal });
