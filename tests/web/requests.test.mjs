@@ -1,7 +1,7 @@
 // Each answer reaches the host; none is given by accident, and no text is lost to another client.
 import { assert, events, eventually, modelBodies, open, prompt, read, script, serve, shAwait, shoot, test, troupe, write } from './harness.mjs';
 
-const question = (text) => ({ calls: [{ name: 'question', input: { question: text, options: ['Red', 'Blue'] } }] });
+const question = (text) => ({ calls: [{ name: 'ask', input: { question: text, options: ['Red', 'Blue'] } }] });
 const heard = (text) => eventually(() => JSON.stringify(modelBodies().at(-1)).includes(text), text);
 
 await test(async () => {
@@ -18,11 +18,10 @@ await test(async () => {
   ]);
   const id = await prompt('--mode', 'ask', 'work');
   const web = await serve();
-  const [opened] = await eventually(async () => (await events(id, 'request.opened')).slice(0, 1).map(({ request }) => [request])[0]);
+  const opened = await eventually(async () => (await events(id, 'request.opened'))[0]?.request);
   const page = await open(web, `#/session/${id}/request/${opened}`);
   const button = (name) => page.getByRole('button', { name, exact: true });
   const card = (text) => page.getByRole('region', { name: /Permission|Question/ }).filter({ hasText: text });
-  const closed = () => events(id, 'request.closed');
 
   // The whole command is shown, with what could disguise it spelt out.
   await card('‹U+202E›').waitFor();
@@ -37,9 +36,12 @@ await test(async () => {
   await page.evaluate(() => {});
   write('go');
   assert.equal(await appeared, true);
-  await button('Allow').hover({ trial: true });
+  await button('Allow').click({ trial: true });
+  await button('Allow').hover();
+  await page.mouse.down();
+  await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange')));
   await eventually(() => button('Allow').isEnabled());
-  await button('Allow').dispatchEvent('click', { detail: 1 });
+  await page.mouse.up();
   await shoot(page, 'request');
   await button('This session').click();
 
@@ -89,8 +91,9 @@ await test(async () => {
   // A late answer to a question becomes a prompt.
   await card('Which other colour?').getByRole('textbox').fill('Green');
   await troupe('answer', id, 'Red');
-  await button('Send as a prompt').click();
+  await unsent.waitFor();
+  await page.keyboard.press('Enter');
   await heard('My answer: Green');
   await unsent.waitFor({ state: 'detached' });
-  assert.deepEqual((await closed()).map(({ answer }) => answer), ['allow', 'session', 'always', 'deny', 'allow', 'deny', 'Blue', 'Red']);
+  assert.deepEqual((await events(id, 'request.closed')).map(({ answer }) => answer), ['allow', 'session', 'always', 'deny', 'allow', 'deny', 'Blue', 'Red']);
 });

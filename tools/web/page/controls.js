@@ -8,6 +8,10 @@ import { titleOf } from './format.js';
 /** Whether a failed change may have been made. @param {unknown} error */
 export const isOpen = (error) => error instanceof Failure && [0, 503].includes(error.status);
 
+/** On a phone, Enter starts a line. @param {KeyboardEvent} event */
+export const isSendKey = ({ key, shiftKey, ctrlKey, metaKey, isComposing }) =>
+  key === 'Enter' && !shiftKey && !isComposing && (ctrlKey || metaKey || !matchMedia('(pointer: coarse)').matches);
+
 /** @param {string} id @param {string} what @param {object} [body] @returns {Promise<Done & Record<string, any>>} */
 export async function act(id, what, body) {
   const done = await post(`/api/sessions/${id}/${what}`, body);
@@ -36,6 +40,18 @@ function checkbox(text, hidden = false) {
   return { input, label: h('label', { class: 'row', hidden }, input, text) };
 }
 
+/** It shows once a refusal has named --force, which `offer` puts in the page's words. @param {string} text */
+function forceBox(text) {
+  const { input, label } = checkbox(text, true);
+  /** @param {unknown} error */
+  function offer(error) {
+    const said = errorText(error).replace(/`troupe rm --force`|--force/, 'the checkbox');
+    label.hidden &&= said === errorText(error);
+    return new Error(said);
+  }
+  return { input, label, offer };
+}
+
 /** The latest turns, the last one first. @param {string} id @returns {Promise<[number, string][]>} */
 async function turnsOf(id) {
   const { turns } = /** @type {{ turns: Turn[] }} */ (await get(`/api/sessions/${id}/turns`));
@@ -52,18 +68,16 @@ export const pause = ({ row }) => act(row.id, row.status === 'paused' ? 'unpause
 export async function rewind({ row: { id } }) {
   const turn = h('select', null, options([...await turnsOf(id), [0, 'Take back the last rewind']]));
   const what = h('select', null, options([['both', 'Files and conversation'], ['files', 'Files only'], ['chat', 'Conversation only']]));
-  const force = checkbox('Drop later edits that overlap', true);
+  const force = forceBox('Drop later edits that overlap');
   const preview = h('pre', { class: 'code preview', 'aria-live': 'polite' });
   const terms = () => ({ force: force.input.checked, ...(+turn.value ? { turn: +turn.value, [what.value]: true } : { undo: true }) });
-  /** @param {unknown} error */
-  const offerForce = (error) => (force.label.hidden &&= !errorText(error).includes('--force'));
   let latest = 0;
   async function look() {
     const mine = ++latest;
     what.disabled = !+turn.value;
     fill(preview, 'Looking…');
     const text = await post(`/api/sessions/${id}/rewind`, { ...terms(), dry_run: true })
-      .then(({ output, notes }) => [output, ...notes].join('\n'), (error) => (offerForce(error), errorText(error)));
+      .then(({ output, notes }) => [output, ...notes].join('\n'), (error) => force.offer(error).message);
     if (mine === latest) fill(preview, text);
   }
   look();
@@ -72,7 +86,7 @@ export async function rewind({ row: { id } }) {
     title: 'Rewind',
     body: h('div', { class: 'stack', onchange: look }, field('To before turn', turn), field('What goes back', what), preview, force.label),
     confirm: 'Rewind',
-    action: () => send(id, 'rewind', terms()).catch((error) => (offerForce(error), Promise.reject(error))),
+    action: () => send(id, 'rewind', terms()).catch((error) => Promise.reject(force.offer(error))),
   });
 }
 
@@ -106,7 +120,7 @@ export const rename = ({ row }, given = '') => (given ? act(row.id, 'rename', { 
 
 /** @param {Live} live */
 export function remove({ row }) {
-  const force = checkbox('Stop its work, and drop what is not merged', true);
+  const force = forceBox('Stop its work, and drop what is not merged');
   return dialog({
     title: 'Delete',
     body: [h('p', null, h('b', null, titleOf(row)), ' will be deleted, with its restore points. This cannot be undone.'), force.label],
@@ -115,8 +129,7 @@ export function remove({ row }) {
     async action() {
       await act(row.id, 'delete', { force: force.input.checked }).catch((error) => {
         if (error.status === 404) return; // an earlier try did it
-        force.label.hidden &&= !errorText(error).includes('--force');
-        throw error;
+        throw force.offer(error);
       });
       saveDraft(`prompt:${row.id}`, null);
       saveDraft(`answers:${row.id}`, null);
@@ -143,14 +156,11 @@ export function pickers(live, coming, signal) {
   const mode = picker('Mode', (value) => act(live.row.id, 'update', { mode: value }));
   const model = picker('Model', (value) => setModel(live, value));
   /** @param {string[]} names @param {string | null} chosen */
-  const listOf = (names, chosen) => [...new Set(chosen ? [...names, chosen] : names)].map((value) =>
-    h('option', { value, selected: value === chosen, title: choices.modes[value] }, value.replace(/^.*?\//, '')));
+  const listOf = (names, chosen) => [...new Set(chosen ? [...names, chosen] : names)].map((name) =>
+    h('option', { selected: name === chosen, title: choices.modes[name] }, name));
   function draw() {
     fill(mode, listOf(Object.keys(choices.modes), live.row.mode)).title = choices.modes[live.row.mode] ?? '';
-    const all = listOf(choices.models, live.row.model);
-    const groups = [...new Set(all.map(({ value }) => value.split('/')[0]))].map((label) =>
-      h('optgroup', { label }, all.filter(({ value }) => value.startsWith(`${label}/`))));
-    fill(model, groups, options([['', 'Another model…']])).hidden = !!live.row.agent;
+    fill(model, listOf(choices.models, live.row.model), options([['', 'Another model…']])).hidden = !!live.row.agent;
   }
   on('live', (next) => {
     const before = live.row;

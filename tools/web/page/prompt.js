@@ -2,7 +2,7 @@
 // stored with its key before it is sent, so that sending it again is the same prompt.
 /** @import { SessionChoices, Command, Live, PromptDraft, Upload } from './types.js' */
 import { get, newKey, on, post, state } from './api.js';
-import { act, fork, isOpen, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
+import { act, fork, isOpen, isSendKey, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
 import { button, errorText, fill, h, icon, iconButton } from './dom.js';
 import { loadDraft, loadFiles, saveDraft, saveFiles } from './drafts.js';
 
@@ -153,13 +153,13 @@ function composer(live, signal) {
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
-    const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
+    const { key, shiftKey, altKey } = event;
     const match = matches[picked];
     if (event.isComposing || shiftKey) return;
     if (match && /^Arrow(Up|Down)/.test(key)) suggest(matches, (picked + (key === 'ArrowUp' ? matches.length - 1 : 1)) % matches.length);
     else if (match && key === 'Escape') suggest([]);
     else if (match && (key === 'Tab' || (key === 'Enter' && box.value !== `/${match.name}`))) complete(match);
-    else if (key === 'Enter' && (ctrlKey || metaKey || !matchMedia('(pointer: coarse)').matches)) send(!altKey && !queuer.hidden);
+    else if (isSendKey(event)) send(!altKey && !queuer.hidden);
     else return;
     event.preventDefault();
   }
@@ -198,7 +198,7 @@ function composer(live, signal) {
     queuer.hidden = !isBusy || !!live.row.agent;
     const word = !isBusy ? 'Send' : queuer.hidden ? 'Queue' : 'Steer';
     if (sender.textContent !== word) fill(sender, icon('send'), word);
-    box.placeholder = word === 'Steer' ? 'Steer this turn, or queue the next' : 'Write a prompt, / for commands, ! for the shell';
+    box.placeholder = word === 'Steer' ? 'Steer this turn, or queue the next' : 'Write a prompt, or / for commands';
   }
   update(live);
   on('live', update, signal);

@@ -2,7 +2,7 @@
 // before, and what the user has typed stays until it is sent or discarded, whoever closes the request.
 /** @import { AnswerDraft, Request } from './types.js' */
 import { newKey, on, post, state } from './api.js';
-import { act, isOpen } from './controls.js';
+import { act, isOpen, isSendKey } from './controls.js';
 import { diffView } from './diff.js';
 import { button, errorText, fill, h, toast } from './dom.js';
 import { loadDraft, saveDraft } from './drafts.js';
@@ -12,18 +12,21 @@ const NOTICE_MS = 600; // before the user can have seen a request where it now i
 /** @type {Record<string, string>} */
 const WORDS = { allow: 'Allow', session: 'This session', always: 'Always', deny: 'Deny' };
 
+/** When the latest press began and ended. @type {Record<string, number>} */
+const press = { pointerdown: Infinity, pointerup: 0 };
+for (const type in press) addEventListener(type, () => (press[type] = performance.now()), true);
+
 /** @param {string} id @returns {Record<string, AnswerDraft>} */
 const draftsOf = (id) => loadDraft(`answers:${id}`) ?? {};
 
 /** @param {string} id the session's @param {Request} request @param {() => void} onGone */
 function card(id, request, onGone) {
-  const { kind, summary, detail } = request;
+  const { kind } = request;
   const isQuestion = kind === 'question';
+  const [summary, detail] = isQuestion ? [request.detail ?? request.summary] : [request.summary, request.detail];
   /** @type {AnswerDraft} */
   const draft = draftsOf(id)[request.request] ?? { kind, summary, text: '' };
-  let [isClosed, isBusy, timer] = [false, false, 0];
-  /** @type {EventTarget | null} */
-  let pressed = null;
+  let [isClosed, isBusy, timer, freeAt] = [false, false, 0, 0];
 
   function save() {
     const all = { ...draftsOf(id), [request.request]: draft };
@@ -64,9 +67,8 @@ function card(id, request, onGone) {
 
   /** A press counts only if it began while the button could be used. @param {string} label @param {() => unknown} action */
   function guarded(label, action, style = '') {
-    const self = button(label, action, { class: style, onpointerdown: () => (pressed = self.disabled ? null : self) });
-    self.addEventListener('click', (event) => event.detail && pressed !== self && event.stopImmediatePropagation(), true);
-    return self;
+    const isEarly = () => press.pointerdown < freeAt && performance.now() - press.pointerup < NOTICE_MS;
+    return button(label, () => isEarly() || action(), { class: style });
   }
 
   /** @param {Request['choices'][0]} choice */
@@ -97,7 +99,7 @@ function card(id, request, onGone) {
   box.value = draft.text;
   box.oninput = () => (delete draft.sent, save());
   box.onkeydown = (event) => {
-    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) sendText();
+    if (isSendKey(event)) event.preventDefault(), sendText();
   };
   const failure = h('p', { class: 'notice bad', role: 'alert' });
   const kindName = isQuestion ? 'Question' : 'Permission';
@@ -133,10 +135,10 @@ function card(id, request, onGone) {
     if (document.activeElement?.matches('button') && element.contains(document.activeElement)) element.focus();
     /** @param {boolean} held */
     const set = (held) => element.querySelectorAll('button').forEach((each) => (each.disabled = held));
-    pressed = null;
+    freeAt = Infinity;
     set(true);
     clearTimeout(timer);
-    timer = setTimeout(set, NOTICE_MS, false);
+    timer = setTimeout(() => ((freeAt = performance.now()), set(false)), NOTICE_MS);
   }
 
   if (draft.sent && !state.readOnly) send(draft.sent);
