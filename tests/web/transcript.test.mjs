@@ -31,7 +31,8 @@ async function showsEveryKindOfBlock(page, web) {
   script({
     Survey: [{ wait: 'surveyed', text: 'Two callers.' }],
     '': [
-      { thinking: 'The split ignores quotes.', ...plan('completed', 'in_progress', 'pending') },
+      { thinking: 'The split ignores quotes.', ...plan('in_progress', 'pending', 'pending') },
+      plan('completed', 'in_progress', 'pending'),
       { calls: [{ name: 'read', input: { path: 'parse.sql' } }, { name: 'read', input: { path: 'chart.png' } }] },
       call('edit', { path: 'parse.sql', old: '-- a comment\nlimit 10;', new: '-- a remark\nlimit 20;' }),
       call('bash', { command: `echo serving $((4000 + 4000)); ${shAwait('never')}`, background: true }),
@@ -53,6 +54,7 @@ async function showsEveryKindOfBlock(page, web) {
   await page.getByRole('link', { name: 'Parent' }).click();
 
   await log.getByRole('listitem').filter({ hasText: 'Mend the parser' }).getByRole('img', { name: 'in progress' }).waitFor();
+  assert.equal(await log.getByRole('listitem').count(), 3, 'the earlier plan is folded');
   await eventually(() => log.locator('img').evaluate((image) => image.naturalWidth === 1), 'the image');
   await log.getByText('Thought').click();
   await log.getByText('The split ignores quotes.').waitFor();

@@ -49,6 +49,8 @@ export function transcript(id, footer, signal) {
       log.insertBefore(view.element, before ? before.nextSibling : log.firstChild);
     }
     view.update(block);
+    // Only the latest plan is shown in full.
+    if (block.kind === 'plan') [...log.querySelectorAll('.is-plan [open]')].slice(0, -1).forEach((old) => old.removeAttribute('open'));
   }
 
   /** @param {number | undefined} cursor */
