@@ -108,6 +108,10 @@ async function showsEveryKindOfBlock(page, web) {
   await page.getByRole('button', { name: 'Kill' }).click();
   await page.getByRole('button', { name: /^Task echo/ }).waitFor({ state: 'detached' });
   assert.equal((await json('tasks', id))[0].status, 'killed');
+
+  await page.getByRole('textbox', { name: 'Prompt' }).fill('!echo mine $((3 * 3))');
+  await page.keyboard.press('Enter');
+  await log.locator('.output', { hasText: 'mine 9' }).waitFor();
 }
 
 async function keepsItsPlaceInALongSession(page) {

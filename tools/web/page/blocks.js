@@ -65,6 +65,7 @@ const prompt = (self, signal) => (block) => {
   const label = block.steer ? 'Steer' : block.origin !== 'user' && (ORIGINS[block.origin] ?? `From ${block.origin}`);
   self.title = new Date(block.time).toLocaleString();
   self.dataset.origin = block.origin;
+  self.classList.toggle('shell', block.text.startsWith('!'));
   fill(self, label && h('small', null, label), h('p', null, block.text), attachments(block.attachments, signal));
 };
 
@@ -113,6 +114,7 @@ function call(self, signal) {
   }
   return (block) => {
     const [tone, words] = STATUSES[block.status];
+    if (!latest) fold.open = self.matches('.shell + *'); // the user ran it to see its output
     latest = block;
     fill(head, icon('chevron'), h('b', { class: 'clip' }, block.name), h('code', { class: 'grow clip' }, visible(block.subject)),
       block.diff && !block.more && !words ? diffCounts(parseDiff(block.diff)) : h('small', { class: 'clip' }, block.result || words),
