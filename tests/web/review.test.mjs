@@ -56,6 +56,7 @@ await test(async () => {
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('Enter');
   await page.keyboard.type('Do what?');
+  await main.getByLabel('Overall comment').fill('Nearly there');
   await shoot(page, 'review');
   await troupe('run', '-s', id, 'tidy');
   await main.getByText('Comments on lines that have changed since').waitFor();
@@ -74,7 +75,7 @@ await test(async () => {
   await page.waitForURL(new RegExp(`${id}$`));
   await troupe('wait', id);
   assert.deepEqual((await events(id, 'prompt')).slice(2).map(({ text }) => text), [
-    'Please address these comments on your changes.\n\nsum.js:3\n>   return a + b;\n\nMind overflow\n\n' +
+    'Please address these comments on your changes.\n\nNearly there\n\nsum.js:3\n>   return a + b;\n\nMind overflow\n\n' +
       'sum.js:4, as it was before the latest changes\n> // to do\n\nDo what?',
   ]);
 

@@ -22,7 +22,7 @@ function relocate(comment, hunks) {
 /** @type {Screen} */
 export default function review(root, [id], signal) {
   const name = `review:${id}`;
-  /** `sent` is a prompt that the host may or may not have. @returns {{ comments: Comment[], note: string, sent?: { key: string, text: string } }} */
+  /** `sent` is a prompt that the host may or may not have. @returns {{ comments: Comment[], note: string, sent?: { key: string, note: string, text: string } }} */
   const load = () => loadDraft(name) ?? { comments: [], note: '' };
   let [draft, due] = [load(), false];
   /** @type {Map<Comment, HTMLElement>} */
@@ -46,16 +46,16 @@ export default function review(root, [id], signal) {
   /** What was sent before is sent again as it was, and then whatever has been written since. */
   async function sendAll() {
     while (draft.sent || written().length || draft.note.trim()) {
-      const parts = [draft.note.trim(), written().length && 'Please address these comments on your changes.', ...written().map(wording)];
+      const parts = ['Please address these comments on your changes.', draft.note.trim(), ...written().map(wording)];
       if (!draft.sent) for (const comment of draft.comments) comment.sent = comment.text;
-      const sent = (draft.sent ??= { key: newKey(), text: parts.filter(Boolean).join('\n\n') });
+      const sent = (draft.sent ??= { key: newKey(), note: draft.note, text: parts.filter(Boolean).join('\n\n') });
       save();
-      const { notes } = await post('/api/prompt', { ...sent, session: id }).catch((error) => {
+      const { notes } = await post('/api/prompt', { key: sent.key, text: sent.text, session: id }).catch((error) => {
         if (![0, 401, 503].includes(error.status)) delete draft.sent;
         save();
         throw error;
       });
-      draft = { comments: draft.comments.filter(({ text, sent }) => text !== sent), note: sent.text.startsWith(draft.note.trim()) ? '' : draft.note };
+      draft = { comments: draft.comments.filter(({ text, sent }) => text !== sent), note: sent.note === draft.note ? '' : draft.note };
       for (const note of notes) toast(note);
       drawComments();
     }
@@ -126,6 +126,7 @@ export default function review(root, [id], signal) {
     const sum = (/** @type {'added' | 'removed'} */ what) => all.reduce((total, file) => total + file[what], 0);
     fill(heading, h('h1', { class: 'clip' }, row ? `Review: ${titleOf(row)}` : 'Review'),
       h('div', { class: 'small muted clip' }, count(all.length, 'file'), ' ', counts({ added: sum('added'), removed: sum('removed') }), row?.branch && ` · ${row.branch}`));
+    hint.hidden = !all.length;
     fill(others, row?.race && h('a', { class: 'button', href: `#/try/${row.race}` }, 'Compare'));
     for (const part of [standing, merge, files]) part.draw();
     for (const comment of draft.comments.filter((each) => !isCurrent(each))) {
@@ -141,8 +142,9 @@ export default function review(root, [id], signal) {
   const [heading, others] = [h('div', { class: 'grow' }), h('span')];
   const [outdated, folded] = ['Comments on lines that have changed since', 'Comments on lines that are not shown'].map((title) =>
     h('section', { class: 'apart changes' }, h('h2', null, title)));
+  const hint = h('small', { class: 'changes' }, 'Click a line to comment on it.');
   const send = button('Send', sendAll);
-  const note = h('textarea', { rows: 1, 'aria-label': 'Comment on the whole', placeholder: 'Comment, or pick a line', onkeydown });
+  const note = h('textarea', { rows: 1, 'aria-label': 'Overall comment', placeholder: 'Overall comment', onkeydown });
   note.oninput = () => {
     draft.note = note.value;
     save();
@@ -160,6 +162,6 @@ export default function review(root, [id], signal) {
     drawComments();
   }, { signal });
   fill(root, bar(`#/session/${id}`, heading, others, merge.view),
-    h('div', { class: 'scroll' }, h('div', { class: 'reviewed stack' }, standing.view, outdated, folded, files.list)),
+    h('div', { class: 'scroll' }, h('div', { class: 'reviewed stack' }, standing.view, outdated, folded, files.list, hint)),
     h('footer', { class: 'send row changes' }, note, send));
 }

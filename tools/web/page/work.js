@@ -127,7 +127,7 @@ export function standingView(work) {
         files?.length && !merged ? '. What follows is new since then.' : ''),
       check && h('details', { class: 'file', open: tone === 'bad' },
         h('summary', { class: 'row' }, icon('chevron'), h('span', { class: 'grow' },
-          h('b', { class: tone }, check.text, !row?.check && ' (an earlier run)'), h('code', { class: 'muted' }, check.command))),
+          h('strong', { class: tone }, check.text, !row?.check && ' (an earlier run)'), h('code', { class: 'muted' }, check.command))),
         h('pre', { tabindex: 0 }, check.output || 'It printed nothing.')),
       notes?.map((note) => h('p', { class: 'notice warn' }, note)),
       !files?.length && !work.error && h('p', { class: 'empty' }, files ? 'No file has changed.' : 'Comparing the files…'));
