@@ -224,8 +224,9 @@ static void stop_merge(action_t *self, const msg_t *reply)
     const session_t *session = self->session;
     const operation_t *merge = merge_under_way(session);
     if (merge && text_equal(merge->key, action_text(self, "key")))
-        action_send(self, &(msg_t){MSG_STOP, .stop = {session->id, merge->last, merge->last}}, NULL,
-                    NULL);
+        action_send(self,
+                    &(msg_t){MSG_STOP, .stop = {session->id, merge->last, .last = merge->last}},
+                    NULL, NULL);
     else
         action_reply(self, "");
 }

@@ -109,6 +109,7 @@ export function filesView(work, onLine) {
 /** Gives what draws all that is above the files. @param {Work} work */
 export function standingView(work) {
   const view = h('div', { class: 'stack', 'aria-live': 'polite' });
+  const result = h('details', { class: 'file' });
   let drawn = '';
   function draw() {
     const { row, check, merge, step, stop } = work.standing ?? {};
@@ -117,6 +118,8 @@ export function standingView(work) {
     if (drawn === (drawn = now)) return;
     const [failure, ...output] = merge?.failure?.split('\n') ?? [];
     const tone = { passed: 'good', failed: 'bad', '': 'muted' }[row?.check ?? ''];
+    if (result.dataset.tone !== tone) result.open ||= tone === 'bad';
+    result.dataset.tone = tone;
     fill(view,
       work.error && h('p', { class: 'notice bad' }, work.error, ' ', button('Try again', work.refresh)),
       step && h('div', { class: 'notice accent row' }, h('i', { class: 'dot running' }), h('span', { class: 'grow' }, step),
@@ -125,7 +128,7 @@ export function standingView(work) {
       !step && merge && !failure && h('p', { class: 'notice good' },
         merge.commit ? `Merged into ${merge.into} at ${merge.commit.slice(0, 10)}` : `${merge.into} has all of it already`,
         files?.length && !merged ? '. What follows is new since then.' : ''),
-      check && h('details', { class: 'file', open: tone === 'bad' },
+      check && fill(result,
         h('summary', { class: 'row' }, icon('chevron'), h('span', { class: 'grow' },
           h('strong', { class: tone }, check.text, !row?.check && ' (an earlier run)'), h('code', { class: 'muted' }, check.command))),
         h('pre', { tabindex: 0 }, check.output || 'It printed nothing.')),
