@@ -3,7 +3,7 @@
 /** @import { SessionChoices, Command, Live, PromptDraft, Upload } from './types.js' */
 import { get, newKey, on, post, state } from './api.js';
 import { act, fork, isOpen, isSendKey, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
-import { button, errorText, fill, h, icon, iconButton } from './dom.js';
+import { button, errorText, fill, h, icon, iconButton, report } from './dom.js';
 import { loadDraft, loadFiles, saveDraft, saveFiles } from './drafts.js';
 
 const FILES_SIZE_MAX = 32 << 20;
@@ -46,7 +46,7 @@ function composer(live, signal) {
   /** Attaching and sending take turns. */
   let work = loadFiles(name).then(showFiles);
   /** @param {() => unknown} step */
-  const inTurn = (step) => (work = work.then(step).then(() => {}, (error) => void fill(failure, errorText(error))));
+  const inTurn = (step) => (work = work.then(step).then(() => {}, (error) => (signal.aborted ? report(error) : void fill(failure, errorText(error)))));
 
   function save() {
     draft.text = box.value;
