@@ -80,10 +80,18 @@ const walk = (step) => () => {
   moveFocus([...side.querySelectorAll('.entry')].filter((entry) => !entry.closest('[hidden]')), step);
 };
 
+const BOX_KEYS = {
+  'Enter': ['Send a prompt, or steer'],
+  'Alt+Enter': ['Queue it for after this turn'],
+  'Shift+Enter': ['New line'],
+  'Esc': ['Leave a text box'],
+};
+
 /** @returns {unknown} */
 const showKeys = () => dialog({
   title: 'Keys',
-  body: Object.entries(KEYS).map(([key, [what]]) => h('div', { class: 'row' }, h('kbd', null, key), what)),
+  body: Object.entries({ ...KEYS, ...BOX_KEYS }).map(([key, [what]]) =>
+    h('div', { class: 'row' }, h('span', { class: 'grow' }, what), h('kbd', null, key))),
 });
 
 /** @type {Record<string, [string, () => unknown]>} */
@@ -102,7 +110,7 @@ addEventListener('keydown', (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
   if (target.closest('dialog')) return;
   if (target.matches('input, textarea, select')) {
-    if (event.key === 'Escape') target.blur(); // so that the keys work
+    if (event.key === 'Escape') target.blur();
   } else if (KEYS[event.key]) {
     event.preventDefault();
     KEYS[event.key][1]();
