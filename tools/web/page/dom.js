@@ -41,7 +41,6 @@ export const ICONS = {
   play: 'm5 3 8 5-8 5z',
   attach: 'M11.5 5v6a3.5 3.5 0 0 1-7 0V4a2.2 2.2 0 0 1 4.4 0v6.5',
   branch: 'M4.5 2v12m7-7c0 3-7 1-7 5m7-9a2 2 0 1 0 .01 0',
-  rewind: 'M6 3 3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7',
   warn: 'M8 2 1.5 13.5h13zm0 4.5v3m0 2v.01',
   keys: 'M1.5 4h13v8h-13zM5.5 9.5h5M4.5 6.5h.01m2.3 0h.01m2.3 0h.01m2.3 0h.01',
   host: 'M1.5 8h3l2-5 3 10 2-5h3',

@@ -16,16 +16,6 @@ export function saveDraft(name, value) {
   }
 }
 
-/**
- * Fills a box from its draft, and saves what is typed.
- * @template {HTMLInputElement | HTMLTextAreaElement} E @param {E} box @param {string} name
- */
-export function keepText(box, name) {
-  box.value = loadDraft(name) ?? box.value;
-  box.addEventListener('input', () => saveDraft(name, box.value));
-  return box;
-}
-
 /** @param {IDBRequest} request @returns {Promise<any>} */
 const result = (request) => new Promise((resolve, reject) => {
   request.onsuccess = () => resolve(request.result);

@@ -7,15 +7,13 @@ export const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? 
 /** @param {number | null} dollars */
 export const cost = (dollars) => (!dollars ? '' : dollars < 0.01 ? '<$0.01' : `$${dollars.toFixed(2)}`);
 
-/** "45s", "3m", "2h", "6d". @param {number} ms */
-export function duration(ms) {
-  const s = Math.max(ms, 0) / 1000;
-  const [n, unit] = s < 60 ? [s, 's'] : s < 3600 ? [s / 60, 'm'] : s < 86400 ? [s / 3600, 'h'] : [s / 86400, 'd'];
+/** "now", "3m", "2h", "6d". @param {number} time */
+export function age(time) {
+  const minutes = (Date.now() - time) / 60000;
+  if (minutes < 1) return 'now';
+  const [n, unit] = minutes < 60 ? [minutes, 'm'] : minutes < 1440 ? [minutes / 60, 'h'] : [minutes / 1440, 'd'];
   return Math.floor(n) + unit;
 }
-
-/** @param {number} time */
-export const age = (time) => (Date.now() - time < 60000 ? 'now' : duration(Date.now() - time));
 
 /** @param {string} path */
 export const baseName = (path) => path.replace(/.*\/(?=.)/s, '');
