@@ -1,5 +1,5 @@
 // The host's screen: its actors, their restarts, and any trouble.
-/** @import { Host, Screen } from './types.js' */
+/** @import { Host } from './types.js' */
 import { get, post } from './api.js';
 import { bar, button, errorText, fill, h } from './dom.js';
 import { count } from './format.js';
@@ -33,7 +33,7 @@ function describe({ running, actors, troubles, version, home }) {
   ];
 }
 
-/** @type {Screen} */
+/** @param {HTMLElement} root @param {string[]} parts @param {AbortSignal} signal */
 export default async function (root, parts, signal) {
   const body = h('div', { class: 'column stack' });
   fill(root, bar('#/', h('h1', null, 'Host')), h('div', { class: 'scroll' }, body));
