@@ -14,7 +14,8 @@ declare -A packages=(
   [criterion]="libcriterion-dev ninja-build:ninja"
   [test]="iproute2:ip util-linux:unshare procps:ps lmdb-utils:mdb_dump nodejs:node npm:npm
           python3-zmq python3-msgpack tmux:tmux systemd:systemd-analyze groff-base:groff
-          dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq chromium:chromium"
+          dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq"
+  [browser]="chromium:chromium nodejs:node npm:npm"
   [fuzz]="clang:clang libclang-rt-dev llvm:llvm-symbolizer"
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
           python3-mypy python3-flake8 python3-zmq python3-msgpack nodejs:node npm:npm"

@@ -4,6 +4,7 @@
 #include "proto/base/json.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
+#include "proto/os/spawn.h"
 #include "store/home/lock.h"
 #include "store/process/process.h"
 #include "tests/bench/model.h"
@@ -46,6 +47,8 @@ void rig_open(const char *folder, bool smoke)
         rig_fail("%s is in a repository; set TMPDIR to a folder that is in none", rig.folder);
     rig.work = arena_printf(arena, "%s/work", rig.folder);
     check(file_make_folder(rig.work, 0700, &err) == 0, &err);
+
+    rig.node = spawn_find(arena, NULL, "node");
 
     /* The environment travels with each prompt, and may name a proxy or a real model. */
     clearenv();

@@ -12,6 +12,7 @@ typedef struct {
     const char *folder;
     const char *work; /* the sessions' folder */
     const char *troupe;
+    const char *node; /* as the user's PATH has it */
     const char *model_url;
     pid_t model;
     config_t config;

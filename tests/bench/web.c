@@ -1,8 +1,10 @@
-/* `troupe web` on a host with many sessions, one of which is long. A screen is timed from the first
- * connection until a browser with an empty cache has all of the page's files and what it draws. */
+/* `troupe web` on a host with many sessions, one of which is long. A screen is timed in Chromium,
+ * and the server's part in it by plain HTTP: all of the page's files, and what the screen draws. */
+#include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/spawn.h"
 #include "tests/bench/scenario.h"
 
 #include <arpa/inet.h>
@@ -94,6 +96,28 @@ static void open_page(page_t *self)
     self->token = json_str(json_parse_object(rig.arena, paired), "token");
 }
 
+static char *output_of(const char *const *argv)
+{
+    err_t err;
+    captured_t result;
+    capture_t capture = {argv, .timeout_ms = 120 * SECOND_MS, .output_max = 64 * KIB};
+    if (spawn_capture(rig.arena, &capture, &result, &err) != 0)
+        rig_fail("%s", err.text);
+    if (result.exit)
+        rig_fail("%s %s failed: %s", argv[0], argv[1], result.errors);
+    return arena_strdup(rig.arena, result.output.data);
+}
+
+static void time_in_browser(const char *session)
+{
+    char *link = output_of((const char *[]){rig.troupe, "web", "pair", NULL});
+    link[strcspn(link, "\n")] = '\0';
+    const char *script = SOURCE_FOLDER "/tests/web/speed.mjs";
+    char *times = output_of((const char *[]){rig.node, script, link, session, NULL});
+    FIGURE("the inbox in Chromium, ms", strtod(times, &times), .at_most = SCREEN_MS_MAX);
+    FIGURE("the long session in Chromium, ms", strtod(times, NULL), .at_most = SCREEN_MS_MAX);
+}
+
 static void run(int64_t size)
 {
     rig_up(1);
@@ -103,16 +127,18 @@ static void run(int64_t size)
     open_page(&page);
 
     screen_t inbox = {&page, "/api/events", "rows"};
-    FIGURE("the inbox's first screen, ms", samples_time(SCREEN_COUNT, open_screen, &inbox),
+    FIGURE("the inbox over HTTP, ms", samples_time(SCREEN_COUNT, open_screen, &inbox),
            .at_most = SCREEN_MS_MAX);
     screen_t end = {&page, ARENA_CONCAT(rig.arena, "/api/events?session=", session), "live"};
-    FIGURE("the long session at its end, ms", samples_time(SCREEN_COUNT, open_screen, &end),
+    FIGURE("the long session over HTTP, ms", samples_time(SCREEN_COUNT, open_screen, &end),
            .at_most = SCREEN_MS_MAX);
     FIGURE("the page's files, kB", (double)fetch_files(&page) / 1e3, .at_most = PAGE_KB_MAX);
     reading_t reading = gauge_process("web", page.command.pid);
     FIGURE("memory of `troupe web`, MB", reading.pss_mb, .at_most = MEMORY_MB_MAX);
     FIGURE("its peak, with all pages that it shares, MB", reading.peak_mb,
            .at_most = MEMORY_MB_MAX);
+    if (!rig.smoke)
+        time_in_browser(session);
     command_stop(&page.command);
 }
 
