@@ -1,9 +1,10 @@
 // Pairing by a link and by pasting one, a link that is spent, revoking, and a link that only watches.
-import { assert, linkOf, newPage, prompt, script, serve, shoot, start, test, troupe } from './harness.mjs';
+import { assert, eventually, go, linkOf, newPage, prompt, repository, script, serve, shoot, start, test, troupe } from './harness.mjs';
 
 await test(async () => {
-  script(['A secret reply']);
-  const id = await prompt('--name', 'walrus', 'work');
+  repository({ 'a.txt': 'old\n' });
+  script([{ bash: 'echo new line >a.txt' }, 'A secret reply']);
+  const id = await prompt('--name', 'walrus', '--mode', 'auto', '--worktree', 'work');
   const web = await serve();
   const page = await newPage();
   const unpaired = page.getByRole('heading', { name: 'Pair this browser' });
@@ -34,6 +35,8 @@ await test(async () => {
   const [device, ...others] = (await troupe('web', 'devices')).trim().split('\n');
   assert.deepEqual(others, []);
   assert.match(device, /^\w+ +Chrome on Linux/);
+  const box = page.getByRole('textbox', { name: 'Prompt' });
+  await box.fill('half a thought');
   await troupe('web', 'devices', '--rm', device.split(' ')[0]);
   await unpaired.waitFor();
   assert.doesNotMatch(await page.locator('body').textContent() + await page.title(), /walrus|secret/);
@@ -48,6 +51,24 @@ await test(async () => {
   await page.goto(`${web.link.origin}/${(await serve('--read-only')).link.hash}`);
   await page.getByRole('link', { name: /walrus/ }).waitFor();
   assert.equal(await create.count(), 0);
+  const main = page.getByRole('main');
+  const changers = () => main.getByRole('textbox').or(main.getByRole('button')).count();
+  await go(page, `#/session/${id}`);
+  await reply.waitFor();
+  assert.equal(await changers(), 0);
+  await go(page, `#/session/${id}/review`);
+  await main.getByText('new line').click();
+  assert.equal(await changers(), 0);
+  await go(page, '#/new');
+  await main.getByText('This page only watches').waitFor();
+  await main.locator('form').waitFor({ state: 'attached' });
+  assert.equal(await changers(), 0);
+
+  // A draft outlives its pairing, and can be read after its session is deleted.
   await page.goto((await linkOf(start('web', 'pair', '--port', web.link.port))).href);
   await create.waitFor();
+  await go(page, `#/session/${id}`);
+  await eventually(async () => await box.inputValue() === 'half a thought', 'the draft');
+  await troupe('rm', '--force', id);
+  await main.locator('pre', { hasText: 'half a thought' }).waitFor();
 });

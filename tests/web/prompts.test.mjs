@@ -1,16 +1,19 @@
 // The prompt box and the controls of a session: no draft is lost, and nothing happens twice.
-import { assert, crash, events, eventually, json, open, prompt, read, repository, script, serve, shAwait, shoot, test, troupe, write } from './harness.mjs';
+import { assert, crash, events, eventually, json, modelBodies, open, prompt, read, repository, script, serve, shoot, test, troupe, write } from './harness.mjs';
 
 await test(async () => {
   repository({ 'a.txt': 'one\n', '.claude/commands/greet.md': '---\ndescription: Say hello\n---\nGreet $ARGUMENTS\n' });
-  script(['Hello', 'Read', 'Once', 'Greeted', { bash: shAwait('../go') }, { bash: shAwait('../never') }]);
-  const id = await prompt('--mode', 'ask', '--allow', 'bash', 'start');
+  script(['Hello', 'Read', 'Once', 'Greeted', 'Shared', 'Stored', { wait: 'go', text: 'Unsteered' }, { wait: 'never' }]);
+  const id = await prompt('--mode', 'ask', 'start');
   const web = await serve();
   const page = await open(web, `#/session/${id}`);
   const button = (name, within = page) => within.getByRole('button', { name, exact: true });
   const box = page.getByRole('textbox', { name: 'Prompt' });
   const dialog = page.getByRole('dialog');
-  const emptied = () => eventually(async () => !await box.inputValue(), 'an empty box');
+  const holds = (text) => eventually(async () => await box.inputValue() === text, `"${text}" in the box`);
+  const emptied = () => holds('');
+  const attach = (tab, name) => tab.locator('[type=file]').setInputFiles({ name, mimeType: '', buffer: Buffer.from(name) })
+    .then(() => button(`Remove ${name}`, tab).waitFor());
   const enter = (text) => box.fill(text).then(() => box.press('Enter'));
   const choose = (name) => button('More actions').click().then(() => button(name).click());
   const replied = (text) => page.getByText(text, { exact: true }).waitFor().then(() => button('Send').waitFor());
@@ -38,7 +41,7 @@ await test(async () => {
   await crash();
   await web.crash();
   await page.reload();
-  await eventually(async () => await box.inputValue() === 'next', 'the rest of the draft');
+  await holds('next');
 
   // Commands.
   await enter('/gret you');
@@ -51,6 +54,41 @@ await test(async () => {
   await page.keyboard.type('you\n');
   await replied('Greeted');
   await emptied();
+
+  // Two tabs have one draft. Offline, a second Enter sends nothing twice, nor what is typed after it.
+  const other = await page.context().newPage();
+  const otherBox = other.getByRole('textbox', { name: 'Prompt' });
+  await other.goto(page.url());
+  await otherBox.fill('shared');
+  await attach(other, 'c');
+  await attach(page, 'd');
+  await button('Remove c').waitFor();
+  await holds('shared');
+  await page.context().setOffline(true);
+  await box.press('Enter');
+  for (const key of ['Backspace', 'd', 'Enter', 'x']) await box.press(key);
+  await eventually(async () => await otherBox.inputValue() === 'sharedx');
+  await page.context().setOffline(false);
+  await replied('Shared');
+  await holds('x');
+  await button('Remove d', other).waitFor({ state: 'detached' });
+  await other.close();
+  assert.deepEqual((await events(id, 'prompt')).at(-1).attachments.map(({ name }) => name), ['c', 'd']);
+
+  // With the browser's storage full, a draft still outlives a reload.
+  await page.evaluate(() => {
+    for (let size = 1 << 23; size; size >>= 1) {
+      try { localStorage.setItem(size, 'x'.repeat(size)); } catch { /* a smaller one may fit */ }
+    }
+  });
+  await box.fill('no room for this one anywhere');
+  await page.getByRole('alert').getByText('storage is full').waitFor();
+  await page.reload();
+  await box.press('Enter');
+  await replied('Stored');
+  await emptied();
+
+  await page.evaluate(() => Object.keys(localStorage).filter(Number).forEach((key) => localStorage.removeItem(key)));
   await enter('!echo changed >a.txt');
   await eventually(() => read('a.txt') === 'changed\n');
   await troupe('wait', id);
@@ -63,22 +101,28 @@ await test(async () => {
   assert.equal(read('a.txt'), 'one\n');
 
   // A running turn is steered, paused and stopped, with what is queued behind it.
+  const { length: asked } = modelBodies();
   await enter('work');
+  await eventually(() => modelBodies().length > asked);
   await emptied();
   for (const way of ['Steer', 'Queue']) {
     await box.fill(`by ${way}`);
     await button(way).click();
     await emptied();
   }
+  await page.reload();
+  await page.locator('.queued', { hasText: /Queued\s*by Queue/ }).waitFor();
   await shoot(page, 'running');
   await button('Pause').click();
-  write('../go');
+  write('go');
   await button('Resume').click();
   await button('Pause').waitFor();
   await button('Stop').click();
   await button('Send').waitFor();
+  await page.locator('.queued').first().waitFor({ state: 'detached' });
   const prompts = await events(id, 'prompt');
-  assert.deepEqual(prompts.map(({ text }) => text.trim()), ['start', 'see @a.txt', 'once @c.txt', 'Greet you', 'echo changed >a.txt', 'work', 'by Steer', 'by Queue']);
+  assert.deepEqual(prompts.map(({ text }) => text.trim()), ['start', 'see @a.txt', 'once @c.txt', 'Greet you', 'shared',
+    'no room for this one anywhere', 'echo changed >a.txt', 'work', 'by Steer', 'by Queue']);
   assert.deepEqual(prompts.filter(({ steer }) => steer).map(({ text }) => text), ['by Steer']);
   assert.deepEqual((await shown()).turns.slice(-2).map(({ status }) => status), ['stopped', 'stopped']);
 

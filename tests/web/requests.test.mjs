@@ -57,8 +57,16 @@ await test(async () => {
   await shoot(page, 'request-diff');
   await web.crash();
   await page.reload();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByRole('textbox', { name: 'Say what to do' }).waitFor();
   await button('Deny').click();
   await heard('use the wiki');
+
+  // A second tab does not take it for unsent.
+  await other.getByText('rm first').first().waitFor();
+  await other.getByRole('region', { name: 'Unsent answer' }).waitFor({ state: 'detached' });
+  await other.close();
   assert.equal(read('notes.txt'), '');
   assert.match(await troupe('rules'), /bash\(mkdir two\)/);
 

@@ -1,5 +1,6 @@
-// A new session in a worktree, its review with comments, and its merge.
-import { assert, configure, crash, events, eventually, go, open, read, repository, script, serve, sh, shAwait, shoot, test, troupe, write } from './harness.mjs';
+// A new session in a worktree, its review with comments, and its merge. Then a hosted agent with no worktree.
+import path from 'node:path';
+import { assert, configure, crash, events, eventually, go, json, open, PHONE, read, repository, script, serve, sh, shAwait, shoot, test, troupe, write } from './harness.mjs';
 
 await test(async () => {
   const numbered = (name) => Array.from({ length: 20 }, (_, at) => `${name} ${at + 1}\n`).join('');
@@ -12,7 +13,10 @@ await test(async () => {
     'Tidied.',
     'Noted.',
   ]);
-  configure({ models: { 'openai/mock': { price: { input: 3, output: 15 } } } });
+  configure({
+    models: { 'openai/mock': { price: { input: 3, output: 15 } } },
+    agents: { mine: { command: path.resolve(process.env.TEST_TROUPE, '../../tests/acp-agent/acp-agent'), args: ['/dev/null', '{}'] } },
+  });
   const web = await serve();
   const page = await open(web, '#/new');
   const main = page.getByRole('main');
@@ -26,6 +30,8 @@ await test(async () => {
   await main.getByRole('combobox', { name: 'Mode', exact: true }).selectOption('auto');
   await main.getByLabel('Budget').fill('5');
   await main.getByLabel('Check').fill('echo all is well');
+  await main.locator('[type=file]').setInputFiles({ name: 'spec.txt', mimeType: 'text/plain', buffer: Buffer.from('Add them') });
+  await main.getByText('spec.txt').waitFor();
   await page.reload();
   await press('Start');
   await main.getByRole('alert').getByText('/li').waitFor();
@@ -35,6 +41,7 @@ await test(async () => {
   await page.waitForURL(/#\/session\//);
   const id = page.url().split('/').pop();
   await troupe('wait', id);
+  assert.deepEqual((await events(id, 'prompt'))[0].attachments.map(({ text }) => text), ['Add them']);
 
   // Each kind of file.
   await go(page, `#/session/${id}/review`);
@@ -116,4 +123,28 @@ await test(async () => {
   assert.equal(sh('git log --format=%s'), 'Mend the sum\nstart\n');
   assert.match(read('sum.js'), /a \+ b/);
   assert.equal((await events(id, 'merge.started')).length, 3);
+
+  // On a phone, by keyboard. The form's reply is lost, and an edit that is taken back leaves it the same prompt.
+  await page.setViewportSize(PHONE);
+  await go(page, '#/new');
+  await main.getByLabel('Prompt').fill('[{"write":"made.txt"},{"say":"Made it"}]');
+  await main.getByLabel('Worktree').press('Space');
+  await main.getByRole('combobox', { name: 'Agent' }).pressSequentially('mine');
+  assert.match(await main.getByLabel('Budget').evaluate((box) => box.validationMessage), /Clear this/);
+  await main.getByLabel('Budget').clear();
+  arrived = null;
+  await page.route('**/api/prompt', async (route) => (arrived = await route.fetch()), { times: 1 });
+  await page.keyboard.press('Control+Enter');
+  await eventually(() => arrived);
+  await page.reload();
+  for (const key of ['x', 'Backspace', 'Control+Enter']) await main.getByLabel('Prompt').press(key);
+  await main.getByText('Made it', { exact: true }).waitFor();
+  const [hosted, ...doubles] = (await json('ls')).filter((row) => row.id !== id);
+  assert.deepEqual([hosted.agent, hosted.branch, doubles], ['mine', null, []]);
+  await troupe('wait', hosted.id);
+  await main.getByRole('link', { name: /^Review/ }).press('Enter');
+  await main.locator('summary', { hasText: 'made.txt' }).waitFor();
+  assert.equal(await main.getByRole('button', { name: 'Merge' }).count(), 0);
+  await page.keyboard.press('/');
+  await page.locator('[type=search]:focus').waitFor();
 });

@@ -1,12 +1,13 @@
 // All talk with `troupe web`: requests, the page's one stream, and what the stream has told.
 /** @import { Cursors, PageEvents, Row } from './types.js' */
+import { keep, recall } from './drafts.js';
 
 const REPEAT_MS = 20000; // how long a request is repeated while nothing answers
 const SILENCE_MS = 16000; // three missed keep-alives
 const HIDDEN_POLL_MS = 10000;
 
 export const state = {
-  token: localStorage.getItem('token'),
+  token: recall('token'),
   readOnly: false,
   /** Where `troupe web` was started. Empty until `hello`. */
   folder: '',
@@ -32,16 +33,15 @@ const emit = (name, detail) => bus.dispatchEvent(new CustomEvent(name, { detail 
 
 /** Pairs this browser, or with null forgets its pairing. @param {string | null} token */
 export function setToken(token) {
-  if (token) localStorage.setItem('token', token);
-  else if (localStorage.getItem('token') === state.token) localStorage.removeItem('token');
-  state.token = localStorage.getItem('token');
+  if (token || recall('token') === state.token) keep('token', token);
+  state.token = recall('token');
   state.rows.clear();
   state.next = null;
   emit('token');
   reopen();
 }
 
-/** A refusal. A `status` of 0 or 503 leaves open whether a change was made. */
+/** A refusal, or with a `status` of 0 no answer. */
 export class Failure extends Error {
   /** @param {number} status @param {{ error: string } & Record<string, any>} body */
   constructor(status, body) {
@@ -50,6 +50,9 @@ export class Failure extends Error {
     this.body = body;
   }
 }
+
+/** Whether a change that failed may have been made, by this try or an earlier one. @param {unknown} error */
+export const isOpen = (error) => error instanceof Failure && [0, 401, 503].includes(error.status);
 
 const UNREACHABLE = { error: 'Cannot reach troupe web. Check that it runs and that you are online, then try again.' };
 

@@ -80,6 +80,14 @@ const walk = (step) => () => {
   moveFocus([...side.querySelectorAll('.entry')].filter((entry) => !entry.closest('[hidden]')), step);
 };
 
+/** In a narrow window, a screen covers the inbox. */
+function search() {
+  const focus = () => side.querySelector('input')?.focus();
+  if (side.offsetWidth) return focus();
+  addEventListener('hashchange', focus, { once: true });
+  location.hash = '#/';
+}
+
 const BOX_KEYS = {
   'Enter': ['Send a prompt, or steer'],
   'Alt+Enter': ['Queue it for after this turn'],
@@ -98,7 +106,7 @@ const showKeys = () => dialog({
 const KEYS = {
   j: ['Next session', walk(1)],
   k: ['Previous session', walk(-1)],
-  '/': ['Search', () => side.querySelector('input')?.focus()],
+  '/': ['Search', search],
   i: ['Inbox', go('#/')],
   n: ['New session', go('#/new')],
   p: ['Write a prompt', () => [...main.querySelectorAll('textarea')].pop()?.focus()],

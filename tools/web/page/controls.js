@@ -1,12 +1,9 @@
 // What steers a session as a whole: stop, pause, mode, model, rewind, fork, rename and delete.
 /** @import { SessionChoices, Done, Live, Turn } from './types.js' */
-import { Failure, get, newKey, on, post, state } from './api.js';
+import { get, isOpen, newKey, on, post, state } from './api.js';
 import { button, dialog, errorText, field, fill, h, icon, menu, report, toast } from './dom.js';
-import { saveDraft, saveFiles } from './drafts.js';
+import { dropFiles, saveDraft } from './drafts.js';
 import { titleOf } from './format.js';
-
-/** Whether a failed change may have been made. @param {unknown} error */
-export const isOpen = (error) => error instanceof Failure && [0, 503].includes(error.status);
 
 /** On a phone, Enter starts a line. @param {KeyboardEvent} event */
 export const isSendKey = ({ key, shiftKey, ctrlKey, metaKey, isComposing }) =>
@@ -131,9 +128,8 @@ export function remove({ row }) {
         if (error.status === 404) return; // an earlier try did it
         throw force.offer(error);
       });
-      saveDraft(`prompt:${row.id}`, null);
-      saveDraft(`answers:${row.id}`, null);
-      saveFiles(`prompt:${row.id}`, []);
+      for (const kind of ['prompt', 'answers', 'review']) saveDraft(`${kind}:${row.id}`, null);
+      dropFiles(`prompt:${row.id}`);
       location.hash = '#/';
     },
   });

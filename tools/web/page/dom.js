@@ -99,6 +99,14 @@ export function button(label, action, attributes) {
 export const iconButton = (name, label, action) =>
   button(icon(name), action, { class: 'quiet square', 'aria-label': label, title: label });
 
+/** Fills `root` by `load`, or with its failure and a way to try again. @param {Element} root @param {() => Promise<unknown>} load */
+export function loadInto(root, load) {
+  /** @returns {Promise<unknown>} */
+  const run = () => load().catch((error) =>
+    fill(root, h('div', { class: 'empty stack' }, h('p', { role: 'alert' }, errorText(error)), h('p', null, button('Try again', run)))));
+  run();
+}
+
 /** A control under its label. @param {string} label @param {Child} control @param {Child} [hint] */
 export const field = (label, control, hint) =>
   h('div', { class: 'field' }, h('label', null, h('span', null, label), control), hint && h('small', null, hint));

@@ -1,8 +1,9 @@
 // The form for a new session. It is a draft until the host has accepted its prompt.
 /** @import { Choices, Screen } from './types.js' */
-import { get, newKey, post, state } from './api.js';
-import { bar, errorText, field, fill, h, toast } from './dom.js';
-import { loadDraft, saveDraft } from './drafts.js';
+import { get, newKey, on, post, state } from './api.js';
+import { attacher } from './attach.js';
+import { bar, errorText, field, fill, h, loadInto, report, toast } from './dom.js';
+import { loadDraft, onDraft, saveDraft } from './drafts.js';
 
 /** @param {string} value @param {string} [label] */
 const option = (value, label = value) => h('option', { value }, label);
@@ -20,26 +21,31 @@ function show(root, choices, signal) {
     check: h('input', { ...code, placeholder: 'None' }),
     name: h('input', { ...code, placeholder: 'None' }),
   };
-  const { text, folder, agent, model, mode } = boxes;
+  const { text, folder, agent, model, mode, budget } = boxes;
   const worktree = h('input', { type: 'checkbox' });
   const [folders, folderHint, modeHint] = [h('datalist', { id: 'folders' }), h('span'), h('span')];
   const failure = h('p', { class: 'notice bad', role: 'alert' });
   const start = h('button', { class: 'primary' }, 'Start');
-  let draft = loadDraft('new') ?? {};
-  for (const [name, box] of Object.entries(boxes)) box.value = draft[name] ?? box.value;
-  worktree.checked = draft.worktree;
+  const files = attacher('new', signal);
+  const values = () => ({ ...Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.value])), worktree: worktree.checked });
+
+  function load() {
+    const draft = loadDraft('new') ?? {};
+    for (const [name, box] of Object.entries(boxes)) box.value = draft[name] ?? box.value;
+    worktree.checked = draft.worktree;
+    explain();
+  }
 
   function explain() {
     const usual = agent.value ? choices.agent_mode : choices.mode;
     model.disabled = Boolean(agent.value);
+    budget.setCustomValidity(agent.value && budget.value && 'A hosted agent cannot be held to a budget. Clear this, or choose troupe as the agent.');
     fill(mode.options[0], `Default (${usual})`);
     fill(modeHint, choices.modes[mode.value || usual]);
   }
 
-  /** Each wording has its own key, so that only a true repeat is taken for one. */
   function save() {
-    const values = Object.entries(boxes).map(([name, box]) => [name, box.value]);
-    saveDraft('new', (draft = { ...Object.fromEntries(values), worktree: worktree.checked, key: newKey() }));
+    saveDraft('new', { ...loadDraft('new'), ...values() });
     fill(failure);
     explain();
   }
@@ -57,17 +63,26 @@ function show(root, choices, signal) {
   async function onsubmit(event) {
     event.preventDefault();
     if (start.ariaBusy) return;
-    if (!draft.key) save();
-    const sent = draft;
     start.ariaBusy = 'true';
     fill(failure);
+    const attachments = await files.all();
+    const ids = attachments.map(({ id }) => id);
+    // Each wording has its own key, so that only a true repeat is taken for one.
+    const [terms, typed, earlier] = [values(), text.value, loadDraft('new')?.sent];
+    const wording = JSON.stringify([terms, ids]);
+    const key = earlier?.wording === wording ? earlier.key : newKey();
+    saveDraft('new', { ...terms, sent: { key, wording } });
     try {
-      const { session, notes } = await post('/api/prompt', { ...sent, model: sent.agent ? null : sent.model, budget: sent.budget ? Number(sent.budget) : null, mentions: true });
+      const { session, notes } = await post('/api/prompt', {
+        ...terms, key, attachments, model: agent.value ? null : model.value, budget: Number(budget.value) || null, mentions: true,
+      });
       // Where and how the user works stays for the next one.
-      if (loadDraft('new')?.key === sent.key) saveDraft('new', { ...sent, text: '', name: '', check: '', mode: '', key: null });
+      if (loadDraft('new')?.text === typed) saveDraft('new', { ...terms, text: '', name: '', check: '', mode: '' });
+      await files.drop(ids);
       for (const note of notes) toast(note);
       if (!signal.aborted) location.hash = `#/session/${session}`;
     } catch (error) {
+      if (signal.aborted) report(error);
       fill(failure, errorText(error)).scrollIntoView();
     }
     start.ariaBusy = null;
@@ -76,14 +91,15 @@ function show(root, choices, signal) {
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && start.click();
   folder.oninput = lookAtFolder;
-  fill(root, h('form', { class: 'column stack changes', onsubmit, onkeydown, oninput: save },
-    field('Prompt', text), field('Folder', folder, folderHint), folders,
+  fill(root, h('form', { class: 'column stack changes', onsubmit, onkeydown, oninput: save, ...files.listeners },
+    field('Prompt', text), h('div', { class: 'row' }, files.control, files.chips), field('Folder', folder, folderHint), folders,
     h('label', { class: 'row' }, worktree, 'Worktree', h('small', null, 'On a branch of its own')),
     h('div', { class: 'pairs' },
       field('Model', model, choices.trouble), field('Agent', agent), field('Mode', mode, modeHint),
-      field('Check', boxes.check, 'It goes on until this command passes'), field('Budget in dollars', boxes.budget), field('Name', boxes.name)),
+      field('Check', boxes.check, 'It goes on until this command passes'), field('Budget in dollars', budget), field('Name', boxes.name)),
     h('datalist', { id: 'models' }, choices.models.map((name) => option(name, ''))), failure, h('div', { class: 'row end' }, start)));
-  explain();
+  load();
+  onDraft('new', load, signal);
   lookAtFolder();
   text.focus();
 }
@@ -91,7 +107,8 @@ function show(root, choices, signal) {
 /** @type {Screen} */
 export default function newSession(root, _, signal) {
   const body = h('div', { class: 'scroll' });
-  fill(root, bar('#/', h('h1', null, 'New session')), body);
-  get('/api/choices', signal).then((choices) => show(body, choices, signal),
-    (error) => fill(body, h('p', { class: 'empty' }, errorText(error))));
+  const watching = h('p', { class: 'empty', hidden: !state.readOnly }, 'This page only watches. To start a session, open a link from a troupe web without --read-only.');
+  on('hello', () => (watching.hidden = !state.readOnly), signal);
+  fill(root, bar('#/', h('h1', null, 'New session')), watching, body);
+  loadInto(body, async () => show(body, await get('/api/choices', signal), signal));
 }

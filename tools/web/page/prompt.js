@@ -1,12 +1,12 @@
 // The prompt box. What is in it stays, also through a reload, until the host has accepted it; and it is
 // stored with its key before it is sent, so that sending it again is the same prompt.
-/** @import { SessionChoices, Command, Live, PromptDraft, Upload } from './types.js' */
-import { get, newKey, on, post, state } from './api.js';
-import { act, fork, isOpen, isSendKey, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
-import { button, errorText, fill, h, icon, iconButton, report } from './dom.js';
-import { loadDraft, loadFiles, saveDraft, saveFiles } from './drafts.js';
+/** @import { SessionChoices, Command, Live, PromptDraft } from './types.js' */
+import { get, isOpen, newKey, on, post, state } from './api.js';
+import { attacher } from './attach.js';
+import { act, fork, isSendKey, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
+import { button, errorText, fill, h, icon, report } from './dom.js';
+import { loadDraft, onDraft, saveDraft } from './drafts.js';
 
-const FILES_SIZE_MAX = 32 << 20;
 const RESEND_MS = 600000; // after that, what was not accepted waits for the user
 
 /** The page's own. The rest go to the session. @type {Command[]} */
@@ -25,107 +25,98 @@ const COMMANDS = [
   { name: 'new', description: 'Start another session', run: () => (location.hash = '#/new') },
 ];
 
-/** @param {File} file @returns {Promise<Upload>} */
-const upload = (file) => new Promise((resolve, reject) => {
-  const reader = new FileReader();
-  reader.onload = () => resolve({ id: newKey(), name: file.name, size: file.size, data: String(reader.result).replace(/^data:(.*,)?/, '') });
-  reader.onerror = () => reject(new Error(`Cannot read ${file.name}. Attach a file, not a folder.`));
-  reader.readAsDataURL(file);
-});
+let lastNotes = '';
 
 /** @param {Live} live @param {AbortSignal} signal */
 function composer(live, signal) {
   const { id } = live.row;
   const name = `prompt:${id}`;
   /** @type {PromptDraft} */
-  let draft = loadDraft(name) ?? { text: '' };
-  /** @type {Upload[]} */
-  let files = [];
+  let draft;
+  const files = attacher(name, signal);
   let [offered, matches] = /** @type {Command[][]} */ ([[], []]);
   let picked = 0;
-  /** Attaching and sending take turns. */
-  let work = loadFiles(name).then(showFiles);
-  /** @param {() => unknown} step */
+  let work = Promise.resolve();
+  /** One prompt is sent at a time. @param {() => unknown} step */
   const inTurn = (step) => (work = work.then(step).then(() => {}, (error) => (signal.aborted ? report(error) : void fill(failure, errorText(error)))));
+
+  /** Another tab, or a later box, may have changed the draft. */
+  function load() {
+    draft = loadDraft(name) ?? { text: '' };
+    if (box.value !== draft.text) box.value = draft.text;
+  }
 
   function save() {
     draft.text = box.value;
-    if (!draft.text.startsWith(draft.sent?.text ?? '')) delete draft.sent;
+    if (!draft.text && draft.sent?.text) delete draft.sent;
     saveDraft(name, draft.text || draft.sent ? draft : null);
   }
 
-  /** @param {Upload[]} list */
-  function showFiles(list) {
-    files = list;
-    fill(chips, files.map((file) => h('li', { class: 'row' }, h('span', { class: 'clip' }, file.name),
-      iconButton('close', `Remove ${file.name}`, () => setFiles(files.filter((other) => other !== file))))));
-  }
+  /** What the host may have, if the box still starts with it. */
+  const pending = () => (draft.sent?.time && box.value.startsWith(draft.sent.text) ? draft.sent : null);
 
-  /** @param {Upload[]} list */
-  const setFiles = (list) => (showFiles(list), saveFiles(name, list));
-
-  /** @param {File[]} given */
-  const attach = (given) => inTurn(async () => {
-    if ([...files, ...given].reduce((sum, { size }) => sum + size, 0) > FILES_SIZE_MAX)
-      throw new Error('Attachments can have 32 MiB in all. Name the file in the prompt instead.');
-    await setFiles([...files, ...await Promise.all(given.map(upload))]);
-  });
-
-  /** Sends `draft.sent`, and takes it out of the box, in which the user may have gone on typing. */
+  /** Sends that, and takes it out of the box, in which the user may have gone on typing. */
   async function deliver() {
-    const { sent } = draft;
-    if (!sent || signal.aborted) return;
+    const [attached, sent] = [await files.all(), pending()];
+    if (!sent) return;
     const [, mark = '', text] = sent.text.match(/^(!|\/compact(?:\s+|$))?(.*)/s) ?? [];
     fill(failure);
     form.ariaBusy = 'true';
     try {
       const done = await post('/api/prompt', {
         key: sent.key, session: id, text, mentions: true, steer: sent.steer && !mark, shell: mark === '!', compact: mark.length > 1,
-        attachments: files.filter((file) => sent.files.includes(file.id)),
-      });
+        attachments: attached.filter((file) => sent.files.includes(file.id)),
+      }).finally(load);
       const news = done.notes.join('\n');
-      fill(notes, news !== sessionStorage.getItem('notes') && news);
-      sessionStorage.setItem('notes', news);
+      fill(notes, news !== lastNotes && news);
+      lastNotes = news;
     } catch (error) {
-      if (isOpen(error)) throw new Error(`${errorText(error)}\nThe prompt is kept, and goes once the connection is back.`, { cause: error });
-      sent.time = 0;
-      if (!signal.aborted) save();
+      if (isOpen(error)) throw new Error(`${errorText(error)}\nThe prompt is kept in its box, and is not doubled if sent again.`, { cause: error });
+      if (draft.sent?.key === sent.key) (draft.sent.time = 0), save();
       throw error;
     } finally {
       form.ariaBusy = null;
     }
-    if (signal.aborted) { // another box may have the draft by now
-      draft = loadDraft(name) ?? { text: '' };
-      if (draft.sent?.key !== sent.key) return;
-      [box.value, files] = [draft.text, await loadFiles(name)];
+    if (draft.sent?.key === sent.key) {
+      if (pending()) box.setRangeText('', 0, sent.text.length);
+      delete draft.sent;
+      save();
     }
-    if (box.value.startsWith(sent.text)) box.setRangeText('', 0, sent.text.length);
-    delete draft.sent;
-    save();
-    await setFiles(files.filter((file) => !sent.files.includes(file.id)));
+    await files.drop(sent.files);
   }
 
-  const resend = () => inTurn(() => Date.now() - (draft.sent?.time ?? 0) < RESEND_MS && deliver());
-
-  /** @param {boolean} steer */
-  const send = (steer) => inTurn(async () => {
-    if (draft.sent?.time) await deliver(); // the host may have that much already
-    const text = box.value;
-    const [, word, rest] = text.match(/^\/(\S+)(.*)/s) ?? [];
-    const run = COMMANDS.find((command) => command.name === word)?.run;
-    fill(failure);
-    suggest([]);
-    if (run) {
-      if (await run(live, rest.trim()) !== false && box.value === text) box.value = '';
-      return save();
-    }
-    if (!text.trim() && !files.length) return;
-    const ids = files.map((file) => file.id);
-    const isSame = draft.sent?.text === text && `${draft.sent.files}` === `${ids}`;
-    draft.sent = { key: (isSame && draft.sent?.key) || newKey(), text, files: ids, steer, time: Date.now() };
-    save();
-    await deliver();
+  const resend = () => inTurn(() => {
+    const sent = !signal.aborted && pending();
+    if (sent && Date.now() - sent.time < RESEND_MS) return deliver();
+    if (sent) fill(failure, 'The host may not have got this prompt. Send it again: it is not doubled.');
   });
+
+  /** Sends what is in the box now, and nothing that is added while it waits for its turn. @param {boolean} steer */
+  function send(steer) {
+    const [earlier, attached] = [pending(), files.all()];
+    const text = box.value.slice(earlier?.text.length);
+    suggest([]);
+    return inTurn(async () => {
+      await deliver();
+      const left = (await files.all()).map((file) => file.id);
+      const ids = (await attached).map((file) => file.id).filter((file) => left.includes(file) && !earlier?.files.includes(file));
+      if (signal.aborted) load();
+      if (!box.value.startsWith(text) || (!text.trim() && !ids.length)) return;
+      const [, word, rest] = text.match(/^\/(\S+)(.*)/s) ?? [];
+      const run = COMMANDS.find((command) => command.name === word)?.run;
+      fill(failure);
+      if (run) {
+        const isDone = await run(live, rest.trim()) !== false;
+        load();
+        if (isDone && box.value === text) box.value = '';
+        return save();
+      }
+      const isSame = draft.sent?.text === text && `${draft.sent.files}` === `${ids}`;
+      draft.sent = { key: (isSame && draft.sent?.key) || newKey(), text, files: ids, steer, time: Date.now() };
+      save();
+      await deliver();
+    });
+  }
 
   /** @param {Command[]} commands */
   function suggest(commands, at = 0) {
@@ -164,32 +155,26 @@ function composer(live, signal) {
     event.preventDefault();
   }
 
-  /** @param {ClipboardEvent & DragEvent} event */
-  function onfiles(event) {
-    const given = [...(event.clipboardData ?? event.dataTransfer)?.files ?? []];
-    if (given.length) event.preventDefault(), attach(given);
-  }
-
   /** @returns {Promise<SessionChoices>} */
   async function choices() {
-    const known = await get(`/api/sessions/${id}/choices`, signal);
+    const known = await get(`/api/sessions/${id}/choices`, signal).catch((error) => {
+      if (!isOpen(error)) throw error;
+      return new Promise((resolve) => on('live', resolve, signal)).then(choices);
+    });
     offered = known.commands;
     if (matches.length || box === document.activeElement) oninput();
     return known;
   }
 
-  const box = h('textarea', { rows: 1, 'aria-label': 'Prompt', 'aria-controls': 'commands', oninput, onkeydown, onpaste: onfiles, onblur: () => suggest([]) });
+  const box = h('textarea', { rows: 1, 'aria-label': 'Prompt', 'aria-controls': 'commands', oninput, onkeydown, onblur: () => suggest([]) });
   const list = h('ul', { id: 'commands', class: 'popup', role: 'listbox', 'aria-label': 'Commands', tabindex: -1 });
-  const chips = h('ul', { class: 'chips', 'aria-label': 'Attachments' });
   const failure = h('p', { class: 'notice bad', role: 'alert' });
   const notes = h('p', { class: 'notice warn', role: 'status' });
-  const chooser = h('input', { type: 'file', multiple: true, hidden: true });
-  chooser.onchange = () => (attach([...chooser.files ?? []]), (chooser.value = ''));
   const queuer = button('Queue', () => send(false), { title: 'Send it after this turn (Alt+Enter)' });
   const sender = button('', () => send(!queuer.hidden), { class: 'primary' });
-  const form = h('div', { class: 'box', ondrop: onfiles, ondragover: (event) => event.preventDefault() }, list, chips, box,
-    h('div', { class: 'row' }, iconButton('attach', 'Attach files', () => chooser.click()), chooser, pickers(live, choices(), signal), queuer, sender));
-  box.value = draft.text;
+  const form = h('div', { class: 'box', ...files.listeners }, list, files.chips, box,
+    h('div', { class: 'row' }, files.control, pickers(live, choices(), signal), queuer, sender));
+  load();
 
   /** @param {Live} next */
   function update(next) {
@@ -204,11 +189,7 @@ function composer(live, signal) {
   on('live', update, signal);
   on('hello', resend, signal);
   on('host', ({ up }) => up && resend(), signal);
-  addEventListener('storage', ({ key }) => key === `draft:${name}` && inTurn(async () => {
-    draft = loadDraft(name) ?? { text: '' };
-    box.value = draft.text;
-    showFiles(await loadFiles(name));
-  }), { signal });
+  onDraft(name, load, signal);
   resend();
   return [notes, failure, form];
 }

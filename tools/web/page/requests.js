@@ -1,11 +1,11 @@
 // Requests for permission, and questions. Nothing is answered by a tap that was meant for what was there
 // before, and what the user has typed stays until it is sent or discarded, whoever closes the request.
 /** @import { AnswerDraft, Request } from './types.js' */
-import { newKey, on, post, state } from './api.js';
-import { act, isOpen, isSendKey } from './controls.js';
+import { isOpen, newKey, on, post, state } from './api.js';
+import { act, isSendKey } from './controls.js';
 import { diffView } from './diff.js';
 import { button, errorText, fill, h, toast } from './dom.js';
-import { loadDraft, saveDraft } from './drafts.js';
+import { loadDraft, onDraft, saveDraft } from './drafts.js';
 import { visible } from './format.js';
 
 const NOTICE_MS = 600; // before the user can have seen a request where it now is
@@ -19,14 +19,20 @@ for (const type in press) addEventListener(type, () => (press[type] = performanc
 /** @param {string} id @returns {Record<string, AnswerDraft>} */
 const draftsOf = (id) => loadDraft(`answers:${id}`) ?? {};
 
-/** @param {string} id the session's @param {Request} request @param {() => void} onGone */
-function card(id, request, onGone) {
+/** @param {string} id the session's @param {Request} request @param {AbortSignal} signal @param {() => void} onGone */
+function card(id, request, signal, onGone) {
   const { kind } = request;
   const isQuestion = kind === 'question';
   const [summary, detail] = isQuestion ? [request.detail ?? request.summary] : [request.summary, request.detail];
   /** @type {AnswerDraft} */
-  const draft = draftsOf(id)[request.request] ?? { kind, summary, text: '' };
+  let draft;
   let [isClosed, isBusy, timer, freeAt] = [false, false, 0, 0];
+
+  /** Another tab, or a later card, may have changed the draft. */
+  function load() {
+    draft = draftsOf(id)[request.request] ?? { kind, summary, text: '' };
+    if (box.value.trim() !== draft.text.trim()) box.value = draft.text;
+  }
 
   function save() {
     const all = { ...draftsOf(id), [request.request]: draft };
@@ -44,7 +50,7 @@ function card(id, request, onGone) {
     if (hasText) draft.sent = body;
     save();
     try {
-      await (body.key ? post('/api/prompt', body) : act(id, 'answer', { ...body, request: request.request }));
+      await (body.key ? post('/api/prompt', body) : act(id, 'answer', { ...body, request: request.request })).finally(load);
       if (hasText && box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
       delete draft.sent;
     } catch (error) {
@@ -96,7 +102,8 @@ function card(id, request, onGone) {
 
   const hint = isQuestion ? 'Your answer' : 'Say what to do instead';
   const box = h('textarea', { rows: 1, placeholder: hint, 'aria-label': hint });
-  box.value = draft.text;
+  load();
+  onDraft(`answers:${id}`, () => (load(), isClosed && close()), signal);
   box.oninput = () => (delete draft.sent, save());
   box.onkeydown = (event) => {
     if (isSendKey(event)) event.preventDefault(), sendText();
@@ -141,7 +148,8 @@ function card(id, request, onGone) {
     timer = setTimeout(() => ((freeAt = performance.now()), set(false)), NOTICE_MS);
   }
 
-  if (draft.sent && !state.readOnly) send(draft.sent);
+  const { sent } = draftsOf(id)[request.request] ?? {};
+  if (sent && !state.readOnly) send(sent);
   return { element, close, hold };
 }
 
@@ -155,10 +163,10 @@ export function requestCards(signal, wanted) {
   /** @param {string} id @param {Request} request */
   function add(id, request) {
     if (cards.has(request.request)) return;
-    const made = card(id, request, () => {
+    const made = card(id, request, signal, () => {
       if (made.element.contains(document.activeElement)) self.closest('main')?.focus();
       made.element.remove();
-      if (cards.delete(request.request)) holdAll();
+      if (cards.get(request.request) === made) cards.delete(request.request), holdAll();
     });
     cards.set(request.request, made);
     self.append(made.element);

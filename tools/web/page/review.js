@@ -1,9 +1,9 @@
 // The review of a session's work. Comments on its lines go back to it as one prompt.
 /** @import { Comment, OnLine, Screen } from './types.js' */
-import { newKey, post, state } from './api.js';
+import { isOpen, newKey, post, state } from './api.js';
 import { parseDiff } from './diff.js';
 import { bar, button, fill, h, iconButton, moveFocus, toast } from './dom.js';
-import { loadDraft, saveDraft } from './drafts.js';
+import { loadDraft, onDraft, saveDraft } from './drafts.js';
 import { count, titleOf } from './format.js';
 import { counts, filesView, hunksOf, mergeButton, pathText, standingView, watchWork } from './work.js';
 
@@ -33,7 +33,7 @@ export default function review(root, [id], signal) {
 
   /** @param {Comment} comment */
   function wording(comment) {
-    return `${where(comment)}${isCurrent(comment) ? '' : ', as it was before the latest changes'}\n> ${comment.code.slice(0, 500)}\n\n${comment.text.trim()}`;
+    return `${where(comment)}${!work.changes || isCurrent(comment) ? '' : ', as it was before the latest changes'}\n> ${comment.code.slice(0, 500)}\n\n${comment.text.trim()}`;
   }
 
   function save() {
@@ -43,23 +43,33 @@ export default function review(root, [id], signal) {
     send.disabled = !length && !draft.note.trim() && !draft.sent;
   }
 
-  /** What was sent before is sent again as it was, and then whatever has been written since. */
-  async function sendAll() {
-    while (draft.sent || written().length || draft.note.trim()) {
-      const parts = ['Please address these comments on your changes.', draft.note.trim(), ...written().map(wording)];
-      if (!draft.sent) for (const comment of draft.comments) comment.sent = comment.text;
-      const sent = (draft.sent ??= { key: newKey(), note: draft.note, text: parts.filter(Boolean).join('\n\n') });
-      save();
-      const { notes } = await post('/api/prompt', { key: sent.key, text: sent.text, session: id }).catch((error) => {
-        if (![0, 401, 503].includes(error.status)) delete draft.sent;
-        save();
+  const isWritten = () => written().length || draft.note.trim();
+
+  /** Sends again what the host may have, or else all that is written. */
+  async function deliver() {
+    const parts = ['Please address these comments on your changes.', draft.note.trim(), ...written().map(wording)];
+    if (!draft.sent) for (const comment of draft.comments) comment.sent = comment.text;
+    const sent = (draft.sent ??= { key: newKey(), note: draft.note, text: parts.filter(Boolean).join('\n\n') });
+    save();
+    const { notes } = await post('/api/prompt', { key: sent.key, text: sent.text, session: id })
+      .finally(() => signal.aborted && (draft = load())) // a later screen may have added to it
+      .catch((error) => {
+        if (!isOpen(error)) delete draft.sent, save();
         throw error;
       });
-      draft = { comments: draft.comments.filter(({ text, sent }) => text !== sent), note: sent.note === draft.note ? '' : draft.note };
-      for (const note of notes) toast(note);
-      drawComments();
-    }
-    if (!signal.aborted) location.hash = `#/session/${id}`;
+    if (draft.sent?.key !== sent.key) return;
+    draft = { comments: draft.comments.filter(({ text, sent }) => text !== sent), note: sent.note === draft.note ? '' : draft.note };
+    for (const note of notes) toast(note);
+    drawComments();
+  }
+
+  /** What is written after the press stays. */
+  async function sendAll() {
+    const texts = () => [draft.note, ...written().map(({ text }) => text)].filter(Boolean);
+    const pressed = texts();
+    if (draft.sent) await deliver();
+    if (isWritten() && texts().every((text) => pressed.includes(text))) await deliver();
+    if (!signal.aborted && !isWritten()) location.hash = `#/session/${id}`;
   }
 
   /** @param {KeyboardEvent} event */
@@ -134,7 +144,7 @@ export default function review(root, [id], signal) {
       const place = file && relocate(comment, await hunksOf(work, file).catch(() => ''));
       if (place) Object.assign(comment, place, { path: file.path, digest: file.digest });
     }
-    drawComments();
+    if (!signal.aborted) drawComments();
   }
 
   const work = watchWork(id, signal, draw);
@@ -155,13 +165,8 @@ export default function review(root, [id], signal) {
     event.preventDefault();
     moveFocus(files.list.querySelectorAll('[open] .diff-line button'), step);
   };
-  // Another tab may be writing the same review.
-  addEventListener('storage', ({ key }) => {
-    if (!key?.endsWith(name)) return;
-    draft = load();
-    drawComments();
-  }, { signal });
+  onDraft(name, () => ((draft = load()), drawComments()), signal);
   fill(root, bar(`#/session/${id}`, heading, others, merge.view),
-    h('div', { class: 'scroll' }, h('div', { class: 'reviewed stack' }, standing.view, outdated, folded, files.list, hint)),
+    h('div', { class: 'scroll', tabindex: -1 }, h('div', { class: 'reviewed stack' }, standing.view, outdated, folded, files.list, hint)),
     h('footer', { class: 'send row changes' }, note, send));
 }

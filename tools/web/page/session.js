@@ -4,6 +4,7 @@ import { follow, get, on, state } from './api.js';
 import { showOutput } from './blocks.js';
 import { act, controls } from './controls.js';
 import { bar, dialog, errorText, fill, h } from './dom.js';
+import { loadDraft } from './drafts.js';
 import { baseName, cost, titleOf, visible } from './format.js';
 import { promptBox } from './prompt.js';
 import { requestCards } from './requests.js';
@@ -97,7 +98,9 @@ export default function session(root, [id, request], signal) {
   on('rows', showWork, signal);
   on('gone', ({ error }) => {
     root.classList.add('gone');
-    fill(pane, h('div', { class: 'empty' }, h('p', { role: 'alert' }, error), h('a', { href: '#/' }, 'Back to the inbox')));
+    const unsent = loadDraft(`prompt:${id}`)?.text;
+    fill(pane, h('div', { class: 'empty' }, h('p', { role: 'alert' }, error), h('a', { href: '#/' }, 'Back to the inbox')),
+      unsent && h('div', { class: 'column stack' }, h('small', null, 'Your unsent prompt'), h('pre', { class: 'code' }, unsent)));
   }, signal);
 
   const known = state.rows.get(id);

@@ -1,7 +1,7 @@
 // The entries of one `troupe try`, side by side.
 /** @import { Screen } from './types.js' */
 import { get } from './api.js';
-import { bar, errorText, fill, h } from './dom.js';
+import { bar, fill, h, loadInto } from './dom.js';
 import { count, titleOf } from './format.js';
 import { counts, filesView, mergeButton, standingView, watchWork } from './work.js';
 
@@ -30,7 +30,6 @@ function entry(id, signal, task) {
 export default function race(root, [mark], signal) {
   const [task, list] = [h('span'), h('div', { class: 'entries scroll' })];
   fill(root, bar('#/', h('h1', { class: 'clip' }, 'Try: ', task)), list);
-  get(`/api/tries/${mark}`, signal).then(
-    ({ entries }) => fill(list, entries.map((/** @type {string} */ id) => entry(id, signal, task))),
-    (error) => fill(list, h('p', { class: 'empty' }, errorText(error))));
+  loadInto(list, () => get(`/api/tries/${mark}`, signal).then(
+    ({ entries }) => fill(list, entries.map((/** @type {string} */ id) => entry(id, signal, task)))));
 }

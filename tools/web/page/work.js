@@ -52,6 +52,7 @@ export function watchWork(id, signal, draw) {
     if (!signal.aborted) draw();
   }
   on('rows', ({ rows, deleted, whole }) => {
+    if (document.hidden) return; // a tab that is shown again gets whole rows
     if (whole || deleted.includes(id) || rows.some((row) => row.id === id)) work.refresh(whole);
   }, signal);
   work.refresh();
@@ -157,8 +158,10 @@ function askToMerge(work) {
   }
   /** @param {string} term @param {string} label */
   const option = (term, label) => h('label', { class: 'row' }, bind(term, h('input', { type: 'checkbox' })), label);
+  const message = bind('message', h('textarea', { rows: 3, placeholder: 'Made from what the model said, if empty' }));
   async function action() {
     await work.refresh(true);
+    if (!message.isConnected) return; // it was called off meanwhile
     if (work.standing?.merge?.key === terms.key && !work.standing?.merge?.failure) return;
     if (digests() !== seen) throw new Error('The files have changed since you looked. Cancel, review them, and merge again.');
     saveDraft(name, terms);
@@ -170,7 +173,7 @@ function askToMerge(work) {
     await work.refresh();
   }
   return dialog({ title: `Merge ${row.branch}`, confirm: 'Merge', action, body: [
-    field('Message', bind('message', h('textarea', { rows: 3, placeholder: 'Made from what the model said, if empty' }))),
+    field('Message', message),
     field('Check', bind('check', h('input', { autocapitalize: 'off', placeholder: check?.command })), 'A command that must pass on the merged files. None runs if this is empty.'),
     h('div', null, option('squash', 'Squash into one commit'), option('resolve', 'Have the session resolve a conflict'))] });
 }
