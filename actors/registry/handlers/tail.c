@@ -27,11 +27,13 @@ typedef struct {
     map_t *turns;
     map_t *calls;     /* scripts and requests too */
     bool has_started; /* the lead has the start of a turn */
+    bool lacks_rules; /* the tail changes the `always` rules, and the lead lacks the earlier ones */
 } search_t;
 
 /* The types that may be in a lead. */
 static const event_type_t of_turns[] = {EVENT_PROMPT, EVENT_TURN_STARTED, EVENT_TURN_STEERED,
                                         EVENT_TURN_ENDED, EVENT_UNKNOWN};
+static const event_type_t of_rules[] = {EVENT_RULES_GRANTED, EVENT_UNKNOWN};
 static const event_type_t of_calls[] = {
     EVENT_TOOL_CALLED,    EVENT_TOOL_STARTED, EVENT_HOOK_ENDED,
     EVENT_AGENT_STARTED,  EVENT_SCRIPT_DUE,   EVENT_SCRIPT_STARTED,
@@ -56,9 +58,12 @@ static bool ends_reply(const event_t *event)
     return event->type == EVENT_MESSAGE_ENDED || event->type == EVENT_TOOL_CALLED;
 }
 
+/* A stopped check counts as of its turn, so that one tail has all that its stop has ended. */
 static const char *turn_of(search_t *self, const event_t *event)
 {
-    return is_of_turn(event) || ends_reply(event) ? turn_id(self, event->turn) : NULL;
+    bool ends_stop =
+        event->type == EVENT_CHECK_ENDED && event->check_ended.end == ROUND_STOPPED && event->turn;
+    return is_of_turn(event) || ends_reply(event) || ends_stop ? turn_id(self, event->turn) : NULL;
 }
 
 static const char *call_of(const event_t *event)
@@ -146,6 +151,7 @@ static int64_t find_start(search_t *self, int64_t through)
         step_over(self, &event);
         if (turn_of(self, &event) && event.turn < turn)
             turn = event.turn;
+        self->lacks_rules |= event.type == EVENT_RULES_GRANTED;
         if (event.type == EVENT_TASK_ENDED)
             add_task(self, event.task_ended.task);
         size += EVENT_WEIGHT + store_bytes_read(registry->store) - bytes_read;
@@ -171,11 +177,14 @@ static bool may_lead(search_t *self, int64_t seq)
     bytes_t row = store_peek(registry->store, store_key(registry->scratch, PREFIX_LOG, seq));
     bytes_t type = unpack_peek_text(row, "type");
     return (map_count(self->turns) && is_among(type, of_turns)) ||
-           (map_count(self->calls) && is_among(type, of_calls));
+           (map_count(self->calls) && is_among(type, of_calls)) ||
+           (self->lacks_rules && is_among(type, of_rules));
 }
 
 static bool leads(search_t *self, const event_t *event)
 {
+    if (event->type == EVENT_RULES_GRANTED)
+        return true;
     /* A turn that has yet to start may have been queued behind this one. */
     if (event->type == EVENT_TURN_ENDED && !self->has_started)
         return true;
@@ -191,7 +200,12 @@ static void find_lead(search_t *self)
     const char *prefix = catalog_prefix(registry, "of", self->tail.session.id);
     const char *key = store_key(registry->scratch, prefix, self->tail.after + 1);
     size_t size_limit = store_bytes_read(registry->store) + LEAD_SIZE_MAX;
-    for (int count = 0; map_count(self->turns) || map_count(self->calls); count++) {
+    /* If the tail leaves the rules as they are, the session has them, however old they are. */
+    event_t rules = {EVENT_RULES_GRANTED, .rules_granted = {self->tail.session.granted}};
+    if (!self->lacks_rules && rules.rules_granted.rules.count)
+        *LIST_PUSH(registry->scratch, &latest_first) = rules;
+    for (int count = 0; map_count(self->turns) || map_count(self->calls) || self->lacks_rules;
+         count++) {
         key = store_previous(registry->store, prefix, key, registry->scratch);
         if (!key || count == LEAD_SCAN_COUNT_MAX || store_bytes_read(registry->store) > size_limit)
             break;
@@ -201,6 +215,7 @@ static void find_lead(search_t *self)
         if (!leads(self, &event))
             continue;
         step_over(self, &event);
+        self->lacks_rules &= event.type != EVENT_RULES_GRANTED;
         self->has_started |= event.type == EVENT_TURN_STARTED;
         if (event.type == EVENT_PROMPT)
             LIST_EACH (attachment, &event.prompt.attachments)

@@ -323,7 +323,7 @@ Test(blocks, of_one_long_turn_start_near_its_end_with_all_that_is_open)
     assert_same(replayed(), scrolled());
 }
 
-Test(blocks, name_only_the_rule_that_an_always_has_added)
+Test(blocks, name_only_the_rule_that_an_always_has_added_even_if_it_was_edited)
 {
     queue_turn((rules_t){0});
     for (int i = 0; i < 2; i++) {
@@ -335,8 +335,10 @@ Test(blocks, name_only_the_rule_that_an_always_has_added)
                                                                   .call = state().calls.items->call,
                                                                   .summary = "make",
                                                                   .rules = LIST_ONE(&rule)}});
-        hear("editor", (msg_t){MSG_ANSWER, .answer = {id, state().calls.items->request,
-                                                      .answer = ANSWER_ALWAYS}});
+        answer_msg_t answer = {id, state().calls.items->request, .answer = ANSWER_ALWAYS};
+        if (i)
+            *LIST_PUSH(test_arena(), &answer.rules) = "bash(edited)";
+        hear("editor", (msg_t){MSG_ANSWER, .answer = answer});
         run_call("");
         lease();
         say(EVENT_TEXT, filler(300 * KIB));
@@ -345,8 +347,35 @@ Test(blocks, name_only_the_rule_that_an_always_has_added)
     assert_transcript(
         arena_printf(test_arena(),
                      "prompt:go;call:ok;note:Allowed from now on: "
-                     "bash(one);reply:%s;call:ok;note:Allowed from now on: bash(two);reply:%s;",
+                     "bash(one);reply:%s;call:ok;note:Allowed from now on: bash(edited);reply:%s;",
                      filler(40), filler(40)));
+}
+
+Test(blocks, tell_once_of_a_stop_that_ends_a_check_and_a_prompt_behind_it)
+{
+    queue_turn((rules_t){0});
+    stop_turn(1);
+    hear("editor",
+         (msg_t){MSG_PROMPT, .prompt = {"checked", id, .text = "fix", .check.command = "make"}});
+    lease();
+    end_reply();
+    end_turn();
+    const char *script = state().script.id;
+    hear("shell", (msg_t){MSG_REPORT,
+                          .report = {id, .events = LIST_ONE((&(event_t){
+                                             EVENT_SCRIPT_STARTED, .turn = 2,
+                                             .script_started = {script, .ledger = "ledger"}}))}});
+    prompt("next", false);
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, 2, .last = 3}});
+    hear("shell",
+         (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE((&(event_t){
+                                                EVENT_SCRIPT_ENDED, .turn = 2,
+                                                .script_ended = {script, .output = ""}}))}});
+    prompt(filler(100 * KIB), false);
+    assert_transcript(arena_printf(test_arena(),
+                                   "prompt:go;note:Interrupted;prompt:fix;call:error;prompt:next;"
+                                   "note:Interrupted;note:The check was stopped too;prompt:%s;",
+                                   filler(40)));
 }
 
 /* Whatever does not fit the session's state is refused. */

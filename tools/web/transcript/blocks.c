@@ -54,7 +54,7 @@ struct blocks {
     writing_t writings[2]; /* the thought and the reply */
     map_t *calls;          /* a shown_call_t for each of the timeline's */
     map_t *commands;       /* of tasks */
-    str_list_t *offered;   /* the rules of the latest request that was closed */
+    int64_t stopped_turn;  /* the latest that has ended as "Interrupted" */
     place_t restart;       /* of the latest, until more is said or its turn ends */
 };
 
@@ -184,12 +184,23 @@ static void on_turn_ended(blocks_t *self, const item_t *item)
     bool has_failed = item->event->turn_ended.status == TURN_FAILED;
     if (is_current)
         end_reply(self);
+    if (is_current && item->event->turn_ended.status == TURN_STOPPED)
+        self->stopped_turn = item->event->turn;
     if (is_current && has_failed && timeline->is_shell && timeline->has_result)
         return; /* the command's own block says how it ended */
     if (item->text)
         note(self, item->event, has_failed ? "bad" : "warn", item->text, item->detail);
     else if (is_current && timeline->is_compaction && !timeline->has_result)
         note(self, item->event, "plain", "There is nothing to summarise", NULL);
+}
+
+/* A stop that ends a check and a prompt behind it says "Interrupted" once. */
+static void on_checked(blocks_t *self, const item_t *item)
+{
+    round_end_t end = item->event->check_ended.end;
+    bool is_told = end == ROUND_STOPPED && self->stopped_turn > item->event->turn;
+    note(self, item->event, end == ROUND_PASSED ? "good" : "warn",
+         is_told ? "The check was stopped too" : item->text, NULL);
 }
 
 /* Calls. */
@@ -266,24 +277,11 @@ static void on_request_closed(blocks_t *self, const item_t *item)
 {
     const request_closed_event_t *closed = &item->event->request_closed;
     touch_call(self, item->request->call);
-    free(self->offered);
-    self->offered = record_clone(&kind_str_list, &item->request->rules);
     if (item->request->kind == REQUEST_QUESTION && closed->answer)
         note(self, item->event, "plain", ARENA_CONCAT(self->scratch, "Answered: ", closed->answer),
              closed->text);
     else if (text_equal(closed->answer, ANSWER_DENY) && closed->text)
         note(self, item->event, "warn", "Denied", closed->text);
-}
-
-/* A tail does not know the earlier rules of `always`, and so may take all of them for new. */
-static void on_granted(blocks_t *self, const item_t *item)
-{
-    bool is_new = item->event->type != EVENT_RULES_GRANTED;
-    if (self->offered)
-        LIST_EACH (rule, self->offered)
-            is_new |= text_ends(item->text, ARENA_CONCAT(self->scratch, ": ", *rule));
-    if (is_new)
-        note(self, item->event, "plain", item->text, NULL);
 }
 
 static void keep_command(blocks_t *self, const char *task, const char *command)
@@ -410,12 +408,9 @@ static void on_item(void *context, const item_t *item)
         on_updated(self, event);
         break;
     case ITEM_CHECKED:
-        note(self, event, event->check_ended.end == ROUND_PASSED ? "good" : "warn", item->text,
-             NULL);
+        on_checked(self, item);
         break;
     case ITEM_GRANTED:
-        on_granted(self, item);
-        break;
     case ITEM_COMPACTED:
     case ITEM_LEFT_OUT:
         note(self, event, "plain", item->text, NULL);
@@ -531,7 +526,6 @@ void blocks_destroy(blocks_t **self_p)
     map_destroy(&self->commands, free);
     buf_free(&self->finished);
     arena_destroy(&self->scratch);
-    free(self->offered);
     free(self->session);
     free(self);
     *self_p = NULL;
