@@ -80,6 +80,14 @@ Test(markup, bounds_the_depth_and_the_size_of_a_tree_and_keeps_its_text)
     cr_assert(text_starts(tree_of(swelling), "['pre',{},['code',{},'[a]: http://b.example/ccc"));
 }
 
+Test(markup, leaves_as_text_what_would_take_long_to_parse)
+{
+    static const char *const tangles[] = {"]([\n", "www.a.b_", "http://a.b/ ", "[a](b", "[["};
+    for (size_t i = 0; i < ARRAY_COUNT(tangles); i++)
+        cr_expect(text_starts(tree_of(repeated(tangles[i], 50000)), "['pre',"), "%s", tangles[i]);
+    cr_expect(text_starts(tree_of(repeated("- [a](https://b.example)\n", 5000)), "['ul',"));
+}
+
 /* Feeds the text in random pieces, as the page would get it. Gives how many bytes that took. */
 static size_t assert_streams(const char *text, uint64_t *seed)
 {

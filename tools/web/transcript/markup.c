@@ -15,6 +15,7 @@ enum {
     GROWTH_MAX = 32,
     GROWTH_SLACK = 4 * KIB,
     LANGUAGE_SIZE_MAX = 32,
+    EFFORT_MAX = 100 * 1000 * 1000, /* under a tenth of a second */
 };
 
 typedef struct {
@@ -247,6 +248,29 @@ static int on_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *co
     return verdict(self);
 }
 
+static bool has_at(bytes_t text, size_t at, const char *sign)
+{
+    return text.size - at >= strlen(sign) && memcmp(text.data + at, sign, strlen(sign)) == 0;
+}
+
+/* For each sign of a link, md4c may go through the whole paragraph, and it cannot be stopped in
+ * one. A model that repeats itself could so hold up every browser for minutes. */
+static bool is_too_tangled(bytes_t text)
+{
+    size_t effort = 0, sign_count = 0;
+    for (size_t i = 0; i < text.size && effort <= EFFORT_MAX; i++) {
+        char c = text.data[i];
+        if (c == '\n' && (has_at(text, i, "\n\n") || has_at(text, i, "\n- "))) {
+            sign_count = 0;
+        } else if ((c == ']' && has_at(text, i, "](")) || (c == '[' && has_at(text, i, "[[")) ||
+                   (c == ':' && has_at(text, i, "://")) || (c == 'w' && has_at(text, i, "www."))) {
+            sign_count++;
+        }
+        effort += sign_count;
+    }
+    return effort > EFFORT_MAX;
+}
+
 size_t markup_put(buf_t *out, bytes_t markdown)
 {
     static const MD_PARSER parser = {.flags = MD_DIALECT_GITHUB | MD_FLAG_NOHTML,
@@ -259,7 +283,8 @@ size_t markup_put(buf_t *out, bytes_t markdown)
         return 0;
     size_t start = out->size;
     writer_t self = {out, start + GROWTH_MAX * markdown.size + GROWTH_SLACK, .arena = arena_new()};
-    if (md_parse(markdown.data, (MD_SIZE)markdown.size, &parser, &self) != 0 || self.depth) {
+    if (is_too_tangled(markdown) ||
+        md_parse(markdown.data, (MD_SIZE)markdown.size, &parser, &self) != 0 || self.depth) {
         buf_truncate(out, start);
         json_format(out, "['pre',{},['code',{},%s]]",
                     arena_copy(self.arena, markdown.data, markdown.size));
