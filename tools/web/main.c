@@ -12,6 +12,8 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static void on_signal(void *context)
 {
@@ -49,8 +51,12 @@ static int serve(cli_t *cli, const access_options_t *options, router_t *router)
     while (result == 0 && !is_ended)
         result = step(cli);
     httpd_close(&httpd);
-    action_stop_all();
     access_close(&router->access);
+    if (!action_stop_all()) { /* nothing that a thread uses may be freed */
+        if (result != 0)
+            say(STYLE_BAD, "troupe: %s", cli->err.text);
+        _exit(result == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
     return result;
 }
 
@@ -96,8 +102,10 @@ static int run(cli_t *cli, int argc, char **argv)
 int main(int argc, char **argv)
 {
     signals_init();
-    /* Left to itself, malloc would keep the memory of a large attachment or diff. */
+    /* Left to itself, malloc would keep the memory of a large attachment or diff, and a heap for
+     * each thread. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+    mallopt(M_ARENA_MAX, 1);
     cli_t cli = {.arena = arena_new()};
     return cli_finish(&cli, argc > 1 ? run(&cli, argc - 1, argv + 1) : EXIT_USAGE);
 }

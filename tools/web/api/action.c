@@ -219,12 +219,12 @@ void action_prepare(action_t *self, const char *session, action_work_fn *work, a
     action_find(self, session, begin_work);
 }
 
-/* A thread may wait for a person's password, so it is left to end with the process. */
-void action_stop_all(void)
+bool action_stop_all(void)
 {
     for (action_t *self = TAILQ_FIRST(&actions), *next; self; self = next) {
         next = TAILQ_NEXT(self, link);
         if (!self->work.is_running)
-            action_fail(self, STATUS_UNAVAILABLE, "`troupe web` is ending; start it again");
+            destroy(self);
     }
+    return TAILQ_EMPTY(&actions);
 }

@@ -79,5 +79,6 @@ const char *action_text(action_t *self, const char *key);
 /* A member of the body that names a value of an enum. It leaves 0 if the member is blank. */
 int action_choice(action_t *self, const char *key, const kind_t *kind, unsigned *value, err_t *err);
 
-/* Gives up all that wait for the host. Call it before the client is closed. */
-void action_stop_all(void);
+/* Gives up all that wait for the host. Call it once the visits have ended, and before the client is
+ * closed. False if a thread goes on, as one may that waits for a person's password. */
+bool action_stop_all(void);

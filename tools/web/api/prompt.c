@@ -124,12 +124,13 @@ static void on_accepted(action_t *self, const msg_t *reply)
     action_reply(self, "'session':%s,'turn':%i", reply->accepted.session, reply->accepted.turn);
 }
 
-/* A repeat reads the files that the text names again, and the turn may have changed them by then.
- * The host takes that for another prompt with the same key. */
+/* A repeat reads the files that the text names again, and the turn may have changed or removed them
+ * by then. The host takes that for another prompt with the same key. */
 static bool on_prompt_refused(action_t *self, const refused_msg_t *refusal)
 {
     const prompt_msg_t *prompt = &((draft_t *)self->own)->prompt;
-    bool names_files = prompt->attachments.count > json_count(json_get(self->body, "attachments"));
+    bool names_files =
+        prompt->typed || (json_flag(self->body, "mentions") && strchr(prompt->text, '@'));
     if (!names_files || !strstr(refusal->reason, "has been used for another prompt"))
         return false;
     if (prompt->session)

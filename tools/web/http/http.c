@@ -352,6 +352,8 @@ static enum MHD_Result on_whole(trip_t *self)
         self->is_handled = true;
         self->visit.body = (bytes_t){buf_text(&self->body), self->body.size};
         httpd->ops->on_request(httpd->context, &self->visit);
+        self->visit.body = (bytes_t){0};
+        buf_free(&self->body);
     }
     if (self->connection->is_cut)
         return MHD_NO;

@@ -27,8 +27,8 @@ typedef struct visit {
     arena_t *arena;
     const char *method;
     const char *path;
-    bytes_t body;
-    void *own; /* for the handler's use */
+    bytes_t body; /* only during `on_request` */
+    void *own;    /* for the handler's use */
     /* Optional. Called once, just before the visit is freed, however it has ended. */
     void (*on_end)(struct visit *self);
     /* Optional, for a stream: all that was sent has left, so there is room for more. */
