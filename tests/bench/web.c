@@ -41,9 +41,8 @@ static bool has_event(const char *text, const char *event)
     return start && strstr(start, "\n\n");
 }
 
-/* Gives the body of the reply, or of a stream up to the end of that event. */
-static const char *fetch(const page_t *self, const char *method, const char *path,
-                         const char *event)
+/* Gives the connection. */
+static int ask(const page_t *self, const char *method, const char *path)
 {
     struct sockaddr_in address = {AF_INET, htons(self->port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     const char *head =
@@ -54,6 +53,14 @@ static const char *fetch(const page_t *self, const char *method, const char *pat
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
         file_write_fd(fd, head, strlen(head)) != 0)
         rig_fail("cannot ask troupe web for %s: %m", path);
+    return fd;
+}
+
+/* Gives the body of the reply, or of a stream up to the end of that event. */
+static const char *fetch(const page_t *self, const char *method, const char *path,
+                         const char *event)
+{
+    int fd = ask(self, method, path);
     buf_t reply = {0};
     char block[64 * KIB];
     for (ssize_t size;
@@ -121,10 +128,12 @@ static void time_in_browser(const char *session)
 static void run(int64_t size)
 {
     rig_up(1);
-    drive_forks(drive((drive_t){.turns = 2}).session, size);
-    const char *session = drive((drive_t){.turns = size}).session;
     page_t page;
     open_page(&page);
+    int stalled = ask(&page, "GET", "/api/events"); /* a browser that reads nothing meanwhile */
+    drive_forks(drive((drive_t){.turns = 2}).session, size);
+    const char *session = drive((drive_t){.turns = size}).session;
+    close(stalled);
 
     screen_t inbox = {&page, "/api/events", "rows"};
     FIGURE("the inbox over HTTP, ms", samples_time(SCREEN_COUNT, open_screen, &inbox),
