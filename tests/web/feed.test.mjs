@@ -10,7 +10,7 @@ let get;
 
 const textOf = (node) => (typeof node === 'string' ? node : node.slice(2).map(textOf).join(''));
 
-/** Keeps a session as the page does. `connect` goes on from the last id. */
+/** Keeps a session as the page does. `connect` goes on from the last id, and `stall` holds the reading up. */
 async function watch(session) {
   const view = { blocks: new Map(), starts: 0, size: 0, id: 0 };
   const handlers = {
@@ -27,6 +27,7 @@ async function watch(session) {
   async function read(body) {
     let rest = '';
     for await (const text of body.pipeThrough(new TextDecoderStream())) {
+      await view.stall;
       const frames = (rest + text).split('\n\n');
       rest = frames.pop();
       view.size += text.length;
@@ -144,6 +145,21 @@ async function streamsALongReplyInLinearSize() {
   assert.ok(view.size < 2 * 300 * paragraph.length, `${view.size} bytes`);
 }
 
+async function waitsForASlowBrowser() {
+  script([{ wait: 'stalled', chunks: [`${'word '.repeat(4000)}\n\n`], repeat: 300 }, 'Last']);
+  const id = await prompt('flood');
+  const view = await watch(id);
+  await eventually(() => view.live);
+  let goOn;
+  view.stall = new Promise((resolve) => (goOn = resolve));
+  write('stalled');
+  await troupe('run', '--session', id, 'more');
+  assert.equal((await get('/api/sessions')).status, 200);
+  goOn();
+  await eventually(() => view.list().length === 4 && view.live.row.status === 'idle');
+  assert.deepEqual([view.list()[1].markup.length, view.lines().slice(2), view.starts], [300, ['more', 'Last'], 1]);
+}
+
 await test(async () => {
   const web = await serve();
   const paired = await fetch(new URL('/api/pair', web.link), { method: 'POST', headers: { 'troupe-code': web.link.hash.split('=')[1] } });
@@ -152,5 +168,6 @@ await test(async () => {
   await ridesThroughCrashesAndRewinds(web);
   await servesWhatTheStreamLeavesOut();
   await streamsALongReplyInLinearSize();
+  await waitsForASlowBrowser();
   await showsAHostedAgent();
 });

@@ -1,5 +1,6 @@
 // `troupe web` as a program, with no browser: its arguments, bad requests, and how it ends.
-import { assert, serve, start, test } from './harness.mjs';
+import fs from 'node:fs';
+import { assert, configure, eventually, prompt, read, serve, shAwait, start, test, write } from './harness.mjs';
 
 await test(async () => {
   const mistakes = [
@@ -31,6 +32,24 @@ await test(async () => {
     ['POST', '/api/sessions//answer'], ['POST', '/api/sessions/a/b/answer'], ['GET', '/types.d.ts']]) {
     assert.equal((await ask(method, path)).status, 404, `${method} ${path}`);
   }
+
+  // A prompt is the same prompt, though a file that it names has gone.
+  write('a.txt', 'one');
+  const again = JSON.stringify({ key: 'once', session: await prompt('start'), text: 'see @a.txt', mentions: true });
+  assert.equal((await ask('POST', '/api/prompt', again)).status, 200);
+  fs.rmSync('a.txt');
+  assert.equal((await ask('POST', '/api/prompt', again)).status, 200);
+
+  // A prompt that waits for its key holds up neither other requests nor the end.
+  configure({ providers: { locked: { api: 'openai-chat', base_url: 'http://127.0.0.1:1', key_command: `echo >${process.cwd()}/asked; ${shAwait('unlocked')}` } } });
+  const waiting = ask('POST', '/api/prompt', JSON.stringify({ key: 'locked', model: 'locked/model', text: 'hi' })).catch(() => 'cut');
+  await eventually(() => read('asked'));
+  assert.equal((await ask('GET', '/api/sessions')).status, 200);
+  const ended = web.kill('SIGTERM');
+  assert.equal(await waiting, 'cut');
+  write('unlocked');
+  assert.equal((await ended).exit, 0);
+  await web.start();
 
   // An open stream does not hold it up, and the host stays.
   for (const signal of ['SIGINT', 'SIGTERM']) {
