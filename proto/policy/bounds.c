@@ -259,12 +259,15 @@ static bool is_in_troupes_home(const policy_t *policy, const char *real)
     return policy->own.count && file_below(policy->own.items[0], real);
 }
 
-/* A path of the config's `write` that leads through a link in what is writable is left out. */
+/* A path of the config's `write` that leads through a link in what is writable is left out. So is
+ * one with a link anywhere in a worktree, which may be of a commit that a model has made. */
 static void add_configured(bounds_t *self, arena_t *arena, const policy_t *policy)
 {
     bounds_t widest = {0};
     LIST_EACH (bound, self)
         bounds_add(&widest, arena, *bound);
+    if (policy->worktree)
+        bounds_add(&widest, arena, (bound_t){policy->worktree, .access = ACCESS_WRITE});
     LIST_EACH (path, &policy->sandbox.write) {
         const char *full = absolute(arena, policy, policy->workspace, *path);
         const char *real = resolve_real(arena, "/", full, &(err_t){0});

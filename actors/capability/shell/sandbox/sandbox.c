@@ -72,6 +72,22 @@ static void guard_configured_programs(layout_t *self)
     bounds_guard_programs(&self->bounds, self->arena, self->policy, &names);
 }
 
+/* A model may have written the tree of a fork or of a merge's trial, and bubblewrap would follow a
+ * link of it to any folder, and make that writable. */
+static int check_workspace(arena_t *arena, const policy_t *policy, err_t *err)
+{
+    const char *top =
+        policy->worktree ? file_real_folder(arena, policy->worktree, &(err_t){0}) : NULL;
+    const char *real = top ? file_real_folder(arena, policy->workspace, &(err_t){0}) : NULL;
+    const char *name = real ? file_below(policy->worktree, policy->workspace) : NULL;
+    if (!name || text_equal(name, file_below(top, real)))
+        return 0;
+    return err_set(err,
+                   "the session's folder %s leads through a link to %s; put a folder in the link's "
+                   "place",
+                   name, real);
+}
+
 static int find_bounds(layout_t *self, err_t *err)
 {
     for (int i = 0; i < REOPEN_COUNT_MAX; i++) {
@@ -130,7 +146,8 @@ int sandbox_prepare(arena_t *arena, const confined_t *confined, command_spec_t *
         .files = files_of(arena, confined->home, confined->id),
         .spec = spec,
     };
-    if (make_folders(&self, err) != 0 || find_bounds(&self, err) != 0)
+    if (check_workspace(arena, policy, err) != 0 || make_folders(&self, err) != 0 ||
+        find_bounds(&self, err) != 0)
         return -1;
     if (!self.read_only)
         spec->sandbox = (sandbox_spec_t){
