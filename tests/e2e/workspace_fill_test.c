@@ -105,14 +105,25 @@ HOST_TEST(fill, it_has_its_base_its_set_up_and_only_the_files_that_are_safe_to_i
         "old\n:b c.env\nkeys/a.env\nlink.env\nsetup.log\n600\n");
 }
 
+HOST_TEST(fill, the_patterns_may_be_in_utf16_and_have_any_line_ends)
+{
+    repo_make("echo '*.env' > .gitignore; touch a.env b.env c.env");
+    SH("printf 'a.env\\rb.env\\r\\n' | iconv -t UTF-16 > .worktreeinclude");
+
+    ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--shell", "echo *.env"), "a.env b.env\n");
+
+    SH("echo a.env | iconv -t UTF-32 > .worktreeinclude");
+    ASSERT_REFUSED(TROUPE("run", "--worktree", "--shell", "true"), "save it as UTF-8");
+}
+
 HOST_TEST(fill, a_fork_has_the_files_and_the_commit_of_its_turn_and_outlives_its_source)
 {
     name_user();
     repo_make("mkdir dir old; echo base | tee a dir/b old/c");
     SH("git config filter.mine.smudge 'touch ~/ran; cat'");
-    TROUPE_OK("run", "--name", "first", "--shell",
-              "echo '* filter=mine' > .gitattributes; " COMMIT "; echo one > a; rm -r dir old; "
-              "ln -s a dir; echo new > key; chmod 600 key");
+    const char *work = "echo '* filter=mine' > .gitattributes; " COMMIT "; echo one > a; "
+                       "rm -r dir old; ln -s a dir; echo new > key; chmod 600 key";
+    TROUPE_OK("run", "--name", "first", "--shell", work);
     const char *then = SH("git rev-parse HEAD");
     repo_turn("first", "echo two > a; touch later; " COMMIT);
     SH("git branch troupe/taken");
@@ -169,8 +180,9 @@ HOST_TEST(fill, try_races_new_sessions_or_forks_and_merges_nothing)
 HOST_TEST(fill, an_interrupt_stops_every_try)
 {
     repo_make("echo base > a");
-    command_t *race = TROUPE_START("try", "-n", "2", "--name", "t", "--no-sandbox", "--until",
-                                   "echo x >> ~/checking; " SH_AWAIT("never"), "go");
+    const char *check = "echo x >> ~/checking; " SH_AWAIT("never");
+    command_t *race =
+        TROUPE_START("try", "-n", "2", "--name", "t", "--no-sandbox", "--until", check, "go");
     EVENTUALLY(text_equal(SH("cat ~/checking 2>&- || true"), "x\nx\n"));
 
     kill(race->pid, SIGINT);
@@ -188,8 +200,8 @@ HOST_TEST(fill, a_try_that_waits_for_an_answer_has_not_passed_and_one_that_times
     command_t *asking = TROUPE("try", "--no-sandbox", "--until", "true", "ask");
     const char *id =
         TROUPE_OK("try", "--detach", "--name", "away", "--no-sandbox", "--until", "true", "go");
-    command_t *slow =
-        TROUPE("try", "--timeout", "1", "--no-sandbox", "--until", SH_AWAIT("never"), "go");
+    const char *endless = SH_AWAIT("never");
+    command_t *slow = TROUPE("try", "--timeout", "1", "--no-sandbox", "--until", endless, "go");
 
     ASSERT_HAS(ASSERT_EXIT(asking, 6)->err, "troupe answer");
     ASSERT_HAS(id, dig_text(host_show("away-1"), "id"));

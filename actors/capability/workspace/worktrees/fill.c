@@ -2,6 +2,7 @@
 
 #include "actors/capability/workspace/worktrees/submodules.h"
 #include "proto/base/text.h"
+#include "proto/base/utf16.h"
 #include "proto/os/file.h"
 #include "proto/os/nofollow.h"
 
@@ -16,11 +17,28 @@ enum { PIECE_SIZE = 16 * MIB, NAMES_SIZE_MAX = 400 };
 
 /* Choosing. */
 
+/* Git would find no pattern in UTF-16, and only one in lines that end in CR. */
+static int read_patterns(const git_t *user, bytes_t *patterns)
+{
+    bytes_t text;
+    if (git_read(user, git_path(user, INCLUDES), &text) != 0)
+        return -1;
+    utf16_t order = utf16_detect(text);
+    if (order && utf16_decode(user->arena, order, text, &text, user->err) != 0)
+        return -1;
+    if (text.size && memchr(text.data, '\0', text.size))
+        return err_set(user->err, "it is not text in UTF-8 or UTF-16; save it as UTF-8");
+    const char *lines =
+        text_replace(user->arena, arena_copy(user->arena, text.data, text.size), "\r", "\n");
+    *patterns = (bytes_t){lines, text.size};
+    return 0;
+}
+
 /* The untracked files that the patterns match. */
 static int list_named(const git_t *user, str_list_t *names)
 {
-    bytes_t patterns;
-    if (git_read(user, git_path(user, INCLUDES), &patterns) != 0)
+    bytes_t patterns = {0};
+    if (read_patterns(user, &patterns) != 0)
         return -1;
     git_t fed = git_fed(user, patterns);
     return GIT_NAMES(&fed, names, "ls-files", "-z", "--others", "--ignored",
