@@ -118,13 +118,12 @@ static const char *stage_files(const shadow_t *shadow, const git_t *git, str_lis
     LIST_EACH (name, &paths) {
         const char *path = git_path(git, *name);
         struct stat file;
+        bool is_nested = text_ends(*name, "/");
         str_list_t *list = &present;
-        if (text_ends(*name, "/"))
-            list = left;
-        else if (!point_stat(&disk, *name, &file))
+        if (!is_nested && !point_stat(&disk, *name, &file))
             list = file_exists(ARENA_CONCAT(arena, path, "/.git")) ? &present : &gone;
-        else if (S_ISREG(file.st_mode) &&
-                 (file.st_size > POINT_UNTRACKED_SIZE_MAX || access(path, R_OK) != 0))
+        else if (is_nested || (S_ISREG(file.st_mode) && (file.st_size > POINT_UNTRACKED_SIZE_MAX ||
+                                                         access(path, R_OK) != 0)))
             list = left;
         *LIST_PUSH(arena, list) = *name;
     }
@@ -154,11 +153,7 @@ static const char *find_base(const git_t *own, const char *branch, const char *t
 /* A new commit with the files of a tree or of another commit. */
 static const char *commit_files(const git_t *git, const char *files, const char *parent)
 {
-    static const char *const identity[] = {"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL",
-                                           "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"};
-    git_t known = *git;
-    for (size_t i = 0; i < ARRAY_COUNT(identity); i++)
-        known = git_with(&known, identity[i], "troupe");
+    git_t known = git_as_troupe(git);
     return GIT(&known, "commit-tree", ARENA_CONCAT(git->arena, files, "^{tree}"), "-m", "rehearsal",
                parent ? "-p" : NULL, parent);
 }

@@ -85,6 +85,14 @@ int git_unfiltered(const git_t *self, git_t *unfiltered)
     return 0;
 }
 
+git_t git_as_troupe(const git_t *self)
+{
+    git_t git = git_with(self, "GIT_AUTHOR_NAME", "troupe");
+    git = git_with(&git, "GIT_AUTHOR_EMAIL", "troupe@localhost");
+    git = git_with(&git, "GIT_COMMITTER_NAME", "troupe");
+    return git_with(&git, "GIT_COMMITTER_EMAIL", "troupe@localhost");
+}
+
 git_t git_in(const git_t *self, const char *folder)
 {
     git_t git = git_with(self, "GIT_CEILING_DIRECTORIES", file_parent(self->arena, folder));

@@ -38,6 +38,9 @@ git_t git_offline(const git_t *self);
  * the script that it would run. */
 int git_unfiltered(const git_t *self, git_t *unfiltered);
 
+/* One whose commits are troupe's own, since git may know no identity of the user's. */
+git_t git_as_troupe(const git_t *self);
+
 git_t git_in(const git_t *self, const char *folder);
 git_t git_with(const git_t *self, const char *variable, const char *value);
 git_t git_fed(const git_t *self, bytes_t input);

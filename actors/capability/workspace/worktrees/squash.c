@@ -35,13 +35,7 @@ int squash_note(const git_t *git, const char *branch, const char *commit, const 
 
 const char *squash_view(const git_t *git, const char *branch, const char *target)
 {
-    /* The view needs no identity of the user's, and git may know none. */
-    static const char *const people[] = {"GIT_AUTHOR", "GIT_COMMITTER"};
-    git_t known = *git;
-    for (size_t i = 0; i < ARRAY_COUNT(people); i++) {
-        known = git_with(&known, ARENA_CONCAT(git->arena, people[i], "_NAME"), "troupe");
-        known = git_with(&known, ARENA_CONCAT(git->arena, people[i], "_EMAIL"), "troupe@localhost");
-    }
+    git_t known = git_as_troupe(git);
     const char *view = target;
     squashed_list_t notes = read_notes(git, branch);
     LIST_EACH (note, &notes)
