@@ -447,8 +447,8 @@ static void grant_whole_line(const judging_t *self)
         verdict->reason = "it names no script, so `always` allows it only once";
 }
 
-static judging_t trial_of(arena_t *arena, const policy_t *policy, const char *tool,
-                          const char *command)
+static judging_t judging_of(arena_t *arena, const policy_t *policy, const char *tool,
+                            const char *command)
 {
     const char *line = policy->workdir
                            ? ARENA_CONCAT(arena, cd_to_workdir(arena, policy), " && ", command)
@@ -501,15 +501,15 @@ static void judge_read_only(judging_t self, verdict_t *verdict)
 void policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                           verdict_t *verdict)
 {
-    judging_t trial = trial_of(arena, self, "bash", command);
-    judge_line(&trial, verdict);
+    judging_t judging = judging_of(arena, self, "bash", command);
+    judge_line(&judging, verdict);
     if (self->can_confine && self->mode != MODE_AUTO && !self->approved) {
         if (verdict->decision == DECISION_ASK)
-            judge_read_only(trial, verdict);
+            judge_read_only(judging, verdict);
         else if (self->mode == MODE_PLAN)
             verdict->confinement = CONFINED_READ_ONLY;
     }
-    ruling_sum_up(arena, "bash", trial.line, verdict);
+    ruling_sum_up(arena, "bash", judging.line, verdict);
 }
 
 /* The reason is the model's text, so it is kept to one line that is plainly not the command. */
@@ -536,16 +536,16 @@ void policy_judge_unsandboxed(arena_t *arena, const policy_t *self, const char *
     /* `auto` frees only what its sandbox holds. */
     policy_t outside = *self;
     outside.mode = self->mode == MODE_AUTO ? MODE_EDIT : self->mode;
-    judging_t trial = trial_of(arena, &outside, RULE_UNSANDBOXED, command);
-    judge_line(&trial, verdict);
+    judging_t judging = judging_of(arena, &outside, RULE_UNSANDBOXED, command);
+    judge_line(&judging, verdict);
     if (self->mode == MODE_PLAN) {
         ruling_t ruling = {DECISION_ASK, .why = "no rule opens the sandbox in mode plan",
                            .every_time = true};
-        apply(&trial, ruling, trial.line, NULL);
+        apply(&judging, ruling, judging.line, NULL);
         verdict->rules = (str_list_t){0};
     }
     verdict->unsandboxed = true;
-    ruling_sum_up(arena, RULE_UNSANDBOXED, trial.line, verdict);
+    ruling_sum_up(arena, RULE_UNSANDBOXED, judging.line, verdict);
     if (verdict->decision == DECISION_ASK)
         show_reason(arena, reason, verdict);
 }
