@@ -26,17 +26,17 @@ static bool is_script(const session_t *session, const char *call)
     return session->script.id && text_equal(session->script.id, call);
 }
 
-/* A round's check runs between turns, so it asks in the name of the turn that it follows. */
-static bool is_rounds_check(const session_t *session, const char *call)
+/* A round's check asks in the name of the turn that it follows, and a merge's script in none's. */
+static bool runs_between_turns(const session_t *session, const char *call)
 {
-    return is_script(session, call) && session->script.kind == SCRIPT_CHECK &&
-           !session->script.folder;
+    return is_script(session, call) &&
+           (session->script.kind == SCRIPT_CHECK || session->script.folder);
 }
 
 int64_t session_request_turn(const session_t *session, const char *call)
 {
     const turn_t *turn = session_current(session);
-    if (is_rounds_check(session, call))
+    if (runs_between_turns(session, call))
         return session->script.turn;
     return turn ? turn->turn : 0;
 }
@@ -65,10 +65,10 @@ static bool has_turn_to_ask_in(const session_t *session, const char *call)
 /* Why nobody can be asked about a host now, or NULL. */
 static const char *obstacle(const session_t *session, const char *call, const char *host)
 {
-    bool is_check = is_rounds_check(session, call);
-    if (!is_check && !has_turn_to_ask_in(session, call))
+    bool is_between = runs_between_turns(session, call);
+    if (!is_between && !has_turn_to_ask_in(session, call))
         return "no turn is open in which to ask the user";
-    if (is_check ? !session->script.attended : session_current(session)->unattended)
+    if (is_between ? !session->script.attended : session_current(session)->unattended)
         return "the turn is unattended, so nobody can be asked";
     if (session->connections.count >= HOST_COUNT_MAX && !find(session, call, host))
         return "the user has been asked about too many hosts for what is running";

@@ -172,7 +172,7 @@ static const char *if_through_gate(const session_t *self, const event_t *event, 
 
 static const char *if_of_asker(const session_t *self, const event_t *event, const char *call)
 {
-    return event->turn && event->turn == session_request_turn(self, call)
+    return (event->turn || self->script.folder) && event->turn == session_request_turn(self, call)
                ? NULL
                : "its turn is not the current one";
 }

@@ -165,7 +165,7 @@ HOST_TEST(merge_terms, an_included_file_is_never_committed)
     ASSERT_TEXT(SH("git log --format=%s main -- .env; cat .env new"), "K=1\nnew\n");
 }
 
-HOST_TEST(merge_terms, a_trial_is_confined_and_its_set_up_needs_a_rule_for_a_host)
+HOST_TEST(merge_terms, a_trial_is_confined_and_its_scripts_ask_for_a_host)
 {
     sandbox_turn_on();
     site_t site = site_start(SITE_ADDRESS);
@@ -176,8 +176,54 @@ HOST_TEST(merge_terms, a_trial_is_confined_and_its_set_up_needs_a_rule_for_a_hos
     const char *beside = ARENA_CONCAT(test_arena(), "BESIDE=", sandbox_neighbour("file"));
     const char *rule = arena_printf(test_arena(), "fetch(" SITE_ADDRESS ":%d)", site.port);
 
-    ASSERT_REFUSED(TROUPE("merge", "job", "--check", check), rule);
-    TROUPE_OK("merge", "job", "--check", check, "--allow", rule, .env = {beside});
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("merge", "job", "--check", check), 3)->err, rule);
+    host_crash_all();
+    ASSERT_EXIT(TROUPE("wait", "job"), 3);
+    TROUPE_OK("answer", "job", "deny");
+    host_await("job", "merge.ended", 1);
+    ASSERT_TEXT(pluck(host_events("job"), "merge.ended", "stopped"), "true");
 
+    command_t *merge = TROUPE_START("merge", "job", "--check", check, .env = {beside}, .pty = true);
+    AWAIT_OUT(merge, "Allow? [");
+    command_type(merge, "y\r");
+    ASSERT_EXIT(command_wait(merge), 0);
     ASSERT_TEXT(SH("echo $(ls)"), "new\n");
+
+    repo_turn("job", "touch more");
+    TROUPE_OK("merge", "job", "--check", check, "--allow", rule, .env = {beside});
+    TROUPE_OK("fork", "job");
+}
+
+HOST_TEST(merge_terms, a_link_on_the_way_to_the_sessions_folder_does_not_widen_the_sandbox)
+{
+    sandbox_turn_on();
+    make_repository("mkdir -p sub/deep; touch sub/deep/a");
+    const char *outside = sandbox_neighbour("folder");
+    SH(ARENA_CONCAT(test_arena(), "mkdir -p ", outside, "/deep"));
+    TROUPE_OK("run", "--worktree", "--name", "job", "--shell",
+              ARENA_CONCAT(test_arena(), "cd ../.. && rm -r sub && ln -sr ", outside, " sub"),
+              .cwd = "sub/deep");
+
+    command_t *merge = TROUPE("merge", "job", "--check", "touch trial; false");
+    command_t *fork =
+        TROUPE("try", "--from", "job", "--setup", "touch fork; false", "--until", "true", "go");
+
+    ASSERT_TEXT(SH("ls deep", .cwd = outside), "");
+    ASSERT_REFUSED(merge, "leads through a link");
+    ASSERT_HAS(TROUPE_OK("ls"), "the set-up");
+    ASSERT_EXIT(fork, 6);
+}
+
+HOST_TEST(merge_terms, a_link_in_place_of_a_folder_that_the_config_opens_does_not_either)
+{
+    sandbox_turn_on();
+    HOST_CONFIG("{'sandbox':{'write':['../out']}}");
+    make_repository("mkdir sub; touch sub/a");
+    const char *outside = sandbox_neighbour("");
+    TROUPE_OK("run", "--worktree", "--name", "job", "--shell",
+              ARENA_CONCAT(test_arena(), "ln -s ", outside, " ../out"), .cwd = "sub");
+
+    ASSERT_REFUSED(
+        TROUPE("merge", "job", "--check", ARENA_CONCAT(test_arena(), "touch ", outside, "/trial")),
+        "Read-only");
 }

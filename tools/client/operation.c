@@ -322,10 +322,6 @@ static void on_merge_step(void *context, const event_t *event)
         report(self, REPORT_NOTE, "The session is to settle a conflict with %s in:%s",
                event->merge_conflicted.into,
                list_paths(self->arena, &event->merge_conflicted.files));
-    else if (event->type == EVENT_REQUEST_OPENED)
-        report(self, REPORT_NOTE,
-               "It waits for an answer: %s\n`troupe wait %s` shows how to give it",
-               event->request_opened.summary, self->session->id);
     else
         on_event(context, event);
 }
@@ -341,8 +337,7 @@ static void on_merge_lost(void *context, const refused_msg_t *refusal)
 static void merge_and_follow(client_op_t *self)
 {
     static const follower_ops_t ops = {on_merge_step, .on_refused = on_merge_lost};
-    static const event_type_t types[] = {EVENT_SCRIPT_DUE, EVENT_MERGE_CONFLICTED,
-                                         EVENT_REQUEST_OPENED, EVENT_NOTICE};
+    static const event_type_t types[] = {EVENT_SCRIPT_DUE, EVENT_MERGE_CONFLICTED, EVENT_NOTICE};
     const session_t *session = self->session;
     config_t config;
     draft_t draft = {0};

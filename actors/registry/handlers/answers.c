@@ -110,6 +110,7 @@ static void grant(registry_t *self, const char *id, const char *answer, const st
 static void deny(txn_t *txn, const call_t *call, const char *text)
 {
     int64_t turn = session_request_turn(&txn->session, call->call);
+    turn = turn ? turn : txn->session.operation.last; /* a stop of that cancels a merge */
     if (!call->host)
         txn_finish_call(txn, call->call, RESULT_DENIED,
                         text ? arena_printf(txn->registry->scratch,

@@ -22,7 +22,8 @@ static bool order_script(txn_t *self)
                   (script_t){.kind = kind,
                              .command = command,
                              .folder = merge->trial.folder,
-                             .settings = merge->settings},
+                             .settings = merge->settings,
+                             .attended = true},
                   true);
     return true;
 }

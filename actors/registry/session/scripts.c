@@ -26,13 +26,6 @@ static bool has_succeeded(const script_t *script, const script_ended_event_t *en
     return !script->stopping && ended->exit.known && ended->exit.value == 0;
 }
 
-static const char *describe_failure(arena_t *arena, const script_ended_event_t *ended)
-{
-    return ended->exit.known
-               ? arena_printf(arena, "failed with exit status %" PRId64, ended->exit.value)
-               : "did not finish";
-}
-
 void scripts_order(txn_t *self, script_t script, bool confined)
 {
     event_t logged = txn_event(self, script.settings);
@@ -88,7 +81,7 @@ static void conclude_setup(txn_t *self, const script_t *script, const script_end
         txn_end_turn(self, TURN_FAILED, REASON_ERROR,
                      arena_printf(scratch, "the set-up `%s` %s; the next prompt tries it again%s%s",
                                   text_line(scratch, script->command, COMMAND_START_SIZE),
-                                  describe_failure(scratch, ended), is_silent ? "" : ":\n",
+                                  script_failure(scratch, ended), is_silent ? "" : ":\n",
                                   is_silent ? "" : end_of(scratch, ended->output)));
     }
 }
@@ -152,7 +145,7 @@ static const char *ask_for_fix(arena_t *arena, const check_t *check,
 {
     buf_t text = {0};
     buf_printf(&text, "The check `%s` %s, in round %" PRId64 " of at most %" PRId64 ". ",
-               check->command, describe_failure(arena, ended), check->round, check->rounds_max);
+               check->command, script_failure(arena, ended), check->round, check->rounds_max);
     if (text_is_blank(ended->output))
         buf_puts(&text, "It printed nothing.\n");
     else
@@ -182,7 +175,7 @@ static void conclude_check(txn_t *self, const script_t *script, const script_end
 
 /* Either. */
 
-/* A check's requests end with it. A set-up's may be those of what it leaves running. */
+/* A script's requests end with it, but a worktree's set-up may leave their asker running. */
 static void withdraw_requests(txn_t *self, const char *script)
 {
     call_list_t open = session_requests(&self->session, self->registry->scratch);
@@ -195,7 +188,8 @@ const char *scripts_conclude(txn_t *self, event_t ended)
 {
     script_t script = self->session.script;
     ended.turn = script.turn;
-    if (script.kind == SCRIPT_CHECK && text_equal(script.id, ended.script_ended.script))
+    if ((script.kind == SCRIPT_CHECK || script.folder) &&
+        text_equal(script.id, ended.script_ended.script))
         withdraw_requests(self, script.id);
     const char *invalid = txn_try(self, ended);
     if (invalid || script.folder)

@@ -2,6 +2,8 @@
 
 #include "proto/base/text.h"
 
+#include <inttypes.h>
+
 bool session_job_is_open(const session_t *self, int64_t job)
 {
     LIST_EACH (turn, &self->turns)
@@ -85,4 +87,11 @@ maybe_t session_script_deadline(const session_t *self)
 bool session_round_has_changed(const session_t *self)
 {
     return !self->checking.from || !text_equal(self->checking.from, self->recording.left);
+}
+
+const char *script_failure(arena_t *arena, const script_ended_event_t *ended)
+{
+    return ended->exit.known
+               ? arena_printf(arena, "failed with exit status %" PRId64, ended->exit.value)
+               : "did not finish";
 }

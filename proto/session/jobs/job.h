@@ -38,3 +38,6 @@ maybe_t session_script_deadline(const session_t *self);
 
 /* Whether the round that is being checked has changed any file, as far as can be told. */
 bool session_round_has_changed(const session_t *self);
+
+/* How a script has failed, to follow "the check": "failed with exit status 3". */
+NEVER_NULL const char *script_failure(arena_t *arena, const script_ended_event_t *ended);

@@ -2,8 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/session/fold.h"
-
-#include <inttypes.h>
+#include "proto/session/jobs/job.h"
 
 enum { COMMAND_START_SIZE = 300, SHOWN_SIZE_MAX = 16 * KIB };
 
@@ -99,12 +98,10 @@ static void on_staged(session_t *self, const event_t *event, arena_t *arena)
 static const char *describe_failure(arena_t *arena, const script_t *script,
                                     const script_ended_event_t *ended)
 {
-    const char *how = ended->exit.known ? arena_printf(arena, "failed with exit status %" PRId64,
-                                                       ended->exit.value)
-                                        : "did not finish";
     const char *line = arena_printf(arena, "on the merged files, the %s `%s` %s",
                                     script->kind == SCRIPT_SETUP ? "set-up" : "check",
-                                    text_line(arena, script->command, COMMAND_START_SIZE), how);
+                                    text_line(arena, script->command, COMMAND_START_SIZE),
+                                    script_failure(arena, ended));
     return text_is_blank(ended->output)
                ? line
                : ARENA_CONCAT(

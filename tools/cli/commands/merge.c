@@ -1,7 +1,10 @@
 /* troupe merge: bringing a worktree session's work home. */
 #include "proto/base/text.h"
+#include "proto/session/merging/merging.h"
+#include "tools/cli/view/prompter.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
+#include "tools/cmdline/request.h"
 #include "tools/cmdline/signals.h"
 
 #include <signal.h>
@@ -9,11 +12,21 @@
 static merge_msg_t given;
 static str_list_t rules;
 
-/* What Ctrl-C sends. The merge's own reply then says how far it got. */
+/* A merge that runs a check or prompts the session, and so may ask, or be stopped. */
 typedef struct {
-    client_op_t operation;
-    stop_msg_t stop;
-} canceller_t;
+    cli_t *cli;
+    const session_t *session; /* as it was before */
+    client_op_t stop;
+    follower_t follower; /* of its requests */
+    prompter_t prompter;
+    const session_t *waiting; /* its state, if this ends with requests left open */
+} long_merge_t;
+
+static void stop_asking(long_merge_t *self)
+{
+    follower_stop(&self->follower);
+    prompter_stop(&self->prompter);
+}
 
 static void on_stop_sent(void *context, const msg_t *reply, const err_t *err)
 {
@@ -22,10 +35,52 @@ static void on_stop_sent(void *context, const msg_t *reply, const err_t *err)
         say(STYLE_NOTE, "The merge could not be stopped: %s", err->text);
 }
 
+/* The merge's own reply then says how far it got. */
 static void on_interrupt(void *context)
 {
-    canceller_t *self = context;
-    operation_send(&self->operation, &(msg_t){MSG_STOP, .stop = self->stop}, NULL);
+    long_merge_t *self = context;
+    int64_t last = self->session->turn_count;
+    stop_asking(self);
+    operation_send(&self->stop, &(msg_t){MSG_STOP, .stop = {self->session->id, last, last, false}},
+                   NULL);
+}
+
+static void on_event(void *context, const event_t *event)
+{
+    prompter_on_event(&((long_merge_t *)context)->prompter, event);
+}
+
+/* A request is some other work's unless this merge has started. */
+static void on_head(void *context, const session_t *state)
+{
+    long_merge_t *self = context;
+    if (state && merge_under_way(state) && !merge_under_way(self->session))
+        prompter_update(&self->prompter, state);
+}
+
+static void on_refused(void *context, const refused_msg_t *refusal)
+{
+    (void)refusal;
+    stop_asking(context);
+}
+
+static void on_no_answer(void *context, const session_t *state)
+{
+    long_merge_t *self = context;
+    self->waiting = record_copy(self->cli->arena, &kind_session, state);
+    stop_asking(self);
+    operation_stop(&self->cli->operation);
+}
+
+static void follow_requests(long_merge_t *self)
+{
+    static const follower_ops_t ops = {on_event, on_head, on_refused};
+    static const event_type_t types[] = {EVENT_REQUEST_OPENED, EVENT_REQUEST_CLOSED};
+    follow_msg_t query = {
+        .session = self->session->id, .after = self->session->revision, .wait = true};
+    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
+        *LIST_PUSH(self->cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
+    follower_start(&self->follower, client_peer(self->cli->client), &query, &ops, self);
 }
 
 /* The reply may overtake the log's page that has the merge's end, and the notification of it. */
@@ -42,35 +97,52 @@ static void withdraw_notification(cli_t *cli, const session_t *before)
     cli->err = outcome;
 }
 
-static int run_merge(cli_t *cli)
+static int report_end(int result, const msg_t *reply)
+{
+    if (result == 0 || reply->type != MSG_REFUSED)
+        return result;
+    /* With a check's output, the reason may be longer than an error can hold. */
+    const char *reason = reply->refused.reason;
+    say(STYLE_PLAIN, "troupe: %.*s", (int)(strlen(reason) - text_ends(reason, "\n")), reason);
+    if (signals_exit_code())
+        return signals_exit_code();
+    return reply->refused.code == REFUSAL_STOPPED ? EXIT_STOPPED : EXIT_FAILURE;
+}
+
+static int follow_merge(cli_t *cli, const session_t *session)
 {
     static const operation_ops_t ops = {.on_end = on_stop_sent};
+    long_merge_t self = {
+        cli, session, .stop = {cli->client, .ops = &ops},
+        .prompter = {cli->client, cli->home.config, on_no_answer, .context = &self}};
+    if (signals_catch(client_poller(cli->client), SIGALRM, on_interrupt, &self, &cli->err) != 0)
+        return -1;
+    follow_requests(&self);
+    msg_t reply = {0};
+    int result = cli_ask(cli, (msg_t){MSG_MERGE, .merge = given}, &reply);
+    stop_asking(&self);
+    prompter_close(&self.prompter);
+    if (self.waiting)
+        result = request_report(cli, self.waiting);
+    else if (reply.type)
+        withdraw_notification(cli, session);
+    operation_stop(&self.stop);
+    return self.waiting ? result : report_end(result, &reply);
+}
+
+static int run_merge(cli_t *cli)
+{
     const session_t *session = cli_session(cli);
     if (!session)
         return -1;
     update_msg_t update = {session->id, {.allow = rules}};
     if (rules.count && cli_ask(cli, (msg_t){MSG_UPDATE, .update = update}, NULL) != 0)
         return -1;
-    canceller_t canceller = {{cli->client, .ops = &ops},
-                             {session->id, session->turn_count, .last = session->turn_count}};
-    if ((given.terms.check || given.terms.resolve) &&
-        signals_catch(client_poller(cli->client), SIGALRM, on_interrupt, &canceller, &cli->err) !=
-            0)
-        return -1;
     given.session = session->id;
+    if (given.terms.check || given.terms.resolve)
+        return follow_merge(cli, session);
     msg_t reply = {0};
-    int result = cli_ask(cli, (msg_t){MSG_MERGE, .merge = given}, &reply);
-    operation_stop(&canceller.operation);
-    if (reply.type && (given.terms.check || given.terms.resolve))
-        withdraw_notification(cli, session);
-    if (result == 0 || reply.type != MSG_REFUSED)
-        return result;
-    /* With a check's output, the reason may be longer than an error can hold. */
-    const char *reason = reply.refused.reason;
-    say(STYLE_PLAIN, "troupe: %.*s", (int)(strlen(reason) - text_ends(reason, "\n")), reason);
-    if (signals_exit_code())
-        return signals_exit_code();
-    return reply.refused.code == REFUSAL_STOPPED ? EXIT_STOPPED : EXIT_FAILURE;
+    return report_end(cli_ask(cli, (msg_t){MSG_MERGE, .merge = given}, &reply), &reply);
 }
 
 const command_t command_merge = {

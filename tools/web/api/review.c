@@ -95,8 +95,9 @@ static const char *describe_step(arena_t *arena, const session_t *session)
                    : "The session is settling a conflict";
     if (!script->folder)
         return "Merging";
-    return ARENA_CONCAT(arena, script->kind == SCRIPT_SETUP ? "Setting up" : "Checking",
-                        " the merged files: ", script->command);
+    return ARENA_CONCAT(
+        arena, script->kind == SCRIPT_SETUP ? "Setting up" : "Checking", " the merged files",
+        session_is_waiting(session) ? ", which needs your answer" : "", ": ", script->command);
 }
 
 static bool may_stop_merge(const session_t *session)
