@@ -48,7 +48,7 @@ void rig_open(const char *folder, bool smoke)
     rig.work = arena_printf(arena, "%s/work", rig.folder);
     check(file_make_folder(rig.work, 0700, &err) == 0, &err);
 
-    rig.node = spawn_find(arena, NULL, "node");
+    rig.node = spawn_find(arena, &(str_list_t){0}, "node");
 
     /* The environment travels with each prompt, and may name a proxy or a real model. */
     clearenv();
