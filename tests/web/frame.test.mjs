@@ -2,7 +2,7 @@
 import { assert, eventually, modelBodies, open, prompt, script, serve, shoot, test, troupe } from './harness.mjs';
 
 await test(async () => {
-  script(['First reply', 'Second reply', { bash: 'touch asked' }]);
+  script(['First reply', 'Second reply', { bash: 'touch asked' }, 'Third reply']);
   const id = await prompt('--name', 'walrus', '--mode', 'ask', 'one');
   await troupe('wait', id);
   const web = await serve();
@@ -15,6 +15,12 @@ await test(async () => {
   const entry = page.getByRole('link', { name: /walrus/ });
   const box = page.getByRole('textbox', { name: 'Prompt' });
   const log = page.getByRole('log');
+  async function vanishes(url, action) {
+    let isCaught = false;
+    await page.route(url, () => (isCaught = true), { times: 1 });
+    await action();
+    await eventually(() => isCaught, url);
+  }
 
   // Into a session, through its menu and back, by keyboard alone.
   await entry.waitFor();
@@ -31,9 +37,7 @@ await test(async () => {
   await box.waitFor();
 
   // A prompt that vanishes on the way is sent again once the stream has been silent for too long.
-  const vanished = new Promise((resolve) => page.route('**/api/prompt', resolve, { times: 1 }));
-  await press('p', 't', 'w', 'o', 'Enter');
-  await vanished;
+  await vanishes('**/api/prompt', () => press('p', 't', 'w', 'o', 'Enter'));
   await page.clock.fastForward('01:00');
   await log.getByText('Second reply').waitFor();
   await eventually(async () => await box.inputValue() === '', 'an empty box');
@@ -53,6 +57,14 @@ await test(async () => {
   for (const text of ['one', 'First reply', 'two', 'Second reply', 'three']) {
     assert.equal(await log.getByText(text, { exact: true }).count(), 1, text);
   }
+
+  // An answer whose connection died in a phone's sleep is sent again on waking.
+  await page.getByRole('button', { name: 'Allow' }).click({ trial: true });
+  await vanishes('**/answer', () => page.getByRole('button', { name: 'Allow' }).press('Enter'));
+  await setHidden(true);
+  await page.clock.setSystemTime(Date.now() + 86_400_000);
+  await setHidden(false);
+  await log.getByText('Third reply').waitFor();
 
   // Without its server the page says what to do, and a screen that was never open still opens.
   await web.kill();

@@ -59,18 +59,20 @@ const UNREACHABLE = { error: 'Cannot reach troupe web. Check that it runs and th
 /** @param {number} ms */
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** The requests that wait for their answer to begin. @type {Set<AbortController>} */
+/** The requests that wait for their answer. @type {Set<AbortController>} */
 const waiting = new Set();
 
-/** A connection can die without a word, as when a phone changes networks. The stream's silence tells. */
+/** A connection can die without a word, as when a phone sleeps or changes networks. Its request is then made again. */
+const cutWaiting = () => waiting.forEach((line) => line.abort());
+
 function onSilence() {
-  for (const line of waiting) line.abort();
+  cutWaiting();
   emit('lost', null);
   reopen();
 }
 
-/** One try. @param {string} path @param {RequestInit} init */
-async function attempt(path, init) {
+/** One try. @template T @param {string} path @param {RequestInit} init @param {(response: Response) => Promise<T>} take */
+async function attempt(path, init, take) {
   const line = new AbortController();
   init.signal?.throwIfAborted();
   init.signal?.addEventListener('abort', () => line.abort());
@@ -78,9 +80,10 @@ async function attempt(path, init) {
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
   waiting.add(line);
   const response = await fetch(path, { ...init, headers, signal: line.signal }).catch(() => null);
+  const taken = response?.ok && await take(response).catch(() => null);
   waiting.delete(line);
   init.signal?.throwIfAborted();
-  if (response?.ok) return response;
+  if (taken) return taken;
   if (response?.status === 401 && token && token === state.token) setToken(null);
   // What is not our JSON comes from a proxy that stands before us.
   const body = await response?.json().catch(() => null);
@@ -89,13 +92,12 @@ async function attempt(path, init) {
 
 /** Rides through a restart of the host or of `troupe web`. @param {string} path @param {RequestInit} init */
 async function request(path, init) {
-  const deadline = Date.now() + REPEAT_MS;
-  for (let pause = 100; ; pause = Math.min(pause * 2, 1000)) {
+  for (let pause = 100, deadline = 0; ; pause = Math.min(pause * 2, 1000)) {
     try {
-      const response = await attempt(path, init);
-      return await response.blob().catch(() => Promise.reject(new Failure(0, UNREACHABLE)));
+      return await attempt(path, init, (response) => response.blob());
     } catch (error) {
       if (!(error instanceof Failure && [0, 503].includes(error.status))) throw error;
+      deadline ||= Date.now() + REPEAT_MS;
       await sleep(pause);
       if (Date.now() > deadline) throw error;
     }
@@ -157,7 +159,7 @@ function watched(expected) {
 async function read(signal) {
   const brief = document.hidden;
   const target = brief ? null : followed;
-  const { body } = await watched(attempt(`/api/events?${new URLSearchParams(target ?? {})}`, { signal }));
+  const body = await watched(attempt(`/api/events?${new URLSearchParams(target ?? {})}`, { signal }, async (response) => response.body));
   const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ''; ;) {
     const { value, done } = await watched(reader.read());
@@ -193,7 +195,12 @@ export async function reopen() {
   }
 }
 
-document.addEventListener('visibilitychange', reopen);
-addEventListener('online', reopen);
+let hiddenAt = Infinity;
+document.addEventListener('visibilitychange', () => {
+  if (Date.now() - hiddenAt > SILENCE_MS) cutWaiting();
+  hiddenAt = document.hidden ? Date.now() : Infinity;
+  reopen();
+});
+addEventListener('online', () => (cutWaiting(), reopen()));
 addEventListener('offline', reopen);
 addEventListener('storage', ({ key, newValue }) => key === 'token' && newValue && setToken(newValue));

@@ -174,7 +174,8 @@ function askToMerge(work) {
   }
   return dialog({ title: `Merge ${row.branch}`, confirm: 'Merge', action, body: [
     field('Message', message),
-    field('Check', bind('check', h('input', { autocapitalize: 'off', placeholder: check?.command })), 'A command that must pass on the merged files. None runs if this is empty.'),
+    field('Check', bind('check', h('input', { autocapitalize: 'off', placeholder: 'None' })),
+      ['A command that must pass on the merged files', check && [', such as ', h('code', null, check.command)]]),
     h('div', null, option('squash', 'Squash into one commit'), option('resolve', 'Have the session resolve a conflict'))] });
 }
 
