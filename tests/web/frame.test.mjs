@@ -27,7 +27,11 @@ await test(async () => {
   await press('?');
   await page.getByRole('dialog', { name: 'Keys' }).waitFor();
   await shoot(page, 'keys');
-  await press('Escape', 'j', 'Enter');
+  await press('Escape');
+  await page.locator('dialog').waitFor({ state: 'detached' });
+  await press('j');
+  await hasFocus(entry);
+  await press('Enter');
   await box.waitFor();
   await press('Shift+Tab', 'Enter', 'ArrowUp');
   await hasFocus(page.getByRole('button', { name: 'Delete' }));

@@ -116,7 +116,7 @@ const KEYS = {
 addEventListener('keydown', (event) => {
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   const target = /** @type {HTMLElement} */ (event.target);
-  if (target.closest('dialog')) return;
+  if (target.closest('dialog[open]')) return;
   if (target.matches('input, textarea, select')) {
     if (event.key === 'Escape') target.blur();
   } else if (KEYS[event.key]) {
