@@ -2,7 +2,7 @@
 #include "tests/e2e/tmux.h"
 #include "tests/support/acp.h"
 
-#define SH_HOLD "echo x >> begun; " SH_AWAIT("go")
+static const char SH_HOLD[] = "echo x >> begun; " SH_AWAIT("go");
 
 HOST_TEST(following, run_shows_every_round_and_ends_as_the_check_does)
 {

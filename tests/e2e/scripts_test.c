@@ -41,10 +41,9 @@ HOST_TEST(scripts, a_check_that_is_lost_or_too_large_has_no_exit_status_and_says
 {
     HOST_CONFIG("{'limits': {'memory': '64M'}}");
     MODEL_SCRIPT("['Done', 'Done']");
-    const char *id = PROMPT("--max-rounds", "2", "--until",
-                            "[ -e began ] || { touch began; sleep 99; };"
-                            "dd if=/dev/zero bs=80M count=1 status=none | sleep 99",
-                            "work");
+    const char *check = "[ -e began ] || { touch began; sleep 99; };"
+                        "dd if=/dev/zero bs=80M count=1 status=none | sleep 99";
+    const char *id = PROMPT("--max-rounds", "2", "--until", check, "work");
     EVENTUALLY(test_exists("began"));
     host_wipe();
     ASSERT_HAS(output_of(id, 1), "[The command was lost");

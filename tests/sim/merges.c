@@ -16,9 +16,10 @@ event_t merges_make_pass(const session_t *session)
         return (event_t){EVENT_MERGE_ENDED,
                          .merge_ended = {merge->key, merge->failure, .stopped = merge->stopped}};
     if (merge->terms.resolve && merge->conflicts < 2 && merge->seq % 2 == 0)
-        return (event_t){EVENT_MERGE_CONFLICTED,
-                         .merge_conflicted = {
-                             merge->key, arena_printf(world.arena, "main-%" PRId64, merge->seq)}};
+        return (event_t){
+            EVENT_MERGE_CONFLICTED,
+            .merge_conflicted = {merge->key,
+                                 .into = arena_printf(world.arena, "main-%" PRId64, merge->seq)}};
     if (merge->terms.check && (!merge->trial.tree || (has_target_moved && merge->trial.number < 3)))
         return (event_t){EVENT_MERGE_STAGED,
                          .merge_staged = {merge->key, session->worktree.folder,

@@ -96,8 +96,9 @@ static void report(sending_t *self)
 static void end(sending_t *self, const char *failure)
 {
     note_trouble(self->owner, failure);
-    self->ended = (event_t){EVENT_NOTIFICATION_ENDED,
-                            .notification_ended = {self->id, arena_strdup(self->arena, failure)}};
+    self->ended =
+        (event_t){EVENT_NOTIFICATION_ENDED,
+                  .notification_ended = {self->id, .failure = arena_strdup(self->arena, failure)}};
     report(self);
 }
 

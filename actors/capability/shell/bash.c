@@ -92,7 +92,7 @@ static void run(void *state, job_t *job)
     bash->starter = (starter_t){
         .shell = self,
         .command = {job->home, job->id, &job->policy, job->confinement,
-                    json_str(job->input, "command")},
+                    .command = json_str(job->input, "command")},
         .spec = {.folder = folder_of(job),
                  .output = arena_strdup(arena, output),
                  .limit_ms = limit_ms(job, bash->task),

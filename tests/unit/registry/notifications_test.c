@@ -42,7 +42,8 @@ Test(notifications, each_queued_job_has_its_own_and_one_that_the_user_stops_has_
     start();
     prompt("second");
     prompt("third");
-    step((event_t){EVENT_TURN_ENDED, .turn_ended = {TURN_FAILED, REASON_ERROR, "no credit"}});
+    step((event_t){EVENT_TURN_ENDED,
+                   .turn_ended = {TURN_FAILED, REASON_ERROR, .message = "no credit"}});
     lease();
     complete();
     hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 3, .last = 3}});
