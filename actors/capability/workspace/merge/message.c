@@ -313,7 +313,8 @@ const char *message_from_account(arena_t *arena, const char *account, const char
         read_sentences(arena, block);
     const char *subject = take_subject(arena, &blocks);
     buf_t out = {0};
-    buf_printf(&out, "%s\n", text_is_blank(subject) ? shortened(arena, title) : subject);
+    buf_puts(&out, text_is_blank(subject) ? shortened(arena, title) : subject);
+    buf_putc(&out, '\n');
     form_t last = PARAGRAPH;
     LIST_EACH (block, &blocks) {
         if (!block->sentences.count || out.size > BODY_SIZE_MAX)
