@@ -92,6 +92,8 @@ static const char *receiver_of(msg_type_t type)
         return NAME_WORKSPACE;
     if (type == MSG_FIND_OFFERS)
         return NAME_AGENTS;
+    if (type == MSG_LIST_SERVERS)
+        return NAME_MCP;
     return type == MSG_READ_OUTPUT ? NAME_SHELL : NAME_REGISTRY;
 }
 
@@ -519,6 +521,25 @@ static void check_merged(client_op_t *self, const envelope_t *in)
         stop_first(self, in);
 }
 
+/* MCP servers. */
+
+static void on_servers(client_op_t *self, const envelope_t *in)
+{
+    server_row_list_t rows = servers_rows(&self->servers, self->arena, &in->msg.servers);
+    report(self, REPORT_OUTPUT, "%s", servers_describe(self->arena, &rows));
+}
+
+static void list_servers(client_op_t *self, const list_servers_msg_t *request)
+{
+    const session_t *session = request->session.id ? &request->session : NULL;
+    err_t err;
+    if (servers_read(self->arena, client_home(self->client), session, request->cwd, &self->servers,
+                     &err) != 0)
+        *fail(self) = err;
+    else
+        send_query(self, servers_query(&self->servers, session), on_reply, on_servers);
+}
+
 /* Starting. */
 
 /* A fork whose worktree cannot be made is deleted again. */
@@ -617,6 +638,10 @@ static void send_first(client_op_t *self, const msg_t *request, const secrets_t 
         lookup.find =
             (find_msg_t){kept->delete_session.session, .recovered = !kept->delete_session.force};
         send_query(self, (query_t){.msg = lookup}, on_any_reply, check_merged);
+        break;
+    case MSG_LIST_SERVERS:
+        keep(self, request, NULL);
+        list_servers(self, &kept->list_servers);
         break;
     case MSG_CHECK_WORKTREE:
     case MSG_COLLECT:

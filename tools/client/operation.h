@@ -4,6 +4,7 @@
 
 #include "proto/bus/follower.h"
 #include "tools/client/client.h"
+#include "tools/client/mcp/servers.h"
 
 typedef enum {
     REPORT_OUTPUT, /* part of the result, which need not be UTF-8 or end a line */
@@ -50,6 +51,7 @@ struct client_op {
             bool all;
         } diff;
         task_row_list_t tasks;
+        servers_t servers;
         struct {
             stop_msg_t stop;
             const char *trash; /* where the worktree's ignored files go, if it has any */
@@ -60,8 +62,9 @@ struct client_op {
 
 /* Sends a request of docs/wire.md, and does what its sender must: makes a key if it has none, gives
  * git this process's environment, leaves a stop or pause for a host that is down, and asks again
- * for a fork's batches, a task's output and the pages of tasks. A rewind and a merge are reported
- * in words, `kill_task` waits for the end, and a deletion spares unmerged work.
+ * for a fork's batches, a task's output and the pages of tasks. A rewind, a merge and
+ * `list_servers` are reported in words, `kill_task` waits for the end, and a deletion spares
+ * unmerged work.
  * `secrets` is the private part, as of a prompt (draft.h), or NULL. A merge that has them is one
  * that its sender has drafted, and is sent as it is. */
 void operation_send(client_op_t *self, const msg_t *request, const secrets_t *secrets);

@@ -1,14 +1,17 @@
 #include "tools/client/slash_commands.h"
 
 #include "proto/base/clock.h"
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
 #include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "store/config/redact.h"
 #include "store/project/commands.h"
 #include "store/project/trust.h"
 #include "tools/client/inventory.h"
+#include "tools/client/mcp/servers.h"
 #include "tools/client/mention.h"
 
 #include <stdarg.h>
@@ -61,6 +64,29 @@ slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, 
     return offers;
 }
 
+void slash_commands_add_prompts(arena_t *arena, const server_prompt_list_t *prompts,
+                                slash_offer_list_t *offers)
+{
+    LIST_EACH (prompt, prompts)
+        *LIST_PUSH(arena, offers) = (slash_offer_t){
+            prompt->command, prompt->description ? prompt->description : "",
+            prompt->arguments.count ? str_list_join(&prompt->arguments, " ", arena) : NULL};
+}
+
+slash_offer_list_t slash_commands_of_session(arena_t *arena, const config_t *config,
+                                             const session_t *session)
+{
+    slash_offer_list_t offers = slash_commands_offer(arena, config, session_origin(session));
+    server_prompt_list_t prompts = servers_listed_prompts(arena, session);
+    slash_commands_add_prompts(arena, &prompts, &offers);
+    return offers;
+}
+
+static bool is_for_server(const char *text)
+{
+    return text_starts(text, "/" TOOL_MCP_PREFIX);
+}
+
 bool slash_commands_is_call(const char *text)
 {
     return *text == '/' && strcspn(text + 1, " \t\n/*.") == strcspn(text + 1, " \t\n");
@@ -71,6 +97,8 @@ bool slash_commands_know(arena_t *arena, const config_t *config, const char *fol
 {
     if (*text != '/')
         return false;
+    if (is_for_server(text))
+        return true;
     catalog_t catalog;
     catalog_open(&catalog, arena, config, folder, NULL);
     return slash_commands_pick(arena, &catalog.all, name_in(arena, text));
@@ -266,6 +294,24 @@ static int fill(expansion_t *self, const char *arguments, err_t *err)
                           err);
 }
 
+/* A server's text is not searched for @paths or !`…`: it may neither read nor run anything here. */
+static int ask_server(draft_t *draft, arena_t *arena, const session_t *session,
+                      expand_prompt_msg_t request, err_t *err)
+{
+    request.cwd = session ? session->cwd : draft->prompt.setup.cwd;
+    if (session)
+        request.session = *session;
+    expanded_msg_t expanded;
+    if (servers_expand_prompt(arena, &request, &draft->secrets, &expanded, err) != 0)
+        return -1;
+    LIST_EACH (image, &expanded.attachments) {
+        bytes_t content = hash_unbase64(arena, (bytes_t){image->data, strlen(image->data)});
+        if (draft_attach(draft, arena, request.command, content, err) != 0)
+            return -1;
+    }
+    return draft_set_text(draft, arena, (bytes_t){expanded.text, strlen(expanded.text)}, err);
+}
+
 /* Text that is passed on from elsewhere, which has another origin, calls nothing. */
 static bool may_call(const prompt_msg_t *prompt, const session_t *session)
 {
@@ -291,16 +337,23 @@ int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config
     catalog_open(&self.catalog, arena, config,
                  session ? session_origin(session) : prompt->setup.cwd, &denied);
     self.command = slash_commands_pick(arena, &self.catalog.all, name);
-    if (!self.command)
+    if (!self.command && !is_for_server(typed))
         return 0;
-    self.policy = policy_for(&self, session);
-    self.deadline_ms = clock_steady_ms() + (int64_t)RUN_TIMEOUT_S * SECOND_MS;
     const char *arguments = typed + 1 + strlen(name);
     arguments += strspn(arguments, SPACES);
     size_t size = strlen(arguments);
     while (size && strchr(SPACES, arguments[size - 1]))
         size--;
-    int result = fill(&self, arena_copy(arena, arguments, size), err);
+    arguments = arena_copy(arena, arguments, size);
+    int result;
+    if (self.command) {
+        self.policy = policy_for(&self, session);
+        self.deadline_ms = clock_steady_ms() + (int64_t)RUN_TIMEOUT_S * SECOND_MS;
+        result = fill(&self, arguments, err);
+    } else {
+        expand_prompt_msg_t request = {.command = name, .arguments = arguments};
+        result = ask_server(draft, arena, session, request, err);
+    }
     buf_free(&self.text);
     prompt->typed = typed;
     return result == 0 ? 0 : err_wrap(err, "/%s", name);

@@ -1,5 +1,5 @@
 /* /NAME ARGS in a prompt, for every client: the slash commands and skills of a project and its
- * user. These functions block, and may run on any thread. */
+ * user, and the prompts of MCP servers. These functions block, and may run on any thread. */
 #pragma once
 
 #include "tools/client/draft.h"
@@ -15,15 +15,23 @@ typedef LIST_OF(slash_offer_t) slash_offer_list_t;
 /* Those that a session which was started in this folder can call. */
 slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, const char *folder);
 
+/* Adds the prompts of a `tools.listed`, which it borrows. */
+void slash_commands_add_prompts(arena_t *arena, const server_prompt_list_t *prompts,
+                                slash_offer_list_t *offers);
+
+/* All that a session can call. It asks the host for the prompts that its servers last listed. */
+slash_offer_list_t slash_commands_of_session(arena_t *arena, const config_t *config,
+                                             const session_t *session);
+
 /* If a complete draft calls one, puts its text in place of the user's, which becomes `typed`. That
- * runs its trusted !`…` and attaches its @paths. Any other draft stays as it is, and so does one
- * for a hosted agent. `session` is NULL for a new one. */
+ * runs its trusted !`…` and attaches its @paths, or asks its server. Any other draft stays as it
+ * is, and so does one for a hosted agent. `session` is NULL for a new one. */
 int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config,
                           const session_t *session, err_t *err);
 
 /* Whether the text has the form of a call: /usr/bin/cc is a path, and a comment of C is neither. */
 bool slash_commands_is_call(const char *text);
 
-/* Whether such a session has a command for this text. */
+/* Whether such a session has a command for this text. Only a server can tell of its own. */
 bool slash_commands_know(arena_t *arena, const config_t *config, const char *folder,
                          const char *text);
