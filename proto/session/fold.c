@@ -8,6 +8,7 @@
 #include "proto/session/jobs/job.h"
 #include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
+#include "proto/session/questions.h"
 #include "proto/session/review/review.h"
 #include "proto/session/session.h"
 
@@ -353,6 +354,7 @@ void session_apply(session_t *self, const event_t *event, arena_t *arena)
         if (tables[i][event->type])
             tables[i][event->type](self, event, arena);
     connections_forget(self, event);
+    questions_forget(self);
     if (was_writing)
         self->wrote = event->seq;
     self->revision = event->seq;

@@ -2,6 +2,7 @@
 #include "proto/session/connections.h"
 #include "proto/session/fold.h"
 #include "proto/session/given.h"
+#include "proto/session/questions.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"
 
@@ -23,6 +24,7 @@ static void on_opened(session_t *self, const event_t *event, arena_t *arena)
 {
     const request_opened_event_t *opened = &event->request_opened;
     call_t *call = opened->agent  ? LIST_PUSH(arena, &self->subagent_calls)
+                   : opened->step ? questions_add(self, event, arena)
                    : opened->host ? connections_add(self, event, arena)
                                   : session_call(self, opened->call);
     if (opened->agent)
@@ -47,6 +49,11 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
     /* A person who answers in words has spoken; one who only allows a call has not. */
     if (answer && (call->kind == REQUEST_QUESTION || event->request_closed.text))
         repeats_reset(&self->repeats);
+    if (call->step) {
+        call->phase = CALL_STARTED;
+        call->answer = answer;
+        return;
+    }
     if (call->host) {
         connections_on_closed(call, &event->request_closed, arena);
         return;

@@ -46,6 +46,9 @@ call_t *session_request(const session_t *self, const char *request)
     LIST_EACH (open, &self->connections)
         if (open->phase == CALL_ASKING && text_equal(open->request, request))
             return open;
+    LIST_EACH (open, &self->questions)
+        if (open->phase == CALL_ASKING && text_equal(open->request, request))
+            return open;
     LIST_EACH (open, &self->subagent_calls)
         if (text_equal(open->request, request))
             return open;
@@ -109,6 +112,9 @@ bool session_is_asking(const session_t *self)
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_ASKING)
             return true;
+    LIST_EACH (question, &self->questions)
+        if (question->phase == CALL_ASKING)
+            return true;
     return session_host_request_count(self);
 }
 
@@ -121,6 +127,9 @@ call_list_t session_requests(const session_t *self, arena_t *arena)
     LIST_EACH (connection, &self->connections)
         if (connection->phase == CALL_ASKING)
             *LIST_PUSH(arena, &asking) = *connection;
+    LIST_EACH (question, &self->questions)
+        if (question->phase == CALL_ASKING)
+            *LIST_PUSH(arena, &asking) = *question;
     LIST_EACH (call, &self->subagent_calls)
         *LIST_PUSH(arena, &asking) = *call;
     return asking;

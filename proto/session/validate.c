@@ -5,6 +5,7 @@
 #include "proto/session/gate.h"
 #include "proto/session/merging/merging.h"
 #include "proto/session/occasions.h"
+#include "proto/session/questions.h"
 #include "proto/session/session.h"
 
 static const char *if_idle(const session_t *self, const event_t *event)
@@ -181,6 +182,10 @@ static const char *if_askable(const session_t *self, const event_t *event)
 {
     if (event->request_opened.agent)
         return session_request(self, event->request_opened.request) ? "it is open already" : NULL;
+    if (event->request_opened.step) {
+        const char *invalid = if_current(self, event);
+        return invalid ? invalid : questions_check(self, event);
+    }
     if (event->request_opened.host) {
         const char *invalid = if_of_asker(self, event, event->request_opened.call);
         return invalid ? invalid : connections_check(self, event);

@@ -290,7 +290,7 @@ static void on_called(transcript_t *self, const event_t *event)
 static void on_opened(transcript_t *self, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
-    if (!opened->agent && !is_shell_turn(self))
+    if (!opened->agent && !opened->step && !is_shell_turn(self))
         *LIST_PUSH(self->pool.arena, &self->requests) = (request_opened_event_t){
             .request = keep(self, opened->request),
             .kind = opened->kind,

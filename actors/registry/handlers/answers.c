@@ -138,11 +138,12 @@ static void answer_open(txn_t *txn, const envelope_t *in, const answer_msg_t *an
     txn_add(txn,
             (event_t){EVENT_REQUEST_CLOSED, .turn = session_request_turn(&txn->session, call.call),
                       .request_closed = {call.request, answer->answer, answer->text}});
-    if (call.kind == REQUEST_QUESTION)
+    /* The answer to a form's question is for the server, whose call goes on. */
+    if (call.kind == REQUEST_QUESTION && !call.step)
         txn_finish_call(txn, call.call, RESULT_OK,
                         arena_printf(self->scratch, "The user answered: %s",
                                      whole_answer(self->scratch, answer->answer, answer->text)));
-    else if (!answer_allows(answer->answer))
+    else if (call.kind != REQUEST_QUESTION && !answer_allows(answer->answer))
         deny(txn, &call, answer->text);
     txn_save(txn);
     if (call.kind == REQUEST_PERMISSION && makes_rules(answer->answer))
@@ -163,7 +164,8 @@ static void answer_late(const txn_t *txn, const envelope_t *in, const answer_msg
         return;
     }
     const request_closed_event_t *first = &closed.request_closed;
-    bool is_question = opened.request_opened.kind == REQUEST_QUESTION;
+    bool is_question =
+        opened.request_opened.kind == REQUEST_QUESTION && !opened.request_opened.step;
     if (text_equal(first->answer, answer->answer) &&
         !lacking(txn, answer->answer, &answer->rules).count &&
         (!is_question || !answer->text || text_equal(first->text, answer->text))) {

@@ -350,6 +350,8 @@ static const char *add_report_event(txn_t *txn, event_t event)
     case EVENT_REQUEST_OPENED:
         event.request_opened.agent = NULL;
         return txn_open_request(txn, event);
+    case EVENT_REQUEST_CLOSED:
+        return txn_withdraw_question(txn, &event.request_closed);
     case EVENT_TOOL_STARTED:
         return start_call(txn, event);
     case EVENT_HOOK_ENDED:

@@ -87,7 +87,7 @@ static bool record_without_point(txn_t *self)
 static void end_or_close(txn_t *self, outcome_t end)
 {
     const recording_t *recording = &self->session.recording;
-    txn_withdraw_hosts(self, false);
+    txn_withdraw_midway(self, false);
     if (!session_is_asking(&self->session) &&
         (!recording->opened || recording->turn != end.turn || record_without_point(self)))
         add_end(self, end);
@@ -115,7 +115,7 @@ static void cancel_unstarted_calls(txn_t *self)
 void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char *message)
 {
     int64_t turn = current_turn(self);
-    txn_withdraw_hosts(self, status != TURN_COMPLETED || self->session.calls.count);
+    txn_withdraw_midway(self, status != TURN_COMPLETED || self->session.calls.count);
     cancel_unstarted_calls(self);
     if (self->session.calls.count || session_hosted_turn_is_running(&self->session))
         txn_add(self, (event_t){EVENT_TURN_ENDING, .turn = turn,
@@ -127,7 +127,7 @@ void txn_end_turn(txn_t *self, turn_status_t status, reason_t reason, const char
 void txn_close_turn(txn_t *self, outcome_t end)
 {
     const session_t *session = &self->session;
-    txn_withdraw_hosts(self, true);
+    txn_withdraw_midway(self, true);
     cancel_unstarted_calls(self);
     while (session->calls.count)
         txn_finish_call(self, session->calls.items->call, RESULT_UNKNOWN, OUTCOME_UNKNOWN);
@@ -194,7 +194,7 @@ bool txn_advance(txn_t *self)
 {
     const session_t *session = &self->session;
     bool was_ending = session_is_ending(session);
-    txn_withdraw_hosts(self, false);
+    txn_withdraw_midway(self, false);
     if (was_ending && !session->calls.count && !session_hosted_turn_is_running(session))
         end_or_close(self, session->run.ending);
     return (was_ending ? !session_is_ending(session) : end_stopped_turn(self)) ||

@@ -37,15 +37,25 @@ void txn_withdraw(txn_t *self, const char *request)
     txn_add(self, (event_t){EVENT_REQUEST_CLOSED, .turn = turn, .request_closed.request = request});
 }
 
-void txn_withdraw_hosts(txn_t *self, bool all)
+const char *txn_withdraw_question(txn_t *self, const request_closed_event_t *closed)
+{
+    const call_t *question = session_request(&self->session, closed->request);
+    if (!question || !question->step || closed->answer)
+        return "it withdraws no open question of a form";
+    txn_withdraw(self, question->request);
+    return NULL;
+}
+
+void txn_withdraw_midway(txn_t *self, bool all)
 {
     const session_t *session = &self->session;
-    if (!session_host_request_count(session))
+    if (!session_is_asking(session))
         return;
     all |= session->turns.count && session_current(session)->stopped;
     call_list_t open = session_requests(session, self->registry->scratch);
     LIST_EACH (call, &open)
-        if (call->host && !call->agent && (all || !connection_may_be_made(session, call->call)))
+        if ((call->host || call->step) && !call->agent &&
+            (all || !connection_may_be_made(session, call->call)))
             txn_withdraw(self, call->request);
 }
 
