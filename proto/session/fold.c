@@ -4,11 +4,11 @@
 
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
+#include "proto/session/forms/questions.h"
 #include "proto/session/given.h"
 #include "proto/session/jobs/job.h"
 #include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
-#include "proto/session/questions.h"
 #include "proto/session/review/review.h"
 #include "proto/session/session.h"
 

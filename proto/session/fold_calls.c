@@ -1,8 +1,8 @@
 /* The effects of the events of tool calls, their requests, and what they leave running. */
 #include "proto/session/connections.h"
 #include "proto/session/fold.h"
+#include "proto/session/forms/questions.h"
 #include "proto/session/given.h"
-#include "proto/session/questions.h"
 #include "proto/session/repeats.h"
 #include "proto/session/session.h"
 
@@ -51,7 +51,8 @@ static void on_closed(session_t *self, const event_t *event, arena_t *arena)
         repeats_reset(&self->repeats);
     if (call->step) {
         call->phase = CALL_STARTED;
-        call->answer = answer;
+        const char *more = event->request_closed.text;
+        call->answer = answer && more ? arena_printf(arena, "%s %s", answer, more) : answer;
         return;
     }
     if (call->host) {

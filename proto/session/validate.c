@@ -2,10 +2,10 @@
  * is invalid, or NULL. */
 #include "proto/base/text.h"
 #include "proto/session/connections.h"
+#include "proto/session/forms/questions.h"
 #include "proto/session/gate.h"
 #include "proto/session/merging/merging.h"
 #include "proto/session/occasions.h"
-#include "proto/session/questions.h"
 #include "proto/session/session.h"
 
 static const char *if_idle(const session_t *self, const event_t *event)

@@ -146,6 +146,10 @@ static void respond(void *context, const request_t *request, response_t *respons
         response->status = 404;
         return;
     }
+    if (text_equal(request->method, "GET") && !json_str(request->headers, "last-event-id")) {
+        response->status = 405;
+        return;
+    }
     record(&message, is_post ? NULL : request->method, request->headers);
     response->status = 200;
     if (greets && !modern)

@@ -1,20 +1,32 @@
 /* A call of a server's tool. Its row is committed before the request is sent, so a call with no row
  * has had no effect, and one with a row is resumed under its id and never sent as a new call. A
- * session has one call at a time. */
+ * session has one call at a time.
+ *
+ * The server may want forms filled in. A legacy one asks by requests of its own while the call is
+ * open. A modern one ends the request with `input_required`, and is sent another with the results:
+ * the next round. The forms and their answers so far are part of the row. */
 #include "actors/capability/mcp/content.h"
+#include "actors/capability/mcp/forms/interview.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/mcp.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/bus/watcher.h"
+#include "proto/session/forms/questions.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
 
+#include <json-c/linkhash.h>
+
 #define PREFIX_CALL "call/"
 #define MAY_HAVE_ACTED "It may have had some of its effect; check before you repeat it."
 
-enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10 };
+enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10, FORM_COUNT_MAX = 1000 };
 
+/* `id` is 0 between rounds. `state` and `responses`, the members of `inputResponses`, go with the
+ * next. `settled` has the ids of the forms that a legacy server has been answered, and the last of
+ * them got `reply` in the message with that number. */
 #define SENT_FIELDS(F, KEYED)                                                                      \
     F(str, call, REQUIRED)                                                                         \
     KEYED(str, connection, "link", REQUIRED)                                                       \
@@ -22,7 +34,12 @@ enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10 };
     F(str, name, REQUIRED)                                                                         \
     F(str, state, OPTIONAL)                                                                        \
     F(str_list, headers, OPTIONAL)                                                                 \
-    F(str, cursor, OPTIONAL)
+    F(str, cursor, OPTIONAL)                                                                       \
+    F(interview, interview, OPTIONAL)                                                              \
+    F(str_list, responses, OPTIONAL)                                                               \
+    F(str_list, settled, OPTIONAL)                                                                 \
+    F(str, reply, OPTIONAL)                                                                        \
+    F(int64, reply_number, OPTIONAL)
 typedef struct {
     SENT_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
 } sent_t;
@@ -34,12 +51,16 @@ typedef struct open_call {
     session_servers_t *servers;
     job_t *job;
     server_slot_t *slot;
-    connection_t *conn; /* NULL until the call is sent */
+    connection_t *conn; /* NULL until the call is sent, and between rounds */
     sent_t sent;
     bool resumed;
     bool over;
-    int round_count;
+    int round_count; /* since a person last answered */
     alarm_t limit;
+
+    bool unattended;
+    call_t question; /* the latest that the log has */
+    request_t report;
 } open_call_t;
 
 static const char *key_of(mcp_t *mcp, const char *session)
@@ -111,9 +132,13 @@ static void on_limit(void *context)
                          (double)limit_of(self) / SECOND_MS));
 }
 
+/* The limit is on the server, and so does not run while a person is asked. */
 static void restart_limit(open_call_t *self)
 {
-    peer_after(self->servers->mcp->actor->peer, &self->limit, limit_of(self), on_limit, self);
+    if (!self->conn || interview_current(&self->sent.interview))
+        alarm_cancel(&self->limit);
+    else
+        peer_after(self->servers->mcp->actor->peer, &self->limit, limit_of(self), on_limit, self);
 }
 
 void call_cancel(void *state, job_t *job)
@@ -127,6 +152,100 @@ void call_cancel(void *state, job_t *job)
                (tool_finished_event_t){.status = RESULT_CANCELLED, .output = OUTCOME_CANCELLED});
 }
 
+/* Forms. */
+
+/* Gives a form its result, at once or with the next round. */
+static void settle_form(open_call_t *self, const char *id, const char *result)
+{
+    sent_t *sent = &self->sent;
+    arena_t *arena = self->job->arena;
+    if (self->conn) {
+        *LIST_PUSH(arena, &sent->settled) = arena_strdup(arena, id);
+        sent->reply = arena_strdup(arena, result);
+        sent->reply_number = connection_respond(self->conn, id, result, 0);
+    } else {
+        *LIST_PUSH(arena, &sent->responses) = arena_printf(arena, "%s:%s", id, result);
+    }
+    interview_drop(&sent->interview, id);
+}
+
+static void settle_all_forms(open_call_t *self, const char *result)
+{
+    for (const char *id; (id = interview_current(&self->sent.interview));)
+        settle_form(self, id, result);
+}
+
+static void report(open_call_t *self, event_t event)
+{
+    event.turn = self->servers->turn.number;
+    watcher_report(self->servers->mcp->actor->peer, &self->report,
+                   (report_msg_t){self->job->session, .events = LIST_ONE(&event)});
+}
+
+/* Brings the log into line with the interview. */
+static void ask(open_call_t *self)
+{
+    const interview_t *interview = &self->sent.interview;
+    if (self->question.phase == CALL_ASKING) {
+        if (!interview_awaits(interview, &self->question))
+            report(self, (event_t){EVENT_REQUEST_CLOSED,
+                                   .request_closed.request = self->question.request});
+    } else if (interview_current(interview)) {
+        request_opened_event_t question =
+            interview_question(interview, self->servers->mcp->actor->scratch, &self->slot->server,
+                               &self->job->secrets);
+        question.call = self->job->call;
+        report(self, (event_t){EVENT_REQUEST_OPENED, .request_opened = question});
+    }
+}
+
+static void on_interview_changed(open_call_t *self)
+{
+    if (self->unattended)
+        settle_all_forms(self, FORM_DECLINED);
+    save(self);
+    restart_limit(self);
+    ask(self);
+    session_servers_review_soon(self->servers);
+}
+
+static void take_answer(open_call_t *self, const char *answer)
+{
+    interview_t *interview = &self->sent.interview;
+    const char *result = answer ? interview_take(interview, self->job->arena,
+                                                 self->servers->mcp->actor->scratch, answer)
+                                : FORM_CANCELLED;
+    if (result)
+        settle_form(self, interview_current(interview), result);
+    self->round_count = 0;
+    on_interview_changed(self);
+}
+
+void call_update(void *state, job_t *job, const session_t *session)
+{
+    (void)state;
+    open_call_t *self = job->own;
+    interview_t *interview = &self->sent.interview;
+    const call_t *question = session_question(session, job->call);
+    self->unattended = session_current(session)->unattended;
+    if (!question) {
+        ask(self);
+        return;
+    }
+    self->question = (call_t){.phase = question->phase,
+                              .step = question->step,
+                              .request = text_equal(self->question.request, question->request)
+                                             ? self->question.request
+                                             : arena_strdup(job->arena, question->request)};
+    /* The row is behind the log only if a full disk kept it from being saved. */
+    if (question->step > interview->step + 1)
+        interview->step = question->step;
+    if (question->phase != CALL_ASKING && interview_awaits(interview, question))
+        take_answer(self, question->answer);
+    else
+        ask(self);
+}
+
 /* Sending. */
 
 static connection_call_t request_of(open_call_t *self)
@@ -136,6 +255,9 @@ static connection_call_t request_of(open_call_t *self)
     json_format(&params, "'name':%s,'arguments':%o", sent->name, self->job->input);
     if (sent->state)
         json_format(&params, ",'requestState':%s", sent->state);
+    if (sent->responses.count)
+        json_format(&params, ",'inputResponses':{%j}",
+                    str_list_join(&sent->responses, ",", self->job->arena));
     return (connection_call_t){sent->id, sent->name, buf_finish(&params, self->job->arena),
                                sent->headers, sent->cursor};
 }
@@ -155,7 +277,8 @@ static void send_if_ready(open_call_t *self)
     connection_t *conn = slot_connection(self->servers, self->slot);
     const server_tool_t *tool = conn->tools ? tool_list_find(conn->tools, job->name) : NULL;
     if (conn->failure) {
-        fail(self, RESULT_ERROR, conn->failure, "Nothing was done.");
+        fail(self, RESULT_ERROR, conn->failure,
+             self->sent.state || self->sent.responses.count ? MAY_HAVE_ACTED : "Nothing was done.");
     } else if (!conn->tools) {
         connection_refresh(conn);
     } else if (!tool) {
@@ -166,11 +289,43 @@ static void send_if_ready(open_call_t *self)
             .call = job->call,
             .connection = arena_strdup(job->arena, conn->row.id),
             .name = arena_strdup(job->arena, tool->name),
+            .state = self->sent.state,
+            .responses = self->sent.responses,
+            .interview.step = self->sent.interview.step,
             .headers = headers_of_arguments(job->arena, json_parse_object(job->arena, tool->schema),
                                             job->input),
         };
         send_call(self);
     }
+}
+
+/* The request is over, and so are the forms that came with it. Another is to follow. */
+static void leave_connection(open_call_t *self)
+{
+    interview_t *interview = &self->sent.interview;
+    *interview = (interview_t){.step = interview->step + (interview->ids.count > 0)};
+    self->conn = NULL;
+    self->sent.id = 0;
+    self->resumed = false;
+    alarm_cancel(&self->limit);
+}
+
+/* A call over HTTP has no keeper, and outlives this instance only if its stream can be resumed. */
+static bool would_be_lost(const open_call_t *self)
+{
+    return self->conn && self->conn->row.remote && !self->sent.cursor;
+}
+
+bool call_can_leave(session_servers_t *servers)
+{
+    const open_call_t *self = servers->call;
+    if (!self || !self->conn || !self->conn->row.remote)
+        return true;
+    if (self->over || !interview_current(&self->sent.interview))
+        return false;
+    if (would_be_lost(self))
+        session_servers_review_soon(servers);
+    return !would_be_lost(self);
 }
 
 void call_review(session_servers_t *servers)
@@ -180,17 +335,23 @@ void call_review(session_servers_t *servers)
         return;
     const connection_t *conn = self->conn;
     /* The server rejected the request unread, so it is safe to send in a new HTTP session. */
-    if (conn && conn->rejected == self->sent.id && !self->slot->restarted) {
-        self->conn = NULL;
-        self->resumed = false;
-        alarm_cancel(&self->limit);
+    if (conn && conn->rejected == self->sent.id && !self->slot->restarted)
+        leave_connection(self);
+    const char *form = interview_current(&self->sent.interview);
+    /* A restart does not wait for a person. With its forms cancelled, the call has a true result.
+     */
+    if (form && self->servers->mcp->actor->leaving && would_be_lost(self)) {
+        settle_all_forms(self, FORM_CANCELLED);
+        on_interview_changed(self);
     }
-    if (!self->conn)
-        send_if_ready(self);
-    else if (conn->failure && conn->exit_result)
+    if (!self->conn) {
+        if (!form)
+            send_if_ready(self);
+    } else if (conn->failure && conn->exit_result) {
         fail(self, conn->exit_result, conn->failure, MAY_HAVE_ACTED);
-    else if (conn->failure)
+    } else if (conn->failure) {
         fail(self, self->resumed ? RESULT_UNKNOWN : RESULT_ERROR, conn->failure, MAY_HAVE_ACTED);
+    }
 }
 
 static void resume(open_call_t *self)
@@ -205,6 +366,10 @@ static void resume(open_call_t *self)
     self->resumed = true;
     connection_call_t request = request_of(self);
     connection_resume(conn, &request);
+    const sent_t *sent = &self->sent;
+    if (sent->reply && sent->settled.count)
+        connection_respond(conn, sent->settled.items[sent->settled.count - 1], sent->reply,
+                           sent->reply_number);
     restart_limit(self);
 }
 
@@ -226,9 +391,11 @@ void call_run(void *state, job_t *job)
         return;
     }
     open_call_t *self = servers->call = job->own = arena_alloc(job->arena, sizeof *self);
-    *self = (open_call_t){.servers = servers, .job = job, .slot = slot, .sent = sent};
+    *self = (open_call_t){.servers = servers, .job = job, .slot = slot};
     slot->restarted = false;
     if (was_sent)
+        self->sent = sent;
+    if (self->sent.id)
         resume(self);
     if (job->cancelled && !self->over)
         call_cancel(mcp, job);
@@ -242,18 +409,49 @@ static open_call_t *call_of(const connection_t *conn)
     return conn->owner->call;
 }
 
-/* A modern server may ask for the call to be repeated with a `requestState` that it supplies. */
+/* Queues the forms of a round. Gives why one cannot be asked, or NULL. */
+static const char *add_forms(open_call_t *self, json_object *requests)
+{
+    arena_t *scratch = self->servers->mcp->actor->scratch;
+    if (!json_is(requests, json_type_object))
+        return NULL;
+    json_object_object_foreach (requests, key, request) {
+        if (!text_equal(json_str(request, "method"), METHOD_ELICIT))
+            return "only forms can be filled in";
+        buf_t id = {0};
+        json_put_str(&id, key);
+        const char *fault = interview_add(&self->sent.interview, self->job->arena, scratch,
+                                          buf_finish(&id, scratch), json_get(request, "params"));
+        if (fault)
+            return fault;
+    }
+    return NULL;
+}
+
 static void on_input_required(open_call_t *self, json_object *result)
 {
-    json_object *requests = json_get(result, "inputRequests");
-    const char *state = json_str(result, "requestState");
-    if (!state || (json_is(requests, json_type_object) && json_object_object_length(requests)) ||
-        ++self->round_count == ROUND_COUNT_MAX) {
-        fail(self, RESULT_ERROR, "needs input that troupe cannot give.", MAY_HAVE_ACTED);
+    sent_t *sent = &self->sent;
+    connection_t *conn = self->conn;
+    leave_connection(self);
+    sent->state = arena_strdup(self->job->arena, json_str(result, "requestState"));
+    sent->responses = (str_list_t){0};
+    const char *fault = add_forms(self, json_get(result, "inputRequests"));
+    if (!fault && !sent->state && !interview_current(&sent->interview))
+        fault = "it does not say what";
+    if (!fault && ++self->round_count == ROUND_COUNT_MAX)
+        fault = "it keeps asking";
+    if (fault) {
+        self->conn = conn;
+        sent->interview = (interview_t){0};
+        fail(self, RESULT_ERROR,
+             arena_printf(self->job->arena, "needs input that troupe cannot give: %s.", fault),
+             MAY_HAVE_ACTED);
         return;
     }
-    self->sent.state = arena_strdup(self->job->arena, state);
-    send_call(self);
+    /* From here the row holds all that the answer said, and any connection will do. */
+    connection_end_call(conn);
+    self->slot->restarted = false;
+    on_interview_changed(self);
 }
 
 void call_on_answer(connection_t *conn, const jsonrpc_t *answer)
@@ -287,6 +485,30 @@ void call_on_resumable(connection_t *conn, const char *cursor)
     save(self);
 }
 
+const char *call_on_form(connection_t *conn, const jsonrpc_t *request)
+{
+    open_call_t *self = call_of(conn);
+    sent_t *sent = &self->sent;
+    /* A stream that is resumed may give again what an earlier instance has taken. */
+    if (str_list_has(&sent->interview.ids, request->id) ||
+        (self->resumed && str_list_has(&sent->settled, request->id)))
+        return NULL;
+    if (sent->settled.count >= FORM_COUNT_MAX)
+        return "this call has had too many forms";
+    const char *fault = interview_add(&sent->interview, self->job->arena,
+                                      conn->pool->actor->scratch, request->id, request->params);
+    if (!fault)
+        on_interview_changed(self);
+    return fault;
+}
+
+void call_on_retracted(connection_t *conn, const char *id)
+{
+    open_call_t *self = call_of(conn);
+    if (interview_drop(&self->sent.interview, id))
+        on_interview_changed(self);
+}
+
 /* Cleaning up. */
 
 connection_t *call_connection(const session_servers_t *servers)
@@ -296,18 +518,22 @@ connection_t *call_connection(const session_servers_t *servers)
 
 void call_free(session_servers_t *servers)
 {
-    if (servers->call)
+    if (servers->call) {
         alarm_cancel(&servers->call->limit);
+        request_cancel(&servers->call->report);
+    }
     servers->call = NULL;
 }
 
 void call_reconcile(session_servers_t *servers, const session_t *session)
 {
-    const open_call_t *self = servers->call;
+    open_call_t *self = servers->call;
     if (!self || session_call(session, self->job->call))
         return;
-    if (self->conn)
+    if (self->conn) {
+        settle_all_forms(self, FORM_CANCELLED);
         connection_end_call(self->conn);
+    }
     store_delete(servers->mcp->actor->store, key_of(servers->mcp, servers->session));
     call_free(servers);
     session_servers_review_soon(servers);

@@ -16,10 +16,13 @@ typedef struct connection connection_t;
 /* Callbacks to a connection's owner. None of them may close a connection. */
 typedef struct {
     void (*on_change)(connection_t *conn); /* it has listed its tools, or has failed */
-    /* These three concern the connection's open call. */
+    /* The rest concern the connection's open call. */
     void (*on_answer)(connection_t *conn, const jsonrpc_t *answer);
     void (*on_progress)(connection_t *conn);
     void (*on_resumable)(connection_t *conn, const char *cursor);
+    /* The server wants a form filled in. Gives why it cannot be, or NULL. */
+    const char *(*on_form)(connection_t *conn, const jsonrpc_t *request);
+    void (*on_retracted)(connection_t *conn, const char *id); /* of any request of the server's */
 } connection_ops_t;
 
 typedef struct {
@@ -127,6 +130,10 @@ void connection_call(connection_t *self, connection_call_t *call);
 
 /* Awaits the answer to a call of an earlier instance, which the server gets at most once. */
 void connection_resume(connection_t *self, const connection_call_t *call);
+
+/* Answers a request of the server's with a result in JSON, and gives the message's number. With the
+ * `number` that an earlier instance got, it repeats an answer that may not have left. */
+int64_t connection_respond(connection_t *self, const char *id, const char *result, int64_t number);
 
 /* Ends the open call, once its answer is logged. An unanswered call is cancelled at the server. */
 void connection_end_call(connection_t *self);

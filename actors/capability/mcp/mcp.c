@@ -192,12 +192,11 @@ static void settle(void *state, const err_t *failure)
     pool_settle(((mcp_t *)state)->pool, failure);
 }
 
-/* A call over HTTP has no keeper and would not survive a restart, so the actor waits for it. */
 static bool can_leave(void *state)
 {
     mcp_t *self = state;
     MAP_EACH (session_servers_t, servers, self->sessions, self->actor->scratch)
-        if (call_connection(servers) && call_connection(servers)->row.remote)
+        if (!call_can_leave(servers))
             return false;
     return true;
 }
@@ -216,9 +215,13 @@ static void destroy(void *state)
 static void *start(actor_t *actor, err_t *err)
 {
     static const connection_ops_t connection_ops = {listing_on_change, call_on_answer,
-                                                    call_on_progress, call_on_resumable};
-    static const tool_ops_t any_tool = {
-        .before_judge = before_judge, .judge = judge, .run = call_run, .cancel = call_cancel};
+                                                    call_on_progress,  call_on_resumable,
+                                                    call_on_form,      call_on_retracted};
+    static const tool_ops_t any_tool = {.before_judge = before_judge,
+                                        .judge = judge,
+                                        .run = call_run,
+                                        .update = call_update,
+                                        .cancel = call_cancel};
     static const capability_ops_t ops = {
         .role = ROLE_MCP,
         .unlisted = &any_tool,

@@ -84,6 +84,7 @@ void listing_on_change(connection_t *conn);
 const char *call_validate(mcp_t *mcp, const job_t *job);
 
 void call_run(void *state, job_t *job);
+void call_update(void *state, job_t *job, const session_t *session);
 void call_cancel(void *state, job_t *job);
 void call_review(session_servers_t *servers);
 
@@ -93,10 +94,15 @@ void calls_on_caught_up(mcp_t *mcp);
 
 /* The connection of the session's open call, or NULL. */
 connection_t *call_connection(const session_servers_t *servers);
+
+/* Whether the actor may exit for a restart, as far as this session's call goes. */
+bool call_can_leave(session_servers_t *servers);
 void call_free(session_servers_t *servers);
 
 void call_on_answer(connection_t *conn, const jsonrpc_t *answer);
 void call_on_progress(connection_t *conn);
 void call_on_resumable(connection_t *conn, const char *cursor);
+const char *call_on_form(connection_t *conn, const jsonrpc_t *request);
+void call_on_retracted(connection_t *conn, const char *id);
 
 extern const behaviour_t mcp_behaviour;

@@ -3,6 +3,7 @@
  *
  * `initialize` comes first, and `server/discover` only if that is refused. The specification has it
  * the other way round, which needs a timeout to detect a legacy server that ignores the probe. */
+#include "actors/capability/mcp/forms/form.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -11,6 +12,7 @@
 
 #define VERSION_LEGACY "2025-11-25"
 #define VERSION_MODERN "2026-07-28"
+#define METHOD_CANCELLED "notifications/cancelled"
 #define CLIENT_INFO "{'name':'troupe','version':'" TROUPE_VERSION "'}"
 
 enum { REQUEST_TIMEOUT_S = 60 };
@@ -25,7 +27,7 @@ static const char *with_meta(connection_t *self, const char *params, int64_t pro
         if (self->row.modern)
             json_format(&out,
                         "'io.modelcontextprotocol/protocolVersion':%s,"
-                        "'io.modelcontextprotocol/clientCapabilities':{},"
+                        "'io.modelcontextprotocol/clientCapabilities':{'elicitation':{'form':{}}},"
                         "'io.modelcontextprotocol/clientInfo':" CLIENT_INFO,
                         self->version);
         if (progress_token) {
@@ -166,10 +168,12 @@ static void on_initialized(connection_t *self, const jsonrpc_t *reply)
     connection_refresh(self);
 }
 
+/* An empty `elicitation` means forms in every version, and older servers refuse more. */
 void connection_handshake(connection_t *self)
 {
     start_timeout(self);
-    ask(self, "initialize", "'protocolVersion':%s,'capabilities':{},'clientInfo':" CLIENT_INFO,
+    ask(self, "initialize",
+        "'protocolVersion':%s,'capabilities':{'elicitation':{}},'clientInfo':" CLIENT_INFO,
         VERSION_LEGACY, on_initialized);
 }
 
@@ -204,14 +208,13 @@ void connection_resume(connection_t *self, const connection_call_t *call)
 
 void connection_end_call(connection_t *self)
 {
-    static const char *const cancelled = "notifications/cancelled";
     if (self->call)
         connection_abandon(self, self->call);
     /* A modern server over HTTP takes the closed connection as the cancellation. */
     if (self->call && !self->failure && !(self->row.modern && self->row.remote)) {
         buf_t text = {0};
-        jsonrpc_put_notification(&text, cancelled, "{'requestId':%i}", self->call);
-        connection_write(self, ++self->row.number, cancelled, &text);
+        jsonrpc_put_notification(&text, METHOD_CANCELLED, "{'requestId':%i}", self->call);
+        connection_write(self, ++self->row.number, METHOD_CANCELLED, &text);
     }
     self->call = 0;
     self->answer_unlogged = false;
@@ -219,6 +222,32 @@ void connection_end_call(connection_t *self)
 }
 
 /* Incoming messages. */
+
+int64_t connection_respond(connection_t *self, const char *id, const char *result, int64_t number)
+{
+    buf_t text = {0};
+    jsonrpc_put_result(&text, id, "%j", result);
+    return connection_write(self, number ? number : ++self->row.number, NULL, &text)->number;
+}
+
+static void refuse(connection_t *self, const jsonrpc_t *request, int64_t code, const char *why)
+{
+    buf_t text = {0};
+    jsonrpc_put_error(&text, request->id, code, why);
+    connection_write(self, ++self->row.number, NULL, &text);
+}
+
+/* A question belongs to a call, so between calls there is nobody to ask. */
+static void on_form(connection_t *self, const jsonrpc_t *request)
+{
+    if (!self->call) {
+        connection_respond(self, request->id, FORM_DECLINED, 0);
+        return;
+    }
+    const char *fault = self->pool->ops->on_form(self, request);
+    if (fault)
+        refuse(self, request, JSONRPC_INVALID_PARAMS, fault);
+}
 
 /* Answers a server's request. The rate is limited, since each answer costs a file or a socket. */
 static void answer(connection_t *self, const jsonrpc_t *request)
@@ -232,13 +261,13 @@ static void answer(connection_t *self, const jsonrpc_t *request)
                         REQUESTS_A_SECOND_MAX);
         return;
     }
-    buf_t text = {0};
     if (text_equal(request->method, "ping"))
-        jsonrpc_put_result(&text, request->id, "{}");
+        connection_respond(self, request->id, "{}", 0);
+    else if (text_equal(request->method, METHOD_ELICIT))
+        on_form(self, request);
     else
-        jsonrpc_put_error(&text, request->id, JSONRPC_UNKNOWN_METHOD,
-                          "troupe answers no request of a server but ping");
-    connection_write(self, ++self->row.number, NULL, &text);
+        refuse(self, request, JSONRPC_UNKNOWN_METHOD,
+               "troupe answers no request of a server but ping and " METHOD_ELICIT);
 }
 
 /* A change of the list needs no notification, since each turn lists the tools again. */
@@ -259,5 +288,8 @@ void connection_receive(connection_t *self, const jsonrpc_t *message)
     } else if (self->call && text_equal(message->method, "notifications/progress") &&
                json_int(message->params, "progressToken", 0) == self->call) {
         self->pool->ops->on_progress(self);
+    } else if (self->call && text_equal(message->method, METHOD_CANCELLED)) {
+        self->pool->ops->on_retracted(
+            self, json_text(self->pool->actor->scratch, json_get(message->params, "requestId")));
     }
 }

@@ -1,15 +1,12 @@
 /* A server at a URL, over streamable HTTP: each message is a POST, and the answer to a request is
  * its body, or an event of the stream that it opens. */
+#include "actors/capability/mcp/endpoint.h"
+#include "actors/capability/mcp/forms/standing_stream.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/net/sse.h"
-#include "store/config/settings.h"
-
-#include <strings.h>
-
-#define EVENT_STREAM "text/event-stream"
 
 enum {
     ONE_WAY_TIMEOUT_MS = 10000, /* for notifications and responses */
@@ -17,7 +14,6 @@ enum {
     RETRY_MAX_MS = 60000,
     RETRY_COUNT_MAX = 3,
     ERROR_SIZE_MAX = 64 * KIB,
-    TOKEN_SIZE_MAX = 4 * KIB,
 };
 
 /* One message, and all the exchanges that it takes to get its answer. */
@@ -69,32 +65,16 @@ static void post_free(void *object)
 
 /* Responses. */
 
-static bool is_token(const char *text)
-{
-    if (!text)
-        return false;
-    for (const char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ')
-            return false;
-    return !text_is_blank(text) && strlen(text) <= TOKEN_SIZE_MAX;
-}
-
 static bool has_succeeded(const post_t *self)
 {
     return exchange_status(self->exchange) / 100 == 2;
-}
-
-static bool is_stream(const post_t *self)
-{
-    const char *type = exchange_header(self->exchange, "Content-Type");
-    return has_succeeded(self) && type && !strncasecmp(type, EVENT_STREAM, strlen(EVENT_STREAM));
 }
 
 static void deliver(post_t *self, const jsonrpc_t *message)
 {
     connection_t *conn = self->conn;
     const char *token = self->exchange ? exchange_header(self->exchange, "Mcp-Session-Id") : NULL;
-    if (!conn->version && is_token(token))
+    if (!conn->version && endpoint_is_token(token))
         conn->row.token = arena_strdup(conn->arena, token);
     self->answered |= message->kind == JSONRPC_RESPONSE && message->number == self->id;
     connection_receive(conn, message);
@@ -112,7 +92,7 @@ static void note_position(post_t *self)
     int64_t retry_ms = 0;
     if (number_parse(buf_text(&self->sse.retry), 0, RETRY_MAX_MS, &retry_ms))
         self->retry_ms = retry_ms;
-    if (conn->row.modern || !is_token(id) || text_equal(id, self->cursor))
+    if (conn->row.modern || !endpoint_is_token(id) || text_equal(id, self->cursor))
         return;
     if (!self->cursor && !self->answered && self->id == conn->call)
         conn->pool->ops->on_resumable(conn, id);
@@ -149,7 +129,7 @@ static bool on_data(void *context, bytes_t data)
     post_t *self = context;
     if (!self->id)
         return false;
-    if (is_stream(self)) {
+    if (endpoint_is_stream(self->exchange)) {
         take_events(self, data);
         return !self->answered && !self->fault;
     }
@@ -201,7 +181,7 @@ static void on_end(void *context, const char *failure, bool lasting)
 {
     (void)lasting;
     post_t *self = context;
-    bool is_cut = failure || is_stream(self);
+    bool is_cut = failure || endpoint_is_stream(self->exchange);
     if (!self->id || self->answered) {
         /* Nobody waits for an answer. */
     } else if (self->fault) {
@@ -223,22 +203,8 @@ static void on_end(void *context, const char *failure, bool lasting)
 static void start(post_t *self, http_request_t request)
 {
     static const exchange_ops_t ops = {on_data, on_end};
-    const connection_t *conn = self->conn;
-    arena_t *scratch = self->pool->actor->scratch;
-    str_list_t *headers = &request.headers;
-    LIST_EACH (header, &conn->server->headers)
-        *LIST_PUSH(scratch, headers) = *header;
-    *LIST_PUSH(scratch, headers) = "Accept: application/json, " EVENT_STREAM;
-    if (conn->version)
-        *LIST_PUSH(scratch, headers) =
-            arena_printf(scratch, "MCP-Protocol-Version: %s", conn->version);
-    if (conn->row.token)
-        *LIST_PUSH(scratch, headers) = arena_printf(scratch, "Mcp-Session-Id: %s", conn->row.token);
-    request.url = conn->server->url;
-    request.proxy = settings_proxy(scratch, &conn->secrets->env, request.url);
-    request.no_proxy = conn->secrets->no_proxy;
-    request.ca_file = conn->secrets->ca_file;
-    self->had_token = conn->row.token;
+    endpoint_address(self->conn, &request);
+    self->had_token = self->conn->row.token;
     self->exchange = exchange_start(self->pool->http, &request, &ops, self);
     if (!self->id)
         peer_after(self->pool->actor->peer, &self->alarm, ONE_WAY_TIMEOUT_MS, post_free, self);
@@ -274,6 +240,8 @@ static bool send_post(connection_t *conn, const outgoing_t *message)
     TAILQ_FOREACH (self, &conn->pool->posts, next)
         if (self->conn == conn && self->is_barrier)
             return false;
+    if (!standing_stream_prepare(conn, message))
+        return false;
     self = post_new(conn, message->is_request ? message->number : 0);
     /* Later requests wait for `initialized`, which they could overtake on another socket. */
     self->is_barrier = text_equal(message->method, METHOD_INITIALIZED);
@@ -306,6 +274,7 @@ static void close_session(connection_t *conn, bool for_good)
     if (for_good && conn->server && conn->row.token && !conn->rejected)
         start(post_new(conn, 0), (http_request_t){.method = "DELETE"});
     abandon(conn, 0);
+    standing_stream_close(conn);
 }
 
 void remote_close_all(pool_t *pool)

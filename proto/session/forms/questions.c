@@ -1,4 +1,4 @@
-#include "proto/session/questions.h"
+#include "proto/session/forms/questions.h"
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
