@@ -328,6 +328,7 @@ static int read_servers(reader_t *self, const char *key, json_object *value, voi
         PROGRAM_ROWS,
         {"url", read_url, offsetof(config_program_t, url)},
         {"headers", read_headers, offsetof(config_program_t, headers)},
+        {"oauth", read_oauth, offsetof(config_program_t, oauth)},
         {"timeout", read_duration, offsetof(config_program_t, limit_ms)},
         {"type", read_nothing, 0}, /* other programs want it, and entries are copied from them */
         {0},

@@ -38,6 +38,7 @@ typedef struct {
     str_list_t events;  /* of a plugin: the types that it hears, or none for all */
     const char *url;    /* this and the rest, of a server */
     str_list_t headers; /* Name: value */
+    oauth_t oauth;
     int64_t limit_ms;
     bool disabled; /* while the file is read; such an entry is then left out of its list */
 } config_program_t;

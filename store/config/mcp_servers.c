@@ -71,6 +71,19 @@ const char *servers_expand(arena_t *arena, const char *pair, const char *joint, 
     return expanded;
 }
 
+static const char *expand_or_omit(arena_t *arena, const char *text, expansion_t *how)
+{
+    const char *expanded = servers_expand_text(arena, text ? text : "", how);
+    return *expanded ? expanded : NULL;
+}
+
+oauth_t servers_expand_oauth(arena_t *arena, oauth_t oauth, expansion_t *how)
+{
+    oauth.client_id = expand_or_omit(arena, oauth.client_id, how);
+    oauth.client_secret = expand_or_omit(arena, oauth.client_secret, how);
+    return oauth;
+}
+
 server_t servers_of_entry(arena_t *arena, const config_program_t *entry)
 {
     server_t server = {.name = entry->name,
@@ -82,6 +95,7 @@ server_t servers_of_entry(arena_t *arena, const config_program_t *entry)
         *LIST_PUSH(arena, &server.env) = servers_expand(arena, *variable, "=", NULL);
     LIST_EACH (header, &entry->headers)
         *LIST_PUSH(arena, &server.headers) = servers_expand(arena, *header, ":", NULL);
+    server.oauth = servers_expand_oauth(arena, entry->oauth, &(expansion_t){.bare = true});
     return server;
 }
 

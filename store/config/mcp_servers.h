@@ -26,7 +26,10 @@ NEVER_NULL const char *servers_expand_pair(arena_t *arena, const char *pair, con
 NEVER_NULL const char *servers_expand(arena_t *arena, const char *pair, const char *joint,
                                       str_list_t *names);
 
-/* The config's servers, with the values of their `env` and headers expanded. */
+/* Expands the client's id and secret. One that comes out empty is left out. */
+oauth_t servers_expand_oauth(arena_t *arena, oauth_t oauth, expansion_t *how);
+
+/* The config's servers, with the values of their `env`, headers and `oauth` expanded. */
 server_list_t servers_of_config(arena_t *arena, const config_t *config);
 server_t servers_of_entry(arena_t *arena, const config_program_t *entry);
 

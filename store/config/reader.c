@@ -3,6 +3,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
+#include "proto/net/destination.h"
 #include "store/config/stray_rules.h"
 
 #include <ctype.h>
@@ -177,6 +178,43 @@ int read_env(reader_t *self, const char *key, json_object *value, void *slot)
 int read_headers(reader_t *self, const char *key, json_object *value, void *slot)
 {
     return read_pairs(self, key, value, slot, ": ");
+}
+
+/* A list; or, as Claude Code has it, one string with spaces between them. */
+static int read_scopes(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    str_list_t given = {0};
+    if (reader_string(value))
+        *LIST_PUSH(self->arena, &given) = reader_string(value);
+    else if (read_strings(self, key, value, &given) != 0)
+        return -1;
+    const char *at = str_list_join(&given, " ", self->arena);
+    for (size_t size; (size = strcspn(at += strspn(at, " "), " ")); at += size)
+        str_list_add(slot, arena_copy(self->arena, at, size), self->arena);
+    return 0;
+}
+
+static int read_port(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    return read_count(self, key, value, slot, PORT_MAX);
+}
+
+int read_oauth(reader_t *self, const char *key, json_object *value, void *slot)
+{
+    static const row_t rows[] = {
+        {"clientId", read_text, offsetof(oauth_t, client_id)},
+        {"clientSecret", read_text, offsetof(oauth_t, client_secret)},
+        {"scopes", read_scopes, offsetof(oauth_t, scopes)},
+        {"callbackPort", read_port, offsetof(oauth_t, port)},
+        {0},
+    };
+    const oauth_t *oauth = slot;
+    if (read_object(self, key, value, slot, rows) != 0)
+        return -1;
+    return oauth->client_secret && !oauth->client_id
+               ? err_set(self->err, "\"%s\" has a \"clientSecret\", and so needs a \"clientId\"",
+                         key)
+               : 0;
 }
 
 static int read_unknown(reader_t *self, const char *key, const char *name, json_object *value,

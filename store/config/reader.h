@@ -31,6 +31,7 @@ read_fn read_command;       /* const char * */
 read_fn read_strings;       /* str_list_t */
 read_fn read_env;           /* likewise, of NAME=value */
 read_fn read_headers;       /* likewise, of Name: value */
+read_fn read_oauth;         /* oauth_t */
 
 /* Parses a whole file, which has a NUL after it, and notes the keys that it repeats. */
 int reader_parse(reader_t *self, bytes_t content, json_object **value);

@@ -111,6 +111,8 @@ static str_list_t secrets_of(arena_t *arena, const server_t *server)
         if (strchr(value, ' '))
             *LIST_PUSH(arena, &secrets) = strrchr(value, ' ') + 1;
     }
+    if (server->oauth.client_secret)
+        *LIST_PUSH(arena, &secrets) = server->oauth.client_secret;
     if (server->url) {
         *LIST_PUSH(arena, &secrets) = server->url;
         const char *path = strpbrk(after(server->url, "//"), "/?");

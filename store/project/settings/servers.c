@@ -28,6 +28,7 @@ static int read_entry(settings_file_t *self, json_object *value, config_program_
         {"env", read_env, offsetof(config_program_t, env)},
         {"url", read_text, offsetof(config_program_t, url)},
         {"headers", read_headers, offsetof(config_program_t, headers)},
+        {"oauth", read_oauth, offsetof(config_program_t, oauth)},
         {"timeout", self->format == FORMAT_MCP ? read_milliseconds : read_duration,
          offsetof(config_program_t, limit_ms)},
         {"disabled", read_disabled, offsetof(config_program_t, disabled)},
@@ -50,8 +51,8 @@ static const char *lack_of(arena_t *arena, json_object *entry)
     const char *type = json_str(entry, "type");
     if (text_equal(type, "sse") || text_equal(type, "ws"))
         return arena_printf(arena, "troupe speaks \"stdio\" and \"http\", and not \"%s\"", type);
-    if (json_get(entry, "oauth") || json_get(entry, "headersHelper"))
-        return "troupe has no \"oauth\" or \"headersHelper\"; give a token in \"headers\"";
+    if (json_get(entry, "headersHelper"))
+        return "troupe has no \"headersHelper\"; give a token in \"headers\"";
     return NULL;
 }
 
@@ -82,6 +83,19 @@ static const char *pair_shown(arena_t *arena, const char *pair, const char *join
                                                hash_text(arena, token)));
 }
 
+static void show_oauth(arena_t *arena, const oauth_t *oauth, str_list_t *parts)
+{
+    if (oauth->client_id)
+        *LIST_PUSH(arena, parts) =
+            ARENA_CONCAT(arena, "client ", settings_quoted(arena, oauth->client_id));
+    if (oauth->client_secret)
+        *LIST_PUSH(arena, parts) =
+            pair_shown(arena, ARENA_CONCAT(arena, "secret=", oauth->client_secret), "=");
+    if (oauth->scopes.count)
+        *LIST_PUSH(arena, parts) = ARENA_CONCAT(
+            arena, "scopes ", settings_quoted(arena, str_list_join(&oauth->scopes, " ", arena)));
+}
+
 static void offer(settings_file_t *self, const config_program_t *entry)
 {
     arena_t *arena = self->arena;
@@ -91,7 +105,8 @@ static void offer(settings_file_t *self, const config_program_t *entry)
                        entry->env,
                        entry->url,
                        entry->headers,
-                       .limit_ms = entry->limit_ms};
+                       .limit_ms = entry->limit_ms,
+                       .oauth = entry->oauth};
     str_list_t parts = {0};
     *LIST_PUSH(arena, &parts) = arena_printf(
         arena, "server %s %s %s", settings_quoted(arena, server.name), server.url ? "at" : "runs",
@@ -101,6 +116,7 @@ static void offer(settings_file_t *self, const config_program_t *entry)
     LIST_EACH (header, &server.headers)
         *LIST_PUSH(arena, &parts) =
             ARENA_CONCAT(arena, "header ", pair_shown(arena, *header, ": "));
+    show_oauth(arena, &server.oauth, &parts);
     *LIST_PUSH(arena, &self->grant.lines) = str_list_join(&parts, "; ", arena);
     if (server.command)
         *LIST_PUSH(arena, &self->grant.commands) = as_scanned(arena, &server);
@@ -135,7 +151,7 @@ void settings_read_servers(settings_file_t *self, json_object *servers, const st
     }
 }
 
-/* Only a variable or a header can do without its value. */
+/* Only a variable, a header or a part of `oauth` can do without its value. */
 static int expand(settings_file_t *self, const server_t *written, server_t *server, err_t *err)
 {
     arena_t *arena = self->arena;
@@ -159,6 +175,7 @@ static int expand(settings_file_t *self, const server_t *written, server_t *serv
         *LIST_PUSH(arena, &server->env) = servers_expand_pair(arena, *variable, "=", &how);
     LIST_EACH (header, &written->headers)
         *LIST_PUSH(arena, &server->headers) = servers_expand_pair(arena, *header, ":", &how);
+    server->oauth = servers_expand_oauth(arena, written->oauth, &how);
     if (how.unset.count)
         *LIST_PUSH(arena, &self->found->warnings) = arena_printf(
             arena, "%s: the MCP server \"%s\" gets no value for %s", self->reader.config->path,

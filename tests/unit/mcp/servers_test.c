@@ -1,5 +1,6 @@
 /* Lists of servers, as the config gives them and as G28 compares them. */
 #include "store/config/mcp_servers.h"
+#include "store/config/redact.h"
 #include "tests/support/pluck.h"
 
 #include <stdlib.h>
@@ -55,4 +56,22 @@ Test(servers, a_header_that_would_make_two_is_refused_and_not_quoted)
     cr_assert_eq(servers_check(test_arena(), &list, &err), -1);
     ASSERT_HAS(err.text, "\"web\"");
     ASSERT_LACKS(err.text, "secret");
+}
+
+Test(servers, oauth_takes_variables_and_scopes_in_either_form)
+{
+    setenv("SECRET", "s3cret-value", 1);
+    server_list_t list =
+        configured("'a':{'url':'http://h/','oauth':{'clientId':'me','clientSecret':'$SECRET',"
+                   "'scopes':['read','write'],'callbackPort':8123}},"
+                   "'b':{'url':'http://h/','oauth':{'clientId':'${UNSET_HERE}','scopes':' read  "
+                   "write read'}}");
+    const oauth_t *oauth = &list.items[0].oauth;
+    ASSERT_TEXT(oauth->client_id, "me");
+    ASSERT_TEXT(oauth->client_secret, "s3cret-value");
+    cr_assert_eq(oauth->port, 8123);
+    ASSERT_TEXT(redact_line(test_arena(), &list.items[0], "bad s3cret-value"), "bad [redacted]");
+    cr_assert_null(list.items[1].oauth.client_id);
+    LIST_EACH (server, &list)
+        ASSERT_TEXT(str_list_join(&server->oauth.scopes, "|", test_arena()), "read|write");
 }
