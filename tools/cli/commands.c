@@ -50,6 +50,7 @@
     ROW(models)                                                                                    \
     ROW(context)                                                                                   \
     ROW(trust)                                                                                     \
+    ROW(mcp)                                                                                       \
     ROW(rules)                                                                                     \
     ROW(acp)                                                                                       \
     ROW(complete)                                                                                  \

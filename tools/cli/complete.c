@@ -97,6 +97,16 @@ static void offer_agents(const completion_t *self)
     offer_all(self, agents_names(self->cli->arena, &config));
 }
 
+static void offer_servers(const completion_t *self)
+{
+    cli_t *cli = self->cli;
+    config_t config;
+    config_read(cli->arena, cli->home.config, &config, &cli->err);
+    LIST_EACH (server, &config.servers)
+        if (server->url)
+            offer(self, server->name, NULL);
+}
+
 static void offer_slash_commands(const completion_t *self)
 {
     arena_t *arena = self->cli->arena;
@@ -146,7 +156,7 @@ static const struct {
     {"MODEL", offer_models},          {"FILE", offer_files},     {"DIR", offer_folders},
     {"COMMAND", offer_commands},      {"ACTION", offer_actions}, {"agent", offer_agents},
     {"actor", offer_actors},          {"restart", offer_actors}, {"LEVEL", offer_efforts},
-    {"PROMPT", offer_slash_commands},
+    {"PROMPT", offer_slash_commands}, {"SERVER", offer_servers},
 };
 
 static void offer_values(const completion_t *self, const char *value, const char *owner)

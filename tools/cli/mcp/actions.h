@@ -1,0 +1,8 @@
+/* The actions of `troupe mcp`. Each gives an exit code, or -1 with cli->err. */
+#pragma once
+
+#include "tools/cmdline/cli.h"
+
+/* The server's name is the second operand. */
+int mcp_log_in(cli_t *cli);
+int mcp_log_out(cli_t *cli);
