@@ -1,7 +1,8 @@
 /* G25 at a terminal: an answer that reaches the host just after its question has closed. */
 #include "tests/support/host.h"
 
-#define ASKS_COLOUR "{'calls':[{'name':'ask','input':{'question':'Which colour?'}}]}"
+#define ASKS_COLOUR                                                                                \
+    "{'calls':[{'name':'ask','input':{'question':'Which colour?','options':['teal']}}]}"
 
 /* A client makes an answer's settings just before it sends it. So this key_command, once the test
  * has made `hold`, keeps the answer back until another has won and the turn has ended. */
@@ -71,5 +72,20 @@ HOST_TEST(late_answer, from_a_client_with_no_key_it_is_refused_and_makes_no_turn
 
     AWAIT_OUT(run, "send it as a prompt");
     ASSERT_EXIT(run, 0);
+    ASSERT_TEXT(pluck(host_events("asks"), "prompt", "text"), "paint");
+}
+
+HOST_TEST(late_answer, a_repeat_of_an_options_number_is_that_option_and_starts_no_turn)
+{
+    MODEL_SCRIPT("[" ASKS_COLOUR ", 'Painted']");
+    ASSERT_EXIT(TROUPE("run", "--name", "asks", "paint"), 3);
+    const char *request = dig_text(host_await("asks", "request.opened", 1), "request");
+    ASSERT_EXIT(TROUPE("answer", "asks", ""), 2);
+
+    TROUPE_OK("answer", "asks", "1");
+    host_await("asks", "turn.ended", 1);
+    TROUPE_OK("answer", "asks", "1", "--request", request);
+
+    ASSERT_TEXT(pluck(host_events("asks"), "request.closed", "answer"), "teal");
     ASSERT_TEXT(pluck(host_events("asks"), "prompt", "text"), "paint");
 }

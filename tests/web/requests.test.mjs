@@ -52,6 +52,10 @@ await test(async () => {
   await page.getByLabel('Rules').fill('bash(mkdir two)');
   await button('Always').click();
 
+  await card('a new line').getByRole('textbox').fill('ok');
+  await button('Deny').click();
+  await page.getByRole('alert').getByText('nothing was denied').waitFor();
+
   // A denial's text outlives a reload and a crash.
   await card('a new line').getByRole('textbox').fill('use the wiki');
   await shoot(page, 'request-diff');

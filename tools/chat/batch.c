@@ -71,8 +71,8 @@ static bool take_input(batch_t *self)
     chat_t *chat = self->chat;
     arena_t *arena = arena_new();
     const char *line = take_line(self, arena);
-    if (!text_is_blank(line)) {
-        chat->dialog.begun_ms = clock_steady_ms();
+    chat->dialog.begun_ms = clock_steady_ms();
+    if (!text_is_blank(line) || (line && dialog_has_default(&chat->dialog))) {
         self->has_entered = true;
         chat->is_refused = false;
         if (dialog_edit(&chat->dialog, line))

@@ -70,9 +70,9 @@ static void on_enter(console_t *self, stroke_t stroke)
     const char *rules = dialog_edit(dialog, line);
     self->has_rules = rules;
     editor_reset(self->editor, rules ? rules : "");
-    if (rules || text_is_blank(line))
+    if (rules || (text_is_blank(line) && !dialog_has_default(dialog)))
         return;
-    if (!dialog_takes_key(dialog, line)) {
+    if (!text_is_blank(line) && !dialog_takes_key(dialog, line)) {
         remember(self, line);
         mem_assign(&self->sent, line);
     }

@@ -68,8 +68,9 @@ static void put_choices(const dialog_t *self, page_t *page)
 {
     const request_opened_event_t *opened = self->shown;
     if (opened->kind == REQUEST_QUESTION) {
-        page_say(page, ATTR_DIM, 2, "Type %s answer, and Enter",
-                 opened->options.count ? "a number or your own" : "your");
+        page_say(page, ATTR_DIM, 2, "Type %s answer, and Enter%s",
+                 opened->options.count ? "a number or your own" : "your",
+                 opened->preset ? "; Enter alone takes the default" : "");
         return;
     }
     if (self->is_editing) {
@@ -105,6 +106,11 @@ bool dialog_takes_key(const dialog_t *self, const char *line)
 {
     return dialog_is_open(self) && self->begun_ms && !self->is_editing &&
            request_choice(&self->choices, line);
+}
+
+bool dialog_has_default(const dialog_t *self)
+{
+    return dialog_is_open(self) && self->begun_ms && self->shown->preset;
 }
 
 const char *dialog_edit(dialog_t *self, const char *line)

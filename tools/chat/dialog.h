@@ -42,6 +42,9 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past);
 /* Whether the line is a key that answers with no Enter after it. */
 bool dialog_takes_key(const dialog_t *self, const char *line);
 
+/* Whether an empty line answers. */
+bool dialog_has_default(const dialog_t *self);
+
 /* If the line is the key for editing the rules, begins that and gives them. Otherwise NULL. */
 const char *dialog_edit(dialog_t *self, const char *line);
 

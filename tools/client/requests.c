@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define SPACES " \t\r\n"
+#define AFTER_WORD SPACES ",.!"
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
 {
@@ -25,13 +26,25 @@ const event_t *request_in_reply(const msg_t *reply, const call_t *call)
                                                                                       : NULL;
 }
 
+/* An option has no number if that is the text of another. */
+static const char *option_line(arena_t *arena, const str_list_t *options, size_t index)
+{
+    const char *number = arena_printf(arena, "%zu", index + 1);
+    const char *option = options->items[index];
+    bool is_taken = str_list_has(options, number) && !text_equal(option, number);
+    return ARENA_CONCAT(arena, is_taken ? "-" : number, "  ", option);
+}
+
 str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened)
 {
     str_list_t lines = {0};
     if (opened->detail && !text_ends(opened->summary, opened->detail))
         lines = format_lines(arena, text_escaped(arena, opened->detail));
     for (size_t i = 0; opened->kind == REQUEST_QUESTION && i < opened->options.count; i++)
-        *LIST_PUSH(arena, &lines) = arena_printf(arena, "%zu  %s", i + 1, opened->options.items[i]);
+        *LIST_PUSH(arena, &lines) = option_line(arena, &opened->options, i);
+    if (opened->preset)
+        *LIST_PUSH(arena, &lines) = ARENA_CONCAT(
+            arena, "Default: ", *opened->preset ? text_escaped(arena, opened->preset) : "(empty)");
     return lines;
 }
 
@@ -119,15 +132,39 @@ int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, e
                                : err_set(err, "no rule is left, so nothing was allowed");
 }
 
+bool request_is_assent(const char *text)
+{
+    static const char *const phrases[] = {
+        "y",    "yes",  "allow",   "ok",     "okay",     "k",     "yep",   "yeah", "yup",
+        "sure", "fine", "approve", "please", "go ahead", "go on", "do it", "go",   "proceed",
+    };
+    const char *at = text + strspn(text, SPACES);
+    bool has_any = *at;
+    while (*at) {
+        size_t size = 0;
+        for (size_t i = 0; !size && i < ARRAY_COUNT(phrases); i++)
+            if (strncasecmp(at, phrases[i], strlen(phrases[i])) == 0 &&
+                strchr(AFTER_WORD, at[strlen(phrases[i])]))
+                size = strlen(phrases[i]);
+        if (!size)
+            return false;
+        at += size + strspn(at + size, AFTER_WORD);
+    }
+    return has_any;
+}
+
 /* False if the line is no answer to a permission. */
 static bool read_verdict(char *line, answer_msg_t *answer)
 {
     static const char *const words[][2] = {
-        {"y", ANSWER_ALLOW},         {"yes", ANSWER_ALLOW},     {"allow", ANSWER_ALLOW},
-        {"a", ANSWER_ALWAYS},        {"always", ANSWER_ALWAYS}, {"n", ANSWER_DENY},
-        {"no", ANSWER_DENY},         {"deny", ANSWER_DENY},     {"s", ANSWER_SESSION},
-        {"session", ANSWER_SESSION},
+        {"a", ANSWER_ALWAYS},        {"always", ANSWER_ALWAYS}, {"s", ANSWER_SESSION},
+        {"session", ANSWER_SESSION}, {"n", ANSWER_DENY},        {"no", ANSWER_DENY},
+        {"deny", ANSWER_DENY},
     };
+    if (request_is_assent(line)) {
+        answer->answer = ANSWER_ALLOW;
+        return true;
+    }
     size_t size = strcspn(line, SPACES ",");
     const char *rest = line + size + strspn(line + size, SPACES ",");
     line[size] = '\0';
@@ -139,13 +176,22 @@ static bool read_verdict(char *line, answer_msg_t *answer)
     return answer->answer && (!answer->text || text_equal(answer->answer, ANSWER_DENY));
 }
 
+const char *request_resolve(const request_opened_event_t *question, const char *typed)
+{
+    const str_list_t *options = &question->options;
+    int64_t number = 0;
+    if (text_is_blank(typed))
+        return question->preset;
+    if (!str_list_has(options, typed) && number_parse(typed, 1, (int64_t)options->count, &number))
+        return options->items[number - 1];
+    return typed;
+}
+
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
 {
     if (opened->kind == REQUEST_PERMISSION)
         return read_verdict(line, answer) && (!text_equal(answer->answer, ANSWER_SESSION) ||
                                               str_list_has(&opened->options, ANSWER_SESSION));
-    int64_t number = 0;
-    bool is_option = number_parse(line, 1, (int64_t)opened->options.count, &number);
-    answer->answer = is_option ? opened->options.items[number - 1] : line;
-    return *line;
+    answer->answer = request_resolve(opened, line);
+    return answer->answer;
 }

@@ -9,11 +9,15 @@
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call);
 const event_t *request_in_reply(const msg_t *reply, const call_t *call);
 
-/* The lines that say more than the summary does: the whole command, the diff or the options. */
+/* The lines that say more than the summary does: the whole command, the diff, or the options and
+ * the default. */
 str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened);
 
 /* Whether the answer is allow, session, always or deny. It may be NULL. */
 bool request_is_verdict(const char *answer);
+
+/* Whether the text says yes and nothing more, as "ok" and "Yes, go ahead." do. */
+bool request_is_assent(const char *text);
 
 /* One thing that a person can do about a request for permission. */
 typedef struct {
@@ -35,6 +39,10 @@ const choice_t *request_choice(const choice_list_t *choices, const char *key);
 
 /* Makes an `always` of the rules that a person has edited, which are one to a line. */
 int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, err_t *err);
+
+/* The answer that a text stands for: an option for its number, unless the text is itself an option;
+ * and for a blank or NULL the default, or NULL if there is none. */
+const char *request_resolve(const request_opened_event_t *question, const char *typed);
 
 /* Reads what a person typed, which it may cut up and borrow. False if that is no answer. */
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer);

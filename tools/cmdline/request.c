@@ -16,6 +16,10 @@ request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t 
     if (!event)
         return view;
     view.lines = request_lines(cli->arena, &event->request_opened);
+    if (call->kind == REQUEST_QUESTION)
+        view.answers =
+            ARENA_CONCAT(cli->arena, event->request_opened.options.count ? "NUMBER|" : "", "TEXT",
+                         event->request_opened.preset ? "|\"\"" : "");
     choice_list_t choices = request_choices(cli->arena, session, &event->request_opened);
     str_list_t answers = {0};
     LIST_EACH (choice, &choices) {
@@ -27,6 +31,26 @@ request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t 
     if (answers.count)
         view.answers = str_list_join(&answers, "|", cli->arena);
     return view;
+}
+
+int request_find(cli_t *cli, const session_t *session, const char *id,
+                 const request_opened_event_t **opened)
+{
+    const call_t *open = session_request(session, id);
+    msg_t query = request_query(cli->arena, session, open ? open : &(call_t){.opened = 1});
+    *opened = NULL;
+    for (bool has_more = true; has_more && !*opened;) {
+        msg_t reply;
+        if (cli_ask(cli, query, &reply) != 0)
+            return -1;
+        LIST_EACH (event, &reply.page.events)
+            if (event->type == EVENT_REQUEST_OPENED &&
+                text_equal(event->request_opened.request, id))
+                *opened = &event->request_opened;
+        query.follow.after = reply.page.next;
+        has_more = reply.page.more;
+    }
+    return 0;
 }
 
 style_t request_style(const call_t *call, const char *line)

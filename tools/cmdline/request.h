@@ -13,6 +13,10 @@ typedef struct {
 
 request_view_t request_fetch(cli_t *cli, const session_t *session, const call_t *call);
 
+/* The `request.opened` with this id, whether or not it has closed. NULL if there is none. */
+int request_find(cli_t *cli, const session_t *session, const char *id,
+                 const request_opened_event_t **opened);
+
 style_t request_style(const call_t *call, const char *line);
 
 /* Shows each on stderr, with how to answer it, and gives EXIT_WAITING. */

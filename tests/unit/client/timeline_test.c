@@ -1,3 +1,4 @@
+#include "tests/support/support.h"
 #include "tools/client/requests.h"
 #include "tools/client/timeline.h"
 
@@ -170,6 +171,30 @@ Test(requests, grants_nothing_for_a_line_that_only_starts_like_a_yes)
     request_opened_event_t opened = {.kind = REQUEST_PERMISSION};
     cr_assert(request_read_answer(&opened, (char[]){"Yes"}, &(answer_msg_t){0}));
     cr_assert_not(request_read_answer(&opened, (char[]){"a bit risky"}, &(answer_msg_t){0}));
+    const char *const assents[] = {"ok", "OK.", "okay, go ahead!", "yes please", "go", "do it "};
+    for (size_t i = 0; i < ARRAY_COUNT(assents); i++) {
+        answer_msg_t answer = {0};
+        cr_assert(request_read_answer(&opened, arena_strdup(test_arena(), assents[i]), &answer));
+        ASSERT_TEXT(answer.answer, ANSWER_ALLOW);
+    }
+    const char *const others[] = {"", ".", "ok?", "ok but use b", "okra", "go away", "please no"};
+    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
+        cr_assert_not(request_is_assent(others[i]), "%s", others[i]);
+}
+
+Test(requests, a_number_picks_an_option_unless_it_is_one_and_a_blank_takes_the_default)
+{
+    str_t options[] = {"2", "4", "8"};
+    request_opened_event_t question = {.kind = REQUEST_QUESTION, .options = {options, .count = 3}};
+    ASSERT_TEXT(request_resolve(&question, "1"), "2");
+    ASSERT_TEXT(request_resolve(&question, "2"), "2");
+    ASSERT_TEXT(request_resolve(&question, "5"), "5");
+    cr_assert_null(request_resolve(&question, " "));
+
+    question.preset = "4";
+    ASSERT_TEXT(request_resolve(&question, " "), "4");
+    str_list_t lines = request_lines(test_arena(), &question);
+    ASSERT_TEXT(str_list_join(&lines, "|", test_arena()), "1  2|-  4|3  8|Default: 4");
 }
 
 Test(timeline, shows_a_call_as_a_hook_has_changed_it_and_why_a_turn_goes_on)

@@ -26,13 +26,26 @@ static const char *operands_from(cli_t *cli, size_t first, size_t count)
     return text_is_blank(text) ? NULL : text_repaired(cli->arena, text, strlen(text));
 }
 
+/* A question that has closed is looked up too, so that a repeat stands for the same answer. */
+static int interpret(cli_t *cli, const session_t *session, answer_msg_t *answer)
+{
+    const request_opened_event_t *opened;
+    if (request_is_verdict(answer->answer))
+        return 0;
+    if (request_find(cli, session, answer->request, &opened) != 0)
+        return -1;
+    if (opened && opened->kind == REQUEST_QUESTION)
+        answer->answer = request_resolve(opened, answer->answer);
+    else if (opened && answer->answer && !answer->text && request_is_assent(answer->answer))
+        answer->answer = ANSWER_ALLOW;
+    return 0;
+}
+
 static int run(cli_t *cli)
 {
     answer_msg_t answer = {.answer = operands_from(cli, 1, 1),
                            .text = operands_from(cli, 2, cli->operands.count - 2),
                            .rules = given_rules};
-    if (!answer.answer)
-        return cli_usage(cli, "the answer is empty");
     bool adds_rules =
         text_equal(answer.answer, ANSWER_ALWAYS) || text_equal(answer.answer, ANSWER_SESSION);
     if (answer.rules.count && !adds_rules)
@@ -42,8 +55,10 @@ static int run(cli_t *cli)
         return -1;
     answer.session = session->id;
     answer.request = given_request ? given_request : only_request(cli, session);
-    if (!answer.request)
+    if (!answer.request || interpret(cli, session, &answer) != 0)
         return -1;
+    if (!answer.answer)
+        return cli_usage(cli, "the answer is empty, and request %s has no default", answer.request);
     const call_t *open = session_request(session, answer.request);
     if (open && open->kind == REQUEST_PERMISSION && !request_is_verdict(answer.answer))
         return cli_usage(cli,
@@ -71,7 +86,7 @@ const command_t command_answer = {
         "For a permission, ANSWER is allow, session, always or deny. session adds the request's\n"
         "rule to this session, and always to all in its repository; --rule may be repeated.\n"
         "deny alone stops the turn; with TEXT, the model gets the text and goes on.\n"
-        "For a question, ANSWER is any text.",
+        "For a question, ANSWER is an option's number, any text, or \"\" for its default.",
     .example = "troupe answer fix deny \"use the scratch folder\"",
     .options =
         (const option_t[]){

@@ -160,7 +160,8 @@ static void invite(prompter_t *self)
     if (keys.count)
         say_to_terminal(STYLE_BOLD, "Allow? [%s] ", str_list_join(&keys, "/", arena));
     else
-        say_to_terminal(STYLE_BOLD, "Answer: ");
+        say_to_terminal(STYLE_BOLD, "Answer%s: ",
+                        self->opened->request_opened.preset ? " (Enter for the default)" : "");
     self->reading =
         poller_watch(client_poller(self->client), STDIN_FILENO, EPOLLIN, on_input, self) == 0;
     if (!self->reading)

@@ -247,6 +247,10 @@ void route_answer(ask_t *ask)
     err_t err;
     if (!own->answer.request || !given) {
         action_fail(self, STATUS_BAD_REQUEST, "the answer is empty; choose or write one");
+    } else if (text_equal(given, ANSWER_DENY) && own->answer.text &&
+               request_is_assent(own->answer.text)) {
+        action_fail(self, STATUS_BAD_REQUEST,
+                    "that text says yes, so nothing was denied; choose Allow, or clear it first");
     } else if (rules && request_read_rules(self->arena, rules, &own->answer, &err) != 0) {
         action_fail(self, STATUS_BAD_REQUEST, "%s", err.text);
     } else {

@@ -65,7 +65,7 @@ function card(id, request, signal, onGone) {
 
   function sendText() {
     const text = box.value;
-    if (!text.trim()) return box.focus();
+    if (!text.trim()) return request.default === null ? box.focus() : send({ answer: request.default });
     if (isQuestion) return send({ answer: text });
     if (!isClosed) return send({ answer: 'deny', text });
     return send(draft.sent ?? { key: newKey(), session: id, steer: true, text: `About your request (${summary}): ${text}` });
@@ -101,7 +101,7 @@ function card(id, request, signal, onGone) {
   }
 
   const hint = isQuestion ? 'Your answer' : 'Say what to do instead';
-  const box = h('textarea', { rows: 1, placeholder: hint, 'aria-label': hint });
+  const box = h('textarea', { rows: 1, placeholder: request.default ? `Default: ${visible(request.default)}` : hint, 'aria-label': hint });
   load();
   onDraft(`answers:${id}`, () => (load(), isClosed && close()), signal);
   box.oninput = () => (delete draft.sent, save());
@@ -176,7 +176,7 @@ export function requestCards(signal, wanted) {
   on('live', ({ row: { id }, requests }) => {
     for (const request of requests) add(id, request);
     for (const [request, { kind, summary }] of Object.entries(state.readOnly ? {} : draftsOf(id)))
-      add(id, { request, kind, summary, detail: null, is_diff: false, options: [], choices: [], agent: null });
+      add(id, { request, kind, summary, detail: null, is_diff: false, default: null, options: [], choices: [], agent: null });
     for (const [name, { close }] of cards) if (!requests.some(({ request }) => request === name)) close();
     if (!wanted) return;
     if (!cards.has(wanted)) toast('That request is no longer open.');

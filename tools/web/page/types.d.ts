@@ -115,6 +115,7 @@ export interface Request {
   /** The whole command, or the diff. */
   detail: string | null;
   is_diff: boolean;
+  default: string | null;
   options: string[];
   /** Those of allow, session, always and deny that are valid, with the rules that each would add. */
   choices: { answer: string; rules: string[] }[];

@@ -39,7 +39,7 @@ static void put_request(buf_t *out, arena_t *arena, const session_t *state, cons
                 opened->request, enum_name(&kind_request_kind, opened->kind), opened->summary,
                 opened->detail, is_diff(call, opened), opened->agent);
     put_strings(out, "options", &opened->options);
-    json_format(out, ",'choices':[");
+    json_format(out, ",'default':%s,'choices':[", opened->preset);
     choice_list_t choices = request_choices(arena, state, opened);
     LIST_EACH (choice, &choices) {
         if (!choice->answer)
