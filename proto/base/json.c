@@ -456,6 +456,17 @@ static const char *put_fixed_part(buf_t *out, const char *template)
     return end;
 }
 
+/* Takes back the "key": that ends `out`, and one comma. `at` is the member's last character in its
+ * template, and the result is the last that has been dealt with. */
+static const char *drop_member(buf_t *out, const char *at)
+{
+    char *key = memrchr(out->data, '"', out->size - strlen("\":"));
+    bool has_comma = key > out->data && key[-1] == ',';
+    out->size = (size_t)(key - out->data) - has_comma;
+    out->data[out->size] = '\0';
+    return at + (!has_comma && at[1] == ',');
+}
+
 void json_vformat(buf_t *out, const char *template, va_list args)
 {
     for (const char *at = template; *(at = put_fixed_part(out, at)); at++) {
@@ -469,6 +480,22 @@ void json_vformat(buf_t *out, const char *template, va_list args)
         case 'o':
             json_put(out, va_arg(args, json_object *));
             break;
+        case 'S': {
+            const char *text = va_arg(args, const char *);
+            if (text)
+                json_put_str(out, text);
+            else
+                at = drop_member(out, at);
+            break;
+        }
+        case 'O': {
+            json_object *value = va_arg(args, json_object *);
+            if (value)
+                json_put(out, value);
+            else
+                at = drop_member(out, at);
+            break;
+        }
         case 'i':
             buf_printf(out, "%" PRId64, va_arg(args, int64_t));
             break;

@@ -75,7 +75,8 @@ void json_put_key(buf_t *out, const char *key);
  *   %s  a string, quoted (null for NULL)      %j  JSON text, as it is
  *   %o  a json_object *                       %i  an int64_t
  *   %b  a bool                                %f  a double
- * as in json_format(out, "{'role':%s,'index':%i}", role, index). */
+ * as in json_format(out, "{'role':%s,'index':%i}", role, index). After a key of the template,
+ * %S and %O are as %s and %o, but for NULL they leave out the whole member. */
 void json_format(buf_t *out, const char *template, ...);
 void json_vformat(buf_t *out, const char *template, va_list args);
 

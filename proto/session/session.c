@@ -79,6 +79,11 @@ background_t *session_background(const session_t *self, const char *call)
     return NULL;
 }
 
+bool session_is_unused(const session_t *self)
+{
+    return !self->turn_count && !self->name && !self->worktree.branch;
+}
+
 bool session_is_busy(const session_t *self)
 {
     return self->turns.count || self->checking.turn || self->script.id;

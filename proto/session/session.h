@@ -21,6 +21,10 @@ subagent_t *session_subagent(const session_t *self, const char *agent);
 background_t *session_task(const session_t *self, const char *task);
 background_t *session_background(const session_t *self, const char *call);
 
+/* It has had no prompt, and has no name or worktree. An editor makes such a session each time it
+ * opens a chat, so lists leave them out. */
+bool session_is_unused(const session_t *self);
+
 /* A turn is open, a round awaits its check, or a script runs: some job is not over. */
 bool session_is_busy(const session_t *self);
 

@@ -225,15 +225,35 @@ HOST_TEST(acp_sessions, folders_are_compared_by_real_path_g27)
     ASSERT_HAS(refusal, dig_text(host_show(id), "cwd"));
 }
 
+HOST_TEST(acp_sessions, one_that_was_never_prompted_is_in_no_list_and_is_not_continued)
+{
+    acp_t *acp = acp_open("{}");
+    const char *used = acp_new(acp);
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, used, "one")), "end_turn");
+    const char *unused = acp_new(acp);
+
+    ASSERT_TEXT(
+        pluck(dig(ACP_CALL(acp, "session/list", "{}"), "result.sessions"), NULL, "sessionId"),
+        used);
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), used);
+    TROUPE_OK("run", "-c", "two");
+    ASSERT_TEXT(pluck(host_events(used), "prompt", "text"), "one two");
+
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, unused, "at last")), "end_turn");
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), FORMAT("%s %s", unused, used));
+}
+
 HOST_TEST(acp_sessions, the_list_comes_in_pages_latest_first)
 {
     enum { COUNT = 230 };
     SH("mkdir ../elsewhere");
     acp_t *acp = acp_open("{}");
     const char *here = acp_new(acp);
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, here, "hello")), "end_turn");
     int64_t last = 0;
     for (int i = 1; i < COUNT; i++)
-        last = acp_send(acp, "session/new", "{'cwd':%s}", test_outside("elsewhere"));
+        last = acp_send(acp, "session/fork", "{'sessionId':%s,'cwd':%s}", here,
+                        test_outside("elsewhere"));
     ASSERT_TEXT(acp_outcome(acp, last), "ok");
 
     json_object *first = json_get(ACP_CALL(acp, "session/list", "{}"), "result");

@@ -73,7 +73,9 @@ static void run(arena_t *arena, bytes_t input)
     if (session)
         promise_harmless(session);
     else
-        PROMISE(!rig_ask((msg_t){.type = MSG_LIST_SESSIONS}).sessions.sessions.count, "a part");
+        PROMISE(!rig_ask((msg_t){MSG_LIST_SESSIONS, .list_sessions.unused = true})
+                     .sessions.sessions.count,
+                "a part");
     rig_promise_sound();
 }
 

@@ -104,7 +104,7 @@ static void promise_readable(const char *session)
 void rig_promise_sound(void)
 {
     end_batch(10 * SECOND_MS);
-    msg_t reply = rig_ask((msg_t){.type = MSG_LIST_SESSIONS});
+    msg_t reply = rig_ask((msg_t){MSG_LIST_SESSIONS, .list_sessions.unused = true});
     if (reply.type != MSG_SESSIONS)
         return;
     PROMISE(!reply.sessions.damaged.count, "%s", *reply.sessions.damaged.items);

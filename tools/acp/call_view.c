@@ -128,7 +128,7 @@ static void put_change(buf_t *out, const open_call_t *self, const char *path, co
         hunks = (hunk_list_t)LIST_ONE(&asked);
     LIST_EACH (hunk, &hunks) {
         json_put_comma(out);
-        json_format(out, "{'type':'diff','path':%s,'oldText':%s,'newText':%s}", path, hunk->old,
+        json_format(out, "{'type':'diff','path':%s,'oldText':%S,'newText':%s}", path, hunk->old,
                     hunk->new);
     }
     if (diff && hunks.items != &asked && *hunks_remark(diff))
@@ -141,7 +141,7 @@ void call_view_put(buf_t *out, const open_call_t *self, const char *detail, cons
     const char *path = path_of(self, cwd);
 
     int64_t line = json_int(self->input, "offset", 0);
-    json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%o",
+    json_format(out, ",'title':%s,'name':%s,'kind':%s,'status':'pending','rawInput':%O",
                 title_of(self), self->name, kind_of(self), self->input);
     if (path)
         json_format(out,

@@ -25,7 +25,7 @@ static void on_turns(op_t *op, const msg_t *reply)
     buf_t rows = {0};
     LIST_EACH (row, &reply->turns.turns) {
         json_put_comma(&rows);
-        json_format(&rows, "{'turn':%i,'status':%s,'prompt':%s%j}", row->turn,
+        json_format(&rows, "{'turn':%i,'status':%s,'prompt':%S%j}", row->turn,
                     enum_name(&kind_turn_status, row->status), row->prompt,
                     row->rewound ? ",\"rewound\":true" : "");
     }

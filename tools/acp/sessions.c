@@ -166,7 +166,7 @@ void method_resume(op_t *op)
 static void put_session(buf_t *out, const session_t *session, arena_t *arena)
 {
     json_put_comma(out);
-    json_format(out, "{'sessionId':%s,'cwd':%s,'title':%s,'updatedAt':%s}", session->id,
+    json_format(out, "{'sessionId':%s,'cwd':%s,'title':%S,'updatedAt':%s}", session->id,
                 session->cwd, session->name ? session->name : session->title,
                 editor_time(arena, session->updated));
 }

@@ -7,7 +7,8 @@ static void on_page(void *context, const envelope_t *in);
 static void ask(session_scan_t *self, int64_t before)
 {
     peer_ask(self->peer, &self->request, NAME_REGISTRY,
-             &(msg_t){MSG_LIST_SESSIONS, .list_sessions.before = before}, NULL, on_page, self);
+             &(msg_t){MSG_LIST_SESSIONS, .list_sessions = {before, .unused = true}}, NULL, on_page,
+             self);
 }
 
 static void count_folder(session_scan_t *self, const char *folder)

@@ -207,7 +207,9 @@ const char *catalog_latest(registry_t *self, const char *cwd)
     for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
         const char *id = catalog_indexed_session(self, key);
         session_t session;
-        if (id && catalog_session(self, id, &session) != ROW_MISSING && !session.deleted)
+        row_t row = id ? catalog_session(self, id, &session) : ROW_MISSING;
+        if (row != ROW_MISSING && !session.deleted &&
+            !(row == ROW_FOUND && session_is_unused(&session)))
             return id;
     }
     return NULL;

@@ -32,7 +32,7 @@ static bool is_wanted(const listing_t *self, const session_t *session)
                    (!query->waiting && !query->review);
     if (query->group)
         matches = review_group(session) == query->group;
-    return !session->deleted && matches &&
+    return !session->deleted && matches && (query->unused || !session_is_unused(session)) &&
            (!cwd || text_equal(cwd, session->cwd) || text_equal(cwd, session_origin(session)));
 }
 

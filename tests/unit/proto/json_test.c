@@ -120,6 +120,16 @@ Test(json, any_text_comes_back_from_its_string)
     }
 }
 
+Test(json, a_template_may_leave_out_a_member_that_has_no_value)
+{
+    static const char template[] = "{'a':%S,'b':%O,'c':%S}";
+    json_object *empty = json_parse_object(test_arena(), "{}");
+    ASSERT_TEXT(test_json(template, "1", empty, ""), "{\"a\":\"1\",\"b\":{},\"c\":\"\"}");
+    ASSERT_TEXT(test_json(template, "1", NULL, "3"), "{\"a\":\"1\",\"c\":\"3\"}");
+    ASSERT_TEXT(test_json(template, NULL, empty, NULL), "{\"b\":{}}");
+    ASSERT_TEXT(test_json(template, NULL, NULL, NULL), "{}");
+}
+
 Test(json, a_repeated_key_is_found_whatever_lies_between)
 {
     static const char *const keys[] = {"\"a\"", "'a'",    "\"\\u0061\"",

@@ -29,6 +29,7 @@ static void start(void)
 
 static sessions_msg_t list(list_sessions_msg_t query)
 {
+    query.unused = true; /* these sessions are made with no prompt */
     hear("inbox", (msg_t){MSG_LIST_SESSIONS, .list_sessions = query});
     return solo_sent(MSG_SESSIONS).sessions;
 }

@@ -1,6 +1,7 @@
 #include "tools/web/api/inbox.h"
 
 #include "proto/session/review/review.h"
+#include "proto/session/session.h"
 #include "tools/client/listing.h"
 #include "tools/web/api/row.h"
 
@@ -80,7 +81,7 @@ static void send_rows(inbox_t *self)
 static void add_rows(inbox_t *self, const session_list_t *sessions)
 {
     LIST_EACH (session, sessions) {
-        if (!review_group(session))
+        if (!review_group(session) || session_is_unused(session))
             continue;
         json_put_comma(&self->rows);
         row_put(&self->rows, client_peer(self->client)->scratch, session);
