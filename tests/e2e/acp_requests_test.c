@@ -192,3 +192,40 @@ HOST_TEST(acp_requests, a_late_answer_to_a_question_becomes_one_prompt_with_all_
     ASSERT_HAS(acp_story(acp), "user:[from answer]You asked: Colour?My answer: redbut dark");
     cr_assert_eq(count_of(host_events(id), "prompt"), 2);
 }
+
+HOST_TEST(acp_requests, a_prompt_brings_an_open_request_again_and_is_told_what_it_waits_for)
+{
+    MODEL_SCRIPT("[{'bash':'echo x >> a'}, {'bash':'echo y >> a'}]");
+    ASSERT_EXIT(TROUPE("run", "--name", "it", "work"), 3);
+    const char *id = dig_text(host_show("it"), "id");
+    acp_t *acp = acp_open("{}");
+    acp_load(acp, id);
+    json_object *dropped = acp_await(acp, PERMISSION, 1);
+
+    int64_t turn = acp_prompt(acp, id, "go on");
+    acp_choose(acp, acp_await(acp, PERMISSION, 2), "allow");
+    ASSERT_HAS(acp_said(acp, "agent_message_chunk"), "waits for an answer");
+    ASSERT_HAS(acp_said(acp, "agent_message_chunk"), "echo x >> a");
+    ASSERT_TEXT(dig_text(acp_await(acp, "$/cancel_request", 1), "params.requestId"),
+                dig_text(dropped, "id"));
+
+    /* An editor that still shows the earlier copy may answer that one. */
+    json_object *earlier = acp_await(acp, PERMISSION, 3);
+    int64_t last = acp_prompt(acp, id, "and on");
+    acp_await(acp, PERMISSION, 4);
+    acp_choose(acp, earlier, "allow");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    ASSERT_TEXT(acp_outcome(acp, last), "end_turn");
+    ASSERT_TEXT(test_read("a"), "x\ny\n");
+}
+
+HOST_TEST(acp_requests, a_prompt_to_a_paused_session_is_told_the_way_on)
+{
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    TROUPE_OK("pause", id);
+    int64_t turn = acp_prompt(acp, id, "work");
+    ACP_AWAIT_TEXT(acp, FORMAT("troupe unpause %s", id));
+    TROUPE_OK("unpause", id);
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+}

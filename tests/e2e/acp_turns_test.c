@@ -98,7 +98,7 @@ HOST_TEST(acp_turns, calls_have_kinds_locations_and_diffs_and_a_plan_is_a_plan)
                 test_json("[{'path':%s,'line':2}]", test_path("a")));
     ASSERT_TEXT(dig_text(calls, "1.rawInput.old"), "two");
     json_object *done = where(acp_updates(acp, "tool_call_update"), "status", "completed");
-    const char *diff = "[{'type':'diff','path':%s,'oldText':%s,'newText':%s}]";
+    const char *diff = "[{'type':'diff','path':%s,'oldText':%S,'newText':%s}]";
     ASSERT_TEXT(dig_text(done, "1.content"), test_json(diff, test_path("a"), "one\ntwo", "one\n2"));
     ASSERT_TEXT(dig_text(done, "2.content"), test_json(diff, test_path("b"), NULL, "new"));
     ASSERT_HAS(last_output(acp), "a is unchanged");

@@ -98,7 +98,7 @@ HOST_TEST(slash, an_editor_is_offered_the_commands_and_replays_what_was_typed)
 
     ASSERT_TEXT(model_heard(0, "user"), "Mend 7.");
     ASSERT_HAS(json_text(test_arena(), acp_updates(acp, "available_commands_update")),
-               test_json("[{'name':'fix','description':'Mends it','input':{'hint':'ISSUE'}}]"));
+               test_json("{'name':'fix','description':'Mends it','input':{'hint':'ISSUE'}}"));
     acp_load(acp, id);
     ASSERT_TEXT(acp_said(acp, "user_message_chunk"), "/fix 7");
 }

@@ -20,12 +20,28 @@ static void send_line(acp_t *self, buf_t *line)
     command_type(self->command, buf_finish(line, test_arena()));
 }
 
+/* A call's `rawInput` is the model's own, and is passed on as it is. */
+static void assert_no_null(json_object *value)
+{
+    for (size_t i = 0; i < json_count(value); i++)
+        assert_no_null(json_at(value, i));
+    if (!json_is(value, json_type_object))
+        return;
+    json_object_object_foreach (value, key, member) {
+        cr_assert(member, "the editor was sent \"%s\": null", key);
+        if (!text_equal(key, "rawInput"))
+            assert_no_null(member);
+    }
+}
+
 static json_object *heard(acp_t *self)
 {
     const char *line = command_poll(self->command)->out + self->parsed;
     for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
         json_object *message = parse_json(arena_copy(test_arena(), line, (size_t)(end - line)));
         ASSERT_TEXT(dig_text(message, "jsonrpc"), "2.0");
+        if (!json_get(message, "error")) /* whose id may have to be null */
+            assert_no_null(message);
         json_object_array_add(self->heard, json_object_get(message));
         self->parsed += (size_t)(end - line) + 1;
     }

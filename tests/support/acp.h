@@ -8,7 +8,7 @@
  *   ASSERT_TEXT(acp_said(acp, "agent_message_chunk"), "done");
  *
  * `params`, `result` and `capabilities` are templates for test_json. A line on the agent's stdout
- * that is not JSON-RPC fails the test. */
+ * that is not JSON-RPC, or has a null, fails the test. */
 #pragma once
 
 #include "tests/support/host.h"

@@ -6,7 +6,7 @@
  *   open_session  a session that is open      updates   its timeline, as updates
  *   call_view     a tool call, as updates     asks      the requests that go to the editor
  *   blocks        a prompt's content          choices   modes and models
- *   attach        its MCP servers */
+ *   attach        its MCP servers             commands  its slash commands */
 #pragma once
 
 #include "tools/client/client.h"

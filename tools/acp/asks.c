@@ -9,13 +9,15 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* A request of ours that the editor has not responded to. A question is kept after it has been
- * withdrawn, since what the user may still type into it becomes a prompt. */
+/* A request of ours that the editor has not responded to. A permission is kept for as long as it is
+ * open, even if a later copy has replaced it. A question is kept beyond that, since what the user
+ * may still type into it becomes a prompt. */
 typedef struct {
     int64_t id;
     char *session;
     char *request;
     request_kind_t kind;
+    char *preset; /* a question's default, or NULL */
     bool withdrawn;
 } ask_t;
 
@@ -29,6 +31,7 @@ void asks_forget(void *object)
     ask_t *ask = object;
     free(ask->session);
     free(ask->request);
+    free(ask->preset);
     free(ask);
 }
 
@@ -38,7 +41,8 @@ static int64_t remember(open_session_t *open, const request_opened_event_t *open
 {
     ask_t *ask = mem_alloc(sizeof *ask);
     *ask = (ask_t){++open->editor->serial, mem_strdup(open->id), mem_strdup(opened->request),
-                   opened->kind, false};
+                   .kind = opened->kind};
+    mem_assign(&ask->preset, opened->preset);
     map_put(open->editor->asks, key_of(open->editor, ask->id), ask);
     return ask->id;
 }
@@ -81,17 +85,21 @@ static const char *question_of(const request_opened_event_t *opened)
     return opened->detail ? opened->detail : opened->summary;
 }
 
+/* The model takes any words for an answer, but an MCP server only one of its options. */
 static void ask_in_form(open_session_t *open, const request_opened_event_t *opened)
 {
     buf_t fields = {0};
-    json_format(&fields, "'properties':{'answer':{'type':'string','title':'Answer'");
+    json_format(&fields, "'properties':{'answer':{'type':'string','title':%s,'default':%S",
+                opened->field ? opened->field : "Answer",
+                text_is_blank(opened->preset) ? NULL : opened->preset);
     if (opened->options.count) {
         json_put_key(&fields, "enum");
         record_put_json(&fields, &kind_str_list, &opened->options);
-        json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
-    } else {
-        json_format(&fields, "}},'required':['answer']");
     }
+    if (opened->options.count && !opened->field)
+        json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
+    else
+        json_format(&fields, opened->preset ? "}}" : "}},'required':['answer']");
     jsonrpc_put_request(open->editor->out, remember(open, opened), "elicitation/create",
                         "{'sessionId':%s,'toolCallId':%s,'mode':'form','message':%s,"
                         "'requestedSchema':{'type':'object',%j}}",
@@ -105,6 +113,8 @@ static void ask_in_words(open_session_t *open, const request_opened_event_t *ope
     buf_printf(&text, "%s\n", question_of(opened));
     LIST_EACH (option, &opened->options)
         buf_printf(&text, "\n- %s", *option);
+    if (!text_is_blank(opened->preset))
+        buf_printf(&text, "\n\n*The default is* %s", opened->preset);
     buf_printf(&text, "\n\n*To answer, run* `troupe answer %s TEXT`", open->id);
     editor_remark(open->editor, open->id, buf_finish(&text, open->editor->scratch));
 }
@@ -141,20 +151,34 @@ void asks_reconcile(open_session_t *open, const session_t *state)
         ask_about(open, call);
 }
 
+static void withdraw(editor_t *editor, ask_t *ask)
+{
+    if (!ask->withdrawn)
+        jsonrpc_put_notification(editor->out, "$/cancel_request", "{'requestId':%i}", ask->id);
+    ask->withdrawn = true;
+}
+
 void asks_withdraw(open_session_t *open, const session_t *state)
 {
     editor_t *editor = open->editor;
     MAP_EACH (ask_t, ask, editor->asks, editor->scratch) {
-        if (ask->withdrawn || !text_equal(ask->session, open->id) ||
-            (state && session_request(state, ask->request)))
+        if (!text_equal(ask->session, open->id) || (state && session_request(state, ask->request)))
             continue;
-        jsonrpc_put_notification(editor->out, "$/cancel_request", "{'requestId':%i}", ask->id);
-        ask->withdrawn = true;
+        withdraw(editor, ask);
         if (ask->kind == REQUEST_PERMISSION) {
             map_remove(editor->asks, key_of(editor, ask->id));
             asks_forget(ask);
         }
     }
+}
+
+void asks_repeat(open_session_t *open)
+{
+    MAP_EACH (ask_t, ask, open->editor->asks, open->editor->scratch)
+        if (text_equal(ask->session, open->id))
+            withdraw(open->editor, ask);
+    map_destroy(&open->updates->asked, NULL);
+    open->updates->asked = map_new();
 }
 
 /* Answering. */
@@ -180,6 +204,8 @@ static answer_msg_t answer_in(const ask_t *ask, json_object *result)
         return (answer_msg_t){.answer = verdict_in(result)};
     const char *chosen = field_in(result, "answer");
     const char *typed = field_in(result, "text");
+    if (!chosen && !typed && text_equal(json_str(result, "action"), "accept"))
+        chosen = ask->preset;
     return (answer_msg_t){.answer = chosen ? chosen : typed, .text = chosen ? typed : NULL};
 }
 
@@ -270,7 +296,7 @@ op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **ar
         *session = ask->session;
         return op;
     }
-    if (ask->kind == REQUEST_QUESTION &&
+    if (ask->kind == REQUEST_QUESTION && !ask->withdrawn &&
         !text_equal(json_str(response->result, "action"), "cancel"))
         repeat_in_words(editor, ask);
     return NULL;

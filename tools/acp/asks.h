@@ -10,6 +10,10 @@ void asks_reconcile(open_session_t *open, const session_t *state);
 /* Withdraws what is not open in this state; with NULL, all of the open session's. */
 void asks_withdraw(open_session_t *open, const session_t *state);
 
+/* Has the next asks_reconcile ask all that is open afresh, for an editor that may have dropped it.
+ * An answer to the earlier copy still counts. */
+void asks_repeat(open_session_t *open);
+
 /* For an answer, gives an op that takes it to the host, to be queued in the open session of
  * `session`; and otherwise NULL. The op takes the arena over. */
 op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,

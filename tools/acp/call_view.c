@@ -100,22 +100,11 @@ static const char *path_of(const open_call_t *self, const char *cwd)
     return path && *path ? blocks_absolute(self->arena, cwd, path) : NULL;
 }
 
-/* Editors take text for Markdown, which a command and its output are not. */
-static void put_verbatim(buf_t *out, const char *text)
+static void put_verbatim(buf_t *out, arena_t *arena, const char *text)
 {
-    size_t ticks = 2;
-    for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
-        ticks = strspn(at, "`") > ticks ? strspn(at, "`") : ticks;
-    buf_t fence = {0};
-    while (fence.size <= ticks)
-        buf_putc(&fence, '`');
-    buf_t block = {0};
-    buf_printf(&block, "%s\n%s%s%s", fence.data, text, text_ends(text, "\n") ? "" : "\n",
-               fence.data);
     json_put_comma(out);
-    json_format(out, "{'type':'content','content':{'type':'text','text':%s}}", block.data);
-    buf_free(&block);
-    buf_free(&fence);
+    json_format(out, "{'type':'content','content':{'type':'text','text':%s}}",
+                editor_verbatim(arena, text));
 }
 
 /* From the host's diff, which knows what was there; until there is one, from the model's input. */
@@ -132,7 +121,7 @@ static void put_change(buf_t *out, const open_call_t *self, const char *path, co
                     hunk->new);
     }
     if (diff && hunks.items != &asked && *hunks_remark(diff))
-        put_verbatim(out, hunks_remark(diff));
+        put_verbatim(out, self->arena, hunks_remark(diff));
 }
 
 void call_view_put(buf_t *out, const open_call_t *self, const char *detail, const char *cwd)
@@ -152,7 +141,7 @@ void call_view_put(buf_t *out, const open_call_t *self, const char *detail, cons
     if (path && tool->new_text)
         put_change(out, self, path, detail);
     else if (detail && !text_equal(detail, title_of(self)))
-        put_verbatim(out, detail);
+        put_verbatim(out, self->arena, detail);
     buf_putc(out, ']');
 }
 
@@ -184,9 +173,9 @@ static void put_result(buf_t *out, const open_call_t *self, const tool_finished_
     if (finished->status == RESULT_OK && path && tool_named(self->name)->new_text)
         put_change(out, self, path, finished->diff);
     else if (finished->diff)
-        put_verbatim(out, finished->diff);
+        put_verbatim(out, self->arena, finished->diff);
     else if (*finished->output)
-        put_verbatim(out, finished->output);
+        put_verbatim(out, self->arena, finished->output);
     LIST_EACH (attachment, &finished->attachments) {
         json_put_comma(out);
         json_format(out, "{'type':'content','content':");
@@ -228,7 +217,7 @@ void call_view_show(updates_t *updates, const item_t *item)
         json_format(out, ",'status':'in_progress'");
     } else if (item->kind == ITEM_CALL_PRINTED) {
         json_format(out, ",'content':[");
-        put_verbatim(out, event->tool_printed.text);
+        put_verbatim(out, call.arena, event->tool_printed.text);
         buf_putc(out, ']');
     } else {
         const tool_finished_event_t *finished = &event->tool_finished;

@@ -4,7 +4,6 @@
 #include "proto/session/session.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
-#include "tools/client/slash_commands.h"
 
 static const char *const modes[] = {
     [MODE_PLAN] = "Plan", [MODE_ASK] = "Ask", [MODE_EDIT] = "Edit", [MODE_AUTO] = "Auto"};
@@ -89,22 +88,6 @@ const char *choices_options(open_session_t *open)
     return buf_finish(&out, arena);
 }
 
-static void tell_commands(open_session_t *open)
-{
-    arena_t *arena = open->editor->scratch;
-    config_t config = editor_lenient_config(open->editor);
-    slash_offer_list_t offers = slash_commands_offer(arena, &config, session_origin(open->state));
-    buf_t rows = {0};
-    LIST_EACH (offer, &offers) {
-        json_put_comma(&rows);
-        json_format(&rows, "{'name':%s,'description':%s,'input':{'hint':%s}}", offer->name,
-                    offer->description, offer->hint ? offer->hint : "");
-    }
-    if (offers.count)
-        editor_update(open->editor, open->id, "available_commands_update",
-                      ",'availableCommands':[%j]", buf_finish(&rows, arena));
-}
-
 void choices_reply(open_session_t *open, op_t *op, bool with_id)
 {
     arena_t *arena = open->editor->scratch;
@@ -112,8 +95,7 @@ void choices_reply(open_session_t *open, op_t *op, bool with_id)
     op_reply(op, "{%j'modes':{'currentModeId':%s,'availableModes':[%j]},'configOptions':%j}",
              with_id ? arena_printf(arena, "\"sessionId\":\"%s\",", open->id) : "",
              mode_name(open->mode), mode_list(open, "id"), options);
-    if (!open->state->agent)
-        tell_commands(open);
+    commands_offer(open);
 }
 
 void choices_tell(open_session_t *open)

@@ -65,6 +65,15 @@ void editor_notice(editor_t *self, const char *session, const char *text)
         editor_remark(self, session, text);
 }
 
+const char *editor_verbatim(arena_t *arena, const char *text)
+{
+    size_t ticks = 2;
+    for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
+        ticks = strspn(at, "`") > ticks ? strspn(at, "`") : ticks;
+    char *fence = memset(arena_alloc(arena, ticks + 2), '`', ticks + 1);
+    return arena_printf(arena, "%s\n%s%s%s", fence, text, text_ends(text, "\n") ? "" : "\n", fence);
+}
+
 const char *editor_time(arena_t *arena, int64_t time_ms)
 {
     char text[64];

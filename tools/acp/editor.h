@@ -51,5 +51,8 @@ void editor_remark(editor_t *self, const char *session, const char *text);
 /* As a notice where the editor shows those, and otherwise as a remark. */
 void editor_notice(editor_t *self, const char *session, const char *text);
 
+/* As a block of code, for a command or its output: editors take text for Markdown. */
+NEVER_NULL const char *editor_verbatim(arena_t *arena, const char *text);
+
 /* In ISO 8601, as ACP has times. */
 NEVER_NULL const char *editor_time(arena_t *arena, int64_t time_ms);

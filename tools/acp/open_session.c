@@ -169,8 +169,10 @@ static void on_head(void *context, const session_t *state)
     tell_usage(self);
     if (updates->replaying)
         finish_load(self, self->state);
-    if (state)
+    if (state) {
+        open_session_explain_waits(self, state);
         asks_reconcile(self, state);
+    }
     updates->has_ends = false;
     open_session_answer_prompts(self, state);
 }
@@ -231,6 +233,7 @@ void open_session_resume(open_session_t *self)
     self->titled = state->title;
     self->replies = state->replies;
     self->updates = follow(self, false, end_of_history(state, self->editor->scratch));
+    commands_find_prompts(self);
     announce_running(self, state);
     open_session_pace(self);
 }
@@ -264,5 +267,6 @@ void open_session_close(open_session_t *self)
     open_session_fail_prompts(self, NULL);
     updates_destroy(&self->updates);
     updates_destroy(&self->replay);
+    commands_clear(&self->commands);
     attach_release(&self->attach);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/acp/attach.h"
+#include "tools/acp/commands.h"
 #include "tools/acp/updates.h"
 
 /* A `session/prompt` that the host has accepted. */
@@ -10,6 +11,7 @@ typedef struct prompt {
     char *id;
     int64_t turn;
     bool cancelled;
+    bool is_placed; /* a state has shown its place in the queue */
     outcome_t *end; /* once the update stream has shown it */
     finish_t finish;
     TAILQ_ENTRY(prompt) link;
@@ -20,6 +22,7 @@ struct open_session {
     char *id;
     session_t *state; /* the latest that is known; never NULL while it is open */
     attach_t attach;
+    commands_t commands;
 
     updates_t *updates; /* NULL unless it is open */
     updates_t *replay;  /* of the load under way; it takes the update stream's place at the head */
@@ -72,6 +75,9 @@ void open_session_pace(open_session_t *self);
 
 void open_session_await(open_session_t *self, const char *id, int64_t turn);
 prompt_t *open_session_prompt(open_session_t *self, int64_t turn);
+
+/* Says what each prompt that is new in this state waits for, if anything. */
+void open_session_explain_waits(open_session_t *self, const session_t *state);
 
 /* Answers each prompt whose turn end has been shown; with a state, also those whose end is lost. */
 void open_session_answer_prompts(open_session_t *self, const session_t *state);

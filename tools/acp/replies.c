@@ -1,4 +1,5 @@
-/* The answer to a `session/prompt`, which is how its turn ended. */
+/* The answer to a `session/prompt`, which is how its turn ended; and until it starts, what it
+ * waits for. */
 #include "proto/session/session.h"
 #include "tools/acp/open_session.h"
 
@@ -16,6 +17,42 @@ prompt_t *open_session_prompt(open_session_t *self, int64_t turn)
         if (prompt->turn == turn)
             break;
     return prompt;
+}
+
+/* NULL if it waits for nothing, or only for an earlier prompt of the editor's own. */
+static const char *wait_of(open_session_t *self, const session_t *state, int64_t turn)
+{
+    arena_t *arena = self->editor->scratch;
+    int64_t current = session_current(state)->turn;
+    call_list_t requests = session_requests(state, arena);
+    if (current != turn && requests.count && session_turn_is_waiting(state, current))
+        return arena_printf(arena,
+                            "*This prompt is queued behind a turn that waits for an answer:*\n\n%s",
+                            editor_verbatim(arena, requests.items->summary));
+    if (state->paused)
+        return arena_printf(
+            arena,
+            "*This prompt waits because the session is paused. To go on, run* `troupe unpause %s`",
+            state->id);
+    if (session_turn_is_held_up(state))
+        return "*This prompt is queued until the session's check or set-up has ended*";
+    if (current != turn && !open_session_prompt(self, current))
+        return "*This prompt is queued behind a turn that is still running. Cancelling stops "
+               "both.*";
+    return NULL;
+}
+
+void open_session_explain_waits(open_session_t *self, const session_t *state)
+{
+    prompt_t *prompt;
+    TAILQ_FOREACH (prompt, &self->prompts, link) {
+        if (prompt->is_placed || !session_turn(state, prompt->turn))
+            continue;
+        prompt->is_placed = true;
+        const char *wait = wait_of(self, state, prompt->turn);
+        if (wait)
+            editor_remark(self->editor, self->id, wait);
+    }
 }
 
 static const char *stop_reason(const prompt_t *prompt, const outcome_t *end)

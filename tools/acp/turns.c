@@ -1,6 +1,7 @@
 /* Starting turns, and the three ways to stop them. */
 #include "proto/base/text.h"
 #include "store/home/pending_stop.h"
+#include "tools/acp/asks.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/methods.h"
 #include "tools/client/slash_commands.h"
@@ -16,7 +17,9 @@ static void on_accepted(op_t *op, const msg_t *reply)
     if (!open_session_is_open_for(op))
         return;
     open_session_await(op->open, op->id, reply->accepted.turn);
+    asks_repeat(op->open);
     end_prompting(op);
+    commands_refresh(op->open);
     op_drop(op);
 }
 
@@ -33,7 +36,7 @@ static void address(op_t *op)
     drafting_t *self = op->own;
     self->result =
         draft_for_session(&self->draft, op->arena, &self->config, self->session, &self->err);
-    if (self->result == 0)
+    if (self->result == 0 && !self->draft.prompt.compact)
         self->result = slash_commands_expand(&self->draft, op->arena, &self->config, self->session,
                                              &self->err);
 }
@@ -74,7 +77,12 @@ void method_prompt(op_t *op)
     self->draft.prompt.setup.sandbox = op->editor->options.sandbox;
     if (blocks_read(op->arena, json_get(op->params, "prompt"), &self->draft, &self->err) != 0) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", self->err.text);
-    } else if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
+        return;
+    }
+    if (commands_take_undo(op, &self->draft))
+        return;
+    commands_read_compact(op->open, &self->draft);
+    if (editor_config(op->editor, op->arena, &self->config, &self->err) != 0) {
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
     } else if (has_key_command(&self->config) || *self->draft.prompt.text == '/') {
         op->may_be_cancelled = true;

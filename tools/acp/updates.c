@@ -129,9 +129,13 @@ static void draw(updates_t *self, const item_t *item)
         if (event->settings.settings.model)
             self->open->context_size = event->settings.settings.context;
         break;
+    case ITEM_REWOUND: /* an editor cannot be told to drop what it has shown */
+        if (self->replaying || !self->open->commands.is_undoing)
+            remark(self, item->text, NULL);
+        self->open->commands.is_undoing = false;
+        break;
     case ITEM_CHECKED:
     case ITEM_COMPACTED:
-    case ITEM_REWOUND: /* an editor cannot be told to drop what it has shown */
     case ITEM_TURN_INTERRUPTED:
     case ITEM_LEFT_OUT:
         remark(self, item->text, NULL);
@@ -165,6 +169,8 @@ void updates_add(updates_t *self, const event_t *event)
         self->finish = event->message_ended.finish;
     else if (event->type == EVENT_NOTE || event->type == EVENT_TOOL_CALLED)
         self->finish = finish_none;
+    else if (event->type == EVENT_TOOLS_LISTED)
+        commands_learn(self->open, event);
     timeline_add(&self->timeline, event);
 }
 

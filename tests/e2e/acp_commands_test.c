@@ -1,0 +1,63 @@
+/* Slash commands in editors. */
+#include "tests/support/acp.h"
+
+#define WRITES "{'calls':[{'name':'write','input':{'path':'made','content':'x'}}]}"
+
+static const char *offered(acp_t *acp)
+{
+    return pluck(dig(acp_updates(acp, "available_commands_update"), "-1.availableCommands"), NULL,
+                 "name");
+}
+
+static const char *outcome_of(acp_t *acp, const char *id, const char *text)
+{
+    return acp_outcome(acp, acp_prompt(acp, id, text));
+}
+
+HOST_TEST(acp_commands, the_list_is_sent_again_at_the_first_prompt_and_when_it_changes)
+{
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    EVENTUALLY(json_count(acp_updates(acp, "available_commands_update")));
+    ASSERT_TEXT(offered(acp), "compact undo");
+    ASSERT_TEXT(outcome_of(acp, id, "one"), "end_turn");
+    ASSERT_TEXT(outcome_of(acp, id, "two"), "end_turn");
+    cr_assert_eq(json_count(acp_updates(acp, "available_commands_update")), 2);
+
+    SH("mkdir -p .claude/commands; echo Mend it. >.claude/commands/fix.md");
+    ASSERT_TEXT(outcome_of(acp, id, "three"), "end_turn");
+    ASSERT_TEXT(offered(acp), "compact undo fix");
+}
+
+HOST_TEST(acp_commands, undo_takes_back_the_last_turn_says_so_once_and_can_be_undone)
+{
+    SH("git init -q");
+    HOST_CONFIG("{'mode':'edit'}");
+    MODEL_SCRIPT("[" WRITES ", 'Made']");
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    ASSERT_TEXT(outcome_of(acp, id, "make it"), "end_turn");
+
+    ASSERT_HAS(outcome_of(acp, id, "/undo the last two"), "-32602 /undo takes only");
+    cr_assert(test_exists("made"));
+    ASSERT_TEXT(outcome_of(acp, id, "/undo"), "end_turn");
+    cr_assert_not(test_exists("made"));
+    ASSERT_HAS(acp_said(acp, "agent_message_chunk"), "to before turn 1\n  made");
+    ASSERT_TEXT(outcome_of(acp, id, "/undo --undo"), "end_turn");
+    cr_assert(test_exists("made"));
+
+    ASSERT_TEXT(outcome_of(acp, id, "/undone"), "end_turn");
+    ASSERT_TEXT(pluck(host_events(id), "prompt", "text"), "make it /undone");
+    cr_assert_eq(test_count(acp_said(acp, "agent_message_chunk"), "Rewound"), 2);
+}
+
+HOST_TEST(acp_commands, compact_replaces_the_conversation_with_a_summary)
+{
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    ASSERT_TEXT(outcome_of(acp, id, "one"), "end_turn");
+    ASSERT_TEXT(outcome_of(acp, id, "two"), "end_turn");
+    ASSERT_TEXT(outcome_of(acp, id, "/compact the numbers"), "end_turn");
+    cr_assert_eq(count_of(host_events(id), "context.compacted"), 1);
+    ASSERT_HAS(json_text(test_arena(), model_requests()), "the numbers");
+}

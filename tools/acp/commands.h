@@ -1,0 +1,35 @@
+/* The slash commands of an open session: those that the editor is offered, and the two that are
+ * troupe's own. A hosted agent's session has none, since what is typed goes to the agent. */
+#pragma once
+
+#include "proto/bus/follower.h"
+#include "tools/acp/op.h"
+#include "tools/client/draft.h"
+
+typedef struct {
+    char *told;         /* the list that the editor was last sent, as JSON */
+    bool has_prompted;  /* the editor has */
+    event_t *listed;    /* the prompts of the latest `tools.listed` that changed anything */
+    follower_t finding; /* that event, in a history that is not replayed */
+    bool is_undoing;    /* the next rewind in the log is one that /undo reports */
+} commands_t;
+
+/* Sends the list as a session is opened. */
+void commands_offer(open_session_t *open);
+
+/* Sends it again if it has changed, as the editor prompts. */
+void commands_refresh(open_session_t *open);
+
+/* For each `tools.listed`, whose prompts are commands. */
+void commands_learn(open_session_t *open, const event_t *event);
+
+/* Looks for those in the history, for a session that is opened with no replay. */
+void commands_find_prompts(open_session_t *open);
+
+void commands_clear(commands_t *self);
+
+/* Turns a draft that says /compact into a compaction. Any other stays as it is. */
+void commands_read_compact(const open_session_t *open, draft_t *draft);
+
+/* Whether the draft says /undo. If so the op has been taken over, and is answered. */
+bool commands_take_undo(op_t *op, const draft_t *draft);
