@@ -40,7 +40,7 @@ HOST_TEST(acp_commands, undo_takes_back_the_last_turn_says_so_once_and_can_be_un
 
     ASSERT_HAS(outcome_of(acp, id, "/undo the last two"), "-32602 /undo takes only");
     cr_assert(test_exists("made"));
-    ASSERT_TEXT(outcome_of(acp, id, "/undo"), "end_turn");
+    ASSERT_TEXT(outcome_of(acp, id, "\n\n/undo "), "end_turn");
     cr_assert_not(test_exists("made"));
     ASSERT_HAS(acp_said(acp, "agent_message_chunk"), "to before turn 1\n  made");
     ASSERT_TEXT(outcome_of(acp, id, "/undo --undo"), "end_turn");
@@ -60,4 +60,18 @@ HOST_TEST(acp_commands, compact_replaces_the_conversation_with_a_summary)
     ASSERT_TEXT(outcome_of(acp, id, "/compact the numbers"), "end_turn");
     cr_assert_eq(count_of(host_events(id), "context.compacted"), 1);
     ASSERT_HAS(json_text(test_arena(), model_requests()), "the numbers");
+}
+
+HOST_TEST(acp_commands, the_rules_that_codecompanion_puts_first_hide_no_command)
+{
+    SH("mkdir -p .claude/commands; echo 'Mend $ARGUMENTS.' >.claude/commands/fix.md");
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    ACP_CALL(
+        acp, "session/prompt",
+        "{'sessionId':%s,'prompt':[{'type':'text','text':%s},{'type':'text','text':'/fix 6'}]}", id,
+        "Sharing `RULES.md`:\n\n---\nBe brief.\n---");
+    ASSERT_HAS(model_heard(0, "user"), "Mend 6.");
+    ASSERT_HAS(json_text(test_arena(), model_requests()), "Be brief.");
+    ASSERT_TEXT(dig_text(host_show(id), "title"), "/fix 6");
 }

@@ -225,7 +225,7 @@ HOST_TEST(acp_requests, a_prompt_to_a_paused_session_is_told_the_way_on)
     const char *id = acp_new(acp);
     TROUPE_OK("pause", id);
     int64_t turn = acp_prompt(acp, id, "work");
-    ACP_AWAIT_TEXT(acp, FORMAT("troupe unpause %s", id));
+    ACP_AWAIT_TEXT(acp, arena_printf(test_arena(), "troupe unpause %s", id));
     TROUPE_OK("unpause", id);
     ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
 }

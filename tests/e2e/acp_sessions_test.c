@@ -240,7 +240,8 @@ HOST_TEST(acp_sessions, one_that_was_never_prompted_is_in_no_list_and_is_not_con
     ASSERT_TEXT(pluck(host_events(used), "prompt", "text"), "one two");
 
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, unused, "at last")), "end_turn");
-    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), FORMAT("%s %s", unused, used));
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"),
+                arena_printf(test_arena(), "%s %s", unused, used));
 }
 
 HOST_TEST(acp_sessions, the_list_comes_in_pages_latest_first)

@@ -3,6 +3,8 @@
 #include "proto/base/text.h"
 #include "proto/net/jsonrpc.h"
 
+#include <json-c/linkhash.h>
+
 static json_object *new_array(void)
 {
     return parse_json("[]");

@@ -17,7 +17,8 @@ typedef struct {
     char *session;
     char *request;
     request_kind_t kind;
-    char *preset; /* a question's default, or NULL */
+    char *preset;    /* a question's default, or NULL */
+    bool is_servers; /* an MCP server asks it */
     bool withdrawn;
 } ask_t;
 
@@ -41,7 +42,7 @@ static int64_t remember(open_session_t *open, const request_opened_event_t *open
 {
     ask_t *ask = mem_alloc(sizeof *ask);
     *ask = (ask_t){++open->editor->serial, mem_strdup(open->id), mem_strdup(opened->request),
-                   .kind = opened->kind};
+                   .kind = opened->kind, .is_servers = opened->field};
     mem_assign(&ask->preset, opened->preset);
     map_put(open->editor->asks, key_of(open->editor, ask->id), ask);
     return ask->id;
@@ -80,12 +81,14 @@ static void ask_permission(open_session_t *open, const request_opened_event_t *o
                         view.id, buf_finish(&call, arena), buf_finish(&options, arena));
 }
 
-static const char *question_of(const request_opened_event_t *opened)
+/* The detail of a server's field adds to its summary, and that of any other is the whole text. */
+static const char *question_of(arena_t *arena, const request_opened_event_t *opened)
 {
+    if (opened->field && opened->detail)
+        return ARENA_CONCAT(arena, opened->summary, "\n\n", opened->detail);
     return opened->detail ? opened->detail : opened->summary;
 }
 
-/* The model takes any words for an answer, but an MCP server only one of its options. */
 static void ask_in_form(open_session_t *open, const request_opened_event_t *opened)
 {
     buf_t fields = {0};
@@ -95,22 +98,22 @@ static void ask_in_form(open_session_t *open, const request_opened_event_t *open
     if (opened->options.count) {
         json_put_key(&fields, "enum");
         record_put_json(&fields, &kind_str_list, &opened->options);
-    }
-    if (opened->options.count && !opened->field)
         json_format(&fields, "},'text':{'type':'string','title':'Or in your own words'}}");
-    else
+    } else {
         json_format(&fields, opened->preset ? "}}" : "}},'required':['answer']");
+    }
     jsonrpc_put_request(open->editor->out, remember(open, opened), "elicitation/create",
                         "{'sessionId':%s,'toolCallId':%s,'mode':'form','message':%s,"
                         "'requestedSchema':{'type':'object',%j}}",
                         open->id, opened->agent ? opened->request : opened->call,
-                        question_of(opened), buf_finish(&fields, open->editor->scratch));
+                        question_of(open->editor->scratch, opened),
+                        buf_finish(&fields, open->editor->scratch));
 }
 
 static void ask_in_words(open_session_t *open, const request_opened_event_t *opened)
 {
     buf_t text = {0};
-    buf_printf(&text, "%s\n", question_of(opened));
+    buf_printf(&text, "%s\n", question_of(open->editor->scratch, opened));
     LIST_EACH (option, &opened->options)
         buf_printf(&text, "\n- %s", *option);
     if (!text_is_blank(opened->preset))
@@ -198,15 +201,22 @@ static const char *field_in(json_object *result, const char *name)
     return text_equal(json_str(result, "action"), "accept") && !text_is_blank(text) ? text : NULL;
 }
 
+/* A server takes one value, and since its default may stay chosen, typed words come first. It can
+ * also be refused, which the model's question cannot. */
 static answer_msg_t answer_in(const ask_t *ask, json_object *result)
 {
     if (ask->kind == REQUEST_PERMISSION)
         return (answer_msg_t){.answer = verdict_in(result)};
+    const char *action = json_str(result, "action");
     const char *chosen = field_in(result, "answer");
     const char *typed = field_in(result, "text");
-    if (!chosen && !typed && text_equal(json_str(result, "action"), "accept"))
-        chosen = ask->preset;
-    return (answer_msg_t){.answer = chosen ? chosen : typed, .text = chosen ? typed : NULL};
+    if (ask->is_servers && text_equal(action, "decline"))
+        return (answer_msg_t){.answer = ANSWER_DENY};
+    if (typed && (!chosen || ask->is_servers))
+        return (answer_msg_t){.answer = typed};
+    if (!chosen && text_equal(action, "accept"))
+        return (answer_msg_t){.answer = ask->preset};
+    return (answer_msg_t){.answer = chosen, .text = typed};
 }
 
 typedef struct {

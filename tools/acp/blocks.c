@@ -15,6 +15,7 @@ typedef struct {
     draft_t *draft;
     buf_t text;
     bool after_mention;
+    bool is_last; /* the block that is being read */
     err_t *err;
 } reading_t;
 
@@ -77,11 +78,30 @@ static void mention(reading_t *self, const char *uri)
     add_words(self, (bytes_t){path, strlen(path)}, true);
 }
 
+/* CodeCompanion puts each file of rules before a chat's first prompt, as a block of text. Left in
+ * the text, that would hide a slash command and give every session the same title. Gives the file's
+ * name and cuts the text down to its content, or gives NULL for any other text. */
+static const char *take_shared_file(arena_t *arena, bytes_t *text)
+{
+    static const char before[] = "Sharing `", between[] = "`:\n\n---\n", after[] = "\n---";
+    const char *name_end = text_starts(text->data, before) ? strstr(text->data, between) : NULL;
+    if (!name_end || name_end < text->data + strlen(before) ||
+        !text_ends(name_end + strlen(between), after))
+        return NULL;
+    const char *name = text->data + strlen(before);
+    const char *content = name_end + strlen(between);
+    *text = (bytes_t){content, text->size - (size_t)(content - text->data) - strlen(after)};
+    return text_repaired(arena, name, (size_t)(name_end - name));
+}
+
 static int read_text(reading_t *self, json_object *block)
 {
     bytes_t text = json_bytes(block, "text");
     if (!text.data)
         return err_set(self->err, "it needs a string as \"text\"");
+    const char *shared = self->is_last ? NULL : take_shared_file(self->arena, &text);
+    if (shared)
+        return draft_attach(self->draft, self->arena, shared, text, self->err);
     add_words(self, text, false);
     return 0;
 }
@@ -144,9 +164,15 @@ int blocks_read(arena_t *arena, json_object *blocks, draft_t *draft, err_t *err)
 {
     reading_t self = {.arena = arena, .draft = draft, .err = err};
     int result = 0;
-    for (size_t i = 0; i < json_count(blocks) && result == 0; i++)
+    for (size_t i = 0; i < json_count(blocks) && result == 0; i++) {
+        self.is_last = i + 1 == json_count(blocks);
         if (read_block(&self, json_at(blocks, i)) != 0)
             result = err_wrap(err, "block %zu of the prompt", i + 1);
+    }
+    /* agent-shell starts a session's first prompt with empty lines, which would hide a command. */
+    size_t empty_lines = strspn(buf_text(&self.text), "\n");
+    if (buf_text(&self.text)[empty_lines] == '/')
+        buf_consume(&self.text, empty_lines);
     if (result == 0)
         result = draft_set_text(draft, arena, (bytes_t){buf_text(&self.text), self.text.size}, err);
     buf_free(&self.text);

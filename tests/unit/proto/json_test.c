@@ -1,5 +1,6 @@
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "tests/support/pluck.h"
 #include "tests/support/support.h"
 
 TestSuite(json, .timeout = 60);
