@@ -71,7 +71,8 @@ HOST_TEST(acp_lines, stdin_may_be_a_file_with_no_last_newline_and_warnings_go_to
     const char *line = test_json(
         "{'jsonrpc':'2.0','id':1,'method':'session/new','params':{'cwd':%s}}", test_path(""));
     command_t *acp = ASSERT_EXIT(TROUPE("acp", .input = line), 0);
-    const char *id = dig_text(parse_json(acp->out), "result.sessionId");
+    const char *response = arena_copy(test_arena(), acp->out, strcspn(acp->out, "\n"));
+    const char *id = dig_text(parse_json(response), "result.sessionId");
     ASSERT_TEXT(dig_text(host_show(id), "id"), id);
     cr_assert_eq(test_count(acp->err, "colour"), 1);
     ASSERT_TEXT(TROUPE_OK("acp"), "");

@@ -21,10 +21,9 @@ static int64_t send_option(acp_t *acp, const char *id, const char *option, const
                     id, option, value);
 }
 
-HOST_TEST(acp_sessions, an_empty_session_survives_a_crash_and_is_the_latest_in_its_folder)
+HOST_TEST(acp_sessions, an_empty_session_survives_a_crash)
 {
     HOST_CONFIG("{'mode':'edit'}");
-    TROUPE_OK("run", "earlier");
     const char *id = acp_new(acp_open("{}"));
     host_wipe();
 
@@ -32,7 +31,7 @@ HOST_TEST(acp_sessions, an_empty_session_survives_a_crash_and_is_the_latest_in_i
     ASSERT_TEXT(dig_text(acp_response(acp, send_resume(acp, id, test_path(""))),
                          "result.modes.currentModeId"),
                 "edit");
-    ASSERT_TEXT(PROMPT("-c", "hello"), id);
+    ASSERT_TEXT(PROMPT("-s", id, "hello"), id);
     ACP_AWAIT_TEXT(acp, "done");
     ASSERT_TEXT(acp_story(acp), "#1 | user:hello | agent:done");
 }

@@ -42,7 +42,7 @@ static int64_t remember(open_session_t *open, const request_opened_event_t *open
 {
     ask_t *ask = mem_alloc(sizeof *ask);
     *ask = (ask_t){++open->editor->serial, mem_strdup(open->id), mem_strdup(opened->request),
-                   .kind = opened->kind, .is_servers = opened->field};
+                   .kind = opened->kind, .is_servers = opened->step};
     mem_assign(&ask->preset, opened->preset);
     map_put(open->editor->asks, key_of(open->editor, ask->id), ask);
     return ask->id;
@@ -81,10 +81,11 @@ static void ask_permission(open_session_t *open, const request_opened_event_t *o
                         view.id, buf_finish(&call, arena), buf_finish(&options, arena));
 }
 
-/* The detail of a server's field adds to its summary, and that of any other is the whole text. */
+/* The detail of a server's question adds to its summary, and that of any other is the whole text.
+ */
 static const char *question_of(arena_t *arena, const request_opened_event_t *opened)
 {
-    if (opened->field && opened->detail)
+    if (opened->step && opened->detail)
         return ARENA_CONCAT(arena, opened->summary, "\n\n", opened->detail);
     return opened->detail ? opened->detail : opened->summary;
 }

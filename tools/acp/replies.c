@@ -44,6 +44,8 @@ static const char *wait_of(open_session_t *self, const session_t *state, int64_t
 
 void open_session_explain_waits(open_session_t *self, const session_t *state)
 {
+    if (self->updates->in_reply && !session_is_waiting(state))
+        return;
     prompt_t *prompt;
     TAILQ_FOREACH (prompt, &self->prompts, link) {
         if (prompt->is_placed || !session_turn(state, prompt->turn))

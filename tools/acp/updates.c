@@ -160,6 +160,7 @@ static void on_item(void *context, const item_t *item)
         self->has_ends = false;
         open_session_answer_prompts(self->open, NULL);
     }
+    self->in_reply = item->kind == ITEM_TEXT || item->kind == ITEM_THOUGHT;
     draw(self, item);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     follower_t follower;
     bool replaying;
     timeline_t timeline;
+    bool in_reply; /* the latest thing shown is a piece of a reply, which a remark would split */
     bool has_ends; /* it has shown the end of a turn whose prompt is not yet answered */
 
     map_t *asked;    /* the ids of the open requests that the editor has been given */
