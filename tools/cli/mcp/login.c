@@ -26,7 +26,7 @@ static const server_t *server_among(const server_list_t *servers, const char *gi
 static const server_t *server_of_editor(cli_t *cli, const char *given)
 {
     msg_t page;
-    if (cli_ask(cli, (msg_t){.type = MSG_LIST_SESSIONS}, &page) != 0)
+    if (cli_ask(cli, (msg_t){MSG_LIST_SESSIONS, .list_sessions.unused = true}, &page) != 0)
         return NULL;
     LIST_EACH (session, &page.sessions.sessions) {
         secrets_t list = {0};
@@ -76,12 +76,13 @@ static int prepare(cli_t *cli, secrets_t *secrets)
     return servers_check(arena, &secrets->servers, &cli->err);
 }
 
-/* A request to the `mcp` actor, whose reply may have a private `output`. */
+/* How a request to the `mcp` actor has ended. */
 typedef struct {
     cli_t *cli;
     bool has_ended;
     bool has_failed;
-    const char *output;
+    refusal_t refusal;
+    const char *output; /* of the reply's private part */
 } step_t;
 
 static void on_reply(void *context, const envelope_t *in, const err_t *err)
@@ -91,25 +92,23 @@ static void on_reply(void *context, const envelope_t *in, const err_t *err)
     step->has_failed = err != NULL;
     if (err)
         step->cli->err = *err;
-    else if (in->secrets.output)
+    if (in && in->msg.type == MSG_REFUSED)
+        step->refusal = in->msg.refused.code;
+    else if (in && in->secrets.output)
         step->output = arena_strdup(step->cli->arena, in->secrets.output);
 }
 
-static int ask(cli_t *cli, msg_t msg, const secrets_t *secrets, const char **output)
+static step_t ask(cli_t *cli, msg_t msg, const secrets_t *secrets)
 {
     step_t step = {.cli = cli};
     exchange_t exchange = {0};
     client_send(cli->client, &exchange, &(query_t){NAME_MCP, msg, secrets, STEP_TIMEOUT_MS},
                 on_reply, &step);
-    while (!step.has_ended) {
-        if (cli_step(cli) != 0) {
-            exchange_cancel(&exchange);
-            return -1;
-        }
-    }
-    if (output)
-        *output = step.output;
-    return step.has_failed ? -1 : 0;
+    while (!step.has_ended && cli_step(cli) == 0)
+        continue;
+    exchange_cancel(&exchange);
+    step.has_failed |= !step.has_ended;
+    return step;
 }
 
 static void on_late(void *context)
@@ -136,16 +135,15 @@ static int log_in(cli_t *cli, browser_t *browser, secrets_t *secrets)
 {
     const char *key = hash_random_id(cli->arena, RANDOM_KEY_SIZE);
     msg_t begin = {MSG_BEGIN_LOGIN, .begin_login = {key, browser_redirect(browser)}};
-    const char *address;
-    if (ask(cli, begin, secrets, &address) != 0)
-        return -1;
-    if (!address)
-        return 0;
-    browser_send(browser, address);
+    step_t begun = ask(cli, begin, secrets);
+    if (!begun.output)
+        return begun.has_failed ? -1 : 0;
+    browser_send(browser, begun.output);
     secrets->output = await_return(cli, browser);
     if (!secrets->output)
         return -1;
-    return ask(cli, (msg_t){MSG_FINISH_LOGIN, .finish_login.key = key}, secrets, NULL);
+    msg_t finish = {MSG_FINISH_LOGIN, .finish_login.key = key};
+    return ask(cli, finish, secrets).has_failed ? -1 : 0;
 }
 
 int mcp_log_in(cli_t *cli)
@@ -167,11 +165,16 @@ int mcp_log_in(cli_t *cli)
     return result;
 }
 
+/* To find no login is no failure: the request may be a repeat, after a crash took the reply. */
 int mcp_log_out(cli_t *cli)
 {
     secrets_t secrets;
-    if (prepare(cli, &secrets) != 0 || ask(cli, (msg_t){.type = MSG_LOG_OUT}, &secrets, NULL) != 0)
+    if (prepare(cli, &secrets) != 0)
         return -1;
-    say(STYLE_PLAIN, "Logged out of %s.", secrets.servers.items->name);
+    step_t step = ask(cli, (msg_t){.type = MSG_LOG_OUT}, &secrets);
+    if (step.has_failed && step.refusal != REFUSAL_UNKNOWN)
+        return -1;
+    say(STYLE_PLAIN, "%s %s.", step.has_failed ? "There is no login to" : "Logged out of",
+        secrets.servers.items->name);
     return EXIT_SUCCESS;
 }
