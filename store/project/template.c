@@ -51,17 +51,23 @@ typedef struct {
 /* Splitting the arguments and the body. */
 
 /* Quotes group words only where they start one and end one, so an apostrophe is just a letter. */
-static str_list_t words_of(arena_t *arena, const char *at)
+const char *template_next_word(arena_t *arena, const char **rest)
+{
+    const char *at = *rest + strspn(*rest, SPACES);
+    if (!*at)
+        return NULL;
+    const char *end = strchr("\"'", *at) ? strchr(at + 1, *at) : NULL;
+    bool is_quoted = end && strchr(SPACES, end[1]);
+    size_t size = is_quoted ? (size_t)(end - at) + 1 : strcspn(at, SPACES);
+    *rest = at + size + strspn(at + size, SPACES);
+    return is_quoted ? arena_copy(arena, at + 1, size - 2) : arena_copy(arena, at, size);
+}
+
+static str_list_t words_of(arena_t *arena, const char *text)
 {
     str_list_t words = {0};
-    while (*(at += strspn(at, SPACES))) {
-        const char *end = strchr("\"'", *at) ? strchr(at + 1, *at) : NULL;
-        bool is_quoted = end && strchr(SPACES, end[1]);
-        size_t size = is_quoted ? (size_t)(end - at) + 1 : strcspn(at, SPACES);
-        *LIST_PUSH(arena, &words) =
-            is_quoted ? arena_copy(arena, at + 1, size - 2) : arena_copy(arena, at, size);
-        at += size;
-    }
+    for (const char *word; (word = template_next_word(arena, &text));)
+        *LIST_PUSH(arena, &words) = word;
     return words;
 }
 

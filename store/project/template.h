@@ -24,5 +24,8 @@ typedef struct {
 
 typedef LIST_OF(template_part_t) template_part_list_t;
 
+/* Takes one argument, without its quotes, and the space after it. NULL if none is left. */
+const char *template_next_word(arena_t *arena, const char **rest);
+
 /* Arguments that no placeholder has taken are given in a last part, so that none is lost. */
 template_part_list_t template_fill(arena_t *arena, const template_t *self, const char *arguments);

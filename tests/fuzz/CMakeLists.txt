@@ -1,5 +1,5 @@
 # The targets, with this folder's stand-ins for the network, the shell hooks parser and chance.
-troupe_library(fuzz registry executor policy client proxy shell hooks fetcher workspace web)
+troupe_library(fuzz registry executor policy client proxy shell hooks fetcher workspace mcp web)
 target_link_options(fuzz INTERFACE LINKER:--wrap=hash_random_id,--wrap=shfmt_parse)
 
 # It needs clang, so only tools/fuzz asks for it.

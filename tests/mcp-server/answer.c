@@ -72,6 +72,43 @@ static void call(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena
     }
 }
 
+/* The object in the file NAME.ENDING, or NULL. */
+static json_object *scripted(const mock_t *self, const char *ending, arena_t *arena)
+{
+    bytes_t text;
+    const char *path = ARENA_CONCAT(arena, self->name, ".", ending);
+    return file_read(arena, path, CONTENT_SIZE_MAX, &text, &(err_t){0}) == 0
+               ? json_parse_object(arena, text.data)
+               : NULL;
+}
+
+static void list_prompts(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
+{
+    const char *cursor = json_str(request->params, "cursor");
+    json_object *page = json_get(scripted(self, "prompts", arena), cursor ? cursor : "first");
+    if (page)
+        jsonrpc_put_result(out, request->id, "%o", page);
+    else
+        jsonrpc_put_error(out, request->id, JSONRPC_INTERNAL_ERROR, "no such page");
+}
+
+static void get_prompt(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
+{
+    json_object *arguments = json_get(request->params, "arguments");
+    json_object *result = scripted(self, "prompt", arena);
+    const char *state = json_str(arguments, "state");
+    if (state && !text_equal(state, json_str(request->params, "requestState")))
+        jsonrpc_put_result(out, request->id, "{'resultType':'input_required','requestState':%s}",
+                           state);
+    else if (result)
+        jsonrpc_put_result(out, request->id, "%o", result);
+    else
+        jsonrpc_put_result(out, request->id,
+                           "{'messages':[{'role':'user','content':{'type':'text','text':%s}}]}",
+                           ARENA_CONCAT(arena, json_str(request->params, "name"), " with ",
+                                        json_text(arena, arguments)));
+}
+
 void mock_answer(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena_t *arena)
 {
     bool modern = str_list_has(&self->traits, "modern");
@@ -80,11 +117,16 @@ void mock_answer(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena
     if (modern && !text_equal(version, MODERN))
         jsonrpc_put_error(out, request->id, UNSUPPORTED_VERSION, "only " MODERN " is spoken here");
     else if (text_equal(request->method, modern ? "server/discover" : "initialize"))
-        jsonrpc_put_result(out, request->id, "{%j,'capabilities':{'tools':{}}}",
+        jsonrpc_put_result(out, request->id, "{%j,'capabilities':{'tools':{}%j}}",
                            modern ? "\"supportedVersions\":[\"" MODERN "\"]"
-                                  : "\"protocolVersion\":\"2025-06-18\"");
+                                  : "\"protocolVersion\":\"2025-06-18\"",
+                           scripted(self, "prompts", arena) ? ",\"prompts\":{}" : "");
     else if (text_equal(request->method, "tools/list"))
         list(self, request, out, arena);
+    else if (text_equal(request->method, "prompts/list"))
+        list_prompts(self, request, out, arena);
+    else if (text_equal(request->method, "prompts/get"))
+        get_prompt(self, request, out, arena);
     else if (text_equal(request->method, "tools/call"))
         call(self, request, out, arena);
     else

@@ -20,6 +20,9 @@
  *   cut       over HTTP, hang up before the answer
  *   resumable over HTTP, give the stream an event id
  *
+ * With NAME.prompts, which is the same for `prompts/list`, it has prompts. One is "PROMPT with
+ * ARGUMENTS", unless NAME.prompt has the result. Its arguments `wait` and `state` act as a call's.
+ *
  * Over HTTP, a session expires when the file `expire` is made. */
 #pragma once
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "actors/capability/lib/keepers/keeper.h"
+#include "actors/capability/mcp/prompt_list.h"
 #include "actors/capability/mcp/tool_list.h"
 #include "actors/runtime/actor.h"
 #include "proto/base/map.h"
@@ -15,7 +16,8 @@ typedef struct connection connection_t;
 
 /* Callbacks to a connection's owner. None of them may close a connection. */
 typedef struct {
-    void (*on_change)(connection_t *conn); /* it has listed its tools, or has failed */
+    void (*on_change)(connection_t *conn); /* it has listed its tools or prompts, or has failed */
+    void (*on_response)(connection_t *conn, const jsonrpc_t *response); /* to connection_request */
     /* The rest concern the connection's open call. */
     void (*on_answer)(connection_t *conn, const jsonrpc_t *answer);
     void (*on_progress)(connection_t *conn);
@@ -48,6 +50,7 @@ typedef struct {
     F(flag, remote, OPTIONAL)                                                                      \
     F(str, version, OPTIONAL)                                                                      \
     F(flag, modern, OPTIONAL)                                                                      \
+    F(flag, has_prompts, OPTIONAL)                                                                 \
     F(str, token, OPTIONAL)                                                                        \
     F(int64, number, OPTIONAL)                                                                     \
     F(int64, offset, OPTIONAL)
@@ -76,8 +79,9 @@ struct connection {
     const secrets_t *secrets;
     const char *cwd;
 
-    tool_list_t *tools; /* NULL until they have been listed */
-    int64_t call;       /* the id of the call that awaits its answer, or 0 */
+    tool_list_t *tools;     /* NULL until they have been listed */
+    prompt_list_t *prompts; /* likewise, and for a server that has none */
+    int64_t call;           /* the id of the call that awaits its answer, or 0 */
 
     const char *failure;  /* why the connection is dead; it follows "The server" */
     result_t exit_result; /* the open call's status then, if the transport knows it */
@@ -93,6 +97,9 @@ struct connection {
     int request_count; /* in that second */
     alarm_t timeout;
     tool_list_t *partial_tools;
+    prompt_list_t *partial_prompts;
+    int64_t prompts_asked; /* the request for a page of them that awaits an answer, or 0 */
+    bool prompts_overdue;  /* it is an earlier listing's */
     STAILQ_HEAD(, outgoing) outbox;
     bool uncommitted;
     bool answer_unlogged; /* an answer may not be logged yet, so row.offset must not pass it */
@@ -121,9 +128,14 @@ NEVER_NULL connection_t *connection_start(pool_t *pool, connection_row_t row,
 void connection_bind(connection_t *self, const server_t *server, const secrets_t *secrets,
                      const char *cwd);
 
-/* Lists the server's tools again, unless a listing is in progress. */
+/* Lists the server's tools and prompts again, unless a listing is in progress. */
 void connection_refresh(connection_t *self);
 bool connection_is_listing(const connection_t *self);
+
+/* Sends a request that has no effect, beside any call, and gives its id. `params` are the members
+ * of an object, and `name` is what they name, or NULL. */
+int64_t connection_request(connection_t *self, const char *method, const char *name,
+                           const char *params);
 
 /* Assigns the call its id, and sends it after the commit. Only one call may be open. */
 void connection_call(connection_t *self, connection_call_t *call);

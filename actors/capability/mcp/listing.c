@@ -74,6 +74,7 @@ typedef struct {
     buf_t tools;
     size_t count;
     size_t size;
+    server_prompt_list_t prompts;
 } offer_t;
 
 /* Why the turn goes without this server, or NULL. */
@@ -109,6 +110,7 @@ static void gather(session_servers_t *servers, server_slot_t *slot, offer_t *off
         return;
     }
     tool_list_put(conn->tools, &offer->tools);
+    prompt_list_offer(conn->prompts, &offer->prompts, scratch);
     offer->count += conn->tools->tools.count;
     offer->size += conn->tools->size;
     if (conn->tools->warnings.count)
@@ -133,12 +135,15 @@ static void report(session_servers_t *servers)
     buf_t tools = offer.tools;
     buf_putc(&tools, ']');
 
-    tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size)};
+    tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size),
+                                   .prompts = offer.prompts};
+    if (listed.prompts.count)
+        record_encode(&tools, &kind_server_prompt_list, &listed.prompts);
     record_encode(&tools, &kind_event_list, &warnings);
     listed.hash = hash_bytes(scratch, tools.data, tools.size);
     buf_free(&tools);
     if (text_equal(listed.hash, turn->known)) {
-        listed.tools = NULL;
+        listed = (tools_listed_event_t){.hash = listed.hash};
         warnings.count = 0;
     }
     LIST_EACH (warning, &warnings)

@@ -2,6 +2,7 @@
  * they have been idle too long, or when too many sessions without a client have servers running. */
 #include "actors/capability/mcp/mcp.h"
 
+#include "actors/capability/mcp/inquiry.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -17,6 +18,7 @@ static void review(void *context)
     session_servers_t *self = context;
     listing_review(self);
     call_review(self);
+    inquiries_review(self->mcp);
     MAP_EACH (connection_t, conn, self->connections, self->mcp->actor->scratch)
         if (conn->failure && conn != call_connection(self))
             connection_shut_down(conn);
@@ -147,6 +149,10 @@ static void adopt(mcp_t *mcp)
 {
     pool_adopt(mcp->pool);
     MAP_EACH (connection_t, conn, mcp->pool->all, mcp->actor->scratch) {
+        if (inquiry_has_started(conn)) {
+            connection_close(conn);
+            continue;
+        }
         session_servers_t *self = servers_for(mcp, conn->row.session);
         /* A duplicate is a closed connection whose row a full disk kept from being deleted. */
         connection_t *duplicate = map_get(self->connections, conn->row.name);
@@ -204,6 +210,7 @@ static bool can_leave(void *state)
 static void destroy(void *state)
 {
     mcp_t *self = state;
+    inquiries_free(self);
     map_destroy(&self->sessions, session_servers_free);
     capability_destroy(&self->capability);
     pool_close(&self->pool);
@@ -214,9 +221,15 @@ static void destroy(void *state)
 
 static void *start(actor_t *actor, err_t *err)
 {
-    static const connection_ops_t connection_ops = {listing_on_change, call_on_answer,
-                                                    call_on_progress,  call_on_resumable,
-                                                    call_on_form,      call_on_retracted};
+    static const connection_ops_t connection_ops = {
+        .on_change = listing_on_change,
+        .on_response = inquiry_on_response,
+        .on_answer = call_on_answer,
+        .on_progress = call_on_progress,
+        .on_resumable = call_on_resumable,
+        .on_form = call_on_form,
+        .on_retracted = call_on_retracted,
+    };
     static const tool_ops_t any_tool = {.before_judge = before_judge,
                                         .judge = judge,
                                         .run = call_run,
@@ -231,6 +244,7 @@ static void *start(actor_t *actor, err_t *err)
     mcp_t *self = mem_alloc(sizeof *self);
     *self = (mcp_t){.actor = actor, .sessions = map_new(), .slow = map_new()};
     TAILQ_INIT(&self->unattached);
+    TAILQ_INIT(&self->inquiries);
     self->pool = pool_open(actor, &connection_ops, err);
     if (!self->pool) {
         destroy(self);
@@ -246,6 +260,11 @@ const behaviour_t mcp_behaviour = {
     .format = 1,
     .start = start,
     .destroy = destroy,
+    .handlers =
+        {
+            [MSG_LIST_SERVERS] = inquiry_on_request,
+            [MSG_EXPAND_PROMPT] = inquiry_on_request,
+        },
     .settle = settle,
     .can_leave = can_leave,
 };

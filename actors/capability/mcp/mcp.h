@@ -16,6 +16,7 @@ typedef struct {
     alarm_t slow_expiry;
     TAILQ_HEAD(, session_servers) unattached; /* with no turn and no client, oldest first */
     size_t unattached_count;
+    TAILQ_HEAD(, inquiry) inquiries;
 } mcp_t;
 
 /* One of the servers of a turn. */
@@ -61,6 +62,9 @@ typedef struct session_servers {
 } session_servers_t;
 
 /* session_servers.c */
+
+/* Makes the slots for the servers in the turn's `secrets`, and in an editor's `list` or NULL. */
+int session_servers_read_slots(session_servers_t *self, const char *list, err_t *err);
 
 /* Reads the turn's servers, and closes each connection that is not to one of them. */
 void session_servers_begin_turn(session_servers_t *self, const work_t *work, int64_t number);

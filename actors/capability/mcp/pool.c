@@ -101,6 +101,8 @@ static void connection_free(void *object)
     release(self, false);
     tool_list_destroy(&self->tools);
     tool_list_destroy(&self->partial_tools);
+    prompt_list_destroy(&self->prompts);
+    prompt_list_destroy(&self->partial_prompts);
     map_remove(self->pool->all, self->row.id);
     arena_destroy(&(arena_t *){self->arena});
 }

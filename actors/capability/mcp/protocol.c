@@ -67,6 +67,56 @@ static const char *error_of(connection_t *self, const jsonrpc_t *reply)
     return connection_quote(self, self->pool->actor->scratch, reply->error);
 }
 
+int64_t connection_request(connection_t *self, const char *method, const char *name,
+                           const char *params)
+{
+    int64_t id = ++self->row.number;
+    outgoing_t *message = write_request(self, id, method, with_meta(self, params, 0));
+    message->call.name = arena_strdup(message->arena, name);
+    return id;
+}
+
+/* The list of prompts. It is read beside that of the tools, which its failure must not cost. */
+
+static void note_prompts(connection_t *self, json_object *greeting)
+{
+    self->row.has_prompts = json_get(json_get(greeting, "capabilities"), "prompts");
+}
+
+static void ask_for_prompts(connection_t *self, const char *cursor)
+{
+    buf_t members = {0};
+    json_format(&members, cursor ? "'cursor':%s" : "", cursor);
+    self->prompts_asked = connection_request(self, "prompts/list", NULL, buf_text(&members));
+    buf_free(&members);
+}
+
+static void on_prompts(connection_t *self, const jsonrpc_t *reply)
+{
+    prompt_list_t *list = self->partial_prompts;
+    const char *cursor = prompt_list_add_page(list, self->server, reply->result);
+    if (cursor) {
+        ask_for_prompts(self, cursor);
+        return;
+    }
+    if (reply->error && reply->code != JSONRPC_UNKNOWN_METHOD)
+        list->warning = ARENA_CONCAT(list->arena, "its prompts: ", error_of(self, reply));
+    prompt_list_destroy(&self->prompts);
+    self->prompts = list;
+    self->partial_prompts = NULL;
+    self->prompts_asked = 0;
+    self->pool->ops->on_change(self);
+}
+
+static void list_prompts(connection_t *self)
+{
+    self->prompts_overdue = self->prompts_asked;
+    if (!self->row.has_prompts || self->prompts_overdue)
+        return;
+    self->partial_prompts = prompt_list_new();
+    ask_for_prompts(self, NULL);
+}
+
 /* The list of tools. */
 
 static void on_page(connection_t *self, const jsonrpc_t *reply)
@@ -114,7 +164,7 @@ static void start_timeout(connection_t *self)
 
 bool connection_is_listing(const connection_t *self)
 {
-    return self->asked;
+    return self->asked || (self->prompts_asked && !self->prompts_overdue && !self->failure);
 }
 
 void connection_refresh(connection_t *self)
@@ -124,6 +174,7 @@ void connection_refresh(connection_t *self)
     tool_list_destroy(&self->partial_tools);
     self->partial_tools = tool_list_new();
     start_timeout(self);
+    list_prompts(self);
     ask(self, "tools/list", "", NULL, on_page);
 }
 
@@ -134,6 +185,7 @@ static void on_discovered(connection_t *self, const jsonrpc_t *reply)
     json_object *versions = json_get(reply->result, "supportedVersions");
     for (size_t i = 0; i < json_count(versions); i++) {
         if (text_equal(json_object_get_string(json_at(versions, i)), VERSION_MODERN)) {
+            note_prompts(self, reply->result);
             connection_refresh(self);
             return;
         }
@@ -162,6 +214,7 @@ static void on_initialized(connection_t *self, const jsonrpc_t *reply)
         return;
     }
     self->version = arena_strdup(self->arena, version);
+    note_prompts(self, reply->result);
     buf_t text = {0};
     jsonrpc_put_notification(&text, METHOD_INITIALIZED, "{}");
     connection_write(self, ++self->row.number, METHOD_INITIALIZED, &text);
@@ -283,6 +336,10 @@ void connection_receive(connection_t *self, const jsonrpc_t *message)
         self->call = 0;
         self->answer_unlogged = true;
         self->pool->ops->on_answer(self, message);
+    } else if (is_response && message->number == self->prompts_asked) {
+        on_prompts(self, message);
+    } else if (is_response) {
+        self->pool->ops->on_response(self, message);
     } else if (message->kind == JSONRPC_REQUEST) {
         answer(self, message);
     } else if (self->call && text_equal(message->method, "notifications/progress") &&

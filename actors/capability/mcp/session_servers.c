@@ -6,6 +6,7 @@
 #include "store/home/vault.h"
 
 #include <assert.h>
+#include <ctype.h>
 
 void session_servers_add(session_servers_t *self, connection_t *conn)
 {
@@ -47,6 +48,26 @@ static bool is_volatile(const char *variable)
            text_starts(variable, "OLDPWD=") || text_starts(variable, "SHLVL=");
 }
 
+static bool is_of_name(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Whether an argument names this NAME=value, as in `sh -c 'serve $NAME'` or `docker run -e NAME`.
+ */
+static bool is_named(const server_t *server, const char *variable)
+{
+    size_t size = strcspn(variable, "=");
+    LIST_EACH (argument, &server->args)
+        for (const char *at = *argument; size && *at; at++)
+            if ((at == *argument || !is_of_name(at[-1])) && strncmp(at, variable, size) == 0 &&
+                !is_of_name(at[size]))
+                return true;
+    return false;
+}
+
+/* What a server is started again for. The variables in its `env` and headers are in its entry by
+ * now, and the rest of the environment differs from one terminal to the next. */
 static const char *fingerprint_of(session_servers_t *self, const server_slot_t *slot)
 {
     turn_state_t *turn = &self->turn;
@@ -56,7 +77,7 @@ static const char *fingerprint_of(session_servers_t *self, const server_slot_t *
     if (server.command && settings_umask(&turn->secrets) != USUAL_UMASK)
         identity.umask = turn->secrets.umask;
     LIST_EACH (variable, &turn->secrets.env)
-        if (!is_volatile(*variable))
+        if (is_named(&server, *variable) && !is_volatile(*variable))
             *LIST_PUSH(turn->arena, &identity.env) = *variable;
     const char *salt =
         arena_printf(turn->arena, "%s %s %s", store_identity(self->mcp->actor->store),
@@ -85,15 +106,13 @@ static void add_slots(session_servers_t *self, const server_list_t *entries, con
     }
 }
 
-static int read_slots(session_servers_t *self, const work_t *work, err_t *err)
+int session_servers_read_slots(session_servers_t *self, const char *list, err_t *err)
 {
     turn_state_t *turn = &self->turn;
     const home_t *home = self->mcp->actor->home;
-    if (vault_get(turn->arena, home, work->secrets, &turn->secrets, err) != 0 ||
-        servers_check(turn->arena, &turn->secrets.servers, err) != 0)
+    if (servers_check(turn->arena, &turn->secrets.servers, err) != 0)
         return -1;
     add_slots(self, &turn->secrets.servers, NULL);
-    const char *list = work->session.servers;
     secrets_t given = {0};
     if (list && vault_get(turn->arena, home, list, &given, err) != 0)
         return err_set(err, "the list that the editor gave is lost; open the session there again");
@@ -109,11 +128,14 @@ void session_servers_begin_turn(session_servers_t *self, const work_t *work, int
     turn->number = number;
     turn->cwd = arena_strdup(turn->arena, work->session.cwd);
     err_t err;
-    if (read_slots(self, work, &err) != 0)
+    if (vault_get(turn->arena, self->mcp->actor->home, work->secrets, &turn->secrets, &err) != 0 ||
+        session_servers_read_slots(self, work->session.servers, &err) != 0)
         turn->trouble = arena_strdup(turn->arena, err.text);
+    /* A turn that is taken over in a call keeps the servers that it has. */
+    bool is_in_call = work->session.calls.count;
     MAP_EACH (connection_t, conn, self->connections, self->mcp->actor->scratch) {
         const server_slot_t *slot = slot_named(self, conn->row.name);
-        if (slot && text_equal(slot->fingerprint, conn->row.fingerprint))
+        if (slot && (is_in_call || text_equal(slot->fingerprint, conn->row.fingerprint)))
             connection_bind(conn, &slot->server, &turn->secrets, turn->cwd);
         else
             session_servers_close(self, conn);
