@@ -239,12 +239,14 @@ static event_list_t briefing_due(const conversation_t *self, const turn_t *turn)
     situation_event_t now = notes_situation(self->notes, scratch, state, self->lease.settings);
     event_list_t events = notes_due(self->notes, scratch, state, &now);
     hook_notes_add(&self->from_hooks, scratch, state, &events);
-    const char *tools =
-        tool_catalogs_joined(scratch, tool_catalog(turn->unattended),
-                             turn->servers ? transcript_listed(self->transcript) : NULL);
-    context_event_t wanted = {system_prompt(scratch, state, notes_opening(self->notes, &now),
-                                            transcript_instructions(self->transcript)),
-                              agent_kind_catalog(scratch, &state->kind, tools)};
+    const char *tools = tool_catalog(turn->unattended, state->deferred);
+    if (turn->servers && !state->deferred)
+        tools = tool_catalogs_joined(scratch, tools, transcript_listed(self->transcript));
+    const char *system = system_prompt(scratch, state, notes_opening(self->notes, &now),
+                                       transcript_instructions(self->transcript));
+    context_event_t wanted = {
+        ARENA_CONCAT(scratch, system, notes_on_servers(self->notes, scratch, turn->turn)),
+        agent_kind_catalog(scratch, &state->kind, tools)};
     const context_event_t *have = transcript_context(self->transcript);
     if (!have || !text_equal(have->system, wanted.system) || !text_equal(have->tools, wanted.tools))
         *LIST_PUSH(scratch, &events) = (event_t){EVENT_CONTEXT, .context = wanted};

@@ -18,7 +18,7 @@ static json_object *parsed(arena_t *arena, const char *text)
     return json_parse(arena, text, strlen(text), &value, &(err_t){0}) == 0 ? value : NULL;
 }
 
-/* The number, flag or array that a string holds, or else the value itself. */
+/* The number, flag, array or object that a string holds, or else the value itself. */
 static json_object *unquoted(arena_t *arena, json_object *value)
 {
     if (!json_is(value, json_type_string))
@@ -140,6 +140,8 @@ static const alias_t aliases[] = {
     {"agent", "type", .others = "subagent_type agent_type"},
     {"plan", "entries", .others = "todos"},
     {"plan", "entries", "plan", from_steps},
+    {"mcp_call", "name", .others = "tool tool_name"},
+    {"mcp_call", "arguments", .others = "args input parameters params"},
 };
 
 /* Whether a name is one of these, which have spaces between them. Case and underscores make no
@@ -162,6 +164,8 @@ static bool is_among(const char *name, const char *names)
 
 static const tool_t *find_tool(arena_t *arena, const char *name)
 {
+    if (tool_index(name) >= 0)
+        return tool_named(name);
     str_list_t names = tool_names(arena);
     LIST_EACH (own, &names)
         if (is_among(name, *own))
@@ -320,9 +324,24 @@ static const char *refusal(const reader_t *self)
                         offered.count ? str_list_join(&offered, ", ", self->arena) : "no argument");
 }
 
+/* Makes an `mcp_call` the call of the tool that it names. No built-in tool can be reached so, since
+ * its arguments would go unchecked. */
+static const char *unwrap(arena_t *arena, json_object *input, invocation_t *call)
+{
+    const char *name = json_str(input, "name");
+    if (!tool_is_served(name))
+        return arena_printf(arena,
+                            "Nothing was done: \"%s\" is not of the form mcp__SERVER__TOOL. "
+                            "mcp_find gives a tool's whole name.",
+                            text_line(arena, name, NAME_SIZE_MAX));
+    json_object *arguments = json_get(input, "arguments");
+    *call = (invocation_t){name, arguments ? arguments : json_parse_object(arena, "{}")};
+    return NULL;
+}
+
 const char *arguments_normalize(arena_t *arena, invocation_t *call)
 {
-    if (tool_named(call->name)->owner == ROLE_MCP)
+    if (tool_is_served(call->name))
         return NULL; /* its server is the judge of that */
     reader_t self = {arena, .tool = find_tool(arena, call->name)};
     if (!self.tool)
@@ -353,6 +372,8 @@ const char *arguments_normalize(arena_t *arena, invocation_t *call)
     json_object *input = json_parse_object(arena, buf_finish(&out, arena));
     if (!input)
         return "Nothing was done: the arguments are too large. Make the call in smaller steps.";
+    if (text_equal(self.tool->name, "mcp_call"))
+        return unwrap(arena, input, call);
     *call = (invocation_t){self.tool->name, input};
     return NULL;
 }

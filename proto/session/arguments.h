@@ -13,6 +13,6 @@ typedef struct {
 
 /* Takes other agents' names for tools and arguments, in any case; numbers, flags and arrays in
  * quotes; and null for what is optional. Any other key is a fault. Returns all the faults, in words
- * for the model, and then the call is unchanged; or NULL. An MCP tool's call is always unchanged.
- */
+ * for the model, and then the call is unchanged; or NULL. An MCP tool's call is always unchanged,
+ * and an `mcp_call` becomes one. */
 const char *arguments_normalize(arena_t *arena, invocation_t *call);

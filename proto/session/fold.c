@@ -284,6 +284,7 @@ static void on_listed(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
     self->listed = event->tools_listed.hash;
+    self->deferred |= event->tools_listed.deferred;
 }
 
 static effect_fn *const session_effects[EVENT_COUNT] = {

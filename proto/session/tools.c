@@ -33,6 +33,11 @@ static bool is_flag(json_object *value)
     return json_is(value, json_type_boolean);
 }
 
+static bool is_object(json_object *value)
+{
+    return json_is(value, json_type_object);
+}
+
 static bool is_array_of(json_object *value, bool (*fits)(json_object *))
 {
     for (size_t i = 0; i < json_count(value); i++)
@@ -65,6 +70,8 @@ static const form_t string = {"'type':'string'", "a string with no NUL", is_stri
 static const form_t count = {"'type':'integer'", "a whole number, 0 or more", is_amount};
 static const form_t seconds = {"'type':'number'", "a number of seconds, 0 or more", is_amount};
 static const form_t flag = {"'type':'boolean'", "true or false", is_flag};
+static const form_t object = {"'type':'object','additionalProperties':true", "an object",
+                              is_object};
 static const form_t phrases = {"'type':'array','items':{'type':'string'}", "an array of strings",
                                is_phrases};
 static const form_t entries = {
@@ -95,7 +102,7 @@ int tool_index(const char *name)
     return -1;
 }
 
-static bool is_mcp(const char *name)
+bool tool_is_served(const char *name)
 {
     return text_starts(name, TOOL_MCP_PREFIX) && strlen(name) <= TOOL_NAME_SIZE_MAX &&
            !name[strspn(name, TOOL_NAME_BYTES)];
@@ -108,14 +115,15 @@ const tool_t *tool_named(const char *name)
     int index = tool_index(name);
     if (index >= 0)
         return &tools[index];
-    return is_mcp(name) ? &served : &unknown;
+    return tool_is_served(name) ? &served : &unknown;
 }
 
 str_list_t tool_names(arena_t *arena)
 {
     str_list_t names = {0};
     for (size_t i = 0; i < ARRAY_COUNT(tools); i++)
-        *LIST_PUSH(arena, &names) = tools[i].name;
+        if (!tools[i].when_deferred)
+            *LIST_PUSH(arena, &names) = tools[i].name;
     return names;
 }
 
@@ -171,15 +179,15 @@ static void put_tool(buf_t *out, const tool_t *tool)
 }
 
 /* Each catalog is made once, since an executor compares it with the log's at every step. */
-const char *tool_catalog(bool unattended)
+const char *tool_catalog(bool unattended, bool deferred)
 {
-    static buf_t catalogs[2];
-    buf_t *out = &catalogs[unattended];
+    static buf_t catalogs[2][2];
+    buf_t *out = &catalogs[unattended][deferred];
     if (out->size)
         return out->data;
     buf_putc(out, '[');
     for (size_t i = 0; i < ARRAY_COUNT(tools); i++) {
-        if (unattended && tools[i].needs_a_person)
+        if ((unattended && tools[i].needs_a_person) || (!deferred && tools[i].when_deferred))
             continue;
         json_put_comma(out);
         put_tool(out, &tools[i]);
@@ -204,7 +212,7 @@ const char *tool_first_param(const char *name, json_object *input)
 const char *tool_subject(arena_t *arena, const char *name, json_object *input)
 {
     const char *subject = tool_first_param(name, input);
-    if (is_mcp(name) && input && json_object_object_length(input))
+    if (tool_is_served(name) && input && json_object_object_length(input))
         subject = json_text(arena, input);
     if (subject && text_equal(name, "agent") && !text_is_blank(json_str(input, "type")))
         subject = ARENA_CONCAT(arena, "[", json_str(input, "type"), "] ", subject);

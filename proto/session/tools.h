@@ -40,6 +40,7 @@ typedef struct {
     const char *new_text;  /* of an edit: the parameter that has it */
     bool side_by_side;     /* with others of its own name */
     bool needs_a_person;
+    bool when_deferred; /* it is offered in place of MCP servers' tools, once those are many */
     const char *description;
     const param_t *params; /* the first is its subject; NULL for none */
 } tool_t;
@@ -50,6 +51,10 @@ int tool_index(const char *name);
 /* For an MCP server's tool, or an unknown one, a row that has nothing but its owner. */
 NEVER_NULL const tool_t *tool_named(const char *name);
 
+/* Whether the name has the form of an MCP server's tool's. */
+bool tool_is_served(const char *name);
+
+/* The built-in tools that every session has. */
 str_list_t tool_names(arena_t *arena);
 
 /* The name by which hooks know a tool. An MCP server's has its own. */
@@ -65,7 +70,7 @@ bool tool_runs_beside(const char *name, const char *other);
 bool tool_input_fits(const char *name, json_object *input);
 
 /* The `tools` of a `context` event. */
-NEVER_NULL const char *tool_catalog(bool unattended);
+NEVER_NULL const char *tool_catalog(bool unattended, bool deferred);
 
 /* The tools of a catalog, and then those of another, which may be NULL. */
 NEVER_NULL const char *tool_catalogs_joined(arena_t *arena, const char *one, const char *other);

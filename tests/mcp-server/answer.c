@@ -117,10 +117,11 @@ void mock_answer(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena
     if (modern && !text_equal(version, MODERN))
         jsonrpc_put_error(out, request->id, UNSUPPORTED_VERSION, "only " MODERN " is spoken here");
     else if (text_equal(request->method, modern ? "server/discover" : "initialize"))
-        jsonrpc_put_result(out, request->id, "{%j,'capabilities':{'tools':{}%j}}",
+        jsonrpc_put_result(out, request->id, "{%j,'capabilities':{'tools':{}%j},'instructions':%s}",
                            modern ? "\"supportedVersions\":[\"" MODERN "\"]"
                                   : "\"protocolVersion\":\"2025-06-18\"",
-                           scripted(self, "prompts", arena) ? ",\"prompts\":{}" : "");
+                           scripted(self, "prompts", arena) ? ",\"prompts\":{}" : "",
+                           getenv("INSTRUCTIONS"));
     else if (text_equal(request->method, "tools/list"))
         list(self, request, out, arena);
     else if (text_equal(request->method, "prompts/list"))

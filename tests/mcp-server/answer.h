@@ -23,6 +23,8 @@
  * With NAME.prompts, which is the same for `prompts/list`, it has prompts. One is "PROMPT with
  * ARGUMENTS", unless NAME.prompt has the result. Its arguments `wait` and `state` act as a call's.
  *
+ * Its instructions are $INSTRUCTIONS.
+ *
  * Over HTTP, a session expires when the file `expire` is made. */
 #pragma once
 

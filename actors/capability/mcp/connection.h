@@ -52,6 +52,7 @@ typedef struct {
     F(flag, modern, OPTIONAL)                                                                      \
     F(flag, has_prompts, OPTIONAL)                                                                 \
     F(str, token, OPTIONAL)                                                                        \
+    F(str, instructions, OPTIONAL)                                                                 \
     F(int64, number, OPTIONAL)                                                                     \
     F(int64, offset, OPTIONAL)
 

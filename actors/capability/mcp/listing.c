@@ -6,6 +6,8 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
+#include "proto/session/kinds/agent_kind.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 
@@ -18,6 +20,12 @@ enum {
     /* Limits on the tools of all of a turn's servers together. */
     OFFER_COUNT_MAX = 2 * TOOL_LIST_COUNT_MAX,
     OFFER_SIZE_MAX = 2 * TOOL_LIST_SIZE_MAX,
+    INSTRUCTIONS_SIZE_MAX = 32 * KIB,
+
+    /* Past either of these, the model gets only the tools' names. The count is the most that
+     * OpenAI takes in a request, and includes the built-in tools. */
+    DIRECT_SIZE_MAX = 16 * KIB,
+    DIRECT_COUNT_MAX = 128,
 };
 
 /* A server's key in `slow`. It depends on the config alone, and so is shared by all sessions. */
@@ -71,8 +79,9 @@ static void add_notice(arena_t *arena, event_list_t *events, const char *text)
 }
 
 typedef struct {
-    buf_t tools;
-    size_t count;
+    LIST_OF(server_tool_t) tools; /* those that the session's kind has */
+    buf_t instructions;
+    size_t count; /* these two are of all the tools */
     size_t size;
     server_prompt_list_t prompts;
 } offer_t;
@@ -92,6 +101,16 @@ static const char *why_unavailable(const connection_t *conn, const offer_t *offe
     return NULL;
 }
 
+/* False if they do not fit beside those of the servers before. */
+static bool add_instructions(offer_t *offer, arena_t *arena, const char *name, const char *text)
+{
+    if (offer->instructions.size + strlen(text) > INSTRUCTIONS_SIZE_MAX)
+        return false;
+    buf_printf(&offer->instructions, "%sFor %s*:\n%s", offer->instructions.size ? "\n\n" : "",
+               name_prefix(arena, name), text);
+    return true;
+}
+
 /* Adds one server's tools to the offer. `failures` are reported in every turn, and `warnings` only
  * when the list has changed. */
 static void gather(session_servers_t *servers, server_slot_t *slot, offer_t *offer,
@@ -109,7 +128,18 @@ static void gather(session_servers_t *servers, server_slot_t *slot, offer_t *off
                                 name, cause));
         return;
     }
-    tool_list_put(conn->tools, &offer->tools);
+    size_t earlier_count = offer->tools.count;
+    LIST_EACH (tool, &conn->tools->tools)
+        if (agent_kind_has_tool(&servers->turn.kind, tool->alias))
+            *LIST_PUSH(scratch, &offer->tools) = *tool;
+    bool is_withheld = conn->tools->tools.count && offer->tools.count == earlier_count;
+    if (conn->row.instructions && !is_withheld &&
+        !add_instructions(offer, scratch, slot->server.name, conn->row.instructions))
+        add_notice(scratch, warnings,
+                   arena_printf(scratch,
+                                "The instructions of the MCP server \"%s\" are left out, since all "
+                                "servers together may have %d KiB.",
+                                name, INSTRUCTIONS_SIZE_MAX / KIB));
     prompt_list_offer(conn->prompts, &offer->prompts, scratch);
     offer->count += conn->tools->tools.count;
     offer->size += conn->tools->size;
@@ -117,6 +147,34 @@ static void gather(session_servers_t *servers, server_slot_t *slot, offer_t *off
         add_notice(scratch, warnings,
                    arena_printf(scratch, "Of the tools of the MCP server \"%s\", left out: %s.",
                                 name, str_list_join(&conn->tools->warnings, "; ", scratch)));
+}
+
+static const char *catalog_of(const offer_t *offer, arena_t *arena, bool names_only)
+{
+    buf_t out = {0};
+    buf_putc(&out, '[');
+    LIST_EACH (tool, &offer->tools) {
+        json_put_comma(&out);
+        if (names_only)
+            json_format(&out, "{'name':%s}", tool->alias);
+        else
+            server_tool_put(tool, &out);
+    }
+    buf_putc(&out, ']');
+    return buf_finish(&out, arena);
+}
+
+/* The event for an offer, which this empties, with an empty `hash`. */
+static tools_listed_event_t event_of(offer_t *offer, arena_t *arena, bool was_deferred)
+{
+    tools_listed_event_t listed = {.hash = "", .prompts = offer->prompts};
+    listed.deferred = was_deferred ||
+                      offer->tools.count + tool_names(arena).count > DIRECT_COUNT_MAX ||
+                      strlen(catalog_of(offer, arena, false)) > DIRECT_SIZE_MAX;
+    listed.tools = catalog_of(offer, arena, listed.deferred);
+    if (offer->instructions.size)
+        listed.instructions = buf_finish(&offer->instructions, arena);
+    return listed;
 }
 
 static void report(session_servers_t *servers)
@@ -129,19 +187,15 @@ static void report(session_servers_t *servers)
         add_notice(scratch, &events,
                    arena_printf(scratch, "This turn lacks MCP servers: %s.", turn->trouble));
     offer_t offer = {0};
-    buf_putc(&offer.tools, '[');
     LIST_EACH (slot, &turn->slots)
         gather(servers, slot, &offer, &events, &warnings);
-    buf_t tools = offer.tools;
-    buf_putc(&tools, ']');
+    tools_listed_event_t listed = event_of(&offer, scratch, turn->deferred);
 
-    tools_listed_event_t listed = {.tools = arena_copy(scratch, tools.data, tools.size),
-                                   .prompts = offer.prompts};
-    if (listed.prompts.count)
-        record_encode(&tools, &kind_server_prompt_list, &listed.prompts);
-    record_encode(&tools, &kind_event_list, &warnings);
-    listed.hash = hash_bytes(scratch, tools.data, tools.size);
-    buf_free(&tools);
+    buf_t hashed = {0};
+    record_encode(&hashed, &kind_event, &(event_t){EVENT_TOOLS_LISTED, .tools_listed = listed});
+    record_encode(&hashed, &kind_event_list, &warnings);
+    listed.hash = hash_bytes(scratch, hashed.data, hashed.size);
+    buf_free(&hashed);
     if (text_equal(listed.hash, turn->known)) {
         listed = (tools_listed_event_t){.hash = listed.hash};
         warnings.count = 0;
@@ -160,23 +214,31 @@ static void on_due(void *context)
     session_servers_review_soon(context);
 }
 
-void listing_review(session_servers_t *servers)
+bool listing_waits(session_servers_t *servers, int64_t since_ms, bool wants_fresh)
 {
     turn_state_t *turn = &servers->turn;
     peer_t *peer = servers->mcp->actor->peer;
-    if (!turn->listing || turn->listed)
-        return;
     int64_t timeout_ms = 0;
     LIST_EACH (slot, &turn->slots) {
+        const connection_t *conn = map_get(servers->connections, slot->server.name);
+        if (!wants_fresh && conn && conn->tools)
+            continue;
         int64_t slot_ms = timeout_for(servers, slot, slot_connection(servers, slot));
         timeout_ms = slot_ms > timeout_ms ? slot_ms : timeout_ms;
     }
-    int64_t left_ms = turn->listing_since_ms + timeout_ms - peer->alarms.now_ms;
-    if (left_ms > 0) {
+    int64_t left_ms = since_ms + timeout_ms - peer->alarms.now_ms;
+    if (left_ms > 0)
         peer_after(peer, &turn->timeout, left_ms, on_due, servers);
+    else
+        alarm_cancel(&turn->timeout);
+    return left_ms > 0;
+}
+
+void listing_review(session_servers_t *servers)
+{
+    turn_state_t *turn = &servers->turn;
+    if (!turn->listing || turn->listed || listing_waits(servers, turn->listing_since_ms, true))
         return;
-    }
-    alarm_cancel(&turn->timeout);
     turn->listed = true;
     report(servers);
 }

@@ -17,6 +17,7 @@ static void review(void *context)
 {
     session_servers_t *self = context;
     listing_review(self);
+    find_review(self);
     call_review(self);
     inquiries_review(self->mcp);
     MAP_EACH (connection_t, conn, self->connections, self->mcp->actor->scratch)
@@ -235,8 +236,13 @@ static void *start(actor_t *actor, err_t *err)
                                         .run = call_run,
                                         .update = call_update,
                                         .cancel = call_cancel};
+    static const tool_ops_t *const tools[] = {
+#define TOOL(name, owner, ...) TOOL_IF_OF(ROLE_MCP, name, owner)
+#include "proto/wire/tools.def"
+    };
     static const capability_ops_t ops = {
         .role = ROLE_MCP,
+        .tools = tools,
         .unlisted = &any_tool,
         .on_work = on_work,
         .on_caught_up = on_caught_up,

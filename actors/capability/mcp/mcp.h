@@ -32,6 +32,8 @@ typedef struct {
     arena_t *arena;
     int64_t number;
     const char *cwd;
+    agent_kind_t kind; /* these two are the session's */
+    bool deferred;
     secrets_t secrets;
     LIST_OF(server_slot_t) slots;
     const char *trouble; /* why some of its servers could not be read */
@@ -42,6 +44,9 @@ typedef struct {
     int64_t listing_since_ms;
     alarm_t timeout;
     request_t report;
+
+    str_list_t finds; /* the ids of the `mcp_find` jobs that wait for a list */
+    int64_t finding_since_ms;
 } turn_state_t;
 
 /* One session's servers. */
@@ -81,6 +86,14 @@ NEVER_NULL connection_t *slot_connection(session_servers_t *self, server_slot_t 
 void listing_begin(session_servers_t *servers, const char *known);
 void listing_review(session_servers_t *servers);
 void listing_on_change(connection_t *conn);
+
+/* Whether a server's list is still worth waiting for; if so, the session is reviewed again in time.
+ * Unless it `wants_fresh` ones, an earlier list will do. */
+bool listing_waits(session_servers_t *servers, int64_t since_ms, bool wants_fresh);
+
+/* find.c */
+
+void find_review(session_servers_t *servers);
 
 /* call.c */
 

@@ -186,6 +186,7 @@ static void on_discovered(connection_t *self, const jsonrpc_t *reply)
     for (size_t i = 0; i < json_count(versions); i++) {
         if (text_equal(json_object_get_string(json_at(versions, i)), VERSION_MODERN)) {
             note_prompts(self, reply->result);
+            self->row.instructions = server_instructions(self->arena, self->server, reply->result);
             connection_refresh(self);
             return;
         }
@@ -215,6 +216,7 @@ static void on_initialized(connection_t *self, const jsonrpc_t *reply)
     }
     self->version = arena_strdup(self->arena, version);
     note_prompts(self, reply->result);
+    self->row.instructions = server_instructions(self->arena, self->server, reply->result);
     buf_t text = {0};
     jsonrpc_put_notification(&text, METHOD_INITIALIZED, "{}");
     connection_write(self, ++self->row.number, METHOD_INITIALIZED, &text);

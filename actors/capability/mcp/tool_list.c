@@ -1,5 +1,6 @@
 #include "actors/capability/mcp/tool_list.h"
 
+#include "actors/capability/mcp/headers.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
@@ -16,7 +17,8 @@ enum {
     PROPERTY_SIZE_MAX = 64,
     SERVER_SIZE_MAX = 40,
     WARNING_COUNT_MAX = 10,
-    DESCRIPTION_SIZE_MAX = 16 * KIB
+    DESCRIPTION_SIZE_MAX = 16 * KIB,
+    INSTRUCTIONS_SIZE_MAX = 8 * KIB,
 };
 
 static bool fits(const char *name, size_t size_max)
@@ -131,6 +133,8 @@ static const char *add_tool(tool_list_t *self, arena_t *scratch, const server_t 
         scratch,
         redact_content(scratch, server, json_text(scratch, json_get(tool, "inputSchema"))));
     const char *error = schema_error(schema);
+    if (!error)
+        error = headers_error(scratch, schema);
     if (error)
         return error;
     const char *property = illegal_property(json_get(schema, "properties"));
@@ -166,15 +170,18 @@ const char *tool_list_add_page(tool_list_t *self, const server_t *server, json_o
     json_object *tools = json_get(page, "tools");
     if (!json_is(tools, json_type_array))
         warn(self, "a page that has no list of tools");
+    const char *cursor = json_str(page, "nextCursor");
+    bool goes_round = cursor && str_list_has(&self->cursors, hash_text(scratch, cursor));
     size_t count = json_count(tools);
     /* One more than fits is enough to warn about the rest. */
     for (size_t i = 0; i < count && i <= TOOL_LIST_COUNT_MAX; i++) {
         const char *name = json_str(json_at(tools, i), "name");
-        const char *error =
-            text_is_blank(name) ? NULL : add_tool(self, scratch, server, name, json_at(tools, i));
+        const char *error = NULL;
         if (text_is_blank(name))
             warn(self, "a tool that has no name");
-        else if (error)
+        else if (!goes_round || !tool_list_find(self, name_of_tool(scratch, server->name, name)))
+            error = add_tool(self, scratch, server, name, json_at(tools, i));
+        if (error)
             warn(self, arena_printf(scratch, "\"%s\", since %s",
                                     text_line(scratch, name, NAME_SIZE_MAX), error));
         arena_clear(scratch);
@@ -182,11 +189,14 @@ const char *tool_list_add_page(tool_list_t *self, const server_t *server, json_o
     if (self->tools.count)
         qsort(self->tools.items, self->tools.count, sizeof *self->tools.items, compare_aliases);
 
-    const char *cursor = json_str(page, "nextCursor");
-    if (cursor && ++self->page_count == TOOL_LIST_PAGE_COUNT_MAX) {
-        warn(self, arena_printf(scratch, "all after page %d", TOOL_LIST_PAGE_COUNT_MAX));
+    size_t number = self->cursors.count + 1;
+    if (cursor && (goes_round || number == TOOL_LIST_PAGE_COUNT_MAX)) {
+        warn(self, arena_printf(scratch, "all after page %zu%s", number,
+                                goes_round ? ", whose cursor repeats an earlier one" : ""));
         cursor = NULL;
     }
+    if (cursor)
+        *LIST_PUSH(self->arena, &self->cursors) = hash_text(self->arena, cursor);
     arena_destroy(&scratch);
     return cursor;
 }
@@ -199,11 +209,20 @@ const server_tool_t *tool_list_find(const tool_list_t *self, const char *alias)
     return NULL;
 }
 
-void tool_list_put(const tool_list_t *self, buf_t *out)
+void server_tool_put(const server_tool_t *self, buf_t *out)
 {
-    LIST_EACH (tool, &self->tools) {
-        json_put_comma(out);
-        json_format(out, "{'name':%s,'description':%s,'parameters':%j}", tool->alias,
-                    tool->description, tool->schema);
-    }
+    json_format(out, "{'name':%s,'description':%s,'parameters':%j}", self->alias, self->description,
+                self->schema);
+}
+
+const char *server_instructions(arena_t *arena, const server_t *server, json_object *result)
+{
+    const char *text = json_str(result, "instructions");
+    if (text_is_blank(text))
+        return NULL;
+    arena_t *scratch = arena_new();
+    text = redact_content(scratch, server, text_repaired(scratch, text, strlen(text)));
+    text = arena_strdup(arena, text_excerpt(scratch, text, INSTRUCTIONS_SIZE_MAX, "here"));
+    arena_destroy(&scratch);
+    return text;
 }

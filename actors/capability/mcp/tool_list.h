@@ -18,7 +18,7 @@ typedef struct {
     arena_t *arena;
     LIST_OF(server_tool_t) tools; /* by alias */
     str_list_t warnings;          /* what was left out and why; of many, the first */
-    size_t page_count;
+    str_list_t cursors;           /* the hashes of those that its pages have given */
     size_t size;
 } tool_list_t;
 
@@ -39,5 +39,9 @@ const char *tool_list_add_page(tool_list_t *self, const server_t *server, json_o
 /* The tool with this alias, or NULL. */
 const server_tool_t *tool_list_find(const tool_list_t *self, const char *alias);
 
-/* Appends its tools to an open array, in the form of a `context` event. */
-void tool_list_put(const tool_list_t *self, buf_t *out);
+/* Appends a tool in the form of a `context` event. */
+void server_tool_put(const server_tool_t *self, buf_t *out);
+
+/* What a server says of how to use its tools, in a result of `initialize` or `server/discover`:
+ * bounded, and without its secrets. NULL if it says nothing. */
+const char *server_instructions(arena_t *arena, const server_t *server, json_object *result);

@@ -1,5 +1,6 @@
 #include "actors/executor/context/notes.h"
 
+#include "actors/executor/context/server_notes.h"
 #include "actors/executor/context/system_prompt.h"
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
@@ -39,6 +40,7 @@ struct notes {
     int64_t held;       /* the last turn that logged those as a `note.held` */
     buf_t instructions; /* those that calls have brought */
 
+    server_notes_t servers;
     map_t *sources;        /* of the instructions that calls have brought since the last summary */
     int64_t started;       /* the turn that started last */
     const char *rewinding; /* the words for the rewind that started last, which may be refused */
@@ -193,6 +195,7 @@ void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
             on_rewound_call(self, &event->tool_called);
         return;
     }
+    server_notes_apply(&self->servers, event);
     switch (event->type) {
     case EVENT_PROMPT:
         on_prompt(self, event);
@@ -343,6 +346,7 @@ event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *sta
     if (self->instructions.size)
         buf_printf(&note, "The project has more instructions for where you now work.\n%s",
                    buf_text(&self->instructions));
+    server_notes_put_changes(&self->servers, &note, arena, turn->turn);
 
     event_list_t events = {0};
     if (note.size || !self->opening)
@@ -375,6 +379,11 @@ const situation_event_t *notes_opening(const notes_t *self, const situation_even
     return self->opening ? &self->opening->situation : now;
 }
 
+const char *notes_on_servers(const notes_t *self, arena_t *arena, int64_t turn)
+{
+    return server_notes_opening(&self->servers, arena, turn);
+}
+
 bool notes_is_shell_turn(const notes_t *self, int64_t turn)
 {
     const aside_t *aside = self->asides;
@@ -398,6 +407,7 @@ void notes_destroy(notes_t **self_p)
     forget_news(self);
     forget_reply(self);
     map_destroy(&self->sources, NULL);
+    server_notes_clear(&self->servers);
     free(self->opening);
     free(self->told);
     free(self);

@@ -27,6 +27,9 @@ situation_event_t notes_situation(const notes_t *self, arena_t *arena, const ses
 NEVER_NULL const situation_event_t *notes_opening(const notes_t *self,
                                                   const situation_event_t *now);
 
+/* The end of this turn's system prompt, on its MCP servers. It may be empty. */
+NEVER_NULL const char *notes_on_servers(const notes_t *self, arena_t *arena, int64_t turn);
+
 /* The events to log before the next request; none if there is nothing to tell. */
 event_list_t notes_due(const notes_t *self, arena_t *arena, const session_t *state,
                        const situation_event_t *now);

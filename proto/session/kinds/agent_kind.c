@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/session/kinds/stand_in.h"
+#include "proto/session/tools.h"
 #include "proto/wire/limits.h"
 
 #include <ctype.h>
@@ -72,6 +73,8 @@ static bool is_among(const str_list_t *patterns, const char *tool)
 
 bool agent_kind_has_tool(const agent_kind_t *self, const char *tool)
 {
+    if (tool_named(tool)->when_deferred) /* these only lead to the tools that the kind has */
+        return true;
     return (!self->listed || is_among(&self->tools, tool)) && !is_among(&self->without, tool);
 }
 

@@ -26,7 +26,10 @@ static json_object *offered(void)
 {
     buf_t out = {0};
     buf_putc(&out, '[');
-    tool_list_put(tool_list, &out);
+    LIST_EACH (tool, &tool_list->tools) {
+        json_put_comma(&out);
+        server_tool_put(tool, &out);
+    }
     buf_putc(&out, ']');
     return parse_json(buf_finish(&out, test_arena()));
 }
@@ -88,14 +91,53 @@ Test(tool_list, a_bad_tool_is_left_out_and_named_and_the_rest_are_sorted)
     ASSERT_HAS(warnings(), "\"z\", since it is listed twice");
 }
 
-Test(tool_list, only_a_missing_cursor_or_the_limit_ends_paging)
+Test(tool_list, a_missing_cursor_or_the_limit_ends_paging)
 {
     cr_assert_null(ADD_PAGE("{'tools':[],'nextCursor':null}"));
-    int count = 1;
-    while (ADD_PAGE("{'tools':[],'nextCursor':''}"))
+    int64_t count = 1;
+    while (ADD_PAGE("{'tools':[],'nextCursor':'%i'}", count))
         count++;
     cr_assert_eq(count, TOOL_LIST_PAGE_COUNT_MAX);
     ASSERT_HAS(warnings(), "all after page 100");
+}
+
+Test(tool_list, a_cursor_that_repeats_ends_paging)
+{
+    cr_assert_not_null(ADD_PAGE("{'tools':[{'name':'a','inputSchema':{}}],'nextCursor':''}"));
+    cr_assert_not_null(ADD_PAGE("{'tools':[{'name':'b','inputSchema':{}}],'nextCursor':'x'}"));
+    cr_assert_null(
+        ADD_PAGE("{'tools':[{'name':'a','inputSchema':{}},{'name':'c','inputSchema':{}}],"
+                 "'nextCursor':''}"));
+    ASSERT_TEXT(pluck(offered(), NULL, "name"), "mcp__docs__a mcp__docs__b mcp__docs__c");
+    ASSERT_TEXT(warnings(), "all after page 3, whose cursor repeats an earlier one");
+}
+
+Test(tool_list, a_tool_whose_x_mcp_header_is_invalid_is_left_out)
+{
+    static const char *const invalid[] = {
+        "'a':{'type':'string','x-mcp-header':''}",
+        "'a':{'type':'string','x-mcp-header':'a b'}",
+        "'a':{'type':'string','x-mcp-header':'a\\r\\nb'}",
+        "'a':{'type':'string','x-mcp-header':'a\\u0000b'}",
+        "'a':{'type':'string','x-mcp-header':'é'}",
+        "'a':{'type':'string','x-mcp-header':null}",
+        "'a':{'type':'number','x-mcp-header':'A'}",
+        "'a':{'type':'object','x-mcp-header':'A'}",
+        "'a':{'type':'string','x-mcp-header':'A'},'b':{'type':'string','x-mcp-header':'a'}",
+        "'a':{'items':{'properties':{'b':{'type':'string','x-mcp-header':'A'}}}}",
+        "'a':{'anyOf':[true,{'type':'string','x-mcp-header':'A'}]}",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(invalid); i++) {
+        ADD_PAGE("{'tools':[{'name':'t','inputSchema':{'properties':{%j}}}]}",
+                 test_json(invalid[i]));
+        cr_assert_eq(tool_list->tools.count, 0, "%s", invalid[i]);
+    }
+    ASSERT_HAS(warnings(), "\"t\", since an x-mcp-header");
+
+    ADD_PAGE("{'tools':[{'name':'t','inputSchema':{'properties':{'x-mcp-header':{'default':"
+             "{'x-mcp-header':7}},'a':{'type':'boolean','x-mcp-header':'A'},'in':{'properties':"
+             "{'b':{'type':'integer','x-mcp-header':'B-2'}}}}}}]}");
+    cr_assert_eq(tool_list->tools.count, 1);
 }
 
 Test(tool_list, a_list_is_bounded_and_so_are_the_complaints)

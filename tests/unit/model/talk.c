@@ -23,7 +23,7 @@ void talk_begin(api_t api)
     talk = (talk_t){.settings = {.model = "test/mock", .api = api},
                     .secrets = {.base_url = "http://model.invalid/v1", .key = TALK_KEY},
                     .transcript = transcript_new()};
-    LOG(EVENT_CONTEXT, .context = {"Be brief.", tool_catalog(false)});
+    LOG(EVENT_CONTEXT, .context = {"Be brief.", tool_catalog(false, false)});
     talk_prompt("go");
     talk.scratch = talk.scratch ? talk.scratch : arena_new();
 }

@@ -76,6 +76,17 @@ Test(arguments, a_timeout_over_an_hour_is_for_the_background_alone)
     ASSERT_LACKS(normalized("bash", "{'command':'a','timeout':7200,'background':true}"), "Nothing");
 }
 
+Test(arguments, an_mcp_call_is_a_call_of_the_tool_that_it_names_and_of_no_built_in_one)
+{
+    ASSERT_TEXT(normalized("mcp_call", "{'name':'mcp__a__b','arguments':{'n':'1'}}"),
+                "mcp__a__b {'n':'1'}");
+    ASSERT_TEXT(normalized("mcp_call", "{'tool':'mcp__a__b','args':'{}'}"), "mcp__a__b {}");
+    ASSERT_TEXT(normalized("mcp_call", "{'name':'mcp__a__b'}"), "mcp__a__b {}");
+    ASSERT_HAS(normalized("mcp_call", "{'name':'mcp__a__b','arguments':[]}"), "must be an object");
+    ASSERT_HAS(normalized("mcp_call", "{'name':'bash'}"), "is not of the form");
+    ASSERT_HAS(normalized("mcp_call", "{'name':'mcp_call'}"), "is not of the form");
+}
+
 Test(arguments, what_is_taken_fits_the_tool_and_is_taken_again_unchanged)
 {
     static const char *const keys[] = {
