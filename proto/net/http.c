@@ -325,3 +325,12 @@ const char *exchange_header(const exchange_t *self, const char *name)
     CURLHcode result = curl.easy_header(self->easy, name, 0, CURLH_HEADER, -1, &header);
     return result == CURLHE_OK ? header->value : NULL;
 }
+
+const char *exchange_header_list(const exchange_t *self, const char *name, arena_t *arena)
+{
+    buf_t values = {0};
+    struct curl_header *header = NULL;
+    for (size_t i = 0; !curl.easy_header(self->easy, name, i, CURLH_HEADER, -1, &header); i++)
+        buf_printf(&values, "%s%s", i ? ", " : "", header->value);
+    return buf_finish(&values, arena);
+}

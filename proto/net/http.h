@@ -57,3 +57,7 @@ void exchange_destroy(exchange_t **self_p);
 /* 0 and NULL until the response's head has come. */
 int exchange_status(const exchange_t *self);
 const char *exchange_header(const exchange_t *self, const char *name);
+
+/* The values of a header that may come more than once, with commas between them. */
+NEVER_NULL const char *exchange_header_list(const exchange_t *self, const char *name,
+                                            arena_t *arena);

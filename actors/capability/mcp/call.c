@@ -454,11 +454,27 @@ static void on_input_required(open_call_t *self, json_object *result)
     on_interview_changed(self);
 }
 
+/* Only the user can mend it, and so gets a notice too. */
+static void fail_for_login(open_call_t *self, const char *what)
+{
+    arena_t *arena = self->job->arena;
+    const char *text =
+        arena_printf(arena, "The MCP server \"%s\" %s", self->slot->server.name, what);
+    const char *output =
+        arena_printf(arena, "%s\nNothing was done. Only the user can log in.", text);
+    self->over = true;
+    alarm_cancel(&self->limit);
+    job_finish(self->job, &(event_t){EVENT_NOTICE, .notice = {text}},
+               (tool_finished_event_t){.status = RESULT_ERROR, .output = output});
+}
+
 void call_on_answer(connection_t *conn, const jsonrpc_t *answer)
 {
     open_call_t *self = call_of(conn);
     arena_t *scratch = conn->pool->actor->scratch;
-    if (answer->error) {
+    if (conn->needs_login) {
+        fail_for_login(self, answer->error);
+    } else if (answer->error) {
         const char *error = arena_printf(
             scratch, "failed: %s",
             redact_trouble(scratch, conn->server, (bytes_t){answer->error, strlen(answer->error)}));

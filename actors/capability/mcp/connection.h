@@ -33,6 +33,7 @@ typedef struct {
     map_t *all; /* by id */
     keepers_t *keepers;
     http_t *http;
+    struct auth *auth;
     TAILQ_HEAD(, post) posts;
     bool listening; /* false until it is known which calls await an answer */
 } pool_t;
@@ -87,6 +88,7 @@ struct connection {
     const char *failure;  /* why the connection is dead; it follows "The server" */
     result_t exit_result; /* the open call's status then, if the transport knows it */
     int64_t rejected;     /* a request refused unread, as the HTTP session expired */
+    bool needs_login;     /* that is the `failure`, or the error of the open call's answer */
 
     /* Private to connection.c, protocol.c, pool.c and the transports. */
     const struct transport *transport;

@@ -1,5 +1,6 @@
 #include "actors/capability/mcp/inquiry.h"
 
+#include "actors/capability/mcp/oauth/oauth.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
@@ -101,10 +102,11 @@ static server_row_t row_of(const connection_t *conn, arena_t *arena)
     server_row_t row = {text_line(arena, conn->row.name, NAME_SIZE_MAX), .state = SERVER_READY};
     const char *cause = why_unavailable(conn, arena);
     if (cause) {
-        row.state = SERVER_FAILED;
+        row.state = conn->needs_login ? SERVER_NEEDS_LOGIN : SERVER_FAILED;
         row.trouble = ARENA_CONCAT(arena, "It ", cause);
         return row;
     }
+    row.logged_in = oauth_is_logged_in(conn->pool->auth, conn->server);
     LIST_EACH (tool, &conn->tools->tools)
         *LIST_PUSH(arena, &row.tools) = tool->alias + strlen(name_prefix(arena, conn->row.name));
     prompt_list_offer(conn->prompts, &row.prompts, arena);

@@ -3,6 +3,7 @@
 #include "actors/capability/mcp/mcp.h"
 
 #include "actors/capability/mcp/inquiry.h"
+#include "actors/capability/mcp/oauth/oauth.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -205,7 +206,12 @@ static bool can_leave(void *state)
     MAP_EACH (session_servers_t, servers, self->sessions, self->actor->scratch)
         if (!call_can_leave(servers))
             return false;
-    return true;
+    return !oauth_is_busy(self->pool->auth);
+}
+
+static void on_login_message(void *state, const envelope_t *in)
+{
+    oauth_receive(((mcp_t *)state)->pool->auth, in);
 }
 
 static void destroy(void *state)
@@ -270,6 +276,9 @@ const behaviour_t mcp_behaviour = {
         {
             [MSG_LIST_SERVERS] = inquiry_on_request,
             [MSG_EXPAND_PROMPT] = inquiry_on_request,
+            [MSG_BEGIN_LOGIN] = on_login_message,
+            [MSG_FINISH_LOGIN] = on_login_message,
+            [MSG_LOG_OUT] = on_login_message,
         },
     .settle = settle,
     .can_leave = can_leave,

@@ -1,5 +1,6 @@
 /* The pool of all connections: starting, adopting and closing them, and sending their messages once
  * those are committed. */
+#include "actors/capability/mcp/oauth/oauth.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/hash.h"
 
@@ -148,6 +149,7 @@ pool_t *pool_open(actor_t *actor, const connection_ops_t *ops, err_t *err)
     pool_t *self = mem_alloc(sizeof *self);
     *self = (pool_t){actor, ops, map_new(), .http = http_new(actor->poller, alarms)};
     TAILQ_INIT(&self->posts);
+    self->auth = oauth_new(actor, self->http, remote_on_logout, self);
     self->keepers =
         keepers_open(actor->home, actor->poller, alarms, NAME_MCP, stdio_on_change, self, err);
     if (!self->keepers)
@@ -162,6 +164,7 @@ void pool_close(pool_t **self_p)
         return;
     map_destroy(&self->all, connection_free);
     remote_close_all(self);
+    oauth_destroy(&self->auth);
     http_destroy(&self->http);
     keepers_close(&self->keepers);
     free(self);

@@ -3,6 +3,7 @@
 #include "actors/capability/mcp/endpoint.h"
 #include "actors/capability/mcp/forms/standing_stream.h"
 #include "actors/capability/mcp/headers.h"
+#include "actors/capability/mcp/oauth/oauth.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
@@ -26,6 +27,9 @@ typedef struct post {
     bool answered;
     const char *fault; /* why troupe disconnected */
 
+    arena_t *arena;
+    http_request_t request; /* the latest, without the headers that all have */
+    pass_t pass;
     exchange_t *exchange;
     sse_t sse;
     buf_t body;
@@ -38,10 +42,14 @@ typedef struct post {
     TAILQ_ENTRY(post) next;
 } post_t;
 
+static void transmit(void *context);
+
 static post_t *post_new(connection_t *conn, int64_t id)
 {
     post_t *self = mem_alloc(sizeof *self);
     *self = (post_t){.pool = conn->pool, .conn = conn, .id = id, .retry_ms = RETRY_MS};
+    self->arena = arena_new();
+    self->pass = (pass_t){conn->pool->auth, .send = transmit, .context = self};
     TAILQ_INSERT_TAIL(&conn->pool->posts, self, next);
     return self;
 }
@@ -59,6 +67,8 @@ static void post_free(void *object)
     TAILQ_REMOVE(&self->pool->posts, self, next);
     alarm_cancel(&self->alarm);
     disconnect(self);
+    pass_release(&self->pass);
+    arena_destroy(&self->arena);
     free(self->cursor);
     free(self);
 }
@@ -111,9 +121,9 @@ static void take_events(post_t *self, bytes_t data)
     arena_t *arena = arena_new();
     sse_result_t result = SSE_MORE;
     while (!self->answered && (result = sse_next(&self->sse, &data)) == SSE_EVENT) {
-        const buf_t *text = &self->sse.data;
-        if (text->size) {
-            jsonrpc_t message = jsonrpc_parse(text->data, text->size, arena);
+        if (self->sse.data.size) {
+            jsonrpc_t message =
+                oauth_parse(self->pool->auth, arena, self->conn->server, &self->sse.data);
             deliver(self, &message);
             arena_clear(arena);
         }
@@ -142,7 +152,7 @@ static bool on_data(void *context, bytes_t data)
 static const char *hint_for(int status)
 {
     if (status == 401 || status == 403)
-        return " (check its `headers`; troupe has no OAuth)";
+        return " (check its `headers`, and what the account may do)";
     if (status == 404 || status == 405 || status / 100 == 3)
         return " (check its `url`; troupe speaks streamable HTTP, and follows no redirect)";
     return "";
@@ -152,12 +162,13 @@ static const char *hint_for(int status)
 static void take_body(post_t *self)
 {
     arena_t *scratch = self->pool->actor->scratch;
-    const char *body = buf_text(&self->body);
-    jsonrpc_t message = jsonrpc_parse(body, self->body.size, scratch);
+    bytes_t body = oauth_redact(self->pool->auth, scratch, self->conn->server,
+                                (bytes_t){buf_text(&self->body), self->body.size});
+    jsonrpc_t message = jsonrpc_parse(body.data, body.size, scratch);
     bool is_response = message.kind == JSONRPC_RESPONSE;
     int status = exchange_status(self->exchange);
     if (!is_response || (!has_succeeded(self) && message.number != self->id)) {
-        const char *said = is_response && message.error ? message.error : body;
+        const char *said = is_response && message.error ? message.error : body.data;
         message.error = arena_printf(scratch, "HTTP %d%s%s%s", status, hint_for(status),
                                      text_is_blank(said) ? "" : ": ", said);
         message.kind = JSONRPC_RESPONSE;
@@ -175,6 +186,19 @@ static void take_body(post_t *self)
     deliver(self, &message);
 }
 
+/* A call that the login does not cover leaves the connection of use to other calls. */
+static void refuse(post_t *self, const char *refusal)
+{
+    connection_t *conn = self->conn;
+    bool is_call = self->id == conn->call;
+    conn->needs_login = true;
+    if (is_call && !self->resuming)
+        deliver_error(self, refusal);
+    else
+        connection_fail(conn, "%s", refusal);
+    conn->needs_login = conn->failure;
+}
+
 static void resume(void *context);
 
 static void on_end(void *context, const char *failure, bool lasting)
@@ -182,8 +206,20 @@ static void on_end(void *context, const char *failure, bool lasting)
     (void)lasting;
     post_t *self = context;
     bool is_cut = failure || endpoint_is_stream(self->exchange);
-    if (!self->id || self->answered) {
+    connection_t *conn = self->conn;
+    pass_verdict_t verdict = {0};
+    if (conn && !conn->failure)
+        verdict = pass_judge(&self->pass, conn->server, conn->secrets, self->exchange);
+    if (verdict.repeats) {
+        /* The server has refused the request unread, so even a call may be sent again. */
+        alarm_cancel(&self->alarm);
+        disconnect(self);
+        return;
+    }
+    if (!conn || !self->id || self->answered) {
         /* Nobody waits for an answer. */
+    } else if (verdict.refusal) {
+        refuse(self, verdict.refusal);
     } else if (self->fault) {
         deliver_error(self, self->fault);
     } else if (is_cut && self->cursor && self->retry_count++ < RETRY_COUNT_MAX) {
@@ -200,14 +236,36 @@ static void on_end(void *context, const char *failure, bool lasting)
 
 /* Requests. */
 
-static void start(post_t *self, http_request_t request)
+static void transmit(void *context)
 {
     static const exchange_ops_t ops = {on_data, on_end};
-    endpoint_address(self->conn, &request);
-    self->had_token = self->conn->row.token;
+    post_t *self = context;
+    const connection_t *conn = self->conn;
+    if (!conn) {
+        post_free(self);
+        return;
+    }
+    arena_t *scratch = self->pool->actor->scratch;
+    http_request_t request = self->request;
+    request.headers = (str_list_t){0};
+    LIST_EACH (header, &self->request.headers)
+        *LIST_PUSH(scratch, &request.headers) = *header;
+    pass_put_header(&self->pass, conn->server, scratch, &request.headers);
+    endpoint_address(conn, &request);
+    self->had_token = conn->row.token;
     self->exchange = exchange_start(self->pool->http, &request, &ops, self);
     if (!self->id)
         peer_after(self->pool->actor->peer, &self->alarm, ONE_WAY_TIMEOUT_MS, post_free, self);
+}
+
+static void start(post_t *self, http_request_t request)
+{
+    request.headers = *(str_list_t *)record_copy(self->arena, &kind_str_list, &request.headers);
+    if (request.body.size)
+        request.body.data = arena_copy(self->arena, request.body.data, request.body.size);
+    self->request = request;
+    if (pass_is_ready(&self->pass, self->conn->server, self->conn->secrets))
+        transmit(self);
 }
 
 static void resume(void *context)
@@ -271,10 +329,26 @@ static void abandon(connection_t *conn, int64_t id)
 
 static void close_session(connection_t *conn, bool for_good)
 {
-    if (for_good && conn->server && conn->row.token && !conn->rejected)
-        start(post_new(conn, 0), (http_request_t){.method = "DELETE"});
+    if (for_good && conn->server && conn->row.token && !conn->rejected) {
+        post_t *last = post_new(conn, 0);
+        last->request.method = "DELETE";
+        transmit(last); /* the connection cannot wait for a renewal */
+    }
     abandon(conn, 0);
     standing_stream_close(conn);
+}
+
+/* The server may still take a session that was opened under the login. A call in progress is left
+ * to end. */
+void remote_on_logout(void *pool, const char *login)
+{
+    const pool_t *self = pool;
+    MAP_EACH (connection_t, conn, self->all, self->actor->scratch) {
+        if (conn->call || conn->failure || !oauth_uses(self->auth, conn->server, login))
+            continue;
+        conn->needs_login = true;
+        connection_fail(conn, "has been logged out of: " RUN_LOGIN, conn->row.name);
+    }
 }
 
 void remote_close_all(pool_t *pool)

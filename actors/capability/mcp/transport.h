@@ -32,6 +32,7 @@ extern const transport_t stdio_transport, remote_transport;
 
 keeper_fn stdio_on_change; /* its context is the pool */
 void remote_close_all(pool_t *pool);
+void remote_on_logout(void *pool, const char *login);
 
 #define METHOD_INITIALIZED "notifications/initialized"
 

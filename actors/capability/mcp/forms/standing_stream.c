@@ -1,6 +1,7 @@
 #include "actors/capability/mcp/forms/standing_stream.h"
 
 #include "actors/capability/mcp/endpoint.h"
+#include "actors/capability/mcp/oauth/oauth.h"
 #include "proto/base/number.h"
 #include "proto/net/sse.h"
 
@@ -18,6 +19,7 @@ enum {
 typedef struct {
     connection_t *conn;
     exchange_t *exchange; /* NULL while it is closed */
+    pass_t pass;
     sse_t sse;
     char *cursor;      /* the id of the last event */
     bool is_lacking;   /* the server has said that it has none */
@@ -32,6 +34,7 @@ static void disconnect(standing_stream_t *self)
 {
     alarm_cancel(&self->alarm);
     exchange_destroy(&self->exchange);
+    pass_release(&self->pass);
     sse_free(&self->sse);
 }
 
@@ -43,8 +46,8 @@ static bool on_data(void *context, bytes_t data)
     arena_t *arena = arena_new();
     sse_result_t result;
     while ((result = sse_next(&self->sse, &data)) == SSE_EVENT) {
-        const buf_t *text = &self->sse.data;
-        jsonrpc_t message = jsonrpc_parse(buf_text(text), text->size, arena);
+        jsonrpc_t message =
+            oauth_parse(self->pass.auth, arena, self->conn->server, &self->sse.data);
         if (message.kind == JSONRPC_REQUEST || message.kind == JSONRPC_NOTIFICATION)
             connection_receive(self->conn, &message);
         if (endpoint_is_token(buf_text(&self->sse.id)))
@@ -78,7 +81,7 @@ static void on_end(void *context, const char *failure, bool lasting)
                    open_stream, self);
 }
 
-static void open_stream(void *context)
+static void transmit(void *context)
 {
     static const exchange_ops_t ops = {on_data, on_end};
     standing_stream_t *self = context;
@@ -87,10 +90,18 @@ static void open_stream(void *context)
     if (self->cursor)
         *LIST_PUSH(pool->actor->scratch, &request.headers) =
             arena_printf(pool->actor->scratch, "Last-Event-ID: %s", self->cursor);
+    pass_put_header(&self->pass, self->conn->server, pool->actor->scratch, &request.headers);
     endpoint_address(self->conn, &request);
-    alarm_cancel(&self->alarm);
     self->poll_count = 0;
     self->exchange = exchange_start(pool->http, &request, &ops, self);
+}
+
+static void open_stream(void *context)
+{
+    standing_stream_t *self = context;
+    disconnect(self);
+    if (pass_is_ready(&self->pass, self->conn->server, self->conn->secrets))
+        transmit(self);
 }
 
 /* An exchange does not tell of its head. This alarm brings a batch, after which the outbox is
@@ -108,6 +119,7 @@ bool standing_stream_prepare(connection_t *conn, const outgoing_t *message)
     if (!self) {
         self = conn->transport_state = mem_alloc(sizeof *self);
         *self = (standing_stream_t){.conn = conn, .retry_ms = RETRY_MS};
+        self->pass = (pass_t){conn->pool->auth, .send = transmit, .context = self};
     }
     if (!self->exchange && !self->is_lacking && self->tried_for != message->number)
         open_stream(self);
