@@ -311,6 +311,8 @@ static int read_programs(reader_t *self, const char *key, json_object *value, vo
     config_program_list_t *programs = slot;
     size_t kept = 0;
     LIST_EACH (program, programs) {
+        if (program->disabled && programs == &self->config->servers)
+            str_list_add(&self->config->disabled_servers, program->name, self->arena);
         if (program->disabled)
             continue;
         if (!program->command == !program->url)

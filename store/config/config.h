@@ -80,6 +80,7 @@ typedef struct {
     sandbox_t sandbox; /* as the file has it; settings_sandbox gives what holds */
     config_limits_t limits;
     config_program_list_t servers;
+    str_list_t disabled_servers;
     config_hook_list_t hooks;
     config_program_list_t agents;
     config_hosting_t hosting;

@@ -18,6 +18,26 @@ static const char *refusal_of(const char *prompt)
     return ASSERT_EXIT(TROUPE("run", "-s", "s", prompt), 1)->err;
 }
 
+HOST_TEST(mcp_prompts, ls_says_how_each_server_stands_and_starts_none_that_is_not_trusted)
+{
+    test_write("docs.prompts", test_json(PROMPTS));
+    test_write(".mcp.json", test_json("{'mcpServers':{'theirs':{%j}}}", mcp_stdio("theirs", "")));
+    HOST_CONFIG("{'mcpServers':{'docs':{%j},'gone':{'command':'no-such-program'},"
+                "'off':{'command':'x','disabled':true}}}",
+                mcp_stdio("docs", ""));
+
+    json_object *rows = TROUPE_JSON("mcp", "ls", "--json");
+    ASSERT_TEXT(pluck(rows, NULL, "name"), "docs gone off theirs");
+    ASSERT_TEXT(pluck(rows, NULL, "state"), "ready failed disabled disabled");
+    ASSERT_HAS(dig_text(rows, "1.trouble"), "no-such-program");
+    ASSERT_HAS(dig_text(rows, "3.trouble"), "troupe trust");
+    ASSERT_HAS(TROUPE_OK("mcp", "ls"),
+               "docs: ready\n  tools    echo\n  prompts  /mcp__docs__fix issue [how], ");
+    ASSERT_EXIT(TROUPE("run", "/mcp__theirs__fix 1"), 1);
+    cr_assert_not(test_exists("theirs.jsonl"));
+    EVENTUALLY(!host_process_count(MCP_PROGRAM));
+}
+
 HOST_TEST(mcp_prompts, a_prompt_is_a_command_that_uses_the_running_server_of_its_session)
 {
     serve_prompts(mcp_stdio("docs", ""));
@@ -50,7 +70,7 @@ HOST_TEST(mcp_prompts, a_servers_text_reads_no_file_and_runs_no_command)
     ASSERT_TEXT(pluck(mcp_heard("docs", "prompts/get"), NULL, "headers.mcp-name"), "again again");
 }
 
-HOST_TEST(mcp_prompts, a_kill_of_the_actor_costs_neither_the_prompt_nor_leaves_its_server)
+HOST_TEST(mcp_prompts, a_kill_of_the_actor_costs_no_prompt_and_leaves_no_server)
 {
     serve_prompts(mcp_stdio("docs", ""));
     command_t *run = TROUPE_START("run", "/mcp__docs__slow go");

@@ -1,7 +1,7 @@
 /* Who gets into `troupe web`, as plain HTTP sees it. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tests/support/host.h"
+#include "tests/support/mcp.h"
 #include "tests/support/sandbox.h"
 
 #include <arpa/inet.h>
@@ -292,4 +292,15 @@ HOST_TEST(web_access, a_command_in_the_sandbox_can_neither_see_a_pairing_nor_mak
     ASSERT_LACKS(seen, id_of(token));
     ASSERT_LACKS(seen, "#code=");
     ASSERT_HAS(SH("sh look.sh"), id_of(token));
+}
+
+HOST_TEST(web_access, the_page_is_offered_a_servers_prompts)
+{
+    test_write("docs.prompts", test_json("{'first':{'prompts':[{'name':'fix'}]}}"));
+    mcp_config(mcp_stdio("docs", ""));
+    const char *id = mcp_turn();
+    link_t web = SERVE("0");
+    const char *token = pair(web);
+    ASSERT_HAS(REPLY(web.port, .path = FORMAT("/api/sessions/%s/choices", id), .token = token),
+               "mcp__docs__fix");
 }

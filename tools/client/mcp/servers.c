@@ -59,6 +59,8 @@ int servers_read(arena_t *arena, const home_t *home, const session_t *session, c
     LIST_EACH (finding, &survey.findings)
         if (finding->kind == FOUND_SERVER && finding->standing != STANDING_LOADED)
             add_idle(servers, arena, finding->name, finding->reason);
+    LIST_EACH (name, &config.disabled_servers)
+        add_idle(servers, arena, *name, NULL);
     return 0;
 }
 

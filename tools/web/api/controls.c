@@ -161,7 +161,7 @@ static int find_choices(action_t *self, err_t *err)
     str_list_t models = models_available(self->arena, &config);
     slash_offer_list_t offers = {0};
     if (!session->agent)
-        offers = slash_commands_offer(self->arena, &config, session_origin(session));
+        offers = slash_commands_of_session(self->arena, &config, session);
 
     buf_t json = {0};
     json_put_key(&json, "models");
