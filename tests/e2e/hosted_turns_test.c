@@ -204,7 +204,7 @@ HOST_TEST(hosted, a_shell_prompt_runs_between_the_agents_turns)
 
 HOST_TEST(hosted, attachments_and_mcp_servers_reach_the_agent)
 {
-    hosted_config("", "'mcpServers':{'docs':{'command':'docs','env':{'A':'b=c'}},'web':{'url':'"
+    hosted_config("", "'mcpServers':{'docs':{'command':'cat','env':{'A':'b=c'}},'web':{'url':'"
                       "http://127.0.0.1:1/'}},");
     test_write("notes", "the notes");
     test_write("image", "GIF89a");
@@ -212,8 +212,8 @@ HOST_TEST(hosted, attachments_and_mcp_servers_reach_the_agent)
     ASSERT_HAS(pluck(hosted_heard(), "session/prompt", "params.prompt.1.text"), "the notes");
     ASSERT_TEXT(
         pluck(hosted_heard(), "session/new", "params.mcpServers"),
-        test_json(
-            "[{'name':'docs','command':'docs','args':[],'env':[{'name':'A','value':'b=c'}]}]"));
+        test_json("[{'name':'docs','command':%s,'args':[],'env':[{'name':'A','value':'b=c'}]}]",
+                  SH("printf %s \"$(command -v cat)\"")));
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "it", "-f", "image", "look"), 1)->err,
                "takes no images");
 }

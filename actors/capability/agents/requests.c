@@ -1,5 +1,7 @@
 #include "actors/capability/agents/requests.h"
 
+#include "proto/base/text.h"
+#include "proto/os/spawn.h"
 #include "store/home/vault.h"
 
 #include <string.h>
@@ -32,6 +34,22 @@ static void put_server(buf_t *out, const server_t *server, arena_t *arena)
     buf_putc(out, '}');
 }
 
+/* ACP asks for the command's absolute path. One that is not found is left for the agent to report.
+ */
+static server_t located(arena_t *arena, server_t server, const char *cwd, const str_list_t *env)
+{
+    if (server.url || !server.command)
+        return server;
+    const str_list_t *searched = env;
+    LIST_EACH (variable, &server.env)
+        if (text_starts(*variable, "PATH="))
+            searched = &server.env;
+    server.command = spawn_find(arena, searched, server.command);
+    if (*server.command != '/' && strchr(server.command, '/'))
+        server.command = ARENA_CONCAT(arena, cwd, "/", server.command);
+    return server;
+}
+
 server_list_t requests_servers(arena_t *arena, const work_t *work, const secrets_t *secrets,
                                const home_t *home)
 {
@@ -45,7 +63,8 @@ server_list_t requests_servers(arena_t *arena, const work_t *work, const secrets
     for (size_t i = 0; i < ARRAY_COUNT(lists); i++) {
         LIST_EACH (server, &lists[i]) {
             if (!str_list_has(&names, server->name) && (!server->url || process->speaks_http))
-                *LIST_PUSH(arena, &servers) = *server;
+                *LIST_PUSH(arena, &servers) =
+                    located(arena, *server, work->session.cwd, &secrets->env);
             str_list_add(&names, server->name, arena);
         }
     }
