@@ -339,3 +339,16 @@ HOST_TEST(cli, a_key_reaches_the_model_and_no_tap_log_command_or_lasting_file)
     EVENTUALLY(TROUPE("-rqF", "-Dskip", MODEL_KEY, host_home()->folder, .program = "grep")->exit ==
                1);
 }
+
+HOST_TEST(cli, the_latest_session_is_found_from_a_subfolder_but_not_from_another_repository)
+{
+    SH("git init -q && mkdir -p src/deep && git init -q vendor");
+    TROUPE_OK("run", "--name", "top", "one");
+
+    TROUPE_OK("run", "-c", "two", .cwd = "src/deep");
+
+    ASSERT_TEXT(pluck(host_events("top"), "prompt", "text"), "one two");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "three", .cwd = "vendor"), 1)->err, "no session in");
+    TROUPE_OK("run", "--name", "nearer", "four", .cwd = "src");
+    ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json", .cwd = "src/deep"), "name"), "nearer");
+}

@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/repository.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/signals.h"
 
@@ -118,6 +119,23 @@ int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
     return cli_send(cli, msg, NULL, reply);
 }
 
+/* Tries the folders above, the nearest first, as far as the top of the checkout. */
+static const session_t *find_above(cli_t *cli, msg_t find, msg_t *reply)
+{
+    err_t none_here = cli->err;
+    const char *top = repository_root(cli->arena, find.find.cwd);
+    while (reply->type == MSG_REFUSED && reply->refused.code == REFUSAL_UNKNOWN) {
+        if (strlen(find.find.cwd) <= strlen(top)) {
+            cli->err = none_here;
+            break;
+        }
+        find.find.cwd = file_parent(cli->arena, find.find.cwd);
+        if (cli_ask(cli, find, reply) == 0)
+            return &reply->found.session;
+    }
+    return NULL;
+}
+
 static const session_t *find_session(cli_t *cli, const char *name, const char *folder,
                                      bool recovered)
 {
@@ -131,7 +149,9 @@ static const session_t *find_session(cli_t *cli, const char *name, const char *f
         return NULL;
     }
     msg_t *reply = arena_alloc(cli->arena, sizeof *reply);
-    return cli_ask(cli, find, reply) == 0 ? &reply->found.session : NULL;
+    if (cli_ask(cli, find, reply) == 0)
+        return &reply->found.session;
+    return name ? NULL : find_above(cli, find, reply);
 }
 
 const session_t *cli_find(cli_t *cli, const char *name, const char *folder)

@@ -83,7 +83,8 @@ int cli_complete(cli_t *cli, msg_t *reply);
 int cli_send(cli_t *cli, msg_t msg, const secrets_t *secrets, msg_t *reply);
 int cli_ask(cli_t *cli, msg_t msg, msg_t *reply);
 
-/* The session with this id, prefix or name; with NULL, the latest in `folder`. */
+/* The session with this id, prefix or name; with NULL, the latest in `folder`, or else in the
+ * nearest folder above it in its checkout that has one. */
 const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
 
 /* The session that the first operand names, or with none the latest in this folder. */
