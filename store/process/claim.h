@@ -6,7 +6,7 @@
  *   free, CLAIM_OVER      the record has the outcome
  *   free, otherwise       the keeper was killed: see claim_settle
  *
- * All but keepers_end_all need only libc. docs/shell.md gives the format. */
+ * All but the two keepers_ functions need only libc. docs/shell.md gives the format. */
 #pragma once
 
 #include "store/home/home.h"
@@ -76,6 +76,9 @@ void claim_stop(const claim_t *self);
  * record. Returns false if one outlives `timeout_ms`. If any was alive, the command counts as
  * `cut`. */
 bool claim_settle(int fd, claim_t *self, cut_t cut, int64_t timeout_ms);
+
+/* How many keepers of the home are running. */
+size_t keepers_count(arena_t *arena, const home_t *home);
 
 /* Ends every keeper of the home and its tree, and returns when none is left. Their records say that
  * they were stopped. No actor may be running. */

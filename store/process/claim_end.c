@@ -74,6 +74,19 @@ static bool advance_shutdown(target_t *target, bool by_force)
     return clean;
 }
 
+size_t keepers_count(arena_t *arena, const home_t *home)
+{
+    const char *folder = home_keepers(arena, home);
+    str_list_t names = file_list(arena, folder);
+    size_t count = 0;
+    LIST_EACH (name, &names) {
+        int fd = open(ARENA_CONCAT(arena, folder, "/", *name), O_RDWR | O_CLOEXEC);
+        count += fd >= 0 && claim_is_held(fd);
+        file_close(&fd);
+    }
+    return count;
+}
+
 int keepers_end_all(arena_t *arena, const home_t *home, err_t *err)
 {
     const char *folder = home_keepers(arena, home);

@@ -25,7 +25,7 @@ void rig_fail(const char *format, ...)
     va_end(args);
     client_close(&rig.client);
     if (rig.home.folder)
-        host_down(rig.arena, &rig.home, &(err_t){0});
+        host_down(rig.arena, &rig.home, NULL, &(err_t){0});
     exit(EXIT_FAILURE);
 }
 
@@ -91,7 +91,7 @@ void rig_down(void)
 {
     err_t err;
     client_close(&rig.client);
-    check(host_down(rig.arena, &rig.home, &err) == 0, &err);
+    check(host_down(rig.arena, &rig.home, NULL, &err) == 0, &err);
 }
 
 void rig_clear(void)

@@ -50,6 +50,8 @@ HOST_TEST(restart, lets_a_reply_finish_while_other_turns_go_on)
     EVENTUALLY(!pid_is_alive(supervisor));
     scene_run_another();
 
+    AWAIT_ERR(restart, ARENA_CONCAT(test_arena(), "Waiting for ", name));
+    AWAIT_ERR(restart, ": talk");
     cr_assert(pid_is_alive(executor));
     scene_release();
     ASSERT_EXIT(restart, 0);
@@ -82,7 +84,7 @@ HOST_TEST(down, leaves_no_process_of_a_wedged_host_and_the_turn_goes_on_at_the_n
         if (*pid != model_pid())
             kill(*pid, SIGSTOP);
 
-    TROUPE_OK("down");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("down"), 0)->err, "Waiting for 1 running command");
 
     cr_assert_eq(host_process_count(NULL), 0);
     ASSERT_EXIT(TROUPE("status"), 1);

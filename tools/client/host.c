@@ -4,6 +4,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "proto/wire/types.h"
 #include "store/home/lock.h"
 #include "store/process/claim.h"
@@ -31,6 +32,7 @@ enum {
     RESTART_GRACE_MS = 10000,
     /* A git that is cut may leave the user's checkout half written. A start waits this out. */
     GIT_GRACE_MS = 20000,
+    PATIENCE_MS = 500, /* a longer wait is explained */
     KILL_TIMEOUT_MS = 5000,
     SUCCESSOR_RETRY_US = 2000,
 };
@@ -165,10 +167,16 @@ static int find_git(arena_t *arena, const home_t *home)
     return -1;
 }
 
-static int end_gits(arena_t *arena, const home_t *home, err_t *err)
+static int end_gits(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err)
 {
     int64_t deadline_ms = clock_steady_ms() + GIT_GRACE_MS;
     for (int pidfd; (pidfd = find_git(arena, home)) >= 0;) {
+        if (tell && !ends_within(pidfd, PATIENCE_MS)) {
+            tell(arena_printf(
+                arena, "Waiting up to %d s for git, which must not leave a checkout half written",
+                (int)(GIT_GRACE_MS / SECOND_MS)));
+            tell = NULL;
+        }
         if (!ends_within(pidfd, left_ms(deadline_ms)))
             terminate(pidfd);
         if (await_exit(pidfd, "git", DOWN_GRACE_MS, err) != 0)
@@ -177,12 +185,18 @@ static int end_gits(arena_t *arena, const home_t *home, err_t *err)
     return 0;
 }
 
-static int end_all(arena_t *arena, const home_t *home, err_t *err)
+static int end_all(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err)
 {
     int result = end_actors(arena, home, err);
+    size_t count = tell ? keepers_count(arena, home) : 0;
+    if (count)
+        tell(arena_printf(arena,
+                          "Waiting for %zu running %s to end; what is left after %d s is killed",
+                          count, count == 1 ? "command or server" : "commands and servers",
+                          (int)(KILL_GRACE_MS / SECOND_MS)));
     if (keepers_end_all(arena, home, err) != 0)
         result = -1;
-    if (end_gits(arena, home, err) != 0)
+    if (end_gits(arena, home, tell, err) != 0)
         result = -1;
     return result;
 }
@@ -211,7 +225,7 @@ static int record_place(arena_t *arena, const home_t *home, err_t *err)
     if (!note.folder || place_check(arena, home, err) != 0)
         return -1;
     if (note.id)
-        return end_all(arena, home, err) == 0 ? place_write(arena, home, &note, err) : -1;
+        return end_all(arena, home, NULL, err) == 0 ? place_write(arena, home, &note, err) : -1;
     note.id = place_new_id(arena);
     place_write(arena, home, &note, &(err_t){0}); /* a full disk must not keep the host down */
     return 0;
@@ -246,16 +260,18 @@ pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err
     return pid;
 }
 
-int host_down(arena_t *arena, const home_t *home, err_t *err)
+int host_down(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err)
 {
     if (!file_exists(home_store(arena, home, NULL)))
         return 0;
+    if (tell && lock_holder(home_start_lock(arena, home)))
+        tell("Waiting for another troupe, which is starting the host or bringing it down");
     int lock = lock_own_home(arena, home, err);
     if (lock < 0)
         return -1;
     int mark = open(home_down_mark(arena, home), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     file_close(&mark);
-    int result = end_all(arena, home, err);
+    int result = end_all(arena, home, tell, err);
     close(lock);
     return result;
 }
@@ -276,11 +292,14 @@ int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *
     return result;
 }
 
-int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *err)
+int host_restart(arena_t *arena, const home_t *home, const char *name, host_slow_fn *on_slow,
+                 void *context, err_t *err)
 {
     pid_t old = home_pid(arena, home, name);
     int pidfd = pidfd_of(arena, home, name);
     terminate(pidfd);
+    if (!ends_within(pidfd, PATIENCE_MS))
+        on_slow(context, name);
     if (await_exit(pidfd, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
         return -1;
 

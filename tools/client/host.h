@@ -6,6 +6,9 @@
 
 #define HOST_BROUGHT_DOWN "the host was brought down meanwhile; `troupe up` starts it again"
 
+/* Tells the user what is waited for, in a sentence. Where one is taken, it may be NULL. */
+typedef void host_tell_fn(const char *text);
+
 /* Whether the supervisor or the broker is running. */
 bool host_is_running(arena_t *arena, const home_t *home);
 
@@ -14,7 +17,7 @@ bool host_is_running(arena_t *arena, const home_t *home);
 pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err);
 
 /* Returns once none of the host's processes is left, keepers and gits included. */
-int host_down(arena_t *arena, const home_t *home, err_t *err);
+int host_down(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err);
 
 /* Makes a copy of that home one of its own, and leaves its host to be started. */
 int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *err);
@@ -22,5 +25,8 @@ int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *
 /* The names of the processes that are running, in the order in which to restart them. */
 str_list_t host_names(arena_t *arena, const home_t *home);
 
-/* Lets one process finish what must not be cut, and returns once its successor is running. */
-int host_restart(arena_t *arena, const home_t *home, const char *name, err_t *err);
+/* Lets one process finish what must not be cut, and returns once its successor is running. If it
+ * does not leave at once, `on_slow` is called with the `context` and its name. */
+typedef void host_slow_fn(void *context, const char *name);
+int host_restart(arena_t *arena, const home_t *home, const char *name, host_slow_fn *on_slow,
+                 void *context, err_t *err);

@@ -1,4 +1,5 @@
 /* troupe up, down, adopt, restart and scale: the host's processes. None needs a sound config. */
+#include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "proto/os/file.h"
 #include "store/home/lock.h"
@@ -10,6 +11,8 @@
 
 #include <signal.h>
 #include <sys/inotify.h>
+
+enum { LISTING_TIMEOUT_MS = 1000 };
 
 static struct {
     bool foreground;
@@ -29,9 +32,14 @@ static int bring_up(cli_t *cli)
     return client_await_host(cli->client, &cli->err);
 }
 
+static void tell(const char *text)
+{
+    say(STYLE_DIM, "%s", text);
+}
+
 static int run_down(cli_t *cli)
 {
-    return host_down(cli->arena, &cli->home, &cli->err);
+    return host_down(cli->arena, &cli->home, tell, &cli->err);
 }
 
 static int run_adopt(cli_t *cli)
@@ -115,6 +123,37 @@ static int run_scale(cli_t *cli)
     return bring_up(cli);
 }
 
+static void name_turns(const sessions_msg_t *page, const char *executor)
+{
+    LIST_EACH (session, &page->sessions)
+        if (session->run.instance && text_equal(session->executor, executor))
+            say(STYLE_DIM, "  session %s: %s", session->name ? session->name : session->id,
+                session->title ? session->title : "");
+}
+
+/* The sessions are asked for on a connection of its own, which an older host may refuse. */
+static void explain_wait(void *context, const char *name)
+{
+    cli_t *cli = context;
+    if (!text_starts(name, NAME_EXECUTOR)) {
+        say(STYLE_DIM, "Waiting for %s to finish what it has begun", name);
+        return;
+    }
+    say(STYLE_DIM,
+        "Waiting for %s to get the model's replies that are under way; `troupe stop ID` cuts one "
+        "short",
+        name);
+    err_t err;
+    msg_t reply;
+    query_t running = {
+        .msg = {MSG_LIST_SESSIONS, .list_sessions = {.group = GROUP_RUNNING, .nested = true}},
+        .timeout_ms = LISTING_TIMEOUT_MS};
+    client_t *client = client_open(&cli->home, CLIENT_OBSERVES, &err);
+    if (client && client_ask(client, cli->arena, &running, &reply, &err) == 0)
+        name_turns(&reply.sessions, name);
+    client_close(&client);
+}
+
 /* The bus is left alone until the end, since the old host may speak another version. */
 static int run_restart(cli_t *cli)
 {
@@ -137,7 +176,7 @@ static int run_restart(cli_t *cli)
                        typo_hint(cli->arena, name, &names));
     LIST_EACH (next, name ? &cli->operands : &names) {
         say(STYLE_DIM, "Restarting %s", *next);
-        if (host_restart(cli->arena, &cli->home, *next, &cli->err) != 0)
+        if (host_restart(cli->arena, &cli->home, *next, explain_wait, cli, &cli->err) != 0)
             return -1;
     }
     return bring_up(cli);

@@ -120,7 +120,7 @@ int stage_run(arena_t *arena, int (*play)(stage_t *self), err_t *err)
     bool went_well = set_up(&self) == 0 && play(&self) == 0;
     end_child(self.child);
     err_t failure;
-    if (self.home.folder && host_down(arena, &self.home, &failure) != 0)
+    if (self.home.folder && host_down(arena, &self.home, NULL, &failure) != 0)
         say_warning(failure.text);
     end_child(self.model);
     file_remove_tree(self.folder);
