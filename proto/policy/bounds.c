@@ -252,6 +252,27 @@ static void guard_git(bounds_t *self, arena_t *arena, const policy_t *policy,
         guard(self, arena, ARENA_CONCAT(arena, git->common, "/", main_checkouts[i]), false);
 }
 
+/* A further folder's repository gets no more writable than the folder makes it. Its checkout may
+ * begin above the folder, and have its hooks in there. */
+static void guard_git_of_folder(bounds_t *self, arena_t *arena, const policy_t *policy,
+                                const char *folder)
+{
+    const char *top = folder;
+    while (top[1] && !file_exists(ARENA_CONCAT(arena, top, "/.git")))
+        top = file_parent(arena, top);
+    git_folders_t git = git_folders_of(arena, top);
+    if (!git.own)
+        return;
+    const char *entry = ARENA_CONCAT(arena, top, "/.git");
+    if (!file_exists(ARENA_CONCAT(arena, entry, "/")))
+        bounds_guard(self, arena, entry);
+    guard(self, arena, ARENA_CONCAT(arena, git.common, "/refs/troupe"), false);
+    bounds_guard_repository(self, arena, policy, git.common, top);
+    bounds_guard_repository(self, arena, policy, git.own, top);
+    if (bounds_access(self, git.common) == ACCESS_WRITE)
+        guard_other_worktrees(self, arena, policy, &git);
+}
+
 /* The whole. */
 
 static bool is_in_troupes_home(const policy_t *policy, const char *real)
@@ -259,22 +280,24 @@ static bool is_in_troupes_home(const policy_t *policy, const char *real)
     return policy->own.count && file_below(policy->own.items[0], real);
 }
 
-/* A path of the config's `write` that leads through a link in what is writable is left out. So is
- * one with a link anywhere in a worktree, which may be of a commit that a model has made. */
+/* A further folder, or a path of the config's `write`, that leads through a link in what is
+ * writable is left out. So is one with a link anywhere in a worktree, which may be of a commit that
+ * a model has made. */
 static void add_configured(bounds_t *self, arena_t *arena, const policy_t *policy)
 {
+    str_list_t paths = policy_also_writable(arena, policy);
     bounds_t widest = {0};
     LIST_EACH (bound, self)
         bounds_add(&widest, arena, *bound);
     if (policy->worktree)
         bounds_add(&widest, arena, (bound_t){policy->worktree, .access = ACCESS_WRITE});
-    LIST_EACH (path, &policy->sandbox.write) {
+    LIST_EACH (path, &paths) {
         const char *full = absolute(arena, policy, policy->workspace, *path);
         const char *real = resolve_real(arena, "/", full, &(err_t){0});
         if (real)
             bounds_add(&widest, arena, (bound_t){real, .access = ACCESS_WRITE});
     }
-    LIST_EACH (path, &policy->sandbox.write) {
+    LIST_EACH (path, &paths) {
         str_list_t links = {0};
         const char *real =
             follow(&widest, arena, absolute(arena, policy, policy->workspace, *path), &links);
@@ -348,6 +371,8 @@ bounds_t bounds_of(arena_t *arena, const policy_t *policy)
         bounds_hide(&self, arena, absolute(arena, policy, policy->workspace, *path));
 
     guard_git(&self, arena, policy, &git);
+    LIST_EACH (folder, &policy->folders)
+        guard_git_of_folder(&self, arena, policy, *folder);
     guard_troupe(&self, arena);
     bounds_guard_programs(&self, arena, policy,
                           &(str_list_t){.items = programs, .count = ARRAY_COUNT(programs)});

@@ -34,7 +34,7 @@ static void add_allowed(maker_t *self, const char *path, const char *rest)
     str_list_t aliases = {0};
     const char *real = resolve_aliased(self->arena, "/", path, &aliases, &(err_t){0});
     LIST_EACH (alias, &aliases) {
-        if (file_below(self->policy->workspace, *alias) || file_below(self->policy->top, *alias)) {
+        if (policy_folder_of(self->policy, *alias) || file_below(self->policy->top, *alias)) {
             real = *alias;
             break;
         }
@@ -74,6 +74,9 @@ static void add_relative(maker_t *self, const char *fixed, const char *rest)
         add_from(self, policy->top, fixed, rest);
     if (self->restricts && !text_equal(policy->root, policy->top))
         add_from(self, policy->root, fixed, rest);
+    if (self->restricts)
+        LIST_EACH (folder, &policy->folders)
+            add_from(self, *folder, fixed, rest);
 }
 
 /* Gives the names before the first that has a wildcard, without their escapes. `*glob_p` moves to

@@ -92,9 +92,10 @@ static bool is_in_git(arena_t *arena, const place_t *place)
 
 static use_t use_of(arena_t *arena, const policy_t *self, const char *tool, const place_t *place)
 {
+    bool inside = place->inside || policy_folder_of(self, place->real);
     if (!tool_only_reads(tool))
-        return place->inside && !is_in_git(arena, place) ? EDIT_INSIDE : EDIT_GUARDED;
-    bool is_free = place->inside || is_in_tmp(self, place) || is_output(arena, self, place) ||
+        return inside && !is_in_git(arena, place) ? EDIT_INSIDE : EDIT_GUARDED;
+    bool is_free = inside || is_in_tmp(self, place) || is_output(arena, self, place) ||
                    user_skills_hold(arena, self, place->real);
     return is_free ? READ_INSIDE : READ_OUTSIDE;
 }
@@ -116,8 +117,8 @@ static bool is_hidden(arena_t *arena, const policy_t *self, const bounds_t *boun
 static void guard_nested(arena_t *arena, const policy_t *self, const place_t *place,
                          bounds_t *bounds)
 {
-    for (const char *at = place->real;
-         strlen(at) > strlen(self->workspace) && file_below(self->workspace, at);
+    const char *folder = policy_folder_of(self, place->real);
+    for (const char *at = place->real; folder && strlen(at) > strlen(folder);
          at = file_parent(arena, at)) {
         const char *git = ARENA_CONCAT(arena, at, "/.git");
         if (file_exists(ARENA_CONCAT(arena, git, "/config")))

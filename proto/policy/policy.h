@@ -9,10 +9,11 @@ typedef struct {
     session_mode_t mode;
     rules_t rules;         /* the config's and the session's */
     str_list_t granted;    /* by `always` or `session`; an exact one covers only what was shown */
-    const char *workspace; /* the session's folder, a real path, as the next four are */
+    const char *workspace; /* the session's folder, a real path, as the next five are */
     const char *top;       /* of the checkout that holds it, or else the workspace */
     const char *root;      /* of its repository: the top, unless it is in a worktree */
     const char *worktree;  /* the top, if that is in troupe's home; otherwise NULL */
+    str_list_t folders;    /* in which the session works besides the workspace */
     str_list_t own;        /* where troupe's own files are */
     const char *output;    /* the folder with the session's long results, which is free to read */
     const char *home;      /* what ~ stands for; may be NULL */
@@ -31,6 +32,16 @@ bool policy_frees(const policy_t *self, const char *tool, json_object *input);
 /* Where a call with this verdict runs. Every start passes through here, so that a command of `auto`
  * is confined whatever its verdict leaves unsaid. This one does not block. */
 confinement_t policy_confinement(const policy_t *self, const char *tool, const verdict_t *verdict);
+
+/* The workspace, and then the session's further folders. */
+str_list_t policy_folders(arena_t *arena, const policy_t *self);
+
+/* The outermost of those that holds a real path, or NULL. */
+const char *policy_folder_of(const policy_t *self, const char *real);
+
+/* The folders that commands may write besides the workspace: the config's `write` as it stands
+ * there, and the further folders. */
+str_list_t policy_also_writable(arena_t *arena, const policy_t *self);
 
 /* Where a path leads. */
 typedef struct {

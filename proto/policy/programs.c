@@ -11,7 +11,8 @@ str_list_t programs_untrusted(arena_t *arena, const policy_t *policy)
     str_list_add(&folders, policy->workspace, arena);
     str_list_add(&folders, policy->top, arena);
     str_list_add(&folders, policy->root, arena);
-    LIST_EACH (path, &policy->sandbox.write) {
+    str_list_t writable = policy_also_writable(arena, policy);
+    LIST_EACH (path, &writable) {
         const char *real = resolve_real(arena, policy->workspace,
                                         resolve_tilde(arena, policy->home, *path), &(err_t){0});
         if (real)

@@ -201,13 +201,19 @@ bool user_skills_hold(arena_t *arena, const policy_t *policy, const char *real)
 static const char *const settings_names[] = {"/troupe.json", "/.claude/settings.json",
                                              "/.claude/settings.local.json", "/.codex/hooks.json"};
 
+static void add_settings(str_list_t *paths, arena_t *arena, const char *folder)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(settings_names); i++)
+        *LIST_PUSH(arena, paths) = ARENA_CONCAT(arena, folder[1] ? folder : "", settings_names[i]);
+}
+
 str_list_t user_project_settings(arena_t *arena, const policy_t *policy)
 {
     str_list_t paths = {0};
+    LIST_EACH (folder, &policy->folders)
+        add_settings(&paths, arena, *folder);
     for (const char *folder = policy->workspace;; folder = file_parent(arena, folder)) {
-        for (size_t i = 0; i < ARRAY_COUNT(settings_names); i++)
-            *LIST_PUSH(arena, &paths) =
-                ARENA_CONCAT(arena, folder[1] ? folder : "", settings_names[i]);
+        add_settings(&paths, arena, folder);
         if (strlen(folder) <= strlen(policy->top))
             return paths;
     }

@@ -43,6 +43,8 @@ static void on_created(session_t *self, const event_t *event, arena_t *arena)
         .branch = created->branch,
         .ancestor = created->ancestor,
         .sandbox_chosen = created->sandbox,
+        .folders = created->folders,
+        .guidance = created->guidance,
     };
     add_all(&self->granted_here, &created->granted, arena);
     add_all(&self->allow, &created->allow, arena);
@@ -54,6 +56,13 @@ static void on_updated(session_t *self, const event_t *event, arena_t *arena)
     const session_updated_event_t *updated = &event->session_updated;
     if (updated->name)
         self->name = updated->name;
+    if (updated->title)
+        self->title = updated->title;
+    self->retitled |= updated->title != NULL;
+    if (updated->folders.count || updated->no_folders)
+        self->folders = updated->folders;
+    if (updated->guidance.text)
+        self->guidance = updated->guidance;
     if (updated->model)
         self->model = updated->model;
     if (updated->mode)

@@ -29,6 +29,7 @@ policy_t session_policy(arena_t *arena, const home_t *home, const session_t *ses
         .top = top,
         .root = arena_strdup(arena, session->root),
         .worktree = below && !text_equal(below, ".") ? top : NULL,
+        .folders = *(str_list_t *)record_copy(arena, &kind_str_list, &session->folders),
         .own = home_own_paths(arena, home, env),
         .output = home_output(arena, home, session->id),
         .home = user_home(arena, env),

@@ -356,7 +356,9 @@ static project_settings_t restrictions_in(const survey_t *survey, const char *pa
 static void restore_held(survey_t *survey, project_settings_t *found)
 {
     arena_t *arena = survey->arena;
-    str_list_t paths = user_project_settings(arena, &survey->policy);
+    policy_t alone = survey->policy;
+    alone.folders = (str_list_t){0}; /* their settings are other projects' */
+    str_list_t paths = user_project_settings(arena, &alone);
     LIST_EACH (path, &paths) {
         str_list_t copies = held_copies(arena, survey->home, *path);
         LIST_EACH (copy, &copies) {

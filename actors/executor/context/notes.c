@@ -297,6 +297,9 @@ static void put_changes(buf_t *note, arena_t *arena, const situation_event_t *to
         buf_printf(note, "Today is now %s.\n", now->day);
     if (now->branch && !text_equal(told->branch, now->branch))
         buf_printf(note, "The git branch is now %s.\n", now->branch);
+    if (!str_list_equal(&told->folders, &now->folders))
+        buf_printf(note, "%s%s\n", now->folders.count ? "Your further folders have changed. " : "",
+                   system_prompt_folders(arena, &now->folders));
     if (told->mode != now->mode)
         buf_printf(note, "The mode is now %s\n", system_prompt_mode(arena, now));
     else if (told->sandboxed != now->sandboxed || told->network != now->network)
@@ -366,9 +369,12 @@ situation_event_t notes_situation(const notes_t *self, arena_t *arena, const ses
     gmtime_r(&local, &parts);
     char day[32];
     strftime(day, sizeof day, "%F", &parts);
-    situation_event_t now = {arena_strdup(arena, day), state->mode, state->branch,
+    situation_event_t now = {arena_strdup(arena, day),
+                             state->mode,
+                             state->branch,
                              .uncommitted = self->saved ? self->saved->turn_saved.uncommitted : 0,
-                             .sandboxed = session_is_sandboxed(state, settings)};
+                             .sandboxed = session_is_sandboxed(state, settings),
+                             .folders = state->folders};
     if (is_confined(&now))
         now.network = settings->sandbox.network ? settings->sandbox.network : NETWORK_ASK;
     return now;

@@ -11,3 +11,6 @@ NEVER_NULL char *system_prompt(arena_t *arena, const session_t *session,
 
 /* A mode's name and what it allows, with the sandbox if that is on, in words for the model. */
 NEVER_NULL const char *system_prompt_mode(arena_t *arena, const situation_event_t *situation);
+
+/* A sentence on the session's further folders. */
+NEVER_NULL const char *system_prompt_folders(arena_t *arena, const str_list_t *folders);

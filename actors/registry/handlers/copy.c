@@ -380,6 +380,8 @@ static bool begin_fork(registry_t *self, const envelope_t *in, const session_t *
                                          .allow = source->allow,
                                          .deny = source->deny,
                                          .sandbox = source->sandbox_chosen,
+                                         .folders = source->folders,
+                                         .guidance = source->guidance,
                                          .budget = source->budget});
     copy->progress = (progress_t){.from = source->id, .through = source->revision, .turn = turn};
     return true;

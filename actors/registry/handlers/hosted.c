@@ -24,6 +24,10 @@ static const char *check_setup(const session_t *session, const setup_t *setup)
                "set them in that agent";
     if (setup->sandbox == TOGGLE_ON)
         return "runs its own tools, which stay outside the sandbox; leave out --sandbox";
+    if (setup->folders.count)
+        return "runs its own tools, so troupe cannot give it further folders; leave them out";
+    if (setup->guidance.text)
+        return "makes its own system prompt; leave yours out";
     if (setup->budget.cost.known)
         return "makes its own model requests, so --max-cost cannot be enforced; --max-time can";
     return NULL;

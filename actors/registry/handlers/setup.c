@@ -9,7 +9,14 @@
 #include "proto/session/rule.h"
 #include "store/config/config.h"
 
-enum { SCRIPT_SIZE_MAX = 16 * KIB };
+#include <limits.h>
+
+enum {
+    CHOSEN_TITLE_SIZE_MAX = 200,
+    SCRIPT_SIZE_MAX = 16 * KIB,
+    GUIDANCE_SIZE_MAX = 64 * KIB,
+    FOLDER_COUNT_MAX = 32
+};
 
 int setup_check_label(arena_t *arena, const char *text, err_t *err)
 {
@@ -28,12 +35,29 @@ static int check_rules(arena_t *arena, const str_list_t *rules, err_t *err)
     return rule_check_all(arena, rules, err);
 }
 
+static int check_folders(const str_list_t *folders, err_t *err)
+{
+    if (folders->count > FOLDER_COUNT_MAX)
+        return err_set(err, "a session has at most %d further folders; give one that holds several",
+                       FOLDER_COUNT_MAX);
+    LIST_EACH (folder, folders)
+        if (**folder != '/' || strlen(*folder) >= PATH_MAX)
+            return err_set(err, "a further folder needs an absolute path, not \"%.200s\"", *folder);
+    return 0;
+}
+
 int setup_check(arena_t *arena, const setup_t *setup, bool is_new, err_t *err)
 {
     if (setup_check_label(arena, setup->name, err) != 0 ||
         setup_check_label(arena, setup->agent, err) != 0 ||
-        setup_check_label(arena, setup->race, err) != 0)
+        setup_check_label(arena, setup->race, err) != 0 || check_folders(&setup->folders, err) != 0)
         return -1;
+    if (setup->title && text_is_blank(setup->title))
+        return err_set(err, "a title needs some text");
+    const char *guidance = setup->guidance.text;
+    if (guidance && (text_is_blank(guidance) || strlen(guidance) > GUIDANCE_SIZE_MAX))
+        return err_set(err, "a system prompt is a text of 1 to %d bytes; put more in AGENTS.md",
+                       GUIDANCE_SIZE_MAX);
     if (setup->fallback.count > FALLBACK_COUNT_MAX)
         return err_set(err, "a session has at most %d fallbacks", FALLBACK_COUNT_MAX);
     LIST_EACH (model, &setup->fallback)
@@ -84,7 +108,8 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
         .session_created = {setup->cwd, setup->root ? setup->root : setup->cwd, setup->name,
                             setup->model, mode ? mode : MODE_ASK, setup->allow, setup->deny,
                             .budget = setup->budget, .agent = setup->agent, .effort = setup->effort,
-                            .fallback = setup->fallback, .sandbox = setup->sandbox}};
+                            .fallback = setup->fallback, .sandbox = setup->sandbox,
+                            .folders = setup->folders, .guidance = setup->guidance}};
     if (setup->worktree) {
         event.session_created.worktree =
             (worktree_t){.start = setup->base, .script = setup->script, .race = setup->race};
@@ -129,8 +154,15 @@ void setup_update(txn_t *txn, const setup_t *setup)
     };
     if (!str_list_equal(&setup->fallback, &session->fallback))
         news.fallback = setup->fallback;
-    if (news.model || news.effort || news.sandbox || news.fallback.count || news.mode ||
-        news.allow.count || news.deny.count || !record_is_empty(&kind_budget, &news.budget))
+    if (!str_list_equal(&setup->folders, &session->folders))
+        news.folders = setup->folders;
+    news.no_folders = setup->no_folders && !setup->folders.count && session->folders.count;
+    if (setup->guidance.text && !record_equal(&kind_guidance, &setup->guidance, &session->guidance))
+        news.guidance = setup->guidance;
+    const char *title =
+        setup->title ? text_line(scratch, setup->title, CHOSEN_TITLE_SIZE_MAX) : NULL;
+    news.title = session->retitled && text_equal(title, session->title) ? NULL : title;
+    if (!record_is_empty(kind_event.variants[EVENT_SESSION_UPDATED], &news))
         txn_add(txn, (event_t){EVENT_SESSION_UPDATED, .session_updated = news});
 }
 

@@ -95,6 +95,8 @@ static void start_subagent(const txn_t *saved, const agent_started_event_t *star
                                           .ancestor = session_sandbox_owner(parent),
                                           .sandbox = parent->sandbox_chosen,
                                           .granted = parent->granted_here,
+                                          .folders = parent->folders,
+                                          .guidance = parent->guidance,
                                           .branch = parent->branch,
                                           .worktree = {.folder = parent->worktree.folder,
                                                        .origin = parent->worktree.origin}}});
@@ -138,7 +140,9 @@ static void tell_subagents(const txn_t *saved, const event_t *event)
                                           .allow = updated->allow,
                                           .deny = updated->deny,
                                           .sandbox = updated->sandbox,
-                                          .granted = updated->granted};
+                                          .granted = updated->granted,
+                                          .folders = updated->folders,
+                                          .no_folders = updated->no_folders};
         if (!record_is_empty(kind_event.variants[EVENT_SESSION_UPDATED], &shared))
             pass_down(saved, (event_t){EVENT_SESSION_UPDATED, .session_updated = shared});
     }

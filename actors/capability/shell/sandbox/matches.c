@@ -71,12 +71,14 @@ static void search(search_t *self)
     const policy_t *policy = self->layout->policy;
     str_list_t whole = {0}, bounded = {0};
     arena_t *arena = self->layout->arena;
+    str_list_t folders = policy_folders(arena, policy);
     LIST_EACH (glob, &self->rules) {
-        if (file_below(glob->base, policy->workspace) && *glob->rest)
-            str_list_add(&whole, policy->workspace, arena);
+        LIST_EACH (folder, &folders)
+            if (file_below(glob->base, *folder) && *glob->rest)
+                str_list_add(&whole, *folder, arena);
         if (!*glob->rest && file_exists(glob->base))
             *LIST_PUSH(arena, &self->found) = glob->base;
-        else if (file_below(policy->workspace, glob->base))
+        else if (policy_folder_of(policy, glob->base))
             str_list_add(&whole, glob->base, arena);
         else if (glob->base[1])
             str_list_add(&bounded, glob->base, arena);
@@ -176,6 +178,8 @@ static void find_secrets(search_t *self)
     survey_t survey = {0};
     survey_add(&survey, layout->arena, layout->policy->top, &layout->bounds,
                SURVEY_FOLDER_COUNT_MAX);
+    LIST_EACH (folder, &layout->policy->folders)
+        survey_add(&survey, layout->arena, *folder, &layout->bounds, SURVEY_FOLDER_COUNT_MAX);
     LIST_EACH (path, &survey.secrets) {
         place_t place = policy_place(layout->arena, layout->policy, *path);
         if (policy_is_secret(layout->arena, layout->policy, &place) &&
