@@ -218,15 +218,20 @@ int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup,
     return 0;
 }
 
-const char *models_default(arena_t *arena, const config_t *config, err_t *err)
+const char *models_name_default(const config_t *config)
 {
     const char *named = getenv("TROUPE_MODEL");
-    bool is_named = named && *named;
-    if (is_named || config->model) {
-        const char *name = is_named ? text_repaired(arena, named, strlen(named)) : config->model;
-        const char *model = models_resolve(arena, config, name, err);
+    return named && *named ? named : config->model;
+}
+
+const char *models_default(arena_t *arena, const config_t *config, err_t *err)
+{
+    const char *name = models_name_default(config);
+    if (name) {
+        const char *model =
+            models_resolve(arena, config, text_repaired(arena, name, strlen(name)), err);
         if (!model)
-            err_wrap(err, "%s", is_named ? "TROUPE_MODEL" : config->path);
+            err_wrap(err, "%s", name == config->model ? config->path : "TROUPE_MODEL");
         return model;
     }
     provider_list_t providers = provider_all(arena, config);

@@ -20,6 +20,9 @@ const char *models_at_hand(arena_t *arena, const config_t *config, const char *i
 /* Puts the full names of its model and its fallbacks into a setup. */
 int models_resolve_setup(arena_t *arena, const config_t *config, setup_t *setup, err_t *err);
 
+/* What TROUPE_MODEL or else the config gives as the model, or NULL. */
+const char *models_name_default(const config_t *config);
+
 /* The model for a session that has none: TROUPE_MODEL, the config's, or the default of the first
  * provider with a key. NULL, with how to set one, if there is none. */
 const char *models_default(arena_t *arena, const config_t *config, err_t *err);

@@ -8,6 +8,7 @@
 #include "store/config/address.h"
 #include "store/config/mcp_servers.h"
 #include "store/config/redact.h"
+#include "store/config/saved_keys.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -153,6 +154,9 @@ provider_list_t provider_all(arena_t *arena, const config_t *config)
         }
         override(provider, arena, given);
     }
+    LIST_EACH (provider, &all)
+        if (provider->base_url && provider->key_env)
+            provider->saved_key = saved_key_get(arena, provider->base_url);
     return all;
 }
 
@@ -205,7 +209,7 @@ const char *provider_key_source(const provider_t *self)
 
 bool provider_has_key(const provider_t *self)
 {
-    return provider_key_source(self) || self->key_command;
+    return provider_key_source(self) || self->key_command || self->saved_key;
 }
 
 /* The first line that the command prints. It runs beside the config, so that nothing in a workspace
@@ -242,6 +246,7 @@ static int find_key(const provider_t *self, arena_t *arena, const config_t *conf
         key_from_command(self, arena, config, KEY_COMMAND_S, key, err) != 0)
         return err_wrap(err, "%s: \"providers.%s.key_command\" gave no key", config->path,
                         self->name);
+    *key = *key ? *key : self->saved_key;
     if (!*key && !self->needs_key)
         return 0;
     if (!*key) {
@@ -414,6 +419,8 @@ str_list_t provider_secrets(arena_t *arena, const config_t *config)
     }
     provider_list_t all = provider_all(arena, config);
     LIST_EACH (provider, &all) {
+        if (text_is_secret(provider->saved_key))
+            *LIST_PUSH(arena, &secrets) = provider->saved_key;
         str_list_t from_env = headers_from_env(provider, arena);
         LIST_EACH (header, &from_env)
             add_header_secrets(arena, &secrets, *header);

@@ -12,6 +12,7 @@ typedef struct {
     const char *(*read_url)(arena_t *arena, const char *value); /* parses it; NULL for a URL */
     const char *key_env;
     const char *key_command;
+    const char *saved_key;   /* by a sign-in; it counts last */
     const char *token_env;   /* may hold a bearer token, which is then sent in place of a key */
     const char *headers_env; /* may hold headers, one a line */
     bool needs_key;
@@ -35,7 +36,7 @@ bool provider_exists(arena_t *arena, const config_t *config, const char *name);
 /* The variable from which the provider has its token or key, or NULL. */
 const char *provider_key_source(const provider_t *self);
 
-/* Whether there is such a variable or the provider has a key command. The command is not run. */
+/* Whether there is such a variable, a key command or a saved key. The command is not run. */
 bool provider_has_key(const provider_t *self);
 
 /* How the provider is reached, but for the proxy. It runs `key_command` if need be. The key is NULL

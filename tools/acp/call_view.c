@@ -154,16 +154,23 @@ static buf_t *open_update(updates_t *updates, const char *kind, const char *call
 
 void call_view_show_plan(updates_t *updates, json_object *entries)
 {
-    buf_t *out = editor_open_update(updates->open->editor, updates->open->id, "plan");
-    json_format(out, ",'entries':[");
+    editor_t *editor = updates->open->editor;
+    bool has_id = editor->shows_plans;
+    if (has_id && !json_count(entries)) {
+        editor_update(editor, updates->open->id, "plan_removed", ",'planId':'plan'");
+        return;
+    }
+    buf_t *out = editor_open_update(editor, updates->open->id, has_id ? "plan_update" : "plan");
+    json_format(out,
+                has_id ? ",'plan':{'type':'items','planId':'plan','entries':[" : ",'entries':[");
     for (size_t i = 0; i < json_count(entries); i++) {
         json_object *entry = json_at(entries, i);
         json_put_comma(out);
         json_format(out, "{'content':%s,'priority':'medium','status':%s}",
                     json_str(entry, "content"), json_str(entry, "status"));
     }
-    buf_putc(out, ']');
-    editor_close_update(updates->open->editor);
+    buf_puts(out, has_id ? "]}" : "]");
+    editor_close_update(editor);
 }
 
 static void put_result(buf_t *out, const open_call_t *self, const tool_finished_event_t *finished,

@@ -7,7 +7,7 @@
 #include "tools/acp/transport.h"
 #include "tools/client/client.h"
 
-/* Besides JSON-RPC's own. -32000 would tell the editor to log in. */
+/* Besides JSON-RPC's own. */
 enum { ACP_CANCELLED = -32800, ACP_NOT_FOUND = -32002 };
 
 typedef struct {
@@ -23,6 +23,10 @@ typedef struct {
 
     bool shows_forms;
     bool shows_notices;
+    bool shows_plans; /* by their ids */
+    bool shows_compactions;
+    bool shows_subagents;
+    bool runs_logins;
     bool knows_troupe; /* the editor has asked for the `_troupe/` notifications */
 
     map_t *sessions; /* by session */

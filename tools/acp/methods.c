@@ -2,6 +2,7 @@
 
 #include "proto/base/text.h"
 #include "store/config/settings.h"
+#include "tools/acp/extras/auth.h"
 
 #include <json-c/json_util.h>
 
@@ -21,14 +22,17 @@ typedef struct {
 
 static void reply_to_initialize(op_t *op, bool takes_images)
 {
+    static const char scope[] =
+        ",\"additionalDirectories\":{},\"systemPrompt\":{\"mode\":{\"override\":{}}}";
     op_reply(op,
-             "{'protocolVersion':1,'agentInfo':{'name':'troupe','version':%s},'authMethods':[],"
-             "'agentCapabilities':{'loadSession':true,"
+             "{'protocolVersion':1,'agentInfo':{'name':'troupe','version':%s},'authMethods':[%j],"
+             "'agentCapabilities':{'loadSession':true,'auth':{'status':{},'logout':{}},"
              "'promptCapabilities':{'image':%b,'embeddedContext':true},"
              "'mcpCapabilities':{'http':true,'sse':false},"
-             "'sessionCapabilities':{'list':{},'resume':{},'close':{},'fork':{},'delete':{}},'_"
-             "meta':{'troupe':true}}}",
-             TROUPE_VERSION, takes_images);
+             "'sessionCapabilities':{'list':{},'resume':{},'close':{},'fork':{},'delete':{},"
+             "'title':{}%j},'_meta':{'troupe':true}}}",
+             TROUPE_VERSION, auth_methods(op->editor), takes_images,
+             op->editor->options.agent ? "" : scope);
 }
 
 /* Silence or a refusal fails nothing: an image that the agent cannot take is refused later. */
@@ -44,6 +48,11 @@ static void method_initialize(op_t *op)
     editor->shows_forms = json_is(json_get(json_get(can, "elicitation"), "form"), json_type_object);
     editor->shows_notices =
         json_is(json_get(json_get(can, "session"), "notices"), json_type_object);
+    editor->shows_compactions =
+        json_is(json_get(json_get(can, "session"), "compaction"), json_type_object);
+    editor->shows_plans = json_is(json_get(can, "plan"), json_type_object);
+    editor->shows_subagents = json_is(json_get(can, "subagents"), json_type_object);
+    editor->runs_logins = json_flag(json_get(can, "auth"), "terminal");
     editor->knows_troupe = json_flag(json_get(can, "_meta"), "troupe");
 
     /* A mistake in the config, or an unknown agent, is for session/new to report. */
@@ -65,21 +74,25 @@ static void method_initialize(op_t *op)
 #define STRING(name) {name, json_type_string, REQUIRED}
 /* A method whose first parameter is SESSION runs after the earlier ops of that session. */
 #define SESSION STRING("sessionId")
-#define SERVERS {"mcpServers", json_type_array, OPTIONAL}
+#define OPENING STRING("cwd"), {"mcpServers", json_type_array, OPTIONAL}, \
+    {"additionalDirectories", json_type_array, OPTIONAL}, {"systemPrompt", json_type_object, OPTIONAL}
 
 static const method_t methods[] = {
     {"initialize",       method_initialize,     {{"protocolVersion", json_type_int, REQUIRED}}},
     {"$/cancel_request", method_cancel_request, {{"requestId", json_type_null, REQUIRED}}},
-    {"session/new",      method_new,            {STRING("cwd"), SERVERS}},
-    {"session/load",     method_load,           {SESSION, STRING("cwd"), SERVERS}},
-    {"session/resume",   method_resume,         {SESSION, STRING("cwd"), SERVERS}},
+    {"auth/status",      method_auth_status,    {{0}}},
+    {"logout",           method_logout,         {{0}}},
+    {"session/new",      method_new,            {OPENING}},
+    {"session/load",     method_load,           {SESSION, OPENING}},
+    {"session/resume",   method_resume,         {SESSION, OPENING}},
     {"session/close",    method_close,          {SESSION}},
-    {"session/fork",     method_fork,           {SESSION, STRING("cwd"), SERVERS}},
+    {"session/fork",     method_fork,           {SESSION, OPENING}},
     {"session/delete",   method_delete,         {SESSION}},
     {"session/list",     method_list,           {{"cwd", json_type_string, OPTIONAL},
                                                  {"cursor", json_type_string, OPTIONAL}}},
     {"session/prompt",   method_prompt,         {SESSION, {"prompt", json_type_array, REQUIRED}}},
     {"session/cancel",   method_cancel,         {SESSION}},
+    {"session/set_title", method_set_title,     {SESSION, STRING("title")}},
     {"session/set_mode", method_set_mode,       {SESSION, STRING("modeId")}},
     {"session/set_config_option", method_set_config_option,
                                                 {SESSION, STRING("configId"), STRING("value")}},

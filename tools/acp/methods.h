@@ -8,7 +8,7 @@
 void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **arena_p);
 
 /* sessions.c */
-op_fn method_new, method_load, method_resume, method_list, method_set_mode,
+op_fn method_new, method_load, method_resume, method_list, method_set_title, method_set_mode,
     method_set_config_option;
 
 /* The first and last steps of an op that makes a session and opens it. method_begin_new uses

@@ -4,6 +4,7 @@
 #include "proto/session/session.h"
 #include "tools/acp/asks.h"
 #include "tools/acp/choices.h"
+#include "tools/acp/extras/subagents.h"
 #include "tools/client/job/tracker.h"
 
 /* Enough for the host to be the one that refuses a prompt too many. */
@@ -32,6 +33,8 @@ void open_session_free(void *object)
     free(self->state);
     free(self->model);
     free(self->warnings);
+    free(self->title);
+    free(self->parent);
     free(self->id);
     free(self);
 }
@@ -97,10 +100,10 @@ bool open_session_is_open_for(op_t *op)
 static void tell_title(open_session_t *self)
 {
     const session_t *state = self->state;
-    if (state->title && !self->titled)
+    if (state->title && !text_equal(state->title, self->title))
         editor_update(self->editor, self->id, "session_info_update", ",'title':%s,'updatedAt':%s",
                       state->title, editor_time(self->editor->scratch, state->updated));
-    self->titled = state->title;
+    mem_assign(&self->title, state->title);
 }
 
 static void tell_usage(open_session_t *self)
@@ -125,7 +128,7 @@ void open_session_learn(open_session_t *self, const session_t *state)
     }
     for (op_t *op = TAILQ_FIRST(&self->ops); is_first && op; op = TAILQ_NEXT(op, link))
         note_turn(self, op);
-    if (self->updates)
+    if (self->updates && !self->parent)
         choices_tell(self);
 }
 
@@ -149,9 +152,23 @@ static void finish_load(open_session_t *self, const session_t *state)
         announce_running(self, state);
 }
 
+static void open_subagent(const updates_t *parent, const char *agent, const char *call);
+
 static void on_event(void *context, const event_t *event)
 {
     updates_add(context, event);
+    if (event->type == EVENT_AGENT_STARTED)
+        open_subagent(context, event->agent_started.agent, event->agent_started.call);
+}
+
+/* Its requests come by way of its parent. */
+static void on_head_of_subagent(open_session_t *self)
+{
+    subagents_tell_state(self);
+    if (self->state->turns.count)
+        return;
+    open_session_close(self);
+    advance_soon(self);
 }
 
 /* Requests are judged here alone: one that is replayed may have been answered long ago. */
@@ -161,8 +178,12 @@ static void on_head(void *context, const session_t *state)
     open_session_t *self = updates->open;
     if (state)
         open_session_learn(self, state);
+    if (self->parent) {
+        on_head_of_subagent(self);
+        return;
+    }
     if (updates->replaying) {
-        self->titled = false;
+        mem_assign(&self->title, NULL);
         self->replies = 0;
     }
     tell_title(self);
@@ -206,6 +227,38 @@ static updates_t *follow(open_session_t *self, bool replays, int64_t after)
     return updates;
 }
 
+static void follow_subagent(op_t *op, const msg_t *reply)
+{
+    open_session_t *self = op->open;
+    if (reply->type == MSG_FOUND && self->parent && !self->updates) {
+        open_session_learn(self, &reply->found.session);
+        self->updates = follow(self, true, 0);
+        self->updates->replaying = false; /* no load waits for it */
+        open_session_pace(self);
+    }
+    op_drop(op);
+}
+
+static void find_subagent(op_t *op)
+{
+    op->harmless = REFUSAL_UNKNOWN; /* it has been deleted */
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, follow_subagent);
+}
+
+static void open_subagent(const updates_t *parent, const char *agent, const char *call)
+{
+    editor_t *editor = parent->open->editor;
+    if (!editor->shows_subagents)
+        return;
+    subagents_announce(parent->open, agent, timeline_call(&parent->timeline, call));
+    open_session_t *child = open_session_of(editor, agent);
+    if (child->updates || child->op_count)
+        return;
+    mem_assign(&child->parent, parent->open->id);
+    child->work = NULL;
+    open_session_enqueue(child, op_new(editor, &(arena_t *){arena_new()}, find_subagent));
+}
+
 void open_session_pace(open_session_t *self)
 {
     bool congested = self->editor->congested;
@@ -230,11 +283,14 @@ void open_session_resume(open_session_t *self)
     const session_t *state = self->state;
     if (self->updates)
         return;
-    self->titled = state->title;
+    mem_assign(&self->title, state->title);
     self->replies = state->replies;
     self->updates = follow(self, false, end_of_history(state, self->editor->scratch));
     commands_find_prompts(self);
     announce_running(self, state);
+    LIST_EACH (subagent, &state->subagents)
+        if (subagent->background) /* the others' calls are under way, and so are yet to be shown */
+            open_subagent(self->updates, subagent->agent, subagent->call);
     open_session_pace(self);
 }
 
@@ -263,6 +319,13 @@ void open_session_revert(open_session_t *self)
 
 void open_session_close(open_session_t *self)
 {
+    MAP_EACH (open_session_t, child, self->editor->sessions, self->editor->scratch) {
+        if (text_equal(child->parent, self->id)) {
+            open_session_close(child);
+            advance_soon(child);
+        }
+    }
+    mem_assign(&self->parent, NULL);
     asks_withdraw(self, NULL);
     open_session_fail_prompts(self, NULL);
     updates_destroy(&self->updates);

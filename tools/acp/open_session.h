@@ -34,9 +34,13 @@ struct open_session {
     effort_t effort; /* its own, if it has one */
     char *model;
     char *warnings; /* of the latest prompt, a line each */
-    bool titled;
+    char *title;
     int64_t replies;
     int64_t context_size;
+
+    /* If it is open only as a subagent, until that ends: */
+    char *parent;
+    const char *work; /* its state, as the editor was last told it */
 
     TAILQ_HEAD(, op) ops;
     size_t op_count;

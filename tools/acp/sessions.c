@@ -7,6 +7,7 @@
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "tools/acp/choices.h"
+#include "tools/acp/extras/scope.h"
 #include "tools/acp/methods.h"
 #include "tools/client/sandboxing.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     const char *cwd; /* the real path, if there is such a folder */
     err_t unreal;
     secrets_t list;
+    setup_t scope;
     op_fn *open;
 } opening_t;
 
@@ -42,11 +44,12 @@ static opening_t *begin(op_t *op, op_fn *open)
     err_t err;
     if (!has_absolute_cwd(op))
         return NULL;
-    if (attach_read_servers(op->arena, json_get(op->params, "mcpServers"), &opening->list, &err)) {
+    opening->cwd = real_or_given(op->arena, json_str(op->params, "cwd"), &opening->unreal);
+    if (attach_read_servers(op->arena, json_get(op->params, "mcpServers"), &opening->list, &err) ||
+        scope_read(op->arena, op->params, opening->cwd, &opening->scope, &err)) {
         op_fail(op, JSONRPC_INVALID_PARAMS, "%s", err.text);
         return NULL;
     }
-    opening->cwd = real_or_given(op->arena, json_str(op->params, "cwd"), &opening->unreal);
     opening->open = open;
     return opening;
 }
@@ -56,12 +59,28 @@ static void undo(op_t *op)
     open_session_revert(op->open);
 }
 
+static void finish_opening(op_t *op)
+{
+    opening_t *opening = op->own;
+    attach_keep(&op->open->attach, &opening->list);
+    mem_assign(&op->open->parent, NULL); /* it no longer closes when it ends as a subagent */
+    opening->open(op);
+}
+
+static void on_scoped(op_t *op, const msg_t *reply)
+{
+    open_session_learn(op->open, &reply->found.session);
+    finish_opening(op);
+}
+
 static void on_held(op_t *op, const msg_t *reply)
 {
     (void)reply;
-    opening_t *opening = op->own;
-    attach_keep(&op->open->attach, &opening->list);
-    opening->open(op);
+    const opening_t *opening = op->own;
+    if (scope_holds(&opening->scope, op->open->state))
+        finish_opening(op);
+    else
+        op_ask(op, &(msg_t){MSG_UPDATE, .update = {op->open->id, opening->scope}}, NULL, on_scoped);
 }
 
 static void attach(op_t *op, const session_t *session)
@@ -108,7 +127,10 @@ void method_new(op_t *op)
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", err.text);
         return;
     }
+    const setup_t *scope = &((const opening_t *)op->own)->scope;
     setup_t setup = {.cwd = cwd,
+                     .folders = scope->folders,
+                     .guidance = scope->guidance,
                      .agent = agent,
                      .root = repository_root(op->arena, cwd),
                      .mode = config_mode_for(&config, agent),
@@ -119,14 +141,23 @@ void method_new(op_t *op)
         op_ask(op, &(msg_t){MSG_CREATE, .create = {NULL, setup}}, NULL, method_open_new);
 }
 
+/* Fails the op if the editor has given a name or a prefix. */
+static bool is_by_whole_id(op_t *op, const session_t *session)
+{
+    if (text_equal(session->id, op->open->id))
+        return true;
+    op_fail(op, ACP_NOT_FOUND, "there is no session \"%s\"; give the whole id, as in %s",
+            op->open->id, session->id);
+    return false;
+}
+
 static void on_found(op_t *op, const msg_t *reply)
 {
     const opening_t *opening = op->own;
     const session_t *session = &reply->found.session;
-    if (!text_equal(session->id, op->open->id))
-        op_fail(op, ACP_NOT_FOUND, "there is no session \"%s\"; give the whole id, as in %s",
-                op->open->id, session->id);
-    else if (!text_equal(real_or_given(op->arena, session->cwd, &(err_t){0}), opening->cwd))
+    if (!is_by_whole_id(op, session))
+        return;
+    if (!text_equal(real_or_given(op->arena, session->cwd, &(err_t){0}), opening->cwd))
         op_fail(op, JSONRPC_INVALID_PARAMS, "session %s works in %s, not in %s; open that folder",
                 session->id, session->cwd, opening->cwd);
     else
@@ -166,9 +197,14 @@ void method_resume(op_t *op)
 static void put_session(buf_t *out, const session_t *session, arena_t *arena)
 {
     json_put_comma(out);
-    json_format(out, "{'sessionId':%s,'cwd':%s,'title':%S,'updatedAt':%s}", session->id,
-                session->cwd, session->name ? session->name : session->title,
+    json_format(out, "{'sessionId':%s,'cwd':%s,'title':%S,'updatedAt':%s", session->id,
+                session->cwd, session->name && !session->retitled ? session->name : session->title,
                 editor_time(arena, session->updated));
+    if (session->folders.count) {
+        json_put_key(out, "additionalDirectories");
+        record_put_json(out, &kind_str_list, &session->folders);
+    }
+    buf_putc(out, '}');
 }
 
 static void on_listed(op_t *op, const msg_t *reply)
@@ -201,6 +237,25 @@ void method_list(op_t *op)
     }
     query->list_sessions.cwd = cwd ? real_or_given(op->arena, cwd, &(err_t){0}) : NULL;
     op_ask(op, query, NULL, on_listed);
+}
+
+/* Titles. The session need not be open. */
+
+static void on_titled(op_t *op, const msg_t *reply)
+{
+    op_reply(op, "{'title':%s}", reply->found.session.title);
+}
+
+static void set_title(op_t *op, const msg_t *reply)
+{
+    update_msg_t update = {op->open->id, .setup.title = json_str(op->params, "title")};
+    if (is_by_whole_id(op, &reply->found.session))
+        op_ask(op, &(msg_t){MSG_UPDATE, .update = update}, NULL, on_titled);
+}
+
+void method_set_title(op_t *op)
+{
+    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, set_title);
 }
 
 /* Changing the mode, the model and the effort. */

@@ -3,6 +3,7 @@
 #include "store/home/pending_stop.h"
 #include "tools/acp/asks.h"
 #include "tools/acp/blocks.h"
+#include "tools/acp/extras/auth.h"
 #include "tools/acp/methods.h"
 #include "tools/client/slash_commands.h"
 
@@ -45,7 +46,7 @@ static void send_prompt(op_t *op)
 {
     const drafting_t *self = op->own;
     if (self->result != 0) {
-        op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
+        op_fail(op, auth_error_code(op->editor, self->session), "%s", self->err.text);
         return;
     }
     LIST_EACH (warning, &self->draft.warnings)

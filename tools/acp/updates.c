@@ -4,6 +4,7 @@
 #include "proto/session/session.h"
 #include "tools/acp/blocks.h"
 #include "tools/acp/call_view.h"
+#include "tools/acp/extras/compaction.h"
 
 #include <inttypes.h>
 
@@ -161,7 +162,8 @@ static void on_item(void *context, const item_t *item)
         open_session_answer_prompts(self->open, NULL);
     }
     self->in_reply = item->kind == ITEM_TEXT || item->kind == ITEM_THOUGHT;
-    draw(self, item);
+    if (!compaction_show(self, item))
+        draw(self, item);
 }
 
 void updates_add(updates_t *self, const event_t *event)

@@ -73,7 +73,8 @@ static void check_key(exam_t *exam, const provider_t *provider, exam_verdict_t i
         exam_find(exam, VERDICT_OK, "%s has one, from %s", provider->name,
                   provider_key_source(provider));
     else
-        exam_find(exam, VERDICT_OK, "%s has one, from its key_command", provider->name);
+        exam_find(exam, VERDICT_OK, "%s has one, from %s", provider->name,
+                  provider->key_command ? "its key_command" : "a sign-in");
 }
 
 /* Only a request could tell whether a provider takes its key, and that may cost money. */
