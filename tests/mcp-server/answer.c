@@ -56,6 +56,10 @@ static void call(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena
         _exit(3);
     } else if (*answer == '{') {
         json_format(out, "{'jsonrpc':'2.0','id':%j,%j\n", request->id, answer + 1);
+    } else if (json_get(arguments, "inputs") && !json_get(request->params, "inputResponses")) {
+        jsonrpc_put_result(out, request->id,
+                           "{'resultType':'input_required','inputRequests':%o,'requestState':%s}",
+                           json_get(arguments, "inputs"), state);
     } else if (state && !text_equal(state, json_str(request->params, "requestState"))) {
         jsonrpc_put_result(out, request->id, "{'resultType':'input_required','requestState':%s}",
                            state);

@@ -16,12 +16,17 @@
  *   padding   add this many dots             answer    the "result" or "error", as it is
  *   wait      first wait for this file       progress  and meanwhile tell of progress
  *   ask       first send this request        state     first want the call again, with this state
+ *   params    of that request                inputs    and with these `inputRequests` answered
  *   exit      print this on stderr, and exit
  *   cut       over HTTP, hang up before the answer
  *   resumable over HTTP, give the stream an event id
  *
  * With NAME.prompts, which is the same for `prompts/list`, it has prompts. One is "PROMPT with
  * ARGUMENTS", unless NAME.prompt has the result. Its arguments `wait` and `state` act as a call's.
+ *
+ * It makes the file `answered` when it gets a response. On stdio it takes its request back when the
+ * file `retract` is made. Over HTTP, if there is a file `pushed`, a GET stream gives that message
+ * once `push` is made.
  *
  * Its instructions are $INSTRUCTIONS.
  *

@@ -4,6 +4,7 @@
 #include "tests/mcp-server/answer.h"
 #include "tools/mock-model/server.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -22,6 +23,8 @@ static void record(const jsonrpc_t *message, const char *verb, json_object *head
         : message->method ? message->method
                           : "response",
         message->id, message->params, message->result, message->code, headers, (int64_t)getpid());
+    if (!verb && message->kind == JSONRPC_RESPONSE)
+        close(creat("answered", 0600));
 }
 
 static json_object *arguments_of(const jsonrpc_t *request)
@@ -32,8 +35,10 @@ static json_object *arguments_of(const jsonrpc_t *request)
 static void put_question(buf_t *out, const jsonrpc_t *request)
 {
     const char *method = json_str(arguments_of(request), "ask");
+    json_object *params = json_get(arguments_of(request), "params");
     if (method)
-        json_format(out, "{'jsonrpc':'2.0','id':'mine','method':%s}\n", method);
+        json_format(out, "{'jsonrpc':'2.0','id':'mine','method':%s,'params':%j}\n", method,
+                    params ? json_object_to_json_string(params) : "{}");
 }
 
 /* Stdio. */
@@ -50,6 +55,8 @@ static bool try_to_answer(const jsonrpc_t *request, arena_t *arena)
     const char *file = json_str(arguments_of(request), "wait");
     bool waits = file && !file_exists(file);
     buf_t out = {0};
+    if (unlink("retract") == 0)
+        jsonrpc_put_notification(&out, "notifications/cancelled", "{'requestId':'mine'}");
     if (!waits)
         mock_answer(&mock, request, &out, arena);
     else if (json_flag(arguments_of(request), "progress"))
@@ -112,6 +119,20 @@ static void stream_answer(const request_t *request, response_t *response)
     buf_printf(&response->body, "data: %s\n", buf_text(&last_answer));
 }
 
+static void stream_pushed(const request_t *request, response_t *response)
+{
+    bytes_t message;
+    bool has_any = file_read(request->arena, "pushed", MIB, &message, &(err_t){0}) == 0;
+    response->status = has_any ? 200 : 405;
+    if (!has_any)
+        return;
+    buf_puts(&response->headers, "Content-Type: text/event-stream\r\n");
+    buf_puts(&response->body, ":\n\n");
+    *LIST_PUSH(request->arena, &response->pauses) = (pause_t){response->body.size, .file = "push"};
+    buf_printf(&response->body, "data: %s\n\n", message.data);
+    response->then = THEN_HANG;
+}
+
 static void stream_call(const request_t *request, const jsonrpc_t *call, response_t *response)
 {
     json_object *arguments = arguments_of(call);
@@ -147,7 +168,7 @@ static void respond(void *context, const request_t *request, response_t *respons
         return;
     }
     if (text_equal(request->method, "GET") && !json_str(request->headers, "last-event-id")) {
-        response->status = 405;
+        stream_pushed(request, response);
         return;
     }
     record(&message, is_post ? NULL : request->method, request->headers);
