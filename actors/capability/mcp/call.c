@@ -357,12 +357,12 @@ void call_review(session_servers_t *servers)
 static void resume(open_call_t *self)
 {
     connection_t *conn = map_get(self->servers->connections, self->slot->server.name);
-    if (!conn || !text_equal(conn->row.id, self->sent.connection) ||
-        (conn->row.remote && !self->sent.cursor)) {
+    /* Even if the call is lost, a server that waits for a form is told so when the call ends. */
+    self->conn = conn && text_equal(conn->row.id, self->sent.connection) ? conn : NULL;
+    if (!self->conn || would_be_lost(self)) {
         finish(self, (tool_finished_event_t){.status = RESULT_UNKNOWN, .output = OUTCOME_UNKNOWN});
         return;
     }
-    self->conn = conn;
     self->resumed = true;
     connection_call_t request = request_of(self);
     connection_resume(conn, &request);
