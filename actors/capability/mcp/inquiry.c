@@ -86,21 +86,12 @@ static connection_t *connection_for(inquiry_t *self, server_slot_t *slot)
     return conn;
 }
 
-static const char *why_unavailable(const connection_t *conn, arena_t *arena)
-{
-    if (conn->failure)
-        return conn->failure;
-    return conn->tools
-               ? NULL
-               : arena_printf(arena, "failed to answer in time%s", stdio_stderr_tail(conn, arena));
-}
-
 /* How the servers stand. */
 
 static server_row_t row_of(const connection_t *conn, arena_t *arena)
 {
     server_row_t row = {text_line(arena, conn->row.name, NAME_SIZE_MAX), .state = SERVER_READY};
-    const char *cause = why_unavailable(conn, arena);
+    const char *cause = connection_why_unready(conn, arena);
     if (cause) {
         row.state = conn->needs_login ? SERVER_NEEDS_LOGIN : SERVER_FAILED;
         row.trouble = ARENA_CONCAT(arena, "It ", cause);

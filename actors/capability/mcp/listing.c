@@ -89,10 +89,8 @@ typedef struct {
 /* Why the turn goes without this server, or NULL. */
 static const char *why_unavailable(const connection_t *conn, const offer_t *offer, arena_t *arena)
 {
-    if (conn->failure)
-        return conn->failure;
-    if (!conn->tools)
-        return arena_printf(arena, "failed to answer in time%s", stdio_stderr_tail(conn, arena));
+    if (conn->failure || !conn->tools)
+        return connection_why_unready(conn, arena);
     if (offer->count + conn->tools->tools.count > OFFER_COUNT_MAX ||
         offer->size + conn->tools->size > OFFER_SIZE_MAX)
         return arena_printf(arena,

@@ -81,6 +81,9 @@ void session_servers_review_soon(session_servers_t *self);
 /* The slot's connection. A missing or failed one is started, unless the slot is `restarted`. */
 NEVER_NULL connection_t *slot_connection(session_servers_t *self, server_slot_t *slot);
 
+/* Why a connection has no tools to give, to follow "The server"; or NULL. */
+const char *connection_why_unready(const connection_t *conn, arena_t *arena);
+
 /* listing.c: the step in which a turn gets its tools. */
 
 void listing_begin(session_servers_t *servers, const char *known);

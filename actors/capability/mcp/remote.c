@@ -186,13 +186,12 @@ static void take_body(post_t *self)
     deliver(self, &message);
 }
 
-/* A call that the login does not cover leaves the connection of use to other calls. */
+/* A call or a prompt that the login does not cover leaves the connection of use to other calls. */
 static void refuse(post_t *self, const char *refusal)
 {
     connection_t *conn = self->conn;
-    bool is_call = self->id == conn->call;
     conn->needs_login = true;
-    if (is_call && !self->resuming)
+    if (self->id != conn->asked && !self->resuming)
         deliver_error(self, refusal);
     else
         connection_fail(conn, "%s", refusal);

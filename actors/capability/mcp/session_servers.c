@@ -37,6 +37,13 @@ connection_t *slot_connection(session_servers_t *self, server_slot_t *slot)
     return conn;
 }
 
+const char *connection_why_unready(const connection_t *conn, arena_t *arena)
+{
+    if (conn->failure || conn->tools)
+        return conn->failure;
+    return arena_printf(arena, "failed to answer in time%s", stdio_stderr_tail(conn, arena));
+}
+
 void session_servers_review_soon(session_servers_t *self)
 {
     peer_after(self->mcp->actor->peer, &self->review_timer, 0, self->review, self);
