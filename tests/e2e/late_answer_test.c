@@ -52,7 +52,7 @@ HOST_TEST(late_answer, from_the_interactive_session_likewise)
     hold_answers_back();
     ASSERT_EXIT(TROUPE("run", "--name", "asks", "paint"), 3);
     command_t *chat = TROUPE_START("attach", "asks", .pty = true, .env = {"CLIENT=late"});
-    AWAIT_OUT(chat, "Type your answer");
+    AWAIT_OUT(chat, "answer, and Enter");
 
     lose_the_race(chat);
     test_write("../go", "");
