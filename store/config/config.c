@@ -391,6 +391,7 @@ static const row_t top_rows[] = {
     {"executors", read_executors, offsetof(config_t, executors)},
     {"executor_capacity", read_capacity, offsetof(config_t, executor_capacity)},
     {"resume", read_flag, offsetof(config_t, resume)},
+    {"thoughts", read_flag, offsetof(config_t, thoughts)},
     {"providers", read_providers, offsetof(config_t, providers)},
     {"models", read_models, offsetof(config_t, models)},
     {"permissions", read_permissions, offsetof(config_t, permissions)},

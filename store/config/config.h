@@ -74,6 +74,7 @@ typedef struct {
     int64_t executors;
     int64_t executor_capacity;
     bool resume;
+    bool thoughts; /* the interactive session shows them */
     LIST_OF(config_provider_t) providers;
     model_list_t models;
     rules_t permissions;

@@ -13,8 +13,9 @@ enum { FILE_SIZE_MAX = 256 * KIB, DESCRIPTION_SIZE_MAX = 200 };
 /* Those of the interactive session. They are no command's in any client, so that all agree. */
 static bool is_reserved(const char *name)
 {
-    static const char *const names[] = {"help",    "model", "effort", "mode",   "diff", "undo",
-                                        "compact", "tasks", "new",    "resume", "quit", "exit"};
+    static const char *const names[] = {"help",    "model", "effort", "mode",    "diff", "undo",
+                                        "compact", "tasks", "new",    "resume",  "quit", "exit",
+                                        "context", "cost",  "mcp",    "thoughts"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcasecmp(name, names[i]) == 0)
             return true;

@@ -70,6 +70,87 @@ HOST_TEST(chat, a_paste_and_new_lines_are_one_prompt_which_the_next_session_reca
     tmux_leave();
 }
 
+HOST_TEST(chat, a_paste_that_comes_before_it_has_started_is_one_prompt)
+{
+    buf_t paste = {0};
+    while (paste.size < 10 * KIB)
+        buf_printf(&paste, "line %zu\n", paste.size);
+    const char *pasted = buf_finish(&paste, test_arena());
+    test_write("../paste", pasted);
+    tmux_open(80, 30);
+    KEYS("touch held; " SH_AWAIT("go") "; troupe", "Enter");
+    EVENTUALLY(test_exists("held"));
+    TMUX("load-buffer", "../paste", ";", "paste-buffer", "-p");
+    test_write("go", "");
+
+    AWAIT_SCREEN("lines in all");
+    cr_assert_eq(model_request_count(), 0);
+    KEYS("Enter");
+    AWAIT_SCREEN("\ndone");
+    ASSERT_TEXT(model_heard(0, "user"), pasted);
+    tmux_leave();
+}
+
+HOST_TEST(chat, a_failure_shows_its_error_and_ctrl_o_the_whole_output)
+{
+    test_write("build", "seq -f row-%g 9000; echo 'a.c:1: error: no'; seq -f end-%g 9000; exit 1");
+    MODEL_SCRIPT("[{'bash':'seq 70 79'}, {'bash':'seq 30; echo FAIL: x; seq 30; false'},"
+                 " {'bash':'sh build'}, 'Finished']");
+    start("troupe --mode auto");
+    KEYS("work", "Enter");
+    const char *screen = AWAIT_SCREEN("Finished");
+    ASSERT_HAS(screen, "30 more lines\n    FAIL: x\n    1\n");
+    ASSERT_LACKS(screen, "end-8000");
+
+    KEYS("C-o");
+    AWAIT_SCREEN("\nend-8000\n");
+    KEYS("C-o", "C-o");
+    AWAIT_SCREEN("All of bash seq 70 79\n70\n71\n");
+    tmux_leave();
+}
+
+HOST_TEST(chat, thoughts_show_once_they_are_asked_for)
+{
+    MODEL_SCRIPT(
+        "[{'thinking':'Hmm, one','text':'First'}, {'thinking':'Now\\ntwo','text':'Second'}]");
+    start("troupe");
+    KEYS("one", "Enter");
+    ASSERT_LACKS(AWAIT_SCREEN("First"), "Hmm");
+    AWAIT_GONE("Esc stops");
+
+    KEYS("/thoughts", "Enter", "two", "Enter");
+    ASSERT_HAS(AWAIT_SCREEN("Thinking:\n  Now\n  two\n\nSecond"), "Thinking:\n  Hmm, one\n");
+    tmux_leave();
+}
+
+HOST_TEST(chat, a_subagent_shows_its_call_while_that_runs)
+{
+    test_write("hold", SH_AWAIT("go"));
+    MODEL_SCRIPT("{'job':[{'bash':'true'}, {'bash':'sh hold'}], '':["
+                 "{'calls':[{'name':'agent','input':{'prompt':'job'}}]}, 'Finished']}");
+    start("troupe --mode auto");
+    KEYS("work", "Enter");
+    AWAIT_SCREEN("↳ 1 call done · bash sh hold\n");
+    test_write("go", "");
+    ASSERT_LACKS(AWAIT_SCREEN("Finished"), "↳");
+    tmux_leave();
+}
+
+HOST_TEST(chat, context_and_cost_tell_what_the_model_still_gets_and_what_was_paid)
+{
+    HOST_CONFIG("{'models':{'openai/mock':{'context':90000,'price':{'input':1000,'output':0}}}}");
+    test_write("big", arena_printf(test_arena(), "%8000s", "x"));
+    MODEL_SCRIPT("[{'text':'Seen','usage':{'input':3000}}]");
+    const char *out =
+        TROUPE_OK("chat", .input = "see @big\n/cost\n/context\n/mcp\n/undo --chat\n/context\n");
+
+    ASSERT_HAS(out, "Cost       $3.00\n");
+    ASSERT_HAS(out, "The largest               2k  big\n");
+    cr_assert_eq(test_count(out, "Built-in tools"), 2);
+    cr_assert_eq(test_count(out, "Attachments"), 1);
+    cr_assert_eq(model_request_count(), 1);
+}
+
 HOST_TEST(chat, tab_completes_commands_and_paths_and_a_mentioned_file_is_attached)
 {
     test_write("src/deep/my notes.txt", "the secret is 42\n");
@@ -185,7 +266,7 @@ HOST_TEST(chat, questions_and_a_subagents_requests_are_put_to_the_user)
     AWAIT_SCREEN("2  blue");
     KEYS("2", "Enter");
     AWAIT_SCREEN("A subagent asks. Permission needed: bash: touch a");
-    KEYS("y");
+    KEYS("ok", "Enter");
     ASSERT_HAS(AWAIT_SCREEN("Finished"), "The user answered: blue");
     cr_assert(test_exists("a"));
     tmux_leave();

@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-/* A glance at the work: `troupe log` has all of it. */
+/* A glance at the work: Ctrl-O and `troupe log` have all of it. */
 enum { OUTPUT_LINE_COUNT = 4, ERROR_LINE_COUNT = 8, DIFF_LINE_COUNT = 24, LIVE_COUNT_MAX = 6 };
 
 /* The subject gives way to the state. */
@@ -46,22 +46,24 @@ static const char *state_at_end(const page_t *page, const open_call_t *call, con
     return str_list_join(&parts, MARK_BETWEEN(page->format), page->arena);
 }
 
-void calls_put_result(page_t *past, const open_call_t *call, const event_t *event, bool is_shell)
+bool calls_put_result(page_t *past, const open_call_t *call, const event_t *event, bool is_shell)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
     bool is_ok = finished->status == RESULT_OK;
     if (is_shell)
-        excerpt_all(past, finished->output);
+        excerpt_all(past, finished->output, false);
     put_title(past, call, is_ok ? ATTR_GREEN : ATTR_RED,
               is_ok ? MARK(past->format, "✓", "+") : MARK(past->format, "✗", "x"),
               state_at_end(past, call, event));
     bool never_ran = !call->started_ms && finished->status == RESULT_CANCELLED;
-    if (is_shell || never_ran || (is_ok && call->only_reads))
-        return;
+    if (is_shell || never_ran)
+        return true;
+    if (is_ok && call->only_reads)
+        return !*finished->output;
     if (is_ok && finished->diff)
-        excerpt_diff(past, finished->diff, DIFF_LINE_COUNT);
-    else
-        excerpt_tail(past, finished->output, is_ok ? OUTPUT_LINE_COUNT : ERROR_LINE_COUNT);
+        return excerpt_diff(past, finished->diff, DIFF_LINE_COUNT);
+    return excerpt_output(past, finished->output, is_ok ? OUTPUT_LINE_COUNT : ERROR_LINE_COUNT,
+                          !is_ok);
 }
 
 static void draw_running(const open_call_t *call, page_t *live, int64_t now_ms)
@@ -70,12 +72,13 @@ static void draw_running(const open_call_t *call, page_t *live, int64_t now_ms)
               arena_printf(live->arena, "running %s",
                            format_duration(live->arena, now_ms - call->started_ms)));
     size_t first = live->rows.count;
-    excerpt_tail(live, call->printed ? call->printed : "", OUTPUT_LINE_COUNT);
+    excerpt_output(live, call->printed ? call->printed : "", OUTPUT_LINE_COUNT, false);
     /* Live output is only the end of the whole, so its count of lines would mislead. */
     page_drop(live, first, live->rows.count - first > OUTPUT_LINE_COUNT);
 }
 
-void calls_draw(const timeline_t *timeline, page_t *live, int64_t now_ms)
+void calls_draw(const timeline_t *timeline, const subagents_t *subagents, page_t *live,
+                int64_t now_ms)
 {
     size_t count = 0;
     const open_call_t *call;
@@ -86,7 +89,9 @@ void calls_draw(const timeline_t *timeline, page_t *live, int64_t now_ms)
             draw_running(call, live, now_ms);
         else
             put_title(live, call, ATTR_DIM, MARK(live->format, "◦", "-"), "waiting");
+        subagents_draw(subagents, call->id, live);
     }
     if (count > LIVE_COUNT_MAX)
         page_say(live, ATTR_DIM, 2, "and %zu more", count - LIVE_COUNT_MAX);
+    subagents_draw(subagents, NULL, live);
 }

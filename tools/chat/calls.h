@@ -2,13 +2,15 @@
  * with the end of its output or its diff. */
 #pragma once
 
-#include "tools/chat/term/page.h"
+#include "tools/chat/detail/subagents.h"
 #include "tools/client/timeline.h"
 
 void calls_put_plan(page_t *page, json_object *entries);
 
-/* With `is_shell` the user gave the command, and gets all of its output. */
-void calls_put_result(page_t *past, const open_call_t *call, const event_t *event, bool is_shell);
+/* With `is_shell` the user gave the command, and gets all of its output. True if nothing is left
+ * out. */
+bool calls_put_result(page_t *past, const open_call_t *call, const event_t *event, bool is_shell);
 
 /* Draws the open calls, but for one that waits for an answer: the dialog stands in its place. */
-void calls_draw(const timeline_t *timeline, page_t *live, int64_t now_ms);
+void calls_draw(const timeline_t *timeline, const subagents_t *subagents, page_t *live,
+                int64_t now_ms);

@@ -142,7 +142,13 @@ static void on_item(void *context, const item_t *item)
 
 static void on_event(void *context, const event_t *event)
 {
-    timeline_add(&((chat_t *)context)->timeline, event);
+    chat_t *self = context;
+    if (event->type == EVENT_TOOLS_LISTED && event->tools_listed.tools) {
+        free(self->server_prompts);
+        self->server_prompts = record_clone(&kind_server_prompt_list, &event->tools_listed.prompts);
+    }
+    meter_add(&self->meter, &self->timeline, event);
+    timeline_add(&self->timeline, event);
 }
 
 static void on_head(void *context, const session_t *state)
@@ -152,6 +158,8 @@ static void on_head(void *context, const session_t *state)
         return;
     free(self->state);
     self->state = record_clone(&kind_session, state);
+    if (self->screen.kind)
+        subagents_update(&self->subagents, self->peer, state);
     if (state->model && !text_equal(state->model, self->model))
         look_up_defaults(self);
 }
@@ -171,12 +179,21 @@ static void follow(chat_t *self, const char *session)
     follower_start(&self->follower, self->peer, &query, &ops, self);
 }
 
-void chat_renew(chat_t *self)
+static void unfollow(chat_t *self)
 {
     follower_stop(&self->follower);
+    subagents_update(&self->subagents, self->peer, NULL);
+    meter_free(&self->meter);
+    free(self->server_prompts);
+    self->server_prompts = NULL;
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
     timeline_free(&self->timeline);
+}
+
+void chat_renew(chat_t *self)
+{
+    unfollow(self);
     timeline_init(&self->timeline, NULL, on_item, self);
     setup_t setup = *self->setup;
     setup.name = NULL;
@@ -282,12 +299,21 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
     }
 }
 
+static const operation_ops_t command_ops = {on_report, on_end, .wakes_host = true};
+
 void chat_operate(chat_t *self, const command_t *command)
 {
-    static const operation_ops_t ops = {on_report, on_end, .wakes_host = true};
-    self->operation.ops = &ops;
+    self->operation.ops = &command_ops;
     self->shows_diff = command == &command_diff;
     operations_start(&self->operation, command, self->state->id);
+}
+
+void chat_list_servers(chat_t *self)
+{
+    list_servers_msg_t request = {chat_folder(self), self->state ? *self->state : (session_t){0}};
+    self->operation.ops = &command_ops;
+    self->shows_diff = false;
+    operation_send(&self->operation, &(msg_t){MSG_LIST_SERVERS, .list_servers = request}, NULL);
 }
 
 /* The user decides how long to wait for the reply. */
@@ -448,7 +474,10 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     timeline_init(&self->timeline, session, on_item, self);
-    self->transcript = (transcript_t){.past = &self->screen.past, .timeline = &self->timeline};
+    config_t config;
+    config_read(self->peer->scratch, cli->home.config, &config, &(err_t){0});
+    self->transcript = (transcript_t){&self->screen.past, &self->timeline, &self->subagents,
+                                      .shows_thoughts = config.thoughts};
     self->operation = (client_op_t){cli->client, .context = self};
     self->picker = (picker_t){cli->client, &self->screen, .context = self};
     self->folder = mem_strdup(session ? session_origin(session) : given->draft.prompt.setup.cwd);
@@ -465,12 +494,9 @@ void chat_close(chat_t *self)
 {
     alarm_cancel(&self->timeout);
     picker_close(&self->picker);
-    follower_stop(&self->follower);
+    unfollow(self);
     operation_stop(&self->operation);
     buf_free(&self->output);
-    transcript_end(&self->transcript);
-    dialog_free(&self->dialog);
-    timeline_free(&self->timeline);
     screen_close(&self->screen);
     free(self->setup);
     free(self->folder);

@@ -3,6 +3,7 @@
  * line. */
 #pragma once
 
+#include "tools/chat/detail/meter.h"
 #include "tools/chat/dialog.h"
 #include "tools/chat/picker.h"
 #include "tools/chat/term/screen.h"
@@ -15,6 +16,8 @@ typedef struct {
     screen_t screen;
     timeline_t timeline;
     transcript_t transcript;
+    subagents_t subagents;
+    meter_t meter;
     dialog_t dialog;
     picker_t picker;
     client_op_t operation;
@@ -31,6 +34,7 @@ typedef struct {
 
     session_t *state; /* at the log's head; NULL if there is no session yet */
     follower_t follower;
+    server_prompt_list_t *server_prompts; /* as they were last listed, or NULL */
     char *model; /* the one that the next prompt would have, and its context; or NULL and 0 */
     int64_t context_size;
     session_mode_t default_mode;
@@ -80,6 +84,9 @@ void chat_update(chat_t *self, const setup_t *setup);
 
 /* Runs one of the commands of operations.h on the session, with `operations_given`. */
 void chat_operate(chat_t *self, const command_t *command);
+
+/* Asks each MCP server how it stands, and shows that. */
+void chat_list_servers(chat_t *self);
 
 /* Stops the running turn or check. False if there is none, or it has been stopped already. */
 bool chat_stop(chat_t *self);

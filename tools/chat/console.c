@@ -151,11 +151,21 @@ static void on_clear(console_t *self, stroke_t stroke)
     screen_clear(&self->chat->screen);
 }
 
+static void on_output(console_t *self, stroke_t stroke)
+{
+    (void)stroke;
+    chat_t *chat = self->chat;
+    if (chat->state)
+        outputs_show(&chat->transcript.outputs, &chat->timeline,
+                     home_output(self->arena, &chat->cli->home, chat->state->id),
+                     transcript_aside(&chat->transcript));
+}
+
 /* What each key does in the session, besides its effect on the line editor. */
 static press_fn *const rows[KEY_COUNT] = {
     [KEY_ENTER] = on_enter,         [KEY_TAB] = on_tab,         [KEY_PASTE] = on_paste,
     [KEY_ESCAPE] = on_escape,       [KEY_SUSPEND] = on_suspend, [KEY_CLEAR] = on_clear,
-    [KEY_INTERRUPT] = on_interrupt,
+    [KEY_INTERRUPT] = on_interrupt, [KEY_OUTPUT] = on_output,
 };
 
 static void press(console_t *self, stroke_t stroke)
@@ -226,8 +236,10 @@ static void take_keys(console_t *self)
         self->hints.command = text;
         self->hints.offers = slash_offers(chat, self->arena);
     }
-    if (*text && *text != '!')
-        self->hints.files = mention_list(self->arena, text, chat_folder(chat));
+    mention_list_t mentions =
+        mention_list(self->arena, *text == '!' ? "" : text, chat_folder(chat));
+    LIST_EACH (mention, &mentions)
+        *LIST_PUSH(self->arena, &self->hints.files) = mention->name;
 }
 
 static void on_typed(void *context, int fd, uint32_t events)
@@ -308,6 +320,11 @@ static int serve(console_t *self)
         return -1;
     poller_watch(poller, STDIN_FILENO, EPOLLIN, on_typed, self);
     client_outlast_down(cli->client);
+    buf_t early = {0};
+    terminal_read_early(&early);
+    keys_add_early(&self->keys, buf_text(&early), early.size);
+    buf_free(&early);
+    serve_keys(self);
     while (!chat->is_over || chat_is_busy(chat)) {
         if (draw(self) != 0 || client_step(cli->client, &cli->err) != 0)
             return -1;

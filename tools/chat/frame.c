@@ -90,7 +90,7 @@ static cursor_t compose_dumb(chat_t *chat, editor_t *editor, switcher_t *switche
     if (!is_working || !editor_is_empty(editor))
         return editor_draw(editor, live, ATTR_PLAIN, dialog_is_open(&chat->dialog) ? "? " : "> ");
     markdown_preview(&chat->transcript.reply, live);
-    calls_draw(&chat->timeline, live, clock_wall_ms());
+    calls_draw(&chat->timeline, &chat->subagents, live, clock_wall_ms());
     if (!live->rows.count)
         return (cursor_t){0};
     return (cursor_t){live->rows.count - 1, live->rows.items[live->rows.count - 1].columns};

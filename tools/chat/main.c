@@ -104,6 +104,17 @@ static int converse(cli_t *cli, const session_t *session)
     return result == 0 ? chat.code : -1;
 }
 
+/* The question reads a line, and would throw away what has been typed so far. */
+static void offer_trust(cli_t *cli, const char *folder)
+{
+    if (!trusting_is_due(cli, folder))
+        return;
+    terminal_gather();
+    terminal_release();
+    trusting_offer(cli, folder);
+    terminal_hold();
+}
+
 /* `troupe` has checked the arguments. The first is the command's name. */
 static int run(cli_t *cli, int argc, char **argv)
 {
@@ -114,11 +125,12 @@ static int run(cli_t *cli, int argc, char **argv)
     if (cli->operands.count)
         run_given.session = cli->operands.items[0];
     run_given.latest |= text_equal(argv[0], "attach") && !run_given.session;
+    terminal_hold();
     if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0 ||
         cli_connect(cli) != 0 || find_session(cli, &session) != 0)
         return -1;
     if (!(session ? session->agent : run_given.draft.prompt.setup.agent))
-        trusting_offer(cli, session ? session_origin(session) : run_folder());
+        offer_trust(cli, session ? session_origin(session) : run_folder());
     return converse(cli, session);
 }
 

@@ -60,7 +60,11 @@ slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena)
     if (chat_agent(chat))
         return (slash_offer_list_t){0};
     config_t config = lenient_config(chat, arena);
-    return slash_commands_offer(arena, &config, origin_of(chat));
+    slash_offer_list_t offers = slash_commands_offer(arena, &config, origin_of(chat));
+    if (chat->server_prompts) /* a copy, since the offers outlast the next event */
+        slash_commands_add_prompts(
+            arena, record_copy(arena, &kind_server_prompt_list, chat->server_prompts), &offers);
+    return offers;
 }
 
 static void run_help(const use_t *use)
@@ -68,11 +72,12 @@ static void run_help(const use_t *use)
     static const char *const keys[][2] = {
         {"Enter", "Send; in mid-turn, steer it"},
         {"Alt-Enter, \\ Enter", "Start a new line"},
-        {"@PATH", "Attach a file or an image"},
+        {"@PATH", "Attach a file, its lines (@a.c:10-20) or a folder/"},
         {"!COMMAND", "Run a command here; the model sees its output"},
         {"Tab", "Complete a /command or a path"},
         {"Shift-Tab", "Change the mode: plan, ask, edit, auto"},
         {"Up, Down, Ctrl-R", "Recall and search what you have entered"},
+        {"Ctrl-O", "Show a call's whole output; again, the one before"},
         {"Esc", "Stop the turn"},
         {"Ctrl-C", "Stop the turn, clear the line, or leave"},
         {"Ctrl-D", "Leave; the work goes on"},
@@ -235,6 +240,45 @@ static void run_compact(const use_t *use)
                   (prompt_msg_t){.compact = true});
 }
 
+static void run_context(const use_t *use)
+{
+    const chat_t *chat = use->chat;
+    if (chat_agent(chat))
+        chat_refuse(use->chat, "%s keeps its own context", chat_agent(chat));
+    else if (has_session(use))
+        meter_put_context(&chat->meter, chat->state, chat->context_size, use->past);
+}
+
+static void run_cost(const use_t *use)
+{
+    if (has_session(use))
+        meter_put_cost(&use->chat->meter, use->chat->state, use->past);
+}
+
+static void run_mcp(const use_t *use)
+{
+    chat_list_servers(use->chat);
+}
+
+static str_list_t toggle_choices(chat_t *chat, arena_t *arena, const char *typed)
+{
+    (void)chat, (void)typed;
+    return names_in(arena, &kind_toggle);
+}
+
+static void run_thoughts(const use_t *use)
+{
+    transcript_t *transcript = &use->chat->transcript;
+    const char *word = use->operands.count ? use->operands.items[0] : NULL;
+    bool shows = word ? text_equal(word, "on") : !transcript->shows_thoughts;
+    if (word && !shows && !text_equal(word, "off")) {
+        chat_refuse(use->chat, "/thoughts takes on or off");
+        return;
+    }
+    page_say(use->past, ATTR_DIM, 0, "Thoughts are now %s", shows ? "shown" : "hidden");
+    transcript_show_thoughts(transcript, shows);
+}
+
 static void run_new(const use_t *use)
 {
     chat_t *chat = use->chat;
@@ -290,6 +334,11 @@ static const slash_t slashes[] = {
      .takes_words = true},
     {"/tasks", "[--kill T]", "List the background commands, or end one", run_operation,
      .command = &command_tasks},
+    {"/context", NULL, "Show what fills the model's context", .run = run_context},
+    {"/cost", NULL, "Show what the session has used and cost", .run = run_cost},
+    {"/mcp", NULL, "List the MCP servers, with their state and tools", .run = run_mcp},
+    {"/thoughts", "[on|off]", "Show what the model thinks, or hide it", run_thoughts,
+     .choices = toggle_choices},
     {"/new", NULL, "Start a new session; this one stays", .run = run_new},
     {"/resume", "[WORDS]", "Go to another session: a recent one, or by a search", run_resume,
      .takes_words = true},

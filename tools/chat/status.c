@@ -113,6 +113,10 @@ bool status_draw_activity(const chat_t *chat, page_t *page, int64_t now_ms)
                 activity(chat, page->arena, turn));
     line_printf(&line, ATTR_DIM, " %s%sEsc stops", format_duration(page->arena, now_ms - since_ms),
                 MARK_BETWEEN(page->format));
+    if (chat->transcript.is_thinking && !chat->transcript.shows_thoughts)
+        line_printf(&line, ATTR_DIM, "%s/thoughts shows them", MARK_BETWEEN(page->format));
+    else if (chat->transcript.outputs.count)
+        line_printf(&line, ATTR_DIM, "%sCtrl-O shows all output", MARK_BETWEEN(page->format));
     page_put_cut(page, &line);
     return true;
 }

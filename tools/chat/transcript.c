@@ -95,8 +95,32 @@ static void draw_queue(const timeline_t *timeline, page_t *live)
 
 void transcript_end_reply(transcript_t *self)
 {
+    thoughts_end(&self->thoughts, self->past);
     markdown_end(&self->reply, self->past);
     self->in_reply = self->is_thinking = false;
+}
+
+static void put_thoughts(transcript_t *self)
+{
+    if (self->shows_thoughts && thoughts_show(&self->thoughts, self->past))
+        self->after_call = false;
+}
+
+void transcript_show_thoughts(transcript_t *self, bool shows)
+{
+    self->shows_thoughts = shows;
+    put_thoughts(self);
+    if (!shows || !self->is_thinking)
+        thoughts_end(&self->thoughts, self->past);
+}
+
+static void on_thought(transcript_t *self, const event_t *event)
+{
+    if (self->shows_thoughts && self->in_reply)
+        transcript_end_reply(self);
+    self->is_thinking = true;
+    thoughts_add(&self->thoughts, event->text.text, !event->text.offset);
+    put_thoughts(self);
 }
 
 static void on_text(transcript_t *self, const event_t *event)
@@ -108,6 +132,7 @@ static void on_text(transcript_t *self, const event_t *event)
         text += strspn(text, "\r\n");
         if (!*text)
             return;
+        thoughts_end(&self->thoughts, self->past);
         transcript_aside(self);
     }
     self->in_reply = true;
@@ -126,9 +151,11 @@ static void on_call(transcript_t *self, const item_t *item)
     self->after_call = true;
     if (item->kind == ITEM_PLAN)
         calls_put_plan(self->past, item->plan);
-    else if (item->kind == ITEM_CALL_FINISHED)
-        calls_put_result(self->past, item->call, item->event,
-                         self->timeline->is_shell && !item->call->is_script);
+    if (item->kind != ITEM_CALL_FINISHED)
+        return;
+    bool is_shell = self->timeline->is_shell && !item->call->is_script;
+    if (!calls_put_result(self->past, item->call, item->event, is_shell))
+        outputs_keep(&self->outputs, item->call, item->event);
 }
 
 static void on_ended(transcript_t *self, const item_t *item)
@@ -219,7 +246,7 @@ void transcript_put(transcript_t *self, const item_t *item)
         on_text(self, event);
         break;
     case ITEM_THOUGHT:
-        self->is_thinking = true;
+        on_thought(self, event);
         break;
     case ITEM_REPLY_OVER:
         transcript_end_reply(self);
@@ -261,8 +288,9 @@ void transcript_put(transcript_t *self, const item_t *item)
 
 void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms)
 {
+    thoughts_preview(&self->thoughts, live);
     markdown_preview(&self->reply, live);
-    calls_draw(self->timeline, live, now_ms);
+    calls_draw(self->timeline, self->subagents, live, now_ms);
     draw_queue(self->timeline, live);
 }
 
@@ -270,5 +298,8 @@ void transcript_end(transcript_t *self)
 {
     transcript_end_reply(self);
     map_destroy(&self->tasks, free);
-    *self = (transcript_t){.past = self->past, .timeline = self->timeline};
+    thoughts_free(&self->thoughts);
+    outputs_free(&self->outputs);
+    *self = (transcript_t){self->past, self->timeline, self->subagents,
+                           .shows_thoughts = self->shows_thoughts};
 }

@@ -3,14 +3,20 @@
 
 #include "proto/base/map.h"
 #include "tools/chat/calls.h"
+#include "tools/chat/detail/outputs.h"
+#include "tools/chat/detail/thoughts.h"
 #include "tools/chat/term/markdown.h"
 
-/* Start from a zeroed one, with the first two set. */
+/* Start from a zeroed one, with the first four set. */
 typedef struct {
     page_t *past;
     const timeline_t *timeline;
+    const subagents_t *subagents;
+    bool shows_thoughts;
 
     markdown_t reply;
+    thoughts_t thoughts;
+    outputs_t outputs;
     bool in_reply;
     bool after_call; /* the scrollback ends with a call, so the next needs no gap */
     map_t *tasks;    /* the command of each that is running */
@@ -31,6 +37,9 @@ void transcript_echo(transcript_t *self, const char *text);
 
 /* "background task t3 (make test)" */
 NEVER_NULL const char *transcript_task(const transcript_t *self, arena_t *arena, const char *task);
+
+/* Shows thoughts from now on, the latest included; or hides them. */
+void transcript_show_thoughts(transcript_t *self, bool shows);
 
 /* Shows all that it has of a reply. */
 void transcript_end_reply(transcript_t *self);

@@ -61,16 +61,16 @@ int draft_attach(draft_t *self, arena_t *arena, const char *name, bytes_t conten
 int draft_attach_mentions(draft_t *self, arena_t *arena, const char *folder, str_list_t *notes,
                           err_t *err)
 {
-    str_list_t paths = mention_list(arena, self->prompt.text, folder);
-    LIST_EACH (path, &paths) {
+    mention_list_t mentions = mention_list(arena, self->prompt.text, folder);
+    LIST_EACH (mention, &mentions) {
         bytes_t content = {0};
-        char *real = realpath(mention_locate(arena, *path, folder), NULL);
-        const char *why = real ? mention_read(arena, real, &content, err) : "it is gone";
+        char *real = realpath(mention_locate(arena, mention->path, folder), NULL);
+        const char *why = real ? mention_read(arena, mention, real, &content, err) : "it is gone";
         free(real);
         if (why)
             *LIST_PUSH(arena, notes) =
-                arena_printf(arena, "%s goes by its name alone: %s", *path, why);
-        else if (draft_attach(self, arena, *path, content, err) != 0)
+                arena_printf(arena, "%s goes by its name alone: %s", mention->name, why);
+        else if (draft_attach(self, arena, mention->name, content, err) != 0)
             return -1;
     }
     return 0;

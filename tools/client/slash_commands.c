@@ -155,17 +155,20 @@ static bool is_attached(const draft_t *draft, const char *path)
 }
 
 /* Why the file is not attached, or NULL. */
-static const char *read_mention(expansion_t *self, const char *path, bytes_t *content, err_t *err)
+static const char *read_mention(expansion_t *self, const mention_t *mention, bytes_t *content,
+                                err_t *err)
 {
     arena_t *arena = self->arena;
     place_t place;
     verdict_t verdict;
-    if (policy_locate(arena, &self->policy, path, &place, err) != 0)
+    if (mention->is_folder) /* the rules may hide some of its names */
+        return "a command attaches no folder";
+    if (policy_locate(arena, &self->policy, mention->path, &place, err) != 0)
         return err->text;
     policy_judge_path(arena, &self->policy, "read", &place, &verdict);
     if (verdict.decision != DECISION_ALLOW || policy_is_secret(arena, &self->policy, &place))
         return "the model may not read it unasked";
-    const char *why = mention_read(arena, place.real, content, err);
+    const char *why = mention_read(arena, mention, place.real, content, err);
     if (!why && !file_image_type(*content)) {
         const char *masked = redact_bytes(arena, &self->draft->secrets, *content);
         *content = (bytes_t){masked, strlen(masked)};
@@ -175,15 +178,15 @@ static const char *read_mention(expansion_t *self, const char *path, bytes_t *co
 
 static int attach_mentions(expansion_t *self, const char *text, err_t *err)
 {
-    str_list_t paths = mention_list(self->arena, text, self->policy.workspace);
-    LIST_EACH (path, &paths) {
-        if (is_attached(self->draft, *path))
+    mention_list_t mentions = mention_list(self->arena, text, self->policy.workspace);
+    LIST_EACH (mention, &mentions) {
+        if (is_attached(self->draft, mention->name))
             continue;
         bytes_t content = {0};
-        const char *why = read_mention(self, *path, &content, err);
+        const char *why = read_mention(self, mention, &content, err);
         if (why)
-            warn(self, "%s goes by its name alone: %s", *path, why);
-        else if (draft_attach(self->draft, self->arena, *path, content, err) != 0)
+            warn(self, "%s goes by its name alone: %s", mention->name, why);
+        else if (draft_attach(self->draft, self->arena, mention->name, content, err) != 0)
             return -1;
     }
     return 0;

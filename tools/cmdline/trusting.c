@@ -140,20 +140,34 @@ int trusting_ask(cli_t *cli, survey_t *survey, scope_t scope, bool yes)
     return EXIT_SUCCESS;
 }
 
+static bool survey_for_offer(cli_t *cli, const char *folder, survey_t *survey)
+{
+    config_t *config = arena_alloc(cli->arena, sizeof *config);
+    return isatty(STDIN_FILENO) && out_is_terminal() &&
+           config_read(cli->arena, cli->home.config, config, &(err_t){0}) == 0 &&
+           inventory_take(cli->arena, &cli->home, config, folder, survey, &(err_t){0}) == 0;
+}
+
+static bool is_due(survey_t *survey, scope_t scope)
+{
+    trust_review_list_t files = trust_review(survey, scope);
+    return !all_admitted(&files) && !trust_was_offered(survey, scope);
+}
+
+bool trusting_is_due(cli_t *cli, const char *folder)
+{
+    survey_t survey;
+    return survey_for_offer(cli, folder, &survey) &&
+           (is_due(&survey, SCOPE_PROJECT) || is_due(&survey, SCOPE_USER));
+}
+
 void trusting_offer(cli_t *cli, const char *folder)
 {
-    config_t config;
     survey_t survey;
-    if (!isatty(STDIN_FILENO) || !out_is_terminal() ||
-        config_read(cli->arena, cli->home.config, &config, &(err_t){0}) != 0 ||
-        inventory_take(cli->arena, &cli->home, &config, folder, &survey, &(err_t){0}) != 0)
+    if (!survey_for_offer(cli, folder, &survey))
         return;
-    for (scope_t scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++) {
-        trust_review_list_t files = trust_review(&survey, scope);
-        if (all_admitted(&files) || trust_was_offered(&survey, scope))
-            continue;
-        if (trusting_ask(cli, &survey, scope, false) < 0 ||
-            trust_note_offer(&survey, scope, &cli->err) != 0)
+    for (scope_t scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++)
+        if (is_due(&survey, scope) && (trusting_ask(cli, &survey, scope, false) < 0 ||
+                                       trust_note_offer(&survey, scope, &cli->err) != 0))
             say_warning(cli->err.text);
-    }
 }

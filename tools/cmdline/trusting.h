@@ -11,3 +11,6 @@ int trusting_ask(cli_t *cli, survey_t *survey, scope_t scope, bool yes);
 /* Asks at a terminal about what a session in the folder would skip, unless the same has been
  * offered before. A failure is a warning, since the session can do without. */
 void trusting_offer(cli_t *cli, const char *folder);
+
+/* Whether that would ask. */
+bool trusting_is_due(cli_t *cli, const char *folder);

@@ -4,9 +4,7 @@
 #include "actors/executor/transcript/replay.h"
 #include "actors/executor/transcript/toolset.h"
 #include "actors/executor/transcript/transcript.h"
-
-/* How many bytes of text take as much of a context as a token does, and as an image does. */
-enum { TOKEN_SIZE = 4, IMAGE_SIZE_ESTIMATE = 6000 };
+#include "proto/wire/estimate.h"
 
 /* A tool call with its result. */
 typedef struct {

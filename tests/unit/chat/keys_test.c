@@ -43,6 +43,31 @@ Test(keys, keys_and_pastes_do_not_depend_on_how_their_bytes_arrive)
         ASSERT_TEXT(strokes_of(bytes, step), wanted);
 }
 
+Test(keys, a_paste_keeps_the_lines_that_are_sent_as_extended_keys)
+{
+    const char *bytes = PASTE("a\033[106;5ub\033[27;5;109~\033[27;5;106~c\033[13u\033[105;5ud"
+                              "\033[97u\033[1;5A\033[27;5~\033[");
+    const char *wanted =
+        arena_printf(test_arena(), "<%d:a\nb\nc\n\td\033[97u\033[1;5A\033[27;5~\033[>", KEY_PASTE);
+    for (size_t step = 1; step <= strlen(bytes); step++)
+        ASSERT_TEXT(strokes_of(bytes, step), wanted);
+}
+
+Test(keys, early_lines_are_a_paste_but_one_line_is_typing)
+{
+    static const char *const cases[][2] = {
+        {"a\r\tb\r", PASTE("a\r\tb\r")},
+        {"a\n\nb\004", PASTE("a\n\nb") "\004"},
+        {"hello\r\n", "hello\r\n"},
+        {PASTE("a\nb") "\r", PASTE("a\nb") "\r"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        keys_t keys = {0};
+        keys_add_early(&keys, cases[i][0], strlen(cases[i][0]));
+        ASSERT_TEXT(buf_finish(&keys.typed, test_arena()), cases[i][1]);
+    }
+}
+
 Test(keys, a_paste_over_the_limit_is_dropped_as_it_comes)
 {
     keys_t keys = {0};
@@ -140,9 +165,13 @@ Test(keys, a_large_paste_is_edited_as_one_character_and_sent_whole)
 Test(keys, whatever_is_typed_the_cursor_is_in_rows_that_fit)
 {
     static const char *const pieces[] = {
-        UP,      DOWN,   LEFT,    NEWLINE,  "\177",      "\001", "\005",
-        "\013",  "\024", "\025",  "\027",   "\031",      "\022", "\033b",
-        "\033d", "\004", "word ", "日本語", "e\xcc\x81", "\xff", "\033[200~\t\033[2J\n\n\033[201~",
+        UP,          DOWN,    LEFT,
+        NEWLINE,     "\177",  "\001",
+        "\005",      "\013",  "\024",
+        "\025",      "\027",  "\031",
+        "\022",      "\033b", "\033d",
+        "\004",      "word ", "日本語",
+        "e\xcc\x81", "\xff",  "\033[200~\t\033[2J\n\033[106;5u\033[201~",
     };
     editor_t *editor = new_editor();
     for (uint64_t start = 1; start <= 100; start++) {

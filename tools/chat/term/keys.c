@@ -3,6 +3,8 @@
 #include "proto/base/text.h"
 #include "proto/wire/limits.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/ttydefaults.h>
@@ -29,6 +31,7 @@ static const struct {
     {{"\004"}, {KEY_END_OF_INPUT, "\004"}},
     {{"\032"}, {KEY_SUSPEND, NULL}},
     {{"\014"}, {KEY_CLEAR, NULL}},
+    {{"\017"}, {KEY_OUTPUT, NULL}},
     {{"\022"}, {KEY_SEARCH, NULL}},
     {{"\177", "\010"}, {KEY_BACKSPACE, "\010"}},
     {{"\020", ESC "[A", ESC "OA"}, {KEY_UP, NULL}},
@@ -88,6 +91,44 @@ static size_t text_size(const char *bytes, size_t size)
     return is_cut ? last : at;
 }
 
+/* The control character that the sequence at `at` stands for, or 0; `size` gets its length. A
+ * terminal with extended keys, such as tmux, may send those of a paste as CSI CODE;MODIFIERS u or
+ * as CSI 27;MODIFIERS;CODE ~. */
+static char decode_control(const char *at, size_t *size)
+{
+    enum { PLAIN = 1, WITH_CONTROL = 5, NUMBER_COUNT_MAX = 3 };
+    unsigned long numbers[NUMBER_COUNT_MAX] = {0, PLAIN};
+    if (!text_starts(at, ESC "["))
+        return 0;
+    char *end = (char *)at + 1;
+    size_t count = 0;
+    while (count < NUMBER_COUNT_MAX && *end == (count ? ';' : '[') &&
+           isdigit((unsigned char)end[1]))
+        numbers[count++] = strtoul(end + 1, &end, 10);
+    unsigned long code = *end == 'u'                       ? numbers[0]
+                         : *end == '~' && numbers[0] == 27 ? numbers[2]
+                                                           : 0;
+    *size = (size_t)(end + 1 - at);
+    if (numbers[1] == WITH_CONTROL && code < 128 && isalpha((int)code))
+        return (char)CTRL(code);
+    return code == '\r' || code == '\n' || code == '\t' ? (char)code : 0;
+}
+
+/* Each line ends in LF, however the terminal sent that. */
+static const char *pasted_text(arena_t *arena, const char *bytes, size_t size)
+{
+    buf_t text = {0};
+    for (const char *at = text_repaired(arena, bytes, size); *at;) {
+        size_t run = 0;
+        char control = decode_control(at, &run);
+        run = control ? run : 1 + strcspn(at + 1, ESC);
+        buf_add(&text, control ? &control : at, control ? 1 : run);
+        at += run;
+    }
+    return text_replace(arena, text_replace(arena, buf_finish(&text, arena), "\r\n", "\n"), "\r",
+                        "\n");
+}
+
 static bool next_paste(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke)
 {
     buf_t *typed = &self->typed;
@@ -105,13 +146,28 @@ static bool next_paste(keys_t *self, arena_t *arena, bool is_late, stroke_t *str
         return false;
     }
     *stroke = (stroke_t){KEY_PASTE, NULL};
-    if (!self->overflowed) {
-        const char *text = text_replace(arena, text_repaired(arena, bytes, size), "\r\n", "\n");
-        stroke->text = text_replace(arena, text, "\r", "\n");
-    }
+    if (!self->overflowed)
+        stroke->text = pasted_text(arena, bytes, size);
     buf_consume(typed, size + (end ? strlen(PASTE_END) : 0));
     *self = (keys_t){.typed = *typed};
     return true;
+}
+
+void keys_add_early(keys_t *self, const char *bytes, size_t size)
+{
+    size_t text_end = 0;
+    bool has_lines = false;
+    for (bool has_newline = false; text_end < size; text_end++) {
+        bool is_newline = bytes[text_end] == '\r' || bytes[text_end] == '\n';
+        if (is_control(bytes[text_end]) && !is_newline && bytes[text_end] != '\t')
+            break;
+        has_lines |= has_newline && !is_newline;
+        has_newline |= is_newline;
+    }
+    buf_puts(&self->typed, has_lines ? PASTE_START : "");
+    buf_add(&self->typed, bytes, text_end);
+    buf_puts(&self->typed, has_lines ? PASTE_END : "");
+    buf_add(&self->typed, bytes + text_end, size - text_end);
 }
 
 bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke)

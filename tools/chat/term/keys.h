@@ -25,6 +25,7 @@ typedef enum {
     KEY_END_OF_INPUT,
     KEY_SUSPEND,
     KEY_CLEAR,
+    KEY_OUTPUT,
     KEY_COUNT,
 } key_kind_t;
 
@@ -40,6 +41,9 @@ typedef struct {
     bool overflowed;
     size_t searched; /* for the end of the paste */
 } keys_t;
+
+/* Adds what came before the terminal was asked to mark pastes. Several lines there are a paste. */
+void keys_add_early(keys_t *self, const char *bytes, size_t size);
 
 /* False if there is no whole key. With `is_late` it takes what there is for one. */
 bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke);

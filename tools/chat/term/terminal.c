@@ -2,12 +2,14 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/wire/limits.h"
 #include "tools/cmdline/output.h"
 
 #include <errno.h>
 #include <iconv.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,12 +28,15 @@
 
 enum { COLUMNS_DEFAULT = 80, ROWS_DEFAULT = 24, SIZE_MIN = 4, TITLE_SIZE_MAX = 120 };
 
+enum { PASTE_GAP_MS = 100 }; /* of silence, which ends a paste that has no marks */
+
 static struct {
     terminal_kind_t kind;
     struct termios found;
     volatile sig_atomic_t is_taken;
     void (*on_signal)(void *context, int number);
     char title[TITLE_SIZE_MAX + 1]; /* empty while it has the one that it was found with */
+    buf_t early;                    /* what was typed before the terminal marked pastes */
 
     /* For a character set that is not UTF-8, in which UTF-8's bytes may be controls. */
     bool recodes;
@@ -111,21 +116,34 @@ void terminal_release(void)
     terminal.is_taken = false;
 }
 
-/* Ctrl-C and Ctrl-Z are read as keys, so that one in a paste is only text. */
-static int make_raw(void)
+static int save_settings(void)
 {
     /* In the background tcdrain stops the program, before it can read the shell's settings. */
     if (tcdrain(STDIN_FILENO) != 0 || tcgetattr(STDIN_FILENO, &terminal.found) != 0)
         return -1;
+    terminal.is_taken = true;
+    return 0;
+}
+
+/* Bytes then come as they were sent, and not by the line. Without `has_signals` Ctrl-C and Ctrl-Z
+ * are read as keys, so that one in a paste is only text. */
+static int set_raw(bool has_signals)
+{
     struct termios raw = terminal.found;
     raw.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | IGNCR | ISTRIP | IXON);
-    raw.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
+    raw.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | (has_signals ? 0 : ISIG));
     raw.c_oflag |= OPOST | ONLCR;
     raw.c_cc[VMIN] = 1;
     raw.c_cc[VTIME] = 0;
-    terminal.is_taken = true;
-    send_control(MARK_PASTES);
     return tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+}
+
+static int make_raw(void)
+{
+    if (save_settings() != 0)
+        return -1;
+    send_control(MARK_PASTES);
+    return set_raw(false);
 }
 
 static void on_fatal(int number)
@@ -153,6 +171,30 @@ static void guard_exits(void)
     atexit(terminal_release);
 }
 
+void terminal_hold(void)
+{
+    if (!isatty(STDIN_FILENO) || !out_is_terminal())
+        return;
+    guard_exits();
+    if (save_settings() == 0)
+        set_raw(true);
+}
+
+void terminal_gather(void)
+{
+    struct pollfd input = {STDIN_FILENO, .events = POLLIN};
+    buf_t *early = &terminal.early;
+    for (int wait_ms = 0;
+         terminal.is_taken && early->size <= CONTENT_SIZE_MAX && poll(&input, 1, wait_ms) == 1;
+         wait_ms = PASTE_GAP_MS) {
+        char block[4 * KIB];
+        ssize_t size = read(STDIN_FILENO, block, sizeof block);
+        if (size <= 0)
+            break;
+        buf_add(early, block, (size_t)size);
+    }
+}
+
 static void on_signal_ready(void *context, int fd, uint32_t events)
 {
     (void)events;
@@ -174,8 +216,10 @@ int terminal_take(poller_t *poller, void (*on_signal)(void *context, int number)
     guard_exits();
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0 || poller_watch(poller, fd, EPOLLIN, on_signal_ready, context) != 0 ||
-        make_raw() != 0)
+        (!terminal.is_taken && save_settings() != 0) || set_raw(false) != 0)
         return err_errno(err, "cannot set up the terminal");
+    terminal_gather();
+    send_control(MARK_PASTES);
     return 0;
 }
 
@@ -220,16 +264,27 @@ static size_t recode(iconv_t how, const char *text, size_t size, buf_t *out)
     return (size_t)(at - text);
 }
 
+static void decode(const char *bytes, size_t size, buf_t *typed)
+{
+    buf_t *raw = &terminal.undecoded;
+    buf_add(terminal.recodes ? raw : typed, bytes, size);
+    if (terminal.recodes)
+        buf_consume(raw, recode(terminal.from_keys, raw->data, raw->size, typed));
+}
+
+void terminal_read_early(buf_t *typed)
+{
+    decode(buf_text(&terminal.early), terminal.early.size, typed);
+    buf_free(&terminal.early);
+}
+
 bool terminal_read(buf_t *typed)
 {
     char block[4 * KIB];
     ssize_t size = read(STDIN_FILENO, block, sizeof block);
     if (size <= 0)
         return size < 0 && (errno == EAGAIN || errno == EINTR);
-    buf_t *raw = &terminal.undecoded;
-    buf_add(terminal.recodes ? raw : typed, block, (size_t)size);
-    if (terminal.recodes)
-        buf_consume(raw, recode(terminal.from_keys, raw->data, raw->size, typed));
+    decode(block, (size_t)size, typed);
     return true;
 }
 

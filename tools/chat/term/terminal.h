@@ -42,3 +42,12 @@ void terminal_ring(void);
 
 /* Adds UTF-8 to what out_flush will write. */
 void terminal_write(const char *text);
+
+/* While the program starts: keeps what is typed as it was sent, unechoed and with no limit on a
+ * line. terminal_take or terminal_release ends that. */
+void terminal_hold(void);
+
+/* Sets aside what has been typed so far, and the rest of a paste that is still coming.
+ * terminal_take does too, and terminal_read_early gives it all. */
+void terminal_gather(void);
+void terminal_read_early(buf_t *typed);

@@ -2,13 +2,14 @@
 
 #include "proto/base/text.h"
 #include "tools/client/format.h"
+#include "tools/client/review/glance.h"
 #include "tools/cmdline/output.h"
 
 #include <string.h>
 #include <unistd.h>
 
 /* A glance at the work: `troupe log` has all of it. */
-enum { OUTPUT_LINE_COUNT = 4, DIFF_LINE_COUNT = 16, LINE_SIZE_MAX = 160 };
+enum { OUTPUT_LINE_COUNT = 4, DIFF_LINE_COUNT = 16, LINE_SIZE_MAX = 160, ERROR_SIZE_MAX = 480 };
 
 void view_end_reply(view_t *self)
 {
@@ -25,29 +26,30 @@ static void print_text(view_t *self, const char *text)
 }
 
 /* Escaped before they are split, since a CR counts as a control byte only with no LF after it. */
-static str_list_t lines_of(arena_t *arena, const char *text)
+static str_list_t lines_of(arena_t *arena, const char *text, size_t size_max)
 {
     str_list_t lines = format_lines(arena, text_escaped(arena, text));
     LIST_EACH (line, &lines)
-        if (strlen(*line) > LINE_SIZE_MAX)
-            *line = arena_printf(arena, "%.*s…", (int)text_floor(*line, LINE_SIZE_MAX), *line);
+        if (strlen(*line) > size_max)
+            *line = arena_printf(arena, "%.*s…", (int)text_floor(*line, size_max), *line);
     return lines;
 }
 
-static void show_tail(arena_t *arena, const char *output)
+static void show_output(arena_t *arena, const char *output, bool has_failed)
 {
-    str_list_t lines = lines_of(arena, output);
-    size_t skipped = lines.count > OUTPUT_LINE_COUNT + 1 ? lines.count - OUTPUT_LINE_COUNT : 0;
-    if (skipped)
-        say(STYLE_DIM, "    … %zu lines", skipped);
-    for (size_t i = skipped; i < lines.count; i++)
-        say(STYLE_DIM, "    %s", lines.items[i]);
+    str_list_t lines = lines_of(arena, output, has_failed ? ERROR_SIZE_MAX : LINE_SIZE_MAX);
+    glance_t glance = glance_at(arena, &lines, OUTPUT_LINE_COUNT, has_failed);
+    LIST_EACH (line, &glance) {
+        if (line->skipped)
+            say(STYLE_DIM, "    … %zu lines", line->skipped);
+        say(STYLE_DIM, "    %s", line->text);
+    }
 }
 
 static void show_diff(arena_t *arena, const char *diff)
 {
     const char *first_hunk = strstr(diff, "\n@@");
-    str_list_t lines = lines_of(arena, first_hunk ? first_hunk + 1 : diff);
+    str_list_t lines = lines_of(arena, first_hunk ? first_hunk + 1 : diff, LINE_SIZE_MAX);
     for (size_t i = 0; i < lines.count && i < DIFF_LINE_COUNT; i++)
         say(style_of_diff(lines.items[i]), "    %s", lines.items[i]);
     if (lines.count > DIFF_LINE_COUNT)
@@ -74,7 +76,7 @@ static void show_result(arena_t *arena, const open_call_t *call,
         return;
     }
     if (!is_ok || !finished->diff)
-        show_tail(arena, finished->output);
+        show_output(arena, finished->output, !is_ok);
     else if (!call->has_asked || !isatty(STDIN_FILENO)) /* or the prompter has shown the diff */
         show_diff(arena, finished->diff);
     say(is_ok ? STYLE_GOOD : STYLE_BAD, "  %s %s", is_ok ? "✓" : "✗",
