@@ -1,5 +1,6 @@
 /* Servers with many tools, of which the model gets only the names; and servers' instructions. */
 #include "proto/base/text.h"
+#include "tests/e2e/life.h"
 #include "tests/support/mcp.h"
 
 #define FIND(query) "{'calls':[{'name':'mcp_find','input':{'query':'" query "'}}]}"
@@ -68,7 +69,7 @@ HOST_TEST(mcp_deferred, schemas_are_found_unasked_and_rules_and_hooks_see_the_re
     check_prefix_is_that_of(0);
 }
 
-HOST_TEST(mcp_deferred, a_session_and_its_fork_stay_so_and_a_change_is_a_note_until_a_summary)
+HOST_TEST(mcp_deferred, a_session_and_its_copies_stay_so_and_a_change_is_a_note_until_a_summary)
 {
     list_tools(120, 0); /* small, but too many */
     configure("FIRST");
@@ -97,7 +98,8 @@ HOST_TEST(mcp_deferred, a_session_and_its_fork_stay_so_and_a_change_is_a_note_un
     ASSERT_HAS(model_heard(-1, "system"), "SECOND");
 
     HOST_CONFIG("{}");
-    TROUPE_OK("run", "-s", id, "none");
+    test_write("exported", TROUPE_OK("export", id));
+    TROUPE_OK("run", "-s", NEW_ID("import", "exported"), "none");
     check_prefix_is_that_of(0);
     ASSERT_HAS(model_heard(-1, "user"), "no longer on offer:\nmcp__docs__t0 mcp__docs__t1\n");
 }
