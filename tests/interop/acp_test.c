@@ -113,6 +113,25 @@ HOST_TEST(acp_schema, every_kind_of_message_that_we_send_fits_its_definition)
         ASSERT_HAS(checked->out, arena_printf(test_arena(), "%s\n", kinds[i]));
 }
 
+HOST_TEST(acp_schema, what_an_editor_opts_in_to_fits_too)
+{
+    static const char *const kinds[] = {"LogoutResponse", "plan_update", "subagent_update",
+                                        "compaction_update"};
+    MODEL_SCRIPT("{'ROOT':[{'calls':[{'name':'agent','input':{'prompt':'LEAF'}},"
+                 "{'name':'plan','input':{'entries':[{'content':'Go','status':'pending'}]}}]}]}");
+    acp_t *acp =
+        acp_open("{'plan':{},'subagents':{},'auth':{'terminal':true},'session':{'compaction':{}}}");
+    const char *id = acp_new(acp);
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "ROOT")), "end_turn");
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "/compact")), "end_turn");
+    ACP_CALL(acp, "logout", "{}");
+
+    command_t *checked = ASSERT_EXIT(
+        check(json_text(test_arena(), acp->methods), json_text(test_arena(), acp->heard)), 0);
+    for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
+        ASSERT_HAS(checked->out, arena_printf(test_arena(), "%s\n", kinds[i]));
+}
+
 HOST_TEST(acp_schema, the_check_refuses_a_malformed_update)
 {
     const char *heard = test_json("[{'method':'session/update','params':{'sessionId':'s','update':"
