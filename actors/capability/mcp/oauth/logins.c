@@ -7,8 +7,11 @@
 #include "proto/os/log.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define DRAFT ".new"
 
 enum { FILE_SIZE_MAX = MIB, SECRET_COUNT_MAX = 16 };
 
@@ -89,12 +92,26 @@ static void entry_free(void *object)
     free(entry);
 }
 
+/* A kill while file_save waits for the disk leaves a whole draft, whose refresh token is the only
+ * one that still works. */
+static bool adopt_draft(logins_t *self, const char *name)
+{
+    arena_t *arena = arena_new();
+    const char *draft = ARENA_CONCAT(arena, name, DRAFT);
+    const char *path = arena_strdup(arena, path_of(self, name));
+    bool is_adopted = load(self, arena, draft, &kind_login, &(login_t){0}) &&
+                      rename(path_of(self, draft), path) == 0;
+    arena_destroy(&arena);
+    return is_adopted;
+}
+
 static entry_t *entry_of(logins_t *self, const char *name)
 {
     entry_t *entry = map_get(self->entries, name);
     if (!entry) {
         login_t login;
         entry = mem_alloc(sizeof *entry);
+        entry->is_unsaved = adopt_draft(self, name);
         bool is_there = load(self, self->scratch, name, &kind_login, &login);
         entry_set(entry, is_there ? &login : &(login_t){0});
         map_put(self->entries, name, entry);
@@ -152,7 +169,7 @@ int logins_remove(logins_t *self, const char *name, err_t *err)
 {
     entry_t *entry = entry_of(self, name);
     const char *path = path_of(self, name);
-    unlink(ARENA_CONCAT(self->scratch, path, ".new")); /* a kill may have left file_save's draft */
+    unlink(ARENA_CONCAT(self->scratch, path, DRAFT));
     bool was_there = unlink(path) == 0;
     if (!was_there && errno != ENOENT)
         return err_errno(err, "cannot remove %s", path);

@@ -1,0 +1,188 @@
+/* The tokens of MCP servers: renewals, kills and leaks. tests/mcp-server/locked.c is the server. */
+#include "proto/base/text.h"
+#include "tests/support/mcp.h"
+
+#include <stdio.h>
+
+#define RUN_LOGIN "troupe mcp login docs"
+
+/* `members` go after the entry's `url`. */
+static void start_server(const char *members)
+{
+    command_t *server =
+        TROUPE_START(test_path(""), .program = BUILD_FOLDER "/tests/mcp-server/locked-server");
+    AWAIT_OUT(server, "\n");
+    const char *url =
+        arena_printf(test_arena(), "%.*s/mcp", (int)strcspn(server->out, "\n"), server->out);
+    mcp_config(test_json("'url':%s%j", url, test_json(members)));
+}
+
+static const char *printed(command_t *login)
+{
+    command_poll(login);
+    return ARENA_CONCAT(test_arena(), login->out, login->err);
+}
+
+static const char *parameter(command_t *login, const char *name)
+{
+    const char *start = ARENA_CONCAT(test_arena(), "&", name, "=");
+    const char *value = strstr(printed(login), start);
+    cr_assert_not_null(value, "the address has no %s", name);
+    value += strlen(start);
+    return arena_copy(test_arena(), value, strcspn(value, "&\n"));
+}
+
+static command_t *begin_login(void)
+{
+    command_t *login = TROUPE_START("mcp", "login", "docs", .open_input = true);
+    EVENTUALLY(strstr(printed(login), "&resource="));
+    return login;
+}
+
+static command_t *paste(command_t *login, const char *more)
+{
+    command_type(login,
+                 arena_printf(test_arena(), "http://127.0.0.1/callback?code=%s&state=%s%s\n",
+                              parameter(login, "code_challenge"), parameter(login, "state"), more));
+    return login;
+}
+
+static void log_in(void)
+{
+    ASSERT_EXIT(paste(begin_login(), ""), 0);
+}
+
+static const char *files_with_tokens(void)
+{
+    return SH("cd \"$TROUPE_HOME\"; grep -rlE -D skip '(access|refresh)-token-' . | cut -d/ -f2");
+}
+
+HOST_TEST(mcp_oauth, sessions_share_one_refresh_and_its_tokens_outlast_a_kill)
+{
+    start_server("");
+    log_in();
+    MODEL_SCRIPT("[{'bash':'" SH_AWAIT("call") "'}," ECHO("{'text':'hi'}") "]");
+    const char *ids[] = {PROMPT("one"), PROMPT("two"), PROMPT("three")};
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+        host_await(ids[i], "tool.started", 1);
+    test_write("hold", "");
+    test_write("expire", "");
+    test_write("call", "");
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+        host_await(ids[i], "tool.started", 2);
+    EVENTUALLY(mcp_count("docs", "refresh_token"));
+    test_write("go", "");
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++) {
+        ASSERT_EXIT(TROUPE("wait", ids[i]), 0);
+        ASSERT_HAS(mcp_results(ids[i]), "ok: docs/echo says hi");
+    }
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+    cr_assert_eq(mcp_count("docs", "tools/call"), ARRAY_COUNT(ids));
+
+    /* As if the kill had come before the new tokens had their name. */
+    SH("cd \"$TROUPE_HOME\"/logins; for f in $(grep -l refresh-token *); do mv $f $f.new; done");
+    host_crash("mcp");
+    test_write("expire", "");
+    ASSERT_HAS(mcp_results(mcp_turn()), "ok: docs/echo says hi");
+    ASSERT_HAS(dig_text(mcp_heard("docs", "refresh_token"), "-1.form"), "=refresh-token-2&");
+}
+
+HOST_TEST(mcp_oauth, an_outage_keeps_the_login_and_a_revoked_one_ends)
+{
+    start_server("");
+    log_in();
+    test_write("expire", "");
+    test_write("outage", "");
+    ASSERT_HAS(mcp_notices(mcp_turn()), "HTTP 503");
+    SH("rm outage");
+    ASSERT_TEXT(mcp_notices(mcp_turn()), "");
+
+    test_write("expire", "");
+    test_write("revoked", "");
+    ASSERT_HAS(mcp_notices(mcp_turn()), "no longer takes its login: run `" RUN_LOGIN);
+    ASSERT_HAS(TROUPE("mcp", "ls", "--json")->out, "needs_login");
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 3);
+    ASSERT_TEXT(files_with_tokens(), "");
+}
+
+HOST_TEST(mcp_oauth, a_token_is_renewed_before_it_expires)
+{
+    start_server("");
+    test_write("token.json", "\"expires_in\":1");
+    log_in();
+    size_t refused_count = mcp_count("docs", "unauthorized");
+    EVENTUALLY(TROUPE_OK("mcp", "ls") && mcp_count("docs", "refresh_token"));
+    cr_assert_eq(mcp_count("docs", "unauthorized"), refused_count);
+}
+
+HOST_TEST(mcp_oauth, a_login_outlasts_a_kill_and_its_token_stays_in_one_file_until_logout)
+{
+    start_server("");
+    command_t *login = begin_login();
+    host_crash("mcp");
+    ASSERT_EXIT(paste(login, ""), 0);
+    MODEL_SCRIPT("[" ECHO("{'leak':true}") "]");
+    const char *id = mcp_turn();
+    ASSERT_TEXT(mcp_results(id), "ok: " REDACTED);
+    ASSERT_TEXT(files_with_tokens(), "logins\n");
+    ASSERT_TEXT(SH("stat -c %a \"$TROUPE_HOME\"/logins/* | uniq"), "600\n");
+
+    TROUPE_OK("mcp", "logout", "docs");
+    ASSERT_TEXT(files_with_tokens(), "");
+    EVENTUALLY(mcp_count("docs", "revoke"));
+    TROUPE_OK("run", "-s", id, "again");
+    ASSERT_HAS(mcp_notices(id), RUN_LOGIN);
+    cr_assert_null(dig(mcp_heard("docs", "unauthorized"), "-1.given"));
+}
+
+HOST_TEST(mcp_oauth, after_a_403_the_next_login_asks_for_the_union)
+{
+    start_server("");
+    log_in();
+    MODEL_SCRIPT("[" ECHO("{'scope':'write'}") "," ECHO("{'text':'hi'}") "]");
+    const char *id = mcp_turn();
+    ASSERT_HAS(mcp_results(id), "more scope (write): run `" RUN_LOGIN "`\nNothing was done.");
+    ASSERT_HAS(mcp_results(id), "|ok: docs/echo says hi");
+    ASSERT_HAS(mcp_notices(id), RUN_LOGIN);
+    cr_assert_eq(mcp_count("docs", "tools/call"), 2);
+    host_crash("mcp");
+    ASSERT_TEXT(parameter(begin_login(), "scope"), "read%20write");
+}
+
+HOST_TEST(mcp_oauth, a_turn_gets_a_token_with_the_clients_credentials_by_itself)
+{
+    start_server(",'oauth':{'clientId':'robot','clientSecret':'robot-secret-5150'}");
+    test_write("issuer.json", "\"grant_types_supported\":[\"client_credentials\"]");
+    MODEL_SCRIPT("[{'bash':'touch expire'}," ECHO("{'text':'hi'}") "]");
+    ASSERT_HAS(mcp_results(mcp_turn()), "ok: docs/echo says hi");
+    cr_assert_eq(mcp_count("docs", "client_credentials"), 2);
+    SH("! grep -r robot-secret \"$TROUPE_HOME\"/logins");
+}
+
+HOST_TEST(mcp_oauth, a_login_that_cannot_be_trusted_is_refused_with_the_cause)
+{
+    static const struct {
+        const char *file, *members, *cause;
+    } cases[] = {
+        {"resource.json", "'resource':'http://127.0.0.1:1/mcp'", "another resource"},
+        {"issuer.json", "'issuer':'http://127.0.0.1:1'", "another issuer"},
+        {"issuer.json", "'authorization_endpoint':'file:///x'", "`authorization_endpoint`"},
+        {"issuer.json", "'code_challenge_methods_supported':['plain']", "PKCE"},
+        {"issuer.json", "'registration_endpoint':null", "`clientId`"},
+    };
+    start_server("");
+    for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
+        test_write(cases[i].file, test_json(cases[i].members));
+        ASSERT_HAS(ASSERT_EXIT(TROUPE("mcp", "login", "docs"), 1)->err, cases[i].cause);
+        remove(test_path(cases[i].file));
+    }
+    test_write("issuer.json", "\"authorization_response_iss_parameter_supported\":true");
+    ASSERT_HAS(ASSERT_EXIT(paste(begin_login(), ""), 1)->err, "another issuer");
+    cr_assert_eq(mcp_count("docs", "authorization_code"), 0);
+
+    remove(test_path("issuer.json"));
+    ASSERT_HAS(ASSERT_EXIT(paste(begin_login(), "&iss=other"), 1)->err, "another issuer");
+    test_write("revoked", "");
+    ASSERT_HAS(ASSERT_EXIT(paste(begin_login(), ""), 1)->err,
+               "code=" REDACTED "&code_verifier=" REDACTED);
+}
