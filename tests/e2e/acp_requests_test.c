@@ -229,3 +229,13 @@ HOST_TEST(acp_requests, a_prompt_to_a_paused_session_is_told_the_way_on)
     TROUPE_OK("unpause", id);
     ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
 }
+
+HOST_TEST(acp_requests, codecompanions_history_never_ends_with_a_prompt)
+{
+    MODEL_SCRIPT("[{'bash':'touch a'}]");
+    ASSERT_EXIT(TROUPE("run", "--name", "it", "work"), 3);
+    acp_t *acp = acp_open("{}");
+    ACP_CALL(acp, "initialize", "{'protocolVersion':1,'clientInfo':{'name':'CodeCompanion.nvim'}}");
+    acp_load(acp, dig_text(host_show("it"), "id"));
+    ASSERT_HAS(acp_story(acp), "Send a prompt to see the request.* | #2");
+}

@@ -27,6 +27,7 @@ typedef struct {
     bool shows_compactions;
     bool shows_subagents;
     bool runs_logins;
+    bool is_codecompanion;
     bool knows_troupe; /* the editor has asked for the `_troupe/` notifications */
 
     map_t *sessions; /* by session */

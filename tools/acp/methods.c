@@ -53,6 +53,8 @@ static void method_initialize(op_t *op)
     editor->shows_plans = json_is(json_get(can, "plan"), json_type_object);
     editor->shows_subagents = json_is(json_get(can, "subagents"), json_type_object);
     editor->runs_logins = json_flag(json_get(can, "auth"), "terminal");
+    editor->is_codecompanion =
+        text_equal(json_str(json_get(op->params, "clientInfo"), "name"), "CodeCompanion.nvim");
     editor->knows_troupe = json_flag(json_get(can, "_meta"), "troupe");
 
     /* A mistake in the config, or an unknown agent, is for session/new to report. */

@@ -146,7 +146,7 @@ static void finish_load(open_session_t *self, const session_t *state)
     updates_destroy(&self->updates);
     self->updates = self->replay;
     self->replay = NULL;
-    self->updates->replaying = false;
+    updates_end_replay(self->updates, state);
     choices_reply(self, TAILQ_FIRST(&self->ops), false);
     if (!was_open)
         announce_running(self, state);

@@ -24,6 +24,7 @@ void updates_destroy(updates_t **self_p)
 static void remark(updates_t *self, const char *text, const char *detail)
 {
     editor_t *editor = self->open->editor;
+    self->lacks_reply = false;
     editor_remark(editor, self->open->id,
                   detail ? arena_printf(editor->scratch, "*%s:* %s", text, detail)
                          : arena_printf(editor->scratch, "*%s*", text));
@@ -79,6 +80,16 @@ void updates_tell_status(updates_t *self, int64_t turn, turn_status_t status, re
                                  enum_name(&kind_reason, reason));
 }
 
+static void on_started(updates_t *self, int64_t turn)
+{
+    const prompt_t *prompt = open_session_prompt(self->open, turn);
+    self->started = turn;
+    self->finish = finish_none;
+    if (prompt && prompt->was_held && !self->replaying)
+        remark(self, "The queued prompt starts", NULL);
+    updates_tell_status(self, turn, TURN_RUNNING, reason_none);
+}
+
 static void on_ended(updates_t *self, const item_t *item)
 {
     const event_t *event = item->event;
@@ -106,16 +117,16 @@ static void draw(updates_t *self, const item_t *item)
     switch (item->kind) {
     case ITEM_PROMPT:
         show_prompt(self, event);
+        self->lacks_reply = true;
         break;
     case ITEM_TURN_STARTED:
-        self->started = event->turn;
-        self->finish = finish_none;
-        updates_tell_status(self, event->turn, TURN_RUNNING, reason_none);
+        on_started(self, event->turn);
         break;
     case ITEM_TURN_ENDED:
         on_ended(self, item);
         break;
     case ITEM_TEXT: /* each attempt at a reply is a message with an id of its own */
+        self->lacks_reply = false;
         show_text(self, "agent_message_chunk", event->text.message, event->text.text);
         break;
     case ITEM_THOUGHT:
@@ -175,6 +186,21 @@ void updates_add(updates_t *self, const event_t *event)
     else if (event->type == EVENT_TOOLS_LISTED)
         commands_learn(self->open, event);
     timeline_add(&self->timeline, event);
+}
+
+/* CodeCompanion shows nothing more until its next prompt. And if its history ends with a prompt,
+ * it takes all the earlier ones for part of that next prompt, and sends them again. */
+void updates_end_replay(updates_t *self, const session_t *state)
+{
+    self->replaying = false;
+    if (!self->open->editor->is_codecompanion)
+        return;
+    if (session_is_waiting(state))
+        remark(self, "This session waits for an answer. Send a prompt to see the request.", NULL);
+    else if (session_is_busy(state))
+        remark(self, "This session is still at work. Send a prompt to follow it.", NULL);
+    else if (self->lacks_reply)
+        remark(self, "That turn ended with no reply", NULL);
 }
 
 updates_t *updates_new(open_session_t *open, bool replays)

@@ -10,8 +10,9 @@ typedef struct {
     follower_t follower;
     bool replaying;
     timeline_t timeline;
-    bool in_reply; /* the latest thing shown is a piece of a reply, which a remark would split */
-    bool has_ends; /* it has shown the end of a turn whose prompt is not yet answered */
+    bool in_reply;    /* the latest thing shown is a piece of a reply, which a remark would split */
+    bool lacks_reply; /* no text has been shown since the latest prompt */
+    bool has_ends;    /* it has shown the end of a turn whose prompt is not yet answered */
 
     map_t *asked;    /* the ids of the open requests that the editor has been given */
     int64_t started; /* the latest turn that has started */
@@ -23,6 +24,9 @@ NEVER_NULL updates_t *updates_new(open_session_t *open, bool replays);
 void updates_destroy(updates_t **self_p);
 
 void updates_add(updates_t *self, const event_t *event);
+
+/* At the end of a replay, before the load is answered. */
+void updates_end_replay(updates_t *self, const session_t *state);
 
 /* `_troupe/turn/status`, if the editor has asked for it. */
 void updates_tell_status(updates_t *self, int64_t turn, turn_status_t status, reason_t reason);
