@@ -1,5 +1,6 @@
 /* Slash commands in editors. */
 #include "tests/support/acp.h"
+#include "tests/support/mcp.h"
 
 #define WRITES "{'calls':[{'name':'write','input':{'path':'made','content':'x'}}]}"
 
@@ -74,4 +75,26 @@ HOST_TEST(acp_commands, the_rules_that_codecompanion_puts_first_hide_no_command)
     ASSERT_HAS(model_heard(0, "user"), "Mend 6.");
     ASSERT_HAS(json_text(test_arena(), model_requests()), "Be brief.");
     ASSERT_TEXT(dig_text(host_show(id), "title"), "/fix 6");
+}
+
+HOST_TEST(acp_commands, a_servers_prompts_are_offered_after_a_turn_a_load_and_a_resume)
+{
+    static const char all[] = "compact undo mcp__docs__triage";
+    test_write(
+        "docs.prompts",
+        test_json("{'first':{'prompts':[{'name':'triage','arguments':[{'name':'issue'}]}]}}"));
+    mcp_config(mcp_stdio("docs", ""));
+    acp_t *acp = acp_open("{}");
+    const char *id = acp_new(acp);
+    ASSERT_TEXT(outcome_of(acp, id, "one"), "end_turn");
+    ASSERT_TEXT(offered(acp), all);
+    ASSERT_TEXT(outcome_of(acp, id, "/mcp__docs__triage 42"), "end_turn");
+    ASSERT_HAS(model_heard(-1, "user"), "triage with {\"issue\":\"42\"}");
+
+    static const char *const ways[] = {"session/load", "session/resume"};
+    for (size_t i = 0; i < ARRAY_COUNT(ways); i++) {
+        acp_t *later = acp_open("{}");
+        ACP_CALL(later, ways[i], "{'sessionId':%s,'cwd':%s}", id, test_path(""));
+        EVENTUALLY(strcmp(offered(later), all) == 0);
+    }
 }

@@ -1,6 +1,7 @@
 /* Permissions and questions in editors (G11, G21, G23, G24, G25). */
 #include "tests/e2e/hosted.h"
 #include "tests/support/acp.h"
+#include "tests/support/mcp.h"
 
 #define PERMISSION "session/request_permission"
 #define FORMS "{'elicitation':{'form':{}}}"
@@ -238,4 +239,30 @@ HOST_TEST(acp_requests, codecompanions_history_never_ends_with_a_prompt)
     ACP_CALL(acp, "initialize", "{'protocolVersion':1,'clientInfo':{'name':'CodeCompanion.nvim'}}");
     acp_load(acp, dig_text(host_show("it"), "id"));
     ASSERT_HAS(acp_story(acp), "Send a prompt to see the request.* | #2");
+}
+
+#define ELICITS                                                                                    \
+    ECHO("{'ask':'elicitation/create','wait':'answered','params':{'message':'Who?',"               \
+         "'requestedSchema':{'properties':{'age':{'type':'integer','default':30}}}}}")
+
+HOST_TEST(acp_requests, a_servers_question_has_its_default_and_may_be_declined)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT("[" ELICITS ", 'Told'," ELICITS "]");
+    acp_t *acp = acp_open(FORMS);
+    const char *id = acp_new(acp);
+    int64_t turn = acp_prompt(acp, id, "work");
+    json_object *form = acp_await(acp, "elicitation/create", 1);
+    ASSERT_HAS(dig_text(form, "params.message"), "\"docs\" asks: Who?");
+    ASSERT_TEXT(dig_text(form, "params.requestedSchema.properties.answer.default"), "30");
+    acp_answer(acp, form, "{'action':'accept','content':{}}");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+
+    SH("rm answered");
+    turn = acp_prompt(acp, id, "again");
+    acp_answer(acp, acp_await(acp, "elicitation/create", 2), "{'action':'decline'}");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+    json_object *responses = mcp_heard("docs", "response");
+    ASSERT_TEXT(dig_text(responses, "0.result.content.age"), "30");
+    ASSERT_TEXT(dig_text(responses, "1.result.action"), "decline");
 }
