@@ -81,8 +81,7 @@ void open_session_pace(open_session_t *self);
 void open_session_await(open_session_t *self, const char *id, int64_t turn);
 prompt_t *open_session_prompt(open_session_t *self, int64_t turn);
 
-/* Says what each prompt that is new in this state waits for, if anything. A reply that is
- * streaming is shown to its end first. */
+/* Says what each prompt that is new in this state waits for, if anything. */
 void open_session_explain_waits(open_session_t *self, const session_t *state);
 
 /* Answers each prompt whose turn end has been shown; with a state, also those whose end is lost. */

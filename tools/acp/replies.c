@@ -19,7 +19,8 @@ prompt_t *open_session_prompt(open_session_t *self, int64_t turn)
     return prompt;
 }
 
-/* NULL if it waits for nothing, or only for an earlier prompt of the editor's own. */
+/* NULL if it waits for nothing, or for what the editor can see: an earlier prompt of its own, or a
+ * reply that is streaming. */
 static const char *wait_of(open_session_t *self, const session_t *state, int64_t turn)
 {
     arena_t *arena = self->editor->scratch;
@@ -36,7 +37,7 @@ static const char *wait_of(open_session_t *self, const session_t *state, int64_t
             state->id);
     if (session_turn_is_held_up(state))
         return "*This prompt is queued until the session's check or set-up has ended*";
-    if (current != turn && !open_session_prompt(self, current))
+    if (current != turn && !open_session_prompt(self, current) && !self->updates->in_reply)
         return "*This prompt is queued behind a turn that is still running. Cancelling stops "
                "both.*";
     return NULL;
@@ -44,8 +45,6 @@ static const char *wait_of(open_session_t *self, const session_t *state, int64_t
 
 void open_session_explain_waits(open_session_t *self, const session_t *state)
 {
-    if (self->updates->in_reply && !session_is_waiting(state))
-        return;
     prompt_t *prompt;
     TAILQ_FOREACH (prompt, &self->prompts, link) {
         if (prompt->is_placed || !session_turn(state, prompt->turn))

@@ -85,7 +85,8 @@ static void on_started(updates_t *self, int64_t turn)
     const prompt_t *prompt = open_session_prompt(self->open, turn);
     self->started = turn;
     self->finish = finish_none;
-    if (prompt && prompt->was_held && !self->replaying)
+    /* CodeCompanion would join this turn's reply to that of the turn before. */
+    if (prompt && prompt->was_held && self->open->editor->is_codecompanion)
         remark(self, "The queued prompt starts", NULL);
     updates_tell_status(self, turn, TURN_RUNNING, reason_none);
 }
@@ -172,7 +173,8 @@ static void on_item(void *context, const item_t *item)
         self->has_ends = false;
         open_session_answer_prompts(self->open, NULL);
     }
-    self->in_reply = item->kind == ITEM_TEXT || item->kind == ITEM_THOUGHT;
+    if (item->kind != ITEM_REPLY_OVER)
+        self->in_reply = item->kind == ITEM_TEXT || item->kind == ITEM_THOUGHT;
     if (!compaction_show(self, item))
         draw(self, item);
 }
