@@ -105,6 +105,23 @@ HOST_TEST(mcp_oauth, an_outage_keeps_the_login_and_a_revoked_one_ends)
     ASSERT_TEXT(files_with_tokens(), "");
 }
 
+HOST_TEST(mcp_oauth, the_actor_leaves_only_once_a_refresh_is_saved)
+{
+    start_server("");
+    log_in();
+    test_write("hold", "");
+    test_write("expire", "");
+    command_t *listing = TROUPE_START("mcp", "ls");
+    EVENTUALLY(mcp_count("docs", "refresh_token"));
+    pid_t pid = host_signal("mcp", SIGTERM);
+    host_actors();
+    test_write("go", "");
+    EVENTUALLY(host_pid("mcp") != pid);
+    command_wait(listing);
+    ASSERT_TEXT(mcp_notices(mcp_turn()), "");
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+}
+
 HOST_TEST(mcp_oauth, a_token_is_renewed_before_it_expires)
 {
     start_server("");

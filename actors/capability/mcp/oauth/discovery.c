@@ -177,10 +177,10 @@ static void choose_scopes(flow_t *self)
     arena_t *arena = self->arena;
     login_t login = logins_get(self->auth->logins, arena, self->name);
     str_list_t supported = texts_of(arena, self->json, "scopes_supported");
-    const str_list_t *const choices[] = {&self->server->oauth.scopes, &self->challenge.scopes,
-                                         &login.hinted, &supported};
+    const str_list_t choices[] = {self->server->oauth.scopes, self->challenge.scopes, login.hinted,
+                                  supported};
     for (size_t i = 0; i < ARRAY_COUNT(choices) && !self->grant.scopes.count; i++)
-        scopes_add(arena, &self->grant.scopes, choices[i]);
+        scopes_add(arena, &self->grant.scopes, &choices[i]);
     scopes_add(arena, &self->grant.scopes, &login.wanted);
 }
 

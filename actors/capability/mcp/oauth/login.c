@@ -167,8 +167,9 @@ static void register_client(flow_t *flow, const char *url)
         json_format(&body, ",'scope':%s", str_list_join(&grant->scopes, " ", arena));
     buf_putc(&body, '}');
     str_t headers[] = {"Content-Type: application/json", "Accept: application/json"};
-    http_request_t request = {
-        .url = url, .headers = {headers, ARRAY_COUNT(headers)}, .body = {body.data, body.size}};
+    http_request_t request = {.url = url,
+                              .headers = {headers, .count = ARRAY_COUNT(headers)},
+                              .body = {body.data, body.size}};
     flow_ask(flow, request, on_registered);
     buf_free(&body);
 }
