@@ -7,6 +7,7 @@
 #include "tools/cli/commands.h"
 #include "tools/client/format.h"
 #include "tools/client/host.h"
+#include "tools/client/mcp/servers.h"
 #include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 
@@ -100,9 +101,10 @@ static void offer_agents(const completion_t *self)
 static void offer_servers(const completion_t *self)
 {
     cli_t *cli = self->cli;
-    config_t config;
-    config_read(cli->arena, cli->home.config, &config, &cli->err);
-    LIST_EACH (server, &config.servers)
+    servers_t known;
+    if (servers_read(cli->arena, &cli->home, NULL, ".", &known, &cli->err) != 0)
+        return;
+    LIST_EACH (server, &known.secrets.servers)
         if (server->url)
             offer(self, server->name, NULL);
 }

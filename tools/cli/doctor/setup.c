@@ -190,7 +190,8 @@ static void check_url(exam_t *exam, const server_t *server, const char *file)
     if (settings_proxy(exam->arena, &env, server->url))
         exam_find(exam, VERDICT_OK, "%s is behind a proxy, and was not tried", server->name);
     else if (probe_connect(address, &err) == 0)
-        exam_find(exam, VERDICT_OK, "%s listens at %s", server->name, address.host);
+        exam_find(exam, VERDICT_OK, "%s listens at %s; `troupe mcp ls` says if it needs a login",
+                  server->name, address.host);
     else
         exam_find(exam, VERDICT_FAIL, "%s: %s", server->name, err.text)->fix = arena_printf(
             exam->arena, "start it, or correct \"mcpServers.%s.url\" in %s", server->name, file);

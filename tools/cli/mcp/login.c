@@ -56,8 +56,10 @@ static int prepare(cli_t *cli, secrets_t *secrets)
 {
     arena_t *arena = cli->arena;
     const char *given = cli->operands.items[1];
+    config_t config; /* for its warnings */
     servers_t known;
-    if (servers_read(arena, &cli->home, NULL, ".", &known, &cli->err) != 0 || cli_connect(cli) != 0)
+    if (cli_config(cli, &config) != 0 ||
+        servers_read(arena, &cli->home, NULL, ".", &known, &cli->err) != 0 || cli_connect(cli) != 0)
         return -1;
     const server_t *found = server_among(&known.secrets.servers, given);
     if (!found)
