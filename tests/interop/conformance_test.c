@@ -70,7 +70,8 @@ static suite_t suite_start(const char *option, const char *value, size_t count)
 {
     suite_t self = {.gate = open(test_path("gate"), O_CREAT | O_RDONLY | O_CLOEXEC, 0600)};
     cr_assert_eq(flock(self.gate, LOCK_EX), 0);
-    self.process = TROUPE_START(SUITE, "client", option, value, "--command", CLIENT, "--timeout",
+    const char *script = SUITE, *client = CLIENT;
+    self.process = TROUPE_START(script, "client", option, value, "--command", client, "--timeout",
                                 "600000", "-o", "results", .program = new_node());
     EVENTUALLY(test_count(test_read("servers"), "\n") == count);
     return self;

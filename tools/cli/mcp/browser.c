@@ -224,7 +224,7 @@ static bool may_read_stdin(void)
 static const char *opening_command(arena_t *arena)
 {
     const char *given = getenv("BROWSER");
-    if (text_is_blank(given))
+    if (!given || text_is_blank(given))
         return text_is_blank(getenv("DISPLAY")) && text_is_blank(getenv("WAYLAND_DISPLAY"))
                    ? NULL
                    : "xdg-open \"$1\"";

@@ -38,16 +38,19 @@ static const server_t *server_of_editor(cli_t *cli, const char *given)
     return NULL;
 }
 
-static int explain_absence(cli_t *cli, const servers_t *known, const char *name)
+static void explain_absence(cli_t *cli, const servers_t *known, const char *name)
 {
-    LIST_EACH (row, &known->idle)
-        if (text_equal(row->name, name))
-            return err_set(&cli->err, "the MCP server \"%s\" is not in use: %s", name,
-                           row->trouble ? row->trouble : "see `troupe context`");
+    LIST_EACH (row, &known->idle) {
+        if (text_equal(row->name, name)) {
+            err_set(&cli->err, "the MCP server \"%s\" is not in use: %s", name,
+                    row->trouble ? row->trouble : "see `troupe context`");
+            return;
+        }
+    }
     str_list_t names = servers_names(cli->arena, &known->secrets.servers);
     const char *hint = typo_hint(cli->arena, name, &names);
-    return err_set(&cli->err, "no MCP server is named \"%s\"%s", name,
-                   *hint ? hint : "; see `troupe mcp ls`, or give the server's URL");
+    err_set(&cli->err, "no MCP server is named \"%s\"%s", name,
+            *hint ? hint : "; see `troupe mcp ls`, or give the server's URL");
 }
 
 /* Connects, and makes the private part of a request: this process's environment, and the one server
@@ -64,8 +67,10 @@ static int prepare(cli_t *cli, secrets_t *secrets)
     const server_t *found = server_among(&known.secrets.servers, given);
     if (!found)
         found = server_of_editor(cli, given);
-    if (!found && !config_is_url(given))
-        return explain_absence(cli, &known, given);
+    if (!found && !config_is_url(given)) {
+        explain_absence(cli, &known, given);
+        return -1;
+    }
     server_t server = found ? *found : (server_t){address_of(arena, given).host, .url = given};
     if (!server.url)
         return err_set(&cli->err,
