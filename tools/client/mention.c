@@ -7,6 +7,7 @@
 #include "proto/wire/types.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,7 +15,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     TEXT_SIZE_MAX = 256 * KIB,
@@ -100,9 +100,14 @@ mention_list_t mention_list(arena_t *arena, const char *text, const char *folder
 
 static const char *list_folder(arena_t *arena, const char *real, bytes_t *content)
 {
-    if (access(real, R_OK | X_OK) != 0)
+    DIR *folder = opendir(real);
+    if (!folder)
         return "it cannot be listed";
-    str_list_t names = file_list(arena, real);
+    str_list_t names = {0};
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            *LIST_PUSH(arena, &names) = arena_strdup(arena, entry->d_name);
+    closedir(folder);
     str_list_sort(&names);
     buf_t text = {0};
     for (size_t i = 0; i < MIN(names.count, ENTRY_COUNT_MAX); i++) {

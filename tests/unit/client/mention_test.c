@@ -30,5 +30,6 @@ Test(mention, attaches_the_names_in_a_folder_that_has_its_slash)
 {
     test_write("src/b.c", "unseen");
     test_write("src/a/deep.c", "");
-    ASSERT_TEXT(attached_by("@src, @src/:1 and @src/."), "src/=a/\nb.c\n|");
+    test_write("src/.hidden", "");
+    ASSERT_TEXT(attached_by("@src, @src/:1 and @src/."), "src/=.hidden\na/\nb.c\n|");
 }

@@ -111,7 +111,7 @@ static char decode_control(const char *at, size_t *size)
     *size = (size_t)(end + 1 - at);
     if (numbers[1] == WITH_CONTROL && code < 128 && isalpha((int)code))
         return (char)CTRL(code);
-    return code == '\r' || code == '\n' || code == '\t' ? (char)code : 0;
+    return (char)(code == '\r' || code == '\n' || code == '\t' ? code : 0);
 }
 
 /* Each line ends in LF, however the terminal sent that. */
