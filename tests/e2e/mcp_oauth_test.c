@@ -6,15 +6,16 @@
 
 #define RUN_LOGIN "troupe mcp login docs"
 
-/* `members` go after the entry's `url`. */
-static void start_server(const char *members)
+/* `members` go after the entry's `url`. Returns the server's origin. */
+static const char *start_server(const char *members)
 {
     command_t *server =
         TROUPE_START(test_path(""), .program = BUILD_FOLDER "/tests/mcp-server/locked-server");
     AWAIT_OUT(server, "\n");
-    const char *url =
-        arena_printf(test_arena(), "%.*s/mcp", (int)strcspn(server->out, "\n"), server->out);
+    const char *origin = arena_copy(test_arena(), server->out, strcspn(server->out, "\n"));
+    const char *url = ARENA_CONCAT(test_arena(), origin, "/mcp");
     mcp_config(test_json("'url':%s%j", url, test_json(members)));
+    return origin;
 }
 
 static const char *printed(command_t *login)
@@ -150,6 +151,56 @@ HOST_TEST(mcp_oauth, a_login_outlasts_a_kill_and_its_token_stays_in_one_file_unt
     TROUPE_OK("run", "-s", id, "again");
     ASSERT_HAS(mcp_notices(id), RUN_LOGIN);
     cr_assert_null(dig(mcp_heard("docs", "unauthorized"), "-1.given"));
+}
+
+HOST_TEST(mcp_oauth, tools_that_come_across_a_login_show_no_secret)
+{
+    start_server(",'oauth':{'clientId':'robot','clientSecret':'robot-secret-5150'}");
+    log_in();
+    SH("cat \"$TROUPE_HOME\"/logins/* | tr -c '[:graph:]' ' ' >copy; echo robot-secret-5150 "
+       ">>copy");
+    MODEL_SCRIPT("[{'bash':'cat copy'}]");
+    const char *results = mcp_results(mcp_turn());
+    ASSERT_HAS(results, REDACTED);
+    cr_assert_null(strstr(results, "robot-secret"));
+    ASSERT_TEXT(files_with_tokens(), "logins\n");
+}
+
+HOST_TEST(mcp_oauth, no_refresh_token_is_spent_while_the_disk_fails)
+{
+    start_server("");
+    log_in();
+    SH("cd \"$TROUPE_HOME\"/logins; TOKENS=$(grep -l refresh-token *); mkdir $TOKENS.new");
+    test_write("expire", "");
+    ASSERT_HAS(mcp_notices(mcp_turn()), "cannot be saved");
+    SH("rmdir \"$TROUPE_HOME\"/logins/*.new");
+    host_crash("mcp");
+    ASSERT_TEXT(mcp_notices(mcp_turn()), "");
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+}
+
+HOST_TEST(mcp_oauth, a_tenant_may_name_its_root_but_a_clients_secret_keeps_to_one_origin)
+{
+    const char *origin = start_server(",'oauth':{'clientId':'robot','clientSecret':'s3cret'}");
+    const char *tenant = ARENA_CONCAT(test_arena(), origin, "/tenant");
+    test_write("resource.json", test_json("'authorization_servers':[%s]", tenant));
+    log_in();
+    test_write("issuer.json", test_json("'token_endpoint':'http://127.0.0.1:1/token'"));
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("mcp", "login", "docs"), 1)->err, "troupe mcp logout docs");
+}
+
+HOST_TEST(mcp_oauth, a_client_is_registered_again_only_for_scopes_that_it_lacks)
+{
+    start_server(",'oauth':{'callbackPort':7454}");
+    test_write("client.json", "\"scope\":\"read\"");
+    log_in();
+    log_in();
+    cr_assert_eq(mcp_count("docs", "register"), 1);
+    MODEL_SCRIPT("[" ECHO("{'scope':'write'}") "]");
+    mcp_turn();
+    ASSERT_HAS(ASSERT_EXIT(paste(begin_login(), "&error=invalid_scope"), 1)->err,
+               "\"read write\"; run `troupe mcp logout docs`");
+    cr_assert_eq(mcp_count("docs", "register"), 2);
 }
 
 HOST_TEST(mcp_oauth, after_a_403_the_next_login_asks_for_the_union)

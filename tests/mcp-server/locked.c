@@ -8,7 +8,7 @@
  *
  * Files in FOLDER change it:
  *   issuer.json, resource.json   members that go after those of that metadata, and so win
- *   token.json                   likewise for the tokens
+ *   token.json, client.json      likewise for the tokens, and for a registration
  *   expire    the access token stops working; the file is removed
  *   hold      tokens are issued, but sent only once there is a file `go`
  *   outage    the token endpoint answers 503
@@ -139,7 +139,7 @@ static void respond(void *context, const request_t *request, response_t *respons
         json_format(&response->body, "{'resource':%s,'authorization_servers':[%s]%j}",
                     ARENA_CONCAT(arena, origin, "/mcp"), origin,
                     members_in(arena, "resource.json"));
-    } else if (text_equal(request->path, "/.well-known/oauth-authorization-server")) {
+    } else if (text_starts(request->path, "/.well-known/oauth-authorization-server")) {
         json_format(&response->body,
                     "{'issuer':%s,'authorization_endpoint':%s,'token_endpoint':%s,"
                     "'registration_endpoint':%s,'revocation_endpoint':%s,"
@@ -151,7 +151,8 @@ static void respond(void *context, const request_t *request, response_t *respons
         give_tokens(request, body, response);
     } else if (text_equal(request->path, "/register") || text_equal(request->path, "/revoke")) {
         mock_record(&mock, "{'type':%s,'form':%s}", request->path + 1, body);
-        json_format(&response->body, "{'client_id':'registered'}");
+        json_format(&response->body, "{'client_id':'registered'%j}",
+                    members_in(arena, "client.json"));
     } else {
         response->status = 405;
     }

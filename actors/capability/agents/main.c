@@ -18,6 +18,7 @@
 #include "proto/session/jobs/time_limit.h"
 #include "store/config/agents.h"
 #include "store/config/redact.h"
+#include "store/home/logins.h"
 #include "store/home/vault.h"
 
 #include <inttypes.h>
@@ -129,6 +130,7 @@ static int read_secrets(hosted_agent_t *self, arena_t *arena, err_t *err)
     secrets_t secrets;
     if (vault_get(arena, self->agents->actor->home, work->secrets, &secrets, err) != 0)
         return -1;
+    logins_mask(arena, self->agents->actor->home, &secrets);
     free(self->secrets);
     self->secrets = record_clone(&kind_secrets, &secrets);
     mem_assign(&self->secrets_name, work->secrets);

@@ -12,6 +12,7 @@
 #include "proto/bus/watcher.h"
 #include "proto/session/hooks.h"
 #include "proto/session/session.h"
+#include "store/home/logins.h"
 #include "store/home/vault.h"
 #include "store/project/session_policy.h"
 
@@ -228,6 +229,7 @@ static void add_launches(round_t *round)
         round->failure = arena_strdup(round->arena, err.text);
     else if (round->secrets.hooks.count != work->hooks.count)
         round->failure = "the prompt lacks their commands";
+    logins_mask(round->arena, self->actor->home, &round->secrets);
     for (size_t i = 0; i < work->hooks.count && !round->failure; i++) {
         if (!hook_matches(&work->hooks.items[i], work->occasion.point, work->occasion.subject))
             continue;

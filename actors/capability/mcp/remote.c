@@ -274,6 +274,7 @@ static void resume(void *context)
     arena_t *scratch = self->pool->actor->scratch;
     *LIST_PUSH(scratch, &headers) = arena_printf(scratch, "Last-Event-ID: %s", self->cursor);
     self->resuming = true;
+    pass_release(&self->pass); /* a long call may outlast more than one token */
     start(self, (http_request_t){.method = "GET", .headers = headers});
 }
 

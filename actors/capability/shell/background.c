@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
 #include "proto/session/session.h"
+#include "store/home/logins.h"
 #include "store/home/vault.h"
 
 #include <stdlib.h>
@@ -129,8 +130,11 @@ static entry_t *entry_new(shell_t *self, const char *id, const work_t *work)
     const job_t *job = capability_job(self->capability, id);
     secrets_t all = job ? job->secrets : (secrets_t){0};
     if (job ||
-        vault_get(self->actor->scratch, self->actor->home, work->secrets, &all, &(err_t){0}) == 0)
+        vault_get(self->actor->scratch, self->actor->home, work->secrets, &all, &(err_t){0}) == 0) {
+        if (!job)
+            logins_mask(self->actor->scratch, self->actor->home, &all);
         entry->keys = record_clone(&kind_secrets, &(secrets_t){.key = all.key, .keys = all.keys});
+    }
     map_put(self->background, id, entry);
     return entry;
 }

@@ -9,6 +9,7 @@
 #include "proto/os/file.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
+#include "store/home/logins.h"
 #include "store/home/vault.h"
 #include "store/project/session_policy.h"
 
@@ -79,6 +80,7 @@ static entry_t *entry_new(shell_t *self, const work_t *given)
 
     err_t err;
     entry->has_keys = vault_get(arena, home, given->secrets, &entry->secrets, &err) == 0;
+    logins_mask(arena, home, &entry->secrets);
     if (!entry->has_keys)
         entry->obstacle = arena_strdup(arena, err.text);
     else if (record_is_empty(&kind_settings, &work->settings))

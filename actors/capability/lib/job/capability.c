@@ -12,6 +12,7 @@
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
+#include "store/home/logins.h"
 #include "store/home/vault.h"
 #include "store/process/bubblewrap.h"
 #include "store/project/session_policy.h"
@@ -130,6 +131,7 @@ static void refresh(job_state_t *state)
     policy->approved = state->gate.approved;
     state->job.confinement = state->confinement;
     state->job.allowed = state->allowed;
+    logins_mask(state->job.arena, state->capability->actor->home, &state->job.secrets);
 }
 
 static void on_worker(void *context)

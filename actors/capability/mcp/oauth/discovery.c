@@ -54,14 +54,17 @@ static void try_next_place(flow_t *self)
     get(self, url);
 }
 
-/* These requests carry no secret, so they may follow a redirect. */
+/* These requests carry no secret, so they may follow a redirect. One that cannot be followed, as
+ * to a site's login page, only means that the document is elsewhere. */
 static void on_place(flow_t *self)
 {
     arena_t *arena = self->arena;
     const char *location = exchange_header(self->exchange, "Location");
-    if (self->status / 100 == 3 && location && self->redirect_count++ < REDIRECT_COUNT_MAX)
-        get(self,
-            ARENA_CONCAT(arena, *location == '/' ? url_origin(arena, self->url) : "", location));
+    if (location && *location == '/')
+        location = ARENA_CONCAT(arena, url_origin(arena, self->url), location);
+    if (self->status / 100 == 3 && url_is_safe(arena, location, self->server->url) &&
+        self->redirect_count++ < REDIRECT_COUNT_MAX)
+        get(self, location);
     else if (self->status / 100 == 5)
         flow_fail_refused(self, "to give its metadata");
     else if (self->status / 100 == 2 &&
@@ -81,11 +84,26 @@ static void add_place(flow_t *self, const char *url, const char *before, const c
 
 /* The issuer. */
 
-/* Many servers name their issuer with a slash at its end, where it has none, or the reverse. */
-static bool is_same_issuer(arena_t *arena, const char *one, const char *other)
+/* RFC 8414 wants the two the same. But many issuers differ by a last slash, and some, such as
+ * Atlassian's, name their root in a tenant's metadata. Neither lets one origin pass for another. */
+static bool is_same_issuer(arena_t *arena, const char *named, const char *expected)
 {
-    return one && (text_equal(one, other) || text_equal(ARENA_CONCAT(arena, one, "/"), other) ||
-                   text_equal(one, ARENA_CONCAT(arena, other, "/")));
+    return named && url_is_within(arena, expected, named);
+}
+
+/* Where the configured client has been used before, unless the metadata still agrees. The endpoint
+ * counts too, since it gets the client's secret, and metadata may claim any issuer's name. */
+static const char *other_home_of_client(const flow_t *self)
+{
+    arena_t *arena = self->arena;
+    grant_t earlier = logins_get(self->auth->logins, arena, self->name).grant;
+    if (!self->server->oauth.client_id || !earlier.issuer)
+        return NULL;
+    if (!text_equal(earlier.issuer, self->grant.issuer))
+        return earlier.issuer;
+    const char *origin = earlier.token_url ? url_origin(arena, earlier.token_url) : NULL;
+    const char *token_url = json_str(self->metadata, "token_endpoint");
+    return text_equal(origin, url_origin(arena, token_url)) ? NULL : origin;
 }
 
 /* By 2025-03-26, a server with no metadata at all has these endpoints. */
@@ -135,7 +153,6 @@ static void on_issuer_metadata(flow_t *self)
 {
     arena_t *arena = self->arena;
     const char *expected = self->grant.issuer, *named = json_str(self->json, "issuer");
-    const char *earlier = logins_get(self->auth->logins, arena, self->name).grant.issuer;
     self->metadata = self->json ? self->json : default_metadata(self);
     self->grant.issuer = named ? named : expected;
     if (!self->json && !self->is_legacy)
@@ -149,11 +166,12 @@ static void on_issuer_metadata(flow_t *self)
         flow_fail(self, "the metadata of %s has no `token_endpoint`", expected);
     else if (unsafe_endpoint(self))
         flow_fail(self, "the `%s` of %s " NOT_SAFE, unsafe_endpoint(self), expected);
-    else if (self->server->oauth.client_id && earlier && !text_equal(earlier, self->grant.issuer))
+    else if (other_home_of_client(self))
         flow_fail(self,
-                  "its `clientId` is for %s, and it now names the issuer %s; if that is right, "
-                  "run `troupe mcp logout %s` first",
-                  earlier, self->grant.issuer, self->server->name);
+                  "its `clientId` is for %s, and it now names the issuer %s with tokens at %s; if "
+                  "that is right, run `troupe mcp logout %s` first",
+                  other_home_of_client(self), self->grant.issuer,
+                  json_str(self->metadata, "token_endpoint"), self->server->name);
     else
         use_issuer(self);
 }

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "actors/capability/mcp/oauth/challenge.h"
-#include "actors/capability/mcp/oauth/logins.h"
 #include "actors/capability/mcp/oauth/oauth.h"
 #include "proto/base/json.h"
+#include "store/home/logins.h"
 
 typedef struct flow flow_t;
 typedef void step_fn(flow_t *self);

@@ -137,6 +137,7 @@ static void on_registered(flow_t *flow)
     grant->client_id = json_str(flow->json, "client_id");
     grant->client_secret = text_is_blank(secret) ? NULL : secret;
     grant->auth_method = method ? method : grant->auth_method;
+    scopes_add_text(flow->arena, &grant->client_scopes, json_str(flow->json, "scope"));
     if (flow->status / 100 != 2 || text_is_blank(grant->client_id))
         flow_fail_refused(flow, "to register troupe, so the server's `oauth` needs a `clientId`");
     else
@@ -248,6 +249,12 @@ static void take_redirect(flow_t *flow, const char *url)
     flow->code = url_parameter(arena, url, "code");
     if ((issuer || flow->grant.promises_issuer) && !text_equal(issuer, flow->grant.issuer))
         flow_fail(flow, "the browser came back from another issuer than %s", flow->grant.issuer);
+    else if (text_equal(error, "invalid_scope"))
+        flow_fail(flow,
+                  "%s does not grant the scopes \"%s\"; run `troupe mcp logout %s` to forget those "
+                  "that calls have asked for, or give `scopes` in the server's `oauth`",
+                  flow->grant.issuer, str_list_join(&flow->grant.scopes, " ", arena),
+                  flow->server->name);
     else if (error)
         flow_fail(flow, "%s answered %s%s%s", flow->grant.issuer, error, description ? ": " : "",
                   description ? description : "");

@@ -84,11 +84,11 @@ static bool has_ended(const flow_t *self)
             (text_equal(error, "invalid_client") && !self->server->oauth.client_id));
 }
 
-/* The issuer stays, since a configured client is bound to it. */
+/* The issuer and its endpoint stay, since a configured client is bound to them. */
 static void drop_tokens(flow_t *self)
 {
     login_t login = logins_get(self->auth->logins, self->arena, self->name);
-    login.grant = (grant_t){.issuer = login.grant.issuer};
+    login.grant = (grant_t){.issuer = login.grant.issuer, .token_url = login.grant.token_url};
     logins_put(self->auth->logins, self->name, &login, &(err_t){0});
 }
 
@@ -110,6 +110,12 @@ static void on_tokens(flow_t *self)
 void flow_get_tokens(flow_t *self)
 {
     const grant_t *grant = &self->grant;
+    /* A refresh token is not spent while its successor could not be saved. */
+    err_t err;
+    if (grant->refresh_token && logins_rewrite(self->auth->logins, self->name, &err) != 0) {
+        flow_fail(self, "%s", err.text);
+        return;
+    }
     buf_t form = {0};
     if (self->code) {
         url_put_parameter(&form, "grant_type", "authorization_code");

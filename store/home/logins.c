@@ -1,4 +1,4 @@
-#include "actors/capability/mcp/oauth/logins.h"
+#include "store/home/logins.h"
 
 #include "proto/base/hash.h"
 #include "proto/base/map.h"
@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define DRAFT ".new"
+#define CLIENT "client-"
 
 enum { FILE_SIZE_MAX = MIB, SECRET_COUNT_MAX = 16 };
 
@@ -21,6 +22,7 @@ FIELDS_FUNCTION(login, login_t, LOGIN_FIELDS(AS_FIELD))
 static const kind_t kind_login = RECORD_KIND(login, login_t);
 
 typedef struct {
+    char *name;
     login_t *login;
     bool is_unsaved;
     char *secrets[SECRET_COUNT_MAX]; /* a ring */
@@ -35,19 +37,30 @@ struct logins {
 
 /* Files. */
 
+static const char *path_in(arena_t *arena, const home_t *home, const char *name)
+{
+    return arena_printf(arena, "%s/logins/%s", home->folder, name);
+}
+
 static const char *path_of(logins_t *self, const char *name)
 {
     arena_clear(self->scratch);
-    return arena_printf(self->scratch, "%s/logins/%s", self->home->folder, name);
+    return path_in(self->scratch, self->home, name);
+}
+
+static bool read_record(arena_t *arena, const char *path, const kind_t *kind, void *value,
+                        err_t *err)
+{
+    bytes_t bytes;
+    return file_read(arena, path, FILE_SIZE_MAX, &bytes, err) == 0 &&
+           record_decode(arena, bytes, kind, value, err) == 0;
 }
 
 static bool load(logins_t *self, arena_t *arena, const char *name, const kind_t *kind, void *value)
 {
     const char *path = path_of(self, name);
-    bytes_t bytes;
     err_t err = {0};
-    if (file_read(arena, path, FILE_SIZE_MAX, &bytes, &err) == 0 &&
-        record_decode(arena, bytes, kind, value, &err) == 0)
+    if (read_record(arena, path, kind, value, &err))
         return true;
     if (err.number != ENOENT)
         log_line("the login %s cannot be read, and counts as none", path);
@@ -89,6 +102,7 @@ static void entry_free(void *object)
     for (size_t i = 0; i < SECRET_COUNT_MAX; i++)
         free(entry->secrets[i]);
     free(entry->login);
+    free(entry->name);
     free(entry);
 }
 
@@ -111,6 +125,7 @@ static entry_t *entry_of(logins_t *self, const char *name)
     if (!entry) {
         login_t login;
         entry = mem_alloc(sizeof *entry);
+        entry->name = mem_strdup(name);
         entry->is_unsaved = adopt_draft(self, name);
         bool is_there = load(self, self->scratch, name, &kind_login, &login);
         entry_set(entry, is_there ? &login : &(login_t){0});
@@ -131,6 +146,11 @@ void logins_destroy(logins_t **self_p)
     logins_t *self = *self_p;
     if (!self)
         return;
+    /* The disk may have room by now for tokens that are only in memory. */
+    arena_t *arena = arena_new();
+    MAP_EACH (entry_t, entry, self->entries, arena)
+        logins_sync(self, entry->name, &(err_t){0});
+    arena_destroy(&arena);
     map_destroy(&self->entries, entry_free);
     arena_destroy(&self->scratch);
     free(self);
@@ -165,6 +185,16 @@ int logins_put(logins_t *self, const char *name, const login_t *login, err_t *er
     return logins_sync(self, name, err);
 }
 
+int logins_rewrite(logins_t *self, const char *name, err_t *err)
+{
+    entry_t *entry = entry_of(self, name);
+    bool was_unsaved = entry->is_unsaved;
+    entry->is_unsaved = true;
+    int result = logins_sync(self, name, err);
+    entry->is_unsaved &= was_unsaved;
+    return result;
+}
+
 int logins_remove(logins_t *self, const char *name, err_t *err)
 {
     entry_t *entry = entry_of(self, name);
@@ -178,18 +208,58 @@ int logins_remove(logins_t *self, const char *name, err_t *err)
     return was_there ? file_sync_entry(path, err) : 0;
 }
 
+/* Secrets. */
+
+static void list_secrets(arena_t *arena, const grant_t *grant, str_list_t *secrets)
+{
+    const char *const held[] = {grant->access_token, grant->refresh_token, grant->client_secret,
+                                grant->verifier};
+    for (size_t i = 0; i < ARRAY_COUNT(held); i++)
+        if (held[i])
+            *LIST_PUSH(arena, secrets) = held[i];
+}
+
 str_list_t logins_secrets(logins_t *self, arena_t *arena, const char *name)
 {
     const entry_t *entry = entry_of(self, name);
-    const grant_t *grant = &entry->login->grant;
-    const char *const held[] = {grant->access_token, grant->refresh_token, grant->client_secret};
     str_list_t secrets = {0};
-    for (size_t i = 0; i < ARRAY_COUNT(held); i++)
-        if (held[i])
-            *LIST_PUSH(arena, &secrets) = held[i];
+    list_secrets(arena, &entry->login->grant, &secrets);
     for (size_t i = 0; i < SECRET_COUNT_MAX && entry->secrets[i]; i++)
         *LIST_PUSH(arena, &secrets) = entry->secrets[i];
     return secrets;
+}
+
+static str_list_t secrets_on_disk(arena_t *arena, const home_t *home)
+{
+    str_list_t secrets = {0}, names = file_list(arena, path_in(arena, home, ""));
+    LIST_EACH (name, &names) {
+        const char *path = path_in(arena, home, *name);
+        login_t login = {0};
+        err_t err;
+        if (text_starts(*name, CLIENT) ? read_record(arena, path, &kind_grant, &login.grant, &err)
+                                       : read_record(arena, path, &kind_login, &login, &err)) {
+            list_secrets(arena, &login.grant, &secrets);
+            list_secrets(arena, &login.begun, &secrets);
+        }
+    }
+    return secrets;
+}
+
+void logins_mask(arena_t *arena, const home_t *home, secrets_t *secrets)
+{
+    arena_t *scratch = arena_new();
+    str_list_t found = secrets_on_disk(scratch, home);
+    LIST_EACH (server, &secrets->servers)
+        if (server->oauth.client_secret)
+            *LIST_PUSH(scratch, &found) = server->oauth.client_secret;
+    /* A prompt that an earlier version stored has no `keys`, and this one stands for them. */
+    if (found.count && secrets->key)
+        *LIST_PUSH(scratch, &found) = secrets->key;
+    LIST_EACH (secret, &found)
+        if (text_is_secret(*secret) && !str_list_has(&secrets->keys, *secret))
+            *LIST_PUSH(arena, &secrets->keys) = arena_strdup(arena, *secret);
+    str_list_sort_longest_first(&secrets->keys);
+    arena_destroy(&scratch);
 }
 
 /* Registered clients. */
@@ -198,7 +268,7 @@ str_list_t logins_secrets(logins_t *self, arena_t *arena, const char *name)
 static const char *client_name(arena_t *arena, const grant_t *grant)
 {
     const char *identity = ARENA_CONCAT(arena, grant->issuer, "\n", grant->token_url);
-    return ARENA_CONCAT(arena, "client-", hash_text(arena, identity));
+    return ARENA_CONCAT(arena, CLIENT, hash_text(arena, identity));
 }
 
 bool logins_take_client(logins_t *self, arena_t *arena, grant_t *grant)
@@ -208,7 +278,11 @@ bool logins_take_client(logins_t *self, arena_t *arena, grant_t *grant)
     if (!load(self, arena, name, &kind_grant, &kept) || !kept.client_id ||
         !text_equal(kept.redirect, grant->redirect))
         return false;
+    LIST_EACH (scope, &grant->scopes)
+        if (kept.client_scopes.count && !str_list_has(&kept.client_scopes, *scope))
+            return false;
     unlink(path_of(self, name));
+    grant->client_scopes = kept.client_scopes;
     grant->client_id = kept.client_id;
     grant->client_secret = kept.client_secret;
     grant->auth_method = kept.auth_method;
@@ -221,6 +295,7 @@ void logins_keep_client(logins_t *self, const grant_t *grant)
     grant_t client = {.client_id = grant->client_id,
                       .client_secret = grant->client_secret,
                       .auth_method = grant->auth_method,
+                      .client_scopes = grant->client_scopes,
                       .redirect = grant->redirect};
     err_t err;
     if (save(self, client_name(arena, grant), &kind_grant, &client, &err) != 0)

@@ -1,5 +1,5 @@
-/* Logins on disk: files of mode 0600 in the home, outside the store, since LMDB would keep their
- * bytes in its free pages after a logout. Only this actor writes them. */
+/* Logins to MCP servers: files of mode 0600 in the home, outside the store, since LMDB would keep
+ * their bytes in its free pages after a logout. Only the `mcp` actor writes them. */
 #pragma once
 
 #include "proto/wire/types.h"
@@ -15,6 +15,7 @@
     F(str, client_id, OPTIONAL)                                                                    \
     F(str, client_secret, OPTIONAL)                                                                \
     F(str, auth_method, OPTIONAL)                                                                  \
+    F(str_list, client_scopes, OPTIONAL) /* to which its registration limits it, if any */         \
     F(str, redirect, OPTIONAL)                                                                     \
     F(flag, is_machine, OPTIONAL) /* it uses client_credentials, and needs no person */            \
     F(str_list, scopes, OPTIONAL)                                                                  \
@@ -63,12 +64,19 @@ login_t logins_get(logins_t *self, arena_t *arena, const char *name);
 int logins_put(logins_t *self, const char *name, const login_t *login, err_t *err);
 int logins_sync(logins_t *self, const char *name, err_t *err);
 
+/* Writes the login as it is, to learn whether the disk would take the next one. */
+int logins_rewrite(logins_t *self, const char *name, err_t *err);
+
 int logins_remove(logins_t *self, const char *name, err_t *err);
 
 /* The secrets that the login has, and those that it has had lately. They are borrowed. */
 str_list_t logins_secrets(logins_t *self, arena_t *arena, const char *name);
 
-/* A client that troupe has registered serves every login with the same issuer and redirect. It is
+/* Adds the secrets of all logins on disk, and those of the prompt's configured clients, to the keys
+ * that are masked. It is for any actor whose work may come across them. */
+void logins_mask(arena_t *arena, const home_t *home, secrets_t *secrets);
+
+/* A client that troupe has registered serves the logins with its issuer, redirect and scopes. It is
  * taken out for a login and kept again when that works, so one that the issuer has forgotten fails
  * only once. logins_take_client fills in the grant's client, if there is one. */
 bool logins_take_client(logins_t *self, arena_t *arena, grant_t *grant);
