@@ -132,25 +132,34 @@ int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, e
                                : err_set(err, "no rule is left, so nothing was allowed");
 }
 
+/* Moves past the phrase that the text starts with, if any, and the marks after it. */
+static bool skip_phrase(const char **text_p, const char *const *phrases)
+{
+    for (; *phrases; phrases++) {
+        size_t size = strlen(*phrases);
+        if (strncasecmp(*text_p, *phrases, size) == 0 && strchr(AFTER_WORD, (*text_p)[size])) {
+            *text_p += size + strspn(*text_p + size, AFTER_WORD);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool request_is_assent(const char *text)
 {
-    static const char *const phrases[] = {
-        "y",    "yes",  "allow",   "ok",     "okay",     "k",     "yep",   "yeah", "yup",
-        "sure", "fine", "approve", "please", "go ahead", "go on", "do it", "go",   "proceed",
-    };
-    const char *at = text + strspn(text, SPACES);
-    bool has_any = *at;
-    while (*at) {
-        size_t size = 0;
-        for (size_t i = 0; !size && i < ARRAY_COUNT(phrases); i++)
-            if (strncasecmp(at, phrases[i], strlen(phrases[i])) == 0 &&
-                strchr(AFTER_WORD, at[strlen(phrases[i])]))
-                size = strlen(phrases[i]);
-        if (!size)
+    static const char *const assents[] = {
+        "y",         "yes", "allow", "ok",      "okay",    "k",           "yep",
+        "yeah",      "yup", "sure",  "fine",    "approve", "go ahead",    "go on",
+        "go for it", "go",  "do it", "proceed", "lgtm",    "sounds good", NULL};
+    static const char *const courtesies[] = {"please", "thanks", "thank you", NULL};
+    bool has_assent = false;
+    for (text += strspn(text, SPACES); *text;) {
+        if (skip_phrase(&text, assents))
+            has_assent = true;
+        else if (!skip_phrase(&text, courtesies))
             return false;
-        at += size + strspn(at + size, AFTER_WORD);
     }
-    return has_any;
+    return has_assent;
 }
 
 /* False if the line is no answer to a permission. */

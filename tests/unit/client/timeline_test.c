@@ -171,13 +171,15 @@ Test(requests, grants_nothing_for_a_line_that_only_starts_like_a_yes)
     request_opened_event_t opened = {.kind = REQUEST_PERMISSION};
     cr_assert(request_read_answer(&opened, (char[]){"Yes"}, &(answer_msg_t){0}));
     cr_assert_not(request_read_answer(&opened, (char[]){"a bit risky"}, &(answer_msg_t){0}));
-    const char *const assents[] = {"ok", "OK.", "okay, go ahead!", "yes please", "go", "do it "};
+    const char *const assents[] = {"ok", "OK.",    "okay, go ahead!", "yes please",
+                                   "go", "do it ", "ok thanks"};
     for (size_t i = 0; i < ARRAY_COUNT(assents); i++) {
         answer_msg_t answer = {0};
         cr_assert(request_read_answer(&opened, arena_strdup(test_arena(), assents[i]), &answer));
         ASSERT_TEXT(answer.answer, ANSWER_ALLOW);
     }
-    const char *const others[] = {"", ".", "ok?", "ok but use b", "okra", "go away", "please no"};
+    const char *const others[] = {"",        ".",         "ok?",    "ok but use b", "okra",
+                                  "go away", "please no", "please", "thanks"};
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         cr_assert_not(request_is_assent(others[i]), "%s", others[i]);
 }

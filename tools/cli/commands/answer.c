@@ -34,10 +34,12 @@ static int interpret(cli_t *cli, const session_t *session, answer_msg_t *answer)
         return 0;
     if (request_find(cli, session, answer->request, &opened) != 0)
         return -1;
+    const char *words = operands_from(cli, 1, cli->operands.count - 1);
     if (opened && opened->kind == REQUEST_QUESTION)
         answer->answer = request_resolve(opened, answer->answer);
-    else if (opened && answer->answer && !answer->text && request_is_assent(answer->answer))
-        answer->answer = ANSWER_ALLOW;
+    else if (opened && words && request_is_assent(words))
+        *answer = (answer_msg_t){
+            .session = answer->session, .request = answer->request, .answer = ANSWER_ALLOW};
     return 0;
 }
 
