@@ -352,3 +352,24 @@ HOST_TEST(cli, the_latest_session_is_found_from_a_subfolder_but_not_from_another
     TROUPE_OK("run", "--name", "nearer", "four", .cwd = "src");
     ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json", .cwd = "src/deep"), "name"), "nearer");
 }
+
+HOST_TEST(cli, a_repository_of_dotfiles_does_not_lend_its_session_to_the_projects_in_it)
+{
+    SH("git init -q && mkdir project");
+    TROUPE_OK("run", "one");
+    const char *home = arena_printf(test_arena(), "HOME=%s", test_path(""));
+
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "two", .cwd = "project", .env = {home}), 1)->err,
+               "no session in");
+}
+
+HOST_TEST(cli, an_assent_of_several_words_allows_a_call)
+{
+    MODEL_SCRIPT("[{'bash':'touch made'}]");
+    ASSERT_EXIT(TROUPE("run", "--name", "job", "work"), 3);
+
+    ASSERT_EXIT(TROUPE("answer", "job", "ok", "but", "not", "that"), 2);
+    TROUPE_OK("answer", "job", "go", "ahead");
+
+    EVENTUALLY(test_exists("made"));
+}

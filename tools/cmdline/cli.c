@@ -119,17 +119,21 @@ int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
     return cli_send(cli, msg, NULL, reply);
 }
 
-/* Tries the folders above, the nearest first, as far as the top of the checkout. */
+/* Tries the folders above, the nearest first, as far as the top of the checkout. The user's home is
+ * not among them: a repository of dotfiles there holds projects that have nothing in common. */
 static const session_t *find_above(cli_t *cli, msg_t find, msg_t *reply)
 {
     err_t none_here = cli->err;
     const char *top = repository_root(cli->arena, find.find.cwd);
+    const char *home = getenv("HOME");
+    home = home ? file_real_folder(cli->arena, home, &(err_t){0}) : NULL;
     while (reply->type == MSG_REFUSED && reply->refused.code == REFUSAL_UNKNOWN) {
-        if (strlen(find.find.cwd) <= strlen(top)) {
+        const char *above = file_parent(cli->arena, find.find.cwd);
+        if (strlen(find.find.cwd) <= strlen(top) || (home && file_below(above, home))) {
             cli->err = none_here;
             break;
         }
-        find.find.cwd = file_parent(cli->arena, find.find.cwd);
+        find.find.cwd = above;
         if (cli_ask(cli, find, reply) == 0)
             return &reply->found.session;
     }
