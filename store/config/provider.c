@@ -417,10 +417,12 @@ str_list_t provider_secrets(arena_t *arena, const config_t *config)
         if (text_is_secret(value))
             *LIST_PUSH(arena, &secrets) = value;
     }
+    str_list_t saved = saved_keys_all(arena);
+    LIST_EACH (key, &saved)
+        if (text_is_secret(*key))
+            *LIST_PUSH(arena, &secrets) = *key;
     provider_list_t all = provider_all(arena, config);
     LIST_EACH (provider, &all) {
-        if (text_is_secret(provider->saved_key))
-            *LIST_PUSH(arena, &secrets) = provider->saved_key;
         str_list_t from_env = headers_from_env(provider, arena);
         LIST_EACH (header, &from_env)
             add_header_secrets(arena, &secrets, *header);

@@ -22,13 +22,29 @@ static const char *path_of(arena_t *arena, const char *base_url, err_t *err)
     return folder ? ARENA_CONCAT(arena, folder, "/", hash_text(arena, base_url)) : NULL;
 }
 
+static const char *read_key(arena_t *arena, const char *path)
+{
+    bytes_t key;
+    bool found = path && file_read(arena, path, KEY_SIZE_MAX, &key, &(err_t){0}) == 0;
+    return found && !text_is_blank(key.data) ? key.data : NULL;
+}
+
 const char *saved_key_get(arena_t *arena, const char *base_url)
 {
-    err_t err;
-    bytes_t key;
-    const char *path = path_of(arena, base_url, &err);
-    bool found = path && file_read(arena, path, KEY_SIZE_MAX, &key, &err) == 0;
-    return found && !text_is_blank(key.data) ? key.data : NULL;
+    return read_key(arena, path_of(arena, base_url, &(err_t){0}));
+}
+
+str_list_t saved_keys_all(arena_t *arena)
+{
+    const char *folder = folder_of_keys(arena, &(err_t){0});
+    str_list_t names = folder ? file_list(arena, folder) : (str_list_t){0};
+    str_list_t keys = {0};
+    LIST_EACH (name, &names) {
+        const char *key = read_key(arena, ARENA_CONCAT(arena, folder, "/", *name));
+        if (key)
+            *LIST_PUSH(arena, &keys) = key;
+    }
+    return keys;
 }
 
 int saved_key_put(arena_t *arena, const char *base_url, const char *key, err_t *err)
