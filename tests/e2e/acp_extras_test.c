@@ -72,6 +72,21 @@ HOST_TEST(acp_extras, the_sandbox_writes_a_further_folder_but_not_its_hooks_or_d
     ASSERT_LACKS(model_heard(-1, "tool"), "HIDDEN-WORDS");
 }
 
+HOST_TEST(acp_extras, undo_and_diff_name_the_further_folders_that_they_leave_out)
+{
+    SH("git init -q");
+    test_write(test_outside("lib/old"), "");
+    MODEL_SCRIPT("[" WRITE "," WRITE "]", test_outside("lib/made"), "made");
+    acp_t *acp = acp_open("{}");
+    const char *id = new_with_folder(acp, test_outside("lib"), "edit");
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "work")), "end_turn");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("diff", id), 0)->err, test_outside("lib"));
+
+    ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "/undo")), "end_turn");
+
+    ASSERT_HAS(acp_said(acp, "agent_message_chunk"), test_outside("lib"));
+}
+
 HOST_TEST(acp_extras, a_wrong_folder_or_system_prompt_makes_no_session)
 {
     SH("ln -s .. up");
@@ -81,6 +96,7 @@ HOST_TEST(acp_extras, a_wrong_folder_or_system_prompt_makes_no_session)
                "-32602");
     ASSERT_HAS(outcome_of_new(acp, test_json("'additionalDirectories':[%s]", test_path("up"))),
                "is a link");
+    ASSERT_HAS(outcome_of_new(acp, test_json("'additionalDirectories':['/']")), "far more");
     ASSERT_HAS(outcome_of_new(acp, test_json(SYSTEM("prepend", "x"))), "append or override");
     ASSERT_HAS(outcome_of_new(acp, test_json(SYSTEM("append", " "))), "-32602");
     ASSERT_HAS(outcome_of_new(
@@ -202,12 +218,15 @@ HOST_TEST(acp_extras, a_key_from_the_sign_in_serves_its_own_address_is_masked_an
     ASSERT_HAS(acp_outcome(acp, acp_prompt(acp, id, "work")), "-32000");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("acp", argument, .input = "\n"), 1)->err, "copy it again");
 
+    TROUPE_OK("acp", argument, .input = "sk-for-another-address-0123456789\n",
+              .env = {"OPENAI_BASE_URL=http://127.0.0.1:2/v1"});
     TROUPE_OK("acp", argument, .input = MODEL_KEY "\n");
 
     ASSERT_TEXT(auth_state(acp), "authenticated");
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "work")), "end_turn");
     ASSERT_HAS(model_heard(-1, "tool"), "[redacted]");
-    ASSERT_TEXT(SH("stat -c %a \"$TROUPE_HOME\"/keys/*"), "600\n");
+    ASSERT_LACKS(model_heard(-1, "tool"), "another-address");
+    ASSERT_TEXT(SH("stat -c %a \"$TROUPE_HOME\"/keys/*"), "600\n600\n");
     ASSERT_HAS(
         ASSERT_EXIT(TROUPE("run", "hi", .env = {"OPENAI_BASE_URL=http://127.0.0.1:1/v1"}), 1)->err,
         "has no key");

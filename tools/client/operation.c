@@ -223,6 +223,17 @@ static void report_left(client_op_t *self, const paths_t *left, const char *outc
                outcome, list_paths(self->arena, left));
 }
 
+static void report_folders(client_op_t *self, const char *outcome)
+{
+    const str_list_t *folders = &self->session->folders;
+    paths_t paths = {.names = *folders, .count = (int64_t)folders->count};
+    if (folders->count)
+        report(self, REPORT_NOTE,
+               "Any change in the session's further folders is %s, since they have no restore "
+               "points:%s",
+               outcome, list_paths(self->arena, &paths));
+}
+
 static void on_diff(client_op_t *self, const envelope_t *in)
 {
     const output_msg_t *output = &in->msg.output;
@@ -236,6 +247,7 @@ static void on_diff(client_op_t *self, const envelope_t *in)
         report(self, REPORT_HINT, "No file differs");
     report_left(self, &output->left,
                 self->request.type == MSG_REWIND ? "would be left alone" : "not shown");
+    report_folders(self, self->request.type == MSG_REWIND ? "left alone" : "not shown");
     if (output->next)
         err_set(fail(self), "the diff was cut at %d MiB; look at --stat, or at one --turn",
                 CONTENT_SIZE_MAX / MIB);
@@ -298,6 +310,8 @@ static void on_rewound(client_op_t *self, const envelope_t *in)
     }
     report(self, REPORT_OUTPUT, "Rewound %s%s\n", what, list_paths(self->arena, &rewound->files));
     report_left(self, &rewound->left, "left alone");
+    if (!self->request.rewind.chat || self->request.rewind.files)
+        report_folders(self, "left alone");
     report(self, REPORT_HINT, "`troupe rewind %s --undo` takes that back", self->session->id);
 }
 

@@ -4,6 +4,7 @@
 #include "proto/os/file.h"
 #include "proto/policy/resolve.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -39,6 +40,8 @@ static int refuse_links_in(arena_t *arena, const str_list_t *writable, const cha
 static int read_folders(arena_t *arena, json_object *given, const char *cwd, setup_t *setup,
                         err_t *err)
 {
+    const char *home = getenv("HOME");
+    home = home ? file_real_folder(arena, home, &(err_t){0}) : NULL;
     str_list_t writable = {0};
     str_list_add(&writable, cwd, arena);
     for (size_t i = 0; i < json_count(given); i++) {
@@ -48,6 +51,9 @@ static int read_folders(arena_t *arena, json_object *given, const char *cwd, set
         const char *real = file_real_folder(arena, path, err);
         if (!real)
             return -1;
+        if (!real[1] || (home && file_below(real, file_parent(arena, home))))
+            return err_set(
+                err, "%s holds far more than a project; give the folders that are needed", real);
         str_list_add(&writable, real, arena);
         if (!text_equal(real, cwd))
             str_list_add(&setup->folders, real, arena);
