@@ -1,4 +1,5 @@
 /* The forms that MCP servers want filled in. */
+#include "tests/e2e/life.h"
 #include "tests/support/mcp.h"
 
 #define FORM                                                                                       \
@@ -141,4 +142,58 @@ HOST_TEST(mcp_forms, a_modern_server_gets_the_results_in_another_round_even_afte
     ASSERT_TEXT(heard("tools/call", "1.params.inputResponses"),
                 test_json("{'who':{'action':'accept','content':{'name':'Ann','age':30}},"
                           "'sure':{'action':'decline'}}"));
+}
+
+HOST_TEST(mcp_forms, a_subagents_form_is_answered_through_its_parent_even_after_a_crash)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT("{'ROOT':[{'calls':[{'name':'agent','input':{'prompt':'LEAF'}}]}],"
+                 "'LEAF':[" ELICITS(FORM, UNTIL_ANSWERED) "]}");
+    const char *id = PROMPT("ROOT");
+    ASSERT_TEXT(dig_text(answer(id, 1, "Ann"), "field"), "name");
+    ASSERT_TEXT(dig_text(host_await(id, "request.opened", 2), "default"), "30");
+    host_crash_all();
+    answer(id, 2, "");
+    host_await(id, "turn.ended", 1);
+    ASSERT_TEXT(heard("response", "0.result.content"), test_json("{'name':'Ann','age':30}"));
+    cr_assert_eq(mcp_count("docs", "tools/call"), 1);
+}
+
+HOST_TEST(mcp_forms, the_time_limit_stands_still_while_a_person_is_asked_and_then_runs_again)
+{
+    HOST_CONFIG("{'mode':'auto','mcpServers':{'docs':{%j,'timeout':1},'clock':{%j,'timeout':1}}}",
+                mcp_stdio("docs", ""), mcp_stdio("clock", ""));
+    MODEL_SCRIPT("{'ASKED':[" ELICITS(
+        CONSENT, "'wait':'never'") "],'TIMED':[{'calls':[{'name':"
+                                   "'mcp__clock__echo','input':{'wait':'never'}}]}]}");
+    const char *id = PROMPT("ASKED");
+    host_await(id, "request.opened", 1);
+    const char *later = PROMPT("TIMED");
+    host_await(later, "turn.ended", 1);
+    ASSERT_HAS(mcp_results(later), "timed out");
+    ASSERT_TEXT(mcp_results(id), "");
+
+    answer(id, 1, "ok");
+    host_await(id, "turn.ended", 1);
+    ASSERT_TEXT(heard("response", "0.result.action"), "\"accept\"");
+    ASSERT_HAS(mcp_results(id), "timed out");
+}
+
+HOST_TEST(mcp_forms, a_fork_and_an_import_go_on_after_a_form_and_the_model_sees_no_answer)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT("[" ELICITS(FORM, UNTIL_ANSWERED) "]");
+    const char *id = PROMPT("work");
+    answer(id, 1, "Annabel");
+    host_await(id, "request.opened", 2);
+    test_write("midway", TROUPE_OK("export", id));
+    answer(id, 2, "skip");
+    host_await(id, "turn.ended", 1);
+
+    TROUPE_OK("fork", id, "--name", "fork");
+    TROUPE_OK("run", "-s", "fork", "more");
+    ASSERT_HAS(model_heard(-1, "tool"), "docs/echo says nothing");
+    ASSERT_LACKS(dig_text(model_body(-1), ""), "Annabel");
+    TROUPE_OK("run", "-s", NEW_ID("import", "midway"), "more");
+    cr_assert_eq(mcp_count("docs", "tools/call"), 1);
 }

@@ -338,8 +338,7 @@ void call_review(session_servers_t *servers)
     if (conn && conn->rejected == self->sent.id && !self->slot->restarted)
         leave_connection(self);
     const char *form = interview_current(&self->sent.interview);
-    /* A restart does not wait for a person. With its forms cancelled, the call has a true result.
-     */
+    /* A restart waits for no person. With its forms cancelled, the call has a true result. */
     if (form && self->servers->mcp->actor->leaving && would_be_lost(self)) {
         settle_all_forms(self, FORM_CANCELLED);
         on_interview_changed(self);

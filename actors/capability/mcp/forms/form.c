@@ -30,14 +30,15 @@ static size_t field_count(json_object *form)
                                                  : 0;
 }
 
-static form_field_t field_at(json_object *form, size_t index)
+static form_field_t field_at(arena_t *arena, json_object *form, size_t index)
 {
     if (!field_count(form))
         return (form_field_t){0};
     struct lh_entry *entry = lh_table_head(json_object_get_object(properties_of(form)));
     while (index--)
         entry = lh_entry_next(entry);
-    form_field_t field = {.name = lh_entry_k(entry), .schema = lh_entry_v(entry)};
+    form_field_t field = {.name = lh_entry_k(entry),
+                          .schema = input_without_null(arena, lh_entry_v(entry))};
     json_object *required = json_get(json_get(form, "requestedSchema"), "required");
     for (size_t i = 0; i < json_count(required); i++)
         field.is_required |= text_equal(json_object_get_string(json_at(required, i)), field.name);
@@ -55,7 +56,7 @@ const char *form_check(arena_t *arena, json_object *form)
         return arena_printf(arena, "the form is over the limit of %d fields or %d KiB",
                             FORM_FIELD_COUNT_MAX, FORM_SIZE_MAX / KIB);
     for (size_t i = 0; i < field_count(form); i++)
-        if (!input_is_supported(arena, field_at(form, i).schema))
+        if (!input_is_supported(arena, field_at(arena, form, i).schema))
             return arena_printf(arena,
                                 "field %zu of the form is not a string, a number, a boolean or a "
                                 "choice",
@@ -93,7 +94,7 @@ static const char *label_of(const form_field_t *field)
 
 static const char *summary_of(arena_t *arena, json_object *form, size_t index, const char *server)
 {
-    form_field_t field = field_at(form, index);
+    form_field_t field = field_at(arena, form, index);
     buf_t out = {0};
     buf_printf(&out, "The MCP server \"%s\" asks: %s", server,
                text_line(arena, json_str(form, "message"), MESSAGE_SIZE_MAX));
@@ -128,7 +129,7 @@ static const char *detail_of(arena_t *arena, json_object *form, const form_field
 request_opened_event_t form_question(arena_t *arena, json_object *form, size_t index,
                                      const char *server, const char *unfit)
 {
-    form_field_t field = field_at(form, index);
+    form_field_t field = field_at(arena, form, index);
     request_opened_event_t question = {
         .kind = REQUEST_QUESTION,
         .summary = summary_of(arena, form, index, server),
@@ -151,7 +152,8 @@ static bool is_refusal(const char *answer)
 
 static form_answer_t read_consent(const char *answer)
 {
-    bool agrees = !strcasecmp(answer, WORD_ACCEPT);
+    bool agrees = !strcasecmp(answer, WORD_ACCEPT) || !strcasecmp(answer, ANSWER_ALLOW) ||
+                  !strcasecmp(answer, "ok");
     if (agrees || is_refusal(answer) || input_read_boolean(answer, &agrees))
         return (form_answer_t){.declines = !agrees};
     return (form_answer_t){.unfit = "it must be " WORD_ACCEPT " or " WORD_DECLINE};
@@ -167,7 +169,7 @@ static form_answer_t with_value(arena_t *arena, const form_field_t *field, const
 /* The field's default and its choices come before the words that troupe gives a meaning. */
 form_answer_t form_read_answer(arena_t *arena, json_object *form, size_t index, const char *answer)
 {
-    form_field_t field = field_at(form, index);
+    form_field_t field = field_at(arena, form, index);
     if (!field.name)
         return read_consent(answer);
     bool is_choice = input_is_choice(arena, field.schema, answer);

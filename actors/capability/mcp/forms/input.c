@@ -5,6 +5,7 @@
 #include "proto/wire/limits.h"
 
 #include <fnmatch.h>
+#include <json-c/linkhash.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -45,6 +46,37 @@ static const text_format_t *format_of(json_object *schema)
         if (text_equal(json_str(schema, "format"), formats[i].name))
             return &formats[i];
     return &any;
+}
+
+/* Of a pair of types or of schemas, the one that is not null; or NULL if it is no such pair. */
+static json_object *other_than_null(json_object *pair)
+{
+    for (size_t i = 0; json_count(pair) == 2 && i < 2; i++) {
+        json_object *one = json_at(pair, i);
+        if (has_type(one, "null") || text_equal(json_object_get_string(one), "null"))
+            return json_at(pair, 1 - i);
+    }
+    return NULL;
+}
+
+/* The specification has no such fields, but Pydantic writes each `Optional` so. */
+json_object *input_without_null(arena_t *arena, json_object *schema)
+{
+    json_object *type = other_than_null(json_get(schema, "type"));
+    json_object *branch = other_than_null(json_get(schema, "anyOf"));
+    bool has_branch = json_is(branch, json_type_object) && !json_get(branch, "const");
+    json_object *plain =
+        type || has_branch ? json_parse_object(arena, json_text(arena, schema)) : NULL;
+    if (!plain)
+        return schema;
+    if (type)
+        json_object_object_add(plain, "type", json_object_get(type));
+    if (has_branch) {
+        json_object_object_del(plain, "anyOf");
+        json_object_object_foreach (branch, key, value)
+            json_object_object_add(plain, key, json_object_get(value));
+    }
+    return plain;
 }
 
 /* Choices. */

@@ -4,6 +4,9 @@
 
 #include "proto/base/json.h"
 
+/* The schema without the `null` that it may allow besides. The other functions take only this. */
+json_object *input_without_null(arena_t *arena, json_object *schema);
+
 bool input_is_supported(arena_t *arena, json_object *schema);
 
 /* In words, such as "a whole number, at least 1". */
