@@ -1,4 +1,6 @@
 /* Asking MCP servers outside a turn: `mcp ls`, and their prompts as slash commands. */
+#include "tests/e2e/tmux.h"
+#include "tests/support/acp.h"
 #include "tests/support/mcp.h"
 
 #define PROMPTS                                                                                    \
@@ -100,4 +102,19 @@ HOST_TEST(mcp_prompts, a_server_restarts_only_for_a_variable_that_its_entry_name
     cr_assert_eq(mcp_count("docs", "start"), 1);
     TROUPE_OK("run", "-s", "s", "again", .env = {"NAMED=2"});
     cr_assert_eq(mcp_count("docs", "start"), 2);
+}
+
+HOST_TEST(mcp_prompts, a_new_session_offers_those_of_the_folders_latest_and_starts_no_server)
+{
+    serve_prompts(mcp_stdio("docs", ""));
+    mcp_turn();
+    acp_t *acp = acp_open("{}");
+    acp_new(acp);
+    EVENTUALLY(strstr(json_text(test_arena(), acp_updates(acp, "available_commands_update")),
+                      "mcp__docs__fix"));
+    tmux_open(80, 30);
+    tmux_chat("troupe");
+    KEYS("/mcp__docs__f");
+    AWAIT_SCREEN("Mends it");
+    cr_assert_eq(mcp_count("docs", "start"), 1);
 }

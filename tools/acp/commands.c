@@ -31,8 +31,8 @@ static void tell_if_changed(open_session_t *open)
         return;
     config_t config = editor_lenient_config(open->editor);
     slash_offer_list_t offers = slash_commands_offer(arena, &config, session_origin(open->state));
-    if (self->listed)
-        slash_commands_add_prompts(arena, &self->listed->tools_listed.prompts, &offers);
+    server_prompt_list_t prompts = known_prompts_copy(&self->prompts, arena);
+    slash_commands_add_prompts(arena, &prompts, &offers);
     buf_t out = {0};
     for (size_t i = 0; i < ARRAY_COUNT(built_in); i++)
         put_offer(&out, &built_in[i]);
@@ -59,57 +59,30 @@ void commands_refresh(open_session_t *open)
     open->commands.has_prompted = true;
 }
 
-/* False if the event has nothing new. */
-static bool keep_prompts(commands_t *self, const event_t *event)
-{
-    if (!event->tools_listed.tools || (self->listed && self->listed->seq >= event->seq))
-        return false;
-    event_t kept = *event;
-    kept.tools_listed.tools = kept.tools_listed.instructions = NULL;
-    free(self->listed);
-    self->listed = record_clone(&kind_event, &kept);
-    return true;
-}
-
 void commands_learn(open_session_t *open, const event_t *event)
 {
-    if (keep_prompts(&open->commands, event) && !open->replay)
+    if (known_prompts_learn(&open->commands.prompts, event) && !open->replay)
         tell_if_changed(open);
 }
 
-static void on_earlier_event(void *context, const event_t *event)
+/* Until the first list is sent, the editor may not know of the session. */
+static void on_prompts_found(void *context)
 {
     open_session_t *open = context;
-    if (event->type == EVENT_TOOLS_LISTED)
-        keep_prompts(&open->commands, event);
-}
-
-static void on_history_read(void *context, const session_t *state)
-{
-    (void)state;
-    tell_if_changed(context);
-}
-
-/* The update stream is refused as well, and says why. */
-static void on_history_refused(void *context, const refused_msg_t *refusal)
-{
-    (void)context, (void)refusal;
+    if (open->commands.told)
+        tell_if_changed(open);
 }
 
 void commands_find_prompts(open_session_t *open)
 {
-    static const follower_ops_t ops = {on_earlier_event, on_history_read, on_history_refused};
-    str_t type = enum_name(&kind_event_type, EVENT_TOOLS_LISTED);
-    follow_msg_t query = {.session = open->id, .types = LIST_ONE(&type)};
-    if (open->state->listed)
-        follower_start(&open->commands.finding, open->editor->peer, &query, &ops, open);
+    known_prompts_find(&open->commands.prompts, open->editor->peer, open->state,
+                       session_origin(open->state), on_prompts_found, open);
 }
 
 void commands_clear(commands_t *self)
 {
-    follower_stop(&self->finding);
+    known_prompts_clear(&self->prompts);
     free(self->told);
-    free(self->listed);
     *self = (commands_t){0};
 }
 

@@ -2,16 +2,15 @@
  * troupe's own. A hosted agent's session has none, since what is typed goes to the agent. */
 #pragma once
 
-#include "proto/bus/follower.h"
 #include "tools/acp/op.h"
 #include "tools/client/draft.h"
+#include "tools/client/mcp/known_prompts.h"
 
 typedef struct {
-    char *told;         /* the list that the editor was last sent, as JSON */
-    bool has_prompted;  /* the editor has */
-    event_t *listed;    /* the prompts of the latest `tools.listed` that changed anything */
-    follower_t finding; /* that event, in a history that is not replayed */
-    bool is_undoing;    /* the next rewind in the log is one that /undo reports */
+    char *told;        /* the list that the editor was last sent, as JSON */
+    bool has_prompted; /* the editor has */
+    known_prompts_t prompts;
+    bool is_undoing; /* the next rewind in the log is one that /undo reports */
 } commands_t;
 
 /* Sends the list as a session is opened. */

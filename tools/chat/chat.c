@@ -143,10 +143,7 @@ static void on_item(void *context, const item_t *item)
 static void on_event(void *context, const event_t *event)
 {
     chat_t *self = context;
-    if (event->type == EVENT_TOOLS_LISTED && event->tools_listed.tools) {
-        free(self->server_prompts);
-        self->server_prompts = record_clone(&kind_server_prompt_list, &event->tools_listed.prompts);
-    }
+    known_prompts_learn(&self->server_prompts, event);
     meter_add(&self->meter, &self->timeline, event);
     timeline_add(&self->timeline, event);
 }
@@ -184,14 +181,18 @@ static void unfollow(chat_t *self)
     follower_stop(&self->follower);
     subagents_update(&self->subagents, self->peer, NULL);
     meter_free(&self->meter);
-    free(self->server_prompts);
-    self->server_prompts = NULL;
+    known_prompts_clear(&self->server_prompts);
     transcript_end(&self->transcript);
     dialog_free(&self->dialog);
     timeline_free(&self->timeline);
 }
 
-void chat_renew(chat_t *self)
+static void borrow_prompts(chat_t *self)
+{
+    known_prompts_find(&self->server_prompts, self->peer, NULL, self->folder, NULL, NULL);
+}
+
+static void forget_session(chat_t *self)
 {
     unfollow(self);
     timeline_init(&self->timeline, NULL, on_item, self);
@@ -215,9 +216,15 @@ void chat_renew(chat_t *self)
     look_up_defaults(self);
 }
 
+void chat_renew(chat_t *self)
+{
+    forget_session(self);
+    borrow_prompts(self);
+}
+
 void chat_resume(chat_t *self, const session_t *session)
 {
-    chat_renew(self);
+    forget_session(self);
     timeline_free(&self->timeline);
     timeline_init(&self->timeline, session, on_item, self);
     mem_assign(&self->folder, session_origin(session));
@@ -488,6 +495,8 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
         peer_after(self->peer, &self->timeout, given->timeout_ms.value, on_timeout, self);
     if (session)
         follow(self, session->id);
+    else
+        borrow_prompts(self);
 }
 
 void chat_close(chat_t *self)

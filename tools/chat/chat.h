@@ -8,6 +8,7 @@
 #include "tools/chat/picker.h"
 #include "tools/chat/term/screen.h"
 #include "tools/chat/transcript.h"
+#include "tools/client/mcp/known_prompts.h"
 #include "tools/cmdline/run_options.h"
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
 
     session_t *state; /* at the log's head; NULL if there is no session yet */
     follower_t follower;
-    server_prompt_list_t *server_prompts; /* as they were last listed, or NULL */
+    known_prompts_t server_prompts;
     char *model; /* the one that the next prompt would have, and its context; or NULL and 0 */
     int64_t context_size;
     session_mode_t default_mode;

@@ -61,9 +61,8 @@ slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena)
         return (slash_offer_list_t){0};
     config_t config = lenient_config(chat, arena);
     slash_offer_list_t offers = slash_commands_offer(arena, &config, origin_of(chat));
-    if (chat->server_prompts) /* a copy, since the offers outlast the next event */
-        slash_commands_add_prompts(
-            arena, record_copy(arena, &kind_server_prompt_list, chat->server_prompts), &offers);
+    server_prompt_list_t prompts = known_prompts_copy(&chat->server_prompts, arena);
+    slash_commands_add_prompts(arena, &prompts, &offers);
     return offers;
 }
 
