@@ -197,3 +197,34 @@ HOST_TEST(mcp_forms, a_fork_and_an_import_go_on_after_a_form_and_the_model_sees_
     TROUPE_OK("run", "-s", NEW_ID("import", "midway"), "more");
     cr_assert_eq(mcp_count("docs", "tools/call"), 1);
 }
+
+HOST_TEST(mcp_forms, down_withdraws_the_question_and_the_call_is_not_made_again)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT("[" ELICITS(FORM, UNTIL_ANSWERED) "]");
+    const char *id = PROMPT("work");
+    host_await(id, "request.opened", 1);
+    TROUPE_OK("down");
+    TROUPE_OK("run", "-s", id, "again");
+    host_await(id, "request.closed", 1);
+    ASSERT_HAS(mcp_results(id), "cancelled: ");
+    cr_assert_eq(mcp_count("docs", "tools/call"), 1);
+}
+
+HOST_TEST(mcp_forms, two_sessions_keep_their_answers_apart_while_the_actor_is_away)
+{
+    mcp_config(mcp_http("docs", "modern"));
+    MODEL_SCRIPT("[" ROUND "]");
+    const char *ids[] = {PROMPT("one"), PROMPT("two")};
+    for (size_t count = 1; count <= 3; count++) {
+        for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+            host_await(ids[i], "request.opened", count);
+        host_crash("mcp");
+        for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+            answer(ids[i], count, count == 1 ? ids[i] : count == 2 ? "skip" : "accept");
+    }
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+        host_await(ids[i], "turn.ended", 1);
+    for (size_t i = 0; i < ARRAY_COUNT(ids); i++)
+        cr_assert_eq(test_count(heard("tools/call", ""), ids[i]), 1);
+}

@@ -97,3 +97,33 @@ HOST_TEST(mcp, modern_over_http)
 {
     check_modern(over_http(MODERN, "http"));
 }
+
+/* The form has each kind of field that the specification knows. Only the first is required. */
+static void check_form(const char *members)
+{
+    mcp_config(members);
+    MODEL_SCRIPT("[{'calls':[" CALL("trigger-elicitation-request", "{}") "]}]");
+    const char *id = PROMPT("/mcp__docs__args-prompt Oslo");
+    const char *summary = dig_text(host_await(id, "request.opened", 1), "summary");
+    TROUPE_OK("answer", id, "Ann");
+    for (size_t i = 2; i <= strtoul(strrchr(summary, ' '), NULL, 10); i++) {
+        host_await(id, "request.opened", i);
+        if (i == 3)
+            host_crash("mcp");
+        TROUPE_OK("answer", id, "");
+    }
+    host_await(id, "turn.ended", 1);
+    ASSERT_HAS(model_heard(0, "user"), "weather in Oslo");
+    ASSERT_HAS(mcp_results(id), "Name: Ann");
+    ASSERT_HAS(mcp_results(id), "\"integer\": 42");
+}
+
+HOST_TEST(mcp, everythings_prompt_and_form_over_stdio)
+{
+    check_form(over_stdio(EVERYTHING, "stdio"));
+}
+
+HOST_TEST(mcp, everythings_prompt_and_form_over_http)
+{
+    check_form(over_http(EVERYTHING, "streamableHttp"));
+}
