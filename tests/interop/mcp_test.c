@@ -99,7 +99,7 @@ HOST_TEST(mcp, modern_over_http)
 }
 
 /* The form has each kind of field that the specification knows. Only the first is required. */
-static void check_form(const char *members)
+static void check_form(const char *members, bool crashes)
 {
     mcp_config(members);
     MODEL_SCRIPT("[{'calls':[" CALL("trigger-elicitation-request", "{}") "]}]");
@@ -108,7 +108,7 @@ static void check_form(const char *members)
     TROUPE_OK("answer", id, "Ann");
     for (size_t i = 2; i <= strtoul(strrchr(summary, ' '), NULL, 10); i++) {
         host_await(id, "request.opened", i);
-        if (i == 3)
+        if (crashes && i == 3)
             host_crash("mcp");
         TROUPE_OK("answer", id, "");
     }
@@ -120,10 +120,18 @@ static void check_form(const char *members)
 
 HOST_TEST(mcp, everythings_prompt_and_form_over_stdio)
 {
-    check_form(over_stdio(EVERYTHING, "stdio"));
+    check_form(over_stdio(EVERYTHING, "stdio"), true);
 }
 
 HOST_TEST(mcp, everythings_prompt_and_form_over_http)
 {
-    check_form(over_http(EVERYTHING, "streamableHttp"));
+    check_form(over_http(EVERYTHING, "streamableHttp"), false);
+
+    /* It gives event ids, and then refuses to resume, with an error of JSON-RPC. */
+    const char *id = PROMPT("again");
+    host_await(id, "request.opened", 1);
+    host_crash("mcp");
+    host_await(id, "turn.ended", 1);
+    ASSERT_HAS(mcp_results(id), "unknown: ");
+    ASSERT_HAS(mcp_results(id), "may have had some of its effect");
 }

@@ -173,6 +173,9 @@ static void take_body(post_t *self)
                                      text_is_blank(said) ? "" : ": ", said);
         message.kind = JSONRPC_RESPONSE;
         message.result = NULL;
+        /* Whatever the body says, these do not tell what has become of the request. */
+        if (self->resuming || status / 100 == 5)
+            message.code = 0;
     }
     /* The specification says 404 for a session that has expired, and some servers say 400. */
     if (self->had_token && !self->resuming && message.error &&
