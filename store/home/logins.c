@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "proto/wire/limits.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -74,6 +75,16 @@ static int save(logins_t *self, const char *name, const kind_t *kind, const void
         (file_make_folder(folder, 0700, err) != 0 || file_sync_entry(folder, err) != 0))
         return -1;
     return file_save(path, record_bytes(self->scratch, kind, value), err);
+}
+
+const char *logins_lock(arena_t *arena, const home_t *home)
+{
+    return ARENA_CONCAT(arena, home_store(arena, home, NAME_MCP), "/tokens-lock");
+}
+
+void logins_remove_all(arena_t *arena, const home_t *home)
+{
+    file_remove_tree(path_in(arena, home, ""));
 }
 
 /* Entries. */

@@ -123,6 +123,26 @@ HOST_TEST(mcp_oauth, the_actor_leaves_only_once_a_refresh_is_saved)
     cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
 }
 
+HOST_TEST(mcp_oauth, down_waits_for_a_refresh_and_an_adopted_copy_has_no_login)
+{
+    start_server("");
+    log_in();
+    test_write("hold", "");
+    test_write("expire", "");
+    command_t *listing = TROUPE_START("mcp", "ls");
+    EVENTUALLY(mcp_count("docs", "refresh_token"));
+    command_t *down = TROUPE_START("down");
+    EVENTUALLY(strstr(printed(down), "new tokens"));
+    test_write("go", "");
+    ASSERT_EXIT(down, 0);
+    command_wait(listing);
+
+    SH("cp -a \"$TROUPE_HOME\" copy; export TROUPE_HOME=$PWD/copy; " BUILD_FOLDER
+       "/bin/troupe adopt; " BUILD_FOLDER "/bin/troupe down; test ! -e copy/logins");
+    ASSERT_TEXT(mcp_notices(mcp_turn()), "");
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+}
+
 HOST_TEST(mcp_oauth, a_token_is_renewed_before_it_expires)
 {
     start_server("");

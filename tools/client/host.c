@@ -7,6 +7,7 @@
 #include "proto/wire/limits.h"
 #include "proto/wire/types.h"
 #include "store/home/lock.h"
+#include "store/home/logins.h"
 #include "store/process/claim.h"
 #include "store/process/process.h"
 #include "tools/client/origin.h"
@@ -34,6 +35,7 @@ enum {
     GIT_GRACE_MS = 20000,
     PATIENCE_MS = 500, /* a longer wait is explained */
     KILL_TIMEOUT_MS = 5000,
+    TOKENS_POLL_MS = 20,
     SUCCESSOR_RETRY_US = 2000,
 };
 
@@ -118,7 +120,28 @@ str_list_t host_names(arena_t *arena, const home_t *home)
     return names;
 }
 
-static int end_actors(arena_t *arena, const home_t *home, err_t *err)
+/* Returns when `mcp`, whose grace is over, may be killed without the loss of a login. */
+static void await_tokens(arena_t *arena, const home_t *home, int pidfd, host_tell_fn *tell)
+{
+    const char *lock = logins_lock(arena, home);
+    int64_t deadline_ms = clock_steady_ms() + (int64_t)LOGIN_TIMEOUT_S * SECOND_MS;
+    if (tell && lock_holder(lock))
+        tell(arena_printf(arena, "Waiting up to %d s for the new tokens of an MCP server's login",
+                          LOGIN_TIMEOUT_S));
+    while (lock_holder(lock) && left_ms(deadline_ms) && !ends_within(pidfd, TOKENS_POLL_MS))
+        continue;
+}
+
+/* await_exit for an actor, which outlasts its grace while it awaits tokens. */
+static int await_actor(arena_t *arena, const home_t *home, int pidfd, const char *name,
+                       int grace_ms, host_tell_fn *tell, err_t *err)
+{
+    if (!ends_within(pidfd, grace_ms) && text_equal(name, NAME_MCP))
+        await_tokens(arena, home, pidfd, tell);
+    return await_exit(pidfd, name, 0, err);
+}
+
+static int end_actors(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err)
 {
     int supervisor = pidfd_of(arena, home, NAME_SUPERVISOR);
     terminate(supervisor);
@@ -135,7 +158,8 @@ static int end_actors(arena_t *arena, const home_t *home, err_t *err)
     }
     int64_t deadline_ms = clock_steady_ms() + DOWN_GRACE_MS;
     for (size_t i = 0; i < names.count; i++)
-        if (await_exit(pidfds[i], names.items[i], left_ms(deadline_ms), err) != 0)
+        if (await_actor(arena, home, pidfds[i], names.items[i], left_ms(deadline_ms), tell, err) !=
+            0)
             result = -1;
     return result;
 }
@@ -187,7 +211,7 @@ static int end_gits(arena_t *arena, const home_t *home, host_tell_fn *tell, err_
 
 static int end_all(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err)
 {
-    int result = end_actors(arena, home, err);
+    int result = end_actors(arena, home, tell, err);
     size_t count = tell ? keepers_count(arena, home) : 0;
     if (count)
         tell(arena_printf(arena,
@@ -287,7 +311,11 @@ int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *
     int lock = home_make(arena, home, err) == 0 ? lock_start(arena, home, err) : -1;
     if (lock < 0)
         return -1;
-    int result = end_actors(arena, home, err) == 0 ? origin_adopt(arena, home, err) : -1;
+    int result = end_actors(arena, home, NULL, err);
+    if (result == 0) {
+        logins_remove_all(arena, home);
+        result = origin_adopt(arena, home, err);
+    }
     close(lock);
     return result;
 }
@@ -300,7 +328,8 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, host_slow
     terminate(pidfd);
     if (!ends_within(pidfd, PATIENCE_MS))
         on_slow(context, name);
-    if (await_exit(pidfd, name, text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS, err) != 0)
+    int grace_ms = text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS;
+    if (await_actor(arena, home, pidfd, name, grace_ms, NULL, err) != 0)
         return -1;
 
     for (int64_t deadline_ms = clock_steady_ms() + START_TIMEOUT_MS;

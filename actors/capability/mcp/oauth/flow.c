@@ -3,12 +3,14 @@
 #include "actors/capability/mcp/oauth/urls.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "store/config/redact.h"
 #include "store/config/settings.h"
+#include "store/home/lock.h"
 
 #include <stdlib.h>
 
-enum { TIMEOUT_S = 30, BODY_SIZE_MAX = 256 * KIB, FAILURE_SIZE_MAX = 700 };
+enum { BODY_SIZE_MAX = 256 * KIB, FAILURE_SIZE_MAX = 700 };
 
 flow_t *flow_new(auth_t *auth, purpose_t purpose, const server_t *server, const secrets_t *secrets)
 {
@@ -39,11 +41,30 @@ const char *flow_client_secret(const flow_t *self)
     return given->client_id ? given->client_secret : self->grant.client_secret;
 }
 
+void flow_await_tokens(flow_t *self)
+{
+    auth_t *auth = self->auth;
+    self->awaits_tokens = true;
+    if (auth->lock < 0)
+        auth->lock = lock_take(logins_lock(self->arena, auth->actor->home), 0, &(err_t){0});
+}
+
+bool oauth_is_busy(const auth_t *self)
+{
+    const flow_t *flow;
+    TAILQ_FOREACH (flow, &self->flows, next)
+        if (flow->awaits_tokens)
+            return true;
+    return false;
+}
+
 /* Ending. */
 
 static void end(flow_t *self, const char *failure)
 {
     TAILQ_REMOVE(&self->auth->flows, self, next);
+    if (!oauth_is_busy(self->auth))
+        file_close(&self->auth->lock);
     if (self->on_end)
         self->on_end(self, failure);
     alarm_cancel(&self->timeout);
@@ -120,7 +141,8 @@ static void on_response(void *context, const char *failure, bool lasting)
 static void on_timeout(void *context)
 {
     flow_t *self = context;
-    flow_fail(self, "%s gave no answer in %d s", url_origin(self->arena, self->url), TIMEOUT_S);
+    flow_fail(self, "%s gave no answer in %d s", url_origin(self->arena, self->url),
+              LOGIN_TIMEOUT_S);
 }
 
 void flow_ask(flow_t *self, http_request_t request, step_fn *then)
@@ -134,5 +156,6 @@ void flow_ask(flow_t *self, http_request_t request, step_fn *then)
     buf_free(&self->body);
     exchange_destroy(&self->exchange);
     self->exchange = exchange_start(self->auth->http, &request, &ops, self);
-    peer_after(self->auth->actor->peer, &self->timeout, TIMEOUT_S * SECOND_MS, on_timeout, self);
+    peer_after(self->auth->actor->peer, &self->timeout, LOGIN_TIMEOUT_S * SECOND_MS, on_timeout,
+               self);
 }

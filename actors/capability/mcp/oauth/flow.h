@@ -17,6 +17,7 @@ struct auth {
     actor_t *actor;
     http_t *http;
     logins_t *logins;
+    int lock; /* logins_lock, while any flow awaits tokens; or -1 */
     TAILQ_HEAD(, flow) flows;
     TAILQ_HEAD(, pass) waiting;
     void (*on_logout)(void *context, const char *login);
@@ -67,6 +68,9 @@ flow_t *flow_find(const auth_t *auth, purpose_t purpose, const char *name);
 
 /* `then` gets a response of any status. With no response, the flow fails. */
 void flow_ask(flow_t *self, http_request_t request, step_fn *then);
+
+/* Keeps the process from leaving, and from being killed by `down`, until the flow ends. */
+void flow_await_tokens(flow_t *self);
 
 /* flow_fail masks the flow's secrets in the message. */
 void flow_end(flow_t *self);

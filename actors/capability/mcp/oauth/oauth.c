@@ -8,8 +8,12 @@ auth_t *oauth_new(actor_t *actor, http_t *http, void (*on_logout)(void *context,
                   void *context)
 {
     auth_t *self = mem_alloc(sizeof *self);
-    *self =
-        (auth_t){actor, http, logins_new(actor->home), .on_logout = on_logout, .context = context};
+    *self = (auth_t){actor,
+                     http,
+                     logins_new(actor->home),
+                     .lock = -1,
+                     .on_logout = on_logout,
+                     .context = context};
     TAILQ_INIT(&self->flows);
     TAILQ_INIT(&self->waiting);
     return self;
@@ -28,15 +32,6 @@ void oauth_destroy(auth_t **self_p)
     logins_destroy(&self->logins);
     free(self);
     *self_p = NULL;
-}
-
-bool oauth_is_busy(const auth_t *self)
-{
-    const flow_t *flow;
-    TAILQ_FOREACH (flow, &self->flows, next)
-        if (flow->awaits_tokens)
-            return true;
-    return false;
 }
 
 bool oauth_applies(const server_t *server)

@@ -130,7 +130,7 @@ void flow_get_tokens(flow_t *self)
         url_put_parameter(&form, "scope", str_list_join(&grant->scopes, " ", self->arena));
     }
     url_put_parameter(&form, "resource", grant->resource);
-    self->awaits_tokens = true;
+    flow_await_tokens(self);
     post_as_client(self, grant->token_url, &form, on_tokens);
 }
 
