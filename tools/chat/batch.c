@@ -72,7 +72,7 @@ static bool take_input(batch_t *self)
     arena_t *arena = arena_new();
     const char *line = take_line(self, arena);
     chat->dialog.begun_ms = clock_steady_ms();
-    if (!text_is_blank(line) || (line && dialog_has_default(&chat->dialog))) {
+    if (!text_is_blank(line) || (line && dialog_press_enter(&chat->dialog, clock_steady_ms()))) {
         self->has_entered = true;
         chat->is_refused = false;
         if (dialog_edit(&chat->dialog, line))

@@ -14,10 +14,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
-enum {
-    LONE_KEY_MS = 300, /* of silence after a key, which shows that it was not the start of a word */
-    SLOW_MS = 1000,    /* after which the user is told what the wait is for */
-};
+enum { SLOW_MS = 1000 }; /* after which the user is told what the wait is for */
 
 typedef struct {
     chat_t *chat;
@@ -70,7 +67,7 @@ static void on_enter(console_t *self, stroke_t stroke)
     const char *rules = dialog_edit(dialog, line);
     self->has_rules = rules;
     editor_reset(self->editor, rules ? rules : "");
-    if (rules || (text_is_blank(line) && !dialog_has_default(dialog)))
+    if (rules || (text_is_blank(line) && !dialog_press_enter(dialog, clock_steady_ms())))
         return;
     if (!text_is_blank(line) && !dialog_takes_key(dialog, line)) {
         remember(self, line);
@@ -201,8 +198,8 @@ static void on_lone_key(void *context)
 static void await_lone_key(console_t *self)
 {
     chat_t *chat = self->chat;
-    int64_t unseen_ms = chat->dialog.shown_ms + DIALOG_NOTICE_MS - clock_steady_ms();
-    peer_after(chat->peer, &self->lone, MAX(LONE_KEY_MS, unseen_ms), on_lone_key, self);
+    int64_t unseen_ms = chat->dialog.shown_ms + REQUEST_NOTICE_MS - clock_steady_ms();
+    peer_after(chat->peer, &self->lone, MAX(REQUEST_LONE_KEY_MS, unseen_ms), on_lone_key, self);
 }
 
 static void on_late(void *context)

@@ -108,9 +108,10 @@ bool dialog_takes_key(const dialog_t *self, const char *line)
            request_choice(&self->choices, line);
 }
 
-bool dialog_has_default(const dialog_t *self)
+bool dialog_press_enter(dialog_t *self, int64_t now_ms)
 {
-    return dialog_is_open(self) && self->begun_ms && self->shown->preset;
+    return request_enter_counts(self->shown_ms, &self->enter_ms, now_ms) && dialog_is_open(self) &&
+           self->begun_ms && self->shown->preset;
 }
 
 const char *dialog_edit(dialog_t *self, const char *line)
@@ -132,7 +133,7 @@ bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_
     }
     answer->answer = ANSWER_DENY;
     answer->text = line;
-    return self->begun_ms - self->shown_ms >= DIALOG_NOTICE_MS;
+    return self->begun_ms - self->shown_ms >= REQUEST_NOTICE_MS;
 }
 
 void dialog_free(dialog_t *self)

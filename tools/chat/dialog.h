@@ -6,9 +6,6 @@
 #include "tools/client/requests.h"
 #include "tools/client/timeline.h"
 
-/* How long it takes to notice a request. What is typed sooner may have been meant as a prompt. */
-enum { DIALOG_NOTICE_MS = 1000 };
-
 /* Start from a zeroed one. */
 typedef struct {
     const request_opened_event_t *shown; /* the timeline's; NULL unless one is being put */
@@ -19,6 +16,7 @@ typedef struct {
     bool is_printed; /* the request went to the scrollback, since it did not fit the live rows */
     bool is_answered;
     int64_t shown_ms;
+    int64_t enter_ms; /* of the latest Enter on an empty line */
 
     /* When the user began the present line. 0 if that was before the request showed. */
     int64_t begun_ms;
@@ -42,8 +40,8 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past);
 /* Whether the line is a key that answers with no Enter after it. */
 bool dialog_takes_key(const dialog_t *self, const char *line);
 
-/* Whether an empty line answers. */
-bool dialog_has_default(const dialog_t *self);
+/* For each Enter on an empty line. True if it answers, with the default. */
+bool dialog_press_enter(dialog_t *self, int64_t now_ms);
 
 /* If the line is the key for editing the rules, begins that and gives them. Otherwise NULL. */
 const char *dialog_edit(dialog_t *self, const char *line);

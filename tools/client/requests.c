@@ -196,6 +196,13 @@ const char *request_resolve(const request_opened_event_t *question, const char *
     return typed;
 }
 
+bool request_enter_counts(int64_t shown_ms, int64_t *pressed_ms, int64_t now_ms)
+{
+    bool is_alone = now_ms - *pressed_ms >= REQUEST_LONE_KEY_MS;
+    *pressed_ms = now_ms;
+    return is_alone && now_ms - shown_ms >= REQUEST_NOTICE_MS;
+}
+
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer)
 {
     if (opened->kind == REQUEST_PERMISSION)

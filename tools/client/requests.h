@@ -44,5 +44,12 @@ int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, e
  * and for a blank or NULL the default, or NULL if there is none. */
 const char *request_resolve(const request_opened_event_t *question, const char *typed);
 
+/* How long it takes to notice a request; and the silence that shows a key to be pressed alone. */
+enum { REQUEST_NOTICE_MS = 1000, REQUEST_LONE_KEY_MS = 300 };
+
+/* Notes an Enter on an empty line in `*pressed_ms`, and tells whether it is meant for the question
+ * that has shown since `shown_ms`. One that is held down or pressed twice is not. */
+bool request_enter_counts(int64_t shown_ms, int64_t *pressed_ms, int64_t now_ms);
+
 /* Reads what a person typed, which it may cut up and borrow. False if that is no answer. */
 bool request_read_answer(const request_opened_event_t *opened, char *line, answer_msg_t *answer);

@@ -1,5 +1,6 @@
 #include "tools/cli/view/prompter.h"
 
+#include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 #include "tools/client/draft.h"
@@ -141,10 +142,12 @@ static void on_input(void *context, int fd, uint32_t events)
                            3 * LINE_SIZE_MAX);
     choice_list_t choices = choices_of(self);
     const choice_t *choice = request_choice(&choices, line);
+    bool is_meant =
+        *line || request_enter_counts(self->shown_ms, &self->enter_ms, clock_steady_ms());
     answer_msg_t answer = {0};
     if (choice && !choice->answer)
         edit_rules(self);
-    else if (request_read_answer(&self->opened->request_opened, line, &answer))
+    else if (is_meant && request_read_answer(&self->opened->request_opened, line, &answer))
         send_answer(self, answer);
     else
         invite(self);
@@ -179,6 +182,7 @@ static void on_fetched(void *context, const envelope_t *in)
     self->opened = record_clone(&kind_event, opened);
     /* What was typed before the question showed is no answer to it. */
     tcflush(STDIN_FILENO, TCIFLUSH);
+    self->shown_ms = clock_steady_ms();
     show_request(self, client_peer(self->client)->scratch);
     invite(self);
 }

@@ -19,6 +19,8 @@ typedef struct {
     request_t request;  /* that fetch */
     client_op_t answer; /* the latest; it outlasts its request, since it may become a prompt */
     bool reading;
+    int64_t shown_ms;
+    int64_t enter_ms; /* of the latest Enter on an empty line */
     rule_editor_t editor;
 } prompter_t;
 
