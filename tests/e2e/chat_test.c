@@ -91,6 +91,18 @@ HOST_TEST(chat, a_paste_that_comes_before_it_has_started_is_one_prompt)
     tmux_leave();
 }
 
+HOST_TEST(chat, a_file_that_is_typed_at_the_terminal_ends_at_ctrl_d)
+{
+    tmux_open(80, 30);
+    KEYS("troupe chat -f -", "Enter");
+    KEYS("typed notes", "Enter", "C-d");
+    AWAIT_SCREEN("openai/mock");
+    KEYS("work", "Enter");
+    AWAIT_SCREEN("\ndone");
+    ASSERT_HAS(model_heard(0, "user"), "typed notes");
+    tmux_leave();
+}
+
 HOST_TEST(chat, a_failure_shows_its_error_and_ctrl_o_the_whole_output)
 {
     test_write("build", "seq -f row-%g 9000; echo 'a.c:1: error: no'; seq -f end-%g 9000; exit 1");

@@ -125,9 +125,11 @@ static int run(cli_t *cli, int argc, char **argv)
     if (cli->operands.count)
         run_given.session = cli->operands.items[0];
     run_given.latest |= text_equal(argv[0], "attach") && !run_given.session;
+    /* `-f -` reads to a Ctrl-D, which a terminal that is held would take for text. */
+    if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0)
+        return -1;
     terminal_hold();
-    if (home_find(cli->arena, &cli->home, &cli->err) != 0 || run_read_files(cli) != 0 ||
-        cli_connect(cli) != 0 || find_session(cli, &session) != 0)
+    if (cli_connect(cli) != 0 || find_session(cli, &session) != 0)
         return -1;
     if (!(session ? session->agent : run_given.draft.prompt.setup.agent))
         offer_trust(cli, session ? session_origin(session) : run_folder());
