@@ -137,10 +137,13 @@ static portion_list_t in_context(const meter_t *self, arena_t *arena, const sess
 {
     portion_list_t portions = {0};
     int64_t messages_left = INT64_MAX;
+    bool has_summary = false;
     for (size_t i = self->portions.count; i-- && messages_left;) {
         const portion_t *portion = &self->portions.items[i];
-        if (ranges_contain(&state->rewound, portion->turn))
+        if (ranges_contain(&state->rewound, portion->turn) ||
+            (has_summary && portion->share == SHARE_SUMMARY))
             continue;
+        has_summary |= portion->share == SHARE_SUMMARY;
         *LIST_PUSH(arena, &portions) = *portion;
         if (portion->share == SHARE_SUMMARY)
             messages_left = portion->kept;

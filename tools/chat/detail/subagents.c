@@ -22,7 +22,8 @@ static void on_event(void *context, const event_t *event)
 
 static void on_head(void *context, const session_t *state)
 {
-    mem_assign(&((watched_t *)context)->title, state->title);
+    if (state)
+        mem_assign(&((watched_t *)context)->title, state->title);
 }
 
 /* It has been deleted, and its parent's state is about to say so. */
