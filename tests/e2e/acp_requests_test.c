@@ -266,3 +266,18 @@ HOST_TEST(acp_requests, a_servers_question_has_its_default_and_may_be_declined)
     ASSERT_TEXT(dig_text(responses, "0.result.content.age"), "30");
     ASSERT_TEXT(dig_text(responses, "1.result.action"), "decline");
 }
+
+HOST_TEST(acp_requests, a_late_answer_to_a_servers_question_is_said_to_have_no_effect)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT("[" ELICITS "]");
+    acp_t *acp = acp_open(FORMS);
+    const char *id = acp_new(acp);
+    int64_t turn = acp_prompt(acp, id, "work");
+    json_object *form = acp_await(acp, "elicitation/create", 1);
+    TROUPE_OK("answer", id, "40");
+    ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
+
+    acp_answer(acp, form, "{'action':'accept','content':{'answer':'41'}}");
+    ACP_AWAIT_TEXT(acp, "That answer had no effect");
+}

@@ -303,7 +303,9 @@ op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **ar
         answering_t *answering = op->own = arena_alloc(op->arena, sizeof *answering);
         answering->answer = answer;
         op->undo = tell_unanswered;
-        op->harmless = REFUSAL_STALE; /* it lost to another client's answer, or to a stop */
+        /* It lost to another client's answer, or to a stop. A server may also have tired of
+         * waiting, and then the user must hear that what they wrote went nowhere. */
+        op->harmless = ask->is_servers ? refusal_none : REFUSAL_STALE;
         *session = ask->session;
         return op;
     }
