@@ -115,8 +115,9 @@ HOST_TEST(acp_schema, every_kind_of_message_that_we_send_fits_its_definition)
 
 HOST_TEST(acp_schema, what_an_editor_opts_in_to_fits_too)
 {
-    static const char *const kinds[] = {"LogoutResponse", "plan_update", "subagent_update",
-                                        "compaction_update"};
+    static const char *const kinds[] = {"LogoutResponse",          "AuthStatusResponse",
+                                        "SetSessionTitleResponse", "plan_update",
+                                        "subagent_update",         "compaction_update"};
     MODEL_SCRIPT("{'ROOT':[{'calls':[{'name':'agent','input':{'prompt':'LEAF'}},"
                  "{'name':'plan','input':{'entries':[{'content':'Go','status':'pending'}]}}]}]}");
     acp_t *acp =
@@ -124,6 +125,8 @@ HOST_TEST(acp_schema, what_an_editor_opts_in_to_fits_too)
     const char *id = acp_new(acp);
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "ROOT")), "end_turn");
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "/compact")), "end_turn");
+    ACP_CALL(acp, "session/set_title", "{'sessionId':%s,'title':'The port'}", id);
+    ACP_CALL(acp, "auth/status", "{}");
     ACP_CALL(acp, "logout", "{}");
 
     command_t *checked = ASSERT_EXIT(
