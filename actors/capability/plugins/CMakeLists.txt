@@ -1,1 +1,2 @@
-troupe_program(libexec/troupe/plugins runtime keepers runtime_main)
+troupe_library(plugins runtime keepers)
+troupe_program(libexec/troupe/plugins plugins runtime_main)
