@@ -61,6 +61,7 @@ typedef struct {
     plugin_config_t config;
     map_t *plugins;           /* by name */
     plugin_row_list_t *known; /* the registry's list, as it last gave it */
+    str_list_t ended;         /* the ids of the runs that this batch has seen the end of */
     request_t request;
     alarm_t retry;
 } plugins_t;
@@ -282,6 +283,13 @@ static const char *failure_text(const plugin_t *self, const claim_t *claim)
                         command_spec_outcome(&spec, claim, arena), *line ? ": " : "", line);
 }
 
+/* A run's claim stays until the cursor is on disk, since a successor would learn from it alone that
+ * the event was handled. */
+static void forget_after_commit(plugins_t *self, const char *id)
+{
+    *LIST_PUSH(self->actor->scratch, &self->ended) = arena_strdup(self->actor->scratch, id);
+}
+
 /* Handles the end of the plugin's run, if it has ended. */
 static void plugin_review(plugin_t *self)
 {
@@ -294,7 +302,7 @@ static void plugin_review(plugin_t *self)
     } else {
         fail(self, failure_text(self, &claim));
     }
-    keeper_remove(self->owner->keepers, self->run);
+    forget_after_commit(self->owner, self->run);
     mem_assign(&self->run, NULL);
 }
 
@@ -409,7 +417,7 @@ static void on_keeper_change(void *state, const char *id)
     }
     /* A keeper of no plugin is left to finish, and is adopted if its plugin comes back first. */
     if (keeper_inspect(self->keepers, id).phase != CLAIM_RUNNING)
-        keeper_remove(self->keepers, id);
+        forget_after_commit(self, id);
 }
 
 static bool is_listed(const plugin_row_list_t *rows, const plugin_row_t *row)
@@ -509,11 +517,14 @@ static void on_list_cursors(void *state, const envelope_t *in)
     peer_reply(actor->peer, &in->header, &msg, NULL);
 }
 
-/* If a cursor could not be saved, the one in memory serves: the worst that follows is a repeat. */
+/* If a cursor could not be saved, the one in memory serves, and a successor has the run's claim. */
 static void settle(void *state, const err_t *failure)
 {
-    (void)failure;
     plugins_t *self = state;
+    LIST_EACH (id, &self->ended)
+        if (!failure)
+            keeper_remove(self->keepers, *id);
+    self->ended = (str_list_t){0};
     MAP_EACH (plugin_t, plugin, self->plugins, self->actor->scratch)
         if (!self->actor->leaving)
             plugin_advance(plugin);
