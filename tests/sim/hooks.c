@@ -17,7 +17,7 @@
 static hook_t hooks[] = {
     {.point = HOOK_SESSION_START},
     {.point = HOOK_PROMPT},
-    {HOOK_BEFORE_CALL, .matcher = "Bash|Agent|TodoWrite"},
+    {HOOK_BEFORE_CALL, .matcher = "Bash|Agent|TodoWrite|mcp__.*"},
     {HOOK_AFTER_CALL, .matcher = ".*"},
     {.point = HOOK_STOP},
     {.point = HOOK_SUBAGENT_STOP},

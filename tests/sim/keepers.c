@@ -1,32 +1,35 @@
-/* actors/capability/lib/keepers/keeper.h, over commands that only take time. They outlive the
- * actors, and their claims outlive all but the machine. */
-#include "tests/sim/sim.h"
+/* actors/capability/lib/keepers/keeper.h, over commands that only take time and the programs of
+ * streams/. They outlive the actors, and their claims outlive all but the machine. */
+#include "tests/sim/streams/streams.h"
 
-#include "actors/capability/lib/keepers/keeper.h"
 #include "proto/base/text.h"
 
 struct keepers {
-    bool of_hooks; /* or else of the shell */
+    const char *owner;
     node_t *node;
     keeper_fn *on_change;
     void *context;
     const char *boot;
 };
 
-typedef struct {
-    const char *id;
-    sim_effect_t effect;
-    claim_t claim; /* CLAIM_BLANK once it has been removed */
-    bool removed;
-    bool is_hook;
-    const keepers_t *watcher; /* that has started or inspected it last */
-} sim_command_t;
-
-static LIST_OF(sim_command_t *) commands;
+static sim_process_list_t commands;
 static str_list_t reserved;
-static keepers_t *listeners[2]; /* by `of_hooks` */
+static LIST_OF(keepers_t *) listeners;
 
-static sim_command_t *find(const char *id)
+static const keepers_t *listener_of(const sim_process_t *command)
+{
+    LIST_EACH (listener, &listeners)
+        if (text_equal((*listener)->owner, command->owner))
+            return *listener;
+    return NULL;
+}
+
+const sim_process_list_t *keepers_processes(void)
+{
+    return &commands;
+}
+
+sim_process_t *process_named(const char *id)
 {
     LIST_EACH (command, &commands)
         if (text_equal((*command)->id, id))
@@ -36,20 +39,25 @@ static sim_command_t *find(const char *id)
 
 static void ring(void *context)
 {
-    const sim_command_t *command = context;
-    const keepers_t *listener = listeners[command->is_hook];
+    const sim_process_t *command = context;
+    const keepers_t *listener = listener_of(command);
     if (command->claim.phase != CLAIM_BLANK && !command->removed && command->watcher == listener)
         listener->on_change(listener->context, command->id);
 }
 
 static void notify(void *context)
 {
-    const keepers_t *listener = listeners[((const sim_command_t *)context)->is_hook];
+    const keepers_t *listener = listener_of(context);
     if (listener)
         node_post(listener->node, ring, context);
 }
 
-static void end_with(sim_command_t *command, ending_t ending, int code)
+void process_notify(sim_process_t *self)
+{
+    notify(self);
+}
+
+static void end_with(sim_process_t *command, ending_t ending, int code)
 {
     if (!command->effect.running)
         return;
@@ -61,11 +69,16 @@ static void end_with(sim_command_t *command, ending_t ending, int code)
     notify(command);
 }
 
+void process_exit(sim_process_t *self, int code)
+{
+    end_with(self, ENDING_EXITED, code);
+}
+
 static void on_exit_due(void *context)
 {
-    const sim_command_t *command = context;
+    const sim_process_t *command = context;
     bool is_script = strstr(command->id, ".s");
-    end_with(context, ENDING_EXITED, is_script && chance(45));
+    process_exit(context, is_script && chance(45));
 }
 
 static void on_stopped(void *context)
@@ -78,14 +91,17 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
 {
     (void)home, (void)poller, (void)alarms, (void)err;
     keepers_t *self = arena_alloc(world.arena, sizeof *self);
-    *self = (keepers_t){text_equal(owner, NAME_HOOKS), world.running, on_change, context,
+    *self = (keepers_t){owner, world.running, on_change, context,
                         arena_printf(world.arena, "boot-%d", world.boot)};
-    return listeners[self->of_hooks] = self;
+    return *LIST_PUSH(world.arena, &listeners) = self;
 }
 
 void keepers_close(keepers_t **self_p)
 {
-    *self_p = listeners[(*self_p)->of_hooks] = NULL;
+    LIST_EACH (listener, &listeners)
+        if (*listener == *self_p)
+            LIST_DROP(&listeners, listener);
+    *self_p = NULL;
 }
 
 const char *keepers_boot(const keepers_t *self)
@@ -97,7 +113,7 @@ str_list_t keepers_list(keepers_t *self, arena_t *arena)
 {
     str_list_t ids = {0};
     LIST_EACH (command, &commands)
-        if ((*command)->claim.phase != CLAIM_BLANK && (*command)->is_hook == self->of_hooks)
+        if ((*command)->claim.phase != CLAIM_BLANK && text_equal((*command)->owner, self->owner))
             *LIST_PUSH(arena, &ids) = (*command)->id;
     return ids;
 }
@@ -112,40 +128,45 @@ int keeper_reserve(keepers_t *self, const char *id, err_t *err)
 int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, err_t *err)
 {
     (void)err;
-    sim_command_t *known = find(id);
+    sim_process_t *known = process_named(id);
     if (known && known->claim.phase != CLAIM_BLANK) {
         known->watcher = self;
         return 0;
     }
+    const program_t *program = streams_program(self->owner);
     bool is_notifier = strstr(id, NOTIFIER_INFIX);
     DEMAND(!known || is_notifier, "G8: %s was started twice", id);
     if (is_notifier)
         notifications_begin(id);
-    else if (self->of_hooks)
+    else if (text_equal(self->owner, NAME_HOOKS))
         hooks_begin(id, spec->input.data);
-    else
+    else if (!program)
         oracle_check_effect(id);
     if (known)
         known->id = ""; /* the machine has lost its claim */
     trace("command %s starts", id);
-    tally.commands += !self->of_hooks;
-    sim_command_t *started = arena_alloc(world.arena, sizeof *started);
-    *started = (sim_command_t){
+    tally.commands += text_equal(self->owner, NAME_SHELL);
+    sim_process_t *started = arena_alloc(world.arena, sizeof *started);
+    *started = (sim_process_t){
         .id = arena_strdup(world.arena, id),
-        .is_hook = self->of_hooks,
+        .owner = self->owner,
+        .program = program,
         .watcher = self,
         .effect = {.starts = 1, .running = true},
         .claim = {.format = CLAIM_FORMAT, .keeper = 2, .child = 3, .phase = CLAIM_RUNNING},
     };
     *LIST_PUSH(world.arena, &commands) = started;
     world_after(0, notify, started);
-    world_after(roll(chance(80) ? 300 : 3000), on_exit_due, started);
+    if (program)
+        program->start(started, spec);
+    else
+        world_after(roll(chance(80) ? 300 : 3000), on_exit_due, started);
     return 0;
 }
 
 claim_t keeper_inspect(keepers_t *self, const char *id)
 {
-    sim_command_t *command = find(id);
+    sim_process_t *command = process_named(id);
     if (command)
         command->watcher = self;
     if (!command && str_list_has(&reserved, id))
@@ -162,7 +183,7 @@ int64_t keeper_written_ms(keepers_t *self, const char *id)
 void keeper_stop(keepers_t *self, const char *id)
 {
     (void)self;
-    sim_command_t *command = find(id);
+    sim_process_t *command = process_named(id);
     if (command && command->effect.running && !command->claim.cut) {
         command->claim.cut = CUT_STOPPED;
         world_after(chance(80) ? roll(10) : KILL_GRACE_MS, on_stopped, command);
@@ -172,7 +193,7 @@ void keeper_stop(keepers_t *self, const char *id)
 void keeper_remove(keepers_t *self, const char *id)
 {
     (void)self;
-    sim_command_t *command = find(id);
+    sim_process_t *command = process_named(id);
     if (!command)
         return;
     command->removed = true;
@@ -206,19 +227,21 @@ bool keeper_link_output(const char *path, const char *link)
 
 sim_effect_t keepers_effect(const char *id)
 {
-    const sim_command_t *command = find(id);
+    const sim_process_t *command = process_named(id);
     return command ? command->effect : (sim_effect_t){0};
 }
 
 void keepers_kill_one(void)
 {
-    LIST_EACH (command, &commands) {
-        if ((*command)->effect.running) {
-            (*command)->effect.lost = true;
-            end_with(*command, ENDING_LOST, 0);
-            return;
-        }
-    }
+    sim_process_t *victim = NULL;
+    int64_t count = 0;
+    LIST_EACH (command, &commands)
+        if ((*command)->effect.running && roll(++count) == 0)
+            victim = *command;
+    if (!victim)
+        return;
+    victim->effect.lost = true;
+    end_with(victim, ENDING_LOST, 0);
 }
 
 /* Claims are never synced, so any of them may be gone. */
@@ -237,7 +260,7 @@ void keepers_reboot(void)
 bool keepers_are_gone(void)
 {
     LIST_EACH (command, &commands)
-        if ((*command)->effect.running)
+        if ((*command)->effect.running && !((*command)->program && (*command)->program->stays))
             return false;
     return true;
 }
@@ -245,5 +268,6 @@ bool keepers_are_gone(void)
 void keepers_reset(void)
 {
     memset(&commands, 0, sizeof commands);
+    memset(&listeners, 0, sizeof listeners);
     reserved = (str_list_t){0};
 }

@@ -1,5 +1,5 @@
 /* proto/net/http.h, with a Chat Completions model behind it that refuses a broken transcript. */
-#include "tests/sim/sim.h"
+#include "tests/sim/streams/streams.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -25,6 +25,13 @@ const sim_reply_t *model_reply(const char *text)
 {
     size_t number = *text == '#' ? strtoul(text + 1, NULL, 10) : replies.count;
     return number < replies.count ? &replies.items[number] : NULL;
+}
+
+const char *model_add_reply(const char *instance, const char *words)
+{
+    const char *text = arena_printf(world.arena, "#%zu %s", replies.count, words);
+    *LIST_PUSH(world.arena, &replies) = (sim_reply_t){instance, oracle_head(), .text = text};
+    return text;
 }
 
 void model_reset(void)
@@ -119,6 +126,8 @@ static void compose(exchange_t *self, bytes_t body)
     str_list_t heard = {0};
     int step = check_transcript(messages, &heard);
     bool has_tools = json_get(request, "tools");
+    bool has_server =
+        server_is_on() && memmem(body.data, body.size, SERVER_TOOL, strlen(SERVER_TOOL));
     bool is_stuck = has_tools && (was_stuck(messages) || chance(1));
     arena_destroy(&arena);
 
@@ -134,8 +143,12 @@ static void compose(exchange_t *self, bytes_t body)
     *LIST_PUSH(world.arena, &replies) = (sim_reply_t){world.running->instance, oracle_head(),
                                                       buf_finish(&text, world.arena), heard};
     /* Tasks and subagents cause turns, which could cause more of them for ever. */
-    for (int64_t count = has_tools && !is_stuck && step < 2 ? roll(3) : 0; count > 0; count--)
-        add_any_call(self, replies.count < 12);
+    for (int64_t count = has_tools && !is_stuck && step < 2 ? roll(3) : 0; count > 0; count--) {
+        if (has_server && chance(60))
+            add_call(self, SERVER_TOOL, server_new_input());
+        else
+            add_any_call(self, replies.count < 12);
+    }
     if (is_stuck)
         add_call(self, "stuck", "{}");
     const char *reason = !has_tools || is_stuck || chance(94) ? "stop"
@@ -218,4 +231,10 @@ const char *exchange_header(const exchange_t *self, const char *name)
 {
     return self->status == 200 && strcasecmp(name, "content-type") == 0 ? "text/event-stream"
                                                                         : NULL;
+}
+
+const char *exchange_header_list(const exchange_t *self, const char *name, arena_t *arena)
+{
+    const char *value = exchange_header(self, name);
+    return arena_strdup(arena, value ? value : "");
 }

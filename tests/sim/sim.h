@@ -5,11 +5,12 @@
  *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
  *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
- *   user.c     prompts, answers, stops, follows     oracle.c    the guarantees
+ *   user.c     prompts, answers, stops, follows     oracle/     the guarantees
  *   forks.c    forks, and their deletion            workspace.c stands in for git
  *   connections.c  stands in for the proxies    hooks.c   the user's hooks
  *   jobs.c     set-ups and checks                merges.c    merges that wait
- *   notifications.c  the user's notifier */
+ *   notifications.c  the user's notifier
+ *   streams/   MCP servers, hosted agents and plugins */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -62,7 +63,9 @@ extern world_t world;
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
     X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
     X(merges_checked) X(conflicts_settled) X(forked_worktrees) \
-    X(hooks) X(hook_blocks) X(hooks_lost) X(notifications) X(jobs_followed)
+    X(hooks) X(hook_blocks) X(hooks_lost) X(notifications) X(jobs_followed) \
+    X(server_calls) X(server_calls_lost) X(forms_filled) X(later_rounds) X(plugin_events) \
+    X(hosted_turns) X(agent_permissions) X(agents_continued) X(agents_given_up)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {
@@ -122,6 +125,9 @@ typedef struct {
 
 /* The reply whose text starts this way, or NULL. */
 const sim_reply_t *model_reply(const char *text);
+
+/* Gives the text of a new reply that comes from elsewhere than the model. */
+const char *model_add_reply(const char *instance, const char *words);
 void model_reset(void);
 
 /* keepers.c */
@@ -221,7 +227,7 @@ void notifications_judge(const event_list_t *log, const event_t *event);
 bool notifications_are_done(void);
 void notifications_reset(void);
 
-/* oracle.c */
+/* oracle/oracle.c */
 
 void oracle_start(void);
 
@@ -233,6 +239,9 @@ int64_t oracle_head(void);
 /* The saved events of a session, and whether it has anything open. */
 const event_list_t *oracle_events(const char *session);
 bool oracle_is_at_rest(void);
+
+/* Whether the turn has been stopped, or is ending or has ended for another cause. */
+bool oracle_is_cut(const char *session, int64_t turn);
 
 /* A command is about to start under this id. */
 void oracle_check_effect(const char *id);

@@ -1,6 +1,6 @@
 /* A user of several sessions, who checks that what is acknowledged is on disk (G1) and that what a
  * follower is given is the log, with no gap and nothing twice (G3, G21). */
-#include "tests/sim/sim.h"
+#include "tests/sim/streams/streams.h"
 
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
@@ -10,6 +10,7 @@
 
 typedef struct {
     int number;
+    bool is_hosted, is_deleted;
     const char *id; /* NULL until its first prompt is accepted */
     int prompts_sent;
     int prompts_due;
@@ -20,6 +21,7 @@ typedef struct {
     request_t stopping;
     request_t pausing;
     request_t updating;
+    request_t deleting;
     str_list_t answers;   /* the requests that it has answered */
     const char *answered; /* the last of them */
     int64_t stopped_through;
@@ -149,6 +151,8 @@ static secrets_t secrets(void)
                        .key = "key",
                        .routes = LIST_ONE(&spare),
                        .hooks = hooks_commands(),
+                       .servers = server_entries(),
+                       .agent = {AGENT_NAME, "agent"},
                        .notifier.command = "/notifier"};
 }
 
@@ -159,6 +163,8 @@ static settings_t settings(const tab_t *tab)
                         .fallbacks = LIST_ONE(&spare),
                         .hooks = hooks_settings(),
                         .notifies = notifications_are_on(),
+                        .servers = server_is_on(),
+                        .idle_ms = 1000,
                         .api = API_CHAT,
                         .price = {{true, 1e6}, {true, 0}, {0}, {0}},
                         .no_resume = tab->number == 0 && world.seed % 4 == 0};
@@ -171,7 +177,7 @@ static void answer(tab_t *tab, const call_t *call)
     tab->answered = arena_strdup(world.arena, call->request);
     str_list_add(&tab->answers, tab->answered, world.arena);
     const char *choice = answers[roll(ARRAY_COUNT(answers))];
-    if (strstr(call->summary, "a hook asks"))
+    if (tab->is_hosted || strstr(call->summary, "a hook asks"))
         choice = text_equal(choice, ANSWER_DENY) ? choice : ANSWER_ALLOW; /* it offers no rule */
     msg_t msg = {MSG_ANSWER, .answer = {tab->id, tab->answered, choice,
                                         chance(50) ? "because" : NULL, .settings = settings(tab)}};
@@ -179,10 +185,48 @@ static void answer(tab_t *tab, const call_t *call)
     peer_ask(peer, &tab->answering, NAME_REGISTRY, &msg, &private, on_answered, tab);
 }
 
+static void on_deleted(void *context, const envelope_t *in)
+{
+    tab_t *tab = context;
+    tab->is_deleted = in->msg.type == MSG_DONE || in->msg.refused.code == REFUSAL_UNKNOWN;
+    if (!tab->is_deleted)
+        attach(tab);
+}
+
+/* A hosted agent that cannot reopen its conversation runs until its session is deleted. */
+static bool is_to_be_deleted(const tab_t *tab)
+{
+    return tab->is_hosted && !agent_can_reopen();
+}
+
+static bool has_more_to_send(const tab_t *tab)
+{
+    return tab->prompts_sent < tab->prompts_due || request_is_open(&tab->prompting) ||
+           request_is_open(&tab->answering) || request_is_open(&tab->stopping);
+}
+
+static void delete_when_idle(tab_t *tab)
+{
+    if (request_is_open(&tab->deleting) || tab->is_deleted)
+        return;
+    if (has_more_to_send(tab) || tab->state->turn_count < tab->turn) {
+        peer_after(peer, &tab->next_act, 1000, act, tab);
+        return;
+    }
+    follower_stop(&tab->follower);
+    peer_ask(peer, &tab->deleting, NAME_REGISTRY,
+             &(msg_t){MSG_DELETE_SESSION, .delete_session = {.session = tab->id}}, NULL, on_deleted,
+             tab);
+}
+
 static void act(void *context)
 {
     tab_t *tab = context;
     const session_t *state = tab->state;
+    if (is_to_be_deleted(tab) && !session_is_busy(state)) {
+        delete_when_idle(tab);
+        return;
+    }
     if (session_is_busy(state) && !request_is_open(&tab->stopping) &&
         chance(state->script.id ? 10 : 3)) {
         tab->stopped_through = state->turn_count;
@@ -203,9 +247,11 @@ static void act(void *context)
         msg_t update = {MSG_UPDATE, .update = {tab->id,
                                                {.mode = chance(60) ? MODE_AUTO : MODE_ASK,
                                                 .sandbox = chance(70) ? TOGGLE_ON : TOGGLE_OFF}}};
+        if (tab->is_hosted)
+            update.update.setup.sandbox = toggle_none;
         peer_ask(peer, &tab->updating, NAME_REGISTRY, &update, NULL, NULL, NULL);
     }
-    if (world.stormy && chance(state->recording.turn ? 15 : 5))
+    if (world.stormy && !tab->is_hosted && chance(state->recording.turn ? 15 : 5))
         forks_make(peer, state);
     if (world.stormy && chance(state->turns.count ? 3 : state->worktree.base ? 80 : 40))
         workspace_ask(peer, state, settings(tab), secrets());
@@ -254,12 +300,15 @@ static void prompt(void *context)
                      .setup = {.cwd = world.home.folder, .mode = chance(60) ? MODE_AUTO : MODE_ASK},
                      .settings = settings(tab),
                      .text = tab->text,
+                     .plugins = plugins_names(),
                      .shell = chance(10),
                      .unattended = chance(10),
                  }};
     msg.prompt.settings.sandbox.state = chance(25) ? TOGGLE_OFF : toggle_none;
-    msg.prompt.steer = !msg.prompt.shell && chance(25);
-    msg.prompt.compact = !msg.prompt.shell && !msg.prompt.steer && chance(10);
+    msg.prompt.setup.agent = tab->is_hosted ? AGENT_NAME : NULL;
+    bool is_for_model = !msg.prompt.shell && !tab->is_hosted;
+    msg.prompt.steer = is_for_model && chance(25);
+    msg.prompt.compact = is_for_model && !msg.prompt.steer && chance(10);
     if (!msg.prompt.shell && !msg.prompt.steer && !msg.prompt.compact && chance(20))
         msg.prompt.check = (check_t){"check", .rounds_max = 1 + roll(3)};
     msg.prompt.versioned = tab->number == 2;
@@ -277,9 +326,11 @@ static void prompt(void *context)
 
 void user_start(void)
 {
+    streams_start();
     peer = node_start("user", NULL)->actor.peer;
     for (int i = 0; i < SESSION_COUNT; i++) {
-        tabs[i] = (tab_t){.number = i, .prompts_due = 1 + (int)roll(3)};
+        tabs[i] = (tab_t){
+            .number = i, .is_hosted = i == 0 && agent_is_on(), .prompts_due = 1 + (int)roll(3)};
         peer_after(peer, &tabs[i].next_prompt, roll(1000), prompt, &tabs[i]);
     }
 }
@@ -287,11 +338,10 @@ void user_start(void)
 bool user_is_done(void)
 {
     for (const tab_t *tab = tabs; tab < tabs + SESSION_COUNT; tab++) {
-        if (tab->prompts_sent < tab->prompts_due || request_is_open(&tab->prompting) ||
-            request_is_open(&tab->answering) || request_is_open(&tab->stopping))
+        if (has_more_to_send(tab) || tab->is_deleted != is_to_be_deleted(tab))
             return false;
         const event_list_t *log = oracle_events(tab->id);
-        if (tab->follower.cursor != log->items[log->count - 1].seq)
+        if (!tab->is_deleted && tab->follower.cursor != log->items[log->count - 1].seq)
             return false;
     }
     return forks_are_done() && workspace_is_done();

@@ -8,6 +8,7 @@ enum { TURN_COUNT_MAX = 64, CALL_COUNT_MAX = 512 };
 typedef struct {
     bool woken, started, stopped, ended;
     bool completed; /* by its executor, before the wait for its hooks or its restore point */
+    bool hosted;
     bool fell_back;
     int64_t job;     /* the first turn of its job, if it has a check */
     int stuck_count; /* of its latest calls, with no steer between */

@@ -18,7 +18,8 @@ static sim_effect_t effect_of(const event_t *event, const char *id)
 static void on_called(account_t *account, const event_t *event)
 {
     call_account_t *call = account_call(account, event->tool_called.call);
-    DEMAND(account->lessee && !call->turn, "G15: a call was made twice, or by nobody's executor");
+    DEMAND((account->lessee || account->turns[event->turn].hosted) && !call->turn,
+           "G15: a call was made twice, or by nobody's executor");
     int *stuck_count = &account->turns[event->turn].stuck_count;
     *stuck_count = text_equal(event->tool_called.name, "stuck") ? *stuck_count + 1 : 0;
     DEMAND(*stuck_count <= 8, "a loop goes on past its eighth call");
@@ -28,7 +29,7 @@ static void on_called(account_t *account, const event_t *event)
 
 static void on_opened(account_t *account, const event_t *event)
 {
-    if (event->request_opened.host)
+    if (event->request_opened.host || event->request_opened.step)
         return;
     call_account_t *call = account_call(account, event->request_opened.call);
     DEMAND(!call->asked, "G11: a call was asked about twice");
@@ -52,10 +53,11 @@ static void on_closed(account_t *account, const event_t *event)
         return;
     /* A rule that another answer has made lets the call be judged again. */
     const event_t *cause = account_latest(account);
+    const turn_account_t *turn = &account->turns[event->turn];
     bool is_ruled =
         !answer && (cause->type == EVENT_RULES_GRANTED ||
                     (cause->type == EVENT_SESSION_UPDATED && cause->session_updated.granted.count));
-    DEMAND(answer || is_ruled || account->turns[event->turn].stopped || account->ending,
+    DEMAND(answer || is_ruled || turn->stopped || turn->hosted || account->ending,
            "G11: a request was withdrawn for no cause");
     asker->asked = !is_ruled;
     asker->asking = false;
@@ -65,9 +67,11 @@ static void on_closed(account_t *account, const event_t *event)
 static void on_started(account_t *account, const event_t *event)
 {
     call_account_t *call = account_call(account, event->tool_started.call);
-    DEMAND(!account->paused, "G29: a paused session started a call");
+    /* A hosted agent can be held only at the calls for which it asks. */
+    bool is_free = account->turns[event->turn].hosted && !call->asked;
+    DEMAND(is_free || !account->paused, "G29: a paused session started a call");
     DEMAND(!call->started && !call->finished, "G8: a call was started twice");
-    DEMAND(!account->turns[event->turn].stopped && call->asked == call->allowed,
+    DEMAND(is_free || (!account->turns[event->turn].stopped && call->asked == call->allowed),
            "G10: a stopped or declined call was started");
     call->started = true;
     call->boot = text_starts(event->tool_started.ledger, "boot-")

@@ -3,6 +3,7 @@
 #include "tests/sim/oracle/account.h"
 
 #include "proto/base/text.h"
+#include "tests/sim/streams/streams.h"
 
 #include <inttypes.h>
 
@@ -66,6 +67,7 @@ static void judge(const event_t *event)
         jobs_judge(&account->events, event);
         merges_judge(&account->events, event);
         notifications_judge(&account->events, event);
+        streams_judge(&account->events, event);
     }
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
@@ -155,7 +157,13 @@ bool oracle_is_at_rest(void)
             !merges_are_done(&account->events))
             return false;
     }
-    return !purging;
+    return !purging && streams_are_done();
+}
+
+bool oracle_is_cut(const char *session, int64_t turn)
+{
+    const account_t *account = map_get(accounts, session);
+    return account->turns[turn].stopped || account->turns[turn].ended || account->ending;
 }
 
 void oracle_start(void)

@@ -67,8 +67,9 @@ static void on_message_ended(account_t *account, const event_t *event)
     const sim_reply_t *reply = account->text ? model_reply(account->text) : NULL;
     DEMAND(account->lessee && reply && text_equal(reply->text, account->text),
            "G9, G15: a reply ended that is not whole");
-    DEMAND(text_equal(event->message_ended.model,
-                      account->turns[event->turn].fell_back ? "sim/spare" : "sim/model"),
+    DEMAND(account->turns[event->turn].hosted ||
+               text_equal(event->message_ended.model,
+                          account->turns[event->turn].fell_back ? "sim/spare" : "sim/model"),
            "a reply came from the wrong model");
     tally.unfinished += event->message_ended.unfinished;
     account->text = NULL;

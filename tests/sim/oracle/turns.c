@@ -89,6 +89,7 @@ static void on_claimed(account_t *account, const event_t *event)
     for (int64_t earlier = 1; earlier < event->turn; earlier++)
         DEMAND(account->turns[earlier].ended, "G2: a turn ran before an earlier one had ended");
     turn->started = true;
+    turn->hosted = text_equal(event->turn_started.executor, NAME_AGENTS);
     account->running = event->turn;
     account->lessee = event->turn_started.instance;
     account->leased = event->seq;
@@ -96,6 +97,8 @@ static void on_claimed(account_t *account, const event_t *event)
 
 static void on_let_go(account_t *account, const event_t *event)
 {
+    if (account->turns[event->turn].hosted)
+        return; /* it keeps its lease when its agent dies */
     DEMAND(account->lessee, "G9, G11: a turn with no lease was cut or released");
     account->lessee = NULL;
     if (event->type == EVENT_TURN_RELEASED) {
@@ -171,7 +174,7 @@ static void on_ended(account_t *account, const event_t *event)
         halt(account);
     tally.loops += end->reason == REASON_LOOP;
     tally.refusals += end->reason == REASON_REFUSAL;
-    DEMAND(end->status != TURN_FAILED || halts || end->reason == REASON_HOOK ||
+    DEMAND(end->status != TURN_FAILED || halts || turn->hosted || end->reason == REASON_HOOK ||
                (end->reason == REASON_RESTART
                     ? account->ending
                     : strstr(end->message, "gave up after") || strstr(end->message, "unfinished") ||
