@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <json-c/linkhash.h>
 #include <stdlib.h>
@@ -12,7 +13,6 @@
 #include <strings.h>
 
 #define DIGITS "0123456789"
-#define WORD_BYTES DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
     DIGEST_DIGIT_COUNT = 12, /* in hex, so that a JSON number holds a digest exactly */
@@ -35,13 +35,25 @@ static int64_t combine(int64_t one, int64_t other)
     return (one + other) % ((int64_t)1 << 4 * DIGEST_DIGIT_COUNT);
 }
 
-/* Appends what comes before the next word, and moves `*text` to that word. Gives its size, or 0. */
-static size_t next_word(buf_t *out, const char **text)
+/* Moves `*text` to its next word, and gives that word's size, or 0. Every result passes through
+ * here, and strspn would build a table of the letters for each word. */
+static inline size_t next_word(const char **text)
 {
-    size_t gap = strcspn(*text, WORD_BYTES);
-    buf_add(out, *text, gap);
-    *text += gap;
-    return strspn(*text, WORD_BYTES);
+    const char *start = *text;
+    while (*start && !isalnum((unsigned char)*start))
+        start++;
+    const char *end = start;
+    while (isalnum((unsigned char)*end))
+        end++;
+    *text = start;
+    return (size_t)(end - start);
+}
+
+/* Appends the text from `*rest` up to a word, and moves `*rest` past that word. */
+static void cut_word(buf_t *out, const char **rest, const char *word, size_t size)
+{
+    buf_add(out, *rest, (size_t)(word - *rest));
+    *rest = word + size;
 }
 
 /* The number in an id of the session's such as t3, or 0 if the word is none. */
@@ -58,28 +70,32 @@ static int64_t id_number(const session_t *session, const char *word, size_t size
  * or a call that names it would never be the same while others are being started. */
 static void put_input(buf_t *out, const session_t *session, const char *text)
 {
-    for (size_t size; (size = next_word(out, &text)); text += size) {
+    const char *rest = text;
+    for (size_t size; (size = next_word(&text)); text += size) {
         int64_t task = id_number(session, text, size, 't');
         int64_t distance = session->repeats.task - task;
-        if (task && distance >= 0 && distance < CYCLE_LENGTH_MAX)
+        if (task && distance >= 0 && distance < CYCLE_LENGTH_MAX) {
+            cut_word(out, &rest, text, size);
             buf_printf(out, "t-%" PRId64, distance);
-        else
-            buf_add(out, text, size);
+        }
     }
+    buf_puts(out, rest);
 }
 
 static void put_output(buf_t *out, const session_t *session, const call_t *call, const char *text)
 {
     bool names_sessions = text_equal(call->name, "agent");
     bool follows_pid = false;
-    for (size_t size; (size = next_word(out, &text)); text += size) {
+    const char *rest = text;
+    for (size_t size; (size = next_word(&text)); text += size) {
         bool is_id = id_number(session, text, size, 't') || id_number(session, text, size, 'c') ||
                      (follows_pid && strspn(text, DIGITS) == size) ||
                      (names_sessions && size == strlen(session->id));
-        if (!is_id)
-            buf_add(out, text, size);
+        if (is_id)
+            cut_word(out, &rest, text, size);
         follows_pid = size == strlen("pid") && strncasecmp(text, "pid", size) == 0;
     }
+    buf_puts(out, rest);
 }
 
 void repeats_on_called(const session_t *session, call_t *call, const event_t *called)

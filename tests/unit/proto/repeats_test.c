@@ -110,6 +110,18 @@ Test(repeats, a_new_edit_between_two_same_test_runs_is_progress)
     }
 }
 
+Test(repeats, results_that_differ_beside_an_id_or_after_the_last_word_are_not_the_same)
+{
+    begin();
+    const char *outputs[] = {"pid 1", "pid 1.", "pid 1 é", "pid 1 è", "a pid 1 è", "a pid: 1 è"};
+    for (size_t i = 0; i < ARRAY_COUNT(outputs); i++) {
+        finish(call("bash", "{}"), outputs[i]);
+        cr_assert_eq(times(), 1, "%s", outputs[i]);
+    }
+    finish(call("bash", "{}"), "a pid: 2345 è");
+    cr_assert_eq(times(), 2);
+}
+
 Test(repeats, a_task_that_is_started_again_is_the_same_but_other_tasks_are_not)
 {
     begin();
