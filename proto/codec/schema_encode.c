@@ -39,35 +39,48 @@ static bool is_null(const kind_t *kind, const void *value)
     return !has_zero && record_is_empty(kind, value);
 }
 
-static void pack(msgpack_packer *out, const kind_t *kind, const void *value);
-
-static void pack_str(msgpack_packer *out, const char *text)
+static inline int append(void *out, const char *data, size_t size)
 {
-    msgpack_pack_str_with_body(out, text, strlen(text));
+    buf_add(out, data, size);
+    return 0;
 }
 
-static void pack_int(msgpack_packer *out, int64_t number)
+/* Made at each use, so that the compiler sees which function it calls, and can inline that. */
+#define PACKER(out) (&(msgpack_packer){out, append})
+
+static void pack_text(buf_t *out, const char *text, size_t size)
+{
+    msgpack_pack_str(PACKER(out), size);
+    buf_add(out, text, size);
+}
+
+static void pack_str(buf_t *out, const char *text)
+{
+    pack_text(out, text, strlen(text));
+}
+
+static void pack_int(buf_t *out, int64_t number)
 {
     number = number < INT_MAGNITUDE_MAX ? number : INT_MAGNITUDE_MAX;
-    msgpack_pack_int64(out, number > -INT_MAGNITUDE_MAX ? number : -INT_MAGNITUDE_MAX);
+    msgpack_pack_int64(PACKER(out), number > -INT_MAGNITUDE_MAX ? number : -INT_MAGNITUDE_MAX);
 }
 
-static void pack_record(msgpack_packer *out, const kind_t *kind, const void *value)
+static void pack_record(buf_t *out, const kind_t *kind, const void *value)
 {
     written_t written;
     written.count = 0;
     add_written(&written, kind, value);
-    msgpack_pack_map(out, written.count);
+    msgpack_pack_map(PACKER(out), written.count);
     LIST_EACH (item, &written) {
-        msgpack_pack_str_with_body(out, item->field->name, item->field->name_size);
-        pack(out, item->field->kind, item->value);
+        pack_text(out, item->field->name, item->field->name_size);
+        record_encode(out, item->field->kind, item->value);
     }
 }
 
-static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
+void record_encode(buf_t *out, const kind_t *kind, const void *value)
 {
     if (is_null(kind, value)) {
-        msgpack_pack_nil(out);
+        msgpack_pack_nil(PACKER(out));
         return;
     }
     const any_list_t *list = value;
@@ -80,38 +93,27 @@ static void pack(msgpack_packer *out, const kind_t *kind, const void *value)
         pack_int(out, *(const int64_t *)value);
         break;
     case SHAPE_FLAG:
-        (*(const bool *)value ? msgpack_pack_true : msgpack_pack_false)(out);
+        (*(const bool *)value ? msgpack_pack_true : msgpack_pack_false)(PACKER(out));
         break;
     case SHAPE_MAYBE:
         pack_int(out, ((const maybe_t *)value)->value);
         break;
     case SHAPE_DOLLARS:
         msgpack_pack_double(
-            out, fmax(-DOLLARS_MAX, fmin(((const dollars_t *)value)->value, DOLLARS_MAX)));
+            PACKER(out), fmax(-DOLLARS_MAX, fmin(((const dollars_t *)value)->value, DOLLARS_MAX)));
         break;
     case SHAPE_ENUM:
         pack_str(out, enum_name(kind, *(const unsigned *)value));
         break;
     case SHAPE_LIST:
-        msgpack_pack_array(out, list->count);
+        msgpack_pack_array(PACKER(out), list->count);
         for (size_t i = 0; i < list->count; i++)
-            pack(out, kind->item, list->items + i * kind->item->size);
+            record_encode(out, kind->item, list->items + i * kind->item->size);
         break;
     case SHAPE_RECORD:
     case SHAPE_UNION:
         pack_record(out, kind, value);
     }
-}
-
-static int append(void *out, const char *data, size_t size)
-{
-    buf_add(out, data, size);
-    return 0;
-}
-
-void record_encode(buf_t *out, const kind_t *kind, const void *value)
-{
-    pack(&(msgpack_packer){out, append}, kind, value);
 }
 
 bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value)
