@@ -98,6 +98,7 @@ static void follow(job_follower_t *self, const accepted_msg_t *accepted)
                           .after = accepted->after,
                           .wait = true,
                           .live = true,
+                          .standing = true,
                           .attentive = true};
     follower_start(&self->follower, client_peer(self->client), &query, &ops, self);
     self->follower.job_is_open = is_open;
