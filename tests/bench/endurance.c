@@ -28,6 +28,9 @@ static void run(int64_t size)
         FIGURE(arena_printf(rig.arena, "%s: memory at the end, MB", process->name), process->pss_mb,
                .growth = GROWTH_FLAT,
                .noise = text_equal(process->name, NAME_REGISTRY) ? GAUGE_MAPPED_MB : 1);
+        if (text_equal(process->name, NAME_REGISTRY))
+            FIGURE(NAME_REGISTRY ": the heap in that, MB", process->heap_mb, .growth = GROWTH_FLAT,
+                   .noise = 1);
         FIGURE(arena_printf(rig.arena, "%s: descriptors", process->name), process->descriptors,
                .growth = GROWTH_FLAT);
     }

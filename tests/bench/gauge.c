@@ -48,6 +48,7 @@ reading_t gauge_process(const char *name, pid_t pid)
         .name = name,
         .cpu_ms = cpu_ms(pid),
         .pss_mb = proc_number(pid, "smaps_rollup", "\nPss:") * MB_PER_KIB,
+        .heap_mb = proc_number(pid, "smaps_rollup", "\nPss_Anon:") * MB_PER_KIB,
         .peak_mb = proc_number(pid, "status", "\nVmHWM:") * MB_PER_KIB,
         .descriptors = (double)descriptors.count,
         /* Not write_bytes, which counts all of a large folio for one page written in it. */
@@ -90,6 +91,7 @@ reading_t gauge_sum(const gauge_t *self, const char *prefix)
             continue;
         sum.cpu_ms += one->cpu_ms;
         sum.pss_mb += one->pss_mb;
+        sum.heap_mb += one->heap_mb;
         sum.peak_mb += one->peak_mb;
         sum.descriptors += one->descriptors;
         sum.written_kb += one->written_kb;

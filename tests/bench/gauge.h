@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     double cpu_ms;  /* of all its threads */
     double pss_mb;  /* with the pages of files that it has mapped */
+    double heap_mb; /* the part of that which no file backs, and the kernel cannot take back */
     double peak_mb; /* of its resident set */
     double descriptors;
     double written_kb; /* to files, which for a store is in whole pages; not to sockets */

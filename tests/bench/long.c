@@ -24,6 +24,8 @@ static void load(const char *session)
     FIGURE("rise of the host's peak memory, MB",
            gauge_sum(&after, "").peak_mb - gauge_sum(&before, "").peak_mb, .growth = GROWTH_FLAT,
            .noise = GAUGE_MAPPED_MB);
+    FIGURE("rise of its heap, MB", gauge_sum(&after, "").heap_mb - gauge_sum(&before, "").heap_mb,
+           .growth = GROWTH_FLAT, .noise = 1);
     command_stop(&editor);
 }
 

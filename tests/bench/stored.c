@@ -22,6 +22,7 @@ typedef struct {
     samples_t first_turn_ms;
     samples_t turn_ms;
     samples_t memory_mb;
+    samples_t heap_mb;
 } costs_t;
 
 static double start_ms(void)
@@ -47,6 +48,7 @@ static void measure(costs_t *costs)
     samples_add(&costs->turn_ms, drive_median_ms(TURN_COUNT, drive((drive_t){.turns = 1}).session));
     gauge_t host = gauge_host();
     samples_add(&costs->memory_mb, gauge_sum(&host, "").pss_mb);
+    samples_add(&costs->heap_mb, gauge_sum(&host, "").heap_mb);
     samples_add(&costs->recovery_ms, samples_time(1, recover, NULL));
     rig_down();
 }
@@ -136,6 +138,7 @@ static void run(int64_t size)
     compare("a new turn", "ms", &empty.turn_ms, &full.turn_ms, 1);
     compare("a new session's first turn", "ms", &empty.first_turn_ms, &full.first_turn_ms, 1);
     compare("memory after those turns", "MB", &empty.memory_mb, &full.memory_mb, GAUGE_MAPPED_MB);
+    compare("the heap in that", "MB", &empty.heap_mb, &full.heap_mb, 0);
 }
 
 const scenario_t scenario_stored = {"stored", "sessions of 100 events", 100000, 30, run};

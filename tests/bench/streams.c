@@ -10,9 +10,9 @@
 enum {
     SETTLE_MS = 1500,
     WINDOW_MS = 5000,
-    DELAY_MAX_MS = 50,
-    /* Fewer reads would leave a host no time to pass a token on. */
-    FLOOR_ROUND_MS = DELAY_MAX_MS - 10,
+    DELAY_MAX_MS = 100,
+    /* Longer than an executor's round, so the floor reads no more often than a host does. */
+    FLOOR_ROUND_MS = 40,
 };
 
 /* What the streams came to in a while, once they had settled. */

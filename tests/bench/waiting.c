@@ -36,6 +36,7 @@ static void run(int64_t size)
            .growth = GROWTH_FLAT);
     FIGURE("memory of the host, MB", gauge_sum(&after, "").pss_mb, .growth = GROWTH_FLAT,
            .noise = GAUGE_MAPPED_MB);
+    FIGURE("the heap in that, MB", gauge_sum(&after, "").heap_mb, .growth = GROWTH_FLAT);
     FIGURE("CPU of the host, % of a core", gauge_load(&before, &after, ""), .at_most = 0.2);
     FIGURE("first screen of `ls --waiting`, ms", command_first_screen_ms("ls", "--waiting"),
            .at_most = 100);
