@@ -3,6 +3,7 @@
  * for the store, so that the simulation runs it as it is; actor_main adds the real world. */
 #pragma once
 
+#include "actors/runtime/rewriter.h"
 #include "proto/bus/bus.h"
 #include "store/db/store.h"
 #include "store/process/process.h"
@@ -51,6 +52,7 @@ struct actor {
     const behaviour_t *behaviour;
     void *state;
     LIST_OF(header_t) asked; /* the requests of this batch */
+    rewriter_t rewriter;
 };
 
 /* Starts the behaviour on an actor whose peer, poller, store and home are set. */

@@ -4,10 +4,12 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
+#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -31,10 +34,24 @@ enum {
     HEADROOM_SIZE = 512 * MIB,
     /* With less than this free, the disk counts as full. */
     ROOM_SIZE_MIN = 64 * KIB,
+    REWRITE_BATCH_SIZE = MIB,
+    /* A rewrite leaves this much of the disk to the host's other writes. */
+    REWRITE_SPARED_SIZE = MIB,
 };
+
+#define DATA_FILE "data.mdb"
+#define LOCK_FILE "lock.mdb"
+#define REWRITE_FOLDER "rewrite"
 
 #define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
 PRIVATE_RECORD(meta, META_FIELDS);
+
+/* As of the last step, `copy` had exactly the store's rows up to the key `reached`. */
+typedef struct {
+    store_t *copy;
+    buf_t reached;
+    map_t *changed; /* the keys up to that one which have been written since; it owns its objects */
+} rewrite_t;
 
 struct store {
     arena_t *arena;
@@ -46,6 +63,7 @@ struct store {
     int failure;
     bool dirty;
     size_t bytes_read;
+    rewrite_t rewrite; /* zeroed unless one is under way */
 };
 
 static size_t used_size(store_t *self)
@@ -152,11 +170,20 @@ row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value,
     return ROW_DAMAGED;
 }
 
+static void note_change(store_t *self, const char *key)
+{
+    rewrite_t *rewrite = &self->rewrite;
+    if (rewrite->copy && strcmp(key, buf_text(&rewrite->reached)) <= 0 &&
+        !map_get(rewrite->changed, key))
+        map_put(rewrite->changed, key, mem_check(strdup(key)));
+}
+
 void store_put(store_t *self, const char *key, const kind_t *kind, const void *value)
 {
     self->dirty = true;
     if (!begin(self))
         return;
+    note_change(self, key);
     buf_t bytes = {0};
     record_encode(&bytes, kind, value);
     unsigned char sum[SUM_SIZE];
@@ -170,8 +197,10 @@ void store_put(store_t *self, const char *key, const kind_t *kind, const void *v
 void store_delete(store_t *self, const char *key)
 {
     MDB_val name = as_val(key);
-    if (can_look_for(self, &name) && check(self, mdb_del(self->txn, self->dbi, &name, NULL)))
-        self->dirty = true;
+    if (!can_look_for(self, &name) || !check(self, mdb_del(self->txn, self->dbi, &name, NULL)))
+        return;
+    self->dirty = true;
+    note_change(self, key);
 }
 
 static const char *seek(store_t *self, const char *prefix, const char *from, bool forward,
@@ -316,6 +345,7 @@ int store_commit(store_t *self, err_t *err)
     if (!failure)
         return 0;
     explain(self, failure, err);
+    store_rewrite_drop(self);
     /* What a large batch wrote before it failed would keep the disk full. */
     size_t used = used_size(self);
     if (file_size(self) > used && ftruncate(data_fd(self), (off_t)used) != 0)
@@ -357,10 +387,34 @@ static bool is_truncated(store_t *self)
     return !sound;
 }
 
+static const char *path_of(store_t *self, const char *name)
+{
+    return ARENA_CONCAT(self->arena, self->folder, "/", name);
+}
+
+static void close_environment(store_t *self)
+{
+    if (self->txn)
+        mdb_txn_abort(self->txn);
+    if (self->env)
+        mdb_env_close(self->env);
+    self->txn = NULL;
+    self->env = NULL;
+}
+
+/* The lock file says which commit is the latest, and LMDB takes its word while another process has
+ * it open. After a rewrite, a reader of the old data may be that process. */
+static bool has_foreign_lock(store_t *self)
+{
+    MDB_envinfo info;
+    mdb_env_info(self->env, &info);
+    return mdb_txn_id(self->txn) != info.me_last_txnid + 1;
+}
+
 static int open_environment(store_t *self)
 {
     /* LMDB maps its lock file, and so a new one on a full disk would raise SIGBUS. */
-    const char *lock = arena_printf(self->arena, "%s/lock.mdb", self->folder);
+    const char *lock = path_of(self, LOCK_FILE);
     int fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int code = fd < 0 ? errno : posix_fallocate(fd, 0, LOCK_FILE_SIZE);
     file_close(&fd);
@@ -371,6 +425,10 @@ static int open_environment(store_t *self)
     if (code != MDB_SUCCESS)
         return code;
 
+    if (begin(self) && has_foreign_lock(self)) {
+        close_environment(self);
+        return unlink(lock) == 0 ? open_environment(self) : errno;
+    }
     if (begin(self) && check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi)) &&
         is_truncated(self))
         return MDB_CORRUPTED;
@@ -381,7 +439,7 @@ static int open_environment(store_t *self)
  * data. */
 static const char *created_mark(store_t *self)
 {
-    return arena_printf(self->arena, "%s/created", self->folder);
+    return path_of(self, "created");
 }
 
 /* `meta` is left zeroed for a new store. */
@@ -427,11 +485,28 @@ static store_t *store_new(const char *folder)
     return self;
 }
 
+/* The folder of a rewrite outlasts its renames until they are on disk. No commit may be made before
+ * that, since a loss of power could bring the old file back. */
+static int settle_rewrite(store_t *self, err_t *err)
+{
+    const char *folder = path_of(self, REWRITE_FOLDER);
+    if (!file_exists(folder))
+        return 0;
+    if (file_sync_entry(folder, err) != 0)
+        return -1;
+    file_remove_tree(folder);
+    return 0;
+}
+
 store_t *store_open(const char *folder, int64_t format, err_t *err)
 {
     store_t *self = store_new(folder);
-    int code = open_environment(self);
-    if ((code ? explain(self, code, err) : read_meta(self, format, err)) != 0)
+    int result = settle_rewrite(self, err);
+    if (result == 0) {
+        int code = open_environment(self);
+        result = code ? explain(self, code, err) : read_meta(self, format, err);
+    }
+    if (result != 0)
         store_close(&self);
     return self;
 }
@@ -441,10 +516,8 @@ void store_close(store_t **self_p)
     store_t *self = *self_p;
     if (!self)
         return;
-    if (self->txn)
-        mdb_txn_abort(self->txn);
-    if (self->env)
-        mdb_env_close(self->env);
+    store_rewrite_drop(self);
+    close_environment(self);
     arena_destroy(&self->arena);
     free(self);
     *self_p = NULL;
@@ -453,8 +526,9 @@ void store_close(store_t **self_p)
 int store_set_aside(const char *folder, err_t *err)
 {
     arena_t *arena = arena_new();
-    const char *data = arena_printf(arena, "%s/data.mdb", folder);
-    const char *aside = arena_printf(arena, "%s/damaged-%" PRId64 ".mdb", folder, clock_wall_ms());
+    const char *data = arena_printf(arena, "%s/" DATA_FILE, folder);
+    const char *aside =
+        arena_printf(arena, "%s/" STORE_SET_ASIDE "%" PRId64 ".mdb", folder, clock_wall_ms());
     remove(arena_printf(arena, "%s/created", folder));
     int result = rename(data, aside) == 0 || errno == ENOENT
                      ? 0
@@ -462,6 +536,149 @@ int store_set_aside(const char *folder, err_t *err)
     arena_destroy(&arena);
     return result;
 }
+
+/* Rewriting. */
+
+bool store_is_rewriting(const store_t *self)
+{
+    return self->rewrite.copy;
+}
+
+void store_rewrite_drop(store_t *self)
+{
+    rewrite_t *rewrite = &self->rewrite;
+    if (!rewrite->copy)
+        return;
+    file_remove_tree(rewrite->copy->folder);
+    store_close(&rewrite->copy);
+    buf_free(&rewrite->reached);
+    map_destroy(&rewrite->changed, free);
+    *rewrite = (rewrite_t){0};
+}
+
+static int give_up_rewrite(store_t *self, int code, err_t *err)
+{
+    explain(self, code, err);
+    store_rewrite_drop(self);
+    return -1;
+}
+
+int store_rewrite_begin(store_t *self, err_t *err)
+{
+    store_rewrite_drop(self);
+    store_t *copy = store_new(path_of(self, REWRITE_FOLDER));
+    self->rewrite = (rewrite_t){copy, .changed = map_new()};
+    /* mkdir fails if the folder of an earlier one could not be removed. */
+    int code = mkdir(copy->folder, 0700) == 0 ? open_environment(copy) : errno;
+    return code ? give_up_rewrite(self, code, err) : 0;
+}
+
+/* A row goes as it is, so one that is damaged stays so. Gives about the bytes that it takes. */
+static size_t copy_row(store_t *copy, MDB_val key, MDB_val data, unsigned flags)
+{
+    copy->dirty = true;
+    if (begin(copy))
+        check(copy, mdb_put(copy->txn, copy->dbi, &key, &data, flags));
+    return key.mv_size + data.mv_size;
+}
+
+static size_t copy_changed_rows(store_t *self)
+{
+    rewrite_t *rewrite = &self->rewrite;
+    arena_t *arena = arena_new();
+    size_t size = 0;
+    MAP_EACH (char, key, rewrite->changed, arena) {
+        MDB_val data;
+        if (look_up(self, key, &data))
+            size += copy_row(rewrite->copy, as_val(key), data, 0);
+        else
+            store_delete(rewrite->copy, key);
+        map_remove(rewrite->changed, key);
+        free(key);
+    }
+    arena_destroy(&arena);
+    return size;
+}
+
+/* Adds the batch's bytes to `*size`. True if it has reached the end. */
+static bool copy_next_rows(store_t *self, size_t *size)
+{
+    rewrite_t *rewrite = &self->rewrite;
+    MDB_cursor *cursor = NULL;
+    if (!begin(self) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
+        return false;
+    MDB_val key = {rewrite->reached.size, rewrite->reached.data}, data;
+    MDB_val reached = key;
+    int code = mdb_cursor_get(cursor, &key, &data, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
+    if (code == MDB_SUCCESS && reached.mv_size &&
+        mdb_cmp(self->txn, self->dbi, &key, &reached) == 0)
+        code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT);
+    for (size_t end = *size + REWRITE_BATCH_SIZE; check(self, code) && *size < end;
+         code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT)) {
+        *size += copy_row(rewrite->copy, key, data, MDB_APPEND);
+        buf_truncate(&rewrite->reached, 0);
+        buf_add(&rewrite->reached, key.mv_data, key.mv_size);
+    }
+    mdb_cursor_close(cursor);
+    return code == MDB_NOTFOUND;
+}
+
+static size_t row_count(store_t *self)
+{
+    MDB_stat stat;
+    mdb_env_stat(self->env, &stat);
+    return stat.ms_entries;
+}
+
+/* The lock file goes first, so that no reader gets the new data with the old locks. One that has
+ * the old data open reads on in a file that no longer changes. */
+static int move_to_copy(store_t *self, err_t *err)
+{
+    store_t *copy = self->rewrite.copy;
+    const char *lock = ARENA_CONCAT(copy->arena, self->folder, "/" LOCK_FILE);
+    const char *data = ARENA_CONCAT(copy->arena, self->folder, "/" DATA_FILE);
+    if (rename(path_of(copy, LOCK_FILE), lock) != 0)
+        return give_up_rewrite(self, errno, err);
+    if (rename(path_of(copy, DATA_FILE), data) != 0 || file_sync_entry(data, err) != 0) {
+        /* Neither file is safe to write now. Either is whole, and the next open settles which. */
+        log_line("cannot replace the store in %s: %s", self->folder, strerror(errno));
+        _exit(EXIT_FAILURE);
+    }
+    close_environment(self);
+    self->env = copy->env;
+    self->dbi = copy->dbi;
+    copy->env = NULL;
+    store_rewrite_drop(self);
+    return 0;
+}
+
+int store_rewrite_step(store_t *self, int64_t *freed, err_t *err)
+{
+    store_t *copy = self->rewrite.copy;
+    assert(copy && !self->dirty);
+    size_t size = copy_changed_rows(self);
+    bool is_whole = copy_next_rows(self, &size);
+    if (store_commit(self, err) != 0) /* which has only read */
+        return -1;
+    /* A damaged page may put keys out of order, or hide rows and raise no error. */
+    if (copy->failure == MDB_KEYEXIST)
+        return give_up_rewrite(self, MDB_CORRUPTED, err);
+    /* A row can take up to twice its size in pages. */
+    if (has_less_room(self, 2 * size + REWRITE_SPARED_SIZE))
+        return give_up_rewrite(self, ENOSPC, err);
+    if (store_commit(copy, err) != 0) {
+        store_rewrite_drop(self);
+        return -1;
+    }
+    if (!is_whole)
+        return 0;
+    if (row_count(copy) != row_count(self))
+        return give_up_rewrite(self, MDB_CORRUPTED, err);
+    *freed = MAX((int64_t)file_size(self) - (int64_t)file_size(copy), 0);
+    return move_to_copy(self, err);
+}
+
+/* Reading a store that may be in use. */
 
 static int verify_rows(store_t *self, int64_t *rows, err_t *err)
 {

@@ -24,7 +24,8 @@ int store_verify(const char *folder, int64_t *rows, err_t *err);
 /* Drops what was not committed. */
 void store_close(store_t **self_p);
 
-/* Renames a store's data, never deleting it, so that the next open makes a new one. */
+/* Renames a store's data to a name with this start, so that the next open makes a new one. */
+#define STORE_SET_ASIDE "damaged-"
 int store_set_aside(const char *folder, err_t *err);
 
 /* A random id, given to the store when it is created. */
@@ -75,3 +76,19 @@ int store_check_room(const store_t *self, err_t *err);
 /* Preallocates `size` bytes of disk for later commits, until one fails. False if there is no
  * room. */
 bool store_take_room(store_t *self, size_t size);
+
+/* Rewriting. LMDB never shrinks a file, and leaves deleted rows in free pages and in the gaps of
+ * others. A rewrite copies the rows to a new file while the store stays in use, and then renames
+ * that over the old one. A crash at any moment leaves every commit in the store. */
+
+/* Starts from nothing, in place of a rewrite that is under way. */
+int store_rewrite_begin(store_t *self, err_t *err);
+
+/* Between transactions: copies the rows that have changed since they were copied, and about 1 MiB
+ * more. Once all are copied, the store moves to the new file, and `*freed` says by how many bytes
+ * that is smaller. A failure, as for want of room, ends the rewrite and harms nothing. */
+int store_rewrite_step(store_t *self, int64_t *freed, err_t *err);
+
+/* False once it is complete, has failed or is dropped. A failed commit drops it, for its room. */
+bool store_is_rewriting(const store_t *self);
+void store_rewrite_drop(store_t *self);

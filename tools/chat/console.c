@@ -2,13 +2,13 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
+#include "store/home/history.h"
 #include "tools/chat/attention.h"
 #include "tools/chat/complete.h"
 #include "tools/chat/frame.h"
 #include "tools/chat/slash.h"
 #include "tools/chat/status.h"
 #include "tools/chat/term/editor.h"
-#include "tools/chat/term/history.h"
 #include "tools/client/mention.h"
 
 #include <signal.h>
@@ -31,8 +31,9 @@ typedef struct {
     arena_t *arena; /* of the hints, until the next key */
     char *sent;     /* the last line, until it is known not to be refused */
     int64_t busy_ms;
-    bool was_interrupted; /* by the last key, with nothing to stop or clear */
-    bool has_rules;       /* the text is a request's rules, which the user is editing */
+    bool was_interrupted;  /* by the last key, with nothing to stop or clear */
+    bool has_rules;        /* the text is a request's rules, which the user is editing */
+    bool has_unowned_line; /* `sent` was entered before there was a session */
     bool is_history_lost;
 } console_t;
 
@@ -43,7 +44,10 @@ static void remember(console_t *self, const char *line)
     chat_t *chat = self->chat;
     err_t err;
     editor_remember(self->editor, line);
-    if (history_append(self->arena, &chat->cli->home, line, &err) == 0 || self->is_history_lost)
+    const char *session = chat->state ? chat->state->id : NULL;
+    self->has_unowned_line = !session;
+    if (history_append(self->arena, &chat->cli->home, session, line, &err) == 0 ||
+        self->is_history_lost)
         return;
     page_say(transcript_aside(&chat->transcript), ATTR_YELLOW, 0, "%s", err.text);
     self->is_history_lost = true;
@@ -270,6 +274,9 @@ static void serve_keys(console_t *self)
     if (self->hints.is_slow && chat_is_busy(chat) && keys_skip_to_interrupt(&self->keys))
         chat_give_up(chat);
     if (!chat_is_busy(chat) && self->sent) {
+        /* A first prompt is noted again as its new session's, or `gc` would erase it. */
+        if (self->has_unowned_line && chat->state)
+            remember(self, self->sent);
         if (chat->is_refused && editor_is_empty(self->editor) && *self->sent != '/')
             editor_reset(self->editor, self->sent);
         mem_assign(&self->sent, NULL);

@@ -279,6 +279,21 @@ int owned_refs_clear(git_job_t *job)
     return 0;
 }
 
+/* The latest point, the index and the drafts are only caches, and may hold files as a deleted
+ * session left them. The memo goes first, since it vouches for the index. */
+static int prune_thoroughly(const shadow_t *shadow)
+{
+    static const char *const lasting[] = {"HEAD", "config", "info", "objects", "refs"};
+    const str_list_t spared = {.items = (const char **)lasting, .count = ARRAY_COUNT(lasting)};
+    shadow_fresh(shadow, "memo");
+    str_list_t names = file_list(shadow->git.arena, shadow->folder);
+    LIST_EACH (name, &names)
+        if (!str_list_has(&spared, *name))
+            shadow_fresh(shadow, *name);
+    shadow_fresh(shadow, "refs/latest");
+    return objects_prune(shadow);
+}
+
 int owned_refs_tidy(git_job_t *job)
 {
     shadow_t shadow;
@@ -286,7 +301,7 @@ int owned_refs_tidy(git_job_t *job)
         owned_refs_import(job, &shadow) != 0)
         return err_wrap(&job->err, "the restore points of %s, in its repository", job->session->id);
     shadow = shadow_bare(job, job->shadow);
-    if (job->pruned || !shadow_is_used(&shadow) || objects_prune(&shadow) == 0)
+    if (job->pruned || !shadow_is_used(&shadow) || prune_thoroughly(&shadow) == 0)
         return 0;
     return err_wrap(&job->err, "the space of old restore points of %s", job->git.folder);
 }

@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/chat/term/history.h"
+#include "store/home/history.h"
 
 #include <fcntl.h>
 #include <histedit.h>

@@ -1,5 +1,5 @@
+#include "store/home/history.h"
 #include "tests/support/support.h"
-#include "tools/chat/term/history.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,7 +15,7 @@ static const home_t *home(void)
 
 static int append(const char *entry)
 {
-    return history_append(test_arena(), home(), entry, &(err_t){0});
+    return history_append(test_arena(), home(), "s1", entry, &(err_t){0});
 }
 
 static const char *loaded(void)
@@ -30,6 +30,20 @@ Test(history, entries_come_back_whole_past_a_damaged_line)
     cr_assert_eq(append("two\nlines \"日本\""), 0);
     cr_assert_eq(append(arena_printf(test_arena(), "%*s", HISTORY_ENTRY_SIZE_MAX + 1, "x")), 0);
     ASSERT_TEXT(loaded(), "first|two\nlines \"日本\"");
+}
+
+Test(history, erasing_keeps_only_the_entries_of_other_sessions)
+{
+    test_write("history",
+               "\n\"of none\"\n{\"session\":\"s2\",\"text\":\"of s2\"}\n{\"text\":\"cut");
+    cr_assert_eq(append("of s1"), 0);
+    str_list_t sessions = history_sessions(test_arena(), home());
+    ASSERT_TEXT(str_list_join(&sessions, " ", test_arena()), "s2 s1");
+
+    sessions.count = 1;
+    cr_assert_eq(history_erase(test_arena(), home(), &sessions, &(err_t){0}), 0);
+
+    ASSERT_TEXT(test_read("history"), "\n{\"session\":\"s1\",\"text\":\"of s1\"}");
 }
 
 Test(history, sessions_that_add_at_once_keep_it_private_bounded_and_in_order)
