@@ -116,6 +116,14 @@ HOST_TEST(learning, an_unexplained_refusal_is_an_overflow_only_for_a_request_of_
     size_t count = model_request_count();
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "taken", "more"), 1)->err, "Nein");
     cr_assert_eq(model_request_count(), count + 1);
+
+    /* A size counts at once, though it is stored later. */
+    MODEL_SCRIPT("['Hi', {'calls':[{'name':'glob','input':{'pattern':'x'}}]},"
+                 " {'status':400,'text':'Nein'}]");
+    TROUPE_OK("run", "--name", "quick", "third");
+    count = model_request_count();
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "quick", filler(90000)), 1)->err, "Nein");
+    cr_assert_eq(model_request_count(), count + 2);
 }
 
 static void write_images(void)

@@ -24,7 +24,8 @@ enum {
     /* troupe's instructions and tools alone are more. A server that counts fewer tokens has no
      * tokeniser of its own, and so no size to tell. */
     COUNT_MIN = 512,
-    TAKEN_MIN = 14 * KIB, /* every server is supposed to take so much text */
+    TAKEN_MIN = 14 * KIB,  /* every server is supposed to take so much text */
+    TAKEN_DELAY_MS = 1000, /* a size is stored this much later, so that quick steps share a sync */
 };
 
 struct learner {
@@ -37,6 +38,8 @@ struct learner {
     char *key;
     int64_t given_context; /* by the config or the table of models, or 0 */
     bool context_is_fresh;
+    int64_t taken; /* a size that the profile is yet to get, or 0 */
+    alarm_t storing;
 
     /* The latest request. */
     const settings_t *settings;
@@ -67,11 +70,24 @@ learner_t *learner_new(actor_t *actor, http_t *http, learner_fn *on_reviewed, vo
     return self;
 }
 
+static void store_taken(void *context)
+{
+    learner_t *self = context;
+    alarm_cancel(&self->storing);
+    if (!self->taken)
+        return;
+    profile_t profile = profile_get(self->actor, self->key);
+    profile.taken = MAX(profile.taken, self->taken);
+    profile_put(self->actor, self->key, profile);
+    self->taken = 0;
+}
+
 void learner_destroy(learner_t **self_p)
 {
     learner_t *self = *self_p;
     if (!self)
         return;
+    store_taken(self);
     probe_destroy(&self->probe);
     arena_destroy(&self->arena);
     free(self->key);
@@ -98,7 +114,10 @@ void learner_apply(learner_t *self, settings_t *settings, const secrets_t *secre
 {
     if (!settings->model || !secrets->base_url)
         return;
-    mem_assign(&self->key, profile_key(self->actor, settings, secrets));
+    const char *key = profile_key(self->actor, settings, secrets);
+    if (!text_equal(key, self->key))
+        store_taken(self);
+    mem_assign(&self->key, key);
     self->given_context = settings->context;
     lesson_t known = profile_get(self->actor, self->key).lesson;
     if (known.api && settings->api == API_CHAT)
@@ -199,7 +218,9 @@ static void learn_from_reply(learner_t *self, profile_t *profile)
         self->end = (attempt_end_t){.failure = failure, .overflow = true};
         NOTIFY(self, "The server left out part of the conversation, so its reply is not used.");
     } else if (self->sent.all > MAX(TAKEN_MIN, profile->taken + profile->taken / 32)) {
-        profile->taken = self->sent.all; /* in steps, since each write costs a sync */
+        self->taken = MAX(self->taken, self->sent.all);
+        if (!alarm_is_set(&self->storing))
+            peer_after(self->actor->peer, &self->storing, TAKEN_DELAY_MS, store_taken, self);
     }
 }
 
@@ -249,7 +270,7 @@ static bool learn_from_refusal(learner_t *self, profile_t *profile)
 /* If size is not why, the request for a summary fails too, and nothing is lost. */
 static bool may_be_too_long(const learner_t *self, const profile_t *profile)
 {
-    int64_t taken = MAX(profile->taken, TAKEN_MIN);
+    int64_t taken = MAX(MAX(profile->taken, self->taken), TAKEN_MIN);
     return self->end.unexplained && self->may_summarise && self->sent.all > taken + taken / 8;
 }
 
