@@ -3,8 +3,11 @@
 #include "proto/base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { LINK_COUNT_MAX = 40, SHOWN_SIZE_MAX = 200 };
@@ -16,6 +19,20 @@ static void go_up(buf_t *done)
     buf_truncate(done, slash ? (size_t)(slash - done->data) : 0);
 }
 
+/* One call for the usual path, in place of one for each of its names. The kernel stops at the first
+ * name that is missing, from where only ".." could lead back to a link. */
+static bool surely_has_no_link(const char *path)
+{
+    if (strstr(path, "/.."))
+        return false;
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    if (fd < 0)
+        return errno == ENOENT;
+    close(fd);
+    return true;
+}
+
 /* With no `tmp`, it follows no link. */
 static char *resolve(arena_t *arena, const char *base, const char *path, const tmp_t *tmp,
                      str_list_t *aliases, err_t *err)
@@ -23,6 +40,8 @@ static char *resolve(arena_t *arena, const char *base, const char *path, const t
     buf_t done = {0};
     int links = 0;
     const char *rest = *path == '/' ? path : arena_printf(arena, "%s/%s", base, path);
+    if (tmp && !tmp->folder && *rest == '/' && surely_has_no_link(rest))
+        tmp = NULL;
     while (*(rest += strspn(rest, "/")) && links <= LINK_COUNT_MAX && done.size < PATH_MAX) {
         const char *name = rest;
         size_t size = strcspn(name, "/");

@@ -1,3 +1,4 @@
+#include "proto/policy/resolve.h"
 #include "proto/session/rule.h"
 #include "tests/unit/policy/fixture.h"
 
@@ -52,6 +53,25 @@ Test(paths, each_mode_decides_as_its_row_says)
             row[i] = "fa!d"[judge(&policy, calls[i][0], calls[i][1]).decision];
         cr_expect_str_eq(row, rows[mode]);
     }
+}
+
+Test(paths, a_link_is_followed_whatever_is_missing_around_it)
+{
+    static const char *const rows[][2] = {
+        {"real/a", "real/a"},
+        {"missing/./a", "missing/a"},
+        {"link", "real"},
+        {"link/missing/a", "real/missing/a"},
+        {"dangling/a", "nowhere/a"},
+        {"missing/../link/a", "real/a"},
+        {"real/a/../../link", "real"},
+    };
+    test_write("real/a", "");
+    fixture_link("link", "real");
+    fixture_link("dangling", "nowhere");
+    for (size_t i = 0; i < ARRAY_COUNT(rows); i++)
+        ASSERT_TEXT(resolve_real(test_arena(), test_path(""), rows[i][0], &(err_t){0}),
+                    test_path(rows[i][1]));
 }
 
 Test(paths, deny_beats_ask_beats_allow_beats_the_mode)
