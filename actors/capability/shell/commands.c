@@ -4,9 +4,12 @@
  * task_output that waits has a row too, with nothing but its deadline. */
 #include "actors/capability/shell/parts.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define PREFIX "command/"
+
+enum { REMOVAL_DELAY_MS = 100 };
 
 /* clang-format off */
 #define COMMAND_FIELDS(F) \
@@ -34,10 +37,24 @@ static bool has_room(shell_t *self)
     return store_check_room(self->actor->store, &(err_t){0}) == 0;
 }
 
+static void delete_removed(void *context)
+{
+    shell_t *self = context;
+    alarm_cancel(&self->removal);
+    bool may_write = map_count(self->removed) && has_room(self);
+    MAP_EACH (char, id, self->removed, self->actor->scratch) {
+        if (may_write)
+            store_delete(self->actor->store, key_of(self, id));
+        map_remove(self->removed, id);
+        free(id);
+    }
+}
+
 int commands_add(shell_t *self, const char *id, err_t *err)
 {
     if (keeper_reserve(self->keepers, id, err) != 0)
         return -1;
+    delete_removed(self);
     store_put(self->actor->store, key_of(self, id), &kind_command, &(command_t){0});
     return 0;
 }
@@ -45,6 +62,8 @@ int commands_add(shell_t *self, const char *id, err_t *err)
 claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task)
 {
     store_t *store = self->actor->store;
+    if (map_get(self->removed, id))
+        delete_removed(self);
     claim_t claim = is_of_this_boot ? keeper_inspect(self->keepers, id) : (claim_t){0};
     command_t row;
     row_t found = store_get(store, key_of(self, id), &kind_command, &row, self->actor->scratch);
@@ -112,8 +131,10 @@ int64_t commands_time_left(shell_t *self, const char *id, int64_t wait_ms)
 
 void commands_remove(shell_t *self, const char *id)
 {
-    if (has_room(self))
-        store_delete(self->actor->store, key_of(self, id));
+    if (!map_get(self->removed, id))
+        map_put(self->removed, id, mem_strdup(id));
+    if (!alarm_is_set(&self->removal))
+        peer_after(self->actor->peer, &self->removal, REMOVAL_DELAY_MS, delete_removed, self);
 }
 
 str_list_t commands_list(shell_t *self)

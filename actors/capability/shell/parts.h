@@ -20,10 +20,14 @@ typedef struct {
     map_t *scripts;      /* by session */
     map_t *background;   /* by id */
     str_list_t starting; /* the commands whose rows this batch commits; in the scratch arena */
+    map_t *removed;      /* the ids whose rows the next commit is to delete */
+    alarm_t removal;
 } shell_t;
 
 /* commands.c: the ledger. A command is added before its keeper starts. */
 int commands_add(shell_t *self, const char *id, err_t *err);
+
+/* The row goes in the commit that adds the next command, or soon in one of its own. */
 void commands_remove(shell_t *self, const char *id);
 
 /* The command's claim, whose progress is saved. If the claim is gone and the command may have

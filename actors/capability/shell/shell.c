@@ -70,6 +70,8 @@ static void destroy(void *state)
     map_destroy(&self->reviews, review_free);
     map_destroy(&self->background, background_free);
     map_destroy(&self->connections, connections_free);
+    alarm_cancel(&self->removal);
+    map_destroy(&self->removed, free);
     keepers_close(&self->keepers);
     free(self);
 }
@@ -91,6 +93,7 @@ static void *start(actor_t *actor, err_t *err)
         .connections = map_new(),
         .scripts = map_new(),
         .background = map_new(),
+        .removed = map_new(),
     };
     self->keepers = keepers_open(actor->home, actor->poller, &actor->peer->alarms, NAME_SHELL,
                                  on_keeper_change, self, err);
