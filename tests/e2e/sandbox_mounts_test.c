@@ -147,6 +147,14 @@ HOST_TEST(sandbox_mounts, nothing_that_git_or_troupe_would_run_stays_planted)
     cr_assert(test_exists("new\xff/.git/hooks/users-own"));
 }
 
+HOST_TEST(sandbox_mounts, a_plant_is_found_in_any_part_of_a_tree_that_threads_share)
+{
+    sandbox_turn_on();
+    SH("bash -c 'mkdir -p {a..j}/{1..130}'");
+    in_auto("for top in ?; do git init -q $top/77 && touch $top/77/.git/hooks/pre-push; done");
+    ASSERT_TEXT(SH("ls -d */77/.git | wc -l; find . -name pre-push"), "10\n");
+}
+
 HOST_TEST(sandbox_mounts, a_config_that_the_user_replaces_meanwhile_keeps_all_but_the_plant)
 {
     sandbox_turn_on();

@@ -10,13 +10,18 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     TREE_COUNT_MAX = 16,
+    THREAD_COUNT_MAX = 4,
+    THREAD_SHARE_MIN = 400, /* fewer folders do not pay for a thread's start */
     /* A second change within one tick of the file system's clock leaves the same time. */
     TICK_MS = 20,
     COARSE_TICK_MS = 2 * SECOND_MS,
@@ -35,6 +40,7 @@ typedef struct folder {
     struct timespec changed; /* zero if it must be read again */
     ino_t inode;
     mark_t marks;
+    enum { FOLDER_GONE, FOLDER_CHANGED, FOLDER_AS_IT_WAS } state; /* by its latest check */
     char *secrets;          /* names, with a slash after each; or NULL */
     struct folder *folders; /* sorted by name */
     size_t count;
@@ -184,25 +190,66 @@ typedef struct {
     LIST_OF(parent_t) parents; /* the folders that have folders, the nearest first */
 } walk_t;
 
-static bool is_as_it_was(const folder_t *self, const struct stat *info)
-{
-    return info->st_ino == self->inode && info->st_ctim.tv_sec == self->changed.tv_sec &&
-           info->st_ctim.tv_nsec == self->changed.tv_nsec;
-}
-
-/* `prefix` is the path of the open folder `parent`, with a slash at its end. */
-static void visit(walk_t *self, folder_t *folder, int parent, const char *prefix)
+static void check(folder_t *self, int parent)
 {
     struct stat info;
-    if (fstatat(parent, folder->name, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode))
-        return;
-    bool is_known = is_as_it_was(folder, &info);
-    if (is_known && !folder->count && !folder->marks && !folder->secrets)
+    if (fstatat(parent, self->name, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode))
+        self->state = FOLDER_GONE;
+    else if (info.st_ino == self->inode && info.st_ctim.tv_sec == self->changed.tv_sec &&
+             info.st_ctim.tv_nsec == self->changed.tv_nsec)
+        self->state = FOLDER_AS_IT_WAS;
+    else
+        self->state = FOLDER_CHANGED;
+}
+
+/* The parents at one depth, which threads take in turn. */
+typedef struct {
+    const parent_t *parents;
+    atomic_size_t next;
+    size_t end;
+} level_t;
+
+static void *check_some(void *context)
+{
+    level_t *level = context;
+    for (size_t at; (at = level->next++) < level->end;) {
+        const parent_t *parent = &level->parents[at];
+        int fd = open(parent->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        for (size_t i = 0; i < parent->folder->count; i++)
+            check(&parent->folder->folders[i], fd);
+        file_close(&fd);
+    }
+    return NULL;
+}
+
+/* Nearly all of a survey's time goes here, and a command waits for it. */
+static void check_level(level_t *level, size_t folder_count)
+{
+    size_t wanted = MIN(folder_count / THREAD_SHARE_MIN, THREAD_COUNT_MAX), count = 0;
+    cpu_set_t cores;
+    if (wanted > 1 && sched_getaffinity(0, sizeof cores, &cores) == 0)
+        wanted = MIN(wanted, (size_t)CPU_COUNT(&cores));
+    pthread_t others[THREAD_COUNT_MAX - 1];
+    while (count + 1 < wanted && pthread_create(&others[count], NULL, check_some, level) == 0)
+        count++;
+    check_some(level);
+    while (count)
+        pthread_join(others[--count], NULL);
+}
+
+/* For a folder that has been checked. `prefix` is the path of its parent, with a slash after it. */
+static void visit(walk_t *self, folder_t *folder, const char *prefix)
+{
+    bool has_nothing = !folder->count && !folder->marks && !folder->secrets;
+    if (folder->state == FOLDER_GONE || (folder->state == FOLDER_AS_IT_WAS && has_nothing))
         return;
     const char *path = ARENA_CONCAT(self->arena, prefix, folder->name);
     if (str_list_has(&self->avoided, path))
         return;
-    if (!is_known) {
+    if (folder->state == FOLDER_CHANGED) {
+        struct stat info;
+        if (lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
+            return;
         read_folder(folder, self->scratch, path, &info);
         arena_clear(self->scratch);
     }
@@ -224,16 +271,21 @@ void survey_add(survey_t *self, arena_t *arena, const char *root, const bounds_t
 
     walk_t walk = {self, arena, arena_new(), .avoided = avoided};
     folder_t tree = tree_take(root);
-    visit(&walk, &tree, AT_FDCWD, "");
+    check(&tree, AT_FDCWD);
+    visit(&walk, &tree, "");
     size_t count = 0, at = 0;
-    for (; at < walk.parents.count && count < folder_count_max; at++) {
-        parent_t parent = walk.parents.items[at];
-        const char *prefix = ARENA_CONCAT(arena, parent.path[1] ? parent.path : "", "/");
-        int fd = open(parent.path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        for (size_t i = 0; i < parent.folder->count; i++)
-            visit(&walk, &parent.folder->folders[i], fd, prefix);
-        count += parent.folder->count;
-        file_close(&fd);
+    while (at < walk.parents.count && count < folder_count_max) {
+        level_t level = {walk.parents.items, at, at};
+        size_t count_before = count;
+        while (level.end < walk.parents.count && count < folder_count_max)
+            count += level.parents[level.end++].folder->count;
+        check_level(&level, count - count_before);
+        for (; at < level.end; at++) {
+            parent_t parent = walk.parents.items[at];
+            const char *prefix = ARENA_CONCAT(arena, parent.path[1] ? parent.path : "", "/");
+            for (size_t i = 0; i < parent.folder->count; i++)
+                visit(&walk, &parent.folder->folders[i], prefix);
+        }
     }
     self->is_cut |= at < walk.parents.count;
     tree_put_back(tree);
