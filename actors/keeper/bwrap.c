@@ -24,12 +24,16 @@ static int fail(const bwrap_t *self, const char *what)
     return -1;
 }
 
-static int write_words(int file, const char *const *words)
+/* Makes a file in memory ready to be read from its start. */
+static int finish_writing(FILE *file)
 {
-    int result = 0;
+    return fflush(file) == 0 && !ferror(file) && lseek(fileno(file), 0, SEEK_SET) == 0 ? 0 : -1;
+}
+
+static void write_words(FILE *file, const char *const *words)
+{
     for (; *words; words++)
-        result |= env_write(file, "%s", *words);
-    return result;
+        env_write(file, "%s", *words);
 }
 
 #define WRITE_WORDS(file, ...) write_words(file, (const char *[]){__VA_ARGS__, NULL})
@@ -40,20 +44,20 @@ static bool makes_network(const bwrap_t *self)
 }
 
 /* They go in a file, where `ps` does not show them. */
-static int write_options(const bwrap_t *self, int file)
+static int write_options(const bwrap_t *self, FILE *file)
 {
-    int result = WRITE_WORDS(file, BUBBLEWRAP_ISOLATION, "--chdir", "/");
+    WRITE_WORDS(file, BUBBLEWRAP_ISOLATION, "--chdir", "/");
     if (makes_network(self))
-        result |= WRITE_WORDS(file, "--unshare-net");
+        WRITE_WORDS(file, "--unshare-net");
     /* On a peer's network bubblewrap may be root, of that one's user namespace. */
-    result |= env_write(file, "--uid%c%u%c--gid%c%u", 0, getuid(), 0, 0, getgid());
+    env_write(file, "--uid%c%u%c--gid%c%u", 0, getuid(), 0, 0, getgid());
     char **mounts = env_values(KEEPER_ENV_MOUNT);
-    result |= write_words(file, (const char *const *)mounts);
+    write_words(file, (const char *const *)mounts);
     free(mounts);
     /* Root owns the kernel's settings, and needs no capability to write them. */
     if (getuid() == 0)
-        result |= WRITE_WORDS(file, "--remount-ro", "/proc");
-    return result || lseek(file, 0, SEEK_SET) != 0 ? -1 : 0;
+        WRITE_WORDS(file, "--remount-ro", "/proc");
+    return finish_writing(file);
 }
 
 /* Bubblewrap binds this machine's own device nodes, whose mode root could change. Bound from a
@@ -75,8 +79,8 @@ static void guard_devices(void)
 static void become_bubblewrap(const bwrap_t *self, int output, int channel)
 {
     int program = open("/proc/self/exe", O_PATH);
-    int options = memfd_create("options", 0);
-    if (program < 0 || options < 0 || write_options(self, options) != 0 ||
+    FILE *options = fdopen(memfd_create("options", 0), "w");
+    if (program < 0 || !options || write_options(self, options) != 0 ||
         dup2(output, STDOUT_FILENO) < 0 || dup2(self->errors, STDERR_FILENO) < 0 ||
         dup2(channel, INIT_CHANNEL_FD) < 0) {
         fail(self, "prepare its arguments");
@@ -91,11 +95,26 @@ static void become_bubblewrap(const bwrap_t *self, int output, int channel)
         guard_devices();
     char options_fd[16];
     char init[32];
-    snprintf(options_fd, sizeof options_fd, "%d", options);
+    snprintf(options_fd, sizeof options_fd, "%d", fileno(options));
     snprintf(init, sizeof init, "/proc/self/fd/%d", program);
     const char *path = bubblewrap_program();
     execle(path, "bwrap", "--args", options_fd, init, INIT_OPTION, NULL, (char *[]){NULL});
     dprintf(self->errors, "cannot run %s: %s\n", path, strerror(errno));
+}
+
+static bool sync_paths(const bwrap_t *self)
+{
+    char **paths = env_values(KEEPER_ENV_SYNC);
+    bool is_synced = true;
+    for (char **path = paths; *path && is_synced; path++) {
+        int fd = open(*path, O_RDONLY | O_CLOEXEC);
+        is_synced = fd >= 0 && fsync(fd) == 0;
+        if (!is_synced)
+            dprintf(self->errors, "cannot sync %s: %s\n", *path, strerror(errno));
+        file_close(&fd);
+    }
+    free(paths);
+    return is_synced;
 }
 
 int bwrap_start(bwrap_t *self, int output)
@@ -113,7 +132,12 @@ int bwrap_start(bwrap_t *self, int output)
     }
     self->channel = ends[0];
     close(ends[1]);
-    return self->pid > 0 ? 0 : fail(self, "start a process");
+    if (self->pid < 0)
+        return fail(self, "start a process");
+    /* The disk works while bubblewrap does. Process 1 runs nothing until it is told to. */
+    if (!sync_paths(self))
+        bwrap_hang_up(self);
+    return 0;
 }
 
 /* The pid as it is outside the sandbox. */
@@ -161,33 +185,35 @@ bool bwrap_receive(bwrap_t *self, message_t *report)
 }
 
 /* The keeper's own, with the variables that the command is to have inside. */
-static int write_parameters(int file, const listeners_t *listeners)
+static int write_parameters(FILE *file, const listeners_t *listeners)
 {
     const size_t skip = strlen(KEEPER_ENV_VARIABLE);
     bool keeps_proxy = network_kind() == NETWORK_HOST;
-    int result = 0;
     for (char **entry = environ; *entry; entry++)
         if (keeps_proxy || strncmp(*entry, KEEPER_ENV_VARIABLE, skip) != 0 ||
             !listeners_replace(*entry + skip))
-            result |= file_write_fd(file, *entry, strlen(*entry) + 1);
+            env_write(file, "%s", *entry);
     /* Root's tar would fail at giving a file to the owner that the archive names. */
     if (getuid() == 0 && !*env_value(KEEPER_ENV_VARIABLE "TAR_OPTIONS="))
-        result |= env_write(file, KEEPER_ENV_VARIABLE "TAR_OPTIONS=--no-same-owner");
-    return result | listeners_write_variables(listeners, file);
+        env_write(file, KEEPER_ENV_VARIABLE "TAR_OPTIONS=--no-same-owner");
+    listeners_write_variables(listeners, file);
+    return finish_writing(file);
 }
 
 void bwrap_run(bwrap_t *self, listeners_t *listeners)
 {
-    int file = memfd_create("parameters", MFD_CLOEXEC);
+    FILE *file = fdopen(memfd_create("parameters", MFD_CLOEXEC), "w");
     if (network_share(&self->peers, self->socket) != 0)
         fail(self, "hold the sandbox's network");
     else if (listeners_open(listeners, &self->socket, self->peers.namespace) != 0)
         fail(self, "listen on the sandbox's network");
-    else if (file < 0 || write_parameters(file, listeners) != 0)
+    else if (!file || write_parameters(file, listeners) != 0)
         fail(self, "pass the command in");
     else
-        self->may_have_run = channel_send(self->channel, (message_t){.kind = MESSAGE_RUN}, file);
-    file_close(&file);
+        self->may_have_run =
+            channel_send(self->channel, (message_t){.kind = MESSAGE_RUN}, fileno(file));
+    if (file)
+        fclose(file);
     file_close(&self->socket);
     if (!self->may_have_run)
         bwrap_hang_up(self);

@@ -1,7 +1,6 @@
 #include "actors/keeper/env.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,11 +27,11 @@ const char *env_value(const char *name)
     return value;
 }
 
-int env_write(int fd, const char *format, ...)
+void env_write(FILE *file, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int size = vdprintf(fd, format, args);
+    vfprintf(file, format, args);
     va_end(args);
-    return size >= 0 && write(fd, "", 1) == 1 ? 0 : -1;
+    putc('\0', file);
 }

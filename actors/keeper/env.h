@@ -6,6 +6,8 @@
 
 #include "proto/base/mem.h"
 
+#include <stdio.h>
+
 #define KEEPER_ENV_ARGUMENT "argument=" /* the command's, in order */
 #define KEEPER_ENV_VARIABLE "variable=" /* NAME=value */
 #define KEEPER_ENV_FOLDER "folder="
@@ -25,6 +27,7 @@
 #define KEEPER_ENV_PORT "port="       /* to forward to this machine's loopback */
 #define KEEPER_ENV_PROXY "proxy="     /* the program */
 #define KEEPER_ENV_HOSTS "hosts="     /* its folder */
+#define KEEPER_ENV_SYNC "sync="       /* a path that must be on the disk before the command runs */
 
 /* The descriptor of the claim, already locked. */
 enum { CLAIM_FD = 3 };
@@ -35,5 +38,5 @@ NEVER_NULL char **env_values(const char *name);
 /* The first, or "". */
 NEVER_NULL const char *env_value(const char *name);
 
-/* Adds a string with its NUL to a file of such strings. -1 and errno if it cannot. */
-PRINTF_LIKE(2) int env_write(int fd, const char *format, ...);
+/* Adds a string with its NUL to a file of such strings. A failure shows in ferror. */
+PRINTF_LIKE(2) void env_write(FILE *file, const char *format, ...);

@@ -65,15 +65,15 @@ bool listeners_replace(const char *variable)
     return has_name(variable, "PIP_PROXY");
 }
 
-int listeners_write_variables(const listeners_t *self, int file)
+void listeners_write_variables(const listeners_t *self, FILE *file)
 {
-    int result = 0;
-    for (size_t i = 0; self->port && i < ARRAY_COUNT(variables); i++)
-        result |= variables[i].value ? env_write(file, KEEPER_ENV_VARIABLE "%s=%s",
-                                                 variables[i].name, variables[i].value)
-                                     : env_write(file, KEEPER_ENV_VARIABLE "%s=http://127.0.0.1:%d",
-                                                 variables[i].name, self->port);
-    return result;
+    for (size_t i = 0; self->port && i < ARRAY_COUNT(variables); i++) {
+        const char *name = variables[i].name;
+        if (variables[i].value)
+            env_write(file, KEEPER_ENV_VARIABLE "%s=%s", name, variables[i].value);
+        else
+            env_write(file, KEEPER_ENV_VARIABLE "%s=http://127.0.0.1:%d", name, self->port);
+    }
 }
 
 /* Gives the port, which for 0 the kernel chooses; or 0 and errno. A given one is shared with the

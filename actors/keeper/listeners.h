@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -44,4 +45,4 @@ void listeners_await_proxy(listeners_t *self);
 bool listeners_replace(const char *variable);
 
 /* Writes the variables that lead programs to the proxy, as a keeper's parameters. */
-int listeners_write_variables(const listeners_t *self, int file);
+void listeners_write_variables(const listeners_t *self, FILE *file);

@@ -332,6 +332,9 @@ static bool has_lost_claim(void)
 
 static void keep(keeper_t *self, int signals)
 {
+    /* After a slow sync, both a stop and the sandbox's readiness may be waiting. */
+    if (self->is_sandboxed && child_is_unwanted())
+        begin_ending(self, CUT_STOPPED);
     while (self->kill_count < KILL_COUNT_MAX) {
         struct pollfd ready[7] = {{self->output.pipe, POLLIN, 0},
                                   {signals, POLLIN, 0},

@@ -5,10 +5,12 @@
 #include "proto/wire/limits.h"
 #include "store/process/bubblewrap.h"
 #include "store/process/landlock.h"
+#include "store/process/proctree.h"
 #include "tests/support/sandbox.h"
 #include "tests/unit/keeper/rig.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -169,6 +171,52 @@ Test(sandboxed, a_sandbox_that_cannot_be_set_up_runs_nothing_and_says_why)
     while (spec.sandbox.mounts.count + 2 <= BUBBLEWRAP_MOUNT_WORD_COUNT_MAX)
         ADD(&spec.sandbox.mounts, "--dir", "/usr");
     output_of(spec);
+}
+
+Test(sandboxed, a_command_runs_only_once_its_files_are_synced)
+{
+    command_spec_t spec = boxed(NETWORK_ASK, "touch ran");
+    ADD(&spec.sandbox.synced, test_path(""), test_path("record"));
+    claim_t claim = finish(spec);
+    cr_assert_eq(claim.ending, ENDING_NO_SANDBOX);
+    ASSERT_HAS(claim.failure, FORMAT("cannot sync %s", test_path("record")));
+    cr_assert_not(test_exists("ran"));
+
+    test_write("record", "x");
+    output_of(spec);
+    cr_assert(test_exists("ran"));
+}
+
+static bool process_1_waits(pid_t keeper)
+{
+    size_t count = 0;
+    tree_member_t *members = tree_descendants(keeper, &count);
+    bool waits = false;
+    for (size_t i = 0; i < count; i++)
+        waits |=
+            strstr(test_read(FORMAT("/proc/%d/stat", members[i].thread)), "(sandbox) S") != NULL;
+    free(members);
+    return waits;
+}
+
+/* The keeper waits for a lease as it would for a slow disk, while its sandbox gets ready. */
+Test(sandboxed, a_stop_during_the_sync_runs_nothing)
+{
+    command_spec_t spec = boxed(NETWORK_ASK, "touch ran");
+    signal(SIGIO, SIG_IGN);
+    int slow = open(test_path("slow"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    cr_assert_eq(fcntl(slow, F_SETLEASE, F_WRLCK), 0);
+    ADD(&spec.sandbox.synced, test_path("slow"));
+    start("a", spec);
+    EVENTUALLY(keeper_inspect(keepers, "a").keeper);
+    pid_t keeper = keeper_inspect(keepers, "a").keeper;
+    EVENTUALLY(process_1_waits(keeper));
+    keeper_stop(keepers, "a");
+    close(slow);
+
+    claim_t claim = await("a", CLAIM_OVER);
+    cr_assert(claim.cut == CUT_STOPPED && !claim.child);
+    cr_assert_not(test_exists("ran"));
 }
 
 Test(sandboxed, a_command_has_no_privilege_and_nothing_from_outside)

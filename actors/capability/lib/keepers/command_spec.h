@@ -12,6 +12,7 @@ typedef struct {
     network_t network;  /* none for a network of the command's own, with only loopback */
     const char *peers;  /* a folder; commands that name it share a network, in `ask` and `off` */
     int64_list_t ports; /* of this machine's loopback, to be reachable on that network's */
+    str_list_t synced;  /* files and folders that must be on the disk before the command runs */
 } sandbox_spec_t;
 
 typedef struct {

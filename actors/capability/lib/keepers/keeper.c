@@ -238,6 +238,7 @@ static void add_sandbox(keepers_t *self, str_list_t *env, const char *id,
 {
     arena_t *arena = self->scratch;
     add_entries(env, KEEPER_ENV_MOUNT, &sandbox->mounts, arena);
+    add_entries(env, KEEPER_ENV_SYNC, &sandbox->synced, arena);
     *LIST_PUSH(arena, env) = arena_printf(arena, KEEPER_ENV_NETWORK "%d", sandbox->network);
     *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, KEEPER_ENV_PEERS, sandbox->peers);
     *LIST_PUSH(arena, env) = ARENA_CONCAT(arena, KEEPER_ENV_PROXY, self->proxy);

@@ -109,15 +109,21 @@ static int make_folders(const layout_t *self, err_t *err)
     return file_make_folder(self->policy->tmp, 0700, err);
 }
 
-/* What a command has planted must be undone after a power cut too. One that can write nothing
- * plants nothing. */
+/* What a command has planted must be undone after a power cut too, so its keeper syncs the baseline
+ * and the way to it. One that can write nothing plants nothing. */
 static int save_baseline(const layout_t *self, const baseline_t *baseline, err_t *err)
 {
-    const char *path = ARENA_CONCAT(self->arena, self->files, "/baseline");
-    bytes_t bytes = record_bytes(self->arena, &kind_baseline, baseline);
+    arena_t *arena = self->arena;
+    const char *path = ARENA_CONCAT(arena, self->files, "/baseline");
+    if (file_append(path, record_bytes(arena, &kind_baseline, baseline)) != 0)
+        return err_errno(err, "cannot write %s", path);
     if (self->read_only)
-        return file_append(path, bytes) == 0 ? 0 : err_errno(err, "cannot write %s", path);
-    return file_save(path, bytes, err) == 0 ? file_sync_entry(self->files, err) : -1;
+        return 0;
+    str_list_t *synced = &self->spec->sandbox.synced;
+    *LIST_PUSH(arena, synced) = path;
+    *LIST_PUSH(arena, synced) = self->files;
+    *LIST_PUSH(arena, synced) = file_parent(arena, self->files);
+    return 0;
 }
 
 /* A session in a worktree has the settings of the checkout that it came from. */
