@@ -1,7 +1,15 @@
-# The real actors, with this folder's files in place of their edges: http, keeper and worker.
-troupe_tests(sim_test registry coordinator executor shell files hooks mcp agents plugins)
-target_link_options(sim_test PRIVATE
-  LINKER:--wrap=store_commit,--wrap=hash_random_id,--wrap=log_line,--wrap=policy_judge_command
-  LINKER:--wrap=connection_admit)
+# The real actors, with this folder's files in place of their edges: http, keeper, worker and git.
+troupe_tests(sim_test registry coordinator executor shell files hooks workspace mcp agents plugins)
+target_link_options(sim_test PRIVATE LINKER:--wrap=connection_admit)
 file(GLOB parts CONFIGURE_DEPENDS */*.c)
 target_sources(sim_test PRIVATE ${parts})
+
+# Each function that a file here declares a WRAPPER of.
+get_target_property(sources sim_test SOURCES)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+foreach(source ${sources})
+  file(STRINGS ${source} names REGEX "^WRAPPER")
+  string(REGEX MATCHALL "[a-z][a-z0-9_]*" names "${names}")
+  list(TRANSFORM names PREPEND LINKER:--wrap=)
+  target_link_options(sim_test PRIVATE ${names})
+endforeach()

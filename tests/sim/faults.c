@@ -56,6 +56,13 @@ static void stop_a_commit(void)
         node->fault = (commit_fault_t)(CRASH_BEFORE_COMMIT + roll(3));
 }
 
+static void stop_a_commit_of_workspace(void)
+{
+    node_t *node = node_named(NAME_WORKSPACE);
+    if (node)
+        node->fault = chance(50) ? CRASH_BEFORE_COMMIT : CRASH_AFTER_COMMIT;
+}
+
 static void kill_all(void)
 {
     for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
@@ -127,7 +134,7 @@ static void strike(void *context)
         make_a_zombie,    restart_gently,
         restart_gently,   network_restart_broker,
         keepers_kill_one, kill_all,
-        reboot,
+        reboot,           stop_a_commit_of_workspace,
     };
     if (world.alarms.now_ms < calm_at_ms) {
         faults[roll(ARRAY_COUNT(faults))]();

@@ -1,5 +1,6 @@
-/* The user forks a session at any moment, checks the copy (G31), and deletes it. */
-#include "tests/sim/sim.h"
+/* The user forks a session at any moment, checks the copy (G31), and deletes it. One with a
+ * worktree may first be worked in and merged, and a `gc` may follow. */
+#include "tests/sim/git/repository.h"
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -10,6 +11,8 @@ static struct {
     peer_t *peer;
     request_t request;
     fork_msg_t fork;
+    const char *id; /* of the copy */
+    const worktree_t *worktree;
 } self;
 
 /* All that the user and the model said in the turns up to this one. */
@@ -36,23 +39,23 @@ static bool has_end_point(const char *tree)
 {
     LIST_EACH (event, oracle_events(self.fork.session))
         if (event->type == EVENT_TURN_RECORDED && event->turn == self.fork.turn &&
-            (!tree || text_equal(event->turn_recorded.tree, tree)))
+            event->turn_recorded.tree && (!tree || text_equal(event->turn_recorded.tree, tree)))
             return true;
     return false;
 }
 
-static void check_worktree(const char *id)
+static void check_worktree(void)
 {
-    LIST_EACH (event, oracle_events(id)) {
-        const worktree_t *worktree = &event->session_created.worktree;
-        if (event->type != EVENT_SESSION_CREATED)
-            continue;
-        DEMAND(self.fork.worktree == (worktree->folder != NULL) &&
-                   (!worktree->folder || (text_ends(worktree->folder, id) && worktree->seed &&
-                                          has_end_point(worktree->seed))),
-               "G31: a fork lacks a worktree of its own, from the end of its turn");
-        tally.forked_worktrees += self.fork.worktree;
-    }
+    const worktree_t *worktree = self.worktree = &creation_of(oracle_events(self.id))->worktree;
+    DEMAND(self.fork.worktree == (worktree->folder != NULL) &&
+               (!worktree->folder || (text_ends(worktree->folder, self.id) && worktree->seed &&
+                                      has_end_point(worktree->seed))),
+           "G31: a fork lacks a worktree of its own, from the end of its turn");
+}
+
+static void ask(const char *name, msg_t msg, receive_fn *on_reply)
+{
+    peer_ask(self.peer, &self.request, name, &msg, NULL, on_reply, NULL);
 }
 
 static void on_deleted(void *context, const envelope_t *in)
@@ -60,19 +63,56 @@ static void on_deleted(void *context, const envelope_t *in)
     (void)context;
     DEMAND(in->msg.type == MSG_DONE || in->msg.refused.code == REFUSAL_UNKNOWN,
            "G31: a fork has work open: %s", in->msg.refused.reason);
+    if (chance(30))
+        ask(NAME_WORKSPACE, (msg_t){.type = MSG_COLLECT}, NULL);
+}
+
+static void delete_copy(void *context, const envelope_t *in)
+{
+    (void)context, (void)in;
+    ask(NAME_REGISTRY, (msg_t){MSG_DELETE_SESSION, .delete_session = {self.id, chance(30)}},
+        on_deleted);
+}
+
+static void on_worktree_made(void *context, const envelope_t *in)
+{
+    if (in->msg.type == MSG_REFUSED) {
+        DEMAND(strstr(in->msg.refused.reason, DISK_IS_FULL), "G31: a fork got no worktree: %s",
+               in->msg.refused.reason);
+        delete_copy(context, in);
+        return;
+    }
+    checkout_t *own = checkout_at(self.worktree->folder);
+    DEMAND(own && own->files == lines_of(NULL, self.worktree->seed),
+           "G31: a fork's worktree lacks the files of its turn");
+    tally.forked_worktrees++;
+    if (chance(70))
+        checkout_write(own);
+    if (chance(50))
+        ask(NAME_REGISTRY,
+            (msg_t){MSG_MERGE, .merge = {self.id, self.id, .terms.squash = chance(25)}},
+            delete_copy);
+    else
+        delete_copy(context, in);
+}
+
+static void on_found(void *context, const envelope_t *in)
+{
+    (void)context;
+    DEMAND(in->msg.type == MSG_FOUND, "G31: a fork is not found: %s", in->msg.refused.reason);
+    ask(NAME_WORKSPACE, (msg_t){MSG_MAKE_WORKTREE, .make_worktree.session = in->msg.found.session},
+        on_worktree_made);
 }
 
 static receive_fn on_copied;
 
 static void copy_more(void)
 {
-    peer_ask(self.peer, &self.request, NAME_REGISTRY, &(msg_t){MSG_FORK, .fork = self.fork}, NULL,
-             on_copied, NULL);
+    ask(NAME_REGISTRY, (msg_t){MSG_FORK, .fork = self.fork}, on_copied);
 }
 
 static void on_copied(void *context, const envelope_t *in)
 {
-    (void)context;
     DEMAND(in->msg.type == MSG_COPIED, "a fork was refused: %s", in->msg.refused.reason);
     const char *id = in->msg.copied.session;
     if (!id) {
@@ -82,11 +122,13 @@ static void on_copied(void *context, const envelope_t *in)
     DEMAND(strcmp(conversation(id, INT64_MAX), conversation(self.fork.session, self.fork.turn)) ==
                0,
            "G31: a fork is not on disk as its source's first turns");
-    check_worktree(id);
+    self.id = arena_strdup(world.arena, id);
+    check_worktree();
     tally.forks++;
-    peer_ask(self.peer, &self.request, NAME_REGISTRY,
-             &(msg_t){MSG_DELETE_SESSION, .delete_session = {.session = id}}, NULL, on_deleted,
-             NULL);
+    if (self.fork.worktree)
+        ask(NAME_REGISTRY, (msg_t){MSG_FIND, .find.session = id}, on_found);
+    else
+        delete_copy(context, in);
 }
 
 void forks_make(peer_t *peer, const session_t *source)

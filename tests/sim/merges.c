@@ -1,36 +1,32 @@
-/* Merges that wait for a check or for a conflict's turn (G34). Whatever crashes, each ends once,
- * lands only what has been tested, and prompts once for each conflict. */
-#include "tests/sim/sim.h"
+/* Merges (G34). Whatever crashes, each ends once, lands only what has been tested, says truly
+ * whether it has landed, and prompts once for each conflict. */
+#include "tests/sim/git/repository.h"
 
+#include "actors/capability/workspace/merge/merge.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
-#include <inttypes.h>
+static const session_t *passing; /* whose merge `workspace` is making a pass of */
+static str_list_t landed;        /* the keys of those that have moved the main branch */
 
-/* A pass may be made many times, and always comes to the same. So its seq stands in for chance. */
-event_t merges_make_pass(const session_t *session)
+WRAPPER(merge_work);
+int __wrap_merge_work(const git_t *git, const home_t *home, const session_t *session,
+                      const char *obstacle, event_t *outcome)
 {
-    const operation_t *merge = &session->operation;
-    bool has_target_moved = merge->seq % 3 == 0;
-    if (merge->failure)
-        return (event_t){EVENT_MERGE_ENDED,
-                         .merge_ended = {merge->key, merge->failure, .stopped = merge->stopped}};
-    if (merge->terms.resolve && merge->conflicts < 2 && merge->seq % 2 == 0)
-        return (event_t){
-            EVENT_MERGE_CONFLICTED,
-            .merge_conflicted = {merge->key,
-                                 .into = arena_printf(world.arena, "main-%" PRId64, merge->seq)}};
-    if (merge->terms.check && (!merge->trial.tree || (has_target_moved && merge->trial.number < 3)))
-        return (event_t){EVENT_MERGE_STAGED,
-                         .merge_staged = {merge->key, session->worktree.folder,
-                                          arena_printf(world.arena, "tree-%" PRId64, merge->seq)}};
-    return (event_t){EVENT_MERGE_ENDED, .merge_ended = {.key = merge->key}};
+    passing = session;
+    return __real_merge_work(git, home, session, obstacle, outcome);
+}
+
+void merges_reset(void)
+{
+    landed = (str_list_t){0};
 }
 
 /* How a session's merge stands after its log so far. */
 typedef struct {
     const event_t *started; /* NULL if none is open */
     const script_t *script; /* the last of its own */
+    const char *tree;       /* of its latest trial */
     bool is_staged;
     bool is_set_up;
     bool is_tested;
@@ -49,6 +45,7 @@ static standing_t standing_of(const event_list_t *log)
             now = (standing_t){0};
         } else if (event->type == EVENT_MERGE_STAGED || event->type == EVENT_MERGE_CONFLICTED) {
             now.is_staged = event->type == EVENT_MERGE_STAGED;
+            now.tree = now.is_staged ? event->merge_staged.tree : NULL;
             now.owes_prompt = !now.is_staged;
             now.is_set_up = now.is_tested = false;
         } else if (event->type == EVENT_PROMPT && now.owes_prompt) {
@@ -67,6 +64,34 @@ static standing_t standing_of(const event_list_t *log)
     return now;
 }
 
+void merges_check_landing(lines_t tree)
+{
+    standing_t now = standing_of(oracle_events(passing->id));
+    const char *key = now.started ? now.started->merge_started.key : NULL;
+    DEMAND(text_equal(key, passing->operation.key) && !now.turn,
+           "G34: a merge landed after its end, or while its conflict was being settled");
+    DEMAND(!str_list_has(&landed, key), "G34: a merge landed twice");
+    DEMAND(!(tree & CONFLICT_MARKER), "G34: a conflict marker was merged");
+    DEMAND(!now.started->merge_started.terms.check ||
+               (now.is_tested && !now.has_failed && text_equal(now.tree, lines_id(tree))),
+           "G34: what was merged had not passed its check");
+    *LIST_PUSH(world.arena, &landed) = key;
+    tally.merges_checked += now.is_tested;
+}
+
+static void check_end(const session_created_event_t *created, const merge_ended_event_t *ended)
+{
+    if (ended->failure) {
+        DEMAND(!str_list_has(&landed, ended->key) || strstr(ended->failure, "has the work"),
+               "G34: a merge has landed, and says: %s", ended->failure);
+        DEMAND(!strstr(ended->failure, "simulation"), "%s", ended->failure);
+        return;
+    }
+    const checkout_t *own = checkout_at(created->worktree.folder);
+    lines_t left = own->written & own->files & ~repository_landed();
+    DEMAND(!left, "G35: a merge succeeded, and left %s behind", lines_id(left));
+}
+
 void merges_judge(const event_list_t *log, const event_t *event)
 {
     if (event_is_piece(event) || !log->count)
@@ -78,7 +103,7 @@ void merges_judge(const event_list_t *log, const event_t *event)
     DEMAND(is_its_prompt == now.owes_prompt || event->type == EVENT_SETTINGS,
            "G34: a conflict and its prompt did not come together");
     if (event->type == EVENT_SCRIPT_DUE && script->folder) {
-        bool needs_setup = log->items->session_created.worktree.script && !now.is_set_up;
+        bool needs_setup = creation_of(log)->worktree.script && !now.is_set_up;
         DEMAND(now.is_staged && !now.is_tested && !now.has_failed &&
                    needs_setup == (script->kind == SCRIPT_SETUP),
                "G34: a merge's script ran twice, or out of order");
@@ -86,11 +111,9 @@ void merges_judge(const event_list_t *log, const event_t *event)
         DEMAND(now.started && !now.turn,
                "G34: a merge went on though its conflict's turn had not completed");
         tally.conflicts_settled++;
-    } else if (event->type == EVENT_MERGE_ENDED && !event->merge_ended.failure) {
-        DEMAND(now.started && !now.turn && !now.has_failed &&
-                   now.is_tested == (now.started->merge_started.terms.check != NULL),
-               "G34: what was merged had not passed its check");
-        tally.merges_checked += now.is_tested;
+    } else if (event->type == EVENT_MERGE_ENDED) {
+        DEMAND(now.started, "G34: a merge ended twice");
+        check_end(creation_of(log), &event->merge_ended);
     }
 }
 

@@ -1,8 +1,10 @@
 #include "tests/sim/sim.h"
 
 #include "actors/runtime/worker.h"
+#include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "proto/os/log.h"
 #include "proto/policy/policy.h"
 #include "proto/session/rule.h"
 
@@ -23,13 +25,7 @@ typedef struct {
 
 static jmp_buf crash_point;
 
-int __real_store_commit(store_t *self, err_t *err);
-int __wrap_store_commit(store_t *self, err_t *err);
-char *__wrap_hash_random_id(arena_t *arena, size_t size);
-void __wrap_log_line(const char *format, ...);
-void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
-                                 verdict_t *verdict);
-
+WRAPPER(store_commit);
 int __wrap_store_commit(store_t *self, err_t *err)
 {
     node_t *node = world.running;
@@ -55,6 +51,7 @@ int __wrap_store_commit(store_t *self, err_t *err)
     return result;
 }
 
+WRAPPER(hash_random_id);
 char *__wrap_hash_random_id(arena_t *arena, size_t size)
 {
     char *id = arena_alloc(arena, size + 1);
@@ -65,6 +62,7 @@ char *__wrap_hash_random_id(arena_t *arena, size_t size)
 
 /* An actor logs only faults, and of those the simulation causes two: a failed commit, and a report
  * that comes after its session has been purged. */
+WRAPPER(log_line);
 void __wrap_log_line(const char *format, ...)
 {
     char text[KIB];
@@ -77,6 +75,7 @@ void __wrap_log_line(const char *format, ...)
 }
 
 /* Without the shell parser, which is a process: all is asked that no `always` has allowed. */
+WRAPPER(policy_judge_command);
 void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                                  verdict_t *verdict)
 {
@@ -87,43 +86,66 @@ void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const cha
     *LIST_PUSH(arena, &verdict->rules) = rule;
 }
 
-/* Workers: the work is done at once, and the loop hears of it a little later. */
+/* Workers: the work is done in one go at some later moment, and the loop hears of it later still.
+ */
 
 struct worker {
-    node_t *node;
-    const char *instance;
+    node_t *node; /* NULL once it is destroyed */
 };
 
 typedef struct {
-    worker_t worker;
-    command_spec_t spec;
-} work_done_t;
+    const worker_t *worker;
+    worker_fn *work;
+    worker_fn *done;
+    void *context;
+} handed_t;
 
 worker_t *worker_new(actor_t *actor)
 {
     worker_t *self = arena_alloc(world.arena, sizeof *self);
-    *self = (worker_t){actor->link, ((node_t *)actor->link)->instance};
+    self->node = actor->link;
     return self;
 }
 
 void worker_destroy(worker_t **self_p)
 {
+    if (*self_p)
+        (*self_p)->node = NULL;
     *self_p = NULL;
+}
+
+static int64_t worker_delay_ms(void)
+{
+    return roll(world.stormy && chance(3) ? 5000 : 10);
 }
 
 static void on_work_done(void *context)
 {
-    const work_done_t *done = context;
-    if (done->worker.node->instance == done->worker.instance)
-        node_post(done->worker.node, done->spec.call, done->spec.context);
+    const handed_t *handed = context;
+    if (handed->worker->node)
+        node_post(handed->worker->node, handed->done, handed->context);
+}
+
+static void on_work_due(void *context)
+{
+    const handed_t *handed = context;
+    world.running = handed->worker->node;
+    if (!world.running)
+        return;
+    if (setjmp(crash_point) == 0) {
+        handed->work(handed->context);
+        world_after(worker_delay_ms(), on_work_done, context);
+    } else {
+        node_crash(world.running);
+    }
+    world.running = NULL;
 }
 
 void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
 {
-    work(context);
-    work_done_t *later = arena_alloc(world.arena, sizeof *later);
-    *later = (work_done_t){*self, {done, context}};
-    world_after(roll(20), on_work_done, later);
+    handed_t *handed = arena_alloc(world.arena, sizeof *handed);
+    *handed = (handed_t){self, work, done, context};
+    world_after(worker_delay_ms(), on_work_due, handed);
 }
 
 /* Nodes. */
@@ -216,6 +238,11 @@ void node_crash(node_t *node)
     if (!node->zombie)
         world_after(chance(90) ? 1 + roll(50) : roll(6000), succeed, succession);
     node_free(node);
+}
+
+void node_die(void)
+{
+    longjmp(crash_point, 1);
 }
 
 void node_post(node_t *node, alarm_fn *call, void *context)

@@ -5,8 +5,10 @@
  *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
  *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
  *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
+ *   machine.c  stands in for the machine
+ *   git/       stands in for git and the files      edits.c     who wrote what in them
  *   user.c     prompts, answers, stops, follows     oracle/     the guarantees
- *   forks.c    forks, and their deletion            workspace.c stands in for git
+ *   forks.c    forks, and their deletion            workspace.c rewinds and merges
  *   connections.c  stands in for the proxies    hooks.c   the user's hooks
  *   jobs.c     set-ups and checks                merges.c    merges that wait
  *   notifications.c  the user's notifier
@@ -60,6 +62,8 @@ extern world_t world;
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
     X(subagents) X(compactions) X(end_points) X(rewinds) X(merges) X(out_of_budget) X(forks) \
+    X(git_jobs_cut) X(failed_gits) X(files_rewound) X(rewinds_undone) \
+    X(worktrees_removed) X(worktrees_kept) \
     X(confined) X(hosts_allowed) X(hosts_refused) X(task_hosts) X(session_rules) \
     X(setups) X(rounds) X(checks_passed) X(checks_stopped) X(jobs_stuck) X(scripts_lost) \
     X(merges_checked) X(conflicts_settled) X(forked_worktrees) \
@@ -72,6 +76,10 @@ typedef struct {
     TALLIES(AS_TALLY)
 } tally_t;
 extern tally_t tally;
+
+/* Declares __wrap_NAME, which the product calls in place of its own function, and __real_NAME.
+ * CMakeLists.txt tells the linker of each name that starts a line this way. */
+#define WRAPPER(name) __typeof__(name) __real_##name, __wrap_##name
 
 /* world.c */
 
@@ -95,6 +103,9 @@ node_t *node_named(const char *name);
 /* Loses all that is not committed. Unless it is a zombie, a successor starts after a moment. */
 void node_crash(node_t *node);
 void node_free(node_t *node);
+
+/* Crashes the running node on the spot. */
+_Noreturn void node_die(void);
 
 /* Calls back in the node's next batch, if that instance lives to have one. */
 void node_post(node_t *node, alarm_fn *call, void *context);
@@ -161,14 +172,25 @@ bool forks_are_done(void);
 /* The name of the session that works in a repository. */
 #define VERSIONED_NAME "versioned"
 
-extern const behaviour_t workspace_stand_in;
-
 /* The user rewinds or merges, unless an earlier request is unanswered. */
 void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets);
 bool workspace_is_done(void);
 
 /* Judges an event by its session's log so far. */
 void workspace_judge(const event_list_t *log, const event_t *event);
+
+/* edits.c */
+
+/* NULL until the log has it. In a fork's it follows the copies. */
+const session_created_event_t *creation_of(const event_list_t *log);
+
+/* The user writes a line where the session works, once a turn has begun there. */
+void edits_make_by_user(void);
+
+/* Judges an event by its session's log so far; and the restore points when all is over. */
+void edits_judge(const event_list_t *log, const event_t *event);
+void edits_check_end(void);
+void edits_reset(void);
 
 /* connections.c */
 
@@ -201,11 +223,9 @@ bool jobs_are_done(const event_list_t *log);
 
 /* merges.c */
 
-/* What the workspace makes of the pass that is due. */
-event_t merges_make_pass(const session_t *session);
-
 void merges_judge(const event_list_t *log, const event_t *event);
 bool merges_are_done(const event_list_t *log);
+void merges_reset(void);
 
 /* The turn that settles a conflict, if this stop is for its merge; or 0. */
 int64_t merges_turn_stopped(const event_list_t *log, const stop_event_t *stop);

@@ -1,6 +1,9 @@
-/* SIM_SCHEDULES=N runs more than the usual number. SIM_SEED=N replays one, with a trace. */
+/* SIM_SCHEDULES=N runs more than the usual number, and SIM_FROM=N starts at a later seed.
+ * SIM_SEED=N replays one, with a trace. */
 #include "tests/sim/sim.h"
 #include "tests/support/support.h"
+
+#include <malloc.h>
 
 #ifdef __SANITIZE_ADDRESS__
 enum { SCHEDULE_COUNT = 600, SHARE_COUNT = 2 }; /* each takes four times as long */
@@ -17,14 +20,19 @@ static uint64_t setting(const char *name, uint64_t fallback)
 /* In shares, so that they run side by side. */
 static void run_share(uint64_t share)
 {
+    /* LMDB callocs 2 MiB for each store that it opens, and touches little of that. By default glibc
+     * soon takes such blocks from the heap, and clears them. */
+    mallopt(M_MMAP_THRESHOLD, 512 * KIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     if (getenv("SIM_SEED")) {
         if (share == 0)
             sim_run(setting("SIM_SEED", 0), true);
         return;
     }
-    for (uint64_t seed = share; seed < setting("SIM_SCHEDULES", SCHEDULE_COUNT);
-         seed += SHARE_COUNT)
-        sim_run(seed, false);
+    uint64_t first = setting("SIM_FROM", 0);
+    for (uint64_t count = share; count < setting("SIM_SCHEDULES", SCHEDULE_COUNT);
+         count += SHARE_COUNT)
+        sim_run(first + count, false);
 
 #define ASSERT_REACHED(name)                                                                       \
     cr_log_info(#name ": %ld", tally.name);                                                        \

@@ -1,82 +1,28 @@
-/* Restore points, worktrees, rewinds and merges, as the registry and the executors see them. The
- * real workspace is git, and is killed in tests/e2e; this one only says that it has done what was
- * due. */
-#include "tests/sim/sim.h"
+/* The user's rewinds and merges, and the order in which the log must have those and restore points.
+ * What they do to the files is judged in edits.c and merges.c. */
+#include "tests/sim/git/repository.h"
 
 #include "proto/base/text.h"
-#include "proto/bus/watcher.h"
-#include "proto/os/file.h"
-#include "proto/session/merging/merging.h"
 #include "proto/session/session.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    peer_t *peer;
-    watcher_t watcher;
-    map_t *reports; /* a request for each session */
-} stand_in_t;
-
-static event_t what_is_due(const session_t *session)
-{
-    const turn_t *turn = session_current(session);
-    const char *key = session->operation.key;
-    if (session_awaits_recording(session))
-        return (event_t){EVENT_TURN_RECORDED, .turn = session->recording.turn,
-                         .turn_recorded.tree = "end"};
-    if (key && session->operation.merge)
-        return merges_make_pass(session);
-    if (key)
-        return (event_t){EVENT_REWIND_ENDED,
-                         .rewind_ended = {.key = key, .saved = "found", .restored = "left"}};
-    if (session->deleted)
-        return (event_t){.type = EVENT_WORKSPACE_CLEARED};
-    if (session_awaits_worktree(session))
-        return (event_t){EVENT_WORKTREE_MADE, .turn = turn->turn, .worktree_made = {"base"}};
-    return (event_t){EVENT_TURN_SAVED, .turn = turn ? turn->turn : 0, .turn_saved.tree = "tree"};
-}
-
-static void on_work(void *context, const work_t *work)
-{
-    stand_in_t *self = context;
-    event_t event = what_is_due(&work->session);
-    if (session_validate(&work->session, &event) ||
-        (work->session.operation.merge && !merge_pass_is_due(&work->session) &&
-         event.type != EVENT_TURN_RECORDED))
-        return;
-    if (event.type == EVENT_WORKTREE_MADE)
-        file_make_folder(work->session.cwd, 0700, &(err_t){0});
-    request_t *report = map_get(self->reports, work->session.id);
-    if (!report)
-        map_put(self->reports, work->session.id, report = arena_alloc(world.arena, sizeof *report));
-    peer_ask(self->peer, report, NAME_REGISTRY,
-             &(msg_t){MSG_REPORT, .report = {work->session.id, .events = LIST_ONE(&event)}}, NULL,
-             NULL, NULL);
-}
-
-static void *start(actor_t *actor, err_t *err)
-{
-    (void)err;
-    static const watcher_ops_t ops = {.on_work = on_work};
-    stand_in_t *self = arena_alloc(world.arena, sizeof *self);
-    *self = (stand_in_t){.peer = actor->peer, .reports = map_new()};
-    watcher_start(&self->watcher, self->peer, ROLE_WORKSPACE, &ops, self);
-    return self;
-}
-
-static void destroy(void *state)
-{
-    map_destroy(&((stand_in_t *)state)->reports, NULL);
-}
-
-const behaviour_t workspace_stand_in = {
-    .role = NAME_WORKSPACE, .format = 1, .start = start, .destroy = destroy};
-
 /* The user's side. */
 
-static request_t asking;
-static const char *asked_session;
-static const char *asked_key;
+/* One request leads to some more, so that they also come at a quiet moment, and after each other.
+ */
+static struct {
+    peer_t *peer;
+    const char *session;
+    bool has_worktree;
+    const settings_t *settings;
+    const secrets_t *secrets;
+    int64_t count_left;
+    alarm_t next;
+    request_t request;
+    const char *key;
+    msg_type_t last_answer;
+} asker;
 
 /* The key of an event that starts a rewind or a merge, or else of one that ends it; or NULL. */
 static const char *chore_key(const event_t *event, bool of_end)
@@ -88,40 +34,63 @@ static const char *chore_key(const event_t *event, bool of_end)
     return NULL;
 }
 
+static void ask(void *context);
+
 static void on_chore_answered(void *context, const envelope_t *in)
 {
-    (void)context;
+    asker.last_answer = in->msg.type;
+    if (--asker.count_left > 0)
+        peer_after(asker.peer, &asker.next, roll(in->msg.type == MSG_REFUSED ? 2000 : 300), ask,
+                   context);
     if (in->msg.type == MSG_REFUSED)
         return;
     int end_count = 0;
-    LIST_EACH (event, oracle_events(asked_session))
-        end_count += text_equal(chore_key(event, true), asked_key);
+    LIST_EACH (event, oracle_events(asker.session))
+        end_count += text_equal(chore_key(event, true), asker.key);
     DEMAND(end_count == 1, "G34: what was answered as done is on disk %d times", end_count);
     tally.merges += in->msg.type == MSG_MERGED;
     tally.rewinds += in->msg.type == MSG_REWOUND;
 }
 
+static void ask(void *context)
+{
+    if (chance(40))
+        repository_move_on();
+    if (asker.has_worktree && chance(50))
+        edits_make_by_user();
+    asker.key = arena_printf(world.arena, "operation-%" PRId64, ++world.serial);
+    msg_t merge = {MSG_MERGE, .merge = {asker.key, asker.session, .settings = *asker.settings}};
+    merge.merge.terms.squash = chance(25);
+    merge.merge.terms.check = chance(60) ? "check" : NULL;
+    merge.merge.terms.resolve = chance(70);
+    msg_t rewind = {MSG_REWIND, .rewind = {.key = asker.key, .session = asker.session}};
+    rewind.rewind.undo = chance(asker.last_answer == MSG_REWOUND ? 60 : 5);
+    rewind.rewind.turn = !rewind.rewind.undo && chance(50);
+    rewind.rewind.chat = !rewind.rewind.undo && chance(25);
+    rewind.rewind.force = chance(30);
+    peer_ask(asker.peer, &asker.request, NAME_REGISTRY,
+             chance(asker.has_worktree ? 55 : 5) ? &merge : &rewind, asker.secrets,
+             on_chore_answered, context);
+}
+
 void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets)
 {
-    if (request_is_open(&asking))
+    if (!workspace_is_done())
         return;
-    asked_session = arena_strdup(world.arena, state->id);
-    asked_key = arena_printf(world.arena, "operation-%" PRId64, ++world.serial);
-    msg_t merge = {MSG_MERGE, .merge = {.key = asked_key, .session = asked_session}};
-    msg_t rewind = {MSG_REWIND, .rewind = {.key = asked_key, .session = asked_session}};
-    merge.merge.terms =
-        (merge_terms_t){.check = chance(70) ? "check" : NULL, .resolve = chance(60)};
-    merge.merge.settings = settings;
-    rewind.rewind.chat = chance(50);
-    rewind.rewind.undo = chance(20);
-    peer_ask(peer, &asking, NAME_REGISTRY,
-             chance(state->worktree.base ? 70 : 10) ? &merge : &rewind, &secrets, on_chore_answered,
-             NULL);
+    asker = (__typeof__(asker)){
+        .peer = peer,
+        .session = arena_strdup(world.arena, state->id),
+        .has_worktree = state->worktree.branch,
+        .settings = record_copy(world.arena, &kind_settings, &settings),
+        .secrets = record_copy(world.arena, &kind_secrets, &secrets),
+        .count_left = text_equal(state->name, VERSIONED_NAME) ? 3 + roll(6) : 1,
+    };
+    ask(NULL);
 }
 
 bool workspace_is_done(void)
 {
-    return !request_is_open(&asking);
+    return !asker.count_left;
 }
 
 /* The oracle's side. */
@@ -187,6 +156,7 @@ static void check_nothing_rewound_was_heard(const event_list_t *log, const sim_r
 
 void workspace_judge(const event_list_t *log, const event_t *event)
 {
+    edits_judge(log, event);
     bool in_chore = false;
     int64_t open_count = 0;
     LIST_EACH (earlier, log) {

@@ -1,8 +1,9 @@
-#include "tests/sim/sim.h"
+#include "tests/sim/git/repository.h"
 
 #include "actors/capability/files/files.h"
 #include "actors/capability/hooks/hooks.h"
 #include "actors/capability/shell/shell.h"
+#include "actors/capability/workspace/workspace.h"
 #include "actors/coordinator/coordinator.h"
 #include "actors/executor/executor.h"
 #include "actors/registry/registry.h"
@@ -137,6 +138,7 @@ static void begin(uint64_t seed, bool tracing)
     sigaction(SIGABRT, &once, NULL);
     sigaction(SIGSEGV, &once, NULL);
     oracle_start();
+    repository_start();
     node_start(NAME_REGISTRY, &registry_behaviour);
     node_start(NAME_COORDINATOR, &coordinator_behaviour);
     node_start(NAME_EXECUTOR "-1", &executor_behaviour);
@@ -144,13 +146,14 @@ static void begin(uint64_t seed, bool tracing)
     node_start(NAME_FILES, &files_behaviour);
     node_start(NAME_SHELL, &shell_behaviour);
     node_start(NAME_HOOKS, &hooks_behaviour);
-    node_start(NAME_WORKSPACE, &workspace_stand_in);
+    node_start(NAME_WORKSPACE, &workspace_behaviour);
     user_start();
     faults_begin();
 }
 
 static void end(void)
 {
+    edits_check_end();
     user_stop();
     for (node_t *node = world.nodes; node < world.nodes + SIM_NODE_COUNT_MAX; node++)
         node_free(node);
@@ -159,6 +162,9 @@ static void end(void)
     hooks_reset();
     notifications_reset();
     model_reset();
+    edits_reset();
+    merges_reset();
+    repository_stop();
     oracle_stop();
     map_destroy(&world.pending, promise_free);
     alarms_free(&world.alarms);
