@@ -63,7 +63,9 @@ static notification_due_event_t of_job(const txn_t *self, outcome_t end, const e
                        "troupe log ID, then troupe attach ID");
     bool is_checked = event->type == EVENT_CHECK_ENDED;
     bool has_tasks = !is_checked && session_task_count(session);
-    const char *why = has_tasks ? "what it started in the background still runs." : NULL;
+    const char *why = has_tasks || session->subagents.count
+                          ? "what it started in the background still runs."
+                          : NULL;
     if (is_checked)
         why =
             arena_printf(arena, "its check passed in round %" PRId64 ".", event->check_ended.round);
@@ -101,7 +103,7 @@ static bool will_be_woken(const session_t *session)
     LIST_EACH (turn, &session->turns)
         if (turn->woken)
             return true;
-    return session->subagents.count;
+    return session->subagents.count && !session->wake_ups_off;
 }
 
 /* How this event has ended a job. It has no `status` if the job goes on. */

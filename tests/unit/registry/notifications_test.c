@@ -74,6 +74,21 @@ Test(notifications, a_job_whose_task_wakes_it_is_announced_after_that_turn)
     cr_assert_eq(state().notifications.items->wait_ms, 0);
 }
 
+Test(notifications, a_job_that_an_earlier_stop_keeps_from_waking_does_not_wait_for_its_subagent)
+{
+    start();
+    prompt("second");
+    hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 1, .last = 1}});
+    lease();
+    hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.mode = MODE_AUTO}}});
+    call("agent", "{\"prompt\":\"help\",\"background\":true}");
+    complete();
+
+    cr_assert_eq(state().subagents.count, 1);
+    cr_assert_eq(state().notifications.count, 1);
+    ASSERT_HAS(state().notifications.items->text, "is done: what it started in the background");
+}
+
 Test(notifications, a_request_s_outlasts_a_follower_and_goes_with_its_answer)
 {
     start();
