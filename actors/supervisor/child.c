@@ -118,6 +118,8 @@ static void on_ended(void *context, int fd, uint32_t events)
 
     self->restarts = history_count(self->actor, self->name, true);
     bool failed = known && end.si_status != (end.si_code == CLD_EXITED ? 0 : SIGKILL);
+    if (failed && end.si_code != CLD_EXITED)
+        log_line("%s has died of a signal: %s", self->name, strsignal(end.si_status));
     /* A process that lost the race for its lock has not failed: the winner is adopted. */
     if (failed && age_ms(self) < STARTUP_MS && !lock_pid(self)) {
         self->crashes = is_crash(&end) ? self->crashes + 1 : 0;

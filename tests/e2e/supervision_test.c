@@ -30,6 +30,16 @@ HOST_TEST(supervision, eight_commands_that_race_to_start_it_get_one_host_cold_an
     cr_assert_eq(model_request_count(), 2 * RACER_COUNT);
 }
 
+HOST_TEST(supervision, an_actor_that_crashes_is_replaced_and_the_log_says_so)
+{
+    TROUPE_OK("up");
+
+    host_signal("files", SIGABRT);
+
+    EVENTUALLY(strstr(test_read(host_path("logs/supervisor.log")), "files has died of a signal"));
+    TROUPE_OK("run", "go");
+}
+
 HOST_TEST(supervision, a_home_too_deep_for_a_socket_path_works_and_recovers)
 {
     host_use_home(test_outside(arena_printf(test_arena(), "%0200d/a b/%0200d", 1, 2)));
