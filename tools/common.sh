@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# What quickstart, test and lint share: the Debian packages that each needs, and how to build.
+# What the scripts share: the Debian packages that each needs, how to build, and how to run a
+# program in namespaces of its own.
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 cores=$(nproc)
@@ -20,6 +21,16 @@ declare -A packages=(
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
           python3-mypy python3-flake8 python3-zmq python3-msgpack nodejs:node npm:npm"
 )
+
+# Put before a command, this leaves it only loopback, and ends all that it started when it ends.
+# The shell stays as process 1, to reap orphans. Criterion names its socket in /tmp and its shared
+# memory by pids, which two runs would share: so the pids start at this script's, and /dev/shm is new.
+# shellcheck disable=SC2016 # that shell expands it
+isolation=(unshare --net --pid --fork --kill-child --mount-proc
+  bash -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up || exit
+    { mount -t tmpfs shm /dev/shm; echo $(($0 - 1)) >/proc/sys/kernel/ns_last_pid; } 2>/dev/null
+    "$@"; exit $?' $$)
+((EUID == 0)) || isolation=(unshare --map-root-user "${isolation[@]:1}")
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$@"; exit 1; }

@@ -1,0 +1,143 @@
+#include "tests/soak/round.h"
+
+#include "proto/base/clock.h"
+#include "proto/base/text.h"
+#include "proto/os/file.h"
+#include "store/process/proctree.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SETTLE_MS = 15000, LOOK_MS_MAX = 400 };
+
+static void make_empty(const char *folder)
+{
+    err_t err;
+    file_remove_tree(folder);
+    EXPECT(file_make_folder(folder, 0700, &err) == 0, "%s", err.text);
+}
+
+const char *round_make_repository(const char *name)
+{
+    const char *folder = IN_FOLDER("work/", name);
+    make_empty(folder);
+    rig_append(TEXT("%s/.gitignore", folder), "ignored\n");
+    GIT(folder, "init", "--quiet", "--initial-branch=main", "--template=");
+    GIT(folder, "add", ".");
+    GIT(folder, "commit", "--quiet", "--message=Begin");
+    return folder;
+}
+
+void round_begin(void)
+{
+    make_empty(IN_FOLDER("effects"));
+    make_empty(IN_FOLDER("work"));
+    round_make_repository("project");
+    TROUPE("up");
+}
+
+/* The first thing that is not yet as it should be with no session, or NULL. */
+static const char *find_leftover(void)
+{
+    const char *heard = rig_read(IN_FOLDER("effects/plugin.jsonl"));
+    str_list_t deleted = rig_lines(rig_read(ROUND_DELETED));
+    LIST_EACH (session, &deleted)
+        if (!strstr(heard, *session))
+            return TEXT("the plugin has not heard that %s was deleted", *session);
+
+    for (const char *const *folder =
+             WORDS("worktrees", "trials", "output", "sandbox", "vault", "keepers");
+         *folder; folder++) {
+        str_list_t names = file_list(rig.arena, IN_FOLDER("home/", *folder));
+        if (names.count)
+            return TEXT("%s/ still has %s", *folder, str_list_join(&names, " ", rig.arena));
+    }
+    /* An empty folder there is only the lock of a repository. */
+    str_list_t checkouts = file_list(rig.arena, IN_FOLDER("home/points"));
+    LIST_EACH (checkout, &checkouts)
+        if (file_list(rig.arena, IN_FOLDER("home/points/", *checkout)).count)
+            return TEXT("points/ still has %s", *checkout);
+    const char *refs = GIT(ROUND_PROJECT, "for-each-ref", "--format=%(refname)");
+    if (!text_equal(refs, "refs/heads/main\n"))
+        return TEXT("the project still has these refs:\n%s", refs);
+    const char *worktrees = GIT(ROUND_PROJECT, "worktree", "list");
+    if (rig_count(worktrees, "\n") > 1)
+        return TEXT("the project still has these worktrees:\n%s", worktrees);
+    const char *events = TROUPE("log", "--all");
+    return *events ? TEXT("the log still has:\n%s", events) : NULL;
+}
+
+static void check_project(void)
+{
+    const char *project = ROUND_PROJECT;
+    GIT(project, "fsck", "--strict", "--no-dangling");
+    const char *changes = GIT(project, "status", "--porcelain", "--ignored");
+    EXPECT(!*changes, "the project's checkout differs from its branch:\n%s", changes);
+    str_list_t files = file_list(rig.arena, project), merged = rig_lines(rig_read(ROUND_MERGED));
+    LIST_EACH (file, &merged)
+        EXPECT(text_equal(rig_read(TEXT("%s/%s", project, *file)), "x\n"),
+               "%s was merged, and the project has lost it", *file);
+    LIST_EACH (file, &files)
+        EXPECT(str_list_has(&merged, *file), "the project has %s, which was not merged", *file);
+    str_list_t names = file_list(rig.arena, TEXT("%s/.git", project));
+    LIST_EACH (name, &names)
+        EXPECT(!text_ends(*name, ".lock") && !text_starts(*name, "MERGE_"),
+               "the project's .git still has %s", *name);
+}
+
+static void check_stores(void)
+{
+    json_object *findings =
+        json_get(rig_parse(rig_try(WORDS("doctor", "--json")).output.data), "findings");
+    for (size_t i = 0; i < json_count(findings); i++) {
+        json_object *finding = json_at(findings, i);
+        EXPECT(!text_equal(json_str(finding, "check"), "stores") ||
+                   text_equal(json_str(finding, "verdict"), "ok"),
+               "`doctor` says: %s", json_str(finding, "text"));
+    }
+}
+
+/* A process that fails by itself is replaced like one that was killed, so only its log tells. */
+static void check_logs(void)
+{
+    str_list_t names = file_list(rig.arena, IN_FOLDER("home/logs"));
+    LIST_EACH (name, &names) {
+        str_list_t lines = rig_lines(rig_read(IN_FOLDER("home/logs/", *name)));
+        LIST_EACH (line, &lines)
+            for (const char *const *sign = WORDS("has died of a signal", "has been silent",
+                                                 "Assertion", "Sanitizer", "runtime error");
+                 *sign; sign++)
+                EXPECT(!strstr(*line, *sign), "logs/%s says: %s", *name, *line);
+    }
+}
+
+static void check_processes(void)
+{
+    size_t count = 0;
+    tree_member_t *members = arena_adopt(rig.arena, tree_descendants(rig.first, &count), free);
+    for (size_t i = 0; i < count; i++) {
+        pid_t pid = members[i].pid;
+        bytes_t line; /* which is empty once a process has exited */
+        if (pid != getpid() && pid != rig.model && pid != rig.web &&
+            file_read(rig.arena, TEXT("/proc/%d/cmdline", pid), MIB, &line, &(err_t){0}) == 0)
+            EXPECT(!line.size, "`down` has left %d: %s", pid, line.data);
+    }
+}
+
+void round_audit(void)
+{
+    const char *sessions = TROUPE("ls", "--json");
+    EXPECT(!json_count(rig_parse(sessions)), "these sessions are nobody's: %s", sessions);
+    for (int64_t deadline_ms = clock_steady_ms() + SETTLE_MS;; rig_pause(LOOK_MS_MAX)) {
+        TROUPE("gc");
+        const char *leftover = find_leftover();
+        if (!leftover)
+            break;
+        EXPECT(clock_steady_ms() < deadline_ms, "after `gc`, %s", leftover);
+    }
+    check_project();
+    TROUPE("down");
+    check_processes();
+    check_stores();
+    check_logs();
+}
