@@ -11,10 +11,10 @@ troupe_layer(bus session os)
 add_subdirectory(policy)
 
 # Two, since the simulation and the fuzz targets stand in for HTTP and use the real parsers.
-add_library(framing STATIC net/sse.c net/jsonrpc.c)
+add_library(framing STATIC net/sse.c net/jsonrpc.c net/rope.c)
 target_link_libraries(framing PUBLIC base)
 add_library(http STATIC net/http.c)
-target_link_libraries(http PUBLIC os curl_loader)
+target_link_libraries(http PUBLIC os framing curl_loader)
 add_library(curl_loader STATIC net/libcurl.c)
 target_link_libraries(curl_loader PUBLIC base ${CMAKE_DL_LIBS})
 target_include_directories(curl_loader PUBLIC ${CURL_INCLUDE_DIRS})

@@ -38,6 +38,9 @@ struct exchange {
     const exchange_ops_t *ops;
     void *context;
 
+    const rope_t *long_body;
+    size_t sent_size; /* of that */
+
     buf_t data;
     size_t received;
     size_t received_max; /* 0 for no limit */
@@ -172,6 +175,23 @@ static size_t keep_data(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static size_t give_body(char *to, size_t size, size_t count, void *context)
+{
+    exchange_t *self = context;
+    size_t given = rope_read(self->long_body, self->sent_size, to, size * count);
+    self->sent_size += given;
+    return given;
+}
+
+/* curl starts again if a connection that it has reused proves dead. It seeks only from the start.
+ */
+static int seek_body(void *context, curl_off_t offset, int origin)
+{
+    (void)origin;
+    ((exchange_t *)context)->sent_size = (size_t)offset;
+    return CURL_SEEKFUNC_OK;
+}
+
 static void start_curl(http_t *self)
 {
     err_t err;
@@ -253,7 +273,7 @@ static void set_route(exchange_t *self, const http_request_t *request)
     curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 }
 
-static void set_content(exchange_t *self, const http_request_t *request)
+static void set_head(exchange_t *self, const http_request_t *request)
 {
     /* Without this, a large body waits a second for a "100 Continue" that few servers send. */
     self->headers = mem_check(curl.slist_append(NULL, "Expect:"));
@@ -264,14 +284,27 @@ static void set_content(exchange_t *self, const http_request_t *request)
     self->received_max = request->inflated_size_max;
     curl.easy_setopt(self->easy, CURLOPT_ACCEPT_ENCODING, self->received_max ? "" : NULL);
     curl.easy_setopt(self->easy, CURLOPT_CUSTOMREQUEST, request->method);
-    if (request->method && !request->body.size)
+}
+
+static void set_body(exchange_t *self, const http_request_t *request)
+{
+    CURL *easy = self->easy;
+    self->long_body = request->long_body;
+    size_t size = self->long_body ? rope_size(self->long_body) : request->body.size;
+    if (request->method && !size)
         return;
     /* curl sends one buffer each time that it is served, which may be once a round. */
-    curl.easy_setopt(self->easy, CURLOPT_UPLOAD_BUFFERSIZE,
-                     (long)MIN(request->body.size, UPLOAD_SIZE_MAX));
-    curl.easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-    curl.easy_setopt(self->easy, CURLOPT_COPYPOSTFIELDS,
-                     request->body.size ? request->body.data : "");
+    curl.easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(size, UPLOAD_SIZE_MAX));
+    curl.easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    if (!self->long_body) {
+        curl.easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, size ? request->body.data : "");
+        return;
+    }
+    curl.easy_setopt(easy, CURLOPT_POST, 1L);
+    curl.easy_setopt(easy, CURLOPT_READFUNCTION, give_body);
+    curl.easy_setopt(easy, CURLOPT_READDATA, self);
+    curl.easy_setopt(easy, CURLOPT_SEEKFUNCTION, seek_body);
+    curl.easy_setopt(easy, CURLOPT_SEEKDATA, self);
 }
 
 exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
@@ -283,7 +316,8 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
     *self = (exchange_t){
         .http = http, .easy = mem_check(curl.easy_init()), .ops = ops, .context = context};
     set_route(self, request);
-    set_content(self, request);
+    set_head(self, request);
+    set_body(self, request);
     curl.easy_setopt(self->easy, CURLOPT_PRIVATE, self);
     curl.easy_setopt(self->easy, CURLOPT_ERRORBUFFER, self->error);
     curl.easy_setopt(self->easy, CURLOPT_WRITEFUNCTION, keep_data);

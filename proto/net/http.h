@@ -4,6 +4,7 @@
 
 #include "proto/base/buf.h"
 #include "proto/base/list.h"
+#include "proto/net/rope.h"
 #include "proto/os/alarm.h"
 #include "proto/os/poller.h"
 
@@ -26,6 +27,8 @@ typedef struct {
     /* If not 0, the body may come compressed. The exchange fails once it has given more than this
      * many bytes. */
     size_t inflated_size_max;
+    /* If not NULL, the body. It is not copied, and must outlast the exchange. */
+    const rope_t *long_body;
 } http_request_t;
 
 /* None is called from within exchange_start, and only on_end may destroy the exchange. */

@@ -64,6 +64,19 @@ HOST_TEST(limits, a_prompt_of_just_the_limit_reaches_the_model_and_survives_an_e
     assert_fails(TROUPE("import", "/dev/zero"), "256 MiB");
 }
 
+HOST_TEST(limits, images_that_take_a_request_past_its_limit_give_way_to_a_summary)
+{
+    test_write("a.gif", ARENA_CONCAT(test_arena(), "GIF89a", times("x", 17 * MIB)));
+    const char *look = test_json("{'name':'read','input':{'path':'a.gif'}}");
+    MODEL_SCRIPT("{'<record>':['THE SUMMARY'], 'THE SUMMARY':['Seen'], '':[{'calls':[%j,%j,%j]}]}",
+                 look, look, look);
+
+    command_t *run = ASSERT_EXIT(TROUPE("run", "look"), 0);
+
+    ASSERT_HAS(run->err, "has been summarised");
+    ASSERT_HAS(model_heard(-1, "tool"), "An image was here, for which the context has no room");
+}
+
 HOST_TEST(limits, a_reply_works_below_the_limit_and_fails_at_once_far_past_it)
 {
     start_capped();

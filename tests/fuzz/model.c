@@ -24,7 +24,8 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
                            void *context)
 {
     (void)http;
-    promise_json_line(only.arena, arena_copy(only.arena, request->body.data, request->body.size));
+    bytes_t body = request->long_body ? rope_join(request->long_body, only.arena) : request->body;
+    promise_json_line(only.arena, arena_copy(only.arena, body.data, body.size));
     only.ops = ops;
     only.context = context;
     return &only;

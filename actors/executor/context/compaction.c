@@ -162,10 +162,10 @@ static size_t first_unseen(const history_t *history)
     return first - (first && history->entries.items[first - 1].calls.count);
 }
 
-static size_t size_within(const char *text, size_t image_count, size_t room)
+static size_t size_within(size_t text_size, size_t image_count, size_t room)
 {
     size_t images_size = image_count * IMAGE_SIZE_ESTIMATE;
-    return (text ? strnlen(text, room) : 0) + (images_size <= room ? images_size : 0);
+    return MIN(text_size, room) + (images_size <= room ? images_size : 0);
 }
 
 /* The size of the past from the entry `first` on, with each text cut to `room`. */
@@ -174,10 +174,10 @@ static size_t size_when_cut(const history_t *history, size_t first, size_t room)
     size_t size = 0;
     for (size_t i = first; i < history->past_count; i++) {
         const history_entry_t *entry = &history->entries.items[i];
-        size += size_within(entry->text, entry->images.count, room);
+        size += size_within(entry->text.size, entry->images.count, room);
         LIST_EACH (tool_call, &entry->calls)
-            size += size_within(tool_call->input, 0, room) +
-                    size_within(tool_call->output, tool_call->images.count, room);
+            size += size_within(strlen(tool_call->input), 0, room) +
+                    size_within(tool_call->output.size, tool_call->images.count, room);
     }
     return size;
 }
@@ -254,12 +254,13 @@ static char *record_of(arena_t *arena, const history_t *history, size_t count)
     buf_t record = {0};
     for (size_t i = 0; i < count; i++) {
         const history_entry_t *entry = &history->entries.items[i];
-        put_entry(arena, &record, kind_of(history, i), entry->text, entry->images.count);
+        put_entry(arena, &record, kind_of(history, i), quoted_text(arena, entry->text),
+                  entry->images.count);
         LIST_EACH (tool_call, &entry->calls) {
             put_entry(arena, &record, "call",
                       ARENA_CONCAT(arena, tool_call->name, " ", tool_call->input), 0);
-            put_entry(arena, &record, tool_call->failed ? "failure" : "result", tool_call->output,
-                      tool_call->images.count);
+            put_entry(arena, &record, tool_call->failed ? "failure" : "result",
+                      quoted_text(arena, tool_call->output), tool_call->images.count);
         }
     }
     return buf_finish(&record, arena);

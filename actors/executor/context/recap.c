@@ -76,7 +76,7 @@ static void add_skill(arena_t *arena, recalled_list_t *skills, const tool_call_t
 {
     const char *name =
         tool_subject(arena, tool_call->tool, json_parse_object(arena, tool_call->tool_input));
-    const char *text = tool_call->output;
+    const char *text = quoted_text(arena, tool_call->output);
     const char *note = strstr(text, "\n\n<troupe>");
     recalled_t skill = {
         fence_requote(arena, note ? arena_copy(arena, text, (size_t)(note - text)) : text),
@@ -96,7 +96,7 @@ static void gather_entry(arena_t *arena, recap_t *self, const session_t *state,
     LIST_EACH (said, &entry->said)
         *LIST_PUSH(arena, &self->said) = (recalled_t){.text = *said, .turn = entry->turn};
     LIST_EACH (tool_call, &entry->calls) {
-        if (!tool_call->output || tool_call->failed)
+        if (!tool_call->output.json.data || tool_call->failed)
             continue;
         if (text_equal(tool_call->tool, "skill"))
             add_skill(arena, &self->skills, tool_call);

@@ -11,16 +11,16 @@ enum {
     RESULT_SIZE_MIN = 512,
 };
 
-static size_t message_size(const char *text, size_t image_count)
+static size_t message_size(size_t text_size, size_t image_count)
 {
-    return MESSAGE_SIZE + (text ? strlen(text) : 0) + image_count * IMAGE_SIZE_ESTIMATE;
+    return MESSAGE_SIZE + text_size + image_count * IMAGE_SIZE_ESTIMATE;
 }
 
 static size_t results_size(const history_entry_t *entry)
 {
     size_t size = 0;
     LIST_EACH (tool_call, &entry->calls)
-        size += message_size(tool_call->output, tool_call->images.count);
+        size += message_size(tool_call->output.size, tool_call->images.count);
     return size;
 }
 
@@ -35,9 +35,9 @@ size_t room_entries_size(const transcript_t *transcript, size_t first, size_t en
     size_t size = 0;
     for (size_t i = first; i < end; i++) {
         const history_entry_t *entry = &transcript_history(transcript)->entries.items[i];
-        size += message_size(entry->text, entry->images.count) + results_size(entry);
+        size += message_size(entry->text.size, entry->images.count) + results_size(entry);
         LIST_EACH (tool_call, &entry->calls)
-            size += message_size(tool_call->input, 0);
+            size += message_size(strlen(tool_call->input), 0);
     }
     return size;
 }

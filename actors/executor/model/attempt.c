@@ -23,6 +23,7 @@ enum {
      */
     DRAIN_MS = 100,
     PAGE_SIZE_MAX = 64 * KIB,
+    SHORT_BODY_SIZE_MAX = 64 * KIB, /* curl copies one of these, and sends it with its headers */
     /* How many times as long a reply may stall while its server pings and holds back a call. */
     BUFFERED_STALL_FACTOR = 6,
     HIDDEN_SIZE_MIN = 6, /* a header's shorter value is no secret, and may occur in any word */
@@ -43,8 +44,8 @@ struct attempt {
     int64_t progress_ms; /* when the reply last grew */
     int64_t ping_ms;     /* when a ping last stood for progress */
 
-    buf_t body; /* the request's, if it has images */
-    buf_t page; /* the start of the response's body, until that proves to be a stream */
+    rope_t body; /* the request's, if it is long or has images */
+    buf_t page;  /* the start of the response's body, until that proves to be a stream */
     bool is_stream;
     sse_t sse;
     surrogate_t surrogate;
@@ -353,35 +354,53 @@ static str_list_t values_of(arena_t *arena, const secrets_t *secrets)
     return values;
 }
 
-static int send_request(attempt_t *self, http_t *http, const attempt_input_t *input, err_t *err)
+/* False if the attempt has failed. */
+static bool write_body(attempt_t *self, const attempt_input_t *input)
+{
+    model_request_t asked = {input->session, self->settings, input->secrets,
+                             .quirks = input->quirks};
+    history_t history = images_left_out(self->scratch, transcript_history(input->transcript),
+                                        &input->images_left_out);
+    err_t err;
+    if (check_headers(self, input->secrets, &err) != 0 ||
+        dialect_write(self->scratch, &asked, &history, &self->body, &err) != 0) {
+        FAIL(self, false, "%s", err.text);
+    } else if (rope_size(&self->body) > REQUEST_BODY_SIZE_MAX) {
+        FAIL(self, false,
+             "the request to %s would take %zu MiB, past the limit of %d MiB; prompt again with "
+             "fewer or smaller images and files",
+             self->error_context.model, howmany(rope_size(&self->body), MIB),
+             REQUEST_BODY_SIZE_MAX / MIB);
+        self->end.overflow = true;
+    } else {
+        self->end.notice = arena_strdup(self->arena, asked.notice);
+    }
+    /* If the turn has been lost, the log may move on to a summary while the body is being sent. */
+    transcript_lend(input->transcript, self->arena);
+    return !self->end.failure;
+}
+
+static void send_request(attempt_t *self, http_t *http, const attempt_input_t *input)
 {
     static const exchange_ops_t ops = {on_data, on_end};
     const secrets_t *secrets = input->secrets;
-    model_request_t asked = {input->session, self->settings, secrets, .quirks = input->quirks};
-    buf_t body = {0};
-    history_t history = images_left_out(self->scratch, transcript_history(input->transcript),
-                                        &input->images_left_out);
-    if (check_headers(self, secrets, err) != 0 ||
-        dialect_write(self->scratch, &asked, &history, &body, err) != 0)
-        return -1;
-
-    self->end.notice = arena_strdup(self->arena, asked.notice);
     http_request_t request = {.url = endpoint(self->scratch, secrets->base_url, self->dialect),
                               .headers =
                                   attempt_headers(self->scratch, self->settings->api, secrets),
-                              .body = {body.data, body.size},
                               .proxy = secrets->proxy,
                               .no_proxy = secrets->no_proxy,
                               .ca_file = secrets->ca_file};
+    if (rope_size(&self->body) > SHORT_BODY_SIZE_MAX)
+        request.long_body = &self->body;
+    else
+        request.body = rope_join(&self->body, self->scratch);
     self->error_context.url = shown_url(self->arena, request.url);
     self->error_context.exchange = self->exchange = exchange_start(http, &request, &ops, self);
     /* An error may point to an image by its place in the body. */
     if (transcript_has_images(input->transcript))
-        self->error_context.request = request.body;
-    else
-        buf_free(&body);
-    self->body = body;
-    return 0;
+        self->error_context.request = &self->body;
+    else if (!request.long_body)
+        rope_free(&self->body);
 }
 
 attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *input,
@@ -404,9 +423,8 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     self->error_context.values = values_of(self->arena, input->secrets);
     self->error_context.has_credentials = self->error_context.key || input->secrets->headers.count;
 
-    err_t err;
-    if (send_request(self, http, input, &err) != 0)
-        FAIL(self, false, "%s", err.text);
+    if (write_body(self, input))
+        send_request(self, http, input);
     arena_clear(self->scratch);
     alarm_set(&self->deadline, alarms, self->exchange ? stall_ms(self) : 0, on_deadline, self);
     return self;
@@ -422,7 +440,7 @@ void attempt_destroy(attempt_t **self_p)
     reply_free(&self->reply);
     sse_free(&self->sse);
     buf_free(&self->page);
-    buf_free(&self->body);
+    rope_free(&self->body);
     free(self->settings);
     arena_destroy(&self->arena);
     free(self);

@@ -5,6 +5,9 @@
 #include "actors/executor/transcript/transcript.h"
 #include "proto/net/http.h"
 
+/* A longer request is not sent, and ends as an overflow. The largest prompt or image fits. */
+enum { REQUEST_BODY_SIZE_MAX = 64 * MIB };
+
 enum { CAUSE_SIZE_MAX = 300 }; /* of a provider's or a command's words, quoted in an event */
 
 typedef struct attempt attempt_t;

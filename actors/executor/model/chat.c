@@ -7,58 +7,61 @@
 
 /* The request. */
 
-static void put_prompt(buf_t *out, const history_entry_t *prompt)
+static void put_prompt(rope_t *out, const history_entry_t *prompt)
 {
     if (!prompt->images.count) {
-        json_format(out, "{'role':'user','content':%s}", prompt->text);
+        dialect_put_text(out, "{'role':'user','content':", prompt->text, "}");
         return;
     }
-    json_format(out, "{'role':'user','content':[");
-    if (prompt->text)
-        json_format(out, "{'type':'text','text':%s}", prompt->text);
+    json_format(&out->own, "{'role':'user','content':[");
+    if (prompt->text.json.data)
+        dialect_put_text(out, "{'type':'text','text':", prompt->text, "}");
     LIST_EACH (image, &prompt->images) {
-        json_put_comma(out);
-        json_format(out, "{'type':'image_url','image_url':{'url':");
+        json_put_comma(&out->own);
+        json_format(&out->own, "{'type':'image_url','image_url':{'url':");
         dialect_put_image_url(out, image);
-        buf_puts(out, "}}");
+        buf_puts(&out->own, "}}");
     }
-    buf_puts(out, "]}");
+    buf_puts(&out->own, "]}");
 }
 
 /* A member that lists the parts of one kind, unless there are none. */
-static void put_parts(buf_t *out, const history_entry_t *reply, part_kind_t kind, const char *key)
+static void put_parts(rope_t *out, const history_entry_t *reply, part_kind_t kind, const char *key)
 {
     bool is_open = false;
     LIST_EACH (part, &reply->replay.parts) {
         if (part->kind != kind)
             continue;
         if (!is_open)
-            json_format(out, ",%s:[", key);
+            json_format(&out->own, ",%s:[", key);
         is_open = true;
         part_open(out, part);
         if (kind == PART_CALL) {
             const tool_call_t *tool_call = &reply->calls.items[part->call];
-            json_put_comma(out);
-            json_format(out, "'id':%s,'type':'function','function':{'name':%s,'arguments':%s}",
+            json_put_comma(&out->own);
+            json_format(&out->own,
+                        "'id':%s,'type':'function','function':{'name':%s,'arguments':%s}",
                         tool_call->id, tool_call->name, tool_call->input);
         }
-        buf_putc(out, '}');
+        buf_putc(&out->own, '}');
     }
     if (is_open)
-        buf_putc(out, ']');
+        buf_putc(&out->own, ']');
 }
 
-static void put_reply(buf_t *out, const history_entry_t *reply, const model_request_t *request)
+static void put_reply(rope_t *out, const history_entry_t *reply, const model_request_t *request)
 {
-    json_format(out, "{'role':'assistant','content':%s", reply->text);
+    dialect_put_text(out, "{'role':'assistant','content':", reply->text, "");
     /* DeepSeek refuses a message without the member, even one that another model made. */
-    if (reply->thought)
-        json_format(out, ",%s:%s", reply->replay.thought_key, reply->thought);
-    else if (text_starts(request->name, "deepseek"))
-        json_format(out, ",'reasoning_content':''");
+    if (reply->thought.json.data) {
+        json_put_key(&out->own, reply->replay.thought_key);
+        quoted_put(out, reply->thought);
+    } else if (text_starts(request->name, "deepseek")) {
+        json_format(&out->own, ",'reasoning_content':''");
+    }
     put_parts(out, reply, PART_REASONING, "reasoning_details");
     put_parts(out, reply, PART_CALL, "tool_calls");
-    buf_putc(out, '}');
+    buf_putc(&out->own, '}');
 }
 
 static bool is_openrouter(const model_request_t *request)
@@ -99,26 +102,27 @@ static void put_options(buf_t *out, const model_request_t *request)
             effort);
 }
 
-static void put_conversation(buf_t *out, const model_request_t *request)
+static void put_conversation(rope_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
     dialect_put_tools(
-        out, history,
+        &out->own, history,
         "{'type':'function','function':{'name':%s,'description':%s,'parameters':%j}}");
-    json_format(out, ",'messages':[");
+    json_format(&out->own, ",'messages':[");
     if (history->system)
-        json_format(out, "{'role':'system','content':%s}", history->system);
+        json_format(&out->own, "{'role':'system','content':%s}", history->system);
     LIST_EACH (entry, &history->entries) {
-        json_put_comma(out);
+        json_put_comma(&out->own);
         if (entry->is_reply)
             put_reply(out, entry, request);
         else
             put_prompt(out, entry);
-        LIST_EACH (tool_call, &entry->calls)
-            json_format(out, ",{'role':'tool','tool_call_id':%s,'content':%s}", tool_call->id,
-                        tool_call->output);
+        LIST_EACH (tool_call, &entry->calls) {
+            json_format(&out->own, ",{'role':'tool','tool_call_id':%s", tool_call->id);
+            dialect_put_text(out, ",'content':", tool_call->output, "}");
+        }
     }
-    buf_putc(out, ']');
+    buf_putc(&out->own, ']');
 }
 
 /* Calls, which come in fragments that may lack an index or an id, or repeat another call's. */

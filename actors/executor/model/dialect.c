@@ -154,7 +154,7 @@ static json_object *options_of(arena_t *arena, const dialect_t *dialect,
     return options;
 }
 
-int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, buf_t *out,
+int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, rope_t *out,
                   err_t *err)
 {
     const settings_t *settings = request->settings;
@@ -171,10 +171,10 @@ int dialect_write(arena_t *arena, model_request_t *request, const history_t *his
     request->notice = notices.count ? str_list_join(&notices, " ", arena) : NULL;
 
     request->options = options_of(arena, dialect, request);
-    json_put(out, request->options);
-    buf_truncate(out, out->size - strlen("}"));
+    json_put(&out->own, request->options);
+    buf_truncate(&out->own, out->own.size - strlen("}"));
     dialect->put_conversation(out, request);
-    buf_putc(out, '}');
+    buf_putc(&out->own, '}');
     return 0;
 }
 
@@ -190,13 +190,22 @@ void dialect_put_tools(buf_t *out, const history_t *history, const char *templat
     buf_putc(out, ']');
 }
 
-void dialect_put_image_url(buf_t *out, const attachment_t *image)
+void dialect_put_image_url(rope_t *out, const image_t *image)
 {
-    buf_t url = {0};
-    buf_printf(&url, "data:%s;base64,", image->type);
-    buf_puts(&url, image->data);
-    json_put_bytes(out, url.data, url.size);
-    buf_free(&url);
+    buf_t start = {0};
+    buf_printf(&start, "data:%s;base64,", image->type);
+    json_put_str(&out->own, start.data);
+    buf_free(&start);
+    buf_truncate(&out->own, out->own.size - strlen("\""));
+    quoted_put_inside(out, image->data);
+    buf_putc(&out->own, '"');
+}
+
+void dialect_put_text(rope_t *out, const char *before, quoted_t text, const char *after)
+{
+    json_format(&out->own, before);
+    quoted_put(out, text);
+    json_format(&out->own, after);
 }
 
 /* The stream. */

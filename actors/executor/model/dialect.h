@@ -27,7 +27,7 @@ typedef struct {
 
     /* Each appends members of the body. The user's `body` may change the options. */
     void (*put_options)(buf_t *out, const model_request_t *request);
-    void (*put_conversation)(buf_t *out, const model_request_t *request);
+    void (*put_conversation)(rope_t *out, const model_request_t *request);
 
     /* Reads the data of one event, which it may change. */
     void (*read)(reply_t *reply, json_object *event);
@@ -36,8 +36,9 @@ typedef struct {
 
 NEVER_NULL const dialect_t *dialect_of(api_t api);
 
-/* Writes the body of a request, with the conversation last. */
-int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, buf_t *out,
+/* Writes the body of a request, with the conversation last. It borrows the texts of the
+ * transcript that `history` is from. */
+int dialect_write(arena_t *arena, model_request_t *request, const history_t *history, rope_t *out,
                   err_t *err);
 
 /* Whether the request goes to OpenAI's or Azure's own address. */
@@ -71,8 +72,11 @@ void dialect_dispatch(const reader_t *readers, const char *type, reply_t *reply,
  * description and parameters. */
 void dialect_put_tools(buf_t *out, const history_t *history, const char *template);
 
+/* Appends a text in quotes, between two json_format templates that take no arguments. */
+void dialect_put_text(rope_t *out, const char *before, quoted_t text, const char *after);
+
 /* Appends the image as a data: URL, in quotes. */
-void dialect_put_image_url(buf_t *out, const attachment_t *image);
+void dialect_put_image_url(rope_t *out, const image_t *image);
 
 /* Reads usage as OpenAI gives it, where the input includes what was cached, and any cost in it. */
 void dialect_read_usage(reply_t *reply, json_object *usage, const char *input, const char *details,

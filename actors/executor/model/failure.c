@@ -184,7 +184,7 @@ static bool reads_as_overflow(const char *words)
 
 static bool is_about_images(const error_context_t *context, const char *text)
 {
-    return context->request.size &&
+    return context->request &&
            MENTIONS(text, "image", "vision ", "multimodal", "multi-modal", "media_type",
                     "media type", "base64", "text only", "text-only");
 }
@@ -329,7 +329,7 @@ static image_fault_t image_fault_of(const error_context_t *context, const compla
     bool too_large = complaint->status == 413;
     bool may_be = cause == CAUSE_REFUSED || too_large || complaint->status == 404 ||
                   (cause == CAUSE_PASSING && complaint->status == 500);
-    if (!may_be || !context->request.size)
+    if (!may_be || !context->request)
         return IMAGE_FAULT_NONE;
     if (!is_about_images(context, complaint->whole))
         return cause == CAUSE_REFUSED || too_large ? IMAGE_FAULT_POSSIBLE : IMAGE_FAULT_NONE;

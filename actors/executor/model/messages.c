@@ -60,88 +60,89 @@ static void put_options(buf_t *out, const model_request_t *request)
         json_format(out, ",'output_config':{'effort':%s}", effort);
 }
 
-static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
+static void put_content(rope_t *out, quoted_t text, const image_list_t *images)
 {
-    buf_putc(out, '[');
-    if (text)
-        json_format(out, "{'type':'text','text':%s}", text);
+    buf_putc(&out->own, '[');
+    if (text.json.data)
+        dialect_put_text(out, "{'type':'text','text':", text, "}");
     LIST_EACH (image, images) {
-        json_put_comma(out);
-        json_format(out, "{'type':'image','source':{'type':'base64','media_type':%s,'data':%s}}",
-                    image->type, image->data);
+        json_put_comma(&out->own);
+        json_format(&out->own, "{'type':'image','source':{'type':'base64','media_type':%s",
+                    image->type);
+        dialect_put_text(out, ",'data':", image->data, "}}");
     }
-    buf_putc(out, ']');
+    buf_putc(&out->own, ']');
 }
 
-static void put_prompt(buf_t *out, const history_entry_t *prompt)
+static void put_prompt(rope_t *out, const history_entry_t *prompt)
 {
-    json_format(out, "{'role':'user','content':");
+    json_format(&out->own, "{'role':'user','content':");
     put_content(out, prompt->text, &prompt->images);
-    buf_putc(out, '}');
+    buf_putc(&out->own, '}');
 }
 
-static void put_reply(buf_t *out, const history_entry_t *reply)
+static void put_reply(rope_t *out, const history_entry_t *reply)
 {
-    json_format(out, "{'role':'assistant','content':[");
+    json_format(&out->own, "{'role':'assistant','content':[");
     LIST_EACH (part, &reply->replay.parts) {
         part_open(out, part);
         if (part->kind == PART_TEXT) {
-            json_put_comma(out);
-            json_format(out, "'type':'text','text':");
-            json_put_bytes(out, part->text.data, part->text.size);
+            json_put_comma(&out->own);
+            dialect_put_text(out, "'type':'text','text':", part->text, "");
         } else if (part->kind == PART_CALL) {
             const tool_call_t *tool_call = &reply->calls.items[part->call];
-            json_put_comma(out);
-            json_format(out, "'type':'tool_use','id':%s,'name':%s,'input':%j", tool_call->id,
-                        tool_call->name, tool_call->input);
+            json_put_comma(&out->own);
+            json_format(&out->own, "'type':'tool_use','id':%s,'name':%s,'input':", tool_call->id,
+                        tool_call->name);
+            rope_borrow(out, (bytes_t){tool_call->input, strlen(tool_call->input)});
         }
-        buf_putc(out, '}');
+        buf_putc(&out->own, '}');
     }
-    buf_puts(out, "]}");
+    buf_puts(&out->own, "]}");
 }
 
-static void put_results(buf_t *out, const history_entry_t *reply)
+static void put_results(rope_t *out, const history_entry_t *reply)
 {
-    json_format(out, ",{'role':'user','content':[");
+    json_format(&out->own, ",{'role':'user','content':[");
     LIST_EACH (tool_call, &reply->calls) {
-        json_put_comma(out);
-        json_format(out, "{'type':'tool_result','tool_use_id':%s,'is_error':%b,'content':",
+        json_put_comma(&out->own);
+        json_format(&out->own, "{'type':'tool_result','tool_use_id':%s,'is_error':%b,'content':",
                     tool_call->id, tool_call->failed);
         if (tool_call->images.count)
             put_content(out, tool_call->output, &tool_call->images);
         else
-            json_put_str(out, tool_call->output);
-        buf_putc(out, '}');
+            quoted_put(out, tool_call->output);
+        buf_putc(&out->own, '}');
     }
-    buf_puts(out, "]}");
+    buf_puts(&out->own, "]}");
 }
 
 /* A cache mark here lets a new session use what another has cached. It is the request's own, since
  * the API refuses a mark that lasts longer than one before it. */
-static void put_system(buf_t *out, const model_request_t *request)
+static void put_system(rope_t *out, const model_request_t *request)
 {
     json_object *mark = json_get(request->options, "cache_control");
-    json_format(out, ",'system':[{'type':'text','text':%s", request->history.system);
+    json_format(&out->own, ",'system':[{'type':'text','text':%s", request->history.system);
     if (mark)
-        json_format(out, ",'cache_control':%o", mark);
-    buf_puts(out, "}]");
+        json_format(&out->own, ",'cache_control':%o", mark);
+    buf_puts(&out->own, "}]");
 }
 
 /* Without eager streaming the API holds back each argument until it is whole, which for a large
  * file is minutes of silence. */
-static void put_conversation(buf_t *out, const model_request_t *request)
+static void put_conversation(rope_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
     dialect_put_tools(
-        out, history,
+        &out->own, history,
         request->quirks.no_eager_input
             ? "{'name':%s,'description':%s,'input_schema':%j}"
             : "{'name':%s,'description':%s,'input_schema':%j,'eager_input_streaming':true}");
     if (history->system)
         put_system(out, request);
-    json_format(out, ",'messages':[");
+    json_format(&out->own, ",'messages':[");
     LIST_EACH (entry, &history->entries) {
-        json_put_comma(out);
+        json_put_comma(&out->own);
         if (entry->is_reply)
             put_reply(out, entry);
         else
@@ -149,7 +150,7 @@ static void put_conversation(buf_t *out, const model_request_t *request)
         if (entry->calls.count)
             put_results(out, entry);
     }
-    buf_putc(out, ']');
+    buf_putc(&out->own, ']');
 }
 
 /* The stream. */

@@ -5,7 +5,6 @@
 #include "proto/base/text.h"
 #include "proto/session/tools.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -73,11 +72,11 @@ static tool_call_t prepare_call(const preparer_t *self, tool_call_t tool_call, b
 {
     tool_call.id = legal_id(self, &tool_call, is_own);
     tool_call.name = legal_name(self->arena, tool_call.name);
-    if (!tool_call.output) {
-        tool_call.output = OUTCOME_UNKNOWN;
+    if (!tool_call.output.json.data) {
+        tool_call.output = quoted_make(self->arena, OUTCOME_UNKNOWN);
         tool_call.failed = true;
-    } else if (text_is_blank(tool_call.output)) {
-        tool_call.output = NO_OUTPUT;
+    } else if (!tool_call.output.has_words) {
+        tool_call.output = QUOTED(NO_OUTPUT);
     }
     return tool_call;
 }
@@ -95,19 +94,15 @@ static replay_t plain_replay(arena_t *arena, const history_entry_t *reply)
 {
     replay_t plain = {0};
     LIST_RESERVE(arena, &plain.parts, 1 + reply->calls.count);
-    *LIST_PUSH(arena, &plain.parts) =
-        (part_t){.kind = PART_TEXT, .text = {reply->text, strlen(reply->text)}};
+    *LIST_PUSH(arena, &plain.parts) = (part_t){.kind = PART_TEXT, .text = reply->text};
     for (size_t i = 0; i < reply->calls.count; i++)
         *LIST_PUSH(arena, &plain.parts) = (part_t){.kind = PART_CALL, .call = i};
     return plain;
 }
 
-static bool is_blank_text(const part_t *part)
+static quoted_t unless_blank(quoted_t text)
 {
-    for (size_t i = 0; i < part->text.size; i++)
-        if (!isspace((unsigned char)part->text.data[i]))
-            return false;
-    return part->kind == PART_TEXT;
+    return text.has_words ? text : (quoted_t){0};
 }
 
 /* The parts to send back: none if the reply has neither text nor calls. */
@@ -117,7 +112,7 @@ static part_list_t prepare_parts(const preparer_t *self, const part_list_t *part
     LIST_RESERVE(self->arena, &kept, parts->count);
     size_t spoken_count = 0;
     LIST_EACH (part, parts) {
-        if (is_blank_text(part))
+        if (part->kind == PART_TEXT && !part->text.has_words)
             continue;
         *LIST_PUSH(self->arena, &kept) = *part;
         if (part->kind != PART_REASONING)
@@ -132,8 +127,7 @@ static history_entry_t prepare_reply(const preparer_t *self, const history_entry
                                      bool is_recent)
 {
     bool is_own = text_equal(reply->model, self->settings->model);
-    history_entry_t out = {.is_reply = true,
-                           .text = text_is_blank(reply->text) ? NULL : reply->text};
+    history_entry_t out = {.is_reply = true, .text = unless_blank(reply->text)};
     if (is_own && is_recent && replay_fits(self, reply)) {
         out.replay = reply->replay;
         out.thought = reply->thought;
@@ -148,10 +142,10 @@ static history_entry_t prepare_reply(const preparer_t *self, const history_entry
 
 /* Counts the image among those sent and returns NULL, or returns why the API would refuse it. When
  * images clash it is the later that is left out, so that what was sent before stays as it was. */
-static const char *admit_image(preparer_t *self, const attachment_t *image)
+static const char *admit_image(preparer_t *self, const image_t *image)
 {
     const api_limits_t *limits = self->limits;
-    bytes_t data = {image->data, strlen(image->data)};
+    bytes_t data = image->data.json;
     if (data.size > limits->image_size_max)
         return arena_printf(self->arena, "is past its API's limit of %zu MiB in base64",
                             limits->image_size_max / MIB);
@@ -172,12 +166,12 @@ static const char *admit_image(preparer_t *self, const attachment_t *image)
 }
 
 /* An image that the API would refuse gives way to a remark, or every later request would fail. */
-static void prepare_images(preparer_t *self, const char **text, attachment_list_t *images)
+static void prepare_images(preparer_t *self, quoted_t *text, image_list_t *images)
 {
     if (!self->limits->image_size_max)
         return;
     arena_t *arena = self->arena;
-    attachment_list_t kept = {0};
+    image_list_t kept = {0};
     LIST_EACH (image, images) {
         size_t count = self->image_count;
         const char *why = admit_image(self, image);
@@ -185,8 +179,9 @@ static void prepare_images(preparer_t *self, const char **text, attachment_list_
             *LIST_PUSH(arena, &kept) = *image;
             continue;
         }
-        *text = arena_printf(arena, "%s%s(An image is left out here: it %s.)", *text ? *text : "",
-                             *text ? "\n" : "", why);
+        *text = quoted_extend(arena, *text,
+                              arena_printf(arena, "%s(An image is left out here: it %s.)",
+                                           text->json.data ? "\n" : "", why));
         if (self->is_new)
             str_list_add(self->notices,
                          arena_printf(arena, "%s has not seen an image, which %s; %s.",
@@ -208,15 +203,15 @@ static bool awaits_reply(const history_t *history)
 
 /* A server whose roles must alternate gets a short reply before a prompt that follows a prompt or a
  * result. Merging the two instead would change what was sent before. */
-static void add_prompt(preparer_t *self, const char *text, attachment_list_t images)
+static void add_prompt(preparer_t *self, quoted_t text, image_list_t images)
 {
     if (self->quirks->alternates && awaits_reply(self->out)) {
-        history_entry_t bridge = {.is_reply = true, .text = BRIDGE};
+        history_entry_t bridge = {.is_reply = true, .text = QUOTED(BRIDGE)};
         bridge.replay = plain_replay(self->arena, &bridge);
         *LIST_PUSH(self->arena, &self->out->entries) = bridge;
     }
-    *LIST_PUSH(self->arena, &self->out->entries) =
-        (history_entry_t){.text = text || images.count ? text : NO_TEXT, .images = images};
+    *LIST_PUSH(self->arena, &self->out->entries) = (history_entry_t){
+        .text = text.json.data || images.count ? text : QUOTED(NO_TEXT), .images = images};
 }
 
 /* Images that a result may not hold follow the results, as the user's. */
@@ -231,9 +226,9 @@ static void add_reply(preparer_t *self, history_entry_t reply)
             self->limits->plain_results || (self->limits->plain_errors && tool_call->failed);
         if (!tool_call->images.count || !is_plain_text)
             continue;
-        add_prompt(self, ARENA_CONCAT(self->arena, "From this tool call: ", tool_call->id),
+        add_prompt(self, quoted_extend(self->arena, QUOTED("From this tool call: "), tool_call->id),
                    tool_call->images);
-        tool_call->images = (attachment_list_t){0};
+        tool_call->images = (image_list_t){0};
     }
 }
 
@@ -290,10 +285,10 @@ int history_prepare(arena_t *arena, const history_t *self, const recipient_t *re
         if (entry.is_reply) {
             add_reply(&preparer, prepare_reply(&preparer, &entry, i >= self->replay_from));
             if (broken == &self->entries.items[i])
-                add_prompt(&preparer, GO_ON, (attachment_list_t){0});
+                add_prompt(&preparer, QUOTED(GO_ON), (image_list_t){0});
             continue;
         }
-        const char *text = text_is_blank(entry.text) ? NULL : entry.text;
+        quoted_t text = unless_blank(entry.text);
         prepare_images(&preparer, &text, &entry.images);
         add_prompt(&preparer, text, entry.images);
     }

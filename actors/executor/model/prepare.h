@@ -28,7 +28,7 @@ typedef struct {
 } recipient_t;
 
 /* Fills `out`, which borrows from `self`. In it:
- *  - a text is never blank: it is NULL where there is something else, or else a placeholder;
+ *  - a text is never blank: there is none where there is something else, or else a placeholder;
  *  - every use has a legal name, an output, and a legal id that no other has;
  *  - every reply has parts that say something, and no reasoning but this model's own;
  *  - a model that needs its reasoning to go on from a call gets that, or else a new prompt;

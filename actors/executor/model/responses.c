@@ -38,74 +38,74 @@ static void put_options(buf_t *out, const model_request_t *request)
         json_format(out, ",'max_output_tokens':%i", output_max);
 }
 
-static void put_content(buf_t *out, const char *text, const attachment_list_t *images)
+static void put_content(rope_t *out, quoted_t text, const image_list_t *images)
 {
     if (!images->count) {
-        json_put_str(out, text);
+        quoted_put(out, text);
         return;
     }
-    buf_putc(out, '[');
-    if (text)
-        json_format(out, "{'type':'input_text','text':%s}", text);
+    buf_putc(&out->own, '[');
+    if (text.json.data)
+        dialect_put_text(out, "{'type':'input_text','text':", text, "}");
     LIST_EACH (image, images) {
-        json_put_comma(out);
-        json_format(out, "{'type':'input_image','detail':'auto','image_url':");
+        json_put_comma(&out->own);
+        json_format(&out->own, "{'type':'input_image','detail':'auto','image_url':");
         dialect_put_image_url(out, image);
-        buf_putc(out, '}');
+        buf_putc(&out->own, '}');
     }
-    buf_putc(out, ']');
+    buf_putc(&out->own, ']');
 }
 
-static void put_prompt(buf_t *out, const history_entry_t *prompt)
+static void put_prompt(rope_t *out, const history_entry_t *prompt)
 {
-    json_put_comma(out);
-    json_format(out, "{'role':'user','content':");
+    json_put_comma(&out->own);
+    json_format(&out->own, "{'role':'user','content':");
     put_content(out, prompt->text, &prompt->images);
-    buf_putc(out, '}');
+    buf_putc(&out->own, '}');
 }
 
-static void put_reply(buf_t *out, const history_entry_t *reply)
+static void put_reply(rope_t *out, const history_entry_t *reply)
 {
     LIST_EACH (part, &reply->replay.parts) {
         part_open(out, part);
         if (part->kind == PART_TEXT) {
-            json_put_comma(out);
-            json_format(out, "'type':'message','role':'assistant',"
-                             "'content':[{'type':'output_text','text':");
-            json_put_bytes(out, part->text.data, part->text.size);
-            json_format(out, ",'annotations':[]}]");
+            json_put_comma(&out->own);
+            dialect_put_text(
+                out, "'type':'message','role':'assistant','content':[{'type':'output_text','text':",
+                part->text, ",'annotations':[]}]");
         } else if (part->kind == PART_CALL) {
             const tool_call_t *tool_call = &reply->calls.items[part->call];
-            json_put_comma(out);
-            json_format(out, "'type':'function_call','call_id':%s,'name':%s,'arguments':%s",
+            json_put_comma(&out->own);
+            json_format(&out->own, "'type':'function_call','call_id':%s,'name':%s,'arguments':%s",
                         tool_call->id, tool_call->name, tool_call->input);
         }
-        buf_putc(out, '}');
+        buf_putc(&out->own, '}');
     }
     LIST_EACH (tool_call, &reply->calls) {
-        json_format(out, ",{'type':'function_call_output','call_id':%s,'output':", tool_call->id);
+        json_format(&out->own,
+                    ",{'type':'function_call_output','call_id':%s,'output':", tool_call->id);
         put_content(out, tool_call->output, &tool_call->images);
-        buf_putc(out, '}');
+        buf_putc(&out->own, '}');
     }
 }
 
-static void put_conversation(buf_t *out, const model_request_t *request)
+static void put_conversation(rope_t *out, const model_request_t *request)
 {
     const history_t *history = &request->history;
     /* Unless `strict` is false, the server makes optional parameters required. */
     dialect_put_tools(
-        out, history,
+        &out->own, history,
         "{'type':'function','name':%s,'description':%s,'parameters':%j,'strict':false}");
     if (history->system)
-        json_format(out, ",'instructions':%s", history->system);
-    json_format(out, ",'input':[");
+        json_format(&out->own, ",'instructions':%s", history->system);
+    json_format(&out->own, ",'input':[");
     LIST_EACH (entry, &history->entries) {
         if (entry->is_reply)
             put_reply(out, entry);
         else
             put_prompt(out, entry);
     }
-    buf_putc(out, ']');
+    buf_putc(&out->own, ']');
 }
 
 /* The stream. Deltas are provisional, and the finished item overrides them. */

@@ -12,19 +12,14 @@ enum {
 /* Bytes for a token. Code and prose take 3 to 4.5, and only much padding takes more than 6.5. */
 static const double dense = 3, usual = 3.5, sparse = 4.5, doubtful = 5.5, padded = 6.5;
 
-static int64_t size_of(const char *text)
-{
-    return text ? (int64_t)strlen(text) : 0;
-}
-
 text_size_t truncation_measure(const transcript_t *transcript)
 {
     const context_event_t *preamble = transcript_context(transcript);
-    text_size_t size = {.all = size_of(preamble->system) + size_of(preamble->tools)};
+    text_size_t size = {.all = (int64_t)(strlen(preamble->system) + strlen(preamble->tools))};
     LIST_EACH (entry, &transcript_history(transcript)->entries) {
-        int64_t more = size_of(entry->text);
+        int64_t more = (int64_t)entry->text.size;
         LIST_EACH (tool_call, &entry->calls)
-            more += size_of(tool_call->input) + size_of(tool_call->output);
+            more += (int64_t)(strlen(tool_call->input) + tool_call->output.size);
         size.all += more;
         size.news = entry->is_reply ? more : size.news + more;
     }

@@ -1,10 +1,18 @@
 /* The messages from which a request is written. A transcript keeps them as they happened. */
 #pragma once
 
+#include "actors/executor/transcript/quoted.h"
 #include "actors/executor/transcript/replay.h"
 #include "actors/executor/transcript/toolset.h"
 #include "actors/executor/transcript/transcript.h"
 #include "proto/wire/estimate.h"
+
+typedef struct {
+    const char *type;
+    quoted_t data; /* in base64 */
+} image_t;
+
+typedef LIST_OF(image_t) image_list_t;
 
 /* A tool call with its result. */
 typedef struct {
@@ -12,8 +20,8 @@ typedef struct {
     const char *id; /* the provider's; NULL if it gave none, or one that it had used before */
     const char *name;
     const char *input;
-    const char *output; /* NULL until it has finished */
-    attachment_list_t images;
+    quoted_t output; /* none until it has finished */
+    image_list_t images;
     bool failed;
 
     /* These are as in its `tool.called`, whatever words the model used, and are not sent. */
@@ -25,11 +33,10 @@ typedef struct {
 /* What the user said, or one reply. */
 typedef struct {
     bool is_reply;
-    const char *text;
-    attachment_list_t
-        images; /* only in the user's entries; the members below are only in replies */
+    quoted_t text;
+    image_list_t images; /* only in the user's entries; the members below are only in replies */
     const char *model;
-    const char *thought; /* only if the replay has a key for it */
+    quoted_t thought; /* only if the replay has a key for it */
     replay_t replay;
     LIST_OF(tool_call_t) calls;
 

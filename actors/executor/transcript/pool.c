@@ -4,11 +4,40 @@
 #include "proto/base/text.h"
 
 #include <json-c/linkhash.h>
+#include <stdlib.h>
 
 /* A tool that keeps to its room may add a line or two, such as where to go on from. */
 enum { ROOM_SLACK = 256 };
 
 #define WHY_CUT "to fit the context; ask for less at a time"
+
+pool_t *pool_new(void)
+{
+    pool_t *self = mem_alloc(sizeof *self);
+    *self = (pool_t){.arena = arena_new(), .user_count = 1};
+    return self;
+}
+
+static void release(void *object)
+{
+    pool_t *self = object;
+    if (--self->user_count)
+        return;
+    arena_destroy(&self->arena);
+    free(self);
+}
+
+void pool_release(pool_t **self_p)
+{
+    release(*self_p);
+    *self_p = NULL;
+}
+
+void pool_lend(pool_t *self, arena_t *arena)
+{
+    self->user_count++;
+    arena_adopt(arena, self, release);
+}
 
 const char *pool_text(pool_t *self, const char *text)
 {
@@ -16,31 +45,48 @@ const char *pool_text(pool_t *self, const char *text)
     return arena_strdup(self->arena, text);
 }
 
-/* Copies the text, cut to `room` unless that is 0. */
-static const char *copy_within(pool_t *self, const char *text, size_t room)
+quoted_t pool_extend(pool_t *self, quoted_t text, const char *more)
 {
-    if (!room || !text || strlen(text) <= room + ROOM_SLACK)
-        return pool_text(self, text);
-    self->size += room;
-    return text_excerpt(self->arena, text, room, WHY_CUT);
+    text = quoted_extend(self->arena, text, more);
+    text.is_pooled = true;
+    self->size += text.json.size;
+    return text;
 }
 
-const char *pool_content(pool_t *self, buf_t *text, const attachment_list_t *attachments,
-                         attachment_list_t *images, size_t room)
+quoted_t pool_quoted(pool_t *self, const char *text)
+{
+    return text ? pool_extend(self, (quoted_t){0}, text) : (quoted_t){0};
+}
+
+/* Takes the text, and cuts it to `room` unless that is 0. */
+static quoted_t keep_within(pool_t *self, buf_t *text, size_t room)
+{
+    arena_t *scratch = arena_new();
+    bool fits = !room || text->size <= room + ROOM_SLACK;
+    const char *whole = buf_finish(text, scratch);
+    quoted_t kept = pool_quoted(self, fits ? whole : text_excerpt(scratch, whole, room, WHY_CUT));
+    arena_destroy(&scratch);
+    return kept;
+}
+
+static void add_image(pool_t *self, image_list_t *images, const char *type, const char *data)
+{
+    *LIST_PUSH(self->arena, images) = (image_t){pool_text(self, type), pool_quoted(self, data)};
+}
+
+quoted_t pool_content(pool_t *self, buf_t *text, const attachment_list_t *attachments,
+                      image_list_t *images, size_t room)
 {
     LIST_EACH (one, attachments) {
         if (one->type && one->data) {
-            *LIST_PUSH(self->arena, images) = (attachment_t){.type = pool_text(self, one->type),
-                                                             .data = pool_text(self, one->data)};
+            add_image(self, images, one->type, one->data);
         } else if (one->text) {
             buf_puts(text, text->size ? "\n\n<file name=" : "<file name=");
             json_put_str(text, one->name ? one->name : "");
             buf_printf(text, ">\n%s%s</file>", one->text, text_ends(one->text, "\n") ? "" : "\n");
         }
     }
-    const char *kept = copy_within(self, buf_text(text), room);
-    buf_free(text);
-    return kept;
+    return keep_within(self, text, room);
 }
 
 /* Copies a call's input, with each of its long strings cut to `room` unless that is 0. */
@@ -69,20 +115,23 @@ static const char *copy_input(pool_t *self, const char *input, size_t room)
 }
 
 /* Copies a message or a result. Its images go too, unless it must be cut to less than they take. */
-static const char *copy_again(pool_t *self, const char *text, attachment_list_t *images,
-                              size_t room)
+static quoted_t copy_again(pool_t *self, quoted_t text, image_list_t *images, size_t room)
 {
-    attachment_list_t had = *images;
-    *images = (attachment_list_t){0};
-    if (!text)
-        return NULL;
+    image_list_t had = *images;
+    *images = (image_list_t){0};
+    if (!text.json.data)
+        return text;
+    arena_t *scratch = arena_new();
     buf_t copy = {0};
-    buf_puts(&copy, text);
+    buf_puts(&copy, quoted_text(scratch, text));
     if (room && room < had.count * IMAGE_SIZE_ESTIMATE) {
         buf_puts(&copy, "\n[An image was here, for which the context has no room.]");
         had.count = 0;
     }
-    return pool_content(self, &copy, &had, images, room);
+    LIST_EACH (image, &had)
+        add_image(self, images, image->type, quoted_text(scratch, image->data));
+    arena_destroy(&scratch);
+    return keep_within(self, &copy, room);
 }
 
 history_entry_t pool_entry(pool_t *self, const history_entry_t *old, size_t room)

@@ -7,10 +7,15 @@
 
 #define PATH_BYTES "abcdefghijklmnopqrstuvwxyz0123456789_.[]"
 
-static void list_backwards(arena_t *arena, const attachment_list_t *images, str_list_t *digests)
+static const char *digest_of(arena_t *arena, const image_t *image)
+{
+    return hash_text(arena, quoted_text(arena, image->data));
+}
+
+static void list_backwards(arena_t *arena, const image_list_t *images, str_list_t *digests)
 {
     for (size_t i = images->count; i-- > 0;)
-        str_list_add(digests, hash_text(arena, images->items[i].data), arena);
+        str_list_add(digests, digest_of(arena, &images->items[i]), arena);
 }
 
 str_list_t images_list(arena_t *arena, const history_t *history, size_t *unseen_count)
@@ -31,19 +36,18 @@ str_list_t images_list(arena_t *arena, const history_t *history, size_t *unseen_
 }
 
 /* Replaces the text and the list, and changes neither in place: another history may share them. */
-static size_t drop_from(arena_t *arena, const char **text, attachment_list_t *images,
+static size_t drop_from(arena_t *arena, quoted_t *text, image_list_t *images,
                         const str_list_t *digests)
 {
-    attachment_list_t kept = {0};
+    image_list_t kept = {0};
     LIST_EACH (image, images)
-        if (digests->count && !str_list_has(digests, hash_text(arena, image->data)))
+        if (digests->count && !str_list_has(digests, digest_of(arena, image)))
             *LIST_PUSH(arena, &kept) = *image;
     if (kept.count == images->count)
         return 0;
     *images = kept;
-    *text = arena_printf(arena, "%s\n[An image was here, which the model refused.]",
-                         *text ? *text : "");
-    return strlen(*text);
+    *text = quoted_extend(arena, *text, "\n[An image was here, which the model refused.]");
+    return text->json.size;
 }
 
 size_t images_drop(arena_t *arena, history_t *history, const str_list_t *digests)
@@ -100,14 +104,14 @@ static const char *data_at(json_object *node, char *path)
     return data_of(node);
 }
 
-const char *images_named(arena_t *arena, bytes_t request, const char *error)
+const char *images_named(arena_t *arena, const rope_t *request, const char *error)
 {
     static const char *const roots[] = {"messages.", "messages[", "input["};
     for (size_t i = 0; i < ARRAY_COUNT(roots); i++) {
         const char *path = strstr(error, roots[i]);
-        json_object *body = NULL;
-        if (!path || json_parse(arena, request.data, request.size, &body, &(err_t){0}) != 0)
+        if (!path)
             continue;
+        json_object *body = json_parse_object(arena, rope_join(request, arena).data);
         const char *data = data_at(body, arena_copy(arena, path, strspn(path, PATH_BYTES)));
         if (data)
             return hash_text(arena, data);

@@ -18,4 +18,4 @@ history_t images_left_out(arena_t *arena, const history_t *history, const str_li
 
 /* The image of a request to which an error points with a path such as messages.2.content.1.image or
  * input[2].content[1]. NULL if it points to none. */
-const char *images_named(arena_t *arena, bytes_t request, const char *error);
+const char *images_named(arena_t *arena, const rope_t *request, const char *error);

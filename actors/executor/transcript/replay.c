@@ -40,8 +40,10 @@ const char *replay_encode(arena_t *arena, const replay_t *self)
 }
 
 /* False unless the parts use up the text exactly. */
-static bool decode_parts(arena_t *arena, json_object *stored, const char *text, part_list_t *parts)
+static bool decode_parts(arena_t *arena, json_object *stored, quoted_t whole, part_list_t *parts,
+                         arena_t *scratch)
 {
+    const char *text = quoted_text(scratch, whole);
     size_t left = strlen(text);
     size_t call_count = 0;
     for (size_t i = 0; i < json_count(stored); i++) {
@@ -57,7 +59,8 @@ static bool decode_parts(arena_t *arena, json_object *stored, const char *text, 
             if (size > left || text_floor(text, size) != size)
                 return false;
             part->kind = PART_TEXT;
-            part->text = (bytes_t){text, size};
+            part->text =
+                size == whole.size ? whole : quoted_make(arena, arena_copy(scratch, text, size));
             text += size;
             left -= size;
         } else if (!part->item) {
@@ -67,7 +70,7 @@ static bool decode_parts(arena_t *arena, json_object *stored, const char *text, 
     return left == 0;
 }
 
-replay_t replay_decode(arena_t *arena, const char *stored, const char *text)
+replay_t replay_decode(arena_t *arena, const char *stored, quoted_t text)
 {
     replay_t self = {0};
     if (!stored)
@@ -75,7 +78,7 @@ replay_t replay_decode(arena_t *arena, const char *stored, const char *text)
     arena_t *scratch = arena_new();
     json_object *root = json_parse_object(scratch, stored);
     const char *api = json_str(root, "api");
-    if (api && decode_parts(arena, json_get(root, "parts"), text, &self.parts)) {
+    if (api && decode_parts(arena, json_get(root, "parts"), text, &self.parts, scratch)) {
         self.api = enum_value(&kind_api, api);
         self.thought_key = arena_strdup(arena, json_str(root, "thought"));
     }
@@ -83,9 +86,9 @@ replay_t replay_decode(arena_t *arena, const char *stored, const char *text)
     return self;
 }
 
-void part_open(buf_t *out, const part_t *self)
+void part_open(rope_t *out, const part_t *self)
 {
     const char *item = self->item ? self->item : "{}";
-    json_put_comma(out);
-    buf_add(out, item, strlen(item) - 1);
+    json_put_comma(&out->own);
+    rope_borrow(out, (bytes_t){item, strlen(item) - 1});
 }

@@ -13,6 +13,7 @@
  * A text or a call need have no "item". If it has, those are further members for it. */
 #pragma once
 
+#include "actors/executor/transcript/quoted.h"
 #include "proto/wire/types.h"
 
 typedef enum { PART_REASONING, PART_TEXT, PART_CALL } part_kind_t;
@@ -20,8 +21,8 @@ typedef enum { PART_REASONING, PART_TEXT, PART_CALL } part_kind_t;
 typedef struct {
     part_kind_t kind;
     const char *item; /* a JSON object, or NULL */
-    bytes_t text;
-    size_t call; /* its place among the reply's calls */
+    quoted_t text;    /* only its size is encoded */
+    size_t call;      /* its place among the reply's calls */
 } part_t;
 typedef LIST_OF(part_t) part_list_t;
 
@@ -34,8 +35,9 @@ typedef struct {
 /* NULL if nothing in it is opaque. */
 const char *replay_encode(arena_t *arena, const replay_t *self);
 
-/* The parts point into the reply's `text`. What cannot be read, or does not fit, is no replay. */
-replay_t replay_decode(arena_t *arena, const char *stored, const char *text);
+/* The parts may borrow the reply's `text`. What cannot be read, or does not fit, is no replay. */
+replay_t replay_decode(arena_t *arena, const char *stored, quoted_t text);
 
-/* Appends the part's item, or an empty object, and leaves it open for more members. */
-void part_open(buf_t *out, const part_t *self);
+/* Appends the part's item, or an empty object, and leaves it open for more members. The rope
+ * borrows the item. */
+void part_open(rope_t *out, const part_t *self);

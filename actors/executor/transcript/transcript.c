@@ -25,7 +25,7 @@ typedef struct {
 } queued_t;
 
 struct transcript {
-    pool_t pool;
+    pool_t *pool;
     history_t history;
     context_event_t context;
     const toolset_t *toolset; /* has the text of the context's tools */
@@ -50,7 +50,7 @@ struct transcript {
 
 static const char *keep(transcript_t *self, const char *text)
 {
-    return pool_text(&self->pool, text);
+    return pool_text(self->pool, text);
 }
 
 static void hold(event_t **slot, event_t *event)
@@ -67,7 +67,7 @@ static history_entry_t *last_entry(const transcript_t *self)
 
 static history_entry_t *add_entry(transcript_t *self, int64_t turn)
 {
-    history_entry_t *entry = LIST_PUSH(self->pool.arena, &self->history.entries);
+    history_entry_t *entry = LIST_PUSH(self->pool->arena, &self->history.entries);
     entry->turn = turn;
     return entry;
 }
@@ -75,7 +75,7 @@ static history_entry_t *add_entry(transcript_t *self, int64_t turn)
 static void add_user_entry(transcript_t *self, buf_t *text, const event_t *prompt)
 {
     history_entry_t *entry = add_entry(self, prompt->turn);
-    entry->text = pool_content(&self->pool, text, &prompt->prompt.attachments, &entry->images, 0);
+    entry->text = pool_content(self->pool, text, &prompt->prompt.attachments, &entry->images, 0);
 }
 
 /* A prompt's words for a recap. Of its attachments only the names stay, by which to read them
@@ -87,8 +87,8 @@ static const char *words_of(transcript_t *self, const prompt_event_t *prompt)
     LIST_EACH (one, &prompt->attachments)
         if (one->name)
             buf_printf(&words, "\n[Attached: %s]",
-                       fence_requote(self->pool.arena,
-                                     text_line(self->pool.arena, one->name, REQUEST_SIZE_MAX)));
+                       fence_requote(self->pool->arena,
+                                     text_line(self->pool->arena, one->name, REQUEST_SIZE_MAX)));
     const char *kept = keep(self, buf_text(&words));
     buf_free(&words);
     return kept;
@@ -101,10 +101,20 @@ static void add_prompt(transcript_t *self, const event_t *event)
     buf_puts(&text, prompt->text);
     add_user_entry(self, &text, event);
     history_entry_t *entry = last_entry(self);
-    const char *said = prompt->attachments.count ? words_of(self, prompt) : entry->text;
-    if (!event_is_wake_up(event) && !text_equal(prompt->origin, ORIGIN_CHECK) &&
-        !text_is_blank(said))
-        *LIST_PUSH(self->pool.arena, &entry->said) = said;
+    if (event_is_wake_up(event) || text_equal(prompt->origin, ORIGIN_CHECK))
+        return;
+    const char *said = words_of(self, prompt);
+    if (!text_is_blank(said))
+        *LIST_PUSH(self->pool->arena, &entry->said) = said;
+}
+
+/* Its attachments are then in the history, and need not be held twice. */
+static void add_turn_prompt(transcript_t *self)
+{
+    add_prompt(self, self->prompt);
+    event_t bare = *self->prompt;
+    bare.prompt.attachments = (attachment_list_t){0};
+    hold(&self->prompt, record_clone(&kind_event, &bare));
 }
 
 /* Which of a turn's queued prompts: the first, or the first that hooks have, or have not, yet to
@@ -148,7 +158,7 @@ static void turn_to_message(transcript_t *self, const char *message)
 
 static void on_prompt(transcript_t *self, const event_t *event)
 {
-    LIST_PUSH(self->pool.arena, &self->queued)->prompt = record_clone(&kind_event, event);
+    LIST_PUSH(self->pool->arena, &self->queued)->prompt = record_clone(&kind_event, event);
 }
 
 static void on_prepared(transcript_t *self, const event_t *event)
@@ -171,7 +181,7 @@ static void on_started(transcript_t *self, const event_t *event)
     self->history.past_count = self->turn_start = self->history.entries.count;
     if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact &&
         !self->prompt->prompt.screened)
-        add_prompt(self, self->prompt);
+        add_turn_prompt(self);
     /* A wake-up is a result like any other, which a summary may cut. */
     if (self->prompt && event_is_wake_up(self->prompt))
         self->history.past_count = self->history.entries.count;
@@ -188,7 +198,7 @@ static void on_hook_ended(transcript_t *self, const event_t *event)
     if (self->prompt && self->prompt->turn == event->turn && self->prompt->prompt.screened) {
         self->prompt->prompt.screened = false;
         if (passes)
-            add_prompt(self, self->prompt);
+            add_turn_prompt(self);
     } else if (steer && passes) {
         steer->prompt->prompt.screened = false;
     } else {
@@ -218,7 +228,7 @@ static void on_ended(transcript_t *self, const event_t *event)
 static void on_recorded(transcript_t *self, const event_t *event)
 {
     LIST_EACH (name, &event->turn_recorded.changed.names)
-        *LIST_PUSH(self->pool.arena, &self->history.changed) =
+        *LIST_PUSH(self->pool->arena, &self->history.changed) =
             (recalled_t){.text = keep(self, *name), .turn = event->turn};
 }
 
@@ -253,11 +263,12 @@ static void on_message_ended(transcript_t *self, const event_t *event)
         self->history.replay_from = self->history.entries.count;
     }
     history_entry_t reply = {.is_reply = true, .model = self->model, .turn = event->turn};
-    reply.text = keep(self, buf_text(&self->text));
-    reply.replay = replay_decode(self->pool.arena, ended->replay, reply.text);
-    reply.thought = reply.replay.thought_key ? keep(self, buf_text(&self->thought)) : NULL;
-    self->pool.size += ended->replay ? strlen(ended->replay) : 0;
-    *LIST_PUSH(self->pool.arena, &self->history.entries) = reply;
+    reply.text = pool_quoted(self->pool, buf_text(&self->text));
+    reply.replay = replay_decode(self->pool->arena, ended->replay, reply.text);
+    if (reply.replay.thought_key)
+        reply.thought = pool_quoted(self->pool, buf_text(&self->thought));
+    self->pool->size += ended->replay ? strlen(ended->replay) : 0;
+    *LIST_PUSH(self->pool->arena, &self->history.entries) = reply;
     self->history.past_count = self->history.entries.count;
     self->requests.count = 0;
     self->summarising = (summarising_t){0};
@@ -275,7 +286,7 @@ static void on_called(transcript_t *self, const event_t *event)
         map_put(self->ids, called->model_id, self);
     const char *tool = keep(self, called->name);
     const char *input = keep(self, called->input);
-    *LIST_PUSH(self->pool.arena, &reply->calls) = (tool_call_t){
+    *LIST_PUSH(self->pool->arena, &reply->calls) = (tool_call_t){
         .call = keep(self, called->call),
         .id = is_new_id ? keep(self, called->model_id) : NULL,
         /* As the model wrote it, since its signed reasoning may cover that. */
@@ -291,10 +302,10 @@ static void on_opened(transcript_t *self, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
     if (!opened->agent && !opened->step && !is_shell_turn(self))
-        *LIST_PUSH(self->pool.arena, &self->requests) = (request_opened_event_t){
+        *LIST_PUSH(self->pool->arena, &self->requests) = (request_opened_event_t){
             .request = keep(self, opened->request),
             .kind = opened->kind,
-            .summary = text_line(self->pool.arena, opened->summary, REQUEST_SIZE_MAX)};
+            .summary = text_line(self->pool->arena, opened->summary, REQUEST_SIZE_MAX)};
 }
 
 /* Records an answer to a question, or the words that came with a denial. */
@@ -314,8 +325,8 @@ static void on_closed(transcript_t *self, const event_t *event)
             continue;
         if (closed->text)
             buf_printf(&said, "\n%s", closed->text);
-        *LIST_PUSH(self->pool.arena, &reply->said) =
-            keep(self, fence_escape_in(self->pool.arena, "said", said.data));
+        *LIST_PUSH(self->pool->arena, &reply->said) =
+            keep(self, fence_escape_in(self->pool->arena, "said", said.data));
         buf_free(&said);
     }
 }
@@ -326,7 +337,7 @@ static void on_shell_finished(transcript_t *self, const event_t *event)
     const char *output = event->tool_finished.output;
     buf_t text = {0};
     buf_printf(&text, "The user ran this command:\n<command>\n%s\n</command>\n",
-               fence_escape(self->pool.arena, self->prompt->prompt.text));
+               fence_escape(self->pool->arena, self->prompt->prompt.text));
     if (text_is_blank(output))
         buf_puts(&text, "It printed nothing.");
     else
@@ -342,11 +353,11 @@ static void on_finished(transcript_t *self, const event_t *event)
         on_shell_finished(self, event);
     } else if (reply) {
         LIST_EACH (tool_call, &reply->calls) {
-            if (tool_call->output || !text_equal(tool_call->call, finished->call))
+            if (tool_call->output.json.data || !text_equal(tool_call->call, finished->call))
                 continue;
             buf_t text = {0};
             buf_puts(&text, finished->output);
-            tool_call->output = pool_content(&self->pool, &text, &finished->attachments,
+            tool_call->output = pool_content(self->pool, &text, &finished->attachments,
                                              &tool_call->images, tool_call->room);
             tool_call->failed = finished->status != RESULT_OK;
         }
@@ -359,12 +370,13 @@ static void on_note(transcript_t *self, const event_t *event)
     history_entry_t *last = last_entry(self);
     if (!last || (last->is_reply && !last->calls.count))
         last = add_entry(self, event->turn);
-    const char **text =
+    quoted_t *text =
         last->is_reply ? &last->calls.items[last->calls.count - 1].output : &last->text;
-    bool is_alone = text_is_blank(*text);
-    *text = arena_printf(self->pool.arena, "%s%s<troupe>%s</troupe>", is_alone ? "" : *text,
-                         is_alone ? "" : "\n\n", event->note.text);
-    self->pool.size += strlen(*text);
+    arena_t *scratch = arena_new();
+    *text = pool_extend(self->pool, text->has_words ? *text : (quoted_t){0},
+                        arena_printf(scratch, "%s<troupe>%s</troupe>",
+                                     text->has_words ? "\n\n" : "", event->note.text));
+    arena_destroy(&scratch);
 }
 
 /* Summaries. */
@@ -386,7 +398,7 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
     recalled_t request = {.turn = event->turn};
     if (!event->compacted.kept.known && in_mid_turn && !event_is_wake_up(self->prompt)) {
         request.text =
-            text_excerpt(self->pool.arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
+            text_excerpt(self->pool->arena, self->prompt->prompt.text, OLD_PROMPT_SIZE_MAX, "here");
         recap.said = (recalled_list_t)LIST_ONE(&request);
     }
     free(self->recap);
@@ -402,7 +414,7 @@ static void add_summary(transcript_t *self, const event_t *event, bool in_mid_tu
 static void on_compacted(transcript_t *self, const event_t *event)
 {
     transcript_t old = *self;
-    self->pool = (pool_t){.arena = arena_new()};
+    self->pool = pool_new();
     self->history = (history_t){0};
     self->context = (context_event_t){0};
     self->model = NULL;
@@ -412,7 +424,7 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->listed = keep(self, old.listed);
     memset(&self->queued, 0, sizeof self->queued);
     LIST_EACH (queued, &old.queued)
-        *LIST_PUSH(self->pool.arena, &self->queued) = *queued;
+        *LIST_PUSH(self->pool->arena, &self->queued) = *queued;
     if (old.context.system)
         on_context(self, &(event_t){.context = old.context});
 
@@ -428,17 +440,18 @@ static void on_compacted(transcript_t *self, const event_t *event)
     add_summary(self, event,
                 self->prompt && !self->prompt->prompt.compact && past_count > self->turn_start);
     for (size_t i = first; i < count; i++)
-        *add_entry(self, 0) = pool_entry(&self->pool, &old.history.entries.items[i],
+        *add_entry(self, 0) = pool_entry(self->pool, &old.history.entries.items[i],
                                          i < past_count ? (size_t)MAX(compacted->room, 0) : 0);
     self->history.past_count = 1 + past_count - first;
     self->history.replay_from = self->history.entries.count;
     self->turn_start = old.turn_start < first ? 0 : 1 + old.turn_start - first;
-    arena_destroy(&old.pool.arena);
+    pool_release(&old.pool);
 }
 
 static void on_images_dropped(transcript_t *self, const event_t *event)
 {
-    self->pool.size += images_drop(self->pool.arena, &self->history, &event->images_dropped.images);
+    self->pool->size +=
+        images_drop(self->pool->arena, &self->history, &event->images_dropped.images);
 }
 
 static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
@@ -467,7 +480,7 @@ static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event)
 transcript_t *transcript_new(void)
 {
     transcript_t *self = mem_alloc(sizeof *self);
-    self->pool.arena = arena_new();
+    self->pool = pool_new();
     self->ids = map_new();
     return self;
 }
@@ -476,13 +489,14 @@ transcript_t *transcript_with_note(const transcript_t *self, size_t count, const
 {
     transcript_t *request = transcript_new();
     history_t *history = &request->history;
+    transcript_lend(self, request->pool->arena);
     request->context = self->context;
     *history = (history_t){.system = self->history.system,
                            .tools = self->history.tools,
                            .past_count = count,
                            .replay_from = self->history.replay_from};
     for (size_t i = 0; i < count; i++)
-        *LIST_PUSH(request->pool.arena, &history->entries) = self->history.entries.items[i];
+        *LIST_PUSH(request->pool->arena, &history->entries) = self->history.entries.items[i];
     /* The note is a message of its own, so that those before it are as they were last sent. */
     add_entry(request, 0);
     on_note(request, &(event_t){EVENT_NOTE, .note = {.text = note}});
@@ -502,7 +516,7 @@ void transcript_destroy(transcript_t **self_p)
     turn_to_message(self, NULL);
     toolset_release(&self->toolset);
     map_destroy(&self->ids, NULL);
-    arena_destroy(&self->pool.arena);
+    pool_release(&self->pool);
     free(self);
     *self_p = NULL;
 }
@@ -513,11 +527,16 @@ void transcript_apply(transcript_t *self, const event_t *event)
         rows[event->type](self, event);
 }
 
+void transcript_lend(const transcript_t *self, arena_t *arena)
+{
+    pool_lend(self->pool, arena);
+}
+
 size_t transcript_size(const transcript_t *self)
 {
     size_t entry_size = sizeof(history_entry_t) + sizeof(tool_call_t);
     size_t tools_size = self->toolset ? 2 * strlen(self->toolset->text) : 0; /* if none shares it */
-    return sizeof *self + self->pool.size + tools_size + self->history.entries.room * entry_size +
+    return sizeof *self + self->pool->size + tools_size + self->history.entries.room * entry_size +
            self->text.room + self->thought.room;
 }
 

@@ -25,6 +25,10 @@ void transcript_destroy(transcript_t **self_p);
  * them, and copies what it needs. */
 void transcript_apply(transcript_t *self, const event_t *event);
 
+/* Keeps the texts that the history has now until `arena` is cleared, whatever becomes of the
+ * transcript. */
+void transcript_lend(const transcript_t *self, arena_t *arena);
+
 /* About how much memory it holds. */
 size_t transcript_size(const transcript_t *self);
 

@@ -1,9 +1,12 @@
 /* The real libcurl, against the scripted model. */
+#include "proto/base/text.h"
 #include "proto/net/http.h"
 #include "tests/support/model.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct fetch {
@@ -83,12 +86,12 @@ static fetch_t *finish(fetch_t *self)
     return self;
 }
 
-/* The URL of a port that is ours, and on which nothing listens. */
-static const char *deaf_url(void)
+/* The URL of a port that is ours, and on which nothing listens yet. */
+static const char *bind_url(int *fd_p)
 {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    int fd = *fd_p = socket(AF_INET, SOCK_STREAM, 0);
     cr_assert(bind(fd, (void *)&address, size) == 0 &&
               getsockname(fd, (void *)&address, &size) == 0);
     return arena_printf(test_arena(), "http://127.0.0.1:%d", ntohs(address.sin_port));
@@ -106,6 +109,65 @@ Test(http, exchanges_in_a_row_share_a_connection_and_a_large_body_waits_for_no_g
     }
     ASSERT_TEXT(pluck(model_requests(), NULL, "connection"), "1 1 1");
     ASSERT_TEXT(pluck(model_requests(), NULL, "headers.expect"), "null null null");
+}
+
+typedef struct {
+    int listener;
+    const char *body;
+    int whole_count;
+} fickle_t;
+
+/* Reads a request up to its body's last byte, which is the only ~. */
+static void read_request(fickle_t *self, int fd)
+{
+    buf_t request = {0};
+    char part[64 * KIB];
+    for (ssize_t size;
+         !text_ends(buf_text(&request), "~") && (size = read(fd, part, sizeof part)) > 0;)
+        buf_add(&request, part, (size_t)size);
+    const char *gap = strstr(buf_text(&request), "\r\n\r\n");
+    self->whole_count += gap && text_equal(gap + strlen("\r\n\r\n"), self->body);
+    buf_free(&request);
+}
+
+/* Answers a request, hangs up after the next, and answers one more on a new connection. */
+static void *serve_fickly(void *context)
+{
+    fickle_t *self = context;
+    for (int i = 0; i < 2; i++) {
+        int fd = accept(self->listener, NULL, NULL);
+        read_request(self, fd);
+        dprintf(fd, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
+        if (i == 0)
+            read_request(self, fd);
+        close(fd);
+    }
+    return NULL;
+}
+
+Test(http, a_long_body_is_sent_whole_and_again_if_a_reused_connection_dies)
+{
+    static const exchange_ops_t ops = {on_data, on_end};
+    char *text = memset(arena_alloc(test_arena(), MIB + 1), 'a', MIB);
+    rope_t body = {0};
+    buf_puts(&body.own, "<");
+    rope_borrow(&body, (bytes_t){text, MIB});
+    buf_puts(&body.own, ">~");
+    fickle_t server = {.body = rope_join(&body, test_arena()).data};
+    const http_request_t request = {.url = bind_url(&server.listener), .long_body = &body};
+    pthread_t thread;
+    cr_assert(listen(server.listener, 1) == 0 &&
+              !pthread_create(&thread, NULL, serve_fickly, &server));
+
+    for (int i = 0; i < 2; i++) {
+        fetch_t fetch = {0};
+        fetch.exchange = exchange_start(http, &request, &ops, &fetch);
+        cr_assert_eq(finish(&fetch)->status, 200, "%s", fetch.failure);
+    }
+
+    pthread_join(thread, NULL);
+    cr_assert_eq(server.whole_count, 3);
+    rope_free(&body);
 }
 
 Test(http, many_run_at_once_and_one_may_end_another)
@@ -171,7 +233,7 @@ Test(http, a_redirect_is_not_followed)
 
 Test(http, a_proxy_in_the_environment_is_ignored)
 {
-    setenv("http_proxy", deaf_url(), 1);
+    setenv("http_proxy", bind_url(&(int){0}), 1);
     unsetenv("no_proxy");
     unsetenv("NO_PROXY");
     cr_assert_eq(finish(start(NULL, "go"))->status, 200);
@@ -179,7 +241,7 @@ Test(http, a_proxy_in_the_environment_is_ignored)
 
 Test(http, a_refused_connection_may_pass_but_another_protocol_never_works)
 {
-    const fetch_t *fetch = finish(start(deaf_url(), "go"));
+    const fetch_t *fetch = finish(start(bind_url(&(int){0}), "go"));
     cr_assert(fetch->failure && !fetch->lasting && !fetch->status);
 
     test_write("page", "text");

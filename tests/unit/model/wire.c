@@ -16,10 +16,12 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
 {
     (void)http;
     cr_assert_null(wire.open);
+    bytes_t body = request->long_body ? rope_join(request->long_body, test_arena()) : request->body;
     wire = (wire_t){.open = mem_alloc(sizeof *wire.open),
                     .url = arena_strdup(test_arena(), request->url),
                     .headers = str_list_join(&request->headers, "\n", test_arena()),
-                    .body = arena_copy(test_arena(), request->body.data, request->body.size)};
+                    .body = arena_copy(test_arena(), body.data, body.size),
+                    .long_body = request->long_body};
     *wire.open = (exchange_t){ops, context};
     return wire.open;
 }

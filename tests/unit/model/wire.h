@@ -8,6 +8,7 @@ typedef struct {
     const char *url;     /* these are of the latest request */
     const char *headers; /* one a line */
     const char *body;
+    const rope_t *long_body; /* the same, if the client has lent it */
     int status;
     const char *reply_headers; /* a JSON object, or NULL */
 } wire_t;
