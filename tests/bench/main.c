@@ -9,8 +9,9 @@
 enum { EXIT_USAGE = 2 };
 
 static const scenario_t *const scenarios[] = {
-    &scenario_basics, &scenario_sandbox, &scenario_skills,   &scenario_streams, &scenario_stored,
-    &scenario_long,   &scenario_waiting, &scenario_audience, &scenario_web,     &scenario_endurance,
+    &scenario_basics,  &scenario_sandbox,  &scenario_skills,  &scenario_streams,
+    &scenario_stored,  &scenario_long,     &scenario_results, &scenario_images,
+    &scenario_waiting, &scenario_audience, &scenario_web,     &scenario_endurance,
 };
 
 enum { SCENARIO_COUNT = sizeof scenarios / sizeof(const scenario_t *) };

@@ -21,6 +21,7 @@ static const struct {
     {MODEL_STREAMS, NULL, NULL},
     {MODEL_RUNS, "bash", "{\"command\":\"true\"}"},
     {MODEL_WRITES, "write", "{\"path\":\"" MODEL_WRITTEN_FILE "\",\"content\":\"text\"}"},
+    {MODEL_READS, "read", "{\"path\":\"" MODEL_READ_FILE "\"}"},
     {MODEL_ASKS, "ask", "{\"question\":\"Which one?\"}"},
 };
 
@@ -58,12 +59,14 @@ static void drip(buf_t *out)
     buf_add(out, event.data, event.size);
 }
 
-static bool ends_in_result(bytes_t body)
+/* Not in a result or its images, nor in a request for a summary, which starts with a tag. */
+static bool ends_in_prompt(bytes_t body)
 {
-    static const char role[] = "\"role\":\"";
-    for (size_t at = body.size; at-- > 0;)
-        if (body.data[at] == *role && text_starts(body.data + at, role))
-            return text_starts(body.data + at + strlen(role), "tool");
+    static const char prompt[] = "{\"role\":\"user\",\"content\":\"";
+    for (const char *at = body.data + body.size;
+         (at = memrchr(body.data, '{', (size_t)(at - body.data)));)
+        if (text_starts(at, "{\"role\":"))
+            return text_starts(at, prompt) && at[strlen(prompt)] != '<';
     return false;
 }
 
@@ -82,7 +85,7 @@ static void respond(void *context, const request_t *request, response_t *respons
         response->drip_ms = TOKEN_EVERY_MS;
         return;
     }
-    if (habits[i].tool && !ends_in_result(request->body)) {
+    if (habits[i].tool && ends_in_prompt(request->body)) {
         api_chat.call(&exchange, arena_printf(request->arena, "call_%" PRId64, model_now_us()),
                       habits[i].tool, habits[i].input);
         exchange.call_count++;

@@ -10,8 +10,10 @@
 #define MODEL_STREAMS "streams/it" /* tokens at a steady pace, for ever */
 #define MODEL_RUNS "runs/it"       /* a call of bash, and after its result a sentence */
 #define MODEL_WRITES "writes/it"   /* likewise of write */
+#define MODEL_READS "reads/it"     /* likewise of read */
 #define MODEL_ASKS "asks/it"       /* likewise of ask */
 
+#define MODEL_READ_FILE "given"
 #define MODEL_WRITTEN_FILE "new.txt"
 #define MODEL_ARGUMENT "--model"
 

@@ -17,5 +17,5 @@ typedef struct {
 } scenario_t;
 
 extern const scenario_t scenario_basics, scenario_sandbox, scenario_skills, scenario_streams,
-    scenario_stored, scenario_long, scenario_waiting, scenario_audience, scenario_web,
-    scenario_endurance;
+    scenario_stored, scenario_long, scenario_results, scenario_images, scenario_waiting,
+    scenario_audience, scenario_web, scenario_endurance;

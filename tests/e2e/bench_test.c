@@ -7,8 +7,9 @@ HOST_TEST(bench, every_scenario_runs_to_its_end_and_leaves_no_process)
 {
     command_t *load = ASSERT_EXIT(LOAD("--smoke"), 0);
 
-    static const char *const names[] = {"basics", "sandbox", "skills",   "streams", "stored",
-                                        "long",   "waiting", "audience", "web",     "endurance"};
+    static const char *const names[] = {"basics",  "sandbox",  "skills",  "streams",
+                                        "stored",  "long",     "results", "images",
+                                        "waiting", "audience", "web",     "endurance"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         ASSERT_HAS(load->out, arena_printf(test_arena(), "\n| %s | ", names[i]));
     EVENTUALLY(host_process_count(NULL) == 0);
