@@ -210,7 +210,8 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
         *LIST_PUSH(world.arena, &self->chunks) =
             "{\"error\":{\"code\":\"context_length_exceeded\"}}";
     } else if (self->status == 200)
-        compose(self, request->body);
+        compose(self,
+                request->long_body ? rope_join(request->long_body, world.arena) : request->body);
     alarm_set(&self->next, self->alarms, roll(100), send_next, self);
     return self;
 }
