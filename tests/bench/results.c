@@ -43,7 +43,8 @@ static void time_turns(const char *session, const char *time_name, const char *c
 
 static const char *fork_of(const char *session)
 {
-    msg_t msg = {MSG_FORK, .fork = {hash_random_id(rig.arena, RANDOM_KEY_SIZE), session}};
+    msg_t msg = {MSG_FORK,
+                 .fork = {hash_random_id(rig.arena, RANDOM_KEY_SIZE), .session = session}};
     const char *copy = NULL;
     while (!copy)
         copy = rig_ask(NAME_REGISTRY, msg).copied.session;
