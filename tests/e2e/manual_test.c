@@ -12,14 +12,19 @@
 /* The line before a block whose commands need what no test has. */
 #define NOT_RUN "<!-- not run: "
 
+#define DOCS SOURCE_FOLDER "/docs"
+
 static str_list_t pages(void)
 {
+    static const char *const folders[] = {DOCS, DOCS "/guides", DOCS "/internals"};
     str_list_t paths = {0};
     *LIST_PUSH(test_arena(), &paths) = SOURCE_FOLDER "/README.md";
-    str_list_t names = file_list(test_arena(), SOURCE_FOLDER "/docs");
-    LIST_EACH (name, &names)
-        if (text_ends(*name, ".md"))
-            *LIST_PUSH(test_arena(), &paths) = FORMAT(SOURCE_FOLDER "/docs/%s", *name);
+    for (size_t i = 0; i < ARRAY_COUNT(folders); i++) {
+        str_list_t names = file_list(test_arena(), folders[i]);
+        LIST_EACH (name, &names)
+            if (text_ends(*name, ".md"))
+                *LIST_PUSH(test_arena(), &paths) = FORMAT("%s/%s", folders[i], *name);
+    }
     return paths;
 }
 
@@ -171,12 +176,12 @@ static bool has_anchor(const char *page, const char *anchor)
     return false;
 }
 
-HOST_TEST(manual, every_link_leads_somewhere_and_the_readme_lists_every_page)
+HOST_TEST(manual, every_link_leads_somewhere_and_the_index_lists_every_page)
 {
     str_list_t paths = pages();
     LIST_EACH (path, &paths) {
-        if (path != paths.items)
-            ASSERT_HAS(test_read(*paths.items), FORMAT("](docs/%s)", basename(*path)));
+        if (!text_ends(*path, "/README.md"))
+            ASSERT_HAS(test_read(DOCS "/README.md"), FORMAT("](%s)", file_below(DOCS, *path)));
         const char *at = test_read(*path);
         for (char *link; (link = next_between(&at, "](", ")"));) {
             const char *file = strsep(&link, "#");
