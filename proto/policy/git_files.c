@@ -7,6 +7,7 @@
 #include "proto/policy/resolve.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -152,4 +153,21 @@ git_folders_t git_folders_of(arena_t *arena, const char *top)
         text_equal(git_pointer(arena, ARENA_CONCAT(arena, own, "/gitdir"), ""), entry))
         return (git_folders_t){own, common};
     return has_worktree_at(arena, own, top) ? (git_folders_t){own, own} : (git_folders_t){0};
+}
+
+const char *git_branch(arena_t *arena, const char *top)
+{
+    static const char prefix[] = "ref: refs/heads/";
+    const char *folder = git_folders_of(arena, top).own;
+    const char *path = folder ? ARENA_CONCAT(arena, folder, "/HEAD") : NULL;
+    const char *head = path ? git_content(arena, path).data : NULL;
+    struct stat info;
+    if (!head || lstat(path, &info) != 0 || S_ISLNK(info.st_mode))
+        return NULL;
+    size_t size = strcspn(head, " \t\r\n");
+    if (size && strspn(head, "0123456789abcdef") == size)
+        return BRANCH_DETACHED;
+    const char *name = text_starts(head, prefix) ? head + strlen(prefix) : "";
+    size = strcspn(name, " \t\r\n");
+    return size && size < PATH_MAX && *name != '.' ? text_repaired(arena, name, size) : NULL;
 }

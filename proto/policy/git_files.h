@@ -14,6 +14,12 @@ typedef struct {
  * folder there names this checkout in return. */
 git_folders_t git_folders_of(arena_t *arena, const char *top);
 
+#define BRANCH_DETACHED "none (HEAD is detached)"
+
+/* The branch that the HEAD file of the checkout at `top` names, or BRANCH_DETACHED. NULL where only
+ * git can tell, as in a repository that keeps its refs in a table. */
+const char *git_branch(arena_t *arena, const char *top);
+
 /* The real path that a file such as .git or commondir has after `prefix`, or NULL. */
 const char *git_pointer(arena_t *arena, const char *file, const char *prefix);
 

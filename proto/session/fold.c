@@ -153,6 +153,7 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
     self->turn_count = event->turn;
     self->had_servers |= prompt->servers;
     bool sets_up = self->worktree.script && !self->worktree.ready && !prompt->compact;
+    bool needs_point = prompt->versioned && !self->parent && !event->copied;
     *LIST_PUSH(arena, &self->turns) = (turn_t){
         .turn = event->turn,
         .settings = self->settings,
@@ -162,9 +163,12 @@ static void on_prompt(session_t *self, const event_t *event, arena_t *arena)
         .unattended = prompt->unattended,
         .detached = prompt->detached,
         .pending = {[PREP_FOLDER] = prompt->prepare,
-                    [PREP_POINT] = prompt->versioned && !self->parent,
+                    [PREP_POINT] = needs_point,
                     [PREP_TOOLS] = prompt->servers,
                     [PREP_SETUP] = sets_up && !event->copied},
+        /* A later turn's request names the files that have changed, which takes the point. A
+         * hosted agent may write without asking. */
+        .ahead = needs_point && event->turn == 1 && !prompt->shell && !self->agent,
         .hook_points = prompt->shell ? 0 : self->hook_points,
         .screened = prompt->screened,
         .servers = prompt->servers,
@@ -201,6 +205,8 @@ static void on_stop(session_t *self, const event_t *event, arena_t *arena)
 static void on_prepared(session_t *self, const event_t *event, arena_t *arena)
 {
     self->instructed = true;
+    if (event->turn_prepared.branch && !event->copied)
+        self->branch = event->turn_prepared.branch;
     LIST_EACH (source, &event->turn_prepared.sources)
         given_add(self, *source, 0, arena);
 }

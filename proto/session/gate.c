@@ -24,6 +24,13 @@ static const char *for_earlier_calls(const session_t *session, const call_t *cal
     return session_call_is_due(session, call) ? NULL : "an earlier call has not finished";
 }
 
+static const char *for_point(const session_t *session, const call_t *call)
+{
+    return session_lacks_point(session) && tool_may_write(call->name)
+               ? "the restore point has not been taken"
+               : NULL;
+}
+
 static const char *for_hooks(const session_t *session, const call_t *call)
 {
     return session_call_awaits_hooks(session, call) ? "hooks have not ended" : NULL;
@@ -39,10 +46,7 @@ static const char *for_answer(const session_t *session, const call_t *call)
 
 /* Each step says what the call waits for, or gives NULL to pass it on. */
 static const char *(*const steps[])(const session_t *session, const call_t *call) = {
-    for_turn,
-    for_earlier_calls,
-    for_hooks,
-    for_answer,
+    for_turn, for_earlier_calls, for_point, for_hooks, for_answer,
 };
 
 const char *gate_wait(const session_t *session, const call_t *call)

@@ -203,7 +203,7 @@ bool session_hosted_turn_is_running(const session_t *self)
 bool session_is_writing(const session_t *self)
 {
     if (session_hosted_turn_is_running(self))
-        return !session_current(self)->pending[PREP_POINT] && !session_is_asking(self);
+        return !session_lacks_point(self) && !session_is_asking(self);
     LIST_EACH (call, &self->calls)
         if (call->phase == CALL_STARTED && session_call_owner(self, call) != ROLE_REGISTRY &&
             !tool_only_reads(call->name))
@@ -227,7 +227,18 @@ static unsigned pending_steps(const turn_t *turn)
 
 bool turn_is_prepared(const turn_t *turn)
 {
-    return !pending_steps(turn);
+    return !(pending_steps(turn) & ~(turn && turn->ahead ? 1U << PREP_POINT : 0));
+}
+
+bool session_lacks_point(const session_t *self)
+{
+    return pending_steps(session_current(self)) & 1U << PREP_POINT;
+}
+
+bool session_is_ahead_of_point(const session_t *self)
+{
+    const turn_t *turn = session_current(self);
+    return session_lacks_point(self) && self->informed == turn->turn && !turn->stopped;
 }
 
 bool session_step_is_due(const session_t *self, prep_step_t step)
@@ -250,7 +261,7 @@ bool session_awaits_point(const session_t *self)
     /* The worktree comes before its set-up, and the point after that. */
     bool is_due = session_awaits_worktree(self) ? !session_is_ending(self)
                                                 : session_step_is_due(self, PREP_POINT);
-    return is_due && self->run.started && !self->paused;
+    return (is_due && self->run.started && !self->paused) || session_is_ahead_of_point(self);
 }
 
 bool session_has_deadline(const session_t *self)
@@ -317,10 +328,12 @@ bool session_call_is_due(const session_t *self, const call_t *call)
 
 bool session_occasion_is_due(const session_t *self, const occasion_t *occasion)
 {
-    if (occasion->ledger || occasion->point == HOOK_NOTIFICATION)
+    if (occasion->ledger)
         return true;
     /* What a hook changes must come after the restore point that its turn starts from. */
-    if (self->paused || !turn_is_prepared(session_current(self)))
+    if (occasion->point == HOOK_NOTIFICATION)
+        return !session_is_ahead_of_point(self);
+    if (self->paused || pending_steps(session_current(self)))
         return false;
     const call_t *call =
         occasion->point == HOOK_BEFORE_CALL ? session_call(self, occasion->call) : NULL;

@@ -67,8 +67,16 @@ bool session_hosted_turn_is_running(const session_t *self);
 /* An executor may lease the current turn, once the time `run.until` has come. */
 bool session_is_leasable(const session_t *self);
 
-/* No step of the turn's preparation is pending, so that its work can begin. */
+/* The turn's work can begin: no step of its preparation is pending, but perhaps the restore point
+ * of a turn that goes `ahead`. */
 bool turn_is_prepared(const turn_t *turn);
+
+/* The current turn's restore point is still to come, so nothing may write for that turn. */
+bool session_lacks_point(const session_t *self);
+
+/* Likewise, and its model has been asked. The turn then ends only once it has the point, unless the
+ * user stops it. */
+bool session_is_ahead_of_point(const session_t *self);
 
 /* The step is pending for the current turn, which is not ending, and those before it are done. */
 bool session_step_is_due(const session_t *self, prep_step_t step);

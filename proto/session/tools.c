@@ -139,6 +139,12 @@ bool tool_only_reads(const char *name)
     return act == ACT_READ || act == ACT_SEARCH || act == ACT_FETCH;
 }
 
+bool tool_may_write(const char *name)
+{
+    const tool_t *tool = tool_named(name);
+    return tool->owner == ROLE_REGISTRY ? tool->act == ACT_THINK : !tool_only_reads(name);
+}
+
 bool tool_runs_beside(const char *name, const char *other)
 {
     if (tool_only_reads(name))

@@ -63,6 +63,9 @@ NEVER_NULL const char *tool_hook_name(const char *name);
 /* True if it changes nothing, so that it may run beside others and be run again. */
 bool tool_only_reads(const char *name);
 
+/* Whether a call can change files, by itself or through a subagent. */
+bool tool_may_write(const char *name);
+
 bool tool_runs_beside(const char *name, const char *other);
 
 /* Whether a logged input has what the tool needs, each in its form. It may have other keys too, as

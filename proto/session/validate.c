@@ -411,6 +411,10 @@ const char *session_validate(const session_t *self, const event_t *event)
         return "no turn waits for that step of its preparation";
     if (step < PREP_COUNT && step != PREP_SETUP && turn->pending[PREP_SETUP])
         return "the worktree has not been set up";
-    const char *invalid = step < PREP_COUNT ? if_going_on(self, event) : NULL;
+    const char *invalid = NULL;
+    if (step == PREP_POINT && session_is_ahead_of_point(self))
+        invalid = if_current(self, event);
+    else if (step < PREP_COUNT)
+        invalid = if_going_on(self, event);
     return !invalid && checks[event->type] ? checks[event->type](self, event) : invalid;
 }

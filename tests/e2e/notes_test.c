@@ -38,12 +38,12 @@ static void stop_in_mid_reply(void)
 HOST_TEST(notes, the_system_prompt_stays_and_a_new_day_branch_and_mode_are_told_once)
 {
     repo_make("echo old > a");
-    SH("git switch -qc first && echo new > a && echo new > b");
+    SH("git switch -qc first");
     command_setenv("TZ", "WEST12");
     const char *day = SH("date +%F | tr -d '\\n'");
     TROUPE_OK("run", "--mode", "plan", "--name", "s", "think");
     const char *system = model_heard(-1, "system");
-    ASSERT_HAS(system, "branch is first. Files with uncommitted changes before you began: 2.");
+    ASSERT_HAS(system, "branch is first.");
     ASSERT_HAS(system, ARENA_CONCAT(test_arena(), "Today is ", day, ". The mode is plan:"));
 
     SH("git switch -qc second");

@@ -4,6 +4,7 @@
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 
@@ -95,6 +96,20 @@ bool workspace_is_done(void)
 
 /* The oracle's side. */
 
+static bool may_write(const event_list_t *log, const event_t *event)
+{
+    LIST_EACH (earlier, log) {
+        /* A turn that only summarises has no point. */
+        if (event->type == EVENT_HOOK_STARTED && earlier->type == EVENT_PROMPT &&
+            earlier->turn == event->turn)
+            return earlier->prompt.versioned && event->hook_started.point != HOOK_NOTIFICATION;
+        if (event->type == EVENT_TOOL_STARTED && earlier->type == EVENT_TOOL_CALLED &&
+            text_equal(earlier->tool_called.call, event->tool_started.call))
+            return tool_may_write(earlier->tool_called.name);
+    }
+    return false;
+}
+
 static void check_saved(const event_list_t *log, const event_t *event)
 {
     LIST_EACH (earlier, log)
@@ -173,8 +188,7 @@ void workspace_judge(const event_list_t *log, const event_t *event)
            "G34: a rewind or a merge began while the session was busy");
     DEMAND(event->type != EVENT_TURN_STARTED || !in_chore,
            "G34: a turn began in the middle of a rewind or a merge");
-    if (event->type == EVENT_TOOL_CALLED &&
-        text_equal(log->items->session_created.name, VERSIONED_NAME))
+    if (may_write(log, event) && text_equal(log->items->session_created.name, VERSIONED_NAME))
         check_saved(log, event);
     check_recorded(log, event);
     if (event->type == EVENT_TEXT && !event->text.offset)

@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "proto/policy/git_files.h"
 #include "proto/session/kinds/agent_kind.h"
 #include "proto/session/session.h"
 #include "store/config/redact.h"
@@ -79,6 +80,9 @@ static int prepare(preparation_t *self, err_t *err)
     self->event.type = EVENT_TURN_PREPARED;
     if (!self->work)
         return 0;
+    const session_t *session = &self->work->session;
+    if (session_current(session)->ahead)
+        self->event.turn_prepared.branch = git_branch(self->arena, session_top(session));
     secrets_t secrets = {0};
     const char *name = self->work->secrets;
     bool is_lost = name && vault_get(self->arena, self->preparer->home, name, &secrets, err) != 0;

@@ -7,6 +7,7 @@
 #include "actors/capability/workspace/points/snapshot.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
 #include "proto/base/text.h"
+#include "proto/policy/git_files.h"
 #include "proto/policy/programs.h"
 #include "proto/policy/resolve.h"
 #include "proto/policy/user_files.h"
@@ -74,11 +75,14 @@ void work_distrust(git_job_t *job, const sandbox_t *sandbox)
 
 static const char *current_branch(const git_t *git)
 {
+    const char *plain = git_branch(git->arena, git->folder);
+    if (plain)
+        return plain;
     captured_t said;
     if (git_run(git, GIT_ARGS("symbolic-ref", "--quiet", "HEAD"), PATH_MAX, &said) != 0)
         return NULL;
     if (said.exit != 0)
-        return said.exit == 1 ? "none (HEAD is detached)" : NULL;
+        return said.exit == 1 ? BRANCH_DETACHED : NULL;
     const char *ref = text_repaired(git->arena, said.output.data, strcspn(said.output.data, "\n"));
     return text_starts(ref, "refs/heads/") ? ref + strlen("refs/heads/") : ref;
 }
@@ -114,7 +118,7 @@ static void describe_checkout(const shadow_t *shadow, const session_t *session,
 {
     saved->branch = current_branch(&shadow->user);
     saved->changed = changed_between(shadow, session->seen, saved->tree);
-    if (!session->informed && !session->worktree.branch)
+    if ((!session->informed || session_current(session)->ahead) && !session->worktree.branch)
         saved->uncommitted = count_uncommitted(shadow, saved->tree);
 }
 

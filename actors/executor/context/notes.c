@@ -32,6 +32,7 @@ struct notes {
         *opening;   /* the `situation` in the system prompt; NULL before one, and after a summary */
     event_t *told;  /* the latest `situation` */
     event_t *saved; /* the latest `turn.saved`, until its changes have been told */
+    int64_t uncommitted; /* as the first `turn.saved` counted, until a `situation` has that */
 
     /* What is still to be told, in the model's words. */
     char *stop;
@@ -202,6 +203,8 @@ void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
         break;
     case EVENT_TURN_SAVED:
         hold(&self->saved, event);
+        if (event->turn_saved.uncommitted || !self->opening)
+            self->uncommitted = event->turn_saved.uncommitted;
         break;
     case EVENT_TURN_STARTED:
         self->started = event->turn;
@@ -210,6 +213,8 @@ void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
         if (!self->opening)
             hold(&self->opening, event);
         hold(&self->told, event);
+        if (event->situation.uncommitted)
+            self->uncommitted = 0;
         forget_news(self);
         break;
     case EVENT_NOTE_HELD:
@@ -297,6 +302,8 @@ static void put_changes(buf_t *note, arena_t *arena, const situation_event_t *to
         buf_printf(note, "Today is now %s.\n", now->day);
     if (now->branch && !text_equal(told->branch, now->branch))
         buf_printf(note, "The git branch is now %s.\n", now->branch);
+    if (now->uncommitted)
+        buf_printf(note, "%s\n", system_prompt_uncommitted(arena, now));
     if (!str_list_equal(&told->folders, &now->folders))
         buf_printf(note, "%s%s\n", now->folders.count ? "Your further folders have changed. " : "",
                    system_prompt_folders(arena, &now->folders));
@@ -372,7 +379,7 @@ situation_event_t notes_situation(const notes_t *self, arena_t *arena, const ses
     situation_event_t now = {arena_strdup(arena, day),
                              state->mode,
                              state->branch,
-                             .uncommitted = self->saved ? self->saved->turn_saved.uncommitted : 0,
+                             .uncommitted = self->uncommitted,
                              .sandboxed = session_is_sandboxed(state, settings),
                              .folders = state->folders};
     if (is_confined(&now))

@@ -82,7 +82,14 @@ const char *system_prompt_folders(arena_t *arena, const str_list_t *folders)
                           : "You no longer have other folders than the working folder.";
 }
 
-static void put_place(buf_t *text, const session_t *session, const situation_event_t *opening)
+const char *system_prompt_uncommitted(arena_t *arena, const situation_event_t *situation)
+{
+    return arena_printf(arena, "Files with uncommitted changes before you began: %" PRId64 ".",
+                        situation->uncommitted);
+}
+
+static void put_place(buf_t *text, arena_t *arena, const session_t *session,
+                      const situation_event_t *opening)
 {
     buf_printf(text, "The working folder is %s.", session->cwd);
     if (session->worktree.folder)
@@ -93,8 +100,7 @@ static void put_place(buf_t *text, const session_t *session, const situation_eve
     if (opening->branch)
         buf_printf(text, " The git branch is %s.", opening->branch);
     if (opening->uncommitted)
-        buf_printf(text, " Files with uncommitted changes before you began: %" PRId64 ".",
-                   opening->uncommitted);
+        buf_printf(text, " %s", system_prompt_uncommitted(arena, opening));
     buf_putc(text, '\n');
 }
 
@@ -104,7 +110,7 @@ char *system_prompt(arena_t *arena, const session_t *session, const situation_ev
     buf_t text = {0};
     if (session->guidance.text)
         buf_printf(&text, "%s\n\n", session->guidance.text);
-    put_place(&text, session, opening);
+    put_place(&text, arena, session, opening);
     if (opening->folders.count)
         buf_printf(&text, "%s\n", system_prompt_folders(arena, &opening->folders));
     buf_printf(&text, "Today is %s. The mode is %s\n", opening->day,

@@ -14,3 +14,6 @@ NEVER_NULL const char *system_prompt_mode(arena_t *arena, const situation_event_
 
 /* A sentence on the session's further folders. */
 NEVER_NULL const char *system_prompt_folders(arena_t *arena, const str_list_t *folders);
+
+/* How many files had uncommitted changes, as a sentence. */
+const char *system_prompt_uncommitted(arena_t *arena, const situation_event_t *situation);

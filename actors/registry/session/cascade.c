@@ -83,12 +83,12 @@ static bool record_without_point(txn_t *self)
 }
 
 /* Ends the current turn, whose calls all have results; or has it wait for its tasks' requests and
- * its last restore point. */
+ * its restore points. */
 static void end_or_close(txn_t *self, outcome_t end)
 {
     const recording_t *recording = &self->session.recording;
     txn_withdraw_midway(self, false);
-    if (!session_is_asking(&self->session) &&
+    if (!session_is_asking(&self->session) && !session_is_ahead_of_point(&self->session) &&
         (!recording->opened || recording->turn != end.turn || record_without_point(self)))
         add_end(self, end);
     else if (!self->session.run.closing)
