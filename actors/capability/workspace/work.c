@@ -95,11 +95,10 @@ static int64_t count_uncommitted(const shadow_t *shadow, const char *point)
     const char *attributes = shadow_read(shadow, git_path(git, ".gitattributes")).data;
     if (strstr(attributes, "filter=") || strstr(attributes, "crlf"))
         return 0;
-    const char *commit = git_resolve(&shadow->user, "HEAD");
     str_list_t paths = {0};
-    if (commit)
+    if (shadow->head)
         GIT_NAMES(git, &paths, "diff-tree", "-r", "-z", "--name-only", "--no-renames",
-                  "--ignore-submodules", commit, point_files(git, point));
+                  "--ignore-submodules", shadow->head, point_files(git, point));
     return (int64_t)paths.count;
 }
 

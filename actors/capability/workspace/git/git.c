@@ -15,7 +15,6 @@
 enum {
     TIME_LIMIT_MS = 300 * SECOND_MS,
     HOOKS_TIME_LIMIT_MS = 3600 * SECOND_MS,
-    LISTING_SIZE_MAX = 1024 * MIB,
     SAID_SIZE_MAX = 600,
     HOOKS_SAID_SIZE_MAX = 1400,
 };
@@ -201,10 +200,10 @@ int git_failed(const git_t *self, const char *command, const captured_t *result)
                                : text_line(self->arena, said, SAID_SIZE_MAX));
 }
 
-static int run_well(const git_t *self, const char *const *args, bytes_t *output)
+int git_bytes(const git_t *self, const char *const *args, bytes_t *output)
 {
     captured_t result;
-    if (git_run(self, args, LISTING_SIZE_MAX, &result) != 0)
+    if (git_run(self, args, GIT_LISTING_SIZE_MAX, &result) != 0)
         return -1;
     *output = result.output;
     return result.exit || result.cut ? git_failed(self, *args, &result) : 0;
@@ -213,7 +212,7 @@ static int run_well(const git_t *self, const char *const *args, bytes_t *output)
 const char *git_text(const git_t *self, const char *const *args)
 {
     bytes_t output;
-    if (run_well(self, args, &output) != 0)
+    if (git_bytes(self, args, &output) != 0)
         return NULL;
     return arena_copy(self->arena, output.data, output.size - text_ends(output.data, "\n"));
 }
@@ -221,7 +220,7 @@ const char *git_text(const git_t *self, const char *const *args)
 int git_names(const git_t *self, str_list_t *names, const char *const *args)
 {
     bytes_t output;
-    if (run_well(self, args, &output) != 0)
+    if (git_bytes(self, args, &output) != 0)
         return -1;
     git_unpack(self->arena, output, '\0', names);
     return 0;
@@ -269,7 +268,7 @@ int git_read(const git_t *self, const char *path, bytes_t *content)
     if (fd < 0)
         return err_errno(self->err, "cannot read %s", path);
     int result = fstat(fd, &info) == 0 && S_ISREG(info.st_mode)
-                     ? file_read_fd(self->arena, fd, path, LISTING_SIZE_MAX, content, self->err)
+                     ? file_read_fd(self->arena, fd, path, GIT_LISTING_SIZE_MAX, content, self->err)
                      : err_set(self->err, "cannot read %s: it is not a regular file", path);
     close(fd);
     return result;

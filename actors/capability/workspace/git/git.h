@@ -9,6 +9,8 @@
 
 #include <stdatomic.h>
 
+enum { GIT_LISTING_SIZE_MAX = 1024 * MIB };
+
 /* How to run git. It is passed by value: copy it and change a member to run git another way. */
 typedef struct {
     arena_t *arena;
@@ -53,6 +55,9 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
 
 /* Fills the error with what git said. */
 int git_failed(const git_t *self, const char *command, const captured_t *result);
+
+/* What git printed. Fails unless it exits with 0. */
+int git_bytes(const git_t *self, const char *const *args, bytes_t *output);
 
 /* What git printed, less the last newline; NULL unless it exits with 0. */
 const char *git_text(const git_t *self, const char *const *args);

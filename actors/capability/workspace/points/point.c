@@ -201,7 +201,7 @@ bool point_stat(point_t *self, const char *path, struct stat *status)
 
 /* Writing. */
 
-static void note_mode(point_t *self, const char *path, mode_t mode)
+void point_note_mode(point_t *self, const char *path, mode_t mode)
 {
     map_remove(self->modes, path);
     if (S_ISREG(mode) && (mode & ALLPERMS) != usual_mode(mode))
@@ -234,7 +234,7 @@ static int record(point_t *self, const str_list_t *paths, str_list_t *present)
             continue;
         }
         *LIST_PUSH(arena, present) = *path;
-        note_mode(self, *path, status.st_mode);
+        point_note_mode(self, *path, status.st_mode);
     }
     return point_drop(self, &absent) == 0 ? update_index(self, present, "--add") : -1;
 }
@@ -279,7 +279,7 @@ int point_apply(point_t *self, const delta_list_t *deltas)
     str_list_t entries = {0};
     LIST_EACH (delta, deltas) {
         mode_t mode = delta->after.mode;
-        note_mode(self, delta->path, mode);
+        point_note_mode(self, delta->path, mode);
         if (delta->after.blob)
             *LIST_PUSH(arena, &entries) = arena_printf(
                 arena, "%o %s\t%s", S_ISLNK(mode) ? S_IFLNK : S_IFREG | usual_mode(mode),
@@ -323,7 +323,8 @@ static const char *write_blob(const point_t *self, map_t *entries)
 const char *point_close(point_t *self)
 {
     const char *modes = write_blob(self, self->modes);
-    const char *omitted = modes ? write_blob(self, self->omitted) : NULL;
+    bool are_empty = !map_count(self->modes) && !map_count(self->omitted);
+    const char *omitted = modes && !are_empty ? write_blob(self, self->omitted) : modes;
     const char *files = omitted ? GIT(&self->git, "write-tree") : NULL;
     if (!files)
         return NULL;

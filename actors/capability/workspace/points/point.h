@@ -62,6 +62,9 @@ bool point_stat(point_t *self, const char *path, struct stat *status);
 
 /* Writing. */
 
+/* Takes a file's permissions from its st_mode. */
+void point_note_mode(point_t *self, const char *path, mode_t mode);
+
 /* Takes these paths as they are on disk, where they may be absent; and leaves them out. */
 int point_record(point_t *self, const str_list_t *paths);
 int point_drop(point_t *self, const str_list_t *paths);

@@ -125,11 +125,12 @@ int shadow_open(shadow_t *self, git_job_t *job)
     const char *repository = git_path(user, line_end + 1);
     const char *exclude = ARENA_CONCAT(arena, repository, "/info/exclude");
     self->user_objects = ARENA_CONCAT(arena, repository, "/objects");
+    self->user_index = git_path(user, index);
 
     const char *excludes = GIT(user, "config", "--path", "core.excludesFile");
     if (excludes)
         self->git.config = arena_printf(arena, "core.excludesFile=%s", excludes);
-    self->stamp = arena_printf(arena, "%s %s %s %s %s", version_of(arena, git_path(user, index)),
+    self->stamp = arena_printf(arena, "%s %s %s %s %s", version_of(arena, self->user_index),
                                version_of(arena, ARENA_CONCAT(arena, self->user_objects, "/pack")),
                                version_of(arena, exclude), version_of(arena, excludes),
                                str_list_join(&self->own, " ", arena));
@@ -146,6 +147,8 @@ int shadow_open(shadow_t *self, git_job_t *job)
 
 int shadow_keep(const shadow_t *self, const char *ref, const char *point)
 {
+    if (text_starts(shadow_read(self, shadow_path(self, ref)).data, point))
+        return 0;
     /* The job has the whole folder, so a lock can only be that of a git which was cut. */
     unlink(ARENA_CONCAT(self->git.arena, shadow_path(self, ref), ".lock"));
     return GIT(&self->git, "update-ref", ref, point) ? 0 : -1;

@@ -12,6 +12,7 @@ typedef struct {
     const char *folder;
     const char *head;         /* the commit that the checkout is at, or NULL */
     const char *user_objects; /* the repository's folder of objects */
+    const char *user_index;
     const char *stamp; /* changes with its index, its packs and its rules outside the checkout */
     str_list_t own;    /* the paths of troupe's own files in the checkout; "." for all of it */
 } shadow_t;

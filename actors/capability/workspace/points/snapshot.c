@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/points/snapshot.h"
 
+#include "actors/capability/workspace/points/borrow.h"
 #include "actors/capability/workspace/points/objects.h"
 #include "actors/capability/workspace/points/point.h"
 #include "proto/base/hash.h"
@@ -13,23 +14,27 @@ enum {
     SETTLED_AFTER_S = 2,
     /* Of the repositories in a checkout, how many are watched for changes. Each takes a git. */
     NESTED_COUNT_MAX = 100,
+    /* Git tries each path that it is given on each file that it has. */
+    STRANGER_COUNT_MAX = 32,
 };
 
 /* The memo that is saved beside the private index. Git compares times by the second, and could
  * miss a chmod of a file that had just changed, so such files are listed as `recent` and checked
  * again. So are files that are tracked, ignored and absent, whose return git would miss. `omitted`
- * is a hash of the point's list of omitted paths. */
+ * is a hash of the point's list of omitted paths, and `scattered` says that those are many. */
 #define MEMO_FIELDS(F)                                                                             \
     F(str, point, REQUIRED)                                                                        \
-    F(str, stamp, REQUIRED) F(str, omitted, REQUIRED) F(str_list, recent, ALWAYS)
+    F(str, stamp, REQUIRED)                                                                        \
+    F(str, omitted, REQUIRED) F(str_list, recent, ALWAYS) F(flag, scattered, OPTIONAL)
 PRIVATE_RECORD(memo, MEMO_FIELDS);
 
 /* How the checkout differs from the private index. */
 typedef struct {
     const shadow_t *shadow;
-    str_list_t indexed; /* paths that the index has, and that may have changed */
-    str_list_t added;   /* paths that it lacks */
-    point_t omissions;  /* a point with no files, for its list of what is left out */
+    const point_t *borrowed; /* the draft to go on from, if the index is a copy of the user's */
+    str_list_t indexed;      /* paths that the index has, and that may have changed */
+    str_list_t added;        /* paths that it lacks */
+    point_t omissions;       /* a point with no files, for its list of what is left out */
     str_list_t large;
     str_list_t
         absent;     /* files that the user tracks though a rule ignores them, and that are gone */
@@ -71,12 +76,46 @@ static void omit_described(survey_t *self, const char *path, buf_t *description)
     buf_free(description);
 }
 
-static int list_untracked(survey_t *self)
+/* The files and whole folders that the index lacks, ignored or not. Git leaves out a folder that
+ * has taken the place of a file. */
+static int list_strangers(const survey_t *self, str_list_t *strangers)
+{
+    const git_t *git = &self->shadow->git;
+    LIST_EACH (path, &self->indexed) {
+        struct stat status;
+        if (lstat(git_path(git, *path), &status) == 0 && S_ISDIR(status.st_mode))
+            *LIST_PUSH(git->arena, strangers) = *path;
+    }
+    return GIT_NAMES(git, strangers, "ls-files", "-zo", "--directory");
+}
+
+/* `git status` would look at every file of the index once more, and name it. So it is asked only
+ * about the paths that the index lacks, unless those are many. */
+static int ask_status(const survey_t *self, bool is_scattered, str_list_t *entries)
+{
+    git_t git = git_with(&self->shadow->git, "GIT_LITERAL_PATHSPECS", "1");
+    str_list_t strangers = {0};
+    if (!is_scattered && list_strangers(self, &strangers) != 0)
+        return -1;
+    if (!is_scattered && !strangers.count)
+        return 0;
+    str_list_t args = {0};
+    for (const char *const *arg =
+             GIT_ARGS("status", "-z", "--porcelain", "--no-renames", "--ignore-submodules=dirty",
+                      "--untracked-files=all", "--ignored=matching", "--");
+         *arg; arg++)
+        *LIST_PUSH(git.arena, &args) = *arg;
+    if (strangers.count <= STRANGER_COUNT_MAX)
+        LIST_EACH (path, &strangers)
+            *LIST_PUSH(git.arena, &args) = *path;
+    return git_names(&git, entries, str_list_vector(&args, git.arena));
+}
+
+static int list_untracked(survey_t *self, bool is_scattered)
 {
     const git_t *git = &self->shadow->git;
     str_list_t entries = {0};
-    if (GIT_NAMES(git, &entries, "status", "-z", "--porcelain", "--no-renames",
-                  "--ignore-submodules=dirty", "--untracked-files=all", "--ignored=matching") != 0)
+    if (ask_status(self, is_scattered, &entries) != 0)
         return -1;
     LIST_EACH (entry, &entries) {
         const char *path = *entry + strlen("?? ");
@@ -193,7 +232,9 @@ static const char *write_point(survey_t *self, const memo_t *last, memo_t *memo,
     /* The index is not trusted again until a new memo has been written. */
     const char *path = shadow_fresh(shadow, "memo");
     point_t draft;
-    if (point_adopt(&draft, git, last->point) != 0)
+    if (self->borrowed)
+        draft = *self->borrowed;
+    else if (point_adopt(&draft, git, last->point) != 0)
         return NULL;
     draft.omitted = self->omissions.omitted;
     if (point_drop(&draft, dropped) != 0 || point_record(&draft, recorded) != 0 ||
@@ -204,15 +245,16 @@ static const char *write_point(survey_t *self, const memo_t *last, memo_t *memo,
 }
 
 /* Brings the private index up to date from a memo, or from nothing if that is a zeroed one. */
-static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list_t *large)
+static const char *catch_up(const shadow_t *shadow, const memo_t *last, const point_t *borrowed,
+                            str_list_t *large)
 {
     const git_t *git = &shadow->git;
     arena_t *arena = git->arena;
-    survey_t self = {.shadow = shadow};
+    survey_t self = {.shadow = shadow, .borrowed = borrowed};
     point_adopt(&self.omissions, git, NULL);
     if (GIT_NAMES(git, &self.indexed, "diff-files", "--ignore-submodules=dirty", "-z",
                   "--name-only") != 0 ||
-        list_untracked(&self) != 0 || list_overlooked(&self, last->point) != 0)
+        list_untracked(&self, last->scattered) != 0 || list_overlooked(&self, last->point) != 0)
         return NULL;
     LIST_EACH (path, &last->recent)
         *LIST_PUSH(arena, &self.indexed) = *path;
@@ -236,25 +278,39 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, str_list
     bytes_t omitted = point_pack(arena, self.omissions.omitted);
     memo_t memo = {.stamp = shadow->stamp,
                    .omitted = hash_bytes(arena, omitted.data, omitted.size),
-                   .recent = self.absent};
+                   .recent = self.absent,
+                   .scattered = map_count(self.omissions.omitted) > STRANGER_COUNT_MAX};
     if (rules_hold && !recorded.count && !dropped.count && text_equal(memo.omitted, last->omitted))
         return last->point;
     return write_point(&self, last, &memo, &recorded, &dropped);
 }
 
-const char *snapshot_take(const shadow_t *shadow, str_list_t *large)
+/* The quick ways to a point: from the last, or in a new private directory from the user's index.
+ * Commands may have written that since, so it is never taken a second time. */
+static const char *take_quickly(const shadow_t *shadow, str_list_t *large)
 {
     const git_t *git = &shadow->git;
     memo_t memo;
     bytes_t bytes = shadow_read(shadow, shadow_path(shadow, "memo"));
     if (file_exists(shadow_path(shadow, "index")) &&
-        record_decode(git->arena, bytes, &kind_memo, &memo, git->err) == 0) {
-        const char *point = catch_up(shadow, &memo, large);
-        if (point || (git->cancelled && *git->cancelled))
-            return point;
-    }
+        record_decode(git->arena, bytes, &kind_memo, &memo, git->err) == 0)
+        return catch_up(shadow, &memo, NULL, large);
+    borrowed_t borrowed;
+    if (file_exists(shadow_path(shadow, "refs/latest")) ||
+        borrow_index(shadow, time(NULL) - SETTLED_AFTER_S, &borrowed) != 0)
+        return NULL;
+    /* The user's whole index already has the files that are tracked though a rule ignores them. */
+    memo = (memo_t){.stamp = borrowed.is_whole ? shadow->stamp : NULL, .recent = borrowed.recent};
+    return catch_up(shadow, &memo, &borrowed.draft, large);
+}
+
+const char *snapshot_take(const shadow_t *shadow, str_list_t *large)
+{
+    const char *point = take_quickly(shadow, large);
+    if (point || (shadow->git.cancelled && *shadow->git.cancelled))
+        return point;
     /* The index may be damaged, or locked by a git that was cut. */
     shadow_fresh(shadow, "memo");
     shadow_fresh(shadow, "index");
-    return catch_up(shadow, &(memo_t){0}, large);
+    return catch_up(shadow, &(memo_t){0}, NULL, large);
 }
