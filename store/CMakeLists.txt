@@ -1,5 +1,5 @@
 # A library for each layer, which may call only those that it names. `store` is all of them.
-troupe_layer(db proto PkgConfig::LMDB)
+troupe_layer(db proto PkgConfig::LMDB Threads::Threads)
 troupe_layer(home proto)
 troupe_layer(config home)
 troupe_layer(process home)

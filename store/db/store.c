@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sodium.h>
@@ -37,6 +38,7 @@ enum {
     REWRITE_BATCH_SIZE = MIB,
     /* A rewrite leaves this much of the disk to the host's other writes. */
     REWRITE_SPARED_SIZE = MIB,
+    QUICK_TO_FREE_SIZE_MAX = 32 * MIB,
 };
 
 #define DATA_FILE "data.mdb"
@@ -630,6 +632,24 @@ static size_t row_count(store_t *self)
     return stat.ms_entries;
 }
 
+static void *close_in_thread(void *env)
+{
+    mdb_env_close(env);
+    return NULL;
+}
+
+/* The last close of a deleted file frees its blocks and its cache, which would hold up the loop for
+ * about half a second a GiB. */
+static void close_old_environment(store_t *self)
+{
+    pthread_t thread;
+    if (file_size(self) > QUICK_TO_FREE_SIZE_MAX &&
+        pthread_create(&thread, NULL, close_in_thread, self->env) == 0)
+        pthread_detach(thread);
+    else
+        mdb_env_close(self->env);
+}
+
 /* The lock file goes first, so that no reader gets the new data with the old locks. One that has
  * the old data open reads on in a file that no longer changes. */
 static int move_to_copy(store_t *self, err_t *err)
@@ -644,7 +664,7 @@ static int move_to_copy(store_t *self, err_t *err)
         log_line("cannot replace the store in %s: %s", self->folder, strerror(errno));
         _exit(EXIT_FAILURE);
     }
-    close_environment(self);
+    close_old_environment(self);
     self->env = copy->env;
     self->dbi = copy->dbi;
     copy->env = NULL;

@@ -3,6 +3,7 @@
 #include "tests/support/support.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -102,6 +103,22 @@ Test(rewrite, the_file_shrinks_and_has_no_deleted_key_or_value)
     store = open_store();
     ASSERT_TEXT(store_identity(store), identity);
     cr_assert(version_of(store, 9) == 1 && version_of(store, 10) == 2 && !version_of(store, 11));
+    store_close(&store);
+}
+
+Test(rewrite, a_large_file_is_let_go_of_too)
+{
+    store_t *store = open_store();
+    cr_assert(store_take_room(store, 40 * MIB));
+    int old = open(test_path("lock.mdb"), O_RDWR | O_CLOEXEC);
+
+    int64_t freed = 0;
+    cr_assert_eq(rewrite(store, &freed), 0, "%s", err.text);
+
+    cr_assert_gt(freed, 39 * MIB);
+    /* Such a lock conflicts with LMDB's own, though both are of this process. */
+    EVENTUALLY(fcntl(old, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
+    file_close(&old);
     store_close(&store);
 }
 
