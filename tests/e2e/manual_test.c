@@ -89,13 +89,15 @@ static void run_block(const char *path, const char *block)
     cr_assert_eq(shell->exit, 0, "%s:\n%s\n%s", path, block, shell->err);
 }
 
-/* Those that build and install are tests/install's. */
+/* Those that build and install are tests/install's, and guides_test.c follows the guides. */
 HOST_TEST(manual, every_block_of_troupe_commands_runs)
 {
     set_the_scene();
     size_t count = 0;
     str_list_t paths = pages();
     LIST_EACH (path, &paths) {
+        if (file_below(DOCS "/guides", *path))
+            continue;
         const char *page = test_read(*path);
         const char *at = page;
         for (const char *block; (block = next_between(&at, FENCE "sh\n", FENCE));) {
