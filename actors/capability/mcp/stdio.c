@@ -67,11 +67,13 @@ static void take(connection_t *conn, bytes_t input)
     for (bytes_t before = input; jsonrpc_next(&self->reader, &input, &message, arena);
          before = input) {
         bytes_t line = {before.data, before.size - input.size};
+        bool is_whole = self->offset - (int64_t)before.size == conn->taken;
+        /* A reply is saved with the place after its request, or a successor would reply again. */
+        conn->taken = self->offset - (int64_t)input.size;
         if (message.kind == JSONRPC_MALFORMED)
-            log_malformed(conn, arena, line, self->offset - (int64_t)before.size == conn->taken);
+            log_malformed(conn, arena, line, is_whole);
         else
             connection_receive(conn, &message);
-        conn->taken = self->offset - (int64_t)input.size;
         arena_clear(arena);
     }
     /* With no partial line buffered, a successor need not read any of this again. */
