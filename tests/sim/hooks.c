@@ -241,6 +241,8 @@ static void on_completed(const event_list_t *log, const event_t *event)
 
 void hooks_judge(const event_list_t *log, const event_t *event)
 {
+    if (log->count && log->items->session_created.agent)
+        return; /* a hosted agent's prompts come with no hooks */
     if (is_persons(event) && has_hooks())
         *LIST_PUSH(world.arena, &self.unpassed) = event->prompt.text;
     if (!has_hooks() || !event->turn || event->type == EVENT_PROMPT ||

@@ -3,7 +3,6 @@
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/net/http.h"
 
 struct http {
     alarms_t *alarms;
@@ -14,7 +13,8 @@ struct exchange {
     alarm_t next;
     int status;
     str_list_t chunks;
-    const exchange_ops_t *ops;
+    bool awaits_more;
+    const exchange_ops_t *ops; /* NULL once it is destroyed */
     void *context;
 };
 
@@ -166,12 +166,32 @@ static void send_next(void *context)
 {
     exchange_t *self = context;
     const char *chunk = self->chunks.count ? *self->chunks.items : NULL;
+    if (!chunk && self->awaits_more)
+        return;
     if (!chunk || !self->ops->on_data(self->context, (bytes_t){chunk, strlen(chunk)})) {
         self->ops->on_end(self->context, NULL, false);
         return;
     }
     LIST_DROP(&self->chunks, self->chunks.items);
     alarm_set(&self->next, self->alarms, roll(120), send_next, self);
+}
+
+static void send_soon(exchange_t *self)
+{
+    if (self->ops && !alarm_is_set(&self->next))
+        alarm_set(&self->next, self->alarms, roll(30), send_next, self);
+}
+
+void exchange_add(exchange_t *self, const char *chunk)
+{
+    *LIST_PUSH(world.arena, &self->chunks) = chunk;
+    send_soon(self);
+}
+
+void exchange_end(exchange_t *self)
+{
+    self->awaits_more = false;
+    send_soon(self);
 }
 
 http_t *http_new(poller_t *poller, alarms_t *alarms)
@@ -202,6 +222,13 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
                            void *context)
 {
     exchange_t *self = arena_alloc(world.arena, sizeof *self);
+    if (text_equal(request->url, SERVER_URL)) {
+        *self = (exchange_t){.alarms = http->alarms, .ops = ops, .context = context};
+        self->status = remote_serve(self, request);
+        self->awaits_more = self->status == 200;
+        send_soon(self);
+        return self;
+    }
     is_busy = world.stormy && chance(is_busy ? 60 : 3);
     *self = (exchange_t){
         .alarms = http->alarms, .status = is_busy ? 429 : 200, .ops = ops, .context = context};
@@ -218,8 +245,10 @@ exchange_t *exchange_start(http_t *http, const http_request_t *request, const ex
 
 void exchange_destroy(exchange_t **self_p)
 {
-    if (*self_p)
-        alarm_cancel(&(*self_p)->next);
+    if (!*self_p)
+        return;
+    alarm_cancel(&(*self_p)->next);
+    (*self_p)->ops = NULL;
     *self_p = NULL;
 }
 
@@ -230,6 +259,8 @@ int exchange_status(const exchange_t *self)
 
 const char *exchange_header(const exchange_t *self, const char *name)
 {
+    if (strcasecmp(name, "mcp-session-id") == 0)
+        return "token";
     return self->status == 200 && strcasecmp(name, "content-type") == 0 ? "text/event-stream"
                                                                         : NULL;
 }

@@ -69,7 +69,8 @@ extern world_t world;
     X(merges_checked) X(conflicts_settled) X(forked_worktrees) \
     X(hooks) X(hook_blocks) X(hooks_lost) X(notifications) X(jobs_followed) \
     X(server_calls) X(server_calls_lost) X(forms_filled) X(later_rounds) X(plugin_events) \
-    X(hosted_turns) X(agent_permissions) X(agents_continued) X(agents_given_up)
+    X(hosted_turns) X(agent_permissions) X(agents_continued) X(agents_given_up) \
+    X(streams_resumed)
 /* clang-format on */
 #define AS_TALLY(name) long name;
 typedef struct {

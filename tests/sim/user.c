@@ -161,7 +161,7 @@ static settings_t settings(const tab_t *tab)
     static fallback_t spare = {"sim/spare", API_CHAT, .price = {{true, 1e6}, {true, 0}, {0}, {0}}};
     return (settings_t){.model = "sim/model",
                         .fallbacks = LIST_ONE(&spare),
-                        .hooks = hooks_settings(),
+                        .hooks = tab->is_hosted ? (hook_list_t){0} : hooks_settings(),
                         .notifies = notifications_are_on(),
                         .servers = server_is_on(),
                         .idle_ms = 1000,

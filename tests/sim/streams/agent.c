@@ -50,10 +50,9 @@ static struct {
     int open_requests;
 } self;
 
-/* No schedule has both this and hooks, which only some of a hosted agent's calls can wait for. */
 bool agent_is_on(void)
 {
-    return (world.seed % 7 == 2 || world.seed % 28 == 1) && !hooks_settings().count;
+    return world.seed % 7 == 2 || world.seed % 28 == 1;
 }
 
 static agent_type_t agent_type(void)

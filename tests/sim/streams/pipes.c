@@ -64,6 +64,10 @@ delivery_t keeper_delivery(keepers_t *keepers, const char *id, int64_t number, b
 void process_print(sim_process_t *self, buf_t *line)
 {
     trace("%s prints %.*s", self->id, (int)line->size - 1, line->data);
+    if (!self->owner) {
+        remote_print(self, buf_finish(line, world.arena));
+        return;
+    }
     for (size_t i = 0; i < line->size; i++)
         *LIST_PUSH(world.arena, &self->output) = line->data[i];
     buf_free(line);

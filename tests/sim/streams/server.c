@@ -1,4 +1,4 @@
-/* An MCP server on stdio, of the legacy protocol or the modern one, whose tool may ask for a form,
+/* An MCP server, of the legacy protocol or the modern one, whose tool may ask for a form,
  * hang or crash. Also what is promised of its calls: each is sent once, and only after its start is
  * on disk; its result is the real one (G8); and a form gets one reply, which is what the user said
  * (G11). */
@@ -14,7 +14,7 @@
     "'choice':{'type':'string','enum':['allow','session']}}}}"
 
 /* The limit is above the longest that an actor hangs. */
-enum { LIMIT_MS = 25000, WORK_MS_MAX = 600 };
+enum { LIMIT_MS = 25000, WORK_MS_MAX = 600, PING_ID_FIRST = 10000 };
 
 typedef enum { UNSENT, WORKING, ASKING, HUNG, ANSWERED, CANCELLED } progress_t;
 
@@ -28,7 +28,8 @@ typedef struct {
     int64_t step;
     const char *any, *choice; /* the latest answers */
     bool declined, withdrawn, finished;
-    long troubles; /* trouble_count() when it was called */
+    bool said_undone; /* its result says that nothing was done */
+    long troubles;    /* trouble_count() when it was called */
 
     progress_t progress;
     sim_process_t *process;
@@ -37,13 +38,14 @@ typedef struct {
 } ticket_t;
 
 static LIST_OF(ticket_t *) tickets;
+static LIST_OF(bool) pings; /* whether each has had its reply */
 
 bool server_is_on(void)
 {
     return world.seed % 7 == 1;
 }
 
-static bool is_modern(void)
+bool server_is_modern(void)
 {
     return world.seed / 7 % 3 == 0;
 }
@@ -51,7 +53,8 @@ static bool is_modern(void)
 server_list_t server_entries(void)
 {
     static server_t box = {"box", "serve", .limit_ms = LIMIT_MS};
-    return (server_list_t){&box, .count = server_is_on()};
+    static server_t remote_box = {"box", .url = SERVER_URL, .limit_ms = LIMIT_MS};
+    return (server_list_t){remote_is_on() ? &remote_box : &box, .count = server_is_on()};
 }
 
 const char *server_new_input(void)
@@ -98,7 +101,7 @@ static void ask(ticket_t *ticket)
 {
     ticket->progress = ASKING;
     ticket->has_asked = true;
-    if (is_modern()) {
+    if (server_is_modern()) {
         PRINT_RESULT(ticket->process, ticket->rpc,
                      "{'resultType':'input_required','requestState':'asked','inputRequests':{"
                      "'form':{'method':'elicitation/create','params':" FORM "}}}");
@@ -114,7 +117,7 @@ static void work(void *context)
     ticket_t *ticket = context;
     if (ticket->progress != WORKING || !ticket->process->effect.running)
         return;
-    if (world.stormy && chance(5))
+    if (world.stormy && !remote_is_on() && chance(5))
         process_exit(ticket->process, 1);
     else if (world.stormy && chance(1))
         ticket->progress = HUNG;
@@ -134,8 +137,10 @@ static void take_form(ticket_t *ticket, json_object *result)
 {
     const char *action = json_str(result, "action");
     json_object *content = json_get(result, "content");
-    DEMAND(ticket->has_asked && !ticket->has_reply, "G11: the form of %s got a second reply",
-           ticket->call);
+    /* A POST has no keeper to drop its repeat, or to hold a form through a restart. */
+    bool is_posted = remote_is_on() && !server_is_modern();
+    DEMAND(ticket->has_asked && (!ticket->has_reply || is_posted),
+           "G11: the form of %s got a second reply", ticket->call);
     ticket->has_reply = true;
     if (text_equal(action, "accept"))
         DEMAND(!ticket->declined && ticket->any && ticket->choice &&
@@ -144,11 +149,12 @@ static void take_form(ticket_t *ticket, json_object *result)
                "G11: the form of %s does not have the user's answers", ticket->call);
     else
         DEMAND((text_equal(action, "decline") && (ticket->declined || ticket->unattended)) ||
-                   ticket->withdrawn || ticket->finished || ticket->has_retracted ||
+                   (is_posted && text_equal(action, "cancel")) || ticket->withdrawn ||
+                   ticket->finished || ticket->has_retracted ||
                    oracle_is_cut(ticket->session, ticket->turn),
                "G11: the form of %s got `%s`, and the user did not say so", ticket->call, action);
     tally.forms_filled += text_equal(action, "accept");
-    tally.later_rounds += is_modern();
+    tally.later_rounds += server_is_modern();
     if (ticket->progress == ASKING)
         begin_work(ticket);
 }
@@ -159,7 +165,9 @@ static void on_call(sim_process_t *process, const jsonrpc_t *request)
     ticket_t *ticket = ticket_numbered(json_int(json_get(params, "arguments"), "ticket", 0));
     json_object *form = json_get(json_get(params, "inputResponses"), "form");
     DEMAND(ticket->started, "G8: a server got a call before its start was on disk");
-    DEMAND(text_equal(ticket->session, process_session(process)),
+    DEMAND(form || !ticket->said_undone, "G8: %s was sent after \"nothing was done\"",
+           ticket->call);
+    DEMAND(remote_is_on() || text_equal(ticket->session, process_session(process)),
            "%s went to the server of another session", ticket->call);
     DEMAND(form || ticket->progress == UNSENT, "G8: %s was sent to its server twice", ticket->call);
     ticket->process = process;
@@ -178,18 +186,35 @@ static void on_cancelled(const sim_process_t *process, const char *rpc)
             (*ticket)->progress = CANCELLED;
 }
 
+static void ping(void *context)
+{
+    sim_process_t *process = context;
+    if (!process->effect.running)
+        return;
+    PRINT_REQUEST(process, PING_ID_FIRST + (int64_t)pings.count, "ping", "{}");
+    *LIST_PUSH(world.arena, &pings) = false;
+}
+
+static void on_pong(size_t index)
+{
+    DEMAND(index < pings.count && !pings.items[index], "a server's ping got a second reply");
+    pings.items[index] = true;
+}
+
 static void on_message(sim_process_t *process, const jsonrpc_t *message)
 {
     const char *method = message->method;
-    if (message->kind == JSONRPC_RESPONSE)
+    if (message->kind == JSONRPC_RESPONSE && message->number >= PING_ID_FIRST)
+        on_pong((size_t)(message->number - PING_ID_FIRST));
+    else if (message->kind == JSONRPC_RESPONSE)
         take_form(ticket_numbered(message->number), message->result);
     else if (text_equal(method, "tools/call"))
         on_call(process, message);
     else if (text_equal(method, "notifications/cancelled"))
         on_cancelled(process, json_text(world.arena, json_get(message->params, "requestId")));
-    else if (text_equal(method, "initialize") && !is_modern())
+    else if (text_equal(method, "initialize") && !server_is_modern())
         PRINT_RESULT(process, message->id, "{'protocolVersion':'2025-11-25','capabilities':{}}");
-    else if (text_equal(method, "server/discover") && is_modern())
+    else if (text_equal(method, "server/discover") && server_is_modern())
         PRINT_RESULT(process, message->id, "{'supportedVersions':['2026-07-28']}");
     else if (text_equal(method, "tools/list"))
         PRINT_RESULT(process, message->id,
@@ -206,6 +231,7 @@ static bool is_in_use(const sim_process_t *process)
 static void start(sim_process_t *process, const command_spec_t *spec)
 {
     DEMAND(spec->streams, "%s was started with no stream", process->id);
+    world_after(roll(3000), ping, process);
     LIST_EACH (other, keepers_processes())
         DEMAND(*other == process || !is_in_use(*other) ||
                    !text_equal(process_session(*other), process_session(process)),
@@ -250,7 +276,7 @@ static void on_question(ticket_t *ticket, const request_opened_event_t *question
 static bool has_lost_server(const ticket_t *ticket)
 {
     return ticket->troubles != trouble_count() || !ticket->process ||
-           !ticket->process->effect.running;
+           (remote_is_on() ? remote_is_lost(ticket->process) : !ticket->process->effect.running);
 }
 
 static void on_answer(ticket_t *ticket, const request_closed_event_t *closed)
@@ -275,13 +301,14 @@ static void on_finished(ticket_t *ticket, const tool_finished_event_t *result)
         tally.server_calls++;
         return;
     }
-    DEMAND(!strstr(result->output, "Nothing was done") || ticket->progress == UNSENT,
+    ticket->said_undone = strstr(result->output, "Nothing was done");
+    DEMAND(!ticket->said_undone || ticket->progress == UNSENT,
            "G8: %s reached its server, and the model is told that nothing was done", ticket->call);
     if (!ticket->started || oracle_is_cut(ticket->session, ticket->turn))
         return;
-    /* A server's answer outlasts the server, and every crash but the machine's. */
+    /* On stdio a server's answer outlasts the server, and every crash but the machine's. */
     DEMAND(ticket->progress == HUNG || ticket->troubles != trouble_count() ||
-               (ticket->progress != ANSWERED && has_lost_server(ticket)),
+               ((ticket->progress != ANSWERED || remote_is_on()) && has_lost_server(ticket)),
            "G8: %s lacks its real result: %s", ticket->call, result->output);
     tally.server_calls_lost++;
 }
@@ -321,4 +348,5 @@ bool server_is_done(void)
 void server_reset(void)
 {
     memset(&tickets, 0, sizeof tickets);
+    memset(&pings, 0, sizeof pings);
 }

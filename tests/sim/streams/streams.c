@@ -65,6 +65,7 @@ static void strike(void *context)
 void streams_start(void)
 {
     server_reset();
+    remote_reset();
     agent_reset();
     plugins_reset();
     for (size_t i = 0; i < ARRAY_COUNT(actors); i++) {

@@ -2,13 +2,14 @@
  * the schedules, with a scripted program behind it.
  *
  *   streams.c  which are in, and their faults     pipes.c   a program's stdin and stdout
- *   server.c   an MCP server                      agent.c   a hosted agent
- *   plugin.c   a sound plugin and a broken one
+ *   server.c   an MCP server                      remote.c  the same over HTTP
+ *   agent.c    a hosted agent                     plugin.c  a sound plugin and a broken one
  *
- * Each of the last three also checks what is promised of its program. */
+ * The file of each program also checks what is promised of its program. */
 #pragma once
 
 #include "actors/capability/lib/keepers/keeper.h"
+#include "proto/net/http.h"
 #include "proto/net/jsonrpc.h"
 #include "tests/sim/sim.h"
 
@@ -30,7 +31,7 @@ typedef struct {
 /* A command under a keeper. It lasts as long as the schedule. */
 struct sim_process {
     const char *id;
-    const char *owner;
+    const char *owner;        /* NULL for one that stands for a request over HTTP */
     const program_t *program; /* NULL for one that only takes time */
     void *own;                /* for the program's use */
     sim_effect_t effect;
@@ -54,6 +55,12 @@ void process_exit(sim_process_t *self, int code);
 
 /* Tells its actor that something has changed. */
 void process_notify(sim_process_t *self);
+
+/* model.c */
+
+/* A response of the status 200 goes on until it is ended. The chunk is borrowed. */
+void exchange_add(exchange_t *self, const char *chunk);
+void exchange_end(exchange_t *self);
 
 /* pipes.c */
 
@@ -93,6 +100,7 @@ bool streams_are_done(void);
 
 extern const program_t server_program;
 bool server_is_on(void);
+bool server_is_modern(void);
 server_list_t server_entries(void);
 
 /* The input of a new call, which tells it from all others. */
@@ -100,6 +108,23 @@ const char *server_new_input(void);
 void server_judge(const event_list_t *log, const event_t *event);
 bool server_is_done(void);
 void server_reset(void);
+
+/* remote.c */
+
+#define SERVER_URL "http://box/mcp"
+
+bool remote_is_on(void);
+
+/* Gives the response's status. */
+int remote_serve(exchange_t *exchange, const http_request_t *request);
+
+/* Each takes the process that stands for a request. */
+void remote_print(sim_process_t *process, const char *line);
+void remote_cut(sim_process_t *process);
+
+/* Whether its stream has been cut, or its reader is gone or leaving, and nobody has resumed it. */
+bool remote_is_lost(const sim_process_t *process);
+void remote_reset(void);
 
 /* agent.c */
 
