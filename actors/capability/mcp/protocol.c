@@ -302,6 +302,8 @@ static void on_form(connection_t *self, const jsonrpc_t *request)
     const char *fault = self->pool->ops->on_form(self, request);
     if (fault)
         refuse(self, request, JSONRPC_INVALID_PARAMS, fault);
+    else
+        connection_save(self); /* the call has the form, so no successor may read it again */
 }
 
 /* Answers a server's request. The rate is limited, since each answer costs a file or a socket. */
