@@ -33,30 +33,30 @@ static void read_frame(void *context)
     self->program->on_message(self, &message);
 }
 
-int keeper_send(keepers_t *keepers, const char *id, int64_t number, bytes_t frame, err_t *err)
+int keeper_send(keepers_t *self, const char *id, int64_t number, bytes_t frame, err_t *err)
 {
-    (void)keepers;
-    sim_process_t *self = with_files(id);
-    if (!self)
+    (void)self;
+    sim_process_t *process = with_files(id);
+    if (!process)
         return err_set(err, "the stream of %s is gone", id);
-    if (number <= self->offered || !self->effect.running)
+    if (number <= process->offered || !process->effect.running)
         return 0;
-    self->offered = number;
-    *LIST_PUSH(world.arena, &self->unread) =
+    process->offered = number;
+    *LIST_PUSH(world.arena, &process->unread) =
         (pipe_frame_t){number, arena_copy(world.arena, frame.data, frame.size)};
-    world_after(roll(READ_MS_MAX), read_frame, self);
+    world_after(roll(READ_MS_MAX), read_frame, process);
     return 0;
 }
 
-delivery_t keeper_delivery(keepers_t *keepers, const char *id, int64_t number, bool is_of_this_boot)
+delivery_t keeper_delivery(keepers_t *self, const char *id, int64_t number, bool is_of_this_boot)
 {
-    (void)keepers;
-    const sim_process_t *self = with_files(id);
-    if (!self)
+    (void)self;
+    const sim_process_t *process = with_files(id);
+    if (!process)
         return DELIVERY_UNKNOWN;
-    if (self->read >= number)
+    if (process->read >= number)
         return DELIVERY_READ;
-    return self->claim.ending != ENDING_LOST || (is_of_this_boot && self->offered < number)
+    return process->claim.ending != ENDING_LOST || (is_of_this_boot && process->offered < number)
                ? DELIVERY_UNREAD
                : DELIVERY_UNKNOWN;
 }
@@ -74,29 +74,29 @@ void process_print(sim_process_t *self, buf_t *line)
     process_notify(self);
 }
 
-excerpt_t keeper_receive(keepers_t *keepers, arena_t *arena, const char *id, int64_t offset,
+excerpt_t keeper_receive(keepers_t *self, arena_t *arena, const char *id, int64_t offset,
                          size_t size_max)
 {
-    (void)keepers;
-    const sim_process_t *self = with_files(id);
-    int64_t file_size = self ? (int64_t)self->output.count : 0;
+    (void)self;
+    const sim_process_t *process = with_files(id);
+    int64_t file_size = process ? (int64_t)process->output.count : 0;
     if (offset >= file_size)
         return (excerpt_t){{"", 0}, file_size};
     size_t left = (size_t)(file_size - offset);
     size_t size = left < size_max ? left : size_max;
-    return (excerpt_t){{arena_copy(arena, self->output.items + offset, size), size}, file_size};
+    return (excerpt_t){{arena_copy(arena, process->output.items + offset, size), size}, file_size};
 }
 
 /* No program here prints enough to be made to wait, or anything on stderr. */
 
-int keeper_release(keepers_t *keepers, const char *id, int64_t offset, err_t *err)
+int keeper_release(keepers_t *self, const char *id, int64_t offset, err_t *err)
 {
-    (void)keepers, (void)id, (void)offset, (void)err;
+    (void)self, (void)id, (void)offset, (void)err;
     return 0;
 }
 
-excerpt_t keeper_stderr_tail(keepers_t *keepers, arena_t *arena, const char *id, size_t size_max)
+excerpt_t keeper_stderr_tail(keepers_t *self, arena_t *arena, const char *id, size_t size_max)
 {
-    (void)keepers, (void)arena, (void)id, (void)size_max;
+    (void)self, (void)arena, (void)id, (void)size_max;
     return (excerpt_t){.bytes.data = ""};
 }
