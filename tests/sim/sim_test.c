@@ -24,6 +24,8 @@ static void run_share(uint64_t share)
      * soon takes such blocks from the heap, and clears them. */
     mallopt(M_MMAP_THRESHOLD, 512 * KIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    /* Each entry of PATH is resolved for each git and each command. */
+    setenv("PATH", "/usr/bin", true);
     if (getenv("SIM_SEED")) {
         if (share == 0)
             sim_run(setting("SIM_SEED", 0), true);

@@ -40,6 +40,7 @@ static void ask(void *context);
 static void on_chore_answered(void *context, const envelope_t *in)
 {
     asker.last_answer = in->msg.type;
+    asker.count_left += in->msg.type == MSG_REWOUND && chance(50);
     if (--asker.count_left > 0)
         peer_after(asker.peer, &asker.next, roll(in->msg.type == MSG_REFUSED ? 2000 : 300), ask,
                    context);
@@ -70,8 +71,8 @@ static void ask(void *context)
     rewind.rewind.chat = !rewind.rewind.undo && chance(25);
     rewind.rewind.force = chance(30);
     peer_ask(asker.peer, &asker.request, NAME_REGISTRY,
-             chance(asker.has_worktree ? 55 : 5) ? &merge : &rewind, asker.secrets,
-             on_chore_answered, context);
+             !rewind.rewind.undo && chance(asker.has_worktree ? 55 : 5) ? &merge : &rewind,
+             asker.secrets, on_chore_answered, context);
 }
 
 void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets)
