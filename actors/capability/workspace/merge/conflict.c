@@ -65,6 +65,23 @@ static int look_for_markers(const merge_t *self, const char *tree, const char *p
     return 0;
 }
 
+/* The same after the conflict has been merged, when only the target's own such lines are content.
+ */
+static int look_for_old_markers(const merge_t *self, const char *tree, const char *path,
+                                str_list_t *marked)
+{
+    str_list_t now = {0};
+    str_list_t theirs = {0};
+    if (!str_list_has(&self->progress.conflict.files, path))
+        return 0;
+    if (search(self, "-h", OUTER_MARKER, tree, path, &now) != 0 ||
+        search(self, "-h", OUTER_MARKER, self->progress.target, path, &theirs) != 0)
+        return -1;
+    if (now.count > theirs.count)
+        *LIST_PUSH(self->arena, marked) = path;
+    return 0;
+}
+
 static int find_marked(const merge_t *self, const char *tree, str_list_t *marked)
 {
     str_list_t suspects = {0}; /* each is the tree, a colon and a path */
@@ -75,7 +92,10 @@ static int find_marked(const merge_t *self, const char *tree, str_list_t *marked
         return -1;
     LIST_EACH (suspect, &suspects) {
         const char *path = *suspect + strlen(tree) + 1;
-        if (str_list_has(&changed, path) && look_for_markers(self, tree, path, marked) != 0)
+        if (!str_list_has(&changed, path))
+            continue;
+        if ((self->progress.conflict.ours ? look_for_markers(self, tree, path, marked)
+                                          : look_for_old_markers(self, tree, path, marked)) != 0)
             return -1;
     }
     return 0;
@@ -84,7 +104,8 @@ static int find_marked(const merge_t *self, const char *tree, str_list_t *marked
 int conflict_check_markers(const merge_t *self, const char *tree)
 {
     str_list_t marked = {0};
-    if (self->progress.conflict.ours && find_marked(self, tree, &marked) != 0)
+    const conflict_t *conflict = &self->progress.conflict;
+    if ((conflict->ours || conflict->files.count) && find_marked(self, tree, &marked) != 0)
         return -1;
     if (!marked.count)
         return 0;

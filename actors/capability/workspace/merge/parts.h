@@ -6,7 +6,8 @@
 
 #define HEADS "refs/heads/"
 
-/* A conflict that was handed to the session. It is kept until some merge has landed. */
+/* A conflict that was handed to the session. Once some merge has landed only its `files` are kept,
+ * since a rewind may bring their markers back. */
 #define CONFLICT_FIELDS(F)                                                                         \
     F(str, ours, OPTIONAL)       /* the session's commit */                                        \
     F(str, head, OPTIONAL)       /* the target's */                                                \
