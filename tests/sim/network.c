@@ -8,6 +8,7 @@ typedef struct {
     const char *to;
     const char *from_instance;
     zmsg_t *frames; /* NULL once it is delivered or lost */
+    bool is_from_workspace;
 } in_flight_t;
 
 static LIST_OF(in_flight_t *) letters;
@@ -25,11 +26,19 @@ static void trace_packet(const in_flight_t *packet)
     buf_free(&body);
 }
 
+/* `workspace` does rely on the real broker's order in one thing: its successor hears what is due
+ * only after the registry has had its last report. */
+static bool is_overtaken(const in_flight_t *packet)
+{
+    const node_t *latest = packet->is_from_workspace ? node_named(NAME_WORKSPACE) : NULL;
+    return latest && latest->instance != packet->from_instance;
+}
+
 static void arrive(void *context)
 {
     in_flight_t *packet = context;
     node_t *to = node_named(packet->to);
-    if (to && packet->frames) {
+    if (to && packet->frames && !is_overtaken(packet)) {
         trace_packet(packet);
         zlistx_add_end(to->inbox, packet->frames);
         packet->frames = NULL;
@@ -40,7 +49,8 @@ static void arrive(void *context)
 static void launch(const char *to, const char *from_instance, zmsg_t *frames)
 {
     in_flight_t *packet = arena_alloc(world.arena, sizeof *packet);
-    *packet = (in_flight_t){arena_strdup(world.arena, to), from_instance, frames};
+    *packet = (in_flight_t){arena_strdup(world.arena, to), from_instance, frames,
+                            *from_instance && text_equal(world.running->name, NAME_WORKSPACE)};
     *LIST_PUSH(world.arena, &letters) = packet;
     world_after(world.stormy && chance(5) ? roll(chance(20) ? 5000 : 100) : roll(2), arrive,
                 packet);
