@@ -40,6 +40,8 @@ static void on_opened(account_t *account, const event_t *event)
 static void on_closed(account_t *account, const event_t *event)
 {
     const char *answer = event->request_closed.answer;
+    if (answer && event->request_closed.text) /* a person has spoken */
+        account->turns[account->running].stuck_count = 0;
     LIST_EACH (earlier, &account->events)
         DEMAND(earlier->type != EVENT_REQUEST_CLOSED ||
                    !text_equal(earlier->request_closed.request, event->request_closed.request),
