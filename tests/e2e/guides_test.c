@@ -220,7 +220,7 @@ HOST_TEST(guides, from_a_phone)
     ASSERT_HAS(site_hits(&ntfy), "/a-topic");
 
     const char *wait = follow_until("troupe wait");
-    json_object *request = host_await("release", "request.opened", 1);
+    json_object *request = host_await("ship", "request.opened", 1);
     phone_posts(port, FORMAT("/api/sessions/%s/answer", dig_text(request, "session")),
                 FORMAT("Authorization: Bearer %s", token),
                 test_json("{'request':%s,'answer':'allow'}", dig_text(request, "request")));
@@ -243,6 +243,6 @@ HOST_TEST(guides, local_models)
     follow_until("llama-server");
     follow_until(NULL);
 
-    ASSERT_TEXT(dig_text(host_show("fix"), "model"), "ollama/qwen3");
+    ASSERT_TEXT(dig_text(host_show("trial"), "model"), "ollama/qwen3");
     ASSERT_TEXT(dig_text(host_show("tour"), "reply"), "It is a shop.");
 }

@@ -1,5 +1,5 @@
 /* The record of what a user trusts: a JSON file in the home's trust/ for each repository, and one
- * for their own files. docs/setup.md has the format. A line may hold a token, so only its
+ * for their own files. docs/internals/trust.md has the format. A line may hold a token, so only its
  * digest is kept. */
 #pragma once
 
