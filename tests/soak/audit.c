@@ -266,10 +266,11 @@ bool audit_prompt(story_t *story, const prompt_t *prompt)
     EXPECT(strstr(text_of(first, "text"), prompt->mark), "turn %" PRId64 " is not the prompt %s",
            prompt->turn, prompt->mark);
     event_list_t events = {0};
+    json_object *last = first;
     LIST_EACH (event, &story->events)
         if (json_int(*event, "seq", 0) >= json_int(first, "seq", 0))
-            *LIST_PUSH(rig.arena, &events) = *event;
-    bool was_cut = cut_between(first, story->events.items[story->events.count - 1]);
+            *LIST_PUSH(rig.arena, &events) = last = *event;
+    bool was_cut = cut_between(first, last);
 
     bool completed = true;
     event_list_t turns = events_of(&events, "prompt");

@@ -5,7 +5,9 @@
 #include "proto/os/file.h"
 #include "store/process/proctree.h"
 
+#include "tests/soak/model.h"
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SETTLE_MS = 15000, LOOK_MS_MAX = 400 };
@@ -36,6 +38,21 @@ void round_begin(void)
     TROUPE("up");
 }
 
+/* A file at or below this path that has the text, or NULL. */
+static const char *find_text(const char *path, const char *text)
+{
+    struct stat status;
+    bytes_t content;
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        file_read(rig.arena, path, (size_t)status.st_size + MIB, &content, &(err_t){0}) == 0)
+        return memmem(content.data, content.size, text, strlen(text)) ? path : NULL;
+    const char *found = NULL;
+    str_list_t names = file_list(rig.arena, path);
+    for (size_t i = 0; i < names.count && !found; i++)
+        found = find_text(TEXT("%s/%s", path, names.items[i]), text);
+    return found;
+}
+
 /* The first thing that is not yet as it should be with no session, or NULL. */
 static const char *find_leftover(void)
 {
@@ -64,7 +81,10 @@ static const char *find_leftover(void)
     if (rig_count(worktrees, "\n") > 1)
         return TEXT("the project still has these worktrees:\n%s", worktrees);
     const char *events = TROUPE("log", "--all");
-    return *events ? TEXT("the log still has:\n%s", events) : NULL;
+    if (*events)
+        return TEXT("the log still has:\n%s", events);
+    const char *file = find_text(rig.home.folder, MODEL_SCRIPT);
+    return file ? TEXT("%s still has the text of a prompt", file) : NULL;
 }
 
 static void check_project(void)

@@ -75,7 +75,8 @@ pid_t web_start(void)
     err_t err;
     EXPECT(pipe2(output, O_CLOEXEC) == 0, "cannot make a pipe: %m");
     int log = open(IN_FOLDER("home/logs/web.log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    pid_t pid = spawn_start(&(spawn_t){.argv = WORDS(TROUPE_PROGRAM, "web", "--port", "0"),
+    const char *program = TROUPE_PROGRAM;
+    pid_t pid = spawn_start(&(spawn_t){.argv = WORDS(program, "web", "--port", "0"),
                                        .cwd = rig.folder,
                                        .fds = {0, output[1], log}},
                             &err);
