@@ -1,5 +1,6 @@
 /* The keeper's side of a protocol stream: frames from a folder to the command's stdin, and its
- * stdout to a file of which no byte is lost. docs/shell.md gives the files. It needs only libc. */
+ * stdout to a file of which no byte is lost. docs/internals/keepers.md gives the files. It needs
+ * only libc. */
 #pragma once
 
 #include "proto/wire/limits.h"

@@ -6,7 +6,7 @@
  *   free, CLAIM_OVER      the record has the outcome
  *   free, otherwise       the keeper was killed: see claim_settle
  *
- * All but the two keepers_ functions need only libc. docs/shell.md gives the format. */
+ * All but the two keepers_ functions need only libc. docs/internals/keepers.md gives the format. */
 #pragma once
 
 #include "store/home/home.h"
