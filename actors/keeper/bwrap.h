@@ -1,5 +1,5 @@
 /* The keeper's side of the sandbox: it starts the system's bubblewrap, and talks to process 1
- * inside (init.h). docs/sandbox-internal.md has the whole picture. */
+ * inside (init.h). docs/internals/sandbox.md has the whole picture. */
 #pragma once
 
 #include "actors/keeper/channel.h"

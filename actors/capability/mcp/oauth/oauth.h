@@ -1,5 +1,5 @@
 /* Logins to MCP servers over HTTP. Tokens never leave this folder but in a request's header.
- * docs/mcp-internal.md has the rules. */
+ * docs/internals/mcp.md has the rules. */
 #pragma once
 
 #include "actors/runtime/actor.h"
