@@ -113,7 +113,7 @@ static const char *make_seeded(git_job_t *job, const git_t *filler)
 {
     const worktree_t *worktree = &job->session->worktree;
     const char *private = git_job_shadow(job->arena, job->home, worktree->folder);
-    const char *mark = ARENA_CONCAT(job->arena, private, "/seeded");
+    const char *mark = ARENA_CONCAT(job->arena, private, "/" SEEDED_MARK);
     bytes_t made;
     if (file_read(job->arena, mark, KIB, &made, &job->err) == 0)
         return made.data;

@@ -3,6 +3,9 @@
 
 #include "actors/capability/workspace/git/git_job.h"
 
+/* The file in a fork's private folder which says that its worktree is whole. */
+#define SEEDED_MARK "seeded"
+
 /* Answers `check_worktree`. */
 int new_worktree_check(git_job_t *job);
 

@@ -1,6 +1,7 @@
 #include "actors/capability/workspace/owned_refs.h"
 
 #include "actors/capability/workspace/merge/merge.h"
+#include "actors/capability/workspace/new_worktree.h"
 #include "actors/capability/workspace/points/objects.h"
 #include "actors/capability/workspace/worktrees/squash.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
@@ -237,7 +238,12 @@ static int clear_points(git_job_t *job)
         return 0;
     if (shadow_is_used(&shadow))
         return had_any ? objects_prune(&shadow) : 0;
-    file_remove_tree(folder);
+    /* The worktree may stay. Without its mark, a late request to make it would make it afresh. */
+    str_list_t names = file_list(job->arena, folder);
+    LIST_EACH (name, &names)
+        if (!text_equal(*name, SEEDED_MARK))
+            file_remove_tree(ARENA_CONCAT(job->arena, folder, "/", *name));
+    rmdir(folder);
     return 0;
 }
 
