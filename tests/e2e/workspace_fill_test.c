@@ -3,6 +3,7 @@
 #include "proto/base/text.h"
 #include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
+#include "tests/support/bare.h"
 
 #define COMMIT "git add . && git commit -qm more"
 #define ADD "git -c protocol.file.allow=always submodule -q add "
@@ -143,6 +144,37 @@ HOST_TEST(fill, a_fork_has_the_files_and_the_commit_of_its_turn_and_outlives_its
     ASSERT_TEXT(TROUPE_OK("run", "-s", "copy", "--shell", "ls; cat dir; stat -c %a key"),
                 "a\ndir\nedit\nkey\none\n600\n");
     ASSERT_TEXT(in_worktree("copy", "git rev-parse troupe/copy"), then);
+}
+
+static msg_t ask(const char *actor, msg_t msg)
+{
+    const char *path = "PATH=/usr/bin:/bin";
+    zsock_t *socket = bare_connect();
+    bare_ask(socket, bare_request("script", NAME_BROKER, (msg_t){MSG_HELLO, .hello = {0}}));
+    msg_t reply = bare_ask(socket, envelope_pack((header_t){.to = actor, .from = "script", .id = 2},
+                                                 &msg, &(secrets_t){.env = LIST_ONE(&path)}));
+    zsock_destroy(&socket);
+    return reply;
+}
+
+HOST_TEST(fill, a_late_request_to_make_a_forks_worktree_replaces_no_file_after_gc_or_a_deletion)
+{
+    repo_make("echo base > a");
+    TROUPE_OK("run", "--name", "first", "--shell", "echo one > a");
+    TROUPE_OK("fork", "first", "--worktree", "--name", "copy");
+    session_t fork = ask(NAME_REGISTRY, (msg_t){MSG_FIND, .find.session = "copy"}).found.session;
+    fork.worktree.base = NULL;
+    const msg_t late = {MSG_MAKE_WORKTREE, .make_worktree.session = fork};
+    repo_turn("copy", "echo mine > a");
+
+    TROUPE_OK("gc");
+    cr_assert_eq(ask(NAME_WORKSPACE, late).type, MSG_COPIED);
+    ASSERT_TEXT(SH("cat a", .cwd = fork.cwd), "mine\n");
+
+    ask(NAME_REGISTRY, (msg_t){MSG_DELETE_SESSION, .delete_session.session = "copy"});
+    TROUPE("gc");
+    cr_assert_eq(ask(NAME_WORKSPACE, late).type, MSG_COPIED);
+    ASSERT_TEXT(SH("cat a", .cwd = fork.cwd), "mine\n");
 }
 
 static const char *race_of(const char *session)

@@ -36,6 +36,9 @@ static void run_share(uint64_t share)
          count += SHARE_COUNT)
         sim_run(first + count, false);
 
+    /* A short run may miss the rare cases. */
+    if (setting("SIM_SCHEDULES", SCHEDULE_COUNT) < SCHEDULE_COUNT)
+        return;
 #define ASSERT_REACHED(name)                                                                       \
     cr_log_info(#name ": %ld", tally.name);                                                        \
     cr_expect_gt(tally.name, 0, "no schedule had any " #name);

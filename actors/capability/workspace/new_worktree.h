@@ -3,7 +3,8 @@
 
 #include "actors/capability/workspace/git/git_job.h"
 
-/* The file in a fork's private folder which says that its worktree is whole. */
+/* A file in the private folder of a fork's worktree, which says that it has been made. Making it
+ * again would replace its files, so the mark must last as long as the worktree does. */
 #define SEEDED_MARK "seeded"
 
 /* Answers `check_worktree`. */

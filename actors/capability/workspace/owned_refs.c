@@ -226,6 +226,15 @@ int owned_refs_import(git_job_t *job, const shadow_t *shadow)
     return 0;
 }
 
+static void remove_all_but(const shadow_t *shadow, const char *const *spared, size_t count)
+{
+    const str_list_t list = {.items = (const char **)spared, .count = count};
+    str_list_t names = file_list(shadow->git.arena, shadow->folder);
+    LIST_EACH (name, &names)
+        if (!str_list_has(&list, *name) && !text_equal(*name, SEEDED_MARK))
+            shadow_fresh(shadow, *name);
+}
+
 /* Drops the session's points. The job has locked only the root, so in a worktree that is still
  * in use the space is left for `gc` to free. */
 static int clear_points(git_job_t *job)
@@ -238,11 +247,7 @@ static int clear_points(git_job_t *job)
         return 0;
     if (shadow_is_used(&shadow))
         return had_any ? objects_prune(&shadow) : 0;
-    /* The worktree may stay. Without its mark, a late request to make it would make it afresh. */
-    str_list_t names = file_list(job->arena, folder);
-    LIST_EACH (name, &names)
-        if (!text_equal(*name, SEEDED_MARK))
-            file_remove_tree(ARENA_CONCAT(job->arena, folder, "/", *name));
+    remove_all_but(&shadow, NULL, 0);
     rmdir(folder);
     return 0;
 }
@@ -290,12 +295,8 @@ int owned_refs_clear(git_job_t *job)
 static int prune_thoroughly(const shadow_t *shadow)
 {
     static const char *const lasting[] = {"HEAD", "config", "info", "objects", "refs"};
-    const str_list_t spared = {.items = (const char **)lasting, .count = ARRAY_COUNT(lasting)};
     shadow_fresh(shadow, "memo");
-    str_list_t names = file_list(shadow->git.arena, shadow->folder);
-    LIST_EACH (name, &names)
-        if (!str_list_has(&spared, *name))
-            shadow_fresh(shadow, *name);
+    remove_all_but(shadow, lasting, ARRAY_COUNT(lasting));
     shadow_fresh(shadow, "refs/latest");
     return objects_prune(shadow);
 }
