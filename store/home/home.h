@@ -1,4 +1,4 @@
-/* Where one host keeps everything. docs/architecture.md lists what is in the folder. */
+/* Where one host keeps everything. docs/internals/storage.md lists what is in the folder. */
 #pragma once
 
 #include "proto/base/err.h"
