@@ -21,5 +21,5 @@ int history_append(arena_t *arena, const home_t *home, const char *session, cons
 /* The sessions that have entries. */
 str_list_t history_sessions(arena_t *arena, const home_t *home);
 
-/* Removes the entries of these sessions, and all that names no session and so could be theirs. */
+/* Removes the entries of these sessions, and those of no session that have the same text. */
 int history_erase(arena_t *arena, const home_t *home, const str_list_t *sessions, err_t *err);

@@ -274,7 +274,7 @@ static void serve_keys(console_t *self)
     if (self->hints.is_slow && chat_is_busy(chat) && keys_skip_to_interrupt(&self->keys))
         chat_give_up(chat);
     if (!chat_is_busy(chat) && self->sent) {
-        /* A first prompt is noted again as its new session's, or `gc` would erase it. */
+        /* A first prompt is noted again as its new session's, so that `gc` can erase it. */
         if (self->has_unowned_line && chat->state)
             remember(self, self->sent);
         if (chat->is_refused && editor_is_empty(self->editor) && *self->sent != '/')

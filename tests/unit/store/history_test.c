@@ -32,18 +32,29 @@ Test(history, entries_come_back_whole_past_a_damaged_line)
     ASSERT_TEXT(loaded(), "first|two\nlines \"日本\"");
 }
 
-Test(history, erasing_keeps_only_the_entries_of_other_sessions)
+Test(history, erasing_takes_only_what_was_entered_in_those_sessions)
 {
-    test_write("history",
-               "\n\"of none\"\n{\"session\":\"s2\",\"text\":\"of s2\"}\n{\"text\":\"cut");
-    cr_assert_eq(append("of s1"), 0);
+    test_write("history", "\n\"older\"\n\"of s2\"\n{\"session\":\"s2\",\"text\":\"of s2\"}"
+                          "\n{\"session\":\"s2\",\"text\":\"cut");
+    cr_assert_eq(append("of s2"), 0);
     str_list_t sessions = history_sessions(test_arena(), home());
     ASSERT_TEXT(str_list_join(&sessions, " ", test_arena()), "s2 s1");
 
     sessions.count = 1;
     cr_assert_eq(history_erase(test_arena(), home(), &sessions, &(err_t){0}), 0);
 
-    ASSERT_TEXT(test_read("history"), "\n{\"session\":\"s1\",\"text\":\"of s1\"}");
+    ASSERT_TEXT(test_read("history"), "\n\"older\"\n{\"session\":\"s1\",\"text\":\"of s2\"}");
+}
+
+Test(history, erasing_fails_and_replaces_nothing_if_it_cannot_be_read)
+{
+    cr_assert_eq(symlink("history", test_path("history")), 0);
+    err_t err;
+
+    cr_assert_eq(history_erase(test_arena(), home(), &(str_list_t){0}, &err), -1);
+
+    ASSERT_HAS(err.text, "cannot read");
+    cr_assert_not(test_exists("history"));
 }
 
 Test(history, sessions_that_add_at_once_keep_it_private_bounded_and_in_order)
