@@ -291,14 +291,17 @@ int owned_refs_clear(git_job_t *job)
 }
 
 /* The latest point, the index and the drafts are only caches, and may hold files as a deleted
- * session left them. The memo goes first, since it vouches for the index. */
+ * session left them. The memo goes first, since it vouches for the index. The ref of the latest
+ * point stays, at an empty tree: without it the next point would trust the user's index, which
+ * commands may have written. */
 static int prune_thoroughly(const shadow_t *shadow)
 {
     static const char *const lasting[] = {"HEAD", "config", "info", "objects", "refs"};
     shadow_fresh(shadow, "memo");
     remove_all_but(shadow, lasting, ARRAY_COUNT(lasting));
-    shadow_fresh(shadow, "refs/latest");
-    return objects_prune(shadow);
+    git_t git = git_fed(&shadow->git, (bytes_t){"", 0});
+    const char *empty = GIT(&git, "mktree");
+    return empty && shadow_keep(shadow, "refs/latest", empty) == 0 ? objects_prune(shadow) : -1;
 }
 
 int owned_refs_tidy(git_job_t *job)

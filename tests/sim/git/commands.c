@@ -354,6 +354,7 @@ static const struct command {
     {"hook", hook, false},
     {"var", succeed, false},
     {"check-ref-format", succeed, false},
+    {"mktree", succeed, true},
     {"prune", succeed, false},
     {"update-index", succeed, false},
     {"diff-files", succeed, false},
