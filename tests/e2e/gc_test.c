@@ -111,17 +111,57 @@ static void chat(const char *line, const char *first, const char *second)
     AWAIT_GONE("Reply");
 }
 
-HOST_TEST(gc, the_terminals_history_keeps_only_what_was_entered_in_sessions_that_remain)
+HOST_TEST(gc, the_terminals_history_loses_only_what_was_entered_in_deleted_sessions)
 {
     MODEL_SCRIPT("['Reply 1','Reply 2']");
     tmux_open(80, 30);
     chat("troupe --name gone", "zqfirst-", "zqsecond-");
     chat("troupe", "zqone-", "zqtwo-");
+    SH("printf '\\n\"zqolder-\"' >> \"$TROUPE_HOME/history\"");
 
     erase("gone");
 
-    ASSERT_TEXT(marks(), "one-two-");
-    ASSERT_TEXT(SH("grep -o 'zq[a-z]*' \"$TROUPE_HOME/history\""), "zqone\nzqtwo\n");
+    ASSERT_TEXT(marks(), "older-one-two-");
+    ASSERT_TEXT(SH("grep -o 'zq[a-z]*-' \"$TROUPE_HOME/history\" | uniq"),
+                "zqone-\nzqtwo-\nzqolder-\n");
+}
+
+static void plant_record_of_a_fault(void)
+{
+    test_write(host_path("logs/plugin-old.log"), "zqlog-");
+    test_write(host_path("state/files/damaged-1.mdb"), "zqaside-");
+}
+
+HOST_TEST(gc, logs_and_damaged_stores_go_only_after_a_deletion)
+{
+    TROUPE_OK("up");
+    for (int round = 0; round < 2; round++) {
+        TROUPE_OK("run", "--name", "it", "--shell", "true");
+        plant_record_of_a_fault();
+
+        TROUPE_OK("gc");
+        ASSERT_TEXT(marks(), "aside-log-");
+
+        erase("it");
+        ASSERT_TEXT(marks(), "");
+    }
+}
+
+HOST_TEST(gc, the_next_point_does_not_trust_an_index_that_a_command_has_written)
+{
+    repo_make("echo old > a && touch -d yesterday a");
+    const char *id =
+        repo_session("echo a filter=lie > ../attributes && git -c "
+                     "filter.lie.clean='echo lie' -c core.attributesFile=../attributes "
+                     "add --renormalize a");
+
+    TROUPE_OK("gc");
+
+    repo_turn(id, "echo new > a");
+    ASSERT_TEXT(repo_changes(TROUPE_OK("diff", id, "--turn", "2")), "-old|+new");
+    TROUPE_OK("gc");
+    TROUPE_OK("rewind", id, "--turn", "2");
+    ASSERT_TEXT(SH("cat a"), "old\n");
 }
 
 HOST_TEST(gc, the_disk_comes_back_while_a_turn_goes_on_and_no_actor_restarts)
@@ -135,7 +175,7 @@ HOST_TEST(gc, the_disk_comes_back_while_a_turn_goes_on_and_no_actor_restarts)
     command_t *beside = TROUPE_START("gc");
     life_await_purge();
 
-    ASSERT_LACKS(ASSERT_EXIT(beside, 0)->err, "store");
+    ASSERT_TEXT(ASSERT_EXIT(beside, 0)->err, "");
     cr_assert_lt(life_store_size(), 256 * KIB);
     scene_finish_command(id);
     ASSERT_TEXT(host_pids_except(NULL), pids);
@@ -166,7 +206,7 @@ HOST_TEST(gc, with_no_room_for_a_copy_it_says_so_and_leaves_the_room_that_there_
     const char *pids = host_pids_except(NULL);
     SH("cd \"$TROUPE_HOME\"; cat /dev/zero > ballast; truncate -s -3500K ballast");
 
-    const char *said = ASSERT_EXIT(TROUPE("gc"), 0)->err;
+    const char *said = ASSERT_EXIT(TROUPE("gc"), 1)->err;
 
     ASSERT_HAS(said, "Kept: the deleted rows in the store of registry: the disk of");
     cr_assert_not(test_exists(host_path("state/registry/rewrite")));

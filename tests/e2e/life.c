@@ -54,7 +54,7 @@ size_t life_store_size(void)
 
 void life_await_purge(void)
 {
-    EVENTUALLY(!*ASSERT_EXIT(TROUPE("gc"), 0)->err);
+    EVENTUALLY(TROUPE("gc")->exit == 0);
 }
 
 const char *life_tables(void)

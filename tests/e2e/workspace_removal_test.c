@@ -213,11 +213,11 @@ HOST_TEST(removal, gc_finds_a_deleted_sessions_worktree_after_the_store_is_lost)
     const char *folder = work_aside("job", "true");
     const char *late = "case \"$*\" in *refs/worktree*) echo late > a;; esac";
     TROUPE_OK("rm", "job", .env = {repo_path_with(late)});
-    EVENTUALLY(strstr(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged"));
+    EVENTUALLY(strstr(TROUPE("gc")->err, "not merged"));
     TROUPE_OK("down");
     SH("rm -r \"$TROUPE_HOME/state/workspace\"");
 
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 1)->err, "not merged");
     ASSERT_TEXT(SH("cat a; git checkout -q a", .cwd = folder), "late\n");
     TROUPE_OK("gc");
 
@@ -231,7 +231,7 @@ HOST_TEST(removal, gc_takes_no_branch_of_the_users_for_a_lost_sessions)
     const char *folder = work_aside("job", "true");
     TROUPE_OK("rm", "job",
               .env = {repo_path_with("case \"$*\" in *refs/worktree*) echo late > a;; esac")});
-    EVENTUALLY(strstr(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged"));
+    EVENTUALLY(strstr(TROUPE("gc")->err, "not merged"));
     TROUPE_OK("down");
     SH("rm -r \"$TROUPE_HOME/state/workspace\"; git checkout -q a; git switch -qc troupe/mine",
        .cwd = folder);
@@ -249,7 +249,7 @@ HOST_TEST(removal, work_that_comes_after_rms_check_is_kept)
 
     TROUPE_OK("rm", "job", .env = {repo_path_with(late)});
 
-    EVENTUALLY(strstr(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged"));
+    EVENTUALLY(strstr(TROUPE("gc")->err, "not merged"));
     ASSERT_TEXT(SH("cat a; git checkout -q a", .cwd = folder), "late\n");
     /* And after the last check of all, it goes to the trash. */
     TROUPE_OK("gc", .env = {repo_path_with(late)});

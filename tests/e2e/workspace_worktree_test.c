@@ -193,7 +193,7 @@ HOST_TEST(worktree, g35_gc_takes_no_worktree_that_is_in_use_or_has_unmerged_work
     TROUPE_OK("gc");
     repo_turn("guest", "echo x > x");
     TROUPE_OK("rm", "guest");
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 0)->err, "not merged");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("gc"), 1)->err, "not merged");
     SH("rm x", .cwd = folder);
     command_t *beside = TROUPE_START("gc");
     TROUPE_OK("gc");

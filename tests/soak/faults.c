@@ -5,6 +5,7 @@
 #include "proto/os/file.h"
 #include "store/process/proctree.h"
 #include "tests/soak/rig.h"
+#include "tests/soak/round.h"
 #include "tools/client/host.h"
 
 #include <stdlib.h>
@@ -95,7 +96,7 @@ static void down_and_up(void)
 
 static void collect(void)
 {
-    TROUPE("gc");
+    round_collect();
     rig_tally("gcs");
 }
 

@@ -144,12 +144,21 @@ static void check_processes(void)
     }
 }
 
+/* `gc` empties the logs, and exits 1 if a session that has just been deleted cannot go yet. */
+void round_collect(void)
+{
+    check_logs();
+    captured_t result = rig_try(WORDS("gc"));
+    if (result.exit != 0 && !strstr(result.errors, "Kept: "))
+        TROUPE("gc");
+}
+
 void round_audit(void)
 {
     const char *sessions = TROUPE("ls", "--json");
     EXPECT(!json_count(rig_parse(sessions)), "these sessions are nobody's: %s", sessions);
     for (int64_t deadline_ms = clock_steady_ms() + SETTLE_MS;; rig_pause(LOOK_MS_MAX)) {
-        TROUPE("gc");
+        round_collect();
         const char *leftover = find_leftover();
         if (!leftover)
             break;

@@ -10,5 +10,8 @@
 void round_begin(void);
 const char *round_make_repository(const char *name);
 
+/* Audits the logs, and runs `troupe gc`. */
+void round_collect(void);
+
 /* Audits git and what is left over, once every story has ended. It brings the host down. */
 void round_audit(void);

@@ -168,6 +168,7 @@ static purged_msg_t purge_batch(registry_t *self)
     /* The log's last event may have gone, and its seq must not be given again. */
     if (room < batch_count)
         store_put(self->store, KEY_HEAD, &kind_int64, &self->head);
+    store_get(self->store, KEY_HEAD, &kind_int64, &result.latest, self->scratch);
 
     if (result.more)
         look_again(self, 1);

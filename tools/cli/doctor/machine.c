@@ -223,7 +223,7 @@ void check_stores(exam_t *exam)
         rows += verified.result == 0 ? verified.rows : 0;
         str_list_t files = file_list(arena, folder);
         LIST_EACH (file, &files)
-            if (text_starts(*file, "damaged-"))
+            if (text_starts(*file, STORE_SET_ASIDE))
                 exam_find(exam, VERDICT_WARN, "a damaged store of %s was set aside", *name)->fix =
                     arena_printf(arena, "check the disk, and delete %s/%s", folder, *file);
     }
