@@ -11,7 +11,7 @@
  *   forks.c    forks, and their deletion            workspace.c rewinds and merges
  *   connections.c  stands in for the proxies    hooks.c   the user's hooks
  *   jobs.c     set-ups and checks                merges.c    merges that wait
- *   notifications.c  the user's notifier
+ *   notifications.c  the user's notifier        rewrites.c  of stores, for `gc`
  *   streams/   MCP servers, hosted agents and plugins */
 #pragma once
 
@@ -57,7 +57,7 @@ extern world_t world;
 /* clang-format off */
 #define TALLIES(X) \
     X(crashes_before_commit) X(crashes_after_commit) X(failed_commits) X(reboots) \
-    X(zombies) X(gentle_restarts) X(dropped) X(repeated) \
+    X(zombies) X(gentle_restarts) X(dropped) X(repeated) X(rewrites) X(rewrites_cut) \
     X(completed) X(stopped) X(interrupted) X(answered) \
     X(commands) X(unknown) X(wake_ups) X(retries) \
     X(previews) X(steers) X(pauses) X(unfinished) X(refusals) X(loops) X(fallbacks) \
@@ -125,6 +125,10 @@ void network_restart_broker(void);
 /* faults.c */
 
 void faults_begin(void);
+
+/* rewrites.c */
+
+void rewrites_start(peer_t *peer);
 
 /* model.c */
 

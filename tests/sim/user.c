@@ -328,6 +328,7 @@ void user_start(void)
 {
     streams_start();
     peer = node_start("user", NULL)->actor.peer;
+    rewrites_start(peer);
     for (int i = 0; i < SESSION_COUNT; i++) {
         tabs[i] = (tab_t){
             .number = i, .is_hosted = i == 0 && agent_is_on(), .prompts_due = 1 + (int)roll(3)};
