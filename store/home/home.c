@@ -17,7 +17,7 @@
 static const char *variable(const char *const *env, const char *name)
 {
     size_t size = strlen(name);
-    for (; *env; env++)
+    for (; env && *env; env++) /* `environ` is NULL after clearenv */
         if (strncmp(*env, name, size) == 0 && (*env)[size] == '=')
             return (*env)[size + 1] ? *env + size + 1 : NULL;
     return NULL;
