@@ -1,4 +1,4 @@
-/* soak FOLDER [OPTION...]: the program behind tools/soak. docs/soak.md says what it does.
+/* soak FOLDER [OPTION...]: the program behind tools/soak. docs/internals/soak.md says what it does.
  *
  * It runs a host of its own in FOLDER, which must be empty and in no repository. This first process
  * only starts the others, and reaps whatever the host leaves to it. */
@@ -134,7 +134,8 @@ int main(int argc, char **argv)
         understood &= read_option(argv[i]);
     if (!understood) {
         fputs("usage: tools/soak [--kills=N] [--seed=N] [--rate=N] [--users=N] [--round=N] "
-              "[--no-sandbox]\nEach N is a whole number from 1; docs/soak.md says what they do.\n",
+              "[--no-sandbox]\nEach N is a whole number from 1; docs/internals/soak.md says what "
+              "they do.\n",
               stderr);
         return EXIT_USAGE;
     }
