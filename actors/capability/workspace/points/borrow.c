@@ -4,10 +4,12 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -19,10 +21,25 @@ typedef struct {
     git_t git; /* the private one, on an arena that the listings do not outlast */
     int top;   /* the checkout's folder */
     uid_t user;
+    FILE *index;        /* the private one, at its next entry */
+    bool is_packed;     /* it is of version 4 */
     map_t *converted;   /* the paths that MAY_BE_CONVERTED */
     const char *plain;  /* the last path that was found to be in no nested repository */
     str_list_t doubted; /* in the index's order */
 } audit_t;
+
+/* A filter may have made a blob before its attribute was taken away, and kept the size. A pointer
+ * of LFS has another size. */
+static int check_no_filter(const git_t *user)
+{
+    str_list_t keys = {0};
+    if (GIT_NAMES(user, &keys, "config", "--list", "--name-only", "-z") != 0)
+        return -1;
+    LIST_EACH (key, &keys)
+        if (text_starts(*key, "filter.") && !text_starts(*key, "filter.lfs."))
+            return err_set(user->err, "git's settings have %s", *key);
+    return 0;
+}
 
 /* Git tells by an index's time which of its entries are too fresh to trust, so the copy keeps it.
  */
@@ -46,13 +63,18 @@ static const char *next_entry(const char *entry)
     return entry + strlen(entry) + 1;
 }
 
+static const char *blob_of(const char *entry)
+{
+    return entry + strnlen(entry, strlen("H 100644 "));
+}
+
 /* A line for each entry: the size of its blob, or other words if the private directory lacks it. */
 static const char *list_sizes(const git_t *git, bytes_t entries)
 {
     buf_t blobs = {0};
     for (const char *entry = entries.data; entry < entries.data + entries.size;
          entry = next_entry(entry)) {
-        const char *blob = entry + strnlen(entry, strlen("H 100644 "));
+        const char *blob = blob_of(entry);
         buf_add(&blobs, blob, strcspn(blob, " "));
         buf_putc(&blobs, '\n');
     }
@@ -60,6 +82,43 @@ static const char *list_sizes(const git_t *git, bytes_t entries)
     const char *sizes = GIT(&fed, "cat-file", "--buffer", "--batch-check=%(objectsize)");
     buf_free(&blobs);
     return sizes;
+}
+
+/* Git stores a ctime to the nanosecond, but compares only its seconds, and no stable command prints
+ * it. So it is read from the index, as gitformat-index(5) lays that out. Where the entries there
+ * are not those that git lists, as in a sparse index, the times differ and the files are read. */
+static int open_index(audit_t *self)
+{
+    const char *path = shadow_path(self->shadow, "index");
+    uint32_t header[3]; /* a signature, the version and the count */
+    if (!(self->index = fopen(path, "re")) || fread(header, sizeof header, 1, self->index) != 1)
+        return err_errno(self->git.err, "cannot read %s", path);
+    self->is_packed = be32toh(header[1]) == 4;
+    return 0;
+}
+
+static struct timespec next_ctime(audit_t *self, const char *entry)
+{
+    enum { STAT_SIZE = 40, FLAGS_SIZE = 2, HAS_MORE_FLAGS = 0x40, HASH_SIZE_MAX = 32 };
+    const char *blob = blob_of(entry);
+    size_t size = STAT_SIZE + MIN(strcspn(blob, " ") / 2, HASH_SIZE_MAX) + FLAGS_SIZE;
+    union {
+        uint32_t ctime[2];
+        uint8_t bytes[STAT_SIZE + HASH_SIZE_MAX + 2 * FLAGS_SIZE];
+    } head;
+    FILE *index = self->index;
+    if (fread(&head, size, 1, index) != 1)
+        return (struct timespec){0};
+    if (head.bytes[size - FLAGS_SIZE] & HAS_MORE_FLAGS)
+        size += fread(head.bytes + size, 1, FLAGS_SIZE, index);
+    /* A packed path starts with a number, seven bits to a byte. Any other is padded. */
+    while (self->is_packed && getc_unlocked(index) >= 0x80)
+        continue;
+    while (getc_unlocked(index) > 0)
+        size++;
+    while (!self->is_packed && ++size % 8)
+        getc_unlocked(index);
+    return (struct timespec){be32toh(head.ctime[0]), be32toh(head.ctime[1])};
 }
 
 /* Paths come in order, so only the folders that the last one did not have are looked at. */
@@ -101,7 +160,7 @@ static int audit(audit_t *self, time_t settled, borrowed_t *borrowed)
     const char *sizes;
     if (GIT_NAMES(&self->shadow->user, &converted, "ls-files", "-z", MAY_BE_CONVERTED) != 0 ||
         git_bytes(&self->git, GIT_ARGS("ls-files", "-zsv"), &entries) != 0 ||
-        !(sizes = list_sizes(&self->git, entries)))
+        !(sizes = list_sizes(&self->git, entries)) || open_index(self) != 0)
         return -1;
     self->converted = paths_set(self->git.arena, &converted);
     for (const char *entry = entries.data; entry < entries.data + entries.size;
@@ -114,8 +173,10 @@ static int audit(audit_t *self, time_t settled, borrowed_t *borrowed)
         bool has_blob = end > sizes && (*end == '\n' || !*end);
         sizes = strchrnul(end, '\n');
         sizes += *sizes != '\0';
+        struct timespec changed = next_ctime(self, entry);
         struct stat status;
-        if (!has_blob || !is_sound(self, entry, path, size, &status)) {
+        if (!has_blob || !is_sound(self, entry, path, size, &status) ||
+            status.st_ctim.tv_sec != changed.tv_sec || status.st_ctim.tv_nsec != changed.tv_nsec) {
             *LIST_PUSH(self->git.arena, &self->doubted) = path;
             continue;
         }
@@ -138,8 +199,8 @@ static int drop_doubted(audit_t *self, point_t *draft)
 int borrow_index(const shadow_t *shadow, time_t settled, borrowed_t *borrowed)
 {
     *borrowed = (borrowed_t){0};
-    if (copy_index(shadow) != 0 || objects_link(shadow) != 0 ||
-        point_adopt(&borrowed->draft, &shadow->git, NULL) != 0)
+    if (check_no_filter(&shadow->user) != 0 || copy_index(shadow) != 0 ||
+        objects_link(shadow) != 0 || point_adopt(&borrowed->draft, &shadow->git, NULL) != 0)
         return -1;
     audit_t self = {shadow, shadow->git, .user = geteuid(), .plain = ""};
     self.git.arena = arena_new();
@@ -147,6 +208,8 @@ int borrow_index(const shadow_t *shadow, time_t settled, borrowed_t *borrowed)
     int result = audit(&self, settled, borrowed) == 0 ? drop_doubted(&self, &borrowed->draft) : -1;
     borrowed->is_whole = !self.doubted.count;
     file_close(&self.top);
+    if (self.index)
+        fclose(self.index);
     arena_destroy(&self.git.arena);
     return result;
 }

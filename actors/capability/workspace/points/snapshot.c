@@ -167,6 +167,7 @@ static int heed_ignore_rules(survey_t *self, str_list_t *ignored)
         if (!shadow_is_own(shadow, *path))
             point_omit(&self->omissions, *path, POINT_IGNORED);
     LIST_EACH (path, &tracked) {
+        map_remove(self->omissions.omitted, *path);
         *LIST_PUSH(arena, &self->indexed) = *path;
         if (!point_stat(&self->omissions, *path, &(struct stat){0}))
             *LIST_PUSH(arena, &self->absent) = *path;
