@@ -12,24 +12,57 @@ static void assert_as_if_all_were_read(void)
     cr_assert_str_neq(borrowed, "");
 }
 
-HOST_TEST(borrow, an_unchanged_file_is_not_read)
+HOST_TEST(borrow, an_unchanged_file_is_not_read_with_an_index_of_any_version)
 {
-    repo_make("echo old > a && touch -d yesterday a");
+    repo_make("for f in a bb ccc dddd eeeee ffffff ggggggg hhhhhhhh $(printf %0200d 0) z; do "
+              "echo old > $f; done && touch -d yesterday *");
     /* A lie of the same size, which only a point that does not read the file can believe. */
     const char *lie = SH("echo lie | git hash-object -w --stdin");
-    SH("echo a filter=lie > ../attributes && "
+    SH("echo z filter=lie > ../attributes && "
        "git -c filter.lie.clean='echo lie' -c core.attributesFile=../attributes add --renormalize "
-       "a");
+       "z");
+    static const char *const versions[] = {"git update-index --index-version 2",
+                                           "git update-index --skip-worktree bb",
+                                           "git update-index --index-version 4"};
+    for (size_t i = 0; i < ARRAY_COUNT(versions); i++) {
+        SH(versions[i]);
+        SH("rm -rf \"$TROUPE_HOME\"/points/*");
 
-    repo_session("true");
+        repo_session("true");
 
-    ASSERT_TEXT(SH(IN_POINTS "git rev-parse refs/latest:files/a"), lie);
+        ASSERT_TEXT(SH(IN_POINTS "git rev-parse refs/latest:files/z"), lie);
+    }
+}
+
+HOST_TEST(borrow, a_rewind_gives_back_a_change_that_git_is_blind_to)
+{
+    repo_make("echo old > a");
+    /* The same size and mtime, and a ctime in the same second. */
+    SH("put() { echo $1 > a && touch -d 2020-01-01 a; }; "
+       "until put old && git add a && put new && [ -z \"$(git diff-files)\" ] && "
+       "! git ls-files --debug | grep -q \"ctime: .*:$(stat -c %.9Z a | sed 's/.*[.]0*//')$\"; "
+       "do :; done");
+
+    TROUPE_OK("rewind", repo_session("echo the model > a"), "--files");
+
+    ASSERT_TEXT(test_read("a"), "new\n");
+}
+
+HOST_TEST(borrow, a_rewind_gives_back_a_file_that_once_had_a_filter)
+{
+    repo_make("git config filter.rot.clean 'tr a-z n-za-m' && echo old > a && "
+              "touch -d yesterday a && echo 'a filter=rot' > .git/info/attributes");
+    SH("rm .git/info/attributes");
+
+    TROUPE_OK("rewind", repo_session("echo the model > a"), "--files");
+
+    ASSERT_TEXT(test_read("a"), "old\n");
 }
 
 HOST_TEST(borrow, what_the_index_cannot_vouch_for_is_read)
 {
-    repo_make("git config filter.rot.clean 'tr a-z n-za-m' && git config core.autocrlf true && "
-              "echo 'rot filter=rot' > .gitattributes && echo '*.log' > .gitignore && "
+    repo_make("git config filter.lfs.clean 'tr a-z n-za-m' && git config core.autocrlf true && "
+              "echo 'rot filter=lfs' > .gitattributes && echo '*.log' > .gitignore && "
               "printf 'a\\r\\n' > crlf && mkdir nested folder && ln -s plain link && "
               "for f in plain rot assumed skipped private edited gone swapped nested/a folder/a "
               "kept.log; do echo old > $f; done && chmod 600 private && "
