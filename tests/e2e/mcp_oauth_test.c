@@ -190,13 +190,19 @@ HOST_TEST(mcp_oauth, no_refresh_token_is_spent_while_the_disk_fails)
 {
     start_server("");
     log_in();
+    /* The first refusal is saved, and that write would fail before any refresh was tried. */
+    test_write("expire", "");
+    ASSERT_TEXT(mcp_notices(mcp_turn()), "");
+
     SH("cd \"$TROUPE_HOME\"/logins; TOKENS=$(grep -l refresh-token *); mkdir $TOKENS.new");
     test_write("expire", "");
     ASSERT_HAS(mcp_notices(mcp_turn()), "cannot be saved");
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+
     SH("rmdir \"$TROUPE_HOME\"/logins/*.new");
     host_crash("mcp");
     ASSERT_TEXT(mcp_notices(mcp_turn()), "");
-    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 2);
 }
 
 HOST_TEST(mcp_oauth, a_tenant_may_name_its_root_but_a_clients_secret_keeps_to_one_origin)

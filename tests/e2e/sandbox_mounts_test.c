@@ -39,7 +39,7 @@ static void use_home(const char *script)
 HOST_TEST(sandbox_mounts, a_command_writes_the_workspace_and_what_is_listed_and_reads_no_secret)
 {
     sandbox_turn_on();
-    use_home("mkdir .ssh open papers run && echo SECRET | tee .ssh/key papers/a run/b && "
+    use_home("mkdir .ssh open other papers run && echo SECRET | tee .ssh/key papers/a run/b && "
              "printf 'registry=https://r.invalid/\\n_authToken=SECRET\\n' > .npmrc");
     command_setenv("XDG_RUNTIME_DIR", sandbox_neighbour("run"));
     SH("mkdir sub && echo SECRET > sub/a.x && echo for-tests > .env");
@@ -56,7 +56,18 @@ HOST_TEST(sandbox_mounts, a_command_writes_the_workspace_and_what_is_listed_and_
 
     ASSERT_HAS(in_auto("touch ~/beside"), "where only the workspace and /tmp are writable");
     cr_assert_not(test_exists(sandbox_neighbour("beside")));
+    /* The home itself may be a stand-in, but a folder in it is the real one. */
+    ASSERT_HAS(in_auto("touch ~/other/beside"), "Read-only file system");
+    cr_assert_not(test_exists(sandbox_neighbour("other/beside")));
     ASSERT_LACKS(in_auto("cat nothing"), "sandbox");
+}
+
+HOST_TEST(sandbox_mounts, a_command_writes_nothing_in_a_folder_outside_the_users_home)
+{
+    sandbox_turn_on();
+    const char *path = sandbox_neighbour("made");
+    ASSERT_HAS(in_auto(TEXT("touch ", path)), "Read-only file system");
+    cr_assert_not(test_exists(path));
 }
 
 HOST_TEST(sandbox_mounts, a_command_that_only_looks_finds_no_secret_file_and_git_no_change)

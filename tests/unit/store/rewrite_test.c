@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 TestSuite(rewrite, .timeout = 120);
@@ -214,6 +215,32 @@ Test(rewrite, the_lock_file_of_other_data_is_not_believed)
     cr_assert_eq(waitpid(pid, &status, 0), pid);
     cr_assert_eq(WEXITSTATUS(status), '2');
     store_close(&other);
+}
+
+static size_t free_room(void)
+{
+    struct statvfs disk;
+    cr_assert_eq(statvfs(test_path(""), &disk), 0);
+    return disk.f_bavail * disk.f_bsize;
+}
+
+Test(rewrite, a_copy_that_does_not_fit_never_takes_the_last_room_from_the_store)
+{
+    test_mount_tmpfs(test_path(""), "size=8m");
+    store_t *store = filled_store();
+    size_t ballast_size = free_room() - 3500 * KIB;
+    test_write_bytes("ballast", arena_alloc(test_arena(), ballast_size), ballast_size);
+
+    cr_assert_eq(store_rewrite_begin(store, &err), 0, "%s", err.text);
+    while (store_rewrite_step(store, &(int64_t){0}, &err) == 0) {
+        cr_assert(store_is_rewriting(store));
+        cr_assert_geq(free_room(), MIB);
+    }
+
+    ASSERT_HAS(err.text, "is full");
+    put(store, 0, 2);
+    commit(store);
+    store_close(&store);
 }
 
 Test(rewrite, a_damaged_row_stays_damaged)
