@@ -188,10 +188,10 @@ static void stop_block(exchange_t *self)
 static void begin(exchange_t *self, const ending_t *ending)
 {
     API_EVENT(self, "message_start",
-              ",'message':{'id':'msg_scripted','type':'message','role':'assistant',"
+              ",'message':{'id':'msg_%i','type':'message','role':'assistant',"
               "'model':'scripted','content':[],'stop_reason':null,'usage':{'input_tokens':%i,"
               "'cache_read_input_tokens':%i,'cache_creation_input_tokens':0,'output_tokens':1}}",
-              ending->input - ending->cached, ending->cached);
+              self->turn, ending->input - ending->cached, ending->cached);
     API_EVENT(self, "ping", "");
 }
 

@@ -159,9 +159,9 @@ static void end(exchange_t *self, const ending_t *ending)
     API_EVENT(self, type,
               ",'response':{'id':'resp_scripted','model':'scripted','status':%s,"
               "'incomplete_details':%j,'output':[%j],'usage':{'input_tokens':%i,"
-              "'input_tokens_details':{'cached_tokens':%i},'output_tokens':%i}}",
+              "'input_tokens_details':{'cached_tokens':%i},'output_tokens':%i,'total_tokens':%i}}",
               status, buf_finish(&details, self->arena), buf_text(&self->parts), ending->input,
-              ending->cached, ending->output);
+              ending->cached, ending->output, ending->input + ending->output);
 }
 
 const api_t api_responses = {

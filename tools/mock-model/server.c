@@ -243,13 +243,10 @@ static void on_connection(void *context, int listener, uint32_t events)
     }
 }
 
-int server_run(const service_t *service, uint16_t port, err_t *err)
+int server_listen(uint16_t *port, err_t *err)
 {
-    /* A parent that is gone already shows when the URL cannot be printed. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    file_raise_limit();
     struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 ||
@@ -258,7 +255,19 @@ int server_run(const service_t *service, uint16_t port, err_t *err)
         return err_errno(err, "cannot listen on loopback");
     /* Use Reno: loopback is never congested, and BBR's pacing would only cost the reader time. */
     setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
-    if (dprintf(STDOUT_FILENO, "http://127.0.0.1:%d\n", ntohs(address.sin_port)) < 0)
+    *port = ntohs(address.sin_port);
+    return listener;
+}
+
+int server_run(const service_t *service, uint16_t port, err_t *err)
+{
+    /* A parent that is gone already shows when the URL cannot be printed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    file_raise_limit();
+    int listener = server_listen(&port, err);
+    if (listener < 0)
+        return -1;
+    if (dprintf(STDOUT_FILENO, "http://127.0.0.1:%d\n", port) < 0)
         return err_errno(err, "cannot print the address");
     server_serve(service, listener);
 }

@@ -44,5 +44,8 @@ typedef struct {
  * process is made to die with its parent. */
 int server_run(const service_t *service, uint16_t port, err_t *err);
 
-/* The same on a listener that the caller has made, which must not block. */
+/* A listener on loopback, or -1. A *port of 0 is any, and becomes the one that was chosen. */
+int server_listen(uint16_t *port, err_t *err);
+
+/* Serves on a listener that the caller has made, which must not block. */
 _Noreturn void server_serve(const service_t *service, int listener);
