@@ -17,6 +17,8 @@ declare -A packages=(
           python3-zmq python3-msgpack tmux:tmux systemd:systemd-analyze groff-base:groff
           dpkg-dev:dpkg-shlibdeps file:file zsh:zsh jq:jq"
   [browser]="chromium:chromium nodejs:node npm:npm"
+  [isolation]="iproute2:ip util-linux:unshare"
+  [npm]="nodejs:node npm:npm"
   [fuzz]="clang:clang libclang-rt-dev llvm:llvm-symbolizer"
   [lint]="clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
           python3-mypy python3-flake8 python3-zmq python3-msgpack nodejs:node npm:npm"

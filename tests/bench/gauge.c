@@ -1,5 +1,6 @@
 #include "tests/bench/gauge.h"
 
+#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "tests/bench/lmdb_stats.h"
@@ -7,6 +8,7 @@
 #include "tools/client/host.h"
 
 #include <ctype.h>
+#include <sys/resource.h>
 
 /* Sizes are in powers of ten, as the bounds are. */
 #define MB_PER_KIB (KIB / 1e6)
@@ -81,6 +83,57 @@ double gauge_process_count(void)
         count += isdigit((unsigned char)**pid) &&
                  (names_the_rig(*pid, "/cmdline") || names_the_rig(*pid, "/environ"));
     return count;
+}
+
+/* 0 if the process has ended. */
+static double proc_number_or_0(arena_t *arena, int64_t pid, const char *file, const char *label)
+{
+    bytes_t text;
+    const char *path = arena_printf(arena, "/proc/%d/%s", (pid_t)pid, file);
+    if (file_read(arena, path, MIB, &text, &(err_t){0}) != 0)
+        return 0;
+    const char *line = strstr(text.data, label);
+    return line ? strtod(line + strlen(label), NULL) : 0;
+}
+
+int64_list_t gauge_descendants(arena_t *arena)
+{
+    int64_list_t pids = {0}, parents = {0}, found = {0};
+    str_list_t names = file_list(arena, "/proc");
+    LIST_EACH (name, &names) {
+        int64_t pid;
+        if (!number_parse(*name, 1, INT32_MAX, &pid))
+            continue;
+        *LIST_PUSH(arena, &pids) = pid;
+        *LIST_PUSH(arena, &parents) = (int64_t)proc_number_or_0(arena, pid, "status", "\nPPid:");
+    }
+    int64_t parent = getpid();
+    for (size_t next = 0;; parent = found.items[next++]) {
+        for (size_t i = 0; i < pids.count; i++)
+            if (parents.items[i] == parent)
+                *LIST_PUSH(arena, &found) = pids.items[i];
+        if (next == found.count)
+            return found;
+    }
+}
+
+double gauge_descendants_pss_mb(void)
+{
+    arena_t *arena = arena_new();
+    double kib = 0;
+    int64_list_t pids = gauge_descendants(arena);
+    LIST_EACH (pid, &pids)
+        kib += proc_number_or_0(arena, *pid, "smaps_rollup", "\nPss:");
+    arena_destroy(&arena);
+    return kib * MB_PER_KIB;
+}
+
+double gauge_reaped_cpu_ms(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1e3 +
+           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e3;
 }
 
 reading_t gauge_sum(const gauge_t *self, const char *prefix)

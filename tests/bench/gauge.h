@@ -32,6 +32,13 @@ gauge_t gauge_host(void);
  * and all that they start do. */
 double gauge_process_count(void);
 
+/* The pids of this process's descendants, and the sum of their PSS. Any thread may call these. */
+int64_list_t gauge_descendants(arena_t *arena);
+double gauge_descendants_pss_mb(void);
+
+/* The CPU time of the descendants that have ended and been waited for. */
+double gauge_reaped_cpu_ms(void);
+
 /* The sum over the processes whose names start like this. */
 reading_t gauge_sum(const gauge_t *self, const char *prefix);
 

@@ -38,8 +38,7 @@ void report_add(figure_t figure)
     line_named(figure.name)->cells[current] = figure;
 }
 
-/* Three figures, and no exponent. */
-static const char *number(double value)
+const char *report_number(double value)
 {
     double size = value < 0 ? -value : value;
     int decimals = size >= 100 || value == (double)(int64_t)value ? 0 : size >= 10 ? 1 : 2;
@@ -48,7 +47,7 @@ static const char *number(double value)
 
 static const char *cell(const figure_t *figure)
 {
-    return figure->name ? number(figure->value) : "";
+    return figure->name ? report_number(figure->value) : "";
 }
 
 static bool is_within(const figure_t *figure)
@@ -69,9 +68,11 @@ static const char *bounds(const figure_t *figure)
     arena_t *arena = rig.arena;
     str_list_t parts = {0};
     if (figure->at_most != 0)
-        *LIST_PUSH(arena, &parts) = arena_printf(arena, "at most %s", number(figure->at_most));
+        *LIST_PUSH(arena, &parts) =
+            arena_printf(arena, "at most %s", report_number(figure->at_most));
     if (figure->at_least != 0)
-        *LIST_PUSH(arena, &parts) = arena_printf(arena, "at least %s", number(figure->at_least));
+        *LIST_PUSH(arena, &parts) =
+            arena_printf(arena, "at least %s", report_number(figure->at_least));
     if (figure->growth)
         *LIST_PUSH(arena, &parts) = growths[figure->growth].name;
     return str_list_join(&parts, ", ", arena);

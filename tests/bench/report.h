@@ -19,6 +19,9 @@ typedef struct {
 
 #define FIGURE(text, ...) report_add((figure_t){.name = text, .value = __VA_ARGS__})
 
+/* Three figures, and no exponent. */
+const char *report_number(double value);
+
 void report_heading(void);
 
 /* The figures that follow go in this column. */

@@ -35,7 +35,7 @@ static void check(bool worked, const err_t *err)
         rig_fail("%s", err->text);
 }
 
-void rig_open(const char *folder, bool smoke)
+void rig_enter(const char *folder, bool smoke)
 {
     arena_t *arena = arena_new();
     err_t err;
@@ -57,9 +57,15 @@ void rig_open(const char *folder, bool smoke)
     setenv("TROUPE_HOME", arena_printf(arena, "%s/home", rig.folder), true);
     check(home_find(arena, &rig.home, &err) == 0, &err);
     rig.troupe = arena_printf(arena, "%s/../../bin/troupe", rig.home.libexec);
-    rig.model =
-        mock_launch(arena, &(mock_launch_t){.program = "/proc/self/exe", .script = MODEL_ARGUMENT},
-                    &rig.model_url, &err);
+}
+
+void rig_open(const char *folder, bool smoke)
+{
+    rig_enter(folder, smoke);
+    err_t err;
+    rig.model = mock_launch(rig.arena,
+                            &(mock_launch_t){.program = "/proc/self/exe", .script = MODEL_ARGUMENT},
+                            &rig.model_url, &err);
     check(rig.model > 0, &err);
 }
 

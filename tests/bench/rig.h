@@ -22,6 +22,8 @@ typedef struct {
 
 extern rig_t rig;
 
+/* Takes over an empty folder, and clears the environment. rig_open also starts the model. */
+void rig_enter(const char *folder, bool smoke);
 void rig_open(const char *folder, bool smoke);
 
 PRINTF_LIKE(1) _Noreturn void rig_fail(const char *format, ...);

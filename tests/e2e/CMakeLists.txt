@@ -2,4 +2,4 @@ troupe_tests(e2e_test client bench)
 
 # So that building the tests builds all that they run.
 get_property(programs GLOBAL PROPERTY TROUPE_PROGRAMS)
-add_dependencies(e2e_test ${programs} manual_page soak)
+add_dependencies(e2e_test ${programs} manual_page soak compare)
