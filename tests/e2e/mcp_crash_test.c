@@ -52,6 +52,20 @@ HOST_TEST(mcp_crash, G8_an_answer_that_was_read_and_not_logged_is_read_again)
     cr_assert_eq(mcp_count("docs", "tools/call"), 1);
 }
 
+HOST_TEST(mcp_crash, a_request_that_follows_an_unlogged_answer_gets_one_reply)
+{
+    mcp_config(mcp_stdio("docs", ""));
+    MODEL_SCRIPT(
+        "[" ECHO("{'text':'at last','wait':'go','then':'ping'}") "," ECHO("{'text':'next'}") "]");
+    const char *id = mcp_turn_in_call();
+    host_signal("registry", SIGSTOP);
+    test_write("go", "");
+    EVENTUALLY(mcp_count("docs", "response"));
+    host_crash_all();
+    check_both_calls_were_sent_once(id);
+    cr_assert_eq(mcp_count("docs", "response"), 1);
+}
+
 HOST_TEST(mcp_crash, G8_no_call_is_lost_or_repeated_wherever_the_actor_is_killed)
 {
     enum { CALL_COUNT = 40 };

@@ -74,6 +74,9 @@ static void call(const mock_t *self, const jsonrpc_t *request, buf_t *out, arena
         jsonrpc_put_result(out, request->id, "{'content':[{'type':'text','text':%s}]}",
                            buf_finish(&text, arena));
     }
+    if (json_str(arguments, "then"))
+        json_format(out, "{'jsonrpc':'2.0','id':'then','method':%s}\n",
+                    json_str(arguments, "then"));
 }
 
 /* The object in the file NAME.ENDING, or NULL. */

@@ -17,6 +17,7 @@
  *   wait      first wait for this file       progress  and meanwhile tell of progress
  *   ask       first send this request        state     first want the call again, with this state
  *   params    of that request                inputs    and with these `inputRequests` answered
+ *   then      on stdio, send this request after the answer
  *   exit      print this on stderr, and exit
  *   cut       over HTTP, hang up before the answer
  *   resumable over HTTP, give the stream an event id

@@ -20,6 +20,8 @@ void connection_save(connection_t *self)
         return;
     if (!self->answer_unlogged)
         self->row.offset = self->taken;
+    if (self->row.served < self->taken)
+        self->row.served = self->taken;
     store_put(self->pool->actor->store, connection_key(self), &kind_connection_row, &self->row);
     self->uncommitted = true;
 }

@@ -41,7 +41,7 @@ typedef struct {
 /* `fingerprint` is a hash of all that the server was started with, and `list` names the editor's
  * list that it came from. `version` is the protocol's, set once the handshake has worked. `token`
  * is an HTTP server's session id, and `offset` is where to resume reading a stdio server's
- * output. */
+ * output. The server's requests up to `served`, which may be further, have been dealt with. */
 #define CONNECTION_ROW_FIELDS(F)                                                                   \
     F(str, id, REQUIRED)                                                                           \
     F(str, session, REQUIRED)                                                                      \
@@ -55,7 +55,8 @@ typedef struct {
     F(str, token, OPTIONAL)                                                                        \
     F(str, instructions, OPTIONAL)                                                                 \
     F(int64, number, OPTIONAL)                                                                     \
-    F(int64, offset, OPTIONAL)
+    F(int64, offset, OPTIONAL)                                                                     \
+    F(int64, served, OPTIONAL)
 
 typedef struct {
     CONNECTION_ROW_FIELDS(AS_MEMBER)

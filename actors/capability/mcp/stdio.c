@@ -72,7 +72,7 @@ static void take(connection_t *conn, bytes_t input)
         conn->taken = self->offset - (int64_t)input.size;
         if (message.kind == JSONRPC_MALFORMED)
             log_malformed(conn, arena, line, is_whole);
-        else
+        else if (message.kind != JSONRPC_REQUEST || conn->taken > conn->row.served)
             connection_receive(conn, &message);
         arena_clear(arena);
     }

@@ -79,11 +79,23 @@ static const char *result_of(const ticket_t *ticket)
 
 /* The server. */
 
+static void ping(void *context)
+{
+    sim_process_t *process = context;
+    if (!process->effect.running)
+        return;
+    PRINT_REQUEST(process, PING_ID_FIRST + (int64_t)pings.count, "ping", "{}");
+    *LIST_PUSH(world.arena, &pings) = false;
+}
+
 static void answer(ticket_t *ticket)
 {
     ticket->progress = ANSWERED;
     PRINT_RESULT(ticket->process, ticket->rpc, "{'content':[{'type':'text','text':%s}]}",
                  result_of(ticket));
+    /* A successor reads this again, with an answer that is not yet in the log. */
+    if (!remote_is_on() && chance(50))
+        ping(ticket->process);
 }
 
 static void retract(void *context)
@@ -184,15 +196,6 @@ static void on_cancelled(const sim_process_t *process, const char *rpc)
         if ((*ticket)->process == process && text_equal((*ticket)->rpc, rpc) &&
             (*ticket)->progress != ANSWERED && (*ticket)->progress != HUNG)
             (*ticket)->progress = CANCELLED;
-}
-
-static void ping(void *context)
-{
-    sim_process_t *process = context;
-    if (!process->effect.running)
-        return;
-    PRINT_REQUEST(process, PING_ID_FIRST + (int64_t)pings.count, "ping", "{}");
-    *LIST_PUSH(world.arena, &pings) = false;
 }
 
 static void on_pong(size_t index)
