@@ -134,6 +134,27 @@ HOST_TEST(merge_terms, a_conflict_is_merged_once_it_is_settled_and_never_with_a_
     TROUPE_OK("rm", "job");
 }
 
+HOST_TEST(merge_terms, markers_that_a_rewind_brings_back_are_not_merged)
+{
+    make_repository("echo old | tee a > b");
+    const char *worktree = start("job", "echo theirs > a");
+    MODEL_SCRIPT("[{'bash':%s}, 'Settled', {'bash':%s}, 'Settled']", "echo both > a",
+                 "echo both > b");
+    SH("echo ours > a && " COMMIT);
+    TROUPE_OK("merge", "job", "--resolve");
+    SH("echo theirs > b", .cwd = worktree);
+    SH("echo ours > b && " COMMIT);
+    TROUPE_OK("merge", "job", "--resolve");
+    TROUPE_OK("rewind", "job", "--turn", "2");
+
+    ASSERT_REFUSED(TROUPE("merge", "job"), "markers are left in a, b");
+
+    ASSERT_TEXT(SH("cat a b"), "both\nboth\n");
+    SH("echo again | tee a > b", .cwd = worktree);
+    TROUPE_OK("merge", "job");
+    ASSERT_TEXT(SH("cat a b"), "again\nagain\n");
+}
+
 HOST_TEST(merge_terms, a_hosted_agent_wins_a_try_and_settles_a_conflict)
 {
     make_repository("echo old > a");

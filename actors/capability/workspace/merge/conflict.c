@@ -72,7 +72,7 @@ static int look_for_old_markers(const merge_t *self, const char *tree, const cha
 {
     str_list_t now = {0};
     str_list_t theirs = {0};
-    if (!str_list_has(&self->progress.conflict.files, path))
+    if (!str_list_has(&self->progress.conflicted, path))
         return 0;
     if (search(self, "-h", OUTER_MARKER, tree, path, &now) != 0 ||
         search(self, "-h", OUTER_MARKER, self->progress.target, path, &theirs) != 0)
@@ -104,8 +104,9 @@ static int find_marked(const merge_t *self, const char *tree, str_list_t *marked
 int conflict_check_markers(const merge_t *self, const char *tree)
 {
     str_list_t marked = {0};
-    const conflict_t *conflict = &self->progress.conflict;
-    if ((conflict->ours || conflict->files.count) && find_marked(self, tree, &marked) != 0)
+    const progress_t *progress = &self->progress;
+    if ((progress->conflict.ours || progress->conflicted.count) &&
+        find_marked(self, tree, &marked) != 0)
         return -1;
     if (!marked.count)
         return 0;
@@ -166,6 +167,8 @@ static int note_files(merge_t *self)
     if (list_unstaged(self, &conflict->files) != 0 || work_gather(self, &work) != 0)
         return -1;
     conflict->left = work.tree;
+    LIST_EACH (file, &conflict->files)
+        str_list_add(&self->progress.conflicted, *file, self->arena);
     return merge_save_progress(self);
 }
 

@@ -188,7 +188,7 @@ static int finish(merge_t *self)
                   .merge_ended = {.into = merge_target_name(self),
                                   .commit = text_equal(head, self->progress.head) ? NULL : head}};
     self->progress.writing = false;
-    self->progress.conflict = (conflict_t){.files = self->progress.conflict.files};
+    self->progress.conflict = (conflict_t){0};
     if (merge_save_progress(self) == 0 && GIT(&self->own, "reset", "--quiet"))
         return 0;
     return err_wrap(self->err, "%s has the work, but the index of %s is behind; merge again",

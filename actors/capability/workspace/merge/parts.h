@@ -6,8 +6,7 @@
 
 #define HEADS "refs/heads/"
 
-/* A conflict that was handed to the session. Once some merge has landed only its `files` are kept,
- * since a rewind may bring their markers back. */
+/* A conflict that was handed to the session. It is kept until some merge has landed. */
 #define CONFLICT_FIELDS(F)                                                                         \
     F(str, ours, OPTIONAL)       /* the session's commit */                                        \
     F(str, head, OPTIONAL)       /* the target's */                                                \
@@ -25,7 +24,8 @@ PRIVATE_RECORD(conflict, CONFLICT_FIELDS);
     F(flag, writing, OPTIONAL) /* git began to write the user's checkout, and has not finished */  \
     F(int64, pass, OPTIONAL)   /* how many trials and conflicts came before it */                  \
     F(flag, handing, OPTIONAL) /* it has begun to hand the conflict to the session */              \
-    F(conflict, conflict, OPTIONAL)
+    F(conflict, conflict, OPTIONAL)                                                                \
+    F(str_list, conflicted, OPTIONAL) /* all conflicts' files: a rewind can restore markers */
 PRIVATE_RECORD(progress, PROGRESS_FIELDS);
 
 typedef struct {
