@@ -20,13 +20,17 @@ static const char *endpoint(void)
     return home_endpoint(test_arena(), host_home(), SOCKET_BUS);
 }
 
-static zsock_t *join(const char *name)
+static zsock_t *join_as(const char *name, const char *instance)
 {
     zsock_t *socket = new_socket(ZMQ_DEALER);
-    zsock_set_identity(socket,
-                       arena_printf(test_arena(), "%s/%s", name, bus_new_instance(test_arena())));
+    zsock_set_identity(socket, arena_printf(test_arena(), "%s/%s", name, instance));
     cr_assert_eq(zsock_connect(socket, "%s", endpoint()), 0);
     return socket;
+}
+
+static zsock_t *join(const char *name)
+{
+    return join_as(name, bus_new_instance(test_arena()));
 }
 
 static zmsg_t *in_another_version(zmsg_t *frames)
@@ -206,6 +210,22 @@ HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one
     zsock_destroy(&socket);
     scene_finish_command(session);
     cr_assert_eq(scene_interruptions(session), 1);
+}
+
+/* This is all that fences a capability's late report. */
+HOST_TEST(peer, that_has_a_successor_reaches_nobody)
+{
+    TROUPE_OK("up");
+    zsock_t *old = join_as("twin", "1");
+    zsock_t *successor = join_as("twin", "2");
+    const msg_t ping = {.type = MSG_PING};
+    cr_assert_eq(bare_ask(successor, bare_request("twin", NAME_REGISTRY, ping)).type, MSG_PONG);
+
+    msg_t reply = bare_ask(old, bare_request("twin", NAME_REGISTRY, ping));
+
+    zsock_destroy(&old);
+    zsock_destroy(&successor);
+    ASSERT_HAS(bare_refusal(reply, REFUSAL_STALE), "another peer has this name");
 }
 
 /* G15 */

@@ -1,5 +1,5 @@
 /* Worse than the real broker: in a storm it also repeats and reorders, and it passes on what an
- * instance sends after a later one has taken its name. */
+ * instance sends after a later one has taken its name, but for `workspace`. */
 #include "tests/sim/sim.h"
 
 #include "proto/base/text.h"
@@ -12,6 +12,7 @@ typedef struct {
 } in_flight_t;
 
 static LIST_OF(in_flight_t *) letters;
+static const char *latest_workspace; /* its instance, alive or not */
 
 static void trace_packet(const in_flight_t *packet)
 {
@@ -26,19 +27,19 @@ static void trace_packet(const in_flight_t *packet)
     buf_free(&body);
 }
 
-/* `workspace` does rely on the real broker's order in one thing: its successor hears what is due
- * only after the registry has had its last report. */
-static bool is_overtaken(const in_flight_t *packet)
+/* `workspace` has no epoch, and is fenced by the broker: that passes nothing on from an instance
+ * once it has heard from a later one, and keeps the order of what it has passed on. So no report
+ * reaches the registry after a successor has heard what is due. */
+static bool is_fenced(const in_flight_t *packet)
 {
-    const node_t *latest = packet->is_from_workspace ? node_named(NAME_WORKSPACE) : NULL;
-    return latest && latest->instance != packet->from_instance;
+    return packet->is_from_workspace && packet->from_instance != latest_workspace;
 }
 
 static void arrive(void *context)
 {
     in_flight_t *packet = context;
     node_t *to = node_named(packet->to);
-    if (to && packet->frames && !is_overtaken(packet)) {
+    if (to && packet->frames && !is_fenced(packet)) {
         trace_packet(packet);
         zlistx_add_end(to->inbox, packet->frames);
         packet->frames = NULL;
@@ -86,6 +87,8 @@ static zmsg_t *welcome(const char *to, int64_t re)
 
 void network_join(node_t *node)
 {
+    if (text_equal(node->name, NAME_WORKSPACE))
+        latest_workspace = node->instance;
     transmit(node->name, "", welcome(node->name, 0));
     for (const node_t *other = world.nodes;
          node->behaviour && other < world.nodes + SIM_NODE_COUNT_MAX; other++)
