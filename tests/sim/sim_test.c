@@ -10,11 +10,20 @@ enum { SCHEDULE_COUNT = 600, SHARE_COUNT = 2 }; /* each takes four times as long
 #else
 enum { SCHEDULE_COUNT = 2000, SHARE_COUNT = 2 };
 #endif
+enum { SEARCH_COUNT_MAX = 6000 };
 
 static uint64_t setting(const char *name, uint64_t fallback)
 {
     const char *value = getenv(name);
     return value ? strtoull(value, NULL, 10) : fallback;
+}
+
+static bool has_reached_all(void)
+{
+    bool all = true;
+#define NOTE_REACHED(name) all &= tally.name > 0;
+    TALLIES(NOTE_REACHED)
+    return all;
 }
 
 /* In shares, so that they run side by side. */
@@ -32,13 +41,18 @@ static void run_share(uint64_t share)
         return;
     }
     uint64_t first = setting("SIM_FROM", 0);
-    for (uint64_t count = share; count < setting("SIM_SCHEDULES", SCHEDULE_COUNT);
-         count += SHARE_COUNT)
+    uint64_t total = setting("SIM_SCHEDULES", SCHEDULE_COUNT);
+    uint64_t count = share;
+    for (; count < total; count += SHARE_COUNT)
         sim_run(first + count, false);
 
     /* A short run may miss the rare cases. */
-    if (setting("SIM_SCHEDULES", SCHEDULE_COUNT) < SCHEDULE_COUNT)
+    if (total < SCHEDULE_COUNT)
         return;
+    /* Any change of the code deals each seed another schedule, so even a usual run may miss one by
+     * chance. It then goes on, and fails only for a case that is out of reach. */
+    for (; count < SEARCH_COUNT_MAX && !has_reached_all(); count += SHARE_COUNT)
+        sim_run(first + count, false);
 #define ASSERT_REACHED(name)                                                                       \
     cr_log_info(#name ": %ld", tally.name);                                                        \
     cr_expect_gt(tally.name, 0, "no schedule had any " #name);

@@ -143,7 +143,7 @@ static void work(void *context)
     if (!agent->prompt || !agent->process->effect.running ||
         (agent->deed && agent->deed->has_asked && !agent->deed->has_reply))
         return;
-    if (world.stormy && chance(3)) {
+    if (world.stormy && chance(8)) {
         process_exit(agent->process, 1);
     } else if (agent->deed) {
         end_deed(agent, true);
