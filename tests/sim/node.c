@@ -38,7 +38,9 @@ int __wrap_store_commit(store_t *self, err_t *err)
     }
     if (fault == COMMIT_FAILS) {
         /* LMDB refuses a key this long, which spoils the transaction as a full disk does. */
+        trace("%s %s cannot commit", node->name, node->instance);
         tally.failed_commits++;
+        world.failed_mcp_commits += text_equal(node->name, NAME_MCP);
         store_put(self, arena_printf(world.arena, "%600d", 0), &kind_flag, &(bool){true});
     }
     int result = __real_store_commit(self, err);

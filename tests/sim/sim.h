@@ -46,6 +46,7 @@ typedef struct {
     map_t *pending;  /* what world_after has promised */
     bool stormy;     /* faults are happening */
     int boot;
+    int failed_mcp_commits;
     int64_t serial;
     node_t nodes[SIM_NODE_COUNT_MAX];
     node_t *running;

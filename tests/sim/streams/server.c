@@ -269,7 +269,8 @@ static void on_question(ticket_t *ticket, const request_opened_event_t *question
 {
     DEMAND(ticket->has_asked && !ticket->request && question->step > ticket->step,
            "G11: a question of %s was asked twice, or by no server", ticket->call);
-    DEMAND(!text_equal(question->field, "any") || !ticket->any,
+    /* A successor asks again for an answer that a full disk has kept out of the call's row. */
+    DEMAND(!text_equal(question->field, "any") || !ticket->any || world.failed_mcp_commits,
            "G11: the form of %s has lost an answer", ticket->call);
     ticket->request = question->request;
     ticket->field = question->field;
