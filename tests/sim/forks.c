@@ -44,6 +44,16 @@ static bool has_end_point(const char *tree)
     return false;
 }
 
+/* A turn may be recorded again after its end. If that fails, the earlier point is out of date. */
+static bool has_lost_end_point(void)
+{
+    bool is_lost = false;
+    LIST_EACH (event, oracle_events(self.fork.session))
+        is_lost |= event->type == EVENT_TURN_RECORDED && event->turn == self.fork.turn &&
+                   !event->turn_recorded.tree;
+    return is_lost;
+}
+
 static void check_worktree(void)
 {
     const worktree_t *worktree = self.worktree = &creation_of(oracle_events(self.id))->worktree;
@@ -113,6 +123,8 @@ static void copy_more(void)
 
 static void on_copied(void *context, const envelope_t *in)
 {
+    if (in->msg.type == MSG_REFUSED && self.fork.worktree && has_lost_end_point())
+        return;
     DEMAND(in->msg.type == MSG_COPIED, "a fork was refused: %s", in->msg.refused.reason);
     const char *id = in->msg.copied.session;
     if (!id) {
