@@ -66,6 +66,15 @@ static void cut(void *context)
     remote_cut(context);
 }
 
+/* Only a successor resumes a stream, and the usual faults seldom come at that moment. */
+static void crash_listener(void *context)
+{
+    const post_t *self = context;
+    node_t *mcp = node_named(NAME_MCP);
+    if (mcp && mcp->instance == self->listener)
+        node_crash(mcp);
+}
+
 static void arrive(void *context)
 {
     post_t *self = context;
@@ -110,6 +119,8 @@ static int take_post(exchange_t *exchange, bytes_t body)
     add_event(self, "\n");
     if (world.stormy && chance(10))
         world_after(roll(CUT_MS_MAX), cut, &self->process);
+    if (world.stormy && gives_ids() && text_equal(self->message.method, "tools/call") && chance(50))
+        world_after(roll(CUT_MS_MAX / 4), crash_listener, self);
     return 200;
 }
 
