@@ -68,7 +68,7 @@ void merges_check_landing(lines_t tree)
 {
     standing_t now = standing_of(oracle_events(passing->id));
     const char *key = now.started ? now.started->merge_started.key : NULL;
-    DEMAND(text_equal(key, passing->operation.key) && !now.turn,
+    DEMAND(now.started && text_equal(key, passing->operation.key) && !now.turn,
            "G34: a merge landed after its end, or while its conflict was being settled");
     DEMAND(!str_list_has(&landed, key), "G34: a merge landed twice");
     DEMAND(!(tree & CONFLICT_MARKER), "G34: a conflict marker was merged");

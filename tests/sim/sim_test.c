@@ -5,12 +5,12 @@
 
 #include <malloc.h>
 
+enum { FULL_COUNT = 2000, SEARCH_COUNT_MAX = 6000, SHARE_COUNT = 2 };
 #ifdef __SANITIZE_ADDRESS__
-enum { SCHEDULE_COUNT = 600, SHARE_COUNT = 2 }; /* each takes four times as long */
+enum { SCHEDULE_COUNT = 600 }; /* each takes four times as long */
 #else
-enum { SCHEDULE_COUNT = 2000, SHARE_COUNT = 2 };
+enum { SCHEDULE_COUNT = FULL_COUNT };
 #endif
-enum { SEARCH_COUNT_MAX = 6000 };
 
 static uint64_t setting(const char *name, uint64_t fallback)
 {
@@ -47,7 +47,7 @@ static void run_share(uint64_t share)
         sim_run(first + count, false);
 
     /* A short run may miss the rare cases. */
-    if (total < SCHEDULE_COUNT)
+    if (total < FULL_COUNT)
         return;
     /* Any change of the code deals each seed another schedule, so even a usual run may miss one by
      * chance. It then goes on, and fails only for a case that is out of reach. */

@@ -152,7 +152,7 @@ static secrets_t secrets(void)
                        .routes = LIST_ONE(&spare),
                        .hooks = hooks_commands(),
                        .servers = server_entries(),
-                       .agent = {AGENT_NAME, "agent"},
+                       .agent = {.name = AGENT_NAME, .command = "agent"},
                        .notifier.command = "/notifier"};
 }
 
