@@ -4,24 +4,20 @@
 
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
-#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "store/db/db.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <lmdb.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -35,38 +31,10 @@ enum {
     HEADROOM_SIZE = 512 * MIB,
     /* With less than this free, the disk counts as full. */
     ROOM_SIZE_MIN = 64 * KIB,
-    REWRITE_BATCH_SIZE = MIB,
-    /* A rewrite leaves this much of the disk to the host's other writes. */
-    REWRITE_SPARED_SIZE = MIB,
-    QUICK_TO_FREE_SIZE_MAX = 32 * MIB,
 };
-
-#define DATA_FILE "data.mdb"
-#define LOCK_FILE "lock.mdb"
-#define REWRITE_FOLDER "rewrite"
 
 #define META_FIELDS(F) F(int64, format, REQUIRED) F(str, identity, REQUIRED)
 PRIVATE_RECORD(meta, META_FIELDS);
-
-/* As of the last step, `copy` had exactly the store's rows up to the key `reached`. */
-typedef struct {
-    store_t *copy;
-    buf_t reached;
-    map_t *changed; /* the keys up to that one which have been written since; it owns its objects */
-} rewrite_t;
-
-struct store {
-    arena_t *arena;
-    const char *folder;
-    const char *identity;
-    MDB_env *env;
-    MDB_dbi dbi;
-    MDB_txn *txn; /* begun by the first use after a commit */
-    int failure;
-    bool dirty;
-    size_t bytes_read;
-    rewrite_t rewrite; /* zeroed unless one is under way */
-};
 
 static size_t used_size(store_t *self)
 {
@@ -84,21 +52,20 @@ static int data_fd(store_t *self)
     return fd;
 }
 
-static size_t file_size(store_t *self)
+size_t db_file_size(store_t *self)
 {
     struct stat info;
     return fstat(data_fd(self), &info) == 0 ? (size_t)info.st_size : 0;
 }
 
-/* Records the first failure of a transaction. Returns true if `code` is MDB_SUCCESS. */
-static bool check(store_t *self, int code)
+bool db_check(store_t *self, int code)
 {
     if (code != MDB_SUCCESS && code != MDB_NOTFOUND && !self->failure)
         self->failure = code;
     return code == MDB_SUCCESS;
 }
 
-static bool begin(store_t *self)
+bool db_begin(store_t *self)
 {
     if (self->txn || self->failure)
         return !self->failure;
@@ -108,9 +75,9 @@ static bool begin(store_t *self)
     mdb_env_info(self->env, &info);
     size_t used = used_size(self);
     if (info.me_mapsize < used + HEADROOM_SIZE &&
-        !check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
+        !db_check(self, mdb_env_set_mapsize(self->env, 2 * (used + HEADROOM_SIZE))))
         return false;
-    return check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
+    return db_check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
 }
 
 static MDB_val as_val(const char *text)
@@ -139,25 +106,25 @@ static bool checksum_matches(const char *key, const MDB_val *data)
 /* A key that is too long for LMDB counts as missing, and does not fail the transaction. */
 static bool can_look_for(store_t *self, const MDB_val *key)
 {
-    return key->mv_size <= (size_t)mdb_env_get_maxkeysize(self->env) && begin(self);
+    return key->mv_size <= (size_t)mdb_env_get_maxkeysize(self->env) && db_begin(self);
 }
 
-static bool look_up(store_t *self, const char *key, MDB_val *data)
+bool db_look_up(store_t *self, const char *key, MDB_val *data)
 {
     MDB_val name = as_val(key);
-    return can_look_for(self, &name) && check(self, mdb_get(self->txn, self->dbi, &name, data));
+    return can_look_for(self, &name) && db_check(self, mdb_get(self->txn, self->dbi, &name, data));
 }
 
 bool store_has(store_t *self, const char *key)
 {
-    return look_up(self, key, &(MDB_val){0});
+    return db_look_up(self, key, &(MDB_val){0});
 }
 
 row_t store_get(store_t *self, const char *key, const kind_t *kind, void *value, arena_t *arena)
 {
     memset(value, 0, kind->size);
     MDB_val data;
-    if (!look_up(self, key, &data))
+    if (!db_look_up(self, key, &data))
         return ROW_MISSING;
     self->bytes_read += data.mv_size;
     err_t ignored; /* its text could quote the row */
@@ -183,7 +150,7 @@ static void note_change(store_t *self, const char *key)
 void store_put(store_t *self, const char *key, const kind_t *kind, const void *value)
 {
     self->dirty = true;
-    if (!begin(self))
+    if (!db_begin(self))
         return;
     note_change(self, key);
     buf_t bytes = {0};
@@ -192,14 +159,14 @@ void store_put(store_t *self, const char *key, const kind_t *kind, const void *v
     checksum(sum, key, bytes.data, bytes.size);
     buf_add(&bytes, sum, SUM_SIZE);
     MDB_val name = as_val(key);
-    check(self, mdb_put(self->txn, self->dbi, &name, &(MDB_val){bytes.size, bytes.data}, 0));
+    db_check(self, mdb_put(self->txn, self->dbi, &name, &(MDB_val){bytes.size, bytes.data}, 0));
     buf_free(&bytes);
 }
 
 void store_delete(store_t *self, const char *key)
 {
     MDB_val name = as_val(key);
-    if (!can_look_for(self, &name) || !check(self, mdb_del(self->txn, self->dbi, &name, NULL)))
+    if (!can_look_for(self, &name) || !db_check(self, mdb_del(self->txn, self->dbi, &name, NULL)))
         return;
     self->dirty = true;
     note_change(self, key);
@@ -210,13 +177,14 @@ static const char *seek(store_t *self, const char *prefix, const char *from, boo
 {
     MDB_val key = as_val(from);
     MDB_cursor *cursor = NULL;
-    if (!can_look_for(self, &key) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
+    if (!can_look_for(self, &key) ||
+        !db_check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
         return NULL;
     MDB_val data;
     int code = mdb_cursor_get(cursor, &key, &data, MDB_SET_RANGE);
     if (!forward)
         code = mdb_cursor_get(cursor, &key, &data, code == MDB_SUCCESS ? MDB_PREV : MDB_LAST);
-    const char *found = check(self, code) ? arena_copy(arena, key.mv_data, key.mv_size) : NULL;
+    const char *found = db_check(self, code) ? arena_copy(arena, key.mv_data, key.mv_size) : NULL;
     mdb_cursor_close(cursor);
     return found && text_starts(found, prefix) ? found : NULL;
 }
@@ -240,7 +208,7 @@ static bytes_t without_sum(MDB_val data)
 bytes_t store_peek(store_t *self, const char *key)
 {
     MDB_val data;
-    return look_up(self, key, &data) ? without_sum(data) : (bytes_t){0};
+    return db_look_up(self, key, &data) ? without_sum(data) : (bytes_t){0};
 }
 
 static int64_t number_at(const char *digits)
@@ -258,11 +226,12 @@ void store_peek_back(store_t *self, const char *prefix, const char *key, store_v
     size_t size = strlen(prefix);
     MDB_val name = as_val(key), data;
     MDB_cursor *cursor = NULL;
-    if (!can_look_for(self, &name) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
+    if (!can_look_for(self, &name) ||
+        !db_check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
         return;
     int code = mdb_cursor_get(cursor, &name, &data, MDB_SET_RANGE);
     for (MDB_cursor_op step = code == MDB_SUCCESS ? MDB_PREV : MDB_LAST;
-         check(self, mdb_cursor_get(cursor, &name, &data, step)); step = MDB_PREV)
+         db_check(self, mdb_cursor_get(cursor, &name, &data, step)); step = MDB_PREV)
         if (name.mv_size != size + NUMBER_DIGITS || memcmp(name.mv_data, prefix, size) != 0 ||
             !visit(context, without_sum(data), number_at((const char *)name.mv_data + size)))
             break;
@@ -300,17 +269,17 @@ const char *store_identity(const store_t *self)
 }
 
 /* A file system with no size limit reports zero blocks. */
-static bool has_less_room(const store_t *self, size_t size)
+bool db_has_less_room(const store_t *self, size_t size)
 {
     struct statvfs disk;
     return statvfs(self->folder, &disk) == 0 && disk.f_blocks &&
            disk.f_bavail * disk.f_bsize < size;
 }
 
-static int explain(const store_t *self, int code, err_t *err)
+int db_explain(const store_t *self, int code, err_t *err)
 {
     /* LMDB reports a short write as EIO, whatever cut it short. */
-    if (code == EIO && has_less_room(self, MIB))
+    if (code == EIO && db_has_less_room(self, MIB))
         code = ENOSPC;
     if (code == ENOSPC || code == EDQUOT) {
         err_set(err, "the disk of %s is full; free some space", self->folder);
@@ -326,7 +295,7 @@ static int explain(const store_t *self, int code, err_t *err)
 
 int store_check_room(const store_t *self, err_t *err)
 {
-    return has_less_room(self, ROOM_SIZE_MIN) ? explain(self, ENOSPC, err) : 0;
+    return db_has_less_room(self, ROOM_SIZE_MIN) ? db_explain(self, ENOSPC, err) : 0;
 }
 
 bool store_take_room(store_t *self, size_t size)
@@ -337,7 +306,7 @@ bool store_take_room(store_t *self, size_t size)
 int store_commit(store_t *self, err_t *err)
 {
     if (self->txn && self->dirty && !self->failure)
-        check(self, mdb_txn_commit(self->txn));
+        db_check(self, mdb_txn_commit(self->txn));
     else if (self->txn)
         mdb_txn_abort(self->txn);
     int failure = self->failure;
@@ -346,11 +315,11 @@ int store_commit(store_t *self, err_t *err)
     self->failure = 0;
     if (!failure)
         return 0;
-    explain(self, failure, err);
+    db_explain(self, failure, err);
     store_rewrite_drop(self);
     /* What a large batch wrote before it failed would keep the disk full. */
     size_t used = used_size(self);
-    if (file_size(self) > used && ftruncate(data_fd(self), (off_t)used) != 0)
+    if (db_file_size(self) > used && ftruncate(data_fd(self), (off_t)used) != 0)
         err_wrap(err, "cannot give back the room that a failed write took");
     return -1;
 }
@@ -378,18 +347,18 @@ static bool reads_through(store_t *self)
  * last pages were freed before they were ever written; only reading it all tells which this is. */
 static bool is_truncated(store_t *self)
 {
-    if (file_size(self) >= used_size(self))
+    if (db_file_size(self) >= used_size(self))
         return false;
     struct sigaction usual;
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_sigbus}, &usual);
     volatile bool sound = false;
     if (sigsetjmp(sigbus_return, true) == 0)
-        sound = file_size(self) % (size_t)getpagesize() == 0 && reads_through(self);
+        sound = db_file_size(self) % (size_t)getpagesize() == 0 && reads_through(self);
     sigaction(SIGBUS, &usual, NULL);
     return !sound;
 }
 
-static const char *path_of(store_t *self, const char *name)
+const char *db_path_of(store_t *self, const char *name)
 {
     return ARENA_CONCAT(self->arena, self->folder, "/", name);
 }
@@ -413,10 +382,10 @@ static bool has_foreign_lock(store_t *self)
     return mdb_txn_id(self->txn) != info.me_last_txnid + 1;
 }
 
-static int open_environment(store_t *self)
+int db_open_environment(store_t *self)
 {
     /* LMDB maps its lock file, and so a new one on a full disk would raise SIGBUS. */
-    const char *lock = path_of(self, LOCK_FILE);
+    const char *lock = db_path_of(self, LOCK_FILE);
     int fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int code = fd < 0 ? errno : posix_fallocate(fd, 0, LOCK_FILE_SIZE);
     file_close(&fd);
@@ -427,11 +396,11 @@ static int open_environment(store_t *self)
     if (code != MDB_SUCCESS)
         return code;
 
-    if (begin(self) && has_foreign_lock(self)) {
+    if (db_begin(self) && has_foreign_lock(self)) {
         close_environment(self);
-        return unlink(lock) == 0 ? open_environment(self) : errno;
+        return unlink(lock) == 0 ? db_open_environment(self) : errno;
     }
-    if (begin(self) && check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi)) &&
+    if (db_begin(self) && db_check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi)) &&
         is_truncated(self))
         return MDB_CORRUPTED;
     return self->failure;
@@ -441,7 +410,7 @@ static int open_environment(store_t *self)
  * data. */
 static const char *created_mark(store_t *self)
 {
-    return path_of(self, "created");
+    return db_path_of(self, "created");
 }
 
 /* `meta` is left zeroed for a new store. */
@@ -449,7 +418,7 @@ static int check_meta(store_t *self, int64_t format, meta_t *meta, err_t *err)
 {
     row_t row = store_get(self, "meta", &kind_meta, meta, self->arena);
     if (row == ROW_DAMAGED || (row == ROW_MISSING && file_exists(created_mark(self))))
-        return explain(self, MDB_CORRUPTED, err);
+        return db_explain(self, MDB_CORRUPTED, err);
     if (meta->format > format)
         return err_set(err,
                        "the store in %s has format %" PRId64 ", and this build reads up to %" PRId64
@@ -479,7 +448,7 @@ static int read_meta(store_t *self, int64_t format, err_t *err)
     return file_sync_entry(mark, err) == 0 ? file_sync_entry(self->folder, err) : -1;
 }
 
-static store_t *store_new(const char *folder)
+store_t *db_new(const char *folder)
 {
     store_t *self = mem_alloc(sizeof *self);
     self->arena = arena_new();
@@ -491,7 +460,7 @@ static store_t *store_new(const char *folder)
  * that, since a loss of power could bring the old file back. */
 static int settle_rewrite(store_t *self, err_t *err)
 {
-    const char *folder = path_of(self, REWRITE_FOLDER);
+    const char *folder = db_path_of(self, REWRITE_FOLDER);
     if (!file_exists(folder))
         return 0;
     if (file_sync_entry(folder, err) != 0)
@@ -502,15 +471,27 @@ static int settle_rewrite(store_t *self, err_t *err)
 
 store_t *store_open(const char *folder, int64_t format, err_t *err)
 {
-    store_t *self = store_new(folder);
+    store_t *self = db_new(folder);
     int result = settle_rewrite(self, err);
     if (result == 0) {
-        int code = open_environment(self);
-        result = code ? explain(self, code, err) : read_meta(self, format, err);
+        int code = db_open_environment(self);
+        result = code ? db_explain(self, code, err) : read_meta(self, format, err);
     }
     if (result != 0)
         store_close(&self);
     return self;
+}
+
+void store_rewrite_drop(store_t *self)
+{
+    rewrite_t *rewrite = &self->rewrite;
+    if (!rewrite->copy)
+        return;
+    file_remove_tree(rewrite->copy->folder);
+    store_close(&rewrite->copy);
+    buf_free(&rewrite->reached);
+    map_destroy(&rewrite->changed, free);
+    *rewrite = (rewrite_t){0};
 }
 
 void store_close(store_t **self_p)
@@ -539,165 +520,6 @@ int store_set_aside(const char *folder, err_t *err)
     return result;
 }
 
-/* Rewriting. */
-
-bool store_is_rewriting(const store_t *self)
-{
-    return self->rewrite.copy;
-}
-
-void store_rewrite_drop(store_t *self)
-{
-    rewrite_t *rewrite = &self->rewrite;
-    if (!rewrite->copy)
-        return;
-    file_remove_tree(rewrite->copy->folder);
-    store_close(&rewrite->copy);
-    buf_free(&rewrite->reached);
-    map_destroy(&rewrite->changed, free);
-    *rewrite = (rewrite_t){0};
-}
-
-static int give_up_rewrite(store_t *self, int code, err_t *err)
-{
-    explain(self, code, err);
-    store_rewrite_drop(self);
-    return -1;
-}
-
-int store_rewrite_begin(store_t *self, err_t *err)
-{
-    store_rewrite_drop(self);
-    store_t *copy = store_new(path_of(self, REWRITE_FOLDER));
-    self->rewrite = (rewrite_t){copy, .changed = map_new()};
-    /* mkdir fails if the folder of an earlier one could not be removed. */
-    int code = mkdir(copy->folder, 0700) == 0 ? open_environment(copy) : errno;
-    return code ? give_up_rewrite(self, code, err) : 0;
-}
-
-/* A row goes as it is, so one that is damaged stays so. Gives about the bytes that it takes. */
-static size_t copy_row(store_t *copy, MDB_val key, MDB_val data, unsigned flags)
-{
-    copy->dirty = true;
-    if (begin(copy))
-        check(copy, mdb_put(copy->txn, copy->dbi, &key, &data, flags));
-    return key.mv_size + data.mv_size;
-}
-
-static size_t copy_changed_rows(store_t *self)
-{
-    rewrite_t *rewrite = &self->rewrite;
-    arena_t *arena = arena_new();
-    size_t size = 0;
-    MAP_EACH (char, key, rewrite->changed, arena) {
-        MDB_val data;
-        if (look_up(self, key, &data))
-            size += copy_row(rewrite->copy, as_val(key), data, 0);
-        else
-            store_delete(rewrite->copy, key);
-        map_remove(rewrite->changed, key);
-        free(key);
-    }
-    arena_destroy(&arena);
-    return size;
-}
-
-/* Adds the batch's bytes to `*size`. True if it has reached the end. */
-static bool copy_next_rows(store_t *self, size_t *size)
-{
-    rewrite_t *rewrite = &self->rewrite;
-    MDB_cursor *cursor = NULL;
-    if (!begin(self) || !check(self, mdb_cursor_open(self->txn, self->dbi, &cursor)))
-        return false;
-    MDB_val key = {rewrite->reached.size, rewrite->reached.data}, data;
-    MDB_val reached = key;
-    int code = mdb_cursor_get(cursor, &key, &data, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
-    if (code == MDB_SUCCESS && reached.mv_size &&
-        mdb_cmp(self->txn, self->dbi, &key, &reached) == 0)
-        code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT);
-    for (size_t end = *size + REWRITE_BATCH_SIZE; check(self, code) && *size < end;
-         code = mdb_cursor_get(cursor, &key, &data, MDB_NEXT)) {
-        *size += copy_row(rewrite->copy, key, data, MDB_APPEND);
-        buf_truncate(&rewrite->reached, 0);
-        buf_add(&rewrite->reached, key.mv_data, key.mv_size);
-    }
-    mdb_cursor_close(cursor);
-    return code == MDB_NOTFOUND;
-}
-
-static size_t row_count(store_t *self)
-{
-    MDB_stat stat;
-    mdb_env_stat(self->env, &stat);
-    return stat.ms_entries;
-}
-
-static void *close_in_thread(void *env)
-{
-    mdb_env_close(env);
-    return NULL;
-}
-
-/* The last close of a deleted file frees its blocks and its cache, which would hold up the loop for
- * about half a second a GiB. */
-static void close_old_environment(store_t *self)
-{
-    pthread_t thread;
-    if (file_size(self) > QUICK_TO_FREE_SIZE_MAX &&
-        pthread_create(&thread, NULL, close_in_thread, self->env) == 0)
-        pthread_detach(thread);
-    else
-        mdb_env_close(self->env);
-}
-
-/* The lock file goes first, so that no reader gets the new data with the old locks. One that has
- * the old data open reads on in a file that no longer changes. */
-static int move_to_copy(store_t *self, err_t *err)
-{
-    store_t *copy = self->rewrite.copy;
-    const char *lock = ARENA_CONCAT(copy->arena, self->folder, "/" LOCK_FILE);
-    const char *data = ARENA_CONCAT(copy->arena, self->folder, "/" DATA_FILE);
-    if (rename(path_of(copy, LOCK_FILE), lock) != 0)
-        return give_up_rewrite(self, errno, err);
-    if (rename(path_of(copy, DATA_FILE), data) != 0 || file_sync_entry(data, err) != 0) {
-        /* Neither file is safe to write now. Either is whole, and the next open settles which. */
-        log_line("cannot replace the store in %s: %s", self->folder, strerror(errno));
-        _exit(EXIT_FAILURE);
-    }
-    close_old_environment(self);
-    self->env = copy->env;
-    self->dbi = copy->dbi;
-    copy->env = NULL;
-    store_rewrite_drop(self);
-    return 0;
-}
-
-int store_rewrite_step(store_t *self, int64_t *freed, err_t *err)
-{
-    store_t *copy = self->rewrite.copy;
-    assert(copy && !self->dirty);
-    size_t size = copy_changed_rows(self);
-    bool is_whole = copy_next_rows(self, &size);
-    if (store_commit(self, err) != 0) /* which has only read */
-        return -1;
-    /* A damaged page may put keys out of order, or hide rows and raise no error. */
-    if (copy->failure == MDB_KEYEXIST)
-        return give_up_rewrite(self, MDB_CORRUPTED, err);
-    /* A row can take up to twice its size in pages. */
-    if (has_less_room(self, 2 * size + REWRITE_SPARED_SIZE))
-        return give_up_rewrite(self, ENOSPC, err);
-    if (store_commit(copy, err) != 0) {
-        store_rewrite_drop(self);
-        return -1;
-    }
-    if (!is_whole)
-        return 0;
-    if (row_count(copy) != row_count(self))
-        return give_up_rewrite(self, MDB_CORRUPTED, err);
-    *freed = MAX((int64_t)file_size(self) - (int64_t)file_size(copy), 0);
-    return move_to_copy(self, err);
-}
-
 /* Reading a store that may be in use. */
 
 static int verify_rows(store_t *self, int64_t *rows, err_t *err)
@@ -722,7 +544,7 @@ static int verify_rows(store_t *self, int64_t *rows, err_t *err)
     mdb_cursor_close(cursor);
     *rows = (int64_t)count;
     if (code != MDB_NOTFOUND || count != stat.ms_entries)
-        return explain(self, MDB_CORRUPTED, err);
+        return db_explain(self, MDB_CORRUPTED, err);
     if (!damaged)
         return 0;
     err_set(err, "the store in %s is damaged in %zu of its %zu records", self->folder, damaged,
@@ -740,12 +562,12 @@ static int open_to_read(store_t *self, meta_t *meta, err_t *err)
     /* LMDB gives these codes for a data file that is missing or empty. */
     if (code == ENOENT || code == EBADF)
         code = MDB_CORRUPTED;
-    return code ? explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, meta, err);
+    return code ? db_explain(self, code, err) : check_meta(self, STORE_FORMAT_MAX, meta, err);
 }
 
 int store_verify(const char *folder, int64_t *rows, err_t *err)
 {
-    store_t *self = store_new(folder);
+    store_t *self = db_new(folder);
     *rows = 0;
     bool failed = file_exists(created_mark(self)) &&
                   (open_to_read(self, &(meta_t){0}, err) != 0 || verify_rows(self, rows, err) != 0);
@@ -755,7 +577,7 @@ int store_verify(const char *folder, int64_t *rows, err_t *err)
 
 const char *store_read_identity(arena_t *arena, const char *folder)
 {
-    store_t *self = store_new(folder);
+    store_t *self = db_new(folder);
     meta_t meta;
     bool found = file_exists(created_mark(self)) && open_to_read(self, &meta, &(err_t){0}) == 0;
     const char *identity = found ? arena_strdup(arena, meta.identity) : NULL;
