@@ -1,67 +1,23 @@
 /* A call of a server's tool. Its row is committed before the request is sent, so a call with no row
  * has had no effect, and one with a row is resumed under its id and never sent as a new call. A
- * session has one call at a time.
- *
- * The server may want forms filled in. A legacy one asks by requests of its own while the call is
- * open. A modern one ends the request with `input_required`, and is sent another with the results:
- * the next round. The forms and their answers so far are part of the row. */
+ * session has one call at a time. */
 #include "actors/capability/mcp/content.h"
-#include "actors/capability/mcp/forms/interview.h"
+#include "actors/capability/mcp/forms/call_forms.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/mcp.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
-#include "proto/bus/watcher.h"
-#include "proto/session/forms/questions.h"
 #include "proto/session/session.h"
 #include "proto/session/tools.h"
 #include "store/config/redact.h"
-
-#include <json-c/linkhash.h>
 
 #define PREFIX_CALL "call/"
 #define MAY_HAVE_ACTED "It may have had some of its effect; check before you repeat it."
 
 enum { LIMIT_S = 300, ROUND_COUNT_MAX = 10, FORM_COUNT_MAX = 1000 };
 
-/* `id` is 0 between rounds. `state` and `responses`, the members of `inputResponses`, go with the
- * next. `settled` has the ids of the forms that a legacy server has been answered, and the last of
- * them got `reply` in the message with that number. */
-#define SENT_FIELDS(F, KEYED)                                                                      \
-    F(str, call, REQUIRED)                                                                         \
-    KEYED(str, connection, "link", REQUIRED)                                                       \
-    F(int64, id, REQUIRED)                                                                         \
-    F(str, name, REQUIRED)                                                                         \
-    F(str, state, OPTIONAL)                                                                        \
-    F(str_list, headers, OPTIONAL)                                                                 \
-    F(str, cursor, OPTIONAL)                                                                       \
-    F(interview, interview, OPTIONAL)                                                              \
-    F(str_list, responses, OPTIONAL)                                                               \
-    F(str_list, settled, OPTIONAL)                                                                 \
-    F(str, reply, OPTIONAL)                                                                        \
-    F(int64, reply_number, OPTIONAL)
-typedef struct {
-    SENT_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
-} sent_t;
 FIELDS_FUNCTION(sent, sent_t, SENT_FIELDS(AS_FIELD, AS_KEYED_FIELD))
 static const kind_t kind_sent = RECORD_KIND(sent, sent_t);
-
-/* The call in progress. It lives in its job's arena. */
-typedef struct open_call {
-    session_servers_t *servers;
-    job_t *job;
-    server_slot_t *slot;
-    connection_t *conn; /* NULL until the call is sent, and between rounds */
-    sent_t sent;
-    bool resumed;
-    bool over;
-    int round_count; /* since a person last answered */
-    alarm_t limit;
-
-    bool unattended;
-    call_t question; /* the latest that the log has */
-    request_t report;
-} open_call_t;
 
 static const char *key_of(mcp_t *mcp, const char *session)
 {
@@ -154,96 +110,24 @@ void call_cancel(void *state, job_t *job)
 
 /* Forms. */
 
-/* Gives a form its result, at once or with the next round. */
-static void settle_form(open_call_t *self, const char *id, const char *result)
-{
-    sent_t *sent = &self->sent;
-    arena_t *arena = self->job->arena;
-    if (self->conn) {
-        *LIST_PUSH(arena, &sent->settled) = arena_strdup(arena, id);
-        sent->reply = arena_strdup(arena, result);
-        sent->reply_number = connection_respond(self->conn, id, result, 0);
-    } else {
-        *LIST_PUSH(arena, &sent->responses) = arena_printf(arena, "%s:%s", id, result);
-    }
-    interview_drop(&sent->interview, id);
-}
-
-static void settle_all_forms(open_call_t *self, const char *result)
-{
-    for (const char *id; (id = interview_current(&self->sent.interview));)
-        settle_form(self, id, result);
-}
-
-static void report(open_call_t *self, event_t event)
-{
-    event.turn = self->servers->turn.number;
-    watcher_report(self->servers->mcp->actor->peer, &self->report,
-                   (report_msg_t){self->job->session, .events = LIST_ONE(&event)});
-}
-
-/* Brings the log into line with the interview. */
-static void ask(open_call_t *self)
-{
-    const interview_t *interview = &self->sent.interview;
-    if (self->question.phase == CALL_ASKING) {
-        if (!interview_awaits(interview, &self->question))
-            report(self, (event_t){EVENT_REQUEST_CLOSED,
-                                   .request_closed.request = self->question.request});
-    } else if (interview_current(interview)) {
-        request_opened_event_t question =
-            interview_question(interview, self->servers->mcp->actor->scratch, &self->slot->server,
-                               &self->job->secrets);
-        question.call = self->job->call;
-        report(self, (event_t){EVENT_REQUEST_OPENED, .request_opened = question});
-    }
-}
-
 static void on_interview_changed(open_call_t *self)
 {
     if (self->unattended)
-        settle_all_forms(self, FORM_DECLINED);
+        call_forms_settle_all(self, FORM_DECLINED);
     save(self);
     restart_limit(self);
-    ask(self);
+    call_forms_ask(self);
     session_servers_review_soon(self->servers);
-}
-
-static void take_answer(open_call_t *self, const char *answer)
-{
-    interview_t *interview = &self->sent.interview;
-    const char *result = answer ? interview_take(interview, self->job->arena,
-                                                 self->servers->mcp->actor->scratch, answer)
-                                : FORM_CANCELLED;
-    if (result)
-        settle_form(self, interview_current(interview), result);
-    self->round_count = 0;
-    on_interview_changed(self);
 }
 
 void call_update(void *state, job_t *job, const session_t *session)
 {
     (void)state;
     open_call_t *self = job->own;
-    interview_t *interview = &self->sent.interview;
-    const call_t *question = session_question(session, job->call);
-    self->unattended = session_current(session)->unattended;
-    if (!question) {
-        ask(self);
-        return;
-    }
-    self->question = (call_t){.phase = question->phase,
-                              .step = question->step,
-                              .request = text_equal(self->question.request, question->request)
-                                             ? self->question.request
-                                             : arena_strdup(job->arena, question->request)};
-    /* The row is behind the log only if a full disk kept it from being saved. */
-    if (question->step > interview->step + 1)
-        interview->step = question->step;
-    if (question->phase != CALL_ASKING && interview_awaits(interview, question))
-        take_answer(self, question->answer);
+    if (call_forms_take_answer(self, session))
+        on_interview_changed(self);
     else
-        ask(self);
+        call_forms_ask(self);
 }
 
 /* Sending. */
@@ -340,7 +224,7 @@ void call_review(session_servers_t *servers)
     const char *form = interview_current(&self->sent.interview);
     /* A restart waits for no person. With its forms cancelled, the call has a true result. */
     if (form && self->servers->mcp->actor->leaving && would_be_lost(self)) {
-        settle_all_forms(self, FORM_CANCELLED);
+        call_forms_settle_all(self, FORM_CANCELLED);
         on_interview_changed(self);
     }
     if (!self->conn) {
@@ -408,25 +292,6 @@ static open_call_t *call_of(const connection_t *conn)
     return conn->owner->call;
 }
 
-/* Queues the forms of a round. Gives why one cannot be asked, or NULL. */
-static const char *add_forms(open_call_t *self, json_object *requests)
-{
-    arena_t *scratch = self->servers->mcp->actor->scratch;
-    if (!json_is(requests, json_type_object))
-        return NULL;
-    json_object_object_foreach (requests, key, request) {
-        if (!text_equal(json_str(request, "method"), METHOD_ELICIT))
-            return "only forms can be filled in";
-        buf_t id = {0};
-        json_put_str(&id, key);
-        const char *fault = interview_add(&self->sent.interview, self->job->arena, scratch,
-                                          buf_finish(&id, scratch), json_get(request, "params"));
-        if (fault)
-            return fault;
-    }
-    return NULL;
-}
-
 static void on_input_required(open_call_t *self, json_object *result)
 {
     sent_t *sent = &self->sent;
@@ -434,7 +299,7 @@ static void on_input_required(open_call_t *self, json_object *result)
     leave_connection(self);
     sent->state = arena_strdup(self->job->arena, json_str(result, "requestState"));
     sent->responses = (str_list_t){0};
-    const char *fault = add_forms(self, json_get(result, "inputRequests"));
+    const char *fault = call_forms_add_round(self, json_get(result, "inputRequests"));
     if (!fault && !sent->state && !interview_current(&sent->interview))
         fault = "it does not say what";
     if (!fault && ++self->round_count == ROUND_COUNT_MAX)
@@ -546,7 +411,7 @@ void call_reconcile(session_servers_t *servers, const session_t *session)
     if (!self || session_call(session, self->job->call))
         return;
     if (self->conn) {
-        settle_all_forms(self, FORM_CANCELLED);
+        call_forms_settle_all(self, FORM_CANCELLED);
         connection_end_call(self->conn);
     }
     store_delete(servers->mcp->actor->store, key_of(servers->mcp, servers->session));
