@@ -1,6 +1,7 @@
 #include "tools/chat/detail/subagents.h"
 
 #include "proto/base/text.h"
+#include "proto/bus/follow_types.h"
 #include "tools/client/format.h"
 
 #include <stdlib.h>
@@ -35,10 +36,8 @@ static void on_refused(void *context, const refused_msg_t *refusal)
 static void watch(watched_t *self, peer_t *peer, const subagent_t *subagent)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_TOOL_CALLED, EVENT_TOOL_FINISHED};
     follow_msg_t query = {.session = subagent->agent, .wait = true};
-    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
-        *LIST_PUSH(peer->scratch, &query.types) = enum_name(&kind_event_type, types[i]);
+    query.types = FOLLOW_TYPES(peer->scratch, EVENT_TOOL_CALLED, EVENT_TOOL_FINISHED);
     self->subagent = record_clone(&kind_subagent, subagent);
     timeline_init(&self->timeline, NULL, on_item, self);
     follower_start(&self->follower, peer, &query, &ops, self);

@@ -1,5 +1,6 @@
 /* troupe merge: bringing a worktree session's work home. */
 #include "proto/base/text.h"
+#include "proto/bus/follow_types.h"
 #include "proto/session/merging/merging.h"
 #include "tools/cli/view/prompter.h"
 #include "tools/cmdline/cli.h"
@@ -75,11 +76,9 @@ static void on_no_answer(void *context, const session_t *state)
 static void follow_requests(long_merge_t *self)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_REQUEST_OPENED, EVENT_REQUEST_CLOSED};
     follow_msg_t query = {
         .session = self->session->id, .after = self->session->revision, .wait = true};
-    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
-        *LIST_PUSH(self->cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
+    query.types = FOLLOW_TYPES(self->cli->arena, EVENT_REQUEST_OPENED, EVENT_REQUEST_CLOSED);
     follower_start(&self->follower, client_peer(self->cli->client), &query, &ops, self);
 }
 

@@ -2,6 +2,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
+#include "proto/bus/follow_types.h"
 #include "proto/session/jobs/job.h"
 #include "tools/client/format.h"
 #include "tools/client/sessions/summary.h"
@@ -94,14 +95,11 @@ static void on_refused(void *context, const refused_msg_t *refusal)
 static void follow(entrant_t *entrant, int64_t after)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    static const event_type_t types[] = {EVENT_TURN_ENDED,     EVENT_CHECK_ENDED,
-                                         EVENT_SCRIPT_ENDED,   EVENT_REQUEST_OPENED,
-                                         EVENT_REQUEST_CLOSED, EVENT_NOTICE};
     cli_t *cli = entrant->race->cli;
     follow_msg_t query = {
         .session = entrant->session, .after = after, .wait = true, .attentive = true};
-    for (size_t i = 0; i < ARRAY_COUNT(types); i++)
-        *LIST_PUSH(cli->arena, &query.types) = enum_name(&kind_event_type, types[i]);
+    query.types = FOLLOW_TYPES(cli->arena, EVENT_TURN_ENDED, EVENT_CHECK_ENDED, EVENT_SCRIPT_ENDED,
+                               EVENT_REQUEST_OPENED, EVENT_REQUEST_CLOSED, EVENT_NOTICE);
     follower_start(&entrant->follower, client_peer(cli->client), &query, &ops, entrant);
 }
 

@@ -2,6 +2,7 @@
  * entries of its `troupe try`. A merge is the host's work and may take any time, so its request is
  * answered once it has started, and the page learns the rest from the log. */
 #include "proto/base/text.h"
+#include "proto/bus/follow_types.h"
 #include "proto/session/merging/merging.h"
 #include "proto/session/session.h"
 #include "tools/client/draft.h"
@@ -30,8 +31,7 @@ static void follow(action_t *self, follow_msg_t query, const event_type_t *types
                    const follower_ops_t *ops)
 {
     query.session = self->session->id;
-    for (; *types; types++)
-        *LIST_PUSH(self->arena, &query.types) = enum_name(&kind_event_type, *types);
+    query.types = follow_types(self->arena, types);
     follower_t *follower = arena_alloc(self->arena, sizeof *follower);
     arena_adopt(self->arena, follower, stop_following);
     follower_start(follower, client_peer(self->web->client), &query, ops, self);
