@@ -214,8 +214,10 @@ HOST_TEST(limits, leave_out_a_server_whose_tools_are_too_many_with_the_others)
     HOST_CONFIG("{'mcpServers':{'a':{%j},'b':{%j},'c':{%j}}}", mcp_stdio("a", ""),
                 mcp_stdio("b", ""), mcp_stdio("c", ""));
 
-    ASSERT_HAS(mcp_notices(mcp_turn()), "limit of 2000");
-    cr_assert_eq(test_count(mcp_offered(), "mcp__"), 1400);
+    const char *session = mcp_turn();
+
+    ASSERT_HAS(mcp_notices(session), "limit of 2000");
+    cr_assert_eq(test_count(pluck(host_events(session), "tools.listed", "tools"), "mcp__"), 1400);
 }
 
 HOST_TEST(limits, F33_a_reply_in_many_pieces_takes_room_in_step_with_its_size)
