@@ -153,3 +153,11 @@ void follower_stop(follower_t *self)
     free(self->message);
     *self = (follower_t){.cursor = self->cursor, .ops = self->ops, .context = self->context};
 }
+
+str_list_t follow_types(arena_t *arena, const event_type_t *types)
+{
+    str_list_t names = {0};
+    for (; *types; types++)
+        *LIST_PUSH(arena, &names) = enum_name(&kind_event_type, *types);
+    return names;
+}

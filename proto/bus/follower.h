@@ -49,3 +49,8 @@ bool follower_is_running(const follower_t *self);
 
 /* Stops following. `cursor` keeps the seq of the last event delivered. */
 void follower_stop(follower_t *self);
+
+/* The `types` of a follow, which travel as names: FOLLOW_TYPES(arena, EVENT_PROMPT, EVENT_NOTICE).
+ * The function's array ends with a 0. */
+#define FOLLOW_TYPES(arena, ...) follow_types(arena, (const event_type_t[]){__VA_ARGS__, 0})
+str_list_t follow_types(arena_t *arena, const event_type_t *types);

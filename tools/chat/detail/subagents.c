@@ -1,7 +1,7 @@
 #include "tools/chat/detail/subagents.h"
 
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "tools/client/format.h"
 
 #include <stdlib.h>

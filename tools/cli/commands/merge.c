@@ -1,6 +1,6 @@
 /* troupe merge: bringing a worktree session's work home. */
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "proto/session/merging/merging.h"
 #include "tools/cli/view/prompter.h"
 #include "tools/cmdline/cli.h"

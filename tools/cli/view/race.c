@@ -2,7 +2,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "proto/session/jobs/job.h"
 #include "tools/client/format.h"
 #include "tools/client/sessions/summary.h"

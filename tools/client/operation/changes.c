@@ -1,7 +1,7 @@
 #include "tools/client/operation/changes.h"
 
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "store/config/settings.h"
 #include "tools/client/draft.h"
 #include "tools/client/operation/step.h"

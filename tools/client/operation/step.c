@@ -1,7 +1,7 @@
 #include "tools/client/operation/step.h"
 
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "proto/session/session.h"
 #include "store/config/settings.h"
 

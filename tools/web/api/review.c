@@ -2,7 +2,7 @@
  * entries of its `troupe try`. A merge is the host's work and may take any time, so its request is
  * answered once it has started, and the page learns the rest from the log. */
 #include "proto/base/text.h"
-#include "proto/bus/follow_types.h"
+#include "proto/bus/follower.h"
 #include "proto/session/merging/merging.h"
 #include "proto/session/session.h"
 #include "tools/client/draft.h"
