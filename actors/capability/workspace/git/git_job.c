@@ -155,13 +155,17 @@ git_jobs_t *git_jobs_new(actor_t *actor)
     return self;
 }
 
-static void queue_free(void *object)
+static void free_jobs(queue_t *queue)
 {
-    queue_t *queue = object;
     for (git_job_t *job = TAILQ_FIRST(queue), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         git_job_free(job);
     }
+}
+
+static void queue_free(void *queue)
+{
+    free_jobs(queue);
     free(queue);
 }
 
@@ -172,6 +176,7 @@ void git_jobs_destroy(git_jobs_t **self_p)
         TAILQ_FIRST(queue)->cancelled = true;
     worker_destroy(&self->worker);
     map_destroy(&self->queues, queue_free);
+    free_jobs(&self->uncommitted);
     free(self);
     *self_p = NULL;
 }
