@@ -124,6 +124,7 @@ static void close_old_environment(store_t *self)
 static int move_to_copy(store_t *self, err_t *err)
 {
     store_t *copy = self->rewrite.copy;
+    assert(!self->txn && !copy->txn);
     const char *lock = ARENA_CONCAT(copy->arena, self->folder, "/" LOCK_FILE);
     const char *data = ARENA_CONCAT(copy->arena, self->folder, "/" DATA_FILE);
     if (rename(db_path_of(copy, LOCK_FILE), lock) != 0)

@@ -29,7 +29,9 @@ WRAPPER(store_commit);
 int __wrap_store_commit(store_t *self, err_t *err)
 {
     node_t *node = world.running;
-    commit_fault_t fault = node && store_is_dirty(self) ? node->fault : COMMIT_SOUND;
+    if (!node || self != node->actor.store) /* such as the copy that a rewrite makes */
+        return __real_store_commit(self, err);
+    commit_fault_t fault = store_is_dirty(self) ? node->fault : COMMIT_SOUND;
     if (fault)
         node->fault = COMMIT_SOUND;
     if (fault == CRASH_BEFORE_COMMIT) {
@@ -44,8 +46,10 @@ int __wrap_store_commit(store_t *self, err_t *err)
         store_put(self, arena_printf(world.arena, "%600d", 0), &kind_flag, &(bool){true});
     }
     int result = __real_store_commit(self, err);
-    if (node && text_equal(node->name, NAME_REGISTRY))
+    if (text_equal(node->name, NAME_REGISTRY)) {
         oracle_read(self);
+        __real_store_commit(self, &(err_t){0}); /* a commit leaves no transaction open */
+    }
     if (fault == CRASH_AFTER_COMMIT) {
         tally.crashes_after_commit++;
         longjmp(crash_point, 1);
