@@ -1,7 +1,7 @@
 #include "actors/coordinator/coordinator.h"
 
+#include "actors/coordinator/locations.h"
 #include "proto/base/clock.h"
-#include "proto/base/hash.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/bus/watcher.h"
@@ -26,13 +26,13 @@ typedef struct {
     char *name;
     char *instance; /* of its latest start */
     bool connected;
-    bool leaving;
+    bool leaving;      /* it has refused an offer, and gets no turn until it has restarted */
     bool unresponsive; /* it ignored an offer or a ping, and gets no turn until it answers */
     bool heard;        /* it has answered a ping since the last tick */
     int64_t capacity;
     int load; /* turns that are leased or offered to it */
     int leased;
-    int suspects;
+    int suspects; /* turns of its load that may crash executors */
     request_t ping;
 } executor_t;
 
@@ -43,12 +43,12 @@ typedef struct assignment {
     executor_t *assignee; /* the executor to which the turn is leased or offered */
     int misses;           /* consecutive ticks in which the assignee was not heard */
     bool queued;
-    request_t request;
-    alarm_t alarm;
+    request_t request; /* the turn's `offer`, `revoke` or `expire` */
+    alarm_t alarm;     /* the offer's timeout, the time of a retry, or an ending's deadline */
     request_t unpausing;
     alarm_t pause_end;
     request_t reminding;
-    alarm_t reminder;
+    alarm_t reminder; /* for the deadline of a script or a check */
     TAILQ_ENTRY(assignment) link;
 } assignment_t;
 
@@ -61,8 +61,7 @@ struct coordinator {
     TAILQ_HEAD(, assignment) queue; /* the turns that wait for an executor, in order */
     alarm_t tick;
     request_t roster;
-    map_t *unwritten; /* rows of location_t, by key */
-    alarm_t flush;
+    locations_t *locations;
 };
 
 static executor_t *executor_named(coordinator_t *self, const char *name)
@@ -115,8 +114,7 @@ static void dequeue(assignment_t *assignment)
     assignment->queued = false;
 }
 
-/* Takes the turn off its executor's load and cancels its timers. It keeps its place in the queue.
- */
+/* Takes the turn off its executor's load and cancels its timers. Its place in the queue is kept. */
 static void unassign(assignment_t *assignment)
 {
     if (assignment->assignee)
@@ -149,13 +147,18 @@ static void assignment_free(void *object)
     free(assignment);
 }
 
+/* The reply is ignored, since the watch shows what came of the request. */
+static void ask_registry(assignment_t *assignment, request_t *request, msg_t msg)
+{
+    peer_ask(assignment->coordinator->peer, request, NAME_REGISTRY, &msg, NULL, NULL, NULL);
+}
+
 static void expire(void *context)
 {
     assignment_t *assignment = context;
     const session_t *session = assignment->session;
-    peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY,
-             &(msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}}, NULL, NULL,
-             NULL);
+    ask_registry(assignment, &assignment->request,
+                 (msg_t){MSG_EXPIRE, .expire = {session->id, session->run.ending.turn}});
 }
 
 /* The time at which a check is to wait no longer, or a script is to be stopped. */
@@ -164,27 +167,25 @@ static maybe_t reminder_at(const session_t *session)
     return session->script.id ? session_script_deadline(session) : session_check_at(session);
 }
 
-/* It is repeated until the session changes, since only the registry knows how much of the time
- * was work. */
+/* Tells the registry that the deadline has come, and again each second until the session changes:
+ * only the registry knows how much of the time was work. */
 static void remind(void *context)
 {
     assignment_t *assignment = context;
     const session_t *session = assignment->session;
-    peer_t *peer = assignment->coordinator->peer;
     int64_t turn = session->script.id ? session->script.turn : session->checking.turn;
     if (!request_is_open(&assignment->reminding))
-        peer_ask(peer, &assignment->reminding, NAME_REGISTRY,
-                 &(msg_t){MSG_EXPIRE, .expire = {session->id, turn}}, NULL, NULL, NULL);
-    peer_after(peer, &assignment->reminder, SECOND_MS, remind, assignment);
+        ask_registry(assignment, &assignment->reminding,
+                     (msg_t){MSG_EXPIRE, .expire = {session->id, turn}});
+    peer_after(assignment->coordinator->peer, &assignment->reminder, SECOND_MS, remind, assignment);
 }
 
 static void unpause(void *context)
 {
     assignment_t *assignment = context;
     const session_t *session = assignment->session;
-    peer_ask(assignment->coordinator->peer, &assignment->unpausing, NAME_REGISTRY,
-             &(msg_t){MSG_UNPAUSE, .unpause = {session->id, session->pause_ends}}, NULL, NULL,
-             NULL);
+    ask_registry(assignment, &assignment->unpausing,
+                 (msg_t){MSG_UNPAUSE, .unpause = {session->id, session->pause_ends}});
 }
 
 /* Whether one of the host's own executors has exited, as its free lock shows. After scaling down
@@ -206,8 +207,8 @@ static void revoke_if_dead(assignment_t *assignment)
     bool is_dead =
         replaced || assignment->misses >= PROBE_MISS_COUNT_MAX || has_exited(assignment->assignee);
     if (is_dead && !request_is_open(&assignment->request))
-        peer_ask(assignment->coordinator->peer, &assignment->request, NAME_REGISTRY,
-                 &(msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}}, NULL, NULL, NULL);
+        ask_registry(assignment, &assignment->request,
+                     (msg_t){MSG_REVOKE, .revoke = {session->id, session->epoch}});
 }
 
 static void schedule(coordinator_t *self, assignment_t *assignment)
@@ -245,9 +246,9 @@ static void schedule(coordinator_t *self, assignment_t *assignment)
 static void on_work(void *context, const work_t *work)
 {
     coordinator_t *self = context;
-    assignment_t *assignment = map_get(self->assignments, work->session.id);
-    /* A session that waits for a person or a subagent needs no scheduling. */
     const session_t *session = &work->session;
+    assignment_t *assignment = map_get(self->assignments, session->id);
+    /* A session that waits for a person or a subagent needs no scheduling. */
     if (!session_has_executor(session) && !session_has_deadline(session) &&
         !session_is_leasable(session) && !session->pause_ends && !reminder_at(session).known) {
         if (assignment)
@@ -256,15 +257,15 @@ static void on_work(void *context, const work_t *work)
     }
     if (assignment) {
         unassign(assignment);
-        if (assignment->session->epoch != work->session.epoch)
+        if (assignment->session->epoch != session->epoch)
             assignment->misses = 0;
         free(assignment->session);
     } else {
         assignment = mem_alloc(sizeof *assignment);
         assignment->coordinator = self;
-        map_put(self->assignments, work->session.id, assignment);
+        map_put(self->assignments, session->id, assignment);
     }
-    assignment->session = record_clone(&kind_session, &work->session);
+    assignment->session = record_clone(&kind_session, session);
     schedule(self, assignment);
 }
 
@@ -372,68 +373,17 @@ static void on_tick(void *context)
     }
 }
 
-/* Which executor process has each session's transcript in memory. The log names the executor that
- * last ran a session, but not whether that one has been restarted since, and so has lost it.
- *
- * The store is a cache of 4,096 slots, chosen by a hash of the session's id. Changes are written
- * together a second later, so no offer waits for its own row. A row that is lost or overwritten
- * costs at most one reading of the session's log. */
-
-/* `session` is the hash of its id, so that a deleted session leaves no trace here. */
-#define LOCATION_FIELDS(F)                                                                         \
-    F(str, session, REQUIRED) F(str, executor, REQUIRED) F(str, instance, REQUIRED)
-PRIVATE_RECORD(location, LOCATION_FIELDS);
-
-static const char *location_key(const coordinator_t *self, const char *hash)
-{
-    return arena_printf(self->actor->scratch, "transcript/%.3s", hash);
-}
-
-/* The instance of this executor that has the session's transcript; NULL if that is not known. */
-static const char *locate(coordinator_t *self, const char *session, const char *executor)
-{
-    arena_t *scratch = self->actor->scratch;
-    const char *hash = hash_text(scratch, session), *key = location_key(self, hash);
-    location_t stored, *row = map_get(self->unwritten, key);
-    if (!row)
-        store_get(self->actor->store, key, &kind_location, row = &stored, scratch);
-    return text_equal(row->session, hash) && text_equal(row->executor, executor) ? row->instance
-                                                                                 : NULL;
-}
-
-static void write_locations(void *context)
-{
-    coordinator_t *self = context;
-    MAP_EACH (location_t, row, self->unwritten, self->actor->scratch) {
-        const char *key = location_key(self, row->session);
-        store_put(self->actor->store, key, &kind_location, row);
-        map_remove(self->unwritten, key);
-        free(row);
-    }
-}
-
-static void note_location(coordinator_t *self, const char *session, const executor_t *executor)
-{
-    if (text_equal(locate(self, session, executor->name), executor->instance))
-        return;
-    const char *hash = hash_text(self->actor->scratch, session), *key = location_key(self, hash);
-    free(map_get(self->unwritten, key));
-    map_put(self->unwritten, key,
-            record_clone(&kind_location, &(location_t){hash, executor->name, executor->instance}));
-    if (!alarm_is_set(&self->flush))
-        peer_after(self->peer, &self->flush, SECOND_MS, write_locations, self);
-}
+/* Offering turns to executors. */
 
 /* With no row to say otherwise, the executor that last ran the session is taken to have it. */
 static bool has_transcript(const executor_t *executor, const session_t *session)
 {
     if (!text_equal(executor->name, session->executor))
         return false;
-    const char *instance = locate(executor->coordinator, session->id, executor->name);
+    const char *instance =
+        locations_find(executor->coordinator->locations, session->id, executor->name);
     return !instance || text_equal(instance, executor->instance);
 }
-
-/* Offering turns to executors. */
 
 static void on_offer_answered(void *context, const envelope_t *in)
 {
@@ -458,9 +408,10 @@ static void on_offer_timeout(void *context)
 static void offer(coordinator_t *self, assignment_t *assignment, executor_t *executor)
 {
     const session_t *session = assignment->session;
+    assert(session_is_leasable(session) && executor->load < executor->capacity);
     dequeue(assignment);
     assign(assignment, executor);
-    note_location(self, session->id, executor);
+    locations_note(self->locations, session->id, executor->name, executor->instance);
     msg_t msg = {MSG_OFFER, .offer = {session->id, session_current(session)->turn, session->epoch}};
     peer_ask(self->peer, &assignment->request, executor->name, &msg, NULL, on_offer_answered,
              assignment);
@@ -508,7 +459,7 @@ static void settle(void *state, const err_t *failure)
     if (map_count(self->assignments) && !alarm_is_set(&self->tick))
         peer_after(self->peer, &self->tick, PROBE_EVERY_MS, on_tick, self);
     if (self->actor->leaving)
-        write_locations(self);
+        locations_flush(self->locations);
 }
 
 /* Why turns wait for an executor, or NULL if none has to. */
@@ -552,7 +503,7 @@ static void *start(actor_t *actor, err_t *err)
     coordinator_t *self = mem_alloc(sizeof *self);
     *self = (coordinator_t){.actor = actor,
                             .peer = actor->peer,
-                            .unwritten = map_new(),
+                            .locations = locations_new(actor),
                             .executors = map_new(),
                             .assignments = map_new()};
     TAILQ_INIT(&self->queue);
@@ -566,8 +517,7 @@ static void destroy(void *state)
     watcher_stop(&self->watcher);
     request_cancel(&self->roster);
     alarm_cancel(&self->tick);
-    alarm_cancel(&self->flush);
-    map_destroy(&self->unwritten, free);
+    locations_destroy(&self->locations);
     map_destroy(&self->assignments, assignment_free);
     map_destroy(&self->executors, executor_free);
     free(self);
