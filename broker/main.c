@@ -120,6 +120,7 @@ static bool is_gone(broker_t *self, const route_t *route)
     return send_own(self, route->connection, route->name, 0, &(msg_t){.type = MSG_PING}) == GONE;
 }
 
+/* Forgets the actors that have gone, and with `clients_too` the clients. */
 static void sweep(broker_t *self, bool clients_too)
 {
     MAP_EACH (route_t, route, self->routes, self->scratch)
@@ -129,7 +130,8 @@ static void sweep(broker_t *self, bool clients_too)
         self->sweep_count = 2 * map_count(self->routes) + SWEEP_COUNT_MIN;
 }
 
-/* "" for a peer that names no instance, which therefore supersedes nobody. */
+/* The instance in a connection's identity. It is "" if the identity has none, and such a peer
+ * supersedes nobody. */
 static const char *instance_of(broker_t *self, connection_t connection, const char *name)
 {
     bytes_t bytes = frame_bytes(connection.identity);
@@ -172,7 +174,7 @@ static route_t *admit(broker_t *self, connection_t connection, const char *name)
     assert(!map_get(self->routes, name)); /* a name has one route */
     route = mem_alloc(sizeof *route);
     connection.identity = mem_check(zframe_dup(connection.identity));
-    *route = (route_t){mem_strdup(name), connection, NULL, false};
+    *route = (route_t){.name = mem_strdup(name), .connection = connection};
     map_put(self->routes, name, route);
     return route;
 }
@@ -248,6 +250,7 @@ static msg_t answer(broker_t *self, route_t *route, zmsg_t *frames)
     }
 }
 
+/* Passes a message on. Returns `unreachable` for a dropped request, or a zeroed message. */
 static msg_t forward(broker_t *self, connection_t from, const header_t *header, zmsg_t *frames)
 {
     route_t *to = map_get(self->routes, header->to);

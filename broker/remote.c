@@ -16,7 +16,7 @@ struct remote_listener {
     zactor_t *zauth;
     zsock_t *socket;
     char *trouble;
-    map_t *offers; /* by session: the terms of the last one that went out, until it is claimed */
+    map_t *offers; /* by session: the terms of the last offer sent, until it is claimed */
 };
 
 /* The allowlists: each message that a remote executor may send to a party, or get from it. */
@@ -54,7 +54,7 @@ static msg_type_t allowed_type(const allowlist_row_t *row, const char *party, co
 }
 
 /* zauth has put the peer's public key on each frame, where the peer cannot change it. */
-static bool has_name(remote_listener_t *self, zmsg_t *frames, const char *name)
+static bool key_allows_name(remote_listener_t *self, zmsg_t *frames, const char *name)
 {
     const char *z85 = zframe_meta(zmsg_first(frames), "User-Id");
     curve_key_t key;
@@ -92,7 +92,7 @@ static bool is_allowed_bundle(remote_listener_t *self, frames_t frames, const he
 msg_t remote_check(remote_listener_t *self, const header_t *header, zmsg_t *frames)
 {
     const char *reason = NULL;
-    if (!has_name(self, frames, header->from))
+    if (!key_allows_name(self, frames, header->from))
         reason = arena_printf(self->scratch,
                               "the host does not allow this key to be \"%s\"; a key that `troupe "
                               "remote ls` there lists as NAME may be NAME or NAME.ANYTHING",
@@ -162,8 +162,7 @@ static int listen_at(remote_listener_t *self, const char *endpoint, int try_coun
     key_pair_t own;
     if (keys_own(self->scratch, self->home, &own, err) != 0)
         return -1;
-    /* The keys are reloaded explicitly, since zauth's own check can miss two changes in one second.
-     */
+    /* Reload the keys explicitly, since zauth's own check can miss two changes in one second. */
     if (!self->zauth)
         self->zauth = mem_check(zactor_new(zauth, NULL));
     zstr_sendx(self->zauth, "CURVE", keys_folder(self->scratch, self->home), NULL);

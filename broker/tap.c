@@ -24,7 +24,8 @@ zsock_t *tap_publisher_new(void)
     return socket;
 }
 
-static size_t weight(size_t size)
+/* What a frame adds to `large_size`. */
+static size_t large_part(size_t size)
 {
     return size > SMALL_SIZE_MAX ? size : 0;
 }
@@ -33,7 +34,7 @@ static void copy_free(void *data, void *object)
 {
     (void)data;
     copy_t *copy = object;
-    large_size -= weight(copy->size);
+    large_size -= large_part(copy->size);
     free(copy);
 }
 
@@ -42,7 +43,7 @@ static void send_copy(zsock_t *socket, bytes_t frame, int flags)
     copy_t *copy = mem_alloc(sizeof *copy + frame.size);
     copy->size = frame.size;
     memcpy(copy->data, frame.data, frame.size);
-    large_size += weight(frame.size);
+    large_size += large_part(frame.size);
     zmq_msg_t message;
     int result = zmq_msg_init_data(&message, copy->data, frame.size, copy_free, copy);
     assert(result == 0);
@@ -53,7 +54,8 @@ static void send_copy(zsock_t *socket, bytes_t frame, int flags)
 void tap_publish(zsock_t *socket, zmsg_t *frames)
 {
     frames_t parts = frames_of(frames);
-    if (large_size >= LARGE_SIZE_MAX && (weight(parts.header.size) || weight(parts.body.size)))
+    if (large_size >= LARGE_SIZE_MAX &&
+        (large_part(parts.header.size) || large_part(parts.body.size)))
         return;
     send_copy(socket, parts.header, ZMQ_SNDMORE);
     send_copy(socket, parts.body, 0);

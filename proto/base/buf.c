@@ -59,6 +59,12 @@ char *buf_finish(buf_t *self, arena_t *arena)
     return text;
 }
 
+bytes_t buf_finish_bytes(buf_t *self, arena_t *arena)
+{
+    size_t size = self->size;
+    return (bytes_t){buf_finish(self, arena), size};
+}
+
 void buf_free(buf_t *self)
 {
     free(self->data);
@@ -67,5 +73,5 @@ void buf_free(buf_t *self)
 
 bool bytes_equal(bytes_t one, bytes_t other)
 {
-    return one.size == other.size && memcmp(one.data, other.data, one.size) == 0;
+    return one.size == other.size && (!one.size || memcmp(one.data, other.data, one.size) == 0);
 }

@@ -4,7 +4,6 @@
 #include "proto/base/arena.h"
 
 #include <stdbool.h>
-
 #include <string.h>
 
 typedef struct {
@@ -20,6 +19,12 @@ typedef struct {
 } bytes_t;
 
 bool bytes_equal(bytes_t one, bytes_t other);
+
+/* Moves past the first `size` bytes, which must be there. */
+static inline void bytes_skip(bytes_t *self, size_t size)
+{
+    *self = (bytes_t){self->data + size, self->size - size};
+}
 
 /* Makes room for `more` bytes. It is the slow path of buf_add. */
 void buf_grow(buf_t *self, size_t more);
@@ -54,6 +59,7 @@ NEVER_NULL const char *buf_text(const buf_t *self);
 
 /* Hands the bytes to the arena, and leaves the buffer empty. */
 NEVER_NULL char *buf_finish(buf_t *self, arena_t *arena);
+bytes_t buf_finish_bytes(buf_t *self, arena_t *arena);
 
-/* Leaves the buffer empty. */
+/* Frees the bytes, and leaves the buffer empty. */
 void buf_free(buf_t *self);

@@ -6,11 +6,16 @@
 
 enum { DIGEST_SIZE = 16, HEX_SIZE = 2 * DIGEST_SIZE + 1 };
 
+static char *to_hex(arena_t *arena, const unsigned char digest[DIGEST_SIZE])
+{
+    return sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, digest, DIGEST_SIZE);
+}
+
 char *hash_bytes(arena_t *arena, const void *data, size_t size)
 {
     unsigned char digest[DIGEST_SIZE];
     crypto_generichash(digest, sizeof digest, data, size, NULL, 0);
-    return sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, digest, sizeof digest);
+    return to_hex(arena, digest);
 }
 
 char *hash_file(arena_t *arena, int fd, size_t size_max)
@@ -24,8 +29,7 @@ char *hash_file(arena_t *arena, int fd, size_t size_max)
         crypto_generichash_update(&state, block, (size_t)size);
     unsigned char digest[DIGEST_SIZE];
     crypto_generichash_final(&state, digest, sizeof digest);
-    return size ? NULL
-                : sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, digest, sizeof digest);
+    return size ? NULL : to_hex(arena, digest);
 }
 
 char *hash_text(arena_t *arena, const char *text)

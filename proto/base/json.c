@@ -81,8 +81,8 @@ static int depth_bound(const char *text)
     return depth;
 }
 
-/* Past the string or the comment that starts at `at`, or to the end of the text. */
-static const char *skip_inert(const char *at)
+/* Returns the end of the string or the comment that starts at `at`, or the end of the text. */
+static const char *skip_string_or_comment(const char *at)
 {
     if (*at == '/') {
         const char *end = strstr(at + 1, at[1] == '*' ? "*/" : "\n");
@@ -104,7 +104,7 @@ static int check_counts(const char *text, size_t slack, err_t *err)
         bool counts = strchr("{[,", *text);
         objects += *text == '{';
         values += counts;
-        text = counts ? text + 1 : skip_inert(text);
+        text = counts ? text + 1 : skip_string_or_comment(text);
     }
     if (objects <= JSON_OBJECT_COUNT_MAX + slack && values <= JSON_VALUE_COUNT_MAX + slack)
         return 0;
@@ -135,7 +135,7 @@ static const char *find_nonstandard(const char *at)
 {
     while (*(at += strspn(at, SPACES "[]{}:"))) {
         if (*at == '"') {
-            at = skip_inert(at);
+            at = skip_string_or_comment(at);
         } else if (*at == ',') {
             at += 1 + strspn(at + 1, SPACES);
             if (*at == ']' || *at == '}')
@@ -216,7 +216,7 @@ static const char *find_repeats(arena_t *arena, const char *at, const char *pref
     const char *path = prefix;
     while (*(at += strcspn(at, "{}:\"'/")) && *at != '}') {
         const char *start = at;
-        at = strchr("{:", *at) ? at + 1 : skip_inert(at);
+        at = strchr("{:", *at) ? at + 1 : skip_string_or_comment(at);
         json_object *key;
         if (*start == '{') {
             at = find_repeats(arena, at, *path ? ARENA_CONCAT(arena, path, ".") : "", repeated);
@@ -416,7 +416,7 @@ static void put_members(buf_t *out, json_object *object)
     }
 }
 
-/* Not json-c's own writer, which repeats the NaN or "1." that its parser let through. */
+/* json-c's own writer cannot serve, since it repeats a NaN or "1." that its parser let through. */
 void json_put(buf_t *out, json_object *value)
 {
     switch (json_object_get_type(value)) {
@@ -445,7 +445,7 @@ void json_put(buf_t *out, json_object *value)
     }
 }
 
-/* Returns where the template has its next % or ends. */
+/* Appends the template up to its next % or its end, and returns that place. */
 static const char *put_fixed_part(buf_t *out, const char *template)
 {
     const char *end = strchrnul(template, '%');
@@ -456,14 +456,13 @@ static const char *put_fixed_part(buf_t *out, const char *template)
     return end;
 }
 
-/* Takes back the "key": that ends `out`, and one comma. `at` is the member's last character in its
- * template, and the result is the last that has been dealt with. */
+/* Removes the "key": that ends `out`, with the comma before it or else the one that follows in the
+ * template. `at` is the member's last character in the template. Returns the last one consumed. */
 static const char *drop_member(buf_t *out, const char *at)
 {
     char *key = memrchr(out->data, '"', out->size - strlen("\":"));
     bool has_comma = key > out->data && key[-1] == ',';
-    out->size = (size_t)(key - out->data) - has_comma;
-    out->data[out->size] = '\0';
+    buf_truncate(out, (size_t)(key - out->data) - has_comma);
     return at + (!has_comma && at[1] == ',');
 }
 

@@ -27,7 +27,7 @@ int json_parse_wrapped(arena_t *arena, const char *data, size_t size, json_objec
                        err_t *err);
 
 /* The keys, as paths such as a.b, that an object has more than once in a text that
- * json_parse_loose has taken. The parser keeps the last of them, and says nothing. */
+ * json_parse_loose has accepted. The parser silently keeps the last value of such a key. */
 str_list_t json_repeated_keys(arena_t *arena, const char *text);
 
 /* The object that `text` holds, or NULL if it is NULL or holds anything else. */
@@ -59,7 +59,8 @@ typedef LIST_OF(json_string_t) json_string_list_t;
 /* All the strings in an object, at any depth. */
 json_string_list_t json_strings(arena_t *arena, json_object *object);
 
-/* Writers. What they append is UTF-8 on one line, whatever a reader takes for a line's end. */
+/* Writers. They append UTF-8 on one line: whatever a reader might take for a line's end, U+2028
+ * included, is escaped. */
 void json_put(buf_t *out, json_object *value);
 void json_put_bytes(buf_t *out, const char *data, size_t size);
 void json_put_str(buf_t *out, const char *text); /* null for NULL */

@@ -17,7 +17,7 @@ typedef const char *str_t;
 typedef LIST_OF(str_t) str_list_t;
 typedef LIST_OF(int64_t) int64_list_t;
 
-/* Gives an empty list room for so many items, and no more. */
+/* Gives an empty list room for exactly `count` items. */
 #define LIST_RESERVE(arena, list, count)                                                           \
     ((list)->items = list_reserve(arena, &(list)->room, count, sizeof *(list)->items))
 void *list_reserve(arena_t *arena, size_t *room, size_t count, size_t size);

@@ -6,7 +6,6 @@
 #include <utf8proc.h>
 
 #define SPACES " \t\n\v\f\r"
-#define ELLIPSIS "…"
 #define WORD_BREAKS "-_. <>"
 
 enum { SECRET_SIZE_MIN = 12, PASSWORD_SIZE_MIN = 6, WORD_SIZE_MAX = 14, FILLER_RUN_SIZE = 4 };
@@ -41,7 +40,7 @@ static size_t decode(const char *data, size_t size, int32_t *point)
     return used > 0 && *point ? (size_t)used : 0;
 }
 
-/* The size of the whole words at the start whose bytes are all from 1 to 127. */
+/* The size of the leading bytes from 1 to 127, checked eight at a time and rounded down to that. */
 static size_t ascii_size(const char *data, size_t size)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
@@ -203,7 +202,7 @@ bool text_has_stand_in(const char *text)
     return strstr(text, REDACTED) || strstr(text, REPAIRED);
 }
 
-/* One character over and over, or a word by which a value says that it is no key. */
+/* Whether it is one character repeated, or a word that marks a value as a placeholder. */
 static bool is_filler(const char *word, size_t size)
 {
     static const char *const fillers[] = {"no",       "not",      "none", "empty",   "unused",
@@ -215,7 +214,7 @@ static bool is_filler(const char *word, size_t size)
     return size >= FILLER_RUN_SIZE && memcmp(word, word + 1, size - 1) == 0;
 }
 
-/* Letters alone, all of one case after the first, as no random string of any length is. */
+/* Whether it is a short run of letters, all of one case after the first. A random key is not. */
 static bool is_plain_word(const char *word, size_t size)
 {
     size_t small = 0;

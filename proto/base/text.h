@@ -24,7 +24,7 @@ bool text_is_valid(const char *data, size_t size);
 void text_repair(buf_t *out, const char *data, size_t size);
 NEVER_NULL char *text_repaired(arena_t *arena, const char *data, size_t size);
 
-/* Appends the text with control characters, but for newline and tab, spelt out as \x1b is. */
+/* Appends the text with each control character except newline and tab spelt out, as in \x1b. */
 void text_escape(buf_t *out, const char *text);
 NEVER_NULL char *text_escaped(arena_t *arena, const char *text);
 
@@ -35,7 +35,9 @@ size_t text_floor(const char *text, size_t at);
 size_t text_width(const char *text);
 size_t text_fit(const char *text, size_t columns_max);
 
-/* The text on one line, its white space folded, cut with "…" to at most `size_max` bytes. */
+#define ELLIPSIS "…"
+
+/* The text on one line, its white space folded, cut with ELLIPSIS to at most `size_max` bytes. */
 NEVER_NULL char *text_line(arena_t *arena, const char *text, size_t size_max);
 
 /* The text, or if it is longer than `size_max` its start and its end, in that many bytes with a

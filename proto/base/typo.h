@@ -1,4 +1,5 @@
-/* What somebody probably meant by a name that does not exist, or a character that misleads. */
+/* Hints for error messages: the name that was probably meant, and characters that look like
+ * others. */
 #pragma once
 
 #include "proto/base/list.h"

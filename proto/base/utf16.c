@@ -22,7 +22,7 @@ static int32_t unit_at(bytes_t file, utf16_t order, size_t index)
     return order == UTF16_BIG_ENDIAN ? at[0] << 8 | at[1] : at[1] << 8 | at[0];
 }
 
-static bool is_in(bytes_t start, utf16_t order)
+static bool is_utf16_in(bytes_t start, utf16_t order)
 {
     size_t count = MIN(start.size / 2, SAMPLE_UNIT_COUNT);
     if (count && unit_at(start, order, 0) == BYTE_ORDER_MARK)
@@ -39,9 +39,9 @@ static bool is_in(bytes_t start, utf16_t order)
 
 utf16_t utf16_detect(bytes_t start)
 {
-    if (is_in(start, UTF16_LITTLE_ENDIAN))
+    if (is_utf16_in(start, UTF16_LITTLE_ENDIAN))
         return UTF16_LITTLE_ENDIAN;
-    return is_in(start, UTF16_BIG_ENDIAN) ? UTF16_BIG_ENDIAN : UTF16_NONE;
+    return is_utf16_in(start, UTF16_BIG_ENDIAN) ? UTF16_BIG_ENDIAN : UTF16_NONE;
 }
 
 static bool is_utf32_in(bytes_t start, utf16_t order)
@@ -66,12 +66,6 @@ bool utf32_detect(bytes_t start)
     return is_utf32_in(start, UTF16_LITTLE_ENDIAN) || is_utf32_in(start, UTF16_BIG_ENDIAN);
 }
 
-static bytes_t finish(buf_t *out, arena_t *arena)
-{
-    size_t size = out->size;
-    return (bytes_t){buf_finish(out, arena), size};
-}
-
 int utf16_decode(arena_t *arena, utf16_t order, bytes_t file, bytes_t *text, err_t *err)
 {
     if (file.size % 2)
@@ -86,7 +80,7 @@ int utf16_decode(arena_t *arena, utf16_t order, bytes_t file, bytes_t *text, err
         utf8proc_uint8_t bytes[4];
         buf_add(&out, bytes, (size_t)utf8proc_encode_char(point, bytes));
     }
-    *text = finish(&out, arena);
+    *text = buf_finish_bytes(&out, arena);
     return 0;
 }
 
@@ -96,7 +90,7 @@ static void put_unit(buf_t *out, utf16_t order, int32_t unit)
     buf_putc(out, (char)(order == UTF16_BIG_ENDIAN ? unit : unit >> 8));
 }
 
-/* Not utf8proc_iterate, which refuses the surrogates that decoding has kept. */
+/* utf8proc_iterate cannot serve here, since it refuses the surrogates that decoding has kept. */
 static int32_t next_point(bytes_t text, size_t *at)
 {
     unsigned char lead = (unsigned char)text.data[(*at)++];
@@ -118,5 +112,5 @@ bytes_t utf16_encode(arena_t *arena, utf16_t order, bytes_t text)
         }
         put_unit(&out, order, point);
     }
-    return finish(&out, arena);
+    return buf_finish_bytes(&out, arena);
 }

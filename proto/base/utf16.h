@@ -6,10 +6,11 @@
 
 typedef enum { UTF16_NONE, UTF16_LITTLE_ENDIAN, UTF16_BIG_ENDIAN } utf16_t;
 
-/* Tells by a file's first bytes: a byte order mark, or else text that is mostly ASCII. */
+/* Detects UTF-16 from a file's first bytes: by a byte order mark, or by text that is mostly
+ * ASCII. */
 utf16_t utf16_detect(bytes_t start);
 
-/* Tells UTF-32 in the same way. The tools only name such a file. */
+/* Detects UTF-32 in the same way. The tools say what such a file is, and do not decode it. */
 bool utf32_detect(bytes_t start);
 
 /* Gives the text, with its byte order mark if it has one. Half of a surrogate pair becomes three

@@ -18,7 +18,7 @@ static str_list_t split(arena_t *arena, const char *path)
 }
 
 /* The first of these characters that is neither escaped nor in nested braces, or the end. */
-static const char *find(const char *at, const char *wanted)
+static const char *find_unnested(const char *at, const char *wanted)
 {
     for (int depth = 0; *at && (depth || !strchr(wanted, *at)); at++) {
         depth += (*at == '{') - (*at == '}' && depth);
@@ -36,13 +36,13 @@ static void add_choice(arena_t *arena, const char *pattern, wildcard_t *self)
 
 bool wildcard_expand(arena_t *arena, const char *pattern, str_list_t *choices)
 {
-    const char *open = find(pattern, "{");
-    const char *close = *open ? find(open + 1, "}") : open;
+    const char *open = find_unnested(pattern, "{");
+    const char *close = *open ? find_unnested(open + 1, "}") : open;
     if (!*close)
         *LIST_PUSH(arena, choices) = pattern;
     for (const char *at = open; *close && at < close && choices->count <= CHOICE_COUNT_MAX;) {
         const char *choice = at + 1;
-        at = find(choice, ",}");
+        at = find_unnested(choice, ",}");
         wildcard_expand(arena,
                         arena_printf(arena, "%.*s%.*s%s", (int)(open - pattern), pattern,
                                      (int)(at - choice), choice, close + 1),
@@ -64,7 +64,8 @@ int wildcard_parse(arena_t *arena, const char *pattern, wildcard_t *self, err_t 
     return 0;
 }
 
-/* After a mismatch only the latest ** need take one more name. */
+/* Matches name by name. After a mismatch it backtracks to the latest **, which then takes one more
+ * name; no earlier ** need be tried again. */
 static bool names_match(const str_list_t *pattern, const str_list_t *path)
 {
     size_t at = 0;

@@ -7,7 +7,7 @@
 enum {
     MESSAGE_SIZE_MAX = 4 * KIB,
     BUNDLE_SIZE_MAX = 64 * KIB,
-    SMALL_MAP = 0x80, /* in msgpack */
+    FIXMAP = 0x80, /* msgpack's first byte for a map of up to 15 members, less their count */
 };
 
 /* The messages of one future bundle. */
@@ -81,7 +81,7 @@ bool bundle_is(arena_t *arena, frames_t frames)
 {
     header_t header;
     err_t err;
-    return frames.body.size && (*frames.body.data & 0xf0) != SMALL_MAP &&
+    return frames.body.size && (*frames.body.data & 0xf0) != FIXMAP &&
            envelope_open_header(arena, frames, &header, &err) == 0 &&
            text_equal(header.type, BUNDLE_TYPE);
 }

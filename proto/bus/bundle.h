@@ -1,5 +1,5 @@
-/* A bundle carries many small messages from one peer to another as one. A message costs the sockets
- * and the broker the same whatever its size, and most on a busy host are one token.
+/* A bundle carries many small messages from one peer to another as one. A small message costs the
+ * sockets and the broker as much as a bundle does, and on a busy host most messages are one token.
  *
  * A bundle's body is an array of bins: the header and the body of each message in turn. */
 #pragma once

@@ -23,8 +23,7 @@ enum {
     TCP_SILENCE_S = 5,
     TCP_CONNECT_MS = 2000,
     TCP_RECONNECT_MAX_MS = 500,
-    /* A broker that dies in a handshake looks like one with another key, but not time after time.
-     */
+    /* A broker with another key hangs up in every handshake, and one that dies does so once. */
     HANG_UP_COUNT_MAX = 4,
     ZAP_DENIED = 400,
     IDENTITY_SECRET_SIZE = 26,
@@ -101,7 +100,7 @@ void bus_tune_tcp(zsock_t *socket, const char *endpoint)
     zsock_set_reconnect_ivl_max(socket, TCP_RECONNECT_MAX_MS);
 }
 
-static void secure(zsock_t *socket, const char *endpoint, const curve_t *curve)
+static void set_curve(zsock_t *socket, const char *endpoint, const curve_t *curve)
 {
     bus_tune_tcp(socket, endpoint);
     zsock_set_curve_publickey_bin(socket, curve->own.public.bytes);
@@ -146,7 +145,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
     zsock_set_reconnect_ivl(self->socket, RECONNECT_FIRST_MS);
     zsock_set_reconnect_ivl_max(self->socket, RECONNECT_MAX_MS);
     if (curve)
-        secure(self->socket, endpoint, curve);
+        set_curve(self->socket, endpoint, curve);
 
     const char *monitor = arena_printf(arena, "inproc://monitor-%s", self->peer->instance);
     int failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |

@@ -72,8 +72,9 @@ static void deliver(follower_t *self, const event_list_t *events)
     }
 }
 
-/* Whether the page has the end of a job of which the user would be notified. The registry must hear
- * that it is seen before the owner does, who may exit at once. So the page is asked for again. */
+/* Whether the page has the end of a job of which the user would be notified; if so, advances
+ * `seen`. The owner may exit as soon as it gets that page, so the registry must learn first that
+ * the end has been seen. The caller therefore asks for the page again, with the new `seen`. */
 static bool sees_job_end(follower_t *self, const page_msg_t *page)
 {
     const notification_list_t *unsent = &page->state.notifications;
@@ -85,7 +86,7 @@ static bool sees_job_end(follower_t *self, const page_msg_t *page)
         if (due->request || due->id <= seen || due->id <= self->query->after)
             continue;
         self->seen = due->id;
-        if (!self->job_is_open) /* which passes over those of the jobs before its own */
+        if (!self->job_is_open) /* an owner that shows one job skips the earlier jobs' too */
             break;
     }
     return self->seen != seen;

@@ -5,7 +5,8 @@
 #include "proto/bus/peer.h"
 
 typedef struct {
-    /* Each event in order, a preview with no `seq` too. Pieces come cut to what is new. */
+    /* Gets each event in order, including previews, which have no `seq`. A piece of a reply is
+     * trimmed to the bytes that have not been delivered yet. */
     void (*on_event)(void *context, const event_t *event);
     /* At the log's head, with the session's state there; NULL in a host-wide follow. Optional. */
     void (*on_head)(void *context, const session_t *state);
@@ -23,9 +24,10 @@ typedef struct {
     request_t request;
     alarm_t asking;
     int64_t stream_id; /* the last streaming request, which may still be open */
-    int64_t seen;      /* the latest notification that an attentive one has made needless */
-    /* For an attentive owner that shows only one job: whether that goes on. Set it after the
-     * start. */
+    int64_t
+        seen; /* with query->attentive: the latest notification whose job the user has seen end */
+    /* Optional, for an attentive owner that shows only one job: whether that job is still open. Set
+     * it after follower_start. */
     bool (*job_is_open)(void *context, const session_t *state);
     bool paused;
     const follower_ops_t *ops;

@@ -81,7 +81,8 @@ void peer_tell(peer_t *self, const char *to, const msg_t *msg)
 zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid)
 {
     return envelope_pack((header_t){.to = NAME_BROKER, .from = self->name},
-                         &(msg_t){MSG_HELLO, .hello = {role, pid, self->capacity, true}}, NULL);
+                         &(msg_t){MSG_HELLO, .hello = {role, pid, self->capacity, .bundles = true}},
+                         NULL);
 }
 
 void peer_reply(peer_t *self, const header_t *asked, const msg_t *msg, const secrets_t *secrets)
@@ -268,7 +269,7 @@ void peer_receive(peer_t *self, frames_t frames)
     envelope_t in;
     err_t err;
     if (envelope_open(self->scratch, frames, &in, &err) != 0) {
-        /* The broker passes on only its own version, so another is the broker's. */
+        /* The broker forwards only its own version, so the mismatch is with the broker. */
         if (in.header.v != WIRE_VERSION)
             self->mismatch = err;
         else if (in.header.re)

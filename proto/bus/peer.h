@@ -19,10 +19,10 @@ typedef struct request {
     peer_t *peer; /* NULL once it is closed */
     int64_t id;
     packet_t *packet;
-    int64_t wait_ms;
-    int unsaved_count;
-    int undecodable_count;
-    bool unreachable; /* the broker could not deliver it, and its receiver is not back yet */
+    int64_t wait_ms;       /* before the next repeat */
+    int unsaved_count;     /* of refusals as `unsaved` */
+    int undecodable_count; /* of replies that could not be read */
+    bool unreachable;      /* the broker could not deliver it, and its receiver is not back yet */
     alarm_t alarm;
     receive_fn *on_reply;
     void *context;
@@ -70,8 +70,7 @@ void peer_tell(peer_t *self, const char *to, const msg_t *msg);
 void peer_ask(peer_t *self, request_t *request, const char *to, const msg_t *msg,
               const secrets_t *secrets, receive_fn *on_reply, void *context);
 
-/* Sends nothing now. Later repeats of this open request say `msg`, and start from the first wait.
- */
+/* Makes later repeats of an open request say `msg`, and restarts their back-off. Sends nothing. */
 void request_amend(request_t *self, const msg_t *msg);
 
 /* These three reply to `asked`, and do nothing if it expects no reply. */
@@ -98,6 +97,8 @@ void peer_after(peer_t *self, alarm_t *alarm, int64_t delay_ms, alarm_fn *fire, 
 /* Handles one incoming message. The bus or the simulation calls it. */
 void peer_receive(peer_t *self, frames_t frames);
 
-/* The caller owns these: the hello for a new connection, and the next of the outbox or NULL. */
+/* The hello for a new connection, which the caller owns. */
 NEVER_NULL zmsg_t *peer_hello(const peer_t *self, const char *role, int64_t pid);
+
+/* Takes the outbox's next message, which the caller then owns. NULL if there is none. */
 zmsg_t *peer_take(peer_t *self);

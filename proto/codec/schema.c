@@ -73,7 +73,7 @@ bool record_is_empty(const kind_t *kind, const void *value)
     return true;
 }
 
-/* A clone is measured with no block, and then written into one. */
+/* A clone takes two passes. The first only measures, and the second fills the block. */
 typedef struct {
     char *block;
     size_t used;

@@ -115,7 +115,7 @@ bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value);
 /* Fills `value` from bytes that nobody has checked. Its strings and lists live in the arena. */
 int record_decode(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value, err_t *err);
 
-/* The same for what a later release may have sent. A name that an enum lacks is no error: it reads
+/* The same, for what a later release may have sent. A name that an enum lacks is no error: it reads
  * as a value above all of the enum's own, whose name is "unrecognised". So check enum_is_known
  * before such a value indexes a table. */
 int record_decode_tolerantly(arena_t *arena, bytes_t bytes, const kind_t *kind, void *value,
@@ -137,7 +137,7 @@ void *record_copy(arena_t *arena, const kind_t *kind, const void *value);
 
 bool record_equal(const kind_t *kind, const void *one, const void *other);
 
-/* NULL for 0; and 0 for a name that the enum lacks. */
+/* enum_name returns NULL for 0, and enum_value returns 0 for a name that the enum lacks. */
 const char *enum_name(const kind_t *kind, unsigned value);
 unsigned enum_value(const kind_t *kind, const char *name);
 bool enum_is_known(const kind_t *kind, unsigned value);
@@ -150,8 +150,11 @@ struct msgpack_object;
 int record_from_object(arena_t *arena, const struct msgpack_object *object, const kind_t *kind,
                        void *value, err_t *err);
 
-/* For code that walks a record: a list of any kind, and the fields that a union's tag picks, or
- * NULL. */
+/* A list of any kind, for code that walks a record. */
 typedef LIST_OF(char) any_list_t;
+
+/* The record that a union's tag picks. NULL if the tag is 0, or the kind is no union. */
 const kind_t *record_variant(const kind_t *kind, const void *value);
+
+/* Whether an OPTIONAL field with this value is left out. */
 bool record_is_empty(const kind_t *kind, const void *value);

@@ -120,8 +120,7 @@ bytes_t record_bytes(arena_t *arena, const kind_t *kind, const void *value)
 {
     buf_t out = {0};
     record_encode(&out, kind, value);
-    size_t size = out.size;
-    return (bytes_t){buf_finish(&out, arena), size};
+    return buf_finish_bytes(&out, arena);
 }
 
 static void put_record(buf_t *out, const kind_t *kind, const void *value)

@@ -3,7 +3,7 @@
 #include "proto/codec/schema.h"
 #include "proto/codec/unpack.h"
 
-static msgpack_object respell(arena_t *arena, json_object *json, const kind_t *kind);
+static msgpack_object to_msgpack(arena_t *arena, json_object *json, const kind_t *kind);
 
 static msgpack_object as_str(const char *data, size_t size)
 {
@@ -15,7 +15,7 @@ static msgpack_object as_array(arena_t *arena, json_object *json, const kind_t *
     size_t count = item ? json_count(json) : 0;
     msgpack_object *items = arena_alloc(arena, (count + 1) * sizeof *items);
     for (size_t i = 0; i < count; i++)
-        items[i] = respell(arena, json_at(json, i), item);
+        items[i] = to_msgpack(arena, json_at(json, i), item);
     return (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array = {(uint32_t)count, items}};
 }
 
@@ -27,7 +27,7 @@ static void add_members(arena_t *arena, members_t *members, json_object *json, c
     for (const field_t *field = kind->fields(); field->name; field++)
         *LIST_PUSH(arena, members) =
             (msgpack_object_kv){as_str(field->name, strlen(field->name)),
-                                respell(arena, json_get(json, field->name), field->kind)};
+                                to_msgpack(arena, json_get(json, field->name), field->kind)};
     const field_t *tag = kind->fields();
     const char *name = kind->shape == SHAPE_UNION ? json_str(json, tag->name) : NULL;
     unsigned variant = name ? enum_value(tag->kind, name) : 0;
@@ -44,7 +44,7 @@ static msgpack_object as_map(arena_t *arena, json_object *json, const kind_t *ki
                             .via.map = {(uint32_t)members.count, members.items}};
 }
 
-static msgpack_object respell(arena_t *arena, json_object *json, const kind_t *kind)
+static msgpack_object to_msgpack(arena_t *arena, json_object *json, const kind_t *kind)
 {
     if (json && kind->shape == SHAPE_JSONTEXT) {
         const char *text = json_text(arena, json);
@@ -75,6 +75,6 @@ static msgpack_object respell(arena_t *arena, json_object *json, const kind_t *k
 
 int record_from_json(arena_t *arena, json_object *json, const kind_t *kind, void *value, err_t *err)
 {
-    msgpack_object object = respell(arena, json, kind);
+    msgpack_object object = to_msgpack(arena, json, kind);
     return record_from_object(arena, &object, kind, value, err);
 }

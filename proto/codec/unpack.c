@@ -4,7 +4,7 @@
 
 enum { VALUE_COUNT_MAX = 4 * MIB };
 
-/* How a value that starts with one of the bytes 0xc0 to 0xdf goes on. */
+/* The layout of a value whose first byte is from 0xc0 to 0xdf. */
 typedef struct {
     uint8_t width;  /* bytes of its length */
     uint8_t fixed;  /* bytes that follow whatever the length */
@@ -28,7 +28,7 @@ typedef struct {
     uint64_t count; /* of the values that follow those */
 } head_t;
 
-/* Takes a value's head from the bytes. False unless its own bytes follow. */
+/* Takes a value's head from the bytes. False if the bytes that it declares are not there. */
 static inline bool take_head(bytes_t *bytes, head_t *head)
 {
     if (!bytes->size)
@@ -49,7 +49,7 @@ static inline bool take_head(bytes_t *bytes, head_t *head)
         return false;
     for (int i = 1; i <= format.width; i++)
         length = length << 8 | data[i];
-    *bytes = (bytes_t){bytes->data + 1 + format.width, bytes->size - 1 - format.width};
+    bytes_skip(bytes, 1U + format.width);
     *head = (head_t){format.fixed + (format.values ? 0 : length), length * format.values};
     return head->size <= bytes->size;
 }
@@ -61,7 +61,7 @@ static inline bool skip_value(bytes_t *bytes)
         head_t head;
         if (declared > VALUE_COUNT_MAX || !take_head(bytes, &head))
             return false;
-        *bytes = (bytes_t){bytes->data + head.size, bytes->size - head.size};
+        bytes_skip(bytes, head.size);
         declared += head.count;
     }
     return true;
@@ -103,8 +103,7 @@ static bytes_t member_at(bytes_t map, const char *key)
         bytes_t name = string_at(map);
         if (!name.data)
             break;
-        map =
-            (bytes_t){name.data + name.size, map.size - (size_t)(name.data - map.data) - name.size};
+        bytes_skip(&map, (size_t)(name.data - map.data) + name.size);
         if (name.size == key_size && memcmp(name.data, key, key_size) == 0)
             return map;
         if (!skip_value(&map))

@@ -8,9 +8,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-enum { NAME_SIZE_MAX = 253, LABEL_SIZE_MAX = 63, SHOWN_SIZE_MAX = 100 };
+enum { DOMAIN_SIZE_MAX = 253, LABEL_SIZE_MAX = 63, SHOWN_SIZE_MAX = 100 };
 
-/* Addresses. One of IPv4 is held in its mapped form, ::ffff:A.B.C.D. */
+/* Addresses. An IPv4 address is held in its mapped form, ::ffff:A.B.C.D. */
 
 enum { IPV4_AT = 12 };
 
@@ -155,7 +155,7 @@ static bool is_name(const char *name)
         label += size + 1;
     bool is_number = text_starts(label, "0x") ? strspn(label + 2, "0123456789abcdef") + 2 == size
                                               : strspn(label, "0123456789") == size;
-    return size <= LABEL_SIZE_MAX && !is_number && strlen(name) <= NAME_SIZE_MAX;
+    return size <= LABEL_SIZE_MAX && !is_number && strlen(name) <= DOMAIN_SIZE_MAX;
 }
 
 static int parse_host(arena_t *arena, const char *host, destination_t *self, err_t *err)

@@ -15,7 +15,7 @@ typedef struct {
     const char *host;
     int port;
     bool is_private;     /* it is, or has been found to resolve to, a private address */
-    const char *address; /* that its name has resolved to, for deny and ask rules; may be NULL */
+    const char *address; /* what its name resolved to, for deny and ask rules; may be NULL */
 } destination_t;
 
 /* Reads HOST, HOST:PORT, [IPV6] or [IPV6]:PORT. An address in any spelling that a resolver takes,
@@ -23,10 +23,11 @@ typedef struct {
 int destination_parse(arena_t *arena, const char *text, int default_port, destination_t *self,
                       err_t *err);
 
-/* Parts such a text, and checks neither part. Gives the host, and in `port` the rest or NULL. */
+/* Splits such a text without checking it. Returns the host, and sets `port` to the rest or NULL. */
 NEVER_NULL const char *destination_split(arena_t *arena, const char *text, const char **port);
 
-/* A name in any script, in ASCII and lower case with no last dot. It may have any other ASCII. */
+/* Converts a name in any script to lower-case ASCII with no last dot, or returns NULL. It does not
+ * check that the result has only HOST_NAME_BYTES. */
 const char *destination_fold_name(arena_t *arena, const char *name, err_t *err);
 
 /* HOST:PORT, or [IPV6]:PORT. With a port of 0, HOST or [IPV6]. */

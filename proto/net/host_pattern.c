@@ -15,8 +15,9 @@ static const char *without_prefix(const char *text)
     return text + strspn(text, " ");
 }
 
-/* Label by label, since a star is no part of any domain. */
-static const char *wild_name(arena_t *arena, const char *host, err_t *err)
+/* Folds a name that has stars. It goes label by label, since libidn2 would refuse the whole name.
+ * A star in a label that becomes Punycode could match nothing, and is refused. */
+static const char *fold_wildcard_name(arena_t *arena, const char *host, err_t *err)
 {
     str_list_t labels = {0};
     char *rest = arena_strdup(arena, host);
@@ -24,8 +25,8 @@ static const char *wild_name(arena_t *arena, const char *host, err_t *err)
         const char *folded = destination_fold_name(arena, label, err);
         if (!folded)
             return NULL;
-        bool splits_a_code = strchr(folded, '*') && strcasecmp(folded, label) != 0;
-        if (!*folded || splits_a_code || folded[strspn(folded, HOST_NAME_BYTES "*")]) {
+        bool is_in_punycode = strchr(folded, '*') && strcasecmp(folded, label) != 0;
+        if (!*folded || is_in_punycode || folded[strspn(folded, HOST_NAME_BYTES "*")]) {
             err_set(err, "write a name with * for a part of it, such as *.example.com");
             return NULL;
         }
@@ -43,7 +44,7 @@ int host_pattern_parse(arena_t *arena, const char *text, host_pattern_t *self, e
         return err_set(err, "a port is a number from 1 to %d; leave it out for any", PORT_MAX);
     *self = (host_pattern_t){.port = (int)number, .has_wildcard = strchr(text, '*')};
     if (strchr(host, '*')) {
-        self->host = wild_name(arena, host, err);
+        self->host = fold_wildcard_name(arena, host, err);
         return self->host ? 0 : -1;
     }
     destination_t exact;
@@ -68,7 +69,7 @@ bool host_pattern_matches(const host_pattern_t *self, const char *host, int port
 }
 
 /* The pattern that was probably meant by a URL, or by a name that starts with a dot. */
-static const char *mended(arena_t *arena, const char *text)
+static const char *probably_meant(arena_t *arena, const char *text)
 {
     const char *slashes = strstr(text, "://");
     const char *start = slashes ? slashes + strlen("://") : text;
@@ -94,7 +95,7 @@ const char *host_pattern_flaw(arena_t *arena, const char *text)
         return "has a range of addresses; write one, or one with *, such as fetch(10.1.*)";
     if (strpbrk(without_prefix(text), " \t,|"))
         return "has several hosts; give each a rule of its own";
-    const char *meant = mended(arena, without_prefix(text));
+    const char *meant = probably_meant(arena, without_prefix(text));
     if (host_pattern_parse(arena, meant, &pattern, &ignored) == 0)
         return arena_printf(arena, "can match nothing, since it is about hosts; write fetch(%s)",
                             meant);

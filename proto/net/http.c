@@ -22,10 +22,10 @@ struct http {
     alarms_t *alarms;
     CURLM *multi; /* NULL until the first exchange */
     alarm_t timer;
-    poller_t *sockets; /* curl's, which `poller` watches as one unless they are resting */
+    poller_t *sockets; /* curl's, which `poller` watches as one, except between slices */
     int64_t round_ms;
     double due_ms; /* when the next slice of sockets is served */
-    alarm_t rest;
+    alarm_t next_slice;
     size_t count;
     TAILQ_HEAD(, exchange) pending; /* exchanges with data or an end to report */
 };
@@ -39,7 +39,7 @@ struct exchange {
     void *context;
 
     const rope_t *long_body;
-    size_t sent_size; /* of that */
+    size_t sent_size; /* of `long_body` */
 
     buf_t data;
     size_t received;
@@ -125,7 +125,8 @@ static void on_sockets_ready(void *context, int fd, uint32_t events)
     self->due_ms = MAX(self->due_ms, now_ms - round_ms / 2) +
                    round_ms * HTTP_SLICE_COUNT / (double)MAX(self->count, 2 * HTTP_SLICE_COUNT);
     poller_watch(self->poller, fd, 0, on_sockets_ready, self);
-    alarm_set(&self->rest, self->alarms, (int64_t)(self->due_ms - now_ms), watch_sockets, self);
+    alarm_set(&self->next_slice, self->alarms, (int64_t)(self->due_ms - now_ms), watch_sockets,
+              self);
     poller_run_some(self->sockets, HTTP_SLICE_COUNT);
 }
 
@@ -140,7 +141,8 @@ static void on_timer(void *context)
     act(context, CURL_SOCKET_TIMEOUT, 0);
 }
 
-/* A socket that cannot be watched runs into a time limit. To fail here would end every exchange. */
+/* It never fails, since curl would then end every exchange. The exchange of a socket that cannot be
+ * watched runs into its time limit instead. */
 static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *unused)
 {
     (void)easy, (void)unused;
@@ -183,8 +185,7 @@ static size_t give_body(char *to, size_t size, size_t count, void *context)
     return given;
 }
 
-/* curl starts again if a connection that it has reused proves dead. It seeks only from the start.
- */
+/* curl sends the body again if a reused connection proves dead. Its offsets are from the start. */
 static int seek_body(void *context, curl_off_t offset, int origin)
 {
     (void)origin;
@@ -231,7 +232,7 @@ void http_destroy(http_t **self_p)
         poller_forget(self->poller, poller_fd(self->sockets));
         poller_destroy(&self->sockets);
     }
-    alarm_cancel(&self->rest);
+    alarm_cancel(&self->next_slice);
     alarm_cancel(&self->timer);
     free(self);
     *self_p = NULL;

@@ -40,7 +40,7 @@ static jsonrpc_t identified(json_object *root, jsonrpc_kind_t kind, arena_t *are
     };
 }
 
-/* A response is never answered: its id counts in the other direction. */
+/* A faulty response stays a response, which is never answered: its id is one of our own. */
 static jsonrpc_t faulty(json_object *root, int code, const char *error, arena_t *arena)
 {
     jsonrpc_kind_t kind = is_response(root) ? JSONRPC_RESPONSE : JSONRPC_MALFORMED;
@@ -121,7 +121,8 @@ static void outline_add(jsonrpc_outline_t *self, const char *data, size_t size)
     }
 }
 
-/* The top level so far. Within a member's value it can be closed, since no id is then cut short. */
+/* Parses the top level so far. If it ends inside a member's array or object, the missing brackets
+ * are added: no id can have been cut short there. */
 static json_object *outline_root(const jsonrpc_outline_t *self, arena_t *arena)
 {
     const char *text = buf_text(&self->text);
@@ -191,15 +192,16 @@ bool jsonrpc_is_endless(const jsonrpc_reader_t *self)
     return self->skipped > FRAME_SIZE_MAX;
 }
 
-/* True if the line that is being skipped gets its message now. */
+/* Follows a line that is past the limit. Returns true once for that line, with its error in
+ * `message`: as soon as its id is known, or else when it ends or proves endless. */
 static bool skip_line(jsonrpc_reader_t *self, bool has_ended, jsonrpc_t *message, arena_t *arena)
 {
     bool is_over = has_ended || jsonrpc_is_endless(self);
-    bool looks = !self->is_refused && (is_over || self->outline.text.size > self->judged);
-    json_object *root = looks ? outline_root(&self->outline, arena) : NULL;
-    self->judged = self->outline.text.size;
+    bool may_refuse = !self->is_refused && (is_over || self->outline.text.size > self->parsed_size);
+    json_object *root = may_refuse ? outline_root(&self->outline, arena) : NULL;
+    self->parsed_size = self->outline.text.size;
     bool is_known = has(root, "id") && (has(root, "method") || is_response(root));
-    bool refuses = looks && (is_known || is_over);
+    bool refuses = may_refuse && (is_known || is_over);
     if (refuses)
         *message = too_long(root, arena);
     self->is_refused |= refuses;
@@ -228,8 +230,7 @@ bool jsonrpc_next(jsonrpc_reader_t *self, bytes_t *input, jsonrpc_t *message, ar
         const char *end = memchr(input->data, '\n', input->size);
         size_t size = end ? (size_t)(end - input->data) : input->size;
         extend_line(self, input->data, size);
-        size += end != NULL;
-        *input = (bytes_t){input->data + size, input->size - size};
+        bytes_skip(input, size + (end != NULL));
         if (self->skipped ? skip_line(self, end, message, arena)
                           : end && end_line(self, message, arena))
             return true;

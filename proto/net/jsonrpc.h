@@ -37,7 +37,6 @@ typedef struct {
 typedef struct {
     buf_t text;
     size_t depth;
-
     bool in_string;
     bool escaped;
 } jsonrpc_outline_t;
@@ -45,9 +44,9 @@ typedef struct {
 /* Splits a stream into messages. A zeroed reader is at the start of a stream. */
 typedef struct {
     buf_t line;
-    size_t skipped;  /* of a line that is past the limit */
-    size_t judged;   /* how much of its outline has been looked at */
-    bool is_refused; /* an error has been returned for that line */
+    size_t skipped;     /* of a line that is past the limit */
+    size_t parsed_size; /* of its outline, when that was last searched for the id */
+    bool is_refused;    /* an error has been returned for that line */
     jsonrpc_outline_t outline;
 } jsonrpc_reader_t;
 

@@ -5,7 +5,7 @@
 enum { LOAN_SIZE_MIN = 128 }; /* less is cheaper to copy */
 
 typedef struct {
-    size_t after; /* so many of the rope's own bytes */
+    size_t after; /* how many of the rope's own bytes come before it */
     bytes_t bytes;
 } loan_t;
 

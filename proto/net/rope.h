@@ -5,13 +5,14 @@
 #include "proto/base/buf.h"
 
 typedef struct {
-    /* The bytes that are not borrowed. Append to it freely: it always ends as the rope does. */
+    /* The bytes that are not borrowed. The rope's last byte is always here, so the owner
+     * may append to this buffer and look at its end. */
     buf_t own;
     buf_t loans; /* an array that says what is borrowed, and where in `own` it goes */
     size_t borrowed_size;
 } rope_t;
 
-/* Appends bytes that stay as they are for as long as the rope is read. */
+/* Appends bytes without copying them. They must not change for as long as the rope is read. */
 void rope_borrow(rope_t *self, bytes_t bytes);
 
 size_t rope_size(const rope_t *self);

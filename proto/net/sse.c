@@ -7,12 +7,7 @@
 
 #define BOM "\uFEFF"
 
-enum { STRETCH_SIZE = 512 };
-
-static void skip(bytes_t *bytes, size_t size)
-{
-    *bytes = (bytes_t){bytes->data + size, bytes->size - size};
-}
+enum { SCAN_SIZE_MAX = 512 };
 
 /* If the line is this field, cuts it down to the value. */
 static bool take_field(bytes_t *line, const char *field)
@@ -20,8 +15,8 @@ static bool take_field(bytes_t *line, const char *field)
     size_t size = strlen(field);
     if (!text_starts(line->data, field) || (line->size > size && line->data[size] != ':'))
         return false;
-    skip(line, line->size > size ? size + 1 : size);
-    skip(line, *line->data == ' ');
+    bytes_skip(line, line->size > size ? size + 1 : size);
+    bytes_skip(line, *line->data == ' ');
     return true;
 }
 
@@ -35,18 +30,18 @@ static void start_event(sse_t *self)
 {
     buf_truncate(&self->name, 0);
     buf_truncate(&self->data, 0);
-    self->has_data = self->given = false;
+    self->has_data = self->has_event = false;
 }
 
 static void end_line(sse_t *self)
 {
     bytes_t line = {buf_text(&self->line), self->line.size};
     if (!self->past_first_line && text_starts(line.data, BOM))
-        skip(&line, strlen(BOM));
+        bytes_skip(&line, strlen(BOM));
     self->past_first_line = true;
 
     if (!line.size && self->has_data) {
-        self->given = true;
+        self->has_event = true;
     } else if (!line.size) {
         start_event(self);
     } else if (take_field(&line, "data")) {
@@ -68,7 +63,7 @@ static void end_line(sse_t *self)
  * scanned to its end for each line. */
 static size_t line_size(bytes_t input)
 {
-    size_t size = input.size < STRETCH_SIZE ? input.size : STRETCH_SIZE;
+    size_t size = input.size < SCAN_SIZE_MAX ? input.size : SCAN_SIZE_MAX;
     const char *end = memchr(input.data, '\n', size);
     size = end ? (size_t)(end - input.data) : size;
     end = memchr(input.data, '\r', size);
@@ -77,25 +72,25 @@ static size_t line_size(bytes_t input)
 
 sse_result_t sse_next(sse_t *self, bytes_t *input)
 {
-    if (self->given)
+    if (self->has_event)
         start_event(self);
-    while (input->size && !self->given) {
-        skip(input, self->after_cr && *input->data == '\n');
+    while (input->size && !self->has_event) {
+        bytes_skip(input, self->after_cr && *input->data == '\n');
         self->after_cr = false;
 
         size_t size = line_size(*input);
         if (self->name.size + self->data.size + self->line.size + size > CONTENT_SIZE_MAX)
             return SSE_TOO_LARGE;
         buf_add(&self->line, input->data, size);
-        skip(input, size);
+        bytes_skip(input, size);
 
         if (input->size && (*input->data == '\n' || *input->data == '\r')) {
             self->after_cr = *input->data == '\r';
-            skip(input, 1);
+            bytes_skip(input, 1);
             end_line(self);
         }
     }
-    if (self->given)
+    if (self->has_event)
         return SSE_EVENT;
     /* Free the buffers between events, since an executor may have a thousand idle streams. */
     if (!self->line.size && !self->has_data) {

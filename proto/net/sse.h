@@ -9,12 +9,12 @@
 typedef struct {
     buf_t name; /* these two are the event, after SSE_EVENT and until the next call */
     buf_t data;
-    buf_t id; /* the latest of each that the stream has given, as of that event */
+    buf_t id; /* these two are the latest that the stream has sent, as of that event */
     buf_t retry;
 
     buf_t line;
     bool has_data;
-    bool given;
+    bool has_event; /* a whole event has been read */
     bool after_cr;
     bool past_first_line;
 } sse_t;

@@ -17,7 +17,8 @@ char *clip_ends(arena_t *arena, bytes_t head, bytes_t tail, int64_t total, const
     note = text_repaired(arena, note, strlen(note));
     size_t half = size_max > strlen(note) ? (size_max - strlen(note)) / 2 : 0;
 
-    /* A little more is repaired than is kept, so that a character that the caller cut is not. */
+    /* Repair a little more than is kept, so that a character that was cut at the edge is dropped
+     * and does not show as REPAIRED. */
     size_t wanted = half + CHARACTER_SIZE_MAX;
     size_t skipped = tail.size > wanted ? tail.size - wanted : 0;
     for (int i = 1; i < CHARACTER_SIZE_MAX && skipped < tail.size; i++)

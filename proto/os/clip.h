@@ -10,7 +10,6 @@
 NEVER_NULL char *clip_ends(arena_t *arena, bytes_t head, bytes_t tail, int64_t total,
                            const char *path, size_t size_max);
 
-/* The text, or if it is longer than `size_max` its ends, with all of it saved as FOLDER/NAME.txt.
- */
+/* The text, or if it is longer than `size_max` its ends, with the whole in FOLDER/NAME.txt. */
 NEVER_NULL const char *clip_saving(arena_t *arena, const char *text, const char *folder,
                                    const char *name, size_t size_max);

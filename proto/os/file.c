@@ -39,8 +39,7 @@ int file_read_fd(arena_t *arena, int fd, const char *name, size_t size_max, byte
         buf_free(&all);
         return -1;
     }
-    content->size = all.size;
-    content->data = buf_finish(&all, arena);
+    *content = buf_finish_bytes(&all, arena);
     return 0;
 }
 

@@ -25,7 +25,8 @@ int file_in_memory(bytes_t content);
  * cannot. */
 int file_append(const char *path, bytes_t content);
 
-/* Puts a file of mode 0600 at `path`, whole or not at all, and returns once that is on disk. */
+/* Puts a file of mode 0600 at `path`, whole or not at all, and returns once that is on disk. It
+ * writes PATH.new first, so two processes that may save the same path need a lock. */
 int file_save(const char *path, bytes_t content, err_t *err);
 
 /* Makes a folder and those above it that are missing. */

@@ -13,21 +13,21 @@
 
 enum { LINE_SIZE_MAX = 2 * KIB, KEPT_SIZE = 32 * KIB };
 
-static const char *bounded;
+static const char *log_path;
 
 void log_bound(const char *path)
 {
-    bounded = path;
+    log_path = path;
     log_trim();
 }
 
 void log_trim(void)
 {
     struct stat info;
-    if (!bounded || stat(bounded, &info) != 0 || info.st_size <= LOG_SIZE_MAX - KEPT_SIZE)
+    if (!log_path || stat(log_path, &info) != 0 || info.st_size <= LOG_SIZE_MAX - KEPT_SIZE)
         return;
     char tail[KEPT_SIZE];
-    int fd = open(bounded, O_RDWR | O_APPEND | O_CLOEXEC);
+    int fd = open(log_path, O_RDWR | O_APPEND | O_CLOEXEC);
     ssize_t size = pread(fd, tail, sizeof tail, info.st_size - KEPT_SIZE);
     const char *end = size > 0 ? memchr(tail, '\n', (size_t)size) : NULL;
     if (ftruncate(fd, 0) == 0 && end)

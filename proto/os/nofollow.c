@@ -14,7 +14,7 @@
  * The flags are for the last name. */
 static int step(int folder, const char **path_p, int flags)
 {
-    char name[NAME_MAX + 2]; /* so that one which is too long stays so */
+    char name[NAME_MAX + 2]; /* a name that is too long must still be so when it is cut */
     size_t size = strcspn(*path_p, "/");
     snprintf(name, sizeof name, "%.*s", (int)size, *path_p);
     *path_p += size + strspn(*path_p + size, "/");
@@ -82,7 +82,8 @@ static bool has_changed(const struct stat *info, struct timespec since)
            (at.tv_sec != since.tv_sec ? at.tv_sec > since.tv_sec : at.tv_nsec >= since.tv_nsec);
 }
 
-/* To give a file a name changes the ctime of both the file and its folder, which nobody can set. */
+/* Linking or renaming a file changes the ctime of both the file and its folder, and no program can
+ * set a ctime back. */
 bool nofollow_is_settled(int folder, const char *path, struct timespec since)
 {
     int fd = fcntl(folder, F_DUPFD_CLOEXEC, 0);

@@ -18,10 +18,11 @@ const char *nofollow_pin(arena_t *arena, const char *real);
 
 int nofollow_chmod(const char *real, mode_t mode);
 
-/* The time by the clock of files. That is coarse, so a change just before may have the same time,
- * unless this `waits` for the next tick. */
+/* The time by the coarse clock that stamps files. A change made just before may have the same time,
+ * unless `waits` is set, which sleeps until the clock's next tick. */
 struct timespec nofollow_now(bool waits);
 
 /* Whether `path`, from this open folder, leads through no link, and each of its names has stood for
- * the same file since that time. It is then known where another program's open of it has led. */
+ * the same file since that time. If so, another program that opened the path meanwhile got that
+ * file. */
 bool nofollow_is_settled(int folder, const char *path, struct timespec since);

@@ -86,7 +86,7 @@ static void erase_below(plain_t *self)
         buf_truncate(row_at(self, self->last--), 0);
 }
 
-static void obey(plain_t *self, char final)
+static void apply_control(plain_t *self, char final)
 {
     size_t count = MAX(self->parameter, 1);
     switch (final) {
@@ -121,8 +121,8 @@ static void obey(plain_t *self, char final)
     }
 }
 
-/* Takes a byte of a sequence. False if it is none of it: the sequence is then given up, so that one
- * with no end cannot swallow more than a line. */
+/* Takes a byte of a sequence. False if the byte cannot belong to it. The sequence is then
+ * abandoned, so that one with no end cannot swallow more than a line. */
 static bool take_in_sequence(plain_t *self, unsigned char byte)
 {
     if (self->state == PLAIN_STRING && byte != '\n' && byte != '\a' && byte != ESCAPE)
@@ -136,7 +136,7 @@ static bool take_in_sequence(plain_t *self, unsigned char byte)
         if (!self->has_parameter)
             self->parameter = MIN(10 * self->parameter + byte - '0', PLAIN_ROW_SIZE);
     } else if (self->state == PLAIN_CONTROL) {
-        obey(self, (char)byte);
+        apply_control(self, (char)byte);
         self->state = PLAIN_TEXT;
     } else if (self->state == PLAIN_ESCAPE && byte == '[') {
         self->state = PLAIN_CONTROL;
@@ -196,6 +196,5 @@ bytes_t plain_text(arena_t *arena, bytes_t printed)
     plain_t plain = {0};
     plain_add(&plain, printed);
     plain_end(&plain);
-    size_t size = plain.text.size;
-    return (bytes_t){buf_finish(&plain.text, arena), size};
+    return buf_finish_bytes(&plain.text, arena);
 }

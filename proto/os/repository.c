@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { GIT_PATIENCE_MS = 10 * SECOND_MS };
+enum { GIT_TIMEOUT_MS = 10 * SECOND_MS };
 
 /* Whether a variable would point git at another repository, as those set for a git hook do. */
 static bool names_a_repository(const char *variable)
@@ -50,7 +50,7 @@ static const char *ask_git(arena_t *arena, const str_list_t *env, const char *fo
         .argv = (const char *[]){git, "rev-parse", "--show-toplevel", NULL},
         .env = str_list_vector(&kept, arena),
         .cwd = folder,
-        .timeout_ms = GIT_PATIENCE_MS,
+        .timeout_ms = GIT_TIMEOUT_MS,
         .output_max = PATH_MAX,
     };
     captured_t said;

@@ -58,7 +58,7 @@ typedef struct {
     bytes_t output;
     const char *errors; /* its stderr, as text; of a long one, the start and the end */
     int exit;           /* 128 and the number if a signal ended it */
-    bool cut;           /* it was ended for output_max, or by go_on */
+    bool cut;           /* it was killed, for passing output_max or because go_on said so */
 } captured_t;
 
 /* Runs a program to its end, and blocks meanwhile. -1 if it cannot start or runs out of time. */

@@ -30,7 +30,8 @@ static void allow(int ruleset, const char *path, uint64_t access)
     file_close(&fd);
 }
 
-/* The limit is for good, but only for this thread and what it starts. */
+/* A Landlock limit cannot be lifted, but binds only the calling thread and the programs that it
+ * starts. So the work gets a thread of its own. */
 static void *run(void *context)
 {
     limited_t *self = context;

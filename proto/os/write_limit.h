@@ -5,6 +5,6 @@
 #include "proto/base/err.h"
 #include "proto/base/list.h"
 
-/* Returns when `work` has. It is not run if this fails. */
+/* Runs `work` under the limit, and waits for it. If the limit cannot be set, `work` is not run. */
 int write_limit_run(const str_list_t *folders, void (*work)(void *context), void *context,
                     err_t *err);

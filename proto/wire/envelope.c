@@ -3,6 +3,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { HEADER_SIZE_MAX = 4 * KIB };
@@ -46,9 +47,10 @@ zmsg_t *frames_copy(frames_t self)
     return message;
 }
 
-/* Returns the size. */
+/* Appends the header frame to an empty buffer, and returns its size. */
 static size_t add_header(buf_t *out, header_t header)
 {
+    assert(!out->size);
     header.v = WIRE_VERSION;
     record_encode(out, &kind_header, &header);
     return out->size;
@@ -66,7 +68,7 @@ frames_t envelope_encode(buf_t *out, header_t header, const msg_t *msg, const se
 {
     header.type = enum_name(&kind_msg_type, msg->type);
     size_t header_end = add_header(out, header);
-    record_encode(out, kind_msg.variants[msg->type], &msg->refused);
+    record_encode(out, kind_msg.variants[msg->type], (const char *)msg + kind_msg.variant_offset);
     size_t body_end = out->size;
     if (secrets)
         record_encode(out, &kind_secrets, secrets);
@@ -157,8 +159,9 @@ int envelope_open(arena_t *arena, frames_t frames, envelope_t *envelope, err_t *
     /* The registry stores what it is sent, so it refuses an enum value that it does not know. Any
      * other peer may be older than the registry, and must still get the rest of the message. */
     bool is_strict = text_equal(envelope->header.to, NAME_REGISTRY);
+    void *body = (char *)&envelope->msg + kind_msg.variant_offset;
     if ((is_strict ? record_decode : record_decode_tolerantly)(
-            arena, frames.body, kind_msg.variants[type], &envelope->msg.refused, err) != 0)
+            arena, frames.body, kind_msg.variants[type], body, err) != 0)
         return err_wrap(err, "the body of `%s` is malformed", name);
     if (frames.private.size &&
         record_decode(arena, frames.private, &kind_secrets, &envelope->secrets, err) != 0)

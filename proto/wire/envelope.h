@@ -20,7 +20,7 @@ typedef struct {
     secrets_t secrets;
 } envelope_t;
 
-/* A message's frames, borrowed. One that it lacks is empty. */
+/* A message's frames, borrowed. A frame that the message lacks is empty. */
 typedef struct {
     size_t count;
     bytes_t header;
@@ -38,10 +38,10 @@ NEVER_NULL zmsg_t *frames_copy(frames_t self);
 /* Makes the frames in an empty buffer. `v` and `type` are filled in; `secrets` may be NULL. */
 frames_t envelope_encode(buf_t *out, header_t header, const msg_t *msg, const secrets_t *secrets);
 
-/* The same for a `type` that is no record. */
+/* The same, for a body that is already encoded. The caller sets `type`. */
 frames_t envelope_encode_bytes(buf_t *out, header_t header, bytes_t body);
 
-/* The same as a message for a socket, which the caller owns. */
+/* Encodes as envelope_encode does, into a message for a socket, which the caller owns. */
 NEVER_NULL zmsg_t *envelope_pack(header_t header, const msg_t *msg, const secrets_t *secrets);
 
 /* Reads the first frame alone. On a wrong version it fails with the header filled in. */

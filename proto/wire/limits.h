@@ -20,14 +20,14 @@ enum {
     POINT_FILE_SIZE_MAX = 128 * MIB,
     POINT_UNTRACKED_SIZE_MAX = 16 * MIB,
 
-    RANDOM_KEY_SIZE = 24, /* of those that clients make up, to tell a repeat */
+    RANDOM_KEY_SIZE = 24, /* of the key by which a receiver recognises a client's repeat */
     NAME_SIZE_MAX = 100,
     QUEUED_COUNT_MAX = 1000, /* of a session's prompts, with the steers that wait */
-    RULE_COUNT_MAX = 1000,   /* of its own, to allow and to deny each */
-    TASK_COUNT_MAX = 1000,   /* that run in it, with the commands that left strays */
+    RULE_COUNT_MAX = 1000,   /* of a session's `allow` rules, and of its `deny` rules */
+    TASK_COUNT_MAX = 1000,   /* of a session's running tasks and commands that left strays */
     REWOUND_COUNT_MAX = 256, /* separate runs of rewound turns in one session */
     REPLY_CALL_COUNT_MAX = 256,
-    DUE_CALL_COUNT_MAX = 32, /* of those, side by side */
+    DUE_CALL_COUNT_MAX = 32, /* of a reply's calls that run side by side */
 
     /* How many turns an executor says that it can run at once. */
     EXECUTOR_CAPACITY_DEFAULT = 1000,
@@ -37,8 +37,9 @@ enum {
     AGENT_COUNT_MAX = 16,
     AGENT_DEPTH_MAX = 2,
 
-    /* With no `message.ended` between them. One more fails the turn. */
+    /* Of a turn's interruptions with no `message.ended` between them. One more fails the turn. */
     INTERRUPTION_COUNT_MAX = 4,
+    /* Of failed model requests in a row, unless an outage is being waited out. */
     MODEL_TRY_COUNT_MAX = 8,
 
     /* After a stop: from TERM to KILL, and until started calls are given up as unknown. */

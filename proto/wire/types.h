@@ -1,4 +1,4 @@
-/* The C types of everything that is said, made from {apis,records,events,messages}.def:
+/* The C types of all records, events and messages, made from {apis,records,events,messages}.def:
  *
  *   ENUM(x, ...)          x_t, and kind_x
  *   RECORD(x, ...)        x_t and x_list_t, and their kinds
@@ -62,7 +62,7 @@ typedef enum {
     ENDS_LEASE     = 1 << 7,  /* it may take the turn from its executor, whose time is counted */
     COUNTS_TIME    = 1 << 8,  /* it shows that the executor has been working */
     ENDS_WORK      = 1 << 9,  /* after it, the secrets kept for a wake-up may be needless */
-    ENDS_OPERATION = 1 << 10, /* so are those kept for a rewind, a merge or a deletion */
+    ENDS_OPERATION = 1 << 10, /* it ends the need for the secrets of a rewind, merge or deletion */
     NEVER_STORED   = 1 << 11, /* it is only sent to followers */
 } event_trait_t;
 
@@ -124,8 +124,7 @@ typedef struct {
 /* kind_msg describes a body, which has no `type`: that travels in the header. */
 extern const kind_t kind_msg_type, kind_msg;
 
-/* The names that mean something to the host, as an `origin`, a prompt or an answer to a permission.
- */
+/* The words that the host knows as a prompt's `origin`, as a prompt, and as an answer. */
 #define ORIGIN_USER "user"
 #define ORIGIN_TASK "task"
 #define ORIGIN_ANSWER "answer"

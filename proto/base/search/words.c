@@ -13,8 +13,6 @@ enum {
     LEAD_SHARE = 5, /* a fifth of an excerpt comes before the words */
 };
 
-#define CUT "…"
-
 struct words {
     str_list_t words;   /* folded, the longest first */
     const char *phrase; /* all of them, in the order in which they were typed */
@@ -112,11 +110,12 @@ char *words_excerpt(words_t *self, arena_t *arena, const char *text, size_t size
 {
     size_t size = strlen(text), lead = size_max / LEAD_SHARE;
     size_t at = size > size_max ? locate(self, (bytes_t){text, size}) : 0;
-    if (at <= lead + strlen(CUT))
+    if (at <= lead + strlen(ELLIPSIS))
         return text_line(arena, text, size_max);
     size_t start = text_floor(text, at - lead);
     size_t word_size = strcspn(text + start, " \t\n");
     if (start + word_size < at)
         start += word_size;
-    return ARENA_CONCAT(arena, CUT, text_line(arena, text + start, size_max - strlen(CUT)));
+    return ARENA_CONCAT(arena, ELLIPSIS,
+                        text_line(arena, text + start, size_max - strlen(ELLIPSIS)));
 }
