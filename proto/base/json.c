@@ -85,7 +85,7 @@ static int depth_bound(const char *text)
 static const char *skip_string_or_comment(const char *at)
 {
     if (*at == '/') {
-        const char *end = strstr(at + 1, at[1] == '*' ? "*/" : "\n");
+        const char *end = at[1] == '*' ? strstr(at + 2, "*/") : strchr(at, '\n');
         return end ? end + strspn(end, "*") + 1 : strchr(at, '\0');
     }
     const char stops[] = {*at, '\\', '\0'};

@@ -135,7 +135,7 @@ Test(json, a_repeated_key_is_found_whatever_lies_between)
 {
     static const char *const keys[] = {"\"a\"", "'a'",    "\"\\u0061\"",
                                        "\"b\"", "\"}:\"", "\"\\\"\""};
-    static const char *const gaps[] = {"", " ", "/* \"a\": { */", "// 'b': }\n"};
+    static const char *const gaps[] = {"", " ", "/* \"a\": { */", "// 'b': }\n", "/*/ 'a': } */"};
     static const char *const values[] = {"1", "\"a\"", "{\"a\": {\"b\": \"{\"}}",
                                          "[{\"a\": 1}, {}]"};
     arena_t *arena = test_arena();
