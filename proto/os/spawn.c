@@ -12,6 +12,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -169,17 +170,23 @@ static pid_t start_within(const spawn_t *spawn, const str_list_t *writable, err_
     return self.pid;
 }
 
-/* Reads until the end, or until the program must be cut. -1 when the time is up. */
-static int collect(int fd, const capture_t *capture, buf_t *output, bool *cut)
+/* Reads the program's output to its end, and then waits for its exit, since a program may close its
+ * output and run on. Sets `cut` and returns early if it must be killed. -1 when the time is up. */
+static int collect(int fd, int pidfd, const capture_t *capture, buf_t *output, bool *cut)
 {
+    struct pollfd awaited = {.fd = fd, .events = POLLIN};
     for (int64_t deadline = clock_steady_ms() + capture->timeout_ms; !*cut;) {
         if (clock_steady_ms() >= deadline)
             return -1;
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, POLL_EVERY_MS) > 0) {
+        if (poll(&awaited, 1, POLL_EVERY_MS) > 0) {
+            if (awaited.fd == pidfd)
+                break;
             char block[32 * KIB];
             ssize_t size = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
-            if (size <= 0)
-                break;
+            if (size <= 0) {
+                awaited.fd = pidfd;
+                continue;
+            }
             buf_add(output, block, (size_t)size);
         }
         *cut = (capture->go_on && !capture->go_on(capture->context, output)) ||
@@ -188,18 +195,26 @@ static int collect(int fd, const capture_t *capture, buf_t *output, bool *cut)
     return 0;
 }
 
-static int finish(arena_t *arena, pid_t pid, int fd, const capture_t *capture, captured_t *result)
+/* Collects the output of a program that has started, and reaps it, whatever happens. */
+static int finish(arena_t *arena, pid_t pid, int fd, const capture_t *capture, captured_t *result,
+                  err_t *err)
 {
     buf_t output = {0};
-    int timed_out = collect(fd, capture, &output, &result->cut);
-    if (timed_out || result->cut)
+    int outcome = 0;
+    int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0)
+        outcome = err_errno(err, "cannot wait for %s", capture->argv[0]);
+    else if (collect(fd, pidfd, capture, &output, &result->cut) != 0)
+        outcome = err_set(err, "%s did not finish in %g s", capture->argv[0],
+                          (double)capture->timeout_ms / SECOND_MS);
+    file_close(&pidfd);
+    if (outcome != 0 || result->cut)
         kill(-pid, SIGKILL);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     result->exit = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    result->output.size = output.size;
-    result->output.data = buf_finish(&output, arena);
-    return timed_out;
+    result->output = buf_finish_bytes(&output, arena);
+    return outcome;
 }
 
 /* Reads the start and the end of stderr, where programs put the cause of a failure. */
@@ -250,10 +265,7 @@ int spawn_capture(arena_t *arena, const capture_t *capture, captured_t *result, 
     if (pid < 0)
         goto out;
 
-    outcome = finish(arena, pid, output[0], capture, result);
-    if (outcome != 0)
-        err_set(err, "%s did not finish in %g s", capture->argv[0],
-                (double)capture->timeout_ms / SECOND_MS);
+    outcome = finish(arena, pid, output[0], capture, result, err);
     result->errors = read_errors(arena, errors);
 out:
     file_close(&input);
