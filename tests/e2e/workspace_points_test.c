@@ -159,8 +159,22 @@ HOST_TEST(points, g33_a_failure_is_one_notice_and_the_turn_goes_on)
     const char *notices = NOTICES(id);
     cr_assert_eq(test_count(notices, "No restore point"), 1);
     ASSERT_HAS(notices, "out of order");
-    ASSERT_REFUSED(TROUPE("rewind", id), "could not be taken");
+    ASSERT_REFUSED(TROUPE("rewind", id), "out of order");
+    ASSERT_REFUSED(TROUPE("fork", id, "--worktree"), "out of order");
     TROUPE_OK("rewind", id, "--chat");
+}
+
+HOST_TEST(points, a_fork_is_told_why_no_point_has_its_files)
+{
+    repo_make("echo old > a");
+    const char *id = PROMPT("--shell", "echo new > a; touch ~/broken",
+                            .env = {repo_path_with("[ ! -e ~/broken ] || "
+                                                   "{ echo 'out of order' >&2; exit 1; }")});
+    ASSERT_EXIT(TROUPE("wait", id), 0);
+    ASSERT_REFUSED(TROUPE("fork", id, "--worktree"), "out of order");
+
+    TROUPE_OK("rewind", id, "--chat");
+    ASSERT_REFUSED(TROUPE("fork", id, "--worktree"), "every turn up to turn 1 was rewound");
 }
 
 HOST_TEST(points, g33_the_files_are_not_rewound_over_another_sessions_work)

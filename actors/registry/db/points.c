@@ -8,15 +8,21 @@
 
 #include <inttypes.h>
 
-enum { NOTE_COUNT_MAX = 10 };
+enum { NOTE_COUNT_MAX = 10, CAUSE_SIZE_MAX = 500 };
 
-/* A turn's row, or with no `turn` a rewind's. Unless it is `paired`, its changes run to the `tree`
- * of the next row. A row that is damaged has no tree. `head` is the commit at the later point. */
+/* The start of the workspace's notice of a failed point. The cause follows the first colon. */
+#define FAILURE_NOTICE "No restore point could be taken"
+
+/* A turn's row, or with no `turn` a rewind's. A row that is damaged has no tree. */
 #define POINT_ROW_FIELDS(F)                                                                        \
     F(int64, turn, OPTIONAL)                                                                       \
     F(str, tree, OPTIONAL)                                                                         \
     F(str, shared, OPTIONAL)                                                                       \
-    F(flag, paired, OPTIONAL) F(str, end, OPTIONAL) F(int64, time, OPTIONAL) F(str, head, OPTIONAL)
+    F(flag, paired, OPTIONAL) /* otherwise its changes run to the next row's `tree` */             \
+    F(str, end, OPTIONAL)                                                                          \
+    F(int64, time, OPTIONAL)                                                                       \
+    F(str, head, OPTIONAL)    /* the commit that was checked out at the later point */             \
+    F(str, failure, OPTIONAL) /* why a point could not be taken, if that is known */
 PRIVATE_RECORD(point_row, POINT_ROW_FIELDS);
 
 /* Writing. */
@@ -43,6 +49,18 @@ void points_index_rewind(registry_t *self, const event_t *event)
                   &(point_row_t){.tree = ended->saved, .paired = ended->restored});
 }
 
+/* Why this event has no point. The workspace says so in the notice just before it, unless the turn
+ * had ended by then. */
+static const char *cause_of_failure(registry_t *self, event_t event)
+{
+    int64_t turn = event.turn;
+    if (!catalog_event_before(self, event.session, &event) || event.type != EVENT_NOTICE ||
+        event.turn != turn || !text_starts(event.notice.text, FAILURE_NOTICE))
+        return NULL;
+    const char *colon = strchr(event.notice.text, ':');
+    return colon ? text_line(self->scratch, colon + 1, CAUSE_SIZE_MAX) : NULL;
+}
+
 void points_index_turn(registry_t *self, const event_t *event)
 {
     const turn_saved_event_t *saved = &event->turn_saved;
@@ -51,14 +69,16 @@ void points_index_turn(registry_t *self, const event_t *event)
     const char *key = catalog_numbered(self, "point", event->session, 2 * event->turn);
     point_row_t point;
     if (starts) {
-        point = (point_row_t){event->turn, saved->tree, saved->shared, saved->paired,
-                              NULL,        event->time, saved->head};
+        point = (point_row_t){event->turn,   saved->tree,         saved->shared,
+                              saved->paired, .time = event->time, .head = saved->head};
     } else {
         store_get(self->store, key, &kind_point_row, &point, self->scratch);
         point.end = recorded->tree;
         point.head = recorded->head ? recorded->head : point.head;
         point.shared = recorded->shared ? recorded->shared : point.shared;
     }
+    if (!point.failure && !(starts ? point.tree : point.end))
+        point.failure = cause_of_failure(self, *event);
     store_put(self->store, key, &kind_point_row, &point);
     LIST_EACH (path, starts ? &saved->large : &recorded->large)
         store_put(self->store, large_key(self, event->session, *path), &kind_flag, &(bool){true});
@@ -71,6 +91,7 @@ typedef struct {
     int64_t turn;          /* for a rewind, the one that it followed */
     changeset_t changeset; /* with no `from` if either of its points could not be taken */
     const char *shared;
+    const char *failure;
 } span_t;
 typedef LIST_OF(span_t) span_list_t;
 
@@ -108,7 +129,7 @@ static span_list_t read_spans(registry_t *self, const session_t *session, int64_
         if (place % 2 && point.paired)
             continue;
         span_t *span = LIST_PUSH(self->scratch, &all);
-        *span = (span_t){place / 2, {point.tree, NULL, point.time}, point.shared};
+        *span = (span_t){place / 2, {point.tree, NULL, point.time}, point.shared, point.failure};
         if (!point.paired)
             unpaired = span;
         else if (!is_still_changing(session, span->turn))
@@ -153,14 +174,17 @@ static int check_versioned(const session_t *session, int64_t turn, err_t *err)
     return 0;
 }
 
+static int explain_missing_point(int64_t turn, const char *cause, err_t *err)
+{
+    return err_set(err, "a restore point of turn %" PRId64 " could not be taken%s%s", turn,
+                   cause ? ": " : "", cause ? cause : "");
+}
+
 /* Fails unless the changeset holds the changes of its turn, and no others. */
 static int check_span(const span_t *span, err_t *err)
 {
     if (!span->changeset.from)
-        return err_set(err,
-                       "a restore point of turn %" PRId64 " could not be taken, and `troupe log` "
-                       "says why",
-                       span->turn);
+        return explain_missing_point(span->turn, span->failure, err);
     if (span->shared)
         return err_set(err,
                        "another session, %s, was writing in the same folder during turn %" PRId64
@@ -222,17 +246,36 @@ const char *points_seen(registry_t *self, const char *session, int64_t last,
     return last_row(self, session, last, rewound).end;
 }
 
+/* Fails unless last_row has found the point at which turn `last` left the files. */
+static int check_end(const session_t *session, int64_t last, const point_row_t *point, err_t *err)
+{
+    if (!point->turn)
+        return err_set(err,
+                       "every turn up to turn %" PRId64
+                       " was rewound, or ended before its restore point was taken",
+                       last);
+    if (point->end)
+        return 0;
+    if (!point->paired)
+        return err_set(err,
+                       "turn %" PRId64
+                       " ran under an older troupe, which took no restore point at its end",
+                       point->turn);
+    if (!point->failure && is_still_changing(session, point->turn))
+        return err_set(err, "the restore point at the end of turn %" PRId64 " is not taken yet",
+                       point->turn);
+    return explain_missing_point(point->turn, point->failure, err);
+}
+
 int points_to_seed(registry_t *self, const session_t *session, int64_t turn,
                    const range_list_t *rewound, worktree_t *worktree, err_t *err)
 {
     if (check_versioned(session, turn, err) != 0)
         return -1;
     point_row_t point = last_row(self, session->id, turn, rewound);
-    if (!point.turn || !point.end)
-        return err_set(err,
-                       "no restore point has the files as turn %" PRId64
-                       " left them; `troupe log` says why, or choose another --turn",
-                       turn);
+    if (check_end(session, turn, &point, err) != 0)
+        return err_set(err, "%s; choose another --turn, or fork without a worktree",
+                       arena_strdup(self->scratch, err->text));
     worktree->seed = point.end;
     /* A later commit would make the fork look as if it had undone all since. Older logs have no
      * `head`, and for those git's reflog is asked. */
