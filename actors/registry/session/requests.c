@@ -1,6 +1,7 @@
 #include "actors/registry/session/requests.h"
 
 #include "proto/base/text.h"
+#include "proto/net/host_pattern.h"
 #include "proto/session/connections.h"
 #include "proto/session/rule.h"
 
@@ -80,11 +81,22 @@ static bool covers_all(arena_t *arena, const str_list_t *rules, const str_list_t
     return offered->count;
 }
 
+/* Whether any of the rules is about this HOST:PORT. */
 static bool names_host(arena_t *arena, const str_list_t *rules, const char *host)
 {
-    const char *port = strrchr(host, ':');
-    const char *spellings[] = {host, port ? arena_copy(arena, host, (size_t)(port - host)) : host};
-    return ruling_find(rules, "fetch", &(str_list_t){spellings, .count = ARRAY_COUNT(spellings)});
+    err_t ignored;
+    destination_t to;
+    if (destination_parse(arena, host, 0, &to, &ignored) != 0)
+        return false;
+    LIST_EACH (rule, rules) {
+        const char *text = rule_pattern(arena, *rule);
+        host_pattern_t pattern;
+        if (rule_covers(*rule, "fetch") &&
+            (!text || (host_pattern_parse(arena, text, &pattern, &ignored) == 0 &&
+                       host_pattern_matches(&pattern, to.host, to.port))))
+            return true;
+    }
+    return false;
 }
 
 void txn_withdraw_decided(txn_t *self)

@@ -186,6 +186,19 @@ Test(requests, an_answer_may_bring_its_own_rule_which_ends_the_other_requests_th
     cr_assert_eq(open_count(), 2);
 }
 
+Test(requests, a_new_rule_ends_the_request_for_its_host_however_it_is_spelt)
+{
+    queue_turn((rules_t){0});
+    start_command();
+    ask_for("other.example");
+    str_t rules[] = {"WebFetch(domain:a.example)", "fetch(A.Example.)", "fetch(*.example:80)"};
+    for (size_t i = 0; i < ARRAY_COUNT(rules); i++) {
+        ask_for("a.example");
+        hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.allow = LIST_ONE(&rules[i])}}});
+        cr_assert_eq(open_count(), strstr(rules[i], ":80") ? 2 : 1, "%s", rules[i]);
+    }
+}
+
 Test(requests, the_answer_session_to_a_subagent_holds_for_its_whole_family_but_no_fork)
 {
     queue_turn((rules_t){0});
