@@ -54,7 +54,7 @@ HOST_TEST(formats, a_turn_that_was_open_in_format_1_is_taken_up)
 
     TROUPE_OK("rm", "open");
     life_await_purge();
-    ASSERT_TEXT(life_tables(), "failures head meta reviews");
+    ASSERT_TEXT(life_tables(), "head meta reviews");
 }
 
 HOST_TEST(formats, a_session_of_format_1_is_purged_whole)
@@ -64,7 +64,7 @@ HOST_TEST(formats, a_session_of_format_1_is_purged_whole)
     TROUPE_OK("rm", dig_text(sessions, "0.id"));
     TROUPE_OK("rm", dig_text(sessions, "1.id"));
     life_await_purge();
-    ASSERT_TEXT(life_tables(), "failures granted head meta reviews");
+    ASSERT_TEXT(life_tables(), "granted head meta reviews");
 }
 
 /* The sample's repository must be where it was made. */

@@ -182,7 +182,7 @@ HOST_TEST(import, one_that_is_refused_late_leaves_no_row)
 
     ASSERT_HAS(ASSERT_EXIT(command, 1)->err, "line 1500");
     life_await_purge();
-    ASSERT_TEXT(life_tables(), "failures head meta reviews");
+    ASSERT_TEXT(life_tables(), "head meta reviews");
 }
 
 HOST_TEST(export, a_subagents_report_is_in_its_parents_export_and_its_conversation_in_its_own)

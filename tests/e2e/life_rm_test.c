@@ -54,7 +54,7 @@ HOST_TEST(rm, nothing_of_the_session_or_its_subagents_is_left_and_no_seq_is_give
     cr_assert_eq(life_session_count(), 0);
     await_empty_log();
     cr_assert_eq(count_in("output"), 0);
-    ASSERT_TEXT(life_tables(), "failures head meta reviews");
+    ASSERT_TEXT(life_tables(), "head meta reviews");
     cr_assert_eq(count_in("vault"), 0);
     ASSERT_LACKS(SH("mdb_dump -p \"$TROUPE_HOME/state/files\""), "seen/");
     cr_assert_gt(strtol(dig_text(host_events(PROMPT("next")), "0.seq"), NULL, 10), last);
@@ -120,7 +120,7 @@ HOST_TEST(rm, G35_unmerged_work_takes_force_and_then_the_worktree_and_its_branch
     life_await_purge();
     cr_assert_not(file_exists(folder));
     ASSERT_TEXT(repo_state(), state);
-    ASSERT_TEXT(life_tables(), "failures head meta reviews");
+    ASSERT_TEXT(life_tables(), "head meta reviews");
 }
 
 HOST_TEST(rm, it_needs_its_id)
@@ -143,7 +143,7 @@ HOST_TEST(rm, a_purge_that_a_crash_cuts_goes_on)
 
     await_empty_log();
     life_await_purge();
-    ASSERT_TEXT(life_tables(), "failures head meta reviews");
+    ASSERT_TEXT(life_tables(), "head meta reviews");
 }
 
 HOST_TEST(rm, F33_the_store_stops_growing)

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 #define KEY_REVIEWS "reviews"
-#define KEY_FAILURES "failures"
 
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
@@ -376,11 +375,9 @@ static bool ends_in_merge(registry_t *self, const char *id)
     return false;
 }
 
-/* Fills review/ and failed/ with the sessions that are older than they are. A state that is older
- * than review/ has neither `changes` nor `merged`. */
+/* Fills review/ and failed/ in a store from before those tables. Its states lack `merged` too. */
 static void index_older_outcomes(registry_t *self)
 {
-    bool knows_merges = store_has(self->store, KEY_REVIEWS);
     registry_t each = *self;
     each.scratch = arena_new();
     STORE_EACH (key, self->store, PREFIX_SESSION, self->scratch) {
@@ -388,8 +385,7 @@ static void index_older_outcomes(registry_t *self)
         entry_t entry;
         if (get_entry(&each, id, &kind_entry, &entry) == ROW_FOUND &&
             (entry.session.worktree.base || review_group(&entry.session) == GROUP_FAILED)) {
-            if (!knows_merges && entry.session.worktree.base)
-                entry.session.merged = ends_in_merge(&each, id);
+            entry.session.merged |= entry.session.worktree.base && ends_in_merge(&each, id);
             index_outcome(&each, &entry);
             put_entry(&each, &entry);
         }
@@ -397,12 +393,11 @@ static void index_older_outcomes(registry_t *self)
     }
     arena_destroy(&each.scratch);
     store_put(self->store, KEY_REVIEWS, &kind_flag, &(bool){true});
-    store_put(self->store, KEY_FAILURES, &kind_flag, &(bool){true});
 }
 
 int catalog_upgrade(registry_t *self, err_t *err)
 {
-    if (!store_has(self->store, KEY_REVIEWS) || !store_has(self->store, KEY_FAILURES))
+    if (!store_has(self->store, KEY_REVIEWS))
         index_older_outcomes(self);
     /* Format 1 has loose/ under the name due/. */
     STORE_EACH (old, self->store, "due/", self->scratch) {

@@ -1,35 +1,46 @@
-/* The registry's rows. N is a number in store_key's form, and # a hash. Those before `key` follow
- * from the log. A commit takes longer for each part of the tree that it changes, so those that
- * change together sort together: loose/ follows the log's end, and a session's fold its events.
+/* The registry's rows. N is a number in store_key's form, and # is a hash. A flag is a row that
+ * says something only by being there. A commit takes longer for each part of the tree that it
+ * changes, so rows that change together sort together: loose/ comes just after the log's end, and a
+ * session's state just after its events.
  *
- *   log/N              the event with seq N
- *   of/SESSION/N       nothing: the session has the event N
- *   of/SESSION:        its fold, and the keys of its rows in loose/, done/, review/, failed/ and
- * folder/ session/SESSION    nothing: it has that row recent/N           the session that became
- * the latest to change at N loose/ROLE/N       the session whose work for that role last changed at
- * N, and is not over done/ROLE/N        the same, where it is over review/N           the session
- * that last changed at N, and waits for review failed/N           the same, where it is in the
- * group `failed` name/#             the session of that name folder/#/N         the session that
- * became the latest in that folder at N child/SESSION/ID   the session's subagent ID turn/SESSION/N
- * task/SESSION/N  request/SESSION/ID    how each stands or ended point/SESSION/N    the restore
- * points of turn N/2, or for an odd N of a rewind after it recap/SESSION/N    where a transcript
- * can start, since turn N made a summary large/SESSION/#    nothing: the user has been told that
- * points leave out that file writer/#/SESSION   the session has a turn that may write in that
- * checkout key/#              the idempotency record of the prompt, fork or import with that key
- *   made/#             the session that was made, empty, with that key
- *   owns/SESSION/KEY   nothing: the row KEY goes when the session does
- *   copy/SESSION       a fork or an import that is not whole, and so has no session/ row
- *   gone/SESSION       nothing: it has been deleted or given up, and its rows are to be purged
- *   head               the last seq that had been given at the latest purge
- *   secret/SESSION/N   the vault's file for an open turn; for N = 0, for the next wake-up
- *   list/FILE          how many sessions have that file of the vault as their MCP servers
- *   granted/#          the `always` rules of a repository or folder
- *   bookmark/SESSION/  where `agents` stands with its hosted agent
- *   home               where the worktrees were at the last start, and the last adoption
- *   reviews            nothing: review/ has the sessions that are older than that table
- *   failures           nothing: the same for failed/
- *   plugins            where each plugin starts
- *   unenlisted         the last seq before a host start whose plugins are not known yet */
+ * The log, and what follows from it:
+ *
+ *   log/N               the event with seq N
+ *   of/SESSION/N        a flag: the session has the event N
+ *   of/SESSION:         its state, and the keys that catalog_index_keys gives
+ *   session/SESSION     a flag: the session has a state
+ *   recent/N            the session that became the latest to change at N
+ *   loose/ROLE/N        the session whose work for that role last changed at N, and is not over
+ *   done/ROLE/N         the same, where the work is over
+ *   review/N            the session that last changed at N, and waits for review
+ *   failed/N            the same, where it is in the group `failed`
+ *   name/#              the session of that name
+ *   folder/#/N          the session that became the latest in that folder at N
+ *   child/SESSION/ID    the session's subagent ID
+ *   turn/SESSION/N      how turn N stands or ended
+ *   task/SESSION/N      the same for a task
+ *   request/SESSION/ID  the seqs at which a request, a rewind or a merge began and ended
+ *   point/SESSION/N     the restore points of turn N/2, or for an odd N of a rewind after it
+ *   recap/SESSION/N     where a transcript can start, since turn N made a summary
+ *   large/SESSION/#     a flag: the user has been told that points leave out that file
+ *   writer/#/SESSION    the session has a turn that may write in that checkout
+ *
+ * What the log does not say:
+ *
+ *   key/#               the idempotency record of the prompt, fork or import with that key
+ *   made/#              the session that was made, empty, with that key
+ *   owns/SESSION/KEY    a flag: the row KEY goes when the session does
+ *   copy/SESSION        a fork or an import that is not whole, and so has no session/ row
+ *   gone/SESSION        a flag: it has been deleted or given up, and its rows are to be purged
+ *   head                the last seq that had been given at the latest purge
+ *   secret/SESSION/N    the vault's file for an open turn, or for a holder in vault_refs.h
+ *   list/FILE           how many sessions have that file of the vault as their MCP servers
+ *   granted/#           the `always` rules of a repository or folder
+ *   bookmark/SESSION/   where `agents` stands with its hosted agent
+ *   home                where the worktrees were at the last start, and the last adoption
+ *   reviews             a flag: review/ and failed/ have the sessions from before those tables
+ *   plugins             where each plugin starts
+ *   unenlisted          the last seq before a host start whose plugins are not known yet */
 #pragma once
 
 #include "actors/registry/db/context.h"

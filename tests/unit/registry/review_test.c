@@ -177,8 +177,9 @@ Test(reviews, a_failure_from_before_the_index_is_found)
     session_t merged = with_work(made("merged", 2));
     merged.merged = true;
     save(merged);
-    STORE_EACH (key, registry->store, "fail", registry->scratch)
+    STORE_EACH (key, registry->store, PREFIX_FAILED, registry->scratch)
         store_delete(registry->store, key);
+    store_delete(registry->store, "reviews");
     ASSERT_TEXT(ids_in(GROUP_FAILED), "");
 
     err_t err;
