@@ -34,18 +34,12 @@ static void roll_back(registry_t *self, const err_t *failure)
     purger_back_off(self);
 }
 
-static bool has_open_work(registry_t *self, const char *role)
-{
-    const char *prefix = catalog_prefix(self, TABLE_OPEN_WORK, role);
-    return store_next(self->store, prefix, NULL, self->scratch);
-}
-
 /* Whether some session's time may be running. The executor that runs a turn follows its session, so
  * with no follower only a hosted agent can be at work on one. */
 static bool may_be_working(registry_t *self)
 {
-    return has_open_work(self, NAME_COORDINATOR) &&
-           (followers_exist(self) || has_open_work(self, NAME_AGENTS));
+    return catalog_has_open_work(self, NAME_COORDINATOR) &&
+           (followers_exist(self) || catalog_has_open_work(self, NAME_AGENTS));
 }
 
 static void settle(void *state, const err_t *failure)

@@ -320,6 +320,15 @@ int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err)
 
 /* The rules of `always`. */
 
+str_list_t rules_lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had)
+{
+    str_list_t rules = {0};
+    LIST_EACH (rule, wanted)
+        if (!str_list_has(had, *rule))
+            str_list_add(&rules, *rule, arena);
+    return rules;
+}
+
 char *rule_exact(arena_t *arena, const char *tool, const char *subject)
 {
     return arena_printf(arena, "%s(%s)", tool, text_replace(arena, subject, "*", "\\*"));

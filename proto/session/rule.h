@@ -12,10 +12,13 @@
 int rule_check(arena_t *arena, const char *rule, err_t *err);
 int rule_check_all(arena_t *arena, const str_list_t *rules, err_t *err);
 
+/* Those of the `wanted` rules that are not among those `had`, each once. */
+str_list_t rules_lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had);
+
 /* Whether the rule is about this tool: `edit` covers `write`, and `read` covers `grep`. */
 bool rule_covers(const char *rule, const char *tool);
 
-/* Without the spaces around it, or the "domain:" before a host. NULL if the rule has none. */
+/* The pattern, without the spaces around it. NULL if the rule has none. */
 const char *rule_pattern(arena_t *arena, const char *rule);
 
 /* Whether it covers the tool, and its pattern, if it has one, matches all of the subject, which is

@@ -6,12 +6,15 @@
 #include "proto/session/session.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #define KEY_REVIEWS "reviews"
 
+/* A session's row. `marks` has the keys of its index rows, so that they can be moved or deleted. */
 #define ENTRY_FIELDS(F) F(session, session, REQUIRED) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(entry, ENTRY_FIELDS);
 
+/* The same row, read without decoding the state. */
 #define MARKS_FIELDS(F) F(str_list, marks, ALWAYS)
 PRIVATE_RECORD(marks, MARKS_FIELDS);
 
@@ -21,7 +24,7 @@ int64_t catalog_last_seq(registry_t *self)
     int64_t logged = last ? store_key_number(last) : 0;
     int64_t purged = 0;
     store_get(self->store, KEY_HEAD, &kind_int64, &purged, self->scratch);
-    return logged > purged ? logged : purged;
+    return MAX(logged, purged);
 }
 
 static int by_seq(const void *one, const void *other, void *offset)
@@ -52,6 +55,11 @@ char *catalog_numbered(registry_t *self, const char *table, const char *name, in
     return store_key(self->scratch, catalog_prefix(self, table, name), number);
 }
 
+void catalog_put_flag(registry_t *self, const char *key)
+{
+    store_put(self->store, key, &kind_flag, &(bool){true});
+}
+
 static char *listed_key(registry_t *self, const char *id)
 {
     return ARENA_CONCAT(self->scratch, PREFIX_SESSION, id);
@@ -61,7 +69,7 @@ static char *listed_key(registry_t *self, const char *id)
  * one page for both. */
 static char *entry_key(registry_t *self, const char *id)
 {
-    return ARENA_CONCAT(self->scratch, "of/", id, ":");
+    return ARENA_CONCAT(self->scratch, TABLE_EVENTS "/", id, ":");
 }
 
 /* Format 1 keeps a session's state in session/, where it stays until the session next changes. */
@@ -77,7 +85,7 @@ static void put_entry(registry_t *self, const entry_t *entry)
 {
     const char *key = entry_key(self, entry->session.id);
     if (!store_has(self->store, key))
-        store_put(self->store, listed_key(self, entry->session.id), &kind_flag, &(bool){true});
+        catalog_put_flag(self, listed_key(self, entry->session.id));
     store_put(self->store, key, &kind_entry, entry);
 }
 
@@ -86,6 +94,17 @@ const char *catalog_text(registry_t *self, const char *key)
     str_t text;
     store_get(self->store, key, &kind_str, &text, self->scratch);
     return text;
+}
+
+const char *catalog_named(registry_t *self, const char *name)
+{
+    return catalog_text(self, catalog_hashed(self, TABLE_NAME, name));
+}
+
+bool catalog_has_open_work(registry_t *self, const char *role)
+{
+    const char *prefix = catalog_prefix(self, TABLE_OPEN_WORK, role);
+    return store_next(self->store, prefix, NULL, self->scratch);
 }
 
 const char *catalog_indexed_session(registry_t *self, const char *key)
@@ -110,7 +129,7 @@ event_t catalog_event(registry_t *self, int64_t seq, const char *session)
 
 bool catalog_event_before(registry_t *self, const char *session, event_t *event)
 {
-    const char *prefix = catalog_prefix(self, "of", session);
+    const char *prefix = catalog_prefix(self, TABLE_EVENTS, session);
     const char *from = event->seq ? store_key(self->scratch, prefix, event->seq) : NULL;
     const char *key = store_previous(self->store, prefix, from, self->scratch);
     if (key)
@@ -128,7 +147,7 @@ bool catalog_settings(registry_t *self, int64_t seq, settings_t *settings)
 static row_t refold(registry_t *self, const char *id, session_t *session)
 {
     *session = (session_t){0};
-    const char *prefix = catalog_prefix(self, "of", id);
+    const char *prefix = catalog_prefix(self, TABLE_EVENTS, id);
     STORE_EACH (key, self->store, prefix, self->scratch) {
         event_t event = catalog_event(self, store_key_number(key), id);
         if (session_validate(session, &event) || event.seq <= session->revision)
@@ -184,7 +203,7 @@ const char *catalog_resolve(registry_t *self, const envelope_t *in, const char *
     const char *first = *given ? next_kept(self, prefix, NULL) : NULL;
     if (text_equal(first, prefix))
         return given;
-    const char *named = catalog_text(self, catalog_hashed(self, "name", given));
+    const char *named = catalog_named(self, given);
     if (named || !first)
         return named ? named : given;
     if (!next_kept(self, prefix, first))
@@ -234,12 +253,12 @@ bool catalog_is_gone(registry_t *self, const char *id)
 
 static const char *owner_key(registry_t *self, const char *session, const char *key)
 {
-    return arena_printf(self->scratch, "owns/%s/%s", session, key);
+    return arena_printf(self->scratch, TABLE_OWNS "/%s/%s", session, key);
 }
 
 void catalog_own(registry_t *self, const char *session, const char *key)
 {
-    store_put(self->store, owner_key(self, session, key), &kind_flag, &(bool){true});
+    catalog_put_flag(self, owner_key(self, session, key));
 }
 
 void catalog_disown(registry_t *self, const char *session, const char *key)
@@ -247,7 +266,7 @@ void catalog_disown(registry_t *self, const char *session, const char *key)
     store_delete(self->store, owner_key(self, session, key));
 }
 
-/* Deletes the session's one row whose key has `part` in it; and puts `key` in its place. */
+/* Deletes the session's one index row whose key has `part` in it. */
 static void drop_index_row(registry_t *self, entry_t *entry, const char *part)
 {
     LIST_EACH (old, &entry->marks) {
@@ -259,6 +278,7 @@ static void drop_index_row(registry_t *self, entry_t *entry, const char *part)
     }
 }
 
+/* Replaces that row, if there is one, with a row under `key`. */
 static void move_index_row(registry_t *self, entry_t *entry, const char *part, const char *key)
 {
     drop_index_row(self, entry, part);
@@ -324,11 +344,11 @@ static void index_session(registry_t *self, entry_t *entry, const event_t *event
     bool is_new = event->type == EVENT_SESSION_CREATED || event->type == EVENT_SESSION_COPIED;
     bool is_renamed = event->type == EVENT_SESSION_UPDATED && event->session_updated.name;
     if ((is_new || is_renamed) && session->name)
-        catalog_put_owned(self, catalog_hashed(self, "name", session->name), session->id);
+        catalog_put_owned(self, catalog_hashed(self, TABLE_NAME, session->name), session->id);
     if (is_new && session->parent)
-        catalog_put_owned(self,
-                          arena_printf(self->scratch, "child/%s/%s", session->parent, session->id),
-                          session->id);
+        catalog_put_owned(
+            self, arena_printf(self->scratch, TABLE_CHILD "/%s/%s", session->parent, session->id),
+            session->id);
     bool is_prompted = event->type == EVENT_PROMPT && event->prompt.check.round <= 1 &&
                        !text_equal(event->prompt.origin, ORIGIN_TASK) &&
                        !text_equal(event->prompt.origin, ORIGIN_AGENT);
@@ -355,7 +375,7 @@ void catalog_save_session(registry_t *self, const event_list_t *events, const se
         if (!(roles & 1U << role))
             continue;
         const char *name = enum_name(&kind_role, role);
-        const char *table = session_needs(session, role) ? TABLE_OPEN_WORK : "done";
+        const char *table = session_needs(session, role) ? TABLE_OPEN_WORK : TABLE_DONE_WORK;
         move_index_row(self, &entry, ARENA_CONCAT(self->scratch, "/", name, "/"),
                        catalog_numbered(self, table, name, session->revision));
     }
@@ -392,7 +412,7 @@ static void index_older_outcomes(registry_t *self)
         arena_clear(each.scratch);
     }
     arena_destroy(&each.scratch);
-    store_put(self->store, KEY_REVIEWS, &kind_flag, &(bool){true});
+    catalog_put_flag(self, KEY_REVIEWS);
 }
 
 int catalog_upgrade(registry_t *self, err_t *err)
@@ -437,14 +457,14 @@ void catalog_put_granted(registry_t *self, const char *root, const str_list_t *r
 bookmark_t catalog_bookmark(registry_t *self, const char *session)
 {
     bookmark_t mark;
-    store_get(self->store, catalog_prefix(self, "bookmark", session), &kind_bookmark, &mark,
+    store_get(self->store, catalog_prefix(self, TABLE_BOOKMARK, session), &kind_bookmark, &mark,
               self->scratch);
     return mark;
 }
 
 void catalog_put_bookmark(registry_t *self, const char *session, const bookmark_t *mark)
 {
-    store_put(self->store, catalog_prefix(self, "bookmark", session), &kind_bookmark, mark);
+    store_put(self->store, catalog_prefix(self, TABLE_BOOKMARK, session), &kind_bookmark, mark);
 }
 
 bool catalog_is_cost_limited_above(registry_t *self, session_t session)

@@ -52,10 +52,25 @@ enum { SESSION_ID_SIZE = 12 };
 #define PREFIX_RECENT "recent/"
 #define PREFIX_REVIEW "review/"
 #define PREFIX_FAILED "failed/"
-#define TABLE_OPEN_WORK "loose"
 #define PREFIX_COPY "copy/"
 #define PREFIX_GONE "gone/"
 #define KEY_HEAD "head"
+
+/* The tables whose keys go on with a role, a session or a hash. */
+#define TABLE_OPEN_WORK "loose"
+#define TABLE_DONE_WORK "done"
+#define TABLE_NAME "name"
+#define TABLE_EVENTS "of"
+#define TABLE_CHILD "child"
+#define TABLE_TURN "turn"
+#define TABLE_TASK "task"
+#define TABLE_REQUEST "request"
+#define TABLE_POINT "point"
+#define TABLE_RECAP "recap"
+#define TABLE_LARGE "large"
+#define TABLE_OWNS "owns"
+#define TABLE_SECRET "secret"
+#define TABLE_BOOKMARK "bookmark"
 
 #define SESSION_DELETED "session %s has been deleted"
 #define SETTINGS_DAMAGED "this turn's settings are damaged; send its prompt again"
@@ -77,10 +92,19 @@ NEVER_NULL char *catalog_hashed(registry_t *self, const char *table, const char 
 /* folder/#/ */
 NEVER_NULL const char *catalog_folder_prefix(registry_t *self, const char *cwd);
 
+void catalog_put_flag(registry_t *self, const char *key);
+
 /* A row that holds one string. NULL if it is missing or damaged. */
 const char *catalog_text(registry_t *self, const char *key);
 
-/* The session that a row of recent/, loose/ or done/ names, or NULL. */
+/* The id of the session with this name, or NULL. */
+const char *catalog_named(registry_t *self, const char *name);
+
+/* Whether any session has work for the role with this name. */
+bool catalog_has_open_work(registry_t *self, const char *role);
+
+/* The session that a row names, in an index whose keys end in a seq. If the row is damaged, the
+ * event with that seq tells. NULL if that is damaged too. */
 const char *catalog_indexed_session(registry_t *self, const char *key);
 
 /* An event that cannot be read comes as one of type `damaged`. */

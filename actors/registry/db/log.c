@@ -14,12 +14,12 @@ PRIVATE_RECORD(request_row, REQUEST_ROW_FIELDS);
 
 static char *task_key(registry_t *self, const char *session, const char *task)
 {
-    return catalog_numbered(self, "task", session, *task ? strtoll(task + 1, NULL, 10) : 0);
+    return catalog_numbered(self, TABLE_TASK, session, *task ? strtoll(task + 1, NULL, 10) : 0);
 }
 
 static char *request_key(registry_t *self, const char *session, const char *request)
 {
-    return arena_printf(self->scratch, "request/%s/%s", session, request);
+    return arena_printf(self->scratch, TABLE_REQUEST "/%s/%s", session, request);
 }
 
 /* The key of the row in turn/ or task/ that an event changes, or NULL. */
@@ -33,7 +33,7 @@ static const char *status_key(registry_t *self, const event_t *event)
     if (event->type == EVENT_TOOL_FINISHED && event->tool_finished.task && !event->copied)
         return task_key(self, event->session, event->tool_finished.task);
     if (event->type == EVENT_TURN_ENDED || (event->type == EVENT_PROMPT && !event->prompt.steer))
-        return catalog_numbered(self, "turn", event->session, event->turn);
+        return catalog_numbered(self, TABLE_TURN, event->session, event->turn);
     return NULL;
 }
 
@@ -70,7 +70,7 @@ row_t log_status(registry_t *self, const char *session, const char *key, const k
     row_t found = store_get(self->store, key, kind, row, self->scratch);
     if (found != ROW_DAMAGED)
         return found;
-    const char *prefix = catalog_prefix(self, "of", session);
+    const char *prefix = catalog_prefix(self, TABLE_EVENTS, session);
     STORE_EACH (logged, self->store, prefix, self->scratch) {
         event_t event = catalog_event(self, store_key_number(logged), session);
         if (event.type == EVENT_DAMAGED)
@@ -166,8 +166,7 @@ void log_append(registry_t *self, const event_list_t *events)
 {
     LIST_EACH (event, events) {
         put_event(self, event);
-        store_put(self->store, catalog_numbered(self, "of", event->session, event->seq), &kind_flag,
-                  &(bool){true});
+        catalog_put_flag(self, catalog_numbered(self, TABLE_EVENTS, event->session, event->seq));
         index_event(self, event);
     }
 }

@@ -29,7 +29,7 @@ PRIVATE_RECORD(point_row, POINT_ROW_FIELDS);
 
 static const char *large_key(registry_t *self, const char *session, const char *path)
 {
-    return ARENA_CONCAT(self->scratch, catalog_prefix(self, "large", session),
+    return ARENA_CONCAT(self->scratch, catalog_prefix(self, TABLE_LARGE, session),
                         hash_text(self->scratch, path));
 }
 
@@ -41,7 +41,7 @@ bool points_has_told(registry_t *self, const char *session, const char *path)
 void points_index_rewind(registry_t *self, const event_t *event)
 {
     const rewind_ended_event_t *ended = &event->rewind_ended;
-    const char *prefix = catalog_prefix(self, "point", event->session);
+    const char *prefix = catalog_prefix(self, TABLE_POINT, event->session);
     const char *last = store_previous(self->store, prefix, NULL, self->scratch);
     int64_t place = last ? store_key_number(last) : 0;
     if (ended->saved && place % 2 == 0)
@@ -66,7 +66,7 @@ void points_index_turn(registry_t *self, const event_t *event)
     const turn_saved_event_t *saved = &event->turn_saved;
     const turn_recorded_event_t *recorded = &event->turn_recorded;
     bool starts = event->type == EVENT_TURN_SAVED;
-    const char *key = catalog_numbered(self, "point", event->session, 2 * event->turn);
+    const char *key = catalog_numbered(self, TABLE_POINT, event->session, 2 * event->turn);
     point_row_t point;
     if (starts) {
         point = (point_row_t){event->turn,   saved->tree,         saved->shared,
@@ -81,7 +81,7 @@ void points_index_turn(registry_t *self, const event_t *event)
         point.failure = cause_of_failure(self, *event);
     store_put(self->store, key, &kind_point_row, &point);
     LIST_EACH (path, starts ? &saved->large : &recorded->large)
-        store_put(self->store, large_key(self, event->session, *path), &kind_flag, &(bool){true});
+        catalog_put_flag(self, large_key(self, event->session, *path));
 }
 
 /* Reading. */
@@ -113,7 +113,7 @@ static void end_changeset(changeset_t *changeset, const char *point)
 static span_list_t read_spans(registry_t *self, const session_t *session, int64_t turn,
                               bool just_one)
 {
-    const char *prefix = catalog_prefix(self, "point", session->id);
+    const char *prefix = catalog_prefix(self, TABLE_POINT, session->id);
     const char *key = store_key(self->scratch, prefix, 2 * turn - 1);
     span_list_t all = {0};
     span_t *unpaired = NULL;
@@ -226,7 +226,7 @@ changeset_list_t points_to_undo(registry_t *self, const session_t *session)
 static point_row_t last_row(registry_t *self, const char *session, int64_t last,
                             const range_list_t *rewound)
 {
-    const char *prefix = catalog_prefix(self, "point", session);
+    const char *prefix = catalog_prefix(self, TABLE_POINT, session);
     const char *next_start = NULL;
     for (const char *key = NULL; (key = store_previous(self->store, prefix, key, self->scratch));) {
         point_row_t point;

@@ -25,7 +25,7 @@ static void note(summary_row_t *row, const event_t *event)
 /* Reads back only as far as the previous summary's prompt, so few events are read twice. */
 void summaries_index(registry_t *self, const event_t *compacted)
 {
-    const char *prefix = catalog_prefix(self, "recap", compacted->session);
+    const char *prefix = catalog_prefix(self, TABLE_RECAP, compacted->session);
     const char *last = store_previous(self->store, prefix, NULL, self->scratch);
     summary_row_t row = {0};
     if (last && store_get(self->store, last, &kind_summary_row, &row, self->scratch) == ROW_FOUND &&
@@ -50,7 +50,7 @@ void summaries_index(registry_t *self, const event_t *compacted)
 
 void summaries_skip(registry_t *self, const follow_msg_t *query, page_msg_t *page)
 {
-    const char *prefix = catalog_prefix(self, "recap", query->session);
+    const char *prefix = catalog_prefix(self, TABLE_RECAP, query->session);
     const char *key = NULL;
     while ((key = store_previous(self->store, prefix, key, self->scratch)) &&
            ranges_contain(&query->rewound, store_key_number(key)))

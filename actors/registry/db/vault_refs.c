@@ -65,7 +65,7 @@ static void count_ref(registry_t *self, const char *key, int64_t more)
 /* Deletes the row if `ref` is NULL. */
 static void set_ref(registry_t *self, const char *session, int64_t turn, const ref_t *ref)
 {
-    const char *key = catalog_numbered(self, "secret", session, turn);
+    const char *key = catalog_numbered(self, TABLE_SECRET, session, turn);
     count_ref(self, key, -1);
     if (!ref) {
         store_delete(self->store, key);
@@ -98,10 +98,9 @@ static void release_turn(registry_t *self, const session_t *session, int64_t tur
     vault_refs_sweep_soon(self);
 }
 
-void vault_refs_add_notifier(registry_t *self, const char *session, const char *name)
+void vault_refs_hold(registry_t *self, const char *session, int64_t holder, const char *name)
 {
-    set_ref(self, session, VAULT_REF_OF_NOTIFIER,
-            &(ref_t){name, .turn.turn = VAULT_REF_OF_NOTIFIER});
+    set_ref(self, session, holder, &(ref_t){name, .turn.turn = holder});
 }
 
 void vault_refs_update(registry_t *self, const event_list_t *events, const session_t *earlier,
@@ -136,7 +135,7 @@ void vault_refs_update(registry_t *self, const event_list_t *events, const sessi
 const char *vault_refs_name(registry_t *self, const char *session, int64_t turn, turn_t *like)
 {
     ref_t ref;
-    store_get(self->store, catalog_numbered(self, "secret", session, turn), &kind_ref, &ref,
+    store_get(self->store, catalog_numbered(self, TABLE_SECRET, session, turn), &kind_ref, &ref,
               self->scratch);
     if (like)
         *like = ref.turn;
@@ -150,7 +149,7 @@ void vault_refs_settle(registry_t *self)
     self->vault_refs->is_sweep_due = false;
     if (!self->vault_refs->counts) {
         self->vault_refs->counts = map_new();
-        STORE_EACH (key, self->store, "secret/", self->scratch)
+        STORE_EACH (key, self->store, TABLE_SECRET "/", self->scratch)
             count_ref(self, key, 1);
     }
     str_list_t names = vault_names(self->scratch, self->actor->home);

@@ -65,7 +65,8 @@ static page_msg_t read_page(registry_t *self, const follow_msg_t *query, int64_t
     page_msg_t page = {.after = query->after, .next = from};
     if (query->abridged && query->session && !query->wait)
         summaries_skip(self, query, &page);
-    const char *prefix = query->session ? catalog_prefix(self, "of", query->session) : PREFIX_LOG;
+    const char *prefix =
+        query->session ? catalog_prefix(self, TABLE_EVENTS, query->session) : PREFIX_LOG;
     const char *key = store_key(self->scratch, prefix, page.next);
     size_t size_limit = store_bytes_read(self->store) + PAGE_SIZE_MAX;
     for (int count = 0; (key = store_next(self->store, prefix, key, self->scratch)); count++) {

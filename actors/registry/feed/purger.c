@@ -28,8 +28,10 @@ struct purger {
 };
 
 /* The tables whose keys go on with a session's id. */
-static const char *const tables[] = {"owns",    "secret",   "turn",  "point", "task",
-                                     "request", "bookmark", "recap", "large", "of"};
+static const char *const tables[] = {
+    TABLE_OWNS,    TABLE_SECRET,   TABLE_TURN,  TABLE_POINT, TABLE_TASK,
+    TABLE_REQUEST, TABLE_BOOKMARK, TABLE_RECAP, TABLE_LARGE, TABLE_EVENTS,
+};
 
 static void on_cursors(void *context, const envelope_t *in)
 {
@@ -69,7 +71,7 @@ static const char *role_behind(registry_t *self, const session_t *session, const
         if (session_needs(session, role))
             return name;
         LIST_EACH (key, keys)
-            if (text_starts(*key, catalog_prefix(self, "done", name)) &&
+            if (text_starts(*key, catalog_prefix(self, TABLE_DONE_WORK, name)) &&
                 store_key_number(*key) > watchers_cursor(self, role))
                 return name;
     }
@@ -105,15 +107,15 @@ static bool delete_rows(registry_t *self, const char *id, int *room, purged_msg_
         STORE_EACH (key, self->store, prefix, self->scratch) {
             if (--*room < 0)
                 return false;
-            if (text_equal(tables[i], "owns")) {
+            if (text_equal(tables[i], TABLE_OWNS)) {
                 store_delete(self->store, key + strlen(prefix));
-            } else if (text_equal(tables[i], "of")) {
+            } else if (text_equal(tables[i], TABLE_EVENTS)) {
                 store_delete(self->store,
                              store_key(self->scratch, PREFIX_LOG, store_key_number(key)));
                 result->events++;
-            }
-            if (text_equal(tables[i], "secret"))
+            } else if (text_equal(tables[i], TABLE_SECRET)) {
                 vault_refs_forget_counts(self);
+            }
             store_delete(self->store, key);
         }
     }
@@ -192,8 +194,7 @@ void on_purge(void *context, const envelope_t *in)
 void purger_add(registry_t *self, const char *session)
 {
     store_delete(self->store, ARENA_CONCAT(self->scratch, PREFIX_COPY, session));
-    store_put(self->store, arena_printf(self->scratch, PREFIX_GONE "%s", session), &kind_flag,
-              &(bool){true});
+    catalog_put_flag(self, ARENA_CONCAT(self->scratch, PREFIX_GONE, session));
     purger_wake(self);
 }
 

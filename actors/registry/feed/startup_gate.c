@@ -38,11 +38,9 @@ void startup_gate_open(registry_t *registry)
     registry->startup_gate = arena_adopt(registry->arena, self, startup_gate_close);
     if (!registry->actor->host_start)
         return;
-    for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++) {
-        const char *prefix = catalog_prefix(registry, TABLE_OPEN_WORK, enum_name(&kind_role, role));
-        if (store_next(registry->store, prefix, NULL, registry->scratch))
+    for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
+        if (catalog_has_open_work(registry, enum_name(&kind_role, role)))
             self->awaited |= 1U << role;
-    }
     if (self->awaited)
         peer_after(registry->peer, &self->deadline, TIMEOUT_MS, give_up, self);
 }

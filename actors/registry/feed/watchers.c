@@ -145,7 +145,7 @@ static changes_msg_t read_changes(registry_t *self, const watch_msg_t *query)
     for (;;) {
         int64_t done_after = changes.next > changes.since ? changes.next : changes.since;
         const char *due = next_index_row(self, TABLE_OPEN_WORK, query->role, changes.next);
-        const char *done = next_index_row(self, "done", query->role, done_after);
+        const char *done = next_index_row(self, TABLE_DONE_WORK, query->role, done_after);
         const char *key =
             !due || (done && store_key_number(done) < store_key_number(due)) ? done : due;
         changes.more = key && (changes.work.count == PAGE_COUNT_MAX ||

@@ -21,11 +21,7 @@ static str_list_t lacking(const txn_t *txn, const char *answer, const str_list_t
     str_list_t had = text_equal(answer, ANSWER_ALWAYS)
                          ? catalog_granted(txn->registry, txn->session.root)
                          : txn->session.granted_here;
-    str_list_t missing = {0};
-    LIST_EACH (rule, rules)
-        if (!str_list_has(&had, *rule))
-            str_list_add(&missing, *rule, txn->registry->scratch);
-    return missing;
+    return rules_lacking(txn->registry->scratch, rules, &had);
 }
 
 static int check_answer(arena_t *arena, const answer_msg_t *answer, err_t *err)

@@ -190,7 +190,7 @@ static const char *key_of(registry_t *registry, const char *id)
 static const char *if_free(registry_t *registry, const char *name)
 {
     bool is_free = name && setup_check_label(registry->scratch, name, &(err_t){0}) == 0 &&
-                   !catalog_text(registry, catalog_hashed(registry, "name", name));
+                   !catalog_named(registry, name);
     return is_free ? name : NULL;
 }
 
@@ -231,8 +231,9 @@ static void copy_finish(copy_t *self, const char *model)
 
     /* Those who follow the host have skipped the first event with the rest, and get it now. */
     session_t session = txn->session;
-    const char *first = store_next(registry->store, catalog_prefix(registry, "of", session.id),
-                                   NULL, registry->scratch);
+    const char *first =
+        store_next(registry->store, catalog_prefix(registry, TABLE_EVENTS, session.id), NULL,
+                   registry->scratch);
     event_t created = catalog_event(registry, first ? store_key_number(first) : 0, session.id);
     if (created.type == EVENT_SESSION_CREATED) {
         created.copied = false;
@@ -394,7 +395,7 @@ static const char *take_batch(copy_t *copy, const fork_msg_t *fork)
     registry_t *self = copy->txn.registry;
     const session_t *made = &copy->txn.session;
     progress_t *progress = &copy->progress;
-    const char *prefix = catalog_prefix(self, "of", fork->session);
+    const char *prefix = catalog_prefix(self, TABLE_EVENTS, fork->session);
     size_t size_limit = store_bytes_read(self->store) + BATCH_SIZE_MAX;
     for (int count = 0; count < BATCH_COUNT_MAX && store_bytes_read(self->store) <= size_limit &&
                         progress->cursor < progress->through;

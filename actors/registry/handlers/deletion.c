@@ -13,7 +13,7 @@
 static void begin_damaged(txn_t *txn, registry_t *self, const char *id)
 {
     const char *last =
-        store_previous(self->store, catalog_prefix(self, "of", id), NULL, self->scratch);
+        store_previous(self->store, catalog_prefix(self, TABLE_EVENTS, id), NULL, self->scratch);
     int64_t revision = last ? store_key_number(last) : 0;
     txn_begin(
         txn, self,
@@ -36,7 +36,7 @@ static const char *work_of(registry_t *self, const char *id)
         return "a check or a set-up that has not ended";
     if (session_task_count(&session))
         return "a task running";
-    const char *prefix = catalog_prefix(self, "child", id);
+    const char *prefix = catalog_prefix(self, TABLE_CHILD, id);
     STORE_EACH (key, self->store, prefix, self->scratch)
         if (work_of(self, key + strlen(prefix)))
             return "a subagent at work";
@@ -53,8 +53,7 @@ static void keep_environment(registry_t *self, const session_t *session, const s
     const char *name = vault_put(self->scratch, self->actor->home, store_identity(self->store),
                                  secrets, &(err_t){0});
     if (name)
-        vault_refs_add(self, session->id, &(turn_t){.turn = VAULT_REF_OF_OPERATION, .shell = true},
-                       name);
+        vault_refs_hold(self, session->id, VAULT_REF_OF_OPERATION, name);
 }
 
 static void delete_with_subagents(registry_t *self, const char *id, bool force)
@@ -71,8 +70,8 @@ static void delete_with_subagents(registry_t *self, const char *id, bool force)
     txn_add(&txn, (event_t){EVENT_SESSION_DELETED,
                             .session_deleted = {txn.session.cwd, txn.session.name, force}});
     /* Its name is free at once. */
-    const char *owned = catalog_prefix(self, "owns", id);
-    const char *names = ARENA_CONCAT(self->scratch, owned, "name/");
+    const char *owned = catalog_prefix(self, TABLE_OWNS, id);
+    const char *names = ARENA_CONCAT(self->scratch, owned, TABLE_NAME "/");
     STORE_EACH (key, self->store, names, self->scratch) {
         store_delete(self->store, key + strlen(owned));
         store_delete(self->store, key);
@@ -80,7 +79,7 @@ static void delete_with_subagents(registry_t *self, const char *id, bool force)
     purger_add(self, id);
     txn_save(&txn);
 
-    const char *prefix = catalog_prefix(self, "child", id);
+    const char *prefix = catalog_prefix(self, TABLE_CHILD, id);
     STORE_EACH (key, self->store, prefix, self->scratch)
         delete_with_subagents(self, key + strlen(prefix), force);
 }

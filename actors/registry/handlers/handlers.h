@@ -11,6 +11,9 @@ void prompts_accept(registry_t *self, const envelope_t *in, const prompt_msg_t *
 
 int prompts_check_settings(arena_t *arena, const settings_t *settings, err_t *err);
 
+/* A client's settings as they are logged: the sandbox is on unless they say otherwise. */
+settings_t prompts_with_defaults(settings_t settings);
+
 /* hosted.c */
 receive_fn on_relay;
 
@@ -52,6 +55,7 @@ receive_fn on_find_tail;
 /* search.c */
 receive_fn on_search;
 
-/* startup.c. Call it last as the registry starts. It fails if a move or an adoption is not saved.
- */
+/* startup.c */
+
+/* Call it last as the registry starts. It fails if a move or an adoption cannot be saved. */
 int startup_log(registry_t *self, err_t *err);

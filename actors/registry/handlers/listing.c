@@ -56,7 +56,7 @@ static void add_alone(listing_t *self, const char *id)
 static void add_subagents(listing_t *self, const char *id)
 {
     registry_t *registry = self->registry;
-    const char *prefix = catalog_prefix(registry, "child", id);
+    const char *prefix = catalog_prefix(registry, TABLE_CHILD, id);
     STORE_EACH (key, registry->store, prefix, registry->scratch) {
         add_alone(self, key + strlen(prefix));
         add_subagents(self, key + strlen(prefix));

@@ -69,6 +69,13 @@ int prompts_check_settings(arena_t *arena, const settings_t *settings, err_t *er
     return rule_check_all(arena, &rules->deny, err);
 }
 
+settings_t prompts_with_defaults(settings_t settings)
+{
+    if (!settings.sandbox.state)
+        settings.sandbox.state = TOGGLE_ON;
+    return settings;
+}
+
 static int check_prompt(arena_t *arena, const prompt_msg_t *prompt, err_t *err)
 {
     if (content_size(prompt) > CONTENT_SIZE_MAX)
@@ -153,9 +160,7 @@ static bool queue(registry_t *self, const envelope_t *in, const prompt_msg_t *pr
         .versioned = prompt->versioned,
         .check = first_round(&prompt->check),
     };
-    settings_t settings = prompt->settings;
-    if (!settings.sandbox.state)
-        settings.sandbox.state = TOGGLE_ON;
+    settings_t settings = prompts_with_defaults(prompt->settings);
     record->session = txn.session.id;
     record->after = self->head;
     record->turn = txn_queue(&txn, event, &settings, secrets);

@@ -56,7 +56,7 @@ void on_list_turns(void *context, const envelope_t *in)
     if (!catalog_need_session(self, in, query->session, &session))
         return;
     msg_t reply = {.type = MSG_TURNS};
-    reply.turns.next = read_rows(self, in, "turn", query->session, query->after, &kind_turn_row,
+    reply.turns.next = read_rows(self, in, TABLE_TURN, query->session, query->after, &kind_turn_row,
                                  (any_list_t *)&reply.turns.turns);
     if (reply.turns.next < 0)
         return;
@@ -79,8 +79,8 @@ void on_list_tasks(void *context, const envelope_t *in)
         return;
     msg_t reply = {.type = MSG_TASKS};
     if (!query->task)
-        reply.tasks.next = read_rows(self, in, "task", query->session, query->after, &kind_task_row,
-                                     (any_list_t *)&reply.tasks.tasks);
+        reply.tasks.next = read_rows(self, in, TABLE_TASK, query->session, query->after,
+                                     &kind_task_row, (any_list_t *)&reply.tasks.tasks);
     else if (!log_need_task(self, in, query->session, query->task,
                             LIST_PUSH(self->scratch, &reply.tasks.tasks)))
         return;

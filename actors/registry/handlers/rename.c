@@ -10,7 +10,7 @@ static bool is_free(registry_t *self, const envelope_t *in, const char *name)
     err_t err;
     if (setup_check_label(self->scratch, name, &err) != 0)
         return REFUSE(self, in, REFUSAL_INVALID, "%s", err.text);
-    const char *holder = catalog_text(self, catalog_hashed(self, "name", name));
+    const char *holder = catalog_named(self, name);
     return !holder || REFUSE(self, in, REFUSAL_INVALID,
                              "session %s is named \"%s\" already; choose another name, or rename "
                              "that one first",
@@ -30,7 +30,7 @@ void on_rename(void *context, const envelope_t *in)
             return;
         txn_add(&txn, (event_t){EVENT_SESSION_UPDATED, .session_updated.name = asked->name});
         if (old)
-            catalog_delete_owned(self, catalog_hashed(self, "name", old), asked->session);
+            catalog_delete_owned(self, catalog_hashed(self, TABLE_NAME, old), asked->session);
     }
     txn_save(&txn);
     peer_done(self->peer, &in->header);

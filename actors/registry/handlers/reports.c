@@ -12,14 +12,13 @@
 #include "actors/registry/session/scripts.h"
 #include "proto/base/text.h"
 #include "proto/session/arguments.h"
+#include "proto/session/jobs/job.h"
 #include "proto/session/jobs/time_limit.h"
 #include "proto/session/kinds/agent_kind.h"
 #include "proto/session/occasions.h"
 #include "store/home/vault.h"
 
 #include <inttypes.h>
-
-enum { COMMAND_START_SIZE = 300 };
 
 /* Sums of prices are not exact, and a limit that has been met must not look a hair away. */
 #define DOLLARS_SLACK 1e-9

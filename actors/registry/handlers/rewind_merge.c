@@ -136,8 +136,7 @@ static void hand_over(txn_t *txn, const envelope_t *in)
     const char *secrets = vault_refs_save(self, in, &in->secrets);
     if (!secrets)
         return;
-    vault_refs_add(self, txn->session.id, &(turn_t){.turn = VAULT_REF_OF_OPERATION, .shell = true},
-                   secrets);
+    vault_refs_hold(self, txn->session.id, VAULT_REF_OF_OPERATION, secrets);
     txn_save(txn);
     await(self, in, txn->session.id, txn->session.operation.key);
 }
@@ -292,17 +291,6 @@ static int check_terms(arena_t *arena, const merge_msg_t *merge, err_t *err)
     return prompts_check_settings(arena, &merge->settings, err);
 }
 
-/* Logs the settings under which the merge's scripts and prompts are to run. */
-static void add_settings(txn_t *txn, settings_t settings)
-{
-    if (!settings.sandbox.state)
-        settings.sandbox.state = TOGGLE_ON;
-    settings_t latest;
-    if (!catalog_settings(txn->registry, txn->session.settings, &latest) ||
-        !record_equal(&kind_settings, &latest, &settings))
-        txn_add(txn, (event_t){EVENT_SETTINGS, .settings = {settings}});
-}
-
 void on_merge(void *context, const envelope_t *in)
 {
     registry_t *self = context;
@@ -330,8 +318,9 @@ void on_merge(void *context, const envelope_t *in)
         return;
     }
     const merge_terms_t *terms = &merge->terms;
-    if (terms->check || terms->resolve)
-        add_settings(&txn, merge->settings);
+    settings_t settings = prompts_with_defaults(merge->settings);
+    if (terms->check || terms->resolve) /* its scripts and prompts run under them */
+        txn_use_settings(&txn, &settings);
     const char *account = terms->message ? NULL : account_of_work(self, &txn.session);
     txn_add(&txn, (event_t){EVENT_MERGE_STARTED,
                             .merge_started = {merge->key, merge->no_verify, *terms, account}});

@@ -146,8 +146,8 @@ static void begin_tail(search_t *self, bytes_t session)
 static void add_rest(search_t *self, bytes_t session, int64_t seq)
 {
     store_t *store = self->registry->store;
-    const char *prefix =
-        catalog_prefix(self->registry, "of", arena_copy(self->arena, session.data, session.size));
+    const char *prefix = catalog_prefix(self->registry, TABLE_EVENTS,
+                                        arena_copy(self->arena, session.data, session.size));
     const char *key = store_key(self->arena, prefix, seq);
     while ((key = store_next(store, prefix, key, self->arena))) {
         bytes_t row = store_peek(store, store_key(self->arena, PREFIX_LOG, store_key_number(key)));

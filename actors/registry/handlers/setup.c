@@ -88,7 +88,7 @@ void setup_move_to_worktree(registry_t *self, const char *id, session_created_ev
 
 bool setup_has_free_name(registry_t *self, const envelope_t *in, const char *name)
 {
-    if (name && catalog_text(self, catalog_hashed(self, "name", name)))
+    if (name && catalog_named(self, name))
         return REFUSE(
             self, in, REFUSAL_INVALID,
             "there is a session named \"%s\" already; go on with it through -s, or choose "
@@ -120,22 +120,14 @@ bool setup_create(txn_t *txn, registry_t *self, const envelope_t *in, const setu
     return true;
 }
 
-static str_list_t lacking(arena_t *arena, const str_list_t *wanted, const str_list_t *had)
-{
-    str_list_t rules = {0};
-    LIST_EACH (rule, wanted)
-        if (!str_list_has(had, *rule))
-            str_list_add(&rules, *rule, arena);
-    return rules;
-}
-
 bool setup_fits(const txn_t *txn, const envelope_t *in, const setup_t *setup)
 {
     const session_t *had = &txn->session;
     arena_t *scratch = txn->registry->scratch;
     bool fits =
-        had->allow.count + lacking(scratch, &setup->allow, &had->allow).count <= RULE_COUNT_MAX &&
-        had->deny.count + lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
+        had->allow.count + rules_lacking(scratch, &setup->allow, &had->allow).count <=
+            RULE_COUNT_MAX &&
+        had->deny.count + rules_lacking(scratch, &setup->deny, &had->deny).count <= RULE_COUNT_MAX;
     return fits || REFUSE(txn->registry, in, REFUSAL_INVALID, TOO_MANY_RULES, RULE_COUNT_MAX);
 }
 
@@ -146,8 +138,8 @@ void setup_update(txn_t *txn, const setup_t *setup)
     session_updated_event_t news = {
         .model = text_equal(setup->model, session->model) ? NULL : setup->model,
         .mode = setup->mode == session->mode ? session_mode_none : setup->mode,
-        .allow = lacking(scratch, &setup->allow, &session->allow),
-        .deny = lacking(scratch, &setup->deny, &session->deny),
+        .allow = rules_lacking(scratch, &setup->allow, &session->allow),
+        .deny = rules_lacking(scratch, &setup->deny, &session->deny),
         .budget = setup->budget,
         .effort = setup->effort == session->effort ? effort_none : setup->effort,
         .sandbox = setup->sandbox == session->sandbox_chosen ? toggle_none : setup->sandbox,

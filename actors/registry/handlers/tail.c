@@ -197,7 +197,7 @@ static void find_lead(search_t *self)
 {
     registry_t *registry = self->registry;
     event_list_t latest_first = {0};
-    const char *prefix = catalog_prefix(registry, "of", self->tail.session.id);
+    const char *prefix = catalog_prefix(registry, TABLE_EVENTS, self->tail.session.id);
     const char *key = store_key(registry->scratch, prefix, self->tail.after + 1);
     size_t size_limit = store_bytes_read(registry->store) + LEAD_SIZE_MAX;
     /* If the tail leaves the rules as they are, the session has them, however old they are. */

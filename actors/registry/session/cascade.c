@@ -225,6 +225,14 @@ void txn_sync_granted(txn_t *self)
         txn_add(self, (event_t){EVENT_RULES_GRANTED, .rules_granted = {kept}});
 }
 
+void txn_use_settings(txn_t *self, const settings_t *settings)
+{
+    settings_t latest;
+    if (!catalog_settings(self->registry, self->session.settings, &latest) ||
+        !record_equal(&kind_settings, &latest, settings))
+        txn_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
+}
+
 /* Whether UserPromptSubmit hooks see a prompt. They see none of the host's own. */
 static bool is_screened(const prompt_event_t *prompt, int64_t hook_points)
 {
@@ -244,10 +252,7 @@ int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings
         return steer.turn;
     prompt.steer = false;
 
-    settings_t latest;
-    if (!catalog_settings(self->registry, session->settings, &latest) ||
-        !record_equal(&kind_settings, &latest, settings))
-        txn_add(self, (event_t){EVENT_SETTINGS, .settings = {*settings}});
+    txn_use_settings(self, settings);
 
     /* The folder of a turn that has to wait may be gone by the time that it starts. */
     prompt.prepare =

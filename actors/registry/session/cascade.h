@@ -34,6 +34,9 @@ void txn_finish_call(txn_t *self, const char *call, result_t status, const char 
  * would allow any script is first dropped, with a notice. */
 void txn_sync_granted(txn_t *self);
 
+/* Logs these settings, unless they are the session's latest already. */
+void txn_use_settings(txn_t *self, const settings_t *settings);
+
 /* Queues a prompt under these settings, and with this file of the vault. Gives its turn. A
  * steer joins the running turn instead, if there is one that it can. */
 int64_t txn_queue(txn_t *self, prompt_event_t prompt, const settings_t *settings,

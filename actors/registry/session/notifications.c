@@ -137,7 +137,7 @@ static void add(txn_t *self, int64_t turn, notification_due_event_t due)
     for (size_t i = 0; i < ARRAY_COUNT(holders) && !secrets; i++)
         secrets = vault_refs_name(self->registry, session->id, holders[i], NULL);
     if (secrets)
-        vault_refs_add_notifier(self->registry, session->id, secrets);
+        vault_refs_hold(self->registry, session->id, VAULT_REF_OF_NOTIFIER, secrets);
 }
 
 void notifications_open(txn_t *self)

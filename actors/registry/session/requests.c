@@ -60,12 +60,10 @@ void txn_withdraw_midway(txn_t *self, bool all)
             txn_withdraw(self, call->request);
 }
 
-static void add_all(str_list_t *rules, const str_list_t *more, const str_list_t *except,
-                    arena_t *arena)
+static void add_all(str_list_t *rules, str_list_t more, arena_t *arena)
 {
-    LIST_EACH (rule, more)
-        if (!except || !str_list_has(except, *rule))
-            *LIST_PUSH(arena, rules) = *rule;
+    LIST_EACH (rule, &more)
+        *LIST_PUSH(arena, rules) = *rule;
 }
 
 /* Whether each rule that a request offers is among these, or is a case of one of them. */
@@ -108,14 +106,16 @@ void txn_withdraw_decided(txn_t *self)
     str_list_t given = {0};
     LIST_EACH (event, &self->events) {
         if (event->type == EVENT_RULES_GRANTED)
-            add_all(&granted, &event->rules_granted.rules, &self->earlier.granted, scratch);
+            add_all(&granted,
+                    rules_lacking(scratch, &event->rules_granted.rules, &self->earlier.granted),
+                    scratch);
         if (event->type == EVENT_SESSION_UPDATED) {
-            add_all(&granted, &event->session_updated.granted, NULL, scratch);
-            add_all(&given, &event->session_updated.allow, NULL, scratch);
-            add_all(&given, &event->session_updated.deny, NULL, scratch);
+            add_all(&granted, event->session_updated.granted, scratch);
+            add_all(&given, event->session_updated.allow, scratch);
+            add_all(&given, event->session_updated.deny, scratch);
         }
     }
-    add_all(&given, &granted, NULL, scratch);
+    add_all(&given, granted, scratch);
     call_list_t open = given.count ? session_requests(&self->session, scratch) : (call_list_t){0};
     LIST_EACH (call, &open) {
         event_t event = call->agent ? (event_t){0} : txn_event(self, call->opened);

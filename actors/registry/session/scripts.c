@@ -8,22 +8,13 @@
 
 #include <inttypes.h>
 
-enum {
-    COMMAND_START_SIZE = 300,
-    /* A turn's outcome is in every listing of its session. The log has the rest of the output. */
-    OUTPUT_END_SIZE = 4000,
-};
+/* A turn's outcome is in every listing of its session. The log has the rest of the output. */
+enum { OUTPUT_END_SIZE = 4000 };
 
 static bool time_is_spent(const txn_t *self)
 {
     maybe_t limit_ms = self->session.budget.time_ms;
     return limit_ms.known && txn_active_ms(self) >= limit_ms.value;
-}
-
-/* A command that is being killed may exit with 0 all the same. */
-static bool has_succeeded(const script_t *script, const script_ended_event_t *ended)
-{
-    return !script->stopping && ended->exit.known && ended->exit.value == 0;
 }
 
 void scripts_order(txn_t *self, script_t script, bool confined)
@@ -71,7 +62,7 @@ static void conclude_setup(txn_t *self, const script_t *script, const script_end
     arena_t *scratch = self->registry->scratch;
     if (!session_turn(&self->session, script->turn) || session_is_ending(&self->session))
         return;
-    if (has_succeeded(script, ended)) {
+    if (script_has_succeeded(script, ended)) {
         txn_add(self, (event_t){EVENT_WORKTREE_READY, .turn = script->turn});
     } else if (script->expired) {
         txn_end_turn(self, TURN_STOPPED, REASON_BUDGET,
@@ -130,7 +121,7 @@ static round_end_t judge_round(const session_t *session, const script_t *script,
                                const script_ended_event_t *ended)
 {
     const check_t *check = &session->checking.check;
-    if (has_succeeded(script, ended))
+    if (script_has_succeeded(script, ended))
         return ROUND_PASSED;
     if (script->stopping)
         return session->checking.stopped ? ROUND_STOPPED : ROUND_BUDGET;

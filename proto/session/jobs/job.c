@@ -89,6 +89,11 @@ bool session_round_has_changed(const session_t *self)
     return !self->checking.from || !text_equal(self->checking.from, self->recording.left);
 }
 
+bool script_has_succeeded(const script_t *script, const script_ended_event_t *ended)
+{
+    return !script->stopping && ended->exit.known && ended->exit.value == 0;
+}
+
 const char *script_failure(arena_t *arena, const script_ended_event_t *ended)
 {
     return ended->exit.known

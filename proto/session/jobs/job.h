@@ -9,6 +9,7 @@
 enum {
     ROUND_COUNT_DEFAULT = 10,
     CHECK_SIZE_MAX = 16 * KIB,
+    COMMAND_START_SIZE = 300,  /* of a command, where a message names it */
     CHECK_WAIT_MS = 60 * 1000, /* for tasks and subagents, after the last turn */
 };
 
@@ -38,6 +39,9 @@ maybe_t session_script_deadline(const session_t *self);
 
 /* Whether the round that is being checked has changed any file, as far as can be told. */
 bool session_round_has_changed(const session_t *self);
+
+/* Whether it has exited with 0. One that is being killed may do so too, which does not count. */
+bool script_has_succeeded(const script_t *script, const script_ended_event_t *ended);
 
 /* How a script has failed, to follow "the check": "failed with exit status 3". */
 NEVER_NULL const char *script_failure(arena_t *arena, const script_ended_event_t *ended);

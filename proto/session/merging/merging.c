@@ -4,7 +4,7 @@
 #include "proto/session/fold.h"
 #include "proto/session/jobs/job.h"
 
-enum { COMMAND_START_SIZE = 300, SHOWN_SIZE_MAX = 16 * KIB };
+enum { SHOWN_SIZE_MAX = 16 * KIB };
 
 bool merge_pass_is_due(const session_t *session)
 {
@@ -116,7 +116,7 @@ static void on_script_ended(session_t *self, const event_t *event, arena_t *aren
     operation_t *merge = &self->operation;
     if (!script->folder || !merge->merge)
         return;
-    if (script->stopping || !ended->exit.known || ended->exit.value != 0)
+    if (!script_has_succeeded(script, ended))
         fail(merge, event, describe_failure(arena, script, ended));
     else
         merge->trial.next = script->kind == SCRIPT_SETUP ? SCRIPT_CHECK : script_kind_none;
