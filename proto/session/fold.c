@@ -244,22 +244,16 @@ static void on_recorded(session_t *self, const event_t *event, arena_t *arena)
         self->seen = event->turn_recorded.tree;
 }
 
-static void on_operation(session_t *self, const event_t *event, arena_t *arena)
+static void on_rewinding(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
-    self->operation =
-        (operation_t){.seq = event->seq, .time = event->time, .last = self->turn_count};
-    self->operation.merge = event->type == EVENT_MERGE_STARTED;
-    self->operation.key =
-        self->operation.merge ? event->merge_started.key : event->rewind_started.key;
-    if (self->operation.merge) {
-        self->operation.no_verify = event->merge_started.no_verify;
-        self->operation.terms = event->merge_started.terms;
-        self->operation.account = event->merge_started.account;
-        self->operation.settings = self->settings;
-    } else {
-        self->operation.goal = event->rewind_started.goal;
-    }
+    self->operation = (operation_t){
+        .key = event->rewind_started.key,
+        .seq = event->seq,
+        .time = event->time,
+        .last = self->turn_count,
+        .goal = event->rewind_started.goal,
+    };
 }
 
 static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
@@ -280,12 +274,6 @@ static void on_rewound(session_t *self, const event_t *event, arena_t *arena)
     if (ended->seen)
         self->seen = ended->seen;
     self->rewound = ended->rewound;
-    self->operation = (operation_t){0};
-}
-
-static void on_merged(session_t *self, const event_t *event, arena_t *arena)
-{
-    (void)event, (void)arena;
     self->operation = (operation_t){0};
 }
 
@@ -320,10 +308,8 @@ static effect_fn *const session_effects[EVENT_COUNT] = {
     [EVENT_WORKTREE_MOVED] = on_moved,
     [EVENT_TURN_SAVED] = on_saved,
     [EVENT_TURN_RECORDED] = on_recorded,
-    [EVENT_REWIND_STARTED] = on_operation,
+    [EVENT_REWIND_STARTED] = on_rewinding,
     [EVENT_REWIND_ENDED] = on_rewound,
-    [EVENT_MERGE_STARTED] = on_operation,
-    [EVENT_MERGE_ENDED] = on_merged,
     [EVENT_WORKSPACE_CLEARED] = on_cleared,
     [EVENT_TOOLS_LISTED] = on_listed,
 };

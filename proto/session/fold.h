@@ -1,5 +1,6 @@
-/* The fold's effects, by subject. Each type of event has a row in at most one table but those of
- * the merges, the jobs and the hooks, and with none it changes only the revision. */
+/* The fold's effects, in a table for each subject. An event goes through the tables in the order
+ * of this file, with that of fold.c after the jobs'. One with no row changes only the revision and
+ * the times. */
 #pragma once
 
 #include "proto/wire/types.h"

@@ -1,5 +1,5 @@
 /* What events do to a session's script and to the round that awaits its check. These effects come
- * before all others, so a turn that ends is still open here. */
+ * before the turn's own, so a turn that ends is still open here. */
 #include "proto/session/fold.h"
 #include "proto/session/jobs/job.h"
 

@@ -53,7 +53,7 @@ const char *merge_validate(const session_t *session, const event_t *event)
     return is_valid ? NULL : "that merge is not under way, or not at that step";
 }
 
-/* Effects. They come before all others, so a script or a turn that ends is still there. */
+/* Effects. These come first, so a script or a turn that ends is still in the state. */
 
 static void fail(operation_t *merge, const event_t *event, const char *failure)
 {
@@ -70,6 +70,23 @@ static void cancel(session_t *self, const event_t *event, const char *why)
     fail(merge, event, why);
     LIST_EACH (turn, &self->turns)
         turn->stopped |= turn->turn == self->resolving.turn;
+}
+
+static void on_started(session_t *self, const event_t *event, arena_t *arena)
+{
+    (void)arena;
+    const merge_started_event_t *started = &event->merge_started;
+    self->operation = (operation_t){
+        .key = started->key,
+        .seq = event->seq,
+        .time = event->time,
+        .last = self->turn_count,
+        .merge = true,
+        .no_verify = started->no_verify,
+        .terms = started->terms,
+        .account = started->account,
+        .settings = self->settings,
+    };
 }
 
 static void on_stop(session_t *self, const event_t *event, arena_t *arena)
@@ -168,16 +185,13 @@ static void on_ended(session_t *self, const event_t *event, arena_t *arena)
         merge && merge->conflicts ? self->turn_count : 0, failure ? failed : TURN_COMPLETED,
         .message = failure ? arena_copy(arena, failure, strcspn(failure, "\n")) : NULL};
     self->script.stopping |= self->script.folder != NULL;
-    self->resolving = (operation_t){0};
+    self->operation = self->resolving = (operation_t){0};
 }
 
 effect_fn *const fold_merge_effects[EVENT_COUNT] = {
-    [EVENT_STOP] = on_stop,
-    [EVENT_SESSION_DELETED] = on_deleted,
-    [EVENT_MERGE_STAGED] = on_staged,
-    [EVENT_SCRIPT_ENDED] = on_script_ended,
-    [EVENT_MERGE_CONFLICTED] = on_conflicted,
-    [EVENT_TURN_ENDED] = on_turn_ended,
-    [EVENT_MERGE_RESUMED] = on_resumed,
+    [EVENT_MERGE_STARTED] = on_started,     [EVENT_STOP] = on_stop,
+    [EVENT_SESSION_DELETED] = on_deleted,   [EVENT_MERGE_STAGED] = on_staged,
+    [EVENT_SCRIPT_ENDED] = on_script_ended, [EVENT_MERGE_CONFLICTED] = on_conflicted,
+    [EVENT_TURN_ENDED] = on_turn_ended,     [EVENT_MERGE_RESUMED] = on_resumed,
     [EVENT_MERGE_ENDED] = on_ended,
 };
