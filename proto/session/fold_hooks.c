@@ -1,6 +1,5 @@
-/* What events do to a session's occasions and notifications, which are the work of `hooks`. Unlike
- * the other effects, these follow events that have effects elsewhere too. A copy has no occasions:
- * the `hook.ended` that it keeps change nothing. */
+/* What events do to a session's occasions and notifications, which are the work of `hooks`. These
+ * effects come last. A copy has no occasions, so the `hook.ended` that it keeps change nothing. */
 #include "proto/base/text.h"
 #include "proto/session/fold.h"
 #include "proto/session/occasions.h"

@@ -124,7 +124,8 @@ static void on_ending(session_t *self, const event_t *event, arena_t *arena)
     stop_strays(self, event->turn, self->run.ending.status);
 }
 
-/* Nothing wakes the session until a person speaks, unless one has a prompt in the queue already. */
+/* After a loop or a refusal, turns wake-ups off until the user's next prompt, unless such a prompt
+ * is queued already. */
 static void halt(session_t *self)
 {
     repeats_reset(&self->repeats);
@@ -246,7 +247,7 @@ static void spend(session_t *self, dollars_t cost)
         self->spent = (dollars_t){true, self->spent.value + cost.value};
 }
 
-/* A copy has been paid for in the session that it comes from. */
+/* Counts a reply. A copy adds nothing to the session's cost, since its source has paid for it. */
 static void on_replied(session_t *self, const event_t *event, const usage_t *usage, dollars_t cost)
 {
     fold_advance(self);
@@ -278,7 +279,7 @@ static void on_message_ended(session_t *self, const event_t *event, arena_t *are
     self->context = add_tokens(add_tokens(0, ended->usage.input), ended->usage.output);
 }
 
-/* It is no reply of the turn's, so the tries at getting one go on being counted. */
+/* A discarded reply is paid for, but does not reset the turn's count of failures. */
 static void on_discarded(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;
@@ -294,7 +295,7 @@ static void on_discarded(session_t *self, const event_t *event, arena_t *arena)
     add_cost(&self->replies, &self->cost, discarded->cost);
 }
 
-/* The conversation is as long as it was, so what is known of its overflows still holds. */
+/* A draft does not shorten the conversation, so what is known of its overflows still holds. */
 static void on_drafted(session_t *self, const event_t *event, arena_t *arena)
 {
     (void)arena;

@@ -44,7 +44,7 @@ int store_rewrite_begin(store_t *self, err_t *err)
     return code ? give_up_rewrite(self, code, err) : 0;
 }
 
-/* A row goes as it is, so one that is damaged stays so. Gives about the bytes that it takes. */
+/* Copies the row's bytes unchecked, so a damaged row stays damaged. Gives its size. */
 static size_t copy_row(store_t *copy, MDB_val key, MDB_val data, unsigned flags)
 {
     copy->dirty = true;

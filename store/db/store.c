@@ -373,8 +373,8 @@ static void close_environment(store_t *self)
     self->env = NULL;
 }
 
-/* The lock file says which commit is the latest, and LMDB takes its word while another process has
- * it open. After a rewrite, a reader of the old data may be that process. */
+/* Whether the lock file belongs to other data. It says which commit is the latest, and LMDB resets
+ * that only if no other process has it open. After a rewrite, a reader of the old data may. */
 static bool has_foreign_lock(store_t *self)
 {
     MDB_envinfo info;
@@ -520,7 +520,7 @@ int store_set_aside(const char *folder, err_t *err)
     return result;
 }
 
-/* Reading a store that may be in use. */
+/* Reading a store that another process may be using. */
 
 static int verify_rows(store_t *self, int64_t *rows, err_t *err)
 {

@@ -10,33 +10,34 @@ enum { EVENT_COUNT_MAX = 50000, REPLY_SIZE_MAX = 8 * KIB, ACCOUNT_SIZE_MAX = 32 
 typedef struct {
     int64_t turn;
     const char *message; /* its last reply that has text */
-    str_list_t pieces;   /* of that, last first */
+    str_list_t pieces;   /* of that reply, the last first */
     const char *after;   /* its second restore point */
     bool changed_nothing;
     bool was_woken;
     bool settled_conflict;
-} told_t;
-typedef LIST_OF(told_t) told_list_t;
+} turn_account_t;
+typedef LIST_OF(turn_account_t) turn_account_list_t;
 
-static void note(arena_t *arena, told_t *told, const event_t *event)
+static void note(arena_t *arena, turn_account_t *turn, const event_t *event)
 {
-    if (event->type == EVENT_MESSAGE_ENDED && !told->pieces.count) {
-        told->message = event->message_ended.message;
-    } else if (event->type == EVENT_TEXT && text_equal(event->text.message, told->message)) {
-        *LIST_PUSH(arena, &told->pieces) = event->text.text;
-    } else if (event->type == EVENT_TURN_RECORDED && !told->after) {
-        told->after = event->turn_recorded.tree;
+    if (event->type == EVENT_MESSAGE_ENDED && !turn->pieces.count) {
+        turn->message = event->message_ended.message;
+    } else if (event->type == EVENT_TEXT && text_equal(event->text.message, turn->message)) {
+        *LIST_PUSH(arena, &turn->pieces) = event->text.text;
+    } else if (event->type == EVENT_TURN_RECORDED && !turn->after) {
+        turn->after = event->turn_recorded.tree;
     } else if (event->type == EVENT_TURN_SAVED) {
-        told->changed_nothing = told->after && text_equal(told->after, event->turn_saved.tree);
+        turn->changed_nothing = turn->after && text_equal(turn->after, event->turn_saved.tree);
     } else if (event->type == EVENT_PROMPT && !event->prompt.steer) {
-        told->was_woken = event_is_wake_up(event);
-        told->settled_conflict = text_equal(event->prompt.origin, ORIGIN_MERGE);
+        turn->was_woken = event_is_wake_up(event);
+        turn->settled_conflict = text_equal(event->prompt.origin, ORIGIN_MERGE);
     }
 }
 
-static told_list_t read_turns(registry_t *self, const session_t *session)
+/* The completed turns since the last merge that are not rewound, the latest first. */
+static turn_account_list_t read_turns(registry_t *self, const session_t *session)
 {
-    told_list_t turns = {0};
+    turn_account_list_t turns = {0};
     event_t event = {0};
     for (int i = 0; i < EVENT_COUNT_MAX && catalog_event_before(self, session->id, &event); i++) {
         if (event.type == EVENT_MERGE_ENDED && !event.merge_ended.failure)
@@ -53,16 +54,16 @@ static told_list_t read_turns(registry_t *self, const session_t *session)
 
 const char *account_of_work(registry_t *self, const session_t *session)
 {
-    told_list_t turns = read_turns(self, session);
+    turn_account_list_t turns = read_turns(self, session);
     buf_t account = {0};
     while (turns.count && account.size < ACCOUNT_SIZE_MAX) {
-        told_t *told = &turns.items[--turns.count];
-        if (told->settled_conflict || (told->changed_nothing && !told->was_woken) ||
-            !told->pieces.count)
+        turn_account_t *turn = &turns.items[--turns.count];
+        if (turn->settled_conflict || (turn->changed_nothing && !turn->was_woken) ||
+            !turn->pieces.count)
             continue;
         buf_t reply = {0};
-        while (told->pieces.count)
-            buf_puts(&reply, told->pieces.items[--told->pieces.count]);
+        while (turn->pieces.count)
+            buf_puts(&reply, turn->pieces.items[--turn->pieces.count]);
         size_t size = reply.size;
         const char *text = buf_finish(&reply, self->scratch);
         buf_add(&account, text, size > REPLY_SIZE_MAX ? text_floor(text, REPLY_SIZE_MAX) : size);

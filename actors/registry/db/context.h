@@ -30,6 +30,5 @@ typedef struct {
     struct waiters *waiters;
 } registry_t;
 
-/* Refuses a request and gives false, so that refusing is one line: `return REFUSE(self, in, ...)`.
- */
+/* Refuses a request and gives false, as in `return REFUSE(self, in, ...)`. */
 #define REFUSE(self, in, ...) (peer_refuse((self)->peer, &(in)->header, __VA_ARGS__), false)

@@ -10,8 +10,8 @@ void plugin_list_open(registry_t *self);
 /* The host has started, and its config may name plugins that are not known yet. */
 bool plugin_list_is_awaited(const registry_t *self);
 
-/* Makes these the host's plugins. One that is new hears what comes after this seq, or all that it
- * is owed. False if nothing has changed. */
+/* Makes these the host's plugins. A new one starts after this seq, or at the host's start if this
+ * is the first list since then. False if nothing has changed. */
 bool plugin_list_set(registry_t *self, const str_list_t *names, int64_t after);
 
 /* No list is awaited any more, if this batch is saved. */

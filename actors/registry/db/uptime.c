@@ -22,7 +22,7 @@ typedef struct {
 } span_t;
 
 typedef struct {
-    int64_t head; /* the last seq before it */
+    int64_t head; /* the last seq before the gap */
     int64_t size_ms;
 } gap_t;
 
@@ -30,8 +30,8 @@ struct uptime {
     peer_t *peer;
     arena_t *arena;
     int fd;
-    span_t earlier; /* the last instance's note */
-    span_t own;     /* this instance's, which has run all through that span */
+    span_t earlier; /* in which the last instance is known to have run */
+    span_t own;     /* the same for this instance, as it was last noted */
     int64_t started_ms;
     int64_t started_head;
     int64_t offset_ms;   /* from the steady clock to the wall clock */
@@ -82,6 +82,7 @@ void uptime_look(uptime_t *self, int64_t head)
     self->own = (span_t){peer->wall_ms, peer->wall_ms};
 }
 
+/* The tick only brings about a batch, after which uptime_look sees whether it was late. */
 static void on_tick(void *context)
 {
     (void)context;

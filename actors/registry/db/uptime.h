@@ -1,6 +1,6 @@
-/* How much of the time between two events was no work, so that a turn is not charged for it: the
- * host was not running, the machine was suspended, or the clock was set, which may be backwards.
- * The note that the next instance reads is not synced: if it is lost, less is charged. */
+/* Measures the time for which a turn is not charged: while the host was not running or the machine
+ * was suspended, and any step of the clock, which may be backwards. A file tells the next instance
+ * how long this one ran. That file is not synced, and if it is lost, less time is charged. */
 #pragma once
 
 #include "proto/bus/peer.h"

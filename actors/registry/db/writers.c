@@ -4,8 +4,8 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
-/* A session has a row from its turn's first restore point until its last. Sessions that are still
- * at work can be asked when they wrote; one that has finished leaves its id in `shared`. */
+/* A session has a row from its turn's first restore point until its last. While it has one, its
+ * state says when it wrote. As it finishes, it puts its id in `shared` in the others' rows. */
 #define WRITER_FIELDS(F) F(int64, since, ALWAYS) F(str, shared, OPTIONAL)
 PRIVATE_RECORD(writer, WRITER_FIELDS);
 

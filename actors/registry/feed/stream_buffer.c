@@ -10,8 +10,8 @@
 
 enum {
     SAVE_DELAY_MS = 200,
-    /* However many replies stream, logging them takes a bounded share of the time, in slices so
-     * short that no preview waits long behind one. */
+    /* Buffers are logged in short slices with a pause between them. So however many replies
+     * stream, logging takes a bounded share of the time, and no preview waits long. */
     SLICE_COUNT_MAX = 25,
     SLICE_EVERY_MS = 25,
 };

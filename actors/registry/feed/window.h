@@ -11,8 +11,7 @@ typedef struct {
     size_t size;
 } window_t;
 
-/* Counts a page, which is all that has been read since `bytes_read`. False if it fills the window.
- */
+/* Counts all that has been read since `bytes_read` as one page. False if the window is full. */
 static inline bool window_add(window_t *self, const store_t *store, size_t bytes_read)
 {
     self->size += store_bytes_read(store) - bytes_read;

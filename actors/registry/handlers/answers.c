@@ -7,7 +7,7 @@
 #include "proto/session/connections.h"
 #include "proto/session/rule.h"
 
-/* Of the rules that come with one answer, which every later call has to carry. */
+/* The size of one answer's rules is bounded, since every later call has to carry them. */
 enum { RULES_SIZE_MAX = 32 * KIB };
 
 static bool makes_rules(const char *answer)
@@ -84,7 +84,7 @@ static void grant(registry_t *self, const char *id, const char *answer, const st
     session_t top;
     if (catalog_session(self, id, &top) != ROW_FOUND)
         return;
-    /* A subagent whose job is over is on its own, if a person goes on with it. */
+    /* A subagent whose job is over no longer shares its parent's rules. */
     for (session_t above; top.parent && catalog_session(self, top.parent, &above) == ROW_FOUND &&
                           session_subagent(&above, top.id);)
         top = above;
@@ -230,7 +230,7 @@ void on_list_granted(void *context, const envelope_t *in)
     registry_t *self = context;
     const list_granted_msg_t *query = &in->msg.list_granted;
     str_list_t rules = catalog_granted(self, query->root);
-    /* One that is not there is no mistake here, since this may be a repeat. */
+    /* Removing a rule that is not there is no error, since the request may be a repeat. */
     LIST_EACH (rule, &rules) {
         if (text_equal(*rule, query->remove)) {
             LIST_DROP(&rules, rule);

@@ -187,7 +187,7 @@ static const char *key_of(registry_t *registry, const char *id)
     return arena_printf(registry->scratch, PREFIX_COPY "%s", id);
 }
 
-static const char *if_free(registry_t *registry, const char *name)
+static const char *name_if_free(registry_t *registry, const char *name)
 {
     bool is_free = name && setup_check_label(registry->scratch, name, &(err_t){0}) == 0 &&
                    !catalog_named(registry, name);
@@ -201,12 +201,12 @@ static void start(copy_t *self, registry_t *registry, const copy_row_t *row)
     self->progress = row->progress;
 }
 
-/* Begins the copy's session. A name that is taken or invalid is dropped. One with a seed gets
- * a worktree. */
+/* Begins the copy's session, with a worktree if it has a seed. A name that is taken or invalid is
+ * dropped. */
 static void copy_begin(copy_t *self, registry_t *registry, session_created_event_t created)
 {
     start(self, registry, &(copy_row_t){0});
-    created.name = if_free(registry, created.name);
+    created.name = name_if_free(registry, created.name);
     const char *id = hash_random_id(registry->scratch, SESSION_ID_SIZE);
     if (created.worktree.seed)
         setup_move_to_worktree(registry, id, &created);
@@ -237,7 +237,7 @@ static void copy_finish(copy_t *self, const char *model)
     event_t created = catalog_event(registry, first ? store_key_number(first) : 0, session.id);
     if (created.type == EVENT_SESSION_CREATED) {
         created.copied = false;
-        created.session_created.name = session.name = if_free(registry, session.name);
+        created.session_created.name = session.name = name_if_free(registry, session.name);
         log_announce(registry, created);
     }
 

@@ -63,14 +63,14 @@ static void add_subagents(listing_t *self, const char *id)
     }
 }
 
-/* A subagent has no row in folder/. */
+/* For folder/, in which a subagent has no row. */
 static void add_with_subagents(listing_t *self, const char *id)
 {
     add_alone(self, id);
     add_subagents(self, id);
 }
 
-/* It has one in recent/, which is passed over. */
+/* For recent/. A subagent is listed with its parent, so its own row there is passed over. */
 static void add_nested(listing_t *self, const char *id)
 {
     session_t session;
@@ -88,7 +88,7 @@ static void add_if_kept(listing_t *self, const char *id)
         add_alone(self, id);
 }
 
-/* A session with no turn of its own waits or runs too, when its background subagent does. */
+/* A parent with no turn of its own counts as waiting or running while its subagent does. */
 static void add_with_parents(listing_t *self, const char *id)
 {
     for (session_t session;

@@ -20,7 +20,7 @@
 
 #include <inttypes.h>
 
-/* Sums of prices are not exact, and a limit that has been met must not look a hair away. */
+/* Sums of prices are not exact, and rounding must not hide that a limit has been met. */
 #define DOLLARS_SLACK 1e-9
 
 /* Saves the transaction and acknowledges, or refuses with the validation error. */
@@ -115,7 +115,7 @@ static json_object *normalize(arena_t *arena, tool_called_event_t *called)
     return call.input;
 }
 
-/* A command that the user has typed is no call of the model's. */
+/* Faults a call of a tool that the subagent's kind lacks, unless the user typed the command. */
 static void refuse_lacking_tool(const txn_t *txn, tool_called_event_t *called)
 {
     const session_t *session = &txn->session;
@@ -259,7 +259,7 @@ void on_step(void *context, const envelope_t *in)
     save_or_refuse(&txn, in, NULL);
 }
 
-static void wake(txn_t *txn, const task_ended_event_t *ended)
+static void wake_for_task(txn_t *txn, const task_ended_event_t *ended)
 {
     registry_t *self = txn->registry;
     task_row_t row;
@@ -289,7 +289,7 @@ static const char *end_task(txn_t *txn, event_t event)
     event.turn = running ? running->turn : 0;
     const char *invalid = txn_try(txn, event);
     if (wakes && !invalid)
-        wake(txn, &event.task_ended);
+        wake_for_task(txn, &event.task_ended);
     return invalid;
 }
 

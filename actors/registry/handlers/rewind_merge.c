@@ -104,7 +104,7 @@ void operations_open(registry_t *self)
 
 /* Requests. */
 
-/* False if the request is a repeat, which now waits, or has been refused. */
+/* False if the request has been refused, or is a repeat, which then waits for the first's end. */
 static bool open_operation(txn_t *txn, registry_t *self, const envelope_t *in, const char *id,
                            const char *key)
 {
@@ -141,7 +141,7 @@ static void hand_over(txn_t *txn, const envelope_t *in)
     await(self, in, txn->session.id, txn->session.operation.key);
 }
 
-/* The ranges, with the turns from `first` to `last`, after which there are none. */
+/* The ranges with the turns from `first` to `last` added. No range goes beyond `last`. */
 static range_list_t joined(arena_t *arena, const range_list_t *ranges, int64_t first, int64_t last)
 {
     range_list_t all = {0};

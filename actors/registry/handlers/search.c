@@ -17,15 +17,15 @@
 #include <sys/param.h>
 
 enum {
-    PAGE_MS = 2, /* of a clock that counts whole ones, so between one and two */
+    PAGE_MS = 2, /* the clock counts whole milliseconds, so a page takes one or two */
     PAGE_HIT_COUNT_MAX = 64,
     QUERY_SIZE_MAX = 1000,
     EXCERPT_SIZE_MAX = 240,
     TAIL_COUNT = 256,
 };
 
-/* The pieces that this page has passed of a reply whose end it has also passed, the last first.
- * It is a cache: a reply that has none is read again from its start. */
+/* The later pieces of a reply, the last first, gathered on the way back from the reply's end. This
+ * is only a cache: a reply that is not in it is read forwards from its first piece. */
 typedef struct {
     bytes_t session;
     LIST_OF(bytes_t) pieces;
@@ -59,7 +59,7 @@ static void add_text(search_t *self, bytes_t text)
     buf_add(&self->text, text.data, text.size);
 }
 
-/* Makes two members of a row the text. */
+/* Sets the text to two members of a row, a line each. */
 static void take_members(search_t *self, bytes_t row, const char *first, const char *second)
 {
     buf_truncate(&self->text, 0);
@@ -101,7 +101,7 @@ static const session_t *session_of(search_t *self, bytes_t row)
     return session->id ? session : NULL;
 }
 
-/* For the text, which has matched. A fork's copy is as recent as the fork. */
+/* Adds a hit for the text that has just matched. A fork's copy is as recent as the fork. */
 static void add_hit(search_t *self, bytes_t row, int64_t seq, const char *kind)
 {
     const session_t *session = session_of(self, row);

@@ -1,6 +1,6 @@
 /* The tail of a session: where a client starts to read so as to show only its end, and the few
- * earlier events without which that end would make no sense. The log is read backwards, so the cost
- * does not grow with the session. */
+ * earlier events without which that end would make no sense, which are its lead. The log is read
+ * backwards, so the cost does not grow with the session. */
 #include "actors/registry/db/catalog.h"
 #include "actors/registry/db/log.h"
 #include "actors/registry/handlers/handlers.h"
@@ -11,7 +11,8 @@
 #include <inttypes.h>
 
 enum {
-    /* A tail starts at the first end of a turn past one of these, or of a reply past the other. */
+    /* Going back, a tail starts at the first end of a turn beyond TAIL_SIZE, or failing that at
+     * the first end of a reply beyond TAIL_SIZE_IN_TURN. */
     TAIL_SIZE = 48 * KIB,
     TAIL_SIZE_IN_TURN = 256 * KIB,
     EVENT_WEIGHT = 128, /* so that many small events fill it too */
@@ -28,7 +29,7 @@ typedef struct {
     map_t *calls;     /* scripts and requests too */
     bool has_started; /* the lead has the start of a turn */
     bool lacks_rules; /* the tail changes the `always` rules, and the lead lacks the earlier ones */
-} search_t;
+} scan_t;
 
 /* The types that may be in a lead. */
 static const event_type_t of_turns[] = {EVENT_PROMPT, EVENT_TURN_STARTED, EVENT_TURN_STEERED,
@@ -39,7 +40,7 @@ static const event_type_t of_calls[] = {
     EVENT_AGENT_STARTED,  EVENT_SCRIPT_DUE,   EVENT_SCRIPT_STARTED,
     EVENT_REQUEST_OPENED, EVENT_TASK_STARTED, EVENT_UNKNOWN};
 
-static const char *turn_id(search_t *self, int64_t turn)
+static const char *turn_id(scan_t *self, int64_t turn)
 {
     return arena_printf(self->registry->scratch, "%" PRId64, turn);
 }
@@ -58,8 +59,9 @@ static bool ends_reply(const event_t *event)
     return event->type == EVENT_MESSAGE_ENDED || event->type == EVENT_TOOL_CALLED;
 }
 
-/* A stopped check counts as of its turn, so that one tail has all that its stop has ended. */
-static const char *turn_of(search_t *self, const event_t *event)
+/* The turn that must be open for this event to make sense, or NULL. A stopped check counts as part
+ * of its turn, so that one tail has all that the stop has ended. */
+static const char *turn_of(scan_t *self, const event_t *event)
 {
     bool ends_stop =
         event->type == EVENT_CHECK_ENDED && event->check_ended.end == ROUND_STOPPED && event->turn;
@@ -104,7 +106,7 @@ static void mark(map_t *open, const char *id, bool is_open)
         map_remove(open, id);
 }
 
-static void step_over(search_t *self, const event_t *event)
+static void step_over(scan_t *self, const event_t *event)
 {
     bool opens_turn = event->type == EVENT_PROMPT && !event->prompt.steer;
     bool opens_call = event->type == EVENT_TOOL_CALLED || event->type == EVENT_SCRIPT_DUE ||
@@ -113,14 +115,14 @@ static void step_over(search_t *self, const event_t *event)
     mark(self->calls, call_of(event), !opens_call);
 }
 
-static void add_task(search_t *self, const char *task)
+static void add_task(scan_t *self, const char *task)
 {
     task_row_t row;
     if (task && log_need_task(self->registry, NULL, self->tail.session.id, task, &row))
         *LIST_PUSH(self->registry->scratch, &self->tail.tasks) = row;
 }
 
-static void start_at_head(search_t *self)
+static void start_at_head(scan_t *self)
 {
     const session_t *session = &self->tail.session;
     call_list_t requests = session_requests(session, self->registry->scratch);
@@ -136,12 +138,13 @@ static void start_at_head(search_t *self)
 }
 
 /* Gives the seq that the tail comes after. */
-static int64_t find_start(search_t *self, int64_t through)
+static int64_t find_start(scan_t *self, int64_t through)
 {
     registry_t *registry = self->registry;
     size_t size = 0, bytes_read = store_bytes_read(registry->store);
     event_t event = {.seq = through + 1};
-    /* The lowest that is at work later. A higher one ends unstarted, perhaps in mid-reply. */
+    /* The lowest turn that is at work after the place reached. A higher one that ends here never
+     * started, and may end in the middle of another's reply, where no tail can start. */
     const turn_t *current = session_current(&self->tail.session);
     int64_t turn = current ? current->turn : INT64_MAX;
     while (catalog_event_before(registry, self->tail.session.id, &event)) {
@@ -171,7 +174,7 @@ static bool is_among(bytes_t name, const event_type_t *types)
 }
 
 /* Most of a long turn is passed over without being decoded. */
-static bool may_lead(search_t *self, int64_t seq)
+static bool may_lead(scan_t *self, int64_t seq)
 {
     registry_t *registry = self->registry;
     bytes_t row = store_peek(registry->store, store_key(registry->scratch, PREFIX_LOG, seq));
@@ -181,7 +184,7 @@ static bool may_lead(search_t *self, int64_t seq)
            (self->lacks_rules && is_among(type, of_rules));
 }
 
-static bool leads(search_t *self, const event_t *event)
+static bool leads(scan_t *self, const event_t *event)
 {
     if (event->type == EVENT_RULES_GRANTED)
         return true;
@@ -193,7 +196,7 @@ static bool leads(search_t *self, const event_t *event)
     return call_of(event) && map_get(self->calls, call_of(event));
 }
 
-static void find_lead(search_t *self)
+static void find_lead(scan_t *self)
 {
     registry_t *registry = self->registry;
     event_list_t latest_first = {0};
@@ -229,7 +232,7 @@ static void find_lead(search_t *self)
 void on_find_tail(void *context, const envelope_t *in)
 {
     const find_tail_msg_t *query = &in->msg.find_tail;
-    search_t self = {.registry = context};
+    scan_t self = {.registry = context};
     const char *id = catalog_resolve(self.registry, in, query->session);
     if (!id || !catalog_need_session(self.registry, in, id, &self.tail.session))
         return;

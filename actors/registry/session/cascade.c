@@ -32,7 +32,8 @@ static void add_end(txn_t *self, outcome_t end)
                       .turn_ended = {end.status, end.reason, end.message, run.usage, run.cost}});
 }
 
-/* Leaves in `large` the files of which the user has not been told yet, and tells of them. */
+/* Adds a notice of the large files that the user has not been told of yet, and leaves only those
+ * in `large`. */
 static void tell_of_large(txn_t *txn, str_list_t *large)
 {
     registry_t *self = txn->registry;

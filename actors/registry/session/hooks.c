@@ -191,7 +191,7 @@ static void check_input(txn_t *self, const occasion_t *occasion, hook_ended_even
         ended->input = NULL;
 }
 
-/* Makes the verdict the one that is acted on, so that the log says what happened. */
+/* Changes the hooks' verdict to the one that is acted on, so that the log says what happened. */
 static void settle(txn_t *self, const occasion_t *occasion, hook_ended_event_t *ended)
 {
     ended->call = occasion->call;

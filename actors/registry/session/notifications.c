@@ -91,7 +91,7 @@ static notification_due_event_t of_merge(const txn_t *self, const merge_ended_ev
 
 /* The moments. */
 
-/* Any other merge is over at once. */
+/* Only a merge with a check or a conflict to settle takes long enough to be worth telling of. */
 static bool was_in_long_merge(const txn_t *self)
 {
     const merge_terms_t *terms = &self->earlier.operation.terms;

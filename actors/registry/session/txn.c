@@ -17,18 +17,25 @@ void txn_begin(txn_t *self, registry_t *registry, const session_t *session)
         txn_try(self, *piece);
 }
 
+/* Whether the request stops work, or helps to end work that has been stopped. Such a request is
+ * served even on a full disk, from the reserve. */
+static bool helps_to_stop(const session_t *session, msg_type_t type)
+{
+    if (type == MSG_STOP || type == MSG_KILL_TASK || type == MSG_PAUSE || session->deleted)
+        return true;
+    if (session_is_ending(session))
+        return type != MSG_PROMPT;
+    bool is_stopping = session->script.stopping;
+    LIST_EACH (running, &session->background)
+        is_stopping |= running->stopping;
+    return is_stopping && type == MSG_REPORT;
+}
+
 bool txn_open(txn_t *self, registry_t *registry, const envelope_t *in, const char *id)
 {
     session_t session;
-    if (!catalog_need_session(registry, in, id, &session))
-        return false;
-    bool stops = in->msg.type == MSG_STOP || in->msg.type == MSG_KILL_TASK || session.deleted ||
-                 in->msg.type == MSG_PAUSE ||
-                 (session_is_ending(&session) && in->msg.type != MSG_PROMPT);
-    LIST_EACH (running, &session.background)
-        stops |= running->stopping && in->msg.type == MSG_REPORT;
-    stops |= session.script.stopping && in->msg.type == MSG_REPORT;
-    if (!stops && !disk_has_room(registry, in))
+    if (!catalog_need_session(registry, in, id, &session) ||
+        (!helps_to_stop(&session, in->msg.type) && !disk_has_room(registry, in)))
         return false;
     txn_begin(self, registry, &session);
     return true;
@@ -40,7 +47,7 @@ int64_t txn_next_seq(const txn_t *self)
 }
 
 /* The roles that have work in the session and care about an event of this type. */
-static unsigned concerned(const session_t *session, const event_t *event)
+static unsigned roles_concerned(const session_t *session, const event_t *event)
 {
     if (event_is(event, WAKES_NOBODY))
         return 0;
@@ -102,10 +109,10 @@ const char *txn_try(txn_t *self, event_t event)
     event.away_ms = self->copying ? 0 : time_away_ms(self);
     if (self->session.id)
         event.session = self->session.id;
-    self->roles |= concerned(&self->session, &event);
+    self->roles |= roles_concerned(&self->session, &event);
     note_moment(self, &event);
     session_apply(&self->session, &event, self->registry->scratch);
-    self->roles |= concerned(&self->session, &event);
+    self->roles |= roles_concerned(&self->session, &event);
     *LIST_PUSH(self->registry->scratch, &self->events) = event;
     return NULL;
 }
@@ -119,6 +126,7 @@ void txn_add(txn_t *self, event_t event)
 event_t txn_event(const txn_t *self, int64_t seq)
 {
     int64_t index = seq - self->registry->head - 1;
+    assert(index < (int64_t)self->events.count);
     return index >= 0 ? self->events.items[index]
                       : catalog_event(self->registry, seq, self->session.id);
 }
