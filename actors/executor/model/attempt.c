@@ -332,11 +332,32 @@ str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets)
     return headers;
 }
 
-/* What no error may quote: the body's values, each header's value, and its last word, which
- * follows any scheme. */
-static str_list_t values_of(arena_t *arena, const secrets_t *secrets)
+/* The password and the values of the query, which a redirect or an error page often repeats. */
+static str_list_t secrets_in_url(arena_t *arena, const char *url)
 {
     str_list_t values = {0};
+    char *query = arena_strdup(arena, url);
+    char *start = strsep(&query, "?");
+    char *at = strrchr(start, '@');
+    const char *colon = at ? memrchr(start, ':', (size_t)(at - start)) : NULL;
+    if (colon && !text_starts(colon, "://")) {
+        *at = '\0';
+        if (text_may_be_secret(colon + 1))
+            *LIST_PUSH(arena, &values) = colon + 1;
+    }
+    for (const char *pair; (pair = strsep(&query, "&"));) {
+        const char *value = strchr(pair, '=') ? strchr(pair, '=') + 1 : pair;
+        if (text_may_be_secret(value) && !text_starts(pair, "api-version="))
+            *LIST_PUSH(arena, &values) = value;
+    }
+    return values;
+}
+
+/* What no error may quote: the secrets in the URL, the body's values, and each header's value and
+ * last word, which is the token in a value such as "Bearer TOKEN". */
+static str_list_t secret_values(arena_t *arena, const secrets_t *secrets)
+{
+    str_list_t values = secrets_in_url(arena, secrets->base_url);
     json_string_list_t strings = json_strings(arena, json_parse_object(arena, secrets->body));
     LIST_EACH (string, &strings)
         if (text_may_be_secret(string->text))
@@ -420,7 +441,7 @@ attempt_t *attempt_start(http_t *http, alarms_t *alarms, const attempt_input_t *
     if (!text_is_blank(input->secrets->key))
         self->error_context.key = arena_strdup(self->arena, input->secrets->key);
     self->error_context.proxy = arena_strdup(self->arena, input->secrets->proxy);
-    self->error_context.values = values_of(self->arena, input->secrets);
+    self->error_context.values = secret_values(self->arena, input->secrets);
     self->error_context.has_credentials = self->error_context.key || input->secrets->headers.count;
 
     if (write_body(self, input))

@@ -8,7 +8,7 @@ typedef struct {
     const char *url; /* without credentials */
     const char *key; /* NULL if none was sent */
     const char *proxy;
-    str_list_t values;     /* of the user's headers and body, which may be secrets */
+    str_list_t values;     /* of the user's URL, headers and body, which may be secrets */
     bool has_credentials;  /* a key, or a header that may stand for one */
     const rope_t *request; /* its body if it has images, and otherwise NULL */
     const exchange_t *exchange;

@@ -148,3 +148,13 @@ Test(failure, no_answer_names_the_url_and_no_failure_holds_a_secret)
     talk_refuse(401, "{}", "");
     ASSERT_FAILS(false, "none is set");
 }
+
+Test(failure, a_server_that_repeats_the_url_gives_away_none_of_its_secrets)
+{
+    talk.secrets.base_url = "http://me:hunter2@model.invalid/v1?api-version=1-preview&key=t0ken-9";
+    talk_refuse(308, "{'location':'https://model.invalid/v1/x?api-version=1-preview&key=t0ken-9'}",
+                "");
+    ASSERT_FAILS(false, "https://model.invalid/v1/x?api-version=1-preview&key=[redacted]");
+    talk_refuse(404, "{}", "Cannot POST /v1/x?key=t0ken-9 as me:hunter2");
+    ASSERT_FAILS(false, "Cannot POST /v1/x?key=[redacted] as me:[redacted]");
+}
