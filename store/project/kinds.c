@@ -8,7 +8,7 @@
 #include "store/config/settings.h"
 #include "store/project/front_matter.h"
 
-#include <json-c/json_object_iterator.h>
+#include <json-c/linkhash.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -55,18 +55,14 @@ static str_list_t tools_for(const rights_t *self, const char *name)
         {"Bash", "bash", "task_output", "task_kill"},
         {"shell", "bash", "task_output", "task_kill"},
         {"BashOutput", "task_output"},
-        {"TaskOutput", "task_output"},
+        {"KillBash", "task_kill"},
         {"KillShell", "task_kill"},
-        {"TaskStop", "task_kill"},
         {"MultiEdit", "edit"},
         {"patch", "edit"},
         {"LS", "glob"},
-        {"WebFetch", "fetch"},
-        {"TodoWrite", "plan"},
         {"TaskCreate", "plan"},
         {"Task", "agent"},
         {"subagent", "agent"},
-        {"AskUserQuestion", "ask"},
         {"question", "ask"},
     };
     arena_t *arena = self->arena;
@@ -77,7 +73,7 @@ static str_list_t tools_for(const rights_t *self, const char *name)
                 str_list_add(&tools, others[i][j], arena);
     str_list_t own = tool_names(arena);
     LIST_EACH (tool, &own)
-        if (strcasecmp(name, *tool) == 0)
+        if (strcasecmp(name, *tool) == 0 || strcasecmp(name, tool_hook_name(*tool)) == 0)
             str_list_add(&tools, *tool, arena);
     if (self->is_opencode && strcasecmp(name, "edit") == 0)
         str_list_add(&tools, "write", arena);
@@ -183,14 +179,9 @@ static int add_permissions(rights_t *self, const char *tool, json_object *value,
     }
     if (!json_is(value, json_type_object))
         return add_effect(self, tool ? tool : "*", NULL, value, err);
-    struct json_object_iterator end = json_object_iter_end(value);
-    for (struct json_object_iterator at = json_object_iter_begin(value);
-         !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        const char *key = json_object_iter_peek_name(&at);
-        json_object *inner = json_object_iter_peek_value(&at);
+    json_object_object_foreach (value, key, inner)
         if (tool ? add_effect(self, tool, key, inner, err) : add_permissions(self, key, inner, err))
             return -1;
-    }
     return 0;
 }
 

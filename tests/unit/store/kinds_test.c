@@ -53,6 +53,20 @@ Test(kinds, have_the_tools_of_claude_codes_lists)
     ASSERT_TEXT(rights("tools: Bash\ndisallowedTools: Bash(rm *)"), "bash||bash(rm *)");
 }
 
+Test(kinds, lack_a_tool_that_is_denied_by_any_of_its_names)
+{
+    static const char *const names[][2] = {
+        {"KillBash", "task_kill"},     {"KillShell", "task_kill"},    {"TaskStop", "task_kill"},
+        {"BashOutput", "task_output"}, {"TaskOutput", "task_output"}, {"webfetch", "fetch"},
+        {"TodoWrite", "plan"},         {"AskUserQuestion", "ask"},    {"Task", "agent"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
+        test_write(".claude/agents/a.md",
+                   ARENA_CONCAT(test_arena(), "---\ndisallowedTools: ", names[i][0], "\n---\n"));
+        ASSERT_TEXT(str_list_join(&find().items->kind.without, " ", test_arena()), names[i][1]);
+    }
+}
+
 Test(kinds, have_the_tools_of_opencodes_maps)
 {
     ASSERT_TEXT(rights("tools:\n  edit: false\n  git_*: false"), "bash read||");
