@@ -237,8 +237,9 @@ static int read_unknown(reader_t *self, const char *key, const char *name, json_
     /* To ignore a misspelt limit of the sandbox would be to lift it. */
     if (text_equal(key, "sandbox") || (!*key && strstr(hint, "sandbox")))
         return err_set(self->err, "the key \"%s\" is unknown%s", path, advice);
-    reader_warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s", path,
-                                   advice));
+    if (*hint || !self->is_foreign)
+        reader_warn(self, arena_printf(self->arena, "the key \"%s\" is unknown, and is ignored%s",
+                                       path, advice));
     return 0;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     config_t *config;
     err_t *err;
     str_list_t repeated; /* the keys that an object has twice */
+    bool is_foreign; /* another program's file, where only a key near a known one gets a warning */
 } reader_t;
 
 /* Checks the value of `key`, a path such as plugins.notify.args, and puts it in `slot`. */

@@ -93,6 +93,7 @@ static settings_file_t open_file(survey_t *survey, source_t source, source_t fro
         .found = found,
         .grant.source = source,
     };
+    self.reader.is_foreign = self.format != FORMAT_TROUPE;
     if (source.scope == SCOPE_PROJECT &&
         (self.format == FORMAT_CLAUDE || self.format == FORMAT_CODEX))
         self.folder = file_parent(arena, self.folder);
@@ -333,10 +334,8 @@ static void read_keys(settings_file_t *self, const file_list_t *files)
             read_worktree(self, value);
         }
     }
-    /* Another program's unknown key is a mistake only if it is close to a known one. */
     LIST_EACH (warning, &self->reader.config->warnings)
-        if (self->format == FORMAT_TROUPE || text_ends(*warning, "?"))
-            *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
+        *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
 }
 
 /* What would hold with no trust if the file at `path` had the text of `copy`. */

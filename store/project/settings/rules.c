@@ -61,7 +61,7 @@ static bool may_mean_root(const settings_file_t *self, const char *pattern)
 static str_list_t translate_path(const settings_file_t *self, const char *pattern, bool restricts)
 {
     arena_t *arena = self->arena;
-    bool is_foreign = self->format != FORMAT_TROUPE;
+    bool is_foreign = self->reader.is_foreign;
     bool is_from_here = self->grant.source.scope != SCOPE_PROJECT ||
                         text_equal(self->folder, self->survey->policy.workspace);
     str_list_t patterns = {0};
@@ -106,11 +106,10 @@ static str_list_t translate(const settings_file_t *self, const char *rule, bool 
         return rules;
     }
     /* Whoever forbids writing a file does not mean that it may be edited. */
-    if (restricts && self->format != FORMAT_TROUPE && strcasecmp(tool, "write") == 0)
+    if (restricts && self->reader.is_foreign && strcasecmp(tool, "write") == 0)
         tool = "Edit";
     rules = translate_path(self, pattern, restricts);
-    bool by_name =
-        !restricts && self->format != FORMAT_TROUPE && has_star_in_a_name(arena, pattern);
+    bool by_name = !restricts && self->reader.is_foreign && has_star_in_a_name(arena, pattern);
     LIST_EACH (path, &rules)
         *path = arena_printf(arena, "%s(%s%s)", tool, by_name ? PATH_RULE_BY_NAME : "",
                              text_repaired(arena, *path, strlen(*path)));
@@ -137,7 +136,7 @@ static void read_rule(settings_file_t *self, const char *list, decision_t effect
     const char *name = ARENA_CONCAT(arena, list, " ", written);
     const char *tool = tool_of(arena, written);
     const char *rule = ARENA_CONCAT(arena, tool, strchrnul(written, '('));
-    bool restricts = effect != DECISION_ALLOW, is_foreign = self->format != FORMAT_TROUPE;
+    bool restricts = effect != DECISION_ALLOW, is_foreign = self->reader.is_foreign;
     err_t err;
     if (is_foreign && lacks_tool(arena, tool)) {
         settings_record(self, FOUND_RULE, name, STANDING_SKIPPED,
@@ -211,7 +210,7 @@ void settings_read_permissions(settings_file_t *self, json_object *permissions)
             read_list(self, name, DECISION_ASK, value);
         else if (text_equal(name, "allow"))
             read_list(self, name, DECISION_ALLOW, value);
-        else if (self->format == FORMAT_TROUPE || stray_rules_found(self->arena, name, value))
+        else if (!self->reader.is_foreign || stray_rules_found(self->arena, name, value))
             settings_complain(
                 self, FOUND_RULE, key,
                 arena_printf(

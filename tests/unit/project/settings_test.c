@@ -218,6 +218,17 @@ Test(project_settings, no_restriction_is_lost_in_silence)
     ASSERT_HAS(lines(&look()->found.warnings), "not a regular file");
 }
 
+Test(project_settings, another_programs_unknown_key_is_a_warning_only_near_a_known_one)
+{
+    write_json(SETTINGS, "{'hooks':{'Stop':[{'hooks':[{'command':'x','colour':1,'timout':5}]}]}}");
+    const look_t *self = look();
+    cr_assert_eq(self->found.warnings.count, 1, "%s", lines(&self->found.warnings));
+    ASSERT_HAS(lines(&self->found.warnings), "did you mean timeout");
+
+    write_json("repo/troupe.json", "{'hooks':{'Stop':[{'hooks':[{'command':'x','colour':1}]}]}}");
+    ASSERT_HAS(lines(&look()->found.warnings), "colour");
+}
+
 Test(project_settings, a_forbidden_key_costs_only_itself)
 {
     write_json("repo/troupe.json",
