@@ -6,7 +6,6 @@
 #include "proto/policy/user_files.h"
 #include "store/config/hooks.h"
 #include "store/config/redact.h"
-#include "store/config/sandbox.h"
 #include "store/config/settings.h"
 #include "store/config/stray_rules.h"
 #include "store/project/settings/file.h"
@@ -101,151 +100,6 @@ static settings_file_t open_file(survey_t *survey, source_t source, source_t fro
     return self;
 }
 
-/* Hooks. */
-
-static const char *line_of(arena_t *arena, const hook_command_t *run)
-{
-    return run->direct ? settings_command_line(arena, run->command, &run->args) : run->command;
-}
-
-static const char *name_of(arena_t *arena, const config_hook_t *hook)
-{
-    buf_t name = {0};
-    buf_puts(&name, hook->event);
-    if (hook->when.matcher)
-        buf_printf(&name, " for %s", settings_quoted(arena, hook->when.matcher));
-    if (hook->run.condition)
-        buf_printf(&name, " if %s", settings_quoted(arena, hook->run.condition));
-    if (hook->run.async)
-        buf_puts(&name, " in the background");
-    if (hook->run.command)
-        buf_printf(&name, " runs %s", line_of(arena, &hook->run));
-    return buf_finish(&name, arena);
-}
-
-static void offer_hook(settings_file_t *self, config_hook_t hook)
-{
-    arena_t *arena = self->arena;
-    const char *name = name_of(arena, &hook);
-    /* Codex has one tool for both. */
-    if (self->format == FORMAT_CODEX && hook.when.matcher &&
-        strstr(hook.when.matcher, "apply_patch"))
-        hook.when.matcher = ARENA_CONCAT(arena, hook.when.matcher, "|Edit|Write");
-    *LIST_PUSH(arena, &self->offered.hooks) = hook;
-    *LIST_PUSH(arena, &self->pending) = (finding_t){.kind = FOUND_HOOK, .name = name};
-    *LIST_PUSH(arena, &self->grant.lines) = ARENA_CONCAT(arena, "hook ", name);
-    *LIST_PUSH(arena, &self->grant.commands) = line_of(arena, &hook.run);
-    if (hook.when.point == HOOK_BEFORE_CALL && !hook.run.async)
-        *LIST_PUSH(arena, &self->grant.guards) = hook.when;
-}
-
-/* The first file that has the key decides, but a project's does not for the user's hooks. */
-static bool has_hooks_off(const settings_file_t *self, const file_list_t *files)
-{
-    LIST_EACH (file, files) {
-        json_object *flag = json_get(file->root, "disableAllHooks");
-        bool counts =
-            self->grant.source.scope == SCOPE_PROJECT || file->grant.source.scope != SCOPE_PROJECT;
-        if (flag && counts && file->format == FORMAT_CLAUDE)
-            return self->format == FORMAT_CLAUDE && json_flag(file->root, "disableAllHooks");
-    }
-    return false;
-}
-
-static void read_file_hooks(settings_file_t *self, json_object *value, bool are_off)
-{
-    config_hook_list_t hooks = hooks_read(&self->reader, "hooks", value);
-    LIST_EACH (hook, &hooks) {
-        const char *name = name_of(self->arena, hook);
-        if (are_off)
-            settings_record(self, FOUND_HOOK, name, STANDING_SKIPPED, "\"disableAllHooks\" is set");
-        else if (!hook->flaw)
-            offer_hook(self, *hook);
-        else if (hook->broken || hook->when.point == HOOK_BEFORE_CALL)
-            settings_complain(self, FOUND_HOOK, name,
-                              ARENA_CONCAT(self->arena, "a hook is skipped: ", hook->flaw));
-        else
-            settings_record(self, FOUND_HOOK, name, STANDING_SKIPPED, hook->flaw);
-    }
-}
-
-/* The sandbox. */
-
-static str_list_t joined(arena_t *arena, const str_list_t *one, const str_list_t *other)
-{
-    str_list_t both = {0};
-    LIST_EACH (item, one)
-        *LIST_PUSH(arena, &both) = *item;
-    LIST_EACH (item, other)
-        *LIST_PUSH(arena, &both) = *item;
-    return both;
-}
-
-/* Where both name a network, the narrower holds. */
-static void add_bounds(arena_t *arena, sandbox_t *sandbox, const sandbox_t *more)
-{
-    sandbox->write = joined(arena, &sandbox->write, &more->write);
-    sandbox->hide = joined(arena, &sandbox->hide, &more->hide);
-    int64_list_t ports = {0};
-    LIST_EACH (port, &sandbox->ports)
-        *LIST_PUSH(arena, &ports) = *port;
-    LIST_EACH (port, &more->ports) {
-        bool is_new = true;
-        LIST_EACH (earlier, &ports)
-            is_new &= *earlier != *port;
-        if (is_new)
-            *LIST_PUSH(arena, &ports) = *port;
-    }
-    sandbox->ports = ports;
-    if (more->network &&
-        (!sandbox->network || sandbox->network == NETWORK_HOST || more->network == NETWORK_OFF))
-        sandbox->network = more->network;
-}
-
-static void start_at_folder(const settings_file_t *self, str_list_t *paths)
-{
-    LIST_EACH (path, paths)
-        if (**path != '/' && **path != '~')
-            *path = settings_from_workspace(self, *path);
-}
-
-static void read_bound(settings_file_t *self, const char *key, json_object *value)
-{
-    arena_t *arena = self->arena;
-    const char *name = arena_printf(arena, "sandbox.%s %s", key, json_text(arena, value));
-    json_object *alone = json_object_new_object();
-    json_object_object_add(alone, key, json_object_get(value));
-    sandbox_t bound = {0};
-    int result = read_sandbox(&self->reader, "sandbox", alone, &bound);
-    json_object_put(alone);
-    if (result != 0) {
-        settings_complain(self, FOUND_RULE, name, self->reader.err->text);
-        return;
-    }
-    start_at_folder(self, &bound.write);
-    start_at_folder(self, &bound.hide);
-    bool widens = bound.write.count || bound.ports.count || bound.network == NETWORK_HOST;
-    add_bounds(arena, widens ? &self->offered.sandbox : &self->found->sandbox, &bound);
-    if (!widens) {
-        settings_record(self, FOUND_RULE, name, STANDING_LOADED, NULL);
-        return;
-    }
-    *LIST_PUSH(arena, &self->grant.lines) = name;
-    *LIST_PUSH(arena, &self->pending) = (finding_t){.kind = FOUND_RULE, .name = name};
-}
-
-static void read_bounds(settings_file_t *self, json_object *sandbox)
-{
-    if (json_is(sandbox, json_type_object)) {
-        json_object_object_foreach (sandbox, key, value)
-            read_bound(self, key, value);
-    } else if (!json_flag(self->root, "sandbox") || !self->survey->policy.sandboxed) {
-        settings_complain(self, FOUND_RULE, "sandbox",
-                          "\"sandbox\" is ignored, since a project can only give it bounds, such "
-                          "as {\"hide\": [\"data\"]}");
-    }
-}
-
 /* A file's keys. */
 
 /* The command runs in the folder of its file, wherever below that the session is. */
@@ -280,6 +134,19 @@ static void read_worktree(settings_file_t *self, json_object *worktree)
                              "\"worktree.%s\" is ignored, since \"worktree\" has only \"setup\"",
                              key));
     }
+}
+
+/* The first file that has the key decides, but a project's does not for the user's hooks. */
+static bool has_hooks_off(const settings_file_t *self, const file_list_t *files)
+{
+    LIST_EACH (file, files) {
+        json_object *flag = json_get(file->root, "disableAllHooks");
+        bool counts =
+            self->grant.source.scope == SCOPE_PROJECT || file->grant.source.scope != SCOPE_PROJECT;
+        if (flag && counts && file->format == FORMAT_CLAUDE)
+            return self->format == FORMAT_CLAUDE && json_flag(file->root, "disableAllHooks");
+    }
+    return false;
 }
 
 static str_list_t disabled_servers(arena_t *arena, const file_list_t *files)
@@ -324,18 +191,54 @@ static void read_keys(settings_file_t *self, const file_list_t *files)
         } else if (text_equal(key, "permissions")) {
             settings_read_permissions(self, value);
         } else if (text_equal(key, "hooks")) {
-            read_file_hooks(self, value, has_hooks_off(self, files));
+            settings_read_hooks(self, value, has_hooks_off(self, files));
         } else if (text_equal(key, "mcpServers")) {
             str_list_t disabled = disabled_servers(self->arena, files);
             settings_read_servers(self, value, &disabled);
         } else if (text_equal(key, "sandbox")) {
-            read_bounds(self, value);
+            settings_read_sandbox(self, value);
         } else {
             read_worktree(self, value);
         }
     }
     LIST_EACH (warning, &self->reader.config->warnings)
         *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
+}
+
+/* Restrictions that a command in the sandbox has taken out of a file. See trust/held.h. */
+
+static bool has_rule(const project_settings_t *found, const project_rule_t *wanted)
+{
+    LIST_EACH (rule, &found->rules)
+        if (rule->effect == wanted->effect && text_equal(rule->rule, wanted->rule))
+            return true;
+    return false;
+}
+
+/* Adds the restrictions that only `old` has, and names them. */
+static str_list_t restore(arena_t *arena, project_settings_t *found, const project_settings_t *old)
+{
+    str_list_t names = {0};
+    LIST_EACH (rule, &old->rules) {
+        if (has_rule(found, rule))
+            continue;
+        *LIST_PUSH(arena, &found->rules) = *rule;
+        *LIST_PUSH(arena, &names) =
+            ARENA_CONCAT(arena, rule->effect == DECISION_DENY ? "deny " : "ask ", rule->rule);
+    }
+    LIST_EACH (path, &old->sandbox.hide) {
+        if (str_list_has(&found->sandbox.hide, *path))
+            continue;
+        *LIST_PUSH(arena, &found->sandbox.hide) = *path;
+        *LIST_PUSH(arena, &names) = ARENA_CONCAT(arena, "sandbox.hide ", *path);
+    }
+    network_t network = old->sandbox.network;
+    if (network && found->sandbox.network != network && found->sandbox.network != NETWORK_OFF) {
+        found->sandbox.network = network;
+        *LIST_PUSH(arena, &names) =
+            ARENA_CONCAT(arena, "sandbox.network ", enum_name(&kind_network, network));
+    }
+    return names;
 }
 
 /* What would hold with no trust if the file at `path` had the text of `copy`. */
@@ -351,7 +254,6 @@ static project_settings_t restrictions_in(const survey_t *survey, const char *pa
     return found;
 }
 
-/* See trust/held.h. */
 static void restore_held(survey_t *survey, project_settings_t *found)
 {
     arena_t *arena = survey->arena;
@@ -362,7 +264,7 @@ static void restore_held(survey_t *survey, project_settings_t *found)
         str_list_t copies = held_copies(arena, survey->home, *path);
         LIST_EACH (copy, &copies) {
             project_settings_t old = restrictions_in(survey, *path, *copy);
-            str_list_t names = settings_restore(arena, found, &old);
+            str_list_t names = restore(arena, found, &old);
             LIST_EACH (name, &names)
                 survey_record(survey, (finding_t){FOUND_RULE, *name, *copy, STANDING_LOADED, NULL});
             /* A copy that adds nothing would only hold what the user takes out later. */
@@ -388,16 +290,13 @@ static void take_offered(settings_file_t *self, const config_t *config, const se
     LIST_EACH (rule, &self->offered.rules)
         if (!has_key(arena, secrets, rule->rule))
             *LIST_PUSH(arena, &self->found->rules) = *rule;
-    add_bounds(arena, &self->found->sandbox, &self->offered.sandbox);
+    settings_add_bounds(arena, &self->found->sandbox, &self->offered.sandbox);
     if (!self->found->setup)
         self->found->setup = self->offered.setup;
     LIST_EACH (server, &self->offered.servers)
         settings_take_server(self, *server, config);
-    LIST_EACH (hook, &self->offered.hooks) {
-        if (self->grant.source.scope == SCOPE_PROJECT)
-            hook->run.scripts = trust_scripts(self->survey, line_of(arena, &hook->run));
-        *LIST_PUSH(arena, &self->found->hooks) = *hook;
-    }
+    LIST_EACH (hook, &self->offered.hooks)
+        settings_take_hook(self, *hook);
 }
 
 static void admit(settings_file_t *self, const config_t *config, const secrets_t *secrets)
@@ -442,7 +341,7 @@ static void record_config(survey_t *survey, const config_t *config, const projec
             other ? arena_printf(file.arena, "%s has one of that name", other->path) : NULL);
     }
     LIST_EACH (hook, &config->hooks)
-        settings_record(&file, FOUND_HOOK, name_of(file.arena, hook),
+        settings_record(&file, FOUND_HOOK, settings_hook_name(file.arena, hook),
                         hook->flaw ? STANDING_SKIPPED : STANDING_LOADED, hook->flaw);
 }
 
@@ -455,9 +354,9 @@ static void add_rules(arena_t *arena, rules_t *rules, const project_settings_t *
                                                           : &more.allow;
         *LIST_PUSH(arena, list) = rule->rule;
     }
-    rules->deny = joined(arena, &rules->deny, &more.deny);
-    rules->ask = joined(arena, &rules->ask, &more.ask);
-    rules->allow = joined(arena, &rules->allow, &more.allow);
+    rules->deny = settings_joined(arena, &rules->deny, &more.deny);
+    rules->ask = settings_joined(arena, &rules->ask, &more.ask);
+    rules->allow = settings_joined(arena, &rules->allow, &more.allow);
 }
 
 project_settings_t settings_find(survey_t *survey, const config_t *config)
@@ -486,7 +385,7 @@ project_settings_t settings_find(survey_t *survey, const config_t *config)
     LIST_EACH (warning, &found.warnings)
         *warning = redact_keys(arena, &secrets, *warning);
     add_rules(arena, &survey->policy.rules, &found);
-    add_bounds(arena, &survey->policy.sandbox, &found.sandbox);
+    settings_add_bounds(arena, &survey->policy.sandbox, &found.sandbox);
     return found;
 }
 
@@ -508,7 +407,7 @@ void settings_merge(arena_t *arena, const project_settings_t *found, settings_t 
                     secrets_t *secrets)
 {
     add_rules(arena, &settings->rules, found);
-    add_bounds(arena, &settings->sandbox, &found->sandbox);
+    settings_add_bounds(arena, &settings->sandbox, &found->sandbox);
     hooks_add(arena, &found->hooks, settings, secrets);
     server_list_t servers = {0};
     LIST_EACH (server, &secrets->servers)

@@ -58,3 +58,13 @@ const project_server_t *settings_server_named(const project_settings_t *found, c
             return entry;
     return NULL;
 }
+
+str_list_t settings_joined(arena_t *arena, const str_list_t *one, const str_list_t *other)
+{
+    str_list_t both = {0};
+    LIST_EACH (item, one)
+        *LIST_PUSH(arena, &both) = *item;
+    LIST_EACH (item, other)
+        *LIST_PUSH(arena, &both) = *item;
+    return both;
+}

@@ -1,4 +1,5 @@
-/* One file of settings while it is read. This is private to their finder. */
+/* One file of settings while it is read, and the readers of its keys. Only settings.c and the files
+ * of this folder use it. */
 #pragma once
 
 #include "store/config/reader.h"
@@ -11,7 +12,7 @@ typedef struct {
     survey_t *survey;
     arena_t *arena;
     settings_format_t format;
-    const char *folder; /* that it is for: a project's, or the user's ~/.claude */
+    const char *folder; /* where its paths start: the project, or the user's ~/.claude */
     json_object *root;  /* NULL if it is broken */
     reader_t reader;
     project_settings_t *found; /* what holds already */
@@ -37,6 +38,9 @@ NEVER_NULL const char *settings_command_line(arena_t *arena, const char *program
 /* A path from the file's folder as one from the workspace, so that it serves in a worktree too. */
 NEVER_NULL const char *settings_from_workspace(const settings_file_t *self, const char *path);
 
+/* A new list, so that neither is changed: `one` may be the config's. */
+str_list_t settings_joined(arena_t *arena, const str_list_t *one, const str_list_t *other);
+
 void settings_read_permissions(settings_file_t *self, json_object *permissions);
 
 /* Offers the servers as they are written, but for those that are `disabled` by name. */
@@ -45,6 +49,14 @@ void settings_read_servers(settings_file_t *self, json_object *servers, const st
 /* Expands an offered server, once it is trusted, and adds it to what holds. */
 void settings_take_server(settings_file_t *self, project_server_t offered, const config_t *config);
 
-/* Adds the restrictions that only `old` has, and names them. */
-str_list_t settings_restore(arena_t *arena, project_settings_t *found,
-                            const project_settings_t *old);
+/* Offers the hooks, or with `are_off` only records them. */
+void settings_read_hooks(settings_file_t *self, json_object *value, bool are_off);
+NEVER_NULL const char *settings_hook_name(arena_t *arena, const config_hook_t *hook);
+
+/* Adds an offered hook to what holds, once it is trusted, with the digests of its scripts. */
+void settings_take_hook(settings_file_t *self, config_hook_t hook);
+
+void settings_read_sandbox(settings_file_t *self, json_object *sandbox);
+
+/* Where both name a network, the narrower holds. */
+void settings_add_bounds(arena_t *arena, sandbox_t *sandbox, const sandbox_t *more);
