@@ -3,6 +3,7 @@
 #include "store/project/front_matter.h"
 
 #include "proto/base/text.h"
+#include "store/project/markdown.h"
 
 #include <errno.h>
 #include <json-c/linkhash.h>
@@ -162,12 +163,6 @@ static int load(arena_t *arena, const char *text, json_object **fields, err_t *e
 
 /* What is nearly YAML. */
 
-static const char *next_line(const char *line)
-{
-    line += strcspn(line, "\n");
-    return line + !!*line;
-}
-
 /* The size of the key that starts this line, or 0. */
 static size_t key_size(const char *line)
 {
@@ -181,7 +176,7 @@ static const char *field_end(const char *line)
 {
     bool in_example = false;
     do {
-        const char *end = next_line(line);
+        const char *end = markdown_next_line(line);
         for (const char *at = line; (at = memchr(at, '<', (size_t)(end - at))); at++) {
             if (text_starts(at, "</example>"))
                 in_example = false;
@@ -237,7 +232,7 @@ static int load_loosely(arena_t *arena, const char *text, json_object *fields, e
 {
     for (const char *line = text, *end; *line; line = end) {
         const char *start = line + strspn(line, BLANKS);
-        end = next_line(line);
+        end = markdown_next_line(line);
         if (strchr("#\n", *start))
             continue;
         if (!key_size(start))
@@ -255,7 +250,7 @@ static int load_loosely(arena_t *arena, const char *text, json_object *fields, e
 static bool is_dashes(const char *line)
 {
     size_t size = strspn(line, "-");
-    return size >= 3 && strchr("\n", line[size + strspn(line + size, BLANKS)]);
+    return size >= 3 && markdown_is_blank(line + size);
 }
 
 static bool has_colon(const char *from, const char *to)
@@ -269,10 +264,10 @@ int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *er
     const char *opening = text + strspn(text, BLANKS "\n");
     if (!is_dashes(opening))
         return 0;
-    const char *start = next_line(opening);
+    const char *start = markdown_next_line(opening);
     const char *end = start;
     while (*end && !is_dashes(end))
-        end = next_line(end);
+        end = markdown_next_line(end);
     /* Markdown may start with a rule across the page. */
     if (!*end && !key_size(start + strspn(start, BLANKS "\n")))
         return 0;
@@ -289,7 +284,7 @@ int front_matter_parse(arena_t *arena, const char *text, page_t *page, err_t *er
         page->fields = fields;
     else if (err->number != EINVAL || load_loosely(arena, front, page->fields, err) != 0)
         return has_colon(start, end) ? -1 : 0;
-    page->body = next_line(end) + strspn(next_line(end), "\n");
+    page->body = markdown_next_line(end) + strspn(markdown_next_line(end), "\n");
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "store/project/template.h"
 
 #include "proto/base/text.h"
+#include "store/project/markdown.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -71,42 +72,23 @@ static str_list_t words_of(arena_t *arena, const char *text)
     return words;
 }
 
-static const char *next_line(const char *at)
-{
-    at = strchrnul(at, '\n');
-    return at + (*at == '\n');
-}
-
 static const char *copy(arena_t *arena, const char *start, const char *end)
 {
     return arena_copy(arena, start, (size_t)(end - start));
 }
 
-/* The line that closes the code block which this fence opens, or else the end of the text. */
-static const char *closing_line(const char *fence, size_t size)
-{
-    const char *line = next_line(fence);
-    for (; *line; line = next_line(line)) {
-        const char *mark = line + strspn(line, " \t");
-        size_t count = strspn(mark, (char[]){*fence, '\0'});
-        if (count >= size && strchr("\n", mark[count + strspn(mark + count, " \t")]))
-            break;
-    }
-    return line;
-}
-
 /* The code block that starts at this line, if one does. One that opens with ```! is a command. */
 static token_t read_block(arena_t *arena, const char *line)
 {
-    const char *fence = line + strspn(line, " \t");
-    size_t size = strspn(fence, *fence == '~' ? "~" : "`");
-    if (size < strlen("```") || fence[size + strcspn(fence + size, "`\n")] == '`')
+    code_fence_t fence = markdown_fence(line, " \t");
+    if (!fence.size)
         return (token_t){0};
-    const char *last = closing_line(fence, size);
+    const char *first = markdown_next_line(line);
+    const char *last = markdown_closing_line(fence, " \t");
     token_t token = {TOKEN_FENCED, copy(arena, line, strchrnul(last, '\n')), NULL};
-    if (*last && text_starts(fence + size, "!\n") && last > next_line(fence)) {
+    if (*last && text_starts(fence.rest, "!\n") && last > first) {
         token.kind = TOKEN_COMMAND;
-        token.line = copy(arena, next_line(fence), last - 1);
+        token.line = copy(arena, first, last - 1);
     }
     return token;
 }
