@@ -2,6 +2,7 @@
 
 #include "proto/base/map.h"
 #include "proto/base/text.h"
+#include "store/home/environment.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -13,16 +14,6 @@ static size_t variable_size(const char *text)
     while (text[size] == '_' || (size ? isalnum : isalpha)((unsigned char)text[size]))
         size++;
     return size;
-}
-
-static const char *value_of(const expansion_t *how, const char *name)
-{
-    if (!how->env)
-        return getenv(name);
-    LIST_EACH (variable, how->env)
-        if (text_starts(*variable, name) && (*variable)[strlen(name)] == '=')
-            return *variable + strlen(name) + 1;
-    return NULL;
 }
 
 const char *servers_expand_text(arena_t *arena, const char *text, expansion_t *how)
@@ -41,7 +32,7 @@ const char *servers_expand_text(arena_t *arena, const char *text, expansion_t *h
             continue;
         }
         const char *variable = arena_copy(arena, name, size);
-        const char *found = value_of(how, variable);
+        const char *found = how->env ? environment_value(how->env, variable) : getenv(variable);
         str_list_add(&how->names, variable, arena);
         if (found && (*found || !has_default))
             buf_puts(&out, found);

@@ -10,6 +10,7 @@
 #include "store/config/notifier.h"
 #include "store/config/provider.h"
 #include "store/config/redact.h"
+#include "store/home/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,13 +18,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 str_list_t settings_environment(arena_t *arena, const config_t *config)
 {
     str_list_t keys = provider_secret_variables(arena, config);
-    str_list_t env = {0};
-    for (char **entry = environ; entry && *entry; entry++) {
+    str_list_t all = environment_own(), env = {0};
+    LIST_EACH (entry, &all) {
         size_t size = strcspn(*entry, "=");
         if ((*entry)[size] && !str_list_has(&keys, arena_copy(arena, *entry, size)))
             *LIST_PUSH(arena, &env) = *entry;
@@ -55,17 +55,13 @@ mode_t settings_umask(const secrets_t *secrets)
     return secrets->umask.known ? (mode_t)secrets->umask.value & ACCESSPERMS : USUAL_UMASK;
 }
 
-/* The first value, among variables that end with NULL, that is not empty. */
+/* The value of the first of these variables that is not empty. The names end with NULL. */
 static const char *first_set(const str_list_t *env, const char *const *names)
 {
-    for (; *names; names++) {
-        LIST_EACH (variable, env) {
-            const char *rest = text_starts(*variable, *names) ? *variable + strlen(*names) : "";
-            if (rest[0] == '=' && rest[1])
-                return rest + 1;
-        }
-    }
-    return NULL;
+    const char *value = NULL;
+    while (*names && !value)
+        value = environment_unless_empty(env, *names++);
+    return value;
 }
 
 const char *settings_proxy(arena_t *arena, const str_list_t *env, const char *url)

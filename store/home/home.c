@@ -2,6 +2,7 @@
 
 #include "proto/base/hash.h"
 #include "proto/os/file.h"
+#include "store/home/environment.h"
 #include "store/home/lock.h"
 
 #include <fcntl.h>
@@ -13,35 +14,26 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* The value of a variable, unless it is unset or empty. */
-static const char *variable(const char *const *env, const char *name)
-{
-    size_t size = strlen(name);
-    for (; env && *env; env++) /* `environ` is NULL after clearenv */
-        if (strncmp(*env, name, size) == 0 && (*env)[size] == '=')
-            return (*env)[size + 1] ? *env + size + 1 : NULL;
-    return NULL;
-}
-
 /* TROUPE_HOME, or else by the XDG rule, which ignores a relative path in its variable. */
-static const char *chosen_folder(arena_t *arena, const char *const *env, const char *name,
+static const char *chosen_folder(arena_t *arena, const str_list_t *env, const char *name,
                                  const char *fallback)
 {
-    const char *own = variable(env, "TROUPE_HOME"), *xdg = variable(env, name);
+    const char *own = environment_unless_empty(env, "TROUPE_HOME");
+    const char *xdg = environment_unless_empty(env, name);
     if (own)
         return own;
     if (xdg && *xdg == '/')
         return arena_printf(arena, "%s/troupe", xdg);
-    const char *user = variable(env, "HOME");
+    const char *user = environment_unless_empty(env, "HOME");
     return user ? arena_printf(arena, "%s/%s/troupe", user, fallback) : NULL;
 }
 
-static const char *state_folder(arena_t *arena, const char *const *env)
+static const char *state_folder(arena_t *arena, const str_list_t *env)
 {
     return chosen_folder(arena, env, "XDG_STATE_HOME", ".local/state");
 }
 
-static const char *config_file(arena_t *arena, const char *const *env)
+static const char *config_file(arena_t *arena, const str_list_t *env)
 {
     const char *folder = chosen_folder(arena, env, "XDG_CONFIG_HOME", ".config");
     return folder ? arena_printf(arena, "%s/config.json", folder) : NULL;
@@ -57,9 +49,9 @@ static const char *absolute(arena_t *arena, const char *path, err_t *err)
 
 int home_find(arena_t *arena, home_t *home, err_t *err)
 {
-    const char *const *env = (const char *const *)environ;
-    const char *folder = state_folder(arena, env);
-    const char *config = config_file(arena, env);
+    str_list_t env = environment_own();
+    const char *folder = state_folder(arena, &env);
+    const char *config = config_file(arena, &env);
     if (!folder || !config)
         return err_set(err, "HOME is not set; set it, or set TROUPE_HOME to a folder for troupe");
     return home_from_arguments(arena, home, folder, config, err);
@@ -67,8 +59,8 @@ int home_find(arena_t *arena, home_t *home, err_t *err)
 
 const char *home_of_environment(arena_t *arena, const str_list_t *variables)
 {
-    const char *const *env = str_list_vector(variables, arena);
-    const char *folder = state_folder(arena, env), *here = variable(env, "PWD");
+    const char *folder = state_folder(arena, variables);
+    const char *here = environment_unless_empty(variables, "PWD");
     if (!folder || *folder == '/')
         return folder;
     return here ? arena_printf(arena, "%s/%s", here, folder) : NULL;
@@ -165,7 +157,7 @@ static void add_config(arena_t *arena, str_list_t *own, const char *config)
 
 const char *home_client_config(arena_t *arena, const home_t *home, const str_list_t *env)
 {
-    const char *config = env ? config_file(arena, str_list_vector(env, arena)) : NULL;
+    const char *config = env ? config_file(arena, env) : NULL;
     return config && *config == '/' ? config : home->config;
 }
 

@@ -3,17 +3,17 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
+#include "store/home/environment.h"
 
 #include <pwd.h>
-#include <string.h>
 #include <unistd.h>
 
 /* What ~ stands for, as bash has it: HOME, or else the user's entry in the system's list. */
 static const char *user_home(arena_t *arena, const str_list_t *env)
 {
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, "HOME="))
-            return *variable + strlen("HOME=");
+    const char *home = environment_value(env, "HOME");
+    if (home)
+        return home;
     const struct passwd *user = getpwuid(getuid());
     return user ? arena_strdup(arena, user->pw_dir) : NULL;
 }
