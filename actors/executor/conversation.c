@@ -7,6 +7,7 @@
 #include "actors/executor/context/system_prompt.h"
 #include "actors/executor/fallback.h"
 #include "actors/executor/judge.h"
+#include "actors/executor/model/events.h"
 #include "actors/executor/outage.h"
 #include "actors/executor/outcome.h"
 #include "proto/base/text.h"
@@ -43,16 +44,15 @@ static void end_lease(conversation_t *self)
 
 /* Steps. */
 
-static void step_with(conversation_t *self, event_t event);
+static void fail_turn(conversation_t *self, const char *message);
 
 /* Only a refusal needs handling: an accepted step comes back in the log. */
 static void on_stepped(void *context, const envelope_t *in)
 {
     conversation_t *self = context;
     if (in->msg.type == MSG_REFUSED && in->msg.refused.code == REFUSAL_INVALID)
-        step_with(self, outcome_failure(arena_printf(self->actor->scratch,
-                                                     "the reply could not be logged: %s",
-                                                     in->msg.refused.reason)));
+        fail_turn(self, arena_printf(self->actor->scratch, "the reply could not be logged: %s",
+                                     in->msg.refused.reason));
 }
 
 static void step(conversation_t *self, event_list_t events)
@@ -67,6 +67,11 @@ static void step(conversation_t *self, event_list_t events)
 static void step_with(conversation_t *self, event_t event)
 {
     step(self, (event_list_t)LIST_ONE(&event));
+}
+
+static void fail_turn(conversation_t *self, const char *message)
+{
+    step_with(self, failure_event(REASON_ERROR, message));
 }
 
 /* Streaming the reply to the registry, in pieces. */
@@ -197,16 +202,14 @@ static void run_shell_prompt(conversation_t *self)
                   (event_t){EVENT_TOOL_CALLED,
                             .tool_called = {.name = "bash", .input = buf_finish(&input, scratch)}});
     } else if (result->status == RESULT_OK) {
-        step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+        step_with(self, completion_event());
     } else if (result->status == RESULT_ERROR && result->exit.known) {
-        step_with(self,
-                  outcome_failure(arena_printf(scratch, "the command exited with status %" PRId64,
-                                               result->exit.value)));
+        fail_turn(self, arena_printf(scratch, "the command exited with status %" PRId64,
+                                     result->exit.value));
     } else {
-        step_with(self, outcome_failure(
-                            arena_printf(scratch, "the command's result is \"%s\": %s",
-                                         enum_name(&kind_result, result->status),
-                                         text_line(scratch, result->output, CAUSE_SIZE_MAX))));
+        fail_turn(self, arena_printf(scratch, "the command's result is \"%s\": %s",
+                                     enum_name(&kind_result, result->status),
+                                     text_line(scratch, result->output, CAUSE_SIZE_MAX)));
     }
 }
 
@@ -260,14 +263,12 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     choose_model(self);
     const settings_t *settings = lease->settings;
     if (!settings->model || !settings->api || !lease->secrets->base_url) {
-        step_with(self,
-                  outcome_failure(
-                      "the prompt came with no model; choose one with --model or TROUPE_MODEL"));
+        fail_turn(self, "the prompt came with no model; choose one with --model or TROUPE_MODEL");
         return;
     }
     if (!enum_is_known(&kind_api, settings->api)) {
-        step_with(self, outcome_failure("this executor is too old for the model's API; upgrade it, "
-                                        "or run `troupe restart`"));
+        fail_turn(self, "this executor is too old for the model's API; upgrade it, "
+                        "or run `troupe restart`");
         return;
     }
     event_list_t loop = judge_loop(self);
@@ -285,11 +286,11 @@ static void ask_model(conversation_t *self, const turn_t *turn)
     const char *misfit = compaction_misfit(scratch, self->transcript, state, settings);
     event_list_t deferral = outage_await_rate_limit(self);
     if (turn->compact && !lease->summarising)
-        step_with(self, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+        step_with(self, completion_event());
     else if (misfit && learner_doubt_context(lease->learner))
         ask_model(self, turn);
     else if (misfit)
-        step_with(self, outcome_failure(misfit));
+        fail_turn(self, misfit);
     else if (state->run.budget_checked != state->position &&
              (state->parent || !record_is_empty(&kind_budget, &state->budget)))
         step_with(self, (event_t){.type = EVENT_BUDGET_CHECKED});
@@ -314,7 +315,7 @@ void conversation_advance(conversation_t *self)
         return;
     const turn_t *turn = session_current(state);
     if (self->damage)
-        step_with(self, outcome_failure(self->damage));
+        fail_turn(self, self->damage);
     else if (self->actor->leaving || state->paused)
         step_with(self, (event_t){EVENT_TURN_RELEASED,
                                   .turn_released = {.reason = state->paused ? REASON_PAUSE

@@ -1,6 +1,7 @@
 #include "actors/executor/judge.h"
 
 #include "actors/executor/context/recap.h"
+#include "actors/executor/model/events.h"
 #include "actors/executor/model/written_call.h"
 #include "proto/base/text.h"
 #include "proto/session/repeats.h"
@@ -53,13 +54,6 @@ static void add(const conversation_t *self, event_list_t *events, event_t event)
     *LIST_PUSH(self->actor->scratch, events) = event;
 }
 
-static void fail(const conversation_t *self, event_list_t *events, reason_t reason,
-                 const char *message)
-{
-    add(self, events,
-        (event_t){EVENT_TURN_ENDED, .turn_ended = {TURN_FAILED, reason, .message = message}});
-}
-
 static finish_t finish_of(const attempt_end_t *end)
 {
     return end->events.count ? end->events.items->message_ended.finish : finish_none;
@@ -74,7 +68,7 @@ static void add_message_end(const conversation_t *self, event_list_t *events,
     ended.message_ended.unfinished = unfinished;
     add(self, events, ended);
     if (end->notice)
-        add(self, events, (event_t){EVENT_NOTICE, .notice = {arena_strdup(scratch, end->notice)}});
+        add(self, events, notice_event(arena_strdup(scratch, end->notice)));
 }
 
 bool judge_is_refusal(const attempt_end_t *end)
@@ -123,7 +117,7 @@ void judge_refusal(const conversation_t *self, event_list_t *events, const attem
                "; the model will not see this turn again%s, so ask in other words, or choose "
                "another model",
                has_worked ? ", though what it did to files stays" : "");
-    fail(self, events, REASON_REFUSAL, buf_finish(&text, scratch));
+    add(self, events, failure_event(REASON_REFUSAL, buf_finish(&text, scratch)));
 }
 
 static const flaw_t *flaw_of(const attempt_t *attempt, const attempt_end_t *end)
@@ -147,21 +141,22 @@ void judge_reply(const conversation_t *self, event_list_t *events, const attempt
     const flaw_t *flaw = flaw_of(lease->attempt, end);
     add_message_end(self, events, end, flaw);
     if (flaw && lease->state->run.unfinished >= ASK_AGAIN_COUNT_MAX) {
-        fail(self, events, REASON_ERROR,
-             arena_printf(scratch, "%s left %d replies in a row unfinished, and the last %s; %s",
-                          lease->settings->model, ASK_AGAIN_COUNT_MAX + 1, flaw->what,
-                          flaw->way_out));
+        add(self, events,
+            failure_event(
+                REASON_ERROR,
+                arena_printf(scratch, "%s left %d replies in a row unfinished, and the last %s; %s",
+                             lease->settings->model, ASK_AGAIN_COUNT_MAX + 1, flaw->what,
+                             flaw->way_out)));
     } else if (end->events.count > 1) {
         /* The calls of a cut reply do not run, and their results ask for them again. */
         for (size_t i = 1; i < end->events.count; i++)
             add(self, events, end->events.items[i]);
     } else if (flaw) {
         add(self, events,
-            (event_t){EVENT_NOTICE, .notice = {arena_printf(scratch, "The reply %s; asking again.",
-                                                            flaw->what)}});
+            notice_event(arena_printf(scratch, "The reply %s; asking again.", flaw->what)));
         add(self, events, (event_t){EVENT_NOTE, .note = {.text = flaw->note}});
     } else {
-        add(self, events, (event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
+        add(self, events, completion_event());
     }
 }
 
@@ -185,10 +180,12 @@ event_list_t judge_loop(const conversation_t *self)
                                            "wait for a task, use task_output with wait.");
     add(self, &events, (event_t){EVENT_NOTE, .note = {note, .loop = true}});
     if (ends)
-        fail(self, &events, REASON_LOOP,
-             arena_printf(scratch,
-                          "the model is in a loop: it made %s; see the call in `troupe log %s`, "
-                          "and say how to go on, or choose another model",
-                          what, state->id));
+        add(self, &events,
+            failure_event(
+                REASON_LOOP,
+                arena_printf(scratch,
+                             "the model is in a loop: it made %s; see the call in `troupe log %s`, "
+                             "and say how to go on, or choose another model",
+                             what, state->id)));
     return events;
 }

@@ -1,6 +1,8 @@
 #include "actors/executor/outage.h"
 
 #include "actors/executor/fallback.h"
+#include "actors/executor/model/events.h"
+#include "proto/base/back_off.h"
 #include "proto/base/clock.h"
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
@@ -26,11 +28,6 @@ enum {
     /* The coordinator's timer may wake a turn this much before the time that it was given. */
     EARLY_MAX_MS = 10,
 };
-
-static void add_notice(const conversation_t *self, event_list_t *events, const char *text)
-{
-    *LIST_PUSH(self->actor->scratch, events) = (event_t){EVENT_NOTICE, .notice = {text}};
-}
 
 /* Rate limits. */
 
@@ -86,9 +83,8 @@ event_list_t outage_await_rate_limit(const conversation_t *self)
         return events;
     const char *cause = arena_printf(actor->scratch, "provider of %s has set a rate limit",
                                      self->lease.settings->model);
-    add_notice(self, &events,
-               arena_printf(actor->scratch, "The %s; waiting %.1f s.", cause,
-                            (double)wait_ms / SECOND_MS));
+    *LIST_PUSH(actor->scratch, &events) = notice_event(arena_printf(
+        actor->scratch, "The %s; waiting %.1f s.", cause, (double)wait_ms / SECOND_MS));
     /* If a remote executor's clock is behind the host's, the turn must not come straight back. */
     int64_t now_ms = MAX(actor->peer->wall_ms, self->lease.state->updated);
     *LIST_PUSH(actor->scratch, &events) =
@@ -116,7 +112,7 @@ static int64_t wait_after(const conversation_t *self, const attempt_end_t *end, 
         int64_t least_ms = tries < MODEL_TRY_COUNT_MAX ? 0 : 1 + outage_ms / OUTAGE_PARTS;
         return MAX(end->retry_after_ms.value, MIN(least_ms, BACK_OFF_MAX_MS));
     }
-    int64_t wait_ms = MIN((int64_t)BACK_OFF_FIRST_MS << MIN(tries - 1, 32), BACK_OFF_MAX_MS);
+    int64_t wait_ms = back_off_ms(BACK_OFF_FIRST_MS, BACK_OFF_MAX_MS, (int)tries - 1);
     /* Up to a quarter less, so that turns that failed together do not all come back together. */
     int64_t percent = (self->actor->peer->wall_ms + (unsigned char)*self->session) % 26;
     return wait_ms - wait_ms * percent / 100;
@@ -148,9 +144,9 @@ static void add_move(const conversation_t *self, event_list_t *events, const att
     arena_t *scratch = self->actor->scratch;
     const char *model = fallback_model(&self->lease, place);
     if (!self->lease.state->run.circling)
-        add_notice(self, events,
-                   arena_printf(scratch, "This turn goes on with %s, since %s", model,
-                                text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
+        *LIST_PUSH(scratch, events) =
+            notice_event(arena_printf(scratch, "This turn goes on with %s, since %s", model,
+                                      text_line(scratch, end->failure, CAUSE_SIZE_MAX)));
     bool outage = end->transient && !end->out_of_credit;
     *LIST_PUSH(scratch, events) =
         (event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {model, place, .outage = outage}};
@@ -167,11 +163,11 @@ static void add_circle(const conversation_t *self, event_list_t *events)
     int64_t place = run->left_in_outage.value;
     const char *model = fallback_model(&self->lease, place);
     if (!run->circling)
-        add_notice(self, events,
-                   arena_printf(scratch,
-                                "No model answers, so each try now asks them all, from %s on, and "
-                                "the turn goes on with the first that does.",
-                                model));
+        *LIST_PUSH(scratch, events) = notice_event(
+            arena_printf(scratch,
+                         "No model answers, so each try now asks them all, from %s on, and "
+                         "the turn goes on with the first that does.",
+                         model));
     *LIST_PUSH(scratch, events) =
         (event_t){EVENT_TURN_FELL_BACK, .turn_fell_back = {model, place, .circling = true}};
 }
@@ -210,10 +206,9 @@ const char *outage_add(const conversation_t *self, event_list_t *events, const a
     const char *bound = patient ? ARENA_CONCAT(scratch, ", for up to ", span(scratch, left_ms))
                                 : arena_printf(scratch, " of %d", MODEL_TRY_COUNT_MAX);
     if (tries < MODEL_TRY_COUNT_MAX || powerof2(tries))
-        add_notice(self, events,
-                   arena_printf(scratch,
-                                "The model request failed; retrying in %s (try %" PRId64 "%s): %s",
-                                span(scratch, wait_ms), tries + 1, bound, cause));
+        *LIST_PUSH(scratch, events) = notice_event(arena_printf(
+            scratch, "The model request failed; retrying in %s (try %" PRId64 "%s): %s",
+            span(scratch, wait_ms), tries + 1, bound, cause));
     bool is_long = outage_ms + wait_ms > MIN(WAIT_MAX_MS, left_ms - wait_ms);
     if (patient && is_long)
         add_circle(self, events);

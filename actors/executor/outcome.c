@@ -3,15 +3,8 @@
 #include "actors/executor/context/compaction.h"
 #include "actors/executor/context/room.h"
 #include "actors/executor/judge.h"
+#include "actors/executor/model/events.h"
 #include "actors/executor/outage.h"
-#include "proto/base/text.h"
-
-event_t outcome_failure(const char *message)
-{
-    return (event_t){
-        EVENT_TURN_ENDED,
-        .turn_ended = {.status = TURN_FAILED, .reason = REASON_ERROR, .message = message}};
-}
 
 static void add_overflow(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
 {
@@ -19,7 +12,7 @@ static void add_overflow(const conversation_t *self, event_list_t *events, const
     const char *cause = compaction_obstacle(
         self->lease.summarising ? &self->lease.compaction : NULL, self->transcript);
     *LIST_PUSH(scratch, events) =
-        cause ? outcome_failure(arena_printf(scratch, "%s: %s", cause, end->failure))
+        cause ? failure_event(REASON_ERROR, arena_printf(scratch, "%s: %s", cause, end->failure))
               : (event_t){EVENT_OVERFLOWED, .overflowed = {self->lease.summarising}};
 }
 
@@ -27,7 +20,7 @@ static void add_failure(const conversation_t *self, event_list_t *events, const 
 {
     const char *failure = outage_add(self, events, end);
     if (failure)
-        *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
+        *LIST_PUSH(self->actor->scratch, events) = failure_event(REASON_ERROR, failure);
 }
 
 static void add_summary(const conversation_t *self, event_list_t *events, const attempt_end_t *end)
@@ -37,7 +30,7 @@ static void add_summary(const conversation_t *self, event_list_t *events, const 
                                               self->transcript, lease->state, lease->settings,
                                               &end->events, buf_text(attempt_text(lease->attempt)));
     if (failure)
-        *LIST_PUSH(self->actor->scratch, events) = outcome_failure(failure);
+        *LIST_PUSH(self->actor->scratch, events) = failure_event(REASON_ERROR, failure);
 }
 
 static void add_discarded(const conversation_t *self, event_list_t *events)

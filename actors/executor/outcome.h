@@ -5,6 +5,3 @@
 
 /* Appends the events that record how the attempt ended, and stores any rate limit that it met. */
 void outcome_add(const conversation_t *self, event_list_t *events, const attempt_end_t *end);
-
-/* The event that fails the turn. */
-event_t outcome_failure(const char *message);

@@ -2,6 +2,7 @@
 
 #include "actors/executor/context/recap.h"
 #include "actors/executor/context/room.h"
+#include "actors/executor/model/events.h"
 #include "actors/executor/model/written_call.h"
 #include "proto/base/text.h"
 #include "proto/session/fence.h"
@@ -368,11 +369,6 @@ transcript_t *compaction_request(compaction_t *self, const transcript_t *transcr
 
 /* The replies. */
 
-static void add_notice(arena_t *arena, event_list_t *events, const char *text)
-{
-    *LIST_PUSH(arena, events) = (event_t){EVENT_NOTICE, .notice = {text}};
-}
-
 static bool is_usable(const compaction_t *self, const settings_t *settings,
                       const event_list_t *reply, const char *summary)
 {
@@ -430,11 +426,12 @@ const char *compaction_conclude(const compaction_t *self, arena_t *arena, event_
         *LIST_PUSH(arena, events) = draft;
     } else {
         *LIST_PUSH(arena, events) = compacted(self, arena, transcript, state, ended, summary);
-        add_notice(arena, events, "The conversation has been summarised; the log keeps all of it.");
+        *LIST_PUSH(arena, events) =
+            notice_event("The conversation has been summarised; the log keeps all of it.");
     }
     if (ended->finish == FINISH_LENGTH)
-        add_notice(arena, events,
-                   "The summary was cut off at the model's output limit, so the model may have "
-                   "lost part of the work. Tell it again what matters, or rewind this turn.");
+        *LIST_PUSH(arena, events) = notice_event(
+            "The summary was cut off at the model's output limit, so the model may have "
+            "lost part of the work. Tell it again what matters, or rewind this turn.");
     return NULL;
 }

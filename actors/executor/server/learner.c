@@ -1,5 +1,6 @@
 #include "actors/executor/server/learner.h"
 
+#include "actors/executor/model/events.h"
 #include "actors/executor/server/image_search.h"
 #include "actors/executor/server/profile.h"
 #include "actors/executor/server/truncation.h"
@@ -352,8 +353,7 @@ void learner_conclude(learner_t *self, event_list_t *events, size_t first)
     }
     first += first < events->count && events->items[first].type == EVENT_MESSAGE_ENDED;
     LIST_EACH (notice, &self->notices)
-        insert(scratch, events, first++,
-               (event_t){EVENT_NOTICE, .notice = {arena_strdup(scratch, *notice)}});
+        insert(scratch, events, first++, notice_event(arena_strdup(scratch, *notice)));
     self->repeat_count = 0;
     self->images = (image_search_t){0};
     self->notices = (str_list_t){0};
