@@ -382,7 +382,7 @@ static void on_event(void *context, const event_t *event)
     if (rewound)
         return;
     hook_notes_apply(&self->from_hooks, event);
-    bool is_shell = notes_is_shell_turn(self->notes, event->turn);
+    bool is_shell = transcript_is_shell_turn(self->transcript);
     event_t fenced = outside_fence(self->actor->scratch, *event, is_shell);
     transcript_apply(self->transcript, &fenced);
 }

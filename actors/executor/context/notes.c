@@ -7,6 +7,7 @@
 #include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
+#include "proto/session/tools.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,11 +22,10 @@ enum {
 
 /* An open turn that does not ask the model for a reply: a shell prompt's, or one that summarises.
  */
-typedef struct aside {
+typedef struct silent_turn {
     int64_t turn;
-    bool is_shell;
-    struct aside *next;
-} aside_t;
+    struct silent_turn *next;
+} silent_turn_t;
 
 struct notes {
     event_t
@@ -45,7 +45,7 @@ struct notes {
     map_t *sources;        /* of the instructions that calls have brought since the last summary */
     int64_t started;       /* the turn that started last */
     const char *rewinding; /* the words for the rewind that started last, which may be refused */
-    aside_t *asides;
+    silent_turn_t *silent_turns;
     char *message; /* the reply under way */
     buf_t reply;   /* the end of its text */
 };
@@ -77,19 +77,19 @@ static void on_prompt(notes_t *self, const event_t *event)
 {
     if (!event->prompt.shell && !event->prompt.compact)
         return;
-    aside_t *aside = mem_alloc(sizeof *aside);
-    *aside = (aside_t){event->turn, event->prompt.shell, self->asides};
-    self->asides = aside;
+    silent_turn_t *silent = mem_alloc(sizeof *silent);
+    *silent = (silent_turn_t){event->turn, self->silent_turns};
+    self->silent_turns = silent;
 }
 
-/* False if the turn was no aside. */
-static bool drop_aside(notes_t *self, int64_t turn)
+/* False if the turn was not silent. */
+static bool drop_silent_turn(notes_t *self, int64_t turn)
 {
-    for (aside_t **link = &self->asides; *link; link = &(*link)->next) {
-        aside_t *aside = *link;
-        if (aside->turn == turn) {
-            *link = aside->next;
-            free(aside);
+    for (silent_turn_t **link = &self->silent_turns; *link; link = &(*link)->next) {
+        silent_turn_t *silent = *link;
+        if (silent->turn == turn) {
+            *link = silent->next;
+            free(silent);
             return true;
         }
     }
@@ -143,7 +143,7 @@ static void on_stopped(notes_t *self, reason_t reason)
 static void on_ended(notes_t *self, const event_t *event)
 {
     const turn_ended_event_t *ended = &event->turn_ended;
-    if (drop_aside(self, event->turn) || event->turn != self->started)
+    if (drop_silent_turn(self, event->turn) || event->turn != self->started)
         return;
     if (ended->status == TURN_STOPPED)
         on_stopped(self, ended->reason);
@@ -165,7 +165,7 @@ static const char *describe_rewind(const rewind_started_event_t *rewind)
 
 static void on_rewound_call(notes_t *self, const tool_called_event_t *called)
 {
-    bool writes = text_equal(called->name, "write") || text_equal(called->name, "edit");
+    bool writes = tool_named(called->name)->act == ACT_EDIT;
     if (!writes || called->fault || self->written.size > NAMES_SIZE_MAX)
         return;
     arena_t *arena = arena_new();
@@ -397,14 +397,6 @@ const char *notes_on_servers(const notes_t *self, arena_t *arena, int64_t turn)
     return server_notes_opening(&self->servers, arena, turn);
 }
 
-bool notes_is_shell_turn(const notes_t *self, int64_t turn)
-{
-    const aside_t *aside = self->asides;
-    while (aside && aside->turn != turn)
-        aside = aside->next;
-    return aside && aside->is_shell;
-}
-
 notes_t *notes_new(void)
 {
     notes_t *self = mem_alloc(sizeof *self);
@@ -415,8 +407,8 @@ notes_t *notes_new(void)
 void notes_destroy(notes_t **self_p)
 {
     notes_t *self = *self_p;
-    while (self->asides)
-        drop_aside(self, self->asides->turn);
+    while (self->silent_turns)
+        drop_silent_turn(self, self->silent_turns->turn);
     forget_news(self);
     forget_reply(self);
     map_destroy(&self->sources, NULL);

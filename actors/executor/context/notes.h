@@ -16,9 +16,6 @@ void notes_destroy(notes_t **self_p);
 /* Takes the events that the transcript does, and those that it leaves out as rewound. */
 void notes_apply(notes_t *self, const event_t *event, bool is_rewound);
 
-/* Whether this open turn is a shell prompt's. */
-bool notes_is_shell_turn(const notes_t *self, int64_t turn);
-
 /* The situation as of this state. Its day is the user's, by the host's clock. */
 situation_event_t notes_situation(const notes_t *self, arena_t *arena, const session_t *state,
                                   const settings_t *settings);

@@ -5,5 +5,5 @@
 #include "proto/wire/types.h"
 
 /* The event with troupe's tags escaped in all its text that reaches the model, and with a wake-up
- * inside <task_result>. It borrows from `event`. `is_shell` is for the events of a shell prompt. */
+ * inside <task_result>. It borrows from `event`. `is_shell` is true in a shell prompt's turn. */
 event_t outside_fence(arena_t *arena, event_t event, bool is_shell);

@@ -3,6 +3,7 @@
 #include "actors/executor/transcript/history.h"
 
 #include "actors/executor/transcript/pool.h"
+#include "actors/executor/transcript/prompt_queue.h"
 #include "actors/executor/transcript/refused_images.h"
 #include "actors/executor/transcript/summary.h"
 #include "proto/base/map.h"
@@ -15,14 +16,9 @@
 #include <sys/param.h>
 
 enum {
-    REQUEST_SIZE_MAX =
-        300, /* of a question, a declined call or a file's name, beside a person's words */
+    QUOTE_SIZE_MAX = 300, /* of a question, a declined call or a file's name, in a recap */
     OLD_PROMPT_SIZE_MAX = 4 * KIB,
 };
-
-typedef struct {
-    event_t *prompt;
-} queued_t;
 
 struct transcript {
     pool_t *pool;
@@ -34,9 +30,9 @@ struct transcript {
     const char *model; /* of the last reply */
     map_t *ids;        /* those that providers have given to the calls in the history */
 
-    LIST_OF(queued_t) queued;
-    event_t *prompt;
-    size_t turn_start; /* its first entry */
+    prompt_queue_t queue;
+    event_t *prompt;   /* of the turn that started last */
+    size_t turn_start; /* that turn's first entry */
     event_t *shell_result;
     LIST_OF(request_opened_event_t) requests; /* those of the last reply's calls */
 
@@ -88,7 +84,7 @@ static const char *words_of(transcript_t *self, const prompt_event_t *prompt)
         if (one->name)
             buf_printf(&words, "\n[Attached: %s]",
                        fence_requote(self->pool->arena,
-                                     text_line(self->pool->arena, one->name, REQUEST_SIZE_MAX)));
+                                     text_line(self->pool->arena, one->name, QUOTE_SIZE_MAX)));
     const char *kept = keep(self, buf_text(&words));
     buf_free(&words);
     return kept;
@@ -117,31 +113,7 @@ static void add_turn_prompt(transcript_t *self)
     hold(&self->prompt, record_clone(&kind_event, &bare));
 }
 
-/* Which of a turn's queued prompts: the first, or the first that hooks have, or have not, yet to
- * pass. */
-typedef enum { ANY, SCREENED, PASSED } choice_t;
-
-static queued_t *find_queued(const transcript_t *self, int64_t turn, choice_t choice)
-{
-    LIST_EACH (queued, &self->queued)
-        if (queued->prompt->turn == turn &&
-            (choice == ANY || queued->prompt->prompt.screened == (choice == SCREENED)))
-            return queued;
-    return NULL;
-}
-
-/* The caller owns the result, which is NULL if there is no such prompt. */
-static event_t *dequeue(transcript_t *self, int64_t turn, choice_t choice)
-{
-    queued_t *queued = find_queued(self, turn, choice);
-    if (!queued)
-        return NULL;
-    event_t *prompt = queued->prompt;
-    LIST_DROP(&self->queued, queued);
-    return prompt;
-}
-
-static bool is_shell_turn(const transcript_t *self)
+bool transcript_is_shell_turn(const transcript_t *self)
 {
     return self->prompt && self->prompt->prompt.shell;
 }
@@ -158,7 +130,7 @@ static void turn_to_message(transcript_t *self, const char *message)
 
 static void on_prompt(transcript_t *self, const event_t *event)
 {
-    LIST_PUSH(self->pool->arena, &self->queued)->prompt = record_clone(&kind_event, event);
+    prompt_queue_add(&self->queue, event);
 }
 
 static void on_prepared(transcript_t *self, const event_t *event)
@@ -175,11 +147,11 @@ static void on_listed(transcript_t *self, const event_t *event)
 
 static void on_started(transcript_t *self, const event_t *event)
 {
-    hold(&self->prompt, dequeue(self, event->turn, ANY));
+    hold(&self->prompt, prompt_queue_take(&self->queue, event->turn, PROMPT_ANY));
     hold(&self->shell_result, NULL);
     self->summarising = (summarising_t){0};
     self->history.past_count = self->turn_start = self->history.entries.count;
-    if (self->prompt && !is_shell_turn(self) && !self->prompt->prompt.compact &&
+    if (self->prompt && !transcript_is_shell_turn(self) && !self->prompt->prompt.compact &&
         !self->prompt->prompt.screened)
         add_turn_prompt(self);
     /* A wake-up is a result like any other, which a summary may cut. */
@@ -194,21 +166,19 @@ static void on_hook_ended(transcript_t *self, const event_t *event)
     if (event->hook_ended.point != HOOK_PROMPT)
         return;
     bool passes = event->hook_ended.decision < HOOK_BLOCK;
-    queued_t *steer = find_queued(self, event->turn, SCREENED);
     if (self->prompt && self->prompt->turn == event->turn && self->prompt->prompt.screened) {
         self->prompt->prompt.screened = false;
         if (passes)
             add_turn_prompt(self);
-    } else if (steer && passes) {
-        steer->prompt->prompt.screened = false;
     } else {
-        free(dequeue(self, event->turn, SCREENED));
+        prompt_queue_judge(&self->queue, event->turn, passes);
     }
 }
 
 static void on_steered(transcript_t *self, const event_t *event)
 {
-    for (event_t *steer; (steer = dequeue(self, event->turn, PASSED)); free(steer))
+    for (event_t *steer; (steer = prompt_queue_take(&self->queue, event->turn, PROMPT_PASSED));
+         free(steer))
         add_prompt(self, steer);
 }
 
@@ -221,7 +191,7 @@ static void on_ended(transcript_t *self, const event_t *event)
         turn_to_message(self, NULL);
     if (ran && event->turn_ended.reason != REASON_USER)
         on_steered(self, event);
-    for (event_t *unheard; (unheard = dequeue(self, event->turn, ANY));)
+    for (event_t *unheard; (unheard = prompt_queue_take(&self->queue, event->turn, PROMPT_ANY));)
         free(unheard);
 }
 
@@ -279,7 +249,7 @@ static void on_called(transcript_t *self, const event_t *event)
 {
     const tool_called_event_t *called = &event->tool_called;
     history_entry_t *reply = last_entry(self);
-    if (is_shell_turn(self) || !called->call || !reply || !reply->is_reply)
+    if (transcript_is_shell_turn(self) || !called->call || !reply || !reply->is_reply)
         return;
     bool is_new_id = called->model_id && !map_get(self->ids, called->model_id);
     if (is_new_id)
@@ -301,11 +271,11 @@ static void on_called(transcript_t *self, const event_t *event)
 static void on_opened(transcript_t *self, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
-    if (!opened->agent && !opened->step && !is_shell_turn(self))
+    if (!opened->agent && !opened->step && !transcript_is_shell_turn(self))
         *LIST_PUSH(self->pool->arena, &self->requests) = (request_opened_event_t){
             .request = keep(self, opened->request),
             .kind = opened->kind,
-            .summary = text_line(self->pool->arena, opened->summary, REQUEST_SIZE_MAX)};
+            .summary = text_line(self->pool->arena, opened->summary, QUOTE_SIZE_MAX)};
 }
 
 /* Records an answer to a question, or the words that came with a denial. */
@@ -349,7 +319,7 @@ static void on_finished(transcript_t *self, const event_t *event)
 {
     const tool_finished_event_t *finished = &event->tool_finished;
     history_entry_t *reply = last_entry(self);
-    if (is_shell_turn(self)) {
+    if (transcript_is_shell_turn(self)) {
         on_shell_finished(self, event);
     } else if (reply) {
         LIST_EACH (tool_call, &reply->calls) {
@@ -422,9 +392,6 @@ static void on_compacted(transcript_t *self, const event_t *event)
     self->ids = map_new();
     self->instructions = keep(self, old.instructions);
     self->listed = keep(self, old.listed);
-    memset(&self->queued, 0, sizeof self->queued);
-    LIST_EACH (queued, &old.queued)
-        *LIST_PUSH(self->pool->arena, &self->queued) = *queued;
     if (old.context.system)
         on_context(self, &(event_t){.context = old.context});
 
@@ -454,7 +421,7 @@ static void on_images_dropped(transcript_t *self, const event_t *event)
         images_drop(self->pool->arena, &self->history, &event->images_dropped.images);
 }
 
-static void (*const rows[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
+static void (*const handlers[EVENT_COUNT])(transcript_t *self, const event_t *event) = {
     [EVENT_PROMPT] = on_prompt,
     [EVENT_TURN_PREPARED] = on_prepared,
     [EVENT_TOOLS_LISTED] = on_listed,
@@ -508,8 +475,7 @@ void transcript_destroy(transcript_t **self_p)
     transcript_t *self = *self_p;
     if (!self)
         return;
-    LIST_EACH (queued, &self->queued)
-        free(queued->prompt);
+    prompt_queue_clear(&self->queue);
     free(self->prompt);
     free(self->shell_result);
     free(self->recap);
@@ -523,8 +489,8 @@ void transcript_destroy(transcript_t **self_p)
 
 void transcript_apply(transcript_t *self, const event_t *event)
 {
-    if (rows[event->type])
-        rows[event->type](self, event);
+    if (handlers[event->type])
+        handlers[event->type](self, event);
 }
 
 void transcript_lend(const transcript_t *self, arena_t *arena)

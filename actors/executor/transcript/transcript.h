@@ -50,5 +50,8 @@ const char *transcript_listed(const transcript_t *self);
 /* The text of the prompt of the turn that started last; NULL before any. */
 const char *transcript_prompt(const transcript_t *self);
 
+/* Whether that prompt is a command of the user's. */
+bool transcript_is_shell_turn(const transcript_t *self);
+
 /* If that turn is a shell prompt whose call has finished, the result; otherwise NULL. */
 const tool_finished_event_t *transcript_shell_result(const transcript_t *self);
