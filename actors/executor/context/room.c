@@ -45,9 +45,7 @@ size_t room_entries_size(const transcript_t *transcript, size_t first, size_t en
 size_t room_request_size(const transcript_t *transcript, const session_t *state, size_t count)
 {
     const history_t *history = transcript_history(transcript);
-    size_t replied_count = history->entries.count;
-    while (replied_count && !history->entries.items[replied_count - 1].is_reply)
-        replied_count--;
+    size_t replied_count = history_replied_count(history);
     size_t counted = replied_count ? (size_t)state->context * TOKEN_SIZE : 0;
     if (replied_count && replied_count <= count)
         counted += results_size(&history->entries.items[replied_count - 1]) +

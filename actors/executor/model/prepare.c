@@ -273,15 +273,13 @@ int history_prepare(arena_t *arena, const history_t *self, const recipient_t *re
     *out = (history_t){.system = text_is_blank(self->system) ? NULL : self->system,
                        .tools = self->tools};
     LIST_RESERVE(arena, &out->entries, self->entries.count);
-    size_t answered_count = self->entries.count; /* up to and with the last reply */
-    while (answered_count && !self->entries.items[answered_count - 1].is_reply)
-        answered_count--;
-    limit_tools(&preparer, answered_count < self->entries.count);
+    size_t replied_count = history_replied_count(self);
+    limit_tools(&preparer, replied_count < self->entries.count);
     const history_entry_t *broken = broken_off(self, recipient);
 
     for (size_t i = 0; i < self->entries.count; i++) {
         history_entry_t entry = self->entries.items[i];
-        preparer.is_new = i + 1 >= answered_count;
+        preparer.is_new = i + 1 >= replied_count;
         if (entry.is_reply) {
             add_reply(&preparer, prepare_reply(&preparer, &entry, i >= self->replay_from));
             if (broken == &self->entries.items[i])

@@ -58,4 +58,13 @@ typedef struct {
     recalled_list_t changed;
 } history_t;
 
+/* How many entries there are up to and including the last reply. */
+static inline size_t history_replied_count(const history_t *self)
+{
+    size_t count = self->entries.count;
+    while (count && !self->entries.items[count - 1].is_reply)
+        count--;
+    return count;
+}
+
 NEVER_NULL const history_t *transcript_history(const transcript_t *self);
